@@ -1,0 +1,10 @@
+#version 450
+// The least that a dispatch can do: one thread adds 1 to one word. Its time is the cost of
+// dispatching. Needs nothing optional.
+
+layout(local_size_x = 1) in;
+layout(binding = 0) buffer Counter { uint counter; };
+
+void main() {
+    counter += 1;
+}

@@ -1,0 +1,85 @@
+// A cell's shape in view space, and the tests of a light against it.
+#ifndef CELL_GLSL
+#define CELL_GLSL
+
+#include "light.glsl"
+
+struct Cell {
+    // The slopes of the left and lower side planes, and of the right and upper ones.
+    vec2 low;
+    vec2 high;
+    // The lengths of those planes' normals (1, -slope).
+    vec2 low_length;
+    vec2 high_length;
+    float near;
+    float far;
+};
+
+Cell cell_at(uvec3 at) {
+    vec2 low = edge_slopes(at.xy);
+    vec2 high = edge_slopes(at.xy + 1);
+    return Cell(low, high, sqrt(1.0 + low * low), sqrt(1.0 + high * high), slice_depth(at.z), slice_depth(at.z + 1));
+}
+
+// Whether a bound passes the two side planes of the cell's column, and those of its row.
+bvec2 passes_sides(Cell cell, vec4 bound) {
+    vec2 inside_low = bound.xy - cell.low * bound.z + bound.w * cell.low_length;
+    vec2 inside_high = cell.high * bound.z - bound.xy + bound.w * cell.high_length;
+    return greaterThan(min(inside_low, inside_high), vec2(0.0));
+}
+
+bool passes_depths(Cell cell, vec4 bound) {
+    return bound.z + bound.w > cell.near && bound.z - bound.w < cell.far;
+}
+
+bool passes_planes(Cell cell, vec4 bound) {
+    return all(passes_sides(cell, bound)) && passes_depths(cell, bound);
+}
+
+// The sphere about the mean of the corners. Meaningless in the last slice.
+vec4 cell_sphere(Cell cell) {
+    vec3 centre = vec3(0.5 * (cell.low + cell.high), 1.0) * (0.5 * (cell.near + cell.far));
+    vec2 at_near = max(abs(cell.low * cell.near - centre.xy), abs(cell.high * cell.near - centre.xy));
+    vec2 at_far = max(abs(cell.low * cell.far - centre.xy), abs(cell.high * cell.far - centre.xy));
+    float half_depth = 0.5 * (cell.far - cell.near);
+    return vec4(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
+}
+
+// Whether a spot's cone or source may touch a sphere.
+bool passes_cone(vec4 sphere, Light spot) {
+    vec3 offset = sphere.xyz - spot.apex;
+    float along = dot(offset, spot.direction);
+    float across = length(offset - along * spot.direction);
+    float outside = max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
+    float source = sphere.w + spot.source_radius;
+    return outside <= sphere.w || dot(offset, offset) < source * source;
+}
+
+// The planes test, and for a spot the cone test, for a thread that meets a cell only once.
+bool passes_planes_and_cone(uvec3 at, Light light) {
+    Cell cell = cell_at(at);
+    if (!passes_planes(cell, light.bound)) return false;
+    return light.entry < SPOT_BIT || at.z == LAST_SLICE || passes_cone(cell_sphere(cell), light);
+}
+
+// A point this near the axis, as a share of its distance from the apex, picks no side of the cone.
+const float ON_AXIS = 1.0e-6;
+
+// The outward normal of the plane that touches the cone on the side of `centre`; zero on the axis.
+vec3 cone_plane_normal(vec3 centre, Light spot) {
+    vec3 offset = centre - spot.apex;
+    vec3 across = offset - dot(offset, spot.direction) * spot.direction;
+    float squared = dot(across, across);
+    if (squared <= ON_AXIS * ON_AXIS * dot(offset, offset)) return vec3(0.0);
+    return across * (inversesqrt(squared) * spot.cosine) - spot.direction * spot.sine;
+}
+
+// Whether any corner of the cell lies on the cone's side of that plane.
+bool passes_cone_plane(Cell cell, vec3 centre, Light spot) {
+    vec3 normal = cone_plane_normal(centre, spot);
+    vec2 sideways = min(cell.low * normal.xy, cell.high * normal.xy);
+    float per_depth = sideways.x + sideways.y + normal.z;
+    return min(per_depth * cell.near, per_depth * cell.far) - dot(spot.apex, normal) <= spot.source_radius;
+}
+
+#endif

@@ -1,0 +1,99 @@
+// A light as the tests see it, and its box of cells. Declares no buffer.
+#ifndef LIGHT_GLSL
+#define LIGHT_GLSL
+
+#include "grid.glsl"
+
+// An entry names a light: its id, with this bit set for a spot.
+const uint SPOT_BIT = 1u << 24;
+const uint ID_MASK = SPOT_BIT - 1;
+// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
+const float NARROW_COSINE = 0.7;
+
+struct Light {
+    // The bounding sphere: centre and radius.
+    vec4 bound;
+    vec3 apex;
+    float reach;
+    vec3 direction;
+    float cosine;
+    float sine;
+    float source_radius;
+    uint entry;
+};
+
+Light point_light(uint id, vec3 position, float range, float source_radius) {
+    float reach = range + source_radius;
+    return Light(vec4(position, reach), position, reach, vec3(0.0), -1.0, 0.0, source_radius, id);
+}
+
+Light spot_light(uint id, vec3 apex, float range, float source_radius, vec3 direction, float cosine) {
+    float reach = range + source_radius;
+    vec4 bound = vec4(apex, reach);
+    if (cosine >= NARROW_COSINE) {
+        float radius = reach / (2.0 * cosine * cosine);
+        bound = vec4(apex + radius * direction, radius + source_radius);
+    }
+    float sine = sqrt((1.0 - cosine) * (1.0 + cosine));
+    return Light(bound, apex, reach, direction, cosine, sine, source_radius, id | SPOT_BIT);
+}
+
+// A box is its least and greatest cell, each packed in a word with a spare bit above each axis,
+// so that one subtraction compares all three.
+const uint BOX_GUARDS = 1u << 10 | 1u << 21 | 1u << 27;
+// Set in the second word when the box takes every tile because the bound has no usable tangents.
+const uint BOX_LOOSE = 1u << 31;
+const uvec2 EMPTY_BOX = uvec2(31u << 22, 0);
+// Tangents lose precision as a bound nears the eye plane; they are used from this many radii on.
+const float TANGENT_DEPTH = 1.125;
+// Cover rounding: a share of the bound's distance, and of a slice.
+const float RADIUS_PADDING = 3.0e-6;
+const float SLICE_PADDING = 1.0e-4;
+
+uint pack_corner(uvec3 at) {
+    return at.x | at.y << 11 | at.z << 22;
+}
+
+uvec3 unpack_corner(uint corner) {
+    return uvec3(corner, corner >> 11, corner >> 22) & uvec3(1023, 1023, 31);
+}
+
+bool boxes_overlap(uvec2 a, uvec2 b) {
+    return (((a.y | BOX_GUARDS) - b.x) & ((b.y | BOX_GUARDS) - a.x) & BOX_GUARDS) == BOX_GUARDS;
+}
+
+// The cells on each axis of a box; none if it is empty.
+uvec3 box_size(uvec2 box) {
+    return uvec3(max(ivec3(unpack_corner(box.y)) - ivec3(unpack_corner(box.x)) + 1, 0));
+}
+
+// The cell at a place in a box of this size, counting along x first.
+uvec3 box_offset(uvec3 size, uint place) {
+    uint row = place / size.x;
+    return uvec3(place % size.x, row % size.y, row / size.y);
+}
+
+// The columns, rows and slices that a bound touches. One behind the eye has tiles but no slices.
+uvec2 light_box(vec4 bound) {
+    float radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w);
+    float depth = bound.z;
+    vec3 last = vec3(grid.size - 1);
+    vec3 low = vec3(0.0, 0.0, slice_coordinate(depth - radius) - SLICE_PADDING);
+    vec3 high = vec3(last.xy, slice_coordinate(depth + radius) + SLICE_PADDING);
+    bool loose = depth <= TANGENT_DEPTH * radius;
+    if (!loose) {
+        float clearance = (depth - radius) * (depth + radius);
+        vec2 spread = radius * sqrt(bound.xy * bound.xy + clearance);
+        low.xy = ((bound.xy * depth - spread) / clearance - grid.first_edge) / grid.edge_step;
+        high.xy = ((bound.xy * depth + spread) / clearance - grid.first_edge) / grid.edge_step;
+        if (any(lessThan(high.xy, vec2(0.0))) || any(greaterThanEqual(low.xy, last.xy + 1.0))) {
+            return uvec2(EMPTY_BOX.x | pack_corner(uvec3(1, 1, 0)), 0);
+        }
+    }
+    uvec2 box = uvec2(pack_corner(uvec3(clamp(low, vec3(0.0), last))), pack_corner(uvec3(clamp(high, vec3(0.0), last))));
+    if (depth + radius <= 0.0) box.x |= EMPTY_BOX.x;
+    if (loose) box.y |= BOX_LOOSE;
+    return box;
+}
+
+#endif

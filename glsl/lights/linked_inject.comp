@@ -1,0 +1,69 @@
+#version 450
+// UE, first of two: a thread per cell tests every light's range sphere against the cell's view-space
+// box, and a spot's cone against it with one plane. Each hit takes a link from one global counter
+// and swaps it into the cell's head. Written from a description of Unreal Engine 5.4's light grid.
+#extension GL_GOOGLE_include_directive : require
+#include "cell.glsl"
+#include "format_a.glsl"
+#include "sorted.glsl"
+
+layout(local_size_x = 4, local_size_y = 4, local_size_z = 4) in;
+
+const uint NO_LINK = 0xFFFFFFFFu;
+
+// The list's allocator, cleared here for the compaction.
+layout(binding = 7) writeonly buffer Counter { uint counter; };
+layout(binding = 8) buffer Heads { uint heads[]; };
+layout(binding = 9) buffer Links {
+    // Counts every link asked for, even past the end.
+    uint count;
+    // A light's entry, and the link before it.
+    uvec2 items[];
+} links;
+
+void append(uint cell, uint entry) {
+    uint link = atomicAdd(links.count, 1);
+    if (link < uint(links.items.length())) links.items[link] = uvec2(entry, atomicExchange(heads[cell], link));
+}
+
+bool touches_box(vec3 least, vec3 greatest, vec3 apex, float reach) {
+    vec3 outside = apex - clamp(apex, least, greatest);
+    return dot(outside, outside) < reach * reach;
+}
+
+bool box_passes_cone_plane(vec3 centre, vec3 extent, Light spot) {
+    vec3 normal = cone_plane_normal(centre, spot);
+    return dot(centre - spot.apex, normal) - dot(extent, abs(normal)) <= spot.source_radius;
+}
+
+void main() {
+    uvec3 at = gl_GlobalInvocationID;
+    if (any(greaterThanEqual(at, grid.size))) return;
+    uint index = cell_index(at);
+    if (index == 0) counter = 0;
+    heads[index] = NO_LINK;
+
+    Cell cell = cell_at(at);
+    vec3 least = vec3(min(cell.low * cell.near, cell.low * cell.far), cell.near);
+    vec3 greatest = vec3(max(cell.high * cell.near, cell.high * cell.far), cell.far);
+    vec3 centre = 0.5 * (least + greatest);
+    vec3 extent = 0.5 * (greatest - least);
+    // The last slice has no box.
+    bool unbounded = at.z == LAST_SLICE;
+
+    for (uint i = 0, taken = 0; i < sorted.point_count && taken < CAP; i++) {
+        vec4 sphere = lights[i].bound;
+        if (unbounded ? passes_planes(cell, sphere) : touches_box(least, greatest, sphere.xyz, sphere.w)) {
+            append(index, lights[i].entry);
+            taken++;
+        }
+    }
+    for (uint i = sorted.point_count, taken = 0; i < sorted.count && taken < CAP; i++) {
+        if (unbounded ? passes_planes(cell, lights[i].bound)
+                      : touches_box(least, greatest, lights[i].apex, lights[i].reach) &&
+                            box_passes_cone_plane(centre, extent, lights[i])) {
+            append(index, lights[i].entry);
+            taken++;
+        }
+    }
+}

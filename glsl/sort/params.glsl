@@ -1,0 +1,7 @@
+// What every sort kernel is told. The host's copy is `Params` in src/suites/sort/arms.rs.
+layout(binding = 0) uniform Params {
+    uint count;
+    uint run;    // `fast`: the length of a sorted run, a power of two
+    uint passes; // radix: how many digits to sort by
+    uint trace;  // radix: whether to record scans and moves
+} params;
