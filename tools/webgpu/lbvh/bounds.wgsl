@@ -1,0 +1,22 @@
+// The first half of the scene-box reduce: one box for each workgroup's instances.
+#import "box.wgsl"
+#import "exchange.wgsl"
+
+const THREADS = 256u;
+const SLOTS = THREADS;
+
+@group(0) @binding(1) var<storage, read> boxes: array<Stored>;
+@group(0) @binding(2) var<storage, read_write> parts: array<Stored>;
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u) {
+    let index = group.x * THREADS + thread;
+    var box = EMPTY;
+    if index < params.count {
+        box = unpack(boxes[index]);
+    }
+    let part = unite_group(thread, box);
+    if thread == 0 {
+        parts[group.x] = pack(part);
+    }
+}

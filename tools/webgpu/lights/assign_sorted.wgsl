@@ -1,0 +1,22 @@
+// A1: a thread per cell loops over every sorted light, box first, once to count and once to write.
+enable subgroups;
+#import "sweep.wgsl"
+
+#ifndef FIRST_LIGHT
+#define FIRST_LIGHT 0
+#endif
+
+fn sweep_lights(sweep: ptr<function, Sweep>, writing: bool) {
+    if all(sweep.limit == vec2u()) { return; }
+    for (var index: u32 = FIRST_LIGHT; index < sorted.count; index++) {
+        meet(sweep, index, sorted.boxes[index], writing);
+    }
+}
+
+@compute @workgroup_size(4, 4, 4)
+fn main(@builtin(global_invocation_id) at: vec3u) {
+    var sweep = begin_counting(at);
+    sweep_lights(&sweep, false);
+    begin_writing(&sweep);
+    sweep_lights(&sweep, true);
+}

@@ -1,0 +1,80 @@
+// A cell's shape in view space, and the tests of a light against it.
+#import "light.wgsl"
+
+struct Cell {
+    // The slopes of the left and lower side planes, and of the right and upper ones.
+    low: vec2f,
+    high: vec2f,
+    // The lengths of those planes' normals (1, -slope).
+    low_length: vec2f,
+    high_length: vec2f,
+    near: f32,
+    far: f32,
+}
+
+fn cell_at(at: vec3u) -> Cell {
+    let low = edge_slopes(at.xy);
+    let high = edge_slopes(at.xy + 1);
+    return Cell(low, high, sqrt(1 + low * low), sqrt(1 + high * high), slice_depth(at.z), slice_depth(at.z + 1));
+}
+
+// Whether a bound passes the two side planes of the cell's column, and those of its row.
+fn passes_sides(cell: Cell, bound: vec4f) -> vec2<bool> {
+    let inside_low = bound.xy - cell.low * bound.z + bound.w * cell.low_length;
+    let inside_high = cell.high * bound.z - bound.xy + bound.w * cell.high_length;
+    return min(inside_low, inside_high) > vec2f();
+}
+
+fn passes_depths(cell: Cell, bound: vec4f) -> bool {
+    return bound.z + bound.w > cell.near && bound.z - bound.w < cell.far;
+}
+
+fn passes_planes(cell: Cell, bound: vec4f) -> bool {
+    return all(passes_sides(cell, bound)) && passes_depths(cell, bound);
+}
+
+// The sphere about the mean of the corners. Meaningless in the last slice.
+fn cell_sphere(cell: Cell) -> vec4f {
+    let centre = vec3f(0.5 * (cell.low + cell.high), 1) * (0.5 * (cell.near + cell.far));
+    let at_near = max(abs(cell.low * cell.near - centre.xy), abs(cell.high * cell.near - centre.xy));
+    let at_far = max(abs(cell.low * cell.far - centre.xy), abs(cell.high * cell.far - centre.xy));
+    let half_depth = 0.5 * (cell.far - cell.near);
+    return vec4f(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
+}
+
+// Whether a spot's cone or source may touch a sphere.
+fn passes_cone(sphere: vec4f, spot: Light) -> bool {
+    let offset = sphere.xyz - spot.apex;
+    let along = dot(offset, spot.direction);
+    let across = length(offset - along * spot.direction);
+    let outside = max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
+    let source = sphere.w + spot.source_radius;
+    return outside <= sphere.w || dot(offset, offset) < source * source;
+}
+
+// The planes test, and for a spot the cone test, for a thread that meets a cell only once.
+fn passes_planes_and_cone(at: vec3u, light: Light) -> bool {
+    let cell = cell_at(at);
+    if !passes_planes(cell, light.bound) { return false; }
+    return light.entry < SPOT_BIT || at.z == LAST_SLICE || passes_cone(cell_sphere(cell), light);
+}
+
+// A point this near the axis, as a share of its distance from the apex, picks no side of the cone.
+const ON_AXIS = 1.0e-6;
+
+// The outward normal of the plane that touches the cone on the side of `centre`; zero on the axis.
+fn cone_plane_normal(centre: vec3f, spot: Light) -> vec3f {
+    let offset = centre - spot.apex;
+    let across = offset - dot(offset, spot.direction) * spot.direction;
+    let squared = dot(across, across);
+    if squared <= ON_AXIS * ON_AXIS * dot(offset, offset) { return vec3f(); }
+    return across * (inverseSqrt(squared) * spot.cosine) - spot.direction * spot.sine;
+}
+
+// Whether any corner of the cell lies on the cone's side of that plane.
+fn passes_cone_plane(cell: Cell, centre: vec3f, spot: Light) -> bool {
+    let normal = cone_plane_normal(centre, spot);
+    let sideways = min(cell.low * normal.xy, cell.high * normal.xy);
+    let per_depth = sideways.x + sideways.y + normal.z;
+    return min(per_depth * cell.near, per_depth * cell.far) - dot(spot.apex, normal) <= spot.source_radius;
+}

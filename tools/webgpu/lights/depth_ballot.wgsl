@@ -1,0 +1,49 @@
+// Z2: a thread per tile and light, 64 lights to a workgroup. Where subgroups are full and at least
+// a word wide, their ballot is the word. Elsewhere the threads gather it in workgroup memory.
+enable subgroups;
+#import "ranked.wgsl"
+
+const THREADS = 64u;
+
+@group(0) @binding(10) var<storage, read_write> tiles: array<u32>;
+@group(0) @binding(11) var<storage> ranked: array<Ranked>;
+
+var<workgroup> gathered: array<atomic<u32>, THREADS / 32>;
+
+fn sets_bit(rank: u32, tile: vec2u) -> bool {
+    if rank >= sorted.count { return false; }
+    let light = ranked[rank];
+    let in_box = all(tile >= unpack_corner(light.box.x).xy) && all(tile <= unpack_corner(light.box.y).xy);
+    return in_box && reaches_tile(light, tile);
+}
+
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(local_invocation_index) local_index: u32,
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(num_subgroups) subgroup_count: u32,
+    @builtin(subgroup_size) width: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+) {
+    let tile = group.yz;
+    let whole_words = width >= 32 && subgroup_count * width == THREADS;
+    // Lanes need not follow the invocation index, so for a ballot the lane chooses the light.
+    let thread = select(local_index, subgroup * width + lane, whole_words);
+    let rank = group.x * THREADS + thread;
+    let is_set = sets_bit(rank, tile);
+
+    var word: u32;
+    if whole_words {
+        let ballot = subgroupBallot(is_set);
+        word = select(ballot.y, ballot.x, lane < 32);
+    } else {
+        if thread % 32 == 0 { atomicStore(&gathered[thread / 32], 0); }
+        workgroupBarrier();
+        if is_set { atomicOr(&gathered[thread / 32], 1u << (thread % 32)); }
+        workgroupBarrier();
+        word = atomicLoad(&gathered[thread / 32]);
+    }
+    let words = (sorted.count + 31) / 32;
+    if thread % 32 == 0 && rank < sorted.count { tiles[cell_index(vec3u(tile, 0)) * words + rank / 32] = word; }
+}

@@ -1,0 +1,64 @@
+// The camera and its grid of cells. View space has x right, y up and z the depth in front of the eye.
+
+const TILE_PIXELS = 32u;
+const SLICES = 24u;
+const LAST_SLICE = SLICES - 1;
+// Slices in each doubling of depth, far from the eye.
+const SLICES_PER_OCTAVE = 4.06;
+// Stands for the last slice's far depth. It may be compared with, but not computed with.
+const UNBOUNDED = 3.0e38;
+
+struct Grid {
+    eye: vec3f,
+    slice_start: f32,
+    right: vec3f,
+    slice_scale: f32,
+    up: vec3f,
+    far: f32,
+    forward: vec3f,
+    cell_count: u32,
+    size: vec3u,
+    // The lights in both tables, visible or not.
+    light_count: u32,
+    // The slopes x/z and y/z of the first tile edges, and from one edge to the next.
+    first_edge: vec2f,
+    edge_step: vec2f,
+    resolution: vec2u,
+    // The lights in the table of points.
+    point_count: u32,
+}
+
+@group(0) @binding(0) var<uniform> grid: Grid;
+
+fn cell_index(at: vec3u) -> u32 {
+    return at.x + grid.size.x * (at.y + grid.size.y * at.z);
+}
+
+fn cell_position(index: u32) -> vec3u {
+    let row = index / grid.size.x;
+    return vec3u(index % grid.size.x, row % grid.size.y, row / grid.size.y);
+}
+
+fn view_direction(world: vec3f) -> vec3f {
+    return vec3f(dot(world, grid.right), dot(world, grid.up), dot(world, grid.forward));
+}
+
+fn view_position(world: vec3f) -> vec3f {
+    return view_direction(world - grid.eye);
+}
+
+// The slopes of the left edge of a column and the lower edge of a row.
+fn edge_slopes(edge: vec2u) -> vec2f {
+    return grid.first_edge + vec2f(edge) * grid.edge_step;
+}
+
+// The depth at which a slice begins.
+fn slice_depth(slice: u32) -> f32 {
+    let depth = grid.slice_start + (exp2(f32(slice) / SLICES_PER_OCTAVE) - 1) / grid.slice_scale;
+    return select(select(depth, UNBOUNDED, slice > LAST_SLICE), 0, slice == 0);
+}
+
+// The slice of a depth, with its fraction, and not limited to the last.
+fn slice_coordinate(depth: f32) -> f32 {
+    return SLICES_PER_OCTAVE * log2(1 + grid.slice_scale * max(depth - grid.slice_start, 0));
+}

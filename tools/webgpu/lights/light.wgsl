@@ -1,0 +1,94 @@
+// A light as the tests see it, and its box of cells. Declares no buffer.
+#import "grid.wgsl"
+
+// An entry names a light: its id, with this bit set for a spot.
+const SPOT_BIT = 1u << 24;
+const ID_MASK = SPOT_BIT - 1;
+// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
+const NARROW_COSINE = 0.7;
+
+struct Light {
+    // The bounding sphere: centre and radius.
+    bound: vec4f,
+    apex: vec3f,
+    reach: f32,
+    direction: vec3f,
+    cosine: f32,
+    sine: f32,
+    source_radius: f32,
+    entry: u32,
+}
+
+fn point_light(id: u32, position: vec3f, range: f32, source_radius: f32) -> Light {
+    let reach = range + source_radius;
+    return Light(vec4f(position, reach), position, reach, vec3f(), -1, 0, source_radius, id);
+}
+
+fn spot_light(id: u32, apex: vec3f, range: f32, source_radius: f32, direction: vec3f, cosine: f32) -> Light {
+    let reach = range + source_radius;
+    var bound = vec4f(apex, reach);
+    if cosine >= NARROW_COSINE {
+        let radius = reach / (2 * cosine * cosine);
+        bound = vec4f(apex + radius * direction, radius + source_radius);
+    }
+    let sine = sqrt((1 - cosine) * (1 + cosine));
+    return Light(bound, apex, reach, direction, cosine, sine, source_radius, id | SPOT_BIT);
+}
+
+// A box is its least and greatest cell, each packed in a word with a spare bit above each axis,
+// so that one subtraction compares all three.
+const BOX_GUARDS = (1u << 10) | (1u << 21) | (1u << 27);
+// Set in the second word when the box takes every tile because the bound has no usable tangents.
+const BOX_LOOSE = 1u << 31;
+const EMPTY_BOX = vec2u(31u << 22, 0);
+// Tangents lose precision as a bound nears the eye plane; they are used from this many radii on.
+const TANGENT_DEPTH = 1.125;
+// Cover rounding: a share of the bound's distance, and of a slice.
+const RADIUS_PADDING = 3.0e-6;
+const SLICE_PADDING = 1.0e-4;
+
+fn pack_corner(at: vec3u) -> u32 {
+    return at.x | (at.y << 11) | (at.z << 22);
+}
+
+fn unpack_corner(corner: u32) -> vec3u {
+    return vec3u(corner, corner >> 11, corner >> 22) & vec3u(1023, 1023, 31);
+}
+
+fn boxes_overlap(a: vec2u, b: vec2u) -> bool {
+    return (((a.y | BOX_GUARDS) - b.x) & ((b.y | BOX_GUARDS) - a.x) & BOX_GUARDS) == BOX_GUARDS;
+}
+
+// The cells on each axis of a box; none if it is empty.
+fn box_size(box: vec2u) -> vec3u {
+    return vec3u(max(vec3i(unpack_corner(box.y)) - vec3i(unpack_corner(box.x)) + 1, vec3i()));
+}
+
+// The cell at a place in a box of this size, counting along x first.
+fn box_offset(size: vec3u, place: u32) -> vec3u {
+    let row = place / size.x;
+    return vec3u(place % size.x, row % size.y, row / size.y);
+}
+
+// The columns, rows and slices that a bound touches. One behind the eye has tiles but no slices.
+fn light_box(bound: vec4f) -> vec2u {
+    let radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w);
+    let depth = bound.z;
+    let last = vec3f(grid.size - 1);
+    var low = vec3f(0, 0, slice_coordinate(depth - radius) - SLICE_PADDING);
+    var high = vec3f(last.xy, slice_coordinate(depth + radius) + SLICE_PADDING);
+    let loose = depth <= TANGENT_DEPTH * radius;
+    if !loose {
+        let clearance = (depth - radius) * (depth + radius);
+        let spread = radius * sqrt(bound.xy * bound.xy + clearance);
+        low = vec3f(((bound.xy * depth - spread) / clearance - grid.first_edge) / grid.edge_step, low.z);
+        high = vec3f(((bound.xy * depth + spread) / clearance - grid.first_edge) / grid.edge_step, high.z);
+        if any(high.xy < vec2f()) || any(low.xy >= last.xy + 1) {
+            return vec2u(EMPTY_BOX.x | pack_corner(vec3u(1, 1, 0)), 0);
+        }
+    }
+    var box = vec2u(pack_corner(vec3u(clamp(low, vec3f(), last))), pack_corner(vec3u(clamp(high, vec3f(), last))));
+    if depth + radius <= 0 { box.x |= EMPTY_BOX.x; }
+    if loose { box.y |= BOX_LOOSE; }
+    return box;
+}

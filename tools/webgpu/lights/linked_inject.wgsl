@@ -1,0 +1,74 @@
+// UE, first of two: a thread per cell tests every light's range sphere against the cell's view-space
+// box, and a spot's cone against it with one plane. Each hit takes a link from one global counter
+// and swaps it into the cell's head. Written from a description of Unreal Engine 5.4's light grid.
+#import "cell.wgsl"
+#import "format_a.wgsl"
+#import "sorted.wgsl"
+
+const NO_LINK = 0xFFFFFFFFu;
+
+struct Links {
+    // Counts every link asked for, even past the end.
+    count: atomic<u32>,
+    // A light's entry, and the link before it.
+    items: array<vec2u>,
+}
+
+// The list's allocator, cleared here for the compaction.
+@group(0) @binding(7) var<storage, read_write> counter: u32;
+@group(0) @binding(8) var<storage, read_write> heads: array<atomic<u32>>;
+@group(0) @binding(9) var<storage, read_write> links: Links;
+
+fn append(cell: u32, entry: u32) {
+    let link = atomicAdd(&links.count, 1);
+    if link < arrayLength(&links.items) { links.items[link] = vec2u(entry, atomicExchange(&heads[cell], link)); }
+}
+
+fn touches_box(least: vec3f, greatest: vec3f, apex: vec3f, reach: f32) -> bool {
+    let outside = apex - clamp(apex, least, greatest);
+    return dot(outside, outside) < reach * reach;
+}
+
+fn box_passes_cone_plane(centre: vec3f, extent: vec3f, spot: Light) -> bool {
+    let normal = cone_plane_normal(centre, spot);
+    return dot(centre - spot.apex, normal) - dot(extent, abs(normal)) <= spot.source_radius;
+}
+
+@compute @workgroup_size(4, 4, 4)
+fn main(@builtin(global_invocation_id) at: vec3u) {
+    if any(at >= grid.size) { return; }
+    let index = cell_index(at);
+    if index == 0 { counter = 0; }
+    atomicStore(&heads[index], NO_LINK);
+
+    let cell = cell_at(at);
+    let least = vec3f(min(cell.low * cell.near, cell.low * cell.far), cell.near);
+    let greatest = vec3f(max(cell.high * cell.near, cell.high * cell.far), cell.far);
+    let centre = 0.5 * (least + greatest);
+    let extent = 0.5 * (greatest - least);
+    // The last slice has no box.
+    let unbounded = at.z == LAST_SLICE;
+
+    var taken = 0u;
+    for (var i = 0u; i < sorted.point_count && taken < CAP; i++) {
+        let sphere = lights[i].bound;
+        if unbounded {
+            if !passes_planes(cell, sphere) { continue; }
+        } else if !touches_box(least, greatest, sphere.xyz, sphere.w) {
+            continue;
+        }
+        append(index, lights[i].entry);
+        taken++;
+    }
+    taken = 0;
+    for (var i = sorted.point_count; i < sorted.count && taken < CAP; i++) {
+        if unbounded {
+            if !passes_planes(cell, lights[i].bound) { continue; }
+        } else if !touches_box(least, greatest, lights[i].apex, lights[i].reach)
+            || !box_passes_cone_plane(centre, extent, lights[i]) {
+            continue;
+        }
+        append(index, lights[i].entry);
+        taken++;
+    }
+}

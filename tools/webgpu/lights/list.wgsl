@@ -1,0 +1,14 @@
+// Format A's list, for kernels that write it.
+#import "format_a.wgsl"
+
+struct List {
+    // Counts every entry asked for, even past the end, so that the host can tell what was needed.
+    allocated: atomic<u32>,
+    entries: array<u32>,
+}
+
+@group(0) @binding(7) var<storage, read_write> list: List;
+
+fn store_entry(index: u32, id: u32) {
+    if index < arrayLength(&list.entries) { list.entries[index] = id; }
+}

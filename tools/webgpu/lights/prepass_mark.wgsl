@@ -1,0 +1,12 @@
+// Prepass, first of three: each entry of the shuffled visible list sets its light's bit.
+#import "tables.wgsl"
+#import "visible_list.wgsl"
+
+@group(0) @binding(8) var<storage, read_write> marks: array<atomic<u32>>;
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) thread: vec3u) {
+    if thread.x >= visible.count { return; }
+    let slot = slot_of(visible.entries[thread.x]);
+    atomicOr(&marks[slot / 32], 1u << (slot % 32));
+}

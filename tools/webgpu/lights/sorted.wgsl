@@ -1,0 +1,11 @@
+// What the prepass leaves: the visible lights in order of type and id, in view space.
+#import "light.wgsl"
+
+struct Sorted {
+    point_count: u32,
+    count: u32,
+    boxes: array<vec2u>,
+}
+
+@group(0) @binding(4) var<storage> sorted: Sorted;
+@group(0) @binding(5) var<storage> lights: array<Light>;

@@ -1,0 +1,53 @@
+// The engine's light tables, in world space: 12 words a point and 17 a spot.
+#import "light.wgsl"
+
+struct PointRow {
+    position: vec3f,
+    range: f32,
+    colour: vec3f,
+    intensity: f32,
+    source_radius: f32,
+    // What an engine keeps for shadows and the like. Unused here, but it sets the stride.
+    reserved: array<u32, 3>,
+}
+
+// An odd number of words, so no member can be a vector.
+struct SpotRow {
+    position: array<f32, 3>,
+    range: f32,
+    colour: array<f32, 3>,
+    intensity: f32,
+    source_radius: f32,
+    reserved: array<u32, 3>,
+    direction: array<f32, 3>,
+    cosine: f32,
+    inner_cosine: f32,
+}
+
+@group(0) @binding(1) var<storage> points: array<PointRow>;
+@group(0) @binding(2) var<storage> spots: array<SpotRow>;
+
+fn vector(floats: array<f32, 3>) -> vec3f {
+    return vec3f(floats[0], floats[1], floats[2]);
+}
+
+// A slot is a light's bit in the mask of visible lights: the points by id, and then the spots.
+fn slot_of(entry: u32) -> u32 {
+    return (entry & ID_MASK) + select(0, grid.point_count, entry >= SPOT_BIT);
+}
+
+fn entry_of(slot: u32) -> u32 {
+    return select((slot - grid.point_count) | SPOT_BIT, slot, slot < grid.point_count);
+}
+
+// Reads a light and moves it to view space.
+fn view_light(entry: u32) -> Light {
+    let id = entry & ID_MASK;
+    if entry < SPOT_BIT {
+        let row = &points[id];
+        return point_light(id, view_position(row.position), row.range, row.source_radius);
+    }
+    let row = &spots[id];
+    let direction = view_direction(vector(row.direction));
+    return spot_light(id, view_position(vector(row.position)), row.range, row.source_radius, direction, row.cosine);
+}

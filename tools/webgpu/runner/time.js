@@ -1,0 +1,52 @@
+// Times a batch of samples in one submit. WebGPU can time only whole passes, so each span is one.
+
+import { Failure } from './device.js';
+import { readBack } from './resources.js';
+
+/** The most queries that WebGPU allows in one set. */
+const QUERIES_PER_SET = 4096;
+const QUERY_BYTES = 8;
+
+/**
+ * Returns the nanoseconds at both ends of each span, as 64-bit words.
+ * @param {GPUDevice} device
+ * @param {import('./plan.js').LoadedPlan[]} plans
+ * @param {{ plan: number, evict: number | null, spans: { start: number, end: number }[] }[]} samples
+ */
+export async function time(device, plans, samples) {
+  if (!device.features.has('timestamp-query')) throw new Failure('feature', "it has no 'timestamp-query'");
+  const total = 2 * samples.reduce((sum, { spans }) => sum + spans.length, 0);
+  const sets = Array.from({ length: Math.ceil(total / QUERIES_PER_SET) }, (_, index) =>
+    device.createQuerySet({ type: 'timestamp', count: Math.min(QUERIES_PER_SET, total - index * QUERIES_PER_SET) }),
+  );
+
+  const encoder = device.createCommandEncoder();
+  let query = 0;
+  for (const sample of samples) {
+    const loaded = plans[sample.plan];
+    const { reset, timed } = loaded.plan;
+    loaded.recordSteps(encoder, reset);
+    if (sample.evict !== null) plans[sample.evict].recordPass(encoder, plans[sample.evict].plan.timed);
+    if (sample.spans.length === 0) loaded.recordPass(encoder, timed);
+    for (const { start, end } of sample.spans) {
+      const timestampWrites = {
+        querySet: sets[Math.floor(query / QUERIES_PER_SET)],
+        beginningOfPassWriteIndex: query % QUERIES_PER_SET,
+        endOfPassWriteIndex: (query + 1) % QUERIES_PER_SET,
+      };
+      loaded.recordPass(encoder, timed.slice(start, end), { timestampWrites });
+      query += 2;
+    }
+  }
+
+  const size = total * QUERY_BYTES;
+  const resolved = device.createBuffer({ size, usage: GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC });
+  for (const [index, set] of sets.entries()) {
+    encoder.resolveQuerySet(set, 0, set.count, resolved, index * QUERIES_PER_SET * QUERY_BYTES);
+  }
+  const ticks = await readBack(device, encoder, size, (staging) => encoder.copyBufferToBuffer(resolved, 0, staging, 0, size));
+  // With no spans there was nothing to wait for in reading.
+  await device.queue.onSubmittedWorkDone();
+  for (const used of [resolved, ...sets]) used.destroy();
+  return ticks;
+}

@@ -1,0 +1,56 @@
+// Merges any number of sorted runs in one dispatch. A key's place is the sum, over the runs, of
+// the keys there that go before it, and each term is a binary search.
+#import "params.wgsl"
+#import "sentinel.wgsl"
+
+// The keys that a group places. Each has THREADS / OWN threads, which share out the runs.
+const OWN = 32u;
+#ifndef THREADS
+#define THREADS 256
+#endif
+
+@group(0) @binding(1) var<storage, read> runs: array<u32>;
+@group(0) @binding(2) var<storage, read_write> keys: array<u32>;
+
+var<workgroup> shares: array<u32, THREADS>;
+
+// How many keys of the run at `start` go before the key at `index`.
+fn count_before(key: u32, index: u32, start: u32) -> u32 {
+    var size = min(params.run, params.count - start);
+    if index - start < size {
+        return index - start;
+    }
+    let wins_ties = start < index;
+    if wins_ties && key == SENTINEL {
+        return size;
+    }
+
+    let bound = key + u32(wins_ties);
+    var at = start;
+    while size > 1 {
+        let stride = size / 2;
+        at += select(0u, stride, runs[at + stride - 1] < bound);
+        size -= stride;
+    }
+    return at - start + u32(runs[at] < bound);
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u) {
+    let index = group.x * OWN + thread % OWN;
+    let key = runs[min(index, params.count - 1)];
+
+    var before = 0u;
+    for (var start = thread / OWN * params.run; start < params.count; start += THREADS / OWN * params.run) {
+        before += count_before(key, index, start);
+    }
+    shares[thread] = before;
+    workgroupBarrier();
+
+    if thread < OWN && index < params.count {
+        for (var other = OWN; other < THREADS; other += OWN) {
+            before += shares[thread + other];
+        }
+        keys[before] = key;
+    }
+}

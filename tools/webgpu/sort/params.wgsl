@@ -1,0 +1,9 @@
+// What every sort kernel is told.
+struct Params {
+    count: u32,
+    run: u32,    // `fast`: the length of a sorted run, a power of two
+    passes: u32, // radix: how many digits to sort by
+    trace: u32,  // radix: whether to record scans and moves
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
