@@ -1,0 +1,150 @@
+//! One case of a bench file, as the harness sees it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::arm::Blueprint;
+use super::array::{Array, Check};
+use super::{data_files, oracle};
+use crate::executor::Outputs;
+use crate::plan::Plan;
+use crate::results::{Case, Metrics};
+use crate::suites::{Mismatch, Planning, Work, Workload};
+use crate::{Error, Result};
+
+/// Why an arm has no plan, kept until the arm is chosen so that `--arms` can leave it out.
+pub enum Obstacle {
+    Unsupported(String),
+    Environment(String),
+}
+
+pub struct FileCase {
+    pub suite: String,
+    pub case: Case,
+    pub arguments: Vec<String>,
+    pub work: Work,
+    pub notices: Vec<String>,
+    pub save_outputs: Option<PathBuf>,
+    /// The inputs and outputs.
+    pub arrays: Vec<Rc<Array>>,
+    pub arms: HashMap<String, Result<Blueprint, Obstacle>>,
+    /// The first arm that passed, and its outputs.
+    pub reference: Option<(String, Outputs)>,
+}
+
+impl FileCase {
+    fn outputs(&self) -> impl Iterator<Item = (&Array, &Check)> {
+        self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
+    }
+
+    fn judge(&self, outputs: &Outputs) -> Result<Metrics, Mismatch> {
+        let mut metrics = Metrics::new();
+        for (array, check) in self.outputs() {
+            let ours = bytes(array, outputs)?;
+            if check.expected.is_none() {
+                oracle::written(array, ours)?;
+            }
+            let difference = match (&check.expected, &self.reference) {
+                (Some((source, wanted)), _) => oracle::compare(array, check, ours, wanted, source)?,
+                (None, Some((arm, theirs))) => {
+                    oracle::compare(array, check, ours, bytes(array, theirs)?, &format!("arm `{arm}`"))?
+                }
+                (None, None) => continue,
+            };
+            if check.absolute + check.relative > 0.0 {
+                metrics.insert(format!("{} max error", array.name), difference);
+            }
+        }
+        Ok(metrics)
+    }
+
+    fn save(&self, arm: &str, outputs: &Outputs) -> Result<()> {
+        let Some(folder) = &self.save_outputs else { return Ok(()) };
+        let folder = folder.join(file_name(&self.case.to_string())).join(file_name(arm));
+        for (array, _) in self.outputs() {
+            if let Ok(bytes) = bytes(array, outputs) {
+                data_files::write(
+                    &folder,
+                    &file_name(&array.name),
+                    array.element,
+                    &array.dimensions(),
+                    bytes,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Workload for FileCase {
+    fn suite(&self) -> &str {
+        &self.suite
+    }
+
+    fn case(&self) -> Case {
+        self.case.clone()
+    }
+
+    fn plan(&self, arm: &str, _planning: &Planning) -> Result<Plan> {
+        match self.arms.get(arm) {
+            Some(Ok(blueprint)) => Ok(blueprint.plan()),
+            Some(Err(Obstacle::Unsupported(reason))) => Err(Error::Unsupported(reason.clone())),
+            Some(Err(Obstacle::Environment(reason))) => Err(Error::Environment(reason.clone())),
+            None => Err(Error::Input(format!("{} has no arm `{arm}`", self.suite))),
+        }
+    }
+
+    fn check(&mut self, arm: &str, outputs: &Outputs) -> Result<Result<Metrics, Mismatch>> {
+        self.save(arm, outputs)?;
+        let verdict = self.judge(outputs);
+        if verdict.is_ok() && self.reference.is_none() {
+            self.reference = Some((arm.into(), outputs.clone()));
+        }
+        Ok(verdict)
+    }
+
+    fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
+        self.outputs().try_for_each(|(array, check)| {
+            oracle::compare(array, check, bytes(array, left)?, bytes(array, right)?, "the other run")
+                .map(drop)
+        })
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        self.arguments.clone()
+    }
+
+    fn work(&self) -> Work {
+        self.work
+    }
+
+    fn notices(&self) -> Vec<String> {
+        self.notices.clone()
+    }
+}
+
+/// An output's elements, without the padding of its last word.
+fn bytes<'a>(array: &Array, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> {
+    let bytes: &[u8] = bytemuck::cast_slice(outputs.words(&array.name));
+    let elements = bytes.get(..array.count * array.element.bytes());
+    elements.ok_or_else(|| Mismatch(format!("`{}` did not come back whole", array.name)))
+}
+
+/// A name as one component of a path on any system.
+fn file_name(name: &str) -> String {
+    let spell = |(index, c): (usize, char)| match c {
+        ' ' | ':' => ",".into(),
+        c if c.is_alphanumeric() || "-_=".contains(c) || (c == '.' && index > 0) => c.to_string(),
+        c => format!("%{:02X}", u32::from(c)),
+    };
+    name.char_indices().map(spell).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn saved_names_stay_inside_their_folder() {
+        assert_eq!(["../a", "tiled:tile=8"].map(super::file_name), ["%2E.%2Fa", "tiled,tile=8"]);
+    }
+}

@@ -1,0 +1,33 @@
+//! `vkarms arms`.
+
+use super::Outcome;
+use super::output::{print, print_tables};
+use crate::report::table::Table;
+use crate::suites::{self, ArmSet};
+use crate::{Result, results};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The suite: lights, sort or lbvh [default: all]
+    suite: Option<String>,
+    /// Print one JSON document instead of a table
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let arms = suites::arms(args.suite.as_deref())?;
+    if args.json {
+        return print(&results::to_json(&serde_json::json!({ "arms": arms }))).map(|()| Outcome::Fine);
+    }
+    let mut table = Table::new("", &["suite", "arm", "runs", "idea"]);
+    for arm in arms {
+        let runs = match arm.set {
+            ArmSet::Default => "by default",
+            ArmSet::All => "with --all",
+            ArmSet::Control => "when named",
+        };
+        table.rows.push([arm.suite, arm.name, runs, arm.summary].map(Into::into).into());
+    }
+    print_tables(&[table]).map(|()| Outcome::Fine)
+}

@@ -1,0 +1,31 @@
+//! `vkarms devices`.
+
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::output::{print, print_tables};
+use super::terminal::Terminal;
+use crate::report::tables;
+use crate::stats::{Targets, devices};
+use crate::{Result, results};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The manifest of the RADV that compiles for offline targets [default: $VKARMS_RADV_ICD, or the system's]
+    #[arg(long, value_name = "FILE.json")]
+    icd: Option<PathBuf>,
+    /// Print one JSON document instead of tables
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let options = Targets { icd: args.icd, worker: std::env::current_exe().ok(), ..Targets::default() };
+    let record = devices(&options, &Terminal::start())?;
+    if args.json {
+        print(&results::to_json(&record))?;
+    } else {
+        print_tables(&tables::stats::devices(&record.targets, &record.unavailable))?;
+    }
+    Ok(if record.targets.is_empty() { Outcome::Trouble } else { Outcome::Fine })
+}

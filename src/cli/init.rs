@@ -1,0 +1,19 @@
+//! `vkarms init`.
+
+use std::path::PathBuf;
+
+use super::{Outcome, output};
+use crate::{Result, bench_file, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write it; nothing there is overwritten
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let path = files::quote(&bench_file::init(&args.folder)?.to_string_lossy());
+    output::print(&format!("Wrote {path} and its shaders. Run it with:\n\n    vkarms bench {path}\n"))?;
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,128 @@
+//! The command line: arguments, progress and exit codes. It is no part of the library's interface.
+
+mod arms;
+mod bench;
+mod calibrate;
+mod cross;
+mod devices;
+mod diff;
+mod generate;
+mod init;
+mod lowering;
+mod output;
+mod report;
+mod run;
+mod stats;
+mod terminal;
+mod tightness;
+mod worker;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::Result;
+
+/// Verify, time and profile rival GPU kernels on Vulkan.
+///
+/// Exit codes: 0 fine; 1 a wrong output or a regression; 2 bad input or environment.
+#[derive(Parser)]
+#[command(name = "vkarms", version, max_term_width = 110)]
+enum Command {
+    /// Verify arms, time them against each other, and capture their statistics
+    Bench(bench::BenchArgs),
+    /// Check each arm's output against the oracle, without timing
+    Verify(bench::VerifyArgs),
+    /// Run one arm on your data and print its output
+    Run(run::Args),
+    /// Show registers, scratch and occupancy for any shader
+    Stats(stats::Args),
+    /// Compare two saved results; exit 1 on a regression
+    Diff(diff::Args),
+    /// Make an HTML or Markdown page from saved results
+    Report(report::Args),
+    /// Write a working bench file and its shaders, to start from
+    Init(init::Args),
+    /// Run each arm natively and through Dawn, and compare outputs and times
+    Cross(cross::Args),
+    /// Show what Tint and naga add to a kernel, and what it costs
+    Lowering(lowering::Args),
+    /// Measure the device's timer step, dispatch cost, bandwidth and occupancy
+    Calibrate(calibrate::Args),
+    /// Count the pairs that each light test admits
+    Tightness(tightness::Args),
+    /// List devices, what each supports, and the offline AMD targets
+    Devices(devices::Args),
+    /// List the built-in arms
+    Arms(arms::Args),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Regenerate spirv/ in a checkout
+    #[command(hide = true)]
+    Generate(generate::Args),
+    /// Compile pipelines for `stats` in a process that a driver may crash
+    #[command(hide = true)]
+    Worker(worker::Args),
+}
+
+/// How a command that printed its results ended. The greater is the worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Fine = 0,
+    /// A wrong output, a disagreement or a regression.
+    Wrong = 1,
+    /// Bad input or environment.
+    Trouble = 2,
+}
+
+impl Outcome {
+    /// Says what went wrong, if anything did. `what` names the things that `wrong` counts.
+    fn announce(troubles: &[String], wrong: usize, what: &str) -> Self {
+        troubles.iter().for_each(|trouble| terminal::say(&format!("error: {trouble}")));
+        if wrong > 0 {
+            terminal::say(&format!("error: {wrong} {what}"));
+        }
+        match (troubles, wrong) {
+            ([], 0) => Self::Fine,
+            ([], _) => Self::Wrong,
+            _ => Self::Trouble,
+        }
+    }
+}
+
+/// Runs the program.
+pub fn main() -> ExitCode {
+    let outcome = dispatch(Command::parse()).unwrap_or_else(|error| {
+        terminal::say(&format!("error: {error}"));
+        Outcome::Trouble
+    });
+    ExitCode::from(outcome as u8)
+}
+
+fn dispatch(command: Command) -> Result<Outcome> {
+    match command {
+        Command::Bench(args) => bench::bench(args),
+        Command::Verify(args) => bench::verify(args),
+        Command::Run(args) => run::run(args),
+        Command::Stats(args) => stats::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Cross(args) => cross::run(args),
+        Command::Lowering(args) => lowering::run(args),
+        Command::Calibrate(args) => calibrate::run(args),
+        Command::Tightness(args) => tightness::run(args),
+        Command::Devices(args) => devices::run(args),
+        Command::Arms(args) => arms::run(args),
+        Command::Generate(args) => generate::run(args),
+        Command::Worker(args) => worker::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "vkarms", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Outcome::Fine)
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! `vkarms run`.
+
+use std::path::PathBuf;
+
+use super::Outcome;
+use super::output::print;
+use super::terminal::say;
+use crate::bench::{self, Selection};
+use crate::{DeviceOptions, Result, Toolchain, files, results, suites};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The suite: lights, sort or lbvh
+    suite: String,
+    /// The arm; `vkarms arms` lists them
+    #[arg(long, value_name = "NAME")]
+    arm: String,
+    /// The compiler of its kernels: shaderc, tint or naga [default: shaderc]
+    #[arg(long, value_name = "NAME")]
+    compiler: Option<Toolchain>,
+    /// Print one JSON document instead of text
+    #[arg(long)]
+    json: bool,
+    /// Also save the JSON
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    cases: suites::Options,
+    #[command(flatten)]
+    device: DeviceOptions,
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    args.output.as_deref().map(files::check_writable).transpose()?;
+    let output = bench::run(&Selection {
+        suite: Some(args.suite),
+        arms: vec![args.arm],
+        compilers: Vec::from_iter(args.compiler),
+        cases: args.cases,
+        device: args.device,
+        ..Selection::default()
+    })?;
+    output.warnings.iter().for_each(|warning| say(warning));
+    if let Some(path) = &args.output {
+        files::write(path, results::to_json(&output))?;
+    }
+    if args.json { print(&results::to_json(&output)) } else { print(&output.text) }?;
+    let Some(failure) = output.failure else { return Ok(Outcome::Fine) };
+    say(&format!("error: the output of {} is wrong: {failure}", output.arm));
+    Ok(Outcome::Wrong)
+}

@@ -1,0 +1,218 @@
+//! What changed between two saved results, and whether any of it is a regression. Needs no device.
+
+mod pipelines;
+mod tables;
+mod times;
+
+use serde::Serialize;
+
+use crate::results::{self, Device, Document};
+use crate::{Error, Result};
+
+/// How much worse a row may get before it is a regression.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Thresholds")]
+#[non_exhaustive]
+pub struct Thresholds {
+    /// Fail if a row's registers grow by more than this [default: no limit]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub max_register_growth: Option<f64>,
+    /// Fail if a row's code grows by more than this [default: no limit]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub max_code_growth: Option<f64>,
+    /// Fail if a row's scratch for each thread grows by more than this
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    pub max_scratch_growth: u64,
+    /// Fail if a row spills more than this many further registers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub max_spill_growth: u64,
+    /// Fail if a row's occupancy falls by more than this many percentage points
+    #[arg(long, value_name = "POINTS", value_parser = percent, default_value_t = 0.0)]
+    pub max_occupancy_drop: f64,
+    /// Fail if an arm slows by more than this, and by more than the noise
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value_t = Self::default().max_slowdown)]
+    pub max_slowdown: f64,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self {
+            max_register_growth: None,
+            max_code_growth: None,
+            max_scratch_growth: 0,
+            max_spill_growth: 0,
+            max_occupancy_drop: 0.0,
+            // Clocks and temperature differ between two runs, which neither run's samples can show.
+            max_slowdown: 5.0,
+        }
+    }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let value = text.trim().trim_end_matches('%').parse().ok();
+    value
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("give a percentage from 0 up, such as 2.5")
+}
+
+/// The differences between two results.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The pipelines and arms that are in both.
+    pub compared: usize,
+    /// Those of them that changed, regressions first.
+    pub changes: Vec<Change>,
+    /// Each figure summed over the rows that have it in both.
+    pub totals: Vec<Total>,
+    /// Rows that only the new result has.
+    pub added: Vec<String>,
+    /// Rows that only the old result has.
+    pub removed: Vec<String>,
+    /// Differences of device, driver or options, which may be the cause of any change.
+    pub warnings: Vec<String>,
+}
+
+/// One pipeline or arm that changed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The row.
+    pub name: String,
+    /// Whether any of it is past a threshold.
+    pub regression: bool,
+    /// The figures that changed.
+    pub figures: Vec<Figure>,
+    /// Why the new result has no figures for it, if it became an error.
+    pub error: Option<String>,
+}
+
+/// One figure of one row, before and after.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Figure {
+    /// Its name in the results' JSON, or `spills`.
+    pub name: &'static str,
+    /// Before.
+    pub old: f64,
+    /// After.
+    pub new: f64,
+    /// Whether it got worse.
+    pub hurt: bool,
+    /// Whether it got worse by more than its threshold.
+    pub regression: bool,
+}
+
+/// One figure over all rows.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Total {
+    /// As in [`Figure::name`].
+    pub name: &'static str,
+    /// The rows that have it in both results.
+    pub rows: usize,
+    /// Its sum before.
+    pub old: f64,
+    /// Its sum after.
+    pub new: f64,
+    /// The rows in which it got better.
+    pub helped: usize,
+    /// The rows in which it got worse.
+    pub hurt: usize,
+}
+
+/// Compares two results of `stats`, or two of `bench` or `verify`.
+pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<Diff> {
+    use Document::{Bench, Stats, Verify};
+    let mut diff = Diff::default();
+    let stopped = match (old, new) {
+        (Stats(old), Stats(new)) => {
+            pipelines::compare_stats(&mut diff, old, new, thresholds);
+            [&old.stopped, &new.stopped]
+        }
+        (Bench(old) | Verify(old), Bench(new) | Verify(new)) => {
+            diff.compare_devices(&old.device, &new.device);
+            times::compare(&mut diff, old, new, thresholds);
+            pipelines::compare_benches(&mut diff, old, new, thresholds);
+            [&old.stopped, &new.stopped]
+        }
+        _ => {
+            return Err(Error::Input(
+                "only two results of `stats`, or two of `bench`, can be compared".into(),
+            ));
+        }
+    };
+    for (which, why) in ["old", "new"].into_iter().zip(stopped) {
+        diff.warnings.extend(why.as_ref().map(|why| format!("the {which} run stopped early: {why}")));
+    }
+    if diff.compared == 0 {
+        diff.warnings.push("no row is in both results, so nothing was compared".into());
+    }
+    diff.changes.sort_by_key(|change| !change.regression);
+    Ok(diff)
+}
+
+impl Diff {
+    /// The rows that got worse by more than a threshold.
+    pub fn regressions(&self) -> usize {
+        self.changes.iter().filter(|change| change.regression).count()
+    }
+
+    /// The JSON that `--json` prints.
+    pub fn to_json(&self) -> String {
+        results::to_json(self)
+    }
+
+    /// Tables for a terminal.
+    pub fn to_text(&self) -> String {
+        tables::of(self).iter().map(|table| table.to_terminal()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The same as Markdown, as for a pull request.
+    pub fn to_markdown(&self) -> String {
+        tables::of(self).iter().map(|table| table.to_markdown()).collect::<Vec<_>>().join("\n")
+    }
+
+    fn compare_devices(&mut self, old: &Device, new: &Device) {
+        let driver = |device: &Device| format!("{} {}", device.driver, device.driver_version);
+        self.warn_if_different("device", &old.name, &new.name);
+        self.warn_if_different("driver", &driver(old), &driver(new));
+    }
+
+    fn warn_if_different(&mut self, what: &str, old: &dyn ToString, new: &dyn ToString) {
+        let (old, new) = (old.to_string(), new.to_string());
+        let warning = format!("the {what} differs: {old} before, {new} now");
+        if old != new && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Counts a row that is in both. Each figure comes with whether it really changed.
+    fn record(&mut self, name: String, figures: impl IntoIterator<Item = (Figure, bool)>) {
+        self.compared += 1;
+        let mut changed = Vec::new();
+        for (figure, counts) in figures {
+            let index = self.totals.iter().position(|total| total.name == figure.name).unwrap_or_else(|| {
+                self.totals.push(Total { name: figure.name, ..Total::default() });
+                self.totals.len() - 1
+            });
+            let total = &mut self.totals[index];
+            total.rows += 1;
+            total.old += figure.old;
+            total.new += figure.new;
+            if counts {
+                *(if figure.hurt { &mut total.hurt } else { &mut total.helped }) += 1;
+                changed.push(figure);
+            }
+        }
+        if !changed.is_empty() {
+            let regression = changed.iter().any(|figure| figure.regression);
+            self.changes.push(Change { name, regression, figures: changed, error: None });
+        }
+    }
+
+    fn became_error(&mut self, name: String, error: String) {
+        self.compared += 1;
+        self.changes.push(Change { name, regression: true, figures: Vec::new(), error: Some(error) });
+    }
+}

@@ -1,0 +1,125 @@
+//! Matches and compares arms' times. Two runs' samples do not pair up, so each has its own noise.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::{Diff, Figure, Thresholds};
+use crate::results::{ArmResult, Bench, Case};
+
+/// The normal quantile of a two-sided 95% interval.
+const Z: f64 = 1.96;
+
+fn name(suite: &str, arm: &str, compiler: &str, case: &Case) -> String {
+    format!("{suite} {arm}, {compiler}, {case}").trim_end_matches([',', ' ']).into()
+}
+
+fn by_name(record: &Bench) -> IndexMap<String, &ArmResult> {
+    record.results.iter().map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), arm)).collect()
+}
+
+pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thresholds) {
+    let (before, now) = (&old.conditions, &new.conditions);
+    diff.warn_if_different("robust buffer access", &before.robust_buffer_access, &now.robust_buffer_access);
+    diff.warn_if_different(
+        "state of the caches",
+        &format!("{:?}", before.cache),
+        &format!("{:?}", now.cache),
+    );
+    let size = |size: Option<u32>| size.map_or("the default".into(), |size| size.to_string());
+    diff.warn_if_different("subgroup size", &size(before.subgroup_size), &size(now.subgroup_size));
+    if old.device.is_cpu() || new.device.is_cpu() {
+        diff.warnings.push("times from a CPU driver say nothing about GPUs".into());
+    }
+    let skipped: HashMap<_, _> = new
+        .skipped
+        .iter()
+        .map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), &arm.message))
+        .collect();
+    let (old, new) = (by_name(old), by_name(new));
+    for (name, before) in &old {
+        match (new.get(name), skipped.get(name)) {
+            (Some(now), _) if before.verified && !now.verified => {
+                diff.became_error(
+                    name.clone(),
+                    format!("wrong output: {}", now.failure.as_deref().unwrap_or_default()),
+                );
+            }
+            (Some(now), _) => diff.record(name.clone(), time(before, now, thresholds.max_slowdown / 100.0)),
+            (None, Some(why)) if before.verified => {
+                diff.became_error(name.clone(), format!("skipped: {why}"))
+            }
+            (None, _) => diff.removed.push(name.clone()),
+        }
+    }
+    diff.added.extend(new.into_keys().filter(|name| !old.contains_key(name)));
+}
+
+/// A change counts if the medians' intervals are apart, and both the median and the 10th
+/// percentile moved by more than `least`. A busy machine moves the median alone.
+fn time(old: &ArmResult, new: &ArmResult, least: f64) -> Option<(Figure, bool)> {
+    let slower = |fast: &ArmResult, slow: &ArmResult| {
+        let grew = |from: Option<f64>, to: Option<f64>| Some(to? > from? * (1.0 + least));
+        let apart = median_interval(slow)?[0] > median_interval(fast)?[1];
+        Some(apart && grew(fast.time.p50_us, slow.time.p50_us)? && grew(fast.time.p10_us, slow.time.p10_us)?)
+    };
+    let (hurt, helped) = (slower(old, new)?, slower(new, old)?);
+    let figure =
+        Figure { name: "p50_us", old: old.time.p50_us?, new: new.time.p50_us?, hurt, regression: hurt };
+    Some((figure, hurt || helped))
+}
+
+/// The 95% interval of the median, from the ranks of the samples; without them, p10 to p90.
+fn median_interval(result: &ArmResult) -> Option<[f64; 2]> {
+    let mut samples = result.samples_us.clone();
+    samples.sort_by(f64::total_cmp);
+    let Some(last) = samples.len().checked_sub(1) else {
+        return Some([result.time.p10_us?, result.time.p90_us?]);
+    };
+    let count = samples.len() as f64;
+    let outside = ((count - Z * count.sqrt()) / 2.0 - 1.0).max(0.0) as usize;
+    let (median, middle) = (result.time.p50_us?, samples[last / 2].midpoint(samples[last.div_ceil(2)]));
+    Some([outside, last - outside].map(|rank| median + samples[rank] - middle))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::results::Time;
+
+    fn arm(samples: impl IntoIterator<Item = f64>) -> ArmResult {
+        let mut samples_us: Vec<_> = samples.into_iter().collect();
+        samples_us.sort_by(f64::total_cmp);
+        let at = |tenths: usize| Some(samples_us[samples_us.len() * tenths / 10]);
+        let time = Time { p10_us: at(1), p50_us: at(5), p90_us: at(9), mean_us: None };
+        ArmResult { time, samples_us, ..ArmResult::default() }
+    }
+
+    fn slower(old: &ArmResult, new: &ArmResult) -> bool {
+        time(old, new, 0.05).unwrap().0.regression
+    }
+
+    #[test]
+    fn a_slowdown_must_pass_both_the_threshold_and_the_noise() {
+        let steady = |from: f64| arm((0..101).map(|i| from + f64::from(i) / 100.0));
+        assert!(slower(&steady(100.0), &steady(110.0)));
+        assert!(!slower(&steady(100.0), &steady(103.0)));
+        assert!(!slower(&steady(110.0), &steady(100.0)));
+        let noisy = |from: f64| arm((0..11).map(|i| from + f64::from(i) * 10.0));
+        assert!(!slower(&noisy(100.0), &noisy(120.0)));
+        let disturbed = arm((0..101).map(|i| if i < 30 { 100.0 } else { 300.0 }));
+        assert!(!slower(&steady(100.0), &disturbed));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn an_arm_equals_itself_and_loses_to_a_third_of_its_time(samples in prop::collection::vec(10.0..20.0, 1..60)) {
+            let (fast, slow) = (arm(samples.clone()), arm(samples.iter().map(|sample| sample * 3.0)));
+            prop_assert!(!time(&fast, &fast, 0.0).unwrap().1);
+            prop_assert!(slower(&fast, &slow));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Reading users' files and writing ours.
+
+use std::io::{Read, Write};
+use std::path::Path;
+
+use crate::{Error, Result};
+
+pub const MIB: u64 = 1 << 20;
+
+/// Reads a whole file, refusing one of more than `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let too_large = || {
+        let (path, limit) = (path.display(), limit / MIB);
+        Error::Input(format!("{path}: larger than the limit of {limit} MiB; use a smaller file"))
+    };
+    let file = std::fs::File::open(path).map_err(Error::io(path))?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
+        return Err(too_large());
+    }
+    // A pipe has no length, so the read is bounded too.
+    let mut bytes = Vec::new();
+    file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Reads text as editors save it: UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read(path, limit)?).0.into_owned())
+}
+
+/// Replaces a file in one step, so that a failure leaves the old one whole. Creates its folder.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let write = || {
+        let mut file = stage(path)?;
+        file.write_all(bytes.as_ref())?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(Error::io(path))
+}
+
+/// Fails now if [`write`] would fail later, so that a long run is not wasted.
+pub fn check_writable(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Err(Error::Input(format!("{}: is a folder; name a file", path.display())));
+    }
+    stage(path).map(drop).map_err(Error::io(path))
+}
+
+fn stage(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    // `File::create_new` gives the usual permissions; tempfile's own would be private.
+    tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))
+}
+
+/// Quotes a word so that a printed command can be pasted into a shell.
+pub fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| format!("{word:?}"), Into::into)
+}

@@ -1,0 +1,5 @@
+//! The `vkarms` program.
+
+fn main() -> std::process::ExitCode {
+    vkarms::cli::main()
+}

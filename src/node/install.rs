@@ -1,0 +1,106 @@
+//! Finds node, and fetches the pinned Dawn package into the cache folder on first use.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+
+use crate::{Error, Progress, Result, files};
+
+/// The version of the npm package `webgpu`. Tint's SPIR-V changes from one to the next.
+pub const DAWN_VERSION: &str = "0.6.2";
+
+const OLDEST_NODE: u32 = 20;
+
+/// The runner, the package's pin and the WGSL twins. Debug builds read the checkout instead.
+#[derive(rust_embed::Embed)]
+#[folder = "tools/webgpu/"]
+#[include = "runner/*"]
+#[include = "package*.json"]
+#[include = "*.wgsl"]
+#[include = "*.toml"]
+#[exclude = "node_modules/*"]
+pub struct Embedded;
+
+/// Writes the embedded files that `wanted` accepts under `folder`.
+pub fn unpack(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<()> {
+    let mut files =
+        Embedded::iter().filter(|name| wanted(name)).filter_map(|name| Some((Embedded::get(&name)?, name)));
+    files.try_for_each(|(file, name)| files::write(&folder.join(&*name), file.data))
+}
+
+/// The node program: `VKARMS_NODE`, or the one on `PATH`.
+pub fn node() -> Result<PathBuf> {
+    let name = std::env::var_os("VKARMS_NODE").filter(|name| !name.is_empty()).unwrap_or("node".into());
+    let lacking = |what: String| {
+        Error::Environment(format!(
+            "{what}; Dawn and Tint need Node.js {OLDEST_NODE} or later on PATH, or its path in VKARMS_NODE"
+        ))
+    };
+    let path = which::which(&name).map_err(|_| lacking(format!("cannot find `{}`", name.display())))?;
+    let output =
+        Command::new(&path).arg("--version").stdin(Stdio::null()).output().map_err(Error::io(&path))?;
+    let version = String::from_utf8_lossy(&output.stdout);
+    match version.trim_start_matches('v').split('.').next().and_then(|major| major.parse::<u32>().ok()) {
+        Some(OLDEST_NODE..) => Ok(path),
+        _ => Err(lacking(format!("{} gives its version as `{}`", path.display(), version.trim()))),
+    }
+}
+
+/// The folder of the package `webgpu`, fetched if the cache does not hold it.
+pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
+    let chosen = std::env::var_os("VKARMS_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = chosen.or_else(|| Some(dirs::cache_dir()?.join("vkarms"))).ok_or_else(|| {
+        Error::Environment("there is no cache folder to keep Dawn in; name one in VKARMS_CACHE".into())
+    })?;
+    let cache = std::path::absolute(&cache).map_err(Error::io(&cache))?;
+    let folder = cache.join(format!("webgpu-{DAWN_VERSION}"));
+    let package = folder.join("node_modules/webgpu");
+    let present = || package.join("index.js").is_file();
+    // Several runners may start at once, and one fetch serves them all.
+    static FETCHING: Mutex<()> = Mutex::new(());
+    let _alone = FETCHING.lock();
+    if present() {
+        return Ok(package);
+    }
+
+    let failed = |why: String| {
+        Error::Environment(format!(
+            "cannot fetch Dawn (npm package webgpu@{DAWN_VERSION}) into {}: {why}",
+            folder.display()
+        ))
+    };
+    let unwritable = |error| failed(format!("{error}; name another folder in VKARMS_CACHE"));
+    let npm = which::which("npm").map_err(|_| failed("npm is not on PATH; it comes with Node.js".into()))?;
+    progress.notice(&format!(
+        "Fetching Dawn (npm package webgpu@{DAWN_VERSION}, 51 MB) into {}",
+        folder.display()
+    ));
+    // The folder gets its name only when it is complete, so a failed or a concurrent fetch does no harm.
+    let staging =
+        std::fs::create_dir_all(&cache).and_then(|()| tempfile::tempdir_in(&cache)).map_err(unwritable)?;
+    unpack(staging.path(), |name| name.starts_with("package"))?;
+    let mut install = Command::new(&npm);
+    install.args(["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
+    install.args(["--fetch-retries=1", "--fetch-retry-mintimeout=1000"]);
+    let output = install.current_dir(&staging).stdin(Stdio::null()).output().map_err(Error::io(&npm))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(failed(format!("npm failed; check the network and npm's settings\n{}", said.trim())));
+    }
+    match std::fs::rename(&staging, &folder) {
+        Err(error) if !present() => Err(failed(format!("{error}; remove that folder and try again"))),
+        _ => Ok(package),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lock_file_pins_this_version() {
+        let lock: serde_json::Value =
+            serde_json::from_slice(&Embedded::get("package-lock.json").unwrap().data).unwrap();
+        assert_eq!(lock["packages"]["node_modules/webgpu"]["version"], DAWN_VERSION);
+    }
+}

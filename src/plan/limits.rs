@@ -1,0 +1,57 @@
+//! What an arm may know about the device when it makes its plan.
+
+use serde::{Deserialize, Serialize};
+
+/// A device's limits for compute work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Threads in one workgroup.
+    pub threads: u32,
+    /// Threads on each axis of a workgroup.
+    pub workgroup_size: [u32; 3],
+    /// Workgroups on each axis of a dispatch.
+    pub groups: [u32; 3],
+    /// Shared memory in one workgroup.
+    pub shared_bytes: u32,
+    /// One storage buffer binding.
+    pub storage_bytes: u64,
+    /// One uniform buffer binding.
+    pub uniform_bytes: u64,
+    /// Push constants.
+    pub push_constant_bytes: u32,
+    /// Storage buffers that one kernel can bind.
+    pub storage_buffers: u32,
+    /// The side of a 2D image.
+    pub image_size: u32,
+    /// The largest heap of the device's own memory.
+    pub memory_bytes: u64,
+    /// The default subgroup size.
+    pub subgroup_size: u32,
+    /// The least and greatest subgroup size that a compute pipeline can require, if it can.
+    pub subgroup_sizes: Option<[u32; 2]>,
+    /// Whether compute shaders have subgroup vote, ballot, arithmetic and shuffles.
+    pub subgroup_operations: bool,
+}
+
+/// The least that Vulkan 1.1 guarantees.
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            threads: 128,
+            workgroup_size: [128, 128, 64],
+            groups: [65_535; 3],
+            shared_bytes: 16 << 10,
+            storage_bytes: 128 << 20,
+            uniform_bytes: 16 << 10,
+            push_constant_bytes: 128,
+            storage_buffers: 4,
+            image_size: 4096,
+            memory_bytes: 1 << 30,
+            subgroup_size: 1,
+            subgroup_sizes: None,
+            subgroup_operations: false,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Chooses which plots to draw from saved results. `plot` draws them.
+
+mod bench;
+mod lowering;
+mod occupancy;
+
+use serde::Serialize;
+
+pub use self::occupancy::galleries as occupancy;
+use crate::results::{Device, Document};
+
+/// Plots of one kind.
+#[derive(Serialize)]
+pub struct Gallery {
+    pub title: String,
+    /// How to read them.
+    pub lead: String,
+    pub figures: Vec<Figure>,
+}
+
+#[derive(Serialize)]
+pub struct Figure {
+    /// Becomes its file's name, so it depends on what is plotted and not on any figure.
+    pub name: String,
+    /// For readers who cannot see it.
+    pub description: String,
+    pub svg: String,
+    /// What its numbered marks stand for, from 1.
+    pub key: Vec<String>,
+}
+
+/// The plots of one document, whose names all start with `name`.
+pub fn of(document: &Document, name: &str) -> Vec<Gallery> {
+    match document {
+        Document::Bench(record) => bench::galleries(record, name),
+        Document::Lowering(record) => vec![lowering::gallery(record, name)],
+        _ => Vec::new(),
+    }
+}
+
+fn measured_on(device: &Device) -> String {
+    let caveat = if device.is_cpu() { " A CPU driver says nothing about GPUs." } else { "" };
+    format!("Measured on {device}.{caveat}")
+}

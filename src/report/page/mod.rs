@@ -1,0 +1,4 @@
+//! An outline in each format.
+
+pub mod html;
+pub mod markdown;

@@ -1,0 +1,27 @@
+//! Tables that answer one question from several saved results. Each is empty without its data.
+
+mod floors;
+mod peers;
+mod proposal;
+mod registers;
+
+use super::table::Table;
+use crate::results::Document;
+
+/// A question, and the tables that answer it.
+pub struct Study {
+    pub title: &'static str,
+    pub tables: Vec<Table>,
+}
+
+/// Every study that these results have data for.
+pub fn of(documents: &[Document]) -> Vec<Study> {
+    let studies = [
+        ("Light assignment against its floor", floors::tables(documents)),
+        ("The cluster proposal, reproduced", proposal::tables(documents)),
+        ("Sorting against CUB", peers::tables(documents)),
+        ("Registers of the built-in kernels", registers::tables(documents)),
+    ];
+    let studies = studies.into_iter().filter(|(_, tables)| !tables.is_empty());
+    studies.map(|(title, tables)| Study { title, tables }).collect()
+}

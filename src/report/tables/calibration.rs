@@ -1,0 +1,50 @@
+//! Tables of a device's fixed costs, and of measured against predicted residency.
+
+use crate::report::table::{Cell, Table};
+use crate::results::Calibration;
+
+pub fn tables(record: &Calibration) -> Vec<Table> {
+    let mut costs = Table::new("Fixed costs", &["quantity", ">measured", "unit"]);
+    costs.lead.push(format!("{}. Times are 10th percentiles, with warm caches.", record.device));
+    if record.device.is_cpu() {
+        costs.lead.push("This is a CPU driver: its times say nothing about GPUs.".into());
+    }
+    for (quantity, value, unit) in [
+        ("timer step", record.timer_step_ns, "ns"),
+        ("one tiny dispatch", record.dispatch_us, "µs"),
+        ("each further dependent dispatch", record.further_dispatch_us, "µs"),
+        ("bandwidth, read plus written", record.bandwidth_gb_per_s, "GB/s"),
+    ] {
+        costs.rows.push(vec![quantity.into(), Cell::figure(value), unit.into()]);
+    }
+    costs.notes.clone_from(&record.skipped);
+    [costs].into_iter().chain((!record.residency.is_empty()).then(|| residency(record))).collect()
+}
+
+fn residency(record: &Calibration) -> Table {
+    let columns = ["limited by", ">threads", ">registers", ">shared B", ">predicted", ">measured", "agrees"];
+    let mut table = Table::new("Resident workgroups on one SM", &columns);
+    let mut agreed = 0;
+    for case in &record.residency {
+        let agrees = case.predicted.map(|predicted| predicted == case.measured);
+        agreed += usize::from(agrees == Some(true));
+        table.rows.push(vec![
+            case.limiter.map(|limiter| limiter.to_string()).unwrap_or_default().into(),
+            Cell::count(case.pipeline.threads),
+            Cell::count(case.pipeline.registers),
+            Cell::count(case.pipeline.shared_bytes),
+            Cell::count(case.predicted),
+            Cell::count(Some(case.measured)),
+            agrees.map_or("", |agrees| if agrees { "yes" } else { "NO" }).into(),
+        ]);
+    }
+    let (cases, sms) = (record.residency.len(), record.sms.unwrap_or(0));
+    table.lead.push(match &record.architecture {
+        Some(name) => {
+            format!("The {name} model equals the peak measured over {sms} SMs in {agreed} of {cases} cases.")
+        }
+        None => format!("This GPU has no occupancy model; these are the peaks measured over {sms} SMs."),
+    });
+    table.drop_empty_columns(&[]);
+    table
+}

@@ -1,0 +1,233 @@
+//! The kernels that Tint's lowering costs most on each target, with the cause and the remedies.
+//! Every sentence is computed from the record.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{STATISTICS, View, change, microseconds, ratio_cells};
+use crate::report::table::{Cell, Table};
+use crate::results::{Build, LoweredKernel, Lowering};
+use crate::shader::builtin::file_of;
+
+const SHOWN: usize = 3;
+
+/// Each guard's switch, and what it removes.
+const GUARDS: [(&str, &str); 4] = [
+    ("tint-no-bounds", "index clamps"),
+    ("tint-no-loops", "loop guards"),
+    ("tint-no-zeroing", "zeroing of workgroup memory"),
+    ("tint-no-division", "division guards"),
+];
+
+/// One kernel's cost on one target: in time where that was measured, and else in code size.
+struct Cost<'a> {
+    view: View<'a>,
+    kernel: &'a LoweredKernel,
+    tint: &'a Build,
+    /// Tint's cost as a multiple of shaderc's.
+    factor: f64,
+}
+
+pub fn tables(record: &Lowering) -> Vec<Table> {
+    View::all(record).into_iter().filter_map(|view| table(record, view)).collect()
+}
+
+fn table(record: &Lowering, view: View) -> Option<Table> {
+    let mut costs: Vec<_> = record.kernels.iter().filter_map(|kernel| Cost::new(view, kernel)).collect();
+    costs.sort_by(|a, b| b.factor.total_cmp(&a.factor));
+    let summary = format!(
+        "Tint's {} against shaderc's is {} at the median of {} kernels. The costliest, taking one variant of each source:",
+        costs.first()?.measure(),
+        change(costs[costs.len() / 2].factor),
+        costs.len()
+    );
+    let mut sources = IndexSet::new();
+    costs.retain(|cost| cost.is_shown() && sources.insert(file_of(&cost.kernel.name)));
+    costs.truncate(SHOWN);
+
+    let columns = [
+        &["kernel", "build", ">p10 µs", ">to tint", "95% interval"][..],
+        &STATISTICS[..4],
+        &[">clamps", ">loop guards"],
+    ];
+    let mut table =
+        Table::new(format!("Where Tint's lowering costs most on {}", view.target), &columns.concat());
+    table.lead.push(summary);
+    let mut advice = IndexMap::new();
+    for (rank, cost) in (1..).zip(&costs) {
+        table.lead.push(format!("({rank}) {} {} {}", cost.size(), cost.cause(), cost.remedies()));
+        for build in cost.kernel.builds.iter().filter(|build| !build.compiler.starts_with("naga")) {
+            advice.extend(build.remedy.iter().map(|remedy| (&remedy.name, &remedy.advice)));
+            let name = build
+                .remedy
+                .as_ref()
+                .map_or(build.compiler.clone(), |remedy| format!("tint, with {}", remedy.name));
+            let mut row = vec![
+                Cell::from(&cost.kernel.name),
+                name.into(),
+                Cell::figure(build.time.p10_us.filter(|_| view.timed)),
+            ];
+            row.extend(ratio_cells(view.ratio(&build.to_default)));
+            row.extend(view.statistics(build).into_iter().take(4));
+            row.extend([build.counts.clamps, build.counts.loop_guards].map(Some).map(Cell::count));
+            table.rows.push(row);
+        }
+    }
+    table.drop_empty_columns(&[]);
+    table.notes.extend(advice.into_iter().map(|(name, advice)| format!("{name}: {advice}.")));
+    table.notes.push(
+        "A browser allows only changes to the source. The switches are for a program that embeds Dawn."
+            .into(),
+    );
+    Some(table)
+}
+
+impl<'a> Cost<'a> {
+    fn new(view: View<'a>, kernel: &'a LoweredKernel) -> Option<Self> {
+        let (tint, shaderc) = (kernel.build("tint")?, kernel.build("shaderc")?);
+        let factor = if view.timed {
+            tint.to_shaderc.as_ref()?.value
+        } else {
+            code(view, tint)? / code(view, shaderc)?
+        };
+        Some(Self { view, kernel, tint, factor })
+    }
+
+    fn measure(&self) -> &'static str {
+        if self.view.timed { "time" } else { "code size" }
+    }
+
+    fn is_shown(&self) -> bool {
+        self.factor > 1.0
+            && self.view.ratio(&self.tint.to_shaderc).is_none_or(|ratio| ratio.shows_difference())
+    }
+
+    /// A build's cost as a multiple of plain Tint's: 1 where no difference is shown.
+    fn relative(&self, build: &Build) -> Option<f64> {
+        if self.view.timed {
+            build.to_default.as_ref().map(|ratio| if ratio.shows_difference() { ratio.value } else { 1.0 })
+        } else {
+            Some(code(self.view, build)? / code(self.view, self.tint)?)
+        }
+    }
+
+    fn size(&self) -> String {
+        let shaderc = self.kernel.build("shaderc").unwrap_or(self.tint);
+        let mut facts = Vec::new();
+        if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
+            let [before, after] = [shaderc, self.tint].map(microseconds);
+            facts.push(format!("{before} to {after} µs in {} at {}", place.arm, place.case));
+        }
+        let registers = |build| self.view.pipeline(build)?.registers;
+        facts.extend(
+            registers(shaderc)
+                .zip(registers(self.tint))
+                .map(|(before, after)| format!("{before} to {after} registers")),
+        );
+        format!("{}: {} {} ({}).", self.kernel.name, change(self.factor), self.measure(), facts.join("; "))
+    }
+
+    /// The guard whose removal saves most, unless more of the cost is left with all of them off.
+    fn cause(&self) -> String {
+        let without = |compiler| self.kernel.build(compiler).and_then(|build| self.relative(build));
+        let savings = GUARDS.into_iter().filter_map(|(compiler, guard)| Some((without(compiler)?, guard)));
+        let best = savings.filter(|(left, _)| *left < 1.0).min_by(|a, b| a.0.total_cmp(&b.0));
+        let unguarded = without("tint-unguarded").unwrap_or(1.0);
+        let rest = format!("with every guard off it is {} against shaderc", change(self.factor * unguarded));
+        match best {
+            Some((left, guard)) if 1.0 - unguarded >= unguarded - 1.0 / self.factor => {
+                format!("Cause: {guard}. Switching that off alone gives {}, and {rest}.", change(left))
+            }
+            _ => {
+                let guard = best.map(|(left, guard)| {
+                    format!(" The costliest guard is {guard} ({} without).", change(left))
+                });
+                format!(
+                    "Cause: mostly not a guard, since {rest}{}.{}",
+                    self.other_differences(),
+                    guard.unwrap_or_default()
+                )
+            }
+        }
+    }
+
+    /// What WGSL itself demands of this kernel, and GLSL does not.
+    fn other_differences(&self) -> String {
+        let (tint, shaderc) = (self.tint.counts, self.kernel.build("shaderc").unwrap_or(self.tint).counts);
+        let extra = [
+            (tint.zeroed_private_arrays, shaderc.zeroed_private_arrays, "zeroed private array(s)"),
+            (tint.atomics, shaderc.atomics, "atomic instruction(s)"),
+        ];
+        let more = extra.iter().filter(|(tint, shaderc, _)| tint > shaderc);
+        more.map(|(tint, shaderc, what)| format!("; it has {tint} {what} to shaderc's {shaderc}")).collect()
+    }
+
+    fn remedies(&self) -> String {
+        let outcome = |build: &Build| {
+            let name = &build.remedy.as_ref()?.name;
+            Some(match self.relative(build)? {
+                1.0 => format!("{name} shows no difference"),
+                left => format!("{name} gives {} {}", change(left), self.measure()),
+            })
+        };
+        let tried: Vec<_> = self.kernel.builds.iter().filter_map(outcome).collect();
+        if tried.is_empty() {
+            "No known change to the WGSL applies.".into()
+        } else {
+            format!("In the WGSL: {}.", tried.join("; "))
+        }
+    }
+}
+
+fn code(view: View, build: &Build) -> Option<f64> {
+    view.pipeline(build)?.code_bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::{Device, Ratio, Remedy};
+
+    /// A kernel whose builds take these times, with shaderc's at 100.
+    fn kernel(name: &str, tint: f64, others: &[(&str, f64)]) -> LoweredKernel {
+        let ratio = |value: f64| {
+            Some(Ratio { value, interval: Some([value - 0.01, value + 0.01]), ..Ratio::default() })
+        };
+        let build = |&(name, time): &(&str, f64)| Build {
+            compiler: if name == "rewrite" { "tint" } else { name }.into(),
+            remedy: (name == "rewrite").then(|| Remedy { name: name.into(), advice: "do so".into() }),
+            to_shaderc: ratio(time / 100.0),
+            to_default: ratio(time / tint),
+            ..Build::default()
+        };
+        let builds = [("shaderc", 100.0), ("tint", tint)].iter().chain(others).map(build).collect();
+        LoweredKernel { name: name.into(), builds, ..LoweredKernel::default() }
+    }
+
+    #[test]
+    fn the_ranking_the_cause_and_the_remedy_follow_the_times() {
+        let kernels = vec![
+            kernel("a/even", 100.5, &[]),
+            kernel("a/stubborn", 150.0, &[("tint-no-zeroing", 140.0), ("tint-unguarded", 140.0)]),
+            kernel("a/loopy.wide", 180.0, &[]),
+            kernel(
+                "a/loopy",
+                200.0,
+                &[
+                    ("tint-no-bounds", 190.0),
+                    ("tint-no-loops", 120.0),
+                    ("tint-unguarded", 110.0),
+                    ("rewrite", 150.0),
+                ],
+            ),
+        ];
+        let record = Lowering { device: Some(Device::default()), kernels, ..Lowering::default() };
+        let [_, first, second] = &tables(&record)[0].lead[..] else { panic!("two kernels show a cost") };
+        for phrase in ["a/loopy: +100% time", "Cause: loop guards", "alone gives -40%", "rewrite gives -25%"]
+        {
+            assert!(first.contains(phrase), "{first}");
+        }
+        for phrase in ["a/stubborn: +50% time", "mostly not a guard", "+40% against shaderc", "zeroing"] {
+            assert!(second.contains(phrase), "{second}");
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! What `bench` and `verify` record.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Device, Pipeline};
+
+/// One run of the harness. Every time in it is measured.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bench {
+    /// When the run started, in RFC 3339.
+    pub date: String,
+    /// Where it ran.
+    pub device: Device,
+    /// The options that bear on every figure.
+    pub conditions: Conditions,
+    /// One entry for each arm that ran in each case.
+    pub results: Vec<ArmResult>,
+    /// Arms that could not run.
+    pub skipped: Vec<SkippedArm>,
+    /// The driver's statistics for the very pipelines that ran.
+    pub pipelines: Vec<Pipeline>,
+    /// Things that should make a reader careful, each with its remedy.
+    pub warnings: Vec<String>,
+    /// Why the run stopped early, if it did. The cases that finished are kept.
+    pub stopped: Option<String>,
+}
+
+impl Bench {
+    /// Whether every arm that ran gave the right output.
+    pub fn all_verified(&self) -> bool {
+        self.results.iter().all(|result| result.verified)
+    }
+}
+
+/// The options that bear on every figure of a run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Conditions {
+    /// Whether out-of-bounds buffer accesses were checked by the driver.
+    pub robust_buffer_access: bool,
+    /// The state of the caches at the start of each sample.
+    pub cache: Cache,
+    /// The subgroup size required of every pipeline.
+    pub subgroup_size: Option<u32>,
+    /// The device's measured bandwidth in GB/s, where a case declared the bytes that it moves.
+    pub bandwidth_gb_per_s: Option<f64>,
+}
+
+/// The state of the device's caches at the start of a sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Cache {
+    /// The arm has just run.
+    #[default]
+    Warm,
+    /// A pass through a large buffer has evicted the arm's data.
+    Cold,
+}
+
+/// The values that identify one workload, such as `resolution` and `lights`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Case(IndexMap<String, Value>);
+
+impl Case {
+    pub(crate) fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.0.insert(key.into(), value.into());
+        self
+    }
+
+    /// The value on one axis.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    /// The text on one axis, or none.
+    pub(crate) fn text(&self, key: &str) -> &str {
+        self.get(key).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// The whole number on one axis.
+    pub(crate) fn number(&self, key: &str) -> Option<u64> {
+        self.get(key)?.as_u64()
+    }
+
+    /// Every axis and its value, in the suite's order.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value))
+    }
+}
+
+impl std::fmt::Display for Case {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let pairs = self.iter().map(|(key, value)| match value {
+            Value::String(text) => format!("{key}={text}"),
+            other => format!("{key}={other}"),
+        });
+        f.write_str(&pairs.collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Named figures that an oracle found, such as the pairs listed or the nodes visited per ray.
+pub type Metrics = IndexMap<String, f64>;
+
+/// One arm, from one compiler, in one case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArmResult {
+    /// The suite, or the bench file's name.
+    pub suite: String,
+    /// The arm.
+    pub arm: String,
+    /// The compiler of its SPIR-V.
+    pub compiler: String,
+    /// The workload.
+    pub case: Case,
+    /// Whether the oracle accepted its output. If not, it has no time.
+    pub verified: bool,
+    /// The first thing that the oracle found wrong.
+    pub failure: Option<String>,
+    /// A command that shows that failure again.
+    pub reproduce: Option<String>,
+    /// Its time.
+    #[serde(flatten)]
+    pub time: Time,
+    /// Its time as a multiple of the baseline's. The baseline itself has none.
+    pub ratio: Option<Ratio>,
+    /// Every sample in microseconds, in iteration order, so that two arms' samples pair up.
+    pub samples_us: Vec<f64>,
+    /// What the oracle counted.
+    pub metrics: Metrics,
+    /// The dispatches inside its time.
+    pub dispatches: usize,
+    /// The bytes that one run is declared to move.
+    pub bytes: Option<f64>,
+    /// The items that one run is declared to process.
+    pub items: Option<f64>,
+    /// Its pipelines, as indices into [`Bench::pipelines`].
+    pub pipelines: Vec<usize>,
+    /// The time of each phase, such as build and shade, from a run of its own.
+    pub phases: Vec<Part>,
+    /// The time of each dispatch, from a run of its own.
+    pub steps: Vec<Part>,
+}
+
+/// A summary of samples, in microseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Time {
+    /// The 10th percentile: the headline figure, since disturbances only add time.
+    pub p10_us: Option<f64>,
+    /// The median.
+    pub p50_us: Option<f64>,
+    /// The 90th percentile.
+    pub p90_us: Option<f64>,
+    /// The mean.
+    pub mean_us: Option<f64>,
+}
+
+/// The median over iterations of an arm's time divided by the baseline's in the same iteration.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ratio {
+    /// The baseline arm: the first that was verified.
+    pub baseline: String,
+    /// Below 1 is faster than the baseline.
+    pub value: f64,
+    /// Its 95% interval, which takes at least 6 iterations.
+    pub interval: Option<[f64; 2]>,
+}
+
+impl Ratio {
+    /// Whether the interval leaves out 1.
+    pub fn shows_difference(&self) -> bool {
+        self.interval.is_some_and(|[low, high]| low > 1.0 || high < 1.0)
+    }
+}
+
+/// The time of part of an arm.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// The phase or the kernel.
+    pub name: String,
+    /// Its time.
+    #[serde(flatten)]
+    pub time: Time,
+}
+
+/// An arm that could not run in a case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SkippedArm {
+    /// The suite, or the bench file's name.
+    pub suite: String,
+    /// The arm.
+    pub arm: String,
+    /// The compiler that was asked for.
+    pub compiler: String,
+    /// The workload.
+    pub case: Case,
+    /// Why.
+    pub message: String,
+}

@@ -1,0 +1,93 @@
+//! What `cross` records.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Conditions, Device, Ratio, SkippedArm, Time};
+
+/// One run of the same arms natively and through Dawn. Every time in it is measured.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cross {
+    /// When the run started, in RFC 3339.
+    pub date: String,
+    /// Where the native path ran.
+    pub device: Device,
+    /// Where the WebGPU path ran, unless it could not start.
+    pub dawn: Option<Adapter>,
+    /// The options that bear on every figure. Only `cache` bears on Dawn's.
+    pub conditions: Conditions,
+    /// One entry for each arm in each case.
+    pub results: Vec<CrossResult>,
+    /// Arms that WebGPU cannot express, or that the device cannot run natively.
+    pub skipped: Vec<SkippedArm>,
+    /// Things that should make a reader careful.
+    pub warnings: Vec<String>,
+    /// What kept Dawn from running an arm, or from going on. The native results are kept.
+    pub errors: Vec<String>,
+    /// Why the whole run stopped early, if it did. The cases that finished are kept.
+    pub stopped: Option<String>,
+}
+
+impl Cross {
+    /// Whether every arm ran on both paths, and all their outputs were right and the same.
+    pub fn all_agree(&self) -> bool {
+        self.stopped.is_none() && self.results.iter().all(|result| result.agree == Some(true))
+    }
+}
+
+/// Dawn, and the adapter that it opened.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// The version of the npm package `webgpu`.
+    pub version: String,
+    /// The adapter, with WebGPU's limits.
+    pub device: Device,
+    /// Whether it is the native run's device. Unknown where several devices have one name.
+    pub same_device: Option<bool>,
+    /// The toggles that differ from Dawn's defaults, as `+name` or `-name`.
+    pub toggles: Vec<String>,
+}
+
+/// One arm in one case, on both paths.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CrossResult {
+    /// The suite, or the bench file's name.
+    pub suite: String,
+    /// The arm.
+    pub arm: String,
+    /// The compiler of the native path's SPIR-V.
+    pub compiler: String,
+    /// The workload.
+    pub case: Case,
+    /// Whether the two outputs and the oracle all agree. Unknown if Dawn could not run the arm.
+    pub agree: Option<bool>,
+    /// The first difference between the native output and Dawn's.
+    pub difference: Option<String>,
+    /// A command that shows a disagreement again.
+    pub reproduce: Option<String>,
+    /// The native run.
+    pub native: PathResult,
+    /// The run through Dawn.
+    pub dawn: Option<PathResult>,
+}
+
+/// One arm on one path.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PathResult {
+    /// Whether the oracle accepted its output. If not, it has no time.
+    pub verified: bool,
+    /// The first thing that the oracle found wrong.
+    pub failure: Option<String>,
+    /// Its time.
+    #[serde(flatten)]
+    pub time: Time,
+    /// The p10 time of one tiny dispatch on this path, interleaved with the arms.
+    pub floor_us: Option<f64>,
+    /// Its time as a multiple of the baseline's on the same path.
+    pub ratio: Option<Ratio>,
+    /// Every sample in microseconds, in iteration order.
+    pub samples_us: Vec<f64>,
+}

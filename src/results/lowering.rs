@@ -1,0 +1,117 @@
+//! What `lowering` records.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Device, Pipeline, Ratio, Time};
+
+/// The same kernels as shaderc, Tint and naga compile them, with each guard switched in turn.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Lowering {
+    /// When the run started, in RFC 3339.
+    pub date: String,
+    /// The device that the times were measured on, with warm caches.
+    pub device: Option<Device>,
+    /// Whether the driver checked buffer accesses, for every build alike.
+    pub robust_buffer_access: bool,
+    /// One entry for each kernel, or each entry point of a file.
+    pub kernels: Vec<LoweredKernel>,
+    /// What was left out, and why.
+    pub warnings: Vec<String>,
+    /// What could not be compiled. The rest is kept.
+    pub errors: Vec<String>,
+    /// Why the run stopped early, if it did.
+    pub stopped: Option<String>,
+}
+
+/// One kernel under every compiler.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoweredKernel {
+    /// The built-in kernel, or the file with its entry point if it has several.
+    pub name: String,
+    /// Where its dispatches were timed.
+    pub timed_in: Option<TimedIn>,
+    /// Its builds. A switch or remedy that changes nothing in its SPIR-V has none.
+    pub builds: Vec<Build>,
+}
+
+impl LoweredKernel {
+    /// The build of the unchanged source by this compiler, such as `tint` or `naga-no-loops`.
+    pub fn build(&self, compiler: &str) -> Option<&Build> {
+        self.builds.iter().find(|build| build.compiler == compiler && build.remedy.is_none())
+    }
+}
+
+/// The arm and case in which a kernel ran.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TimedIn {
+    /// The suite, or the bench file's name.
+    pub suite: String,
+    /// The arm.
+    pub arm: String,
+    /// The workload.
+    pub case: Case,
+}
+
+/// One kernel from one compiler, with one set of switches.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Build {
+    /// The compiler and its switches, as `--compiler` takes them.
+    pub compiler: String,
+    /// The compiler's version and options.
+    pub compiler_options: String,
+    /// The change that was made to the WGSL first.
+    pub remedy: Option<Remedy>,
+    /// What its SPIR-V holds.
+    pub counts: Counts,
+    /// What each target's driver made of it.
+    pub pipelines: Vec<Pipeline>,
+    /// Whether the oracle accepted the arm's output with this build. Unknown if it did not run.
+    pub verified: Option<bool>,
+    /// The first thing that the oracle found wrong.
+    pub failure: Option<String>,
+    /// The time of its dispatches in one run of the arm.
+    #[serde(flatten)]
+    pub time: Time,
+    /// That time as a multiple of shaderc's.
+    pub to_shaderc: Option<Ratio>,
+    /// For a switch or a remedy, its time as a multiple of the same compiler's without it.
+    pub to_default: Option<Ratio>,
+    /// Every sample in microseconds, in iteration order.
+    pub samples_us: Vec<f64>,
+}
+
+/// A change to WGSL that keeps its meaning, and that an author for the browser can make.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Remedy {
+    /// Its name.
+    pub name: String,
+    /// What to write.
+    pub advice: String,
+}
+
+/// What a module's SPIR-V holds, counted where it stands in the code and not each time it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Instructions inside functions.
+    pub instructions: u64,
+    /// Indices that are clamped, the author's own clamps included.
+    pub clamps: u64,
+    /// Loops.
+    pub loops: u64,
+    /// Loops with a 64-bit counter that makes them end.
+    pub loop_guards: u64,
+    /// Workgroup memory that is zeroed before the kernel starts.
+    pub zeroed_shared_bytes: u64,
+    /// Arrays that each thread zeroes. WGSL requires it, and no switch removes it.
+    pub zeroed_private_arrays: u64,
+    /// Integer divisions and remainders that check their divisor.
+    pub division_guards: u64,
+    /// Atomic instructions. WGSL needs one even to load or store an `atomic<T>`.
+    pub atomics: u64,
+}

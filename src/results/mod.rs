@@ -1,0 +1,109 @@
+//! The versioned records that commands write. An unknown value is `None`, never 0.
+
+mod bench;
+mod calibration;
+mod cross;
+mod device;
+mod lowering;
+mod peer;
+mod stats;
+mod tightness;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use bench::*;
+pub use calibration::*;
+pub use cross::*;
+pub use device::*;
+pub use lowering::*;
+pub use peer::*;
+pub use stats::*;
+pub use tightness::*;
+
+pub use crate::plan::Limits;
+use crate::{Error, Result, files};
+
+/// The version of the JSON that this build writes. It reads this and every earlier one.
+pub const FORMAT: u64 = 1;
+
+const FILE_LIMIT: u64 = 512 * files::MIB;
+
+/// The saved result of one command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "there is one for each file, so a box would save nothing")]
+pub enum Document {
+    /// From `vkarms bench`.
+    Bench(Bench),
+    /// From `vkarms verify`: a bench with no times.
+    Verify(Bench),
+    /// From `vkarms stats`.
+    Stats(Stats),
+    /// From `vkarms calibrate`.
+    Calibrate(Calibration),
+    /// From `vkarms cross`.
+    Cross(Cross),
+    /// From `vkarms lowering`.
+    Lowering(Lowering),
+    /// From `vkarms tightness`.
+    Tightness(Tightness),
+    /// From a program in `tools/peers`.
+    Peer(Peer),
+}
+
+impl Document {
+    /// Reads a saved result.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
+        let path = path.as_ref();
+        let text = files::read_text(path, FILE_LIMIT)?;
+        let not_ours = |error| {
+            Error::Input(format!(
+                "{}: not vkarms results ({error}); give a file saved with `-o FILE.json`",
+                path.display()
+            ))
+        };
+        let Header { format } = serde_json::from_str(&text).map_err(not_ours)?;
+        if format > FORMAT {
+            return Err(Error::Input(format!(
+                "{}: results format {format} is newer than format {FORMAT}, which this vkarms reads; upgrade vkarms",
+                path.display()
+            )));
+        }
+        serde_json::from_str(&text).map_err(not_ours)
+    }
+
+    /// Writes it as JSON, atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        files::write(path.as_ref(), self.to_json())
+    }
+
+    /// The JSON that `--json` prints.
+    pub fn to_json(&self) -> String {
+        to_json(self)
+    }
+}
+
+/// Any command's output as one JSON document, headed by the format and the program's version.
+pub(crate) fn to_json(body: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Envelope<T> {
+        format: u64,
+        version: &'static str,
+        #[serde(flatten)]
+        body: T,
+    }
+    let envelope = Envelope { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
+    serde_json::to_string(&envelope).expect("records have only string keys") + "\n"
+}
+
+/// The present moment, as records give it.
+pub(crate) fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
+}

@@ -1,0 +1,226 @@
+//! What drivers say about pipelines.
+
+use std::collections::BTreeMap;
+
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+use super::Device;
+
+/// One run of `stats`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Stats {
+    /// When the run started, in RFC 3339.
+    pub date: String,
+    /// What the shaders were compiled for.
+    pub targets: Vec<Target>,
+    /// Whether the drivers were asked to check buffer accesses, which can take registers.
+    pub robust_buffer_access: bool,
+    /// One row for each entry point, variant, compiler and target.
+    pub pipelines: Vec<Pipeline>,
+    /// What should have given a row and did not.
+    pub errors: Vec<Omission>,
+    /// Stages that cannot be compiled here, which is no failure.
+    pub skipped: Vec<Omission>,
+    /// Why the run stopped early, if it did.
+    pub stopped: Option<String>,
+    /// How long the run took.
+    pub effort: Effort,
+}
+
+impl Stats {
+    /// The errors as text. Several targets that failed for one cause give it once.
+    pub(crate) fn complaints(&self) -> IndexSet<String> {
+        self.errors.iter().map(Omission::to_string).collect()
+    }
+}
+
+/// A live device, or an AMD GPU that RADV compiles for without the card.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Target {
+    /// As in [`Pipeline::target`].
+    pub name: String,
+    /// Whether it is RADV's null device.
+    pub offline: bool,
+    /// The generation whose occupancy model applies.
+    pub architecture: Option<String>,
+    /// The device and its driver.
+    pub device: Device,
+    /// The notable shader features that it does not have.
+    pub lacks: Vec<String>,
+}
+
+/// A shader that has no row, and why.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Omission {
+    /// The file, or the built-in kernel.
+    pub path: String,
+    /// As in [`Pipeline::relative_path`].
+    pub relative_path: Option<String>,
+    /// The entry point, if only that one is concerned.
+    pub entry: Option<String>,
+    /// The variant's name in a list of variants.
+    pub variant: Option<String>,
+    /// The target, if only that one is concerned.
+    pub target: Option<String>,
+    /// The cause and the remedy.
+    pub message: String,
+}
+
+impl Omission {
+    /// A target that could not be opened.
+    pub(crate) fn of_target(name: String, message: String) -> Self {
+        Self { path: name.clone(), target: Some(name), message, ..Self::default() }
+    }
+}
+
+/// The message, and what it leaves unsaid of the entry point, variant and target.
+impl std::fmt::Display for Omission {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let entry = self.entry.as_ref().filter(|entry| *entry != "main");
+        let target = self.target.as_ref().filter(|target| **target != self.path);
+        let details = [("entry point", entry), ("variant", self.variant.as_ref()), ("on", target)];
+        let details: Vec<_> =
+            details.iter().filter_map(|(what, name)| Some(format!("{what} {}", (*name)?))).collect();
+        f.write_str(&self.message)?;
+        if details.is_empty() { Ok(()) } else { write!(f, " ({})", details.join(", ")) }
+    }
+}
+
+/// Where the time of a `stats` run went.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Effort {
+    /// The processes that compiled at once.
+    pub workers: usize,
+    /// Wall time until the workers had their devices, over all targets.
+    pub startup_ms: f64,
+    /// Wall time after that.
+    pub wall_ms: f64,
+    /// Time inside drivers' calls, over all workers.
+    pub driver_ms: f64,
+}
+
+/// The resource that holds a shader's occupancy down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Limiter {
+    /// Nothing: every slot is filled.
+    None,
+    /// Vector registers.
+    Registers,
+    /// Scalar registers, on AMD's GCN.
+    ScalarRegisters,
+    /// Shared memory, which AMD calls LDS.
+    SharedMemory,
+    /// The number of workgroups that an SM can hold, however small they are.
+    Workgroups,
+    /// Slots that are left over because another whole workgroup does not fit.
+    WorkgroupSize,
+}
+
+impl Limiter {
+    /// The real limits, in the order in which ties are named.
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Registers, Self::ScalarRegisters, Self::SharedMemory, Self::Workgroups, Self::WorkgroupSize];
+}
+
+impl std::fmt::Display for Limiter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::None => "none",
+            Self::Registers => "registers",
+            Self::ScalarRegisters => "SGPRs",
+            Self::SharedMemory => "shared memory",
+            Self::Workgroups => "workgroup count",
+            Self::WorkgroupSize => "workgroup size",
+        })
+    }
+}
+
+/// One shader stage as a driver compiled it, in units common to all drivers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Pipeline {
+    /// The built-in kernel, or the user's file.
+    pub name: String,
+    /// The file's path from the folder or list that named it, by which `diff` matches rows.
+    pub relative_path: Option<String>,
+    /// The entry point.
+    pub entry: String,
+    /// The variant's name in a list of variants.
+    pub variant: Option<String>,
+    /// The device, or the offline target.
+    pub target: String,
+    /// What made its SPIR-V.
+    pub compiler: String,
+    /// That compiler's version and options.
+    pub compiler_options: String,
+    /// `compute`, `vertex` or `fragment`.
+    pub stage: String,
+    /// The preprocessor definitions that it was compiled with.
+    pub defines: BTreeMap<String, String>,
+    /// The specialization constants or overrides that were set.
+    pub constants: BTreeMap<String, String>,
+    /// Those that were not, with their defaults. Only `stats` records them.
+    pub default_constants: BTreeMap<String, String>,
+    /// Threads in a workgroup.
+    pub threads: Option<u32>,
+    /// Whether the workgroup size follows a constant that was left at its default.
+    pub default_workgroup_size: bool,
+    /// Threads in a subgroup.
+    pub subgroup_size: Option<u32>,
+    /// 32-bit vector registers for each thread.
+    pub registers: Option<u64>,
+    /// AMD's SGPRs for each subgroup.
+    pub scalar_registers: Option<u64>,
+    /// Vector registers that were spilled to memory.
+    pub spilled_registers: Option<u64>,
+    /// Scalar registers that were spilled.
+    pub spilled_scalar_registers: Option<u64>,
+    /// Private memory for each thread.
+    pub scratch_bytes: Option<u64>,
+    /// Shared memory for each workgroup, as the driver allots it.
+    pub shared_bytes: Option<u64>,
+    /// Shared memory for each workgroup, as the SPIR-V declares it.
+    pub declared_shared_bytes: Option<u64>,
+    /// The size of the machine code.
+    pub code_bytes: Option<u64>,
+    /// The instructions in the machine code.
+    pub instructions: Option<u64>,
+    /// The predicted share of the hardware's thread slots that it can fill, from 0 to 1.
+    pub occupancy: Option<f64>,
+    /// The same as a count: warps on an NVIDIA SM, or waves on an AMD SIMD.
+    pub resident_subgroups: Option<u64>,
+    /// The resource that holds occupancy there.
+    pub limiter: Option<Limiter>,
+    /// The least change that would raise it, such as `64 registers would give 50%`.
+    pub next_step: Option<String>,
+    /// The driver's own figure for occupancy, where it gives one.
+    pub driver_occupancy: Option<f64>,
+    /// The time inside the driver's compiler.
+    pub compile_ms: Option<f64>,
+    /// What was changed or assumed to get this row.
+    pub notes: Vec<String>,
+    /// Every statistic as the driver gave it.
+    pub raw: IndexMap<String, serde_json::Value>,
+}
+
+impl Pipeline {
+    /// The vector and scalar registers that were spilled, where the driver says.
+    pub fn spills(&self) -> Option<u64> {
+        [self.spilled_registers, self.spilled_scalar_registers]
+            .into_iter()
+            .flatten()
+            .reduce(u64::saturating_add)
+    }
+}

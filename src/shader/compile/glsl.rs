@@ -1,0 +1,95 @@
+//! GLSL and HLSL to SPIR-V through shaderc.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
+
+use super::{Compiled, Optimise, Unit, hlsl, include};
+use crate::plan::{Constants, Language, Stage};
+use crate::{Error, Result};
+
+/// Ends an include that includes itself.
+const INCLUDE_DEPTH_LIMIT: usize = 64;
+/// The first that suffices is used.
+const TARGETS: [(EnvVersion, &str); 3] =
+    [(EnvVersion::Vulkan1_1, "1.1"), (EnvVersion::Vulkan1_2, "1.2"), (EnvVersion::Vulkan1_3, "1.3")];
+
+/// glslang keeps its tables of built-ins only while a compiler lives, and they are slow to make.
+static COMPILER: LazyLock<shaderc::Result<shaderc::Compiler>> = LazyLock::new(shaderc::Compiler::new);
+
+pub fn compile(unit: &Unit, constants: &Constants, optimise: Optimise) -> Result<Compiled> {
+    let broken = |error: &shaderc::Error| Error::Environment(format!("shaderc cannot start: {error}"));
+    let compiler = COMPILER.as_ref().map_err(broken)?;
+    let kind = match unit.stage {
+        Stage::Compute => ShaderKind::Compute,
+        Stage::Vertex => ShaderKind::Vertex,
+        Stage::Fragment => ShaderKind::Fragment,
+    };
+    let path = unit.source.path.to_string_lossy();
+    let mut complaint = String::new();
+    for (version, version_name) in TARGETS {
+        let (mut options, flags) = options(unit, optimise).map_err(|error| broken(&error))?;
+        options.set_target_env(shaderc::TargetEnv::Vulkan, version as u32);
+        match compiler.compile_into_spirv(unit.text, kind, &path, unit.entry, Some(&options)) {
+            Ok(artifact) => {
+                let words = artifact.as_binary().to_vec();
+                let generator = words.get(2).map_or(0, |word| word & 0xffff);
+                let options =
+                    format!("shaderc (generator {generator}) --target-env=vulkan{version_name}{flags}");
+                return Ok(Compiled {
+                    words,
+                    compiler: "shaderc".into(),
+                    options,
+                    constants: constants.clone(),
+                });
+            }
+            Err(shaderc::Error::CompilationError(_, message)) => complaint = message,
+            Err(other) => complaint = other.to_string(),
+        }
+        let lower = complaint.replace(&*path, "").to_lowercase();
+        if !["spir-v", "spirv", "vulkan"].iter().any(|word| lower.contains(word)) {
+            break;
+        }
+    }
+    Err(super::complaint(&unit.source.path, &complaint))
+}
+
+/// The options, and the flags that would give them to glslc.
+fn options<'a>(unit: &'a Unit, optimise: Optimise) -> shaderc::Result<(CompileOptions<'a>, String)> {
+    let (mut options, mut flags) = (CompileOptions::new()?, String::new());
+    options.set_suppress_warnings();
+    if optimise == Optimise::Yes {
+        options.set_optimization_level(OptimizationLevel::Performance);
+        flags += " -O";
+    }
+    // Engines often leave bindings and locations to their own tools.
+    options.set_auto_bind_uniforms(true);
+    options.set_auto_map_locations(true);
+    if unit.language == Language::Hlsl {
+        options.set_source_language(shaderc::SourceLanguage::HLSL);
+        flags += " -x hlsl";
+        if hlsl::registers_collide(unit.text) {
+            options.set_hlsl_io_mapping(true);
+            let [texture, sampler, unordered] = hlsl::SHIFTS.map(|(_, shift)| shift);
+            options.set_binding_base(ResourceKind::Texture, texture);
+            options.set_binding_base(ResourceKind::Sampler, sampler);
+            options.set_binding_base(ResourceKind::UnorderedAccessView, unordered);
+            flags += &format!(
+                " -fhlsl-iomap -ftexture-binding-base {texture} -fsampler-binding-base {sampler} -fuav-binding-base {unordered}"
+            );
+        }
+    }
+    for (name, value) in &unit.source.defines {
+        options.add_macro_definition(name, Some(value));
+    }
+    options.set_include_callback(|name, _, from, depth| {
+        if depth > INCLUDE_DEPTH_LIMIT {
+            return Err(format!("includes nest more than {INCLUDE_DEPTH_LIMIT} deep; add an include guard"));
+        }
+        let (path, content) =
+            include(name, Path::new(from), &unit.source.includes).map_err(|e| e.to_string())?;
+        Ok(ResolvedInclude { resolved_name: path.to_string_lossy().into(), content })
+    });
+    Ok((options, flags))
+}

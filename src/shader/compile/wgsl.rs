@@ -1,0 +1,221 @@
+//! WGSL to SPIR-V through naga.
+
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::back::spv;
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{ModuleInfo, ValidationFlags, Validator};
+
+use super::{Compiled, Expanded};
+use crate::plan::{Constants, Stage};
+use crate::shader::Guards;
+use crate::shader::reflect::{SpecConstant, choose_entry, number, unsupported_stage};
+use crate::{Error, Result};
+
+/// The major version in Cargo.toml, which naga does not report itself.
+const NAGA_VERSION: u32 = 31;
+
+/// A WGSL module that naga has parsed and validated.
+pub struct Wgsl<'a> {
+    source: &'a Expanded,
+    module: naga::Module,
+    info: ModuleInfo,
+}
+
+impl<'a> Wgsl<'a> {
+    pub fn parse(source: &'a Expanded) -> Result<Self> {
+        let text = without_subgroup_directive(&source.text);
+        let at = |location: Option<naga::SourceLocation>, message: String| {
+            let origin = source.origin(location.map(|location| location.line_number as usize));
+            Error::Input(format!("{origin}: {message}"))
+        };
+        let module = naga::front::wgsl::parse_str(&text)
+            .map_err(|error| at(error.location(&text), error.message().into()))?;
+        let mut validator = Validator::new(ValidationFlags::all(), spv::supported_capabilities());
+        let info = validator.validate(&module).map_err(|error| {
+            // The last span is the innermost.
+            let location = error.spans().last().map(|(span, _)| span.location(&text));
+            at(location, with_causes(error.as_inner()))
+        })?;
+        Ok(Self { source, module, info })
+    }
+
+    /// Each entry point's name, and its stage or why that cannot be compiled.
+    pub fn entry_points(&self) -> impl Iterator<Item = (&str, Result<Stage>)> {
+        self.module.entry_points.iter().map(|entry| {
+            let stage = match entry.stage {
+                naga::ShaderStage::Compute => Ok(Stage::Compute),
+                naga::ShaderStage::Vertex => Ok(Stage::Vertex),
+                naga::ShaderStage::Fragment => Ok(Stage::Fragment),
+                other => Err(unsupported_stage(format!("{other:?}"))),
+            };
+            (entry.name.as_str(), stage)
+        })
+    }
+
+    /// The name, group and binding of every resource, whether or not an entry point uses it.
+    pub fn bindings(&self) -> impl Iterator<Item = (Option<&str>, [u32; 2])> {
+        self.module.global_variables.iter().filter_map(|(_, variable)| {
+            variable.binding.as_ref().map(|at| (variable.name.as_deref(), [at.group, at.binding]))
+        })
+    }
+
+    /// The overrides that it declares.
+    pub fn overrides(&self) -> Vec<SpecConstant> {
+        let named = self.module.overrides.iter().filter(|(_, declared)| declared.name.is_some());
+        named.map(|(_, declared)| self.constant(declared)).collect()
+    }
+
+    fn constant(&self, declared: &naga::Override) -> SpecConstant {
+        use naga::{Expression::Literal, Literal as Value};
+        let default = declared.init.and_then(|init| match self.module.global_expressions[init] {
+            Literal(Value::U32(value)) => Some(value.to_string()),
+            Literal(Value::I32(value)) => Some(value.to_string()),
+            Literal(Value::F32(value)) => Some(value.to_string()),
+            Literal(Value::Bool(value)) => Some(value.to_string()),
+            _ => None,
+        });
+        SpecConstant { id: declared.id.map(Into::into), name: declared.name.clone(), default }
+    }
+
+    /// Whether an entry point's workgroup size follows an override that `constants` leaves unset.
+    pub fn has_default_workgroup_size(&self, entry: &str, constants: &Constants) -> bool {
+        use naga::Expression;
+        let entry = self.module.entry_points.iter().find(|candidate| candidate.name == entry);
+        let sizes = entry.and_then(|entry| entry.workgroup_size_overrides);
+        let mut pending: Vec<_> = sizes.into_iter().flatten().flatten().collect();
+        let mut seen = std::collections::HashSet::new();
+        while let Some(expression) = pending.pop() {
+            match self.module.global_expressions[expression] {
+                _ if !seen.insert(expression) => {}
+                Expression::Override(handle) => {
+                    let constant = self.constant(&self.module.overrides[handle]);
+                    match constant.given(constants) {
+                        Ok(None) if constant.default.is_some() => return true,
+                        Ok(None) => pending.extend(self.module.overrides[handle].init),
+                        _ => {}
+                    }
+                }
+                Expression::Binary { left, right, .. } => pending.extend([left, right]),
+                Expression::Unary { expr, .. } | Expression::As { expr, .. } => pending.push(expr),
+                Expression::Math { arg, arg1, arg2, .. } => {
+                    pending.extend([Some(arg), arg1, arg2].iter().flatten())
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// The values of `constants`, under the keys that WebGPU wants: the id if there is one.
+    pub fn override_values(&self, constants: &Constants) -> Result<Vec<(String, f64)>> {
+        let declared = self.overrides();
+        if let Some(key) = constants.keys().find(|key| !declared.iter().any(|known| known.answers_to(key))) {
+            return Err(SpecConstant::unknown(key, &declared));
+        }
+        let mut values = Vec::new();
+        for (_, declared) in self.module.overrides.iter() {
+            let constant = self.constant(declared);
+            let Some(text) = constant.given(constants)? else { continue };
+            let whole = self.module.types[declared.ty].inner.scalar_kind() != Some(naga::ScalarKind::Float);
+            let value = number(text).filter(|value| !whole || value.fract() == 0.0).ok_or_else(|| {
+                let wanted = if whole { "a whole number, true or false" } else { "a number" };
+                Error::Input(format!("override {constant} cannot be `{text}`; give {wanted}"))
+            })?;
+            values.push((constant.id.map(|id| id.to_string()).or(constant.name).unwrap_or_default(), value));
+        }
+        Ok(values)
+    }
+
+    /// Compiles the named entry point, or the only one, with its overrides baked in and names kept.
+    pub fn compile(&self, entry: Option<&str>, constants: &Constants, guards: Guards) -> Result<Compiled> {
+        self.lower(entry, constants, guards).map_err(|error| super::in_file(&self.source.files[0], error))
+    }
+
+    fn lower(&self, entry: Option<&str>, constants: &Constants, guards: Guards) -> Result<Compiled> {
+        let names: Vec<_> = self.entry_points().map(|(name, _)| name).collect();
+        let entry = &self.module.entry_points[choose_entry(&names, entry)?];
+        let values = self.override_values(constants)?.into_iter().collect();
+        let (module, info) = process_overrides(
+            &self.module,
+            &self.info,
+            Some((entry.stage, &entry.name)),
+            &values,
+        )
+        .map_err(|error| match error {
+            PipelineConstantError::MissingValue(key) => {
+                let declared = self.overrides().into_iter().find(|known| known.answers_to(&key));
+                let name = declared.and_then(|declared| declared.name).unwrap_or(key);
+                Error::Input(format!("override `{name}` has no default; add --spec {name}=VALUE"))
+            }
+            other => Error::Input(format!("its overrides cannot take these values: {}", with_causes(&other))),
+        })?;
+        let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
+        let words = spv::write_vec(&module, &info, &options(guards), Some(&pipeline))
+            .map_err(|error| Error::Input(format!("naga cannot compile it: {}", with_causes(&error))))?;
+        let words = super::layout::without_workgroup_layouts(&words)?;
+        let state = |on, how| if on { how } else { "off" };
+        let options = format!(
+            "naga {NAGA_VERSION}, SPIR-V 1.3, bounds={}, loops={}, zeroing={}, division={}",
+            state(guards.bounds, "restrict"),
+            state(guards.loops, "bounded"),
+            state(guards.zeroing, "native"),
+            state(guards.division, "checked"),
+        );
+        Ok(Compiled { words, compiler: "naga".into(), options, constants: Constants::new() })
+    }
+}
+
+/// naga's own defaults follow the build profile and differ from wgpu's, so each is set here.
+fn options(guards: Guards) -> spv::Options<'static> {
+    use spv::{WriterFlags, ZeroInitializeWorkgroupMemoryMode as Zeroing};
+    let policy = if guards.bounds { BoundsCheckPolicy::Restrict } else { BoundsCheckPolicy::Unchecked };
+    spv::Options {
+        lang_version: (1, 3),
+        flags: WriterFlags::DEBUG | WriterFlags::LABEL_VARYINGS | WriterFlags::CLAMP_FRAG_DEPTH,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: policy,
+            buffer: policy,
+            image_load: policy,
+            binding_array: BoundsCheckPolicy::Unchecked,
+        },
+        zero_initialize_workgroup_memory: if guards.zeroing { Zeroing::Native } else { Zeroing::None },
+        force_loop_bounding: guards.loops,
+        emit_int_div_checks: guards.division,
+        ..spv::Options::default()
+    }
+}
+
+/// naga knows the subgroup built-ins, but rejects the directive that WebGPU requires for them.
+fn without_subgroup_directive(text: &str) -> String {
+    let statement = |statement: &str| {
+        let Some(list) = statement.trim_start().strip_prefix("enable ") else { return statement.to_owned() };
+        let names = list.trim_end_matches(';').split(',').map(str::trim);
+        let kept: String = (names.filter(|name| !["subgroups", ""].contains(name)))
+            .map(|name| format!("enable {name};"))
+            .collect();
+        "\n".repeat(statement.matches('\n').count()) + &kept
+    };
+    text.split_inclusive(';').map(statement).collect()
+}
+
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_recorded_version_is_the_dependency() {
+        let manifest = include_str!("../../../Cargo.toml");
+        assert!(manifest.contains(&format!("naga = {{ version = \"{NAGA_VERSION}.")));
+    }
+
+    #[test]
+    fn only_the_subgroup_directive_goes() {
+        assert_eq!(without_subgroup_directive("\nenable f16, subgroups;\nlet a;"), "\nenable f16;\nlet a;");
+        assert_eq!(without_subgroup_directive("enable subgroups;\n"), "\n");
+    }
+}

@@ -1,0 +1,255 @@
+//! A module's types with their array lengths worked out, and how they lie in memory.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Decoration, Op};
+
+use super::constants::{Values, scalar_type};
+use super::parse::{Parsed, invalid, operand};
+use super::{Block, Member, Scalar};
+use crate::{Error, Result};
+
+/// SPIR-V allows structs to nest 255 deep.
+const DEPTH_LIMIT: u32 = 255;
+/// How many members and scalars of one block are listed. A uniform block has at most 16,384.
+const LIST_LIMIT: usize = 1 << 16;
+
+pub struct Type {
+    pub id: u32,
+    pub shape: Shape,
+    /// Its size and alignment under std430, which Vulkan uses to bound workgroup memory.
+    pub bytes: u64,
+    pub align: u64,
+    /// The end of its last scalar under its own offsets and strides.
+    end: u64,
+    depth: u32,
+}
+
+pub enum Shape {
+    Scalar(Scalar),
+    Vector(Scalar, u32),
+    Matrix {
+        scalar: Scalar,
+        rows: u32,
+        columns: u32,
+    },
+    /// `length` is `None` for a runtime array.
+    Array {
+        element: Rc<Type>,
+        length: Option<u64>,
+        stride: u64,
+    },
+    Struct(Vec<Field>),
+    /// An image, a sampler, or anything else with no layout.
+    Opaque,
+}
+
+pub struct Field {
+    pub ty: Rc<Type>,
+    offset: u64,
+    /// The bytes between the columns and between the rows of its matrices.
+    matrix_steps: [u64; 2],
+}
+
+pub struct Types<'a> {
+    parsed: &'a Parsed,
+    by_id: HashMap<u32, Rc<Type>>,
+}
+
+impl<'a> Types<'a> {
+    pub fn new(parsed: &'a Parsed, values: &Values) -> Result<Self> {
+        let mut types = Self { parsed, by_id: HashMap::new() };
+        for (&id, instruction) in parsed.globals.iter().filter(|(_, global)| global.result_type.is_none()) {
+            let ty = Type::new(id, types.shape(id, instruction, values)?);
+            if ty.depth > DEPTH_LIMIT {
+                return Err(invalid(format!("its types nest more than {DEPTH_LIMIT} deep")));
+            }
+            types.by_id.insert(id, ty.into());
+        }
+        Ok(types)
+    }
+
+    pub fn get(&self, id: u32) -> Result<Rc<Type>> {
+        match self.by_id.get(&id) {
+            Some(ty) => Ok(ty.clone()),
+            // Only a pointer may be used before it is defined.
+            None if self.parsed.global(id)?.class.opcode == Op::TypePointer => {
+                Ok(Type::new(id, Shape::Scalar(Scalar::Unsigned(64))).into())
+            }
+            None => Err(invalid(format!("id {id} is used as a type before it is one"))),
+        }
+    }
+
+    fn shape(&self, id: u32, instruction: &Instruction, values: &Values) -> Result<Shape> {
+        let part = |index| self.get(operand(instruction, index)?);
+        let count = || Ok::<_, Error>(operand(instruction, 1)?.clamp(1, 16));
+        let stride = self.parsed.decoration(id, None, Decoration::ArrayStride).unwrap_or(0).into();
+        Ok(match instruction.class.opcode {
+            Op::TypeBool => Shape::Scalar(Scalar::Unsigned(32)),
+            Op::TypePointer => Shape::Scalar(Scalar::Unsigned(64)),
+            Op::TypeInt | Op::TypeFloat => scalar_type(self.parsed, id).map_or(Shape::Opaque, Shape::Scalar),
+            Op::TypeVector | Op::TypeMatrix => match part(0)?.shape {
+                Shape::Scalar(scalar) => Shape::Vector(scalar, count()?),
+                Shape::Vector(scalar, rows) => Shape::Matrix { scalar, rows, columns: count()? },
+                _ => Shape::Opaque,
+            },
+            Op::TypeArray => {
+                // The length of a cooperative matrix, for one, is known only to the driver.
+                let length = values.scalar(operand(instruction, 1)?).unwrap_or(1);
+                Shape::Array { element: part(0)?, length: Some(length), stride }
+            }
+            Op::TypeRuntimeArray => Shape::Array { element: part(0)?, length: None, stride },
+            Op::TypeStruct => {
+                let field = |index| Ok(self.field(id, index as u32, part(index)?));
+                Shape::Struct((0..instruction.operands.len()).map(field).collect::<Result<_>>()?)
+            }
+            _ => Shape::Opaque,
+        })
+    }
+
+    fn field(&self, parent: u32, index: u32, ty: Rc<Type>) -> Field {
+        let decoration = |which| self.parsed.decoration(parent, Some(index), which).map(u64::from);
+        let scalar_bytes = match ty.innermost().shape {
+            Shape::Matrix { scalar, .. } => scalar.bytes(),
+            _ => 0,
+        };
+        let mut matrix_steps = [decoration(Decoration::MatrixStride).unwrap_or(0), scalar_bytes];
+        if decoration(Decoration::RowMajor).is_some() {
+            matrix_steps.reverse();
+        }
+        Field { ty, offset: decoration(Decoration::Offset).unwrap_or(0), matrix_steps }
+    }
+
+    pub fn block(&self, ty: &Type) -> Block {
+        let mut block = Block { min_bytes: ty.end, members: Vec::new() };
+        self.flatten(ty, "", 0, [0, 0], &mut block.members, &mut { LIST_LIMIT });
+        block
+    }
+
+    fn flatten(
+        &self,
+        ty: &Type,
+        name: &str,
+        at: u64,
+        steps: [u64; 2],
+        out: &mut Vec<Member>,
+        left: &mut usize,
+    ) {
+        *left = left.saturating_sub(1);
+        match (&ty.shape, &ty.innermost().shape) {
+            (Shape::Struct(fields), _) => {
+                for (index, field) in (0..).zip(fields) {
+                    if *left == 0 {
+                        return;
+                    }
+                    let wrapper = name.is_empty() && fields.len() == 1 && field.ty.is_struct();
+                    let name = match self.parsed.name(ty.id, Some(index)) {
+                        None | Some("inner") if wrapper => String::new(),
+                        // naga wraps an array or a scalar in a struct with no names.
+                        None if fields.len() == 1 => name.to_owned(),
+                        own => {
+                            let own = own.map_or_else(|| index.to_string(), Into::into);
+                            if name.is_empty() { own } else { format!("{name}.{own}") }
+                        }
+                    };
+                    self.flatten(&field.ty, &name, at + field.offset, field.matrix_steps, out, left);
+                }
+            }
+            (Shape::Array { element, .. }, Shape::Struct(_)) => {
+                self.flatten(element, &format!("{name}[0]"), at, steps, out, left);
+            }
+            (_, &(Shape::Scalar(scalar) | Shape::Vector(scalar, _) | Shape::Matrix { scalar, .. })) => {
+                let components = ty.components(steps, *left);
+                // A large array must leave room for the members after it.
+                *left = left.saturating_sub(components.len() / 16);
+                out.push(Member { name: name.into(), offset: at as u32, scalar, components });
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Type {
+    fn new(id: u32, shape: Shape) -> Self {
+        let vector_align = |scalar: Scalar, count: u32| scalar.bytes() * u64::from(count.next_power_of_two());
+        let (bytes, align, depth) = match &shape {
+            Shape::Scalar(scalar) => (scalar.bytes(), scalar.bytes(), 0),
+            &Shape::Vector(scalar, count) => {
+                (scalar.bytes() * u64::from(count), vector_align(scalar, count), 0)
+            }
+            &Shape::Matrix { scalar, rows, columns } => {
+                (vector_align(scalar, rows) * u64::from(columns), vector_align(scalar, rows), 0)
+            }
+            Shape::Array { element, length, .. } => {
+                let bytes = round_up(element.bytes, element.align).saturating_mul(length.unwrap_or(1));
+                (bytes, element.align, element.depth + 1)
+            }
+            Shape::Struct(fields) => {
+                let align = fields.iter().map(|field| field.ty.align).max().unwrap_or(1);
+                let depth = fields.iter().map(|field| field.ty.depth).max().unwrap_or(0);
+                (round_up(pack(fields.iter().map(|field| &*field.ty)), align), align, depth + 1)
+            }
+            Shape::Opaque => (0, 1, 0),
+        };
+        let mut ty = Self { id, shape, bytes, align, end: bytes, depth };
+        if let Shape::Struct(fields) = &ty.shape {
+            let end = |field: &Field| field.offset.saturating_add(field.ty.end_with(field.matrix_steps));
+            ty.end = fields.iter().map(end).max().unwrap_or(0);
+        }
+        ty
+    }
+
+    pub fn is_struct(&self) -> bool {
+        matches!(self.shape, Shape::Struct(_))
+    }
+
+    /// Itself, or the element inside all its array dimensions.
+    pub fn innermost(&self) -> &Self {
+        match &self.shape {
+            Shape::Array { element, .. } => element.innermost(),
+            _ => self,
+        }
+    }
+
+    fn end_with(&self, steps: [u64; 2]) -> u64 {
+        match &self.shape {
+            &Shape::Matrix { scalar, rows, columns } => {
+                u64::from(columns - 1) * steps[0] + u64::from(rows - 1) * steps[1] + scalar.bytes()
+            }
+            Shape::Array { element, length, stride } => {
+                let last = length.unwrap_or(1).saturating_sub(1);
+                stride.saturating_mul(last).saturating_add(element.end_with(steps))
+            }
+            _ => self.end,
+        }
+    }
+
+    /// The offsets of its first `limit` scalars.
+    fn components(&self, steps: [u64; 2], limit: usize) -> Vec<u32> {
+        let repeat = |inner: Vec<u32>, count: u64, step: u64| {
+            let copy = |index: u64| inner.iter().map(move |&at| at.wrapping_add((index * step) as u32));
+            (0..count.min(limit as u64)).flat_map(copy).take(limit).collect()
+        };
+        match &self.shape {
+            &Shape::Vector(scalar, count) => repeat(vec![0], count.into(), scalar.bytes()),
+            &Shape::Matrix { rows, columns, .. } => {
+                repeat(repeat(vec![0], rows.into(), steps[1]), columns.into(), steps[0])
+            }
+            Shape::Array { element, length, stride } => {
+                repeat(element.components(steps, limit), length.unwrap_or(1), *stride)
+            }
+            _ => vec![0],
+        }
+    }
+}
+
+/// The bytes that these take one after another, each at its alignment.
+pub fn pack<'a>(types: impl Iterator<Item = &'a Type>) -> u64 {
+    types.fold(0, |end, ty| round_up(end, ty.align).saturating_add(ty.bytes))
+}
+
+fn round_up(bytes: u64, align: u64) -> u64 {
+    bytes.checked_next_multiple_of(align).unwrap_or(u64::MAX)
+}

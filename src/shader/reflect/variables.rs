@@ -1,0 +1,182 @@
+//! What a module's global variables ask of a pipeline.
+
+use std::rc::Rc;
+
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
+
+use super::constants::scalar_type;
+use super::parse::{Parsed, invalid, operand};
+use super::types::{Shape, Type, Types};
+use super::{Descriptor, DescriptorKind, ImageType, Scalar, Varying};
+use crate::{Error, Result};
+
+/// More locations than any device has.
+const LOCATION_LIMIT: u32 = 256;
+
+pub struct Variable {
+    pub id: u32,
+    pub class: StorageClass,
+    pub ty: Rc<Type>,
+}
+
+pub fn all(parsed: &Parsed, types: &Types) -> Result<Vec<Variable>> {
+    let mut variables = Vec::new();
+    for (&id, global) in parsed.globals.iter().filter(|(_, global)| global.class.opcode == Op::Variable) {
+        let pointer = parsed.global(global.result_type.unwrap_or_default())?;
+        let class = StorageClass::from_u32(operand(global, 0)?).ok_or_else(|| invalid("no storage class"))?;
+        variables.push(Variable { id, class, ty: types.get(operand(pointer, 1)?)? });
+    }
+    Ok(variables)
+}
+
+impl Variable {
+    pub fn descriptor(&self, parsed: &Parsed, types: &Types, used: bool) -> Result<Option<Descriptor>> {
+        let element = self.ty.innermost();
+        let Some(kind) = self.kind(parsed, element)? else { return Ok(None) };
+        let decoration = |which| parsed.decoration(self.id, None, which);
+        let members = match &element.shape {
+            Shape::Struct(fields) => fields.len() as u32,
+            _ => 0,
+        };
+        let fixed = |member| parsed.decoration(element.id, Some(member), Decoration::NonWritable).is_some();
+        let read_only =
+            decoration(Decoration::NonWritable).is_some() || members > 0 && (0..members).all(fixed);
+        let only_member = || parsed.name(element.id, Some(0)).filter(|_| members == 1);
+        let name = parsed.name(self.id, None).or_else(only_member).or_else(|| parsed.name(element.id, None));
+        use DescriptorKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
+        Ok(Some(Descriptor {
+            name: name.map(Into::into),
+            set: decoration(Decoration::DescriptorSet).unwrap_or(0),
+            binding: decoration(Decoration::Binding).unwrap_or(0),
+            kind,
+            count: count(&self.ty),
+            used,
+            writable: matches!(kind, StorageBuffer | StorageImage | StorageTexelBuffer) && !read_only,
+            block: element.is_struct().then(|| types.block(element)),
+            image: image_type(parsed, element.id),
+            attachment: decoration(Decoration::InputAttachmentIndex),
+            id: self.id,
+        }))
+    }
+
+    fn kind(&self, parsed: &Parsed, element: &Type) -> Result<Option<DescriptorKind>> {
+        use DescriptorKind as Kind;
+        let buffer_block = parsed.decoration(element.id, None, Decoration::BufferBlock).is_some();
+        let ty = parsed.global(element.id)?;
+        Ok(Some(match (self.class, ty.class.opcode) {
+            (StorageClass::StorageBuffer, _) => Kind::StorageBuffer,
+            (StorageClass::Uniform, _) if buffer_block => Kind::StorageBuffer,
+            (StorageClass::Uniform, _) => Kind::UniformBuffer,
+            (StorageClass::UniformConstant, Op::TypeSampler) => Kind::Sampler,
+            (StorageClass::UniformConstant, Op::TypeAccelerationStructureKHR) => Kind::AccelerationStructure,
+            (StorageClass::UniformConstant, op @ (Op::TypeImage | Op::TypeSampledImage)) => {
+                let image = if op == Op::TypeImage { ty } else { parsed.global(operand(ty, 0)?)? };
+                let storage = operand(image, 5)? == 2;
+                match Dim::from_u32(operand(image, 1)?) {
+                    Some(Dim::DimSubpassData) => Kind::InputAttachment,
+                    Some(Dim::DimBuffer) if storage => Kind::StorageTexelBuffer,
+                    Some(Dim::DimBuffer) => Kind::UniformTexelBuffer,
+                    _ if storage => Kind::StorageImage,
+                    _ if op == Op::TypeImage => Kind::SampledImage,
+                    _ => Kind::CombinedImageSampler,
+                }
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Appends each location that an input or output takes. A built-in takes none.
+    pub fn varyings(&self, parsed: &Parsed, out: &mut Vec<Varying>) -> Result<()> {
+        let decoration = |which| parsed.decoration(self.id, None, which);
+        let ty = match &self.ty.shape {
+            // The outer dimension counts a triangle's vertices.
+            Shape::Array { element, .. } if decoration(Decoration::PerVertexKHR).is_some() => element,
+            _ => &self.ty,
+        };
+        let component = decoration(Decoration::Component).unwrap_or(0);
+        let second_source = decoration(Decoration::Index) == Some(1);
+        let next = decoration(Decoration::Location);
+        Locations { parsed, next, second_source, visited: 0, out }.place(ty, component)
+    }
+}
+
+fn image_type(parsed: &Parsed, id: u32) -> Option<ImageType> {
+    use Operand::{IdRef, LiteralBit32 as Literal};
+    let mut ty = parsed.global(id).ok()?;
+    if ty.class.opcode == Op::TypeSampledImage {
+        ty = parsed.global(operand(ty, 0).ok()?).ok()?;
+    }
+    let [
+        IdRef(scalar),
+        Operand::Dim(dimension),
+        _,
+        Literal(arrayed),
+        Literal(multisampled),
+        _,
+        Operand::ImageFormat(format),
+        ..,
+    ] = ty.operands[..]
+    else {
+        return None;
+    };
+    let plain_2d = dimension == Dim::Dim2D && arrayed == 0 && multisampled == 0;
+    Some(ImageType {
+        plain_2d,
+        multisampled: multisampled != 0,
+        format,
+        scalar: scalar_type(parsed, scalar)?,
+    })
+}
+
+fn count(ty: &Type) -> Option<u32> {
+    match &ty.shape {
+        Shape::Array { element, length, .. } => {
+            Some(u32::try_from((*length)?).unwrap_or(u32::MAX).saturating_mul(count(element)?))
+        }
+        _ => Some(1),
+    }
+}
+
+struct Locations<'a> {
+    parsed: &'a Parsed,
+    next: Option<u32>,
+    second_source: bool,
+    visited: u32,
+    out: &'a mut Vec<Varying>,
+}
+
+impl Locations<'_> {
+    fn place(&mut self, ty: &Type, component: u32) -> Result<()> {
+        self.visited += 1;
+        if self.visited > 16 * LOCATION_LIMIT || self.next.is_some_and(|next| next >= LOCATION_LIMIT) {
+            return Err(Error::Input(format!(
+                "its inputs or outputs pass location {LOCATION_LIMIT}; use fewer"
+            )));
+        }
+        match &ty.shape {
+            &Shape::Scalar(scalar) => self.push(scalar, 1, component),
+            &Shape::Vector(scalar, count) => self.push(scalar, count, component),
+            &Shape::Matrix { scalar, rows, columns } => (0..columns).for_each(|_| self.push(scalar, rows, 0)),
+            Shape::Array { element, length, .. } => {
+                (0..length.unwrap_or(1)).try_for_each(|_| self.place(element, component))?;
+            }
+            Shape::Struct(fields) => {
+                for (index, field) in (0..).zip(fields) {
+                    let decoration = |which| self.parsed.decoration(ty.id, Some(index), which);
+                    let component = decoration(Decoration::Component).unwrap_or(0);
+                    self.next = decoration(Decoration::Location).or(self.next);
+                    self.place(&field.ty, component)?;
+                }
+            }
+            Shape::Opaque => {}
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, scalar: Scalar, count: u32, component: u32) {
+        let Some(location) = self.next else { return };
+        self.out.push(Varying { location, component, scalar, count, second_source: self.second_source });
+        self.next = Some(location + if scalar.bits() == 64 && count > 2 { 2 } else { 1 });
+    }
+}

@@ -1,0 +1,115 @@
+//! The bindings and entry points that WGSL declares. It reads text that Tint has to accept anyway,
+//! and is not naga, so that whatever only Tint knows can still be compiled.
+
+use std::collections::HashMap;
+
+use crate::plan::Stage;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Declarations {
+    /// Each resource's name, and its group and binding unless they are computed.
+    pub bindings: Vec<(String, Option<[u32; 2]>)>,
+    pub entries: Vec<(String, Stage)>,
+}
+
+pub fn scan(wgsl: &str) -> Declarations {
+    let tokens: Vec<_> = tokens(wgsl).into_iter().map(|(_, token)| token).collect();
+    let constants = constants(&tokens);
+    let number = |token: &str| integer(token).or_else(|| constants.get(token).copied());
+    let mut found = Declarations::default();
+    let (mut group, mut binding, mut stage) = (None, None, None);
+    for start in 0..tokens.len() {
+        let argument = || match tokens[start + 2..] {
+            ["(", value, ")" | ",", ..] => number(value),
+            _ => None,
+        };
+        match tokens[start..] {
+            ["@", "group", ..] => group = argument(),
+            ["@", "binding", ..] => binding = Some(argument()),
+            ["@", "compute", ..] => stage = Some(Stage::Compute),
+            ["@", "vertex", ..] => stage = Some(Stage::Vertex),
+            ["@", "fragment", ..] => stage = Some(Stage::Fragment),
+            ["fn", name, ..] => found.entries.extend(stage.take().map(|stage| (name.into(), stage))),
+            ["var", ..] if let Some(binding) = binding.take() => {
+                let name = tokens[start..].windows(2).find(|pair| pair[1] == ":").map_or("", |pair| pair[0]);
+                found.bindings.push((name.into(), group.zip(binding).map(Into::into)));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Each `const` that is a plain integer.
+fn constants<'a>(tokens: &[&'a str]) -> HashMap<&'a str, u32> {
+    let constant = |start: usize| match tokens[start..] {
+        ["const", name, "=", value, ";", ..] | ["const", name, ":", _, "=", value, ";", ..] => {
+            Some((name, integer(value)?))
+        }
+        _ => None,
+    };
+    (0..tokens.len()).filter_map(constant).collect()
+}
+
+fn integer(token: &str) -> Option<u32> {
+    let digits = token.trim_end_matches(['u', 'i']);
+    digits.strip_prefix("0x").map_or_else(|| digits.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
+}
+
+/// Words and single marks with their byte offsets, without comments.
+pub fn tokens(wgsl: &str) -> Vec<(usize, &str)> {
+    let in_word = |c: char| c == '_' || c.is_ascii_alphanumeric() || !(c.is_ascii() || c.is_whitespace());
+    let (mut tokens, mut rest, mut depth) = (Vec::new(), wgsl, 0);
+    while let Some(first) = rest.chars().next() {
+        let length = if rest.starts_with("/*") {
+            depth += 1;
+            2
+        } else if depth > 0 && rest.starts_with("*/") {
+            depth -= 1;
+            2
+        } else if depth > 0 || first.is_whitespace() {
+            first.len_utf8()
+        } else if rest.starts_with("//") {
+            rest.find(['\n', '\r']).unwrap_or(rest.len())
+        } else {
+            let length = rest.find(|c| !in_word(c)).unwrap_or(rest.len()).max(1);
+            tokens.push((wgsl.len() - rest.len(), &rest[..length]));
+            length
+        };
+        rest = &rest[length..];
+    }
+    tokens
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn finds_what_is_declared_and_not_what_is_commented_out() {
+        let found = scan(
+            "const SLOT: u32 = 0x3u; // @group(9) @binding(9) var a: u32;
+             /* /* nested */ @group(9) @binding(9) var b: u32; */
+             @binding(SLOT) @group(1) var<storage, read_write> größe: array<u32>;
+             @group(0) @binding(SLOT + 1) var image: texture_2d<f32>;
+             var<workgroup> tile: u32;
+             fn helper() { var local: u32; }
+             @compute @workgroup_size(1) fn main() {}",
+        );
+        assert_eq!(found.bindings, [("größe".into(), Some([1, 3])), ("image".into(), None)]);
+        assert_eq!(found.entries, [("main".into(), Stage::Compute)]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+        #[test]
+        fn never_invents_a_name(text in "(@|group|binding|compute|var|fn|const|é|1|/\\*|\\*/|//|[():;=<> \n]){0,40}") {
+            let found = scan(&text);
+            let mut names = found.bindings.iter().map(|(name, _)| name).chain(found.entries.iter().map(|(name, _)| name));
+            prop_assert!(names.all(|name| text.contains(name)));
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Real Tint SPIR-V. There is no Tint program to install, so Dawn makes a pipeline and logs it.
+
+mod assemble;
+pub mod declarations;
+mod render;
+mod strip;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::Mutex;
+
+use rspirv::binary::Assemble;
+use serde_json::{Map, Value, json};
+
+use self::declarations::Declarations;
+use super::added::{self, Survey};
+use super::compile::{Expanded, Wgsl, in_file};
+use super::reflect::{Reflection, choose_entry, reflect};
+use super::{Module, Placement, Toolchain};
+use crate::node::{self, DAWN_VERSION, Opened, Refusal, RefusalKind, Runner, Toggles};
+use crate::plan::{Constants, Stage};
+use crate::{Error, Progress, Result};
+
+/// Dawn logs this line before each module.
+const DUMP: &str = "/* Dumped SPIRV disassembly */";
+
+/// One entry point of preprocessed WGSL, with its overrides.
+pub struct Unit<'a> {
+    pub text: &'a Expanded,
+    pub entry: Option<&'a str>,
+    pub constants: &'a Constants,
+}
+
+/// What Dawn made of a unit.
+pub struct Built {
+    pub module: Module,
+    /// The runner's number for the pipeline, if it was asked to keep it.
+    pub pipeline: Option<usize>,
+}
+
+/// Runners that are not compiling, by their toggles. Starting one takes far longer than a compile,
+/// so they serve the whole process. They exit when it does, since their input closes.
+static IDLE: Mutex<Vec<(Toggles, Runner, Opened)>> = Mutex::new(Vec::new());
+
+/// Compiles on an idle runner with these toggles, or on a new one.
+fn with_toggles(unit: &Unit, toggles: Toggles) -> Result<Module> {
+    let idle = || IDLE.lock().expect("no holder panics");
+    let found = idle().extract_if(.., |(known, ..)| *known == toggles).next();
+    let (mut runner, device) = match found {
+        Some((_, runner, device)) => (runner, device),
+        None => {
+            let mut runner = Runner::start(&StandardError)?;
+            let device = runner.open(None, &toggles)?;
+            (runner, device)
+        }
+    };
+    let built = build(&mut runner, &device, &toggles, unit, false);
+    if !runner.has_ended() {
+        idle().push((toggles, runner, device));
+    }
+    Ok(built?.module)
+}
+
+/// Compiling has no caller to report to, but a download must not be silent.
+struct StandardError;
+
+impl Progress for StandardError {
+    fn notice(&self, message: &str) {
+        let _ = writeln!(std::io::stderr(), "{message}");
+    }
+}
+
+/// Compiles with the toolchain's guards, for Dawn's default adapter.
+pub fn compile(unit: &Unit, toolchain: &Toolchain) -> Result<Module> {
+    let mut module = with_toggles(unit, toggles(toolchain))?;
+    let guards = toolchain.guards;
+    if guards.bounds != guards.loops {
+        let mut edited = added::load(&module.words)?;
+        let (what, strip): (_, fn(&mut _)) =
+            if guards.bounds { ("loop counters", strip::loop_counters) } else { ("clamps", strip::clamps) };
+        strip(&mut edited);
+        module.words = edited.assemble();
+        module.options += &format!("; {what} then removed by vkarms");
+    }
+    module.compiler = toolchain.to_string();
+    module.relies_on_robustness = guards.bounds && !toolchain.clamped;
+    Ok(module)
+}
+
+fn toggles(Toolchain { guards, clamped, .. }: &Toolchain) -> Toggles {
+    let chosen = |names: &[(bool, &str)]| {
+        names.iter().filter(|(on, _)| *on).map(|(_, name)| name.to_string()).collect()
+    };
+    let strips_clamps = guards.loops && !guards.bounds;
+    Toggles {
+        enable: chosen(&[
+            (!guards.bounds && !guards.loops, "disable_robustness"),
+            (!guards.zeroing, "disable_workgroup_init"),
+            (!guards.division, "disable_polyfills_on_integer_div_and_mod"),
+        ]),
+        disable: chosen(&[
+            (*clamped || strips_clamps, "vulkan_use_buffer_robust_access_2"),
+            (*clamped, "vulkan_use_image_robust_access_2"),
+            (strips_clamps, "enable_integer_range_analysis_in_robustness"),
+        ]),
+    }
+}
+
+/// Has `device`, which was opened with `toggles`, make a pipeline, and reads back its SPIR-V.
+pub fn build(
+    runner: &mut Runner,
+    device: &Opened,
+    toggles: &Toggles,
+    unit: &Unit,
+    keep: bool,
+) -> Result<Built> {
+    let Unit { text, entry, constants } = *unit;
+    let name = text.origin(None);
+    let here = |error| in_file(&text.files[0], error);
+    let declared = declarations::scan(&text.text);
+    let names: Vec<_> = declared.entries.iter().map(|(name, _)| name.as_str()).collect();
+    let (entry, stage) = &declared.entries[choose_entry(&names, entry).map_err(here)?];
+    let overrides = if constants.is_empty() {
+        Vec::new()
+    } else {
+        Wgsl::parse(text)?.override_values(constants).map_err(here)?
+    };
+    let overrides: Map<_, _> = overrides.into_iter().map(|(key, value)| (key, Value::from(value))).collect();
+    let render =
+        (*stage != Stage::Compute).then(|| render::surroundings(&text.text, entry, *stage)).transpose();
+    // Even if naga cannot read it, Tint has the first word on what is wrong with it.
+    let request = json!({
+        "op": "compile", "device": device.device, "code": text.text, "entry": entry, "constants": overrides,
+        "render": render.as_ref().ok(), "keep": keep,
+    });
+    let reply = runner.attempt(request, &[], &format!("compiling {name}"))?;
+    if !matches!(reply, Err(Refusal { kind: RefusalKind::Shader | RefusalKind::Feature, .. })) {
+        render.map_err(here)?;
+    }
+    let mut reply = reply.map_err(|refusal| explain(refusal, text))?;
+
+    let unreadable =
+        |why: String| Error::Environment(format!("{name}: cannot read the SPIR-V that Dawn logged: {why}"));
+    let words =
+        assemble::assemble(dump(&reply.log, *stage).ok_or_else(|| unreadable("there is none".into()))?)
+            .map_err(unreadable)?;
+    let reflection = reflect(&words, None, &Constants::new()).map_err(here)?;
+    let switched = Some(toggles.signed().join(" ")).filter(|list| !list.is_empty()).unwrap_or("none".into());
+    let module = Module {
+        placements: placements(&declared, &words, &reflection).map_err(here)?,
+        name,
+        words,
+        reflection,
+        compiler: "tint".into(),
+        options: format!(
+            "Dawn {DAWN_VERSION} (npm webgpu) for {}, names kept, toggles: {switched}",
+            device.id.trim_matches('-')
+        ),
+        defines: Default::default(),
+        constants: constants.clone(),
+        relies_on_robustness: true,
+    };
+    Ok(Built { module, pipeline: node::parse(reply.fields["pipeline"].take())? })
+}
+
+fn explain(refusal: Refusal, text: &Expanded) -> Error {
+    let place = text.origin(refusal.line.filter(|line| *line > 0));
+    match refusal.kind {
+        RefusalKind::Shader => Error::Input(format!("{place}: {}", refusal.message)),
+        // The shader is sound, and this adapter is too small for it.
+        RefusalKind::Validation if refusal.message.contains("the maximum") => {
+            Error::Unsupported(refusal.into_error(&place).to_string())
+        }
+        _ => refusal.into_error(&place),
+    }
+}
+
+/// The last module of this stage in Dawn's log. The WGSL is logged too, but before it.
+fn dump(log: &str, stage: Stage) -> Option<&str> {
+    let entry = match stage {
+        Stage::Compute => "OpEntryPoint GLCompute",
+        Stage::Vertex => "OpEntryPoint Vertex",
+        Stage::Fragment => "OpEntryPoint Fragment",
+    };
+    let module = log.rsplit(DUMP).find(|part| part.contains(entry))?;
+    Some(&module[..module.rfind("OpFunctionEnd")? + "OpFunctionEnd".len()])
+}
+
+/// Dawn renumbers bindings, so each is found by its name. A buffer that Tint has wrapped in a
+/// struct loses its name to that struct, as `NAME_block` with a suffix.
+fn placements(declared: &Declarations, words: &[u32], reflection: &Reflection) -> Result<Vec<Placement>> {
+    let module = added::load(words)?;
+    let survey = Survey::new(&module);
+    let name = |id| {
+        let wrapper =
+            || survey.name(survey.pointee(survey.definition(id)?)?.result_id?)?.rsplit_once("_block");
+        survey.name(id).or_else(|| Some(wrapper()?.0))
+    };
+    let mut actual: HashMap<_, _> =
+        reflection.descriptors.iter().map(|d| (name(d.id), [d.set, d.binding])).collect();
+    let mut placements = Vec::new();
+    for (name, numbers) in &declared.bindings {
+        let computed =
+            || Error::Input(format!("the @group or @binding of `{name}` is computed; write it as a number"));
+        let actual = actual.remove(&Some(name.as_str()));
+        placements.push(Placement {
+            name: Some(name.clone()),
+            declared: numbers.ok_or_else(computed)?,
+            actual,
+        });
+    }
+    match actual.into_values().min() {
+        None => Ok(Placement::used_first(placements)),
+        Some([set, binding]) => Err(Error::Unsupported(format!(
+            "Tint made a binding (set {set}, number {binding}) that answers to none in the source"
+        ))),
+    }
+}

@@ -1,0 +1,91 @@
+//! The rest of a render pipeline, around one vertex or fragment shader. Tint runs only when Dawn
+//! makes a whole pipeline.
+
+use naga::{Binding, Handle, Interpolation, Sampling, ScalarKind, Type, TypeInner};
+use serde_json::{Value, json};
+
+use crate::plan::Stage;
+use crate::{Error, Result};
+
+/// One user-defined input or output.
+struct Varying {
+    location: u32,
+    scalar: naga::Scalar,
+    components: u8,
+    interpolation: (Option<Interpolation>, Option<Sampling>),
+}
+
+/// The `Surroundings` of `tools/webgpu/runner/compile.js`.
+pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
+    let unread = |why: &str| {
+        Error::Unsupported(format!(
+            "a render shader goes through Tint only if naga can read its inputs and outputs: {why}"
+        ))
+    };
+    let module = naga::front::wgsl::parse_str(&wgsl.replace("enable subgroups;", ""))
+        .map_err(|error| unread(error.message()))?;
+    let entry = module.entry_points.iter().find(|candidate| candidate.name == entry);
+    let function = &entry.ok_or_else(|| unread("no such entry point"))?.function;
+    let inputs =
+        function.arguments.iter().flat_map(|argument| varyings(&module, argument.ty, &argument.binding));
+    if stage == Stage::Vertex {
+        let attribute = |input: Varying| {
+            let count = if input.components == 1 { String::new() } else { format!("x{}", input.components) };
+            json!({ "shaderLocation": input.location, "offset": 0, "format": format!("{}32{count}", input.kind()) })
+        };
+        let buffer = json!({ "arrayStride": 16, "attributes": Vec::from_iter(inputs.map(attribute)) });
+        return Ok(json!({ "buffers": [buffer], "vertex": null, "targets": [] }));
+    }
+
+    let mut targets = Vec::new();
+    for output in function.result.iter().flat_map(|result| varyings(&module, result.ty, &result.binding)) {
+        let channels = ["r", "rg", "rg", "rgba"][usize::from(output.components) - 1];
+        // Dawn refuses a location past its limit, which is far below this.
+        let location = output.location.min(64) as usize;
+        targets.resize(targets.len().max(location + 1), Value::Null);
+        targets[location] = json!({ "format": format!("{channels}16{}", output.kind()) });
+    }
+    let members: String = inputs.map(|input| input.declaration()).collect();
+    let vertex = format!(
+        "{} struct Out {{ @builtin(position) position: vec4f, {members} }} @vertex fn main() -> Out {{ return Out(); }}",
+        if members.contains("f16") { "enable f16;" } else { "" }
+    );
+    Ok(json!({ "buffers": [], "vertex": vertex, "targets": targets }))
+}
+
+fn varyings(module: &naga::Module, ty: Handle<Type>, binding: &Option<Binding>) -> Vec<Varying> {
+    let inner = &module.types[ty].inner;
+    match (inner, binding, inner.vector_size_and_scalar()) {
+        (TypeInner::Struct { members, .. }, ..) => {
+            members.iter().flat_map(|member| varyings(module, member.ty, &member.binding)).collect()
+        }
+        (_, &Some(Binding::Location { location, interpolation, sampling, .. }), Some((size, scalar))) => {
+            let components = size.map_or(1, |size| size as u8);
+            vec![Varying { location, scalar, components, interpolation: (interpolation, sampling) }]
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl Varying {
+    /// As WebGPU's formats spell it.
+    fn kind(&self) -> &'static str {
+        match self.scalar.kind {
+            ScalarKind::Uint => "uint",
+            ScalarKind::Sint => "sint",
+            _ => "float",
+        }
+    }
+
+    /// As a member of a WGSL struct.
+    fn declaration(&self) -> String {
+        let scalar = format!("{}{}", self.kind()[..1].replace('s', "i"), self.scalar.width * 8);
+        let ty = if self.components == 1 { scalar } else { format!("vec{}<{scalar}>", self.components) };
+        let interpolate = match self.interpolation {
+            (Some(kind), Some(sampling)) => format!("@interpolate({kind:?}, {sampling:?})"),
+            (Some(kind), None) => format!("@interpolate({kind:?})"),
+            (None, _) => String::new(),
+        };
+        format!("@location({0}) {1} at{0}: {ty}, ", self.location, interpolate.to_lowercase())
+    }
+}

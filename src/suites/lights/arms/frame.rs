@@ -1,0 +1,198 @@
+//! One frame's plan under construction, with the parts that arms share.
+
+use std::sync::Arc;
+
+use crate::plan::{Id, Init, Pass, Plan, Shape};
+use crate::suites::Planning;
+use crate::suites::lights::Visible;
+use crate::suites::lights::grid::Grid;
+use crate::suites::lights::layout::{self, BINS, GridUniform, LightRecord, MASK_WORDS, ORDER_HEADER};
+use crate::suites::lights::scene::Scene;
+use crate::{Error, Result};
+
+/// The first guess at Format A's list. The harness plans again if a run needs more.
+const ENTRIES_PER_CELL: u32 = 4;
+
+pub struct Frame<'a> {
+    pub plan: Plan,
+    pub grid: &'a Grid,
+    pub planning: &'a Planning,
+    /// The form in which the visible set arrives.
+    pub visible: Visible,
+    /// The world-space tables.
+    pub points: Id,
+    pub spots: Id,
+    scene: &'a Scene,
+    seed: u64,
+    output: Option<Written>,
+}
+
+/// Format A.
+#[derive(Clone, Copy)]
+pub struct Lists {
+    pub cells: Id,
+    /// Its first word is the allocator, which the arm must clear.
+    pub list: Id,
+}
+
+/// Format B.
+#[derive(Clone, Copy)]
+pub struct Tiles {
+    pub order: Id,
+    pub bins: Id,
+    pub tiles: Id,
+}
+
+/// What the prepass leaves; `sorted.glsl` declares it.
+#[derive(Clone, Copy)]
+pub struct Prepared {
+    pub sorted: Id,
+    pub lights: Id,
+}
+
+#[derive(Clone, Copy)]
+enum Written {
+    Lists(Lists),
+    Tiles(Tiles),
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(
+        grid: &'a Grid,
+        scene: &'a Scene,
+        visible: Visible,
+        seed: u64,
+        planning: &'a Planning,
+    ) -> Self {
+        let mut plan = Plan::default();
+        let (points, spots) = layout::tables(scene);
+        let (points, spots) = (plan.input("points", &points), plan.input("spots", &spots));
+        Self { plan, grid, planning, visible, points, spots, scene, seed, output: None }
+    }
+
+    /// The lights in the tables. How many of them are visible is known only on the GPU.
+    pub fn light_count(&self) -> u32 {
+        self.scene.lights().len() as u32
+    }
+
+    /// The same, but at least 1, to size buffers and dispatches.
+    pub fn light_slots(&self) -> u32 {
+        self.light_count().max(1)
+    }
+
+    /// Skips an arm that is right only when no light is visible.
+    pub fn require_darkness(&self) -> Result<()> {
+        match self.scene.visible().next() {
+            None => Ok(()),
+            Some(_) => Err(Error::Unsupported("this ablation is right only at zero lights".into())),
+        }
+    }
+
+    /// Starts a dispatch with `grid` bound.
+    pub fn pass(&mut self, kernel: &str) -> Pass<'_> {
+        self.plan.pass(kernel).uniform("grid", &GridUniform::new(self.grid, self.scene))
+    }
+
+    /// Starts a dispatch with `grid`, `points` and `spots` bound.
+    pub fn pass_with_tables(&mut self, kernel: &str) -> Pass<'_> {
+        let (points, spots) = (self.points, self.spots);
+        self.pass(kernel).read("points", points).read("spots", spots)
+    }
+
+    /// Starts a dispatch with `grid`, `sorted` and `lights` bound.
+    pub fn pass_after(&mut self, prepared: Prepared, kernel: &str) -> Pass<'_> {
+        self.pass(kernel).read("sorted", prepared.sorted).read("lights", prepared.lights)
+    }
+
+    /// The visible set as a count and then shuffled entries.
+    pub fn visible_list(&mut self) -> Id {
+        self.plan.input("visible", &layout::visible_list(self.scene, self.seed))
+    }
+
+    /// The visible set as [`MASK_WORDS`] words with a bit for each slot. From a list, that takes a
+    /// dispatch, and a later one must clear the words again for the next frame.
+    pub fn visible_mask(&mut self) -> Id {
+        if self.visible == Visible::Bits {
+            return self.plan.input("visible", &layout::visible_bits(self.scene));
+        }
+        let (list, slots) = (self.visible_list(), self.light_slots());
+        let marks = self.plan.zeroed::<u32>("marks", MASK_WORDS as u64);
+        self.pass("lights/prepass_mark").read("visible", list).write("marks", marks).threads([slots, 1, 1]);
+        marks
+    }
+
+    /// Sorts the visible lights by type and id, gives each a record and a box, and zeroes the first
+    /// word of `counter`.
+    pub fn prepass(&mut self, counter: Id) -> Prepared {
+        let (mask, slots) = (self.visible_mask(), self.light_slots());
+        let sorted = self.plan.scratch::<[u32; 2]>("sorted", 1 + u64::from(slots));
+        let lights = self.plan.scratch::<LightRecord>("lights", slots.into());
+        let last = match self.visible {
+            Visible::Bits => self.pass_with_tables("lights/prepass_bits").read("visible", mask),
+            Visible::List => {
+                let places = self.plan.scratch::<[u32; 2]>("places", MASK_WORDS as u64);
+                self.plan
+                    .pass("lights/prepass_compact")
+                    .write("marks", mask)
+                    .write("places", places)
+                    .groups([1; 3]);
+                self.pass_with_tables("lights/prepass_lights").read("places", places)
+            }
+        };
+        last.write("sorted", sorted).write("lights", lights).write("counter", counter).threads([slots, 1, 1]);
+        Prepared { sorted, lights }
+    }
+
+    /// A buffer of `header` words and then elements of `words` each. The arm counts the elements
+    /// that it needs in the first word, and the harness grows the buffer to fit.
+    pub fn growing(&mut self, name: &str, header: u64, words: u64) -> Id {
+        let room = self.planning.capacity(name, self.grid.cell_count() as u32 * ENTRIES_PER_CELL).max(1);
+        let buffer = self.plan.scratch::<u32>(name, header + u64::from(room) * words);
+        self.plan.capacity(name, room, buffer, 0);
+        buffer
+    }
+
+    /// The arm's output, in Format A.
+    pub fn lists(&mut self) -> Lists {
+        let cells = self.plan.output::<[u32; 2]>("cells", self.grid.cell_count() as u64);
+        let list = self.growing("list", 1, 1);
+        let lists = Lists { cells, list: self.plan.read_back(list) };
+        self.output = Some(Written::Lists(lists));
+        lists
+    }
+
+    /// The arm's output, in Format B.
+    pub fn tiles(&mut self) -> Tiles {
+        let slots = u64::from(self.light_slots());
+        let tiles = Tiles {
+            order: self.plan.output::<u32>("order", ORDER_HEADER as u64 + slots),
+            bins: self.plan.output::<[u32; 2]>("bins", BINS as u64),
+            tiles: self.plan.output::<u32>("tiles", self.grid.tile_count() as u64 * slots.div_ceil(32)),
+        };
+        self.output = Some(Written::Tiles(tiles));
+        tiles
+    }
+
+    /// Ends the build, and shades every pixel from its output. `budget` limits Format B's loop.
+    pub fn shade(&mut self, depths: Arc<[u8]>, budget: u32) {
+        let build = self.plan.timed.len();
+        let pixels = self.grid.resolution.pixels();
+        let depths =
+            self.plan.add("depths", Shape::Buffer { bytes: depths.len() as u64 }, Init::Data(depths));
+        let image = self.plan.output::<[u16; 4]>("image", pixels.element_product().into());
+        let pass = match self.output.expect("every arm asks for its output") {
+            Written::Lists(Lists { cells, list }) => {
+                self.pass_with_tables("lights/shade_lists").read("cells", cells).read("list", list)
+            }
+            Written::Tiles(Tiles { order, bins, tiles }) => (self.pass_with_tables("lights/shade_tiles"))
+                .uniform("budget", &budget)
+                .read("order", order)
+                .read("bins", bins)
+                .read("tiles", tiles),
+        };
+        pass.read("depths", depths).write("image", image).threads(pixels.extend(1).into());
+        for (index, dispatch) in self.plan.timed.iter_mut().enumerate() {
+            dispatch.phase = Some(if index < build { "build" } else { "shade" }.into());
+        }
+    }
+}

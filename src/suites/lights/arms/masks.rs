@@ -1,0 +1,116 @@
+//! Arms that intersect a mask of lights for each column, row and slice.
+
+use super::frame::{Lists, Tiles};
+use super::{Declaration, Frame, SORTED_LISTS};
+use crate::Result;
+use crate::plan::Id;
+use crate::suites::ArmSet;
+use crate::suites::lights::Visible;
+use crate::suites::lights::grid::SLICES;
+use crate::suites::lights::layout::{BINS, MASK_WORDS};
+use crate::suites::lights::oracle::{Order, Output, Test};
+
+pub const ARMS: &[Declaration] = &[
+    Declaration {
+        name: "M1",
+        summary: "a mask of lights for each column, row and slice, intersected for each block of cells",
+        set: ArmSet::Default,
+        output: SORTED_LISTS,
+        build: |frame| blocks(frame, ["lights/mask_cells", "lights/mask_cells.narrow"]),
+    },
+    Declaration {
+        name: "M1-cone",
+        summary: "M1 with the cone plane, which lists fewer spots",
+        set: ArmSet::All,
+        output: Output::Lists(Test::ConePlane, Order::Ascending),
+        build: |frame| blocks(frame, ["lights/mask_cells.cone", "lights/mask_cells.cone_narrow"]),
+    },
+    Declaration {
+        name: "Z3",
+        summary: "Format B: ranks by counting, and each tile's mask as its column's AND its row's",
+        set: ArmSet::Default,
+        output: Output::Tiles,
+        build: patches,
+    },
+];
+
+/// As in `mask.glsl`: the lines whose masks share a vector, and the tiles along a block's side.
+const BAND: u32 = 4;
+const SIDE: u32 = 2 * BAND;
+/// The bands that a workgroup of `mask_lines` takes.
+const BANDS_PER_GROUP: u32 = 4;
+/// Up to this many lights, the narrow build of `mask_cells` is quicker. Each is right for any number.
+const FEW_LIGHTS: u32 = 128;
+/// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
+type ConeRecord = [f32; 12];
+
+/// The lights that a workgroup of `mask_rank` ranks.
+const RANKS_PER_GROUP: u32 = 16;
+/// A workgroup of `mask_tiles` takes a square of tiles and a light for each thread, or else some bins.
+const PATCH: u32 = 16;
+const PATCH_THREADS: u32 = 256;
+const BINS_PER_GROUP: u64 = 4;
+
+fn blocks(frame: &mut Frame, [wide, narrow]: [&str; 2]) -> Result<()> {
+    let (Lists { cells, list }, visible) = (frame.lists(), frame.visible_mask());
+    let blocks = (frame.grid.size.truncate() + SIDE - 1) / SIDE;
+    let bands = (blocks.element_sum() * SIDE + SLICES) / BAND;
+    let words = frame.light_slots().div_ceil(32);
+    let masks = frame.plan.scratch::<[u32; 4]>("masks", u64::from(bands * words));
+    let cones = frame.plan.scratch::<ConeRecord>("cones", frame.light_slots().into());
+    (frame.pass_with_tables("lights/mask_lines"))
+        .read("visible", visible)
+        .write("masks", masks)
+        .write("cones", cones)
+        .write("list", list)
+        .groups([words, bands.div_ceil(BANDS_PER_GROUP), 1]);
+    clear_marks(frame, visible);
+    (frame.pass(if frame.light_count() <= FEW_LIGHTS { narrow } else { wide }))
+        .read("masks", masks)
+        .read("cones", cones)
+        .write("cells", cells)
+        .write("list", list)
+        .groups([blocks.x, blocks.y, SLICES]);
+    Ok(())
+}
+
+fn patches(frame: &mut Frame) -> Result<()> {
+    let (Tiles { order, bins, tiles }, visible) = (frame.tiles(), frame.visible_mask());
+    let slots = frame.light_slots();
+    let bounds = frame.plan.scratch::<[f32; 4]>("bounds", slots.into());
+    let depths = frame.plan.scratch::<[f32; 2]>("light_depths", slots.into());
+    let ranked = frame.plan.scratch::<[f32; 4]>("ranked", slots.into());
+    let spans = frame.plan.scratch::<u32>("spans", slots.into());
+    (frame.pass_with_tables("lights/mask_bounds"))
+        .read("visible", visible)
+        .write("bounds", bounds)
+        .write("depths", depths)
+        .threads([slots, 1, 1]);
+    clear_marks(frame, visible);
+    (frame.pass("lights/mask_rank"))
+        .read("bounds", bounds)
+        .read("depths", depths)
+        .write("order", order)
+        .write("ranked", ranked)
+        .write("spans", spans)
+        .groups([slots.div_ceil(RANKS_PER_GROUP), 1, 1]);
+    let patches = ((frame.grid.size.truncate() + PATCH - 1) / PATCH).element_product();
+    let groups =
+        BINS as u64 / BINS_PER_GROUP + u64::from(patches * frame.light_count().div_ceil(PATCH_THREADS));
+    (frame.pass("lights/mask_tiles"))
+        .read("order", order)
+        .read("ranked", ranked)
+        .read("spans", spans)
+        .write("bins", bins)
+        .write("tiles", tiles)
+        .folded(groups * u64::from(PATCH_THREADS));
+    Ok(())
+}
+
+/// A mask that was marked from a list has to be empty again for the next frame. Nothing waits for
+/// this dispatch, so it runs beside the one after it.
+fn clear_marks(frame: &mut Frame, marks: Id) {
+    if frame.visible == Visible::List {
+        frame.plan.pass("lights/depth_clear").write("tiles", marks).folded(MASK_WORDS as u64);
+    }
+}

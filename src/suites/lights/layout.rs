@@ -1,0 +1,187 @@
+//! What the host and the kernels share: structs as `glsl/lights` declares them, and the formats' constants.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{UVec2, Vec3};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::grid::Grid;
+use super::scene::{Light, MAX_LIGHTS, Scene};
+
+/// An *entry* names a light: its id, with this bit set for a spot.
+pub const SPOT_BIT: u32 = 1 << 24;
+/// The lights of each type that a cell of Format A keeps.
+pub const CAP: usize = 128;
+/// The depth bins of Format B.
+pub const BINS: usize = 1024;
+/// The words of Format B's `order` before its entries: count, words in a tile, the bins' range, and a spare.
+pub const ORDER_HEADER: usize = 4;
+/// The words in a mask of visible lights, however few there are.
+pub const MASK_WORDS: usize = MAX_LIGHTS as usize / 32;
+
+/// `Grid` in `grid.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct GridUniform {
+    pub eye: [f32; 3],
+    pub slice_start: f32,
+    pub right: [f32; 3],
+    pub slice_scale: f32,
+    pub up: [f32; 3],
+    pub far: f32,
+    pub forward: [f32; 3],
+    pub cell_count: u32,
+    pub size: [u32; 3],
+    pub light_count: u32,
+    pub first_edge: [f32; 2],
+    pub edge_step: [f32; 2],
+    pub resolution: [u32; 2],
+    pub point_count: u32,
+}
+
+/// `PointRow` in `tables.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct PointRow {
+    pub position: [f32; 3],
+    pub range: f32,
+    pub colour: [f32; 3],
+    pub intensity: f32,
+    pub source_radius: f32,
+    pub reserved: [u32; 3],
+}
+
+/// `SpotRow` in `tables.glsl`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct SpotRow {
+    pub point: PointRow,
+    pub direction: [f32; 3],
+    pub cosine: f32,
+    pub inner_cosine: f32,
+}
+
+/// The room for one `Light` of `light.glsl`, which only kernels read and write.
+pub type LightRecord = [u32; 16];
+
+impl GridUniform {
+    pub fn new(grid: &Grid, scene: &Scene) -> Self {
+        let first_edge = grid.edge(UVec2::ZERO);
+        Self {
+            eye: grid.eye.as_vec3().into(),
+            slice_start: grid.slice_start as f32,
+            right: grid.axes.x_axis.as_vec3().into(),
+            slice_scale: grid.slice_scale as f32,
+            up: grid.axes.y_axis.as_vec3().into(),
+            far: grid.far as f32,
+            forward: grid.axes.z_axis.as_vec3().into(),
+            cell_count: grid.cell_count() as u32,
+            size: grid.size.into(),
+            light_count: scene.lights().len() as u32,
+            first_edge: first_edge.as_vec2().into(),
+            edge_step: (grid.edge(UVec2::ONE) - first_edge).as_vec2().into(),
+            resolution: grid.resolution.pixels().into(),
+            point_count: scene.point_count() as u32,
+        }
+    }
+}
+
+/// A colour of its own for each light, so that shading with the wrong light shows.
+pub fn colour(slot: usize) -> Vec3 {
+    const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
+    let channel =
+        |third: f64| 0.6 + 0.4 * (slot as f64 * GOLDEN_ANGLE + third * std::f64::consts::TAU / 3.0).cos();
+    Vec3::from([0.0, 1.0, 2.0].map(|third| channel(third) as f32))
+}
+
+/// The cosine at which a spot reaches full strength. The ramp is never so steep that rounding shows.
+pub fn inner_cosine(cosine: f32) -> f32 {
+    cosine + (0.5 * (1.0 - cosine)).max(0.01)
+}
+
+/// The world-space tables of points and of spots.
+pub fn tables(scene: &Scene) -> (Vec<PointRow>, Vec<SpotRow>) {
+    let (mut points, mut spots) = (Vec::new(), Vec::new());
+    for (slot, &Light { position, range, source_radius, cone, .. }) in scene.lights().iter().enumerate() {
+        let (position, colour) = (position.into(), colour(slot).into());
+        let point = PointRow { position, range, colour, intensity: 1.0, source_radius, reserved: [0; 3] };
+        match cone {
+            None => points.push(point),
+            Some(cone) => spots.push(SpotRow {
+                point,
+                direction: cone.direction.as_dvec3().normalize().as_vec3().into(),
+                cosine: cone.cosine(),
+                inner_cosine: inner_cosine(cone.cosine()),
+            }),
+        }
+    }
+    (points, spots)
+}
+
+pub fn entry_of(scene: &Scene, slot: usize) -> u32 {
+    slot.checked_sub(scene.point_count()).map_or(slot as u32, |id| id as u32 | SPOT_BIT)
+}
+
+/// The slot of an entry, if the scene has that light.
+pub fn slot_of(scene: &Scene, entry: u32) -> Option<usize> {
+    match entry.checked_sub(SPOT_BIT) {
+        Some(id) => Some(scene.point_count() + id as usize).filter(|&slot| slot < scene.lights().len()),
+        None => Some(entry as usize).filter(|&slot| slot < scene.point_count()),
+    }
+}
+
+/// The count, and then the entries in a seeded order, as a cull pass's atomics would leave them.
+pub fn visible_list(scene: &Scene, seed: u64) -> Vec<u32> {
+    let mut entries: Vec<_> = scene.visible().map(|(slot, _)| entry_of(scene, slot)).collect();
+    entries.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    entries.insert(0, entries.len() as u32);
+    // WebGPU binds no buffer that lacks room for one element of its array.
+    entries.resize(entries.len().max(2), 0);
+    entries
+}
+
+/// A bit for each slot.
+pub fn visible_bits(scene: &Scene) -> Vec<u32> {
+    let mut words = vec![0; MASK_WORDS];
+    scene.visible().for_each(|(slot, _)| words[slot / 32] |= 1 << (slot % 32));
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use super::*;
+    use crate::plan::Slot;
+    use crate::shader::builtin;
+
+    /// The offsets of a binding's members in the committed SPIR-V, and where the last one ends.
+    fn reflected(binding: &str) -> (Vec<usize>, usize) {
+        let module = builtin::module("lights/prepass_bits").unwrap();
+        let placement =
+            module.placements.iter().find(|placement| placement.answers_to(&Slot::Name(binding.into())));
+        let place = placement.unwrap().actual.unwrap();
+        let descriptor =
+            module.reflection.descriptors.iter().find(|found| [found.set, found.binding] == place);
+        let block = descriptor.unwrap().block.as_ref().unwrap();
+        (block.members.iter().map(|member| member.offset as usize).collect(), block.min_bytes as usize)
+    }
+
+    macro_rules! offsets {
+        ($type:ty: $($field:ident)*) => { vec![$(offset_of!($type, $field)),*] };
+    }
+
+    #[test]
+    fn host_structs_match_the_kernels() {
+        let grid = offsets!(GridUniform: eye slice_start right slice_scale up far forward cell_count size
+            light_count first_edge edge_step resolution point_count);
+        assert_eq!(reflected("grid"), (grid, size_of::<GridUniform>()));
+        let point = offsets!(PointRow: position range colour intensity source_radius reserved);
+        assert_eq!(reflected("points"), (point.clone(), size_of::<PointRow>()));
+        let spot = [point, offsets!(SpotRow: direction cosine inner_cosine)].concat();
+        assert_eq!(reflected("spots"), (spot, size_of::<SpotRow>()));
+        assert_eq!(reflected("lights").1.next_multiple_of(16), size_of::<LightRecord>());
+        assert_eq!([size_of::<PointRow>(), size_of::<SpotRow>()], [12 * 4, 17 * 4]);
+    }
+}

@@ -1,0 +1,231 @@
+//! The arms' tests of a light against a cell, in f64.
+//!
+//! Each gives a *clearance*: how far the pair is on the passing side of the test's boundary, in
+//! margins. Above 1 an arm must list the pair, below −1 it must not, and between them rounding decides.
+
+use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
+
+use crate::suites::lights::grid::Grid;
+use crate::suites::lights::scene::Light;
+
+/// The margin, as a share of the distance from the eye to the far side of the shapes involved:
+/// about 80 of f32's steps, or 1 mm at 100 m.
+pub const MARGIN: f64 = 1e-5;
+/// Beyond this slope of the grid's edge (152°), the rounding of tile edges widens the margin.
+const WIDE_SLOPE: f64 = 4.0;
+/// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
+const NARROW_COSINE: f32 = 0.7;
+
+/// Which pairs an arm admits. In the last slice, which has no sphere or box, all but `Shipped` use the planes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Test {
+    /// As `Cone`, but the last slice takes every spot.
+    Shipped,
+    /// Points by the cell's planes; spots by the cone against the cell's sphere.
+    Cone,
+    /// Every bound by the planes, and spots by the cone too.
+    PlanesAndCone,
+    /// The same, and spots by the cone's plane too.
+    ConePlane,
+    /// The range sphere against the cell's box, and spots by the cone's plane on that box.
+    Boxes,
+}
+
+/// A light in view space.
+#[derive(Clone, Copy, Debug)]
+pub struct ViewLight {
+    pub slot: usize,
+    pub apex: DVec3,
+    pub reach: f64,
+    pub source_radius: f64,
+    pub cone: Option<ViewCone>,
+    /// Its bounding sphere.
+    pub centre: DVec3,
+    pub radius: f64,
+    /// Its margin in metres.
+    pub margin: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ViewCone {
+    pub direction: DVec3,
+    pub cosine: f64,
+    pub sine: f64,
+}
+
+/// A cell, or a block of cells in one slice.
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    low: DVec2,
+    high: DVec2,
+    low_length: DVec2,
+    high_length: DVec2,
+    near: f64,
+    far: f64,
+    /// Its sphere, its box, and its own share of the margin. None is finite in the last slice.
+    centre: DVec3,
+    radius: f64,
+    least: DVec3,
+    greatest: DVec3,
+    margin: f64,
+}
+
+/// How much coarser than usual f32 is in the edges of columns, and in those of rows.
+fn widening(grid: &Grid) -> DVec2 {
+    (grid.edge(grid.size.xy()) / WIDE_SLOPE).max(DVec2::ONE)
+}
+
+impl ViewLight {
+    pub fn new(grid: &Grid, slot: usize, light: &Light) -> Self {
+        let (apex, reach, source_radius) =
+            (grid.view_position(light.position), light.reach(), light.source_radius.into());
+        let cone = light.cone.map(|cone| {
+            let cosine = f64::from(cone.cosine());
+            let direction = grid.view_direction(cone.direction.as_dvec3().normalize());
+            ViewCone { direction, cosine, sine: (1.0 - cosine * cosine).sqrt() }
+        });
+        let (centre, radius) = match cone {
+            Some(cone) if cone.cosine >= NARROW_COSINE.into() => {
+                let offset = reach / (2.0 * cone.cosine * cone.cosine);
+                (apex + offset * cone.direction, offset + source_radius)
+            }
+            _ => (apex, reach),
+        };
+        let margin = (MARGIN * widening(grid).max_element() * (centre.length() + radius))
+            .max(f32::MIN_POSITIVE.into());
+        Self { slot, apex, reach, source_radius, cone, centre, radius, margin }
+    }
+}
+
+impl Cell {
+    pub fn at(grid: &Grid, index: usize) -> Self {
+        let at = grid.position(index);
+        Self::spanning(grid, at.xy(), at.xy() + 1, at.z)
+    }
+
+    /// The tiles from `first` up to `end`.
+    pub fn spanning(grid: &Grid, first: UVec2, end: UVec2, slice: u32) -> Self {
+        let (low, high, near, far) =
+            (grid.edge(first), grid.edge(end), grid.depth(slice), grid.depth(slice + 1));
+        let corners = frustum_corners(low, high, near, far);
+        let centre = corners.iter().sum::<DVec3>() / 8.0;
+        let radius = corners.iter().map(|corner| corner.distance(centre)).fold(0.0, f64::max);
+        Self {
+            low,
+            high,
+            low_length: low.map(|slope| slope.hypot(1.0)),
+            high_length: high.map(|slope| slope.hypot(1.0)),
+            near,
+            far,
+            centre,
+            radius,
+            least: corners.into_iter().fold(DVec3::INFINITY, DVec3::min),
+            greatest: corners.into_iter().fold(DVec3::NEG_INFINITY, DVec3::max),
+            // A0 finds a corner from a plane of each axis, so their errors multiply.
+            margin: MARGIN * widening(grid).element_product() * (centre.length() + radius),
+        }
+    }
+
+    /// Widens a block's sphere to hold a cell's, as [`Test::may_admit`] needs.
+    pub fn enclose(&mut self, cell: &Self) {
+        self.radius = self.radius.max(self.centre.distance(cell.centre) + cell.radius + cell.margin);
+    }
+
+    /// The bound's clearance of the column's two side planes, and of the row's.
+    pub fn sides(&self, light: &ViewLight) -> DVec2 {
+        let (across, depth) = (light.centre.xy(), light.centre.z);
+        let inside = ((across - self.low * depth) / self.low_length)
+            .min((self.high * depth - across) / self.high_length);
+        (inside + light.radius) / light.margin
+    }
+
+    fn depths(&self, light: &ViewLight) -> f64 {
+        ((light.centre.z - self.near).min(self.far - light.centre.z) + light.radius) / light.margin
+    }
+
+    fn planes(&self, light: &ViewLight) -> f64 {
+        both(self.depths(light), || self.sides(light).min_element())
+    }
+
+    fn cone(&self, light: &ViewLight, cone: ViewCone) -> f64 {
+        let offset = self.centre - light.apex;
+        let along = offset.dot(cone.direction);
+        let across = (offset - along * cone.direction).length();
+        let outside = (across * cone.cosine - along * cone.sine).max(along - light.reach).max(-along);
+        (self.radius - outside.min(offset.length() - light.source_radius)) / (light.margin + self.margin)
+    }
+
+    fn cone_plane(&self, light: &ViewLight, cone: ViewCone, centre: DVec3, corners: [DVec3; 8]) -> f64 {
+        let across = (centre - light.apex).reject_from_normalized(cone.direction);
+        let Some(side) = across.try_normalize() else { return 0.0 };
+        let normal = side * cone.cosine - cone.direction * cone.sine;
+        let nearest =
+            corners.iter().map(|&corner| (corner - light.apex).dot(normal)).fold(f64::INFINITY, f64::min);
+        // Near the axis a small error in the centre turns the plane a long way, and on it the test is skipped.
+        let margin = light.margin + self.margin;
+        let clearance = (light.source_radius - nearest) / (margin * (1.0 + self.radius / across.length()));
+        if across.length() < margin { clearance.max(0.0) } else { clearance }
+    }
+
+    fn box_sphere(&self, light: &ViewLight) -> f64 {
+        (light.reach - light.apex.distance(light.apex.clamp(self.least, self.greatest))) / light.margin
+    }
+
+    fn box_corners(&self) -> [DVec3; 8] {
+        std::array::from_fn(|i| {
+            DVec3::select([i & 1 > 0, i & 2 > 0, i & 4 > 0].into(), self.greatest, self.least)
+        })
+    }
+}
+
+fn frustum_corners(low: DVec2, high: DVec2, near: f64, far: f64) -> [DVec3; 8] {
+    std::array::from_fn(|i| {
+        DVec2::select([i & 1 > 0, i & 2 > 0].into(), high, low).extend(1.0)
+            * if i & 4 > 0 { far } else { near }
+    })
+}
+
+/// The clearance of two tests that must both pass.
+fn both(first: f64, second: impl FnOnce() -> f64) -> f64 {
+    if first < -1.0 { first } else { first.min(second()) }
+}
+
+impl Test {
+    pub const ALL: [Self; 5] = [Self::Shipped, Self::Cone, Self::Boxes, Self::PlanesAndCone, Self::ConePlane];
+
+    pub fn clearance(self, cell: &Cell, light: &ViewLight) -> f64 {
+        match (self, light.cone) {
+            (Self::Shipped, Some(_)) if cell.far.is_infinite() => f64::INFINITY,
+            _ if cell.far.is_infinite() => cell.planes(light),
+            (Self::Boxes, None) => cell.box_sphere(light),
+            (_, None) => cell.planes(light),
+            (Self::Shipped | Self::Cone, Some(cone)) => cell.cone(light, cone),
+            (Self::PlanesAndCone, Some(cone)) => both(cell.planes(light), || cell.cone(light, cone)),
+            (Self::ConePlane, Some(cone)) => both(Self::PlanesAndCone.clearance(cell, light), || {
+                cell.cone_plane(
+                    light,
+                    cone,
+                    cell.centre,
+                    frustum_corners(cell.low, cell.high, cell.near, cell.far),
+                )
+            }),
+            (Self::Boxes, Some(cone)) => both(cell.box_sphere(light), || {
+                cell.cone_plane(light, cone, cell.least.midpoint(cell.greatest), cell.box_corners())
+            }),
+        }
+    }
+
+    /// False only if no cell of the block can admit the light, even by rounding. It only saves work.
+    pub fn may_admit(self, block: &Cell, light: &ViewLight) -> bool {
+        let clearance = match (self, light.cone, block.far.is_infinite()) {
+            (Self::Shipped, Some(_), true) => f64::INFINITY,
+            // The cone test changes no faster than the sphere's centre moves.
+            (Self::Shipped | Self::Cone, Some(cone), false) => block.cone(light, cone),
+            (Self::Boxes, _, false) => block.box_sphere(light),
+            // Behind the eye the side planes cross, so a cell's can pass a bound that its block's do not.
+            _ if light.centre.z < light.radius + 4.0 * light.margin => block.depths(light),
+            _ => block.planes(light),
+        };
+        clearance >= -1.0
+    }
+}

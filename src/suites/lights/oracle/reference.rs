@@ -1,0 +1,118 @@
+//! The lights that each cell should hold, worked out once for all the arms that share a test.
+
+use glam::{UVec2, Vec3Swizzles};
+use rayon::prelude::*;
+
+use super::criteria::{Cell, Test, ViewLight};
+use super::{Oracle, reach};
+use crate::suites::lights::grid::SLICES;
+use crate::suites::lights::layout::CAP;
+
+/// Tiles on each side of a block, whose cells share one culled list of lights.
+const BLOCK_SIDE: u32 = 8;
+
+/// For each cell, lights in ascending slots. Each type ends at the cap's worth of sure ones.
+pub type CellLists = Vec<Vec<Candidate>>;
+
+/// A light that a cell must or may list. Large cases have millions, so it is packed: a slot takes
+/// 14 bits, and two flags the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Candidate(u16);
+
+impl Candidate {
+    const SURE: u16 = 1 << 15;
+    const PASSES: u16 = 1 << 14;
+
+    fn new(slot: usize, clearance: f64) -> Self {
+        Self(
+            slot as u16
+                | if clearance > 1.0 { Self::SURE } else { 0 }
+                | if clearance > 0.0 { Self::PASSES } else { 0 },
+        )
+    }
+
+    pub fn slot(self) -> usize {
+        (self.0 % Self::PASSES).into()
+    }
+
+    /// Whether it passes by more than the margin.
+    pub fn sure(self) -> bool {
+        self.0 & Self::SURE != 0
+    }
+
+    /// Whether it passes in f64.
+    pub fn passes(self) -> bool {
+        self.0 & Self::PASSES != 0
+    }
+}
+
+/// What a test admits.
+pub fn admitted(oracle: &Oracle, test: Test) -> CellLists {
+    let grid = &oracle.grid;
+    let mut lists = vec![Vec::new(); grid.cell_count()];
+    let strips = lists.par_chunks_mut(grid.tile_count()).zip(0..SLICES).flat_map(|(lists, slice)| {
+        let strips = lists.par_chunks_mut((grid.size.x * BLOCK_SIDE) as usize).enumerate();
+        strips.map(move |(strip, lists)| (lists, strip as u32 * BLOCK_SIDE, slice))
+    });
+    strips.for_each(|(lists, first_row, slice)| {
+        for first_column in (0..grid.size.x).step_by(BLOCK_SIDE as usize) {
+            let first = UVec2::new(first_column, first_row);
+            let end = (first + BLOCK_SIDE).min(grid.size.xy());
+            let tiles = (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y)));
+            let cells: Vec<_> =
+                tiles.map(|tile| (tile, Cell::spanning(grid, tile, tile + 1, slice))).collect();
+            let mut block = Cell::spanning(grid, first, end, slice);
+            cells.iter().for_each(|(_, cell)| block.enclose(cell));
+            let lights: Vec<_> = oracle.lights.iter().filter(|light| test.may_admit(&block, light)).collect();
+            for (tile, cell) in cells {
+                lists[(tile.x + grid.size.x * (tile.y - first_row)) as usize] =
+                    candidates(test, &cell, &lights);
+            }
+        }
+    });
+    lists
+}
+
+/// What a test admits to one cell, out of lights in ascending slots.
+pub fn candidates(test: Test, cell: &Cell, lights: &[&ViewLight]) -> Vec<Candidate> {
+    let mut list = Vec::new();
+    let (points, spots) = lights.split_at(lights.partition_point(|light| light.cone.is_none()));
+    for lights in [points, spots] {
+        let mut sure = 0;
+        for light in lights {
+            let clearance = test.clearance(cell, light);
+            if clearance >= -1.0 {
+                list.push(Candidate::new(light.slot, clearance));
+                sure += usize::from(clearance > 1.0);
+                if sure == CAP {
+                    break;
+                }
+            }
+        }
+    }
+    list.shrink_to_fit();
+    list
+}
+
+/// What is known to reach each cell, whatever the test.
+pub fn reached(oracle: &Oracle) -> CellLists {
+    let grid = &oracle.grid;
+    let mut lists = vec![Vec::new(); grid.cell_count()];
+    lists.par_chunks_mut(grid.tile_count()).zip(0..SLICES).for_each(|(lists, slice)| {
+        let index = |tile: UVec2| grid.index(tile.extend(0));
+        let mut counts = vec![[0; 2]; lists.len()];
+        let mut found = Vec::new();
+        for light in &oracle.lights {
+            let (kind, candidate) =
+                (usize::from(light.cone.is_some()), Candidate::new(light.slot, f64::INFINITY));
+            reach::find(grid, slice, light, |tile| counts[index(tile)][kind] < CAP, &mut found);
+            for tile in found.drain(..).map(index) {
+                if lists[tile].last() != Some(&candidate) {
+                    lists[tile].push(candidate);
+                    counts[tile][kind] += 1;
+                }
+            }
+        }
+    });
+    lists
+}

@@ -1,0 +1,233 @@
+//! The geometry holds on random scenes, and the checks reject each way of being wrong.
+
+use glam::{DVec3, UVec2, Vec3};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::criteria::Cell;
+use super::image::Shading;
+use super::reach::Frustum;
+use super::*;
+use crate::suites::lights::SceneKind;
+use crate::suites::lights::layout::{self, BINS, CAP};
+use crate::suites::lights::scene::{self, Camera, Light};
+
+const SORTED: Output = Output::Lists(Test::PlanesAndCone, Order::Ascending);
+
+fn vector(limit: f32) -> impl Strategy<Value = Vec3> {
+    prop::array::uniform3(-limit..limit).prop_map(Vec3::from)
+}
+
+/// Near the eye or far from it, on any side, and from tiny to larger than its distance.
+fn light() -> impl Strategy<Value = Light> {
+    let cone = prop::option::of((vector(1.0), prop_oneof![1f32..90.0, Just(90.0)]));
+    (vector(1.0), 0f32..8.0, 0.01f32..1.5, prop_oneof![Just(0.0), 0f32..0.5], cone).prop_map(
+        |(position, octaves, size, source_radius, cone)| {
+            let (position, range) = (position * octaves.exp2(), size * octaves.exp2());
+            let light = cone.map_or(Light::point(position, range), |(direction, angle)| {
+                Light::spot(position, range, direction, angle)
+            });
+            Light { source_radius, ..light }
+        },
+    )
+}
+
+fn random_oracle() -> impl Strategy<Value = Oracle> {
+    let camera = (vector(1.0), vector(1.0), 20f32..130.0).prop_map(|(forward, up, fov_y_degrees)| Camera {
+        forward,
+        up,
+        fov_y_degrees,
+        far: 100.0,
+        ..Camera::default()
+    });
+    (camera, prop::collection::vec(light(), 1..12), [1..400u32, 1..300u32]).prop_map(
+        |(camera, lights, size)| Oracle::new(Scene::new(camera, lights).unwrap(), size.try_into().unwrap()),
+    )
+}
+
+impl std::fmt::Debug for Oracle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {:?}", self.grid.resolution, self.scene)
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn culling_by_blocks_changes_no_reference(oracle in random_oracle()) {
+        let lights: Vec<_> = oracle.lights.iter().collect();
+        for test in Test::ALL {
+            for (cell, list) in reference::admitted(&oracle, test).iter().enumerate() {
+                prop_assert_eq!(list, &reference::candidates(test, &Cell::at(&oracle.grid, cell), &lights));
+            }
+        }
+    }
+
+    #[test]
+    fn every_test_admits_every_light_that_reaches_a_cell(oracle in random_oracle()) {
+        for (cell, reached) in reference::reached(&oracle).iter().enumerate() {
+            for (test, candidate) in Test::ALL.into_iter().flat_map(|test| reached.iter().map(move |c| (test, c))) {
+                let clearance = test.clearance(&Cell::at(&oracle.grid, cell), &oracle.lights[candidate.slot()]);
+                prop_assert!(clearance >= 0.0, "{test:?} loses slot {} in cell {cell}", candidate.slot());
+            }
+        }
+    }
+
+    #[test]
+    fn the_exact_distance_is_that_of_the_nearest_sample(point in vector(30.0), tile in [0..4u32, 0..3u32]) {
+        const STEPS: u32 = 24;
+        let grid = Grid::new(&Camera::default(), "128x96".parse().unwrap());
+        let (frustum, point) = (Frustum::new(&grid, UVec2::from(tile), [5.0, 12.0]), point.as_dvec3());
+        let shares = || (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS));
+        let samples = shares().flat_map(|x| shares().flat_map(move |y| shares().map(move |z| DVec3::new(x, y, z))));
+        let nearest = samples.map(|shares| frustum.point(shares).distance(point)).fold(f64::INFINITY, f64::min);
+        prop_assert!((nearest - 0.2..=nearest + 1e-9).contains(&frustum.distance(point)));
+    }
+}
+
+fn proposal_oracle() -> Oracle {
+    let resolution = "200x120".parse().unwrap();
+    Oracle::new(scene::generate(SceneKind::Proposal, 200, resolution, 1), resolution)
+}
+
+/// The slots of each cell, as an arm should list them.
+fn right_cells(oracle: &Oracle) -> Vec<Vec<usize>> {
+    let lists = reference::admitted(oracle, Test::PlanesAndCone);
+    lists.iter().map(|list| list.iter().filter(|c| c.passes()).map(|c| c.slot()).collect()).collect()
+}
+
+fn format_a(oracle: &Oracle, cells: &[Vec<usize>]) -> Outputs {
+    let (mut words, mut list) = (Vec::new(), vec![0]);
+    for slots in cells {
+        let points = slots.iter().filter(|&&slot| slot < oracle.scene.point_count()).count() as u32;
+        words.extend([
+            points | (slots.len() as u32 - points) << 8,
+            if slots.is_empty() { 1 } else { list.len() as u32 },
+        ]);
+        list.extend(slots.iter().map(|&slot| layout::entry_of(&oracle.scene, slot) % layout::SPOT_BIT));
+    }
+    list[0] = list.len() as u32 - 1;
+    Outputs([("cells".into(), words), ("list".into(), list)].into())
+}
+
+#[track_caller]
+fn rejects(verdict: Result<Metrics, Mismatch>, phrase: &str) {
+    let Mismatch(message) = verdict.unwrap_err();
+    assert!(message.contains(phrase), "{message}");
+}
+
+#[test]
+fn format_a_is_rejected_for_each_fault() {
+    let oracle = proposal_oracle();
+    let right = right_cells(&oracle);
+    let reached = reference::reached(&oracle);
+    let is_reached =
+        |cell: usize, slot: usize| reached[cell].iter().any(|candidate| candidate.slot() == slot);
+    let edited = |cell: usize, edit: &dyn Fn(&mut Vec<usize>)| {
+        let mut cells = right.clone();
+        edit(&mut cells[cell]);
+        format_a(&oracle, &cells)
+    };
+    assert_eq!(oracle.check(SORTED, &format_a(&oracle, &right)).unwrap()["rounded_pairs"], 0.0);
+
+    let two_points = |slots: &Vec<usize>| slots.get(1).is_some_and(|&slot| slot < oracle.scene.point_count());
+    let busy =
+        (0..right.len()).find(|&cell| two_points(&right[cell]) && is_reached(cell, right[cell][0])).unwrap();
+    let loose = (0..right.len())
+        .find(|&cell| right[cell].last().is_some_and(|&slot| !is_reached(cell, slot)))
+        .unwrap();
+    rejects(oracle.check(SORTED, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
+    rejects(oracle.check(SORTED, &edited(loose, &|slots| _ = slots.pop())), "which the arm's test admits");
+    rejects(
+        oracle.check(SORTED, &edited(right.len() - 1, &|slots| slots.push(7))),
+        "lists point 7, which the arm's test rejects",
+    );
+    rejects(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
+    let swapped = edited(busy, &|slots| slots.swap(0, 1));
+    rejects(oracle.check(SORTED, &swapped), "should ascend");
+    assert!(oracle.check(Output::Lists(Test::PlanesAndCone, Order::Any), &swapped).is_ok());
+
+    for (name, word, phrase) in
+        [("cells", 0, "no cell of Format A"), ("list", 0, "allocator"), ("list", 1, "does not exist")]
+    {
+        let mut outputs = format_a(&oracle, &right);
+        outputs.0.get_mut(name).unwrap()[word] = crate::plan::POISON;
+        rejects(oracle.check(SORTED, &outputs), phrase);
+    }
+    rejects(oracle.check(SORTED, &Outputs::default()), "missing");
+}
+
+#[test]
+fn a_full_cell_must_keep_its_smallest_ids() {
+    let lights = vec![Light::point(Vec3::new(0.0, 0.0, -3.0), 1.0); CAP + 1];
+    let oracle = Oracle::new(Scene::new(Camera::default(), lights).unwrap(), "32x32".parse().unwrap());
+    let mut cells = right_cells(&oracle);
+    assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["full_cells"], 1.0);
+    cells[0] = (1..=CAP).collect();
+    rejects(oracle.check(SORTED, &format_a(&oracle, &cells)), "lacks point 0");
+    assert!(
+        oracle.check(Output::Lists(Test::PlanesAndCone, Order::Racy), &format_a(&oracle, &cells)).is_ok()
+    );
+}
+
+#[test]
+fn a_pair_on_the_boundary_may_go_either_way_and_is_counted() {
+    let grid = Grid::new(&Camera::default(), "32x32".parse().unwrap());
+    let grazing = Light::point(Vec3::new(0.0, 0.0, -(grid.depth(1) as f32 - 1.0 + 1e-5)), 1.0);
+    let oracle = Oracle::new(Scene::new(Camera::default(), vec![grazing]).unwrap(), grid.resolution);
+    let mut cells = right_cells(&oracle);
+    assert_eq!(cells[1].pop(), Some(0));
+    assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["rounded_pairs"], 1.0);
+}
+
+fn format_b(oracle: &Oracle, ranked: &[ViewLight]) -> Outputs {
+    let range = ranked.iter().map(|light| light.centre.z + light.radius).fold(0.0, f64::max);
+    let words = ranked.len().div_ceil(32);
+    let mut order = vec![ranked.len() as u32, words as u32, (range as f32).to_bits(), 0];
+    let (mut bins, mut masks) = ([[u32::MAX, 0]; BINS], vec![0; oracle.grid.tile_count() * words]);
+    for (rank, light) in ranked.iter().enumerate() {
+        order.push(layout::entry_of(&oracle.scene, light.slot));
+        let bin = |side: f64| {
+            (((light.centre.z + side * light.radius) / range * BINS as f64) as usize).min(BINS - 1)
+        };
+        bins[bin(-1.0)..=bin(1.0)].iter_mut().for_each(|bin| *bin = [bin[0].min(rank as u32), rank as u32]);
+        for tile in 0..oracle.grid.tile_count() {
+            let passes = Cell::at(&oracle.grid, tile).sides(light).min_element() > 0.0;
+            masks[tile * words + rank / 32] |= u32::from(passes) << (rank % 32);
+        }
+    }
+    Outputs([("order".into(), order), ("bins".into(), bins.concat()), ("tiles".into(), masks)].into())
+}
+
+#[test]
+fn format_b_is_rejected_for_each_fault() {
+    let oracle = proposal_oracle();
+    let mut ranked = oracle.lights.clone();
+    ranked.sort_by(|a, b| a.centre.z.total_cmp(&b.centre.z));
+    let edited = |name: &str, edit: &dyn Fn(&mut Vec<u32>)| {
+        let mut outputs = format_b(&oracle, &ranked);
+        edit(outputs.0.get_mut(name).unwrap());
+        oracle.check(Output::Tiles, &outputs)
+    };
+    assert!(edited("order", &|_| {}).is_ok());
+    rejects(edited("order", &|order| order[0] -= 1), "counts 199 lights");
+    rejects(edited("order", &|order| order[2] = 50f32.to_bits()), "range");
+    rejects(edited("order", &|order| order[5] = order[4]), "already ranked");
+    rejects(edited("order", &|order| order.swap(4, 100)), "should come before");
+    rejects(edited("bins", &|bins| bins[1000] += 1), "touches it");
+    rejects(edited("bins", &|bins| bins[1000] = 0), "does not touch it");
+    rejects(edited("bins", &|bins| bins[1001] = 200), "there are 200 lights");
+    rejects(edited("tiles", &|tiles| tiles.fill(0)), "which reaches it");
+    rejects(edited("tiles", &|tiles| tiles[0] = u32::MAX), "set");
+    rejects(edited("tiles", &|tiles| tiles[6] |= 1 << 31), "no light");
+}
+
+#[test]
+fn an_unlit_image_is_rejected() {
+    let oracle = proposal_oracle();
+    let mut outputs = format_a(&oracle, &right_cells(&oracle));
+    outputs.0.insert("image".into(), vec![0; 2 * 200 * 120]);
+    let decoded = oracle.decode(SORTED, &outputs).unwrap();
+    rejects(Shading::new(&oracle).check(&oracle, &decoded, &outputs, 256), "but all lights give");
+}

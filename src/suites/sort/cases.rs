@@ -1,0 +1,259 @@
+//! Which inputs the sort and lbvh suites run on.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use super::{ALL_PASSES, INDEX_BITS};
+use crate::results::Case;
+use crate::suites::{self, DEFAULT_SEED};
+use crate::{Error, Result};
+
+/// The most keys or instances: an index must fit below the Morton code.
+pub const MAX_COUNT: u32 = 1 << INDEX_BITS;
+
+const MAX_FRAMES: u32 = 10_000;
+
+/// The size of the scene in which the one-workgroup radix sort was reported to fail.
+const REPORTED_COUNT: u32 = 1011;
+const MAIN_COUNTS: [u32; 3] = [1024, 4096, 16_384];
+
+/// Which cases of the sort and lbvh suites to run.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "sort-options")]
+#[command(next_help_heading = "Suites sort and lbvh")]
+#[non_exhaustive]
+pub struct Options {
+    /// Numbers of keys or instances, up to 65536 [default: 1024,4096,16384]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub count: Vec<u32>,
+    /// How generated keys or instances are spread [default: with --count, all but `moving`]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', ignore_case = true)]
+    pub distribution: Vec<Distribution>,
+    /// Run this many frames of the `moving` distribution, each as a case
+    #[arg(long, value_name = "N")]
+    pub frames: Option<u32>,
+    /// The first of those frames [default: 0]
+    #[arg(long, value_name = "N")]
+    pub first_frame: Option<u32>,
+    /// Stop the sort suite's radix arms after this many 4-bit passes, 1 to 8
+    #[arg(long, value_name = "N")]
+    pub passes: Option<u32>,
+    /// Check every scan value and destination of the sort suite's radix arms against the CPU's
+    #[arg(long)]
+    pub trace: bool,
+}
+
+/// How generated keys, or the instances that they stand for, are spread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
+pub enum Distribution {
+    /// Independent random positions
+    Random,
+    /// Evenly spaced, in shuffled order
+    Uniform,
+    /// All with one Morton code
+    OneBucket,
+    /// A tight cluster with high codes, and one small object below it
+    OutlierLow,
+    /// A tight cluster with low codes, and one small object above it
+    OutlierHigh,
+    /// Already in order
+    Sorted,
+    /// In descending order
+    Reversed,
+    /// Random positions in one plane
+    Flat,
+    /// Nothing, whatever the count
+    Empty,
+    /// A tight cluster, and one small object that circles it in 100 frames
+    Moving,
+}
+
+impl Distribution {
+    /// Those that have no frames.
+    pub(crate) const STILL: [Self; 9] = [
+        Self::Random,
+        Self::Uniform,
+        Self::OneBucket,
+        Self::OutlierLow,
+        Self::OutlierHigh,
+        Self::Sorted,
+        Self::Reversed,
+        Self::Flat,
+        Self::Empty,
+    ];
+
+    fn name(self) -> String {
+        self.to_possible_value().expect("no variant is skipped").get_name().into()
+    }
+}
+
+impl Options {
+    pub(crate) fn checked_passes(&self) -> Result<u32> {
+        match self.passes.unwrap_or(ALL_PASSES) {
+            passes @ 1..=ALL_PASSES => Ok(passes),
+            passes => Err(Error::Input(format!("--passes {passes}: give a number from 1 to {ALL_PASSES}"))),
+        }
+    }
+
+    fn has_frames(&self) -> bool {
+        self.frames.is_some() || self.first_frame.is_some()
+    }
+
+    fn checked_frames(&self) -> Result<std::ops::Range<u32>> {
+        let (first, frames) = (self.first_frame.unwrap_or(0), self.frames.unwrap_or(1));
+        if frames == 0 || first.saturating_add(frames) > MAX_FRAMES {
+            return Err(Error::Input(format!(
+                "--frames {frames} from frame {first}: give at least one frame, and none past frame {}",
+                MAX_FRAMES - 1
+            )));
+        }
+        if self.has_frames()
+            && !self.distribution.is_empty()
+            && !self.distribution.contains(&Distribution::Moving)
+        {
+            return Err(Error::Input(
+                "only `--distribution moving` has frames; add it, or leave out the frames".into(),
+            ));
+        }
+        Ok(first..first + frames)
+    }
+
+    /// Each count and distribution to run. `survey` is run at one small size when nothing is asked for.
+    fn pairs(&self, all: bool, survey: &[Distribution]) -> Vec<(u32, Distribution)> {
+        let cross = |counts: &[u32], distributions: &[Distribution]| -> Vec<_> {
+            counts.iter().flat_map(|&count| distributions.iter().map(move |&each| (count, each))).collect()
+        };
+        let distributions = match self.distribution.as_slice() {
+            [] if self.has_frames() => &[Distribution::Moving],
+            [] if self.count.is_empty() && !all => {
+                let small = survey.iter().filter(|&&each| each != Distribution::Random);
+                let small = small.map(|&each| (REPORTED_COUNT, each)).collect();
+                return [cross(&MAIN_COUNTS, &[Distribution::Random]), small].concat();
+            }
+            [] => &Distribution::STILL[..],
+            given => given,
+        };
+        match self.count.as_slice() {
+            [] if distributions == [Distribution::Moving] => cross(&[REPORTED_COUNT], distributions),
+            [] if all => cross(&[&MAIN_COUNTS[..], &[MAX_COUNT]].concat(), distributions),
+            [] => cross(&MAIN_COUNTS, distributions),
+            given => cross(given, distributions),
+        }
+    }
+}
+
+/// Where the keys or boxes of one case come from.
+#[derive(Clone, Debug)]
+pub enum Source {
+    Generated(Generated),
+    File(PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Generated {
+    pub distribution: Distribution,
+    pub count: u32,
+    /// 0 unless the distribution moves.
+    pub frame: u32,
+    pub seed: u64,
+}
+
+impl Generated {
+    pub fn random(&self) -> ChaCha8Rng {
+        ChaCha8Rng::seed_from_u64(self.seed)
+    }
+
+    /// How far round the cluster the moving object is, in radians.
+    pub fn angle(&self) -> f32 {
+        const FRAMES_A_TURN: f32 = 100.0;
+        self.frame as f32 / FRAMES_A_TURN * std::f32::consts::TAU
+    }
+}
+
+impl Source {
+    /// The cases that the options ask for.
+    pub fn all(options: &suites::Options, survey: &[Distribution]) -> Result<Vec<Self>> {
+        let own = &options.sort;
+        if let Some(path) = &options.input {
+            if !own.count.is_empty() || !own.distribution.is_empty() || own.has_frames() {
+                return Err(Error::Input(format!(
+                    "{}: --count, --distribution and --frames describe generated data; leave them out, or --input",
+                    path.display()
+                )));
+            }
+            return Ok(vec![Self::File(path.clone())]);
+        }
+        if let Some(count) = own.count.iter().find(|&&count| count > MAX_COUNT) {
+            return Err(Error::Input(format!(
+                "--count {count}: a key has {INDEX_BITS} bits for its index; give at most {MAX_COUNT}"
+            )));
+        }
+        let (frames, seed) = (own.checked_frames()?, options.seed.unwrap_or(DEFAULT_SEED));
+        let mut seen = std::collections::BTreeSet::new();
+        let mut sources = Vec::new();
+        for (count, distribution) in own.pairs(options.all, survey) {
+            let count = if distribution == Distribution::Empty { 0 } else { count };
+            if seen.insert((count, distribution as u8)) {
+                let frames = if distribution == Distribution::Moving { frames.clone() } else { 0..1 };
+                sources.extend(
+                    frames.map(|frame| Self::Generated(Generated { distribution, count, frame, seed })),
+                );
+            }
+        }
+        Ok(sources)
+    }
+
+    pub fn generated(&self) -> Option<&Generated> {
+        match self {
+            Self::Generated(generated) => Some(generated),
+            Self::File(_) => None,
+        }
+    }
+
+    /// Refuses a file that holds too many of `things`.
+    pub fn check_count(path: &Path, count: usize, things: &str) -> Result<()> {
+        if count <= MAX_COUNT as usize {
+            return Ok(());
+        }
+        Err(Error::Input(format!("{}: has {count} {things}; give at most {MAX_COUNT}", path.display())))
+    }
+
+    pub fn case(&self, count_in_file: impl FnOnce() -> usize) -> Case {
+        match *self {
+            Self::File(ref path) => {
+                Case::default().with("count", count_in_file()).with("input", path.display().to_string())
+            }
+            Self::Generated(Generated { distribution, count, frame, seed }) => {
+                let mut case = Case::default().with("count", count).with("distribution", distribution.name());
+                if distribution == Distribution::Moving {
+                    case = case.with("frame", frame);
+                }
+                if seed == DEFAULT_SEED { case } else { case.with("seed", seed) }
+            }
+        }
+    }
+
+    /// The arguments that choose just this case.
+    pub fn arguments(&self, suite: &str) -> Vec<String> {
+        let mut arguments = vec![suite.to_owned()];
+        let mut add = |flag: &str, value: String| arguments.extend([flag.into(), value]);
+        match *self {
+            Self::File(ref path) => add("--input", path.display().to_string()),
+            Self::Generated(Generated { distribution, count, frame, seed }) => {
+                add("--count", count.to_string());
+                add("--distribution", distribution.name());
+                if frame != 0 {
+                    add("--first-frame", frame.to_string());
+                }
+                if seed != DEFAULT_SEED {
+                    add("--seed", seed.to_string());
+                }
+            }
+        }
+        arguments
+    }
+}

@@ -1,0 +1,106 @@
+//! An open device, and ownership of the objects made on it.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ash::{khr, vk};
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+
+use super::features::Features;
+use super::instance::Instance;
+use super::physical::{self, Physical};
+use super::{DeviceOptions, failed};
+use crate::{Error, Result};
+
+pub struct Context {
+    pub device: ash::Device,
+    pub physical: Physical,
+    pub features: Features,
+    /// Present where the driver reports statistics.
+    pub statistics: Option<khr::pipeline_executable_properties::Device>,
+    /// Vulkan leaves it to us to keep two threads from submitting at once.
+    pub queue: Mutex<vk::Queue>,
+    allocator: ManuallyDrop<Mutex<Allocator>>,
+    pub instance: Arc<Instance>,
+}
+
+impl Context {
+    pub fn open(options: &DeviceOptions) -> Result<Arc<Self>> {
+        let instance = Instance::new(options.validate)?;
+        let physical = physical::choose(&instance, options.device.as_deref())?;
+        let mut features = Features::query(&instance, &physical, !options.no_robust);
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(physical.family)
+            .queue_priorities(&[1.0])];
+        let extensions = features.extension_pointers();
+        let mut chain = features.head();
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut chain);
+        // SAFETY: everything asked for was reported as present, and outlives the call.
+        let device = unsafe { instance.raw.create_device(physical.handle, &info, None) };
+        let device = device.map_err(failed("opening the device"))?;
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.raw.clone(),
+            device: device.clone(),
+            physical_device: physical.handle,
+            debug_settings: Default::default(),
+            buffer_device_address: false,
+            allocation_sizes: Default::default(),
+        });
+        let allocator = allocator.map_err(|error| Error::Environment(format!("no allocator: {error}")))?;
+        Ok(Arc::new(Self {
+            statistics: (physical.info.statistics)
+                .then(|| khr::pipeline_executable_properties::Device::new(&instance.raw, &device)),
+            // SAFETY: the device was created with this queue.
+            queue: Mutex::new(unsafe { device.get_device_queue(physical.family, 0) }),
+            allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            device,
+            physical,
+            features,
+            instance,
+        }))
+    }
+
+    pub fn allocator(&self) -> MutexGuard<'_, Allocator> {
+        self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes charge of what a `create_*` call on this device returned.
+    pub fn own<T: Copy>(
+        self: &Arc<Self>,
+        what: &str,
+        created: ash::prelude::VkResult<T>,
+        destroy: Destroy<T>,
+    ) -> Result<Owned<T>> {
+        Ok(Owned { raw: created.map_err(failed(what))?, context: Arc::clone(self), destroy })
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: every object holds an `Arc` of the context, so none is left, and every submit
+        // was waited for. The allocator frees its memory first and is not used again.
+        unsafe {
+            ManuallyDrop::drop(&mut self.allocator);
+            self.device.destroy_device(None);
+        }
+    }
+}
+
+type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>);
+
+/// A Vulkan object that is destroyed when dropped.
+pub struct Owned<T: Copy> {
+    pub raw: T,
+    context: Arc<Context>,
+    destroy: Destroy<T>,
+}
+
+impl<T: Copy> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner, and no submit outlasts the call that made it.
+        unsafe { (self.destroy)(&self.context.device, self.raw, None) }
+    }
+}

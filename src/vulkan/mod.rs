@@ -1,0 +1,64 @@
+//! The thin runtime on ash, and the native executor. All of the crate's `unsafe` is here.
+
+mod commands;
+pub mod context;
+mod executor;
+pub mod features;
+pub mod inspect;
+pub mod instance;
+mod memory;
+mod needs;
+pub mod physical;
+pub mod pipeline;
+mod program;
+
+use ash::vk;
+
+pub use executor::Native;
+
+use crate::results::Device;
+use crate::{Error, Result};
+
+/// Which device to open, and how.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Device")]
+#[non_exhaustive]
+pub struct DeviceOptions {
+    /// Part of a device's name, or its index in `vkarms devices` [default: a discrete GPU first]
+    #[arg(long, value_name = "NAME|INDEX")]
+    pub device: Option<String>,
+    /// Require this subgroup size of every compute pipeline
+    #[arg(long, value_name = "N", visible_alias = "subgroup-size")]
+    pub wave: Option<u32>,
+    /// Turn off robust buffer access, which is on by default as in Chrome
+    #[arg(long)]
+    pub no_robust: bool,
+    /// Run under the Khronos validation layer, with synchronization validation; any message is an error
+    #[arg(long)]
+    pub validate: bool,
+}
+
+/// Every Vulkan device, in the order of the indices that [`DeviceOptions::device`] takes.
+pub fn devices() -> Result<Vec<Device>> {
+    let instance = instance::Instance::new(false)?;
+    Ok(physical::enumerate(&instance)?.into_iter().map(|physical| physical.info).collect())
+}
+
+/// For `map_err`: says what the driver was doing when it failed.
+pub fn failed(doing: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
+    move |code| match code {
+        vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost(doing.into()),
+        vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => out_of_memory(doing),
+        _ => Error::Environment(format!("the Vulkan driver failed ({code:?}) on {doing}")),
+    }
+}
+
+fn out_of_memory(doing: &str) -> Error {
+    Error::Input(format!("the device's memory ran out on {doing}; use a smaller case or fewer arms"))
+}
+
+/// A string that the driver wrote into a fixed array.
+pub fn text(characters: &[std::ffi::c_char]) -> String {
+    let bytes: &[u8] = bytemuck::cast_slice(characters);
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}

@@ -1,0 +1,255 @@
+//! A plan with its objects, descriptor sets and barriers, ready to record.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::context::{Context, Owned};
+use super::failed;
+use super::memory::Object;
+use super::pipeline::{Pipeline, descriptor_type, used_descriptors};
+use crate::plan::{Access, Binding, Dispatch, Id, Init, POISON, Plan, Size, Step};
+use crate::shader::reflect::{Descriptor, DescriptorKind};
+use crate::{Error, Result};
+
+pub struct Program {
+    /// Its kernels, for messages.
+    pub name: String,
+    pub objects: Vec<Object>,
+    /// Poisoning, then the plan's own set-up.
+    pub setup: Vec<Command>,
+    pub reset: Vec<Command>,
+    pub timed: Vec<Call>,
+    pub inspect: Vec<Command>,
+    /// Whether each timed call must wait for those before it.
+    pub waits: Vec<bool>,
+    /// The stages and accesses that the timed calls use, so that their barriers are no wider.
+    pub scope: (vk::PipelineStageFlags, vk::AccessFlags),
+}
+
+pub enum Command {
+    Fill { target: Id, word: u32 },
+    Copy { from: Id, to: Id },
+    Call(Call),
+}
+
+/// A dispatch with everything bound.
+pub struct Call {
+    pub pipeline: Arc<Pipeline>,
+    pub sets: Vec<vk::DescriptorSet>,
+    pub push_constants: Vec<u8>,
+    /// `Groups` or `Indirect`.
+    pub size: Size,
+    /// The buffers that it reads as uniform blocks.
+    uniforms: Vec<Id>,
+    _pool: Option<Owned<vk::DescriptorPool>>,
+}
+
+impl Program {
+    /// `pipeline` finds or compiles the pipeline of a dispatch.
+    pub fn new(
+        context: &Arc<Context>,
+        plan: &Plan,
+        mut pipeline: impl FnMut(&Dispatch) -> Result<Arc<Pipeline>>,
+    ) -> Result<Self> {
+        // An arm that is to be skipped should not take memory first.
+        plan.dispatches().try_for_each(|dispatch| pipeline(dispatch).map(drop))?;
+        let objects = plan.resources.iter().map(|resource| Object::new(context, resource));
+        let objects = objects.collect::<Result<Vec<_>>>()?;
+        let mut call =
+            |dispatch: &Dispatch| Call::new(context, plan, &objects, dispatch, pipeline(dispatch)?);
+        let timed = plan.timed.iter().map(&mut call).collect::<Result<Vec<_>>>()?;
+        let mut commands = |steps: &[Step]| -> Result<Vec<Command>> {
+            let command = |step: &Step| match *step {
+                Step::Fill { target, word } => Ok(Command::Fill { target, word }),
+                Step::Copy { from, to } => Ok(Command::Copy { from, to }),
+                Step::Dispatch(ref dispatch) => call(dispatch).map(Command::Call),
+            };
+            steps.iter().map(command).collect()
+        };
+        let poisoned = plan.entries().filter(|(_, resource)| matches!(resource.init, Init::Poison));
+        let poison = poisoned.map(|(target, _)| Command::Fill { target, word: POISON });
+        let mut kernels: Vec<_> = plan.timed.iter().map(|dispatch| dispatch.kernel.to_string()).collect();
+        kernels.dedup();
+        Ok(Self {
+            name: kernels.join(", "),
+            setup: poison.chain(commands(&plan.setup)?).collect(),
+            reset: commands(&plan.reset)?,
+            inspect: commands(&plan.inspect)?,
+            waits: waits(&plan.timed),
+            scope: scope(plan, &timed),
+            timed,
+            objects,
+        })
+    }
+}
+
+/// For each dispatch, whether it conflicts with one since the last barrier.
+fn waits(dispatches: &[Dispatch]) -> Vec<bool> {
+    let (mut read, mut written) = (HashSet::new(), HashSet::new());
+    let waits = dispatches.iter().map(|dispatch| {
+        let (reads, writes) = (dispatch.reads(), dispatch.writes());
+        let waits = reads.iter().chain(&writes).any(|id| written.contains(id))
+            || writes.iter().any(|id| read.contains(id));
+        if waits {
+            read.clear();
+            written.clear();
+        }
+        read.extend(reads);
+        written.extend(writes);
+        waits
+    });
+    waits.collect()
+}
+
+fn scope(plan: &Plan, timed: &[Call]) -> (vk::PipelineStageFlags, vk::AccessFlags) {
+    let mut stages = vk::PipelineStageFlags::COMPUTE_SHADER;
+    let mut accesses = vk::AccessFlags::SHADER_READ | vk::AccessFlags::SHADER_WRITE;
+    if timed.iter().any(|call| matches!(call.size, Size::Indirect { .. })) {
+        stages |= vk::PipelineStageFlags::DRAW_INDIRECT;
+        accesses |= vk::AccessFlags::INDIRECT_COMMAND_READ;
+    }
+    let written: HashSet<_> = plan.timed.iter().flat_map(Dispatch::writes).collect();
+    if timed.iter().flat_map(|call| &call.uniforms).any(|id| written.contains(id)) {
+        accesses |= vk::AccessFlags::UNIFORM_READ;
+    }
+    (stages, accesses)
+}
+
+impl Call {
+    fn new(
+        context: &Arc<Context>,
+        plan: &Plan,
+        objects: &[Object],
+        dispatch: &Dispatch,
+        pipeline: Arc<Pipeline>,
+    ) -> Result<Self> {
+        let (module, limits) = (&pipeline.module, &context.physical.info.limits);
+        let refuse = |problem: String| Error::Input(format!("{}: {problem}", module.name));
+        let groups = dispatch.size.groups(module.reflection.workgroup_size);
+        if let Some(groups) = groups.filter(|groups| (0..3).any(|axis| groups[axis] > limits.groups[axis])) {
+            let most = limits.groups;
+            return Err(refuse(format!(
+                "{groups:?} workgroups are more than this device's {most:?}; use a smaller case"
+            )));
+        }
+        let descriptors = used_descriptors(&module.reflection);
+        let (pool, sets) = allocate_sets(context, &pipeline, &descriptors)?;
+        let mut uniforms = Vec::new();
+        for descriptor in descriptors {
+            let actual = [descriptor.set, descriptor.binding];
+            let placements = module.placements.iter().filter(|placement| placement.actual == Some(actual));
+            let bound =
+                |binding: &&Binding| placements.clone().any(|placement| placement.answers_to(&binding.slot));
+            let Some(binding) = dispatch.bindings.iter().find(bound) else {
+                let name =
+                    placements.clone().find_map(|placement| placement.name.clone()).unwrap_or_default();
+                return Err(refuse(format!(
+                    "nothing is bound to `{name}` (set, binding {actual:?}); bind it"
+                )));
+            };
+            let name = &plan.resource(binding.resource).name;
+            write_descriptor(context, sets[descriptor.set as usize], descriptor, binding, objects)
+                .map_err(|problem| refuse(format!("`{name}` at {} {problem}", binding.slot)))?;
+            uniforms.extend((descriptor.kind == DescriptorKind::UniformBuffer).then_some(binding.resource));
+        }
+        let mut push_constants = dispatch.push_constants.clone();
+        push_constants.resize(pipeline.layout.push_constant_bytes as usize, 0);
+        let size = groups.map_or(dispatch.size, Size::Groups);
+        Ok(Self { pipeline, sets, push_constants, size, uniforms, _pool: pool })
+    }
+}
+
+fn allocate_sets(
+    context: &Arc<Context>,
+    pipeline: &Pipeline,
+    descriptors: &[&Descriptor],
+) -> Result<(Option<Owned<vk::DescriptorPool>>, Vec<vk::DescriptorSet>)> {
+    let layouts: Vec<_> = pipeline.layout.sets.iter().map(|set| set.raw).collect();
+    if layouts.is_empty() {
+        return Ok((None, Vec::new()));
+    }
+    let size = |descriptor: &&Descriptor| vk::DescriptorPoolSize {
+        ty: descriptor_type(descriptor.kind),
+        descriptor_count: 1,
+    };
+    let sizes: Vec<_> = descriptors.iter().map(size).collect();
+    let info = vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes);
+    // SAFETY: the pool is sized for exactly these layouts, which are alive.
+    unsafe {
+        let pool = context.device.create_descriptor_pool(&info, None);
+        let pool = context.own("a descriptor pool", pool, ash::Device::destroy_descriptor_pool)?;
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.raw).set_layouts(&layouts);
+        let sets = context.device.allocate_descriptor_sets(&info).map_err(failed("descriptor sets"))?;
+        Ok((Some(pool), sets))
+    }
+}
+
+/// Points a descriptor at a resource, or says why the resource does not suit it.
+fn write_descriptor(
+    context: &Context,
+    set: vk::DescriptorSet,
+    descriptor: &Descriptor,
+    binding: &Binding,
+    objects: &[Object],
+) -> Result<(), String> {
+    use DescriptorKind as Kind;
+    if descriptor.writable && binding.access == Access::Read {
+        return Err("is declared as read, but the kernel does not mark it read-only".into());
+    }
+    let mut buffer_info = [vk::DescriptorBufferInfo::default()];
+    let mut image_info = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
+    match (descriptor.kind, &objects[binding.resource.0], binding.sampler.map(|id| &objects[id.0])) {
+        (kind @ (Kind::StorageBuffer | Kind::UniformBuffer), Object::Buffer(buffer), _) => {
+            let least = descriptor.block.as_ref().map_or(0, |block| block.min_bytes);
+            let most = if kind == Kind::UniformBuffer {
+                context.physical.info.limits.uniform_bytes
+            } else {
+                u64::MAX
+            };
+            let range = buffer.bytes.min(most);
+            if range < least {
+                return Err(format!("gives {range} bytes, but its declared type takes {least}"));
+            }
+            buffer_info[0] = vk::DescriptorBufferInfo { buffer: buffer.handle.raw, offset: 0, range };
+        }
+        (Kind::SampledImage | Kind::StorageImage, Object::Image(image), _) => {
+            image_info[0].image_view = image.view.raw
+        }
+        (Kind::Sampler, Object::Sampler(sampler), _) => image_info[0].sampler = sampler.raw,
+        (Kind::CombinedImageSampler, Object::Image(image), Some(Object::Sampler(sampler))) => {
+            image_info[0].image_view = image.view.raw;
+            image_info[0].sampler = sampler.raw;
+        }
+        (kind, ..) => return Err(format!("is not the {kind:?} that the kernel declares")),
+    }
+    let write = vk::WriteDescriptorSet::default()
+        .dst_set(set)
+        .dst_binding(descriptor.binding)
+        .descriptor_type(descriptor_type(descriptor.kind))
+        .buffer_info(&buffer_info)
+        .image_info(&image_info);
+    // SAFETY: the set is new, and the driver reads only the info that suits the descriptor's type.
+    unsafe { context.device.update_descriptor_sets(&[write], &[]) };
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_conflicting_dispatches_wait() {
+        let mut plan = Plan::default();
+        let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<u32>(name, 4));
+        plan.pass("first").read("in", a).write("out", b).groups([1; 3]);
+        plan.pass("independent").read("in", a).write("out", c).groups([1; 3]);
+        plan.pass("read after write").read("in", b).groups([1; 3]);
+        plan.pass("already visible").read("in", c).groups([1; 3]);
+        plan.pass("write after read").write("out", c).groups([1; 3]);
+        plan.pass("write after write").write("out", c).groups([1; 3]);
+        plan.pass("arguments").indirect(c, 0);
+        assert_eq!(waits(&plan.timed), [false, false, true, false, true, true, true]);
+    }
+}
