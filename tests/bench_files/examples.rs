@@ -1,0 +1,94 @@
+//! The sample, the examples in the manual, and the one that `init` writes.
+
+use crate::common::{Expect, vkarms};
+use crate::{Project, each};
+
+#[test]
+fn the_sample_runs_unchanged() {
+    let record = vkarms("bench tests/inputs/block_sum/bench.toml --iterations 2 --json").exits(0).json();
+    assert_eq!(each(&record, "arm"), ["serial", "tree", "serial", "tree"]);
+    assert_eq!(each(&record, "compiler")[..2], ["naga", "shaderc"]);
+    assert_eq!(record["results"][3]["case"]["n"], 1_048_576);
+    for result in record["results"].as_array().unwrap() {
+        assert!(result["suite"] == "block_sum" && result["verified"] == true && result["p10_us"].is_f64());
+    }
+}
+
+#[test]
+fn a_planted_bug_is_named_and_gets_no_time() {
+    let project =
+        Project::sample().edit("tree.comp", "= partial[0];", "= partial[0] + uint(gl_WorkGroupID.x >= 3);");
+    let record = project.run("bench bench.toml --param n=16384 --iterations 2 --json").exits(1).json();
+    let [serial, tree] = [0, 1].map(|index| &record["results"][index]);
+    assert!(serial["p10_us"].is_f64() && tree["p10_us"].is_null() && tree["verified"] == false);
+    let failure = tree["failure"].as_str().unwrap();
+    assert!(failure.starts_with("sums[3] is") && failure.contains("61 of 64 elements"), "{failure}");
+
+    let again = tree["reproduce"].as_str().unwrap().strip_prefix("vkarms ").unwrap().replace('\'', "");
+    assert!(project.run(&again).exits(1).stdout.contains(failure));
+    for arms in ["tree", "tree,serial"] {
+        let record =
+            project.run(&format!("verify bench.toml -p n=16384 --json --arms {arms}")).exits(1).json();
+        assert_eq!(
+            [each(&record, "arm"), each(&record, "verified")],
+            [["serial", "tree"], ["true", "false"]]
+        );
+    }
+}
+
+#[test]
+fn the_examples_are_short_and_run() {
+    for (name, size, arms) in [
+        ("transpose", "n=50", "naive tiled:tile=8 tiled:tile=16 tiled:tile=32"),
+        ("histogram", "n=5000", "global shared global shared"),
+        ("blur", "side=37", "direct separable bilinear"),
+    ] {
+        let project = Project::copy_of(&format!("docs/examples/{name}"));
+        assert!(std::fs::read_to_string(project.path("bench.toml")).unwrap().lines().count() <= 30);
+        let record =
+            project.run(&format!("bench bench.toml -p {size} --iterations 2 --json")).exits(0).json();
+        assert_eq!(each(&record, "arm").join(" "), arms);
+        assert!(!each(&record, "p10_us").contains(&"null".into()));
+    }
+}
+
+#[test]
+fn each_example_rejects_a_broken_kernel() {
+    for (name, size, file, from, to, place) in [
+        ("transpose", "n=50", "tiled.comp", "tile[x][y];", "tile[y][x];", "transposed[1] is"),
+        ("histogram", "n=5000", "histogram.wgsl", "count > 0", "count > 0 && bin != 2", "bins[2] is 0"),
+        ("blur", "side=37", "bilinear.comp", "0.0, 1.5", "0.0, 1.0", "blurred[x=0, y=0]"),
+    ] {
+        let project = Project::copy_of(&format!("docs/examples/{name}")).edit(file, from, to);
+        let printed = project.run(&format!("verify bench.toml -p {size}")).exits(1).stdout;
+        assert!(printed.contains(place), "{printed}");
+    }
+}
+
+#[test]
+fn init_writes_a_sweep_whose_winner_is_named_and_overwrites_nothing() {
+    let project = Project::new(&[]);
+    let init = || vkarms("init").arg(project.path("")).output().unwrap();
+    assert!(init().status.success());
+    let printed = project.run("bench bench.toml -p rows=8 --iterations 2 --cache cold").exits(0).stdout;
+    for phrase in ["tree:group=128", "Fastest by p10", "GB/s", "cold caches"] {
+        assert!(printed.contains(phrase), "{printed}");
+    }
+    project.write("tree.wgsl", "mine");
+    std::fs::remove_file(project.path("bench.toml")).unwrap();
+    assert_eq!(init().status.code(), Some(2));
+    assert_eq!(std::fs::read(project.path("tree.wgsl")).unwrap(), b"mine");
+    assert!(!project.path("bench.toml").exists());
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let project = Project::sample();
+    let text = std::fs::read_to_string(project.path("bench.toml")).unwrap();
+    let text = format!("\u{FEFF}{}", text.replace('\n', "\r\n").replace("\"tree.comp\"", r"'.\tree.comp'"));
+    project.write("bench.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_eq!(
+        each(&project.run("verify bench.toml -p n=16384 --json").exits(0).json(), "verified"),
+        ["true"; 2]
+    );
+}

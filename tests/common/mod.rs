@@ -1,0 +1,69 @@
+//! Runs the program as a user would, on the drivers that `tools/test` sets up.
+#![allow(dead_code, reason = "each test program uses its own share of these")]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The program with these space-separated arguments, run from the root of the checkout.
+pub fn vkarms(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_vkarms"));
+    command.args(arguments.split_whitespace()).current_dir(env!("CARGO_MANIFEST_DIR"));
+    command
+}
+
+/// The same under the validation layer, with synchronization validation, at one subgroup size.
+/// Any message from the layer makes the program exit 2.
+pub fn validated(arguments: &str, subgroup_size: u32) -> Command {
+    let mut command = vkarms(arguments);
+    command.arg("--validate").env("LP_NATIVE_VECTOR_WIDTH", (subgroup_size * 32).to_string());
+    command
+}
+
+/// The subgroup sizes at which lavapipe computes correctly on this CPU.
+pub fn subgroup_sizes() -> Vec<u32> {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx512f") {
+        return vec![4, 8, 16];
+    }
+    vec![4, 8]
+}
+
+pub fn input(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name)
+}
+
+pub struct Finished {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.stdout))
+    }
+
+    /// Asserts that standard error holds each of these.
+    #[track_caller]
+    pub fn complains_of(&self, phrases: &[&str]) {
+        for phrase in phrases {
+            assert!(self.stderr.contains(phrase), "no `{phrase}` in:\n{}", self.stderr);
+        }
+    }
+}
+
+pub trait Expect {
+    /// Runs it and asserts its exit code.
+    fn exits(&mut self, code: i32) -> Finished;
+}
+
+impl Expect for Command {
+    #[track_caller]
+    fn exits(&mut self, code: i32) -> Finished {
+        let output = self.output().expect("the program starts");
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(code), "{self:?}\n{stderr}\n{stdout:.4000}");
+        Finished { stdout, stderr }
+    }
+}

@@ -1,0 +1,68 @@
+//! Lights and cameras from glTF files.
+
+use serde_json::{Value, json};
+
+use crate::SceneFile;
+use crate::common::{Expect, Finished, input, vkarms};
+
+fn room() -> String {
+    std::fs::read_to_string(input("room.gltf")).unwrap()
+}
+
+fn run(scene: &SceneFile, code: i32) -> Finished {
+    vkarms("run lights --arm M1 --resolution 640x360 --json --input").arg(&scene.path).exits(code)
+}
+
+fn binary(text: &str) -> Vec<u8> {
+    let length = text.len() as u32;
+    let header = [*b"glTF", 2u32.to_le_bytes(), (20 + length).to_le_bytes(), length.to_le_bytes(), *b"JSON"];
+    [header.as_flattened(), text.as_bytes()].concat()
+}
+
+#[test]
+fn nodes_place_lights_and_the_camera_where_they_were_worked_out_to_be() {
+    // A quarter turn about y takes x to -z, and z to x. The last light gives 0.9 cd, so 0.1 lux at 3 m.
+    let plain = SceneFile::new(json!({
+        "camera": { "position": [4, 1, 0], "forward": [-1, 0, 0], "fov_y_degrees": 60, "near": 0.5, "far": 300 },
+        "lights": [
+            { "type": "point", "position": [-20, 1, -2], "range": 2 },
+            { "type": "spot", "position": [-16, 2, 2], "range": 6, "direction": [-1, 0, 0], "half_angle_degrees": 30 },
+            { "type": "point", "position": [-9, -1, 3], "range": 3 },
+        ],
+    }));
+    let expected = run(&plain, 0).json()["cells"].clone();
+    assert!(expected.as_array().unwrap().len() > 20);
+    for scene in [SceneFile::named("room.gltf", room()), SceneFile::named("ROOM.GLB", binary(&room()))] {
+        let finished = run(&scene, 0);
+        assert!(finished.json()["cells"] == expected);
+        finished.complains_of(&["1 directional light(s) left out", "1 light(s) with no range", "0.1 lux"]);
+    }
+}
+
+#[test]
+fn with_no_camera_every_light_is_in_view() {
+    let finished = run(&SceneFile::named("room.gltf", room().replace(r#", "camera": 0"#, "")), 0);
+    finished.complains_of(&["no perspective camera"]);
+    let cells = finished.json()["cells"].as_array().unwrap().clone();
+    for (kind, id) in [("points", 0), ("points", 1), ("spots", 0)] {
+        assert!(cells.iter().any(|cell| cell[kind].as_array().unwrap().contains(&Value::from(id))));
+    }
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_name_and_cause() {
+    for (right, wrong, phrase) in [
+        (r#""children": [1, 2]"#, r#""children": [1, 0]"#, "its own ancestor"),
+        (r#""children": [1, 2]"#, r#""children": [1, 9]"#, "there is no node 9"),
+        (r#""light": 1"#, r#""light": 7"#, "nodes[2]: there is no light 7"),
+        (r#""range": 2"#, r#""range": -2"#, "nodes[1]: `range` is -2"),
+        (r#""scene": 1"#, r#""scene": 2"#, "there is no scene 2"),
+        (r#""scene": 1,"#, r#""scene": 1"#, "not glTF 2.0"),
+    ] {
+        run(&SceneFile::named("room.gltf", room().replace(right, wrong)), 2)
+            .complains_of(&["room.gltf", phrase]);
+    }
+    run(&SceneFile::named("room.glb", room()), 2).complains_of(&["room.glb", "must end in .gltf"]);
+    run(&SceneFile::named("room.glb", &binary(&room())[..200]), 2)
+        .complains_of(&["room.glb", "not glTF 2.0"]);
+}

@@ -1,0 +1,52 @@
+//! The HTML page in headless Chromium, at the widths of a phone and a laptop.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::common::Expect;
+use crate::{MARKUP, report, results};
+
+/// Opens `folder/page.html` at each width, and returns what `probe.js` found there.
+fn probe(folder: &Path) -> Vec<Value> {
+    let frames =
+        [360, 1280].map(|width| format!("<iframe src='page.html' width='{width}' height='800'></iframe>"));
+    let host =
+        format!("<meta charset='utf-8'>{}<script>{}</script>", frames.concat(), include_str!("probe.js"));
+    std::fs::write(folder.join("host.html"), host).unwrap();
+    let mut chromium = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
+    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+        --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom";
+    chromium
+        .args(flags.split_whitespace())
+        .arg(format!("--user-data-dir={}", folder.join("profile").display()));
+    // Chromium will not start as root with its sandbox on.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&folder.metadata().unwrap()) == 0 {
+        chromium.arg("--no-sandbox");
+    }
+    let dom = chromium.arg(folder.join("host.html")).exits(0).stdout;
+    let found = dom.split_once("<body>").and_then(|(_, rest)| rest.split_once("</body>")).expect(&dom).0;
+    serde_json::from_str(found).expect(found)
+}
+
+#[test]
+fn the_page_fits_sorts_and_filters() {
+    let folder = tempfile::tempdir().unwrap();
+    let sizes = Vec::from_iter((0..10).map(|power| 1 << power));
+    let documents = [("a.json", results(MARKUP, &sizes)), ("b.json", results("Two", &[1, 2]))];
+    report(folder.path(), &documents, "page.html").exits(0);
+    let widths = probe(folder.path());
+    assert_eq!(widths.len(), 2);
+    for found in widths {
+        assert_eq!(found["overflow"], 0, "{found}");
+        assert!(found["plots"].as_u64() > Some(20) && found["smallestText"].as_f64() > Some(8.0), "{found}");
+        for nothing in ["clippedTexts", "brokenLinks", "foreignElements"] {
+            assert_eq!(found[nothing], json!([]), "{nothing}");
+        }
+        // By number and not by text, with the wrong arm's empty cell last both ways.
+        assert_eq!(found["sorted"], json!([["4.50", ""], ["520", ""], ["9.00", ""]]));
+        assert_eq!(found["filtered"], 10);
+    }
+}

@@ -1,0 +1,149 @@
+//! `vkarms report`, mostly on results that are made up here so that the right page is known.
+
+mod browser;
+#[path = "../common/mod.rs"]
+mod common;
+mod formats;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use common::{Expect, vkarms};
+use serde_json::{Value, json};
+
+/// An arm's name that would be markup in each format.
+const MARKUP: &str = "<img src=x>|*&'";
+
+/// Three arms at each size: a baseline, one twice as fast, and one that is wrong at the last size.
+fn results(device: &str, sizes: &[u32]) -> Value {
+    let mut results = Vec::new();
+    for &size in sizes {
+        for (arm, factor) in [("base", 1.0), (MARKUP, 0.5), ("flaky", 1.0)] {
+            let verified = arm != "flaky" || Some(&size) != sizes.last();
+            let time = |scale: f64| verified.then_some((8.0 + f64::from(size)) * factor * scale);
+            let ratio =
+                json!({ "baseline": "base", "value": factor, "interval": [factor * 0.9, factor * 1.1] });
+            results.push(json!({
+                "suite": "job", "arm": arm, "compiler": "shaderc", "case": { "n": size }, "verified": verified,
+                "p10_us": time(1.0), "p50_us": time(1.1), "p90_us": time(1.3), "mean_us": time(1.1),
+                "ratio": (verified && arm != "base").then_some(ratio),
+                "samples_us": Vec::from_iter([1.0, 1.1, 1.1, 1.3].into_iter().filter_map(time)),
+                "metrics": {}, "dispatches": 1, "pipelines": [0], "phases": [], "steps": [],
+            }));
+        }
+    }
+    json!({
+        "format": 1, "command": "bench", "date": "2026-01-01T00:00:00Z", "conditions": {},
+        "device": { "name": device, "kind": "discrete", "statistics": true },
+        "results": results, "skipped": [], "warnings": [],
+        "pipelines": [{ "name": MARKUP, "target": device, "compiler": "shaderc", "registers": 40, "occupancy": 0.75 }],
+    })
+}
+
+/// `vkarms report` in `folder`, after saving these results there.
+fn report(folder: &Path, documents: &[(&str, Value)], page: &str) -> Command {
+    let mut command = vkarms("report");
+    for (name, document) in documents {
+        std::fs::write(folder.join(name), document.to_string()).unwrap();
+        command.arg(name);
+    }
+    command.args(["-o", page]).current_dir(folder);
+    command
+}
+
+fn contents(folder: &Path) -> BTreeMap<String, String> {
+    let files = folder.read_dir().unwrap().flatten();
+    files
+        .map(|file| (file.file_name().into_string().unwrap(), std::fs::read_to_string(file.path()).unwrap()))
+        .collect()
+}
+
+#[test]
+fn markdown_links_every_plot_and_leaves_no_stale_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, plots) = (folder.path(), folder.path().join("a b-plots"));
+    report(folder, &[("old.json", results("One", &[0, 16, 64]))], "a b.md").exits(0);
+    std::fs::write(plots.join("mine.svg"), "<svg/>").unwrap();
+
+    let documents = [("run.json", results("One", &[0, 16]))];
+    report(folder, &documents, "a b.md").exits(0);
+    let (page, drawn) = (std::fs::read_to_string(folder.join("a b.md")).unwrap(), contents(&plots));
+    let names = "mine occupancy-one run-ratios-0 run-ratios-16 run-samples-0 run-samples-16 run-time";
+    assert_eq!(Vec::from_iter(drawn.keys().map(|name| name.replace(".svg", ""))).join(" "), names);
+    for (name, svg) in drawn.iter().filter(|(name, _)| *name != "mine.svg") {
+        assert!(page.contains(&format!("](a%20b-plots/{name})")) && !svg.contains("<img"), "{name}");
+    }
+    assert!(
+        drawn["run-ratios-16.svg"].contains("&lt;img src=x&gt;")
+            && drawn["run-ratios-16.svg"].contains("0.500×")
+    );
+    assert!(drawn["run-ratios-0.svg"].contains("flaky") && !drawn["run-ratios-16.svg"].contains("flaky"));
+    assert!(page.contains("1 of 6 outputs WRONG") && !page.replace(r"\<", "").contains("<img"));
+
+    report(folder, &documents, "a b.md").exits(0);
+    assert_eq!((std::fs::read_to_string(folder.join("a b.md")).unwrap(), contents(&plots)), (page, drawn));
+}
+
+#[test]
+fn devices_stand_side_by_side_where_they_ran_the_same_case() {
+    let folder = tempfile::tempdir().unwrap();
+    let documents = [("a.json", results("One", &[2, 4])), ("b.json", results("Two", &[4, 8]))];
+    report(folder.path(), &documents, "page.md").exits(0);
+    let page = std::fs::read_to_string(folder.path().join("page.md")).unwrap();
+    assert!(page.contains("| base | shaderc | 12.0 | 12.0 |"), "{page}");
+    assert_eq!(page.matches("| base | shaderc |").count(), 1);
+}
+
+#[test]
+fn a_lowering_comparison_is_plotted_for_each_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut lowering =
+        vkarms("lowering lights/assign_sorted --arms A1 --resolution 64x64 --lights 8 --iterations 2 -o");
+    lowering.arg(folder.path().join("page.md")).exits(0);
+    let plot = &contents(&folder.path().join("page-plots"))["lowering-lights-assign-sorted.svg"];
+    assert!(
+        ["tint", "naga", "time ÷ shaderc", "says nothing"].iter().all(|text| plot.contains(text)),
+        "{plot}"
+    );
+}
+
+#[test]
+fn absurd_figures_still_give_a_page() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut document = results("One", &[0, 1, u32::MAX]);
+    for (index, time) in [0.0, -1.0, 1e308, 1e-308].into_iter().enumerate() {
+        document["results"][index]["p50_us"] = time.into();
+        document["results"][index + 2]["p10_us"] = time.into();
+        document["results"][index + 1]["ratio"] = json!({ "baseline": "", "value": time });
+    }
+    document["pipelines"][0]["registers"] = u64::MAX.into();
+    report(folder.path(), &[("a.json", document)], "page.html").exits(0);
+    assert!(!std::fs::read_to_string(folder.path().join("page.html")).unwrap().contains("NaN"));
+}
+
+#[test]
+fn other_files_are_refused_by_name_and_the_old_page_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, good) = (folder.path(), ("good.json", results("One", &[1])));
+    std::fs::write(folder.join("page.html"), "old").unwrap();
+    let refused = |other, page| report(folder, &[good.clone(), other], page).exits(2);
+    refused(("other.json", json!({ "a": 1 })), "page.html")
+        .complains_of(&["other.json", "not vkarms results"]);
+    refused(("new.json", json!({ "format": 99 })), "page.html")
+        .complains_of(&["new.json", "format 99 is newer"]);
+    refused(good.clone(), "page.pdf").complains_of(&["page.pdf", ".html or .md"]);
+    assert_eq!(std::fs::read(folder.join("page.html")).unwrap(), b"old");
+}
+
+#[test]
+fn the_projects_own_page_is_what_its_results_give() {
+    let reports = Path::new(env!("CARGO_MANIFEST_DIR")).join("reports");
+    let mut saved: Vec<_> = reports.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    saved.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
+    saved.sort();
+    let folder = tempfile::tempdir().unwrap();
+    vkarms("report").args(saved).arg("-o").arg(folder.path().join("README.md")).exits(0);
+    let [fresh, committed] = [folder.path(), &reports].map(|at| std::fs::read(at.join("README.md")).unwrap());
+    assert!(fresh == committed, "reports/README.md is stale; run `tools/reports page`");
+}

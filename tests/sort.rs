@@ -1,0 +1,135 @@
+//! The sort suite, run as a user would.
+
+mod common;
+
+use std::process::Command;
+
+use common::{Expect, Finished, subgroup_sizes, validated, vkarms};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+const RADIX_ARMS: &str = "radix,radix-blelloch,radix-subgroup,radix-serial";
+/// Every distribution but `empty`, which is one case whatever the count, and `moving`.
+const DISTRIBUTIONS: usize = 8;
+
+/// The results of a run in which every arm ran and was right.
+fn all_verified(command: &mut Command) -> Vec<Value> {
+    let record = command.arg("--json").exits(0).json();
+    assert_eq!(record["skipped"], json!([]));
+    let results = record["results"].as_array().unwrap().clone();
+    assert!(results.iter().all(|result| result["verified"] == true));
+    results
+}
+
+fn run_on(arm: &str, contents: impl AsRef<[u8]>, code: i32) -> Finished {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my keys.json");
+    std::fs::write(&path, contents).unwrap();
+    vkarms(&format!("run sort --arm {arm} --json --input")).arg(path).exits(code)
+}
+
+fn assert_sorts(arm: &str, mut keys: Vec<u32>) {
+    let output = run_on(arm, json!(keys).to_string(), 0).json();
+    keys.sort();
+    assert_eq!(output["keys"], json!(keys), "{arm}");
+}
+
+#[test]
+fn every_arm_is_right_on_every_distribution_at_every_subgroup_size() {
+    for size in subgroup_sizes() {
+        let results =
+            all_verified(&mut validated("verify sort --count 0,1,2,1011,1023,1024,1025,16384", size));
+        assert_eq!(results.len(), 6 * (8 * DISTRIBUTIONS + 1));
+    }
+}
+
+#[test]
+fn fast_is_right_past_one_workgroups_capacity() {
+    for size in subgroup_sizes() {
+        let results = all_verified(&mut validated("verify sort --arms fast --count 4097,16385,65536", size));
+        assert_eq!(results.len(), 3 * DISTRIBUTIONS + 1);
+    }
+}
+
+#[test]
+fn the_unstable_scatter_loses_keys_and_its_trace_says_why() {
+    let record = vkarms("verify sort --arms radix-unstable --count 1011 --distribution outlier-low --json")
+        .exits(1)
+        .json();
+    let failure = record["results"][0]["failure"].as_str().unwrap();
+    for phrase in ["of 1011 keys are lost behind the padding", "pass 1, scatter:", "not stable"] {
+        assert!(failure.contains(phrase), "{failure}");
+    }
+}
+
+#[test]
+fn the_right_arms_trace_as_the_cpu_does_and_stop_when_asked() {
+    for (option, passes) in [("--passes 3", 3.0), ("", 8.0)] {
+        let arguments = format!(
+            "verify sort --arms {RADIX_ARMS} --count 1011 --distribution outlier-low --trace {option}"
+        );
+        let results = all_verified(&mut validated(&arguments, 4));
+        assert_eq!(
+            Vec::from_iter(results.iter().map(|result| &result["metrics"]["passes_traced"])),
+            [passes; 4].each_ref()
+        );
+    }
+
+    let output =
+        vkarms("run sort --arm radix --count 100 --distribution reversed --passes 1 --json").exits(0).json();
+    let mut keys: Vec<u32> = serde_json::from_value(output["unsorted"].clone()).unwrap();
+    keys.sort_by_key(|key| key % 16);
+    assert_eq!(output["keys"], json!(keys));
+}
+
+#[test]
+fn duplicates_and_the_sentinel_are_ordinary_keys() {
+    let keys =
+        |count| Vec::from_iter([u32::MAX, 0, 7, u32::MAX - 1, 1 << 31].into_iter().cycle().take(count));
+    for arm in RADIX_ARMS.split(',').chain(["bitonic"]) {
+        assert_sorts(arm, keys(1500));
+    }
+    for count in [0, 3, 1500, 9001, 20_001] {
+        assert_sorts("fast", keys(count));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 10, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn fast_sorts_any_keys(keys in prop::collection::vec(prop_oneof![any::<u32>(), 0..3_u32, u32::MAX - 2..], 0..24_000)) {
+        assert_sorts("fast", keys);
+    }
+}
+
+#[test]
+fn a_count_past_an_arms_limit_skips_it_with_the_reason() {
+    let record =
+        vkarms("verify sort --arms bitonic,fast --count 16385 --distribution random --json").exits(0).json();
+    assert_eq!(record["results"][0]["arm"], "fast");
+    assert!(record["skipped"][0]["message"].as_str().unwrap().contains("at most 16384 keys"));
+    run_on("radix", json!(vec![1; 16_385]).to_string(), 2).complains_of(&["at most 16384 keys", "`fast`"]);
+}
+
+#[test]
+fn bad_input_names_the_cause() {
+    for text in ["", "[1, -2]", "[4294967296]", "[1.5]", "{}", "[1, 2"] {
+        run_on("fast", text, 2).complains_of(&["my keys.json", "whole numbers from 0 to 4294967295"]);
+    }
+    run_on("fast", json!(vec![1; 65_537]).to_string(), 2).complains_of(&["my keys.json", "at most 65536"]);
+    for (option, phrase) in [
+        ("--count 65537", "at most 65536"),
+        ("--passes 9", "from 1 to 8"),
+        ("--frames 0", "at least one frame"),
+        ("--frames 2 --distribution sorted", "--distribution moving"),
+    ] {
+        vkarms(&format!("verify sort {option}")).exits(2).complains_of(&[phrase]);
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_is_read() {
+    assert_eq!(run_on("fast", "\u{feff}[\r\n  2,\r\n  1\r\n]\r\n", 0).json()["keys"], json!([1, 2]));
+}

@@ -1,0 +1,74 @@
+//! `stats`, `devices`, `calibrate` and `diff`, on RADV's null device and on lavapipe.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod diff;
+mod rows;
+mod sources;
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+/// A temporary folder of files, in which the program runs.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        folder
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    fn vkarms(&self, arguments: &str) -> Command {
+        let mut command = common::vkarms(arguments);
+        command.current_dir(self.path());
+        command
+    }
+}
+
+fn sample(name: &str) -> String {
+    std::fs::read_to_string(common::input("shaders").join(name)).unwrap()
+}
+
+/// A committed module: one thread adds 1 to a word.
+fn tiny_spirv() -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("spirv/shaderc/harness/touch.spv")).unwrap()
+}
+
+fn list<'a>(record: &'a Value, name: &str) -> &'a [Value] {
+    record[name].as_array().unwrap()
+}
+
+/// One field of every item in a list.
+fn column(record: &Value, name: &str, field: &str) -> Value {
+    list(record, name).iter().map(|item| item[field].clone()).collect()
+}
+
+/// The only item of a list whose fields hold these texts.
+#[track_caller]
+fn only<'a>(record: &'a Value, name: &str, wanted: &[(&str, &str)]) -> &'a Value {
+    let holds = |item: &&Value| {
+        wanted.iter().all(|(field, text)| item[field].as_str().is_some_and(|has| has.contains(text)))
+    };
+    let found: Vec<_> = list(record, name).iter().filter(holds).collect();
+    assert_eq!(found.len(), 1, "{wanted:?} in {:#}", record[name]);
+    found[0]
+}

@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# The pinned conda-forge packages that tools/run and tools/test install into .toolchain/.
+# Source this file, then call the `use_` functions: each installs what it needs and exports the way to it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+toolchain=$root/.toolchain
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+
+# install_packages NAME PACKAGE...: makes .toolchain/NAME hold exactly these.
+install_packages() {
+    local prefix=$toolchain/$1
+    shift
+    # A conda folder cannot be moved, so its place is part of what must match.
+    [[ $(cat "$prefix/pins" 2>/dev/null) != "$prefix $*" ]] || return 0
+    [[ -n $conda ]] || return 1
+    echo "Installing $* into $prefix" >&2
+    rm -rf "$prefix"
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return 1
+    echo "$prefix $*" >"$prefix/pins"
+}
+
+# The compiler that made spirv/shaderc/, and the assembler of Tint's output.
+use_shaderc() {
+    install_packages shaderc shaderc=2026.3 spirv-tools=2026.4 || return 1
+    export SHADERC_LIB_DIR=$toolchain/shaderc/lib PATH=$toolchain/shaderc/bin:$PATH
+}
+
+# A CPU driver, with a loader and the validation layer.
+use_lavapipe() {
+    local prefix=$toolchain/lavapipe
+    install_packages lavapipe mesa-lavapipe=26.2.3 libvulkan-loader=1.4.357 vulkan-validation-layers=1.4.341 || return 1
+    # Only the loader and the layer go on the library path: the rest would displace the system's libraries.
+    mkdir -p "$prefix/loader"
+    ln -sf "$prefix"/lib/{libvulkan.so.1,libVkLayer_khronos_validation.so} "$prefix/loader"
+    VK_DRIVER_FILES=$prefix/share/vulkan/icd.d/lvp_icd.$(uname -m).json
+    export VK_DRIVER_FILES VK_LAYER_PATH=$prefix/share/vulkan/explicit_layer.d
+    export LD_LIBRARY_PATH=$prefix/loader${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+# With no conda: the distribution's own lavapipe and loader.
+install_system_lavapipe() {
+    local as_root=()
+    [[ $EUID == 0 ]] || as_root=(sudo)
+    if command -v apt-get >/dev/null; then
+        "${as_root[@]}" apt-get -qq update && "${as_root[@]}" apt-get -qq install -y mesa-vulkan-drivers libvulkan1
+    elif command -v dnf >/dev/null; then
+        "${as_root[@]}" dnf install -y mesa-vulkan-drivers vulkan-loader
+    elif command -v pacman >/dev/null; then
+        "${as_root[@]}" pacman -S --needed --noconfirm vulkan-swrast vulkan-icd-loader
+    else
+        echo "Install your GPU's Vulkan driver, or Mesa's lavapipe and the Vulkan loader." >&2
+        return 2
+    fi >&2
+}
+
+# Debian 12's Mesa: RADV for the AMD targets, and an older lavapipe.
+use_mesa() {
+    "$root/tools/setup-radv" "$toolchain/mesa" || return 1
+    export VKARMS_RADV_ICD=$toolchain/mesa/radeon_icd.json
+}
+
+# Everything that the tests need.
+use_all() {
+    if [[ -z $conda ]]; then
+        echo "The tests need micromamba, mamba or conda. To install micromamba:" >&2
+        echo "    \"\${SHELL}\" <(curl -L micro.mamba.pm/install.sh)" >&2
+        return 2
+    fi
+    export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
+    use_shaderc && use_lavapipe && use_mesa && install_packages lint shellcheck=0.11.0 &&
+        "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-browser"
+}
