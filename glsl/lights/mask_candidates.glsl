@@ -5,9 +5,7 @@
 #ifndef MASK_CANDIDATES_GLSL
 #define MASK_CANDIDATES_GLSL
 
-#extension GL_KHR_shader_subgroup_shuffle_relative : require
-
-#include "mask.glsl"
+#include "mask_bits.glsl"
 
 #ifdef NARROW
 const uint THREADS = 128;
@@ -22,8 +20,6 @@ const uint CHUNK_SPOTS = THREADS / 16 * 9;
 const uint LEAST_SUBGROUP = 4;
 
 layout(local_size_x = THREADS) in;
-
-layout(binding = 4) readonly buffer Masks { uvec4 masks[]; };
 
 // The candidates that each subgroup found: points in the low half, and spots in the high.
 shared uint subgroup_counts[THREADS / LEAST_SUBGROUP];
@@ -45,23 +41,9 @@ struct Chunk {
     uint before;
 };
 
-// The bits of a word that come before bit `end` of the whole mask.
-uint bits_before(uint word, uint end) {
-    uint count = clamp(int(end - word * 32), 0, 32);
-    return ~(~0u << count / 2 << count - count / 2);
-}
-
 // This thread's place when subgroups are laid end to end, which need not be its invocation index.
 uint lane_order() {
     return gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
-}
-
-// NVIDIA's subgroupInclusiveAdd allows for idle lanes, and takes twice the shuffles of this.
-uint running_sum(uint value) {
-    [[unroll]] for (uint step = 1; step < 128; step *= 2) {
-        if (step < gl_SubgroupSize) value += mix(0u, subgroupShuffleUp(value, step), gl_SubgroupInvocationID >= step);
-    }
-    return value;
 }
 
 // One word of the block's two bands of columns, and then of its two of rows.

@@ -29,9 +29,7 @@ bool owns_cell() {
 
 // The lowest `count` of a word's bits, when it has more.
 uint lowest_bits(uint bits, uint count) {
-    uint end = 0;
-    [[unroll]] for (uint step = 16; step > 0; step /= 2) end += bitCount(bits << 32 - end - step) <= count ? step : 0;
-    return bits & (1u << end) - 1;
+    return bits & (1u << nth_bit(bits, count)) - 1;
 }
 
 // Turns a cell's misses into its hits, and adds them to its counts of points and spots, up to `limit`.

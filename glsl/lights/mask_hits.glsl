@@ -8,8 +8,6 @@
 const uint PARTS = THREADS / CELLS;
 const uint FIRST_PART = ~0u / ((1u << PARTS) - 1);
 
-layout(binding = 6) readonly buffer Cones { Cone cones[]; };
-
 // The masks again, for the chunk's candidates only. By word: the block's columns, then its rows.
 shared uvec4 packed_lines[CHUNK_WORDS][4];
 shared vec4 apexes[CHUNK_SPOTS];
@@ -65,14 +63,7 @@ void load_candidates(Chunk chunk) {
 // The bit of a spot if it misses the cell.
 uint miss(Chunk chunk, Cell cell, vec4 sphere, uint word, uint bit) {
     uint index = word * 32 + bit - chunk.points;
-    vec4 apex = apexes[index];
-    vec4 direction = directions[index];
-    Light spot = Light(vec4(0.0), apex.xyz, apex.w, direction.xyz, direction.w, sines[index].x, sines[index].y, 0);
-    bool passes = passes_cone(sphere, spot);
-#ifdef CONE_PLANE
-    passes = passes && passes_cone_plane(cell, sphere.xyz, spot);
-#endif
-    return mix(1u << bit, 0u, passes);
+    return mix(1u << bit, 0u, spot_passes(cell, sphere, Cone(apexes[index], directions[index], sines[index])));
 }
 
 // Marks the spots that miss each cell in `hits`.

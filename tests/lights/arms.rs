@@ -8,7 +8,7 @@ use crate::common::{Expect, input, subgroup_sizes, validated, vkarms};
 use crate::{SceneFile, metric, results};
 
 /// The arms that must give A1's set in A1's order.
-const LIKE_A1: [&str; 5] = ["A2", "A3", "A2-lazy", "A2-atomic", "M1"];
+const LIKE_A1: [&str; 7] = ["A2", "A3", "A2-lazy", "A2-atomic", "M1", "M1-blocks", "M1-spread"];
 
 /// Verifies every arm, and checks that the arms of each family list as many pairs as each other.
 fn verify_all(command: &mut Command, cases: usize) -> Value {
@@ -72,12 +72,27 @@ fn the_mask_arms_are_right_in_every_kind_of_scene() {
     let cases = "--resolution 530x270 --lights 290,3000 --scene proposal,clump,huge,street --visible bits";
     for size in subgroup_sizes() {
         let document =
-            validated(&format!("verify lights --arms M1,M1-cone,Z3 {cases} --json"), size).exits(0).json();
+            validated(&format!("verify lights --arms M1,M1-blocks,M1-cone,Z3 {cases} --json"), size)
+                .exits(0)
+                .json();
         let all = results(&document);
-        assert_eq!(all.iter().filter(|result| result["verified"] == true).count(), 24);
+        assert_eq!(all.iter().filter(|result| result["verified"] == true).count(), 32);
         let clump = all.iter().rfind(|result| result["arm"] == "M1" && result["case"]["scene"] == "clump");
         assert!(metric(clump.unwrap(), "full_cells") > 0.0);
     }
+}
+
+#[test]
+fn m1_spreads_only_a_crowd_on_a_small_grid() {
+    let cases = "--resolution 1280x720,1408x768 --lights 16,256,700 --scene clump --visible bits";
+    let document = vkarms(&format!("verify lights --arms M1,M1-cone {cases} --json")).exits(0).json();
+    let last_kernel = |result: &Value| {
+        let index = result["pipelines"].as_array().unwrap().last().unwrap().as_u64().unwrap();
+        document["pipelines"][index as usize]["name"].as_str().unwrap().trim_start_matches("lights/mask_")
+    };
+    let ran: Vec<_> = results(&document).iter().map(last_kernel).collect();
+    let (narrow, wide) = (["cells.narrow", "cells.cone_narrow"], ["cells", "cells.cone"]);
+    assert_eq!(ran, [narrow, wide, ["spread", "spread.cone"], narrow, wide, wide].concat());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //
 // They are those in some column of it, some row of it and its slice. They are sparse in the masks,
 // so they are packed into dense words, a chunk at a time. A block with more than one is *crowded*.
-#import "mask.wgsl"
+#import "mask_bits.wgsl"
 
 #ifdef NARROW
 const THREADS = 128u;
@@ -15,8 +15,6 @@ const CELLS = SIDE * SIDE;
 const CHUNK_WORDS = THREADS / 32;
 const CHUNK_SPOTS = THREADS / 16 * 9;
 const LEAST_SUBGROUP = 4u;
-
-@group(0) @binding(4) var<storage> masks: array<vec4u>;
 
 // The candidates that each subgroup found, and all of them: points in the low half, and spots in the high.
 var<workgroup> subgroup_counts: array<u32, THREADS / LEAST_SUBGROUP>;
@@ -43,28 +41,11 @@ struct Found {
     before: u32,
 }
 
-var<private> thread: Thread;
 var<private> found: Found;
-
-// The bits of a word that come before bit `end` of the whole mask.
-fn bits_before(word: u32, end: u32) -> u32 {
-    let count = u32(clamp(i32(end - word * 32), 0, 32));
-    return ~((~0u << (count / 2)) << (count - count / 2));
-}
 
 // This thread's place when subgroups are laid end to end, which need not be its invocation index.
 fn lane_order() -> u32 {
     return thread.subgroup * thread.lanes + thread.lane;
-}
-
-// NVIDIA's subgroupInclusiveAdd allows for idle lanes, and takes twice the shuffles of this.
-fn running_sum(own: u32) -> u32 {
-    var sum = own;
-    for (var i = 0u; i < 7; i++) {
-        let step = 1u << i;
-        if step < thread.lanes { sum += select(0, subgroupShuffleUp(sum, step), thread.lane >= step); }
-    }
-    return sum;
 }
 
 // One word of the block's two bands of columns, and then of its two of rows.

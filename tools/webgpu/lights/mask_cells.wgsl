@@ -26,12 +26,7 @@ fn owns_cell() -> bool {
 
 // The lowest `count` of a word's bits, when it has more.
 fn lowest_bits(bits: u32, count: u32) -> u32 {
-    var end = 0u;
-    for (var i = 0u; i < 5; i++) {
-        let step = 16u >> i;
-        end += select(0, step, countOneBits(bits << (32 - end - step)) <= count);
-    }
-    return bits & ((1u << end) - 1);
+    return bits & ((1u << nth_bit(bits, count)) - 1);
 }
 
 // Turns a cell's misses into its hits, and adds them to its counts of points and spots, up to `limit`.

@@ -5,8 +5,6 @@
 const PARTS = THREADS / CELLS;
 const FIRST_PART = ~0u / ((1u << PARTS) - 1);
 
-@group(0) @binding(6) var<storage> cones: array<Cone>;
-
 // The masks again, for the chunk's candidates only. By word: the block's columns, then its rows.
 var<workgroup> packed_lines: array<atomic<u32>, CHUNK_WORDS * 2 * SIDE>;
 var<workgroup> apexes: array<vec4f, CHUNK_SPOTS>;
@@ -59,14 +57,7 @@ fn load_candidates(chunk: Chunk) {
 // The bit of a spot if it misses the cell.
 fn miss(chunk: Chunk, cell: Cell, sphere: vec4f, word: u32, bit: u32) -> u32 {
     let index = word * 32 + bit - chunk.points;
-    let apex = apexes[index];
-    let direction = directions[index];
-    let spot = Light(vec4f(), apex.xyz, apex.w, direction.xyz, direction.w, sines[index].x, sines[index].y, 0);
-    var passes = passes_cone(sphere, spot);
-#ifdef CONE_PLANE
-    passes = passes && passes_cone_plane(cell, sphere.xyz, spot);
-#endif
-    return select(1u << bit, 0, passes);
+    return select(1u << bit, 0, spot_passes(cell, sphere, Cone(apexes[index], directions[index], sines[index])));
 }
 
 // Marks the spots that miss each cell in `hits`.

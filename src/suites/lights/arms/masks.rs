@@ -13,17 +13,31 @@ use crate::suites::lights::oracle::{Order, Output, Test};
 pub const ARMS: &[Declaration] = &[
     Declaration {
         name: "M1",
-        summary: "a mask of lights for each column, row and slice, intersected for each block of cells",
+        summary: "a mask of lights for each column, row and slice, intersected for each cell",
         set: ArmSet::Default,
         output: SORTED_LISTS,
-        build: |frame| blocks(frame, ["lights/mask_cells", "lights/mask_cells.narrow"]),
+        build: |frame| intersect(frame, Form::suiting(frame), &PLAIN),
+    },
+    Declaration {
+        name: "M1-blocks",
+        summary: "M1 as on a large grid: a workgroup for each block of cells",
+        set: ArmSet::All,
+        output: SORTED_LISTS,
+        build: |frame| intersect(frame, Form::Blocks, &PLAIN),
+    },
+    Declaration {
+        name: "M1-spread",
+        summary: "M1 as on a small grid: a subgroup for each cell",
+        set: ArmSet::All,
+        output: SORTED_LISTS,
+        build: |frame| intersect(frame, Form::Spread, &PLAIN),
     },
     Declaration {
         name: "M1-cone",
         summary: "M1 with the cone plane, which lists fewer spots",
         set: ArmSet::All,
         output: Output::Lists(Test::ConePlane, Order::Ascending),
-        build: |frame| blocks(frame, ["lights/mask_cells.cone", "lights/mask_cells.cone_narrow"]),
+        build: |frame| intersect(frame, Form::suiting(frame), &CONE_PLANE),
     },
     Declaration {
         name: "Z3",
@@ -41,6 +55,10 @@ const SIDE: u32 = 2 * BAND;
 const BANDS_PER_GROUP: u32 = 4;
 /// Up to this many lights, the narrow build of `mask_cells` is quicker. Each is right for any number.
 const FEW_LIGHTS: u32 = 128;
+/// Up to this many cells, which takes in 1280×720, blocks are too few to share out a crowd of lights.
+const FEW_CELLS: usize = 24_000;
+/// The lights that a block takes at once, so it takes more to make a crowd.
+const CHUNK_LIGHTS: u32 = 256;
 /// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
 type ConeRecord = [f32; 12];
 
@@ -51,9 +69,39 @@ const PATCH: u32 = 16;
 const PATCH_THREADS: u32 = 256;
 const BINS_PER_GROUP: u64 = 4;
 
-fn blocks(frame: &mut Frame, [wide, narrow]: [&str; 2]) -> Result<()> {
+/// The builds of M1's second dispatch that share a spot test.
+struct Kernels {
+    wide: &'static str,
+    narrow: &'static str,
+    spread: &'static str,
+}
+
+const PLAIN: Kernels =
+    Kernels { wide: "lights/mask_cells", narrow: "lights/mask_cells.narrow", spread: "lights/mask_spread" };
+const CONE_PLANE: Kernels = Kernels {
+    wide: "lights/mask_cells.cone",
+    narrow: "lights/mask_cells.cone_narrow",
+    spread: "lights/mask_spread.cone",
+};
+
+/// How that dispatch shares out the cells. Each form is right for any grid.
+#[derive(Clone, Copy)]
+enum Form {
+    Blocks,
+    Spread,
+}
+
+impl Form {
+    fn suiting(frame: &Frame) -> Self {
+        let small = frame.grid.cell_count() <= FEW_CELLS;
+        if small && frame.light_count() > CHUNK_LIGHTS { Self::Spread } else { Self::Blocks }
+    }
+}
+
+fn intersect(frame: &mut Frame, form: Form, kernels: &Kernels) -> Result<()> {
     let (Lists { cells, list }, visible) = (frame.lists(), frame.visible_mask());
-    let blocks = (frame.grid.size.truncate() + SIDE - 1) / SIDE;
+    let tiles = frame.grid.size.truncate();
+    let blocks = (tiles + SIDE - 1) / SIDE;
     let bands = (blocks.element_sum() * SIDE + SLICES) / BAND;
     let words = frame.light_slots().div_ceil(32);
     let masks = frame.plan.scratch::<[u32; 4]>("masks", u64::from(bands * words));
@@ -65,12 +113,17 @@ fn blocks(frame: &mut Frame, [wide, narrow]: [&str; 2]) -> Result<()> {
         .write("list", list)
         .groups([words, bands.div_ceil(BANDS_PER_GROUP), 1]);
     clear_marks(frame, visible);
-    (frame.pass(if frame.light_count() <= FEW_LIGHTS { narrow } else { wide }))
+    let (kernel, groups) = match form {
+        Form::Spread => (kernels.spread, tiles.with_x(tiles.x.div_ceil(BAND))),
+        Form::Blocks if frame.light_count() <= FEW_LIGHTS => (kernels.narrow, blocks),
+        Form::Blocks => (kernels.wide, blocks),
+    };
+    (frame.pass(kernel))
         .read("masks", masks)
         .read("cones", cones)
         .write("cells", cells)
         .write("list", list)
-        .groups([blocks.x, blocks.y, SLICES]);
+        .groups([groups.x, groups.y, SLICES]);
     Ok(())
 }
 
