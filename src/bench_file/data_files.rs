@@ -40,6 +40,9 @@ pub fn read(path: &Path, element: Element, channels: usize) -> Result<Stored> {
 /// NumPy's defaults are 64-bit, so any numeric type is taken if its values fit.
 fn npy(bytes: &[u8], element: Element) -> Result<Stored, String> {
     let damaged = |error| format!("not a whole .npy file ({error}); write it with numpy.save");
+    if nests(bytes) {
+        return Err("holds records; save an array of integers or floats".into());
+    }
     let file = NpyFile::new(bytes).map_err(damaged)?;
     let shape = file.shape().to_vec();
     if file.order() == npyz::Order::Fortran && shape.iter().filter(|&&length| length > 1).count() > 1 {
@@ -73,6 +76,13 @@ fn npy(bytes: &[u8], element: Element) -> Result<Stored, String> {
     }
     let size = shape.first_chunk().map(|&[height, width]| [width, height]);
     Ok(Stored { bytes: element.encode(values).into(), size })
+}
+
+/// Whether a header has more brackets than its dictionary and shape. Its parser takes exponential time on those.
+fn nests(npy: &[u8]) -> bool {
+    // The version and the header's length follow the magic, and may be any bytes.
+    let text = npy.strip_prefix(b"\x93NUMPY").and_then(|rest| rest.get(4..)).unwrap_or_default();
+    text.iter().take_while(|&&byte| byte != b'\n').filter(|byte| b"{[(".contains(byte)).count() > 2
 }
 
 fn numbers<T: npyz::Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) -> std::io::Result<Vec<f64>> {
@@ -153,6 +163,17 @@ mod tests {
         let stored = npy(&file, Element::I32).unwrap();
         assert_eq!((&*stored.bytes, stored.size), (&*Element::I32.encode([7.0, -1.0]), Some([2, 1])));
         assert!(npy(&file, Element::U32).is_err_and(|problem| problem.contains("element 1 is -1")));
+    }
+
+    #[test]
+    fn records_are_refused_however_deep() {
+        for depth in [1, 40, 5000] {
+            let fields = format!("{}'<f4'{}", "[('a', ".repeat(depth), ")]".repeat(depth));
+            let header = format!("{{'descr': {fields}, 'fortran_order': False, 'shape': (1,), }}\n");
+            let length = (header.len() as u16).to_le_bytes();
+            let file = [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), &[0; 4]].concat();
+            assert!(npy(&file, Element::F32).is_err_and(|problem| problem.contains("holds records")));
+        }
     }
 
     #[test]
