@@ -82,6 +82,9 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     };
     let selections = options.selections(&named)?;
     let timed = options.targets.includes_live() && !options.untimed;
+    for selection in selections.iter().filter(|_| timed) {
+        stats::try_binaries(selection, options.targets.worker.clone(), progress)?;
+    }
     // Only plans tell which kernels an arm has, and plans are made for a device.
     let planned = timed || !options.arms.is_empty() || named.bench_file.is_some();
     let mut native =

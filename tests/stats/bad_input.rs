@@ -57,7 +57,7 @@ fn a_bench_file_with_a_module_that_crashes_the_driver_is_refused() {
         arm = [{ name = "a", pass = [{ shader = "crash.spv", bind = ["count"], groups = 1 }] }]"#;
     let folder = Folder::with(&[("bench.toml", file)]);
     folder.write("crash.spv", poisonous_spirv());
-    for command in ["bench", "verify", "cross"] {
+    for command in ["bench", "verify", "cross", "lowering"] {
         folder.vkarms(command).arg("bench.toml").exits(2).complains_of(&["crash.spv: the driver crashed"]);
     }
 }
