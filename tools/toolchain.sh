@@ -59,6 +59,14 @@ use_mesa() {
     export VKARMS_RADV_ICD=$toolchain/mesa/radeon_icd.json
 }
 
+# A second Rust, with the standard libraries of Windows and macOS. It displaces the first, so use a subshell.
+other_systems=(x86_64-pc-windows-msvc aarch64-apple-darwin)
+use_other_systems() {
+    local packages=(rust "${other_systems[@]/#/rust-std-}")
+    install_packages rust "${packages[@]/%/=1.96.0}" || return 1
+    export PATH=$toolchain/rust/bin:$PATH CARGO_TARGET_DIR=$root/target/other-systems
+}
+
 # Everything that the tests need.
 use_all() {
     if [[ -z $conda ]]; then
