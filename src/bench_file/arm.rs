@@ -18,6 +18,8 @@ use crate::shader::reflect::{Descriptor, DescriptorKind, Reflection};
 pub struct Blueprint {
     plan: Plan,
     inputs: Vec<(Id, Rc<Array>)>,
+    /// The first pass that runs more threads than it asks for, as a likely cause of a wrong output.
+    pub surplus: Option<String>,
 }
 
 impl Blueprint {
@@ -38,11 +40,13 @@ pub struct Builder<'a, 'r> {
     plan: Plan,
     arrays: HashMap<String, (Id, Rc<Array>)>,
     written: HashSet<Id>,
+    surplus: Option<String>,
 }
 
 impl<'a, 'r> Builder<'a, 'r> {
     pub fn new(scope: Scope<'a>, reader: &'a mut Reader<'r>, shared: &'a [Rc<Array>]) -> Self {
-        Self { scope, reader, shared, plan: Plan::default(), arrays: HashMap::new(), written: HashSet::new() }
+        let (plan, arrays, written, surplus) = Default::default();
+        Self { scope, reader, shared, plan, arrays, written, surplus }
     }
 
     pub fn build(mut self, arm: &Arm, interfaces: &mut Interfaces) -> Result<Blueprint> {
@@ -62,7 +66,7 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
         let inputs = self.inputs();
         self.plan.validate(self.reader.limits).map_err(|error| self.scope.error(&arm.name, error))?;
-        Ok(Blueprint { plan: self.plan, inputs })
+        Ok(Blueprint { plan: self.plan, inputs, surplus: self.surplus })
     }
 
     /// Where each array's contents go. One that the arm may change is restored before every sample.
@@ -246,16 +250,22 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
         let mut groups = [1; 3];
         for (axis, count) in counts.into_iter().enumerate() {
-            let (needed, most) =
-                (count.div_ceil(workgroup[axis].max(1).into()), self.reader.limits.groups[axis]);
+            let (width, name) = (u64::from(workgroup[axis].max(1)), ["x", "y", "z"][axis]);
+            let (needed, most) = (count.div_ceil(width), self.reader.limits.groups[axis]);
             if needed > most.into() {
-                let problem = format!(
-                    "{needed} workgroups in {}, but this device allows {most}",
-                    ["x", "y", "z"][axis]
-                );
+                let problem = format!("{needed} workgroups in {name}, but this device allows {most}");
                 return Err(
                     scope.error(value, format!("{problem}; use a smaller size or spread it over more axes"))
                 );
+            }
+            if needed * width > count {
+                self.surplus.get_or_insert_with(|| {
+                    format!(
+                        "{} runs {} threads in {name}, rounded up from {count}",
+                        pass.shader,
+                        needed * width
+                    )
+                });
             }
             groups[axis] = needed as u32;
         }

@@ -59,6 +59,16 @@ impl FileCase {
         Ok(metrics)
     }
 
+    /// Adds a likely cause. It may lie in the reference, which is trusted only for coming first.
+    fn explain(&self, arm: &str, Mismatch(problem): Mismatch) -> Mismatch {
+        let suspects = [Some(arm), self.reference.as_ref().map(|(arm, _)| arm.as_str())];
+        let surplus = |arm: &str| self.arms.get(arm)?.as_ref().ok()?.surplus.as_deref();
+        let mut causes: Vec<_> = suspects.into_iter().flatten().filter_map(surplus).collect();
+        causes.dedup();
+        let hints = causes.into_iter().map(|cause| format!(". {cause}; see that it checks its bounds"));
+        Mismatch(problem + &hints.collect::<String>())
+    }
+
     fn save(&self, arm: &str, outputs: &Outputs) -> Result<()> {
         let Some(folder) = &self.save_outputs else { return Ok(()) };
         let folder = folder.join(file_name(&self.case.to_string())).join(file_name(arm));
@@ -97,7 +107,7 @@ impl Workload for FileCase {
 
     fn check(&mut self, arm: &str, outputs: &Outputs) -> Result<Result<Metrics, Mismatch>> {
         self.save(arm, outputs)?;
-        let verdict = self.judge(outputs);
+        let verdict = self.judge(outputs).map_err(|mismatch| self.explain(arm, mismatch));
         if verdict.is_ok() && self.reference.is_none() {
             self.reference = Some((arm.into(), outputs.clone()));
         }

@@ -22,7 +22,7 @@ fn a_planted_bug_is_named_and_gets_no_time() {
     let [serial, tree] = [0, 1].map(|index| &record["results"][index]);
     assert!(serial["p10_us"].is_f64() && tree["p10_us"].is_null() && tree["verified"] == false);
     let failure = tree["failure"].as_str().unwrap();
-    assert!(failure.starts_with("sums[3] is") && failure.contains("61 of 64 elements"), "{failure}");
+    assert!(failure.starts_with("sums[3] is") && failure.ends_with("61 of 64 elements differ"), "{failure}");
 
     let again = tree["reproduce"].as_str().unwrap().strip_prefix("vkarms ").unwrap().replace('\'', "");
     assert!(project.run(&again).exits(1).stdout.contains(failure));
@@ -34,6 +34,12 @@ fn a_planted_bug_is_named_and_gets_no_time() {
             [["serial", "tree"], ["true", "false"]]
         );
     }
+}
+
+#[test]
+fn a_reference_that_runs_surplus_threads_is_suspected_too() {
+    let printed = Project::sample().run("verify bench.toml --param n=1024").exits(1).stdout;
+    assert!(printed.contains(r#""serial.wgsl" runs 64 threads in x, rounded up from 4"#), "{printed}");
 }
 
 #[test]
