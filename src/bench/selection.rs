@@ -120,9 +120,13 @@ impl Selection {
     /// A command that checks this arm again, in this case alone.
     pub(crate) fn reproduce(&self, workload: &dyn Workload, arm: &str, toolchain: &Toolchain) -> String {
         let DeviceOptions { device, wave, no_robust, .. } = &self.device;
+        // A bench file's reference output may come from another compiler than the wrong one.
+        let toolchains =
+            if self.bench_file().is_some() { self.toolchains() } else { vec![toolchain.clone()] };
+        let names: Vec<_> = toolchains.iter().map(ToString::to_string).collect();
         let flags = [
             ("--arms", Some(arm.into())),
-            ("--compiler", (*toolchain != Toolchain::default()).then(|| toolchain.to_string())),
+            ("--compiler", (toolchains != [Toolchain::default()]).then(|| names.join(","))),
             ("--device", device.clone()),
             ("--wave", wave.map(|size| size.to_string())),
         ];

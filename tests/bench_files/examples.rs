@@ -43,6 +43,17 @@ fn a_reference_that_runs_surplus_threads_is_suspected_too() {
 }
 
 #[test]
+fn a_disagreement_between_compilers_is_reproduced() {
+    // The surplus threads' writes are dropped by the driver in one, and clamped onto the last sum in the other.
+    let project = Project::sample();
+    let record =
+        project.run("verify bench.toml -p n=1024 --compiler naga-no-bounds,naga --json").exits(1).json();
+    let clamped = &record["results"][1];
+    let again = clamped["reproduce"].as_str().unwrap().strip_prefix("vkarms ").unwrap().replace('\'', "");
+    assert!(project.run(&again).exits(1).stdout.contains(clamped["failure"].as_str().unwrap()));
+}
+
+#[test]
 fn the_examples_are_short_and_run() {
     for (name, size, arms) in [
         ("transpose", "n=50", "naive tiled:tile=8 tiled:tile=16 tiled:tile=32"),
