@@ -121,8 +121,7 @@ impl Selection {
     pub(crate) fn reproduce(&self, workload: &dyn Workload, arm: &str, toolchain: &Toolchain) -> String {
         let DeviceOptions { device, wave, no_robust, .. } = &self.device;
         // A bench file's reference output may come from another compiler than the wrong one.
-        let toolchains =
-            if self.bench_file().is_some() { self.toolchains() } else { vec![toolchain.clone()] };
+        let toolchains = if self.bench_file().is_some() { self.toolchains() } else { vec![*toolchain] };
         let names: Vec<_> = toolchains.iter().map(ToString::to_string).collect();
         let flags = [
             ("--arms", Some(arm.into())),
