@@ -3,6 +3,14 @@
 use crate::common::{Expect, vkarms};
 use crate::{Project, each};
 
+/// A wrong result's own command must fail again, in the same words.
+fn assert_reproduces(project: &Project, result: &serde_json::Value) {
+    let command = shlex::split(result["reproduce"].as_str().unwrap()).unwrap();
+    assert_eq!(command[0], "vkarms");
+    let printed = project.run(&command[1]).args(&command[2..]).exits(1).stdout;
+    assert!(printed.contains(result["failure"].as_str().unwrap()), "{printed}");
+}
+
 #[test]
 fn the_sample_runs_unchanged() {
     let record = vkarms("bench tests/inputs/block_sum/bench.toml --iterations 2 --json").exits(0).json();
@@ -24,8 +32,7 @@ fn a_planted_bug_is_named_and_gets_no_time() {
     let failure = tree["failure"].as_str().unwrap();
     assert!(failure.starts_with("sums[3] is") && failure.ends_with("61 of 64 elements differ"), "{failure}");
 
-    let again = tree["reproduce"].as_str().unwrap().strip_prefix("vkarms ").unwrap().replace('\'', "");
-    assert!(project.run(&again).exits(1).stdout.contains(failure));
+    assert_reproduces(&project, tree);
     for arms in ["tree", "tree,serial"] {
         let record =
             project.run(&format!("verify bench.toml -p n=16384 --json --arms {arms}")).exits(1).json();
@@ -48,9 +55,7 @@ fn a_disagreement_between_compilers_is_reproduced() {
     let project = Project::sample();
     let record =
         project.run("verify bench.toml -p n=1024 --compiler naga-no-bounds,naga --json").exits(1).json();
-    let clamped = &record["results"][1];
-    let again = clamped["reproduce"].as_str().unwrap().strip_prefix("vkarms ").unwrap().replace('\'', "");
-    assert!(project.run(&again).exits(1).stdout.contains(clamped["failure"].as_str().unwrap()));
+    assert_reproduces(&project, &record["results"][1]);
 }
 
 #[test]
