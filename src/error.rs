@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 /// Why a command could not finish. A wrong kernel output is a result, not an error.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -18,6 +20,15 @@ pub enum Error {
     /// The driver gave up on the device. The message names what was running.
     #[error("the device was lost while running {0}")]
     DeviceLost(String),
+    /// A compiler or driver crashed on a shader. The message names both.
+    #[error("{0}")]
+    Crashed(String),
+    /// A compile or a run passed its time limit. The message names the shader.
+    #[error("{0}")]
+    TimedOut(String),
+    /// The device's memory ran out. The message names what was being made.
+    #[error("the device's memory ran out on {0}; use a smaller case or fewer arms")]
+    OutOfMemory(String),
     /// The caller asked to stop.
     #[error("interrupted")]
     Interrupted,
@@ -36,7 +47,60 @@ impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self + '_ {
         |source| Self::Io { path: path.into(), source }
     }
+
+    /// These kernels ran for longer than they were allowed.
+    pub(crate) fn endless(kernels: &str, limit: std::time::Duration) -> Self {
+        let seconds = limit.as_secs_f64();
+        Self::TimedOut(format!(
+            "{kernels}: the run timed out after {seconds} s; see that its loops end, or raise --timeout"
+        ))
+    }
+
+    /// Puts the name of a file or kernel before a message that does not have it.
+    pub(crate) fn about(self, name: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Input(why) => Self::Input(format!("{name}: {why}")),
+            Self::Unsupported(why) => Self::Unsupported(format!("{name}: {why}")),
+            other => other,
+        }
+    }
 }
+
+/// An [`Error`] that can be kept, and sent between processes. One that is an [`Error::Io`] becomes bad input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Fault {
+    Input(String),
+    Environment(String),
+    Unsupported(String),
+    DeviceLost(String),
+    Crashed(String),
+    TimedOut(String),
+    OutOfMemory(String),
+    Interrupted,
+}
+
+macro_rules! convert {
+    ($from:ident to $to:ident $(, $other:pat => $rest:expr)?) => {
+        impl From<$from> for $to {
+            fn from(error: $from) -> Self {
+                match error {
+                    $from::Input(text) => Self::Input(text),
+                    $from::Environment(text) => Self::Environment(text),
+                    $from::Unsupported(text) => Self::Unsupported(text),
+                    $from::DeviceLost(text) => Self::DeviceLost(text),
+                    $from::Crashed(text) => Self::Crashed(text),
+                    $from::TimedOut(text) => Self::TimedOut(text),
+                    $from::OutOfMemory(text) => Self::OutOfMemory(text),
+                    $from::Interrupted => Self::Interrupted,
+                    $($other => $rest,)?
+                }
+            }
+        }
+    };
+}
+
+convert!(Fault to Error);
+convert!(Error to Fault, error @ Error::Io { .. } => Self::Input(error.to_string()));
 
 /// The result of a library call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -3,6 +3,8 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 use crate::{Error, Result};
 
 pub const MIB: u64 = 1 << 20;
@@ -52,6 +54,11 @@ fn stage(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     std::fs::create_dir_all(folder)?;
     // `File::create_new` gives the usual permissions; tempfile's own would be private.
     tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))
+}
+
+/// The SHA-256, in hexadecimal.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Quotes a word so that a printed command can be pasted into a shell.

@@ -4,30 +4,40 @@
 //! An *arm* is one way to do a job, and a *suite* is a job with its inputs, oracle and arms. Each
 //! command of the `vkarms` program is a function here that returns the record that it prints.
 
-pub mod bench;
-pub mod bench_file;
-pub mod calibrate;
-#[doc(hidden)]
-pub mod cli;
-pub mod cross;
-mod dawn;
-pub mod diff;
+// Each group imports only from the groups before it.
 mod error;
-mod executor;
 mod files;
-pub mod lowering;
 mod node;
-mod plan;
-mod probes;
+mod process;
 mod progress;
-pub mod report;
-mod resources;
+
+mod plan;
+
 pub mod results;
+
+mod hardware;
+
 mod shader;
-pub mod stats;
-pub mod suites;
+
+mod dawn;
+#[allow(unsafe_code, reason = "Vulkan is a C interface")]
 mod vulkan;
 
+mod worker;
+
+mod measure;
+
+pub mod bench_file;
+pub mod suites;
+
+pub mod report;
+
+mod commands;
+
+#[doc(hidden)]
+pub mod cli;
+
+pub use commands::{bench, calibrate, cross, diff, lowering, stats};
 pub use error::{Error, Result};
 pub use plan::{Language, Stage};
 pub use progress::Progress;

@@ -2,34 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::array::{Array, Fill, Reader};
 use super::bindings::{self, Bound, label};
 use super::block;
-use super::expression::Scope;
-use super::kernels::{Interfaces, Variant};
-use super::schema::{Address, Arm, Filter, Name, Pass, suggest};
+use super::file::{Name, suggest};
+use super::interfaces::Interfaces;
+use super::schema::{Address, Arm, Filter, Pass, Scope};
 use crate::Result;
-use crate::plan::{Access, Binding, Dispatch, Id, Init, Kernel, Plan, Shape, Size, Slot, Step};
-use crate::shader::reflect::{Descriptor, DescriptorKind, Reflection};
+use crate::plan::reflection::{Descriptor, DescriptorKind, Reflection};
+use crate::plan::{self, Access, Binding, Draft, Id, Init, PassKind, Recipe, Shape, Size, Slot, Step};
 
-/// A plan whose inputs are still empty, so that a whole sweep can be checked without its data.
 pub struct Blueprint {
-    plan: Plan,
-    inputs: Vec<(Id, Rc<Array>)>,
+    pub plan: Draft,
     /// The first pass that runs more threads than it asks for, as a likely cause of a wrong output.
     pub surplus: Option<String>,
-}
-
-impl Blueprint {
-    pub fn plan(&self) -> Plan {
-        let mut plan = self.plan.clone();
-        for (id, array) in &self.inputs {
-            plan.resources[id.0].init = Init::Data(array.contents());
-        }
-        plan
-    }
 }
 
 pub struct Builder<'a, 'r> {
@@ -37,7 +24,7 @@ pub struct Builder<'a, 'r> {
     reader: &'a mut Reader<'r>,
     /// The arrays that every arm of the case shares.
     shared: &'a [Rc<Array>],
-    plan: Plan,
+    plan: Draft,
     arrays: HashMap<String, (Id, Rc<Array>)>,
     written: HashSet<Id>,
     surplus: Option<String>,
@@ -51,11 +38,11 @@ impl<'a, 'r> Builder<'a, 'r> {
 
     pub fn build(mut self, arm: &Arm, interfaces: &mut Interfaces) -> Result<Blueprint> {
         for pass in &arm.pass {
-            let variant = Variant::of(self.scope, pass)?;
-            let reflection = interfaces.of(self.scope, pass, &variant)?;
-            let dispatch = self.dispatch(pass, variant, &reflection)?;
-            self.written.extend(dispatch.writes());
-            self.plan.timed.push(dispatch);
+            let recipe = pass.recipe(self.scope)?;
+            let reflection = interfaces.of(self.scope, pass, &recipe)?;
+            let pass = self.pass(pass, recipe, &reflection)?;
+            self.written.extend(pass.writes());
+            self.plan.timed.push(pass);
         }
         for Array { name, .. } in self.shared.iter().map(Rc::as_ref).filter(|array| array.check.is_some()) {
             let Some(&(id, _)) = self.arrays.get(name).filter(|(id, _)| self.written.contains(id)) else {
@@ -64,42 +51,41 @@ impl<'a, 'r> Builder<'a, 'r> {
             };
             self.plan.read_back(id);
         }
-        let inputs = self.inputs();
+        self.add_contents();
         self.plan.validate(self.reader.limits).map_err(|error| self.scope.error(&arm.name, error))?;
-        Ok(Blueprint { plan: self.plan, inputs, surplus: self.surplus })
+        Ok(Blueprint { plan: self.plan, surplus: self.surplus })
     }
 
-    /// Where each array's contents go. One that the arm may change is restored before every sample.
-    fn inputs(&mut self) -> Vec<(Id, Rc<Array>)> {
+    /// Gives each array its contents. One that the arm may change is restored before every sample.
+    fn add_contents(&mut self) {
         let mut arrays: Vec<_> = self.arrays.values().cloned().collect();
         arrays.sort_by_key(|(id, _)| *id);
-        let mut inputs = Vec::new();
         for (id, array) in arrays {
             match (&array.fill, self.written.contains(&id)) {
                 (Fill::Poison, _) | (Fill::Zero, false) => {}
                 (Fill::Zero, true) => self.plan.reset.push(Step::Fill { target: id, word: 0 }),
-                (_, false) => inputs.push((id, array)),
+                (_, false) => self.plan.resources[id.0].init = Init::Data(array.contents.clone()),
                 (_, true) => {
                     let shape = Shape::Buffer { bytes: array.shape.bytes() };
-                    let original = self.plan.add(&format!("{} (original)", array.name), shape, Init::Zero);
+                    let original = self.plan.add(
+                        &format!("{} (original)", array.name),
+                        shape,
+                        Init::Data(array.contents.clone()),
+                    );
                     self.plan.reset.push(Step::Copy { from: original, to: id });
-                    inputs.push((original, array));
                 }
             }
         }
-        inputs
     }
 
-    fn dispatch(&mut self, pass: &Pass, variant: Variant, reflection: &Reflection) -> Result<Dispatch> {
+    fn pass(&mut self, pass: &Pass, recipe: Recipe, reflection: &Reflection) -> Result<plan::Pass> {
         let bindings = bindings::of(self.scope, pass, reflection)?;
-        Ok(Dispatch {
+        Ok(plan::Pass {
             bindings: bindings.iter().map(|bound| self.binding(pass, bound)).collect::<Result<_>>()?,
             push_constants: self.push_constants(pass, reflection)?,
-            size: self.size(pass, reflection)?,
+            kind: self.size(pass, reflection)?,
             phase: pass.phase.clone(),
-            constants: variant.constants,
-            subgroup_size: variant.subgroup_size,
-            kernel: Kernel::File(variant.source),
+            pipeline: self.plan.recipe(recipe),
         })
     }
 
@@ -135,7 +121,7 @@ impl<'a, 'r> Builder<'a, 'r> {
                 self.fits_uniform(layout.min_bytes).map_err(refuse)?;
                 let bytes = block::fill(scope, layout, members, &what, place)?;
                 let shape = Shape::Buffer { bytes: bytes.len().max(1).next_multiple_of(16) as u64 };
-                self.plan.add(name, shape, Init::Data(Arc::from(bytes)))
+                self.plan.add(name, shape, Init::Data(bytes.into()))
             }
             _ if descriptor.kind == DescriptorKind::Sampler => self.sampler(name),
             _ => self.array(name)?,
@@ -230,7 +216,7 @@ impl<'a, 'r> Builder<'a, 'r> {
         }
     }
 
-    fn size(&mut self, pass: &Pass, reflection: &Reflection) -> Result<Size> {
+    fn size(&mut self, pass: &Pass, reflection: &Reflection) -> Result<PassKind> {
         let scope = self.scope;
         let (value, workgroup) = match (&pass.threads, &pass.groups, &pass.indirect, &pass.indirect_offset) {
             (Some(threads), None, None, None) => (threads, reflection.workgroup_size),
@@ -269,10 +255,10 @@ impl<'a, 'r> Builder<'a, 'r> {
             }
             groups[axis] = needed as u32;
         }
-        Ok(Size::Groups(groups))
+        Ok(PassKind::Dispatch(Size::Groups(groups)))
     }
 
-    fn indirect(&mut self, name: &Name, offset: u64) -> Result<Size> {
+    fn indirect(&mut self, name: &Name, offset: u64) -> Result<PassKind> {
         let (scope, buffers) = (self.scope, &self.scope.file.schema.buffers);
         if !buffers.contains_key(name) {
             let known = suggest(name.get_ref(), buffers.keys().map(|name| name.get_ref().as_str()));
@@ -286,10 +272,10 @@ impl<'a, 'r> Builder<'a, 'r> {
             "must hold numbers of workgroups; make it u32".into()
         } else if self.is_blank(buffer) {
             "is not written by an earlier pass; give it a `fill`".into()
-        } else if !self.written.contains(&buffer) && !self.allows(&array.contents()[offset as usize..]) {
+        } else if !self.written.contains(&buffer) && !self.allows(&array.contents[offset as usize..]) {
             format!("asks for more workgroups than this device's {:?}; use fewer", self.reader.limits.groups)
         } else {
-            return Ok(Size::Indirect { buffer, offset });
+            return Ok(PassKind::IndirectDispatch { buffer, offset });
         };
         Err(scope.error(name, format!("`{name}` {problem}")))
     }

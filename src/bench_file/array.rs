@@ -1,20 +1,18 @@
 //! A buffer or image with its parameters worked out. Generated contents wait until they are needed.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use rand::{RngExt, SeedableRng};
 use sha2::{Digest, Sha256};
 
 use super::data_files::{self, Stored};
 use super::element::Element;
-use super::expression::Scope;
-use super::schema::{Data, Name, Value};
+use super::file::{Name, Value};
+use super::schema::{Data, Scope};
 use crate::Result;
 use crate::files::MIB;
-use crate::plan::{Format, Limits, Shape};
+use crate::plan::{Contents, Format, Limits, Shape};
 
 pub struct Array {
     pub name: String,
@@ -25,9 +23,11 @@ pub struct Array {
     pub fill: Fill,
     /// How it is checked, if it is an output.
     pub check: Option<Check>,
-    contents: OnceCell<Arc<[u8]>>,
+    /// What it holds before an arm runs, unless that is poison.
+    pub contents: Contents,
 }
 
+#[derive(Clone)]
 pub enum Fill {
     Poison,
     Zero,
@@ -39,13 +39,13 @@ pub enum Fill {
         range: [f64; 2],
         seed: [u8; 32],
     },
-    File(Arc<[u8]>),
+    File(Contents),
 }
 
 #[derive(Default)]
 pub struct Check {
     /// The right contents, and what to call them.
-    pub expected: Option<(String, Arc<[u8]>)>,
+    pub expected: Option<(String, Contents)>,
     pub absolute: f64,
     pub relative: f64,
     /// The elements in one record, if records may come in any order.
@@ -81,7 +81,7 @@ impl Reader<'_> {
         } else {
             self.buffer(scope, name, data, element, known)?
         };
-        let (name_text, contents) = (name.get_ref().clone(), OnceCell::new());
+        let (name_text, contents) = (name.get_ref().clone(), Contents::default());
         let mut array =
             Array { name: name_text, element, count, shape, fill: Fill::Poison, check: None, contents };
         array.fill = match data.file.as_ref().zip(stored) {
@@ -89,6 +89,7 @@ impl Reader<'_> {
             Some((place, stored)) => Fill::File(array.fitted(scope, place, stored)?),
             None => self.fill(scope, data, &array)?,
         };
+        array.contents = array.fill.contents(element, count);
         if data.range.is_some() && !matches!(array.fill, Fill::Sequence(_) | Fill::Random { .. }) {
             return refuse("has a `range`; give it `fill = \"random\"` or `fill = \"sequence\"`");
         }
@@ -199,10 +200,10 @@ fn check(scope: Scope, data: &Data, array: &Array, file: Option<Stored>) -> Resu
         (Some(place), Some(file)) => {
             Some((scope.path(place)?.display().to_string(), array.fitted(scope, place, file)?))
         }
-        (Some(list), None) => {
-            let values = array.pattern(scope, list)?.into_iter().cycle().take(array.count);
-            Some(("`expect`".into(), array.element.encode(values).into()))
-        }
+        (Some(list), None) => Some((
+            "`expect`".into(),
+            Fill::Repeat(array.pattern(scope, list)?).contents(array.element, array.count),
+        )),
         (None, _) => None,
     };
     let mut unordered = None;
@@ -216,6 +217,37 @@ fn check(scope: Scope, data: &Data, array: &Array, file: Option<Stored>) -> Resu
     }
     let (absolute, relative) = (tolerance(&data.tolerance)?, tolerance(&data.relative_tolerance)?);
     Ok(Check { expected, absolute, relative, unordered })
+}
+
+impl Fill {
+    fn contents(&self, element: Element, count: usize) -> Contents {
+        let fill = self.clone();
+        if let Self::File(bytes) = fill {
+            bytes
+        } else {
+            Contents::later(move || fill.generate(element, count))
+        }
+    }
+
+    fn generate(&self, element: Element, count: usize) -> Vec<u8> {
+        let indices = 0..count;
+        match self {
+            Self::File(bytes) => bytes.to_vec(),
+            Self::Poison | Self::Zero => vec![0; count * element.bytes()],
+            Self::Repeat(values) => element.encode(indices.map(|index| values[index % values.len()])),
+            Self::Sequence(_) if element == Element::Unorm8 => indices.map(|index| index as u8).collect(),
+            &Self::Sequence([low, high]) => {
+                element.encode(indices.map(|i| low + i as f64 % (high - low).ceil()))
+            }
+            &Self::Random { range: [low, high], seed } => {
+                let mut generator = rand_chacha::ChaCha8Rng::from_seed(seed);
+                element.encode(indices.map(|_| {
+                    let value = low + generator.random::<f64>() * (high - low);
+                    if element.is_integer() { value.floor().min(high.ceil() - 1.0) } else { value }
+                }))
+            }
+        }
+    }
 }
 
 impl Array {
@@ -236,32 +268,6 @@ impl Array {
         }
     }
 
-    /// What it holds before an arm runs, unless that is poison.
-    pub fn contents(&self) -> Arc<[u8]> {
-        self.contents.get_or_init(|| self.generate()).clone()
-    }
-
-    fn generate(&self) -> Arc<[u8]> {
-        let (element, indices) = (self.element, 0..self.count);
-        let bytes = match &self.fill {
-            Fill::File(bytes) => return bytes.clone(),
-            Fill::Poison | Fill::Zero => vec![0; self.count * element.bytes()],
-            Fill::Repeat(values) => element.encode(indices.map(|index| values[index % values.len()])),
-            Fill::Sequence(_) if element == Element::Unorm8 => indices.map(|index| index as u8).collect(),
-            &Fill::Sequence([low, high]) => {
-                element.encode(indices.map(|i| low + i as f64 % (high - low).ceil()))
-            }
-            &Fill::Random { range: [low, high], seed } => {
-                let mut generator = rand_chacha::ChaCha8Rng::from_seed(seed);
-                element.encode(indices.map(|_| {
-                    let value = low + generator.random::<f64>() * (high - low);
-                    if element.is_integer() { value.floor().min(high.ceil() - 1.0) } else { value }
-                }))
-            }
-        };
-        bytes.into()
-    }
-
     fn pattern(&self, scope: Scope, place: &Value) -> Result<Vec<f64>> {
         let (values, Self { name, element, count, .. }) = (scope.numbers(place)?, self);
         if let Some(value) = values.iter().find(|&&value| !element.holds(value)) {
@@ -276,7 +282,7 @@ impl Array {
     }
 
     /// A file's bytes, if it is the same size as this array.
-    fn fitted(&self, scope: Scope, place: &Value, file: Stored) -> Result<Arc<[u8]>> {
+    fn fitted(&self, scope: Scope, place: &Value, file: Stored) -> Result<Contents> {
         let held = file.bytes.len() / self.element.bytes();
         let (found, wanted) = match (self.shape, file.size) {
             (Shape::Image { width, height, .. }, Some([w, h]))
@@ -294,7 +300,15 @@ impl Array {
     #[cfg(test)]
     pub fn sample(element: Element, count: usize, fill: Fill) -> Self {
         let shape = Shape::Buffer { bytes: (count * element.bytes()) as u64 };
-        Self { name: "out".into(), element, count, shape, fill, check: None, contents: OnceCell::new() }
+        Self {
+            name: "out".into(),
+            element,
+            count,
+            shape,
+            contents: fill.contents(element, count),
+            fill,
+            check: None,
+        }
     }
 }
 
@@ -303,7 +317,7 @@ mod tests {
     use super::*;
 
     fn values(element: Element, count: usize, fill: Fill) -> Vec<f64> {
-        let bytes = Array::sample(element, count, fill).contents();
+        let bytes = Array::sample(element, count, fill).contents;
         (0..count).map(|index| element.get(&bytes, index)).collect()
     }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use rspirv::spirv::ImageFormat;
 
-use super::expression::Scope;
-use super::schema::{Pass, suggest};
+use super::file::suggest;
+use super::schema::{Pass, Scope};
 use crate::Result;
 use crate::plan::Format;
-use crate::shader::reflect::{Descriptor, DescriptorKind, ImageType, Reflection, Scalar};
+use crate::plan::reflection::{Descriptor, DescriptorKind, ImageType, Reflection, Scalar};
 
 /// A binding that the shader uses, and the names that the file gives for it.
 pub struct Bound<'a> {

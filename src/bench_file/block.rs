@@ -4,10 +4,10 @@ use half::f16;
 use indexmap::IndexMap;
 use toml::Spanned;
 
-use super::expression::Scope;
-use super::schema::{Named, Value, suggest};
+use super::file::{Named, Value, suggest};
+use super::schema::Scope;
 use crate::Result;
-use crate::shader::reflect::{Block, Scalar};
+use crate::plan::reflection::{Block, Scalar};
 
 /// The bytes of `block`. `what` is its name in messages, and `place` is blamed for unset members.
 pub fn fill<T>(

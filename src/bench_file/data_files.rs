@@ -2,12 +2,12 @@
 
 use std::io::Cursor;
 use std::path::Path;
-use std::sync::Arc;
 
 use half::f16;
 use npyz::{NpyFile, TypeChar, WriterBuilder};
 
 use super::element::Element;
+use crate::plan::Contents;
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = 2048 * files::MIB;
@@ -15,7 +15,7 @@ const FILE_LIMIT: u64 = 2048 * files::MIB;
 /// The elements of a file.
 #[derive(Clone)]
 pub struct Stored {
-    pub bytes: Arc<[u8]>,
+    pub bytes: Contents,
     /// Its first two dimensions as a width and height, if it has them.
     pub size: Option<[u64; 2]>,
 }

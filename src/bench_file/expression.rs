@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use minijinja::Environment;
 use toml::Spanned;
 
-use super::schema::{File, Value, leaves, suggest};
+use super::file::{File, Value, leaves, suggest};
 use crate::{Error, Result};
 
 const LENGTH_LIMIT: usize = 500;
@@ -73,13 +73,20 @@ pub fn spell(value: &toml::Value) -> String {
 }
 
 /// A bench file at one point of its sweep.
-#[derive(Clone, Copy)]
-pub struct Scope<'a> {
-    pub file: &'a File,
+pub struct Scope<'a, S> {
+    pub file: &'a File<S>,
     pub point: &'a Point,
 }
 
-impl Scope<'_> {
+impl<S> Clone for Scope<'_, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S> Copy for Scope<'_, S> {}
+
+impl<S> Scope<'_, S> {
     pub fn error<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
         self.file.error(place, problem)
     }
@@ -198,9 +205,12 @@ mod tests {
 
     use super::*;
 
-    fn with_scope<T>(n: i64, text: &str, ask: impl Fn(Scope, &Value) -> Result<T>) -> Result<T, String> {
-        let source = "buffers.b.output = true\narm = [{ name = 'a', pass = [{ shader = 's' }] }]";
-        let file = File::parse("f.toml".as_ref(), source.into()).unwrap();
+    fn with_scope<T>(
+        n: i64,
+        text: &str,
+        ask: impl Fn(Scope<toml::Table>, &Value) -> Result<T>,
+    ) -> Result<T, String> {
+        let file = File::parse("f.toml".as_ref(), String::new()).unwrap();
         let point = Point::from([("n".into(), n.into()), ("kind".into(), "float".into())]);
         ask(Scope { file: &file, point: &point }, &Spanned::new(0..0, text.into())).map_err(|e| e.to_string())
     }

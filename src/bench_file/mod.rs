@@ -28,29 +28,34 @@ mod block;
 mod data_files;
 mod element;
 mod expression;
-mod kernels;
+mod file;
+mod interfaces;
 mod oracle;
 mod schema;
+mod source;
 mod starter;
 mod sweep;
+pub(crate) mod variant_list;
 mod workload;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 
 use self::array::Reader;
-use self::expression::{Point, Scope, spell};
-use self::kernels::Interfaces;
-pub(crate) use self::kernels::Variant;
-use self::schema::{File, Value};
+use self::expression::{Point, spell};
+use self::file::Value;
+use self::interfaces::Interfaces;
+use self::schema::{File, Scope};
 pub use self::starter::init;
 use self::sweep::{Sweep, Tuned};
-use self::workload::{FileCase, Obstacle};
-use crate::results::{Case, Device};
-use crate::suites::{DEFAULT_SEED, Work, Workload};
+use self::workload::FileCase;
+use crate::measure::Lineup;
+use crate::plan::{Case, Limits, Recipe, Work};
+use crate::suites::DEFAULT_SEED;
+use crate::worker::Shaders;
 use crate::{Error, Result};
 
 /// What the command line can change in a bench file.
@@ -67,75 +72,89 @@ pub struct Options {
     pub save_outputs: Option<PathBuf>,
 }
 
-/// A bench file, checked and ready to run.
-pub(crate) struct Job {
-    /// Every arm's name, in the file's order.
-    pub arms: Vec<String>,
-    /// The arm that the others are compared with, unless every output has expected contents.
-    pub reference: Option<String>,
-    pub workloads: Vec<Box<dyn Workload>>,
+/// A bench file, with its sweep worked out.
+pub(crate) struct BenchFile {
+    file: File,
+    sweep: Sweep,
+    save_outputs: Option<PathBuf>,
 }
 
-/// Reads a bench file and checks every arm of every case against its shaders and the device.
-pub(crate) fn load(path: &Path, options: &Options, seed: Option<u64>, device: &Device) -> Result<Job> {
-    let file = File::read(path)?;
-    let sweep = Sweep::new(&file, &options.params)?;
-    let compared = file.data().any(|(_, data)| data.output && data.expect.is_none());
-    let mut notices = notices(&file, &sweep, compared);
-    let mut reader =
-        Reader { limits: &device.limits, seed: seed.unwrap_or(DEFAULT_SEED), files: HashMap::new() };
-    let mut interfaces = Interfaces::default();
-    let mut workloads: Vec<Box<dyn Workload>> = Vec::new();
-    for point in &sweep.cases {
-        let scope = Scope { file: &file, point };
-        let shared = file.data().filter(|(_, data)| !data.is_scratch());
-        let arrays = shared.map(|(name, data)| reader.array(scope, name, data).map(Rc::new));
-        let arrays = arrays.collect::<Result<Vec<_>>>()?;
-        let mut arms = HashMap::new();
-        for tuned in &sweep.arms {
-            let scope = Scope { file: &file, point: &joined(point, tuned) };
-            let builder = arm::Builder::new(scope, &mut reader, &arrays);
-            let blueprint = match builder.build(&file.schema.arm[tuned.arm], &mut interfaces) {
-                Err(Error::Unsupported(reason)) => Err(Obstacle::Unsupported(reason)),
-                Err(Error::Environment(reason)) => Err(Obstacle::Environment(reason)),
-                built => Ok(built?),
-            };
-            arms.insert(tuned.name.clone(), blueprint);
-        }
-        workloads.push(Box::new(FileCase {
-            suite: file.name(),
-            case: point
-                .iter()
-                .fold(Case::default(), |case, (name, value)| case.with(name, serde_json::json!(value))),
-            arguments: arguments(path, &sweep, point, seed),
-            work: Work {
-                bytes: amount(scope, &file.schema.bytes)?,
-                items: amount(scope, &file.schema.items)?,
-            },
-            notices: std::mem::take(&mut notices),
+impl BenchFile {
+    pub fn read(path: &Path, options: &Options) -> Result<Self> {
+        let file = File::read(path)?;
+        Ok(Self {
+            sweep: Sweep::new(&file, &options.params)?,
+            file,
             save_outputs: options.save_outputs.clone(),
-            arrays,
-            arms,
-            reference: None,
-        }));
+        })
     }
-    let arms: Vec<_> = sweep.arms.into_iter().map(|arm| arm.name).collect();
-    Ok(Job { reference: arms.first().filter(|_| compared).cloned(), arms, workloads })
-}
 
-/// Every distinct pipeline of a bench file's sweep. Needs no device.
-pub(crate) fn kernels(path: &Path, options: &Options) -> Result<Vec<Variant>> {
-    let file = File::read(path)?;
-    let sweep = Sweep::new(&file, &options.params)?;
-    let mut variants = IndexSet::new();
-    for tuned in &sweep.arms {
-        for point in &sweep.cases {
-            for pass in &file.schema.arm[tuned.arm].pass {
-                variants.insert(Variant::of(Scope { file: &file, point: &joined(point, tuned) }, pass)?);
+    /// Every arm's name, in the file's order.
+    pub fn arms(&self) -> Vec<&str> {
+        self.sweep.arms.iter().map(|arm| arm.name.as_str()).collect()
+    }
+
+    /// Every distinct pipeline of the sweep. Needs no device.
+    fn recipes(&self) -> Result<IndexSet<Recipe>> {
+        let mut recipes = IndexSet::new();
+        for tuned in &self.sweep.arms {
+            for point in &self.sweep.cases {
+                for pass in &self.file.schema.arm[tuned.arm].pass {
+                    recipes.insert(pass.recipe(Scope { file: &self.file, point: &joined(point, tuned) })?);
+                }
             }
         }
+        Ok(recipes)
     }
-    Ok(variants.into_iter().collect())
+
+    /// Checks these arms and the reference, in every case, against their shaders and the device.
+    pub fn lineups(
+        &self,
+        chosen: &[String],
+        seed: Option<u64>,
+        limits: &Limits,
+        shaders: &mut Shaders,
+    ) -> Result<Vec<Lineup>> {
+        let Self { file, sweep, .. } = self;
+        let compared = file.data().any(|(_, data)| data.output && data.expect.is_none());
+        let leading = sweep.arms.iter().filter(|tuned| compared && tuned.arm == 0);
+        let references: Vec<_> = leading.map(|tuned| tuned.name.clone()).collect();
+        let needed: HashSet<_> = chosen.iter().chain(&references).collect();
+        let mut notices = notices(file, sweep, compared);
+        let mut reader = Reader { limits, seed: seed.unwrap_or(DEFAULT_SEED), files: HashMap::new() };
+        let (mut interfaces, mut lineups) = (Interfaces::new(shaders), Vec::new());
+        for point in &sweep.cases {
+            let scope = Scope { file, point };
+            let shared = file.data().filter(|(_, data)| !data.is_scratch());
+            let arrays = shared.map(|(name, data)| reader.array(scope, name, data).map(Rc::new));
+            let (arrays, mut arms) = (arrays.collect::<Result<Vec<_>>>()?, HashMap::new());
+            for tuned in sweep.arms.iter().filter(|tuned| needed.contains(&tuned.name)) {
+                let scope = Scope { file, point: &joined(point, tuned) };
+                let builder = arm::Builder::new(scope, &mut reader, &arrays);
+                match builder.build(&file.schema.arm[tuned.arm], &mut interfaces) {
+                    Err(error @ (Error::Input(_) | Error::Interrupted)) => return Err(error),
+                    built => arms.insert(tuned.name.clone(), built.map_err(Into::into)),
+                };
+            }
+            let workload = Box::new(FileCase {
+                suite: file.name(),
+                case: point
+                    .iter()
+                    .fold(Case::default(), |case, (name, value)| case.with(name, serde_json::json!(value))),
+                arguments: arguments(&file.path, sweep, point, seed),
+                work: Work {
+                    bytes: amount(scope, &file.schema.bytes)?,
+                    items: amount(scope, &file.schema.items)?,
+                },
+                notices: std::mem::take(&mut notices),
+                save_outputs: self.save_outputs.clone(),
+                arrays,
+                arms,
+            });
+            lineups.push(Lineup { workload, arms: chosen.into(), references: references.clone() });
+        }
+        Ok(lineups)
+    }
 }
 
 fn joined(case: &Point, arm: &Tuned) -> Point {

@@ -1,8 +1,7 @@
 //! Judges one output: that the arm wrote it, and that it matches what it should.
 
 use super::array::{Array, Check, Fill};
-use crate::plan::Shape;
-use crate::suites::Mismatch;
+use crate::plan::{Mismatch, Shape};
 
 /// Poison is a legal integer or colour, so this rare a share of such elements is put down to chance.
 /// They are still compared between arms.
@@ -22,7 +21,7 @@ pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
                 )));
             }
         }
-    } else if *array.contents() == *bytes {
+    } else if *array.contents == *bytes {
         return Err(Mismatch(format!(
             "`{name}` was never written: it still holds its fill; if that is the right answer, give it `expect`"
         )));

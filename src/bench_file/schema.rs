@@ -1,23 +1,20 @@
 //! A bench file as it is written. Every value keeps its place, so that an error can name its line.
 
-use std::fmt::Display;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use indexmap::IndexMap;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::element::Element;
-use crate::plan::{Format, Language};
+use super::expression;
+use super::file::{self, Name, Named, Value, leaves};
+use super::source::{Dialect, shader_table};
+use crate::plan::{Format, Recipe, Stage};
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = files::MIB;
 
-/// A value whose form depends on its key: most take a number, an expression or a list of them.
-pub type Value = Spanned<toml::Value>;
-pub type Name = Spanned<String>;
-pub type Named<T> = IndexMap<Name, T>;
+pub type File = file::File<Schema>;
+pub type Scope<'a> = expression::Scope<'a, Schema>;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -92,27 +89,18 @@ pub struct Arm {
     pub pass: Vec<Pass>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { shader = \"a.wgsl\", bind = [], threads = 64 }")]
-pub struct Pass {
-    pub shader: Value,
-    pub entry: Option<String>,
-    pub language: Option<Language>,
-    #[serde(default)]
-    pub includes: Vec<String>,
-    #[serde(default)]
-    pub defines: Named<Value>,
-    #[serde(default)]
-    pub constants: Named<Value>,
-    pub subgroup_size: Option<Value>,
-    pub bind: Option<Value>,
-    #[serde(default)]
-    pub push: Named<Value>,
-    pub threads: Option<Value>,
-    pub groups: Option<Value>,
-    pub indirect: Option<Name>,
-    pub indirect_offset: Option<Value>,
-    pub phase: Option<String>,
+shader_table! {
+    #[serde(expecting = "a table such as { shader = \"a.wgsl\", bind = [], threads = 64 }")]
+    Pass {
+        pub bind: Option<Value>,
+        #[serde(default)]
+        pub push: Named<Value>,
+        pub threads: Option<Value>,
+        pub groups: Option<Value>,
+        pub indirect: Option<Name>,
+        pub indirect_offset: Option<Value>,
+        pub phase: Option<String>,
+    }
 }
 
 impl Data {
@@ -131,6 +119,10 @@ impl Data {
 }
 
 impl Pass {
+    pub fn recipe(&self, scope: Scope) -> Result<Recipe> {
+        self.read(scope, Dialect::BenchFile, Some(Stage::Compute), &Named::new())
+    }
+
     /// The values that decide which pipeline it runs.
     pub fn code(&self) -> impl Iterator<Item = &Value> {
         let settings = self.defines.values().chain(self.constants.values());
@@ -150,52 +142,10 @@ impl Pass {
     }
 }
 
-/// The scalars of a value, with lists and tables flattened in order.
-pub fn leaves(value: &toml::Value) -> Vec<&toml::Value> {
-    match value {
-        toml::Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        toml::Value::Table(table) => table.values().flat_map(leaves).collect(),
-        scalar => vec![scalar],
-    }
-}
-
-/// A parsed bench file.
-#[derive(Debug)]
-pub struct File {
-    pub path: PathBuf,
-    text: String,
-    pub schema: Schema,
-}
-
 impl File {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, files::read_text(path, FILE_LIMIT)?)
-    }
-
-    pub fn parse(path: &Path, text: String) -> Result<Self> {
-        let schema = toml::from_str(&text).map_err(|error| {
-            let problem = match error.message() {
-                "duplicate key" => "this is set twice; keep one, or write [[arm]] for each arm".into(),
-                "invalid type: map, expected a sequence" => {
-                    "a list is needed; write [[arm]], [[arm.pass]] or pass = [{ ... }]".into()
-                }
-                other => other.replacen("field `", "key `", 1),
-            };
-            located(path, &text, error.span().unwrap_or_default(), problem)
-        })?;
-        let file = Self { path: path.into(), text, schema };
-        file.check_names()?;
-        Ok(file)
-    }
-
-    /// An error that names and shows the line of `place`.
-    pub fn error<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
-        located(&self.path, &self.text, place.span(), problem)
-    }
-
-    /// A path that the file gives, which is relative to the file.
-    pub fn beside(&self, path: &str) -> PathBuf {
-        self.path.with_file_name("").join(path.replace('\\', "/"))
+        let file = Self::parse(path, files::read_text(path, FILE_LIMIT)?)?;
+        file.check_names().map(|()| file)
     }
 
     /// What results call it: its `name`, or its own name, or its folder's if that is `bench.toml`.
@@ -244,23 +194,5 @@ impl File {
             return whole("nothing to check; give `output = true` to a buffer or image that the arms write");
         }
         Ok(())
-    }
-}
-
-fn located(path: &Path, text: &str, span: Range<usize>, problem: impl Display) -> Error {
-    let before = text.as_bytes().iter().take(span.start).filter(|&&byte| byte == b'\n').count();
-    let line = text.lines().nth(before).unwrap_or_default().trim();
-    Error::Input(format!("{}:{}: {problem}\n    {line:.200}", path.display(), before + 1))
-}
-
-/// The end of a sentence about an unknown name: the nearest known one, or else all of them.
-pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<_> = known.into_iter().collect();
-    let folded = |text: &str| format!("{text:.64}").to_lowercase();
-    let distance = |other: &str| strsim::osa_distance(&folded(name), &folded(other));
-    match known.iter().min_by_key(|other| distance(other)) {
-        Some(nearest) if distance(nearest) <= name.len() / 3 => format!("did you mean `{nearest}`?"),
-        Some(_) => format!("use one of `{}`", known.join("`, `")),
-        None => "there are none".into(),
     }
 }

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::expression::{Point, is_variable, mentions, simplified, spell};
-use super::schema::{Arm, File, Name, Value, suggest};
+use super::file::{Name, Value, suggest};
+use super::schema::{Arm, File};
 use crate::{Error, Result};
 
 /// The most arms times cases in one run.

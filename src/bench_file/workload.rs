@@ -7,17 +7,9 @@ use std::rc::Rc;
 use super::arm::Blueprint;
 use super::array::{Array, Check};
 use super::{data_files, oracle};
-use crate::executor::Outputs;
-use crate::plan::Plan;
-use crate::results::{Case, Metrics};
-use crate::suites::{Mismatch, Planning, Work, Workload};
+use crate::error::Fault;
+use crate::plan::{Case, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload};
 use crate::{Error, Result};
-
-/// Why an arm has no plan, kept until the arm is chosen so that `--arms` can leave it out.
-pub enum Obstacle {
-    Unsupported(String),
-    Environment(String),
-}
 
 pub struct FileCase {
     pub suite: String,
@@ -28,9 +20,8 @@ pub struct FileCase {
     pub save_outputs: Option<PathBuf>,
     /// The inputs and outputs.
     pub arrays: Vec<Rc<Array>>,
-    pub arms: HashMap<String, Result<Blueprint, Obstacle>>,
-    /// The first arm that passed, and its outputs.
-    pub reference: Option<(String, Outputs)>,
+    /// Or why an arm has no plan, which costs only that arm.
+    pub arms: HashMap<String, Result<Blueprint, Fault>>,
 }
 
 impl FileCase {
@@ -38,16 +29,16 @@ impl FileCase {
         self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
     }
 
-    fn judge(&self, outputs: &Outputs) -> Result<Metrics, Mismatch> {
+    fn judge(&self, outputs: &Outputs, reference: Option<&Reference>) -> Result<Metrics, Mismatch> {
         let mut metrics = Metrics::new();
         for (array, check) in self.outputs() {
             let ours = bytes(array, outputs)?;
             if check.expected.is_none() {
                 oracle::written(array, ours)?;
             }
-            let difference = match (&check.expected, &self.reference) {
+            let difference = match (&check.expected, reference) {
                 (Some((source, wanted)), _) => oracle::compare(array, check, ours, wanted, source)?,
-                (None, Some((arm, theirs))) => {
+                (None, Some(Reference { arm, outputs: theirs })) => {
                     oracle::compare(array, check, ours, bytes(array, theirs)?, &format!("arm `{arm}`"))?
                 }
                 (None, None) => continue,
@@ -60,16 +51,49 @@ impl FileCase {
     }
 
     /// Adds a likely cause. It may lie in the reference, which is trusted only for coming first.
-    fn explain(&self, arm: &str, Mismatch(problem): Mismatch) -> Mismatch {
-        let suspects = [Some(arm), self.reference.as_ref().map(|(arm, _)| arm.as_str())];
+    fn explain(&self, arm: &str, reference: Option<&Reference>, Mismatch(problem): Mismatch) -> Mismatch {
+        let suspects = [Some(arm), reference.map(|reference| reference.arm.as_str())];
         let surplus = |arm: &str| self.arms.get(arm)?.as_ref().ok()?.surplus.as_deref();
         let mut causes: Vec<_> = suspects.into_iter().flatten().filter_map(surplus).collect();
         causes.dedup();
         let hints = causes.into_iter().map(|cause| format!(". {cause}; see that it checks its bounds"));
         Mismatch(problem + &hints.collect::<String>())
     }
+}
 
-    fn save(&self, arm: &str, outputs: &Outputs) -> Result<()> {
+impl Workload for FileCase {
+    fn suite(&self) -> &str {
+        &self.suite
+    }
+
+    fn case(&self) -> Case {
+        self.case.clone()
+    }
+
+    fn plan(&self, arm: &str, _planning: &Planning) -> Result<Draft> {
+        let built =
+            self.arms.get(arm).ok_or_else(|| Error::Input(format!("{} has no arm `{arm}`", self.suite)))?;
+        Ok(built.as_ref().map_err(Fault::clone)?.plan.clone())
+    }
+
+    fn standard(&self) -> Standard {
+        if self.outputs().all(|(_, check)| check.expected.is_some()) {
+            Standard::Expect
+        } else {
+            Standard::Reference
+        }
+    }
+
+    fn check(
+        &self,
+        arm: &str,
+        outputs: &Outputs,
+        reference: Option<&Reference>,
+    ) -> Result<Metrics, Mismatch> {
+        self.judge(outputs, reference).map_err(|mismatch| self.explain(arm, reference, mismatch))
+    }
+
+    fn save(&self, arm: &str, outputs: &Outputs, _right: bool) -> Result<()> {
         let Some(folder) = &self.save_outputs else { return Ok(()) };
         let folder = folder.join(file_name(&self.case.to_string())).join(file_name(arm));
         for (array, _) in self.outputs() {
@@ -84,34 +108,6 @@ impl FileCase {
             }
         }
         Ok(())
-    }
-}
-
-impl Workload for FileCase {
-    fn suite(&self) -> &str {
-        &self.suite
-    }
-
-    fn case(&self) -> Case {
-        self.case.clone()
-    }
-
-    fn plan(&self, arm: &str, _planning: &Planning) -> Result<Plan> {
-        match self.arms.get(arm) {
-            Some(Ok(blueprint)) => Ok(blueprint.plan()),
-            Some(Err(Obstacle::Unsupported(reason))) => Err(Error::Unsupported(reason.clone())),
-            Some(Err(Obstacle::Environment(reason))) => Err(Error::Environment(reason.clone())),
-            None => Err(Error::Input(format!("{} has no arm `{arm}`", self.suite))),
-        }
-    }
-
-    fn check(&mut self, arm: &str, outputs: &Outputs) -> Result<Result<Metrics, Mismatch>> {
-        self.save(arm, outputs)?;
-        let verdict = self.judge(outputs).map_err(|mismatch| self.explain(arm, mismatch));
-        if verdict.is_ok() && self.reference.is_none() {
-            self.reference = Some((arm.into(), outputs.clone()));
-        }
-        Ok(verdict)
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {

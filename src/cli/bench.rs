@@ -1,8 +1,8 @@
 //! `vkarms bench` and `vkarms verify`.
 
-use super::Outcome;
-use super::output::Output;
-use super::terminal::{Terminal, say};
+use super::output::Destination;
+use super::terminal::Terminal;
+use super::{Outcome, this_program};
 use crate::Result;
 use crate::bench::{Selection, Timing};
 use crate::results::{Bench, Document};
@@ -14,7 +14,7 @@ pub struct BenchArgs {
     #[command(flatten)]
     timing: Timing,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
 #[derive(clap::Args)]
@@ -22,37 +22,27 @@ pub struct VerifyArgs {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
-pub fn bench(args: BenchArgs) -> Result<Outcome> {
+pub fn bench(mut args: BenchArgs) -> Result<Outcome> {
     args.output.check()?;
-    let record = crate::bench::bench(&args.selection, &args.timing, &start(&args.selection)?)?;
+    args.selection.worker = this_program();
+    let record = crate::bench::bench(&args.selection, &args.timing, &Terminal::start())?;
     finish(record, Document::Bench, &args.output)
 }
 
-pub fn verify(args: VerifyArgs) -> Result<Outcome> {
+pub fn verify(mut args: VerifyArgs) -> Result<Outcome> {
     args.output.check()?;
-    let record = crate::bench::verify(&args.selection, &start(&args.selection)?)?;
+    args.selection.worker = this_program();
+    let record = crate::bench::verify(&args.selection, &Terminal::start())?;
     finish(record, Document::Verify, &args.output)
 }
 
-/// What comes before any command that runs the selected arms in this process.
-pub fn start(selection: &Selection) -> Result<Terminal> {
-    let terminal = Terminal::start();
-    crate::stats::try_binaries(selection, std::env::current_exe().ok(), &terminal).map(|()| terminal)
-}
-
-fn finish(record: Bench, document: fn(Bench) -> Document, output: &Output) -> Result<Outcome> {
-    let stopped = record.stopped.clone();
+fn finish(record: Bench, document: fn(Bench) -> Document, output: &Destination) -> Result<Outcome> {
+    let stopped = record.stopped.iter().map(|reason| format!("{reason}\nWhat finished before it is kept."));
+    let troubles: Vec<_> = record.errors.iter().map(ToString::to_string).chain(stopped).collect();
     let wrong = record.results.iter().filter(|result| !result.verified).count();
     output.emit(&document(record))?;
-    if wrong > 0 {
-        say(&format!("error: {wrong} wrong output(s)"));
-    }
-    if let Some(reason) = stopped {
-        say(&format!("error: {reason}\nThe cases that finished before it are kept."));
-        return Ok(Outcome::Trouble);
-    }
-    Ok(if wrong > 0 { Outcome::Wrong } else { Outcome::Fine })
+    Ok(Outcome::announce(&troubles, wrong, "wrong output(s)"))
 }

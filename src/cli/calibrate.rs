@@ -1,7 +1,7 @@
 //! `vkarms calibrate`.
 
 use super::Outcome;
-use super::output::Output;
+use super::output::Destination;
 use super::terminal::Terminal;
 use crate::Result;
 use crate::calibrate::{Options, calibrate};
@@ -12,7 +12,7 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {

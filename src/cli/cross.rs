@@ -1,7 +1,8 @@
 //! `vkarms cross`.
 
-use super::output::Output;
-use super::{Outcome, bench};
+use super::output::Destination;
+use super::terminal::Terminal;
+use super::{Outcome, this_program};
 use crate::Result;
 use crate::cross::{Options, cross};
 use crate::results::Document;
@@ -11,12 +12,13 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(mut args: Args) -> Result<Outcome> {
     args.output.check()?;
-    let record = cross(&args.options, &bench::start(&args.options.selection)?)?;
+    args.options.selection.worker = this_program();
+    let record = cross(&args.options, &Terminal::start())?;
     let troubles: Vec<_> = record.errors.iter().chain(&record.stopped).cloned().collect();
     let disagreements = record.results.iter().filter(|result| result.agree == Some(false)).count();
     args.output.emit(&Document::Cross(record))?;

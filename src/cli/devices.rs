@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Outcome;
 use super::output::{print, print_tables};
 use super::terminal::Terminal;
+use super::{Outcome, this_program};
 use crate::report::tables;
 use crate::stats::{Targets, devices};
 use crate::{Result, results};
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let options = Targets { icd: args.icd, worker: std::env::current_exe().ok(), ..Targets::default() };
+    let options = Targets { icd: args.icd, worker: this_program(), ..Targets::default() };
     let record = devices(&options, &Terminal::start())?;
     if args.json {
         print(&results::to_json(&record))?;

@@ -1,8 +1,8 @@
 //! `vkarms lowering`.
 
-use super::Outcome;
-use super::output::Output;
+use super::output::Destination;
 use super::terminal::Terminal;
+use super::{Outcome, this_program};
 use crate::Result;
 use crate::lowering::{Options, lowering};
 use crate::results::Document;
@@ -12,12 +12,12 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
 pub fn run(mut args: Args) -> Result<Outcome> {
     args.output.check()?;
-    args.options.targets.worker = std::env::current_exe().ok();
+    args.options.targets.worker = this_program();
     let record = lowering(&args.options, &Terminal::start())?;
     let troubles: Vec<_> = record.errors.iter().chain(&record.stopped).cloned().collect();
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);

@@ -15,7 +15,6 @@ mod run;
 mod stats;
 mod terminal;
 mod tightness;
-mod worker;
 
 use std::process::ExitCode;
 
@@ -63,9 +62,9 @@ enum Command {
     /// Regenerate spirv/ in a checkout
     #[command(hide = true)]
     Generate(generate::Args),
-    /// Compile pipelines for `stats` in a process that a driver may crash
+    /// Compile and run shaders for another command, in a process that they may crash
     #[command(hide = true)]
-    Worker(worker::Args),
+    Worker { version: String },
 }
 
 /// How a command that printed its results ended. The greater is the worse.
@@ -93,6 +92,11 @@ impl Outcome {
     }
 }
 
+/// The program to start as a worker.
+fn this_program() -> Option<std::path::PathBuf> {
+    std::env::current_exe().ok()
+}
+
 /// Runs the program.
 pub fn main() -> ExitCode {
     let outcome = dispatch(Command::parse()).unwrap_or_else(|error| {
@@ -118,7 +122,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Devices(args) => devices::run(args),
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),
-        Command::Worker(args) => worker::run(args),
+        Command::Worker { version } => crate::worker::serve(&version).map(|()| Outcome::Fine),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "vkarms", &mut script);

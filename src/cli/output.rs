@@ -10,7 +10,7 @@ use crate::{Error, Result, files};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
-pub struct Output {
+pub struct Destination {
     /// Print one JSON document instead of tables
     #[arg(long)]
     pub json: bool,
@@ -25,7 +25,7 @@ enum Format {
     Page,
 }
 
-impl Output {
+impl Destination {
     /// Refuses a file that could not be saved. Call it before the work starts.
     pub fn check(&self) -> Result<()> {
         self.output.iter().try_for_each(|path| format(path).and_then(|_| files::check_writable(path)))

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Outcome;
 use super::output::print;
-use super::terminal::say;
+use super::terminal::{Terminal, say};
+use super::{Outcome, this_program};
 use crate::bench::{self, Selection};
 use crate::{DeviceOptions, Result, Toolchain, files, results, suites};
 
@@ -28,18 +28,24 @@ pub struct Args {
     cases: suites::Options,
     #[command(flatten)]
     device: DeviceOptions,
+    /// Give up if one compile or one run takes this long [default: 120]
+    #[arg(long, value_name = "SECONDS", help_heading = "Device")]
+    timeout: Option<f64>,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
     args.output.as_deref().map(files::check_writable).transpose()?;
-    let output = bench::run(&Selection {
+    let selection = Selection {
         suite: Some(args.suite),
         arms: vec![args.arm],
         compilers: Vec::from_iter(args.compiler),
         cases: args.cases,
         device: args.device,
+        timeout: args.timeout,
+        worker: this_program(),
         ..Selection::default()
-    })?;
+    };
+    let output = bench::run_with_progress(&selection, &Terminal::start())?;
     output.warnings.iter().for_each(|warning| say(warning));
     if let Some(path) = &args.output {
         files::write(path, results::to_json(&output))?;

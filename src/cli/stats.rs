@@ -2,9 +2,9 @@
 
 use std::io::IsTerminal;
 
-use super::Outcome;
-use super::output::Output;
+use super::output::Destination;
 use super::terminal::{Terminal, say};
+use super::{Outcome, this_program};
 use crate::Result;
 use crate::results::Document;
 use crate::stats::{Options, stats};
@@ -14,12 +14,12 @@ pub struct Args {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
 pub fn run(mut args: Args) -> Result<Outcome> {
     args.output.check()?;
-    args.options.targets.worker = std::env::current_exe().ok();
+    args.options.targets.worker = this_program();
     let record = stats(&args.options, &Terminal::start())?;
     // On a terminal the tables show them already.
     if args.output.json || !std::io::stdout().is_terminal() {

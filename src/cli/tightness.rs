@@ -1,7 +1,7 @@
 //! `vkarms tightness`.
 
 use super::Outcome;
-use super::output::Output;
+use super::output::Destination;
 use super::terminal::Terminal;
 use crate::Result;
 use crate::results::Document;
@@ -12,7 +12,7 @@ pub struct Args {
     #[command(flatten)]
     options: TightnessOptions,
     #[command(flatten)]
-    output: Output,
+    output: Destination,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {

@@ -1,19 +1,23 @@
 //! The WebGPU executor: plans run through Dawn, in node. It knows no suite.
+//!
+//! WebGPU takes no SPIR-V, so Dawn compiles the WGSL of each module's kernel.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::executor::{Executor, Loaded, Sample};
-use crate::node::{self, Opened, Runner, Toggles};
-use crate::plan::{Constants, Dispatch, Id, Init, Kernel, Language, Limits, POISON, Plan};
-use crate::results::{Device, Pipeline};
-use crate::shader::tint::{self, Built, Unit};
+use crate::node::{DAWN_VERSION, Opened, Runner, Toggles};
+use crate::plan::{
+    Constants, Contents, Device, Executor, Id, Inspection, Kernel, Language, Limits, Loaded, Module, POISON,
+    Pass, PassKind, Plan, Sample, Subgroups,
+};
+use crate::process::Message;
+use crate::results::Adapter;
+use crate::shader::tint::{self, Made};
 use crate::shader::twin::Twins;
-use crate::shader::{Toolchain, builtin, compile};
+use crate::shader::{builtin, compile};
 use crate::{Error, Progress, Result};
 
 /// Dawn rounds timestamps to tens of microseconds unless this is off.
@@ -22,10 +26,9 @@ const QUANTIZATION: &str = "timestamp_quantization";
 pub struct Dawn {
     runner: Runner,
     opened: Opened,
-    toggles: Toggles,
     device: Device,
     twins: Twins,
-    kernels: HashMap<(Kernel, Constants), Rc<Built>>,
+    kernels: HashMap<(Kernel, Constants), Rc<Made>>,
 }
 
 impl Dawn {
@@ -37,7 +40,7 @@ impl Dawn {
         mut toggles: Toggles,
         twins: Twins,
         progress: &dyn Progress,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Adapter)> {
         if !toggles.enable.iter().chain(&toggles.disable).any(|name| name == QUANTIZATION) {
             toggles.disable.push(QUANTIZATION.into());
         }
@@ -53,42 +56,34 @@ impl Dawn {
             limits: limits(&opened, found.unwrap_or(wanted).limits.clone()),
             ..found.cloned().unwrap_or(unknown)
         };
-        Ok(Self { runner, opened, toggles, device, twins, kernels: HashMap::new() })
+        let alike = devices.iter().filter(|device| is_adapter(device, &opened)).count();
+        let adapter = Adapter {
+            version: DAWN_VERSION.into(),
+            device: device.clone(),
+            same_device: Some(is_adapter(wanted, &opened)).filter(|same| !same || alike <= 1),
+            toggles: toggles.signed(),
+        };
+        Ok((Self { runner, opened, device, twins, kernels: HashMap::new() }, adapter))
     }
 
-    /// Whether the adapter may be this Vulkan device.
-    pub fn runs_on(&self, device: &Device) -> bool {
-        is_adapter(device, &self.opened)
-    }
-
-    pub fn toggles(&self) -> &Toggles {
-        &self.toggles
-    }
-
-    /// Why WebGPU can never run a plan, if it cannot.
-    pub fn cannot_express(plan: &Plan) -> Option<String> {
-        plan.dispatches().find_map(|Dispatch { kernel, subgroup_size, .. }| match kernel {
-            _ if subgroup_size.is_some() => {
+    /// Why WebGPU can never run a pipeline, if it cannot.
+    pub fn cannot_express(kernel: &Kernel, subgroups: Subgroups) -> Option<String> {
+        match kernel {
+            _ if subgroups.size.is_some() => {
                 Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"))
             }
             Kernel::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
             Kernel::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
             Kernel::File(_) => Some(format!("{kernel} is not WGSL, which is all that WebGPU runs")),
-        })
+        }
     }
 
-    fn call(
-        &mut self,
-        op: &str,
-        mut request: Value,
-        data: &[Arc<[u8]>],
-        doing: &str,
-    ) -> Result<node::Message> {
+    fn call(&mut self, op: &str, mut request: Value, data: Vec<Contents>, doing: &str) -> Result<Message> {
         (request["op"], request["device"]) = (op.into(), self.opened.device.into());
         self.runner.call(request, data, doing)
     }
 
-    fn kernel(&mut self, Dispatch { kernel, constants, .. }: &Dispatch) -> Result<Rc<Built>> {
+    fn kernel(&mut self, Module { kernel, constants, .. }: &Module) -> Result<Rc<Made>> {
         let key = (kernel.clone(), constants.clone());
         if let Some(built) = self.kernels.get(&key) {
             return Ok(Rc::clone(built));
@@ -97,30 +92,30 @@ impl Dawn {
             Kernel::Builtin(name) => (self.twins.source(name)?, None),
             Kernel::File(source) => (compile::expand(source)?, source.entry.as_deref()),
         };
-        let unit = Unit { text: &text, entry, constants };
-        let built = Rc::new(tint::build(&mut self.runner, &self.opened, &self.toggles, &unit, true)?);
+        let built = Rc::new(tint::make(&mut self.runner, &self.opened, &text, entry, constants, true)?);
         self.kernels.insert(key, Rc::clone(&built));
         Ok(built)
     }
 
     /// The `Launch` of `tools/webgpu/runner/plan.js`.
-    fn launch(&mut self, dispatch: &Dispatch) -> Result<Value> {
-        let kernel = &dispatch.kernel;
-        let Built { module, pipeline } = &*self.kernel(dispatch)?;
+    fn launch(&mut self, plan: &Plan, pass: &Pass) -> Result<Value> {
+        let kernel = plan.pipeline(pass);
+        let Made { module, pipeline } = &*self.kernel(kernel.module())?;
         let mut entries = Vec::new();
         for placement in module.placements.iter().filter(|placement| placement.actual.is_some()) {
-            let bound = dispatch
-                .bindings
-                .iter()
-                .find(|binding| placement.answers_to(&binding.slot))
-                .ok_or_else(|| {
+            let bound = pass.bindings.iter().find(|binding| placement.answers_to(&binding.slot)).ok_or_else(
+                || {
                     let name = placement.name.as_deref().unwrap_or_default();
-                    Error::Input(format!("{} uses `{name}`, but the plan binds nothing to it", module.name))
-                })?;
+                    Error::Input(format!("{kernel} uses `{name}`, but the plan binds nothing to it"))
+                },
+            )?;
             let [group, binding] = placement.declared;
             entries.push(json!({ "group": group, "binding": binding, "resource": bound.resource }));
         }
-        let groups = dispatch.size.groups(module.reflection.workgroup_size);
+        let groups = match pass.kind {
+            PassKind::Dispatch(size) => Some(size.groups(module.reflection.workgroup_size)),
+            PassKind::IndirectDispatch { .. } => None,
+        };
         let most = self.device.limits.groups[0];
         if groups.is_some_and(|groups| groups.iter().any(|&count| count > most)) {
             return Err(Error::Unsupported(format!(
@@ -139,52 +134,42 @@ impl Executor for Dawn {
         &self.device
     }
 
-    fn compiler(&self, _plan: &Plan, _toolchain: &Toolchain) -> String {
-        "dawn".into()
+    fn is_usable(&self) -> bool {
+        !self.runner.has_ended()
     }
 
-    fn load(&mut self, plan: &Plan, _toolchain: &Toolchain) -> Result<Loaded> {
-        if let Some(reason) = Self::cannot_express(plan) {
-            return Err(Error::Unsupported(reason));
-        }
+    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
         plan.validate(&self.device.limits)
             .map_err(|error| Error::Unsupported(format!("in WebGPU, {error}")))?;
-        let launches = plan.dispatches().map(|dispatch| self.launch(dispatch)).collect::<Result<Vec<_>>>()?;
-        let (mut serialised, mut data) = (json!(plan), Vec::new());
-        for (Id(index), resource) in plan.entries() {
-            let bytes =
-                if let Init::Data(bytes) = &resource.init { Arc::clone(bytes) } else { Arc::default() };
+        let launches = plan.passes().map(|pass| self.launch(plan, pass)).collect::<Result<Vec<_>>>()?;
+        let (mut serialised, data) = (json!(plan.build(|_| Ok(()))?), plan.contents());
+        for ((index, resource), bytes) in plan.resources.iter().enumerate().zip(&data) {
             let declared = &mut serialised["resources"][index];
             (declared["bytes"], declared["data_bytes"]) = (resource.shape.bytes().into(), bytes.len().into());
-            data.push(bytes);
         }
-        let request = json!({ "plan": serialised, "launches": launches, "poison": POISON });
-        node::parse(self.call("load", request, &data, "loading a plan")?.fields["plan"].take()).map(Loaded)
+        let request = json!({ "id": id, "plan": serialised, "launches": launches, "poison": POISON });
+        self.call("load", request, data, "loading a plan").map(|_| Vec::new())
     }
 
-    fn unload(&mut self, Loaded(plan): Loaded) {
+    fn unload(&mut self, plan: Loaded) {
         // Whatever stops this stops the next request too, which reports it.
-        let _ = self.call("unload", json!({ "plan": plan }), &[], "freeing a plan");
+        let _ = self.call("unload", json!({ "plan": plan }), Vec::new(), "freeing a plan");
     }
 
-    fn execute(&mut self, Loaded(plan): Loaded) -> Result<()> {
-        self.call("execute", json!({ "plan": plan }), &[], "running a plan").map(drop)
+    fn execute(&mut self, plan: Loaded) -> Result<()> {
+        self.call("execute", json!({ "plan": plan }), Vec::new(), "running a plan").map(drop)
     }
 
-    fn read(&mut self, Loaded(plan): Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
         let request =
             json!({ "plan": plan, "resource": resource, "start": words.start * 4, "end": words.end * 4 });
-        Ok(bytemuck::pod_collect_to_vec(&self.call("read", request, &[], "reading an output")?.bytes))
+        Ok(bytemuck::pod_collect_to_vec(&self.call("read", request, Vec::new(), "reading an output")?.bytes))
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
-        let serialise = |sample: &Sample| json!({ "plan": sample.plan.0, "evict": sample.evict.map(|plan| plan.0), "spans": sample.spans });
-        let request = json!({ "samples": Vec::from_iter(samples.iter().map(serialise)) });
-        Ok(bytemuck::pod_collect_to_vec(&self.call("time", request, &[], "timing")?.bytes))
-    }
-
-    fn pipelines(&self, _plan: Loaded) -> Vec<Pipeline> {
-        Vec::new()
+        Ok(bytemuck::pod_collect_to_vec(
+            &self.call("time", json!({ "samples": samples }), Vec::new(), "timing")?.bytes,
+        ))
     }
 }
 

@@ -1,22 +1,23 @@
 //! Finds, installs and starts the script that drives Dawn, and talks to it.
 
 mod install;
-mod process;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::install::{DAWN_VERSION, Embedded};
-pub use self::process::Message;
-use self::process::Process;
+use crate::process::{Death, Message, NO_DATA, Process};
 use crate::{Error, Progress, Result};
 
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
 /// Dawn's switches, by its names.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Toggles {
     pub enable: Vec<String>,
     pub disable: Vec<String>,
@@ -41,6 +42,9 @@ pub struct Opened {
     pub description: String,
     pub features: Vec<String>,
     pub limits: BTreeMap<String, u64>,
+    /// What it was opened with.
+    #[serde(skip)]
+    pub toggles: Toggles,
 }
 
 /// A request that WebGPU turned down. The runner can take others.
@@ -83,23 +87,38 @@ impl Refusal {
             }
             RefusalKind::Memory => Error::Unsupported(format!("Dawn ran out of memory while {doing}; use a smaller case")),
             RefusalKind::Shader | RefusalKind::Validation => Error::Input(format!("Dawn refused {doing}: {message}")),
-            RefusalKind::Lost => Error::Environment(format!("Dawn lost the device while {doing}: {message}")),
+            RefusalKind::Lost => Error::Crashed(format!("Dawn lost the device while {doing}: {message}")),
             RefusalKind::Runner => Error::Environment(format!("the Dawn runner failed while {doing}: {message}")),
         }
     }
 }
 
 /// A running copy of `tools/webgpu/runner`.
-pub struct Runner(Process);
+pub struct Runner {
+    /// Or why it can take no more requests.
+    process: Result<Process, String>,
+    timeout: Duration,
+    /// The unpacked scripts, until node has loaded them.
+    scripts: Option<tempfile::TempDir>,
+}
 
 impl Runner {
     pub fn start(progress: &dyn Progress) -> Result<Self> {
-        Process::start(progress).map(Self)
+        let (timeout, node) = (timeout()?, install::node()?);
+        let package = install::package(progress)?;
+        let scripts = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+        install::unpack(scripts.path(), |name| name.starts_with("runner/") || name == "package.json")?;
+        // Dawn logs users' WGSL, which cannot hold a random name.
+        let marker = format!("reply{}", scripts.path().file_name().unwrap_or_default().display());
+        let mut command = Command::new(&node);
+        command.arg(scripts.path().join(Path::new("runner").join("main.js"))).arg(package).arg(&marker);
+        let process = Process::start(command, &marker).map_err(Error::io(&node))?;
+        Ok(Self { process: Ok(process), timeout, scripts: Some(scripts) })
     }
 
-    /// Whether it has died or been stopped.
+    /// Whether it has died, been stopped or lost its device.
     pub fn has_ended(&self) -> bool {
-        self.0.has_ended()
+        self.process.is_err()
     }
 
     /// Opens the adapter that has this Vulkan device's name, or failing that Dawn's own choice.
@@ -109,11 +128,16 @@ impl Runner {
         let enable = [&toggles.enable[..], &logging].concat();
         let request =
             json!({ "op": "open", "adapter": adapter, "enable": enable, "disable": toggles.disable });
-        parse(self.call(request, &[], "opening a device")?.fields)
+        Ok(Opened { toggles: toggles.clone(), ..self.call(request, NO_DATA, "opening a device")?.parse()? })
     }
 
     /// Makes a request. `doing` names it in errors, as in "loading a plan".
-    pub fn call(&mut self, request: Value, data: &[Arc<[u8]>], doing: &str) -> Result<Message> {
+    pub fn call(
+        &mut self,
+        request: Value,
+        data: Vec<impl AsRef<[u8]> + Send + 'static>,
+        doing: &str,
+    ) -> Result<Message> {
         self.attempt(request, data, doing)?.map_err(|refusal| refusal.into_error(doing))
     }
 
@@ -121,19 +145,40 @@ impl Runner {
     pub fn attempt(
         &mut self,
         request: Value,
-        data: &[Arc<[u8]>],
+        data: Vec<impl AsRef<[u8]> + Send + 'static>,
         doing: &str,
     ) -> Result<Result<Message, Refusal>> {
-        let mut message = self.0.exchange(request, data, doing)?;
-        Ok(match message.fields.get_mut("failure") {
-            Some(failure) => Err(parse(failure.take())?),
-            None => Ok(message),
-        })
+        #[derive(Deserialize)]
+        struct Reply {
+            failure: Option<Refusal>,
+        }
+        let process = self.process.as_mut().map_err(|why| Error::Environment(why.clone()))?;
+        process.send(&request.to_string(), data);
+        let reply = process.receive(self.timeout, &());
+        self.scripts = None;
+        let error = match reply {
+            Ok(message) => match message.parse::<Reply>()?.failure {
+                Some(refusal) if refusal.kind == RefusalKind::Lost => refusal.into_error(doing),
+                failure => return Ok(failure.map_or(Ok(message), Err)),
+            },
+            Err(Death::Crashed(how)) => Error::Crashed(format!("the Dawn runner died while {doing} ({how})")),
+            Err(Death::TimedOut | Death::Cancelled) => Error::TimedOut(format!(
+                "the Dawn runner gave no answer for {} s while {doing}, and was stopped; \
+                 if it needs longer, set VKARMS_DAWN_TIMEOUT to more seconds",
+                self.timeout.as_secs_f64()
+            )),
+        };
+        self.process = Err(error.to_string());
+        Err(error)
     }
 }
 
-/// Reads part of a reply.
-pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_json::from_value(value)
-        .map_err(|error| Error::Environment(format!("cannot read the Dawn runner's reply: {error}")))
+fn timeout() -> Result<Duration> {
+    let Some(text) = std::env::var("VKARMS_DAWN_TIMEOUT").ok().filter(|text| !text.is_empty()) else {
+        return Ok(DEFAULT_TIMEOUT);
+    };
+    let seconds = text.trim().parse().ok().filter(|seconds| *seconds > 0.0);
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
+        Error::Input(format!("VKARMS_DAWN_TIMEOUT is `{text}`; set it to a number of seconds, such as 300"))
+    })
 }

@@ -3,10 +3,18 @@
 use bytemuck::Pod;
 
 use super::{
-    Access, Binding, Capacity, Constants, Dispatch, Id, Init, Kernel, Plan, Resource, Shape, Size, Slot, Step,
+    Access, Binding, Capacity, Draft, Id, Init, Kernel, Pass, PassKind, Recipe, Resource, Shape, Size, Slot,
+    Step,
 };
 
-impl Plan {
+impl Default for Draft {
+    fn default() -> Self {
+        let (resources, pipelines, setup, reset, timed, inspect, capacities) = Default::default();
+        Self { resources, pipelines, setup, reset, timed, inspect, capacities }
+    }
+}
+
+impl Draft {
     pub fn add(&mut self, name: &str, shape: Shape, init: Init) -> Id {
         self.resources.push(Resource { name: name.into(), shape, init, output: false });
         Id(self.resources.len() - 1)
@@ -15,7 +23,7 @@ impl Plan {
     /// A buffer that starts with `data`. An empty one gets a zeroed element, so that it can be bound.
     pub fn input<T: Pod>(&mut self, name: &str, data: &[T]) -> Id {
         let bytes = (data.len().max(1) * size_of::<T>()).next_multiple_of(4) as u64;
-        self.add(name, Shape::Buffer { bytes }, Init::Data(bytemuck::cast_slice(data).into()))
+        self.add(name, Shape::Buffer { bytes }, Init::Data(bytemuck::cast_slice(data).to_vec().into()))
     }
 
     /// A poisoned buffer of `count` elements (at least one) for results between dispatches.
@@ -45,9 +53,18 @@ impl Plan {
         self.capacities.push(Capacity { name: name.into(), available, buffer, word });
     }
 
+    /// The index of a recipe among the pipelines, to which it is added if it is new.
+    pub fn recipe(&mut self, recipe: Recipe) -> usize {
+        self.pipelines.iter().position(|known| *known == recipe).unwrap_or_else(|| {
+            self.pipelines.push(recipe);
+            self.pipelines.len() - 1
+        })
+    }
+
     /// Starts a timed dispatch of a built-in kernel. Giving its size finishes it.
-    pub fn pass(&mut self, kernel: &str) -> Pass<'_> {
-        Pass { plan: self, dispatch: Dispatch::new(Kernel::Builtin(kernel.into())), timed: true }
+    pub fn pass(&mut self, kernel: &str) -> PassBuilder<'_> {
+        let pipeline = self.recipe(Kernel::Builtin(kernel.into()).into());
+        PassBuilder { plan: self, pipeline, bindings: Vec::new(), timed: true }
     }
 }
 
@@ -55,30 +72,16 @@ fn buffer_of<T>(count: u64) -> Shape {
     Shape::Buffer { bytes: (count.max(1) * size_of::<T>() as u64).next_multiple_of(4) }
 }
 
-impl Dispatch {
-    /// One workgroup of `kernel`, with nothing bound.
-    pub fn new(kernel: Kernel) -> Self {
-        Self {
-            kernel,
-            constants: Constants::new(),
-            bindings: Vec::new(),
-            push_constants: Vec::new(),
-            size: Size::Groups([1; 3]),
-            subgroup_size: None,
-            phase: None,
-        }
-    }
-}
-
 /// A dispatch under construction.
 #[must_use = "a pass joins the plan when it is given its size"]
-pub struct Pass<'a> {
-    plan: &'a mut Plan,
-    dispatch: Dispatch,
+pub struct PassBuilder<'a> {
+    plan: &'a mut Draft,
+    pipeline: usize,
+    bindings: Vec<Binding>,
     timed: bool,
 }
 
-impl Pass<'_> {
+impl PassBuilder<'_> {
     /// Binds a uniform block that holds `value`. Passes with equal values share one buffer.
     pub fn uniform<T: Pod>(self, name: &str, value: &T) -> Self {
         let data = bytemuck::bytes_of(value);
@@ -87,7 +90,7 @@ impl Pass<'_> {
         });
         let id = existing.map(|(id, _)| id).unwrap_or_else(|| {
             let shape = Shape::Buffer { bytes: data.len().next_multiple_of(16) as u64 };
-            self.plan.add(name, shape, Init::Data(data.into()))
+            self.plan.add(name, shape, Init::Data(data.to_vec().into()))
         });
         self.read(name, id)
     }
@@ -102,7 +105,7 @@ impl Pass<'_> {
 
     fn bind(mut self, name: &str, resource: Id, access: Access) -> Self {
         let slot = Slot::Name(name.into());
-        self.dispatch.bindings.push(Binding { slot, resource, sampler: None, access });
+        self.bindings.push(Binding { slot, resource, sampler: None, access });
         self
     }
 
@@ -113,28 +116,25 @@ impl Pass<'_> {
     }
 
     pub fn threads(self, threads: [u32; 3]) {
-        self.finish(Size::Threads(threads));
+        self.finish(PassKind::Dispatch(Size::Threads(threads)));
     }
 
     pub fn groups(self, groups: [u32; 3]) {
-        self.finish(Size::Groups(groups));
+        self.finish(PassKind::Dispatch(Size::Groups(groups)));
     }
 
     /// A line of threads of any length; see [`Size::Folded`].
     pub fn folded(self, threads: u64) {
-        self.finish(Size::Folded(threads));
+        self.finish(PassKind::Dispatch(Size::Folded(threads)));
     }
 
     pub fn indirect(self, buffer: Id, offset: u64) {
-        self.finish(Size::Indirect { buffer, offset });
+        self.finish(PassKind::IndirectDispatch { buffer, offset });
     }
 
-    fn finish(mut self, size: Size) {
-        self.dispatch.size = size;
-        if self.timed {
-            self.plan.timed.push(self.dispatch);
-        } else {
-            self.plan.inspect.push(Step::Dispatch(Box::new(self.dispatch)));
-        }
+    fn finish(self, kind: PassKind) {
+        let Self { plan, pipeline, bindings, timed } = self;
+        let pass = Pass { pipeline, kind, bindings, push_constants: Vec::new(), phase: None };
+        if timed { plan.timed.push(pass) } else { plan.inspect.push(Step::Pass(Box::new(pass))) }
     }
 }

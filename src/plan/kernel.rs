@@ -1,4 +1,4 @@
-//! How a plan names the code that a dispatch runs.
+//! How a draft names the code that a pass runs.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,8 +8,23 @@ use serde::{Deserialize, Serialize};
 /// Values of specialization constants or WGSL overrides, as typed, by id or by name.
 pub type Constants = BTreeMap<String, String>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
+/// What to make a pipeline from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    pub kernel: Kernel,
+    /// Built-in kernels have none.
+    pub constants: Constants,
+    pub subgroups: Subgroups,
+}
+
+/// What a compute pipeline asks of its subgroups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Subgroups {
+    /// The size that it requires.
+    pub size: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kernel {
     /// `suite/file`, or `suite/file.variant` for a variant that `glsl/suite/file.comp` declares.
     Builtin(String),
@@ -60,6 +75,46 @@ pub enum Stage {
     #[value(alias = "frag", alias = "pixel")]
     #[serde(alias = "frag", alias = "pixel")]
     Fragment,
+}
+
+impl Kernel {
+    /// A user's file.
+    pub fn source(&self) -> Option<&Source> {
+        if let Self::File(source) = self { Some(source) } else { None }
+    }
+}
+
+impl Default for Kernel {
+    fn default() -> Self {
+        Self::File(Source::default())
+    }
+}
+
+impl Subgroups {
+    /// With the size that `--wave` gives, unless it has its own.
+    pub fn or_size(mut self, size: Option<u32>) -> Self {
+        self.size = self.size.or(size);
+        self
+    }
+}
+
+impl Recipe {
+    /// Whether the two give one module, whatever they ask of subgroups.
+    pub fn is_code_of(&self, other: &Self) -> bool {
+        (&self.kernel, &self.constants) == (&other.kernel, &other.constants)
+    }
+}
+
+impl From<Kernel> for Recipe {
+    fn from(kernel: Kernel) -> Self {
+        Self { kernel, ..Self::default() }
+    }
+}
+
+impl std::fmt::Display for Recipe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.kernel.fmt(f)
+    }
 }
 
 impl std::fmt::Display for Kernel {

@@ -1,44 +1,65 @@
-//! An arm as data: resources, and steps that name a kernel and what it reads and writes.
+//! An arm as data: resources, pipelines, and passes that say what they read and write.
 //!
-//! Suites and bench files make plans; the native and Dawn executors run them.
+//! Suites and bench files make drafts, whose pipelines are recipes. Once those are built, an executor runs the plan.
 
 mod builder;
+mod case;
+mod contents;
+mod device;
+mod executor;
 mod kernel;
 mod limits;
+mod pass;
+mod pipeline;
+pub mod reflection;
 mod rules;
+mod workload;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use builder::Pass;
-pub use kernel::{Constants, Kernel, Language, Source, Stage};
-pub use limits::Limits;
+pub use self::builder::PassBuilder;
+pub use self::case::{Case, Metrics};
+pub use self::contents::Contents;
+pub use self::device::{Device, DeviceKind};
+pub use self::executor::{Executor, Loaded, Outputs, Sample};
+pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, Stage, Subgroups};
+pub use self::limits::Limits;
+pub use self::pass::{Access, Binding, Pass, PassKind, Size, Slot};
+pub use self::pipeline::{Executable, Inspection, Module, Pipeline, Placement};
+pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
+use crate::Result;
 
 /// Fills every poisoned resource before a checked run. It is a NaN as an f32 and as two f16s.
 pub const POISON: u32 = 0xFFC5_FEA5;
 
 /// Everything that one arm does for one case.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Plan {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan<P = Arc<Pipeline>> {
     pub resources: Vec<Resource>,
+    /// Each distinct pipeline that its passes run.
+    pub pipelines: Vec<P>,
     /// Runs after poisoning, before the first sample.
     pub setup: Vec<Step>,
     /// Runs before every sample, outside its time.
     pub reset: Vec<Step>,
-    /// The arm itself. Dispatches only, because WebGPU can time only a whole compute pass.
-    pub timed: Vec<Dispatch>,
+    /// The arm itself. Passes only, because WebGPU cannot time a fill or a copy.
+    pub timed: Vec<Pass>,
     /// Runs after a checked run, to produce evidence for the oracle. Never timed.
     pub inspect: Vec<Step>,
     pub capacities: Vec<Capacity>,
 }
 
+/// A plan whose pipelines are still to be built.
+pub type Draft = Plan<Recipe>;
+
 /// An index into [`Plan::resources`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Id(pub usize);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resource {
     pub name: String,
     pub shape: Shape,
@@ -47,7 +68,7 @@ pub struct Resource {
     pub output: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Shape {
     /// `bytes` is a multiple of 4, and not 0.
@@ -67,7 +88,7 @@ pub enum Shape {
 }
 
 /// Texel formats that both Vulkan and WebGPU can sample and store, under WebGPU's names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Rgba8Unorm,
@@ -77,7 +98,7 @@ pub enum Format {
     R32Uint,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Init {
     /// [`POISON`] before every checked run: the arm may not rely on the contents.
@@ -85,10 +106,10 @@ pub enum Init {
     /// Zero when the plan is loaded. What the arm leaves there carries into its next frame.
     Zero,
     /// These bytes when the plan is loaded, and zero after them. They travel beside the JSON.
-    Data(#[serde(skip)] Arc<[u8]>),
+    Data(#[serde(skip)] Contents),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Step {
     /// Sets every word of a buffer or image.
@@ -101,67 +122,11 @@ pub enum Step {
         from: Id,
         to: Id,
     },
-    Dispatch(Box<Dispatch>),
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Dispatch {
-    pub kernel: Kernel,
-    /// Specialization constants or WGSL overrides. Built-in kernels have none.
-    pub constants: Constants,
-    pub bindings: Vec<Binding>,
-    pub push_constants: Vec<u8>,
-    pub size: Size,
-    /// The subgroup size that the pipeline requires.
-    pub subgroup_size: Option<u32>,
-    /// When a plan has several phases, each run of dispatches with one name is also timed alone.
-    pub phase: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Binding {
-    pub slot: Slot,
-    pub resource: Id,
-    /// The sampler of a combined image and sampler.
-    pub sampler: Option<Id>,
-    pub access: Access,
-}
-
-/// A binding as the kernel's source declares it. Compilers may move or drop it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(untagged)]
-pub enum Slot {
-    Name(String),
-    Number { set: u32, binding: u32 },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    Read,
-    /// Writes, and perhaps reads.
-    Write,
-}
-
-/// How many workgroups a dispatch starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Size {
-    /// Enough groups to cover this many threads on each axis.
-    Threads([u32; 3]),
-    Groups([u32; 3]),
-    /// Enough groups for this many threads, folded into y past 65,535. The kernel flattens its
-    /// group id and checks its bounds.
-    Folded(u64),
-    /// Three words at this byte offset of a buffer.
-    Indirect {
-        buffer: Id,
-        offset: u64,
-    },
+    Pass(Box<Pass>),
 }
 
 /// A buffer whose right size only a run can tell. On overflow the harness plans again.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Capacity {
     pub name: String,
     /// How many entries this plan has room for.
@@ -171,7 +136,24 @@ pub struct Capacity {
     pub word: u64,
 }
 
-impl Plan {
+impl<P> Plan<P> {
+    /// The same plan with something else in each pipeline's place.
+    pub fn build<Q>(&self, build: impl FnMut(&P) -> Result<Q>) -> Result<Plan<Q>> {
+        Ok(Plan {
+            pipelines: self.pipelines.iter().map(build).collect::<Result<_>>()?,
+            resources: self.resources.clone(),
+            setup: self.setup.clone(),
+            reset: self.reset.clone(),
+            timed: self.timed.clone(),
+            inspect: self.inspect.clone(),
+            capacities: self.capacities.clone(),
+        })
+    }
+
+    pub fn pipeline(&self, pass: &Pass) -> &P {
+        &self.pipelines[pass.pipeline]
+    }
+
     pub fn resource(&self, id: Id) -> &Resource {
         &self.resources[id.0]
     }
@@ -181,11 +163,19 @@ impl Plan {
         self.resources.iter().enumerate().map(|(index, resource)| (Id(index), resource))
     }
 
-    /// Every dispatch, timed or not.
-    pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
+    /// The bytes that each resource is given when it is loaded. Most get none.
+    pub fn contents(&self) -> Vec<Contents> {
+        let contents = |resource: &Resource| {
+            if let Init::Data(data) = &resource.init { data.clone() } else { Contents::default() }
+        };
+        self.resources.iter().map(contents).collect()
+    }
+
+    /// Every pass: the timed ones, and then the rest.
+    pub fn passes(&self) -> impl Iterator<Item = &Pass> {
         let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect);
         self.timed.iter().chain(untimed.filter_map(|step| match step {
-            Step::Dispatch(dispatch) => Some(&**dispatch),
+            Step::Pass(pass) => Some(&**pass),
             _ => None,
         }))
     }
@@ -194,11 +184,11 @@ impl Plan {
     /// clears itself. Such a plan is checked on its second frame.
     pub fn carries_state(&self) -> bool {
         let restored = |id| self.reset.iter().any(|step| step.writes().contains(&id));
-        (self.timed.iter().flat_map(|dispatch| dispatch.with_access(Access::Write)))
+        (self.timed.iter().flat_map(Pass::writes))
             .any(|id| !matches!(self.resource(id).init, Init::Poison) && !restored(id))
     }
 
-    /// The runs of timed dispatches that share a phase, or nothing if there is only one.
+    /// The runs of timed passes that share a phase, or nothing if there is only one.
     pub fn phases(&self) -> Vec<(String, Range<usize>)> {
         let mut start = 0;
         let runs = self.timed.chunk_by(|a, b| a.phase == b.phase).map(|run| {
@@ -211,6 +201,14 @@ impl Plan {
     /// The device memory that the resources take, before alignment.
     pub fn bytes(&self) -> u64 {
         self.resources.iter().map(|resource| resource.shape.bytes()).sum()
+    }
+}
+
+impl Plan {
+    /// Its timed kernels, for messages.
+    pub fn name(&self) -> String {
+        let names = self.timed.iter().map(|pass| self.pipeline(pass).to_string());
+        Vec::from_iter(indexmap::IndexSet::<String>::from_iter(names)).join(", ")
     }
 }
 
@@ -241,54 +239,7 @@ impl Step {
         match self {
             Self::Fill { target, .. } => vec![*target],
             Self::Copy { to, .. } => vec![*to],
-            Self::Dispatch(dispatch) => dispatch.writes(),
-        }
-    }
-}
-
-impl Dispatch {
-    fn with_access(&self, access: Access) -> impl Iterator<Item = Id> {
-        self.bindings.iter().filter(move |b| b.access == access).map(|b| b.resource)
-    }
-
-    /// What it reads without writing, its indirect arguments included.
-    pub fn reads(&self) -> Vec<Id> {
-        let arguments = match self.size {
-            Size::Indirect { buffer, .. } => Some(buffer),
-            _ => None,
-        };
-        self.with_access(Access::Read).chain(arguments).collect()
-    }
-
-    pub fn writes(&self) -> Vec<Id> {
-        self.with_access(Access::Write).collect()
-    }
-}
-
-impl Size {
-    /// The most groups on one axis that every device allows.
-    pub const FOLD: u32 = 65_535;
-
-    /// The groups of a direct dispatch, for a kernel with this workgroup size.
-    pub fn groups(self, workgroup: [u32; 3]) -> Option<[u32; 3]> {
-        match self {
-            Self::Threads(threads) => Some([0, 1, 2].map(|i| threads[i].div_ceil(workgroup[i]))),
-            Self::Groups(groups) => Some(groups),
-            Self::Folded(threads) => {
-                let groups = threads.div_ceil(workgroup.into_iter().map(u64::from).product());
-                let rows = groups.div_ceil(Self::FOLD.into()).max(1);
-                Some([groups.div_ceil(rows), rows, 1].map(|n| n.try_into().unwrap_or(u32::MAX)))
-            }
-            Self::Indirect { .. } => None,
-        }
-    }
-}
-
-impl std::fmt::Display for Slot {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Name(name) => write!(f, "`{name}`"),
-            Self::Number { set, binding } => write!(f, "set {set} binding {binding}"),
+            Self::Pass(pass) => pass.writes(),
         }
     }
 }

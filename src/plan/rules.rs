@@ -1,31 +1,27 @@
 //! What a plan must satisfy before an executor sees it.
 
-use super::{Limits, Plan, Resource, Shape, Size};
+use super::{Limits, PassKind, Plan, Resource, Shape};
 use crate::files::MIB;
 use crate::{Error, Result};
 
-impl Plan {
+impl<P: std::fmt::Display> Plan<P> {
     /// Checks the rules that keep a plan valid on both Vulkan and WebGPU, and that it fits.
     pub fn validate(&self, limits: &Limits) -> Result<()> {
-        for dispatch in self.dispatches() {
-            let writes = dispatch.writes();
-            if let Some(id) = dispatch.reads().into_iter().find(|id| writes.contains(id)) {
+        for pass in self.passes() {
+            let (kernel, writes) = (self.pipeline(pass), pass.writes());
+            if let Some(id) = pass.reads().into_iter().find(|id| writes.contains(id)) {
                 return Err(Error::Input(format!(
-                    "{} binds `{}` both as writable and as read-only or indirect; bind it once",
-                    dispatch.kernel,
+                    "{kernel} binds `{}` both as writable and as read-only or indirect; bind it once",
                     self.resource(id).name
                 )));
             }
-        }
-        for dispatch in self.dispatches() {
-            let Size::Indirect { buffer, offset } = dispatch.size else { continue };
+            let PassKind::IndirectDispatch { buffer, offset } = pass.kind else { continue };
             let Resource { name, shape, .. } = self.resource(buffer);
             if offset % 4 != 0
                 || !matches!(shape, Shape::Buffer { bytes } if offset.saturating_add(12) <= *bytes)
             {
                 return Err(Error::Input(format!(
-                    "{}: `{name}` must be a buffer with three words at byte {offset}, to hold the dispatch's size",
-                    dispatch.kernel
+                    "{kernel}: `{name}` must be a buffer with three words at byte {offset}, to hold the dispatch's size"
                 )));
             }
         }

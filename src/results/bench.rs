@@ -1,10 +1,8 @@
 //! What `bench` and `verify` record.
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Device, Pipeline};
+use super::{Case, Device, Metrics, Pipeline};
 
 /// One run of the harness. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,8 +16,11 @@ pub struct Bench {
     pub conditions: Conditions,
     /// One entry for each arm that ran in each case.
     pub results: Vec<ArmResult>,
-    /// Arms that could not run.
+    /// Arms that could not run here, which is no failure.
     pub skipped: Vec<SkippedArm>,
+    /// Arms that should have had a result: they did not compile, crashed, timed out or ran out of memory.
+    #[serde(default)]
+    pub errors: Vec<SkippedArm>,
     /// The driver's statistics for the very pipelines that ran.
     pub pipelines: Vec<Pipeline>,
     /// Things that should make a reader careful, each with its remedy.
@@ -29,9 +30,9 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// Whether every arm that ran gave the right output.
+    /// Whether every arm that ran gave the right output, and none is among the errors.
     pub fn all_verified(&self) -> bool {
-        self.results.iter().all(|result| result.verified)
+        self.errors.is_empty() && self.results.iter().all(|result| result.verified)
     }
 }
 
@@ -61,51 +62,6 @@ pub enum Cache {
     /// A pass through a large buffer has evicted the arm's data.
     Cold,
 }
-
-/// The values that identify one workload, such as `resolution` and `lights`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Case(IndexMap<String, Value>);
-
-impl Case {
-    pub(crate) fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
-        self.0.insert(key.into(), value.into());
-        self
-    }
-
-    /// The value on one axis.
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
-    }
-
-    /// The text on one axis, or none.
-    pub(crate) fn text(&self, key: &str) -> &str {
-        self.get(key).and_then(Value::as_str).unwrap_or_default()
-    }
-
-    /// The whole number on one axis.
-    pub(crate) fn number(&self, key: &str) -> Option<u64> {
-        self.get(key)?.as_u64()
-    }
-
-    /// Every axis and its value, in the suite's order.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
-    }
-}
-
-impl std::fmt::Display for Case {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let pairs = self.iter().map(|(key, value)| match value {
-            Value::String(text) => format!("{key}={text}"),
-            other => format!("{key}={other}"),
-        });
-        f.write_str(&pairs.collect::<Vec<_>>().join(" "))
-    }
-}
-
-/// Named figures that an oracle found, such as the pairs listed or the nodes visited per ray.
-pub type Metrics = IndexMap<String, f64>;
 
 /// One arm, from one compiler, in one case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -206,4 +162,17 @@ pub struct SkippedArm {
     pub case: Case,
     /// Why.
     pub message: String,
+}
+
+/// The arm, its case and the message.
+impl std::fmt::Display for SkippedArm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{}, arm {}: {}",
+            format!("{} {}", self.suite, self.case).trim_end(),
+            self.arm,
+            self.message
+        )
+    }
 }

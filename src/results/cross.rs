@@ -22,7 +22,7 @@ pub struct Cross {
     pub skipped: Vec<SkippedArm>,
     /// Things that should make a reader careful.
     pub warnings: Vec<String>,
-    /// What kept Dawn from running an arm, or from going on. The native results are kept.
+    /// What kept either path from running an arm, or Dawn from starting. The other results are kept.
     pub errors: Vec<String>,
     /// Why the whole run stopped early, if it did. The cases that finished are kept.
     pub stopped: Option<String>,

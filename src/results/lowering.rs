@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, Device, Pipeline, Ratio, Time};
 
+/// The guards that a WGSL compiler adds, as its switches name them.
+pub(crate) const GUARDS: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
+
 /// The same kernels as shaderc, Tint and naga compile them, with each guard switched in turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]

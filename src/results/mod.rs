@@ -3,7 +3,6 @@
 mod bench;
 mod calibration;
 mod cross;
-mod device;
 mod lowering;
 mod peer;
 mod stats;
@@ -16,13 +15,12 @@ use serde::{Deserialize, Serialize};
 pub use bench::*;
 pub use calibration::*;
 pub use cross::*;
-pub use device::*;
 pub use lowering::*;
 pub use peer::*;
 pub use stats::*;
 pub use tightness::*;
 
-pub use crate::plan::Limits;
+pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics};
 use crate::{Error, Result, files};
 
 /// The version of the JSON that this build writes. It reads this and every earlier one.
@@ -101,6 +99,15 @@ pub(crate) fn to_json(body: &impl Serialize) -> String {
     }
     let envelope = Envelope { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
     serde_json::to_string(&envelope).expect("records have only string keys") + "\n"
+}
+
+/// Adds to a list what it does not hold yet.
+pub(crate) fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
 }
 
 /// The present moment, as records give it.

@@ -171,7 +171,7 @@ pub struct Pipeline {
     pub defines: BTreeMap<String, String>,
     /// The specialization constants or overrides that were set.
     pub constants: BTreeMap<String, String>,
-    /// Those that were not, with their defaults. Only `stats` records them.
+    /// Those that were not, with their defaults.
     pub default_constants: BTreeMap<String, String>,
     /// Threads in a workgroup.
     pub threads: Option<u32>,
@@ -213,6 +213,11 @@ pub struct Pipeline {
     pub notes: Vec<String>,
     /// Every statistic as the driver gave it.
     pub raw: IndexMap<String, serde_json::Value>,
+}
+
+/// The source file of a built-in kernel: its name without the variant.
+pub(crate) fn source_of(kernel: &str) -> &str {
+    kernel.split_once('.').map_or(kernel, |(file, _)| file)
 }
 
 impl Pipeline {

@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::{Compiler, Module, Placement, Toolchain, reflect};
-use crate::plan::Constants;
+use super::{Compiler, Toolchain, reflect};
+use crate::plan::{Constants, Draft, Kernel, Module, Pipeline, Placement, Plan};
+use crate::results::source_of;
 use crate::{Error, Result};
 
 #[derive(rust_embed::Embed)]
@@ -44,22 +44,12 @@ pub struct Variant {
     pub bindings: Vec<Placement>,
 }
 
-/// The SHA-256, in hexadecimal.
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// The name of every built-in kernel, sorted.
 pub fn names() -> Vec<String> {
     let name = |path: &str| Some(path.strip_prefix("shaderc/")?.strip_suffix(".spv")?.to_owned());
     let mut names: Vec<_> = Spirv::iter().filter_map(|path| name(&path)).collect();
     names.sort();
     names
-}
-
-/// The source file of a kernel: its name without the variant.
-pub fn file_of(kernel: &str) -> &str {
-    kernel.split_once('.').map_or(kernel, |(file, _)| file)
 }
 
 pub fn missing(kernel: &str) -> Error {
@@ -73,7 +63,7 @@ pub fn manifest(kernel: &str) -> Result<Manifest> {
 
 /// One compiler's manifest for a kernel's source file.
 pub fn manifest_of(compiler: Compiler, kernel: &str) -> Option<Manifest> {
-    let file = Spirv::get(&format!("{}/{}.json", Toolchain::from(compiler), file_of(kernel)))?;
+    let file = Spirv::get(&format!("{}/{}.json", Toolchain::from(compiler), source_of(kernel)))?;
     serde_json::from_slice(&file.data).ok()
 }
 
@@ -82,21 +72,25 @@ pub fn module(name: &str) -> Result<Module> {
     committed(Compiler::Shaderc, name, manifest(name)?)
 }
 
+/// The plan of a draft that has only built-in kernels, as shaderc compiled them.
+pub fn plan(draft: &Draft) -> Result<Plan> {
+    draft.build(|recipe| {
+        Ok(Pipeline { stages: vec![module(&recipe.to_string())?], subgroups: recipe.subgroups }.into())
+    })
+}
+
 /// The module that a compiler's manifest describes.
 pub fn committed(compiler: Compiler, name: &str, mut manifest: Manifest) -> Result<Module> {
     let toolchain = Toolchain::from(compiler);
     let variant = manifest.kernels.remove(name).ok_or_else(|| missing(name))?;
     let words =
         reflect::words(&Spirv::get(&format!("{toolchain}/{name}.spv")).ok_or_else(|| missing(name))?.data)?;
+    let reflection = reflect::reflect(&words, None, &Constants::new())?;
     Ok(Module {
-        name: name.into(),
-        reflection: reflect::reflect(&words, None, &Constants::new())?,
-        words,
+        kernel: Kernel::Builtin(name.into()),
         placements: variant.bindings,
-        compiler: toolchain.to_string(),
-        options: manifest.options,
         defines: variant.defines,
-        constants: Constants::new(),
         relies_on_robustness: compiler == Compiler::Tint,
+        ..Module::new(words, reflection, toolchain.to_string(), manifest.options)
     })
 }

@@ -1,15 +1,19 @@
 //! From a kernel's name to SPIR-V that is ready for a pipeline: compiling, reflecting, and the
 //! embedded modules of the built-in kernels.
 
+pub mod adapt;
 pub mod added;
+mod build;
 pub mod builtin;
 pub mod compile;
+mod external;
 pub mod generate;
+mod partner;
 pub mod reflect;
-mod resolve;
 pub mod tint;
 mod toolchain;
 pub mod twin;
 
-pub use resolve::{Module, Placement, from_wgsl, resolve};
-pub use toolchain::{Compiler, Guards, Toolchain};
+pub use self::build::{Built, Purpose, Request, build};
+pub use self::partner::pipeline;
+pub use self::toolchain::{Compiler, Guards, Toolchain};

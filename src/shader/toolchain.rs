@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Kernel, Language};
+use crate::results::GUARDS;
 use crate::{Error, Result};
 
 /// A maker of SPIR-V.
@@ -53,13 +54,12 @@ impl Default for Guards {
 }
 
 impl Guards {
-    pub(crate) const NAMES: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
     pub(crate) const NONE: Self = Self { bounds: false, loops: false, zeroing: false, division: false };
 
     /// The same with one guard off, if there is one of that name.
     pub(crate) fn without(mut self, name: &str) -> Option<Self> {
         let switches = [&mut self.bounds, &mut self.loops, &mut self.zeroing, &mut self.division];
-        *switches.into_iter().zip(Self::NAMES).find(|(_, known)| *known == name)?.0 = false;
+        *switches.into_iter().zip(GUARDS).find(|(_, known)| *known == name)?.0 = false;
         Some(self)
     }
 }
@@ -88,13 +88,12 @@ impl From<Compiler> for Toolchain {
 impl Toolchain {
     /// What compiles `kernel` when this toolchain is asked for. A user's file can only go through
     /// a compiler that reads its language.
-    pub(crate) fn label_for(&self, kernel: &Kernel) -> String {
-        let Kernel::File(source) = kernel else { return self.to_string() };
+    pub(crate) fn for_kernel(self, kernel: &Kernel) -> Self {
+        let Kernel::File(source) = kernel else { return self };
         match (super::compile::language(source), self.compiler) {
-            (Some(Language::Wgsl), Compiler::Shaderc) => "naga".into(),
-            (Some(Language::Wgsl), _) => self.to_string(),
-            (Some(Language::Spirv), _) => "spirv".into(),
-            _ => "shaderc".into(),
+            (Some(Language::Wgsl), Compiler::Shaderc) => Compiler::Naga.into(),
+            (Some(Language::Wgsl), _) => self,
+            _ => Self::default(),
         }
     }
 }
@@ -108,7 +107,7 @@ impl fmt::Display for Toolchain {
         if self.guards == Guards::NONE {
             return f.write_str("-unguarded");
         }
-        let mut off = Guards::NAMES.into_iter().filter(|name| self.guards.without(name) == Some(self.guards));
+        let mut off = GUARDS.into_iter().filter(|name| self.guards.without(name) == Some(self.guards));
         off.try_for_each(|name| write!(f, "-no-{name}"))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::builtin::{self, Manifest, digest};
+use super::builtin::{self, Manifest};
 use super::compile::{self, Expanded};
+use crate::files::digest;
 use crate::node::{DAWN_VERSION, Embedded};
 use crate::{Error, Result};
 
@@ -11,7 +12,7 @@ use crate::{Error, Result};
 pub const FOLDER: &str = "tools/webgpu";
 
 /// Where to find twins: in a folder laid out like [`FOLDER`], and else among the embedded ones.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Twins {
     pub folder: Option<PathBuf>,
 }
@@ -38,7 +39,7 @@ impl Twins {
         if let Some(reason) = manifest.exemption(kernel) {
             return Err(Error::Unsupported(reason));
         }
-        let name = format!("{}.wgsl", builtin::file_of(kernel));
+        let name = format!("{}.wgsl", crate::results::source_of(kernel));
         let missing = || Error::Unsupported(format!("{kernel} has no twin; write {FOLDER}/{name}"));
         let (path, text) = self.read(Path::new(&name))?.ok_or_else(missing)?;
         let defines = &manifest.kernels.get(kernel).ok_or_else(|| builtin::missing(kernel))?.defines;
@@ -79,8 +80,8 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::plan::{Constants, Kernel};
-    use crate::shader::{Compiler, Module, resolve};
+    use crate::plan::{Kernel, Module};
+    use crate::shader::{Compiler, Request, build};
 
     /// What a plan relies on: the workgroup size, and the names of the bindings.
     fn interface(module: &Module) -> ([u32; 3], BTreeSet<String>) {
@@ -96,9 +97,8 @@ mod tests {
             let glsl = builtin::module(name).unwrap();
             let declared = glsl.placements.iter().filter_map(|placement| placement.name.clone()).collect();
             for compiler in [Compiler::Tint, Compiler::Naga] {
-                match resolve(&Kernel::Builtin(name.clone()), &Constants::new(), &compiler.into())
-                    .map(|twin| interface(&twin))
-                {
+                let request = Request::new(&Kernel::Builtin(name.clone()).into(), compiler.into());
+                match build(&request, &()).only(&request.kernel).map(|twin| interface(&twin)) {
                     Ok((size, names))
                         if size == glsl.reflection.workgroup_size && names.is_subset(&declared) => {}
                     Ok(twin) => {

@@ -3,13 +3,10 @@
 pub mod lbvh;
 pub mod lights;
 pub mod sort;
-mod workload;
 
 use std::path::PathBuf;
 
-pub(crate) use workload::{Mismatch, Planning, Presented, Work, Workload};
-
-use crate::results::Device;
+use crate::plan::{Device, Workload};
 use crate::{Error, Result};
 
 pub(crate) const SUITES: [&Suite; 3] = [&lights::SUITE, &sort::SUITE, &lbvh::SUITE];

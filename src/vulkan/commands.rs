@@ -1,5 +1,6 @@
 //! Recording one command buffer, and running it.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 
@@ -9,16 +10,19 @@ use super::context::{Context, Owned};
 use super::failed;
 use super::memory::{Buffer, Image, Object, WHOLE_IMAGE};
 use super::program::{Call, Command, Program};
-use crate::Result;
-use crate::plan::Size;
+use crate::plan::PassKind;
+use crate::{Error, Result};
 
-/// A command buffer being recorded. `'a` keeps what it refers to alive until it has run.
+/// A command buffer being recorded. What it refers to stays borrowed for `'a`, and so alive until it has run.
 pub struct Recorder<'a> {
     context: &'a Arc<Context>,
     raw: vk::CommandBuffer,
     timestamps: Option<Owned<vk::QueryPool>>,
-    written: u32,
+    /// The queries that are still to be written.
+    unwritten: Range<u32>,
     _pool: Owned<vk::CommandPool>,
+    /// Keeps `'a` from shrinking to a single call.
+    _invariant: PhantomData<fn(&'a ()) -> &'a ()>,
 }
 
 impl<'a> Recorder<'a> {
@@ -26,6 +30,9 @@ impl<'a> Recorder<'a> {
     pub fn new(context: &'a Arc<Context>, timestamps: u32) -> Result<Self> {
         const WHAT: &str = "a command buffer";
         let device = &context.device;
+        if let Some(why) = context.abandoned.get() {
+            return Err(why.clone().into());
+        }
         // SAFETY: each object is made from the one before it, on this device, and is not shared.
         unsafe {
             let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.physical.family);
@@ -40,7 +47,14 @@ impl<'a> Recorder<'a> {
             let info =
                 vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             device.begin_command_buffer(raw, &info).map_err(failed(WHAT))?;
-            let mut recorder = Self { context, raw, timestamps: None, written: 0, _pool: pool };
+            let mut recorder = Self {
+                context,
+                raw,
+                timestamps: None,
+                unwritten: 0..timestamps,
+                _pool: pool,
+                _invariant: PhantomData,
+            };
             if timestamps > 0 {
                 let info = vk::QueryPoolCreateInfo::default()
                     .query_type(vk::QueryType::TIMESTAMP)
@@ -57,22 +71,34 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Runs it, waits, and returns the timestamps. `what` names the work if the device is lost.
+    /// Runs it, waits, and returns the timestamps. `what` names the work if it does not finish.
     pub fn submit(self, what: &str) -> Result<Vec<u64>> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         self.barrier((Stage::TRANSFER, Access::TRANSFER_WRITE), (Stage::HOST, Access::HOST_READ));
-        let device = &self.context.device;
+        let (context, device) = (self.context, &self.context.device);
         let buffers = [self.raw];
-        let mut ticks = vec![0; self.written as usize];
+        let mut ticks = vec![0; self.unwritten.start as usize];
         let queue = self.context.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: the queue is locked, and the work is over before anything it uses can be freed.
+        // SAFETY: the queue is locked, and nothing that the work uses is freed unless it is over.
         // Only queries that were written are read, since waiting for another could block for ever.
         unsafe {
             device.end_command_buffer(self.raw).map_err(failed(what))?;
             let submit = vk::SubmitInfo::default().command_buffers(&buffers);
-            device.queue_submit(*queue, &[submit], vk::Fence::null()).map_err(failed(what))?;
-            device.queue_wait_idle(*queue).map_err(failed(what))?;
-            if let Some(queries) = &self.timestamps {
+            let fence = context.own(
+                what,
+                device.create_fence(&Default::default(), None),
+                ash::Device::destroy_fence,
+            )?;
+            let limit = context.timeout.as_nanos().try_into().unwrap_or(u64::MAX);
+            let submitted = device.queue_submit(*queue, &[submit], fence.raw);
+            match submitted.and_then(|()| device.wait_for_fences(&[fence.raw], true, limit)) {
+                Ok(()) => {}
+                Err(vk::Result::TIMEOUT) => {
+                    return Err(context.abandon(Error::endless(what, context.timeout)));
+                }
+                Err(code) => return Err(context.abandon(failed(what)(code))),
+            }
+            if let Some(queries) = self.timestamps.as_ref().filter(|_| !ticks.is_empty()) {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                 device.get_query_pool_results(queries.raw, 0, &mut ticks, flags).map_err(failed(what))?;
             }
@@ -82,11 +108,11 @@ impl<'a> Recorder<'a> {
 
     /// Takes a timestamp once everything before it has finished.
     pub fn timestamp(&mut self) {
-        let queries = self.timestamps.as_ref().expect("the recorder was given room for timestamps").raw;
+        let next = self.timestamps.as_ref().zip(self.unwritten.next());
+        let (queries, index) = next.expect("the recorder was given room for every timestamp");
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
-        // SAFETY: the pool was reset in `new`, with a query for each call.
-        unsafe { self.context.device.cmd_write_timestamp(self.raw, stage, queries, self.written) };
-        self.written += 1;
+        // SAFETY: the pool was reset in `new`, and this query is in it and unwritten.
+        unsafe { self.context.device.cmd_write_timestamp(self.raw, stage, queries.raw, index) };
     }
 
     /// Makes everything after it wait for everything before it.
@@ -137,11 +163,11 @@ impl<'a> Recorder<'a> {
     }
 
     fn call(&self, program: &'a Program, call: &'a Call) {
-        let (device, layout) = (&self.context.device, call.pipeline.layout.handle.raw);
+        let (device, layout) = (&self.context.device, call.compiled.layout.handle.raw);
         let point = vk::PipelineBindPoint::COMPUTE;
         // SAFETY: `Call::new` filled the sets and constants for this layout, and checked the size.
         unsafe {
-            device.cmd_bind_pipeline(self.raw, point, call.pipeline.handle.raw);
+            device.cmd_bind_pipeline(self.raw, point, call.compiled.handle.raw);
             if !call.sets.is_empty() {
                 device.cmd_bind_descriptor_sets(self.raw, point, layout, 0, &call.sets, &[]);
             }
@@ -154,13 +180,15 @@ impl<'a> Recorder<'a> {
                     &call.push_constants,
                 );
             }
-            match call.size {
-                Size::Groups([x, y, z]) => device.cmd_dispatch(self.raw, x, y, z),
-                Size::Indirect { buffer, offset } => {
+            match call.kind {
+                PassKind::Dispatch(size) => {
+                    let [x, y, z] = size.groups(call.workgroup_size);
+                    device.cmd_dispatch(self.raw, x, y, z);
+                }
+                PassKind::IndirectDispatch { buffer, offset } => {
                     let buffer = program.objects[buffer.0].bytes().expect("plans are validated");
                     device.cmd_dispatch_indirect(self.raw, buffer.handle.raw, offset);
                 }
-                Size::Threads(_) | Size::Folded(_) => unreachable!("`Call::new` turns threads into groups"),
             }
         }
     }

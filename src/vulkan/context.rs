@@ -1,7 +1,8 @@
 //! An open device, and ownership of the objects made on it.
 
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use ash::{khr, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
@@ -10,6 +11,7 @@ use super::features::Features;
 use super::instance::Instance;
 use super::physical::{self, Physical};
 use super::{DeviceOptions, failed};
+use crate::error::Fault;
 use crate::{Error, Result};
 
 pub struct Context {
@@ -20,12 +22,16 @@ pub struct Context {
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
     /// Vulkan leaves it to us to keep two threads from submitting at once.
     pub queue: Mutex<vk::Queue>,
+    /// How long one submit may take.
+    pub timeout: Duration,
+    /// What ended its use, if work was submitted and never seen to finish. Nothing is freed after that.
+    pub abandoned: OnceLock<Fault>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     pub instance: Arc<Instance>,
 }
 
 impl Context {
-    pub fn open(options: &DeviceOptions) -> Result<Arc<Self>> {
+    pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Arc<Self>> {
         let instance = Instance::new(options.validate)?;
         let physical = physical::choose(&instance, options.device.as_deref())?;
         let mut features = Features::query(&instance, &physical, !options.no_robust);
@@ -49,13 +55,19 @@ impl Context {
             buffer_device_address: false,
             allocation_sizes: Default::default(),
         });
-        let allocator = allocator.map_err(|error| Error::Environment(format!("no allocator: {error}")))?;
+        let allocator = allocator.map_err(|error| {
+            // SAFETY: nothing has been made on the device.
+            unsafe { device.destroy_device(None) };
+            Error::Environment(format!("no allocator: {error}"))
+        })?;
         Ok(Arc::new(Self {
             statistics: (physical.info.statistics)
                 .then(|| khr::pipeline_executable_properties::Device::new(&instance.raw, &device)),
             // SAFETY: the device was created with this queue.
             queue: Mutex::new(unsafe { device.get_device_queue(physical.family, 0) }),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            timeout,
+            abandoned: OnceLock::new(),
             device,
             physical,
             features,
@@ -67,8 +79,17 @@ impl Context {
         self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Gives up on work that may still be running, and so leaks the device with all that is on it.
+    pub fn abandon(self: &Arc<Self>, why: Error) -> Error {
+        std::mem::forget(Arc::clone(self));
+        self.abandoned.get_or_init(|| why.into()).clone().into()
+    }
+
     /// Takes charge of what a `create_*` call on this device returned.
-    pub fn own<T: Copy>(
+    ///
+    /// # Safety
+    /// Nothing else may own the object, and `destroy` must be the function for its type.
+    pub unsafe fn own<T: Copy>(
         self: &Arc<Self>,
         what: &str,
         created: ash::prelude::VkResult<T>,
@@ -100,7 +121,9 @@ pub struct Owned<T: Copy> {
 
 impl<T: Copy> Drop for Owned<T> {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner, and no submit outlasts the call that made it.
-        unsafe { (self.destroy)(&self.context.device, self.raw, None) }
+        if self.context.abandoned.get().is_none() {
+            // SAFETY: this is the only owner, and every submit has finished.
+            unsafe { (self.destroy)(&self.context.device, self.raw, None) }
+        }
     }
 }

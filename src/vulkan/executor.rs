@@ -1,71 +1,65 @@
 //! Runs plans on Vulkan.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
+
+use rayon::prelude::*;
 
 use super::DeviceOptions;
 use super::commands::Recorder;
 use super::context::Context;
 use super::memory::Buffer;
-use super::pipeline::Pipeline;
+use super::pipeline::Compiled;
 use super::program::Program;
-use crate::executor::{Executor, Loaded, Sample};
-use crate::plan::{Constants, Dispatch, Id, Init, Kernel, Plan};
-use crate::results::{self, Device};
-use crate::shader::{self, Toolchain};
-use crate::{Error, Result, probes};
+use crate::Result;
+use crate::plan::{Device, Executor, Id, Init, Inspection, Loaded, Pipeline, Plan, Sample, Subgroups};
+use crate::shader::adapt;
 
 pub struct Native {
     context: Arc<Context>,
-    subgroup_size: Option<u32>,
     /// Kept for the whole run, since most cases share their pipelines.
-    pipelines: HashMap<(Kernel, Constants, Toolchain, Option<u32>), Arc<Pipeline>>,
+    compiled: HashMap<Identity, Arc<Compiled>>,
     programs: HashMap<Loaded, Program>,
-    loads: usize,
-    /// One tiny dispatch, to run between a plan's reset and its time. On NVIDIA the first dispatch
-    /// after a fill or a copy takes over a microsecond longer, which is not the arm's doing.
-    after_reset: Option<Loaded>,
+}
+
+/// All that a driver is told of a compute pipeline: its module's hash, entry point and constants, and its subgroups.
+type Identity = (String, String, Vec<(u32, Vec<u8>)>, Subgroups);
+
+fn identity(pipeline: &Pipeline) -> Identity {
+    let reflection = &pipeline.module().reflection;
+    (
+        pipeline.module().hash(),
+        reflection.entry.clone(),
+        reflection.specialization.clone(),
+        pipeline.subgroups,
+    )
 }
 
 impl Native {
-    pub fn open(options: &DeviceOptions) -> Result<Self> {
-        let context = Context::open(options)?;
-        let device = &context.physical.info;
-        if device.timestamp_period_ns.is_none() {
-            return Err(Error::Environment(format!(
-                "{} has no usable timestamps, so arms cannot run on it; choose another with --device",
-                device.name
-            )));
+    /// `timeout` is how long one submit may take.
+    pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
+        Ok(Self {
+            context: Context::open(options, timeout)?,
+            compiled: HashMap::new(),
+            programs: HashMap::new(),
+        })
+    }
+
+    /// The notable shader features that the device does not have.
+    pub fn lacks(&self) -> Vec<String> {
+        self.context.features.lacks()
+    }
+
+    fn compile(&mut self, pipeline: &Pipeline) -> Result<Arc<Compiled>> {
+        let identity = identity(pipeline);
+        if let Some(compiled) = self.compiled.get(&identity) {
+            return Ok(Arc::clone(compiled));
         }
-        let (pipelines, programs) = (HashMap::new(), HashMap::new());
-        Ok(Self { context, subgroup_size: options.wave, pipelines, programs, loads: 0, after_reset: None })
-    }
-
-    /// Closes the device, and fails if the validation layer objects to how that went.
-    pub fn close(self) -> Result<()> {
-        let instance = Arc::clone(&self.context.instance);
-        drop(self);
-        instance.check_log()
-    }
-
-    fn pipeline(&mut self, dispatch: &Dispatch, toolchain: &Toolchain) -> Result<Arc<Pipeline>> {
-        let size = dispatch.subgroup_size.or(self.subgroup_size);
-        Ok(
-            match self.pipelines.entry((
-                dispatch.kernel.clone(),
-                dispatch.constants.clone(),
-                *toolchain,
-                size,
-            )) {
-                Entry::Occupied(entry) => Arc::clone(entry.get()),
-                Entry::Vacant(entry) => {
-                    let module = shader::resolve(&dispatch.kernel, &dispatch.constants, toolchain)?;
-                    Arc::clone(entry.insert(Arc::new(Pipeline::new(&self.context, module, size)?)))
-                }
-            },
-        )
+        let compiled =
+            Compiled::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?;
+        Ok(Arc::clone(self.compiled.entry(identity).or_insert(compiled.into())))
     }
 
     /// Gives the resources that are not poisoned their first contents.
@@ -100,25 +94,52 @@ impl Executor for Native {
         &self.context.physical.info
     }
 
-    fn compiler(&self, plan: &Plan, toolchain: &Toolchain) -> String {
-        let mut labels: Vec<_> =
-            plan.timed.iter().map(|dispatch| toolchain.label_for(&dispatch.kernel)).collect();
-        labels.sort();
-        labels.dedup();
-        labels.join(" and ")
+    fn is_usable(&self) -> bool {
+        self.context.abandoned.get().is_none()
     }
 
-    fn load(&mut self, plan: &Plan, toolchain: &Toolchain) -> Result<Loaded> {
-        plan.validate(&self.device().limits)?;
-        if !plan.reset.is_empty() && self.after_reset.is_none() {
-            self.after_reset = Some(self.load(&probes::chain(1), &Toolchain::default())?);
+    fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
+        let (mut pipeline, mut notes) = (pipeline.clone(), Vec::new());
+        let module = &mut pipeline.stages[0];
+        if !self.context.features.has_spirv_extension(adapt::RECONVERGENCE)
+            && adapt::remove_reconvergence(module)?
+        {
+            notes.push("compiled without MaximallyReconvergesKHR, which this driver lacks".into());
         }
-        let context = Arc::clone(&self.context);
-        let program = Program::new(&context, plan, |dispatch| self.pipeline(dispatch, toolchain))?;
+        if adapt::separate_clashes(module)? {
+            notes.push("descriptors of different types shared a binding, and were moved apart".into());
+        }
+        let inspection = Compiled::new(&self.context, &pipeline, representations)?.inspection;
+        if representations
+            && inspection.executable.as_ref().is_none_or(|found| found.representations.is_empty())
+        {
+            notes.push("this driver offers no internal representations to save".into());
+        }
+        self.context.instance.check_log().map(|()| Inspection { notes, ..inspection })
+    }
+
+    fn prepare(&mut self, pipelines: &[Arc<Pipeline>]) {
+        let mut new: HashMap<_, _> =
+            pipelines.iter().map(|pipeline| (identity(pipeline), pipeline)).collect();
+        new.retain(|identity, _| !self.compiled.contains_key(identity));
+        let compile = |(identity, pipeline): (_, &Arc<_>)| {
+            Some((identity, Compiled::new(&self.context, pipeline, false).ok()?.into()))
+        };
+        let compiled: Vec<_> = new.into_par_iter().filter_map(compile).collect();
+        // A message from the validation layer must be laid at its own pipeline, so loading compiles them again.
+        if self.context.instance.check_log().is_ok() {
+            self.compiled.extend(compiled);
+        }
+    }
+
+    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+        plan.validate(&self.device().limits)?;
+        let compiled =
+            plan.pipelines.iter().map(|pipeline| self.compile(pipeline)).collect::<Result<Vec<_>>>()?;
+        let program = Program::new(&self.context, plan, &compiled)?;
         self.upload(plan, &program)?;
-        self.loads += 1;
-        self.programs.insert(Loaded(self.loads), program);
-        Ok(Loaded(self.loads))
+        self.programs.insert(id, program);
+        Ok(compiled.iter().map(|compiled| compiled.inspection.clone()).collect())
     }
 
     fn unload(&mut self, plan: Loaded) {
@@ -158,8 +179,7 @@ impl Executor for Native {
             let program = &self.programs[&sample.plan];
             names.insert(program.name.as_str());
             recorder.untimed(program, &program.reset);
-            let before = sample.evict.or(self.after_reset.filter(|_| !program.reset.is_empty()));
-            if let Some(before) = before.map(|before| &self.programs[&before]) {
+            if let Some(before) = sample.before.map(|before| &self.programs[&before]) {
                 recorder.drain();
                 recorder.timed(before, 0..before.timed.len());
             }
@@ -177,33 +197,30 @@ impl Executor for Native {
         Ok(ticks.as_chunks().0.to_vec())
     }
 
-    fn pipelines(&self, plan: Loaded) -> Vec<results::Pipeline> {
-        let calls = self.programs[&plan].timed.iter();
-        let distinct: indexmap::IndexMap<_, _> =
-            calls.map(|call| (call.pipeline.handle.raw, &call.pipeline.row)).collect();
-        distinct.into_values().cloned().collect()
+    fn close(self: Box<Self>) -> Result<()> {
+        let instance = Arc::clone(&self.context.instance);
+        drop(self);
+        instance.check_log()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::plan::Draft;
+    use crate::shader::builtin;
 
     #[test]
     fn validation_passes_derived_barriers_and_catches_a_missing_one() {
         let options = DeviceOptions { validate: true, ..DeviceOptions::default() };
-        let mut native = Native::open(&options).unwrap();
-        let chain = native.load(&probes::chain(3), &Toolchain::default()).unwrap();
-        native.execute(chain).unwrap();
-        assert_eq!(native.read(chain, Id(0), 0..1).unwrap(), [3]);
-
+        let (mut native, copies) = (Native::open(&options, Duration::MAX).unwrap(), Loaded::unused());
         // The layer passes over two dispatches that both write, so the second of these only reads.
-        let mut plan = Plan::default();
+        let mut plan = Draft::default();
         let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<[u32; 4]>(name, 1));
         for [source, copy] in [[a, b], [b, c]] {
             plan.pass("harness/stream").read("source", source).write("copy", copy).folded(1);
         }
-        let copies = native.load(&plan, &Toolchain::default()).unwrap();
+        native.load(copies, &builtin::plan(&plan).unwrap()).unwrap();
         native.execute(copies).unwrap();
         native.programs.get_mut(&copies).unwrap().waits[1] = false;
         let error = native.execute(copies).unwrap_err().to_string();

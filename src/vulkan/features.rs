@@ -9,7 +9,7 @@ use ash::{amd, ext, khr, nv, vk};
 
 use super::instance::Instance;
 use super::physical::Physical;
-use crate::shader::Module;
+use crate::plan::Module;
 use crate::{Error, Result};
 
 /// Extensions that have no feature struct.
@@ -150,8 +150,8 @@ impl Features {
         this
     }
 
-    /// The start of the chain. It points into `self`, and must not outlive it.
-    pub fn head(&mut self) -> vk::PhysicalDeviceFeatures2<'static> {
+    /// The start of the chain, which points into `self`.
+    pub fn head(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
         let last = self.structs.last_mut().map(|(_, words)| words.as_mut_ptr().cast());
         vk::PhysicalDeviceFeatures2 {
             p_next: last.unwrap_or(std::ptr::null_mut()),
@@ -192,7 +192,7 @@ impl Features {
 
     /// Refuses a module that needs what the device was not opened with.
     pub fn check(&self, physical: &Physical, module: &Module) -> Result<()> {
-        let lacking = |what: &str| Err(Error::Unsupported(format!("{} needs {what}", module.name)));
+        let lacking = |what: &str| Err(Error::Unsupported(format!("it needs {what}")));
         let robustness = self.get::<vk::PhysicalDeviceRobustness2FeaturesEXT>();
         if module.relies_on_robustness && robustness.is_none_or(|r| r.robust_buffer_access2 == vk::FALSE) {
             return lacking("robustBufferAccess2, which is off or absent");

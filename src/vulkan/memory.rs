@@ -7,7 +7,7 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::context::{Context, Owned};
-use super::{failed, out_of_memory};
+use super::failed;
 use crate::plan::{Format, Resource, Shape};
 use crate::{Error, Result};
 
@@ -161,8 +161,8 @@ fn sampler(context: &Arc<Context>, what: &str, linear: bool, repeat: bool) -> Re
         .address_mode_u(address)
         .address_mode_v(address)
         .address_mode_w(address);
-    // SAFETY: it uses no optional feature.
-    context.own(what, unsafe { context.device.create_sampler(&info, None) }, ash::Device::destroy_sampler)
+    // SAFETY: it uses no optional feature, and is new.
+    unsafe { context.own(what, context.device.create_sampler(&info, None), ash::Device::destroy_sampler) }
 }
 
 impl Memory {
@@ -176,7 +176,7 @@ impl Memory {
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
         let allocation = context.allocator().allocate(&request).map_err(|error| match error {
-            AllocationError::OutOfMemory => out_of_memory(name),
+            AllocationError::OutOfMemory => Error::OutOfMemory(name.into()),
             _ => Error::Environment(format!("no memory for {name}: {error}")),
         })?;
         Ok(Self { allocation, context: Arc::clone(context) })
@@ -185,7 +185,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // It fails only for an allocation of another allocator.
-        let _ = self.context.allocator().free(std::mem::take(&mut self.allocation));
+        if self.context.abandoned.get().is_none() {
+            // It fails only for an allocation of another allocator.
+            let _ = self.context.allocator().free(std::mem::take(&mut self.allocation));
+        }
     }
 }

@@ -1,26 +1,28 @@
 //! The thin runtime on ash, and the native executor. All of the crate's `unsafe` is here.
 
 mod commands;
-pub mod context;
+mod context;
 mod executor;
-pub mod features;
-pub mod inspect;
-pub mod instance;
+mod features;
+mod graphics;
+mod instance;
+mod layout;
 mod memory;
 mod needs;
-pub mod physical;
-pub mod pipeline;
+mod physical;
+mod pipeline;
 mod program;
+mod statistics;
 
 use ash::vk;
 
 pub use executor::Native;
 
-use crate::results::Device;
+use crate::plan::Device;
 use crate::{Error, Result};
 
 /// Which device to open, and how.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, clap::Args)]
 #[command(next_help_heading = "Device")]
 #[non_exhaustive]
 pub struct DeviceOptions {
@@ -45,20 +47,18 @@ pub fn devices() -> Result<Vec<Device>> {
 }
 
 /// For `map_err`: says what the driver was doing when it failed.
-pub fn failed(doing: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
+fn failed(doing: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
     move |code| match code {
         vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost(doing.into()),
-        vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => out_of_memory(doing),
+        vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+            Error::OutOfMemory(doing.into())
+        }
         _ => Error::Environment(format!("the Vulkan driver failed ({code:?}) on {doing}")),
     }
 }
 
-fn out_of_memory(doing: &str) -> Error {
-    Error::Input(format!("the device's memory ran out on {doing}; use a smaller case or fewer arms"))
-}
-
 /// A string that the driver wrote into a fixed array.
-pub fn text(characters: &[std::ffi::c_char]) -> String {
+fn text(characters: &[std::ffi::c_char]) -> String {
     let bytes: &[u8] = bytemuck::cast_slice(characters);
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }

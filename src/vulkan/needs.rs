@@ -7,7 +7,8 @@ use rspirv::spirv::Capability;
 use super::features::Features;
 use super::physical::Physical;
 use crate::plan::Stage;
-use crate::shader::reflect::Reflection;
+use crate::plan::reflection::Reflection;
+use crate::shader::adapt::RECONVERGENCE;
 
 /// SPIR-V extensions that every Vulkan 1.1 device accepts, or that a capability stands guard for.
 const ALWAYS: [&str; 13] = [
@@ -56,8 +57,6 @@ const NOTABLE: [(&str, Capability); 9] = [
     ("ray queries", Capability::RayQueryKHR),
     ("cooperative matrices", Capability::CooperativeMatrixKHR),
 ];
-
-pub const RECONVERGENCE: &str = "SPV_KHR_maximal_reconvergence";
 
 impl Features {
     /// The notable shader features that the device does not have.

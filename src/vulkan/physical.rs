@@ -7,8 +7,7 @@ use ash::{ext, khr, vk};
 
 use super::instance::{Instance, NEWEST_API, no_device};
 use super::text;
-use crate::plan::Limits;
-use crate::results::{Device, DeviceKind};
+use crate::plan::{Device, DeviceKind, Limits};
 use crate::{Error, Result};
 
 const NVIDIA: u32 = 0x10DE;

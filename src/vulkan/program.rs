@@ -7,10 +7,11 @@ use ash::vk;
 
 use super::context::{Context, Owned};
 use super::failed;
+use super::layout::descriptor_type;
 use super::memory::Object;
-use super::pipeline::{Pipeline, descriptor_type, used_descriptors};
-use crate::plan::{Access, Binding, Dispatch, Id, Init, POISON, Plan, Size, Step};
-use crate::shader::reflect::{Descriptor, DescriptorKind};
+use super::pipeline::Compiled;
+use crate::plan::reflection::{Descriptor, DescriptorKind};
+use crate::plan::{Access, Binding, Id, Init, POISON, Pass, PassKind, Plan, Step};
 use crate::{Error, Result};
 
 pub struct Program {
@@ -36,44 +37,38 @@ pub enum Command {
 
 /// A dispatch with everything bound.
 pub struct Call {
-    pub pipeline: Arc<Pipeline>,
+    pub compiled: Arc<Compiled>,
     pub sets: Vec<vk::DescriptorSet>,
     pub push_constants: Vec<u8>,
-    /// `Groups` or `Indirect`.
-    pub size: Size,
+    pub kind: PassKind,
+    pub workgroup_size: [u32; 3],
     /// The buffers that it reads as uniform blocks.
     uniforms: Vec<Id>,
     _pool: Option<Owned<vk::DescriptorPool>>,
 }
 
 impl Program {
-    /// `pipeline` finds or compiles the pipeline of a dispatch.
-    pub fn new(
-        context: &Arc<Context>,
-        plan: &Plan,
-        mut pipeline: impl FnMut(&Dispatch) -> Result<Arc<Pipeline>>,
-    ) -> Result<Self> {
-        // An arm that is to be skipped should not take memory first.
-        plan.dispatches().try_for_each(|dispatch| pipeline(dispatch).map(drop))?;
+    /// `compiled` holds each of the plan's pipelines.
+    pub fn new(context: &Arc<Context>, plan: &Plan, compiled: &[Arc<Compiled>]) -> Result<Self> {
         let objects = plan.resources.iter().map(|resource| Object::new(context, resource));
         let objects = objects.collect::<Result<Vec<_>>>()?;
-        let mut call =
-            |dispatch: &Dispatch| Call::new(context, plan, &objects, dispatch, pipeline(dispatch)?);
-        let timed = plan.timed.iter().map(&mut call).collect::<Result<Vec<_>>>()?;
-        let mut commands = |steps: &[Step]| -> Result<Vec<Command>> {
+        let call = |pass: &Pass| {
+            let call = Call::new(context, plan, &objects, pass, Arc::clone(&compiled[pass.pipeline]));
+            call.map_err(|error| error.about(plan.pipeline(pass)))
+        };
+        let timed = plan.timed.iter().map(call).collect::<Result<Vec<_>>>()?;
+        let commands = |steps: &[Step]| -> Result<Vec<Command>> {
             let command = |step: &Step| match *step {
                 Step::Fill { target, word } => Ok(Command::Fill { target, word }),
                 Step::Copy { from, to } => Ok(Command::Copy { from, to }),
-                Step::Dispatch(ref dispatch) => call(dispatch).map(Command::Call),
+                Step::Pass(ref pass) => call(pass).map(Command::Call),
             };
             steps.iter().map(command).collect()
         };
         let poisoned = plan.entries().filter(|(_, resource)| matches!(resource.init, Init::Poison));
         let poison = poisoned.map(|(target, _)| Command::Fill { target, word: POISON });
-        let mut kernels: Vec<_> = plan.timed.iter().map(|dispatch| dispatch.kernel.to_string()).collect();
-        kernels.dedup();
         Ok(Self {
-            name: kernels.join(", "),
+            name: plan.name(),
             setup: poison.chain(commands(&plan.setup)?).collect(),
             reset: commands(&plan.reset)?,
             inspect: commands(&plan.inspect)?,
@@ -86,7 +81,7 @@ impl Program {
 }
 
 /// For each dispatch, whether it conflicts with one since the last barrier.
-fn waits(dispatches: &[Dispatch]) -> Vec<bool> {
+fn waits(dispatches: &[Pass]) -> Vec<bool> {
     let (mut read, mut written) = (HashSet::new(), HashSet::new());
     let waits = dispatches.iter().map(|dispatch| {
         let (reads, writes) = (dispatch.reads(), dispatch.writes());
@@ -106,11 +101,11 @@ fn waits(dispatches: &[Dispatch]) -> Vec<bool> {
 fn scope(plan: &Plan, timed: &[Call]) -> (vk::PipelineStageFlags, vk::AccessFlags) {
     let mut stages = vk::PipelineStageFlags::COMPUTE_SHADER;
     let mut accesses = vk::AccessFlags::SHADER_READ | vk::AccessFlags::SHADER_WRITE;
-    if timed.iter().any(|call| matches!(call.size, Size::Indirect { .. })) {
+    if timed.iter().any(|call| matches!(call.kind, PassKind::IndirectDispatch { .. })) {
         stages |= vk::PipelineStageFlags::DRAW_INDIRECT;
         accesses |= vk::AccessFlags::INDIRECT_COMMAND_READ;
     }
-    let written: HashSet<_> = plan.timed.iter().flat_map(Dispatch::writes).collect();
+    let written: HashSet<_> = plan.timed.iter().flat_map(Pass::writes).collect();
     if timed.iter().flat_map(|call| &call.uniforms).any(|id| written.contains(id)) {
         accesses |= vk::AccessFlags::UNIFORM_READ;
     }
@@ -122,51 +117,56 @@ impl Call {
         context: &Arc<Context>,
         plan: &Plan,
         objects: &[Object],
-        dispatch: &Dispatch,
-        pipeline: Arc<Pipeline>,
+        pass: &Pass,
+        compiled: Arc<Compiled>,
     ) -> Result<Self> {
-        let (module, limits) = (&pipeline.module, &context.physical.info.limits);
-        let refuse = |problem: String| Error::Input(format!("{}: {problem}", module.name));
-        let groups = dispatch.size.groups(module.reflection.workgroup_size);
-        if let Some(groups) = groups.filter(|groups| (0..3).any(|axis| groups[axis] > limits.groups[axis])) {
-            let most = limits.groups;
-            return Err(refuse(format!(
+        let (module, most) = (plan.pipeline(pass).module(), context.physical.info.limits.groups);
+        let (workgroup_size, descriptors) =
+            (module.reflection.workgroup_size, module.reflection.used_descriptors());
+        if let PassKind::Dispatch(size) = pass.kind
+            && let groups = size.groups(workgroup_size)
+            && (0..3).any(|axis| groups[axis] > most[axis])
+        {
+            return Err(Error::Input(format!(
                 "{groups:?} workgroups are more than this device's {most:?}; use a smaller case"
             )));
         }
-        let descriptors = used_descriptors(&module.reflection);
-        let (pool, sets) = allocate_sets(context, &pipeline, &descriptors)?;
+        if descriptors.iter().any(|descriptor| descriptor.count != Some(1)) {
+            return Err(Error::Unsupported(
+                "it has an array of descriptors, which an arm cannot bind".into(),
+            ));
+        }
+        let (pool, sets) = allocate_sets(context, &compiled, &descriptors)?;
         let mut uniforms = Vec::new();
         for descriptor in descriptors {
             let actual = [descriptor.set, descriptor.binding];
             let placements = module.placements.iter().filter(|placement| placement.actual == Some(actual));
             let bound =
                 |binding: &&Binding| placements.clone().any(|placement| placement.answers_to(&binding.slot));
-            let Some(binding) = dispatch.bindings.iter().find(bound) else {
+            let Some(binding) = pass.bindings.iter().find(bound) else {
                 let name =
                     placements.clone().find_map(|placement| placement.name.clone()).unwrap_or_default();
-                return Err(refuse(format!(
+                return Err(Error::Input(format!(
                     "nothing is bound to `{name}` (set, binding {actual:?}); bind it"
                 )));
             };
             let name = &plan.resource(binding.resource).name;
             write_descriptor(context, sets[descriptor.set as usize], descriptor, binding, objects)
-                .map_err(|problem| refuse(format!("`{name}` at {} {problem}", binding.slot)))?;
+                .map_err(|problem| Error::Input(format!("`{name}` at {} {problem}", binding.slot)))?;
             uniforms.extend((descriptor.kind == DescriptorKind::UniformBuffer).then_some(binding.resource));
         }
-        let mut push_constants = dispatch.push_constants.clone();
-        push_constants.resize(pipeline.layout.push_constant_bytes as usize, 0);
-        let size = groups.map_or(dispatch.size, Size::Groups);
-        Ok(Self { pipeline, sets, push_constants, size, uniforms, _pool: pool })
+        let mut push_constants = pass.push_constants.clone();
+        push_constants.resize(module.reflection.push_constant_bytes() as usize, 0);
+        Ok(Self { compiled, sets, push_constants, kind: pass.kind, workgroup_size, uniforms, _pool: pool })
     }
 }
 
 fn allocate_sets(
     context: &Arc<Context>,
-    pipeline: &Pipeline,
+    compiled: &Compiled,
     descriptors: &[&Descriptor],
 ) -> Result<(Option<Owned<vk::DescriptorPool>>, Vec<vk::DescriptorSet>)> {
-    let layouts: Vec<_> = pipeline.layout.sets.iter().map(|set| set.raw).collect();
+    let layouts: Vec<_> = compiled.layout.sets.iter().map(|set| set.raw).collect();
     if layouts.is_empty() {
         return Ok((None, Vec::new()));
     }
@@ -241,7 +241,7 @@ mod tests {
 
     #[test]
     fn only_conflicting_dispatches_wait() {
-        let mut plan = Plan::default();
+        let mut plan = crate::plan::Draft::default();
         let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<u32>(name, 4));
         plan.pass("first").read("in", a).write("out", b).groups([1; 3]);
         plan.pass("independent").read("in", a).write("out", c).groups([1; 3]);

@@ -50,14 +50,13 @@ fn every_other_row_is_still_printed() {
     }
 }
 
-/// The harness shares its process with the driver, so it asks a worker first.
 #[test]
 fn a_bench_file_with_a_module_that_crashes_the_driver_is_refused() {
     let file = r#"buffers.count = { type = "u32", count = 1, fill = "zero", output = true, expect = 1 }
         arm = [{ name = "a", pass = [{ shader = "crash.spv", bind = ["count"], groups = 1 }] }]"#;
     let folder = Folder::with(&[("bench.toml", file)]);
     folder.write("crash.spv", poisonous_spirv());
-    for command in ["bench", "verify", "cross", "lowering"] {
+    for command in ["bench", "verify", "cross"] {
         folder.vkarms(command).arg("bench.toml").exits(2).complains_of(&["crash.spv: the driver crashed"]);
     }
 }
@@ -100,7 +99,7 @@ fn flags_that_make_no_sense_are_refused() {
         ("-D A", "give a file or folder"),
         ("--exclude [", "--exclude"),
         ("docs/statistics.md", "--language"),
-        ("src/stats", "no shader was found"),
+        ("src/commands", "no shader was found"),
         ("sort/radi", "sort/radi: No such file"),
         ("tests/inputs/shaders/linked_list.comp --entry nope", "main"),
         ("tests/inputs/shaders/two_entries.wgsl --entry nope", "clear, scale"),

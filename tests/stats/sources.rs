@@ -86,7 +86,7 @@ fn a_list_gives_a_row_for_each_variant() {
     only(&record, "errors", &[("variant", "typo"), ("message", "`9`")]);
 
     folder.write("gpu/list.toml", list.replace("subgroup_size", "subgroup"));
-    folder.vkarms("stats gpu/list.toml").exits(2).complains_of(&["list.toml", "line 7", "subgroup_size"]);
+    folder.vkarms("stats gpu/list.toml").exits(2).complains_of(&["list.toml", "list.toml:7", "subgroup_size"]);
 }
 
 #[test]

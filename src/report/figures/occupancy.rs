@@ -1,14 +1,12 @@
 //! Occupancy against registers, for every pipeline in any of the results.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::LazyLock;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Figure, Gallery};
 use crate::report::plot::{Caption, scatter};
 use crate::results::{Document, Pipeline};
-use crate::shader::builtin;
 
 /// A target with more kernels than this gets a plot for each folder and compiler.
 const KERNELS: usize = 24;
@@ -84,10 +82,14 @@ fn figure(title: &str, rows: &[&Pipeline]) -> Figure {
     }
 }
 
+/// The folders of `glsl/`.
+const BUILT_IN_FOLDERS: [&str; 5] = ["calibrate", "harness", "lbvh", "lights", "sort"];
+
 /// A kernel's name, with the settings that a user's file was compiled under.
 fn variant(row: &Pipeline) -> String {
-    static BUILT_IN: LazyLock<Vec<String>> = LazyLock::new(builtin::names);
-    let built_in = BUILT_IN.contains(&row.name);
+    let suite = row.name.split_once('/').map(|(suite, _)| suite);
+    let built_in =
+        suite.is_some_and(|suite| BUILT_IN_FOLDERS.contains(&suite)) && row.relative_path.is_none();
     let settings = row.defines.iter().filter(|_| !built_in).chain(&row.constants);
     let name = match row.entry.as_str() {
         "" | "main" => row.name.clone(),

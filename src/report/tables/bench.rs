@@ -247,6 +247,9 @@ fn remarks(record: &Bench) -> Vec<String> {
     lines.extend(
         skips.into_iter().map(|(why, arms)| format!("Skipped {}: {why}.", Vec::from_iter(arms).join(", "))),
     );
+    lines.extend(
+        record.errors.iter().map(|error| format!("No result for {}", error.to_string().replace('\n', " "))),
+    );
     lines.extend(record.warnings.iter().map(|warning| format!("Warning: {warning}.")));
     lines.extend(record.stopped.iter().map(|reason| format!("Stopped early at {reason}.")));
     lines

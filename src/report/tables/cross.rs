@@ -117,7 +117,7 @@ fn notes(record: &Cross) -> Vec<String> {
             .map(|(why, arms)| format!("Not compared, {}: {why}", Vec::from_iter(arms).join(", "))),
     );
     lines.extend(record.warnings.iter().map(|warning| format!("Warning: {warning}.")));
-    lines.extend(record.errors.iter().map(|error| format!("Dawn did not run: {}", error.replace('\n', " "))));
+    lines.extend(record.errors.iter().map(|error| format!("Not run: {}", error.replace('\n', " "))));
     lines.extend(record.stopped.iter().map(|reason| format!("Stopped early at {reason}.")));
     lines
 }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
 
-use super::{Compiled, Optimise, Unit, hlsl, include};
-use crate::plan::{Constants, Language, Stage};
+use super::{Optimise, Spirv, Text, hlsl, include, tokens};
+use crate::plan::{Language, Stage};
 use crate::{Error, Result};
 
 /// Ends an include that includes itself.
@@ -18,7 +18,7 @@ const TARGETS: [(EnvVersion, &str); 3] =
 /// glslang keeps its tables of built-ins only while a compiler lives, and they are slow to make.
 static COMPILER: LazyLock<shaderc::Result<shaderc::Compiler>> = LazyLock::new(shaderc::Compiler::new);
 
-pub fn compile(unit: &Unit, constants: &Constants, optimise: Optimise) -> Result<Compiled> {
+pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
     let broken = |error: &shaderc::Error| Error::Environment(format!("shaderc cannot start: {error}"));
     let compiler = COMPILER.as_ref().map_err(broken)?;
     let kind = match unit.stage {
@@ -37,26 +37,25 @@ pub fn compile(unit: &Unit, constants: &Constants, optimise: Optimise) -> Result
                 let generator = words.get(2).map_or(0, |word| word & 0xffff);
                 let options =
                     format!("shaderc (generator {generator}) --target-env=vulkan{version_name}{flags}");
-                return Ok(Compiled {
-                    words,
-                    compiler: "shaderc".into(),
-                    options,
-                    constants: constants.clone(),
-                });
+                let optimised = optimise == Optimise::Yes;
+                return Ok(Some(Spirv { words, compiler: "shaderc", options, optimised, notes: Vec::new() }));
             }
             Err(shaderc::Error::CompilationError(_, message)) => complaint = message,
             Err(other) => complaint = other.to_string(),
         }
-        let lower = complaint.replace(&*path, "").to_lowercase();
-        if !["spir-v", "spirv", "vulkan"].iter().any(|word| lower.contains(word)) {
-            break;
-        }
+    }
+    let (options, _) = options(unit, optimise).map_err(|error| broken(&error))?;
+    let function = if unit.language == Language::Hlsl { unit.entry } else { "main" };
+    let expanded =
+        compiler.preprocess(unit.text, &path, unit.entry, Some(&options)).map(|text| text.as_text());
+    if expanded.is_ok_and(|text| !tokens(&text).windows(2).any(|pair| pair == [function, "("])) {
+        return Ok(None);
     }
     Err(super::complaint(&unit.source.path, &complaint))
 }
 
 /// The options, and the flags that would give them to glslc.
-fn options<'a>(unit: &'a Unit, optimise: Optimise) -> shaderc::Result<(CompileOptions<'a>, String)> {
+fn options<'a>(unit: &'a Text, optimise: Optimise) -> shaderc::Result<(CompileOptions<'a>, String)> {
     let (mut options, mut flags) = (CompileOptions::new()?, String::new());
     options.set_suppress_warnings();
     if optimise == Optimise::Yes {

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Compiled, SPIRV_LIMIT, Unit, names};
-use crate::plan::{Constants, Stage};
-use crate::shader::reflect;
-use crate::{Error, Result, files};
+use super::{Spirv, Text, names};
+use crate::plan::Stage;
+use crate::{Error, Result};
 
 /// What is added to the numbers of `t`, `s` and `u` registers when they would share bindings.
 pub const SHIFTS: [(&str, u32); 3] = [("t", 128), ("s", 256), ("u", 384)];
@@ -53,7 +52,7 @@ pub fn entry_points(text: &str) -> Vec<(String, Option<Stage>)> {
 }
 
 /// dxc keeps names even when it optimises.
-pub fn dxc(program: &Path, unit: &Unit, constants: &Constants) -> Result<Compiled> {
+pub fn dxc(program: &Path, unit: &Text) -> Result<Spirv> {
     let profile = match unit.stage {
         Stage::Compute => "cs",
         Stage::Vertex => "vs",
@@ -80,13 +79,7 @@ pub fn dxc(program: &Path, unit: &Unit, constants: &Constants) -> Result<Compile
     if !output.status.success() {
         return Err(super::complaint(&source.path, &String::from_utf8_lossy(&output.stderr)));
     }
-    let words = reflect::words(&files::read(&binary, SPIRV_LIMIT)?)?;
-    Ok(Compiled {
-        words,
-        compiler: "dxc".into(),
-        options: format!("dxc {flags}"),
-        constants: constants.clone(),
-    })
+    Ok(Spirv { compiler: "dxc", options: format!("dxc {flags}"), ..super::binary(&binary)? })
 }
 
 #[cfg(test)]

@@ -13,8 +13,8 @@ use std::path::{Component, Path, PathBuf};
 pub use self::names::tokens;
 pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
-use super::{Guards, reflect};
-use crate::plan::{Constants, Language, Source, Stage};
+use super::reflect;
+use crate::plan::{Language, Source, Stage};
 use crate::{Error, Result, files};
 
 /// The most that one source file, or WGSL with its imports, may hold.
@@ -25,15 +25,15 @@ const COMPLAINT_LINES: usize = 12;
 
 /// SPIR-V, and what made it.
 #[derive(Clone, Debug)]
-pub struct Compiled {
+pub struct Spirv {
     /// In the host's byte order.
     pub words: Vec<u32>,
-    /// `shaderc`, `dxc`, `naga`, or `spirv` for a binary that was only read.
-    pub compiler: String,
+    /// `shaderc`, `dxc`, or `spirv` for a binary that was only read.
+    pub compiler: &'static str,
     /// The compiler's version and options.
     pub options: String,
-    /// The constants that are still to be set as specialization constants. WGSL bakes its own in.
-    pub constants: Constants,
+    pub optimised: bool,
+    pub notes: Vec<String>,
 }
 
 /// Whether GLSL and HLSL go through the optimiser, which strips names.
@@ -44,12 +44,12 @@ pub enum Optimise {
 }
 
 /// One entry point of GLSL or HLSL, with nothing left to infer.
-struct Unit<'a> {
-    source: &'a Source,
-    text: &'a str,
-    language: Language,
-    stage: Stage,
-    entry: &'a str,
+pub struct Text<'a> {
+    pub source: &'a Source,
+    pub text: &'a str,
+    pub language: Language,
+    pub stage: Stage,
+    pub entry: &'a str,
 }
 
 /// The language that was given, or else the one that the file's name implies.
@@ -67,33 +67,11 @@ pub fn required_language(source: &Source) -> Result<Language> {
     })
 }
 
-/// Compiles a file in any language; WGSL goes through naga with these guards.
-pub fn file(source: &Source, constants: &Constants, guards: Guards, optimise: Optimise) -> Result<Compiled> {
-    match required_language(source)? {
-        Language::Spirv => {
-            let bytes = files::read(&source.path, SPIRV_LIMIT)?;
-            let words = reflect::words(&bytes).map_err(|error| in_file(&source.path, error))?;
-            Ok(Compiled {
-                words,
-                compiler: "spirv".into(),
-                options: String::new(),
-                constants: constants.clone(),
-            })
-        }
-        Language::Wgsl => Wgsl::parse(&expand(source)?)?.compile(source.entry.as_deref(), constants, guards),
-        language => {
-            let text = read_source(&source.path)?;
-            let mut entries = entry_points(source, language, &text);
-            let names: Vec<_> = entries.iter().map(|(name, _)| name.as_str()).collect();
-            // With no `main` to be seen, the compiler has the last word.
-            let chosen = if names.is_empty() { Ok(0) } else { reflect::choose_entry(&names, None) };
-            let chosen = chosen.map_err(|error| in_file(&source.path, error))?;
-            entries.push(("main".into(), stage(source, None, &[])));
-            let (entry, stage) = entries.swap_remove(chosen);
-            let stage = stage.map_err(|error| in_file(&source.path, error))?;
-            native(&Unit { source, text: &text, language, stage, entry: &entry }, constants, optimise)
-        }
-    }
+/// Reads a SPIR-V file.
+pub fn binary(path: &Path) -> Result<Spirv> {
+    let words =
+        reflect::words(&files::read(path, SPIRV_LIMIT)?).map_err(|error| error.about(path.display()))?;
+    Ok(Spirv { words, compiler: "spirv", options: String::new(), optimised: true, notes: Vec::new() })
 }
 
 /// The entry points of GLSL or HLSL text, each with its stage or why it has none. An include has
@@ -130,25 +108,27 @@ fn stage(source: &Source, marked: Option<Stage>, tokens: &[&str]) -> Result<Stag
         })
 }
 
-fn native(unit: &Unit, constants: &Constants, optimise: Optimise) -> Result<Compiled> {
-    let defines = unit.source.defines.iter().flat_map(|(name, value)| [name, value]);
-    if defines.map(String::as_str).chain([unit.entry]).any(|text| text.contains(['\0', '\n'])) {
-        let why = "a definition or entry point holds a line break or NUL; remove it";
-        return Err(in_file(&unit.source.path, Error::Input(why.into())));
-    }
-    if unit.language == Language::Hlsl
-        && let Ok(program) = which::which("dxc")
-    {
-        return hlsl::dxc(&program, unit, constants);
-    }
-    #[cfg(feature = "glsl")]
-    return glsl::compile(unit, constants, optimise);
-    #[cfg(not(feature = "glsl"))]
-    {
-        let _ = optimise;
+impl Text<'_> {
+    /// `None` if the preprocessor leaves no such entry point.
+    #[cfg_attr(not(feature = "glsl"), expect(unused_variables, reason = "only shaderc has the choice"))]
+    pub fn compile(&self, optimise: Optimise) -> Result<Option<Spirv>> {
+        let path = self.source.path.display();
+        let defines = self.source.defines.iter().flat_map(|(name, value)| [name, value]);
+        if defines.map(String::as_str).chain([self.entry]).any(|text| text.contains(['\0', '\n'])) {
+            return Err(Error::Input(format!(
+                "{path}: a definition or entry point holds a line break or NUL; remove it"
+            )));
+        }
+        if self.language == Language::Hlsl
+            && let Ok(program) = which::which("dxc")
+        {
+            return hlsl::dxc(&program, self).map(Some);
+        }
+        #[cfg(feature = "glsl")]
+        return glsl::compile(self, optimise);
+        #[cfg(not(feature = "glsl"))]
         Err(Error::Environment(format!(
-            "{}: this vkarms was built without shaderc; build it with `--features glsl`, or give it SPIR-V",
-            unit.source.path.display()
+            "{path}: this vkarms was built without shaderc; build it with `--features glsl`, or give it SPIR-V"
         )))
     }
 }
@@ -163,7 +143,7 @@ pub fn read_source(path: &Path) -> Result<String> {
     let text = files::read_text(path, TEXT_LIMIT)?;
     if text.contains('\0') {
         let why = "it is not text; save it as UTF-8, or add --language spirv if it is a binary";
-        return Err(in_file(path, Error::Input(why.into())));
+        return Err(Error::Input(why.into()).about(path.display()));
     }
     Ok(text)
 }
@@ -189,18 +169,9 @@ pub fn tidy(path: &Path) -> PathBuf {
     tidied
 }
 
-/// Puts a file's name before an error that does not have it, such as one from reflection.
-pub fn in_file(path: &Path, error: Error) -> Error {
-    match error {
-        Error::Input(why) => Error::Input(format!("{}: {why}", path.display())),
-        Error::Unsupported(why) => Error::Unsupported(format!("{}: {why}", path.display())),
-        other => other,
-    }
-}
-
 /// The start of what a compiler said, naming the file if it did not.
 fn complaint(path: &Path, said: &str) -> Error {
     let said = said.trim().lines().take(COMPLAINT_LINES).collect::<Vec<_>>().join("\n");
     let named = said.contains(&*path.to_string_lossy());
-    if named { Error::Input(said) } else { in_file(path, Error::Input(said)) }
+    if named { Error::Input(said) } else { Error::Input(said).about(path.display()) }
 }

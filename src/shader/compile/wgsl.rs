@@ -5,10 +5,10 @@ use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
-use super::{Compiled, Expanded};
-use crate::plan::{Constants, Stage};
-use crate::shader::Guards;
-use crate::shader::reflect::{SpecConstant, choose_entry, number, unsupported_stage};
+use super::Expanded;
+use crate::plan::{Constants, Module, Placement, Stage};
+use crate::shader::reflect::{SpecConstant, choose_entry, number, reflect, unsupported_stage};
+use crate::shader::{Compiler, Guards, Toolchain};
 use crate::{Error, Result};
 
 /// The major version in Cargo.toml, which naga does not report itself.
@@ -49,13 +49,6 @@ impl<'a> Wgsl<'a> {
                 other => Err(unsupported_stage(format!("{other:?}"))),
             };
             (entry.name.as_str(), stage)
-        })
-    }
-
-    /// The name, group and binding of every resource, whether or not an entry point uses it.
-    pub fn bindings(&self) -> impl Iterator<Item = (Option<&str>, [u32; 2])> {
-        self.module.global_variables.iter().filter_map(|(_, variable)| {
-            variable.binding.as_ref().map(|at| (variable.name.as_deref(), [at.group, at.binding]))
         })
     }
 
@@ -108,10 +101,7 @@ impl<'a> Wgsl<'a> {
 
     /// The values of `constants`, under the keys that WebGPU wants: the id if there is one.
     pub fn override_values(&self, constants: &Constants) -> Result<Vec<(String, f64)>> {
-        let declared = self.overrides();
-        if let Some(key) = constants.keys().find(|key| !declared.iter().any(|known| known.answers_to(key))) {
-            return Err(SpecConstant::unknown(key, &declared));
-        }
+        SpecConstant::check_known(constants, &self.overrides())?;
         let mut values = Vec::new();
         for (_, declared) in self.module.overrides.iter() {
             let constant = self.constant(declared);
@@ -127,11 +117,38 @@ impl<'a> Wgsl<'a> {
     }
 
     /// Compiles the named entry point, or the only one, with its overrides baked in and names kept.
-    pub fn compile(&self, entry: Option<&str>, constants: &Constants, guards: Guards) -> Result<Compiled> {
-        self.lower(entry, constants, guards).map_err(|error| super::in_file(&self.source.files[0], error))
+    pub fn compile(
+        &self,
+        entry: Option<&str>,
+        constants: &Constants,
+        toolchain: &Toolchain,
+    ) -> Result<Module> {
+        let (words, options) = self
+            .lower(entry, constants, toolchain.guards)
+            .map_err(|error| error.about(self.source.origin(None)))?;
+        let reflection = reflect(&words, None, &Constants::new())?;
+        let place = |(_, variable): (_, &naga::GlobalVariable)| {
+            let (name, declared) =
+                (variable.name.clone(), variable.binding.map(|at| [at.group, at.binding])?);
+            let kept = reflection
+                .descriptors
+                .iter()
+                .any(|d| d.used && [d.set, d.binding] == declared && d.name == name);
+            Some(Placement { name, declared, actual: kept.then_some(declared) })
+        };
+        let placements =
+            Placement::used_first(self.module.global_variables.iter().filter_map(place).collect());
+        let compiler = Toolchain { compiler: Compiler::Naga, ..*toolchain }.to_string();
+        Ok(Module { placements, ..Module::new(words, reflection, compiler, options) })
     }
 
-    fn lower(&self, entry: Option<&str>, constants: &Constants, guards: Guards) -> Result<Compiled> {
+    /// The SPIR-V, and the options that gave it.
+    fn lower(
+        &self,
+        entry: Option<&str>,
+        constants: &Constants,
+        guards: Guards,
+    ) -> Result<(Vec<u32>, String)> {
         let names: Vec<_> = self.entry_points().map(|(name, _)| name).collect();
         let entry = &self.module.entry_points[choose_entry(&names, entry)?];
         let values = self.override_values(constants)?.into_iter().collect();
@@ -161,7 +178,7 @@ impl<'a> Wgsl<'a> {
             state(guards.zeroing, "native"),
             state(guards.division, "checked"),
         );
-        Ok(Compiled { words, compiler: "naga".into(), options, constants: Constants::new() })
+        Ok((words, options))
     }
 }
 

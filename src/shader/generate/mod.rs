@@ -5,12 +5,11 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 use self::sources::{KernelFile, list};
-use super::builtin::{Manifest, Variant, file_of};
-use super::compile::{self, Optimise};
-use super::reflect::reflect;
+use super::builtin::{Manifest, Variant};
 use super::twin::{self, Twins};
-use super::{Compiler, Guards, Placement, from_wgsl};
-use crate::plan::{Constants, Source};
+use super::{Compiler, Request, tint};
+use crate::plan::{Constants, Kernel, Source};
+use crate::results::source_of;
 use crate::{Error, Progress, Result, files};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -68,7 +67,9 @@ pub fn generate(options: &Options, progress: &dyn Progress) -> Result<Changes> {
             {
                 let twins = Twins { folder: Some(twin::FOLDER.into()) };
                 let hash = twins.hash(&declared)?;
-                changes.stale.extend(tint.refresh(name, &hash, options, || build_twin(&twins, &declared))?);
+                changes
+                    .stale
+                    .extend(tint.refresh(name, &hash, options, || build_twin(&twins, &declared, progress))?);
             }
             Ok(())
         };
@@ -86,35 +87,41 @@ pub fn generate(options: &Options, progress: &dyn Progress) -> Result<Changes> {
 }
 
 /// A source's manifest, and its modules by kernel name.
-type Built = (Manifest, Vec<(String, Vec<u32>)>);
+type Generated = (Manifest, Vec<(String, Vec<u32>)>);
 
-fn build(file: &KernelFile, glsl: &Path) -> Result<Built> {
+fn build(file: &KernelFile, glsl: &Path) -> Result<Generated> {
     let mut manifest =
         Manifest { source_hash: file.hash.clone(), no_twin: file.no_twin.clone(), ..Manifest::default() };
-    let (mut modules, none) = (Vec::new(), Constants::new());
+    let mut modules = Vec::new();
     for (name, defines) in &file.kernels {
         let (path, includes) = (file.path.clone(), vec![glsl.into()]);
-        let source = Source { path, includes, defines: defines.clone(), ..Source::default() };
-        let compile = |optimise| {
-            compile::file(&source, &none, Guards::default(), optimise)
-                .map_err(|error| Error::Input(format!("{name}: {error}")))
-        };
-        let (named, built) = (compile(Optimise::No)?, compile(Optimise::Yes)?);
-        let bindings =
-            Placement::unmoved(&reflect(&named.words, None, &none)?, &reflect(&built.words, None, &none)?);
-        manifest.kernels.insert(name.clone(), Variant { defines: defines.clone(), bindings });
+        let kernel = Kernel::File(Source { path, includes, defines: defines.clone(), ..Source::default() });
+        let built =
+            super::build(&Request { kernel: kernel.clone(), ..Request::default() }, &()).only(&kernel);
+        let built = built.map_err(|error| Error::Input(format!("{name}: {error}")))?;
+        if let Some(note) = built.notes.first() {
+            return Err(Error::Input(format!("{name}: {note}")));
+        }
+        manifest
+            .kernels
+            .insert(name.clone(), Variant { defines: defines.clone(), bindings: built.placements });
         manifest.options = built.options;
         modules.push((name.clone(), built.words));
     }
     Ok((manifest, modules))
 }
 
-fn build_twin(twins: &Twins, declared: &Manifest) -> Result<Built> {
+fn build_twin(twins: &Twins, declared: &Manifest, progress: &dyn Progress) -> Result<Generated> {
     let mut manifest = Manifest { source_hash: twins.hash(declared)?, ..Manifest::default() };
     let mut modules = Vec::new();
     for (name, Variant { defines, .. }) in &declared.kernels {
-        let module =
-            from_wgsl(&twins.expand(name, declared)?, None, &Constants::new(), &Compiler::Tint.into())?;
+        let module = tint::compile(
+            &twins.expand(name, declared)?,
+            None,
+            &Constants::new(),
+            &Compiler::Tint.into(),
+            progress,
+        )?;
         manifest
             .kernels
             .insert(name.clone(), Variant { defines: defines.clone(), bindings: module.placements });
@@ -138,7 +145,7 @@ impl Folder {
         file: &str,
         hash: &str,
         options: &Options,
-        build: impl FnOnce() -> Result<Built>,
+        build: impl FnOnce() -> Result<Generated>,
     ) -> Result<Option<String>> {
         let module = |kernel: &str| self.0.join(format!("{kernel}.spv"));
         let fresh = self.manifest(file).is_some_and(|manifest| {
@@ -167,7 +174,7 @@ impl Folder {
     ) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         for entry in list(&self.0) {
-            let file = file_of(&entry);
+            let file = source_of(&entry);
             let declared = |kernel| self.manifest(file).is_some_and(|held| held.kernels.contains_key(kernel));
             if !chosen(file) || files.contains(&file) && entry.strip_suffix(".spv").is_none_or(declared) {
                 continue;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::shader::builtin::{Defines, digest};
+use crate::files::digest;
+use crate::shader::builtin::Defines;
 use crate::{Error, Result, files};
 
 const SOURCE_LIMIT: u64 = files::MIB;

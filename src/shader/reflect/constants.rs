@@ -42,10 +42,7 @@ impl Values {
         // Several constants may share an id, which a pipeline must give once.
         values.specialization.sort();
         values.specialization.dedup_by_key(|(id, _)| *id);
-        match given.keys().find(|key| !values.declared.iter().any(|constant| constant.answers_to(key))) {
-            Some(key) => Err(SpecConstant::unknown(key, &values.declared)),
-            None => Ok(values),
-        }
+        SpecConstant::check_known(given, &values.declared).map(|()| values)
     }
 
     pub fn get(&self, id: u32) -> Option<&[u64]> {

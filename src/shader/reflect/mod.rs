@@ -1,4 +1,4 @@
-//! What a SPIR-V module needs from a pipeline.
+//! Reads from SPIR-V what it needs from a pipeline.
 
 mod constants;
 mod parse;
@@ -13,47 +13,11 @@ use self::constants::Values;
 pub use self::constants::number;
 pub use self::parse::{EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, words};
 use self::types::Types;
+use crate::plan::reflection::{
+    Block, Descriptor, DescriptorKind, ImageType, Member, Reflection, Scalar, Varying,
+};
 use crate::plan::{Constants, Stage};
 use crate::{Error, Result};
-
-/// One entry point of a module, with its specialization constants applied.
-#[derive(Clone, Debug)]
-pub struct Reflection {
-    pub entry: String,
-    pub stage: Stage,
-    /// `[1, 1, 1]` for stages other than compute.
-    pub workgroup_size: [u32; 3],
-    /// The workgroup memory that it declares.
-    pub shared_bytes: u64,
-    /// Sorted by set and binding. Aliased variables give several entries with one binding.
-    pub descriptors: Vec<Descriptor>,
-    pub push_constants: Option<Block>,
-    /// The id and bytes of each specialization constant that was set.
-    pub specialization: Vec<(u32, Vec<u8>)>,
-    pub capabilities: Vec<rspirv::spirv::Capability>,
-    pub extensions: Vec<String>,
-    /// The major and minor version of SPIR-V.
-    pub version: (u8, u8),
-    /// Whether the workgroup size follows a specialization constant that was not set.
-    pub default_workgroup_size: bool,
-    /// Whether it has workgroup memory with an initialiser, which is a device feature.
-    pub zeroes_shared_memory: bool,
-    /// What a vertex or fragment stage reads, a location at a time.
-    pub inputs: Vec<Varying>,
-    /// What it writes.
-    pub outputs: Vec<Varying>,
-}
-
-/// A scalar or vector at one location of a stage's interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Varying {
-    pub location: u32,
-    pub component: u32,
-    pub scalar: Scalar,
-    pub count: u32,
-    /// Whether it is the second colour of dual-source blending.
-    pub second_source: bool,
-}
 
 /// A specialization constant or WGSL override that a shader declares.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,10 +43,13 @@ impl SpecConstant {
         Ok(first)
     }
 
-    pub fn unknown(key: &str, declared: &[Self]) -> Error {
+    /// Refuses a constant that is not among those `declared`.
+    pub fn check_known(given: &Constants, declared: &[Self]) -> Result<()> {
+        let is_known = |key: &&String| declared.iter().any(|constant| constant.answers_to(key));
+        let Some(key) = given.keys().find(|key| !is_known(key)) else { return Ok(()) };
         let declared: Vec<_> = declared.iter().map(Self::to_string).collect();
         let declared = if declared.is_empty() { "none".into() } else { declared.join(", ") };
-        Error::Input(format!("no specialization constant or override is `{key}`; it has {declared}"))
+        Err(Error::Input(format!("no specialization constant or override is `{key}`; it has {declared}")))
     }
 }
 
@@ -92,105 +59,6 @@ impl fmt::Display for SpecConstant {
             (Some(name), Some(id)) => write!(f, "{name} (id {id})"),
             (Some(name), None) => f.write_str(name),
             (None, id) => write!(f, "{}", id.unwrap_or_default()),
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Descriptor {
-    /// The variable's name; for a GLSL block with no instance name, its only member's, or else
-    /// the block's. `None` where names were stripped.
-    pub name: Option<String>,
-    pub set: u32,
-    pub binding: u32,
-    pub kind: DescriptorKind,
-    /// The length of the descriptor array: 1 for a single one, `None` for a runtime array.
-    pub count: Option<u32>,
-    /// Whether the entry point can reach it.
-    pub used: bool,
-    /// A storage buffer or image that is not declared read-only.
-    pub writable: bool,
-    /// The layout of a buffer.
-    pub block: Option<Block>,
-    /// The type of an image or texel buffer.
-    pub image: Option<ImageType>,
-    /// The index of an input attachment.
-    pub attachment: Option<u32>,
-    /// The variable's id in the module.
-    pub id: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DescriptorKind {
-    Sampler,
-    CombinedImageSampler,
-    SampledImage,
-    StorageImage,
-    UniformTexelBuffer,
-    StorageTexelBuffer,
-    UniformBuffer,
-    StorageBuffer,
-    InputAttachment,
-    AccelerationStructure,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ImageType {
-    /// Two-dimensional, with one layer and one sample.
-    pub plain_2d: bool,
-    pub multisampled: bool,
-    pub format: rspirv::spirv::ImageFormat,
-    /// What a read of it gives.
-    pub scalar: Scalar,
-}
-
-/// The layout of a buffer or of push constants.
-#[derive(Clone, Debug, Default)]
-pub struct Block {
-    /// The end of its last member, counting one element of a runtime array.
-    pub min_bytes: u64,
-    /// Its members, with nested structs flattened to `outer.inner`. A wrapper struct that a
-    /// compiler added is left out of the names. An array of structs gives its first element's
-    /// members, as `array[0].member`.
-    pub members: Vec<Member>,
-}
-
-/// A scalar, vector or matrix, or an array of them.
-#[derive(Clone, Debug)]
-pub struct Member {
-    pub name: String,
-    pub offset: u32,
-    pub scalar: Scalar,
-    /// The offset of each scalar from `offset`, in declaration order (matrices by column). A
-    /// runtime array gives its first element's.
-    pub components: Vec<u32>,
-}
-
-/// A scalar type and its width in bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scalar {
-    Unsigned(u32),
-    Signed(u32),
-    Float(u32),
-}
-
-impl Scalar {
-    pub fn bits(self) -> u32 {
-        let (Self::Unsigned(bits) | Self::Signed(bits) | Self::Float(bits)) = self;
-        bits
-    }
-
-    pub fn bytes(self) -> u64 {
-        (self.bits() / 8).into()
-    }
-}
-
-impl fmt::Display for Scalar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unsigned(bits) => write!(f, "u{bits}"),
-            Self::Signed(bits) => write!(f, "i{bits}"),
-            Self::Float(bits) => write!(f, "f{bits}"),
         }
     }
 }

@@ -8,33 +8,27 @@ mod strip;
 mod tests;
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::sync::Mutex;
 
 use rspirv::binary::Assemble;
 use serde_json::{Map, Value, json};
 
 use self::declarations::Declarations;
+use super::Toolchain;
 use super::added::{self, Survey};
-use super::compile::{Expanded, Wgsl, in_file};
-use super::reflect::{Reflection, choose_entry, reflect};
-use super::{Module, Placement, Toolchain};
-use crate::node::{self, DAWN_VERSION, Opened, Refusal, RefusalKind, Runner, Toggles};
-use crate::plan::{Constants, Stage};
+use super::compile::{Expanded, Wgsl};
+use super::reflect::{choose_entry, reflect};
+use crate::node::{DAWN_VERSION, Opened, Refusal, RefusalKind, Runner, Toggles};
+use crate::plan::reflection::Reflection;
+use crate::plan::{Constants, Module, Placement, Stage};
+use crate::process::NO_DATA;
 use crate::{Error, Progress, Result};
 
 /// Dawn logs this line before each module.
 const DUMP: &str = "/* Dumped SPIRV disassembly */";
 
-/// One entry point of preprocessed WGSL, with its overrides.
-pub struct Unit<'a> {
-    pub text: &'a Expanded,
-    pub entry: Option<&'a str>,
-    pub constants: &'a Constants,
-}
-
-/// What Dawn made of a unit.
-pub struct Built {
+/// What Dawn made of one entry point.
+pub struct Made {
     pub module: Module,
     /// The runner's number for the pipeline, if it was asked to keep it.
     pub pipeline: Option<usize>,
@@ -44,37 +38,30 @@ pub struct Built {
 /// so they serve the whole process. They exit when it does, since their input closes.
 static IDLE: Mutex<Vec<(Toggles, Runner, Opened)>> = Mutex::new(Vec::new());
 
-/// Compiles on an idle runner with these toggles, or on a new one.
-fn with_toggles(unit: &Unit, toggles: Toggles) -> Result<Module> {
+/// Compiles with the toolchain's guards, for Dawn's default adapter, on an idle runner or a new one.
+pub fn compile(
+    text: &Expanded,
+    entry: Option<&str>,
+    constants: &Constants,
+    toolchain: &Toolchain,
+    progress: &dyn Progress,
+) -> Result<Module> {
+    let toggles = toggles(toolchain);
     let idle = || IDLE.lock().expect("no holder panics");
     let found = idle().extract_if(.., |(known, ..)| *known == toggles).next();
     let (mut runner, device) = match found {
         Some((_, runner, device)) => (runner, device),
         None => {
-            let mut runner = Runner::start(&StandardError)?;
+            let mut runner = Runner::start(progress)?;
             let device = runner.open(None, &toggles)?;
             (runner, device)
         }
     };
-    let built = build(&mut runner, &device, &toggles, unit, false);
+    let made = make(&mut runner, &device, text, entry, constants, false);
     if !runner.has_ended() {
         idle().push((toggles, runner, device));
     }
-    Ok(built?.module)
-}
-
-/// Compiling has no caller to report to, but a download must not be silent.
-struct StandardError;
-
-impl Progress for StandardError {
-    fn notice(&self, message: &str) {
-        let _ = writeln!(std::io::stderr(), "{message}");
-    }
-}
-
-/// Compiles with the toolchain's guards, for Dawn's default adapter.
-pub fn compile(unit: &Unit, toolchain: &Toolchain) -> Result<Module> {
-    let mut module = with_toggles(unit, toggles(toolchain))?;
+    let mut module = made?.module;
     let guards = toolchain.guards;
     if guards.bounds != guards.loops {
         let mut edited = added::load(&module.words)?;
@@ -108,17 +95,17 @@ fn toggles(Toolchain { guards, clamped, .. }: &Toolchain) -> Toggles {
     }
 }
 
-/// Has `device`, which was opened with `toggles`, make a pipeline, and reads back its SPIR-V.
-pub fn build(
+/// Has `device` make a pipeline, and reads back its SPIR-V.
+pub fn make(
     runner: &mut Runner,
     device: &Opened,
-    toggles: &Toggles,
-    unit: &Unit,
+    text: &Expanded,
+    entry: Option<&str>,
+    constants: &Constants,
     keep: bool,
-) -> Result<Built> {
-    let Unit { text, entry, constants } = *unit;
+) -> Result<Made> {
     let name = text.origin(None);
-    let here = |error| in_file(&text.files[0], error);
+    let here = |error: Error| error.about(&name);
     let declared = declarations::scan(&text.text);
     let names: Vec<_> = declared.entries.iter().map(|(name, _)| name.as_str()).collect();
     let (entry, stage) = &declared.entries[choose_entry(&names, entry).map_err(here)?];
@@ -135,11 +122,12 @@ pub fn build(
         "op": "compile", "device": device.device, "code": text.text, "entry": entry, "constants": overrides,
         "render": render.as_ref().ok(), "keep": keep,
     });
-    let reply = runner.attempt(request, &[], &format!("compiling {name}"))?;
+    let reply = runner.attempt(request, NO_DATA, &format!("compiling {name}"))?;
     if !matches!(reply, Err(Refusal { kind: RefusalKind::Shader | RefusalKind::Feature, .. })) {
         render.map_err(here)?;
     }
-    let mut reply = reply.map_err(|refusal| explain(refusal, text))?;
+    let is_sound = || Wgsl::parse(text)?.compile(Some(entry), constants, &Toolchain::default());
+    let reply = reply.map_err(|refusal| explain(refusal, text, || is_sound().is_ok()))?;
 
     let unreadable =
         |why: String| Error::Environment(format!("{name}: cannot read the SPIR-V that Dawn logged: {why}"));
@@ -147,32 +135,24 @@ pub fn build(
         assemble::assemble(dump(&reply.log, *stage).ok_or_else(|| unreadable("there is none".into()))?)
             .map_err(unreadable)?;
     let reflection = reflect(&words, None, &Constants::new()).map_err(here)?;
-    let switched = Some(toggles.signed().join(" ")).filter(|list| !list.is_empty()).unwrap_or("none".into());
+    let switched =
+        Some(device.toggles.signed().join(" ")).filter(|list| !list.is_empty()).unwrap_or("none".into());
+    let adapter = device.id.trim_matches('-');
+    let options = format!("Dawn {DAWN_VERSION} (npm webgpu) for {adapter}, names kept, toggles: {switched}");
     let module = Module {
         placements: placements(&declared, &words, &reflection).map_err(here)?,
-        name,
-        words,
-        reflection,
-        compiler: "tint".into(),
-        options: format!(
-            "Dawn {DAWN_VERSION} (npm webgpu) for {}, names kept, toggles: {switched}",
-            device.id.trim_matches('-')
-        ),
-        defines: Default::default(),
-        constants: constants.clone(),
         relies_on_robustness: true,
+        ..Module::new(words, reflection, "tint".into(), options)
     };
-    Ok(Built { module, pipeline: node::parse(reply.fields["pipeline"].take())? })
+    Ok(Made { module, pipeline: reply.parse::<Value>()?["pipeline"].as_u64().map(|number| number as usize) })
 }
 
-fn explain(refusal: Refusal, text: &Expanded) -> Error {
+fn explain(refusal: Refusal, text: &Expanded, is_sound: impl Fn() -> bool) -> Error {
     let place = text.origin(refusal.line.filter(|line| *line > 0));
     match refusal.kind {
         RefusalKind::Shader => Error::Input(format!("{place}: {}", refusal.message)),
-        // The shader is sound, and this adapter is too small for it.
-        RefusalKind::Validation if refusal.message.contains("the maximum") => {
-            Error::Unsupported(refusal.into_error(&place).to_string())
-        }
+        // Tint took the module and naga the whole pipeline, so it is this adapter that cannot.
+        RefusalKind::Validation if is_sound() => Error::Unsupported(refusal.into_error(&place).to_string()),
         _ => refusal.into_error(&place),
     }
 }

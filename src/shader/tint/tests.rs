@@ -31,7 +31,7 @@ fn expanded(wgsl: &str) -> Expanded {
 }
 
 fn compiled(wgsl: &str, entry: Option<&str>, toolchain: &str) -> Result<Module> {
-    compile(&Unit { text: &expanded(wgsl), entry, constants: &Constants::new() }, &toolchain.parse()?)
+    compile(&expanded(wgsl), entry, &Constants::new(), &toolchain.parse()?, &())
 }
 
 /// Runs a SPIR-V tool on `input`, and returns the file that it may have written.
@@ -52,7 +52,7 @@ fn the_assembler_gives_what_spirv_as_gives() {
     for wgsl in [GUARDED, VARIED] {
         let request =
             json!({ "op": "compile", "device": device, "code": wgsl, "entry": "main", "constants": {} });
-        let log = runner.call(request, &[], "testing").unwrap().log;
+        let log = runner.call(request, NO_DATA, "testing").unwrap().log;
         let text = dump(&log, Stage::Compute).unwrap();
         let theirs = tool("spirv-as --preserve-numeric-ids --target-env spv1.4", text.as_bytes());
         let (mut ours, theirs) =

@@ -2,7 +2,7 @@
 
 use super::SUITE;
 use super::layout::{self, Aabb, Hit, Params, Ray};
-use crate::plan::{Id, Limits, Plan};
+use crate::plan::{Draft, Id, Limits};
 use crate::suites::sort::{GROUP_CAPACITY, fast, require_one_group};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
@@ -50,12 +50,12 @@ pub fn find(arm: &str) -> Result<Method> {
 }
 
 impl Method {
-    pub fn plan(self, boxes: &[Aabb], rays: &[Ray], limits: &Limits) -> Result<Plan> {
+    pub fn plan(self, boxes: &[Aabb], rays: &[Ray], limits: &Limits) -> Result<Draft> {
         let (count, leaves) = (boxes.len() as u32, layout::leaves(boxes.len()) as u32);
         let parts = if count <= FEW_INSTANCES { count } else { count.div_ceil(THREADS) };
         let params = Params { count, leaves, parts, rays: rays.len() as u32 };
 
-        let mut plan = Plan::default();
+        let mut plan = Draft::default();
         let boxes = plan.input("boxes", boxes);
         let nodes = plan.output::<Aabb>("nodes", (2 * leaves).into());
         let mut build = Build { plan, params, boxes, nodes, limits };
@@ -71,7 +71,7 @@ impl Method {
 }
 
 struct Build<'a> {
-    plan: Plan,
+    plan: Draft,
     params: Params,
     boxes: Id,
     nodes: Id,
@@ -129,7 +129,7 @@ impl Build<'_> {
     }
 
     /// Adds the rays that the oracle reads.
-    fn traced(self, rays: &[Ray]) -> Plan {
+    fn traced(self, rays: &[Ray]) -> Draft {
         let Self { mut plan, params, nodes, .. } = self;
         let rays = plan.input("rays", rays);
         let hits = plan.output::<Hit>("hits", params.rays.into());

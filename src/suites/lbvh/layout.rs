@@ -3,6 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
+/// The rays that are traced through each tree.
+pub const RAYS: usize = 256;
+
 /// The instance of a node that is not an instance's leaf, and of a ray that hits nothing.
 pub const NONE: u32 = u32::MAX;
 /// Beyond every coordinate.

@@ -13,11 +13,10 @@ use serde_json::json;
 use self::layout::{Aabb, NONE};
 use self::oracle::Built;
 use self::rays::Probe;
+use super::Suite;
 use super::sort::{Distribution, Source};
-use super::{Mismatch, Planning, Presented, Suite, Work, Workload};
 use crate::Result;
-use crate::executor::Outputs;
-use crate::plan::Plan;
+use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
 use crate::results::{Case, Device, Metrics};
 
 pub(crate) const SUITE: Suite = Suite { name: "lbvh", arms: arms::list, workloads };
@@ -77,14 +76,14 @@ impl Workload for Building {
         self.source.case(|| self.boxes().len())
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Plan> {
+    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
         let rays: Vec<_> = self.probes().iter().map(|probe| probe.ray).collect();
         arms::find(arm)?.plan(self.boxes(), &rays, &planning.limits)
     }
 
-    fn check(&mut self, arm: &str, outputs: &Outputs) -> Result<Result<Metrics, Mismatch>> {
-        let sorted = arms::find(arm)? != arms::Method::Unsorted;
-        Ok(self.built(outputs).and_then(|built| self.judge(&built, sorted)))
+    fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
+        let sorted = arms::find(arm).map_err(Mismatch::of)? != arms::Method::Unsorted;
+        self.judge(&self.built(outputs)?, sorted)
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {

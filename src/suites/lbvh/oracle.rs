@@ -3,10 +3,8 @@
 use bytemuck::Pod;
 use glam::Vec3;
 
-use super::layout::{self, Aabb, Hit};
-use super::rays::RAYS;
-use crate::executor::Outputs;
-use crate::suites::Mismatch;
+use super::layout::{self, Aabb, Hit, RAYS};
+use crate::plan::{Mismatch, Outputs};
 use crate::suites::sort::{INDEX_BITS, MAX_COUNT};
 
 const CODE_BITS: u32 = u32::BITS - INDEX_BITS;

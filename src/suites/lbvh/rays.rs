@@ -5,11 +5,10 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::layout::{Aabb, Hit, NONE, Ray};
+use super::layout::{Aabb, Hit, NONE, RAYS, Ray};
 use super::scene::unit_point;
-use crate::suites::{DEFAULT_SEED, Mismatch};
-
-pub const RAYS: usize = 256;
+use crate::plan::Mismatch;
+use crate::suites::DEFAULT_SEED;
 
 /// Keeps a direction's reciprocal finite.
 const LEAST_COMPONENT: f32 = 1e-3;

@@ -1,6 +1,6 @@
 //! One scene at one resolution, as the harness sees it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
 
 use super::arms::{self, Declaration, Frame};
@@ -9,10 +9,8 @@ use super::oracle::Oracle;
 use super::oracle::image::Shading;
 use super::origin::Origin;
 use super::{Options, Resolution, Visible, picture, present, spelling};
-use crate::executor::Outputs;
-use crate::plan::Plan;
+use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Workload};
 use crate::results::{Case, Metrics};
-use crate::suites::{Mismatch, Planning, Presented, Workload};
 use crate::{Error, Result};
 
 /// As many lights as a full cell of Format A holds.
@@ -26,8 +24,8 @@ pub struct LightsCase {
     /// The budget of Format B's shading loop, if the case shades.
     budget: Option<u32>,
     /// Pictures that are still to be saved.
-    image: Option<PathBuf>,
-    heat_map: Option<PathBuf>,
+    image: Cell<Option<PathBuf>>,
+    heat_map: Cell<Option<PathBuf>>,
     oracle: OnceCell<Oracle>,
     shading: OnceCell<Shading>,
 }
@@ -46,8 +44,8 @@ impl LightsCase {
             seed,
             visible,
             budget: options.shade.then(|| options.light_budget.unwrap_or(DEFAULT_BUDGET)),
-            image: options.image.clone().filter(|_| options.shade),
-            heat_map: options.heat_map.clone(),
+            image: options.image.clone().filter(|_| options.shade).into(),
+            heat_map: options.heat_map.clone().into(),
             oracle: OnceCell::new(),
             shading: OnceCell::new(),
         }
@@ -64,11 +62,11 @@ impl LightsCase {
 
     fn verdict(&self, arm: &Declaration, outputs: &Outputs) -> Result<Metrics, Mismatch> {
         let oracle = self.oracle();
-        let mut metrics = oracle.check(arm.output, outputs)?;
+        let mut metrics = oracle.check(arm.promise, outputs)?;
         if let Some(budget) = self.budget {
             metrics.extend(self.shading().check(
                 oracle,
-                &oracle.decode(arm.output, outputs)?,
+                &oracle.decode(arm.promise, outputs)?,
                 outputs,
                 budget,
             )?);
@@ -98,13 +96,13 @@ impl Workload for LightsCase {
         }
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Plan> {
+    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
         let Oracle { grid, scene, .. } = self.oracle();
         let mut frame = Frame::new(grid, scene, self.visible, self.seed, planning);
         (declaration(arm)?.build)(&mut frame)?;
         if let Some(budget) = self.budget {
             // Refuse an image that cannot fit before spending time and memory on its reference.
-            let mut image = Plan::default();
+            let mut image = Draft::default();
             image.output::<[u16; 4]>("image", self.resolution.pixels().element_product().into());
             image.validate(&planning.limits)?;
             frame.shade(self.shading().depths.clone(), budget);
@@ -112,28 +110,28 @@ impl Workload for LightsCase {
         Ok(frame.plan)
     }
 
-    fn check(&mut self, arm: &str, outputs: &Outputs) -> Result<Result<Metrics, Mismatch>> {
-        let arm = declaration(arm)?;
-        let verdict = self.verdict(arm, outputs);
-        if verdict.is_ok() {
-            if let Some(path) = self.image.take() {
-                picture::save_image(&path, &self.oracle().grid, outputs)?;
-            }
-            if let Some(path) = self.heat_map.take()
-                && let Ok(decoded) = self.oracle().decode(arm.output, outputs)
-            {
-                let grid = &self.oracle().grid;
-                picture::save_heat_map(&path, grid, &picture::lights_per_tile(grid, &decoded))?;
-            }
+    fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
+        self.verdict(declaration(arm).map_err(Mismatch::of)?, outputs)
+    }
+
+    fn save(&self, arm: &str, outputs: &Outputs, right: bool) -> Result<()> {
+        let grid = &self.oracle().grid;
+        if right && let Some(path) = self.image.take() {
+            picture::save_image(&path, grid, outputs)?;
         }
-        Ok(verdict)
+        if right
+            && let Some(path) = self.heat_map.take()
+            && let Ok(decoded) = self.oracle().decode(declaration(arm)?.promise, outputs)
+        {
+            picture::save_heat_map(&path, grid, &picture::lights_per_tile(grid, &decoded))?;
+        }
+        Ok(())
     }
 
     /// The oracle leaves an arm no freedom but allocation, the order that it does not promise, and
     /// pairs within the margin. So two outputs mean the same exactly when it accepts both.
     fn compare(&self, arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        let arm = declaration(arm).map_err(|error| Mismatch(error.to_string()))?;
-        [left, right].into_iter().try_for_each(|outputs| self.verdict(arm, outputs).map(drop))
+        [left, right].into_iter().try_for_each(|outputs| self.check(arm, outputs, None).map(drop))
     }
 
     fn arguments(&self) -> Vec<String> {
@@ -155,7 +153,7 @@ impl Workload for LightsCase {
     }
 
     fn present(&self, arm: &str, outputs: &Outputs) -> Result<Presented> {
-        let decoded = self.oracle().decode(declaration(arm)?.output, outputs);
+        let decoded = self.oracle().decode(declaration(arm)?.promise, outputs);
         let decoded = decoded
             .map_err(|mismatch| Error::Environment(format!("{arm}'s output cannot be read: {mismatch}")))?;
         Ok(present::cells(self.oracle(), &decoded))

@@ -11,16 +11,18 @@ mod oracle;
 mod origin;
 mod picture;
 mod present;
+mod resolution;
 mod scene;
 mod tightness;
 
 use std::path::PathBuf;
 
-pub use grid::Resolution;
+pub use resolution::Resolution;
 pub use scene::SceneKind;
 pub use tightness::{TightnessOptions, tightness};
 
-use super::{DEFAULT_SEED, Suite, Workload};
+use super::{DEFAULT_SEED, Suite};
+use crate::plan::Workload;
 use crate::results::Device;
 use crate::{Error, Result, files};
 use case::LightsCase;

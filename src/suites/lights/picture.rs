@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::grid::{Grid, SLICES, TILE_PIXELS};
 use super::oracle::{Decoded, image};
-use crate::executor::Outputs;
+use crate::plan::Outputs;
 use crate::{Error, Result, files};
 
 /// Five even steps of Matplotlib's viridis, which brightens steadily, so it reads without telling hues apart.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::oracle::{Decoded, Oracle};
 use super::picture;
-use crate::suites::Presented;
+use crate::plan::Presented;
 
 pub fn cells(oracle: &Oracle, decoded: &Decoded) -> Presented {
     let (grid, first_spot) = (&oracle.grid, oracle.scene.point_count());

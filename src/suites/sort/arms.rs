@@ -1,31 +1,15 @@
 //! The arms of the sort suite.
 
-use bytemuck::{Pod, Zeroable};
-
+use super::layout::{GROUP_CAPACITY, GROUP_THREADS, Params};
 use super::oracle::Tail;
 use super::trace::{BUCKETS, Move};
 use super::{ALL_PASSES, SENTINEL, SUITE, fast};
-use crate::plan::{Limits, POISON, Plan};
+use crate::plan::{Draft, Limits, POISON};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
-/// The threads of a one-workgroup arm.
-pub const GROUP_THREADS: u32 = 1024;
-/// The keys that it sorts, padding included.
-pub const GROUP_CAPACITY: u32 = GROUP_THREADS * 16;
-
 /// Poisoned words after the keys of `fast`, which show a write past the end.
 const GUARD_WORDS: usize = 128;
-
-/// `Params` in glsl/sort/params.glsl.
-#[repr(C)]
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct Params {
-    pub count: u32,
-    pub run: u32,
-    pub passes: u32,
-    pub trace: u32,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
@@ -113,12 +97,12 @@ impl Method {
         }
     }
 
-    pub fn plan(self, keys: &[u32], passes: u32, trace: bool, limits: &Limits) -> Result<Plan> {
+    pub fn plan(self, keys: &[u32], passes: u32, trace: bool, limits: &Limits) -> Result<Draft> {
         if passes != ALL_PASSES && self.radix_kernel().is_none() {
             return Err(Error::Unsupported("only the radix arms have passes to stop after".into()));
         }
         let count = keys.len() as u32;
-        let mut plan = Plan::default();
+        let mut plan = Draft::default();
         let unsorted = plan.input("unsorted", &fast::padded(keys));
         if self == Self::Fast {
             let sorted = plan.output::<u32>("keys", (keys.len() + GUARD_WORDS) as u64);
@@ -162,7 +146,7 @@ mod tests {
     use std::mem::offset_of;
 
     use super::*;
-    use crate::executor::Executor;
+    use crate::plan::{Executor, Loaded};
     use crate::shader::builtin;
     use crate::suites::sort::{offsets, oracle};
 
@@ -193,17 +177,17 @@ mod tests {
     /// No flag makes a device report smaller limits, so this runs the plans itself.
     #[test]
     fn fast_sorts_within_smaller_workgroup_limits() {
-        let mut device = crate::vulkan::Native::open(&Default::default()).unwrap();
+        let mut device = crate::vulkan::Native::open(&Default::default(), std::time::Duration::MAX).unwrap();
         for (threads, count) in [(128, 8191), (128, 8193), (512, 5000)] {
             let keys = Vec::from_iter((0..count).map(|index: u32| index.wrapping_mul(0x9E37_79B9) % 3000));
             let limits = Limits { threads, workgroup_size: [threads; 3], ..Limits::default() };
             let plan = Method::Fast.plan(&keys, ALL_PASSES, false, &limits).unwrap();
-            for dispatch in &plan.timed {
-                let module = builtin::module(&dispatch.kernel.to_string()).unwrap();
-                assert!(module.reflection.workgroup_size[0] <= threads, "{}", dispatch.kernel);
+            let (plan, loaded) = (builtin::plan(&plan).unwrap(), Loaded::unused());
+            for pipeline in &plan.pipelines {
+                assert!(pipeline.module().reflection.workgroup_size[0] <= threads, "{pipeline}");
             }
 
-            let loaded = device.load(&plan, &Default::default()).unwrap();
+            device.load(loaded, &plan).unwrap();
             device.execute(loaded).unwrap();
             let (id, sorted) = plan.entries().find(|(_, resource)| resource.output).unwrap();
             let output = device.read(loaded, id, 0..sorted.shape.bytes() / 4).unwrap();

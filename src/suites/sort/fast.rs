@@ -1,8 +1,8 @@
 //! The dispatches of the `fast` sort, which the lbvh suite shares.
 
 use super::SENTINEL;
-use super::arms::Params;
-use crate::plan::{Id, Limits, Plan};
+use super::layout::Params;
+use crate::plan::{Draft, Id, Limits};
 
 /// A variant of sort/rank.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ pub fn padded(keys: &[u32]) -> Vec<u32> {
 }
 
 /// Sorts `count` keys of `unsorted`, which is padded as by [`padded`], into `sorted`.
-pub fn sort(plan: &mut Plan, unsorted: Id, sorted: Id, count: u32, limits: &Limits) {
+pub fn sort(plan: &mut Draft, unsorted: Id, sorted: Id, count: u32, limits: &Limits) {
     let threads = limits.threads.min(limits.workgroup_size[0]);
     let alone =
         [SMALL, WIDE, PLAIN, NARROW].into_iter().find(|each| each.threads <= threads && count <= each.reach);

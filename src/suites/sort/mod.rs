@@ -4,19 +4,20 @@ mod arms;
 mod cases;
 pub(super) mod fast;
 mod keys;
+mod layout;
 mod oracle;
 mod trace;
 
 use std::cell::OnceCell;
 
-pub(super) use arms::{GROUP_CAPACITY, require_one_group};
+pub(super) use arms::require_one_group;
 pub use cases::{Distribution, Options};
 pub(super) use cases::{Generated, MAX_COUNT, Source};
+pub(super) use layout::GROUP_CAPACITY;
 
-use super::{Mismatch, Planning, Presented, Suite, Work, Workload};
+use super::Suite;
 use crate::Result;
-use crate::executor::Outputs;
-use crate::plan::Plan;
+use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
 use crate::results::{Case, Device, Metrics};
 
 pub(crate) const SUITE: Suite = Suite { name: "sort", arms: arms::list, workloads };
@@ -74,25 +75,25 @@ impl Workload for Sorting {
         if self.trace { case.with("trace", true) } else { case }
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Plan> {
+    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
         arms::find(arm)?.plan(self.keys(), self.passes, self.trace, &planning.limits)
     }
 
-    fn check(&mut self, arm: &str, outputs: &Outputs) -> Result<Result<Metrics, Mismatch>> {
-        let method = arms::find(arm)?;
+    fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
+        let method = arms::find(arm).map_err(Mismatch::of)?;
         let output = oracle::check(self.keys(), self.passes, method.tail(self.keys()), outputs.words("keys"));
         let traced = method.traces(self.trace).then(|| {
             let scans = method.scans().then(|| outputs.words("scans"));
             trace::check(self.keys(), self.passes, scans, outputs.words("moves"))
         });
-        Ok(match (output, traced) {
+        match (output, traced) {
             (Ok(()), None) => Ok(Metrics::new()),
             (Ok(()), Some(Ok(()))) => Ok(Metrics::from([("passes_traced".into(), self.passes.into())])),
             (Ok(()), Some(Err(finding))) => Err(Mismatch(format!("the keys are right. Trace: {finding}"))),
             (Err(wrong), None) => Err(wrong),
             (Err(wrong), Some(Ok(()))) => Err(Mismatch(format!("{wrong}. Trace: every step is right"))),
             (Err(wrong), Some(Err(finding))) => Err(Mismatch(format!("{wrong}. Trace: {finding}"))),
-        })
+        }
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {

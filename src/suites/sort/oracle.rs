@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use super::{ALL_PASSES, DIGIT_BITS, SENTINEL};
-use crate::plan::POISON;
-use crate::suites::Mismatch;
+use crate::plan::{Mismatch, POISON};
 
 /// What an arm leaves after its keys: padding, or the poison that was there.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::arms::{GROUP_CAPACITY, GROUP_THREADS};
+use super::layout::{GROUP_CAPACITY, GROUP_THREADS};
 use super::{DIGIT_BITS, SENTINEL};
 
 pub const BUCKETS: usize = 1 << DIGIT_BITS;

@@ -1,7 +1,7 @@
 // Serves vkarms over standard input and output: `node main.js PACKAGE_FOLDER MARKER`.
 //
-// A request is one line of JSON, then as many raw bytes as its `bytes` field says. A reply is the
-// same, on a line that starts with MARKER. Everything else on standard output is Dawn's own log.
+// A request or reply is one line, `MARKER LENGTH JSON`, and then that many raw bytes. Everything else on
+// standard output is Dawn's own log.
 
 import { readSync, writeSync } from 'node:fs';
 
@@ -18,7 +18,7 @@ const [packageFolder, marker] = process.argv.slice(2);
 const devices = [];
 /** @type {GPUComputePipeline[]} */
 const pipelines = [];
-/** @type {LoadedPlan[]} */
+/** By the number that vkarms gave each. @type {LoadedPlan[]} */
 const plans = [];
 
 /** @type {Record<string, (device: GPUDevice, request: any, bytes: Uint8Array) => Promise<Reply>>} */
@@ -27,10 +27,11 @@ const operations = {
     const pipeline = await compile(device, request);
     return { fields: { pipeline: pipeline && request.keep ? pipelines.push(pipeline) - 1 : null } };
   },
-  async load(device, { plan, launches, poison }, bytes) {
+  async load(device, { id, plan, launches, poison }, bytes) {
     const loaded = new LoadedPlan(device, plan, poison, bytes);
     loaded.bind(launches, pipelines);
-    return { fields: { plan: plans.push(loaded) - 1 } };
+    plans[id] = loaded;
+    return {};
   },
   async unload(_device, { plan }) {
     plans[plan].destroy();
@@ -81,8 +82,9 @@ function receive() {
     unread = Buffer.concat([unread, chunk.subarray(0, readSome(chunk, 0))]);
   }
   const end = unread.indexOf('\n');
-  const request = JSON.parse(unread.toString('utf8', 0, end));
-  const bytes = new Uint8Array(request.bytes);
+  const line = unread.toString('utf8', marker.length, end);
+  const request = JSON.parse(line.slice(line.indexOf('{')));
+  const bytes = new Uint8Array(parseInt(line));
   let filled = unread.copy(bytes, 0, end + 1);
   unread = unread.subarray(end + 1 + filled);
   while (filled < bytes.length) filled += readSome(bytes, filled);
@@ -90,8 +92,8 @@ function receive() {
 }
 
 /** @param {Reply} reply */
-function send({ fields, bytes = new Uint8Array() }) {
-  const head = Buffer.from(`\n${marker}${JSON.stringify({ ...fields, bytes: bytes.length })}\n`);
+function send({ fields = {}, bytes = new Uint8Array() }) {
+  const head = Buffer.from(`\n${marker} ${bytes.length} ${JSON.stringify(fields)}\n`);
   // Touching process.stdout would make the pipe non-blocking, and Dawn's log would lose text.
   for (const part of [head, bytes]) {
     for (let at = 0; at < part.length; ) at += writeSync(1, part, at, Math.min(part.length - at, 1 << 30));

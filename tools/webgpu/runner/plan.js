@@ -3,10 +3,10 @@
 import { copy, create, fill, readBack } from './resources.js';
 
 /**
- * @typedef {{ push_constants: number[], size: { indirect?: { buffer: number, offset: number } } }} Dispatch
+ * @typedef {{ push_constants: number[], kind: { indirect_dispatch?: { buffer: number, offset: number } } }} Dispatch
  * @typedef {{ step: 'fill', target: number, word: number }
  *   | { step: 'copy', from: number, to: number }
- *   | ({ step: 'dispatch' } & Dispatch)} Step
+ *   | ({ step: 'pass' } & Dispatch)} Step
  * @typedef {object} Plan
  * @property {import('./resources.js').Declared[]} resources
  * @property {Step[]} setup
@@ -50,7 +50,7 @@ export class LoadedPlan {
    */
   bind(launches, pipelines) {
     const { timed, setup, reset, inspect } = this.plan;
-    const untimed = [...setup, ...reset, ...inspect].filter((step) => step.step === 'dispatch');
+    const untimed = [...setup, ...reset, ...inspect].filter((step) => step.step === 'pass');
     for (const [index, dispatch] of [...timed, ...untimed].entries()) {
       const launch = launches[index];
       const pipeline = pipelines[launch.pipeline];
@@ -61,7 +61,7 @@ export class LoadedPlan {
         return { group, bound: this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(group), entries }) };
       });
       const immediates = Uint8Array.from({ length: launch.immediate_bytes }, (_, at) => dispatch.push_constants[at] ?? 0);
-      const { indirect } = dispatch.size;
+      const indirect = dispatch.kind.indirect_dispatch;
       const counts = indirect && this.resources[indirect.buffer].buffer;
       this.#recorders.set(dispatch, (pass) => {
         pass.setPipeline(pipeline);

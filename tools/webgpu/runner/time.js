@@ -11,7 +11,7 @@ const QUERY_BYTES = 8;
  * Returns the nanoseconds at both ends of each span, as 64-bit words.
  * @param {GPUDevice} device
  * @param {import('./plan.js').LoadedPlan[]} plans
- * @param {{ plan: number, evict: number | null, spans: { start: number, end: number }[] }[]} samples
+ * @param {{ plan: number, before: number | null, spans: { start: number, end: number }[] }[]} samples
  */
 export async function time(device, plans, samples) {
   if (!device.features.has('timestamp-query')) throw new Failure('feature', "it has no 'timestamp-query'");
@@ -26,7 +26,7 @@ export async function time(device, plans, samples) {
     const loaded = plans[sample.plan];
     const { reset, timed } = loaded.plan;
     loaded.recordSteps(encoder, reset);
-    if (sample.evict !== null) plans[sample.evict].recordPass(encoder, plans[sample.evict].plan.timed);
+    if (sample.before !== null) plans[sample.before].recordPass(encoder, plans[sample.before].plan.timed);
     if (sample.spans.length === 0) loaded.recordPass(encoder, timed);
     for (const { start, end } of sample.spans) {
       const timestampWrites = {

@@ -5,8 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{STATISTICS, View, change, microseconds, ratio_cells};
 use crate::report::table::{Cell, Table};
+use crate::results::source_of;
 use crate::results::{Build, LoweredKernel, Lowering};
-use crate::shader::builtin::file_of;
 
 const SHOWN: usize = 3;
 
@@ -41,7 +41,7 @@ fn table(record: &Lowering, view: View) -> Option<Table> {
         costs.len()
     );
     let mut sources = IndexSet::new();
-    costs.retain(|cost| cost.is_shown() && sources.insert(file_of(&cost.kernel.name)));
+    costs.retain(|cost| cost.is_shown() && sources.insert(source_of(&cost.kernel.name)));
     costs.truncate(SHOWN);
 
     let columns = [

@@ -6,8 +6,7 @@ use indexmap::IndexSet;
 
 pub use self::costliest::tables as costliest;
 use crate::report::table::{Cell, Table, figure};
-use crate::results::{Build, LoweredKernel, Lowering, Pipeline, Ratio};
-use crate::shader::Guards;
+use crate::results::{Build, GUARDS, LoweredKernel, Lowering, Pipeline, Ratio};
 
 const COMPILERS: [&str; 3] = ["shaderc", "tint", "naga"];
 
@@ -185,7 +184,7 @@ fn added(record: &Lowering) -> Table {
 }
 
 fn attribution(record: &Lowering) -> Table {
-    let switches: Vec<_> = Guards::NAMES
+    let switches: Vec<_> = GUARDS
         .iter()
         .map(|name| format!("no-{name}"))
         .chain(["unguarded", "clamped"].map(String::from))

@@ -4,9 +4,9 @@ use super::frame::Lists;
 use super::{Declaration, Frame, SORTED_LISTS};
 use crate::Result;
 use crate::suites::ArmSet;
-use crate::suites::lights::oracle::{Order, Output, Test};
+use crate::suites::lights::oracle::{Order, Promise, Test};
 
-const SHIPPED: Output = Output::Lists(Test::Shipped, Order::Any);
+const SHIPPED: Promise = Promise::Lists(Test::Shipped, Order::Any);
 /// Cells on each side of a coarse cell, which is one workgroup.
 const COARSE_SIDE: u32 = 4;
 
@@ -15,112 +15,112 @@ pub const ARMS: &[Declaration] = &[
         name: "A0",
         summary: "the shipped pass: every cell tests every light into a zeroed private list",
         set: ArmSet::Default,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| private(frame, "lights/assign_private"),
     },
     Declaration {
         name: "A0fix",
         summary: "A0 with the last slice no longer taking every spot",
         set: ArmSet::Default,
-        output: Output::Lists(Test::Cone, Order::Any),
+        promise: Promise::Lists(Test::Cone, Order::Any),
         build: |frame| private(frame, "lights/assign_private.fix"),
     },
     Declaration {
         name: "A0-atomic",
         summary: "A0 with its atomic only in cells that have lights",
         set: ArmSet::All,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| private(frame, "lights/assign_private.atomic"),
     },
     Declaration {
         name: "A0-slice",
         summary: "A0 without the slice mapping; zero lights only",
         set: ArmSet::All,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| ablation(frame, "lights/assign_private.slice"),
     },
     Declaration {
         name: "A0-frustum",
         summary: "A0 without the cell's frustum or slice mapping; zero lights only",
         set: ArmSet::All,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| ablation(frame, "lights/assign_private.frustum"),
     },
     Declaration {
         name: "A0-array",
         summary: "A0 with a private list of 2 entries, not 256; zero lights only",
         set: ArmSet::All,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| ablation(frame, "lights/assign_private.array"),
     },
     Declaration {
         name: "A0-bare",
         summary: "A0 without the list, the atomic or the frustum; zero lights only",
         set: ArmSet::All,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| ablation(frame, "lights/assign_private.bare"),
     },
     Declaration {
         name: "floor",
         summary: "A0 reduced to writing empty cells; zero lights only",
         set: ArmSet::All,
-        output: SHIPPED,
+        promise: SHIPPED,
         build: |frame| ablation(frame, "lights/assign_private.floor"),
     },
     Declaration {
         name: "A1",
         summary: "every cell loops over the sorted lights, box first, to count and then to write",
         set: ArmSet::Default,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_sorted"),
     },
     Declaration {
         name: "A1-lossy",
         summary: "A1 that forgets a light, to show that the oracle notices",
         set: ArmSet::Control,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_sorted.lossy"),
     },
     Declaration {
         name: "A2",
         summary: "each 4x4x4 workgroup culls the lights together, then its cells test the survivors",
         set: ArmSet::Default,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_cooperative"),
     },
     Declaration {
         name: "A2-lazy",
         summary: "A2 that builds a cell's sphere at its first spot",
         set: ArmSet::All,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_cooperative.lazy"),
     },
     Declaration {
         name: "A2-cone",
         summary: "A2 with one more plane against each spot, for shorter lists",
         set: ArmSet::All,
-        output: Output::Lists(Test::ConePlane, Order::Ascending),
+        promise: Promise::Lists(Test::ConePlane, Order::Ascending),
         build: |frame| sweep(frame, "lights/assign_cooperative.cone"),
     },
     Declaration {
         name: "A2-atomic",
         summary: "A2 with an atomic for each thread, not each subgroup",
         set: ArmSet::All,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_cooperative.atomic"),
     },
     Declaration {
         name: "A3",
         summary: "each light marks the coarse cells that it touches, then A2's fine pass",
         set: ArmSet::All,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: coarse_masks,
     },
     Declaration {
         name: "UE",
         summary: "Unreal Engine 5.4's scheme: cell boxes against every light, linked lists, compaction",
         set: ArmSet::All,
-        output: Output::Lists(Test::Boxes, Order::Ascending),
+        promise: Promise::Lists(Test::Boxes, Order::Ascending),
         build: linked_lists,
     },
 ];

@@ -1,9 +1,6 @@
 //! One frame's plan under construction, with the parts that arms share.
 
-use std::sync::Arc;
-
-use crate::plan::{Id, Init, Pass, Plan, Shape};
-use crate::suites::Planning;
+use crate::plan::{Contents, Draft, Id, Init, PassBuilder, Planning, Shape};
 use crate::suites::lights::Visible;
 use crate::suites::lights::grid::Grid;
 use crate::suites::lights::layout::{self, BINS, GridUniform, LightRecord, MASK_WORDS, ORDER_HEADER};
@@ -14,7 +11,7 @@ use crate::{Error, Result};
 const ENTRIES_PER_CELL: u32 = 4;
 
 pub struct Frame<'a> {
-    pub plan: Plan,
+    pub plan: Draft,
     pub grid: &'a Grid,
     pub planning: &'a Planning,
     /// The form in which the visible set arrives.
@@ -64,7 +61,7 @@ impl<'a> Frame<'a> {
         seed: u64,
         planning: &'a Planning,
     ) -> Self {
-        let mut plan = Plan::default();
+        let mut plan = Draft::default();
         let (points, spots) = layout::tables(scene);
         let (points, spots) = (plan.input("points", &points), plan.input("spots", &spots));
         Self { plan, grid, planning, visible, points, spots, scene, seed, output: None }
@@ -89,18 +86,18 @@ impl<'a> Frame<'a> {
     }
 
     /// Starts a dispatch with `grid` bound.
-    pub fn pass(&mut self, kernel: &str) -> Pass<'_> {
+    pub fn pass(&mut self, kernel: &str) -> PassBuilder<'_> {
         self.plan.pass(kernel).uniform("grid", &GridUniform::new(self.grid, self.scene))
     }
 
     /// Starts a dispatch with `grid`, `points` and `spots` bound.
-    pub fn pass_with_tables(&mut self, kernel: &str) -> Pass<'_> {
+    pub fn pass_with_tables(&mut self, kernel: &str) -> PassBuilder<'_> {
         let (points, spots) = (self.points, self.spots);
         self.pass(kernel).read("points", points).read("spots", spots)
     }
 
     /// Starts a dispatch with `grid`, `sorted` and `lights` bound.
-    pub fn pass_after(&mut self, prepared: Prepared, kernel: &str) -> Pass<'_> {
+    pub fn pass_after(&mut self, prepared: Prepared, kernel: &str) -> PassBuilder<'_> {
         self.pass(kernel).read("sorted", prepared.sorted).read("lights", prepared.lights)
     }
 
@@ -174,7 +171,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Ends the build, and shades every pixel from its output. `budget` limits Format B's loop.
-    pub fn shade(&mut self, depths: Arc<[u8]>, budget: u32) {
+    pub fn shade(&mut self, depths: Contents, budget: u32) {
         let build = self.plan.timed.len();
         let pixels = self.grid.resolution.pixels();
         let depths =

@@ -8,42 +8,42 @@ use crate::suites::ArmSet;
 use crate::suites::lights::Visible;
 use crate::suites::lights::grid::SLICES;
 use crate::suites::lights::layout::{BINS, MASK_WORDS};
-use crate::suites::lights::oracle::{Order, Output, Test};
+use crate::suites::lights::oracle::{Order, Promise, Test};
 
 pub const ARMS: &[Declaration] = &[
     Declaration {
         name: "M1",
         summary: "a mask of lights for each column, row and slice, intersected for each cell",
         set: ArmSet::Default,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| intersect(frame, Form::suiting(frame), &PLAIN),
     },
     Declaration {
         name: "M1-blocks",
         summary: "M1 as on a large grid: a workgroup for each block of cells",
         set: ArmSet::All,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| intersect(frame, Form::Blocks, &PLAIN),
     },
     Declaration {
         name: "M1-spread",
         summary: "M1 as on a small grid: a subgroup for each cell",
         set: ArmSet::All,
-        output: SORTED_LISTS,
+        promise: SORTED_LISTS,
         build: |frame| intersect(frame, Form::Spread, &PLAIN),
     },
     Declaration {
         name: "M1-cone",
         summary: "M1 with the cone plane, which lists fewer spots",
         set: ArmSet::All,
-        output: Output::Lists(Test::ConePlane, Order::Ascending),
+        promise: Promise::Lists(Test::ConePlane, Order::Ascending),
         build: |frame| intersect(frame, Form::suiting(frame), &CONE_PLANE),
     },
     Declaration {
         name: "Z3",
         summary: "Format B: ranks by counting, and each tile's mask as its column's AND its row's",
         set: ArmSet::Default,
-        output: Output::Tiles,
+        promise: Promise::Tiles,
         build: patches,
     },
 ];

@@ -2,9 +2,9 @@
 
 use super::frame::Lists;
 use super::{Declaration, Frame};
-use crate::plan::{Id, Pass};
+use crate::plan::{Id, PassBuilder};
 use crate::suites::ArmSet;
-use crate::suites::lights::oracle::{Order, Output, Test};
+use crate::suites::lights::oracle::{Order, Promise, Test};
 use crate::{Error, Result};
 
 /// The byte offsets of the three indirect dispatches' arguments.
@@ -20,21 +20,21 @@ pub const ARMS: &[Declaration] = &[
         name: "L1",
         summary: "a thread per light and cell in its box, with atomics and three indirect dispatches",
         set: ArmSet::Default,
-        output: Output::Lists(Test::PlanesAndCone, Order::Any),
+        promise: Promise::Lists(Test::PlanesAndCone, Order::Any),
         build: |frame| pairs(frame, Counters::ReadOnly, FixUp::Yes),
     },
     Declaration {
         name: "L1-atomicload",
         summary: "L1 that reads its counters with atomics, as Tint does on D3D12",
         set: ArmSet::All,
-        output: Output::Lists(Test::PlanesAndCone, Order::Any),
+        promise: Promise::Lists(Test::PlanesAndCone, Order::Any),
         build: |frame| pairs(frame, Counters::Atomic, FixUp::Yes),
     },
     Declaration {
         name: "L1-nofix",
         summary: "L1 without its fix-up: a cell over the cap keeps whichever lights came first",
         set: ArmSet::All,
-        output: Output::Lists(Test::PlanesAndCone, Order::Racy),
+        promise: Promise::Lists(Test::PlanesAndCone, Order::Racy),
         build: |frame| pairs(frame, Counters::ReadOnly, FixUp::No),
     },
 ];
@@ -53,7 +53,7 @@ enum FixUp {
 }
 
 impl Counters {
-    fn pass<'a>(self, frame: &'a mut Frame, kernel: &str, name: &str, counted: Id) -> Pass<'a> {
+    fn pass<'a>(self, frame: &'a mut Frame, kernel: &str, name: &str, counted: Id) -> PassBuilder<'a> {
         match self {
             Self::ReadOnly => frame.plan.pass(kernel).read(name, counted),
             Self::Atomic => frame.plan.pass(&format!("{kernel}.atomicload")).write(name, counted),

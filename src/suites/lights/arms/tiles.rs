@@ -5,7 +5,7 @@ use super::{Declaration, Frame};
 use crate::Result;
 use crate::plan::Id;
 use crate::suites::ArmSet;
-use crate::suites::lights::oracle::Output;
+use crate::suites::lights::oracle::Promise;
 
 /// The keys that one workgroup sorts in 16 KiB of shared memory.
 const RUN: u32 = 4096;
@@ -15,21 +15,21 @@ pub const ARMS: &[Declaration] = &[
         name: "Z1",
         summary: "Format B: a workgroup per light sets its bit in its tiles with atomics",
         set: ArmSet::Default,
-        output: Output::Tiles,
+        promise: Promise::Tiles,
         build: |frame| scatter(frame, "lights/depth_scatter"),
     },
     Declaration {
         name: "Z1-lossy",
         summary: "Z1 that forgets each light's first tile, to show that the oracle notices",
         set: ArmSet::Control,
-        output: Output::Tiles,
+        promise: Promise::Tiles,
         build: |frame| scatter(frame, "lights/depth_scatter.lossy"),
     },
     Declaration {
         name: "Z2",
         summary: "Format B: a thread per tile and light, and the subgroup's ballot is the word",
         set: ArmSet::All,
-        output: Output::Tiles,
+        promise: Promise::Tiles,
         build: ballot,
     },
 ];

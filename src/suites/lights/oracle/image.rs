@@ -1,16 +1,13 @@
 //! Checks a shaded image against shading with every light, in f64.
 
-use std::sync::Arc;
-
 use glam::{DVec3, UVec2, Vec3};
 use half::f16;
 use rayon::prelude::*;
 
 use super::criteria::{MARGIN, ViewLight};
 use super::{Decoded, Oracle};
-use crate::executor::Outputs;
+use crate::plan::{Contents, Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::Mismatch;
 use crate::suites::lights::grid::TILE_PIXELS;
 use crate::suites::lights::{gbuffer, layout};
 
@@ -23,7 +20,7 @@ const LEAST_SQUARED_DISTANCE: f64 = 1e-4;
 
 /// The G-buffer, and what it looks like under every light.
 pub struct Shading {
-    pub depths: Arc<[u8]>,
+    pub depths: Contents,
     expected: Vec<Vec3>,
     /// Each slot's colour.
     colours: Vec<DVec3>,
@@ -40,7 +37,7 @@ pub fn colour(pixel: [f16; 4]) -> Vec3 {
 
 impl Shading {
     pub fn new(oracle: &Oracle) -> Self {
-        let depths = bytemuck::cast_slice(&gbuffer::depths(&oracle.grid)).into();
+        let depths = bytemuck::cast_slice(&gbuffer::depths(&oracle.grid)).to_vec().into();
         let colours = (0..oracle.scene.lights().len()).map(|slot| layout::colour(slot).as_dvec3()).collect();
         let mut shading = Self { depths, expected: Vec::new(), colours };
 

@@ -5,9 +5,8 @@ use rayon::prelude::*;
 use super::criteria::{Cell, Test};
 use super::reference::{Candidate, CellLists};
 use super::{Oracle, Order};
-use crate::executor::Outputs;
+use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::Mismatch;
 use crate::suites::lights::layout::CAP;
 
 const EMPTY_CELL: [u32; 2] = [0, 1];

@@ -20,15 +20,14 @@ pub use criteria::Test;
 
 use super::grid::Grid;
 use super::scene::Scene;
-use crate::executor::Outputs;
+use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::Mismatch;
 use criteria::ViewLight;
 use reference::CellLists;
 
 /// What an arm promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Output {
+pub enum Promise {
     /// Format A.
     Lists(Test, Order),
     /// Format B.
@@ -74,16 +73,16 @@ impl Oracle {
         self.lights.binary_search_by_key(&slot, |light| light.slot).ok().map(|index| &self.lights[index])
     }
 
-    pub fn decode<'a>(&self, output: Output, outputs: &'a Outputs) -> Result<Decoded<'a>, Mismatch> {
-        Ok(match output {
-            Output::Lists(..) => Decoded::Lists(lists::Lists::decode(self, outputs)?),
-            Output::Tiles => Decoded::Tiles(tiles::Tiles::decode(self, outputs)?),
+    pub fn decode<'a>(&self, promise: Promise, outputs: &'a Outputs) -> Result<Decoded<'a>, Mismatch> {
+        Ok(match promise {
+            Promise::Lists(..) => Decoded::Lists(lists::Lists::decode(self, outputs)?),
+            Promise::Tiles => Decoded::Tiles(tiles::Tiles::decode(self, outputs)?),
         })
     }
 
-    pub fn check(&self, output: Output, outputs: &Outputs) -> Result<Metrics, Mismatch> {
-        match output {
-            Output::Lists(test, order) => {
+    pub fn check(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
+        match promise {
+            Promise::Lists(test, order) => {
                 let lists = lists::Lists::decode(self, outputs)?;
                 let reference =
                     self.references[test as usize].get_or_init(|| reference::admitted(self, test));
@@ -95,7 +94,7 @@ impl Oracle {
                     self.reached.get_or_init(|| reference::reached(self)),
                 )
             }
-            Output::Tiles => tiles::Tiles::decode(self, outputs)?.check(self),
+            Promise::Tiles => tiles::Tiles::decode(self, outputs)?.check(self),
         }
     }
 }

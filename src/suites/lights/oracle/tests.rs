@@ -12,7 +12,7 @@ use crate::suites::lights::SceneKind;
 use crate::suites::lights::layout::{self, BINS, CAP};
 use crate::suites::lights::scene::{self, Camera, Light};
 
-const SORTED: Output = Output::Lists(Test::PlanesAndCone, Order::Ascending);
+const SORTED: Promise = Promise::Lists(Test::PlanesAndCone, Order::Ascending);
 
 fn vector(limit: f32) -> impl Strategy<Value = Vec3> {
     prop::array::uniform3(-limit..limit).prop_map(Vec3::from)
@@ -146,7 +146,7 @@ fn format_a_is_rejected_for_each_fault() {
     rejects(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
     let swapped = edited(busy, &|slots| slots.swap(0, 1));
     rejects(oracle.check(SORTED, &swapped), "should ascend");
-    assert!(oracle.check(Output::Lists(Test::PlanesAndCone, Order::Any), &swapped).is_ok());
+    assert!(oracle.check(Promise::Lists(Test::PlanesAndCone, Order::Any), &swapped).is_ok());
 
     for (name, word, phrase) in
         [("cells", 0, "no cell of Format A"), ("list", 0, "allocator"), ("list", 1, "does not exist")]
@@ -167,7 +167,7 @@ fn a_full_cell_must_keep_its_smallest_ids() {
     cells[0] = (1..=CAP).collect();
     rejects(oracle.check(SORTED, &format_a(&oracle, &cells)), "lacks point 0");
     assert!(
-        oracle.check(Output::Lists(Test::PlanesAndCone, Order::Racy), &format_a(&oracle, &cells)).is_ok()
+        oracle.check(Promise::Lists(Test::PlanesAndCone, Order::Racy), &format_a(&oracle, &cells)).is_ok()
     );
 }
 
@@ -208,7 +208,7 @@ fn format_b_is_rejected_for_each_fault() {
     let edited = |name: &str, edit: &dyn Fn(&mut Vec<u32>)| {
         let mut outputs = format_b(&oracle, &ranked);
         edit(outputs.0.get_mut(name).unwrap());
-        oracle.check(Output::Tiles, &outputs)
+        oracle.check(Promise::Tiles, &outputs)
     };
     assert!(edited("order", &|_| {}).is_ok());
     rejects(edited("order", &|order| order[0] -= 1), "counts 199 lights");

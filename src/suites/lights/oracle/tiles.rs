@@ -7,9 +7,8 @@ use rayon::prelude::*;
 
 use super::criteria::{Cell, ViewLight};
 use super::{Oracle, reach};
-use crate::executor::Outputs;
+use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::Mismatch;
 use crate::suites::lights::grid::SLICES;
 use crate::suites::lights::layout::{self, BINS, ORDER_HEADER};
 

@@ -10,11 +10,13 @@ use glam::Vec3;
 
 pub use generated::{SceneKind, generate};
 
-use super::grid::{Resolution, SLICE_OFFSET};
+use super::resolution::Resolution;
 use crate::Result;
 
 /// The prepass sorts this many in one workgroup.
 pub const MAX_LIGHTS: u32 = 16_384;
+/// How far beyond the near plane the slices' curve starts, in metres.
+pub const SLICE_OFFSET: f64 = 0.2;
 /// No length is greater, so that the kernels' squares stay far inside f32's range.
 const MAX_METRES: f32 = 1e9;
 

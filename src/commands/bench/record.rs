@@ -1,0 +1,110 @@
+//! Gives each case a trial, and fills in the record.
+
+use super::Selection;
+use crate::measure::estimate::{paired_ratio, summarise};
+use crate::measure::{Findings, Lineup, Outcome, Ran, Rig, Schedule, Split, Trial, each_case};
+use crate::plan::Workload;
+use crate::results::{self, ArmResult, Bench, Part, SkippedArm};
+use crate::worker::Shaders;
+use crate::{Error, Result};
+
+/// Trouble after the first finished case ends the run but keeps its record.
+pub fn make(
+    mut rig: Rig,
+    mut shaders: Shaders,
+    lineups: Vec<Lineup>,
+    selection: &Selection,
+    schedule: Option<&Schedule>,
+) -> Result<Bench> {
+    let (device, conditions) = (rig.device().clone(), selection.conditions(rig.cache));
+    let mut record = Bench { date: results::now(), device, conditions, ..Bench::default() };
+    let ended = each_case(lineups, rig.progress, |lineup, status| {
+        let mut trial = Trial::new(&mut rig, &*lineup.workload, schedule);
+        let entrants = lineup.entrants(&selection.toolchains(), &trial.planning).concat();
+        status("compiling");
+        trial.prepare(&mut shaders, entrants.iter());
+        for entrant in entrants {
+            status(&format!("checking {}", entrant.arm));
+            trial.add(&mut shaders, entrant)?;
+        }
+        status("timing");
+        add_case(&mut record, selection, lineup, trial.finish()?);
+        let moves_bytes = |result: &ArmResult| result.bytes.and(result.time.p10_us).is_some();
+        if record.conditions.bandwidth_gb_per_s.is_none() && record.results.iter().any(moves_bytes) {
+            record.conditions.bandwidth_gb_per_s = Some(rig.bandwidth()?);
+        }
+        Ok(())
+    });
+    let nothing = record.results.is_empty() && record.errors.is_empty();
+    match (ended, record.skipped.first()) {
+        (Err((_, error)), _) if nothing => return Err(error),
+        (Err((case, error)), _) => record.stopped = Some(format!("{case}: {error}")),
+        (_, Some(SkippedArm { arm, message, .. })) if nothing => {
+            return Err(Error::Input(format!("no arm can run; {arm}: {message}")));
+        }
+        _ => {}
+    }
+    record.stopped = record.stopped.or(rig.close().err().map(|error| error.to_string()));
+    Ok(record)
+}
+
+fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings: Findings) {
+    let workload = &*lineup.workload;
+    results::add_new(&mut record.warnings, workload.notices());
+    record.warnings.extend(findings.warnings.iter().map(|warning| format!("{}: {warning}", lineup.name())));
+    let mut baseline: Option<(String, &[f64])> = None;
+    for (entrant, outcome) in &findings.arms {
+        let ran = match outcome {
+            Outcome::Ran(ran) => ran,
+            Outcome::Skipped(why) => {
+                record.skipped.push(entrant.omitted(workload, why));
+                continue;
+            }
+            Outcome::Failed(error) => {
+                record.errors.push(entrant.omitted(workload, error));
+                continue;
+            }
+        };
+        let mut result = describe(workload, &entrant.arm, ran);
+        result.reproduce =
+            ran.finding.is_err().then(|| selection.reproduce(workload, &entrant.arm, &entrant.toolchain));
+        result.ratio =
+            baseline.as_ref().and_then(|(name, samples)| paired_ratio(ran.samples(), samples, name));
+        if baseline.is_none() && !ran.samples().is_empty() {
+            let compiler =
+                if selection.compilers.len() > 1 { format!(" ({})", result.compiler) } else { String::new() };
+            baseline = Some((entrant.arm.clone() + &compiler, ran.samples()));
+        }
+        results::add_new(&mut record.pipelines, ran.rows.clone());
+        result.pipelines = ran
+            .rows
+            .iter()
+            .filter_map(|row| record.pipelines.iter().position(|known| known == row))
+            .collect();
+        record.results.push(result);
+    }
+}
+
+fn describe(workload: &dyn Workload, arm: &str, ran: &Ran) -> ArmResult {
+    let parts = |split: Split| {
+        let spans = split.spans(&ran.plan).into_iter().zip(ran.times.get(&split).into_iter().flatten());
+        spans.map(|((name, _), samples)| Part { name, time: summarise(samples) }).collect()
+    };
+    ArmResult {
+        suite: workload.suite().into(),
+        arm: arm.into(),
+        compiler: ran.compiler(),
+        case: workload.case(),
+        verified: ran.finding.is_ok(),
+        failure: ran.failure(),
+        time: summarise(ran.samples()),
+        samples_us: ran.samples().into(),
+        metrics: ran.finding.clone().unwrap_or_default(),
+        dispatches: ran.plan.timed.len(),
+        bytes: workload.work().bytes,
+        items: workload.work().items,
+        phases: parts(Split::Phases),
+        steps: parts(Split::Passes),
+        ..ArmResult::default()
+    }
+}

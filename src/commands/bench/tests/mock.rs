@@ -1,0 +1,200 @@
+//! A simulated device with its own clock, and a job whose arms say by their names what they do.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::plan::{
+    Case, Device, DeviceKind, Draft, Executor, Id, Inspection, Loaded, Metrics, Mismatch, Outputs, Pass,
+    Plan, Planning, Reference, Sample, Workload,
+};
+use crate::{Error, Result};
+
+pub const BALLAST: &str = "harness/ballast";
+/// The time of the ballast, and of any kernel whose name is not a number of microseconds.
+pub const USUAL_US: f64 = 500.0;
+pub const EVICTION_US: f64 = 3000.0;
+/// The entries that the arm `list` needs room for. It guesses fewer.
+pub const LIST_NEEDS: u32 = 100;
+const RIGHT_ANSWER: u32 = 42;
+
+pub struct Mock {
+    pub device: Device,
+    /// How many times slower everything is, after this many microseconds of work.
+    pub slowdown: fn(f64) -> f64,
+    /// Each dispatch takes up to this share longer.
+    pub noise: f64,
+    /// The chance that a dispatch takes 20 times as long.
+    pub outliers: f64,
+    /// What the timestamp counter read at the start.
+    pub first_tick: u64,
+    /// The microseconds of work after which the device is lost.
+    pub lost_after_us: f64,
+    /// The microseconds of work so far.
+    pub now_us: f64,
+    /// The length of each submit.
+    pub submits_us: Vec<f64>,
+    /// The first kernel of each sample, and whether it was timed.
+    pub samples: Vec<(String, bool)>,
+    pub lost: bool,
+    pub plans: HashMap<Loaded, Plan>,
+    pub random: ChaCha8Rng,
+}
+
+impl Mock {
+    /// A GPU on which every dispatch takes exactly its time.
+    pub fn new(seed: u64) -> Self {
+        let (timestamp_period_ns, timestamp_bits) = (Some(1.0), Some(64));
+        Self {
+            device: Device {
+                kind: DeviceKind::Discrete,
+                timestamp_period_ns,
+                timestamp_bits,
+                ..Device::default()
+            },
+            slowdown: |_| 1.0,
+            noise: 0.0,
+            outliers: 0.0,
+            first_tick: 0,
+            lost_after_us: f64::INFINITY,
+            now_us: 0.0,
+            submits_us: Vec::new(),
+            samples: Vec::new(),
+            lost: false,
+            plans: HashMap::new(),
+            random: ChaCha8Rng::seed_from_u64(seed),
+        }
+    }
+
+    fn plan(&self, plan: Loaded) -> &Plan {
+        &self.plans[&plan]
+    }
+
+    fn kernels(&self, plan: Loaded) -> Vec<String> {
+        let plan = self.plan(plan);
+        let name = |pass: &Pass| match &pass.push_constants[..] {
+            [] => plan.pipeline(pass).to_string(),
+            name => String::from_utf8_lossy(name).into(),
+        };
+        plan.timed.iter().map(name).collect()
+    }
+
+    fn tick(&self) -> u64 {
+        let ticks = (self.now_us * 1e3 / self.device.timestamp_period_ns.unwrap()).round() as u64;
+        self.first_tick.wrapping_add(ticks) & u64::MAX >> (64 - self.device.timestamp_bits.unwrap())
+    }
+
+    fn dispatch(&mut self, kernels: &[String]) -> Result<()> {
+        for kernel in kernels {
+            let noise = 1.0 + self.noise * self.random.random::<f64>();
+            let outlier = if self.random.random_bool(self.outliers) { 20.0 } else { 1.0 };
+            self.now_us +=
+                kernel.parse().unwrap_or(USUAL_US) * (self.slowdown)(self.now_us) * noise * outlier;
+            if self.now_us > self.lost_after_us || kernel == "fatal" {
+                self.lost = true;
+                return Err(Error::DeviceLost(kernel.clone()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Executor for &mut Mock {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn is_usable(&self) -> bool {
+        !self.lost
+    }
+
+    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+        self.plans.insert(id, plan.clone());
+        Ok(vec![Inspection::default(); plan.pipelines.len()])
+    }
+
+    fn unload(&mut self, plan: Loaded) {
+        self.plans.remove(&plan);
+    }
+
+    fn execute(&mut self, plan: Loaded) -> Result<()> {
+        self.dispatch(&self.kernels(plan))
+    }
+
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
+        let word = match self.plan(plan).resource(resource).name.as_str() {
+            "needed" => LIST_NEEDS,
+            _ if self.kernels(plan)[0] == "wrong" => RIGHT_ANSWER + 1,
+            _ => RIGHT_ANSWER,
+        };
+        Ok(words.map(|_| word).collect())
+    }
+
+    fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
+        let (start_us, mut ticks) = (self.now_us, Vec::new());
+        for sample in samples {
+            let kernels = self.kernels(sample.plan);
+            self.samples.push((kernels[0].clone(), !sample.spans.is_empty()));
+            self.now_us += sample.before.map_or(0.0, |_| EVICTION_US);
+            if sample.spans.is_empty() {
+                self.dispatch(&kernels)?;
+            }
+            for span in &sample.spans {
+                let begin = self.tick();
+                self.dispatch(&kernels[span.clone()])?;
+                ticks.push([begin, self.tick()]);
+            }
+        }
+        self.submits_us.push(self.now_us - start_us);
+        Ok(ticks)
+    }
+}
+
+/// One case. The arm `10+20` is two dispatches of 10 and 20 µs; `wrong` gives a wrong answer, `fatal`
+/// loses the device, `unfit` has no plan, and `list` overflows its first guess.
+pub struct Toy(pub usize);
+
+impl Workload for Toy {
+    fn suite(&self) -> &str {
+        "toy"
+    }
+
+    fn case(&self) -> Case {
+        Case::default().with("n", self.0)
+    }
+
+    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
+        if arm == "unfit" {
+            return Err(Error::Unsupported("it needs subgroups".into()));
+        }
+        let mut plan = Draft::default();
+        let room = if arm == "list" { planning.capacity("list", LIST_NEEDS / 2) } else { 1 };
+        let answer = plan.output::<u32>("answer", room.into());
+        if arm == "list" {
+            let needed = plan.scratch::<u32>("needed", 1);
+            plan.capacity("list", room, needed, 0);
+        }
+        for (index, kernel) in arm.split('+').enumerate() {
+            plan.pass("harness/touch").write("answer", answer).groups([1; 3]);
+            plan.timed[index].push_constants = kernel.into();
+        }
+        Ok(plan)
+    }
+
+    fn check(&self, _arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
+        match outputs.words("answer") {
+            words @ [RIGHT_ANSWER, ..] => Ok(Metrics::from([("words".into(), words.len() as f64)])),
+            words => Err(Mismatch(format!("the answer is {words:?}"))),
+        }
+    }
+
+    fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
+        if left.0 == right.0 { Ok(()) } else { Err(Mismatch("the answers differ".into())) }
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        vec!["toy".into(), "--count".into(), self.0.to_string()]
+    }
+}

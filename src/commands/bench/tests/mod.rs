@@ -1,0 +1,224 @@
+//! The harness against a simulated device, whose true times are known.
+
+mod mock;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use self::mock::{BALLAST, EVICTION_US, LIST_NEEDS, Mock, Toy};
+use super::{Selection, Timing, record};
+use crate::measure::{Lineup, Rig};
+use crate::results::{Bench, Cache};
+use crate::worker::{Launcher, Shaders};
+use crate::{Error, Progress, Result};
+
+fn iterations(count: u32) -> Timing {
+    Timing { iterations: Some(count), ..Timing::default() }
+}
+
+/// One case for each list of arms.
+fn run(mock: &mut Mock, cases: &[&str], timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
+    let lineup = |(n, arms): (usize, &&str)| Lineup {
+        workload: Box::new(Toy(n)),
+        arms: arms.split(',').map(Into::into).collect(),
+        references: Vec::new(),
+    };
+    let (mut rig, shaders) =
+        (Rig::new(Box::new(mock), progress), Shaders::new(&Launcher::new(None, None)?, progress));
+    rig.cache = timing.cache;
+    let lineups = cases.iter().enumerate().map(lineup).collect();
+    record::make(rig, shaders, lineups, &Selection::default(), Some(&timing.schedule()?))
+}
+
+fn bench(mock: &mut Mock, arms: &str, count: u32) -> Bench {
+    run(mock, &[arms], &iterations(count), &()).unwrap()
+}
+
+#[track_caller]
+fn assert_near(got: Option<f64>, wanted: f64, share: f64) {
+    assert!(got.is_some_and(|got| (got / wanted - 1.0).abs() <= share), "{got:?} is not {wanted}");
+}
+
+fn ratio(record: &Bench, arm: usize) -> Option<f64> {
+    record.results[arm].ratio.as_ref().map(|ratio| ratio.value)
+}
+
+#[test]
+fn a_steady_device_gives_true_times_and_is_left_empty() {
+    let mut mock = Mock::new(1);
+    let record = run(&mut mock, &["100,10+15"], &Timing { steps: true, ..iterations(9) }, &()).unwrap();
+    let [base, other] = &record.results[..] else { panic!("{record:?}") };
+    assert_eq!([&base.samples_us, &other.samples_us], [&[100.0; 9], &[25.0; 9]]);
+    assert_eq!((&base.ratio, other.ratio.as_ref().unwrap().interval), (&None, Some([0.25; 2])));
+    assert_eq!(Vec::from_iter(other.steps.iter().map(|step| step.time.p10_us)), [Some(10.0), Some(15.0)]);
+    assert_eq!(
+        Vec::from_iter(other.pipelines.iter().map(|&row| &record.pipelines[row].name)),
+        ["harness/touch"]
+    );
+    assert!(record.warnings.is_empty() && mock.plans.is_empty());
+}
+
+#[test]
+fn arms_take_turns_behind_the_ballast_and_only_quick_ones_are_primed() {
+    let mut mock = Mock::new(1);
+    bench(&mut mock, "10,5000", 2);
+    let (ballast, primer, quick, slow) = ((BALLAST, true), ("10", false), ("10", true), ("5000", true));
+    let ran = Vec::from_iter(mock.samples.iter().map(|(kernel, timed)| (kernel.as_str(), *timed)));
+    assert!(ran.ends_with(&[ballast, primer, quick, slow, ballast, slow, primer, quick]));
+}
+
+#[test]
+fn eviction_precedes_every_cold_sample_and_is_outside_its_time() {
+    let mut mock = Mock::new(1);
+    let record = run(&mut mock, &["10"], &Timing { cache: Cache::Cold, ..iterations(4) }, &()).unwrap();
+    assert_eq!(record.results[0].samples_us, [10.0; 4]);
+    assert_eq!(mock.submits_us.last(), Some(&(4.0 * (mock::USUAL_US + EVICTION_US + 10.0))));
+}
+
+#[test]
+fn the_warm_up_outlasts_an_idle_clock_and_is_short_the_second_time() {
+    let waking = || Mock { slowdown: |us| if us < 250e3 { 5.0 } else { 1.0 }, ..Mock::new(1) };
+    let (mut once, mut twice) = (waking(), waking());
+    let record = bench(&mut once, "100", 20);
+    assert_eq!((&record.results[0].samples_us[..], record.warnings.len()), (&[100.0; 20][..], 0));
+    run(&mut twice, &["100", "100"], &iterations(20), &()).unwrap();
+    assert!(twice.now_us < 1.1 * once.now_us, "{} {}", once.now_us, twice.now_us);
+}
+
+#[test]
+fn a_clock_that_never_settles_is_warned_of() {
+    let mut mock = Mock { slowdown: |us| 1.0 + (us / 100e3).floor() % 2.0, ..Mock::new(1) };
+    assert!(bench(&mut mock, "100", 6).warnings[0].contains("never settled"));
+}
+
+#[test]
+fn drift_is_warned_of_and_leaves_the_ratio_true() {
+    let mut mock = Mock { slowdown: |us| 1.0 + (us - 350e3).max(0.0) / 300e3, ..Mock::new(1) };
+    let record = bench(&mut mock, "1000,500", 200);
+    let time = record.results[0].time;
+    assert!(time.p90_us.unwrap() > 2.0 * time.p10_us.unwrap(), "{time:?}");
+    assert_near(ratio(&record, 1), 0.5, 0.005);
+    assert!(record.warnings[0].starts_with("toy n=0: the ballast's time drifted"), "{:?}", record.warnings);
+}
+
+#[test]
+fn outliers_move_the_mean_alone() {
+    let record = bench(&mut Mock { noise: 0.02, outliers: 0.05, ..Mock::new(1) }, "100,80", 200);
+    let time = record.results[0].time;
+    assert!(time.mean_us > Some(130.0), "{time:?}");
+    [time.p10_us, time.p50_us, time.p90_us].into_iter().for_each(|us| assert_near(us, 100.0, 0.02));
+    assert_near(ratio(&record, 1), 0.8, 0.005);
+    assert_eq!(record.warnings, [""; 0]);
+}
+
+/// Intel's counter: 36 bits, with a fractional period.
+#[test]
+fn a_counter_that_wraps_inside_a_sample_changes_nothing() {
+    const PERIOD_NS: f64 = 52.0833;
+    let intel = |first_tick| {
+        let mut mock = Mock { first_tick, ..Mock::new(1) };
+        (mock.device.timestamp_bits, mock.device.timestamp_period_ns) = (Some(36), Some(PERIOD_NS));
+        (bench(&mut mock, "100", 10).results.remove(0).samples_us, mock.now_us)
+    };
+    let (unwrapped, end_us) = intel(0);
+    unwrapped.iter().for_each(|&us| assert_near(Some(us), 100.0, 0.001));
+    let middle_of_last_sample = ((end_us - 50.0) * 1e3 / PERIOD_NS) as u64;
+    assert_eq!(intel((1 << 36) - middle_of_last_sample).0, unwrapped);
+}
+
+/// With 100 iterations the sign test's interval covers 96.5% of the time: ranks are whole numbers.
+#[test]
+fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
+    const RUNS: u64 = 500;
+    let (mut covered, mut false_alarms, mut found) = (0, 0, 0);
+    for seed in 0..RUNS {
+        let mut mock = Mock { slowdown: |us| 1.0 + us / 20e6, noise: 0.1, outliers: 0.03, ..Mock::new(seed) };
+        let record = bench(&mut mock, "100,95,100", 100);
+        let [faster, same] = [1, 2].map(|arm| record.results[arm].ratio.clone().unwrap());
+        covered += u64::from(faster.interval.is_some_and(|[low, high]| (low..=high).contains(&0.95)));
+        found += u64::from(faster.shows_difference());
+        false_alarms += u64::from(same.shows_difference());
+    }
+    assert!((94..=98).contains(&(100 * covered / RUNS)), "{covered} of {RUNS}");
+    assert!((1..=5).contains(&(100 * false_alarms / RUNS)), "{false_alarms} of {RUNS}");
+    assert_eq!(found, RUNS);
+}
+
+#[test]
+fn submits_stay_short_however_long_the_run() {
+    let mut mock = Mock::new(1);
+    let record = bench(&mut mock, "60000,30000,1", 300);
+    assert!(mock.now_us > 20e6 && mock.submits_us.iter().all(|&us| us <= 100e3));
+    assert!(record.results.iter().all(|result| result.samples_us.len() == 300));
+    assert!(bench(&mut Mock::new(1), "1500000", 1).warnings[0].contains("watchdog"));
+}
+
+#[test]
+fn the_cost_of_a_case_decides_its_iterations() {
+    let record = run(&mut Mock::new(1), &["10", "6500", "500000"], &Timing::default(), &()).unwrap();
+    assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.samples_us.len())), [200, 100, 20]);
+}
+
+#[test]
+fn a_wrong_arm_is_never_timed_and_is_no_baseline() {
+    let mut mock = Mock::new(1);
+    let record = bench(&mut mock, "wrong,unfit,100,50", 6);
+    let wrong = &record.results[0];
+    assert_eq!((wrong.verified, wrong.time.p10_us, wrong.samples_us.len()), (false, None, 0));
+    assert_eq!(wrong.failure.as_deref(), Some("the answer is [43]"));
+    assert_eq!(wrong.reproduce.as_deref(), Some("vkarms verify toy --count 0 --arms wrong"));
+    assert!(mock.samples.iter().all(|(kernel, _)| kernel != "wrong"));
+    assert_eq!(record.results[2].ratio.as_ref().unwrap().baseline, "100");
+    assert_eq!((&*record.skipped[0].arm, &*record.skipped[0].message), ("unfit", "it needs subgroups"));
+
+    let nothing = run(&mut mock, &["unfit"], &Timing::default(), &()).unwrap_err();
+    assert_eq!(nothing.to_string(), "no arm can run; unfit: it needs subgroups");
+}
+
+#[test]
+fn an_arm_that_overflows_is_planned_again() {
+    assert_eq!(bench(&mut Mock::new(1), "list", 6).results[0].metrics["words"], f64::from(LIST_NEEDS));
+}
+
+#[test]
+fn arms_that_do_not_fit_the_memory_together_are_refused() {
+    let mut mock = Mock::new(1);
+    mock.device.limits.memory_bytes = 8;
+    assert_eq!(bench(&mut mock, "1,2", 1).results.len(), 2);
+    assert!(run(&mut mock, &["1,2,3"], &iterations(1), &()).unwrap_err().to_string().contains("fewer arms"));
+}
+
+#[test]
+fn a_lost_device_keeps_the_finished_cases() {
+    let record = run(&mut Mock::new(1), &["10,20", "30,fatal", "40"], &iterations(6), &()).unwrap();
+    assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
+    assert_eq!(record.stopped.unwrap(), "toy n=1: the device was lost while running arm fatal (fatal)");
+
+    let while_timing = || Mock { lost_after_us: 2e6, ..Mock::new(1) };
+    let record = run(&mut while_timing(), &["10", "500000"], &iterations(6), &()).unwrap();
+    assert!(record.results.len() == 1 && record.stopped.unwrap().contains("lost"));
+    assert!(matches!(run(&mut while_timing(), &["500000"], &iterations(6), &()), Err(Error::DeviceLost(_))));
+}
+
+/// Presses Ctrl-C when the progress line ends with these words.
+struct Interrupt(&'static str, AtomicBool);
+
+impl Progress for Interrupt {
+    fn advance(&self, _done: u64, _total: u64, doing: &str) {
+        self.1.fetch_or(doing.ends_with(self.0), Relaxed);
+    }
+
+    fn cancelled(&self) -> bool {
+        self.1.load(Relaxed)
+    }
+}
+
+#[test]
+fn ctrl_c_keeps_the_finished_cases() {
+    for moment in ["n=1: checking 30", "n=1: timing"] {
+        let (mut mock, user) = (Mock::new(1), Interrupt(moment, false.into()));
+        let record = run(&mut mock, &["10,20", "30,40", "50"], &iterations(6), &user).unwrap();
+        assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
+        assert_eq!(record.stopped.unwrap(), "toy n=1: interrupted");
+        assert!(mock.samples.iter().all(|(kernel, _)| kernel != "30"));
+    }
+}

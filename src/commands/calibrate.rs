@@ -1,0 +1,141 @@
+//! Measures a device's fixed costs, and checks the occupancy model against it.
+
+use crate::measure::{Rig, probes};
+use crate::plan::{Draft, Loaded, Sample, Step};
+use crate::results::{self, Calibration, Residency};
+use crate::shader::builtin;
+use crate::vulkan::DeviceOptions;
+use crate::worker::Launcher;
+use crate::{Error, Progress, Result, hardware};
+
+/// The probe, whose variants are each held back by a different resource.
+const RESIDENCY_KERNEL: &str = "calibrate/residency";
+/// More than any GPU's SM ids reach.
+const SM_IDS: u64 = 1024;
+/// Enough workgroups to fill the largest GPU a few times over.
+const RESIDENCY_GROUPS: u32 = 16_384;
+/// The dispatches in the chain whose time, less one dispatch's, gives the cost of a further one.
+const CHAIN: usize = 17;
+const TIMER_SAMPLES: usize = 64;
+
+/// What to calibrate.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "calibrate")]
+#[non_exhaustive]
+pub struct Options {
+    /// The device.
+    #[command(flatten)]
+    pub device: DeviceOptions,
+}
+
+/// Measures the timer's step, the cost of a dispatch, the bandwidth and, on NVIDIA, residency.
+pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibration> {
+    let mut rig = Rig::vulkan(&options.device, &Launcher::new(None, None)?, progress)?;
+    let device = rig.device().clone();
+    let mut record = Calibration {
+        date: results::now(),
+        architecture: hardware::of(&device).map(|hardware| hardware.name.into()),
+        device,
+        ..Calibration::default()
+    };
+    measure_costs(&mut rig, &mut record)?;
+    match measure_residency(&mut rig, &mut record) {
+        Err(Error::Unsupported(why)) => record.skipped.push(format!("Residency was not measured: {why}.")),
+        other => other?,
+    }
+    rig.close()?;
+    Ok(record)
+}
+
+fn measure_costs(rig: &mut Rig, record: &mut Calibration) -> Result<()> {
+    rig.progress.advance(0, 2, "dispatch cost");
+    let [(one, _), (chain, _)] = rig.time_probes(&[probes::chain(1), probes::chain(CHAIN)])?;
+    record.dispatch_us = Some(one);
+    record.further_dispatch_us = Some((chain - one) / (CHAIN - 1) as f64);
+
+    let (executor, plan) = (&mut rig.executor, Loaded::unused());
+    executor.load(plan, &builtin::plan(&probes::chain(1))?)?;
+    executor.execute(plan)?;
+    let ticks = executor
+        .time(&vec![Sample { plan, spans: std::iter::once(0..1).collect(), before: None }; TIMER_SAMPLES])?;
+    executor.unload(plan);
+    let step = common_step(ticks.as_flattened(), record.device.timestamp_bits.unwrap_or(64));
+    record.timer_step_ns =
+        step.zip(record.device.timestamp_period_ns).map(|(step, period)| step as f64 * period);
+
+    rig.progress.advance(1, 2, "bandwidth");
+    record.bandwidth_gb_per_s = Some(rig.bandwidth()?);
+    Ok(())
+}
+
+/// The greatest common divisor of the gaps between readings of a counter that has this many bits.
+fn common_step(ticks: &[u64], bits: u32) -> Option<u64> {
+    fn gcd(a: u64, b: u64) -> u64 {
+        if b == 0 { a } else { gcd(b, a % b) }
+    }
+    let gaps = ticks.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - bits)));
+    Some(gaps.fold(0, gcd)).filter(|&step| step > 0)
+}
+
+fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Calibration) -> Result<()> {
+    if record.device.vendor_id != hardware::NVIDIA {
+        return Err(Error::Unsupported("only NVIDIA GPUs tell a shader which SM it is on".into()));
+    }
+    let model = hardware::of(&record.device).map(|hardware| hardware.model);
+    let mut kernels = builtin::names();
+    kernels.retain(|name| results::source_of(name) == RESIDENCY_KERNEL);
+    for (done, kernel) in (0..).zip(&kernels) {
+        if progress.cancelled() {
+            return Err(Error::Interrupted);
+        }
+        progress.advance(done, kernels.len() as u64, kernel);
+        let mut plan = Draft::default();
+        let [alive, peak] = ["alive", "peak"].map(|name| plan.output::<u32>(name, SM_IDS));
+        let sink = plan.scratch::<u32>("sink", 1);
+        plan.reset.extend([alive, peak].map(|target| Step::Fill { target, word: 0 }));
+        plan.pass(kernel).write("alive", alive).write("peak", peak).write("sink", sink).groups([
+            RESIDENCY_GROUPS,
+            1,
+            1,
+        ]);
+
+        let (plan, loaded) = (builtin::plan(&plan)?, Loaded::unused());
+        let inspections = executor.load(loaded, &plan)?;
+        executor.execute(loaded)?;
+        if executor.read(loaded, alive, 0..SM_IDS)?.iter().any(|&count| count != 0) {
+            return Err(Error::Environment(format!(
+                "{kernel} counted workgroups in that it did not count out"
+            )));
+        }
+        let peaks = executor.read(loaded, peak, 0..SM_IDS)?;
+        let pipeline = hardware::describe(&record.device, &plan.pipelines[0], &inspections[0]);
+        executor.unload(loaded);
+
+        let prediction = model.zip(hardware::usage(&pipeline)).map(|(model, usage)| {
+            ((model.occupancy(&usage).resident / usage.subgroups()) as u32, model.tightest(&usage))
+        });
+        record.sms = record.sms.max(Some(peaks.iter().filter(|&&peak| peak > 0).count() as u32));
+        record.residency.push(Residency {
+            pipeline,
+            limiter: prediction.and_then(|(_, limiter)| limiter),
+            predicted: prediction.map(|(groups, _)| groups),
+            measured: peaks.into_iter().max().unwrap_or(0),
+        });
+    }
+    record
+        .residency
+        .sort_by_key(|case| (case.limiter.map(|limiter| limiter as u8), std::cmp::Reverse(case.measured)));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_step_survives_an_offset_and_a_wrap() {
+        assert_eq!(common_step(&[5, 69, 165, 165, 325], 64), Some(32));
+        assert_eq!(common_step(&[(1 << 36) - 6, 6, 30], 36), Some(12));
+        assert_eq!(common_step(&[7, 7], 64), None);
+    }
+}

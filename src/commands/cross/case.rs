@@ -1,0 +1,160 @@
+//! One case on both paths: a trial on each, and a row that joins them for each arm.
+
+use super::Options;
+use crate::dawn::Dawn;
+use crate::measure::estimate::{paired_ratio, summarise};
+use crate::measure::{Entrant, Findings, Lineup, Outcome, Rig, Role, Schedule, Trial};
+use crate::plan::{Outputs, Standard};
+use crate::results::{Cross, CrossResult, PathResult, add_new};
+use crate::worker::Shaders;
+use crate::{Error, Result};
+
+pub struct Paths<'a> {
+    pub native: Rig<'a>,
+    /// `None` if Dawn could not start.
+    pub dawn: Option<Rig<'a>>,
+    pub shaders: Shaders<'a>,
+    pub options: &'a Options,
+    pub schedule: Option<Schedule>,
+    pub record: Cross,
+}
+
+/// What Dawn has to say of one native entrant.
+#[derive(Default)]
+struct Counterpart {
+    /// Why WebGPU can never run it.
+    exemption: Option<String>,
+    /// Its place among Dawn's findings.
+    place: Option<usize>,
+    difference: Option<String>,
+}
+
+impl Paths<'_> {
+    pub fn case(&mut self, lineup: &Lineup, status: &dyn Fn(&str)) -> Result<()> {
+        let (workload, errors) = (&*lineup.workload, &mut self.record.errors);
+        let mut native = Trial::new(&mut self.native, workload, self.schedule.as_ref());
+        let usable = self.dawn.as_mut().filter(|rig| rig.executor.is_usable());
+        let mut dawn = usable.map(|rig| Trial::new(rig, workload, self.schedule.as_ref()));
+        // Both paths run one plan, made for what both can do.
+        match (&mut dawn, self.record.dawn.as_ref().and_then(|adapter| adapter.same_device)) {
+            (Some(dawn), Some(false)) => dawn.planning = native.planning.clone(),
+            (Some(dawn), _) => native.planning = dawn.planning.clone(),
+            (None, _) => {}
+        }
+
+        let mut counterparts = Vec::new();
+        for builds in lineup.entrants(&self.options.selection.toolchains(), &native.planning) {
+            let arm = builds[0].arm.clone();
+            status(&format!("checking {arm}"));
+            let recipes = workload.plan(&arm, &native.planning).unwrap_or_default().pipelines;
+            let exemption =
+                recipes.iter().find_map(|recipe| Dawn::cannot_express(&recipe.kernel, recipe.subgroups));
+            let mut twin: Option<(usize, Option<Outputs>)> = None;
+            for entrant in builds {
+                // An exempt arm is still checked, since it may be the reference.
+                let entrant = Entrant { untimed: exemption.is_some(), ..entrant };
+                let Some((_, ours)) = native.add(&mut self.shaders, entrant.clone())? else { continue };
+                let checkable = workload.standard() != Standard::Reference || native.reference.is_some();
+                if let Some(trial) = dawn
+                    .as_mut()
+                    .filter(|_| exemption.is_none() && checkable && ours.is_some() && twin.is_none())
+                {
+                    trial.reference.clone_from(&native.reference);
+                    let added = trial.add(&mut self.shaders, Entrant { role: Role::Rival, ..entrant });
+                    twin = survive(added, errors, lineup)?.flatten();
+                }
+                let both = ours.as_ref().zip(twin.as_ref().and_then(|(_, theirs)| theirs.as_ref()));
+                counterparts.push(Counterpart {
+                    exemption: exemption.clone(),
+                    place: twin.as_ref().map(|(place, _)| *place),
+                    difference: both
+                        .and_then(|(ours, theirs)| Some(workload.compare(&arm, ours, theirs).err()?.0)),
+                });
+            }
+        }
+        status("timing");
+        let native = native.finish()?;
+        let dawn =
+            survive(dawn.map(Trial::finish).transpose(), errors, lineup)?.flatten().unwrap_or_default();
+        self.add_case(lineup, &native, &dawn, counterparts);
+        Ok(())
+    }
+
+    fn add_case(
+        &mut self,
+        lineup: &Lineup,
+        native: &Findings,
+        dawn: &Findings,
+        counterparts: Vec<Counterpart>,
+    ) {
+        let (workload, record) = (&*lineup.workload, &mut self.record);
+        add_new(&mut record.warnings, workload.notices());
+        for (path, findings) in [("natively", native), ("in Dawn", dawn)] {
+            record.warnings.extend(
+                findings.warnings.iter().map(|warning| format!("{}, {path}: {warning}", lineup.name())),
+            );
+            for (entrant, outcome) in &findings.arms {
+                let trouble = match outcome {
+                    Outcome::Ran(_) => continue,
+                    Outcome::Skipped(why) if path == "natively" => {
+                        record.skipped.push(entrant.omitted(workload, why));
+                        continue;
+                    }
+                    Outcome::Skipped(why) => why.clone(),
+                    Outcome::Failed(error) => error.to_string(),
+                };
+                add_new(
+                    &mut record.errors,
+                    [format!("{} {}, {path}: {trouble}", workload.suite(), entrant.arm)],
+                );
+            }
+        }
+        for (place, ((entrant, outcome), counterpart)) in native.arms.iter().zip(counterparts).enumerate() {
+            let Some((ran, ours)) = outcome.ran().zip(path_result(native, place)) else { continue };
+            record.skipped.extend(counterpart.exemption.iter().map(|why| entrant.omitted(workload, why)));
+            if counterpart.exemption.is_some() && ours.verified {
+                continue;
+            }
+            let theirs = counterpart.place.and_then(|place| path_result(dawn, place));
+            let same = theirs.as_ref().map(|theirs| theirs.verified && counterpart.difference.is_none());
+            let agree = if ours.verified { same } else { Some(false) };
+            record.results.push(CrossResult {
+                suite: workload.suite().into(),
+                arm: entrant.arm.clone(),
+                compiler: ran.compiler(),
+                case: workload.case(),
+                agree,
+                difference: counterpart.difference,
+                reproduce: (agree == Some(false)).then(|| self.options.reproduce(workload, entrant)),
+                native: ours,
+                dawn: theirs,
+            });
+        }
+    }
+}
+
+/// Records trouble on Dawn's side instead of passing it on, so that the native run goes on.
+fn survive<T>(outcome: Result<T>, errors: &mut Vec<String>, lineup: &Lineup) -> Result<Option<T>> {
+    match outcome {
+        Err(Error::Interrupted) => Err(Error::Interrupted),
+        other => {
+            Ok(other.map_err(|error| add_new(errors, [format!("{}, in Dawn: {error}", lineup.name())])).ok())
+        }
+    }
+}
+
+fn path_result(findings: &Findings, place: usize) -> Option<PathResult> {
+    let ran = findings.arms.get(place)?.1.ran()?;
+    let mut earlier = findings.arms[..place]
+        .iter()
+        .filter_map(|(entrant, outcome)| Some((entrant, outcome.ran()?.samples())));
+    let baseline = earlier.find(|(_, samples)| !samples.is_empty());
+    Some(PathResult {
+        verified: ran.finding.is_ok(),
+        failure: ran.failure(),
+        time: summarise(ran.samples()),
+        floor_us: summarise(&findings.floor_us).p10_us.filter(|_| !ran.samples().is_empty()),
+        ratio: baseline.and_then(|(entrant, samples)| paired_ratio(ran.samples(), samples, &entrant.arm)),
+        samples_us: ran.samples().into(),
+    })
+}

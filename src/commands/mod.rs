@@ -1,0 +1,9 @@
+//! One module for each command: options in, record out.
+
+pub mod bench;
+pub mod calibrate;
+pub mod cross;
+pub mod diff;
+pub mod lowering;
+mod selection;
+pub mod stats;

@@ -1,0 +1,180 @@
+//! What to run: the suite or bench file, its cases, its arms and their compilers.
+
+use std::path::{Path, PathBuf};
+
+use crate::bench_file::{self, BenchFile};
+use crate::files::quote;
+use crate::measure::{Lineup, Rig};
+use crate::plan::{Device, Workload};
+use crate::results::{Cache, Conditions};
+use crate::shader::Toolchain;
+use crate::suites::{self, ArmSet};
+use crate::vulkan::DeviceOptions;
+use crate::worker::{Launcher, Shaders};
+use crate::{Error, Progress, Result};
+
+/// What to run, and where. The default is the main arms of every suite, sized to the best device.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[non_exhaustive]
+pub struct Selection {
+    /// A suite (lights, sort, lbvh) or a bench file [default: every suite]
+    #[arg(value_name = "SUITE|FILE.toml")]
+    pub suite: Option<String>,
+    /// The arms to run. The first is the baseline, unless a bench file has a reference arm [default: the main ones]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub arms: Vec<String>,
+    /// Run each arm once for each compiler: shaderc, tint, naga [default: shaderc, and naga for your WGSL]
+    #[arg(long = "compiler", value_delimiter = ',', value_name = "NAMES")]
+    pub compilers: Vec<Toolchain>,
+    /// The cases of the built-in suites.
+    #[command(flatten)]
+    pub cases: suites::Options,
+    /// The cases of a bench file.
+    #[command(flatten)]
+    pub file: bench_file::Options,
+    /// The device.
+    #[command(flatten)]
+    pub device: DeviceOptions,
+    /// Give up on an arm if one compile or one run of it takes this long [default: 120]
+    #[arg(long, value_name = "SECONDS", help_heading = "Device")]
+    pub timeout: Option<f64>,
+    /// The `vkarms` program, of this crate's version, to compile and run shaders in. With `None` this process
+    /// does, and then a shader can crash it, and a run that never ends stops the rest.
+    #[arg(skip)]
+    pub worker: Option<PathBuf>,
+}
+
+impl Selection {
+    pub(crate) fn launcher(&self) -> Result<Launcher> {
+        Launcher::new(self.worker.clone(), self.timeout)
+    }
+
+    /// Checks the selection, opens its device, and makes its cases.
+    pub(crate) fn open<'a>(&self, progress: &'a dyn Progress) -> Result<(Rig<'a>, Shaders<'a>, Vec<Lineup>)> {
+        self.check_names()?;
+        self.check_flags()?;
+        let launcher = self.launcher()?;
+        let (rig, mut shaders) =
+            (Rig::vulkan(&self.device, &launcher, progress)?, Shaders::new(&launcher, progress));
+        let lineups = self.lineups(rig.device(), &mut shaders)?;
+        Ok((rig, shaders, lineups))
+    }
+
+    pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
+        let (robust_buffer_access, subgroup_size) = (!self.device.no_robust, self.device.wave);
+        Conditions { robust_buffer_access, cache, subgroup_size, ..Conditions::default() }
+    }
+
+    /// Refuses unknown suites and arms. It needs no device, so a typing error is reported first.
+    pub(crate) fn check_names(&self) -> Result<()> {
+        if self.bench_file().is_some() {
+            return Ok(());
+        }
+        let arms = suites::arms(self.suite.as_deref())
+            .map_err(|error| Error::Input(format!("{error}, and a bench file's name ends in .toml")))?;
+        self.refuse_unknown(&arms.iter().map(|arm| arm.name).collect::<Vec<_>>())
+    }
+
+    /// Refuses a flag that gives sizes or data to a job other than the chosen one, and so would do nothing.
+    fn check_flags(&self) -> Result<()> {
+        let (cases, file) = (&self.cases, self.bench_file().is_some());
+        let runs = |name| self.suite.as_ref().is_none_or(|suite| suite.eq_ignore_ascii_case(name));
+        let lights = (runs("lights"), "the lights suite");
+        let keys = (runs("sort") || runs("lbvh"), "the sort and lbvh suites");
+        let flags = [
+            ("--input", cases.input.is_some(), (!file, "the built-in suites")),
+            ("--resolution", !cases.lights.resolution.is_empty(), lights),
+            ("--lights", !cases.lights.lights.is_empty(), lights),
+            ("--count", !cases.sort.count.is_empty(), keys),
+            ("--distribution", !cases.sort.distribution.is_empty(), keys),
+            ("--param", !self.file.params.is_empty(), (file, "bench files")),
+            ("--save-outputs", self.file.save_outputs.is_some(), (file, "bench files")),
+        ];
+        let remedy = if file { "set a bench file's sizes with --param NAME=VALUES" } else { "leave it out" };
+        match flags.into_iter().find(|&(_, given, (applies, _))| given && !applies) {
+            Some((flag, _, (_, owner))) => Err(Error::Input(format!("{flag} is only for {owner}; {remedy}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Every case, with all input checked.
+    pub(crate) fn lineups(&self, device: &Device, shaders: &mut Shaders) -> Result<Vec<Lineup>> {
+        self.check_names()?;
+        if let Some(path) = self.bench_file() {
+            let file = BenchFile::read(path, &self.file)?;
+            let known = file.arms();
+            self.refuse_unknown(&known)?;
+            let arms = if self.arms.is_empty() {
+                known.iter().map(ToString::to_string).collect()
+            } else {
+                self.named_among(&known)
+            };
+            return file.lineups(&arms, self.cases.seed, &device.limits, shaders);
+        }
+        if self.suite.is_none() && self.cases.input.is_some() {
+            return Err(Error::Input(
+                "--input needs a suite, as in `vkarms bench lights --input FILE`".into(),
+            ));
+        }
+        let mut all = Vec::new();
+        for suite in suites::select(self.suite.as_deref())? {
+            let known = (suite.arms)();
+            let arms = if self.arms.is_empty() {
+                let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
+                known.iter().filter(|arm| wanted(arm.set)).map(|arm| arm.name.into()).collect()
+            } else {
+                self.named_among(&known.iter().map(|arm| arm.name).collect::<Vec<_>>())
+            };
+            if !arms.is_empty() {
+                let lineup = |workload| Lineup { workload, arms: arms.clone(), references: Vec::new() };
+                all.extend((suite.workloads)(&self.cases, device)?.into_iter().map(lineup));
+            }
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn toolchains(&self) -> Vec<Toolchain> {
+        if self.compilers.is_empty() { vec![Toolchain::default()] } else { self.compilers.clone() }
+    }
+
+    /// A command that checks this arm again, in this case alone.
+    pub(crate) fn reproduce(&self, workload: &dyn Workload, arm: &str, toolchain: &Toolchain) -> String {
+        let DeviceOptions { device, wave, no_robust, .. } = &self.device;
+        // A bench file's reference output may come from another compiler than the wrong one.
+        let toolchains = if self.bench_file().is_some() { self.toolchains() } else { vec![*toolchain] };
+        let names: Vec<_> = toolchains.iter().map(ToString::to_string).collect();
+        let flags = [
+            ("--arms", Some(arm.into())),
+            ("--compiler", (toolchains != [Toolchain::default()]).then(|| names.join(","))),
+            ("--device", device.clone()),
+            ("--wave", wave.map(|size| size.to_string())),
+        ];
+        let mut words = workload.arguments();
+        words.extend(flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+        words.extend(no_robust.then(|| "--no-robust".into()));
+        format!("vkarms verify {}", words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
+    }
+
+    pub(crate) fn bench_file(&self) -> Option<&Path> {
+        let path = Path::new(self.suite.as_ref()?);
+        path.extension()?.eq_ignore_ascii_case("toml").then_some(path)
+    }
+
+    /// The chosen arms that are in `known`, spelt as there.
+    fn named_among(&self, known: &[&str]) -> Vec<String> {
+        self.arms.iter().flat_map(|name| find(known, name)).map(Into::into).collect()
+    }
+
+    fn refuse_unknown(&self, known: &[&str]) -> Result<()> {
+        let Some(unknown) = self.arms.iter().find(|name| find(known, name).is_empty()) else { return Ok(()) };
+        let known = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(known.iter().copied())).join(", ");
+        Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {known}")))
+    }
+}
+
+/// The arm of that name, or all the arms of a sweep: `tiled` stands for `tiled:tile=8` and its kin.
+fn find<'a>(known: &[&'a str], name: &str) -> Vec<&'a str> {
+    let name = name.trim().to_lowercase();
+    let stem = |arm: &str| arm.split(':').next().unwrap_or(arm).to_lowercase();
+    known.iter().copied().filter(|arm| arm.to_lowercase() == name || stem(arm) == name).collect()
+}

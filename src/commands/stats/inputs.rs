@@ -1,0 +1,251 @@
+//! From the paths and flags that were given to a list of jobs.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use globset::{GlobSet, GlobSetBuilder};
+use indexmap::IndexSet;
+
+use super::Options;
+use super::jobs::Job;
+use crate::bench_file::variant_list;
+use crate::plan::{Kernel, Language, Recipe, Source};
+use crate::results::{Omission, Stats, source_of};
+use crate::shader::compile::{self, tidy};
+use crate::shader::{Request, Toolchain, builtin};
+use crate::{Error, Result};
+
+/// `calibrate` reports on its own probes, which only NVIDIA can compile.
+const PROBES: &str = "calibrate/";
+
+/// A path that cannot be read is added to `errors`, and the others go on.
+pub fn jobs(options: &Options, errors: &mut Vec<Omission>) -> Result<Vec<Job>> {
+    let preprocess = options.preprocess.as_deref().map(|command| {
+        let words = shlex::split(command).filter(|words| !words.is_empty());
+        words.ok_or_else(|| Error::Input(format!("--preprocess `{command}` is no command; check its quotes")))
+    });
+    let source = Source {
+        path: PathBuf::new(),
+        language: options.language,
+        stage: options.stage,
+        entry: options.entry.clone(),
+        defines: settings(&options.defines, "-D", Some(""))?,
+        includes: options.includes.clone(),
+    };
+    let template = Request {
+        shared_constants: settings(&options.constants, "--spec", None)?,
+        preprocess: preprocess.transpose()?.unwrap_or_default(),
+        ..Request::default()
+    };
+    let toolchains =
+        if options.compilers.is_empty() { vec![Toolchain::default()] } else { options.compilers.clone() };
+    let mut list = List {
+        options,
+        source,
+        template,
+        toolchains,
+        excluded: globs(&options.exclude)?,
+        seen: HashSet::new(),
+        jobs: Vec::new(),
+    };
+    if options.paths.is_empty() {
+        list.add_builtins(builtins(Path::new("")))?;
+    }
+    let (kernels, paths): (Vec<_>, Vec<_>) =
+        options.paths.iter().cloned().partition(|path| !path.exists() && !builtins(path).is_empty());
+    if !kernels.is_empty() {
+        list.add_builtins(kernels.iter().flat_map(|path| builtins(path)).collect())?;
+    }
+    let base = common_folder(&paths);
+    for path in &paths {
+        let mut fail = |path: &Path, error: Error| {
+            errors.push(Omission {
+                path: path.display().to_string(),
+                message: error.to_string(),
+                ..Omission::default()
+            });
+        };
+        match std::fs::metadata(path) {
+            Err(error) => fail(path, Error::io(path)(error)),
+            Ok(metadata) if metadata.is_dir() => list.add_folder(path, &base, &mut fail),
+            Ok(_) if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) => {
+                list.add_variants(path, &base).unwrap_or_else(|error| fail(path, error));
+            }
+            Ok(_) => list.add_path(path, &base, false),
+        }
+    }
+    Ok(list.jobs)
+}
+
+/// The built-in kernels of a suite, the variants of one source, or one variant.
+fn builtins(wanted: &Path) -> IndexSet<String> {
+    let is_wanted = |name: &String| Path::new(name).starts_with(wanted) || wanted == source_of(name);
+    builtin::names().into_iter().filter(|name| !name.starts_with(PROBES) && is_wanted(name)).collect()
+}
+
+/// What was asked for and had no effect, which is most likely a typing mistake.
+pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> Vec<Omission> {
+    let omission = |path: String, message| Omission { path, message, ..Omission::default() };
+    if record.pipelines.is_empty() && record.skipped.is_empty() {
+        let paths =
+            options.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let remedy = "see --language and --entry, and that --exclude leaves some";
+        return vec![omission(paths.clone(), format!("{paths}: no shader was found; {remedy}"))];
+    }
+    let known: IndexSet<_> = record.pipelines.iter().flat_map(|row| row.default_constants.keys()).collect();
+    let known: Vec<_> = known.into_iter().take(20).map(String::as_str).collect();
+    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+    let keys = settings(&options.constants, "--spec", None).unwrap_or_default().into_keys();
+    let message =
+        |key| format!("--spec {key}: no shader has such a constant or override; those not set are {known}");
+    keys.filter(|key| !applied.contains(key)).map(|key| omission("--spec".into(), message(key))).collect()
+}
+
+struct List<'a> {
+    options: &'a Options,
+    /// What the command line says of every file.
+    source: Source,
+    template: Request,
+    toolchains: Vec<Toolchain>,
+    excluded: GlobSet,
+    seen: HashSet<(String, Option<String>, Option<String>, Toolchain)>,
+    jobs: Vec<Job>,
+}
+
+impl List<'_> {
+    fn add_builtins(&mut self, names: IndexSet<String>) -> Result<()> {
+        if self.source != Source::default() || !self.template.preprocess.is_empty() {
+            let flags = "-D, -I, --stage, --entry, --language and --preprocess";
+            return Err(Error::Input(format!(
+                "{flags} do not apply to the built-in kernels; give a file or folder"
+            )));
+        }
+        for name in names {
+            if Path::new(&name).ancestors().any(|part| self.is_excluded(part, "")) {
+                continue;
+            }
+            self.add(Kernel::Builtin(name).into(), None, None, false);
+        }
+        Ok(())
+    }
+
+    fn is_excluded(&self, path: &Path, relative: &str) -> bool {
+        let name = Path::new(path.file_name().unwrap_or_default());
+        [&tidy(path), name, Path::new(relative)]
+            .iter()
+            .any(|form| !form.as_os_str().is_empty() && self.excluded.is_match(form))
+    }
+
+    fn add_folder(&mut self, folder: &Path, base: &Path, fail: &mut impl FnMut(&Path, Error)) {
+        let wanted = |entry: &walkdir::DirEntry| {
+            let within = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
+            let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            entry.depth() == 0 || !hidden && !self.is_excluded(entry.path(), &within)
+        };
+        let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(wanted).collect::<Vec<_>>() {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => self.add_path(entry.path(), base, true),
+                Ok(_) => {}
+                Err(error) => {
+                    // A link that loops or dangles leads to no shader.
+                    let path = error.path().unwrap_or(folder);
+                    if !path.is_symlink() {
+                        fail(path, Error::Input(error.to_string()));
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_path(&mut self, path: &Path, base: &Path, in_folder: bool) {
+        let mut source = Source { path: tidy(path), ..self.source.clone() };
+        if in_folder {
+            match compile::language(&Source { path: path.into(), ..Source::default() }) {
+                None if source.language.is_none() => return,
+                // GLSL and HLSL share extensions, but these are never mistaken.
+                Some(own @ (Language::Spirv | Language::Wgsl)) => source.language = Some(own),
+                _ => {}
+            }
+        }
+        self.add(Kernel::File(source).into(), Some(base), None, in_folder);
+    }
+
+    fn add_variants(&mut self, path: &Path, base: &Path) -> Result<()> {
+        for (name, mut recipe) in variant_list::read(path)? {
+            if let Kernel::File(own) = &mut recipe.kernel {
+                own.language = own.language.or(self.source.language);
+                own.stage = own.stage.or(self.source.stage);
+                own.entry = own.entry.take().or(self.source.entry.clone());
+                own.defines = self.source.defines.clone().into_iter().chain(own.defines.clone()).collect();
+                own.includes.extend(self.source.includes.clone());
+            }
+            self.add(recipe, Some(base), name, false);
+        }
+        Ok(())
+    }
+
+    /// `base` is the folder from which a file is named.
+    fn add(&mut self, recipe: Recipe, base: Option<&Path>, variant: Option<String>, in_folder: bool) {
+        let Recipe { kernel, constants, subgroups } = recipe;
+        let file = kernel.source().zip(base).map(|(source, base)| (source, relative(&source.path, base)));
+        if file.as_ref().is_some_and(|(source, relative)| self.is_excluded(&source.path, relative)) {
+            return;
+        }
+        let (entry, relative_path) =
+            file.map_or((None, None), |(source, relative)| (source.entry.clone(), Some(relative)));
+        // Only WGSL has a choice of compilers, so any other file is compiled once.
+        for toolchain in self.toolchains.iter().map(|toolchain| toolchain.for_kernel(&kernel)) {
+            let name = relative_path.clone().unwrap_or_else(|| kernel.to_string());
+            if self.seen.insert((name, entry.clone(), variant.clone(), toolchain)) {
+                let (kernel, constants) = (kernel.clone(), constants.clone());
+                self.jobs.push(Job {
+                    request: Request { kernel, constants, toolchain, in_folder, ..self.template.clone() },
+                    subgroups: subgroups.or_size(self.options.targets.device.wave),
+                    relative_path: relative_path.clone(),
+                    variant: variant.clone(),
+                });
+            }
+        }
+    }
+}
+
+/// Reads `NAME=VALUE` words. `bare` is the value of a name that stands alone, if one may.
+pub fn settings(words: &[String], flag: &str, bare: Option<&str>) -> Result<BTreeMap<String, String>> {
+    let setting = |word: &String| match word.split_once('=').or(bare.map(|bare| (word.as_str(), bare))) {
+        Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().into(), value.trim().into())),
+        _ => Err(Error::Input(format!("{flag} `{word}`: write it as {flag} NAME=VALUE"))),
+    };
+    words.iter().map(setting).collect()
+}
+
+fn globs(patterns: &[String]) -> Result<GlobSet> {
+    let wrong = |error| Error::Input(format!("--exclude: {error}"));
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        set.add(globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/')).map_err(wrong)?);
+    }
+    set.build().map_err(wrong)
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    tidy(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
+}
+
+/// The deepest folder that holds every path. Rows are known by their paths from it, so that two
+/// checkouts give the same names.
+fn common_folder(paths: &[PathBuf]) -> PathBuf {
+    let folder =
+        |path: &PathBuf| if path.is_dir() { absolute(path) } else { absolute(path).with_file_name("") };
+    let shared =
+        |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect();
+    paths.iter().map(folder).reduce(shared).unwrap_or_default()
+}
+
+/// With forward slashes on every system.
+fn relative(path: &Path, base: &Path) -> String {
+    let path = absolute(path);
+    let shared = path.iter().zip(base).take_while(|(a, b)| a == b).count();
+    let up = base.iter().skip(shared).map(|_| "..".into());
+    up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy())).collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,152 @@
+//! Registers, scratch and occupancy for any shader, on a live device or on AMD GPUs that are absent.
+//!
+//! Drivers and compilers can crash or hang on one module, so they run in worker processes, which
+//! are the `vkarms` program itself: see [`Targets::worker`].
+
+mod devices;
+mod inputs;
+mod jobs;
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+pub use self::devices::{Devices, devices};
+pub(crate) use self::inputs::settings;
+use crate::plan::{Language, Stage};
+use crate::results::{self, Omission, Pipeline, Stats};
+use crate::shader::Toolchain;
+pub use crate::worker::Targets;
+use crate::worker::pool::{self, Finished};
+use crate::{Error, Progress, Result, files};
+
+/// Which shaders to compile, how, and for what.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "stats")]
+#[non_exhaustive]
+pub struct Options {
+    /// Shader files, folders, lists of variants or bench files (.toml), or built-in kernels such as
+    /// `sort` and `sort/radix` [default: every built-in kernel]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Pass over files and folders that match, by name or by path; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Search this folder for includes and imports; may be repeated
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    pub includes: Vec<PathBuf>,
+    /// Define a name for the preprocessor, in WGSL too; may be repeated
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Set a specialization constant or WGSL override, by id or by name; may be repeated
+    #[arg(long = "spec", value_name = "NAME=VALUE,...", value_delimiter = ',')]
+    pub constants: Vec<String>,
+    /// The stage of GLSL and HLSL [default: from the file's name or text]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub stage: Option<Stage>,
+    /// Compile only this entry point [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// The language [default: from the file's name]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub language: Option<Language>,
+    /// Compile what this command prints for each file, whose path replaces {} or is appended
+    #[arg(long, value_name = "CMD")]
+    pub preprocess: Option<String>,
+    /// What compiles WGSL and the built-in kernels: shaderc, tint or naga, with any switches
+    #[arg(long = "compiler", value_name = "NAME,...", value_delimiter = ',')]
+    pub compilers: Vec<Toolchain>,
+    /// Order the rows, worst first [default: as the paths were given]
+    #[arg(long, value_enum, value_name = "BY", num_args = 0..=1, default_missing_value = "worst")]
+    pub sort: Option<Order>,
+    /// Save the driver's internal representations, such as its assembly, under this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub isa: Option<PathBuf>,
+    /// What to compile for.
+    #[command(flatten)]
+    pub targets: Targets,
+}
+
+/// An order of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Order {
+    /// Spills, then scratch, then low occupancy, then registers.
+    Worst,
+    /// Lowest occupancy.
+    Occupancy,
+    /// Most registers.
+    Registers,
+    /// Most scratch.
+    Scratch,
+    /// Most shared memory.
+    Shared,
+    /// Largest code.
+    Code,
+    /// Slowest to compile.
+    CompileTime,
+    /// By name.
+    Name,
+}
+
+impl Order {
+    fn compare(self, a: &Pipeline, b: &Pipeline) -> Ordering {
+        let most = |figure: fn(&Pipeline) -> Option<u64>| figure(b).cmp(&figure(a));
+        match self {
+            Self::Worst => [Self::Scratch, Self::Occupancy, Self::Registers]
+                .into_iter()
+                .fold(most(|row| row.spills().filter(|&spills| spills > 0)), |so_far, next| {
+                    so_far.then(next.compare(a, b))
+                }),
+            Self::Occupancy => a.occupancy.unwrap_or(f64::MAX).total_cmp(&b.occupancy.unwrap_or(f64::MAX)),
+            Self::Registers => most(|row| row.registers),
+            Self::Scratch => most(|row| row.scratch_bytes),
+            Self::Shared => most(|row| row.shared_bytes.or(row.declared_shared_bytes)),
+            Self::Code => most(|row| row.code_bytes),
+            Self::CompileTime => b.compile_ms.unwrap_or(0.0).total_cmp(&a.compile_ms.unwrap_or(0.0)),
+            Self::Name => a.name.cmp(&b.name),
+        }
+    }
+}
+
+/// Compiles every shader for every target. What fails is listed in [`Stats::errors`], and the rest goes on.
+pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
+    let robust_buffer_access = !options.targets.device.no_robust;
+    let mut record = Stats { date: results::now(), robust_buffer_access, ..Stats::default() };
+    let jobs = inputs::jobs(options, &mut record.errors)?;
+    if let Some(folder) = &options.isa {
+        files::check_writable(&folder.join("representation"))?;
+    }
+    let run = pool::run(&jobs, &options.targets, progress, |station, job| {
+        job.answer(station, options.isa.as_deref())
+    })?;
+    record.effort = run.effort;
+    record.stopped = progress.cancelled().then(|| Error::Interrupted.to_string());
+
+    let mut opened = Vec::new();
+    for Finished { name, target, answers } in run.targets {
+        match target {
+            Ok(target) => record.targets.push(target),
+            Err(message) => record.errors.push(Omission::of_target(name, message)),
+        }
+        opened.push(answers.into_iter());
+    }
+    let (mut applied, mut said) = (HashSet::new(), HashSet::new());
+    for _ in &jobs {
+        for answer in opened.iter_mut().filter_map(|answers| answers.next()?) {
+            applied.extend(answer.applied);
+            record.pipelines.extend(answer.rows);
+            // A fault in the source is the same for every target and compiler.
+            let mut is_new = |omission: &Omission| said.insert((omission.path.clone(), omission.to_string()));
+            record.skipped.extend(answer.skipped.into_iter().filter(&mut is_new));
+            record.errors.extend(answer.errors.into_iter().filter(is_new));
+        }
+    }
+    if record.errors.is_empty() && record.stopped.is_none() {
+        record.errors = inputs::unused(options, &applied, &record);
+    }
+    if let Some(order) = options.sort {
+        record.pipelines.sort_by(|a, b| order.compare(a, b));
+    }
+    Ok(record)
+}

@@ -1,0 +1,93 @@
+//! An executor, with the harness's state on it.
+
+use super::estimate::quantile;
+use super::probes;
+use super::stopwatch::{Entry, Measured, Stopwatch};
+use crate::plan::{Device, Draft, Executor};
+use crate::results::Cache;
+use crate::vulkan::DeviceOptions;
+use crate::worker::{self, Launcher, Setup};
+use crate::{Error, Progress, Result};
+
+pub struct Rig<'a> {
+    pub executor: Box<dyn Executor + 'a>,
+    pub progress: &'a dyn Progress,
+    /// The subgroup size to require of a pipeline that requires none.
+    pub wave: Option<u32>,
+    /// The state of the caches at the start of each sample.
+    pub cache: Cache,
+    /// Made when something is first timed.
+    stopwatch: Option<Stopwatch>,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(executor: Box<dyn Executor + 'a>, progress: &'a dyn Progress) -> Self {
+        Self { executor, progress, wave: None, cache: Cache::Warm, stopwatch: None }
+    }
+
+    pub fn vulkan(options: &DeviceOptions, launcher: &Launcher, progress: &'a dyn Progress) -> Result<Self> {
+        let (executor, opened) = worker::open(Setup::Vulkan(options.clone()), launcher, progress)?;
+        if opened.device.timestamp_period_ns.is_none() {
+            return Err(Error::Environment(format!(
+                "{} has no usable timestamps, so arms cannot run on it; choose another with --device",
+                opened.device.name
+            )));
+        }
+        Ok(Self { wave: options.wave, ..Self::new(executor, progress) })
+    }
+
+    pub fn device(&self) -> &Device {
+        self.executor.device()
+    }
+
+    /// Times loaded plans against each other. With `floor`, one tiny dispatch is timed too, and comes last.
+    pub(super) fn measure(
+        &mut self,
+        mut entries: Vec<Entry>,
+        floor: bool,
+        iterations: Option<usize>,
+    ) -> Result<Measured> {
+        let stopwatch =
+            self.stopwatch.take().map_or_else(|| Stopwatch::new(&mut *self.executor, self.cache), Ok)?;
+        let stopwatch = self.stopwatch.insert(stopwatch);
+        entries.extend(floor.then(|| stopwatch.floor.clone()));
+        stopwatch.measure(&mut *self.executor, &entries, iterations, self.progress)
+    }
+
+    /// The p10 time in µs of each of the harness's own plans, and the last word of its first output.
+    pub fn time_probes<const N: usize>(&mut self, drafts: &[Draft; N]) -> Result<[(f64, u32); N]> {
+        let entries = drafts
+            .iter()
+            .map(|draft| Entry::probe(&mut *self.executor, draft))
+            .collect::<Result<Vec<_>>>()?;
+        let mut results = [(0.0, 0); N];
+        for ((draft, entry), (_, word)) in drafts.iter().zip(&entries).zip(&mut results) {
+            let (id, output) =
+                draft.entries().find(|(_, resource)| resource.output).expect("a probe has an output");
+            let words = output.shape.bytes() / 4;
+            *word = self.executor.read(entry.plan, id, words - 1..words)?[0];
+        }
+        let measured = self.measure(entries.clone(), false, None)?;
+        measured.warnings.iter().for_each(|warning| self.progress.notice(warning));
+        for ((entry, spans), (time, _)) in entries.iter().zip(measured.samples).zip(&mut results) {
+            *time = quantile(&spans[0], 0.1).unwrap_or(f64::NAN);
+            self.executor.unload(entry.plan);
+        }
+        Ok(results)
+    }
+
+    /// The bytes read plus written by a copy far larger than the caches, in GB/s, at its p10 time.
+    pub fn bandwidth(&mut self) -> Result<f64> {
+        let copy = [probes::copy(self.device())];
+        match self.time_probes(&copy)? {
+            [(us, probes::STREAM_WORD)] => Ok(copy[0].bytes() as f64 / us / 1e3),
+            _ => Err(Error::Environment("the driver got the bandwidth probe's copy wrong".into())),
+        }
+    }
+
+    /// Closes the device, and fails if the validation layer objects to how that went.
+    pub fn close(mut self) -> Result<()> {
+        self.stopwatch.into_iter().for_each(|stopwatch| stopwatch.release(&mut *self.executor));
+        self.executor.close()
+    }
+}

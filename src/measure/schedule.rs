@@ -1,0 +1,74 @@
+//! What is timed, in which order, and how often.
+
+use std::ops::Range;
+
+use crate::plan::{Device, Plan};
+
+/// How a trial times its arms.
+#[derive(Clone, Debug, Default)]
+pub struct Schedule {
+    /// Without a number, their cost decides.
+    pub iterations: Option<usize>,
+    /// Each is a run of its own, because timestamps inside an arm slow it.
+    pub splits: Vec<Split>,
+    /// Whether one tiny dispatch is timed among the whole arms.
+    pub floor: bool,
+}
+
+/// Where the timestamps go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Split {
+    Whole,
+    Phases,
+    Passes,
+}
+
+impl Split {
+    /// The named runs of a plan's timed passes. A plan with one phase has no phases to time.
+    pub fn spans(self, plan: &Plan) -> Vec<(String, Range<usize>)> {
+        let passes = plan.timed.iter().enumerate();
+        match self {
+            Self::Whole => vec![(String::new(), 0..plan.timed.len())],
+            Self::Phases => plan.phases(),
+            Self::Passes => passes.map(|(i, pass)| (plan.pipeline(pass).to_string(), i..i + 1)).collect(),
+        }
+    }
+}
+
+/// The order of `count` arms in one iteration: a row of a Williams design. Over a cycle every arm
+/// takes every place, and follows every other arm, equally often.
+pub fn order(count: usize, iteration: usize) -> Vec<usize> {
+    let zigzag = |place: usize| if place % 2 == 1 { place.div_ceil(2) } else { count - place / 2 };
+    let mut order: Vec<_> = (0..count).map(|place| (zigzag(place) + iteration) % count).collect();
+    // An odd count is balanced only together with its mirror image.
+    if count % 2 == 1 && (iteration / count) % 2 == 1 {
+        order.reverse();
+    }
+    order
+}
+
+/// How many iterations of this cost to run when the user names no number.
+pub fn iterations(device: &Device, iteration_us: f64) -> usize {
+    // Six is the least that gives an interval.
+    let (budget_us, least, most) = if device.is_cpu() { (0.2e6, 6, 30) } else { (0.7e6, 20, 200) };
+    ((budget_us / iteration_us) as usize).clamp(least, most)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn orders_change_every_iteration_and_are_balanced() {
+        for count in 2..=9 {
+            let cycle: Vec<_> = (0..2 * count).map(|iteration| order(count, iteration)).collect();
+            assert!(cycle.windows(2).all(|pair| pair[0] != pair[1]));
+            assert_ne!(cycle[2 * count - 1], order(count, 2 * count));
+            for (a, b) in (0..count).flat_map(|a| (0..count).map(move |b| (a, b))) {
+                assert_eq!(cycle.iter().filter(|order| order[b] == a).count(), 2, "arm {a} in place {b}");
+                let follows = cycle.iter().flat_map(|order| order.windows(2)).filter(|pair| *pair == [a, b]);
+                assert_eq!(follows.count(), if a == b { 0 } else { 2 }, "{b} after {a} among {count}");
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Times loaded plans against each other: warm-up, interleaving and the watch for drift.
+
+use std::ops::Range;
+
+use super::estimate::{elapsed_us, quantile};
+use super::{probes, schedule};
+use crate::plan::{Draft, Executor, Loaded, Plan, Sample};
+use crate::results::Cache;
+use crate::shader::builtin;
+use crate::{Error, Progress, Result};
+
+/// A submit is closed at this predicted length, far below a desktop's 2 s watchdog.
+const SUBMIT_US: f64 = 100e3;
+/// Or at this many samples, so that the device is not left idle while a long one is recorded.
+const SUBMIT_SAMPLES: usize = 512;
+/// One sample this long draws a warning about the watchdog.
+const LONG_SAMPLE_US: f64 = 1e6;
+/// An arm quicker than this runs once, untimed, before each warm sample. A slower one warms its
+/// own caches in a negligible share of its time.
+const PRIMING_US: f64 = 2e3;
+
+/// The warm-up runs batches of ballast of about this length.
+const BATCH_US: f64 = 20e3;
+/// An idle clock is steady too, so the ballast must hold its time under load for this long.
+const STEADY_US: f64 = 300e3;
+const WARM_UP_LIMIT_US: f64 = 3e6;
+/// Ballast times within this share of each other count as the same.
+const STEADY: f64 = 0.03;
+/// A change of this share between parts of a run draws a warning.
+const DRIFT: f64 = 0.05;
+
+/// A loaded plan, and the runs of its timed steps that are to be timed.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub plan: Loaded,
+    pub spans: Vec<Range<usize>>,
+    /// Whether the plan restores buffers before each sample.
+    resets: bool,
+}
+
+impl Entry {
+    pub fn new(loaded: Loaded, plan: &Plan, spans: impl IntoIterator<Item = Range<usize>>) -> Self {
+        Self { plan: loaded, spans: spans.into_iter().collect(), resets: !plan.reset.is_empty() }
+    }
+
+    /// Loads a plan of built-in kernels and runs it once, to be timed whole.
+    pub fn probe(executor: &mut dyn Executor, draft: &Draft) -> Result<Self> {
+        let (loaded, plan) = (Loaded::unused(), builtin::plan(draft)?);
+        executor.load(loaded, &plan)?;
+        executor.execute(loaded).map(|()| Self::new(loaded, &plan, Some(0..plan.timed.len())))
+    }
+}
+
+pub struct Measured {
+    /// Microseconds, by entry, then span, then iteration.
+    pub samples: Vec<Vec<Vec<f64>>>,
+    pub warnings: Vec<String>,
+}
+
+/// The harness's state on one executor.
+pub struct Stopwatch {
+    ballast: Entry,
+    evictor: Option<Entry>,
+    /// One tiny dispatch. It also runs between a plan's reset and its time: on NVIDIA the first dispatch
+    /// after a fill or a copy takes over a microsecond longer, which is not the arm's doing.
+    pub floor: Entry,
+    /// The ballast's time at the end of the last warm-up.
+    steady_us: Option<f64>,
+}
+
+impl Stopwatch {
+    pub fn new(executor: &mut dyn Executor, cache: Cache) -> Result<Self> {
+        let device = executor.device().clone();
+        let mut load = |draft| Entry::probe(executor, &draft);
+        let (ballast, floor) = (load(probes::ballast(&device))?, load(probes::chain(1))?);
+        let evictor = (cache == Cache::Cold).then(|| load(probes::evict(&device))).transpose()?;
+        Ok(Self { ballast, evictor, floor, steady_us: None })
+    }
+
+    /// Frees the harness's own plans.
+    pub fn release(self, executor: &mut dyn Executor) {
+        [self.ballast, self.floor]
+            .into_iter()
+            .chain(self.evictor)
+            .for_each(|entry| executor.unload(entry.plan));
+    }
+
+    /// Times plans that have been executed once. Without `iterations`, their cost decides.
+    pub fn measure(
+        &mut self,
+        executor: &mut dyn Executor,
+        entries: &[Entry],
+        iterations: Option<usize>,
+        progress: &dyn Progress,
+    ) -> Result<Measured> {
+        let mut warnings = Vec::from_iter(self.warm_up(executor, progress)?);
+        let eviction_us = self.evictor.as_ref().map_or(Ok(0.0), |evictor| pilot(executor, evictor))?;
+        // The ballast takes the slot after the entries.
+        let mut turns = Vec::new();
+        for entry in entries {
+            let cost_us = pilot(executor, entry)?;
+            if cost_us > LONG_SAMPLE_US && !executor.device().is_cpu() {
+                warnings.push("one sample takes over a second, so a desktop's watchdog may reset the GPU; use a smaller case".into());
+            }
+            let before =
+                self.evictor.as_ref().or(entry.resets.then_some(&self.floor)).map(|entry| entry.plan);
+            let primed = self.evictor.is_none() && cost_us < PRIMING_US;
+            let primer = primed.then(|| Sample { spans: Vec::new(), ..sample(entry) });
+            let samples: Vec<_> = primer.into_iter().chain([Sample { before, ..sample(entry) }]).collect();
+            turns.push(Turn { cost_us: cost_us * samples.len() as f64 + eviction_us, samples });
+        }
+        turns
+            .push(Turn { cost_us: self.steady_us.unwrap_or_default(), samples: vec![sample(&self.ballast)] });
+
+        let iteration_us = turns.iter().map(|turn| turn.cost_us).sum();
+        let iterations = iterations.unwrap_or_else(|| schedule::iterations(executor.device(), iteration_us));
+        let count = entries.len();
+        let order = (0..iterations)
+            .flat_map(|iteration| [count].into_iter().chain(schedule::order(count, iteration)));
+        let mut samples = run(executor, &turns, order, progress)?;
+        let ballast = samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
+        // A CPU driver shares its cores with everything else, and its times are marked already.
+        warnings.extend(drift(&ballast).filter(|_| !executor.device().is_cpu()));
+        Ok(Measured { samples, warnings })
+    }
+
+    /// Runs ballast until its time holds, or is back where the last warm-up left it.
+    fn warm_up(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<Option<String>> {
+        let same = |a: f64, b: f64| (a - b).abs() <= STEADY * a.min(b);
+        let mut level = pilot(executor, &self.ballast)?;
+        let (mut held_us, mut total_us) = (0.0, 0.0);
+        let mut steady = executor.device().is_cpu();
+        while !steady && total_us < WARM_UP_LIMIT_US {
+            if progress.cancelled() {
+                return Err(Error::Interrupted);
+            }
+            let batch = vec![sample(&self.ballast); ((BATCH_US / level) as usize).clamp(3, SUBMIT_SAMPLES)];
+            let times = time(executor, &batch)?;
+            let median = quantile(&times, 0.5).unwrap_or_default();
+            // A timer that stands still must not keep this loop going.
+            let batch_us = times.iter().sum::<f64>().max(BATCH_US / 10.0);
+            total_us += batch_us;
+            held_us += batch_us;
+            if !same(median, level) {
+                (level, held_us) = (median, 0.0);
+            }
+            steady = held_us >= STEADY_US || self.steady_us.is_some_and(|before| same(median, before));
+        }
+        self.steady_us = Some(level);
+        let warning =
+            "the ballast's time never settled; close other programs that use the GPU, or lock its clocks";
+        Ok((!steady).then(|| warning.into()))
+    }
+}
+
+/// What one entry does in one iteration. Only its last sample is timed.
+struct Turn {
+    samples: Vec<Sample>,
+    cost_us: f64,
+}
+
+/// Runs turns in the given order, in short submits, and sorts their times by turn and span.
+fn run(
+    executor: &mut dyn Executor,
+    turns: &[Turn],
+    order: impl Iterator<Item = usize>,
+    progress: &dyn Progress,
+) -> Result<Vec<Vec<Vec<f64>>>> {
+    let spans = |turn: &Turn| turn.samples.last().map_or(0, |sample| sample.spans.len());
+    let mut results: Vec<_> = turns.iter().map(|turn| vec![Vec::new(); spans(turn)]).collect();
+    let mut order = order.peekable();
+    while order.peek().is_some() {
+        if progress.cancelled() {
+            return Err(Error::Interrupted);
+        }
+        let (mut taken, mut submit, mut cost_us) = (Vec::new(), Vec::new(), 0.0);
+        while let Some(index) = order.next_if(|&next| {
+            submit.is_empty() || (cost_us + turns[next].cost_us <= SUBMIT_US && submit.len() < SUBMIT_SAMPLES)
+        }) {
+            taken.push(index);
+            submit.extend_from_slice(&turns[index].samples);
+            cost_us += turns[index].cost_us;
+        }
+        let mut times = time(executor, &submit)?.into_iter();
+        for index in taken {
+            results[index].iter_mut().for_each(|span| span.extend(times.next()));
+        }
+    }
+    Ok(results)
+}
+
+/// A warning, if the ballast's median differs between the thirds of a run.
+fn drift(ballast: &[f64]) -> Option<String> {
+    let thirds = ballast.chunks(ballast.len().div_ceil(3).max(1)).filter_map(|third| quantile(third, 0.5));
+    let (least, most) = thirds.fold((f64::MAX, 0.0_f64), |(least, most), x| (least.min(x), most.max(x)));
+    (most > least * (1.0 + DRIFT)).then(|| {
+        format!(
+            "the ballast's time drifted by {:.0}%, so trust ratios over times; close other programs that use the GPU, or lock its clocks",
+            (most / least - 1.0) * 100.0
+        )
+    })
+}
+
+fn sample(entry: &Entry) -> Sample {
+    Sample { plan: entry.plan, spans: entry.spans.clone(), before: None }
+}
+
+/// The time of one sample alone, to plan with.
+fn pilot(executor: &mut dyn Executor, entry: &Entry) -> Result<f64> {
+    Ok(time(executor, &[sample(entry)])?.iter().sum())
+}
+
+fn time(executor: &mut dyn Executor, samples: &[Sample]) -> Result<Vec<f64>> {
+    let ticks = executor.time(samples)?;
+    Ok(ticks.into_iter().map(|pair| elapsed_us(executor.device(), pair)).collect())
+}

@@ -1,0 +1,41 @@
+//! The bytes that a resource starts with.
+
+use std::sync::{Arc, LazyLock};
+
+type Maker = Box<dyn FnOnce() -> Vec<u8> + Send>;
+
+/// Bytes that are shared, and may wait to be made until they are read. So a plan is cheap to make and to copy.
+#[derive(Clone, Debug)]
+pub struct Contents(Arc<LazyLock<Vec<u8>, Maker>>);
+
+impl Contents {
+    pub fn later(make: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(make))))
+    }
+}
+
+impl From<Vec<u8>> for Contents {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::later(|| bytes)
+    }
+}
+
+impl Default for Contents {
+    fn default() -> Self {
+        Self::later(Vec::new)
+    }
+}
+
+impl std::ops::Deref for Contents {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl AsRef<[u8]> for Contents {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}

@@ -1,0 +1,67 @@
+//! The device and driver behind a figure.
+
+use serde::{Deserialize, Serialize};
+
+use super::Limits;
+
+/// A Vulkan device.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Device {
+    /// Its name, as the driver gives it.
+    pub name: String,
+    /// What kind of processor it is.
+    pub kind: DeviceKind,
+    /// The PCI vendor.
+    pub vendor_id: u32,
+    /// The PCI device.
+    pub device_id: u32,
+    /// The driver's name.
+    pub driver: String,
+    /// The driver's `VkDriverId`.
+    pub driver_id: Option<i32>,
+    /// The driver's version, in its vendor's spelling.
+    pub driver_version: String,
+    /// The Vulkan version that it supports.
+    pub api_version: String,
+    /// Nanoseconds in one timestamp tick, if it has timestamps.
+    pub timestamp_period_ns: Option<f64>,
+    /// The bits of a timestamp that count.
+    pub timestamp_bits: Option<u32>,
+    /// Whether the driver reports statistics for pipelines.
+    pub statistics: bool,
+    /// Its limits for compute work.
+    pub limits: Limits,
+}
+
+/// Kinds of device, in the order in which they are chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU with its own memory.
+    Discrete,
+    /// A GPU that shares the CPU's memory.
+    Integrated,
+    /// A GPU seen through a virtual machine.
+    Virtual,
+    /// None of the others.
+    #[default]
+    Other,
+    /// A software driver. Its times say nothing about GPUs.
+    Cpu,
+}
+
+impl Device {
+    /// Whether it is a software driver.
+    pub fn is_cpu(&self) -> bool {
+        self.kind == DeviceKind::Cpu
+    }
+}
+
+impl std::fmt::Display for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, driver {} {}", self.name, self.driver, self.driver_version)
+    }
+}

@@ -1,0 +1,81 @@
+//! What the harness needs from something that runs plans: Vulkan, Dawn, either in a worker, or a mock.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Device, Id, Inspection, Pipeline, Plan};
+use crate::{Error, Result};
+
+/// What an executor knows a loaded plan by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Loaded(usize);
+
+impl Loaded {
+    pub fn unused() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// One run of a plan's reset steps and then its timed steps, alone on the device.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample {
+    pub plan: Loaded,
+    /// Runs of timed steps that each get a pair of timestamps. Together they cover every timed
+    /// step, in order; with none, the steps run untimed.
+    pub spans: Vec<Range<usize>>,
+    /// A plan whose timed steps run, untimed, between this one's reset and timed steps.
+    pub before: Option<Loaded>,
+}
+
+pub trait Executor {
+    /// The device. Its timestamp period and bits describe the ticks that [`Self::time`] returns.
+    fn device(&self) -> &Device;
+
+    /// Whether it can take more work, as it may not after a lost device or a run that never ended.
+    fn is_usable(&self) -> bool;
+
+    /// Compiles a pipeline of any stage only to report on it, perhaps with the driver's internal representations.
+    fn inspect(&mut self, pipeline: &Pipeline, _representations: bool) -> Result<Inspection> {
+        Err(Error::Unsupported(format!("{pipeline}: only Vulkan reports on pipelines")))
+    }
+
+    /// Compiles these at once, so that loading finds them ready. What fails is left for loading to report.
+    fn prepare(&mut self, _pipelines: &[Arc<Pipeline>]) {}
+
+    /// Creates a plan's resources with their first contents, and its pipelines, on each of which it may report.
+    /// [`Error::Unsupported`] means that the arm is to be skipped.
+    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>>;
+
+    /// Frees a plan's resources.
+    fn unload(&mut self, plan: Loaded);
+
+    /// Poisons, then runs the set-up, reset, timed and inspection steps once, and waits.
+    fn execute(&mut self, plan: Loaded) -> Result<()>;
+
+    /// Reads a range of words from a resource. An image is read whole.
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>>;
+
+    /// Runs the samples in order in one submit, and returns the ticks at both ends of each span.
+    fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>>;
+
+    /// Closes the device, and fails if the validation layer objects to how that went.
+    fn close(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The output resources of one checked run, by name.
+#[derive(Clone, Debug, Default)]
+pub struct Outputs(pub BTreeMap<String, Vec<u32>>);
+
+impl Outputs {
+    /// The words of an output, or none if the plan has no such output.
+    pub fn words(&self, name: &str) -> &[u32] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+}

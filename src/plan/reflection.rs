@@ -1,0 +1,172 @@
+//! What a SPIR-V module needs from a pipeline.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Stage;
+
+/// One entry point of a module, with its specialization constants applied.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reflection {
+    pub entry: String,
+    pub stage: Stage,
+    /// `[1, 1, 1]` for stages other than compute.
+    pub workgroup_size: [u32; 3],
+    /// The workgroup memory that it declares.
+    pub shared_bytes: u64,
+    /// Sorted by set and binding. Aliased variables give several entries with one binding.
+    pub descriptors: Vec<Descriptor>,
+    pub push_constants: Option<Block>,
+    /// The id and bytes of each specialization constant that was set.
+    pub specialization: Vec<(u32, Vec<u8>)>,
+    pub capabilities: Vec<spirv::Capability>,
+    pub extensions: Vec<String>,
+    /// The major and minor version of SPIR-V.
+    pub version: (u8, u8),
+    /// Whether the workgroup size follows a specialization constant that was not set.
+    pub default_workgroup_size: bool,
+    /// Whether it has workgroup memory with an initialiser, which is a device feature.
+    pub zeroes_shared_memory: bool,
+    /// What a vertex or fragment stage reads, a location at a time.
+    pub inputs: Vec<Varying>,
+    /// What it writes.
+    pub outputs: Vec<Varying>,
+}
+
+/// A scalar or vector at one location of a stage's interface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Varying {
+    pub location: u32,
+    pub component: u32,
+    pub scalar: Scalar,
+    pub count: u32,
+    /// Whether it is the second colour of dual-source blending.
+    pub second_source: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Descriptor {
+    /// The variable's name; for a GLSL block with no instance name, its only member's, or else
+    /// the block's. `None` where names were stripped.
+    pub name: Option<String>,
+    pub set: u32,
+    pub binding: u32,
+    pub kind: DescriptorKind,
+    /// The length of the descriptor array: 1 for a single one, `None` for a runtime array.
+    pub count: Option<u32>,
+    /// Whether the entry point can reach it.
+    pub used: bool,
+    /// A storage buffer or image that is not declared read-only.
+    pub writable: bool,
+    /// The layout of a buffer.
+    pub block: Option<Block>,
+    /// The type of an image or texel buffer.
+    pub image: Option<ImageType>,
+    /// The index of an input attachment.
+    pub attachment: Option<u32>,
+    /// The variable's id in the module.
+    pub id: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DescriptorKind {
+    Sampler,
+    CombinedImageSampler,
+    SampledImage,
+    StorageImage,
+    UniformTexelBuffer,
+    StorageTexelBuffer,
+    UniformBuffer,
+    StorageBuffer,
+    InputAttachment,
+    AccelerationStructure,
+}
+
+impl DescriptorKind {
+    /// The one descriptor type that serves two variables at the same binding, if there is one.
+    pub fn common(self, other: Self) -> Option<Self> {
+        let sampling = |kind| matches!(kind, Self::Sampler | Self::SampledImage | Self::CombinedImageSampler);
+        if self == other {
+            Some(self)
+        } else {
+            (sampling(self) && sampling(other)).then_some(Self::CombinedImageSampler)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageType {
+    /// Two-dimensional, with one layer and one sample.
+    pub plain_2d: bool,
+    pub multisampled: bool,
+    pub format: spirv::ImageFormat,
+    /// What a read of it gives.
+    pub scalar: Scalar,
+}
+
+/// The layout of a buffer or of push constants.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Block {
+    /// The end of its last member, counting one element of a runtime array.
+    pub min_bytes: u64,
+    /// Its members, with nested structs flattened to `outer.inner`. A wrapper struct that a
+    /// compiler added is left out of the names. An array of structs gives its first element's
+    /// members, as `array[0].member`.
+    pub members: Vec<Member>,
+}
+
+/// A scalar, vector or matrix, or an array of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Member {
+    pub name: String,
+    pub offset: u32,
+    pub scalar: Scalar,
+    /// The offset of each scalar from `offset`, in declaration order (matrices by column). A
+    /// runtime array gives its first element's.
+    pub components: Vec<u32>,
+}
+
+/// A scalar type and its width in bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scalar {
+    Unsigned(u32),
+    Signed(u32),
+    Float(u32),
+}
+
+impl Scalar {
+    pub fn bits(self) -> u32 {
+        let (Self::Unsigned(bits) | Self::Signed(bits) | Self::Float(bits)) = self;
+        bits
+    }
+
+    pub fn bytes(self) -> u64 {
+        (self.bits() / 8).into()
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unsigned(bits) => write!(f, "u{bits}"),
+            Self::Signed(bits) => write!(f, "i{bits}"),
+            Self::Float(bits) => write!(f, "f{bits}"),
+        }
+    }
+}
+
+impl Reflection {
+    /// One descriptor for each binding that the entry point uses, in order.
+    pub fn used_descriptors(&self) -> Vec<&Descriptor> {
+        let mut used: Vec<_> = self.descriptors.iter().filter(|descriptor| descriptor.used).collect();
+        used.dedup_by_key(|descriptor| (descriptor.set, descriptor.binding));
+        used
+    }
+
+    pub fn push_constant_bytes(&self) -> u32 {
+        self.push_constants
+            .as_ref()
+            .map_or(0, |block| block.min_bytes.min(1 << 31).next_multiple_of(4) as u32)
+    }
+}

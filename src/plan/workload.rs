@@ -1,0 +1,114 @@
+//! One case of a job, as the harness sees it. Suites and bench files both make these.
+
+use std::collections::BTreeMap;
+
+use super::{Case, Device, Draft, Limits, Metrics, Outputs};
+use crate::{Error, Result};
+
+pub trait Workload {
+    /// The suite's name, or the bench file's.
+    fn suite(&self) -> &str;
+
+    fn case(&self) -> Case;
+
+    /// The arm's plan. [`Error::Unsupported`] skips the arm with that reason.
+    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft>;
+
+    fn standard(&self) -> Standard {
+        Standard::Oracle
+    }
+
+    /// The oracle. It must survive any output, poison included. Without a `reference` that its standard
+    /// calls for, it checks what it can.
+    fn check(&self, arm: &str, outputs: &Outputs, reference: Option<&Reference>)
+    -> Result<Metrics, Mismatch>;
+
+    /// Saves what the user asked for of an arm's outputs, which are `right` or not.
+    fn save(&self, _arm: &str, _outputs: &Outputs, _right: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether two runs of one arm mean the same, though they may differ in allocation order.
+    fn compare(&self, arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch>;
+
+    /// The arguments of `vkarms verify`, other than `--arms`, that run just this case, unquoted.
+    fn arguments(&self) -> Vec<String>;
+
+    /// What `vkarms run` prints.
+    fn present(&self, _arm: &str, _outputs: &Outputs) -> Result<Presented> {
+        Err(Error::Input(format!("`run` cannot print the output of {}", self.suite())))
+    }
+
+    /// What one run is declared to move or process, for throughput.
+    fn work(&self) -> Work {
+        Work::default()
+    }
+
+    /// What the user should know about how the input was read.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// What a workload holds outputs against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standard {
+    /// A suite's own computation.
+    Oracle,
+    /// Contents that the user gave for every output.
+    Expect,
+    /// Another arm's outputs, wherever the user gave no contents.
+    Reference,
+}
+
+/// The outputs that other runs must match.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub arm: String,
+    pub outputs: Outputs,
+}
+
+/// What an arm may know when it makes its plan.
+#[derive(Clone, Debug, Default)]
+pub struct Planning {
+    pub limits: Limits,
+    /// What earlier runs of this arm reported that they needed, by capacity name.
+    pub needed: BTreeMap<String, u32>,
+}
+
+impl Planning {
+    pub fn new(device: &Device) -> Self {
+        Self { limits: device.limits.clone(), needed: BTreeMap::new() }
+    }
+
+    /// The room to give a capacity: what a run has shown it to need, or else `guess`.
+    pub fn capacity(&self, name: &str, guess: u32) -> u32 {
+        self.needed.get(name).copied().unwrap_or(guess)
+    }
+}
+
+/// The first thing wrong with an output, such as the cell and the light.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Mismatch(pub String);
+
+impl Mismatch {
+    pub fn of(problem: impl ToString) -> Self {
+        Self(problem.to_string())
+    }
+}
+
+/// An arm's decoded output.
+#[derive(Clone, Debug, Default)]
+pub struct Presented {
+    /// The fields that `--json` adds.
+    pub fields: serde_json::Map<String, serde_json::Value>,
+    /// The same for a terminal.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    pub bytes: Option<f64>,
+    pub items: Option<f64>,
+}

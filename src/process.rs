@@ -1,0 +1,168 @@
+//! A child process that answers requests: a worker, or the Dawn runner.
+//!
+//! A message is one line, `MARKER LENGTH JSON`, and then that many raw bytes. The marker tells it from
+//! whatever a driver prints to the same pipe.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Progress, Result};
+
+/// How often a wait looks for Ctrl-C.
+const POLL: Duration = Duration::from_millis(100);
+/// How many of its last lines of standard error a dead process is quoted with.
+const LAST_LINES: usize = 4;
+
+/// For a request that has no raw bytes.
+pub const NO_DATA: Vec<Vec<u8>> = Vec::new();
+
+pub struct Message {
+    json: Vec<u8>,
+    pub bytes: Vec<u8>,
+    /// What was printed since the message before.
+    pub log: String,
+}
+
+/// Why a process gave no reply. It is of no more use.
+pub enum Death {
+    /// How it ended, and its last words.
+    Crashed(String),
+    TimedOut,
+    Cancelled,
+}
+
+/// Threads tend the pipes, so that a child that stops reading or writing cannot block its caller.
+pub struct Process {
+    child: Child,
+    marker: String,
+    requests: Sender<Box<dyn AsRef<[u8]> + Send>>,
+    replies: Receiver<Message>,
+    last_lines: Arc<Mutex<VecDeque<String>>>,
+    stderr_closed: Receiver<()>,
+}
+
+impl Process {
+    pub fn start(mut command: Command, marker: &str) -> std::io::Result<Self> {
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((mut input, output), errors) = pipes.expect("all three are piped");
+
+        let (requests, pending) = mpsc::channel::<Box<dyn AsRef<[u8]> + Send>>();
+        std::thread::spawn(move || pending.iter().try_for_each(|bytes| input.write_all((*bytes).as_ref())));
+        let ((received, replies), expected) = (mpsc::channel(), marker.to_owned());
+        std::thread::spawn(move || {
+            Message::all(BufReader::new(output), &expected)
+                .try_for_each(|message| received.send(message).ok())
+        });
+        let last_lines = Arc::new(Mutex::new(VecDeque::new()));
+        let (kept, (open, stderr_closed)) = (Arc::clone(&last_lines), mpsc::channel());
+        std::thread::spawn(move || {
+            for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
+                let mut kept = kept.lock().expect("no holder panics");
+                kept.push_back(format!("{:.300}", String::from_utf8_lossy(&line).trim()));
+                if kept.len() > LAST_LINES {
+                    kept.pop_front();
+                }
+            }
+            drop(open);
+        });
+        Ok(Self { child, marker: marker.into(), requests, replies, last_lines, stderr_closed })
+    }
+
+    /// A child that has died shows it at the next [`Self::receive`].
+    pub fn send(&mut self, json: &str, data: Vec<impl AsRef<[u8]> + Send + 'static>) {
+        self.last_lines.lock().expect("no holder panics").clear();
+        let length = data.iter().map(|bytes| bytes.as_ref().len()).sum();
+        _ = self.requests.send(Box::new(Message::head(&self.marker, json, length)));
+        data.into_iter().for_each(|bytes| _ = self.requests.send(Box::new(bytes)));
+    }
+
+    pub fn receive(&mut self, timeout: Duration, progress: &dyn Progress) -> Result<Message, Death> {
+        let start = Instant::now();
+        loop {
+            match self.replies.recv_timeout(POLL.min(timeout.saturating_sub(start.elapsed()))) {
+                Ok(message) => return Ok(message),
+                _ if progress.cancelled() => return Err(Death::Cancelled),
+                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) if start.elapsed() >= timeout => return Err(Death::TimedOut),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+        _ = self.stderr_closed.recv_timeout(Duration::from_secs(1));
+        kill_group(self.child.id());
+        _ = self.child.kill();
+        let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+        let lines = std::mem::take(&mut *self.last_lines.lock().expect("no holder panics"));
+        let words = [status].into_iter().chain(lines).filter(|line| !line.is_empty());
+        Err(Death::Crashed(Vec::from_iter(words).join("; ")))
+    }
+}
+
+impl Drop for Process {
+    /// A child has nothing to save, and a driver's orderly exit only takes time.
+    fn drop(&mut self) {
+        kill_group(self.child.id());
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+/// Kills the process group that `leader` leads, if there is one: a worker with the programs that it started.
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has such groups"))]
+pub fn kill_group(leader: u32) {
+    #[cfg(unix)]
+    if let Some(leader) = rustix::process::Pid::from_raw(leader as i32) {
+        _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+    }
+}
+
+impl Message {
+    /// The line that comes before `length` raw bytes.
+    pub fn head(marker: &str, json: &str, length: usize) -> String {
+        format!("{marker} {length} {json}\n")
+    }
+
+    /// Every whole message, until the input ends.
+    pub fn all(mut input: impl BufRead, marker: &str) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || Self::read(&mut input, marker))
+    }
+
+    fn read(input: &mut impl BufRead, marker: &str) -> Option<Self> {
+        let mut log = Vec::new();
+        loop {
+            let start = log.len();
+            input.read_until(b'\n', &mut log).ok().filter(|length| *length > 0)?;
+            let Some(rest) = log[start..].strip_prefix(marker.as_bytes()) else { continue };
+            let mut parts = rest.trim_ascii().splitn(2, |&byte| byte == b' ');
+            let mut bytes = vec![0; str::from_utf8(parts.next()?).ok()?.parse().ok()?];
+            input.read_exact(&mut bytes).ok()?;
+            return Some(Self {
+                json: parts.next()?.into(),
+                bytes,
+                log: String::from_utf8_lossy(&log[..start]).into(),
+            });
+        }
+    }
+
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(&self.json)
+            .map_err(|error| Error::Environment(format!("cannot read a child process's message: {error}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_are_told_from_the_log_and_a_cut_one_is_dropped() {
+        let messages = Vec::from_iter(Message::all(&b"info\n@ 3 [7]\n@\n\xff\n@ 2 [8]\n1"[..], "@"));
+        let [first] = &messages[..] else { panic!("{} messages", messages.len()) };
+        assert_eq!((&*first.log, first.parse().ok(), &*first.bytes), ("info\n", Some([7]), &b"@\n\xff"[..]));
+    }
+}

@@ -1,0 +1,310 @@
+//! The one way from a kernel's source to a module for each of its entry points.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::compile::{self, Expanded, Optimise, Spirv, Text, Wgsl};
+use super::reflect::{self, Parsed, SpecConstant};
+use super::twin::Twins;
+use super::{Compiler, Toolchain, builtin, external, tint};
+use crate::error::Fault;
+use crate::plan::{Constants, Kernel, Language, Module, Placement, Recipe, Source};
+use crate::{Error, Progress, Result, files};
+
+const NO_ENTRY: &str = "no entry point was found; if it is an include, give a shader that uses it, and else name one with --entry";
+
+/// What to compile, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Request {
+    pub kernel: Kernel,
+    /// Constants that the shader must declare.
+    pub constants: Constants,
+    /// Constants that apply wherever they are declared.
+    pub shared_constants: Constants,
+    pub toolchain: Toolchain,
+    pub purpose: Purpose,
+    /// The program and arguments of the user's preprocessor.
+    pub preprocess: Vec<String>,
+    /// Whether it was only found in a folder, and so may be no shader at all.
+    pub in_folder: bool,
+    /// WGSL to compile in place of the kernel's own, after preprocessing.
+    pub rewritten: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Purpose {
+    #[default]
+    Driver,
+    /// To read its names, which an optimiser would strip.
+    Interface,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Built {
+    /// Each entry point, or with no name the whole file if it could not be read that far.
+    pub entries: Vec<(Option<String>, Result<Module, Fault>)>,
+    /// The shared constants that the shader declares.
+    pub applied: Vec<String>,
+}
+
+impl Request {
+    pub fn new(Recipe { kernel, constants, .. }: &Recipe, toolchain: Toolchain) -> Self {
+        let toolchain = toolchain.for_kernel(kernel);
+        Self { kernel: kernel.clone(), constants: constants.clone(), toolchain, ..Self::default() }
+    }
+
+    /// Whether it only reads a committed module, and so runs no compiler.
+    pub fn is_committed(&self) -> bool {
+        matches!(self.kernel, Kernel::Builtin(_)) && self.toolchain.compiler == Compiler::Shaderc
+    }
+}
+
+impl Built {
+    /// The module of a kernel that must have one entry point, or have had one named.
+    pub fn only(mut self, kernel: &Kernel) -> Result<Module> {
+        let names: Vec<_> =
+            self.entries.iter().map(|(name, _)| name.as_deref().unwrap_or_default()).collect();
+        let index = reflect::choose_entry(&names, None).map_err(|error| error.about(kernel))?;
+        Ok(self.entries.swap_remove(index).1?)
+    }
+}
+
+/// Compilers can crash or hang on a user's shader, so commands call this in a worker.
+pub fn build(request: &Request, progress: &dyn Progress) -> Built {
+    let mut builder = Builder { request, progress, built: Built::default() };
+    let done = match &request.kernel {
+        Kernel::Builtin(name) => builder.builtin(name).map(|module| builder.push(None, Ok(module))),
+        Kernel::File(source) => builder.file(source),
+    };
+    done.unwrap_or_else(|error| builder.push(None, Err(error)));
+    builder.built
+}
+
+struct Builder<'a> {
+    request: &'a Request,
+    progress: &'a dyn Progress,
+    built: Built,
+}
+
+impl Builder<'_> {
+    fn push(&mut self, entry: Option<&str>, module: Result<Module>) {
+        let named = |module: Module| Module {
+            kernel: self.request.kernel.clone(),
+            entry: entry.map_or(module.entry.clone(), Into::into),
+            ..module
+        };
+        self.built.entries.push((entry.map(Into::into), module.map(named).map_err(Fault::from)));
+    }
+
+    fn builtin(&self, name: &str) -> Result<Module> {
+        let Request { toolchain, rewritten, .. } = self.request;
+        if self.request.is_committed() {
+            return builtin::module(name);
+        }
+        let (twins, mut manifest) = (Twins::default(), builtin::manifest(name)?);
+        let text = self.rewrite(twins.expand(name, &manifest)?);
+        // Only in a checkout can a twin be newer than its SPIR-V, and then Tint has to run.
+        if (*toolchain, rewritten) == (Compiler::Tint.into(), &None)
+            && let Some(committed) = builtin::manifest_of(Compiler::Tint, name)
+            && committed.source_hash == twins.hash(&manifest)?
+        {
+            return builtin::committed(Compiler::Tint, name, committed);
+        }
+        let module = match toolchain.compiler {
+            Compiler::Tint => tint::compile(&text, None, &Constants::new(), toolchain, self.progress)?,
+            _ => Wgsl::parse(&text)?.compile(None, &Constants::new(), toolchain)?,
+        };
+        Ok(Module { defines: manifest.kernels.remove(name).unwrap_or_default().defines, ..module })
+    }
+
+    fn rewrite(&self, mut wgsl: Expanded) -> Expanded {
+        wgsl.text = self.request.rewritten.clone().unwrap_or(wgsl.text);
+        wgsl
+    }
+
+    fn file(&mut self, source: &Source) -> Result<()> {
+        let Request { preprocess, in_folder, .. } = self.request;
+        if *in_folder && !external::may_be_shader(source, !preprocess.is_empty()) {
+            return Ok(());
+        }
+        if preprocess.is_empty() || compile::language(source) == Some(Language::Spirv) {
+            return self.source(source.clone());
+        }
+        // The output keeps the file's name, which tells its stage, and its folder for includes.
+        let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+        let path = folder.path().join(source.path.file_name().unwrap_or_default());
+        let mut stand_in = Source { path: path.clone(), ..source.clone() };
+        stand_in.includes.splice(..0, source.path.parent().map(Into::into));
+        let output = external::run_preprocessor(preprocess, &source.path)?;
+        if reflect::words(&output).is_ok() {
+            stand_in.language = Some(Language::Spirv);
+        }
+        files::write(&path, output)?;
+        self.source(stand_in).unwrap_or_else(|error| self.push(None, Err(error)));
+        for (_, module) in &mut self.built.entries {
+            if let Err(Fault::Input(why) | Fault::Unsupported(why) | Fault::Environment(why)) = module {
+                *why = why
+                    .replace(&*path.to_string_lossy(), &format!("{} (preprocessed)", source.path.display()));
+            }
+        }
+        Ok(())
+    }
+
+    fn source(&mut self, mut source: Source) -> Result<()> {
+        if compile::language(&source).is_none() && external::is_spirv(&source.path)? {
+            source.language = Some(Language::Spirv);
+        }
+        match compile::required_language(&source)? {
+            Language::Spirv => {
+                source.defines.clear();
+                self.spirv(&source, &compile::binary(&source.path)?, None).map_err(within(&source.path))?;
+            }
+            Language::Wgsl => self.wgsl(&source)?,
+            language => self.text(&source, language)?,
+        }
+        if self.built.entries.is_empty() && !self.request.in_folder {
+            return Err(Error::Input(NO_ENTRY.into()).about(source.path.display()));
+        }
+        Ok(())
+    }
+
+    /// The constants to set in a shader that declares these, and the defaults of the rest.
+    fn constants(&mut self, declared: &[SpecConstant]) -> Result<(Constants, Constants)> {
+        let Request { constants: own, shared_constants: shared, .. } = self.request;
+        SpecConstant::check_known(own, declared)?;
+        let (mut constants, mut defaults) = (Constants::new(), Constants::new());
+        for constant in declared {
+            self.built.applied.extend(shared.keys().filter(|key| constant.answers_to(key)).cloned());
+            let given = if constant.given(own)?.is_some() { own } else { shared };
+            let set: Vec<_> = given.iter().filter(|(key, _)| constant.answers_to(key)).collect();
+            if set.is_empty() {
+                let key = constant.name.clone().or(constant.id.map(|id| id.to_string()));
+                defaults.extend(key.zip(constant.default.clone()));
+            }
+            constants.extend(set.into_iter().map(|(key, value)| (key.clone(), value.clone())));
+        }
+        Ok((constants, defaults))
+    }
+
+    /// The indices of the entry points to compile. In a folder, `--entry` only selects.
+    fn chosen(&self, names: &[&str], wanted: Option<&str>) -> Result<Vec<usize>> {
+        if wanted.is_some() && !self.request.in_folder {
+            reflect::choose_entry(names, wanted)?;
+        }
+        Ok((0..names.len()).filter(|&index| wanted.is_none_or(|wanted| names[index] == wanted)).collect())
+    }
+
+    /// `named` is a build of the same source that has kept its names, if `spirv` has not.
+    fn spirv(&mut self, source: &Source, spirv: &Spirv, named: Option<&Spirv>) -> Result<()> {
+        let (parsed, named) =
+            (Parsed::new(&spirv.words)?, named.map(|named| Parsed::new(&named.words)).transpose()?);
+        let named = named.as_ref().unwrap_or(&parsed);
+        let (declared, mut by_id) = (named.constants(&Constants::new())?, Constants::new());
+        let (constants, default_constants) = self.constants(&declared)?;
+        // A bad value is refused here, where its constant still has a name.
+        named.constants(&constants)?;
+        let kept = parsed.constants(&by_id)?;
+        for constant in declared.iter().filter(|one| kept.iter().any(|other| other.id == one.id)) {
+            let id = constant.id.unwrap_or_default().to_string();
+            by_id.extend(constant.given(&constants)?.map(|value| (id, value.to_owned())));
+        }
+        // HLSL was compiled for one entry point already.
+        let wanted = source.entry.as_deref().filter(|_| compile::language(source) != Some(Language::Hlsl));
+        let names: Vec<_> = parsed.entry_points.iter().map(|entry| entry.name.as_str()).collect();
+        for index in self.chosen(&names, wanted)? {
+            let module = parsed.reflect(&parsed.entry_points[index], &by_id).and_then(|reflection| {
+                Ok(Module {
+                    placements: Placement::unmoved(
+                        &named.reflect(&named.entry_points[index], &constants)?,
+                        &reflection,
+                    ),
+                    defines: source.defines.clone(),
+                    constants: constants.clone(),
+                    default_constants: default_constants.clone(),
+                    notes: spirv.notes.clone(),
+                    ..Module::new(
+                        spirv.words.clone(),
+                        reflection,
+                        spirv.compiler.into(),
+                        spirv.options.clone(),
+                    )
+                })
+            });
+            self.push(Some(names[index]), module.map_err(within(&source.path)));
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, source: &Source, language: Language) -> Result<()> {
+        let text = compile::read_source(&source.path)?;
+        let mut entries = compile::entry_points(source, language, &text);
+        // With a stage given but no `main` to be seen, the compiler has the last word.
+        if let Some(stage) = source.stage.filter(|_| entries.is_empty() && !self.request.in_folder) {
+            entries.push(("main".into(), Ok(stage)));
+        }
+        for (entry, stage) in entries {
+            let stage = stage.map_err(within(&source.path));
+            let done = stage
+                .and_then(|stage| self.entry(&Text { source, text: &text, language, stage, entry: &entry }));
+            done.unwrap_or_else(|error| self.push(Some(&entry), Err(error)));
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, text: &Text) -> Result<()> {
+        let Some(mut named) = text.compile(Optimise::No)? else { return Ok(()) };
+        let wanted = !named.optimised && self.request.purpose != Purpose::Interface;
+        let optimised = wanted.then(|| text.compile(Optimise::Yes).ok()).flatten().flatten();
+        if wanted && optimised.is_none() {
+            named
+                .notes
+                .push("shaderc's optimiser failed on it, so the driver was given it unoptimised".into());
+        }
+        let source = Source { entry: Some(text.entry.into()), ..text.source.clone() };
+        let (spirv, named) = optimised.as_ref().map_or((&named, None), |optimised| (optimised, Some(&named)));
+        self.spirv(&source, spirv, named).map_err(within(&source.path))
+    }
+
+    fn wgsl(&mut self, source: &Source) -> Result<()> {
+        let Request { toolchain, constants, .. } = self.request;
+        let text = self.rewrite(compile::expand(source)?);
+        let through_tint = toolchain.compiler == Compiler::Tint;
+        // Tint has the last word on WGSL that naga cannot read, though only naga can tell of its overrides.
+        let wgsl = match Wgsl::parse(&text) {
+            Err(_) if through_tint && constants.is_empty() => None,
+            parsed => Some(parsed?),
+        };
+        let entries: Vec<_> = match &wgsl {
+            Some(wgsl) => wgsl.entry_points().map(|(name, stage)| (name.to_owned(), stage)).collect(),
+            None => tint::declarations::scan(&text.text)
+                .entries
+                .into_iter()
+                .map(|(name, stage)| (name, Ok(stage)))
+                .collect(),
+        };
+        let overrides = wgsl.as_ref().map(Wgsl::overrides).unwrap_or_default();
+        let (constants, default_constants) = self.constants(&overrides).map_err(within(&source.path))?;
+        let names: Vec<_> = entries.iter().map(|(name, _)| name.as_str()).collect();
+        let chosen = self.chosen(&names, source.entry.as_deref()).map_err(within(&source.path))?;
+        for (_, (entry, stage)) in entries.into_iter().enumerate().filter(|(index, _)| chosen.contains(index))
+        {
+            let module = stage.map_err(within(&source.path)).and_then(|_| match &wgsl {
+                Some(wgsl) if !through_tint => wgsl.compile(Some(&entry), &constants, toolchain),
+                _ => tint::compile(&text, Some(&entry), &constants, toolchain, self.progress),
+            });
+            let module = module.map(|mut module| {
+                module.reflection.default_workgroup_size =
+                    wgsl.as_ref().is_some_and(|wgsl| wgsl.has_default_workgroup_size(&entry, &constants));
+                let (defines, default_constants) = (source.defines.clone(), default_constants.clone());
+                Module { defines, constants: constants.clone(), default_constants, ..module }
+            });
+            self.push(Some(&entry), module);
+        }
+        Ok(())
+    }
+}
+
+fn within(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| error.about(path.display())
+}

@@ -1,0 +1,152 @@
+//! Shares jobs among threads, each with its own workers, for every target in turn.
+
+use std::fmt::Display;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use super::Shaders;
+use super::targets::{self, Choice, Started, Targets};
+use crate::plan::{Module, Stage, Subgroups};
+use crate::results::{Effort, Pipeline, Target};
+use crate::{Error, Progress, Result, hardware, shader};
+
+/// Each worker of a live device holds a context in the GPU's memory.
+const LIVE_WORKERS: usize = 8;
+
+pub struct Run<A> {
+    pub targets: Vec<Finished<A>>,
+    pub effort: Effort,
+}
+
+pub struct Finished<A> {
+    /// As it was given.
+    pub name: String,
+    /// Or why it did not open.
+    pub target: Result<Target, String>,
+    /// One for each job, unless the run was stopped before it.
+    pub answers: Vec<Option<A>>,
+}
+
+/// What one thread has to work with.
+pub struct Station<'a> {
+    pub shaders: Shaders<'a>,
+    options: &'a Targets,
+    progress: &'a dyn Progress,
+    /// The target in hand, and then the chip that stands in for it.
+    open: Vec<Started<'a>>,
+    effort: Effort,
+}
+
+/// Has `work` do each job for each target. With no jobs it only opens the targets.
+pub fn run<J: Display + Sync, A: Send + Sync>(
+    jobs: &[J],
+    options: &Targets,
+    progress: &dyn Progress,
+    work: impl Fn(&mut Station, &J) -> A + Sync,
+) -> Result<Run<A>> {
+    let (start, choices, launcher) = (Instant::now(), options.choices(), options.launcher()?);
+    let (each, next) = (jobs.len().max(1), AtomicUsize::new(0));
+    let total = choices.len() * each;
+    let opened = Vec::from_iter(choices.iter().map(|_| OnceLock::<Result<Target, String>>::new()));
+    let answers = Vec::from_iter((0..total).map(|_| OnceLock::new()));
+    let thread = || {
+        let shaders = Shaders::new(&launcher, progress);
+        let mut station = Station { shaders, options, progress, open: Vec::new(), effort: Effort::default() };
+        let mut in_hand = None;
+        while let index = next.fetch_add(1, Relaxed)
+            && index < total
+            && !progress.cancelled()
+        {
+            let target = index / each;
+            if matches!(opened[target].get(), Some(Err(_))) {
+                continue;
+            } else if in_hand.replace(target) != Some(target) {
+                station.open.clear();
+                _ = opened[target].set(station.start(&choices[target]));
+            }
+            if let Some(job) = jobs.get(index % each).filter(|_| matches!(opened[target].get(), Some(Ok(_))))
+            {
+                progress.advance(index as u64, total as u64, &job.to_string());
+                _ = answers[index].set(work(&mut station, job));
+            }
+        }
+        station.effort
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let usual = if choices.contains(&Choice::Live) { cores.min(LIVE_WORKERS) } else { cores };
+    let mut effort =
+        Effort { workers: options.jobs.map_or(usual, usize::from).clamp(1, total), ..Effort::default() };
+    std::thread::scope(|scope| {
+        for thread in Vec::from_iter((0..effort.workers).map(|_| scope.spawn(thread))) {
+            let own = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            effort.startup_ms += own.startup_ms / effort.workers as f64;
+            effort.driver_ms += own.driver_ms;
+        }
+    });
+    effort.wall_ms = start.elapsed().as_secs_f64() * 1e3 - effort.startup_ms;
+
+    let mut answers = answers.into_iter().map(OnceLock::into_inner);
+    let finish = |(choice, opened): (&Choice, OnceLock<_>)| Finished {
+        name: choice.name().into(),
+        target: opened.into_inner().unwrap_or_else(|| Err(Error::Interrupted.to_string())),
+        answers: answers.by_ref().take(each).collect(),
+    };
+    Ok(Run { targets: choices.iter().zip(opened).map(finish).collect(), effort })
+}
+
+impl Station<'_> {
+    fn start(&mut self, choice: &Choice) -> Result<Target, String> {
+        let start = Instant::now();
+        let started = self.options.start(choice, self.progress);
+        self.effort.startup_ms += start.elapsed().as_secs_f64() * 1e3;
+        self.open.push(started?);
+        Ok(self.open[self.open.len() - 1].1.clone())
+    }
+
+    /// The name of the target in hand.
+    pub fn target(&self) -> &str {
+        self.open.first().map_or("", |(_, target)| &target.name)
+    }
+
+    /// A module's row on the target in hand, and the driver's internal representations if they are wanted.
+    pub fn inspect(
+        &mut self,
+        module: Module,
+        subgroups: Subgroups,
+        representations: bool,
+    ) -> Result<(Pipeline, Vec<(String, String)>)> {
+        let name = module.kernel.to_string();
+        self.compile(module, subgroups, representations).map_err(|error| match error {
+            Error::Environment(why) => Error::Environment(format!("{name}: {why}")),
+            other => other.about(name),
+        })
+    }
+
+    fn compile(
+        &mut self,
+        module: Module,
+        subgroups: Subgroups,
+        representations: bool,
+    ) -> Result<(Pipeline, Vec<(String, String)>)> {
+        let (_, target) =
+            self.open.first().ok_or_else(|| Error::Environment("the target did not open for it".into()))?;
+        let stand_in = targets::stand_in(target).filter(|_| module.reflection.stage != Stage::Compute);
+        let name = target.name.clone();
+        if let (Some(chip), 1) = (stand_in, self.open.len()) {
+            self.start(&Choice::Offline(chip.into())).map_err(Error::Environment)?;
+        }
+        let (executor, used) = &mut self.open[usize::from(stand_in.is_some())];
+        if stand_in.and(targets::stand_in(used)).is_some() {
+            return Err(Error::Unsupported("this RADV has no graphics pipelines for it".into()));
+        }
+        let pipeline = shader::pipeline(module, subgroups)?;
+        let mut inspection = executor.inspect(&pipeline, representations)?;
+        inspection.notes.extend(stand_in.map(|chip| {
+            format!("this RADV has no graphics pipelines for {name}, so {chip}, with the same shader cores, stood in")
+        }));
+        self.effort.driver_ms += inspection.driver_ms;
+        let row = Pipeline { target: name, ..hardware::describe(&used.device, &pipeline, &inspection) };
+        Ok((row, inspection.executable.map(|executable| executable.representations).unwrap_or_default()))
+    }
+}

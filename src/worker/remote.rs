@@ -1,0 +1,139 @@
+//! An executor in a worker. When the worker dies, the call fails, and the next one finds everything loaded again.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::client::{Launcher, Worker};
+use super::protocol::{Opened, Request, Setup};
+use crate::plan::{Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample};
+use crate::{Progress, Result};
+
+/// Opens an executor: in a worker if the launcher has a program, and else in this process.
+pub fn open<'a>(
+    setup: Setup,
+    launcher: &Launcher,
+    progress: &'a dyn Progress,
+) -> Result<(Box<dyn Executor + 'a>, Opened)> {
+    if launcher.program.is_none() {
+        return setup.open(launcher.timeout, progress);
+    }
+    let (device, plans, resident) = Default::default();
+    let mut remote =
+        Remote { worker: Worker::new(launcher, progress), setup, device, plans, resident, usable: true };
+    let opened = remote.start()?;
+    remote.device = opened.device.clone();
+    Ok((Box::new(remote), opened))
+}
+
+struct Remote<'a> {
+    worker: Worker<'a>,
+    setup: Setup,
+    device: Device,
+    plans: HashMap<Loaded, Plan>,
+    /// Those that the present worker has.
+    resident: HashSet<Loaded>,
+    /// False once the device has failed to open again.
+    usable: bool,
+}
+
+impl Remote<'_> {
+    fn start(&mut self) -> Result<Opened> {
+        self.resident.clear();
+        let request = Request::Open(self.setup.clone().into(), self.worker.launcher.timeout);
+        let opened = self.worker.ask(&request, Vec::new(), "opening the device");
+        self.usable = opened.is_ok();
+        Ok(opened?.0)
+    }
+
+    /// Makes sure of a worker that has these plans, each set up by one run.
+    fn restore(&mut self, plans: impl IntoIterator<Item = Loaded>) -> Result<()> {
+        if !self.worker.is_running() {
+            self.start()?;
+        }
+        for id in plans {
+            if !self.resident.contains(&id) {
+                self.load(id, &self.plans[&id].clone())?;
+                self.execute(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a request that concerns these plans.
+    fn ask<T: DeserializeOwned>(&mut self, request: &Request, plans: &[Loaded]) -> Result<(T, Vec<u8>)> {
+        self.restore(plans.iter().copied())?;
+        let plans: indexmap::IndexSet<_> = plans.iter().collect();
+        let names: Vec<_> = plans.into_iter().map(|id| self.plans[id].name()).collect();
+        self.worker.ask(request, Vec::new(), &names.join("; "))
+    }
+}
+
+impl Executor for Remote<'_> {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn is_usable(&self) -> bool {
+        self.usable
+    }
+
+    fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
+        self.restore([])?;
+        Ok(self
+            .worker
+            .ask(&Request::Inspect(pipeline.clone(), representations), Vec::new(), &pipeline.to_string())?
+            .0)
+    }
+
+    fn prepare(&mut self, pipelines: &[Arc<Pipeline>]) {
+        // One for each core at a time, so that the time limit is still that of one compile.
+        for some in pipelines.chunks(rayon::current_num_threads()) {
+            _ = self.ask::<()>(&Request::Prepare(some.into()), &[]);
+        }
+    }
+
+    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+        self.restore([])?;
+        let data = plan.contents();
+        let request = Request::Load(id, plan.clone(), data.iter().map(|bytes| bytes.len()).collect());
+        let (inspections, _) = self.worker.ask(&request, data, &plan.name())?;
+        self.plans.insert(id, plan.clone());
+        self.resident.insert(id);
+        Ok(inspections)
+    }
+
+    fn unload(&mut self, plan: Loaded) {
+        self.plans.remove(&plan);
+        if self.resident.remove(&plan) && self.worker.is_running() {
+            _ = self.ask::<()>(&Request::Unload(plan), &[]);
+        }
+    }
+
+    fn execute(&mut self, plan: Loaded) -> Result<()> {
+        self.ask::<()>(&Request::Execute(plan), &[plan]).map(drop)
+    }
+
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
+        let ((), bytes) = self.ask(&Request::Read(plan, resource, words), &[plan])?;
+        Ok(bytemuck::pod_collect_to_vec(&bytes))
+    }
+
+    fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
+        let plans =
+            Vec::from_iter(samples.iter().flat_map(|sample| sample.before.into_iter().chain([sample.plan])));
+        Ok(self.ask(&Request::Time(samples.into()), &plans)?.0)
+    }
+
+    /// Only the validation layer has anything to say about closing.
+    fn close(mut self: Box<Self>) -> Result<()> {
+        match &self.setup {
+            Setup::Vulkan(options) if options.validate && self.worker.is_running() => {
+                self.ask::<()>(&Request::Close, &[]).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+}
