@@ -48,6 +48,27 @@ pub fn check_writable(path: &Path) -> Result<()> {
     stage(path).map(drop).map_err(Error::io(path))
 }
 
+/// Refuses to write over one of these files, by whatever name.
+pub fn check_is_no_input(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    let Ok(real) = path.canonicalize() else { return Ok(()) };
+    if inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == real)) {
+        return Err(Error::Input(format!(
+            "{}: this command reads it, so it is not replaced; name another file",
+            path.display()
+        )));
+    }
+    Ok(())
+}
+
+/// Makes every one of these writes, whichever fail, and reports all that do.
+pub fn all(writes: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+    let failures = Vec::from_iter(writes.into_iter().filter_map(Result::err));
+    failures
+        .into_iter()
+        .reduce(|first, next| Error::Environment(format!("{first}\n{next}")))
+        .map_or(Ok(()), Err)
+}
+
 fn stage(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));

@@ -12,6 +12,7 @@
 // @variant shared1600 SHARED=1600
 // @variant shared2080 SHARED=2080
 // @variant shared2k SHARED=2048
+// @variant shared3200 SHARED=3200
 // @variant shared7k SHARED=7168
 // @variant shared8k SHARED=8192
 // @variant shared48k SHARED=49152

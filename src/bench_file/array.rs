@@ -52,6 +52,22 @@ pub struct Check {
     pub unordered: Option<usize>,
 }
 
+impl Check {
+    /// How far an element is from the one wanted, if that is within the tolerance.
+    pub fn difference(&self, got: f64, want: f64) -> Option<f64> {
+        if got == want || (got.is_nan() && want.is_nan()) {
+            return Some(0.0);
+        }
+        Some((got - want).abs())
+            .filter(|&difference| difference.is_finite() && difference <= self.allowed(want))
+    }
+
+    pub fn allowed(&self, want: f64) -> f64 {
+        // The slack keeps a difference of exactly one 8-bit step within a tolerance of 1/255.
+        (self.absolute + self.relative * want.abs()) * (1.0 + 1e-9)
+    }
+}
+
 /// Works out arrays, reading each data file once.
 pub struct Reader<'a> {
     pub limits: &'a Limits,

@@ -30,6 +30,7 @@ mod element;
 mod expression;
 mod file;
 mod interfaces;
+mod matching;
 mod oracle;
 mod schema;
 mod source;
@@ -46,13 +47,13 @@ use indexmap::IndexSet;
 
 use self::array::Reader;
 use self::expression::{Point, spell};
-use self::file::Value;
+use self::file::{Value, suggest};
 use self::interfaces::Interfaces;
 use self::schema::{File, Scope};
 pub use self::starter::init;
 use self::sweep::{Sweep, Tuned};
 use self::workload::FileCase;
-use crate::measure::Lineup;
+use crate::measure::{Lineup, arms_called};
 use crate::plan::{Case, Limits, Recipe, Work};
 use crate::suites::DEFAULT_SEED;
 use crate::worker::Shaders;
@@ -107,6 +108,20 @@ impl BenchFile {
         Ok(recipes)
     }
 
+    /// The combinations of the arm that `reference` names, or else of the first arm if outputs are `compared` with it.
+    fn references(&self, compared: bool) -> Result<Vec<String>> {
+        let Some(named) = &self.file.schema.reference else {
+            let leading = self.sweep.arms.iter().filter(|tuned| compared && tuned.arm == 0);
+            return Ok(leading.map(|tuned| tuned.name.clone()).collect());
+        };
+        let found = arms_called(&self.arms(), named.get_ref());
+        if found.is_empty() {
+            let known = suggest(named.get_ref(), self.arms());
+            return Err(self.file.error(named, format!("the reference `{named}` is no arm; {known}")));
+        }
+        Ok(found)
+    }
+
     /// Checks these arms and the reference, in every case, against their shaders and the device.
     pub fn lineups(
         &self,
@@ -117,8 +132,7 @@ impl BenchFile {
     ) -> Result<Vec<Lineup>> {
         let Self { file, sweep, .. } = self;
         let compared = file.data().any(|(_, data)| data.output && data.expect.is_none());
-        let leading = sweep.arms.iter().filter(|tuned| compared && tuned.arm == 0);
-        let references: Vec<_> = leading.map(|tuned| tuned.name.clone()).collect();
+        let references = self.references(compared)?;
         let needed: HashSet<_> = chosen.iter().chain(&references).collect();
         let mut notices = notices(file, sweep, compared);
         let mut reader = Reader { limits, seed: seed.unwrap_or(DEFAULT_SEED), files: HashMap::new() };
@@ -180,13 +194,16 @@ fn arguments(path: &Path, sweep: &Sweep, case: &Point, seed: Option<u64>) -> Vec
 fn notices(file: &File, sweep: &Sweep, compared: bool) -> Vec<String> {
     let path = file.path.display();
     let unused = sweep.unused.iter().map(|name| match name.as_str() {
+        "reference" => format!("{path}: `reference` is under [params]; move it to the top"),
         "bytes" | "items" => {
             format!("{path}: `{name}` is under [params]; for throughput, move it to the top")
         }
         _ => format!("{path}: nothing uses the parameter `{name}`, so it is not swept"),
     });
     let alone = (compared && sweep.arms.len() == 1).then(|| {
-        format!("{path}: a lone arm's outputs are only checked for being written; add an arm or `expect`")
+        format!(
+            "{path}: a lone arm's outputs are only checked against its own other runs; add an arm or `expect`"
+        )
     });
     unused.chain(alone).collect()
 }

@@ -1,11 +1,15 @@
 //! Judges one output: that the arm wrote it, and that it matches what it should.
 
 use super::array::{Array, Check, Fill};
+use super::matching;
 use crate::plan::{Mismatch, Shape};
 
 /// Poison is a legal integer or colour, so this rare a share of such elements is put down to chance.
 /// They are still compared between arms.
 const CHANCE: usize = 1 << 16;
+
+/// The most elements of a record that a message shows.
+const SHOWN: usize = 8;
 
 /// Rejects an output that the arm did not write, since two such arms would agree.
 pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
@@ -34,6 +38,11 @@ pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
     Ok(())
 }
 
+/// How many elements are NaN or infinite.
+pub fn not_finite(array: &Array, bytes: &[u8]) -> usize {
+    (0..array.count).filter(|&index| !array.element.get(bytes, index).is_finite()).count()
+}
+
 /// Compares an output with the one that `source` gave, and returns the greatest difference.
 pub fn compare(
     array: &Array,
@@ -52,13 +61,7 @@ pub fn compare(
         let [here, there] = orders.as_ref().map_or([rank; 2], |[ours, theirs]| [ours[rank], theirs[rank]]);
         let (got, want) = (element.get(bytes, here), element.get(wanted, there));
         let untouched = element.is_poison(bytes, here) && !element.is_poison(wanted, there);
-        if got == want || (got.is_nan() && want.is_nan() && !untouched) {
-            continue;
-        }
-        // The slack keeps a difference of exactly one 8-bit step within a tolerance of 1/255.
-        let allowed = (check.absolute + check.relative * want.abs()) * (1.0 + 1e-9);
-        let difference = (got - want).abs();
-        if difference.is_finite() && difference <= allowed {
+        if let Some(difference) = check.difference(got, want).filter(|_| !(got.is_nan() && untouched)) {
             greatest = difference.max(greatest);
         } else {
             first.get_or_insert((here, there));
@@ -66,6 +69,27 @@ pub fn compare(
         }
     }
     let Some((here, there)) = first else { return Ok(greatest) };
+    // Records that nearly tie may sort differently on the two sides, so they are paired by their closeness.
+    if let Some(record) =
+        check.unordered.filter(|&record| record > 1 && check.absolute + check.relative > 0.0)
+    {
+        let [ours, theirs] = [bytes, wanted]
+            .map(|bytes| Vec::from_iter((0..array.count).map(|index| element.get(bytes, index))));
+        let unwritten =
+            (0..array.count).find(|&index| ours[index].is_nan() && element.is_poison(bytes, index));
+        return unwritten.map_or_else(|| matching::pair(&ours, &theirs, record, check), Err).map_err(
+            |index| {
+                let start = index - index % record;
+                let values =
+                    ours[start..start + record].iter().take(SHOWN).map(|&value| element.spell(value));
+                let values = Vec::from_iter(values.chain((record > SHOWN).then(|| "…".into()))).join(", ");
+                Mismatch(format!(
+                    "the record at {} is [{values}], but {source} has none left within the tolerance of it",
+                    place(array, start)
+                ))
+            },
+        );
+    }
     let spell = |bytes, index| match element.is_poison(bytes, index) {
         true => "unwritten".into(),
         false => element.spell(element.get(bytes, index)),
@@ -82,11 +106,7 @@ pub fn compare(
 
 /// The indices of the elements, with whole records in ascending order.
 fn sorted(array: &Array, bytes: &[u8], record: usize) -> Vec<usize> {
-    // Adding zero makes -0 equal 0, and abs() puts every NaN last.
-    let key = |index| match array.element.get(bytes, index) {
-        value if value.is_nan() => value.abs(),
-        value => value + 0.0,
-    };
+    let key = |index| matching::key(array.element.get(bytes, index));
     let mut starts: Vec<_> = (0..array.count).step_by(record).collect();
     starts.sort_unstable_by(|a, b| {
         let mut orders = (0..record).map(|offset| key(a + offset).total_cmp(&key(b + offset)));

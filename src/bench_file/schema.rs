@@ -20,6 +20,7 @@ pub type Scope<'a> = expression::Scope<'a, Schema>;
 #[serde(deny_unknown_fields)]
 pub struct Schema {
     pub name: Option<String>,
+    pub reference: Option<Name>,
     pub bytes: Option<Value>,
     pub items: Option<Value>,
     #[serde(default)]
@@ -126,7 +127,7 @@ impl Pass {
     /// The values that decide which pipeline it runs.
     pub fn code(&self) -> impl Iterator<Item = &Value> {
         let settings = self.defines.values().chain(self.constants.values());
-        settings.chain(&self.subgroup_size).chain([&self.shader])
+        settings.chain(&self.subgroup_size).chain(&self.full_subgroups).chain([&self.shader])
     }
 
     /// The values that decide how many workgroups it starts.

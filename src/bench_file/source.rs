@@ -24,6 +24,7 @@ macro_rules! shader_table {
             pub constants: Named<Value>,
             #[serde(alias = "wave")]
             pub subgroup_size: Option<Value>,
+            pub full_subgroups: Option<Value>,
             $($own)*
         }
 
@@ -46,8 +47,9 @@ macro_rules! shader_table {
                     includes: self.includes.iter().map(|folder| scope.file.beside(folder)).collect(),
                 };
                 let size = self.subgroup_size.as_ref().map(|size| super::source::subgroup_size(scope, size));
+                let full = self.full_subgroups.as_ref().map(|full| super::source::switch(scope, full));
                 let constants = dialect.constants(scope, &self.constants)?;
-                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups: Subgroups { size: size.transpose()? } })
+                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups: Subgroups { size: size.transpose()?, full: full.transpose()? } })
             }
         }
     };
@@ -102,5 +104,12 @@ pub fn subgroup_size<S>(scope: Scope<S>, value: &Value) -> Result<u32> {
     match scope.whole(value, 1)? {
         size @ ..=128 if size.is_power_of_two() => Ok(size as u32),
         size => Err(scope.error(value, format!("no subgroup has {size} threads; use a power of two to 128"))),
+    }
+}
+
+pub fn switch<S>(scope: Scope<S>, value: &Value) -> Result<bool> {
+    match scope.number(value) {
+        Ok(number @ (0.0 | 1.0)) => Ok(number == 1.0),
+        _ => Err(scope.error(value, "give true or false, or a parameter that is one of them")),
     }
 }

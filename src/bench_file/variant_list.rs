@@ -67,6 +67,8 @@ pub fn read(path: &Path) -> Result<Vec<(Option<String>, Recipe)>> {
 fn describe(Recipe { kernel, constants, subgroups }: &Recipe) -> Option<String> {
     let settings =
         kernel.source()?.defines.iter().chain(constants).map(|(name, value)| format!("{name}={value}"));
-    let words: Vec<_> = settings.chain(subgroups.size.map(|size| format!("wave{size}"))).collect();
+    let full = subgroups.full.map(|full| format!("full_subgroups={full}"));
+    let words: Vec<_> =
+        settings.chain(subgroups.size.map(|size| format!("wave{size}"))).chain(full).collect();
     (!words.is_empty()).then(|| words.join(" "))
 }

@@ -33,13 +33,16 @@ impl FileCase {
         let mut metrics = Metrics::new();
         for (array, check) in self.outputs() {
             let ours = bytes(array, outputs)?;
-            if check.expected.is_none() {
+            let is_copy = reference
+                .is_some_and(|reference| reference.outputs.words(&array.name) == outputs.words(&array.name));
+            if check.expected.is_none() && !is_copy {
                 oracle::written(array, ours)?;
             }
             let difference = match (&check.expected, reference) {
                 (Some((source, wanted)), _) => oracle::compare(array, check, ours, wanted, source)?,
-                (None, Some(Reference { arm, outputs: theirs })) => {
-                    oracle::compare(array, check, ours, bytes(array, theirs)?, &format!("arm `{arm}`"))?
+                (None, Some(Reference { arm, outputs: theirs, is_own })) => {
+                    let source = if *is_own { "its first run".into() } else { format!("arm `{arm}`") };
+                    oracle::compare(array, check, ours, bytes(array, theirs)?, &source)?
                 }
                 (None, None) => continue,
             };
@@ -115,6 +118,28 @@ impl Workload for FileCase {
             oracle::compare(array, check, bytes(array, left)?, bytes(array, right)?, "the other run")
                 .map(drop)
         })
+    }
+
+    fn only_floats_differ(&self, left: &Outputs, right: &Outputs) -> bool {
+        self.outputs().all(|(array, check)| match (bytes(array, left), bytes(array, right)) {
+            (Ok(left), Ok(right)) if array.element.is_float() && check.expected.is_none() => {
+                oracle::not_finite(array, left) == oracle::not_finite(array, right)
+            }
+            (Ok(left), Ok(right)) => oracle::compare(array, check, left, right, "").is_ok(),
+            _ => false,
+        })
+    }
+
+    fn doubts(&self, outputs: &Outputs) -> Vec<String> {
+        let doubt = |(array, _): (&Array, _)| {
+            let (lost, Array { name, count, .. }) =
+                (oracle::not_finite(array, bytes(array, outputs).ok()?), array);
+            (2 * lost > *count).then(|| format!("`{name}` is mostly NaN or infinite ({lost} of {count} elements), so it shows little; see that the inputs' ranges suit the kernel"))
+        };
+        self.outputs()
+            .filter(|(array, check)| array.element.is_float() && check.expected.is_none())
+            .filter_map(doubt)
+            .collect()
     }
 
     fn arguments(&self) -> Vec<String> {

@@ -30,6 +30,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let writers = args.output.iter().map(|path| writer(path)).collect::<Result<Vec<_>>>()?;
+    args.output.iter().try_for_each(|path| files::check_is_no_input(path, &[&args.old, &args.new]))?;
     let (old, new) = (Document::load(&args.old)?, Document::load(&args.new)?);
     let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
     let diff = diff(&old, &new, &args.thresholds).map_err(named)?;
@@ -37,12 +38,13 @@ pub fn run(args: Args) -> Result<Outcome> {
     if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
         diff.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     }
-    print(&match (args.json, args.markdown) {
+    let printed = print(&match (args.json, args.markdown) {
         (true, _) => diff.to_json(),
         (_, true) => diff.to_markdown(),
         _ => diff.to_text(),
-    })?;
-    args.output.iter().zip(writers).try_for_each(|(path, writer)| files::write(path, writer(&diff)))?;
+    });
+    let saved = args.output.iter().zip(writers).map(|(path, writer)| files::write(path, writer(&diff)));
+    files::all(saved.chain([printed]))?;
     Ok(if diff.regressions() == 0 { Outcome::Fine } else { Outcome::Wrong })
 }
 

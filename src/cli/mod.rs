@@ -1,25 +1,21 @@
 //! The command line: arguments, progress and exit codes. It is no part of the library's interface.
 
 mod arms;
-mod bench;
-mod calibrate;
-mod cross;
 mod devices;
 mod diff;
 mod generate;
 mod init;
-mod lowering;
 mod output;
+mod records;
 mod report;
 mod run;
-mod stats;
 mod terminal;
-mod tightness;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use self::records::Args;
 use crate::Result;
 
 /// Verify, time and profile rival GPU kernels on Vulkan.
@@ -29,13 +25,13 @@ use crate::Result;
 #[command(name = "vkarms", version, max_term_width = 110)]
 enum Command {
     /// Verify arms, time them against each other, and capture their statistics
-    Bench(bench::BenchArgs),
+    Bench(Args<records::Timed>),
     /// Check each arm's output against the oracle, without timing
-    Verify(bench::VerifyArgs),
+    Verify(Args<crate::bench::Selection>),
     /// Run one arm on your data and print its output
     Run(run::Args),
     /// Show registers, scratch and occupancy for any shader
-    Stats(stats::Args),
+    Stats(Args<crate::stats::Options>),
     /// Compare two saved results; exit 1 on a regression
     Diff(diff::Args),
     /// Make an HTML or Markdown page from saved results
@@ -43,13 +39,13 @@ enum Command {
     /// Write a working bench file and its shaders, to start from
     Init(init::Args),
     /// Run each arm natively and through Dawn, and compare outputs and times
-    Cross(cross::Args),
+    Cross(Args<crate::cross::Options>),
     /// Show what Tint and naga add to a kernel, and what it costs
-    Lowering(lowering::Args),
+    Lowering(Args<crate::lowering::Options>),
     /// Measure the device's timer step, dispatch cost, bandwidth and occupancy
-    Calibrate(calibrate::Args),
+    Calibrate(Args<crate::calibrate::Options>),
     /// Count the pairs that each light test admits
-    Tightness(tightness::Args),
+    Tightness(Args<crate::suites::lights::TightnessOptions>),
     /// List devices, what each supports, and the offline AMD targets
     Devices(devices::Args),
     /// List the built-in arms
@@ -108,17 +104,17 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<Outcome> {
     match command {
-        Command::Bench(args) => bench::bench(args),
-        Command::Verify(args) => bench::verify(args),
+        Command::Bench(args) => records::bench(args),
+        Command::Verify(args) => records::verify(args),
         Command::Run(args) => run::run(args),
-        Command::Stats(args) => stats::run(args),
+        Command::Stats(args) => records::stats(args),
         Command::Diff(args) => diff::run(args),
         Command::Report(args) => report::run(args),
         Command::Init(args) => init::run(args),
-        Command::Cross(args) => cross::run(args),
-        Command::Lowering(args) => lowering::run(args),
-        Command::Calibrate(args) => calibrate::run(args),
-        Command::Tightness(args) => tightness::run(args),
+        Command::Cross(args) => records::cross(args),
+        Command::Lowering(args) => records::lowering(args),
+        Command::Calibrate(args) => records::calibrate(args),
+        Command::Tightness(args) => records::tightness(args),
         Command::Devices(args) => devices::run(args),
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),

@@ -26,21 +26,25 @@ enum Format {
 }
 
 impl Destination {
-    /// Refuses a file that could not be saved. Call it before the work starts.
-    pub fn check(&self) -> Result<()> {
-        self.output.iter().try_for_each(|path| format(path).and_then(|_| files::check_writable(path)))
+    /// Refuses a file that could not be saved, or is one of the inputs. Call it before the work starts.
+    pub fn check(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        let inputs = Vec::from_iter(inputs);
+        self.output.iter().try_for_each(|path| {
+            files::check_is_no_input(path, &inputs)?;
+            format(path).and_then(|_| files::check_writable(path))
+        })
     }
 
-    /// Saves and prints. If either fails, the other still happens.
+    /// Saves and prints. Whichever of those fail, the others still happen.
     pub fn emit(&self, document: &Document) -> Result<()> {
-        let saved = self.output.iter().try_for_each(|path| match format(path)? {
+        let saved = self.output.iter().map(|path| match format(path)? {
             Format::Json => document.save(path),
             Format::Csv => files::write(path, tables::flat(document).to_csv()),
             Format::Page => report::write(std::slice::from_ref(document), path),
         });
         let printed =
-            if self.json { print(&document.to_json()) } else { print_tables(&tables::of(document)) };
-        saved.and(printed)
+            || if self.json { print(&document.to_json()) } else { print_tables(&tables::of(document)) };
+        files::all(saved.chain(std::iter::once_with(printed)))
     }
 }
 

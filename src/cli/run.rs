@@ -34,7 +34,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    args.output.as_deref().map(files::check_writable).transpose()?;
+    if let Some(path) = &args.output {
+        files::check_is_no_input(path, args.cases.input.as_slice())?;
+        files::check_writable(path)?;
+    }
     let selection = Selection {
         suite: Some(args.suite),
         arms: vec![args.arm],
@@ -47,10 +50,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     let output = bench::run_with_progress(&selection, &Terminal::start())?;
     output.warnings.iter().for_each(|warning| say(warning));
-    if let Some(path) = &args.output {
-        files::write(path, results::to_json(&output))?;
-    }
-    if args.json { print(&results::to_json(&output)) } else { print(&output.text) }?;
+    let saved = args.output.map(|path| files::write(&path, results::to_json(&output)));
+    let printed = if args.json { print(&results::to_json(&output)) } else { print(&output.text) };
+    files::all(saved.into_iter().chain([printed]))?;
     let Some(failure) = output.failure else { return Ok(Outcome::Fine) };
     say(&format!("error: the output of {} is wrong: {failure}", output.arm));
     Ok(Outcome::Wrong)

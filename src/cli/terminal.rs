@@ -1,28 +1,47 @@
-//! Progress and notices on standard error, and Ctrl-C.
+//! Progress and notices on standard error, and the signals that stop a command.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::Outcome;
 use crate::Progress;
 use crate::report::table::printable;
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// Signals this close together count as one, since `timeout` and its kin send two.
+const ONE_SIGNAL: Duration = Duration::from_millis(500);
+
+/// Set by Ctrl-C or SIGTERM, which ask the command to stop and keep its results. A later one exits at once.
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let (interrupted, insisting) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
+    for signal in [SIGINT, SIGTERM] {
+        // These fail only for a signal that cannot be caught.
+        _ = flag::register_conditional_shutdown(signal, Outcome::Trouble as i32, Arc::clone(&insisting));
+        _ = flag::register(signal, Arc::clone(&interrupted));
+    }
+    let seen = Arc::clone(&interrupted);
+    std::thread::spawn(move || {
+        while !seen.load(Ordering::Relaxed) {
+            std::thread::sleep(ONE_SIGNAL / 5);
+        }
+        std::thread::sleep(ONE_SIGNAL);
+        insisting.store(true, Ordering::Relaxed);
+    });
+    interrupted
+});
 
 /// A progress bar, drawn only on a terminal and cleared when dropped.
 pub struct Terminal(ProgressBar);
 
 impl Terminal {
-    /// From here on, one Ctrl-C asks the command to stop and keep its results, and a second exits.
+    /// From here on, signals are caught.
     pub fn start() -> Self {
-        // This fails only if a handler is installed already.
-        let _ = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(Outcome::Trouble as i32);
-            }
-        });
+        LazyLock::force(&INTERRUPTED);
         let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed} {wide_msg}");
         let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
         Self(bar.with_finish(ProgressFinish::AndClear))

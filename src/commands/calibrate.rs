@@ -1,7 +1,7 @@
 //! Measures a device's fixed costs, and checks the occupancy model against it.
 
 use crate::measure::{Rig, probes};
-use crate::plan::{Draft, Loaded, Sample, Step};
+use crate::plan::{Draft, Loaded, Start, Step};
 use crate::results::{self, Calibration, Residency};
 use crate::shader::builtin;
 use crate::vulkan::DeviceOptions;
@@ -16,7 +16,6 @@ const SM_IDS: u64 = 1024;
 const RESIDENCY_GROUPS: u32 = 16_384;
 /// The dispatches in the chain whose time, less one dispatch's, gives the cost of a further one.
 const CHAIN: usize = 17;
-const TIMER_SAMPLES: usize = 64;
 
 /// What to calibrate.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -38,9 +37,11 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
         device,
         ..Calibration::default()
     };
-    measure_costs(&mut rig, &mut record)?;
-    match measure_residency(&mut rig, &mut record) {
+    match measure_costs(&mut rig, &mut record).and_then(|()| measure_residency(&mut rig, &mut record)) {
         Err(Error::Unsupported(why)) => record.skipped.push(format!("Residency was not measured: {why}.")),
+        Err(error @ Error::Interrupted) if record.dispatch_us.is_some() => {
+            record.stopped = Some(error.to_string())
+        }
         other => other?,
     }
     rig.close()?;
@@ -53,28 +54,11 @@ fn measure_costs(rig: &mut Rig, record: &mut Calibration) -> Result<()> {
     record.dispatch_us = Some(one);
     record.further_dispatch_us = Some((chain - one) / (CHAIN - 1) as f64);
 
-    let (executor, plan) = (&mut rig.executor, Loaded::unused());
-    executor.load(plan, &builtin::plan(&probes::chain(1))?)?;
-    executor.execute(plan)?;
-    let ticks = executor
-        .time(&vec![Sample { plan, spans: std::iter::once(0..1).collect(), before: None }; TIMER_SAMPLES])?;
-    executor.unload(plan);
-    let step = common_step(ticks.as_flattened(), record.device.timestamp_bits.unwrap_or(64));
-    record.timer_step_ns =
-        step.zip(record.device.timestamp_period_ns).map(|(step, period)| step as f64 * period);
+    record.timer_step_ns = rig.timer_step_ns();
 
     rig.progress.advance(1, 2, "bandwidth");
     record.bandwidth_gb_per_s = Some(rig.bandwidth()?);
     Ok(())
-}
-
-/// The greatest common divisor of the gaps between readings of a counter that has this many bits.
-fn common_step(ticks: &[u64], bits: u32) -> Option<u64> {
-    fn gcd(a: u64, b: u64) -> u64 {
-        if b == 0 { a } else { gcd(b, a % b) }
-    }
-    let gaps = ticks.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - bits)));
-    Some(gaps.fold(0, gcd)).filter(|&step| step > 0)
 }
 
 fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Calibration) -> Result<()> {
@@ -101,7 +85,7 @@ fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Cali
 
         let (plan, loaded) = (builtin::plan(&plan)?, Loaded::unused());
         let inspections = executor.load(loaded, &plan)?;
-        executor.execute(loaded)?;
+        executor.execute(loaded, Start::FIRST)?;
         if executor.read(loaded, alive, 0..SM_IDS)?.iter().any(|&count| count != 0) {
             return Err(Error::Environment(format!(
                 "{kernel} counted workgroups in that it did not count out"
@@ -119,23 +103,11 @@ fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Cali
             pipeline,
             limiter: prediction.and_then(|(_, limiter)| limiter),
             predicted: prediction.map(|(groups, _)| groups),
-            measured: peaks.into_iter().max().unwrap_or(0),
+            measured: peaks.iter().copied().max().unwrap_or(0),
         });
     }
     record
         .residency
         .sort_by_key(|case| (case.limiter.map(|limiter| limiter as u8), std::cmp::Reverse(case.measured)));
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_step_survives_an_offset_and_a_wrap() {
-        assert_eq!(common_step(&[5, 69, 165, 165, 325], 64), Some(32));
-        assert_eq!(common_step(&[(1 << 36) - 6, 6, 30], 36), Some(12));
-        assert_eq!(common_step(&[7, 7], 64), None);
-    }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::bench_file::{self, BenchFile};
 use crate::files::quote;
-use crate::measure::{Lineup, Rig};
+use crate::measure::{Lineup, Rig, arms_called};
 use crate::plan::{Device, Workload};
 use crate::results::{Cache, Conditions};
 use crate::shader::Toolchain;
@@ -35,6 +35,9 @@ pub struct Selection {
     /// The device.
     #[command(flatten)]
     pub device: DeviceOptions,
+    /// Check each arm once more under the validation layer, for accesses out of bounds
+    #[arg(long, help_heading = "Device")]
+    pub sanitize: bool,
     /// Give up on an arm if one compile or one run of it takes this long [default: 120]
     #[arg(long, value_name = "SECONDS", help_heading = "Device")]
     pub timeout: Option<f64>,
@@ -54,15 +57,25 @@ impl Selection {
         self.check_names()?;
         self.check_flags()?;
         let launcher = self.launcher()?;
-        let (rig, mut shaders) =
+        let (mut rig, mut shaders) =
             (Rig::vulkan(&self.device, &launcher, progress)?, Shaders::new(&launcher, progress));
+        if self.sanitize {
+            let options = DeviceOptions { sanitize: true, validate: false, ..self.device.clone() };
+            rig.sanitizer = Some(Rig::vulkan(&options, &launcher, progress)?.executor);
+        }
         let lineups = self.lineups(rig.device(), &mut shaders)?;
         Ok((rig, shaders, lineups))
     }
 
     pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
         let (robust_buffer_access, subgroup_size) = (!self.device.no_robust, self.device.wave);
-        Conditions { robust_buffer_access, cache, subgroup_size, ..Conditions::default() }
+        Conditions {
+            robust_buffer_access,
+            cache,
+            subgroup_size,
+            sanitized: self.sanitize,
+            ..Conditions::default()
+        }
     }
 
     /// Refuses unknown suites and arms. It needs no device, so a typing error is reported first.
@@ -139,7 +152,7 @@ impl Selection {
 
     /// A command that checks this arm again, in this case alone.
     pub(crate) fn reproduce(&self, workload: &dyn Workload, arm: &str, toolchain: &Toolchain) -> String {
-        let DeviceOptions { device, wave, no_robust, .. } = &self.device;
+        let DeviceOptions { device, wave, no_robust, queue, .. } = &self.device;
         // A bench file's reference output may come from another compiler than the wrong one.
         let toolchains = if self.bench_file().is_some() { self.toolchains() } else { vec![*toolchain] };
         let names: Vec<_> = toolchains.iter().map(ToString::to_string).collect();
@@ -148,10 +161,12 @@ impl Selection {
             ("--compiler", (toolchains != [Toolchain::default()]).then(|| names.join(","))),
             ("--device", device.clone()),
             ("--wave", wave.map(|size| size.to_string())),
+            ("--queue", queue.map(|queue| format!("{queue:?}").to_lowercase())),
         ];
         let mut words = workload.arguments();
         words.extend(flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
         words.extend(no_robust.then(|| "--no-robust".into()));
+        words.extend(self.sanitize.then(|| "--sanitize".into()));
         format!("vkarms verify {}", words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
     }
 
@@ -162,19 +177,14 @@ impl Selection {
 
     /// The chosen arms that are in `known`, spelt as there.
     fn named_among(&self, known: &[&str]) -> Vec<String> {
-        self.arms.iter().flat_map(|name| find(known, name)).map(Into::into).collect()
+        self.arms.iter().flat_map(|name| arms_called(known, name)).collect()
     }
 
     fn refuse_unknown(&self, known: &[&str]) -> Result<()> {
-        let Some(unknown) = self.arms.iter().find(|name| find(known, name).is_empty()) else { return Ok(()) };
+        let Some(unknown) = self.arms.iter().find(|name| arms_called(known, name).is_empty()) else {
+            return Ok(());
+        };
         let known = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(known.iter().copied())).join(", ");
         Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {known}")))
     }
-}
-
-/// The arm of that name, or all the arms of a sweep: `tiled` stands for `tiled:tile=8` and its kin.
-fn find<'a>(known: &[&'a str], name: &str) -> Vec<&'a str> {
-    let name = name.trim().to_lowercase();
-    let stem = |arm: &str| arm.split(':').next().unwrap_or(arm).to_lowercase();
-    known.iter().copied().filter(|arm| arm.to_lowercase() == name || stem(arm) == name).collect()
 }

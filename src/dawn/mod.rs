@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::node::{DAWN_VERSION, Opened, Runner, Toggles};
 use crate::plan::{
-    Constants, Contents, Device, Executor, Id, Inspection, Kernel, Language, Limits, Loaded, Module, POISON,
-    Pass, PassKind, Plan, Sample, Subgroups,
+    Constants, Contents, Device, Executor, Id, Inspection, Kernel, Language, Limits, Loaded, Module, Pass,
+    PassKind, Plan, Sample, Start, Subgroups, Words,
 };
 use crate::process::Message;
 use crate::results::Adapter;
@@ -53,6 +53,7 @@ impl Dawn {
             timestamp_period_ns: opened.features.iter().any(|name| name == "timestamp-query").then_some(1.0),
             timestamp_bits: Some(64),
             statistics: false,
+            queue: None,
             limits: limits(&opened, found.unwrap_or(wanted).limits.clone()),
             ..found.cloned().unwrap_or(unknown)
         };
@@ -71,6 +72,9 @@ impl Dawn {
         match kernel {
             _ if subgroups.size.is_some() => {
                 Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"))
+            }
+            _ if subgroups.full == Some(true) => {
+                Some(format!("{kernel} asks for full subgroups, which a WebGPU pipeline cannot"))
             }
             Kernel::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
             Kernel::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
@@ -147,7 +151,7 @@ impl Executor for Dawn {
             let declared = &mut serialised["resources"][index];
             (declared["bytes"], declared["data_bytes"]) = (resource.shape.bytes().into(), bytes.len().into());
         }
-        let request = json!({ "id": id, "plan": serialised, "launches": launches, "poison": POISON });
+        let request = json!({ "id": id, "plan": serialised, "launches": launches });
         self.call("load", request, data, "loading a plan").map(|_| Vec::new())
     }
 
@@ -156,14 +160,20 @@ impl Executor for Dawn {
         let _ = self.call("unload", json!({ "plan": plan }), Vec::new(), "freeing a plan");
     }
 
-    fn execute(&mut self, plan: Loaded) -> Result<()> {
-        self.call("execute", json!({ "plan": plan }), Vec::new(), "running a plan").map(drop)
+    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+        self.call("relocate", json!({ "moved": plans }), Vec::new(), "moving buffers").map(drop)
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
+        let request = json!({ "plan": plan, "poison": start.poison(), "carried": start == Start::Carried });
+        self.call("execute", request, Vec::new(), "running a plan").map(|_| None)
+    }
+
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
         let request =
             json!({ "plan": plan, "resource": resource, "start": words.start * 4, "end": words.end * 4 });
-        Ok(bytemuck::pod_collect_to_vec(&self.call("read", request, Vec::new(), "reading an output")?.bytes))
+        Ok(bytemuck::pod_collect_to_vec(&self.call("read", request, Vec::new(), "reading an output")?.bytes)
+            .into())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {

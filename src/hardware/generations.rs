@@ -3,7 +3,7 @@
 //! NVIDIA's figures are those of CUDA's `cuda_occupancy.h`, and AMD's those of Mesa's `ac_gpu_info.c`.
 
 use super::occupancy::{Model, Simd, Sm};
-use crate::results::Device;
+use crate::plan::{Device, Queue};
 
 pub const NVIDIA: u32 = 0x10DE;
 pub const AMD: u32 = 0x1002;
@@ -33,8 +33,9 @@ pub const TURING: Hardware = sm("Turing", [32, 16, 64, 256, 0]);
 pub const A100: Hardware = sm("Ampere GA100", [64, 32, 164, 128, 1024]);
 pub const AMPERE: Hardware = sm("Ampere", [48, 16, 100, 128, 1024]);
 pub const ADA: Hardware = sm("Ada", [48, 24, 100, 128, 1024]);
-/// Its shared memory is as `calibrate` measures it under Vulkan, on driver 580. CUDA gets 228 KiB.
+/// Its shared memory is as `calibrate` measures it on each Vulkan queue, on driver 580. CUDA gets 228 KiB.
 pub const HOPPER: Hardware = sm("Hopper", [64, 32, 48, 256, 0]);
+pub const HOPPER_COMPUTE_QUEUE: Hardware = sm("Hopper", [64, 32, 100, 256, 0]);
 pub const BLACKWELL: Hardware = sm("Blackwell RTX", [48, 24, 100, 128, 1024]);
 
 pub const POLARIS: Hardware = simd("GCN (Polaris)", [8, 256, 4, 512], false);
@@ -72,17 +73,18 @@ pub fn chip(name: &str) -> Option<Hardware> {
 pub fn of(device: &Device) -> Option<Hardware> {
     let named = || device.name.split([' ', '(', ')']).find_map(chip);
     match device.vendor_id {
-        NVIDIA => nvidia(device.device_id),
+        NVIDIA => nvidia(device.device_id, device.queue),
         AMD => named().or_else(|| amd(device.device_id)),
         _ => None,
     }
 }
 
-fn nvidia(device_id: u32) -> Option<Hardware> {
+fn nvidia(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
     Some(match device_id >> 8 {
         0x1E | 0x1F | 0x21 => TURING,
         0x20 => A100,
         0x22 | 0x24 | 0x25 => AMPERE,
+        0x23 if queue == Some(Queue::Compute) => HOPPER_COMPUTE_QUEUE,
         0x23 => HOPPER,
         0x26..=0x28 => ADA,
         0x2B..=0x2D | 0x2F => BLACKWELL,

@@ -1,9 +1,182 @@
-//! Reading what a checked run wrote.
+//! One arm's checked runs, and what it says of a wrong output that the runs differ.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use crate::Result;
-use crate::plan::{Executor, Loaded, Mismatch, Outputs, POISON, Plan};
+use crate::plan::{
+    Executor, Loaded, Metrics, Mismatch, Outputs, POISON, POISONS, Plan, Reference, Standard, Start, Workload,
+};
 
-/// The capacities that were too small, with what each needed.
+/// What follows an arm's first run: the other poisons, the first again, and a run on what that one left.
+const ROUND: [Start; 4] =
+    [Start::Poisoned(POISONS[1]), Start::Poisoned(POISONS[2]), Start::FIRST, Start::Carried];
+/// A race may show only now and then, so the round is repeated while that is quick.
+const MOST_ROUNDS: usize = 8;
+const REPEATING: Duration = Duration::from_millis(20);
+/// The further runs from each start that tell why an output is wrong.
+const REPEATS: usize = 3;
+
+pub struct Checker<'c> {
+    pub executor: &'c mut dyn Executor,
+    pub workload: &'c dyn Workload,
+    pub arm: &'c str,
+    pub plan: &'c Plan,
+    pub loaded: Loaded,
+    /// What its outputs must match. An arm that needs one and has none is held against its own first run.
+    pub reference: Option<Reference>,
+    /// Whether nothing is to be compared with it, so that its floats may vary.
+    pub lone: bool,
+    /// The first difference among those floats.
+    pub variation: Option<Mismatch>,
+    /// The last run that was right. The oracle is spared one that is the same word for word.
+    pub accepted: Option<Run>,
+}
+
+/// One checked run.
+#[derive(Clone)]
+pub struct Run {
+    start: Start,
+    pub outputs: Outputs,
+    pub finding: Result<Metrics, Mismatch>,
+}
+
+/// Why runs of one arm differ.
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Race,
+    Poison,
+    Leftovers,
+}
+
+impl Checker<'_> {
+    /// Judges the run that has just ended, from [`Start::FIRST`], and then several more. Returns the first that
+    /// is wrong, or else the first of all.
+    pub fn before_timing(&mut self) -> Result<Run> {
+        let began = Instant::now();
+        let first = self.judge(Start::FIRST)?;
+        if first.finding.is_err() {
+            return self.explained(first);
+        }
+        if self.workload.standard() == Standard::Reference && self.reference.is_none() {
+            self.reference =
+                Some(Reference { arm: self.arm.into(), outputs: first.outputs.clone(), is_own: true });
+        }
+        for _ in (0..MOST_ROUNDS).take_while(|&round| round == 0 || began.elapsed() < REPEATING) {
+            for start in ROUND {
+                if let Some(wrong) = self.again(start)? {
+                    return Ok(wrong);
+                }
+            }
+        }
+        Ok(first)
+    }
+
+    /// Runs it once more, and returns that run if it is wrong.
+    pub fn again(&mut self, start: Start) -> Result<Option<Run>> {
+        let run = self.run(start)?;
+        if run.finding.is_ok() {
+            return Ok(None);
+        }
+        Ok(Some(self.explained(run)?).filter(|run| run.finding.is_err()))
+    }
+
+    fn run(&mut self, start: Start) -> Result<Run> {
+        self.executor.execute(self.loaded, start)?;
+        self.judge(start)
+    }
+
+    fn judge(&mut self, start: Start) -> Result<Run> {
+        let mut outputs = Outputs { poison: start.poison(), ..Outputs::default() };
+        for (id, resource) in self.plan.entries().filter(|(_, resource)| resource.output) {
+            let words = self.executor.read(self.loaded, id, 0..resource.shape.bytes() / 4)?;
+            outputs.by_name.insert(resource.name.clone(), words);
+        }
+        let finding = match &self.accepted {
+            Some(accepted) if accepted.outputs.by_name == outputs.by_name => accepted.finding.clone(),
+            _ if self.variation.is_some() && self.only_floats_differ(&outputs) => {
+                self.workload.check(self.arm, &outputs, None)
+            }
+            _ => self.workload.check(self.arm, &outputs, self.reference.as_ref()),
+        };
+        let run = Run { start, outputs, finding };
+        if run.finding.is_ok() {
+            self.accepted = Some(run.clone());
+        }
+        Ok(run)
+    }
+
+    fn only_floats_differ(&self, outputs: &Outputs) -> bool {
+        let own = self.reference.as_ref().filter(|reference| reference.is_own);
+        own.is_some_and(|first| self.workload.only_floats_differ(outputs, &first.outputs))
+    }
+
+    /// A wrong run with its cause added, or forgiven if it is only a lone arm's floats that vary.
+    fn explained(&mut self, mut wrong: Run) -> Result<Run> {
+        let (Some(cause), Err(mismatch)) = (self.cause(&wrong)?, wrong.finding.clone()) else {
+            return Ok(wrong);
+        };
+        let floats = cause == Cause::Race && self.only_floats_differ(&wrong.outputs);
+        if floats && self.lone && self.variation.is_none() {
+            self.variation = Some(mismatch);
+            wrong.finding = self.workload.check(self.arm, &wrong.outputs, None);
+            return Ok(wrong);
+        }
+        let why = match cause {
+            Cause::Race if floats => {
+                "It changes from run to run, so it has a race. If it only adds floats in a varying order, give the output a tolerance"
+            }
+            Cause::Race => "It changes from run to run, so it has a race",
+            Cause::Poison => {
+                "It depends on the poison that buffers start with, so it reads memory that nobody wrote, or leaves some unwritten"
+            }
+            Cause::Leftovers => {
+                "It is right on fresh scratch buffers, but not on what its earlier runs left in them"
+            }
+        };
+        wrong.finding = Err(Mismatch(format!("{mismatch}. {why}")));
+        Ok(wrong)
+    }
+
+    /// Runs that differ from one start have a race, and those that differ only between starts depend on the start.
+    fn cause(&mut self, wrong: &Run) -> Result<Option<Cause>> {
+        let mut firsts = HashMap::new();
+        let mut recurs = false;
+        if wrong.start == Start::Carried {
+            for _ in 0..REPEATS {
+                recurs |= self.run(Start::Carried)?.finding.is_err();
+            }
+        } else {
+            firsts.insert(wrong.start, wrong.clone());
+        }
+        for start in POISONS.map(Start::Poisoned).repeat(REPEATS) {
+            let run = self.run(start)?;
+            if self.differ(&run, firsts.entry(start).or_insert_with(|| run.clone())) {
+                return Ok(Some(Cause::Race));
+            }
+        }
+        Ok(if firsts.values().any(|run| self.differ(run, &firsts[&Start::FIRST])) {
+            Some(Cause::Poison)
+        } else if wrong.start == Start::Carried {
+            Some(if recurs { Cause::Leftovers } else { Cause::Race })
+        } else {
+            None
+        })
+    }
+
+    /// By the oracle and not by bytes, since lists are allocated by atomics and have unused tails.
+    fn differ(&self, left: &Run, right: &Run) -> bool {
+        match (&left.finding, &right.finding) {
+            (Ok(_), Ok(_)) => false,
+            (Err(one), Err(other)) => {
+                one != other && self.workload.compare(self.arm, &left.outputs, &right.outputs).is_err()
+            }
+            _ => true,
+        }
+    }
+}
+
+/// The capacities that a run from [`Start::FIRST`] found too small, with what each needed.
 pub fn overflows(
     executor: &mut dyn Executor,
     plan: &Plan,
@@ -21,11 +194,4 @@ pub fn overflows(
         }
     }
     Ok(Ok(needs))
-}
-
-pub fn read_outputs(executor: &mut dyn Executor, plan: &Plan, loaded: Loaded) -> Result<Outputs> {
-    let outputs = plan.entries().filter(|(_, resource)| resource.output).map(|(id, resource)| {
-        Ok((resource.name.clone(), executor.read(loaded, id, 0..resource.shape.bytes() / 4)?))
-    });
-    outputs.collect::<Result<_>>().map(Outputs)
 }

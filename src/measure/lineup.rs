@@ -89,3 +89,15 @@ pub fn each_case(
             .map_err(|error| (name, error))
     })
 }
+
+/// The arm of that name, or all the arms of a sweep: `tiled` stands for `tiled:tile=8` and its kin.
+pub fn arms_called(known: &[&str], name: &str) -> Vec<String> {
+    let name = name.trim().to_lowercase();
+    let stem = |arm: &str| arm.split(':').next().unwrap_or(arm).to_lowercase();
+    known
+        .iter()
+        .copied()
+        .filter(|arm| arm.to_lowercase() == name || stem(arm) == name)
+        .map(Into::into)
+        .collect()
+}

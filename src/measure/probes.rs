@@ -6,8 +6,8 @@ use crate::plan::{Device, DeviceKind, Draft, Step};
 /// What the bandwidth probe copies.
 pub const STREAM_WORD: u32 = 0x1234_5678;
 
-/// Fixed arithmetic that takes tens of microseconds to a millisecond on its kind of device.
-pub fn ballast(device: &Device) -> Draft {
+/// Fixed arithmetic that takes tens of microseconds to a millisecond on its kind of device, in each pass.
+pub fn ballast(device: &Device, passes: usize) -> Draft {
     let groups = match device.kind {
         DeviceKind::Cpu => 8,
         DeviceKind::Integrated => 256,
@@ -15,7 +15,15 @@ pub fn ballast(device: &Device) -> Draft {
     };
     let mut plan = Draft::default();
     let sink = plan.scratch::<u32>("sink", 1);
-    plan.pass("harness/ballast").write("sink", sink).groups([groups, 1, 1]);
+    (0..passes).for_each(|_| plan.pass("harness/ballast").write("sink", sink).groups([groups, 1, 1]));
+    plan
+}
+
+/// Leaves the subgroup size that it is told of in its only resource.
+pub fn lanes() -> Draft {
+    let mut plan = Draft::default();
+    let lanes = plan.output::<u32>("lanes", 1);
+    plan.pass("harness/lanes").write("lanes", lanes).groups([1; 3]);
     plan
 }
 

@@ -1,9 +1,10 @@
 //! An executor, with the harness's state on it.
 
+use super::entry::Entry;
 use super::estimate::quantile;
 use super::probes;
-use super::stopwatch::{Entry, Measured, Stopwatch};
-use crate::plan::{Device, Draft, Executor};
+use super::stopwatch::{Measured, Stopwatch};
+use crate::plan::{Device, Draft, Executor, Id};
 use crate::results::Cache;
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, Launcher, Setup};
@@ -11,6 +12,8 @@ use crate::{Error, Progress, Result};
 
 pub struct Rig<'a> {
     pub executor: Box<dyn Executor + 'a>,
+    /// The same device under a validation layer that watches for accesses out of bounds, for `--sanitize`.
+    pub sanitizer: Option<Box<dyn Executor + 'a>>,
     pub progress: &'a dyn Progress,
     /// The subgroup size to require of a pipeline that requires none.
     pub wave: Option<u32>,
@@ -22,7 +25,7 @@ pub struct Rig<'a> {
 
 impl<'a> Rig<'a> {
     pub fn new(executor: Box<dyn Executor + 'a>, progress: &'a dyn Progress) -> Self {
-        Self { executor, progress, wave: None, cache: Cache::Warm, stopwatch: None }
+        Self { executor, sanitizer: None, progress, wave: None, cache: Cache::Warm, stopwatch: None }
     }
 
     pub fn vulkan(options: &DeviceOptions, launcher: &Launcher, progress: &'a dyn Progress) -> Result<Self> {
@@ -38,6 +41,21 @@ impl<'a> Rig<'a> {
 
     pub fn device(&self) -> &Device {
         self.executor.device()
+    }
+
+    /// Known once something has been timed.
+    pub fn timer_step_ns(&self) -> Option<f64> {
+        self.stopwatch.as_ref()?.step_ns
+    }
+
+    /// The subgroup size that a kernel is told of, if the device has subgroups.
+    pub fn subgroup_size(&mut self) -> Option<u32> {
+        let mut draft = Some(probes::lanes()).filter(|_| self.device().limits.subgroup_operations)?;
+        draft.pipelines[0].subgroups.size = self.wave;
+        let plan = Entry::probe(&mut *self.executor, &draft).ok()?.plan;
+        let lanes = self.executor.read(plan, Id(0), 0..1);
+        self.executor.unload(plan);
+        Some(lanes.ok()?[0])
     }
 
     /// Times loaded plans against each other. With `floor`, one tiny dispatch is timed too, and comes last.

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::plan::{Device, Plan};
 
+/// The fewest whose 95% interval leaves out the lowest and the highest, so that one odd round does not widen it.
+const ROUNDS: usize = 9;
+
 /// How a trial times its arms.
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
@@ -45,6 +48,12 @@ pub fn order(count: usize, iteration: usize) -> Vec<usize> {
         order.reverse();
     }
     order
+}
+
+/// The iterations of each round. Between rounds, the arms' own buffers move.
+pub fn rounds(iterations: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = iterations.min(ROUNDS);
+    (0..count).map(move |round| round * iterations / count..(round + 1) * iterations / count)
 }
 
 /// How many iterations of this cost to run when the user names no number.

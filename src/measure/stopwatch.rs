@@ -1,12 +1,14 @@
-//! Times loaded plans against each other: warm-up, interleaving and the watch for drift.
+//! Times loaded plans against each other: warm-up, interleaving, moving their buffers, and the watch for drift.
 
-use std::ops::Range;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
 
-use super::estimate::{elapsed_us, quantile};
-use super::{probes, schedule};
-use crate::plan::{Draft, Executor, Loaded, Plan, Sample};
+use super::entry::{Entry, pilot, sample, time};
+use super::estimate::quantile;
+use super::{probes, schedule, timer};
+use crate::plan::{Executor, Sample};
 use crate::results::Cache;
-use crate::shader::builtin;
 use crate::{Error, Progress, Result};
 
 /// A submit is closed at this predicted length, far below a desktop's 2 s watchdog.
@@ -29,28 +31,6 @@ const STEADY: f64 = 0.03;
 /// A change of this share between parts of a run draws a warning.
 const DRIFT: f64 = 0.05;
 
-/// A loaded plan, and the runs of its timed steps that are to be timed.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub plan: Loaded,
-    pub spans: Vec<Range<usize>>,
-    /// Whether the plan restores buffers before each sample.
-    resets: bool,
-}
-
-impl Entry {
-    pub fn new(loaded: Loaded, plan: &Plan, spans: impl IntoIterator<Item = Range<usize>>) -> Self {
-        Self { plan: loaded, spans: spans.into_iter().collect(), resets: !plan.reset.is_empty() }
-    }
-
-    /// Loads a plan of built-in kernels and runs it once, to be timed whole.
-    pub fn probe(executor: &mut dyn Executor, draft: &Draft) -> Result<Self> {
-        let (loaded, plan) = (Loaded::unused(), builtin::plan(draft)?);
-        executor.load(loaded, &plan)?;
-        executor.execute(loaded).map(|()| Self::new(loaded, &plan, Some(0..plan.timed.len())))
-    }
-}
-
 pub struct Measured {
     /// Microseconds, by entry, then span, then iteration.
     pub samples: Vec<Vec<Vec<f64>>>,
@@ -64,6 +44,7 @@ pub struct Stopwatch {
     /// One tiny dispatch. It also runs between a plan's reset and its time: on NVIDIA the first dispatch
     /// after a fill or a copy takes over a microsecond longer, which is not the arm's doing.
     pub floor: Entry,
+    pub step_ns: Option<f64>,
     /// The ballast's time at the end of the last warm-up.
     steady_us: Option<f64>,
 }
@@ -72,9 +53,11 @@ impl Stopwatch {
     pub fn new(executor: &mut dyn Executor, cache: Cache) -> Result<Self> {
         let device = executor.device().clone();
         let mut load = |draft| Entry::probe(executor, &draft);
-        let (ballast, floor) = (load(probes::ballast(&device))?, load(probes::chain(1))?);
+        let (ballast, floor) = (load(probes::ballast(&device, 1))?, load(probes::chain(1))?);
         let evictor = (cache == Cache::Cold).then(|| load(probes::evict(&device))).transpose()?;
-        Ok(Self { ballast, evictor, floor, steady_us: None })
+        timer::check_growth(executor)?;
+        let step_ns = timer::step_ns(executor, &floor)?;
+        Ok(Self { ballast, evictor, floor, step_ns, steady_us: None })
     }
 
     /// Frees the harness's own plans.
@@ -115,9 +98,20 @@ impl Stopwatch {
         let iteration_us = turns.iter().map(|turn| turn.cost_us).sum();
         let iterations = iterations.unwrap_or_else(|| schedule::iterations(executor.device(), iteration_us));
         let count = entries.len();
-        let order = (0..iterations)
-            .flat_map(|iteration| [count].into_iter().chain(schedule::order(count, iteration)));
-        let mut samples = run(executor, &turns, order, progress)?;
+        let spans = |turn: &Turn| turn.samples.last().map_or(0, |sample| sample.spans.len());
+        let mut samples: Vec<_> = turns.iter().map(|turn| vec![Vec::new(); spans(turn)]).collect();
+        let mut random = ChaCha8Rng::seed_from_u64(iterations as u64);
+        let mut moving = Vec::from_iter(entries.iter().filter(|entry| entry.moves).map(|entry| entry.plan));
+        for round in schedule::rounds(iterations) {
+            // Each plan takes the memory that the one before it has left, so the order decides who lies where.
+            if round.start > 0 {
+                moving.shuffle(&mut random);
+                executor.relocate(&moving)?;
+            }
+            let order =
+                round.flat_map(|iteration| [count].into_iter().chain(schedule::order(count, iteration)));
+            run(executor, &turns, order, &mut samples, progress)?;
+        }
         let ballast = samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
         // A CPU driver shares its cores with everything else, and its times are marked already.
         warnings.extend(drift(&ballast).filter(|_| !executor.device().is_cpu()));
@@ -159,15 +153,14 @@ struct Turn {
     cost_us: f64,
 }
 
-/// Runs turns in the given order, in short submits, and sorts their times by turn and span.
+/// Runs turns in the given order, in short submits, and adds their times to the results by turn and span.
 fn run(
     executor: &mut dyn Executor,
     turns: &[Turn],
     order: impl Iterator<Item = usize>,
+    results: &mut [Vec<Vec<f64>>],
     progress: &dyn Progress,
-) -> Result<Vec<Vec<Vec<f64>>>> {
-    let spans = |turn: &Turn| turn.samples.last().map_or(0, |sample| sample.spans.len());
-    let mut results: Vec<_> = turns.iter().map(|turn| vec![Vec::new(); spans(turn)]).collect();
+) -> Result<()> {
     let mut order = order.peekable();
     while order.peek().is_some() {
         if progress.cancelled() {
@@ -186,7 +179,7 @@ fn run(
             results[index].iter_mut().for_each(|span| span.extend(times.next()));
         }
     }
-    Ok(results)
+    Ok(())
 }
 
 /// A warning, if the ballast's median differs between the thirds of a run.
@@ -199,18 +192,4 @@ fn drift(ballast: &[f64]) -> Option<String> {
             (most / least - 1.0) * 100.0
         )
     })
-}
-
-fn sample(entry: &Entry) -> Sample {
-    Sample { plan: entry.plan, spans: entry.spans.clone(), before: None }
-}
-
-/// The time of one sample alone, to plan with.
-fn pilot(executor: &mut dyn Executor, entry: &Entry) -> Result<f64> {
-    Ok(time(executor, &[sample(entry)])?.iter().sum())
-}
-
-fn time(executor: &mut dyn Executor, samples: &[Sample]) -> Result<Vec<f64>> {
-    let ticks = executor.time(samples)?;
-    Ok(ticks.into_iter().map(|pair| elapsed_us(executor.device(), pair)).collect())
 }

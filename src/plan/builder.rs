@@ -16,7 +16,7 @@ impl Default for Draft {
 
 impl Draft {
     pub fn add(&mut self, name: &str, shape: Shape, init: Init) -> Id {
-        self.resources.push(Resource { name: name.into(), shape, init, output: false });
+        self.resources.push(Resource { name: name.into(), shape, init, output: false, borrowed: None });
         Id(self.resources.len() - 1)
     }
 

@@ -31,6 +31,8 @@ pub struct Device {
     pub timestamp_bits: Option<u32>,
     /// Whether the driver reports statistics for pipelines.
     pub statistics: bool,
+    /// The kind of queue that it was opened with, which can change its timestamps and its shared memory.
+    pub queue: Option<Queue>,
     /// Its limits for compute work.
     pub limits: Limits,
 }
@@ -53,6 +55,17 @@ pub enum DeviceKind {
     Cpu,
 }
 
+/// A kind of queue that can run compute work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Queue {
+    /// One that can also draw, as a renderer's main queue and Dawn's can.
+    Graphics,
+    /// One that cannot, as for asynchronous compute.
+    Compute,
+}
+
 impl Device {
     /// Whether it is a software driver.
     pub fn is_cpu(&self) -> bool {
@@ -62,6 +75,7 @@ impl Device {
 
 impl std::fmt::Display for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}, driver {} {}", self.name, self.driver, self.driver_version)
+        let queue = if self.queue == Some(Queue::Compute) { " (compute queue)" } else { "" };
+        write!(f, "{}{queue}, driver {} {}", self.name, self.driver, self.driver_version)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Id, Inspection, Pipeline, Plan};
+use super::{Device, Id, Inspection, POISON, Pipeline, Plan};
 use crate::{Error, Result};
 
 /// What an executor knows a loaded plan by.
@@ -20,6 +20,26 @@ impl Loaded {
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
+
+/// What a checked run finds in the poisoned resources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Start {
+    /// This word in all of them, and then whatever the set-up steps put there.
+    Poisoned(u32),
+    /// [`POISON`] in the outputs, and the rest as the last run left them.
+    Carried,
+}
+
+impl Start {
+    pub const FIRST: Self = Self::Poisoned(POISON);
+
+    pub fn poison(self) -> u32 {
+        if let Self::Poisoned(word) = self { word } else { POISON }
+    }
+}
+
+/// What was read from a resource. Equal reads may share their memory.
+pub type Words = Arc<Vec<u32>>;
 
 /// One run of a plan's reset steps and then its timed steps, alone on the device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,11 +74,15 @@ pub trait Executor {
     /// Frees a plan's resources.
     fn unload(&mut self, plan: Loaded);
 
-    /// Poisons, then runs the set-up, reset, timed and inspection steps once, and waits.
-    fn execute(&mut self, plan: Loaded) -> Result<()>;
+    /// Moves the resources that these plans do not borrow to other memory, one plan at a time, with their contents.
+    fn relocate(&mut self, plans: &[Loaded]) -> Result<()>;
+
+    /// Poisons, then runs the reset, timed and inspection steps once, and waits. An executor that watches for
+    /// accesses out of bounds describes the first.
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>>;
 
     /// Reads a range of words from a resource. An image is read whole.
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>>;
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words>;
 
     /// Runs the samples in order in one submit, and returns the ticks at both ends of each span.
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>>;
@@ -71,11 +95,15 @@ pub trait Executor {
 
 /// The output resources of one checked run, by name.
 #[derive(Clone, Debug, Default)]
-pub struct Outputs(pub BTreeMap<String, Vec<u32>>);
+pub struct Outputs {
+    pub by_name: BTreeMap<String, Words>,
+    /// What they were filled with before it.
+    pub poison: u32,
+}
 
 impl Outputs {
     /// The words of an output, or none if the plan has no such output.
     pub fn words(&self, name: &str) -> &[u32] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
+        self.by_name.get(name).map_or(&[], |words| words)
     }
 }

@@ -22,6 +22,8 @@ pub struct Recipe {
 pub struct Subgroups {
     /// The size that it requires.
     pub size: Option<u32>,
+    /// Whether it asks for every subgroup to be full. With `None` it asks if it uses subgroups and can.
+    pub full: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

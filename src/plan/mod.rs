@@ -23,8 +23,8 @@ use serde::{Deserialize, Serialize};
 pub use self::builder::PassBuilder;
 pub use self::case::{Case, Metrics};
 pub use self::contents::Contents;
-pub use self::device::{Device, DeviceKind};
-pub use self::executor::{Executor, Loaded, Outputs, Sample};
+pub use self::device::{Device, DeviceKind, Queue};
+pub use self::executor::{Executor, Loaded, Outputs, Sample, Start, Words};
 pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, Stage, Subgroups};
 pub use self::limits::Limits;
 pub use self::pass::{Access, Binding, Pass, PassKind, Size, Slot};
@@ -32,8 +32,11 @@ pub use self::pipeline::{Executable, Inspection, Module, Pipeline, Placement};
 pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
 use crate::Result;
 
-/// Fills every poisoned resource before a checked run. It is a NaN as an f32 and as two f16s.
+/// Fills every poisoned resource before an arm's first checked run. It is a NaN as an f32 and as two f16s.
 pub const POISON: u32 = 0xFFC5_FEA5;
+/// That, and what later runs start from: a huge positive number in every type, and zero. So no bit is the same in
+/// all, and neither a `min` nor a `max` can hide them all.
+pub const POISONS: [u32; 3] = [POISON, 0x7A3A_795A, 0];
 
 /// Everything that one arm does for one case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +69,8 @@ pub struct Resource {
     pub init: Init,
     /// Whether a checked run reads it back for the oracle.
     pub output: bool,
+    /// The loaded plan whose only resource stands in for this one.
+    pub borrowed: Option<Loaded>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,10 +103,10 @@ pub enum Format {
     R32Uint,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Init {
-    /// [`POISON`] before every checked run: the arm may not rely on the contents.
+    /// Poison before every checked run: the arm may not rely on the contents.
     Poison,
     /// Zero when the plan is loaded. What the arm leaves there carries into its next frame.
     Zero,
@@ -171,6 +176,26 @@ impl<P> Plan<P> {
         self.resources.iter().map(contents).collect()
     }
 
+    /// Lets go of those bytes, for the resources that already hold them on the device.
+    pub fn drop_contents(&mut self, is_loaded: impl Fn(&Resource) -> bool) {
+        for resource in self
+            .resources
+            .iter_mut()
+            .filter(|resource| matches!(resource.init, Init::Data(_)) && is_loaded(resource))
+        {
+            resource.init = Init::Zero;
+        }
+    }
+
+    /// The resources that are filled with poison before a checked run.
+    pub fn poisoned(&self, start: Start) -> Vec<Id> {
+        let poisoned = self.entries().filter(|(_, resource)| matches!(resource.init, Init::Poison));
+        poisoned
+            .filter(|(_, resource)| resource.output || start != Start::Carried)
+            .map(|(id, _)| id)
+            .collect()
+    }
+
     /// Every pass: the timed ones, and then the rest.
     pub fn passes(&self) -> impl Iterator<Item = &Pass> {
         let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect);
@@ -180,12 +205,19 @@ impl<P> Plan<P> {
         }))
     }
 
-    /// Whether a frame changes something that the next frame starts from, such as a mask that
-    /// clears itself. Such a plan is checked on its second frame.
-    pub fn carries_state(&self) -> bool {
-        let restored = |id| self.reset.iter().any(|step| step.writes().contains(&id));
-        (self.timed.iter().flat_map(Pass::writes))
-            .any(|id| !matches!(self.resource(id).init, Init::Poison) && !restored(id))
+    /// Whether any step writes a resource.
+    pub fn writes(&self, id: Id) -> bool {
+        let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect).flat_map(Step::writes);
+        untimed.chain(self.timed.iter().flat_map(Pass::writes)).any(|written| written == id)
+    }
+
+    /// Whether a resource can carry nothing from one run to the next that the arm may rely on, so that other arms
+    /// can use it in between: an input, an output, or what is restored before every run.
+    pub fn can_share(&self, id: Id) -> bool {
+        let Resource { shape, init, output, .. } = self.resource(id);
+        let restored = self.reset.iter().any(|step| step.writes().contains(&id));
+        let is_output = *output && matches!(init, Init::Poison);
+        !matches!(shape, Shape::Sampler { .. }) && (is_output || restored || !self.writes(id))
     }
 
     /// The runs of timed passes that share a phase, or nothing if there is only one.

@@ -119,6 +119,10 @@ impl Placement {
 pub struct Inspection {
     /// `None` on a driver without statistics.
     pub executable: Option<Executable>,
+    /// The size that its subgroups were promised, unless the driver was left to choose.
+    pub subgroup_size: Option<u32>,
+    /// Whether full subgroups were asked for.
+    pub full_subgroups: bool,
     /// The time inside the driver's compiler, and inside all its calls.
     pub compile_ms: f64,
     pub driver_ms: f64,

@@ -164,6 +164,15 @@ impl Reflection {
         used
     }
 
+    /// Whether what it computes can depend on how its threads fall into subgroups.
+    pub fn uses_subgroups(&self) -> bool {
+        // SPIR-V has some twenty such capabilities, and names them all in these three ways.
+        let mut names = self.capabilities.iter().map(|capability| format!("{capability:?}"));
+        names.any(|name| {
+            ["Group", "Subgroup", "CooperativeMatrix"].iter().any(|start| name.starts_with(start))
+        })
+    }
+
     pub fn push_constant_bytes(&self) -> u32 {
         self.push_constants
             .as_ref()

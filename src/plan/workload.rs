@@ -31,6 +31,16 @@ pub trait Workload {
     /// Whether two runs of one arm mean the same, though they may differ in allocation order.
     fn compare(&self, arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch>;
 
+    /// The same, but any two finite floats count as equal.
+    fn only_floats_differ(&self, _left: &Outputs, _right: &Outputs) -> bool {
+        false
+    }
+
+    /// What is suspect, though not wrong, in outputs that nothing else vouches for.
+    fn doubts(&self, _outputs: &Outputs) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The arguments of `vkarms verify`, other than `--arms`, that run just this case, unquoted.
     fn arguments(&self) -> Vec<String>;
 
@@ -66,6 +76,8 @@ pub enum Standard {
 pub struct Reference {
     pub arm: String,
     pub outputs: Outputs,
+    /// Whether they are from the first run of the very build that is being checked.
+    pub is_own: bool,
 }
 
 /// What an arm may know when it makes its plan.

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use self::outline::Outline;
 use crate::results::Document;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// Writes one page for these results, by the ending of `path`: self-contained HTML, or Markdown
 /// with its plots as SVG files in a folder beside it. The same results always give the same bytes.
@@ -26,11 +26,12 @@ pub fn write(documents: &[Document], path: &Path) -> Result<()> {
 /// after the files.
 pub fn from_files(results: &[impl AsRef<Path>], pages: &[impl AsRef<Path>]) -> Result<()> {
     let writers = pages.iter().map(|page| writer(page.as_ref())).collect::<Result<Vec<_>>>()?;
+    pages.iter().try_for_each(|page| files::check_is_no_input(page.as_ref(), results))?;
     let documents = results.iter().map(Document::load).collect::<Result<Vec<_>>>()?;
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let names: Vec<_> = results.iter().map(|path| stem(path.as_ref())).collect();
     let outline = Outline::of(&documents, &names);
-    writers.iter().zip(pages).try_for_each(|(write, page)| write(&outline, page.as_ref()))
+    files::all(writers.iter().zip(pages).map(|(write, page)| write(&outline, page.as_ref())))
 }
 
 fn writer(path: &Path) -> Result<fn(&Outline, &Path) -> Result<()>> {

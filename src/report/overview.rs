@@ -40,6 +40,9 @@ pub fn summary(document: &Document) -> String {
                 0 => {}
                 wrong => line += &format!("; {wrong} of {} outputs WRONG", record.results.len()),
             }
+            if !record.errors.is_empty() {
+                line += &format!("; {}", counted(record.errors.len(), "error"));
+            }
             line + if record.stopped.is_some() { "; stopped early" } else { "" }
         }
         Document::Stats(record) => {

@@ -18,7 +18,8 @@ pub struct Bench {
     pub results: Vec<ArmResult>,
     /// Arms that could not run here, which is no failure.
     pub skipped: Vec<SkippedArm>,
-    /// Arms that should have had a result: they did not compile, crashed, timed out or ran out of memory.
+    /// Arms that should have had a result: they did not compile, crashed, timed out, ran out of memory or had
+    /// no reference. Also those whose outputs could not be saved.
     #[serde(default)]
     pub errors: Vec<SkippedArm>,
     /// The driver's statistics for the very pipelines that ran.
@@ -47,6 +48,10 @@ pub struct Conditions {
     pub cache: Cache,
     /// The subgroup size required of every pipeline.
     pub subgroup_size: Option<u32>,
+    /// Whether each arm was also checked for accesses out of bounds.
+    pub sanitized: bool,
+    /// The greatest step that divides the gaps between the device's timestamps, if anything was timed.
+    pub timer_step_ns: Option<f64>,
     /// The device's measured bandwidth in GB/s, where a case declared the bytes that it moves.
     pub bandwidth_gb_per_s: Option<f64>,
 }
@@ -75,8 +80,12 @@ pub struct ArmResult {
     pub compiler: String,
     /// The workload.
     pub case: Case,
-    /// Whether the oracle accepted its output. If not, it has no time.
+    /// Whether no check failed. If one did, it has no time.
     pub verified: bool,
+    /// What the checks came to. Older results have none.
+    pub verdict: Option<Verdict>,
+    /// `oracle`, `expect` or the reference arm's name. None if it was held only against its own other runs.
+    pub checked_against: Option<String>,
     /// The first thing that the oracle found wrong.
     pub failure: Option<String>,
     /// A command that shows that failure again.
@@ -104,6 +113,32 @@ pub struct ArmResult {
     pub steps: Vec<Part>,
 }
 
+/// What the checks of an arm came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It matches an oracle, expected contents or the reference arm, in every checked run.
+    Verified,
+    /// It is what the other arms were held against. It wrote its outputs, the same in every run.
+    Reference,
+    /// The same, but no other arm ran, so nothing says that the outputs are right.
+    Unchecked,
+    /// A check failed.
+    Wrong,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Verified => "verified",
+            Self::Reference => "reference",
+            Self::Unchecked => "unchecked",
+            Self::Wrong => "WRONG",
+        })
+    }
+}
+
 /// A summary of samples, in microseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -122,11 +157,12 @@ pub struct Time {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ratio {
-    /// The baseline arm: the first that was verified.
+    /// The baseline arm: the first that was timed.
     pub baseline: String,
     /// Below 1 is faster than the baseline.
     pub value: f64,
-    /// Its 95% interval, which takes at least 6 iterations.
+    /// Its 95% interval, which takes at least 6 iterations. It covers noise, where the arms' own buffers lie,
+    /// and the timer's step.
     pub interval: Option<[f64; 2]>,
 }
 

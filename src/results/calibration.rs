@@ -29,6 +29,8 @@ pub struct Calibration {
     pub residency: Vec<Residency>,
     /// What was not measured, and why.
     pub skipped: Vec<String>,
+    /// Why the run stopped early, if it did. What had finished is kept.
+    pub stopped: Option<String>,
 }
 
 impl Calibration {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Conditions, Device, Ratio, SkippedArm, Time};
+use super::{Case, Conditions, Device, Ratio, SkippedArm, Time, Verdict};
 
 /// One run of the same arms natively and through Dawn. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -77,8 +77,15 @@ pub struct CrossResult {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PathResult {
-    /// Whether the oracle accepted its output. If not, it has no time.
+    /// Whether no check failed. If one did, it has no time.
     pub verified: bool,
+    /// As in [`ArmResult::verdict`](crate::results::ArmResult::verdict).
+    pub verdict: Option<Verdict>,
+    /// As in [`ArmResult::checked_against`](crate::results::ArmResult::checked_against).
+    pub checked_against: Option<String>,
+    /// The subgroup size on this path: that of its first kernel that uses subgroups, where the driver says, and
+    /// else the one that a probe kernel is told of.
+    pub subgroup_size: Option<u32>,
     /// The first thing that the oracle found wrong.
     pub failure: Option<String>,
     /// Its time.

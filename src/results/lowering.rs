@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Device, Pipeline, Ratio, Time};
+use super::{Case, Device, Pipeline, Ratio, Time, Verdict};
 
 /// The guards that a WGSL compiler adds, as its switches name them.
 pub(crate) const GUARDS: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
@@ -72,8 +72,12 @@ pub struct Build {
     pub counts: Counts,
     /// What each target's driver made of it.
     pub pipelines: Vec<Pipeline>,
-    /// Whether the oracle accepted the arm's output with this build. Unknown if it did not run.
+    /// Whether the arm passed every check with this build. Unknown if it did not run.
     pub verified: Option<bool>,
+    /// As in [`ArmResult::verdict`](crate::results::ArmResult::verdict).
+    pub verdict: Option<Verdict>,
+    /// As in [`ArmResult::checked_against`](crate::results::ArmResult::checked_against).
+    pub checked_against: Option<String>,
     /// The first thing that the oracle found wrong.
     pub failure: Option<String>,
     /// The time of its dispatches in one run of the arm.

@@ -20,7 +20,7 @@ pub use peer::*;
 pub use stats::*;
 pub use tightness::*;
 
-pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics};
+pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics, Queue};
 use crate::{Error, Result, files};
 
 /// The version of the JSON that this build writes. It reads this and every earlier one.

@@ -165,6 +165,8 @@ pub struct Pipeline {
     pub compiler: String,
     /// That compiler's version and options.
     pub compiler_options: String,
+    /// The SHA-256 of that SPIR-V as a little-endian file, in hexadecimal.
+    pub module_hash: Option<String>,
     /// `compute`, `vertex` or `fragment`.
     pub stage: String,
     /// The preprocessor definitions that it was compiled with.
@@ -179,6 +181,8 @@ pub struct Pipeline {
     pub default_workgroup_size: bool,
     /// Threads in a subgroup.
     pub subgroup_size: Option<u32>,
+    /// Whether a compute pipeline asked for every subgroup to be full.
+    pub full_subgroups: Option<bool>,
     /// 32-bit vector registers for each thread.
     pub registers: Option<u64>,
     /// AMD's SGPRs for each subgroup.

@@ -12,6 +12,8 @@ pub struct Tightness {
     pub date: String,
     /// For each case, a row for each test and then the exact one.
     pub results: Vec<Admitted>,
+    /// Why the run stopped early, if it did. What had finished is kept.
+    pub stopped: Option<String>,
 }
 
 impl Tightness {

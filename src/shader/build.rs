@@ -38,6 +38,8 @@ pub enum Purpose {
     Driver,
     /// To read its names, which an optimiser would strip.
     Interface,
+    /// To be watched for accesses out of bounds, which naga's clamps on buffers would hide.
+    Sanitizer,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -52,6 +54,10 @@ impl Request {
     pub fn new(Recipe { kernel, constants, .. }: &Recipe, toolchain: Toolchain) -> Self {
         let toolchain = toolchain.for_kernel(kernel);
         Self { kernel: kernel.clone(), constants: constants.clone(), toolchain, ..Self::default() }
+    }
+
+    fn clamps_buffers(&self) -> bool {
+        self.purpose != Purpose::Sanitizer
     }
 
     /// Whether it only reads a committed module, and so runs no compiler.
@@ -113,7 +119,12 @@ impl Builder<'_> {
         }
         let module = match toolchain.compiler {
             Compiler::Tint => tint::compile(&text, None, &Constants::new(), toolchain, self.progress)?,
-            _ => Wgsl::parse(&text)?.compile(None, &Constants::new(), toolchain)?,
+            _ => Wgsl::parse(&text)?.compile(
+                None,
+                &Constants::new(),
+                toolchain,
+                self.request.clamps_buffers(),
+            )?,
         };
         Ok(Module { defines: manifest.kernels.remove(name).unwrap_or_default().defines, ..module })
     }
@@ -290,7 +301,9 @@ impl Builder<'_> {
         for (_, (entry, stage)) in entries.into_iter().enumerate().filter(|(index, _)| chosen.contains(index))
         {
             let module = stage.map_err(within(&source.path)).and_then(|_| match &wgsl {
-                Some(wgsl) if !through_tint => wgsl.compile(Some(&entry), &constants, toolchain),
+                Some(wgsl) if !through_tint => {
+                    wgsl.compile(Some(&entry), &constants, toolchain, self.request.clamps_buffers())
+                }
                 _ => tint::compile(&text, Some(&entry), &constants, toolchain, self.progress),
             });
             let module = module.map(|mut module| {

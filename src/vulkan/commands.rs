@@ -153,9 +153,7 @@ impl<'a> Recorder<'a> {
                 Command::Fill { target, word } => self.fill(&program.objects[target.0], word),
                 Command::Copy { from, to } => {
                     let (from, to) = (&program.objects[from.0], &program.objects[to.0]);
-                    if let Some(bytes) = self.expose(from) {
-                        self.store(bytes, to);
-                    }
+                    self.transfer(from, to);
                 }
                 Command::Call(ref call) => self.call(program, call),
             }
@@ -198,6 +196,13 @@ impl<'a> Recorder<'a> {
         // SAFETY: every buffer can be a transfer's target, and its size is a multiple of 4.
         unsafe { self.context.device.cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word) };
         self.publish(object);
+    }
+
+    /// Copies as much of a buffer or an image as fits into another.
+    pub fn transfer(&self, from: &'a Object, to: &'a Object) {
+        if let Some(bytes) = self.expose(from) {
+            self.store(bytes, to);
+        }
     }
 
     /// Copies as much of a buffer as fits into a buffer or an image.

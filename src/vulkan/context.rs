@@ -32,9 +32,9 @@ pub struct Context {
 
 impl Context {
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Arc<Self>> {
-        let instance = Instance::new(options.validate)?;
-        let physical = physical::choose(&instance, options.device.as_deref())?;
-        let mut features = Features::query(&instance, &physical, !options.no_robust);
+        let instance = Instance::new(options)?;
+        let physical = physical::choose(&instance, options.device.as_deref(), options.queue)?;
+        let mut features = Features::query(&instance, &physical, !options.no_robust && !options.sanitize);
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(physical.family)
             .queue_priorities(&[1.0])];

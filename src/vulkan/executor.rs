@@ -7,15 +7,20 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::DeviceOptions;
 use super::commands::Recorder;
 use super::context::Context;
-use super::memory::Buffer;
+use super::memory::{Buffer, Object};
 use super::pipeline::Compiled;
 use super::program::Program;
+use super::{DeviceOptions, sanitizer};
 use crate::Result;
-use crate::plan::{Device, Executor, Id, Init, Inspection, Loaded, Pipeline, Plan, Sample, Subgroups};
+use crate::plan::{
+    Device, Executor, Id, Init, Inspection, Loaded, Pipeline, Plan, Resource, Sample, Start, Subgroups, Words,
+};
 use crate::shader::adapt;
+
+/// A read passes through a staging buffer of at most this many words, which the allocator keeps at hand.
+const STAGED_WORDS: u64 = 8 << 20;
 
 pub struct Native {
     context: Arc<Context>,
@@ -62,11 +67,21 @@ impl Native {
         Ok(Arc::clone(self.compiled.entry(identity).or_insert(compiled.into())))
     }
 
-    /// Gives the resources that are not poisoned their first contents.
-    fn upload(&self, plan: &Plan, program: &Program) -> Result<()> {
+    /// An object for each resource: a new one, unless it is borrowed.
+    fn objects(&self, plan: &Plan) -> Result<Vec<Arc<Object>>> {
+        let object = |resource: &Resource| match resource.borrowed {
+            Some(holder) => Ok(Arc::clone(&self.programs[&holder].objects[0])),
+            None => Object::new(&self.context, resource).map(Arc::new),
+        };
+        plan.resources.iter().map(object).collect()
+    }
+
+    /// Gives the new resources that are not poisoned their first contents.
+    fn upload(&self, program: &Program) -> Result<()> {
         let mut contents = Vec::new();
-        for (resource, object) in plan.resources.iter().zip(&program.objects) {
+        for (resource, object) in program.plan.resources.iter().zip(&program.objects) {
             match &resource.init {
+                _ if resource.borrowed.is_some() => {}
                 Init::Data(data) if !data.is_empty() => {
                     let mut staging = Buffer::staging(&self.context, data.len() as u64)?;
                     staging.mapped().copy_from_slice(data);
@@ -75,6 +90,9 @@ impl Native {
                 Init::Data(_) | Init::Zero => contents.push((object, None)),
                 Init::Poison => {}
             }
+        }
+        if contents.is_empty() {
+            return Ok(());
         }
         let recorder = Recorder::new(&self.context, 0)?;
         for (object, staging) in &contents {
@@ -136,48 +154,85 @@ impl Executor for Native {
         plan.validate(&self.device().limits)?;
         let compiled =
             plan.pipelines.iter().map(|pipeline| self.compile(pipeline)).collect::<Result<Vec<_>>>()?;
-        let program = Program::new(&self.context, plan, &compiled)?;
-        self.upload(plan, &program)?;
+        let inspections = compiled.iter().map(|compiled| compiled.inspection.clone()).collect();
+        let mut program = Program::new(&self.context, plan.clone(), compiled, self.objects(plan)?)?;
+        self.upload(&program)?;
+        program.plan.drop_contents(|_| true);
         self.programs.insert(id, program);
-        Ok(compiled.iter().map(|compiled| compiled.inspection.clone()).collect())
+        Ok(inspections)
     }
 
     fn unload(&mut self, plan: Loaded) {
         self.programs.remove(&plan);
     }
 
-    fn execute(&mut self, plan: Loaded) -> Result<()> {
+    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+        for id in plans {
+            let old = &self.programs[id];
+            if old.plan.resources.iter().all(|resource| resource.borrowed.is_some()) {
+                continue;
+            }
+            // The old objects are freed only once the new ones exist, and so make room for the next plan's.
+            let new = Program::new(
+                &self.context,
+                old.plan.clone(),
+                old.compiled.clone(),
+                self.objects(&old.plan)?,
+            )?;
+            let recorder = Recorder::new(&self.context, 0)?;
+            recorder.drain();
+            for (from, to) in old.objects.iter().zip(&new.objects).filter(|(from, to)| !Arc::ptr_eq(from, to))
+            {
+                recorder.transfer(from, to);
+            }
+            recorder.submit("moving buffers")?;
+            self.programs.insert(*id, new);
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
         let program = &self.programs[&plan];
         let recorder = Recorder::new(&self.context, 0)?;
-        recorder.untimed(program, &program.setup);
+        recorder.drain();
+        for Id(index) in program.plan.poisoned(start) {
+            recorder.fill(&program.objects[index], start.poison());
+        }
+        if start != Start::Carried {
+            recorder.untimed(program, &program.setup);
+        }
         recorder.untimed(program, &program.reset);
         recorder.drain();
         recorder.timed(program, 0..program.timed.len());
         recorder.untimed(program, &program.inspect);
-        recorder.submit(&program.name).map(drop)
+        recorder.submit(&program.plan.name())?;
+        Ok(sanitizer::describe(program, &self.context.instance.take_log()))
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
-        if words.is_empty() {
-            return Ok(Vec::new());
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
+        let mut read = Vec::with_capacity((words.end - words.start) as usize);
+        for start in words.clone().step_by(STAGED_WORDS as usize) {
+            let mut staging = Buffer::staging(&self.context, (words.end - start).min(STAGED_WORDS) * 4)?;
+            let recorder = Recorder::new(&self.context, 0)?;
+            recorder.drain();
+            let object = &self.programs[&plan].objects[resource.0];
+            // An image's rows are still there from the first part.
+            if let Some(bytes) = if start == words.start { recorder.expose(object) } else { object.bytes() } {
+                recorder.copy(bytes, start * 4, &staging, staging.bytes);
+            }
+            recorder.submit("a read-back")?;
+            read.extend_from_slice(bytemuck::cast_slice(staging.mapped()));
         }
-        let mut staging = Buffer::staging(&self.context, (words.end - words.start) * 4)?;
-        let recorder = Recorder::new(&self.context, 0)?;
-        recorder.drain();
-        if let Some(bytes) = recorder.expose(&self.programs[&plan].objects[resource.0]) {
-            recorder.copy(bytes, words.start * 4, &staging, staging.bytes);
-        }
-        recorder.submit("a read-back")?;
-        Ok(bytemuck::pod_collect_to_vec(staging.mapped()))
+        Ok(read.into())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
         let spans: usize = samples.iter().map(|sample| sample.spans.len()).sum();
         let mut recorder = Recorder::new(&self.context, 2 * spans as u32)?;
-        let mut names = indexmap::IndexSet::new();
+        let mut plans = indexmap::IndexSet::new();
         for sample in samples {
             let program = &self.programs[&sample.plan];
-            names.insert(program.name.as_str());
+            plans.insert(sample.plan);
             recorder.untimed(program, &program.reset);
             if let Some(before) = sample.before.map(|before| &self.programs[&before]) {
                 recorder.drain();
@@ -193,6 +248,7 @@ impl Executor for Native {
                 recorder.timestamp();
             }
         }
+        let names = plans.iter().map(|plan| self.programs[plan].plan.name());
         let ticks = recorder.submit(&Vec::from_iter(names).join("; "))?;
         Ok(ticks.as_chunks().0.to_vec())
     }
@@ -221,9 +277,9 @@ mod tests {
             plan.pass("harness/stream").read("source", source).write("copy", copy).folded(1);
         }
         native.load(copies, &builtin::plan(&plan).unwrap()).unwrap();
-        native.execute(copies).unwrap();
+        native.execute(copies, Start::FIRST).unwrap();
         native.programs.get_mut(&copies).unwrap().waits[1] = false;
-        let error = native.execute(copies).unwrap_err().to_string();
+        let error = native.execute(copies, Start::FIRST).unwrap_err().to_string();
         assert!(error.contains("hazard"), "{error}");
     }
 }

@@ -190,11 +190,15 @@ impl Features {
         Some(unsafe { &mut *words.as_mut_ptr().cast() })
     }
 
-    /// Refuses a module that needs what the device was not opened with.
-    pub fn check(&self, physical: &Physical, module: &Module) -> Result<()> {
+    /// Refuses a module that needs what the device was not opened with. With `guarded`, the validation layer
+    /// stands in for robust buffer access.
+    pub fn check(&self, physical: &Physical, module: &Module, guarded: bool) -> Result<()> {
         let lacking = |what: &str| Err(Error::Unsupported(format!("it needs {what}")));
         let robustness = self.get::<vk::PhysicalDeviceRobustness2FeaturesEXT>();
-        if module.relies_on_robustness && robustness.is_none_or(|r| r.robust_buffer_access2 == vk::FALSE) {
+        if module.relies_on_robustness
+            && !guarded
+            && robustness.is_none_or(|r| r.robust_buffer_access2 == vk::FALSE)
+        {
             return lacking("robustBufferAccess2, which is off or absent");
         }
         match self.first_unmet(physical, &module.reflection) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::{ext, khr, vk};
 
-use super::failed;
+use super::{DeviceOptions, failed};
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -13,28 +13,56 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 /// The newest version whose rules the runtime was written against.
 pub const NEWEST_API: u32 = vk::API_VERSION_1_3;
 
+/// The layer's settings for `--validate`. The second makes synchronization validation see what shaders read and write.
+const VALIDATING: &[(&CStr, bool)] =
+    &[(c"validate_sync", true), (c"syncval_shader_accesses_heuristic", true)];
+/// Its settings for `--sanitize`: accesses out of bounds and nothing else. Safe mode keeps them from happening, and
+/// a limit on messages would hide a later arm's.
+const SANITIZING: &[(&CStr, bool)] = &[
+    (c"gpuav_enable", true),
+    (c"gpuav_safe_mode", true),
+    (c"gpuav_force_on_robustness", false),
+    (c"gpuav_shader_sanitizer", false),
+    (c"gpuav_post_process_descriptor_indexing", false),
+    (c"validate_core", false),
+    (c"enable_message_limit", false),
+];
+
+/// What the validation layer said, and the handles of the objects that it concerns.
+pub struct Message {
+    pub text: String,
+    pub objects: Vec<u64>,
+}
+
 pub struct Instance {
+    /// Whether the layer's messages are findings about shaders, and no failure of ours.
+    pub sanitizing: bool,
     pub raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
-    log: Arc<Mutex<Vec<String>>>,
+    log: Arc<Mutex<Vec<Message>>>,
     /// Keeps the loader's library mapped.
     _entry: ash::Entry,
 }
 
 impl Instance {
-    pub fn new(validate: bool) -> Result<Arc<Self>> {
+    pub fn new(options: &DeviceOptions) -> Result<Arc<Self>> {
         // SAFETY: the library is the system's Vulkan loader, and outlives every call into it.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| {
             Error::Environment(format!(
                 "no Vulkan loader ({error}); install your GPU's driver, or the package libvulkan1 or vulkan-loader"
             ))
         })?;
-        let raw = create(&entry, validate)?;
-        let mut instance = Self { raw, messenger: None, log: Arc::default(), _entry: entry.clone() };
-        if validate {
+        let (raw, sanitizing) = (create(&entry, options)?, options.sanitize);
+        let mut instance =
+            Self { sanitizing, raw, messenger: None, log: Arc::default(), _entry: entry.clone() };
+        if options.validate || sanitizing {
             use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Kind};
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_severity(if sanitizing {
+                    Severity::ERROR
+                } else {
+                    Severity::WARNING | Severity::ERROR
+                })
                 .message_type(Kind::VALIDATION | Kind::PERFORMANCE)
                 .pfn_user_callback(Some(record))
                 .user_data(Arc::as_ptr(&instance.log).cast_mut().cast());
@@ -46,16 +74,21 @@ impl Instance {
         Ok(Arc::new(instance))
     }
 
-    /// Fails if the validation layer has said anything since the last call.
+    /// What the validation layer has said since the last call.
+    pub fn take_log(&self) -> Vec<Message> {
+        std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Fails if it has said anything against our use of Vulkan.
     pub fn check_log(&self) -> Result<()> {
-        let messages = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
-        let Some(first) = messages.first() else { return Ok(()) };
+        let messages = if self.sanitizing { Vec::new() } else { self.take_log() };
+        let Some(Message { text: first, .. }) = messages.first() else { return Ok(()) };
         let count = messages.len();
         Err(Error::Environment(format!("the validation layer gave {count} message(s); the first: {first}")))
     }
 }
 
-fn create(entry: &ash::Entry, validate: bool) -> Result<ash::Instance> {
+fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> {
     // SAFETY: a query with no preconditions.
     let available = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
     let mut extensions = Vec::new();
@@ -65,30 +98,35 @@ fn create(entry: &ash::Entry, validate: bool) -> Result<ash::Instance> {
         extensions.push(khr::portability_enumeration::NAME.as_ptr());
         flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
     }
-    // The second setting makes synchronization validation see what shaders read and write.
-    let settings = [c"validate_sync", c"syncval_shader_accesses_heuristic"].map(|name| vk::LayerSettingEXT {
-        value_count: 1,
-        p_values: std::ptr::from_ref(&vk::TRUE).cast(),
-        ..vk::LayerSettingEXT::default()
-            .layer_name(VALIDATION_LAYER)
-            .setting_name(name)
-            .ty(vk::LayerSettingTypeEXT::BOOL32)
-    });
+    let (flag, wanted) =
+        if options.sanitize { ("--sanitize", SANITIZING) } else { ("--validate", VALIDATING) };
+    let settings = Vec::from_iter(wanted.iter().map(|&(name, on)| {
+        vk::LayerSettingEXT {
+            value_count: 1,
+            p_values: std::ptr::from_ref(if on { &vk::TRUE } else { &vk::FALSE }).cast(),
+            ..vk::LayerSettingEXT::default()
+                .layer_name(VALIDATION_LAYER)
+                .setting_name(name)
+                .ty(vk::LayerSettingTypeEXT::BOOL32)
+        }
+    }));
     let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
     let layers = [VALIDATION_LAYER.as_ptr()];
     let application = vk::ApplicationInfo::default().application_name(c"vkarms").api_version(NEWEST_API);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application).flags(flags);
-    if validate {
+    if options.validate || options.sanitize {
         extensions.push(ext::debug_utils::NAME.as_ptr());
         info = info.enabled_layer_names(&layers).push_next(&mut settings);
     }
     // SAFETY: everything that `info` points to lives until the call returns.
-    unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }.map_err(|code| match code {
-        vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Environment(
-            "--validate needs the Khronos validation layer; install vulkan-validationlayers or the Vulkan SDK".into(),
-        ),
-        vk::Result::ERROR_INCOMPATIBLE_DRIVER => no_device(),
-        _ => failed("creating an instance")(code),
+    unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }.map_err(|code| {
+        match code {
+            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Environment(format!(
+                "{flag} needs the Khronos validation layer; install vulkan-validationlayers or the Vulkan SDK"
+            )),
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => no_device(),
+            _ => failed("creating an instance")(code),
+        }
     })
 }
 
@@ -104,10 +142,14 @@ unsafe extern "system" fn record(
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     log: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: the layer passes valid data, and `log` is the pointer that `Instance::new` gave it.
-    let (message, log) = unsafe { ((*data).message_as_c_str(), &*log.cast::<Mutex<Vec<String>>>()) };
-    let message = message.unwrap_or_default().to_string_lossy().into_owned();
-    log.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    // SAFETY: the layer passes valid data with that many objects, and `log` is the pointer that `Instance::new` gave it.
+    let (text, objects, log) = unsafe {
+        let objects =
+            (0..(*data).object_count as usize).map(|index| (*(*data).p_objects.add(index)).object_handle);
+        ((*data).message_as_c_str(), objects.collect(), &*log.cast::<Mutex<Vec<Message>>>())
+    };
+    let text = text.unwrap_or_default().to_string_lossy().into_owned();
+    log.lock().unwrap_or_else(PoisonError::into_inner).push(Message { text, objects });
     vk::FALSE
 }
 

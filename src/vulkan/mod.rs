@@ -12,13 +12,15 @@ mod needs;
 mod physical;
 mod pipeline;
 mod program;
+mod sanitizer;
 mod statistics;
+mod subgroups;
 
 use ash::vk;
 
 pub use executor::Native;
 
-use crate::plan::Device;
+use crate::plan::{Device, Queue};
 use crate::{Error, Result};
 
 /// Which device to open, and how.
@@ -38,12 +40,18 @@ pub struct DeviceOptions {
     /// Run under the Khronos validation layer, with synchronization validation; any message is an error
     #[arg(long)]
     pub validate: bool,
+    /// The kind of queue to run on, which can change how much shared memory there is [default: graphics]
+    #[arg(long, value_enum, value_name = "KIND", ignore_case = true)]
+    pub queue: Option<Queue>,
+    /// Whether the validation layer watches shaders for accesses out of bounds, in place of robust buffer access.
+    #[arg(skip)]
+    pub(crate) sanitize: bool,
 }
 
 /// Every Vulkan device, in the order of the indices that [`DeviceOptions::device`] takes.
 pub fn devices() -> Result<Vec<Device>> {
-    let instance = instance::Instance::new(false)?;
-    Ok(physical::enumerate(&instance)?.into_iter().map(|physical| physical.info).collect())
+    let instance = instance::Instance::new(&DeviceOptions::default())?;
+    Ok(physical::enumerate(&instance, None)?.into_iter().map(|physical| physical.info).collect())
 }
 
 /// For `map_err`: says what the driver was doing when it failed.

@@ -7,7 +7,7 @@ use ash::{ext, khr, vk};
 
 use super::instance::{Instance, NEWEST_API, no_device};
 use super::text;
-use crate::plan::{Device, DeviceKind, Limits};
+use crate::plan::{Device, DeviceKind, Limits, Queue};
 use crate::{Error, Result};
 
 const NVIDIA: u32 = 0x10DE;
@@ -21,6 +21,8 @@ pub struct Physical {
     pub extensions: BTreeSet<String>,
     /// The queue family for compute work.
     pub family: u32,
+    /// The least and greatest subgroup size that the driver may choose, if it says.
+    pub subgroup_range: Option<[u32; 2]>,
     /// The most subgroups in a workgroup whose subgroup size is required.
     pub max_subgroups: u32,
     /// The most descriptor sets that a pipeline can use.
@@ -34,17 +36,19 @@ impl Physical {
 }
 
 /// Every Vulkan 1.1 device that can compute, discrete GPUs first. There is at least one.
-pub fn enumerate(instance: &Instance) -> Result<Vec<Physical>> {
+/// Each has a queue of this kind if it can, and else its first for compute work.
+pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<Physical>> {
     // SAFETY: the instance is alive. Loaders report "no driver found a device" as a failure.
     let handles = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
-    let mut devices: Vec<_> = handles.into_iter().filter_map(|handle| describe(instance, handle)).collect();
+    let mut devices: Vec<_> =
+        handles.into_iter().filter_map(|handle| describe(instance, handle, queue)).collect();
     devices.sort_by_key(|device| device.info.kind);
     if devices.is_empty() { Err(no_device()) } else { Ok(devices) }
 }
 
 /// The device with this index or with this text in its name, or else the first.
-pub fn choose(instance: &Instance, wanted: Option<&str>) -> Result<Physical> {
-    let mut devices = enumerate(instance)?;
+pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -> Result<Physical> {
+    let mut devices = enumerate(instance, queue)?;
     let wanted = wanted.unwrap_or("0");
     let named = |device: &Physical| device.info.name.to_lowercase().contains(&wanted.to_lowercase());
     // `--device 4090` is a name, but `--device 1` is never the 1 in "H100".
@@ -52,14 +56,21 @@ pub fn choose(instance: &Instance, wanted: Option<&str>) -> Result<Physical> {
         Ok(index) if index < 100 => Some(index).filter(|&index| index < devices.len()),
         _ => devices.iter().position(named),
     };
-    index.map(|index| devices.swap_remove(index)).ok_or_else(|| {
+    let device = index.map(|index| devices.swap_remove(index)).ok_or_else(|| {
         let known: Vec<_> =
             devices.iter().enumerate().map(|(i, d)| format!("{i}: {}", d.info.name)).collect();
         Error::Input(format!("no device matches `{wanted}`; the devices are {}", known.join("; ")))
-    })
+    })?;
+    match queue.filter(|&queue| device.info.queue != Some(queue)) {
+        None => Ok(device),
+        Some(queue) => {
+            let kind = if queue == Queue::Compute { "compute-only" } else { "graphics" };
+            Err(Error::Input(format!("{} has no {kind} queue; leave out --queue", device.info.name)))
+        }
+    }
 }
 
-fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Option<Physical> {
+fn describe(instance: &Instance, handle: vk::PhysicalDevice, queue: Option<Queue>) -> Option<Physical> {
     let raw = &instance.raw;
     // SAFETY: queries about a device of this instance.
     let (properties, memory, families, extensions) = unsafe {
@@ -70,7 +81,17 @@ fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Option<Physical>
             raw.enumerate_device_extension_properties(handle).ok()?,
         )
     };
-    let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))?;
+    let kind = |family: &vk::QueueFamilyProperties| {
+        let kind = if family.queue_flags.contains(vk::QueueFlags::GRAPHICS) {
+            Queue::Graphics
+        } else {
+            Queue::Compute
+        };
+        family.queue_flags.contains(vk::QueueFlags::COMPUTE).then_some(kind)
+    };
+    let kinds: Vec<_> = families.iter().map(kind).collect();
+    let wanted = kinds.iter().position(|&kind| kind == queue.or(Some(Queue::Graphics)));
+    let family = wanted.or(kinds.iter().position(Option::is_some))?;
     if properties.api_version < vk::API_VERSION_1_1 {
         return None;
     }
@@ -80,6 +101,7 @@ fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Option<Physical>
         api: properties.api_version.min(NEWEST_API),
         extensions: extensions.iter().map(|extension| text(&extension.extension_name)).collect(),
         family: family as u32,
+        subgroup_range: None,
         max_subgroups: 0,
         max_sets: properties.limits.max_bound_descriptor_sets,
     };
@@ -102,6 +124,8 @@ fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Option<Physical>
     let bits = families[family].timestamp_valid_bits;
     // RADV's null device has a period of infinity.
     let has_timestamps = bits > 0 && period.is_finite() && period > 0.0;
+    physical.subgroup_range =
+        (control.min_subgroup_size > 0).then_some([control.min_subgroup_size, control.max_subgroup_size]);
     physical.max_subgroups = control.max_compute_workgroup_subgroups;
     physical.info = Device {
         name: text(&properties.device_name),
@@ -123,6 +147,7 @@ fn describe(instance: &Instance, handle: vk::PhysicalDevice) -> Option<Physical>
         timestamp_period_ns: has_timestamps.then_some(period),
         timestamp_bits: has_timestamps.then_some(bits),
         statistics: physical.has(khr::pipeline_executable_properties::NAME),
+        queue: kinds[family],
         limits: limits(&properties.limits, &memory, &subgroup, &control),
     };
     Some(physical)

@@ -10,6 +10,7 @@ use super::context::{Context, Owned};
 use super::layout::Layout;
 use super::needs::stage_flag;
 use super::physical::Physical;
+use super::subgroups::{Demand, Offer};
 use super::{graphics, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
 use crate::plan::{Inspection, Module, Pipeline, Stage};
@@ -29,9 +30,9 @@ impl Compiled {
     /// Its errors do not name the shader. `representations` asks for the driver's internal ones.
     pub fn new(context: &Arc<Context>, pipeline: &Pipeline, representations: bool) -> Result<Self> {
         let (start, module) = (Instant::now(), pipeline.module());
-        context.features.check(&context.physical, module)?;
+        context.features.check(&context.physical, module, context.instance.sanitizing)?;
         check_limits(&context.physical, module)?;
-        let required = required_subgroup_size(&context.physical, module, pipeline.subgroups.size)?;
+        let demand = Demand::new(&Offer::of(context), &module.reflection, pipeline.subgroups)?;
         let layout = Layout::new(context, pipeline)?;
         let flags = statistics::flags(context, representations);
 
@@ -41,7 +42,8 @@ impl Compiled {
         let mut stages: Vec<_> =
             shaders.iter().zip(&constants).map(|(shader, constants)| shader.stage(constants)).collect();
         let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let Some(required) = required {
+        stages[0].flags = demand.flags;
+        if let Some(required) = demand.required {
             size.required_subgroup_size = required;
             stages[0] = stages[0].push_next(&mut size);
         }
@@ -62,6 +64,8 @@ impl Compiled {
             unsafe { context.own(&format!("compiling {pipeline}"), created, ash::Device::destroy_pipeline) }?;
         let inspection = Inspection {
             executable: statistics::read(context, handle.raw, stages[0].stage, representations)?,
+            subgroup_size: demand.size,
+            full_subgroups: demand.is_full(),
             compile_ms: time.as_secs_f64() * 1e3,
             driver_ms: start.elapsed().as_secs_f64() * 1e3,
             notes: Vec::new(),
@@ -145,30 +149,4 @@ fn check_limits(physical: &Physical, module: &Module) -> Result<()> {
         return Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")));
     }
     Ok(())
-}
-
-/// The size to put in the pipeline, if the device has a choice of sizes.
-fn required_subgroup_size(physical: &Physical, module: &Module, wanted: Option<u32>) -> Result<Option<u32>> {
-    let Some(size) = wanted else { return Ok(None) };
-    let limits = &physical.info.limits;
-    let [least, most] = limits.subgroup_sizes.unwrap_or([limits.subgroup_size; 2]);
-    if !size.is_power_of_two() || !(least..=most).contains(&size) {
-        let offered = if least == most {
-            format!("only {least}")
-        } else {
-            format!("powers of two from {least} to {most}")
-        };
-        return Err(Error::Unsupported(format!(
-            "subgroup size {size} was asked for; this device has {offered}"
-        )));
-    }
-    if least == most {
-        return Ok(None);
-    }
-    let threads = module.reflection.workgroup_size.into_iter().fold(1, u32::saturating_mul);
-    if threads.div_ceil(size) > physical.max_subgroups {
-        let most = physical.max_subgroups;
-        return Err(Error::Unsupported(format!("it would have more than {most} subgroups of {size}")));
-    }
-    Ok(Some(size))
 }

@@ -11,14 +11,15 @@ use super::layout::descriptor_type;
 use super::memory::Object;
 use super::pipeline::Compiled;
 use crate::plan::reflection::{Descriptor, DescriptorKind};
-use crate::plan::{Access, Binding, Id, Init, POISON, Pass, PassKind, Plan, Step};
+use crate::plan::{Access, Binding, Id, Pass, PassKind, Plan, Step};
 use crate::{Error, Result};
 
 pub struct Program {
-    /// Its kernels, for messages.
-    pub name: String,
-    pub objects: Vec<Object>,
-    /// Poisoning, then the plan's own set-up.
+    pub plan: Plan,
+    /// One for each of the plan's pipelines.
+    pub compiled: Vec<Arc<Compiled>>,
+    /// One for each of its resources.
+    pub objects: Vec<Arc<Object>>,
     pub setup: Vec<Command>,
     pub reset: Vec<Command>,
     pub timed: Vec<Call>,
@@ -48,12 +49,14 @@ pub struct Call {
 }
 
 impl Program {
-    /// `compiled` holds each of the plan's pipelines.
-    pub fn new(context: &Arc<Context>, plan: &Plan, compiled: &[Arc<Compiled>]) -> Result<Self> {
-        let objects = plan.resources.iter().map(|resource| Object::new(context, resource));
-        let objects = objects.collect::<Result<Vec<_>>>()?;
+    pub fn new(
+        context: &Arc<Context>,
+        plan: Plan,
+        compiled: Vec<Arc<Compiled>>,
+        objects: Vec<Arc<Object>>,
+    ) -> Result<Self> {
         let call = |pass: &Pass| {
-            let call = Call::new(context, plan, &objects, pass, Arc::clone(&compiled[pass.pipeline]));
+            let call = Call::new(context, &plan, &objects, pass, Arc::clone(&compiled[pass.pipeline]));
             call.map_err(|error| error.about(plan.pipeline(pass)))
         };
         let timed = plan.timed.iter().map(call).collect::<Result<Vec<_>>>()?;
@@ -65,17 +68,16 @@ impl Program {
             };
             steps.iter().map(command).collect()
         };
-        let poisoned = plan.entries().filter(|(_, resource)| matches!(resource.init, Init::Poison));
-        let poison = poisoned.map(|(target, _)| Command::Fill { target, word: POISON });
         Ok(Self {
-            name: plan.name(),
-            setup: poison.chain(commands(&plan.setup)?).collect(),
+            setup: commands(&plan.setup)?,
             reset: commands(&plan.reset)?,
             inspect: commands(&plan.inspect)?,
             waits: waits(&plan.timed),
-            scope: scope(plan, &timed),
+            scope: scope(&plan, &timed),
             timed,
             objects,
+            compiled,
+            plan,
         })
     }
 }
@@ -116,7 +118,7 @@ impl Call {
     fn new(
         context: &Arc<Context>,
         plan: &Plan,
-        objects: &[Object],
+        objects: &[Arc<Object>],
         pass: &Pass,
         compiled: Arc<Compiled>,
     ) -> Result<Self> {
@@ -192,7 +194,7 @@ fn write_descriptor(
     set: vk::DescriptorSet,
     descriptor: &Descriptor,
     binding: &Binding,
-    objects: &[Object],
+    objects: &[Arc<Object>],
 ) -> Result<(), String> {
     use DescriptorKind as Kind;
     if descriptor.writable && binding.access == Access::Read {
@@ -200,7 +202,7 @@ fn write_descriptor(
     }
     let mut buffer_info = [vk::DescriptorBufferInfo::default()];
     let mut image_info = [vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL)];
-    match (descriptor.kind, &objects[binding.resource.0], binding.sampler.map(|id| &objects[id.0])) {
+    match (descriptor.kind, &*objects[binding.resource.0], binding.sampler.map(|id| &*objects[id.0])) {
         (kind @ (Kind::StorageBuffer | Kind::UniformBuffer), Object::Buffer(buffer), _) => {
             let least = descriptor.block.as_ref().map_or(0, |block| block.min_bytes);
             let most = if kind == Kind::UniformBuffer {

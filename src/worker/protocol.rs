@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::dawn::Dawn;
 use crate::error::Fault;
 use crate::node::Toggles;
-use crate::plan::{Device, Executor, Id, Loaded, Pipeline, Plan, Sample};
+use crate::plan::{Device, Executor, Id, Loaded, Pipeline, Plan, Sample, Start};
 use crate::results::Adapter;
 use crate::shader::twin::Twins;
 use crate::vulkan::{self, DeviceOptions, Native};
@@ -27,9 +27,10 @@ pub enum Request {
     /// With the length of each resource's contents, which follow as raw bytes.
     Load(Loaded, Plan, Vec<usize>),
     Unload(Loaded),
-    Execute(Loaded),
-    /// The words come back as raw bytes.
-    Read(Loaded, Id, Range<u64>),
+    Relocate(Vec<Loaded>),
+    Execute(Loaded, Start),
+    /// The words come back as raw bytes, unless they are the same as those last read under this name.
+    Read(Loaded, Id, Range<u64>, Option<String>),
     Time(Vec<Sample>),
     Close,
 }

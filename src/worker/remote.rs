@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::client::{Launcher, Worker};
 use super::protocol::{Opened, Request, Setup};
-use crate::plan::{Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample};
+use crate::plan::{Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample, Start, Words};
 use crate::{Progress, Result};
 
 /// Opens an executor: in a worker if the launcher has a program, and else in this process.
@@ -20,9 +20,16 @@ pub fn open<'a>(
     if launcher.program.is_none() {
         return setup.open(launcher.timeout, progress);
     }
-    let (device, plans, resident) = Default::default();
-    let mut remote =
-        Remote { worker: Worker::new(launcher, progress), setup, device, plans, resident, usable: true };
+    let (device, plans, resident, last_read) = Default::default();
+    let mut remote = Remote {
+        worker: Worker::new(launcher, progress),
+        setup,
+        device,
+        plans,
+        resident,
+        last_read,
+        usable: true,
+    };
     let opened = remote.start()?;
     remote.device = opened.device.clone();
     Ok((Box::new(remote), opened))
@@ -35,6 +42,8 @@ struct Remote<'a> {
     plans: HashMap<Loaded, Plan>,
     /// Those that the present worker has.
     resident: HashSet<Loaded>,
+    /// What was last read from each whole output, which the worker need not send again.
+    last_read: HashMap<String, Words>,
     /// False once the device has failed to open again.
     usable: bool,
 }
@@ -56,7 +65,7 @@ impl Remote<'_> {
         for id in plans {
             if !self.resident.contains(&id) {
                 self.load(id, &self.plans[&id].clone())?;
-                self.execute(id)?;
+                self.execute(id, Start::FIRST)?;
             }
         }
         Ok(())
@@ -96,7 +105,7 @@ impl Executor for Remote<'_> {
     }
 
     fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
-        self.restore([])?;
+        self.restore(plan.resources.iter().filter_map(|resource| resource.borrowed))?;
         let data = plan.contents();
         let request = Request::Load(id, plan.clone(), data.iter().map(|bytes| bytes.len()).collect());
         let (inspections, _) = self.worker.ask(&request, data, &plan.name())?;
@@ -112,13 +121,24 @@ impl Executor for Remote<'_> {
         }
     }
 
-    fn execute(&mut self, plan: Loaded) -> Result<()> {
-        self.ask::<()>(&Request::Execute(plan), &[plan]).map(drop)
+    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+        self.ask::<()>(&Request::Relocate(plans.into()), plans).map(drop)
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
-        let ((), bytes) = self.ask(&Request::Read(plan, resource, words), &[plan])?;
-        Ok(bytemuck::pod_collect_to_vec(&bytes))
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
+        Ok(self.ask(&Request::Execute(plan, start), &[plan])?.0)
+    }
+
+    fn read(&mut self, plan: Loaded, id: Id, words: Range<u64>) -> Result<Words> {
+        let resource = self.plans[&plan].resource(id);
+        let name = (words == (0..resource.shape.bytes() / 4)).then(|| resource.name.clone());
+        let (same, bytes): (bool, _) = self.ask(&Request::Read(plan, id, words, name.clone()), &[plan])?;
+        let words = Words::new(bytemuck::pod_collect_to_vec(&bytes));
+        let Some(name) = name else { return Ok(words) };
+        if !same {
+            self.last_read.insert(name.clone(), words);
+        }
+        Ok(self.last_read[&name].clone())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {

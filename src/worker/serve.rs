@@ -1,12 +1,13 @@
 //! The worker's own side.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::sync::mpsc;
 
 use serde::Serialize;
 
 use super::protocol::{MARKER, Reply, Request};
-use crate::plan::{Executor, Init};
+use crate::plan::{Executor, Init, Words};
 use crate::process::{self, Message};
 use crate::{Error, Progress, Result, files, shader};
 
@@ -27,7 +28,7 @@ pub fn serve(version: &str) -> Result<()> {
         std::process::exit(0);
     });
     let serving = std::thread::Builder::new().stack_size(STACK_BYTES as usize).spawn(move || {
-        let mut server = Server { executor: None };
+        let mut server = Server::default();
         for message in requests {
             match server.answer(message) {
                 Ok(()) => {}
@@ -42,7 +43,9 @@ pub fn serve(version: &str) -> Result<()> {
     served.ok_or_else(|| Error::Environment("the worker cannot go on".into()))
 }
 
+#[derive(Default)]
 struct Server {
+    last_read: HashMap<String, Words>,
     executor: Option<Box<dyn Executor>>,
 }
 
@@ -75,9 +78,14 @@ impl Server {
                 done(self.executor()?.load(id, &plan)?)
             }
             Request::Unload(plan) => self.executor().map(|executor| executor.unload(plan)).and_then(done),
-            Request::Execute(plan) => self.executor()?.execute(plan).and_then(done),
-            Request::Read(plan, resource, words) => {
-                send(&Reply::Done(()), bytemuck::cast_slice(&self.executor()?.read(plan, resource, words)?));
+            Request::Relocate(plans) => self.executor()?.relocate(&plans).and_then(done),
+            Request::Execute(plan, start) => done(self.executor()?.execute(plan, start)?),
+            Request::Read(plan, resource, words, name) => {
+                let words = self.executor()?.read(plan, resource, words)?;
+                let same = name
+                    .and_then(|name| self.last_read.insert(name, words.clone()))
+                    .is_some_and(|last| last == words);
+                send(&Reply::Done(same), if same { &[] } else { bytemuck::cast_slice(&words) });
                 Ok(())
             }
             Request::Time(samples) => done(self.executor()?.time(&samples)?),

@@ -161,7 +161,7 @@ impl Targets {
             launcher
                 .environment
                 .extend([("VK_LOADER_DRIVERS_SELECT", None), ("VK_LOADER_DRIVERS_DISABLE", None)]);
-            options.device = None;
+            (options.device, options.queue) = (None, None);
         }
         let (executor, opened) = super::open(Setup::Vulkan(options), &launcher, progress)?;
         let target = Target {
@@ -174,12 +174,18 @@ impl Targets {
         Ok((executor, target))
     }
 
+    /// The driver manifest that the user named.
+    pub(crate) fn manifest(&self) -> Option<PathBuf> {
+        self.icd
+            .clone()
+            .or_else(|| std::env::var_os(ICD_VARIABLE).filter(|value| !value.is_empty()).map(PathBuf::from))
+    }
+
     /// The manifest of the RADV to use.
     fn radv(&self) -> Result<PathBuf, String> {
         let remedy = "install mesa-vulkan-drivers (Debian, Ubuntu, Fedora) or vulkan-radeon (Arch), or unpack it \
                       with `tools/setup-radv DIR` and add --icd DIR/radeon_icd.json";
-        let variable = || std::env::var_os(ICD_VARIABLE).filter(|value| !value.is_empty()).map(PathBuf::from);
-        if let Some(given) = self.icd.clone().or_else(variable) {
+        if let Some(given) = self.manifest() {
             let found = std::path::absolute(&given).ok().filter(|path| path.is_file());
             return found.ok_or_else(|| format!("{}: no such driver manifest; {remedy}", given.display()));
         }

@@ -86,7 +86,11 @@ fn a_list_gives_a_row_for_each_variant() {
     only(&record, "errors", &[("variant", "typo"), ("message", "`9`")]);
 
     folder.write("gpu/list.toml", list.replace("subgroup_size", "subgroup"));
-    folder.vkarms("stats gpu/list.toml").exits(2).complains_of(&["list.toml", "list.toml:7", "subgroup_size"]);
+    folder.vkarms("stats gpu/list.toml").exits(2).complains_of(&[
+        "list.toml",
+        "list.toml:7",
+        "subgroup_size",
+    ]);
 }
 
 #[test]
@@ -97,7 +101,10 @@ fn built_in_kernels_are_chosen_by_suite_source_or_variant() {
         names("harness/stream harness/stream.evict"),
         json!(["harness/stream", "harness/stream.evict"])
     );
-    assert_eq!(names("harness --exclude stream*"), json!(["harness/ballast", "harness/touch"]));
+    assert_eq!(
+        names("harness --exclude stream*"),
+        json!(["harness/ballast", "harness/lanes", "harness/touch"])
+    );
 }
 
 #[test]

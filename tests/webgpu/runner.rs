@@ -56,7 +56,7 @@ fn no_adapter() {
 fn a_runner_that_dies_after_it_has_started() {
     // Only the first request, which opens the device, reaches the real runner.
     let body = "head -n 1 | node \"$@\"; echo 'last words' >&2; exit 3";
-    survives(cross(), body, &["the Dawn runner died", "while compiling", "last words"]);
+    survives(cross(), body, &["the Dawn runner died", "while loading a plan", "last words"]);
 }
 
 #[test]

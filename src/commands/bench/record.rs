@@ -1,8 +1,8 @@
 //! Gives each case a trial, and fills in the record.
 
 use super::Selection;
-use crate::measure::estimate::{paired_ratio, summarise};
-use crate::measure::{Findings, Lineup, Outcome, Ran, Rig, Schedule, Split, Trial, each_case};
+use crate::measure::estimate::summarise;
+use crate::measure::{Entrant, Findings, Lineup, Outcome, Ran, Rig, Schedule, Split, Trial, each_case};
 use crate::plan::Workload;
 use crate::results::{self, ArmResult, Bench, Part, SkippedArm};
 use crate::worker::Shaders;
@@ -22,13 +22,20 @@ pub fn make(
         let mut trial = Trial::new(&mut rig, &*lineup.workload, schedule);
         let entrants = lineup.entrants(&selection.toolchains(), &trial.planning).concat();
         status("compiling");
-        trial.prepare(&mut shaders, entrants.iter());
-        for entrant in entrants {
+        trial.prepare(&mut shaders, &entrants, 1)?;
+        let added = entrants.into_iter().try_for_each(|entrant| {
             status(&format!("checking {}", entrant.arm));
-            trial.add(&mut shaders, entrant)?;
+            trial.add(&mut shaders, entrant).map(drop)
+        });
+        // With nothing to time, an arm is finished once it is checked.
+        if added.is_err() && schedule.is_none() {
+            add_case(&mut record, selection, lineup, trial.so_far());
+            return added;
         }
+        added?;
         status("timing");
         add_case(&mut record, selection, lineup, trial.finish()?);
+        record.conditions.timer_step_ns = rig.timer_step_ns();
         let moves_bytes = |result: &ArmResult| result.bytes.and(result.time.p10_us).is_some();
         if record.conditions.bandwidth_gb_per_s.is_none() && record.results.iter().any(moves_bytes) {
             record.conditions.bandwidth_gb_per_s = Some(rig.bandwidth()?);
@@ -52,8 +59,14 @@ fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings
     let workload = &*lineup.workload;
     results::add_new(&mut record.warnings, workload.notices());
     record.warnings.extend(findings.warnings.iter().map(|warning| format!("{}: {warning}", lineup.name())));
-    let mut baseline: Option<(String, &[f64])> = None;
-    for (entrant, outcome) in &findings.arms {
+    record.errors.extend(
+        findings.unsaved.iter().map(|(place, error)| findings.arms[*place].0.omitted(workload, error)),
+    );
+    let name = |entrant: &Entrant, ran: &Ran| match selection.compilers.len() {
+        0 | 1 => entrant.arm.clone(),
+        _ => format!("{} ({})", entrant.arm, ran.compiler()),
+    };
+    for (place, (entrant, outcome)) in findings.arms.iter().enumerate() {
         let ran = match outcome {
             Outcome::Ran(ran) => ran,
             Outcome::Skipped(why) => {
@@ -68,13 +81,7 @@ fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings
         let mut result = describe(workload, &entrant.arm, ran);
         result.reproduce =
             ran.finding.is_err().then(|| selection.reproduce(workload, &entrant.arm, &entrant.toolchain));
-        result.ratio =
-            baseline.as_ref().and_then(|(name, samples)| paired_ratio(ran.samples(), samples, name));
-        if baseline.is_none() && !ran.samples().is_empty() {
-            let compiler =
-                if selection.compilers.len() > 1 { format!(" ({})", result.compiler) } else { String::new() };
-            baseline = Some((entrant.arm.clone() + &compiler, ran.samples()));
-        }
+        result.ratio = findings.ratio(place, name);
         results::add_new(&mut record.pipelines, ran.rows.clone());
         result.pipelines = ran
             .rows
@@ -96,6 +103,8 @@ fn describe(workload: &dyn Workload, arm: &str, ran: &Ran) -> ArmResult {
         compiler: ran.compiler(),
         case: workload.case(),
         verified: ran.finding.is_ok(),
+        verdict: Some(ran.verdict),
+        checked_against: ran.checked_against.clone(),
         failure: ran.failure(),
         time: summarise(ran.samples()),
         samples_us: ran.samples().into(),

@@ -6,6 +6,7 @@ use super::Selection;
 use crate::files::quote;
 use crate::measure::{Outcome, Trial};
 use crate::plan::{Case, Device};
+use crate::results::Verdict;
 use crate::{Error, Progress, Result};
 
 /// What one arm produced.
@@ -22,6 +23,10 @@ pub struct Output {
     pub case: Case,
     /// Whether the oracle accepted the output.
     pub verified: bool,
+    /// As in [`ArmResult::verdict`](crate::results::ArmResult::verdict).
+    pub verdict: Option<Verdict>,
+    /// As in [`ArmResult::checked_against`](crate::results::ArmResult::checked_against).
+    pub checked_against: Option<String>,
     /// The first thing that the oracle found wrong.
     pub failure: Option<String>,
     /// What the user should know about how the input was read.
@@ -59,16 +64,19 @@ pub fn run_with_progress(selection: &Selection, progress: &dyn Progress) -> Resu
     };
     let (workload, arm, device) = (&*lineup.workload, &lineup.arms[0], rig.device().clone());
     let mut trial = Trial::new(&mut rig, workload, None);
-    let entrant = lineup.entrants(&selection.toolchains(), &trial.planning).concat().remove(0);
-    let outputs = trial.add(&mut shaders, entrant)?.and_then(|(_, outputs)| outputs);
-    let failure = match trial.finish()?.arms.remove(0).1 {
-        Outcome::Ran(ran) => ran.failure(),
+    let mut entrants = lineup.entrants(&selection.toolchains(), &trial.planning).concat();
+    trial.prepare(&mut shaders, &entrants, 1)?;
+    let outputs = trial.add(&mut shaders, entrants.remove(0))?.and_then(|(_, outputs)| outputs);
+    let mut findings = trial.finish()?;
+    findings.unsaved.pop().map_or(Ok(()), |(_, error)| Err(error))?;
+    let ran = match findings.arms.remove(0).1 {
+        Outcome::Ran(ran) => ran,
         Outcome::Skipped(why) => return Err(Error::Unsupported(why)),
         Outcome::Failed(error) => return Err(error),
     };
     rig.close()?;
     let presented = match outputs.map(|outputs| workload.present(arm, &outputs)) {
-        Some(presented) if failure.is_none() => presented?,
+        Some(presented) if ran.finding.is_ok() => presented?,
         // A wrong output is still shown, if it can be decoded at all.
         presented => presented.and_then(Result::ok).unwrap_or_default(),
     };
@@ -77,8 +85,10 @@ pub fn run_with_progress(selection: &Selection, progress: &dyn Progress) -> Resu
         suite: workload.suite().into(),
         arm: arm.clone(),
         case: workload.case(),
-        verified: failure.is_none(),
-        failure,
+        verified: ran.finding.is_ok(),
+        verdict: Some(ran.verdict),
+        failure: ran.failure(),
+        checked_against: ran.checked_against,
         warnings: workload.notices(),
         fields: presented.fields,
         text: presented.text,

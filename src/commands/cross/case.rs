@@ -2,10 +2,10 @@
 
 use super::Options;
 use crate::dawn::Dawn;
-use crate::measure::estimate::{paired_ratio, summarise};
+use crate::measure::estimate::summarise;
 use crate::measure::{Entrant, Findings, Lineup, Outcome, Rig, Role, Schedule, Trial};
 use crate::plan::{Outputs, Standard};
-use crate::results::{Cross, CrossResult, PathResult, add_new};
+use crate::results::{Cross, CrossResult, PathResult, Verdict, add_new};
 use crate::worker::Shaders;
 use crate::{Error, Result};
 
@@ -16,6 +16,8 @@ pub struct Paths<'a> {
     pub shaders: Shaders<'a>,
     pub options: &'a Options,
     pub schedule: Option<Schedule>,
+    /// On each path.
+    pub subgroup_sizes: [Option<u32>; 2],
     pub record: Cross,
 }
 
@@ -42,8 +44,11 @@ impl Paths<'_> {
             (None, _) => {}
         }
 
-        let mut counterparts = Vec::new();
-        for builds in lineup.entrants(&self.options.selection.toolchains(), &native.planning) {
+        let (entrants, mut counterparts) =
+            (lineup.entrants(&self.options.selection.toolchains(), &native.planning), Vec::new());
+        status("compiling");
+        native.prepare(&mut self.shaders, &entrants.concat(), 1 + u64::from(dawn.is_some()))?;
+        for builds in entrants {
             let arm = builds[0].arm.clone();
             status(&format!("checking {arm}"));
             let recipes = workload.plan(&arm, &native.planning).unwrap_or_default().pipelines;
@@ -93,6 +98,7 @@ impl Paths<'_> {
             record.warnings.extend(
                 findings.warnings.iter().map(|warning| format!("{}, {path}: {warning}", lineup.name())),
             );
+            add_new(&mut record.errors, findings.unsaved.iter().map(|(_, error)| error.to_string()));
             for (entrant, outcome) in &findings.arms {
                 let trouble = match outcome {
                     Outcome::Ran(_) => continue,
@@ -110,12 +116,18 @@ impl Paths<'_> {
             }
         }
         for (place, ((entrant, outcome), counterpart)) in native.arms.iter().zip(counterparts).enumerate() {
-            let Some((ran, ours)) = outcome.ran().zip(path_result(native, place)) else { continue };
+            let Some((ran, mut ours)) = outcome.ran().zip(path_result(native, place, self.subgroup_sizes[0]))
+            else {
+                continue;
+            };
             record.skipped.extend(counterpart.exemption.iter().map(|why| entrant.omitted(workload, why)));
             if counterpart.exemption.is_some() && ours.verified {
                 continue;
             }
-            let theirs = counterpart.place.and_then(|place| path_result(dawn, place));
+            let theirs = counterpart.place.and_then(|place| path_result(dawn, place, self.subgroup_sizes[1]));
+            if theirs.is_some() && ours.verdict == Some(Verdict::Unchecked) {
+                ours.verdict = Some(Verdict::Reference);
+            }
             let same = theirs.as_ref().map(|theirs| theirs.verified && counterpart.difference.is_none());
             let agree = if ours.verified { same } else { Some(false) };
             record.results.push(CrossResult {
@@ -143,18 +155,22 @@ fn survive<T>(outcome: Result<T>, errors: &mut Vec<String>, lineup: &Lineup) -> 
     }
 }
 
-fn path_result(findings: &Findings, place: usize) -> Option<PathResult> {
+fn path_result(findings: &Findings, place: usize, subgroup_size: Option<u32>) -> Option<PathResult> {
     let ran = findings.arms.get(place)?.1.ran()?;
-    let mut earlier = findings.arms[..place]
-        .iter()
-        .filter_map(|(entrant, outcome)| Some((entrant, outcome.ran()?.samples())));
-    let baseline = earlier.find(|(_, samples)| !samples.is_empty());
+    // A size that the arm requires, or that its driver reports, is surer than the probe's.
+    let using = ran.plan.pipelines.iter().find(|pipeline| pipeline.module().reflection.uses_subgroups());
+    let row = using
+        .and_then(|pipeline| ran.rows.iter().find(|row| row.module_hash == Some(pipeline.module().hash())));
+    let subgroup_size = row.map_or(subgroup_size, |row| row.subgroup_size);
     Some(PathResult {
         verified: ran.finding.is_ok(),
+        verdict: Some(ran.verdict),
+        checked_against: ran.checked_against.clone(),
+        subgroup_size,
         failure: ran.failure(),
         time: summarise(ran.samples()),
         floor_us: summarise(&findings.floor_us).p10_us.filter(|_| !ran.samples().is_empty()),
-        ratio: baseline.and_then(|(entrant, samples)| paired_ratio(ran.samples(), samples, &entrant.arm)),
+        ratio: findings.ratio(place, |entrant, _| entrant.arm.clone()),
         samples_us: ran.samples().into(),
     })
 }

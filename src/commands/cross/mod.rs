@@ -65,7 +65,8 @@ pub fn cross(options: &Options, progress: &dyn Progress) -> Result<Cross> {
     }
     dawn.iter_mut().chain([&mut native]).for_each(|rig| rig.cache = *cache);
 
-    let mut paths = Paths { native, dawn, shaders, options, schedule, record };
+    let subgroup_sizes = [native.subgroup_size(), dawn.as_mut().and_then(Rig::subgroup_size)];
+    let mut paths = Paths { native, dawn, subgroup_sizes, shaders, options, schedule, record };
     let ended = each_case(lineups, progress, |lineup, status| paths.case(lineup, status));
     let Paths { native, mut record, .. } = paths;
     match (ended, record.skipped.first()) {

@@ -177,6 +177,13 @@ impl Diff {
         let driver = |device: &Device| format!("{} {}", device.driver, device.driver_version);
         self.warn_if_different("device", &old.name, &new.name);
         self.warn_if_different("driver", &driver(old), &driver(new));
+        if let Some((old, new)) = old.queue.zip(new.queue) {
+            self.warn_if_different(
+                "queue",
+                &format!("{old:?}").to_lowercase(),
+                &format!("{new:?}").to_lowercase(),
+            );
+        }
     }
 
     fn warn_if_different(&mut self, what: &str, old: &dyn ToString, new: &dyn ToString) {

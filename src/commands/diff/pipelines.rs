@@ -87,7 +87,14 @@ fn compare(
     mut error_of: impl FnMut(&Pipeline) -> Option<String>,
 ) {
     let plain = |row: &Pipeline, target| {
-        (path(row).to_owned(), row.entry.clone(), row.variant.clone(), target, String::new())
+        // Older results of `bench` have Tint's name for an entry point.
+        (
+            path(row).to_owned(),
+            row.entry.replace("dawn_entry_point", "main"),
+            row.variant.clone(),
+            target,
+            String::new(),
+        )
     };
     let sides: [Vec<(Key, &Pipeline)>; 2] = [
         old.iter().map(|row| (plain(row, successor(&row.target)), row)).collect(),

@@ -34,6 +34,7 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
     let skipped: HashMap<_, _> = new
         .skipped
         .iter()
+        .chain(&new.errors)
         .map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), &arm.message))
         .collect();
     let (old, new) = (by_name(old), by_name(new));

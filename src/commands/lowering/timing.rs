@@ -23,10 +23,10 @@ impl Studied {
     }
 
     /// The ratios of each timed build.
-    fn compare(&mut self) {
+    fn compare(&mut self, step_us: f64) {
         let samples = |way| self.build(way).map(|built| built.record.samples_us.clone()).unwrap_or_default();
         let ratio = |built: &Lowered, base: Way| {
-            paired_ratio(&built.record.samples_us, &samples(base), &base.toolchain.to_string())
+            paired_ratio(&built.record.samples_us, &samples(base), &base.toolchain.to_string(), step_us)
                 .filter(|_| built.way != base)
         };
         let shaderc = Way { toolchain: Compiler::Shaderc.into(), remedy: None };
@@ -50,6 +50,7 @@ impl Studied {
             return;
         };
         (record.verified, record.failure) = (Some(ran.finding.is_ok()), ran.failure());
+        (record.verdict, record.checked_against) = (Some(ran.verdict), ran.checked_against.clone());
         let spans = draft.timed.iter().zip(ran.times.get(&Split::Passes).into_iter().flatten());
         for (_, samples) in spans.filter(|(pass, _)| self.subject.recipe.is_code_of(draft.pipeline(pass))) {
             record.samples_us.resize(samples.len(), 0.0);
@@ -115,12 +116,17 @@ impl Timer<'_, '_> {
             }
         }
         let (mut trial, mut ways) = (Trial::new(self.rig, workload, Some(&self.schedule)), Vec::new());
-        trial.prepare(&mut self.shaders, entrants.iter().map(|(_, entrant)| entrant));
+        trial.prepare(
+            &mut self.shaders,
+            &Vec::from_iter(entrants.iter().map(|(_, entrant)| entrant.clone())),
+            1,
+        )?;
         for (way, entrant) in entrants {
             ways.extend(trial.add(&mut self.shaders, entrant)?.map(|_| way));
         }
         let findings = trial.finish()?;
         self.record.warnings.extend(findings.warnings.iter().map(|warning| format!("{arm}: {warning}")));
+        self.record.errors.extend(findings.unsaved.iter().map(|(_, error)| error.to_string()));
         for (way, (entrant, outcome)) in ways.into_iter().zip(&findings.arms) {
             let under = way.map_or(Toolchain::default(), |way| way.toolchain);
             let untimed =
@@ -139,7 +145,7 @@ impl Timer<'_, '_> {
             }
         }
         for kernel in kernels {
-            kernel.compare();
+            kernel.compare(findings.timer_step_us);
             kernel.timed_in =
                 Some(TimedIn { suite: workload.suite().into(), arm: arm.into(), case: workload.case() });
         }

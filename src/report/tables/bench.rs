@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::report::table::{Cell, Table, figure};
-use crate::results::{ArmResult, Bench, Cache, Case, Part, Pipeline, Ratio};
+use crate::results::{ArmResult, Bench, Cache, Case, Part, Pipeline, Ratio, Verdict};
 
 const STATISTICS: [&str; 4] = ["registers", "scratch B", "shared B", "occupancy"];
 
@@ -90,7 +90,8 @@ fn results_table(record: &Bench, results: &[&ArmResult], layout: &Layout) -> Tab
     if timed && !layout.flat {
         metrics.truncate(1);
     }
-    let mut columns = ["output", ">p10 µs", ">p50", ">p90", ">mean"].map(String::from).to_vec();
+    let mut columns =
+        ["output", "checked against", ">p10 µs", ">p50", ">p90", ">mean"].map(String::from).to_vec();
     columns.extend(phases.iter().map(|phase| format!(">{phase} µs")));
     columns.extend(
         [">ratio", "95% interval", "against baseline", ">GB/s", ">of bandwidth", ">M items/s"]
@@ -102,14 +103,16 @@ fn results_table(record: &Bench, results: &[&ArmResult], layout: &Layout) -> Tab
     for result in results {
         let (time, ratio) = (&result.time, result.ratio.as_ref());
         let mut row = layout.cells(result);
-        row.push(if result.verified { "verified" } else { "WRONG" }.into());
+        let older = if result.verified { Verdict::Verified } else { Verdict::Wrong };
+        row.push(result.verdict.unwrap_or(older).to_string().into());
+        row.push(result.checked_against.clone().filter(|_| layout.flat).unwrap_or_default().into());
         row.extend([time.p10_us, time.p50_us, time.p90_us, time.mean_us].map(Cell::figure));
         let phase = |name: &&String| result.phases.iter().find(|phase| phase.name == **name)?.time.p10_us;
         row.extend(phases.iter().map(phase).map(Cell::figure));
         let interval = ratio.and_then(|ratio| ratio.interval);
         row.push(Cell::number(ratio.map(|ratio| ratio.value), ratio_text));
         row.push(interval.map(|ends| ends.map(ratio_text).join("–")).unwrap_or_default().into());
-        row.push(ratio.map_or_else(|| time.p10_us.map_or("", |_| "baseline").into(), verdict).into());
+        row.push(ratio.map_or_else(|| time.p10_us.map_or("", |_| "baseline").into(), comparison).into());
         let per_us = |amount: Option<f64>| Some(amount? / time.p10_us?);
         let gb_per_s = per_us(result.bytes).map(|rate| rate / 1e3);
         let share = gb_per_s.zip(record.conditions.bandwidth_gb_per_s).map(|(rate, most)| rate / most);
@@ -142,7 +145,7 @@ fn metric_text(value: f64) -> String {
     if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) }
 }
 
-fn verdict(ratio: &Ratio) -> String {
+fn comparison(ratio: &Ratio) -> String {
     match ratio.value {
         _ if !ratio.shows_difference() => "no difference shown".into(),
         value if (0.95..1.05).contains(&value) => format!("{:+.1}% time", (value - 1.0) * 100.0),
@@ -188,12 +191,13 @@ fn allowances(results: &[&ArmResult]) -> Vec<String> {
 
 fn failure(result: &ArmResult) -> Vec<String> {
     let ArmResult { arm, compiler, case, .. } = result;
+    let place = if case.iter().next().is_some() { format!(" at {case}") } else { String::new() };
     let what = result.failure.iter().flat_map(|failure| failure.lines());
     let mut lines: Vec<_> = what.map(String::from).collect();
     lines
         .first_mut()
         .into_iter()
-        .for_each(|first| *first = format!("{arm} ({compiler}) is wrong at {case}: {first}"));
+        .for_each(|first| *first = format!("{arm} ({compiler}) is wrong{place}: {first}"));
     lines.extend(result.reproduce.iter().map(|command| format!("Reproduce it with: {command}")));
     lines
 }
@@ -216,6 +220,7 @@ fn conditions(record: &Bench) -> Vec<String> {
     let timed = record.results.iter().any(|result| result.time.p10_us.is_some());
     let robust = if conditions.robust_buffer_access { "on" } else { "off" };
     let mut facts = vec![format!("robust buffer access {robust}")];
+    facts.extend(conditions.sanitized.then(|| "checked for accesses out of bounds".into()));
     let cache = if conditions.cache == Cache::Cold { "cold caches" } else { "warm caches" };
     facts.extend(timed.then(|| cache.into()));
     facts.extend(conditions.subgroup_size.map(|size| format!("subgroup size {size}")));
@@ -224,7 +229,9 @@ fn conditions(record: &Bench) -> Vec<String> {
     );
     let mut lines = vec![format!("Measured on {}; {}.", record.device, facts.join(", "))];
     let compilers: IndexSet<_> = record.pipelines.iter().map(|row| row.compiler_options.as_str()).collect();
-    lines.push(format!("Compiled by {}.", Vec::from_iter(compilers).join("; ")));
+    lines.extend(
+        (!compilers.is_empty()).then(|| format!("Compiled by {}.", Vec::from_iter(compilers).join("; "))),
+    );
     if timed && record.device.is_cpu() {
         lines.push("This is a CPU driver: its times say nothing about GPUs.".into());
     }
@@ -233,6 +240,14 @@ fn conditions(record: &Bench) -> Vec<String> {
 
 fn remarks(record: &Bench) -> Vec<String> {
     let mut lines = Vec::new();
+    for (verdict, meaning) in [
+        (Verdict::Reference, "A reference is what the other arms' outputs were checked against."),
+        (Verdict::Unchecked, "An unchecked arm ran alone, so nothing says that its output is right."),
+    ] {
+        lines.extend(
+            record.results.iter().any(|result| result.verdict == Some(verdict)).then(|| meaning.into()),
+        );
+    }
     if record.device.statistics {
         lines.push(
             "Statistics are the worst among an arm's kernels. Occupancy is predicted from the others.".into(),
@@ -247,9 +262,8 @@ fn remarks(record: &Bench) -> Vec<String> {
     lines.extend(
         skips.into_iter().map(|(why, arms)| format!("Skipped {}: {why}.", Vec::from_iter(arms).join(", "))),
     );
-    lines.extend(
-        record.errors.iter().map(|error| format!("No result for {}", error.to_string().replace('\n', " "))),
-    );
+    lines
+        .extend(record.errors.iter().map(|error| format!("Error: {}", error.to_string().replace('\n', " "))));
     lines.extend(record.warnings.iter().map(|warning| format!("Warning: {warning}.")));
     lines.extend(record.stopped.iter().map(|reason| format!("Stopped early at {reason}.")));
     lines

@@ -18,6 +18,7 @@ pub fn tables(record: &Calibration) -> Vec<Table> {
         costs.rows.push(vec![quantity.into(), Cell::figure(value), unit.into()]);
     }
     costs.notes.clone_from(&record.skipped);
+    costs.notes.extend(record.stopped.iter().map(|reason| format!("Stopped early: {reason}.")));
     [costs].into_iter().chain((!record.residency.is_empty()).then(|| residency(record))).collect()
 }
 

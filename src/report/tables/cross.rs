@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::report::table::{Cell, Table};
-use crate::results::{Cache, Case, Cross, CrossResult, PathResult};
+use crate::results::{Cache, Case, Cross, CrossResult, PathResult, Verdict};
 
 pub fn tables(record: &Cross) -> Vec<Table> {
     let mut table = Table::new(
@@ -29,6 +29,9 @@ pub fn tables(record: &Cross) -> Vec<Table> {
         let outputs = match result.agree {
             Some(true) => "agree",
             Some(false) => "DISAGREE",
+            None if result.native.verdict.is_some_and(|verdict| verdict != Verdict::Verified) => {
+                "Dawn not run"
+            }
             None => "native verified, Dawn not run",
         };
         let paths = [Some(&result.native), result.dawn.as_ref()];
@@ -84,6 +87,14 @@ fn lead(record: &Cross) -> Vec<String> {
         lines.extend(
             (!constant.is_empty()).then(|| format!("Every case of {} has {constant}.", suite[0].suite)),
         );
+    }
+    let sizes = |path: fn(&CrossResult) -> Option<&PathResult>| {
+        let sizes = record.results.iter().filter_map(|result| Some(path(result)?.subgroup_size?.to_string()));
+        Vec::from_iter(IndexSet::<String>::from_iter(sizes)).join(" or ")
+    };
+    let (native, dawn) = (sizes(|result| Some(&result.native)), sizes(|result| result.dawn.as_ref()));
+    if !native.is_empty() && !dawn.is_empty() {
+        lines.push(format!("Subgroups have {native} threads natively, and {dawn} in Dawn."));
     }
     let agreeing = record.results.iter().filter(|result| result.agree == Some(true)).count();
     lines.push(format!(

@@ -122,9 +122,10 @@ impl<'a> Wgsl<'a> {
         entry: Option<&str>,
         constants: &Constants,
         toolchain: &Toolchain,
+        clamps_buffers: bool,
     ) -> Result<Module> {
         let (words, options) = self
-            .lower(entry, constants, toolchain.guards)
+            .lower(entry, constants, toolchain.guards, clamps_buffers)
             .map_err(|error| error.about(self.source.origin(None)))?;
         let reflection = reflect(&words, None, &Constants::new())?;
         let place = |(_, variable): (_, &naga::GlobalVariable)| {
@@ -148,6 +149,7 @@ impl<'a> Wgsl<'a> {
         entry: Option<&str>,
         constants: &Constants,
         guards: Guards,
+        clamps_buffers: bool,
     ) -> Result<(Vec<u32>, String)> {
         let names: Vec<_> = self.entry_points().map(|(name, _)| name).collect();
         let entry = &self.module.entry_points[choose_entry(&names, entry)?];
@@ -167,7 +169,7 @@ impl<'a> Wgsl<'a> {
             other => Error::Input(format!("its overrides cannot take these values: {}", with_causes(&other))),
         })?;
         let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
-        let words = spv::write_vec(&module, &info, &options(guards), Some(&pipeline))
+        let words = spv::write_vec(&module, &info, &options(guards, clamps_buffers), Some(&pipeline))
             .map_err(|error| Error::Input(format!("naga cannot compile it: {}", with_causes(&error))))?;
         let words = super::layout::without_workgroup_layouts(&words)?;
         let state = |on, how| if on { how } else { "off" };
@@ -183,7 +185,7 @@ impl<'a> Wgsl<'a> {
 }
 
 /// naga's own defaults follow the build profile and differ from wgpu's, so each is set here.
-fn options(guards: Guards) -> spv::Options<'static> {
+fn options(guards: Guards, clamps_buffers: bool) -> spv::Options<'static> {
     use spv::{WriterFlags, ZeroInitializeWorkgroupMemoryMode as Zeroing};
     let policy = if guards.bounds { BoundsCheckPolicy::Restrict } else { BoundsCheckPolicy::Unchecked };
     spv::Options {
@@ -191,7 +193,7 @@ fn options(guards: Guards) -> spv::Options<'static> {
         flags: WriterFlags::DEBUG | WriterFlags::LABEL_VARYINGS | WriterFlags::CLAMP_FRAG_DEPTH,
         bounds_check_policies: BoundsCheckPolicies {
             index: policy,
-            buffer: policy,
+            buffer: if clamps_buffers { policy } else { BoundsCheckPolicy::Unchecked },
             image_load: policy,
             binding_array: BoundsCheckPolicy::Unchecked,
         },

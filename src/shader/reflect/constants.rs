@@ -16,6 +16,8 @@ pub struct Values {
     bits: HashMap<u32, Vec<u64>>,
     /// The ids that follow from a specialization constant that was not set.
     pub defaulted: HashSet<u32>,
+    /// The names of the constants that have each id.
+    names: HashMap<u32, Vec<String>>,
     pub declared: Vec<SpecConstant>,
     pub specialization: Vec<(u32, Vec<u8>)>,
 }
@@ -23,6 +25,13 @@ pub struct Values {
 impl Values {
     pub fn new(parsed: &Parsed, given: &Constants) -> Result<Self> {
         let mut values = Self::default();
+        for &id in parsed.globals.keys() {
+            if let Some((spec_id, name)) =
+                parsed.decoration(id, None, Decoration::SpecId).zip(parsed.name(id, None))
+            {
+                values.names.entry(spec_id).or_default().push(name.into());
+            }
+        }
         for (&id, instruction) in &parsed.globals {
             let (bits, inputs) = match parsed.operations.get(&id) {
                 Some(operation) => values.operate(parsed, instruction, operation),
@@ -39,7 +48,8 @@ impl Values {
             values.bits.insert(id, bits);
         }
         values.declared.sort_by_key(|constant| constant.id);
-        // Several constants may share an id, which a pipeline must give once.
+        values.declared.dedup_by(|a, b| (a.id, &a.name) == (b.id, &b.name));
+        // A pipeline must give each id once.
         values.specialization.sort();
         values.specialization.dedup_by_key(|(id, _)| *id);
         SpecConstant::check_known(given, &values.declared).map(|()| values)
@@ -64,7 +74,14 @@ impl Values {
         let id = instruction.result_id.unwrap_or_default();
         // `None` is a boolean.
         let scalar = instruction.result_type.and_then(|ty| scalar_type(parsed, ty));
-        let name = parsed.name(id, None).map(Into::into);
+        // Several constants may share an id, as `local_size_x_id` and a named one do. A name then sets them all.
+        let sharing = || self.names.get(&spec_id).into_iter().flatten();
+        let set = sharing().find(|name| given.contains_key(*name));
+        let name = set
+            .map(String::as_str)
+            .or(parsed.name(id, None))
+            .or(sharing().next().map(String::as_str))
+            .map(Into::into);
         let constant = SpecConstant { id: Some(spec_id), name, default: Some(spell(default, scalar)) };
         let text = constant.given(given)?;
         let bits = match text {

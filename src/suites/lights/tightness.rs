@@ -70,7 +70,7 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
     let first_seed = options.seed.unwrap_or(DEFAULT_SEED);
     chosen[0].0.notices().iter().for_each(|notice| progress.notice(notice));
 
-    let mut record = Tightness { date: results::now(), results: Vec::new() };
+    let mut record = Tightness { date: results::now(), ..Tightness::default() };
     let total = chosen.len() as u64 * u64::from(seeds);
     for (before, (origin, resolution)) in (0..).step_by(seeds as usize).zip(&chosen) {
         let mut case = origin.case(*resolution);
@@ -80,7 +80,8 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
         let mut scenes = Vec::new();
         for offset in 0..u64::from(seeds) {
             if progress.cancelled() {
-                return Err(Error::Interrupted);
+                record.stopped = Some(format!("{case}: {}", Error::Interrupted));
+                return if record.results.is_empty() { Err(Error::Interrupted) } else { Ok(record) };
             }
             progress.advance(before + offset, total, &case.to_string());
             let scene = origin.scene(*resolution, first_seed.wrapping_add(offset));

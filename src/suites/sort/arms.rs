@@ -4,7 +4,7 @@ use super::layout::{GROUP_CAPACITY, GROUP_THREADS, Params};
 use super::oracle::Tail;
 use super::trace::{BUCKETS, Move};
 use super::{ALL_PASSES, SENTINEL, SUITE, fast};
-use crate::plan::{Draft, Limits, POISON};
+use crate::plan::{Draft, Limits};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
@@ -90,9 +90,9 @@ impl Method {
     }
 
     /// What must follow these keys in its output.
-    pub fn tail(self, keys: &[u32]) -> Tail {
+    pub fn tail(self, keys: &[u32], poison: u32) -> Tail {
         match self {
-            Self::Fast => Tail { word: POISON, length: GUARD_WORDS },
+            Self::Fast => Tail { word: poison, length: GUARD_WORDS },
             _ => Tail { word: SENTINEL, length: (GROUP_CAPACITY as usize).saturating_sub(keys.len()) },
         }
     }
@@ -146,7 +146,7 @@ mod tests {
     use std::mem::offset_of;
 
     use super::*;
-    use crate::plan::{Executor, Loaded};
+    use crate::plan::{Executor, Loaded, POISON, Start};
     use crate::shader::builtin;
     use crate::suites::sort::{offsets, oracle};
 
@@ -188,10 +188,10 @@ mod tests {
             }
 
             device.load(loaded, &plan).unwrap();
-            device.execute(loaded).unwrap();
+            device.execute(loaded, Start::FIRST).unwrap();
             let (id, sorted) = plan.entries().find(|(_, resource)| resource.output).unwrap();
             let output = device.read(loaded, id, 0..sorted.shape.bytes() / 4).unwrap();
-            assert_eq!(oracle::check(&keys, ALL_PASSES, Method::Fast.tail(&keys), &output), Ok(()));
+            assert_eq!(oracle::check(&keys, ALL_PASSES, Method::Fast.tail(&keys, POISON), &output), Ok(()));
         }
     }
 }

@@ -81,7 +81,12 @@ impl Workload for Sorting {
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
         let method = arms::find(arm).map_err(Mismatch::of)?;
-        let output = oracle::check(self.keys(), self.passes, method.tail(self.keys()), outputs.words("keys"));
+        let output = oracle::check(
+            self.keys(),
+            self.passes,
+            method.tail(self.keys(), outputs.poison),
+            outputs.words("keys"),
+        );
         let traced = method.traces(self.trace).then(|| {
             let scans = method.scans().then(|| outputs.words("scans"));
             trace::check(self.keys(), self.passes, scans, outputs.words("moves"))

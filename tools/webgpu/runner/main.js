@@ -27,19 +27,21 @@ const operations = {
     const pipeline = await compile(device, request);
     return { fields: { pipeline: pipeline && request.keep ? pipelines.push(pipeline) - 1 : null } };
   },
-  async load(device, { id, plan, launches, poison }, bytes) {
-    const loaded = new LoadedPlan(device, plan, poison, bytes);
-    loaded.bind(launches, pipelines);
-    plans[id] = loaded;
+  async load(device, { id, plan, launches }, bytes) {
+    plans[id] = new LoadedPlan(device, plan, launches, { pipelines, plans }, bytes);
+    return {};
+  },
+  async relocate(_device, { moved }) {
+    for (const id of moved) plans[id] = await plans[id].relocated();
     return {};
   },
   async unload(_device, { plan }) {
-    plans[plan].destroy();
+    plans[plan]?.destroy();
     delete plans[plan];
     return {};
   },
-  async execute(_device, { plan }) {
-    await plans[plan].execute();
+  async execute(_device, { plan, poison, carried }) {
+    await plans[plan].execute(poison, carried);
     return {};
   },
   async read(_device, { plan, resource, start, end }) {

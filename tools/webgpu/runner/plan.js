@@ -31,24 +31,27 @@ export class LoadedPlan {
   /**
    * @param {GPUDevice} device
    * @param {Plan} plan
-   * @param {number} poison
+   * @param {Launch[]} launches One for each dispatch: timed, then set-up, reset and inspection.
+   * @param {{ pipelines: GPUComputePipeline[], plans: LoadedPlan[] }} known What launches and borrowers refer to.
    * @param {Uint8Array} data Each resource's first contents, one after another.
    */
-  constructor(device, plan, poison, data) {
+  constructor(device, plan, launches, known, data) {
     this.device = device;
     this.plan = plan;
-    this.poison = poison;
+    this.launches = launches;
+    this.known = known;
     let end = 0;
+    /** @type {import('./resources.js').Resource[]} */
     this.resources = plan.resources.map((declared) =>
-      create(device, declared, data.subarray(end, (end += declared.data_bytes))),
+      declared.borrowed === null
+        ? create(device, declared, data.subarray(end, (end += declared.data_bytes)))
+        : known.plans[declared.borrowed].resources[0],
     );
+    this.#bind();
   }
 
-  /**
-   * @param {Launch[]} launches One for each dispatch: timed, then set-up, reset and inspection.
-   * @param {GPUComputePipeline[]} pipelines
-   */
-  bind(launches, pipelines) {
+  #bind() {
+    const { launches, known: { pipelines } } = this;
     const { timed, setup, reset, inspect } = this.plan;
     const untimed = [...setup, ...reset, ...inspect].filter((step) => step.step === 'pass');
     for (const [index, dispatch] of [...timed, ...untimed].entries()) {
@@ -97,14 +100,31 @@ export class LoadedPlan {
     }
   }
 
-  /** Poisons, runs every step once, and waits. */
-  async execute() {
+  /** The same plan with its own resources copied to new ones. This one is destroyed. */
+  async relocated() {
+    const moved = new LoadedPlan(this.device, this.plan, this.launches, this.known, new Uint8Array());
+    const encoder = this.device.createCommandEncoder();
+    for (const [index, from] of this.resources.entries()) {
+      if (from !== moved.resources[index] && from.bytes > 0) copy(encoder, from, moved.resources[index]);
+    }
+    this.device.queue.submit([encoder.finish()]);
+    await this.device.queue.onSubmittedWorkDone();
+    this.destroy();
+    return moved;
+  }
+
+  /**
+   * Poisons, runs every step once, and waits.
+   * @param {number} poison
+   * @param {boolean} carried Whether all but the outputs stay as the last run left them.
+   */
+  async execute(poison, carried) {
     const { resources, setup, reset, timed, inspect } = this.plan;
     const encoder = this.device.createCommandEncoder();
-    for (const [index, { init }] of resources.entries()) {
-      if (init === 'poison') fill(this.device, encoder, this.resources[index], this.poison);
+    for (const [index, { init, output }] of resources.entries()) {
+      if (init === 'poison' && (output || !carried)) fill(this.device, encoder, this.resources[index], poison);
     }
-    this.recordSteps(encoder, [...setup, ...reset]);
+    this.recordSteps(encoder, carried ? reset : [...setup, ...reset]);
     this.recordPass(encoder, timed);
     this.recordSteps(encoder, inspect);
     this.device.queue.submit([encoder.finish()]);
@@ -128,6 +148,8 @@ export class LoadedPlan {
   }
 
   destroy() {
-    for (const { buffer, image } of this.resources) (buffer ?? image)?.destroy();
+    for (const [index, { buffer, image }] of this.resources.entries()) {
+      if (this.plan.resources[index].borrowed === null) (buffer ?? image)?.destroy();
+    }
   }
 }

@@ -4,7 +4,8 @@
  * @typedef {{ kind: 'buffer', bytes: number }
  *   | { kind: 'image', width: number, height: number, format: GPUTextureFormat }
  *   | { kind: 'sampler', linear: boolean, repeat: boolean }} Shape
- * @typedef {{ name: string, shape: Shape, init: string, bytes: number, data_bytes: number }} Declared
+ * @typedef {{ name: string, shape: Shape, init: string, output: boolean, borrowed: number | null,
+ *   bytes: number, data_bytes: number }} Declared
  * @typedef {{ buffer: GPUBuffer, image?: undefined, binding: GPUBindingResource, bytes: number }
  *   | { buffer?: undefined, image?: GPUTexture, binding: GPUBindingResource, bytes: number }} Resource
  */
@@ -61,7 +62,7 @@ function* rows(texture, rowBytes, bytes, singly) {
 }
 
 /**
- * Copies as many bytes as the smaller holds. Either may be an image, but not both.
+ * Copies as many bytes as the smaller holds. Two images must be alike.
  * @param {GPUCommandEncoder} encoder
  * @param {Omit<Resource, 'binding'>} from
  * @param {Omit<Resource, 'binding'>} to
@@ -78,8 +79,8 @@ export function copy(encoder, from, to) {
     for (const { place, layout, size } of rows(from.image, from.bytes / from.image.height, bytes, false)) {
       encoder.copyTextureToBuffer(place, { buffer: to.buffer, ...layout }, size);
     }
-  } else {
-    throw new Error('a copy needs a buffer at one end');
+  } else if (from.image && to.image) {
+    encoder.copyTextureToTexture({ texture: from.image }, { texture: to.image }, [to.image.width, to.image.height]);
   }
 }
 

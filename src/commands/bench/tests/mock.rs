@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::plan::{
     Case, Device, DeviceKind, Draft, Executor, Id, Inspection, Loaded, Metrics, Mismatch, Outputs, Pass,
-    Plan, Planning, Reference, Sample, Workload,
+    Plan, Planning, Reference, Sample, Start, Words, Workload,
 };
 use crate::{Error, Result};
 
@@ -28,6 +28,11 @@ pub struct Mock {
     pub noise: f64,
     /// The chance that a dispatch takes 20 times as long.
     pub outliers: f64,
+    /// A plan with buffers of its own takes up to this share longer, by where they lie.
+    pub placement: f64,
+    pub places: HashMap<Loaded, f64>,
+    /// Whether both timestamps of a span are taken after its work.
+    pub late_timestamps: bool,
     /// What the timestamp counter read at the start.
     pub first_tick: u64,
     /// The microseconds of work after which the device is lost.
@@ -57,6 +62,9 @@ impl Mock {
             slowdown: |_| 1.0,
             noise: 0.0,
             outliers: 0.0,
+            placement: 0.0,
+            places: HashMap::new(),
+            late_timestamps: false,
             first_tick: 0,
             lost_after_us: f64::INFINITY,
             now_us: 0.0,
@@ -86,12 +94,23 @@ impl Mock {
         self.first_tick.wrapping_add(ticks) & u64::MAX >> (64 - self.device.timestamp_bits.unwrap())
     }
 
-    fn dispatch(&mut self, kernels: &[String]) -> Result<()> {
+    /// Puts a plan's own buffers, if it has any, somewhere new.
+    fn place(&mut self, id: Loaded) {
+        let has_own = self.plan(id).resources.iter().any(|resource| resource.borrowed.is_none());
+        let share =
+            if has_own && self.placement > 0.0 { self.placement * self.random.random::<f64>() } else { 0.0 };
+        self.places.insert(id, 1.0 + share);
+    }
+
+    fn dispatch(&mut self, plan: Loaded, kernels: &[String]) -> Result<()> {
         for kernel in kernels {
             let noise = 1.0 + self.noise * self.random.random::<f64>();
             let outlier = if self.random.random_bool(self.outliers) { 20.0 } else { 1.0 };
-            self.now_us +=
-                kernel.parse().unwrap_or(USUAL_US) * (self.slowdown)(self.now_us) * noise * outlier;
+            self.now_us += kernel.parse().unwrap_or(USUAL_US)
+                * (self.slowdown)(self.now_us)
+                * noise
+                * outlier
+                * self.places[&plan];
             if self.now_us > self.lost_after_us || kernel == "fatal" {
                 self.lost = true;
                 return Err(Error::DeviceLost(kernel.clone()));
@@ -112,6 +131,7 @@ impl Executor for &mut Mock {
 
     fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
         self.plans.insert(id, plan.clone());
+        self.place(id);
         Ok(vec![Inspection::default(); plan.pipelines.len()])
     }
 
@@ -119,17 +139,22 @@ impl Executor for &mut Mock {
         self.plans.remove(&plan);
     }
 
-    fn execute(&mut self, plan: Loaded) -> Result<()> {
-        self.dispatch(&self.kernels(plan))
+    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+        plans.iter().for_each(|&plan| self.place(plan));
+        Ok(())
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Vec<u32>> {
+    fn execute(&mut self, plan: Loaded, _: Start) -> Result<Option<String>> {
+        self.dispatch(plan, &self.kernels(plan)).map(|()| None)
+    }
+
+    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
         let word = match self.plan(plan).resource(resource).name.as_str() {
             "needed" => LIST_NEEDS,
             _ if self.kernels(plan)[0] == "wrong" => RIGHT_ANSWER + 1,
             _ => RIGHT_ANSWER,
         };
-        Ok(words.map(|_| word).collect())
+        Ok(Vec::from_iter(words.map(|_| word)).into())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
@@ -139,12 +164,14 @@ impl Executor for &mut Mock {
             self.samples.push((kernels[0].clone(), !sample.spans.is_empty()));
             self.now_us += sample.before.map_or(0.0, |_| EVICTION_US);
             if sample.spans.is_empty() {
-                self.dispatch(&kernels)?;
+                self.dispatch(sample.plan, &kernels)?;
             }
             for span in &sample.spans {
                 let begin = self.tick();
-                self.dispatch(&kernels[span.clone()])?;
-                ticks.push([begin, self.tick()]);
+                self.dispatch(sample.plan, &kernels[span.clone()])?;
+                ticks.push([if self.late_timestamps { self.tick() - 40 } else { begin }, self.tick()]);
+                // Some time passes between spans, which shows the timer's step.
+                self.first_tick = self.first_tick.wrapping_add(1);
             }
         }
         self.submits_us.push(self.now_us - start_us);
@@ -176,8 +203,9 @@ impl Workload for Toy {
             let needed = plan.scratch::<u32>("needed", 1);
             plan.capacity("list", room, needed, 0);
         }
+        let scratch = plan.scratch::<u32>("scratch", 1);
         for (index, kernel) in arm.split('+').enumerate() {
-            plan.pass("harness/touch").write("answer", answer).groups([1; 3]);
+            plan.pass("harness/touch").write("answer", answer).write("scratch", scratch).groups([1; 3]);
             plan.timed[index].push_constants = kernel.into();
         }
         Ok(plan)
@@ -191,7 +219,7 @@ impl Workload for Toy {
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        if left.0 == right.0 { Ok(()) } else { Err(Mismatch("the answers differ".into())) }
+        if left.by_name == right.by_name { Ok(()) } else { Err(Mismatch("the answers differ".into())) }
     }
 
     fn arguments(&self) -> Vec<String> {

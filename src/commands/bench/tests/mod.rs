@@ -48,7 +48,15 @@ fn a_steady_device_gives_true_times_and_is_left_empty() {
     let record = run(&mut mock, &["100,10+15"], &Timing { steps: true, ..iterations(9) }, &()).unwrap();
     let [base, other] = &record.results[..] else { panic!("{record:?}") };
     assert_eq!([&base.samples_us, &other.samples_us], [&[100.0; 9], &[25.0; 9]]);
-    assert_eq!((&base.ratio, other.ratio.as_ref().unwrap().interval), (&None, Some([0.25; 2])));
+    assert_eq!((&base.ratio, ratio(&record, 1)), (&None, Some(0.25)));
+    other
+        .ratio
+        .as_ref()
+        .unwrap()
+        .interval
+        .unwrap()
+        .into_iter()
+        .for_each(|end| assert_near(Some(end), 0.25, 1e-4));
     assert_eq!(Vec::from_iter(other.steps.iter().map(|step| step.time.p10_us)), [Some(10.0), Some(15.0)]);
     assert_eq!(
         Vec::from_iter(other.pipelines.iter().map(|&row| &record.pipelines[row].name)),
@@ -71,7 +79,7 @@ fn eviction_precedes_every_cold_sample_and_is_outside_its_time() {
     let mut mock = Mock::new(1);
     let record = run(&mut mock, &["10"], &Timing { cache: Cache::Cold, ..iterations(4) }, &()).unwrap();
     assert_eq!(record.results[0].samples_us, [10.0; 4]);
-    assert_eq!(mock.submits_us.last(), Some(&(4.0 * (mock::USUAL_US + EVICTION_US + 10.0))));
+    assert!(mock.submits_us.ends_with(&[mock::USUAL_US + EVICTION_US + 10.0; 4]));
 }
 
 #[test]
@@ -92,7 +100,7 @@ fn a_clock_that_never_settles_is_warned_of() {
 
 #[test]
 fn drift_is_warned_of_and_leaves_the_ratio_true() {
-    let mut mock = Mock { slowdown: |us| 1.0 + (us - 350e3).max(0.0) / 300e3, ..Mock::new(1) };
+    let mut mock = Mock { slowdown: |us| 1.0 + (us - 420e3).max(0.0) / 300e3, ..Mock::new(1) };
     let record = bench(&mut mock, "1000,500", 200);
     let time = record.results[0].time;
     assert!(time.p90_us.unwrap() > 2.0 * time.p10_us.unwrap(), "{time:?}");
@@ -125,7 +133,7 @@ fn a_counter_that_wraps_inside_a_sample_changes_nothing() {
     assert_eq!(intel((1 << 36) - middle_of_last_sample).0, unwrapped);
 }
 
-/// With 100 iterations the sign test's interval covers 96.5% of the time: ranks are whole numbers.
+/// Over 9 rounds the sign test's interval covers 96.1% of the time: ranks are whole numbers.
 #[test]
 fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
     const RUNS: u64 = 500;
@@ -141,6 +149,26 @@ fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
     assert!((94..=98).contains(&(100 * covered / RUNS)), "{covered} of {RUNS}");
     assert!((1..=5).contains(&(100 * false_alarms / RUNS)), "{false_alarms} of {RUNS}");
     assert_eq!(found, RUNS);
+}
+
+/// Each arm's scratch makes it up to 3% slower, which no number of samples in one place would average out.
+#[test]
+fn the_interval_covers_where_an_arms_own_buffers_lie() {
+    const RUNS: u64 = 300;
+    let (mut false_alarms, mut found) = (0, 0);
+    for seed in 0..RUNS {
+        let record = bench(&mut Mock { placement: 0.03, noise: 0.002, ..Mock::new(seed) }, "100,100,104", 90);
+        let [same, slower] =
+            [1, 2].map(|arm| u64::from(record.results[arm].ratio.as_ref().unwrap().shows_difference()));
+        (false_alarms, found) = (false_alarms + same, found + slower);
+    }
+    assert!(100 * false_alarms / RUNS <= 6 && found == RUNS, "{false_alarms} and {found} of {RUNS}");
+}
+
+#[test]
+fn timestamps_that_do_not_grow_with_the_work_are_refused() {
+    let refusal = run(&mut Mock { late_timestamps: true, ..Mock::new(1) }, &["100,10"], &iterations(6), &());
+    assert!(matches!(refusal, Err(Error::Environment(why)) if why.contains("do not grow with the work")));
 }
 
 #[test]
@@ -182,9 +210,11 @@ fn an_arm_that_overflows_is_planned_again() {
 #[test]
 fn arms_that_do_not_fit_the_memory_together_are_refused() {
     let mut mock = Mock::new(1);
-    mock.device.limits.memory_bytes = 8;
+    mock.device.limits.memory_bytes = 16;
     assert_eq!(bench(&mut mock, "1,2", 1).results.len(), 2);
+    let worked_us = mock.now_us;
     assert!(run(&mut mock, &["1,2,3"], &iterations(1), &()).unwrap_err().to_string().contains("fewer arms"));
+    assert_eq!(mock.now_us, worked_us);
 }
 
 #[test]

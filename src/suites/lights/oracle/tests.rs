@@ -97,6 +97,14 @@ fn right_cells(oracle: &Oracle) -> Vec<Vec<usize>> {
     lists.iter().map(|list| list.iter().filter(|c| c.passes()).map(|c| c.slot()).collect()).collect()
 }
 
+fn outputs_of<const N: usize>(named: [(&str, Vec<u32>); N]) -> Outputs {
+    Outputs { by_name: named.map(|(name, words)| (name.into(), words.into())).into(), ..Outputs::default() }
+}
+
+fn words_of<'a>(outputs: &'a mut Outputs, name: &str) -> &'a mut Vec<u32> {
+    std::sync::Arc::make_mut(outputs.by_name.get_mut(name).unwrap())
+}
+
 fn format_a(oracle: &Oracle, cells: &[Vec<usize>]) -> Outputs {
     let (mut words, mut list) = (Vec::new(), vec![0]);
     for slots in cells {
@@ -108,7 +116,7 @@ fn format_a(oracle: &Oracle, cells: &[Vec<usize>]) -> Outputs {
         list.extend(slots.iter().map(|&slot| layout::entry_of(&oracle.scene, slot) % layout::SPOT_BIT));
     }
     list[0] = list.len() as u32 - 1;
-    Outputs([("cells".into(), words), ("list".into(), list)].into())
+    outputs_of([("cells", words), ("list", list)])
 }
 
 #[track_caller]
@@ -152,7 +160,7 @@ fn format_a_is_rejected_for_each_fault() {
         [("cells", 0, "no cell of Format A"), ("list", 0, "allocator"), ("list", 1, "does not exist")]
     {
         let mut outputs = format_a(&oracle, &right);
-        outputs.0.get_mut(name).unwrap()[word] = crate::plan::POISON;
+        words_of(&mut outputs, name)[word] = crate::plan::POISON;
         rejects(oracle.check(SORTED, &outputs), phrase);
     }
     rejects(oracle.check(SORTED, &Outputs::default()), "missing");
@@ -197,7 +205,7 @@ fn format_b(oracle: &Oracle, ranked: &[ViewLight]) -> Outputs {
             masks[tile * words + rank / 32] |= u32::from(passes) << (rank % 32);
         }
     }
-    Outputs([("order".into(), order), ("bins".into(), bins.concat()), ("tiles".into(), masks)].into())
+    outputs_of([("order", order), ("bins", bins.concat()), ("tiles", masks)])
 }
 
 #[test]
@@ -207,7 +215,7 @@ fn format_b_is_rejected_for_each_fault() {
     ranked.sort_by(|a, b| a.centre.z.total_cmp(&b.centre.z));
     let edited = |name: &str, edit: &dyn Fn(&mut Vec<u32>)| {
         let mut outputs = format_b(&oracle, &ranked);
-        edit(outputs.0.get_mut(name).unwrap());
+        edit(words_of(&mut outputs, name));
         oracle.check(Promise::Tiles, &outputs)
     };
     assert!(edited("order", &|_| {}).is_ok());
@@ -227,7 +235,7 @@ fn format_b_is_rejected_for_each_fault() {
 fn an_unlit_image_is_rejected() {
     let oracle = proposal_oracle();
     let mut outputs = format_a(&oracle, &right_cells(&oracle));
-    outputs.0.insert("image".into(), vec![0; 2 * 200 * 120]);
+    outputs.by_name.insert("image".into(), vec![0; 2 * 200 * 120].into());
     let decoded = oracle.decode(SORTED, &outputs).unwrap();
     rejects(Shading::new(&oracle).check(&oracle, &decoded, &outputs, 256), "but all lights give");
 }

@@ -1,0 +1,47 @@
+//! A plan that is on the device, ready to be timed.
+
+use std::ops::Range;
+
+use super::estimate::elapsed_us;
+use crate::Result;
+use crate::plan::{Draft, Executor, Loaded, Plan, Sample, Start};
+use crate::shader::builtin;
+
+/// A loaded plan, and the runs of its timed steps that are to be timed.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub plan: Loaded,
+    pub spans: Vec<Range<usize>>,
+    /// Whether the plan restores buffers before each sample.
+    pub resets: bool,
+    /// Whether its own buffers are moved between rounds.
+    pub moves: bool,
+}
+
+impl Entry {
+    pub fn arm(loaded: Loaded, plan: &Plan, spans: impl IntoIterator<Item = Range<usize>>) -> Self {
+        Self { plan: loaded, spans: spans.into_iter().collect(), resets: !plan.reset.is_empty(), moves: true }
+    }
+
+    /// Loads a plan of built-in kernels and runs it once, to be timed whole.
+    pub fn probe(executor: &mut dyn Executor, draft: &Draft) -> Result<Self> {
+        let (loaded, plan) = (Loaded::unused(), builtin::plan(draft)?);
+        executor.load(loaded, &plan)?;
+        executor.execute(loaded, Start::FIRST)?;
+        Ok(Self { moves: false, ..Self::arm(loaded, &plan, Some(0..plan.timed.len())) })
+    }
+}
+
+pub fn sample(entry: &Entry) -> Sample {
+    Sample { plan: entry.plan, spans: entry.spans.clone(), before: None }
+}
+
+/// The time of one sample alone, to plan with.
+pub fn pilot(executor: &mut dyn Executor, entry: &Entry) -> Result<f64> {
+    Ok(time(executor, &[sample(entry)])?.iter().sum())
+}
+
+pub fn time(executor: &mut dyn Executor, samples: &[Sample]) -> Result<Vec<f64>> {
+    let ticks = executor.time(samples)?;
+    Ok(ticks.into_iter().map(|pair| elapsed_us(executor.device(), pair)).collect())
+}

@@ -1,0 +1,57 @@
+//! The inputs and outputs that the arms of a case share.
+//!
+//! Where a buffer lies changes a kernel's time by a few percent, so arms that had their own copies would differ
+//! even if they were the same. Sharing also makes a sweep's memory that of one arm.
+
+use crate::Result;
+use crate::plan::{Draft, Executor, Id, Inspection, Loaded, Plan, Resource};
+use crate::shader::builtin;
+
+/// Each shared resource is the only one of a loaded plan, from which arms borrow it.
+#[derive(Default)]
+pub struct Shared(Vec<Holder>);
+
+struct Holder {
+    resource: Resource,
+    /// What one arm writes is never another's input, whatever they call it.
+    written: bool,
+    loaded: Loaded,
+}
+
+impl Shared {
+    /// Loads a plan that borrows whatever it can. Returns the plan as it was loaded, and what the executor reports.
+    pub fn load(
+        &mut self,
+        executor: &mut dyn Executor,
+        id: Loaded,
+        mut plan: Plan,
+    ) -> Result<(Plan, Vec<Inspection>)> {
+        for index in 0..plan.resources.len() {
+            if plan.can_share(Id(index)) {
+                plan.resources[index].borrowed =
+                    Some(self.holder(executor, &plan.resources[index], plan.writes(Id(index)))?);
+            }
+        }
+        plan.drop_contents(|resource| resource.borrowed.is_some());
+        executor.load(id, &plan).map(|inspections| (plan, inspections))
+    }
+
+    fn holder(&mut self, executor: &mut dyn Executor, wanted: &Resource, written: bool) -> Result<Loaded> {
+        let suits = |Holder { resource, written: is_written, .. }: &&Holder| {
+            (&resource.name, resource.shape, *is_written) == (&wanted.name, wanted.shape, written)
+                && resource.init == wanted.init
+        };
+        if let Some(holder) = self.0.iter().find(suits) {
+            return Ok(holder.loaded);
+        }
+        let (loaded, draft) =
+            (Loaded::unused(), Draft { resources: vec![wanted.clone()], ..Draft::default() });
+        executor.load(loaded, &builtin::plan(&draft)?)?;
+        self.0.push(Holder { resource: wanted.clone(), written, loaded });
+        Ok(loaded)
+    }
+
+    pub fn release(&mut self, executor: &mut dyn Executor) {
+        self.0.drain(..).for_each(|holder| executor.unload(holder.loaded));
+    }
+}

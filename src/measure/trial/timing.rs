@@ -1,0 +1,108 @@
+//! The second half of a trial: timing, the check after it, and finding an arm that brings its worker down meanwhile.
+
+use super::Trial;
+use crate::error::Fault;
+use crate::measure::check::Run;
+use crate::measure::entry::Entry;
+use crate::measure::{Findings, Outcome, Schedule, Split};
+use crate::plan::{Mismatch, Reference, Start};
+use crate::results::add_new;
+use crate::{Error, Result};
+
+impl Trial<'_, '_> {
+    /// Times the arms that are right, and checks them again.
+    pub fn finish(mut self) -> Result<Findings> {
+        while let Some(schedule) = self.schedule {
+            let places = Vec::from_iter(self.contenders.keys().copied());
+            match self.time(&places, schedule) {
+                Err(
+                    error @ (Error::Crashed(_)
+                    | Error::TimedOut(_)
+                    | Error::DeviceLost(_)
+                    | Error::OutOfMemory(_)),
+                ) if self.rig.executor.is_usable() && !places.is_empty() => {
+                    self.drop_culprits(&places, schedule, error)?;
+                }
+                other => return other.map(|()| self.so_far()),
+            }
+        }
+        Ok(self.so_far())
+    }
+
+    /// Arms are timed together, so the one that brought a worker down is found by timing each alone. If none does it
+    /// alone, all are lost.
+    fn drop_culprits(&mut self, places: &[usize], schedule: &Schedule, error: Error) -> Result<()> {
+        let mut culprits = Vec::new();
+        for &place in places.iter().filter(|_| places.len() > 1) {
+            if let Err(error) = self.time(&[place], schedule) {
+                culprits.push((place, self.survive(error, &self.findings.arms[place].0.arm)?));
+            }
+        }
+        if culprits.is_empty() {
+            let fault = Fault::from(error);
+            culprits.extend(places.iter().map(|&place| (place, fault.clone().into())));
+        }
+        for (place, error) in culprits {
+            self.unload(place);
+            self.findings.arms[place].1 = Outcome::Failed(error);
+        }
+        Ok(())
+    }
+
+    /// Times these arms, and then checks each on its scratch as the timed runs left it.
+    fn time(&mut self, places: &[usize], schedule: &Schedule) -> Result<()> {
+        let mut warnings = Vec::new();
+        for &split in &schedule.splits {
+            warnings.push(self.time_split(places, split, schedule)?);
+        }
+        for &place in places {
+            let (Some(ran), arm) =
+                (self.findings.arms[place].1.ran(), self.findings.arms[place].0.arm.clone())
+            else {
+                continue;
+            };
+            let (plan, is_own) = (ran.plan.clone(), self.leader == Some(place));
+            let reference = self.reference.clone().map(|reference| Reference { is_own, ..reference });
+            let wrong = self.with_checker(&arm, &plan, self.contenders[&place], reference, |checker| {
+                checker.again(Start::Carried)
+            })?;
+            if let (Some(Run { finding: Err(mismatch), outputs, .. }), Outcome::Ran(ran)) =
+                (wrong, &mut self.findings.arms[place].1)
+            {
+                ran.finding = Err(Mismatch(format!("after timing, {mismatch}")));
+                self.findings
+                    .unsaved
+                    .extend(self.workload.save(&arm, &outputs, false).err().map(|error| (place, error)));
+                self.unload(place);
+            }
+        }
+        add_new(&mut self.findings.warnings, warnings.into_iter().next().unwrap_or_default());
+        Ok(())
+    }
+
+    /// Returns the warnings.
+    fn time_split(&mut self, places: &[usize], split: Split, schedule: &Schedule) -> Result<Vec<String>> {
+        let entry = |&place: &usize| {
+            let plan = &self.findings.arms[place].1.ran()?.plan;
+            let entry = Entry::arm(
+                self.contenders[&place],
+                plan,
+                split.spans(plan).into_iter().map(|(_, span)| span),
+            );
+            (!entry.spans.is_empty()).then_some((place, entry))
+        };
+        let (places, entries): (Vec<_>, Vec<_>) = places.iter().filter_map(entry).unzip();
+        if entries.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut measured = self.rig.measure(entries, schedule.floor, schedule.iterations)?;
+        self.findings.floor_us = measured.samples.split_off(places.len()).concat().concat();
+        self.findings.timer_step_us = self.rig.timer_step_ns().unwrap_or_default() / 1e3;
+        for (place, samples) in places.into_iter().zip(measured.samples) {
+            if let Outcome::Ran(ran) = &mut self.findings.arms[place].1 {
+                ran.times.insert(split, samples);
+            }
+        }
+        Ok(measured.warnings)
+    }
+}

@@ -1,0 +1,195 @@
+//! What a pipeline tells the driver about its subgroups.
+//!
+//! With no flag, a driver may run subgroups narrower than `gl_SubgroupSize` says, as Intel's and Adreno's do. So a
+//! module that uses subgroups asks for full ones where its width allows that, and elsewhere for their true size.
+
+use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
+
+use super::context::Context;
+use crate::plan::reflection::Reflection;
+use crate::plan::{Stage, Subgroups};
+use crate::{Error, Result};
+
+/// What a device lets a compute pipeline ask for.
+#[derive(Clone, Copy)]
+pub struct Offer {
+    usual: u32,
+    /// The least and greatest size that it may choose.
+    range: [u32; 2],
+    /// Whether a pipeline can require one of those, and the most subgroups that a workgroup may then have.
+    can_require: bool,
+    most_subgroups: u32,
+    can_vary: bool,
+    can_fill: bool,
+}
+
+impl Offer {
+    pub fn of(Context { physical, features, .. }: &Context) -> Self {
+        let control =
+            features.get::<vk::PhysicalDeviceSubgroupSizeControlFeatures>().copied().unwrap_or_default();
+        let (limits, can_vary) = (&physical.info.limits, control.subgroup_size_control == vk::TRUE);
+        Self {
+            usual: limits.subgroup_size,
+            range: physical.subgroup_range.unwrap_or([limits.subgroup_size; 2]),
+            can_require: can_vary && limits.subgroup_sizes.is_some(),
+            most_subgroups: physical.max_subgroups,
+            can_vary,
+            can_fill: control.compute_full_subgroups == vk::TRUE,
+        }
+    }
+
+    /// The least and greatest size that a pipeline can count on.
+    fn sizes(&self) -> [u32; 2] {
+        if self.can_require { self.range } else { [self.usual; 2] }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Demand {
+    pub flags: Flags,
+    /// The size to put in the pipeline, if the device has a choice.
+    pub required: Option<u32>,
+    /// The size that it will have, unless that is left to the driver.
+    pub size: Option<u32>,
+}
+
+impl Demand {
+    pub fn new(offer: &Offer, module: &Reflection, wanted: Subgroups) -> Result<Self> {
+        if module.stage != Stage::Compute {
+            return Ok(Self { flags: Flags::empty(), required: None, size: Some(offer.usual) });
+        }
+        let (width, [least, most]) = (module.workgroup_size[0], offer.sizes());
+        // From SPIR-V 1.6 on, a driver may choose any of its sizes without being told so.
+        let varies_anyway = module.version >= (1, 6);
+        let unasked = if varies_anyway { offer.range[1] } else { offer.usual };
+        // A pass that insists on full subgroups gets narrower ones, if only those divide its width.
+        let narrower = (wanted.full == Some(true) && !width.is_multiple_of(unasked))
+            .then(|| 1 << width.trailing_zeros());
+        let size = wanted.size.or(narrower.filter(|size| (least..=most).contains(size)));
+        let required = size.map(|size| require(offer, module, size)).transpose()?.flatten();
+
+        let lanes = size.unwrap_or(unasked);
+        let obstacle = if !offer.can_fill {
+            Some("this device cannot promise them".into())
+        } else {
+            (!width.is_multiple_of(lanes))
+                .then(|| format!("its workgroups are {width} wide, and a subgroup has {lanes} threads"))
+        };
+        let flags = match (wanted.full, obstacle) {
+            (Some(true), Some(why)) => {
+                return Err(Error::Unsupported(format!("it asks for full subgroups, but {why}")));
+            }
+            (Some(true), None) => Flags::REQUIRE_FULL_SUBGROUPS,
+            _ if !module.uses_subgroups() => Flags::empty(),
+            (None, None) => Flags::REQUIRE_FULL_SUBGROUPS,
+            _ if size.is_none() && offer.can_vary => Flags::ALLOW_VARYING_SUBGROUP_SIZE,
+            _ => Flags::empty(),
+        };
+        let varies = flags == Flags::ALLOW_VARYING_SUBGROUP_SIZE && offer.range[0] != offer.range[1];
+        Ok(Self { flags, required, size: size.or((!varies).then_some(offer.usual)) })
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.flags == Flags::REQUIRE_FULL_SUBGROUPS
+    }
+}
+
+fn require(offer: &Offer, module: &Reflection, size: u32) -> Result<Option<u32>> {
+    let [least, most] = offer.sizes();
+    if !size.is_power_of_two() || !(least..=most).contains(&size) {
+        let offered = if least == most {
+            format!("only {least}")
+        } else {
+            format!("powers of two from {least} to {most}")
+        };
+        return Err(Error::Unsupported(format!(
+            "subgroup size {size} was asked for; this device has {offered}"
+        )));
+    }
+    let threads = module.workgroup_size.into_iter().fold(1, u32::saturating_mul);
+    if least != most && threads.div_ceil(size) > offer.most_subgroups {
+        return Err(Error::Unsupported(format!(
+            "it would have more than {} subgroups of {size}",
+            offer.most_subgroups
+        )));
+    }
+    Ok((least != most).then_some(size))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shader::builtin;
+
+    const INTEL: Offer = Offer {
+        usual: 32,
+        range: [8, 32],
+        can_require: true,
+        most_subgroups: 64,
+        can_vary: true,
+        can_fill: true,
+    };
+    const FULL: Flags = Flags::REQUIRE_FULL_SUBGROUPS;
+    const VARYING: Flags = Flags::ALLOW_VARYING_SUBGROUP_SIZE;
+
+    fn demand(
+        offer: Offer,
+        kernel: &str,
+        width: Option<u32>,
+        wanted: Subgroups,
+    ) -> Result<(Flags, Option<u32>, Option<u32>)> {
+        let mut module = builtin::module(kernel).unwrap().reflection;
+        module.workgroup_size[0] = width.unwrap_or(module.workgroup_size[0]);
+        Demand::new(&offer, &module, wanted).map(|demand| (demand.flags, demand.required, demand.size))
+    }
+
+    #[test]
+    fn every_build_of_m1_gets_full_subgroups_on_any_device() {
+        let names = builtin::names().into_iter();
+        let kernels = Vec::from_iter(names.filter(|name| {
+            ["lights/mask_cells", "lights/mask_spread", "lights/mask_lines"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        }));
+        assert!(kernels.len() >= 7);
+        for offer in [
+            INTEL,
+            Offer { usual: 64, range: [32, 64], ..INTEL },
+            Offer { usual: 128, range: [64, 128], ..INTEL },
+        ] {
+            for kernel in &kernels {
+                assert_eq!(
+                    demand(offer, kernel, None, Subgroups::default()).unwrap(),
+                    (FULL, None, Some(offer.usual)),
+                    "{kernel}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_module_asks_for_the_most_that_its_width_allows() {
+        let old = Offer { range: [32; 2], can_require: false, can_vary: false, can_fill: false, ..INTEL };
+        for (offer, kernel, width, size, full, wanted) in [
+            (INTEL, "harness/lanes", 4, None, None, (VARYING, None, None)),
+            (INTEL, "harness/lanes", 48, Some(16), None, (FULL, Some(16), Some(16))),
+            (INTEL, "harness/lanes", 4, Some(16), None, (Flags::empty(), Some(16), Some(16))),
+            (INTEL, "harness/lanes", 64, None, Some(false), (VARYING, None, None)),
+            (INTEL, "harness/lanes", 48, None, Some(true), (FULL, Some(16), Some(16))),
+            (INTEL, "harness/touch", 64, None, None, (Flags::empty(), None, Some(32))),
+            (INTEL, "harness/touch", 64, None, Some(true), (FULL, None, Some(32))),
+            (old, "harness/lanes", 64, None, None, (Flags::empty(), None, Some(32))),
+        ] {
+            assert_eq!(
+                demand(offer, kernel, Some(width), Subgroups { size, full }).unwrap(),
+                wanted,
+                "{kernel} {width}"
+            );
+        }
+        for (offer, width, why) in [(INTEL, 4, "are 4 wide"), (old, 64, "cannot promise")] {
+            let refusal =
+                demand(offer, "harness/lanes", Some(width), Subgroups { size: None, full: Some(true) });
+            assert!(matches!(refusal, Err(Error::Unsupported(text)) if text.contains(why)));
+        }
+    }
+}
