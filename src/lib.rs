@@ -7,9 +7,11 @@
 // Each group imports only from the groups before it.
 mod error;
 mod files;
-mod node;
-mod process;
 mod progress;
+
+mod process;
+
+mod node;
 
 mod plan;
 

@@ -54,8 +54,7 @@ pub use self::starter::init;
 use self::sweep::{Sweep, Tuned};
 use self::workload::FileCase;
 use crate::measure::{Lineup, arms_called};
-use crate::plan::{Case, Limits, Recipe, Work};
-use crate::suites::DEFAULT_SEED;
+use crate::plan::{Case, DEFAULT_SEED, Limits, Recipe, Work};
 use crate::worker::Shaders;
 use crate::{Error, Result};
 

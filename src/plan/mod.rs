@@ -32,6 +32,9 @@ pub use self::pipeline::{Executable, Inspection, Module, Pipeline, Placement};
 pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
 use crate::Result;
 
+/// The seed of generated inputs when none is given.
+pub const DEFAULT_SEED: u64 = 1;
+
 /// Fills every poisoned resource before an arm's first checked run. It is a NaN as an f32 and as two f16s.
 pub const POISON: u32 = 0xFFC5_FEA5;
 /// That, and what later runs start from: a huge positive number in every type, and zero. So no bit is the same in

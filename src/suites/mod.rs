@@ -6,13 +6,10 @@ pub mod sort;
 
 use std::path::PathBuf;
 
-use crate::plan::{Device, Workload};
+use crate::plan::{DEFAULT_SEED, Device, Workload};
 use crate::{Error, Result};
 
 pub(crate) const SUITES: [&Suite; 3] = [&lights::SUITE, &sort::SUITE, &lbvh::SUITE];
-
-/// The seed of generated inputs when none is given.
-pub(crate) const DEFAULT_SEED: u64 = 1;
 
 pub(crate) struct Suite {
     pub name: &'static str,

@@ -5,6 +5,9 @@ mod common;
 mod examples;
 mod features;
 mod refusals;
+#[cfg(target_os = "linux")]
+mod survival;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -59,6 +59,13 @@ fn a_bench_file_with_a_module_that_crashes_the_driver_is_refused() {
     for command in ["bench", "verify", "cross"] {
         folder.vkarms(command).arg("bench.toml").exits(2).complains_of(&["crash.spv: the driver crashed"]);
     }
+    let rival = r#"}, { name = "b", pass = [{ shader = "one.wgsl", bind = ["count"], groups = 1 }] }]"#;
+    folder.write("bench.toml", file.replace(", expect = 1", "").replace("] }]", &format!("] {rival}")));
+    folder.write("one.wgsl", "@group(0) @binding(0) var<storage, read_write> n: u32; @compute @workgroup_size(1) fn main() { n = 1; }");
+    folder
+        .vkarms("lowering bench.toml --iterations 2")
+        .exits(2)
+        .complains_of(&["crash.spv: the driver crashed"]);
 }
 
 #[cfg(unix)]

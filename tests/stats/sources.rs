@@ -201,4 +201,11 @@ fn hlsl_goes_through_dxc_where_it_is_installed() {
             .iter()
             .all(|flag| folder.read("arguments").contains(flag))
     );
+
+    let file = r#"buffers.count = { type = "u32", count = 1, fill = "zero", output = true }
+        arm = [{ name = "a", pass = [{ shader = "blur.hlsl", bind = ["count"], groups = 1 }] }]"#;
+    folder.write("bench.toml", file);
+    let record =
+        folder.vkarms("verify bench.toml --json").env("PATH", folder.path().join("bin")).exits(0).json();
+    assert_eq!(column(&record, "results", "compiler"), json!(["dxc"]));
 }

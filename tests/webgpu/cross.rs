@@ -62,6 +62,10 @@ fn a_bench_files_wgsl_is_timed_on_both_paths_and_its_glsl_is_exempt() {
     let [serial] = list(&record["results"]) else { panic!("{record}") };
     for path in ["native", "dawn"] {
         assert!(serial[path]["p10_us"].is_f64() && serial[path]["floor_us"].is_f64(), "{serial}");
+        assert_eq!(
+            serial[path]["subgroup_size"],
+            record["device"]["limits"]["subgroup_size"].as_u64().unwrap()
+        );
     }
     // Quantized times would all be multiples of 65.536 µs.
     let off_grid = |sample: &serde_json::Value| {
