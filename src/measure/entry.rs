@@ -14,13 +14,11 @@ pub struct Entry {
     pub spans: Vec<Range<usize>>,
     /// Whether the plan restores buffers before each sample.
     pub resets: bool,
-    /// Whether its own buffers are moved between rounds.
-    pub moves: bool,
 }
 
 impl Entry {
     pub fn arm(loaded: Loaded, plan: &Plan, spans: impl IntoIterator<Item = Range<usize>>) -> Self {
-        Self { plan: loaded, spans: spans.into_iter().collect(), resets: !plan.reset.is_empty(), moves: true }
+        Self { plan: loaded, spans: spans.into_iter().collect(), resets: !plan.reset.is_empty() }
     }
 
     /// Loads a plan of built-in kernels and runs it once, to be timed whole.
@@ -28,7 +26,7 @@ impl Entry {
         let (loaded, plan) = (Loaded::unused(), builtin::plan(draft)?);
         executor.load(loaded, &plan)?;
         executor.execute(loaded, Start::FIRST)?;
-        Ok(Self { moves: false, ..Self::arm(loaded, &plan, Some(0..plan.timed.len())) })
+        Ok(Self::arm(loaded, &plan, Some(0..plan.timed.len())))
     }
 }
 

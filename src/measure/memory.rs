@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::shared::MOST_MOVED_BYTES;
 use crate::files::MIB;
 use crate::plan::{Device, Draft};
 use crate::{Error, Result};
@@ -11,7 +12,7 @@ use crate::{Error, Result};
 pub struct Footprint {
     seen: HashSet<(String, u64, bool)>,
     shared: u64,
-    /// What the arms that wait to be timed keep for themselves.
+    /// What the arms that wait to be timed keep for themselves, and room for the shared resources that move.
     resident: u64,
     /// Room for one more arm, as it is checked or moved.
     spare: u64,
@@ -26,6 +27,7 @@ impl Footprint {
                 own += bytes;
             } else if self.seen.insert((resource.name.clone(), bytes, draft.writes(id))) {
                 self.shared += bytes;
+                self.resident += if stays && bytes <= MOST_MOVED_BYTES { bytes } else { 0 };
             }
         }
         self.resident += if stays { own } else { 0 };

@@ -3,7 +3,7 @@
 use super::entry::Entry;
 use super::estimate::quantile;
 use super::probes;
-use super::stopwatch::{Measured, Stopwatch};
+use super::stopwatch::{Measured, Moving, Stopwatch};
 use crate::plan::{Device, Draft, Executor, Id};
 use crate::results::Cache;
 use crate::vulkan::DeviceOptions;
@@ -62,6 +62,7 @@ impl<'a> Rig<'a> {
     pub(super) fn measure(
         &mut self,
         mut entries: Vec<Entry>,
+        moving: Moving,
         floor: bool,
         iterations: Option<usize>,
     ) -> Result<Measured> {
@@ -69,7 +70,7 @@ impl<'a> Rig<'a> {
             self.stopwatch.take().map_or_else(|| Stopwatch::new(&mut *self.executor, self.cache), Ok)?;
         let stopwatch = self.stopwatch.insert(stopwatch);
         entries.extend(floor.then(|| stopwatch.floor.clone()));
-        stopwatch.measure(&mut *self.executor, &entries, iterations, self.progress)
+        stopwatch.measure(&mut *self.executor, &entries, moving, iterations, self.progress)
     }
 
     /// The p10 time in µs of each of the harness's own plans, and the last word of its first output.
@@ -85,7 +86,7 @@ impl<'a> Rig<'a> {
             let words = output.shape.bytes() / 4;
             *word = self.executor.read(entry.plan, id, words - 1..words)?[0];
         }
-        let measured = self.measure(entries.clone(), false, None)?;
+        let measured = self.measure(entries.clone(), Moving::default(), false, None)?;
         measured.warnings.iter().for_each(|warning| self.progress.notice(warning));
         for ((entry, spans), (time, _)) in entries.iter().zip(measured.samples).zip(&mut results) {
             *time = quantile(&spans[0], 0.1).unwrap_or(f64::NAN);

@@ -50,7 +50,7 @@ pub fn order(count: usize, iteration: usize) -> Vec<usize> {
     order
 }
 
-/// The iterations of each round. Between rounds, the arms' own buffers move.
+/// The iterations of each round. Between rounds, the buffers move.
 pub fn rounds(iterations: usize) -> impl Iterator<Item = Range<usize>> {
     let count = iterations.min(ROUNDS);
     (0..count).map(move |round| round * iterations / count..(round + 1) * iterations / count)
@@ -59,7 +59,7 @@ pub fn rounds(iterations: usize) -> impl Iterator<Item = Range<usize>> {
 /// How many iterations of this cost to run when the user names no number.
 pub fn iterations(device: &Device, iteration_us: f64) -> usize {
     // Six is the least that gives an interval.
-    let (budget_us, least, most) = if device.is_cpu() { (0.2e6, 6, 30) } else { (0.7e6, 20, 200) };
+    let (budget_us, least, most) = if device.is_cpu() { (0.2e6, 6, 30) } else { (0.5e6, 20, 500) };
     ((budget_us / iteration_us) as usize).clamp(least, most)
 }
 

@@ -4,8 +4,13 @@
 //! even if they were the same. Sharing also makes a sweep's memory that of one arm.
 
 use crate::Result;
+use crate::files::MIB;
 use crate::plan::{Draft, Executor, Id, Inspection, Loaded, Plan, Resource};
 use crate::shader::builtin;
+
+/// A shared resource up to this size moves between rounds, since where it lies can favour one arm: one word that
+/// each of 105 passes reads changed a sort's time by 11%. A larger one is spread over the whole memory system anyway.
+pub const MOST_MOVED_BYTES: u64 = 64 * MIB;
 
 /// Each shared resource is the only one of a loaded plan, from which arms borrow it.
 #[derive(Default)]
@@ -49,6 +54,11 @@ impl Shared {
         executor.load(loaded, &builtin::plan(&draft)?)?;
         self.0.push(Holder { resource: wanted.clone(), written, loaded });
         Ok(loaded)
+    }
+
+    pub fn moving(&self) -> Vec<Loaded> {
+        let small = self.0.iter().filter(|holder| holder.resource.shape.bytes() <= MOST_MOVED_BYTES);
+        small.map(|holder| holder.loaded).collect()
     }
 
     pub fn release(&mut self, executor: &mut dyn Executor) {

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::entry::{Entry, pilot, sample, time};
 use super::estimate::quantile;
 use super::{probes, schedule, timer};
-use crate::plan::{Executor, Sample};
+use crate::plan::{Executor, Loaded, Sample};
 use crate::results::Cache;
 use crate::{Error, Progress, Result};
 
@@ -30,6 +30,9 @@ const WARM_UP_LIMIT_US: f64 = 3e6;
 const STEADY: f64 = 0.03;
 /// A change of this share between parts of a run draws a warning.
 const DRIFT: f64 = 0.05;
+
+/// The plans that move between rounds: those that lend, and then all that may borrow from them.
+pub type Moving = [Vec<Loaded>; 2];
 
 pub struct Measured {
     /// Microseconds, by entry, then span, then iteration.
@@ -73,6 +76,7 @@ impl Stopwatch {
         &mut self,
         executor: &mut dyn Executor,
         entries: &[Entry],
+        mut moving: Moving,
         iterations: Option<usize>,
         progress: &dyn Progress,
     ) -> Result<Measured> {
@@ -101,12 +105,11 @@ impl Stopwatch {
         let spans = |turn: &Turn| turn.samples.last().map_or(0, |sample| sample.spans.len());
         let mut samples: Vec<_> = turns.iter().map(|turn| vec![Vec::new(); spans(turn)]).collect();
         let mut random = ChaCha8Rng::seed_from_u64(iterations as u64);
-        let mut moving = Vec::from_iter(entries.iter().filter(|entry| entry.moves).map(|entry| entry.plan));
         for round in schedule::rounds(iterations) {
             // Each plan takes the memory that the one before it has left, so the order decides who lies where.
             if round.start > 0 {
-                moving.shuffle(&mut random);
-                executor.relocate(&moving)?;
+                moving.iter_mut().for_each(|plans| plans.shuffle(&mut random));
+                executor.relocate(&moving.concat())?;
             }
             let order =
                 round.flat_map(|iteration| [count].into_iter().chain(schedule::order(count, iteration)));

@@ -74,7 +74,8 @@ pub trait Executor {
     /// Frees a plan's resources.
     fn unload(&mut self, plan: Loaded);
 
-    /// Moves the resources that these plans do not borrow to other memory, one plan at a time, with their contents.
+    /// Takes these plans in order: moves what each owns to other memory, with its contents, and borrows the rest
+    /// anew. Every plan that borrows from one of them must follow it in the list.
     fn relocate(&mut self, plans: &[Loaded]) -> Result<()>;
 
     /// Poisons, then runs the reset, timed and inspection steps once, and waits. An executor that watches for

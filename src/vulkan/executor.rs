@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::commands::Recorder;
@@ -27,7 +29,12 @@ pub struct Native {
     /// Kept for the whole run, since most cases share their pipelines.
     compiled: HashMap<Identity, Arc<Compiled>>,
     programs: HashMap<Loaded, Program>,
+    random: ChaCha8Rng,
 }
+
+/// A buffer starts a random number of pages into its memory, so that one that moves does not just go back and forth.
+const PAGES: u64 = 16;
+const PAGE_BYTES: u64 = 4096;
 
 /// All that a driver is told of a compute pipeline: its module's hash, entry point and constants, and its subgroups.
 type Identity = (String, String, Vec<(u32, Vec<u8>)>, Subgroups);
@@ -49,6 +56,7 @@ impl Native {
             context: Context::open(options, timeout)?,
             compiled: HashMap::new(),
             programs: HashMap::new(),
+            random: ChaCha8Rng::seed_from_u64(0),
         })
     }
 
@@ -68,10 +76,11 @@ impl Native {
     }
 
     /// An object for each resource: a new one, unless it is borrowed.
-    fn objects(&self, plan: &Plan) -> Result<Vec<Arc<Object>>> {
+    fn objects(&mut self, plan: &Plan) -> Result<Vec<Arc<Object>>> {
         let object = |resource: &Resource| match resource.borrowed {
             Some(holder) => Ok(Arc::clone(&self.programs[&holder].objects[0])),
-            None => Object::new(&self.context, resource).map(Arc::new),
+            None => Object::new(&self.context, resource, PAGE_BYTES * self.random.random_range(0..PAGES))
+                .map(Arc::new),
         };
         plan.resources.iter().map(object).collect()
     }
@@ -155,7 +164,8 @@ impl Executor for Native {
         let compiled =
             plan.pipelines.iter().map(|pipeline| self.compile(pipeline)).collect::<Result<Vec<_>>>()?;
         let inspections = compiled.iter().map(|compiled| compiled.inspection.clone()).collect();
-        let mut program = Program::new(&self.context, plan.clone(), compiled, self.objects(plan)?)?;
+        let objects = self.objects(plan)?;
+        let mut program = Program::new(&self.context, plan.clone(), compiled, objects)?;
         self.upload(&program)?;
         program.plan.drop_contents(|_| true);
         self.programs.insert(id, program);
@@ -168,24 +178,19 @@ impl Executor for Native {
 
     fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
         for id in plans {
-            let old = &self.programs[id];
-            if old.plan.resources.iter().all(|resource| resource.borrowed.is_some()) {
-                continue;
-            }
             // The old objects are freed only once the new ones exist, and so make room for the next plan's.
-            let new = Program::new(
-                &self.context,
-                old.plan.clone(),
-                old.compiled.clone(),
-                self.objects(&old.plan)?,
-            )?;
-            let recorder = Recorder::new(&self.context, 0)?;
-            recorder.drain();
-            for (from, to) in old.objects.iter().zip(&new.objects).filter(|(from, to)| !Arc::ptr_eq(from, to))
-            {
-                recorder.transfer(from, to);
+            let plan = self.programs[id].plan.clone();
+            let (objects, old) = (self.objects(&plan)?, &self.programs[id]);
+            let new = Program::new(&self.context, plan, old.compiled.clone(), objects)?;
+            let mut own = new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).peekable();
+            if own.peek().is_some() {
+                let recorder = Recorder::new(&self.context, 0)?;
+                recorder.drain();
+                own.by_ref()
+                    .for_each(|(Id(index), _)| recorder.transfer(&old.objects[index], &new.objects[index]));
+                recorder.submit("moving buffers")?;
             }
-            recorder.submit("moving buffers")?;
+            drop(own);
             self.programs.insert(*id, new);
         }
         Ok(())

@@ -48,9 +48,10 @@ pub const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
 };
 
 impl Object {
-    pub fn new(context: &Arc<Context>, resource: &Resource) -> Result<Self> {
+    /// A buffer starts at least `lead` bytes into its memory.
+    pub fn new(context: &Arc<Context>, resource: &Resource, lead: u64) -> Result<Self> {
         let what = format!("`{}`", resource.name);
-        let buffer = || Buffer::new(context, &what, resource.shape.bytes(), MemoryLocation::GpuOnly);
+        let buffer = || Buffer::new(context, &what, resource.shape.bytes(), lead, MemoryLocation::GpuOnly);
         Ok(match resource.shape {
             Shape::Buffer { .. } => Self::Buffer(buffer()?),
             Shape::Image { width, height, format } => {
@@ -72,7 +73,13 @@ impl Object {
 }
 
 impl Buffer {
-    fn new(context: &Arc<Context>, what: &str, bytes: u64, location: MemoryLocation) -> Result<Self> {
+    fn new(
+        context: &Arc<Context>,
+        what: &str,
+        bytes: u64,
+        lead: u64,
+        location: MemoryLocation,
+    ) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
         let info = vk::BufferCreateInfo::default()
@@ -83,10 +90,11 @@ impl Buffer {
         unsafe {
             let handle = context.own(what, device.create_buffer(&info, None), ash::Device::destroy_buffer)?;
             let needs = device.get_buffer_memory_requirements(handle.raw);
-            let memory = Memory::new(context, what, needs, location, true)?;
+            let lead = lead.next_multiple_of(needs.alignment);
+            let memory = Memory::new(context, what, needs.size(lead + needs.size), location, true)?;
             let Memory { allocation, .. } = &memory;
             device
-                .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset())
+                .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset() + lead)
                 .map_err(failed(what))?;
             Ok(Self { handle, bytes, memory })
         }
@@ -95,7 +103,7 @@ impl Buffer {
     /// A buffer that the host can read and write. It asks for cached system memory both ways,
     /// which leaves the small host-visible heap of a discrete GPU alone.
     pub fn staging(context: &Arc<Context>, bytes: u64) -> Result<Self> {
-        Self::new(context, "a staging buffer", bytes, MemoryLocation::GpuToCpu)
+        Self::new(context, "a staging buffer", bytes, 0, MemoryLocation::GpuToCpu)
     }
 
     /// The contents of a staging buffer.

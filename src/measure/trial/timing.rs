@@ -95,7 +95,8 @@ impl Trial<'_, '_> {
         if entries.is_empty() {
             return Ok(Vec::new());
         }
-        let mut measured = self.rig.measure(entries, schedule.floor, schedule.iterations)?;
+        let moving = [self.shared[0].moving(), self.contenders.values().copied().collect()];
+        let mut measured = self.rig.measure(entries, moving, schedule.floor, schedule.iterations)?;
         self.findings.floor_us = measured.samples.split_off(places.len()).concat().concat();
         self.findings.timer_step_us = self.rig.timer_step_ns().unwrap_or_default() / 1e3;
         for (place, samples) in places.into_iter().zip(measured.samples) {

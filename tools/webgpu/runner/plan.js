@@ -100,12 +100,12 @@ export class LoadedPlan {
     }
   }
 
-  /** The same plan with its own resources copied to new ones. This one is destroyed. */
+  /** The same plan with its own resources copied to new ones, and the rest borrowed anew. This one is destroyed. */
   async relocated() {
     const moved = new LoadedPlan(this.device, this.plan, this.launches, this.known, new Uint8Array());
     const encoder = this.device.createCommandEncoder();
     for (const [index, from] of this.resources.entries()) {
-      if (from !== moved.resources[index] && from.bytes > 0) copy(encoder, from, moved.resources[index]);
+      if (this.plan.resources[index].borrowed === null && from.bytes > 0) copy(encoder, from, moved.resources[index]);
     }
     this.device.queue.submit([encoder.finish()]);
     await this.device.queue.onSubmittedWorkDone();

@@ -182,8 +182,8 @@ fn submits_stay_short_however_long_the_run() {
 
 #[test]
 fn the_cost_of_a_case_decides_its_iterations() {
-    let record = run(&mut Mock::new(1), &["10", "6500", "500000"], &Timing::default(), &()).unwrap();
-    assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.samples_us.len())), [200, 100, 20]);
+    let record = run(&mut Mock::new(1), &["10", "4500", "500000"], &Timing::default(), &()).unwrap();
+    assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.samples_us.len())), [500, 100, 20]);
 }
 
 #[test]
