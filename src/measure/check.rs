@@ -13,7 +13,7 @@ const ROUND: [Start; 4] =
     [Start::Poisoned(POISONS[1]), Start::Poisoned(POISONS[2]), Start::FIRST, Start::Carried];
 /// A race may show only now and then, so the round is repeated while that is quick.
 const MOST_ROUNDS: usize = 8;
-const REPEATING: Duration = Duration::from_millis(20);
+const REPEATING: Duration = Duration::from_millis(10);
 /// The further runs from each start that tell why an output is wrong.
 const REPEATS: usize = 3;
 

@@ -7,6 +7,9 @@ use crate::results::{Device, Ratio, Time};
 
 /// The chance that an interval misses the truth on one side.
 const TAIL: f64 = 0.025;
+/// A sample is held against the baseline's from up to this many iterations before and after it. Times often have two
+/// modes, between which single pairs scatter; a wider window would let drift in.
+const NEARBY: usize = 8;
 
 /// The microseconds between two timestamps of a counter that may have wrapped once.
 pub fn elapsed_us(device: &Device, [begin, end]: [u64; 2]) -> f64 {
@@ -31,7 +34,7 @@ pub fn summarise(samples: &[f64]) -> Time {
     }
 }
 
-/// The median of the ratios within each iteration. Pairing cancels drift, and the median ignores outliers.
+/// The median of the ratios between nearby samples of one round. Pairing cancels drift, and the median ignores outliers.
 ///
 /// Samples of one round share a place in memory, and so err together. The interval is therefore the sign test's
 /// over the rounds' medians, which assumes nothing about their distribution. It also holds whatever one step of the
@@ -43,11 +46,17 @@ pub fn paired_ratio(
     step_us: f64,
 ) -> Option<Ratio> {
     let count = samples.len().min(baseline_samples.len());
-    let median = |round: Range<usize>| {
-        let ratios = round.map(|index| samples[index] / baseline_samples[index]);
-        quantile(&Vec::from_iter(ratios.filter(|ratio| ratio.is_finite())), 0.5)
+    let ratios = |round: Range<usize>| {
+        let nearby =
+            |index: usize| index.saturating_sub(NEARBY).max(round.start)..round.end.min(index + NEARBY + 1);
+        let ratios = round
+            .clone()
+            .flat_map(|index| nearby(index).map(move |other| samples[index] / baseline_samples[other]));
+        Vec::from_iter(ratios.filter(|ratio| ratio.is_finite()))
     };
-    let (value, rounds) = (median(0..count)?, sorted(schedule::rounds(count).filter_map(median)));
+    let rounds = Vec::from_iter(schedule::rounds(count).map(ratios));
+    let value = quantile(&rounds.concat(), 0.5)?;
+    let rounds = sorted(rounds.iter().filter_map(|ratios| quantile(ratios, 0.5)));
     let grain =
         step_us * (1.0 + value) / quantile(baseline_samples, 0.5)?.max(step_us).max(f64::MIN_POSITIVE);
     let interval = interval_rank(rounds.len()).map(|rank| {
@@ -92,6 +101,24 @@ mod tests {
     fn times_one_step_of_the_timer_apart_show_no_difference() {
         let ratio = |us: f64| paired_ratio(&[us; 200], &[4.8; 200], "", 0.032).unwrap();
         assert_eq!([4.768, 4.832, 4.96].map(|us| ratio(us).shows_difference()), [false, false, true]);
+    }
+
+    /// A large copy takes one of two times, 3.5% apart, whether or not the memory refreshes during it.
+    #[test]
+    fn a_small_difference_shows_through_two_modes() {
+        use rand::{RngExt, SeedableRng};
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut times = |us: f64| {
+            let time = |_| us + 2.2 * f64::from(random.random_bool(0.6)) + 0.6 * random.random::<f64>();
+            Vec::from_iter((0..350).map(time))
+        };
+        let mut shown = |us| {
+            (0..100)
+                .filter(|_| paired_ratio(&times(us), &times(64.0), "", 0.032).unwrap().shows_difference())
+                .count()
+        };
+        let (same, slower) = (shown(64.0), shown(64.4));
+        assert!(same <= 5 && slower == 100, "{same} {slower}");
     }
 
     #[test]

@@ -59,7 +59,7 @@ pub fn rounds(iterations: usize) -> impl Iterator<Item = Range<usize>> {
 /// How many iterations of this cost to run when the user names no number.
 pub fn iterations(device: &Device, iteration_us: f64) -> usize {
     // Six is the least that gives an interval.
-    let (budget_us, least, most) = if device.is_cpu() { (0.2e6, 6, 30) } else { (0.5e6, 20, 500) };
+    let (budget_us, least, most) = if device.is_cpu() { (0.2e6, 6, 30) } else { (0.4e6, 20, 500) };
     ((budget_us / iteration_us) as usize).clamp(least, most)
 }
 

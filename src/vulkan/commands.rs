@@ -13,27 +13,20 @@ use super::program::{Call, Command, Program};
 use crate::plan::PassKind;
 use crate::{Error, Result};
 
-/// A command buffer being recorded. What it refers to stays borrowed for `'a`, and so alive until it has run.
-pub struct Recorder<'a> {
-    context: &'a Arc<Context>,
-    raw: vk::CommandBuffer,
-    timestamps: Option<Owned<vk::QueryPool>>,
-    /// The queries that are still to be written.
-    unwritten: Range<u32>,
-    _pool: Owned<vk::CommandPool>,
-    /// Keeps `'a` from shrinking to a single call.
-    _invariant: PhantomData<fn(&'a ()) -> &'a ()>,
+const WHAT: &str = "a command buffer";
+
+/// What every recording uses again, since making these can take longer than a small submit.
+pub struct Commands {
+    context: Arc<Context>,
+    pool: Owned<vk::CommandPool>,
+    buffer: vk::CommandBuffer,
+    fence: Owned<vk::Fence>,
 }
 
-impl<'a> Recorder<'a> {
-    /// Starts a recording with room for this many timestamps.
-    pub fn new(context: &'a Arc<Context>, timestamps: u32) -> Result<Self> {
-        const WHAT: &str = "a command buffer";
+impl Commands {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
         let device = &context.device;
-        if let Some(why) = context.abandoned.get() {
-            return Err(why.clone().into());
-        }
-        // SAFETY: each object is made from the one before it, on this device, and is not shared.
+        // SAFETY: each object is new, and made on this device.
         unsafe {
             let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.physical.family);
             let pool = context.own(
@@ -43,7 +36,41 @@ impl<'a> Recorder<'a> {
             )?;
             let info =
                 vk::CommandBufferAllocateInfo::default().command_pool(pool.raw).command_buffer_count(1);
-            let raw = device.allocate_command_buffers(&info).map_err(failed(WHAT))?[0];
+            let buffer = device.allocate_command_buffers(&info).map_err(failed(WHAT))?[0];
+            let fence = context.own(
+                WHAT,
+                device.create_fence(&Default::default(), None),
+                ash::Device::destroy_fence,
+            )?;
+            Ok(Self { context: Arc::clone(context), pool, buffer, fence })
+        }
+    }
+}
+
+/// A command buffer being recorded. What it refers to stays borrowed for `'a`, and so alive until it has run.
+pub struct Recorder<'a> {
+    context: &'a Arc<Context>,
+    raw: vk::CommandBuffer,
+    timestamps: Option<Owned<vk::QueryPool>>,
+    /// The queries that are still to be written.
+    unwritten: Range<u32>,
+    fence: vk::Fence,
+    /// Keeps `'a` from shrinking to a single call.
+    _invariant: PhantomData<fn(&'a ()) -> &'a ()>,
+}
+
+impl<'a> Recorder<'a> {
+    /// Starts a recording with room for this many timestamps.
+    pub fn new(commands: &'a mut Commands, timestamps: u32) -> Result<Self> {
+        let Commands { context, pool, buffer, fence } = &*commands;
+        let (device, raw) = (&context.device, *buffer);
+        if let Some(why) = context.abandoned.get() {
+            return Err(why.clone().into());
+        }
+        // SAFETY: the commands are borrowed exclusively, and their last submit is over, or the device would be abandoned.
+        unsafe {
+            device.reset_command_pool(pool.raw, vk::CommandPoolResetFlags::empty()).map_err(failed(WHAT))?;
+            device.reset_fences(&[fence.raw]).map_err(failed(WHAT))?;
             let info =
                 vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             device.begin_command_buffer(raw, &info).map_err(failed(WHAT))?;
@@ -52,7 +79,7 @@ impl<'a> Recorder<'a> {
                 raw,
                 timestamps: None,
                 unwritten: 0..timestamps,
-                _pool: pool,
+                fence: fence.raw,
                 _invariant: PhantomData,
             };
             if timestamps > 0 {
@@ -84,14 +111,9 @@ impl<'a> Recorder<'a> {
         unsafe {
             device.end_command_buffer(self.raw).map_err(failed(what))?;
             let submit = vk::SubmitInfo::default().command_buffers(&buffers);
-            let fence = context.own(
-                what,
-                device.create_fence(&Default::default(), None),
-                ash::Device::destroy_fence,
-            )?;
             let limit = context.timeout.as_nanos().try_into().unwrap_or(u64::MAX);
-            let submitted = device.queue_submit(*queue, &[submit], fence.raw);
-            match submitted.and_then(|()| device.wait_for_fences(&[fence.raw], true, limit)) {
+            let submitted = device.queue_submit(*queue, &[submit], self.fence);
+            match submitted.and_then(|()| device.wait_for_fences(&[self.fence], true, limit)) {
                 Ok(()) => {}
                 Err(vk::Result::TIMEOUT) => {
                     return Err(context.abandon(Error::endless(what, context.timeout)));

@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::commands::Recorder;
+use super::commands::{Commands, Recorder};
 use super::context::Context;
 use super::memory::{Buffer, Object};
 use super::pipeline::Compiled;
@@ -26,9 +26,12 @@ const STAGED_WORDS: u64 = 8 << 20;
 
 pub struct Native {
     context: Arc<Context>,
+    commands: Commands,
     /// Kept for the whole run, since most cases share their pipelines.
     compiled: HashMap<Identity, Arc<Compiled>>,
     programs: HashMap<Loaded, Program>,
+    /// By the resource's name. Most reads find the same again, and then need no new memory.
+    last_read: HashMap<String, Words>,
     random: ChaCha8Rng,
 }
 
@@ -52,8 +55,11 @@ fn identity(pipeline: &Pipeline) -> Identity {
 impl Native {
     /// `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
+        let context = Context::open(options, timeout)?;
         Ok(Self {
-            context: Context::open(options, timeout)?,
+            commands: Commands::new(&context)?,
+            context,
+            last_read: HashMap::new(),
             compiled: HashMap::new(),
             programs: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(0),
@@ -86,7 +92,7 @@ impl Native {
     }
 
     /// Gives the new resources that are not poisoned their first contents.
-    fn upload(&self, program: &Program) -> Result<()> {
+    fn upload(&mut self, program: &Program) -> Result<()> {
         let mut contents = Vec::new();
         for (resource, object) in program.plan.resources.iter().zip(&program.objects) {
             match &resource.init {
@@ -103,7 +109,7 @@ impl Native {
         if contents.is_empty() {
             return Ok(());
         }
-        let recorder = Recorder::new(&self.context, 0)?;
+        let recorder = Recorder::new(&mut self.commands, 0)?;
         for (object, staging) in &contents {
             recorder.drain();
             recorder.fill(object, 0);
@@ -184,7 +190,7 @@ impl Executor for Native {
             let new = Program::new(&self.context, plan, old.compiled.clone(), objects)?;
             let mut own = new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).peekable();
             if own.peek().is_some() {
-                let recorder = Recorder::new(&self.context, 0)?;
+                let recorder = Recorder::new(&mut self.commands, 0)?;
                 recorder.drain();
                 own.by_ref()
                     .for_each(|(Id(index), _)| recorder.transfer(&old.objects[index], &new.objects[index]));
@@ -198,7 +204,7 @@ impl Executor for Native {
 
     fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
         let program = &self.programs[&plan];
-        let recorder = Recorder::new(&self.context, 0)?;
+        let recorder = Recorder::new(&mut self.commands, 0)?;
         recorder.drain();
         for Id(index) in program.plan.poisoned(start) {
             recorder.fill(&program.objects[index], start.poison());
@@ -215,25 +221,33 @@ impl Executor for Native {
     }
 
     fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
-        let mut read = Vec::with_capacity((words.end - words.start) as usize);
+        let (program, length) = (&self.programs[&plan], (words.end - words.start) as usize);
+        let read = self.last_read.entry(program.plan.resource(resource).name.clone()).or_default();
+        if read.len() != length {
+            *read = vec![0; length].into();
+        }
         for start in words.clone().step_by(STAGED_WORDS as usize) {
             let mut staging = Buffer::staging(&self.context, (words.end - start).min(STAGED_WORDS) * 4)?;
-            let recorder = Recorder::new(&self.context, 0)?;
+            let recorder = Recorder::new(&mut self.commands, 0)?;
             recorder.drain();
-            let object = &self.programs[&plan].objects[resource.0];
+            let object = &program.objects[resource.0];
             // An image's rows are still there from the first part.
             if let Some(bytes) = if start == words.start { recorder.expose(object) } else { object.bytes() } {
                 recorder.copy(bytes, start * 4, &staging, staging.bytes);
             }
             recorder.submit("a read-back")?;
-            read.extend_from_slice(bytemuck::cast_slice(staging.mapped()));
+            let (found, at): (&[u32], _) =
+                (bytemuck::cast_slice(staging.mapped()), (start - words.start) as usize);
+            if !read[at..].starts_with(found) {
+                Arc::make_mut(read)[at..][..found.len()].copy_from_slice(found);
+            }
         }
-        Ok(read.into())
+        Ok(Arc::clone(read))
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
         let spans: usize = samples.iter().map(|sample| sample.spans.len()).sum();
-        let mut recorder = Recorder::new(&self.context, 2 * spans as u32)?;
+        let mut recorder = Recorder::new(&mut self.commands, 2 * spans as u32)?;
         let mut plans = indexmap::IndexSet::new();
         for sample in samples {
             let program = &self.programs[&sample.plan];

@@ -182,7 +182,7 @@ fn submits_stay_short_however_long_the_run() {
 
 #[test]
 fn the_cost_of_a_case_decides_its_iterations() {
-    let record = run(&mut Mock::new(1), &["10", "4500", "500000"], &Timing::default(), &()).unwrap();
+    let record = run(&mut Mock::new(1), &["10", "3500", "500000"], &Timing::default(), &()).unwrap();
     assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.samples_us.len())), [500, 100, 20]);
 }
 
@@ -210,7 +210,7 @@ fn an_arm_that_overflows_is_planned_again() {
 #[test]
 fn arms_that_do_not_fit_the_memory_together_are_refused() {
     let mut mock = Mock::new(1);
-    mock.device.limits.memory_bytes = 16;
+    mock.device.limits.memory_bytes = 20;
     assert_eq!(bench(&mut mock, "1,2", 1).results.len(), 2);
     let worked_us = mock.now_us;
     assert!(run(&mut mock, &["1,2,3"], &iterations(1), &()).unwrap_err().to_string().contains("fewer arms"));
