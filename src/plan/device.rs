@@ -67,6 +67,12 @@ pub enum Queue {
 }
 
 impl Device {
+    /// Whether two results come from one model of device and one kind of queue.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.name == other.name
+            && (self.queue == Some(Queue::Compute)) == (other.queue == Some(Queue::Compute))
+    }
+
     /// Whether it is a software driver.
     pub fn is_cpu(&self) -> bool {
         self.kind == DeviceKind::Cpu

@@ -153,7 +153,7 @@ pub struct Time {
     pub mean_us: Option<f64>,
 }
 
-/// The median over iterations of an arm's time divided by the baseline's in the same iteration.
+/// The median of an arm's times divided by the baseline's in the same and nearby iterations.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ratio {
@@ -161,7 +161,7 @@ pub struct Ratio {
     pub baseline: String,
     /// Below 1 is faster than the baseline.
     pub value: f64,
-    /// Its 95% interval, which takes at least 6 iterations. It covers noise, where the arms' own buffers lie,
+    /// Its 95% interval, which takes at least 6 iterations. It covers noise, where the buffers lie,
     /// and the timer's step.
     pub interval: Option<[f64; 2]>,
 }

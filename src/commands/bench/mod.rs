@@ -38,7 +38,7 @@ const MOST_ITERATIONS: u32 = 100_000;
 #[command(next_help_heading = "Timing")]
 #[non_exhaustive]
 pub struct Timing {
-    /// Samples of each arm [default: 20 to 200 on a GPU, by the case's cost]
+    /// Samples of each arm [default: 20 to 500 on a GPU, by the case's cost]
     #[arg(long, value_name = "N")]
     pub iterations: Option<u32>,
     /// The state of the caches at the start of each sample

@@ -246,7 +246,12 @@ impl<'t, 'a> Trial<'t, 'a> {
             .load(sanitizer, loaded, plan?)
             .and_then(|_| sanitizer.execute(loaded, Start::FIRST));
         sanitizer.unload(loaded);
-        overrun
+        overrun.map_err(|error| match error {
+            Error::Crashed(how) => Error::Crashed(format!(
+                "{how}, but only under --sanitize; lavapipe 26.2 cannot run some kernels there, so try 26.1 or a GPU"
+            )),
+            other => other,
+        })
     }
 
     fn rows(&self, plan: &Plan, inspections: &[Inspection]) -> Vec<Pipeline> {

@@ -47,11 +47,11 @@ impl<'a> Study<'a> {
         };
         for document in documents {
             match document {
-                Document::Bench(Bench { device, results, .. }) if device.name == calibration.device.name => {
+                Document::Bench(Bench { device, results, .. }) if device.is_like(&calibration.device) => {
                     let cases = results.chunk_by(|a, b| a.case == b.case);
                     study.cases.extend(cases.map(|case| case.iter().filter(wanted).collect()));
                 }
-                Document::Cross(cross) if cross.device.name == calibration.device.name => {
+                Document::Cross(cross) if cross.device.is_like(&calibration.device) => {
                     study.crossed.extend(&cross.results);
                 }
                 _ => {}
@@ -218,7 +218,10 @@ mod tests {
             bandwidth_gb_per_s: Some(4000.0),
             ..Calibration::default()
         };
+        let mut other_queue = Calibration { dispatch_us: Some(30.0), ..calibration.clone() };
+        other_queue.device.queue = Some(crate::plan::Queue::Compute);
         let tables = tables(&[
+            Document::Calibrate(other_queue),
             Document::Bench(Bench { results, ..Bench::default() }),
             Document::Calibrate(calibration),
         ]);

@@ -71,7 +71,7 @@ impl<'a> Figures<'a> {
         let has_baseline =
             |result: &ArmResult| result.arm == "A0" && holds(&result.case, "scene", "proposal");
         let device = &runs.iter().find(|run| timed(run).any(has_baseline))?.device;
-        runs.retain(|run| run.device.name == device.name);
+        runs.retain(|run| run.device.is_like(device));
         Some(Self { device, runs, tightness })
     }
 
