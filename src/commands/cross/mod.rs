@@ -24,7 +24,7 @@ pub struct Options {
     /// The cases and arms. Its compilers and device options are for the native path.
     #[command(flatten)]
     pub selection: Selection,
-    /// Samples of each arm on each path [default: 20 to 200 on a GPU, by the case's cost]
+    /// Samples of each arm on each path [default: 20 to 500 on a GPU, by the case's cost]
     #[arg(long, value_name = "N", help_heading = "Timing")]
     pub iterations: Option<u32>,
     /// The state of the caches at the start of each sample
