@@ -8,8 +8,8 @@ use crate::files::MIB;
 use crate::plan::{Draft, Executor, Id, Inspection, Loaded, Plan, Resource};
 use crate::shader::builtin;
 
-/// A shared resource up to this size moves between rounds, since where it lies can favour one arm: one word that
-/// each of 105 passes reads changed a sort's time by 11%. A larger one is spread over the whole memory system anyway.
+/// A shared resource up to this size moves between rounds, since where it lies can favour one arm: on Hopper it
+/// changes a one-workgroup sort's time by 11%. A larger one is spread over the whole memory system anyway.
 pub const MOST_MOVED_BYTES: u64 = 64 * MIB;
 
 /// Each shared resource is the only one of a loaded plan, from which arms borrow it.

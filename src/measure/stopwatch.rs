@@ -25,6 +25,8 @@ const PRIMING_US: f64 = 2e3;
 const BATCH_US: f64 = 20e3;
 /// An idle clock is steady too, so the ballast must hold its time under load for this long.
 const STEADY_US: f64 = 300e3;
+/// Or this long, if it is slower than after the last warm-up: a clock that sank during the checks is slow to rise.
+const STEADY_IF_SLOWER_US: f64 = 1.2e6;
 const WARM_UP_LIMIT_US: f64 = 3e6;
 /// Ballast times within this share of each other count as the same.
 const STEADY: f64 = 0.03;
@@ -141,7 +143,9 @@ impl Stopwatch {
             if !same(median, level) {
                 (level, held_us) = (median, 0.0);
             }
-            steady = held_us >= STEADY_US || self.steady_us.is_some_and(|before| same(median, before));
+            let slower = self.steady_us.is_some_and(|before| median > before);
+            steady = held_us >= if slower { STEADY_IF_SLOWER_US } else { STEADY_US }
+                || self.steady_us.is_some_and(|before| same(median, before));
         }
         self.steady_us = Some(level);
         let warning =

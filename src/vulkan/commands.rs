@@ -17,14 +17,13 @@ const WHAT: &str = "a command buffer";
 
 /// What every recording uses again, since making these can take longer than a small submit.
 pub struct Commands {
-    context: Arc<Context>,
     pool: Owned<vk::CommandPool>,
     buffer: vk::CommandBuffer,
     fence: Owned<vk::Fence>,
 }
 
 impl Commands {
-    pub fn new(context: &Arc<Context>) -> Result<Self> {
+    fn new(context: &Arc<Context>) -> Result<Self> {
         let device = &context.device;
         // SAFETY: each object is new, and made on this device.
         unsafe {
@@ -42,7 +41,7 @@ impl Commands {
                 device.create_fence(&Default::default(), None),
                 ash::Device::destroy_fence,
             )?;
-            Ok(Self { context: Arc::clone(context), pool, buffer, fence })
+            Ok(Self { pool, buffer, fence })
         }
     }
 }
@@ -60,9 +59,15 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// Starts a recording with room for this many timestamps.
-    pub fn new(commands: &'a mut Commands, timestamps: u32) -> Result<Self> {
-        let Commands { context, pool, buffer, fence } = &*commands;
+    /// Starts a recording with room for this many timestamps. The first makes the `commands`, which a device that
+    /// only compiles cannot.
+    pub fn new(
+        context: &'a Arc<Context>,
+        commands: &'a mut Option<Commands>,
+        timestamps: u32,
+    ) -> Result<Self> {
+        let made = commands.take().map_or_else(|| Commands::new(context), Ok)?;
+        let Commands { pool, buffer, fence } = commands.insert(made);
         let (device, raw) = (&context.device, *buffer);
         if let Some(why) = context.abandoned.get() {
             return Err(why.clone().into());

@@ -26,7 +26,7 @@ const STAGED_WORDS: u64 = 8 << 20;
 
 pub struct Native {
     context: Arc<Context>,
-    commands: Commands,
+    commands: Option<Commands>,
     /// Kept for the whole run, since most cases share their pipelines.
     compiled: HashMap<Identity, Arc<Compiled>>,
     programs: HashMap<Loaded, Program>,
@@ -55,10 +55,9 @@ fn identity(pipeline: &Pipeline) -> Identity {
 impl Native {
     /// `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
-        let context = Context::open(options, timeout)?;
         Ok(Self {
-            commands: Commands::new(&context)?,
-            context,
+            context: Context::open(options, timeout)?,
+            commands: None,
             last_read: HashMap::new(),
             compiled: HashMap::new(),
             programs: HashMap::new(),
@@ -109,7 +108,7 @@ impl Native {
         if contents.is_empty() {
             return Ok(());
         }
-        let recorder = Recorder::new(&mut self.commands, 0)?;
+        let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
         for (object, staging) in &contents {
             recorder.drain();
             recorder.fill(object, 0);
@@ -190,7 +189,7 @@ impl Executor for Native {
             let new = Program::new(&self.context, plan, old.compiled.clone(), objects)?;
             let mut own = new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).peekable();
             if own.peek().is_some() {
-                let recorder = Recorder::new(&mut self.commands, 0)?;
+                let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
                 recorder.drain();
                 own.by_ref()
                     .for_each(|(Id(index), _)| recorder.transfer(&old.objects[index], &new.objects[index]));
@@ -204,7 +203,7 @@ impl Executor for Native {
 
     fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
         let program = &self.programs[&plan];
-        let recorder = Recorder::new(&mut self.commands, 0)?;
+        let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
         recorder.drain();
         for Id(index) in program.plan.poisoned(start) {
             recorder.fill(&program.objects[index], start.poison());
@@ -228,7 +227,7 @@ impl Executor for Native {
         }
         for start in words.clone().step_by(STAGED_WORDS as usize) {
             let mut staging = Buffer::staging(&self.context, (words.end - start).min(STAGED_WORDS) * 4)?;
-            let recorder = Recorder::new(&mut self.commands, 0)?;
+            let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
             recorder.drain();
             let object = &program.objects[resource.0];
             // An image's rows are still there from the first part.
@@ -247,7 +246,7 @@ impl Executor for Native {
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
         let spans: usize = samples.iter().map(|sample| sample.spans.len()).sum();
-        let mut recorder = Recorder::new(&mut self.commands, 2 * spans as u32)?;
+        let mut recorder = Recorder::new(&self.context, &mut self.commands, 2 * spans as u32)?;
         let mut plans = indexmap::IndexSet::new();
         for sample in samples {
             let program = &self.programs[&sample.plan];

@@ -93,6 +93,17 @@ fn the_warm_up_outlasts_an_idle_clock_and_is_short_the_second_time() {
 }
 
 #[test]
+fn a_clock_that_sank_between_cases_is_waited_for() {
+    let mut first = Mock::new(1);
+    bench(&mut first, "100", 20);
+    assert!((350e3..400e3).contains(&first.now_us), "{}", first.now_us);
+    let mut mock =
+        Mock { slowdown: |us| if (400e3..1.2e6).contains(&us) { 2.0 } else { 1.0 }, ..Mock::new(1) };
+    let record = run(&mut mock, &["100", "10000"], &iterations(20), &()).unwrap();
+    assert_eq!((&record.results[1].samples_us[..], record.warnings.len()), (&[10000.0; 20][..], 0));
+}
+
+#[test]
 fn a_clock_that_never_settles_is_warned_of() {
     let mut mock = Mock { slowdown: |us| 1.0 + (us / 100e3).floor() % 2.0, ..Mock::new(1) };
     assert!(bench(&mut mock, "100", 6).warnings[0].contains("never settled"));
