@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -94,21 +94,24 @@ impl Process {
             }
         }
         _ = self.stderr_closed.recv_timeout(Duration::from_secs(1));
-        kill_group(self.child.id());
-        _ = self.child.kill();
-        let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+        let status = self.kill().map_or_else(|error| error.to_string(), |status| status.to_string());
         let lines = std::mem::take(&mut *self.last_lines.lock().expect("no holder panics"));
         let words = [status].into_iter().chain(lines).filter(|line| !line.is_empty());
         Err(Death::Crashed(Vec::from_iter(words).join("; ")))
+    }
+
+    /// Ends it with all that it started, and says how it ended.
+    fn kill(&mut self) -> std::io::Result<ExitStatus> {
+        kill_group(self.child.id());
+        _ = self.child.kill();
+        self.child.wait()
     }
 }
 
 impl Drop for Process {
     /// A child has nothing to save, and a driver's orderly exit only takes time.
     fn drop(&mut self) {
-        kill_group(self.child.id());
-        _ = self.child.kill();
-        _ = self.child.wait();
+        _ = self.kill();
     }
 }
 

@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let (old, new) = (Document::load(&args.old)?, Document::load(&args.new)?);
     let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
     let diff = diff(&old, &new, &args.thresholds).map_err(named)?;
-    // Destination that goes to a file or a program would hide them from whoever is watching.
+    // Output that goes to a file or a program would hide them from whoever is watching.
     if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
         diff.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     }

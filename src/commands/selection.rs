@@ -161,7 +161,7 @@ impl Selection {
             ("--compiler", (toolchains != [Toolchain::default()]).then(|| names.join(","))),
             ("--device", device.clone()),
             ("--wave", wave.map(|size| size.to_string())),
-            ("--queue", queue.map(|queue| format!("{queue:?}").to_lowercase())),
+            ("--queue", queue.map(|queue| queue.name().into())),
         ];
         let mut words = workload.arguments();
         words.extend(flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());

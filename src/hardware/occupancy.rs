@@ -195,7 +195,7 @@ mod tests {
         {
             assert_eq!(HOPPER.model.resident(&usage(16, threads, shared, 32)), measured * threads / 32);
         }
-        let compute = crate::hardware::generations::HOPPER_COMPUTE_QUEUE.model;
+        let compute = HOPPER_COMPUTE_QUEUE.model;
         for (shared, measured) in [(2080, 32), (3200, 30), (7168, 14), (49_152, 2)] {
             assert_eq!(compute.resident(&usage(16, 64, shared, 32)), measured * 2);
         }

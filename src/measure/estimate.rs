@@ -103,7 +103,7 @@ mod tests {
         assert_eq!([4.768, 4.832, 4.96].map(|us| ratio(us).shows_difference()), [false, false, true]);
     }
 
-    /// A large copy takes one of two times, 3.5% apart, whether or not the memory refreshes during it.
+    /// A large copy on an H200 takes one of two times, 3.5% apart.
     #[test]
     fn a_small_difference_shows_through_two_modes() {
         use rand::{RngExt, SeedableRng};

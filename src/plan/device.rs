@@ -66,6 +66,16 @@ pub enum Queue {
     Compute,
 }
 
+impl Queue {
+    /// As `--queue` takes it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Graphics => "graphics",
+            Self::Compute => "compute",
+        }
+    }
+}
+
 impl Device {
     /// Whether two results come from one model of device and one kind of queue.
     pub(crate) fn is_like(&self, other: &Self) -> bool {

@@ -187,15 +187,15 @@ impl Executor for Native {
             let plan = self.programs[id].plan.clone();
             let (objects, old) = (self.objects(&plan)?, &self.programs[id]);
             let new = Program::new(&self.context, plan, old.compiled.clone(), objects)?;
-            let mut own = new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).peekable();
-            if own.peek().is_some() {
+            let own = Vec::from_iter(new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()));
+            if !own.is_empty() {
                 let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
                 recorder.drain();
-                own.by_ref()
-                    .for_each(|(Id(index), _)| recorder.transfer(&old.objects[index], &new.objects[index]));
+                for (Id(index), _) in own {
+                    recorder.transfer(&old.objects[index], &new.objects[index]);
+                }
                 recorder.submit("moving buffers")?;
             }
-            drop(own);
             self.programs.insert(*id, new);
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::Options;
 use crate::dawn::Dawn;
 use crate::measure::estimate::summarise;
 use crate::measure::{Entrant, Findings, Lineup, Outcome, Rig, Role, Schedule, Trial};
-use crate::plan::{Outputs, Standard};
+use crate::plan::Outputs;
 use crate::results::{Cross, CrossResult, PathResult, Verdict, add_new};
 use crate::worker::Shaders;
 use crate::{Error, Result};
@@ -59,10 +59,9 @@ impl Paths<'_> {
                 // An exempt arm is still checked, since it may be the reference.
                 let entrant = Entrant { untimed: exemption.is_some(), ..entrant };
                 let Some((_, ours)) = native.add(&mut self.shaders, entrant.clone())? else { continue };
-                let checkable = workload.standard() != Standard::Reference || native.reference.is_some();
                 if let Some(trial) = dawn
                     .as_mut()
-                    .filter(|_| exemption.is_none() && checkable && ours.is_some() && twin.is_none())
+                    .filter(|_| exemption.is_none() && native.can_vouch() && ours.is_some() && twin.is_none())
                 {
                     trial.reference.clone_from(&native.reference);
                     let added = trial.add(&mut self.shaders, Entrant { role: Role::Rival, ..entrant });

@@ -178,11 +178,7 @@ impl Diff {
         self.warn_if_different("device", &old.name, &new.name);
         self.warn_if_different("driver", &driver(old), &driver(new));
         if let Some((old, new)) = old.queue.zip(new.queue) {
-            self.warn_if_different(
-                "queue",
-                &format!("{old:?}").to_lowercase(),
-                &format!("{new:?}").to_lowercase(),
-            );
+            self.warn_if_different("queue", &old.name(), &new.name());
         }
     }
 

@@ -120,12 +120,16 @@ impl<'t, 'a> Trial<'t, 'a> {
             self.reference =
                 right.map(|outputs| Reference { arm: entrant.arm.clone(), outputs, is_own: false });
         }
-        let vouched = self.workload.standard() != Standard::Reference || self.reference.is_some();
-        if self.schedule.is_none() || entrant.untimed || !outcome.is_right() || !vouched {
+        if self.schedule.is_none() || entrant.untimed || !outcome.is_right() || !self.can_vouch() {
             self.unload(place);
         }
         self.findings.arms.push((entrant, outcome));
         Ok(Some((place, outputs)))
+    }
+
+    /// Whether there is something to hold an arm's outputs against.
+    pub fn can_vouch(&self) -> bool {
+        self.workload.standard() != Standard::Reference || self.reference.is_some()
     }
 
     /// Gives back an error that costs only this arm, and fails with one that ends the run.

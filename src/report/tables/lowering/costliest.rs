@@ -5,8 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{STATISTICS, View, change, microseconds, ratio_cells};
 use crate::report::table::{Cell, Table};
-use crate::results::source_of;
-use crate::results::{Build, LoweredKernel, Lowering};
+use crate::results::{Build, LoweredKernel, Lowering, source_of};
 
 const SHOWN: usize = 3;
 
