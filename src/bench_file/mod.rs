@@ -158,6 +158,7 @@ impl BenchFile {
                 work: Work {
                     bytes: amount(scope, &file.schema.bytes)?,
                     items: amount(scope, &file.schema.items)?,
+                    flops: amount(scope, &file.schema.flops)?,
                 },
                 notices: std::mem::take(&mut notices),
                 save_outputs: self.save_outputs.clone(),
@@ -194,7 +195,7 @@ fn notices(file: &File, sweep: &Sweep, compared: bool) -> Vec<String> {
     let path = file.path.display();
     let unused = sweep.unused.iter().map(|name| match name.as_str() {
         "reference" => format!("{path}: `reference` is under [params]; move it to the top"),
-        "bytes" | "items" => {
+        "bytes" | "items" | "flops" => {
             format!("{path}: `{name}` is under [params]; for throughput, move it to the top")
         }
         _ => format!("{path}: nothing uses the parameter `{name}`, so it is not swept"),

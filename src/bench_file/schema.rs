@@ -23,6 +23,7 @@ pub struct Schema {
     pub reference: Option<Name>,
     pub bytes: Option<Value>,
     pub items: Option<Value>,
+    pub flops: Option<Value>,
     #[serde(default)]
     pub params: Named<Value>,
     #[serde(default)]

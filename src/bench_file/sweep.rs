@@ -91,7 +91,7 @@ impl Usage {
         let data = |scratch| data(scratch).flat_map(|(_, data)| data.values());
         let blocks = schema.uniforms.values().chain(passes().map(|pass| &pass.push));
         Self {
-            job: mentions(data(false).chain(&schema.bytes).chain(&schema.items)),
+            job: mentions(data(false).chain(&schema.bytes).chain(&schema.items).chain(&schema.flops)),
             code: mentions(passes().flat_map(|pass| pass.code())),
             arguments: mentions(blocks.flat_map(|block| block.values())),
             extent: mentions(passes().flat_map(|pass| pass.extent()).chain(data(true))),
@@ -131,7 +131,7 @@ fn axis(file: &File, usage: &Usage, name: &Name, value: &Value) -> Result<Axis> 
     let (role, list) = match stated {
         Some((key, list)) if key == "cases" => (Role::Cases, list),
         Some((key, _)) if key == "arms" && usage.job.contains(name.get_ref()) => {
-            return refuse("changes an input, an output, `bytes` or `items`, which arms share; use `cases`");
+            return refuse("changes an input, an output or the declared work, which arms share; use `cases`");
         }
         Some((key, list)) if key == "arms" => (Role::Arms, list),
         _ => (usage.role(name.get_ref()), value.get_ref()),

@@ -1,7 +1,8 @@
 //! `vkarms arms`.
 
 use super::Outcome;
-use super::output::{print, print_tables};
+use super::output::print;
+use super::screen::Layout;
 use crate::report::table::Table;
 use crate::suites::{self, ArmSet};
 use crate::{Result, results};
@@ -13,6 +14,8 @@ pub struct Args {
     /// Print one JSON document instead of a table
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    layout: Layout,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
@@ -29,5 +32,5 @@ pub fn run(args: Args) -> Result<Outcome> {
         };
         table.rows.push([arm.suite, arm.name, runs, arm.summary].map(Into::into).into());
     }
-    print_tables(&[table]).map(|()| Outcome::Fine)
+    print(&args.layout.stdout().tables(&[table])).map(|()| Outcome::Fine)
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::output::{print, print_tables};
+use super::output::print;
+use super::screen::Layout;
 use super::terminal::Terminal;
 use super::{Outcome, this_program};
 use crate::report::tables;
@@ -17,6 +18,8 @@ pub struct Args {
     /// Print one JSON document instead of tables
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    layout: Layout,
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
@@ -25,7 +28,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     if args.json {
         print(&results::to_json(&record))?;
     } else {
-        print_tables(&tables::stats::devices(&record.targets, &record.unavailable))?;
+        print(&args.layout.stdout().tables(&tables::devices::tables(&record.targets, &record.unavailable)))?;
     }
     Ok(if record.targets.is_empty() { Outcome::Trouble } else { Outcome::Fine })
 }

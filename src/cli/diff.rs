@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Outcome;
 use super::output::print;
+use super::screen::{self, Layout};
 use super::terminal::say;
 use crate::diff::{Diff, Thresholds, diff};
 use crate::results::Document;
@@ -25,6 +26,8 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
     #[command(flatten)]
+    layout: Layout,
+    #[command(flatten)]
     thresholds: Thresholds,
 }
 
@@ -35,13 +38,13 @@ pub fn run(args: Args) -> Result<Outcome> {
     let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
     let diff = diff(&old, &new, &args.thresholds).map_err(named)?;
     // Output that goes to a file or a program would hide them from whoever is watching.
-    if !std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+    if !screen::is_watched() {
         diff.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     }
     let printed = print(&match (args.json, args.markdown) {
         (true, _) => diff.to_json(),
         (_, true) => diff.to_markdown(),
-        _ => diff.to_text(),
+        _ => diff.on(args.layout.stdout()),
     });
     let saved = args.output.iter().zip(writers).map(|(path, writer)| files::write(path, writer(&diff)));
     files::all(saved.chain([printed]))?;

@@ -9,6 +9,7 @@ mod output;
 mod records;
 mod report;
 mod run;
+mod screen;
 mod terminal;
 
 use std::process::ExitCode;
@@ -71,21 +72,6 @@ enum Outcome {
     Wrong = 1,
     /// Bad input or environment.
     Trouble = 2,
-}
-
-impl Outcome {
-    /// Says what went wrong, if anything did. `what` names the things that `wrong` counts.
-    fn announce(troubles: &[String], wrong: usize, what: &str) -> Self {
-        troubles.iter().for_each(|trouble| terminal::say(&format!("error: {trouble}")));
-        if wrong > 0 {
-            terminal::say(&format!("error: {wrong} {what}"));
-        }
-        match (troubles, wrong) {
-            ([], 0) => Self::Fine,
-            ([], _) => Self::Wrong,
-            _ => Self::Trouble,
-        }
-    }
 }
 
 /// The program to start as a worker.

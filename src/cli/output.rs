@@ -3,8 +3,11 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::Outcome;
+use super::screen::{self, Layout};
+use super::terminal::say;
 use crate::report::table::Table;
-use crate::report::{self, tables};
+use crate::report::{self, answer, tables, troubles};
 use crate::results::Document;
 use crate::{Error, Result, files};
 
@@ -17,7 +20,13 @@ pub struct Destination {
     /// Also save the results as .json, .csv, .md or .html; may be repeated
     #[arg(short, long, value_name = "FILE")]
     pub output: Vec<PathBuf>,
+    #[command(flatten)]
+    pub layout: Layout,
 }
+
+/// How many of a record's results are wrong, and what to call them.
+#[derive(Default)]
+pub struct Wrong(pub usize, pub &'static str);
 
 enum Format {
     Json,
@@ -35,16 +44,41 @@ impl Destination {
         })
     }
 
-    /// Saves and prints. Whichever of those fail, the others still happen.
-    pub fn emit(&self, document: &Document) -> Result<()> {
-        let saved = self.output.iter().map(|path| match format(path)? {
+    pub fn emit(&self, document: &Document, wrong: Wrong) -> Result<Outcome> {
+        self.emit_as(document, &tables::of(document), wrong)
+    }
+
+    /// Saves, and prints the tables, the errors and then the answer. Whichever fail, the others still happen.
+    pub fn emit_as(
+        &self,
+        document: &Document,
+        tables: &[Table],
+        Wrong(wrong, what): Wrong,
+    ) -> Result<Outcome> {
+        let mut steps = Vec::from_iter(self.output.iter().map(|path| match format(path)? {
             Format::Json => document.save(path),
             Format::Csv => files::write(path, tables::flat(document).to_csv()),
             Format::Page => report::write(std::slice::from_ref(document), path),
-        });
-        let printed =
-            || if self.json { print(&document.to_json()) } else { print_tables(&tables::of(document)) };
-        files::all(saved.chain(std::iter::once_with(printed)))
+        }));
+        let screen = self.layout.stdout();
+        let body = if self.json { document.to_json() } else { screen.tables(tables) };
+        let gap = if self.json || body.is_empty() { "" } else { "\n" };
+        steps.push(print(&(body + gap)));
+
+        let troubles = troubles::of(document);
+        troubles.iter().for_each(|trouble| say(&format!("error: {trouble}")));
+        if wrong > 0 && (self.json || !screen::is_watched()) {
+            say(&format!("error: {wrong} {what}"));
+        }
+        if !self.json {
+            steps.push(print(&screen.emphasis(&answer::of(document).join("\n"))));
+        }
+        files::all(steps)?;
+        Ok(match (troubles.len(), wrong) {
+            (0, 0) => Outcome::Fine,
+            (0, _) => Outcome::Wrong,
+            _ => Outcome::Trouble,
+        })
     }
 }
 
@@ -60,13 +94,9 @@ fn format(path: &Path) -> Result<Format> {
     }
 }
 
-pub fn print_tables(tables: &[Table]) -> Result<()> {
-    print(&tables.iter().map(Table::to_terminal).collect::<Vec<_>>().join("\n"))
-}
-
 /// Writes to standard output. A reader that has stopped listening, such as `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = std::io::stdout().lock();
+    let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::io(Path::new("standard output"))(error))

@@ -1,15 +1,15 @@
 //! The commands that make a record: each checks where it is to go, runs, and then saves and prints it.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use super::output::Destination;
+use super::output::{Destination, Wrong};
 use super::terminal::Terminal;
 use super::{Outcome, this_program};
 use crate::bench::{Selection, Timing};
-use crate::results::{Bench, Document};
+use crate::report::tables::bench::tour;
+use crate::results::{ArmResult, Bench, Document};
 use crate::suites::lights::TightnessOptions;
-use crate::{Result, calibrate, cross, lowering, stats};
+use crate::{Result, calibrate, cross, lowering, stats, suites};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -29,13 +29,25 @@ pub struct Timed {
 }
 
 pub fn bench(Args { options: Timed { selection, timing }, output }: Args<Timed>) -> Result<Outcome> {
+    let is_first_run = selection.leaves_all_open() && !timing.steps && !output.layout.wide;
     let record = crate::bench::bench(&apart(selection, &output)?, &timing, &Terminal::start())?;
-    finish(record, Document::Bench, &output)
+    let wrong = wrong_outputs(&record);
+    if !is_first_run {
+        return output.emit(&Document::Bench(record), wrong);
+    }
+    let arms = suites::arms(None)?;
+    let idea = |result: &ArmResult| {
+        let arm = arms.iter().find(|arm| arm.suite == result.suite && arm.name == result.arm);
+        arm.map_or("", |arm| arm.summary)
+    };
+    let tables = tour(&record, &idea);
+    output.emit_as(&Document::Bench(record), &tables, wrong)
 }
 
 pub fn verify(Args { options, output }: Args<Selection>) -> Result<Outcome> {
     let record = crate::bench::verify(&apart(options, &output)?, &Terminal::start())?;
-    finish(record, Document::Verify, &output)
+    let wrong = wrong_outputs(&record);
+    output.emit(&Document::Verify(record), wrong)
 }
 
 /// The selection, to be run in workers, if its results can be saved.
@@ -44,21 +56,15 @@ fn apart(selection: Selection, output: &Destination) -> Result<Selection> {
     Ok(Selection { worker: this_program(), ..selection })
 }
 
-fn finish(record: Bench, document: fn(Bench) -> Document, output: &Destination) -> Result<Outcome> {
-    let stopped = record.stopped.iter().map(|reason| format!("{reason}\nWhat finished before it is kept."));
-    let troubles: Vec<_> = record.errors.iter().map(ToString::to_string).chain(stopped).collect();
-    let wrong = record.results.iter().filter(|result| !result.verified).count();
-    output.emit(&document(record))?;
-    Ok(Outcome::announce(&troubles, wrong, "wrong output(s)"))
+fn wrong_outputs(record: &Bench) -> Wrong {
+    Wrong(record.results.iter().filter(|result| !result.verified).count(), "wrong output(s)")
 }
 
 pub fn cross(Args { options, output }: Args<cross::Options>) -> Result<Outcome> {
     let options = cross::Options { selection: apart(options.selection, &output)?, ..options };
     let record = cross::cross(&options, &Terminal::start())?;
-    let troubles: Vec<_> = record.errors.iter().chain(&record.stopped).cloned().collect();
-    let disagreements = record.results.iter().filter(|result| result.agree == Some(false)).count();
-    output.emit(&Document::Cross(record))?;
-    Ok(Outcome::announce(&troubles, disagreements, "disagreement(s)"))
+    let wrong = record.results.iter().filter(|result| result.agree == Some(false)).count();
+    output.emit(&Document::Cross(record), Wrong(wrong, "disagreement(s)"))
 }
 
 pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result<Outcome> {
@@ -66,39 +72,27 @@ pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result
         .check(options.paths.iter().chain(&options.cases.input).cloned().chain(options.targets.manifest()))?;
     options.targets.worker = this_program();
     let record = lowering::lowering(&options, &Terminal::start())?;
-    let troubles: Vec<_> = record.errors.iter().chain(&record.stopped).cloned().collect();
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);
     let wrong = builds.filter(|build| build.verified == Some(false)).count();
-    output.emit(&Document::Lowering(record))?;
-    Ok(Outcome::announce(&troubles, wrong, "build(s) gave a wrong output"))
+    output.emit(&Document::Lowering(record), Wrong(wrong, "build(s) gave a wrong output"))
 }
 
 pub fn stats(Args { mut options, output }: Args<stats::Options>) -> Result<Outcome> {
     output.check(options.paths.iter().cloned().chain(options.targets.manifest()))?;
     options.targets.worker = this_program();
-    let record = stats::stats(&options, &Terminal::start())?;
-    // On a terminal the tables show them already.
-    if output.json || !std::io::stdout().is_terminal() {
-        Outcome::announce(&Vec::from_iter(record.complaints()), 0, "");
-    }
-    let outcome =
-        if record.errors.is_empty() && record.stopped.is_none() { Outcome::Fine } else { Outcome::Trouble };
-    output.emit(&Document::Stats(record)).map(|()| outcome)
+    output.emit(&Document::Stats(stats::stats(&options, &Terminal::start())?), Wrong::default())
 }
 
 pub fn calibrate(Args { options, output }: Args<calibrate::Options>) -> Result<Outcome> {
     output.check([])?;
     let record = calibrate::calibrate(&options, &Terminal::start())?;
-    let (stopped, wrong) = (record.stopped.clone(), usize::from(!record.agrees()));
-    output.emit(&Document::Calibrate(record))?;
-    Ok(Outcome::announce(stopped.as_slice(), wrong, "model differs from the measured residency"))
+    let wrong = usize::from(!record.agrees());
+    output.emit(&Document::Calibrate(record), Wrong(wrong, "model differs from the measured residency"))
 }
 
 pub fn tightness(Args { options, output }: Args<TightnessOptions>) -> Result<Outcome> {
     output.check(options.input.clone())?;
     let record = crate::suites::lights::tightness(&options, &Terminal::start())?;
-    let (stopped, wrong) =
-        (record.stopped.clone(), record.results.iter().filter(|row| row.missed_pairs > 0).count());
-    output.emit(&Document::Tightness(record))?;
-    Ok(Outcome::announce(stopped.as_slice(), wrong, "test(s) missed a lit pair"))
+    let wrong = record.results.iter().filter(|row| row.missed_pairs > 0).count();
+    output.emit(&Document::Tightness(record), Wrong(wrong, "test(s) missed a lit pair"))
 }

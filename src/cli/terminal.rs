@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use super::Outcome;
+use super::{Outcome, screen};
 use crate::Progress;
 use crate::report::table::printable;
 
@@ -66,7 +66,5 @@ impl Progress for Terminal {
 
 /// Writes a message to standard error, which may be closed.
 pub fn say(message: &str) {
-    for line in message.lines() {
-        let _ = writeln!(std::io::stderr(), "{}", printable(line));
-    }
+    _ = std::io::stderr().write_all(screen::stderr().text(message).as_bytes());
 }

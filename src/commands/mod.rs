@@ -4,6 +4,7 @@ pub mod bench;
 pub mod calibrate;
 pub mod cross;
 pub mod diff;
+mod flags;
 pub mod lowering;
 mod selection;
 pub mod stats;

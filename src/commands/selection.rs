@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::flags::{self, Flag};
 use crate::bench_file::{self, BenchFile};
 use crate::files::quote;
 use crate::measure::{Lineup, Rig, arms_called};
@@ -55,7 +56,7 @@ impl Selection {
     /// Checks the selection, opens its device, and makes its cases.
     pub(crate) fn open<'a>(&self, progress: &'a dyn Progress) -> Result<(Rig<'a>, Shaders<'a>, Vec<Lineup>)> {
         self.check_names()?;
-        self.check_flags()?;
+        self.check_flags(progress)?;
         let launcher = self.launcher()?;
         let (mut rig, mut shaders) =
             (Rig::vulkan(&self.device, &launcher, progress)?, Shaders::new(&launcher, progress));
@@ -88,26 +89,31 @@ impl Selection {
         self.refuse_unknown(&arms.iter().map(|arm| arm.name).collect::<Vec<_>>())
     }
 
-    /// Refuses a flag that gives sizes or data to a job other than the chosen one, and so would do nothing.
-    fn check_flags(&self) -> Result<()> {
-        let (cases, file) = (&self.cases, self.bench_file().is_some());
-        let runs = |name| self.suite.as_ref().is_none_or(|suite| suite.eq_ignore_ascii_case(name));
-        let lights = (runs("lights"), "the lights suite");
-        let keys = (runs("sort") || runs("lbvh"), "the sort and lbvh suites");
-        let flags = [
-            ("--input", cases.input.is_some(), (!file, "the built-in suites")),
-            ("--resolution", !cases.lights.resolution.is_empty(), lights),
-            ("--lights", !cases.lights.lights.is_empty(), lights),
-            ("--count", !cases.sort.count.is_empty(), keys),
-            ("--distribution", !cases.sort.distribution.is_empty(), keys),
-            ("--param", !self.file.params.is_empty(), (file, "bench files")),
-            ("--save-outputs", self.file.save_outputs.is_some(), (file, "bench files")),
-        ];
-        let remedy = if file { "set a bench file's sizes with --param NAME=VALUES" } else { "leave it out" };
-        match flags.into_iter().find(|&(_, given, (applies, _))| given && !applies) {
-            Some((flag, _, (_, owner))) => Err(Error::Input(format!("{flag} is only for {owner}; {remedy}"))),
-            None => Ok(()),
+    /// Whether it names no job, arm, compiler or case.
+    pub(crate) fn leaves_all_open(&self) -> bool {
+        let named = self.suite.is_some() || !self.arms.is_empty() || !self.compilers.is_empty();
+        !named && flags::given(&self.cases, &self.file).next().is_none()
+    }
+
+    /// Refuses or warns of each flag that is for a job other than the chosen one, and so would do nothing.
+    fn check_flags(&self, progress: &dyn Progress) -> Result<()> {
+        let is_file = self.bench_file().is_some();
+        let runs = |name: &&str| self.suite.as_ref().is_none_or(|suite| suite.eq_ignore_ascii_case(name));
+        for Flag { name, owner, is_refused } in flags::given(&self.cases, &self.file) {
+            if owner.suites().map_or(is_file, |suites| suites.iter().any(runs)) {
+                continue;
+            }
+            if is_refused {
+                let remedy = if is_file {
+                    "set a bench file's sizes with --param NAME=VALUES"
+                } else {
+                    "leave it out"
+                };
+                return Err(Error::Input(format!("{name} is only for {owner}; {remedy}")));
+            }
+            progress.notice(&format!("warning: {name} is only for {owner}, so it does nothing here"));
         }
+        Ok(())
     }
 
     /// Every case, with all input checked.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::plan::{Device, Plan};
+use crate::plan::{Device, Module, Plan};
 
 /// The fewest whose 95% interval leaves out the lowest and the highest, so that one odd round does not widen it.
 const ROUNDS: usize = 9;
@@ -33,9 +33,28 @@ impl Split {
         match self {
             Self::Whole => vec![(String::new(), 0..plan.timed.len())],
             Self::Phases => plan.phases(),
-            Self::Passes => passes.map(|(i, pass)| (plan.pipeline(pass).to_string(), i..i + 1)).collect(),
+            Self::Passes => {
+                passes.map(|(i, pass)| (step_name(plan, plan.pipeline(pass).module()), i..i + 1)).collect()
+            }
         }
     }
+}
+
+/// A pass's kernel, with whatever tells it from the other timed passes of the same file.
+fn step_name(plan: &Plan, module: &Module) -> String {
+    let mut name = module.kernel.to_string();
+    let modules = plan.timed.iter().map(|pass| plan.pipeline(pass).module());
+    let kin = Vec::from_iter(modules.filter(|other| other.kernel.to_string() == name));
+    if kin.iter().any(|other| other.entry != module.entry) {
+        name += &format!(" {}", module.entry);
+    }
+    for (key, value) in module.defines.iter().chain(&module.constants) {
+        let differs = |other: &&Module| other.defines.get(key).or(other.constants.get(key)) != Some(value);
+        if kin.iter().any(differs) {
+            name += &format!(" {key}={value}");
+        }
+    }
+    name
 }
 
 /// The order of `count` arms in one iteration: a row of a Williams design. Over a cycle every arm

@@ -25,6 +25,16 @@ impl Case {
         self.get(key).and_then(Value::as_str).unwrap_or_default()
     }
 
+    /// The value on one axis, as a person writes it.
+    pub(crate) fn spelt(&self, key: &str) -> Option<String> {
+        self.get(key).map(spell)
+    }
+
+    /// The part of it on these axes.
+    pub(crate) fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        Self(self.0.clone().into_iter().filter(|(key, _)| is_wanted(key)).collect())
+    }
+
     /// The whole number on one axis.
     pub(crate) fn number(&self, key: &str) -> Option<u64> {
         self.get(key)?.as_u64()
@@ -38,12 +48,13 @@ impl Case {
 
 impl std::fmt::Display for Case {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let pairs = self.iter().map(|(key, value)| match value {
-            Value::String(text) => format!("{key}={text}"),
-            other => format!("{key}={other}"),
-        });
+        let pairs = self.iter().map(|(key, value)| format!("{key}={}", spell(value)));
         f.write_str(&pairs.collect::<Vec<_>>().join(" "))
     }
+}
+
+fn spell(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
 /// Named figures that an oracle found, such as the pairs listed or the nodes visited per ray.

@@ -123,4 +123,5 @@ pub struct Presented {
 pub struct Work {
     pub bytes: Option<f64>,
     pub items: Option<f64>,
+    pub flops: Option<f64>,
 }

@@ -1,13 +1,18 @@
 //! Saved results as tables and pages. Needs no device.
 
+pub(crate) mod answer;
 mod figures;
 mod outline;
 mod overview;
 mod page;
 mod plot;
-pub(crate) mod studies;
+mod races;
+mod ranking;
+mod studies;
 pub(crate) mod table;
 pub(crate) mod tables;
+pub(crate) mod troubles;
+mod words;
 
 use std::path::Path;
 

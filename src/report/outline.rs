@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::figures::{self, Gallery};
-use super::table::Table;
-use super::{overview, studies, tables};
+use super::plot::Marks;
+use super::table::{Role, Table, Weight};
+use super::{answer, overview, studies, tables, troubles};
 use crate::results::Document;
 
 /// The most rows that a table shows unfolded: among many results, and where it is what was asked for.
@@ -17,19 +18,28 @@ const PLOTS_AMONG_MANY: usize = 3;
 const PLOTS_AS_ANSWER: usize = 6;
 /// A report of more results than this is an index, and folds sooner.
 const FEW_RESULTS: usize = 2;
+/// More keys than this would crowd a pinned name.
+const PINNED_KEYS: usize = 4;
 const SLUG_LIMIT: usize = 120;
 
 #[derive(Serialize)]
 pub struct Outline {
+    pub title: String,
+    pub glossary: Option<&'static str>,
+    /// Whether it is the page of a single run, which then is its first chapter and needs no heading.
+    pub is_single: bool,
     pub chapters: Vec<Chapter>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Chapter {
     pub id: String,
     pub title: String,
-    /// A few words for the table of contents.
+    /// A few words on what was run.
     pub summary: String,
+    /// A run's answers open the page.
+    pub answers: Vec<String>,
+    pub errors: Vec<String>,
     pub blocks: Vec<Block>,
 }
 
@@ -39,12 +49,11 @@ pub enum Block {
     Table {
         table: Table,
         folded: bool,
+        /// The columns that tell apart the rows of one name. A phone shows them under the pinned name.
+        keys: Vec<usize>,
     },
     /// The first `open` plots are shown, and the rest are folded away.
-    Gallery {
-        gallery: Gallery,
-        open: usize,
-    },
+    Gallery { gallery: Gallery, open: usize },
 }
 
 impl Outline {
@@ -56,46 +65,43 @@ impl Outline {
             ..=FEW_RESULTS => (ROWS_AS_ANSWER, PLOTS_AS_ANSWER),
             _ => (ROWS_AMONG_MANY, PLOTS_AMONG_MANY),
         };
-        let mut outline = Self { chapters: Vec::new() };
+        let (mut chapters, mut marks) = (Vec::new(), Marks::default());
+        let plain = |title: &str, blocks| Chapter { title: title.into(), blocks, ..Chapter::default() };
         for study in studies::of(documents) {
-            outline.add(study.title, "", table_blocks(study.tables, ROWS_AS_ANSWER).collect());
+            chapters.push(plain(study.title, table_blocks(study.tables, ROWS_AS_ANSWER)));
         }
-        let studies = outline.chapters.len();
-        outline.add("Devices compared", "", table_blocks(overview::devices(documents), rows).collect());
+        chapters.push(plain("Devices compared", table_blocks(overview::devices(documents), rows)));
+        let is_single = documents.len() == 1;
         for (document, name) in documents.iter().zip(&names) {
             let tables = tables::of(document);
             // A short table is the quickest answer; a long one is for looking things up after the plots.
-            let short = tables.iter().map(|table| table.rows.len()).sum::<usize>() <= ROWS_AMONG_MANY;
-            let mut blocks: Vec<_> = table_blocks(tables, rows).collect();
-            let at = if short { blocks.len() } else { 0 };
-            blocks.splice(at..at, gallery_blocks(figures::of(document, name), plots));
-            outline.add(name, &overview::summary(document), blocks);
+            let before_plots = match tables.iter().map(|table| table.rows.len()).sum() {
+                ..=ROWS_AMONG_MANY => tables.len(),
+                _ => tables.iter().take_while(|table| table.weight == Weight::Main).count(),
+            };
+            let mut blocks = table_blocks(tables, rows);
+            blocks.splice(
+                before_plots..before_plots,
+                gallery_blocks(figures::of(document, name, &mut marks), plots),
+            );
+            let (summary, answers, errors) =
+                (overview::summary(document), answer::of(document), troubles::of(document));
+            let chapter = Chapter { summary, answers, errors, ..plain(name, blocks) };
+            chapters.insert(if is_single { 0 } else { chapters.len() }, chapter);
         }
-        // The page of a single run opens with that run.
-        if documents.len() == 1 {
-            outline.chapters.rotate_left(studies);
-        }
-        let occupancy = gallery_blocks(figures::occupancy(documents), plots);
-        outline.add("Occupancy against registers", "", occupancy.collect());
+        let occupancy = gallery_blocks(figures::occupancy(documents, &mut marks), plots);
+        chapters.push(plain("Occupancy against registers", occupancy));
+        chapters.retain(|chapter| !chapter.blocks.is_empty() || !chapter.summary.is_empty());
+        let (title, glossary) = (overview::title(documents), overview::glossary(documents));
+        let mut outline = Self { title, glossary, is_single, chapters };
         outline.make_names_unique();
         outline
-    }
-
-    fn add(&mut self, title: &str, summary: &str, blocks: Vec<Block>) {
-        if !blocks.is_empty() || !summary.is_empty() {
-            self.chapters.push(Chapter {
-                id: slug(title),
-                title: title.into(),
-                summary: summary.into(),
-                blocks,
-            });
-        }
     }
 
     fn make_names_unique(&mut self) {
         let (mut anchors, mut files) = (Taken::default(), Taken::default());
         for chapter in &mut self.chapters {
-            chapter.id = anchors.number(&chapter.id, "--");
+            chapter.id = anchors.number(&slug(&chapter.title), "--");
             for block in &mut chapter.blocks {
                 let Block::Gallery { gallery, .. } = block else { continue };
                 gallery
@@ -107,13 +113,19 @@ impl Outline {
     }
 }
 
-fn table_blocks(tables: Vec<Table>, rows: usize) -> impl Iterator<Item = Block> {
-    tables.into_iter().map(move |table| Block::Table { folded: table.rows.len() > rows, table })
+fn table_blocks(tables: Vec<Table>, rows: usize) -> Vec<Block> {
+    let block = |table: Table| {
+        let keys =
+            Vec::from_iter((0..table.columns.len()).filter(|&index| table.columns[index].role == Role::Key));
+        let folded = table.rows.len() > rows && table.weight != Weight::Main;
+        Block::Table { table, folded, keys: if keys.len() <= PINNED_KEYS { keys } else { Vec::new() } }
+    };
+    tables.iter().map(Table::for_page).map(block).collect()
 }
 
-fn gallery_blocks(galleries: Vec<Gallery>, open: usize) -> impl Iterator<Item = Block> {
+fn gallery_blocks(galleries: Vec<Gallery>, open: usize) -> Vec<Block> {
     let galleries = galleries.into_iter().filter(|gallery| !gallery.figures.is_empty());
-    galleries.map(move |gallery| Block::Gallery { gallery, open })
+    galleries.map(|gallery| Block::Gallery { gallery, open }).collect()
 }
 
 /// How often each name has been asked for.

@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::table::{Cell, Table};
+use super::words::{counted, listed, short_name};
 use crate::results::{Bench, Cache, Document};
 
 /// The command that saved a document.
@@ -27,23 +28,14 @@ pub fn summary(document: &Document) -> String {
             let arms: IndexSet<_> =
                 record.results.iter().map(|result| (&result.suite, &result.arm)).collect();
             let cases: IndexSet<_> = record.results.iter().map(|result| result.case.to_string()).collect();
-            let mut line = format!(
-                "{} {suites}: {} in {}, through {}, on {}, {:.10}",
+            format!(
+                "{} {suites}: {} in {}, through {}, {:.10}",
                 command(document),
                 counted(arms.len(), "arm"),
                 counted(cases.len(), "case"),
                 listed(record.results.iter().map(|result| &result.compiler)),
-                record.device.name,
                 record.date
-            );
-            match record.results.iter().filter(|result| !result.verified).count() {
-                0 => {}
-                wrong => line += &format!("; {wrong} of {} outputs WRONG", record.results.len()),
-            }
-            if !record.errors.is_empty() {
-                line += &format!("; {}", counted(record.errors.len(), "error"));
-            }
-            line + if record.stopped.is_some() { "; stopped early" } else { "" }
+            )
         }
         Document::Stats(record) => {
             format!("registers and occupancy on {}", listed(record.pipelines.iter().map(|row| &row.target)))
@@ -56,12 +48,44 @@ pub fn summary(document: &Document) -> String {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// What a page of these results is called.
+pub fn title(documents: &[Document]) -> String {
+    let (mut subjects, mut places) = (Vec::new(), Vec::new());
+    for document in documents {
+        let (subject, device) = match document {
+            Document::Bench(record) | Document::Verify(record) => {
+                let ran = record.results.iter().map(|result| &result.suite);
+                (listed(ran.chain(record.errors.iter().map(|error| &error.suite))), Some(&record.device))
+            }
+            Document::Stats(record) => {
+                places.extend(record.targets.iter().map(|target| short_name(&target.name)));
+                ("Registers and occupancy".into(), None)
+            }
+            Document::Calibrate(record) => ("Fixed costs".into(), Some(&record.device)),
+            Document::Cross(record) => ("Native against Dawn".into(), Some(&record.device)),
+            Document::Lowering(record) => ("The cost of lowering WGSL".into(), record.device.as_ref()),
+            Document::Tightness(_) => ("Tightness of the light tests".into(), None),
+            Document::Peer(record) => (record.library.clone(), None),
+        };
+        subjects.push(subject);
+        places.extend(device.map(|device| short_name(&device.name)));
+    }
+    let on = if places.is_empty() { "" } else { " on " };
+    format!("{}{on}{}", listed(subjects), listed(places))
 }
 
-pub fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    Vec::from_iter(names.map(String::as_str).collect::<IndexSet<_>>()).join(", ")
+/// The words that a newcomer needs for these results.
+pub fn glossary(documents: &[Document]) -> Option<&'static str> {
+    let has_arms = |document: &Document| {
+        matches!(
+            document,
+            Document::Bench(_) | Document::Verify(_) | Document::Cross(_) | Document::Lowering(_)
+        )
+    };
+    documents.iter().any(has_arms).then_some(
+        "An arm is one way to do the job. p10 is the time that its fastest tenth of runs beat. \
+         The reference is the arm whose output the others must match, and the baseline is the one they are timed against.",
+    )
 }
 
 /// For each suite, the arms and cases that more than one device ran, with a column for each device.

@@ -105,6 +105,8 @@ pub struct ArmResult {
     pub bytes: Option<f64>,
     /// The items that one run is declared to process.
     pub items: Option<f64>,
+    /// The floating-point operations that one run is declared to do.
+    pub flops: Option<f64>,
     /// Its pipelines, as indices into [`Bench::pipelines`].
     pub pipelines: Vec<usize>,
     /// The time of each phase, such as build and shade, from a run of its own.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Conditions, Device, Ratio, SkippedArm, Time, Verdict};
+use super::{Case, Conditions, Device, Pipeline, Ratio, SkippedArm, Time, Verdict};
 
 /// One run of the same arms natively and through Dawn. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct Cross {
     pub results: Vec<CrossResult>,
     /// Arms that WebGPU cannot express, or that the device cannot run natively.
     pub skipped: Vec<SkippedArm>,
+    /// The driver's statistics for the pipelines that ran natively.
+    #[serde(default)]
+    pub pipelines: Vec<Pipeline>,
     /// Things that should make a reader careful.
     pub warnings: Vec<String>,
     /// What kept either path from running an arm, or Dawn from starting. The other results are kept.

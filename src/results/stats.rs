@@ -1,8 +1,9 @@
 //! What drivers say about pipelines.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Device;
@@ -28,13 +29,6 @@ pub struct Stats {
     pub stopped: Option<String>,
     /// How long the run took.
     pub effort: Effort,
-}
-
-impl Stats {
-    /// The errors as text. Several targets that failed for one cause give it once.
-    pub(crate) fn complaints(&self) -> IndexSet<String> {
-        self.errors.iter().map(Omission::to_string).collect()
-    }
 }
 
 /// A live device, or an AMD GPU that RADV compiles for without the card.
@@ -231,5 +225,13 @@ impl Pipeline {
             .into_iter()
             .flatten()
             .reduce(u64::saturating_add)
+    }
+
+    /// Orders by spills, then scratch, then low occupancy, then registers.
+    pub(crate) fn worst_first(&self, other: &Self) -> Ordering {
+        let memory = |row: &Self| [row.spills(), row.scratch_bytes].map(Option::unwrap_or_default);
+        let occupancy = |row: &Self| row.occupancy.unwrap_or(f64::MAX);
+        let order = memory(other).cmp(&memory(self)).then(occupancy(self).total_cmp(&occupancy(other)));
+        order.then(other.registers.cmp(&self.registers))
     }
 }

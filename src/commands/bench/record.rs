@@ -112,6 +112,7 @@ fn describe(workload: &dyn Workload, arm: &str, ran: &Ran) -> ArmResult {
         dispatches: ran.plan.timed.len(),
         bytes: workload.work().bytes,
         items: workload.work().items,
+        flops: workload.work().flops,
         phases: parts(Split::Phases),
         steps: parts(Split::Passes),
         ..ArmResult::default()

@@ -123,6 +123,7 @@ impl Paths<'_> {
             if counterpart.exemption.is_some() && ours.verified {
                 continue;
             }
+            add_new(&mut record.pipelines, ran.rows.clone());
             let theirs = counterpart.place.and_then(|place| path_result(dawn, place, self.subgroup_sizes[1]));
             if theirs.is_some() && ours.verdict == Some(Verdict::Unchecked) {
                 ours.verdict = Some(Verdict::Reference);

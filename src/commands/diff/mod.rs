@@ -6,6 +6,7 @@ mod times;
 
 use serde::Serialize;
 
+use crate::report::table::terminal::Screen;
 use crate::results::{self, Device, Document};
 use crate::{Error, Result};
 
@@ -165,7 +166,11 @@ impl Diff {
 
     /// Tables for a terminal.
     pub fn to_text(&self) -> String {
-        tables::of(self).iter().map(|table| table.to_terminal()).collect::<Vec<_>>().join("\n")
+        self.on(Screen::default())
+    }
+
+    pub(crate) fn on(&self, screen: Screen) -> String {
+        screen.tables(&tables::of(self))
     }
 
     /// The same as Markdown, as for a pull request.

@@ -93,11 +93,7 @@ impl Order {
     fn compare(self, a: &Pipeline, b: &Pipeline) -> Ordering {
         let most = |figure: fn(&Pipeline) -> Option<u64>| figure(b).cmp(&figure(a));
         match self {
-            Self::Worst => [Self::Scratch, Self::Occupancy, Self::Registers]
-                .into_iter()
-                .fold(most(|row| row.spills().filter(|&spills| spills > 0)), |so_far, next| {
-                    so_far.then(next.compare(a, b))
-                }),
+            Self::Worst => a.worst_first(b),
             Self::Occupancy => a.occupancy.unwrap_or(f64::MAX).total_cmp(&b.occupancy.unwrap_or(f64::MAX)),
             Self::Registers => most(|row| row.registers),
             Self::Scratch => most(|row| row.scratch_bytes),

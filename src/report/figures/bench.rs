@@ -4,9 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{Figure, Gallery};
-use crate::report::overview::listed;
-use crate::report::plot::{self, Caption, lines, rows};
-use crate::results::{ArmResult, Bench, Cache, Case};
+use crate::report::plot::{self, Caption, Marks, lines, rows, tell_apart};
+use crate::report::races::{Entry, suites};
+use crate::report::words::listed;
+use crate::results::{Bench, Cache, Case};
 
 /// The most lines that one plot can keep apart.
 const LINES: usize = 12;
@@ -15,24 +16,24 @@ const SWEEPS: usize = 36;
 /// The most cases of one suite that get plots of their own.
 const CASES: usize = 12;
 
-pub fn galleries(record: &Bench, name: &str) -> Vec<Gallery> {
-    let timed = record.results.iter().filter(|result| result.verified && result.time.p10_us > Some(0.0));
-    let suites = grouped(timed, |result| result.suite.clone());
-    let galleries = suites.iter().flat_map(|(suite, results)| {
-        let name = if suites.len() > 1 { format!("{name} {suite}") } else { name.into() };
-        Suite::new(record, name, results).galleries()
-    });
-    galleries.collect()
+pub fn galleries(record: &Bench, name: &str, marks: &mut Marks) -> Vec<Gallery> {
+    let (suites, mut galleries) = (suites(record), Vec::new());
+    for suite in &suites {
+        let timed = Vec::from_iter(suite.entries.iter().filter(|entry| entry.result.time.p10_us > Some(0.0)));
+        let name = if suites.len() > 1 { format!("{name} {}", suite.name) } else { name.into() };
+        if !timed.is_empty() {
+            galleries.extend(Plotter::new(record, name, &timed).galleries(marks));
+        }
+    }
+    galleries
 }
 
-type Results<'a> = Vec<&'a ArmResult>;
-
 fn grouped<'a>(
-    results: impl IntoIterator<Item = &'a ArmResult>,
-    key: impl Fn(&ArmResult) -> String,
-) -> IndexMap<String, Results<'a>> {
+    entries: &[&'a Entry],
+    key: impl Fn(&Entry) -> String,
+) -> IndexMap<String, Vec<&'a Entry<'a>>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
-    results.into_iter().for_each(|result| groups.entry(key(result)).or_default().push(result));
+    entries.iter().for_each(|&entry| groups.entry(key(entry)).or_default().push(entry));
     groups
 }
 
@@ -44,26 +45,21 @@ fn size(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| area(value.as_str()?.split_once('x')?)).filter(|size| *size >= 0.0)
 }
 
-fn spell(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), Into::into)
-}
-
-/// The timed results of one suite in one run.
-struct Suite<'a> {
+/// Plots the timed results of one suite in one run.
+struct Plotter<'a> {
     record: &'a Bench,
     name: String,
-    results: &'a [&'a ArmResult],
+    entries: &'a [&'a Entry<'a>],
     /// The axes that have several values.
     varying: Vec<&'a str>,
     /// The one among them that goes along x.
     size_axis: Option<&'a str>,
-    several_compilers: bool,
 }
 
-impl<'a> Suite<'a> {
-    fn new(record: &'a Bench, name: String, results: &'a [&'a ArmResult]) -> Self {
+impl<'a> Plotter<'a> {
+    fn new(record: &'a Bench, name: String, entries: &'a [&'a Entry<'a>]) -> Self {
         let mut axes: IndexMap<&str, IndexSet<&Value>> = IndexMap::new();
-        for (axis, value) in results.iter().flat_map(|result| result.case.iter()) {
+        for (axis, value) in entries.iter().flat_map(|entry| entry.result.case.iter()) {
             axes.entry(axis).or_default().insert(value);
         }
         axes.retain(|_, values| values.len() > 1);
@@ -71,27 +67,19 @@ impl<'a> Suite<'a> {
             axes.iter().filter(|(axis, values)| **axis != "seed" && values.iter().all(|v| size(v).is_some()));
         // Plain numbers before resolutions; then the axis with most values; then the first.
         let size_axis = sizes.rev().max_by_key(|(_, values)| (values[0].is_number(), values.len()));
-        let compilers: IndexSet<_> = results.iter().map(|result| (&result.arm, &result.compiler)).collect();
-        let arms: IndexSet<_> = results.iter().map(|result| &result.arm).collect();
-        Self {
-            record,
-            name,
-            results,
-            varying: axes.keys().copied().collect(),
-            size_axis: size_axis.map(|(axis, _)| *axis),
-            several_compilers: compilers.len() > arms.len(),
-        }
+        let (varying, size_axis) = (axes.keys().copied().collect(), size_axis.map(|(axis, _)| *axis));
+        Self { record, name, entries, varying, size_axis }
     }
 
-    fn galleries(&self) -> Vec<Gallery> {
-        let suite = &self.results[0].suite;
-        let sweeps = grouped(self.results.iter().copied(), |result| self.held(&result.case).to_string());
-        let mut cases = grouped(self.results.iter().copied(), |result| result.case.to_string());
+    fn galleries(&self, marks: &mut Marks) -> Vec<Gallery> {
+        let suite = &self.entries[0].result.suite;
+        let sweeps = grouped(self.entries, |entry| self.held(&entry.result.case).to_string());
+        let mut cases = grouped(self.entries, |entry| entry.result.case.to_string());
         let all_cases = cases.len();
         if all_cases > CASES {
             let largest =
                 sweeps.values().flat_map(|sweep| sweep.iter().max_by(|a, b| self.x(a).total_cmp(&self.x(b))));
-            let kept: IndexSet<_> = largest.take(CASES).map(|result| result.case.to_string()).collect();
+            let kept: IndexSet<_> = largest.take(CASES).map(|entry| entry.result.case.to_string()).collect();
             cases.retain(|case, _| kept.contains(case));
         }
         // The largest cases say most, and only the first few plots are unfolded.
@@ -106,12 +94,11 @@ impl<'a> Suite<'a> {
                 title: format!("{suite}: time against {}", self.size_axis.unwrap_or_default()),
                 lead: "Lower is faster. Each key lists the arms from fastest to slowest at the right-hand edge.".to_owned()
                     + &share(SWEEPS, sweeps.len()),
-                figures: sweeps.values().take(SWEEPS).flat_map(|sweep| self.times(sweep)).collect(),
+                figures: sweeps.values().take(SWEEPS).flat_map(|sweep| self.times(sweep, marks)).collect(),
             },
             Gallery {
                 title: format!("{suite}: ratios to the baseline"),
-                lead: "Left of the line is faster than the baseline. Whiskers are 95% intervals, and a hollow mark \
-                       means that no difference was shown. One plot is one case."
+                lead: "Left of the line is faster than the baseline. Whiskers are 95% intervals. One plot is one case."
                     .to_owned()
                     + &some_cases,
                 figures: cases.values().filter_map(|case| self.ratios(case)).collect(),
@@ -129,99 +116,88 @@ impl<'a> Suite<'a> {
 
     /// What a sweep along the size axis holds still.
     fn held(&self, case: &Case) -> Case {
-        let held = case.iter().filter(|(axis, _)| Some(*axis) != self.size_axis);
-        held.fold(Case::default(), |case, (axis, value)| case.with(axis, value.clone()))
+        case.only(|axis| Some(axis) != self.size_axis)
     }
 
-    fn x(&self, result: &ArmResult) -> f64 {
-        self.size_axis.and_then(|axis| size(result.case.get(axis)?)).unwrap_or_default()
+    fn x(&self, entry: &Entry) -> f64 {
+        self.size_axis.and_then(|axis| size(entry.result.case.get(axis)?)).unwrap_or_default()
     }
 
-    fn label(&self, result: &ArmResult) -> String {
-        if self.several_compilers {
-            format!("{} ({})", result.arm, result.compiler)
-        } else {
-            result.arm.clone()
-        }
-    }
-
-    /// `part` tells apart several plots of one kind and case.
-    fn figure(
-        &self,
-        kind: &str,
-        case: &Case,
-        part: &str,
-        results: &[&ArmResult],
-        draw: impl Fn(&Caption) -> String,
-    ) -> Figure {
-        let (varying, constant): (Vec<_>, Vec<_>) =
-            case.iter().partition(|(axis, _)| self.varying.contains(axis));
-        let pairs = |axes: &[(&str, &Value)]| {
-            axes.iter().map(|(axis, value)| format!(" {axis}={}", spell(value))).collect::<String>()
-        };
-        let values: String = varying.iter().map(|(_, value)| format!(" {}", spell(value))).collect();
-        let compilers = listed(results.iter().map(|result| &result.compiler));
+    fn caption(&self, case: &Case, entries: &[&Entry]) -> Caption {
+        let [varying, constant] =
+            [true, false].map(|varies| case.only(|axis| self.varying.contains(&axis) == varies));
+        let compilers = listed(entries.iter().map(|entry| &entry.result.compiler));
         let cache = if self.record.conditions.cache == Cache::Cold { "cold" } else { "warm" };
-        let conditions = format!("Compiled by {compilers}; {cache} caches. {}", pairs(&constant));
-        let notes = vec![super::measured_on(&self.record.device), conditions];
-        let caption = Caption { title: format!("{}{}{part}", results[0].suite, pairs(&varying)), notes };
-        Figure {
-            name: format!("{} {kind}{values}{part}", self.name),
-            description: format!("Plot of {kind}: {}", caption.title),
-            svg: draw(&caption),
-            key: Vec::new(),
-        }
+        let conditions = format!("Compiled by {compilers}; {cache} caches. {constant}");
+        let title = format!("{} {varying}", entries[0].result.suite).trim_end().into();
+        Caption { title, notes: vec![super::measured_on(&self.record.device), conditions] }
     }
 
-    fn times(&self, sweep: &[&ArmResult]) -> Vec<Figure> {
+    fn figure(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Figure {
+        let values = Vec::from_iter(self.varying.iter().filter_map(|axis| case.spelt(axis))).join(" ");
+        let description = format!("Plot of {kind}: {}", caption.title);
+        Figure { name: format!("{} {kind} {values}", self.name), description, svg, key }
+    }
+
+    fn times(&self, sweep: &[&Entry], marks: &mut Marks) -> Vec<Figure> {
         let Some(axis) = self.size_axis else { return Vec::new() };
-        let sizes: IndexSet<_> = sweep.iter().filter_map(|result| result.case.get(axis)).collect();
-        let ticks: Vec<_> = sizes
-            .iter()
-            .filter_map(|value| {
-                Some((size(value)?, value.as_f64().map_or_else(|| spell(value), plot::size_text)))
-            })
-            .collect();
-        let arms = grouped(sweep.iter().copied(), |result| self.label(result));
-        let arms: Vec<_> = arms.into_iter().filter(|(_, results)| results.len() > 1).collect();
-        if arms.is_empty() {
+        let tick = |entry: &&Entry| {
+            let case = &entry.result.case;
+            let text = case.get(axis)?.as_f64().map(plot::size_text).or(case.spelt(axis))?;
+            Some((text, self.x(entry)))
+        };
+        let ticks = IndexMap::<_, _>::from_iter(sweep.iter().filter_map(tick));
+        let ticks = Vec::from_iter(ticks.into_iter().map(|(text, size)| (size, text)));
+        let mut arms =
+            Vec::from_iter(grouped(sweep, |entry| entry.label()).into_iter().map(|(name, entries)| {
+                let mut points = Vec::from_iter(
+                    entries.iter().filter_map(|entry| Some((self.x(entry), entry.result.time.p10_us?))),
+                );
+                points.sort_by(|a, b| a.0.total_cmp(&b.0));
+                lines::Line { mark: marks.of(&name), label: name, points }
+            }));
+        if arms.iter().all(|arm| arm.points.len() < 2) {
             return Vec::new();
         }
-        let parts = arms.len().div_ceil(LINES);
-        let times: Vec<_> =
-            arms.iter().flat_map(|(_, results)| results).filter_map(|result| result.time.p10_us).collect();
-        let figure = |(index, arms): (usize, &[(String, Results)])| {
-            let line = |(label, results): &(String, Results)| lines::Line {
-                label: label.clone(),
-                points: results
-                    .iter()
-                    .filter_map(|result| Some((self.x(result), result.time.p10_us?)))
-                    .collect(),
-            };
-            let lines: Vec<_> = arms.iter().map(line).collect();
-            let part = if index > 0 { format!(", part {}", index + 1) } else { String::new() };
-            let draw = |caption: &Caption| lines::draw(caption, axis, &ticks, &times, &lines);
-            self.figure("time", &self.held(&sweep[0].case), &part, sweep, draw)
+        let end = |arm: &lines::Line| arm.points.last().copied().unwrap_or_default();
+        arms.sort_by(|a, b| end(b).0.total_cmp(&end(a).0).then(end(a).1.total_cmp(&end(b).1)));
+        let times = Vec::from_iter(arms.iter().flat_map(|arm| &arm.points).map(|(_, time)| *time));
+        let (case, all) = (self.held(&sweep[0].result.case), arms.len());
+        let parts = all.div_ceil(LINES);
+        let each = all.div_ceil(parts);
+        let figure = |(index, arms): (usize, &mut [lines::Line])| {
+            let mut caption = self.caption(&case, sweep);
+            if parts > 1 {
+                let (first, last) = (index * each + 1, index * each + arms.len());
+                caption.title +=
+                    &format!(", part {} of {parts}: places {first} to {last} of {all} arms", index + 1);
+            }
+            let (labels, key) = tell_apart(arms.iter().map(|arm| arm.label.clone()).collect(), lines::LABEL);
+            arms.iter_mut().zip(labels).for_each(|(arm, label)| arm.label = label);
+            self.figure("time", &case, &caption, lines::draw(&caption, axis, &ticks, &times, arms), key)
         };
-        arms.chunks(arms.len().div_ceil(parts)).enumerate().map(figure).collect()
+        arms.chunks_mut(each).enumerate().map(figure).collect()
     }
 
-    fn ratios(&self, case: &[&ArmResult]) -> Option<Figure> {
-        let compared: Vec<_> =
-            case.iter().filter_map(|result| Some((result, result.ratio.as_ref()?))).collect();
-        let baseline = &compared.first()?.1.baseline;
-        let ratios: Vec<_> = compared.iter().map(|(result, ratio)| (self.label(result), *ratio)).collect();
-        Some(
-            self.figure("ratios", &case[0].case, "", case, |caption| {
-                rows::ratios(caption, baseline, &ratios)
-            }),
-        )
+    fn ratios(&self, entries: &[&Entry]) -> Option<Figure> {
+        let compared = entries.iter().filter_map(|entry| Some((entry.label(), entry.result.ratio.as_ref()?)));
+        let (names, ratios): (Vec<_>, Vec<_>) = compared.unzip();
+        let baseline = entries.iter().find(|entry| entry.result.ratio.is_none() && !ratios.is_empty())?;
+        let (labels, key) = tell_apart(names, rows::LABEL);
+        let case = &baseline.result.case;
+        let mut caption = self.caption(case, entries);
+        caption.notes.insert(0, format!("The baseline is {}.", baseline.label()));
+        let svg = rows::ratios(&caption, "the baseline's", &Vec::from_iter(labels.into_iter().zip(ratios)));
+        Some(self.figure("ratios", case, &caption, svg, key))
     }
 
-    fn distributions(&self, case: &[&ArmResult]) -> Option<Figure> {
-        let sampled = case.iter().filter(|result| result.samples_us.len() > 1);
-        let arms: Vec<_> = sampled.map(|result| (self.label(result), *result)).collect();
-        let draw = |caption: &Caption| rows::distributions(caption, &arms);
-        (!arms.is_empty()).then(|| self.figure("samples", &case[0].case, "", case, draw))
+    fn distributions(&self, entries: &[&Entry]) -> Option<Figure> {
+        let sampled = entries.iter().filter(|entry| entry.result.samples_us.len() > 1);
+        let (names, results): (Vec<_>, Vec<_>) = sampled.map(|entry| (entry.label(), entry.result)).unzip();
+        let (labels, key) = tell_apart(names, rows::LABEL);
+        let case = &results.first()?.case;
+        let caption = self.caption(case, entries);
+        let svg = rows::distributions(&caption, &Vec::from_iter(labels.into_iter().zip(results)));
+        Some(self.figure("samples", case, &caption, svg, key))
     }
 }

@@ -7,6 +7,7 @@ mod occupancy;
 use serde::Serialize;
 
 pub use self::occupancy::galleries as occupancy;
+use super::plot::Marks;
 use crate::results::{Device, Document};
 
 /// Plots of one kind.
@@ -25,14 +26,14 @@ pub struct Figure {
     /// For readers who cannot see it.
     pub description: String,
     pub svg: String,
-    /// What its numbered marks stand for, from 1.
+    /// What its numbers stand for, from 1.
     pub key: Vec<String>,
 }
 
 /// The plots of one document, whose names all start with `name`.
-pub fn of(document: &Document, name: &str) -> Vec<Gallery> {
+pub fn of(document: &Document, name: &str, marks: &mut Marks) -> Vec<Gallery> {
     match document {
-        Document::Bench(record) => bench::galleries(record, name),
+        Document::Bench(record) => bench::galleries(record, name, marks),
         Document::Lowering(record) => vec![lowering::gallery(record, name)],
         _ => Vec::new(),
     }

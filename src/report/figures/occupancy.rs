@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Figure, Gallery};
-use crate::report::plot::{Caption, scatter};
+use crate::report::plot::{Caption, Marks, scatter};
 use crate::results::{Document, Pipeline};
 
 /// A target with more kernels than this gets a plot for each folder and compiler.
@@ -13,7 +13,7 @@ const KERNELS: usize = 24;
 /// Folders with fewer kernels than this share one plot.
 const OWN_PLOT: usize = 5;
 
-pub fn galleries(documents: &[Document]) -> Vec<Gallery> {
+pub fn galleries(documents: &[Document], marks: &mut Marks) -> Vec<Gallery> {
     let rows = documents.iter().flat_map(|document| match document {
         Document::Bench(record) | Document::Verify(record) => record.pipelines.as_slice(),
         Document::Stats(record) => &record.pipelines,
@@ -24,10 +24,10 @@ pub fn galleries(documents: &[Document]) -> Vec<Gallery> {
         let identity = (variant(row), &row.compiler, row.subgroup_size, row.registers);
         targets.entry(&row.target).or_default().entry(identity).or_insert(row);
     }
-    targets.into_iter().map(|(target, rows)| gallery(target, rows.into_values().collect())).collect()
+    targets.into_iter().map(|(target, rows)| gallery(target, rows.into_values().collect(), marks)).collect()
 }
 
-fn gallery(target: &str, rows: Vec<&Pipeline>) -> Gallery {
+fn gallery(target: &str, rows: Vec<&Pipeline>, marks: &mut Marks) -> Gallery {
     let folder = |row: &Pipeline| {
         format!("{} {}", row.name.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder), row.compiler)
     };
@@ -48,18 +48,18 @@ fn gallery(target: &str, rows: Vec<&Pipeline>) -> Gallery {
         lead: "Registers are the driver's; occupancy is predicted from them, the workgroup size and shared memory. \
                A mark's shape shows what limits it, and its number is in the key."
             .into(),
-        figures: groups.iter().map(|(group, rows)| figure(format!("{target} {group}").trim(), rows)).collect(),
+        figures: groups.iter().map(|(group, rows)| figure(format!("{target} {group}").trim(), rows, marks)).collect(),
     }
 }
 
-fn figure(title: &str, rows: &[&Pipeline]) -> Figure {
+fn figure(title: &str, rows: &[&Pipeline], marks: &mut Marks) -> Figure {
     let compilers: IndexSet<_> = rows.iter().map(|row| row.compiler.as_str()).collect();
     let mut places: BTreeMap<_, Vec<&Pipeline>> = BTreeMap::new();
     for row in rows {
         let permille = (row.occupancy.unwrap_or_default() * 1000.0).round() as u64;
         places.entry((row.registers.unwrap_or_default(), permille)).or_default().push(row);
     }
-    let (mut marks, mut key) = (Vec::new(), Vec::new());
+    let (mut points, mut key) = (Vec::new(), Vec::new());
     for ((registers, permille), rows) in places {
         let percent = permille as f64 / 10.0;
         let name = |row: &&Pipeline| match compilers.len() {
@@ -71,13 +71,13 @@ fn figure(title: &str, rows: &[&Pipeline]) -> Figure {
         let alike = rows.iter().all(|row| row.limiter == rows[0].limiter);
         let limiter =
             rows[0].limiter.as_ref().filter(|_| alike).map_or("several".into(), ToString::to_string);
-        marks.push(scatter::Mark { registers: registers as f64, percent, limiter });
+        points.push(scatter::Point { registers: registers as f64, percent, limiter });
     }
     let notes = vec![format!("Predicted. Compiled by {}.", Vec::from_iter(compilers).join(", "))];
     Figure {
         name: format!("occupancy {title}"),
         description: format!("Plot of occupancy against registers: {title}"),
-        svg: scatter::draw(&Caption { title: title.into(), notes }, &marks),
+        svg: scatter::draw(&Caption { title: title.into(), notes }, &points, marks),
         key,
     }
 }

@@ -10,7 +10,7 @@ use crate::{Result, files};
 
 pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     let values = context! {
-        chapters => Serde(&outline.chapters),
+        page => Serde(outline),
         style => include_str!("page.css"),
         script => include_str!("page.js"),
     };

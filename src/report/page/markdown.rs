@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::report::figures::Figure;
-use crate::report::outline::{Block, Outline};
-use crate::report::table::{Table, markdown};
+use crate::report::outline::{Block, Chapter, Outline};
+use crate::report::table::{markdown, printable};
 use crate::{Error, Result, files};
 
 /// Starts every plot, so that only our own stale files are ever removed.
@@ -37,48 +37,67 @@ pub fn write(outline: &Outline, path: &Path) -> Result<()> {
 }
 
 fn text(outline: &Outline, folder: &str) -> String {
-    let mut blocks = vec!["# vkarms report".to_owned()];
-    let contents = outline.chapters.iter().map(|chapter| {
-        let colon = if chapter.summary.is_empty() { "" } else { ": " };
-        format!("- [{}](#{}){colon}{}", markdown(&chapter.title), chapter.id, markdown(&chapter.summary))
-    });
-    blocks.push(contents.collect::<Vec<_>>().join("\n"));
-    for chapter in &outline.chapters {
-        blocks.push(format!("<a id=\"{}\"></a>\n\n## {}", chapter.id, markdown(&chapter.title)));
-        blocks.push(markdown(&chapter.summary));
-        for block in &chapter.blocks {
-            match block {
-                Block::Table { table, folded } => {
-                    let rows = Table {
-                        columns: table.columns.clone(),
-                        rows: table.rows.clone(),
-                        ..Table::default()
-                    };
-                    let rows = rows.to_markdown().trim_end().to_owned();
-                    blocks
-                        .extend((!table.title.is_empty()).then(|| format!("### {}", markdown(&table.title))));
-                    blocks.extend(table.lead.iter().map(|line| markdown(line)));
-                    blocks.push(if *folded {
-                        fold(&format!("Show {} rows", table.rows.len()), &rows)
-                    } else {
-                        rows
-                    });
-                    blocks.extend(table.notes.iter().map(|line| markdown(line)));
-                }
-                Block::Gallery { gallery, open } => {
-                    let (shown, rest) = gallery.figures.split_at(gallery.figures.len().min(*open));
-                    blocks.extend([format!("### {}", markdown(&gallery.title)), markdown(&gallery.lead)]);
-                    blocks.push(images(shown, folder));
-                    blocks.extend(
-                        (!rest.is_empty())
-                            .then(|| fold(&format!("Show {} more", rest.len()), &images(rest, folder))),
-                    );
-                }
-            }
+    let mut blocks = vec![format!("# {}", markdown(&outline.title))];
+    let (runs, others): (Vec<_>, Vec<_>) =
+        outline.chapters.iter().partition(|chapter| !chapter.answers.is_empty());
+    let entry = |chapter: &Chapter| {
+        let colon = if chapter.answers.is_empty() { "" } else { ": " };
+        format!(
+            "- [{}](#{}){colon}{}",
+            markdown(&chapter.title),
+            chapter.id,
+            markdown(&chapter.answers.join(" "))
+        )
+    };
+    if outline.is_single {
+        blocks.extend(runs.into_iter().flat_map(answers));
+    } else {
+        blocks.push(Vec::from_iter(runs.into_iter().chain(others).map(entry)).join("\n"));
+    }
+    blocks.extend(outline.glossary.map(markdown));
+    for (index, chapter) in outline.chapters.iter().enumerate() {
+        if index > 0 || !outline.is_single {
+            blocks.push(format!("<a id=\"{}\"></a>\n\n## {}", chapter.id, markdown(&chapter.title)));
+            blocks.extend(answers(chapter));
         }
+        blocks.push(markdown(&chapter.summary));
+        blocks.extend(chapter.errors.iter().map(|error| fenced(&format!("error: {error}"))));
+        blocks.extend(chapter.blocks.iter().flat_map(|block| paragraphs(block, folder)));
     }
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
+}
+
+fn answers(chapter: &Chapter) -> impl Iterator<Item = String> {
+    chapter.answers.iter().map(|answer| format!("**{}**", markdown(answer.trim())))
+}
+
+fn paragraphs(block: &Block, folder: &str) -> Vec<String> {
+    let heading =
+        |title: &str| if title.is_empty() { String::new() } else { format!("### {}", markdown(title)) };
+    match block {
+        Block::Table { table, folded, .. } => {
+            let frame = |grid: String| {
+                if *folded { fold(&format!("Show {} rows", table.rows.len()), &grid) } else { grid }
+            };
+            [heading(&table.title)].into_iter().chain(table.markdown_blocks(frame)).collect()
+        }
+        Block::Gallery { gallery, open } => {
+            let (shown, rest) = gallery.figures.split_at(gallery.figures.len().min(*open));
+            let rest =
+                (!rest.is_empty()).then(|| fold(&format!("Show {} more", rest.len()), &images(rest, folder)));
+            [heading(&gallery.title), markdown(&gallery.lead), images(shown, folder)]
+                .into_iter()
+                .chain(rest)
+                .collect()
+        }
+    }
+}
+
+/// Lines as they are, such as a compiler's. No run of backticks in them can end the block.
+fn fenced(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}text\n{}\n{fence}", Vec::from_iter(text.lines().map(printable)).join("\n"))
 }
 
 /// Images in one paragraph stand side by side where there is room.

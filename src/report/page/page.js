@@ -1,31 +1,25 @@
 // Sorts and filters the report's tables. The page is complete without it.
 "use strict";
 
-/** Tables with more rows than this get a filter. */
-const FILTER_FROM = 24;
-
 const collator = new Intl.Collator("en", { numeric: true });
 
 /**
- * Orders two cells by their numbers, or else by their text. Empty cells go last either way.
- * @param {HTMLTableCellElement} a
- * @param {HTMLTableCellElement} b
- * @param {number} direction 1 for ascending, -1 for descending
- * @returns {number}
+ * What a cell sorts by: its number, or else its text. Empty cells go last either way.
+ * @param {HTMLTableCellElement} cell
+ * @returns {{rank: number, value: number, text: string}}
  */
-function compareCells(a, b, direction) {
-  /** @param {HTMLTableCellElement} cell */
-  const rank = (cell) => (cell.dataset.value !== undefined ? 0 : cell.textContent ? 1 : 2);
-  if (rank(a) !== rank(b)) return rank(a) - rank(b);
-  if (rank(a) === 0) return direction * (Number(a.dataset.value) - Number(b.dataset.value));
-  return direction * collator.compare(a.textContent ?? "", b.textContent ?? "");
+function sortKey(cell) {
+  const text = cell.textContent ?? "";
+  const rank = cell.dataset.value !== undefined ? 0 : text ? 1 : 2;
+  return { rank, value: Number(cell.dataset.value ?? 0), text };
 }
 
 /**
  * Turns each heading into a button that cycles through ascending, descending and the first order.
  * @param {HTMLTableElement} table
+ * @param {() => void} sorted called after each change
  */
-function makeSortable(table) {
+function makeSortable(table, sorted) {
   const body = table.tBodies[0];
   const original = [...body.rows];
   const headings = [...table.rows[0].cells];
@@ -35,36 +29,72 @@ function makeSortable(table) {
     heading.append(button);
     heading.addEventListener("click", () => {
       const was = heading.getAttribute("aria-sort");
-      const rows = [...original];
+      const keyed = original.map((row) => ({ row, ...sortKey(row.cells[column]) }));
       for (const other of headings) other.removeAttribute("aria-sort");
       if (was !== "descending") {
         heading.setAttribute("aria-sort", was ? "descending" : "ascending");
-        rows.sort((a, b) => compareCells(a.cells[column], b.cells[column], was ? -1 : 1));
+        const direction = was ? -1 : 1;
+        keyed.sort((a, b) => a.rank - b.rank || direction * (a.rank ? collator.compare(a.text, b.text) : a.value - b.value));
       }
-      for (const row of rows) body.append(row);
+      // Rows move much faster once they are all out of the page.
+      body.replaceChildren();
+      for (const { row } of keyed) body.append(row);
+      sorted();
     });
   });
 }
 
 /**
- * Adds a box that keeps only the rows holding every word typed in it.
+ * Makes a filter keep the rows that hold every word typed, in any column or in the chosen one.
  * @param {HTMLTableElement} table
+ * @param {HTMLElement} filter
+ * @returns {() => void} applies it again
  */
-function addFilter(table) {
-  const input = document.createElement("input");
-  input.type = "search";
-  input.placeholder = input.ariaLabel = "Filter rows";
-  input.addEventListener("input", () => {
-    const words = input.value.toLowerCase().split(/\s+/);
-    for (const row of table.tBodies[0].rows) {
-      const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
-      row.hidden = !words.every((word) => text.includes(word));
+function connectFilter(table, filter) {
+  const [input, choice, count, more] = /** @type {[HTMLInputElement, HTMLSelectElement, HTMLElement, HTMLElement]} */ ([
+    ...filter.children,
+  ]);
+  let limit = Number(filter.dataset.first);
+  const apply = () => {
+    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
+    /** @param {HTMLTableRowElement} row */
+    const matches = (row) => {
+      const cells = choice.value ? [row.cells[Number(choice.value)]] : [...row.cells];
+      const text = cells.map((cell) => cell.textContent).join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
+    };
+    const rows = [...table.tBodies[0].rows];
+    let kept = 0;
+    for (const row of rows) {
+      const isKept = words.length === 0 || matches(row);
+      kept += Number(isKept);
+      row.toggleAttribute("hidden", !isKept);
+      row.classList.toggle("later", kept > limit);
     }
+    count.textContent = kept < rows.length ? `${kept} of ${rows.length} rows` : `${kept} rows`;
+    more.textContent = `Show all, not just the first ${limit}`;
+    more.hidden = kept <= limit;
+  };
+  filter.addEventListener("input", apply);
+  more.addEventListener("click", () => {
+    limit = Infinity;
+    apply();
   });
-  table.parentElement?.before(input);
+  apply();
+  // After Back, the browser puts back what was typed, and sends no event for it.
+  addEventListener("pageshow", () => setTimeout(apply));
+  return apply;
+}
+
+/** Not every browser lets a style unfold things for printing. */
+function unfoldForPrinting() {
+  const folded = [...document.querySelectorAll("details")].filter((details) => !details.open);
+  for (const details of folded) details.open = true;
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
 }
 
 for (const table of document.querySelectorAll("table")) {
-  makeSortable(table);
-  if (table.tBodies[0].rows.length > FILTER_FROM) addFilter(table);
+  const filter = table.closest(".table")?.querySelector(".filter");
+  makeSortable(table, filter instanceof HTMLElement ? connectFilter(table, filter) : () => {});
 }
+addEventListener("beforeprint", unfoldForPrinting);

@@ -3,14 +3,18 @@
 use plotters::prelude::*;
 
 use super::axis::Axis;
-use super::{Caption, Legend, WIDTH, X_LABELS, chart, colour, mark, render, text_width};
+use super::{Caption, Legend, Mark, WIDTH, X_LABELS, chart, render, text_width};
+use crate::report::table::Unit;
 
 const HEIGHT: i32 = 230;
 const LEFT: i32 = 62;
+/// The most characters of a line's label.
+pub const LABEL: usize = 54;
 
 pub struct Line {
     pub label: String,
-    /// Size and microseconds.
+    pub mark: Mark,
+    /// Size and microseconds, by ascending size.
     pub points: Vec<(f64, f64)>,
 }
 
@@ -19,17 +23,15 @@ pub fn draw(caption: &Caption, axis: &str, sizes: &[(f64, String)], times: &[f64
     let widest = sizes.iter().map(|(_, label)| text_width(label)).max().unwrap_or_default();
     let right = WIDTH - (widest / 2).clamp(14, 60);
     let x = Axis::sizes(axis, sizes, right - LEFT);
-    let y = Axis::logarithmic("p10 time, µs", times.iter().copied(), 7);
-    let mut paths: Vec<_> = lines.iter().map(|line| line.points.clone()).enumerate().collect();
-    paths.iter_mut().for_each(|(_, points)| points.sort_by(|a, b| a.0.total_cmp(&b.0)));
-    let end = |points: &[(f64, f64)]| points.last().copied().unwrap_or_default();
-    paths.sort_by(|(_, a), (_, b)| end(b).0.total_cmp(&end(a).0).then(end(a).1.total_cmp(&end(b).1)));
-    let legend = Legend::new(paths.iter().map(|(series, _)| (*series, lines[*series].label.clone())));
+    let (unit, scale) = Unit::Microseconds.suiting(times.iter().copied());
+    let y = Axis::logarithmic(&format!("p10 time, {unit}"), times.iter().map(|time| time / scale), 7);
+    let legend = Legend::new(lines.iter().map(|line| (line.mark, line.label.clone())).collect());
     render(caption, HEIGHT + X_LABELS + legend.height(), |area, top| {
         let mut chart = chart(area, [LEFT, top, right, top + HEIGHT], &x, &y)?;
-        for (series, points) in paths.iter().rev() {
-            chart.draw_series(LineSeries::new(points.iter().copied(), colour(*series).stroke_width(2)))?;
-            points.iter().try_for_each(|point| mark(area, *series, chart.backend_coord(point)))?;
+        for Line { mark, points, .. } in lines.iter().rev() {
+            let points = Vec::from_iter(points.iter().map(|(size, time)| (*size, time / scale)));
+            chart.draw_series(LineSeries::new(points.clone(), mark.colour().stroke_width(2)))?;
+            points.iter().try_for_each(|point| mark.draw(area, chart.backend_coord(point)))?;
         }
         legend.draw(area, top + HEIGHT + X_LABELS)
     })

@@ -2,6 +2,8 @@
 
 mod axis;
 pub mod lines;
+mod marks;
+mod names;
 pub mod rows;
 pub mod scatter;
 
@@ -11,6 +13,9 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use self::axis::Axis;
 pub use self::axis::size_text;
+pub use self::marks::{Mark, Marks};
+use self::names::shorten;
+pub use self::names::tell_apart;
 use super::table::printable;
 
 const WIDTH: i32 = 420;
@@ -24,24 +29,10 @@ const X_LABELS: i32 = 40;
 const INK: RGBColor = RGBColor(0x1F, 0x23, 0x28);
 const MUTED: RGBColor = RGBColor(0x59, 0x63, 0x6E);
 const GRID: RGBColor = RGBColor(0xE4, 0xE7, 0xEB);
-/// Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
-const COLOURS: [RGBColor; 7] = [
-    RGBColor(0x00, 0x72, 0xB2),
-    RGBColor(0xE6, 0x9F, 0x00),
-    RGBColor(0x00, 0x9E, 0x73),
-    RGBColor(0xD5, 0x5E, 0x00),
-    RGBColor(0x56, 0xB4, 0xE9),
-    RGBColor(0xCC, 0x79, 0xA7),
-    RGBColor(0x00, 0x00, 0x00),
-];
-/// With five shapes to seven colours, no two of 35 series look alike, and colour is never the only cue.
-const SHAPES: [&[(i32, i32)]; 5] = [
-    &[(-2, -4), (2, -4), (4, -2), (4, 2), (2, 4), (-2, 4), (-4, 2), (-4, -2)],
-    &[(0, -5), (5, 4), (-5, 4)],
-    &[(-4, -4), (4, -4), (4, 4), (-4, 4)],
-    &[(0, -6), (5, 0), (0, 6), (-5, 0)],
-    &[(0, 5), (5, -4), (-5, -4)],
-];
+const BAR: RGBColor = RGBColor(0xB4, 0xBD, 0xC7);
+/// What each neutral colour becomes on a dark screen.
+const DARK: [(RGBColor, &str); 5] =
+    [(WHITE, "#14171b"), (INK, "#e4e8ec"), (MUTED, "#a0aab5"), (GRID, "#2b323a"), (BAR, "#4d5864")];
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
@@ -75,7 +66,16 @@ fn render(caption: &Caption, height: i32, body: impl FnOnce(&Area, i32) -> Drawn
     };
     let area = SVGBackend::with_string(&mut svg, (WIDTH as u32, total as u32)).into_drawing_area();
     draw(area).expect("drawing to a string cannot fail");
-    svg.replace(" opacity=\"1\"", "")
+    svg.replace(" opacity=\"1\"", "").replace("</svg>", &format!("<style>{}</style>\n</svg>", dark_style()))
+}
+
+/// It stands in the picture, so that it also works where the picture is a file of its own.
+fn dark_style() -> String {
+    let rules = DARK.map(|(RGBColor(red, green, blue), dark)| {
+        let light = format!("#{red:02X}{green:02X}{blue:02X}");
+        ["fill", "stroke"].map(|part| format!("[{part}=\"{light}\"]{{{part}:{dark}}}")).concat()
+    });
+    format!("@media screen and (prefers-color-scheme:dark){{{}}}", rules.concat())
 }
 
 /// Text of this many pixels, centred on its y.
@@ -110,28 +110,16 @@ fn chart<'a, 'b>(area: &'a Area<'b>, frame: [i32; 4], x: &Axis, y: &Axis) -> Dra
     Ok(chart)
 }
 
-/// The mark of the series with this index.
-fn mark(area: &Area, series: usize, (x, y): (i32, i32)) -> Drawn {
-    let corners: Vec<_> = SHAPES[series % SHAPES.len()].iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
-    area.draw(&Polygon::new(corners, colour(series).filled()))
-}
-
-fn colour(series: usize) -> RGBColor {
-    COLOURS[series % COLOURS.len()]
-}
-
 /// Names with their marks, in as many columns as fit.
 struct Legend {
-    entries: Vec<(usize, String)>,
+    entries: Vec<(Mark, String)>,
     columns: i32,
 }
 
 impl Legend {
     const SWATCH: i32 = 20;
 
-    fn new(entries: impl IntoIterator<Item = (usize, String)>) -> Self {
-        let entries: Vec<_> =
-            entries.into_iter().map(|(series, name)| (series, shorten(&name, 54))).collect();
+    fn new(entries: Vec<(Mark, String)>) -> Self {
         let widest = entries.iter().map(|(_, name)| text_width(name)).max().unwrap_or_default();
         Self { entries, columns: ((WIDTH - 2 * MARGIN) / (widest + Self::SWATCH + 6)).clamp(1, 4) }
     }
@@ -141,10 +129,10 @@ impl Legend {
     }
 
     fn draw(&self, area: &Area, top: i32) -> Drawn {
-        for (index, (series, name)) in (0..).zip(&self.entries) {
+        for (index, (mark, name)) in (0..).zip(&self.entries) {
             let x = MARGIN + index % self.columns * (WIDTH - 2 * MARGIN) / self.columns;
             let y = top + 12 + index / self.columns * LINE;
-            mark(area, *series, (x + 7, y))?;
+            mark.draw(area, (x + 7, y))?;
             area.draw_text(name, &style(12.0, INK, HPos::Left), (x + Self::SWATCH - 2, y))?;
         }
         Ok(())
@@ -155,24 +143,7 @@ fn text_width(text: &str) -> i32 {
     (text.chars().count() as f64 * CHARACTER) as i32
 }
 
-/// Printable text of at most `most` characters. Names tend to differ at their ends, so the middle goes.
-fn shorten(text: &str, most: usize) -> String {
-    let characters: Vec<_> = printable(text).chars().collect();
-    if characters.len() <= most {
-        return characters.into_iter().collect();
-    }
-    let (head, tail) = (&characters[..most / 3], &characters[characters.len() - (most - most / 3 - 1)..]);
-    head.iter().chain(&['…']).chain(tail).collect()
-}
-
 /// Printable lines of at most `most` characters, broken at spaces.
 fn wrap(text: &str, most: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace().map(|word| shorten(word, most)) {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < most => *line += &format!(" {word}"),
-            _ => lines.push(word),
-        }
-    }
-    lines
+    textwrap::wrap(&printable(text), most).into_iter().map(Into::into).collect()
 }

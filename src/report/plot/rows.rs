@@ -5,12 +5,15 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, round_step};
 use super::{
-    Area, Caption, Drawn, INK, MARGIN, MUTED, WIDTH, X_LABELS, chart, colour, render, shorten, style,
-    text_width,
+    Area, BAR, Caption, Drawn, INK, MARGIN, MUTED, WIDTH, X_LABELS, chart, render, style, text_width,
 };
+use crate::report::ranking::is_decisive;
 use crate::report::table::figure;
+use crate::report::words::times;
 use crate::results::{ArmResult, Ratio};
 
+/// The most characters of a row's label.
+pub const LABEL: usize = 22;
 const ROW: i32 = 22;
 /// The room for the figure at the end of a row.
 const FIGURE: i32 = 72;
@@ -20,20 +23,18 @@ const TAIL: f64 = 100.0;
 
 pub fn ratios(caption: &Caption, baseline: &str, arms: &[(String, &Ratio)]) -> String {
     let ends = arms.iter().flat_map(|(_, ratio)| ratio.interval.into_iter().flatten().chain([ratio.value]));
-    let axis = Axis::logarithmic(&format!("time ÷ {}", shorten(baseline, 24)), ends.chain([1.0]), 5);
-    let labels: Vec<_> =
-        arms.iter().map(|(name, ratio)| (name.as_str(), format!("{}×", figure(ratio.value)))).collect();
+    let axis = Axis::logarithmic(&format!("time ÷ {baseline}"), ends.chain([1.0]), 5);
+    let spell = |ratio: &Ratio| match ratio.interval {
+        Some(_) if !is_decisive(ratio) => "tie".into(),
+        _ => format!("{}×", figure(ratio.value)),
+    };
+    let labels: Vec<_> = arms.iter().map(|(name, ratio)| (name.as_str(), spell(ratio))).collect();
     rows(caption, &axis, 1.0, &labels, |area, index, x, y| {
         let ratio = arms[index].1;
-        let ink =
-            if ratio.shows_difference() { colour(if ratio.value < 1.0 { 0 } else { 3 }) } else { MUTED };
-        if let Some([low, high]) = ratio.interval.map(|ends| ends.map(x)) {
-            let whisker = [(low, y - 6), (low, y + 6), (low, y), (high, y), (high, y - 6), (high, y + 6)];
-            area.draw(&PathElement::new(whisker, ink))?;
-        }
-        let centre = (x(ratio.value), y);
-        area.draw(&Circle::new(centre, 4, ink.filled()))?;
-        if ratio.shows_difference() { Ok(()) } else { area.draw(&Circle::new(centre, 3, WHITE.filled())) }
+        area.draw(&Rectangle::new([(x(1.0), y - 4), (x(ratio.value), y + 4)], BAR.filled()))?;
+        let Some([low, high]) = ratio.interval.map(|ends| ends.map(x)) else { return Ok(()) };
+        let whisker = [(low, y - 7), (low, y + 7), (low, y), (high, y), (high, y - 7), (high, y + 7)];
+        area.draw(&PathElement::new(whisker, INK))
     })
 }
 
@@ -46,8 +47,7 @@ pub fn distributions(caption: &Caption, arms: &[(String, &ArmResult)]) -> String
     let reach = (2.0 * reach).min(TAIL);
     let label = |tick: f64| if tick == 0.0 { "0".into() } else { format!("{:+}%", tick as f32) };
     let axis = Axis::linear("distance from the median", -reach..reach, round_step(reach / 2.9), label);
-    let median =
-        |arm: &ArmResult| arm.time.p50_us.map(|time| format!("{} µs", figure(time))).unwrap_or_default();
+    let median = |arm: &ArmResult| arm.time.p50_us.map(|time| times(&[time])).unwrap_or_default();
     let labels: Vec<_> = arms.iter().map(|(name, arm)| (name.as_str(), median(arm))).collect();
     rows(caption, &axis, 0.0, &labels, |area, index, x, y| {
         let (arm, width, base) = (arms[index].1, 2.0 * reach / BINS as f64, y + ROW / 2 - 3);
@@ -62,7 +62,7 @@ pub fn distributions(caption: &Caption, arms: &[(String, &ArmResult)]) -> String
             let top = base - (f64::from(count) / tallest * f64::from(ROW - 6)).ceil() as i32;
             outline.extend([(left, base), (left, top), (right, top), (right, base)]);
         }
-        area.draw(&Polygon::new(outline, colour(0).filled()))?;
+        area.draw(&Polygon::new(outline, MUTED.filled()))?;
         let [low, high] = deciles(arm).map(x);
         area.draw(&PathElement::new([(low, base + 4), (low, base), (high, base), (high, base + 4)], INK))
     })
@@ -76,14 +76,13 @@ fn rows(
     labels: &[(&str, String)],
     row: impl Fn(&Area, usize, &dyn Fn(f64) -> i32, i32) -> Drawn,
 ) -> String {
-    let names: Vec<_> = labels.iter().map(|(name, _)| shorten(name, 22)).collect();
-    let left = MARGIN + names.iter().map(|name| text_width(name)).max().unwrap_or_default() + 12;
+    let left = MARGIN + labels.iter().map(|(name, _)| text_width(name)).max().unwrap_or_default() + 12;
     let height = ROW * labels.len() as i32 + 8;
     render(caption, height + X_LABELS + 4, |area, top| {
         let chart = chart(area, [left, top, WIDTH - FIGURE, top + height], axis, &Axis::bare())?;
         let x = |value| chart.backend_coord(&(value, 0.0)).0;
         area.draw(&PathElement::new([(x(reference), top), (x(reference), top + height)], MUTED))?;
-        for (index, (name, (_, figure))) in names.iter().zip(labels).enumerate() {
+        for (index, (name, figure)) in labels.iter().enumerate() {
             let y = top + 4 + ROW * index as i32 + ROW / 2;
             area.draw_text(name, &style(12.0, INK, HPos::Right), (left - 8, y))?;
             area.draw_text(figure, &style(12.0, INK, HPos::Right), (WIDTH - MARGIN, y))?;

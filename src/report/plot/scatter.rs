@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, round_step, round_text};
-use super::{Caption, INK, Legend, MUTED, WIDTH, X_LABELS, chart, mark, render, style};
+use super::{Caption, INK, Legend, MUTED, Marks, WIDTH, X_LABELS, chart, render, style};
 
 const HEIGHT: i32 = 250;
 /// Where a number may stand from its mark, in order of preference. The far ones get a leader line.
@@ -28,23 +28,25 @@ const OFFSETS: [(i32, i32); 12] = [
 /// The side of the squares in which taken room is tracked.
 const SQUARE: i32 = 3;
 
-pub struct Mark {
+pub struct Point {
     pub registers: f64,
     pub percent: f64,
     pub limiter: String,
 }
 
-pub fn draw(caption: &Caption, marks: &[Mark]) -> String {
-    let most = marks.iter().map(|mark| mark.registers).fold(32.0, f64::max) * 1.08;
+pub fn draw(caption: &Caption, points: &[Point], marks: &mut Marks) -> String {
+    let most = points.iter().map(|point| point.registers).fold(32.0, f64::max) * 1.08;
     let x = Axis::linear("registers for each thread", 0.0..most, round_step(most / 7.0), round_text);
     let y = Axis::linear("predicted occupancy", 0.0..114.0, 25.0, |tick| format!("{tick}%"));
-    let mut limiters: IndexSet<_> = marks.iter().map(|mark| &mark.limiter).collect();
-    limiters.sort();
-    let legend = Legend::new(limiters.iter().map(|limiter| format!("limit: {limiter}")).enumerate());
+    let limit = |point: &Point| format!("limit: {}", point.limiter);
+    let mut limits =
+        IndexMap::<_, _>::from_iter(points.iter().map(|point| (limit(point), marks.of(&limit(point)))));
+    limits.sort_keys();
+    let legend = Legend::new(limits.iter().map(|(limit, mark)| (*mark, limit.clone())).collect());
     render(caption, HEIGHT + X_LABELS + legend.height(), |area, top| {
         let chart = chart(area, [62, top, WIDTH - 14, top + HEIGHT], &x, &y)?;
         let centres: Vec<_> =
-            marks.iter().map(|mark| chart.backend_coord(&(mark.registers, mark.percent))).collect();
+            points.iter().map(|point| chart.backend_coord(&(point.registers, point.percent))).collect();
         let mut taken: HashSet<_> = centres.iter().flat_map(|&centre| squares(centre, 4)).collect();
         for (number, &(x, y)) in (1..).zip(&centres) {
             let half_width = if number < 10 { 4 } else { 8 };
@@ -57,8 +59,8 @@ pub fn draw(caption: &Caption, marks: &[Mark]) -> String {
             }
             area.draw_text(&number.to_string(), &style(11.0, INK, HPos::Center), (x + dx, y + dy))?;
         }
-        for (Mark { limiter, .. }, centre) in marks.iter().zip(centres) {
-            mark(area, limiters.get_index_of(limiter).unwrap_or_default(), centre)?;
+        for (point, centre) in points.iter().zip(centres) {
+            limits[&limit(point)].draw(area, centre)?;
         }
         legend.draw(area, top + HEIGHT + X_LABELS)
     })

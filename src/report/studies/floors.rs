@@ -1,20 +1,8 @@
 //! The mask arms beside their rivals, and each time beside the least that the hardware allows.
 
+use super::contest::Contest;
 use crate::report::table::{Cell, Table, figure};
-use crate::results::{ArmResult, Bench, Calibration, Case, CrossResult, Document};
-
-/// M1's goals in the proposal's scene: microseconds in four cases, and a speed-up over its best rival there.
-const GOAL_US: [(&str, u64, f64); 4] = [
-    ("1898x982", 1024, 10.0),
-    ("1898x982", 4096, 18.0),
-    ("3840x2160", 1024, 18.0),
-    ("3840x2160", 4096, 45.0),
-];
-const M1_SPEED_UP: f64 = 3.0;
-/// Anywhere else it may take this multiple of that rival's time.
-const M1_ALLOWANCE: f64 = 1.1;
-/// Z3's goal in those four cases.
-const Z3_SPEED_UP: f64 = 2.0;
+use crate::results::{ArmResult, Bench, Cache, Calibration, Case, CrossResult, Document};
 
 const CASE_COLUMNS: [&str; 3] = ["scene", "resolution", ">lights"];
 
@@ -25,7 +13,12 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
     });
     let studies = calibrations.flat_map(|calibration| {
         let study = Study::gather(documents, calibration);
-        [study.m1(), study.z3(), study.paths()]
+        let contests = [("M1", &["A2", "A3", "L1", "UE"][..]), ("Z3", &["Z1", "Z2"])];
+        let contests = contests.map(|(arm, rivals)| Contest::new(arm, rivals, &study.cases));
+        let summaries = contests.iter().map(|contest| contest.summary(&calibration.device));
+        Vec::from_iter(
+            summaries.chain(contests.iter().map(|contest| study.details(contest))).chain([study.paths()]),
+        )
     });
     studies.filter(|table| !table.rows.is_empty()).collect()
 }
@@ -47,7 +40,9 @@ impl<'a> Study<'a> {
         };
         for document in documents {
             match document {
-                Document::Bench(Bench { device, results, .. }) if device.is_like(&calibration.device) => {
+                Document::Bench(Bench { device, results, conditions, .. })
+                    if device.is_like(&calibration.device) && conditions.cache == Cache::Warm =>
+                {
                     let cases = results.chunk_by(|a, b| a.case == b.case);
                     study.cases.extend(cases.map(|case| case.iter().filter(wanted).collect()));
                 }
@@ -78,56 +73,18 @@ impl<'a> Study<'a> {
         )
     }
 
-    fn m1(&self) -> Table {
-        self.contest("M1", &["A2", "A3", "L1", "UE"], |case, time, rival| match goal_us(case) {
-            Some(goal) => {
-                (format!("{goal} µs, and {M1_SPEED_UP}× faster"), time <= goal && rival >= M1_SPEED_UP * time)
-                    .into()
-            }
-            None => (format!("at most {M1_ALLOWANCE}× its time"), time <= M1_ALLOWANCE * rival).into(),
-        })
-    }
-
-    fn z3(&self) -> Table {
-        self.contest("Z3", &["Z1", "Z2"], |case, time, rival| {
-            goal_us(case).map(|_| (format!("{Z3_SPEED_UP}× faster"), rival >= Z3_SPEED_UP * time))
-        })
-    }
-
-    /// One row for each case in which an arm ran beside all its rivals. `judge` names a case's goal,
-    /// and says whether the arm's time and the best rival's meet it.
-    fn contest(
-        &self,
-        arm: &str,
-        rivals: &[&str],
-        judge: fn(&Case, f64, f64) -> Option<(String, bool)>,
-    ) -> Table {
-        let own = format!(">{arm} µs");
-        let rest = [&own, ">floor µs", "best rival", ">its µs", ">speed-up", "goal", "verdict"];
-        let title = format!("{arm} against the best of {}", rivals.join(", "));
-        let mut table = Table::new(title, &[&CASE_COLUMNS[..], &rest].concat());
-        let (mut goals, mut missed) = (0, Vec::new());
-        // A run that compares compilers repeats cases of the main one.
-        for case in self.cases.iter().filter(|case| case.iter().all(|each| each.compiler == "shaderc")) {
-            let others: Option<Vec<_>> = rivals.iter().map(|rival| find(case, rival, "shaderc")).collect();
-            let best = others.and_then(|others| others.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)));
-            let Some(((result, time), (rival, rival_time))) = find(case, arm, "shaderc").zip(best) else {
-                continue;
-            };
-            let mut row = case_cells(&result.case);
-            let verdict = judge(&result.case, time, rival_time);
-            goals += usize::from(verdict.is_some());
-            if matches!(verdict, Some((_, false))) {
-                missed.push(format!("{} at {} with {} lights", row[0].text, row[1].text, row[2].text));
-            }
-            row.extend([Cell::figure(Some(time)), Cell::figure(self.floor(result)), Cell::from(&rival.arm)]);
-            row.extend([rival_time, rival_time / time].map(|value| Cell::figure(Some(value))));
-            let verdict = verdict.map(|(goal, met)| [goal, if met { "met" } else { "missed" }.into()]);
-            row.extend(verdict.unwrap_or_default().map(Cell::from));
+    fn details(&self, contest: &Contest) -> Table {
+        let (arm, own) = (contest.arm, format!(">{} µs", contest.arm));
+        let rest = [&own, ">floor µs", "best rival", ">its µs", ">speed-up"];
+        let mut table =
+            Table::new(format!("{arm} beside its floor, in every run"), &[&CASE_COLUMNS[..], &rest].concat());
+        for bout in &contest.bouts {
+            let mut row = case_cells(&bout.own.case);
+            row.extend([bout.own.time.p10_us, self.floor(bout.own)].map(Cell::figure));
+            row.push(Cell::from(&bout.rival.arm));
+            row.extend([bout.rival.time.p10_us, Some(bout.speed_up)].map(Cell::figure));
             table.rows.push(row);
         }
-        table.lead.push(format!("{arm} meets its goal in {} of {goals} cases.", goals - missed.len()));
-        table.lead.extend((!missed.is_empty()).then(|| format!("It misses: {}.", missed.join("; "))));
         table.notes.push(self.method());
         table
     }
@@ -186,32 +143,26 @@ fn case_cells(case: &Case) -> Vec<Cell> {
     vec![case.text("scene").into(), case.text("resolution").into(), Cell::count(case.number("lights"))]
 }
 
-fn goal_us(case: &Case) -> Option<f64> {
-    let matching =
-        |goal: &&(&str, u64, f64)| goal.0 == case.text("resolution") && Some(goal.1) == case.number("lights");
-    GOAL_US.iter().find(matching).filter(|_| case.text("scene") == "proposal").map(|goal| goal.2)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::results::{Metrics, Time};
 
-    /// M1's row, from made-up times for it and for its best rival.
-    fn row(scene: &str, m1: f64, rival: f64) -> String {
+    #[test]
+    fn a_floor_comes_from_the_calibration_of_the_same_queue() {
         let case = Case::default().with("resolution", "1898x982").with("lights", 1024);
         let result = |(arm, p10): (&str, f64)| ArmResult {
             suite: "lights".into(),
             arm: arm.into(),
             compiler: "shaderc".into(),
-            case: case.clone().with("scene", scene).with("visible", "bits"),
+            case: case.clone().with("scene", "proposal").with("visible", "bits"),
             time: Time { p10_us: Some(p10), ..Time::default() },
             dispatches: 2,
             metrics: Metrics::from([("output_bytes".into(), 2e6)]),
             ..ArmResult::default()
         };
         let results =
-            [("A2", 900.0), ("A3", 900.0), ("L1", rival), ("UE", 900.0), ("M1", m1)].map(result).into();
+            [("A2", 900.0), ("A3", 900.0), ("L1", 45.0), ("UE", 900.0), ("M1", 9.0)].map(result).into();
         let calibration = Calibration {
             dispatch_us: Some(3.0),
             further_dispatch_us: Some(2.0),
@@ -225,15 +176,7 @@ mod tests {
             Document::Bench(Bench { results, ..Bench::default() }),
             Document::Calibrate(calibration),
         ]);
-        Vec::from_iter(tables[0].rows[0][3..].iter().map(|cell| cell.text.as_str())).join(" | ")
-    }
-
-    #[test]
-    fn floors_and_verdicts_follow_the_figures() {
-        assert_eq!(row("proposal", 9.0, 45.0), "9.00 | 5.50 | L1 | 45.0 | 5.00 | 10 µs, and 3× faster | met");
-        assert!(row("proposal", 10.5, 45.0).ends_with("missed"));
-        assert!(row("proposal", 9.0, 26.0).ends_with("missed"));
-        assert!(row("clump", 48.0, 45.0).ends_with("met"));
-        assert!(row("clump", 50.0, 45.0).ends_with("missed"));
+        let row = Vec::from_iter(tables[1].rows[0][3..].iter().map(|cell| cell.text.as_str()));
+        assert_eq!(row, ["9.00", "5.50", "L1", "45.0", "5.00"]);
     }
 }

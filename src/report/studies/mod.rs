@@ -1,5 +1,6 @@
 //! Tables that answer one question from several saved results. Each is empty without its data.
 
+mod contest;
 mod floors;
 mod peers;
 mod proposal;

@@ -3,15 +3,8 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::report::table::{Cell, Table, figure};
+use crate::report::words::{counted, span};
 use crate::results::{ArmResult, Bench, Cache, Case, Document, Peer, PeerMethod};
-
-/// The goals of `fast`: a share of the peer's best time at these counts, ...
-const PEER_GOAL: f64 = 0.7;
-const GOAL_COUNTS: [u64; 3] = [1024, 4096, 16_384];
-/// ... a multiple of its own time on random keys, ...
-const DISTRIBUTION_GOAL: f64 = 1.5;
-/// ... and microseconds for a whole build of this many instances.
-const BUILD_GOAL: (f64, u64) = (30.0, 16_384);
 
 pub fn tables(documents: &[Document]) -> Vec<Table> {
     let mut tables = Vec::new();
@@ -66,10 +59,6 @@ impl<'a> Timed<'a> {
     }
 }
 
-fn verdict(met: bool) -> &'static str {
-    if met { "met" } else { "missed" }
-}
-
 /// The peer's quickest algorithm in a case.
 fn best<'a>(peer: &'a Peer, method: &PeerMethod, case: &Case) -> Option<(&'a str, f64)> {
     let rivals =
@@ -82,7 +71,7 @@ fn against_peer(sorts: &Timed, peer: &Peer) -> Table {
         ["peer's method", ">keys", "distribution", ">fast µs", "peer's best", ">its µs", ">fast ÷ best"];
     let mut table = Table::new(format!("fast against {}", peer.library), &columns);
     for method in &peer.methods {
-        let mut verdicts = Vec::new();
+        let mut ratios = Vec::new();
         for (case, time) in sorts.fast() {
             let Some((rival, rival_time)) = best(peer, method, case) else { continue };
             let ratio = time / rival_time;
@@ -95,18 +84,14 @@ fn against_peer(sorts: &Timed, peer: &Peer) -> Table {
                 Cell::figure(Some(rival_time)),
                 Cell::figure(Some(ratio)),
             ]);
-            if let Some(keys) = case
-                .number("count")
-                .filter(|keys| GOAL_COUNTS.contains(keys) && case.text("distribution") == "random")
-            {
-                verdicts.push(format!("{} at {keys} keys ({ratio:.2})", verdict(ratio <= PEER_GOAL)));
-            }
+            ratios.push(ratio);
         }
-        if !verdicts.is_empty() {
+        if !ratios.is_empty() {
             table.lead.push(format!(
-                "With the peer timed as `{}`, the goal of at most {PEER_GOAL} times its best is {}.",
+                "With the peer timed as \"{}\", fast takes {} times its best in {}.",
                 method.name,
-                verdicts.join(", ")
+                span(ratios.iter().copied(), |ratio| format!("{ratio:.2}")),
+                counted(ratios.len(), "case")
             ));
         }
         table.notes.push(method.explained());
@@ -135,11 +120,7 @@ fn across_distributions(sorts: &Timed) -> Table {
         let cells = names.iter().map(|name| times.get(name).copied()).chain([Some(ratio)]).map(Cell::figure);
         table.rows.push([Cell::count(Some(*keys))].into_iter().chain(cells).collect());
     }
-    table.lead.push(format!(
-        "The slowest distribution takes {worst:.2} times as long as random keys: the goal of at most \
-         {DISTRIBUTION_GOAL} is {}.",
-        verdict(worst <= DISTRIBUTION_GOAL)
-    ));
+    table.lead.push(format!("The slowest distribution takes {worst:.2} times as long as random keys."));
     table.notes.push(sorts.provenance());
     table
 }
@@ -147,7 +128,6 @@ fn across_distributions(sorts: &Timed) -> Table {
 fn builds(builds: &Timed) -> Table {
     let columns = [">instances", "arm", ">dispatches", ">build µs", ">nodes visited per ray"];
     let mut table = Table::new("The whole LBVH build, and what its sort is worth", &columns);
-    let (goal, goal_count) = BUILD_GOAL;
     for (result, time) in builds.results.iter().filter(|(each, _)| each.case.text("distribution") == "random")
     {
         table.rows.push(vec![
@@ -157,14 +137,15 @@ fn builds(builds: &Timed) -> Table {
             Cell::figure(Some(*time)),
             Cell::figure(result.metrics.get("nodes_per_ray").copied()),
         ]);
-        if result.arm == "fast" && result.case.number("count") == Some(goal_count) {
-            table.lead.push(format!(
-                "fast builds the tree over {goal_count} instances in {} µs: the goal of at most {goal} µs is {}.",
-                figure(*time),
-                verdict(*time <= goal)
-            ));
-        }
     }
+    let random = builds.fast().filter(|(case, _)| case.text("distribution") == "random");
+    let largest =
+        random.filter_map(|(case, time)| Some((case.number("count")?, time))).max_by_key(|(count, _)| *count);
+    table.lead.extend(
+        largest.map(|(count, time)| {
+            format!("fast builds the tree over {count} instances in {} µs.", figure(time))
+        }),
+    );
     table.notes.push(format!("{} The instances are at random positions.", builds.provenance()));
     table
 }
@@ -225,14 +206,11 @@ mod tests {
     }
 
     #[test]
-    fn verdicts_follow_the_figures() {
+    fn sentences_follow_the_figures() {
         let [peer, distributions, build] = leads("GPU").try_into().unwrap();
-        assert!(peer.ends_with("is missed at 1024 keys (0.80), met at 4096 keys (0.50)."), "{peer}");
-        assert!(
-            distributions.contains("2.00 times") && distributions.ends_with("missed."),
-            "{distributions}"
-        );
-        assert!(build.contains("in 20.0 µs") && build.ends_with("met."), "{build}");
+        assert!(peer.ends_with("fast takes 0.50 to 0.80 times its best in 2 cases."), "{peer}");
+        assert!(distributions.contains("2.00 times"), "{distributions}");
+        assert!(build.ends_with("16384 instances in 20.0 µs."), "{build}");
     }
 
     #[test]

@@ -28,6 +28,9 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
         }
     }
     let mut targets: Vec<_> = targets.into_values().collect();
+    if targets.len() < 2 {
+        return Vec::new();
+    }
     targets.sort_by_key(|target| target.offline);
     compilers.iter().map(|(compiler, kernels)| side_by_side(compiler, kernels, &targets, robust)).collect()
 }

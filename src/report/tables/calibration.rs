@@ -7,7 +7,7 @@ pub fn tables(record: &Calibration) -> Vec<Table> {
     let mut costs = Table::new("Fixed costs", &["quantity", ">measured", "unit"]);
     costs.lead.push(format!("{}. Times are 10th percentiles, with warm caches.", record.device));
     if record.device.is_cpu() {
-        costs.lead.push("This is a CPU driver: its times say nothing about GPUs.".into());
+        costs.lead.push(super::CPU_CAVEAT.into());
     }
     for (quantity, value, unit) in [
         ("timer step", record.timer_step_ns, "ns"),
@@ -18,7 +18,6 @@ pub fn tables(record: &Calibration) -> Vec<Table> {
         costs.rows.push(vec![quantity.into(), Cell::figure(value), unit.into()]);
     }
     costs.notes.clone_from(&record.skipped);
-    costs.notes.extend(record.stopped.iter().map(|reason| format!("Stopped early: {reason}.")));
     [costs].into_iter().chain((!record.residency.is_empty()).then(|| residency(record))).collect()
 }
 

@@ -2,65 +2,103 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::report::table::{Cell, Table};
-use crate::results::{Cache, Case, Cross, CrossResult, PathResult, Verdict};
+use super::{CPU_CAVEAT, add_axes, add_settings, at};
+use crate::report::races::{take_apart, varying_axes};
+use crate::report::ranking::{self, Runner, comparison, ratio_cell};
+use crate::report::table::{Builder, Cell, Failure, Role, Table, Tone, Unit};
+use crate::report::troubles;
+use crate::report::words::{counted, listed};
+use crate::results::{Cache, Cross, CrossResult, PathResult, Verdict};
+
+type Path = fn(&CrossResult) -> Option<&PathResult>;
+const PATHS: [(&str, Path); 2] =
+    [("native", |result| Some(&result.native)), ("Dawn", |result| result.dawn.as_ref())];
 
 pub fn tables(record: &Cross) -> Vec<Table> {
-    let mut table = Table::new(
-        "Native against Dawn",
-        &[
-            "suite",
-            "case",
-            "arm",
-            "compiler",
-            "outputs",
-            ">native µs",
-            ">native floor",
-            ">Dawn µs",
-            ">Dawn floor",
-            ">Dawn / native",
-            ">native ratio",
-            ">Dawn ratio",
-        ],
-    );
-    let name_compilers = record.results.iter().any(|result| result.compiler != "shaderc");
-    for result in &record.results {
-        let compiler = if name_compilers { &result.compiler } else { "" };
-        let outputs = match result.agree {
-            Some(true) => "agree",
-            Some(false) => "DISAGREE",
-            None if result.native.verdict.is_some_and(|verdict| verdict != Verdict::Verified) => {
-                "Dawn not run"
-            }
-            None => "native verified, Dawn not run",
-        };
-        let paths = [Some(&result.native), result.dawn.as_ref()];
-        let [native, dawn] = paths.map(|path| path?.time.p10_us);
-        let [native_floor, dawn_floor] = paths.map(|path| path?.floor_us);
-        let mut row = Vec::from(
-            [&result.suite, &axes(record, result, true).to_string(), &result.arm, compiler, outputs]
-                .map(Cell::from),
-        );
-        row.extend(
-            [native, native_floor, dawn, dawn_floor, dawn.zip(native).map(|(a, b)| a / b)].map(Cell::figure),
-        );
-        row.extend(paths.map(|path| Cell::figure(path.and_then(|path| Some(path.ratio.as_ref()?.value)))));
-        table.rows.push(row);
+    let mut tables = Vec::from_iter(record.results.chunk_by(|a, b| a.suite == b.suite).map(suite_table));
+    if tables.is_empty() {
+        tables.push(Table::default());
     }
-    table.drop_empty_columns(&[]);
-    table.lead = lead(record);
-    table.notes = notes(record);
-    vec![table]
+    tables[0].lead = lead(record);
+    let last = tables.last_mut().expect("there is a table");
+    last.notes = notes(record);
+    last.fine_print = fine_print(record);
+    tables
 }
 
-/// The part of a result's case that varies within its suite, or the part that does not.
-fn axes(record: &Cross, result: &CrossResult, varying: bool) -> Case {
-    let others = || record.results.iter().filter(|other| other.suite == result.suite);
-    let chosen = result
-        .case
-        .iter()
-        .filter(|(axis, value)| varying == others().any(|other| other.case.get(axis) != Some(value)));
-    chosen.fold(Case::default(), |case, (axis, value)| case.with(axis, value.clone()))
+fn suite_table(results: &[CrossResult]) -> Table {
+    let mut table = Table::over(format!("{}: native against Dawn", results[0].suite), results);
+    table.column(Role::Name, "arm", |result| take_apart(&result.arm).0);
+    table.column(Role::Answer, "outputs", outputs);
+    for (name, path) in PATHS {
+        table.measure(Role::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
+            path(result)?.time.p10_us
+        });
+    }
+    add_slowdown(&mut table);
+    add_settings(&mut table, |result| &result.arm);
+    table.column(Role::Key, "compiler", |result| &result.compiler);
+    add_axes(&mut table, |result| &result.case);
+    if results.iter().any(|result| result.native.ratio.is_some()) {
+        for (name, path) in PATHS {
+            table.column(Role::Detail, &format!("{name} against baseline"), |result| {
+                let timed = path(result).filter(|path| path.time.p10_us.is_some());
+                timed.map(|path| comparison(path.ratio.as_ref())).unwrap_or_default()
+            });
+        }
+    }
+    for (name, path) in PATHS {
+        table.measure(Role::Detail, &format!("{name} floor"), Unit::Microseconds, |result| {
+            path(result)?.floor_us
+        });
+    }
+    table.group(|a, b| a.case == b.case);
+    Table { failures: disagreements(results), ..table.finish() }
+}
+
+/// Every suite in one table.
+pub fn flat(record: &Cross) -> Table {
+    let mut table = Table::over("", &record.results);
+    table.column(Role::Key, "suite", |result| &result.suite);
+    table.column(Role::Key, "case", |result| result.case.to_string());
+    table.column(Role::Name, "arm", |result| &result.arm);
+    table.column(Role::Key, "compiler", |result| &result.compiler);
+    table.column(Role::Answer, "outputs", outputs);
+    for (name, path) in PATHS {
+        table.measure(Role::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
+            path(result)?.time.p10_us
+        });
+        table.measure(Role::Detail, &format!("{name} floor"), Unit::Microseconds, |result| {
+            path(result)?.floor_us
+        });
+    }
+    add_slowdown(&mut table);
+    for (name, path) in PATHS {
+        table.column(Role::Extra, &format!(">{name} ratio"), |result| {
+            ratio_cell(path(result).and_then(|path| path.ratio.as_ref()))
+        });
+    }
+    let mut table = table.finish();
+    table.drop_empty_columns(&[]);
+    table
+}
+
+fn add_slowdown(table: &mut Builder<CrossResult>) {
+    table.column(Role::Answer, ">Dawn / native", |result| {
+        let [native, dawn] = PATHS.map(|(_, path)| path(result)?.time.p10_us);
+        Cell::figure(dawn.zip(native).map(|(dawn, native)| dawn / native))
+    });
+}
+
+fn outputs(result: &CrossResult) -> Cell {
+    match result.agree {
+        Some(true) => "agree".into(),
+        Some(false) => Cell::from("DISAGREE").toned(Tone::Wrong, true),
+        None if result.native.verdict.is_some_and(|verdict| verdict != Verdict::Verified) => {
+            "Dawn not run".into()
+        }
+        None => "native verified, Dawn not run".into(),
+    }
 }
 
 fn is_timed(record: &Cross) -> bool {
@@ -76,101 +114,104 @@ fn lead(record: &Cross) -> Vec<String> {
             Some(false) => format!("A DIFFERENT DEVICE, so the times do not compare: {}", dawn.device),
             None => "a device of that name; there are several, and Dawn does not say which".into(),
         };
-        lines.push(format!(
-            "Dawn {} (npm webgpu): {place}; toggles {}.",
-            dawn.version,
-            dawn.toggles.join(" ")
-        ));
+        lines.push(format!("Dawn {} (npm webgpu): {place}.", dawn.version));
     }
-    for suite in record.results.chunk_by(|a, b| a.suite == b.suite) {
-        let constant = axes(record, &suite[0], false).to_string();
-        lines.extend(
-            (!constant.is_empty()).then(|| format!("Every case of {} has {constant}.", suite[0].suite)),
-        );
-    }
-    let sizes = |path: fn(&CrossResult) -> Option<&PathResult>| {
+    let [native, dawn] = PATHS.map(|(_, path)| {
         let sizes = record.results.iter().filter_map(|result| Some(path(result)?.subgroup_size?.to_string()));
         Vec::from_iter(IndexSet::<String>::from_iter(sizes)).join(" or ")
-    };
-    let (native, dawn) = (sizes(|result| Some(&result.native)), sizes(|result| result.dawn.as_ref()));
+    });
     if !native.is_empty() && !dawn.is_empty() {
         lines.push(format!("Subgroups have {native} threads natively, and {dawn} in Dawn."));
     }
-    let agreeing = record.results.iter().filter(|result| result.agree == Some(true)).count();
-    lines.push(format!(
-        "{agreeing} of {} results agree on both paths and with the oracle.",
-        record.results.len()
-    ));
-    if is_timed(record) && record.device.is_cpu() {
-        lines.push("This is a CPU driver: its times say nothing about GPUs.".into());
-    }
+    lines.extend((is_timed(record) && record.device.is_cpu()).then(|| CPU_CAVEAT.into()));
     lines
 }
 
 fn notes(record: &Cross) -> Vec<String> {
-    let mut lines = Vec::new();
-    if is_timed(record) {
-        let caches = if record.conditions.cache == Cache::Cold { "cold" } else { "warm" };
-        lines.push(format!(
-            "Times are measured p10s with {caches} caches. A floor is one tiny dispatch on that path, \
-             and a ratio is to the case's first arm on that path."
-        ));
-        lines.extend(winners(record));
-    }
-    lines.extend(record.results.iter().flat_map(disagreement));
-    let mut skips: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
-    for skipped in &record.skipped {
-        skips.entry(&skipped.message).or_default().insert(&skipped.arm);
-    }
-    lines.extend(
-        skips
-            .into_iter()
-            .map(|(why, arms)| format!("Not compared, {}: {why}", Vec::from_iter(arms).join(", "))),
-    );
-    lines.extend(record.warnings.iter().map(|warning| format!("Warning: {warning}.")));
-    lines.extend(record.errors.iter().map(|error| format!("Not run: {}", error.replace('\n', " "))));
-    lines.extend(record.stopped.iter().map(|reason| format!("Stopped early at {reason}.")));
+    let change = |Leaders { place, arms: [native, dawn] }: Leaders| {
+        format!("In {place}, the lead goes to {} natively and to {} in Dawn.", listed(native), listed(dawn))
+    };
+    let mut lines = Vec::from_iter(leaders(record).into_iter().filter(|case| !case.overlap()).map(change));
+    lines.extend(troubles::skips(&record.skipped).map(|(arms, why)| format!("Not compared, {arms}: {why}")));
+    lines.extend(troubles::once(&record.warnings).iter().map(|warning| format!("Warning: {warning}.")));
     lines
 }
 
-/// Whether the arm that is fastest natively is fastest in Dawn too.
-fn winners(record: &Cross) -> Vec<String> {
-    let (mut cases, mut changes) = (0, Vec::new());
-    for case in record.results.chunk_by(|a, b| (&a.suite, &a.case) == (&b.suite, &b.case)) {
-        let both =
-            |result: &'_ CrossResult| Some([result.native.time.p10_us?, result.dawn.as_ref()?.time.p10_us?]);
-        let timed: Vec<_> = case.iter().filter_map(|result| Some((&result.arm, both(result)?))).collect();
-        let fastest =
-            |path: usize| timed.iter().min_by(|a, b| a.1[path].total_cmp(&b.1[path])).map(|best| best.0);
-        if let (Some(native), Some(dawn)) = (fastest(0), fastest(1))
-            && timed.iter().any(|(arm, _)| *arm != native)
-        {
-            cases += 1;
-            let (suite, case) = (&case[0].suite, axes(record, &case[0], true));
-            changes.extend((native != dawn).then(|| {
-                format!(
-                    "In {}, {native} is fastest natively and {dawn} in Dawn.",
-                    format!("{suite} {case}").trim_end()
-                )
-            }));
-        }
-    }
-    let summary =
-        format!("The same arm is fastest on both paths in {} of {cases} cases.", cases - changes.len());
-    (cases > 0).then_some(summary).into_iter().chain(changes).collect()
+fn fine_print(record: &Cross) -> Vec<String> {
+    let caches = if record.conditions.cache == Cache::Cold { "cold" } else { "warm" };
+    let method = format!(
+        "Times are measured p10s with {caches} caches. A floor is one tiny dispatch on that path, \
+         and the baseline is the case's first arm on that path."
+    );
+    let toggles = record.dawn.iter().map(|dawn| format!("Dawn's toggles: {}.", dawn.toggles.join(" ")));
+    is_timed(record).then_some(method).into_iter().chain(toggles).collect()
 }
 
-fn disagreement(result: &CrossResult) -> Vec<String> {
-    let failure = |path: Option<&PathResult>| path?.failure.clone();
-    let findings = [
-        ("the two outputs differ (native first)", result.difference.clone()),
-        ("the native output is wrong", failure(Some(&result.native))),
-        ("Dawn's output is wrong", failure(result.dawn.as_ref())),
-    ];
-    let CrossResult { arm, case, .. } = result;
-    let word = |(what, detail): (_, Option<String>)| {
-        Some(format!("{arm} at {case}: {what}: {}", detail?.replace('\n', " ")))
+/// The arms that lead one case on each path.
+pub struct Leaders<'a> {
+    place: String,
+    arms: [IndexSet<&'a String>; 2],
+}
+
+impl Leaders<'_> {
+    /// Whether some arm leads on both.
+    pub fn overlap(&self) -> bool {
+        !self.arms[0].is_disjoint(&self.arms[1])
+    }
+}
+
+/// For every case in which both paths timed several arms often enough to rank them.
+pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
+    let mut all = Vec::new();
+    for suite in record.results.chunk_by(|a, b| a.suite == b.suite) {
+        let varying = varying_axes(suite.iter().map(|result| &result.case));
+        for case in suite.chunk_by(|a, b| a.case == b.case) {
+            let has_times = |result: &&CrossResult| {
+                PATHS.iter().all(|(_, path)| path(result).is_some_and(|path| path.time.p10_us.is_some()))
+            };
+            let timed = Vec::from_iter(case.iter().filter(has_times));
+            let has_interval = |result: &&CrossResult| {
+                result.native.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some())
+            };
+            if timed.iter().all(|result| result.arm == timed[0].arm) || !timed.iter().any(has_interval) {
+                continue;
+            }
+            let arms = PATHS.map(|(_, path)| {
+                let runners = timed.iter().filter_map(|result| path(result));
+                let runners =
+                    runners.map(|path| Runner { ratio: path.ratio.as_ref(), samples: &path.samples_us });
+                let leads = ranking::leaders(&Vec::from_iter(runners), record.conditions.timer_step_ns);
+                timed.iter().zip(leads).filter(|(_, leads)| *leads).map(|(result, _)| &result.arm).collect()
+            });
+            let place = format!("{}{}", case[0].suite, at(case[0].case.only(|axis| varying.contains(axis))));
+            all.push(Leaders { place, arms });
+        }
+    }
+    all
+}
+
+/// Each arm's first disagreement.
+fn disagreements(results: &[CrossResult]) -> Vec<Failure> {
+    let mut arms: IndexMap<&str, Vec<&CrossResult>> = IndexMap::new();
+    for result in results.iter().filter(|result| result.agree == Some(false)) {
+        arms.entry(take_apart(&result.arm).0).or_default().push(result);
+    }
+    let failure = |results: Vec<&CrossResult>| {
+        let CrossResult { arm, case, difference, native, dawn, reproduce, .. } = results[0];
+        let findings = [
+            ("the two outputs differ (native first)", difference.as_ref()),
+            ("the native output is wrong", native.failure.as_ref()),
+            ("Dawn's output is wrong", dawn.as_ref().and_then(|dawn| dawn.failure.as_ref())),
+        ];
+        let word =
+            |(what, detail): (_, Option<&String>)| Some(format!("{arm}{}: {what}: {}", at(case), detail?));
+        let mut lines = Vec::from_iter(findings.into_iter().filter_map(word));
+        let others = counted(results.len() - 1, "other row");
+        lines.extend(
+            (results.len() > 1)
+                .then(|| format!("It also disagrees in {others}; --json gives each one's difference.")),
+        );
+        Failure { text: lines.join("\n"), command: reproduce.clone() }
     };
-    let reproduce = result.reproduce.iter().map(|command| format!("Reproduce it with: {command}"));
-    findings.into_iter().filter_map(word).chain(reproduce).collect()
+    arms.into_values().map(failure).collect()
 }

@@ -1,17 +1,23 @@
 //! The tables of each kind of result, as the terminal and saved pages show them.
 
-mod bench;
+pub mod bench;
 mod calibration;
-mod cross;
-mod lowering;
+pub mod cross;
+pub mod devices;
+pub mod lowering;
 mod peer;
 pub mod stats;
 mod tightness;
 
-use super::table::Table;
-use crate::results::Document;
+use indexmap::IndexSet;
 
-/// A document's tables. The first is the main one.
+use super::races::take_apart;
+use super::table::{Builder, Role, Table};
+use crate::results::{Case, Document};
+
+const CPU_CAVEAT: &str = "This is a CPU driver: its times say nothing about GPUs.";
+
+/// A document's tables, with the most telling first.
 pub fn of(document: &Document) -> Vec<Table> {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::tables(record),
@@ -29,6 +35,32 @@ pub fn flat(document: &Document) -> Table {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::flat(record),
         Document::Stats(record) => stats::flat(record),
+        Document::Cross(record) => cross::flat(record),
+        Document::Lowering(record) => lowering::flat(record),
         _ => of(document).into_iter().next().unwrap_or_default(),
+    }
+}
+
+/// ` at PLACE`, or nothing for a case with no parameters.
+fn at(place: impl ToString) -> String {
+    let place = place.to_string();
+    if place.is_empty() { place } else { format!(" at {place}") }
+}
+
+/// A column for each axis of the rows' cases.
+fn add_axes<'a, T>(table: &mut Builder<'a, T>, case: impl Fn(&'a T) -> &'a Case) {
+    let axes: IndexSet<_> =
+        table.items().iter().flat_map(|row| case(row).iter()).map(|(axis, _)| axis).collect();
+    for axis in axes {
+        table.parameter(Role::Key, axis, |row| case(row).spelt(axis));
+    }
+}
+
+/// A column for each parameter in the names of the rows' arms.
+fn add_settings<'a, T>(table: &mut Builder<'a, T>, arm: impl Fn(&'a T) -> &'a String) {
+    let names: IndexSet<_> =
+        table.items().iter().flat_map(|row| take_apart(arm(row)).1.into_keys()).collect();
+    for name in names {
+        table.parameter(Role::Key, name, |row| take_apart(arm(row)).1.get(name).map(ToString::to_string));
     }
 }

@@ -1,31 +1,34 @@
-//! Tables of registers and occupancy, and of what can be compiled for.
+//! Tables of registers and occupancy.
 
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::report::table::{Cell, Table};
-use crate::results::{Limiter, Omission, Pipeline, Stats, Target};
+use crate::report::table::{Builder, Cell, Role, Table, Tone, Weight};
+use crate::report::troubles;
+use crate::report::words::{counted, listed};
+use crate::results::{Limiter, Pipeline, Stats, Target};
 
-/// How many shaders a note names before it only counts them.
-const NAMED_IN_NOTE: usize = 4;
+/// Names longer than this lose the folder that they all share.
+const SHORT_NAME: usize = 24;
+/// Occupancy below this stands out.
+const LOW_OCCUPANCY: f64 = 0.5;
 
 pub fn tables(record: &Stats) -> Vec<Table> {
-    let rows: Vec<_> = record.pipelines.iter().collect();
-    let mut main = pipelines("Registers and occupancy", &rows);
+    let (folder, names) = names(&record.pipelines);
+    let mut main = pipelines(&Vec::from_iter(record.pipelines.iter().zip(names)));
+    main.weight = Weight::Main;
     main.lead = record.targets.iter().map(introduce).collect();
-    let robust = if record.robust_buffer_access { "on" } else { "off" };
-    main.lead.push(match rows.len() {
-        0 => "No shader was compiled.".into(),
-        _ => format!("Occupancy is predicted; the rest is the driver's. Robust buffer access is {robust}, and caches are off."),
-    });
-    main.notes.extend(record.skipped.iter().map(|skipped| format!("Skipped {skipped}.")));
-    main.notes.extend(record.stopped.iter().map(|why| format!("Stopped early: {why}.")));
-    let mut errors = Table::new("Errors", &[""; 0]);
-    errors.lead = record.complaints().iter().flat_map(|error| error.lines()).map(Into::into).collect();
-    let errors = (!errors.lead.is_empty()).then_some(errors);
-    [main].into_iter().chain(raw(&rows)).chain(errors).collect()
+    if !main.rows.is_empty() {
+        let robust = if record.robust_buffer_access { "on" } else { "off" };
+        main.lead.push(format!(
+            "Occupancy is predicted; the rest is the driver's. Robust buffer access is {robust}."
+        ));
+    }
+    main.lead.extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
+    main.notes.extend(troubles::shaders(&record.skipped).iter().map(|skipped| format!("Skipped {skipped}.")));
+    [main].into_iter().chain(raw(&record.pipelines)).collect()
 }
 
 fn introduce(target: &Target) -> String {
@@ -33,78 +36,119 @@ fn introduce(target: &Target) -> String {
     let model = target.architecture.as_ref().map_or(String::new(), |name| format!(" ({name})"));
     let how = if target.offline { "compiled without the card by" } else { "driver" };
     let lacking = match (device.statistics, &target.architecture) {
-        (false, _) => " It reports no statistics; for AMD's, add --target gfx1036.",
+        (false, _) => " It reports no statistics.",
         (true, None) => " It has no occupancy model.",
         _ => "",
     };
     format!("{name}{model}: {how} {} {}.{lacking}", device.driver, device.driver_version)
 }
 
-/// A row for each pipeline, without the columns that say nothing.
-pub fn pipelines(title: &str, rows: &[&Pipeline]) -> Table {
-    let columns = [
-        "shader",
-        "entry",
-        "variant",
-        "constants",
-        "compiler",
-        "target",
-        "stage",
-        ">threads",
-        ">subgroup",
-        ">registers",
-        ">SGPRs",
-        ">spills",
-        ">scratch B",
-        ">shared B",
-        ">code B",
-        ">compile ms",
-        ">occupancy",
-        "limiter",
-        "next step",
-    ];
-    let mut table = Table::new(title, &columns);
-    let varies = |field: fn(&Pipeline) -> &str, usual: Option<&str>| {
-        let usual = usual.or(rows.first().map(|row| field(row)));
-        let shown = rows.iter().any(|row| Some(field(row)) != usual);
-        move |row: &Pipeline| Cell::from(if shown { field(row) } else { "" })
-    };
-    let (entry, stage) = (varies(|row| &row.entry, Some("main")), varies(|row| &row.stage, Some("compute")));
-    let (compiler, target) = (varies(|row| &row.compiler, None), varies(|row| &row.target, None));
-    for row in rows {
-        let mut threads = Cell::count(row.threads);
-        if row.default_workgroup_size {
-            threads.text += " (default)";
+/// The folder that long names share, and each row's name without it.
+pub fn names(rows: &[Pipeline]) -> (&str, Vec<String>) {
+    let longest = rows.iter().map(|row| row.name.as_str()).max_by_key(|name| name.len()).unwrap_or_default();
+    let mut folders = longest.rmatch_indices(['/', '\\']).map(|(at, _)| &longest[..=at]);
+    let shared = folders.find(|folder| rows.iter().all(|row| row.name.starts_with(folder)));
+    let folder = shared.filter(|_| longest.len() > SHORT_NAME).unwrap_or_default();
+    (folder, rows.iter().map(|row| row.name[folder.len()..].to_owned()).collect())
+}
+
+type Row<'a> = (&'a Pipeline, String);
+
+fn pipelines(rows: &[Row]) -> Table {
+    let mut table = Table::over("Registers and occupancy", rows);
+    table.column(Role::Name, "shader", |(_, name)| name);
+    add_identity(&mut table);
+    table.column(Role::Answer, ">occupancy", |(row, _)| {
+        occupancy(row).toned(Tone::Poor, row.occupancy.is_some_and(|share| share < LOW_OCCUPANCY))
+    });
+    table.column(Role::Answer, "limiter", |(row, _)| {
+        row.limiter
+            .filter(|&limiter| limiter != Limiter::None)
+            .map(|limiter| limiter.to_string())
+            .unwrap_or_default()
+    });
+    table.column(Role::Answer, ">registers", |(row, _)| Cell::count(row.registers));
+    table.column(Role::Answer, "spilled", |(row, _)| spilled(row));
+    add_settings(&mut table);
+    table.column(Role::Detail, ">scratch B", |(row, _)| {
+        Cell::count(row.scratch_bytes).toned(Tone::Poor, row.scratch_bytes > Some(0))
+    });
+    table.column(Role::Detail, "next step", |(row, _)| {
+        row.next_step.as_deref().unwrap_or_default().replace(" would give ", " → ")
+    });
+    table.column(Role::Detail, ">shared B", |(row, _)| {
+        Cell::count(row.shared_bytes.or(row.declared_shared_bytes))
+    });
+    table.column(Role::Detail, ">threads", |(row, _)| {
+        Cell::number(row.threads.map(f64::from), |threads| {
+            format!("{threads}{}", if row.default_workgroup_size { " (default)" } else { "" })
+        })
+    });
+    table.column(Role::Detail, ">subgroup", |(row, _)| Cell::count(row.subgroup_size));
+    table.column(Role::Detail, ">code B", |(row, _)| Cell::count(row.code_bytes));
+    table.column(Role::Extra, ">SGPRs", |(row, _)| Cell::count(row.scalar_registers));
+    table.column(Role::Extra, ">compile ms", |(row, _)| Cell::figure(row.compile_ms));
+    Table { notes: notes(rows), ..table.finish() }
+}
+
+/// The columns that tell a shader's rows apart. One that has its usual value throughout is left out.
+fn add_identity(table: &mut Builder<Row>) {
+    let rows = table.items();
+    let mut add = |name, usual: Option<&str>, field: fn(&Pipeline) -> &str| {
+        let usual = usual.or(rows.first().map(|(row, _)| field(row)));
+        let mut of_shader = IndexMap::<&str, IndexSet<&str>>::new();
+        rows.iter().for_each(|(row, _)| _ = of_shader.entry(&row.name).or_default().insert(field(row)));
+        let role = if of_shader.values().any(|values| values.len() > 1) { Role::Key } else { Role::Extra };
+        if rows.iter().any(|(row, _)| Some(field(row)) != usual) {
+            table.column(role, name, |(row, _)| field(row));
         }
-        table.rows.push(vec![
-            row.name.as_str().into(),
-            entry(row),
-            row.variant.as_deref().unwrap_or_default().into(),
-            if row.variant.is_none() { settings(&row.constants).into() } else { Cell::default() },
-            compiler(row),
-            target(row),
-            stage(row),
-            threads,
-            Cell::count(row.subgroup_size),
-            Cell::count(row.registers),
-            Cell::count(row.scalar_registers),
-            Cell::count(row.spills()),
-            Cell::count(row.scratch_bytes),
-            Cell::count(row.shared_bytes.or(row.declared_shared_bytes)),
-            Cell::count(row.code_bytes),
-            Cell::figure(row.compile_ms),
-            occupancy(row),
-            row.limiter
-                .filter(|&limiter| limiter != Limiter::None)
-                .map(|limiter| limiter.to_string())
-                .unwrap_or_default()
-                .into(),
-            row.next_step.as_deref().unwrap_or_default().into(),
-        ]);
+    };
+    add("entry", Some("main"), |row| &row.entry);
+    add("variant", Some(""), own_name);
+    add("compiler", None, |row| &row.compiler);
+    add("target", None, |row| &row.target);
+    add("stage", Some("compute"), |row| &row.stage);
+}
+
+/// Its variant's name, without the defines and constants with which a made-up name starts.
+fn own_name(row: &Pipeline) -> &str {
+    let mut name = row.variant.as_deref().unwrap_or_default();
+    for (key, value) in row.defines.iter().chain(&row.constants) {
+        name = name.strip_prefix(&format!("{key}={value}")).map_or(name, str::trim_start);
     }
-    table.drop_empty_columns(&["shader"]);
-    table.notes = notes(rows);
-    table
+    name
+}
+
+/// Whether its settings are what tell it from other variants, as in a bench file's sweep.
+fn is_swept(row: &Pipeline) -> bool {
+    row.variant.as_ref().is_none_or(|name| name != own_name(row))
+}
+
+/// A column for each define and constant of the user's shaders.
+fn add_settings(table: &mut Builder<Row>) {
+    fn given(row: &Pipeline) -> impl Iterator<Item = (&String, &String)> {
+        row.defines.iter().filter(|_| row.relative_path.is_some()).chain(&row.constants)
+    }
+    let rows = table.items();
+    let role = if rows.iter().all(|(row, _)| is_swept(row)) { Role::Key } else { Role::Extra };
+    for name in rows.iter().flat_map(|(row, _)| given(row)).map(|(name, _)| name).collect::<IndexSet<_>>() {
+        let is_id = name.chars().all(|c| c.is_ascii_digit());
+        table.parameter(role, &if is_id { format!("constant {name}") } else { name.clone() }, |(row, _)| {
+            let value = given(row).find(|(other, _)| *other == name)?.1;
+            Some(if value.is_empty() { "defined".into() } else { value.clone() })
+        });
+    }
+}
+
+/// Which registers spilled, and how many. Only AMD has two kinds.
+pub fn spilled(row: &Pipeline) -> Cell {
+    let vector = if row.scalar_registers.is_some() { "VGPR" } else { "register" };
+    let kinds = [(row.spilled_registers, vector), (row.spilled_scalar_registers, "SGPR")];
+    let some =
+        |(count, kind): (Option<u64>, _)| Some(counted(count.filter(|&count| count > 0)? as usize, kind));
+    let text = Vec::from_iter(kinds.into_iter().filter_map(some)).join(" + ");
+    let total = row.spills().filter(|&total| total > 0);
+    total.map(|total| Cell::ordered(text, total as f64).toned(Tone::Poor, true)).unwrap_or_default()
 }
 
 /// The model's figure, and the driver's beside it where that differs.
@@ -121,9 +165,9 @@ fn settings(settings: &BTreeMap<String, String>) -> String {
 }
 
 /// Each distinct remark once, with the shaders that it concerns.
-fn notes(rows: &[&Pipeline]) -> Vec<String> {
-    let mut remarks = IndexMap::<&str, IndexSet<&str>>::new();
-    for row in rows {
+fn notes(rows: &[Row]) -> Vec<String> {
+    let mut remarks = IndexMap::<&str, Vec<&str>>::new();
+    for (row, name) in rows {
         let default =
             "the workgroup size follows a constant that was left at its default; set it with --spec";
         let declared = "shared bytes are as the module declares them, since the driver does not say";
@@ -136,15 +180,10 @@ fn notes(rows: &[&Pipeline]) -> Vec<String> {
             .chain(row.default_workgroup_size.then_some(default))
             .chain(declared)
         {
-            remarks.entry(remark).or_default().insert(&row.name);
+            remarks.entry(remark).or_default().push(name);
         }
     }
-    let note = |(remark, names): (&str, IndexSet<&str>)| {
-        let more = names.len().checked_sub(NAMED_IN_NOTE).filter(|&more| more > 0);
-        let named = names.into_iter().take(NAMED_IN_NOTE).collect::<Vec<_>>().join(", ");
-        format!("{named}{}: {remark}.", more.map_or(String::new(), |more| format!(" and {more} more")))
-    };
-    remarks.into_iter().map(note).collect()
+    remarks.into_iter().map(|(remark, names)| format!("{}: {remark}.", listed(names))).collect()
 }
 
 fn raw_cell(value: Option<&Value>) -> Cell {
@@ -153,12 +192,12 @@ fn raw_cell(value: Option<&Value>) -> Cell {
         Some(Value::String(text)) => text.as_str().into(),
         // A hash has more digits than a float keeps.
         Some(whole) if whole.as_u64() > Some(1 << f64::MANTISSA_DIGITS) => whole.to_string().into(),
-        Some(other) => Cell { text: other.to_string(), value: other.as_f64() },
+        Some(other) => Cell::parsed(other.to_string()),
     }
 }
 
 /// The driver's own table, for the rows whose statistics have no common names.
-fn raw(rows: &[&Pipeline]) -> Option<Table> {
+fn raw(rows: &[Pipeline]) -> Option<Table> {
     let unknown: Vec<_> = rows.iter().filter(|row| row.registers.is_none() && !row.raw.is_empty()).collect();
     let names: IndexSet<_> = unknown.iter().flat_map(|row| row.raw.keys()).collect();
     let columns =
@@ -198,66 +237,4 @@ pub fn flat(record: &Stats) -> Table {
         table.rows.push(fields(row).values().map(|value| raw_cell(Some(value))).chain(raw).collect());
     }
     table
-}
-
-/// What `vkarms devices` shows.
-pub fn devices(targets: &[Target], unavailable: &[Omission]) -> Vec<Table> {
-    let columns = [
-        ">index",
-        "name",
-        "kind",
-        "driver",
-        "Vulkan",
-        "subgroup",
-        ">threads",
-        ">shared KiB",
-        "timestamps",
-        "statistics",
-        "lacks",
-    ];
-    let mut live = Table::new("Devices (--device)", &columns);
-    let mut offline =
-        Table::new("Offline AMD targets (stats --target)", &["name", "generation", "subgroup", "lacks"]);
-    let yes = |has: bool| Cell::from(if has { "yes" } else { "no" });
-    for target in targets {
-        let (device, limits) = (&target.device, &target.device.limits);
-        let subgroup = match limits.subgroup_sizes {
-            Some([least, most]) if least < most => format!("{} ({least} to {most})", limits.subgroup_size),
-            _ => limits.subgroup_size.to_string(),
-        };
-        let (name, lacks) = (target.name.as_str().into(), target.lacks.join(", ").into());
-        let driver = format!("{} {}", device.driver, device.driver_version);
-        if target.offline {
-            offline.lead = vec![format!("Compiled for by {driver}. Nothing runs on them.")];
-            offline.rows.push(vec![
-                name,
-                target.architecture.as_deref().unwrap_or_default().into(),
-                subgroup.into(),
-                lacks,
-            ]);
-            continue;
-        }
-        live.rows.push(vec![
-            Cell::count(Some(live.rows.len() as u64)),
-            name,
-            format!("{:?}", device.kind).to_lowercase().into(),
-            driver.into(),
-            device.api_version.as_str().into(),
-            subgroup.into(),
-            Cell::count(Some(limits.threads)),
-            Cell::count(Some(limits.shared_bytes >> 10)),
-            yes(device.timestamp_period_ns.is_some()),
-            yes(device.statistics),
-            lacks,
-        ]);
-    }
-    let mut reasons = IndexMap::<_, Vec<_>>::new();
-    for omission in unavailable {
-        reasons.entry((omission.path == "live", &omission.message)).or_default().push(omission.path.as_str());
-    }
-    for ((is_live, message), names) in reasons {
-        let table = if is_live { &mut live } else { &mut offline };
-        table.notes.push(format!("Not available ({}): {message}.", names.join(", ")));
-    }
-    vec![live, offline]
 }

@@ -34,6 +34,5 @@ pub fn tables(record: &Tightness) -> Vec<Table> {
          plane below the camera. Missed counts lit pairs that a test rejects."
             .into(),
     );
-    table.notes.extend(record.stopped.iter().map(|reason| format!("Stopped early at {reason}.")));
     vec![table]
 }

@@ -23,15 +23,15 @@ pub enum Method {
 }
 
 const ARMS: [(&str, Method, &str); 5] = [
-    ("bitonic", Method::Bitonic, "the whole build in one workgroup, with a bitonic sort"),
+    ("bitonic", Method::Bitonic, "one workgroup builds it all, with a bitonic sort"),
     ("radix", Method::Radix, "the same with an LSD radix sort"),
-    ("unsorted", Method::Unsorted, "the same with no sort: leaves stay in instance order"),
+    ("unsorted", Method::Unsorted, "the same with no sort, so the tree is a poor one"),
     (
         "radix-unstable",
         Method::Unstable,
         "the same with a radix sort that is not stable, and loses instances",
     ),
-    ("fast", Method::Fast, "a few dispatches of many workgroups, around the sort suite's `fast`"),
+    ("fast", Method::Fast, "many workgroups, around the sort suite's `fast`"),
 ];
 
 pub fn list() -> Vec<Arm> {

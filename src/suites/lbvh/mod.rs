@@ -109,7 +109,7 @@ impl Workload for Building {
     }
 
     fn work(&self) -> Work {
-        Work { bytes: None, items: Some(self.boxes().len() as f64) }
+        Work { items: Some(self.boxes().len() as f64), ..Work::default() }
     }
 
     fn notices(&self) -> Vec<String> {

@@ -23,8 +23,8 @@ pub enum Method {
 }
 
 const ARMS: [(&str, Method, &str); 7] = [
-    ("bitonic", Method::Bitonic, "one workgroup, a bitonic network over 16,384 padded keys"),
-    ("radix", Method::Radix, "one workgroup, LSD radix in 8 passes of 4 bits, with a Hillis-Steele scan"),
+    ("bitonic", Method::Bitonic, "one workgroup, a bitonic network over 16,384 keys"),
+    ("radix", Method::Radix, "one workgroup, 4-bit LSD radix, Hillis-Steele scan"),
     ("radix-blelloch", Method::Blelloch, "radix with an up-sweep and down-sweep scan"),
     ("radix-subgroup", Method::Subgroup, "radix with a scan made of subgroup sums"),
     ("radix-serial", Method::Serial, "radix in which one thread scatters every key"),
@@ -33,7 +33,7 @@ const ARMS: [(&str, Method, &str); 7] = [
         Method::Unstable,
         "radix with keys owned at a stride, so that its scatter is not stable",
     ),
-    ("fast", Method::Fast, "many workgroups, each counting the keys that go before its own"),
+    ("fast", Method::Fast, "many workgroups, counting the keys before their own"),
 ];
 
 pub fn list() -> Vec<Arm> {

@@ -124,7 +124,7 @@ impl Workload for Sorting {
     }
 
     fn work(&self) -> Work {
-        Work { bytes: None, items: Some(self.keys().len() as f64) }
+        Work { items: Some(self.keys().len() as f64), ..Work::default() }
     }
 }
 

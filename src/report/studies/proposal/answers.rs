@@ -1,7 +1,8 @@
 //! What the proposal left unmeasured.
 
-use super::figures::{At, Figures, RESOLUTIONS, at, change, percent, span};
+use super::figures::{At, Figures, RESOLUTIONS, at, percent};
 use crate::report::table::{Cell, Table, figure};
+use crate::report::words::{change, span};
 use crate::results::ArmResult;
 
 /// The proposal's arms that were shaded from, by format.

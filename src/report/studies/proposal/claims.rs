@@ -1,7 +1,8 @@
 //! A verdict on each of the seven claims in the proposal's summary, by a rule that is shown beside it.
 
-use super::figures::{Figures, RESOLUTIONS, SMALL, UHD, WINDOW, all, at, percent, span};
-use crate::report::table::{Table, figure};
+use super::figures::{Figures, RESOLUTIONS, SMALL, UHD, WINDOW, all, at, percent};
+use crate::report::table::{Table, Weight, figure};
+use crate::report::words::span;
 use crate::results::DeviceKind;
 
 /// Whether the claim held, if this device can tell, and the evidence.
@@ -52,7 +53,7 @@ const CLAIMS: [Claim; 7] = [
 ];
 
 pub fn table(figures: &Figures) -> Table {
-    let mut table = Table::new("Its seven claims", &["claim", "verdict", "measured here", "rule"]);
+    let mut table = Table::new("Its claims", &["claim", "verdict", "measured here", "rule"]);
     table.lead = vec![
         "The claims and every RTX 4090 figure below are from the cluster light assignment proposal in \
          @woosh/meep-engine 3.50.0 (PROPOSAL_ALGORITHM_2026_10_16.md), which ran WGSL in Chrome. The kernels here \
@@ -60,15 +61,25 @@ pub fn table(figures: &Figures) -> Table {
             .into(),
         format!("Times here are the p10 in µs, measured natively on {}, with warm caches.", figures.device),
     ];
-    for (number, claim) in (1..).zip(&CLAIMS) {
+    table.weight = Weight::Main;
+    let mut untested = Vec::new();
+    for (number, claim) in (1u32..).zip(&CLAIMS) {
         let (verdict, evidence) = match (claim.find)(figures) {
             Some((Some(true), evidence)) => ("reproduced", evidence),
             Some((Some(false), evidence)) => ("not reproduced", evidence),
             Some((None, evidence)) => ("not testable on this device", evidence),
-            None => ("not in these results", String::new()),
+            None => {
+                untested.push(number.to_string());
+                continue;
+            }
         };
         let says = format!("{number}. {}", claim.says);
         table.rows.push(vec![says.into(), verdict.into(), evidence.into(), claim.rule.into()]);
+    }
+    if !untested.is_empty() {
+        table
+            .notes
+            .push(format!("Of its seven claims, these results have no data for {}.", untested.join(", ")));
     }
     table.notes.push("Decals, fixed slots for each cell, and Chrome's CPU cost are not covered.".into());
     table

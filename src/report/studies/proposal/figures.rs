@@ -53,7 +53,8 @@ fn timed(run: &Bench) -> impl Iterator<Item = &ArmResult> {
 }
 
 impl<'a> Figures<'a> {
-    /// Nothing unless a GPU timed the baseline, since a CPU driver's times say nothing about the proposal.
+    /// Nothing unless a GPU timed the proposal's own ablation, as `--all` does. A CPU driver's times say nothing
+    /// about it, and a plain run can test too little of it.
     pub fn gather(documents: &'a [Document]) -> Option<Self> {
         let (mut runs, mut tightness) = (Vec::new(), Vec::new());
         for document in documents {
@@ -68,9 +69,9 @@ impl<'a> Figures<'a> {
             !device.is_cpu() && usual && conditions.cache == Cache::Warm
         });
         runs.sort_by_key(|run| std::cmp::Reverse(timed(run).count()));
-        let has_baseline =
-            |result: &ArmResult| result.arm == "A0" && holds(&result.case, "scene", "proposal");
-        let device = &runs.iter().find(|run| timed(run).any(has_baseline))?.device;
+        let is_ablation =
+            |result: &ArmResult| result.arm == "A0-array" && holds(&result.case, "scene", "proposal");
+        let device = &runs.iter().find(|run| timed(run).any(is_ablation))?.device;
         runs.retain(|run| run.device.is_like(device));
         Some(Self { device, runs, tightness })
     }
@@ -125,20 +126,6 @@ pub fn all<T, U, const N: usize>(items: [T; N], each: impl FnMut(T) -> Option<U>
     items.into_iter().map(each).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
-/// The least and the greatest of some figures, as `least to greatest`.
-pub fn span(values: impl IntoIterator<Item = f64>, spell: impl Fn(f64) -> String) -> String {
-    let (least, greatest) = values
-        .into_iter()
-        .fold((f64::INFINITY, f64::NEG_INFINITY), |(a, b), value| (a.min(value), b.max(value)));
-    let [least, greatest] = [least, greatest].map(spell);
-    if least == greatest { least } else { format!("{least} to {greatest}") }
-}
-
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
-}
-
-/// A ratio of new to old, as a signed change.
-pub fn change(ratio: f64) -> String {
-    format!("{:+}%", ((ratio - 1.0) * 100.0).round() as i64)
 }

@@ -147,7 +147,11 @@ fn side_by_side(title: &str, leading: &[&str], measured: &[&str], source: &str) 
 /// Adds a row, if anything in it was measured.
 fn push<const N: usize>(table: &mut Table, mut row: Vec<Cell>, measured: [Cell; N], published: [&str; N]) {
     if measured.iter().any(|cell| cell.value.is_some()) {
-        row.extend(measured.into_iter().zip(published).flat_map(|(here, there)| [here, there.into()]));
+        let quoted = |text: &str| Cell {
+            order: text.split([' ', '%']).next().and_then(|first| first.parse().ok()),
+            ..text.into()
+        };
+        row.extend(measured.into_iter().zip(published).flat_map(|(here, there)| [here, quoted(there)]));
         table.rows.push(row);
     }
 }

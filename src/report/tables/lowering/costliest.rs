@@ -3,8 +3,11 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{STATISTICS, View, change, microseconds, ratio_cells};
-use crate::report::table::{Cell, Table};
+use super::{Row, View, add_statistics, build_name};
+use crate::report::ranking::{interval_cell, is_decisive};
+use crate::report::table::{Cell, Role, Table, Unit, Weight};
+use crate::report::tables::at;
+use crate::report::words::change;
 use crate::results::{Build, LoweredKernel, Lowering, source_of};
 
 const SHOWN: usize = 3;
@@ -33,51 +36,36 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
 fn table(record: &Lowering, view: View) -> Option<Table> {
     let mut costs: Vec<_> = record.kernels.iter().filter_map(|kernel| Cost::new(view, kernel)).collect();
     costs.sort_by(|a, b| b.factor.total_cmp(&a.factor));
-    let summary = format!(
-        "Tint's {} against shaderc's is {} at the median of {} kernels. The costliest, taking one variant of each source:",
-        costs.first()?.measure(),
-        change(costs[costs.len() / 2].factor),
-        costs.len()
-    );
     let mut sources = IndexSet::new();
     costs.retain(|cost| cost.is_shown() && sources.insert(source_of(&cost.kernel.name)));
     costs.truncate(SHOWN);
 
-    let columns = [
-        &["kernel", "build", ">p10 µs", ">to tint", "95% interval"][..],
-        &STATISTICS[..4],
-        &[">clamps", ">loop guards"],
-    ];
-    let mut table =
-        Table::new(format!("Where Tint's lowering costs most on {}", view.target), &columns.concat());
-    table.lead.push(summary);
-    let mut advice = IndexMap::new();
-    for (rank, cost) in (1..).zip(&costs) {
-        table.lead.push(format!("({rank}) {} {} {}", cost.size(), cost.cause(), cost.remedies()));
-        for build in cost.kernel.builds.iter().filter(|build| !build.compiler.starts_with("naga")) {
-            advice.extend(build.remedy.iter().map(|remedy| (&remedy.name, &remedy.advice)));
-            let name = build
-                .remedy
-                .as_ref()
-                .map_or(build.compiler.clone(), |remedy| format!("tint, with {}", remedy.name));
-            let mut row = vec![
-                Cell::from(&cost.kernel.name),
-                name.into(),
-                Cell::figure(build.time.p10_us.filter(|_| view.timed)),
-            ];
-            row.extend(ratio_cells(view.ratio(&build.to_default)));
-            row.extend(view.statistics(build).into_iter().take(4));
-            row.extend([build.counts.clamps, build.counts.loop_guards].map(Some).map(Cell::count));
-            table.rows.push(row);
-        }
-    }
-    table.drop_empty_columns(&[]);
+    let builds = costs
+        .iter()
+        .flat_map(|&Cost { kernel, .. }| kernel.builds.iter().map(move |build| Row { view, kernel, build }));
+    let rows = Vec::from_iter(builds.filter(|row| !row.build.compiler.starts_with("naga")));
+    let mut table = Table::over(format!("Where Tint's lowering costs most on {}", view.target), &rows);
+    table.column(Role::Name, "kernel", |row| &row.kernel.name);
+    table.column(Role::Key, "build", |row| build_name(row.build));
+    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
+    table.column(Role::Answer, "against tint", |row| row.against(&row.build.to_default));
+    add_statistics(&mut table);
+    table.column(Role::Detail, ">clamps", |row| Cell::count(Some(row.build.counts.clamps)));
+    table.column(Role::Detail, ">loop guards", |row| Cell::count(Some(row.build.counts.loop_guards)));
+    table.column(Role::Extra, "95% interval", |row| interval_cell(view.ratio(&row.build.to_default)));
+    table.group(|a, b| a.kernel.name == b.kernel.name);
+    let mut table = Table { weight: Weight::Main, ..table.finish() };
+    let finding =
+        |(rank, cost): (u32, &Cost)| format!("({rank}) {} {} {}", cost.size(), cost.cause(), cost.remedies());
+    table.lead.extend((1..).zip(&costs).map(finding));
+    let remedies = rows.iter().filter_map(|row| row.build.remedy.as_ref());
+    let advice: IndexMap<_, _> = remedies.map(|remedy| (&remedy.name, &remedy.advice)).collect();
     table.notes.extend(advice.into_iter().map(|(name, advice)| format!("{name}: {advice}.")));
     table.notes.push(
         "A browser allows only changes to the source. The switches are for a program that embeds Dawn."
             .into(),
     );
-    Some(table)
+    (!costs.is_empty()).then_some(table)
 }
 
 impl<'a> Cost<'a> {
@@ -96,14 +84,13 @@ impl<'a> Cost<'a> {
     }
 
     fn is_shown(&self) -> bool {
-        self.factor > 1.0
-            && self.view.ratio(&self.tint.to_shaderc).is_none_or(|ratio| ratio.shows_difference())
+        self.factor > 1.0 && self.view.ratio(&self.tint.to_shaderc).is_none_or(is_decisive)
     }
 
     /// A build's cost as a multiple of plain Tint's: 1 where no difference is shown.
     fn relative(&self, build: &Build) -> Option<f64> {
         if self.view.timed {
-            build.to_default.as_ref().map(|ratio| if ratio.shows_difference() { ratio.value } else { 1.0 })
+            build.to_default.as_ref().map(|ratio| if is_decisive(ratio) { ratio.value } else { 1.0 })
         } else {
             Some(code(self.view, build)? / code(self.view, self.tint)?)
         }
@@ -113,8 +100,8 @@ impl<'a> Cost<'a> {
         let shaderc = self.kernel.build("shaderc").unwrap_or(self.tint);
         let mut facts = Vec::new();
         if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
-            let [before, after] = [shaderc, self.tint].map(microseconds);
-            facts.push(format!("{before} to {after} µs in {} at {}", place.arm, place.case));
+            let [before, after] = [shaderc, self.tint].map(|build| Cell::figure(build.time.p10_us).text);
+            facts.push(format!("{before} to {after} µs in {}{}", place.arm, at(&place.case)));
         }
         let registers = |build| self.view.pipeline(build)?.registers;
         facts.extend(
@@ -220,7 +207,7 @@ mod tests {
             ),
         ];
         let record = Lowering { device: Some(Device::default()), kernels, ..Lowering::default() };
-        let [_, first, second] = &tables(&record)[0].lead[..] else { panic!("two kernels show a cost") };
+        let [first, second] = &tables(&record)[0].lead[..] else { panic!("two kernels show a cost") };
         for phrase in ["a/loopy: +100% time", "Cause: loop guards", "alone gives -40%", "rewrite gives -25%"]
         {
             assert!(first.contains(phrase), "{first}");

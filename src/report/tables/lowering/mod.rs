@@ -4,21 +4,46 @@ mod costliest;
 
 use indexmap::IndexSet;
 
-pub use self::costliest::tables as costliest;
-use crate::report::table::{Cell, Table, figure};
-use crate::results::{Build, GUARDS, LoweredKernel, Lowering, Pipeline, Ratio};
+use super::CPU_CAVEAT;
+use crate::report::ranking::{comparison, interval_cell, is_decisive, ratio_cell};
+use crate::report::table::{Builder, Cell, Failure, Role, Table, Unit, Weight};
+use crate::report::troubles;
+use crate::report::words::{change, listed};
+use crate::results::{Build, Counts, LoweredKernel, Lowering, Pipeline, Ratio};
 
 const COMPILERS: [&str; 3] = ["shaderc", "tint", "naga"];
+/// With more kernels than this, only the costliest are printed unasked.
+const FEW_KERNELS: usize = 8;
 
 pub fn tables(record: &Lowering) -> Vec<Table> {
-    let mut tables = vec![side_by_side(record), added(record), attribution(record)];
-    tables.extend(costliest(record));
-    tables.retain(|table| !table.rows.is_empty());
-    if tables.is_empty() {
-        tables.push(Table::default());
-    }
-    tables.last_mut().into_iter().for_each(|last| last.notes.extend(remarks(record)));
+    let mut tables = costliest::tables(record);
+    let crowded = record.kernels.len() > FEW_KERNELS;
+    let weight = |is_long| if is_long { Weight::Reference } else { Weight::Usual };
+    tables.push(Table { weight: weight(crowded && !tables.is_empty()), ..side_by_side(record) });
     tables
+        .extend([added(record), attribution(record)].map(|table| Table { weight: weight(crowded), ..table }));
+    tables.retain(|table| !table.rows.is_empty());
+    let warnings = troubles::once(&record.warnings).into_iter().map(|warning| format!("Warning: {warning}."));
+    tables.push(Table { failures: failures(record), notes: warnings.collect(), ..Table::default() });
+    tables[0].lead.splice(..0, conditions(record));
+    tables
+}
+
+/// The compilers side by side, in the columns that a spreadsheet gets.
+pub fn flat(record: &Lowering) -> Table {
+    let rows = plain_rows(record);
+    let mut table = Table::over("", &rows);
+    table.column(Role::Key, "target", |row| row.view.target);
+    table.column(Role::Name, "kernel", |row| &row.kernel.name);
+    table.column(Role::Key, "compiler", |row| &row.build.compiler);
+    add_statistics(&mut table);
+    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
+    table.column(Role::Extra, ">to shaderc", |row| ratio_cell(row.view.ratio(&row.build.to_shaderc)));
+    table.column(Role::Extra, "95% interval", |row| interval_cell(row.view.ratio(&row.build.to_shaderc)));
+    table.column(Role::Extra, "timed in", |row| row.timed_in());
+    let mut table = table.finish();
+    table.drop_empty_columns(&[]);
+    table
 }
 
 /// Where a build is looked at: a target's statistics, and times if they were measured there.
@@ -44,137 +69,129 @@ impl<'a> View<'a> {
     fn ratio(self, ratio: &Option<Ratio>) -> Option<&Ratio> {
         ratio.as_ref().filter(|_| self.timed)
     }
+}
 
-    fn statistics(self, build: &Build) -> [Cell; 5] {
-        let row = self.pipeline(build).cloned().unwrap_or_default();
-        let [registers, scratch, code] = [row.registers, row.scratch_bytes, row.code_bytes].map(Cell::count);
-        [registers, scratch, Cell::percent(row.occupancy), code, Cell::figure(row.compile_ms)]
+/// One build, as one target sees it.
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    view: View<'a>,
+    kernel: &'a LoweredKernel,
+    build: &'a Build,
+}
+
+impl<'a> Row<'a> {
+    fn time(self) -> Option<f64> {
+        self.build.time.p10_us.filter(|_| self.view.timed)
+    }
+
+    fn statistic<T>(self, field: fn(&Pipeline) -> Option<T>) -> Option<T> {
+        field(self.view.pipeline(self.build)?)
+    }
+
+    /// Its time against another build's, in words.
+    fn against(self, ratio: &Option<Ratio>) -> Cell {
+        self.view.ratio(ratio).map(|ratio| comparison(Some(ratio))).unwrap_or_default()
+    }
+
+    fn timed_in(self) -> String {
+        let place = self.kernel.timed_in.as_ref().filter(|_| self.view.timed);
+        place
+            .map(|place| format!("{} {}{}", place.suite, place.arm, super::at(&place.case)))
+            .unwrap_or_default()
+    }
+
+    /// The same compiler's build with every guard on and the source unchanged.
+    fn plain(self) -> Option<Self> {
+        Some(Self { build: self.kernel.build(self.build.compiler.split('-').next()?)?, ..self })
     }
 }
 
-const STATISTICS: [&str; 5] = [">registers", ">scratch B", ">occupancy", ">code B", ">compile ms"];
+fn is_plain(build: &Build) -> bool {
+    build.remedy.is_none() && COMPILERS.contains(&&*build.compiler)
+}
+
+/// The compiler, with its switch or remedy.
+pub fn build_name(build: &Build) -> String {
+    match &build.remedy {
+        Some(remedy) => format!("{} + {}", build.compiler, remedy.name),
+        None => build.compiler.clone(),
+    }
+}
 
 fn builds(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, &Build)> {
     record.kernels.iter().flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)))
 }
 
-fn plain_builds(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, &Build)> {
-    builds(record).filter(|(_, build)| build.remedy.is_none() && COMPILERS.contains(&&*build.compiler))
+fn rows(record: &Lowering) -> impl Iterator<Item = Row<'_>> {
+    let of = move |view| builds(record).map(move |(kernel, build)| Row { view, kernel, build });
+    View::all(record).into_iter().flat_map(of)
 }
 
-fn ratio_cells(ratio: Option<&Ratio>) -> [Cell; 2] {
-    let interval = ratio.and_then(|ratio| {
-        let [low, high] = ratio.interval?;
-        Some(if ratio.shows_difference() {
-            format!("{low:.3}–{high:.3}")
-        } else {
-            "no difference shown".into()
-        })
-    });
-    [
-        Cell::number(ratio.map(|ratio| ratio.value), |value| format!("{value:.3}")),
-        interval.unwrap_or_default().into(),
-    ]
+fn plain_rows(record: &Lowering) -> Vec<Row<'_>> {
+    rows(record).filter(|row| is_plain(row.build)).collect()
 }
 
-/// A ratio as a change, such as `-12%`.
-fn change(ratio: f64) -> String {
-    let percent = (ratio - 1.0) * 100.0;
-    format!("{percent:+.*}%", usize::from(percent.abs() < 9.95))
+fn add_statistics(table: &mut Builder<Row>) {
+    table.column(Role::Detail, ">registers", |row| Cell::count(row.statistic(|row| row.registers)));
+    table.column(Role::Detail, ">scratch B", |row| Cell::count(row.statistic(|row| row.scratch_bytes)));
+    table.column(Role::Detail, ">occupancy", |row| Cell::percent(row.statistic(|row| row.occupancy)));
+    table.column(Role::Detail, ">code B", |row| Cell::count(row.statistic(|row| row.code_bytes)));
+    table.column(Role::Detail, ">compile ms", |row| Cell::figure(row.statistic(|row| row.compile_ms)));
+}
+
+fn conditions(record: &Lowering) -> Vec<String> {
+    let Some(device) = &record.device else { return Vec::new() };
+    let robust = if record.robust_buffer_access { "on for every compiler" } else { "off" };
+    let method = format!(
+        "Times are measured on {device}, around each kernel's own dispatches in a verified arm, \
+         with warm caches and robust buffer access {robust}."
+    );
+    [method].into_iter().chain(device.is_cpu().then(|| CPU_CAVEAT.into())).collect()
 }
 
 fn side_by_side(record: &Lowering) -> Table {
-    let times = [">p10 µs", ">to shaderc", "95% interval", "timed in"];
-    let mut table = Table::new(
-        "Compilers side by side",
-        &[&["target", "kernel", "compiler"][..], &STATISTICS, &times].concat(),
+    let rows = plain_rows(record);
+    let mut table = Table::over("Compilers side by side", &rows);
+    table.column(Role::Name, "kernel", |row| &row.kernel.name);
+    table.column(Role::Key, "compiler", |row| &row.build.compiler);
+    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
+    table.column(Role::Answer, "against shaderc", |row| row.against(&row.build.to_shaderc));
+    table.column(Role::Key, "target", |row| row.view.target);
+    add_statistics(&mut table);
+    table.column(Role::Extra, "95% interval", |row| interval_cell(row.view.ratio(&row.build.to_shaderc)));
+    table.column(Role::Extra, "timed in", |row| row.timed_in());
+    let mut table = table.finish();
+    let notes = rows.iter().filter_map(|row| Some((row.build, row.view.pipeline(row.build)?))).flat_map(
+        |(build, row)| {
+            row.notes.iter().map(move |note| format!("{} on {}: {note}.", build.compiler, row.target))
+        },
     );
-    let mut cases = IndexSet::new();
-    for view in View::all(record) {
-        for (kernel, build) in plain_builds(record) {
-            let mut row = Vec::from([view.target, &kernel.name, &build.compiler].map(Cell::from));
-            row.extend(view.statistics(build));
-            row.push(Cell::figure(build.time.p10_us.filter(|_| view.timed)));
-            row.extend(ratio_cells(view.ratio(&build.to_shaderc)));
-            let place = kernel
-                .timed_in
-                .as_ref()
-                .filter(|_| view.timed && kernel.builds[0].compiler == build.compiler);
-            row.push(
-                place
-                    .map(|place| {
-                        format!(
-                            "{} (case {})",
-                            place.arm,
-                            cases.insert_full(format!("{} {}", place.suite, place.case)).0 + 1
-                        )
-                    })
-                    .unwrap_or_default()
-                    .into(),
-            );
-            table.rows.push(row);
-        }
-    }
-    table.drop_empty_columns(&[]);
-    if let Some(device) = &record.device {
-        let robust = if record.robust_buffer_access { "on for every compiler" } else { "off" };
-        table.lead.push(format!(
-            "Times are measured on {device}, around each kernel's own dispatches in a verified arm, \
-             with warm caches and robust buffer access {robust}."
-        ));
-        table.lead.extend(
-            device.is_cpu().then(|| "This is a CPU driver: its times say nothing about GPUs.".into()),
-        );
-    }
-    let options: IndexSet<_> = plain_builds(record)
-        .map(|(_, build)| format!("{}: {}.", build.compiler, build.compiler_options))
-        .collect();
-    table.notes.extend((1..).zip(cases).map(|(number, case)| format!("Case {number}: {case}.")));
-    table.notes.extend(options);
-    let rows = builds(record).flat_map(|(_, build)| build.pipelines.iter().map(move |row| (build, row)));
-    let notes = rows.filter(|(build, _)| COMPILERS.contains(&&*build.compiler)).flat_map(|(build, row)| {
-        row.notes.iter().map(move |note| format!("{} on {}: {note}.", build.compiler, row.target))
-    });
     table.notes.extend(IndexSet::<String>::from_iter(notes));
-    table.notes.push(
+    let options = rows.iter().map(|row| format!("{}: {}.", row.build.compiler, row.build.compiler_options));
+    table.fine_print.extend(IndexSet::<String>::from_iter(options));
+    table.fine_print.push(
         "Occupancy is predicted from the driver's statistics. Compile time is the driver's alone.".into(),
     );
     table
 }
 
 fn added(record: &Lowering) -> Table {
-    let columns = [
-        "kernel",
-        "compiler",
-        ">instructions",
-        ">clamps",
-        ">loops",
-        ">loop guards",
-        ">zeroed shared B",
-        ">zeroed private arrays",
-        ">division guards",
-        ">atomics",
-    ];
-    let mut table = Table::new("What each compiler's SPIR-V holds", &columns);
-    for (kernel, Build { compiler, counts, .. }) in plain_builds(record) {
-        let numbers = [
-            counts.instructions,
-            counts.clamps,
-            counts.loops,
-            counts.loop_guards,
-            counts.zeroed_shared_bytes,
-            counts.zeroed_private_arrays,
-            counts.division_guards,
-            counts.atomics,
-        ];
-        table.rows.push(
-            [&kernel.name, compiler]
-                .map(Cell::from)
-                .into_iter()
-                .chain(numbers.map(Some).map(Cell::count))
-                .collect(),
-        );
-    }
+    let rows = Vec::from_iter(builds(record).filter(|(_, build)| is_plain(build)));
+    let mut table = Table::over("What each compiler's SPIR-V holds", &rows);
+    table.column(Role::Name, "kernel", |(kernel, _)| &kernel.name);
+    table.column(Role::Key, "compiler", |(_, build)| &build.compiler);
+    let mut count = |name, field: fn(&Counts) -> u64| {
+        table.column(Role::Detail, name, |(_, build)| Cell::count(Some(field(&build.counts))));
+    };
+    count(">clamps", |counts| counts.clamps);
+    count(">loops", |counts| counts.loops);
+    count(">loop guards", |counts| counts.loop_guards);
+    count(">zeroed shared B", |counts| counts.zeroed_shared_bytes);
+    count(">zeroed private arrays", |counts| counts.zeroed_private_arrays);
+    count(">division guards", |counts| counts.division_guards);
+    count(">atomics", |counts| counts.atomics);
+    count(">instructions", |counts| counts.instructions);
+    let mut table = table.finish();
     table.notes.push(
         "Each is counted where it stands in the code, and shaderc inlines functions. Clamps include the author's own. \
          Tint leaves buffers to the driver's robustBufferAccess2."
@@ -183,87 +200,44 @@ fn added(record: &Lowering) -> Table {
     table
 }
 
+/// A row for each switch and remedy, beside the same compiler's plain build.
 fn attribution(record: &Lowering) -> Table {
-    let switches: Vec<_> = GUARDS
-        .iter()
-        .map(|name| format!("no-{name}"))
-        .chain(["unguarded", "clamped"].map(String::from))
-        .collect();
-    let columns: Vec<_> = ["target", "kernel", "compiler"]
-        .into_iter()
-        .chain(switches.iter().map(String::as_str))
-        .chain(["remedies"])
-        .collect();
-    let mut table = Table::new("What each switch changes", &columns);
-    for view in View::all(record) {
-        for (kernel, plain) in plain_builds(record) {
-            let switched = |switch| kernel.build(&format!("{}-{switch}", plain.compiler));
-            let mut cells: Vec<_> = switches
-                .iter()
-                .map(|switch| switched(switch).map(|build| effect(view, plain, build)).unwrap_or_default())
-                .collect();
-            let remedied = kernel.builds.iter().filter(|build| build.compiler == plain.compiler);
-            let remedies = remedied.filter_map(|build| {
-                Some(format!("{}: {}", build.remedy.as_ref()?.name, effect(view, plain, build)))
-            });
-            cells.push(Vec::from_iter(remedies).join("; "));
-            if cells.iter().any(|cell| !cell.is_empty()) {
-                let names = [view.target, &kernel.name, &plain.compiler].map(Cell::from);
-                table.rows.push(names.into_iter().chain(cells.into_iter().map(Cell::from)).collect());
-            }
-        }
-    }
-    table.drop_empty_columns(&[]);
+    let pairs = rows(record).filter(|row| !is_plain(row.build)).filter_map(|row| Some((row, row.plain()?)));
+    let pairs = Vec::from_iter(pairs);
+    let mut table = Table::over("What each switch changes", &pairs);
+    table.column(Role::Name, "kernel", |(row, _)| &row.kernel.name);
+    table.column(Role::Key, "build", |(row, _)| build_name(row.build));
+    table.column(Role::Answer, ">time", |(row, _)| match row.view.ratio(&row.build.to_default) {
+        Some(ratio) if is_decisive(ratio) => Cell::number(Some(ratio.value), change),
+        _ => row.against(&row.build.to_default),
+    });
+    table.column(Role::Key, "target", |(row, _)| row.view.target);
+    let mut difference = |name, field: &dyn Fn(Row) -> Option<u64>| {
+        table.column(Role::Detail, name, |&(row, plain)| {
+            let by = field(row).zip(field(plain)).map(|(after, before)| after as f64 - before as f64);
+            Cell::number(by, |by| if by == 0.0 { "0".into() } else { format!("{by:+}") })
+        });
+    };
+    difference(">registers", &|row| row.statistic(|row| row.registers));
+    difference(">scratch B", &|row| row.statistic(|row| row.scratch_bytes));
+    difference(">code B", &|row| row.statistic(|row| row.code_bytes));
+    difference(">SPIR-V instructions", &|row| Some(row.build.counts.instructions));
+    let mut table = table.finish();
     table.notes.push(
-        "Each is against the same compiler with every guard on. A blank means the same SPIR-V. \
-         A time is given only where its 95% interval shows a difference."
+        "Each is against the same compiler with every guard on. A switch that leaves the SPIR-V as it was has no row."
             .into(),
     );
     table
 }
 
-/// How `build` differs from `plain`.
-fn effect(view: View, plain: &Build, build: &Build) -> String {
-    let time = view.ratio(&build.to_default).filter(|ratio| ratio.shows_difference());
-    let mut parts = Vec::from_iter(time.map(|ratio| format!("{} time", change(ratio.value))));
-    let difference = |before: Option<u64>, after: Option<u64>, unit| {
-        Some(after? as i64 - before? as i64).filter(|&by| by != 0).map(|by| format!("{by:+} {unit}"))
+/// Each kernel's first wrong build.
+fn failures(record: &Lowering) -> Vec<Failure> {
+    let failure = |kernel: &LoweredKernel| {
+        let wrong = Vec::from_iter(kernel.builds.iter().filter(|build| build.failure.is_some()));
+        let (why, under) =
+            (wrong.first()?.failure.as_ref()?, listed(wrong.iter().map(|build| build_name(build))));
+        let text = format!("WRONG, so not timed: the arm of {} under {under}: {why}", kernel.name);
+        Some(Failure { text, command: None })
     };
-    match view
-        .pipeline(plain)
-        .zip(view.pipeline(build))
-        .filter(|(before, _)| before.code_bytes.or(before.registers).is_some())
-    {
-        Some((before, after)) => {
-            parts.extend(difference(before.registers, after.registers, "reg"));
-            parts.extend(difference(before.scratch_bytes, after.scratch_bytes, "B scratch"));
-            parts.extend(difference(before.code_bytes, after.code_bytes, "B code"));
-        }
-        None => parts.extend(difference(
-            Some(plain.counts.instructions),
-            Some(build.counts.instructions),
-            "SPIR-V",
-        )),
-    }
-    if parts.is_empty() { "no change".into() } else { parts.join(", ") }
-}
-
-fn remarks(record: &Lowering) -> Vec<String> {
-    let wrong = |(kernel, build): (&LoweredKernel, &Build)| {
-        let remedy = build.remedy.as_ref().map(|remedy| format!(" with {}", remedy.name)).unwrap_or_default();
-        let failure = build.failure.as_ref()?.replace('\n', " ");
-        Some(format!(
-            "WRONG, so not timed: the arm of {} under {}{remedy}: {failure}",
-            kernel.name, build.compiler
-        ))
-    };
-    let mut lines: Vec<_> = builds(record).filter_map(wrong).collect();
-    lines.extend(record.warnings.iter().map(|warning| format!("Warning: {warning}.")));
-    lines.extend(record.errors.iter().map(|error| format!("Error: {}", error.replace('\n', " "))));
-    lines.extend(record.stopped.iter().map(|reason| format!("Stopped early: {reason}.")));
-    lines
-}
-
-fn microseconds(build: &Build) -> String {
-    build.time.p10_us.map(figure).unwrap_or_default()
+    record.kernels.iter().filter_map(failure).collect()
 }

@@ -13,14 +13,14 @@ const COARSE_SIDE: u32 = 4;
 pub const ARMS: &[Declaration] = &[
     Declaration {
         name: "A0",
-        summary: "the shipped pass: every cell tests every light into a zeroed private list",
+        summary: "the shipped pass: every cell tests every light",
         set: ArmSet::Default,
         promise: SHIPPED,
         build: |frame| private(frame, "lights/assign_private"),
     },
     Declaration {
         name: "A0fix",
-        summary: "A0 with the last slice no longer taking every spot",
+        summary: "A0 without every spot in the last slice",
         set: ArmSet::Default,
         promise: Promise::Lists(Test::Cone, Order::Any),
         build: |frame| private(frame, "lights/assign_private.fix"),
@@ -69,7 +69,7 @@ pub const ARMS: &[Declaration] = &[
     },
     Declaration {
         name: "A1",
-        summary: "every cell loops over the sorted lights, box first, to count and then to write",
+        summary: "each cell counts, then writes, its sorted lights",
         set: ArmSet::Default,
         promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_sorted"),
@@ -83,7 +83,7 @@ pub const ARMS: &[Declaration] = &[
     },
     Declaration {
         name: "A2",
-        summary: "each 4x4x4 workgroup culls the lights together, then its cells test the survivors",
+        summary: "4x4x4 cells cull together, then test the survivors",
         set: ArmSet::Default,
         promise: SORTED_LISTS,
         build: |frame| sweep(frame, "lights/assign_cooperative"),

@@ -13,7 +13,7 @@ use crate::suites::lights::oracle::{Order, Promise, Test};
 pub const ARMS: &[Declaration] = &[
     Declaration {
         name: "M1",
-        summary: "a mask of lights for each column, row and slice, intersected for each cell",
+        summary: "ANDs a cell's column, row and slice masks of lights",
         set: ArmSet::Default,
         promise: SORTED_LISTS,
         build: |frame| intersect(frame, Form::suiting(frame), &PLAIN),
@@ -41,7 +41,7 @@ pub const ARMS: &[Declaration] = &[
     },
     Declaration {
         name: "Z3",
-        summary: "Format B: ranks by counting, and each tile's mask as its column's AND its row's",
+        summary: "Format B: a tile's mask is its column's AND row's",
         set: ArmSet::Default,
         promise: Promise::Tiles,
         build: patches,

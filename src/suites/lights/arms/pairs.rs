@@ -18,7 +18,7 @@ const FIX_UP_GROUPS: u32 = 512;
 pub const ARMS: &[Declaration] = &[
     Declaration {
         name: "L1",
-        summary: "a thread per light and cell in its box, with atomics and three indirect dispatches",
+        summary: "a thread per light and nearby cell, with atomics",
         set: ArmSet::Default,
         promise: Promise::Lists(Test::PlanesAndCone, Order::Any),
         build: |frame| pairs(frame, Counters::ReadOnly, FixUp::Yes),

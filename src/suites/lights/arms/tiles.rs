@@ -13,7 +13,7 @@ const RUN: u32 = 4096;
 pub const ARMS: &[Declaration] = &[
     Declaration {
         name: "Z1",
-        summary: "Format B: a workgroup per light sets its bit in its tiles with atomics",
+        summary: "Format B: each light sets its bit in its tiles",
         set: ArmSet::Default,
         promise: Promise::Tiles,
         build: |frame| scatter(frame, "lights/depth_scatter"),

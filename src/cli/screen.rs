@@ -1,0 +1,38 @@
+//! How wide the two output streams are, and whether they take colour.
+
+use std::io::IsTerminal;
+
+use anstream::{AutoStream, ColorChoice};
+use terminal_size::{Height, Width};
+
+use crate::report::table::terminal::Screen;
+
+#[derive(clap::Args)]
+pub struct Layout {
+    /// Print every table, column and note, however wide
+    #[arg(long)]
+    pub wide: bool,
+}
+
+impl Layout {
+    pub fn stdout(&self) -> Screen {
+        let stream = std::io::stdout();
+        let colour = AutoStream::choice(&stream) != ColorChoice::Never;
+        Screen { columns: columns(terminal_size::terminal_size_of(stream)), colour, wide: self.wide }
+    }
+}
+
+pub fn stderr() -> Screen {
+    Screen { columns: columns(terminal_size::terminal_size_of(std::io::stderr())), ..Screen::default() }
+}
+
+/// Whether a person sees standard output. If not, what they must not miss goes to standard error too.
+pub fn is_watched() -> bool {
+    std::io::stdout().is_terminal()
+}
+
+/// POSIX has `COLUMNS` override the terminal's own width.
+fn columns(terminal: Option<(Width, Height)>) -> Option<usize> {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    asked.filter(|&columns| columns > 0).or(terminal.map(|(Width(columns), _)| columns.into()))
+}

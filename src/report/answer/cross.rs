@@ -1,0 +1,29 @@
+//! Whether the native result holds in Dawn.
+
+use super::{on, sentence};
+use crate::report::tables::cross::leaders;
+use crate::report::words::{counted, factor, listed, span};
+use crate::results::Cross;
+
+pub fn answer(record: &Cross) -> String {
+    let with = |agree| record.results.iter().filter(move |result| result.agree == agree);
+    let (agreeing, all) = (with(Some(true)).count(), counted(record.results.len(), "result"));
+    let mut clauses =
+        vec![format!("Outputs agree natively and in Dawn for {agreeing} of {all} {}", on(&record.device))];
+    for (agree, trouble) in [(Some(false), "they DISAGREE for"), (None, "Dawn did not run")] {
+        let arms = listed(with(agree).map(|result| &result.arm));
+        clauses.extend((!arms.is_empty()).then(|| format!("{trouble} {arms}")));
+    }
+    let same_device = record.dawn.as_ref().is_some_and(|dawn| dawn.same_device != Some(false));
+    let ratios = record.results.iter().filter(|_| same_device);
+    let ratios =
+        ratios.filter_map(|result| Some(result.dawn.as_ref()?.time.p10_us? / result.native.time.p10_us?));
+    let ratios = Vec::from_iter(ratios);
+    clauses.extend((!ratios.is_empty()).then(|| format!("Dawn takes {}× as long", span(ratios, factor))));
+    let cases = leaders(record);
+    if !cases.is_empty() {
+        let same = cases.iter().filter(|case| case.overlap()).count();
+        clauses.push(format!("one arm leads or ties on both in {same} of {}", counted(cases.len(), "case")));
+    }
+    sentence(clauses, &record.stopped)
+}

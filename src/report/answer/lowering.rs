@@ -1,0 +1,85 @@
+//! What a WGSL compiler's lowering costs, by the best measure that the record has.
+
+use super::{on, sentence};
+use crate::measure::estimate::quantile;
+use crate::report::ranking::is_decisive;
+use crate::report::words::{change, counted, listed};
+use crate::results::{Build, LoweredKernel, Lowering};
+
+/// From the most telling to the least.
+#[derive(Clone, Copy)]
+enum Measure<'a> {
+    Time,
+    /// On this target.
+    Code(&'a str),
+    Instructions,
+}
+
+pub fn answer(record: &Lowering) -> String {
+    let builds =
+        || record.kernels.iter().flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)));
+    let target = builds().flat_map(|(_, build)| &build.pipelines).find(|row| row.code_bytes.is_some());
+    let code = target.map(|row| Measure::Code(&row.target));
+    let measures = [Measure::Time].into_iter().chain(code).chain([Measure::Instructions]);
+    let pairs =
+        [["tint", "shaderc"], ["tint", "tint-unguarded"], ["naga", "shaderc"], ["naga", "naga-unguarded"]];
+    let cost = measures
+        .flat_map(|measure| pairs.map(|pair| (measure, pair)))
+        .find_map(|(measure, pair)| cost(record, measure, pair));
+    let mut clauses = vec![cost.unwrap_or_else(|| match record.kernels.len() {
+        0 => "No kernel was compiled".into(),
+        count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
+    })];
+    let wrong =
+        listed(builds().filter(|(_, build)| build.verified == Some(false)).map(|(kernel, _)| &kernel.name));
+    clauses.extend((!wrong.is_empty()).then(|| format!("a build of {wrong} is WRONG")));
+    clauses.extend((!record.errors.is_empty()).then(|| "there were errors".into()));
+    sentence(clauses, &record.stopped)
+}
+
+/// The first compiler's cost over the second's, if any kernel has both.
+fn cost(record: &Lowering, measure: Measure, [compiler, rival]: [&str; 2]) -> Option<String> {
+    let factor = |kernel: &LoweredKernel| measure.factor(kernel.build(compiler)?, kernel.build(rival)?);
+    let factors =
+        Vec::from_iter(record.kernels.iter().filter_map(|kernel| Some((&kernel.name, factor(kernel)?))));
+    let (worst, most) = factors.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let median = quantile(&Vec::from_iter(factors.iter().map(|(_, factor)| *factor)), 0.5)?;
+    let compiler = compiler.replace("tint", "Tint");
+    let subject = match rival {
+        "shaderc" => format!("Against shaderc, {compiler} costs"),
+        _ => format!("{compiler}'s guards cost"),
+    };
+    let (what, place) = match measure {
+        Measure::Time => ("time", format!(" {}", on(record.device.as_ref()?))),
+        Measure::Code(target) => ("code size", format!(" on {target}")),
+        Measure::Instructions => ("SPIR-V instructions", String::new()),
+    };
+    let amount = |factor| if factor == 1.0 { "nothing measurable".into() } else { change(factor) };
+    Some(match factors.len() {
+        1 => format!("{subject} {worst} {} in {what}{place}", amount(*most)),
+        count if *most <= 1.0 => {
+            format!("{subject} none of {count} kernels anything measurable in {what}{place}")
+        }
+        count => format!(
+            "{subject} {} in {what} at the median of {count} kernels{place}, and {} for the worst, {worst}",
+            amount(median),
+            amount(*most)
+        ),
+    })
+}
+
+impl Measure<'_> {
+    /// A tie in time is 1.
+    fn factor(self, build: &Build, rival: &Build) -> Option<f64> {
+        let size = |build: &Build| match self {
+            Self::Code(target) => build.pipelines.iter().find(|row| row.target == target)?.code_bytes,
+            _ => Some(build.counts.instructions),
+        };
+        let (ratio, power) = match self {
+            Self::Time if rival.compiler == "shaderc" => (build.to_shaderc.as_ref()?, 1),
+            Self::Time => (rival.to_default.as_ref()?, -1),
+            _ => return Some(size(build)? as f64 / size(rival).filter(|&size| size > 0)? as f64),
+        };
+        ratio.interval.map(|_| if is_decisive(ratio) { ratio.value.powi(power) } else { 1.0 })
+    }
+}

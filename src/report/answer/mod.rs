@@ -1,0 +1,73 @@
+//! The sentence that answers a command's question. It ends the terminal's output, and opens a page.
+
+mod bench;
+mod cross;
+mod lowering;
+mod stats;
+
+use super::table::Cell;
+use super::words::{counted, factor, listed, short_name, span, times};
+use crate::results::{Calibration, Device, Document, Peer, Tightness};
+
+/// One sentence, or one for each suite.
+pub fn of(document: &Document) -> Vec<String> {
+    match document {
+        Document::Bench(record) | Document::Verify(record) => bench::answers(record),
+        Document::Stats(record) => vec![stats::answer(record)],
+        Document::Calibrate(record) => vec![calibration(record)],
+        Document::Cross(record) => vec![cross::answer(record)],
+        Document::Lowering(record) => vec![lowering::answer(record)],
+        Document::Tightness(record) => vec![tightness(record)],
+        Document::Peer(record) => vec![peer(record)],
+    }
+}
+
+/// Such as `on NVIDIA H200`.
+fn on(device: &Device) -> String {
+    match device.is_cpu() {
+        true => format!("on {}, a CPU driver", short_name(&device.name)),
+        false => format!("on {}", device.name),
+    }
+}
+
+/// Joins a finding to what else the reader must know.
+fn sentence(clauses: impl IntoIterator<Item = String>, stopped: &Option<String>) -> String {
+    let stopped = stopped.iter().map(|_| "the run stopped early".to_owned());
+    Vec::from_iter(clauses.into_iter().chain(stopped)).join("; ") + "."
+}
+
+fn calibration(record: &Calibration) -> String {
+    let [dispatch, bandwidth] = [record.dispatch_us, record.bandwidth_gb_per_s].map(Cell::figure);
+    let costs = match dispatch.value.and(bandwidth.value) {
+        Some(_) => format!("A dispatch takes {} µs and memory moves {} GB/s", dispatch.text, bandwidth.text),
+        None => "Not every cost was measured".into(),
+    };
+    let predicted = Vec::from_iter(record.residency.iter().filter(|case| case.predicted.is_some()));
+    let right = predicted.iter().filter(|case| case.predicted == Some(case.measured)).count();
+    let model = format!("the occupancy model is right in {right} of {}", counted(predicted.len(), "case"));
+    let clauses = [format!("{costs} {}", on(&record.device))].into_iter();
+    sentence(clauses.chain((!predicted.is_empty()).then_some(model)), &record.stopped)
+}
+
+fn tightness(record: &Tightness) -> String {
+    let tests = record.results.iter().filter(|row| row.test != "exact");
+    let multiples = Vec::from_iter(tests.filter_map(|row| row.times_exact));
+    let admitted = match multiples.is_empty() {
+        true => "No light reaches a cell".into(),
+        false => format!("The tests admit {} times the exact pairs", span(multiples, factor)),
+    };
+    let missing = listed(record.results.iter().filter(|row| row.missed_pairs > 0).map(|row| &row.test));
+    let missed = match missing.is_empty() {
+        true => "none misses a lit pair".into(),
+        false => format!("lit pairs are MISSED by {missing}"),
+    };
+    sentence([admitted, missed], &record.stopped)
+}
+
+fn peer(record: &Peer) -> String {
+    let (right, wrong): (Vec<_>, Vec<_>) = record.results.iter().partition(|result| result.verified);
+    let timed = Vec::from_iter(right.iter().filter_map(|result| result.time.p10_us));
+    let took = if timed.is_empty() { "has no times".into() } else { format!("takes {}", times(&timed)) };
+    let wrong = (!wrong.is_empty()).then(|| format!("{} came out WRONG", counted(wrong.len(), "result")));
+    sentence([format!("{} {took} on {}", record.library, record.device)].into_iter().chain(wrong), &None)
+}

@@ -1,0 +1,76 @@
+//! Which shaders are worst off, and what limits them.
+
+use indexmap::IndexSet;
+
+use super::sentence;
+use crate::report::table::Cell;
+use crate::report::tables::stats::{names, spilled};
+use crate::report::words::{counted, listed};
+use crate::results::{Limiter, Pipeline, Stats};
+
+/// How many of the worst shaders are named.
+const WORST: usize = 3;
+
+pub fn answer(record: &Stats) -> String {
+    let failed: IndexSet<_> = record.errors.iter().map(|error| &error.path).collect();
+    let failed = (!failed.is_empty()).then(|| format!("{} had errors", listed(failed)));
+    sentence([finding(record)].into_iter().chain(failed), &record.stopped)
+}
+
+fn finding(record: &Stats) -> String {
+    let (_, names) = names(&record.pipelines);
+    let mut rows =
+        Vec::from_iter(record.pipelines.iter().zip(names).filter(|(row, _)| row.registers.is_some()));
+    if rows.is_empty() {
+        return without_figures(record);
+    }
+    let targets: IndexSet<_> = rows.iter().map(|(row, _)| &row.target).collect();
+    let shaders: IndexSet<_> = rows.iter().map(|(row, _)| (&row.name, &row.entry)).collect();
+    let (count, several_targets, on) = (shaders.len(), targets.len() > 1, listed(targets));
+    rows.retain(|(row, _)| {
+        row.occupancy != Some(1.0) || row.spills() > Some(0) || row.scratch_bytes > Some(0)
+    });
+    rows.sort_by(|a, b| a.0.worst_first(b.0));
+    let mut seen = IndexSet::new();
+    rows.retain(|(row, _)| seen.insert((&row.name, &row.entry)));
+    let describe = |(row, name): &(&Pipeline, String)| {
+        let entry = Some(&row.entry).filter(|entry| *entry != "main");
+        let name = Vec::from_iter([Some(name), entry, row.variant.as_ref()].into_iter().flatten().cloned());
+        let target = if several_targets { format!(" on {}", row.target) } else { String::new() };
+        format!("{} ({}{target})", name.join(" "), limits(row))
+    };
+    let worst = listed(rows.iter().take(WORST).map(describe));
+    match (rows.len(), count) {
+        (0, 1) => format!("The shader reaches full occupancy on {on}, with no spills or scratch"),
+        (0, _) => format!("All {count} shaders reach full occupancy on {on}, with no spills or scratch"),
+        (_, 1) if record.pipelines.len() == 1 => format!("On {on}: {worst}"),
+        (_, 1) => format!("On {on}, the worst row is {worst}"),
+        (1, _) => format!("Of {count} shaders on {on}, the worst is {worst}"),
+        _ => format!("Of {count} shaders on {on}, the worst are {worst}"),
+    }
+}
+
+fn limits(row: &Pipeline) -> String {
+    let spilled = spilled(row).text;
+    let mut facts = Vec::from_iter((!spilled.is_empty()).then(|| format!("spills {spilled}")));
+    facts.extend(row.scratch_bytes.filter(|&bytes| bytes > 0).map(|bytes| format!("{bytes} B of scratch")));
+    let occupancy = Cell::percent(row.occupancy).text;
+    match row.limiter.filter(|&limiter| limiter != Limiter::None) {
+        Some(limiter) => facts.push(format!("{occupancy} occupancy, limited by {limiter}")),
+        None if facts.is_empty() => facts.push(format!("{} registers", row.registers.unwrap_or(0))),
+        None => {}
+    }
+    facts.join(", ")
+}
+
+fn without_figures(record: &Stats) -> String {
+    let compiled = counted(record.pipelines.len(), "shader");
+    let on = listed(record.pipelines.iter().map(|row| &row.target));
+    match record.pipelines.iter().any(|row| !row.raw.is_empty()) {
+        _ if record.pipelines.is_empty() => "No shader was compiled".into(),
+        true => format!("{compiled} compiled on {on}, whose statistics have no common names"),
+        false => {
+            format!("{compiled} compiled on {on}, which gives no statistics; for AMD's, add --target gfx1036")
+        }
+    }
+}

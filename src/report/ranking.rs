@@ -1,0 +1,128 @@
+//! Which arms of a case lead, and which cannot be told apart.
+
+use super::table::{Cell, Tone, figure};
+use crate::measure::estimate::paired_ratio;
+use crate::results::Ratio;
+
+/// A smaller difference is a tie. Where its code lies in memory can change a kernel's time by nearly this much.
+const LEAST_LEAD: f64 = 1.01;
+/// Chance does not give a lead this large, so its interval need only leave out 1.
+const WIDE_LEAD: f64 = 1.5;
+
+/// Whether a ratio tells two arms apart.
+///
+/// A 95% interval alone would not do. Among several identical arms in several cases, some pair's usually misses 1,
+/// and the fastest is picked after the fact. So it must clear 1 by half of its own width.
+pub fn is_decisive(ratio: &Ratio) -> bool {
+    let Some([low, high]) = ratio.interval else { return false };
+    let clearance = low.max(1.0 / high);
+    let size = ratio.value.max(1.0 / ratio.value);
+    let margin = if size < WIDE_LEAD { (high / low).sqrt() } else { 1.0 };
+    clearance > margin && size >= LEAST_LEAD
+}
+
+/// A timed arm. The baseline has no ratio.
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    pub ratio: Option<&'a Ratio>,
+    pub samples: &'a [f64],
+}
+
+impl Runner<'_> {
+    /// Its time as a multiple of the baseline's.
+    pub fn relative(self) -> f64 {
+        self.ratio.map_or(1.0, |ratio| ratio.value)
+    }
+
+    fn trails(self, fastest: Self, timer_step_us: f64) -> bool {
+        let ends = |runner: Self| runner.ratio.map_or(Some([1.0; 2]), |ratio| ratio.interval);
+        let interval = ends(self).zip(ends(fastest)).map(|(own, its)| [own[0] / its[1], own[1] / its[0]]);
+        let by_baseline = Ratio { value: self.relative() / fastest.relative(), interval, ..Ratio::default() };
+        let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio);
+        // Going through the baseline adds its noise twice, so a close pair is compared directly.
+        let direct = || paired_ratio(self.samples, fastest.samples, "", timer_step_us);
+        is_slower(&by_baseline)
+            || (self.ratio.and(fastest.ratio).is_some() && direct().is_some_and(|ratio| is_slower(&ratio)))
+    }
+}
+
+/// For each arm of one case, whether it is the fastest or ties with it.
+pub fn leaders(runners: &[Runner], timer_step_ns: Option<f64>) -> Vec<bool> {
+    let fastest = runners.iter().copied().min_by(|a, b| a.relative().total_cmp(&b.relative()));
+    let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
+    fastest
+        .iter()
+        .flat_map(|&fastest| runners.iter().map(move |each| !each.trails(fastest, step_us)))
+        .collect()
+}
+
+/// A timed arm against the baseline, in words.
+pub fn comparison(ratio: Option<&Ratio>) -> Cell {
+    let Some(ratio) = ratio else { return Cell::ordered("baseline", 1.0) };
+    let text = match ratio.value {
+        _ if ratio.interval.is_none() => "too few samples".into(),
+        _ if !is_decisive(ratio) => "tie".into(),
+        value if value < 1.0 => format!("{}× faster", figure(1.0 / value)),
+        value => format!("{}× slower", figure(value)),
+    };
+    Cell::ordered(text, ratio.value).toned(Tone::Poor, is_decisive(ratio) && ratio.value > 1.0)
+}
+
+pub fn ratio_cell(ratio: Option<&Ratio>) -> Cell {
+    Cell::number(ratio.map(|ratio| ratio.value), ratio_text)
+}
+
+pub fn interval_cell(ratio: Option<&Ratio>) -> Cell {
+    let ends = ratio.and_then(|ratio| ratio.interval);
+    ends.map(|ends| Cell::ordered(ends.map(ratio_text).join("–"), ends[0])).unwrap_or_default()
+}
+
+fn ratio_text(ratio: f64) -> String {
+    if (0.1..10.0).contains(&ratio) { format!("{ratio:.3}") } else { figure(ratio) }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    /// In how many of 400 noisy runs the leaders among arms of these true times are `expected`.
+    fn share(times: &[f64], iterations: usize, expected: &[bool]) -> usize {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let mut run = || {
+            let mut sample = |time: f64| time * (1.0 - 0.1 * (1.0 - random.random::<f64>()).ln());
+            let samples = times.iter().map(|&time| Vec::from_iter((0..iterations).map(|_| sample(time))));
+            let samples = Vec::from_iter(samples);
+            let ratio = |arm: usize| paired_ratio(&samples[arm], &samples[0], "", 0.0).filter(|_| arm > 0);
+            let ratios = Vec::from_iter((0..times.len()).map(ratio));
+            let runners = ratios.iter().zip(&samples);
+            let runners = runners.map(|(ratio, samples)| Runner { ratio: ratio.as_ref(), samples });
+            leaders(&Vec::from_iter(runners), None)
+        };
+        (0..400).filter(|_| run() == expected).count()
+    }
+
+    #[test]
+    fn identical_arms_tie_and_a_real_lead_shows() {
+        for iterations in [6, 30, 200] {
+            let ties = share(&[10.0; 3], iterations, &[true; 3]);
+            assert!(ties >= 396, "{ties} with {iterations} iterations");
+        }
+        let leads = share(&[30.0, 10.0, 13.0], 30, &[false, true, false]);
+        assert!(leads >= 380, "{leads}");
+        assert!(share(&[30.0, 10.0, 10.0], 30, &[false, true, true]) >= 396);
+    }
+
+    #[test]
+    fn one_odd_sample_does_not_make_a_wide_lead_a_tie() {
+        let ratio = |value, interval| Ratio { value, interval: Some(interval), ..Ratio::default() };
+        assert!(is_decisive(&ratio(0.38, [0.3, 0.9])));
+        assert!(!is_decisive(&ratio(0.38, [0.3, 1.1])) && !is_decisive(&ratio(0.8, [0.6, 0.9])));
+    }
+
+    #[test]
+    fn without_an_interval_nothing_leads_alone() {
+        assert_eq!(share(&[30.0, 10.0], 5, &[true; 2]), 400);
+    }
+}

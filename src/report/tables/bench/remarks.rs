@@ -1,0 +1,113 @@
+//! The sentences around a table of arms.
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::report::races::{Entry, Suite};
+use crate::report::table::{Failure, Table, figure};
+use crate::report::tables::{CPU_CAVEAT, at};
+use crate::report::troubles;
+use crate::report::words::{counted, listed};
+use crate::results::{ArmResult, Bench, Cache, Verdict};
+
+/// Puts the run's conditions above its tables, and its remarks below them.
+pub fn frame(record: &Bench, tables: &mut Vec<Table>) {
+    if tables.is_empty() {
+        tables.push(Table::default());
+    }
+    tables[0].lead.insert(0, conditions(record));
+    let last = tables.last_mut().expect("there is a table");
+    last.notes.extend(remarks(record));
+    last.fine_print.extend(fine_print(record));
+}
+
+pub fn is_timed(record: &Bench) -> bool {
+    record.results.iter().any(|result| result.time.p10_us.is_some())
+}
+
+/// Who leads each case, unless one arm leads them all or all arms always tie, which the answer says.
+pub fn leaders(suite: &Suite) -> Vec<String> {
+    let has_interval =
+        |entry: &Entry| entry.result.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some());
+    let cases = Vec::from_iter(suite.cases().filter(|case| case.iter().any(has_interval)));
+    let timed = || cases.iter().copied().flatten().filter(|entry| entry.relative().is_some());
+    let distinct: IndexSet<_> = timed().filter(|entry| entry.leads).map(Entry::label).collect();
+    if distinct.len() == 1 || timed().all(|entry| entry.leads) {
+        return Vec::new();
+    }
+    let line = |case: &&[Entry]| {
+        let names = Vec::from_iter(case.iter().filter(|entry| entry.leads).map(Entry::label));
+        let opening = if names.len() > 1 { "Tied for fastest" } else { "Fastest" };
+        format!("{opening}{}: {}.", at(suite.place(&case[0].result.case)), listed(names))
+    };
+    cases.iter().map(line).collect()
+}
+
+/// What the oracles let pass, summed over every row.
+pub fn allowances(suite: &Suite) -> Vec<String> {
+    let line = |(metric, what): (&str, &str)| {
+        let total: f64 = suite.entries.iter().filter_map(|entry| entry.result.metrics.get(metric)).sum();
+        (total > 0.0).then(|| format!("Over all rows, {total} {what}."))
+    };
+    let kinds = [
+        ("rounded_pairs", "pair(s) lay within rounding of a boundary and went the other way than in f64"),
+        ("dimmed_pixels", "pixel(s) were darkened by the cap or the light budget"),
+    ];
+    kinds.into_iter().filter_map(line).collect()
+}
+
+/// Each wrong arm's first failure. Its other settings and cases most often have the same cause.
+pub fn failures(suite: &Suite) -> Vec<Failure> {
+    let mut arms: IndexMap<&str, Vec<&ArmResult>> = IndexMap::new();
+    for entry in suite.entries.iter().filter(|entry| entry.result.failure.is_some()) {
+        arms.entry(&entry.family).or_default().push(entry.result);
+    }
+    let failure = |results: Vec<&ArmResult>| {
+        let ArmResult { arm, compiler, case, failure, reproduce, .. } = results[0];
+        let mut text =
+            format!("{arm} ({compiler}) is wrong{}: {}", at(case), failure.as_deref().unwrap_or_default());
+        if results.len() > 1 {
+            let others = counted(results.len() - 1, "other row");
+            text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
+        }
+        Failure { text, command: reproduce.clone() }
+    };
+    arms.into_values().map(failure).collect()
+}
+
+fn conditions(record: &Bench) -> String {
+    let conditions = &record.conditions;
+    let robust = if conditions.robust_buffer_access { "on" } else { "off" };
+    let mut facts = vec![format!("robust buffer access {robust}")];
+    facts.extend(conditions.sanitized.then(|| "checked for accesses out of bounds".into()));
+    let cache = if conditions.cache == Cache::Cold { "cold caches" } else { "warm caches" };
+    facts.extend(is_timed(record).then(|| cache.into()));
+    facts.extend(conditions.subgroup_size.map(|size| format!("subgroup size {size}")));
+    facts.extend(
+        conditions.bandwidth_gb_per_s.map(|rate| format!("measured bandwidth {} GB/s", figure(rate))),
+    );
+    let cpu = if is_timed(record) && record.device.is_cpu() { CPU_CAVEAT } else { "" };
+    format!("Measured on {}; {}. {cpu}", record.device, facts.join(", ")).trim_end().into()
+}
+
+fn remarks(record: &Bench) -> Vec<String> {
+    let unchecked = record.results.iter().any(|result| result.verdict == Some(Verdict::Unchecked));
+    let unchecked =
+        unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());
+    let skips = troubles::skips(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));
+    let warnings = troubles::once(&record.warnings).into_iter().map(|warning| format!("Warning: {warning}."));
+    unchecked.into_iter().chain(skips).chain(warnings).collect()
+}
+
+fn fine_print(record: &Bench) -> Vec<String> {
+    let compilers: IndexSet<_> = record.pipelines.iter().map(|row| row.compiler_options.as_str()).collect();
+    let compilers = Vec::from_iter(compilers).join("; ");
+    let statistics = match record.device.statistics {
+        true => {
+            Some("Statistics are the worst among an arm's kernels. Occupancy is predicted from the others.")
+        }
+        false => is_timed(record)
+            .then_some("No statistics: this driver lacks VK_KHR_pipeline_executable_properties."),
+    };
+    let compiled = (!compilers.is_empty()).then(|| format!("Compiled by {compilers}."));
+    compiled.into_iter().chain(statistics.map(Into::into)).collect()
+}

@@ -1,0 +1,34 @@
+//! The short form of a run of every suite: one case of each, with what each arm is.
+
+use super::columns::leading;
+use super::remarks::{failures, frame};
+use crate::report::races::{Entry, Suite, suites};
+use crate::report::table::{Role, Table};
+use crate::report::words::counted;
+use crate::results::{ArmResult, Bench};
+
+/// `idea` says in a line what an arm is.
+pub fn tour(record: &Bench, idea: &dyn Fn(&ArmResult) -> &'static str) -> Vec<Table> {
+    let mut tables = vec![Table::default()];
+    tables.extend(suites(record).iter().filter_map(|suite| summary(suite, idea)));
+    frame(record, &mut tables);
+    let more = "An arm is one way to do a job, and p10 is the time that its fastest tenth of runs beat. \
+                For every case, with registers and occupancy, run `vkarms bench lights`, `sort` or `lbvh`. \
+                For your own kernels, start with `vkarms init FOLDER`.";
+    tables.last_mut().into_iter().for_each(|last| last.notes.push(more.into()));
+    tables
+}
+
+/// The case in which the most arms ran, and of those the one with the most work.
+fn summary(suite: &Suite, idea: &dyn Fn(&ArmResult) -> &'static str) -> Option<Table> {
+    let work = |case: &[Entry]| case.iter().filter_map(|entry| entry.result.time.p10_us).sum::<f64>();
+    let case = suite.cases().max_by(|a, b| a.len().cmp(&b.len()).then(work(a).total_cmp(&work(b))))?;
+    let title = match (suite.place(&case[0].result.case), suite.cases().count()) {
+        (_, 1) => suite.name.into(),
+        (place, cases) => format!("{} at {place}, the heaviest of {}", suite.name, counted(cases, "case")),
+    };
+    let entries = Vec::from_iter(case);
+    let mut table = leading(&title, &entries);
+    table.column(Role::Answer, "idea", |entry| idea(entry.result));
+    Some(Table { failures: failures(suite), ..table.finish() })
+}
