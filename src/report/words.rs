@@ -51,6 +51,7 @@ pub fn factor(value: f64) -> String {
 
 /// A ratio as a change, such as `-12%`.
 pub fn change(ratio: f64) -> String {
-    let percent = (ratio - 1.0) * 100.0;
+    // Adding 0 turns -0 into 0.
+    let percent = ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0;
     format!("{percent:+.*}%", usize::from(percent.abs() < 9.95))
 }

@@ -7,7 +7,7 @@ use crate::report::races::{Entry, Suite, suites, take_apart};
 use crate::report::words::{counted, factor, listed, span, times};
 use crate::results::{Bench, Verdict};
 
-/// The most winners that a sentence names, where each has cases of its own.
+/// The most winners that a sentence names one by one.
 const WINNERS: usize = 3;
 
 pub fn answers(record: &Bench) -> Vec<String> {
@@ -101,6 +101,7 @@ fn speed(suite: &Suite, on: &str) -> String {
             format!("Ranking {} {on}, takes --iterations 6 or more", listed(contenders))
         }
         0 => format!("The fastest arm depends on the case {on}: {}", by_case(&races)),
+        all if all == contenders.len() && all > WINNERS => format!("All {all} arms tie {on}"),
         all if all == contenders.len() => format!("{} tie {on}", listed(contenders)),
         winners => {
             let names = listed(steady.iter().map(|name| with_setting(name, &races)));
@@ -192,7 +193,10 @@ fn by_case(races: &[&Race]) -> String {
     let won = |(name, won): (&&String, &Vec<&Race>)| format!("{name} {} ({})", place(won), lead(won));
     let mut parts = Vec::from_iter(wins.iter().map(won));
     parts.extend((others > 0).then(|| format!("others in {}", counted(others, "case"))));
-    parts.extend((!tied.is_empty()).then(|| format!("a tie {}", place(&tied))));
+    let mut shares = IndexMap::<&String, usize>::new();
+    tied.iter().flat_map(|race| race.leaders()).for_each(|name| *shares.entry(name).or_default() += 1);
+    shares.sort_by_key(|_, share| std::cmp::Reverse(*share));
+    parts.extend((!tied.is_empty()).then(|| format!("a tie {} ({})", place(&tied), listed(shares.keys()))));
     parts.join(", ")
 }
 
@@ -259,7 +263,7 @@ mod tests {
     #[test]
     fn no_arm_wins_overall_that_loses_somewhere() {
         let split = answer(&[("a", &[10.0, 40.0, 60.0, 9.0]), ("b", &[20.0, 10.0, 10.0, 9.0])]);
-        let parts = "b in 2 cases (4.0 to 6.0× faster than a), a at n=0 (2.0× faster than b), a tie at n=3;";
+        let parts = "b in 2 cases (4.0 to 6.0× faster than a), a at n=0 (2.0× faster than b), a tie at n=3 (a and b);";
         assert!(
             split.starts_with("The fastest arm depends on the case on GPU: ") && split.contains(parts),
             "{split}"

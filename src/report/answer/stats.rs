@@ -13,7 +13,11 @@ const WORST: usize = 3;
 
 pub fn answer(record: &Stats) -> String {
     let failed: IndexSet<_> = record.errors.iter().map(|error| &error.path).collect();
-    let failed = (!failed.is_empty()).then(|| format!("{} had errors", listed(failed)));
+    let failed = match failed.len() {
+        0 => None,
+        1 => Some(format!("{} had an error", failed[0])),
+        count => Some(format!("{count} inputs had errors")),
+    };
     sentence([finding(record)].into_iter().chain(failed), &record.stopped)
 }
 

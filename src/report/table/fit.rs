@@ -8,8 +8,9 @@ use super::{Role, Table, printable};
 pub const GAP: usize = 2;
 /// Text may wrap down to this width to make room for another column.
 const WRAPPED: usize = 24;
-/// A name may too, but only if it takes more than this share of the line.
+/// A name wraps only if it takes more than this share of the line: to keep a table in one panel, or for a detail.
 const NAME_SHARE: f64 = 0.35;
+const NAME_SHARE_BEFORE_DETAILS: f64 = 0.6;
 
 /// Columns that stand side by side, each with its width.
 pub type Panel = Vec<(usize, usize)>;
@@ -51,8 +52,11 @@ pub fn fit(table: &Table, room: usize, numbers: usize, everything: bool) -> Fit 
         (0..spans.len()).partition(|&index| everything || table.columns[index].role <= Role::Key);
     let mut left_out = Vec::new();
     if needed(&shown) <= room {
+        let names = spans.iter().zip(&table.columns).filter(|(_, column)| column.role == Role::Name);
+        let widest = (room as f64 * NAME_SHARE_BEFORE_DETAILS) as usize;
+        let reserved: usize = names.map(|(span, _)| span.cells.min(widest).saturating_sub(span.least)).sum();
         for index in optional {
-            let fits = needed(&shown) + GAP + spans[index].least <= room;
+            let fits = needed(&shown) + reserved + GAP + spans[index].least <= room;
             let is_wanted = fits && table.columns[index].role == Role::Detail;
             if is_wanted { &mut shown } else { &mut left_out }.push(index);
         }

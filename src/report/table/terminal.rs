@@ -1,7 +1,8 @@
 //! Tables and sentences as lines that fit a terminal.
 
 use anstyle::{AnsiColor, Style};
-use textwrap::core::display_width;
+use textwrap::core::{Word, display_width};
+use textwrap::{WordSeparator, WordSplitter};
 
 use super::fit::{GAP, Panel, fit};
 use super::{Cell, Failure, Role, Table, Tone, Weight, printable};
@@ -11,6 +12,10 @@ use crate::files::quote;
 const NARROWEST: usize = 40;
 /// The width of output that has none, such as a file's.
 const ENDLESS: usize = 1 << 20;
+
+/// In a sentence a path stays whole, so that it can be copied. In a cell it may break after a folder.
+const AT_FOLDERS_TOO: WordSeparator =
+    WordSeparator::Custom(|line| Box::new(line.split_inclusive([' ', '/']).map(Word::from)));
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
@@ -57,7 +62,7 @@ impl Screen {
     }
 
     fn styled(self, text: &str, style: Style) -> String {
-        let lines = text.lines().flat_map(|line| wrap(line, self.width()));
+        let lines = text.lines().flat_map(|line| wrap(line, self.width(), WordSeparator::AsciiSpace));
         lines.map(|line| self.paint(&line, style) + "\n").collect()
     }
 
@@ -97,7 +102,12 @@ impl Screen {
                 Vec::from_iter(numbers.map(|width| (vec![number.to_owned()], width, true, FAINT)));
             for &(index, width) in panel {
                 let style = if is_heading { HEADING } else { style(cells[index].tone) };
-                columns.push((wrap(&cells[index].text, width), width, table.columns[index].numeric, style));
+                columns.push((
+                    wrap(&cells[index].text, width, AT_FOLDERS_TOO),
+                    width,
+                    table.columns[index].numeric,
+                    style,
+                ));
             }
             let height = columns.iter().map(|(lines, ..)| lines.len()).max().unwrap_or(0);
             let mut text = String::new();
@@ -172,9 +182,10 @@ fn style(tone: Option<Tone>) -> Style {
     }
 }
 
-/// Printable lines, broken at spaces where that is enough.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+/// Printable lines, broken between words where that is enough.
+fn wrap(text: &str, width: usize, words: WordSeparator) -> Vec<String> {
+    let options =
+        textwrap::Options::new(width).word_separator(words).word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
 }
 

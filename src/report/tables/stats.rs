@@ -27,7 +27,8 @@ pub fn tables(record: &Stats) -> Vec<Table> {
         ));
     }
     main.lead.extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
-    main.notes.extend(troubles::shaders(&record.skipped).iter().map(|skipped| format!("Skipped {skipped}.")));
+    let skipped = troubles::shaders(&record.skipped);
+    main.notes.extend(troubles::once(&skipped).iter().map(|skipped| format!("Skipped {skipped}.")));
     [main].into_iter().chain(raw(&record.pipelines)).collect()
 }
 
