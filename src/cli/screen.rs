@@ -3,9 +3,12 @@
 use std::io::IsTerminal;
 
 use anstream::{AutoStream, ColorChoice};
-use terminal_size::{Height, Width};
+use terminal_size::{Height, Width, terminal_size_of};
 
 use crate::report::table::terminal::Screen;
+
+/// For a terminal that does not know its size, such as a serial line.
+const USUAL_COLUMNS: usize = 80;
 
 #[derive(clap::Args)]
 pub struct Layout {
@@ -18,12 +21,13 @@ impl Layout {
     pub fn stdout(&self) -> Screen {
         let stream = std::io::stdout();
         let colour = AutoStream::choice(&stream) != ColorChoice::Never;
-        Screen { columns: columns(terminal_size::terminal_size_of(stream)), colour, wide: self.wide }
+        Screen { columns: columns(stream.is_terminal(), terminal_size_of(stream)), colour, wide: self.wide }
     }
 }
 
 pub fn stderr() -> Screen {
-    Screen { columns: columns(terminal_size::terminal_size_of(std::io::stderr())), ..Screen::default() }
+    let stream = std::io::stderr();
+    Screen { columns: columns(stream.is_terminal(), terminal_size_of(stream)), ..Screen::default() }
 }
 
 /// Whether a person sees standard output. If not, what they must not miss goes to standard error too.
@@ -32,7 +36,8 @@ pub fn is_watched() -> bool {
 }
 
 /// POSIX has `COLUMNS` override the terminal's own width.
-fn columns(terminal: Option<(Width, Height)>) -> Option<usize> {
+fn columns(is_terminal: bool, size: Option<(Width, Height)>) -> Option<usize> {
     let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-    asked.filter(|&columns| columns > 0).or(terminal.map(|(Width(columns), _)| columns.into()))
+    let own = size.map_or(USUAL_COLUMNS, |(Width(columns), _)| columns.into());
+    asked.filter(|&columns| columns > 0).or(is_terminal.then_some(own))
 }

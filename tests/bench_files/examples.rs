@@ -88,12 +88,12 @@ fn each_example_rejects_a_broken_kernel() {
 }
 
 #[test]
-fn init_writes_a_sweep_whose_winner_is_named_and_overwrites_nothing() {
+fn init_writes_a_sweep_that_ends_in_an_answer_and_overwrites_nothing() {
     let project = Project::new(&[]);
     let init = || vkarms("init").arg(project.path("")).output().unwrap();
     assert!(init().status.success());
-    let printed = project.run("bench bench.toml -p rows=8 --iterations 2 --cache cold").exits(0).stdout;
-    for phrase in ["tree:group=128", "Fastest by p10", "GB/s", "cold caches"] {
+    let printed = project.run("bench bench.toml -p rows=8 --iterations 6 --cache cold").exits(0).stdout;
+    for phrase in ["group", "128", "GB/s", "cold caches", "a CPU driver; their outputs match.\n"] {
         assert!(printed.contains(phrase), "{printed}");
     }
     project.write("tree.wgsl", "mine");

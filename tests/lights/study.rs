@@ -38,7 +38,7 @@ fn tightness_counts_the_pairs_that_the_arms_store() {
 }
 
 /// The page for a real run's record, relabelled as a GPU's and given the times that `time` makes up.
-fn page(run: &Value, time: impl Fn(&str, u64) -> f64) -> String {
+fn page(run: &Value, ablation: &str, time: impl Fn(&str, u64) -> f64) -> String {
     let mut run = run.clone();
     run["device"]["kind"] = "discrete".into();
     let mut relabelled = Vec::new();
@@ -46,6 +46,10 @@ fn page(run: &Value, time: impl Fn(&str, u64) -> f64) -> String {
         results(&run).iter().flat_map(|result| [1024, 4096].map(|lights| (result, lights)))
     {
         let mut result = result.clone();
+        // The real ablation would run only without lights.
+        if result["arm"] == "A0fix" {
+            result["arm"] = ablation.into();
+        }
         result["case"]["resolution"] = "1898x982".into();
         result["case"]["lights"] = lights.into();
         result["p10_us"] = time(result["arm"].as_str().unwrap(), lights).into();
@@ -61,20 +65,22 @@ fn page(run: &Value, time: impl Fn(&str, u64) -> f64) -> String {
 
 #[test]
 fn the_studys_verdicts_follow_the_figures() {
-    let run =
-        vkarms("bench lights --arms A0,A1,A2,A3,L1 --resolution 32x32 --lights 2 --iterations 2 --json")
-            .exits(0)
-            .json();
+    let run = vkarms(
+        "bench lights --arms A0,A0fix,A1,A2,A3,L1 --resolution 32x32 --lights 2 --iterations 2 --json",
+    )
+    .exits(0)
+    .json();
     let claim =
         |page: &str, number: &str| page.lines().find(|line| line.starts_with(number)).unwrap().to_owned();
 
-    let winning = page(&run, |arm, lights| if arm == "L1" { 50.0 } else { lights as f64 / 32.0 });
+    let winning = page(&run, "A0-array", |arm, lights| if arm == "L1" { 50.0 } else { lights as f64 / 32.0 });
     assert!(claim(&winning, "| 5.").contains("| reproduced |"));
     assert!(claim(&winning, "| 3.").contains("| not testable on this device |"));
-    assert!(claim(&winning, "| 7.").contains("| not in these results |"));
+    assert!(!winning.contains("| 7.") && winning.contains("no data for 1, 2, 4, 6, 7."));
     assert!(winning.contains("L1 overtakes between 1024 and 4096 lights"));
 
-    let losing = page(&run, |arm, _| if arm == "L1" { 50.0 } else { 10.0 });
+    let losing = page(&run, "A0-array", |arm, _| if arm == "L1" { 50.0 } else { 10.0 });
     assert!(claim(&losing, "| 5.").contains("| not reproduced |"));
     assert!(losing.contains("L1 is never ahead"));
+    assert!(!page(&run, "A0fix", |_, _| 10.0).contains("claim"), "a plain run cannot test the proposal");
 }

@@ -1,4 +1,4 @@
-//! The HTML page in headless Chromium, at the widths of a phone and a laptop.
+//! The HTML page in headless Chromium, on a phone in dark mode and on a laptop.
 
 use std::path::Path;
 use std::process::Command;
@@ -10,14 +10,17 @@ use crate::{MARKUP, report, results};
 
 /// Opens `folder/page.html` at each width, and returns what `probe.js` found there.
 fn probe(folder: &Path) -> Vec<Value> {
-    let frames =
-        [360, 1280].map(|width| format!("<iframe src='page.html' width='{width}' height='800'></iframe>"));
+    let frames = [(360, "dark"), (1280, "light")].map(|(width, scheme)| {
+        format!(
+            "<iframe src='page.html' width='{width}' height='720' style='color-scheme: {scheme}'></iframe>"
+        )
+    });
     let host =
         format!("<meta charset='utf-8'>{}<script>{}</script>", frames.concat(), include_str!("probe.js"));
     std::fs::write(folder.join("host.html"), host).unwrap();
     let mut chromium = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-        --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom";
+        --disable-component-update --disable-sync --allow-file-access-from-files --virtual-time-budget=5000 --dump-dom";
     chromium
         .args(flags.split_whitespace())
         .arg(format!("--user-data-dir={}", folder.join("profile").display()));
@@ -39,7 +42,7 @@ fn the_page_fits_sorts_and_filters() {
     report(folder.path(), &documents, "page.html").exits(0);
     let widths = probe(folder.path());
     assert_eq!(widths.len(), 2);
-    for found in widths {
+    for found in &widths {
         assert_eq!(found["overflow"], 0, "{found}");
         assert!(found["plots"].as_u64() > Some(20) && found["smallestText"].as_f64() > Some(8.0), "{found}");
         for nothing in ["clippedTexts", "brokenLinks", "foreignElements"] {
@@ -47,6 +50,11 @@ fn the_page_fits_sorts_and_filters() {
         }
         // By number and not by text, with the wrong arm's empty cell last both ways.
         assert_eq!(found["sorted"], json!([["4.50", ""], ["520", ""], ["9.00", ""]]));
-        assert_eq!(found["filtered"], 10);
+        assert_eq!(found["byComparison"], json!(["2.00× faster", ""]));
+        assert_eq!(found["filtered"], json!([[10, "10 of 30 rows"], [3, "3 of 30 rows"]]));
+        assert_eq!([&found["namesStay"], &found["printsUnfolded"]], [true, true]);
+        let answer = "is the fastest of 3, 2.0× faster than base on";
+        assert!(found["firstScreen"].as_str().unwrap().contains(answer), "{found}");
     }
+    assert_eq!([&widths[0]["paper"], &widths[1]["paper"]], ["rgb(20, 23, 27)", "rgb(255, 255, 255)"]);
 }

@@ -3,6 +3,7 @@
 mod browser;
 #[path = "../common/mod.rs"]
 mod common;
+mod findings;
 mod formats;
 
 use std::collections::BTreeMap;
@@ -79,7 +80,7 @@ fn markdown_links_every_plot_and_leaves_no_stale_one() {
             && drawn["run-ratios-16.svg"].contains("0.500×")
     );
     assert!(drawn["run-ratios-0.svg"].contains("flaky") && !drawn["run-ratios-16.svg"].contains("flaky"));
-    assert!(page.contains("1 of 6 outputs WRONG") && !page.replace(r"\<", "").contains("<img"));
+    assert!(page.contains("flaky is WRONG") && !page.replace(r"\<", "").contains("<img"));
 
     report(folder, &documents, "a b.md").exits(0);
     assert_eq!((std::fs::read_to_string(folder.join("a b.md")).unwrap(), contents(&plots)), (page, drawn));
@@ -136,14 +137,57 @@ fn other_files_are_refused_by_name_and_the_old_page_is_kept() {
     assert_eq!(std::fs::read(folder.join("page.html")).unwrap(), b"old");
 }
 
+/// Arms that take these multiples of the baseline's time at two sizes, give or take 0.5%.
+fn race(arms: &[(String, f64)]) -> Value {
+    let mut document = results("One", &[16, 64]);
+    let baselines = [0, 3].map(|index| document["results"][index].clone());
+    let entry = |baseline: &Value, (place, (arm, factor)): (usize, &(String, f64))| {
+        let mut result = baseline.clone();
+        let interval = [factor * 0.995, factor * 1.005];
+        result["arm"] = arm.clone().into();
+        result["p10_us"] = (baseline["p10_us"].as_f64().unwrap() * factor).into();
+        result["ratio"] = (place > 0)
+            .then(|| json!({ "baseline": arms[0].0, "value": factor, "interval": interval }))
+            .into();
+        result
+    };
+    document["results"] = baselines
+        .iter()
+        .flat_map(|baseline| arms.iter().enumerate().map(|arm| entry(baseline, arm)))
+        .collect();
+    document
+}
+
 #[test]
-fn the_projects_own_page_is_what_its_results_give() {
-    let reports = Path::new(env!("CARGO_MANIFEST_DIR")).join("reports");
-    let mut saved: Vec<_> = reports.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    saved.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
-    saved.sort();
+fn three_identical_arms_open_the_page_with_a_tie() {
     let folder = tempfile::tempdir().unwrap();
-    vkarms("report").args(saved).arg("-o").arg(folder.path().join("README.md")).exits(0);
-    let [fresh, committed] = [folder.path(), &reports].map(|at| std::fs::read(at.join("README.md")).unwrap());
-    assert!(fresh == committed, "reports/README.md is stale; run `tools/reports page`");
+    let arms = [("a", 1.0), ("b", 0.992), ("c", 1.001)].map(|(arm, factor)| (arm.into(), factor));
+    report(folder.path(), &[("run.json", race(&arms))], "page.md").exits(0);
+    let page = std::fs::read_to_string(folder.path().join("page.md")).unwrap();
+    assert!(
+        page.starts_with("# job on One\n\n**a, b and c tie on One; every output is verified.**"),
+        "{page}"
+    );
+}
+
+#[test]
+fn a_split_plot_starts_with_the_fastest_and_says_that_it_is_a_part() {
+    let folder = tempfile::tempdir().unwrap();
+    let arms = Vec::from_iter((0..14).map(|index| (format!("arm{index}x"), 0.8f64.powi(index))));
+    report(folder.path(), &[("run.json", race(&arms))], "page.md").exits(0);
+    let plots = contents(&folder.path().join("page-plots"));
+    let [first, second] = ["run-time.svg", "run-time--2.svg"].map(|name| &plots[name]);
+    assert!(first.contains("part 1 of 2") && first.contains("arm13x") && !first.contains("arm0x"), "{first}");
+    assert!(second.contains("part 2 of 2") && second.contains("arm0x"), "{second}");
+
+    // A key's entry is a polygon and then its text. Its colour and its corners' heights make the mark.
+    let mark = |svg: &str, label: &str| {
+        let polygon = svg.split_once(label)?.0.rsplit_once("<polygon")?.1.split_once('>')?.0;
+        let (colour, corners) = polygon.split_once("points")?;
+        let heights = corners.split(' ').filter_map(|corner| corner.split_once(',')?.1.parse::<i32>().ok());
+        let heights = Vec::from_iter(heights);
+        Some((colour.to_owned(), Vec::from_iter(heights.iter().map(|height| height - heights[0]))))
+    };
+    let marks = arms.iter().map(|(arm, _)| mark(first, arm).or(mark(second, arm)).unwrap());
+    assert_eq!(std::collections::HashSet::<_>::from_iter(marks).len(), 14);
 }

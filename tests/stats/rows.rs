@@ -81,9 +81,7 @@ fn the_table_shows_both_figures_and_the_next_step_worst_first() {
         "stats . --target gfx1036 --spec 0=256 --sort occupancy -o t.csv -o t.md -o t.json --isa isa";
     let table = folder.vkarms(arguments).exits(0).stdout;
     let first = table.lines().find(|line| line.contains(".comp")).unwrap();
-    for cell in
-        ["=b|*c*.comp", "24576", "25% (driver 38%)", "shared memory", "21504 shared bytes would give 38%"]
-    {
+    for cell in ["=b|*c*.comp", "24576", "25% (driver 38%)", "shared memory", "21504 shared bytes → 38%"] {
         assert!(first.contains(cell), "{cell} in {table}");
     }
     assert!(folder.read("t.csv").lines().nth(1).unwrap().starts_with("'=b|*c*.comp,"));

@@ -146,7 +146,7 @@ fn lead(races: &[&Race]) -> String {
         races[0].entries.iter().any(|entry| entry.family == *rival && !entry.setting.is_empty())
     };
     let rival = match rivals.first().filter(|_| rivals.len() == 1) {
-        Some(rival) if is_swept(rival) => format!("{rival} at its best"),
+        Some(rival) if is_swept(rival) => format!("{rival} at its best setting"),
         Some(rival) => rival.clone(),
         None => "the next best".into(),
     };
@@ -175,7 +175,7 @@ fn with_setting(name: &str, races: &[&Race]) -> String {
     match Vec::from_iter(steady)[..] {
         ref steady if steady.len() == settings.len() => name.into(),
         [only] => format!("{name} ({only})"),
-        _ => format!("{name} at its best"),
+        _ => format!("{name} at its best setting"),
     }
 }
 
@@ -276,7 +276,7 @@ mod tests {
             answer(&[("old", &[40.0, 40.0]), ("new:k=1:t=8", &[10.0, 20.0]), ("new:k=1:t=16", second)])
         };
         assert!(swept(&[5.0, 8.0]).starts_with("new (t=16) is 5.0 to 8.0× faster than old"));
-        assert!(swept(&[30.0, 8.0]).starts_with("new at its best is 4.0 to 5.0× faster than old"));
+        assert!(swept(&[30.0, 8.0]).starts_with("new at its best setting is 4.0 to 5.0× faster than old"));
         let alone = answer(&[("k:t=8", &[20.0]), ("k:t=16", &[10.0])]);
         assert!(alone.starts_with("k (t=16) is 2.0× faster than k (t=8)"), "{alone}");
         assert!(answer(&[("k", &[2500.0])]).ends_with("takes 2.50 ms on GPU; nothing checked its output."));

@@ -75,7 +75,8 @@ function connectFilter(table, filter) {
     more.textContent = `Show all, not just the first ${limit}`;
     more.hidden = kept <= limit;
   };
-  filter.addEventListener("input", apply);
+  input.addEventListener("input", apply);
+  choice.addEventListener("change", apply);
   more.addEventListener("click", () => {
     limit = Infinity;
     apply();

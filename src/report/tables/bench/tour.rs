@@ -19,9 +19,11 @@ pub fn tour(record: &Bench, idea: &dyn Fn(&ArmResult) -> &'static str) -> Vec<Ta
     tables
 }
 
-/// The case in which the most arms ran, and of those the one with the most work.
+/// The case in which the most arms ran, and of those the one that takes the fastest arm longest.
 fn summary(suite: &Suite, idea: &dyn Fn(&ArmResult) -> &'static str) -> Option<Table> {
-    let work = |case: &[Entry]| case.iter().filter_map(|entry| entry.result.time.p10_us).sum::<f64>();
+    let work = |case: &[Entry]| {
+        case.iter().filter_map(|entry| entry.result.time.p10_us).reduce(f64::min).unwrap_or(0.0)
+    };
     let case = suite.cases().max_by(|a, b| a.len().cmp(&b.len()).then(work(a).total_cmp(&work(b))))?;
     let title = match (suite.place(&case[0].result.case), suite.cases().count()) {
         (_, 1) => suite.name.into(),
