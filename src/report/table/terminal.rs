@@ -13,9 +13,9 @@ const NARROWEST: usize = 40;
 /// The width of output that has none, such as a file's.
 const ENDLESS: usize = 1 << 20;
 
-/// In a sentence a path stays whole, so that it can be copied. In a cell it may break after a folder.
-const AT_FOLDERS_TOO: WordSeparator =
-    WordSeparator::Custom(|line| Box::new(line.split_inclusive([' ', '/']).map(Word::from)));
+/// In a sentence a path stays whole, so that it can be copied. In a cell it may break after a folder or an underscore.
+const WITHIN_NAMES: WordSeparator =
+    WordSeparator::Custom(|line| Box::new(line.split_inclusive([' ', '/', '_']).map(Word::from)));
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
@@ -103,7 +103,7 @@ impl Screen {
             for &(index, width) in panel {
                 let style = if is_heading { HEADING } else { style(cells[index].tone) };
                 columns.push((
-                    wrap(&cells[index].text, width, AT_FOLDERS_TOO),
+                    wrap(&cells[index].text, width, WITHIN_NAMES),
                     width,
                     table.columns[index].numeric,
                     style,

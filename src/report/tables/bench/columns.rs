@@ -7,6 +7,9 @@ use crate::report::ranking::{comparison, interval_cell, ratio_cell};
 use crate::report::table::{Builder, Cell, Role, Table, Tone, Unit, figure};
 use crate::results::{ArmResult, Bench, Pipeline, Verdict};
 
+/// A baseline with a longer name would widen its column, so the heading does not name it.
+const SHORT_NAME: usize = 13;
+
 pub type Columns<'a> = Builder<'a, &'a Entry<'a>>;
 
 /// The columns that every table of arms leads with: name, verdict, time and comparison.
@@ -14,7 +17,9 @@ pub fn leading<'a>(title: &str, entries: &'a [&'a Entry<'a>]) -> Columns<'a> {
     let contested = entries.iter().any(|entry| entry.result.ratio.is_some());
     let baselines: IndexSet<_> =
         entries.iter().filter_map(|entry| Some(&entry.result.ratio.as_ref()?.baseline)).collect();
-    let baseline = baselines.first().filter(|name| baselines.len() == 1 && !name.contains(':'));
+    let baseline = baselines
+        .first()
+        .filter(|name| baselines.len() == 1 && !name.contains(':') && name.len() <= SHORT_NAME);
     let mut table = Table::over(title, entries);
     table.column(Role::Name, "arm", |entry| {
         Cell::from(take_apart(&entry.result.arm).0).toned(Tone::Good, contested && entry.leads)
