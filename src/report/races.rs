@@ -22,6 +22,7 @@ pub struct Entry<'a> {
     pub setting: String,
     /// Whether it is the fastest of its case or ties with it.
     pub leads: bool,
+    pub baseline_leads: bool,
 }
 
 /// `tiled:tile=16:unroll=2` as `tiled` and its settings. Only a value may hold a colon.
@@ -70,7 +71,8 @@ impl<'a> Suite<'a> {
             let timed = case.iter().filter(|result| result.time.p10_us.is_some());
             let runners =
                 timed.map(|result| Runner { ratio: result.ratio.as_ref(), samples: &result.samples_us });
-            let mut leads = leaders(&Vec::from_iter(runners), timer_step_ns).into_iter();
+            let leads = leaders(&Vec::from_iter(runners), timer_step_ns);
+            let (baseline_leads, mut leads) = (leads.first() == Some(&true), leads.into_iter());
             let mut copies: IndexMap<_, usize> = IndexMap::new();
             for &result in case {
                 let (base, mut settings) = take_apart(&result.arm);
@@ -87,7 +89,7 @@ impl<'a> Suite<'a> {
                 let setting =
                     Vec::from_iter(settings.iter().map(|(name, value)| format!("{name}={value}"))).join(" ");
                 let leads = result.time.p10_us.is_some() && leads.next() == Some(true);
-                entries.push(Entry { result, family, setting, leads });
+                entries.push(Entry { result, family, setting, leads, baseline_leads });
             }
         }
         Self { name, entries, varying: varying_axes(results.iter().map(|result| &result.case)) }

@@ -1,7 +1,7 @@
 //! Which arms of a case lead, and which cannot be told apart.
 
 use super::table::{Cell, Tone, figure};
-use crate::measure::estimate::paired_ratio;
+use crate::measure::estimate::{paired_ratio, quantile};
 use crate::results::Ratio;
 
 /// A smaller difference is a tie. Where its code lies in memory can change a kernel's time by nearly this much.
@@ -38,7 +38,12 @@ impl Runner<'_> {
         let ends = |runner: Self| runner.ratio.map_or(Some([1.0; 2]), |ratio| ratio.interval);
         let interval = ends(self).zip(ends(fastest)).map(|(own, its)| [own[0] / its[1], own[1] / its[0]]);
         let by_baseline = Ratio { value: self.relative() / fastest.relative(), interval, ..Ratio::default() };
-        let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio);
+        // Disturbances that happen to fall on one arm move its median, but hardly its fastest runs.
+        let by_p10 =
+            quantile(self.samples, 0.1).zip(quantile(fastest.samples, 0.1)).map(|(own, its)| own / its);
+        let is_borne_out =
+            |value: f64| value >= WIDE_LEAD || by_p10.is_none_or(|by_p10| by_p10 > value.sqrt());
+        let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio) && is_borne_out(ratio.value);
         // Going through the baseline adds its noise twice, so a close pair is compared directly.
         let direct = || paired_ratio(self.samples, fastest.samples, "", timer_step_us);
         is_slower(&by_baseline)
@@ -119,6 +124,22 @@ mod tests {
         let ratio = |value, interval| Ratio { value, interval: Some(interval), ..Ratio::default() };
         assert!(is_decisive(&ratio(0.38, [0.3, 0.9])));
         assert!(!is_decisive(&ratio(0.38, [0.3, 1.1])) && !is_decisive(&ratio(0.8, [0.6, 0.9])));
+    }
+
+    #[test]
+    fn a_lead_that_the_fastest_runs_do_not_show_is_a_tie() {
+        let ratio = Ratio { value: 0.9, interval: Some([0.884, 0.955]), ..Ratio::default() };
+        let leads = |baseline: &[f64]| {
+            leaders(
+                &[
+                    Runner { ratio: None, samples: baseline },
+                    Runner { ratio: Some(&ratio), samples: &[9.0; 4] },
+                ],
+                None,
+            )
+        };
+        assert_eq!(leads(&[9.1, 9.1, 11.0, 11.0]), [true, true]);
+        assert_eq!(leads(&[10.0; 4]), [false, true]);
     }
 
     #[test]

@@ -145,6 +145,7 @@ fn race(arms: &[(String, f64)]) -> Value {
         let mut result = baseline.clone();
         let interval = [factor * 0.995, factor * 1.005];
         result["arm"] = arm.clone().into();
+        result["samples_us"] = json!([]);
         result["p10_us"] = (baseline["p10_us"].as_f64().unwrap() * factor).into();
         result["ratio"] = (place > 0)
             .then(|| json!({ "baseline": arms[0].0, "value": factor, "interval": interval }))

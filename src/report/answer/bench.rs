@@ -157,10 +157,11 @@ fn lead(races: &[&Race]) -> String {
 fn ties(winners: &IndexSet<&String>, races: &[&Race]) -> String {
     let tied = Vec::from_iter(races.iter().copied().filter(|race| race.leaders().count() > winners.len()));
     let others = tied.iter().flat_map(|race| race.leaders()).filter(|name| !winners.contains(name));
+    let verb = if winners.len() > 1 { "tie" } else { "ties" };
     if tied.is_empty() {
         String::new()
     } else {
-        format!(", but ties with {} {}", listed(others), place(&tied))
+        format!(", but {verb} with {} {}", listed(others), place(&tied))
     }
 }
 

@@ -40,7 +40,12 @@ pub fn verdict(entry: &Entry) -> Cell {
 }
 
 pub fn against_baseline(entry: &Entry) -> Cell {
-    entry.relative().map(|_| comparison(entry.result.ratio.as_ref())).unwrap_or_default()
+    match entry.result.ratio.as_ref() {
+        Some(ratio) if entry.leads && entry.baseline_leads && ratio.interval.is_some() => {
+            Cell::ordered("tie", ratio.value)
+        }
+        ratio => entry.relative().map(|_| comparison(ratio)).unwrap_or_default(),
+    }
 }
 
 pub fn add_spread(table: &mut Columns) {
