@@ -53,6 +53,10 @@ fn page(run: &Value, ablation: &str, time: impl Fn(&str, u64) -> f64) -> String 
         result["case"]["resolution"] = "1898x982".into();
         result["case"]["lights"] = lights.into();
         result["p10_us"] = time(result["arm"].as_str().unwrap(), lights).into();
+        // The real times differ in every run, and a cell such as `| 7.12` would read as a claim's number.
+        for measured in ["p50_us", "p90_us", "mean_us", "ratio"] {
+            result[measured] = Value::Null;
+        }
         relabelled.push(result);
     }
     run["results"] = json!(relabelled);
