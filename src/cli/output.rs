@@ -45,14 +45,14 @@ impl Destination {
     }
 
     pub fn emit(&self, document: &Document, wrong: Wrong) -> Result<Outcome> {
-        self.emit_as(document, &tables::of(document), wrong)
+        self.emit_as(document, || tables::of(document), wrong)
     }
 
     /// Saves, and prints the tables, the errors and then the answer. Whichever fail, the others still happen.
     pub fn emit_as(
         &self,
         document: &Document,
-        tables: &[Table],
+        tables: impl FnOnce() -> Vec<Table>,
         Wrong(wrong, what): Wrong,
     ) -> Result<Outcome> {
         let mut steps = Vec::from_iter(self.output.iter().map(|path| match format(path)? {
@@ -61,7 +61,7 @@ impl Destination {
             Format::Page => report::write(std::slice::from_ref(document), path),
         }));
         let screen = self.layout.stdout();
-        let body = if self.json { document.to_json() } else { screen.tables(tables) };
+        let body = if self.json { document.to_json() } else { screen.tables(&tables()) };
         let gap = if self.json || body.is_empty() { "" } else { "\n" };
         steps.push(print(&(body + gap)));
 

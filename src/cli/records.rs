@@ -41,7 +41,7 @@ pub fn bench(Args { options: Timed { selection, timing }, output }: Args<Timed>)
         arm.map_or("", |arm| arm.summary)
     };
     let tables = tour(&record, &idea);
-    output.emit_as(&Document::Bench(record), &tables, wrong)
+    output.emit_as(&Document::Bench(record), || tables, wrong)
 }
 
 pub fn verify(Args { options, output }: Args<Selection>) -> Result<Outcome> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 use crate::plan::{Device, Module, Plan};
 
 /// The fewest whose 95% interval leaves out the lowest and the highest, so that one odd round does not widen it.
@@ -29,22 +31,29 @@ pub enum Split {
 impl Split {
     /// The named runs of a plan's timed passes. A plan with one phase has no phases to time.
     pub fn spans(self, plan: &Plan) -> Vec<(String, Range<usize>)> {
-        let passes = plan.timed.iter().enumerate();
         match self {
             Self::Whole => vec![(String::new(), 0..plan.timed.len())],
             Self::Phases => plan.phases(),
             Self::Passes => {
-                passes.map(|(i, pass)| (step_name(plan, plan.pipeline(pass).module()), i..i + 1)).collect()
+                step_names(plan).into_iter().enumerate().map(|(i, name)| (name, i..i + 1)).collect()
             }
         }
     }
 }
 
-/// A pass's kernel, with whatever tells it from the other timed passes of the same file.
-fn step_name(plan: &Plan, module: &Module) -> String {
+/// One for each timed pass. Many passes may share a pipeline, which is named only once.
+fn step_names(plan: &Plan) -> Vec<String> {
+    let modules: IndexMap<_, _> =
+        plan.timed.iter().map(|pass| (pass.pipeline, plan.pipeline(pass).module())).collect();
+    let names: IndexMap<_, _> =
+        modules.iter().map(|(index, module)| (index, step_name(module, modules.values().copied()))).collect();
+    plan.timed.iter().map(|pass| names[&pass.pipeline].clone()).collect()
+}
+
+/// A module's kernel, with whatever tells it from the other timed modules of the same file.
+fn step_name<'a>(module: &Module, timed: impl Iterator<Item = &'a Module>) -> String {
     let mut name = module.kernel.to_string();
-    let modules = plan.timed.iter().map(|pass| plan.pipeline(pass).module());
-    let kin = Vec::from_iter(modules.filter(|other| other.kernel.to_string() == name));
+    let kin = Vec::from_iter(timed.filter(|other| other.kernel.to_string() == name));
     if kin.iter().any(|other| other.entry != module.entry) {
         name += &format!(" {}", module.entry);
     }

@@ -14,7 +14,10 @@ pub(crate) mod tables;
 pub(crate) mod troubles;
 mod words;
 
+use std::hash::Hash;
 use std::path::Path;
+
+use indexmap::IndexMap;
 
 use self::outline::Outline;
 use crate::results::Document;
@@ -48,4 +51,16 @@ fn writer(path: &Path) -> Result<fn(&Outline, &Path) -> Result<()>> {
             path.display()
         ))),
     }
+}
+
+/// The items under each key, with keys and items in the order in which they come.
+fn grouped<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> IndexMap<K, Vec<T>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
+    }
+    groups
 }

@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::grouped;
 use super::ranking::{Runner, leaders};
 use crate::results::{ArmResult, Bench, Case, Verdict};
 
@@ -46,10 +47,7 @@ pub fn varying_axes<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> IndexS
 
 /// Every suite with a result or an error.
 pub fn suites(record: &Bench) -> Vec<Suite<'_>> {
-    let mut suites: IndexMap<&str, Vec<&ArmResult>> = IndexMap::new();
-    for result in &record.results {
-        suites.entry(&result.suite).or_default().push(result);
-    }
+    let mut suites = grouped(&record.results, |&result| result.suite.as_str());
     record.errors.iter().for_each(|error| _ = suites.entry(&error.suite).or_default());
     let step = record.conditions.timer_step_ns;
     suites.into_iter().map(|(name, results)| Suite::new(name, &results, step)).collect()
@@ -69,8 +67,7 @@ impl<'a> Suite<'a> {
         let mut entries = Vec::new();
         for case in results.chunk_by(|a, b| a.case == b.case) {
             let timed = case.iter().filter(|result| result.time.p10_us.is_some());
-            let runners =
-                timed.map(|result| Runner { ratio: result.ratio.as_ref(), samples: &result.samples_us });
+            let runners = timed.map(|result| Runner::of(result));
             let leads = leaders(&Vec::from_iter(runners), timer_step_ns);
             let (baseline_leads, mut leads) = (leads.first() == Some(&true), leads.into_iter());
             let mut copies: IndexMap<_, usize> = IndexMap::new();
@@ -122,7 +119,7 @@ impl Entry<'_> {
 
     /// Its time as a multiple of the baseline's, if it was timed.
     pub fn relative(&self) -> Option<f64> {
-        self.result.time.p10_us.map(|_| self.result.ratio.as_ref().map_or(1.0, |ratio| ratio.value))
+        self.result.time.p10_us.map(|_| Runner::of(self.result).relative())
     }
 }
 

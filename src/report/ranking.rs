@@ -2,7 +2,7 @@
 
 use super::table::{Cell, Tone, figure};
 use crate::measure::estimate::{paired_ratio, quantile};
-use crate::results::Ratio;
+use crate::results::{ArmResult, Ratio};
 
 /// A smaller difference is a tie. Where its code lies in memory can change a kernel's time by nearly this much.
 const LEAST_LEAD: f64 = 1.01;
@@ -28,7 +28,11 @@ pub struct Runner<'a> {
     pub samples: &'a [f64],
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    pub fn of(result: &'a ArmResult) -> Self {
+        Self { ratio: result.ratio.as_ref(), samples: &result.samples_us }
+    }
+
     /// Its time as a multiple of the baseline's.
     pub fn relative(self) -> f64 {
         self.ratio.map_or(1.0, |ratio| ratio.value)

@@ -1,7 +1,8 @@
 //! A record's errors and warnings, each said once however many arms, variants or cases share it.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
+use super::grouped;
 use super::words::{counted, listed};
 use crate::results::{Document, Omission, SkippedArm};
 
@@ -20,12 +21,6 @@ pub fn of(document: &Document) -> Vec<String> {
     errors.into_iter().chain(stopped).collect()
 }
 
-fn by_message<'a, T>(items: &'a [T], message: impl Fn(&'a T) -> &'a str) -> IndexMap<&'a str, Vec<&'a T>> {
-    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
-    items.iter().for_each(|item| groups.entry(message(item)).or_default().push(item));
-    groups
-}
-
 fn arms(errors: &[SkippedArm]) -> Vec<String> {
     let line = |(message, group): (&str, Vec<&SkippedArm>)| {
         let cases: IndexSet<_> = group.iter().map(|error| (&error.suite, error.case.to_string())).collect();
@@ -37,7 +32,7 @@ fn arms(errors: &[SkippedArm]) -> Vec<String> {
         };
         format!("{}, arm {}{}: {message}", place.trim_end(), arms[0], others(arms.len()))
     };
-    by_message(errors, |error| &error.message).into_iter().map(line).collect()
+    grouped(errors, |&error| error.message.as_str()).into_iter().map(line).collect()
 }
 
 /// Shaders that have no row.
@@ -52,12 +47,13 @@ pub fn shaders(omissions: &[Omission]) -> Vec<String> {
         let (entry, variant) = (merged(|each| &each.entry), merged(|each| &each.variant));
         Omission { entry, variant, target, ..group[0].clone() }.to_string()
     };
-    by_message(omissions, |omission| &omission.message).into_values().map(line).collect()
+    grouped(omissions, |&omission| &omission.message).into_values().map(line).collect()
 }
 
 /// Messages of the form `place: what`, with each `what` once.
 pub fn once(messages: &[String]) -> Vec<String> {
-    let groups = by_message(messages, |message| message.split_once(": ").map_or(message, |(_, what)| what));
+    let groups =
+        grouped(messages, |&message| message.split_once(": ").map_or(message.as_str(), |(_, what)| what));
     let line = |(what, group): (&str, Vec<&String>)| {
         let places = listed(group.iter().filter_map(|message| Some(message.split_once(": ")?.0)));
         if places.is_empty() { what.into() } else { format!("{places}: {what}") }
@@ -65,9 +61,14 @@ pub fn once(messages: &[String]) -> Vec<String> {
     groups.into_iter().map(line).collect()
 }
 
+/// Warnings as the notes of a table.
+pub fn warnings(warnings: &[String]) -> impl Iterator<Item = String> {
+    once(warnings).into_iter().map(|warning| format!("Warning: {warning}."))
+}
+
 /// Arms that could not run, with each reason once.
 pub fn skips(skipped: &[SkippedArm]) -> impl Iterator<Item = (String, &str)> {
-    let groups = by_message(skipped, |skipped| &skipped.message).into_iter();
+    let groups = grouped(skipped, |&skipped| skipped.message.as_str()).into_iter();
     groups.map(|(why, group)| (listed(group.iter().map(|skipped| &skipped.arm)), why))
 }
 

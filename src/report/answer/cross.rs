@@ -1,7 +1,7 @@
 //! Whether the native result holds in Dawn.
 
 use super::{on, sentence};
-use crate::report::tables::cross::leaders;
+use crate::report::tables::cross::{leaders, slowdown};
 use crate::report::words::{counted, factor, listed, span};
 use crate::results::Cross;
 
@@ -15,10 +15,7 @@ pub fn answer(record: &Cross) -> String {
         clauses.extend((!arms.is_empty()).then(|| format!("{trouble} {arms}")));
     }
     let same_device = record.dawn.as_ref().is_some_and(|dawn| dawn.same_device != Some(false));
-    let ratios = record.results.iter().filter(|_| same_device);
-    let ratios =
-        ratios.filter_map(|result| Some(result.dawn.as_ref()?.time.p10_us? / result.native.time.p10_us?));
-    let ratios = Vec::from_iter(ratios);
+    let ratios = Vec::from_iter(record.results.iter().filter(|_| same_device).filter_map(slowdown));
     clauses.extend((!ratios.is_empty()).then(|| format!("Dawn takes {}× as long", span(ratios, factor))));
     let cases = leaders(record);
     if !cases.is_empty() {

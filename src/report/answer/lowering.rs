@@ -3,6 +3,7 @@
 use super::{on, sentence};
 use crate::measure::estimate::quantile;
 use crate::report::ranking::is_decisive;
+use crate::report::tables::lowering::builds;
 use crate::report::words::{change, counted, listed};
 use crate::results::{Build, LoweredKernel, Lowering};
 
@@ -16,9 +17,7 @@ enum Measure<'a> {
 }
 
 pub fn answer(record: &Lowering) -> String {
-    let builds =
-        || record.kernels.iter().flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)));
-    let target = builds().flat_map(|(_, build)| &build.pipelines).find(|row| row.code_bytes.is_some());
+    let target = builds(record).flat_map(|(_, build)| &build.pipelines).find(|row| row.code_bytes.is_some());
     let code = target.map(|row| Measure::Code(&row.target));
     let measures = [Measure::Time].into_iter().chain(code).chain([Measure::Instructions]);
     let pairs =
@@ -30,8 +29,9 @@ pub fn answer(record: &Lowering) -> String {
         0 => "No kernel was compiled".into(),
         count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
     })];
-    let wrong =
-        listed(builds().filter(|(_, build)| build.verified == Some(false)).map(|(kernel, _)| &kernel.name));
+    let wrong = listed(
+        builds(record).filter(|(_, build)| build.verified == Some(false)).map(|(kernel, _)| &kernel.name),
+    );
     clauses.extend((!wrong.is_empty()).then(|| format!("a build of {wrong} is WRONG")));
     clauses.extend((!record.errors.is_empty()).then(|| "there were errors".into()));
     sentence(clauses, &record.stopped)

@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{Figure, Gallery};
+use crate::report::grouped;
 use crate::report::plot::{self, Caption, Marks, lines, rows, tell_apart};
 use crate::report::races::{Entry, suites};
 use crate::report::words::listed;
@@ -26,15 +27,6 @@ pub fn galleries(record: &Bench, name: &str, marks: &mut Marks) -> Vec<Gallery> 
         }
     }
     galleries
-}
-
-fn grouped<'a>(
-    entries: &[&'a Entry],
-    key: impl Fn(&Entry) -> String,
-) -> IndexMap<String, Vec<&'a Entry<'a>>> {
-    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
-    entries.iter().for_each(|&entry| groups.entry(key(entry)).or_default().push(entry));
-    groups
 }
 
 /// A value of an axis as a size: a number, or the area of `WxH`.
@@ -73,8 +65,8 @@ impl<'a> Plotter<'a> {
 
     fn galleries(&self, marks: &mut Marks) -> Vec<Gallery> {
         let suite = &self.entries[0].result.suite;
-        let sweeps = grouped(self.entries, |entry| self.held(&entry.result.case).to_string());
-        let mut cases = grouped(self.entries, |entry| entry.result.case.to_string());
+        let sweeps = grouped(self.entries.iter().copied(), |entry| self.held(&entry.result.case).to_string());
+        let mut cases = grouped(self.entries.iter().copied(), |entry| entry.result.case.to_string());
         let all_cases = cases.len();
         if all_cases > CASES {
             let largest =

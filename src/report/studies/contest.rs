@@ -28,17 +28,12 @@ impl<'a> Contest<'a> {
     /// `cases` holds the timed results of each case of each run.
     pub fn new(arm: &'a str, rivals: &'a [&'a str], cases: &[Vec<&'a ArmResult>]) -> Self {
         let bout = |case: &Vec<&'a ArmResult>| {
-            let find = |arm: &str| {
-                case.iter().copied().find(|result| result.arm == arm && result.compiler == "shaderc")
-            };
-            let timed =
-                Vec::from_iter(rivals.iter().filter_map(|arm| Some((find(arm)?, find(arm)?.time.p10_us?))));
-            let (own, &(rival, time)) = (find(arm)?, timed.iter().min_by(|a, b| a.1.total_cmp(&b.1))?);
-            let runners = [own, rival]
-                .map(|result| Runner { ratio: result.ratio.as_ref(), samples: &result.samples_us });
-            let (is_tie, has_every_rival) =
-                (leaders(&runners, None) == [true; 2], timed.len() == rivals.len());
-            Some(Bout { own, rival, speed_up: time / own.time.p10_us?, is_tie, has_every_rival })
+            let timed = Vec::from_iter(rivals.iter().filter_map(|rival| find(case, rival, "shaderc")));
+            let (own, time) = find(case, arm, "shaderc")?;
+            let &(rival, rival_time) = timed.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+            let is_tie = leaders(&[own, rival].map(Runner::of), None) == [true; 2];
+            let has_every_rival = timed.len() == rivals.len();
+            Some(Bout { own, rival, speed_up: rival_time / time, is_tie, has_every_rival })
         };
         Self { arm, rivals, bouts: cases.iter().filter_map(bout).collect() }
     }
@@ -113,6 +108,12 @@ impl Bout<'_> {
             ["scene", "resolution", "lights"].map(|axis| self.own.case.spelt(axis).unwrap_or_default());
         format!("{scene} at {resolution} with {lights} lights, against {}", self.rival.arm)
     }
+}
+
+/// An arm of one case, with its p10.
+pub fn find<'a>(case: &[&'a ArmResult], arm: &str, compiler: &str) -> Option<(&'a ArmResult, f64)> {
+    let result = case.iter().find(|result| result.arm == arm && result.compiler == compiler)?;
+    Some((result, result.time.p10_us?))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The mask arms beside their rivals, and each time beside the least that the hardware allows.
 
-use super::contest::Contest;
+use super::contest::{Contest, find};
 use crate::report::table::{Cell, Table, figure};
 use crate::results::{ArmResult, Bench, Cache, Calibration, Case, CrossResult, Document};
 
@@ -132,11 +132,6 @@ impl<'a> Study<'a> {
             .extend(dawn_floor.map(|floor| format!("One tiny dispatch takes {} µs in Dawn.", figure(floor))));
         table
     }
-}
-
-fn find<'a>(case: &[&'a ArmResult], arm: &str, compiler: &str) -> Option<(&'a ArmResult, f64)> {
-    let result = case.iter().find(|result| result.arm == arm && result.compiler == compiler)?;
-    Some((result, result.time.p10_us?))
 }
 
 fn case_cells(case: &Case) -> Vec<Cell> {

@@ -72,7 +72,6 @@ fn side_by_side(
         }
         table.rows.push(cells);
     }
-    table.drop_empty_columns(&[]);
     table.lead = vec![lead.join("; ") + "."];
     let robust = if robust { "on, as in Chrome" } else { "off for some" };
     table.notes.push(format!(

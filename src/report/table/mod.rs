@@ -156,23 +156,26 @@ impl<'a, T> Builder<'a, T> {
     }
 
     pub fn column<C: Into<Cell>>(&mut self, role: Role, name: &str, cell: impl Fn(&'a T) -> C) {
-        self.table.columns.push(Column::new(role, name));
-        self.table.rows.iter_mut().zip(self.items).for_each(|(row, item)| row.push(cell(item).into()));
+        self.push(Column::new(role, name), self.items.iter().map(|item| cell(item).into()));
     }
 
     /// A column of measurements in `unit`.
     pub fn measure(&mut self, role: Role, name: &str, unit: Unit, value: impl Fn(&'a T) -> Option<f64>) {
-        self.column(role, &format!(">{name}"), |item| Cell::figure(value(item)));
-        self.table.columns.last_mut().into_iter().for_each(|column| column.unit = Some(unit));
+        let column = Column { name: name.into(), numeric: true, role, unit: Some(unit) };
+        self.push(column, self.items.iter().map(value).map(Cell::figure));
     }
 
     /// A column for one parameter, which holds numbers if every value is one.
     pub fn parameter(&mut self, role: Role, name: &str, value: impl Fn(&'a T) -> Option<String>) {
-        let cell = |item| value(item).map(Cell::parsed).unwrap_or_default();
-        let numeric = self.items.iter().map(cell).all(|cell| cell.value.is_some() || cell.text.is_empty());
-        self.column(role, name, cell);
-        let column = Column { name: name.into(), numeric, role, unit: None };
-        self.table.columns.last_mut().into_iter().for_each(|last| last.clone_from(&column));
+        let cells =
+            Vec::from_iter(self.items.iter().map(|item| value(item).map(Cell::parsed).unwrap_or_default()));
+        let numeric = cells.iter().all(|cell| cell.value.is_some() || cell.text.is_empty());
+        self.push(Column { name: name.into(), numeric, role, unit: None }, cells);
+    }
+
+    fn push(&mut self, column: Column, cells: impl IntoIterator<Item = Cell>) {
+        self.table.columns.push(column);
+        self.table.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
     }
 
     /// Starts a new group of rows wherever two neighbours are not `together`.

@@ -45,6 +45,5 @@ fn residency(record: &Calibration) -> Table {
         }
         None => format!("This GPU has no occupancy model; these are the peaks measured over {sms} SMs."),
     });
-    table.drop_empty_columns(&[]);
     table
 }

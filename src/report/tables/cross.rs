@@ -1,13 +1,13 @@
 //! The table of `cross`: one row for each arm in each case, with both paths side by side.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use super::{CPU_CAVEAT, add_axes, add_settings, at};
 use crate::report::races::{take_apart, varying_axes};
 use crate::report::ranking::{self, Runner, comparison, ratio_cell};
 use crate::report::table::{Builder, Cell, Failure, Role, Table, Tone, Unit};
-use crate::report::troubles;
 use crate::report::words::{counted, listed};
+use crate::report::{grouped, troubles};
 use crate::results::{Cache, Cross, CrossResult, PathResult, Verdict};
 
 type Path = fn(&CrossResult) -> Option<&PathResult>;
@@ -84,10 +84,12 @@ pub fn flat(record: &Cross) -> Table {
 }
 
 fn add_slowdown(table: &mut Builder<CrossResult>) {
-    table.column(Role::Answer, ">Dawn / native", |result| {
-        let [native, dawn] = PATHS.map(|(_, path)| path(result)?.time.p10_us);
-        Cell::figure(dawn.zip(native).map(|(dawn, native)| dawn / native))
-    });
+    table.column(Role::Answer, ">Dawn / native", |result| Cell::figure(slowdown(result)));
+}
+
+/// Dawn's time as a multiple of the native one.
+pub fn slowdown(result: &CrossResult) -> Option<f64> {
+    Some(result.dawn.as_ref()?.time.p10_us? / result.native.time.p10_us?)
 }
 
 fn outputs(result: &CrossResult) -> Cell {
@@ -133,7 +135,7 @@ fn notes(record: &Cross) -> Vec<String> {
     };
     let mut lines = Vec::from_iter(leaders(record).into_iter().filter(|case| !case.overlap()).map(change));
     lines.extend(troubles::skips(&record.skipped).map(|(arms, why)| format!("Not compared, {arms}: {why}")));
-    lines.extend(troubles::once(&record.warnings).iter().map(|warning| format!("Warning: {warning}.")));
+    lines.extend(troubles::warnings(&record.warnings));
     lines
 }
 
@@ -192,10 +194,8 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
 
 /// Each arm's first disagreement.
 fn disagreements(results: &[CrossResult]) -> Vec<Failure> {
-    let mut arms: IndexMap<&str, Vec<&CrossResult>> = IndexMap::new();
-    for result in results.iter().filter(|result| result.agree == Some(false)) {
-        arms.entry(take_apart(&result.arm).0).or_default().push(result);
-    }
+    let disagreeing = results.iter().filter(|result| result.agree == Some(false));
+    let arms = grouped(disagreeing, |&result| take_apart(&result.arm).0);
     let failure = |results: Vec<&CrossResult>| {
         let CrossResult { arm, case, difference, native, dawn, reproduce, .. } = results[0];
         let findings = [

@@ -157,7 +157,6 @@ fn refinements(figures: &Figures) -> Table {
          together. Visible bits compares two cases, so its samples are not interleaved."
             .into(),
     );
-    table.drop_empty_columns(&[]);
     table
 }
 

@@ -162,7 +162,6 @@ fn times(title: &str, rows: &[Row], note: &str, time: impl Fn(&str, At) -> Optio
         let measured = RESOLUTIONS.map(|resolution| Cell::figure(time(arm, at(resolution, lights))));
         push(&mut table, vec![arm.into(), Cell::count(Some(lights))], measured, published);
     }
-    table.drop_empty_columns(&[]);
     table.notes.extend((!note.is_empty()).then(|| note.into()));
     table
 }

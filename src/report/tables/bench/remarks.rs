@@ -1,12 +1,12 @@
 //! The sentences around a table of arms.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
 use crate::report::races::{Entry, Suite};
 use crate::report::table::{Failure, Table, figure};
 use crate::report::tables::{CPU_CAVEAT, at};
-use crate::report::troubles;
 use crate::report::words::{counted, listed};
+use crate::report::{grouped, troubles};
 use crate::results::{ArmResult, Bench, Cache, Verdict};
 
 /// Puts the run's conditions above its tables, and its remarks below them.
@@ -57,16 +57,14 @@ pub fn allowances(suite: &Suite) -> Vec<String> {
 
 /// Each wrong arm's first failure. Its other settings and cases most often have the same cause.
 pub fn failures(suite: &Suite) -> Vec<Failure> {
-    let mut arms: IndexMap<&str, Vec<&ArmResult>> = IndexMap::new();
-    for entry in suite.entries.iter().filter(|entry| entry.result.failure.is_some()) {
-        arms.entry(&entry.family).or_default().push(entry.result);
-    }
-    let failure = |results: Vec<&ArmResult>| {
-        let ArmResult { arm, compiler, case, failure, reproduce, .. } = results[0];
+    let wrong = suite.entries.iter().filter(|entry| entry.result.failure.is_some());
+    let arms = grouped(wrong, |&entry| &entry.family);
+    let failure = |rows: Vec<&Entry>| {
+        let ArmResult { arm, compiler, case, failure, reproduce, .. } = rows[0].result;
         let mut text =
             format!("{arm} ({compiler}) is wrong{}: {}", at(case), failure.as_deref().unwrap_or_default());
-        if results.len() > 1 {
-            let others = counted(results.len() - 1, "other row");
+        if rows.len() > 1 {
+            let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
         }
         Failure { text, command: reproduce.clone() }
@@ -94,8 +92,7 @@ fn remarks(record: &Bench) -> Vec<String> {
     let unchecked =
         unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());
     let skips = troubles::skips(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));
-    let warnings = troubles::once(&record.warnings).into_iter().map(|warning| format!("Warning: {warning}."));
-    unchecked.into_iter().chain(skips).chain(warnings).collect()
+    unchecked.into_iter().chain(skips).chain(troubles::warnings(&record.warnings)).collect()
 }
 
 fn fine_print(record: &Bench) -> Vec<String> {

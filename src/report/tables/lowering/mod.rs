@@ -23,7 +23,7 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     tables
         .extend([added(record), attribution(record)].map(|table| Table { weight: weight(crowded), ..table }));
     tables.retain(|table| !table.rows.is_empty());
-    let warnings = troubles::once(&record.warnings).into_iter().map(|warning| format!("Warning: {warning}."));
+    let warnings = troubles::warnings(&record.warnings);
     tables.push(Table { failures: failures(record), notes: warnings.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables
@@ -118,7 +118,7 @@ pub fn build_name(build: &Build) -> String {
     }
 }
 
-fn builds(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, &Build)> {
+pub fn builds(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, &Build)> {
     record.kernels.iter().flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)))
 }
 
