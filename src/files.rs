@@ -1,7 +1,7 @@
 //! Reading users' files and writing ours.
 
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
@@ -75,6 +75,15 @@ fn stage(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     std::fs::create_dir_all(folder)?;
     // `File::create_new` gives the usual permissions; tempfile's own would be private.
     tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))
+}
+
+/// The folder for what is downloaded. It need not exist.
+pub fn cache() -> Result<PathBuf> {
+    let chosen = std::env::var_os("VKARMS_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let cache = chosen.or_else(|| Some(dirs::cache_dir()?.join("vkarms")));
+    let cache = cache
+        .ok_or_else(|| Error::Environment("there is no cache folder; name one in VKARMS_CACHE".into()))?;
+    std::path::absolute(&cache).map_err(Error::io(&cache))
 }
 
 /// The SHA-256, in hexadecimal.

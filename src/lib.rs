@@ -11,6 +11,7 @@ mod progress;
 
 mod process;
 
+pub mod drivers;
 mod node;
 
 mod plan;

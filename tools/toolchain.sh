@@ -59,6 +59,12 @@ use_mesa() {
     export VKARMS_RADV_ICD=$toolchain/mesa/radeon_icd.json
 }
 
+# Khronos's registry, from which src/vulkan/registry.json is made.
+use_registry() {
+    install_packages registry libvulkan-headers=1.4.341 || return 1
+    export VK_XML=$toolchain/registry/share/vulkan/registry/vk.xml
+}
+
 # A second Rust, with the standard libraries of Windows and macOS. It displaces the first, so use a subshell.
 other_systems=(x86_64-pc-windows-msvc aarch64-apple-darwin)
 use_other_systems() {
@@ -75,6 +81,6 @@ use_all() {
         return 2
     fi
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
-    use_shaderc && use_lavapipe && use_mesa && install_packages lint shellcheck=0.11.0 &&
+    use_shaderc && use_lavapipe && use_mesa && use_registry && install_packages lint shellcheck=0.11.0 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-browser"
 }

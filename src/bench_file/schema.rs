@@ -94,6 +94,8 @@ pub struct Arm {
 shader_table! {
     #[serde(expecting = "a table such as { shader = \"a.wgsl\", bind = [], threads = 64 }")]
     Pass {
+        #[serde(alias = "file")]
+        pub shader: Value,
         pub bind: Option<Value>,
         #[serde(default)]
         pub push: Named<Value>,
@@ -122,7 +124,7 @@ impl Data {
 
 impl Pass {
     pub fn recipe(&self, scope: Scope) -> Result<Recipe> {
-        self.read(scope, Dialect::BenchFile, Some(Stage::Compute), &Named::new())
+        self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &Named::new())
     }
 
     /// The values that decide which pipeline it runs.

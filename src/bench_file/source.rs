@@ -12,8 +12,6 @@ macro_rules! shader_table {
         #[serde(deny_unknown_fields)]
         $(#[$attribute])*
         pub struct $name {
-            #[serde(alias = "file")]
-            pub shader: Value,
             pub entry: Option<String>,
             pub language: Option<crate::plan::Language>,
             #[serde(default)]
@@ -33,13 +31,14 @@ macro_rules! shader_table {
             fn read<S>(
                 &self,
                 scope: super::expression::Scope<S>,
+                shader: &Value,
                 dialect: Dialect,
                 stage: Option<crate::plan::Stage>,
                 inherited: &Named<Value>,
             ) -> Result<crate::plan::Recipe> {
                 use crate::plan::{Kernel, Recipe, Source, Subgroups};
                 let source = Source {
-                    path: scope.path(&self.shader)?,
+                    path: scope.path(shader)?,
                     language: self.language,
                     stage,
                     entry: self.entry.clone(),

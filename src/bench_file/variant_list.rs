@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::BenchFile;
 use super::expression::{Point, Scope};
@@ -23,23 +24,39 @@ struct List {
     #[serde(default)]
     defines: Named<Value>,
     #[serde(alias = "variants")]
-    variant: Vec<Listed>,
+    variant: Vec<Spanned<Listed>>,
 }
 
 shader_table! {
     Listed {
+        #[serde(alias = "file")]
+        shader: Option<Value>,
+        files: Option<Vec<Value>>,
+        #[serde(default)]
+        entries: Vec<String>,
         name: Option<String>,
         stage: Option<Stage>,
     }
 }
 
-/// The variants that a list names, or the distinct kernels of a bench file, each with any name.
-pub fn read(path: &Path) -> Result<Vec<(Option<String>, Recipe)>> {
+pub struct Variant {
+    pub name: Option<String>,
+    /// One for each of its files.
+    pub recipes: Vec<Recipe>,
+    /// If its files make one pipeline together: the entry points to take from them, or none to take all.
+    pub linked: Option<Vec<String>>,
+}
+
+/// The variants that a list names, or the distinct kernels of a bench file.
+pub fn read(path: &Path) -> Result<Vec<Variant>> {
     let text = files::read_text(path, FILE_LIMIT)?;
     let keys = File::<toml::Table>::parse(path, text.clone())?.schema;
     if keys.contains_key("arm") {
         let recipes = BenchFile::read(path, &Default::default())?.recipes()?;
-        return Ok(recipes.into_iter().map(|recipe| (describe(&recipe), recipe)).collect());
+        return Ok(recipes
+            .into_iter()
+            .map(|recipe| Variant { name: describe(&recipe), recipes: vec![recipe], linked: None })
+            .collect());
     } else if keys.is_empty() {
         let remedy = "add a [[variant]] with a `name` and a `file`";
         return Err(Error::Input(format!("{}: it lists nothing; {remedy}", path.display())));
@@ -47,18 +64,46 @@ pub fn read(path: &Path) -> Result<Vec<(Option<String>, Recipe)>> {
     let file = File::<List>::parse(path, text)?;
     let (scope, list) = (Scope { file: &file, point: &Point::new() }, &file.schema);
     let (mut variants, mut seen) = (Vec::new(), HashSet::new());
-    for listed in &list.variant {
-        let mut recipe = listed.read(scope, Dialect::List, listed.stage, &list.defines)?;
-        if let Kernel::File(source) = &mut recipe.kernel {
-            source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
-            source.includes.iter_mut().chain([&mut source.path]).for_each(|path| *path = tidy(path));
+    for spanned in &list.variant {
+        let (listed, wrong) = (spanned.get_ref(), |problem: &str| file.error(spanned, problem));
+        let (shaders, linked) = match (&listed.shader, &listed.files) {
+            (Some(shader), None) if listed.entries.is_empty() => (std::slice::from_ref(shader), None),
+            (None, Some(files)) if !files.is_empty() && listed.entry.is_none() => {
+                (&files[..], Some(listed.entries.clone()))
+            }
+            _ => {
+                return Err(wrong(
+                    "give a variant either a `file` and any `entry`, or `files` and any `entries`",
+                ));
+            }
+        };
+        let mut recipes = Vec::new();
+        for shader in shaders {
+            let recipe =
+                recipes.push_mut(listed.read(scope, shader, Dialect::List, listed.stage, &list.defines)?);
+            if let Kernel::File(source) = &mut recipe.kernel {
+                source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
+                source.includes.iter_mut().chain([&mut source.path]).for_each(|path| *path = tidy(path));
+            }
         }
-        let name = listed.name.clone().or_else(|| describe(&recipe));
-        if !seen.insert((recipe.to_string(), &listed.entry, name.clone())) {
+        // A shader's rows must differ by name in each pipeline that it is part of.
+        let company = || {
+            shaders
+                .iter()
+                .filter_map(|shader| shader.get_ref().as_str())
+                .chain(listed.entries.iter().map(String::as_str))
+        };
+        let made_up = linked.as_ref().map(|_| Vec::from_iter(company()).join("+"));
+        let made_up =
+            [describe(&recipes[0]), made_up].into_iter().flatten().reduce(|first, next| first + " " + &next);
+        let name = listed.name.clone().or(made_up);
+        if let Some(recipe) =
+            recipes.iter().find(|recipe| !seen.insert((recipe.to_string(), &listed.entry, name.clone())))
+        {
             let problem = format!("two variants of {recipe} are named `{}`", name.unwrap_or_default());
-            return Err(file.error(&listed.shader, format!("{problem}; give each its own `name`")));
+            return Err(file.error(&shaders[0], format!("{problem}; give each its own `name`")));
         }
-        variants.push((name, recipe));
+        variants.push(Variant { name, recipes, linked });
     }
     Ok(variants)
 }

@@ -12,9 +12,12 @@ use crate::{Result, results};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The manifest of the RADV that compiles for offline targets [default: $VKARMS_RADV_ICD, or the system's]
+    /// The manifest of your own RADV, or of the driver for --shim
     #[arg(long, value_name = "FILE.json")]
     icd: Option<PathBuf>,
+    /// Your own DRM shim
+    #[arg(long, value_name = "FILE.so")]
+    shim: Option<PathBuf>,
     /// Print one JSON document instead of tables
     #[arg(long)]
     json: bool,
@@ -23,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let options = Targets { icd: args.icd, worker: this_program(), ..Targets::default() };
+    let options = Targets { icd: args.icd, shim: args.shim, worker: this_program(), ..Targets::default() };
     let record = devices(&options, &Terminal::start())?;
     if args.json {
         print(&results::to_json(&record))?;

@@ -3,6 +3,7 @@
 mod arms;
 mod devices;
 mod diff;
+mod drivers;
 mod generate;
 mod init;
 mod output;
@@ -47,8 +48,11 @@ enum Command {
     Calibrate(Args<crate::calibrate::Options>),
     /// Count the pairs that each light test admits
     Tightness(Args<crate::suites::lights::TightnessOptions>),
-    /// List devices, what each supports, and the offline AMD targets
+    /// List devices, what each supports, and the offline targets
     Devices(devices::Args),
+    /// Get the drivers that compile for GPUs that are not here
+    #[command(subcommand)]
+    Drivers(drivers::Action),
     /// List the built-in arms
     Arms(arms::Args),
     /// Print a completion script for a shell
@@ -102,6 +106,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Calibrate(args) => records::calibrate(args),
         Command::Tightness(args) => records::tightness(args),
         Command::Devices(args) => devices::run(args),
+        Command::Drivers(action) => drivers::run(action),
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Worker { version } => crate::worker::serve(&version).map(|()| Outcome::Fine),

@@ -29,7 +29,8 @@ pub struct Timed {
 }
 
 pub fn bench(Args { options: Timed { selection, timing }, output }: Args<Timed>) -> Result<Outcome> {
-    let is_first_run = selection.leaves_all_open() && !timing.steps && !output.layout.wide;
+    let is_first_run =
+        selection.leaves_all_open() && !timing.steps && timing.targets.is_empty() && !output.layout.wide;
     let record = crate::bench::bench(&apart(selection, &output)?, &timing, &Terminal::start())?;
     let wrong = wrong_outputs(&record);
     if !is_first_run {

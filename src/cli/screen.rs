@@ -10,7 +10,7 @@ use crate::report::table::terminal::Screen;
 /// For a terminal that does not know its size, such as a serial line.
 const USUAL_COLUMNS: usize = 80;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Layout {
     /// Print every table, column and note, however wide
     #[arg(long)]

@@ -92,7 +92,7 @@ fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Cali
             )));
         }
         let peaks = executor.read(loaded, peak, 0..SM_IDS)?;
-        let pipeline = hardware::describe(&record.device, &plan.pipelines[0], &inspections[0]);
+        let pipeline = hardware::describe(&record.device, &plan.pipelines[0], &inspections[0]).swap_remove(0);
         executor.unload(loaded);
 
         let prediction = model.zip(hardware::usage(&pipeline)).map(|(model, usage)| {

@@ -2,7 +2,8 @@
 //!
 //! NVIDIA's figures are those of CUDA's `cuda_occupancy.h`, and AMD's those of Mesa's `ac_gpu_info.c`.
 
-use super::occupancy::{Model, Simd, Sm};
+use super::occupancy::{Model, Pairing, Simd, Sm};
+use super::units::RADV;
 use crate::plan::{Device, Queue};
 
 pub const NVIDIA: u32 = 0x10DE;
@@ -26,9 +27,20 @@ const fn simd(
     [slots, registers, register_granule, lds_granule]: [u64; 4],
     rdna: bool,
 ) -> Hardware {
-    Hardware { name, model: Model::Amd(Simd { slots, registers, register_granule, lds_granule, rdna }) }
+    Hardware {
+        name,
+        model: Model::Amd(Simd {
+            slots,
+            registers,
+            register_granule,
+            lds_granule,
+            rdna,
+            pairing: Pairing::Never,
+        }),
+    }
 }
 
+pub const PASCAL: Hardware = sm("Pascal or Volta", [64, 32, 96, 256, 0]);
 pub const TURING: Hardware = sm("Turing", [32, 16, 64, 256, 0]);
 pub const A100: Hardware = sm("Ampere GA100", [64, 32, 164, 128, 1024]);
 pub const AMPERE: Hardware = sm("Ampere", [48, 16, 100, 128, 1024]);
@@ -37,6 +49,7 @@ pub const ADA: Hardware = sm("Ada", [48, 24, 100, 128, 1024]);
 pub const HOPPER: Hardware = sm("Hopper", [64, 32, 48, 256, 0]);
 pub const HOPPER_COMPUTE_QUEUE: Hardware = sm("Hopper", [64, 32, 100, 256, 0]);
 pub const BLACKWELL: Hardware = sm("Blackwell RTX", [48, 24, 100, 128, 1024]);
+pub const B200: Hardware = sm("Blackwell GB100", [64, 32, 228, 128, 1024]);
 
 pub const POLARIS: Hardware = simd("GCN (Polaris)", [8, 256, 4, 512], false);
 pub const GCN: Hardware = simd("GCN", [10, 256, 4, 512], false);
@@ -57,9 +70,22 @@ const CHIPS: [(Hardware, &[&str]); 7] = [
     ),
     (
         RDNA3_SMALL,
-        &["gfx1102", "navi33", "gfx1103", "gfx1103_r1", "gfx1103_r2", "phoenix", "phoenix2", "gfx1150"],
+        &[
+            "gfx1102",
+            "navi33",
+            "gfx1103",
+            "gfx1103_r1",
+            "gfx1103_r2",
+            "phoenix",
+            "phoenix2",
+            "gfx1150",
+            "strix1",
+            "gfx1152",
+            "krackan1",
+            "gfx1153",
+        ],
     ),
-    (RDNA3_LARGE, &["gfx1100", "gfx1101", "navi31", "navi32", "gfx1151"]),
+    (RDNA3_LARGE, &["gfx1100", "gfx1101", "navi31", "navi32", "gfx1151", "strix_halo"]),
     (RDNA4, &["gfx1200", "gfx1201"]),
 ];
 
@@ -74,20 +100,38 @@ pub fn of(device: &Device) -> Option<Hardware> {
     let named = || device.name.split([' ', '(', ')']).find_map(chip);
     match device.vendor_id {
         NVIDIA => nvidia(device.device_id, device.queue),
-        AMD => named().or_else(|| amd(device.device_id)),
+        AMD => named().or_else(|| amd(device.device_id)).map(|hardware| paired(hardware, device)),
         _ => None,
     }
 }
 
+/// With the rule by which the device's driver pairs compute units. AMD's own does not, unless it is asked to.
+fn paired(mut hardware: Hardware, device: &Device) -> Hardware {
+    let numbers = device
+        .driver_version
+        .trim_start_matches("Mesa ")
+        .split('.')
+        .map_while(|part| part.parse::<u32>().ok());
+    let is_recent = numbers.take(2).ge([25, 3]);
+    if let Model::Amd(simd @ Simd { rdna: true, .. }) = &mut hardware.model
+        && device.driver_id == Some(RADV)
+    {
+        simd.pairing = if is_recent { Pairing::WithoutLds } else { Pairing::Always };
+    }
+    hardware
+}
+
 fn nvidia(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
     Some(match device_id >> 8 {
+        0x1B..=0x1D => PASCAL,
         0x1E | 0x1F | 0x21 => TURING,
         0x20 => A100,
         0x22 | 0x24 | 0x25 => AMPERE,
         0x23 if queue == Some(Queue::Compute) => HOPPER_COMPUTE_QUEUE,
         0x23 => HOPPER,
         0x26..=0x28 => ADA,
-        0x2B..=0x2D | 0x2F => BLACKWELL,
+        0x29 | 0x31 => B200,
+        0x2B..=0x2F => BLACKWELL,
         _ => return None,
     })
 }
@@ -95,12 +139,13 @@ fn nvidia(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
 /// AMD's own driver gives only a product's name, so its PCI id tells the chip.
 fn amd(device_id: u32) -> Option<Hardware> {
     Some(match device_id {
-        0x67C0..=0x67FF | 0x6980..=0x699F => POLARIS,
-        0x6860..=0x687F | 0x66A0..=0x66AF | 0x15D8 | 0x15DD | 0x1636 | 0x1638 | 0x164C => GCN,
+        0x67C0..=0x67FF | 0x6980..=0x699F | 0x6FDF => POLARIS,
+        0x6860..=0x687F | 0x66A0..=0x66AF | 0x15D8 | 0x15DD | 0x15E7 | 0x1636 | 0x1638 | 0x164C => GCN,
         0x7310..=0x731F | 0x7340..=0x734F | 0x7360..=0x7362 => RDNA1,
-        0x73A0..=0x73FF | 0x7420..=0x743F | 0x163F | 0x164E | 0x1681 => RDNA2,
-        0x7440..=0x747F => RDNA3_LARGE,
-        0x7480..=0x749F | 0x15BF | 0x15C8 => RDNA3_SMALL,
+        0x73A0..=0x73FF | 0x7420..=0x743F | 0x163F | 0x164D | 0x164E | 0x1681 => RDNA2,
+        0x13C0 | 0x1435 | 0x1506 => RDNA2,
+        0x7440..=0x747F | 0x1586 => RDNA3_LARGE,
+        0x7480..=0x749F | 0x15BF | 0x15C8 | 0x1900..=0x1902 | 0x150E | 0x1114 => RDNA3_SMALL,
         0x7550 | 0x7551 | 0x7590 => RDNA4,
         _ => return None,
     })

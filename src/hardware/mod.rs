@@ -2,55 +2,96 @@
 
 mod generations;
 pub mod occupancy;
+mod parts;
 mod units;
 
 pub use self::generations::{NVIDIA, chip, of};
-use self::occupancy::Usage;
-use crate::plan::{self, Executable, Inspection, Stage};
-use crate::results::{Device, Pipeline};
+use self::occupancy::{Occupancy, Usage};
+pub use self::parts::parts;
+pub use self::units::RADV;
+use crate::plan::{self, Executable, Inspection, Module, Stage};
+use crate::results::{Device, Limiter, Pipeline};
 
-/// The row of a pipeline that `device` has compiled.
-pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspection) -> Pipeline {
-    let module = pipeline.module();
+/// The rows of a pipeline that `device` has compiled: one for each of its [`parts`].
+pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspection) -> Vec<Pipeline> {
+    let rows = parts(pipeline, &inspection.executables).into_iter().map(|(module, executable)| {
+        let mut row = declared(device, module, inspection);
+        match executable {
+            Some(executable) => {
+                row.notes.extend(sharing(pipeline, module, executable));
+                add_statistics(&mut row, device, executable);
+            }
+            None if device.statistics => {
+                row.notes.push("the driver reports no machine code of its own for it".into())
+            }
+            None => {}
+        }
+        row
+    });
+    rows.collect()
+}
+
+/// Says with which other stages a module shares its machine code.
+fn sharing(pipeline: &plan::Pipeline, module: &Module, executable: &Executable) -> Option<String> {
+    let describe = |other: &Module| {
+        let stage = other.reflection.stage;
+        let is_given = pipeline.stages.iter().any(|given| given.reflection.stage == stage);
+        (stage != module.reflection.stage && executable.stages.contains(&stage))
+            .then(|| format!("{} {} shader", if is_given { "the" } else { "a generated" }, stage.words()))
+    };
+    let others = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(pipeline.modules().filter_map(describe)));
+    (!others.is_empty())
+        .then(|| format!("the driver merged it with {}, and the figures are for both", others.join(" and ")))
+}
+
+/// A row with all but the driver's statistics.
+fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeline {
     let reflection = &module.reflection;
-    let compute = reflection.stage == Stage::Compute;
-    let mut row = Pipeline {
+    let (compute, has_workgroups) = (reflection.stage == Stage::Compute, reflection.stage.has_workgroups());
+    Pipeline {
         name: module.kernel.to_string(),
         entry: module.entry.clone(),
         target: device.name.clone(),
+        driver: Some(device.driver_and_version()),
         compiler: module.compiler.clone(),
         compiler_options: module.options.clone(),
-        stage: format!("{:?}", reflection.stage).to_lowercase(),
+        stage: reflection.stage.name(),
         defines: module.defines.clone(),
         constants: module.constants.clone(),
         default_constants: module.default_constants.clone(),
-        threads: compute.then(|| reflection.workgroup_size.iter().product()),
+        threads: has_workgroups.then(|| reflection.workgroup_size.iter().product()),
         default_workgroup_size: reflection.default_workgroup_size,
         subgroup_size: inspection.subgroup_size,
         full_subgroups: compute.then_some(inspection.full_subgroups),
         module_hash: Some(module.hash()),
-        declared_shared_bytes: compute.then_some(reflection.shared_bytes),
+        declared_shared_bytes: has_workgroups.then_some(reflection.shared_bytes),
         compile_ms: Some(inspection.compile_ms),
         notes: [&module.notes[..], &inspection.notes].concat(),
         ..Pipeline::default()
-    };
-    if let Some(executable) = &inspection.executable {
-        add_statistics(&mut row, device, executable);
     }
-    row
 }
 
 fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) {
     let model = of(device).map(|hardware| hardware.model);
+    row.executable = Some(executable.name.clone());
     row.raw.clone_from(&executable.statistics);
     units::convert(row, device, executable, model);
-    if let Some((model, usage)) = model.zip(usage(row)) {
-        let occupancy = model.occupancy(&usage);
-        row.occupancy = Some(occupancy.fraction);
-        row.resident_subgroups = Some(occupancy.resident);
-        row.limiter = Some(occupancy.limiter);
-        row.next_step = occupancy.next_step;
+    let Some((model, usage)) = model.zip(usage(row)) else {
+        row.occupancy = row.driver_occupancy;
+        return;
+    };
+    let mut occupancy = model.occupancy(&usage);
+    // Before the rasteriser AMD groups threads and gives them LDS in ways that only the driver knows.
+    if let Some(fraction) =
+        row.driver_occupancy.filter(|&own| usage.threads.is_none() && own < occupancy.fraction)
+    {
+        let resident = (fraction * model.slots() as f64).round() as u64;
+        occupancy = Occupancy { resident, fraction, limiter: Limiter::SharedMemory, next_step: None };
     }
+    row.occupancy = Some(occupancy.fraction);
+    row.resident_subgroups = Some(occupancy.resident);
+    row.limiter = Some(occupancy.limiter);
+    row.next_step = occupancy.next_step;
 }
 
 /// What a row's shader takes, if its registers are known.
@@ -59,7 +100,8 @@ pub fn usage(row: &Pipeline) -> Option<Usage> {
         registers: row.registers?,
         scalar_registers: row.scalar_registers.unwrap_or(0),
         shared_bytes: row.shared_bytes.or(row.declared_shared_bytes).unwrap_or(0),
-        threads: row.threads.map(Into::into),
+        // A driver runs a mesh shader in workgroups of its own choosing, to fit the vertices.
+        threads: row.threads.filter(|_| row.stage != Stage::Mesh.name()).map(Into::into),
         subgroup_size: row.subgroup_size?.into(),
     })
 }

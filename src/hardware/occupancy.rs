@@ -32,6 +32,76 @@ pub struct Simd {
     pub register_granule: u64,
     pub lds_granule: u64,
     pub rdna: bool,
+    pub pairing: Pairing,
+}
+
+/// When a workgroup is spread over two of RDNA's compute units, which AMD calls WGP mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pairing {
+    Never,
+    Always,
+    WithoutLds,
+}
+
+impl Simd {
+    /// How many compute units a workgroup is spread over, and the SIMDs in them.
+    fn span(&self, usage: &Usage) -> (u64, u64) {
+        let is_paired = match self.pairing {
+            _ if usage.threads.is_none() => false,
+            Pairing::WithoutLds => usage.shared_bytes == 0,
+            other => other == Pairing::Always,
+        };
+        let units = if is_paired { 2 } else { 1 };
+        (units, units * if self.rdna { 2 } else { 4 })
+    }
+
+    /// The waves on the fullest SIMD if one resource were the only limit, after ACO's `max_suitable_waves`.
+    fn allowed_by(&self, limiter: Limiter, usage: &Usage) -> Option<u64> {
+        let (group, (units, simds)) = (usage.subgroups(), self.span(usage));
+        let scale = if usage.subgroup_size == 32 { 2 } else { 1 };
+        let whole = |waves: u64| waves * simds / group;
+        let groups = match limiter {
+            Limiter::Registers => {
+                whole(fit(self.registers * scale, usage.registers, self.register_granule * scale)?)
+            }
+            Limiter::ScalarRegisters if !self.rdna => {
+                whole(fit(GCN_SCALAR_REGISTERS, usage.scalar_registers, GCN_SCALAR_GRANULE)?)
+            }
+            _ if usage.threads.is_none() => return None,
+            Limiter::SharedMemory => fit(units * CU_LDS_BYTES, usage.shared_bytes, self.lds_granule)?,
+            Limiter::Workgroups if group > 1 => units * CU_BARRIERS,
+            Limiter::WorkgroupSize => whole(self.slots),
+            _ => return None,
+        };
+        Some((groups * group).div_ceil(simds))
+    }
+}
+
+impl Sm {
+    /// The warps if one resource were the only limit.
+    fn allowed_by(&self, limiter: Limiter, usage: &Usage) -> Option<u64> {
+        let group = usage.subgroups();
+        let groups = match limiter {
+            Limiter::Registers => {
+                let each = usage.registers.saturating_mul(32);
+                SM_PARTITIONS * fit(PARTITION_REGISTERS, each, WARP_REGISTER_GRANULE)? / group
+            }
+            _ if usage.threads.is_none() => return None,
+            Limiter::SharedMemory => {
+                let each = usage.shared_bytes.saturating_add(self.shared_reserve);
+                fit(self.shared_kib << 10, each, self.shared_granule)?
+            }
+            Limiter::Workgroups => self.blocks,
+            Limiter::WorkgroupSize => self.warps / group,
+            _ => return None,
+        };
+        Some(groups * group)
+    }
+}
+
+/// How many fit into the room, unless they take none.
+fn fit(room: u64, each: u64, granule: u64) -> Option<u64> {
+    room.checked_div(each.checked_next_multiple_of(granule)?)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +117,8 @@ const WARP_REGISTER_GRANULE: u64 = 256;
 const GCN_SCALAR_REGISTERS: u64 = 800;
 const GCN_SCALAR_GRANULE: u64 = 16;
 const CU_LDS_BYTES: u64 = 65_536;
+/// Each workgroup of more than one wave takes one.
+const CU_BARRIERS: u64 = 16;
 /// The workgroup sizes that are suggested.
 const USUAL_SIZES: [u64; 5] = [64, 128, 256, 512, 1024];
 
@@ -76,33 +148,9 @@ impl Model {
 
     /// The subgroups that one resource alone would allow, if it is a limit at all.
     fn allowed_by(&self, limiter: Limiter, usage: &Usage) -> Option<u64> {
-        let group = usage.subgroups();
-        let fit = |room: u64, each: u64, granule| room.checked_div(each.checked_next_multiple_of(granule)?);
-        match (*self, limiter) {
-            (Self::Nvidia(_), Limiter::Registers) => {
-                let warps =
-                    fit(PARTITION_REGISTERS, usage.registers.saturating_mul(32), WARP_REGISTER_GRANULE)?;
-                Some(SM_PARTITIONS * warps / group * group)
-            }
-            (Self::Amd(simd), Limiter::Registers) => {
-                let scale = if usage.subgroup_size == 32 { 2 } else { 1 };
-                fit(simd.registers * scale, usage.registers, simd.register_granule * scale)
-            }
-            (Self::Amd(simd), Limiter::ScalarRegisters) if !simd.rdna => {
-                fit(GCN_SCALAR_REGISTERS, usage.scalar_registers, GCN_SCALAR_GRANULE)
-            }
-            _ if usage.threads.is_none() => None,
-            (Self::Nvidia(sm), Limiter::SharedMemory) => {
-                let each = usage.shared_bytes.saturating_add(sm.shared_reserve);
-                Some(fit(sm.shared_kib << 10, each, sm.shared_granule)? * group)
-            }
-            (Self::Nvidia(sm), Limiter::Workgroups) => Some(sm.blocks * group),
-            (Self::Nvidia(sm), Limiter::WorkgroupSize) => Some(sm.warps / group * group),
-            (Self::Amd(simd), Limiter::SharedMemory) => {
-                let groups = fit(CU_LDS_BYTES, usage.shared_bytes, simd.lds_granule)?;
-                Some((groups * group).div_ceil(if simd.rdna { 2 } else { 4 }))
-            }
-            _ => None,
+        match self {
+            Self::Nvidia(sm) => sm.allowed_by(limiter, usage),
+            Self::Amd(simd) => simd.allowed_by(limiter, usage),
         }
     }
 
@@ -238,6 +286,22 @@ mod tests {
         let scalar_heavy = Usage { scalar_registers: 100, ..usage(8, 64, 0, 64) };
         assert_eq!([GCN, POLARIS, RDNA1].map(|hardware| hardware.model.resident(&scalar_heavy)), [7, 7, 20]);
         assert_eq!(RDNA3_LARGE.model.resident(&usage(61, 64, 0, 64)), 10);
+    }
+
+    #[test]
+    fn amd_holds_whole_workgroups_in_one_unit_or_two() {
+        let on = |hardware: Hardware, pairing, usage: Usage| {
+            let Model::Amd(simd) = hardware.model else { unreachable!() };
+            let found = Model::Amd(Simd { pairing, ..simd }).occupancy(&usage);
+            (found.resident, found.limiter, found.next_step.unwrap_or_default())
+        };
+        let big = on(RDNA2, Pairing::Always, usage(96, 1024, 0, 64));
+        assert_eq!(big, (4, Limiter::Registers, "64 registers would give 50%".into()));
+        assert_eq!(on(GCN, Pairing::Never, usage(16, 1024, 0, 64)).0, 8);
+        assert_eq!(on(GCN, Pairing::Never, usage(16, 128, 0, 64)).1, Limiter::Workgroups);
+        assert_eq!(on(GCN, Pairing::Never, usage(16, 64, 0, 64)).0, 10);
+        let tiled = usage(8, 256, 24 << 10, 64);
+        assert_eq!([Pairing::Always, Pairing::WithoutLds].map(|pairing| on(RDNA2, pairing, tiled).0), [5, 4]);
     }
 
     #[test]

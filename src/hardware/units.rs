@@ -2,16 +2,21 @@
 
 use super::occupancy::Model;
 use crate::plan::Executable;
-use crate::results::{Device, Pipeline};
+use crate::results::{Device, Limiter, Pipeline};
 
 /// The `VkDriverId` of each driver whose statistics are understood.
 const AMD_PROPRIETARY: i32 = 1;
 const AMD_OPEN_SOURCE: i32 = 2;
-const RADV: i32 = 3;
+pub const RADV: i32 = 3;
 const NVIDIA: i32 = 4;
 const INTEL_MESA: i32 = 6;
 const TURNIP: i32 = 18;
 const NVK: i32 = 24;
+const HONEYKRISP: i32 = 26;
+
+/// What an Adreno core and an Apple one can hold, by Mesa's `freedreno_devices.py` and `agx_performance.c`.
+const ADRENO_WAVES: u64 = 16;
+const APPLE_THREADS: u64 = 1024;
 
 /// Fills in what the driver's statistics say. An unknown driver's say nothing.
 pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, model: Option<Model>) {
@@ -44,6 +49,8 @@ pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, mod
             row.shared_bytes = get("LDS size");
             row.code_bytes = get("Code size");
             row.instructions = get("Instructions");
+            row.cycles = get("Latency");
+            row.throughput_cycles = get("Inverse Throughput");
             // RDNA counts them in units of 32 lanes.
             let units =
                 if matches!(model, Some(Model::Amd(simd)) if simd.rdna) { (lanes / 32).max(1) } else { 1 };
@@ -62,23 +69,47 @@ pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, mod
             row.spilled_registers = get("Spills to memory");
             row.code_bytes = get("Code size");
             row.instructions = get("Instruction count");
+            row.cycles = get("Static cycle count");
             row.driver_occupancy = share(get("Max warps/SM"), model.map(|model| model.slots()));
         }
         INTEL_MESA => {
             row.registers = get("Max live registers").or_else(|| get("GRF registers"));
-            row.spilled_registers = get("Spill count");
-            // A hardware thread runs a whole subgroup.
-            row.scratch_bytes = get("Scratch memory size").and_then(|bytes| bytes.checked_div(lanes));
+            row.spilled_registers = get("Spills").or_else(|| get("Spill count"));
+            // Mesa 26 gives no scratch even beside spills. A hardware thread runs a whole subgroup.
+            let scratch = get("Scratch memory size").filter(|&bytes| bytes > 0 || row.spills() <= Some(0));
+            row.scratch_bytes = scratch.and_then(|bytes| bytes.checked_div(lanes));
             row.shared_bytes = get("Workgroup memory size");
             row.code_bytes = get("Code size");
-            row.instructions = get("Instruction count");
+            row.instructions = get("Instructions").or_else(|| get("Instruction count"));
+            row.cycles = get("Cycles").or_else(|| get("Cycle count"));
             row.notes.push("Intel's registers are GRFs, each shared by a whole subgroup".into());
         }
         TURNIP => {
             // Its registers have four components, and its code is counted in words.
-            row.registers = get("Registers used").map(|registers| registers.saturating_mul(4));
+            let halves = get("Half-registers used").unwrap_or(0).saturating_mul(2);
+            row.registers = get("Registers used").map(|full| full.saturating_mul(4).saturating_add(halves));
+            row.scratch_stores = get("STP Count");
+            row.scratch_bytes = row.scratch_stores.filter(|&stores| stores == 0);
             row.code_bytes = get("Code size").map(|words| words.saturating_mul(4));
             row.instructions = get("Instruction count");
+            let stalls = ["Estimated cycles stalled on SS", "Estimated cycles stalled on SY"].map(get);
+            row.stall_cycles = stalls.into_iter().flatten().reduce(u64::saturating_add);
+            row.resident_subgroups = get("Max Waves Per Core");
+            row.driver_occupancy = share(row.resident_subgroups, Some(ADRENO_WAVES));
+        }
+        HONEYKRISP => {
+            // Its registers have 16 bits, and they alone decide its figure for threads.
+            row.registers = get("GPRs").map(|halves| halves.div_ceil(2));
+            row.spilled_registers = get("Spills");
+            row.scratch_bytes = get("Scratch");
+            row.code_bytes = get("Code size");
+            row.instructions = get("Instructions");
+            row.cycles = get("ALU");
+            row.resident_subgroups = get("Threads").and_then(|threads| threads.checked_div(lanes));
+            row.driver_occupancy = share(get("Threads"), Some(APPLE_THREADS));
+            row.limiter = row
+                .driver_occupancy
+                .map(|share| if share < 1.0 { Limiter::Registers } else { Limiter::None });
         }
         _ => {}
     }

@@ -48,11 +48,7 @@ pub fn node() -> Result<PathBuf> {
 
 /// The folder of the package `webgpu`, fetched if the cache does not hold it.
 pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
-    let chosen = std::env::var_os("VKARMS_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let cache = chosen.or_else(|| Some(dirs::cache_dir()?.join("vkarms"))).ok_or_else(|| {
-        Error::Environment("there is no cache folder to keep Dawn in; name one in VKARMS_CACHE".into())
-    })?;
-    let cache = std::path::absolute(&cache).map_err(Error::io(&cache))?;
+    let cache = files::cache()?;
     let folder = cache.join(format!("webgpu-{DAWN_VERSION}"));
     let package = folder.join("node_modules/webgpu");
     let present = || package.join("index.js").is_file();

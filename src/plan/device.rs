@@ -83,6 +83,10 @@ impl Device {
             && (self.queue == Some(Queue::Compute)) == (other.queue == Some(Queue::Compute))
     }
 
+    pub(crate) fn driver_and_version(&self) -> String {
+        format!("{} {}", self.driver, self.driver_version)
+    }
+
     /// Whether it is a software driver.
     pub fn is_cpu(&self) -> bool {
         self.kind == DeviceKind::Cpu

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Stage;
+
 /// Values of specialization constants or WGSL overrides, as typed, by id or by name.
 pub type Constants = BTreeMap<String, String>;
 
@@ -54,29 +56,12 @@ pub enum Language {
     Glsl,
     /// HLSL.
     Hlsl,
-    /// WGSL.
+    /// WGSL, or in a `.wesl` file WESL.
     Wgsl,
     /// A SPIR-V binary.
     Spirv,
-}
-
-/// The shader stages that can be compiled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Stage {
-    /// A compute shader.
-    #[value(alias = "comp")]
-    #[serde(alias = "comp")]
-    Compute,
-    /// A vertex shader.
-    #[value(alias = "vert")]
-    #[serde(alias = "vert")]
-    Vertex,
-    /// A fragment or pixel shader.
-    #[value(alias = "frag", alias = "pixel")]
-    #[serde(alias = "frag", alias = "pixel")]
-    Fragment,
+    /// Slang.
+    Slang,
 }
 
 impl Kernel {

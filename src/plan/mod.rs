@@ -13,6 +13,7 @@ mod pass;
 mod pipeline;
 pub mod reflection;
 mod rules;
+mod stage;
 mod workload;
 
 use std::ops::Range;
@@ -25,10 +26,11 @@ pub use self::case::{Case, Metrics};
 pub use self::contents::Contents;
 pub use self::device::{Device, DeviceKind, Queue};
 pub use self::executor::{Executor, Loaded, Outputs, Sample, Start, Words};
-pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, Stage, Subgroups};
+pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, Subgroups};
 pub use self::limits::Limits;
 pub use self::pass::{Access, Binding, Pass, PassKind, Size, Slot};
 pub use self::pipeline::{Executable, Inspection, Module, Pipeline, Placement};
+pub use self::stage::{Family, Stage};
 pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
 use crate::Result;
 

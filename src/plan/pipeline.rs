@@ -6,13 +6,15 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::reflection::{Descriptor, Reflection};
-use super::{Constants, Kernel, Slot, Subgroups};
+use super::{Constants, Kernel, Slot, Stage, Subgroups};
 
 /// Its layout and render state follow from its stages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pipeline {
-    /// A compute shader, or a vertex and a fragment shader. The first is the one that is reported on.
+    /// The modules that are reported on: a compute shader, or stages of one family. There is at least one.
     pub stages: Vec<Module>,
+    /// Generated modules, for the stages that those cannot do without.
+    pub partners: Vec<Module>,
     pub subgroups: Subgroups,
 }
 
@@ -20,11 +22,21 @@ impl Pipeline {
     pub fn module(&self) -> &Module {
         &self.stages[0]
     }
+
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.stages.iter().chain(&self.partners)
+    }
+
+    pub fn stage(&self, stage: Stage) -> Option<&Reflection> {
+        self.modules().map(|module| &module.reflection).find(|reflection| reflection.stage == stage)
+    }
 }
 
 impl std::fmt::Display for Pipeline {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.module().kernel.fmt(f)
+        let names =
+            indexmap::IndexSet::<_>::from_iter(self.stages.iter().map(|module| module.kernel.to_string()));
+        f.write_str(&Vec::from_iter(names).join(" + "))
     }
 }
 
@@ -117,8 +129,8 @@ impl Placement {
 /// What a driver made of a pipeline.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inspection {
-    /// `None` on a driver without statistics.
-    pub executable: Option<Executable>,
+    /// Empty on a driver without statistics.
+    pub executables: Vec<Executable>,
     /// The size that its subgroups were promised, unless the driver was left to choose.
     pub subgroup_size: Option<u32>,
     /// Whether full subgroups were asked for.
@@ -130,9 +142,12 @@ pub struct Inspection {
     pub notes: Vec<String>,
 }
 
-/// What `VK_KHR_pipeline_executable_properties` gave for one shader stage.
+/// What `VK_KHR_pipeline_executable_properties` gave for one piece of machine code. A driver may merge
+/// several stages into one, or make several of one stage.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Executable {
+    pub name: String,
+    pub stages: Vec<Stage>,
     /// The driver's `subgroupSize` field, unchecked.
     pub subgroup_size: u32,
     pub statistics: IndexMap<String, serde_json::Value>,

@@ -11,7 +11,7 @@ use super::Stage;
 pub struct Reflection {
     pub entry: String,
     pub stage: Stage,
-    /// `[1, 1, 1]` for stages other than compute.
+    /// `[1, 1, 1]` for a stage with no workgroups.
     pub workgroup_size: [u32; 3],
     /// The workgroup memory that it declares.
     pub shared_bytes: u64,
@@ -28,7 +28,13 @@ pub struct Reflection {
     pub default_workgroup_size: bool,
     /// Whether it has workgroup memory with an initialiser, which is a device feature.
     pub zeroes_shared_memory: bool,
-    /// What a vertex or fragment stage reads, a location at a time.
+    /// Its execution modes, without their operands.
+    pub modes: Vec<spirv::ExecutionMode>,
+    /// The vertices in a patch, as far as a tessellation shader tells.
+    pub patch_vertices: Option<u32>,
+    /// What passes from a task to a mesh shader, or the largest payload of a ray.
+    pub payload_bytes: u64,
+    /// What a graphics stage reads, a location at a time.
     pub inputs: Vec<Varying>,
     /// What it writes.
     pub outputs: Vec<Varying>,
@@ -43,6 +49,28 @@ pub struct Varying {
     pub count: u32,
     /// Whether it is the second colour of dual-source blending.
     pub second_source: bool,
+    pub per: Per,
+}
+
+/// What a varying has one value for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Per {
+    Vertex,
+    Patch,
+    Primitive,
+}
+
+impl Per {
+    /// Whether a stage declares such an input, or output, as an array over its vertices or primitives.
+    pub fn is_arrayed(self, stage: Stage, class: spirv::StorageClass) -> bool {
+        let is_input = class == spirv::StorageClass::Input;
+        match stage {
+            Stage::TessellationControl => self != Self::Patch,
+            Stage::TessellationEvaluation | Stage::Geometry => is_input && self != Self::Patch,
+            Stage::Mesh => !is_input,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

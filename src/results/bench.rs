@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Device, Metrics, Pipeline};
+use super::{Case, Device, Metrics, Pipeline, Target};
 
 /// One run of the harness. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,8 +22,11 @@ pub struct Bench {
     /// no reference. Also those whose outputs could not be saved.
     #[serde(default)]
     pub errors: Vec<SkippedArm>,
-    /// The driver's statistics for the very pipelines that ran.
+    /// The driver's statistics for the very pipelines that ran, and then the same modules' on any other targets.
     pub pipelines: Vec<Pipeline>,
+    /// Those other targets.
+    #[serde(default)]
+    pub targets: Vec<Target>,
     /// Things that should make a reader careful, each with its remedy.
     pub warnings: Vec<String>,
     /// Why the run stopped early, if it did. The cases that finished are kept.
@@ -109,6 +112,9 @@ pub struct ArmResult {
     pub flops: Option<f64>,
     /// Its pipelines, as indices into [`Bench::pipelines`].
     pub pipelines: Vec<usize>,
+    /// The same on [`Bench::targets`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub target_pipelines: Vec<usize>,
     /// The time of each phase, such as build and shade, from a run of its own.
     pub phases: Vec<Part>,
     /// The time of each dispatch, from a run of its own.

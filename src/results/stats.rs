@@ -19,26 +19,30 @@ pub struct Stats {
     pub targets: Vec<Target>,
     /// Whether the drivers were asked to check buffer accesses, which can take registers.
     pub robust_buffer_access: bool,
-    /// One row for each entry point, variant, compiler and target.
+    /// The subgroup size that `--wave` required.
+    pub subgroup_size: Option<u32>,
+    /// One row for each entry point, variant, compiler and target, or several where the driver made several executables.
     pub pipelines: Vec<Pipeline>,
     /// What should have given a row and did not.
     pub errors: Vec<Omission>,
-    /// Stages that cannot be compiled here, which is no failure.
+    /// Shaders in a folder whose language cannot be compiled here, which is no failure.
     pub skipped: Vec<Omission>,
+    /// Files in a folder that have a shader's ending but no entry point, and were taken for includes.
+    pub includes: Vec<String>,
     /// Why the run stopped early, if it did.
     pub stopped: Option<String>,
     /// How long the run took.
     pub effort: Effort,
 }
 
-/// A live device, or an AMD GPU that RADV compiles for without the card.
+/// A live device, or a GPU that Mesa compiles for without the card.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Target {
     /// As in [`Pipeline::target`].
     pub name: String,
-    /// Whether it is RADV's null device.
+    /// Whether the card is absent, so that nothing can run on it.
     pub offline: bool,
     /// The generation whose occupancy model applies.
     pub architecture: Option<String>,
@@ -155,13 +159,17 @@ pub struct Pipeline {
     pub variant: Option<String>,
     /// The device, or the offline target.
     pub target: String,
+    /// The driver that compiled it for that target, and its version.
+    pub driver: Option<String>,
+    /// The driver's name for this piece of machine code.
+    pub executable: Option<String>,
     /// What made its SPIR-V.
     pub compiler: String,
     /// That compiler's version and options.
     pub compiler_options: String,
     /// The SHA-256 of that SPIR-V as a little-endian file, in hexadecimal.
     pub module_hash: Option<String>,
-    /// `compute`, `vertex` or `fragment`.
+    /// Such as `compute`, `fragment`, `tessellation_control` or `closest_hit`.
     pub stage: String,
     /// The preprocessor definitions that it was compiled with.
     pub defines: BTreeMap<String, String>,
@@ -187,6 +195,8 @@ pub struct Pipeline {
     pub spilled_scalar_registers: Option<u64>,
     /// Private memory for each thread.
     pub scratch_bytes: Option<u64>,
+    /// The instructions that store to private memory, on Adreno, whose driver does not say how much there is.
+    pub scratch_stores: Option<u64>,
     /// Shared memory for each workgroup, as the driver allots it.
     pub shared_bytes: Option<u64>,
     /// Shared memory for each workgroup, as the SPIR-V declares it.
@@ -195,7 +205,13 @@ pub struct Pipeline {
     pub code_bytes: Option<u64>,
     /// The instructions in the machine code.
     pub instructions: Option<u64>,
-    /// The predicted share of the hardware's thread slots that it can fill, from 0 to 1.
+    /// The driver's estimate of the cycles that one subgroup takes.
+    pub cycles: Option<u64>,
+    /// Its estimate of the cycles for each subgroup when many hide each other's waiting.
+    pub throughput_cycles: Option<u64>,
+    /// Its estimate of the cycles that one subgroup waits.
+    pub stall_cycles: Option<u64>,
+    /// The predicted share of the hardware's thread slots that it can fill, from 0 to 1. With no model, the driver's figure.
     pub occupancy: Option<f64>,
     /// The same as a count: warps on an NVIDIA SM, or waves on an AMD SIMD.
     pub resident_subgroups: Option<u64>,
@@ -227,9 +243,15 @@ impl Pipeline {
             .reduce(u64::saturating_add)
     }
 
+    pub(crate) fn uses_scratch(&self) -> bool {
+        self.scratch_bytes.or(self.scratch_stores) > Some(0)
+    }
+
     /// Orders by spills, then scratch, then low occupancy, then registers.
     pub(crate) fn worst_first(&self, other: &Self) -> Ordering {
-        let memory = |row: &Self| [row.spills(), row.scratch_bytes].map(Option::unwrap_or_default);
+        let memory = |row: &Self| {
+            [row.spills(), row.scratch_bytes.or(row.scratch_stores)].map(Option::unwrap_or_default)
+        };
         let occupancy = |row: &Self| row.occupancy.unwrap_or(f64::MAX);
         let order = memory(other).cmp(&memory(self)).then(occupancy(self).total_cmp(&occupancy(other)));
         order.then(other.registers.cmp(&self.registers))

@@ -1,6 +1,6 @@
-//! Edits that let a driver compile a module for its statistics, and change none of its arithmetic.
+//! Edits that let a driver compile a module, and change none of its arithmetic.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use rspirv::spirv::{Decoration, ExecutionMode, Op};
 
@@ -9,54 +9,103 @@ use crate::Result;
 use crate::plan::Module;
 
 pub const RECONVERGENCE: &str = "SPV_KHR_maximal_reconvergence";
+/// Debug information needs this extension to describe a type that points to itself.
+pub const FORWARD_REFERENCES: &str = "SPV_KHR_relaxed_extended_instruction";
 
 /// Moves a descriptor to a free binding where its type cannot share with another's, as happens with
 /// HLSL's `t0` and `u0` and with descriptor heaps. Says whether any was moved.
-pub fn separate_clashes(module: &mut Module) -> Result<bool> {
-    let descriptors = &mut module.reflection.descriptors;
-    let mut free = descriptors.iter().map(|descriptor| descriptor.binding).max().unwrap_or(0);
-    let (mut kinds, mut moved) = (BTreeMap::new(), BTreeMap::new());
-    for descriptor in descriptors.iter_mut().filter(|descriptor| descriptor.used) {
-        let first = *kinds.entry((descriptor.set, descriptor.binding)).or_insert(descriptor.kind);
-        if first.common(descriptor.kind).is_none() {
-            free = free.saturating_add(1);
-            descriptor.binding = free;
-            moved.insert(descriptor.id, free);
-        }
-    }
-    if moved.is_empty() {
-        return Ok(false);
-    }
-    descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
-    let mut words = module.words[..reflect::HEADER_WORDS].to_vec();
-    for instruction in reflect::instructions(&module.words)? {
-        match (reflect::opcode(instruction), instruction) {
-            (Some(Op::Decorate), &[head, id, which, binding]) if which == Decoration::Binding as u32 => {
-                words.extend([head, id, which, moved.get(&id).copied().unwrap_or(binding)]);
+pub fn separate_clashes(modules: &mut [Module]) -> Result<bool> {
+    let all = modules.iter().flat_map(|module| &module.reflection.descriptors);
+    let mut free = all.map(|descriptor| descriptor.binding).max().unwrap_or(0);
+    let (mut kinds, mut any) = (BTreeMap::new(), false);
+    for module in modules {
+        let (descriptors, mut moved) = (&mut module.reflection.descriptors, BTreeMap::new());
+        for descriptor in descriptors.iter_mut().filter(|descriptor| descriptor.used) {
+            let first = *kinds.entry((descriptor.set, descriptor.binding)).or_insert(descriptor.kind);
+            if first.common(descriptor.kind).is_none() {
+                free = free.saturating_add(1);
+                descriptor.binding = free;
+                moved.insert(descriptor.id, free);
             }
-            _ => words.extend(instruction),
         }
+        if moved.is_empty() {
+            continue;
+        }
+        any = true;
+        descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
+        retain(module, |op, operands| {
+            if let (Op::Decorate, [id, which, binding]) = (op, operands)
+                && *which == Decoration::Binding as u32
+            {
+                *binding = moved.get(id).copied().unwrap_or(*binding);
+            }
+            true
+        })?;
     }
-    module.words = words;
-    Ok(true)
+    Ok(any)
 }
 
 /// Removes Tint's reconvergence mode, and says whether it was there.
-pub fn remove_reconvergence(module: &mut Module) -> Result<bool> {
-    if !module.reflection.extensions.iter().any(|name| name == RECONVERGENCE) {
-        return Ok(false);
+pub fn remove_reconvergence(modules: &mut [Module]) -> Result<bool> {
+    let mut any = false;
+    for module in modules {
+        if remove_extension(module, RECONVERGENCE)? {
+            any = true;
+            let mode = ExecutionMode::MaximallyReconvergesKHR as u32;
+            retain(module, |op, operands| op != Op::ExecutionMode || operands.get(1) != Some(&mode))?;
+        }
     }
+    Ok(any)
+}
+
+/// Removes debug information only where it would stop a driver. Elsewhere it stays, for the driver's listings.
+pub fn remove_troublesome_debugging(module: &mut Module, has_forward_references: bool) -> Result<()> {
+    // Mesa crashes on a copy between two structs that have different names.
+    if reflect::instructions(&module.words)?
+        .into_iter()
+        .any(|one| reflect::opcode(one) == Some(Op::CopyLogical))
+    {
+        retain(module, |op, _| !matches!(op, Op::Name | Op::MemberName))?;
+    }
+    if !has_forward_references && remove_extension(module, FORWARD_REFERENCES)? {
+        // Only other non-semantic instructions may use the result of one, so they all go together.
+        let mut sets = HashSet::new();
+        retain(module, |op, operands| match (op, &*operands) {
+            (Op::ExtInstImport, [id, name @ ..]) if text(name).starts_with(b"NonSemantic.") => {
+                !sets.insert(*id)
+            }
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [_, _, set, ..]) => !sets.contains(set),
+            _ => true,
+        })?;
+        remove_extension(module, "SPV_KHR_non_semantic_info")?;
+    }
+    Ok(())
+}
+
+/// Says whether it was declared.
+fn remove_extension(module: &mut Module, name: &str) -> Result<bool> {
+    let is_declared = module.reflection.extensions.iter().any(|declared| declared == name);
+    if is_declared {
+        module.reflection.extensions.retain(|declared| declared != name);
+        retain(module, |op, operands| op != Op::Extension || text(operands) != name.as_bytes())?;
+    }
+    Ok(is_declared)
+}
+
+/// Keeps the instructions that `keep` accepts, which may change their operands.
+fn retain(module: &mut Module, mut keep: impl FnMut(Op, &mut [u32]) -> bool) -> Result<()> {
     let mut words = module.words[..reflect::HEADER_WORDS].to_vec();
     for instruction in reflect::instructions(&module.words)? {
-        let name = || bytemuck::cast_slice(&instruction[1..]).split(|&byte: &u8| byte == 0).next();
-        match (reflect::opcode(instruction), instruction) {
-            (Some(Op::Extension), _) if name() == Some(RECONVERGENCE.as_bytes()) => {}
-            (Some(Op::ExecutionMode), [_, _, mode])
-                if *mode == ExecutionMode::MaximallyReconvergesKHR as u32 => {}
-            _ => words.extend(instruction),
+        let start = words.len();
+        words.extend(instruction);
+        if reflect::opcode(instruction).is_some_and(|op| !keep(op, &mut words[start + 1..])) {
+            words.truncate(start);
         }
     }
     module.words = words;
-    module.reflection.extensions.retain(|name| name != RECONVERGENCE);
-    Ok(true)
+    Ok(())
+}
+
+fn text(words: &[u32]) -> &[u8] {
+    bytemuck::cast_slice(words).split(|&byte: &u8| byte == 0).next().unwrap_or_default()
 }

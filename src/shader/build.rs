@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::compile::{self, Expanded, Optimise, Spirv, Text, Wgsl};
+use super::compile::{self, Expanded, Optimise, Spirv, Text, Wgsl, slang};
 use super::reflect::{self, Parsed, SpecConstant};
 use super::twin::Twins;
 use super::{Compiler, Toolchain, builtin, external, tint};
@@ -171,6 +171,9 @@ impl Builder<'_> {
                 source.defines.clear();
                 self.spirv(&source, &compile::binary(&source.path)?, None).map_err(within(&source.path))?;
             }
+            Language::Slang => {
+                self.spirv(&source, &slang::compile(&source)?, None).map_err(within(&source.path))?
+            }
             Language::Wgsl => self.wgsl(&source)?,
             language => self.text(&source, language)?,
         }
@@ -220,9 +223,10 @@ impl Builder<'_> {
             let id = constant.id.unwrap_or_default().to_string();
             by_id.extend(constant.given(&constants)?.map(|value| (id, value.to_owned())));
         }
-        // HLSL was compiled for one entry point already.
-        let wanted = source.entry.as_deref().filter(|_| compile::language(source) != Some(Language::Hlsl));
         let names: Vec<_> = parsed.entry_points.iter().map(|entry| entry.name.as_str()).collect();
+        // HLSL was compiled for one entry point already, unless dxc made a library of all its ray-tracing ones.
+        let is_chosen = compile::language(source) == Some(Language::Hlsl) && names.len() == 1;
+        let wanted = source.entry.as_deref().filter(|_| !is_chosen);
         for index in self.chosen(&names, wanted)? {
             let module = parsed.reflect(&parsed.entry_points[index], &by_id).and_then(|reflection| {
                 Ok(Module {
@@ -249,6 +253,9 @@ impl Builder<'_> {
 
     fn text(&mut self, source: &Source, language: Language) -> Result<()> {
         let text = compile::read_source(&source.path)?;
+        let is_misnamed = source.language.is_none() && compile::is_hlsl(&text);
+        let language = if is_misnamed { Language::Hlsl } else { language };
+        let source = &Source { language: Some(language), ..source.clone() };
         let mut entries = compile::entry_points(source, language, &text);
         // With a stage given but no `main` to be seen, the compiler has the last word.
         if let Some(stage) = source.stage.filter(|_| entries.is_empty() && !self.request.in_folder) {
@@ -287,32 +294,27 @@ impl Builder<'_> {
             parsed => Some(parsed?),
         };
         let entries: Vec<_> = match &wgsl {
-            Some(wgsl) => wgsl.entry_points().map(|(name, stage)| (name.to_owned(), stage)).collect(),
-            None => tint::declarations::scan(&text.text)
-                .entries
-                .into_iter()
-                .map(|(name, stage)| (name, Ok(stage)))
-                .collect(),
+            Some(wgsl) => wgsl.entry_points().map(String::from).collect(),
+            None => tint::declarations::scan(&text.text).entries.into_iter().map(|(name, _)| name).collect(),
         };
         let overrides = wgsl.as_ref().map(Wgsl::overrides).unwrap_or_default();
         let (constants, default_constants) = self.constants(&overrides).map_err(within(&source.path))?;
-        let names: Vec<_> = entries.iter().map(|(name, _)| name.as_str()).collect();
+        let names: Vec<_> = entries.iter().map(String::as_str).collect();
         let chosen = self.chosen(&names, source.entry.as_deref()).map_err(within(&source.path))?;
-        for (_, (entry, stage)) in entries.into_iter().enumerate().filter(|(index, _)| chosen.contains(index))
-        {
-            let module = stage.map_err(within(&source.path)).and_then(|_| match &wgsl {
+        for entry in chosen.into_iter().map(|index| names[index]) {
+            let module = match &wgsl {
                 Some(wgsl) if !through_tint => {
-                    wgsl.compile(Some(&entry), &constants, toolchain, self.request.clamps_buffers())
+                    wgsl.compile(Some(entry), &constants, toolchain, self.request.clamps_buffers())
                 }
-                _ => tint::compile(&text, Some(&entry), &constants, toolchain, self.progress),
-            });
+                _ => tint::compile(&text, Some(entry), &constants, toolchain, self.progress),
+            };
             let module = module.map(|mut module| {
                 module.reflection.default_workgroup_size =
-                    wgsl.as_ref().is_some_and(|wgsl| wgsl.has_default_workgroup_size(&entry, &constants));
+                    wgsl.as_ref().is_some_and(|wgsl| wgsl.has_default_workgroup_size(entry, &constants));
                 let (defines, default_constants) = (source.defines.clone(), default_constants.clone());
                 Module { defines, constants: constants.clone(), default_constants, ..module }
             });
-            self.push(Some(&entry), module);
+            self.push(Some(entry), module);
         }
         Ok(())
     }

@@ -75,7 +75,12 @@ pub fn module(name: &str) -> Result<Module> {
 /// The plan of a draft that has only built-in kernels, as shaderc compiled them.
 pub fn plan(draft: &Draft) -> Result<Plan> {
     draft.build(|recipe| {
-        Ok(Pipeline { stages: vec![module(&recipe.to_string())?], subgroups: recipe.subgroups }.into())
+        Ok(Pipeline {
+            partners: Vec::new(),
+            stages: vec![module(&recipe.to_string())?],
+            subgroups: recipe.subgroups,
+        }
+        .into())
     })
 }
 

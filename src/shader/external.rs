@@ -1,5 +1,6 @@
 //! Files that may be no shader at all, or are one only after the user's own preprocessor.
 
+use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -7,13 +8,44 @@ use super::{compile, reflect};
 use crate::plan::{Language, Source};
 use crate::{Error, Result};
 
+const WGSL_STAGES: [&str; 9] =
+    ["compute", "vertex", "fragment", "mesh", "task", "ray_generation", "any_hit", "closest_hit", "miss"];
+/// The endings of shading languages that no compiler here reads.
+const FOREIGN: [(&str, &[&str]); 7] = [
+    ("Metal", &["metal", "msl"]),
+    ("CUDA", &["cu"]),
+    ("OpenCL", &["cl"]),
+    ("Unity's ShaderLab", &["shader"]),
+    ("Godot's shading language", &["gdshader"]),
+    ("Unreal's HLSL", &["usf"]),
+    ("compiled for Direct3D", &["dxil", "dxbc", "cso"]),
+];
+/// How much of a file is read to tell what it is.
+const START_BYTES: u64 = 4096;
+
+fn start(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(Error::io(path))
+}
+
+/// Why a file whose name tells no language that we read gets no row, if it looks like a shader all the same.
+pub fn left_out(path: &Path) -> Option<String> {
+    let ending = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    if let Some((what, _)) = FOREIGN.iter().find(|(_, endings)| endings.contains(&&*ending)) {
+        return Some(format!(
+            "it is {what}, which vkarms does not read; --preprocess can turn it into SPIR-V"
+        ));
+    } else if is_spirv(path).ok()? {
+        return Some("it is SPIR-V under another ending; name it, or add --language spirv".into());
+    }
+    let is_glsl =
+        compile::tokens(&String::from_utf8_lossy(&start(path).ok()?)).windows(2).next()? == ["#", "version"];
+    is_glsl.then(|| "it starts like GLSL, under another ending; name it with --language glsl".into())
+}
+
 pub fn is_spirv(path: &Path) -> Result<bool> {
-    use std::io::Read;
-    let mut magic = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(4).read_to_end(&mut magic))
-        .map_err(Error::io(path))?;
-    Ok(reflect::words(&magic).is_ok())
+    Ok(start(path)?.get(..4).is_some_and(|magic| reflect::words(magic).is_ok()))
 }
 
 /// Tells shaders from includes, and from other files that only have a shader's extension.
@@ -31,9 +63,8 @@ pub fn may_be_shader(source: &Source, preprocessed: bool) -> bool {
     let has = |wanted: [&str; 2]| tokens.windows(2).any(|pair| pair == wanted);
     let named = |entry: &String| has([entry, "("]);
     match language {
-        Language::Wgsl => {
-            ["compute", "vertex", "fragment", "mesh", "task"].iter().any(|stage| has(["@", stage]))
-        }
+        Language::Wgsl => WGSL_STAGES.iter().any(|stage| has(["@", stage])),
+        Language::Slang => has(["shader", "("]) || has(["numthreads", "("]),
         Language::Hlsl => source.entry.as_ref().is_none_or(named),
         // GLSL that has a `main` but no version is the body of other files.
         _ => has(["#", "version"]) || preprocessed || by_name.is_some() && extension != "glsl",

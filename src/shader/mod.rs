@@ -15,5 +15,6 @@ mod toolchain;
 pub mod twin;
 
 pub use self::build::{Built, Purpose, Request, build};
+pub use self::external::left_out;
 pub use self::partner::pipeline;
 pub use self::toolchain::{Compiler, Guards, Toolchain};

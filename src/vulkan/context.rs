@@ -34,7 +34,7 @@ impl Context {
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Arc<Self>> {
         let instance = Instance::new(options)?;
         let physical = physical::choose(&instance, options.device.as_deref(), options.queue)?;
-        let mut features = Features::query(&instance, &physical, !options.no_robust && !options.sanitize);
+        let mut features = Features::query(&instance, &physical, options);
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(physical.family)
             .queue_priorities(&[1.0])];
@@ -47,6 +47,7 @@ impl Context {
         // SAFETY: everything asked for was reported as present, and outlives the call.
         let device = unsafe { instance.raw.create_device(physical.handle, &info, None) };
         let device = device.map_err(failed("opening the device"))?;
+        instance.forget_unknown_features();
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: device.clone(),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
+use spirv::Capability::FragmentDensityEXT;
 
 use super::commands::{Commands, Recorder};
 use super::context::Context;
@@ -26,6 +27,7 @@ const STAGED_WORDS: u64 = 8 << 20;
 
 pub struct Native {
     context: Arc<Context>,
+    options: DeviceOptions,
     commands: Option<Commands>,
     /// Kept for the whole run, since most cases share their pipelines.
     compiled: HashMap<Identity, Arc<Compiled>>,
@@ -57,6 +59,7 @@ impl Native {
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
         Ok(Self {
             context: Context::open(options, timeout)?,
+            options: options.clone(),
             commands: None,
             last_read: HashMap::new(),
             compiled: HashMap::new(),
@@ -132,22 +135,29 @@ impl Executor for Native {
 
     fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
         let (mut pipeline, mut notes) = (pipeline.clone(), Vec::new());
-        let module = &mut pipeline.stages[0];
-        if !self.context.features.has_spirv_extension(adapt::RECONVERGENCE)
-            && adapt::remove_reconvergence(module)?
-        {
+        let lacks_reconvergence = !self.context.features.has_spirv(adapt::RECONVERGENCE);
+        if lacks_reconvergence && adapt::remove_reconvergence(&mut pipeline.stages)? {
             notes.push("compiled without MaximallyReconvergesKHR, which this driver lacks".into());
         }
-        if adapt::separate_clashes(module)? {
+        if adapt::separate_clashes(&mut pipeline.stages)? {
             notes.push("descriptors of different types shared a binding, and were moved apart".into());
         }
-        let inspection = Compiled::new(&self.context, &pipeline, representations)?.inspection;
-        if representations
-            && inspection.executable.as_ref().is_none_or(|found| found.representations.is_empty())
+        // No device can have density maps and shading rates on at once, so such a shader gets one of its own.
+        let context = match pipeline
+            .modules()
+            .any(|module| module.reflection.capabilities.contains(&FragmentDensityEXT))
         {
+            true => Context::open(
+                &DeviceOptions { density_maps: true, ..self.options.clone() },
+                self.context.timeout,
+            )?,
+            false => Arc::clone(&self.context),
+        };
+        let inspection = Compiled::new(&context, &pipeline, representations)?.inspection;
+        if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
             notes.push("this driver offers no internal representations to save".into());
         }
-        self.context.instance.check_log().map(|()| Inspection { notes, ..inspection })
+        context.instance.check_log().map(|()| Inspection { notes, ..inspection })
     }
 
     fn prepare(&mut self, pipelines: &[Arc<Pipeline>]) {

@@ -3,156 +3,87 @@
 //! Every one that a shader may declare is enabled where the device has it, so that one device
 //! serves any module. The extensions' own structs are used, since they are valid from Vulkan 1.1 on.
 
-use std::ffi::{CStr, c_char};
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::{CString, c_char};
 
-use ash::{amd, ext, khr, nv, vk};
+use ash::vk;
 
+use super::DeviceOptions;
 use super::instance::Instance;
 use super::physical::Physical;
-use crate::plan::Module;
-use crate::{Error, Result};
+use super::registry::{FeatureStruct, REGISTRY};
 
-/// Extensions that have no feature struct.
-const PLAIN_EXTENSIONS: &[&CStr] = &[
-    khr::shader_float_controls::NAME,
-    khr::spirv_1_4::NAME,
-    khr::shader_non_semantic_info::NAME,
-    khr::portability_subset::NAME,
-    khr::create_renderpass2::NAME,
-    khr::deferred_host_operations::NAME,
-    khr::format_feature_flags2::NAME,
-    ext::conservative_rasterization::NAME,
-    ext::post_depth_coverage::NAME,
-    ext::shader_stencil_export::NAME,
-    ext::shader_subgroup_ballot::NAME,
-    ext::shader_subgroup_vote::NAME,
-    ext::shader_viewport_index_layer::NAME,
-    amd::gcn_shader::NAME,
-    amd::shader_ballot::NAME,
-    amd::shader_explicit_vertex_parameter::NAME,
-    amd::shader_fragment_mask::NAME,
-    amd::shader_image_load_store_lod::NAME,
-    amd::shader_trinary_minmax::NAME,
-    amd::texture_gather_bias_lod::NAME,
-    nv::shader_subgroup_partitioned::NAME,
-];
+const ROBUSTNESS: &str = "VK_EXT_robustness2";
+/// Parts of the names of features for capture tools, device groups and queries, which can constrain the driver.
+const UNWANTED: [&str; 3] = ["CaptureReplay", "MultiDevice", "meshShaderQueries"];
+/// The same for two groups of features, of which a device may be opened with only one.
+const SHADING_RATES: [&str; 1] = ["FragmentShadingRate"];
+const DENSITY_MAPS: [&str; 2] = ["FragmentDensityMap", "ShadingRateImage"];
+const HEADER_BYTES: usize = size_of::<vk::BaseOutStructure>();
 
-/// Extensions that are newer than ash's headers, with the `VkStructureType` of each one's features.
-const NEWER_EXTENSIONS: [(&CStr, i32); 6] = [
-    (c"VK_KHR_shader_bfloat16", 1_000_141_000),
-    (c"VK_NV_cooperative_vector", 1_000_491_000),
-    (c"VK_KHR_shader_relaxed_extended_instruction", 1_000_558_000),
-    (c"VK_EXT_shader_replicated_composites", 1_000_564_000),
-    (c"VK_EXT_shader_float8", 1_000_567_000),
-    (c"VK_NV_cooperative_matrix2", 1_000_593_000),
-];
-/// More than any of their structs takes: the largest is a header and 7 booleans.
-const NEWER_STRUCT_BYTES: usize = 128;
-
-/// A chain of feature structs, filled with what the device supports.
 pub struct Features {
-    pub core: vk::PhysicalDeviceFeatures,
-    pub extensions: Vec<&'static CStr>,
-    pub subgroup_operations: vk::SubgroupFeatureFlags,
+    /// All that is enabled, by the registry's names.
+    names: HashSet<String>,
     pub subgroup_stages: vk::ShaderStageFlags,
-    /// Each holds one struct. Words keep it aligned, and the heap keeps it in place.
-    structs: Vec<(vk::StructureType, Vec<u64>)>,
+    core: vk::PhysicalDeviceFeatures,
+    extensions: Vec<CString>,
+    /// Each holds one struct of the chain. Words keep it aligned, and the heap keeps it in place.
+    structs: Vec<Vec<u64>>,
 }
 
 impl Features {
-    pub fn query(instance: &Instance, physical: &Physical, robust: bool) -> Self {
-        let extensions = PLAIN_EXTENSIONS.iter().copied().filter(|name| physical.has(name)).collect();
+    pub fn query(instance: &Instance, physical: &Physical, options: &DeviceOptions) -> Self {
+        let robust = !options.no_robust && !options.sanitize;
         let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
         // SAFETY: every Vulkan 1.1 device knows this struct.
         unsafe { instance.raw.get_physical_device_properties2(physical.handle, &mut properties) };
+        let extensions = extensions(physical, robust);
+        let versions = (0..=vk::api_version_minor(physical.api)).map(|minor| format!("VK_VERSION_1_{minor}"));
+        let operations = (0..32).filter(|bit| subgroup.supported_operations.as_raw() & (1 << bit) != 0);
         let mut this = Self {
-            core: Default::default(),
-            extensions,
-            subgroup_operations: subgroup.supported_operations,
+            names: versions.chain(operations.map(|bit| format!("subgroup.{bit}"))).collect(),
             subgroup_stages: subgroup.supported_stages,
+            core: Default::default(),
+            extensions: extensions.iter().filter_map(|&name| CString::new(name).ok()).collect(),
             structs: Vec::new(),
         };
-        this.add::<vk::PhysicalDevice16BitStorageFeatures>();
-        this.add::<vk::PhysicalDeviceVariablePointersFeatures>();
-        this.add::<vk::PhysicalDeviceShaderDrawParametersFeatures>();
-        this.add::<vk::PhysicalDeviceMultiviewFeatures>();
-        macro_rules! optional {
-            ($($extension:expr => $features:ident,)*) => {$(
-                if physical.has($extension) {
-                    this.extensions.push($extension);
-                    this.add::<vk::$features>();
-                }
-            )*};
-        }
-        optional! {
-            khr::pipeline_executable_properties::NAME => PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
-            ext::subgroup_size_control::NAME => PhysicalDeviceSubgroupSizeControlFeatures,
-            khr::_8bit_storage::NAME => PhysicalDevice8BitStorageFeatures,
-            khr::buffer_device_address::NAME => PhysicalDeviceBufferDeviceAddressFeatures,
-            khr::maintenance4::NAME => PhysicalDeviceMaintenance4Features,
-            khr::shader_atomic_int64::NAME => PhysicalDeviceShaderAtomicInt64Features,
-            khr::shader_clock::NAME => PhysicalDeviceShaderClockFeaturesKHR,
-            khr::shader_float16_int8::NAME => PhysicalDeviceShaderFloat16Int8Features,
-            khr::shader_integer_dot_product::NAME => PhysicalDeviceShaderIntegerDotProductFeatures,
-            khr::shader_maximal_reconvergence::NAME => PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
-            khr::shader_subgroup_extended_types::NAME => PhysicalDeviceShaderSubgroupExtendedTypesFeatures,
-            khr::shader_subgroup_uniform_control_flow::NAME => PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR,
-            khr::shader_terminate_invocation::NAME => PhysicalDeviceShaderTerminateInvocationFeatures,
-            khr::uniform_buffer_standard_layout::NAME => PhysicalDeviceUniformBufferStandardLayoutFeatures,
-            khr::vulkan_memory_model::NAME => PhysicalDeviceVulkanMemoryModelFeatures,
-            khr::zero_initialize_workgroup_memory::NAME => PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures,
-            ext::descriptor_indexing::NAME => PhysicalDeviceDescriptorIndexingFeatures,
-            ext::scalar_block_layout::NAME => PhysicalDeviceScalarBlockLayoutFeatures,
-            ext::shader_atomic_float::NAME => PhysicalDeviceShaderAtomicFloatFeaturesEXT,
-            ext::shader_demote_to_helper_invocation::NAME => PhysicalDeviceShaderDemoteToHelperInvocationFeatures,
-            nv::shader_sm_builtins::NAME => PhysicalDeviceShaderSMBuiltinsFeaturesNV,
-            khr::acceleration_structure::NAME => PhysicalDeviceAccelerationStructureFeaturesKHR,
-            khr::cooperative_matrix::NAME => PhysicalDeviceCooperativeMatrixFeaturesKHR,
-            khr::fragment_shader_barycentric::NAME => PhysicalDeviceFragmentShaderBarycentricFeaturesKHR,
-            khr::fragment_shading_rate::NAME => PhysicalDeviceFragmentShadingRateFeaturesKHR,
-            khr::ray_query::NAME => PhysicalDeviceRayQueryFeaturesKHR,
-            khr::ray_tracing_maintenance1::NAME => PhysicalDeviceRayTracingMaintenance1FeaturesKHR,
-            khr::ray_tracing_position_fetch::NAME => PhysicalDeviceRayTracingPositionFetchFeaturesKHR,
-            khr::shader_expect_assume::NAME => PhysicalDeviceShaderExpectAssumeFeaturesKHR,
-            khr::shader_float_controls2::NAME => PhysicalDeviceShaderFloatControls2FeaturesKHR,
-            khr::shader_quad_control::NAME => PhysicalDeviceShaderQuadControlFeaturesKHR,
-            khr::shader_subgroup_rotate::NAME => PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
-            khr::workgroup_memory_explicit_layout::NAME => PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR,
-            ext::fragment_shader_interlock::NAME => PhysicalDeviceFragmentShaderInterlockFeaturesEXT,
-            ext::shader_atomic_float2::NAME => PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
-            ext::shader_image_atomic_int64::NAME => PhysicalDeviceShaderImageAtomicInt64FeaturesEXT,
-            nv::compute_shader_derivatives::NAME => PhysicalDeviceComputeShaderDerivativesFeaturesNV,
-            nv::cooperative_matrix::NAME => PhysicalDeviceCooperativeMatrixFeaturesNV,
-            nv::shader_atomic_float16_vector::NAME => PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV,
-            nv::shader_image_footprint::NAME => PhysicalDeviceShaderImageFootprintFeaturesNV,
-        }
-        for (name, kind) in NEWER_EXTENSIONS.into_iter().filter(|(name, _)| physical.has(name)) {
-            this.extensions.push(name);
-            this.add_tagged(vk::StructureType::from_raw(kind), NEWER_STRUCT_BYTES);
-        }
-        if robust {
-            optional! { ext::robustness2::NAME => PhysicalDeviceRobustness2FeaturesEXT, }
-        }
+        this.names.extend(extensions.into_iter().map(String::from));
+
+        let is_defined = |(_, layout): &(_, &FeatureStruct)| layout.from.iter().any(|name| this.has(name));
+        let defined = Vec::from_iter(REGISTRY.structs.iter().filter(is_defined));
+        defined.iter().for_each(|(_, layout)| this.link(layout));
         let mut head = this.head();
         // SAFETY: the chain holds only structs that the device knows, all owned by `this`.
         unsafe { instance.raw.get_physical_device_features2(physical.handle, &mut head) };
-        this.core = head.features;
-        this.core.robust_buffer_access = robust.into();
-        // These are for capture tools and device groups, and can constrain the driver's allocator.
-        if let Some(address) = this.get_mut::<vk::PhysicalDeviceBufferDeviceAddressFeatures>() {
-            address.buffer_device_address_capture_replay = vk::FALSE;
-            address.buffer_device_address_multi_device = vk::FALSE;
-        }
-        if let Some(structures) = this.get_mut::<vk::PhysicalDeviceAccelerationStructureFeaturesKHR>() {
-            structures.acceleration_structure_capture_replay = vk::FALSE;
+        this.core = head.features.robust_buffer_access(robust);
+
+        let excluded: &[_] = if options.density_maps { &SHADING_RATES } else { &DENSITY_MAPS };
+        let mut linked = this.structs.iter_mut();
+        for (name, layout) in defined {
+            let values: &mut [vk::Bool32] = match layout.tag.and_then(|_| linked.next()) {
+                Some(words) => &mut bytemuck::cast_slice_mut(words)[HEADER_BYTES / 4..],
+                None => booleans(&mut this.core),
+            };
+            for (feature, value) in layout.features.iter().zip(values) {
+                let feature = format!("{name}.{feature}");
+                if UNWANTED.iter().chain(excluded).any(|part| feature.contains(part)) {
+                    *value = vk::FALSE;
+                }
+                this.names.extend((*value == vk::TRUE).then_some(feature));
+            }
         }
         this
     }
 
+    /// Whether a version, extension or feature is enabled, by the registry's name.
+    pub fn has(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
     /// The start of the chain, which points into `self`.
     pub fn head(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
-        let last = self.structs.last_mut().map(|(_, words)| words.as_mut_ptr().cast());
+        let last = self.structs.last_mut().map(|words| words.as_mut_ptr().cast());
         vk::PhysicalDeviceFeatures2 {
             p_next: last.unwrap_or(std::ptr::null_mut()),
             features: self.core,
@@ -165,45 +96,24 @@ impl Features {
     }
 
     /// Adds a zeroed struct to the front of the chain.
-    fn add<T: vk::TaggedStructure + vk::ExtendsPhysicalDeviceFeatures2>(&mut self) {
-        self.add_tagged(T::STRUCTURE_TYPE, size_of::<T>());
-    }
-
-    fn add_tagged(&mut self, kind: vk::StructureType, bytes: usize) {
-        let mut words = vec![0; bytes.div_ceil(8)];
-        let header =
-            vk::BaseOutStructure { s_type: kind, p_next: self.head().p_next.cast(), ..Default::default() };
+    fn link(&mut self, layout: &FeatureStruct) {
+        let Some(s_type) = layout.tag.map(vk::StructureType::from_raw) else { return };
+        let mut words = vec![0; (HEADER_BYTES + 4 * layout.features.len()).div_ceil(8)];
+        let header = vk::BaseOutStructure { s_type, p_next: self.head().p_next.cast(), ..Default::default() };
         // SAFETY: every Vulkan struct starts with this header, and `words` is aligned and as large.
         unsafe { words.as_mut_ptr().cast::<vk::BaseOutStructure>().write(header) };
-        self.structs.push((kind, words));
+        self.structs.push(words);
     }
+}
 
-    pub fn get<T: vk::TaggedStructure>(&self) -> Option<&T> {
-        let (_, words) = self.structs.iter().find(|(kind, _)| *kind == T::STRUCTURE_TYPE)?;
-        // SAFETY: `add` made these words for the one type with this tag: a header and booleans.
-        Some(unsafe { &*words.as_ptr().cast() })
-    }
+/// The registry's extensions that the device has, and those that they depend on.
+fn extensions(physical: &Physical, robust: bool) -> BTreeSet<&'static str> {
+    let is_present = |name: &&str| physical.extensions.contains(*name) && (robust || *name != ROBUSTNESS);
+    let wanted = REGISTRY.extensions.iter().filter(|(name, _)| is_present(name));
+    wanted.flat_map(|(name, needs)| needs.iter().chain([name]).copied()).filter(is_present).collect()
+}
 
-    fn get_mut<T: vk::TaggedStructure>(&mut self) -> Option<&mut T> {
-        let (_, words) = self.structs.iter_mut().find(|(kind, _)| *kind == T::STRUCTURE_TYPE)?;
-        // SAFETY: as in `get`.
-        Some(unsafe { &mut *words.as_mut_ptr().cast() })
-    }
-
-    /// Refuses a module that needs what the device was not opened with. With `guarded`, the validation layer
-    /// stands in for robust buffer access.
-    pub fn check(&self, physical: &Physical, module: &Module, guarded: bool) -> Result<()> {
-        let lacking = |what: &str| Err(Error::Unsupported(format!("it needs {what}")));
-        let robustness = self.get::<vk::PhysicalDeviceRobustness2FeaturesEXT>();
-        if module.relies_on_robustness
-            && !guarded
-            && robustness.is_none_or(|r| r.robust_buffer_access2 == vk::FALSE)
-        {
-            return lacking("robustBufferAccess2, which is off or absent");
-        }
-        match self.first_unmet(physical, &module.reflection) {
-            Some(what) => lacking(&format!("{what}, which this device lacks")),
-            None => Ok(()),
-        }
-    }
+fn booleans(core: &mut vk::PhysicalDeviceFeatures) -> &mut [vk::Bool32] {
+    // SAFETY: it is a C struct of nothing but these.
+    unsafe { std::slice::from_raw_parts_mut(std::ptr::from_mut(core).cast(), size_of_val(core) / 4) }
 }

@@ -1,10 +1,10 @@
-//! The pipeline state that a vertex and a fragment stage need to keep all of their work.
+//! The pipeline state that graphics stages need to keep all of their work.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ash::vk::{self, Format, SampleCountFlags as Samples};
-use rspirv::spirv::Capability;
+use rspirv::spirv::{Capability, ExecutionMode};
 
 use super::context::{Context, Owned};
 use super::pipeline::{Created, timed};
@@ -24,12 +24,11 @@ pub fn create(
     layout: vk::PipelineLayout,
     flags: vk::PipelineCreateFlags,
 ) -> Result<Created> {
-    let reflection = &pipeline.module().reflection;
-    let partner = &pipeline.stages[1].reflection;
-    let (vertex, fragment) =
-        if reflection.stage == Stage::Vertex { (reflection, partner) } else { (partner, reflection) };
-    let (attributes, colours) = (&*vertex.inputs, &*fragment.outputs);
-    check_limits(context, reflection, attributes, colours)?;
+    let fragment =
+        pipeline.stage(Stage::Fragment).expect("every graphics pipeline is given a fragment stage");
+    let attributes = pipeline.stage(Stage::Vertex).map_or(&[][..], |vertex| &vertex.inputs);
+    let colours = &*fragment.outputs;
+    check_limits(context, fragment, attributes)?;
 
     let attribute = |(index, (location, format))| vk::VertexInputAttributeDescription {
         location,
@@ -58,11 +57,13 @@ pub fn create(
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
 
     // With one sample a driver folds whatever is done for each.
-    let per_sample = reflection.capabilities.contains(&Capability::SampleRateShading);
+    let per_sample = fragment.capabilities.contains(&Capability::SampleRateShading);
     let samples = if per_sample { Samples::TYPE_4 } else { Samples::TYPE_1 };
-    let pass = render_pass(context, reflection, &colours, samples)?;
-    let assembly =
-        vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+    let pass = render_pass(context, fragment, &colours, samples, declares(pipeline, Capability::MultiView))?;
+    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology(pipeline));
+    let patch = pipeline.stage(Stage::TessellationControl).and_then(|control| control.patch_vertices);
+    let tessellation =
+        vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch.unwrap_or(3));
     let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
     let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
@@ -77,6 +78,7 @@ pub fn create(
         .stages(stages)
         .vertex_input_state(&input)
         .input_assembly_state(&assembly)
+        .tessellation_state(&tessellation)
         .viewport_state(&viewport)
         .rasterization_state(&rasterization)
         .multisample_state(&multisample)
@@ -91,24 +93,37 @@ pub fn create(
     }))
 }
 
-fn check_limits(
-    context: &Context,
-    reflection: &Reflection,
-    attributes: &[Varying],
-    colours: &[Varying],
-) -> Result<()> {
+/// The primitives that the stage after the vertex shader takes.
+fn topology(pipeline: &Pipeline) -> vk::PrimitiveTopology {
+    use vk::PrimitiveTopology as Topology;
+    let of_mode = |mode: &ExecutionMode| match mode {
+        ExecutionMode::InputPoints => Some(Topology::POINT_LIST),
+        ExecutionMode::InputLines => Some(Topology::LINE_LIST),
+        ExecutionMode::InputLinesAdjacency => Some(Topology::LINE_LIST_WITH_ADJACENCY),
+        ExecutionMode::InputTrianglesAdjacency => Some(Topology::TRIANGLE_LIST_WITH_ADJACENCY),
+        _ => None,
+    };
+    let patches = pipeline.stage(Stage::TessellationControl).map(|_| Topology::PATCH_LIST);
+    let geometry = || pipeline.stage(Stage::Geometry)?.modes.iter().find_map(of_mode);
+    patches.or_else(geometry).unwrap_or(Topology::TRIANGLE_LIST)
+}
+
+fn declares(pipeline: &Pipeline, capability: Capability) -> bool {
+    pipeline.modules().any(|module| module.reflection.capabilities.contains(&capability))
+}
+
+fn check_limits(context: &Context, fragment: &Reflection, attributes: &[Varying]) -> Result<()> {
     // SAFETY: a query about the context's own device.
     let limits =
         unsafe { context.instance.raw.get_physical_device_properties(context.physical.handle) }.limits;
     let locations = |varyings: &[Varying]| varyings.iter().map(|one| one.location + 1).max().unwrap_or(0);
-    let passed = if reflection.stage == Stage::Vertex { &reflection.outputs } else { &reflection.inputs };
     let needs = [
         ("vertex attributes", locations(attributes), limits.max_vertex_input_attributes),
-        ("locations between stages", locations(passed), limits.max_fragment_input_components / 4),
-        ("colour attachments", locations(colours), limits.max_color_attachments),
+        ("locations between stages", locations(&fragment.inputs), limits.max_fragment_input_components / 4),
+        ("colour attachments", locations(&fragment.outputs), limits.max_color_attachments),
         (
             "input attachments",
-            input_attachments(reflection).map(|(range, ..)| range.end).max().unwrap_or(0),
+            input_attachments(fragment).map(|(range, ..)| range.end).max().unwrap_or(0),
             ATTACHMENT_LIMIT,
         ),
     ];
@@ -160,6 +175,7 @@ fn render_pass(
     reflection: &Reflection,
     colours: &BTreeMap<u32, Format>,
     samples: Samples,
+    multiview: bool,
 ) -> Result<Owned<vk::RenderPass>> {
     let layout = vk::ImageLayout::GENERAL;
     let mut attachments = Vec::new();
@@ -190,7 +206,7 @@ fn render_pass(
     let mut info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpass);
     // With one view its index is a constant.
     let mut two_views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&[0b11]);
-    if reflection.capabilities.contains(&Capability::MultiView) {
+    if multiview {
         info = info.push_next(&mut two_views);
     }
     // SAFETY: every reference is to an attachment in the list, or is unused.

@@ -28,8 +28,18 @@ const SANITIZING: &[(&CStr, bool)] = &[
     (c"enable_message_limit", false),
 ];
 
+/// The rules that a layer cites when the driver is newer than itself.
+const UNKNOWN_TO_THE_LAYER: [&str; 4] = [
+    "VUID-VkDeviceCreateInfo-pNext-pNext",
+    "VUID-VkPhysicalDeviceFeatures2-pNext-pNext",
+    "WARNING-CreateDevice-extension-not-found",
+    "UNASSIGNED-GeneralParameterError-UnrecognizedValue",
+];
+
 /// What the validation layer said, and the handles of the objects that it concerns.
 pub struct Message {
+    /// The name of the rule.
+    pub id: String,
     pub text: String,
     pub objects: Vec<u64>,
 }
@@ -77,6 +87,12 @@ impl Instance {
     /// What the validation layer has said since the last call.
     pub fn take_log(&self) -> Vec<Message> {
         std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Drops what the layer has said of the features and extensions that are newer than itself.
+    pub fn forget_unknown_features(&self) {
+        let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        log.retain(|message| !UNKNOWN_TO_THE_LAYER.contains(&message.id.as_str()));
     }
 
     /// Fails if it has said anything against our use of Vulkan.
@@ -143,13 +159,17 @@ unsafe extern "system" fn record(
     log: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data with that many objects, and `log` is the pointer that `Instance::new` gave it.
-    let (text, objects, log) = unsafe {
+    let (texts, objects, log) = unsafe {
         let objects =
             (0..(*data).object_count as usize).map(|index| (*(*data).p_objects.add(index)).object_handle);
-        ((*data).message_as_c_str(), objects.collect(), &*log.cast::<Mutex<Vec<Message>>>())
+        (
+            [(*data).message_id_name_as_c_str(), (*data).message_as_c_str()],
+            objects.collect(),
+            &*log.cast::<Mutex<Vec<Message>>>(),
+        )
     };
-    let text = text.unwrap_or_default().to_string_lossy().into_owned();
-    log.lock().unwrap_or_else(PoisonError::into_inner).push(Message { text, objects });
+    let [id, text] = texts.map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
+    log.lock().unwrap_or_else(PoisonError::into_inner).push(Message { id, text, objects });
     vk::FALSE
 }
 

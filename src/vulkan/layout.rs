@@ -34,8 +34,8 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(context: &Arc<Context>, pipeline: &Pipeline) -> Result<Self> {
-        let (mut merged, mut push_constants) = (BTreeMap::new(), Vec::new());
-        for reflection in pipeline.stages.iter().map(|module| &module.reflection) {
+        let (mut merged, mut range) = (BTreeMap::new(), vk::PushConstantRange::default());
+        for reflection in pipeline.modules().map(|module| &module.reflection) {
             let stage = stage_flag(reflection.stage);
             for descriptor in reflection.descriptors.iter().filter(|descriptor| descriptor.used) {
                 if descriptor.binding >= BINDING_LIMIT || length(descriptor) > ARRAY_LIMIT {
@@ -50,10 +50,12 @@ impl Layout {
                 *count = length(descriptor).max(*count);
                 *stages |= stage;
             }
-            let range =
-                vk::PushConstantRange::default().stage_flags(stage).size(reflection.push_constant_bytes());
-            push_constants.extend(Some(range).filter(|range| range.size > 0));
+            if reflection.push_constant_bytes() > 0 {
+                range.size = reflection.push_constant_bytes().max(range.size);
+                range.stage_flags |= stage;
+            }
         }
+        let push_constants = Vec::from_iter((range.size > 0).then_some(range));
         let mut bindings =
             vec![Vec::new(); merged.last_key_value().map_or(0, |((set, _), _)| *set as usize + 1)];
         for ((set, binding), (kind, count, stages)) in merged {

@@ -12,6 +12,8 @@ mod needs;
 mod physical;
 mod pipeline;
 mod program;
+mod ray_tracing;
+mod registry;
 mod sanitizer;
 mod statistics;
 mod subgroups;
@@ -46,6 +48,9 @@ pub struct DeviceOptions {
     /// Whether the validation layer watches shaders for accesses out of bounds, in place of robust buffer access.
     #[arg(skip)]
     pub(crate) sanitize: bool,
+    /// Whether to enable density maps and shading-rate images, in place of the shading rates that exclude them.
+    #[arg(skip)]
+    pub(crate) density_maps: bool,
 }
 
 /// Every Vulkan device, in the order of the indices that [`DeviceOptions::device`] takes.

@@ -11,9 +11,10 @@ use super::layout::Layout;
 use super::needs::stage_flag;
 use super::physical::Physical;
 use super::subgroups::{Demand, Offer};
-use super::{graphics, statistics};
+use super::{graphics, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
-use crate::plan::{Inspection, Module, Pipeline, Stage};
+use crate::plan::{Family, Inspection, Module, Pipeline};
+use crate::shader::adapt;
 use crate::{Error, Result};
 
 pub struct Compiled {
@@ -30,14 +31,24 @@ impl Compiled {
     /// Its errors do not name the shader. `representations` asks for the driver's internal ones.
     pub fn new(context: &Arc<Context>, pipeline: &Pipeline, representations: bool) -> Result<Self> {
         let (start, module) = (Instant::now(), pipeline.module());
-        context.features.check(&context.physical, module, context.instance.sanitizing)?;
-        check_limits(&context.physical, module)?;
+        let mut pipeline = pipeline.clone();
+        for module in &mut pipeline.stages {
+            adapt::remove_troublesome_debugging(
+                module,
+                context.features.has_spirv(adapt::FORWARD_REFERENCES),
+            )?;
+        }
+        let pipeline = &pipeline;
+        for module in pipeline.modules() {
+            context.features.check(&context.physical, module, context.instance.sanitizing)?;
+            check_limits(&context.physical, module)?;
+        }
         let demand = Demand::new(&Offer::of(context), &module.reflection, pipeline.subgroups)?;
         let layout = Layout::new(context, pipeline)?;
         let flags = statistics::flags(context, representations);
 
         let shaders =
-            pipeline.stages.iter().map(|module| Shader::new(context, module)).collect::<Result<Vec<_>>>()?;
+            pipeline.modules().map(|module| Shader::new(context, module)).collect::<Result<Vec<_>>>()?;
         let constants: Vec<_> = shaders.iter().map(Shader::constants).collect();
         let mut stages: Vec<_> =
             shaders.iter().zip(&constants).map(|(shader, constants)| shader.stage(constants)).collect();
@@ -47,23 +58,25 @@ impl Compiled {
             size.required_subgroup_size = required;
             stages[0] = stages[0].push_next(&mut size);
         }
-        let (created, time) = if module.reflection.stage == Stage::Compute {
-            let info = vk::ComputePipelineCreateInfo::default()
-                .flags(flags)
-                .stage(stages[0])
-                .layout(layout.handle.raw);
-            // SAFETY: the module's needs and limits were checked, and the layout is its own.
-            timed(|| unsafe {
-                context.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-            })
-        } else {
-            graphics::create(context, pipeline, &stages, layout.handle.raw, flags)?
+        let (created, time) = match module.reflection.stage.family() {
+            Family::Compute => {
+                let info = vk::ComputePipelineCreateInfo::default()
+                    .flags(flags)
+                    .stage(stages[0])
+                    .layout(layout.handle.raw);
+                // SAFETY: the module's needs and limits were checked, and the layout is its own.
+                timed(|| unsafe {
+                    context.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                })
+            }
+            Family::Graphics => graphics::create(context, pipeline, &stages, layout.handle.raw, flags)?,
+            Family::RayTracing => ray_tracing::create(context, pipeline, &stages, layout.handle.raw, flags),
         };
         // SAFETY: it has just been created.
         let handle =
             unsafe { context.own(&format!("compiling {pipeline}"), created, ash::Device::destroy_pipeline) }?;
         let inspection = Inspection {
-            executable: statistics::read(context, handle.raw, stages[0].stage, representations)?,
+            executables: statistics::read(context, handle.raw, representations)?,
             subgroup_size: demand.size,
             full_subgroups: demand.is_full(),
             compile_ms: time.as_secs_f64() * 1e3,
@@ -132,6 +145,7 @@ impl<'a> Shader<'a> {
 
 fn check_limits(physical: &Physical, module: &Module) -> Result<()> {
     let (limits, reflection) = (&physical.info.limits, &module.reflection);
+    // Task and mesh shaders have limits of their own, which no device sets above these.
     let size = reflection.workgroup_size.map(u64::from);
     let descriptors = reflection.used_descriptors();
     let buffers = descriptors.iter().filter(|descriptor| descriptor.kind == DescriptorKind::StorageBuffer);

@@ -14,7 +14,7 @@ pub fn describe(program: &Program, messages: &[Message]) -> Option<String> {
     nearest.map(|(_, description)| description).or_else(quoted)
 }
 
-fn overrun(program: &Program, Message { text, objects }: &Message) -> Option<(u64, String)> {
+fn overrun(program: &Program, Message { text, objects, .. }: &Message) -> Option<(u64, String)> {
     let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
     let byte: u64 = between("out of bounds access was at [", "]")?.parse().ok()?;
     let handle = u64::from_str_radix(between("(VkBuffer 0x", ")")?, 16).ok()?;

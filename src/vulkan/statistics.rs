@@ -1,11 +1,13 @@
 //! What a driver says of a pipeline, through `VK_KHR_pipeline_executable_properties`.
 
 use ash::vk;
+use clap::ValueEnum;
 
 use super::context::Context;
+use super::needs::stage_flag;
 use super::{failed, text};
 use crate::Result;
-use crate::plan::Executable;
+use crate::plan::{Executable, Stage};
 
 /// What makes a driver keep its statistics, and perhaps its internal representations.
 pub fn flags(context: &Context, representations: bool) -> vk::PipelineCreateFlags {
@@ -17,43 +19,45 @@ pub fn flags(context: &Context, representations: bool) -> vk::PipelineCreateFlag
     }
 }
 
-/// The statistics of a stage, in a pipeline that was created with [`flags`].
+/// Every executable of a pipeline that was created with [`flags`].
 pub fn read(
     context: &Context,
     pipeline: vk::Pipeline,
-    stage: vk::ShaderStageFlags,
     with_representations: bool,
-) -> Result<Option<Executable>> {
-    use vk::PipelineExecutableStatisticFormatKHR as Format;
-    let Some(extension) = &context.statistics else { return Ok(None) };
+) -> Result<Vec<Executable>> {
+    let Some(extension) = &context.statistics else { return Ok(Vec::new()) };
     let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
     // SAFETY: the pipeline is alive, and the feature is enabled.
-    let executables = unsafe { extension.get_pipeline_executable_properties(&info) };
-    let executables = executables.map_err(failed("listing executables"))?;
-    let Some(index) = executables.iter().position(|executable| executable.stages.contains(stage)) else {
-        return Ok(None);
-    };
-    let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index as u32);
-    // SAFETY: the index is the driver's own, and the pipeline captured its statistics.
-    let found = unsafe { extension.get_pipeline_executable_statistics(&info) }
-        .map_err(failed("reading statistics"))?;
-    let value = |statistic: &vk::PipelineExecutableStatisticKHR| -> serde_json::Value {
-        // SAFETY: the format names the union's live field.
-        unsafe {
-            match statistic.format {
-                Format::BOOL32 => (statistic.value.b32 != vk::FALSE).into(),
-                Format::INT64 => statistic.value.i64.into(),
-                Format::FLOAT64 => statistic.value.f64.into(),
-                _ => statistic.value.u64.into(),
-            }
+    let listed = unsafe { extension.get_pipeline_executable_properties(&info) };
+    let mut executables = Vec::new();
+    for (index, properties) in (0..).zip(listed.map_err(failed("listing executables"))?) {
+        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
+        // SAFETY: the index is the driver's own, and the pipeline captured its statistics.
+        let found = unsafe { extension.get_pipeline_executable_statistics(&info) };
+        let found = found.map_err(failed("reading statistics"))?;
+        let stages = Stage::value_variants().iter().copied();
+        executables.push(Executable {
+            name: text(&properties.name),
+            stages: stages.filter(|&stage| properties.stages.contains(stage_flag(stage))).collect(),
+            subgroup_size: properties.subgroup_size,
+            statistics: found.iter().map(|statistic| (text(&statistic.name), value(statistic))).collect(),
+            representations: if with_representations { representations(context, &info)? } else { Vec::new() },
+        });
+    }
+    Ok(executables)
+}
+
+fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::Value {
+    use vk::PipelineExecutableStatisticFormatKHR as Format;
+    // SAFETY: the format names the union's live field.
+    unsafe {
+        match statistic.format {
+            Format::BOOL32 => (statistic.value.b32 != vk::FALSE).into(),
+            Format::INT64 => statistic.value.i64.into(),
+            Format::FLOAT64 => statistic.value.f64.into(),
+            _ => statistic.value.u64.into(),
         }
-    };
-    let executable = Executable {
-        subgroup_size: executables[index].subgroup_size,
-        statistics: found.iter().map(|statistic| (text(&statistic.name), value(statistic))).collect(),
-        representations: if with_representations { representations(context, &info)? } else { Vec::new() },
-    };
-    Ok(Some(executable))
+    }
 }
 
 fn representations(context: &Context, info: &vk::PipelineExecutableInfoKHR) -> Result<Vec<(String, String)>> {

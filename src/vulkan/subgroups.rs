@@ -3,7 +3,7 @@
 //! With no flag, a driver may run subgroups narrower than `gl_SubgroupSize` says, as Intel's and Adreno's do. So a
 //! module that uses subgroups asks for full ones where its width allows that, and elsewhere for their true size.
 
-use ash::vk::{self, PipelineShaderStageCreateFlags as Flags};
+use ash::vk::PipelineShaderStageCreateFlags as Flags;
 
 use super::context::Context;
 use crate::plan::reflection::Reflection;
@@ -25,16 +25,15 @@ pub struct Offer {
 
 impl Offer {
     pub fn of(Context { physical, features, .. }: &Context) -> Self {
-        let control =
-            features.get::<vk::PhysicalDeviceSubgroupSizeControlFeatures>().copied().unwrap_or_default();
-        let (limits, can_vary) = (&physical.info.limits, control.subgroup_size_control == vk::TRUE);
+        let (limits, can_vary) =
+            (&physical.info.limits, features.has("SubgroupSizeControl.subgroupSizeControl"));
         Self {
             usual: limits.subgroup_size,
             range: physical.subgroup_range.unwrap_or([limits.subgroup_size; 2]),
             can_require: can_vary && limits.subgroup_sizes.is_some(),
             most_subgroups: physical.max_subgroups,
             can_vary,
-            can_fill: control.compute_full_subgroups == vk::TRUE,
+            can_fill: features.has("SubgroupSizeControl.computeFullSubgroups"),
         }
     }
 

@@ -1,6 +1,6 @@
 //! One worker, seen from outside.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -26,6 +26,8 @@ pub struct Launcher {
     pub timeout: Duration,
     /// Variables to set, or with no value to remove.
     pub environment: Vec<(&'static str, Option<OsString>)>,
+    /// A program that starts it, with the arguments that come before its path.
+    pub wrapper: Vec<OsString>,
 }
 
 impl Launcher {
@@ -33,14 +35,24 @@ impl Launcher {
     pub fn new(program: Option<PathBuf>, seconds: Option<f64>) -> Result<Self> {
         let seconds = seconds.unwrap_or(DEFAULT_TIMEOUT_S);
         match Duration::try_from_secs_f64(seconds) {
-            Ok(timeout) if !timeout.is_zero() => Ok(Self { program, timeout, environment: Vec::new() }),
+            Ok(timeout) if !timeout.is_zero() => {
+                Ok(Self { program, timeout, environment: Vec::new(), wrapper: Vec::new() })
+            }
             _ => Err(Error::Input(format!("--timeout is {seconds}; give a positive number of seconds"))),
         }
     }
 
+    pub fn set(&mut self, variable: &'static str, value: impl AsRef<OsStr>) {
+        self.environment.push((variable, Some(value.as_ref().into())));
+    }
+
     fn start(&self) -> Result<Process> {
         let program = self.program.clone().unwrap_or_default();
-        let mut command = Command::new(&program);
+        let mut command = Command::new(self.wrapper.first().map_or(program.as_os_str(), |wrapper| wrapper));
+        if let [_, arguments @ ..] = &self.wrapper[..] {
+            // A wrapper need not search the PATH.
+            command.args(arguments).arg(which::which(&program).unwrap_or(program.clone()));
+        }
         command.args(["worker", env!("CARGO_PKG_VERSION")]);
         for (name, value) in &self.environment {
             match value {

@@ -5,9 +5,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
+use indexmap::IndexSet;
+
 use super::Shaders;
-use super::targets::{self, Choice, Started, Targets};
-use crate::plan::{Module, Stage, Subgroups};
+use super::targets::{Choice, Started, Targets};
+use crate::plan::{Family, Module, Subgroups};
 use crate::results::{Effort, Pipeline, Target};
 use crate::{Error, Progress, Result, hardware, shader};
 
@@ -95,29 +97,33 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     Ok(Run { targets: choices.iter().zip(opened).map(finish).collect(), effort })
 }
 
+/// A row, and the driver's internal representations for it by name, if they were wanted.
+pub type Inspected = (Pipeline, Vec<(String, String)>);
+
 impl Station<'_> {
     fn start(&mut self, choice: &Choice) -> Result<Target, String> {
         let start = Instant::now();
         let started = self.options.start(choice, self.progress);
         self.effort.startup_ms += start.elapsed().as_secs_f64() * 1e3;
-        self.open.push(started?);
-        Ok(self.open[self.open.len() - 1].1.clone())
+        let started = self.open.push_mut(started?);
+        Ok(started.target.clone())
     }
 
     /// The name of the target in hand.
     pub fn target(&self) -> &str {
-        self.open.first().map_or("", |(_, target)| &target.name)
+        self.open.first().map_or("", |started| &started.target.name)
     }
 
-    /// A module's row on the target in hand, and the driver's internal representations if they are wanted.
+    /// The rows of one pipeline of these modules on the target in hand. Each module has at least one.
     pub fn inspect(
         &mut self,
-        module: Module,
+        modules: Vec<Module>,
         subgroups: Subgroups,
         representations: bool,
-    ) -> Result<(Pipeline, Vec<(String, String)>)> {
-        let name = module.kernel.to_string();
-        self.compile(module, subgroups, representations).map_err(|error| match error {
+    ) -> Result<Vec<Inspected>> {
+        let names = IndexSet::<_>::from_iter(modules.iter().map(|module| module.kernel.to_string()));
+        let name = Vec::from_iter(names).join(" + ");
+        self.compile(modules, subgroups, representations).map_err(|error| match error {
             Error::Environment(why) => Error::Environment(format!("{name}: {why}")),
             other => other.about(name),
         })
@@ -125,28 +131,33 @@ impl Station<'_> {
 
     fn compile(
         &mut self,
-        module: Module,
+        modules: Vec<Module>,
         subgroups: Subgroups,
         representations: bool,
-    ) -> Result<(Pipeline, Vec<(String, String)>)> {
-        let (_, target) =
+    ) -> Result<Vec<Inspected>> {
+        let pipeline = shader::pipeline(modules, subgroups)?;
+        let own =
             self.open.first().ok_or_else(|| Error::Environment("the target did not open for it".into()))?;
-        let stand_in = targets::stand_in(target).filter(|_| module.reflection.stage != Stage::Compute);
-        let name = target.name.clone();
+        let stand_in =
+            own.graphics_stand_in.filter(|_| pipeline.module().reflection.stage.family() == Family::Graphics);
+        let name = own.target.name.clone();
         if let (Some(chip), 1) = (stand_in, self.open.len()) {
             self.start(&Choice::Offline(chip.into())).map_err(Error::Environment)?;
         }
-        let (executor, used) = &mut self.open[usize::from(stand_in.is_some())];
-        if stand_in.and(targets::stand_in(used)).is_some() {
+        let used = &mut self.open[usize::from(stand_in.is_some())];
+        if stand_in.and(used.graphics_stand_in).is_some() {
             return Err(Error::Unsupported("this RADV has no graphics pipelines for it".into()));
         }
-        let pipeline = shader::pipeline(module, subgroups)?;
-        let mut inspection = executor.inspect(&pipeline, representations)?;
+        let mut inspection = used.executor.inspect(&pipeline, representations)?;
+        inspection.notes.extend(used.note.clone());
         inspection.notes.extend(stand_in.map(|chip| {
             format!("this RADV has no graphics pipelines for {name}, so {chip}, with the same shader cores, stood in")
         }));
         self.effort.driver_ms += inspection.driver_ms;
-        let row = Pipeline { target: name, ..hardware::describe(&used.device, &pipeline, &inspection) };
-        Ok((row, inspection.executable.map(|executable| executable.representations).unwrap_or_default()))
+        let rows = hardware::describe(&used.target.device, &pipeline, &inspection);
+        let texts = hardware::parts(&pipeline, &inspection.executables).into_iter();
+        let texts = texts
+            .map(|(_, executable)| executable.map(|one| one.representations.clone()).unwrap_or_default());
+        Ok(rows.into_iter().map(|row| Pipeline { target: name.clone(), ..row }).zip(texts).collect())
     }
 }

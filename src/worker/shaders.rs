@@ -38,7 +38,7 @@ impl<'a> Shaders<'a> {
     pub fn pipeline(&mut self, request: shader::Request, subgroups: Subgroups) -> Result<Arc<Pipeline>> {
         let key = (request, subgroups);
         if !self.pipelines.contains_key(&key) {
-            let made = self.module(&key.0).and_then(|module| shader::pipeline(module, subgroups));
+            let made = self.module(&key.0).and_then(|module| shader::pipeline(vec![module], subgroups));
             self.pipelines.insert(key.clone(), made.map(Arc::new).map_err(Fault::from));
         }
         Ok(self.pipelines[&key].clone()?)

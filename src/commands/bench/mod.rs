@@ -20,8 +20,11 @@
 
 mod record;
 mod run;
+mod targets;
 #[cfg(test)]
 mod tests;
+
+use std::path::PathBuf;
 
 pub(crate) use self::run::run_with_progress;
 pub use self::run::{Output, run};
@@ -47,6 +50,15 @@ pub struct Timing {
     /// Also time each dispatch, in a run of its own
     #[arg(long)]
     pub steps: bool,
+    /// Also compile each arm for these GPUs that are not here, as `stats` does, and show that beside its time
+    #[arg(long = "target", value_name = "NAME,...", value_delimiter = ',', help_heading = "Targets")]
+    pub targets: Vec<String>,
+    /// The manifest of your own RADV, or of the driver for --shim
+    #[arg(long, value_name = "FILE.json", help_heading = "Targets", requires = "targets")]
+    pub icd: Option<PathBuf>,
+    /// Your own DRM shim
+    #[arg(long, value_name = "FILE.so", help_heading = "Targets", requires = "targets")]
+    pub shim: Option<PathBuf>,
 }
 
 impl Timing {
@@ -63,13 +75,18 @@ impl Timing {
 /// Verifies and times the selected arms. An arm whose output is wrong is recorded without a time.
 pub fn bench(selection: &Selection, timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
     let schedule = timing.schedule()?;
+    let targets = targets::open(selection, timing, progress)?;
     let (mut rig, shaders, lineups) = selection.open(progress)?;
     rig.cache = timing.cache;
-    record::make(rig, shaders, lineups, selection, Some(&schedule))
+    let (mut record, pipelines) = record::make(rig, shaders, lineups, selection, Some(&schedule))?;
+    if let Some(targets) = targets {
+        targets::add(&mut record, &pipelines, &targets, progress)?;
+    }
+    Ok(record)
 }
 
 /// Checks the selected arms' outputs, without timing them.
 pub fn verify(selection: &Selection, progress: &dyn Progress) -> Result<Bench> {
     let (rig, shaders, lineups) = selection.open(progress)?;
-    record::make(rig, shaders, lineups, selection, None)
+    Ok(record::make(rig, shaders, lineups, selection, None)?.0)
 }

@@ -1,12 +1,17 @@
 //! Gives each case a trial, and fills in the record.
 
+use std::sync::Arc;
+
 use super::Selection;
 use crate::measure::estimate::summarise;
 use crate::measure::{Entrant, Findings, Lineup, Outcome, Ran, Rig, Schedule, Split, Trial, each_case};
-use crate::plan::Workload;
+use crate::plan::{Pipeline, Workload};
 use crate::results::{self, ArmResult, Bench, Part, SkippedArm};
 use crate::worker::Shaders;
 use crate::{Error, Result};
+
+/// For each result, the pipelines of its timed passes.
+pub type Timed = Vec<Vec<Arc<Pipeline>>>;
 
 /// Trouble after the first finished case ends the run but keeps its record.
 pub fn make(
@@ -15,9 +20,10 @@ pub fn make(
     lineups: Vec<Lineup>,
     selection: &Selection,
     schedule: Option<&Schedule>,
-) -> Result<Bench> {
+) -> Result<(Bench, Timed)> {
     let (device, conditions) = (rig.device().clone(), selection.conditions(rig.cache));
     let mut record = Bench { date: results::now(), device, conditions, ..Bench::default() };
+    let mut timed = Timed::new();
     let ended = each_case(lineups, rig.progress, |lineup, status| {
         let mut trial = Trial::new(&mut rig, &*lineup.workload, schedule);
         let entrants = lineup.entrants(&selection.toolchains(), &trial.planning).concat();
@@ -29,12 +35,12 @@ pub fn make(
         });
         // With nothing to time, an arm is finished once it is checked.
         if added.is_err() && schedule.is_none() {
-            add_case(&mut record, selection, lineup, trial.so_far());
+            timed.extend(add_case(&mut record, selection, lineup, trial.so_far()));
             return added;
         }
         added?;
         status("timing");
-        add_case(&mut record, selection, lineup, trial.finish()?);
+        timed.extend(add_case(&mut record, selection, lineup, trial.finish()?));
         record.conditions.timer_step_ns = rig.timer_step_ns();
         let moves_bytes = |result: &ArmResult| result.bytes.and(result.time.p10_us).is_some();
         if record.conditions.bandwidth_gb_per_s.is_none() && record.results.iter().any(moves_bytes) {
@@ -52,10 +58,11 @@ pub fn make(
         _ => {}
     }
     record.stopped = record.stopped.or(rig.close().err().map(|error| error.to_string()));
-    Ok(record)
+    Ok((record, timed))
 }
 
-fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings: Findings) {
+fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings: Findings) -> Timed {
+    let mut timed = Timed::new();
     let workload = &*lineup.workload;
     results::add_new(&mut record.warnings, workload.notices());
     record.warnings.extend(findings.warnings.iter().map(|warning| format!("{}: {warning}", lineup.name())));
@@ -89,7 +96,10 @@ fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings
             .filter_map(|row| record.pipelines.iter().position(|known| known == row))
             .collect();
         record.results.push(result);
+        timed
+            .push(ran.plan.timed.iter().map(|pass| Arc::clone(&ran.plan.pipelines[pass.pipeline])).collect());
     }
+    timed
 }
 
 fn describe(workload: &dyn Workload, arm: &str, ran: &Ran) -> ArmResult {

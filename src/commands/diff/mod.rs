@@ -1,9 +1,13 @@
 //! What changed between two saved results, and whether any of it is a regression. Needs no device.
 
+mod keys;
+mod omissions;
+mod paths;
 mod pipelines;
 mod tables;
 mod times;
 
+use clap::builder::ArgPredicate;
 use serde::Serialize;
 
 use crate::report::table::terminal::Screen;
@@ -30,6 +34,9 @@ pub struct Thresholds {
     /// Fail if a row's occupancy falls by more than this many percentage points
     #[arg(long, value_name = "POINTS", value_parser = percent, default_value_t = 0.0)]
     pub max_occupancy_drop: f64,
+    /// Fail on a CPU driver's times too, as giving --max-slowdown does
+    #[arg(long, default_value_if("max_slowdown", ArgPredicate::IsPresent, "true"))]
+    pub cpu_times: bool,
     /// Fail if an arm slows by more than this, and by more than the noise
     #[arg(long, value_name = "PERCENT", value_parser = percent, default_value_t = Self::default().max_slowdown)]
     pub max_slowdown: f64,
@@ -43,6 +50,7 @@ impl Default for Thresholds {
             max_scratch_growth: 0,
             max_spill_growth: 0,
             max_occupancy_drop: 0.0,
+            cpu_times: false,
             // Clocks and temperature differ between two runs, which neither run's samples can show.
             max_slowdown: 5.0,
         }
@@ -62,7 +70,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 pub struct Diff {
     /// The pipelines and arms that are in both.
     pub compared: usize,
-    /// Those of them that changed, regressions first.
+    /// Those of them that changed, and whatever else fails the gate. Regressions come first.
     pub changes: Vec<Change>,
     /// Each figure summed over the rows that have it in both.
     pub totals: Vec<Total>,
@@ -84,8 +92,11 @@ pub struct Change {
     pub regression: bool,
     /// The figures that changed.
     pub figures: Vec<Figure>,
-    /// Why the new result has no figures for it, if it became an error.
+    /// Why it fails with no figures to show, as when it became an error.
     pub error: Option<String>,
+    /// Whether that error is of something that the old result has no row for.
+    #[serde(skip)]
+    is_new: bool,
 }
 
 /// One figure of one row, before and after.
@@ -143,18 +154,13 @@ pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<D
             ));
         }
     };
-    for (which, why) in ["old", "new"].into_iter().zip(stopped) {
-        diff.warnings.extend(why.as_ref().map(|why| format!("the {which} run stopped early: {why}")));
-    }
-    if diff.compared == 0 {
-        diff.warnings.push("no row is in both results, so nothing was compared".into());
-    }
+    diff.check_completeness(stopped);
     diff.changes.sort_by_key(|change| !change.regression);
     Ok(diff)
 }
 
 impl Diff {
-    /// The rows that got worse by more than a threshold.
+    /// The rows that got worse by more than a threshold, and the other reasons to fail the gate.
     pub fn regressions(&self) -> usize {
         self.changes.iter().filter(|change| change.regression).count()
     }
@@ -179,9 +185,8 @@ impl Diff {
     }
 
     fn compare_devices(&mut self, old: &Device, new: &Device) {
-        let driver = |device: &Device| format!("{} {}", device.driver, device.driver_version);
         self.warn_if_different("device", &old.name, &new.name);
-        self.warn_if_different("driver", &driver(old), &driver(new));
+        self.warn_if_different("driver", &old.driver_and_version(), &new.driver_and_version());
         if let Some((old, new)) = old.queue.zip(new.queue) {
             self.warn_if_different("queue", &old.name(), &new.name());
         }
@@ -215,12 +220,53 @@ impl Diff {
         }
         if !changed.is_empty() {
             let regression = changed.iter().any(|figure| figure.regression);
-            self.changes.push(Change { name, regression, figures: changed, error: None });
+            self.changes.push(Change { name, regression, figures: changed, error: None, is_new: false });
         }
     }
 
     fn became_error(&mut self, name: String, error: String) {
         self.compared += 1;
-        self.changes.push(Change { name, regression: true, figures: Vec::new(), error: Some(error) });
+        self.fail(name, error).is_new = false;
+    }
+
+    fn fail(&mut self, name: String, error: String) -> &mut Change {
+        self.changes.push_mut(Change {
+            name,
+            regression: true,
+            figures: Vec::new(),
+            error: Some(error),
+            is_new: true,
+        })
+    }
+
+    /// Fails what could pass only by accident. `stopped` says why the old and the new run ended early.
+    fn check_completeness(&mut self, stopped: [&Option<String>; 2]) {
+        for (which, why) in ["old", "new"].into_iter().zip(stopped) {
+            self.warnings.extend(why.as_ref().map(|why| format!("the {which} run stopped early: {why}")));
+        }
+        if stopped[0].is_some() && !self.added.is_empty() {
+            self.fail(
+                "the old run".into(),
+                "it stopped early, so the added rows may not be new; run it again".into(),
+            );
+        }
+        if stopped[1].is_some() {
+            let lost = std::mem::take(&mut self.removed);
+            lost.into_iter().for_each(|name| self.became_error(name, "the new run stopped before it".into()));
+            self.fail("the new run".into(), "it stopped early; run it again".into());
+        }
+        if self.compared == 0 {
+            let nothing = "no row is in both results, so nothing was compared";
+            self.warnings.push(nothing.into());
+            self.fail(
+                "the comparison".into(),
+                format!("{nothing}; give both runs the same paths and targets"),
+            );
+        }
+    }
+
+    fn compare_subgroup_sizes(&mut self, sizes: [Option<u32>; 2]) {
+        let [old, new] = sizes.map(|size| size.map_or("the default".into(), |size| size.to_string()));
+        self.warn_if_different("subgroup size (--wave)", &old, &new);
     }
 }

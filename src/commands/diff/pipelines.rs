@@ -2,138 +2,163 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
-
-use super::{Diff, Figure, Thresholds};
-use crate::results::{Bench, Omission, Pipeline, Stats, Target};
+use super::keys::{Key, keyed};
+use super::omissions::{Omissions, subject};
+use super::{Diff, Figure, Thresholds, paths};
+use crate::results::{Bench, Pipeline, Stats};
+use crate::shader::builtin;
 
 /// Keeps a change of exactly the threshold from failing on rounding.
 const SLACK: f64 = 1e-9;
 
 pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thresholds) {
-    let only_in = |one: &'_ Stats, other: &Stats| -> Vec<Target> {
-        let failed = |name| other.errors.iter().any(|error| error.target.as_ref() == Some(name));
-        let known = |name: &String| other.targets.iter().any(|target| target.name == *name);
-        one.targets.iter().filter(|target| !known(&target.name) && !failed(&target.name)).cloned().collect()
-    };
-    // One target that took the place of another, such as a new card, is compared with it.
-    let replaced = match (&only_in(old, new)[..], &only_in(new, old)[..]) {
-        ([before], [now]) => Some((before.name.clone(), now.name.clone())),
-        _ => None,
-    };
-    let successor = |name: &str| {
-        replaced.as_ref().filter(|(before, _)| before == name).map_or(name, |(_, now)| now).to_owned()
-    };
+    let old = &in_the_names_of(old, new);
     for before in &old.targets {
-        if let Some(now) = new.targets.iter().find(|now| now.name == successor(&before.name)) {
-            diff.compare_devices(&before.device, &now.device);
+        match new.targets.iter().find(|now| now.name == before.name) {
+            Some(now) => diff.compare_devices(&before.device, &now.device),
+            None => diff.warnings.push(format!("the new run has no target {}", before.name)),
         }
     }
     diff.warn_if_different("robust buffer access", &old.robust_buffer_access, &new.robust_buffer_access);
-
-    let mut errors = HashMap::<&str, Vec<&Omission>>::new();
-    for error in &new.errors {
-        errors.entry(error.relative_path.as_ref().unwrap_or(&error.path)).or_default().push(error);
+    diff.compare_subgroup_sizes([old.subgroup_size, new.subgroup_size]);
+    for target in new.targets.iter().filter(|target| !target.device.statistics) {
+        diff.warnings.push(format!("{} gives no statistics to compare; add --target", target.name));
     }
-    let live = |name: &str| old.targets.iter().any(|target| target.name == name && !target.offline);
+
+    let (before, now) = (Omissions::of(old), Omissions::of(new));
+    let is_live = |name: &str| old.targets.iter().any(|target| target.name == name && !target.offline);
     let mut explained = HashSet::new();
-    let error_of = |row: &Pipeline| {
-        let target = successor(&row.target);
-        let concerns = |error: &&&Omission| {
-            error.entry.as_ref().is_none_or(|entry| *entry == row.entry)
-                && (error.variant.is_none() || error.variant == row.variant)
-                && error.target.as_ref().is_none_or(|name| *name == target || *name == error.path)
-        };
-        // An error may be the file's, its target's, or that of the folder or list that named it.
-        let own = [path(row), if live(&row.target) { "live" } else { &target }];
-        let mut candidates = own.into_iter().filter_map(|key| errors.get(key)).flatten();
-        let unread =
-            || new.errors.iter().find(|error| error.relative_path.is_none() && error.target.is_none());
-        let error = candidates.find(concerns).copied().or_else(unread)?;
-        explained.insert(error.to_string());
+    compare(diff, [&old.pipelines, &new.pipelines], thresholds, |row| {
+        let error = now.in_place_of(row, if is_live(&row.target) { "live" } else { &row.target })?;
+        explained.insert(std::ptr::from_ref(error));
         Some(error.message.clone())
+    });
+    for error in new.errors.iter().filter(|&error| !explained.contains(&std::ptr::from_ref(error))) {
+        let is_of_target = error.target.as_ref() == Some(&error.path);
+        // A target that opened in neither run would otherwise pass for ever, with no shader looked at.
+        if is_of_target || !before.had(error) {
+            let details = [&error.entry, &error.variant, &error.target]
+                .map(|detail| detail.as_deref().filter(|_| !is_of_target));
+            diff.fail(name([Some(subject(error))].into_iter().chain(details)), error.message.clone());
+        }
+    }
+}
+
+/// The old record with the new one's names for its files, and for a target that another has replaced.
+fn in_the_names_of(old: &Stats, new: &Stats) -> Stats {
+    let only_in = |one: &Stats, other: &Stats| -> Vec<String> {
+        let failed = |name| other.errors.iter().any(|error| error.target.as_ref() == Some(name));
+        let known = |name: &String| other.targets.iter().any(|target| target.name == *name);
+        one.targets
+            .iter()
+            .map(|target| &target.name)
+            .filter(|name| !known(name) && !failed(name))
+            .cloned()
+            .collect()
     };
-    compare(diff, [&old.pipelines, &new.pipelines], thresholds, successor, error_of);
-    let before: HashSet<_> = old.errors.iter().map(subject).collect();
-    let fresh = new.errors.iter().filter(|error| !before.contains(&subject(error)));
-    let others = fresh.map(Omission::to_string).filter(|error| !explained.contains(error));
-    diff.warnings
-        .extend(others.map(|error| format!("the new run has an error where the old has no row: {error}")));
+    let (mut before, mut now) = (only_in(old, new), only_in(new, old));
+    // A GPU has several names, and one card may take the place of another.
+    let device = |record: &Stats, name: &str| {
+        Some(record.targets.iter().find(|it| it.name == name)?.device.name.clone())
+    };
+    let mut targets = HashMap::new();
+    before.retain(|name| match now.iter().position(|other| device(new, other) == device(old, name)) {
+        Some(place) => targets.insert(name.clone(), now.remove(place)).is_some(),
+        None => true,
+    });
+    if let ([before], [now]) = (&before[..], &now[..]) {
+        targets.insert(before.clone(), now.clone());
+    }
+    let (files, mut old) = (paths::renamed(old, new), old.clone());
+    let rename = |names: &HashMap<String, String>, name: Option<&mut String>| {
+        name.into_iter().for_each(|name| *name = names.get(name).unwrap_or(name).clone());
+    };
+    old.targets.iter_mut().for_each(|target| rename(&targets, Some(&mut target.name)));
+    for row in &mut old.pipelines {
+        rename(&files, row.relative_path.as_mut());
+        rename(&targets, Some(&mut row.target));
+    }
+    for omission in old.errors.iter_mut().chain(&mut old.skipped) {
+        rename(&files, omission.relative_path.as_mut());
+        rename(&targets, omission.target.as_mut());
+    }
+    old
 }
 
-/// Each bench ran on one device, so its name is no part of a match.
+/// Each bench ran on one device, so that one's name is no part of a match.
 pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thresholds) {
-    let target = new.pipelines.first().map(|row| row.target.clone()).unwrap_or_default();
-    compare(diff, [&old.pipelines, &new.pipelines], thresholds, |_| target.clone(), |_| None);
+    let mut before = old.pipelines.clone();
+    for row in before.iter_mut().filter(|row| old.targets.iter().all(|target| target.name != row.target)) {
+        row.target.clone_from(&new.device.name);
+    }
+    // A bench file's kernels go by their paths as typed, which start with the checkout's.
+    let mut now = new.pipelines.clone();
+    [&mut before, &mut now].into_iter().for_each(|rows| name_from_their_folder(rows));
+    let stats = |pipelines| Stats { pipelines, ..Stats::default() };
+    let now = stats(now);
+    let before = in_the_names_of(&stats(before), &now);
+    compare(diff, [&before.pipelines, &now.pipelines], thresholds, |_| None);
 }
 
-/// What an error is about, in the same words in any checkout.
-fn subject(error: &Omission) -> (&String, [&Option<String>; 3]) {
-    (error.relative_path.as_ref().unwrap_or(&error.path), [&error.entry, &error.variant, &error.target])
+/// Gives the rows of users' files their paths from the deepest folder that holds them all.
+fn name_from_their_folder(rows: &mut [Pipeline]) {
+    let built_in = HashSet::<_>::from_iter(builtin::names());
+    let mut own = Vec::from_iter(rows.iter_mut().filter(|row| !built_in.contains(&row.name)));
+    let first = own.first().map(|row| row.name.clone()).unwrap_or_default();
+    let mut folders = first.rmatch_indices(['/', '\\']).map(|(at, _)| &first[..=at]);
+    let folder =
+        folders.find(|folder| own.iter().all(|row| row.name.starts_with(folder))).unwrap_or_default();
+    own.iter_mut().for_each(|row| row.relative_path = Some(row.name[folder.len()..].replace('\\', "/")));
 }
 
-fn path(row: &Pipeline) -> &str {
-    row.relative_path.as_ref().unwrap_or(&row.name)
+/// The words that are there, without those that go without saying.
+fn name<'a>(words: impl IntoIterator<Item = Option<&'a str>>) -> String {
+    Vec::from_iter(words.into_iter().flatten().filter(|word| !["", "main"].contains(word))).join(", ")
 }
-
-/// The path, entry point, variant and target, and what else it takes to tell rows apart.
-type Key = (String, String, Option<String>, String, String);
 
 fn compare(
     diff: &mut Diff,
-    [old, new]: [&[Pipeline]; 2],
+    sides: [&[Pipeline]; 2],
     thresholds: &Thresholds,
-    successor: impl Fn(&str) -> String,
     mut error_of: impl FnMut(&Pipeline) -> Option<String>,
 ) {
-    let plain = |row: &Pipeline, target| {
-        // Older results of `bench` have Tint's name for an entry point.
-        (
-            path(row).to_owned(),
-            row.entry.replace("dawn_entry_point", "main"),
-            row.variant.clone(),
-            target,
-            String::new(),
+    let [old, new] = keyed(sides);
+    let several = HashSet::<_>::from_iter(old.keys().chain(new.keys()).map(|key| &key.target)).len() > 1;
+    let name = |key: &Key| {
+        let words = [Some(&key.path), Some(&key.entry), key.variant.as_ref()].into_iter();
+        name(
+            words
+                .chain(key.further.iter().map(Some))
+                .chain([several.then_some(&key.target)])
+                .map(|word| word.map(String::as_str)),
         )
     };
-    let sides: [Vec<(Key, &Pipeline)>; 2] = [
-        old.iter().map(|row| (plain(row, successor(&row.target)), row)).collect(),
-        new.iter().map(|row| (plain(row, row.target.clone()), row)).collect(),
-    ];
-    let mut repeated = HashSet::new();
-    for side in &sides {
-        let mut seen = HashSet::new();
-        repeated.extend(side.iter().filter(|(key, _)| !seen.insert(key)).map(|(key, _)| key.clone()));
-    }
-    let [old, mut new] = sides.map(|side| {
-        let mut rows = IndexMap::new();
-        for (mut key, row) in side {
-            if repeated.contains(&key) {
-                let settings =
-                    row.defines.iter().chain(&row.constants).map(|(name, value)| format!(" {name}={value}"));
-                let wave = row.subgroup_size.map(|size| format!(" wave{size}"));
-                key.4 = row.compiler.clone() + &settings.chain(wave).collect::<String>();
+    for (key, before) in &old {
+        match new.get(key) {
+            Some(now) if before.registers.is_some() && now.registers.is_none() => {
+                diff.became_error(name(key), "the new run has no statistics for it".into());
             }
-            rows.insert(key, Some(row));
-        }
-        rows
-    });
-    let targets: HashSet<_> = old.keys().chain(new.keys()).map(|key| key.3.clone()).collect();
-    let name = |(path, entry, variant, target, rest): &Key| {
-        let entry = Some(entry).filter(|entry| !["main", "dawn_entry_point"].contains(&entry.as_str()));
-        let words = [Some(path), entry, variant.as_ref(), Some(rest), (targets.len() > 1).then_some(target)];
-        words.into_iter().flatten().filter(|word| !word.is_empty()).cloned().collect::<Vec<_>>().join(", ")
-    };
-    for (key, before) in old.iter().filter_map(|(key, row)| Some((key, (*row)?))) {
-        match new.get_mut(key).and_then(Option::take) {
-            Some(now) => diff.record(name(key), figures(before, now, thresholds)),
+            Some(now) => {
+                let [was, is] = [before, now].map(|row| compiler(row));
+                diff.warn_if_different("compiler", &was, &is);
+                diff.record(name(key), figures(before, now, thresholds));
+            }
             None => match error_of(before) {
                 Some(error) => diff.became_error(name(key), error),
                 None => diff.removed.push(name(key)),
             },
         }
     }
-    diff.added.extend(new.iter().filter(|(_, unmatched)| unmatched.is_some()).map(|(key, _)| name(key)));
+    diff.added.extend(new.keys().filter(|key| !old.contains_key(*key)).map(name));
+}
+
+/// Its name and version, without the flags, which follow the shader.
+fn compiler(row: &Pipeline) -> &str {
+    let options = &row.compiler_options;
+    let end = [", ", " -"].iter().filter_map(|mark| options.find(mark)).min();
+    Some(&options[..end.unwrap_or(options.len())])
+        .filter(|version| !version.is_empty())
+        .unwrap_or(&row.compiler)
 }
 
 fn figures(old: &Pipeline, new: &Pipeline, limits: &Thresholds) -> impl Iterator<Item = (Figure, bool)> {
@@ -149,9 +174,12 @@ fn figures(old: &Pipeline, new: &Pipeline, limits: &Thresholds) -> impl Iterator
         ("scalar_registers", (counts(|row| row.scalar_registers), None)),
         ("spills", (counts(Pipeline::spills), Some(limits.max_spill_growth as f64))),
         ("scratch_bytes", (counts(|row| row.scratch_bytes), Some(limits.max_scratch_growth as f64))),
+        // Adreno's driver tells only of the stores, each of which moves at least a word.
+        ("scratch_stores", (counts(|row| row.scratch_stores), Some((limits.max_scratch_growth / 4) as f64))),
         ("shared_bytes", (counts(|row| row.shared_bytes), None)),
         ("code_bytes", share(counts(|row| row.code_bytes), limits.max_code_growth)),
         ("instructions", (counts(|row| row.instructions), None)),
+        ("cycles", (counts(|row| row.cycles), None)),
     ];
     let costs = costs.into_iter().filter_map(|(name, (values, allowance))| {
         let [old, new] = values?;

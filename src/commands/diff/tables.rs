@@ -30,7 +30,7 @@ pub fn of(diff: &Diff) -> Vec<Table> {
         if let Some(error) = &change.error {
             changes.rows.push(vec![
                 name(),
-                "became an error".into(),
+                if change.is_new { "error" } else { "became an error" }.into(),
                 "".into(),
                 "".into(),
                 "".into(),

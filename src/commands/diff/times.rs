@@ -1,11 +1,11 @@
 //! Matches and compares arms' times. Two runs' samples do not pair up, so each has its own noise.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
 use super::{Diff, Figure, Thresholds};
-use crate::results::{ArmResult, Bench, Case};
+use crate::results::{ArmResult, Bench, Case, SkippedArm};
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.96;
@@ -26,34 +26,53 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
         &format!("{:?}", before.cache),
         &format!("{:?}", now.cache),
     );
-    let size = |size: Option<u32>| size.map_or("the default".into(), |size| size.to_string());
-    diff.warn_if_different("subgroup size", &size(before.subgroup_size), &size(now.subgroup_size));
-    if old.device.is_cpu() || new.device.is_cpu() {
-        diff.warnings.push("times from a CPU driver say nothing about GPUs".into());
+    diff.compare_subgroup_sizes([before.subgroup_size, now.subgroup_size]);
+    let is_cpu = old.device.is_cpu() || new.device.is_cpu();
+    let judges_times = thresholds.cpu_times || !is_cpu;
+    if is_cpu {
+        let effect = if judges_times { "" } else { ", and fail the gate only with --cpu-times" };
+        diff.warnings.push(format!("times from a CPU driver say nothing about GPUs{effect}"));
     }
-    let skipped: HashMap<_, _> = new
-        .skipped
-        .iter()
-        .chain(&new.errors)
-        .map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), &arm.message))
-        .collect();
+    let (had_errors, errors, skipped) = (omitted(&old.errors), omitted(&new.errors), omitted(&new.skipped));
     let (old, new) = (by_name(old), by_name(new));
     for (name, before) in &old {
-        match (new.get(name), skipped.get(name)) {
-            (Some(now), _) if before.verified && !now.verified => {
-                diff.became_error(
-                    name.clone(),
-                    format!("wrong output: {}", now.failure.as_deref().unwrap_or_default()),
-                );
+        // An arm that never ran is known by the compiler that was asked for, which may not be the one that it used.
+        let any_compiler = self::name(&before.suite, &before.arm, "", &before.case);
+        match (new.get(name), errors.get(&any_compiler).or(skipped.get(&any_compiler))) {
+            (Some(now), _) if before.verified && !now.verified => diff.became_error(name.clone(), wrong(now)),
+            (Some(now), _) => {
+                let mut time = time(before, now, thresholds.max_slowdown / 100.0);
+                time.iter_mut().for_each(|(figure, _)| figure.regression &= judges_times);
+                diff.record(name.clone(), time);
             }
-            (Some(now), _) => diff.record(name.clone(), time(before, now, thresholds.max_slowdown / 100.0)),
-            (None, Some(why)) if before.verified => {
-                diff.became_error(name.clone(), format!("skipped: {why}"))
+            (None, Some(arm)) if before.verified => {
+                diff.became_error(name.clone(), format!("skipped: {}", arm.message))
             }
             (None, _) => diff.removed.push(name.clone()),
         }
     }
-    diff.added.extend(new.into_keys().filter(|name| !old.contains_key(name)));
+    let known = HashSet::<_>::from_iter(old.values().map(|arm| name(&arm.suite, &arm.arm, "", &arm.case)));
+    for (name, now) in new.into_iter().filter(|(name, _)| !old.contains_key(name)) {
+        if now.verified || had_errors.contains_key(&self::name(&now.suite, &now.arm, "", &now.case)) {
+            diff.added.push(name);
+        } else {
+            diff.fail(name, wrong(now));
+        }
+    }
+    for (_, arm) in
+        errors.into_iter().filter(|(key, _)| !had_errors.contains_key(key) && !known.contains(key))
+    {
+        diff.fail(name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), arm.message.clone());
+    }
+}
+
+/// By their names, without the compiler.
+fn omitted(arms: &[SkippedArm]) -> IndexMap<String, &SkippedArm> {
+    arms.iter().map(|arm| (name(&arm.suite, &arm.arm, "", &arm.case), arm)).collect()
+}
+
+fn wrong(result: &ArmResult) -> String {
+    format!("wrong output: {}", result.failure.as_deref().unwrap_or_default())
 }
 
 /// A change counts if the medians' intervals are apart, and both the median and the 10th

@@ -145,7 +145,7 @@ fn statistics(
         .flat_map(|kernel| kernel.builds.iter().map(|built| Labelled(&kernel.subject.name, built)));
     let subgroups = Subgroups::default().or_size(targets.device.wave);
     let run = pool::run(&Vec::from_iter(builds), targets, progress, |station, Labelled(name, built)| {
-        let (row, _) = station.inspect(built.module.clone(), subgroups, false)?;
+        let (row, _) = station.inspect(vec![built.module.clone()], subgroups, false)?.swap_remove(0);
         // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
         Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
     })?;

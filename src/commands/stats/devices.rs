@@ -6,7 +6,7 @@ use crate::results::{Omission, Target};
 use crate::worker::{Targets, pool};
 use crate::{Progress, Result, vulkan};
 
-/// The devices here, and the AMD GPUs that can be compiled for without being here.
+/// The devices here, and the GPUs that can be compiled for without being here.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Devices {
@@ -42,6 +42,11 @@ pub fn devices(options: &Targets, progress: &dyn Progress) -> Result<Devices> {
             Ok(target) => record.targets.push(target),
             Err(message) => record.unavailable.push(Omission::of_target(name, message)),
         }
+    }
+    if options.names.is_empty() {
+        record
+            .unavailable
+            .extend(options.absent().into_iter().map(|(name, why)| Omission::of_target(name, why)));
     }
     Ok(record)
 }

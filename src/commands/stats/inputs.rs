@@ -7,19 +7,19 @@ use globset::{GlobSet, GlobSetBuilder};
 use indexmap::IndexSet;
 
 use super::Options;
-use super::jobs::Job;
-use crate::bench_file::variant_list;
+use super::jobs::{Job, Part};
+use crate::bench_file::variant_list::{self, Variant};
 use crate::plan::{Kernel, Language, Recipe, Source};
 use crate::results::{Omission, Stats, source_of};
 use crate::shader::compile::{self, tidy};
-use crate::shader::{Request, Toolchain, builtin};
+use crate::shader::{self, Request, Toolchain, builtin};
 use crate::{Error, Result};
 
 /// `calibrate` reports on its own probes, which only NVIDIA can compile.
 const PROBES: &str = "calibrate/";
 
-/// A path that cannot be read is added to `errors`, and the others go on.
-pub fn jobs(options: &Options, errors: &mut Vec<Omission>) -> Result<Vec<Job>> {
+/// A path that cannot be read is added to the record's errors, and the others go on.
+pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
     let preprocess = options.preprocess.as_deref().map(|command| {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         words.ok_or_else(|| Error::Input(format!("--preprocess `{command}` is no command; check its quotes")))
@@ -47,6 +47,7 @@ pub fn jobs(options: &Options, errors: &mut Vec<Omission>) -> Result<Vec<Job>> {
         excluded: globs(&options.exclude)?,
         seen: HashSet::new(),
         jobs: Vec::new(),
+        skipped: Vec::new(),
     };
     if options.paths.is_empty() {
         list.add_builtins(builtins(Path::new("")))?;
@@ -59,7 +60,7 @@ pub fn jobs(options: &Options, errors: &mut Vec<Omission>) -> Result<Vec<Job>> {
     let base = common_folder(&paths);
     for path in &paths {
         let mut fail = |path: &Path, error: Error| {
-            errors.push(Omission {
+            record.errors.push(Omission {
                 path: path.display().to_string(),
                 message: error.to_string(),
                 ..Omission::default()
@@ -71,9 +72,10 @@ pub fn jobs(options: &Options, errors: &mut Vec<Omission>) -> Result<Vec<Job>> {
             Ok(_) if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) => {
                 list.add_variants(path, &base).unwrap_or_else(|error| fail(path, error));
             }
-            Ok(_) => list.add_path(path, &base, false),
+            Ok(_) => list.add_path(path, &base, None),
         }
     }
+    record.skipped = list.skipped;
     Ok(list.jobs)
 }
 
@@ -86,10 +88,11 @@ fn builtins(wanted: &Path) -> IndexSet<String> {
 /// What was asked for and had no effect, which is most likely a typing mistake.
 pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> Vec<Omission> {
     let omission = |path: String, message| Omission { path, message, ..Omission::default() };
-    if record.pipelines.is_empty() && record.skipped.is_empty() {
+    if record.pipelines.is_empty() {
         let paths =
             options.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let remedy = "see --language and --entry, and that --exclude leaves some";
+        let remedy = record.skipped.first().map_or(remedy.into(), |skipped| skipped.message.clone());
         return vec![omission(paths.clone(), format!("{paths}: no shader was found; {remedy}"))];
     }
     let known: IndexSet<_> = record.pipelines.iter().flat_map(|row| row.default_constants.keys()).collect();
@@ -101,6 +104,9 @@ pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> V
     keys.filter(|key| !applied.contains(key)).map(|key| omission("--spec".into(), message(key))).collect()
 }
 
+/// A path, an entry point and a compiler.
+type PartName = (String, Option<String>, Toolchain);
+
 struct List<'a> {
     options: &'a Options,
     /// What the command line says of every file.
@@ -108,8 +114,10 @@ struct List<'a> {
     template: Request,
     toolchains: Vec<Toolchain>,
     excluded: GlobSet,
-    seen: HashSet<(String, Option<String>, Option<String>, Toolchain)>,
+    /// Each job's parts, and its variant.
+    seen: HashSet<(Vec<PartName>, Option<String>)>,
     jobs: Vec<Job>,
+    skipped: Vec<Omission>,
 }
 
 impl List<'_> {
@@ -124,7 +132,7 @@ impl List<'_> {
             if Path::new(&name).ancestors().any(|part| self.is_excluded(part, "")) {
                 continue;
             }
-            self.add(Kernel::Builtin(name).into(), None, None, false);
+            self.add(alone(Kernel::Builtin(name)), None, false);
         }
         Ok(())
     }
@@ -145,7 +153,7 @@ impl List<'_> {
         let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
         for entry in walk.into_iter().filter_entry(wanted).collect::<Vec<_>>() {
             match entry {
-                Ok(entry) if entry.file_type().is_file() => self.add_path(entry.path(), base, true),
+                Ok(entry) if entry.file_type().is_file() => self.add_path(entry.path(), base, Some(folder)),
                 Ok(_) => {}
                 Err(error) => {
                     // A link that loops or dangles leads to no shader.
@@ -158,56 +166,81 @@ impl List<'_> {
         }
     }
 
-    fn add_path(&mut self, path: &Path, base: &Path, in_folder: bool) {
+    /// `folder` is the one in which it was found, if it was not named itself.
+    fn add_path(&mut self, path: &Path, base: &Path, folder: Option<&Path>) {
         let mut source = Source { path: tidy(path), ..self.source.clone() };
-        if in_folder {
+        if let Some(folder) = folder {
             match compile::language(&Source { path: path.into(), ..Source::default() }) {
-                None if source.language.is_none() => return,
+                None if source.language.is_none() => return self.leave_out(&source.path, base),
                 // GLSL and HLSL share extensions, but these are never mistaken.
                 Some(own @ (Language::Spirv | Language::Wgsl)) => source.language = Some(own),
                 _ => {}
             }
+            // WGSL's modules may lie anywhere in the tree.
+            source.includes.extend((source.language == Some(Language::Wgsl)).then(|| folder.into()));
         }
-        self.add(Kernel::File(source).into(), Some(base), None, in_folder);
+        self.add(alone(Kernel::File(source)), Some(base), folder.is_some());
+    }
+
+    fn leave_out(&mut self, path: &Path, base: &Path) {
+        self.skipped.extend(shader::left_out(path).map(|why| Omission {
+            path: path.display().to_string(),
+            relative_path: Some(relative(path, base)),
+            message: format!("{}: {why}", path.display()),
+            ..Omission::default()
+        }));
     }
 
     fn add_variants(&mut self, path: &Path, base: &Path) -> Result<()> {
-        for (name, mut recipe) in variant_list::read(path)? {
-            if let Kernel::File(own) = &mut recipe.kernel {
+        for mut variant in variant_list::read(path)? {
+            for recipe in &mut variant.recipes {
+                let Kernel::File(own) = &mut recipe.kernel else { continue };
                 own.language = own.language.or(self.source.language);
                 own.stage = own.stage.or(self.source.stage);
                 own.entry = own.entry.take().or(self.source.entry.clone());
                 own.defines = self.source.defines.clone().into_iter().chain(own.defines.clone()).collect();
                 own.includes.extend(self.source.includes.clone());
             }
-            self.add(recipe, Some(base), name, false);
+            self.add(variant, Some(base), false);
         }
         Ok(())
     }
 
     /// `base` is the folder from which a file is named.
-    fn add(&mut self, recipe: Recipe, base: Option<&Path>, variant: Option<String>, in_folder: bool) {
-        let Recipe { kernel, constants, subgroups } = recipe;
-        let file = kernel.source().zip(base).map(|(source, base)| (source, relative(&source.path, base)));
-        if file.as_ref().is_some_and(|(source, relative)| self.is_excluded(&source.path, relative)) {
+    fn add(&mut self, Variant { name, recipes, linked }: Variant, base: Option<&Path>, in_folder: bool) {
+        let relative_path = |recipe: &Recipe| Some(relative(&recipe.kernel.source()?.path, base?));
+        let is_excluded =
+            |recipe: &Recipe| Some(self.is_excluded(&recipe.kernel.source()?.path, &relative_path(recipe)?));
+        if recipes.iter().any(|recipe| is_excluded(recipe) == Some(true)) {
             return;
         }
-        let (entry, relative_path) =
-            file.map_or((None, None), |(source, relative)| (source.entry.clone(), Some(relative)));
-        // Only WGSL has a choice of compilers, so any other file is compiled once.
-        for toolchain in self.toolchains.iter().map(|toolchain| toolchain.for_kernel(&kernel)) {
-            let name = relative_path.clone().unwrap_or_else(|| kernel.to_string());
-            if self.seen.insert((name, entry.clone(), variant.clone(), toolchain)) {
-                let (kernel, constants) = (kernel.clone(), constants.clone());
-                self.jobs.push(Job {
-                    request: Request { kernel, constants, toolchain, in_folder, ..self.template.clone() },
-                    subgroups: subgroups.or_size(self.options.targets.device.wave),
-                    relative_path: relative_path.clone(),
-                    variant: variant.clone(),
-                });
+        for toolchain in &self.toolchains {
+            let part = |recipe: &Recipe| {
+                // Only WGSL has a choice of compilers, so any other file is compiled once.
+                let (kernel, toolchain) = (recipe.kernel.clone(), toolchain.for_kernel(&recipe.kernel));
+                let constants = recipe.constants.clone();
+                let request = Request { kernel, constants, toolchain, in_folder, ..self.template.clone() };
+                Part { request, relative_path: relative_path(recipe) }
+            };
+            let parts = Vec::from_iter(recipes.iter().map(part));
+            let identity = |Part { request, relative_path }: &Part| {
+                let entry = request.kernel.source().and_then(|source| source.entry.clone());
+                (
+                    relative_path.clone().unwrap_or_else(|| request.kernel.to_string()),
+                    entry,
+                    request.toolchain,
+                )
+            };
+            if self.seen.insert((parts.iter().map(identity).collect(), name.clone())) {
+                let subgroups = recipes[0].subgroups.or_size(self.options.targets.device.wave);
+                self.jobs.push(Job { parts, linked: linked.clone(), subgroups, variant: name.clone() });
             }
         }
     }
+}
+
+fn alone(kernel: Kernel) -> Variant {
+    Variant { name: None, recipes: vec![kernel.into()], linked: None }
 }
 
 /// Reads `NAME=VALUE` words. `bare` is the value of a name that stands alone, if one may.

@@ -1,25 +1,36 @@
-//! One kernel on one target: a row for each of its entry points, or why there is none.
+//! One kernel, or the files of one pipeline, on one target: the rows of each entry point, or why there are none.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::plan::{Module, Subgroups};
+use crate::plan::{Module, Source, Subgroups};
 use crate::results::{Omission, Pipeline};
-use crate::shader::{Built, Request};
-use crate::worker::pool::Station;
+use crate::shader::{Built, Request, compile};
+use crate::worker::pool::{Inspected, Station};
 use crate::{Error, Result, files};
 
 pub struct Job {
-    pub request: Request,
+    /// One, unless they are linked.
+    pub parts: Vec<Part>,
+    /// If they make one pipeline together: the entry points to take from them, or none to take all.
+    pub linked: Option<Vec<String>>,
     pub subgroups: Subgroups,
-    pub relative_path: Option<String>,
     pub variant: Option<String>,
+}
+
+/// One file or built-in kernel.
+pub struct Part {
+    pub request: Request,
+    pub relative_path: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Answer {
-    pub rows: Vec<Pipeline>,
+    pub rows: Vec<Inspected>,
     pub skipped: Vec<Omission>,
     pub errors: Vec<Omission>,
+    /// Its file, if that was taken for an include.
+    pub include: Option<String>,
     /// The command line's constants that the shader declares.
     pub applied: Vec<String>,
 }
@@ -27,49 +38,125 @@ pub struct Answer {
 impl Job {
     /// `isa` is the folder for the driver's internal representations.
     pub fn answer(&self, station: &mut Station, isa: Option<&Path>) -> Answer {
-        let built = station.shaders.build(&self.request);
-        let built = built
-            .unwrap_or_else(|error| Built { entries: vec![(None, Err(error.into()))], applied: Vec::new() });
-        let mut answer = Answer { applied: built.applied, ..Answer::default() };
-        for (entry, module) in built.entries {
-            let target = module.is_ok().then(|| station.target().into());
-            let omission = |error: Error| Omission {
-                path: self.to_string(),
-                relative_path: self.relative_path.clone(),
-                entry,
-                variant: self.variant.clone(),
-                target,
-                message: error.to_string(),
-            };
-            match module.map_err(Error::from).map(|module| self.row(station, module, isa)) {
-                Ok(Ok(row)) => answer.rows.push(row),
-                Err(Error::Interrupted) | Ok(Err(Error::Interrupted)) => break,
-                Err(error @ Error::Unsupported(_)) => answer.skipped.push(omission(error)),
-                Err(error) | Ok(Err(error)) => answer.errors.push(omission(error)),
+        let (mut answer, target) = (Answer::default(), station.target().to_owned());
+        let modules = self.build(station, &mut answer);
+        let pipelines = match &self.linked {
+            None => modules.into_iter().map(|module| vec![module]).collect(),
+            Some(_) if answer.errors.is_empty() && !modules.is_empty() => vec![modules],
+            Some(_) => Vec::new(),
+        };
+        for modules in pipelines {
+            let entry = Some(modules[0].entry.clone()).filter(|_| self.linked.is_none());
+            match station.inspect(modules, self.subgroups, isa.is_some()) {
+                Ok(rows) => answer.rows.extend(rows),
+                Err(Error::Interrupted) => break,
+                Err(error) => answer.errors.extend(self.omissions(entry, Some(&target), &error)),
             }
+        }
+        for (row, _) in &mut answer.rows {
+            let part = self.parts.iter().find(|part| part.request.kernel.to_string() == row.name);
+            (row.relative_path, row.variant) =
+                (part.and_then(|part| part.relative_path.clone()), self.variant.clone());
+        }
+        if let Some(Err(error)) = isa.map(|folder| save(folder, &mut answer.rows)) {
+            answer.errors.extend(self.omissions(None, Some(&target), &error));
         }
         answer
     }
 
-    fn row(&self, station: &mut Station, module: Module, isa: Option<&Path>) -> Result<Pipeline> {
-        let (row, texts) = station.inspect(module, self.subgroups, isa.is_some())?;
-        let row =
-            Pipeline { relative_path: self.relative_path.clone(), variant: self.variant.clone(), ..row };
-        for (folder, (kind, text)) in isa.iter().cycle().zip(texts) {
-            files::write(&isa_path(folder, &row, &kind), text)?;
+    /// The modules that compile. The others go into the answer.
+    fn build(&self, station: &mut Station, answer: &mut Answer) -> Vec<Module> {
+        let wanted = self.linked.as_deref().unwrap_or_default();
+        let (mut modules, mut found) = (Vec::new(), HashSet::new());
+        for part in &self.parts {
+            let mut request = part.request.clone();
+            if self.linked.is_some() {
+                // A pipeline's constants need only be declared by one of its stages.
+                request.shared_constants.append(&mut request.constants);
+            }
+            let built = station.shaders.build(&request);
+            let built = built.unwrap_or_else(|error| Built {
+                entries: vec![(None, Err(error.into()))],
+                applied: Vec::new(),
+            });
+            answer.applied.extend(built.applied);
+            answer.include =
+                request.kernel.source().filter(|_| built.entries.is_empty()).and_then(as_include);
+            for (entry, module) in built.entries {
+                if !wanted.is_empty() && entry.as_ref().is_some_and(|entry| !wanted.contains(entry)) {
+                    continue;
+                }
+                found.insert(entry.clone());
+                let entry = entry.filter(|_| self.linked.is_none());
+                match module.map_err(Error::from) {
+                    Ok(module) => modules.push(module),
+                    Err(Error::Interrupted) => return Vec::new(),
+                    Err(error @ Error::Unsupported(_)) if request.in_folder => {
+                        answer.skipped.extend(self.omissions(entry, None, &error));
+                    }
+                    Err(error) => answer.errors.extend(self.omissions(entry, None, &error)),
+                }
+            }
         }
-        Ok(row)
+        if self.linked.is_some() && answer.errors.is_empty() {
+            let entries = wanted.iter().filter(|&entry| !found.contains(&Some(entry.clone())));
+            let constants =
+                self.parts[0].request.constants.keys().filter(|key| !answer.applied.contains(key));
+            if let Some(unknown) = entries.chain(constants).next() {
+                let error =
+                    Error::Input(format!("{self}: none of them has an entry point or constant `{unknown}`"));
+                answer.errors.extend(self.omissions(None, None, &error));
+            }
+        }
+        modules
+    }
+
+    /// One for each part, since none of them has a row.
+    fn omissions(&self, entry: Option<String>, target: Option<&str>, error: &Error) -> Vec<Omission> {
+        let omission = |part: &Part| Omission {
+            path: part.request.kernel.to_string(),
+            relative_path: part.relative_path.clone(),
+            entry: entry.clone(),
+            variant: self.variant.clone(),
+            target: target.map(Into::into),
+            message: error.to_string(),
+        };
+        self.parts.iter().map(omission).collect()
     }
 }
 
 impl std::fmt::Display for Job {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.request.kernel.fmt(f)
+        f.write_str(
+            &Vec::from_iter(self.parts.iter().map(|part| part.request.kernel.to_string())).join(" + "),
+        )
     }
 }
 
-/// `FOLDER/target/path.entry[.variant].compiler.kind.txt`, which no name can lead out of the folder.
-fn isa_path(folder: &Path, row: &Pipeline, kind: &str) -> PathBuf {
+/// The path of a file that has no entry point, unless it never looked like a shader or `--entry` passed over it.
+fn as_include(source: &Source) -> Option<String> {
+    let by_name = compile::language(&Source { path: source.path.clone(), ..Source::default() });
+    by_name.filter(|_| source.entry.is_none()).map(|_| source.path.display().to_string())
+}
+
+/// Moves the representations of a job's rows into files.
+fn save(folder: &Path, rows: &mut [Inspected]) -> Result<()> {
+    let mut taken = HashSet::new();
+    for (row, texts) in rows {
+        for (kind, text) in std::mem::take(texts) {
+            // Entry points of several stages may share a name, and one stage may have several executables.
+            let marks = [None, Some(row.stage.clone()), row.executable.clone()].into_iter();
+            let mut paths = marks
+                .chain((2..).map(|count: u32| Some(count.to_string())))
+                .map(|mark| isa_path(folder, row, mark, &kind));
+            files::write(&paths.find(|path| taken.insert(path.clone())).unwrap_or_default(), text)?;
+        }
+    }
+    Ok(())
+}
+
+/// `FOLDER/target/path.entry[.mark][.variant].compiler.kind.txt`, which no name can lead out of the folder.
+fn isa_path(folder: &Path, row: &Pipeline, mark: Option<String>, kind: &str) -> PathBuf {
     let safe = |text: &str| {
         let text = text.replace(|c: char| !c.is_alphanumeric() && !".-=".contains(c), "_");
         if text.chars().all(|c| c == '.') { "_".into() } else { text }
@@ -77,7 +164,7 @@ fn isa_path(folder: &Path, row: &Pipeline, kind: &str) -> PathBuf {
     let shader =
         row.relative_path.as_ref().unwrap_or(&row.name).split('/').map(safe).collect::<Vec<_>>().join("/");
     let kind = kind.to_lowercase().replace("(s)", "");
-    let parts = [Some(&row.entry), row.variant.as_ref(), Some(&row.compiler), Some(&kind)];
+    let parts = [Some(&row.entry), mark.as_ref(), row.variant.as_ref(), Some(&row.compiler), Some(&kind)];
     let parts: Vec<_> = parts.into_iter().flatten().map(|part| safe(part)).collect();
     folder.join(safe(&row.target)).join(format!("{shader}.{}.txt", parts.join(".")))
 }

@@ -1,4 +1,4 @@
-//! Registers, scratch and occupancy for any shader, on a live device or on AMD GPUs that are absent.
+//! Registers, scratch and occupancy for any shader, on a live device or on GPUs that are absent.
 //!
 //! Drivers and compilers can crash or hang on one module, so they run in worker processes, which
 //! are the `vkarms` program itself: see [`Targets::worker`].
@@ -107,9 +107,10 @@ impl Order {
 
 /// Compiles every shader for every target. What fails is listed in [`Stats::errors`], and the rest goes on.
 pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
-    let robust_buffer_access = !options.targets.device.no_robust;
-    let mut record = Stats { date: results::now(), robust_buffer_access, ..Stats::default() };
-    let jobs = inputs::jobs(options, &mut record.errors)?;
+    let (robust_buffer_access, subgroup_size) =
+        (!options.targets.device.no_robust, options.targets.device.wave);
+    let mut record = Stats { date: results::now(), robust_buffer_access, subgroup_size, ..Stats::default() };
+    let jobs = inputs::jobs(options, &mut record)?;
     if let Some(folder) = &options.isa {
         files::check_writable(&folder.join("representation"))?;
     }
@@ -128,16 +129,19 @@ pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
         opened.push(answers.into_iter());
     }
     let (mut applied, mut said) = (HashSet::new(), HashSet::new());
+    let mut includes = indexmap::IndexSet::new();
     for _ in &jobs {
         for answer in opened.iter_mut().filter_map(|answers| answers.next()?) {
             applied.extend(answer.applied);
-            record.pipelines.extend(answer.rows);
+            record.pipelines.extend(answer.rows.into_iter().map(|(row, _)| row));
+            includes.extend(answer.include);
             // A fault in the source is the same for every target and compiler.
             let mut is_new = |omission: &Omission| said.insert((omission.path.clone(), omission.to_string()));
             record.skipped.extend(answer.skipped.into_iter().filter(&mut is_new));
             record.errors.extend(answer.errors.into_iter().filter(is_new));
         }
     }
+    record.includes = includes.into_iter().collect();
     if record.errors.is_empty() && record.stopped.is_none() {
         record.errors = inputs::unused(options, &applied, &record);
     }

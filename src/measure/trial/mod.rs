@@ -152,7 +152,7 @@ impl<'t, 'a> Trial<'t, 'a> {
         self.workload.plan(&entrant.arm, planning)?.build(|recipe| {
             let subgroups = recipe.subgroups.or_size(self.rig.wave);
             match entrant.swaps.iter().find(|(swapped, _)| swapped.is_code_of(recipe)) {
-                Some((_, module)) => shader::pipeline(module.clone(), subgroups).map(Arc::new),
+                Some((_, module)) => shader::pipeline(vec![module.clone()], subgroups).map(Arc::new),
                 None => shaders
                     .pipeline(Request { purpose, ..Request::new(recipe, entrant.toolchain) }, subgroups),
             }
@@ -263,7 +263,7 @@ impl<'t, 'a> Trial<'t, 'a> {
         let row = |index: usize| {
             Some(hardware::describe(self.rig.device(), &plan.pipelines[index], inspections.get(index)?))
         };
-        timed.into_iter().filter_map(row).collect()
+        timed.into_iter().filter_map(row).flatten().collect()
     }
 
     fn unload(&mut self, place: usize) {

@@ -31,9 +31,7 @@ fn finding(record: &Stats) -> String {
     let targets: IndexSet<_> = rows.iter().map(|(row, _)| &row.target).collect();
     let shaders: IndexSet<_> = rows.iter().map(|(row, _)| (&row.name, &row.entry)).collect();
     let (count, several_targets, on) = (shaders.len(), targets.len() > 1, listed(targets));
-    rows.retain(|(row, _)| {
-        row.occupancy != Some(1.0) || row.spills() > Some(0) || row.scratch_bytes > Some(0)
-    });
+    rows.retain(|(row, _)| row.occupancy != Some(1.0) || row.spills() > Some(0) || row.uses_scratch());
     rows.sort_by(|a, b| a.0.worst_first(b.0));
     let mut seen = IndexSet::new();
     rows.retain(|(row, _)| seen.insert((&row.name, &row.entry)));
@@ -58,9 +56,13 @@ fn limits(row: &Pipeline) -> String {
     let spilled = spilled(row).text;
     let mut facts = Vec::from_iter((!spilled.is_empty()).then(|| format!("spills {spilled}")));
     facts.extend(row.scratch_bytes.filter(|&bytes| bytes > 0).map(|bytes| format!("{bytes} B of scratch")));
+    facts.extend((row.scratch_bytes.is_none() && row.uses_scratch()).then(|| "uses scratch".into()));
     let occupancy = Cell::percent(row.occupancy).text;
     match row.limiter.filter(|&limiter| limiter != Limiter::None) {
         Some(limiter) => facts.push(format!("{occupancy} occupancy, limited by {limiter}")),
+        None if row.occupancy.is_some_and(|share| share < 1.0) => {
+            facts.push(format!("{occupancy} occupancy"))
+        }
         None if facts.is_empty() => facts.push(format!("{} registers", row.registers.unwrap_or(0))),
         None => {}
     }
@@ -74,7 +76,9 @@ fn without_figures(record: &Stats) -> String {
         _ if record.pipelines.is_empty() => "No shader was compiled".into(),
         true => format!("{compiled} compiled on {on}, whose statistics have no common names"),
         false => {
-            format!("{compiled} compiled on {on}, which gives no statistics; for AMD's, add --target gfx1036")
+            format!(
+                "{compiled} compiled on {on}, which gives no statistics; for a GPU's, add --target gfx1036"
+            )
         }
     }
 }

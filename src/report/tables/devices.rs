@@ -1,22 +1,21 @@
 //! What `vkarms devices` shows.
 
-use indexmap::IndexMap;
-
+use crate::report::grouped;
 use crate::report::table::{Cell, Role, Table};
 use crate::results::{Omission, Target};
 
 pub fn tables(targets: &[Target], unavailable: &[Omission]) -> Vec<Table> {
     let (offline, live): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.offline);
-    let (mut live, mut offline) = (live_table(&Vec::from_iter((0..).zip(live))), offline_table(&offline));
-    let mut reasons = IndexMap::<_, Vec<_>>::new();
-    for omission in unavailable {
-        reasons.entry((omission.path == "live", &omission.message)).or_default().push(omission.path.as_str());
+    let mut tables = vec![live_table(&Vec::from_iter((0..).zip(live)))];
+    tables.extend(offline_tables(&offline));
+    for ((is_live, message), group) in
+        grouped(unavailable, |omission| (omission.path == "live", omission.message.clone()))
+    {
+        let names = Vec::from_iter(group.iter().map(|omission| omission.path.as_str())).join(", ");
+        let place = if is_live { 0 } else { tables.len() - 1 };
+        tables[place].notes.push(format!("Not available ({names}): {message}."));
     }
-    for ((is_live, message), names) in reasons {
-        let table = if is_live { &mut live } else { &mut offline };
-        table.notes.push(format!("Not available ({}): {message}.", names.join(", ")));
-    }
-    vec![live, offline]
+    tables
 }
 
 fn live_table(devices: &[(u64, &Target)]) -> Table {
@@ -39,27 +38,25 @@ fn live_table(devices: &[(u64, &Target)]) -> Table {
         table.notes.push(format!(
             "{index}: Vulkan {}, driver {}{lacks}.",
             target.device.api_version,
-            driver(target)
+            target.device.driver_and_version()
         ));
     }
     table
 }
 
-fn offline_table(targets: &[&Target]) -> Table {
-    let mut table = Table::over("Offline AMD targets (stats --target)", targets);
-    table.column(Role::Name, "name", |target| &target.name);
-    table.column(Role::Answer, "generation", |target| target.architecture.clone().unwrap_or_default());
-    table.column(Role::Answer, "subgroup", |target| subgroup(target));
-    table.column(Role::Answer, "lacks", |target| target.lacks.join(", "));
-    let mut table = table.finish();
-    table.lead.extend(
-        targets.first().map(|target| format!("Compiled for by {}. Nothing runs on them.", driver(target))),
-    );
-    table
-}
-
-fn driver(target: &Target) -> String {
-    format!("{} {}", target.device.driver, target.device.driver_version)
+/// One for each driver.
+fn offline_tables(targets: &[&Target]) -> Vec<Table> {
+    let table = |(driver, targets): (String, Vec<&&Target>)| {
+        let mut table = Table::over(format!("Offline targets (--target) of {driver}"), &targets);
+        table.column(Role::Name, "name", |target| &target.name);
+        table.column(Role::Answer, "GPU", |target| {
+            target.architecture.as_ref().unwrap_or(&target.device.name)
+        });
+        table.column(Role::Answer, "subgroup", |target| subgroup(target));
+        table.column(Role::Answer, "lacks", |target| target.lacks.join(", "));
+        table.finish()
+    };
+    grouped(targets, |target| target.device.driver_and_version()).into_iter().map(table).collect()
 }
 
 fn subgroup(target: &Target) -> String {

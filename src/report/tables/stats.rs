@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::report::table::{Builder, Cell, Role, Table, Tone, Weight};
-use crate::report::troubles;
 use crate::report::words::{counted, listed};
+use crate::report::{grouped, troubles};
 use crate::results::{Limiter, Pipeline, Stats, Target};
 
 /// Names longer than this lose the folder that they all share.
@@ -29,19 +29,23 @@ pub fn tables(record: &Stats) -> Vec<Table> {
     main.lead.extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
     let skipped = troubles::shaders(&record.skipped);
     main.notes.extend(troubles::once(&skipped).iter().map(|skipped| format!("Skipped {skipped}.")));
+    if !record.includes.is_empty() {
+        main.notes
+            .push(format!("Taken for includes, as they have no entry point: {}.", listed(&record.includes)));
+    }
     [main].into_iter().chain(raw(&record.pipelines)).collect()
 }
 
-fn introduce(target: &Target) -> String {
+pub fn introduce(target: &Target) -> String {
     let (name, device) = (&target.name, &target.device);
     let model = target.architecture.as_ref().map_or(String::new(), |name| format!(" ({name})"));
     let how = if target.offline { "compiled without the card by" } else { "driver" };
     let lacking = match (device.statistics, &target.architecture) {
         (false, _) => " It reports no statistics.",
-        (true, None) => " It has no occupancy model.",
+        (true, None) => " It has no occupancy model, so any occupancy is the driver's figure.",
         _ => "",
     };
-    format!("{name}{model}: {how} {} {}.{lacking}", device.driver, device.driver_version)
+    format!("{name}{model}: {how} {}.{lacking}", device.driver_and_version())
 }
 
 /// The folder that long names share, and each row's name without it.
@@ -71,9 +75,7 @@ fn pipelines(rows: &[Row]) -> Table {
     table.column(Role::Answer, ">registers", |(row, _)| Cell::count(row.registers));
     table.column(Role::Answer, "spilled", |(row, _)| spilled(row));
     add_settings(&mut table);
-    table.column(Role::Detail, ">scratch B", |(row, _)| {
-        Cell::count(row.scratch_bytes).toned(Tone::Poor, row.scratch_bytes > Some(0))
-    });
+    table.column(Role::Detail, ">scratch B", |(row, _)| scratch(row));
     table.column(Role::Detail, "next step", |(row, _)| {
         row.next_step.as_deref().unwrap_or_default().replace(" would give ", " → ")
     });
@@ -87,6 +89,9 @@ fn pipelines(rows: &[Row]) -> Table {
     });
     table.column(Role::Detail, ">subgroup", |(row, _)| Cell::count(row.subgroup_size));
     table.column(Role::Detail, ">code B", |(row, _)| Cell::count(row.code_bytes));
+    table.column(Role::Detail, ">cycles", |(row, _)| Cell::count(row.cycles));
+    table.column(Role::Extra, ">throughput cycles", |(row, _)| Cell::count(row.throughput_cycles));
+    table.column(Role::Extra, ">stall cycles", |(row, _)| Cell::count(row.stall_cycles));
     table.column(Role::Extra, ">SGPRs", |(row, _)| Cell::count(row.scalar_registers));
     table.column(Role::Extra, ">compile ms", |(row, _)| Cell::figure(row.compile_ms));
     Table { notes: notes(rows), ..table.finish() }
@@ -99,7 +104,12 @@ fn add_identity(table: &mut Builder<Row>) {
         let usual = usual.or(rows.first().map(|(row, _)| field(row)));
         let mut of_shader = IndexMap::<&str, IndexSet<&str>>::new();
         rows.iter().for_each(|(row, _)| _ = of_shader.entry(&row.name).or_default().insert(field(row)));
-        let role = if of_shader.values().any(|values| values.len() > 1) { Role::Key } else { Role::Extra };
+        // The lines above the table name each target's driver.
+        let role = if name != "driver" && of_shader.values().any(|values| values.len() > 1) {
+            Role::Key
+        } else {
+            Role::Extra
+        };
         if rows.iter().any(|(row, _)| Some(field(row)) != usual) {
             table.column(role, name, |(row, _)| field(row));
         }
@@ -109,6 +119,16 @@ fn add_identity(table: &mut Builder<Row>) {
     add("compiler", None, |row| &row.compiler);
     add("target", None, |row| &row.target);
     add("stage", Some("compute"), |row| &row.stage);
+    add("driver", None, |row| row.driver.as_deref().unwrap_or_default());
+    fn source(row: &Pipeline) -> impl Eq + std::hash::Hash {
+        (&row.name, &row.entry, &row.variant, &row.compiler, &row.target, &row.stage)
+    }
+    let executables = grouped(rows, |&(row, _)| source(row));
+    if executables.values().any(|alike| alike.len() > 1) {
+        table.column(Role::Key, "executable", |(row, _)| {
+            row.executable.clone().filter(|_| executables[&source(row)].len() > 1).unwrap_or_default()
+        });
+    }
 }
 
 /// Its variant's name, without the defines and constants with which a made-up name starts.
@@ -139,6 +159,14 @@ fn add_settings(table: &mut Builder<Row>) {
             Some(if value.is_empty() { "defined".into() } else { value.clone() })
         });
     }
+}
+
+pub fn scratch(row: &Pipeline) -> Cell {
+    let cell = match (row.scratch_bytes, row.scratch_stores) {
+        (None, Some(stores)) => Cell::ordered("some", stores as f64),
+        (bytes, _) => Cell::count(bytes),
+    };
+    cell.toned(Tone::Poor, row.uses_scratch())
 }
 
 /// Which registers spilled, and how many. Only AMD has two kinds.

@@ -25,12 +25,29 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
         Stage::Compute => ShaderKind::Compute,
         Stage::Vertex => ShaderKind::Vertex,
         Stage::Fragment => ShaderKind::Fragment,
+        Stage::Geometry => ShaderKind::Geometry,
+        Stage::TessellationControl => ShaderKind::TessControl,
+        Stage::TessellationEvaluation => ShaderKind::TessEvaluation,
+        Stage::Task => ShaderKind::Task,
+        Stage::Mesh => ShaderKind::Mesh,
+        Stage::RayGeneration => ShaderKind::RayGeneration,
+        Stage::Intersection => ShaderKind::Intersection,
+        Stage::AnyHit => ShaderKind::AnyHit,
+        Stage::ClosestHit => ShaderKind::ClosestHit,
+        Stage::Miss => ShaderKind::Miss,
+        Stage::Callable => ShaderKind::Callable,
     };
     let path = unit.source.path.to_string_lossy();
     let mut complaint = String::new();
-    for (version, version_name) in TARGETS {
+    // Engines often leave locations to their own tools. But glslang would give one even to a block whose members
+    // have theirs, which is invalid, so GLSL is first tried as it is written.
+    let placings: &[bool] = if unit.language == Language::Hlsl { &[true] } else { &[false, true] };
+    for ((version, version_name), &places) in
+        TARGETS.into_iter().flat_map(|target| placings.iter().map(move |it| (target, it)))
+    {
         let (mut options, flags) = options(unit, optimise).map_err(|error| broken(&error))?;
         options.set_target_env(shaderc::TargetEnv::Vulkan, version as u32);
+        options.set_auto_map_locations(places);
         match compiler.compile_into_spirv(unit.text, kind, &path, unit.entry, Some(&options)) {
             Ok(artifact) => {
                 let words = artifact.as_binary().to_vec();
@@ -44,14 +61,18 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
             Err(other) => complaint = other.to_string(),
         }
     }
-    let (options, _) = options(unit, optimise).map_err(|error| broken(&error))?;
     let function = if unit.language == Language::Hlsl { unit.entry } else { "main" };
-    let expanded =
-        compiler.preprocess(unit.text, &path, unit.entry, Some(&options)).map(|text| text.as_text());
-    if expanded.is_ok_and(|text| !tokens(&text).windows(2).any(|pair| pair == [function, "("])) {
+    if preprocess(unit).is_some_and(|text| !tokens(&text).windows(2).any(|pair| pair == [function, "("])) {
         return Ok(None);
     }
     Err(super::complaint(&unit.source.path, &complaint))
+}
+
+/// The text with its macros and includes expanded, unless that fails.
+pub fn preprocess(unit: &Text) -> Option<String> {
+    let (options, _) = options(unit, Optimise::No).ok()?;
+    let path = unit.source.path.to_string_lossy();
+    Some(COMPILER.as_ref().ok()?.preprocess(unit.text, &path, unit.entry, Some(&options)).ok()?.as_text())
 }
 
 /// The options, and the flags that would give them to glslc.
@@ -62,9 +83,8 @@ fn options<'a>(unit: &'a Text, optimise: Optimise) -> shaderc::Result<(CompileOp
         options.set_optimization_level(OptimizationLevel::Performance);
         flags += " -O";
     }
-    // Engines often leave bindings and locations to their own tools.
+    // Engines often leave bindings to their own tools.
     options.set_auto_bind_uniforms(true);
-    options.set_auto_map_locations(true);
     if unit.language == Language::Hlsl {
         options.set_source_language(shaderc::SourceLanguage::HLSL);
         flags += " -x hlsl";

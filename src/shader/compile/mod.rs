@@ -5,12 +5,16 @@ mod glsl;
 mod hlsl;
 mod layout;
 mod names;
+mod oil;
 mod preprocess;
+pub mod slang;
+mod wesl;
 mod wgsl;
 
 use std::path::{Component, Path, PathBuf};
+use std::process::Command;
 
-pub use self::names::tokens;
+pub use self::names::{is_hlsl, tokens};
 pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
 use super::reflect;
@@ -28,7 +32,7 @@ const COMPLAINT_LINES: usize = 12;
 pub struct Spirv {
     /// In the host's byte order.
     pub words: Vec<u32>,
-    /// `shaderc`, `dxc`, or `spirv` for a binary that was only read.
+    /// `shaderc`, `dxc`, `slangc`, or `spirv` for a binary that was only read.
     pub compiler: &'static str,
     /// The compiler's version and options.
     pub options: String,
@@ -62,7 +66,7 @@ pub fn required_language(source: &Source) -> Result<Language> {
     language(source).ok_or_else(|| {
         let path = source.path.display();
         Error::Input(format!(
-            "{path}: its name does not tell its language; add --language glsl, hlsl, wgsl or spirv"
+            "{path}: its name does not tell its language; add --language glsl, hlsl, slang, wgsl or spirv"
         ))
     })
 }
@@ -79,7 +83,7 @@ pub fn binary(path: &Path) -> Result<Spirv> {
 pub fn entry_points(source: &Source, language: Language, text: &str) -> Vec<(String, Result<Stage>)> {
     let tokens = names::tokens(text);
     let mut found = match language {
-        Language::Hlsl => hlsl::entry_points(text),
+        Language::Hlsl => hlsl_entry_points(source, text),
         _ => {
             // A stage's own file may take its `main` from an include.
             let extension = source.path.extension().unwrap_or_default();
@@ -96,16 +100,32 @@ pub fn entry_points(source: &Source, language: Language, text: &str) -> Vec<(Str
 }
 
 fn stage(source: &Source, marked: Option<Stage>, tokens: &[&str]) -> Result<Stage> {
-    let sized = || tokens.iter().any(|token| token.starts_with("local_size_")).then_some(Ok(Stage::Compute));
-    (marked.or(source.stage).map(Ok))
+    let sized = || tokens.iter().any(|token| token.starts_with("local_size_")).then_some(Stage::Compute);
+    (marked.or(source.stage))
         .or_else(|| names::stage_of_pragma(tokens))
         .or_else(|| names::stage_of_name(&source.path))
         .or_else(sized)
-        .unwrap_or_else(|| {
-            Err(Error::Input(
-                "its name does not tell its stage; add --stage compute, vertex or fragment".into(),
-            ))
+        .ok_or_else(|| {
+            Error::Input("its name does not tell its stage; add --stage, such as compute or fragment".into())
         })
+}
+
+/// Those of the preprocessed text, where a macro may have made one, and else those of the text as it stands.
+fn hlsl_entry_points(
+    #[cfg_attr(not(feature = "glsl"), expect(unused_variables))] source: &Source,
+    text: &str,
+) -> Vec<(String, Option<Stage>)> {
+    #[cfg(feature = "glsl")]
+    if let Some(text) = glsl::preprocess(&Text {
+        source,
+        text,
+        language: Language::Hlsl,
+        stage: Stage::Compute,
+        entry: "main",
+    }) {
+        return hlsl::entry_points(&text);
+    }
+    hlsl::entry_points(text)
 }
 
 impl Text<'_> {
@@ -123,6 +143,11 @@ impl Text<'_> {
             && let Ok(program) = which::which("dxc")
         {
             return hlsl::dxc(&program, self).map(Some);
+        } else if self.language == Language::Hlsl && hlsl::needs_dxc(self.stage) {
+            let stage = self.stage.words();
+            return Err(Error::Environment(format!(
+                "{path}: HLSL's {stage} shaders need dxc on PATH; it comes with the Vulkan SDK"
+            )));
         }
         #[cfg(feature = "glsl")]
         return glsl::compile(self, optimise);
@@ -133,10 +158,34 @@ impl Text<'_> {
     }
 }
 
-/// Reads and preprocesses a WGSL file.
+/// Runs a compiler that takes `-D` and `-I`, and writes SPIR-V to the file that follows `output_flag`.
+fn run_compiler(mut command: Command, output_flag: &str, source: &Source) -> Result<Spirv> {
+    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    let path = folder.path().join("out.spv");
+    command.arg(output_flag).arg(&path);
+    command.args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+    for folder in &source.includes {
+        command.arg("-I").arg(folder);
+    }
+    // The leading `./` keeps a name from being read as a flag.
+    let output = command.arg(Path::new(".").join(&source.path)).output();
+    let output = output.map_err(Error::io(Path::new(command.get_program())))?;
+    if !output.status.success() {
+        return Err(complaint(&source.path, &String::from_utf8_lossy(&output.stderr)));
+    }
+    binary(&path)
+}
+
+/// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
 pub fn expand(source: &Source) -> Result<Expanded> {
+    let text = read_source(&source.path)?;
+    if source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wesl")) {
+        return wesl::link(source);
+    } else if oil::is_its_dialect(&text) {
+        return oil::compose(source, &text);
+    }
     let load = |name: &str, from: &Path| include(name, from, &source.includes);
-    preprocess(&source.path, &read_source(&source.path)?, &source.defines, &load)
+    preprocess(&source.path, &text, &source.defines, &load)
 }
 
 pub fn read_source(path: &Path) -> Result<String> {

@@ -2,57 +2,69 @@
 
 use std::path::Path;
 
-use crate::Result;
 use crate::plan::{Language, Stage};
-use crate::shader::reflect::unsupported_stage;
 
-/// The usual extensions and `#pragma shader_stage` words of the stages that are not compiled.
-const OTHER_STAGES: [(&str, &[&str]); 5] = [
-    ("geometry", &["geom", "gs", "geometry"]),
-    ("tessellation", &["tesc", "tese", "hs", "ds", "tesscontrol", "tesseval"]),
-    ("mesh", &["mesh", "ms"]),
-    ("task", &["task", "as"]),
-    ("ray tracing", &["rgen", "rint", "rahit", "rchit", "rmiss", "rcall"]),
+/// Each stage's usual extensions, and its words in GLSL's `#pragma shader_stage` and HLSL's `[shader]`.
+const STAGE_WORDS: [(Stage, &[&str]); 14] = [
+    (Stage::Compute, &["comp", "cs", "csh", "compute"]),
+    (Stage::Vertex, &["vert", "vs", "vsh", "vertex"]),
+    (Stage::Fragment, &["frag", "fs", "fsh", "ps", "psh", "fragment", "pixel"]),
+    (Stage::Geometry, &["geom", "gs", "gsh", "geometry"]),
+    (Stage::TessellationControl, &["tesc", "hs", "tesscontrol", "hull"]),
+    (Stage::TessellationEvaluation, &["tese", "ds", "tesseval", "domain"]),
+    (Stage::Task, &["task", "as", "amplification"]),
+    (Stage::Mesh, &["mesh", "ms"]),
+    (Stage::RayGeneration, &["rgen", "raygeneration"]),
+    (Stage::Intersection, &["rint", "intersection"]),
+    (Stage::AnyHit, &["rahit", "anyhit"]),
+    (Stage::ClosestHit, &["rchit", "closesthit"]),
+    (Stage::Miss, &["rmiss", "miss"]),
+    (Stage::Callable, &["rcall", "callable"]),
 ];
+/// Words of HLSL that GLSL does not have.
+const HLSL_WORDS: [&str; 6] = ["cbuffer", "numthreads", "register", "SamplerState", "float4", "float3"];
 
 pub fn stage_called(word: &str) -> Option<Stage> {
-    match word {
-        "comp" | "cs" | "csh" | "compute" => Some(Stage::Compute),
-        "vert" | "vs" | "vsh" | "vertex" => Some(Stage::Vertex),
-        "frag" | "fs" | "fsh" | "ps" | "psh" | "fragment" | "pixel" => Some(Stage::Fragment),
-        _ => None,
-    }
+    STAGE_WORDS.iter().find(|(_, words)| words.contains(&word)).map(|(stage, _)| *stage)
 }
 
-fn any_stage_called(word: &str) -> Option<Result<Stage>> {
-    let other = || OTHER_STAGES.iter().find(|(_, words)| words.contains(&word));
-    stage_called(word).map(Ok).or_else(|| other().map(|(stage, _)| Err(unsupported_stage(stage))))
+/// For a part of a name, where the other stages' words mostly mean something else: `draw_mesh` need be no mesh shader.
+pub fn usual_stage_called(word: &str) -> Option<Stage> {
+    let is_usual = |stage: &Stage| matches!(stage, Stage::Compute | Stage::Vertex | Stage::Fragment);
+    stage_called(word).filter(|stage| is_usual(stage) || ["gs", "hs", "ds"].contains(&word))
+}
+
+/// Whether text that only a stage's extension calls GLSL is HLSL, which some projects name in the same way.
+pub fn is_hlsl(text: &str) -> bool {
+    let tokens = tokens(text);
+    let is_its_word = |token: &&str| HLSL_WORDS.contains(token) || token.starts_with("SV_");
+    !tokens.windows(2).any(|pair| pair == ["#", "version"]) && tokens.iter().any(is_its_word)
 }
 
 pub fn language_of(path: &Path) -> Option<Language> {
     match path.extension()?.to_ascii_lowercase().to_str()? {
         "spv" | "spirv" => Some(Language::Spirv),
-        "wgsl" => Some(Language::Wgsl),
+        "wgsl" | "wesl" => Some(Language::Wgsl),
+        "slang" => Some(Language::Slang),
         "hlsl" | "fx" => Some(Language::Hlsl),
         "glsl" | "vs" | "fs" => Some(Language::Glsl),
         // These belong to other things too: C#, Haskell, PostScript, the C shell.
         other if other.len() == 2 || other == "csh" => None,
-        other => any_stage_called(other).map(|_| Language::Glsl),
+        other => stage_called(other).map(|_| Language::Glsl),
     }
 }
 
 /// The stage in a name such as `blur.comp`, `blur.cs.hlsl` or `blur_ps.hlsl`.
-pub fn stage_of_name(path: &Path) -> Option<Result<Stage>> {
+pub fn stage_of_name(path: &Path) -> Option<Stage> {
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-    let dotted = name.split('.').skip(1).filter_map(any_stage_called).last();
-    // Without a dot only the plain stages count: `draw_mesh.glsl` need not be a mesh shader.
-    dotted.or_else(|| stage_called(name.split('.').next()?.rsplit(['_', '-']).next()?).map(Ok))
+    let dotted = name.split('.').skip(1).filter_map(stage_called).last();
+    dotted.or_else(|| usual_stage_called(name.split('.').next()?.rsplit(['_', '-']).next()?))
 }
 
 /// The stage that GLSL names in `#pragma shader_stage(...)`.
-pub fn stage_of_pragma(tokens: &[&str]) -> Option<Result<Stage>> {
+pub fn stage_of_pragma(tokens: &[&str]) -> Option<Stage> {
     tokens.windows(4).find_map(|window| match window {
-        ["pragma", "shader_stage", "(", word] => any_stage_called(word),
+        ["pragma", "shader_stage", "(", word] => stage_called(word),
         _ => None,
     })
 }
@@ -81,12 +93,12 @@ mod tests {
 
     #[test]
     fn reads_the_usual_file_names() {
-        let stage = |name| stage_of_name(Path::new(name)).map(Result::ok);
-        assert_eq!(stage("a/Blur.COMP"), Some(Some(Stage::Compute)));
-        assert_eq!(stage("blur.vert.glsl"), Some(Some(Stage::Vertex)));
-        assert_eq!(stage("blur_ps.hlsl"), Some(Some(Stage::Fragment)));
-        assert_eq!(stage("mesh.frag"), Some(Some(Stage::Fragment)));
-        assert_eq!(stage("grass.mesh.glsl"), Some(None));
+        let stage = |name| stage_of_name(Path::new(name));
+        assert_eq!(stage("a/Blur.COMP"), Some(Stage::Compute));
+        assert_eq!(stage("blur.vert.glsl"), Some(Stage::Vertex));
+        assert_eq!(stage("blur_ps.hlsl"), Some(Stage::Fragment));
+        assert_eq!(stage("mesh.frag"), Some(Stage::Fragment));
+        assert_eq!(stage("grass.mesh.glsl"), Some(Stage::Mesh));
         assert_eq!(stage("draw_mesh.glsl"), None);
         let languages =
             ["a.rgen", "a.comp.spv", "Program.cs", "a.h"].map(|name| language_of(Path::new(name)));

@@ -25,6 +25,19 @@ pub struct Expanded {
 }
 
 impl Expanded {
+    /// Text that another tool made of these files, the root first. Its lines cannot be traced.
+    pub fn linked(text: String, files: Vec<PathBuf>) -> Self {
+        Self { text, files, origins: Vec::new() }
+    }
+
+    /// For a message, the text of a line that has no number in any file.
+    pub fn quote(&self, line: Option<usize>) -> String {
+        let text = line
+            .filter(|_| self.origins.is_empty())
+            .and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
+        text.map(|text| format!(", at `{:.200}`", text.trim())).unwrap_or_default()
+    }
+
     /// `file:line` for a line of the text, counted from 1; or the root file alone.
     pub fn origin(&self, line: Option<usize>) -> String {
         match line.and_then(|line| self.origins.get(line.checked_sub(1)?).or(self.origins.last())) {
@@ -111,7 +124,9 @@ impl State<'_> {
             return Err(format!("imports nest more than {DEPTH_LIMIT} deep"));
         }
         if name.contains("::") {
-            return Err(foreign("importing items from a module"));
+            return Err(
+                "a file that is imported whole cannot import items; give it a #define_import_path".into()
+            );
         }
         let name = name.trim_end_matches(';').trim_matches(['"', '\'', '<', '>']);
         let name = if Path::new(name).extension().is_some() { name.into() } else { format!("{name}.wgsl") };
@@ -308,7 +323,7 @@ mod tests {
         for (text, wanted) in [
             ("\n#ifdef A", "root.wgsl:2: this #if has no #endif"),
             ("#endif", "root.wgsl:1: #endif has no #if"),
-            ("#import a::{b}", "--preprocess"),
+            ("#import a::{b}", "#define_import_path"),
             ("#if (A + 1) == 2\n#endif", "--preprocess"),
             ("#{SIZE}", "add -D SIZE=VALUE"),
         ] {

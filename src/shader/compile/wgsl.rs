@@ -1,13 +1,14 @@
 //! WGSL to SPIR-V through naga.
 
+use naga::ShaderStage;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
-use naga::valid::{ModuleInfo, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::Expanded;
-use crate::plan::{Constants, Module, Placement, Stage};
-use crate::shader::reflect::{SpecConstant, choose_entry, number, reflect, unsupported_stage};
+use crate::plan::{Constants, Module, Placement};
+use crate::shader::reflect::{SpecConstant, choose_entry, number, reflect};
 use crate::shader::{Compiler, Guards, Toolchain};
 use crate::{Error, Result};
 
@@ -23,14 +24,17 @@ pub struct Wgsl<'a> {
 
 impl<'a> Wgsl<'a> {
     pub fn parse(source: &'a Expanded) -> Result<Self> {
-        let text = without_subgroup_directive(&source.text);
+        let text = respell(&without_subgroup_directive(&source.text));
         let at = |location: Option<naga::SourceLocation>, message: String| {
-            let origin = source.origin(location.map(|location| location.line_number as usize));
-            Error::Input(format!("{origin}: {message}"))
+            let line = location.map(|location| location.line_number as usize);
+            Error::Input(format!("{}: {message}{}", source.origin(line), source.quote(line)))
         };
         let module = naga::front::wgsl::parse_str(&text)
             .map_err(|error| at(error.location(&text), error.message().into()))?;
-        let mut validator = Validator::new(ValidationFlags::all(), spv::supported_capabilities());
+        let mut validator = Validator::new(
+            ValidationFlags::all(),
+            spv::supported_capabilities() | Capabilities::TEXTURE_EXTERNAL,
+        );
         let info = validator.validate(&module).map_err(|error| {
             // The last span is the innermost.
             let location = error.spans().last().map(|(span, _)| span.location(&text));
@@ -39,17 +43,8 @@ impl<'a> Wgsl<'a> {
         Ok(Self { source, module, info })
     }
 
-    /// Each entry point's name, and its stage or why that cannot be compiled.
-    pub fn entry_points(&self) -> impl Iterator<Item = (&str, Result<Stage>)> {
-        self.module.entry_points.iter().map(|entry| {
-            let stage = match entry.stage {
-                naga::ShaderStage::Compute => Ok(Stage::Compute),
-                naga::ShaderStage::Vertex => Ok(Stage::Vertex),
-                naga::ShaderStage::Fragment => Ok(Stage::Fragment),
-                other => Err(unsupported_stage(format!("{other:?}"))),
-            };
-            (entry.name.as_str(), stage)
-        })
+    pub fn entry_points(&self) -> impl Iterator<Item = &str> {
+        self.module.entry_points.iter().map(|entry| entry.name.as_str())
     }
 
     /// The overrides that it declares.
@@ -140,7 +135,10 @@ impl<'a> Wgsl<'a> {
         let placements =
             Placement::used_first(self.module.global_variables.iter().filter_map(place).collect());
         let compiler = Toolchain { compiler: Compiler::Naga, ..*toolchain }.to_string();
-        Ok(Module { placements, ..Module::new(words, reflection, compiler, options) })
+        let is_external = |(_, ty): (_, &naga::Type)| as_one_plane(&ty.inner).is_some();
+        let note = "texture_external was compiled as one RGBA plane; --compiler tint adds what a browser does for video";
+        let notes = Vec::from_iter(self.module.types.iter().any(is_external).then(|| note.into()));
+        Ok(Module { placements, notes, ..Module::new(words, reflection, compiler, options) })
     }
 
     /// The SPIR-V, and the options that gave it.
@@ -151,10 +149,10 @@ impl<'a> Wgsl<'a> {
         guards: Guards,
         clamps_buffers: bool,
     ) -> Result<(Vec<u32>, String)> {
-        let names: Vec<_> = self.entry_points().map(|(name, _)| name).collect();
+        let names: Vec<_> = self.entry_points().collect();
         let entry = &self.module.entry_points[choose_entry(&names, entry)?];
         let values = self.override_values(constants)?.into_iter().collect();
-        let (module, info) = process_overrides(
+        let (mut module, info) = process_overrides(
             &self.module,
             &self.info,
             Some((entry.stage, &entry.name)),
@@ -168,13 +166,29 @@ impl<'a> Wgsl<'a> {
             }
             other => Error::Input(format!("its overrides cannot take these values: {}", with_causes(&other))),
         })?;
+        let planes = module.types.iter().filter_map(|(handle, ty)| Some((handle, as_one_plane(&ty.inner)?)));
+        for (handle, inner) in Vec::from_iter(planes) {
+            // The name keeps it apart from any such type that the module has already.
+            module
+                .to_mut()
+                .types
+                .replace(handle, naga::Type { name: Some("texture_external".into()), inner });
+        }
+        // Mesh shaders and ray tracing came with SPIR-V 1.4.
+        let minor =
+            if matches!(entry.stage, ShaderStage::Compute | ShaderStage::Vertex | ShaderStage::Fragment) {
+                3
+            } else {
+                4
+            };
+        let options = spv::Options { lang_version: (1, minor), ..options(guards, clamps_buffers) };
         let pipeline = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
-        let words = spv::write_vec(&module, &info, &options(guards, clamps_buffers), Some(&pipeline))
+        let words = spv::write_vec(&module, &info, &options, Some(&pipeline))
             .map_err(|error| Error::Input(format!("naga cannot compile it: {}", with_causes(&error))))?;
         let words = super::layout::without_workgroup_layouts(&words)?;
         let state = |on, how| if on { how } else { "off" };
         let options = format!(
-            "naga {NAGA_VERSION}, SPIR-V 1.3, bounds={}, loops={}, zeroing={}, division={}",
+            "naga {NAGA_VERSION}, SPIR-V 1.{minor}, bounds={}, loops={}, zeroing={}, division={}",
             state(guards.bounds, "restrict"),
             state(guards.loops, "bounded"),
             state(guards.zeroing, "native"),
@@ -189,7 +203,6 @@ fn options(guards: Guards, clamps_buffers: bool) -> spv::Options<'static> {
     use spv::{WriterFlags, ZeroInitializeWorkgroupMemoryMode as Zeroing};
     let policy = if guards.bounds { BoundsCheckPolicy::Restrict } else { BoundsCheckPolicy::Unchecked };
     spv::Options {
-        lang_version: (1, 3),
         flags: WriterFlags::DEBUG | WriterFlags::LABEL_VARYINGS | WriterFlags::CLAMP_FRAG_DEPTH,
         bounds_check_policies: BoundsCheckPolicies {
             index: policy,
@@ -202,6 +215,24 @@ fn options(guards: Guards, clamps_buffers: bool) -> spv::Options<'static> {
         emit_int_div_checks: guards.division,
         ..spv::Options::default()
     }
+}
+
+/// The texture that stands in for a `texture_external`, of which naga writes no SPIR-V.
+fn as_one_plane(ty: &naga::TypeInner) -> Option<naga::TypeInner> {
+    use naga::{ImageClass, TypeInner::Image};
+    let &Image { dim, arrayed, class: ImageClass::External } = ty else { return None };
+    Some(Image { dim, arrayed, class: ImageClass::Sampled { kind: naga::ScalarKind::Float, multi: false } })
+}
+
+/// wgpu's push constants are now called immediates.
+pub fn respell(text: &str) -> String {
+    let mut parts = text.split("push_constant");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |before, after| {
+        let is_space =
+            before.trim_end().strip_suffix('<').is_some_and(|start| start.trim_end().ends_with("var"));
+        before + if is_space { "immediate" } else { "push_constant" } + after
+    })
 }
 
 /// naga knows the subgroup built-ins, but rejects the directive that WebGPU requires for them.
@@ -217,7 +248,7 @@ fn without_subgroup_directive(text: &str) -> String {
     text.split_inclusive(';').map(statement).collect()
 }
 
-fn with_causes(error: &dyn std::error::Error) -> String {
+pub fn with_causes(error: &dyn std::error::Error) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -14,10 +14,13 @@ pub use self::constants::number;
 pub use self::parse::{EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, words};
 use self::types::Types;
 use crate::plan::reflection::{
-    Block, Descriptor, DescriptorKind, ImageType, Member, Reflection, Scalar, Varying,
+    Block, Descriptor, DescriptorKind, ImageType, Member, Per, Reflection, Scalar, Varying,
 };
-use crate::plan::{Constants, Stage};
+use crate::plan::{Constants, Family, Stage};
 use crate::{Error, Result};
+
+/// GLSL gives a tessellation shader's inputs this length, whatever the patch's.
+const ANY_PATCH: u32 = 32;
 
 /// A specialization constant or WGSL override that a shader declares.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,10 +87,6 @@ pub fn choose_entry(names: &[&str], wanted: Option<&str>) -> Result<usize> {
     }
 }
 
-pub fn unsupported_stage(stage: impl fmt::Display) -> Error {
-    Error::Unsupported(format!("a {stage} shader; only compute, vertex and fragment stages are compiled"))
-}
-
 impl Parsed {
     /// The specialization constants that the module declares, by id. `given` must suit them.
     pub fn constants(&self, given: &Constants) -> Result<Vec<SpecConstant>> {
@@ -95,24 +94,38 @@ impl Parsed {
     }
 
     pub fn reflect(&self, entry: &EntryPoint, constants: &Constants) -> Result<Reflection> {
-        let stage = entry.stage().ok_or_else(|| unsupported_stage(format!("{:?}", entry.model)))?;
+        let stage = entry
+            .stage()
+            .ok_or_else(|| Error::Unsupported("an OpenCL kernel, which Vulkan cannot run".into()))?;
         let values = Values::new(self, constants)?;
         let types = Types::new(self, &values)?;
         let reachable = self.reachable(entry.function);
         let (workgroup_size, default_workgroup_size) =
-            if stage == Stage::Compute { self.workgroup_size(entry, &values)? } else { ([1; 3], false) };
+            if stage.has_workgroups() { self.workgroup_size(entry, &values)? } else { ([1; 3], false) };
         let (mut descriptors, mut push_constants) = (Vec::new(), None);
         let (mut shared, mut inputs, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut payload_bytes, mut read_vertices) = (0, None);
         for variable in variables::all(self, &types)? {
             let used = reachable.contains(&variable.id);
-            let linked = stage != Stage::Compute && entry.interface.contains(&variable.id);
+            let linked = stage.family() == Family::Graphics && entry.interface.contains(&variable.id);
             match variable.class {
                 StorageClass::Workgroup if used => shared.push(variable),
                 StorageClass::PushConstant if used || push_constants.is_none() => {
                     push_constants = Some(types.block(&variable.ty));
                 }
-                StorageClass::Input if linked => variable.varyings(self, &mut inputs)?,
-                StorageClass::Output if linked => variable.varyings(self, &mut outputs)?,
+                StorageClass::Input if linked => {
+                    read_vertices = read_vertices.max(variable.varyings(self, stage, &mut inputs)?);
+                }
+                StorageClass::Output if linked => _ = variable.varyings(self, stage, &mut outputs)?,
+                StorageClass::TaskPayloadWorkgroupEXT
+                | StorageClass::RayPayloadKHR
+                | StorageClass::IncomingRayPayloadKHR
+                | StorageClass::CallableDataKHR
+                | StorageClass::IncomingCallableDataKHR
+                    if used || entry.interface.contains(&variable.id) =>
+                {
+                    payload_bytes = variable.ty.bytes.max(payload_bytes);
+                }
                 _ => descriptors.extend(variable.descriptor(self, &types, used)?),
             }
         }
@@ -120,6 +133,9 @@ impl Parsed {
         // Workgroup blocks with explicit layouts all lie over one another.
         let overlaid = shared.iter().filter(|v| self.decoration(v.ty.id, None, Decoration::Block).is_some());
         let overlaid = overlaid.map(|variable| types.block(&variable.ty).min_bytes).max();
+        let modes = self.modes.iter().filter(|(function, ..)| *function == entry.function);
+        let written_vertices =
+            self.mode(entry, ExecutionMode::OutputVertices).and_then(|count| count.first().copied());
         Ok(Reflection {
             entry: entry.name.clone(),
             stage,
@@ -132,21 +148,32 @@ impl Parsed {
             extensions: self.extensions.clone(),
             version: self.version,
             default_workgroup_size,
-            zeroes_shared_memory: shared.iter().any(|variable| self.globals[&variable.id].operands.len() > 1),
+            zeroes_shared_memory: shared.iter().any(|variable| variable.is_initialised),
+            modes: modes.map(|(_, mode, _)| *mode).collect(),
+            patch_vertices: match stage {
+                Stage::TessellationControl | Stage::TessellationEvaluation => {
+                    read_vertices.filter(|count| (1..ANY_PATCH).contains(count)).or(written_vertices)
+                }
+                _ => None,
+            },
+            payload_bytes,
             inputs,
             outputs,
         })
+    }
+
+    /// The operands of an execution mode.
+    fn mode(&self, entry: &EntryPoint, wanted: ExecutionMode) -> Option<&Vec<u32>> {
+        let found =
+            self.modes.iter().find(|(function, mode, _)| (*function, *mode) == (entry.function, wanted));
+        found.map(|(.., operands)| operands)
     }
 
     /// The size, and whether it follows a constant that was not set.
     fn workgroup_size(&self, entry: &EntryPoint, values: &Values) -> Result<([u32; 3], bool)> {
         let is_size =
             |id| self.decoration(id, None, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32);
-        let mode = |wanted| {
-            let found =
-                self.modes.iter().find(|(function, mode, _)| (*function, *mode) == (entry.function, wanted));
-            found.map(|(.., operands)| operands)
-        };
+        let mode = |wanted| self.mode(entry, wanted);
         // The built-in constant overrides the execution mode.
         let (size, ids) = if let Some(&id) = self.globals.keys().find(|&&id| is_size(id)) {
             (values.get(id).map(<[_]>::to_vec), vec![id])
@@ -156,7 +183,7 @@ impl Parsed {
             (mode(ExecutionMode::LocalSize).map(|size| size.iter().map(|&n| n.into()).collect()), Vec::new())
         };
         let size = size.and_then(|size| <[u64; 3]>::try_from(size).ok());
-        let size = size.ok_or_else(|| parse::invalid("its compute entry point has no workgroup size"))?;
+        let size = size.ok_or_else(|| parse::invalid("its entry point has no workgroup size"))?;
         let threads = size.iter().try_fold(1u32, |all, &n| all.checked_mul(n.try_into().ok()?));
         if threads.is_none_or(|threads| threads == 0) {
             let [x, y, z] = size;

@@ -58,14 +58,25 @@ pub struct EntryPoint {
 }
 
 impl EntryPoint {
-    /// `None` for a stage that cannot be compiled here, such as a mesh shader.
     pub fn stage(&self) -> Option<Stage> {
-        match self.model {
-            ExecutionModel::GLCompute => Some(Stage::Compute),
-            ExecutionModel::Vertex => Some(Stage::Vertex),
-            ExecutionModel::Fragment => Some(Stage::Fragment),
-            _ => None,
-        }
+        use ExecutionModel as Model;
+        Some(match self.model {
+            Model::Kernel => return None,
+            Model::GLCompute => Stage::Compute,
+            Model::Vertex => Stage::Vertex,
+            Model::Fragment => Stage::Fragment,
+            Model::Geometry => Stage::Geometry,
+            Model::TessellationControl => Stage::TessellationControl,
+            Model::TessellationEvaluation => Stage::TessellationEvaluation,
+            Model::TaskEXT | Model::TaskNV => Stage::Task,
+            Model::MeshEXT | Model::MeshNV => Stage::Mesh,
+            Model::RayGenerationKHR => Stage::RayGeneration,
+            Model::IntersectionKHR => Stage::Intersection,
+            Model::AnyHitKHR => Stage::AnyHit,
+            Model::ClosestHitKHR => Stage::ClosestHit,
+            Model::MissKHR => Stage::Miss,
+            Model::CallableKHR => Stage::Callable,
+        })
     }
 }
 

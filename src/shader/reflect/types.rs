@@ -88,7 +88,7 @@ impl<'a> Types<'a> {
         let stride = self.parsed.decoration(id, None, Decoration::ArrayStride).unwrap_or(0).into();
         Ok(match instruction.class.opcode {
             Op::TypeBool => Shape::Scalar(Scalar::Unsigned(32)),
-            Op::TypePointer => Shape::Scalar(Scalar::Unsigned(64)),
+            Op::TypePointer | Op::TypeUntypedPointerKHR => Shape::Scalar(Scalar::Unsigned(64)),
             Op::TypeInt | Op::TypeFloat => scalar_type(self.parsed, id).map_or(Shape::Opaque, Shape::Scalar),
             Op::TypeVector | Op::TypeMatrix => match part(0)?.shape {
                 Shape::Scalar(scalar) => Shape::Vector(scalar, count()?),

@@ -8,7 +8,8 @@ use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 use super::constants::scalar_type;
 use super::parse::{Parsed, invalid, operand};
 use super::types::{Shape, Type, Types};
-use super::{Descriptor, DescriptorKind, ImageType, Scalar, Varying};
+use super::{Descriptor, DescriptorKind, ImageType, Per, Scalar, Varying};
+use crate::plan::Stage;
 use crate::{Error, Result};
 
 /// More locations than any device has.
@@ -18,14 +19,25 @@ pub struct Variable {
     pub id: u32,
     pub class: StorageClass,
     pub ty: Rc<Type>,
+    pub is_initialised: bool,
 }
 
 pub fn all(parsed: &Parsed, types: &Types) -> Result<Vec<Variable>> {
     let mut variables = Vec::new();
-    for (&id, global) in parsed.globals.iter().filter(|(_, global)| global.class.opcode == Op::Variable) {
-        let pointer = parsed.global(global.result_type.unwrap_or_default())?;
+    for (&id, global) in &parsed.globals {
+        // After its storage class, an untyped variable names its type. Then either may have an initialiser.
+        let (ty, operands) = match global.class.opcode {
+            Op::Variable => (operand(parsed.global(global.result_type.unwrap_or_default())?, 1)?, 1),
+            Op::UntypedVariableKHR if global.operands.len() > 1 => (operand(global, 1)?, 2),
+            _ => continue,
+        };
         let class = StorageClass::from_u32(operand(global, 0)?).ok_or_else(|| invalid("no storage class"))?;
-        variables.push(Variable { id, class, ty: types.get(operand(pointer, 1)?)? });
+        variables.push(Variable {
+            id,
+            class,
+            ty: types.get(ty)?,
+            is_initialised: global.operands.len() > operands,
+        });
     }
     Ok(variables)
 }
@@ -87,17 +99,29 @@ impl Variable {
     }
 
     /// Appends each location that an input or output takes. A built-in takes none.
-    pub fn varyings(&self, parsed: &Parsed, out: &mut Vec<Varying>) -> Result<()> {
+    /// If it is an array over vertices or primitives, returns their count.
+    pub fn varyings(&self, parsed: &Parsed, stage: Stage, out: &mut Vec<Varying>) -> Result<Option<u32>> {
         let decoration = |which| parsed.decoration(self.id, None, which);
-        let ty = match &self.ty.shape {
-            // The outer dimension counts a triangle's vertices.
-            Shape::Array { element, .. } if decoration(Decoration::PerVertexKHR).is_some() => element,
-            _ => &self.ty,
+        // A block has these on its members.
+        let has =
+            |which| decoration(which).or(parsed.decoration(self.ty.innermost().id, Some(0), which)).is_some();
+        let per = match (has(Decoration::Patch), has(Decoration::PerPrimitiveEXT)) {
+            (true, _) => Per::Patch,
+            (_, true) => Per::Primitive,
+            _ => Per::Vertex,
+        };
+        let (ty, count) = match &self.ty.shape {
+            Shape::Array { element, length, .. }
+                if per.is_arrayed(stage, self.class) || has(Decoration::PerVertexKHR) =>
+            {
+                (element, length.and_then(|length| length.try_into().ok()))
+            }
+            _ => (&self.ty, None),
         };
         let component = decoration(Decoration::Component).unwrap_or(0);
         let second_source = decoration(Decoration::Index) == Some(1);
         let next = decoration(Decoration::Location);
-        Locations { parsed, next, second_source, visited: 0, out }.place(ty, component)
+        Locations { parsed, next, second_source, per, visited: 0, out }.place(ty, component).map(|()| count)
     }
 }
 
@@ -142,6 +166,7 @@ struct Locations<'a> {
     parsed: &'a Parsed,
     next: Option<u32>,
     second_source: bool,
+    per: Per,
     visited: u32,
     out: &'a mut Vec<Varying>,
 }
@@ -176,7 +201,14 @@ impl Locations<'_> {
 
     fn push(&mut self, scalar: Scalar, count: u32, component: u32) {
         let Some(location) = self.next else { return };
-        self.out.push(Varying { location, component, scalar, count, second_source: self.second_source });
+        self.out.push(Varying {
+            location,
+            component,
+            scalar,
+            count,
+            second_source: self.second_source,
+            per: self.per,
+        });
         self.next = Some(location + if scalar.bits() == 64 && count > 2 { 2 } else { 1 });
     }
 }

@@ -162,7 +162,7 @@ fn dump(log: &str, stage: Stage) -> Option<&str> {
     let entry = match stage {
         Stage::Compute => "OpEntryPoint GLCompute",
         Stage::Vertex => "OpEntryPoint Vertex",
-        Stage::Fragment => "OpEntryPoint Fragment",
+        _ => "OpEntryPoint Fragment",
     };
     let module = log.rsplit(DUMP).find(|part| part.contains(entry))?;
     Some(&module[..module.rfind("OpFunctionEnd")? + "OpFunctionEnd".len()])

@@ -27,6 +27,7 @@ fn run(mock: &mut Mock, cases: &[&str], timing: &Timing, progress: &dyn Progress
     rig.cache = timing.cache;
     let lineups = cases.iter().enumerate().map(lineup).collect();
     record::make(rig, shaders, lineups, &Selection::default(), Some(&timing.schedule()?))
+        .map(|(record, _)| record)
 }
 
 fn bench(mock: &mut Mock, arms: &str, count: u32) -> Bench {

@@ -2,6 +2,7 @@
 
 mod columns;
 mod remarks;
+mod targets;
 mod tour;
 
 use self::columns::{
@@ -23,6 +24,7 @@ pub fn tables(record: &Bench) -> Vec<Table> {
     let mut tables = Vec::new();
     for suite in suites(record).iter().filter(|suite| !suite.entries.is_empty()) {
         tables.push(results(record, suite));
+        tables.extend(targets::table(record, suite));
         tables.extend(steps(suite));
     }
     frame(record, &mut tables);

@@ -1,0 +1,124 @@
+//! Debian's lists: a release's hashes, and its packages with what each needs.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::{Error, Result};
+
+#[derive(Debug, PartialEq)]
+pub struct Checksum {
+    pub sha256: String,
+    pub bytes: u64,
+}
+
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    /// From the mirror's root.
+    pub path: String,
+    pub checksum: Checksum,
+    depends: String,
+}
+
+pub struct Index(HashMap<String, Package>);
+
+fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
+    stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+}
+
+/// The path and checksum of a suite's list of packages, from the text of its release.
+pub fn locate(release: &str, suite: &str, architecture: &str) -> Result<(String, Checksum)> {
+    // The same keys sign every suite.
+    if field(release, "Codename") != Some(suite) {
+        return Err(Error::Input(format!(
+            "its release for {suite} is another suite's; use another --mirror"
+        )));
+    }
+    let list = format!("main/binary-{architecture}/Packages.xz");
+    let hashes = release.lines().skip_while(|line| line.trim_end() != "SHA256:").skip(1);
+    let read = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
+        [sha256, bytes, path] if path == list => {
+            Some(Checksum { sha256: sha256.into(), bytes: bytes.parse().ok()? })
+        }
+        _ => None,
+    };
+    let checksum = hashes.take_while(|line| line.starts_with(' ')).find_map(read);
+    let checksum =
+        checksum.ok_or_else(|| Error::Input(format!("{suite} has no {list}; use another --mirror")))?;
+    Ok((format!("dists/{suite}/{list}"), checksum))
+}
+
+impl Index {
+    /// A package in an earlier list hides its like in a later one. Within a list the last is the newest.
+    pub fn new(lists: &[String]) -> Self {
+        let read = |stanza| {
+            let get = |name| field(stanza, name).map(String::from);
+            let checksum = Checksum { sha256: get("SHA256")?, bytes: field(stanza, "Size")?.parse().ok()? };
+            let depends = get("Depends").unwrap_or_default();
+            Some(Package {
+                name: get("Package")?,
+                version: get("Version")?,
+                path: get("Filename")?,
+                checksum,
+                depends,
+            })
+        };
+        let packages = lists.iter().rev().flat_map(|list| list.split("\n\n")).filter_map(read);
+        Self(packages.map(|package| (package.name.clone(), package)).collect())
+    }
+
+    /// These packages, and then all that they need.
+    pub fn closure(&self, names: &[&str]) -> Result<Vec<&Package>> {
+        let (mut needs, mut found) = (std::collections::VecDeque::from(names.to_vec()), IndexMap::new());
+        while let Some(need) = needs.pop_front() {
+            // As in `a:any (>= 1) | b`.
+            let mut choices = need.split('|').filter_map(|choice| choice.trim().split([' ', ':']).next());
+            let package = choices.find_map(|name| self.0.get(name));
+            let package = package.ok_or_else(|| {
+                Error::Input(format!("it has no package {}; use another --mirror", need.trim()))
+            })?;
+            if found.insert(&package.name, package).is_none() {
+                needs.extend(package.depends.split_terminator(','));
+            }
+        }
+        Ok(found.into_values().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list(packages: &[(&str, &str, &str)]) -> String {
+        let stanza = |(name, version, depends): &(&str, &str, &str)| {
+            format!(
+                "Package: {name}\nVersion: {version}\nPre-Depends: no\nDepends: {depends}\nFilename: f\nSize: 1\nSHA256: 0\n\n"
+            )
+        };
+        packages.iter().map(stanza).collect()
+    }
+
+    #[test]
+    fn needs_are_followed_through_choices_and_circles_and_backports_win() {
+        let backports = list(&[("mesa", "26", "virtual | libc:any (>= 2), libdrm"), ("libdrm", "2", "")]);
+        let stable = list(&[
+            ("mesa", "25", "gone"),
+            ("libdrm", "1", ""),
+            ("libc", "1", "mesa"),
+            ("odd", "1", "gone (= 1)"),
+        ]);
+        let index = Index::new(&[backports, stable]);
+        let found =
+            index.closure(&["mesa"]).unwrap().into_iter().map(|it| format!("{} {}", it.name, it.version));
+        assert_eq!(Vec::from_iter(found), ["mesa 26", "libc 1", "libdrm 2"]);
+        assert!(index.closure(&["odd"]).is_err_and(|error| error.to_string().contains("gone (= 1)")));
+    }
+
+    #[test]
+    fn only_the_strong_hash_of_the_right_suite_counts() {
+        let release = "Codename: a\nMD5Sum:\n 11 5 main/binary-x/Packages.xz\nSHA256:\n 22 5 main/binary-x/Packages.xz\n";
+        assert_eq!(locate(release, "a", "x").unwrap().1, Checksum { sha256: "22".into(), bytes: 5 });
+        assert!(locate(release, "b", "x").is_err() && locate(release, "a", "y").is_err());
+    }
+}

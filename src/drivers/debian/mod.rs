@@ -1,0 +1,150 @@
+//! Installs Mesa from a Debian mirror, with no package manager and no root.
+//!
+//! Trust runs as in apt: the keyring signs a release, which has the hash of its index, which has that of each package.
+
+mod index;
+mod mirror;
+mod signature;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use self::index::{Index, Package};
+use self::mirror::Mirror;
+use self::signature::Verifier;
+use super::{FOLDER, Installation, MANIFESTS, Options, multiarch_folder};
+use crate::{Error, Progress, Result, files};
+
+/// Mesa comes from the first, and from the second whatever the first lacks.
+const SUITES: [&str; 2] = ["trixie-backports", "trixie"];
+const PACKAGES: [&str; 2] = ["mesa-vulkan-drivers", "mesa-drm-shim"];
+/// Lists the packages that the folder holds.
+const RECEIPT: &str = "packages.txt";
+
+pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installation> {
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => {
+            return Err(Error::Environment(format!("the drivers are for x86_64 and aarch64, not {other}")));
+        }
+    };
+    let (mirrors, verifier) =
+        match (Mirror::candidates(options.mirror.as_deref()), Verifier::new(options.keyring.as_deref())) {
+            (Ok(mirrors), Ok(verifier)) => (mirrors, verifier),
+            (Err(first), Err(second)) => return Err(Error::Environment(format!("{first}\n{second}"))),
+            (Err(error), _) | (_, Err(error)) => return Err(error),
+        };
+    let cache = files::cache()?;
+    let _alone = lock(&cache)?;
+    progress.advance(0, 0, "reading the mirror's index");
+    let (mirror, index) = first_index(&mirrors, &verifier, architecture, progress)?;
+    let packages = index.closure(&PACKAGES).map_err(|error| error.about(mirror))?;
+
+    let receipt = String::from_iter(packages.iter().map(|it| format!("{} {}\n", it.name, it.version)));
+    let (folder, version) = (cache.join(FOLDER), packages[0].version.clone());
+    if std::fs::read_to_string(folder.join(RECEIPT)).is_ok_and(|known| known == receipt) {
+        return Ok(Installation { folder, version, downloaded_bytes: 0 });
+    }
+    // Under the lock these names are ours alone, so whatever a killed run left there can go.
+    let [new, old] = ["new", "old"].map(|ending| folder.with_extension(ending));
+    let clear = || [&new, &old].into_iter().for_each(|path| _ = std::fs::remove_dir_all(path));
+    clear();
+    let replace = || {
+        files::write(&new.join(RECEIPT), receipt)?;
+        let downloaded_bytes = fetch(mirror, &packages, &new, progress)?;
+        _ = std::fs::rename(&folder, &old);
+        std::fs::rename(&new, &folder).map_err(Error::io(&folder)).map(|()| downloaded_bytes)
+    };
+    let replaced = replace();
+    clear();
+    Ok(Installation { downloaded_bytes: replaced?, folder, version })
+}
+
+/// Waits for any other install. The lock ends with the file, or with the process.
+fn lock(cache: &Path) -> Result<File> {
+    let path = cache.join(FOLDER).with_extension("lock");
+    let locked = std::fs::create_dir_all(cache)
+        .and_then(|()| File::create(&path))
+        .and_then(|file| file.lock().map(|()| file));
+    locked.map_err(|error| {
+        Error::Environment(format!("{}: {error}; name another folder in VKARMS_CACHE", cache.display()))
+    })
+}
+
+/// The index of the first mirror that has one, or what was wrong with the first mirror.
+fn first_index<'a>(
+    mirrors: &'a [Mirror],
+    verifier: &Verifier,
+    architecture: &str,
+    progress: &dyn Progress,
+) -> Result<(&'a Mirror, Index)> {
+    let read = |mirror: &'a Mirror| {
+        let lists = SUITES.par_iter().map(|suite| {
+            let signed = mirror.get(&format!("dists/{suite}/InRelease"), None, progress)?;
+            let release =
+                verifier.verify(&signed).map_err(|error| error.about(format!("{mirror}, {suite}")))?;
+            let (path, checksum) =
+                index::locate(&release, suite, architecture).map_err(|error| error.about(mirror))?;
+            let packed = mirror.get(&path, Some(&checksum), progress)?;
+            std::io::read_to_string(unxz(&packed[..])).map_err(Error::io(Path::new(&path)))
+        });
+        Ok((mirror, Index::new(&lists.collect::<Result<Vec<_>>>()?)))
+    };
+    let first = read(&mirrors[0]);
+    first.or_else(|error| mirrors[1..].iter().find_map(|mirror| read(mirror).ok()).ok_or(error))
+}
+
+/// Unpacks the packages into `root`, and returns their size.
+fn fetch(mirror: &Mirror, packages: &[&Package], root: &Path, progress: &dyn Progress) -> Result<u64> {
+    let (done, total) =
+        (AtomicU64::new(0), packages.iter().map(|package| package.checksum.bytes).sum::<u64>());
+    let mut packages = packages.to_vec();
+    packages.sort_by_key(|package| std::cmp::Reverse(package.checksum.bytes));
+    packages.into_iter().par_bridge().try_for_each(|package| {
+        let report = |bytes| {
+            progress.advance(bytes / files::MIB, total / files::MIB, &format!("MiB, {}", package.name))
+        };
+        report(done.load(Relaxed));
+        let deb = mirror.get(&package.path, Some(&package.checksum), progress)?;
+        let unpacked = unpack(&deb, root, progress);
+        report(done.fetch_add(package.checksum.bytes, Relaxed) + package.checksum.bytes);
+        match unpacked {
+            _ if progress.cancelled() => Err(Error::Interrupted),
+            Err(error) => Err(Error::Environment(format!(
+                "cannot unpack {} into {}: {error}",
+                package.name,
+                root.display()
+            ))),
+            Ok(()) => Ok(()),
+        }
+    })?;
+    Ok(total)
+}
+
+/// Takes only a package's libraries and driver manifests.
+fn unpack(deb: &[u8], root: &Path, progress: &dyn Progress) -> std::io::Result<()> {
+    let wanted = [Path::new("./usr").join(multiarch_folder()), Path::new(".").join(MANIFESTS)];
+    let mut members = ar::Archive::new(deb);
+    while let Some(member) = members.next_entry().transpose()? {
+        if member.header().identifier() != b"data.tar.xz" {
+            continue;
+        }
+        for entry in tar::Archive::new(unxz(member)).entries()?.take_while(|_| !progress.cancelled()) {
+            let mut entry = entry?;
+            if entry.path()?.parent().is_some_and(|folder| wanted.iter().any(|known| known == folder)) {
+                entry.unpack_in(root)?;
+            }
+        }
+        return Ok(());
+    }
+    Err(std::io::Error::other("it has no data.tar.xz"))
+}
+
+fn unxz(packed: impl Read) -> impl Read {
+    lzma_rust2::XzReader::new(packed, false)
+}

@@ -1,0 +1,82 @@
+//! Mesa's drivers and DRM shims in the cache folder, which compile for GPUs that are not here.
+
+#[cfg(target_os = "linux")]
+mod debian;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::{Progress, Result, files};
+
+/// What every error for a missing driver tells its reader to run.
+pub(crate) const COMMAND: &str = "vkarms drivers install";
+const FOLDER: &str = "mesa";
+const MANIFESTS: &str = "usr/share/vulkan/icd.d";
+
+/// Where to get the drivers.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[non_exhaustive]
+pub struct Options {
+    /// A Debian mirror: the URL or folder that holds `dists` and `pool` [default: from apt's sources]
+    #[arg(long, value_name = "URL")]
+    pub mirror: Option<String>,
+    /// The keys that sign Debian's archive [default: the system's debian-archive-keyring.gpg]
+    #[arg(long, value_name = "FILE")]
+    pub keyring: Option<PathBuf>,
+}
+
+/// What [`install`] did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Installation {
+    /// Where the drivers are.
+    pub folder: PathBuf,
+    /// The version of Debian's package of Mesa.
+    pub version: String,
+    /// The bytes of the packages that were fetched: none if the folder was current.
+    pub downloaded_bytes: u64,
+}
+
+/// Unpacks Debian's newest Mesa with its shims and all that they need, after checking the archive's signature.
+/// The drivers that were there stay until the new ones are complete.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "there is nothing to install"))]
+pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installation> {
+    #[cfg(target_os = "linux")]
+    return debian::install(options, progress);
+    #[cfg(not(target_os = "linux"))]
+    Err(crate::Error::Environment("Mesa's shims need Linux; use WSL or a Linux container".into()))
+}
+
+/// The tree that [`install`] unpacked.
+pub(crate) struct Installed(PathBuf);
+
+impl Installed {
+    pub fn find() -> Option<Self> {
+        Some(Self(files::cache().ok()?.join(FOLDER))).filter(|installed| installed.manifests().is_dir())
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        path.starts_with(&self.0)
+    }
+
+    pub fn manifests(&self) -> PathBuf {
+        self.0.join(MANIFESTS)
+    }
+
+    pub fn libraries(&self) -> PathBuf {
+        self.0.join("usr").join(multiarch_folder())
+    }
+
+    /// The drivers may need a newer C library than the system's, so a worker is started by their own dynamic linker.
+    pub fn linker(&self) -> PathBuf {
+        let name =
+            if cfg!(target_arch = "aarch64") { "ld-linux-aarch64.so.1" } else { "ld-linux-x86-64.so.2" };
+        self.libraries().join(name)
+    }
+}
+
+/// Where Debian keeps this processor's libraries, under a prefix.
+pub(crate) fn multiarch_folder() -> String {
+    format!("lib/{}-linux-gnu", std::env::consts::ARCH)
+}

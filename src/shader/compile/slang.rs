@@ -1,0 +1,24 @@
+//! Slang to SPIR-V through `slangc`.
+
+use std::process::Command;
+
+use super::{Spirv, run_compiler};
+use crate::plan::Source;
+use crate::{Error, Result};
+
+/// Without the last, every entry point would be called `main`.
+const FLAGS: [&str; 3] = ["-target", "spirv", "-fvk-use-entrypoint-name"];
+
+/// One module with every entry point that has a `[shader]` attribute.
+pub fn compile(source: &Source) -> Result<Spirv> {
+    let program = which::which("slangc").map_err(|_| {
+        let why = "Slang needs slangc on PATH; it comes with the Vulkan SDK";
+        Error::Unsupported(why.into()).about(source.path.display())
+    })?;
+    let version = Command::new(&program).arg("-version").output().map_err(Error::io(&program))?;
+    let version = String::from_utf8_lossy(&[version.stdout, version.stderr].concat()).trim().to_owned();
+    let mut command = Command::new(&program);
+    command.args(FLAGS);
+    let options = format!("slangc {version} {}", FLAGS.join(" "));
+    Ok(Spirv { compiler: "slangc", options, ..run_compiler(command, "-o", source)? })
+}

@@ -1,0 +1,53 @@
+//! What Vulkan's registry says a device must have for each SPIR-V capability and extension.
+//!
+//! ash's headers lag behind drivers, so this comes from `vk.xml`: `tests/registry.rs` writes `registry.json`.
+//! Everything is known by name: `VK_VERSION_1_2`, an extension, a feature as `Struct.member`, or a kind of subgroup
+//! operation as `subgroup.BIT`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use spirv::Capability;
+
+pub static REGISTRY: LazyLock<Registry> =
+    LazyLock::new(|| serde_json::from_str(include_str!("registry.json")).expect("a test generates it"));
+
+/// The registry spells some capabilities by their aliases, and some in two ways.
+static CAPABILITIES: LazyLock<HashMap<Capability, Vec<&str>>> = LazyLock::new(|| {
+    let mut capabilities = HashMap::<_, Vec<_>>::new();
+    for (name, enablers) in &REGISTRY.spirv {
+        if let Ok(capability) = name.parse() {
+            capabilities.entry(capability).or_default().extend(enablers);
+        }
+    }
+    capabilities
+});
+
+type Names = Vec<&'static str>;
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
+pub struct Registry {
+    /// The device extensions that bear on shaders, each with all that it depends on.
+    pub extensions: BTreeMap<&'static str, Names>,
+    pub structs: BTreeMap<&'static str, FeatureStruct>,
+    /// SPIR-V's extensions and capabilities, each with the names of which a device needs one.
+    pub spirv: BTreeMap<&'static str, Names>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
+pub struct FeatureStruct {
+    /// Its `VkStructureType`. The features of Vulkan 1.0 have none, as they are no link of the chain.
+    pub tag: Option<i32>,
+    /// The versions and extensions that define it.
+    pub from: Names,
+    /// Its members after the header, which are all booleans.
+    pub features: Names,
+}
+
+/// The names of which a device needs one. There are none for a capability that Vulkan forbids.
+pub fn enablers(capability: Capability) -> &'static [&'static str] {
+    CAPABILITIES.get(&capability).map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,208 @@
+//! Makes `src/vulkan/registry.json` from Khronos's `vk.xml`, and fails if the committed file differs.
+//! `UPDATE=1 tools/test --test registry` writes it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use roxmltree::{Document, Node};
+use serde_json::{Value, json};
+
+/// The extensions that the runtime needs, or that change what a shader may do with no word of it in the SPIR-V.
+const OURS: [&str; 12] = [
+    "VK_EXT_robustness2",
+    "VK_EXT_scalar_block_layout",
+    "VK_EXT_subgroup_size_control",
+    "VK_KHR_acceleration_structure",
+    "VK_KHR_maintenance4",
+    "VK_KHR_pipeline_executable_properties",
+    "VK_KHR_pipeline_library",
+    "VK_KHR_portability_subset",
+    "VK_KHR_shader_subgroup_extended_types",
+    "VK_KHR_spirv_1_4",
+    "VK_KHR_uniform_buffer_standard_layout",
+    "VK_KHR_zero_initialize_workgroup_memory",
+];
+/// It cannot be enabled beside its successor.
+const SUPERSEDED: &str = "VK_EXT_buffer_device_address";
+/// Vulkan 1.2's two features that no smaller struct has come with this extension.
+const VIEWPORT_AND_LAYER: &str = "VK_EXT_shader_viewport_index_layer";
+
+struct Registry<'a> {
+    root: Node<'a, 'a>,
+    extensions: BTreeMap<&'a str, Node<'a, 'a>>,
+    types: HashMap<&'a str, Node<'a, 'a>>,
+    /// The definition of each enumerant, or an alias of it.
+    enums: HashMap<&'a str, Node<'a, 'a>>,
+}
+
+fn tagged<'a>(node: Node<'a, 'a>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
+    let is_vulkan =
+        |node: &Node| node.attribute("api").is_none_or(|apis| apis.split(',').any(|api| api == "vulkan"));
+    node.descendants().filter(move |node| node.has_tag_name(tag) && is_vulkan(node))
+}
+
+fn name<'a>(node: Node<'a, 'a>) -> &'a str {
+    node.attribute("name").unwrap_or_default()
+}
+
+/// The names in an expression such as `(A+B),C`.
+fn names(expression: Option<&str>) -> impl Iterator<Item = &str> {
+    expression.unwrap_or_default().split(['(', ')', '+', ',']).filter(|name| !name.is_empty())
+}
+
+/// `VkPhysicalDeviceMeshShaderFeaturesEXT` is `MeshShader`. Only a vendor's own struct keeps its suffix.
+fn short(name: &str) -> String {
+    let (subject, vendor) = name["VkPhysicalDevice".len()..].rsplit_once("Features").unwrap();
+    let subject = if subject.is_empty() { "Core" } else { subject };
+    format!("{subject}{}", if ["KHR", "EXT"].contains(&vendor) { "" } else { vendor })
+}
+
+impl<'a> Registry<'a> {
+    fn new(root: Node<'a, 'a>) -> Self {
+        let by_name = |node| (name(node), node);
+        let is_defined =
+            |node: &Node| ["value", "bitpos", "offset", "alias"].iter().any(|&it| node.has_attribute(it));
+        Self {
+            root,
+            extensions: tagged(root, "extension")
+                .filter(|it| it.attribute("type") == Some("device"))
+                .map(by_name)
+                .collect(),
+            types: tagged(root, "type")
+                .filter(|it| it.attribute("category") == Some("struct"))
+                .map(by_name)
+                .collect(),
+            enums: tagged(root, "enum").filter(is_defined).map(by_name).collect(),
+        }
+    }
+
+    fn resolve(all: &HashMap<&str, Node<'a, 'a>>, name: &str) -> Option<Node<'a, 'a>> {
+        let node = *all.get(name)?;
+        node.attribute("alias").map_or(Some(node), |alias| Self::resolve(all, alias))
+    }
+
+    /// An enumerant's value, or for a flag its bit.
+    fn number(&self, enumerant: &str) -> u32 {
+        let node = Self::resolve(&self.enums, enumerant).unwrap();
+        let read = |node: Node, attribute| node.attribute(attribute).map(|text| text.parse::<u32>().unwrap());
+        let own = || read(node.ancestors().find(|it| it.has_tag_name("extension"))?, "number");
+        let extended = || {
+            Some(1_000_000_000 + 1000 * (read(node, "extnumber").or_else(own)? - 1) + read(node, "offset")?)
+        };
+        read(node, "value").or(read(node, "bitpos")).or_else(extended).unwrap()
+    }
+
+    /// Vulkan 1.1 has all that the extensions promoted to it had.
+    fn is_usable(&self, extension: &str) -> bool {
+        self.extensions.get(extension).is_some_and(|node| {
+            let is_core = node.attribute("promotedto") == Some("VK_VERSION_1_1");
+            !is_core && extension != SUPERSEDED && !node.has_attribute("provisional")
+        })
+    }
+
+    fn wanted(&self) -> BTreeSet<&'a str> {
+        let enables = tagged(self.root, "enable");
+        let named = enables
+            .flat_map(|enable| ["extension", "requires"].map(|key| enable.attribute(key)))
+            .flat_map(names);
+        named.filter(|name| self.is_usable(name)).chain(OURS).collect()
+    }
+
+    fn add_dependencies(&self, extension: &str, found: &mut BTreeSet<&'a str>) {
+        for name in names(self.extensions[extension].attribute("depends")) {
+            if self.is_usable(name) && found.insert(name) {
+                self.add_dependencies(name, found);
+            }
+        }
+    }
+
+    /// The feature structs of Vulkan 1.1 and of the wanted extensions, each with what defines it.
+    fn structs(&self) -> BTreeMap<String, (Node<'a, 'a>, BTreeSet<&'a str>)> {
+        let core = tagged(self.root, "feature").filter(|version| version.attribute("number") == Some("1.1"));
+        let extensions = self.wanted().into_iter().map(|name| (name, self.extensions[name]));
+        let first = (self.types["VkPhysicalDeviceFeatures"], ["VK_VERSION_1_0"].into());
+        let mut structs = BTreeMap::from([("Core".to_owned(), first)]);
+        for (origin, node) in core.map(|node| ("VK_VERSION_1_1", node)).chain(extensions) {
+            for ty in tagged(node, "type").filter_map(|ty| Self::resolve(&self.types, name(ty))) {
+                if names(ty.attribute("structextends")).any(|base| base == "VkPhysicalDeviceFeatures2") {
+                    let (known, from) = structs.entry(short(name(ty))).or_insert((ty, BTreeSet::new()));
+                    assert_eq!(*known, ty, "two structs have one short name");
+                    from.insert(origin);
+                }
+            }
+        }
+        structs
+    }
+
+    fn features(ty: Node<'a, 'a>) -> Vec<&'a str> {
+        let part = |member, tag| tagged(member, tag).next().unwrap().text().unwrap();
+        let members =
+            tagged(ty, "member").filter(|&member| !["sType", "pNext"].contains(&part(member, "name")));
+        let members = members.inspect(|&member| assert_eq!(part(member, "type"), "VkBool32"));
+        members.map(|member| part(member, "name")).collect()
+    }
+
+    /// What one `<enable>` asks for, in the runtime's names. `features` are all that the runtime queries.
+    fn enablers(&self, enable: Node<'a, 'a>, features: &[(String, &str)]) -> Vec<String> {
+        let attribute = |key| enable.attribute(key);
+        if let Some(name) = attribute("version").or(attribute("extension")) {
+            return vec![name.into()];
+        } else if attribute("member") == Some("subgroupSupportedOperations") {
+            return vec![format!("subgroup.{}", self.number(attribute("value").unwrap()))];
+        }
+        // The other properties are the float controls, which only change how a driver rounds.
+        let Some(ty) = attribute("struct") else {
+            return names(attribute("requires")).map(Into::into).collect();
+        };
+        let (ty, feature) =
+            (short(name(Self::resolve(&self.types, ty).unwrap())), attribute("feature").unwrap());
+        if ["shaderOutputViewportIndex", "shaderOutputLayer"].contains(&feature) {
+            return vec![VIEWPORT_AND_LAYER.into()];
+        }
+        // A whole version's struct cannot be chained with the smaller ones, which have the same features.
+        let holders = features
+            .iter()
+            .filter(|(holder, name)| *name == feature && (*holder == ty || ty.starts_with("Vulkan1")));
+        holders.map(|(holder, name)| format!("{holder}.{name}")).collect()
+    }
+
+    fn table(&self) -> String {
+        let extensions = self.wanted().into_iter().map(|extension| {
+            let mut found = BTreeSet::new();
+            self.add_dependencies(extension, &mut found);
+            (extension.to_owned(), json!(found))
+        });
+        let (mut structs, mut features) = (BTreeMap::new(), Vec::new());
+        for (short, (ty, from)) in self.structs() {
+            let tag = tagged(ty, "member")
+                .find_map(|member| member.attribute("values"))
+                .map(|tag| self.number(tag));
+            features.extend(Self::features(ty).into_iter().map(|feature| (short.clone(), feature)));
+            structs.insert(short, json!({"tag": tag, "from": from, "features": Self::features(ty)}));
+        }
+        let spirv =
+            tagged(self.root, "spirvextension").chain(tagged(self.root, "spirvcapability")).map(|node| {
+                let enablers = tagged(node, "enable").flat_map(|enable| self.enablers(enable, &features));
+                (name(node).to_owned(), json!(BTreeSet::from_iter(enablers)))
+            });
+        let sections =
+            [("extensions", extensions.collect()), ("structs", structs), ("spirv", spirv.collect())];
+        let sections = sections.map(|(title, entries): (_, BTreeMap<_, Value>)| {
+            let lines = Vec::from_iter(entries.iter().map(|(name, entry)| format!("  \"{name}\": {entry}")));
+            format!("\"{title}\": {{\n{}\n}}", lines.join(",\n"))
+        });
+        let source =
+            "Generated by tests/registry.rs from vk.xml, copyright The Khronos Group, Apache-2.0 OR MIT";
+        format!("{{\n\"source\": \"{source}\",\n{}\n}}\n", sections.join(",\n"))
+    }
+}
+
+#[test]
+fn the_committed_table_is_that_of_the_pinned_registry() {
+    let xml = std::fs::read_to_string(std::env::var_os("VK_XML").expect("tools/test sets VK_XML")).unwrap();
+    let table = Registry::new(Document::parse(&xml).unwrap().root()).table();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/vulkan/registry.json");
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(path, &table).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == table, "run UPDATE=1 tools/test --test registry");
+}
