@@ -53,7 +53,7 @@ install_system_lavapipe() {
     fi >&2
 }
 
-# Debian 12's Mesa: RADV for the AMD targets, and an older lavapipe.
+# Debian 12's Mesa: RADV with its null device, whose figures stay the same, and an older lavapipe.
 use_mesa() {
     "$root/tools/setup-radv" "$toolchain/mesa" || return 1
     export VKARMS_RADV_ICD=$toolchain/mesa/radeon_icd.json
@@ -63,6 +63,24 @@ use_mesa() {
 use_registry() {
     install_packages registry libvulkan-headers=1.4.341 || return 1
     export VK_XML=$toolchain/registry/share/vulkan/registry/vk.xml
+}
+
+# Slang's compiler, from its makers' wheel. The tests put it on the PATH where they want it.
+use_slang() {
+    local prefix=$toolchain/slang
+    install_packages slang python=3.12 pip || return 1
+    export SLANG_BIN=$prefix/wheel/slangtorch/bin
+    [[ -x $SLANG_BIN/slangc ]] ||
+        "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore --target "$prefix/wheel" slangtorch==1.3.22 >&2
+}
+
+# A validation layer that is older than the drivers.
+use_old_layer() {
+    local prefix=$toolchain/old-layer
+    install_packages old-layer vulkan-validation-layers=1.3.290 || return 1
+    export OLD_LAYER_PATH=$prefix/share/vulkan/explicit_layer.d
+    # Its manifest names no folder, so the loader would find the other layer's library.
+    sed -i "s|\"libVkLayer|\"$prefix/lib/libVkLayer|" "$OLD_LAYER_PATH"/*.json
 }
 
 # A second Rust, with the standard libraries of Windows and macOS. It displaces the first, so use a subshell.
@@ -81,6 +99,7 @@ use_all() {
         return 2
     fi
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
-    use_shaderc && use_lavapipe && use_mesa && use_registry && install_packages lint shellcheck=0.11.0 &&
+    use_shaderc && use_lavapipe && use_mesa && use_registry && use_slang && use_old_layer &&
+        install_packages lint shellcheck=0.11.0 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-browser"
 }

@@ -21,10 +21,13 @@ pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspect
                 row.notes.extend(sharing(pipeline, module, executable));
                 add_statistics(&mut row, device, executable);
             }
-            None if device.statistics => {
-                row.notes.push("the driver reports no machine code of its own for it".into())
+            None if !device.statistics => {}
+            None if inspection.executables.is_empty() => {
+                row.notes.push("the driver gives no statistics for such a pipeline".into())
             }
-            None => {}
+            None => row
+                .notes
+                .push("the driver inlined it into another stage, and reports no machine code for it".into()),
         }
         row
     });
@@ -158,17 +161,41 @@ mod tests {
         );
     }
 
+    /// What ANV 26.1.6 printed for an Arc GPU. The other Mesa drivers are tested through their shims.
     #[test]
-    fn the_other_mesa_drivers_reach_common_units() {
-        let nvk =
-            row(24, [0x10DE, 0x2684], 32, json!({"Number of GPRs": 80, "SLM size": 16, "Max warps/SM": 24}));
-        assert_eq!((nvk.scratch_bytes, nvk.shared_bytes), (Some(16), None));
-        assert_eq!((nvk.occupancy, nvk.driver_occupancy), (Some(0.5), Some(0.5)));
-        let intel = row(6, [0x8086, 1], 16, json!({"Max live registers": 40, "Scratch Memory Size": 2048}));
-        assert_eq!((intel.registers, intel.scratch_bytes, intel.occupancy), (Some(40), Some(128), None));
-        let turnip =
-            row(18, [0x5143, 1], 128, json!({"Registers used": 5, "Code size": 100, "Early preamble": true}));
-        assert_eq!((turnip.registers, turnip.code_bytes), (Some(20), Some(400)));
+    fn intel_has_spills_and_no_figure_for_their_scratch() {
+        let statistics = json!({
+            "Instructions": 5102, "Code size": 115_488, "SENDs": 402, "Loops": 1, "Cycles": 195_662, "Spills": 369,
+            "Fills": 569, "Scratch Memory Size": 0, "GRF registers": 0, "Max dispatch width": 8,
+            "Max live registers": 405, "Workgroup Memory Size": 0, "Non SSA regs after NIR": 210,
+        });
+        let row = row(6, [0x8086, 0x5690], 8, statistics);
+        assert_eq!(
+            [row.registers, row.spills(), row.instructions, row.cycles],
+            [405, 369, 5102, 195_662].map(Some)
+        );
+        assert_eq!((row.scratch_bytes, row.occupancy), (None, None));
+    }
+
+    #[test]
+    fn recent_chips_have_models() {
+        let name = |vendor_id, device_id, name: &str| {
+            of(&Device { vendor_id, device_id, name: name.into(), ..Device::default() }).unwrap().name
+        };
+        assert_eq!(
+            [0x1586, 0x1114, 0x1902].map(|id| name(0x1002, id, "")),
+            ["RDNA3", "RDNA3 (small)", "RDNA3 (small)"]
+        );
+        assert_eq!(
+            [0x1435, 0x1506, 0x6FDF].map(|id| name(0x1002, id, "")),
+            ["RDNA2", "RDNA2", "GCN (Polaris)"]
+        );
+        assert_eq!(
+            ["(RADV STRIX_HALO)", "(RADV KRACKAN1)"].map(|chip| name(0x1002, 0, chip)),
+            ["RDNA3", "RDNA3 (small)"]
+        );
+        let nvidia = [0x1B80, 0x2901, 0x3182, 0x2E12].map(|id| name(0x10DE, id, ""));
+        assert_eq!(nvidia, ["Pascal or Volta", "Blackwell GB100", "Blackwell GB100", "Blackwell RTX"]);
     }
 
     #[test]

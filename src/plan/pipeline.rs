@@ -27,6 +27,10 @@ impl Pipeline {
         self.stages.iter().chain(&self.partners)
     }
 
+    pub fn declares(&self, capability: spirv::Capability) -> bool {
+        self.modules().any(|module| module.reflection.capabilities.contains(&capability))
+    }
+
     pub fn stage(&self, stage: Stage) -> Option<&Reflection> {
         self.modules().map(|module| &module.reflection).find(|reflection| reflection.stage == stage)
     }

@@ -8,7 +8,7 @@ use ash::{khr, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::features::Features;
-use super::instance::Instance;
+use super::instance::{Instance, UNKNOWN_TO_THE_LAYER};
 use super::physical::{self, Physical};
 use super::{DeviceOptions, failed};
 use crate::error::Fault;
@@ -47,7 +47,7 @@ impl Context {
         // SAFETY: everything asked for was reported as present, and outlives the call.
         let device = unsafe { instance.raw.create_device(physical.handle, &info, None) };
         let device = device.map_err(failed("opening the device"))?;
-        instance.forget_unknown_features();
+        instance.forget(&UNKNOWN_TO_THE_LAYER);
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: device.clone(),

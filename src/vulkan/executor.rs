@@ -8,7 +8,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use spirv::Capability::FragmentDensityEXT;
+use spirv::Capability::{DescriptorHeapEXT, FragmentDensityEXT};
 
 use super::commands::{Commands, Recorder};
 use super::context::Context;
@@ -24,6 +24,9 @@ use crate::shader::adapt;
 
 /// A read passes through a staging buffer of at most this many words, which the allocator keeps at hand.
 const STAGED_WORDS: u64 = 8 << 20;
+
+/// Old layers want a block of varyings to meet a block, where a generated stage has a variable for each location.
+const BLOCKS_MUST_MATCH: &str = "UNASSIGNED-CoreValidation-Shader-InterfaceTypeMismatch";
 
 pub struct Native {
     context: Arc<Context>,
@@ -77,6 +80,10 @@ impl Native {
         let identity = identity(pipeline);
         if let Some(compiled) = self.compiled.get(&identity) {
             return Ok(Arc::clone(compiled));
+        } else if pipeline.declares(DescriptorHeapEXT) {
+            return Err(crate::Error::Unsupported(format!(
+                "{pipeline}: it reads a descriptor heap, and none can be bound"
+            )));
         }
         let compiled =
             Compiled::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?;
@@ -143,10 +150,7 @@ impl Executor for Native {
             notes.push("descriptors of different types shared a binding, and were moved apart".into());
         }
         // No device can have density maps and shading rates on at once, so such a shader gets one of its own.
-        let context = match pipeline
-            .modules()
-            .any(|module| module.reflection.capabilities.contains(&FragmentDensityEXT))
-        {
+        let context = match pipeline.declares(FragmentDensityEXT) {
             true => Context::open(
                 &DeviceOptions { density_maps: true, ..self.options.clone() },
                 self.context.timeout,
@@ -156,6 +160,9 @@ impl Executor for Native {
         let inspection = Compiled::new(&context, &pipeline, representations)?.inspection;
         if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
             notes.push("this driver offers no internal representations to save".into());
+        }
+        if !pipeline.partners.is_empty() {
+            context.instance.forget(&[BLOCKS_MUST_MATCH]);
         }
         context.instance.check_log().map(|()| Inspection { notes, ..inspection })
     }

@@ -7,7 +7,7 @@ use ash::vk::{self, Format, SampleCountFlags as Samples};
 use rspirv::spirv::{Capability, ExecutionMode};
 
 use super::context::{Context, Owned};
-use super::pipeline::{Created, timed};
+use super::pipeline::{Basis, Created, timed};
 use crate::plan::reflection::{Reflection, Scalar, Varying};
 use crate::plan::{Pipeline, Stage};
 use crate::{Error, Result};
@@ -21,8 +21,7 @@ pub fn create(
     context: &Arc<Context>,
     pipeline: &Pipeline,
     stages: &[vk::PipelineShaderStageCreateInfo],
-    layout: vk::PipelineLayout,
-    flags: vk::PipelineCreateFlags,
+    basis: &mut Basis,
 ) -> Result<Created> {
     let fragment =
         pipeline.stage(Stage::Fragment).expect("every graphics pipeline is given a fragment stage");
@@ -59,7 +58,7 @@ pub fn create(
     // With one sample a driver folds whatever is done for each.
     let per_sample = fragment.capabilities.contains(&Capability::SampleRateShading);
     let samples = if per_sample { Samples::TYPE_4 } else { Samples::TYPE_1 };
-    let pass = render_pass(context, fragment, &colours, samples, declares(pipeline, Capability::MultiView))?;
+    let pass = render_pass(context, fragment, &colours, samples, pipeline.declares(Capability::MultiView))?;
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology(pipeline));
     let patch = pipeline.stage(Stage::TessellationControl).and_then(|control| control.patch_vertices);
     let tessellation =
@@ -73,8 +72,8 @@ pub fn create(
         .depth_compare_op(vk::CompareOp::LESS);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
-    let info = vk::GraphicsPipelineCreateInfo::default()
-        .flags(flags)
+    let info = vk::GraphicsPipelineCreateInfo { p_next: basis.next(), ..Default::default() }
+        .flags(basis.flags)
         .stages(stages)
         .vertex_input_state(&input)
         .input_assembly_state(&assembly)
@@ -85,7 +84,7 @@ pub fn create(
         .depth_stencil_state(&depth)
         .color_blend_state(&blend)
         .dynamic_state(&dynamic)
-        .layout(layout)
+        .layout(basis.layout)
         .render_pass(pass.raw);
     // SAFETY: the module's needs and limits were checked, and all the state was made to fit it.
     Ok(timed(|| unsafe {
@@ -106,10 +105,6 @@ fn topology(pipeline: &Pipeline) -> vk::PrimitiveTopology {
     let patches = pipeline.stage(Stage::TessellationControl).map(|_| Topology::PATCH_LIST);
     let geometry = || pipeline.stage(Stage::Geometry)?.modes.iter().find_map(of_mode);
     patches.or_else(geometry).unwrap_or(Topology::TRIANGLE_LIST)
-}
-
-fn declares(pipeline: &Pipeline, capability: Capability) -> bool {
-    pipeline.modules().any(|module| module.reflection.capabilities.contains(&capability))
 }
 
 fn check_limits(context: &Context, fragment: &Reflection, attributes: &[Varying]) -> Result<()> {

@@ -28,13 +28,17 @@ const SANITIZING: &[(&CStr, bool)] = &[
     (c"enable_message_limit", false),
 ];
 
-/// The rules that a layer cites when the driver is newer than itself.
-const UNKNOWN_TO_THE_LAYER: [&str; 4] = [
+/// The rules that a layer cites, as a device opens, when the driver is newer than itself.
+pub const UNKNOWN_TO_THE_LAYER: [&str; 5] = [
     "VUID-VkDeviceCreateInfo-pNext-pNext",
     "VUID-VkPhysicalDeviceFeatures2-pNext-pNext",
+    "VUID_Undefined",
     "WARNING-CreateDevice-extension-not-found",
     "UNASSIGNED-GeneralParameterError-UnrecognizedValue",
 ];
+/// The first layer that reads settings, and the first whose checks `--sanitize` can trust.
+const READS_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
+const SANITIZES: u32 = vk::make_api_version(0, 1, 4, 0);
 
 /// What the validation layer said, and the handles of the objects that it concerns.
 pub struct Message {
@@ -89,10 +93,12 @@ impl Instance {
         std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Drops what the layer has said of the features and extensions that are newer than itself.
-    pub fn forget_unknown_features(&self) {
-        let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
-        log.retain(|message| !UNKNOWN_TO_THE_LAYER.contains(&message.id.as_str()));
+    /// Drops what it has said under these rules.
+    pub fn forget(&self, rules: &[&str]) {
+        self.log
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .retain(|message| !rules.contains(&&*message.id));
     }
 
     /// Fails if it has said anything against our use of Vulkan.
@@ -127,12 +133,26 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
         }
     }));
     let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
+    let mut older_settings = vk::ValidationFeaturesEXT::default()
+        .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
     let layers = [VALIDATION_LAYER.as_ptr()];
     let application = vk::ApplicationInfo::default().application_name(c"vkarms").api_version(NEWEST_API);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application).flags(flags);
     if options.validate || options.sanitize {
         extensions.push(ext::debug_utils::NAME.as_ptr());
-        info = info.enabled_layer_names(&layers).push_next(&mut settings);
+        info = info.enabled_layer_names(&layers);
+        // SAFETY: a query with no preconditions.
+        let found = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
+        info = match found.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER)) {
+            Some(layer) if options.sanitize && layer.spec_version < SANITIZES => {
+                let version = super::physical::version(layer.spec_version);
+                return Err(Error::Environment(format!(
+                    "--sanitize needs a validation layer from 1.4 on, and this is {version}; install the Vulkan SDK"
+                )));
+            }
+            Some(layer) if layer.spec_version < READS_SETTINGS => info.push_next(&mut older_settings),
+            _ => info.push_next(&mut settings),
+        };
     }
     // SAFETY: everything that `info` points to lives until the call returns.
     unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }.map_err(|code| {

@@ -190,7 +190,7 @@ fn driver_version(properties: &vk::PhysicalDeviceProperties) -> String {
     }
 }
 
-fn version(packed: u32) -> String {
+pub fn version(packed: u32) -> String {
     let [major, minor, patch] = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
     format!("{}.{}.{}", major(packed), minor(packed), patch(packed))
 }

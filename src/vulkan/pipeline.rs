@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use spirv::Capability;
 
 use super::context::{Context, Owned};
 use super::layout::Layout;
@@ -16,6 +17,9 @@ use crate::plan::reflection::{DescriptorKind, Reflection};
 use crate::plan::{Family, Inspection, Module, Pipeline};
 use crate::shader::adapt;
 use crate::{Error, Result};
+
+/// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
+const DESCRIPTOR_HEAP_BIT: u64 = 1 << 36;
 
 pub struct Compiled {
     pub handle: Owned<vk::Pipeline>,
@@ -45,7 +49,7 @@ impl Compiled {
         }
         let demand = Demand::new(&Offer::of(context), &module.reflection, pipeline.subgroups)?;
         let layout = Layout::new(context, pipeline)?;
-        let flags = statistics::flags(context, representations);
+        let mut basis = Basis::new(pipeline, &layout, statistics::flags(context, representations))?;
 
         let shaders =
             pipeline.modules().map(|module| Shader::new(context, module)).collect::<Result<Vec<_>>>()?;
@@ -60,17 +64,18 @@ impl Compiled {
         }
         let (created, time) = match module.reflection.stage.family() {
             Family::Compute => {
-                let info = vk::ComputePipelineCreateInfo::default()
-                    .flags(flags)
+                let mut info = vk::ComputePipelineCreateInfo::default()
+                    .flags(basis.flags)
                     .stage(stages[0])
-                    .layout(layout.handle.raw);
+                    .layout(basis.layout);
+                info.p_next = basis.next();
                 // SAFETY: the module's needs and limits were checked, and the layout is its own.
                 timed(|| unsafe {
                     context.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
                 })
             }
-            Family::Graphics => graphics::create(context, pipeline, &stages, layout.handle.raw, flags)?,
-            Family::RayTracing => ray_tracing::create(context, pipeline, &stages, layout.handle.raw, flags),
+            Family::Graphics => graphics::create(context, pipeline, &stages, &mut basis)?,
+            Family::RayTracing => ray_tracing::create(context, pipeline, &stages, &mut basis),
         };
         // SAFETY: it has just been created.
         let handle =
@@ -84,6 +89,35 @@ impl Compiled {
             notes: Vec::new(),
         };
         Ok(Self { handle, layout, inspection })
+    }
+}
+
+/// What the description of every kind of pipeline has.
+pub struct Basis {
+    pub flags: vk::PipelineCreateFlags,
+    pub layout: vk::PipelineLayout,
+    /// The same flags and one more, for shaders that read descriptor heaps and so have no layout.
+    heap_flags: Option<vk::PipelineCreateFlags2CreateInfoKHR<'static>>,
+}
+
+impl Basis {
+    fn new(pipeline: &Pipeline, layout: &Layout, flags: vk::PipelineCreateFlags) -> Result<Self> {
+        if !pipeline.declares(Capability::DescriptorHeapEXT) {
+            return Ok(Self { flags, layout: layout.handle.raw, heap_flags: None });
+        } else if !layout.sets.is_empty() {
+            return Err(Error::Unsupported(
+                "it has both heaps and bindings, and only its program knows how they map".into(),
+            ));
+        }
+        Ok(Self { flags, layout: vk::PipelineLayout::null(), heap_flags: Some(Default::default()) })
+    }
+
+    /// The description's `pNext`, which points into `self`.
+    pub fn next(&mut self) -> *const std::ffi::c_void {
+        let Some(wide) = &mut self.heap_flags else { return std::ptr::null() };
+        wide.flags =
+            vk::PipelineCreateFlags2KHR::from_raw(u64::from(self.flags.as_raw()) | DESCRIPTOR_HEAP_BIT);
+        std::ptr::from_ref(wide).cast()
     }
 }
 

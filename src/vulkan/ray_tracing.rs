@@ -3,7 +3,7 @@
 use ash::{khr, vk};
 
 use super::context::Context;
-use super::pipeline::{Created, timed};
+use super::pipeline::{Basis, Created, timed};
 use crate::plan::{Pipeline, Stage};
 
 /// The size of a hit's attributes that every device allows.
@@ -14,23 +14,23 @@ pub fn create(
     context: &Context,
     pipeline: &Pipeline,
     stages: &[vk::PipelineShaderStageCreateInfo],
-    layout: vk::PipelineLayout,
-    flags: vk::PipelineCreateFlags,
+    basis: &mut Basis,
 ) -> Created {
     let groups = groups(&Vec::from_iter(pipeline.modules().map(|module| module.reflection.stage)));
     let mut info = vk::RayTracingPipelineCreateInfoKHR::default()
-        .flags(flags)
         .stages(stages)
         .groups(&groups)
         .max_pipeline_ray_recursion_depth(1)
-        .layout(layout);
+        .layout(basis.layout);
     let payload = pipeline.modules().map(|module| module.reflection.payload_bytes).max().unwrap_or(0);
     let interface = vk::RayTracingPipelineInterfaceCreateInfoKHR::default()
         .max_pipeline_ray_payload_size(payload.try_into().unwrap_or(u32::MAX))
         .max_pipeline_ray_hit_attribute_size(ATTRIBUTE_BYTES);
     if pipeline.stage(Stage::RayGeneration).is_none() {
-        info = info.flags(flags | vk::PipelineCreateFlags::LIBRARY_KHR).library_interface(&interface);
+        basis.flags |= vk::PipelineCreateFlags::LIBRARY_KHR;
+        info = info.library_interface(&interface);
     }
+    (info.flags, info.p_next) = (basis.flags, basis.next());
     let extension = khr::ray_tracing_pipeline::Device::new(&context.instance.raw, &context.device);
     // SAFETY: the device was checked for these stages, and each group names stages of the right kinds.
     timed(|| unsafe {

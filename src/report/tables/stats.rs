@@ -30,8 +30,7 @@ pub fn tables(record: &Stats) -> Vec<Table> {
     let skipped = troubles::shaders(&record.skipped);
     main.notes.extend(troubles::once(&skipped).iter().map(|skipped| format!("Skipped {skipped}.")));
     if !record.includes.is_empty() {
-        main.notes
-            .push(format!("Taken for includes, as they have no entry point: {}.", listed(&record.includes)));
+        main.notes.push(format!("Taken for includes, having no entry point: {}.", listed(&record.includes)));
     }
     [main].into_iter().chain(raw(&record.pipelines)).collect()
 }

@@ -65,7 +65,13 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
     if preprocess(unit).is_some_and(|text| !tokens(&text).windows(2).any(|pair| pair == [function, "("])) {
         return Ok(None);
     }
-    Err(super::complaint(&unit.source.path, &complaint))
+    let error = super::complaint(&unit.source.path, &complaint);
+    Err(match unit.language {
+        Language::Hlsl => Error::Input(format!(
+            "{error}\nshaderc reads only part of HLSL; with dxc on PATH, that is used instead"
+        )),
+        _ => error,
+    })
 }
 
 /// The text with its macros and includes expanded, unless that fails.

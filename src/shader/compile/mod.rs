@@ -27,6 +27,9 @@ pub const SPIRV_LIMIT: u64 = 64 * files::MIB;
 /// How many lines of a compiler's complaint are shown.
 const COMPLAINT_LINES: usize = 12;
 
+/// Most shaders of an engine compile only with some of the definitions that it gives them.
+const ENGINE_DEFINES: &str = "if its engine sets definitions for it, add them with -D";
+
 /// SPIR-V, and what made it.
 #[derive(Clone, Debug)]
 pub struct Spirv {
@@ -216,6 +219,14 @@ pub fn tidy(path: &Path) -> PathBuf {
         }
     }
     tidied
+}
+
+/// Why a shader and its imports did not make one module. `place` is a file and line, which may be an import's.
+fn unlinked(source: &Source, place: Option<String>, why: &str, remedy: Option<&str>) -> Error {
+    let (root, remedy) = (source.path.display().to_string(), remedy.unwrap_or(ENGINE_DEFINES));
+    let place =
+        place.map(|place| if place.starts_with(&root) { place } else { format!("{root}: in {place}") });
+    Error::Input(format!("{}: {why}; {remedy}", place.unwrap_or(root)))
 }
 
 /// The start of what a compiler said, naming the file if it did not.

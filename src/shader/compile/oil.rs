@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use indexmap::IndexSet;
 use naga_of_oil as naga;
 use naga_oil::compose::{
-    ComposableModuleDescriptor, Composer, ComposerError, NagaModuleDescriptor, ShaderDefValue,
-    get_preprocessor_data,
+    ComposableModuleDescriptor, Composer, ComposerError, ComposerErrorInner, NagaModuleDescriptor,
+    ShaderDefValue, get_preprocessor_data,
 };
 
 use super::wgsl::{respell, with_causes};
-use super::{Expanded, complaint, preprocess, read_source};
+use super::{Expanded, preprocess, read_source, tokens, unlinked};
 use crate::plan::Source;
 use crate::{Error, Result};
 
@@ -133,8 +134,31 @@ impl Linker<'_> {
     }
 
     fn explain(&self, error: &ComposerError) -> Error {
-        let said = anstream::adapter::strip_str(&error.emit_to_string(&self.composer)).to_string();
-        complaint(&self.source.path, &said)
+        // Only the crate can turn its spans into lines, which it does in a drawing of the source.
+        let drawn = anstream::adapter::strip_str(&error.emit_to_string(&self.composer)).to_string();
+        let place =
+            drawn.lines().find_map(|line| Some(line.split_once("┌─ ")?.1.rsplit_once(':')?.0.to_owned()));
+        // A value is asked for as `#NAME` or `#{NAME}`, which the crate leaves standing if there is none.
+        let left_standing =
+            || drawn.contains("found \"#\"").then(|| drawn.split_once('│')?.1.split_once('#')).flatten();
+        let unset = match &error.inner {
+            ComposerErrorInner::UnknownShaderDef { shader_def_name, .. } => Some(shader_def_name.as_str()),
+            _ => left_standing().and_then(|(_, rest)| tokens(rest).into_iter().find(|token| *token != "{")),
+        };
+        // The drawing also has the names as they were written.
+        let notes = drawn
+            .lines()
+            .filter_map(|line| line.strip_prefix("error: ").or(line.trim_start().strip_prefix("= ")));
+        let why = Vec::from_iter(IndexSet::<_>::from_iter(notes)).join(": ");
+        match unset {
+            Some(name) => unlinked(
+                self.source,
+                None,
+                &format!("`{name}` has no value"),
+                Some(&format!("add -D {name}=VALUE")),
+            ),
+            None => unlinked(self.source, place, &why, None),
+        }
     }
 }
 

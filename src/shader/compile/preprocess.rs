@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::TEXT_LIMIT;
+use super::{ENGINE_DEFINES, TEXT_LIMIT};
 use crate::shader::reflect::number;
 use crate::{Error, Result, files};
 
@@ -35,7 +35,7 @@ impl Expanded {
         let text = line
             .filter(|_| self.origins.is_empty())
             .and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
-        text.map(|text| format!(", at `{:.200}`", text.trim())).unwrap_or_default()
+        text.map(|text| format!(", at `{:.200}`; {ENGINE_DEFINES}", text.trim())).unwrap_or_default()
     }
 
     /// `file:line` for a line of the text, counted from 1; or the root file alone.

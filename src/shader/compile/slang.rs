@@ -17,8 +17,15 @@ pub fn compile(source: &Source) -> Result<Spirv> {
     })?;
     let version = Command::new(&program).arg("-version").output().map_err(Error::io(&program))?;
     let version = String::from_utf8_lossy(&[version.stdout, version.stderr].concat()).trim().to_owned();
-    let mut command = Command::new(&program);
-    command.args(FLAGS);
-    let options = format!("slangc {version} {}", FLAGS.join(" "));
-    Ok(Spirv { compiler: "slangc", options, ..run_compiler(command, "-o", source)? })
+    let run = |flags: &[&str]| {
+        let mut command = Command::new(&program);
+        command.args(FLAGS).args(flags);
+        let options = format!("slangc {version} {}", [&FLAGS, flags].concat().join(" "));
+        Ok(Spirv { compiler: "slangc", options, ..run_compiler(command, "-o", source)? })
+    };
+    // Its optimiser is a library of its own, which some packages leave out.
+    run(&[]).or_else(|_: Error| {
+        let note = "slangc's optimiser failed or is missing, so the driver was given it unoptimised";
+        run(&["-O0"]).map(|spirv| Spirv { notes: vec![note.into()], ..spirv })
+    })
 }

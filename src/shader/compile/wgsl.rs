@@ -24,7 +24,7 @@ pub struct Wgsl<'a> {
 
 impl<'a> Wgsl<'a> {
     pub fn parse(source: &'a Expanded) -> Result<Self> {
-        let text = respell(&without_subgroup_directive(&source.text));
+        let text = missing_enables(&source.text) + &respell(&without_subgroup_directive(&source.text));
         let at = |location: Option<naga::SourceLocation>, message: String| {
             let line = location.map(|location| location.line_number as usize);
             Error::Input(format!("{}: {message}{}", source.origin(line), source.quote(line)))
@@ -119,9 +119,16 @@ impl<'a> Wgsl<'a> {
         toolchain: &Toolchain,
         clamps_buffers: bool,
     ) -> Result<Module> {
-        let (words, options) = self
-            .lower(entry, constants, toolchain.guards, clamps_buffers)
-            .map_err(|error| error.about(self.source.origin(None)))?;
+        let (lower, mut notes) =
+            (|clamps| self.lower(entry, constants, toolchain.guards, clamps), Vec::new());
+        let lowered = lower(clamps_buffers).or_else(|error| {
+            notes.push(
+                "naga failed to clamp its buffer indices, as in arrays of buffers, so they are unclamped"
+                    .into(),
+            );
+            lower(false).map_err(|_| error.about(self.source.origin(None)))
+        });
+        let (words, options) = lowered?;
         let reflection = reflect(&words, None, &Constants::new())?;
         let place = |(_, variable): (_, &naga::GlobalVariable)| {
             let (name, declared) =
@@ -137,7 +144,7 @@ impl<'a> Wgsl<'a> {
         let compiler = Toolchain { compiler: Compiler::Naga, ..*toolchain }.to_string();
         let is_external = |(_, ty): (_, &naga::Type)| as_one_plane(&ty.inner).is_some();
         let note = "texture_external was compiled as one RGBA plane; --compiler tint adds what a browser does for video";
-        let notes = Vec::from_iter(self.module.types.iter().any(is_external).then(|| note.into()));
+        notes.extend(self.module.types.iter().any(is_external).then(|| note.into()));
         Ok(Module { placements, notes, ..Module::new(words, reflection, compiler, options) })
     }
 
@@ -222,6 +229,15 @@ fn as_one_plane(ty: &naga::TypeInner) -> Option<naga::TypeInner> {
     use naga::{ImageClass, TypeInner::Image};
     let &Image { dim, arrayed, class: ImageClass::External } = ty else { return None };
     Some(Image { dim, arrayed, class: ImageClass::Sampled { kind: naga::ScalarKind::Float, multi: false } })
+}
+
+/// The directives for wgpu's own features that the text uses without one, as older wgpu allowed.
+fn missing_enables(text: &str) -> String {
+    let words = super::tokens(text);
+    let uses = [("binding_array", "wgpu_binding_array"), ("acceleration_structure", "wgpu_ray_query")];
+    let missing =
+        uses.into_iter().filter(|(word, extension)| words.contains(word) && !words.contains(extension));
+    missing.map(|(_, extension)| format!("enable {extension}; ")).collect()
 }
 
 /// wgpu's push constants are now called immediates.

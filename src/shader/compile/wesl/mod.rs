@@ -1,5 +1,7 @@
 //! WESL, which adds imports and conditions to WGSL, through the `wesl` crate.
 
+mod blocks;
+
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -7,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use wesl::syntax::{ModulePath, PathOrigin};
-use wesl::{CompileOptions, Mangler, ResolveError, Resolver};
+use wesl::{CompileOptions, Diagnostic, ImportError, Mangler, ResolveError, Resolver};
 
 use super::wgsl::respell;
-use super::{Expanded, complaint, read_source, tidy};
+use super::{Expanded, read_source, tidy, unlinked};
 use crate::plan::Source;
 use crate::{Error, Result};
 
@@ -31,17 +33,38 @@ pub fn link(source: &Source) -> Result<Expanded> {
     options
         .features
         .flags
-        .extend(source.defines.iter().map(|(name, value)| (name.clone(), (value != "false").into())));
+        .extend(source.defines.keys().map(|name| (name.clone(), is_set(source, name).into())));
     let linked =
         wesl::compile_sourcemap(&ModulePath::new(PathOrigin::Absolute, parts), &finder, &finder, &options);
-    let mut linked = linked.map_err(|error| {
-        complaint(&source.path, &anstream::adapter::strip_str(&error.to_string()).to_string())
-    })?;
+    let mut linked = linked.map_err(|error| explain(source, error))?;
     // The crate takes a module that is reached by two paths for two. Their items get the same names, so one copy can go.
     let mut seen = HashSet::new();
     linked.syntax.global_declarations.retain(|declaration| seen.insert(declaration.to_string()));
     let imported = finder.files.into_inner().into_iter().skip(1);
     Ok(Expanded::linked(linked.to_string(), [source.path.clone()].into_iter().chain(imported).collect()))
+}
+
+fn is_set(source: &Source, flag: &str) -> bool {
+    source.defines.get(flag).is_some_and(|value| value != "false")
+}
+
+fn explain(source: &Source, error: wesl::Error) -> Error {
+    let Diagnostic { error, detail } = Diagnostic::from(error);
+    let line = detail.span.zip(detail.source.as_deref()).and_then(|(span, text)| text.get(..span.start));
+    let line = line.map(|before| format!(":{}", before.matches('\n').count() + 1)).unwrap_or_default();
+    let place = detail.display_name.map(|file| file + &line);
+    match *error {
+        wesl::Error::ImportError(ImportError::MissingDecl(path, name))
+            if package(&path) == Some(CONSTANTS) =>
+        {
+            unlinked(source, None, &format!("`{name}` has no value"), Some(&format!("add -D {name}=VALUE")))
+        }
+        wesl::Error::ResolveError(ResolveError::ModuleNotFound(path, why))
+        | wesl::Error::ImportError(ImportError::ResolveError(ResolveError::ModuleNotFound(path, why))) => {
+            unlinked(source, None, &format!("it imports {path}"), Some(&why))
+        }
+        other => unlinked(source, place, &other.to_string(), None),
+    }
 }
 
 struct Finder<'a> {
@@ -101,13 +124,14 @@ impl Resolver for Finder<'_> {
         match self.file(path) {
             Some(file) => {
                 self.files.borrow_mut().insert(file.clone());
-                Ok(respell(&read_source(&file).map_err(|error| missing(error.to_string()))?).into())
+                let text = respell(&read_source(&file).map_err(|error| missing(error.to_string()))?);
+                Ok(blocks::settle(&text, &|flag| is_set(self.source, flag)).into())
             }
             None if package(path) == Some(CONSTANTS) => {
                 let valued = self.source.defines.iter().filter(|(_, value)| !value.is_empty());
                 Ok(valued.map(|(name, value)| format!("const {name} = {value};\n")).collect())
             }
-            None => Err(missing("add its package's folder with -I".into())),
+            None => Err(missing("no such file is here, so add its package's folder with -I".into())),
         }
     }
 
