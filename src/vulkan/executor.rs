@@ -28,12 +28,20 @@ const STAGED_WORDS: u64 = 8 << 20;
 /// Old layers want a block of varyings to meet a block, where a generated stage has a variable for each location.
 const BLOCKS_MUST_MATCH: &str = "UNASSIGNED-CoreValidation-Shader-InterfaceTypeMismatch";
 
+/// These follow from a feature that we enable, and that the shader's own program need not.
+const POINTS_NEED_SIZES: [&str; 2] = [
+    "VUID-VkGraphicsPipelineCreateInfo-shaderTessellationAndGeometryPointSize-08776",
+    "VUID-VkGraphicsPipelineCreateInfo-TessellationEvaluation-07723",
+];
+
 pub struct Native {
     context: Arc<Context>,
     options: DeviceOptions,
     commands: Option<Commands>,
     /// Kept for the whole run, since most cases share their pipelines.
     compiled: HashMap<Identity, Arc<Compiled>>,
+    /// With no pipeline alive RADV frees its memory for code, which the shim leaks until some 500 compiles crash it.
+    last_inspected: Option<Compiled>,
     programs: HashMap<Loaded, Program>,
     /// By the resource's name. Most reads find the same again, and then need no new memory.
     last_read: HashMap<String, Words>,
@@ -66,6 +74,7 @@ impl Native {
             commands: None,
             last_read: HashMap::new(),
             compiled: HashMap::new(),
+            last_inspected: None,
             programs: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(0),
         })
@@ -157,10 +166,12 @@ impl Executor for Native {
             )?,
             false => Arc::clone(&self.context),
         };
-        let inspection = Compiled::new(&context, &pipeline, representations)?.inspection;
+        let compiled = self.last_inspected.insert(Compiled::new(&context, &pipeline, representations)?);
+        let inspection = std::mem::take(&mut compiled.inspection);
         if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
             notes.push("this driver offers no internal representations to save".into());
         }
+        context.instance.forget(&POINTS_NEED_SIZES);
         if !pipeline.partners.is_empty() {
             context.instance.forget(&[BLOCKS_MUST_MATCH]);
         }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::client::{Launcher, Worker};
 use super::protocol::{Opened, Request, Setup};
 use crate::plan::{Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample, Start, Words};
-use crate::{Progress, Result};
+use crate::{Error, Progress, Result};
 
 /// Opens an executor: in a worker if the launcher has a program, and else in this process.
 pub fn open<'a>(
@@ -29,6 +29,7 @@ pub fn open<'a>(
         resident,
         last_read,
         usable: true,
+        has_inspected: false,
     };
     let opened = remote.start()?;
     remote.device = opened.device.clone();
@@ -46,11 +47,14 @@ struct Remote<'a> {
     last_read: HashMap<String, Words>,
     /// False once the device has failed to open again.
     usable: bool,
+    /// Whether the present worker has been given a pipeline to inspect.
+    has_inspected: bool,
 }
 
 impl Remote<'_> {
     fn start(&mut self) -> Result<Opened> {
         self.resident.clear();
+        self.has_inspected = false;
         let request = Request::Open(self.setup.clone().into(), self.worker.launcher.timeout);
         let opened = self.worker.ask(&request, Vec::new(), "opening the device");
         self.usable = opened.is_ok();
@@ -90,11 +94,16 @@ impl Executor for Remote<'_> {
     }
 
     fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
-        self.restore([])?;
-        Ok(self
-            .worker
-            .ask(&Request::Inspect(pipeline.clone(), representations), Vec::new(), &pipeline.to_string())?
-            .0)
+        let request = Request::Inspect(pipeline.clone(), representations);
+        loop {
+            self.restore([])?;
+            let has_history = std::mem::replace(&mut self.has_inspected, true);
+            match self.worker.ask(&request, Vec::new(), &pipeline.to_string()) {
+                // An earlier shader may have done the harm, so only a crash of a new worker is held against this one.
+                Err(Error::Crashed(_)) if has_history => {}
+                answer => return Ok(answer?.0),
+            }
+        }
     }
 
     fn prepare(&mut self, pipelines: &[Arc<Pipeline>]) {

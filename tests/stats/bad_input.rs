@@ -84,13 +84,16 @@ fn a_module_that_hangs_is_given_up() {
 #[test]
 fn a_target_that_cannot_be_had_names_the_remedy() {
     let shader = "stats tests/inputs/shaders/linked_list.comp --json";
-    let record = vkarms(&format!("{shader} --target gfx9999,gfx1201,gfx1030")).exits(2).json();
+    let record = vkarms(&format!("{shader} --target gfx9999,gfx1201,gfx1030 --icd"))
+        .arg(std::env::var("VKARMS_RADV_ICD").unwrap())
+        .exits(2)
+        .json();
     assert_eq!(column(&record, "pipelines", "target"), json!(["gfx1030"]));
     only(&record, "errors", &[("path", "gfx9999"), ("message", "the targets are polaris10")]);
     only(&record, "errors", &[("path", "gfx1201"), ("message", "--icd")]);
 
     let absent = vkarms(&format!("{shader} --target navi21 --icd nowhere.json")).exits(2);
-    absent.complains_of(&["nowhere.json", "mesa-vulkan-drivers"]);
+    absent.complains_of(&["nowhere.json", "vkarms drivers install"]);
     let lavapipe = std::env::var("VKARMS_RADV_ICD").unwrap().replace("radeon_icd", "lvp_icd");
     let wrong = vkarms(&format!("{shader} --target navi21 --icd")).arg(lavapipe).exits(2);
     assert!(list(&wrong.json(), "pipelines").is_empty());

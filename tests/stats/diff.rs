@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::Expect;
+use crate::common::{Expect, input};
 use crate::{Folder, column, only, sample};
 
 /// Compares a saved result with an edited copy of it.
@@ -85,12 +85,152 @@ fn benches_regress_by_slowing_or_by_going_wrong() {
             result["samples_us"] = json!(vec![result["p50_us"].clone(); 8]);
         }
     };
-    assert_eq!(edited(&folder, scale(1e6), "", 1)["changes"][0]["figures"][0]["name"], "p50_us");
+    for (flags, code) in [("", 0), ("--cpu-times", 1), ("--max-slowdown 5", 1)] {
+        assert_eq!(edited(&folder, scale(1e6), flags, code)["changes"][0]["figures"][0]["name"], "p50_us");
+    }
     assert_eq!(edited(&folder, scale(1e-6), "", 0)["totals"][0]["helped"], 1);
-    assert_eq!(edited(&folder, scale(1.03), "", 0)["changes"], json!([]));
+    assert_eq!(edited(&folder, scale(1.03), "--cpu-times", 0)["changes"], json!([]));
     let wrong = edited(&folder, |record| record["results"][0]["verified"] = json!(false), "", 1);
     assert!(wrong["changes"][0]["error"].as_str().unwrap().contains("wrong output"));
 
     folder.write("stats.json", r#"{"format": 1, "command": "stats"}"#);
     folder.vkarms("diff old.json stats.json").exits(2).complains_of(&["two of `bench`"]);
+}
+
+/// Saves the statistics of these paths, whatever errors they have.
+fn save(folder: &Folder, paths: &str, name: &str) {
+    folder.vkarms(&format!("stats {paths} -o {name}.json")).output().unwrap();
+}
+
+fn regressions(folder: &Folder) -> Value {
+    column(&folder.vkarms("diff old.json new.json --json").exits(1).json(), "changes", "name")
+}
+
+#[test]
+fn a_new_error_and_a_stage_that_shares_its_name_fail_the_gate() {
+    let folder = Folder::with(&[]);
+    for (case, wanted) in [("added", "added.comp"), ("same_name", "both.spv, vertex")] {
+        for side in ["old", "new"] {
+            let mut stats = folder.vkarms(&format!("stats --target navi21 --isa {side} -o {side}.json"));
+            stats.arg(input("stats/gate").join(case).join(side)).output().unwrap();
+        }
+        assert_eq!(regressions(&folder), json!([wanted]));
+    }
+    let listings =
+        std::fs::read_dir(folder.path().join("new/navi21")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(
+        listings
+            .filter(|name| name.to_string_lossy().starts_with("both")
+                && name.to_string_lossy().contains("assembly"))
+            .count(),
+        2
+    );
+}
+
+#[test]
+fn rows_match_when_shaders_are_added_elsewhere_and_old_errors_are_not_new() {
+    let (clean, scratch, broken) =
+        (sample("linked_list.comp"), sample("private_list.comp"), "#version 450\nvoid main() { no }");
+    let folder = Folder::with(&[
+        ("base/a/x.comp", &clean),
+        ("base/a/bad.comp", broken),
+        ("work/a/x.comp", &scratch),
+        ("work/a/bad.comp", broken),
+        ("work/b/x.comp", &clean),
+        ("lib/y.comp", &clean),
+    ]);
+    for (old, new, wanted) in [
+        ("base/a/x.comp base/a/bad.comp", "work/a work/b/x.comp", "a/x.comp"),
+        ("base/a lib base/gone.comp", "work/a lib work/gone.comp", "work/a/x.comp"),
+    ] {
+        save(&folder, &format!("{old} --target gfx1030"), "old");
+        save(&folder, &format!("{new} --target navi21"), "new");
+        assert_eq!(regressions(&folder), json!([wanted]));
+        folder.vkarms("diff old.json new.json --max-scratch-growth 1024").exits(0);
+    }
+}
+
+#[test]
+fn an_incomplete_comparison_fails() {
+    let clean = sample("linked_list.comp");
+    let folder = Folder::with(&[("s/a.comp", &clean), ("s/b.comp", &clean), ("other.comp", &clean)]);
+    save(&folder, "s --target navi21", "old");
+    let interrupted = |record: &mut Value| {
+        record["pipelines"].as_array_mut().unwrap().pop();
+        record["stopped"] = json!("interrupted");
+    };
+    assert_eq!(
+        column(&edited(&folder, interrupted, "", 1), "changes", "name"),
+        json!(["b.comp", "the new run"])
+    );
+    assert!(folder.vkarms("diff new.json old.json").exits(1).stdout.contains("the old run"));
+    for (new, wanted) in [
+        ("other.comp --target navi21", json!(["the comparison"])),
+        ("s --target navi21,gfx9999", json!(["gfx9999"])),
+        ("s", json!(["a.comp", "b.comp"])),
+    ] {
+        save(&folder, new, "new");
+        assert_eq!(regressions(&folder), wanted);
+    }
+}
+
+#[test]
+fn scratch_fails_the_gate_where_the_driver_tells_only_of_its_use() {
+    let folder = Folder::with(&[
+        ("old/a.comp", &sample("linked_list.comp")),
+        ("new/a.comp", &sample("private_list.comp")),
+    ]);
+    ["old", "new"].into_iter().for_each(|side| save(&folder, &format!("{side} --target adreno750"), side));
+    let diff = folder.vkarms("diff old.json new.json --max-occupancy-drop 100 --json").exits(1).json();
+    assert_eq!(only(&diff["changes"][0], "figures", &[("name", "scratch_stores")])["regression"], true);
+}
+
+#[test]
+fn other_conditions_are_warned_of() {
+    let folder = Folder::with(&[("a.comp", &sample("linked_list.comp"))]);
+    save(&folder, "a.comp --target navi21", "old");
+    let change = |record: &mut Value| {
+        record["targets"][0]["device"]["queue"] = json!("compute");
+        record["pipelines"][0]["compiler_options"] = json!("shaderc (generator 99) -O");
+    };
+    let warnings = edited(&folder, change, "", 0)["warnings"].to_string();
+    assert!(warnings.contains("queue differs") && warnings.contains("(generator 99) now"), "{warnings}");
+    save(&folder, "a.comp --target navi21 --wave 32", "new");
+    folder.vkarms("diff old.json new.json").exits(0).complains_of(&["(--wave) differs"]);
+}
+
+#[test]
+fn a_new_arm_must_be_right() {
+    let file = |shaders: &[&str]| {
+        let arm = |name| {
+            format!(
+                "[[arm]]\nname = '{name}'\npass = [{{ shader = '{name}.wgsl', bind = ['n'], groups = 1 }}]\n"
+            )
+        };
+        "name = 'one'\nbuffers.n = { type = 'u32', count = 1, output = true, expect = 1 }\n".to_owned()
+            + &String::from_iter(shaders.iter().map(arm))
+    };
+    let shader = |value| {
+        format!(
+            "@group(0) @binding(0) var<storage, read_write> n: u32; @compute @workgroup_size(1) fn main() {{ n = {value}; }}"
+        )
+    };
+    let folder = Folder::with(&[
+        ("base/bench.toml", &file(&["right"])),
+        ("work/bench.toml", &file(&["right", "also", "wrong"])),
+    ]);
+    for (name, value) in [("base/right", 1), ("work/right", 1), ("work/also", 1), ("work/wrong", 2)] {
+        folder.write(&format!("{name}.wgsl"), shader(value));
+    }
+    folder.vkarms("verify base/bench.toml -o old.json").exits(0);
+    folder.vkarms("verify work/bench.toml -o new.json").exits(1);
+    let diff = folder.vkarms("diff old.json new.json --json").exits(1).json();
+    only(&diff, "changes", &[("name", "wrong"), ("error", "wrong output")]);
+    assert_eq!((&diff["compared"], &diff["removed"]), (&json!(2), &json!([])));
+    folder.vkarms("diff new.json new.json").exits(0);
+    let crashed = |record: &mut Value| {
+        record["errors"] =
+            json!([{"suite": "one", "arm": "late", "compiler": "naga", "case": {}, "message": "it crashed"}])
+    };
+    only(&edited(&folder, crashed, "", 1), "changes", &[("name", "late"), ("error", "it crashed")]);
 }

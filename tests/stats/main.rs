@@ -1,12 +1,17 @@
-//! `stats`, `devices`, `calibrate` and `diff`, on RADV's null device and on lavapipe.
+//! `stats`, `devices`, `calibrate` and `diff`, on current Mesa's shims, RADV's null device and lavapipe.
 
 #[path = "../common/mod.rs"]
 mod common;
 
 mod bad_input;
+mod dialects;
 mod diff;
+#[cfg(target_os = "linux")]
+mod install;
 mod rows;
 mod sources;
+mod stages;
+mod targets;
 
 use std::path::Path;
 use std::process::Command;
@@ -41,6 +46,17 @@ impl Folder {
         let mut command = common::vkarms(arguments);
         command.current_dir(self.path());
         command
+    }
+}
+
+trait Drivers {
+    /// Has it use the drivers of `drivers install`, and not the null device that the environment names.
+    fn on_shims(&mut self) -> &mut Self;
+}
+
+impl Drivers for Command {
+    fn on_shims(&mut self) -> &mut Self {
+        self.env_remove("VKARMS_RADV_ICD")
     }
 }
 

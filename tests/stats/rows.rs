@@ -33,8 +33,8 @@ fn each_sample_gives_the_row_that_its_comment_describes() {
 fn every_descriptor_type_and_stage_makes_a_valid_pipeline() {
     let record =
         vkarms("stats tests/inputs/stats/engine --target navi21,live --json --validate").exits(0).json();
-    assert_eq!(list(&record, "pipelines").len(), 2 * 9);
-    only(&record, "skipped", &[("path", "outline.geom"), ("message", "geometry")]);
+    assert_eq!(list(&record, "pipelines").len(), 2 * 10);
+    only(&record, "pipelines", &[("stage", "geometry"), ("target", "navi21")]);
     let live = only(&record, "pipelines", &[("entry", "Copy"), ("target", "llvmpipe")]);
     assert_eq!(
         [&live["threads"], &live["registers"], &live["occupancy"]],
@@ -63,9 +63,9 @@ fn the_model_agrees_with_radv_on_every_built_in_kernel() {
         for row in list(&record, "pipelines") {
             assert_eq!(row["subgroup_size"], if arguments.contains("32") { 32 } else { 64 });
             let [model, driver] = ["occupancy", "driver_occupancy"].map(|field| row[field].as_f64().unwrap());
-            // RADV counts a fraction of a workgroup as fitting into the LDS.
+            // RADV counts a fraction of a workgroup as resident, and knows no limit on their number.
             let rounds =
-                row["limiter"] == "shared_memory" && 65_536 % row["shared_bytes"].as_u64().unwrap() != 0;
+                row["threads"].as_u64() > row["subgroup_size"].as_u64() || row["limiter"] == "shared_memory";
             assert!(model == driver || rounds && model < driver, "{row:#}");
         }
     }
@@ -81,7 +81,7 @@ fn the_table_shows_both_figures_and_the_next_step_worst_first() {
         "stats . --target gfx1036 --spec 0=256 --sort occupancy -o t.csv -o t.md -o t.json --isa isa";
     let table = folder.vkarms(arguments).exits(0).stdout;
     let first = table.lines().find(|line| line.contains(".comp")).unwrap();
-    for cell in ["=b|*c*.comp", "24576", "25% (driver 38%)", "shared memory", "21504 shared bytes → 38%"] {
+    for cell in ["=b|*c*.comp", "24576", "31% (driver 38%)", "shared memory", "21504 shared bytes → 38%"] {
         assert!(first.contains(cell), "{cell} in {table}");
     }
     assert!(folder.read("t.csv").lines().nth(1).unwrap().starts_with("'=b|*c*.comp,"));

@@ -1,12 +1,16 @@
 //! GLSL and HLSL to SPIR-V through shaderc.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
 
+use spirv::{Decoration, Op};
+
 use super::{Optimise, Spirv, Text, hlsl, include, tokens};
 use crate::plan::{Language, Stage};
+use crate::shader::reflect;
 use crate::{Error, Result};
 
 /// Ends an include that includes itself.
@@ -50,7 +54,7 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
         options.set_auto_map_locations(places);
         match compiler.compile_into_spirv(unit.text, kind, &path, unit.entry, Some(&options)) {
             Ok(artifact) => {
-                let words = artifact.as_binary().to_vec();
+                let words = without_locations_on_located_blocks(artifact.as_binary())?;
                 let generator = words.get(2).map_or(0, |word| word & 0xffff);
                 let options =
                     format!("shaderc (generator {generator}) --target-env=vulkan{version_name}{flags}");
@@ -72,6 +76,35 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
         )),
         _ => error,
     })
+}
+
+/// A variable may have no location if its block's members have theirs, but glslang gives it one with all the others.
+fn without_locations_on_located_blocks(words: &[u32]) -> Result<Vec<u32>> {
+    let instructions = reflect::instructions(words)?;
+    let location = Decoration::Location as u32;
+    // Those blocks, and then in the order of their definitions the arrays, pointers and variables of them.
+    let mut located = HashSet::new();
+    for &instruction in &instructions {
+        let id = match (reflect::opcode(instruction), instruction) {
+            (Some(Op::MemberDecorate), &[_, block, _, which, _]) if which == location => block,
+            (Some(Op::TypeArray), &[_, id, ty, _])
+            | (Some(Op::TypePointer), &[_, id, _, ty])
+            | (Some(Op::Variable), &[_, ty, id, ..])
+                if located.contains(&ty) =>
+            {
+                id
+            }
+            _ => continue,
+        };
+        located.insert(id);
+    }
+    let is_surplus = |instruction: &&[u32]| {
+        reflect::opcode(instruction) == Some(Op::Decorate)
+            && instruction[2] == location
+            && located.contains(&instruction[1])
+    };
+    let kept = instructions.into_iter().filter(|instruction| !is_surplus(instruction));
+    Ok([&words[..reflect::HEADER_WORDS]].into_iter().chain(kept).flatten().copied().collect())
 }
 
 /// The text with its macros and includes expanded, unless that fails.

@@ -52,6 +52,10 @@ pub fn compose(source: &Source, text: &str) -> Result<Expanded> {
 fn write(module: &naga::Module, path: &Path) -> Result<String> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let failed = |error: &dyn std::error::Error| Error::Input(with_causes(error)).about(path.display());
+    if module.types.iter().any(|(_, ty)| matches!(ty.inner, naga::TypeInner::RayQuery { .. })) {
+        let why = "it has ray queries, which naga_oil's naga cannot write as WGSL; give it as WESL or SPIR-V";
+        return Err(Error::Input(why.into()).about(path.display()));
+    }
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(module)
         .map_err(|error| failed(&error))?;
