@@ -84,7 +84,8 @@ impl Device {
     }
 
     pub(crate) fn driver_and_version(&self) -> String {
-        format!("{} {}", self.driver, self.driver_version)
+        // Turnip calls itself "turnip Mesa driver", and its version says Mesa again.
+        format!("{} {}", self.driver.trim_end_matches(" Mesa driver"), self.driver_version)
     }
 
     /// Whether it is a software driver.
@@ -96,6 +97,6 @@ impl Device {
 impl std::fmt::Display for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let queue = if self.queue == Some(Queue::Compute) { " (compute queue)" } else { "" };
-        write!(f, "{}{queue}, driver {} {}", self.name, self.driver, self.driver_version)
+        write!(f, "{}{queue}, driver {}", self.name, self.driver_and_version())
     }
 }

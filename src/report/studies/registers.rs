@@ -57,7 +57,7 @@ fn side_by_side(
         } else {
             device.name.clone()
         };
-        lead.push(format!("{short}: {what}, {} {}", device.driver, device.driver_version));
+        lead.push(format!("{short}: {what}, {}", device.driver_and_version()));
     }
     let mut table = Table::new(format!("Registers and scratch, from {compiler}'s SPIR-V"), &columns);
     for (&name, rows) in kernels {
