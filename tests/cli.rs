@@ -23,7 +23,9 @@ fn without_a_loader_the_package_is_named() {
     // The system stops at the first library of that name, even an empty one.
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("libvulkan.so.1"), "").unwrap();
-    let run = |arguments, code| vkarms(arguments).env("LD_LIBRARY_PATH", folder.path()).exits(code);
+    // The installed drivers bring a loader of their own, so the cache is empty too.
+    let hidden = ["LD_LIBRARY_PATH", "VKARMS_CACHE"].map(|name| (name, folder.path()));
+    let run = |arguments, code| vkarms(arguments).envs(hidden).exits(code);
     for arguments in ON_A_DEVICE {
         run(arguments, 2).complains_of(&["no Vulkan loader", "libvulkan1"]);
     }

@@ -22,6 +22,10 @@ fn valid_shaders_that_trip_a_compiler_or_driver_get_rows() {
                 .contains("one RGBA plane")
         );
     }
+    let arguments = format!("stats {AWKWARD}/external.wgsl --compiler naga,tint --target navi21 --json");
+    let record = vkarms(&arguments).exits(0).json();
+    let code = |row: usize| record["pipelines"][row]["code_bytes"].as_u64().unwrap();
+    assert!(code(1) > 2 * code(0), "Tint converts colours, and naga does not");
     let record = vkarms(&format!("stats {AWKWARD}/dbg_fwd.spv {AWKWARD}/dbg.comp --target navi21 --json"))
         .exits(0)
         .json();
@@ -114,6 +118,8 @@ fn wesl_is_linked_across_packages() {
         [threads(". -DWIDE"), threads("crates/game/src/passes/main.wesl")],
         [json!([128]), json!([32])]
     );
+    folder.write("crates/game/src/passes/LOUD.WESL", main);
+    assert_eq!(threads("crates/game/src/passes/LOUD.WESL"), json!([32]));
     folder.vkarms("stats .").exits(2).complains_of(&["add -D GROUP=VALUE"]);
     folder.write("crates/base/src/shapes.wesl", "\nfn make( {");
     folder.vkarms("stats . -DGROUP=0").exits(2).complains_of(&["main.wesl: in", "shapes.wesl:2"]);

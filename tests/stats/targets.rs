@@ -59,11 +59,13 @@ fn a_kernel_that_holds_more_shows_it_in_every_vendors_units() {
             .json()
     };
     let [few, many, too_many] = [4, 60, 300].map(rows);
-    for target in VENDORS.split(',') {
+    // The most 32-bit registers that a thread can have on each.
+    for (target, most) in VENDORS.split(',').zip([256.0, 255.0, 192.0, 128.0]) {
         let [few, many, too_many] =
             [&few, &many, &too_many].map(|record| only(record, "pipelines", &[("target", target)]));
-        // It holds 60 words, and at most their addresses too. A wrong unit would halve or quadruple that.
-        assert!((60.0..=200.0).contains(&number(many, "registers")), "{many:#}");
+        assert!(number(many, "registers") >= 60.0, "{many:#}");
+        // A kernel that spills has about all that there are. A wrong unit would double or quarter that.
+        assert!((0.75 * most..=most).contains(&number(too_many, "registers")), "{too_many:#}");
         assert!(number(many, "occupancy") < number(few, "occupancy"), "{few:#} {many:#}");
         assert_eq!(few["scratch_bytes"], 0);
         assert!(

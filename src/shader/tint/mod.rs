@@ -26,6 +26,8 @@ use crate::{Error, Progress, Result};
 
 /// Dawn logs this line before each module.
 const DUMP: &str = "/* Dumped SPIRV disassembly */";
+/// Tint splits a `texture_external` into bindings that have its name and these endings.
+const EXTERNAL_PARTS: [&str; 3] = ["plane0", "plane1", "params"];
 
 /// What Dawn made of one entry point.
 pub struct Made {
@@ -190,6 +192,18 @@ fn placements(declared: &Declarations, words: &[u32], reflection: &Reflection) -
             declared: numbers.ok_or_else(computed)?,
             actual,
         });
+    }
+    // Only now, so that a binding that the source itself calls `NAME_params` has been taken.
+    for whole in placements.clone().iter().filter(|placement| placement.actual.is_none()) {
+        for ending in EXTERNAL_PARTS {
+            let part = format!("{}_{ending}", whole.name.as_deref().unwrap_or_default());
+            let found = actual.extract_if(|name, _| name.is_some_and(|name| name.starts_with(&part)));
+            placements.extend(found.map(|(name, numbers)| Placement {
+                name: name.map(Into::into),
+                declared: whole.declared,
+                actual: Some(numbers),
+            }));
+        }
     }
     match actual.into_values().min() {
         None => Ok(Placement::used_first(placements)),

@@ -112,8 +112,9 @@ impl Finder<'_> {
         } else {
             PathBuf::from_iter(&path.components)
         };
-        let files =
-            |folder: PathBuf| ["wesl", "wgsl"].map(|ending| folder.join(&stem).with_added_extension(ending));
+        // The shader's own ending may be in capitals.
+        let endings = [self.root.extension().unwrap_or_default(), "wesl".as_ref(), "wgsl".as_ref()];
+        let files = |folder: PathBuf| endings.map(|ending| folder.join(&stem).with_added_extension(ending));
         self.folders(package(path)).into_iter().flat_map(files).find(|file| file.is_file())
     }
 }
