@@ -92,17 +92,8 @@ fn remove_extension(module: &mut Module, name: &str) -> Result<bool> {
     Ok(is_declared)
 }
 
-/// Keeps the instructions that `keep` accepts, which may change their operands.
-fn retain(module: &mut Module, mut keep: impl FnMut(Op, &mut [u32]) -> bool) -> Result<()> {
-    let mut words = module.words[..reflect::HEADER_WORDS].to_vec();
-    for instruction in reflect::instructions(&module.words)? {
-        let start = words.len();
-        words.extend(instruction);
-        if reflect::opcode(instruction).is_some_and(|op| !keep(op, &mut words[start + 1..])) {
-            words.truncate(start);
-        }
-    }
-    module.words = words;
+fn retain(module: &mut Module, keep: impl FnMut(Op, &mut [u32]) -> bool) -> Result<()> {
+    module.words = reflect::retained(&module.words, keep)?;
     Ok(())
 }
 

@@ -18,6 +18,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use self::common::Expect;
+
 /// A temporary folder of files, in which the program runs.
 struct Folder(tempfile::TempDir);
 
@@ -58,6 +60,11 @@ impl Drivers for Command {
     fn on_shims(&mut self) -> &mut Self {
         self.env_remove("VKARMS_RADV_ICD")
     }
+}
+
+/// The record of a `stats` that succeeds, on the shims.
+fn stats(arguments: &str) -> Value {
+    common::vkarms(&format!("stats --json {arguments}")).on_shims().exits(0).json()
 }
 
 fn sample(name: &str) -> String {

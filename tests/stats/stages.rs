@@ -3,13 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::common::{Expect, vkarms};
-use crate::{Drivers, Folder, column, list, only};
+use crate::{Drivers, Folder, column, list, only, stats};
 
 const STAGES: &str = "tests/inputs/stats/stages";
-
-fn stats(arguments: &str) -> Value {
-    vkarms(&format!("stats --json {arguments}")).on_shims().exits(0).json()
-}
 
 #[test]
 fn each_lone_stage_makes_a_valid_pipeline_and_keeps_its_work() {

@@ -5,13 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::common::{Expect, vkarms};
-use crate::{Drivers, Folder, column, list, only};
+use crate::{Drivers, Folder, column, list, only, stats};
 
 const VENDORS: &str = "gfx1201,nvk-ampere,adreno750,apple-m1";
-
-fn stats(arguments: &str) -> Value {
-    vkarms(&format!("stats --json {arguments}")).on_shims().exits(0).json()
-}
 
 fn number(row: &Value, field: &str) -> f64 {
     row[field].as_f64().unwrap_or_else(|| panic!("no {field} in {row:#}"))

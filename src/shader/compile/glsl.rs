@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
-
 use spirv::{Decoration, Op};
 
 use super::{Optimise, Spirv, Text, hlsl, include, tokens};
@@ -80,11 +79,10 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
 
 /// A variable may have no location if its block's members have theirs, but glslang gives it one with all the others.
 fn without_locations_on_located_blocks(words: &[u32]) -> Result<Vec<u32>> {
-    let instructions = reflect::instructions(words)?;
     let location = Decoration::Location as u32;
     // Those blocks, and then in the order of their definitions the arrays, pointers and variables of them.
     let mut located = HashSet::new();
-    for &instruction in &instructions {
+    for instruction in reflect::instructions(words)? {
         let id = match (reflect::opcode(instruction), instruction) {
             (Some(Op::MemberDecorate), &[_, block, _, which, _]) if which == location => block,
             (Some(Op::TypeArray), &[_, id, ty, _])
@@ -98,13 +96,9 @@ fn without_locations_on_located_blocks(words: &[u32]) -> Result<Vec<u32>> {
         };
         located.insert(id);
     }
-    let is_surplus = |instruction: &&[u32]| {
-        reflect::opcode(instruction) == Some(Op::Decorate)
-            && instruction[2] == location
-            && located.contains(&instruction[1])
-    };
-    let kept = instructions.into_iter().filter(|instruction| !is_surplus(instruction));
-    Ok([&words[..reflect::HEADER_WORDS]].into_iter().chain(kept).flatten().copied().collect())
+    reflect::retained(words, |op, operands| {
+        !(op == Op::Decorate && operands[1] == location && located.contains(&operands[0]))
+    })
 }
 
 /// The text with its macros and includes expanded, unless that fails.

@@ -9,7 +9,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC
 use crate::plan::Stage;
 use crate::{Error, Result};
 
-pub const HEADER_WORDS: usize = 5;
+const HEADER_WORDS: usize = 5;
 /// The greatest id bound that SPIR-V allows.
 const ID_LIMIT: u32 = 4_194_303;
 
@@ -43,6 +43,20 @@ pub fn instructions(words: &[u32]) -> Result<Vec<&[u32]>> {
         instructions.push(rest.split_off(..length).ok_or_else(|| invalid("it is truncated"))?);
     }
     Ok(instructions)
+}
+
+/// The module with only the instructions that `keep` accepts, which may change their operands.
+pub fn retained(words: &[u32], mut keep: impl FnMut(Op, &mut [u32]) -> bool) -> Result<Vec<u32>> {
+    let instructions = instructions(words)?;
+    let mut kept = words[..HEADER_WORDS].to_vec();
+    for instruction in instructions {
+        let start = kept.len();
+        kept.extend(instruction);
+        if opcode(instruction).is_some_and(|op| !keep(op, &mut kept[start + 1..])) {
+            kept.truncate(start);
+        }
+    }
+    Ok(kept)
 }
 
 pub fn opcode(instruction: &[u32]) -> Option<Op> {

@@ -113,9 +113,12 @@ impl Finder<'_> {
             PathBuf::from_iter(&path.components)
         };
         // The shader's own ending may be in capitals.
-        let endings = [self.root.extension().unwrap_or_default(), "wesl".as_ref(), "wgsl".as_ref()];
-        let files = |folder: PathBuf| endings.map(|ending| folder.join(&stem).with_added_extension(ending));
-        self.folders(package(path)).into_iter().flat_map(files).find(|file| file.is_file())
+        let endings =
+            IndexSet::from([self.root.extension().unwrap_or_default(), "wesl".as_ref(), "wgsl".as_ref()]);
+        let stems = self.folders(package(path)).into_iter().map(|folder| folder.join(&stem));
+        let mut files =
+            stems.flat_map(|stem| endings.iter().map(move |ending| stem.with_added_extension(ending)));
+        files.find(|file| file.is_file())
     }
 }
 
