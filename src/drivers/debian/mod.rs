@@ -57,6 +57,10 @@ pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installatio
     let replace = || {
         files::write(&new.join(RECEIPT), receipt)?;
         let downloaded_bytes = fetch(mirror, &packages, &new, progress)?;
+        // A signal's handler runs on this thread, so the others may finish before it has.
+        if progress.cancelled() {
+            return Err(Error::Interrupted);
+        }
         _ = std::fs::rename(&folder, &old);
         std::fs::rename(&new, &folder).map_err(Error::io(&folder)).map(|()| downloaded_bytes)
     };
