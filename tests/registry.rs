@@ -7,12 +7,14 @@ use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
 /// The extensions that the runtime needs, or that change what a shader may do with no word of it in the SPIR-V.
-const OURS: [&str; 12] = [
+const OURS: [&str; 14] = [
     "VK_EXT_robustness2",
+    "VK_EXT_sampler_filter_minmax",
     "VK_EXT_scalar_block_layout",
     "VK_EXT_subgroup_size_control",
     "VK_KHR_acceleration_structure",
     "VK_KHR_maintenance4",
+    "VK_KHR_maintenance5",
     "VK_KHR_pipeline_executable_properties",
     "VK_KHR_pipeline_library",
     "VK_KHR_portability_subset",

@@ -56,6 +56,17 @@ fn located(path: &Path, text: &str, span: Range<usize>, problem: impl Display) -
     Error::Input(format!("{}:{}: {problem}\n    {line:.200}", path.display(), before + 1))
 }
 
+/// A part of a value, which errors blame on the line of the whole.
+pub fn part_of<T>(whole: &Spanned<T>, part: impl Into<toml::Value>) -> Value {
+    Spanned::new(whole.span(), part.into())
+}
+
+/// The items of a list, or else the value alone.
+pub fn items(value: &Value) -> Vec<Value> {
+    let items = value.get_ref().as_array().map_or(std::slice::from_ref(value.get_ref()), Vec::as_slice);
+    items.iter().map(|item| part_of(value, item.clone())).collect()
+}
+
 /// The scalars of a value, with lists and tables flattened in order.
 pub fn leaves(value: &toml::Value) -> Vec<&toml::Value> {
     match value {

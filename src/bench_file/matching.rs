@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
-use super::array::Check;
+use super::data::Check;
 
 /// The shares of the tolerance within which pairs are taken, in turn.
 const CLOSENESS: [f64; 4] = [0.0, 1e-3, 3e-2, 1.0];

@@ -22,36 +22,37 @@
 //! ```
 
 mod arm;
-mod array;
-mod bindings;
-mod block;
-mod data_files;
-mod element;
-mod expression;
+mod casting;
+mod data;
 mod file;
-mod interfaces;
+mod formula;
 mod matching;
+mod number;
 mod oracle;
+mod reference;
 mod schema;
+mod scope;
 mod source;
 mod starter;
 mod sweep;
 pub(crate) mod variant_list;
 mod workload;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use self::array::Reader;
-use self::expression::{Point, spell};
+use self::arm::Interfaces;
+use self::casting::Casting;
+use self::data::Reader;
 use self::file::{Value, suggest};
-use self::interfaces::Interfaces;
+use self::formula::{Point, spell};
 use self::schema::{File, Scope};
+use self::scope::firm;
 pub use self::starter::init;
-use self::sweep::{Sweep, Tuned};
+use self::sweep::Sweep;
 use self::workload::FileCase;
 use crate::measure::{Lineup, arms_called};
 use crate::plan::{Case, DEFAULT_SEED, Limits, Recipe, Work};
@@ -94,29 +95,62 @@ impl BenchFile {
         self.sweep.arms.iter().map(|arm| arm.name.as_str()).collect()
     }
 
-    /// Every distinct pipeline of the sweep. Needs no device.
+    /// The shaders of every distinct pipeline of the sweep. Needs no device.
     fn recipes(&self) -> Result<IndexSet<Recipe>> {
-        let mut recipes = IndexSet::new();
-        for tuned in &self.sweep.arms {
-            for point in &self.sweep.cases {
-                for pass in &self.file.schema.arm[tuned.arm].pass {
-                    recipes.insert(pass.recipe(Scope { file: &self.file, point: &joined(point, tuned) })?);
-                }
+        let (file, mut recipes, mut misfit) = (&self.file, IndexSet::new(), None);
+        for (tuned, case) in
+            self.sweep.arms.iter().flat_map(|tuned| self.sweep.cases.iter().map(move |case| (tuned, case)))
+        {
+            let of_point = |point: Point| {
+                let passes = file.schema.arm[tuned.arm].pass.iter();
+                passes
+                    .map(|pass| arm::recipes(Scope { file, point: &point }, pass))
+                    .collect::<Result<Vec<_>>>()
+            };
+            match self.sweep.point(file, case, Some(tuned)).and_then(|point| point.map(of_point).transpose())
+            {
+                Ok(found) => recipes.extend(found.into_iter().flatten().flatten()),
+                Err(error @ Error::Unsupported(_)) => misfit = misfit.or(Some(error)),
+                Err(error) => return Err(error),
             }
         }
-        Ok(recipes)
+        if recipes.is_empty() { Err(misfit.map_or_else(|| self.nothing_left(), firm)) } else { Ok(recipes) }
     }
 
-    /// The combinations of the arm that `reference` names, or else of the first arm if outputs are `compared` with it.
+    fn nothing_left(&self) -> Error {
+        Error::Input(format!(
+            "{}: `where` rules out every combination; loosen it, or try other values",
+            self.file.path.display()
+        ))
+    }
+
+    /// The combinations of the arm that `reference` names, or else of the first exact arm if outputs are `compared` with it.
     fn references(&self, compared: bool) -> Result<Vec<String>> {
-        let Some(named) = &self.file.schema.reference else {
-            let leading = self.sweep.arms.iter().filter(|tuned| compared && tuned.arm == 0);
-            return Ok(leading.map(|tuned| tuned.name.clone()).collect());
+        let (file, arms) = (&self.file, &self.sweep.arms);
+        let mut exact = arms.iter().filter(|tuned| !file.schema.arm[tuned.arm].approximate);
+        let Some(named) = &file.schema.reference else {
+            let Some(first) = exact.next() else {
+                let problem = "every arm is approximate, so there is nothing to measure them against; add an exact arm or `expect`";
+                return if compared && !arms.is_empty() {
+                    Err(file.error(&file.schema.arm[0].name, problem))
+                } else {
+                    Ok(Vec::new())
+                };
+            };
+            return Ok(arms
+                .iter()
+                .filter(|tuned| compared && tuned.arm == first.arm)
+                .map(|tuned| tuned.name.clone())
+                .collect());
         };
         let found = arms_called(&self.arms(), named.get_ref());
         if found.is_empty() {
             let known = suggest(named.get_ref(), self.arms());
-            return Err(self.file.error(named, format!("the reference `{named}` is no arm; {known}")));
+            return Err(file.error(named, format!("the reference `{named}` is no arm; {known}")));
+        } else if compared && !exact.any(|tuned| tuned.name == found[0]) {
+            return Err(
+                file.error(named, format!("the reference `{named}` is approximate; name an exact arm"))
+            );
         }
         Ok(found)
     }
@@ -133,46 +167,67 @@ impl BenchFile {
         let compared = file.data().any(|(_, data)| data.output && data.expect.is_none());
         let references = self.references(compared)?;
         let needed: HashSet<_> = chosen.iter().chain(&references).collect();
-        let mut notices = notices(file, sweep, compared);
-        let mut reader = Reader { limits, seed: seed.unwrap_or(DEFAULT_SEED), files: HashMap::new() };
-        let (mut interfaces, mut lineups) = (Interfaces::new(shaders), Vec::new());
-        for point in &sweep.cases {
-            let scope = Scope { file, point };
-            let shared = file.data().filter(|(_, data)| !data.is_scratch());
-            let arrays = shared.map(|(name, data)| reader.array(scope, name, data).map(Rc::new));
-            let (arrays, mut arms) = (arrays.collect::<Result<Vec<_>>>()?, HashMap::new());
-            for tuned in sweep.arms.iter().filter(|tuned| needed.contains(&tuned.name)) {
-                let scope = Scope { file, point: &joined(point, tuned) };
-                let builder = arm::Builder::new(scope, &mut reader, &arrays);
-                match builder.build(&file.schema.arm[tuned.arm], &mut interfaces) {
-                    Err(error @ (Error::Input(_) | Error::Interrupted)) => return Err(error),
-                    built => arms.insert(tuned.name.clone(), built.map_err(Into::into)),
-                };
+        let mut casting =
+            Casting::new(Reader::new(limits, seed.unwrap_or(DEFAULT_SEED)), Interfaces::new(shaders));
+        casting.reader.notices.extend(notices(file, sweep, compared));
+        let mut lineups = Vec::new();
+        for case in &sweep.cases {
+            let Some(mut workload) = self.workload(case, seed, &mut casting.reader).map_err(firm)? else {
+                continue;
+            };
+            workload.arms = casting.case(self, case, &workload.arrays, &needed)?;
+            workload.notices = casting.reader.notices.iter().cloned().collect();
+            let present = |names: &[String]| {
+                Vec::from_iter(names.iter().filter(|name| workload.arms.contains_key(*name)).cloned())
+            };
+            let (arms, leading) = (present(chosen), present(&references));
+            if let Some(first) =
+                references.first().filter(|_| compared && leading.is_empty() && !arms.is_empty())
+            {
+                let problem = format!("`where` rules out the reference `{first}` at {}", workload.case);
+                return Err(Error::Input(format!(
+                    "{}: {problem}; name another with `reference = \"ARM\"`",
+                    file.path.display()
+                )));
             }
-            let workload = Box::new(FileCase {
-                suite: file.name(),
-                case: point
-                    .iter()
-                    .fold(Case::default(), |case, (name, value)| case.with(name, serde_json::json!(value))),
-                arguments: arguments(&file.path, sweep, point, seed),
-                work: Work {
-                    bytes: amount(scope, &file.schema.bytes)?,
-                    items: amount(scope, &file.schema.items)?,
-                    flops: amount(scope, &file.schema.flops)?,
-                },
-                notices: std::mem::take(&mut notices),
-                save_outputs: self.save_outputs.clone(),
-                arrays,
+            lineups.extend((!arms.is_empty()).then(|| Lineup {
+                workload: Box::new(workload),
                 arms,
-            });
-            lineups.push(Lineup { workload, arms: chosen.into(), references: references.clone() });
+                references: leading,
+            }));
         }
-        Ok(lineups)
+        casting.finish()?;
+        if lineups.is_empty() { Err(self.nothing_left()) } else { Ok(lineups) }
     }
-}
 
-fn joined(case: &Point, arm: &Tuned) -> Point {
-    case.clone().into_iter().chain(arm.point.clone()).collect()
+    /// A case without its arms, unless a condition rules it out.
+    fn workload(&self, case: &Point, seed: Option<u64>, reader: &mut Reader) -> Result<Option<FileCase>> {
+        let Self { file, sweep, .. } = self;
+        let Some(point) = sweep.point(file, case, None)? else { return Ok(None) };
+        let scope = Scope { file, point: &point };
+        let shared = file.data().filter(|(_, data)| !data.is_scratch());
+        let axis = |value: &toml::Value| {
+            if value.is_table() { spell(value).into() } else { serde_json::json!(value) }
+        };
+        let approximate = sweep.arms.iter().filter(|tuned| file.schema.arm[tuned.arm].approximate);
+        Ok(Some(FileCase {
+            suite: file.name(),
+            case: case.iter().fold(Case::default(), |case, (name, value)| case.with(name, axis(value))),
+            arguments: arguments(&file.path, sweep, case, seed),
+            arrays: shared
+                .map(|(name, data)| reader.array(scope, name, data).map(Rc::new))
+                .collect::<Result<_>>()?,
+            work: Work {
+                bytes: amount(scope, &file.schema.bytes)?,
+                items: amount(scope, &file.schema.items)?,
+                flops: amount(scope, &file.schema.flops)?,
+            },
+            notices: Vec::new(),
+            save_outputs: self.save_outputs.clone(),
+            arms: Default::default(),
+            approximate: approximate.map(|tuned| tuned.name.clone()).collect(),
+        }))
+    }
 }
 
 fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
@@ -183,7 +238,8 @@ fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
 
 /// The arguments that run one case again.
 fn arguments(path: &Path, sweep: &Sweep, case: &Point, seed: Option<u64>) -> Vec<String> {
-    let settings = case.iter().map(|(name, value)| format!("{name}={}", spell(value)));
+    let text = |value: &toml::Value| if value.is_table() { value.to_string() } else { spell(value) };
+    let settings = case.iter().map(|(name, value)| format!("{name}={}", text(value)));
     let settings = settings.chain(sweep.tuning_overrides.iter().cloned());
     let mut arguments = vec![path.display().to_string()];
     arguments.extend(settings.flat_map(|setting| ["--param".into(), setting]));
@@ -205,5 +261,13 @@ fn notices(file: &File, sweep: &Sweep, compared: bool) -> Vec<String> {
             "{path}: a lone arm's outputs are only checked against its own other runs; add an arm or `expect`"
         )
     });
-    unused.chain(alone).collect()
+    let absent = file
+        .schema
+        .arm
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| sweep.arms.iter().all(|tuned| tuned.arm != *index));
+    let absent =
+        absent.map(|(_, arm)| format!("{path}: `where` rules out every combination of arm `{}`", arm.name));
+    unused.chain(alone).chain(absent).collect()
 }

@@ -1,8 +1,10 @@
 //! Judges one output: that the arm wrote it, and that it matches what it should.
 
-use super::array::{Array, Check, Fill};
+use super::data::{Array, Check, Fill};
 use super::matching;
-use crate::plan::{Mismatch, Shape};
+use super::number::Number;
+use crate::plan::Mismatch;
+use crate::results::{MAX_ERROR, PSNR, RMS_ERROR};
 
 /// Poison is a legal integer or colour, so this rare a share of such elements is put down to chance.
 /// They are still compared between arms.
@@ -21,7 +23,7 @@ pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
             if element.is_float() || total > count / CHANCE || element.is_poison(bytes, count - 1) {
                 return Err(Mismatch(format!(
                     "{} was never written ({total} of {count} elements were not); if that is meant, give `{name}` a fill",
-                    place(array, first)
+                    array.place(first)
                 )));
             }
         }
@@ -55,13 +57,16 @@ pub fn compare(
         return Ok(0.0);
     }
     let element = array.element;
-    let orders = check.unordered.map(|record| [bytes, wanted].map(|bytes| sorted(array, bytes, record)));
     let (mut greatest, mut first, mut differing) = (0.0, None, 0);
-    for rank in 0..array.count {
-        let [here, there] = orders.as_ref().map_or([rank; 2], |[ours, theirs]| [ours[rank], theirs[rank]]);
+    for [here, there] in pairs(array, check, bytes, wanted) {
         let (got, want) = (element.get(bytes, here), element.get(wanted, there));
-        let untouched = element.is_poison(bytes, here) && !element.is_poison(wanted, there);
-        if let Some(difference) = check.difference(got, want).filter(|_| !(got.is_nan() && untouched)) {
+        let untouched = got.is_nan() && element.is_poison(bytes, here) && !element.is_poison(wanted, there);
+        let difference = match element.is_long() {
+            true => Some(distance(array, [(bytes, here), (wanted, there)]))
+                .filter(|&it| it <= check.allowed(want)),
+            false => check.difference(got, want),
+        };
+        if let Some(difference) = difference.filter(|_| !untouched) {
             greatest = difference.max(greatest);
         } else {
             first.get_or_insert((here, there));
@@ -70,8 +75,9 @@ pub fn compare(
     }
     let Some((here, there)) = first else { return Ok(greatest) };
     // Records that nearly tie may sort differently on the two sides, so they are paired by their closeness.
-    if let Some(record) =
-        check.unordered.filter(|&record| record > 1 && check.absolute + check.relative > 0.0)
+    if let Some(record) = check
+        .unordered
+        .filter(|&record| record > 1 && check.absolute + check.relative > 0.0 && !element.is_long())
     {
         let [ours, theirs] = [bytes, wanted]
             .map(|bytes| Vec::from_iter((0..array.count).map(|index| element.get(bytes, index))));
@@ -80,45 +86,84 @@ pub fn compare(
         return unwritten.map_or_else(|| matching::pair(&ours, &theirs, record, check), Err).map_err(
             |index| {
                 let start = index - index % record;
-                let values =
-                    ours[start..start + record].iter().take(SHOWN).map(|&value| element.spell(value));
+                let values = (start..start + record).take(SHOWN).map(|index| element.spell(bytes, index));
                 let values = Vec::from_iter(values.chain((record > SHOWN).then(|| "…".into()))).join(", ");
                 Mismatch(format!(
                     "the record at {} is [{values}], but {source} has none left within the tolerance of it",
-                    place(array, start)
+                    array.place(start)
                 ))
             },
         );
     }
     let spell = |bytes, index| match element.is_poison(bytes, index) {
         true => "unwritten".into(),
-        false => element.spell(element.get(bytes, index)),
+        false => element.spell(bytes, index),
     };
     let (got, want) = (spell(bytes, here), spell(wanted, there));
-    let order = if orders.is_some() { " at that rank once both are sorted" } else { "" };
+    let order = if check.unordered.is_some() { " at that rank once both are sorted" } else { "" };
     let beyond = if check.absolute + check.relative > 0.0 { " by more than the tolerance" } else { "" };
     Err(Mismatch(format!(
         "{} is {got}, but {source} has {want}{order}; {differing} of {} elements differ{beyond}",
-        place(array, here),
+        array.place(here),
         array.count
     )))
 }
 
+/// How far an output that is meant to differ is from the one that `source` gave. No error may be infinite.
+pub fn errors(
+    array: &Array,
+    check: &Check,
+    bytes: &[u8],
+    wanted: &[u8],
+    source: &str,
+) -> Result<Vec<(&'static str, f64)>, Mismatch> {
+    let (element, mut greatest, mut norm, mut peak) = (array.element, 0f64, 0f64, 1f64);
+    for [here, there] in pairs(array, check, bytes, wanted) {
+        let distance = distance(array, [(bytes, here), (wanted, there)]);
+        if !distance.is_finite() {
+            let (place, got, want) =
+                (array.place(here), element.spell(bytes, here), element.spell(wanted, there));
+            return Err(Mismatch(format!(
+                "{place} is {got}, but {source} has {want}, which is no approximation"
+            )));
+        }
+        let size = Some(element.get(wanted, there).abs()).filter(|size| size.is_finite());
+        (greatest, norm, peak) =
+            (distance.max(greatest), norm.hypot(distance), size.unwrap_or(0.0).max(peak));
+    }
+    let rms = norm / (array.count as f64).sqrt();
+    let psnr = (array.shape.image().is_some() && rms > 0.0).then(|| (PSNR, 20.0 * (peak / rms).log10()));
+    Ok([(MAX_ERROR, greatest), (RMS_ERROR, rms)].into_iter().chain(psnr).collect())
+}
+
+/// How far apart an element of one output is from one of another. NaN is like NaN.
+fn distance(array: &Array, elements: [(&[u8], usize); 2]) -> f64 {
+    match elements.map(|(bytes, index)| array.element.exact(bytes, index)) {
+        [Number::Whole(got), Number::Whole(want)] => got.abs_diff(want) as f64,
+        [got, want] if got == want || got.real().is_nan() && want.real().is_nan() => 0.0,
+        [got, want] => (got.real() - want.real()).abs(),
+    }
+}
+
+/// The index of each element, and that of the wanted one that it is held against.
+fn pairs(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> impl Iterator<Item = [usize; 2]> {
+    let orders = check.unordered.map(|record| [bytes, wanted].map(|bytes| sorted(array, bytes, record)));
+    (0..array.count)
+        .map(move |rank| orders.as_ref().map_or([rank; 2], |[ours, theirs]| [ours[rank], theirs[rank]]))
+}
+
 /// The indices of the elements, with whole records in ascending order.
 fn sorted(array: &Array, bytes: &[u8], record: usize) -> Vec<usize> {
-    let key = |index| matching::key(array.element.get(bytes, index));
+    let order = |a, b| match [a, b].map(|index| array.element.exact(bytes, index)) {
+        [Number::Whole(a), Number::Whole(b)] => a.cmp(&b),
+        [a, b] => matching::key(a.real()).total_cmp(&matching::key(b.real())),
+    };
     let mut starts: Vec<_> = (0..array.count).step_by(record).collect();
     starts.sort_unstable_by(|a, b| {
-        let mut orders = (0..record).map(|offset| key(a + offset).total_cmp(&key(b + offset)));
+        let mut orders = (0..record).map(|offset| order(a + offset, b + offset));
         orders.find(|order| order.is_ne()).unwrap_or(a.cmp(b))
     });
     starts.into_iter().flat_map(|start| start..start + record).collect()
-}
-
-fn place(array: &Array, index: usize) -> String {
-    let Shape::Image { width, .. } = array.shape else { return format!("{}[{index}]", array.name) };
-    let (texel, channel) = (index / array.channels(), ["r", "g", "b", "a"][index % array.channels()]);
-    format!("{}[x={}, y={}].{channel}", array.name, texel % width as usize, texel / width as usize)
 }
 
 #[cfg(test)]
@@ -126,9 +171,11 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::element::Element;
+    use super::super::data::Element;
     use super::*;
-    use crate::plan::POISON;
+    use crate::plan::{Numeric, POISON};
+
+    const U32: Element = Element::Plain(Numeric::Uint, 32);
 
     fn judge(check: &Check, got: &[f64], wanted: &[f64]) -> Result<f64, String> {
         let [bytes, wanted] = [got, wanted].map(|values| Element::F32.encode(values.iter().copied()));
@@ -146,6 +193,22 @@ mod tests {
     }
 
     #[test]
+    fn long_integers_differ_in_their_lowest_bit() {
+        let array = Array::sample(Element::Plain(Numeric::Uint, 64), 2, Fill::Poison);
+        let judge = |unordered, got: [u64; 2]| {
+            let (check, wanted) = (Check { unordered, ..Check::default() }, [u64::MAX, u64::MAX - 1]);
+            compare(&array, &check, bytemuck::cast_slice(&got), bytemuck::cast_slice(&wanted), "a")
+                .map_err(|it| it.0)
+        };
+        let problem = judge(None, [u64::MAX - 1, u64::MAX]).unwrap_err();
+        assert!(
+            problem.starts_with("out[0] is 18446744073709551614, but a has 18446744073709551615"),
+            "{problem}"
+        );
+        assert!(judge(Some(1), [u64::MAX - 1, u64::MAX]).is_ok() && judge(Some(1), [u64::MAX; 2]).is_err());
+    }
+
+    #[test]
     fn records_stay_whole_when_order_is_ignored() {
         let pairs = Check { unordered: Some(2), ..Check::default() };
         assert!(judge(&pairs, &[3.0, 4.0, 1.0, 2.0], &[1.0, 2.0, 3.0, 4.0]).is_ok());
@@ -157,15 +220,17 @@ mod tests {
         let problem = |element, count, fill, words: &[u32]| {
             written(&Array::sample(element, count, fill), bytemuck::cast_slice(words)).err().map(|m| m.0)
         };
+        assert!(problem(U32, 3, Fill::Poison, &[1, POISON, 2]).unwrap().starts_with("out[1] was never"));
         assert!(
-            problem(Element::U32, 3, Fill::Poison, &[1, POISON, 2]).unwrap().starts_with("out[1] was never")
+            problem(Element::Plain(Numeric::Float, 16), 2, Fill::Poison, &[POISON & !0xFFFF])
+                .unwrap()
+                .starts_with("out[1]")
         );
-        assert!(problem(Element::F16, 2, Fill::Poison, &[POISON & !0xFFFF]).unwrap().starts_with("out[1]"));
-        assert!(problem(Element::U32, 2, Fill::Zero, &[0, 0]).unwrap().contains("still holds its fill"));
+        assert!(problem(U32, 2, Fill::Zero, &[0, 0]).unwrap().contains("still holds its fill"));
         assert!(problem(Element::F32, 1, Fill::Zero, &[f32::NAN.to_bits()]).unwrap().contains("all NaN"));
         let mut hashes = vec![1; CHANCE];
         hashes[9] = POISON;
-        assert_eq!(problem(Element::U32, CHANCE, Fill::Poison, &hashes), None);
+        assert_eq!(problem(U32, CHANCE, Fill::Poison, &hashes), None);
     }
 
     proptest! {

@@ -4,17 +4,19 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::element::Element;
-use super::expression;
-use super::file::{self, Name, Named, Value, leaves};
+use super::data::Element;
+use super::file::{self, Name, Named, Value};
+use super::reference::Reference;
+use super::scope;
 use super::source::{Dialect, shader_table};
-use crate::plan::{Format, Recipe, Stage};
+use crate::plan::draw::{Cull, Topology, Winding};
+use crate::plan::{Comparison, Format, Kernel, Recipe, Reduction, Sampler, Stage};
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = files::MIB;
 
 pub type File = file::File<Schema>;
-pub type Scope<'a> = expression::Scope<'a, Schema>;
+pub type Scope<'a> = scope::Scope<'a, Schema>;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +26,8 @@ pub struct Schema {
     pub bytes: Option<Value>,
     pub items: Option<Value>,
     pub flops: Option<Value>,
+    #[serde(rename = "where")]
+    pub conditions: Option<Value>,
     #[serde(default)]
     pub params: Named<Value>,
     #[serde(default)]
@@ -38,7 +42,7 @@ pub struct Schema {
     pub arm: Vec<Arm>,
 }
 
-/// A buffer, which has a type and a count, or an image, which has a format and a size.
+/// A buffer, which has a type or a format and a count, or an image, which has a format and a size.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { type = \"u32\", count = 1024 }")]
 pub struct Data {
@@ -47,6 +51,8 @@ pub struct Data {
     pub count: Option<Value>,
     pub format: Option<Format>,
     pub size: Option<Value>,
+    pub mips: Option<Value>,
+    pub layers: Option<Value>,
     pub fill: Option<Value>,
     pub range: Option<Value>,
     pub seed: Option<Value>,
@@ -60,35 +66,14 @@ pub struct Data {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { filter = \"linear\" }")]
-pub struct Sampler {
-    #[serde(default)]
-    pub filter: Filter,
-    #[serde(default)]
-    pub address: Address,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Filter {
-    #[default]
-    Nearest,
-    Linear,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Address {
-    #[default]
-    Clamp,
-    Repeat,
-}
-
-#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Arm {
     pub name: Name,
     pub pass: Vec<Pass>,
+    #[serde(default)]
+    pub approximate: bool,
+    #[serde(rename = "where")]
+    pub conditions: Option<Value>,
 }
 
 shader_table! {
@@ -104,17 +89,33 @@ shader_table! {
         pub indirect: Option<Name>,
         pub indirect_offset: Option<Value>,
         pub phase: Option<String>,
+        pub repeat: Option<Value>,
+        pub reads: Option<Value>,
+
+        #[serde(alias = "targets")]
+        pub target: Option<Value>,
+        pub clear: Option<Value>,
+        pub blend: Option<Value>,
+        pub blend_constant: Option<Value>,
+        pub depth: Option<Value>,
+        pub depth_compare: Option<Comparison>,
+        pub depth_write: Option<bool>,
+        pub depth_clear: Option<Value>,
+
+        pub vertex_shader: Option<Value>,
+        pub vertex_entry: Option<String>,
+        pub vertices: Option<Value>,
+        pub instances: Option<Value>,
+        pub vertex_buffers: Option<Value>,
+        pub indices: Option<Value>,
+        pub topology: Option<Topology>,
+        pub cull: Option<Cull>,
+        pub front_face: Option<Winding>,
+        pub y_up: Option<bool>,
     }
 }
 
 impl Data {
-    /// Every value that may mention a parameter.
-    pub fn values(&self) -> impl Iterator<Item = &Value> {
-        let contents = [&self.count, &self.size, &self.fill, &self.range, &self.seed, &self.file];
-        let checks = [&self.expect, &self.tolerance, &self.relative_tolerance, &self.ignore_order];
-        contents.into_iter().chain(checks).flatten()
-    }
-
     /// Whether it is only an arm's working space, so that arms of one case may size it differently.
     pub fn is_scratch(&self) -> bool {
         let blank = self.fill.as_ref().is_none_or(|fill| fill.get_ref().as_str() == Some("zero"));
@@ -123,26 +124,75 @@ impl Data {
 }
 
 impl Pass {
+    pub fn is_draw(&self) -> bool {
+        self.target.is_some() || self.depth.is_some()
+    }
+
+    /// Whether it draws vertices of its own, and not one triangle over the target.
+    pub fn has_geometry(&self) -> bool {
+        let keys = [&self.vertex_shader, &self.vertices, &self.vertex_buffers, &self.indices];
+        keys.iter().any(|key| key.is_some())
+            || self.vertex_entry.is_some()
+            || self.is_draw() && self.indirect.is_some()
+    }
+
+    /// Its shaders. The rest of its pipeline follows from what they declare.
     pub fn recipe(&self, scope: Scope) -> Result<Recipe> {
-        self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &Named::new())
+        let read = |shader, stage| self.read(scope, shader, Dialect::BenchFile, Some(stage), &Named::new());
+        if !self.is_draw() {
+            return read(&self.shader, Stage::Compute);
+        } else if !self.has_geometry() {
+            return read(&self.shader, Stage::Fragment);
+        }
+        let mut vertex = read(self.vertex_shader.as_ref().unwrap_or(&self.shader), Stage::Vertex)?;
+        let is_alone = self.vertex_shader.is_none() && self.vertex_entry.is_none() && self.target.is_none();
+        if is_alone {
+            return Ok(vertex);
+        } else if let Kernel::File(source) = &mut vertex.kernel {
+            source.entry.clone_from(&self.vertex_entry);
+        }
+        Ok(Recipe { vertex: Some(vertex.into()), ..read(&self.shader, Stage::Fragment)? })
     }
 
-    /// The values that decide which pipeline it runs.
-    pub fn code(&self) -> impl Iterator<Item = &Value> {
-        let settings = self.defines.values().chain(self.constants.values());
-        settings.chain(&self.subgroup_size).chain(&self.full_subgroups).chain([&self.shader])
-    }
-
-    /// The values that decide how many workgroups it starts.
-    pub fn extent(&self) -> impl Iterator<Item = &Value> {
-        [&self.threads, &self.groups, &self.indirect_offset].into_iter().flatten()
-    }
-
-    /// The name of every resource that it mentions.
-    pub fn resources(&self) -> impl Iterator<Item = &str> {
-        let bound = self.bind.iter().flat_map(|bind| leaves(bind.get_ref())).filter_map(toml::Value::as_str);
-        let bound = bound.flat_map(|text| text.split('+')).map(str::trim);
-        bound.chain(self.indirect.iter().map(|name| name.get_ref().as_str()))
+    /// What is wrong with its choice of keys.
+    fn problem(&self) -> Option<&'static str> {
+        let any = |keys: &[&Option<Value>]| keys.iter().any(|key| key.is_some());
+        let sizes = [self.threads.is_some(), self.groups.is_some(), self.indirect.is_some()];
+        let tests_depth =
+            self.depth_compare.is_some() || self.depth_write.is_some() || self.depth_clear.is_some();
+        let assembles = self.topology.is_some()
+            || self.cull.is_some()
+            || self.front_face.is_some()
+            || self.y_up.is_some();
+        let is_glsl = |shader: &str| {
+            crate::shader::compile::language_of(shader.as_ref()) == Some(crate::Language::Glsl)
+        };
+        Some(if self.target.is_none() && any(&[&self.clear, &self.blend, &self.blend_constant]) {
+            "`clear` and `blend` need a `target`; add one"
+        } else if self.depth.is_none() && tests_depth {
+            "the keys for depth need `depth`; name a depth image there"
+        } else if !self.has_geometry() && (assembles || self.instances.is_some()) {
+            "these keys are for a draw of your own vertices; add `vertex_shader` and `vertices`"
+        } else if self.indirect.is_none() && self.indirect_offset.is_some() {
+            "`indirect_offset` needs `indirect`; add it"
+        } else if !self.is_draw()
+            && (self.has_geometry() || sizes.iter().filter(|&&given| given).count() != 1)
+        {
+            "give the pass exactly one of `threads`, `groups` and `indirect`, or to draw a `target`"
+        } else if self.is_draw() && any(&[&self.threads, &self.groups]) {
+            "a draw takes its size from its target; remove `threads` and `groups`, or `target`"
+        } else if self.indirect.is_some() && any(&[&self.vertices, &self.instances]) {
+            "`indirect` gives the counts; remove `vertices` and `instances`"
+        } else if self.has_geometry()
+            && self.target.is_some()
+            && self.vertex_shader.is_none()
+            && self.language.is_none()
+            && self.shader.get_ref().as_str().is_some_and(is_glsl)
+        {
+            "a GLSL file has one stage; name the other with `vertex_shader`"
+        } else {
+            return None;
+        })
     }
 }
 
@@ -171,6 +221,19 @@ impl File {
         data.chain(self.schema.samplers.keys()).chain(self.schema.uniforms.keys())
     }
 
+    /// Text such as `pyramid[1] + smooth`, taken apart.
+    pub fn reference<'a>(&self, text: &'a str) -> Reference<'a> {
+        Reference::parse(text, |name| self.declares(name))
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        let Schema { buffers, images, samplers, uniforms, .. } = &self.schema;
+        buffers.contains_key(name)
+            || images.contains_key(name)
+            || samplers.contains_key(name)
+            || uniforms.contains_key(name)
+    }
+
     fn check_names(&self) -> Result<()> {
         let whole = |problem| Err(Error::Input(format!("{}: {problem}", self.path.display())));
         if self.schema.arm.is_empty() {
@@ -181,7 +244,18 @@ impl File {
             return Err(self.error(name, format!("`{name}` is declared twice; rename one")));
         }
         seen.clear();
-        for Arm { name, pass } in &self.schema.arm {
+        for (name, sampler) in &self.schema.samplers {
+            if sampler.anisotropy == 0 || sampler.compare.is_some() && sampler.reduction != Reduction::Average
+            {
+                let remedy =
+                    "give it an `anisotropy` of 1 or more, and only one of `compare` and `reduction`";
+                return Err(self.error(name, format!("no sampler can be like `{name}`; {remedy}")));
+            }
+        }
+        for Arm { name, pass, .. } in &self.schema.arm {
+            if let Some((pass, problem)) = pass.iter().find_map(|pass| Some((pass, pass.problem()?))) {
+                return Err(self.error(&pass.shader, problem));
+            }
             let text = name.get_ref();
             let problem = if text.trim().is_empty() || text.contains([',', ':']) {
                 "needs a name without `,` or `:`, which --arms and sweeps use"

@@ -1,7 +1,7 @@
 //! The keys that say how to build a shader, which a bench file's passes and a list's variants share.
 
-use super::expression::Scope;
 use super::file::{Name, Value};
+use super::scope::Scope;
 use crate::Result;
 use crate::plan::Constants;
 
@@ -30,7 +30,7 @@ macro_rules! shader_table {
             /// `inherited` are definitions that its own may replace.
             fn read<S>(
                 &self,
-                scope: super::expression::Scope<S>,
+                scope: super::scope::Scope<S>,
                 shader: &Value,
                 dialect: Dialect,
                 stage: Option<crate::plan::Stage>,
@@ -41,14 +41,15 @@ macro_rules! shader_table {
                     path: scope.path(shader)?,
                     language: self.language,
                     stage,
+                    prefers_stage: dialect == Dialect::BenchFile,
                     entry: self.entry.clone(),
                     defines: dialect.defines(scope, inherited.iter().chain(&self.defines))?,
                     includes: self.includes.iter().map(|folder| scope.file.beside(folder)).collect(),
                 };
                 let size = self.subgroup_size.as_ref().map(|size| super::source::subgroup_size(scope, size));
-                let full = self.full_subgroups.as_ref().map(|full| super::source::switch(scope, full));
+                let full = self.full_subgroups.as_ref().map(|full| scope.switch(full));
                 let constants = dialect.constants(scope, &self.constants)?;
-                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups: Subgroups { size: size.transpose()?, full: full.transpose()? } })
+                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups: Subgroups { size: size.transpose()?, full: full.transpose()? }, ..Recipe::default() })
             }
         }
     };
@@ -102,13 +103,6 @@ impl Dialect {
 pub fn subgroup_size<S>(scope: Scope<S>, value: &Value) -> Result<u32> {
     match scope.whole(value, 1)? {
         size @ ..=128 if size.is_power_of_two() => Ok(size as u32),
-        size => Err(scope.error(value, format!("no subgroup has {size} threads; use a power of two to 128"))),
-    }
-}
-
-pub fn switch<S>(scope: Scope<S>, value: &Value) -> Result<bool> {
-    match scope.number(value) {
-        Ok(number @ (0.0 | 1.0)) => Ok(number == 1.0),
-        _ => Err(scope.error(value, "give true or false, or a parameter that is one of them")),
+        size => Err(scope.unfit(value, format!("no subgroup has {size} threads; use a power of two to 128"))),
     }
 }

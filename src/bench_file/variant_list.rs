@@ -7,8 +7,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::BenchFile;
-use super::expression::{Point, Scope};
 use super::file::{File, Named, Value};
+use super::formula::Point;
+use super::scope::{Scope, firm};
 use super::source::{Dialect, shader_table};
 use crate::plan::{Kernel, Recipe, Stage};
 use crate::shader::compile::tidy;
@@ -47,16 +48,30 @@ pub struct Variant {
     pub linked: Option<Vec<String>>,
 }
 
-/// The variants that a list names, or the distinct kernels of a bench file.
-pub fn read(path: &Path) -> Result<Vec<Variant>> {
+/// The variants that a list names, or the distinct kernels of a bench file. Of the `settings` of `--param`, those
+/// that it has a parameter for are added to `applied`.
+pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> Result<Vec<Variant>> {
     let text = files::read_text(path, FILE_LIMIT)?;
     let keys = File::<toml::Table>::parse(path, text.clone())?.schema;
     if keys.contains_key("arm") {
-        let recipes = BenchFile::read(path, &Default::default())?.recipes()?;
-        return Ok(recipes
-            .into_iter()
-            .map(|recipe| Variant { name: describe(&recipe), recipes: vec![recipe], linked: None })
-            .collect());
+        let is_own = |setting: &&String| {
+            let name = setting.split('=').next().unwrap_or_default().trim();
+            keys.get("params").is_some_and(|params| params.get(name).is_some())
+        };
+        let options = super::Options {
+            params: settings.iter().filter(is_own).cloned().collect(),
+            ..Default::default()
+        };
+        applied.extend(options.params.clone());
+        let variant = |mut recipe: Recipe| {
+            let (name, vertex) = (describe(&recipe), recipe.vertex.take().map(|vertex| *vertex));
+            Variant {
+                name,
+                linked: vertex.is_some().then(Vec::new),
+                recipes: [recipe].into_iter().chain(vertex).collect(),
+            }
+        };
+        return Ok(BenchFile::read(path, &options)?.recipes()?.into_iter().map(variant).collect());
     } else if keys.is_empty() {
         let remedy = "add a [[variant]] with a `name` and a `file`";
         return Err(Error::Input(format!("{}: it lists nothing; {remedy}", path.display())));
@@ -79,8 +94,9 @@ pub fn read(path: &Path) -> Result<Vec<Variant>> {
         };
         let mut recipes = Vec::new();
         for shader in shaders {
-            let recipe =
-                recipes.push_mut(listed.read(scope, shader, Dialect::List, listed.stage, &list.defines)?);
+            let recipe = recipes.push_mut(
+                listed.read(scope, shader, Dialect::List, listed.stage, &list.defines).map_err(firm)?,
+            );
             if let Kernel::File(source) = &mut recipe.kernel {
                 source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
                 source.includes.iter_mut().chain([&mut source.path]).for_each(|path| *path = tidy(path));
@@ -109,7 +125,7 @@ pub fn read(path: &Path) -> Result<Vec<Variant>> {
 }
 
 /// A name for a variant that has none, from what it sets.
-fn describe(Recipe { kernel, constants, subgroups }: &Recipe) -> Option<String> {
+fn describe(Recipe { kernel, constants, subgroups, .. }: &Recipe) -> Option<String> {
     let settings =
         kernel.source()?.defines.iter().chain(constants).map(|(name, value)| format!("{name}={value}"));
     let full = subgroups.full.map(|full| format!("full_subgroups={full}"));

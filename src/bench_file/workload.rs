@@ -1,14 +1,15 @@
 //! One case of a bench file, as the harness sees it.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::arm::Blueprint;
-use super::array::{Array, Check};
-use super::{data_files, oracle};
+use super::casting::Cast;
+use super::data::{Array, Check, files};
+use super::oracle;
 use crate::error::Fault;
 use crate::plan::{Case, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload};
+use crate::results::MAX_ERROR;
 use crate::{Error, Result};
 
 pub struct FileCase {
@@ -20,8 +21,9 @@ pub struct FileCase {
     pub save_outputs: Option<PathBuf>,
     /// The inputs and outputs.
     pub arrays: Vec<Rc<Array>>,
-    /// Or why an arm has no plan, which costs only that arm.
-    pub arms: HashMap<String, Result<Blueprint, Fault>>,
+    pub arms: Cast,
+    /// The arms that differ on purpose.
+    pub approximate: HashSet<String>,
 }
 
 impl FileCase {
@@ -29,26 +31,37 @@ impl FileCase {
         self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
     }
 
-    fn judge(&self, outputs: &Outputs, reference: Option<&Reference>) -> Result<Metrics, Mismatch> {
+    fn judge(
+        &self,
+        arm: &str,
+        outputs: &Outputs,
+        reference: Option<&Reference>,
+    ) -> Result<Metrics, Mismatch> {
         let mut metrics = Metrics::new();
         for (array, check) in self.outputs() {
-            let ours = bytes(array, outputs)?;
-            let is_copy = reference
-                .is_some_and(|reference| reference.outputs.words(&array.name) == outputs.words(&array.name));
-            if check.expected.is_none() && !is_copy {
+            let (ours, name) = (bytes(array, outputs)?, &array.name);
+            let (source, wanted) = match (&check.expected, reference) {
+                (Some((source, wanted)), _) => (source.clone(), Some(&**wanted)),
+                (None, Some(Reference { arm, outputs: theirs, is_own })) => (
+                    if *is_own { "its first run".into() } else { format!("arm `{arm}`") },
+                    Some(bytes(array, theirs)?),
+                ),
+                (None, None) => (String::new(), None),
+            };
+            if wanted != Some(ours) && (check.expected.is_none() || self.is_approximate(arm)) {
                 oracle::written(array, ours)?;
             }
-            let difference = match (&check.expected, reference) {
-                (Some((source, wanted)), _) => oracle::compare(array, check, ours, wanted, source)?,
-                (None, Some(Reference { arm, outputs: theirs, is_own })) => {
-                    let source = if *is_own { "its first run".into() } else { format!("arm `{arm}`") };
-                    oracle::compare(array, check, ours, bytes(array, theirs)?, &source)?
-                }
-                (None, None) => continue,
-            };
-            if check.absolute + check.relative > 0.0 {
-                metrics.insert(format!("{} max error", array.name), difference);
+            let Some(wanted) = wanted else { continue };
+            if self.is_approximate(arm) {
+                let figures = oracle::errors(array, check, ours, wanted, &source)?;
+                metrics
+                    .extend(figures.into_iter().map(|(figure, value)| (format!("{name} {figure}"), value)));
+                continue;
             }
+            let difference = oracle::compare(array, check, ours, wanted, &source)?;
+            metrics.extend(
+                (check.absolute + check.relative > 0.0).then(|| (format!("{name} {MAX_ERROR}"), difference)),
+            );
         }
         Ok(metrics)
     }
@@ -93,7 +106,11 @@ impl Workload for FileCase {
         outputs: &Outputs,
         reference: Option<&Reference>,
     ) -> Result<Metrics, Mismatch> {
-        self.judge(outputs, reference).map_err(|mismatch| self.explain(arm, reference, mismatch))
+        self.judge(arm, outputs, reference).map_err(|mismatch| self.explain(arm, reference, mismatch))
+    }
+
+    fn is_approximate(&self, arm: &str) -> bool {
+        self.approximate.contains(arm)
     }
 
     fn save(&self, arm: &str, outputs: &Outputs, _right: bool) -> Result<()> {
@@ -101,13 +118,7 @@ impl Workload for FileCase {
         let folder = folder.join(file_name(&self.case.to_string())).join(file_name(arm));
         for (array, _) in self.outputs() {
             if let Ok(bytes) = bytes(array, outputs) {
-                data_files::write(
-                    &folder,
-                    &file_name(&array.name),
-                    array.element,
-                    &array.dimensions(),
-                    bytes,
-                )?;
+                files::write(&folder, &file_name(&array.name), array, bytes)?;
             }
         }
         Ok(())
@@ -158,7 +169,7 @@ impl Workload for FileCase {
 /// An output's elements, without the padding of its last word.
 fn bytes<'a>(array: &Array, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> {
     let bytes: &[u8] = bytemuck::cast_slice(outputs.words(&array.name));
-    let elements = bytes.get(..array.count * array.element.bytes());
+    let elements = bytes.get(..array.element.bytes(array.count));
     elements.ok_or_else(|| Mismatch(format!("`{}` did not come back whole", array.name)))
 }
 

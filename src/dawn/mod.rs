@@ -2,22 +2,26 @@
 //!
 //! WebGPU takes no SPIR-V, so Dawn compiles the WGSL of each module's kernel.
 
-use std::collections::HashMap;
+mod exemptions;
+
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+pub use self::exemptions::exemption;
 use crate::node::{DAWN_VERSION, Opened, Runner, Toggles};
+use crate::plan::reflection::ImageType;
 use crate::plan::{
-    Constants, Contents, Device, Executor, Id, Inspection, Kernel, Language, Limits, Loaded, Module, Pass,
-    PassKind, Plan, Sample, Start, Subgroups, Words,
+    Constants, Contents, Device, Executor, Id, Inspection, Kernel, Limits, Loaded, Module, Pass, PassKind,
+    Plan, Sample, Start, Words,
 };
 use crate::process::Message;
 use crate::results::Adapter;
+use crate::shader::compile;
 use crate::shader::tint::{self, Made};
 use crate::shader::twin::Twins;
-use crate::shader::{builtin, compile};
 use crate::{Error, Progress, Result};
 
 /// Dawn rounds timestamps to tens of microseconds unless this is off.
@@ -67,58 +71,52 @@ impl Dawn {
         Ok((Self { runner, opened, device, twins, kernels: HashMap::new() }, adapter))
     }
 
-    /// Why WebGPU can never run a pipeline, if it cannot.
-    pub fn cannot_express(kernel: &Kernel, subgroups: Subgroups) -> Option<String> {
-        match kernel {
-            _ if subgroups.size.is_some() => {
-                Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"))
-            }
-            _ if subgroups.full == Some(true) => {
-                Some(format!("{kernel} asks for full subgroups, which a WebGPU pipeline cannot"))
-            }
-            Kernel::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
-            Kernel::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
-            Kernel::File(_) => Some(format!("{kernel} is not WGSL, which is all that WebGPU runs")),
-        }
-    }
-
     fn call(&mut self, op: &str, mut request: Value, data: Vec<Contents>, doing: &str) -> Result<Message> {
         (request["op"], request["device"]) = (op.into(), self.opened.device.into());
         self.runner.call(request, data, doing)
     }
 
-    fn kernel(&mut self, Module { kernel, constants, .. }: &Module) -> Result<Rc<Made>> {
+    fn kernel(&mut self, Module { kernel, constants, entry, .. }: &Module) -> Result<Rc<Made>> {
         let key = (kernel.clone(), constants.clone());
         if let Some(built) = self.kernels.get(&key) {
             return Ok(Rc::clone(built));
         }
         let (text, entry) = match kernel {
             Kernel::Builtin(name) => (self.twins.source(name)?, None),
-            Kernel::File(source) => (compile::expand(source)?, source.entry.as_deref()),
+            Kernel::File(source) => (compile::expand(source)?, Some(entry.as_str())),
         };
         let built = Rc::new(tint::make(&mut self.runner, &self.opened, &text, entry, constants, true)?);
         self.kernels.insert(key, Rc::clone(&built));
         Ok(built)
     }
 
-    /// The `Launch` of `tools/webgpu/runner/plan.js`.
+    /// The `Launch` of `tools/webgpu/runner/passes.js`.
     fn launch(&mut self, plan: &Plan, pass: &Pass) -> Result<Value> {
         let kernel = plan.pipeline(pass);
-        let Made { module, pipeline } = &*self.kernel(kernel.module())?;
-        let mut entries = Vec::new();
-        for placement in module.placements.iter().filter(|placement| placement.actual.is_some()) {
+        let stages = kernel.stages.iter().map(|module| self.kernel(module)).collect::<Result<Vec<_>>>()?;
+        let mut entries = BTreeMap::new();
+        for placement in
+            stages.iter().flat_map(|made| &made.module.placements).filter(|one| one.actual.is_some())
+        {
             let bound = pass.bindings.iter().find(|binding| placement.answers_to(&binding.slot)).ok_or_else(
                 || {
                     let name = placement.name.as_deref().unwrap_or_default();
                     Error::Input(format!("{kernel} uses `{name}`, but the plan binds nothing to it"))
                 },
             )?;
+            let declares = |made: &&Rc<Made>| made.module.placements.contains(placement);
+            let descriptors =
+                stages.iter().filter(declares).flat_map(|made| &made.module.reflection.descriptors);
+            let image = descriptors
+                .filter(|one| placement.actual == Some([one.set, one.binding]))
+                .find_map(|one| one.image);
             let [group, binding] = placement.declared;
-            entries.push(json!({ "group": group, "binding": binding, "resource": bound.resource }));
+            let entry = json!({ "group": group, "binding": binding, "view": bound.view, "dimension": image.map(dimension) });
+            entries.insert(placement.declared, entry);
         }
         let groups = match pass.kind {
-            PassKind::Dispatch(size) => Some(size.groups(module.reflection.workgroup_size)),
-            PassKind::IndirectDispatch { .. } => None,
+            PassKind::Dispatch(size) => Some(size.groups(stages[0].module.reflection.workgroup_size)),
+            _ => None,
         };
         let most = self.device.limits.groups[0];
         if groups.is_some_and(|groups| groups.iter().any(|&count| count > most)) {
@@ -126,11 +124,17 @@ impl Dawn {
                 "{kernel} starts more than the {most} workgroups that WebGPU allows on an axis"
             )));
         }
-        let immediates = module.reflection.push_constants.as_ref().map_or(0, |block| block.min_bytes);
-        Ok(
-            json!({ "pipeline": pipeline, "groups": groups, "entries": entries, "immediate_bytes": immediates }),
-        )
+        let kept: Map<_, _> =
+            stages.iter().map(|made| (made.module.reflection.stage.name(), made.kept.into())).collect();
+        let entries = Vec::from_iter(entries.into_values());
+        Ok(json!({ "stages": kept, "raster": kernel.state.raster, "groups": groups, "entries": entries }))
     }
+}
+
+/// A `GPUTextureViewDimension`.
+fn dimension(image: ImageType) -> String {
+    let name = format!("{:?}", image.dimension).replace("Dim", "").to_lowercase();
+    if image.arrayed { name + "-array" } else { name }
 }
 
 impl Executor for Dawn {
@@ -150,6 +154,7 @@ impl Executor for Dawn {
         for ((index, resource), bytes) in plan.resources.iter().enumerate().zip(&data) {
             let declared = &mut serialised["resources"][index];
             (declared["bytes"], declared["data_bytes"]) = (resource.shape.bytes().into(), bytes.len().into());
+            declared["texel_bytes"] = resource.shape.image().map(|image| image.format.texel_bytes).into();
         }
         let request = json!({ "id": id, "plan": serialised, "launches": launches });
         self.call("load", request, data, "loading a plan").map(|_| Vec::new())

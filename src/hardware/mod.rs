@@ -34,6 +34,11 @@ pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspect
     rows.collect()
 }
 
+/// Whether a device is a Hopper GPU, of whose many cores only two pairs run vertex and fragment shaders.
+pub fn draws_slowly(device: &Device) -> bool {
+    of(device).is_some_and(|hardware| hardware.name == generations::HOPPER.name)
+}
+
 /// Says with which other stages a module shares its machine code.
 fn sharing(pipeline: &plan::Pipeline, module: &Module, executable: &Executable) -> Option<String> {
     let describe = |other: &Module| {

@@ -94,13 +94,17 @@ impl Checker<'_> {
         }
         let finding = match &self.accepted {
             Some(accepted) if accepted.outputs.by_name == outputs.by_name => accepted.finding.clone(),
+            // Nothing bounds its error, so each later run is held against its first.
+            Some(first) if self.workload.is_approximate(self.arm) => {
+                self.workload.compare(self.arm, &outputs, &first.outputs).and(first.finding.clone())
+            }
             _ if self.variation.is_some() && self.only_floats_differ(&outputs) => {
                 self.workload.check(self.arm, &outputs, None)
             }
             _ => self.workload.check(self.arm, &outputs, self.reference.as_ref()),
         };
         let run = Run { start, outputs, finding };
-        if run.finding.is_ok() {
+        if run.finding.is_ok() && !(self.accepted.is_some() && self.workload.is_approximate(self.arm)) {
             self.accepted = Some(run.clone());
         }
         Ok(run)

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::estimate::paired_ratio;
 use super::{Entrant, Split};
 use crate::Error;
-use crate::plan::{Metrics, Mismatch, Plan, Standard};
+use crate::plan::{Metrics, Mismatch, Plan, Standard, Workload};
 use crate::results::{Pipeline, Ratio, Verdict};
 
 #[derive(Default)]
@@ -53,8 +53,8 @@ impl Outcome {
 impl Ran {
     /// What compiled its timed passes.
     pub fn compiler(&self) -> String {
-        let compilers =
-            self.plan.timed.iter().map(|pass| self.plan.pipeline(pass).module().compiler.as_str());
+        let modules = self.plan.timed.iter().flat_map(|pass| &self.plan.pipeline(pass).stages);
+        let compilers = modules.map(|module| module.compiler.as_str());
         Vec::from_iter(BTreeSet::from_iter(compilers)).join(" and ")
     }
 
@@ -84,7 +84,13 @@ impl Findings {
 
     /// Gives each arm its verdict, once nothing more can go wrong. `leader` is the place of the reference if it ran
     /// here, and `reference` its name if it is right. No arm keeps a result that nothing vouches for.
-    pub(super) fn conclude(&mut self, standard: Standard, leader: Option<usize>, reference: Option<&str>) {
+    pub(super) fn conclude(
+        &mut self,
+        workload: &dyn Workload,
+        leader: Option<usize>,
+        reference: Option<&str>,
+    ) {
+        let standard = workload.standard();
         let compared = self.arms.iter().filter(|(_, outcome)| outcome.ran().is_some()).count() > 1;
         let against = match standard {
             Standard::Oracle => Some("oracle"),
@@ -96,7 +102,7 @@ impl Findings {
             None => return,
         };
         let is_wrong = leader.is_some() && outcome.ran().is_some();
-        for (place, (_, outcome)) in self.arms.iter_mut().enumerate() {
+        for (place, (entrant, outcome)) in self.arms.iter_mut().enumerate() {
             let Outcome::Ran(ran) = outcome else { continue };
             let leads = standard == Standard::Reference && leader == Some(place);
             ran.checked_against = against.filter(|_| !leads).map(Into::into);
@@ -104,6 +110,7 @@ impl Findings {
                 (Err(_), _) => Verdict::Wrong,
                 _ if leads && compared => Verdict::Reference,
                 _ if leads => Verdict::Unchecked,
+                (_, Some(_)) if workload.is_approximate(&entrant.arm) => Verdict::Approximate,
                 (_, Some(_)) => Verdict::Verified,
                 (_, None) if is_wrong => {
                     *outcome = Outcome::Skipped(format!(

@@ -65,7 +65,8 @@ impl Lineup {
                 && let Ok(draft) = self.workload.plan(&arm, planning)
             {
                 let compilers = |toolchain: &Toolchain| {
-                    Vec::from_iter(draft.pipelines.iter().map(|recipe| toolchain.for_kernel(&recipe.kernel)))
+                    let stages = draft.pipelines.iter().flat_map(Recipe::stages);
+                    Vec::from_iter(stages.map(|stage| toolchain.for_kernel(&stage.kernel)))
                 };
                 toolchains.retain(|toolchain| seen.insert(compilers(toolchain)));
             }

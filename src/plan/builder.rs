@@ -105,7 +105,8 @@ impl PassBuilder<'_> {
 
     fn bind(mut self, name: &str, resource: Id, access: Access) -> Self {
         let slot = Slot::Name(name.into());
-        self.bindings.push(Binding { slot, resource, sampler: None, access });
+        let view = self.plan.whole(resource);
+        self.bindings.push(Binding { slot, view, sampler: None, texels: None, access });
         self
     }
 
@@ -134,7 +135,8 @@ impl PassBuilder<'_> {
 
     fn finish(self, kind: PassKind) {
         let Self { plan, pipeline, bindings, timed } = self;
-        let pass = Pass { pipeline, kind, bindings, push_constants: Vec::new(), phase: None };
+        let (push_constants, addresses, phase) = Default::default();
+        let pass = Pass { pipeline, kind, bindings, push_constants, addresses, phase };
         if timed { plan.timed.push(pass) } else { plan.inspect.push(Step::Pass(Box::new(pass))) }
     }
 }

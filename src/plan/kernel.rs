@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Stage;
+use super::draw::Raster;
 
 /// Values of specialization constants or WGSL overrides, as typed, by id or by name.
 pub type Constants = BTreeMap<String, String>;
@@ -17,6 +18,18 @@ pub struct Recipe {
     /// Built-in kernels have none.
     pub constants: Constants,
     pub subgroups: Subgroups,
+    /// The vertex shader that goes with a fragment shader, unless one is generated.
+    pub vertex: Option<Box<Recipe>>,
+    pub state: State,
+}
+
+/// What a pass decides of its pipeline, beside the shaders.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct State {
+    /// The length of each array of descriptors that declares none, by its set and binding.
+    pub lengths: Vec<([u32; 2], u32)>,
+    /// A graphics pipeline that is only reported on has none, and gets whatever keeps its shaders' work.
+    pub raster: Option<Raster>,
 }
 
 /// What a compute pipeline asks of its subgroups.
@@ -42,6 +55,8 @@ pub struct Source {
     pub path: PathBuf,
     pub language: Option<Language>,
     pub stage: Option<Stage>,
+    /// Whether entry points of other stages are passed over, if there is one of `stage`.
+    pub prefers_stage: bool,
     pub entry: Option<String>,
     pub defines: BTreeMap<String, String>,
     pub includes: Vec<PathBuf>,
@@ -86,6 +101,16 @@ impl Subgroups {
 }
 
 impl Recipe {
+    /// Itself, and any vertex shader.
+    pub fn stages(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.vertex.as_deref())
+    }
+
+    /// Whether one of its stages is that module.
+    pub fn runs(&self, code: &Self) -> bool {
+        self.stages().any(|stage| stage.is_code_of(code))
+    }
+
     /// Whether the two give one module, whatever they ask of subgroups.
     pub fn is_code_of(&self, other: &Self) -> bool {
         (&self.kernel, &self.constants) == (&other.kernel, &other.constants)

@@ -6,7 +6,10 @@ mod builder;
 mod case;
 mod contents;
 mod device;
+pub mod draw;
 mod executor;
+mod format;
+mod image;
 mod kernel;
 mod limits;
 mod pass;
@@ -14,6 +17,7 @@ mod pipeline;
 pub mod reflection;
 mod rules;
 mod stage;
+mod view;
 mod workload;
 
 use std::ops::Range;
@@ -26,11 +30,14 @@ pub use self::case::{Case, Metrics};
 pub use self::contents::Contents;
 pub use self::device::{Device, DeviceKind, Queue};
 pub use self::executor::{Executor, Loaded, Outputs, Sample, Start, Words};
-pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, Subgroups};
+pub use self::format::{Channel, Format, Numeric};
+pub use self::image::{Comparison, Filter, Image, Reduction, Sampler, Wrap};
+pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, State, Subgroups};
 pub use self::limits::Limits;
-pub use self::pass::{Access, Binding, Pass, PassKind, Size, Slot};
+pub use self::pass::{Access, Address, Binding, Pass, PassKind, Size, Slot};
 pub use self::pipeline::{Executable, Inspection, Module, Pipeline, Placement};
 pub use self::stage::{Family, Stage};
+pub use self::view::View;
 pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
 use crate::Result;
 
@@ -85,27 +92,8 @@ pub enum Shape {
     Buffer {
         bytes: u64,
     },
-    /// Its contents, in and out, are tightly packed rows from the top.
-    Image {
-        width: u32,
-        height: u32,
-        format: Format,
-    },
-    Sampler {
-        linear: bool,
-        repeat: bool,
-    },
-}
-
-/// Texel formats that both Vulkan and WebGPU can sample and store, under WebGPU's names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    Rgba8Unorm,
-    Rgba16Float,
-    Rgba32Float,
-    R32Float,
-    R32Uint,
+    Image(Image),
+    Sampler(Sampler),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -168,6 +156,10 @@ impl<P> Plan<P> {
         &self.resources[id.0]
     }
 
+    pub fn whole(&self, id: Id) -> View {
+        View::whole(id, &self.resource(id).shape)
+    }
+
     /// Every resource with its id.
     pub fn entries(&self) -> impl Iterator<Item = (Id, &Resource)> {
         self.resources.iter().enumerate().map(|(index, resource)| (Id(index), resource))
@@ -222,7 +214,8 @@ impl<P> Plan<P> {
         let Resource { shape, init, output, .. } = self.resource(id);
         let restored = self.reset.iter().any(|step| step.writes().contains(&id));
         let is_output = *output && matches!(init, Init::Poison);
-        !matches!(shape, Shape::Sampler { .. }) && (is_output || restored || !self.writes(id))
+        let holds_addresses = self.passes().flat_map(|pass| &pass.addresses).any(|one| one.block == Some(id));
+        !matches!(shape, Shape::Sampler(_)) && !holds_addresses && (is_output || restored || !self.writes(id))
     }
 
     /// The runs of timed passes that share a phase, or nothing if there is only one.
@@ -250,24 +243,20 @@ impl Plan {
 }
 
 impl Shape {
+    /// A multiple of 4.
     pub fn bytes(self) -> u64 {
         match self {
             Self::Buffer { bytes } => bytes,
-            Self::Image { width, height, format } => {
-                u64::from(width) * u64::from(height) * format.texel_bytes()
+            Self::Image(image) => {
+                image.texels_before(image.mips).saturating_mul(image.format.texel_bytes).saturating_add(3)
+                    & !3
             }
-            Self::Sampler { .. } => 0,
+            Self::Sampler(_) => 0,
         }
     }
-}
 
-impl Format {
-    pub fn texel_bytes(self) -> u64 {
-        match self {
-            Self::Rgba8Unorm | Self::R32Float | Self::R32Uint => 4,
-            Self::Rgba16Float => 8,
-            Self::Rgba32Float => 16,
-        }
+    pub fn image(self) -> Option<Image> {
+        if let Self::Image(image) = self { Some(image) } else { None }
     }
 }
 

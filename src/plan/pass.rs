@@ -2,20 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Id;
+use super::draw::{Count, Draw};
+use super::{Format, Id, View};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pass {
     /// An index into [`super::Plan::pipelines`].
     pub pipeline: usize,
     pub kind: PassKind,
+    /// The elements of an array of descriptors stand in order, with one slot.
     pub bindings: Vec<Binding>,
     pub push_constants: Vec<u8>,
+    pub addresses: Vec<Address>,
     /// When a plan has several phases, each run of passes with one name is also timed alone.
     pub phase: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PassKind {
     Dispatch(Size),
@@ -24,14 +27,27 @@ pub enum PassKind {
         buffer: Id,
         offset: u64,
     },
+    Draw(Box<Draw>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Binding {
     pub slot: Slot,
-    pub resource: Id,
+    pub view: View,
     /// The sampler of a combined image and sampler.
     pub sampler: Option<Id>,
+    /// The format of a texel buffer.
+    pub texels: Option<Format>,
+    pub access: Access,
+}
+
+/// Eight bytes that the executor sets to where a buffer lies, again whenever that moves.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Address {
+    /// The buffer that has them, unless they are among the push constants.
+    pub block: Option<Id>,
+    pub offset: u32,
+    pub target: View,
     pub access: Access,
 }
 
@@ -64,21 +80,41 @@ pub enum Size {
 }
 
 impl Pass {
-    fn with_access(&self, access: Access) -> impl Iterator<Item = Id> {
-        self.bindings.iter().filter(move |b| b.access == access).map(|b| b.resource)
+    pub fn draw(&self) -> Option<&Draw> {
+        if let PassKind::Draw(draw) = &self.kind { Some(draw) } else { None }
     }
 
-    /// What it reads without writing, its indirect arguments included.
-    pub fn reads(&self) -> Vec<Id> {
-        let arguments = match self.kind {
-            PassKind::IndirectDispatch { buffer, .. } => Some(buffer),
-            PassKind::Dispatch(_) => None,
-        };
-        self.with_access(Access::Read).chain(arguments).collect()
+    /// What its shaders reach.
+    pub fn shader_uses(&self) -> impl Iterator<Item = (View, Access)> {
+        let bound = self.bindings.iter().map(|binding| (binding.view.clone(), binding.access));
+        bound.chain(self.addresses.iter().map(|address| (address.target.clone(), address.access)))
+    }
+
+    /// What the device itself reads and writes for it: arguments, vertices, indices and attachments.
+    pub fn fixed_uses(&self) -> Vec<(View, Access)> {
+        match &self.kind {
+            PassKind::Dispatch(_) => Vec::new(),
+            &PassKind::IndirectDispatch { buffer, offset } => {
+                vec![(View::bytes(buffer, offset..offset.saturating_add(12)), Access::Read)]
+            }
+            PassKind::Draw(draw) => {
+                let arguments = if let Count::Indirect(view) = &draw.count { Some(view) } else { None };
+                let indices = draw.indices.iter().map(|(view, _)| view);
+                let read = draw.vertex_buffers.iter().chain(indices).chain(arguments);
+                let attached = draw.targets.iter().flatten().chain(&draw.depth);
+                let written = attached.map(|attachment| (attachment.view.clone(), Access::Write));
+                read.map(|view| (view.clone(), Access::Read)).chain(written).collect()
+            }
+        }
+    }
+
+    pub fn uses(&self) -> Vec<(View, Access)> {
+        self.shader_uses().chain(self.fixed_uses()).collect()
     }
 
     pub fn writes(&self) -> Vec<Id> {
-        self.with_access(Access::Write).collect()
+        let written = self.uses().into_iter().filter(|(_, access)| *access == Access::Write);
+        written.map(|(view, _)| view.resource).collect()
     }
 }
 

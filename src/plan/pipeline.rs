@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::reflection::{Descriptor, Reflection};
-use super::{Constants, Kernel, Slot, Stage, Subgroups};
+use super::{Constants, Kernel, Slot, Stage, State, Subgroups};
 
-/// Its layout and render state follow from its stages.
+/// Its layout follows from its stages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pipeline {
     /// The modules that are reported on: a compute shader, or stages of one family. There is at least one.
@@ -16,6 +16,7 @@ pub struct Pipeline {
     /// Generated modules, for the stages that those cannot do without.
     pub partners: Vec<Module>,
     pub subgroups: Subgroups,
+    pub state: State,
 }
 
 impl Pipeline {

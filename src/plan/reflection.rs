@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Stage;
+use super::{Access, Stage};
 
 /// One entry point of a module, with its specialization constants applied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +78,8 @@ pub struct Descriptor {
     /// The variable's name; for a GLSL block with no instance name, its only member's, or else
     /// the block's. `None` where names were stripped.
     pub name: Option<String>,
+    /// Whichever of the block's and its only member's names it does not go by.
+    pub aliases: Vec<String>,
     pub set: u32,
     pub binding: u32,
     pub kind: DescriptorKind,
@@ -125,8 +127,10 @@ impl DescriptorKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageType {
-    /// Two-dimensional, with one layer and one sample.
-    pub plain_2d: bool,
+    pub dimension: spirv::Dim,
+    pub arrayed: bool,
+    /// Whether it is declared as depth, as those that are compared are.
+    pub is_depth: bool,
     pub multisampled: bool,
     pub format: spirv::ImageFormat,
     /// What a read of it gives.
@@ -138,14 +142,15 @@ pub struct ImageType {
 pub struct Block {
     /// The end of its last member, counting one element of a runtime array.
     pub min_bytes: u64,
-    /// Its members, with nested structs flattened to `outer.inner`. A wrapper struct that a
-    /// compiler added is left out of the names. An array of structs gives its first element's
-    /// members, as `array[0].member`.
+    /// Its members as the source has them, with nested structs flattened to `outer.inner`, and arrays of
+    /// structs to `array[].member`.
     pub members: Vec<Member>,
+    /// The members that only the compiler made, by splitting or wrapping those.
+    pub compiled: Vec<Member>,
 }
 
 /// A scalar, vector or matrix, or an array of them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub name: String,
     pub offset: u32,
@@ -153,6 +158,10 @@ pub struct Member {
     /// The offset of each scalar from `offset`, in declaration order (matrices by column). A
     /// runtime array gives its first element's.
     pub components: Vec<u32>,
+    /// The length and stride of each `[]` in its name.
+    pub repeats: Vec<[u32; 2]>,
+    /// If it is a pointer, what may be done through it.
+    pub pointer: Option<Access>,
 }
 
 /// A scalar type and its width in bits.

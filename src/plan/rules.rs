@@ -1,17 +1,17 @@
 //! What a plan must satisfy before an executor sees it.
 
-use super::{Limits, PassKind, Plan, Resource, Shape};
+use super::{Access, Id, Limits, Pass, PassKind, Plan, Resource, Shape};
 use crate::files::MIB;
 use crate::{Error, Result};
 
 impl<P: std::fmt::Display> Plan<P> {
-    /// Checks the rules that keep a plan valid on both Vulkan and WebGPU, and that it fits.
+    /// Checks the rules that keep a plan valid, and that it fits.
     pub fn validate(&self, limits: &Limits) -> Result<()> {
         for pass in self.passes() {
-            let (kernel, writes) = (self.pipeline(pass), pass.writes());
-            if let Some(id) = pass.reads().into_iter().find(|id| writes.contains(id)) {
+            let kernel = self.pipeline(pass);
+            if let Some(id) = clash(pass) {
                 return Err(Error::Input(format!(
-                    "{kernel} binds `{}` both as writable and as read-only or indirect; bind it once",
+                    "{kernel} writes `{}` in the pass that reads it, or has it twice; use another part or a copy for one of them",
                     self.resource(id).name
                 )));
             }
@@ -35,9 +35,10 @@ impl<P: std::fmt::Display> Plan<P> {
                         limits.storage_bytes / MIB
                     )));
                 }
-                Shape::Image { width, height, .. } if width.max(height) > limits.image_size => {
+                Shape::Image(image) if image.size.iter().any(|&side| side > limits.image_size) => {
                     return Err(Error::Input(format!(
-                        "image `{name}` is {width}x{height}, but this device allows {} on a side; use a smaller case",
+                        "image `{name}` is {}, but this device allows {} on a side; use a smaller case",
+                        image.sides(),
                         limits.image_size
                     )));
                 }
@@ -46,6 +47,17 @@ impl<P: std::fmt::Display> Plan<P> {
         }
         limits.check_memory(self.bytes())
     }
+}
+
+/// A resource that the device itself uses in a pass, while something else there uses the same part and one of them writes.
+fn clash(pass: &Pass) -> Option<Id> {
+    let (fixed, by_shaders) = (pass.fixed_uses(), Vec::from_iter(pass.shader_uses()));
+    fixed.iter().enumerate().find_map(|(index, (view, access))| {
+        let mut others = fixed[..index].iter().chain(&by_shaders);
+        let clashes =
+            others.any(|(other, its)| view.overlaps(other) && [access, its].contains(&&Access::Write));
+        clashes.then_some(view.resource)
+    })
 }
 
 impl Limits {

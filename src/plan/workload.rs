@@ -23,6 +23,11 @@ pub trait Workload {
     fn check(&self, arm: &str, outputs: &Outputs, reference: Option<&Reference>)
     -> Result<Metrics, Mismatch>;
 
+    /// Whether an arm differs from the standard on purpose, so that its check only measures by how much.
+    fn is_approximate(&self, _arm: &str) -> bool {
+        false
+    }
+
     /// Saves what the user asked for of an arm's outputs, which are `right` or not.
     fn save(&self, _arm: &str, _outputs: &Outputs, _right: bool) -> Result<()> {
         Ok(())

@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, Device, Metrics, Pipeline, Target};
 
+/// The ends of the names of a bench file's metrics, each of which starts with an output's name.
+pub(crate) const MAX_ERROR: &str = "max error";
+pub(crate) const RMS_ERROR: &str = "RMS error";
+pub(crate) const PSNR: &str = "PSNR dB";
+
 /// One run of the harness. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -102,7 +107,7 @@ pub struct ArmResult {
     pub samples_us: Vec<f64>,
     /// What the oracle counted.
     pub metrics: Metrics,
-    /// The dispatches inside its time.
+    /// The dispatches and draws inside its time.
     pub dispatches: usize,
     /// The bytes that one run is declared to move.
     pub bytes: Option<f64>,
@@ -134,6 +139,8 @@ pub enum Verdict {
     Unchecked,
     /// A check failed.
     Wrong,
+    /// It differs on purpose. It wrote its outputs, the same in every run, and its metrics say how far off they are.
+    Approximate,
 }
 
 impl std::fmt::Display for Verdict {
@@ -143,6 +150,7 @@ impl std::fmt::Display for Verdict {
             Self::Reference => "reference",
             Self::Unchecked => "unchecked",
             Self::Wrong => "WRONG",
+            Self::Approximate => "approximate",
         })
     }
 }

@@ -19,30 +19,54 @@ pub fn separate_clashes(modules: &mut [Module]) -> Result<bool> {
     let mut free = all.map(|descriptor| descriptor.binding).max().unwrap_or(0);
     let (mut kinds, mut any) = (BTreeMap::new(), false);
     for module in modules {
-        let (descriptors, mut moved) = (&mut module.reflection.descriptors, BTreeMap::new());
-        for descriptor in descriptors.iter_mut().filter(|descriptor| descriptor.used) {
+        let mut moved = BTreeMap::new();
+        for descriptor in module.reflection.descriptors.iter().filter(|descriptor| descriptor.used) {
             let first = *kinds.entry((descriptor.set, descriptor.binding)).or_insert(descriptor.kind);
             if first.common(descriptor.kind).is_none() {
                 free = free.saturating_add(1);
-                descriptor.binding = free;
                 moved.insert(descriptor.id, free);
             }
         }
-        if moved.is_empty() {
-            continue;
-        }
-        any = true;
-        descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
-        retain(module, |op, operands| {
-            if let (Op::Decorate, [id, which, binding]) = (op, operands)
-                && *which == Decoration::Binding as u32
-            {
-                *binding = moved.get(id).copied().unwrap_or(*binding);
-            }
-            true
-        })?;
+        any |= !moved.is_empty();
+        renumber(module, &moved)?;
     }
     Ok(any)
+}
+
+/// Gives each descriptor the number that its source did. Tint numbers each stage's anew, so two stages would disagree.
+pub fn restore_bindings(module: &mut Module) -> Result<()> {
+    let mut moved = BTreeMap::new();
+    for descriptor in &module.reflection.descriptors {
+        let actual = Some([descriptor.set, descriptor.binding]);
+        let placement = module.placements.iter().find(|placement| placement.actual == actual);
+        let declared =
+            placement.map(|placement| placement.declared[1]).filter(|&number| number != descriptor.binding);
+        moved.extend(declared.map(|number| (descriptor.id, number)));
+    }
+    for placement in &mut module.placements {
+        placement.actual = placement.actual.and(Some(placement.declared));
+    }
+    renumber(module, &moved)
+}
+
+/// `moved` has the new binding of each variable that is to have one.
+fn renumber(module: &mut Module, moved: &BTreeMap<u32, u32>) -> Result<()> {
+    if moved.is_empty() {
+        return Ok(());
+    }
+    let descriptors = &mut module.reflection.descriptors;
+    for descriptor in descriptors.iter_mut() {
+        descriptor.binding = moved.get(&descriptor.id).copied().unwrap_or(descriptor.binding);
+    }
+    descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
+    retain(module, |op, operands| {
+        if let (Op::Decorate, [id, which, binding]) = (op, operands)
+            && *which == Decoration::Binding as u32
+        {
+            *binding = moved.get(id).copied().unwrap_or(*binding);
+        }
+        true
+    })
 }
 
 /// Removes Tint's reconvergence mode, and says whether it was there.

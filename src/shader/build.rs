@@ -84,6 +84,14 @@ pub fn build(request: &Request, progress: &dyn Progress) -> Built {
         Kernel::File(source) => builder.file(source),
     };
     done.unwrap_or_else(|error| builder.push(None, Err(error)));
+    let preferred =
+        request.kernel.source().filter(|source| source.prefers_stage).and_then(|source| source.stage);
+    let is_preferred = |(_, module): &(_, Result<Module, Fault>)| {
+        module.as_ref().is_ok_and(|module| Some(module.reflection.stage) == preferred)
+    };
+    if builder.built.entries.iter().any(is_preferred) {
+        builder.built.entries.retain(is_preferred);
+    }
     builder.built
 }
 

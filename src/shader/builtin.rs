@@ -79,6 +79,7 @@ pub fn plan(draft: &Draft) -> Result<Plan> {
             partners: Vec::new(),
             stages: vec![module(&recipe.to_string())?],
             subgroups: recipe.subgroups,
+            state: recipe.state.clone(),
         }
         .into())
     })

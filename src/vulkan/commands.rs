@@ -6,14 +6,25 @@ use std::sync::{Arc, PoisonError};
 
 use ash::vk;
 
+use super::barriers::{Scope, Sequence, Transition};
 use super::context::{Context, Owned};
 use super::failed;
-use super::memory::{Buffer, Image, Object, WHOLE_IMAGE};
-use super::program::{Call, Command, Program};
-use crate::plan::PassKind;
+use super::image::RESTING;
+use super::memory::{Buffer, Object};
+use super::program::{Call, Command, Program, Work};
+use crate::plan::{Id, Numeric, Shape, View};
 use crate::{Error, Result};
 
 const WHAT: &str = "a command buffer";
+/// Clears the bits that would put a float outside 0 to 1, where depth may not be.
+const DEPTH_BITS: u32 = 0x3EFF_FFFF;
+const EVERYTHING: Scope = Scope {
+    stages: vk::PipelineStageFlags::ALL_COMMANDS,
+    writes: vk::AccessFlags::MEMORY_WRITE,
+    accesses: vk::AccessFlags::from_raw(
+        vk::AccessFlags::MEMORY_READ.as_raw() | vk::AccessFlags::MEMORY_WRITE.as_raw(),
+    ),
+};
 
 /// What every recording uses again, since making these can take longer than a small submit.
 pub struct Commands {
@@ -106,7 +117,7 @@ impl<'a> Recorder<'a> {
     /// Runs it, waits, and returns the timestamps. `what` names the work if it does not finish.
     pub fn submit(self, what: &str) -> Result<Vec<u64>> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        self.barrier((Stage::TRANSFER, Access::TRANSFER_WRITE), (Stage::HOST, Access::HOST_READ));
+        self.barrier((Stage::TRANSFER, Access::TRANSFER_WRITE), (Stage::HOST, Access::HOST_READ), &[]);
         let (context, device) = (self.context, &self.context.device);
         let buffers = [self.raw];
         let mut ticks = vec![0; self.unwritten.start as usize];
@@ -134,7 +145,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Takes a timestamp once everything before it has finished.
-    pub fn timestamp(&mut self) {
+    fn timestamp(&mut self) {
         let next = self.timestamps.as_ref().zip(self.unwritten.next());
         let (queries, index) = next.expect("the recorder was given room for every timestamp");
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
@@ -144,82 +155,131 @@ impl<'a> Recorder<'a> {
 
     /// Makes everything after it wait for everything before it.
     pub fn drain(&self) {
-        let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        let any = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
-        self.barrier((all, vk::AccessFlags::MEMORY_WRITE), (all, any));
+        self.wait(EVERYTHING, Vec::new());
+    }
+
+    fn wait(&self, Scope { stages, writes, accesses }: Scope, images: Vec<vk::ImageMemoryBarrier>) {
+        let images = Vec::from_iter(
+            images.into_iter().map(|one| one.src_access_mask(writes).dst_access_mask(accesses)),
+        );
+        self.barrier((stages, writes), (stages, accesses), &images);
     }
 
     fn barrier(
         &self,
         from: (vk::PipelineStageFlags, vk::AccessFlags),
         to: (vk::PipelineStageFlags, vk::AccessFlags),
+        images: &[vk::ImageMemoryBarrier],
     ) {
         let barrier = vk::MemoryBarrier::default().src_access_mask(from.1).dst_access_mask(to.1);
         let flags = vk::DependencyFlags::empty();
         // SAFETY: the buffer is recording, and each caller's accesses belong to its stages.
         unsafe {
-            self.context.device.cmd_pipeline_barrier(self.raw, from.0, to.0, flags, &[barrier], &[], &[])
+            self.context.device.cmd_pipeline_barrier(self.raw, from.0, to.0, flags, &[barrier], &[], images)
         };
     }
 
-    /// A run of a program's timed calls, with the barriers that they need.
-    pub fn timed(&self, program: &'a Program, calls: Range<usize>) {
+    fn change_layouts(&self, program: &'a Program, scope: Scope, changes: &[Transition]) {
+        let barrier = |(view, layouts): &Transition| match &*program.objects[view.resource.0] {
+            Object::Image(image) => Some(image.transition(view, *layouts)),
+            _ => None,
+        };
+        self.wait(scope, changes.iter().filter_map(barrier).collect());
+    }
+
+    /// All of a sequence, after all that came before it. Each of the `spans` of its calls lies between two timestamps.
+    pub fn run(&mut self, program: &'a Program, sequence: &'a Sequence, spans: &[Range<usize>]) {
+        self.change_layouts(program, EVERYTHING, &sequence.enter);
+        if spans.is_empty() {
+            self.calls(program, sequence, 0..sequence.calls.len());
+        }
+        for span in spans {
+            self.timestamp();
+            self.calls(program, sequence, span.clone());
+            self.timestamp();
+        }
+        if !sequence.leave.is_empty() {
+            self.change_layouts(program, EVERYTHING, &sequence.leave);
+        }
+    }
+
+    fn calls(&self, program: &'a Program, sequence: &'a Sequence, calls: Range<usize>) {
         for index in calls {
-            if program.waits[index] {
-                self.barrier((program.scope.0, vk::AccessFlags::SHADER_WRITE), program.scope);
+            if let Some(changes) = &sequence.waits[index] {
+                self.change_layouts(program, sequence.scope, changes);
             }
-            self.call(program, &program.timed[index]);
+            self.call(program, &sequence.calls[index]);
         }
     }
 
     /// Untimed commands. Each waits for all before it.
-    pub fn untimed(&self, program: &'a Program, commands: &'a [Command]) {
+    pub fn untimed(&mut self, program: &'a Program, commands: &'a [Command]) {
         for command in commands {
-            self.drain();
             match *command {
-                Command::Fill { target, word } => self.fill(&program.objects[target.0], word),
-                Command::Copy { from, to } => {
-                    let (from, to) = (&program.objects[from.0], &program.objects[to.0]);
-                    self.transfer(from, to);
+                Command::Fill { target, word } => {
+                    self.drain();
+                    self.fill(&program.objects[target.0], word);
                 }
-                Command::Call(ref call) => self.call(program, call),
+                Command::Copy { from, to } => {
+                    self.drain();
+                    self.transfer(&program.objects[from.0], &program.objects[to.0]);
+                }
+                Command::Run(ref sequence) => self.run(program, sequence, &[]),
             }
         }
     }
 
     fn call(&self, program: &'a Program, call: &'a Call) {
-        let (device, layout) = (&self.context.device, call.compiled.layout.handle.raw);
-        let point = vk::PipelineBindPoint::COMPUTE;
-        // SAFETY: `Call::new` filled the sets and constants for this layout, and checked the size.
+        let (device, layout) = (&self.context.device, &call.compiled.layout);
+        let is_draw = matches!(call.work, Work::Draw(_));
+        let point = if is_draw { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        // SAFETY: `Call::new` filled the sets and constants for this layout, and checked the size. Its sequence has
+        // put its images in their layouts.
         unsafe {
             device.cmd_bind_pipeline(self.raw, point, call.compiled.handle.raw);
-            if !call.sets.is_empty() {
-                device.cmd_bind_descriptor_sets(self.raw, point, layout, 0, &call.sets, &[]);
+            if !call.sets.raw.is_empty() {
+                device.cmd_bind_descriptor_sets(self.raw, point, layout.handle.raw, 0, &call.sets.raw, &[]);
             }
             if !call.push_constants.is_empty() {
-                device.cmd_push_constants(
+                let stages = layout.push_constants.stage_flags;
+                device.cmd_push_constants(self.raw, layout.handle.raw, stages, 0, &call.push_constants);
+            }
+            match call.work {
+                Work::Dispatch([x, y, z]) => device.cmd_dispatch(self.raw, x, y, z),
+                Work::IndirectDispatch { buffer, offset } => {
+                    device.cmd_dispatch_indirect(self.raw, program.buffer(buffer).handle.raw, offset);
+                }
+                Work::Draw(ref frame) => frame.record(device, self.raw, program),
+            }
+        }
+    }
+
+    /// Writes into a program's blocks where the buffers that they point to now lie.
+    pub fn write_addresses(&self, program: &'a Program) {
+        for &(block, offset, bytes) in program.timed.calls.iter().flat_map(|call| &call.addresses) {
+            self.drain();
+            // SAFETY: a block has room for its members, which are aligned.
+            unsafe {
+                self.context.device.cmd_update_buffer(
                     self.raw,
-                    layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    &call.push_constants,
-                );
-            }
-            match call.kind {
-                PassKind::Dispatch(size) => {
-                    let [x, y, z] = size.groups(call.workgroup_size);
-                    device.cmd_dispatch(self.raw, x, y, z);
-                }
-                PassKind::IndirectDispatch { buffer, offset } => {
-                    let buffer = program.objects[buffer.0].bytes().expect("plans are validated");
-                    device.cmd_dispatch_indirect(self.raw, buffer.handle.raw, offset);
-                }
-            }
+                    program.buffer(block).handle.raw,
+                    offset,
+                    &bytes,
+                )
+            };
         }
     }
 
     pub fn fill(&self, object: &'a Object, word: u32) {
         let Some(buffer) = object.bytes() else { return };
+        let word = match object {
+            Object::Image(image)
+                if image.shape.format.is_depth() && image.shape.format.numeric == Numeric::Float =>
+            {
+                word & DEPTH_BITS
+            }
+            _ => word,
+        };
         // SAFETY: every buffer can be a transfer's target, and its size is a multiple of 4.
         unsafe { self.context.device.cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word) };
         self.publish(object);
@@ -249,16 +309,10 @@ impl<'a> Recorder<'a> {
     /// A buffer that holds the object's present contents.
     pub fn expose(&self, object: &'a Object) -> Option<&'a Buffer> {
         if let Object::Image(image) = object {
-            let (layout, rows) = (vk::ImageLayout::GENERAL, image.rows.handle.raw);
+            let (device, rows) = (&self.context.device, image.rows.handle.raw);
             // SAFETY: `rows` is as large as the image, which `publish` left in this layout.
             unsafe {
-                self.context.device.cmd_copy_image_to_buffer(
-                    self.raw,
-                    image.handle.raw,
-                    layout,
-                    rows,
-                    &[whole(image)],
-                )
+                device.cmd_copy_image_to_buffer(self.raw, image.handle.raw, RESTING, rows, &image.regions())
             };
             self.drain();
         }
@@ -268,32 +322,12 @@ impl<'a> Recorder<'a> {
     /// Replaces an image's texels with its rows. Every image goes through this before its first use.
     fn publish(&self, object: &'a Object) {
         let Object::Image(image) = object else { return };
-        self.drain();
-        let (device, stage) = (&self.context.device, vk::PipelineStageFlags::TRANSFER);
-        let discard = vk::ImageMemoryBarrier::default()
-            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE)
-            .old_layout(vk::ImageLayout::UNDEFINED)
-            .new_layout(vk::ImageLayout::GENERAL)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .image(image.handle.raw)
-            .subresource_range(WHOLE_IMAGE);
+        let whole = View::whole(Id(0), &Shape::Image(image.shape));
+        self.wait(EVERYTHING, vec![image.transition(&whole, [vk::ImageLayout::UNDEFINED, RESTING])]);
+        let (device, rows) = (&self.context.device, image.rows.handle.raw);
         // SAFETY: the old texels are not needed, and `rows` is as large as the image.
         unsafe {
-            device.cmd_pipeline_barrier(self.raw, stage, stage, Default::default(), &[], &[], &[discard]);
-            device.cmd_copy_buffer_to_image(
-                self.raw,
-                image.rows.handle.raw,
-                image.handle.raw,
-                discard.new_layout,
-                &[whole(image)],
-            );
-        }
+            device.cmd_copy_buffer_to_image(self.raw, rows, image.handle.raw, RESTING, &image.regions())
+        };
     }
-}
-
-fn whole(image: &Image) -> vk::BufferImageCopy {
-    let layers =
-        vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
-    vk::BufferImageCopy::default().image_subresource(layers).image_extent(image.extent)
 }

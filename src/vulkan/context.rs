@@ -20,6 +20,8 @@ pub struct Context {
     pub features: Features,
     /// Present where the driver reports statistics.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
+    /// Present where buffers have addresses.
+    pub addresses: Option<khr::buffer_device_address::Device>,
     /// Vulkan leaves it to us to keep two threads from submitting at once.
     pub queue: Mutex<vk::Queue>,
     /// How long one submit may take.
@@ -48,12 +50,13 @@ impl Context {
         let device = unsafe { instance.raw.create_device(physical.handle, &info, None) };
         let device = device.map_err(failed("opening the device"))?;
         instance.forget(&UNKNOWN_TO_THE_LAYER);
+        let has_addresses = features.has("BufferDeviceAddress.bufferDeviceAddress");
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: device.clone(),
             physical_device: physical.handle,
             debug_settings: Default::default(),
-            buffer_device_address: false,
+            buffer_device_address: has_addresses,
             allocation_sizes: Default::default(),
         });
         let allocator = allocator.map_err(|error| {
@@ -64,6 +67,7 @@ impl Context {
         Ok(Arc::new(Self {
             statistics: (physical.info.statistics)
                 .then(|| khr::pipeline_executable_properties::Device::new(&instance.raw, &device)),
+            addresses: has_addresses.then(|| khr::buffer_device_address::Device::new(&instance.raw, &device)),
             // SAFETY: the device was created with this queue.
             queue: Mutex::new(unsafe { device.get_device_queue(physical.family, 0) }),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),

@@ -18,7 +18,8 @@ use super::program::Program;
 use super::{DeviceOptions, sanitizer};
 use crate::Result;
 use crate::plan::{
-    Device, Executor, Id, Init, Inspection, Loaded, Pipeline, Plan, Resource, Sample, Start, Subgroups, Words,
+    Device, Executor, Id, Init, Inspection, Loaded, Module, Pipeline, Plan, Resource, Sample, Start, State,
+    Subgroups, Words,
 };
 use crate::shader::adapt;
 
@@ -52,17 +53,14 @@ pub struct Native {
 const PAGES: u64 = 16;
 const PAGE_BYTES: u64 = 4096;
 
-/// All that a driver is told of a compute pipeline: its module's hash, entry point and constants, and its subgroups.
-type Identity = (String, String, Vec<(u32, Vec<u8>)>, Subgroups);
+/// All that a driver is told of a pipeline that runs: each module's hash, entry point and constants, and the rest.
+type Identity = (Vec<(String, String, Vec<(u32, Vec<u8>)>)>, Subgroups, State);
 
 fn identity(pipeline: &Pipeline) -> Identity {
-    let reflection = &pipeline.module().reflection;
-    (
-        pipeline.module().hash(),
-        reflection.entry.clone(),
-        reflection.specialization.clone(),
-        pipeline.subgroups,
-    )
+    let module = |module: &Module| {
+        (module.hash(), module.reflection.entry.clone(), module.reflection.specialization.clone())
+    };
+    (pipeline.stages.iter().map(module).collect(), pipeline.subgroups, pipeline.state.clone())
 }
 
 impl Native {
@@ -136,6 +134,7 @@ impl Native {
                 recorder.store(staging, object);
             }
         }
+        recorder.write_addresses(program);
         recorder.submit("an upload").map(drop)
     }
 }
@@ -222,6 +221,7 @@ impl Executor for Native {
                 for (Id(index), _) in own {
                     recorder.transfer(&old.objects[index], &new.objects[index]);
                 }
+                recorder.write_addresses(&new);
                 recorder.submit("moving buffers")?;
             }
             self.programs.insert(*id, new);
@@ -231,7 +231,7 @@ impl Executor for Native {
 
     fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
         let program = &self.programs[&plan];
-        let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+        let mut recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
         recorder.drain();
         for Id(index) in program.plan.poisoned(start) {
             recorder.fill(&program.objects[index], start.poison());
@@ -240,8 +240,7 @@ impl Executor for Native {
             recorder.untimed(program, &program.setup);
         }
         recorder.untimed(program, &program.reset);
-        recorder.drain();
-        recorder.timed(program, 0..program.timed.len());
+        recorder.run(program, &program.timed, &[]);
         recorder.untimed(program, &program.inspect);
         recorder.submit(&program.plan.name())?;
         Ok(sanitizer::describe(program, &self.context.instance.take_log()))
@@ -281,18 +280,9 @@ impl Executor for Native {
             plans.insert(sample.plan);
             recorder.untimed(program, &program.reset);
             if let Some(before) = sample.before.map(|before| &self.programs[&before]) {
-                recorder.drain();
-                recorder.timed(before, 0..before.timed.len());
+                recorder.run(before, &before.timed, &[]);
             }
-            recorder.drain();
-            if sample.spans.is_empty() {
-                recorder.timed(program, 0..program.timed.len());
-            }
-            for span in &sample.spans {
-                recorder.timestamp();
-                recorder.timed(program, span.clone());
-                recorder.timestamp();
-            }
+            recorder.run(program, &program.timed, &sample.spans);
         }
         let names = plans.iter().map(|plan| self.programs[plan].plan.name());
         let ticks = recorder.submit(&Vec::from_iter(names).join("; "))?;
@@ -324,7 +314,7 @@ mod tests {
         }
         native.load(copies, &builtin::plan(&plan).unwrap()).unwrap();
         native.execute(copies, Start::FIRST).unwrap();
-        native.programs.get_mut(&copies).unwrap().waits[1] = false;
+        native.programs.get_mut(&copies).unwrap().timed.waits[1] = None;
         let error = native.execute(copies, Start::FIRST).unwrap_err().to_string();
         assert!(error.contains("hazard"), "{error}");
     }

@@ -81,6 +81,10 @@ impl Features {
         self.names.contains(name)
     }
 
+    pub fn core(&self) -> &vk::PhysicalDeviceFeatures {
+        &self.core
+    }
+
     /// The start of the chain, which points into `self`.
     pub fn head(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
         let last = self.structs.last_mut().map(|words| words.as_mut_ptr().cast());

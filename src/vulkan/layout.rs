@@ -30,6 +30,8 @@ pub struct Layout {
     pub handle: Owned<vk::PipelineLayout>,
     /// One for every set up to the last that is used; a gap gets an empty one.
     pub sets: Vec<Owned<vk::DescriptorSetLayout>>,
+    /// One range for all stages, which may be empty.
+    pub push_constants: vk::PushConstantRange,
 }
 
 impl Layout {
@@ -83,6 +85,7 @@ impl Layout {
             Ok(Self {
                 handle: context.own("a pipeline layout", created, ash::Device::destroy_pipeline_layout)?,
                 sets,
+                push_constants: range,
             })
         }
     }

@@ -1,4 +1,4 @@
-//! Buffers, images and samplers.
+//! Buffers, and the memory behind a plan's resources.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::context::{Context, Owned};
 use super::failed;
-use crate::plan::{Format, Resource, Shape};
+use super::image::{self, Image};
+use crate::plan::{Resource, Shape};
 use crate::{Error, Result};
 
 /// A plan's resource on the device.
@@ -21,31 +22,15 @@ pub enum Object {
 pub struct Buffer {
     pub handle: Owned<vk::Buffer>,
     pub bytes: u64,
+    /// Where shaders find it, on a device that tells.
+    pub address: Option<u64>,
     memory: Memory,
 }
 
-/// An image, always in the general layout.
-pub struct Image {
-    pub view: Owned<vk::ImageView>,
-    pub handle: Owned<vk::Image>,
-    /// Its texels as packed rows. Fills and copies pass through here, so they are bit-exact.
-    pub rows: Buffer,
-    pub extent: vk::Extent3D,
-    _memory: Memory,
-}
-
-struct Memory {
-    allocation: Allocation,
+pub struct Memory {
+    pub allocation: Allocation,
     context: Arc<Context>,
 }
-
-pub const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    base_mip_level: 0,
-    level_count: 1,
-    base_array_layer: 0,
-    layer_count: 1,
-};
 
 impl Object {
     /// A buffer starts at least `lead` bytes into its memory.
@@ -54,11 +39,8 @@ impl Object {
         let buffer = || Buffer::new(context, &what, resource.shape.bytes(), lead, MemoryLocation::GpuOnly);
         Ok(match resource.shape {
             Shape::Buffer { .. } => Self::Buffer(buffer()?),
-            Shape::Image { width, height, format } => {
-                let extent = vk::Extent3D { width, height, depth: 1 };
-                Self::Image(Image::new(context, &what, extent, format, buffer()?)?)
-            }
-            Shape::Sampler { linear, repeat } => Self::Sampler(sampler(context, &what, linear, repeat)?),
+            Shape::Image(shape) => Self::Image(Image::new(context, &what, shape, buffer)?),
+            Shape::Sampler(wanted) => Self::Sampler(image::sampler(context, &what, wanted)?),
         })
     }
 
@@ -81,7 +63,14 @@ impl Buffer {
         location: MemoryLocation,
     ) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
-        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
+        let mut usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
+        usage |= Usage::STORAGE_TEXEL_BUFFER
+            | Usage::UNIFORM_TEXEL_BUFFER
+            | Usage::VERTEX_BUFFER
+            | Usage::INDEX_BUFFER;
+        if context.addresses.is_some() {
+            usage |= Usage::SHADER_DEVICE_ADDRESS;
+        }
         let info = vk::BufferCreateInfo::default()
             .size(bytes)
             .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
@@ -96,7 +85,9 @@ impl Buffer {
             device
                 .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset() + lead)
                 .map_err(failed(what))?;
-            Ok(Self { handle, bytes, memory })
+            let query = vk::BufferDeviceAddressInfo::default().buffer(handle.raw);
+            let address = context.addresses.as_ref().map(|device| device.get_buffer_device_address(&query));
+            Ok(Self { handle, bytes, address, memory })
         }
     }
 
@@ -113,68 +104,8 @@ impl Buffer {
     }
 }
 
-impl Image {
-    fn new(
-        context: &Arc<Context>,
-        what: &str,
-        extent: vk::Extent3D,
-        format: Format,
-        rows: Buffer,
-    ) -> Result<Self> {
-        use vk::ImageUsageFlags as Usage;
-        let format = match format {
-            Format::Rgba8Unorm => vk::Format::R8G8B8A8_UNORM,
-            Format::Rgba16Float => vk::Format::R16G16B16A16_SFLOAT,
-            Format::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
-            Format::R32Float => vk::Format::R32_SFLOAT,
-            Format::R32Uint => vk::Format::R32_UINT,
-        };
-        let info = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
-            .format(format)
-            .extent(extent)
-            .mip_levels(1)
-            .array_layers(1)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(Usage::SAMPLED | Usage::STORAGE | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
-        let device = &context.device;
-        // SAFETY: Vulkan requires these usages of these formats, the plan's size was checked
-        // against the limits, and the memory meets the new image's own requirements.
-        unsafe {
-            let handle = context.own(what, device.create_image(&info, None), ash::Device::destroy_image)?;
-            let needs = device.get_image_memory_requirements(handle.raw);
-            let memory = Memory::new(context, what, needs, MemoryLocation::GpuOnly, false)?;
-            let Memory { allocation, .. } = &memory;
-            device
-                .bind_image_memory(handle.raw, allocation.memory(), allocation.offset())
-                .map_err(failed(what))?;
-            let info = vk::ImageViewCreateInfo::default()
-                .image(handle.raw)
-                .view_type(vk::ImageViewType::TYPE_2D)
-                .format(format)
-                .subresource_range(WHOLE_IMAGE);
-            let view =
-                context.own(what, device.create_image_view(&info, None), ash::Device::destroy_image_view)?;
-            Ok(Self { view, handle, rows, extent, _memory: memory })
-        }
-    }
-}
-
-fn sampler(context: &Arc<Context>, what: &str, linear: bool, repeat: bool) -> Result<Owned<vk::Sampler>> {
-    let filter = if linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
-    let address = if repeat { vk::SamplerAddressMode::REPEAT } else { vk::SamplerAddressMode::CLAMP_TO_EDGE };
-    let info = vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
-        .address_mode_u(address)
-        .address_mode_v(address)
-        .address_mode_w(address);
-    // SAFETY: it uses no optional feature, and is new.
-    unsafe { context.own(what, context.device.create_sampler(&info, None), ash::Device::destroy_sampler) }
-}
-
 impl Memory {
-    fn new(
+    pub fn new(
         context: &Arc<Context>,
         name: &str,
         requirements: vk::MemoryRequirements,

@@ -1,10 +1,14 @@
 //! The thin runtime on ash, and the native executor. All of the crate's `unsafe` is here.
 
+mod barriers;
 mod commands;
 mod context;
+mod descriptors;
+mod draw;
 mod executor;
 mod features;
 mod graphics;
+mod image;
 mod instance;
 mod layout;
 mod memory;
@@ -14,6 +18,7 @@ mod pipeline;
 mod program;
 mod ray_tracing;
 mod registry;
+mod render_pass;
 mod sanitizer;
 mod statistics;
 mod subgroups;
@@ -68,6 +73,17 @@ fn failed(doing: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
         }
         _ => Error::Environment(format!("the Vulkan driver failed ({code:?}) on {doing}")),
     }
+}
+
+fn lacking(what: &str) -> Error {
+    Error::Unsupported(format!("it needs {what}, which this device lacks"))
+}
+
+/// Refuses the first need that is past its limit. Each comes with its name.
+fn check_needs<const N: usize>(needs: [(&str, u64, u32); N]) -> Result<()> {
+    needs.into_iter().find(|&(_, need, limit)| need > limit.into()).map_or(Ok(()), |(what, need, limit)| {
+        Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")))
+    })
 }
 
 /// A string that the driver wrote into a fixed array.

@@ -53,14 +53,10 @@ impl Features {
     /// Refuses a module that needs what the device was not opened with. With `guarded`, the validation layer
     /// stands in for robust buffer access.
     pub fn check(&self, physical: &Physical, module: &Module, guarded: bool) -> Result<()> {
-        let lacking = |what: &str| Err(Error::Unsupported(format!("it needs {what}")));
         if module.relies_on_robustness && !guarded && !self.has("Robustness2.robustBufferAccess2") {
-            return lacking("robustBufferAccess2, which is off or absent");
+            return Err(Error::Unsupported("it needs robustBufferAccess2, which is off or absent".into()));
         }
-        match self.first_unmet(physical, &module.reflection) {
-            Some(what) => lacking(&format!("{what}, which this device lacks")),
-            None => Ok(()),
-        }
+        self.first_unmet(physical, &module.reflection).map_or(Ok(()), |what| Err(super::lacking(&what)))
     }
 
     /// The first thing that a module declares and the device lacks.
@@ -87,6 +83,14 @@ impl Features {
         let subgroups = reflection.capabilities.contains(&Capability::GroupNonUniform);
         if subgroups && !self.subgroup_stages.contains(stage_flag(reflection.stage)) {
             return Some("subgroup operations in its stage".into());
+        }
+        let can_store = match reflection.stage {
+            Stage::Vertex => self.core().vertex_pipeline_stores_and_atomics,
+            Stage::Fragment => self.core().fragment_stores_and_atomics,
+            _ => vk::TRUE,
+        };
+        if can_store == vk::FALSE && reflection.descriptors.iter().any(|one| one.used && one.writable) {
+            return Some("stores in its stage".into());
         }
         let zeroing = self.has("ZeroInitializeWorkgroupMemory.shaderZeroInitializeWorkgroupMemory");
         (reflection.zeroes_shared_memory && !zeroing).then(|| "zero-initialised workgroup memory".into())

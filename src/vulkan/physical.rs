@@ -25,8 +25,7 @@ pub struct Physical {
     pub subgroup_range: Option<[u32; 2]>,
     /// The most subgroups in a workgroup whose subgroup size is required.
     pub max_subgroups: u32,
-    /// The most descriptor sets that a pipeline can use.
-    pub max_sets: u32,
+    pub limits: vk::PhysicalDeviceLimits,
 }
 
 impl Physical {
@@ -103,7 +102,7 @@ fn describe(instance: &Instance, handle: vk::PhysicalDevice, queue: Option<Queue
         family: family as u32,
         subgroup_range: None,
         max_subgroups: 0,
-        max_sets: properties.limits.max_bound_descriptor_sets,
+        limits: properties.limits,
     };
 
     let mut driver = vk::PhysicalDeviceDriverProperties::default();

@@ -183,7 +183,7 @@ fn check_limits(physical: &Physical, module: &Module) -> Result<()> {
     let size = reflection.workgroup_size.map(u64::from);
     let descriptors = reflection.used_descriptors();
     let buffers = descriptors.iter().filter(|descriptor| descriptor.kind == DescriptorKind::StorageBuffer);
-    let needs = [
+    super::check_needs([
         ("threads in a workgroup", size.into_iter().fold(1, u64::saturating_mul), limits.threads),
         ("threads in x", size[0], limits.workgroup_size[0]),
         ("threads in y", size[1], limits.workgroup_size[1]),
@@ -191,10 +191,10 @@ fn check_limits(physical: &Physical, module: &Module) -> Result<()> {
         ("bytes of shared memory", reflection.shared_bytes, limits.shared_bytes),
         ("bytes of push constants", reflection.push_constant_bytes().into(), limits.push_constant_bytes),
         ("storage buffers", buffers.count() as u64, limits.storage_buffers),
-        ("descriptor sets", descriptors.last().map_or(0, |last| u64::from(last.set) + 1), physical.max_sets),
-    ];
-    if let Some((what, need, limit)) = needs.into_iter().find(|&(_, need, limit)| need > limit.into()) {
-        return Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")));
-    }
-    Ok(())
+        (
+            "descriptor sets",
+            descriptors.last().map_or(0, |last| u64::from(last.set) + 1),
+            physical.limits.max_bound_descriptor_sets,
+        ),
+    ])
 }

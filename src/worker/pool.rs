@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::Shaders;
 use super::targets::{Choice, Started, Targets};
-use crate::plan::{Family, Module, Subgroups};
+use crate::plan::{Family, Module, State, Subgroups};
 use crate::results::{Effort, Pipeline, Target};
 use crate::{Error, Progress, Result, hardware, shader};
 
@@ -119,11 +119,12 @@ impl Station<'_> {
         &mut self,
         modules: Vec<Module>,
         subgroups: Subgroups,
+        state: State,
         representations: bool,
     ) -> Result<Vec<Inspected>> {
         let names = IndexSet::<_>::from_iter(modules.iter().map(|module| module.kernel.to_string()));
         let name = Vec::from_iter(names).join(" + ");
-        self.compile(modules, subgroups, representations).map_err(|error| match error {
+        self.compile(modules, subgroups, state, representations).map_err(|error| match error {
             Error::Environment(why) => Error::Environment(format!("{name}: {why}")),
             other => other.about(name),
         })
@@ -133,9 +134,10 @@ impl Station<'_> {
         &mut self,
         modules: Vec<Module>,
         subgroups: Subgroups,
+        state: State,
         representations: bool,
     ) -> Result<Vec<Inspected>> {
-        let pipeline = shader::pipeline(modules, subgroups)?;
+        let pipeline = shader::pipeline(modules, subgroups, state)?;
         let own =
             self.open.first().ok_or_else(|| Error::Environment("the target did not open for it".into()))?;
         let stand_in =

@@ -6,15 +6,17 @@ use std::sync::Arc;
 use super::client::{Launcher, Worker};
 use super::protocol::Request;
 use crate::error::Fault;
-use crate::plan::{Module, Pipeline, Subgroups};
+use crate::plan::{Module, Pipeline, State, Subgroups};
 use crate::shader::{self, Built};
 use crate::{Progress, Result};
+
+type Key = (Vec<shader::Request>, Subgroups, State);
 
 pub struct Shaders<'a> {
     worker: Worker<'a>,
     progress: &'a dyn Progress,
     /// Failures too, so that a compiler that hangs is waited for once.
-    pipelines: HashMap<(shader::Request, Subgroups), Result<Arc<Pipeline>, Fault>>,
+    pipelines: HashMap<Key, Result<Arc<Pipeline>, Fault>>,
 }
 
 impl<'a> Shaders<'a> {
@@ -35,10 +37,17 @@ impl<'a> Shaders<'a> {
         self.build(request)?.only(&request.kernel)
     }
 
-    pub fn pipeline(&mut self, request: shader::Request, subgroups: Subgroups) -> Result<Arc<Pipeline>> {
-        let key = (request, subgroups);
+    /// The pipeline of one request for each stage.
+    pub fn pipeline(
+        &mut self,
+        requests: Vec<shader::Request>,
+        subgroups: Subgroups,
+        state: &State,
+    ) -> Result<Arc<Pipeline>> {
+        let key = (requests, subgroups, state.clone());
         if !self.pipelines.contains_key(&key) {
-            let made = self.module(&key.0).and_then(|module| shader::pipeline(vec![module], subgroups));
+            let modules = key.0.iter().map(|request| self.module(request)).collect::<Result<_>>();
+            let made = modules.and_then(|modules| shader::pipeline(modules, subgroups, state.clone()));
             self.pipelines.insert(key.clone(), made.map(Arc::new).map_err(Fault::from));
         }
         Ok(self.pipelines[&key].clone()?)

@@ -36,7 +36,7 @@ pub fn add(record: &mut Bench, timed: &Timed, targets: &Targets, progress: &dyn 
     let distinct =
         IndexMap::<_, _>::from_iter(timed.iter().flatten().map(|pipeline| (Arc::as_ptr(pipeline), pipeline)));
     let run = pool::run(&Vec::from_iter(distinct.values()), targets, progress, |station, pipeline| {
-        station.inspect(pipeline.stages.clone(), pipeline.subgroups, false)
+        station.inspect(pipeline.stages.clone(), pipeline.subgroups, pipeline.state.clone(), false)
     })?;
     // For each distinct pipeline, its rows in the record.
     let mut rows = vec![Vec::new(); distinct.len()];

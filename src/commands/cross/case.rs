@@ -1,13 +1,13 @@
 //! One case on both paths: a trial on each, and a row that joins them for each arm.
 
 use super::Options;
-use crate::dawn::Dawn;
+
 use crate::measure::estimate::summarise;
 use crate::measure::{Entrant, Findings, Lineup, Outcome, Rig, Role, Schedule, Trial};
 use crate::plan::Outputs;
 use crate::results::{Cross, CrossResult, PathResult, Verdict, add_new};
 use crate::worker::Shaders;
-use crate::{Error, Result};
+use crate::{Error, Result, dawn};
 
 pub struct Paths<'a> {
     pub native: Rig<'a>,
@@ -51,9 +51,7 @@ impl Paths<'_> {
         for builds in entrants {
             let arm = builds[0].arm.clone();
             status(&format!("checking {arm}"));
-            let recipes = workload.plan(&arm, &native.planning).unwrap_or_default().pipelines;
-            let exemption =
-                recipes.iter().find_map(|recipe| Dawn::cannot_express(&recipe.kernel, recipe.subgroups));
+            let exemption = dawn::exemption(&workload.plan(&arm, &native.planning).unwrap_or_default());
             let mut twin: Option<(usize, Option<Outputs>)> = None;
             for entrant in builds {
                 // An exempt arm is still checked, since it may be the reference.

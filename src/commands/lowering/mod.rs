@@ -145,7 +145,8 @@ fn statistics(
         .flat_map(|kernel| kernel.builds.iter().map(|built| Labelled(&kernel.subject.name, built)));
     let subgroups = Subgroups::default().or_size(targets.device.wave);
     let run = pool::run(&Vec::from_iter(builds), targets, progress, |station, Labelled(name, built)| {
-        let (row, _) = station.inspect(vec![built.module.clone()], subgroups, false)?.swap_remove(0);
+        let (row, _) =
+            station.inspect(vec![built.module.clone()], subgroups, Default::default(), false)?.swap_remove(0);
         // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
         Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
     })?;
@@ -191,9 +192,9 @@ fn subjects_of(lineups: &[Lineup], planning: &Planning, record: &mut Lowering) -
     let mut subjects = Vec::new();
     for (lineup, arm) in lineups.iter().flat_map(|lineup| lineup.arms.iter().map(move |arm| (lineup, arm))) {
         match lineup.workload.plan(arm, planning) {
-            Ok(draft) => {
-                subjects.extend(draft.timed.iter().filter_map(|pass| Subject::of(draft.pipeline(pass))))
-            }
+            Ok(draft) => subjects.extend(
+                draft.timed.iter().flat_map(|pass| draft.pipeline(pass).stages()).filter_map(Subject::of),
+            ),
             Err(error @ (Error::Crashed(_) | Error::TimedOut(_))) => note(record, error),
             Err(_) => {}
         }

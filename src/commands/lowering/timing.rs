@@ -41,7 +41,7 @@ impl Studied {
     }
 
     fn runs_in(&self, draft: &Draft) -> bool {
-        draft.timed.iter().any(|pass| self.subject.recipe.is_code_of(draft.pipeline(pass)))
+        draft.timed.iter().any(|pass| draft.pipeline(pass).runs(&self.subject.recipe))
     }
 
     /// Records a run of `draft` with this kernel built one way. Its time is that of its own passes.
@@ -52,7 +52,7 @@ impl Studied {
         (record.verified, record.failure) = (Some(ran.finding.is_ok()), ran.failure());
         (record.verdict, record.checked_against) = (Some(ran.verdict), ran.checked_against.clone());
         let spans = draft.timed.iter().zip(ran.times.get(&Split::Passes).into_iter().flatten());
-        for (_, samples) in spans.filter(|(pass, _)| self.subject.recipe.is_code_of(draft.pipeline(pass))) {
+        for (_, samples) in spans.filter(|(pass, _)| draft.pipeline(pass).runs(&self.subject.recipe)) {
             record.samples_us.resize(samples.len(), 0.0);
             record.samples_us.iter_mut().zip(samples).for_each(|(total, sample)| *total += sample);
         }

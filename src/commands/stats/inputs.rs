@@ -28,6 +28,7 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
         path: PathBuf::new(),
         language: options.language,
         stage: options.stage,
+        prefers_stage: false,
         entry: options.entry.clone(),
         defines: settings(&options.defines, "-D", Some(""))?,
         includes: options.includes.clone(),
@@ -48,6 +49,7 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
         seen: HashSet::new(),
         jobs: Vec::new(),
         skipped: Vec::new(),
+        applied: HashSet::new(),
     };
     if options.paths.is_empty() {
         list.add_builtins(builtins(Path::new("")))?;
@@ -74,6 +76,13 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
             }
             Ok(_) => list.add_path(path, &base, None),
         }
+    }
+    if let Some(setting) =
+        options.params.iter().find(|setting| !list.applied.contains(*setting) && record.errors.is_empty())
+    {
+        return Err(Error::Input(format!(
+            "--param {setting}: no bench file here has such a parameter; for a shader, use -D or --spec"
+        )));
     }
     record.skipped = list.skipped;
     Ok(list.jobs)
@@ -118,6 +127,8 @@ struct List<'a> {
     seen: HashSet<(Vec<PartName>, Option<String>)>,
     jobs: Vec<Job>,
     skipped: Vec<Omission>,
+    /// The settings of `--param` that some bench file has a parameter for.
+    applied: HashSet<String>,
 }
 
 impl List<'_> {
@@ -192,7 +203,7 @@ impl List<'_> {
     }
 
     fn add_variants(&mut self, path: &Path, base: &Path) -> Result<()> {
-        for mut variant in variant_list::read(path)? {
+        for mut variant in variant_list::read(path, &self.options.params, &mut self.applied)? {
             for recipe in &mut variant.recipes {
                 let Kernel::File(own) = &mut recipe.kernel else { continue };
                 own.language = own.language.or(self.source.language);

@@ -47,7 +47,7 @@ impl Job {
         };
         for modules in pipelines {
             let entry = Some(modules[0].entry.clone()).filter(|_| self.linked.is_none());
-            match station.inspect(modules, self.subgroups, isa.is_some()) {
+            match station.inspect(modules, self.subgroups, Default::default(), isa.is_some()) {
                 Ok(rows) => answer.rows.extend(rows),
                 Err(Error::Interrupted) => break,
                 Err(error) => answer.errors.extend(self.omissions(entry, Some(&target), &error)),

@@ -41,6 +41,9 @@ pub struct Options {
     /// Set a specialization constant or WGSL override, by id or by name; may be repeated
     #[arg(long = "spec", value_name = "NAME=VALUE,...", value_delimiter = ',')]
     pub constants: Vec<String>,
+    /// Replace the values of a bench file's parameter, as in tile=8,16; may be repeated
+    #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
+    pub params: Vec<String>,
     /// The stage of GLSL and HLSL [default: from the file's name or text]
     #[arg(long, value_enum, ignore_case = true)]
     pub stage: Option<Stage>,

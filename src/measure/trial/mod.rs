@@ -10,7 +10,7 @@ use super::memory::Footprint;
 use super::shared::Shared;
 use super::{Entrant, Findings, Outcome, Ran, Rig, Role, Schedule};
 use crate::plan::{
-    Inspection, Loaded, Mismatch, Outputs, Plan, Planning, Reference, Standard, Start, Workload,
+    Inspection, Loaded, Mismatch, Outputs, Plan, Planning, Recipe, Reference, Standard, Start, Workload,
 };
 use crate::results::{Pipeline, Verdict};
 use crate::shader::{self, Purpose, Request};
@@ -151,11 +151,16 @@ impl<'t, 'a> Trial<'t, 'a> {
     ) -> Result<Plan> {
         self.workload.plan(&entrant.arm, planning)?.build(|recipe| {
             let subgroups = recipe.subgroups.or_size(self.rig.wave);
-            match entrant.swaps.iter().find(|(swapped, _)| swapped.is_code_of(recipe)) {
-                Some((_, module)) => shader::pipeline(vec![module.clone()], subgroups).map(Arc::new),
-                None => shaders
-                    .pipeline(Request { purpose, ..Request::new(recipe, entrant.toolchain) }, subgroups),
+            let request = |stage: &Recipe| Request { purpose, ..Request::new(stage, entrant.toolchain) };
+            let swap = |stage: &Recipe| entrant.swaps.iter().find(|(swapped, _)| swapped.is_code_of(stage));
+            if recipe.stages().all(|stage| swap(stage).is_none()) {
+                return shaders.pipeline(recipe.stages().map(request).collect(), subgroups, &recipe.state);
             }
+            let module = |stage| {
+                swap(stage).map_or_else(|| shaders.module(&request(stage)), |(_, module)| Ok(module.clone()))
+            };
+            let modules = recipe.stages().map(module).collect::<Result<_>>()?;
+            shader::pipeline(modules, subgroups, recipe.state.clone()).map(Arc::new)
         })
     }
 
@@ -283,11 +288,7 @@ impl<'t, 'a> Trial<'t, 'a> {
                 varies.chain(self.workload.doubts(outputs)).map(|doubt| format!("arm {arm}: {doubt}")),
             );
         }
-        findings.conclude(
-            self.workload.standard(),
-            self.leader,
-            reference.as_ref().map(|reference| &*reference.arm),
-        );
+        findings.conclude(self.workload, self.leader, reference.as_ref().map(|reference| &*reference.arm));
         findings
     }
 }

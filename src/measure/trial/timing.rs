@@ -1,5 +1,7 @@
 //! The second half of a trial: timing, the check after it, and finding an arm that brings its worker down meanwhile.
 
+use std::collections::HashSet;
+
 use super::Trial;
 use crate::error::Fault;
 use crate::measure::check::Run;
@@ -7,7 +9,7 @@ use crate::measure::entry::Entry;
 use crate::measure::{Findings, Outcome, Schedule, Split};
 use crate::plan::{Mismatch, Reference, Start};
 use crate::results::add_new;
-use crate::{Error, Result};
+use crate::{Error, Result, hardware};
 
 impl Trial<'_, '_> {
     /// Times the arms that are right, and checks them again.
@@ -77,7 +79,21 @@ impl Trial<'_, '_> {
             }
         }
         add_new(&mut self.findings.warnings, warnings.into_iter().next().unwrap_or_default());
+        let unfair = self.unfair_to_draws(places);
+        add_new(&mut self.findings.warnings, unfair);
         Ok(())
+    }
+
+    /// A warning, if draws race dispatches on a GPU that was not built to draw.
+    fn unfair_to_draws(&self, places: &[usize]) -> Option<String> {
+        let arms = places.iter().filter_map(|&place| self.findings.arms[place].1.ran());
+        let kinds = HashSet::<bool>::from_iter(
+            arms.flat_map(|ran| &ran.plan.timed).map(|pass| pass.draw().is_some()),
+        );
+        let is_raced = places.len() > 1 && kinds.len() > 1;
+        (is_raced && hardware::draws_slowly(self.rig.device())).then(|| {
+            "this GPU draws on only a few of its cores, so a draw's time against a dispatch's says nothing of other GPUs; compare them on one that is built for graphics".into()
+        })
     }
 
     /// Returns the warnings.

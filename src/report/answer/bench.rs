@@ -4,8 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{on, sentence};
 use crate::report::races::{Entry, Suite, suites, take_apart};
+use crate::report::table::figure;
 use crate::report::words::{counted, factor, listed, span, times};
-use crate::results::{Bench, Verdict};
+use crate::results::{Bench, MAX_ERROR, PSNR, Verdict};
 
 /// The most winners that a sentence names one by one.
 const WINNERS: usize = 3;
@@ -31,6 +32,7 @@ fn check(suite: &Suite) -> Option<String> {
     Some(match wrong.len() {
         _ if suite.entries.is_empty() => return None,
         1.. => format!("{} {} WRONG", listed(&wrong), if wrong.len() > 1 { "are" } else { "is" }),
+        _ if any(Verdict::Approximate) => approximations(suite),
         _ if !any(Verdict::Verified) => "nothing checked its output".into(),
         _ if any(Verdict::Unchecked) => {
             "outputs match where several arms ran, and are unchecked elsewhere".into()
@@ -39,6 +41,30 @@ fn check(suite: &Suite) -> Option<String> {
         _ if alone => "its output is verified".into(),
         _ => "every output is verified".into(),
     })
+}
+
+/// The arms that differ on purpose, with the worst that any of them does.
+fn approximations(suite: &Suite) -> String {
+    let entries =
+        Vec::from_iter(suite.entries.iter().filter(|entry| entry.verdict() == Verdict::Approximate));
+    let figures = |ending: &'static str| {
+        entries
+            .iter()
+            .flat_map(|entry| &entry.result.metrics)
+            .filter(move |(name, _)| name.ends_with(ending))
+            .map(|(_, value)| *value)
+    };
+    let worst = match figures(PSNR).min_by(f64::total_cmp) {
+        Some(psnr) => format!("with a PSNR of {psnr:.1} dB or more"),
+        None => format!("off by up to {}", figure(figures(MAX_ERROR).fold(0.0, f64::max))),
+    };
+    let names: IndexSet<_> = entries.iter().map(|entry| &entry.family).collect();
+    let others = if suite.entries.iter().any(|entry| entry.verdict() == Verdict::Verified) {
+        ", and the rest is verified"
+    } else {
+        ""
+    };
+    format!("{} {} approximate, {worst}{others}", listed(&names), if names.len() > 1 { "are" } else { "is" })
 }
 
 /// One contender in one case: an arm at its best setting, or one setting of the only arm.

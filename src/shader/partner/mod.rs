@@ -6,24 +6,28 @@ mod writer;
 use rspirv::spirv::Capability;
 
 use self::stages::Neighbours;
+use super::adapt;
 use super::reflect::reflect;
 use crate::plan::reflection::{Per, Reflection};
-use crate::plan::{Constants, Family, Module, Pipeline, Stage, Subgroups};
+use crate::plan::{Constants, Family, Module, Pipeline, Stage, State, Subgroups};
 use crate::{Error, Result};
 
 /// There must be at least one module. Its errors name none of them.
-pub fn pipeline(mut modules: Vec<Module>, mut subgroups: Subgroups) -> Result<Pipeline> {
+pub fn pipeline(mut modules: Vec<Module>, mut subgroups: Subgroups, state: State) -> Result<Pipeline> {
+    if modules.len() > 1 && state.raster.is_some() {
+        modules.iter_mut().try_for_each(adapt::restore_bindings)?;
+    }
+    modules.iter_mut().for_each(|module| set_lengths(module, &state));
     let given = Vec::from_iter(modules.iter().map(|module| &module.reflection));
     check(&given)?;
-    let mut partners = Vec::new();
-    let chain = if given[0].stage.family() == Family::Graphics { chain(&given)? } else { Vec::new() };
-    let at = |index: Option<usize>| {
-        given.iter().copied().find(|one| Some(&one.stage) == index.and_then(|index| chain.get(index)))
+    let generated = match &state.raster {
+        Some(raster) => Vec::from_iter(raster.covers.then(|| stages::cover(given[0]))),
+        None if given[0].stage.family() == Family::Graphics => missing(&given)?,
+        None => Vec::new(),
     };
-    for (index, &stage) in chain.iter().enumerate().filter(|(index, _)| at(Some(*index)).is_none()) {
-        let neighbours = Neighbours { before: at(index.checked_sub(1)), after: at(Some(index + 1)) };
-        let words = stages::generate(stage, &neighbours)
-            .map_err(|error| Error::Environment(format!("no partner stage: {error}")))?;
+    let mut partners = Vec::new();
+    for words in generated {
+        let words = words.map_err(|error| Error::Environment(format!("no partner stage: {error}")))?;
         let reflection = reflect(&words, None, &Constants::new())?;
         partners.push(Module::new(words, reflection, "vkarms".into(), String::new()));
     }
@@ -31,7 +35,34 @@ pub fn pipeline(mut modules: Vec<Module>, mut subgroups: Subgroups) -> Result<Pi
         let note = "the driver chose the subgroup size: one is required only of compute shaders";
         modules.iter_mut().for_each(|module| module.notes.push(note.into()));
     }
-    Ok(Pipeline { stages: modules, partners, subgroups })
+    Ok(Pipeline { stages: modules, partners, subgroups, state })
+}
+
+fn set_lengths(module: &mut Module, state: &State) {
+    for (declared, length) in &state.lengths {
+        let placement = module.placements.iter().find(|placement| placement.declared == *declared);
+        let actual = placement.and_then(|placement| placement.actual);
+        for descriptor in
+            module.reflection.descriptors.iter_mut().filter(|one| actual == Some([one.set, one.binding]))
+        {
+            descriptor.count.get_or_insert(*length);
+        }
+    }
+}
+
+/// The SPIR-V of each stage that these graphics stages cannot do without.
+fn missing(given: &[&Reflection]) -> Result<Vec<Result<Vec<u32>, rspirv::dr::Error>>> {
+    let chain = chain(given)?;
+    let at = |index: Option<usize>| {
+        given.iter().copied().find(|one| Some(&one.stage) == index.and_then(|index| chain.get(index)))
+    };
+    let generate = |index: usize| {
+        stages::generate(
+            chain[index],
+            &Neighbours { before: at(index.checked_sub(1)), after: at(Some(index + 1)) },
+        )
+    };
+    Ok((0..chain.len()).filter(|&index| at(Some(index)).is_none()).map(generate).collect())
 }
 
 /// Refuses stages that cannot share a pipeline.

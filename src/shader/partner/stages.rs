@@ -61,6 +61,34 @@ pub fn generate(stage: Stage, neighbours: &Neighbours) -> Result<Vec<u32>, Error
     shader.finish(model)
 }
 
+/// The vertex shader of one triangle that covers the viewport, and faces the front. A fragment shader's only input
+/// gets its place in the image, from 0 at the top left to 1, and after those two components 0 and 1.
+pub fn cover(fragment: &Reflection) -> Result<Vec<u32>, Error> {
+    let mut shader = Writer::new(Stage::Vertex)?;
+    let (index, float, boolean) =
+        (shader.index(BuiltIn::VertexIndex)?, shader.ty(FLOAT, 1), shader.builder.type_bool());
+    let [less, zero, one, two, three] =
+        [-1f32, 0.0, 1.0, 2.0, 3.0].map(|number| shader.builder.constant_bit32(float, number.to_bits()));
+    let (mut position, mut uv) = ([zero, zero, zero, one], [zero, zero, zero, one]);
+    // The last corner lies far along x, and the one before it along y.
+    for (axis, corner) in [(0, 2), (1, 1)] {
+        let corner = shader.constant(corner);
+        let is_far = shader.builder.i_equal(boolean, None, index, corner)?;
+        position[axis] = shader.builder.select(float, None, is_far, three, less)?;
+        uv[axis] = shader.builder.select(float, None, is_far, two, zero)?;
+    }
+    let port = shader.built_in(StorageClass::Output, BuiltIn::Position, FLOAT, 4);
+    shader.store(&port, 0, &position)?;
+    if let Some(input) = fragment.inputs.first() {
+        let port = shader.varying(StorageClass::Output, input);
+        let parts =
+            uv.into_iter().take(input.count as usize).map(|part| shader.convert(part, FLOAT, input.scalar));
+        let parts = parts.collect::<Result<Vec<_>, _>>()?;
+        shader.store(&port, 0, &parts)?;
+    }
+    shader.finish(ExecutionModel::Vertex)
+}
+
 fn vertex(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     let index = shader.index(BuiltIn::VertexIndex)?;
     let mut built_in = vec![shader.built_in(StorageClass::Output, BuiltIn::Position, FLOAT, 4)];

@@ -1,6 +1,7 @@
 //! Reads from SPIR-V what it needs from a pipeline.
 
 mod constants;
+mod members;
 mod parse;
 mod types;
 mod variables;

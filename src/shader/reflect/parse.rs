@@ -4,12 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use rspirv::binary::{Consumer, ParseAction};
 use rspirv::dr::{Instruction, ModuleHeader, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op};
+use rspirv::spirv::{
+    Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op, SourceLanguage,
+};
 
 use crate::plan::Stage;
 use crate::{Error, Result};
 
 const HEADER_WORDS: usize = 5;
+/// The numbers that Khronos gave dxc and slangc. A stripped module names no language, but still its generator.
+const HLSL_GENERATORS: [u32; 2] = [14, 40];
 /// The greatest id bound that SPIR-V allows.
 const ID_LIMIT: u32 = 4_194_303;
 
@@ -101,6 +105,8 @@ type Target = (u32, Option<u32>);
 pub struct Parsed {
     pub entry_points: Vec<EntryPoint>,
     pub(super) version: (u8, u8),
+    /// Whether its source is HLSL or Slang, whose matrices have their rows as its columns.
+    pub(super) is_like_hlsl: bool,
     pub(super) capabilities: Vec<Capability>,
     pub(super) extensions: Vec<String>,
     /// The function, the mode, and its literals or ids.
@@ -123,6 +129,7 @@ impl Parsed {
         let mut parsed = Self::default();
         let instructions = instructions(words)?;
         let mut kept = words[..HEADER_WORDS].to_vec();
+        parsed.is_like_hlsl = HLSL_GENERATORS.contains(&(words[2] >> 16));
         for instruction in instructions {
             match (opcode(instruction), instruction) {
                 // rspirv cannot read every operation, so it sees a value of the same type instead.
@@ -132,6 +139,10 @@ impl Parsed {
                 }
                 // Embedded source text need not be UTF-8.
                 (Some(Op::String), [_, id, ..]) => parsed.defined.push(*id),
+                (Some(Op::Source), &[_, language, ..]) => {
+                    parsed.is_like_hlsl |=
+                        [SourceLanguage::HLSL as u32, SourceLanguage::Slang as u32].contains(&language);
+                }
                 (Some(Op::Source | Op::SourceContinued | Op::Line), _) => {}
                 _ => kept.extend(instruction),
             }
@@ -171,6 +182,14 @@ impl Parsed {
     /// A decoration's first operand, or 0 if it has none.
     pub(super) fn decoration(&self, id: u32, member: Option<u32>, which: Decoration) -> Option<u32> {
         self.decorations.get(&((id, member), which)).copied()
+    }
+
+    /// Whether a type is a struct none of whose members may be written.
+    pub(super) fn is_read_only(&self, id: u32) -> bool {
+        let members = self.globals.get(&id).filter(|ty| ty.class.opcode == Op::TypeStruct);
+        let members = members.map_or(0, |ty| ty.operands.len() as u32);
+        members > 0
+            && (0..members).all(|member| self.decoration(id, Some(member), Decoration::NonWritable).is_some())
     }
 
     /// Every id that a function or its callees mention.

@@ -1,6 +1,6 @@
 //! A module's types with their array lengths worked out, and how they lie in memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use rspirv::dr::Instruction;
@@ -8,13 +8,11 @@ use rspirv::spirv::{Decoration, Op};
 
 use super::constants::{Values, scalar_type};
 use super::parse::{Parsed, invalid, operand};
-use super::{Block, Member, Scalar};
+use super::{Block, Scalar, members};
 use crate::{Error, Result};
 
 /// SPIR-V allows structs to nest 255 deep.
 const DEPTH_LIMIT: u32 = 255;
-/// How many members and scalars of one block are listed. A uniform block has at most 16,384.
-const LIST_LIMIT: usize = 1 << 16;
 
 pub struct Type {
     pub id: u32,
@@ -48,9 +46,9 @@ pub enum Shape {
 
 pub struct Field {
     pub ty: Rc<Type>,
-    offset: u64,
+    pub offset: u64,
     /// The bytes between the columns and between the rows of its matrices.
-    matrix_steps: [u64; 2],
+    pub matrix_steps: [u64; 2],
 }
 
 pub struct Types<'a> {
@@ -123,51 +121,11 @@ impl<'a> Types<'a> {
     }
 
     pub fn block(&self, ty: &Type) -> Block {
-        let mut block = Block { min_bytes: ty.end, members: Vec::new() };
-        self.flatten(ty, "", 0, [0, 0], &mut block.members, &mut { LIST_LIMIT });
-        block
-    }
-
-    fn flatten(
-        &self,
-        ty: &Type,
-        name: &str,
-        at: u64,
-        steps: [u64; 2],
-        out: &mut Vec<Member>,
-        left: &mut usize,
-    ) {
-        *left = left.saturating_sub(1);
-        match (&ty.shape, &ty.innermost().shape) {
-            (Shape::Struct(fields), _) => {
-                for (index, field) in (0..).zip(fields) {
-                    if *left == 0 {
-                        return;
-                    }
-                    let wrapper = name.is_empty() && fields.len() == 1 && field.ty.is_struct();
-                    let name = match self.parsed.name(ty.id, Some(index)) {
-                        None | Some("inner") if wrapper => String::new(),
-                        // naga wraps an array or a scalar in a struct with no names.
-                        None if fields.len() == 1 => name.to_owned(),
-                        own => {
-                            let own = own.map_or_else(|| index.to_string(), Into::into);
-                            if name.is_empty() { own } else { format!("{name}.{own}") }
-                        }
-                    };
-                    self.flatten(&field.ty, &name, at + field.offset, field.matrix_steps, out, left);
-                }
-            }
-            (Shape::Array { element, .. }, Shape::Struct(_)) => {
-                self.flatten(element, &format!("{name}[0]"), at, steps, out, left);
-            }
-            (_, &(Shape::Scalar(scalar) | Shape::Vector(scalar, _) | Shape::Matrix { scalar, .. })) => {
-                let components = ty.components(steps, *left);
-                // A large array must leave room for the members after it.
-                *left = left.saturating_sub(components.len() / 16);
-                out.push(Member { name: name.into(), offset: at as u32, scalar, components });
-            }
-            _ => {}
-        }
+        let [members, mut compiled] =
+            [true, false].map(|as_source| members::list(self.parsed, ty, as_source));
+        let names = HashSet::<_>::from_iter(members.iter().map(|member| &member.name));
+        compiled.retain(|member| !names.contains(&member.name));
+        Block { min_bytes: ty.end, members, compiled }
     }
 }
 
@@ -223,24 +181,6 @@ impl Type {
                 stride.saturating_mul(last).saturating_add(element.end_with(steps))
             }
             _ => self.end,
-        }
-    }
-
-    /// The offsets of its first `limit` scalars.
-    fn components(&self, steps: [u64; 2], limit: usize) -> Vec<u32> {
-        let repeat = |inner: Vec<u32>, count: u64, step: u64| {
-            let copy = |index: u64| inner.iter().map(move |&at| at.wrapping_add((index * step) as u32));
-            (0..count.min(limit as u64)).flat_map(copy).take(limit).collect()
-        };
-        match &self.shape {
-            &Shape::Vector(scalar, count) => repeat(vec![0], count.into(), scalar.bytes()),
-            &Shape::Matrix { rows, columns, .. } => {
-                repeat(repeat(vec![0], rows.into(), steps[1]), columns.into(), steps[0])
-            }
-            Shape::Array { element, length, stride } => {
-                repeat(element.components(steps, limit), length.unwrap_or(1), *stride)
-            }
-            _ => vec![0],
         }
     }
 }

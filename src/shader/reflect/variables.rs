@@ -51,14 +51,18 @@ impl Variable {
             Shape::Struct(fields) => fields.len() as u32,
             _ => 0,
         };
-        let fixed = |member| parsed.decoration(element.id, Some(member), Decoration::NonWritable).is_some();
-        let read_only =
-            decoration(Decoration::NonWritable).is_some() || members > 0 && (0..members).all(fixed);
-        let only_member = || parsed.name(element.id, Some(0)).filter(|_| members == 1);
-        let name = parsed.name(self.id, None).or_else(only_member).or_else(|| parsed.name(element.id, None));
+        let read_only = decoration(Decoration::NonWritable).is_some() || parsed.is_read_only(element.id);
+        let only_member = parsed.name(element.id, Some(0)).filter(|_| members == 1);
+        let mut names = [parsed.name(self.id, None), only_member, parsed.name(element.id, None)];
+        // A `cbuffer` has no name but the block's.
+        if parsed.is_like_hlsl {
+            names.swap(1, 2);
+        }
+        let mut names = names.into_iter().flatten().map(String::from);
         use DescriptorKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
         Ok(Some(Descriptor {
-            name: name.map(Into::into),
+            name: names.next(),
+            aliases: names.collect(),
             set: decoration(Decoration::DescriptorSet).unwrap_or(0),
             binding: decoration(Decoration::Binding).unwrap_or(0),
             kind,
@@ -134,7 +138,7 @@ fn image_type(parsed: &Parsed, id: u32) -> Option<ImageType> {
     let [
         IdRef(scalar),
         Operand::Dim(dimension),
-        _,
+        Literal(depth),
         Literal(arrayed),
         Literal(multisampled),
         _,
@@ -144,9 +148,11 @@ fn image_type(parsed: &Parsed, id: u32) -> Option<ImageType> {
     else {
         return None;
     };
-    let plain_2d = dimension == Dim::Dim2D && arrayed == 0 && multisampled == 0;
+
     Some(ImageType {
-        plain_2d,
+        dimension,
+        arrayed: arrayed != 0,
+        is_depth: depth == 1,
         multisampled: multisampled != 0,
         format,
         scalar: scalar_type(parsed, scalar)?,

@@ -32,8 +32,8 @@ const EXTERNAL_PARTS: [&str; 3] = ["plane0", "plane1", "params"];
 /// What Dawn made of one entry point.
 pub struct Made {
     pub module: Module,
-    /// The runner's number for the pipeline, if it was asked to keep it.
-    pub pipeline: Option<usize>,
+    /// The runner's number for it, if it was asked to keep it.
+    pub kept: Option<usize>,
 }
 
 /// Runners that are not compiling, by their toggles. Starting one takes far longer than a compile,
@@ -146,7 +146,7 @@ pub fn make(
         relies_on_robustness: true,
         ..Module::new(words, reflection, "tint".into(), options)
     };
-    Ok(Made { module, pipeline: reply.parse::<Value>()?["pipeline"].as_u64().map(|number| number as usize) })
+    Ok(Made { module, kept: reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize) })
 }
 
 fn explain(refusal: Refusal, text: &Expanded, is_sound: impl Fn() -> bool) -> Error {

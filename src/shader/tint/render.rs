@@ -45,10 +45,23 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
         targets.resize(targets.len().max(location + 1), Value::Null);
         targets[location] = json!({ "format": format!("{channels}16{}", output.kind()) });
     }
-    let members: String = inputs.map(|input| input.declaration()).collect();
+    let inputs = Vec::from_iter(inputs);
+    let members: String = inputs.iter().map(Varying::declaration).collect();
+    let uv = inputs.iter().find(|input| input.location == 0 && input.scalar.kind == ScalarKind::Float);
+    let uv =
+        uv.map(|uv| format!("out.at0 = {}(vec4(uv, 0, 1).{});", uv.ty(), &"xyzw"[..uv.components.into()]));
+    // The same triangle as covers a target natively.
     let vertex = format!(
-        "{} struct Out {{ @builtin(position) position: vec4f, {members} }} @vertex fn main() -> Out {{ return Out(); }}",
-        if members.contains("f16") { "enable f16;" } else { "" }
+        "{} struct Out {{ @builtin(position) position: vec4f, {members} }}
+        @vertex fn main(@builtin(vertex_index) corner: u32) -> Out {{
+            let uv = 2 * vec2f(vec2(corner) == vec2u(2, 1));
+            var out: Out;
+            out.position = vec4(2 * uv.x - 1, 1 - 2 * uv.y, 0, 1);
+            {}
+            return out;
+        }}",
+        if members.contains("f16") { "enable f16;" } else { "" },
+        uv.unwrap_or_default()
     );
     Ok(json!({ "buffers": [], "vertex": vertex, "targets": targets }))
 }
@@ -77,10 +90,14 @@ impl Varying {
         }
     }
 
+    fn ty(&self) -> String {
+        let scalar = format!("{}{}", self.kind()[..1].replace('s', "i"), self.scalar.width * 8);
+        if self.components == 1 { scalar } else { format!("vec{}<{scalar}>", self.components) }
+    }
+
     /// As a member of a WGSL struct.
     fn declaration(&self) -> String {
-        let scalar = format!("{}{}", self.kind()[..1].replace('s', "i"), self.scalar.width * 8);
-        let ty = if self.components == 1 { scalar } else { format!("vec{}<{scalar}>", self.components) };
+        let ty = self.ty();
         let interpolate = match self.interpolation {
             (Some(kind), Some(sampling)) => format!("@interpolate({kind:?}, {sampling:?})"),
             (Some(kind), None) => format!("@interpolate({kind:?})"),

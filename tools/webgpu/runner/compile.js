@@ -10,6 +10,12 @@ import { Failure } from './device.js';
  * @property {(GPUColorTargetState | null)[]} targets
  */
 
+/**
+ * A compute shader's pipeline; or another stage, from which a draw makes its own. A fragment stage comes with a
+ * vertex stage that covers the target.
+ * @typedef {{ pipeline?: GPUComputePipeline, stage: GPUProgrammableStage, cover?: GPUProgrammableStage }} Kept
+ */
+
 let modules = 0;
 
 /**
@@ -26,22 +32,22 @@ async function shaderModule(device, code) {
 }
 
 /**
- * Returns the pipeline of a compute shader. Other stages are compiled only for the log.
  * @param {GPUDevice} device
  * @param {{ code: string, entry: string, constants: Record<string, number>, render: Surroundings | null }} request
+ * @returns {Promise<Kept>}
  */
 export async function compile(device, { code, entry, constants, render }) {
   // The synchronous calls log on this thread, and so before the reply.
   const stage = { module: await shaderModule(device, code), entryPoint: entry, constants };
-  if (!render) return device.createComputePipeline({ layout: 'auto', compute: stage });
+  if (!render) return { stage, pipeline: device.createComputePipeline({ layout: 'auto', compute: stage }) };
 
   const { buffers, vertex, targets } = render;
+  const cover = vertex === null ? undefined : { module: await shaderModule(device, vertex) };
+  // This pipeline is made only for the log.
   device.createRenderPipeline({
     layout: 'auto',
     depthStencil: { format: 'depth32float', depthWriteEnabled: true, depthCompare: 'less' },
-    ...(vertex === null
-      ? { vertex: { ...stage, buffers } }
-      : { vertex: { module: await shaderModule(device, vertex) }, fragment: { ...stage, targets } }),
+    ...(cover ? { vertex: cover, fragment: { ...stage, targets } } : { vertex: { ...stage, buffers } }),
   });
-  return null;
+  return { stage, cover };
 }

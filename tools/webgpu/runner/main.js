@@ -16,19 +16,19 @@ const [packageFolder, marker] = process.argv.slice(2);
 
 /** @type {GPUDevice[]} */
 const devices = [];
-/** @type {GPUComputePipeline[]} */
-const pipelines = [];
+/** @type {import('./compile.js').Kept[]} */
+const kernels = [];
 /** By the number that vkarms gave each. @type {LoadedPlan[]} */
 const plans = [];
 
 /** @type {Record<string, (device: GPUDevice, request: any, bytes: Uint8Array) => Promise<Reply>>} */
 const operations = {
   async compile(device, request) {
-    const pipeline = await compile(device, request);
-    return { fields: { pipeline: pipeline && request.keep ? pipelines.push(pipeline) - 1 : null } };
+    const kernel = await compile(device, request);
+    return { fields: { kept: request.keep ? kernels.push(kernel) - 1 : null } };
   },
   async load(device, { id, plan, launches }, bytes) {
-    plans[id] = new LoadedPlan(device, plan, launches, { pipelines, plans }, bytes);
+    plans[id] = new LoadedPlan(device, plan, launches, { kernels, plans }, bytes);
     return {};
   },
   async relocate(_device, { moved }) {

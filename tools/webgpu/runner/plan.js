@@ -1,38 +1,32 @@
 // A plan on a device. Plans arrive as src/plan serialises them; nothing here knows any suite.
 
-import { copy, create, fill, readBack } from './resources.js';
+import { dispatcher, drawer } from './passes.js';
+import { copy, create, fill, read } from './resources.js';
 
 /**
- * @typedef {{ push_constants: number[], kind: { indirect_dispatch?: { buffer: number, offset: number } } }} Dispatch
+ * @typedef {import('./passes.js').Pass} Pass
  * @typedef {{ step: 'fill', target: number, word: number }
  *   | { step: 'copy', from: number, to: number }
- *   | ({ step: 'pass' } & Dispatch)} Step
+ *   | ({ step: 'pass' } & Pass)} Step
  * @typedef {object} Plan
  * @property {import('./resources.js').Declared[]} resources
  * @property {Step[]} setup
  * @property {Step[]} reset
- * @property {Dispatch[]} timed
+ * @property {Pass[]} timed
  * @property {Step[]} inspect
  */
 
-/**
- * What a dispatch's kernel makes of its names and its size.
- * @typedef {object} Launch
- * @property {number} pipeline
- * @property {[number, number, number] | null} groups Null for an indirect dispatch.
- * @property {{ group: number, binding: number, resource: number }[]} entries
- * @property {number} immediate_bytes
- */
-
 export class LoadedPlan {
-  /** @type {Map<Dispatch, (pass: GPUComputePassEncoder) => void>} */
-  #recorders = new Map();
+  /** @type {Map<Pass, ReturnType<dispatcher>>} */
+  #dispatches = new Map();
+  /** @type {Map<Pass, ReturnType<drawer>>} */
+  #draws = new Map();
 
   /**
    * @param {GPUDevice} device
    * @param {Plan} plan
-   * @param {Launch[]} launches One for each dispatch: timed, then set-up, reset and inspection.
-   * @param {{ pipelines: GPUComputePipeline[], plans: LoadedPlan[] }} known What launches and borrowers refer to.
+   * @param {import('./passes.js').Launch[]} launches One for each pass: timed, then set-up, reset and inspection.
+   * @param {{ kernels: import('./compile.js').Kept[], plans: LoadedPlan[] }} known What launches and borrowers refer to.
    * @param {Uint8Array} data Each resource's first contents, one after another.
    */
   constructor(device, plan, launches, known, data) {
@@ -51,41 +45,40 @@ export class LoadedPlan {
   }
 
   #bind() {
-    const { launches, known: { pipelines } } = this;
+    const { device, resources, known: { kernels } } = this;
     const { timed, setup, reset, inspect } = this.plan;
     const untimed = [...setup, ...reset, ...inspect].filter((step) => step.step === 'pass');
-    for (const [index, dispatch] of [...timed, ...untimed].entries()) {
-      const launch = launches[index];
-      const pipeline = pipelines[launch.pipeline];
-      const bindGroups = [...new Set(launch.entries.map(({ group }) => group))].map((group) => {
-        const entries = launch.entries
-          .filter((entry) => entry.group === group)
-          .map(({ binding, resource }) => ({ binding, resource: this.resources[resource].binding }));
-        return { group, bound: this.device.createBindGroup({ layout: pipeline.getBindGroupLayout(group), entries }) };
-      });
-      const immediates = Uint8Array.from({ length: launch.immediate_bytes }, (_, at) => dispatch.push_constants[at] ?? 0);
-      const indirect = dispatch.kind.indirect_dispatch;
-      const counts = indirect && this.resources[indirect.buffer].buffer;
-      this.#recorders.set(dispatch, (pass) => {
-        pass.setPipeline(pipeline);
-        for (const { group, bound } of bindGroups) pass.setBindGroup(group, bound);
-        if (immediates.length) pass.setImmediates(0, immediates);
-        if (launch.groups) pass.dispatchWorkgroups(...launch.groups);
-        else if (counts) pass.dispatchWorkgroupsIndirect(counts, indirect.offset);
-      });
+    for (const [index, pass] of [...timed, ...untimed].entries()) {
+      const setting = { device, resources, kernels, pass, launch: this.launches[index] };
+      if (pass.kind.draw) this.#draws.set(pass, drawer(setting, pass.kind.draw));
+      else this.#dispatches.set(pass, dispatcher(setting));
     }
   }
 
   /**
-   * Records dispatches as one compute pass.
+   * Records each draw as a render pass, and the dispatches between them as one compute pass.
    * @param {GPUCommandEncoder} encoder
-   * @param {Dispatch[]} dispatches
-   * @param {GPUComputePassDescriptor} [descriptor]
+   * @param {Pass[]} passes
+   * @param {GPUComputePassTimestampWrites} [ends] The timestamps before the first and after the last.
    */
-  recordPass(encoder, dispatches, descriptor = {}) {
-    const pass = encoder.beginComputePass(descriptor);
-    for (const dispatch of dispatches) this.#recorders.get(dispatch)?.(pass);
-    pass.end();
+  recordPasses(encoder, passes, ends) {
+    for (let start = 0, end = 1; start < passes.length; start = end++) {
+      const draw = this.#draws.get(passes[start]);
+      while (!draw && this.#dispatches.has(passes[end])) end++;
+      const [isFirst, isLast] = [start === 0, end === passes.length];
+      const timestampWrites = ends && (isFirst || isLast) ? {
+        querySet: ends.querySet,
+        beginningOfPassWriteIndex: isFirst ? ends.beginningOfPassWriteIndex : undefined,
+        endOfPassWriteIndex: isLast ? ends.endOfPassWriteIndex : undefined,
+      } : undefined;
+      if (draw) {
+        draw(encoder, timestampWrites);
+        continue;
+      }
+      const compute = encoder.beginComputePass({ timestampWrites });
+      for (const pass of passes.slice(start, end)) this.#dispatches.get(pass)?.(compute);
+      compute.end();
+    }
   }
 
   /**
@@ -96,7 +89,7 @@ export class LoadedPlan {
     for (const step of steps) {
       if (step.step === 'fill') fill(this.device, encoder, this.resources[step.target], step.word);
       else if (step.step === 'copy') copy(encoder, this.resources[step.from], this.resources[step.to]);
-      else this.recordPass(encoder, [step]);
+      else this.recordPasses(encoder, [step]);
     }
   }
 
@@ -125,7 +118,7 @@ export class LoadedPlan {
       if (init === 'poison' && (output || !carried)) fill(this.device, encoder, this.resources[index], poison);
     }
     this.recordSteps(encoder, carried ? reset : [...setup, ...reset]);
-    this.recordPass(encoder, timed);
+    this.recordPasses(encoder, timed);
     this.recordSteps(encoder, inspect);
     this.device.queue.submit([encoder.finish()]);
     await this.device.queue.onSubmittedWorkDone();
@@ -138,13 +131,7 @@ export class LoadedPlan {
    * @param {number} end
    */
   read(index, start, end) {
-    const source = this.resources[index];
-    const bytes = source.buffer ? Math.min(end, source.bytes) - start : source.bytes;
-    const encoder = this.device.createCommandEncoder();
-    return readBack(this.device, encoder, bytes, (buffer) => {
-      if (source.buffer) encoder.copyBufferToBuffer(source.buffer, start, buffer, 0, bytes);
-      else copy(encoder, source, { buffer, bytes });
-    });
+    return read(this.device, this.resources[index], start, end);
   }
 
   destroy() {

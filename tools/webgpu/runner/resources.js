@@ -1,19 +1,21 @@
 // A plan's buffers, images and samplers, and the fills and copies between them.
 
 /**
- * @typedef {{ kind: 'buffer', bytes: number }
- *   | { kind: 'image', width: number, height: number, format: GPUTextureFormat }
- *   | { kind: 'sampler', linear: boolean, repeat: boolean }} Shape
- * @typedef {{ name: string, shape: Shape, init: string, output: boolean, borrowed: number | null,
- *   bytes: number, data_bytes: number }} Declared
- * @typedef {{ buffer: GPUBuffer, image?: undefined, binding: GPUBindingResource, bytes: number }
- *   | { buffer?: undefined, image?: GPUTexture, binding: GPUBindingResource, bytes: number }} Resource
+ * @typedef {{ kind: 'image', format: GPUTextureFormat, dimensions: number, size: number[], mips: number, layers: number,
+ *   usage: { sampled: boolean, storage: boolean, attachment: boolean } }} ImageShape
+ * @typedef {{ kind: 'sampler', filter: GPUFilterMode, mip_filter: GPUMipmapFilterMode, address: 'clamp' | 'repeat' | 'mirror',
+ *   compare: GPUCompareFunction | null, anisotropy: number }} SamplerShape
+ * @typedef {{ name: string, shape: { kind: 'buffer' } | ImageShape | SamplerShape, init: string, output: boolean,
+ *   borrowed: number | null, bytes: number, data_bytes: number, texel_bytes: number }} Declared
+ * @typedef {{ buffer?: GPUBuffer, image?: GPUTexture, sampler?: GPUSampler, bytes: number, texelBytes: number }} Resource
  */
 
 /** A fill copies from a buffer of this size, which holds the longest row of an image. */
 const PATTERN_BYTES = 1 << 22;
 /** WebGPU copies several rows of an image at once only if they are this far apart. */
 const ROW_ALIGNMENT = 256;
+const ADDRESS_MODES = /** @type {const} */ ({ clamp: 'clamp-to-edge', repeat: 'repeat', mirror: 'mirror-repeat' });
+const DIMENSIONS = /** @type {const} */ (['1d', '2d', '3d']);
 
 /**
  * @param {GPUDevice} device
@@ -21,66 +23,93 @@ const ROW_ALIGNMENT = 256;
  * @param {Uint8Array} data The first contents; what follows them is zero.
  * @returns {Resource}
  */
-export function create(device, { name: label, shape, bytes }, data) {
-  if (shape.kind === 'sampler') {
-    const filter = shape.linear ? 'linear' : 'nearest';
-    const address = shape.repeat ? 'repeat' : 'clamp-to-edge';
-    const settings = /** @type {const} */ ({ magFilter: filter, minFilter: filter, addressModeU: address, addressModeV: address });
-    return { binding: device.createSampler({ label, ...settings }), bytes };
-  }
-  // Writes must be whole words, and whole images.
-  const padded = new Uint8Array(shape.kind === 'image' ? bytes : Math.ceil(data.length / 4) * 4);
+export function create(device, { name: label, shape, bytes, texel_bytes: texelBytes }, data) {
+  if (shape.kind === 'sampler') return { sampler: createSampler(device, label, shape), bytes, texelBytes };
+  // Writes must be whole words, and whole levels.
+  const padded = new Uint8Array(shape.kind === 'image' && data.length ? bytes : Math.ceil(data.length / 4) * 4);
   padded.set(data);
   if (shape.kind === 'buffer') {
-    const { STORAGE, UNIFORM, INDIRECT, COPY_SRC, COPY_DST } = GPUBufferUsage;
-    const buffer = device.createBuffer({ label, size: bytes, usage: STORAGE | UNIFORM | INDIRECT | COPY_SRC | COPY_DST });
+    const { STORAGE, UNIFORM, INDIRECT, VERTEX, INDEX, COPY_SRC, COPY_DST } = GPUBufferUsage;
+    const usage = STORAGE | UNIFORM | INDIRECT | VERTEX | INDEX | COPY_SRC | COPY_DST;
+    const buffer = device.createBuffer({ label, size: bytes, usage });
     device.queue.writeBuffer(buffer, 0, padded);
-    return { buffer, binding: { buffer }, bytes };
+    return { buffer, bytes, texelBytes };
   }
-  const { TEXTURE_BINDING, STORAGE_BINDING, COPY_SRC, COPY_DST } = GPUTextureUsage;
-  const size = [shape.width, shape.height];
-  const usage = TEXTURE_BINDING | STORAGE_BINDING | COPY_SRC | COPY_DST;
-  const image = device.createTexture({ label, size, format: shape.format, usage });
-  device.queue.writeTexture({ texture: image }, padded, { bytesPerRow: bytes / shape.height }, size);
-  return { image, binding: image.createView(), bytes };
+  const image = createImage(device, label, shape);
+  for (const { place, size, offset, rowBytes } of data.length ? levels(image, texelBytes) : []) {
+    device.queue.writeTexture(place, padded, { offset, bytesPerRow: rowBytes, rowsPerImage: size[1] }, size);
+  }
+  return { image, bytes, texelBytes };
 }
 
 /**
- * The copies that move the first `bytes` of an image to or from tightly packed rows.
+ * @param {GPUDevice} device
+ * @param {string} label
+ * @param {SamplerShape} shape
+ */
+function createSampler(device, label, { filter, mip_filter: mipmapFilter, address, compare, anisotropy }) {
+  const mode = ADDRESS_MODES[address];
+  const modes = { addressModeU: mode, addressModeV: mode, addressModeW: mode };
+  const filters = { magFilter: filter, minFilter: filter, mipmapFilter, maxAnisotropy: anisotropy };
+  return device.createSampler({ label, ...modes, ...filters, compare: compare ?? undefined });
+}
+
+/**
+ * @param {GPUDevice} device
+ * @param {string} label
+ * @param {ImageShape} shape
+ */
+function createImage(device, label, { format, dimensions, size: [width, height, depth], mips, layers, usage }) {
+  const { TEXTURE_BINDING, STORAGE_BINDING, RENDER_ATTACHMENT, COPY_SRC, COPY_DST } = GPUTextureUsage;
+  const isAttached = usage.attachment || format.startsWith('depth');
+  const uses = (usage.sampled ? TEXTURE_BINDING : 0) | (usage.storage ? STORAGE_BINDING : 0) | (isAttached ? RENDER_ATTACHMENT : 0);
+  const shape = { size: [width, height, depth * layers], dimension: DIMENSIONS[dimensions - 1], mipLevelCount: mips };
+  return device.createTexture({ label, format, ...shape, usage: uses | COPY_SRC | COPY_DST });
+}
+
+/**
+ * Each level of an image, and where it starts among tightly packed rows.
  * @param {GPUTexture} texture
- * @param {number} rowBytes
- * @param {number} bytes
- * @param {boolean} singly Whether each row must be a copy of its own.
+ * @param {number} texelBytes
  */
-function* rows(texture, rowBytes, bytes, singly) {
-  const whole = singly || rowBytes % ROW_ALIGNMENT ? 0 : Math.floor(bytes / rowBytes);
-  if (whole) yield { place: { texture }, layout: { bytesPerRow: rowBytes }, size: [texture.width, whole] };
-  for (let y = whole; y * rowBytes < bytes; y++) {
-    const width = Math.floor((Math.min(rowBytes, bytes - y * rowBytes) * texture.width) / rowBytes);
-    yield { place: { texture, origin: [0, y] }, layout: { offset: y * rowBytes }, size: [width, 1] };
+function* levels(texture, texelBytes) {
+  for (let mipLevel = 0, offset = 0; mipLevel < texture.mipLevelCount; mipLevel++) {
+    const size = [texture.width, texture.height, texture.depthOrArrayLayers].map((side, axis) =>
+      axis < 2 || texture.dimension === '3d' ? Math.max(1, side >> mipLevel) : side,
+    );
+    const [rowBytes, rows] = [size[0] * texelBytes, size[1] * size[2]];
+    yield { place: { texture, mipLevel }, size, offset, rowBytes, rows };
+    offset += rowBytes * rows;
   }
 }
 
 /**
- * Copies as many bytes as the smaller holds. Two images must be alike.
+ * Copies into each row of a level on its own.
  * @param {GPUCommandEncoder} encoder
- * @param {Omit<Resource, 'binding'>} from
- * @param {Omit<Resource, 'binding'>} to
+ * @param {GPUBuffer} buffer
+ * @param {{ place: GPUTexelCopyTextureInfo, size: number[], offset: number, rowBytes: number, rows: number }} level
+ * @param {number} period The bytes after which the buffer's contents repeat.
  */
-export function copy(encoder, from, to) {
-  const bytes = Math.min(from.bytes, to.bytes);
-  if (from.buffer && to.buffer) {
-    encoder.copyBufferToBuffer(from.buffer, 0, to.buffer, 0, bytes);
-  } else if (from.buffer && to.image) {
-    for (const { place, layout, size } of rows(to.image, to.bytes / to.image.height, bytes, false)) {
-      encoder.copyBufferToTexture({ buffer: from.buffer, ...layout }, place, size);
-    }
-  } else if (from.image && to.buffer) {
-    for (const { place, layout, size } of rows(from.image, from.bytes / from.image.height, bytes, false)) {
-      encoder.copyTextureToBuffer(place, { buffer: to.buffer, ...layout }, size);
-    }
-  } else if (from.image && to.image) {
-    encoder.copyTextureToTexture({ texture: from.image }, { texture: to.image }, [to.image.width, to.image.height]);
+function copyRows(encoder, buffer, { place, size: [width, height], offset, rowBytes, rows }, period) {
+  for (let row = 0; row < rows; row++) {
+    const origin = [0, row % height, Math.floor(row / height)];
+    encoder.copyBufferToTexture({ buffer, offset: (offset + row * rowBytes) % period }, { ...place, origin }, [width]);
+  }
+}
+
+/**
+ * Copies as many bytes as the smaller of two buffers holds, or the whole of an image from a buffer or from its like.
+ * @param {GPUCommandEncoder} encoder
+ * @param {Resource} from
+ * @param {Resource} to
+ */
+export function copy(encoder, { buffer, image, bytes }, to) {
+  if (buffer && to.buffer) encoder.copyBufferToBuffer(buffer, 0, to.buffer, 0, Math.min(bytes, to.bytes));
+  for (const level of to.image ? levels(to.image, to.texelBytes) : []) {
+    const { place, size, offset, rowBytes } = level;
+    if (image) encoder.copyTextureToTexture({ ...place, texture: image }, place, size);
+    else if (buffer && rowBytes % ROW_ALIGNMENT) copyRows(encoder, buffer, level, Infinity);
+    else if (buffer) encoder.copyBufferToTexture({ buffer, offset, bytesPerRow: rowBytes, rowsPerImage: size[1] }, place, size);
   }
 }
 
@@ -106,11 +135,52 @@ export function fill(device, encoder, target, word) {
     for (let at = 0; at < target.bytes; at += PATTERN_BYTES) {
       encoder.copyBufferToBuffer(buffer, 0, target.buffer, at, Math.min(PATTERN_BYTES, target.bytes - at));
     }
+  } else if (target.image?.format.startsWith('depth')) {
+    clearDepth(encoder, target.image, word / 2 ** 32);
   } else if (target.image) {
-    for (const { place, size } of rows(target.image, target.bytes / target.image.height, target.bytes, true)) {
-      encoder.copyBufferToTexture({ buffer }, place, size);
+    for (const level of levels(target.image, target.texelBytes)) copyRows(encoder, buffer, level, 4);
+  }
+}
+
+/**
+ * WebGPU lets nothing but a render pass write depth.
+ * @param {GPUCommandEncoder} encoder
+ * @param {GPUTexture} image
+ * @param {number} depthClearValue
+ */
+function clearDepth(encoder, image, depthClearValue) {
+  for (let baseMipLevel = 0; baseMipLevel < image.mipLevelCount; baseMipLevel++) {
+    for (let baseArrayLayer = 0; baseArrayLayer < image.depthOrArrayLayers; baseArrayLayer++) {
+      const view = image.createView({ dimension: '2d', baseMipLevel, mipLevelCount: 1, baseArrayLayer });
+      const operations = /** @type {const} */ ({ depthClearValue, depthLoadOp: 'clear', depthStoreOp: 'store' });
+      encoder.beginRenderPass({ colorAttachments: [], depthStencilAttachment: { view, ...operations } }).end();
     }
   }
+}
+
+/**
+ * Reads a range of bytes from a buffer, or a whole image as tightly packed rows.
+ * @param {GPUDevice} device
+ * @param {Resource} source
+ * @param {number} start
+ * @param {number} end
+ */
+export async function read(device, { buffer, image, bytes, texelBytes }, start, end) {
+  if (buffer) {
+    const [encoder, length] = [device.createCommandEncoder(), Math.min(end, bytes) - start];
+    return readBack(device, encoder, length, (staging) => encoder.copyBufferToBuffer(buffer, start, staging, 0, length));
+  }
+  const packed = new Uint8Array(bytes);
+  for (const { place, size, offset, rowBytes, rows } of image ? levels(image, texelBytes) : []) {
+    const [encoder, bytesPerRow] = [device.createCommandEncoder(), Math.ceil(rowBytes / ROW_ALIGNMENT) * ROW_ALIGNMENT];
+    const spaced = await readBack(device, encoder, bytesPerRow * rows, (staging) =>
+      encoder.copyTextureToBuffer(place, { buffer: staging, bytesPerRow, rowsPerImage: size[1] }, size),
+    );
+    for (let row = 0; row < rows; row++) {
+      packed.set(spaced.subarray(row * bytesPerRow, row * bytesPerRow + rowBytes), offset + row * rowBytes);
+    }
+  }
+  return packed;
 }
 
 /**

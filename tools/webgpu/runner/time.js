@@ -1,4 +1,4 @@
-// Times a batch of samples in one submit. WebGPU can time only whole passes, so each span is one.
+// Times a batch of samples in one submit. WebGPU can time only whole passes, so each span starts a new one.
 
 import { Failure } from './device.js';
 import { readBack } from './resources.js';
@@ -26,15 +26,15 @@ export async function time(device, plans, samples) {
     const loaded = plans[sample.plan];
     const { reset, timed } = loaded.plan;
     loaded.recordSteps(encoder, reset);
-    if (sample.before !== null) plans[sample.before].recordPass(encoder, plans[sample.before].plan.timed);
-    if (sample.spans.length === 0) loaded.recordPass(encoder, timed);
+    if (sample.before !== null) plans[sample.before].recordPasses(encoder, plans[sample.before].plan.timed);
+    if (sample.spans.length === 0) loaded.recordPasses(encoder, timed);
     for (const { start, end } of sample.spans) {
       const timestampWrites = {
         querySet: sets[Math.floor(query / QUERIES_PER_SET)],
         beginningOfPassWriteIndex: query % QUERIES_PER_SET,
         endOfPassWriteIndex: (query + 1) % QUERIES_PER_SET,
       };
-      loaded.recordPass(encoder, timed.slice(start, end), { timestampWrites });
+      loaded.recordPasses(encoder, timed.slice(start, end), timestampWrites);
       query += 2;
     }
   }

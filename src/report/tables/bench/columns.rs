@@ -107,11 +107,14 @@ pub fn add_statistics(table: &mut Columns, record: &Bench) {
     });
 }
 
-/// What the oracles counted. Beside times, that is for those who ask.
+/// What the oracles counted. Beside times, that is for those who ask, unless it is the price of an approximate arm's time.
 pub fn add_metrics(table: &mut Columns) {
     let entries = table.items();
-    let role =
-        if entries.iter().any(|entry| entry.relative().is_some()) { Role::Extra } else { Role::Detail };
+    let role = match entries.iter().any(|entry| entry.relative().is_some()) {
+        _ if entries.iter().any(|entry| entry.verdict() == Verdict::Approximate) => Role::Answer,
+        true => Role::Extra,
+        false => Role::Detail,
+    };
     let spell = |value: f64| if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) };
     for name in entries.iter().flat_map(|entry| entry.result.metrics.keys()).collect::<IndexSet<_>>() {
         table.column(role, &format!(">{}", name.replace('_', " ")), |entry| {

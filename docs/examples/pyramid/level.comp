@@ -1,0 +1,13 @@
+#version 450
+// One level of a depth pyramid. A sample between four texels gives their least, so it needs min reduction.
+
+layout(local_size_x = 8, local_size_y = 8) in;
+layout(binding = 0) uniform sampler2D below;
+layout(binding = 1, r32f) writeonly uniform image2D level;
+
+void main() {
+    ivec2 texel = ivec2(gl_GlobalInvocationID.xy), size = imageSize(level);
+    if (all(lessThan(texel, size))) {
+        imageStore(level, texel, textureLod(below, (texel + 0.5) / size, 0));
+    }
+}

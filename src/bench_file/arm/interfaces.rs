@@ -1,0 +1,109 @@
+//! What each shader of a bench file needs from its pass.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use crate::bench_file::file::{Value, suggest};
+use crate::bench_file::schema::{Pass, Scope};
+use crate::error::Fault;
+use crate::plan::reflection::Reflection;
+use crate::plan::{Constants, Kernel, Module, Placement, Recipe, Stage};
+use crate::shader::{Purpose, Request, Toolchain};
+use crate::worker::Shaders;
+use crate::{Error, Result};
+
+pub struct Interface {
+    pub reflection: Reflection,
+    /// Every binding of the source, even those that the compiler dropped.
+    pub placements: Vec<Placement>,
+    entry: String,
+    /// Those of the pass's constants that it declares.
+    constants: Constants,
+    unset_constants: Constants,
+}
+
+/// A pass's recipe, and what each of its stages declares.
+type Found = (Recipe, Vec<Rc<Interface>>);
+
+pub struct Interfaces<'s, 'a> {
+    shaders: &'s mut Shaders<'a>,
+    known: HashMap<Request, Result<Rc<Interface>, Fault>>,
+}
+
+impl<'s, 'a> Interfaces<'s, 'a> {
+    pub fn new(shaders: &'s mut Shaders<'a>) -> Self {
+        Self { shaders, known: HashMap::new() }
+    }
+
+    /// The inner failure is a compiler's own, and no fault of the file.
+    pub fn of(&mut self, scope: Scope, pass: &Pass) -> Result<Result<Found, Fault>> {
+        let mut recipe = pass.recipe(scope)?;
+        let (mut vertex, mut stages) = (recipe.vertex.take(), Vec::new());
+        let (given, is_shared) = (recipe.constants.clone(), vertex.is_some());
+        let places = [&pass.shader, pass.vertex_shader.as_ref().unwrap_or(&pass.shader)];
+        for (stage, place) in [&mut recipe].into_iter().chain(vertex.as_deref_mut()).zip(places) {
+            match self.stage(scope, place, stage, is_shared)? {
+                Ok(interface) => stages.push(interface),
+                Err(fault) => return Ok(Err(fault)),
+            }
+        }
+        if let Some(key) = given.keys().find(|key| stages.iter().all(|one| !one.constants.contains_key(*key)))
+        {
+            let known =
+                suggest(key, stages.iter().flat_map(|one| one.unset_constants.keys()).map(String::as_str));
+            return Err(scope
+                .error(&pass.shader, format!("neither shader has a constant or override `{key}`; {known}")));
+        }
+        Ok(Ok((Recipe { vertex, ..recipe }, stages)))
+    }
+
+    /// With `is_shared`, the recipe is one of two. It is left with only its own constants, and names its entry point.
+    fn stage(
+        &mut self,
+        scope: Scope,
+        place: &Value,
+        recipe: &mut Recipe,
+        is_shared: bool,
+    ) -> Result<Result<Rc<Interface>, Fault>> {
+        let mut request =
+            Request { purpose: Purpose::Interface, ..Request::new(recipe, Toolchain::default()) };
+        if is_shared {
+            request.shared_constants = std::mem::take(&mut request.constants);
+        }
+        let reflect = |request: &Request| {
+            let Module { reflection, placements, entry, constants, default_constants, .. } =
+                self.shaders.module(request)?;
+            Ok(Interface { reflection, placements, entry, constants, unset_constants: default_constants }
+                .into())
+        };
+        let Kernel::File(source) = &mut recipe.kernel else { unreachable!("a pass names a file") };
+        let interface = match self.known.entry(request).or_insert_with_key(reflect).clone() {
+            Ok(interface) => interface,
+            Err(Fault::Input(why)) if source.path.is_file() => return Err(scope.unfit(place, why)),
+            Err(Fault::Input(why)) => return Err(scope.error(place, why)),
+            Err(Fault::Interrupted) => return Err(Error::Interrupted),
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let (found, wanted) = (interface.reflection.stage, source.stage.unwrap_or(Stage::Compute));
+        if found != wanted {
+            let remedy = match (found, wanted) {
+                (Stage::Fragment, Stage::Compute) => {
+                    "give the pass a `target` to draw into, in place of its size"
+                }
+                (Stage::Compute, _) => "give the pass `threads` in place of its target",
+                (Stage::Fragment | Stage::Vertex, _) => {
+                    "name the fragment shader in `shader`, and the other in `vertex_shader`"
+                }
+                _ => "only compute, vertex and fragment shaders can be timed, so use `vkarms stats` for it",
+            };
+            return Err(scope.error(
+                place,
+                format!("{place} is a {} shader, not a {} one; {remedy}", found.words(), wanted.words()),
+            ));
+        }
+        if is_shared {
+            (source.entry, recipe.constants) = (Some(interface.entry.clone()), interface.constants.clone());
+        }
+        Ok(Ok(interface))
+    }
+}

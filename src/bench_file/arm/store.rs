@@ -1,0 +1,165 @@
+//! The resources of one arm's plan: which it has, which parts have been written, and how they are restored.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
+
+use toml::Spanned;
+
+use crate::Result;
+use crate::bench_file::data::{Array, Fill, Reader};
+use crate::bench_file::file::{part_of, suggest};
+use crate::bench_file::reference::{Reference, Slice};
+use crate::bench_file::schema::{Arm, Scope};
+use crate::plan::{Access, Draft, Id, Image, Init, Limits, Pass, Shape, Step, View};
+
+pub struct Store<'a, 'r> {
+    pub plan: Draft,
+    /// The arm's, which no pass's index is in.
+    scope: Scope<'a>,
+    reader: &'a mut Reader<'r>,
+    shared: &'a [Rc<Array>],
+    arrays: BTreeMap<Id, Rc<Array>>,
+    /// The resources that stand for one name in every pass.
+    ids: HashMap<String, Id>,
+    written: HashMap<Id, Vec<View>>,
+}
+
+impl<'a, 'r> Store<'a, 'r> {
+    pub fn new(scope: Scope<'a>, reader: &'a mut Reader<'r>, shared: &'a [Rc<Array>]) -> Self {
+        let (plan, arrays, ids, written) = Default::default();
+        Self { plan, scope, reader, shared, arrays, ids, written }
+    }
+
+    pub fn limits(&self) -> &'r Limits {
+        self.reader.limits
+    }
+
+    /// The sampler of that name, which the caller knows to be declared.
+    pub fn sampler(&mut self, name: &str) -> Id {
+        let shape = Shape::Sampler(self.scope.file.schema.samplers[name]);
+        *self.ids.entry(name.into()).or_insert_with(|| self.plan.add(name, shape, Init::Zero))
+    }
+
+    /// The part of a buffer or image that a reference names. Its bounds are worked out in `scope`.
+    pub fn view<T>(
+        &mut self,
+        scope: Scope,
+        place: &Spanned<T>,
+        reference: &Reference,
+        is_image: bool,
+    ) -> Result<(View, Rc<Array>)> {
+        let (name, schema) = (reference.name, &self.scope.file.schema);
+        let (kind, declared) = if is_image { ("image", &schema.images) } else { ("buffer", &schema.buffers) };
+        let Some((key, data)) = declared.get_key_value(name) else {
+            let known = suggest(name, declared.keys().map(|name| name.get_ref().as_str()));
+            return Err(scope.error(place, format!("unknown {kind} `{name}`; {known}")));
+        };
+        if !self.ids.contains_key(name) {
+            let shared = self.shared.iter().find(|array| array.name == name).cloned();
+            let array = shared.map_or_else(|| self.reader.array(self.scope, key, data).map(Rc::new), Ok)?;
+            let init = if matches!(array.fill, Fill::Poison) { Init::Poison } else { Init::Zero };
+            let id = self.plan.add(name, array.shape, init);
+            self.ids.insert(name.into(), id);
+            self.arrays.insert(id, array);
+        }
+        let (mut view, array) = (self.plan.whole(self.ids[name]), Rc::clone(&self.arrays[&self.ids[name]]));
+        let part = |slice, length, unit| range(scope, place, slice, length, &format!("{unit} of `{name}`"));
+        match (array.shape.image(), &reference.slices[..]) {
+            (_, []) => {}
+            (Some(image), &[mips, ref layers @ ..]) if layers.len() < 2 => {
+                view.span = part(mips, image.mips.into(), "levels")?;
+                if let Some(&layers) = layers.first() {
+                    let layers = part(layers, image.layers.into(), "layers")?;
+                    view.layers = layers.start as u32..layers.end as u32;
+                }
+            }
+            (None, &[slice @ Slice::Between(..)]) => {
+                let (length, width) =
+                    (array.count / array.channels(), array.element.bytes(array.channels()) as u64);
+                let Range { start, end } = part(slice, length as u64, "elements")?;
+                // The last word of a buffer may have padding, which a shader that reads words needs.
+                view.span = start * width..if end == length as u64 { view.span.end } else { end * width };
+            }
+            _ => {
+                let forms = if is_image {
+                    format!("{name}[LEVELS] or {name}[LEVELS, LAYERS]")
+                } else {
+                    format!("{name}[START:END]")
+                };
+                return Err(scope.error(place, format!("that is no part of `{name}`; write {forms}")));
+            }
+        }
+        Ok((view, array))
+    }
+
+    /// The image that a view is of, so that what a pass does with it can be added.
+    pub fn image(&mut self, view: &View) -> &mut Image {
+        let Shape::Image(image) = &mut self.plan.resources[view.resource.0].shape else {
+            unreachable!("it was looked up among the images")
+        };
+        image
+    }
+
+    pub fn is_written(&self, view: &View) -> bool {
+        self.written.get(&view.resource).is_some_and(|parts| parts.iter().any(|part| part.overlaps(view)))
+    }
+
+    pub fn is_blank(&self, view: &View) -> bool {
+        matches!(self.plan.resource(view.resource).init, Init::Poison) && !self.is_written(view)
+    }
+
+    pub fn push(&mut self, pass: Pass) {
+        for (view, _) in pass.uses().into_iter().filter(|(_, access)| *access == Access::Write) {
+            self.written.entry(view.resource).or_default().push(view);
+        }
+        self.plan.timed.push(pass);
+    }
+
+    pub fn finish(mut self, arm: &Arm) -> Result<Draft> {
+        for Array { name, .. } in self.shared.iter().map(Rc::as_ref).filter(|array| array.check.is_some()) {
+            let Some(&id) = self.ids.get(name).filter(|id| self.written.contains_key(id)) else {
+                let problem = format!("arm `{}` never writes the output `{name}`", arm.name);
+                return Err(self.scope.error(&arm.name, format!("{problem}; bind it where a shader writes")));
+            };
+            self.plan.read_back(id);
+        }
+        self.add_contents();
+        self.limits().check_memory(self.plan.bytes()).map_err(|error| self.scope.unfit(&arm.name, error))?;
+        self.plan.validate(self.limits()).map_err(|error| self.scope.error(&arm.name, error))?;
+        Ok(self.plan)
+    }
+
+    /// Gives each array its contents. One that the arm may change is restored before every sample.
+    fn add_contents(&mut self) {
+        for (&id, array) in &self.arrays {
+            match (&array.fill, self.written.contains_key(&id)) {
+                (Fill::Poison, _) | (Fill::Zero, false) => {}
+                (Fill::Zero, true) => self.plan.reset.push(Step::Fill { target: id, word: 0 }),
+                (_, false) => self.plan.resources[id.0].init = Init::Data(array.contents.clone()),
+                (_, true) => {
+                    let (name, shape) =
+                        (format!("{} (original)", array.name), Shape::Buffer { bytes: array.shape.bytes() });
+                    let original = self.plan.add(&name, shape, Init::Data(array.contents.clone()));
+                    self.plan.reset.push(Step::Copy { from: original, to: id });
+                }
+            }
+        }
+    }
+}
+
+/// The part that a slice takes of so many things, which `what` names.
+fn range<T>(scope: Scope, place: &Spanned<T>, slice: Slice, length: u64, what: &str) -> Result<Range<u64>> {
+    let bound = |text: &str, default| {
+        if text.is_empty() { Ok(default) } else { scope.whole(&part_of(place, text), 0) }
+    };
+    let range = match slice {
+        Slice::One(index) => bound(index, length).map(|index| index..index + 1)?,
+        Slice::Between(start, end) => bound(start, 0)?..bound(end, length)?,
+    };
+    if range.is_empty() || range.end > length {
+        let problem = format!("{}:{} is no part of the {length} {what}", range.start, range.end);
+        return Err(scope.unfit(place, format!("{problem}; count from 0, and leave out the end")));
+    }
+    Ok(range)
+}

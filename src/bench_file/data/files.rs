@@ -1,0 +1,141 @@
+//! Buffers and images on disk: NumPy's files, `.png`, or raw little-endian elements.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use super::{Array, Element, npy};
+use crate::bench_file::number::Number;
+use crate::plan::Contents;
+use crate::{Error, Result, files};
+
+pub const FILE_LIMIT: u64 = 2048 * files::MIB;
+
+/// The elements of a file.
+#[derive(Clone)]
+pub struct Stored {
+    pub bytes: Contents,
+    /// Its dimensions as NumPy orders them, if it has any.
+    pub shape: Vec<u64>,
+    /// The narrower type that the file has them in.
+    pub widened_from: Option<Element>,
+}
+
+impl Stored {
+    pub fn raw(bytes: Vec<u8>, element: Element) -> Result<Self, String> {
+        if !bytes.len().is_multiple_of(element.unit().0) {
+            return Err(format!(
+                "{} bytes is not a whole number of {element} elements; check the type",
+                bytes.len()
+            ));
+        }
+        Ok(Self { bytes: bytes.into(), shape: Vec::new(), widened_from: None })
+    }
+}
+
+/// Reads a file as elements of this type. A PNG gives `channels` of them for each pixel. `FILE.npz:KEY` is one array
+/// of an archive, and without a key the one called `name` is.
+pub fn read(path: &Path, element: Element, channels: usize, name: &str) -> Result<Stored> {
+    let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let keyed = path
+        .to_str()
+        .and_then(|text| text.rsplit_once(':'))
+        .filter(|(file, _)| ending(file.as_ref()) == "npz");
+    let (path, key) = keyed.map_or((path, None), |(file, key)| (file.as_ref(), Some(key.trim())));
+    let bytes = files::read(path, FILE_LIMIT)?;
+    let stored = match &*ending(path) {
+        "npy" => npy::read(&bytes, element),
+        "npz" => npy::member(&bytes, key, name).and_then(|member| npy::read(&member, element)),
+        _ if element == Element::Bytes => Stored::raw(bytes, element),
+        "png" => png(&bytes, element, channels),
+        "csv" | "tsv" | "txt" | "json" | "jpg" | "jpeg" | "exr" => {
+            Err("this format cannot be read; save it as .npy, .png or raw elements".into())
+        }
+        _ => Stored::raw(bytes, element),
+    };
+    stored.map_err(|problem| Error::Input(format!("{}: {problem}", path.display())))
+}
+
+/// The values as elements of this type, if it holds them all.
+pub fn convert<I: Iterator<Item = Number>>(
+    values: impl Fn() -> I,
+    element: Element,
+) -> Result<Vec<u8>, String> {
+    let holds = element.holds();
+    match values().enumerate().find(|&(_, value)| !holds(value)) {
+        Some((index, value)) => {
+            Err(format!("element {index} is {value}, which {element} cannot hold; change the type"))
+        }
+        None => Ok(element.encode(values())),
+    }
+}
+
+fn png(bytes: &[u8], element: Element, channels: usize) -> Result<Stored, String> {
+    let damaged = |error| format!("not a whole PNG file ({error}); save it again");
+    let mut decoder = png::Decoder::new(Cursor::new(bytes));
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info().map_err(damaged)?;
+    let (width, height) = reader.info().size();
+    let texel_bytes = element.bytes(channels) as u64;
+    let fits = |bytes: u64| bytes <= FILE_LIMIT;
+    let unpacked = (u64::from(width) * u64::from(height)).saturating_mul(texel_bytes);
+    let length = reader.output_buffer_size().filter(|&length| fits(length as u64) && fits(unpacked));
+    let limit = FILE_LIMIT / files::MIB;
+    let mut pixels = vec![0; length.ok_or(format!("unpacks to over {limit} MiB; use a smaller image"))?];
+    let frame = reader.next_frame(&mut pixels).map_err(damaged)?;
+    let depth = frame.bit_depth as usize / 8;
+    let full = if depth == 2 { 65535.0 } else { 255.0 };
+    let scale = if element.is_integer() { 1.0 } else { full };
+    let samples = frame.color_type.samples();
+    let texels = || {
+        pixels[..frame.buffer_size()].chunks_exact(samples * depth).flat_map(move |pixel| {
+            let sample =
+                |i: usize| pixel[i * depth..][..depth].iter().fold(0.0, |sum, &b| sum * 256.0 + f64::from(b));
+            let colour = |i| sample(if samples < 3 { 0 } else { i });
+            let alpha = if samples % 2 == 0 { sample(samples - 1) } else { full };
+            [colour(0), colour(1), colour(2), alpha]
+                .into_iter()
+                .take(channels)
+                .map(move |value| (value / scale).into())
+        })
+    };
+    let shape = [height.into(), width.into(), channels as u64].into();
+    Ok(Stored { bytes: convert(texels, element)?.into(), shape, widened_from: None })
+}
+
+/// Writes `folder/name.png` for one 2D image of 8-bit RGBA, or else `folder/name.npy`.
+pub fn write(folder: &Path, name: &str, array: &Array, bytes: &[u8]) -> Result<()> {
+    let shape = array.dimensions();
+    let is_picture = array.element == Element::UNORM8 && array.channels() == 4 && shape.len() == 3;
+    let encoded = if is_picture { to_png(&shape, bytes) } else { npy::write(array.element, &shape, bytes) };
+    let path = folder.join(format!("{name}.{}", if is_picture { "png" } else { "npy" }));
+    files::write(&path, encoded.map_err(Error::io(&path))?)
+}
+
+fn to_png(shape: &[u64], bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, shape[1] as u32, shape[0] as u32);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(bytes)?;
+    writer.finish()?;
+    Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_truncation_is_an_error() {
+        let image = to_png(&[1, 2], &[9; 8]).unwrap();
+        assert!((0..image.len() - 20).all(|length| png(&image[..length], Element::UNORM8, 4).is_err()));
+    }
+
+    #[test]
+    fn a_grey_png_becomes_opaque_rgba() {
+        let mut file = Vec::new();
+        png::Encoder::new(&mut file, 2, 1).write_header().unwrap().write_image_data(&[0, 51]).unwrap();
+        assert_eq!(*png(&file, Element::UNORM8, 4).unwrap().bytes, [0, 0, 0, 255, 51, 51, 51, 255]);
+        assert_eq!(*png(&file, Element::F32, 1).unwrap().bytes, Element::F32.encode([0.0, 0.2]));
+    }
+}

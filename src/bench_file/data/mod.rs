@@ -1,0 +1,14 @@
+//! Buffers and images: their elements, their shapes, and what they hold before an arm runs.
+
+mod array;
+mod element;
+pub mod files;
+mod fill;
+mod npy;
+mod reader;
+mod texels;
+
+pub use self::array::{Array, Check};
+pub use self::element::Element;
+pub use self::fill::Fill;
+pub use self::reader::Reader;

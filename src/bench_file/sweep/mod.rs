@@ -1,0 +1,291 @@
+//! Parameters as axes. One that changes the job gives cases; one that only tunes an arm gives more
+//! arms, which are then interleaved and ranked within each case.
+
+mod parameters;
+mod usage;
+
+use self::parameters::{Axis, Condition, Parameters, Role};
+use self::usage::{Names, Usage};
+use super::formula::{Formula, Point, spell};
+use super::schema::{File, Scope};
+use crate::{Error, Result};
+
+/// The most arms times cases in one run.
+const PLAN_LIMIT: usize = 10_000;
+/// The most combinations that are held against the conditions.
+const SPACE_LIMIT: usize = 2_000_000;
+
+/// One arm of the file, with a value for each parameter that tunes it.
+pub struct Tuned {
+    /// Such as `tiled:tile=16`.
+    pub name: String,
+    /// An index into the file's arms.
+    pub arm: usize,
+    point: Point,
+}
+
+pub struct Sweep {
+    /// Only their own axes. [`Sweep::point`] adds the rest.
+    pub cases: Vec<Point>,
+    pub arms: Vec<Tuned>,
+    /// The overrides that must be repeated to get the same arms again.
+    pub tuning_overrides: Vec<String>,
+    pub unused: Vec<String>,
+    parameters: Parameters,
+    usage: Usage,
+}
+
+impl Sweep {
+    pub fn new(file: &File, overrides: &[String]) -> Result<Self> {
+        let parameters = Parameters::new(file, overrides)?;
+        let usage = Usage::of(file, &parameters);
+        let role = |axis: &Axis| axis.stated.unwrap_or_else(|| usage.role(axis.name.get_ref()));
+        let with_role = |wanted| parameters.axes.iter().filter(move |axis| role(axis) == wanted);
+        if let Some(Axis { name, .. }) =
+            with_role(Role::Arms).find(|axis| usage.job.contains(axis.name.get_ref()))
+        {
+            let problem = "changes an input, an output or the declared work, which arms share; use `cases`";
+            return Err(file.error(name, format!("parameter `{name}` {problem}")));
+        }
+        let mut walk = Walk { file, parameters: &parameters, room: PLAN_LIMIT, space: SPACE_LIMIT };
+        let cases = walk.combinations(&Vec::from_iter(with_role(Role::Cases)), None)?;
+        walk.room = PLAN_LIMIT / cases.len().max(1);
+        let mut arms = Vec::new();
+        for (index, arm) in file.schema.arm.iter().enumerate() {
+            let tuning = Vec::from_iter(
+                with_role(Role::Arms).filter(|axis| usage.arms[index].contains(axis.name.get_ref())),
+            );
+            for point in walk.combinations(&tuning, Some(index))? {
+                let label = |axis: &&Axis| format!(":{}={}", axis.name, spell(&point[axis.name.get_ref()]));
+                let labels: String = tuning.iter().filter(|axis| axis.labelled).map(label).collect();
+                arms.push(Tuned { name: format!("{}{labels}", arm.name), arm: index, point });
+            }
+        }
+        for condition in &parameters.conditions {
+            let needed = parameters.sources(names(&condition.formula));
+            let varying =
+                || parameters.axes.iter().filter(|axis| axis.values.len() > 1 && role(axis) != Role::Cases);
+            let varying = Vec::from_iter(
+                varying().map(|axis| axis.name.get_ref().clone()).filter(|name| needed.contains(name)),
+            );
+            let applies = |arm: usize| {
+                condition.is_for(Some(arm)) && varying.iter().all(|name| usage.arms[arm].contains(name))
+            };
+            if !(0..usage.arms.len()).any(applies) {
+                let problem =
+                    format!("no arm uses all of `{}`, so this rules nothing out", varying.join("`, `"));
+                return Err(
+                    file.error(&condition.place, format!("{problem}; use them in one arm, or remove it"))
+                );
+            }
+        }
+        let ruled =
+            parameters.sources(parameters.conditions.iter().flat_map(|one| names(&one.formula)).collect());
+        let unused = with_role(Role::Unused)
+            .map(|axis| &axis.name)
+            .chain(parameters.computed.iter().map(|(name, _)| name));
+        let unused = unused
+            .map(ToString::to_string)
+            .filter(|name| usage.role(name) == Role::Unused && !ruled.contains(name))
+            .collect();
+        let tuning_overrides = parameters
+            .axes
+            .iter()
+            .filter(|axis| role(axis) != Role::Cases)
+            .filter_map(|axis| axis.setting.clone())
+            .collect();
+        Ok(Self { cases, arms, tuning_overrides, unused, parameters, usage })
+    }
+
+    /// Every parameter that a case has, or one arm in it. `None` if a condition rules that out.
+    pub fn point(&self, file: &File, case: &Point, tuned: Option<&Tuned>) -> Result<Option<Point>> {
+        let (mut point, mut failures) = (constants(&self.parameters), Vec::new());
+        point.extend(case.clone().into_iter().chain(tuned.into_iter().flat_map(|tuned| tuned.point.clone())));
+        let used = tuned.map_or(&self.usage.job, |tuned| &self.usage.arms[tuned.arm]);
+        for (name, formula) in self.parameters.computed.iter() {
+            match has_all(&point, formula).then(|| formula.evaluate(&point)) {
+                Some(Ok(answer)) => _ = point.insert(name.get_ref().clone(), answer.into()),
+                Some(Err(problem)) if used.contains(name.get_ref()) => {
+                    failures.push(Scope { file, point: &point }.unfit(name, problem))
+                }
+                _ => {}
+            }
+        }
+        let conditions =
+            self.parameters.conditions.iter().filter(|one| one.is_for(tuned.map(|tuned| tuned.arm)));
+        for Condition { place, formula, .. } in conditions.filter(|one| has_all(&point, &one.formula)) {
+            match formula.number(&point) {
+                Ok(number) if number.real() == 0.0 => return Ok(None),
+                Ok(_) => {}
+                Err(problem) => failures.push(Scope { file, point: &point }.unfit(place, problem)),
+            }
+        }
+        failures.into_iter().next().map_or(Ok(Some(point)), Err)
+    }
+}
+
+impl Condition {
+    /// Whether it bears on that arm of the file, or with `None` on a whole case.
+    fn is_for(&self, arm: Option<usize>) -> bool {
+        self.arm.is_none() || self.arm == arm
+    }
+}
+
+fn names(formula: &Formula) -> Names {
+    formula.names().map(String::from).collect()
+}
+
+fn has_all(point: &Point, formula: &Formula) -> bool {
+    formula.names().all(|name| point.contains_key(name))
+}
+
+/// The parameters that have one value.
+fn constants(parameters: &Parameters) -> Point {
+    let single = parameters.axes.iter().filter(|axis| axis.values.len() == 1);
+    single.map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())).collect()
+}
+
+/// Lists combinations, and leaves a branch as soon as a condition fails on it.
+struct Walk<'a> {
+    file: &'a File,
+    parameters: &'a Parameters,
+    /// How many more it may find, and may try.
+    room: usize,
+    space: usize,
+}
+
+impl Walk<'_> {
+    /// The last axis changes fastest.
+    fn combinations(&mut self, axes: &[&Axis], arm: Option<usize>) -> Result<Vec<Point>> {
+        let mut found = Vec::new();
+        self.descend(axes, 0, arm, &mut constants(self.parameters), 0, &mut found)?;
+        Ok(found)
+    }
+
+    /// The first `settled` entries of `point` have passed every condition that they could be held against.
+    fn descend(
+        &mut self,
+        axes: &[&Axis],
+        depth: usize,
+        arm: Option<usize>,
+        point: &mut Point,
+        settled: usize,
+        found: &mut Vec<Point>,
+    ) -> Result<()> {
+        self.space = self
+            .space
+            .checked_sub(1)
+            .ok_or_else(|| self.too_large(&format!("{SPACE_LIMIT} combinations before `where`")))?;
+        let is_new = |point: &Point, formula: &Formula| {
+            has_all(point, formula)
+                && (depth == 0 || formula.names().any(|name| point.get_index_of(name) >= Some(settled)))
+        };
+        for (name, formula) in &self.parameters.computed {
+            if let Some(Ok(answer)) = is_new(point, formula).then(|| formula.evaluate(point)) {
+                point.insert(name.get_ref().clone(), answer.into());
+            }
+        }
+        let mut conditions =
+            self.parameters.conditions.iter().filter(|one| one.is_for(arm) && is_new(point, &one.formula));
+        if conditions.any(|one| one.formula.number(point).is_ok_and(|number| number.real() == 0.0)) {
+            return Ok(());
+        }
+        let Some(axis) = axes.get(depth) else {
+            self.room = self
+                .room
+                .checked_sub(1)
+                .ok_or_else(|| self.too_large(&format!("{PLAN_LIMIT} arms times cases")))?;
+            found.push(
+                axes.iter()
+                    .map(|axis| (axis.name.get_ref().clone(), point[axis.name.get_ref()].clone()))
+                    .collect(),
+            );
+            return Ok(());
+        };
+        let settled = point.len();
+        for value in &axis.values {
+            point.truncate(settled);
+            point.insert(axis.name.get_ref().clone(), value.clone());
+            self.descend(axes, depth + 1, arm, point, settled, found)?;
+        }
+        Ok(())
+    }
+
+    fn too_large(&self, limit: &str) -> Error {
+        Error::Input(format!(
+            "{}: the sweep has more than the limit of {limit}; list fewer values",
+            self.file.path.display()
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sweep(params: &str, overrides: &[&str]) -> Result<(usize, Vec<String>)> {
+        let text = format!(
+            r#"params = {{ {params} }}
+            buffers.out = {{ type = "u32", count = "n", output = true }}
+            buffers.partial = {{ type = "u32", count = "n / wg" }}
+            arm = [
+                {{ name = "plain", pass = [{{ shader = "a", bind = ["out"], push = {{ r = "radius" }} }}] }},
+                {{ name = "tiled", pass = [{{ shader = "b", defines = {{ T = "tile" }}, bind = ["partial"] }}] }},
+            ]"#
+        );
+        let overrides: Vec<_> = overrides.iter().map(ToString::to_string).collect();
+        let sweep = Sweep::new(&File::parse("f.toml".as_ref(), text)?, &overrides)?;
+        Ok((sweep.cases.len(), sweep.arms.into_iter().map(|arm| arm.name).collect()))
+    }
+
+    #[test]
+    fn sizes_and_arguments_give_cases_and_tuning_gives_arms() {
+        let (cases, arms) = sweep("n = [1, 2, 3], radius = [1, 2], tile = [8, 16], wg = 64", &[]).unwrap();
+        assert_eq!((cases, arms.join(" ").as_str()), (6, "plain tiled:tile=8 tiled:tile=16"));
+    }
+
+    #[test]
+    fn the_file_and_the_command_line_can_say_otherwise() {
+        let params = "n = 1, radius = { arms = [1, 2] }, tile = { cases = [8, 16] }, wg = 64";
+        let (cases, arms) = sweep(params, &["wg=32", "n=1,2"]).unwrap();
+        assert_eq!((cases, arms.join(" ").as_str()), (4, "plain:radius=1 plain:radius=2 tiled:wg=32"));
+    }
+
+    #[test]
+    fn a_computed_parameter_passes_its_role_to_its_sources() {
+        let (cases, arms) = sweep(
+            "tile = 'min(a, b) * 2', a = [1, 2], b = 4, n = 'side * side', side = [2, 3], radius = 1, wg = 1",
+            &[],
+        )
+        .unwrap();
+        assert_eq!((cases, arms.join(" ").as_str()), (2, "plain tiled:a=1 tiled:a=2"));
+        let circle = sweep("n = 'wg + 1', wg = 'n + 1'", &[]).unwrap_err().to_string();
+        assert!(circle.contains("`n`, `wg` wait on one another"), "{circle}");
+    }
+
+    #[test]
+    fn conditions_prune_before_the_limit_counts() {
+        let list = format!("{:?}", Vec::from_iter(1..=200));
+        let params = format!(
+            "n = [1, 2, 3], tile = {list}, wg = {list}, most = 3, where = ['tile == 50 * wg', 'wg < most', 'n != 2']"
+        );
+        let (cases, arms) = sweep(&params, &[]).unwrap();
+        assert_eq!((cases, arms.join(" ").as_str()), (2, "plain tiled:tile=50:wg=1 tiled:tile=100:wg=2"));
+    }
+
+    #[test]
+    fn tables_are_named_by_their_values_and_chosen_by_name() {
+        let params = "n = 1, shape = [{ m = 8, k = 4 }, { m = 2, k = 1 }], tile = 'shape.m', wg = 'shape.k'";
+        let arms = |overrides| sweep(params, overrides).unwrap().1.join(" ");
+        assert_eq!(arms(&[]), "plain tiled:shape=8x4 tiled:shape=2x1");
+        assert_eq!(arms(&["shape=2x1"]), "plain tiled:shape=2x1");
+        assert_eq!(arms(&["shape={m=3,k=5},{m=1,k=1}"]), "plain tiled:shape=3x5 tiled:shape=1x1");
+    }
+
+    #[test]
+    fn an_enormous_sweep_is_refused() {
+        let list = format!("{:?}", Vec::from_iter(1..=1000));
+        let error = sweep(&format!("n = {list}, tile = {list}, wg = {list}"), &[]).unwrap_err();
+        assert!(error.to_string().contains("limit of 10000"));
+    }
+}

@@ -1,0 +1,163 @@
+//! Which parameters each part of a bench file mentions, and so whether their values are cases or arms.
+
+use std::collections::BTreeSet;
+
+use super::parameters::{Parameters, Role};
+use crate::bench_file::file::{Value, leaves};
+use crate::bench_file::formula::Formula;
+use crate::bench_file::schema::{Arm, Data, File, Pass};
+use crate::bench_file::scope::placeholders;
+
+pub type Names = BTreeSet<String>;
+
+/// Each set has the names that are mentioned, and all that those are computed from.
+pub struct Usage {
+    /// What the inputs, outputs and declared work use, which all arms of a case share.
+    pub job: Names,
+    /// What each arm of the file uses.
+    pub arms: Vec<Names>,
+    /// The first that has a name decides its role.
+    roles: [(Names, Role); 5],
+}
+
+struct Reader<'a> {
+    file: &'a File,
+    parameters: &'a Parameters,
+}
+
+impl Usage {
+    pub fn of(file: &File, parameters: &Parameters) -> Self {
+        let (schema, reader) = (&file.schema, Reader { file, parameters });
+        let passes = |part: fn(&Reader, &Pass) -> Names| {
+            schema
+                .arm
+                .iter()
+                .flat_map(|arm| &arm.pass)
+                .flat_map(|pass| part(&reader, pass))
+                .collect::<Names>()
+        };
+        let data = |scratch| {
+            file.data()
+                .filter(|(_, data)| data.is_scratch() == scratch)
+                .flat_map(|(_, data)| reader.data(data))
+                .collect::<Names>()
+        };
+        let work = reader.expressions([&schema.bytes, &schema.items, &schema.flops].into_iter().flatten());
+        let uniforms = reader.expressions(schema.uniforms.values().flat_map(|block| block.values()));
+        let roles = [
+            (&data(false) | &work, Role::Cases),
+            (passes(|reader, pass| reader.code(pass)), Role::Arms),
+            (&passes(|reader, pass| reader.expressions(pass.push.values())) | &uniforms, Role::Cases),
+            (&passes(|reader, pass| reader.extent(pass)) | &data(true), Role::Arms),
+            (passes(|reader, pass| reader.rest(pass)), Role::Cases),
+        ];
+        let roles = roles.map(|(names, role)| (parameters.sources(names), role));
+        let arms = schema.arm.iter().map(|arm| parameters.sources(reader.arm(arm))).collect();
+        Self { job: roles[0].0.clone(), arms, roles }
+    }
+
+    pub fn role(&self, name: &str) -> Role {
+        self.roles.iter().find(|(names, _)| names.contains(name)).map_or(Role::Unused, |(_, role)| *role)
+    }
+}
+
+impl Reader<'_> {
+    fn formulas<'t>(&self, texts: impl Iterator<Item = &'t str>) -> Names {
+        let formulas = texts
+            .filter_map(|text| Formula::parse(text).ok())
+            .filter(|one| !one.is_foreign(&self.parameters.sample));
+        formulas.flat_map(|formula| Vec::from_iter(formula.names().map(String::from))).collect()
+    }
+
+    fn expressions<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Names {
+        self.formulas(texts(values))
+    }
+
+    fn data(&self, data: &Data) -> Names {
+        let shape = [&data.count, &data.size, &data.mips, &data.layers, &data.fill, &data.range, &data.seed];
+        let checks = [&data.tolerance, &data.relative_tolerance, &data.ignore_order];
+        let (file, list): (Vec<_>, Vec<_>) = data.expect.iter().partition(|value| value.get_ref().is_str());
+        &self.expressions(shape.into_iter().chain(checks).flatten().chain(list))
+            | &paths(data.file.iter().chain(file))
+    }
+
+    /// What decides which pipeline a pass runs.
+    fn code(&self, pass: &Pass) -> Names {
+        let settings = pass.defines.values().chain(pass.constants.values());
+        let settings = self.expressions(settings.chain(&pass.subgroup_size).chain(&pass.full_subgroups));
+        &settings | &paths(pass.vertex_shader.iter().chain([&pass.shader]))
+    }
+
+    /// What decides how many workgroups it starts.
+    fn extent(&self, pass: &Pass) -> Names {
+        self.expressions([&pass.threads, &pass.groups, &pass.indirect_offset].into_iter().flatten())
+    }
+
+    /// What decides its repeats, its draws and the parts that it takes of resources.
+    fn rest(&self, pass: &Pass) -> Names {
+        let values = [
+            &pass.repeat,
+            &pass.vertices,
+            &pass.instances,
+            &pass.clear,
+            &pass.depth_clear,
+            &pass.blend_constant,
+        ];
+        let strides = pass.vertex_buffers.iter().flat_map(crate::bench_file::file::items);
+        let strides =
+            Vec::from_iter(strides.filter_map(|one| Some(one.get_ref().get("stride")?.as_str()?.to_owned())));
+        let bounds = self
+            .references(pass)
+            .into_iter()
+            .flat_map(|text| Vec::from_iter(self.file.reference(text).bounds()));
+        &self.expressions(values.into_iter().flatten())
+            | &self.formulas(bounds.chain(strides.iter().map(String::as_str)))
+    }
+
+    /// All the text of a pass, and of the blocks that it binds, that may name a resource.
+    fn references<'p>(&'p self, pass: &'p Pass) -> Vec<&'p str> {
+        let keys =
+            [&pass.bind, &pass.target, &pass.depth, &pass.vertex_buffers, &pass.indices, &pass.threads];
+        let blocks = texts(&pass.bind).filter_map(|name| self.file.schema.uniforms.get(name));
+        let values =
+            keys.into_iter().flatten().chain(blocks.chain([&pass.push]).flat_map(|block| block.values()));
+        texts(values).chain(pass.indirect.iter().map(|name| name.get_ref().as_str())).collect()
+    }
+
+    fn arm(&self, arm: &Arm) -> Names {
+        let (schema, mut names) = (&self.file.schema, Names::new());
+        for pass in &arm.pass {
+            names.extend(
+                [self.code(pass), self.extent(pass), self.rest(pass), self.expressions(pass.push.values())]
+                    .into_iter()
+                    .flatten(),
+            );
+            for name in self.references(pass).into_iter().map(|text| self.file.reference(text).name) {
+                names.extend(
+                    schema
+                        .buffers
+                        .get(name)
+                        .or(schema.images.get(name))
+                        .into_iter()
+                        .flat_map(|data| self.data(data)),
+                );
+                names.extend(
+                    self.expressions(schema.uniforms.get(name).into_iter().flat_map(|block| block.values())),
+                );
+            }
+        }
+        names
+    }
+}
+
+fn texts<'v>(values: impl IntoIterator<Item = &'v Value>) -> impl Iterator<Item = &'v str> {
+    values.into_iter().flat_map(|value| leaves(value.get_ref())).filter_map(toml::Value::as_str)
+}
+
+fn paths<'v>(values: impl IntoIterator<Item = &'v Value>) -> Names {
+    texts(values)
+        .flat_map(placeholders)
+        .filter_map(|variable| variable.split('.').next())
+        .map(String::from)
+        .collect()
+}

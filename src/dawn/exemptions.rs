@@ -1,0 +1,91 @@
+//! What a plan may say and WebGPU cannot.
+
+use crate::plan::draw::Raster;
+use crate::plan::{
+    Access, Draft, Filter, Format, Id, Init, Kernel, Language, Numeric, Pass, Recipe, Reduction, Sampler,
+    Shape, Step, Wrap,
+};
+use crate::shader::{builtin, compile};
+
+/// Why WebGPU can never run an arm, if it cannot.
+pub fn exemption(draft: &Draft) -> Option<String> {
+    let of_code = draft.pipelines.iter().flat_map(Recipe::stages).filter_map(code);
+    let of_passes =
+        draft.passes().filter_map(|pass| Some(format!("{} {}", draft.pipeline(pass), use_of(draft, pass)?)));
+    let of_resources =
+        draft.entries().filter_map(|(id, one)| Some(format!("`{}` {}", one.name, resource(draft, id)?)));
+    of_code.chain(of_passes).chain(of_resources).next()
+}
+
+fn code(Recipe { kernel, subgroups, .. }: &Recipe) -> Option<String> {
+    match kernel {
+        _ if subgroups.size.is_some() => {
+            Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"))
+        }
+        _ if subgroups.full == Some(true) => {
+            Some(format!("{kernel} asks for full subgroups, which a WebGPU pipeline cannot"))
+        }
+        Kernel::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
+        Kernel::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
+        Kernel::File(_) => Some(format!("{kernel} is not WGSL, which is all that WebGPU runs")),
+    }
+}
+
+fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
+    let (writes, raster) = (pass.writes(), &draft.pipeline(pass).state.raster);
+    let is_written_too = |(view, access): &(crate::plan::View, Access)| {
+        let is_buffer = draft.resource(view.resource).shape.image().is_none();
+        let meets_a_write =
+            || pass.uses().iter().any(|(other, its)| *its == Access::Write && other.overlaps(view));
+        *access == Access::Read && writes.contains(&view.resource) && (is_buffer || meets_a_write())
+    };
+    let what = if !pass.addresses.is_empty() {
+        "takes a buffer's address".into()
+    } else if pass.bindings.windows(2).any(|pair| pair[0].slot == pair[1].slot) {
+        "binds an array of descriptors".into()
+    } else if let Some((view, _)) = pass.uses().into_iter().find(is_written_too) {
+        format!("has `{}` both as writable and as read-only", draft.resource(view.resource).name)
+    } else if raster.as_ref().is_some_and(|raster| !raster.covers)
+        && pass.draw().is_some_and(|draw| !draw.y_up)
+    {
+        "draws with y down".into()
+    } else {
+        format!("has vertices of {}", raster.as_ref().and_then(foreign_attribute)?)
+    };
+    Some(format!("{what}, which WebGPU does not allow"))
+}
+
+fn foreign_attribute(raster: &Raster) -> Option<Format> {
+    let is_known = |format: &Format| match format.channels[0].bits {
+        32 => format.is_plain(),
+        _ => format.is_in_webgpu() && format.numeric != Numeric::Ufloat,
+    };
+    let attributes = raster.streams.iter().flat_map(|stream| &stream.attributes);
+    attributes.map(|attribute| attribute.format).find(|format| !is_known(format))
+}
+
+fn resource(draft: &Draft, id: Id) -> Option<String> {
+    let is_restored = draft.reset.iter().any(|step| matches!(step, Step::Copy { to, .. } if *to == id));
+    let has_contents = is_restored || matches!(draft.resource(id).init, Init::Data(_));
+    Some(match draft.resource(id).shape {
+        Shape::Image(image) if !image.format.is_in_webgpu() => {
+            format!("is {}, which WebGPU lacks or cannot copy", image.format)
+        }
+        Shape::Image(image) if image.format.is_depth() && has_contents => {
+            "is depth with contents, which WebGPU cannot upload".into()
+        }
+        Shape::Image(image) if image.dimensions == 1 && image.mips + image.layers > 2 => {
+            "is a 1D image with mips or layers, which WebGPU lacks".into()
+        }
+        Shape::Sampler(Sampler { reduction: Reduction::Min | Reduction::Max, .. })
+        | Shape::Sampler(Sampler { address: Wrap::Border | Wrap::WhiteBorder, .. }) => {
+            "has a reduction or a border, which WebGPU's samplers lack".into()
+        }
+        Shape::Sampler(Sampler { anisotropy: 2.., filter, mip_filter, .. })
+            if [filter, mip_filter] != [Filter::Linear; 2] =>
+        {
+            "is anisotropic with a nearest filter, which WebGPU does not allow".into()
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,148 @@
+//! What a draw has that a dispatch has not: the state that its pipeline is compiled for, and what it draws with and into.
+//!
+//! Choices go by WebGPU's names, and stand in the order of Vulkan's numbers.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Comparison, Format, View};
+
+/// The fixed part of a graphics pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Raster {
+    /// Whether a generated vertex shader covers the targets with one triangle.
+    pub covers: bool,
+    pub streams: Vec<Stream>,
+    pub topology: Topology,
+    pub cull: Cull,
+    pub front_face: Winding,
+    /// By location. An output with none is dropped.
+    pub targets: Vec<Option<Target>>,
+    pub depth: Option<DepthTest>,
+}
+
+/// How one vertex buffer is laid out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stream {
+    pub stride: u32,
+    pub per_instance: bool,
+    pub attributes: Vec<Attribute>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Attribute {
+    pub location: u32,
+    pub format: Format,
+    pub offset: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub format: Format,
+    /// A bit for each channel that the shader writes, from red up.
+    pub written: u32,
+    /// For colour, and for alpha.
+    pub blend: Option<[Equation; 2]>,
+}
+
+/// The factors of the new value and of the old, and what joins them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Equation(pub Factor, pub Factor, #[serde(default)] pub Operation);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Factor {
+    Zero,
+    One,
+    Src,
+    OneMinusSrc,
+    Dst,
+    OneMinusDst,
+    SrcAlpha,
+    OneMinusSrcAlpha,
+    DstAlpha,
+    OneMinusDstAlpha,
+    Constant,
+    OneMinusConstant,
+    SrcAlphaSaturated = 14,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operation {
+    #[default]
+    Add,
+    Subtract,
+    ReverseSubtract,
+    Min,
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DepthTest {
+    pub format: Format,
+    pub compare: Comparison,
+    pub write: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topology {
+    PointList,
+    LineList,
+    LineStrip,
+    #[default]
+    TriangleList,
+    TriangleStrip,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cull {
+    #[default]
+    None,
+    Front,
+    Back,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Winding {
+    #[default]
+    Ccw,
+    Cw,
+}
+
+/// One draw, in a render pass of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draw {
+    /// One for each of the pipeline's.
+    pub targets: Vec<Option<Attachment>>,
+    pub depth: Option<Attachment>,
+    /// The width and height of them all.
+    pub size: [u32; 2],
+    /// One for each of the pipeline's streams.
+    pub vertex_buffers: Vec<View>,
+    /// With the bytes in one index.
+    pub indices: Option<(View, u32)>,
+    pub count: Count,
+    /// Whether clip space has y up, as in WebGPU, and not down, as in Vulkan.
+    pub y_up: bool,
+    pub blend_constant: [f32; 4],
+}
+
+/// One level of one layer of an image.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attachment {
+    pub view: View,
+    /// What the pass first sets it to. Depth takes the first number.
+    pub clear: Option<[f64; 4]>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Count {
+    /// With an index buffer, `vertices` counts indices.
+    Direct { vertices: u32, instances: u32 },
+    /// The four words of a draw's arguments, or the five of an indexed one's.
+    Indirect(View),
+}

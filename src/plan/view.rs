@@ -1,0 +1,45 @@
+//! The part of a resource that a pass uses.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Id, Shape};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    pub resource: Id,
+    /// The bytes of a buffer, or the levels of an image.
+    pub span: Range<u64>,
+    /// The layers of an image.
+    pub layers: Range<u32>,
+}
+
+impl View {
+    pub fn whole(resource: Id, shape: &Shape) -> Self {
+        match shape {
+            Shape::Image(image) => Self { resource, span: 0..image.mips.into(), layers: 0..image.layers },
+            _ => Self::bytes(resource, 0..shape.bytes()),
+        }
+    }
+
+    pub fn bytes(resource: Id, span: Range<u64>) -> Self {
+        Self { resource, span, layers: 0..1 }
+    }
+
+    pub fn mips(&self) -> Range<u32> {
+        self.span.start as u32..self.span.end as u32
+    }
+
+    /// Its bytes, or its levels.
+    pub fn length(&self) -> u64 {
+        self.span.end - self.span.start
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        fn meet<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {
+            a.start < b.end && b.start < a.end
+        }
+        self.resource == other.resource && meet(&self.span, &other.span) && meet(&self.layers, &other.layers)
+    }
+}

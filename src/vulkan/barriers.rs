@@ -1,0 +1,171 @@
+//! The barriers and layouts that a run of passes needs, derived from what each reads and writes.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ash::vk::{AccessFlags, ImageLayout, PipelineStageFlags as Stage};
+
+use super::image::RESTING;
+use super::program::Call;
+use crate::plan::{Access, Id, Pass, PassKind, View};
+
+/// Passes that follow one another.
+///
+/// Each part of an image enters in the layout of its first use, as it would in a renderer's next frame. So only
+/// the changes between passes are in their time.
+pub struct Sequence {
+    pub calls: Vec<Call>,
+    /// For each call that must wait for those before it, the layouts to change meanwhile.
+    pub waits: Vec<Option<Vec<Transition>>>,
+    /// From the resting layout, and back to it.
+    pub enter: Vec<Transition>,
+    pub leave: Vec<Transition>,
+    pub scope: Scope,
+}
+
+/// A part of an image, with its old layout and its new.
+pub type Transition = (View, [ImageLayout; 2]);
+
+/// The stages and accesses that the calls use, so that their barriers are no wider.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    pub stages: Stage,
+    pub writes: AccessFlags,
+    pub accesses: AccessFlags,
+}
+
+/// An image, a level and a layer.
+type Part = (Id, u32, u32);
+
+impl Sequence {
+    pub fn new(passes: &[Pass], calls: Vec<Call>) -> Self {
+        let (mut first, mut present, mut changes) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        for call in &calls {
+            let mut changed = BTreeMap::new();
+            for (view, layout) in call.layouts() {
+                for part in parts(view) {
+                    first.entry(part).or_insert([RESTING, layout]);
+                    changed.extend(
+                        present
+                            .insert(part, layout)
+                            .map(|old| (part, [old, layout]))
+                            .filter(|(_, [old, new])| old != new),
+                    );
+                }
+            }
+            changes.push(transitions(changed));
+        }
+        let last = present.into_iter().map(|(part, layout)| (part, [layout, RESTING]));
+        let (scope, waits) = (scope(passes, &calls), waits(passes, changes));
+        Self { calls, waits, enter: transitions(first), leave: transitions(last), scope }
+    }
+}
+
+fn parts(view: &View) -> impl Iterator<Item = Part> {
+    view.mips().flat_map(move |mip| view.layers.clone().map(move |layer| (view.resource, mip, layer)))
+}
+
+/// One for each run of layers that change alike.
+fn transitions(parts: impl IntoIterator<Item = (Part, [ImageLayout; 2])>) -> Vec<Transition> {
+    let mut runs = Vec::<Transition>::new();
+    for ((resource, mip, layer), layouts) in parts.into_iter().filter(|(_, [old, new])| old != new) {
+        match runs.last_mut() {
+            Some((run, its))
+                if (run.resource, run.mips().start, run.layers.end, *its)
+                    == (resource, mip, layer, layouts) =>
+            {
+                run.layers.end += 1;
+            }
+            _ => runs.push((
+                View { resource, span: mip.into()..(mip + 1).into(), layers: layer..layer + 1 },
+                layouts,
+            )),
+        }
+    }
+    runs
+}
+
+/// A pass waits if it changes a layout, or conflicts with one since the last barrier.
+fn waits(passes: &[Pass], changes: Vec<Vec<Transition>>) -> Vec<Option<Vec<Transition>>> {
+    let mut pending = HashMap::<Id, Vec<(View, Access)>>::new();
+    let wait = |(pass, changes): (&Pass, Vec<Transition>)| {
+        let conflicts = |(view, access): &(View, Access)| {
+            let mut earlier = pending.get(&view.resource).into_iter().flatten();
+            earlier.any(|(other, its)| [access, its].contains(&&Access::Write) && view.overlaps(other))
+        };
+        let waits = !changes.is_empty() || pass.uses().iter().any(conflicts);
+        if waits {
+            pending.clear();
+        }
+        for used in pass.uses() {
+            pending.entry(used.0.resource).or_default().push(used);
+        }
+        waits.then_some(changes)
+    };
+    passes.iter().zip(changes).map(wait).collect()
+}
+
+fn scope(passes: &[Pass], calls: &[Call]) -> Scope {
+    use AccessFlags as Flags;
+    let mut scope = Scope { writes: Flags::SHADER_WRITE, accesses: Flags::SHADER_READ, ..Scope::default() };
+    for pass in passes {
+        let (stages, reads, writes) = match pass.kind {
+            PassKind::Dispatch(_) => (Stage::COMPUTE_SHADER, Flags::empty(), Flags::empty()),
+            PassKind::IndirectDispatch { .. } => {
+                (Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT, Flags::INDIRECT_COMMAND_READ, Flags::empty())
+            }
+            PassKind::Draw(_) => (
+                Stage::ALL_GRAPHICS,
+                Flags::INDIRECT_COMMAND_READ
+                    | Flags::INDEX_READ
+                    | Flags::VERTEX_ATTRIBUTE_READ
+                    | Flags::COLOR_ATTACHMENT_READ
+                    | Flags::DEPTH_STENCIL_ATTACHMENT_READ,
+                Flags::COLOR_ATTACHMENT_WRITE | Flags::DEPTH_STENCIL_ATTACHMENT_WRITE,
+            ),
+        };
+        scope = Scope {
+            stages: scope.stages | stages,
+            writes: scope.writes | writes,
+            accesses: scope.accesses | reads,
+        };
+    }
+    let written = std::collections::HashSet::<_>::from_iter(passes.iter().flat_map(Pass::writes));
+    if calls.iter().flat_map(|call| &call.sets.uniforms).any(|view| written.contains(&view.resource)) {
+        scope.accesses |= Flags::UNIFORM_READ;
+    }
+    Scope { accesses: scope.accesses | scope.writes, ..scope }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waiting(passes: &[Pass]) -> Vec<bool> {
+        waits(passes, vec![Vec::new(); passes.len()]).iter().map(Option::is_some).collect()
+    }
+
+    #[test]
+    fn only_conflicting_dispatches_wait() {
+        let mut plan = crate::plan::Draft::default();
+        let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<u32>(name, 4));
+        plan.pass("first").read("in", a).write("out", b).groups([1; 3]);
+        plan.pass("independent").read("in", a).write("out", c).groups([1; 3]);
+        plan.pass("read after write").read("in", b).groups([1; 3]);
+        plan.pass("already visible").read("in", c).groups([1; 3]);
+        plan.pass("write after read").write("out", c).groups([1; 3]);
+        plan.pass("write after write").write("out", c).groups([1; 3]);
+        plan.pass("arguments").indirect(c, 0);
+        assert_eq!(waiting(&plan.timed), [false, false, true, false, true, true, true]);
+    }
+
+    #[test]
+    fn ranges_conflict_only_where_they_meet() {
+        let mut plan = crate::plan::Draft::default();
+        let whole = plan.scratch::<u32>("whole", 4);
+        for span in [0..8, 8..16, 4..12] {
+            plan.pass("part").write("out", whole).groups([1; 3]);
+            plan.timed.last_mut().unwrap().bindings[0].view.span = span;
+        }
+        assert_eq!(waiting(&plan.timed), [false, false, true]);
+    }
+}

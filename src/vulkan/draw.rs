@@ -1,0 +1,115 @@
+//! One draw's render pass and framebuffer, and the commands that draw it.
+
+use ash::vk;
+
+use super::context::Owned;
+use super::memory::Object;
+use super::program::{Program, Resources};
+use super::render_pass::{self, Slot, Slots};
+use super::{check_needs, image};
+use crate::plan::draw::{Attachment, Count, Draw};
+use crate::plan::{Format, Numeric, View};
+use crate::{Error, Result};
+
+pub struct Frame {
+    draw: Draw,
+    /// Its attachments, each with the layout that it must be in.
+    pub layouts: Vec<(View, vk::ImageLayout)>,
+    clears: Vec<vk::ClearValue>,
+    framebuffer: Owned<vk::Framebuffer>,
+    pass: Owned<vk::RenderPass>,
+    _views: Vec<Owned<vk::ImageView>>,
+}
+
+impl Frame {
+    pub fn new(resources: Resources, draw: &Draw) -> Result<Self> {
+        let (context, [width, height]) = (resources.context, draw.size);
+        let limits = &context.physical.limits;
+        check_needs([
+            ("texels across a target", width.into(), limits.max_framebuffer_width),
+            ("texels down a target", height.into(), limits.max_framebuffer_height),
+        ])?;
+        let (mut layouts, mut clears, mut views) = (Vec::new(), Vec::new(), Vec::new());
+        let mut attach = |Attachment { view, clear }: &Attachment| {
+            let Object::Image(image) = resources.object(view.resource) else {
+                return Err(Error::Input("only an image can be drawn into".into()));
+            };
+            let format = image.shape.format;
+            let layout = match format.is_depth() {
+                true => vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+                false => vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
+            };
+            layouts.push((view.clone(), layout));
+            clears.push(clear_value(format, clear.unwrap_or_default()));
+            views.push(image.view(context, view, vk::ImageViewType::TYPE_2D)?);
+            Ok(Slot { layout, clears: clear.is_some(), ..Slot::of(image::number(format)) })
+        };
+        let colours = draw.targets.iter().map(|target| target.as_ref().map(&mut attach).transpose());
+        let colours = colours.collect::<Result<_>>()?;
+        let depth = draw.depth.as_ref().map(attach).transpose()?;
+        let pass = render_pass::create(context, &Slots { colours, depth, ..Slots::default() })?;
+        let raw_views = Vec::from_iter(views.iter().map(|view| view.raw));
+        let info = vk::FramebufferCreateInfo::default().render_pass(pass.raw).attachments(&raw_views);
+        // SAFETY: the views are those that the pass was made for, in its order, and all of this size.
+        let framebuffer = unsafe {
+            let created =
+                context.device.create_framebuffer(&info.width(width).height(height).layers(1), None);
+            context.own("a framebuffer", created, ash::Device::destroy_framebuffer)
+        }?;
+        Ok(Self { draw: draw.clone(), layouts, clears, framebuffer, pass, _views: views })
+    }
+
+    /// # Safety
+    /// `commands` must be recording, with the draw's pipeline bound and its attachments in their layouts.
+    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, program: &Program) {
+        let Draw { size: [width, height], vertex_buffers, indices, count, .. } = &self.draw;
+        let area = vk::Rect2D::from(vk::Extent2D { width: *width, height: *height });
+        let mut viewport = vk::Viewport::default().width(*width as f32).height(*height as f32).max_depth(1.0);
+        if self.draw.y_up {
+            viewport = viewport.y(viewport.height).height(-viewport.height);
+        }
+        let begin =
+            vk::RenderPassBeginInfo::default().render_pass(self.pass.raw).framebuffer(self.framebuffer.raw);
+        let place = |view: &View| (program.buffer(view.resource).handle.raw, view.span.start);
+        // SAFETY: the plan's ranges hold all that the draw reads of them.
+        unsafe {
+            let begin = begin.render_area(area).clear_values(&self.clears);
+            device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
+            device.cmd_set_viewport(commands, 0, &[viewport]);
+            device.cmd_set_scissor(commands, 0, &[area]);
+            device.cmd_set_blend_constants(commands, &self.draw.blend_constant);
+            for (binding, (buffer, offset)) in (0..).zip(vertex_buffers.iter().map(place)) {
+                device.cmd_bind_vertex_buffers(commands, binding, &[buffer], &[offset]);
+            }
+            if let Some((view, bytes)) = indices {
+                let kind = if *bytes == 2 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
+                device.cmd_bind_index_buffer(commands, place(view).0, place(view).1, kind);
+            }
+            match (count, indices.is_some()) {
+                (&Count::Direct { vertices, instances }, false) => {
+                    device.cmd_draw(commands, vertices, instances, 0, 0)
+                }
+                (&Count::Direct { vertices, instances }, true) => {
+                    device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0)
+                }
+                (Count::Indirect(view), false) => {
+                    device.cmd_draw_indirect(commands, place(view).0, place(view).1, 1, 0)
+                }
+                (Count::Indirect(view), true) => {
+                    device.cmd_draw_indexed_indirect(commands, place(view).0, place(view).1, 1, 0)
+                }
+            }
+            device.cmd_end_render_pass(commands);
+        }
+    }
+}
+
+/// Depth is the first float of the union, too.
+fn clear_value(format: Format, numbers: [f64; 4]) -> vk::ClearValue {
+    let color = match format.numeric {
+        Numeric::Uint => vk::ClearColorValue { uint32: numbers.map(|number| number as u32) },
+        Numeric::Sint => vk::ClearColorValue { int32: numbers.map(|number| number as i32) },
+        _ => vk::ClearColorValue { float32: numbers.map(|number| number as f32) },
+    };
+    vk::ClearValue { color }
+}

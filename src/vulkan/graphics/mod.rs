@@ -1,0 +1,72 @@
+//! Graphics pipelines, with the state that a draw gives them or that their stages imply.
+
+mod assumed;
+mod given;
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::context::Context;
+use super::pipeline::{Basis, Created, timed};
+use super::render_pass::{self, Slots};
+use crate::Result;
+use crate::plan::{Pipeline, Stage};
+
+/// All of a pipeline that is not its shaders.
+struct Fixed {
+    bindings: Vec<vk::VertexInputBindingDescription>,
+    attributes: Vec<vk::VertexInputAttributeDescription>,
+    topology: vk::PipelineInputAssemblyStateCreateInfo<'static>,
+    rasterization: vk::PipelineRasterizationStateCreateInfo<'static>,
+    samples: vk::SampleCountFlags,
+    depth: vk::PipelineDepthStencilStateCreateInfo<'static>,
+    blends: Vec<vk::PipelineColorBlendAttachmentState>,
+    slots: Slots,
+}
+
+pub fn create(
+    context: &Arc<Context>,
+    pipeline: &Pipeline,
+    stages: &[vk::PipelineShaderStageCreateInfo],
+    basis: &mut Basis,
+) -> Result<Created> {
+    assumed::check_limits(context, pipeline)?;
+    let fixed = match &pipeline.state.raster {
+        Some(raster) => {
+            given::state(context, raster, pipeline.stage(Stage::Vertex).map_or(&[], |vertex| &vertex.inputs))?
+        }
+        None => assumed::state(pipeline),
+    };
+    let pass = render_pass::create(context, &fixed.slots)?;
+    let input = vk::PipelineVertexInputStateCreateInfo::default()
+        .vertex_binding_descriptions(&fixed.bindings)
+        .vertex_attribute_descriptions(&fixed.attributes);
+    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&fixed.blends);
+    let patch = pipeline.stage(Stage::TessellationControl).and_then(|control| control.patch_vertices);
+    let tessellation =
+        vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch.unwrap_or(3));
+    let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let rasterization = fixed.rasterization.line_width(1.0);
+    let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(fixed.samples);
+    let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::BLEND_CONSTANTS];
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
+    let info = vk::GraphicsPipelineCreateInfo { p_next: basis.next(), ..Default::default() }
+        .flags(basis.flags)
+        .stages(stages)
+        .vertex_input_state(&input)
+        .input_assembly_state(&fixed.topology)
+        .tessellation_state(&tessellation)
+        .viewport_state(&viewport)
+        .rasterization_state(&rasterization)
+        .multisample_state(&multisample)
+        .depth_stencil_state(&fixed.depth)
+        .color_blend_state(&blend)
+        .dynamic_state(&dynamic)
+        .layout(basis.layout)
+        .render_pass(pass.raw);
+    // SAFETY: the modules' needs and limits were checked, and all the state was checked or made to fit them.
+    Ok(timed(|| unsafe {
+        context.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+    }))
+}

@@ -1,0 +1,277 @@
+//! Images, their views, and samplers.
+
+use std::sync::Arc;
+
+use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
+use gpu_allocator::MemoryLocation;
+
+use super::context::{Context, Owned};
+use super::memory::{Buffer, Memory};
+use super::{failed, lacking};
+use crate::plan::{self, Filter, Format, Reduction, Sampler, View, Wrap};
+use crate::{Error, Result};
+
+/// The layout of every image between runs.
+pub const RESTING: vk::ImageLayout = vk::ImageLayout::GENERAL;
+
+pub struct Image {
+    pub handle: Owned<vk::Image>,
+    /// Its texels as packed rows. Fills and copies pass through here, so they are bit-exact.
+    pub rows: Buffer,
+    pub shape: plan::Image,
+    _memory: Memory,
+}
+
+impl Image {
+    /// `rows` makes a buffer as large as it.
+    pub fn new(
+        context: &Arc<Context>,
+        what: &str,
+        shape: plan::Image,
+        rows: impl FnOnce() -> Result<Buffer>,
+    ) -> Result<Self> {
+        let [width, height, depth] = shape.size;
+        let cube = if shape.usage.cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { Default::default() };
+        let info = vk::ImageCreateInfo::default()
+            .flags(cube)
+            .image_type(vk::ImageType::from_raw(shape.dimensions as i32 - 1))
+            .format(number(shape.format))
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(shape.mips)
+            .array_layers(shape.layers)
+            .samples(vk::SampleCountFlags::TYPE_1);
+        let info = usage(context, &shape).and_then(|usage| fitting(context, &shape, info.usage(usage)));
+        let (info, device) = (info.map_err(|error| error.about(what))?, &context.device);
+        // SAFETY: the device has just said that it can make it, and the memory meets the new image's own requirements.
+        unsafe {
+            let handle = context.own(what, device.create_image(&info, None), ash::Device::destroy_image)?;
+            let needs = device.get_image_memory_requirements(handle.raw);
+            let memory = Memory::new(context, what, needs, MemoryLocation::GpuOnly, false)?;
+            let Memory { allocation, .. } = &memory;
+            device
+                .bind_image_memory(handle.raw, allocation.memory(), allocation.offset())
+                .map_err(failed(what))?;
+            Ok(Self { handle, rows: rows()?, shape, _memory: memory })
+        }
+    }
+
+    /// The aspect that holds its values.
+    fn aspect(&self) -> vk::ImageAspectFlags {
+        match self.shape.format.channels[0].letter {
+            'd' => vk::ImageAspectFlags::DEPTH,
+            's' => vk::ImageAspectFlags::STENCIL,
+            _ => vk::ImageAspectFlags::COLOR,
+        }
+    }
+
+    fn range(&self, view: &View) -> vk::ImageSubresourceRange {
+        vk::ImageSubresourceRange {
+            aspect_mask: self.aspect(),
+            base_mip_level: view.mips().start,
+            level_count: view.mips().len() as u32,
+            base_array_layer: view.layers.start,
+            layer_count: view.layers.len() as u32,
+        }
+    }
+
+    pub fn view(
+        &self,
+        context: &Arc<Context>,
+        view: &View,
+        kind: vk::ImageViewType,
+    ) -> Result<Owned<vk::ImageView>> {
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.handle.raw)
+            .view_type(kind)
+            .format(number(self.shape.format))
+            .subresource_range(self.range(view));
+        // SAFETY: plans keep their views inside their images, and of a kind that suits them.
+        unsafe {
+            context.own(
+                "a view",
+                context.device.create_image_view(&info, None),
+                ash::Device::destroy_image_view,
+            )
+        }
+    }
+
+    /// The barrier that takes a part of it from one layout to another, without its accesses.
+    pub fn transition(
+        &self,
+        view: &View,
+        [old, new]: [vk::ImageLayout; 2],
+    ) -> vk::ImageMemoryBarrier<'static> {
+        let mut range = self.range(view);
+        if self.shape.format.has_stencil {
+            range.aspect_mask |= vk::ImageAspectFlags::STENCIL;
+        }
+        vk::ImageMemoryBarrier::default()
+            .old_layout(old)
+            .new_layout(new)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(self.handle.raw)
+            .subresource_range(range)
+    }
+
+    /// The copies between it and its rows.
+    pub fn regions(&self) -> Vec<vk::BufferImageCopy> {
+        let region = |mip| {
+            let [width, height, depth] = self.shape.size_of(mip);
+            let level = vk::ImageSubresourceLayers::default().aspect_mask(self.aspect()).mip_level(mip);
+            vk::BufferImageCopy::default()
+                .buffer_offset(self.shape.texels_before(mip) * self.shape.format.texel_bytes)
+                .image_subresource(level.layer_count(self.shape.layers))
+                .image_extent(vk::Extent3D { width, height, depth })
+        };
+        (0..self.shape.mips).map(region).collect()
+    }
+}
+
+pub fn number(format: Format) -> vk::Format {
+    vk::Format::from_raw(format.number)
+}
+
+/// What the device can do with images and buffers of a format.
+pub fn support(context: &Context, format: Format) -> vk::FormatProperties {
+    let is_defined = match number(format) {
+        vk::Format::A4R4G4B4_UNORM_PACK16 | vk::Format::A4B4G4R4_UNORM_PACK16 => {
+            context.features.has("VK_VERSION_1_3")
+        }
+        vk::Format::A1B5G5R5_UNORM_PACK16_KHR | vk::Format::A8_UNORM_KHR => {
+            context.features.has("Maintenance5.maintenance5")
+        }
+        _ => true,
+    };
+    if !is_defined {
+        return Default::default();
+    }
+    // SAFETY: a query about the context's own device, and a format that it knows.
+    unsafe {
+        context.instance.raw.get_physical_device_format_properties(context.physical.handle, number(format))
+    }
+}
+
+/// Refuses a format of whose images the device cannot do this. `doing` is a verb that takes the format.
+pub fn require(context: &Context, format: Format, feature: Feature, doing: &str) -> Result<()> {
+    match support(context, format).optimal_tiling_features.contains(feature) {
+        true => Ok(()),
+        false => Err(Error::Unsupported(format!("this device cannot {doing} {format}"))),
+    }
+}
+
+fn usage(context: &Context, &plan::Image { format, usage, .. }: &plan::Image) -> Result<Usage> {
+    let copies = Feature::TRANSFER_SRC | Feature::TRANSFER_DST;
+    let is_depth = format.is_depth();
+    let uses = [
+        (true, copies, Usage::TRANSFER_SRC | Usage::TRANSFER_DST, "make images of"),
+        (usage.sampled, Feature::SAMPLED_IMAGE, Usage::SAMPLED, "sample"),
+        (usage.storage, Feature::STORAGE_IMAGE, Usage::STORAGE, "have storage images of"),
+        (usage.attachment && !is_depth, Feature::COLOR_ATTACHMENT, Usage::COLOR_ATTACHMENT, "draw into"),
+        (
+            usage.attachment && is_depth,
+            Feature::DEPTH_STENCIL_ATTACHMENT,
+            Usage::DEPTH_STENCIL_ATTACHMENT,
+            "draw into",
+        ),
+    ];
+    let mut wanted = uses.into_iter().filter(|(is_wanted, ..)| *is_wanted);
+    wanted.try_fold(Usage::empty(), |all, (_, feature, usage, doing)| {
+        require(context, format, feature, doing).map(|()| all | usage)
+    })
+}
+
+/// The description, if the device has such images.
+fn fitting<'a>(
+    context: &Context,
+    shape: &plan::Image,
+    info: vk::ImageCreateInfo<'a>,
+) -> Result<vk::ImageCreateInfo<'a>> {
+    let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = info;
+    let (instance, physical) = (&context.instance.raw, &context.physical);
+    // SAFETY: a query about the context's own device.
+    let most = unsafe {
+        instance.get_physical_device_image_format_properties(
+            physical.handle,
+            format,
+            image_type,
+            tiling,
+            usage,
+            flags,
+        )
+    };
+    let vk::ImageFormatProperties { max_extent: sides, max_mip_levels, max_array_layers, .. } =
+        most.unwrap_or_default();
+    let sides_fit =
+        shape.size.into_iter().zip([sides.width, sides.height, sides.depth]).all(|(side, most)| side <= most);
+    if !sides_fit || shape.mips > max_mip_levels || shape.layers > max_array_layers {
+        let plan::Image { format, layers, mips, .. } = shape;
+        return Err(lacking(&format!(
+            "a {} image of {format} with {layers} layers and {mips} levels",
+            shape.sides()
+        )));
+    }
+    let is_colour = !shape.format.is_depth() && !shape.format.has_stencil;
+    let starts_on_a_word = |mip| (shape.texels_before(mip) * shape.format.texel_bytes).is_multiple_of(4);
+    if !is_colour && physical.info.queue != Some(plan::Queue::Graphics) {
+        return Err(Error::Unsupported("only a graphics queue can copy depth".into()));
+    } else if !is_colour && !(0..shape.mips).all(starts_on_a_word) {
+        return Err(Error::Unsupported(
+            "Vulkan copies levels of depth only if each starts on a whole word".into(),
+        ));
+    }
+    Ok(info)
+}
+
+pub fn sampler(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Owned<vk::Sampler>> {
+    let most = if context.features.core().sampler_anisotropy == vk::TRUE {
+        context.physical.limits.max_sampler_anisotropy
+    } else {
+        1.0
+    };
+    if f32::from(wanted.anisotropy) > most {
+        return Err(lacking(&format!("an anisotropy of {}", wanted.anisotropy)).about(what));
+    } else if wanted.reduction != Reduction::Average && !context.features.has("VK_EXT_sampler_filter_minmax")
+    {
+        return Err(lacking("min and max reduction").about(what));
+    }
+    let (address, border) = match wanted.address {
+        Wrap::Clamp => (vk::SamplerAddressMode::CLAMP_TO_EDGE, Default::default()),
+        Wrap::Repeat => (vk::SamplerAddressMode::REPEAT, Default::default()),
+        Wrap::Mirror => (vk::SamplerAddressMode::MIRRORED_REPEAT, Default::default()),
+        Wrap::Border => (vk::SamplerAddressMode::CLAMP_TO_BORDER, vk::BorderColor::FLOAT_TRANSPARENT_BLACK),
+        Wrap::WhiteBorder => (vk::SamplerAddressMode::CLAMP_TO_BORDER, vk::BorderColor::FLOAT_OPAQUE_WHITE),
+    };
+    let filter = vk::Filter::from_raw(wanted.filter as i32);
+    let mut reduction = vk::SamplerReductionModeCreateInfo::default()
+        .reduction_mode(vk::SamplerReductionMode::from_raw(wanted.reduction as i32));
+    let mut info = vk::SamplerCreateInfo::default()
+        .mag_filter(filter)
+        .min_filter(filter)
+        .mipmap_mode(vk::SamplerMipmapMode::from_raw(wanted.mip_filter as i32))
+        .max_lod(vk::LOD_CLAMP_NONE)
+        .address_mode_u(address)
+        .address_mode_v(address)
+        .address_mode_w(address)
+        .border_color(border)
+        .anisotropy_enable(wanted.anisotropy > 1)
+        .max_anisotropy(wanted.anisotropy.into())
+        .compare_enable(wanted.compare.is_some())
+        .compare_op(vk::CompareOp::from_raw(wanted.compare.unwrap_or_default() as i32));
+    if wanted.reduction != Reduction::Average {
+        info = info.push_next(&mut reduction);
+    }
+    // SAFETY: the optional features that it uses were just checked, and it is new.
+    unsafe { context.own(what, context.device.create_sampler(&info, None), ash::Device::destroy_sampler) }
+}
+
+/// Refuses a sampler that would filter a format in a way that the device cannot.
+pub fn check_filtering(context: &Context, sampler: Sampler, format: Format) -> Result<()> {
+    if ![sampler.filter, sampler.mip_filter].contains(&Filter::Linear) || sampler.compare.is_some() {
+        Ok(())
+    } else if sampler.reduction == Reduction::Average {
+        require(context, format, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "filter")
+    } else {
+        require(context, format, Feature::SAMPLED_IMAGE_FILTER_MINMAX, "take the least or greatest of")
+    }
+}

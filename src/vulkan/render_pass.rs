@@ -1,0 +1,75 @@
+//! Render passes of one subpass. Those for a pipeline and for its draws differ only in ways that keep them compatible.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::context::{Context, Owned};
+use crate::Result;
+
+/// One attachment, which stays in its layout.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub format: vk::Format,
+    pub samples: vk::SampleCountFlags,
+    pub layout: vk::ImageLayout,
+    /// Whether it is cleared first, and not loaded.
+    pub clears: bool,
+}
+
+/// Attachments are numbered in this order, leaving out the gaps.
+#[derive(Default)]
+pub struct Slots {
+    pub inputs: Vec<Option<Slot>>,
+    pub colours: Vec<Option<Slot>>,
+    pub depth: Option<Slot>,
+    pub multiview: bool,
+}
+
+impl Slot {
+    pub fn of(format: vk::Format) -> Self {
+        Self {
+            format,
+            samples: vk::SampleCountFlags::TYPE_1,
+            layout: vk::ImageLayout::GENERAL,
+            clears: false,
+        }
+    }
+}
+
+pub fn create(context: &Arc<Context>, slots: &Slots) -> Result<Owned<vk::RenderPass>> {
+    let mut attachments = Vec::new();
+    let mut attach = |slot: &Option<Slot>| {
+        let Some(Slot { format, samples, layout, clears }) = *slot else {
+            return vk::AttachmentReference {
+                attachment: vk::ATTACHMENT_UNUSED,
+                layout: vk::ImageLayout::GENERAL,
+            };
+        };
+        let load = if clears { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD };
+        let description = vk::AttachmentDescription::default().format(format).samples(samples).load_op(load);
+        attachments.push(description.initial_layout(layout).final_layout(layout));
+        vk::AttachmentReference { attachment: attachments.len() as u32 - 1, layout }
+    };
+    let inputs = Vec::from_iter(slots.inputs.iter().map(&mut attach));
+    let colours = Vec::from_iter(slots.colours.iter().map(&mut attach));
+    let depth = attach(&slots.depth);
+    let subpass = [vk::SubpassDescription::default()
+        .input_attachments(&inputs)
+        .color_attachments(&colours)
+        .depth_stencil_attachment(&depth)];
+    let mut info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpass);
+    // With one view its index is a constant.
+    let mut two_views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&[0b11]);
+    if slots.multiview {
+        info = info.push_next(&mut two_views);
+    }
+    // SAFETY: every reference is to an attachment in the list, or is unused.
+    unsafe {
+        context.own(
+            "a render pass",
+            context.device.create_render_pass(&info, None),
+            ash::Device::destroy_render_pass,
+        )
+    }
+}
