@@ -10,7 +10,8 @@ use super::reference::Reference;
 use super::scope;
 use super::source::{Dialect, shader_table};
 use crate::plan::draw::{Cull, Topology, Winding};
-use crate::plan::{Comparison, Format, Kernel, Recipe, Reduction, Sampler, Stage};
+use crate::plan::{Comparison, Format, Kernel, Language, Recipe, Reduction, Sampler, Stage};
+use crate::shader::compile;
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = files::MIB;
@@ -149,6 +150,10 @@ impl Pass {
         if is_alone {
             return Ok(vertex);
         } else if let Kernel::File(source) = &mut vertex.kernel {
+            if self.vertex_shader.is_none() && compile::language(source) == Some(Language::Glsl) {
+                return Err(scope
+                    .error(&self.shader, "a GLSL file has one stage; name the other with `vertex_shader`"));
+            }
             source.entry.clone_from(&self.vertex_entry);
         }
         Ok(Recipe { vertex: Some(vertex.into()), ..read(&self.shader, Stage::Fragment)? })
@@ -164,9 +169,6 @@ impl Pass {
             || self.cull.is_some()
             || self.front_face.is_some()
             || self.y_up.is_some();
-        let is_glsl = |shader: &str| {
-            crate::shader::compile::language_of(shader.as_ref()) == Some(crate::Language::Glsl)
-        };
         Some(if self.target.is_none() && any(&[&self.clear, &self.blend, &self.blend_constant]) {
             "`clear` and `blend` need a `target`; add one"
         } else if self.depth.is_none() && tests_depth {
@@ -183,13 +185,6 @@ impl Pass {
             "a draw takes its size from its target; remove `threads` and `groups`, or `target`"
         } else if self.indirect.is_some() && any(&[&self.vertices, &self.instances]) {
             "`indirect` gives the counts; remove `vertices` and `instances`"
-        } else if self.has_geometry()
-            && self.target.is_some()
-            && self.vertex_shader.is_none()
-            && self.language.is_none()
-            && self.shader.get_ref().as_str().is_some_and(is_glsl)
-        {
-            "a GLSL file has one stage; name the other with `vertex_shader`"
         } else {
             return None;
         })

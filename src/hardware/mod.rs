@@ -34,7 +34,7 @@ pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspect
     rows.collect()
 }
 
-/// Whether a device is a Hopper GPU, of whose many cores only two pairs run vertex and fragment shaders.
+/// Whether a device is a Hopper GPU, of whose many cores only a few run vertex and fragment shaders.
 pub fn draws_slowly(device: &Device) -> bool {
     of(device).is_some_and(|hardware| hardware.name == generations::HOPPER.name)
 }

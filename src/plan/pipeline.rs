@@ -64,6 +64,8 @@ pub struct Module {
     pub default_constants: Constants,
     /// Whether the compiler left bounds checks to the driver's `robustBufferAccess2`.
     pub relies_on_robustness: bool,
+    /// Where among its push constants it wants the least and greatest depth, to which Tint clamps what it writes.
+    pub depth_range_at: Option<u32>,
     /// What was changed or assumed to get it.
     pub notes: Vec<String>,
 }
@@ -84,6 +86,7 @@ impl Module {
             constants,
             default_constants,
             relies_on_robustness: false,
+            depth_range_at: None,
             notes,
         }
     }

@@ -102,12 +102,10 @@ impl Program {
 
 impl Call {
     fn new(resources: Resources, pass: &Pass, compiled: Arc<Compiled>) -> Result<Self> {
-        let (reflection, most) = (
-            &resources.plan.pipeline(pass).module().reflection,
-            resources.context.physical.info.limits.groups,
-        );
+        let (module, most) =
+            (resources.plan.pipeline(pass).module(), resources.context.physical.info.limits.groups);
         let work = match pass.kind {
-            PassKind::Dispatch(size) => match size.groups(reflection.workgroup_size) {
+            PassKind::Dispatch(size) => match size.groups(module.reflection.workgroup_size) {
                 groups if (0..3).all(|axis| groups[axis] <= most[axis]) => Work::Dispatch(groups),
                 groups => {
                     return Err(Error::Input(format!(
@@ -129,6 +127,14 @@ impl Call {
             }
         }
         push_constants.resize(compiled.layout.push_constants.size as usize, 0);
+        if let Some(at) = module.depth_range_at.map(|at| at as usize) {
+            if pass.push_constants.len() > at {
+                return Err(Error::Unsupported(
+                    "Tint put its depth range where the vertex shader has immediates".into(),
+                ));
+            }
+            push_constants[at..][..8].copy_from_slice(bytemuck::cast_slice(&[0f32, 1.0]));
+        }
         Ok(Self {
             sets: Sets::new(resources, pass, &compiled.layout)?,
             compiled,

@@ -64,9 +64,12 @@ fn the_examples_are_short_and_run() {
         ("transpose", "n=50", "naive tiled:tile=8 tiled:tile=16 tiled:tile=32"),
         ("histogram", "n=5000", "global shared global shared"),
         ("blur", "side=37", "direct separable bilinear"),
+        ("fragment", "side=37", "compute fragment mixed"),
+        ("pyramid", "levels=7", "levels single"),
+        ("matvec", "n=256", "bindings:shape=8x8 pointers:shape=8x8"),
     ] {
         let project = Project::copy_of(&format!("docs/examples/{name}"));
-        assert!(std::fs::read_to_string(project.path("bench.toml")).unwrap().lines().count() <= 30);
+        assert!(std::fs::read_to_string(project.path("bench.toml")).unwrap().lines().count() <= 35);
         let record =
             project.run(&format!("bench bench.toml -p {size} --iterations 2 --json")).exits(0).json();
         assert_eq!(each(&record, "arm").join(" "), arms);
@@ -80,6 +83,24 @@ fn each_example_rejects_a_broken_kernel() {
         ("transpose", "n=50", "tiled.comp", "tile[x][y];", "tile[y][x];", "transposed[1] is"),
         ("histogram", "n=5000", "histogram.wgsl", "count > 0", "count > 0 && bin != 2", "bins[2] is 0"),
         ("blur", "side=37", "bilinear.comp", "0.0, 1.5", "0.0, 1.0", "blurred[x=0, y=0]"),
+        (
+            "fragment",
+            "side=37",
+            "blur.wgsl",
+            "blur(uv, VERTICAL)",
+            "blur(uv, true)",
+            "fragment (naga) is wrong",
+        ),
+        (
+            "fragment",
+            "side=37",
+            "down.frag",
+            "tap <= RADIUS",
+            "tap < RADIUS",
+            "mixed (naga and shaderc) is wrong",
+        ),
+        ("pyramid", "levels=7", "single.comp", "corner >> 1", "corner & 1", "mip=5].r is"),
+        ("matvec", "n=256", "pointers.comp", "i8vec4", "u8vec4", "y[0] is"),
     ] {
         let project = Project::copy_of(&format!("docs/examples/{name}")).edit(file, from, to);
         let printed = project.run(&format!("verify bench.toml -p {size}")).exits(1).stdout;

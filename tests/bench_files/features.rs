@@ -1,18 +1,10 @@
 //! Each thing that a bench file can say, checked against values worked out by hand.
 
 use crate::common::Expect;
-use crate::{Project, each};
+use crate::{Project, each, glsl, saved};
 
 const DOUBLE: &str = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
     @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] *= 2; }";
-
-fn glsl(body: &str) -> String {
-    format!("#version 450\nlayout(local_size_x = 1) in;\n{body}")
-}
-
-fn saved<T: npyz::Deserialize>(project: &Project, name: &str) -> Vec<T> {
-    npyz::NpyFile::new(&*std::fs::read(project.path(name)).unwrap()).unwrap().into_vec().unwrap()
-}
 
 #[test]
 fn members_land_at_their_reflected_offsets() {

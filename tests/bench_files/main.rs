@@ -2,16 +2,23 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod data;
+mod draws;
 mod examples;
 mod features;
+mod images;
+mod names;
+mod pointers;
 mod refusals;
 #[cfg(target_os = "linux")]
 mod survival;
+mod sweeps;
 mod verdicts;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use common::Expect;
 use serde_json::Value;
 
 /// A folder with a `bench.toml` in it.
@@ -59,6 +66,44 @@ impl Project {
         command.current_dir(self.0.path());
         command
     }
+
+    /// Runs a command on the bench file, in which every arm must run and be right.
+    #[track_caller]
+    fn passes(&self, command: &str) -> Value {
+        let record = self.run(&format!("{command} bench.toml --json")).exits(0).json();
+        assert_eq!(record["skipped"], serde_json::json!([]));
+        record
+    }
+
+    /// Makes each edit alone, and expects a wrong output (1) or a refusal with its line (2), in these words.
+    #[track_caller]
+    fn fails(&self, edits: &[(&str, &str, i32, &str)]) {
+        let text = std::fs::read_to_string(self.path("bench.toml")).unwrap();
+        for &(from, to, code, words) in edits {
+            assert!(text.contains(from), "no `{from}`");
+            self.write("edited.toml", text.replacen(from, to, 1));
+            let common::Finished { stdout, stderr } = self.run("verify edited.toml").exits(code);
+            let said = if code == 1 { stdout } else { stderr };
+            assert!(
+                said.contains(words) && (code == 1 || said.contains("edited.toml:")),
+                "no `{words}` in:\n{said}"
+            );
+        }
+    }
+
+    /// Why the only arm cannot run.
+    #[track_caller]
+    fn cannot_run(&self, words: &str) {
+        self.run("verify bench.toml").exits(2).complains_of(&["no arm can run", words]);
+    }
+}
+
+fn glsl(body: &str) -> String {
+    format!("#version 450\nlayout(local_size_x = 1) in;\n{body}")
+}
+
+fn saved<T: npyz::Deserialize>(project: &Project, name: &str) -> Vec<T> {
+    npyz::NpyFile::new(&*std::fs::read(project.path(name)).unwrap()).unwrap().into_vec().unwrap()
 }
 
 /// One field of every result, as text.

@@ -14,7 +14,7 @@ mod wgsl;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-pub use self::names::{is_hlsl, language_of, tokens};
+pub use self::names::{is_hlsl, tokens};
 pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
 use super::reflect;

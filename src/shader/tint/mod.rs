@@ -141,9 +141,12 @@ pub fn make(
         Some(device.toggles.signed().join(" ")).filter(|list| !list.is_empty()).unwrap_or("none".into());
     let adapter = device.id.trim_matches('-');
     let options = format!("Dawn {DAWN_VERSION} (npm webgpu) for {adapter}, names kept, toggles: {switched}");
+    let writes_depth = reflection.modes.contains(&spirv::ExecutionMode::DepthReplacing);
     let module = Module {
         placements: placements(&declared, &words, &reflection).map_err(here)?,
         relies_on_robustness: true,
+        // They follow any immediates of the source.
+        depth_range_at: reflection.push_constant_bytes().checked_sub(8).filter(|_| writes_depth),
         ..Module::new(words, reflection, "tint".into(), options)
     };
     Ok(Made { module, kept: reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize) })
