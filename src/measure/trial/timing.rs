@@ -1,13 +1,11 @@
 //! The second half of a trial: timing, the check after it, and finding an arm that brings its worker down meanwhile.
 
-use std::collections::HashSet;
-
 use super::Trial;
 use crate::error::Fault;
 use crate::measure::check::Run;
 use crate::measure::entry::Entry;
 use crate::measure::{Findings, Outcome, Schedule, Split};
-use crate::plan::{Mismatch, Reference, Start};
+use crate::plan::{Device, Mismatch, Reference, Start};
 use crate::results::add_new;
 use crate::{Error, Result, hardware};
 
@@ -79,21 +77,11 @@ impl Trial<'_, '_> {
             }
         }
         add_new(&mut self.findings.warnings, warnings.into_iter().next().unwrap_or_default());
-        let unfair = self.unfair_to_draws(places);
+        let arms = places.iter().filter_map(|&place| self.findings.arms[place].1.ran());
+        let draws = arms.map(|ran| ran.plan.timed.iter().map(|pass| pass.draw().is_some()).collect());
+        let unfair = unfair_to_draws(self.rig.device(), &Vec::from_iter(draws));
         add_new(&mut self.findings.warnings, unfair);
         Ok(())
-    }
-
-    /// A warning, if draws race dispatches on a GPU that was not built to draw.
-    fn unfair_to_draws(&self, places: &[usize]) -> Option<String> {
-        let arms = places.iter().filter_map(|&place| self.findings.arms[place].1.ran());
-        let kinds = HashSet::<bool>::from_iter(
-            arms.flat_map(|ran| &ran.plan.timed).map(|pass| pass.draw().is_some()),
-        );
-        let is_raced = places.len() > 1 && kinds.len() > 1;
-        (is_raced && hardware::draws_slowly(self.rig.device())).then(|| {
-            "this GPU draws on only a few of its cores, so a draw's time against a dispatch's says nothing of other GPUs; compare them on one that is built for graphics".into()
-        })
     }
 
     /// Returns the warnings.
@@ -121,5 +109,28 @@ impl Trial<'_, '_> {
             }
         }
         Ok(measured.warnings)
+    }
+}
+
+/// A warning, if draws race dispatches on a GPU that was not built to draw. Each arm says which of its passes draw.
+fn unfair_to_draws(device: &Device, arms: &[Vec<bool>]) -> Option<String> {
+    let is_raced =
+        arms.len() > 1 && [true, false].iter().all(|kind| arms.iter().any(|arm| arm.contains(kind)));
+    (is_raced && hardware::draws_slowly(device)).then(|| {
+        "this GPU draws on only a few of its cores, so a draw's time against a dispatch's says nothing of other GPUs; compare them on one that is built for graphics".into()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_race_of_draws_against_dispatches_on_hopper_draws_a_warning() {
+        let [hopper, ada] =
+            [0x2330, 0x2684].map(|device_id| Device { vendor_id: 0x10DE, device_id, ..Device::default() });
+        let warns = |device, arms: &[Vec<bool>]| unfair_to_draws(device, arms).is_some();
+        assert!(warns(&hopper, &[vec![false], vec![true]]) && !warns(&ada, &[vec![false], vec![true]]));
+        assert!(!warns(&hopper, &[vec![true], vec![true]]) && !warns(&hopper, &[vec![false, true]]));
     }
 }

@@ -17,9 +17,9 @@ import { copy, create, fill, read } from './resources.js';
  */
 
 export class LoadedPlan {
-  /** @type {Map<Pass, ReturnType<dispatcher>>} */
+  /** @type {Map<Pass, ReturnType<typeof dispatcher>>} */
   #dispatches = new Map();
-  /** @type {Map<Pass, ReturnType<drawer>>} */
+  /** @type {Map<Pass, ReturnType<typeof drawer>>} */
   #draws = new Map();
 
   /**
