@@ -124,7 +124,7 @@ impl Formula {
     fn misuse(&self, point: &Point) -> Option<String> {
         self.variables.iter().find_map(|name| match lookup(point, name)? {
             word @ toml::Value::String(_) => Some(format!(
-                "parameter `{name}` is the word {word}; give it a number, or one expression whose names are all parameters"
+                "parameter `{name}` is the word {word}; give it a number, or under [params] make it one expression of other parameters, such as \"1 * n\""
             )),
             toml::Value::Table(table) => Some(format!("parameter `{name}` is a table; use a member, as in {name}.{}", table.keys().next()?)),
             _ => None,

@@ -1,6 +1,6 @@
 //! What a plan may say and WebGPU cannot.
 
-use crate::plan::draw::Raster;
+use crate::plan::draw::{Raster, Target};
 use crate::plan::{
     Access, Draft, Filter, Format, Id, Init, Kernel, Language, Numeric, Pass, Recipe, Reduction, Sampler,
     Shape, Step, Wrap,
@@ -50,18 +50,28 @@ fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
     {
         "draws with y down".into()
     } else {
-        format!("has vertices of {}", raster.as_ref().and_then(foreign_attribute)?)
+        raster.as_ref().and_then(state)?
     };
     Some(format!("{what}, which WebGPU does not allow"))
 }
 
-fn foreign_attribute(raster: &Raster) -> Option<Format> {
+fn state(raster: &Raster) -> Option<String> {
+    let is_partial =
+        |target: &&Target| (target.written.trailing_ones() as usize) < target.format.channels.len();
+    if let Some(target) = raster.targets.iter().flatten().find(is_partial) {
+        return Some(format!("writes only some channels of {}", target.format));
+    } else if let Some(stream) = raster.streams.iter().find(|stream| !stream.stride.is_multiple_of(4)) {
+        return Some(format!("has vertices with a stride of {}", stream.stride));
+    }
     let is_known = |format: &Format| match format.channels[0].bits {
         32 => format.is_plain(),
         _ => format.is_in_webgpu() && format.numeric != Numeric::Ufloat,
     };
     let attributes = raster.streams.iter().flat_map(|stream| &stream.attributes);
-    attributes.map(|attribute| attribute.format).find(|format| !is_known(format))
+    attributes
+        .map(|attribute| attribute.format)
+        .find(|format| !is_known(format))
+        .map(|format| format!("has vertices of {format}"))
 }
 
 fn resource(draft: &Draft, id: Id) -> Option<String> {

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Format, View};
+use super::{Access, Comparison, Format, View};
 
 /// The fixed part of a graphics pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -136,6 +136,8 @@ pub struct Attachment {
     pub view: View,
     /// What the pass first sets it to. Depth takes the first number.
     pub clear: Option<[f64; 4]>,
+    /// Depth that is only tested is read, and so may be sampled too.
+    pub access: Access,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -138,7 +138,8 @@ impl Format {
     }
 
     pub fn called(name: &str) -> Option<Self> {
-        let name = name.trim().to_lowercase();
+        // WebGPU lets 32-bit floats stand for its 24 bits or more.
+        let name = name.trim().to_lowercase().replace("depth24plus", "depth32float");
         let name = name.trim_start_matches("vk_format_");
         let found = LAYOUTS.iter().find(|layout| layout.name == name || layout.vulkan_name == name)?;
         // Two of Vulkan's formats may lie alike in memory, and then they are one here.

@@ -59,7 +59,7 @@ pub enum Slot {
     Number { set: u32, binding: u32 },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     Read,
@@ -86,7 +86,9 @@ impl Pass {
 
     /// What its shaders reach.
     pub fn shader_uses(&self) -> impl Iterator<Item = (View, Access)> {
-        let bound = self.bindings.iter().map(|binding| (binding.view.clone(), binding.access));
+        // Most of a long array of descriptors may be one view.
+        let distinct = self.bindings.chunk_by(|a, b| (&a.view, a.access) == (&b.view, b.access));
+        let bound = distinct.map(|run| (run[0].view.clone(), run[0].access));
         bound.chain(self.addresses.iter().map(|address| (address.target.clone(), address.access)))
     }
 
@@ -102,8 +104,8 @@ impl Pass {
                 let indices = draw.indices.iter().map(|(view, _)| view);
                 let read = draw.vertex_buffers.iter().chain(indices).chain(arguments);
                 let attached = draw.targets.iter().flatten().chain(&draw.depth);
-                let written = attached.map(|attachment| (attachment.view.clone(), Access::Write));
-                read.map(|view| (view.clone(), Access::Read)).chain(written).collect()
+                let attached = attached.map(|attachment| (attachment.view.clone(), attachment.access));
+                read.map(|view| (view.clone(), Access::Read)).chain(attached).collect()
             }
         }
     }

@@ -28,6 +28,8 @@ pub struct Reflection {
     pub default_workgroup_size: bool,
     /// Whether it has workgroup memory with an initialiser, which is a device feature.
     pub zeroes_shared_memory: bool,
+    /// Whether it compares depth as it samples.
+    pub compares: bool,
     /// Its execution modes, without their operands.
     pub modes: Vec<spirv::ExecutionMode>,
     /// The vertices in a patch, as far as a tessellation shader tells.

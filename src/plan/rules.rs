@@ -11,7 +11,7 @@ impl<P: std::fmt::Display> Plan<P> {
             let kernel = self.pipeline(pass);
             if let Some(id) = clash(pass) {
                 return Err(Error::Input(format!(
-                    "{kernel} writes `{}` in the pass that reads it, or has it twice; use another part or a copy for one of them",
+                    "{kernel} writes `{}` in the pass that reads it, or has it twice; bind another level, part or image for one of them",
                     self.resource(id).name
                 )));
             }

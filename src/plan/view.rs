@@ -31,6 +31,14 @@ impl View {
         self.span.start as u32..self.span.end as u32
     }
 
+    /// Each layer of each level of an image.
+    pub fn parts(&self) -> impl Iterator<Item = Self> + use<> {
+        let Self { resource, span, layers } = self.clone();
+        span.flat_map(move |mip| {
+            layers.clone().map(move |layer| Self { resource, span: mip..mip + 1, layers: layer..layer + 1 })
+        })
+    }
+
     /// Its bytes, or its levels.
     pub fn length(&self) -> u64 {
         self.span.end - self.span.start

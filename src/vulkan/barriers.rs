@@ -42,7 +42,7 @@ impl Sequence {
         for call in &calls {
             let mut changed = BTreeMap::new();
             for (view, layout) in call.layouts() {
-                for part in parts(view) {
+                for part in view.parts().map(|part| (part.resource, part.mips().start, part.layers.start)) {
                     first.entry(part).or_insert([RESTING, layout]);
                     changed.extend(
                         present
@@ -58,10 +58,6 @@ impl Sequence {
         let (scope, waits) = (scope(passes, &calls), waits(passes, changes));
         Self { calls, waits, enter: transitions(first), leave: transitions(last), scope }
     }
-}
-
-fn parts(view: &View) -> impl Iterator<Item = Part> {
-    view.mips().flat_map(move |mip| view.layers.clone().map(move |layer| (view.resource, mip, layer)))
 }
 
 /// One for each run of layers that change alike.
@@ -86,18 +82,22 @@ fn transitions(parts: impl IntoIterator<Item = (Part, [ImageLayout; 2])>) -> Vec
 
 /// A pass waits if it changes a layout, or conflicts with one since the last barrier.
 fn waits(passes: &[Pass], changes: Vec<Vec<Transition>>) -> Vec<Option<Vec<Transition>>> {
-    let mut pending = HashMap::<Id, Vec<(View, Access)>>::new();
+    let mut pending = HashMap::<(Id, Access), Vec<View>>::new();
     let wait = |(pass, changes): (&Pass, Vec<Transition>)| {
+        let meets = |view: &View, access| {
+            pending
+                .get(&(view.resource, access))
+                .is_some_and(|earlier| earlier.iter().any(|other| view.overlaps(other)))
+        };
         let conflicts = |(view, access): &(View, Access)| {
-            let mut earlier = pending.get(&view.resource).into_iter().flatten();
-            earlier.any(|(other, its)| [access, its].contains(&&Access::Write) && view.overlaps(other))
+            meets(view, Access::Write) || *access == Access::Write && meets(view, Access::Read)
         };
         let waits = !changes.is_empty() || pass.uses().iter().any(conflicts);
         if waits {
             pending.clear();
         }
-        for used in pass.uses() {
-            pending.entry(used.0.resource).or_default().push(used);
+        for (view, access) in pass.uses() {
+            pending.entry((view.resource, access)).or_default().push(view);
         }
         waits.then_some(changes)
     };

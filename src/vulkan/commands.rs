@@ -196,6 +196,10 @@ impl<'a> Recorder<'a> {
         for span in spans {
             self.timestamp();
             self.calls(program, sequence, span.clone());
+            // lavapipe takes a timestamp while its threads are still drawing.
+            if self.context.physical.info.is_cpu() && sequence.calls.iter().any(Call::is_draw) {
+                self.drain();
+            }
             self.timestamp();
         }
         if !sequence.leave.is_empty() {
@@ -231,8 +235,8 @@ impl<'a> Recorder<'a> {
 
     fn call(&self, program: &'a Program, call: &'a Call) {
         let (device, layout) = (&self.context.device, &call.compiled.layout);
-        let is_draw = matches!(call.work, Work::Draw(_));
-        let point = if is_draw { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        let point =
+            if call.is_draw() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
         // SAFETY: `Call::new` filled the sets and constants for this layout, and checked the size. Its sequence has
         // put its images in their layouts.
         unsafe {

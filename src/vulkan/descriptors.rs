@@ -12,7 +12,7 @@ use super::memory::{Buffer, Object};
 use super::program::Resources;
 use super::{failed, image, lacking};
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind, ImageType};
-use crate::plan::{Access, Binding, Module, Pass, Shape, View};
+use crate::plan::{Access, Binding, Module, Pass, Resource, Shape, View};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -62,10 +62,16 @@ impl Sets {
         let general = in_general_layout(&bound);
         for one in &bound {
             for (element, binding) in (0..).zip(&one.elements) {
-                let is_general = one.kind == Kind::StorageImage || general.contains(&binding.view.resource);
-                let layout =
-                    if is_general { ImageLayout::GENERAL } else { ImageLayout::SHADER_READ_ONLY_OPTIMAL };
-                let name = &resources.plan.resource(binding.view.resource).name;
+                let Resource { name, shape, .. } = resources.plan.resource(binding.view.resource);
+                let layout = match shape.image() {
+                    _ if one.kind == Kind::StorageImage || general.contains(&binding.view.resource) => {
+                        ImageLayout::GENERAL
+                    }
+                    Some(image) if image.format.is_depth() && image.usage.attachment => {
+                        ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+                    }
+                    _ => ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+                };
                 sets.write(resources, one, element, layout)
                     .map_err(|error| error.about(format!("`{name}` at {}", binding.slot)))?;
             }

@@ -8,7 +8,7 @@ use super::program::{Program, Resources};
 use super::render_pass::{self, Slot, Slots};
 use super::{check_needs, image};
 use crate::plan::draw::{Attachment, Count, Draw};
-use crate::plan::{Format, Numeric, View};
+use crate::plan::{Access, Format, Numeric, View};
 use crate::{Error, Result};
 
 pub struct Frame {
@@ -30,12 +30,13 @@ impl Frame {
             ("texels down a target", height.into(), limits.max_framebuffer_height),
         ])?;
         let (mut layouts, mut clears, mut views) = (Vec::new(), Vec::new(), Vec::new());
-        let mut attach = |Attachment { view, clear }: &Attachment| {
+        let mut attach = |Attachment { view, clear, access }: &Attachment| {
             let Object::Image(image) = resources.object(view.resource) else {
                 return Err(Error::Input("only an image can be drawn into".into()));
             };
             let format = image.shape.format;
             let layout = match format.is_depth() {
+                true if *access == Access::Read => vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
                 true => vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
                 false => vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
             };

@@ -144,6 +144,10 @@ impl Call {
         })
     }
 
+    pub fn is_draw(&self) -> bool {
+        matches!(self.work, Work::Draw(_))
+    }
+
     /// The parts of images that it uses, each with the layout that it needs.
     pub fn layouts(&self) -> impl Iterator<Item = (&View, vk::ImageLayout)> {
         let attached = if let Work::Draw(frame) = &self.work { &frame.layouts[..] } else { &[] };

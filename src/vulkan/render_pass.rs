@@ -48,7 +48,13 @@ pub fn create(context: &Arc<Context>, slots: &Slots) -> Result<Owned<vk::RenderP
         };
         let load = if clears { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD };
         let description = vk::AttachmentDescription::default().format(format).samples(samples).load_op(load);
-        attachments.push(description.initial_layout(layout).final_layout(layout));
+        // Storing counts as a write, which Vulkan 1.3 can do without.
+        let is_read_only = layout == vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+            && context.features.has("VK_VERSION_1_3");
+        let store = if is_read_only { vk::AttachmentStoreOp::NONE } else { vk::AttachmentStoreOp::STORE };
+        attachments.push(
+            description.store_op(store).stencil_store_op(store).initial_layout(layout).final_layout(layout),
+        );
         vk::AttachmentReference { attachment: attachments.len() as u32 - 1, layout }
     };
     let inputs = Vec::from_iter(slots.inputs.iter().map(&mut attach));

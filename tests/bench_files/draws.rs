@@ -197,3 +197,32 @@ fn glsl_stages_share_push_constants_and_may_leave_things_unused() {
         "which its vertex shader does not write",
     )]);
 }
+
+#[test]
+fn the_padding_of_a_buffer_is_no_instance_and_tested_depth_may_be_sampled() {
+    let shader = "@group(0) @binding(0) var z: texture_depth_2d;
+        @vertex fn cover(@builtin(vertex_index) corner: u32, @location(0) unused: u32) -> @builtin(position) vec4f {
+            return vec4(4 * vec2f(vec2(corner) == vec2u(2, 1)) - 1, 0.25, 1);
+        }
+        @fragment fn soften() -> @location(0) f32 { return textureLoad(z, vec2i(0), 0); }";
+    let file = r#"buffers.five = { type = "u8", count = 5, fill = 1 }
+        images.z = { format = "depth24plus", size = [1, 1], layers = 2 }
+        images.out = { format = "r16float", size = [1, 1], output = true, expect = 1.25 }
+        [[arm]]
+        name = "a"
+        pass = [
+            { shader = "a.wgsl", vertices = 3, vertex_buffers = { buffer = "five", per_instance = true }, depth = "z[0, 0]" },
+            { shader = "a.wgsl", vertices = 3, vertex_buffers = { buffer = "five", per_instance = true }, bind = ["z[0, 0]"], target = "out", clear = 0, blend = "add", depth = "z[0, 0]", depth_write = false, depth_compare = "equal" },
+        ]"#;
+    let project = Project::new(&[("bench.toml", file), ("a.wgsl", shader)]);
+    project.passes("bench --iterations 2");
+    project.run("cross bench.toml").exits(2).complains_of(&["has vertices with a stride of 1"]);
+    project.fails(&[
+        ("depth_write = false, ", "", 2, "writes `z` in the pass that reads it"),
+        ("layers = 2", "layers = 2, output = true", 2, "never draws into z[0, 1]"),
+    ]);
+    assert_eq!(
+        each(&project.edit("bench.toml", "\"u8\"", "\"u32\"").passes("cross --untimed"), "agree"),
+        ["true"]
+    );
+}

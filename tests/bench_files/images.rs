@@ -167,3 +167,30 @@ fn a_file_gives_the_first_level_and_a_pass_may_sample_the_chain_that_it_stores_t
     project.write("first.bin", bytemuck::cast_slice(&[1f32, 5.0]));
     project.passes("bench --iterations 2");
 }
+
+#[test]
+fn a_lone_sampler_compares_exactly_when_its_shader_does() {
+    let shader = "@group(0) @binding(0) var<storage, read_write> o: f32;
+        @group(0) @binding(1) var z: texture_depth_2d;
+        @group(0) @binding(2) var nearer: sampler_comparison;
+        @group(0) @binding(2) var plain: sampler;
+        @compute @workgroup_size(1) fn test() { o = textureSampleCompareLevel(z, nearer, vec2(0.5), 0.25); }
+        @compute @workgroup_size(1) fn look() { o = textureSampleLevel(z, plain, vec2(0.5), 0); }";
+    let file = r#"buffers.out = { type = "f32", count = 1, output = true, expect = 1 }
+        images.z = { format = "depth16unorm", size = [1, 1], fill = "sequence", range = [0.5, 1] }
+        samplers.s = { compare = "less" }
+        arm = [{ name = "a", pass = [{ shader = "a.wgsl", entry = "test", bind = ["out", "z", "s"], groups = 1 }] }]"#;
+    let project = Project::new(&[("bench.toml", file), ("a.wgsl", shader)]);
+    project.passes("verify");
+    project.fails(&[
+        ("compare = \"less\"", "", 2, "its sampler a `compare`"),
+        ("depth16unorm", "r16unorm", 2, "give its image a depth format"),
+        ("\"test\"", "\"look\"", 2, "a sampler without `compare`"),
+        (
+            "type = \"f32\", count = 1, output = true, expect = 1",
+            "format = 'rgb10a2uint', count = 1, output = true, expect = 4",
+            2,
+            "cannot hold 4",
+        ),
+    ]);
+}

@@ -101,3 +101,16 @@ fn a_member_takes_only_what_fits_it() {
         ("s=-7", "s=0.5", 2, "`s` is i16, which cannot hold 0.5"),
     ]);
 }
+
+#[test]
+fn a_lone_struct_goes_with_or_without_its_name() {
+    let project = Project::copy_of("tests/inputs/names")
+        .edit(
+            "mat_hlsl.hlsl",
+            "[[vk::binding(1)]] cbuffer U { float2x2 m; };",
+            "struct S { float2x2 m; }; [[vk::binding(1)]] cbuffer U { S s; };",
+        )
+        .edit("mat_hlsl.hlsl", "mul(m", "mul(s.m");
+    project.run("verify mat_hlsl.toml").exits(0);
+    project.edit("mat_hlsl.toml", "{m=", "{s.m=").run("verify mat_hlsl.toml").exits(0);
+}

@@ -3,12 +3,12 @@
 use spirv::Dim;
 
 use super::Builder;
-use super::slots::{self, Bound, label};
+use super::slots::{self, Bound, label, owner};
 use crate::bench_file::data::Array;
 use crate::bench_file::file::Value;
 use crate::bench_file::reference::Reference;
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind, ImageType};
-use crate::plan::{Access, Binding, Format, Slot, View};
+use crate::plan::{Access, Binding, Format, Shape, Slot, View};
 use crate::{Error, Result};
 
 /// The longest array of descriptors that is filled.
@@ -29,7 +29,7 @@ impl<'p> Builder<'p, '_, '_> {
     }
 
     fn about(&self, descriptor: &Descriptor, problem: &str) -> String {
-        format!("{} of {} {problem}", label(descriptor), self.pass.shader)
+        format!("{} of {} {problem}", label(descriptor), owner(self.pass, self.stages, descriptor))
     }
 
     fn refuse<T>(&self, descriptor: &Descriptor, problem: &str) -> Result<T> {
@@ -127,9 +127,17 @@ impl<'p> Builder<'p, '_, '_> {
             let blocks =
                 Vec::from_iter(descriptors.iter().filter_map(|descriptor| descriptor.block.as_ref()));
             self.check_uniform(first, blocks.iter().map(|block| block.min_bytes).max().unwrap_or(0))?;
-            self.block(name, &blocks, &format!("{} in {}", label(first), self.pass.shader))?
+            self.block(
+                name,
+                &blocks,
+                &format!("{} in {}", label(first), owner(self.pass, self.stages, first)),
+            )?
         } else {
-            let (view, array) = self.store.view(self.scope, self.place(), reference, is_image)?;
+            let (mut view, array) = self.store.view(self.scope, self.place(), reference, is_image)?;
+            // A shader that reads words needs the padding of the last.
+            if first.block.is_some() && view.span.end == array.element.bytes(array.count) as u64 {
+                view.span.end = array.shape.bytes();
+            }
             for descriptor in descriptors {
                 texels = self.suit(descriptor, &view, &array, reference.sampler)?;
             }
@@ -238,6 +246,24 @@ impl<'p> Builder<'p, '_, '_> {
             return Ok(());
         };
         self.refuse(descriptor, &problem)
+    }
+
+    /// Only a shader's code says which image goes with which sampler, so a pass is refused if no pair would do.
+    pub fn check_comparisons(&self, bindings: &[Binding]) -> Result<()> {
+        let ids =
+            bindings.iter().flat_map(|binding| binding.sampler.into_iter().chain([binding.view.resource]));
+        let shapes = ids.map(|id| self.store.plan.resource(id).shape);
+        let has_sampler =
+            shapes.clone().any(|shape| matches!(shape, Shape::Sampler(sampler) if sampler.compare.is_some()));
+        let has_depth = shapes.filter_map(Shape::image).any(|image| image.format.is_depth());
+        let problem = match self.stages.iter().any(|stage| stage.reflection.compares) {
+            true if !has_sampler || !has_depth => {
+                "compares as it samples; give its image a depth format, and its sampler a `compare`"
+            }
+            false if has_sampler => "compares nothing as it samples; give it a sampler without `compare`",
+            _ => return Ok(()),
+        };
+        Err(self.scope.error(self.place(), format!("{} {problem}", self.pass.shader)))
     }
 
     fn check_uniform(&self, descriptor: &Descriptor, bytes: u64) -> Result<()> {

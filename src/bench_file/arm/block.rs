@@ -44,7 +44,8 @@ impl Builder<'_, '_, '_> {
         let (scope, pass, most) = (self.scope, self.pass, self.store.limits().push_constant_bytes);
         let blocks =
             Vec::from_iter(self.stages.iter().filter_map(|stage| stage.reflection.push_constants.as_ref()));
-        let shader = &pass.shader;
+        let is_first = self.stages[0].reflection.push_constants.is_some() || blocks.is_empty();
+        let shader = pass.vertex_shader.as_ref().filter(|_| !is_first).unwrap_or(&pass.shader);
         match (blocks.iter().map(|block| block.min_bytes).max(), pass.push.first()) {
             (Some(bytes), _) if bytes > most.into() => {
                 let problem =
@@ -88,17 +89,10 @@ impl Builder<'_, '_, '_> {
         if let Some(value) = default.as_ref().filter(|value| scope.number(value).ok() != Some(0.0)) {
             return Err(scope.error(value, "the only `default` is 0; give other values by name"));
         }
-        // A uniform that is not a struct has no name in its block, so any name will do.
-        if members.first().is_some_and(|(name, ..)| name.is_empty() || name.starts_with('['))
-            && given.len() == 1
-        {
-            let is_known = values.keys().all(|name| known.contains(name.as_str()));
-            let own = given.keys().next().filter(|_| !is_known).map_or(0, |name| name.get_ref().len());
-            let nameless = |name: String| {
-                if known.contains("") && !is_known { String::new() } else { name[own..].into() }
-            };
-            values = values.into_iter().map(|(name, value)| (nameless(name), value)).collect();
-        }
+        let count = given.len() - usize::from(default.is_some());
+        let values = IndexMap::<_, _>::from_iter(
+            values.into_iter().map(|(name, value)| (respelt(name, &members, &known, count), value)),
+        );
         if let Some((name, value)) = values.iter().find(|(name, _)| !known.contains(name.as_str())) {
             let known = suggest(
                 name,
@@ -213,6 +207,27 @@ impl Builder<'_, '_, '_> {
             }
         }
         Ok(())
+    }
+}
+
+/// The member that a name stands for, in a block that has only one thing in it. A uniform that is not a struct has no
+/// name there, so any will do if it is the only one `given`. And the name of a lone struct may be left out.
+fn respelt(
+    name: String,
+    members: &[(String, usize, &Member)],
+    known: &HashSet<&str>,
+    given: usize,
+) -> String {
+    let Some((first, ..)) = members.first().filter(|_| !known.contains(&*name)) else { return name };
+    if given == 1 && (first.is_empty() || first.starts_with('[')) {
+        return name.find('[').map_or("", |at| &name[at..]).into();
+    }
+    let outer = first.split_inclusive('.').next().unwrap_or_default();
+    let within = format!("{outer}{name}");
+    if known.contains(&*within) && members.last().is_some_and(|(last, ..)| last.starts_with(outer)) {
+        within
+    } else {
+        name
     }
 }
 

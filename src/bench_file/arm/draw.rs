@@ -8,7 +8,7 @@ use crate::bench_file::data::Element;
 use crate::bench_file::file::{Value, items, part_of};
 use crate::plan::draw::{Attachment, DepthTest, Draw, Equation, Factor, Operation, Raster, Target};
 use crate::plan::reflection::{Scalar, Varying};
-use crate::plan::{Comparison, Format, Language, Stage, View};
+use crate::plan::{Access, Comparison, Format, Language, Stage, View};
 use crate::shader::compile;
 
 /// How `blend` spells out what none of its words says.
@@ -86,7 +86,8 @@ impl Builder<'_, '_, '_> {
             ));
         }
         let is_one_colour = |value: &Value| {
-            items(value).iter().all(|item| !item.get_ref().is_array() && !item.get_ref().is_bool())
+            let is_channel = |item: &toml::Value| !item.is_array() && !item.is_bool();
+            value.get_ref().as_array().is_some_and(|list| list.len() == 4 && list.iter().all(is_channel))
         };
         let clears = self.for_each_target(pass.clear.as_ref(), names.len(), is_one_colour)?;
         let blends = self.for_each_target(pass.blend.as_ref(), names.len(), |_| false)?;
@@ -162,7 +163,7 @@ impl Builder<'_, '_, '_> {
         let written = channels.filter(|&channel| channel < 4).fold(0, |mask, channel| mask | 1 << channel);
         let blend = blend.as_ref().map(|value| self.blend(value)).transpose()?;
         let clear = clear.as_ref().map(|value| self.clear(value, format)).transpose()?;
-        Ok((Target { format, written, blend }, Attachment { view, clear }))
+        Ok((Target { format, written, blend }, Attachment { view, clear, access: Access::Write }))
     }
 
     fn depth(&mut self, name: &Value) -> Result<(DepthTest, Attachment)> {
@@ -177,7 +178,8 @@ impl Builder<'_, '_, '_> {
         let far = if matches!(compare, Comparison::Greater | Comparison::GreaterEqual) { 0.0 } else { 1.0 };
         let clear = self.pass.depth_clear.as_ref().map(|value| self.clear(value, format)).transpose()?;
         let clear = clear.or(self.store.is_blank(&view).then_some([far; 4]));
-        Ok((DepthTest { format, compare, write }, Attachment { view, clear }))
+        let access = if write || clear.is_some() { Access::Write } else { Access::Read };
+        Ok((DepthTest { format, compare, write }, Attachment { view, clear, access }))
     }
 
     /// The first level of what a value names, which must be one layer of a 2D image.
@@ -208,11 +210,10 @@ impl Builder<'_, '_, '_> {
     }
 
     fn clear(&self, value: &Value, format: Format) -> Result<[f64; 4]> {
-        let (colour, holds) = (self.colour(value)?, Element::of(format).holds());
-        let fits =
-            |number: f64| holds(number.into()) && (!format.is_depth() || (0.0..=1.0).contains(&number));
-        match colour.into_iter().find(|&number| !fits(number)) {
-            Some(number) => {
+        let (colour, element) =
+            (self.colour(value)?, if format.is_depth() { Element::UNORM8 } else { Element::of(format) });
+        match element.first_misfit(colour.into_iter().take(format.channels.len()).map(Into::into)) {
+            Some((_, number)) => {
                 Err(self.scope.unfit(value, format!("{format} cannot hold {number}; change the value")))
             }
             None => Ok(colour),

@@ -111,6 +111,7 @@ impl<'p> Builder<'p, '_, '_> {
     fn add(mut self) -> Result<()> {
         let (bindings, push_constants) = (self.bindings()?, self.push_constants()?);
         self.check_reads()?;
+        self.check_comparisons(&bindings)?;
         let kind = if self.pass.is_draw() { PassKind::Draw(self.draw()?.into()) } else { self.dispatch()? };
         let (pipeline, phase) = (self.store.plan.recipe(self.recipe), self.pass.phase.clone());
         self.store.push(plan::Pass {
@@ -144,9 +145,8 @@ impl<'p> Builder<'p, '_, '_> {
         if !self.store.is_blank(view) {
             return Ok(());
         }
-        let (name, whole) =
-            (&self.store.plan.resource(view.resource).name, self.store.plan.whole(view.resource));
-        let part = if *view == whole { "" } else { "a part of " };
+        let name = &self.store.plan.resource(view.resource).name;
+        let part = if self.store.is_blank(&self.store.plan.whole(view.resource)) { "" } else { "a part of " };
         Err(self.scope.error(
             place,
             format!(

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::interfaces::Interface;
 use crate::Result;
-use crate::bench_file::file::suggest;
+use crate::bench_file::file::{Value, suggest};
 use crate::bench_file::reference::Reference;
 use crate::bench_file::schema::{Pass, Scope};
 use crate::plan::reflection::Descriptor;
@@ -43,10 +43,11 @@ pub fn of<'a>(scope: Scope, pass: &'a Pass, stages: &'a [Rc<Interface>]) -> Resu
     used.sort_by_key(|descriptor| [descriptor.set, descriptor.binding]);
     let bound = used.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding)).map(|aliases| {
         let (_, references) = given.remove(&[aliases[0].set, aliases[0].binding]).ok_or_else(|| {
+            let (shader, first) = (owner(pass, stages, aliases[0]), aliases[0]);
+            let key = first.name.clone().unwrap_or_else(|| format!("\"{}.{}\"", first.set, first.binding));
             refuse(format!(
-                "{} uses {}, which is not bound; add it to `bind`",
-                pass.shader,
-                label(aliases[0])
+                "{shader} uses {}, which is not bound; add it to `bind`, as in {{ {key} = \"NAME\" }}",
+                label(first)
             ))
         })?;
         Ok(Bound { descriptors: aliases.to_vec(), references })
@@ -115,4 +116,10 @@ fn by_key<'a>(
 pub fn label(descriptor: &Descriptor) -> String {
     let numbers = format!("set {} binding {}", descriptor.set, descriptor.binding);
     descriptor.name.as_ref().map_or(numbers.clone(), |name| format!("`{name}` ({numbers})"))
+}
+
+/// The file of the stage that declares a binding.
+pub fn owner<'a>(pass: &'a Pass, stages: &[Rc<Interface>], descriptor: &Descriptor) -> &'a Value {
+    let is_first = stages[0].reflection.descriptors.iter().any(|own| std::ptr::eq(own, descriptor));
+    pass.vertex_shader.as_ref().filter(|_| !is_first).unwrap_or(&pass.shader)
 }

@@ -66,7 +66,8 @@ impl<'a, 'r> Store<'a, 'r> {
         let (mut view, array) = (self.plan.whole(self.ids[name]), Rc::clone(&self.arrays[&self.ids[name]]));
         let part = |slice, length, unit| range(scope, place, slice, length, &format!("{unit} of `{name}`"));
         match (array.shape.image(), &reference.slices[..]) {
-            (_, []) => {}
+            (Some(_), []) => {}
+            (None, []) => view.span.end = array.element.bytes(array.count) as u64,
             (Some(image), &[mips, ref layers @ ..]) if layers.len() < 2 => {
                 view.span = part(mips, image.mips.into(), "levels")?;
                 if let Some(&layers) = layers.first() {
@@ -78,8 +79,7 @@ impl<'a, 'r> Store<'a, 'r> {
                 let (length, width) =
                     (array.count / array.channels(), array.element.bytes(array.channels()) as u64);
                 let Range { start, end } = part(slice, length as u64, "elements")?;
-                // The last word of a buffer may have padding, which a shader that reads words needs.
-                view.span = start * width..if end == length as u64 { view.span.end } else { end * width };
+                view.span = start * width..end * width;
             }
             _ => {
                 let forms = if is_image {
@@ -122,6 +122,19 @@ impl<'a, 'r> Store<'a, 'r> {
                 let problem = format!("arm `{}` never writes the output `{name}`", arm.name);
                 return Err(self.scope.error(&arm.name, format!("{problem}; bind it where a shader writes")));
             };
+            let is_depth = self.plan.resource(id).shape.image().is_some_and(|image| image.format.is_depth());
+            // Depth cannot hold poison, but a draw writes or clears all of each part that it has.
+            if let Some(part) =
+                is_depth.then(|| self.plan.whole(id).parts().find(|part| self.is_blank(part))).flatten()
+            {
+                let problem = format!(
+                    "arm `{}` never draws into {name}[{}, {}]",
+                    arm.name, part.span.start, part.layers.start
+                );
+                return Err(self
+                    .scope
+                    .error(&arm.name, format!("{problem}; if that is meant, give `{name}` a `fill`")));
+            }
             self.plan.read_back(id);
         }
         self.add_contents();

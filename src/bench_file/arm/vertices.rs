@@ -236,5 +236,5 @@ fn index_bytes(array: &Array) -> u32 {
 /// The places in its buffer of a view's indices.
 fn index_range(view: &View, array: &Array) -> std::ops::Range<usize> {
     let [start, end] = [view.span.start, view.span.end].map(|byte| array.element.count(byte as usize));
-    start..end.min(array.count)
+    start..end
 }

@@ -111,6 +111,22 @@ impl Element {
         }
     }
 
+    /// The first of a run of elements that it cannot store, with its place.
+    pub fn first_misfit(self, values: impl Iterator<Item = Number>) -> Option<(usize, Number)> {
+        let channels = match self {
+            Self::Packed(format) if self.is_integer() => {
+                format.channels.iter().map(|one| Self::Plain(format.numeric, one.bits)).collect()
+            }
+            _ => vec![self],
+        };
+        let tests = Vec::from_iter(channels.into_iter().map(Self::holds));
+        values
+            .enumerate()
+            .zip(tests.iter().cycle())
+            .find(|((_, value), holds)| !holds(*value))
+            .map(|(misfit, _)| misfit)
+    }
+
     pub fn encode(self, values: impl IntoIterator<Item = impl Into<Number>>) -> Vec<u8> {
         let (values, (width, channels), (numeric, bits)) = (values.into_iter(), self.unit(), self.kind());
         let (mut bytes, mut texel) = (Vec::with_capacity(self.bytes(values.size_hint().0)), Vec::new());

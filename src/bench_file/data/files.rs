@@ -60,8 +60,7 @@ pub fn convert<I: Iterator<Item = Number>>(
     values: impl Fn() -> I,
     element: Element,
 ) -> Result<Vec<u8>, String> {
-    let holds = element.holds();
-    match values().enumerate().find(|&(_, value)| !holds(value)) {
+    match element.first_misfit(values()) {
         Some((index, value)) => {
             Err(format!("element {index} is {value}, which {element} cannot hold; change the type"))
         }

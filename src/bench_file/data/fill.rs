@@ -12,7 +12,7 @@ pub enum Fill {
     Zero,
     /// These values, over and over.
     Repeat(Vec<Number>),
-    /// Counts up from the start of the range, and wraps at its end.
+    /// Counts up from the start of the range, and wraps at its end. A colour counts in steps of 1/255.
     Sequence([Number; 2]),
     Random {
         range: [Number; 2],
@@ -38,8 +38,9 @@ impl Fill {
             Self::FirstLevel(bytes, image) => with_mips(bytes.to_vec(), element, image),
             Self::Poison | Self::Zero => vec![0; element.bytes(count)],
             Self::Repeat(values) => element.encode(indices.map(|index| values[index % values.len()])),
-            Self::Sequence(_) if element.is_normalised() => {
-                element.encode(indices.map(|i| f64::from(i as u8) / 255.0))
+            Self::Sequence(range) if element.is_normalised() => {
+                let [low, high] = range.map(|bound| (bound.real() * 255.0).round());
+                element.encode(indices.map(|i| (low + i as f64 % (high - low).max(1.0)) / 255.0))
             }
             Self::Sequence([low, high]) if element.is_integer() => element.encode(
                 indices.zip((low.ceil()..high.ceil()).cycle()).map(|(_, whole)| Number::Whole(whole)),

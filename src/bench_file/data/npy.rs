@@ -22,7 +22,8 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
         return Err("its records are too intricate; save `array.view(numpy.uint8)`".into());
     }
     let mut data = file;
-    let header = NpyHeader::from_reader(&mut data).map_err(|error| damaged(error.to_string()))?;
+    let header = NpyHeader::from_reader(&mut data)
+        .map_err(|error| damaged(error.to_string()) + ", and any records with ASCII names and no titles")?;
     let (dtype, shape) = (header.dtype(), header.shape().to_vec());
     let unreadable =
         || format!("holds {}; save an array of integers, floats or records of them", dtype.descr());
@@ -34,27 +35,40 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
     let mut data =
         if header.order() == npyz::Order::Fortran { transposed(data, width, &shape) } else { data.to_vec() };
     let kind = match &dtype {
-        DType::Plain(kind) if kind.type_char() != TypeChar::RawData => kind,
+        // NumPy saves bfloat16 as two bytes of no type.
+        DType::Plain(kind) if kind.type_char() != TypeChar::RawData || width == 2 && element.is_float() => {
+            kind
+        }
         _ if dtype.descr().contains("'>") => {
             return Err("its records are big-endian; save them little-endian".into());
         }
-        _ => return Stored::raw(data, element),
+        _ => {
+            let fields = Some(element.count(width) as u64).filter(|&count| count > 1);
+            return Ok(Stored {
+                shape: shape.into_iter().chain(fields).collect(),
+                ..Stored::raw(data, element)?
+            });
+        }
     };
     if kind.endianness() == Endianness::Big {
         data.chunks_exact_mut(width).for_each(<[u8]>::reverse);
     }
     // A colour is saved as its steps.
-    let is_steps = element.is_normalised() && width <= 2;
+    let is_steps = element.is_normalised() && (width == 1 || width == 2 && element.kind().1 > 8);
     let numeric = match (kind.type_char(), width) {
         _ if element == Element::Bytes => return Stored::raw(data, element),
         (TypeChar::Uint, _) if is_steps => Numeric::Unorm,
         (TypeChar::Int, _) if is_steps && element.kind().0 == Numeric::Snorm => Numeric::Snorm,
         (TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => Numeric::Uint,
         (TypeChar::Int, 1 | 2 | 4 | 8) => Numeric::Sint,
-        (TypeChar::Float, 2 | 4 | 8) => Numeric::Float,
+        (TypeChar::Float | TypeChar::RawData, 2 | 4 | 8) => Numeric::Float,
         _ => return Err(unreadable()),
     };
-    let own = Element::Plain(numeric, 8 * width as u32);
+    let own = if kind.type_char() == TypeChar::RawData {
+        Element::BFloat16
+    } else {
+        Element::Plain(numeric, 8 * width as u32)
+    };
     let bytes = if own == element {
         data
     } else {
@@ -179,6 +193,15 @@ mod tests {
             let stored =
                 read(&file(&fields, "'fortran_order': False, 'shape': (1,)", &[1, 2, 3, 4]), Element::Bytes);
             assert_eq!(stored.is_ok_and(|stored| *stored.bytes == [1, 2, 3, 4]), is_read);
+        }
+    }
+
+    #[test]
+    fn bfloat16_keeps_its_values_in_any_float_type() {
+        let file =
+            file("'<V2'", "'fortran_order': False, 'shape': (2,)", &Element::BFloat16.encode([1.0, -3.0]));
+        for element in [Element::BFloat16, Element::Plain(Numeric::Float, 16), Element::F32] {
+            assert_eq!(*read(&file, element).unwrap().bytes, element.encode([1.0, -3.0]));
         }
     }
 

@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
             (None, Some(format)) if if is_image { data.count.is_none() } else { !has_sides } => (Element::of(format), Some(format)),
             _ if is_image => return entry.refuse("is an image; give it `format` and `size`, not `type` or `count`"),
             (Some(element), None) if !has_sides => (element, None),
-            _ => return entry.refuse("is a buffer; give it a `count`, and a `type` such as u32, f16 or bytes or a texel's `format`"),
+            _ => return entry.refuse("is a buffer; give it either a `type`, such as u32, f16 or bytes, or a `format`, and no `size`, `mips` or `layers`"),
         };
         let (fill, check, contents, shape) =
             (Fill::Poison, None, Contents::default(), Shape::Buffer { bytes: 0 });
@@ -188,6 +188,9 @@ impl Entry<'_> {
         };
         Ok(match fill.get_ref().as_str() {
             Some("zero") => Fill::Zero,
+            Some("sequence") if element.is_normalised() => {
+                Fill::Sequence(range([0.0, 256.0 / 255.0].map(Into::into))?)
+            }
             Some("sequence") => Fill::Sequence(range([Number::Whole(0), end])?),
             Some("random") => {
                 let seed = data.seed.as_ref().map_or(Ok(seed), |seed| scope.whole(seed, 0))?;
@@ -250,8 +253,10 @@ impl Entry<'_> {
     }
 
     fn pattern(&self, place: &Value, Array { name, element, count, .. }: &Array) -> Result<Vec<Number>> {
-        let (values, holds) = (self.scope.exact_numbers(place)?, element.holds());
-        if let Some(value) = values.iter().find(|&&value| !holds(value)) {
+        let values = self.scope.exact_numbers(place)?;
+        if let Some((_, value)) =
+            element.first_misfit(values.iter().copied().cycle().take(values.len() * element.unit().1))
+        {
             return Err(self
                 .scope
                 .error(place, format!("{element} cannot hold {value}; change it or the type")));

@@ -14,7 +14,12 @@ pub fn ones(bits: u32) -> u64 {
     u64::MAX >> (64 - bits)
 }
 
-pub fn sign_extended(raw: u64, bits: u32) -> i64 {
+/// Its five bits of exponent are all set only for infinity.
+fn greatest_ufloat(bits: u32) -> u64 {
+    ones(bits) - (1 << (bits - 5))
+}
+
+fn sign_extended(raw: u64, bits: u32) -> i64 {
     (raw << (64 - bits)) as i64 >> (64 - bits)
 }
 
@@ -42,7 +47,7 @@ pub fn encode(numeric: Numeric, bits: u32, value: f64) -> u64 {
         (Numeric::Snorm, _) => (value * ones(bits - 1) as f64).round() as i64 as u64,
         (Numeric::Ufloat, _) => {
             let (half, lost) = (u64::from(f16::from_f64(value.abs()).to_bits()), HALF_BITS - bits);
-            (half + (1 << (lost - 1))) >> lost
+            ((half + (1 << (lost - 1))) >> lost).min(greatest_ufloat(bits))
         }
         (Numeric::Float, 16) => f16::from_f64(value).to_bits().into(),
         (Numeric::Float, 32) => (value as f32).to_bits().into(),
@@ -57,8 +62,7 @@ pub fn bounds(numeric: Numeric, bits: u32) -> [f64; 2] {
         (Numeric::Sint | Numeric::Sscaled | Numeric::Snorm, _) => {
             [1 << (bits - 1), ones(bits - 1)].map(|raw| decode(numeric, bits, raw))
         }
-        // The greatest exponent is that of infinity.
-        (Numeric::Ufloat, _) => [0.0, decode(numeric, bits, ones(bits) - (1 << (bits - 5)))],
+        (Numeric::Ufloat, _) => [0.0, decode(numeric, bits, greatest_ufloat(bits))],
         (Numeric::Float, 16) => [f16::MIN.into(), f16::MAX.into()],
         (Numeric::Float, 32) => [f32::MIN.into(), f32::MAX.into()],
         (Numeric::Float, _) => [f64::MIN, f64::MAX],
@@ -74,15 +78,13 @@ pub fn unpack(format: Format, texel: u64, channel: usize) -> f64 {
     }
 }
 
-/// A value that is too great for a narrow channel becomes the greatest that it has.
+/// An integer that is too great for a narrow channel keeps its low bits, so that random ones stay random.
 pub fn pack(format: Format, values: &[f64]) -> u64 {
     let place = |Channel { shift, bits, .. }, raw: u64| (raw & ones(bits)) << shift;
     let channels = format.channels.iter().copied().zip(values);
     let Some(exponent) = format.exponent else {
-        let field = |(channel, value): (Channel, &f64)| {
-            let [least, greatest] = bounds(format.numeric, channel.bits);
-            place(channel, encode(format.numeric, channel.bits, value.clamp(least, greatest)))
-        };
+        let field =
+            |(channel, &value): (Channel, &f64)| place(channel, encode(format.numeric, channel.bits, value));
         return channels.map(field).sum();
     };
     let mantissa = |value: f64, power: u64| (value / 2f64.powi(power as i32 - SHARED_BIAS)).round() as u64;

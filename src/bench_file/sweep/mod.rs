@@ -72,8 +72,10 @@ impl Sweep {
                 condition.is_for(Some(arm)) && varying.iter().all(|name| usage.arms[arm].contains(name))
             };
             if !(0..usage.arms.len()).any(applies) {
-                let problem =
-                    format!("no arm uses all of `{}`, so this rules nothing out", varying.join("`, `"));
+                let problem = format!(
+                    "no arm uses all of `{}`, so no combination has a value for each",
+                    varying.join("`, `")
+                );
                 return Err(
                     file.error(&condition.place, format!("{problem}; use them in one arm, or remove it"))
                 );
@@ -261,6 +263,13 @@ mod tests {
         assert_eq!((cases, arms.join(" ").as_str()), (2, "plain tiled:a=1 tiled:a=2"));
         let circle = sweep("n = 'wg + 1', wg = 'n + 1'", &[]).unwrap_err().to_string();
         assert!(circle.contains("`n`, `wg` wait on one another"), "{circle}");
+    }
+
+    #[test]
+    fn a_word_that_is_spelt_out_is_no_other_parameter() {
+        let arms = |params| sweep(params, &[]).unwrap().1.join(" ");
+        assert_eq!(arms("n = 1, a = [1, 2], tile = 'a', wg = 1"), "plain tiled");
+        assert_eq!(arms("n = 1, a = [1, 2], tile = 1, wg = 'a'"), "plain tiled:a=1 tiled:a=2");
     }
 
     #[test]

@@ -60,14 +60,17 @@ impl Parameters {
             declared.into_iter().map(|(name, value)| axis(file, name, value)).collect::<Result<Vec<_>>>()?;
         let sample =
             Point::from_iter(axes.iter().map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())));
+        let spelt = super::usage::spelt_out(file);
         let formula = |axis: &Axis| {
             let formula =
                 Formula::parse(axis.values[0].as_str().filter(|_| !axis.labelled && axis.stated.is_none())?)
                     .ok()?;
-            let is_own = formula.text == *axis.name.get_ref();
+            // A word that names a file or is a define's text stays a word, though a parameter be called the same.
+            let is_word = formula.text == *axis.name.get_ref()
+                || is_variable(&formula.text) && spelt.contains(axis.name.get_ref());
             let uses_others =
                 formula.names().count() > 0 && formula.names().all(|name| sample.contains_key(name));
-            (uses_others && !is_own && !formula.is_foreign(&sample)).then_some(formula)
+            (uses_others && !is_word && !formula.is_foreign(&sample)).then_some(formula)
         };
         for setting in settings {
             apply(file, &mut axes, setting)?;

@@ -39,7 +39,7 @@ impl Unit {
 /// A measurement to three significant digits, or to the unit if it has more.
 pub fn figure(value: f64) -> String {
     let decimals = if value == 0.0 { 0.0 } else { 2.0 - value.abs().log10().floor() };
-    format!("{value:.*}", decimals.clamp(0.0, 6.0) as usize)
+    if decimals > 6.0 { format!("{value:.2e}") } else { format!("{value:.*}", decimals.max(0.0) as usize) }
 }
 
 /// Gives all the columns of one kind the same unit, so that they can be compared.

@@ -150,6 +150,7 @@ impl Parsed {
             version: self.version,
             default_workgroup_size,
             zeroes_shared_memory: shared.iter().any(|variable| variable.is_initialised),
+            compares: self.comparing.iter().any(|function| reachable.contains(function)),
             modes: modes.map(|(_, mode, _)| *mode).collect(),
             patch_vertices: match stage {
                 Stage::TessellationControl | Stage::TessellationEvaluation => {

@@ -115,6 +115,8 @@ pub struct Parsed {
     pub(super) globals: indexmap::IndexMap<u32, Instruction>,
     /// The opcode and operands of each `OpSpecConstantOp`.
     pub(super) operations: HashMap<u32, Vec<u32>>,
+    /// The functions that compare depth as they sample.
+    pub(super) comparing: HashSet<u32>,
     names: HashMap<Target, String>,
     decorations: HashMap<(Target, Decoration), u32>,
     /// The ids that each function mentions.
@@ -256,8 +258,9 @@ impl Consumer for Parsed {
         match (instruction.class.opcode, &mut self.open_function) {
             (Op::Function, None) => self.open_function = instruction.result_id.map(|id| (id, Vec::new())),
             (Op::FunctionEnd, _) => self.mentions.extend(self.open_function.take()),
-            (_, Some((_, mentions))) => {
+            (_, Some((function, mentions))) => {
                 mentions.extend(ids());
+                self.comparing.extend(instruction.class.opname.contains("Dref").then_some(*function));
             }
             (_, None) => self.take_declaration(instruction),
         }

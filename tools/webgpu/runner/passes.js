@@ -3,7 +3,7 @@
 /**
  * @typedef {{ start: number, end: number }} Range
  * @typedef {{ resource: number, span: Range, layers: Range }} View `span` is a buffer's bytes or an image's levels.
- * @typedef {{ view: View, clear: number[] | null }} Attachment
+ * @typedef {{ view: View, clear: number[] | null, access: 'read' | 'write' }} Attachment
  * @typedef {object} Draw
  * @property {(Attachment | null)[]} targets
  * @property {Attachment | null} depth
@@ -166,9 +166,9 @@ export function drawer(setting, { targets, depth, vertex_buffers: vertexBuffers,
     }),
     depthStencilAttachment: depth ? {
       view: imageView(setting, depth.view, '2d'),
-      depthClearValue: depth.clear?.[0],
-      depthLoadOp: depth.clear ? 'clear' : 'load',
-      depthStoreOp: 'store',
+      ...(depth.access === 'read'
+        ? { depthReadOnly: true }
+        : { depthClearValue: depth.clear?.[0], depthLoadOp: depth.clear ? 'clear' : 'load', depthStoreOp: 'store' }),
     } : undefined,
   };
   return (commands, timestampWrites) => {

@@ -1,5 +1,7 @@
 // A plan's buffers, images and samplers, and the fills and copies between them.
 
+import { Failure } from './device.js';
+
 /**
  * @typedef {{ kind: 'image', format: GPUTextureFormat, dimensions: number, size: number[], mips: number, layers: number,
  *   usage: { sampled: boolean, storage: boolean, attachment: boolean } }} ImageShape
@@ -64,7 +66,12 @@ function createImage(device, label, { format, dimensions, size: [width, height, 
   const isAttached = usage.attachment || format.startsWith('depth');
   const uses = (usage.sampled ? TEXTURE_BINDING : 0) | (usage.storage ? STORAGE_BINDING : 0) | (isAttached ? RENDER_ATTACHMENT : 0);
   const shape = { size: [width, height, depth * layers], dimension: DIMENSIONS[dimensions - 1], mipLevelCount: mips };
-  return device.createTexture({ label, format, ...shape, usage: uses | COPY_SRC | COPY_DST });
+  try {
+    return device.createTexture({ label, format, ...shape, usage: uses | COPY_SRC | COPY_DST });
+  } catch (error) {
+    // WebGPU throws only for a format whose feature the adapter lacks.
+    throw new Failure('feature', `${error}`);
+  }
 }
 
 /**
