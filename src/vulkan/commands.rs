@@ -195,11 +195,11 @@ impl<'a> Recorder<'a> {
         }
         for span in spans {
             self.timestamp();
-            self.calls(program, sequence, span.clone());
-            // lavapipe takes a timestamp while its threads are still drawing.
+            // lavapipe would take it with the next draw, in each tile, and report the last tile's.
             if self.context.physical.info.is_cpu() && sequence.calls.iter().any(Call::is_draw) {
                 self.drain();
             }
+            self.calls(program, sequence, span.clone());
             self.timestamp();
         }
         if !sequence.leave.is_empty() {
