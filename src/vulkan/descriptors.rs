@@ -213,7 +213,7 @@ fn check_filtering(resources: Resources, bound: &[Bound]) -> Result<()> {
         let images = if binding.sampler.is_some() { vec![binding] } else { sampled.clone().collect() };
         let formats = images.iter().filter_map(|one| Some(shape(one.view.resource).image()?.format));
         formats
-            .map(|format| image::check_filtering(resources.context, sampler, format))
+            .map(|format| super::sampler::check_filtering(resources.context, sampler, format))
             .reduce(Result::or)
             .transpose()?;
     }

@@ -8,7 +8,7 @@ use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::context::{Context, Owned};
 use super::failed;
-use super::image::{self, Image};
+use super::image::Image;
 use crate::plan::{Resource, Shape};
 use crate::{Error, Result};
 
@@ -40,7 +40,7 @@ impl Object {
         Ok(match resource.shape {
             Shape::Buffer { .. } => Self::Buffer(buffer()?),
             Shape::Image(shape) => Self::Image(Image::new(context, &what, shape, buffer)?),
-            Shape::Sampler(wanted) => Self::Sampler(image::sampler(context, &what, wanted)?),
+            Shape::Sampler(wanted) => Self::Sampler(super::sampler::create(context, &what, wanted)?),
         })
     }
 

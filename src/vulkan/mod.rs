@@ -19,6 +19,7 @@ mod program;
 mod ray_tracing;
 mod registry;
 mod render_pass;
+mod sampler;
 mod sanitizer;
 mod statistics;
 mod subgroups;

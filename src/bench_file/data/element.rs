@@ -181,6 +181,9 @@ impl Element {
     /// Whether the element at `index` still holds poison. One that could easily equal it goes by its whole word.
     #[inline]
     pub fn is_poison(self, bytes: &[u8], index: usize) -> bool {
+        if let Self::Plain(_, 32) = self {
+            return self.raw(bytes, index) == u64::from(POISON);
+        }
         let (at, own) = (self.bytes(index), self.unit().0);
         let width = if self.kind().0 == Numeric::Float { own } else { own.max(4) };
         let Some(last) = bytes.len().checked_sub(width) else { return false };
