@@ -95,6 +95,13 @@ pub enum Topology {
     TriangleStrip,
 }
 
+impl Topology {
+    /// Whether the greatest index starts anew. As in WebGPU, it always does in a strip.
+    pub fn restarts(self) -> bool {
+        matches!(self, Self::LineStrip | Self::TriangleStrip)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cull {

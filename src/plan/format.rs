@@ -133,6 +133,7 @@ impl Numeric {
 }
 
 impl Format {
+    #[cfg(test)]
     pub fn all() -> impl Iterator<Item = Self> {
         (0..LAYOUTS.len()).map(Self)
     }

@@ -1,5 +1,6 @@
 //! What a SPIR-V module needs from a pipeline.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,19 @@ pub struct Varying {
     /// Whether it is the second colour of dual-source blending.
     pub second_source: bool,
     pub per: Per,
+}
+
+/// The type and the number of components at each location.
+pub type Locations = BTreeMap<u32, (Scalar, u32)>;
+
+/// Varyings that share a location count as one vector, up to the last component in use.
+pub fn locations(varyings: &[Varying]) -> Locations {
+    let mut locations = Locations::new();
+    for varying in varyings {
+        let (_, count) = locations.entry(varying.location).or_insert((varying.scalar, 0));
+        *count = varying.component.saturating_add(varying.count).max(*count);
+    }
+    locations
 }
 
 /// What a varying has one value for.

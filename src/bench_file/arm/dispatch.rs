@@ -89,7 +89,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// What a view holds when this pass starts, unless an earlier one writes it.
-    pub fn known_words(&self, view: &View, array: &Array) -> Vec<u32> {
+    fn known_words(&self, view: &View, array: &Array) -> Vec<u32> {
         if self.store.is_written(view) {
             return Vec::new();
         }

@@ -224,10 +224,7 @@ impl Builder<'_, '_, '_> {
         use Factor::{Dst, One, OneMinusSrcAlpha, SrcAlpha, Zero};
         let (sum, over) =
             (|new, old| Equation(new, old, Operation::Add), Equation(One, OneMinusSrcAlpha, Operation::Add));
-        let equation = |mut terms: Vec<toml::Value>| {
-            terms.extend((terms.len() == 2).then(|| "add".into()));
-            self.scope.typed::<Equation>(&part_of(value, terms))
-        };
+        let equation = |terms: Vec<toml::Value>| self.scope.typed::<Equation>(&part_of(value, terms));
         Ok(match value.get_ref().as_str() {
             Some("add") => [sum(One, One); 2],
             Some("alpha") => [sum(SrcAlpha, OneMinusSrcAlpha), over],

@@ -1,6 +1,5 @@
 //! What a pass draws: its vertex and index buffers, and how many of each.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -10,7 +9,7 @@ use crate::Result;
 use crate::bench_file::data::{Array, Element};
 use crate::bench_file::file::{Value, items, part_of};
 use crate::plan::draw::{Attribute, Count, Stream, Topology};
-use crate::plan::reflection::Scalar;
+use crate::plan::reflection::{Locations, Scalar, locations};
 use crate::plan::{Format, Numeric, Stage, View};
 
 pub struct Geometry {
@@ -45,9 +44,6 @@ struct Placed {
     format: Option<Format>,
     offset: Option<u32>,
 }
-
-/// The type and the components of each location that a vertex shader reads.
-type Inputs = BTreeMap<u32, (Scalar, u32)>;
 
 impl Builder<'_, '_, '_> {
     pub fn geometry(&mut self) -> Result<Geometry> {
@@ -114,8 +110,7 @@ impl Builder<'_, '_, '_> {
             return Ok(());
         };
         let unsigned = Element::Plain(Numeric::Uint, 8 * index_bytes(array));
-        let is_strip = matches!(self.pass.topology, Some(Topology::LineStrip | Topology::TriangleStrip));
-        let restart = is_strip.then(|| unsigned.bounds()[1].real());
+        let restart = self.pass.topology.is_some_and(Topology::restarts).then(|| unsigned.bounds()[1].real());
         let mut indices =
             index_range(view, array).take(drawn as usize).map(|at| unsigned.get(&array.contents, at));
         indices.find(|&index| index >= vertices as f64 && Some(index) != restart).map_or(Ok(()), |index| {
@@ -125,11 +120,8 @@ impl Builder<'_, '_, '_> {
 
     /// A buffer that lists no attributes takes the next location, and the last such takes all that are left.
     fn streams(&mut self) -> Result<(Vec<Stream>, Vec<View>)> {
-        let (scope, pass, mut inputs) = (self.scope, self.pass, Inputs::new());
-        for input in self.stage(Stage::Vertex).into_iter().flat_map(|vertex| &vertex.inputs) {
-            let (_, count) = inputs.entry(input.location).or_insert((input.scalar, 0));
-            *count = (input.component + input.count).max(*count);
-        }
+        let (scope, pass) = (self.scope, self.pass);
+        let inputs = self.stage(Stage::Vertex).map(|vertex| locations(&vertex.inputs)).unwrap_or_default();
         let place = pass.vertex_buffers.as_ref().unwrap_or(&pass.shader);
         let read = |item: Value| {
             item.get_ref().as_str().map_or_else(
@@ -176,7 +168,7 @@ impl Builder<'_, '_, '_> {
         place: &Value,
         listed: &Listed,
         placed: Vec<Placed>,
-        inputs: &Inputs,
+        inputs: &Locations,
     ) -> Result<(Stream, View)> {
         let (scope, name) = (self.scope, &listed.buffer);
         let (view, array) = self.view(&part_of(place, name.as_str()), false)?;

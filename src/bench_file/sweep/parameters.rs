@@ -173,10 +173,7 @@ fn apply(file: &File, axes: &mut [Axis], setting: &str) -> Result<()> {
         Ok(toml::Value::Array(tables)) if list.contains('{') => tables,
         _ => list.split(',').map(str::trim).map(value).collect(),
     };
-    if first.is_table()
-        && problem_with(std::slice::from_ref(first)).is_none()
-        && !values.iter().all(toml::Value::is_table)
-    {
+    if first.is_table() && !values.iter().all(toml::Value::is_table) {
         let labels = Vec::from_iter(axis.values.iter().map(spell)).join(", ");
         return Err(refuse(format!("choose among {labels}, or write a table like {first}")));
     }

@@ -7,7 +7,7 @@ use rspirv::spirv::{Capability, ExecutionMode};
 
 use super::Fixed;
 use crate::Result;
-use crate::plan::reflection::{Reflection, Scalar, Varying};
+use crate::plan::reflection::{self, Reflection, Scalar, Varying};
 use crate::plan::{Pipeline, Stage};
 use crate::vulkan::check_needs;
 use crate::vulkan::context::Context;
@@ -131,12 +131,8 @@ fn input_attachments(reflection: &Reflection) -> impl Iterator<Item = (std::ops:
 
 /// A format for each location that is in use, with at least this many components.
 fn formats(varyings: &[Varying], least: u32) -> BTreeMap<u32, Format> {
-    let mut widths = BTreeMap::new();
-    for varying in varyings {
-        let (_, count) = widths.entry(varying.location).or_insert((varying.scalar, least));
-        *count = varying.component.saturating_add(varying.count).max(*count);
-    }
-    widths.into_iter().map(|(location, (scalar, count))| (location, format(scalar, count))).collect()
+    let locations = reflection::locations(varyings).into_iter();
+    locations.map(|(location, (scalar, count))| (location, format(scalar, count.max(least)))).collect()
 }
 
 /// The format that loses nothing of a vector.

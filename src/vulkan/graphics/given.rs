@@ -4,7 +4,7 @@ use ash::vk::{self, FormatFeatureFlags as Feature};
 
 use super::Fixed;
 use crate::plan::Queue;
-use crate::plan::draw::{Attribute, Equation, Raster, Stream, Target, Topology};
+use crate::plan::draw::{Attribute, Equation, Raster, Stream, Target};
 use crate::plan::reflection::Varying;
 use crate::vulkan::context::Context;
 use crate::vulkan::image::{number, require, support};
@@ -34,13 +34,9 @@ pub fn state(context: &Context, raster: &Raster, inputs: &[Varying]) -> Result<F
     Ok(Fixed {
         bindings,
         attributes,
-        // As in WebGPU, the greatest index always ends a strip.
         topology: vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(vk::PrimitiveTopology::from_raw(raster.topology as i32))
-            .primitive_restart_enable(matches!(
-                raster.topology,
-                Topology::LineStrip | Topology::TriangleStrip
-            )),
+            .primitive_restart_enable(raster.topology.restarts()),
         rasterization: vk::PipelineRasterizationStateCreateInfo::default()
             .cull_mode(vk::CullModeFlags::from_raw(raster.cull as u32))
             .front_face(vk::FrontFace::from_raw(raster.front_face as i32)),
