@@ -89,6 +89,28 @@ fn bevys_item_imports_are_found_anywhere_in_the_tree() {
 }
 
 #[test]
+fn a_value_that_bevy_would_set_is_named_wherever_it_is_missing() {
+    let main = "#import engine::types::Lights
+        @group(0) @binding(0) var<storage, read_write> lights: Lights;
+        @compute @workgroup_size(1) fn main() { lights.all[0] = 1; }";
+    let folder = Folder::with(&[("main.wgsl", main)]);
+    let declare = |members: &str| {
+        let head = "#define_import_path engine::types\n// See #Notes\n#ifdef NEVER\n#{UNUSED}\n#endif";
+        folder.write("types.wgsl", format!("{head}\nstruct Lights {{\n{members}\n}}"));
+    };
+    for member in ["all: array<u32, #{COUNT}u>", "all: array<u32, #COUNT>", "all: array<\nu32,\n#{COUNT}u\n>"]
+    {
+        declare(member);
+        folder.vkarms("stats main.wgsl").exits(2).complains_of(&["add -D COUNT=VALUE"]);
+        folder.vkarms("stats main.wgsl -DCOUNT=4").exits(0);
+    }
+    for mistake in ["#elif\nall: array<u32, 4>", "all array<u32, 4>"] {
+        declare(mistake);
+        folder.vkarms("stats main.wgsl").exits(2).complains_of(&["types.wgsl:7"]);
+    }
+}
+
+#[test]
 fn wesl_is_linked_across_packages() {
     let main = "import package::util::Pair; import super::util::swap; import base::shapes::make;
         @if(WIDE) { const WIDTH = 128; } @else { const WIDTH = 32; }

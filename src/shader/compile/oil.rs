@@ -137,17 +137,31 @@ impl Linker<'_> {
         folders.map(|(folder, depth)| modules(folder, depth)).find_map(|modules| modules.get(name).cloned())
     }
 
+    /// A value is asked for as `#NAME` or `#{NAME}`, which the crate leaves standing if there is none.
+    /// The parser may then stop at another token, or on another line, so the whole text is searched.
+    fn left_standing<'t>(&self, preprocessed: &'t str) -> Option<&'t str> {
+        let asked = |words: &[&'t str]| match *words {
+            ["#", "{", name] => Some(name),
+            // In lower case, it is a directive that the crate does not know.
+            ["#", name, _] if name.starts_with(char::is_uppercase) => Some(name),
+            _ => None,
+        };
+        tokens(preprocessed)
+            .windows(3)
+            .filter_map(asked)
+            .find(|name| !self.source.defines.contains_key(*name))
+    }
+
     fn explain(&self, error: &ComposerError) -> Error {
         // Only the crate can turn its spans into lines, which it does in a drawing of the source.
         let drawn = anstream::adapter::strip_str(&error.emit_to_string(&self.composer)).to_string();
         let place =
             drawn.lines().find_map(|line| Some(line.split_once("┌─ ")?.1.rsplit_once(':')?.0.to_owned()));
-        // A value is asked for as `#NAME` or `#{NAME}`, which the crate leaves standing if there is none.
-        let left_standing =
-            || drawn.contains("found \"#\"").then(|| drawn.split_once('│')?.1.split_once('#')).flatten();
+        let text = error.source.source(&self.composer);
         let unset = match &error.inner {
             ComposerErrorInner::UnknownShaderDef { shader_def_name, .. } => Some(shader_def_name.as_str()),
-            _ => left_standing().and_then(|(_, rest)| tokens(rest).into_iter().find(|token| *token != "{")),
+            ComposerErrorInner::WgslParseError(_) => self.left_standing(&text),
+            _ => None,
         };
         // The drawing also has the names as they were written.
         let notes = drawn
