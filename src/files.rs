@@ -93,5 +93,10 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
 
 /// Quotes a word so that a printed command can be pasted into a shell.
 pub fn quote(word: &str) -> String {
+    // Only a command's first word is taken for an assignment, so an argument such as `n=8` needs no quotes.
+    let is_plain = |part: &str| shlex::try_quote(part).is_ok_and(|quoted| quoted == part);
+    if word.split('=').all(is_plain) {
+        return word.into();
+    }
     shlex::try_quote(word).map_or_else(|_| format!("{word:?}"), Into::into)
 }

@@ -8,6 +8,7 @@
 mod error;
 mod files;
 mod progress;
+mod recent;
 
 mod process;
 
@@ -19,6 +20,7 @@ mod plan;
 pub mod results;
 
 mod hardware;
+mod search;
 
 mod shader;
 
@@ -40,7 +42,7 @@ mod commands;
 #[doc(hidden)]
 pub mod cli;
 
-pub use commands::{bench, calibrate, cross, diff, lowering, stats};
+pub use commands::{bench, calibrate, cross, diff, lowering, stats, tune};
 pub use error::{Error, Result};
 pub use plan::{Language, Stage};
 pub use progress::Progress;

@@ -33,6 +33,7 @@ mod reference;
 mod schema;
 mod scope;
 mod source;
+mod space;
 mod starter;
 mod sweep;
 pub(crate) mod variant_list;
@@ -47,13 +48,15 @@ use indexmap::IndexSet;
 use self::arm::Interfaces;
 use self::casting::Casting;
 use self::data::Reader;
-use self::file::{Value, suggest};
+use self::file::Value;
 use self::formula::{Point, spell};
 use self::schema::{File, Scope};
 use self::scope::firm;
+pub(crate) use self::space::{Space, Stage};
 pub use self::starter::init;
-use self::sweep::Sweep;
-use self::workload::FileCase;
+pub(crate) use self::sweep::Tuned;
+use self::sweep::{Sweep, argument};
+pub(crate) use self::workload::FileCase;
 use crate::measure::{Lineup, arms_called};
 use crate::plan::{Case, DEFAULT_SEED, Limits, Recipe, Work};
 use crate::worker::Shaders;
@@ -90,26 +93,22 @@ impl BenchFile {
         })
     }
 
-    /// Every arm's name, in the file's order.
-    pub fn arms(&self) -> Vec<&str> {
-        self.sweep.arms.iter().map(|arm| arm.name.as_str()).collect()
+    /// Every combination of every arm, in the file's order.
+    pub fn arms(&self) -> Result<Vec<Tuned>> {
+        self.sweep.arms(&self.file)
     }
 
     /// The shaders of every distinct pipeline of the sweep. Needs no device.
     fn recipes(&self) -> Result<IndexSet<Recipe>> {
-        let (file, mut recipes, mut misfit) = (&self.file, IndexSet::new(), None);
+        let (file, arms, mut recipes, mut misfit) = (&self.file, self.arms()?, IndexSet::new(), None);
         for (tuned, case) in
-            self.sweep.arms.iter().flat_map(|tuned| self.sweep.cases.iter().map(move |case| (tuned, case)))
+            arms.iter().flat_map(|tuned| self.sweep.cases.iter().map(move |case| (tuned, case)))
         {
-            let of_point = |point: Point| {
-                let passes = file.schema.arm[tuned.arm].pass.iter();
-                passes
-                    .map(|pass| arm::recipes(Scope { file, point: &point }, pass))
-                    .collect::<Result<Vec<_>>>()
-            };
+            let of_point =
+                |point: Point| arm::recipes(Scope { file, point: &point }, &file.schema.arm[tuned.arm]);
             match self.sweep.point(file, case, Some(tuned)).and_then(|point| point.map(of_point).transpose())
             {
-                Ok(found) => recipes.extend(found.into_iter().flatten().flatten()),
+                Ok(found) => recipes.extend(found.into_iter().flatten()),
                 Err(error @ Error::Unsupported(_)) => misfit = misfit.or(Some(error)),
                 Err(error) => return Err(error),
             }
@@ -124,59 +123,77 @@ impl BenchFile {
         ))
     }
 
-    /// The combinations of the arm that `reference` names, or else of the first exact arm if outputs are `compared` with it.
-    fn references(&self, compared: bool) -> Result<Vec<String>> {
-        let (file, arms) = (&self.file, &self.sweep.arms);
-        let mut exact = arms.iter().filter(|tuned| !file.schema.arm[tuned.arm].approximate);
+    /// Whether some output is held against a reference arm's.
+    pub fn needs_reference(&self) -> bool {
+        self.file.data().any(|(_, data)| data.output && data.expect.is_none())
+    }
+
+    /// The arm that `reference` names, with the combination if it names one. Else the first exact arm that `where`
+    /// leaves, if a reference is needed.
+    fn reference(&self) -> Result<Option<(usize, Option<Tuned>)>> {
+        let (Self { file, sweep, .. }, arms) = (self, &self.file.schema.arm);
         let Some(named) = &file.schema.reference else {
-            let Some(first) = exact.next() else {
-                let problem = "every arm is approximate, so there is nothing to measure them against; add an exact arm or `expect`";
-                return if compared && !arms.is_empty() {
-                    Err(file.error(&file.schema.arm[0].name, problem))
-                } else {
-                    Ok(Vec::new())
-                };
+            let is_left = |&arm: &usize| !sweep.allowed(arm, &Point::new(), 1).codes.is_empty();
+            let left = Vec::from_iter((0..arms.len()).filter(|_| self.needs_reference()).filter(is_left));
+            return match left.iter().find(|&&arm| !arms[arm].approximate) {
+                None if !left.is_empty() => Err(file.error(
+                    &arms[0].name,
+                    "every arm is approximate, so there is nothing to measure them against; add an exact arm or `expect`",
+                )),
+                first => Ok(first.map(|&arm| (arm, None))),
             };
-            return Ok(arms
-                .iter()
-                .filter(|tuned| compared && tuned.arm == first.arm)
-                .map(|tuned| tuned.name.clone())
-                .collect());
         };
-        let found = arms_called(&self.arms(), named.get_ref());
-        if found.is_empty() {
-            let known = suggest(named.get_ref(), self.arms());
-            return Err(file.error(named, format!("the reference `{named}` is no arm; {known}")));
-        } else if compared && !exact.any(|tuned| tuned.name == found[0]) {
+        let is_named = |arm: &schema::Arm| !arms_called(&[arm.name.get_ref()], named.get_ref()).is_empty();
+        let (arm, only) = match arms.iter().position(is_named) {
+            Some(arm) => (arm, None),
+            None => {
+                let unknown =
+                    |problem| file.error(named, format!("the reference `{named}` is no arm: {problem}"));
+                self.named(named.get_ref()).map(|tuned| (tuned.arm, Some(tuned))).map_err(unknown)?
+            }
+        };
+        if self.needs_reference() && arms[arm].approximate {
             return Err(
                 file.error(named, format!("the reference `{named}` is approximate; name an exact arm"))
             );
         }
-        Ok(found)
+        Ok(Some((arm, only)))
     }
 
-    /// Checks these arms and the reference, in every case, against their shaders and the device.
+    /// Checks the chosen ones among `all` its arms, and the reference, in every case, against their shaders and the device.
     pub fn lineups(
         &self,
+        all: &[Tuned],
         chosen: &[String],
         seed: Option<u64>,
         limits: &Limits,
         shaders: &mut Shaders,
     ) -> Result<Vec<Lineup>> {
-        let Self { file, sweep, .. } = self;
-        let compared = file.data().any(|(_, data)| data.output && data.expect.is_none());
-        let references = self.references(compared)?;
+        let (Self { file, sweep, .. }, compared, reference) =
+            (self, self.needs_reference(), self.reference()?);
+        let leads = |tuned: &&Tuned| {
+            reference
+                .as_ref()
+                .is_some_and(|(arm, only)| tuned.arm == *arm && only.iter().all(|only| only == *tuned))
+        };
+        let references = Vec::from_iter(all.iter().filter(leads).map(|tuned| tuned.name.clone()));
+        if let Some(named) = file.schema.reference.as_ref().filter(|_| references.is_empty()) {
+            return Err(file.error(named, format!("`where` rules out the reference `{named}`; name another")));
+        }
         let needed: HashSet<_> = chosen.iter().chain(&references).collect();
-        let mut casting =
-            Casting::new(Reader::new(limits, seed.unwrap_or(DEFAULT_SEED)), Interfaces::new(shaders));
-        casting.reader.notices.extend(notices(file, sweep, compared));
-        let mut lineups = Vec::new();
+        let mut reader = Reader::new(limits, seed.unwrap_or(DEFAULT_SEED));
+        reader.notices.extend(self.unused_parameters().chain(notices(file, all, compared)));
+        let (mut casting, mut lineups) = (Casting::new(&mut reader, Interfaces::new(shaders)), Vec::new());
         for case in &sweep.cases {
-            let Some(mut workload) = self.workload(case, seed, &mut casting.reader).map_err(firm)? else {
+            let Some(mut workload) = self.workload(case, seed, casting.reader).map_err(firm)? else {
                 continue;
             };
-            workload.arms = casting.case(self, case, &workload.arrays, &needed)?;
-            workload.notices = casting.reader.notices.iter().cloned().collect();
+            casting.case(
+                self,
+                case,
+                all.iter().filter(|tuned| needed.contains(&tuned.name)),
+                &mut workload,
+            )?;
             let present = |names: &[String]| {
                 Vec::from_iter(names.iter().filter(|name| workload.arms.contains_key(*name)).cloned())
             };
@@ -206,13 +223,9 @@ impl BenchFile {
         let Some(point) = sweep.point(file, case, None)? else { return Ok(None) };
         let scope = Scope { file, point: &point };
         let shared = file.data().filter(|(_, data)| !data.is_scratch());
-        let axis = |value: &toml::Value| {
-            if value.is_table() { spell(value).into() } else { serde_json::json!(value) }
-        };
-        let approximate = sweep.arms.iter().filter(|tuned| file.schema.arm[tuned.arm].approximate);
         Ok(Some(FileCase {
             suite: file.name(),
-            case: case.iter().fold(Case::default(), |case, (name, value)| case.with(name, axis(value))),
+            case: case_of(case),
             arguments: arguments(&file.path, sweep, case, seed),
             arrays: shared
                 .map(|(name, data)| reader.array(scope, name, data).map(Rc::new))
@@ -225,9 +238,32 @@ impl BenchFile {
             notices: Vec::new(),
             save_outputs: self.save_outputs.clone(),
             arms: Default::default(),
-            approximate: approximate.map(|tuned| tuned.name.clone()).collect(),
+            approximate: Default::default(),
         }))
     }
+
+    fn unused_parameters(&self) -> impl Iterator<Item = String> {
+        let path = self.file.path.display();
+        self.sweep.unused.iter().map(move |name| match name.as_str() {
+            "reference" => format!("{path}: `reference` is under [params]; move it to the top"),
+            "bytes" | "items" | "flops" => {
+                format!("{path}: `{name}` is under [params]; for throughput, move it to the top")
+            }
+            _ => format!("{path}: nothing uses the parameter `{name}`, so it is not swept"),
+        })
+    }
+}
+
+/// Values of parameters as records have them.
+pub(crate) fn case_of(point: &Point) -> Case {
+    let axis =
+        |value: &toml::Value| if value.is_table() { spell(value).into() } else { serde_json::json!(value) };
+    point.iter().fold(Case::default(), |case, (name, value)| case.with(name, axis(value)))
+}
+
+/// Each as `--param` takes it.
+fn settings<'p>(values: impl Iterator<Item = (&'p String, &'p toml::Value)>) -> impl Iterator<Item = String> {
+    values.map(|(name, value)| format!("{name}={}", argument(value)))
 }
 
 fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
@@ -238,36 +274,23 @@ fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
 
 /// The arguments that run one case again.
 fn arguments(path: &Path, sweep: &Sweep, case: &Point, seed: Option<u64>) -> Vec<String> {
-    let text = |value: &toml::Value| if value.is_table() { value.to_string() } else { spell(value) };
-    let settings = case.iter().map(|(name, value)| format!("{name}={}", text(value)));
-    let settings = settings.chain(sweep.tuning_overrides.iter().cloned());
+    let settings = settings(case.iter()).chain(sweep.tuning_overrides.iter().cloned());
     let mut arguments = vec![path.display().to_string()];
     arguments.extend(settings.flat_map(|setting| ["--param".into(), setting]));
     arguments.extend(seed.into_iter().flat_map(|seed| ["--seed".into(), seed.to_string()]));
     arguments
 }
 
-fn notices(file: &File, sweep: &Sweep, compared: bool) -> Vec<String> {
+fn notices(file: &File, arms: &[Tuned], compared: bool) -> Vec<String> {
     let path = file.path.display();
-    let unused = sweep.unused.iter().map(|name| match name.as_str() {
-        "reference" => format!("{path}: `reference` is under [params]; move it to the top"),
-        "bytes" | "items" | "flops" => {
-            format!("{path}: `{name}` is under [params]; for throughput, move it to the top")
-        }
-        _ => format!("{path}: nothing uses the parameter `{name}`, so it is not swept"),
-    });
-    let alone = (compared && sweep.arms.len() == 1).then(|| {
+    let alone = (compared && arms.len() == 1).then(|| {
         format!(
             "{path}: a lone arm's outputs are only checked against its own other runs; add an arm or `expect`"
         )
     });
-    let absent = file
-        .schema
-        .arm
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| sweep.arms.iter().all(|tuned| tuned.arm != *index));
+    let absent =
+        file.schema.arm.iter().enumerate().filter(|(index, _)| arms.iter().all(|tuned| tuned.arm != *index));
     let absent =
         absent.map(|(_, arm)| format!("{path}: `where` rules out every combination of arm `{}`", arm.name));
-    unused.chain(alone).chain(absent).collect()
+    alone.into_iter().chain(absent).collect()
 }

@@ -45,6 +45,11 @@ pub fn not_finite(array: &Array, bytes: &[u8]) -> usize {
     (0..array.count).filter(|&index| !array.element.get(bytes, index).is_finite()).count()
 }
 
+/// Equal reads share their memory, and then need no comparing.
+pub fn is_same(bytes: &[u8], wanted: &[u8]) -> bool {
+    std::ptr::eq(bytes, wanted) || bytes == wanted
+}
+
 /// Compares an output with the one that `source` gave, and returns the greatest difference.
 pub fn compare(
     array: &Array,
@@ -53,7 +58,7 @@ pub fn compare(
     wanted: &[u8],
     source: &str,
 ) -> Result<f64, Mismatch> {
-    if bytes == wanted {
+    if is_same(bytes, wanted) {
         return Ok(0.0);
     }
     let element = array.element;

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::casting::Cast;
-use super::data::{Array, Check, files};
+use super::data::{Array, Check, Fill, files};
 use super::oracle;
 use crate::error::Fault;
+use crate::files::digest;
 use crate::plan::{Case, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload};
 use crate::results::MAX_ERROR;
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub struct FileCase {
     pub suite: String,
     pub case: Case,
@@ -27,6 +29,20 @@ pub struct FileCase {
 }
 
 impl FileCase {
+    /// A digest of the inputs, and of what the outputs are held against.
+    pub fn digest(&self) -> String {
+        let part = |array: &Rc<Array>| {
+            let contents = (!matches!(array.fill, Fill::Poison)).then(|| digest(&array.contents));
+            let check = array.check.as_ref().map(|check| {
+                let expected = check.expected.as_ref().map(|(_, contents)| digest(contents));
+                (expected, check.absolute, check.relative, check.unordered)
+            });
+            serde_json::json!([array.name, array.element.to_string(), array.count, contents, check])
+                .to_string()
+        };
+        digest(String::from_iter(self.arrays.iter().map(part)))
+    }
+
     fn outputs(&self) -> impl Iterator<Item = (&Array, &Check)> {
         self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
     }
@@ -48,7 +64,8 @@ impl FileCase {
                 ),
                 (None, None) => (String::new(), None),
             };
-            if wanted != Some(ours) && (check.expected.is_none() || self.is_approximate(arm)) {
+            let is_same = wanted.is_some_and(|wanted| oracle::is_same(ours, wanted));
+            if !is_same && (check.expected.is_none() || self.is_approximate(arm)) {
                 oracle::written(array, ours)?;
             }
             let Some(wanted) = wanted else { continue };

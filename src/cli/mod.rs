@@ -12,6 +12,7 @@ mod report;
 mod run;
 mod screen;
 mod terminal;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,8 @@ enum Command {
     Bench(Args<records::Timed>),
     /// Check each arm's output against the oracle, without timing
     Verify(Args<crate::bench::Selection>),
+    /// Search a bench file's parameters for the fastest right configuration
+    Tune(tune::Args),
     /// Run one arm on your data and print its output
     Run(run::Args),
     /// Show registers, scratch and occupancy for any shader
@@ -96,6 +99,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
     match command {
         Command::Bench(args) => records::bench(args),
         Command::Verify(args) => records::verify(args),
+        Command::Tune(args) => tune::run(args),
         Command::Run(args) => run::run(args),
         Command::Stats(args) => records::stats(args),
         Command::Diff(args) => diff::run(args),

@@ -44,6 +44,11 @@ impl Destination {
         })
     }
 
+    /// The first file that is to hold the whole record.
+    pub fn json_file(&self) -> Option<&PathBuf> {
+        self.output.iter().find(|path| matches!(format(path), Ok(Format::Json)))
+    }
+
     pub fn emit(&self, document: &Document, wrong: Wrong) -> Result<Outcome> {
         self.emit_as(document, || tables::of(document), wrong)
     }

@@ -8,3 +8,4 @@ mod flags;
 pub mod lowering;
 mod selection;
 pub mod stats;
+pub mod tune;

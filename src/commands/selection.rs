@@ -57,15 +57,19 @@ impl Selection {
     pub(crate) fn open<'a>(&self, progress: &'a dyn Progress) -> Result<(Rig<'a>, Shaders<'a>, Vec<Lineup>)> {
         self.check_names()?;
         self.check_flags(progress)?;
+        let (rig, mut shaders) = self.open_device(progress)?;
+        let lineups = self.lineups(rig.device(), &mut shaders)?;
+        Ok((rig, shaders, lineups))
+    }
+
+    pub(crate) fn open_device<'a>(&self, progress: &'a dyn Progress) -> Result<(Rig<'a>, Shaders<'a>)> {
         let launcher = self.launcher()?;
-        let (mut rig, mut shaders) =
-            (Rig::vulkan(&self.device, &launcher, progress)?, Shaders::new(&launcher, progress));
+        let mut rig = Rig::vulkan(&self.device, &launcher, progress)?;
         if self.sanitize {
             let options = DeviceOptions { sanitize: true, validate: false, ..self.device.clone() };
             rig.sanitizer = Some(Rig::vulkan(&options, &launcher, progress)?.executor);
         }
-        let lineups = self.lineups(rig.device(), &mut shaders)?;
-        Ok((rig, shaders, lineups))
+        Ok((rig, Shaders::new(&launcher, progress)))
     }
 
     pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
@@ -121,14 +125,15 @@ impl Selection {
         self.check_names()?;
         if let Some(path) = self.bench_file() {
             let file = BenchFile::read(path, &self.file)?;
-            let known = file.arms();
+            let all = file.arms()?;
+            let known = Vec::from_iter(all.iter().map(|tuned| tuned.name.as_str()));
             self.refuse_unknown(&known)?;
             let arms = if self.arms.is_empty() {
                 known.iter().map(ToString::to_string).collect()
             } else {
                 self.named_among(&known)
             };
-            return file.lineups(&arms, self.cases.seed, &device.limits, shaders);
+            return file.lineups(&all, &arms, self.cases.seed, &device.limits, shaders);
         }
         if self.suite.is_none() && self.cases.input.is_some() {
             return Err(Error::Input(
@@ -158,22 +163,26 @@ impl Selection {
 
     /// A command that checks this arm again, in this case alone.
     pub(crate) fn reproduce(&self, workload: &dyn Workload, arm: &str, toolchain: &Toolchain) -> String {
+        let arguments = [workload.arguments(), vec!["--arms".into(), arm.into()]].concat();
+        self.command("verify", arguments, toolchain)
+    }
+
+    /// A command with these arguments, and then this selection's compilers and device.
+    pub(crate) fn command(&self, command: &str, mut words: Vec<String>, toolchain: &Toolchain) -> String {
         let DeviceOptions { device, wave, no_robust, queue, .. } = &self.device;
         // A bench file's reference output may come from another compiler than the wrong one.
         let toolchains = if self.bench_file().is_some() { self.toolchains() } else { vec![*toolchain] };
         let names: Vec<_> = toolchains.iter().map(ToString::to_string).collect();
         let flags = [
-            ("--arms", Some(arm.into())),
             ("--compiler", (toolchains != [Toolchain::default()]).then(|| names.join(","))),
             ("--device", device.clone()),
             ("--wave", wave.map(|size| size.to_string())),
             ("--queue", queue.map(|queue| queue.name().into())),
         ];
-        let mut words = workload.arguments();
         words.extend(flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
         words.extend(no_robust.then(|| "--no-robust".into()));
         words.extend(self.sanitize.then(|| "--sanitize".into()));
-        format!("vkarms verify {}", words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
+        format!("vkarms {command} {}", words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
     }
 
     pub(crate) fn bench_file(&self) -> Option<&Path> {

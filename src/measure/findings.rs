@@ -45,7 +45,7 @@ impl Outcome {
         if let Self::Ran(ran) = self { Some(ran) } else { None }
     }
 
-    pub(super) fn is_right(&self) -> bool {
+    pub fn is_right(&self) -> bool {
         self.ran().is_some_and(|ran| ran.finding.is_ok())
     }
 }

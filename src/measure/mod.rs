@@ -1,6 +1,7 @@
 //! The trial engine: it checks arms, times the right ones against each other, and checks them again.
 //!
-//! A [`Rig`] is an executor with the harness's state on it, and a [`Trial`] is one case on a rig.
+//! A [`Rig`] is an executor with the harness's state on it, and a [`Trial`] is one case on a rig. A search
+//! has a trial for each batch of its candidates.
 
 mod check;
 mod entry;
@@ -20,4 +21,4 @@ pub use self::findings::{Findings, Outcome, Ran};
 pub use self::lineup::{Entrant, Lineup, Role, arms_called, each_case};
 pub use self::rig::Rig;
 pub use self::schedule::{Schedule, Split};
-pub use self::trial::Trial;
+pub use self::trial::{Legacy, Trial};

@@ -21,6 +21,8 @@ struct Holder {
     /// What one arm writes is never another's input, whatever they call it.
     written: bool,
     loaded: Loaded,
+    /// Whether an arm has borrowed it since [`Shared::trim`].
+    in_use: bool,
 }
 
 impl Shared {
@@ -42,23 +44,30 @@ impl Shared {
     }
 
     fn holder(&mut self, executor: &mut dyn Executor, wanted: &Resource, written: bool) -> Result<Loaded> {
-        let suits = |Holder { resource, written: is_written, .. }: &&Holder| {
+        let suits = |Holder { resource, written: is_written, .. }: &&mut Holder| {
             (&resource.name, resource.shape, *is_written) == (&wanted.name, wanted.shape, written)
                 && resource.init == wanted.init
         };
-        if let Some(holder) = self.0.iter().find(suits) {
+        if let Some(holder) = self.0.iter_mut().find(suits) {
+            holder.in_use = true;
             return Ok(holder.loaded);
         }
         let (loaded, draft) =
             (Loaded::unused(), Draft { resources: vec![wanted.clone()], ..Draft::default() });
         executor.load(loaded, &builtin::plan(&draft)?)?;
-        self.0.push(Holder { resource: wanted.clone(), written, loaded });
+        self.0.push(Holder { resource: wanted.clone(), written, loaded, in_use: true });
         Ok(loaded)
     }
 
     pub fn moving(&self) -> Vec<Loaded> {
         let small = self.0.iter().filter(|holder| holder.resource.shape.bytes() <= MOST_MOVED_BYTES);
         small.map(|holder| holder.loaded).collect()
+    }
+
+    /// Frees what no arm has borrowed since the last call, such as the uniforms of arms that are gone.
+    pub fn trim(&mut self, executor: &mut dyn Executor) {
+        let idle = self.0.extract_if(.., |holder| !std::mem::take(&mut holder.in_use));
+        idle.for_each(|holder| executor.unload(holder.loaded));
     }
 
     pub fn release(&mut self, executor: &mut dyn Executor) {

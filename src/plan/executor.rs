@@ -64,8 +64,12 @@ pub trait Executor {
         Err(Error::Unsupported(format!("{pipeline}: only Vulkan reports on pipelines")))
     }
 
-    /// Compiles these at once, so that loading finds them ready. What fails is left for loading to report.
-    fn prepare(&mut self, _pipelines: &[Arc<Pipeline>]) {}
+    /// Frees the pipelines that have been neither prepared nor loaded since the last call, unless a plan holds them.
+    fn age(&mut self) {}
+
+    /// Compiles these on every core, so that loading finds them ready. What fails is left for loading to report.
+    /// `may_start` is asked before each.
+    fn prepare(&mut self, _pipelines: &[Arc<Pipeline>], _may_start: &(dyn Fn() -> bool + Sync)) {}
 
     /// Creates a plan's resources with their first contents, and its pipelines, on each of which it may report.
     /// [`Error::Unsupported`] means that the arm is to be skipped.
@@ -79,7 +83,7 @@ pub trait Executor {
     fn relocate(&mut self, plans: &[Loaded]) -> Result<()>;
 
     /// Poisons, then runs the reset, timed and inspection steps once, and waits. An executor that watches for
-    /// accesses out of bounds describes the first.
+    /// accesses out of bounds describes one.
     fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>>;
 
     /// Reads a range of words from a resource. An image is read whole.

@@ -35,7 +35,7 @@ pub use self::image::{Comparison, Filter, Image, Reduction, Sampler, Wrap};
 pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, State, Subgroups};
 pub use self::limits::Limits;
 pub use self::pass::{Access, Address, Binding, Pass, PassKind, Size, Slot};
-pub use self::pipeline::{Executable, Inspection, Module, Pipeline, Placement};
+pub use self::pipeline::{Executable, Identity, Inspection, Module, Pipeline, Placement};
 pub use self::stage::{Family, Stage};
 pub use self::view::View;
 pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
@@ -49,6 +49,9 @@ pub const POISON: u32 = 0xFFC5_FEA5;
 /// That, and what later runs start from: a huge positive number in every type, and zero. So no bit is the same in
 /// all, and neither a `min` nor a `max` can hide them all.
 pub const POISONS: [u32; 3] = [POISON, 0x7A3A_795A, 0];
+
+/// The most that devices allow a block of uniforms.
+const BLOCK_BYTES: u64 = 1 << 16;
 
 /// Everything that one arm does for one case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -235,6 +238,15 @@ impl<P> Plan<P> {
 }
 
 impl Plan {
+    /// A digest of its code, its passes and the contents of its blocks. No path or name of a file is in it.
+    pub fn digest(&self) -> String {
+        let bare = self.build(|pipeline| Ok(pipeline.identity())).ok();
+        let is_small = |resource: &Resource| resource.shape.bytes() <= BLOCK_BYTES;
+        let blocks = self.resources.iter().zip(self.contents()).filter(|(resource, _)| is_small(resource));
+        let blocks = Vec::from_iter(blocks.map(|(_, contents)| crate::files::digest(contents)));
+        crate::files::digest(serde_json::json!([bare, blocks]).to_string())
+    }
+
     /// Its timed kernels, for messages.
     pub fn name(&self) -> String {
         let names = self.timed.iter().map(|pass| self.pipeline(pass).to_string());

@@ -19,7 +19,17 @@ pub struct Pipeline {
     pub state: State,
 }
 
+/// All that a driver is told of a pipeline that runs: each module's hash, entry point and constants, and the rest.
+pub type Identity = (Vec<(String, String, Vec<(u32, Vec<u8>)>)>, Subgroups, State);
+
 impl Pipeline {
+    pub fn identity(&self) -> Identity {
+        let module = |module: &Module| {
+            (module.hash(), module.reflection.entry.clone(), module.reflection.specialization.clone())
+        };
+        (self.stages.iter().map(module).collect(), self.subgroups, self.state.clone())
+    }
+
     pub fn module(&self) -> &Module {
         &self.stages[0]
     }

@@ -7,12 +7,12 @@ mod overview;
 mod page;
 mod plot;
 mod races;
-mod ranking;
+pub(crate) mod ranking;
 mod studies;
 pub(crate) mod table;
 pub(crate) mod tables;
 pub(crate) mod troubles;
-mod words;
+pub(crate) mod words;
 
 use std::hash::Hash;
 use std::path::Path;

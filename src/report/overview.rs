@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::table::{Cell, Table};
 use super::words::{counted, listed, short_name};
-use crate::results::{Bench, Cache, Document};
+use crate::results::{Bench, Cache, Document, Tune};
 
 /// The command that saved a document.
 pub fn command(document: &Document) -> &'static str {
@@ -17,6 +17,7 @@ pub fn command(document: &Document) -> &'static str {
         Document::Lowering(_) => "lowering",
         Document::Tightness(_) => "tightness",
         Document::Peer(_) => "peer",
+        Document::Tune(_) => "tune",
     }
 }
 
@@ -45,6 +46,11 @@ pub fn summary(document: &Document) -> String {
         Document::Lowering(_) => "what shaderc, Tint and naga make of the same kernels".into(),
         Document::Tightness(_) => "the pairs that each light test admits".into(),
         Document::Peer(_) => "another library's times for the same job".into(),
+        Document::Tune(Tune { bench, search }) => {
+            let (space, cases) =
+                (counted(search.space as usize, "combination"), counted(search.cases.len(), "case"));
+            format!("tune {}: {} of {space} in {cases}, {:.10}", search.suite, search.tried, bench.date)
+        }
     }
 }
 
@@ -66,6 +72,7 @@ pub fn title(documents: &[Document]) -> String {
             Document::Lowering(record) => ("The cost of lowering WGSL".into(), record.device.as_ref()),
             Document::Tightness(_) => ("Tightness of the light tests".into(), None),
             Document::Peer(record) => (record.library.clone(), None),
+            Document::Tune(record) => (format!("Tuning {}", record.search.suite), Some(&record.bench.device)),
         };
         subjects.push(subject);
         places.extend(device.map(|device| short_name(&device.name)));
@@ -79,7 +86,11 @@ pub fn glossary(documents: &[Document]) -> Option<&'static str> {
     let has_arms = |document: &Document| {
         matches!(
             document,
-            Document::Bench(_) | Document::Verify(_) | Document::Cross(_) | Document::Lowering(_)
+            Document::Bench(_)
+                | Document::Verify(_)
+                | Document::Cross(_)
+                | Document::Lowering(_)
+                | Document::Tune(_)
         )
     };
     documents.iter().any(has_arms).then_some(

@@ -3,13 +3,20 @@
 use indexmap::IndexSet;
 
 use super::grouped;
+use super::races::take_apart;
 use super::words::{counted, listed};
-use crate::results::{Document, Omission, SkippedArm};
+use crate::results::{Attempt, CaseSearch, Document, Fate, Omission, SkippedArm, Tune};
+
+/// Fewer failures than this may be a search's bad luck.
+const ENOUGH_UNBUILT: usize = 16;
 
 /// What kept a command from finishing its work. Any of these makes it exit 2.
 pub fn of(document: &Document) -> Vec<String> {
     let (errors, stopped) = match document {
         Document::Bench(record) | Document::Verify(record) => (arms(&record.errors), &record.stopped),
+        Document::Tune(record) => {
+            ([arms(&record.bench.errors), fruitless(record), unbuilt(record)].concat(), &record.bench.stopped)
+        }
         Document::Stats(record) => (shaders(&record.errors), &record.stopped),
         Document::Cross(record) => (once(&record.errors), &record.stopped),
         Document::Lowering(record) => (once(&record.errors), &record.stopped),
@@ -19,6 +26,34 @@ pub fn of(document: &Document) -> Vec<String> {
     };
     let stopped = stopped.iter().map(|reason| format!("{reason}\nWhat finished before it is kept."));
     errors.into_iter().chain(stopped).collect()
+}
+
+/// The cases in which no candidate was judged, since all crashed, timed out or could not run.
+fn fruitless(record: &Tune) -> Vec<String> {
+    let is_judged = |attempt: &Attempt| !matches!(attempt.fate, Fate::Skipped | Fate::Failed);
+    let cases = record
+        .search
+        .cases
+        .iter()
+        .filter(|case| !case.trials.is_empty() && !case.trials.iter().any(is_judged));
+    let name = |case: &CaseSearch| format!("{} {}", record.search.suite, case.case);
+    cases.map(|case| format!("{}: no candidate that was tried could run", name(case).trim_end())).collect()
+}
+
+/// The arms of which no candidate could be built. That is a mistake in the file or the shader, not a bad choice of values.
+fn unbuilt(record: &Tune) -> Vec<String> {
+    let is_whole = record.search.tried == record.search.space;
+    let arms =
+        grouped(record.search.cases.iter().flat_map(|case| &case.trials), |one| take_apart(&one.arm).0);
+    let line = |(arm, tried): (&str, Vec<&Attempt>)| {
+        let is_unbuilt = tried.iter().all(|one| one.fate == Fate::Skipped && one.digest.is_none());
+        let why = tried[0]
+            .message
+            .as_ref()
+            .filter(|_| is_unbuilt && (is_whole || tried.len() >= ENOUGH_UNBUILT))?;
+        Some(format!("no combination of arm {arm} that was tried can be built; {why}"))
+    };
+    arms.into_iter().filter_map(line).collect()
 }
 
 fn arms(errors: &[SkippedArm]) -> Vec<String> {

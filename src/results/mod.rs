@@ -7,6 +7,7 @@ mod lowering;
 mod peer;
 mod stats;
 mod tightness;
+mod tune;
 
 use std::path::Path;
 
@@ -19,6 +20,7 @@ pub use lowering::*;
 pub use peer::*;
 pub use stats::*;
 pub use tightness::*;
+pub use tune::*;
 
 pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics, Queue};
 use crate::{Error, Result, files};
@@ -50,6 +52,8 @@ pub enum Document {
     Tightness(Tightness),
     /// From a program in `tools/peers`.
     Peer(Peer),
+    /// From `vkarms tune`.
+    Tune(Tune),
 }
 
 impl Document {

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::compile::{self, Expanded, Optimise, Spirv, Text, Wgsl, slang};
+use super::compile::{self, Expanded, Optimise, Spirv, Text, Wgsl};
 use super::reflect::{self, Parsed, SpecConstant};
 use super::twin::Twins;
-use super::{Compiler, Toolchain, builtin, external, tint};
+use super::{Compiler, Memo, Toolchain, builtin, external, tint};
 use crate::error::Fault;
 use crate::plan::{Constants, Kernel, Language, Module, Placement, Recipe, Source};
 use crate::{Error, Progress, Result, files};
@@ -36,7 +36,7 @@ pub struct Request {
 pub enum Purpose {
     #[default]
     Driver,
-    /// To read its names, which an optimiser would strip.
+    /// To read its names, which an optimiser would strip. Its modules come without their code.
     Interface,
     /// To be watched for accesses out of bounds, which naga's clamps on buffers would hide.
     Sanitizer,
@@ -60,6 +60,15 @@ impl Request {
         self.purpose != Purpose::Sanitizer
     }
 
+    /// What a compiler is given of it. SPIR-V takes its constants later, but WGSL's compilers bake them in.
+    pub fn compilation(&self) -> Self {
+        let language = self.kernel.source().and_then(compile::language);
+        match language.is_none_or(|language| language == Language::Wgsl) {
+            true => self.clone(),
+            false => Self { constants: Constants::new(), shared_constants: Constants::new(), ..self.clone() },
+        }
+    }
+
     /// Whether it only reads a committed module, and so runs no compiler.
     pub fn is_committed(&self) -> bool {
         matches!(self.kernel, Kernel::Builtin(_)) && self.toolchain.compiler == Compiler::Shaderc
@@ -77,8 +86,8 @@ impl Built {
 }
 
 /// Compilers can crash or hang on a user's shader, so commands call this in a worker.
-pub fn build(request: &Request, progress: &dyn Progress) -> Built {
-    let mut builder = Builder { request, progress, built: Built::default() };
+pub fn build(request: &Request, memo: &mut Memo, progress: &dyn Progress) -> Built {
+    let mut builder = Builder { request, memo, progress, built: Built::default() };
     let done = match &request.kernel {
         Kernel::Builtin(name) => builder.builtin(name).map(|module| builder.push(None, Ok(module))),
         Kernel::File(source) => builder.file(source),
@@ -97,6 +106,7 @@ pub fn build(request: &Request, progress: &dyn Progress) -> Built {
 
 struct Builder<'a> {
     request: &'a Request,
+    memo: &'a mut Memo,
     progress: &'a dyn Progress,
     built: Built,
 }
@@ -106,6 +116,7 @@ impl Builder<'_> {
         let named = |module: Module| Module {
             kernel: self.request.kernel.clone(),
             entry: entry.map_or(module.entry.clone(), Into::into),
+            words: if self.request.purpose == Purpose::Interface { Vec::new() } else { module.words },
             ..module
         };
         self.built.entries.push((entry.map(Into::into), module.map(named).map_err(Fault::from)));
@@ -180,7 +191,8 @@ impl Builder<'_> {
                 self.spirv(&source, &compile::binary(&source.path)?, None).map_err(within(&source.path))?;
             }
             Language::Slang => {
-                self.spirv(&source, &slang::compile(&source)?, None).map_err(within(&source.path))?
+                let spirv = self.memo.slang(&source)?;
+                self.spirv(&source, &spirv, None).map_err(within(&source.path))?
             }
             Language::Wgsl => self.wgsl(&source)?,
             language => self.text(&source, language)?,
@@ -279,9 +291,9 @@ impl Builder<'_> {
     }
 
     fn entry(&mut self, text: &Text) -> Result<()> {
-        let Some(mut named) = text.compile(Optimise::No)? else { return Ok(()) };
+        let Some(mut named) = self.memo.text(text, Optimise::No)? else { return Ok(()) };
         let wanted = !named.optimised && self.request.purpose != Purpose::Interface;
-        let optimised = wanted.then(|| text.compile(Optimise::Yes).ok()).flatten().flatten();
+        let optimised = wanted.then(|| self.memo.text(text, Optimise::Yes).ok()).flatten().flatten();
         if wanted && optimised.is_none() {
             named
                 .notes

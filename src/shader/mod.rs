@@ -8,6 +8,7 @@ pub mod builtin;
 pub mod compile;
 mod external;
 pub mod generate;
+mod memo;
 mod partner;
 pub mod reflect;
 pub mod tint;
@@ -16,5 +17,6 @@ pub mod twin;
 
 pub use self::build::{Built, Purpose, Request, build};
 pub use self::external::left_out;
+pub use self::memo::Memo;
 pub use self::partner::pipeline;
 pub use self::toolchain::{Compiler, Guards, Toolchain};

@@ -98,7 +98,10 @@ mod tests {
             let declared = glsl.placements.iter().filter_map(|placement| placement.name.clone()).collect();
             for compiler in [Compiler::Tint, Compiler::Naga] {
                 let request = Request::new(&Kernel::Builtin(name.clone()).into(), compiler.into());
-                match build(&request, &()).only(&request.kernel).map(|twin| interface(&twin)) {
+                match build(&request, &mut Default::default(), &())
+                    .only(&request.kernel)
+                    .map(|twin| interface(&twin))
+                {
                     Ok((size, names))
                         if size == glsl.reflection.workgroup_size && names.is_subset(&declared) => {}
                     Ok(twin) => {

@@ -18,13 +18,15 @@ use super::program::Program;
 use super::{DeviceOptions, sanitizer};
 use crate::Result;
 use crate::plan::{
-    Device, Executor, Id, Init, Inspection, Loaded, Module, Pipeline, Plan, Resource, Sample, Start, State,
-    Subgroups, Words,
+    Device, Executor, Id, Identity, Init, Inspection, Loaded, Pipeline, Plan, Resource, Sample, Start, Words,
 };
+use crate::recent::Recent;
 use crate::shader::adapt;
 
 /// A read passes through a staging buffer of at most this many words, which the allocator keeps at hand.
 const STAGED_WORDS: u64 = 8 << 20;
+/// What one core compares at a time.
+const COMPARED_WORDS: usize = 1 << 18;
 
 /// Old layers want a block of varyings to meet a block, where a generated stage has a variable for each location.
 const BLOCKS_MUST_MATCH: &str = "UNASSIGNED-CoreValidation-Shader-InterfaceTypeMismatch";
@@ -39,8 +41,8 @@ pub struct Native {
     context: Arc<Context>,
     options: DeviceOptions,
     commands: Option<Commands>,
-    /// Kept for the whole run, since most cases share their pipelines.
-    compiled: HashMap<Identity, Arc<Compiled>>,
+    /// Kept from one case to the next, since most share their pipelines.
+    compiled: Recent<Identity, Arc<Compiled>>,
     /// With no pipeline alive RADV frees its memory for code, which the shim leaks until some 500 compiles crash it.
     last_inspected: Option<Compiled>,
     programs: HashMap<Loaded, Program>,
@@ -53,16 +55,6 @@ pub struct Native {
 const PAGES: u64 = 16;
 const PAGE_BYTES: u64 = 4096;
 
-/// All that a driver is told of a pipeline that runs: each module's hash, entry point and constants, and the rest.
-type Identity = (Vec<(String, String, Vec<(u32, Vec<u8>)>)>, Subgroups, State);
-
-fn identity(pipeline: &Pipeline) -> Identity {
-    let module = |module: &Module| {
-        (module.hash(), module.reflection.entry.clone(), module.reflection.specialization.clone())
-    };
-    (pipeline.stages.iter().map(module).collect(), pipeline.subgroups, pipeline.state.clone())
-}
-
 impl Native {
     /// `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
@@ -71,7 +63,7 @@ impl Native {
             options: options.clone(),
             commands: None,
             last_read: HashMap::new(),
-            compiled: HashMap::new(),
+            compiled: Recent::default(),
             last_inspected: None,
             programs: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(0),
@@ -84,7 +76,7 @@ impl Native {
     }
 
     fn compile(&mut self, pipeline: &Pipeline) -> Result<Arc<Compiled>> {
-        let identity = identity(pipeline);
+        let identity = pipeline.identity();
         if let Some(compiled) = self.compiled.get(&identity) {
             return Ok(Arc::clone(compiled));
         } else if pipeline.declares(DescriptorHeapEXT) {
@@ -93,8 +85,9 @@ impl Native {
             )));
         }
         let compiled =
-            Compiled::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?;
-        Ok(Arc::clone(self.compiled.entry(identity).or_insert(compiled.into())))
+            Arc::new(Compiled::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?);
+        self.compiled.insert(identity, Arc::clone(&compiled));
+        Ok(compiled)
     }
 
     /// An object for each resource: a new one, unless it is borrowed.
@@ -177,17 +170,24 @@ impl Executor for Native {
         context.instance.check_log().map(|()| Inspection { notes, ..inspection })
     }
 
-    fn prepare(&mut self, pipelines: &[Arc<Pipeline>]) {
+    fn age(&mut self) {
+        self.compiled.age();
+    }
+
+    fn prepare(&mut self, pipelines: &[Arc<Pipeline>], may_start: &(dyn Fn() -> bool + Sync)) {
         let mut new: HashMap<_, _> =
-            pipelines.iter().map(|pipeline| (identity(pipeline), pipeline)).collect();
-        new.retain(|identity, _| !self.compiled.contains_key(identity));
+            pipelines.iter().map(|pipeline| (pipeline.identity(), pipeline)).collect();
+        new.retain(|identity, _| self.compiled.get(identity).is_none());
         let compile = |(identity, pipeline): (_, &Arc<_>)| {
-            Some((identity, Compiled::new(&self.context, pipeline, false).ok()?.into()))
+            let compiled = may_start().then(|| Compiled::new(&self.context, pipeline, false))?;
+            Some((identity, Arc::new(compiled.ok()?)))
         };
-        let compiled: Vec<_> = new.into_par_iter().filter_map(compile).collect();
+        // Their times differ tenfold, so a core takes one at a time.
+        let compiled: Vec<_> =
+            Vec::from_iter(new).into_par_iter().with_max_len(1).filter_map(compile).collect();
         // A message from the validation layer must be laid at its own pipeline, so loading compiles them again.
         if self.context.instance.check_log().is_ok() {
-            self.compiled.extend(compiled);
+            compiled.into_iter().for_each(|(identity, compiled)| self.compiled.insert(identity, compiled));
         }
     }
 
@@ -264,7 +264,9 @@ impl Executor for Native {
             recorder.submit("a read-back")?;
             let (found, at): (&[u32], _) =
                 (bytemuck::cast_slice(staging.mapped()), (start - words.start) as usize);
-            if !read[at..].starts_with(found) {
+            // One core compares more slowly than a GPU runs and copies.
+            let parts = found.par_chunks(COMPARED_WORDS).zip(read[at..].par_chunks(COMPARED_WORDS));
+            if parts.any(|(found, last)| !last.starts_with(found)) {
                 Arc::make_mut(read)[at..][..found.len()].copy_from_slice(found);
             }
         }

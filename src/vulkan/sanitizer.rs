@@ -5,8 +5,8 @@ use ash::vk::Handle;
 use super::instance::Message;
 use super::program::Program;
 
-/// The access that is nearest to its buffer. The layer gives its figures only as text, so one that is worded
-/// otherwise is quoted.
+/// The access that is nearest to its buffer, of the few that the layer keeps for a dispatch. The layer gives its
+/// figures only as text, so one that is worded otherwise is quoted.
 pub fn describe(program: &Program, messages: &[Message]) -> Option<String> {
     let nearest = messages.iter().filter_map(|message| overrun(program, message)).min();
     let quoted =

@@ -108,6 +108,8 @@ impl<'a> Worker<'a> {
                 Reply::Done(answer) => Ok((answer, message.bytes)),
                 Reply::Failed(fault) => Err(fault.into()),
                 Reply::Broken(fault) => return Err(fault.into()),
+                Reply::Step if self.progress.cancelled() => return Err(Error::Interrupted),
+                Reply::Step => continue,
                 Reply::Notice(notice) => {
                     self.progress.notice(&notice);
                     limit = Duration::MAX;

@@ -14,5 +14,5 @@ pub use self::client::Launcher;
 pub use self::protocol::Setup;
 pub use self::remote::open;
 pub use self::serve::serve;
-pub use self::shaders::Shaders;
+pub use self::shaders::{Order, Shaders};
 pub use self::targets::Targets;

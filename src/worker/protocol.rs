@@ -23,6 +23,7 @@ pub enum Request {
     Build(shader::Request),
     Open(Box<Setup>, Duration),
     Inspect(Pipeline, bool),
+    Age,
     Prepare(Vec<Arc<Pipeline>>),
     /// With the length of each resource's contents, which follow as raw bytes.
     Load(Loaded, Plan, Vec<usize>),
@@ -43,6 +44,8 @@ pub enum Reply<T> {
     Broken(Fault),
     /// A download has started, which the user is to be told of. Another reply follows.
     Notice(String),
+    /// One of several compiles is starting, so the time limit starts again. Another reply follows.
+    Step,
 }
 
 /// Which executor to open.

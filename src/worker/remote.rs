@@ -11,6 +11,9 @@ use super::protocol::{Opened, Request, Setup};
 use crate::plan::{Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample, Start, Words};
 use crate::{Error, Progress, Result};
 
+/// How many go into one request. Cores stand idle while the last of them compile, and all are in memory twice.
+const PIPELINES_FOR_EACH_CORE: usize = 16;
+
 /// Opens an executor: in a worker if the launcher has a program, and else in this process.
 pub fn open<'a>(
     setup: Setup,
@@ -106,9 +109,15 @@ impl Executor for Remote<'_> {
         }
     }
 
-    fn prepare(&mut self, pipelines: &[Arc<Pipeline>]) {
-        // One for each core at a time, so that the time limit is still that of one compile.
-        for some in pipelines.chunks(rayon::current_num_threads()) {
+    fn age(&mut self) {
+        if self.worker.is_running() {
+            _ = self.ask::<()>(&Request::Age, &[]);
+        }
+    }
+
+    fn prepare(&mut self, pipelines: &[Arc<Pipeline>], may_start: &(dyn Fn() -> bool + Sync)) {
+        let messages = pipelines.chunks(PIPELINES_FOR_EACH_CORE * rayon::current_num_threads());
+        for some in messages.take_while(|_| may_start()) {
             _ = self.ask::<()>(&Request::Prepare(some.into()), &[]);
         }
     }

@@ -47,6 +47,7 @@ pub fn serve(version: &str) -> Result<()> {
 struct Server {
     last_read: HashMap<String, Words>,
     executor: Option<Box<dyn Executor>>,
+    memo: shader::Memo,
 }
 
 impl Server {
@@ -56,7 +57,7 @@ impl Server {
 
     fn answer(&mut self, mut message: Message) -> Result<()> {
         match message.parse()? {
-            Request::Build(request) => done(shader::build(&request, &Notices)),
+            Request::Build(request) => done(shader::build(&request, &mut self.memo, &Notices)),
             Request::Open(setup, timeout) => {
                 let (executor, opened) = setup.open(timeout, &Notices)?;
                 self.executor = Some(executor);
@@ -65,8 +66,13 @@ impl Server {
             Request::Inspect(pipeline, representations) => {
                 done(self.executor()?.inspect(&pipeline, representations)?)
             }
+            Request::Age => self.executor().map(|executor| executor.age()).and_then(done),
             Request::Prepare(pipelines) => {
-                self.executor().map(|executor| executor.prepare(&pipelines)).and_then(done)
+                let announce = || {
+                    send(&Reply::<()>::Step, &[]);
+                    true
+                };
+                self.executor().map(|executor| executor.prepare(&pipelines, &announce)).and_then(done)
             }
             Request::Load(id, mut plan, lengths) => {
                 for (resource, length) in plan.resources.iter_mut().zip(lengths).rev() {

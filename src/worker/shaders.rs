@@ -1,55 +1,140 @@
-//! Has a worker turn recipes into pipelines, and keeps them.
+//! Has workers turn recipes into pipelines, and keeps those that are in use.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use indexmap::{IndexMap, IndexSet};
 
 use super::client::{Launcher, Worker};
 use super::protocol::Request;
 use crate::error::Fault;
 use crate::plan::{Module, Pipeline, State, Subgroups};
-use crate::shader::{self, Built};
-use crate::{Progress, Result};
+use crate::recent::Recent;
+use crate::shader::{self, Built, Memo};
+use crate::{Error, Progress, Result};
 
-type Key = (Vec<shader::Request>, Subgroups, State);
+/// One worker takes up to this many requests that differ only in their constants, and compiles once for all of them.
+/// Each still has to be reflected, so more are shared out.
+const MOST_ALIKE: usize = 32;
+
+/// What to make a pipeline from: a request for each stage, and the rest.
+pub type Order = (Vec<shader::Request>, Subgroups, State);
 
 pub struct Shaders<'a> {
-    worker: Worker<'a>,
-    progress: &'a dyn Progress,
+    /// There is always one, and more once there has been work for more.
+    compilers: Vec<Compiler<'a>>,
     /// Failures too, so that a compiler that hangs is waited for once.
-    pipelines: HashMap<Key, Result<Arc<Pipeline>, Fault>>,
+    pipelines: Recent<Order, Result<Arc<Pipeline>, Fault>>,
 }
 
-impl<'a> Shaders<'a> {
-    pub fn new(launcher: &Launcher, progress: &'a dyn Progress) -> Self {
-        Self { worker: Worker::new(launcher, progress), progress, pipelines: HashMap::new() }
+/// What compiles on one core.
+struct Compiler<'a> {
+    worker: Worker<'a>,
+    progress: &'a dyn Progress,
+    /// For what is compiled in this process.
+    memo: Memo,
+}
+
+impl<'a> Compiler<'a> {
+    fn new(launcher: &Launcher, progress: &'a dyn Progress) -> Self {
+        Self { worker: Worker::new(launcher, progress), progress, memo: Memo::default() }
     }
 
-    /// Every entry point of a kernel.
-    pub fn build(&mut self, request: &shader::Request) -> Result<Built> {
+    fn build(&mut self, request: &shader::Request) -> Result<Built> {
         if self.worker.launcher.program.is_none() || request.is_committed() {
-            return Ok(shader::build(request, self.progress));
+            return Ok(shader::build(request, &mut self.memo, self.progress));
         }
         Ok(self.worker.ask(&Request::Build(request.clone()), Vec::new(), &request.kernel.to_string())?.0)
     }
 
-    /// Its only entry point, or the one that it names.
-    pub fn module(&mut self, request: &shader::Request) -> Result<Module> {
+    fn module(&mut self, request: &shader::Request) -> Result<Module> {
+        if self.progress.cancelled() {
+            return Err(Error::Interrupted);
+        }
         self.build(request)?.only(&request.kernel)
     }
+}
 
-    /// The pipeline of one request for each stage.
-    pub fn pipeline(
+impl<'a> Shaders<'a> {
+    pub fn new(launcher: &Launcher, progress: &'a dyn Progress) -> Self {
+        Self { compilers: vec![Compiler::new(launcher, progress)], pipelines: Recent::default() }
+    }
+
+    /// Every entry point of a kernel.
+    pub fn build(&mut self, request: &shader::Request) -> Result<Built> {
+        self.compilers[0].build(request)
+    }
+
+    /// Its only entry point, or the one that it names.
+    pub fn module(&mut self, request: &shader::Request) -> Result<Module> {
+        self.compilers[0].module(request)
+    }
+
+    /// The same for many, on every core. Nothing is still compiling when it returns.
+    pub fn modules(
         &mut self,
-        requests: Vec<shader::Request>,
-        subgroups: Subgroups,
-        state: &State,
-    ) -> Result<Arc<Pipeline>> {
-        let key = (requests, subgroups, state.clone());
-        if !self.pipelines.contains_key(&key) {
-            let modules = key.0.iter().map(|request| self.module(request)).collect::<Result<_>>();
-            let made = modules.and_then(|modules| shader::pipeline(modules, subgroups, state.clone()));
-            self.pipelines.insert(key.clone(), made.map(Arc::new).map_err(Fault::from));
+        requests: impl IntoIterator<Item = shader::Request>,
+    ) -> HashMap<shader::Request, Result<Module, Fault>> {
+        let (mut requests, mut modules) = (IndexSet::<_>::from_iter(requests), HashMap::new());
+        // Tint may have to be fetched, and one download serves all.
+        let first = requests.iter().position(|request| request.toolchain.compiler == shader::Compiler::Tint);
+        if let Some(request) = first.and_then(|place| requests.shift_remove_index(place)) {
+            modules.insert(request.clone(), self.module(&request).map_err(Fault::from));
         }
-        Ok(self.pipelines[&key].clone()?)
+        let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
+        for request in requests {
+            alike.entry(request.compilation()).or_default().push(request);
+        }
+        let jobs = Vec::from_iter(alike.values().flat_map(|requests| requests.chunks(MOST_ALIKE)));
+        let count = jobs.len().clamp(1, rayon::current_num_threads());
+        while self.compilers.len() < count {
+            let Compiler { worker, progress, .. } = &self.compilers[0];
+            self.compilers.push(Compiler::new(&worker.launcher, *progress));
+        }
+        let jobs = Mutex::new(jobs.into_iter());
+        let work = |compiler: &mut Compiler| {
+            let taken = std::iter::from_fn(|| jobs.lock().expect("no holder panics").next()).flatten();
+            Vec::from_iter(
+                taken.map(|request| (request.clone(), compiler.module(request).map_err(Fault::from))),
+            )
+        };
+        let (first, others) = self.compilers[..count].split_first_mut().expect("there is always one");
+        std::thread::scope(|scope| {
+            let threads = Vec::from_iter(others.iter_mut().map(|compiler| scope.spawn(|| work(compiler))));
+            modules.extend(work(first));
+            for thread in threads {
+                modules.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            modules
+        })
+    }
+
+    /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of those no longer asked for.
+    pub fn prepare(&mut self, orders: impl IntoIterator<Item = Order>) {
+        self.pipelines.age();
+        let missing =
+            IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
+        let modules = self.modules(missing.iter().flat_map(|(requests, ..)| requests.clone()));
+        for order in missing {
+            let stages = order.0.iter().map(|request| Ok(modules[request].clone()?)).collect();
+            _ = self.link(order, stages);
+        }
+    }
+
+    pub fn pipeline(&mut self, order: Order) -> Result<Arc<Pipeline>> {
+        if let Some(known) = self.pipelines.get(&order) {
+            return Ok(known.clone()?);
+        }
+        let stages = order.0.iter().map(|request| self.module(request)).collect();
+        self.link(order, stages)
+    }
+
+    fn link(&mut self, order: Order, stages: Result<Vec<Module>>) -> Result<Arc<Pipeline>> {
+        let made = stages.and_then(|stages| shader::pipeline(stages, order.1, order.2.clone()));
+        let made = made.map(Arc::new).map_err(Fault::from);
+        if !matches!(made, Err(Fault::Interrupted)) {
+            self.pipelines.insert(order, made.clone());
+        }
+        Ok(made?)
     }
 }

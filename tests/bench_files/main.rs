@@ -13,6 +13,7 @@ mod refusals;
 #[cfg(target_os = "linux")]
 mod survival;
 mod sweeps;
+mod tuning;
 mod verdicts;
 
 use std::path::{Path, PathBuf};

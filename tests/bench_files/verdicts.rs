@@ -207,7 +207,11 @@ fn the_sanitizer_names_the_buffer_and_the_byte() {
     project.run("verify past_the_end.toml").exits(0);
     let record = project.run("bench past_the_end.toml --sanitize --json").exits(1).json();
     assert_eq!((timed(&record), &record["conditions"]["sanitized"]), (vec![true, false], &json!(true)));
-    assert_says(&record["results"][1]["failure"], &["writes out of bounds", "byte 1027 of `o`"]);
+    // Every thread overruns, and any workgroup may be the first to. The byte is the last of the word that it writes.
+    let failure = &record["results"][1]["failure"];
+    let (_, id) = failure.as_str().unwrap().split_once("in thread (").unwrap();
+    let thread: u32 = id.split_once(',').unwrap().0.parse().unwrap();
+    assert_says(failure, &["writes out of bounds", &format!("byte {} of `o`", 4 * (thread + 256) + 3)]);
 
     // naga's own clamps would hide this one.
     let reader = "@group(0) @binding(0) var<storage> a: array<u32>;

@@ -7,7 +7,7 @@ use crate::common::{Expect, input, vkarms};
 use crate::report;
 
 /// Each command, and something that its saved result must show on a page.
-const SAVED: [(&str, &str); 7] = [
+const SAVED: [(&str, &str); 8] = [
     ("bench", "| 83.3 |"),
     ("verify", "| A2 | verified |"),
     ("stats", "RayQueryKHR"),
@@ -15,6 +15,7 @@ const SAVED: [(&str, &str); 7] = [
     ("cross", "| agree |"),
     ("lowering", "| harness/touch | tint |"),
     ("tightness", "| 7.24 |"),
+    ("tune", "Tried 5 of 5 combinations"),
 ];
 
 fn saved(command: &str) -> Value {
@@ -54,6 +55,18 @@ fn report_opens_format_1_with_fields_that_it_does_not_know() {
         let page = std::fs::read_to_string(folder.path().join("page.md")).unwrap();
         assert!(page.contains(shown), "{page}");
     }
+}
+
+#[test]
+fn the_names_and_values_of_a_search_stay_text() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), saved("tune").to_string());
+    let document = serde_json::from_str(
+        &text.replace("spin", "<img src=x>").replace("=100", "=<img>").replace("\"100\"", "\"<img>\""),
+    )
+    .unwrap();
+    report(folder.path(), &[("search.json", document)], "page.html").exits(0);
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert!(page.contains("&lt;img") && page.contains("time against waste") && !page.contains("<img"));
 }
 
 #[test]

@@ -22,6 +22,21 @@ pub struct Interface {
     unset_constants: Constants,
 }
 
+impl Interface {
+    fn of(Module { reflection, placements, entry, constants, default_constants, .. }: Module) -> Rc<Self> {
+        Self { reflection, placements, entry, constants, unset_constants: default_constants }.into()
+    }
+}
+
+/// With `is_shared`, the recipe is one of two, and need not declare every constant.
+fn request(recipe: &Recipe, is_shared: bool) -> Request {
+    let mut request = Request { purpose: Purpose::Interface, ..Request::new(recipe, Toolchain::default()) };
+    if is_shared {
+        request.shared_constants = std::mem::take(&mut request.constants);
+    }
+    request
+}
+
 /// A pass's recipe, and what each of its stages declares.
 type Found = (Recipe, Vec<Rc<Interface>>);
 
@@ -33,6 +48,15 @@ pub struct Interfaces<'s, 'a> {
 impl<'s, 'a> Interfaces<'s, 'a> {
     pub fn new(shaders: &'s mut Shaders<'a>) -> Self {
         Self { shaders, known: HashMap::new() }
+    }
+
+    /// Compiles the shaders of these recipes on every core, so that [`Self::of`] finds them ready.
+    pub fn prepare(&mut self, recipes: impl Iterator<Item = Recipe>) {
+        let requests = recipes.flat_map(|recipe| {
+            Vec::from_iter(recipe.stages().map(|stage| request(stage, recipe.vertex.is_some())))
+        });
+        let modules = self.shaders.modules(requests.filter(|request| !self.known.contains_key(request)));
+        self.known.extend(modules.into_iter().map(|(request, module)| (request, module.map(Interface::of))));
     }
 
     /// The inner failure is a compiler's own, and no fault of the file.
@@ -65,17 +89,8 @@ impl<'s, 'a> Interfaces<'s, 'a> {
         recipe: &mut Recipe,
         is_shared: bool,
     ) -> Result<Result<Rc<Interface>, Fault>> {
-        let mut request =
-            Request { purpose: Purpose::Interface, ..Request::new(recipe, Toolchain::default()) };
-        if is_shared {
-            request.shared_constants = std::mem::take(&mut request.constants);
-        }
-        let reflect = |request: &Request| {
-            let Module { reflection, placements, entry, constants, default_constants, .. } =
-                self.shaders.module(request)?;
-            Ok(Interface { reflection, placements, entry, constants, unset_constants: default_constants }
-                .into())
-        };
+        let request = request(recipe, is_shared);
+        let reflect = |request: &Request| Ok(Interface::of(self.shaders.module(request)?));
         let Kernel::File(source) = &mut recipe.kernel else { unreachable!("a pass names a file") };
         let interface = match self.known.entry(request).or_insert_with_key(reflect).clone() {
             Ok(interface) => interface,

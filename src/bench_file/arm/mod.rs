@@ -58,9 +58,15 @@ pub fn build(
     Ok(Ok(Blueprint { plan: store.finish(arm)?, surplus }))
 }
 
-/// The shaders of each time that a pass runs.
-pub fn recipes(scope: Scope, pass: &Pass) -> Result<Vec<Recipe>> {
-    repeats(scope, pass, PASS_LIMIT)?.iter().map(|point| pass.recipe(Scope { point, ..scope })).collect()
+/// The shaders of each time that a pass of the arm runs.
+pub fn recipes(scope: Scope, arm: &Arm) -> Result<Vec<Recipe>> {
+    let mut recipes = Vec::new();
+    for pass in &arm.pass {
+        for point in &repeats(scope, pass, PASS_LIMIT.saturating_sub(recipes.len()))? {
+            recipes.push(pass.recipe(Scope { point, ..scope })?);
+        }
+    }
+    Ok(recipes)
 }
 
 /// The parameters of each time that a pass runs.

@@ -1,30 +1,40 @@
 //! Parameters as axes. One that changes the job gives cases; one that only tunes an arm gives more
 //! arms, which are then interleaved and ranked within each case.
 
+mod naming;
 mod parameters;
 mod usage;
 mod walk;
 
+pub use self::naming::argument;
 use self::parameters::{Axis, Condition, Parameters, Role};
 use self::usage::{Names, Usage};
-use self::walk::{Walk, constants, has_all};
-use super::formula::{Formula, Point, spell};
+use self::walk::{constants, has_all};
+use super::formula::{Formula, Point};
 use super::schema::{File, Scope};
-use crate::Result;
+use crate::search::Part;
+use crate::{Error, Result};
+
+/// The most arms times cases, where all of them are to run.
+const PLAN_LIMIT: usize = 10_000;
+/// And the most combinations that are then held against the conditions.
+const SPACE_LIMIT: usize = 2_000_000;
 
 /// One arm of the file, with a value for each parameter that tunes it.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tuned {
     /// Such as `tiled:tile=16`.
     pub name: String,
     /// An index into the file's arms.
     pub arm: usize,
-    point: Point,
+    /// The place of each value in its list.
+    pub levels: Vec<u32>,
+    pub point: Point,
 }
 
 pub struct Sweep {
     /// Only their own axes. [`Sweep::point`] adds the rest.
     pub cases: Vec<Point>,
-    pub arms: Vec<Tuned>,
     /// The overrides that must be repeated to get the same arms again.
     pub tuning_overrides: Vec<String>,
     pub unused: Vec<String>,
@@ -36,7 +46,7 @@ impl Sweep {
     pub fn new(file: &File, overrides: &[String]) -> Result<Self> {
         let parameters = Parameters::new(file, overrides)?;
         let usage = Usage::of(file, &parameters);
-        let role = |axis: &Axis| axis.stated.unwrap_or_else(|| usage.role(axis.name.get_ref()));
+        let role = |axis: &Axis| axis.role(&usage);
         let with_role = |wanted| parameters.axes.iter().filter(move |axis| role(axis) == wanted);
         if let Some(Axis { name, .. }) =
             with_role(Role::Arms).find(|axis| usage.job.contains(axis.name.get_ref()))
@@ -44,20 +54,13 @@ impl Sweep {
             let problem = "changes an input, an output or the declared work, which arms share; use `cases`";
             return Err(file.error(name, format!("parameter `{name}` {problem}")));
         }
-        let mut walk = Walk::new(file, &parameters);
-        let cases = walk.combinations(&Vec::from_iter(with_role(Role::Cases)), None)?;
-        walk.share_among(cases.len());
-        let mut arms = Vec::new();
-        for (index, arm) in file.schema.arm.iter().enumerate() {
-            let tuning = Vec::from_iter(
-                with_role(Role::Arms).filter(|axis| usage.arms[index].contains(axis.name.get_ref())),
-            );
-            for point in walk.combinations(&tuning, Some(index))? {
-                let label = |axis: &&Axis| format!(":{}={}", axis.name, spell(&point[axis.name.get_ref()]));
-                let labels: String = tuning.iter().filter(|axis| axis.labelled).map(label).collect();
-                arms.push(Tuned { name: format!("{}{labels}", arm.name), arm: index, point });
-            }
+        let axes = Vec::from_iter(with_role(Role::Cases));
+        check_size(file, [walk::size(&axes)], SPACE_LIMIT, "")?;
+        let part = walk::allowed(&parameters, &axes, None, &Point::new(), PLAN_LIMIT + 1);
+        if part.codes.len() > PLAN_LIMIT {
+            return Err(too_large(file, &format!("{PLAN_LIMIT} cases"), ""));
         }
+        let cases = part.codes.iter().map(|&code| walk::point(&axes, &part.levels(code))).collect();
         for condition in &parameters.conditions {
             let needed = parameters.sources(names(&condition.formula));
             let varying =
@@ -93,7 +96,44 @@ impl Sweep {
             .filter(|axis| role(axis) != Role::Cases)
             .filter_map(|axis| axis.setting.clone())
             .collect();
-        Ok(Self { cases, arms, tuning_overrides, unused, parameters, usage })
+        Ok(Self { cases, tuning_overrides, unused, parameters, usage })
+    }
+
+    /// The axes that tune an arm of the file.
+    fn tuning(&self, arm: usize) -> Vec<&Axis> {
+        let used =
+            self.parameters.axes.iter().filter(|axis| self.usage.arms[arm].contains(axis.name.get_ref()));
+        used.filter(|axis| axis.role(&self.usage) == Role::Arms).collect()
+    }
+
+    /// How many combinations an arm has before any condition.
+    pub fn size(&self, arm: usize) -> usize {
+        walk::size(&self.tuning(arm))
+    }
+
+    /// The first `most` combinations of an arm that the conditions allow in that case.
+    pub fn allowed(&self, arm: usize, case: &Point, most: usize) -> Part {
+        walk::allowed(&self.parameters, &self.tuning(arm), Some(arm), case, most)
+    }
+
+    /// Every combination of every arm, in the file's order.
+    pub fn arms(&self, file: &File) -> Result<Vec<Tuned>> {
+        let (all, instead) = (0..file.schema.arm.len(), ", or search it with `vkarms tune`");
+        check_size(file, all.clone().map(|arm| self.size(arm)), SPACE_LIMIT, instead)?;
+        let (room, mut arms) = (PLAN_LIMIT / self.cases.len().max(1), Vec::new());
+        for arm in all {
+            let part = self.allowed(arm, &Point::new(), room + 1);
+            if arms.len() + part.codes.len() > room {
+                return Err(too_large(file, &format!("{PLAN_LIMIT} arms times cases"), instead));
+            }
+            arms.extend(part.codes.iter().map(|&code| self.tuned(file, arm, part.levels(code))));
+        }
+        Ok(arms)
+    }
+
+    /// Whether the file lists values for it, or the command line has given it some.
+    pub fn is_labelled(&self, name: &str) -> bool {
+        self.parameters.axes.iter().any(|axis| axis.labelled && axis.name.get_ref() == name)
     }
 
     /// Every parameter that a case has, or one arm in it. `None` if a condition rules that out.
@@ -123,6 +163,30 @@ impl Sweep {
     }
 }
 
+/// Refuses grids of these sizes if together they pass the limit. `instead` is a further remedy.
+pub fn check_size(
+    file: &File,
+    sizes: impl IntoIterator<Item = usize>,
+    limit: usize,
+    instead: &str,
+) -> Result<()> {
+    if sizes.into_iter().fold(0, usize::saturating_add) > limit {
+        return Err(too_large(file, &format!("{limit} combinations before `where`"), instead));
+    }
+    Ok(())
+}
+
+fn too_large(file: &File, limit: &str, instead: &str) -> Error {
+    let path = file.path.display();
+    Error::Input(format!("{path}: the sweep has more than the limit of {limit}; list fewer values{instead}"))
+}
+
+impl Axis {
+    fn role(&self, usage: &Usage) -> Role {
+        self.stated.unwrap_or_else(|| usage.role(self.name.get_ref()))
+    }
+}
+
 impl Condition {
     /// Whether it bears on that arm of the file, or with `None` on a whole case.
     fn is_for(&self, arm: Option<usize>) -> bool {
@@ -149,8 +213,9 @@ mod tests {
             ]"#
         );
         let overrides: Vec<_> = overrides.iter().map(ToString::to_string).collect();
-        let sweep = Sweep::new(&File::parse("f.toml".as_ref(), text)?, &overrides)?;
-        Ok((sweep.cases.len(), sweep.arms.into_iter().map(|arm| arm.name).collect()))
+        let file = File::parse("f.toml".as_ref(), text)?;
+        let sweep = Sweep::new(&file, &overrides)?;
+        Ok((sweep.cases.len(), sweep.arms(&file)?.into_iter().map(|arm| arm.name).collect()))
     }
 
     #[test]

@@ -1,14 +1,9 @@
 //! The combinations of some axes that the conditions allow.
 
 use super::parameters::{Axis, Parameters};
+use super::{Condition, names};
 use crate::bench_file::formula::{Formula, Point};
-use crate::bench_file::schema::File;
-use crate::{Error, Result};
-
-/// The most arms times cases in one run.
-const PLAN_LIMIT: usize = 10_000;
-/// The most combinations that are held against the conditions.
-const SPACE_LIMIT: usize = 2_000_000;
+use crate::search::Part;
 
 pub fn has_all(point: &Point, formula: &Formula) -> bool {
     formula.names().all(|name| point.contains_key(name))
@@ -20,86 +15,121 @@ pub fn constants(parameters: &Parameters) -> Point {
     single.map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())).collect()
 }
 
-/// Lists combinations, and leaves a branch as soon as a condition fails on it.
-pub struct Walk<'a> {
-    file: &'a File,
-    parameters: &'a Parameters,
-    /// How many more it may find, and may try.
-    room: usize,
-    space: usize,
+/// How many combinations there are before any condition.
+pub fn size(axes: &[&Axis]) -> usize {
+    axes.iter().fold(1, |size, axis| size.saturating_mul(axis.values.len()))
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(file: &'a File, parameters: &'a Parameters) -> Self {
-        Self { file, parameters, room: PLAN_LIMIT, space: SPACE_LIMIT }
-    }
+/// The value of each axis at its level.
+pub fn point<'a>(axes: impl IntoIterator<Item = &'a &'a Axis>, levels: &[u32]) -> Point {
+    let value =
+        |(axis, &level): (&&Axis, &u32)| (axis.name.get_ref().clone(), axis.values[level as usize].clone());
+    axes.into_iter().zip(levels).map(value).collect()
+}
 
-    /// Leaves room only for as many arms as can run in each of so many cases.
-    pub fn share_among(&mut self, cases: usize) {
-        self.room = PLAN_LIMIT / cases.max(1);
-    }
+/// The first `most` combinations that no condition on that arm rules out, given the values of a `case`. The caller has
+/// seen that their [`size`] fits in 32 bits.
+pub fn allowed(
+    parameters: &Parameters,
+    axes: &[&Axis],
+    arm: Option<usize>,
+    case: &Point,
+    most: usize,
+) -> Part {
+    let number = |axis: &Axis| parameters.axes.iter().position(|other| other.name == axis.name);
+    let numbered = axes.iter().map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
+    let mut fixed = constants(parameters);
+    fixed.extend(case.clone());
+    let conditions = parameters.conditions.iter().filter(|condition| condition.is_for(arm));
+    let rules = conditions.filter_map(|condition| Rule::new(parameters, condition, axes, &fixed)).collect();
+    let mut walk = Walk { part: Part { axes: numbered.collect(), codes: Vec::new() }, rules, most };
+    walk.descend(&mut Vec::new());
+    walk.part
+}
 
-    /// The last axis changes fastest.
-    pub fn combinations(&mut self, axes: &[&Axis], arm: Option<usize>) -> Result<Vec<Point>> {
-        let size = axes.iter().fold(1, |size: usize, axis| size.saturating_mul(axis.values.len()));
-        self.space = self
-            .space
-            .checked_sub(size)
-            .ok_or_else(|| self.too_large(&format!("{SPACE_LIMIT} combinations before `where`")))?;
-        let mut found = Vec::new();
-        self.descend(axes, 0, arm, &mut constants(self.parameters), 0, &mut found)?;
-        Ok(found)
-    }
+/// Leaves a branch as soon as a rule fails on it.
+struct Walk<'a> {
+    part: Part,
+    rules: Vec<Rule<'a>>,
+    most: usize,
+}
 
-    /// The first `settled` entries of `point` have passed every condition that they could be held against.
-    fn descend(
-        &mut self,
-        axes: &[&Axis],
-        depth: usize,
-        arm: Option<usize>,
-        point: &mut Point,
-        settled: usize,
-        found: &mut Vec<Point>,
-    ) -> Result<()> {
-        let is_new = |point: &Point, formula: &Formula| {
-            has_all(point, formula)
-                && (depth == 0 || formula.names().any(|name| point.get_index_of(name) >= Some(settled)))
+impl Walk<'_> {
+    fn descend(&mut self, levels: &mut Vec<u32>) {
+        let mut due = self.rules.iter_mut().filter(|rule| rule.depth == levels.len());
+        if self.part.codes.len() >= self.most || !due.all(|rule| rule.allows(levels)) {
+            return;
+        }
+        let Some(&(_, count)) = self.part.axes.get(levels.len()) else {
+            return self.part.codes.push(self.part.code(levels));
         };
-        for (name, formula) in &self.parameters.computed {
-            if let Some(Ok(answer)) = is_new(point, formula).then(|| formula.evaluate(point)) {
-                point.insert(name.get_ref().clone(), answer.into());
-            }
+        for level in 0..count {
+            levels.push(level);
+            self.descend(levels);
+            levels.pop();
         }
-        let mut conditions =
-            self.parameters.conditions.iter().filter(|one| one.is_for(arm) && is_new(point, &one.formula));
-        if conditions.any(|one| one.formula.number(point).is_ok_and(|number| number.real() == 0.0)) {
-            return Ok(());
+    }
+}
+
+/// A condition, which is worked out once for each combination of the axes that it uses.
+struct Rule<'a> {
+    formula: &'a Formula,
+    /// Those axes, each with its place in the walk, and how many levels must be known to have them all.
+    axes: Vec<(usize, &'a Axis)>,
+    depth: usize,
+    /// What it needs: those axes, and then what is fixed and what is computed.
+    point: Point,
+    computed: Vec<(&'a String, &'a Formula)>,
+    answers: Vec<Option<bool>>,
+}
+
+impl<'a> Rule<'a> {
+    /// `None` if it uses an axis that is neither walked nor fixed.
+    fn new(
+        parameters: &'a Parameters,
+        condition: &'a Condition,
+        axes: &[&'a Axis],
+        fixed: &Point,
+    ) -> Option<Self> {
+        let sources = parameters.sources(names(&condition.formula));
+        let is_used =
+            |axis: &Axis| sources.contains(axis.name.get_ref()) && !fixed.contains_key(axis.name.get_ref());
+        let (places, used): (Vec<_>, Vec<_>) =
+            axes.iter().copied().enumerate().filter(|(_, axis)| is_used(axis)).unzip();
+        if used.len() < parameters.axes.iter().filter(|axis| is_used(axis)).count() {
+            return None;
         }
-        let Some(axis) = axes.get(depth) else {
-            self.room = self
-                .room
-                .checked_sub(1)
-                .ok_or_else(|| self.too_large(&format!("{PLAN_LIMIT} arms times cases")))?;
-            found.push(
-                axes.iter()
-                    .map(|axis| (axis.name.get_ref().clone(), point[axis.name.get_ref()].clone()))
-                    .collect(),
-            );
-            return Ok(());
-        };
-        let settled = point.len();
-        for value in &axis.values {
-            point.truncate(settled);
-            point.insert(axis.name.get_ref().clone(), value.clone());
-            self.descend(axes, depth + 1, arm, point, settled, found)?;
-        }
-        Ok(())
+        let mut point = point(&used, &vec![0; used.len()]);
+        point.extend(fixed.clone().into_iter().filter(|(name, _)| sources.contains(name)));
+        let computed = parameters.computed.iter().map(|(name, formula)| (name.get_ref(), formula));
+        let computed = Vec::from_iter(computed.filter(|(name, _)| sources.contains(*name)));
+        point.extend(computed.iter().map(|(name, _)| ((*name).clone(), 0.into())));
+        let depth = places.last().map_or(0, |last| last + 1);
+        // One that uses every axis so far is never asked the same thing twice.
+        let answers = vec![None; if size(&used) < size(&axes[..depth]) { size(&used) } else { 0 }];
+        let axes = places.into_iter().zip(used).collect();
+        Some(Self { formula: &condition.formula, axes, depth, point, computed, answers })
     }
 
-    fn too_large(&self, limit: &str) -> Error {
-        Error::Input(format!(
-            "{}: the sweep has more than the limit of {limit}; list fewer values",
-            self.file.path.display()
-        ))
+    fn allows(&mut self, levels: &[u32]) -> bool {
+        let key =
+            self.axes.iter().fold(0, |key, &(place, axis)| key * axis.values.len() + levels[place] as usize);
+        if let Some(&Some(answer)) = self.answers.get(key) {
+            return answer;
+        }
+        // A formula that fails is reported when its combination is built.
+        let answer = self.evaluate(levels).unwrap_or(true);
+        self.answers.get_mut(key).into_iter().for_each(|known| *known = Some(answer));
+        answer
+    }
+
+    fn evaluate(&mut self, levels: &[u32]) -> Result<bool, String> {
+        for (index, &(place, axis)) in self.axes.iter().enumerate() {
+            self.point[index] = axis.values[levels[place] as usize].clone();
+        }
+        for &(name, formula) in &self.computed {
+            self.point[name] = formula.evaluate(&self.point)?.into();
+        }
+        Ok(self.formula.number(&self.point)?.real() != 0.0)
     }
 }

@@ -41,12 +41,7 @@ pub fn make(
         added?;
         status("timing");
         timed.extend(add_case(&mut record, selection, lineup, trial.finish()?));
-        record.conditions.timer_step_ns = rig.timer_step_ns();
-        let moves_bytes = |result: &ArmResult| result.bytes.and(result.time.p10_us).is_some();
-        if record.conditions.bandwidth_gb_per_s.is_none() && record.results.iter().any(moves_bytes) {
-            record.conditions.bandwidth_gb_per_s = Some(rig.bandwidth()?);
-        }
-        Ok(())
+        add_conditions(&mut record, &mut rig)
     });
     let nothing = record.results.is_empty() && record.errors.is_empty();
     match (ended, record.skipped.first()) {
@@ -61,7 +56,17 @@ pub fn make(
     Ok((record, timed))
 }
 
-fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings: Findings) -> Timed {
+/// Adds what is known of the device once something has been timed.
+pub fn add_conditions(record: &mut Bench, rig: &mut Rig) -> Result<()> {
+    record.conditions.timer_step_ns = rig.timer_step_ns();
+    let moves_bytes = |result: &ArmResult| result.bytes.and(result.time.p10_us).is_some();
+    if record.conditions.bandwidth_gb_per_s.is_none() && record.results.iter().any(moves_bytes) {
+        record.conditions.bandwidth_gb_per_s = Some(rig.bandwidth()?);
+    }
+    Ok(())
+}
+
+pub fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings: Findings) -> Timed {
     let mut timed = Timed::new();
     let workload = &*lineup.workload;
     results::add_new(&mut record.warnings, workload.notices());
@@ -89,17 +94,25 @@ fn add_case(record: &mut Bench, selection: &Selection, lineup: &Lineup, findings
         result.reproduce =
             ran.finding.is_err().then(|| selection.reproduce(workload, &entrant.arm, &entrant.toolchain));
         result.ratio = findings.ratio(place, name);
-        results::add_new(&mut record.pipelines, ran.rows.clone());
-        result.pipelines = ran
-            .rows
-            .iter()
-            .filter_map(|row| record.pipelines.iter().position(|known| known == row))
-            .collect();
+        result.pipelines = ran.rows.iter().map(|row| add_row(&mut record.pipelines, row)).collect();
         record.results.push(result);
         timed
             .push(ran.plan.timed.iter().map(|pass| Arc::clone(&ran.plan.pipelines[pass.pipeline])).collect());
     }
     timed
+}
+
+/// The place of a row, which is added unless it is there. A pipeline that was freed and compiled again has the same row.
+fn add_row(rows: &mut Vec<results::Pipeline>, row: &results::Pipeline) -> usize {
+    let mut like = row.clone();
+    let known = rows.iter().position(|known| {
+        like.compile_ms = known.compile_ms;
+        like == *known
+    });
+    known.unwrap_or_else(|| {
+        rows.push(row.clone());
+        rows.len() - 1
+    })
 }
 
 fn describe(workload: &dyn Workload, arm: &str, ran: &Ran) -> ArmResult {

@@ -1,24 +1,30 @@
 //! One case on one rig: add arms, each of which is checked; then time the right ones, check them again, and drop them.
 
+mod building;
 mod timing;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use super::check::{self, Checker};
-use super::memory::Footprint;
 use super::shared::Shared;
 use super::{Entrant, Findings, Outcome, Ran, Rig, Role, Schedule};
 use crate::plan::{
-    Inspection, Loaded, Mismatch, Outputs, Plan, Planning, Recipe, Reference, Standard, Start, Workload,
+    Inspection, Loaded, Mismatch, Outputs, Plan, Planning, Reference, Standard, Start, Workload,
 };
 use crate::results::{Pipeline, Verdict};
-use crate::shader::{self, Purpose, Request};
+use crate::shader::Purpose;
 use crate::worker::Shaders;
 use crate::{Error, Result, hardware};
 
 /// An arm has at most a few capacities, and each may hide the next one's need.
 const ATTEMPTS: usize = 6;
+
+/// What one trial leaves to the next of the same case: the inputs and outputs on the device, and the reference's outputs.
+#[derive(Default)]
+pub struct Legacy {
+    shared: [Shared; 2],
+    pub reference: Option<Reference>,
+}
 
 pub struct Trial<'t, 'a> {
     rig: &'t mut Rig<'a>,
@@ -34,6 +40,8 @@ pub struct Trial<'t, 'a> {
     /// Whether only one arm can run, and the first difference that this has let pass among its floats.
     lone: bool,
     variation: Option<Mismatch>,
+    /// Whether other trials have more arms for this case.
+    has_sequel: bool,
     /// The right arms that wait on the device to be timed, by their places in the findings.
     contenders: BTreeMap<usize, Loaded>,
     /// On the rig's executor, and on its sanitizer.
@@ -54,40 +62,39 @@ impl<'t, 'a> Trial<'t, 'a> {
             leader,
             lone,
             variation,
+            has_sequel: false,
             contenders,
             shared,
             findings,
         }
     }
 
-    /// Refuses arms that cannot fit, in this many `copies`, and has the driver compile their pipelines on every core.
-    pub fn prepare(&mut self, shaders: &mut Shaders, entrants: &[Entrant], copies: u64) -> Result<()> {
-        // Of the reserves, only the first is likely to run.
-        let likely = || {
-            entrants
-                .iter()
-                .enumerate()
-                .filter(|(place, entrant)| *place == 0 || entrant.role != Role::Reserve)
-        };
-        let mut footprint = Footprint::default();
-        for (_, entrant) in likely() {
-            match self.workload.plan(&entrant.arm, &self.planning) {
-                Ok(draft) => {
-                    draft.validate(&self.rig.device().limits)?;
-                    footprint.add(&draft, self.schedule.is_some() && !entrant.untimed);
-                }
-                Err(error @ Error::Input(_)) => return Err(error),
-                Err(_) => {}
-            }
+    /// A trial that goes on from an earlier one of the same case. More arms are to come, so none is alone.
+    pub fn after(
+        rig: &'t mut Rig<'a>,
+        workload: &'t dyn Workload,
+        schedule: Option<&'t Schedule>,
+        legacy: Legacy,
+    ) -> Self {
+        let mut trial = Self::new(rig, workload, schedule);
+        (trial.shared, trial.reference, trial.has_sequel) = (legacy.shared, legacy.reference, true);
+        trial
+    }
+
+    /// Drops every arm, and hands on what the next trial of the case need not make again.
+    pub fn bequeath(&mut self) -> Legacy {
+        Vec::from_iter(self.contenders.keys().copied()).into_iter().for_each(|place| self.unload(place));
+        // A trial whose arms were all skipped says nothing of what the next will need.
+        if self.findings.arms.iter().any(|(_, outcome)| outcome.ran().is_some()) {
+            self.shared[0].trim(&mut *self.rig.executor);
+            self.rig.sanitizer.iter_mut().for_each(|sanitizer| self.shared[1].trim(&mut **sanitizer));
         }
-        footprint.check(self.rig.device(), copies + u64::from(self.rig.sanitizer.is_some()))?;
-        let wanted = likely().take_while(|_| !self.rig.progress.cancelled());
-        let plans = wanted
-            .filter_map(|(_, entrant)| self.build(shaders, entrant, &self.planning, Purpose::Driver).ok());
-        let pipelines = Vec::from_iter(plans.map(|plan| plan.pipelines));
-        self.lone = pipelines.len() == 1;
-        self.rig.executor.prepare(&pipelines.concat());
-        Ok(())
+        let reference = self.reference.clone().filter(|_| self.leader_holds());
+        Legacy { shared: std::mem::take(&mut self.shared), reference }
+    }
+
+    fn leader_holds(&self) -> bool {
+        self.leader.is_none_or(|leader| self.findings.arms[leader].1.is_right())
     }
 
     /// Checks an arm. If it is needed at all, returns its place in the findings, and any outputs.
@@ -140,28 +147,6 @@ impl<'t, 'a> Trial<'t, 'a> {
             Error::DeviceLost(kernels) => Err(Error::DeviceLost(format!("arm {arm} ({kernels})"))),
             _ => Err(error),
         }
-    }
-
-    fn build(
-        &self,
-        shaders: &mut Shaders,
-        entrant: &Entrant,
-        planning: &Planning,
-        purpose: Purpose,
-    ) -> Result<Plan> {
-        self.workload.plan(&entrant.arm, planning)?.build(|recipe| {
-            let subgroups = recipe.subgroups.or_size(self.rig.wave);
-            let request = |stage: &Recipe| Request { purpose, ..Request::new(stage, entrant.toolchain) };
-            let swap = |stage: &Recipe| entrant.swaps.iter().find(|(swapped, _)| swapped.is_code_of(stage));
-            if recipe.stages().all(|stage| swap(stage).is_none()) {
-                return shaders.pipeline(recipe.stages().map(request).collect(), subgroups, &recipe.state);
-            }
-            let module = |stage| {
-                swap(stage).map_or_else(|| shaders.module(&request(stage)), |(_, module)| Ok(module.clone()))
-            };
-            let modules = recipe.stages().map(module).collect::<Result<_>>()?;
-            shader::pipeline(modules, subgroups, recipe.state.clone()).map(Arc::new)
-        })
     }
 
     /// Loads an arm, planning again until nothing overflows, and makes every check that comes before timing.
@@ -271,14 +256,19 @@ impl<'t, 'a> Trial<'t, 'a> {
         timed.into_iter().filter_map(row).flatten().collect()
     }
 
-    fn unload(&mut self, place: usize) {
+    /// Takes an arm off the device. It keeps the times that it has, and gets no more.
+    pub fn unload(&mut self, place: usize) {
         self.contenders.remove(&place).into_iter().for_each(|loaded| self.rig.executor.unload(loaded));
+    }
+
+    /// The arms so far, which have no verdicts yet.
+    pub fn arms(&self) -> &[(Entrant, Outcome)] {
+        &self.findings.arms
     }
 
     /// What has been found, without timing anything more.
     pub fn so_far(mut self) -> Findings {
-        let mut findings = std::mem::take(&mut self.findings);
-        let holds = self.leader.is_none_or(|leader| findings.arms[leader].1.is_right());
+        let (holds, mut findings) = (self.leader_holds(), std::mem::take(&mut self.findings));
         let reference = self.reference.take().filter(|_| holds);
         if let Some(Reference { arm, outputs, .. }) = reference.as_ref().filter(|_| self.leader.is_some()) {
             let varies = self.variation.iter().map(|first| {

@@ -12,7 +12,13 @@ use crate::{Error, Result, hardware};
 impl Trial<'_, '_> {
     /// Times the arms that are right, and checks them again.
     pub fn finish(mut self) -> Result<Findings> {
-        while let Some(schedule) = self.schedule {
+        self.schedule.map_or(Ok(()), |schedule| self.race(schedule))?;
+        Ok(self.so_far())
+    }
+
+    /// The same, for a caller that has more to do. The times replace any earlier ones.
+    pub fn race(&mut self, schedule: &Schedule) -> Result<()> {
+        loop {
             let places = Vec::from_iter(self.contenders.keys().copied());
             match self.time(&places, schedule) {
                 Err(
@@ -23,10 +29,9 @@ impl Trial<'_, '_> {
                 ) if self.rig.executor.is_usable() && !places.is_empty() => {
                     self.drop_culprits(&places, schedule, error)?;
                 }
-                other => return other.map(|()| self.so_far()),
+                other => return other,
             }
         }
-        Ok(self.so_far())
     }
 
     /// Arms are timed together, so the one that brought a worker down is found by timing each alone. If none does it

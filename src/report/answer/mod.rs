@@ -4,12 +4,13 @@ mod bench;
 mod cross;
 mod lowering;
 mod stats;
+mod tune;
 
 use super::table::Cell;
 use super::words::{counted, factor, listed, short_name, span, times};
 use crate::results::{Calibration, Device, Document, Peer, Tightness};
 
-/// One sentence, or one for each suite.
+/// One sentence, or one for each suite or tuned case.
 pub fn of(document: &Document) -> Vec<String> {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::answers(record),
@@ -19,6 +20,7 @@ pub fn of(document: &Document) -> Vec<String> {
         Document::Lowering(record) => vec![lowering::answer(record)],
         Document::Tightness(record) => vec![tightness(record)],
         Document::Peer(record) => vec![peer(record)],
+        Document::Tune(record) => tune::answers(record),
     }
 }
 

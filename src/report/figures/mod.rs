@@ -3,6 +3,7 @@
 mod bench;
 mod lowering;
 mod occupancy;
+mod tune;
 
 use serde::Serialize;
 
@@ -35,6 +36,7 @@ pub fn of(document: &Document, name: &str, marks: &mut Marks) -> Vec<Gallery> {
     match document {
         Document::Bench(record) => bench::galleries(record, name, marks),
         Document::Lowering(record) => vec![lowering::gallery(record, name)],
+        Document::Tune(record) => tune::galleries(record, name, marks),
         _ => Vec::new(),
     }
 }

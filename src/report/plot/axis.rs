@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
-use super::text_width;
+use super::{shorten, text_width};
 use crate::report::table::printable;
+
+/// The most characters of a name at a tick.
+const PLACE_NAME: usize = 14;
 
 #[derive(Clone)]
 pub struct Axis {
@@ -84,6 +87,16 @@ impl Axis {
             }
         }
         axis
+    }
+
+    /// An even scale of `pixels` with a place for each name, at 0, 1 and so on. As many are labelled as fit.
+    pub fn places(title: &str, names: &[String], pixels: i32) -> Self {
+        let names = Vec::from_iter(names.iter().map(|name| shorten(&printable(name), PLACE_NAME)));
+        let widest = names.iter().map(|name| text_width(name) + 6).max().unwrap_or_default();
+        let (range, step) =
+            (-0.5..names.len() as f64 - 0.5, names.len() * widest as usize / pixels as usize + 1);
+        let ticks = (0..).map(f64::from).zip(names).step_by(step).collect();
+        Self { title: title.into(), range, floor: None, ticks }
     }
 
     pub fn label(&self, value: f64) -> String {

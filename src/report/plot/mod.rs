@@ -1,6 +1,7 @@
 //! Draws plots as SVG. They are narrow enough to read on a phone, and stand side by side on a laptop.
 
 mod axis;
+pub mod cloud;
 pub mod lines;
 mod marks;
 mod names;

@@ -28,6 +28,7 @@ impl Table {
             blocks.extend(text.lines().map(markdown));
             blocks.extend(command.iter().map(|command| format!("Reproduce it with: {}", markdown(command))));
         }
+        blocks.extend(self.snippets.iter().map(|(what, text)| markdown(&format!("{what}: {text}"))));
         blocks.extend(self.notes.iter().map(|text| markdown(text)));
         blocks
     }

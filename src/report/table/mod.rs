@@ -22,6 +22,8 @@ pub struct Table {
     /// The rows that start a new group, such as the next case.
     pub breaks: Vec<usize>,
     pub failures: Vec<Failure>,
+    /// Text to paste into a shell or a build, each with what it is.
+    pub snippets: Vec<(String, String)>,
     /// Sentences below it.
     pub notes: Vec<String>,
     /// More of them, for pages and `--wide`.

@@ -84,6 +84,7 @@ impl Screen {
         let panels = Vec::from_iter(panels.map(|panel| self.panel(&table, panel, numbers)));
 
         let mut below = String::from_iter(table.failures.iter().map(|failure| self.failure(failure)));
+        below.extend(table.snippets.iter().map(|(what, text)| self.command(&format!("{what}: "), text)));
         let notes = table.notes.iter().chain(table.fine_print.iter().filter(|_| self.wide));
         below.extend(notes.map(|note| self.text(&printable(note))));
         let crowded_out = fit.left_out.iter().map(|&index| &table.columns[index]);

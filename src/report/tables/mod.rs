@@ -8,6 +8,7 @@ pub mod lowering;
 mod peer;
 pub mod stats;
 mod tightness;
+pub mod tune;
 
 use indexmap::IndexSet;
 
@@ -27,6 +28,7 @@ pub fn of(document: &Document) -> Vec<Table> {
         Document::Lowering(record) => lowering::tables(record),
         Document::Tightness(record) => tightness::tables(record),
         Document::Peer(record) => peer::tables(record),
+        Document::Tune(record) => tune::tables(record),
     }
 }
 
@@ -37,6 +39,7 @@ pub fn flat(document: &Document) -> Table {
         Document::Stats(record) => stats::flat(record),
         Document::Cross(record) => cross::flat(record),
         Document::Lowering(record) => lowering::flat(record),
+        Document::Tune(record) => tune::flat(record),
         _ => of(document).into_iter().next().unwrap_or_default(),
     }
 }

@@ -44,7 +44,7 @@ pub struct Spirv {
 }
 
 /// Whether GLSL and HLSL go through the optimiser, which strips names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Optimise {
     Yes,
     No,

@@ -96,8 +96,12 @@ fn build(file: &KernelFile, glsl: &Path) -> Result<Generated> {
     for (name, defines) in &file.kernels {
         let (path, includes) = (file.path.clone(), vec![glsl.into()]);
         let kernel = Kernel::File(Source { path, includes, defines: defines.clone(), ..Source::default() });
-        let built =
-            super::build(&Request { kernel: kernel.clone(), ..Request::default() }, &()).only(&kernel);
+        let built = super::build(
+            &Request { kernel: kernel.clone(), ..Request::default() },
+            &mut Default::default(),
+            &(),
+        )
+        .only(&kernel);
         let built = built.map_err(|error| Error::Input(format!("{name}: {error}")))?;
         if let Some(note) = built.notes.first() {
             return Err(Error::Input(format!("{name}: {note}")));

@@ -1,6 +1,6 @@
 //! The harness against a simulated device, whose true times are known.
 
-mod mock;
+pub mod mock;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

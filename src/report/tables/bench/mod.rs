@@ -5,11 +5,10 @@ mod remarks;
 mod targets;
 mod tour;
 
-use self::columns::{
-    add_metrics, add_phases, add_rates, add_ratio, add_spread, add_statistics, against_baseline, leading,
-    verdict,
-};
-use self::remarks::{allowances, failures, frame, is_timed, leaders};
+use self::columns::{add_metrics, add_phases, against_baseline, verdict};
+pub(super) use self::columns::{add_rates, add_ratio, add_spread, add_statistics, leading};
+use self::remarks::{allowances, is_timed, leaders};
+pub(super) use self::remarks::{failures, frame};
 pub use self::tour::tour;
 use super::{add_axes, add_settings};
 use crate::report::races::{Suite, suites, take_apart};

@@ -1,0 +1,16 @@
+// One thread sums one element of C, straight from memory. It is plain enough to be the reference.
+#version 450
+
+layout(local_size_x = 32, local_size_y = 4) in;
+layout(binding = 0) readonly buffer A { float a[]; };
+layout(binding = 1) readonly buffer B { float b[]; };
+layout(binding = 2) writeonly buffer C { float c[]; };
+layout(push_constant) uniform Shape { uint n; };
+
+void main() {
+    uint row = gl_GlobalInvocationID.y, column = gl_GlobalInvocationID.x;
+    if (row >= n || column >= n) return;
+    float sum = 0;
+    for (uint k = 0; k < n; k++) sum = fma(a[row * n + k], b[k * n + column], sum);
+    c[row * n + column] = sum;
+}

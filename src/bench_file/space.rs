@@ -1,0 +1,162 @@
+//! A bench file's combinations as a space to search, of which only a few are built at a time.
+
+use super::arm::Interfaces;
+use super::casting::Casting;
+use super::data::Reader;
+use super::file::suggest;
+use super::formula::Point;
+use super::scope::firm;
+use super::sweep::{Tuned, check_size};
+use super::workload::FileCase;
+use super::{BenchFile, case_of};
+use crate::measure::arms_called;
+use crate::plan::{Case, DEFAULT_SEED, Limits};
+use crate::search::Grid;
+use crate::worker::Shaders;
+use crate::{Error, Result};
+
+/// The most combinations, over all arms and cases, that are held against the conditions.
+const SPACE_LIMIT: usize = 20_000_000;
+
+/// The candidates of one case.
+pub struct Space<'f> {
+    bench: &'f BenchFile,
+    point: &'f Point,
+    /// The file's arm for each part of the grid.
+    arms: Vec<usize>,
+    pub grid: Grid,
+}
+
+/// One case with its inputs and outputs, on which candidates are built.
+pub struct Stage<'f> {
+    space: &'f Space<'f>,
+    reader: Reader<'f>,
+    /// With no arms.
+    pub workload: FileCase,
+}
+
+impl BenchFile {
+    /// The space of each case that has one, over the arms of these names. With none, it is over all the exact arms: nothing
+    /// bounds the error of an approximate one, so a combination that is fast because it is wrong would win.
+    pub fn spaces(&self, chosen: &[String]) -> Result<Vec<Space<'_>>> {
+        let Self { file, sweep, .. } = self;
+        let names = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
+        if let Some(unknown) = chosen.iter().find(|name| arms_called(&names, name).is_empty()) {
+            let remedy =
+                if unknown.contains('=') { "choose values with -p".into() } else { suggest(unknown, names) };
+            return Err(Error::Input(format!("unknown arm `{unknown}`; {remedy}")));
+        }
+        let is_chosen = |&arm: &usize| match chosen {
+            [] => !file.schema.arm[arm].approximate,
+            _ => chosen.iter().any(|name| !arms_called(&names[arm..=arm], name).is_empty()),
+        };
+        let arms = Vec::from_iter((0..names.len()).filter(is_chosen));
+        if arms.is_empty() {
+            return Err(file.error(
+                &file.schema.arm[0].name,
+                "every arm is approximate; name one with --arms to tune it",
+            ));
+        }
+        let sizes = arms.iter().map(|&arm| sweep.size(arm).saturating_mul(sweep.cases.len()));
+        check_size(file, sizes, SPACE_LIMIT, "")?;
+        let space = |point| {
+            let parts = arms.iter().map(|&arm| sweep.allowed(arm, point, usize::MAX));
+            Space { bench: self, point, arms: arms.clone(), grid: Grid(parts.collect()) }
+        };
+        let spaces = Vec::from_iter(sweep.cases.iter().map(space).filter(|space| space.grid.len() > 0));
+        if spaces.is_empty() { Err(self.nothing_left()) } else { Ok(spaces) }
+    }
+
+    pub fn name(&self) -> String {
+        self.file.name()
+    }
+
+    /// The combination of that name, or else what is wrong with the name.
+    pub fn named(&self, text: &str) -> Result<Tuned, String> {
+        self.sweep.named(&self.file, text)
+    }
+}
+
+impl<'f> Space<'f> {
+    pub fn case(&self) -> Case {
+        case_of(self.point)
+    }
+
+    pub fn candidate(&self, candidate: usize) -> Tuned {
+        let (part, levels) = self.grid.locate(candidate);
+        self.bench.sweep.tuned(&self.bench.file, self.arms[part], levels)
+    }
+
+    pub fn find(&self, tuned: &Tuned) -> Option<usize> {
+        self.grid.find(self.arms.iter().position(|&arm| arm == tuned.arm)?, &tuned.levels)
+    }
+
+    /// The names of its arms that have no candidates.
+    pub fn absent(&self) -> impl Iterator<Item = String> {
+        let empty = self.arms.iter().zip(&self.grid.0).filter(|(_, part)| part.codes.is_empty());
+        empty.map(|(&arm, _)| self.bench.file.schema.arm[arm].name.to_string())
+    }
+
+    /// How many candidates its arm has.
+    pub fn kin(&self, tuned: &Tuned) -> usize {
+        self.arms.iter().position(|&arm| arm == tuned.arm).map_or(0, |part| self.grid.0[part].codes.len())
+    }
+
+    /// Whether no condition rules it out here, be it a candidate or not.
+    pub fn allows(&self, tuned: &Tuned) -> bool {
+        !matches!(self.bench.sweep.point(&self.bench.file, self.point, Some(tuned)), Ok(None))
+    }
+
+    /// Up to `most` combinations that may be the reference, in order. There are none if no output needs one and the
+    /// file names none. What is in use today is trusted before its arm's other combinations.
+    pub fn references(&self, baseline: Option<&Tuned>, most: usize) -> Result<Vec<Tuned>> {
+        let BenchFile { file, sweep, .. } = self.bench;
+        let Some((arm, only)) = self.bench.reference()? else { return Ok(Vec::new()) };
+        if let Some(only) = only {
+            return Ok(Vec::from_iter(self.allows(&only).then_some(only)));
+        }
+        let part = sweep.allowed(arm, self.point, most);
+        let listed = part.codes.iter().map(|&code| sweep.tuned(file, arm, part.levels(code)));
+        let baseline = baseline.filter(|baseline| baseline.arm == arm);
+        Ok(baseline.cloned().into_iter().chain(listed.filter(|tuned| Some(tuned) != baseline)).collect())
+    }
+
+    /// The arguments of `bench` or `verify` that run one combination in this case, against that reference.
+    pub fn arguments(&self, tuned: &Tuned, reference: Option<&Tuned>) -> Vec<String> {
+        let BenchFile { file, sweep, .. } = self.bench;
+        let named = self.bench.reference().ok().flatten().and_then(|(_, only)| only);
+        let reference = reference.or(named.as_ref());
+        let arms = Vec::from_iter(reference.into_iter().chain([tuned]));
+        let varying = self.point.iter().filter(|(name, _)| sweep.is_labelled(name));
+        let settings = super::settings(varying).chain(sweep.settings(&arms));
+        let is_ambiguous = reference.is_some_and(|other| {
+            other.point.iter().any(|(name, value)| tuned.point.get(name).is_some_and(|own| own != value))
+        });
+        let arm = if is_ambiguous { tuned.name.clone() } else { file.schema.arm[tuned.arm].name.to_string() };
+        let opening = [file.path.display().to_string(), "--arms".into(), arm];
+        opening.into_iter().chain(settings.flat_map(|setting| ["-p".into(), setting])).collect()
+    }
+
+    pub fn stage(&'f self, seed: Option<u64>, limits: &'f Limits) -> Result<Stage<'f>> {
+        let mut reader = Reader::new(limits, seed.unwrap_or(DEFAULT_SEED));
+        reader.notices.extend(self.bench.unused_parameters());
+        let workload = self.bench.workload(self.point, seed, &mut reader).map_err(firm)?;
+        Ok(Stage { space: self, reader, workload: workload.ok_or_else(|| self.bench.nothing_left())? })
+    }
+}
+
+impl Stage<'_> {
+    /// What the user should know about how the input was read.
+    pub fn notices(&self) -> impl Iterator<Item = String> {
+        self.reader.notices.iter().cloned()
+    }
+
+    /// The case with these arms. One that cannot run has its reason in place of a plan.
+    pub fn cast(&mut self, arms: &[Tuned], shaders: &mut Shaders) -> Result<FileCase> {
+        let (Space { bench, point, .. }, mut workload) = (self.space, self.workload.clone());
+        let mut casting = Casting::new(&mut self.reader, Interfaces::new(shaders));
+        casting.forgives = true;
+        casting.case(bench, point, arms.iter(), &mut workload)?;
+        Ok(workload)
+    }
+}

@@ -1,0 +1,45 @@
+//! A cache that lets go of what has not been asked for lately.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+pub struct Recent<K, V> {
+    /// What has been asked for since [`Self::age`] was last called, and what only in the period before.
+    fresh: HashMap<K, V>,
+    stale: HashMap<K, V>,
+}
+
+impl<K, V> Default for Recent<K, V> {
+    fn default() -> Self {
+        Self { fresh: HashMap::new(), stale: HashMap::new() }
+    }
+}
+
+impl<K: Eq + Hash, V> Recent<K, V> {
+    pub fn get(&mut self, key: &K) -> Option<&V> {
+        self.fresh.extend(self.stale.remove_entry(key));
+        self.fresh.get(key)
+    }
+
+    pub fn insert(&mut self, key: K, value: V) {
+        self.fresh.insert(key, value);
+    }
+
+    /// Drops what has not been asked for since the last call.
+    pub fn age(&mut self) {
+        self.stale = std::mem::take(&mut self.fresh);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_what_is_asked_for_outlives_two_periods() {
+        let mut recent = super::Recent::default();
+        ["kept", "dropped"].into_iter().for_each(|key| recent.insert(key, ()));
+        recent.age();
+        assert!(recent.get(&"kept").is_some());
+        recent.age();
+        assert!(recent.get(&"kept").is_some() && recent.get(&"dropped").is_none());
+    }
+}

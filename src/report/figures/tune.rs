@@ -1,0 +1,121 @@
+//! The plots of a search: the best against time spent, and time against each parameter and against occupancy.
+
+use super::{Figure, Gallery, measured_on};
+use crate::report::grouped;
+use crate::report::plot::cloud::{self, Across};
+use crate::report::plot::{Caption, Mark, Marks};
+use crate::report::races::take_apart;
+use crate::report::tables::tune::place;
+use crate::results::{Best, CaseSearch, Tune};
+
+/// The most cases that get plots.
+const CASES: usize = 12;
+/// The share of its column over which a value's dots are spread, so that they do not hide one another.
+const SPREAD: f64 = 0.6;
+
+pub fn galleries(record: &Tune, name: &str, marks: &mut Marks) -> Vec<Gallery> {
+    let (mut searches, mut parameters, mark) = (Vec::new(), Vec::new(), marks.of("the fastest"));
+    for search in record.search.cases.iter().take(CASES) {
+        let Some(best) = record.search.best.iter().find(|best| best.case == search.case) else { continue };
+        let plotter = Plotter { record, search, name, mark };
+        searches.extend([plotter.progress(), plotter.occupancy()].into_iter().flatten());
+        parameters.extend(plotter.parameters(best));
+    }
+    let lead = "Each dot is a right candidate, at its rough time from the search. Lower is faster.";
+    vec![
+        Gallery { title: "The search".into(), lead: lead.into(), figures: searches },
+        Gallery {
+            title: "Time against each parameter".into(),
+            lead: format!(
+                "{lead} A flat line means that the parameter matters little once the others are tuned."
+            ),
+            figures: parameters,
+        },
+    ]
+}
+
+struct Plotter<'a> {
+    record: &'a Tune,
+    search: &'a CaseSearch,
+    name: &'a str,
+    mark: Mark,
+}
+
+impl Plotter<'_> {
+    fn figure(
+        &self,
+        what: &str,
+        across: Across,
+        dots: &[(f64, f64)],
+        line: &[(f64, f64)],
+        key: &str,
+    ) -> Option<Figure> {
+        let place = place(self.record, &self.search.case);
+        let title = format!("{}: {what}", format!("{} {place}", self.record.search.suite).trim_end());
+        let caption = Caption { title, notes: vec![measured_on(&self.record.bench.device)] };
+        (dots.len() > 1).then(|| Figure {
+            name: format!("{} {what} {place}", self.name),
+            description: format!("Plot of {}", caption.title),
+            svg: cloud::draw(&caption, across, dots, line, (self.mark, key)),
+            key: Vec::new(),
+        })
+    }
+
+    fn progress(&self) -> Option<Figure> {
+        let mut dots =
+            Vec::from_iter(self.search.trials.iter().filter_map(|one| Some((one.at_s, one.time_us?))));
+        dots.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let mut steps = vec![*dots.first()?];
+        for &(seconds, time) in &dots {
+            let (_, best) = *steps.last()?;
+            steps.extend([(seconds, best), (seconds, time)].into_iter().filter(|_| time < best));
+        }
+        steps.push((self.search.seconds, steps.last()?.1));
+        self.figure(
+            "the best against time spent",
+            Across::Amount("seconds of search"),
+            &dots,
+            &steps,
+            "the best so far",
+        )
+    }
+
+    fn occupancy(&self) -> Option<Figure> {
+        let dots = self.search.trials.iter().filter_map(|one| Some((one.occupancy? * 100.0, one.time_us?)));
+        let dots = Vec::from_iter(dots);
+        let across = Across::Amount("predicted occupancy, %");
+        self.figure("time against occupancy", across, &dots, &fastest(&dots), "the fastest at each occupancy")
+    }
+
+    fn parameters(&self, best: &Best) -> Vec<Figure> {
+        let timed = self.search.trials.iter().filter_map(|one| Some((take_apart(&one.arm), one.time_us?)));
+        let timed = Vec::from_iter(timed.filter(|((arm, _), _)| *arm == take_apart(&best.arm).0));
+        let figure = |name: &str, values: Vec<String>| {
+            let column =
+                |value: &&str| values.iter().position(|known| known == value).map(|place| place as f64);
+            let dots = Vec::from_iter(
+                timed.iter().filter_map(|((_, settings), time)| Some((column(settings.get(name)?)?, *time))),
+            );
+            // Multiples of the golden ratio spread evenly, and the same on every run.
+            let shift =
+                |index: u32| SPREAD * ((f64::from(index) * std::f64::consts::GOLDEN_RATIO).fract() - 0.5);
+            let spread = Vec::from_iter((0..).zip(&dots).map(|(index, (x, time))| (x + shift(index), *time)));
+            let (what, across) = (format!("time against {name}"), Across::Values(name, &values));
+            self.figure(&what, across, &spread, &fastest(&dots), "the fastest at each value")
+        };
+        let values = best
+            .importance
+            .iter()
+            .map(|one| (&one.parameter, one.values.iter().map(|cost| cost.value.clone())));
+        values.filter_map(|(name, values)| figure(name, values.collect())).collect()
+    }
+}
+
+/// The lowest dot at each x, from left to right.
+fn fastest(dots: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let columns = grouped(dots.iter().copied(), |(x, _)| x.to_bits()).into_values();
+    let mut line =
+        Vec::from_iter(columns.filter_map(|column| column.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))));
+    line.sort_by(|a, b| a.0.total_cmp(&b.0));
+    line
+}

@@ -1,0 +1,199 @@
+//! Tables of `tune`: the finalists, what matters, what was set aside, and the winner to take away.
+
+mod aside;
+
+use indexmap::IndexSet;
+
+use super::bench::{add_rates, add_ratio, add_spread, add_statistics, failures, frame, leading};
+use super::{add_axes, add_settings, at};
+use crate::files::quote;
+use crate::report::races::{Entry, suites, take_apart, varying_axes};
+use crate::report::table::{Cell, Role, Table, Tone, Unit, Weight};
+use crate::report::words::{change, counted, factor};
+use crate::results::{Best, Case, CaseSearch, Fate, Pipeline, Tune, ValueCost};
+
+/// The values of one parameter that its row shows, cheapest first.
+const VALUES: usize = 6;
+/// A value that costs less than this is as good as the best, as far as the search's rough times can tell.
+const ROUGHNESS: f64 = 1.02;
+
+pub fn tables(record: &Tune) -> Vec<Table> {
+    let mut tables = vec![finalists(record)];
+    frame(&record.bench, &mut tables);
+    tables.extend(importance(record));
+    tables.extend(aside::tables(record));
+    tables.extend(record.search.best.iter().filter_map(|best| winner(record, best)));
+    tables
+}
+
+/// Every candidate that was tried.
+pub fn flat(record: &Tune) -> Table {
+    let cases = record.search.cases.iter();
+    let rows =
+        Vec::from_iter(cases.flat_map(|search| search.trials.iter().map(|attempt| (&search.case, attempt))));
+    let mut table = Table::over("", &rows);
+    table.column(Role::Name, "arm", |(_, attempt)| take_apart(&attempt.arm).0);
+    add_axes(&mut table, |(case, _)| case);
+    add_settings(&mut table, |(_, attempt)| &attempt.arm);
+    table.column(Role::Answer, "fate", |(_, attempt)| attempt.fate.to_string());
+    table.measure(Role::Answer, "rough µs", Unit::Microseconds, |(_, attempt)| attempt.time_us);
+    table.column(Role::Extra, ">samples", |(_, attempt)| {
+        Cell::count(attempt.time_us.map(|_| attempt.samples as u64))
+    });
+    table.column(Role::Extra, ">at s", |(_, attempt)| Cell::figure(Some(attempt.at_s)));
+    table.column(Role::Detail, ">registers", |(_, attempt)| Cell::count(attempt.registers));
+    table.column(Role::Detail, ">occupancy", |(_, attempt)| Cell::percent(attempt.occupancy));
+    table.column(Role::Extra, "message", |(_, attempt)| attempt.message.clone().unwrap_or_default());
+    let mut table = table.finish();
+    table.drop_empty_columns(&[]);
+    table
+}
+
+/// What tells a case from the search's others. It is empty for the only one.
+pub fn place(record: &Tune, case: &Case) -> String {
+    let varying = varying_axes(record.search.cases.iter().map(|search| &search.case));
+    case.only(|axis| varying.contains(axis)).to_string()
+}
+
+fn finalists(record: &Tune) -> Table {
+    let (bench, title) = (&record.bench, format!("{}: the finalists", record.search.suite));
+    let suites = suites(bench);
+    let mut entries = Vec::from_iter(suites.iter().flat_map(|suite| &suite.entries));
+    // The baseline stays first.
+    let order = |entry: &Entry| {
+        entry.relative().map_or(f64::MAX, |_| entry.result.ratio.as_ref().map_or(0.0, |it| it.value))
+    };
+    let cases = entries.chunk_by_mut(|a, b| a.result.case == b.result.case);
+    cases.for_each(|case| case.sort_by(|a, b| order(a).total_cmp(&order(b))));
+    let mut table = leading(&title, &entries);
+    table.column(Role::Answer, "place", |entry| {
+        let best = record.search.best.iter().find(|best| best.case == entry.result.case);
+        let word = match best {
+            Some(best) if best.arm == entry.result.arm => "best",
+            Some(best) if best.ties.contains(&entry.result.arm) => "ties",
+            _ => "",
+        };
+        Cell::from(word).toned(Tone::Good, true)
+    });
+    add_settings(&mut table, |entry| &entry.result.arm);
+    add_axes(&mut table, |entry| &entry.result.case);
+    add_rates(&mut table, bench);
+    add_statistics(&mut table, bench);
+    add_spread(&mut table);
+    add_ratio(&mut table);
+    table.group(|a, b| a.result.case == b.result.case);
+    let mut table = table.finish();
+    table.weight = Weight::Main;
+    table.failures = suites.iter().flat_map(failures).collect();
+    table.notes.extend(record.search.cases.iter().map(|search| tally(record, search)));
+    let shared = record.search.cases.iter().filter(|search| search.reference_is_candidate);
+    table.notes.extend(IndexSet::<_>::from_iter(shared.filter_map(caveat)));
+    table.fine_print.push(
+        "These times are from a run after the search, in which the finalists and the baseline took turns."
+            .into(),
+    );
+    table
+}
+
+fn tally(record: &Tune, search: &CaseSearch) -> String {
+    let fates = [
+        (Fate::Timed, "timed with care"),
+        (Fate::Dropped, "dropped as too slow"),
+        (Fate::Wrong, "WRONG"),
+        (Fate::Skipped, "did not compile or cannot run"),
+        (Fate::Failed, "crashed or timed out"),
+    ];
+    let counts = fates.map(|(fate, words)| (search.with(fate).count(), words));
+    let counts =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
+    let (tried, space) = (search.trials.len(), counted(search.space as usize, "combination"));
+    let opening = format!("Tried {tried} of {space}{}", at(place(record, &search.case)));
+    match tried {
+        0 => opening + ".",
+        _ => format!("{opening} in {:.1} s: {}.", search.seconds, Vec::from_iter(counts).join(", ")),
+    }
+}
+
+fn caveat(search: &CaseSearch) -> Option<String> {
+    let doubt = match search.doubts_reference() {
+        true => {
+            "Most of the others differ from it, so it may be the wrong one; name a right one with --baseline."
+        }
+        false => "A mistake that they share gets past.",
+    };
+    Some(format!(
+        "The only reference is one of the candidates, {}. {doubt} To be sure, add a plain arm before it, or `expect`.",
+        search.reference.as_ref()?
+    ))
+}
+
+fn importance(record: &Tune) -> Option<Table> {
+    let rows = record.search.best.iter().flat_map(|best| best.importance.iter().map(move |one| (best, one)));
+    let rows = Vec::from_iter(rows);
+    let mut table = Table::over("How much each parameter matters", &rows);
+    table.column(Role::Name, "parameter", |(_, one)| &one.parameter);
+    table.column(Role::Answer, "winner's", |(best, one)| {
+        best.params.spelt(&one.parameter).unwrap_or_default()
+    });
+    table.column(Role::Answer, ">matters", |(_, one)| {
+        Cell::number(one.worst().map(|worst| worst.slowdown), cost)
+    });
+    table.column(Role::Answer, "cost of each value", |(_, one)| {
+        let mut values = Vec::from_iter(&one.values);
+        values.sort_by(|a, b| a.slowdown.total_cmp(&b.slowdown));
+        let spell = |value: &&ValueCost| format!("{}: {}", value.value, cost(value.slowdown));
+        Vec::from_iter(
+            values.iter().take(VALUES).map(spell).chain((values.len() > VALUES).then(|| "…".into())),
+        )
+        .join(", ")
+    });
+    if record.search.cases.len() > 1 {
+        table.column(Role::Key, "case", |(best, _)| place(record, &best.case));
+    }
+    table.group(|a, b| a.0.case == b.0.case);
+    let mut table = table.finish();
+    let is_whole = record.search.tried == record.search.space;
+    let untried = if is_whole { "" } else { " An untried one may cost less." };
+    table.notes.push(format!(
+        "A value's cost is that of the fastest candidate with it, by the search's rough times.{untried}"
+    ));
+    (!rows.is_empty()).then_some(table)
+}
+
+fn cost(slowdown: f64) -> String {
+    match slowdown {
+        ..ROUGHNESS => "none".into(),
+        ..2.0 => change(slowdown),
+        _ => format!("{}×", factor(slowdown)),
+    }
+}
+
+fn winner(record: &Tune, best: &Best) -> Option<Table> {
+    let mut table = Table {
+        title: format!("The winner{}", at(place(record, &best.case))),
+        weight: Weight::Main,
+        ..Table::default()
+    };
+    let result = best.result.and_then(|place| record.bench.results.get(place));
+    let rows =
+        result.iter().flat_map(|result| &result.pipelines).filter_map(|&row| record.bench.pipelines.get(row));
+    let rows = Vec::from_iter(rows);
+    let of = |row: &Pipeline| {
+        if rows.iter().any(|other| other.name != row.name) {
+            format!(" of {}", row.name)
+        } else {
+            String::new()
+        }
+    };
+    let mut snippets = IndexSet::new();
+    for row in &rows {
+        for (kind, flag, values) in [("Defines", "-D", &row.defines), ("Constants", "", &row.constants)] {
+            let words = values.iter().map(|(name, value)| quote(&format!("{flag}{name}={value}")));
+            snippets.extend(
+                (!values.is_empty()).then(|| (format!("{kind}{}", of(row)), Vec::from_iter(words).join(" "))),
+            );
+        }
+    }
+    table.snippets = snippets.into_iter().chain([("Time it again".into(), best.command.clone())]).collect();
+    best.params.iter().next().map(|_| table)
+}

@@ -1,0 +1,39 @@
+//! The SPIR-V of the source that was compiled last. A sweep of constants asks for it again and again.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use super::compile::{Optimise, Spirv, Text, slang};
+use crate::Result;
+use crate::plan::Source;
+
+#[derive(Default)]
+pub struct Memo {
+    source: Source,
+    /// By entry point. Slang compiles all of them at once.
+    spirv: HashMap<Option<(String, Optimise)>, Spirv>,
+}
+
+impl Memo {
+    /// As [`Text::compile`].
+    pub(super) fn text(&mut self, text: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
+        let (known, key) = (self.of(text.source), Some((text.entry.to_owned(), optimise)));
+        if !known.contains_key(&key) {
+            known.extend(text.compile(optimise)?.map(|spirv| (key.clone(), spirv)));
+        }
+        Ok(known.get(&key).cloned())
+    }
+
+    pub(super) fn slang(&mut self, source: &Source) -> Result<Spirv> {
+        Ok(match self.of(source).entry(None) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(slang::compile(source)?).clone(),
+        })
+    }
+
+    fn of(&mut self, source: &Source) -> &mut HashMap<Option<(String, Optimise)>, Spirv> {
+        if self.source != *source {
+            *self = Self { source: source.clone(), ..Self::default() };
+        }
+        &mut self.spirv
+    }
+}
