@@ -13,6 +13,7 @@ fn main() {
     }
     // With debug assertions on, rust-embed reads these folders at run time instead.
     if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none() {
+        println!("cargo::rerun-if-changed=glsl");
         println!("cargo::rerun-if-changed=spirv");
         println!("cargo::rerun-if-changed=tools/webgpu");
     }

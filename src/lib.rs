@@ -42,7 +42,7 @@ mod commands;
 #[doc(hidden)]
 pub mod cli;
 
-pub use commands::{bench, calibrate, cross, diff, lowering, stats, tune};
+pub use commands::{bench, calibrate, cross, diff, explain, lowering, stats, tune};
 pub use error::{Error, Result};
 pub use plan::{Language, Stage};
 pub use progress::Progress;

@@ -37,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Show registers, scratch and occupancy for any shader
     Stats(Args<crate::stats::Options>),
+    /// Show which source lines hold a shader's registers; given two, where the pressure moved
+    Explain(Args<crate::explain::Options>),
     /// Compare two saved results; exit 1 on a regression
     Diff(diff::Args),
     /// Make an HTML or Markdown page from saved results
@@ -102,6 +104,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Tune(args) => tune::run(args),
         Command::Run(args) => run::run(args),
         Command::Stats(args) => records::stats(args),
+        Command::Explain(args) => records::explain(args),
         Command::Diff(args) => diff::run(args),
         Command::Report(args) => report::run(args),
         Command::Init(args) => init::run(args),

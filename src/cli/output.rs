@@ -7,7 +7,7 @@ use super::Outcome;
 use super::screen::{self, Layout};
 use super::terminal::say;
 use crate::report::table::Table;
-use crate::report::{self, answer, tables, troubles};
+use crate::report::{self, answer, diagnostics, tables, troubles};
 use crate::results::Document;
 use crate::{Error, Result, files};
 
@@ -66,7 +66,11 @@ impl Destination {
             Format::Page => report::write(std::slice::from_ref(document), path),
         }));
         let screen = self.layout.stdout();
-        let body = if self.json { document.to_json() } else { screen.tables(&tables()) };
+        let body = if self.json {
+            document.to_json()
+        } else {
+            diagnostics::of(document, screen) + &screen.tables(&tables())
+        };
         let gap = if self.json || body.is_empty() { "" } else { "\n" };
         steps.push(print(&(body + gap)));
 

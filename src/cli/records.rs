@@ -9,7 +9,7 @@ use crate::bench::{Selection, Timing};
 use crate::report::tables::bench::tour;
 use crate::results::{ArmResult, Bench, Document};
 use crate::suites::lights::TightnessOptions;
-use crate::{Result, calibrate, cross, lowering, stats, suites};
+use crate::{Result, calibrate, cross, explain, lowering, stats, suites};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -82,6 +82,12 @@ pub fn stats(Args { mut options, output }: Args<stats::Options>) -> Result<Outco
     output.check(options.paths.iter().cloned().chain(options.targets.manifest()))?;
     options.targets.worker = this_program();
     output.emit(&Document::Stats(stats::stats(&options, &Terminal::start())?), Wrong::default())
+}
+
+pub fn explain(Args { mut options, output }: Args<explain::Options>) -> Result<Outcome> {
+    output.check(options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
+    options.shaders.targets.worker = this_program();
+    output.emit(&Document::Explain(explain::explain(&options, &Terminal::start())?), Wrong::default())
 }
 
 pub fn calibrate(Args { options, output }: Args<calibrate::Options>) -> Result<Outcome> {

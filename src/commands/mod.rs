@@ -4,6 +4,7 @@ pub mod bench;
 pub mod calibrate;
 pub mod cross;
 pub mod diff;
+pub mod explain;
 mod flags;
 pub mod lowering;
 mod selection;

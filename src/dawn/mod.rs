@@ -83,7 +83,7 @@ impl Dawn {
         }
         let (text, entry) = match kernel {
             Kernel::Builtin(name) => (self.twins.source(name)?, None),
-            Kernel::File(source) => (compile::expand(source)?, Some(entry.as_str())),
+            Kernel::File(source) => (compile::expand(source, compile::AS_WRITTEN)?, Some(entry.as_str())),
         };
         let built = Rc::new(tint::make(&mut self.runner, &self.opened, &text, entry, constants, true)?);
         self.kernels.insert(key, Rc::clone(&built));

@@ -1,8 +1,9 @@
-//! Drivers' statistics in common units, and occupancy models. Needs no device.
+//! Drivers' statistics in common units, occupancy models and register pressure. Needs no device.
 
 mod generations;
 pub mod occupancy;
 mod parts;
+pub mod pressure;
 mod units;
 
 pub use self::generations::{NVIDIA, chip, of};
@@ -100,6 +101,12 @@ fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) 
     row.resident_subgroups = Some(occupancy.resident);
     row.limiter = Some(occupancy.limiter);
     row.next_step = occupancy.next_step;
+}
+
+/// The most registers with which a row would take its next step of occupancy, if it now has more.
+pub fn register_limit(device: &Device, row: &Pipeline) -> Option<u64> {
+    let (model, usage) = (of(device)?.model, usage(row).filter(|_| row.next_step.is_some())?);
+    Some(model.next_step(&usage)?.registers).filter(|&limit| limit < usage.registers)
 }
 
 /// What a row's shader takes, if its registers are known.

@@ -166,24 +166,29 @@ impl Model {
         Limiter::ALL.into_iter().min_by_key(|&limiter| self.allowed_by(limiter, usage).unwrap_or(u64::MAX))
     }
 
-    pub fn occupancy(&self, usage: &Usage) -> Occupancy {
+    /// The resources that hold a shader where it is.
+    fn limiters(&self, usage: &Usage) -> Vec<Limiter> {
         let resident = self.resident(usage);
         let holds =
             |&limiter: &Limiter| resident < self.slots() && self.allowed_by(limiter, usage) == Some(resident);
-        let limiters: Vec<_> = Limiter::ALL.into_iter().filter(holds).collect();
+        Limiter::ALL.into_iter().filter(holds).collect()
+    }
+
+    pub fn occupancy(&self, usage: &Usage) -> Occupancy {
+        let resident = self.resident(usage);
         Occupancy {
             resident,
             fraction: resident as f64 / self.slots() as f64,
-            limiter: limiters.first().copied().unwrap_or(Limiter::None),
-            next_step: self.next_step(usage, &limiters).map(|better| self.advice(usage, &better)),
+            limiter: self.limiters(usage).first().copied().unwrap_or(Limiter::None),
+            next_step: self.next_step(usage).map(|better| self.advice(usage, &better)),
         }
     }
 
     /// The least change that lifts every one of the limiters that tie.
-    fn next_step(&self, usage: &Usage, limiters: &[Limiter]) -> Option<Usage> {
+    pub fn next_step(&self, usage: &Usage) -> Option<Usage> {
         let now = self.resident(usage);
         let mut better = *usage;
-        for &limiter in limiters {
+        for limiter in self.limiters(usage) {
             let field: fn(&mut Usage) -> &mut u64 = match limiter {
                 Limiter::Registers => |usage| &mut usage.registers,
                 Limiter::ScalarRegisters => |usage| &mut usage.scalar_registers,

@@ -17,6 +17,7 @@ mod pipeline;
 pub mod reflection;
 mod rules;
 mod stage;
+mod trace;
 mod view;
 mod workload;
 
@@ -37,6 +38,7 @@ pub use self::limits::Limits;
 pub use self::pass::{Access, Address, Binding, Pass, PassKind, Size, Slot};
 pub use self::pipeline::{Executable, Identity, Inspection, Module, Pipeline, Placement};
 pub use self::stage::{Family, Stage};
+pub use self::trace::{Place, Trace};
 pub use self::view::View;
 pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
 use crate::Result;

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::reflection::{Descriptor, Reflection};
-use super::{Constants, Kernel, Slot, Stage, State, Subgroups};
+use super::{Constants, Kernel, Slot, Stage, State, Subgroups, Trace};
 
 /// Its layout follows from its stages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +78,8 @@ pub struct Module {
     pub depth_range_at: Option<u32>,
     /// What was changed or assumed to get it.
     pub notes: Vec<String>,
+    /// Where its code comes from, if it was built to tell.
+    pub trace: Option<Trace>,
 }
 
 impl Module {
@@ -98,6 +100,7 @@ impl Module {
             relies_on_robustness: false,
             depth_range_at: None,
             notes,
+            trace: None,
         }
     }
 

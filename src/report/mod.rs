@@ -1,11 +1,14 @@
 //! Saved results as tables and pages. Needs no device.
 
 pub(crate) mod answer;
+pub(crate) mod diagnostics;
 mod figures;
+mod listing;
 mod outline;
 mod overview;
 mod page;
 mod plot;
+mod pressure;
 mod races;
 pub(crate) mod ranking;
 mod studies;

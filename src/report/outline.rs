@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::figures::{self, Gallery};
+use super::listing::{self, Listing};
 use super::plot::Marks;
 use super::table::{Role, Table, Weight};
 use super::{answer, overview, studies, tables, troubles};
@@ -16,6 +17,8 @@ const ROWS_AS_ANSWER: usize = 80;
 /// The most plots that a gallery shows unfolded, in the same two situations.
 const PLOTS_AMONG_MANY: usize = 3;
 const PLOTS_AS_ANSWER: usize = 6;
+/// More shaders than this have their sources folded.
+const OPEN_LISTINGS: usize = 4;
 /// A report of more results than this is an index, and folds sooner.
 const FEW_RESULTS: usize = 2;
 /// More keys than this would crowd a pinned name.
@@ -53,7 +56,14 @@ pub enum Block {
         keys: Vec<usize>,
     },
     /// The first `open` plots are shown, and the rest are folded away.
-    Gallery { gallery: Gallery, open: usize },
+    Gallery {
+        gallery: Gallery,
+        open: usize,
+    },
+    Listing {
+        listing: Listing,
+        folded: bool,
+    },
 }
 
 impl Outline {
@@ -84,6 +94,9 @@ impl Outline {
                 before_plots..before_plots,
                 gallery_blocks(figures::of(document, name, &mut marks), plots),
             );
+            let listings = listing::of(document);
+            let folded = listings.len() > OPEN_LISTINGS || documents.len() > FEW_RESULTS;
+            blocks.extend(listings.into_iter().map(|listing| Block::Listing { listing, folded }));
             let (summary, answers, errors) =
                 (overview::summary(document), answer::of(document), troubles::of(document));
             let chapter = Chapter { summary, answers, errors, ..plain(name, blocks) };

@@ -18,6 +18,7 @@ pub fn command(document: &Document) -> &'static str {
         Document::Tightness(_) => "tightness",
         Document::Peer(_) => "peer",
         Document::Tune(_) => "tune",
+        Document::Explain(_) => "explain",
     }
 }
 
@@ -40,6 +41,9 @@ pub fn summary(document: &Document) -> String {
         }
         Document::Stats(record) => {
             format!("registers and occupancy on {}", listed(record.pipelines.iter().map(|row| &row.target)))
+        }
+        Document::Explain(record) => {
+            format!("live registers by line on {}", listed(record.targets.iter().map(|target| &target.name)))
         }
         Document::Calibrate(_) => "a device's timer, dispatch cost, bandwidth and occupancy".into(),
         Document::Cross(_) => "the same arms natively and through Dawn".into(),
@@ -66,6 +70,10 @@ pub fn title(documents: &[Document]) -> String {
             Document::Stats(record) => {
                 places.extend(record.targets.iter().map(|target| short_name(&target.name)));
                 ("Registers and occupancy".into(), None)
+            }
+            Document::Explain(record) => {
+                places.extend(record.targets.iter().map(|target| short_name(&target.name)));
+                ("Live registers by line".into(), None)
             }
             Document::Calibrate(record) => ("Fixed costs".into(), Some(&record.device)),
             Document::Cross(record) => ("Native against Dawn".into(), Some(&record.device)),

@@ -18,6 +18,7 @@ pub fn of(document: &Document) -> Vec<String> {
             ([arms(&record.bench.errors), fruitless(record), unbuilt(record)].concat(), &record.bench.stopped)
         }
         Document::Stats(record) => (shaders(&record.errors), &record.stopped),
+        Document::Explain(record) => (shaders(&record.errors), &record.stopped),
         Document::Cross(record) => (once(&record.errors), &record.stopped),
         Document::Lowering(record) => (once(&record.errors), &record.stopped),
         Document::Calibrate(record) => (Vec::new(), &record.stopped),

@@ -3,6 +3,7 @@
 mod bench;
 mod calibration;
 mod cross;
+mod explain;
 mod lowering;
 mod peer;
 mod stats;
@@ -16,13 +17,14 @@ use serde::{Deserialize, Serialize};
 pub use bench::*;
 pub use calibration::*;
 pub use cross::*;
+pub use explain::*;
 pub use lowering::*;
 pub use peer::*;
 pub use stats::*;
 pub use tightness::*;
 pub use tune::*;
 
-pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics, Queue};
+pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics, Place, Queue};
 use crate::{Error, Result, files};
 
 /// The version of the JSON that this build writes. It reads this and every earlier one.
@@ -54,6 +56,8 @@ pub enum Document {
     Peer(Peer),
     /// From `vkarms tune`.
     Tune(Tune),
+    /// From `vkarms explain`.
+    Explain(Explanation),
 }
 
 impl Document {

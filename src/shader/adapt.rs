@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rspirv::spirv::{Decoration, ExecutionMode, Op};
 
-use super::reflect;
+use super::reflect::{self, text};
 use crate::Result;
 use crate::plan::Module;
 
@@ -119,8 +119,4 @@ fn remove_extension(module: &mut Module, name: &str) -> Result<bool> {
 fn retain(module: &mut Module, keep: impl FnMut(Op, &mut [u32]) -> bool) -> Result<()> {
     module.words = reflect::retained(&module.words, keep)?;
     Ok(())
-}
-
-fn text(words: &[u32]) -> &[u8] {
-    bytemuck::cast_slice(words).split(|&byte: &u8| byte == 0).next().unwrap_or_default()
 }

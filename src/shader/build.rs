@@ -2,88 +2,16 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::compile::{self, Expanded, Optimise, Spirv, Text, Wgsl};
+use super::compile::{self, AS_WRITTEN, Edit, Expanded, Optimise, Spirv, Text, Wgsl};
+use super::lines::{self, Marks};
 use super::reflect::{self, Parsed, SpecConstant};
 use super::twin::Twins;
-use super::{Compiler, Memo, Toolchain, builtin, external, tint};
+use super::{Built, Compiler, Memo, Purpose, Request, builtin, external, tint};
 use crate::error::Fault;
-use crate::plan::{Constants, Kernel, Language, Module, Placement, Recipe, Source};
+use crate::plan::{Constants, Kernel, Language, Module, Placement, Source};
 use crate::{Error, Progress, Result, files};
 
 const NO_ENTRY: &str = "no entry point was found; if it is an include, give a shader that uses it, and else name one with --entry";
-
-/// What to compile, and how.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Request {
-    pub kernel: Kernel,
-    /// Constants that the shader must declare.
-    pub constants: Constants,
-    /// Constants that apply wherever they are declared.
-    pub shared_constants: Constants,
-    pub toolchain: Toolchain,
-    pub purpose: Purpose,
-    /// The program and arguments of the user's preprocessor.
-    pub preprocess: Vec<String>,
-    /// Whether it was only found in a folder, and so may be no shader at all.
-    pub in_folder: bool,
-    /// WGSL to compile in place of the kernel's own, after preprocessing.
-    pub rewritten: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Purpose {
-    #[default]
-    Driver,
-    /// To read its names, which an optimiser would strip. Its modules come without their code.
-    Interface,
-    /// To be watched for accesses out of bounds, which naga's clamps on buffers would hide.
-    Sanitizer,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Built {
-    /// Each entry point, or with no name the whole file if it could not be read that far.
-    pub entries: Vec<(Option<String>, Result<Module, Fault>)>,
-    /// The shared constants that the shader declares.
-    pub applied: Vec<String>,
-}
-
-impl Request {
-    pub fn new(Recipe { kernel, constants, .. }: &Recipe, toolchain: Toolchain) -> Self {
-        let toolchain = toolchain.for_kernel(kernel);
-        Self { kernel: kernel.clone(), constants: constants.clone(), toolchain, ..Self::default() }
-    }
-
-    fn clamps_buffers(&self) -> bool {
-        self.purpose != Purpose::Sanitizer
-    }
-
-    /// What a compiler is given of it. SPIR-V takes its constants later, but WGSL's compilers bake them in.
-    pub fn compilation(&self) -> Self {
-        let language = self.kernel.source().and_then(compile::language);
-        match language.is_none_or(|language| language == Language::Wgsl) {
-            true => self.clone(),
-            false => Self { constants: Constants::new(), shared_constants: Constants::new(), ..self.clone() },
-        }
-    }
-
-    /// Whether it only reads a committed module, and so runs no compiler.
-    pub fn is_committed(&self) -> bool {
-        matches!(self.kernel, Kernel::Builtin(_)) && self.toolchain.compiler == Compiler::Shaderc
-    }
-}
-
-impl Built {
-    /// The module of a kernel that must have one entry point, or have had one named.
-    pub fn only(mut self, kernel: &Kernel) -> Result<Module> {
-        let names: Vec<_> =
-            self.entries.iter().map(|(name, _)| name.as_deref().unwrap_or_default()).collect();
-        let index = reflect::choose_entry(&names, None).map_err(|error| error.about(kernel))?;
-        Ok(self.entries.swap_remove(index).1?)
-    }
-}
 
 /// Compilers can crash or hang on a user's shader, so commands call this in a worker.
 pub fn build(request: &Request, memo: &mut Memo, progress: &dyn Progress) -> Built {
@@ -119,18 +47,30 @@ impl Builder<'_> {
             words: if self.request.purpose == Purpose::Interface { Vec::new() } else { module.words },
             ..module
         };
-        self.built.entries.push((entry.map(Into::into), module.map(named).map_err(Fault::from)));
+        let module = module.map(named).and_then(|module| self.traced(module, None));
+        self.built.entries.push((entry.map(Into::into), module.map_err(Fault::from)));
     }
 
-    fn builtin(&self, name: &str) -> Result<Module> {
+    /// The module with a trace, if one is wanted. `marks` are those in its WGSL.
+    fn traced(&self, mut module: Module, marks: Option<&Marks>) -> Result<Module> {
+        if self.request.wants_lines() && module.trace.is_none() {
+            lines::trace(&mut module, marks)?;
+        }
+        Ok(module)
+    }
+
+    fn builtin(&mut self, name: &str) -> Result<Module> {
         let Request { toolchain, rewritten, .. } = self.request;
         if self.request.is_committed() {
             return builtin::module(name);
+        } else if toolchain.compiler == Compiler::Shaderc {
+            return self.builtin_glsl(name);
         }
         let (twins, mut manifest) = (Twins::default(), builtin::manifest(name)?);
-        let text = self.rewrite(twins.expand(name, &manifest)?);
+        let (text, marks) = self.expand(|edit| twins.expand(name, &manifest, edit))?;
         // Only in a checkout can a twin be newer than its SPIR-V, and then Tint has to run.
         if (*toolchain, rewritten) == (Compiler::Tint.into(), &None)
+            && marks.is_none()
             && let Some(committed) = builtin::manifest_of(Compiler::Tint, name)
             && committed.source_hash == twins.hash(&manifest)?
         {
@@ -145,12 +85,32 @@ impl Builder<'_> {
                 self.request.clamps_buffers(),
             )?,
         };
-        Ok(Module { defines: manifest.kernels.remove(name).unwrap_or_default().defines, ..module })
+        self.traced(
+            Module { defines: manifest.kernels.remove(name).unwrap_or_default().defines, ..module },
+            marks.as_ref(),
+        )
     }
 
-    fn rewrite(&self, mut wgsl: Expanded) -> Expanded {
+    /// Compiles a built-in kernel's GLSL again, since its committed module has no lines.
+    fn builtin_glsl(&mut self, name: &str) -> Result<Module> {
+        let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+        let kernel = Kernel::File(builtin::unpack(name, folder.path())?);
+        let request = Request { kernel, purpose: self.request.purpose, ..Request::default() };
+        let mut module = build(&request, self.memo, self.progress).only(&request.kernel)?;
+        let in_checkout =
+            |file: &str| file.replacen(&*folder.path().to_string_lossy(), builtin::GLSL_FOLDER, 1);
+        module.trace.iter_mut().for_each(|trace| trace.rename_files(in_checkout));
+        Ok(module)
+    }
+
+    /// The WGSL to compile, and its markers if lines are wanted.
+    fn expand(&self, expand: impl Fn(Edit) -> Result<Expanded>) -> Result<(Expanded, Option<Marks>)> {
+        if self.request.wants_lines() {
+            return lines::marked(expand).map(|(wgsl, marks)| (wgsl, Some(marks)));
+        }
+        let mut wgsl = expand(AS_WRITTEN)?;
         wgsl.text = self.request.rewritten.clone().unwrap_or(wgsl.text);
-        wgsl
+        Ok((wgsl, None))
     }
 
     fn file(&mut self, source: &Source) -> Result<()> {
@@ -172,10 +132,14 @@ impl Builder<'_> {
         }
         files::write(&path, output)?;
         self.source(stand_in).unwrap_or_else(|error| self.push(None, Err(error)));
+        let own = |text: &str| {
+            text.replace(&*path.to_string_lossy(), &format!("{} (preprocessed)", source.path.display()))
+        };
         for (_, module) in &mut self.built.entries {
-            if let Err(Fault::Input(why) | Fault::Unsupported(why) | Fault::Environment(why)) = module {
-                *why = why
-                    .replace(&*path.to_string_lossy(), &format!("{} (preprocessed)", source.path.display()));
+            match module {
+                Ok(module) => module.trace.iter_mut().for_each(|trace| trace.rename_files(own)),
+                Err(Fault::Input(why) | Fault::Unsupported(why) | Fault::Environment(why)) => *why = own(why),
+                Err(_) => {}
             }
         }
         Ok(())
@@ -191,7 +155,7 @@ impl Builder<'_> {
                 self.spirv(&source, &compile::binary(&source.path)?, None).map_err(within(&source.path))?;
             }
             Language::Slang => {
-                let spirv = self.memo.slang(&source)?;
+                let spirv = self.memo.slang(&source, self.request.wants_lines())?;
                 self.spirv(&source, &spirv, None).map_err(within(&source.path))?
             }
             Language::Wgsl => self.wgsl(&source)?,
@@ -283,8 +247,10 @@ impl Builder<'_> {
         }
         for (entry, stage) in entries {
             let stage = stage.map_err(within(&source.path));
-            let done = stage
-                .and_then(|stage| self.entry(&Text { source, text: &text, language, stage, entry: &entry }));
+            let lines = self.request.wants_lines();
+            let done = stage.and_then(|stage| {
+                self.entry(&Text { source, text: &text, language, stage, entry: &entry, lines })
+            });
             done.unwrap_or_else(|error| self.push(Some(&entry), Err(error)));
         }
         Ok(())
@@ -306,7 +272,7 @@ impl Builder<'_> {
 
     fn wgsl(&mut self, source: &Source) -> Result<()> {
         let Request { toolchain, constants, .. } = self.request;
-        let text = self.rewrite(compile::expand(source)?);
+        let (text, marks) = self.expand(|edit| compile::expand(source, edit))?;
         let through_tint = toolchain.compiler == Compiler::Tint;
         // Tint has the last word on WGSL that naga cannot read, though only naga can tell of its overrides.
         let wgsl = match Wgsl::parse(&text) {
@@ -334,7 +300,7 @@ impl Builder<'_> {
                 let (defines, default_constants) = (source.defines.clone(), default_constants.clone());
                 Module { defines, constants: constants.clone(), default_constants, ..module }
             });
-            self.push(Some(entry), module);
+            self.push(Some(entry), module.and_then(|module| self.traced(module, marks.as_ref())));
         }
         Ok(())
     }

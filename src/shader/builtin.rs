@@ -2,17 +2,26 @@
 //! checkout, so that a kernel can be regenerated and rerun without a rebuild.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Compiler, Toolchain, reflect};
-use crate::plan::{Constants, Draft, Kernel, Module, Pipeline, Placement, Plan};
+use crate::plan::{Constants, Draft, Kernel, Module, Pipeline, Placement, Plan, Source};
 use crate::results::source_of;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 #[derive(rust_embed::Embed)]
 #[folder = "spirv/"]
 struct Spirv;
+
+/// Their GLSL, which is compiled again when its lines are wanted.
+#[derive(rust_embed::Embed)]
+#[folder = "glsl/"]
+struct Glsl;
+
+/// Where that is in a checkout. Lines name the embedded files by this path too.
+pub const GLSL_FOLDER: &str = "glsl";
 
 /// Preprocessor definitions.
 pub type Defines = BTreeMap<String, String>;
@@ -70,6 +79,16 @@ pub fn manifest_of(compiler: Compiler, kernel: &str) -> Option<Manifest> {
 /// A built-in kernel as shaderc compiled it.
 pub fn module(name: &str) -> Result<Module> {
     committed(Compiler::Shaderc, name, manifest(name)?)
+}
+
+/// Writes the GLSL of every kernel under `folder`, and gives the source of this one there.
+pub fn unpack(name: &str, folder: &Path) -> Result<Source> {
+    for (path, file) in Glsl::iter().filter_map(|path| Some((folder.join(&*path), Glsl::get(&path)?))) {
+        files::write(&path, file.data)?;
+    }
+    let defines = manifest(name)?.kernels.remove(name).ok_or_else(|| missing(name))?.defines;
+    let path = folder.join(format!("{}.comp", source_of(name)));
+    Ok(Source { path, defines, includes: vec![folder.into()], ..Source::default() })
 }
 
 /// The plan of a draft that has only built-in kernels, as shaderc compiled them.

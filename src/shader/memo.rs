@@ -6,31 +6,33 @@ use super::compile::{Optimise, Spirv, Text, slang};
 use crate::Result;
 use crate::plan::Source;
 
+type Key = (Option<(String, Optimise)>, bool);
+
 #[derive(Default)]
 pub struct Memo {
     source: Source,
-    /// By entry point. Slang compiles all of them at once.
-    spirv: HashMap<Option<(String, Optimise)>, Spirv>,
+    /// By entry point, and whether it has lines. Slang compiles all of them at once.
+    spirv: HashMap<Key, Spirv>,
 }
 
 impl Memo {
     /// As [`Text::compile`].
     pub(super) fn text(&mut self, text: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
-        let (known, key) = (self.of(text.source), Some((text.entry.to_owned(), optimise)));
+        let (known, key) = (self.of(text.source), (Some((text.entry.to_owned(), optimise)), text.lines));
         if !known.contains_key(&key) {
             known.extend(text.compile(optimise)?.map(|spirv| (key.clone(), spirv)));
         }
         Ok(known.get(&key).cloned())
     }
 
-    pub(super) fn slang(&mut self, source: &Source) -> Result<Spirv> {
-        Ok(match self.of(source).entry(None) {
+    pub(super) fn slang(&mut self, source: &Source, lines: bool) -> Result<Spirv> {
+        Ok(match self.of(source).entry((None, lines)) {
             Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => place.insert(slang::compile(source)?).clone(),
+            Entry::Vacant(place) => place.insert(slang::compile(source, lines)?).clone(),
         })
     }
 
-    fn of(&mut self, source: &Source) -> &mut HashMap<Option<(String, Optimise)>, Spirv> {
+    fn of(&mut self, source: &Source) -> &mut HashMap<Key, Spirv> {
         if self.source != *source {
             *self = Self { source: source.clone(), ..Self::default() };
         }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::builtin::{self, Manifest};
-use super::compile::{self, Expanded};
+use super::compile::{self, AS_WRITTEN, Edit, Expanded};
 use crate::files::digest;
 use crate::node::{DAWN_VERSION, Embedded};
 use crate::{Error, Result};
@@ -31,11 +31,11 @@ impl Twins {
 
     /// A built-in kernel's WGSL, preprocessed for its variant.
     pub fn source(&self, kernel: &str) -> Result<Expanded> {
-        self.expand(kernel, &builtin::manifest(kernel)?)
+        self.expand(kernel, &builtin::manifest(kernel)?, AS_WRITTEN)
     }
 
-    /// The same, given the shaderc manifest that declares the kernel.
-    pub fn expand(&self, kernel: &str, manifest: &Manifest) -> Result<Expanded> {
+    /// The same, given the shaderc manifest that declares the kernel, and with each file edited.
+    pub fn expand(&self, kernel: &str, manifest: &Manifest, edit: Edit) -> Result<Expanded> {
         if let Some(reason) = manifest.exemption(kernel) {
             return Err(Error::Unsupported(reason));
         }
@@ -43,7 +43,10 @@ impl Twins {
         let missing = || Error::Unsupported(format!("{kernel} has no twin; write {FOLDER}/{name}"));
         let (path, text) = self.read(Path::new(&name))?.ok_or_else(missing)?;
         let defines = &manifest.kernels.get(kernel).ok_or_else(|| builtin::missing(kernel))?.defines;
-        compile::preprocess(&path, &text, defines, &|name, from| self.import(name, from))
+        let load = |name: &str, from: &Path| {
+            self.import(name, from).map(|(path, text)| (path.clone(), edit(&path, text)))
+        };
+        compile::preprocess(&path, &edit(&path, text), defines, &load)
     }
 
     /// Changes when Tint's output for any variant of a source could, and not with its comments.
@@ -51,7 +54,8 @@ impl Twins {
         let mut words = vec![DAWN_VERSION.to_owned()];
         for kernel in manifest.kernels.keys() {
             words.push(kernel.clone());
-            words.extend(self.expand(kernel, manifest)?.text.split_whitespace().map(String::from));
+            words
+                .extend(self.expand(kernel, manifest, AS_WRITTEN)?.text.split_whitespace().map(String::from));
         }
         Ok(digest(words.join(" ")))
     }
@@ -117,8 +121,9 @@ mod tests {
     #[test]
     fn a_missing_twin_is_told_from_an_exemption() {
         let mut manifest = Manifest::default();
-        let why =
-            |manifest: &Manifest| Twins::default().expand("new/kernel", manifest).unwrap_err().to_string();
+        let why = |manifest: &Manifest| {
+            Twins::default().expand("new/kernel", manifest, AS_WRITTEN).unwrap_err().to_string()
+        };
         assert_eq!(why(&manifest), "new/kernel has no twin; write tools/webgpu/new/kernel.wgsl");
         manifest.no_twin = Some("it reads a clock".into());
         assert_eq!(why(&manifest), "WebGPU cannot express new/kernel: it reads a clock");

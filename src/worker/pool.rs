@@ -1,5 +1,6 @@
 //! Shares jobs among threads, each with its own workers, for every target in turn.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Display;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -35,8 +36,9 @@ pub struct Station<'a> {
     pub shaders: Shaders<'a>,
     options: &'a Targets,
     progress: &'a dyn Progress,
-    /// The target in hand, and then the chip that stands in for it.
-    open: Vec<Started<'a>>,
+    in_hand: Choice,
+    /// That target and any chip that stands in for it, each also as it is opened to give source lines.
+    open: HashMap<(Choice, bool), Started<'a>>,
     effort: Effort,
 }
 
@@ -54,7 +56,14 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     let answers = Vec::from_iter((0..total).map(|_| OnceLock::new()));
     let thread = || {
         let shaders = Shaders::new(&launcher, progress);
-        let mut station = Station { shaders, options, progress, open: Vec::new(), effort: Effort::default() };
+        let mut station = Station {
+            shaders,
+            options,
+            progress,
+            in_hand: Choice::Live,
+            open: HashMap::new(),
+            effort: Effort::default(),
+        };
         let mut in_hand = None;
         while let index = next.fetch_add(1, Relaxed)
             && index < total
@@ -65,7 +74,8 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
                 continue;
             } else if in_hand.replace(target) != Some(target) {
                 station.open.clear();
-                _ = opened[target].set(station.start(&choices[target]));
+                station.in_hand = choices[target].clone();
+                _ = opened[target].set(station.started(&choices[target], false).map(|it| it.target.clone()));
             }
             if let Some(job) = jobs.get(index % each).filter(|_| matches!(opened[target].get(), Some(Ok(_))))
             {
@@ -100,21 +110,26 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
 /// A row, and the driver's internal representations for it by name, if they were wanted.
 pub type Inspected = (Pipeline, Vec<(String, String)>);
 
-impl Station<'_> {
-    fn start(&mut self, choice: &Choice) -> Result<Target, String> {
-        let start = Instant::now();
-        let started = self.options.start(choice, self.progress);
-        self.effort.startup_ms += start.elapsed().as_secs_f64() * 1e3;
-        let started = self.open.push_mut(started?);
-        Ok(started.target.clone())
+impl<'a> Station<'a> {
+    fn started(&mut self, choice: &Choice, lines: bool) -> Result<&mut Started<'a>, String> {
+        Ok(match self.open.entry((choice.clone(), lines)) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(place) => {
+                let start = Instant::now();
+                let started = Targets { lines, ..self.options.clone() }.start(choice, self.progress);
+                self.effort.startup_ms += start.elapsed().as_secs_f64() * 1e3;
+                place.insert(started?)
+            }
+        })
     }
 
-    /// The name of the target in hand.
-    pub fn target(&self) -> &str {
-        self.open.first().map_or("", |started| &started.target.name)
+    /// The target in hand, unless it did not open.
+    pub fn target(&self) -> Option<&Target> {
+        self.open.get(&(self.in_hand.clone(), false)).map(|started| &started.target)
     }
 
     /// The rows of one pipeline of these modules on the target in hand. Each module has at least one.
+    /// Modules with a trace go to a driver that keeps their lines.
     pub fn inspect(
         &mut self,
         modules: Vec<Module>,
@@ -138,15 +153,13 @@ impl Station<'_> {
         representations: bool,
     ) -> Result<Vec<Inspected>> {
         let pipeline = shader::pipeline(modules, subgroups, state)?;
-        let own =
-            self.open.first().ok_or_else(|| Error::Environment("the target did not open for it".into()))?;
+        let (choice, lines) = (self.in_hand.clone(), pipeline.module().trace.is_some());
+        let own = self.started(&choice, lines).map_err(Error::Environment)?;
         let stand_in =
             own.graphics_stand_in.filter(|_| pipeline.module().reflection.stage.family() == Family::Graphics);
         let name = own.target.name.clone();
-        if let (Some(chip), 1) = (stand_in, self.open.len()) {
-            self.start(&Choice::Offline(chip.into())).map_err(Error::Environment)?;
-        }
-        let used = &mut self.open[usize::from(stand_in.is_some())];
+        let choice = stand_in.map_or(choice, |chip| Choice::Offline(chip.into()));
+        let used = self.started(&choice, lines).map_err(Error::Environment)?;
         if stand_in.and(used.graphics_stand_in).is_some() {
             return Err(Error::Unsupported("this RADV has no graphics pipelines for it".into()));
         }
@@ -155,8 +168,8 @@ impl Station<'_> {
         inspection.notes.extend(stand_in.map(|chip| {
             format!("this RADV has no graphics pipelines for {name}, so {chip}, with the same shader cores, stood in")
         }));
-        self.effort.driver_ms += inspection.driver_ms;
         let rows = hardware::describe(&used.target.device, &pipeline, &inspection);
+        self.effort.driver_ms += inspection.driver_ms;
         let texts = hardware::parts(&pipeline, &inspection.executables).into_iter();
         let texts = texts
             .map(|(_, executable)| executable.map(|one| one.representations.clone()).unwrap_or_default());

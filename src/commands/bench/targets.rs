@@ -19,6 +19,7 @@ pub fn open(selection: &Selection, timing: &Timing, progress: &dyn Progress) -> 
         return Ok(None);
     }
     let targets = Targets {
+        lines: false,
         names,
         icd: timing.icd.clone(),
         shim: timing.shim.clone(),

@@ -46,7 +46,7 @@ impl Subject {
     pub fn wgsl(&self) -> Result<Expanded> {
         match &self.recipe.kernel {
             Kernel::Builtin(name) => Twins::default().source(name),
-            Kernel::File(source) => compile::expand(source),
+            Kernel::File(source) => compile::expand(source, compile::AS_WRITTEN),
         }
     }
 }
@@ -127,7 +127,7 @@ impl Named {
 
 /// One subject for each entry point of a WGSL file, or for the one that `source` names.
 pub fn entry_points(source: &Source, constants: &Constants) -> Result<Vec<Subject>> {
-    let entries = declarations::scan(&compile::expand(source)?.text).entries;
+    let entries = declarations::scan(&compile::expand(source, compile::AS_WRITTEN)?.text).entries;
     if entries.len() == 1 || source.entry.is_some() {
         return Ok(vec![Subject::file(source.clone(), constants)]);
     }

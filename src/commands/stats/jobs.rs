@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::plan::{Module, Source, Subgroups};
+use crate::plan::{Module, Source, Subgroups, Trace};
 use crate::results::{Omission, Pipeline};
-use crate::shader::{Built, Request, compile};
+use crate::shader::{Built, Purpose, Request, compile};
 use crate::worker::pool::{Inspected, Station};
 use crate::{Error, Result, files};
 
@@ -33,13 +33,15 @@ pub struct Answer {
     pub include: Option<String>,
     /// The command line's constants that the shader declares.
     pub applied: Vec<String>,
+    /// Those of its modules, if they were built with lines.
+    pub traces: Vec<Trace>,
 }
 
 impl Job {
-    /// `isa` is the folder for the driver's internal representations.
-    pub fn answer(&self, station: &mut Station, isa: Option<&Path>) -> Answer {
-        let (mut answer, target) = (Answer::default(), station.target().to_owned());
-        let modules = self.build(station, &mut answer);
+    pub fn answer(&self, station: &mut Station, purpose: Purpose, representations: bool) -> Answer {
+        let (mut answer, target) = (Answer::default(), station.target().map(|target| target.name.clone()));
+        let modules = self.build(station, purpose, &mut answer);
+        answer.traces.extend(modules.iter().filter_map(|module| module.trace.clone()));
         let pipelines = match &self.linked {
             None => modules.into_iter().map(|module| vec![module]).collect(),
             Some(_) if answer.errors.is_empty() && !modules.is_empty() => vec![modules],
@@ -47,10 +49,10 @@ impl Job {
         };
         for modules in pipelines {
             let entry = Some(modules[0].entry.clone()).filter(|_| self.linked.is_none());
-            match station.inspect(modules, self.subgroups, Default::default(), isa.is_some()) {
+            match station.inspect(modules, self.subgroups, Default::default(), representations) {
                 Ok(rows) => answer.rows.extend(rows),
                 Err(Error::Interrupted) => break,
-                Err(error) => answer.errors.extend(self.omissions(entry, Some(&target), &error)),
+                Err(error) => answer.errors.extend(self.omissions(entry, target.as_deref(), &error)),
             }
         }
         for (row, _) in &mut answer.rows {
@@ -58,18 +60,23 @@ impl Job {
             (row.relative_path, row.variant) =
                 (part.and_then(|part| part.relative_path.clone()), self.variant.clone());
         }
-        if let Some(Err(error)) = isa.map(|folder| save(folder, &mut answer.rows)) {
-            answer.errors.extend(self.omissions(None, Some(&target), &error));
-        }
         answer
     }
 
+    /// Writes an answer's representations into `isa`, if that is given, and lets go of them.
+    pub fn save(&self, answer: &mut Answer, isa: Option<&Path>) {
+        if let Some(Err(error)) = isa.map(|folder| save(folder, &mut answer.rows)) {
+            answer.errors.extend(self.omissions(None, Some(&answer.rows[0].0.target), &error));
+        }
+        answer.rows.iter_mut().for_each(|(_, texts)| *texts = Vec::new());
+    }
+
     /// The modules that compile. The others go into the answer.
-    fn build(&self, station: &mut Station, answer: &mut Answer) -> Vec<Module> {
+    fn build(&self, station: &mut Station, purpose: Purpose, answer: &mut Answer) -> Vec<Module> {
         let wanted = self.linked.as_deref().unwrap_or_default();
         let (mut modules, mut found) = (Vec::new(), HashSet::new());
         for part in &self.parts {
-            let mut request = part.request.clone();
+            let mut request = Request { purpose, ..part.request.clone() };
             if self.linked.is_some() {
                 // A pipeline's constants need only be declared by one of its stages.
                 request.shared_constants.append(&mut request.constants);

@@ -13,11 +13,12 @@ use std::path::PathBuf;
 
 pub use self::devices::{Devices, devices};
 pub(crate) use self::inputs::settings;
+pub(super) use self::jobs::{Answer, Job};
 use crate::plan::{Language, Stage};
 use crate::results::{self, Omission, Pipeline, Stats};
-use crate::shader::Toolchain;
+use crate::shader::{Purpose, Toolchain};
 pub use crate::worker::Targets;
-use crate::worker::pool::{self, Finished};
+use crate::worker::pool::{self, Finished, Station};
 use crate::{Error, Progress, Result, files};
 
 /// Which shaders to compile, how, and for what.
@@ -110,6 +111,19 @@ impl Order {
 
 /// Compiles every shader for every target. What fails is listed in [`Stats::errors`], and the rest goes on.
 pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
+    let work = |station: &mut Station, job: &Job| {
+        let answer = job.answer(station, Purpose::Driver, options.isa.is_some());
+        (vec![(); answer.rows.len()], answer)
+    };
+    Ok(survey(options, progress, work)?.0)
+}
+
+/// The same, with what else `work` finds out about each row.
+pub(super) fn survey<T: Send + Sync>(
+    options: &Options,
+    progress: &dyn Progress,
+    work: impl Fn(&mut Station, &Job) -> (Vec<T>, Answer) + Sync,
+) -> Result<(Stats, Vec<T>)> {
     let (robust_buffer_access, subgroup_size) =
         (!options.targets.device.no_robust, options.targets.device.wave);
     let mut record = Stats { date: results::now(), robust_buffer_access, subgroup_size, ..Stats::default() };
@@ -118,7 +132,9 @@ pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
         files::check_writable(&folder.join("representation"))?;
     }
     let run = pool::run(&jobs, &options.targets, progress, |station, job| {
-        job.answer(station, options.isa.as_deref())
+        let (extras, mut answer) = work(station, job);
+        job.save(&mut answer, options.isa.as_deref());
+        (extras, answer)
     })?;
     record.effort = run.effort;
     record.stopped = progress.cancelled().then(|| Error::Interrupted.to_string());
@@ -132,9 +148,10 @@ pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
         opened.push(answers.into_iter());
     }
     let (mut applied, mut said) = (HashSet::new(), HashSet::new());
-    let mut includes = indexmap::IndexSet::new();
+    let (mut includes, mut extras) = (indexmap::IndexSet::new(), Vec::new());
     for _ in &jobs {
-        for answer in opened.iter_mut().filter_map(|answers| answers.next()?) {
+        for (more, answer) in opened.iter_mut().filter_map(|answers| answers.next()?) {
+            extras.extend(more);
             applied.extend(answer.applied);
             record.pipelines.extend(answer.rows.into_iter().map(|(row, _)| row));
             includes.extend(answer.include);
@@ -149,7 +166,9 @@ pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
         record.errors = inputs::unused(options, &applied, &record);
     }
     if let Some(order) = options.sort {
-        record.pipelines.sort_by(|a, b| order.compare(a, b));
+        let mut rows = Vec::from_iter(record.pipelines.into_iter().zip(extras));
+        rows.sort_by(|a, b| order.compare(&a.0, &b.0));
+        (record.pipelines, extras) = rows.into_iter().unzip();
     }
-    Ok(record)
+    Ok((record, extras))
 }

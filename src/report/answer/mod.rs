@@ -2,6 +2,7 @@
 
 mod bench;
 mod cross;
+mod explain;
 mod lowering;
 mod stats;
 mod tune;
@@ -21,6 +22,7 @@ pub fn of(document: &Document) -> Vec<String> {
         Document::Tightness(record) => vec![tightness(record)],
         Document::Peer(record) => vec![peer(record)],
         Document::Tune(record) => tune::answers(record),
+        Document::Explain(record) => vec![explain::answer(record)],
     }
 }
 

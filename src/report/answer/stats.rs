@@ -6,19 +6,22 @@ use super::sentence;
 use crate::report::table::Cell;
 use crate::report::tables::stats::{names, spilled};
 use crate::report::words::{counted, listed};
-use crate::results::{Limiter, Pipeline, Stats};
+use crate::results::{Limiter, Omission, Pipeline, Stats};
 
 /// How many of the worst shaders are named.
 const WORST: usize = 3;
 
 pub fn answer(record: &Stats) -> String {
-    let failed: IndexSet<_> = record.errors.iter().map(|error| &error.path).collect();
-    let failed = match failed.len() {
+    sentence([finding(record)].into_iter().chain(failures(&record.errors)), &record.stopped)
+}
+
+pub fn failures(errors: &[Omission]) -> Option<String> {
+    let failed: IndexSet<_> = errors.iter().map(|error| &error.path).collect();
+    match failed.len() {
         0 => None,
         1 => Some(format!("{} had an error", failed[0])),
         count => Some(format!("{count} inputs had errors")),
-    };
-    sentence([finding(record)].into_iter().chain(failed), &record.stopped)
+    }
 }
 
 fn finding(record: &Stats) -> String {

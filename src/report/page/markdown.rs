@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::report::figures::Figure;
+use crate::report::listing::File;
 use crate::report::outline::{Block, Chapter, Outline};
 use crate::report::table::{markdown, printable};
 use crate::{Error, Result, files};
@@ -90,6 +91,15 @@ fn paragraphs(block: &Block, folder: &str) -> Vec<String> {
                 .into_iter()
                 .chain(rest)
                 .collect()
+        }
+        Block::Listing { listing, folded } => {
+            let mut blocks = vec![heading(&listing.title)];
+            blocks.extend(listing.held.markdown_blocks(|grid| grid));
+            let file = |file: &File| format!("{}\n\n{}", markdown(&file.name), fenced(&file.to_text()));
+            let files = Vec::from_iter(listing.files.iter().map(file)).join("\n\n");
+            blocks.push(if *folded { fold("Source", &files) } else { files });
+            blocks.extend(listing.machine_code.iter().map(|code| fold("Machine code", &fenced(code))));
+            blocks
         }
     }
 }

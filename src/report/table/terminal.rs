@@ -53,7 +53,7 @@ impl Screen {
         self.styled(text, BOLD)
     }
 
-    fn width(self) -> usize {
+    pub fn width(self) -> usize {
         self.columns.map_or(ENDLESS, |columns| columns.clamp(NARROWEST, ENDLESS))
     }
 

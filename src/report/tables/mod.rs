@@ -4,6 +4,7 @@ pub mod bench;
 mod calibration;
 pub mod cross;
 pub mod devices;
+pub mod explain;
 pub mod lowering;
 mod peer;
 pub mod stats;
@@ -29,6 +30,7 @@ pub fn of(document: &Document) -> Vec<Table> {
         Document::Tightness(record) => tightness::tables(record),
         Document::Peer(record) => peer::tables(record),
         Document::Tune(record) => tune::tables(record),
+        Document::Explain(record) => explain::tables(record),
     }
 }
 
@@ -40,6 +42,7 @@ pub fn flat(document: &Document) -> Table {
         Document::Cross(record) => cross::flat(record),
         Document::Lowering(record) => lowering::flat(record),
         Document::Tune(record) => tune::flat(record),
+        Document::Explain(record) => explain::flat(record),
         _ => of(document).into_iter().next().unwrap_or_default(),
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::report::table::{Builder, Cell, Role, Table, Tone, Weight};
 use crate::report::words::{counted, listed};
 use crate::report::{grouped, troubles};
-use crate::results::{Limiter, Pipeline, Stats, Target};
+use crate::results::{Limiter, Omission, Pipeline, Stats, Target};
 
 /// Names longer than this lose the folder that they all share.
 const SHORT_NAME: usize = 24;
@@ -27,12 +27,16 @@ pub fn tables(record: &Stats) -> Vec<Table> {
         ));
     }
     main.lead.extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
-    let skipped = troubles::shaders(&record.skipped);
-    main.notes.extend(troubles::once(&skipped).iter().map(|skipped| format!("Skipped {skipped}.")));
-    if !record.includes.is_empty() {
-        main.notes.push(format!("Taken for includes, having no entry point: {}.", listed(&record.includes)));
-    }
+    main.notes.extend(omitted(&record.skipped, &record.includes));
     [main].into_iter().chain(raw(&record.pipelines)).collect()
+}
+
+/// Notes on the files of a folder that have no row, through no fault of theirs.
+pub fn omitted(skipped: &[Omission], includes: &[String]) -> Vec<String> {
+    let skipped =
+        troubles::once(&troubles::shaders(skipped)).into_iter().map(|why| format!("Skipped {why}."));
+    let taken = format!("Taken for includes, having no entry point: {}.", listed(includes));
+    skipped.chain((!includes.is_empty()).then_some(taken)).collect()
 }
 
 pub fn introduce(target: &Target) -> String {
@@ -193,7 +197,7 @@ fn settings(settings: &BTreeMap<String, String>) -> String {
 }
 
 /// Each distinct remark once, with the shaders that it concerns.
-fn notes(rows: &[Row]) -> Vec<String> {
+pub fn notes(rows: &[Row]) -> Vec<String> {
     let mut remarks = IndexMap::<&str, Vec<&str>>::new();
     for (row, name) in rows {
         let default =

@@ -41,7 +41,7 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
         Stage::Callable => ShaderKind::Callable,
     };
     let path = unit.source.path.to_string_lossy();
-    let mut complaint = String::new();
+    let (text, mut complaint) = (as_numbered(unit, unit.text), String::new());
     // Engines often leave locations to their own tools. But glslang would give one even to a block whose members
     // have theirs, which is invalid, so GLSL is first tried as it is written.
     let placings: &[bool] = if unit.language == Language::Hlsl { &[true] } else { &[false, true] };
@@ -51,7 +51,7 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
         let (mut options, flags) = options(unit, optimise).map_err(|error| broken(&error))?;
         options.set_target_env(shaderc::TargetEnv::Vulkan, version as u32);
         options.set_auto_map_locations(places);
-        match compiler.compile_into_spirv(unit.text, kind, &path, unit.entry, Some(&options)) {
+        match compiler.compile_into_spirv(&text, kind, &path, unit.entry, Some(&options)) {
             Ok(artifact) => {
                 let words = without_locations_on_located_blocks(artifact.as_binary())?;
                 let generator = words.get(2).map_or(0, |word| word & 0xffff);
@@ -75,6 +75,16 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
         )),
         _ => error,
     })
+}
+
+/// Where lines are wanted, they are to be those of the file that is shown. So `#line` goes, unless it names another file.
+fn as_numbered(unit: &Text, text: &str) -> String {
+    let is_directive =
+        |line: &&str| line.trim_start().starts_with('#') && tokens(line).starts_with(&["#", "line"]);
+    if !unit.lines || text.lines().filter(is_directive).any(|line| line.contains('"')) {
+        return text.into();
+    }
+    text.split_inclusive('\n').flat_map(|line| [if is_directive(&line) { "// " } else { "" }, line]).collect()
 }
 
 /// A variable may have no location if its block's members have theirs, but glslang gives it one with all the others.
@@ -116,6 +126,10 @@ fn options<'a>(unit: &'a Text, optimise: Optimise) -> shaderc::Result<(CompileOp
         options.set_optimization_level(OptimizationLevel::Performance);
         flags += " -O";
     }
+    if unit.lines {
+        options.set_generate_debug_info();
+        flags += " -g";
+    }
     // Engines often leave bindings to their own tools.
     options.set_auto_bind_uniforms(true);
     if unit.language == Language::Hlsl {
@@ -141,7 +155,10 @@ fn options<'a>(unit: &'a Text, optimise: Optimise) -> shaderc::Result<(CompileOp
         }
         let (path, content) =
             include(name, Path::new(from), &unit.source.includes).map_err(|e| e.to_string())?;
-        Ok(ResolvedInclude { resolved_name: path.to_string_lossy().into(), content })
+        Ok(ResolvedInclude {
+            resolved_name: path.to_string_lossy().into(),
+            content: as_numbered(unit, &content),
+        })
     });
     Ok((options, flags))
 }

@@ -91,6 +91,9 @@ pub fn dxc(program: &Path, unit: &Text) -> Result<Spirv> {
     };
     let vulkan = if needs_dxc(unit.stage) { "1.2" } else { "1.1" };
     let mut flags = format!("-spirv -fspv-target-env=vulkan{vulkan} -T {profile}_6_6 -O3");
+    if unit.lines {
+        flags += " -Zi";
+    }
     if unit.text.contains("16_t") {
         flags += " -enable-16bit-types";
     }

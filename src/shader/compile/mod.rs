@@ -50,6 +50,10 @@ pub enum Optimise {
     No,
 }
 
+/// What to make of a WGSL file's text as it is read.
+pub type Edit<'a> = &'a dyn Fn(&Path, String) -> String;
+pub const AS_WRITTEN: Edit = &|_, text| text;
+
 /// One entry point of GLSL or HLSL, with nothing left to infer.
 pub struct Text<'a> {
     pub source: &'a Source,
@@ -57,6 +61,8 @@ pub struct Text<'a> {
     pub language: Language,
     pub stage: Stage,
     pub entry: &'a str,
+    /// Whether the SPIR-V is to have source lines.
+    pub lines: bool,
 }
 
 /// The language that was given, or else the one that the file's name implies.
@@ -125,6 +131,7 @@ fn hlsl_entry_points(
         language: Language::Hlsl,
         stage: Stage::Compute,
         entry: "main",
+        lines: false,
     }) {
         return hlsl::entry_points(&text);
     }
@@ -180,14 +187,16 @@ fn run_compiler(mut command: Command, output_flag: &str, source: &Source) -> Res
 }
 
 /// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
-pub fn expand(source: &Source) -> Result<Expanded> {
-    let text = read_source(&source.path)?;
+pub fn expand(source: &Source, edit: Edit) -> Result<Expanded> {
+    let text = edit(&source.path, read_source(&source.path)?);
     if source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wesl")) {
-        return wesl::link(source);
+        return wesl::link(source, edit);
     } else if oil::is_its_dialect(&text) {
-        return oil::compose(source, &text);
+        return oil::compose(source, &text, edit);
     }
-    let load = |name: &str, from: &Path| include(name, from, &source.includes);
+    let load = |name: &str, from: &Path| {
+        include(name, from, &source.includes).map(|(path, text)| (path.clone(), edit(&path, text)))
+    };
     preprocess(&source.path, &text, &source.defines, &load)
 }
 
@@ -219,6 +228,12 @@ pub fn tidy(path: &Path) -> PathBuf {
         }
     }
     tidied
+}
+
+/// A path that a tool has made absolute, from the working folder again if `given` is and the file lies there.
+pub fn like(given: &Path, path: &Path) -> PathBuf {
+    let here = std::env::current_dir().ok().filter(|_| given.is_relative());
+    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).into()
 }
 
 /// Why a shader and its imports did not make one module. `place` is a file and line, which may be an import's.

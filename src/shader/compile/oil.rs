@@ -12,7 +12,7 @@ use naga_oil::compose::{
 };
 
 use super::wgsl::{respell, with_causes};
-use super::{Expanded, preprocess, read_source, tokens, unlinked};
+use super::{Edit, Expanded, preprocess, read_source, tokens, unlinked};
 use crate::plan::Source;
 use crate::{Error, Result};
 
@@ -33,9 +33,9 @@ pub fn is_its_dialect(text: &str) -> bool {
     code.any(|line| line.starts_with(NAMING) || imports_items(line))
 }
 
-pub fn compose(source: &Source, text: &str) -> Result<Expanded> {
+pub fn compose(source: &Source, text: &str, edit: Edit) -> Result<Expanded> {
     let composer = Composer::default().with_capabilities(naga::valid::Capabilities::all());
-    let mut linker = Linker { source, composer, files: vec![source.path.clone()], open: Vec::new() };
+    let mut linker = Linker { source, edit, composer, files: vec![source.path.clone()], open: Vec::new() };
     let text = respell(text);
     linker.add_imports(&source.path, &text)?;
     let descriptor = NagaModuleDescriptor {
@@ -84,6 +84,7 @@ fn definitions(source: &Source) -> Result<HashMap<String, ShaderDefValue>> {
 
 struct Linker<'a> {
     source: &'a Source,
+    edit: Edit<'a>,
     composer: Composer,
     files: Vec<PathBuf>,
     /// The modules whose own imports are being added.
@@ -103,7 +104,7 @@ impl Linker<'_> {
             let path = self
                 .find(&name)
                 .ok_or_else(|| wrong("which no file here defines; add its folder with -I"))?;
-            let text = respell(&read_source(&path)?);
+            let text = respell(&(self.edit)(&path, read_source(&path)?));
             self.open.push(name);
             self.add_imports(&path, &text)?;
             let descriptor = ComposableModuleDescriptor {

@@ -30,11 +30,19 @@ impl Expanded {
         Self { text, files, origins: Vec::new() }
     }
 
+    pub fn has_lines(&self) -> bool {
+        !self.origins.is_empty()
+    }
+
+    /// The file and line of a line of the text. Both count from 1.
+    pub fn place(&self, line: usize) -> Option<(&Path, usize)> {
+        self.origins.get(line.checked_sub(1)?).map(|&(file, line)| (&*self.files[file], line))
+    }
+
     /// For a message, the text of a line that has no number in any file.
     pub fn quote(&self, line: Option<usize>) -> String {
-        let text = line
-            .filter(|_| self.origins.is_empty())
-            .and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
+        let text =
+            line.filter(|_| !self.has_lines()).and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
         text.map(|text| format!(", at `{:.200}`; {ENGINE_DEFINES}", text.trim())).unwrap_or_default()
     }
 

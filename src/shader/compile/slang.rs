@@ -10,7 +10,7 @@ use crate::{Error, Result};
 const FLAGS: [&str; 3] = ["-target", "spirv", "-fvk-use-entrypoint-name"];
 
 /// One module with every entry point that has a `[shader]` attribute.
-pub fn compile(source: &Source) -> Result<Spirv> {
+pub fn compile(source: &Source, lines: bool) -> Result<Spirv> {
     let program = which::which("slangc").map_err(|_| {
         let why = "Slang needs slangc on PATH; it comes with the Vulkan SDK";
         Error::Unsupported(why.into()).about(source.path.display())
@@ -19,7 +19,7 @@ pub fn compile(source: &Source) -> Result<Spirv> {
     let version = String::from_utf8_lossy(&[version.stdout, version.stderr].concat()).trim().to_owned();
     let run = |flags: &[&str]| {
         let mut command = Command::new(&program);
-        command.args(FLAGS).args(flags);
+        command.args(FLAGS).args(flags).args(lines.then_some("-g1"));
         let options = format!("slangc {version} {}", [&FLAGS, flags].concat().join(" "));
         Ok(Spirv { compiler: "slangc", options, ..run_compiler(command, "-o", source)? })
     };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use self::sources::{KernelFile, list};
 use super::builtin::{Manifest, Variant};
+use super::compile::AS_WRITTEN;
 use super::twin::{self, Twins};
 use super::{Compiler, Request, tint};
 use crate::plan::{Constants, Kernel, Source};
@@ -120,7 +121,7 @@ fn build_twin(twins: &Twins, declared: &Manifest, progress: &dyn Progress) -> Re
     let mut modules = Vec::new();
     for (name, Variant { defines, .. }) in &declared.kernels {
         let module = tint::compile(
-            &twins.expand(name, declared)?,
+            &twins.expand(name, declared, AS_WRITTEN)?,
             None,
             &Constants::new(),
             &Compiler::Tint.into(),

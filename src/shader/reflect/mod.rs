@@ -12,7 +12,7 @@ use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use self::constants::Values;
 pub use self::constants::number;
-pub use self::parse::{EntryPoint, Parsed, instructions, opcode, retained, words};
+pub use self::parse::{EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, retained, text, words};
 use self::types::Types;
 use crate::plan::reflection::{
     Block, Descriptor, DescriptorKind, ImageType, Member, Per, Reflection, Scalar, Varying,

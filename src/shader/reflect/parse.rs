@@ -11,7 +11,7 @@ use rspirv::spirv::{
 use crate::plan::Stage;
 use crate::{Error, Result};
 
-const HEADER_WORDS: usize = 5;
+pub const HEADER_WORDS: usize = 5;
 /// The numbers that Khronos gave dxc and slangc. A stripped module names no language, but still its generator.
 const HLSL_GENERATORS: [u32; 2] = [14, 40];
 /// The greatest id bound that SPIR-V allows.
@@ -65,6 +65,11 @@ pub fn retained(words: &[u32], mut keep: impl FnMut(Op, &mut [u32]) -> bool) -> 
 
 pub fn opcode(instruction: &[u32]) -> Option<Op> {
     Op::from_u32(instruction[0] & 0xffff)
+}
+
+/// The string with which these operands start.
+pub fn text(words: &[u32]) -> &[u8] {
+    bytemuck::cast_slice(words).split(|&byte: &u8| byte == 0).next().unwrap_or_default()
 }
 
 #[derive(Clone, Debug)]

@@ -45,6 +45,9 @@ pub struct Targets {
     /// The `vkarms` program, of this crate's version, to run as workers. `None` looks on `PATH`.
     #[arg(skip)]
     pub worker: Option<PathBuf>,
+    /// Whether RADV is to put source lines into its IR, which can change what it makes.
+    #[arg(skip)]
+    pub(crate) lines: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -132,7 +135,7 @@ impl Targets {
     ) -> Result<Started<'a>, String> {
         let Choice::Offline(name) = choice else {
             let launcher = self.launcher().map_err(|error| error.to_string())?;
-            return launch(launcher, self.device.clone(), progress).map_err(|error| error.to_string());
+            return self.launch(launcher, self.device.clone(), progress).map_err(|error| error.to_string());
         };
         let entry = table::find(name);
         let routes = match entry {
@@ -170,7 +173,7 @@ impl Targets {
     ) -> Result<Started<'a>> {
         let variable = entry.and_then(|(driver, _)| driver.variable.as_deref());
         let options = DeviceOptions { device: None, queue: None, ..self.device.clone() };
-        let mut started = launch(self.offline_launcher(route, variable)?, options, progress)?;
+        let mut started = self.launch(self.offline_launcher(route, variable)?, options, progress)?;
         let Target { device, architecture, .. } = &mut started.target;
         // A driver that ignores the request opens a real card instead, and a manifest may be another driver's.
         let is_asked_for = |(driver, _): Entry| {
@@ -199,6 +202,32 @@ impl Targets {
         }
         (started.target.name, started.target.offline) = (name.into(), true);
         Ok(started)
+    }
+
+    fn launch<'a>(
+        &self,
+        mut launcher: Launcher,
+        options: DeviceOptions,
+        progress: &'a dyn Progress,
+    ) -> Result<Started<'a>> {
+        // Compile times are to be uncached. RADV's null device also writes a cache that kills its next run.
+        let flags = if self.lines { "nocache,nirdebuginfo" } else { "nocache" };
+        launcher.set(
+            "RADV_DEBUG",
+            std::env::var("RADV_DEBUG").map_or(flags.into(), |own| format!("{own},{flags}")),
+        );
+        launcher.set("MESA_SHADER_CACHE_DISABLE", "true");
+        launcher.set("__GL_SHADER_DISK_CACHE", "0");
+        launcher.set("AMD_VK_USE_PIPELINE_CACHE", "false");
+        let (executor, opened) = super::open(Setup::Vulkan(options), &launcher, progress)?;
+        let target = Target {
+            name: opened.device.name.clone(),
+            offline: false,
+            architecture: hardware::of(&opened.device).map(|hardware| hardware.name.into()),
+            lacks: opened.lacks,
+            device: opened.device,
+        };
+        Ok(Started { executor, target, note: None, graphics_stand_in: None })
     }
 
     /// `variable` tells the route's shim which chip to be.
@@ -242,23 +271,6 @@ impl Targets {
 
 fn is_named(route: &Route, manifest: Option<PathBuf>) -> bool {
     manifest.and_then(|path| std::path::absolute(path).ok()).is_some_and(|path| path == route.manifest)
-}
-
-fn launch(mut launcher: Launcher, options: DeviceOptions, progress: &dyn Progress) -> Result<Started<'_>> {
-    // Compile times are to be uncached. RADV's null device also writes a cache that kills its next run.
-    launcher.set("RADV_DEBUG", std::env::var("RADV_DEBUG").map_or("nocache".into(), |own| own + ",nocache"));
-    launcher.set("MESA_SHADER_CACHE_DISABLE", "true");
-    launcher.set("__GL_SHADER_DISK_CACHE", "0");
-    launcher.set("AMD_VK_USE_PIPELINE_CACHE", "false");
-    let (executor, opened) = super::open(Setup::Vulkan(options), &launcher, progress)?;
-    let target = Target {
-        name: opened.device.name.clone(),
-        offline: false,
-        architecture: hardware::of(&opened.device).map(|hardware| hardware.name.into()),
-        lacks: opened.lacks,
-        device: opened.device,
-    };
-    Ok(Started { executor, target, note: None, graphics_stand_in: None })
 }
 
 fn unknown(name: &str) -> String {

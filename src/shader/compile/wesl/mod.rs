@@ -12,7 +12,7 @@ use wesl::syntax::{ModulePath, PathOrigin};
 use wesl::{CompileOptions, Diagnostic, ImportError, Mangler, ResolveError, Resolver};
 
 use super::wgsl::respell;
-use super::{Expanded, read_source, tidy, unlinked};
+use super::{Edit, Expanded, like, read_source, tidy, unlinked};
 use crate::plan::Source;
 use crate::{Error, Result};
 
@@ -24,11 +24,11 @@ const MODULE_FOLDERS: [&str; 4] = ["shaders", "src/shaders", "src", ""];
 /// Where other packages lie, from a folder above the shader.
 const PACKAGE_FOLDERS: [&str; 3] = ["", "crates", "node_modules"];
 
-pub fn link(source: &Source) -> Result<Expanded> {
+pub fn link(source: &Source, edit: Edit) -> Result<Expanded> {
     let root = tidy(&std::path::absolute(&source.path).map_err(Error::io(&source.path))?);
     // The root module goes by its whole path, so that `super` can climb to any folder.
     let parts = root.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()).collect();
-    let finder = Finder { source, files: RefCell::new([root.clone()].into()), root };
+    let finder = Finder { source, edit, files: RefCell::new([root.clone()].into()), root };
     let mut options = CompileOptions { validate: false, ..CompileOptions::default() };
     options
         .features
@@ -69,6 +69,7 @@ fn explain(source: &Source, error: wesl::Error) -> Error {
 
 struct Finder<'a> {
     source: &'a Source,
+    edit: Edit<'a>,
     root: PathBuf,
     files: RefCell<IndexSet<PathBuf>>,
 }
@@ -79,6 +80,11 @@ fn package(path: &ModulePath) -> Option<&str> {
 }
 
 impl Finder<'_> {
+    /// A file's path in the form in which the shader's was given.
+    fn shown(&self, file: &Path) -> PathBuf {
+        if file == self.root { self.source.path.clone() } else { like(&self.source.path, file) }
+    }
+
     /// Where a package's modules may lie, likeliest first.
     fn folders(&self, package: Option<&str>) -> Vec<PathBuf> {
         let inside = |folder: PathBuf| MODULE_FOLDERS.map(|name| folder.join(name));
@@ -128,7 +134,8 @@ impl Resolver for Finder<'_> {
         match self.file(path) {
             Some(file) => {
                 self.files.borrow_mut().insert(file.clone());
-                let text = respell(&read_source(&file).map_err(|error| missing(error.to_string()))?);
+                let text = read_source(&file).map_err(|error| missing(error.to_string()))?;
+                let text = respell(&(self.edit)(&self.shown(&file), text));
                 Ok(blocks::settle(&text, &|flag| is_set(self.source, flag)).into())
             }
             None if package(path) == Some(CONSTANTS) => {
@@ -140,8 +147,7 @@ impl Resolver for Finder<'_> {
     }
 
     fn display_name(&self, path: &ModulePath) -> Option<String> {
-        let file = self.file(path)?;
-        Some(if file == self.root { &self.source.path } else { &file }.display().to_string())
+        Some(self.shown(&self.file(path)?).display().to_string())
     }
 }
 

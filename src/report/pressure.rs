@@ -1,0 +1,157 @@
+//! What there is to say of one explained shader, whether on a terminal or on a page.
+
+use std::collections::HashMap;
+
+use super::grouped;
+use super::table::{Cell, printable};
+use super::tables::stats::spilled;
+use super::words::counted;
+use crate::results::{Explained, Explanation, Limiter, Line, Peak, Pipeline, Place};
+
+/// Stands for the source of values that have no line.
+pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";
+
+pub struct Shader<'a> {
+    pub found: &'a Explained,
+    pub peak: &'a Peak,
+    /// The lines of each file.
+    pub files: HashMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Shader<'a> {
+    /// Unless its registers are not known by line.
+    pub fn new(record: &'a Explanation, found: &'a Explained) -> Option<Self> {
+        let lines =
+            |(file, key): (&'a String, _)| Some((file.as_str(), record.sources.get(key)?.lines().collect()));
+        Some(Self {
+            found,
+            peak: found.pressure.peak.as_ref()?,
+            files: found.files.iter().filter_map(lines).collect(),
+        })
+    }
+
+    pub fn all(record: &'a Explanation) -> impl Iterator<Item = Self> {
+        record.pipelines.iter().filter_map(|found| Self::new(record, found))
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} on {}", name(&self.found.row), self.found.row.target)
+    }
+
+    /// A place's line as it is written.
+    pub fn text(&self, place: &Place) -> Option<&'a str> {
+        self.files.get(place.file.as_deref()?)?.get((place.line? as usize).checked_sub(1)?).copied()
+    }
+
+    /// The same for a cell.
+    pub fn quote(&self, place: &Place) -> String {
+        if *place == Place::default() {
+            NO_LINE.into()
+        } else {
+            shown(self.text(place).unwrap_or_default().trim())
+        }
+    }
+
+    pub fn passes(&self, line: &Line) -> bool {
+        self.found.register_limit.is_some_and(|limit| u64::from(line.live) > limit)
+    }
+
+    /// Whether anything about it is worth a change.
+    pub fn is_held_back(&self) -> bool {
+        let row = &self.found.row;
+        self.found.register_limit.is_some() || row.spills() > Some(0) || row.uses_scratch()
+    }
+
+    /// How the peak stands to what the driver did, in sentences without their capital and full stop.
+    pub fn remarks(&self) -> Vec<String> {
+        let Explained { row, register_limit, registers_with_lines, driver_peak, pressure, .. } = self.found;
+        let (registers, live) = (row.registers.unwrap_or(0), u64::from(self.peak.live));
+        let occupancy =
+            row.occupancy.map(|_| format!(", for {} occupancy", Cell::percent(row.occupancy).text));
+        let step = match (row.limiter.filter(|&limiter| limiter != Limiter::None), register_limit) {
+            (Some(limiter), None) if limiter != Limiter::Registers => {
+                format!("; the limit is {limiter}, not registers")
+            }
+            _ => String::new(),
+        } + &row.next_step.as_ref().map(|step| format!("; {step}")).unwrap_or_default();
+        let mut remarks =
+            vec![format!("the driver allocates {registers}{}{step}", occupancy.unwrap_or_default())];
+        if let Some(limit) = register_limit.filter(|&limit| live <= limit) {
+            remarks.push(format!(
+                "no line needs more than {limit}: ACO's scheduler spends the rest, to start loads sooner, and spends \
+                 less as the peak falls"
+            ));
+        }
+        if let Some(lined) = registers_with_lines.filter(|&lined| lined != registers) {
+            remarks.push(format!(
+                "the compile that has lines, and that these figures are from, was allocated {lined}"
+            ));
+        }
+        if row.spills() > Some(0) {
+            let before = driver_peak
+                .filter(|&before| before > live)
+                .map(|before| format!(", of the {before} that it wanted"));
+            remarks.push(format!(
+                "it spills {}, and the peak is what is left{}",
+                spilled(row).text,
+                before.unwrap_or_default()
+            ));
+        }
+        if pressure.lines.iter().all(|line| line.place.line.is_none()) && self.peak.place.function.is_some() {
+            remarks
+                .push(format!("it has no lines, so it is explained by function; {}", how_to_get_lines(row)));
+        }
+        remarks
+    }
+}
+
+fn how_to_get_lines(row: &Pipeline) -> &'static str {
+    match row.relative_path {
+        Some(_) => "build it with `glslc -g`, `dxc -Zi` or `slangc -g1`, and do not strip it",
+        None => "build vkarms with `--features glsl`, or add `--compiler naga` for its WGSL twin",
+    }
+}
+
+/// A shader, with whatever usually tells it from others.
+pub fn name(row: &Pipeline) -> String {
+    let entry = Some(row.entry.as_str()).filter(|entry| *entry != "main");
+    let is_usual = ["shaderc", "spirv", "dxc", "slangc"].contains(&&*row.compiler)
+        || (row.compiler == "naga" && row.relative_path.is_some());
+    let compiler = (!is_usual).then(|| format!("({})", row.compiler));
+    let parts = [Some(row.name.as_str()), entry, row.variant.as_deref(), compiler.as_deref()];
+    Vec::from_iter(parts.into_iter().flatten()).join(" ")
+}
+
+/// A line of source as it can be printed.
+pub fn shown(text: &str) -> String {
+    printable(&text.trim_end().replace('\t', "    "))
+}
+
+/// What a line does with private memory, such as `2 spills or reloads`.
+pub fn memory(line: &Line) -> String {
+    let kinds = [(line.spills, "spill"), (line.scalar_spills, "SGPR spill"), (line.scratch, "scratch")];
+    let used = kinds.into_iter().filter(|(count, _)| *count > 0);
+    Vec::from_iter(used.map(|(count, kind)| counted(count as usize, &format!("{kind} instruction"))))
+        .join(", ")
+}
+
+/// Those of a shader's lines that are `wanted`, as `a.glsl:3-9, 14; b.glsl:2`. A range has no other line with code.
+pub fn ranges(lines: &[Line], wanted: impl Fn(&Line) -> bool) -> String {
+    let of_file = |(file, lines): (Option<&str>, Vec<&Line>)| {
+        let runs = lines
+            .chunk_by(|a, b| a.place.line.is_some() && wanted(a) == wanted(b))
+            .filter(|run| wanted(run[0]));
+        let run = |run: &[&Line]| match (run[0].place.line, run[run.len() - 1].place.line) {
+            (Some(first), Some(last)) if first < last => format!("{first}-{last}"),
+            (Some(only), _) => only.to_string(),
+            _ => format!(" {}", run[0].place),
+        };
+        Some(format!(
+            "{}:{}",
+            file?,
+            Some(Vec::from_iter(runs.map(run)).join(", ")).filter(|runs| !runs.is_empty())?
+        ))
+    };
+    Vec::from_iter(grouped(lines, |&line| line.place.file.as_deref()).into_iter().filter_map(of_file))
+        .join("; ")
+}

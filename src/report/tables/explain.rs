@@ -1,0 +1,138 @@
+//! Tables of `explain`: each shader's peak, and where the pressure moved between two.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::stats::{introduce, occupancy, omitted};
+use crate::report::pressure::{Shader, name};
+use crate::report::table::{Cell, Role, Table, Tone, Weight};
+use crate::report::words::counted;
+use crate::results::{Explained, Explanation, Place};
+
+/// How many lines a comparison shows.
+const MOVES: usize = 12;
+const METHOD: &str = "Live registers are counted in the IR of ACO, Mesa's compiler for AMD, before it schedules. \
+    On another GPU or driver the counts differ, but the values that a line keeps alive are mostly the same: \
+    change the largest holders, and check the result there with `vkarms stats` and `vkarms bench`.";
+
+pub fn tables(record: &Explanation) -> Vec<Table> {
+    let rows = Vec::from_iter(&record.pipelines);
+    let mut table = Table::over("Peaks", &rows);
+    table.column(Role::Name, "shader", |found| name(&found.row));
+    table.column(Role::Key, "target", |found| &found.row.target);
+    table.column(Role::Answer, ">peak", |found| {
+        Cell::count(found.pressure.peak.as_ref().map(|peak| peak.live))
+    });
+    table.column(Role::Answer, ">allocated", |found| Cell::count(found.row.registers));
+    table.column(Role::Answer, ">occupancy", |found| occupancy(&found.row));
+    table.column(Role::Detail, ">next step at", |found| Cell::count(found.register_limit));
+    table.column(Role::Detail, "peak at", |found| {
+        found.pressure.peak.as_ref().map(|peak| peak.place.to_string()).unwrap_or_default()
+    });
+    table.column(Role::Extra, ">driver's peak", |found| Cell::count(found.driver_peak));
+    table.column(Role::Extra, ">allocated with lines", |found| Cell::count(found.registers_with_lines));
+    table.column(Role::Extra, "stage", |found| &found.row.stage);
+    let mut peaks = Table { weight: Weight::Main, ..table.finish() };
+    peaks.lead = record.targets.iter().map(introduce).collect();
+    peaks.notes =
+        super::stats::notes(&Vec::from_iter(rows.iter().map(|found| (&found.row, name(&found.row)))));
+    peaks.notes.extend(omitted(&record.skipped, &record.includes));
+    peaks.notes.extend(Shader::all(record).next().map(|_| METHOD.into()));
+    [peaks].into_iter().chain(compared(record).map(|pair| moves(&pair))).collect()
+}
+
+pub fn compared(record: &Explanation) -> impl Iterator<Item = [Shader<'_>; 2]> {
+    let shader = |index: usize| Shader::new(record, record.pipelines.get(index)?);
+    record.compared.iter().filter_map(move |&[old, new]| Some([shader(old)?, shader(new)?]))
+}
+
+/// One line, in the old shader and in the new.
+#[derive(Default)]
+struct Move<'a> {
+    text: String,
+    places: [Option<&'a Place>; 2],
+    held: [u32; 2],
+    live: [Option<u32>; 2],
+}
+
+impl Move<'_> {
+    fn size(&self) -> (u32, u32) {
+        let live = self.live[0].zip(self.live[1]).map_or(0, |(old, new)| old.abs_diff(new));
+        (self.held[0].abs_diff(self.held[1]), live)
+    }
+}
+
+/// Lines are matched by their text, and like lines by their order, so that one that was moved is still the same.
+fn moves(pair: &[Shader; 2]) -> Table {
+    let mut moves = IndexMap::<_, Move>::new();
+    for (side, shader) in pair.iter().enumerate() {
+        let pressure = &shader.found.pressure;
+        let mut places =
+            IndexMap::<_, _>::from_iter(pressure.lines.iter().map(|it| (&it.place, (0, Some(it.live)))));
+        pressure.held.iter().for_each(|holder| places.entry(&holder.place).or_default().0 = holder.registers);
+        let mut seen = HashMap::<String, usize>::new();
+        for (place, (held, live)) in places {
+            let text = shader.quote(place);
+            let words = if text.is_empty() { place.to_string() } else { text.split_whitespace().collect() };
+            let count = *seen.entry(words.clone()).and_modify(|count| *count += 1).or_default();
+            let one = moves.entry((words, count)).or_default();
+            (one.text, one.places[side], one.held[side], one.live[side]) = (text, Some(place), held, live);
+        }
+    }
+    let mut moves = Vec::from_iter(moves.into_values().filter(|one| one.size() != (0, 0)));
+    moves.sort_by_key(|one| std::cmp::Reverse(one.size()));
+    let more = moves.split_off(MOVES.min(moves.len())).len();
+
+    let [old, new] = pair;
+    let mut table = Table::over(
+        format!("Where the pressure moved, from {} to {}", name(&old.found.row), new.title()),
+        &moves,
+    );
+    let arrow = |[old, new]: [Option<u32>; 2]| {
+        let [before, after] = [old, new].map(|count| count.map_or("–".into(), |count| count.to_string()));
+        let by = f64::from(new.unwrap_or(0)) - f64::from(old.unwrap_or(0));
+        Cell::ordered(format!("{before} → {after}"), by)
+            .toned(Tone::Good, by < 0.0)
+            .toned(Tone::Poor, by > 0.0)
+    };
+    table.column(Role::Name, "line", |one| {
+        one.places[1].or(one.places[0]).map(Place::to_string).unwrap_or_default()
+    });
+    table.column(Role::Answer, ">holds at the peak", |one| arrow(one.held.map(Some)));
+    table.column(Role::Answer, ">live", |one| arrow(one.live));
+    table.column(Role::Answer, "source", |one| &one.text);
+    table.column(Role::Extra, "old line", |one| one.places[0].map(Place::to_string).unwrap_or_default());
+    let mut table = Table { weight: Weight::Main, ..table.finish() };
+    let [from, to] = [old.peak, new.peak].map(|peak| format!("{} at {}", peak.live, peak.place));
+    table.lead.push(format!("The peak was {from}, and is {to}."));
+    table.notes.extend(moves.is_empty().then(|| "No line's registers changed.".into()));
+    table.notes.extend((more > 0).then(|| format!("{} changed less.", counted(more, "other line"))));
+    table
+}
+
+/// A row for each line of each shader, for a spreadsheet.
+pub fn flat(record: &Explanation) -> Table {
+    let rows =
+        record.pipelines.iter().flat_map(|found| found.pressure.lines.iter().map(move |line| (found, line)));
+    let rows = Vec::from_iter(rows);
+    let held = |found: &Explained, place: &Place| {
+        found.pressure.held.iter().find(|holder| holder.place == *place).map_or(0, |holder| holder.registers)
+    };
+    let mut table = Table::over("", &rows);
+    table.column(Role::Name, "name", |(found, _)| &found.row.name);
+    table.column(Role::Key, "entry", |(found, _)| &found.row.entry);
+    table.column(Role::Key, "variant", |(found, _)| found.row.variant.clone().unwrap_or_default());
+    table.column(Role::Key, "compiler", |(found, _)| &found.row.compiler);
+    table.column(Role::Key, "target", |(found, _)| &found.row.target);
+    table.column(Role::Key, "file", |(_, line)| line.place.file.clone().unwrap_or_default());
+    table.column(Role::Key, ">line", |(_, line)| Cell::count(line.place.line));
+    table.column(Role::Key, "function", |(_, line)| line.place.function.clone().unwrap_or_default());
+    table.column(Role::Answer, ">live", |(_, line)| Cell::count(Some(line.live)));
+    table.column(Role::Answer, ">held", |(found, line)| Cell::count(Some(held(found, &line.place))));
+    table.column(Role::Answer, ">instructions", |(_, line)| Cell::count(Some(line.instructions)));
+    table.column(Role::Answer, ">spills", |(_, line)| Cell::count(Some(line.spills)));
+    table.column(Role::Answer, ">scalar_spills", |(_, line)| Cell::count(Some(line.scalar_spills)));
+    table.column(Role::Answer, ">scratch", |(_, line)| Cell::count(Some(line.scratch)));
+    table.finish()
+}

@@ -1,0 +1,125 @@
+//! What `explain` records.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Omission, Pipeline, Place, Target};
+
+/// One run of `explain`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// When the run started, in RFC 3339.
+    pub date: String,
+    /// What the shaders were compiled for.
+    pub targets: Vec<Target>,
+    /// Whether the drivers were asked to check buffer accesses, which can take registers.
+    pub robust_buffer_access: bool,
+    /// The subgroup size that `--wave` required.
+    pub subgroup_size: Option<u32>,
+    /// One for each row that `stats` would give.
+    pub pipelines: Vec<Explained>,
+    /// If two paths were given: the indices in `pipelines` of each shader under the first, and of its like under the second.
+    pub compared: Vec<[usize; 2]>,
+    /// The text of the source files, by its SHA-256.
+    pub sources: BTreeMap<String, String>,
+    /// What should have been explained and was not.
+    pub errors: Vec<Omission>,
+    /// As in [`Stats::skipped`](super::Stats::skipped).
+    pub skipped: Vec<Omission>,
+    /// As in [`Stats::includes`](super::Stats::includes).
+    pub includes: Vec<String>,
+    /// Why the run stopped early, if it did.
+    pub stopped: Option<String>,
+}
+
+/// One shader stage, and where its registers go.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Explained {
+    /// Its row of `stats`, compiled without lines.
+    #[serde(flatten)]
+    pub row: Pipeline,
+    /// Its live registers. Only RADV tells them.
+    #[serde(flatten)]
+    pub pressure: Pressure,
+    /// The most registers with which it would take its next step of occupancy, if that needs fewer than it has.
+    pub register_limit: Option<u64>,
+    /// The registers that it was given when it was compiled with lines.
+    pub registers_with_lines: Option<u64>,
+    /// The driver's own figure for the peak in that compile, from before any spilling.
+    pub driver_peak: Option<u64>,
+    /// Each file's key in [`Explanation::sources`].
+    pub files: BTreeMap<String, String>,
+    /// The driver's listing of the code that `row` describes.
+    pub machine_code: Option<String>,
+}
+
+/// Live vector registers in ACO's IR, after spilling and before scheduling.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Pressure {
+    /// Where most are live.
+    pub peak: Option<Peak>,
+    /// What is live there, by the line that made it, largest first. It adds up to the peak.
+    pub held: Vec<Holder>,
+    /// Each line that has code, by file and number.
+    pub lines: Vec<Line>,
+}
+
+/// The most vector registers that are live at once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Peak {
+    /// How many.
+    pub live: u32,
+    /// Where that is first reached.
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// The values from one line that are live at the peak.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Holder {
+    /// The line. With none, they are the stage's inputs or the driver's own.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The vector registers that they take.
+    pub registers: u32,
+}
+
+/// The code of one source line, over every copy that inlining and unrolling made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Line {
+    /// The line, or the function if the module has no lines.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The most vector registers that are live at any of its instructions.
+    pub live: u32,
+    /// Its instructions in the IR.
+    pub instructions: u32,
+    /// Those of them that spill vector registers to memory, or reload them.
+    pub spills: u32,
+    /// Those that spill scalar registers, or reload them.
+    pub scalar_spills: u32,
+    /// Those that load or store other private memory, such as an array that is indexed by a variable.
+    pub scratch: u32,
+}
+
+impl Line {
+    /// Takes in more code of the same place.
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.live = self.live.max(other.live);
+        self.instructions += other.instructions;
+        self.spills += other.spills;
+        self.scalar_spills += other.scalar_spills;
+        self.scratch += other.scratch;
+    }
+}

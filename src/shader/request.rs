@@ -1,0 +1,87 @@
+//! What a compiler is asked for, and what it answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Compiler, Toolchain, compile, reflect};
+use crate::Result;
+use crate::error::Fault;
+use crate::plan::{Constants, Kernel, Language, Module, Recipe};
+
+/// What to compile, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Request {
+    pub kernel: Kernel,
+    /// Constants that the shader must declare.
+    pub constants: Constants,
+    /// Constants that apply wherever they are declared.
+    pub shared_constants: Constants,
+    pub toolchain: Toolchain,
+    pub purpose: Purpose,
+    /// The program and arguments of the user's preprocessor.
+    pub preprocess: Vec<String>,
+    /// Whether it was only found in a folder, and so may be no shader at all.
+    pub in_folder: bool,
+    /// WGSL to compile in place of the kernel's own, after preprocessing.
+    pub rewritten: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Purpose {
+    #[default]
+    Driver,
+    /// To read its names, which an optimiser would strip. Its modules come without their code.
+    Interface,
+    /// To be watched for accesses out of bounds, which naga's clamps on buffers would hide.
+    Sanitizer,
+    /// To tell where its code comes from. Its modules have a trace.
+    Lines,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Built {
+    /// Each entry point, or with no name the whole file if it could not be read that far.
+    pub entries: Vec<(Option<String>, Result<Module, Fault>)>,
+    /// The shared constants that the shader declares.
+    pub applied: Vec<String>,
+}
+
+impl Request {
+    pub fn new(Recipe { kernel, constants, .. }: &Recipe, toolchain: Toolchain) -> Self {
+        let toolchain = toolchain.for_kernel(kernel);
+        Self { kernel: kernel.clone(), constants: constants.clone(), toolchain, ..Self::default() }
+    }
+
+    pub(super) fn wants_lines(&self) -> bool {
+        self.purpose == Purpose::Lines
+    }
+
+    pub(super) fn clamps_buffers(&self) -> bool {
+        self.purpose != Purpose::Sanitizer
+    }
+
+    /// What a compiler is given of it. SPIR-V takes its constants later, but WGSL's compilers bake them in.
+    pub fn compilation(&self) -> Self {
+        let language = self.kernel.source().and_then(compile::language);
+        match language.is_none_or(|language| language == Language::Wgsl) {
+            true => self.clone(),
+            false => Self { constants: Constants::new(), shared_constants: Constants::new(), ..self.clone() },
+        }
+    }
+
+    /// Whether it only reads a committed module, and so runs no compiler.
+    pub fn is_committed(&self) -> bool {
+        matches!(self.kernel, Kernel::Builtin(_))
+            && self.toolchain.compiler == Compiler::Shaderc
+            && !(self.wants_lines() && cfg!(feature = "glsl"))
+    }
+}
+
+impl Built {
+    /// The module of a kernel that must have one entry point, or have had one named.
+    pub fn only(mut self, kernel: &Kernel) -> Result<Module> {
+        let names: Vec<_> =
+            self.entries.iter().map(|(name, _)| name.as_deref().unwrap_or_default()).collect();
+        let index = reflect::choose_entry(&names, None).map_err(|error| error.about(kernel))?;
+        Ok(self.entries.swap_remove(index).1?)
+    }
+}
