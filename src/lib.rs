@@ -7,6 +7,7 @@
 // Each group imports only from the groups before it.
 mod error;
 mod files;
+mod paths;
 mod progress;
 mod recent;
 

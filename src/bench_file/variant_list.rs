@@ -11,8 +11,8 @@ use super::file::{File, Named, Value};
 use super::formula::Point;
 use super::scope::{Scope, firm};
 use super::source::{Dialect, shader_table};
+use crate::paths::tidy;
 use crate::plan::{Kernel, Recipe, Stage};
-use crate::shader::compile::tidy;
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = 16 * files::MIB;

@@ -6,10 +6,11 @@ use super::output::{Destination, Wrong};
 use super::terminal::Terminal;
 use super::{Outcome, this_program};
 use crate::bench::{Selection, Timing};
+use crate::paths::absolute;
 use crate::report::tables::bench::tour;
 use crate::results::{ArmResult, Bench, Document};
 use crate::suites::lights::TightnessOptions;
-use crate::{Result, calibrate, cross, explain, lowering, stats, suites};
+use crate::{Error, Result, calibrate, cross, explain, lowering, stats, suites};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -71,6 +72,14 @@ pub fn cross(Args { options, output }: Args<cross::Options>) -> Result<Outcome> 
 pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result<Outcome> {
     output
         .check(options.paths.iter().chain(&options.cases.input).cloned().chain(options.targets.manifest()))?;
+    if let Some(path) =
+        output.output.iter().find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
+    {
+        return Err(Error::Input(format!(
+            "{}: --patch and --output both name it; give each its own",
+            path.display()
+        )));
+    }
     options.targets.worker = this_program();
     let record = lowering::lowering(&options, &Terminal::start())?;
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);

@@ -8,10 +8,10 @@ use std::sync::Mutex;
 
 use super::stats::{self, Answer, Job};
 use crate::hardware::{self, RADV, pressure};
-use crate::plan::Trace;
+use crate::paths::tidy;
+use crate::plan::{Stage, Trace};
 use crate::results::{Device, Explained, Explanation, Omission, Pipeline, Pressure, Stats};
 use crate::shader::Purpose;
-use crate::shader::compile::tidy;
 use crate::worker::pool::{Inspected, Station};
 use crate::{Progress, Result, files};
 
@@ -141,8 +141,15 @@ fn driver_peak(row: &Pipeline) -> Option<u64> {
 
 /// The pressure in a row's IR, if the driver's own count bears it out. That is from before spilling, so spills excuse it.
 fn read(inspected: &Inspected, traces: &[Trace]) -> Result<Pressure, String> {
-    let pressure = pressure::of(representation(inspected, pressure::IR).ok_or("there is none")?, traces)?;
-    let (row, ours) = (&inspected.0, pressure.peak.as_ref().map_or(0, |peak| peak.live.into()));
+    let (row, ir) = (&inspected.0, representation(inspected, pressure::IR).ok_or("there is none")?);
+    // RADV puts these stages into a traversal of its own, which never has lines.
+    if pressure::lacks_lines(ir)
+        && ![Stage::AnyHit, Stage::Intersection].iter().any(|it| it.name() == row.stage)
+    {
+        return Err("it has no source lines".into());
+    }
+    let pressure = pressure::of(ir, traces)?;
+    let ours = pressure.peak.as_ref().map_or(0, |peak| peak.live.into());
     match driver_peak(row) {
         Some(own) if own.abs_diff(ours) > TOLERANCE && row.spills().unwrap_or(0) == 0 => {
             Err(format!("{} has {ours} live registers by it, and {own} by the driver's count", row.name))

@@ -62,7 +62,9 @@ impl<'a> Diagnostic<'a> {
         let held = Some(&self.shader.found.pressure.held).filter(|held| !held.is_empty())?;
         let (quoted, rest) = held.split_at(self.most().min(held.len()));
         let mut group = self.group(Level::NOTE, "what is live there, by the line that made it");
-        for holder in quoted {
+        let (lined, unlined): (Vec<_>, Vec<_>) =
+            quoted.iter().partition(|it| self.shader.text(&it.place).is_some());
+        for holder in lined.into_iter().chain(unlined) {
             let label = (&holder.place, counted(holder.registers as usize, "register"));
             group = self.quote(group, vec![label], AnnotationKind::Context);
         }

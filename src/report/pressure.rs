@@ -78,8 +78,8 @@ impl<'a> Shader<'a> {
             vec![format!("the driver allocates {registers}{}{step}", occupancy.unwrap_or_default())];
         if let Some(limit) = register_limit.filter(|&limit| live <= limit) {
             remarks.push(format!(
-                "no line needs more than {limit}: ACO's scheduler spends the rest, to start loads sooner, and spends \
-                 less as the peak falls"
+                "no line needs more than {limit}: ACO takes more to start loads sooner, or where shared memory \
+                 leaves them free anyway"
             ));
         }
         if let Some(lined) = registers_with_lines.filter(|&lined| lined != registers) {
@@ -100,6 +100,9 @@ impl<'a> Shader<'a> {
         if pressure.lines.iter().all(|line| line.place.line.is_none()) && self.peak.place.function.is_some() {
             remarks
                 .push(format!("it has no lines, so it is explained by function; {}", how_to_get_lines(row)));
+        }
+        if self.peak.place == Place::default() {
+            remarks.push("the driver wrote all of this code anew, so none of it has a line".into());
         }
         remarks
     }

@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Device, Pipeline, Ratio, Time, Verdict};
+use super::{Case, Device, Pipeline, Place, Ratio, Time, Verdict};
 
 /// The guards that a WGSL compiler adds, as its switches name them.
 pub(crate) const GUARDS: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
+/// The name of the remedy of a build that has all that `--patch` writes.
+pub(crate) const PATCH: &str = "patch";
 
 /// The same kernels as shaderc, Tint and naga compile them, with each guard switched in turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,6 +21,9 @@ pub struct Lowering {
     pub robust_buffer_access: bool,
     /// One entry for each kernel, or each entry point of a file.
     pub kernels: Vec<LoweredKernel>,
+    /// What `--patch` came to.
+    #[serde(default)]
+    pub patch: Option<Patch>,
     /// What was left out, and why.
     pub warnings: Vec<String>,
     /// What could not be compiled. The rest is kept.
@@ -37,6 +42,9 @@ pub struct LoweredKernel {
     pub timed_in: Option<TimedIn>,
     /// Its builds. A switch or remedy that changes nothing in its SPIR-V has none.
     pub builds: Vec<Build>,
+    /// Where Tint guards it, in the order of the source.
+    #[serde(default)]
+    pub guards: Vec<Guard>,
 }
 
 impl LoweredKernel {
@@ -44,6 +52,70 @@ impl LoweredKernel {
     pub fn build(&self, compiler: &str) -> Option<&Build> {
         self.builds.iter().find(|build| build.compiler == compiler && build.remedy.is_none())
     }
+
+    /// Its build from the files as `--patch` would leave them, if that changes it.
+    pub fn patched(&self) -> Option<&Build> {
+        self.builds.iter().find(|build| build.remedy.as_ref().is_some_and(|remedy| remedy.name == PATCH))
+    }
+}
+
+/// The guards of one kind that Tint adds to one statement.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Guard {
+    /// What they guard.
+    pub kind: GuardKind,
+    /// The line on which the statement starts, if that can be told.
+    #[serde(flatten)]
+    pub place: Place,
+    /// How many there are.
+    pub count: u64,
+    /// The start of that line.
+    pub source: Option<String>,
+}
+
+/// A check that Tint adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum GuardKind {
+    /// A 64-bit counter that makes a loop end.
+    Loop,
+    /// A minimum that keeps an index in range.
+    Clamp,
+    /// A check of an integer divisor.
+    Division,
+}
+
+/// The remedies that helped, as a diff. What it does to each kernel is in [`LoweredKernel::patched`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Patch {
+    /// Where it was written. One that makes an output wrong is not.
+    pub path: Option<String>,
+    /// By what a remedy was taken to help.
+    pub basis: PatchBasis,
+    /// The names of those in it, from the one that helped most.
+    pub remedies: Vec<String>,
+    /// The files that it changes.
+    pub files: Vec<String>,
+    /// A command that applies it from the working folder. Those files are named from the folder that it gives.
+    pub command: Option<String>,
+}
+
+/// The best measure that a run has of a remedy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PatchBasis {
+    /// Its time on a GPU.
+    Time,
+    /// The size of its machine code, over all targets.
+    CodeSize,
+    /// Its SPIR-V's instructions.
+    #[default]
+    Instructions,
 }
 
 /// The arm and case in which a kernel ran.

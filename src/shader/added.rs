@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op, Op, StorageClass, Word};
 
+use crate::results::GuardKind;
 use crate::{Error, Result};
 
 /// What Tint and naga call the counter that bounds a loop.
@@ -19,6 +20,11 @@ pub fn load(words: &[u32]) -> Result<dr::Module> {
 /// The ids among an instruction's operands.
 pub fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
     instruction.operands.iter().filter_map(Operand::id_ref_any)
+}
+
+fn is_minimum(instruction: &Instruction) -> bool {
+    let minimum = Operand::LiteralExtInstInteger(GlslStd450Op::UMin as u32);
+    instruction.class.opcode == Op::ExtInst && instruction.operands.contains(&minimum)
 }
 
 /// A module, indexed by id.
@@ -95,9 +101,8 @@ impl<'a> Survey<'a> {
             let Some(definition) = self.definition(id).filter(|_| seen.insert((id, offset))) else {
                 continue;
             };
-            let minimum = Operand::LiteralExtInstInteger(GlslStd450Op::UMin as u32);
             match definition.class.opcode {
-                Op::ExtInst if definition.operands.contains(&minimum) => drop(clamps.insert(id)),
+                _ if is_minimum(definition) => drop(clamps.insert(id)),
                 Op::IAdd | Op::IMul | Op::UDiv | Op::ShiftRightLogical if offset => {
                     pending.extend(ids(definition).map(|part| (part, true)));
                 }
@@ -139,8 +144,30 @@ impl<'a> Survey<'a> {
 
     /// The divisions and remainders that check their divisor.
     pub fn checked_divisions(&self) -> usize {
-        let called = self.all(Op::FunctionCall).filter_map(|call| self.name(ids(call).next()?));
-        called.filter(|name| DIVISIONS.iter().any(|start| name.starts_with(start))).count()
+        self.all(Op::FunctionCall).filter(|call| self.is_checked_division(call)).count()
+    }
+
+    fn is_checked_division(&self, call: &Instruction) -> bool {
+        let name = ids(call).next().and_then(|function| self.name(function)).unwrap_or_default();
+        DIVISIONS.iter().any(|start| name.starts_with(start))
+    }
+
+    /// Each loop counter, checked division and unsigned minimum, with the `OpLine` under which it stands.
+    pub fn guards_by_line(&self) -> Vec<(Option<u32>, GuardKind)> {
+        let (mut counters, mut line) = (HashSet::<_>::from_iter(self.loop_counters()), None);
+        let guard = |instruction: &Instruction| {
+            let kind = match (instruction.class.opcode, &instruction.operands[..]) {
+                (Op::Line, [_, Operand::LiteralBit32(number), _]) => return line.replace(*number).and(None),
+                (Op::NoLine, _) => return line.take().and(None),
+                // A counter is declared at the top of its function, but first set where its loop starts.
+                (Op::Store, [Operand::IdRef(variable), ..]) if counters.remove(variable) => GuardKind::Loop,
+                (Op::FunctionCall, _) if self.is_checked_division(instruction) => GuardKind::Division,
+                _ if is_minimum(instruction) => GuardKind::Clamp,
+                _ => return None,
+            };
+            Some((line, kind))
+        };
+        self.code().filter_map(guard).collect()
     }
 
     /// The arrays that each thread sets to zero.

@@ -6,6 +6,7 @@ use super::builtin::{self, Manifest};
 use super::compile::{self, AS_WRITTEN, Edit, Expanded};
 use crate::files::digest;
 use crate::node::{DAWN_VERSION, Embedded};
+use crate::paths::tidy;
 use crate::{Error, Result};
 
 /// Where the twins are in a checkout. Messages name the embedded ones by this path too.
@@ -64,7 +65,7 @@ impl Twins {
     fn import(&self, name: &str, from: &Path) -> Result<(PathBuf, String)> {
         let roots = self.folder.as_deref().into_iter().chain([Path::new(FOLDER)]);
         let from = roots.filter_map(|root| from.strip_prefix(root).ok()).next().unwrap_or(from);
-        let beside = self.read(&compile::tidy(&from.with_file_name(name)))?;
+        let beside = self.read(&tidy(&from.with_file_name(name)))?;
         let found = if beside.is_some() { beside } else { self.read(Path::new(name))? };
         found.ok_or_else(|| Error::Input(format!("cannot find `{name}` beside it or in {FOLDER}")))
     }

@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::remedies::REMEDIES;
+use super::guards;
+use super::remedies::{Program, REMEDIES, Rewrite};
 use super::subjects::Subject;
 use crate::plan::Module;
-use crate::results::{Build, Counts, GUARDS, Remedy};
+use crate::results::{Build, Counts, GUARDS, Guard, PATCH, Remedy};
 use crate::shader::added::{self, Survey};
 use crate::shader::{Compiler, Guards, Request, Toolchain};
 use crate::worker::{Launcher, Shaders};
@@ -20,8 +21,22 @@ const TINT_WAYS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Way {
     pub toolchain: Toolchain,
+    pub change: Option<Change>,
+}
+
+/// What is done to the source first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
     /// An index into [`REMEDIES`].
-    pub remedy: Option<usize>,
+    Remedy(usize),
+    /// All the remedies that helped.
+    Patch,
+}
+
+impl From<Compiler> for Way {
+    fn from(compiler: Compiler) -> Self {
+        Self { toolchain: compiler.into(), change: None }
+    }
 }
 
 impl Way {
@@ -35,14 +50,17 @@ impl Way {
                 .extend(singly.chain([Guards::NONE]).map(|guards| Toolchain { guards, ..compiler.into() }));
         }
         toolchains.push(Toolchain { clamped: true, ..Compiler::Tint.into() });
-        let remedies =
-            (0..REMEDIES.len()).map(|index| Self { toolchain: Compiler::Tint.into(), remedy: Some(index) });
-        toolchains.into_iter().map(|toolchain| Self { toolchain, remedy: None }).chain(remedies).collect()
+        let remedies = (0..REMEDIES.len()).map(|index| Self::after(Change::Remedy(index)));
+        toolchains.into_iter().map(|toolchain| Self { toolchain, change: None }).chain(remedies).collect()
+    }
+
+    pub fn after(change: Change) -> Self {
+        Self { toolchain: Compiler::Tint.into(), change: Some(change) }
     }
 
     /// The same compiler with no switch or remedy.
     pub fn plain(self) -> Self {
-        Self { toolchain: self.toolchain.compiler.into(), remedy: None }
+        self.toolchain.compiler.into()
     }
 
     /// Whether it could change a module that holds `counts`. Others are not worth compiling.
@@ -58,10 +76,15 @@ impl Way {
 }
 
 /// A subject compiled one way.
+#[derive(Clone)]
 pub struct Lowered {
     pub way: Way,
     pub module: Module,
     pub record: Build,
+    /// The edits that its change made.
+    pub rewrite: Rewrite,
+    /// Only Tint's plain way has them.
+    pub guards: Vec<Guard>,
 }
 
 /// Each subject's builds in the order of [`Way::all`], and what went wrong.
@@ -110,33 +133,70 @@ fn compile(shaders: &mut Shaders, subject: &Subject, way: Way, done: &[Lowered])
     if way != way.plain() && plain.is_none_or(|plain| !way.could_change(&plain.record.counts)) {
         return Ok(None);
     }
-    let (toolchain, remedy) = (way.toolchain, way.remedy.map(|index| &REMEDIES[index]));
-    let mut request = Request::new(&subject.recipe, toolchain);
-    if toolchain.compiler == Compiler::Shaderc {
-        let Some(glsl) = &subject.glsl else { return Ok(None) };
-        (request.kernel, request.toolchain) = (glsl.clone(), toolchain);
-    } else if let Some(remedy) = remedy {
-        let Some(text) = (remedy.rewrite)(&subject.wgsl()?.text) else { return Ok(None) };
-        request.rewritten = Some(text);
+    if let (Some(Change::Remedy(index)), Some(plain)) = (way.change, plain) {
+        let remedy = &REMEDIES[index];
+        let rewrite = (remedy.rewrite)(&Program::read(|edit| subject.wgsl(edit), &plain.guards)?);
+        let remedy = Remedy { name: remedy.name.into(), advice: remedy.advice.into() };
+        return changed(shaders, subject, plain, (way, remedy), rewrite);
     }
-    let module = shaders.module(&request).map_err(|error| match (error, remedy) {
-        // The author's own text is sound, so a failure is no error of theirs.
-        (Error::Input(why), Some(remedy)) => {
-            Error::Unsupported(format!("remedy {} does not fit {}: {why}", remedy.name, subject.name))
-        }
-        (other, _) => other,
-    })?;
-    if plain.is_some_and(|plain| plain.module.words == module.words) {
+    let mut request = Request::new(&subject.recipe, way.toolchain);
+    if way.toolchain.compiler == Compiler::Shaderc {
+        let Some(glsl) = &subject.glsl else { return Ok(None) };
+        (request.kernel, request.toolchain) = (glsl.clone(), way.toolchain);
+    }
+    let mut built = Lowered::new(way, shaders.module(&request)?)?;
+    if way == Compiler::Tint.into() {
+        built.guards = guards::find(shaders, &request, &built.record.counts);
+    }
+    Ok(Some(built).filter(|built| plain.is_none_or(|plain| plain.module.words != built.module.words)))
+}
+
+/// A subject with a patch of these remedies, unless that leaves it as `plain` is.
+pub fn patched(
+    shaders: &mut Shaders,
+    subject: &Subject,
+    plain: &Lowered,
+    rewrite: &Rewrite,
+) -> Result<Option<Lowered>> {
+    let remedy = Remedy {
+        name: PATCH.into(),
+        advice: "all that --patch wrote, measured again in a run of its own".into(),
+    };
+    changed(shaders, subject, plain, (Way::after(Change::Patch), remedy), rewrite.clone())
+}
+
+fn changed(
+    shaders: &mut Shaders,
+    subject: &Subject,
+    plain: &Lowered,
+    (way, remedy): (Way, Remedy),
+    rewrite: Rewrite,
+) -> Result<Option<Lowered>> {
+    if rewrite.is_empty() {
         return Ok(None);
     }
-    let record = Build {
-        compiler: toolchain.to_string(),
-        compiler_options: module.options.clone(),
-        remedy: remedy.map(|remedy| Remedy { name: remedy.name.into(), advice: remedy.advice.into() }),
-        counts: count(&module)?,
-        ..Build::default()
-    };
-    Ok(Some(Lowered { way, module, record }))
+    let module = subject.wgsl(&|path, text| rewrite.apply(path, &text)).and_then(|wgsl| {
+        shaders
+            .module(&Request { rewritten: Some(wgsl.text), ..Request::new(&subject.recipe, way.toolchain) })
+    });
+    let module = module.map_err(|error| match error {
+        // The author's own text is sound, so a failure is no error of theirs.
+        Error::Input(why) => {
+            Error::Unsupported(format!("remedy {} does not fit {}: {why}", remedy.name, subject.name))
+        }
+        other => other,
+    })?;
+    let mut built = Lowered { rewrite, ..Lowered::new(way, module)? };
+    built.record.remedy = Some(remedy);
+    Ok(Some(built).filter(|built| built.module.words != plain.module.words))
+}
+
+impl Lowered {
+    fn new(way: Way, module: Module) -> Result<Self> {
+        let (compiler, compiler_options) = (way.toolchain.to_string(), module.options.clone());
+        let record = Build { compiler, compiler_options, counts: count(&module)?, ..Build::default() };
+        Ok(Self { way, module, record, rewrite: Rewrite::default(), guards: Vec::new() })
+    }
 }
 
 fn count(module: &Module) -> Result<Counts> {

@@ -2,69 +2,31 @@
 //! each guard off in turn, then with each remedy that a WGSL author has.
 
 mod builds;
+mod guards;
+mod options;
+mod patch;
 mod remedies;
 mod subjects;
 mod timing;
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use indexmap::IndexSet;
 
+use self::builds::Lowered;
+pub use self::options::Options;
 use self::subjects::{Named, Subject};
 use self::timing::{Studied, Timer};
 use super::bench::{Selection, Timing};
-use super::stats;
 use crate::measure::{Lineup, Rig, Schedule, Split};
-use crate::plan::{Planning, Source, Subgroups};
-use crate::results::{self, LoweredKernel, Lowering, Pipeline};
-use crate::suites;
-use crate::suites::sort::Distribution;
+use crate::plan::{Planning, Subgroups};
+use crate::results::{self, Build, LoweredKernel, Lowering, Pipeline};
+use crate::shader::Compiler;
 use crate::worker::{Shaders, Targets, pool};
-use crate::{Error, Progress, Result, bench_file};
+use crate::{Error, Progress, Result, files};
 
 /// Enough for a narrow interval on paired samples, given how many builds there are to time.
 const ITERATIONS: u32 = 50;
-
-/// Which kernels to compile, for which targets, and where to time them.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "lowering")]
-#[non_exhaustive]
-pub struct Options {
-    /// WGSL files or folders, their GLSL twins, a bench file, or the starts of built-in kernels'
-    /// names [default: every built-in kernel]
-    #[arg(value_name = "PATH|KERNEL")]
-    pub paths: Vec<PathBuf>,
-    /// Only this entry point of each WGSL file
-    #[arg(long, value_name = "NAME")]
-    pub entry: Option<String>,
-    /// Define a name for the preprocessor; may be repeated
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
-    pub defines: Vec<String>,
-    /// Look for imports in this folder too; may be repeated
-    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
-    pub includes: Vec<PathBuf>,
-    /// Set a WGSL override; may be repeated
-    #[arg(long = "spec", value_name = "NAME=VALUE")]
-    pub constants: Vec<String>,
-    /// Only the kernels of these arms [default: all kernels, and the main arms' are timed]
-    #[arg(long, value_delimiter = ',', value_name = "A,B", help_heading = "Timing")]
-    pub arms: Vec<String>,
-    /// Samples of each build [default: 50; a CPU driver is timed only if this is given]
-    #[arg(long, value_name = "N", help_heading = "Timing")]
-    pub iterations: Option<u32>,
-    /// Compile only
-    #[arg(long, conflicts_with = "iterations", help_heading = "Timing")]
-    pub untimed: bool,
-    /// The cases in which built-in kernels are timed.
-    #[command(flatten)]
-    pub cases: suites::Options,
-    /// The cases of a bench file.
-    #[command(flatten)]
-    pub file: bench_file::Options,
-    /// What to compile for. Kernels are timed if the live device is among them.
-    #[command(flatten)]
-    pub targets: Targets,
-}
 
 /// Compiles, counts and times. A kernel that does not compile goes into [`Lowering::errors`], and
 /// the others are kept.
@@ -73,6 +35,9 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
         Timing { iterations: options.iterations.or(Some(ITERATIONS)), ..Timing::default() }.schedule()?;
     let launcher = options.targets.launcher()?;
     let named = Named::new(&options.paths)?;
+    if let Some(path) = &options.patch {
+        files::check_is_no_input(path, &options.paths).and_then(|()| files::check_writable(path))?;
+    }
     let mut record = Lowering {
         date: results::now(),
         robust_buffer_access: !options.targets.device.no_robust,
@@ -87,9 +52,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let (mut shaders, mut lineups, mut dispatched) =
         (Shaders::new(&launcher, progress), Vec::new(), Vec::new());
     if let Some(rig) = &rig {
-        for selection in &selections {
-            lineups.extend(selection.lineups(rig.device(), &mut shaders)?);
-        }
+        lineups = lineups_of(&selections, rig, &mut shaders)?;
         dispatched = subjects_of(&lineups, &Planning::new(rig.device()), &mut record);
     }
     if timed && !named.wgsl.is_empty() && named.bench_file.is_none() {
@@ -106,16 +69,26 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     statistics(&options.targets, &mut studied, &mut record, progress)?;
 
     record.stopped = progress.cancelled().then(|| Error::Interrupted.to_string());
+    let mut schedule = Some(Schedule { splits: vec![Split::Passes], ..schedule }).filter(|_| timed);
     if let Some(rig) = rig.as_mut().filter(|_| timed && record.stopped.is_none()) {
         if rig.device().is_cpu() && options.iterations.is_none() {
+            schedule = None;
             record.warnings.push(
                 "nothing is timed, since this is a CPU driver; add --iterations to time it anyway".into(),
             );
         } else {
             record.device = Some(rig.device().clone());
-            let schedule = Schedule { splits: vec![Split::Passes], ..schedule };
-            let ended = Timer { rig, shaders, schedule, record: &mut record }.run(lineups, &mut studied);
-            record.stopped = ended.err().map(|error| error.to_string());
+            let mut timer =
+                Timer { rig, shaders: &mut shaders, schedule: schedule.as_ref(), record: &mut record };
+            record.stopped = timer.run(lineups, &mut studied).err().map(|error| error.to_string());
+        }
+    }
+    if let Some(path) = options.patch.as_ref().filter(|_| record.stopped.is_none()) {
+        let (rig, schedule) = (rig.as_mut().filter(|_| !options.untimed), schedule.as_ref());
+        let mut patcher = Patcher { options, selections: &selections, rig, shaders, schedule, progress };
+        match patcher.run(path, &mut studied, &mut record) {
+            Err(Error::Interrupted) => record.stopped = Some(Error::Interrupted.to_string()),
+            ended => record.errors.extend(ended.err().map(|error| error.to_string())),
         }
     }
     if let Some(Err(error)) = rig.map(Rig::close) {
@@ -124,6 +97,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let finish = |Studied { subject, builds, timed_in }| LoweredKernel {
         name: subject.name,
         timed_in,
+        guards: builds.iter().flat_map(|built| built.guards.clone()).collect(),
         builds: builds.into_iter().map(|built| built.record).collect(),
     };
     record.kernels = studied.into_iter().map(finish).collect();
@@ -131,6 +105,62 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
         *messages = IndexSet::<String>::from_iter(messages.drain(..)).into_iter().collect();
     }
     Ok(record)
+}
+
+fn lineups_of(selections: &[Selection], rig: &Rig, shaders: &mut Shaders) -> Result<Vec<Lineup>> {
+    let mut lineups = Vec::new();
+    for selection in selections {
+        lineups.extend(selection.lineups(rig.device(), shaders)?);
+    }
+    Ok(lineups)
+}
+
+/// What it takes to try a patch as the remedies were tried.
+struct Patcher<'t, 'a> {
+    options: &'t Options,
+    selections: &'t [Selection],
+    rig: Option<&'t mut Rig<'a>>,
+    shaders: Shaders<'a>,
+    schedule: Option<&'t Schedule>,
+    progress: &'a dyn Progress,
+}
+
+impl Patcher<'_, '_> {
+    /// Remedies were measured one by one, and the best of noisy times is flattered. So each kernel is built from the
+    /// patched files, checked and timed anew. The patch is written unless one of them is wrong.
+    fn run(&mut self, path: &Path, studied: &mut [Studied], record: &mut Lowering) -> Result<()> {
+        let (rewrite, mut chosen) =
+            patch::choose(studied, record.device.as_ref().is_some_and(|it| !it.is_cpu()));
+        record.patch = Some(chosen.clone());
+        let (mut places, mut pairs) = (Vec::new(), Vec::new());
+        for (place, kernel) in studied.iter().enumerate() {
+            let Some(plain) = kernel.build(Compiler::Tint.into()) else { continue };
+            if let Some(patched) = builds::patched(&mut self.shaders, &kernel.subject, plain, &rewrite)? {
+                let builds = vec![patched, Lowered { record: Build::default(), ..plain.clone() }];
+                pairs.push(Studied { subject: kernel.subject.clone(), builds, timed_in: None });
+                places.push(place);
+            }
+        }
+        if !pairs.is_empty() {
+            statistics(&self.options.targets, &mut pairs, record, self.progress)?;
+            if let Some(rig) = &mut self.rig {
+                let lineups = lineups_of(self.selections, rig, &mut self.shaders)?;
+                Timer { rig, shaders: &mut self.shaders, schedule: self.schedule, record }
+                    .run(lineups, &mut pairs)?;
+            }
+        }
+        let is_wrong = pairs.iter().any(|pair| pair.builds[0].record.verified == Some(false));
+        for (place, mut pair) in places.into_iter().zip(pairs) {
+            studied[place].builds.push(pair.builds.swap_remove(0));
+        }
+        if self.progress.cancelled() {
+            return Err(Error::Interrupted);
+        } else if !is_wrong {
+            patch::write(path, &rewrite, studied, &mut chosen)?;
+            record.patch = Some(chosen);
+        }
+        Ok(())
+    }
 }
 
 /// Adds each target's row to each build.
@@ -171,7 +201,7 @@ fn statistics(
 }
 
 /// One build of the kernel of this name.
-struct Labelled<'a>(&'a str, &'a builds::Lowered);
+struct Labelled<'a>(&'a str, &'a Lowered);
 
 impl std::fmt::Display for Labelled<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -200,78 +230,4 @@ fn subjects_of(lineups: &[Lineup], planning: &Planning, record: &mut Lowering) -
         }
     }
     subjects
-}
-
-impl Options {
-    /// What could run the named kernels: their suites, and the bench file.
-    fn selections(&self, named: &Named) -> Result<Vec<Selection>> {
-        let mut cases = self.cases.clone();
-        // The last of all the distributions is the empty one.
-        if cases.input.is_none() && cases.sort.distribution.is_empty() && cases.sort.frames.is_none() {
-            cases.sort.distribution.push(Distribution::Random);
-        }
-        let selection = |suite: String| Selection {
-            suite: Some(suite),
-            arms: self.arms.clone(),
-            cases: cases.clone(),
-            file: self.file.clone(),
-            device: self.targets.device.clone(),
-            ..Selection::default()
-        };
-        if let Some(path) = &named.bench_file {
-            return Ok(vec![selection(path.display().to_string())]);
-        }
-        if named.builtins.is_empty() && !self.arms.is_empty() {
-            return Err(Error::Input("--arms needs a bench file or built-in kernels; leave it out".into()));
-        }
-        Selection { suite: None, ..selection(String::new()) }.check_names()?;
-        let mut selections = Vec::new();
-        for suite in suites::SUITES {
-            let mut own = selection(suite.name.into());
-            own.arms
-                .retain(|name| (suite.arms)().iter().any(|arm| arm.name.eq_ignore_ascii_case(name.trim())));
-            let wanted = named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
-            selections.extend((wanted && own.arms.is_empty() == self.arms.is_empty()).then_some(own));
-        }
-        Ok(selections)
-    }
-
-    fn subjects(&self, named: &Named, dispatched: &[Subject], record: &mut Lowering) -> Result<Vec<Subject>> {
-        let mut subjects: Vec<_> = named.builtins.iter().map(|name| Subject::builtin(name)).collect();
-        if named.bench_file.is_some() {
-            subjects.extend_from_slice(dispatched);
-        } else if !self.arms.is_empty() {
-            subjects.retain(|subject| {
-                dispatched.iter().any(|other| other.recipe.kernel == subject.recipe.kernel)
-            });
-        }
-        let (defines, constants) = (
-            stats::settings(&self.defines, "-D", Some(""))?,
-            stats::settings(&self.constants, "--spec", None)?,
-        );
-        for path in &named.wgsl {
-            let source = Source {
-                path: path.clone(),
-                entry: self.entry.clone(),
-                defines: defines.clone(),
-                includes: self.includes.clone(),
-                ..Default::default()
-            };
-            match subjects::entry_points(&source, &constants) {
-                // In a folder, such a file is an import.
-                Ok(found) if found.is_empty() && self.paths.contains(path) => {
-                    record.errors.push(format!("{}: it has no entry point", path.display()));
-                }
-                Ok(found) => subjects.extend(found),
-                Err(error) => note(record, error),
-            }
-        }
-        let mut seen = std::collections::HashSet::new();
-        subjects.retain(|subject| seen.insert(subject.name.clone()));
-        subjects::pair(&mut subjects, &named.glsl)?;
-        if subjects.is_empty() && record.errors.is_empty() {
-            return Err(Error::Input("found no WGSL entry point among these files, kernels and arms".into()));
-        }
-        Ok(subjects)
-    }
 }

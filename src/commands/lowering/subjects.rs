@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::plan::{Constants, Kernel, Language, Recipe, Source};
 use crate::shader::builtin;
-use crate::shader::compile::{self, Expanded};
+use crate::shader::compile::{self, Edit, Expanded};
 use crate::shader::tint::declarations;
 use crate::shader::twin::Twins;
 use crate::{Error, Result};
@@ -43,10 +43,10 @@ impl Subject {
         }
     }
 
-    pub fn wgsl(&self) -> Result<Expanded> {
+    pub fn wgsl(&self, edit: Edit) -> Result<Expanded> {
         match &self.recipe.kernel {
-            Kernel::Builtin(name) => Twins::default().source(name),
-            Kernel::File(source) => compile::expand(source, compile::AS_WRITTEN),
+            Kernel::Builtin(name) => Twins::default().expand(name, &builtin::manifest(name)?, edit),
+            Kernel::File(source) => compile::expand(source, edit),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Times every build of a kernel against the others, inside an arm that dispatches it.
 
-use super::builds::{Lowered, Way};
+use super::builds::{Change, Lowered, Way};
 use super::subjects::Subject;
 use crate::Result;
 use crate::measure::estimate::{paired_ratio, summarise};
@@ -18,7 +18,7 @@ pub struct Studied {
 }
 
 impl Studied {
-    fn build(&self, way: Way) -> Option<&Lowered> {
+    pub fn build(&self, way: Way) -> Option<&Lowered> {
         self.builds.iter().find(|built| built.way == way)
     }
 
@@ -29,7 +29,7 @@ impl Studied {
             paired_ratio(&built.record.samples_us, &samples(base), &base.toolchain.to_string(), step_us)
                 .filter(|_| built.way != base)
         };
-        let shaderc = Way { toolchain: Compiler::Shaderc.into(), remedy: None };
+        let shaderc = Way::from(Compiler::Shaderc);
         let ratios: Vec<_> = self
             .builds
             .iter()
@@ -62,8 +62,9 @@ impl Studied {
 
 pub struct Timer<'t, 'a> {
     pub rig: &'t mut Rig<'a>,
-    pub shaders: Shaders<'a>,
-    pub schedule: Schedule,
+    pub shaders: &'t mut Shaders<'a>,
+    /// With none, builds are only checked.
+    pub schedule: Option<&'t Schedule>,
     pub record: &'t mut Lowering,
 }
 
@@ -103,7 +104,7 @@ impl Timer<'_, '_> {
             ..Entrant::default()
         };
         let mut entrants = Vec::from_iter(lineup.references.iter().map(|arm| (None, reserve(arm))));
-        for way in Way::all() {
+        for way in Way::all().into_iter().chain([Way::after(Change::Patch)]) {
             let swap = |kernel: &&mut Studied| {
                 Some((kernel.subject.recipe.clone(), kernel.build(way)?.module.clone()))
             };
@@ -115,14 +116,14 @@ impl Timer<'_, '_> {
                 entrants.push((Some(way), Entrant { arm: arm.into(), swaps, ..Entrant::default() }));
             }
         }
-        let (mut trial, mut ways) = (Trial::new(self.rig, workload, Some(&self.schedule)), Vec::new());
+        let (mut trial, mut ways) = (Trial::new(self.rig, workload, self.schedule), Vec::new());
         trial.prepare(
-            &mut self.shaders,
+            self.shaders,
             &Vec::from_iter(entrants.iter().map(|(_, entrant)| entrant.clone())),
             1,
         )?;
         for (way, entrant) in entrants {
-            ways.extend(trial.add(&mut self.shaders, entrant)?.map(|_| way));
+            ways.extend(trial.add(self.shaders, entrant)?.map(|_| way));
         }
         let findings = trial.finish()?;
         self.record.warnings.extend(findings.warnings.iter().map(|warning| format!("{arm}: {warning}")));

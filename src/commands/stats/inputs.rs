@@ -9,9 +9,10 @@ use indexmap::IndexSet;
 use super::Options;
 use super::jobs::{Job, Part};
 use crate::bench_file::variant_list::{self, Variant};
+use crate::paths::{absolute, common_folder, tidy};
 use crate::plan::{Kernel, Language, Recipe, Source};
 use crate::results::{Omission, Stats, source_of};
-use crate::shader::compile::{self, tidy};
+use crate::shader::compile;
 use crate::shader::{self, Request, Toolchain, builtin};
 use crate::{Error, Result};
 
@@ -59,6 +60,7 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
     if !kernels.is_empty() {
         list.add_builtins(kernels.iter().flat_map(|path| builtins(path)).collect())?;
     }
+    // Rows are known by their paths from there, so that two checkouts give the same names.
     let base = common_folder(&paths);
     for path in &paths {
         let mut fail = |path: &Path, error: Error| {
@@ -270,20 +272,6 @@ fn globs(patterns: &[String]) -> Result<GlobSet> {
         set.add(globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/')).map_err(wrong)?);
     }
     set.build().map_err(wrong)
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    tidy(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
-}
-
-/// The deepest folder that holds every path. Rows are known by their paths from it, so that two
-/// checkouts give the same names.
-fn common_folder(paths: &[PathBuf]) -> PathBuf {
-    let folder =
-        |path: &PathBuf| if path.is_dir() { absolute(path) } else { absolute(path).with_file_name("") };
-    let shared =
-        |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect();
-    paths.iter().map(folder).reduce(shared).unwrap_or_default()
 }
 
 /// With forward slashes on every system.

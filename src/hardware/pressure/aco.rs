@@ -80,6 +80,11 @@ impl Instruction<'_> {
     }
 }
 
+/// Whether it has vector code, and not one comment on where any comes from.
+pub fn lacks_lines(text: &str) -> bool {
+    text.contains(" = v_") && !text.contains("\n\t// ")
+}
+
 /// The error says what was not understood.
 pub fn parse(text: &str) -> Result<Program<'_>, String> {
     let code = text.strip_prefix(HEADING).ok_or("it is not from before scheduling")?;
@@ -87,10 +92,6 @@ pub fn parse(text: &str) -> Result<Program<'_>, String> {
     // The line after the heading names the stage.
     for line in code.lines().skip(2).take_while(|line| *line != END).filter(|line| !line.is_empty()) {
         reader.line(line).ok_or_else(|| format!("it has the line `{:.120}`", line.trim()))?;
-    }
-    let has_code = |block: &Block| block.instructions.iter().any(|one| one.opcode.starts_with("v_"));
-    if !code.contains("\n\t// ") && reader.program.blocks.iter().any(has_code) {
-        return Err("it has no source lines".into());
     }
     reader.finish()
 }

@@ -8,6 +8,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub use self::aco::lacks_lines;
 use self::aco::{Instruction, Mark};
 use self::liveness::Liveness;
 use crate::plan::{Place, Trace};

@@ -11,15 +11,15 @@ const MOVES: [&str; 6] =
 const START: &str = "p_startpgm";
 
 /// Each instruction's mark, by block. One that has none goes with the last before it in its block that has, else with the
-/// first after it there, and else with the last of an earlier block.
+/// first after it there, and else with the nearest of another block.
 pub fn of_instructions<'a>(program: &Program<'a>) -> Vec<Vec<Option<Mark<'a>>>> {
-    let mut last = None;
+    let mut last = program.blocks.iter().flat_map(|block| &block.instructions).find_map(|one| one.mark);
     let mut marks = Vec::new();
     for block in &program.blocks {
         last = block.instructions.iter().find_map(|instruction| instruction.mark).or(last);
         let follow = |instruction: &Instruction<'a>| {
             last = instruction.mark.or(last);
-            last.filter(|_| instruction.opcode != START)
+            last
         };
         marks.push(block.instructions.iter().map(follow).collect());
     }
@@ -36,7 +36,7 @@ pub fn of_values<'a>(program: &Program<'a>, marks: &[Vec<Option<Mark<'a>>>]) -> 
     for (instruction, mark) in instructions.zip(marks.iter().flatten()) {
         let is_move = MOVES.contains(&instruction.opcode);
         for &result in &instruction.results {
-            (origins[result], is_settled[result]) = (*mark, !is_move);
+            (origins[result], is_settled[result]) = (mark.filter(|_| instruction.opcode != START), !is_move);
         }
         let is_pairwise =
             instruction.opcode == "p_parallelcopy" && instruction.operands.len() == instruction.results.len();

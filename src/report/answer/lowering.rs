@@ -4,8 +4,9 @@ use super::{on, sentence};
 use crate::measure::estimate::quantile;
 use crate::report::ranking::is_decisive;
 use crate::report::tables::lowering::builds;
-use crate::report::words::{change, counted, listed};
-use crate::results::{Build, LoweredKernel, Lowering};
+use crate::report::tables::lowering::guards::{patched, standard};
+use crate::report::words::{change, counted, listed, span};
+use crate::results::{Build, LoweredKernel, Lowering, Patch};
 
 /// From the most telling to the least.
 #[derive(Clone, Copy)]
@@ -33,8 +34,26 @@ pub fn answer(record: &Lowering) -> String {
         builds(record).filter(|(_, build)| build.verified == Some(false)).map(|(kernel, _)| &kernel.name),
     );
     clauses.extend((!wrong.is_empty()).then(|| format!("a build of {wrong} is WRONG")));
+    clauses.extend(record.patch.as_ref().map(|own| patch(record, own)));
     clauses.extend((!record.errors.is_empty()).then(|| "there were errors".into()));
     sentence(clauses, &record.stopped)
+}
+
+fn patch(record: &Lowering, patch: &Patch) -> String {
+    let builds = Vec::from_iter(patched(record).map(|(_, [_, new])| new));
+    let times = Vec::from_iter(builds.iter().filter_map(|build| Some(build.to_default.as_ref()?.value)));
+    let gain =
+        if times.is_empty() { String::new() } else { format!(" gives {} in time, and", span(times, change)) };
+    let checked = match builds.iter().filter(|build| standard(build).is_some()).count() {
+        0 => "was NOT checked".into(),
+        count if count == builds.len() => "is verified".into(),
+        count => format!("is verified for only {count} of {}", counted(builds.len(), "kernel")),
+    };
+    match &patch.path {
+        None => "the patch was not written".into(),
+        Some(_) if patch.files.is_empty() => "no remedy helped, so the patch is empty".into(),
+        Some(path) => format!("the patch in {path}{gain} {checked}"),
+    }
 }
 
 /// The first compiler's cost over the second's, if any kernel has both.

@@ -34,6 +34,10 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     table.column(Role::Extra, ">allocated with lines", |found| Cell::count(found.registers_with_lines));
     table.column(Role::Extra, "stage", |found| &found.row.stage);
     let mut peaks = Table { weight: Weight::Main, ..table.finish() };
+    if let ([_], Some(_)) = (&rows[..], Shader::all(record).next()) {
+        // All that it would say of one shader has been said.
+        peaks = Table::default();
+    }
     peaks.lead = record.targets.iter().map(introduce).collect();
     peaks.notes =
         super::stats::notes(&Vec::from_iter(rows.iter().map(|found| (&found.row, name(&found.row)))));

@@ -11,13 +11,14 @@ pub mod slang;
 mod wesl;
 mod wgsl;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use self::names::{is_hlsl, tokens};
 pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
 use super::reflect;
+use crate::paths::tidy;
 use crate::plan::{Language, Source, Stage};
 use crate::{Error, Result, files};
 
@@ -215,25 +216,6 @@ fn include(name: &str, from: &Path, folders: &[PathBuf]) -> Result<(PathBuf, Str
     let found = beside.map(|folder| folder.join(name.replace('\\', "/"))).find(|path| path.is_file());
     let found = found.ok_or_else(|| Error::Input(format!("cannot find `{name}`; add its folder with -I")))?;
     Ok((tidy(&found), read_source(&found)?))
-}
-
-/// A path without `.` and `folder/..`, so that two spellings of it compare equal.
-pub fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if tidied.file_name().is_some() && !tidied.is_symlink() => _ = tidied.pop(),
-            other => tidied.push(other),
-        }
-    }
-    tidied
-}
-
-/// A path that a tool has made absolute, from the working folder again if `given` is and the file lies there.
-pub fn like(given: &Path, path: &Path) -> PathBuf {
-    let here = std::env::current_dir().ok().filter(|_| given.is_relative());
-    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).into()
 }
 
 /// Why a shader and its imports did not make one module. `place` is a file and line, which may be an import's.

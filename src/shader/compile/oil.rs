@@ -13,6 +13,7 @@ use naga_oil::compose::{
 
 use super::wgsl::{respell, with_causes};
 use super::{Edit, Expanded, preprocess, read_source, tokens, unlinked};
+use crate::paths::tidy;
 use crate::plan::Source;
 use crate::{Error, Result};
 
@@ -191,7 +192,7 @@ fn modules(folder: &Path, depth: usize) -> Arc<Modules> {
             entry.depth() == 0 || !name.starts_with('.') && !BUILD_FOLDERS.contains(&&*name)
         };
         let walk = walkdir::WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
-        let paths = walk.into_iter().filter_entry(is_source).flatten().map(|entry| super::tidy(entry.path()));
+        let paths = walk.into_iter().filter_entry(is_source).flatten().map(|entry| tidy(entry.path()));
         let named = |path: PathBuf| {
             let text = read_source(&path).ok()?;
             let name = text

@@ -6,8 +6,8 @@ use std::path::Path;
 use spirv::Op;
 
 use super::markers::VARIABLE;
+use crate::paths::tidy;
 use crate::plan::Place;
-use crate::shader::compile::tidy;
 use crate::shader::reflect;
 
 /// The extended instructions, and their numbers there.

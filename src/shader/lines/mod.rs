@@ -13,7 +13,7 @@ use self::debugging::Debugging;
 pub use self::markers::{Marks, marked};
 use super::{compile, reflect};
 use crate::plan::{Module, Place, Source, Trace};
-use crate::{Result, files};
+use crate::{Result, files, paths};
 
 /// Where the header says how many ids there are.
 const BOUND: usize = 3;
@@ -75,7 +75,7 @@ pub fn trace(module: &mut Module, marks: Option<&Marks>) -> Result<()> {
     let places = Vec::from_iter(writer.places);
     let sources = marks.map_or_else(|| sources(&places, debugging.texts), |marks| marks.sources.clone());
     let (mut trace, given) = (Trace { name, places, sources }, module.kernel.to_string());
-    trace.rename_files(|file| compile::like(Path::new(&given), Path::new(file)).display().to_string());
+    trace.rename_files(|file| paths::like(Path::new(&given), Path::new(file)).display().to_string());
     (module.words, module.trace) = (writer.words, Some(trace));
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! The kernels that Tint's lowering costs most on each target, with the cause and the remedies.
 //! Every sentence is computed from the record.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::{Row, View, add_statistics, build_name};
+use super::{Row, View, add_statistics, build_name, guards};
 use crate::report::ranking::{interval_cell, is_decisive};
 use crate::report::table::{Cell, Role, Table, Unit, Weight};
 use crate::report::tables::at;
@@ -20,12 +20,14 @@ const GUARDS: [(&str, &str); 4] = [
     ("tint-no-division", "division guards"),
 ];
 
-/// One kernel's cost on one target: in time where that was measured, and else in code size.
+/// One kernel's cost on one target: in time where that was measured, else in code size, and else in instructions.
 struct Cost<'a> {
     view: View<'a>,
     kernel: &'a LoweredKernel,
     tint: &'a Build,
-    /// Tint's cost as a multiple of shaderc's.
+    /// Its GLSL twin's build, or with no twin Tint's own with every guard off.
+    base: &'a Build,
+    /// Tint's cost as a multiple of that.
     factor: f64,
 }
 
@@ -37,7 +39,7 @@ fn table(record: &Lowering, view: View) -> Option<Table> {
     let mut costs: Vec<_> = record.kernels.iter().filter_map(|kernel| Cost::new(view, kernel)).collect();
     costs.sort_by(|a, b| b.factor.total_cmp(&a.factor));
     let mut sources = IndexSet::new();
-    costs.retain(|cost| cost.is_shown() && sources.insert(source_of(&cost.kernel.name)));
+    costs.retain(|cost| cost.factor > 1.0 && sources.insert(family(&cost.kernel.name)));
     costs.truncate(SHOWN);
 
     let builds = costs
@@ -55,12 +57,10 @@ fn table(record: &Lowering, view: View) -> Option<Table> {
     table.column(Role::Extra, "95% interval", |row| interval_cell(view.ratio(&row.build.to_default)));
     table.group(|a, b| a.kernel.name == b.kernel.name);
     let mut table = Table { weight: Weight::Main, ..table.finish() };
-    let finding =
-        |(rank, cost): (u32, &Cost)| format!("({rank}) {} {} {}", cost.size(), cost.cause(), cost.remedies());
+    let finding = |(rank, cost): (u32, &Cost)| {
+        format!("({rank}) {} {}{} {}", cost.size(), cost.cause(), guards::loops(cost.kernel), cost.remedies())
+    };
     table.lead.extend((1..).zip(&costs).map(finding));
-    let remedies = rows.iter().filter_map(|row| row.build.remedy.as_ref());
-    let advice: IndexMap<_, _> = remedies.map(|remedy| (&remedy.name, &remedy.advice)).collect();
-    table.notes.extend(advice.into_iter().map(|(name, advice)| format!("{name}: {advice}.")));
     table.notes.push(
         "A browser allows only changes to the source. The switches are for a program that embeds Dawn."
             .into(),
@@ -68,44 +68,60 @@ fn table(record: &Lowering, view: View) -> Option<Table> {
     (!costs.is_empty()).then_some(table)
 }
 
+/// The variants of a built-in kernel count as one. A file's name has its ending before any entry point or setting.
+fn family(kernel: &str) -> &str {
+    let is_file = [".wgsl", ".wesl"].iter().any(|ending| kernel.to_ascii_lowercase().contains(ending));
+    if is_file { kernel } else { source_of(kernel) }
+}
+
 impl<'a> Cost<'a> {
     fn new(view: View<'a>, kernel: &'a LoweredKernel) -> Option<Self> {
-        let (tint, shaderc) = (kernel.build("tint")?, kernel.build("shaderc")?);
-        let factor = if view.timed {
-            tint.to_shaderc.as_ref()?.value
-        } else {
-            code(view, tint)? / code(view, shaderc)?
+        let (tint, base) =
+            (kernel.build("tint")?, kernel.build("shaderc").or(kernel.build("tint-unguarded"))?);
+        let cost = Self { view, kernel, tint, base, factor: 1.0 };
+        let factor = match view.timed && cost.has_twin() {
+            true => {
+                Some(tint.to_shaderc.as_ref()?).filter(|ratio| is_decisive(ratio)).map_or(1.0, |it| it.value)
+            }
+            false => 1.0 / cost.relative(base)?,
         };
-        Some(Self { view, kernel, tint, factor })
+        Some(Self { factor, ..cost })
+    }
+
+    fn has_twin(&self) -> bool {
+        self.base.compiler == "shaderc"
     }
 
     fn measure(&self) -> &'static str {
-        if self.view.timed { "time" } else { "code size" }
-    }
-
-    fn is_shown(&self) -> bool {
-        self.factor > 1.0 && self.view.ratio(&self.tint.to_shaderc).is_none_or(is_decisive)
+        match self.view.code(self.tint) {
+            _ if self.view.timed => "time",
+            Some(_) => "code size",
+            None => "SPIR-V instructions",
+        }
     }
 
     /// A build's cost as a multiple of plain Tint's: 1 where no difference is shown.
     fn relative(&self, build: &Build) -> Option<f64> {
-        if self.view.timed {
-            build.to_default.as_ref().map(|ratio| if is_decisive(ratio) { ratio.value } else { 1.0 })
-        } else {
-            Some(code(self.view, build)? / code(self.view, self.tint)?)
+        match self.view.code(self.tint) {
+            _ if self.view.timed => {
+                build.to_default.as_ref().map(|it| if is_decisive(it) { it.value } else { 1.0 })
+            }
+            Some(plain) => Some(self.view.code(build)? / plain),
+            // shaderc inlines and Tint does not, so their counts tell nothing of each other.
+            None if self.has_twin() => None,
+            None => Some(build.counts.instructions as f64 / self.tint.counts.instructions as f64),
         }
     }
 
     fn size(&self) -> String {
-        let shaderc = self.kernel.build("shaderc").unwrap_or(self.tint);
-        let mut facts = Vec::new();
+        let mut facts = Vec::from_iter((!self.has_twin()).then(|| "against Tint with no guards".to_owned()));
         if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
-            let [before, after] = [shaderc, self.tint].map(|build| Cell::figure(build.time.p10_us).text);
+            let [before, after] = [self.base, self.tint].map(|build| Cell::figure(build.time.p10_us).text);
             facts.push(format!("{before} to {after} µs in {}{}", place.arm, at(&place.case)));
         }
         let registers = |build| self.view.pipeline(build)?.registers;
         facts.extend(
-            registers(shaderc)
+            registers(self.base)
                 .zip(registers(self.tint))
                 .map(|(before, after)| format!("{before} to {after} registers")),
         );
@@ -120,6 +136,10 @@ impl<'a> Cost<'a> {
         let unguarded = without("tint-unguarded").unwrap_or(1.0);
         let rest = format!("with every guard off it is {} against shaderc", change(self.factor * unguarded));
         match best {
+            Some((left, guard)) if !self.has_twin() => {
+                format!("Cause: {guard}. Switching that off alone gives {}.", change(left))
+            }
+            None if !self.has_twin() => "Cause: the guards together, since none shows a cost alone.".into(),
             Some((left, guard)) if 1.0 - unguarded >= unguarded - 1.0 / self.factor => {
                 format!("Cause: {guard}. Switching that off alone gives {}, and {rest}.", change(left))
             }
@@ -138,7 +158,7 @@ impl<'a> Cost<'a> {
 
     /// What WGSL itself demands of this kernel, and GLSL does not.
     fn other_differences(&self) -> String {
-        let (tint, shaderc) = (self.tint.counts, self.kernel.build("shaderc").unwrap_or(self.tint).counts);
+        let (tint, shaderc) = (self.tint.counts, self.base.counts);
         let extra = [
             (tint.zeroed_private_arrays, shaderc.zeroed_private_arrays, "zeroed private array(s)"),
             (tint.atomics, shaderc.atomics, "atomic instruction(s)"),
@@ -162,10 +182,6 @@ impl<'a> Cost<'a> {
             format!("In the WGSL: {}.", tried.join("; "))
         }
     }
-}
-
-fn code(view: View, build: &Build) -> Option<f64> {
-    view.pipeline(build)?.code_bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes as f64)
 }
 
 #[cfg(test)]
@@ -215,5 +231,22 @@ mod tests {
         for phrase in ["a/stubborn: +50% time", "mostly not a guard", "+40% against shaderc", "zeroing"] {
             assert!(second.contains(phrase), "{second}");
         }
+    }
+
+    #[test]
+    fn with_no_twin_the_guards_are_ranked_by_what_they_cost_together() {
+        let mut kernels = vec![
+            kernel("./a.wgsl", 110.0, &[("tint-no-bounds", 100.0), ("tint-unguarded", 100.0)]),
+            kernel(
+                "./b.wgsl",
+                150.0,
+                &[("tint-no-bounds", 140.0), ("tint-no-loops", 90.0), ("tint-unguarded", 75.0)],
+            ),
+        ];
+        kernels.iter_mut().for_each(|kernel| _ = kernel.builds.remove(0));
+        let record = Lowering { device: Some(Device::default()), kernels, ..Lowering::default() };
+        let [first, second] = &tables(&record)[0].lead[..] else { panic!("two kernels show a cost") };
+        assert!(first.contains("./b.wgsl: +100% time") && first.contains("Cause: loop guards"), "{first}");
+        assert!(second.contains("./a.wgsl: +10% time") && !second.contains("shaderc"), "{second}");
     }
 }

@@ -1,6 +1,7 @@
 //! Tables of `lowering`: the compilers side by side, what each added, and what each guard costs.
 
 mod costliest;
+pub mod guards;
 
 use indexmap::IndexSet;
 
@@ -20,11 +21,14 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     let crowded = record.kernels.len() > FEW_KERNELS;
     let weight = |is_long| if is_long { Weight::Reference } else { Weight::Usual };
     tables.push(Table { weight: weight(crowded && !tables.is_empty()), ..side_by_side(record) });
-    tables
-        .extend([added(record), attribution(record)].map(|table| Table { weight: weight(crowded), ..table }));
+    tables.extend(
+        [guards::by_line(record), added(record), attribution(record)]
+            .map(|table| Table { weight: weight(crowded), ..table }),
+    );
     tables.retain(|table| !table.rows.is_empty());
-    let warnings = troubles::warnings(&record.warnings);
-    tables.push(Table { failures: failures(record), notes: warnings.collect(), ..Table::default() });
+    tables.extend(record.patch.as_ref().map(|patch| guards::patch(record, patch)));
+    let notes = guards::remedies(record).chain(troubles::warnings(&record.warnings));
+    tables.push(Table { failures: failures(record), notes: notes.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables
 }
@@ -64,6 +68,10 @@ impl<'a> View<'a> {
 
     fn pipeline(self, build: &Build) -> Option<&Pipeline> {
         build.pipelines.iter().find(|row| row.target == self.target)
+    }
+
+    fn code(self, build: &Build) -> Option<f64> {
+        self.pipeline(build)?.code_bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes as f64)
     }
 
     fn ratio(self, ratio: &Option<Ratio>) -> Option<&Ratio> {

@@ -12,7 +12,8 @@ use wesl::syntax::{ModulePath, PathOrigin};
 use wesl::{CompileOptions, Diagnostic, ImportError, Mangler, ResolveError, Resolver};
 
 use super::wgsl::respell;
-use super::{Edit, Expanded, like, read_source, tidy, unlinked};
+use super::{Edit, Expanded, read_source, unlinked};
+use crate::paths::{like, tidy};
 use crate::plan::Source;
 use crate::{Error, Result};
 

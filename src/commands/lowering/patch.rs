@@ -1,0 +1,136 @@
+//! Chooses the remedies that helped, and writes them as a unified diff of the author's files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use super::builds::{Change, Lowered, Way};
+use super::remedies::{Program, Rewrite};
+use super::timing::Studied;
+use crate::paths::{absolute, common_folder};
+use crate::report::ranking::is_decisive;
+use crate::results::{Build, Patch, PatchBasis};
+use crate::shader::Compiler;
+use crate::shader::compile::TEXT_LIMIT;
+use crate::{Error, Result, files};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// The edits to make, with the record of how they were chosen. Kernels may share files, so where two remedies would
+/// change one loop, it gets the one that helped some kernel most. `on_gpu` says whether any times are a GPU's.
+pub fn choose(studied: &[Studied], on_gpu: bool) -> (Rewrite, Patch) {
+    let builds = || studied.iter().flat_map(|kernel| &kernel.builds).map(|built| &built.record);
+    let basis = if on_gpu && builds().any(|build| build.to_default.is_some()) {
+        PatchBasis::Time
+    } else if builds().any(|build| code_bytes(build).is_some()) {
+        PatchBasis::CodeSize
+    } else {
+        PatchBasis::Instructions
+    };
+    let mut helped = Vec::new();
+    for kernel in studied {
+        let Some(plain) = kernel.build(Way::from(Compiler::Tint)) else { continue };
+        let remedied =
+            kernel.builds.iter().filter(|built| matches!(built.way.change, Some(Change::Remedy(_))));
+        helped.extend(remedied.filter_map(|built| Some((gain(basis, &built.record, &plain.record)?, built))));
+    }
+    helped.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut rewrite, mut remedies) = (Rewrite::default(), IndexSet::new());
+    for (_, Lowered { rewrite: own, record, .. }) in helped {
+        remedies
+            .extend(record.remedy.iter().filter(|_| rewrite.merge(own)).map(|remedy| remedy.name.clone()));
+    }
+    (rewrite, Patch { basis, remedies: remedies.into_iter().collect(), ..Patch::default() })
+}
+
+fn code_bytes(build: &Build) -> Option<u64> {
+    build.pipelines.iter().filter_map(|row| row.code_bytes).reduce(u64::saturating_add)
+}
+
+/// A remedy's cost as a multiple of the plain build's, if it is right, takes a guard away and is shown to cost less.
+fn gain(basis: PatchBasis, build: &Build, plain: &Build) -> Option<f64> {
+    let factor = match basis {
+        PatchBasis::Time => build.to_default.as_ref().filter(|ratio| is_decisive(ratio))?.value,
+        PatchBasis::CodeSize => code_bytes(build)? as f64 / code_bytes(plain)? as f64,
+        PatchBasis::Instructions => build.counts.instructions as f64 / plain.counts.instructions as f64,
+    };
+    let guards = |build: &Build| build.counts.loop_guards + build.counts.clamps;
+    (factor < 1.0 && guards(build) < guards(plain) && build.verified != Some(false)).then_some(factor)
+}
+
+/// Writes the diff, and notes in `patch` where it applies. With no edits the file is empty, so that no older one stays.
+pub fn write(path: &Path, rewrite: &Rewrite, studied: &[Studied], patch: &mut Patch) -> Result<()> {
+    let (mut changed, mut read) = (BTreeMap::new(), Vec::new());
+    for kernel in studied {
+        for file in Program::read(|edit| kernel.subject.wgsl(edit), &[])?.files {
+            let edited = rewrite.apply(&file.path, &file.written);
+            read.push(file.path.clone());
+            if edited == file.written {
+                continue;
+            }
+            // `git apply` follows no link. A built-in kernel's file is known by its path in a checkout.
+            let (real, mark) = match kernel.subject.recipe.kernel.source() {
+                Some(_) => (
+                    file.path.canonicalize().map_err(Error::io(&file.path))?,
+                    mark_of(&file.path, &file.written)?,
+                ),
+                None => (absolute(&file.path), ""),
+            };
+            changed.insert(real, [&file.written, &edited].map(|text| format!("{mark}{text}")));
+        }
+    }
+    files::check_is_no_input(path, &read)?;
+    let here = Path::new(".").canonicalize().map_err(Error::io(Path::new(".")))?;
+    let is_here = changed.keys().all(|file| file.starts_with(&here));
+    let folder = if is_here { here } else { common_folder(&Vec::from_iter(changed.keys().cloned())) };
+    let (mut diff, mut names) = (String::new(), Vec::new());
+    for (file, [old, new]) in &changed {
+        let parts = Vec::from_iter(
+            file.strip_prefix(&folder).unwrap_or(file).iter().map(|part| part.to_string_lossy()),
+        );
+        let name = names.push_mut(parts.join("/"));
+        let [from, to] = ["a", "b"].map(|side| header(&format!("{side}/{name}")));
+        let lines = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+        diff += &similar::TextDiff::configure()
+            .newline_terminated(true)
+            .diff_slices(&lines[0], &lines[1])
+            .unified_diff()
+            .header(&from, &to)
+            .to_string();
+    }
+    files::write(path, diff)?;
+    (patch.path, patch.files) = (Some(path.display().to_string()), names);
+    let quote = |path: &Path| files::quote(&path.to_string_lossy());
+    patch.command = (!changed.is_empty()).then(|| match is_here {
+        true => format!("patch -p1 -i {}", quote(path)),
+        false => format!("patch -p1 -d {} -i {}", quote(&folder), quote(&absolute(path))),
+    });
+    Ok(())
+}
+
+/// What a file has before its text. A diff is of bytes, so a file in another encoding cannot have one.
+fn mark_of(path: &Path, text: &str) -> Result<&'static str> {
+    let bytes = files::read(path, TEXT_LIMIT)?;
+    let found = ["", BYTE_ORDER_MARK]
+        .into_iter()
+        .find(|mark| bytes.strip_prefix(mark.as_bytes()) == Some(text.as_bytes()));
+    found.ok_or_else(|| {
+        Error::Input("it is not UTF-8, so no patch would apply to it; save it as UTF-8".into())
+            .about(path.display())
+    })
+}
+
+/// A file's name as `patch` and `git apply` read it.
+fn header(name: &str) -> String {
+    if name.contains(|c: char| c.is_ascii_control() || "\"\\".contains(c)) {
+        let escape = |c: char| {
+            if c.is_ascii_control() || "\"\\".contains(c) { format!("\\{:03o}", c as u32) } else { c.into() }
+        };
+        format!("\"{}\"", String::from_iter(name.chars().map(escape)))
+    } else if name.contains(' ') {
+        format!("{name}\t")
+    } else {
+        name.into()
+    }
+}

@@ -1,0 +1,103 @@
+//! The files of one kernel, as remedies need to know them.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::heads::{Globals, Scope};
+use super::text::Text;
+use super::{Edits, Rewrite};
+use crate::Result;
+use crate::results::{Guard, GuardKind};
+use crate::shader::compile::{Edit, Expanded};
+
+pub struct Program {
+    /// The kernel's own file is the first.
+    pub files: Vec<File>,
+    expanded: Expanded,
+    guards: Vec<Guard>,
+}
+
+/// Three forms of one text, in which each byte keeps its place.
+pub struct File {
+    pub path: PathBuf,
+    pub written: String,
+    /// With blanks for its directives.
+    any_variant: String,
+    /// With blanks too for what this variant's conditions leave out.
+    this_variant: String,
+}
+
+impl File {
+    pub(super) fn text(&self) -> Text<'_> {
+        Text::new(&self.written, &self.any_variant, &self.this_variant)
+    }
+}
+
+impl Program {
+    /// `expand` makes the kernel's WGSL from its files, and `guards` are what Tint adds to that.
+    pub fn read(expand: impl Fn(Edit) -> Result<Expanded>, guards: &[Guard]) -> Result<Self> {
+        let read = RefCell::new(IndexMap::new());
+        let expanded = expand(&|path, text| {
+            read.borrow_mut().insert(path.to_owned(), text.clone());
+            text
+        })?;
+        let active = HashSet::<_>::from_iter((1..).map_while(|line| expanded.place(line)));
+        let file = |(path, written): (PathBuf, String)| {
+            let any_variant = blanked(&written, |_, line| is_directive(line));
+            let is_left_out = |number, _: &str| expanded.has_lines() && !active.contains(&(&*path, number));
+            File { this_variant: blanked(&any_variant, is_left_out), any_variant, written, path }
+        };
+        let files = read.into_inner().into_iter().map(file).collect();
+        Ok(Self { files, expanded, guards: guards.into() })
+    }
+
+    /// Tint's guards of one kind whose lines are known.
+    pub(super) fn guards(&self, kind: GuardKind) -> impl Iterator<Item = &Guard> {
+        self.guards.iter().filter(move |guard| guard.kind == kind && guard.place.line.is_some())
+    }
+
+    /// Has `rewrite` try each loop that Tint guards, which it is given by its first token.
+    pub(super) fn rewrite_loops(&self, rewrite: fn(&Scope, usize) -> Option<Edits>) -> Rewrite {
+        let line =
+            |guard: &'_ Guard| Some((PathBuf::from(guard.place.file.as_ref()?), guard.place.line? as usize));
+        let mut lines = HashSet::<_>::from_iter(self.guards(GuardKind::Loop).filter_map(line));
+        // A definition can hide what a bound depends on, so the loop must also fit as the compiler sees it.
+        if self.expanded.has_lines() {
+            let plain = &self.expanded.text;
+            let text = Text::new(plain, plain, plain);
+            let scope = Scope { text: &text, globals: &Globals::of([&text]) };
+            let place = |at| self.expanded.place(text.line(at)).map(|(path, line)| (path.to_owned(), line));
+            let guarded =
+                text.loops().filter_map(|at| Some((at, place(at).filter(|it| lines.contains(it))?)));
+            lines =
+                guarded.filter(|&(at, _)| rewrite(&scope, at).is_some()).map(|(_, place)| place).collect();
+        }
+        let texts = Vec::from_iter(self.files.iter().map(File::text));
+        let (globals, mut whole) = (Globals::of(&texts), Rewrite::default());
+        for (file, text) in self.files.iter().zip(&texts) {
+            let is_chosen = |&at: &usize| lines.contains(&(Path::to_owned(&file.path), text.line(at)));
+            for at in text.loops().filter(is_chosen) {
+                let edits = rewrite(&Scope { text, globals: &globals }, at);
+                edits.into_iter().for_each(|edits| whole.add(&file.path, text.start(at), edits));
+            }
+        }
+        whole
+    }
+}
+
+fn is_directive(line: &str) -> bool {
+    line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with(char::is_lowercase))
+}
+
+/// The text with a space for each byte of some lines, which `is_blank` is given with their numbers.
+fn blanked(text: &str, is_blank: impl Fn(usize, &str) -> bool) -> String {
+    let line = |(number, line): (usize, &str)| match line.strip_suffix('\n') {
+        _ if !is_blank(number, line) => line.to_owned(),
+        Some(content) => " ".repeat(content.len()) + "\n",
+        None => " ".repeat(line.len()),
+    };
+    (1..).zip(text.split_inclusive('\n')).map(line).collect()
+}

@@ -1,0 +1,35 @@
+//! The spellings of a path.
+
+use std::path::{Component, Path, PathBuf};
+
+/// A path without `.` and `folder/..`, so that two spellings of it compare equal.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if tidied.file_name().is_some() && !tidied.is_symlink() => _ = tidied.pop(),
+            other => tidied.push(other),
+        }
+    }
+    tidied
+}
+
+/// A path that a tool has made absolute, from the working folder again if `given` is and the file lies there.
+pub fn like(given: &Path, path: &Path) -> PathBuf {
+    let here = std::env::current_dir().ok().filter(|_| given.is_relative());
+    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).into()
+}
+
+pub fn absolute(path: &Path) -> PathBuf {
+    tidy(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
+}
+
+/// The deepest folder that holds every path.
+pub fn common_folder(paths: &[PathBuf]) -> PathBuf {
+    let folder =
+        |path: &PathBuf| if path.is_dir() { absolute(path) } else { absolute(path).with_file_name("") };
+    let shared =
+        |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect();
+    paths.iter().map(folder).reduce(shared).unwrap_or_default()
+}

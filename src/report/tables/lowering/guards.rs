@@ -1,0 +1,116 @@
+//! Where Tint's guards are, and what a patch does to them.
+
+use indexmap::IndexMap;
+
+use super::{View, builds};
+use crate::report::grouped;
+use crate::report::pressure::shown;
+use crate::report::ranking::{comparison, interval_cell};
+use crate::report::table::{Cell, Role, Table, Tone, Weight};
+use crate::report::words::{change, counted, listed};
+use crate::results::{Build, Guard, GuardKind, LoweredKernel, Lowering, Patch, PatchBasis};
+
+pub fn by_line(record: &Lowering) -> Table {
+    fn lines(kernel: &LoweredKernel) -> impl Iterator<Item = (&LoweredKernel, &[Guard])> {
+        kernel.guards.chunk_by(|a, b| a.place == b.place).map(move |guards| (kernel, guards))
+    }
+    let rows = Vec::from_iter(record.kernels.iter().flat_map(lines));
+    let name = |guard: &Guard| {
+        let noun = match guard.kind {
+            GuardKind::Loop => "loop guard",
+            GuardKind::Clamp => "clamp",
+            GuardKind::Division => "division guard",
+        };
+        counted(guard.count as usize, noun)
+    };
+    let mut table = Table::over("Tint's guards by line", &rows);
+    table.column(Role::Name, "line", |(_, guards)| guards[0].place.to_string());
+    table.column(Role::Key, "kernel", |(kernel, _)| &kernel.name);
+    table.column(Role::Answer, "guards", |(_, guards)| {
+        Cell::from(Vec::from_iter(guards.iter().map(name)).join(", "))
+            .toned(Tone::Poor, guards[0].kind == GuardKind::Loop)
+    });
+    table
+        .column(Role::Answer, "source", |(_, guards)| shown(guards[0].source.as_deref().unwrap_or_default()));
+    table.group(|a, b| a.0.name == b.0.name);
+    table.finish()
+}
+
+/// Such as ` Its guarded loops are at a.wgsl:3, 9.`, or nothing.
+pub fn loops(kernel: &LoweredKernel) -> String {
+    let loops = kernel.guards.iter().filter(|guard| guard.kind == GuardKind::Loop);
+    let files =
+        grouped(loops.filter_map(|guard| guard.place.file.as_ref().zip(guard.place.line)), |&(file, _)| file);
+    let file = |(file, lines): (_, Vec<(_, u32)>)| {
+        format!("{file}:{}", Vec::from_iter(lines.iter().map(|(_, line)| line.to_string())).join(", "))
+    };
+    let places = Vec::from_iter(files.into_iter().map(file)).join("; ");
+    if places.is_empty() { places } else { format!(" Guarded loops: {places}.") }
+}
+
+/// What each remedy that was tried is.
+pub fn remedies(record: &Lowering) -> impl Iterator<Item = String> {
+    let remedies = builds(record).filter_map(|(_, build)| build.remedy.as_ref());
+    let advice = IndexMap::<_, _>::from_iter(remedies.map(|remedy| (&remedy.name, &remedy.advice)));
+    advice.into_iter().map(|(name, advice)| format!("{name}: {advice}."))
+}
+
+/// Each kernel that the patch changes, with its plain build and its patched one.
+pub fn patched(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, [&Build; 2])> {
+    record.kernels.iter().filter_map(|kernel| Some((kernel, [kernel.build("tint")?, kernel.patched()?])))
+}
+
+/// What a build's output was held against, if it ran and was right.
+pub fn standard(build: &Build) -> Option<&str> {
+    build.checked_against.as_deref().filter(|_| build.verified == Some(true))
+}
+
+pub fn patch(record: &Lowering, patch: &Patch) -> Table {
+    let rows = Vec::from_iter(patched(record));
+    let views = View::all(record);
+    let arrow = |[old, new]: [u64; 2]| format!("{old} → {new}");
+    let mut table = Table::over("The patch", &rows);
+    table.column(Role::Name, "kernel", |(kernel, _)| &kernel.name);
+    table.column(Role::Answer, "output", |(_, [_, new])| match (standard(new), new.verified) {
+        (Some(standard), _) => Cell::from(format!("verified against {standard}")),
+        (_, Some(false)) => Cell::from("WRONG").toned(Tone::Wrong, true),
+        _ => Cell::from("not checked").toned(Tone::Poor, true),
+    });
+    table.column(Role::Answer, ">time", |(_, [_, new])| {
+        Cell::number(new.to_default.as_ref().map(|it| it.value), change)
+    });
+    table.column(Role::Answer, ">loop guards", |(_, builds)| arrow(builds.map(|it| it.counts.loop_guards)));
+    table.column(Role::Answer, ">clamps", |(_, builds)| arrow(builds.map(|it| it.counts.clamps)));
+    table.column(Role::Detail, ">code", |(_, builds)| {
+        let sizes = views.iter().find_map(|view| view.code(builds[0]).zip(view.code(builds[1])));
+        Cell::number(sizes.map(|(old, new)| new / old), change)
+    });
+    table.column(Role::Detail, "against tint", |(_, [_, new])| {
+        new.to_default.as_ref().map(|it| comparison(Some(it))).unwrap_or_default()
+    });
+    table.column(Role::Extra, "95% interval", |(_, [_, new])| interval_cell(new.to_default.as_ref()));
+    let mut table = Table { weight: Weight::Main, ..table.finish() };
+    let basis = match patch.basis {
+        PatchBasis::Time => "time",
+        PatchBasis::CodeSize => "code size, since nothing was timed on a GPU",
+        PatchBasis::Instructions => "SPIR-V instructions, since there is no GPU's time or code size",
+    };
+    table.lead.push(match (&patch.path, patch.remedies.is_empty()) {
+        (Some(path), true) => format!("No remedy helped, by {basis}. {path} is empty."),
+        (Some(path), _) => format!(
+            "{path} makes {} in {}. They were chosen by {basis}.",
+            listed(&patch.remedies),
+            listed(&patch.files)
+        ),
+        (None, _) => "It was not written.".into(),
+    });
+    table.snippets.extend(patch.command.clone().map(|command| ("Apply it with".into(), command)));
+    if rows.iter().any(|(_, [_, new])| new.verified != Some(false) && standard(new).is_none()) {
+        table.notes.push(
+            "An output is checked where a suite or a bench file runs the kernel on the live device.".into(),
+        );
+    }
+    let others = "Other shaders that import these files, and other definitions, were not compiled with it.";
+    table.notes.extend((!patch.files.is_empty()).then(|| others.into()));
+    table
+}
