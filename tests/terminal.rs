@@ -31,6 +31,7 @@ fn every_command_fits_80_columns() {
     within(80, "stats tests/inputs/stats/engine tests/inputs/shaders --target vega10,navi21", 2);
     within(80, "cross docs/examples/histogram/bench.toml --param n=1024 --iterations 2", 0);
     within(80, "tune tests/inputs/tune/spin/bench.toml --iterations 6", 0);
+    within(80, "explain lights/assign_private.fix sort/radix.blelloch lbvh/keys", 0);
     within(80, "lowering lights/assign_sorted --target gfx1036", 0);
 }
 

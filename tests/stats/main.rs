@@ -6,6 +6,7 @@ mod common;
 mod bad_input;
 mod dialects;
 mod diff;
+mod explain;
 #[cfg(target_os = "linux")]
 mod install;
 mod rows;

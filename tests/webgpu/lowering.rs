@@ -64,14 +64,21 @@ fn remedies_keep_the_meaning_of_every_form_of_loop() {
     let heads = [
         "var i = a; i < n; i++",
         "var i = a; i < n; i += 3u",
+        "var i = a; i <= n; i++",
+        "var i = a; i <= n; i += a + 1",
+        "var i = i32(a) - 4; i < i32(n) - 20; i += 2",
+        "; outer < n + k; outer += 5",
         "var i = a + 1; i < n; i *= 2",
         "var i = a + 1; i <= n; i *= 2",
         "var i: u32 = n; i > 0; i /= 2",
         "var i = n; i > 0u; i >>= 1u",
+        "var i = i32(n) - 9; i > 0; i /= 2",
         "var i = n; i != 0; i &= i - 1",
     ];
-    let loops = heads.map(|head| format!("for ({head}) {{ sum = sum * 31 + i; }}")).concat();
-    let body = format!("for (var k = 0u; k < 256u; k++) {{ let a = values[k] % 9; let n = id.x; {loops} }}");
+    let loops = heads.map(|head| format!("for ({head}) {{ sum = sum * 31 + u32(i) + outer; }}")).concat();
+    let body = format!(
+        "for (var k = 0u; k < 256u; k++) {{ let a = values[k] % 9; let n = id.x; let i = 1u; var outer = a; {loops} }}"
+    );
     let wgsl = serial_sum()
         .lines()
         .map(|line| if line.contains("for (") { &body } else { line })

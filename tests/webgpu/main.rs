@@ -5,6 +5,7 @@ mod common;
 mod compilers;
 mod cross;
 mod lowering;
+mod patch;
 #[cfg(unix)]
 mod runner;
 

@@ -10,7 +10,7 @@ use crate::shader::{Guards, Purpose, Request, Toolchain};
 use crate::worker::Shaders;
 
 /// The most characters of a line that a record keeps.
-const QUOTED: usize = 100;
+const QUOTED: usize = 60;
 
 type Tally = BTreeMap<(Place, GuardKind), u64>;
 

@@ -10,11 +10,11 @@ use crate::report::table::{Cell, Role, Table, Tone, Weight};
 use crate::report::words::{change, counted, listed};
 use crate::results::{Build, Guard, GuardKind, LoweredKernel, Lowering, Patch, PatchBasis};
 
+/// The characters of a line that the table shows.
+const QUOTED: usize = 56;
+
+/// Kernels that share a line and its guards share a row.
 pub fn by_line(record: &Lowering) -> Table {
-    fn lines(kernel: &LoweredKernel) -> impl Iterator<Item = (&LoweredKernel, &[Guard])> {
-        kernel.guards.chunk_by(|a, b| a.place == b.place).map(move |guards| (kernel, guards))
-    }
-    let rows = Vec::from_iter(record.kernels.iter().flat_map(lines));
     let name = |guard: &Guard| {
         let noun = match guard.kind {
             GuardKind::Loop => "loop guard",
@@ -23,20 +23,33 @@ pub fn by_line(record: &Lowering) -> Table {
         };
         counted(guard.count as usize, noun)
     };
+    let mut rows = IndexMap::<_, (&Guard, Vec<&str>)>::new();
+    for kernel in &record.kernels {
+        for guards in kernel.guards.chunk_by(|a, b| a.place == b.place) {
+            let names = Vec::from_iter(guards.iter().map(name)).join(", ");
+            rows.entry((&guards[0].place, names)).or_insert((&guards[0], Vec::new())).1.push(&kernel.name);
+        }
+    }
+    rows.sort_keys();
+    let rows = Vec::from_iter(rows);
     let mut table = Table::over("Tint's guards by line", &rows);
-    table.column(Role::Name, "line", |(_, guards)| guards[0].place.to_string());
-    table.column(Role::Key, "kernel", |(kernel, _)| &kernel.name);
-    table.column(Role::Answer, "guards", |(_, guards)| {
-        Cell::from(Vec::from_iter(guards.iter().map(name)).join(", "))
-            .toned(Tone::Poor, guards[0].kind == GuardKind::Loop)
+    table.column(Role::Name, "line", |((place, _), _)| place.to_string());
+    table.column(Role::Answer, "guards", |((_, names), (first, _))| {
+        Cell::from(names).toned(Tone::Poor, first.kind == GuardKind::Loop)
     });
+    table.column(Role::Answer, "source", |(_, (first, _))| {
+        let text = shown(first.source.as_deref().unwrap_or_default());
+        format!("{text:.QUOTED$}{}", if text.chars().count() > QUOTED { "…" } else { "" })
+    });
+    table.column(Role::Detail, "in", |(_, (_, kernels))| listed(kernels));
+    table.group(|a, b| a.0.0.file == b.0.0.file);
+    let mut table = table.finish();
+    let divides = rows.iter().any(|((_, names), _)| names.contains("division"));
+    table.notes.extend(divides.then(|| "A driver folds the check of a constant divisor away.".into()));
     table
-        .column(Role::Answer, "source", |(_, guards)| shown(guards[0].source.as_deref().unwrap_or_default()));
-    table.group(|a, b| a.0.name == b.0.name);
-    table.finish()
 }
 
-/// Such as ` Its guarded loops are at a.wgsl:3, 9.`, or nothing.
+/// Such as ` Guarded loops: a.wgsl:3, 9.`, or nothing.
 pub fn loops(kernel: &LoweredKernel) -> String {
     let loops = kernel.guards.iter().filter(|guard| guard.kind == GuardKind::Loop);
     let files =
@@ -98,7 +111,7 @@ pub fn patch(record: &Lowering, patch: &Patch) -> Table {
     table.lead.push(match (&patch.path, patch.remedies.is_empty()) {
         (Some(path), true) => format!("No remedy helped, by {basis}. {path} is empty."),
         (Some(path), _) => format!(
-            "{path} makes {} in {}. They were chosen by {basis}.",
+            "{path} has the remedies that helped: {}. It changes {}. They were judged by {basis}.",
             listed(&patch.remedies),
             listed(&patch.files)
         ),
