@@ -7,10 +7,11 @@ use crate::common::{Expect, input, vkarms};
 use crate::report;
 
 /// Each command, and something that its saved result must show on a page.
-const SAVED: [(&str, &str); 8] = [
+const SAVED: [(&str, &str); 9] = [
     ("bench", "| 83.3 |"),
     ("verify", "| A2 | verified |"),
     ("stats", "RayQueryKHR"),
+    ("explain", "holds 4 at the peak"),
     ("calibrate", "| 19.2 |"),
     ("cross", "| agree |"),
     ("lowering", "| harness/touch | tint |"),

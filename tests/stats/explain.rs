@@ -87,7 +87,11 @@ impl Language {
 }
 
 fn explain(folder: &Folder, arguments: &str) -> Value {
-    folder.vkarms(&format!("explain --json {arguments}")).on_shims().exits(0).json()
+    let mut command = folder.vkarms(&format!("explain --json {arguments}"));
+    if arguments.contains(".slang") {
+        command.env("PATH", std::env::var_os("SLANG_BIN").unwrap());
+    }
+    command.on_shims().exits(0).json()
 }
 
 /// What it prints, with every run of spaces and line breaks as one space.
@@ -169,7 +173,7 @@ fn where_a_condition_cuts_a_statement_imports_are_named_by_their_declarations() 
 
 #[test]
 fn spirv_is_explained_by_its_own_lines_or_else_by_function() {
-    let folder = Folder::with(&[("tiny.txt", "")]);
+    let folder = Folder::with(&[]);
     let [_, region] = GLSL.plant(&folder, "a", [2, 12]);
     let tools = std::path::Path::new(&std::env::var("SHADERC_LIB_DIR").unwrap()).with_file_name("bin");
     let compile = |program: &str, flags: &str| {
@@ -244,7 +248,7 @@ fn two_paths_are_compared_by_the_text_of_their_lines() {
         let shown = printed(&folder, paths);
         assert!(shown.contains(&format!("the peak goes from {old} to {new}")), "{shown}");
         assert!(
-            shown.contains("old/lib/work.glsl:17 64 → 0") && shown.contains("new/lib/work.glsl:18 0 → 16"),
+            shown.contains("old/lib/work.glsl:15 60 → 0") && shown.contains("new/lib/work.glsl:16 0 → 12"),
             "{shown}"
         );
         assert!(!shown.contains("new/lib/work.glsl:8 0 → 0"), "the first function is as it was: {shown}");

@@ -90,7 +90,8 @@ fn count(instruction: &Instruction, line: &mut Line) {
     let storage =
         rest.split_once("storage:").and_then(|(_, after)| after.split(' ').next()).unwrap_or_default();
     line.instructions += u32::from(!FREE.contains(opcode));
-    line.spills += u32::from(storage == "vgpr_spill");
+    // Where shared memory has room, ACO spills there, by instructions that it uses for nothing else.
+    line.spills += u32::from(storage == "vgpr_spill" || opcode.ends_with("_addtid_b32"));
     line.scalar_spills += u32::from(["p_spill", "p_reload"].contains(opcode));
     line.scratch += u32::from(storage == "scratch");
 }

@@ -72,10 +72,14 @@ pub fn trace(module: &mut Module, marks: Option<&Marks>) -> Result<()> {
         }
         writer.copy(instruction);
     }
-    let places = Vec::from_iter(writer.places);
-    let sources = marks.map_or_else(|| sources(&places, debugging.texts), |marks| marks.sources.clone());
-    let (mut trace, given) = (Trace { name, places, sources }, module.kernel.to_string());
-    trace.rename_files(|file| paths::like(Path::new(&given), Path::new(file)).display().to_string());
+    let mut trace = Trace { name, places: writer.places.into_iter().collect(), ..Trace::default() };
+    if let Some(marks) = marks {
+        trace.sources.clone_from(&marks.sources);
+    } else {
+        trace.sources = sources(&trace.places, debugging.texts);
+        let given = module.kernel.to_string();
+        trace.rename_files(|file| paths::like(Path::new(&given), Path::new(file)).display().to_string());
+    }
     (module.words, module.trace) = (writer.words, Some(trace));
     Ok(())
 }

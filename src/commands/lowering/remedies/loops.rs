@@ -31,7 +31,8 @@ fn trips(found: &For, first: &str) -> Option<String> {
         [_, bound @ ..] => (false, bound),
         [] => return None,
     };
-    if bound.iter().any(|word| ["&", "|", "<", "=", index].contains(word)) {
+    let is_joined = bound.windows(2).any(|pair| pair[0] != "(" && pair[1] == "&");
+    if is_joined || bound.iter().any(|word| ["|", "<", "=", index].contains(word)) {
         return None;
     }
     let whole = |end: usize, words: &[&str]| match words {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
@@ -63,28 +63,36 @@ impl Program {
     pub(super) fn rewrite_loops(&self, rewrite: fn(&Scope, usize) -> Option<Edits>) -> Rewrite {
         let line =
             |guard: &'_ Guard| Some((PathBuf::from(guard.place.file.as_ref()?), guard.place.line? as usize));
-        let mut lines = HashSet::<_>::from_iter(self.guards(GuardKind::Loop).filter_map(line));
-        // A definition can hide what a bound depends on, so the loop must also fit as the compiler sees it.
-        if self.expanded.has_lines() {
-            let plain = &self.expanded.text;
-            let text = Text::new(plain, plain, plain);
-            let scope = Scope { text: &text, globals: &Globals::of([&text]) };
-            let place = |at| self.expanded.place(text.line(at)).map(|(path, line)| (path.to_owned(), line));
-            let guarded =
-                text.loops().filter_map(|at| Some((at, place(at).filter(|it| lines.contains(it))?)));
-            lines =
-                guarded.filter(|&(at, _)| rewrite(&scope, at).is_some()).map(|(_, place)| place).collect();
-        }
+        let guarded = HashSet::<_>::from_iter(self.guards(GuardKind::Loop).filter_map(line));
+        // If there are guards and none has a line, any loop may have one.
+        let is_any = guarded.is_empty() && self.guards.iter().any(|guard| guard.kind == GuardKind::Loop);
+        let fitting = self.expanded.has_lines().then(|| self.fitting(rewrite));
         let texts = Vec::from_iter(self.files.iter().map(File::text));
         let (globals, mut whole) = (Globals::of(&texts), Rewrite::default());
         for (file, text) in self.files.iter().zip(&texts) {
-            let is_chosen = |&at: &usize| lines.contains(&(Path::to_owned(&file.path), text.line(at)));
+            let is_chosen = |&at: &usize| {
+                let place = (file.path.clone(), text.line(at));
+                (is_any || guarded.contains(&place))
+                    && fitting.as_ref().is_none_or(|lines| lines.contains(&place))
+            };
             for at in text.loops().filter(is_chosen) {
                 let edits = rewrite(&Scope { text, globals: &globals }, at);
                 edits.into_iter().for_each(|edits| whole.add(&file.path, text.start(at), edits));
             }
         }
         whole
+    }
+
+    /// The lines of the loops that `rewrite` fits as the compiler sees them. A definition can hide what a bound depends on.
+    fn fitting(&self, rewrite: fn(&Scope, usize) -> Option<Edits>) -> HashSet<(PathBuf, usize)> {
+        let plain = &self.expanded.text;
+        let text = Text::new(plain, plain, plain);
+        let scope = Scope { text: &text, globals: &Globals::of([&text]) };
+        let fitting = text.loops().filter(|&at| rewrite(&scope, at).is_some());
+        fitting
+            .filter_map(|at| self.expanded.place(text.line(at)))
+            .map(|(path, line)| (path.into(), line))
+            .collect()
     }
 }
 
