@@ -6,10 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
 
+use clap::ValueEnum;
+
 use super::stats::{self, Answer, Job};
 use crate::hardware::{self, RADV, pressure};
 use crate::paths::tidy;
-use crate::plan::{Stage, Trace};
+use crate::plan::{Family, Stage, Trace};
 use crate::results::{Device, Explained, Explanation, Omission, Pipeline, Pressure, Stats};
 use crate::shader::Purpose;
 use crate::worker::pool::{Inspected, Station};
@@ -99,6 +101,8 @@ fn work(
         |error: Omission| Omission { message: format!("with lines: {}", error.message), ..error };
     answer.errors.extend(Vec::from_iter(lined.errors.into_iter().filter(is_new).map(with_lines)));
 
+    // What a driver adds of its own, such as a copy shader, has no lines even where the rest has.
+    let is_too_old = lined.rows.iter().all(lacks_lines);
     let texts = HashMap::<_, _>::from_iter(lined.traces.iter().flat_map(|trace| &trace.sources));
     for (plain, found) in answer.rows.iter().zip(&mut found) {
         let row = &plain.0;
@@ -113,7 +117,7 @@ fn work(
             continue;
         };
         (found.registers_with_lines, found.driver_peak) = (twin.0.registers, driver_peak(&twin.0));
-        match read(&twin, &lined.traces) {
+        match if is_too_old { Err("it has no source lines".into()) } else { read(&twin, &lined.traces) } {
             Ok(pressure) => found.pressure = pressure,
             Err(why) => answer.errors.push(unreadable(row, &device, &why)),
         }
@@ -139,22 +143,25 @@ fn driver_peak(row: &Pipeline) -> Option<u64> {
     row.raw.get(pressure::DRIVER_PEAK)?.as_u64()
 }
 
-/// The pressure in a row's IR, if the driver's own count bears it out. That is from before spilling, so spills excuse it.
+fn lacks_lines(inspected: &Inspected) -> bool {
+    // RADV rebuilds these stages as functions, without their lines.
+    let never_has =
+        [Stage::AnyHit, Stage::Intersection].iter().any(|stage| stage.name() == inspected.0.stage);
+    !never_has && representation(inspected, pressure::IR).is_some_and(pressure::lacks_lines)
+}
+
+/// The pressure in a row's IR, if the driver's own count bears it out.
 fn read(inspected: &Inspected, traces: &[Trace]) -> Result<Pressure, String> {
-    let (row, ir) = (&inspected.0, representation(inspected, pressure::IR).ok_or("there is none")?);
-    // RADV puts these stages into a traversal of its own, which never has lines.
-    if pressure::lacks_lines(ir)
-        && ![Stage::AnyHit, Stage::Intersection].iter().any(|it| it.name() == row.stage)
-    {
-        return Err("it has no source lines".into());
-    }
-    let pressure = pressure::of(ir, traces)?;
-    let ours = pressure.peak.as_ref().map_or(0, |peak| peak.live.into());
-    match driver_peak(row) {
-        Some(own) if own.abs_diff(ours) > TOLERANCE && row.spills().unwrap_or(0) == 0 => {
+    let pressure = pressure::of(representation(inspected, pressure::IR).ok_or("there is none")?, traces)?;
+    let (row, ours) = (&inspected.0, pressure.peak.as_ref().map_or(0, |peak| peak.live.into()));
+    // That count is from before spilling, which also gives ray tracing the registers that it saves others in.
+    let mut ray_stages = Stage::value_variants().iter().filter(|stage| stage.family() == Family::RayTracing);
+    let is_comparable = row.spills().unwrap_or(0) == 0 && !ray_stages.any(|stage| stage.name() == row.stage);
+    match driver_peak(row).filter(|own| is_comparable && own.abs_diff(ours) > TOLERANCE) {
+        Some(own) => {
             Err(format!("{} has {ours} live registers by it, and {own} by the driver's count", row.name))
         }
-        _ => Ok(pressure),
+        None => Ok(pressure),
     }
 }
 

@@ -165,6 +165,9 @@ fn lines_are_those_of_the_file_however_it_is_saved_or_numbered() {
 fn where_a_condition_cuts_a_statement_imports_are_named_by_their_declarations() {
     let folder = Folder::with(&[]);
     let [_, region] = BEVY.plant(&folder, "a", [2, 12]);
+    let branch = "if id == 9 { }\n#ifdef A\nelse if id == 8 { }\n#endif\ndata[id] = first";
+    folder.write("a/kernel.wgsl", folder.read("a/kernel.wgsl").replace("data[id] = first", branch));
+    assert_ne!(explain(&folder, "a/kernel.wgsl")["pipelines"][0]["peak"]["line"], *region.start());
     let cut = "var x = 1\n#ifdef A\n;\n#else\n#ifdef B\n+ 2;\n#endif\n#endif\n#ifndef A\n+ 3;\n#endif\ndata[id] = first";
     folder.write("a/kernel.wgsl", folder.read("a/kernel.wgsl").replace("data[id] = first", cut));
     let peak = &explain(&folder, "a/kernel.wgsl")["pipelines"][0]["peak"];
@@ -291,6 +294,19 @@ fn its_rows_are_those_of_stats_and_a_changed_allocation_is_shown() {
     folder.write("changed.json", changed.to_string());
     folder.vkarms("report changed.json -o changed.md").exits(0);
     assert!(folder.read("changed.md").contains("was allocated 123"));
+}
+
+#[test]
+fn code_that_the_driver_adds_or_rebuilds_is_no_error() {
+    let geometry = "#version 450\nlayout(points) in;\nlayout(points, max_vertices = 1) out;
+        void main() { gl_Position = gl_in[0].gl_Position * 2.0; EmitVertex(); }";
+    let any_hit = "#version 460\n#extension GL_EXT_ray_tracing : require\nhitAttributeEXT vec2 at;
+        void main() { if (at.x * at.y > 0.5) ignoreIntersectionEXT; }";
+    let folder = Folder::with(&[("a.geom", geometry), ("a.rahit", any_hit)]);
+    for (arguments, rows) in [("a.geom --target vega10", 2), ("a.rahit --target navi31", 1)] {
+        let record = explain(&folder, arguments);
+        assert!(list(&record, "pipelines").iter().filter(|row| row["peak"]["live"].is_u64()).count() >= rows);
+    }
 }
 
 #[test]

@@ -96,7 +96,12 @@ fn guards_are_found_in_steps_chains_and_linked_imports() {
         let record = lowering(folder.path(), &format!("main.{ending} --json")).exits(0).json();
         assert_eq!(
             guards(&record),
-            json!([["loop", file, 4, 1], ["clamp", file, 4, 1], ["clamp", file, 8, 1]]),
+            // To a linker's files, a chain of conditions is one statement.
+            json!([
+                ["loop", file, 4, 1],
+                ["clamp", file, 4, 1],
+                ["clamp", file, if head == "#import lib" { 8 } else { 7 }, 1]
+            ]),
             "{head}"
         );
     }

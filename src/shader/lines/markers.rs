@@ -61,7 +61,7 @@ pub fn marked(expand: impl Fn(Edit) -> Result<Expanded>) -> Result<(Expanded, Ma
         text
     })?;
     if wgsl.has_lines() {
-        let text = marks.borrow_mut().insert(&wgsl.text, Grain::Statements, |line| wgsl.place(line));
+        let text = marks.borrow_mut().insert(&wgsl.text, Grain::Branches, |line| wgsl.place(line));
         wgsl.text = text;
     } else {
         // A linker writes its text anew, so the files are marked, conditions and all. Where those cut a statement
@@ -76,6 +76,8 @@ pub fn marked(expand: impl Fn(Edit) -> Result<Expanded>) -> Result<(Expanded, Ma
 #[derive(Clone, Copy, PartialEq)]
 enum Grain {
     Statements,
+    /// Each `else if` too, which takes a block around it. That could open and close in different conditions.
+    Branches,
     Functions,
 }
 
@@ -140,7 +142,7 @@ impl<'a> Walk<'a> {
                 (self.previous == "{" && depth == 1)
                     .then_some(Insertion::Marker { line: declared, function }),
             );
-        } else if (self.previous, word) == ("else", "if") {
+        } else if (grain, self.previous, word) == (Grain::Branches, "else", "if") {
             *unclosed += 1;
             insertions.extend([Insertion::Text("{ "), Insertion::Marker { line, function }]);
         } else if ["{", ";", "}"].contains(&self.previous) {
@@ -203,7 +205,7 @@ mod tests {
     fn each_condition_of_a_chain_has_its_own_line() {
         let wanted = "fn f() { [1]if a { }\nelse { [2]if b { }\nelse { [3]if c { } else { } } } [3]d(); }";
         assert_eq!(
-            shown("fn f() { if a { }\nelse if b { }\nelse if c { } else { } d(); }", Grain::Statements),
+            shown("fn f() { if a { }\nelse if b { }\nelse if c { } else { } d(); }", Grain::Branches),
             wanted
         );
     }
@@ -219,7 +221,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
         #[test]
         fn no_line_moves(text in "(fn f|else|if|#if|#else|#endif|é|//|[#(){}; \n]){0,40}") {
-            prop_assert_eq!(shown(&text, Grain::Statements).matches('\n').count(), text.matches('\n').count());
+            prop_assert_eq!(shown(&text, Grain::Branches).matches('\n').count(), text.matches('\n').count());
         }
     }
 }

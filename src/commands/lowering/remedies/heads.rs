@@ -62,7 +62,7 @@ pub struct Scope<'a> {
     pub globals: &'a Globals<'a>,
 }
 
-/// A `for` loop that has a condition and a step. Its parts are ranges of tokens.
+/// A `for` loop that has a condition. Its parts are ranges of tokens.
 pub struct For<'a> {
     pub text: &'a Text<'a>,
     globals: &'a Globals<'a>,
@@ -72,7 +72,7 @@ pub struct For<'a> {
     pub condition: Range<usize>,
     pub step: Range<usize>,
     pub body: Range<usize>,
-    /// What it steps.
+    /// What it steps, or with no step what it declares.
     pub index: &'a str,
     /// The body with its braces, as any variant has it.
     body_words: Vec<&'a str>,
@@ -83,7 +83,7 @@ impl<'a> For<'a> {
     pub fn at(&Scope { text, globals }: &Scope<'a>, at: usize) -> Option<Self> {
         let first = text.find(at + 2, ";").filter(|_| text.word(at) == "for")?;
         let second = text.find(first + 1, ";").filter(|&second| second > first + 1)?;
-        let end = text.find(second + 1, ")").filter(|&end| end > second + 2)?;
+        let end = text.find(second + 1, ")")?;
         let close = text.find(end + 2, "}").filter(|_| text.word(end + 1) == "{")?;
         Some(Self {
             text,
@@ -93,7 +93,7 @@ impl<'a> For<'a> {
             condition: first + 1..second,
             step: second + 1..end,
             body: end + 2..close,
-            index: text.word(second + 1),
+            index: text.word(if end == second + 1 { at + 3 } else { second + 1 }),
             body_words: text.in_any_variant(end + 1..close + 1),
             function: text.function(at)?,
         })
@@ -149,7 +149,8 @@ impl<'a> For<'a> {
         let declares = |pair: &[&str]| {
             ["var", "let", "const"].contains(&pair[0]) && self.words(&self.step).contains(&pair[1])
         };
-        !self.body_words.contains(&"continue") && !self.body_words.windows(2).any(declares)
+        (self.step.is_empty() || !self.body_words.contains(&"continue"))
+            && !self.body_words.windows(2).any(declares)
     }
 
     /// Whether its index's name means nothing else in its function, and so may be declared before it.

@@ -78,8 +78,9 @@ pub fn constant_bounds(scope: &Scope, at: usize) -> Option<Edits> {
         let open = text.find(at, "{")?;
         let body = &text.words[open..text.find(open + 1, "}")?];
         let head = text.replace(at..open, &[counted])?;
-        return match text.word(at) {
-            "while" => Some(vec![head, text.prepend(open, &[leave(at + 1..open)])]),
+        return match text.words[at..open] {
+            ["while", "true"] | ["while", "(", "true", ")"] => Some(vec![head]),
+            ["while", ..] => Some(vec![head, text.prepend(open, &[leave(at + 1..open)])]),
             _ => (!body.contains(&"continuing")).then(|| vec![head]),
         };
     }
@@ -97,7 +98,7 @@ pub fn constant_bounds(scope: &Scope, at: usize) -> Option<Edits> {
 /// Gives a loop another head, and keeps its index in a new variable, which is stepped as the body starts.
 fn stepping_first(found: &For, head: String, leave: Option<String>) -> Option<Edits> {
     let (For { text, start, index, .. }, next) = (found, found.next());
-    if !found.owns_index() || !found.is_steady(&found.step) {
+    if !found.owns_index() || found.changes(index) || found.step.is_empty() || !found.is_steady(&found.step) {
         return None;
     }
     let declaration = format!("var {next}{};", &text.source(start.start + 1..start.end)[index.len()..]);
@@ -119,6 +120,7 @@ fn stepping_last(found: &For, head: String, leave: Option<String>) -> Option<Edi
     let start = (!start.is_empty()).then(|| format!("{};", text.source(start.clone())));
     let head = text.replace(found.head.clone(), &Vec::from_iter(start.into_iter().chain([head])))?;
     let leave = leave.map(|leave| text.prepend(body.start - 1, &[leave]));
-    let step = text.append(body, &[format!("{};", text.source(found.step.clone()))]);
-    Some([head].into_iter().chain(leave).chain([step]).collect())
+    let step = (!found.step.is_empty())
+        .then(|| text.append(body, &[format!("{};", text.source(found.step.clone()))]));
+    Some([head].into_iter().chain(leave).chain(step).collect())
 }

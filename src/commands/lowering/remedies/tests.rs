@@ -112,6 +112,11 @@ fn any_other_loop_gets_a_count_and_a_second_exit() {
         ),
         ("while m != 0 { g(); }", "COUNTED if !(m != 0) { break; } g(); }"),
         ("loop { g(); }", "COUNTED g(); }"),
+        ("while true { g(); }", "COUNTED g(); }"),
+        (
+            "for (var i = a; i < n;) { i += g(); continue; }",
+            "var i = a; COUNTED if !(i < n) { break; } i += g(); continue; }",
+        ),
         (
             "for (var i = a; i < n; i += 64) { g(); }",
             "var i = a; COUNTED if !(i < n) { break; } g(); i += 64; }",
