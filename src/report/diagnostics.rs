@@ -114,15 +114,15 @@ impl<'a> Diagnostic<'a> {
 
     fn snippet(&self, labels: &[Label<'a>], kind: AnnotationKind) -> Option<Snippet<'a, Annotation<'a>>> {
         let (file, first) = (labels.first()?.0.file.as_deref()?, labels[0].0.line? as usize);
-        let (mut source, mut annotations, mut next) = (String::new(), Vec::new(), first);
+        let (mut source, mut annotations, mut next, mut span) = (String::new(), Vec::new(), first, 0..0);
         for (place, label) in labels {
-            let (number, mut span) = (place.line? as usize, source.len()..source.len());
+            let number = place.line? as usize;
             for text in self.shader.files[file].get(next - 1..number)?.iter().map(|text| shown(text)) {
                 span = source.len() + text.len() - text.trim_start().len()..source.len() + text.len();
                 source.extend([&text, "\n"]);
             }
             let within = place.function.as_ref().map(|function| format!(", in {}", printable(function)));
-            annotations.push(kind.span(span).label(label.clone() + &within.unwrap_or_default()));
+            annotations.push(kind.span(span.clone()).label(label.clone() + &within.unwrap_or_default()));
             next = number + 1;
         }
         Some(Snippet::source(source).path(printable(file)).line_start(first).annotations(annotations))

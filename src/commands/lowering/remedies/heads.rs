@@ -95,7 +95,7 @@ impl<'a> For<'a> {
             body: end + 2..close,
             index: text.word(if end == second + 1 { at + 3 } else { second + 1 }),
             body_words: text.in_any_variant(end + 1..close + 1),
-            function: text.function(at)?,
+            function: text.function(at).filter(|function| function.contains(&close))?,
         })
     }
 
