@@ -89,13 +89,15 @@ fn work(
     job: &Job,
     sources: &Mutex<BTreeMap<String, String>>,
 ) -> (Vec<Explained>, Answer) {
-    let mut answer = job.answer(station, Purpose::Driver, true);
-    let mut found = vec![Explained::default(); answer.rows.len()];
     let device = station.target().map(|target| target.device.clone()).unwrap_or_default();
-    if device.driver_id != Some(RADV) || found.is_empty() {
-        return (found, answer);
-    }
-    let mut lined = job.answer(station, Purpose::Lines, true);
+    let is_radv = device.driver_id == Some(RADV);
+    let (built, mut answer) = station.beside(
+        |shaders| is_radv.then(|| job.build(shaders, Purpose::Lines)),
+        |station| job.answer(station, true),
+    );
+    let mut found = vec![Explained::default(); answer.rows.len()];
+    let Some(built) = built.filter(|_| !found.is_empty()) else { return (found, answer) };
+    let mut lined = job.inspect(station, built, true);
     let is_new = |error: &Omission| !answer.errors.iter().any(|known| known.entry == error.entry);
     let with_lines =
         |error: Omission| Omission { message: format!("with lines: {}", error.message), ..error };

@@ -34,6 +34,8 @@ pub struct Finished<A> {
 /// What one thread has to work with.
 pub struct Station<'a> {
     pub shaders: Shaders<'a>,
+    /// For what is compiled meanwhile. It starts no worker until then.
+    second: Option<Shaders<'a>>,
     options: &'a Targets,
     progress: &'a dyn Progress,
     in_hand: Choice,
@@ -55,9 +57,10 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     let opened = Vec::from_iter(choices.iter().map(|_| OnceLock::<Result<Target, String>>::new()));
     let answers = Vec::from_iter((0..total).map(|_| OnceLock::new()));
     let thread = || {
-        let shaders = Shaders::new(&launcher, progress);
+        let (shaders, second) = (Shaders::new(&launcher, progress), Some(Shaders::new(&launcher, progress)));
         let mut station = Station {
             shaders,
+            second,
             options,
             progress,
             in_hand: Choice::Live,
@@ -121,6 +124,21 @@ impl<'a> Station<'a> {
                 place.insert(started?)
             }
         })
+    }
+
+    /// Does `own`, while another worker compiles for `aside`.
+    pub fn beside<A: Send, B>(
+        &mut self,
+        aside: impl FnOnce(&mut Shaders) -> A + Send,
+        own: impl FnOnce(&mut Self) -> B,
+    ) -> (A, B) {
+        let mut second = self.second.take().expect("no caller nests");
+        let both = std::thread::scope(|scope| {
+            let (thread, own) = (scope.spawn(|| aside(&mut second)), own(self));
+            (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), own)
+        });
+        self.second = Some(second);
+        both
     }
 
     /// The target in hand, unless it did not open.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::plan::{Module, Source, Subgroups, Trace};
 use crate::results::{Omission, Pipeline};
 use crate::shader::{Built, Purpose, Request, compile};
+use crate::worker::Shaders;
 use crate::worker::pool::{Inspected, Station};
 use crate::{Error, Result, files};
 
@@ -38,9 +39,25 @@ pub struct Answer {
 }
 
 impl Job {
-    pub fn answer(&self, station: &mut Station, purpose: Purpose, representations: bool) -> Answer {
-        let (mut answer, target) = (Answer::default(), station.target().map(|target| target.name.clone()));
-        let modules = self.build(station, purpose, &mut answer);
+    pub fn answer(&self, station: &mut Station, representations: bool) -> Answer {
+        let built = self.build(&mut station.shaders, Purpose::Driver);
+        self.inspect(station, built, representations)
+    }
+
+    /// The modules that compile, and an answer that has the others.
+    pub fn build(&self, shaders: &mut Shaders, purpose: Purpose) -> (Vec<Module>, Answer) {
+        let mut answer = Answer::default();
+        (self.modules(shaders, purpose, &mut answer), answer)
+    }
+
+    /// Adds the rows of what was built.
+    pub fn inspect(
+        &self,
+        station: &mut Station,
+        (modules, mut answer): (Vec<Module>, Answer),
+        representations: bool,
+    ) -> Answer {
+        let target = station.target().map(|target| target.name.clone());
         answer.traces.extend(modules.iter().filter_map(|module| module.trace.clone()));
         let pipelines = match &self.linked {
             None => modules.into_iter().map(|module| vec![module]).collect(),
@@ -71,8 +88,7 @@ impl Job {
         answer.rows.iter_mut().for_each(|(_, texts)| *texts = Vec::new());
     }
 
-    /// The modules that compile. The others go into the answer.
-    fn build(&self, station: &mut Station, purpose: Purpose, answer: &mut Answer) -> Vec<Module> {
+    fn modules(&self, shaders: &mut Shaders, purpose: Purpose, answer: &mut Answer) -> Vec<Module> {
         let wanted = self.linked.as_deref().unwrap_or_default();
         let (mut modules, mut found) = (Vec::new(), HashSet::new());
         for part in &self.parts {
@@ -81,7 +97,7 @@ impl Job {
                 // A pipeline's constants need only be declared by one of its stages.
                 request.shared_constants.append(&mut request.constants);
             }
-            let built = station.shaders.build(&request);
+            let built = shaders.build(&request);
             let built = built.unwrap_or_else(|error| Built {
                 entries: vec![(None, Err(error.into()))],
                 applied: Vec::new(),

@@ -16,7 +16,7 @@ pub(crate) use self::inputs::settings;
 pub(super) use self::jobs::{Answer, Job};
 use crate::plan::{Language, Stage};
 use crate::results::{self, Omission, Pipeline, Stats};
-use crate::shader::{Purpose, Toolchain};
+use crate::shader::Toolchain;
 pub use crate::worker::Targets;
 use crate::worker::pool::{self, Finished, Station};
 use crate::{Error, Progress, Result, files};
@@ -112,7 +112,7 @@ impl Order {
 /// Compiles every shader for every target. What fails is listed in [`Stats::errors`], and the rest goes on.
 pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
     let work = |station: &mut Station, job: &Job| {
-        let answer = job.answer(station, Purpose::Driver, options.isa.is_some());
+        let answer = job.answer(station, options.isa.is_some());
         (vec![(); answer.rows.len()], answer)
     };
     Ok(survey(options, progress, work)?.0)
