@@ -204,3 +204,19 @@ fn pairs(pipelines: &[Explained], paths: [&Path; 2]) -> Vec<[usize; 2]> {
     }
     pairs
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_peak_that_the_driver_does_not_bear_out_is_refused() {
+        let ir = "After Spilling:\nstage\nBB0\n/* logical preds: / linear preds: / kind: */\n\t v4: (kill)%1 = p_startpgm";
+        let with_count = |own: u64| {
+            let raw = [(pressure::DRIVER_PEAK.into(), own.into())].into();
+            read(&(Pipeline { raw, ..Pipeline::default() }, vec![(pressure::IR.into(), ir.into())]), &[])
+        };
+        assert_eq!(with_count(5).unwrap().peak.unwrap().live, 4);
+        assert!(with_count(6).unwrap_err().contains("4 live registers by it, and 6 by the driver's count"));
+    }
+}

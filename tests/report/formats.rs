@@ -11,7 +11,7 @@ const SAVED: [(&str, &str); 9] = [
     ("bench", "| 83.3 |"),
     ("verify", "| A2 | verified |"),
     ("stats", "RayQueryKHR"),
-    ("explain", "holds 4 at the peak"),
+    ("explain", "holds 5 at the peak"),
     ("calibrate", "| 19.2 |"),
     ("cross", "| agree |"),
     ("lowering", "| harness/touch | tint |"),
