@@ -5,23 +5,22 @@ mod builds;
 mod guards;
 mod options;
 mod patch;
+mod patcher;
 mod remedies;
 mod subjects;
 mod timing;
-
-use std::path::Path;
 
 use indexmap::IndexSet;
 
 use self::builds::Lowered;
 pub use self::options::Options;
+use self::patcher::Patcher;
 use self::subjects::{Named, Subject};
 use self::timing::{Studied, Timer};
 use super::bench::{Selection, Timing};
 use crate::measure::{Lineup, Rig, Schedule, Split};
 use crate::plan::{Planning, Subgroups};
-use crate::results::{self, Build, LoweredKernel, Lowering, Pipeline};
-use crate::shader::Compiler;
+use crate::results::{self, LoweredKernel, Lowering, Pipeline};
 use crate::worker::{Shaders, Targets, pool};
 use crate::{Error, Progress, Result, files};
 
@@ -113,54 +112,6 @@ fn lineups_of(selections: &[Selection], rig: &Rig, shaders: &mut Shaders) -> Res
         lineups.extend(selection.lineups(rig.device(), shaders)?);
     }
     Ok(lineups)
-}
-
-/// What it takes to try a patch as the remedies were tried.
-struct Patcher<'t, 'a> {
-    options: &'t Options,
-    selections: &'t [Selection],
-    rig: Option<&'t mut Rig<'a>>,
-    shaders: Shaders<'a>,
-    schedule: Option<&'t Schedule>,
-    progress: &'a dyn Progress,
-}
-
-impl Patcher<'_, '_> {
-    /// Remedies were measured one by one, and the best of noisy times is flattered. So each kernel is built from the
-    /// patched files, checked and timed anew. The patch is written unless one of them is wrong.
-    fn run(&mut self, path: &Path, studied: &mut [Studied], record: &mut Lowering) -> Result<()> {
-        let (rewrite, mut chosen) =
-            patch::choose(studied, record.device.as_ref().is_some_and(|it| !it.is_cpu()));
-        record.patch = Some(chosen.clone());
-        let (mut places, mut pairs) = (Vec::new(), Vec::new());
-        for (place, kernel) in studied.iter().enumerate() {
-            let Some(plain) = kernel.build(Compiler::Tint.into()) else { continue };
-            if let Some(patched) = builds::patched(&mut self.shaders, &kernel.subject, plain, &rewrite)? {
-                let builds = vec![patched, Lowered { record: Build::default(), ..plain.clone() }];
-                pairs.push(Studied { subject: kernel.subject.clone(), builds, timed_in: None });
-                places.push(place);
-            }
-        }
-        if !pairs.is_empty() {
-            statistics(&self.options.targets, &mut pairs, record, self.progress)?;
-            if let Some(rig) = &mut self.rig {
-                let lineups = lineups_of(self.selections, rig, &mut self.shaders)?;
-                Timer { rig, shaders: &mut self.shaders, schedule: self.schedule, record }
-                    .run(lineups, &mut pairs)?;
-            }
-        }
-        let is_wrong = pairs.iter().any(|pair| pair.builds[0].record.verified == Some(false));
-        for (place, mut pair) in places.into_iter().zip(pairs) {
-            studied[place].builds.push(pair.builds.swap_remove(0));
-        }
-        if self.progress.cancelled() {
-            return Err(Error::Interrupted);
-        } else if !is_wrong {
-            patch::write(path, &rewrite, studied, &mut chosen)?;
-            record.patch = Some(chosen);
-        }
-        Ok(())
-    }
 }
 
 /// Adds each target's row to each build.

@@ -1,0 +1,60 @@
+//! Puts a patch to the trial that each remedy had, and writes it if it passes.
+
+use std::path::Path;
+
+use super::builds::{self, Lowered};
+use super::timing::{Studied, Timer};
+use super::{Options, lineups_of, patch, statistics};
+use crate::commands::bench::Selection;
+use crate::measure::{Rig, Schedule};
+use crate::results::{Build, Lowering};
+use crate::shader::Compiler;
+use crate::worker::Shaders;
+use crate::{Error, Progress, Result};
+
+pub struct Patcher<'t, 'a> {
+    pub options: &'t Options,
+    pub selections: &'t [Selection],
+    pub rig: Option<&'t mut Rig<'a>>,
+    pub shaders: Shaders<'a>,
+    pub schedule: Option<&'t Schedule>,
+    pub progress: &'a dyn Progress,
+}
+
+impl Patcher<'_, '_> {
+    /// Remedies were measured one by one, and the best of noisy times is flattered. So each kernel is built from the
+    /// patched files, checked and timed anew. The patch is written unless one of them is wrong.
+    pub fn run(&mut self, path: &Path, studied: &mut [Studied], record: &mut Lowering) -> Result<()> {
+        let (rewrite, mut chosen) =
+            patch::choose(studied, record.device.as_ref().is_some_and(|it| !it.is_cpu()));
+        record.patch = Some(chosen.clone());
+        let (mut places, mut pairs) = (Vec::new(), Vec::new());
+        for (place, kernel) in studied.iter().enumerate() {
+            let Some(plain) = kernel.build(Compiler::Tint.into()) else { continue };
+            if let Some(patched) = builds::patched(&mut self.shaders, &kernel.subject, plain, &rewrite)? {
+                let builds = vec![patched, Lowered { record: Build::default(), ..plain.clone() }];
+                pairs.push(Studied { subject: kernel.subject.clone(), builds, timed_in: None });
+                places.push(place);
+            }
+        }
+        if !pairs.is_empty() {
+            statistics(&self.options.targets, &mut pairs, record, self.progress)?;
+            if let Some(rig) = &mut self.rig {
+                let lineups = lineups_of(self.selections, rig, &mut self.shaders)?;
+                Timer { rig, shaders: &mut self.shaders, schedule: self.schedule, record }
+                    .run(lineups, &mut pairs)?;
+            }
+        }
+        let is_wrong = pairs.iter().any(|pair| pair.builds[0].record.verified == Some(false));
+        for (place, mut pair) in places.into_iter().zip(pairs) {
+            studied[place].builds.push(pair.builds.swap_remove(0));
+        }
+        if self.progress.cancelled() {
+            return Err(Error::Interrupted);
+        } else if !is_wrong {
+            patch::write(path, &rewrite, studied, &mut chosen)?;
+            record.patch = Some(chosen);
+        }
+        Ok(())
+    }
+}
