@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Message, Renderer, Snippet};
 
 use super::grouped;
-use super::pressure::{NO_LINE, Shader, memory, ranges, shown};
+use super::pressure::{NO_LINE, Shader, cut, memory, ranges, shown};
 use super::table::printable;
 use super::table::terminal::Screen;
 use super::words::counted;
@@ -116,13 +116,20 @@ impl<'a> Diagnostic<'a> {
         let (file, first) = (labels.first()?.0.file.as_deref()?, labels[0].0.line? as usize);
         let (mut source, mut annotations, mut next, mut span) = (String::new(), Vec::new(), first, 0..0);
         for (place, label) in labels {
-            let number = place.line? as usize;
-            for text in self.shader.files[file].get(next - 1..number)?.iter().map(|text| shown(text)) {
-                span = source.len() + text.len() - text.trim_start().len()..source.len() + text.len();
+            let within = place.function.as_ref().map(|function| format!(", in {}", printable(function)));
+            let (number, label) = (place.line? as usize, label.clone() + &within.unwrap_or_default());
+            // The renderer lets a long line pass the width, and writes the label after the underline.
+            let room = self.screen.width() - MARGIN;
+            for text in
+                self.shader.files[file].get(next - 1..number)?.iter().map(|text| cut(&shown(text), room))
+            {
+                let indent = text.len() - text.trim_start().len();
+                let underlined = room.saturating_sub(label.chars().count()).max(indent + 1);
+                let end = text.char_indices().nth(underlined).map_or(text.len(), |(at, _)| at);
+                span = source.len() + indent..source.len() + end;
                 source.extend([&text, "\n"]);
             }
-            let within = place.function.as_ref().map(|function| format!(", in {}", printable(function)));
-            annotations.push(kind.span(span.clone()).label(label.clone() + &within.unwrap_or_default()));
+            annotations.push(kind.span(span.clone()).label(label));
             next = number + 1;
         }
         Some(Snippet::source(source).path(printable(file)).line_start(first).annotations(annotations))

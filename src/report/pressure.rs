@@ -130,6 +130,11 @@ pub fn shown(text: &str) -> String {
     printable(&text.trim_end().replace('\t', "    "))
 }
 
+/// Text with `…` for what follows this many characters.
+pub fn cut(text: &str, length: usize) -> String {
+    text.char_indices().nth(length).map_or(text.into(), |(at, _)| format!("{}…", &text[..at]))
+}
+
 /// What a line does with private memory, such as `2 spills or reloads`.
 pub fn memory(line: &Line) -> String {
     let kinds = [(line.spills, "spill"), (line.scalar_spills, "SGPR spill"), (line.scratch, "scratch")];

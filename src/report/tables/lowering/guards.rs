@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{View, builds};
 use crate::report::grouped;
-use crate::report::pressure::shown;
+use crate::report::pressure::{cut, shown};
 use crate::report::ranking::{comparison, interval_cell};
 use crate::report::table::{Cell, Role, Table, Tone, Weight};
 use crate::report::words::{change, counted, listed};
@@ -38,8 +38,7 @@ pub fn by_line(record: &Lowering) -> Table {
         Cell::from(names).toned(Tone::Poor, first.kind == GuardKind::Loop)
     });
     table.column(Role::Answer, "source", |(_, (first, _))| {
-        let text = shown(first.source.as_deref().unwrap_or_default());
-        format!("{text:.QUOTED$}{}", if text.chars().count() > QUOTED { "…" } else { "" })
+        cut(&shown(first.source.as_deref().unwrap_or_default()), QUOTED)
     });
     table.column(Role::Detail, "in", |(_, (_, kernels))| listed(kernels));
     table.group(|a, b| a.0.0.file == b.0.0.file);
