@@ -7,6 +7,7 @@
 // Each group imports only from the groups before it.
 mod error;
 mod files;
+mod message;
 mod paths;
 mod progress;
 mod recent;
@@ -29,6 +30,7 @@ mod dawn;
 #[allow(unsafe_code, reason = "Vulkan is a C interface")]
 mod vulkan;
 
+mod layer;
 mod worker;
 
 mod measure;
@@ -43,7 +45,7 @@ mod commands;
 #[doc(hidden)]
 pub mod cli;
 
-pub use commands::{bench, calibrate, cross, diff, explain, lowering, stats, tune};
+pub use commands::{bench, calibrate, capture, cross, diff, explain, lowering, stats, tune};
 pub use error::{Error, Result};
 pub use plan::{Language, Stage};
 pub use progress::Progress;

@@ -33,3 +33,21 @@ pub fn common_folder(paths: &[PathBuf]) -> PathBuf {
         |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect();
     paths.iter().map(folder).reduce(shared).unwrap_or_default()
 }
+
+/// A name as one component of a path on any system.
+pub fn file_name(name: &str) -> String {
+    let spell = |(index, c): (usize, char)| match c {
+        ' ' | ':' => ",".into(),
+        c if c.is_alphanumeric() || "-_=".contains(c) || (c == '.' && index > 0) => c.to_string(),
+        c => format!("%{:02X}", u32::from(c)),
+    };
+    name.char_indices().map(spell).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn saved_names_stay_inside_their_folder() {
+        assert_eq!(["../a", "tiled:tile=8"].map(super::file_name), ["%2E.%2Fa", "tiled,tile=8"]);
+    }
+}

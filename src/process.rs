@@ -1,7 +1,4 @@
 //! A child process that answers requests: a worker, or the Dawn runner.
-//!
-//! A message is one line, `MARKER LENGTH JSON`, and then that many raw bytes. The marker tells it from
-//! whatever a driver prints to the same pipe.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
@@ -10,6 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::message::Message;
 use crate::{Error, Progress, Result};
 
 /// How often a wait looks for Ctrl-C.
@@ -19,13 +17,6 @@ const LAST_LINES: usize = 4;
 
 /// For a request that has no raw bytes.
 pub const NO_DATA: Vec<Vec<u8>> = Vec::new();
-
-pub struct Message {
-    json: Vec<u8>,
-    pub bytes: Vec<u8>,
-    /// What was printed since the message before.
-    pub log: String,
-}
 
 /// Why a process gave no reply. It is of no more use.
 pub enum Death {
@@ -125,47 +116,8 @@ pub fn kill_group(leader: u32) {
 }
 
 impl Message {
-    /// The line that comes before `length` raw bytes.
-    pub fn head(marker: &str, json: &str, length: usize) -> String {
-        format!("{marker} {length} {json}\n")
-    }
-
-    /// Every whole message, until the input ends.
-    pub fn all(mut input: impl BufRead, marker: &str) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || Self::read(&mut input, marker))
-    }
-
-    fn read(input: &mut impl BufRead, marker: &str) -> Option<Self> {
-        let mut log = Vec::new();
-        loop {
-            let start = log.len();
-            input.read_until(b'\n', &mut log).ok().filter(|length| *length > 0)?;
-            let Some(rest) = log[start..].strip_prefix(marker.as_bytes()) else { continue };
-            let mut parts = rest.trim_ascii().splitn(2, |&byte| byte == b' ');
-            let mut bytes = vec![0; str::from_utf8(parts.next()?).ok()?.parse().ok()?];
-            input.read_exact(&mut bytes).ok()?;
-            return Some(Self {
-                json: parts.next()?.into(),
-                bytes,
-                log: String::from_utf8_lossy(&log[..start]).into(),
-            });
-        }
-    }
-
     pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.json)
             .map_err(|error| Error::Environment(format!("cannot read a child process's message: {error}")))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn messages_are_told_from_the_log_and_a_cut_one_is_dropped() {
-        let messages = Vec::from_iter(Message::all(&b"info\n@ 3 [7]\n@\n\xff\n@ 2 [8]\n1"[..], "@"));
-        let [first] = &messages[..] else { panic!("{} messages", messages.len()) };
-        assert_eq!((&*first.log, first.parse().ok(), &*first.bytes), ("info\n", Some([7]), &b"@\n\xff"[..]));
     }
 }

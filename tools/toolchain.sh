@@ -74,6 +74,16 @@ use_slang() {
         "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore --target "$prefix/wheel" slangtorch==1.3.22 >&2
 }
 
+# The programs that `capture` is tested on beside Dawn: ncnn, from its makers' wheel, and vkcube with a display for it.
+use_clients() {
+    local prefix=$toolchain/clients
+    install_packages clients python=3.12 pip numpy=2.3 vulkan-tools=1.4.341 || return 1
+    export CLIENT_BIN=$prefix/bin
+    [[ -d $prefix/lib/python3.12/site-packages/ncnn ]] ||
+        "$CLIENT_BIN/python" -m pip install --quiet --no-deps --root-user-action ignore ncnn==1.0.20261020 >&2 || return 1
+    "$root/tools/setup-debian" xvfb-run xvfb xauth
+}
+
 # A validation layer that is older than the drivers.
 use_old_layer() {
     local prefix=$toolchain/old-layer
@@ -98,8 +108,9 @@ use_all() {
         echo "    \"\${SHELL}\" <(curl -L micro.mamba.pm/install.sh)" >&2
         return 2
     fi
+    export VKARMS_LAYER_BUILD=$root/target/layer
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
-    use_shaderc && use_lavapipe && use_mesa && use_registry && use_slang && use_old_layer &&
-        install_packages lint shellcheck=0.11.0 &&
-        "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-browser"
+    use_shaderc && use_lavapipe && use_mesa && use_registry && use_slang && use_old_layer && use_clients &&
+        install_packages lint shellcheck=0.11.0 ruff=0.14 &&
+        "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-debian" "${CHROMIUM:-chromium}" chromium fonts-liberation
 }

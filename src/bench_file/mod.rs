@@ -39,6 +39,7 @@ mod sweep;
 pub(crate) mod variant_list;
 mod workload;
 
+pub(crate) use self::data::files::FILE_LIMIT as DATA_FILE_LIMIT;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

@@ -23,6 +23,7 @@ macro_rules! shader_table {
             #[serde(alias = "wave")]
             pub subgroup_size: Option<Value>,
             pub full_subgroups: Option<Value>,
+            pub varying_subgroups: Option<Value>,
             $($own)*
         }
 
@@ -47,9 +48,15 @@ macro_rules! shader_table {
                     includes: self.includes.iter().map(|folder| scope.file.beside(folder)).collect(),
                 };
                 let size = self.subgroup_size.as_ref().map(|size| super::source::subgroup_size(scope, size));
-                let full = self.full_subgroups.as_ref().map(|full| scope.switch(full));
+                let switch = |value: &Option<Value>| value.as_ref().map(|value| scope.switch(value)).transpose();
                 let constants = dialect.constants(scope, &self.constants)?;
-                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups: Subgroups { size: size.transpose()?, full: full.transpose()? }, ..Recipe::default() })
+                let subgroups = Subgroups {
+                    size: size.transpose()?,
+                    full: switch(&self.full_subgroups)?,
+                    varying: switch(&self.varying_subgroups)?,
+                    optional: false,
+                };
+                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups, ..Recipe::default() })
             }
         }
     };

@@ -24,6 +24,8 @@ struct List {
     includes: Vec<String>,
     #[serde(default)]
     defines: Named<Value>,
+    #[serde(default)]
+    optional_subgroups: bool,
     #[serde(alias = "variants")]
     variant: Vec<Spanned<Listed>>,
 }
@@ -97,6 +99,7 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
             let recipe = recipes.push_mut(
                 listed.read(scope, shader, Dialect::List, listed.stage, &list.defines).map_err(firm)?,
             );
+            recipe.subgroups.optional = list.optional_subgroups;
             if let Kernel::File(source) = &mut recipe.kernel {
                 source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
                 source.includes.iter_mut().chain([&mut source.path]).for_each(|path| *path = tidy(path));
@@ -129,7 +132,8 @@ fn describe(Recipe { kernel, constants, subgroups, .. }: &Recipe) -> Option<Stri
     let settings =
         kernel.source()?.defines.iter().chain(constants).map(|(name, value)| format!("{name}={value}"));
     let full = subgroups.full.map(|full| format!("full_subgroups={full}"));
+    let varying = subgroups.varying.map(|varying| format!("varying_subgroups={varying}"));
     let words: Vec<_> =
-        settings.chain(subgroups.size.map(|size| format!("wave{size}"))).chain(full).collect();
+        settings.chain(subgroups.size.map(|size| format!("wave{size}"))).chain(full).chain(varying).collect();
     (!words.is_empty()).then(|| words.join(" "))
 }

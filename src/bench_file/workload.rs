@@ -9,6 +9,7 @@ use super::data::{Array, Check, Fill, files};
 use super::oracle;
 use crate::error::Fault;
 use crate::files::digest;
+use crate::paths::file_name;
 use crate::plan::{Case, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload};
 use crate::results::MAX_ERROR;
 use crate::{Error, Result};
@@ -188,22 +189,4 @@ fn bytes<'a>(array: &Array, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> 
     let bytes: &[u8] = bytemuck::cast_slice(outputs.words(&array.name));
     let elements = bytes.get(..array.element.bytes(array.count));
     elements.ok_or_else(|| Mismatch(format!("`{}` did not come back whole", array.name)))
-}
-
-/// A name as one component of a path on any system.
-fn file_name(name: &str) -> String {
-    let spell = |(index, c): (usize, char)| match c {
-        ' ' | ':' => ",".into(),
-        c if c.is_alphanumeric() || "-_=".contains(c) || (c == '.' && index > 0) => c.to_string(),
-        c => format!("%{:02X}", u32::from(c)),
-    };
-    name.char_indices().map(spell).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn saved_names_stay_inside_their_folder() {
-        assert_eq!(["../a", "tiled:tile=8"].map(super::file_name), ["%2E.%2Fa", "tiled,tile=8"]);
-    }
 }

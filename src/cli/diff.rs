@@ -12,7 +12,7 @@ use crate::{Error, Result, files};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The result to compare with, from `stats` or `bench` with `-o FILE.json`
+    /// The result to compare with, from `stats`, `capture` or `bench` with `-o FILE.json`
     old: PathBuf,
     /// The result to judge
     new: PathBuf,

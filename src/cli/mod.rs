@@ -39,6 +39,8 @@ enum Command {
     Stats(Args<crate::stats::Options>),
     /// Show which source lines hold a shader's registers; given two, where the pressure moved
     Explain(Args<crate::explain::Options>),
+    /// Profile the pipelines of any Vulkan program, and lift its dispatches into bench files
+    Capture(Args<crate::capture::Options>),
     /// Compare two saved results; exit 1 on a regression
     Diff(diff::Args),
     /// Make an HTML or Markdown page from saved results
@@ -105,6 +107,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Run(args) => run::run(args),
         Command::Stats(args) => records::stats(args),
         Command::Explain(args) => records::explain(args),
+        Command::Capture(args) => records::capture(args),
         Command::Diff(args) => diff::run(args),
         Command::Report(args) => report::run(args),
         Command::Init(args) => init::run(args),

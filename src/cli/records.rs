@@ -10,7 +10,7 @@ use crate::paths::absolute;
 use crate::report::tables::bench::tour;
 use crate::results::{ArmResult, Bench, Document};
 use crate::suites::lights::TightnessOptions;
-use crate::{Error, Result, calibrate, cross, explain, lowering, stats, suites};
+use crate::{Error, Result, calibrate, capture, cross, explain, lowering, stats, suites};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -97,6 +97,11 @@ pub fn explain(Args { mut options, output }: Args<explain::Options>) -> Result<O
     output.check(options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
     options.shaders.targets.worker = this_program();
     output.emit(&Document::Explain(explain::explain(&options, &Terminal::start())?), Wrong::default())
+}
+
+pub fn capture(Args { options, output }: Args<capture::Options>) -> Result<Outcome> {
+    output.check(options.command.iter().map(PathBuf::from))?;
+    output.emit(&Document::Capture(capture::capture(&options, &Terminal::start())?), Wrong::default())
 }
 
 pub fn calibrate(Args { options, output }: Args<calibrate::Options>) -> Result<Outcome> {

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod calibrate;
+pub mod capture;
 pub mod cross;
 pub mod diff;
 pub mod explain;

@@ -11,13 +11,13 @@ use std::rc::Rc;
 use serde_json::{Map, Value, json};
 
 pub use self::exemptions::exemption;
+use crate::message::Message;
 use crate::node::{DAWN_VERSION, Opened, Runner, Toggles};
 use crate::plan::reflection::ImageType;
 use crate::plan::{
     Constants, Contents, Device, Executor, Id, Inspection, Kernel, Limits, Loaded, Module, Pass, PassKind,
     Plan, Sample, Start, Words,
 };
-use crate::process::Message;
 use crate::results::Adapter;
 use crate::shader::compile;
 use crate::shader::tint::{self, Made};

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::install::{DAWN_VERSION, Embedded};
-use crate::process::{Death, Message, NO_DATA, Process};
+use crate::message::Message;
+use crate::process::{Death, NO_DATA, Process};
 use crate::{Error, Progress, Result};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);

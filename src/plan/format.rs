@@ -147,6 +147,11 @@ impl Format {
         LAYOUTS.iter().position(|layout| layout.name == found.name).map(Self)
     }
 
+    /// The one with this `VkFormat`.
+    pub fn numbered(number: i32) -> Option<Self> {
+        Self::called(&LAYOUTS.iter().find(|layout| layout.number == number)?.name)
+    }
+
     /// The format of up to four equal channels.
     pub fn plain(numeric: Numeric, bits: u32, channels: usize) -> Option<Self> {
         Self::called(&format!("{}{bits}{numeric:?}", "rgba".get(..channels)?))

@@ -39,6 +39,10 @@ pub struct Subgroups {
     pub size: Option<u32>,
     /// Whether it asks for every subgroup to be full. With `None` it asks if it uses subgroups and can.
     pub full: Option<bool>,
+    /// Whether it lets the driver vary their size. With `None` it does if it uses subgroups and they are not full.
+    pub varying: Option<bool>,
+    /// Whether a device that cannot give all this is asked for nothing instead.
+    pub optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Access, Stage};
 
+/// The most elements of arrays of structs that are told apart.
+pub const ELEMENT_LIMIT: usize = 1 << 16;
+
 /// One entry point of a module, with its specialization constants applied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reflection {
@@ -178,6 +181,28 @@ pub struct Member {
     pub repeats: Vec<[u32; 2]>,
     /// If it is a pointer, what may be done through it.
     pub pointer: Option<Access>,
+}
+
+impl Member {
+    /// Its name and offset in each element of the arrays of structs that it is in.
+    pub fn elements(&self) -> Vec<(String, usize, &Self)> {
+        let mut all = vec![(self.name.clone(), self.offset as usize, self)];
+        for &[length, stride] in &self.repeats {
+            let each = |(name, offset, _): (String, usize, _)| {
+                (0..length as usize).map(move |index| {
+                    (name.replacen("[]", &format!("[{index}]"), 1), offset + index * stride as usize, self)
+                })
+            };
+            all = all.into_iter().flat_map(each).take(ELEMENT_LIMIT).collect();
+        }
+        all
+    }
+
+    /// Whether it is two words that can hold an address, as shaders without 64-bit integers take one.
+    pub fn is_split_address(&self) -> bool {
+        self.scalar == Scalar::Unsigned(32)
+            && matches!(self.components[..], [low, high] if high == low.wrapping_add(4))
+    }
 }
 
 /// A scalar type and its width in bits.

@@ -19,6 +19,7 @@ pub fn command(document: &Document) -> &'static str {
         Document::Peer(_) => "peer",
         Document::Tune(_) => "tune",
         Document::Explain(_) => "explain",
+        Document::Capture(_) => "capture",
     }
 }
 
@@ -45,6 +46,7 @@ pub fn summary(document: &Document) -> String {
         Document::Explain(record) => {
             format!("live registers by line on {}", listed(record.targets.iter().map(|target| &target.name)))
         }
+        Document::Capture(record) => format!("capture of {}, {:.10}", record.program_name(), record.date),
         Document::Calibrate(_) => "a device's timer, dispatch cost, bandwidth and occupancy".into(),
         Document::Cross(_) => "the same arms natively and through Dawn".into(),
         Document::Lowering(_) => "what shaderc, Tint and naga make of the same kernels".into(),
@@ -74,6 +76,10 @@ pub fn title(documents: &[Document]) -> String {
             Document::Explain(record) => {
                 places.extend(record.targets.iter().map(|target| short_name(&target.name)));
                 ("Live registers by line".into(), None)
+            }
+            Document::Capture(record) => {
+                places.extend(record.targets.iter().map(|target| short_name(&target.name)));
+                (format!("The pipelines of {}", record.program_name()), None)
             }
             Document::Calibrate(record) => ("Fixed costs".into(), Some(&record.device)),
             Document::Cross(record) => ("Native against Dawn".into(), Some(&record.device)),

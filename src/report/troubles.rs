@@ -19,6 +19,7 @@ pub fn of(document: &Document) -> Vec<String> {
         }
         Document::Stats(record) => (shaders(&record.errors), &record.stopped),
         Document::Explain(record) => (shaders(&record.errors), &record.stopped),
+        Document::Capture(record) => (once(&record.errors), &record.stopped),
         Document::Cross(record) => (once(&record.errors), &record.stopped),
         Document::Lowering(record) => (once(&record.errors), &record.stopped),
         Document::Calibrate(record) => (Vec::new(), &record.stopped),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibration;
+mod capture;
 mod cross;
 mod explain;
 mod lowering;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::*;
 pub use calibration::*;
+pub use capture::*;
 pub use cross::*;
 pub use explain::*;
 pub use lowering::*;
@@ -58,6 +60,8 @@ pub enum Document {
     Tune(Tune),
     /// From `vkarms explain`.
     Explain(Explanation),
+    /// From `vkarms capture`.
+    Capture(Capture),
 }
 
 impl Document {

@@ -5,13 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::{ext, khr, vk};
 
+use super::queries::NEWEST_API;
 use super::{DeviceOptions, failed};
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
-
-/// The newest version whose rules the runtime was written against.
-pub const NEWEST_API: u32 = vk::API_VERSION_1_3;
 
 /// The layer's settings for `--validate`. The second makes synchronization validation see what shaders read and write.
 const VALIDATING: &[(&CStr, bool)] =

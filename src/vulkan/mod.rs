@@ -16,6 +16,7 @@ mod needs;
 mod physical;
 mod pipeline;
 mod program;
+pub mod queries;
 mod ray_tracing;
 mod registry;
 mod render_pass;
@@ -27,6 +28,7 @@ mod subgroups;
 use ash::vk;
 
 pub use executor::Native;
+pub use statistics::{executable, stages};
 
 use crate::plan::{Device, Queue};
 use crate::{Error, Result};
@@ -85,10 +87,4 @@ fn check_needs<const N: usize>(needs: [(&str, u64, u32); N]) -> Result<()> {
     needs.into_iter().find(|&(_, need, limit)| need > limit.into()).map_or(Ok(()), |(what, need, limit)| {
         Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")))
     })
-}
-
-/// A string that the driver wrote into a fixed array.
-fn text(characters: &[std::ffi::c_char]) -> String {
-    let bytes: &[u8] = bytemuck::cast_slice(characters);
-    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }

@@ -47,7 +47,13 @@ impl Compiled {
             context.features.check(&context.physical, module, context.instance.sanitizing)?;
             check_limits(&context.physical, module)?;
         }
-        let demand = Demand::new(&Offer::of(context), &module.reflection, pipeline.subgroups)?;
+        let demand = |wanted| Demand::new(&Offer::of(context), &module.reflection, wanted);
+        let (demand, notes) = match demand(pipeline.subgroups) {
+            Err(why) if pipeline.subgroups.optional => {
+                (demand(Default::default())?, vec![format!("{why}, so it has the usual subgroups")])
+            }
+            found => (found?, Vec::new()),
+        };
         let layout = Layout::new(context, pipeline)?;
         let mut basis = Basis::new(pipeline, &layout, statistics::flags(context, representations))?;
 
@@ -86,7 +92,7 @@ impl Compiled {
             full_subgroups: demand.is_full(),
             compile_ms: time.as_secs_f64() * 1e3,
             driver_ms: start.elapsed().as_secs_f64() * 1e3,
-            notes: Vec::new(),
+            notes,
         };
         Ok(Self { handle, layout, inspection })
     }

@@ -4,8 +4,9 @@ use ash::vk;
 use clap::ValueEnum;
 
 use super::context::Context;
+use super::failed;
 use super::needs::stage_flag;
-use super::{failed, text};
+use super::queries::{self, Reported, text};
 use crate::Result;
 use crate::plan::{Executable, Stage};
 
@@ -26,37 +27,28 @@ pub fn read(
     with_representations: bool,
 ) -> Result<Vec<Executable>> {
     let Some(extension) = &context.statistics else { return Ok(Vec::new()) };
-    let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
-    // SAFETY: the pipeline is alive, and the feature is enabled.
-    let listed = unsafe { extension.get_pipeline_executable_properties(&info) };
-    let mut executables = Vec::new();
-    for (index, properties) in (0..).zip(listed.map_err(failed("listing executables"))?) {
+    // SAFETY: the pipeline is alive, the feature is enabled, and the flags are the caller's promise.
+    let reported = unsafe { queries::executables(extension, pipeline) };
+    let mut executables =
+        Vec::from_iter(reported.map_err(failed("reading statistics"))?.iter().map(executable));
+    for (index, executable) in (0..).zip(&mut executables).filter(|_| with_representations) {
         let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
-        // SAFETY: the index is the driver's own, and the pipeline captured its statistics.
-        let found = unsafe { extension.get_pipeline_executable_statistics(&info) };
-        let found = found.map_err(failed("reading statistics"))?;
-        let stages = Stage::value_variants().iter().copied();
-        executables.push(Executable {
-            name: text(&properties.name),
-            stages: stages.filter(|&stage| properties.stages.contains(stage_flag(stage))).collect(),
-            subgroup_size: properties.subgroup_size,
-            statistics: found.iter().map(|statistic| (text(&statistic.name), value(statistic))).collect(),
-            representations: if with_representations { representations(context, &info)? } else { Vec::new() },
-        });
+        executable.representations = representations(context, &info)?;
     }
     Ok(executables)
 }
 
-fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::Value {
-    use vk::PipelineExecutableStatisticFormatKHR as Format;
-    // SAFETY: the format names the union's live field.
-    unsafe {
-        match statistic.format {
-            Format::BOOL32 => (statistic.value.b32 != vk::FALSE).into(),
-            Format::INT64 => statistic.value.i64.into(),
-            Format::FLOAT64 => statistic.value.f64.into(),
-            _ => statistic.value.u64.into(),
-        }
+pub fn stages(flags: vk::ShaderStageFlags) -> impl Iterator<Item = Stage> {
+    Stage::value_variants().iter().copied().filter(move |&stage| flags.contains(stage_flag(stage)))
+}
+
+pub fn executable(reported: &Reported) -> Executable {
+    Executable {
+        name: reported.name.clone(),
+        stages: stages(vk::ShaderStageFlags::from_raw(reported.stages)).collect(),
+        subgroup_size: reported.subgroup_size,
+        statistics: reported.statistics.iter().cloned().collect(),
+        representations: Vec::new(),
     }
 }
 

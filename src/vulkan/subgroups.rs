@@ -60,7 +60,8 @@ impl Demand {
         let (width, [least, most]) = (module.workgroup_size[0], offer.sizes());
         // From SPIR-V 1.6 on, a driver may choose any of its sizes without being told so.
         let varies_anyway = module.version >= (1, 6);
-        let unasked = if varies_anyway { offer.range[1] } else { offer.usual };
+        let unasked =
+            if varies_anyway || wanted.varying == Some(true) { offer.range[1] } else { offer.usual };
         // A pass that insists on full subgroups gets narrower ones, if only those divide its width.
         let narrower = (wanted.full == Some(true) && !width.is_multiple_of(unasked))
             .then(|| 1 << width.trailing_zeros());
@@ -74,7 +75,7 @@ impl Demand {
             (!width.is_multiple_of(lanes))
                 .then(|| format!("its workgroups are {width} wide, and a subgroup has {lanes} threads"))
         };
-        let flags = match (wanted.full, obstacle) {
+        let mut flags = match (wanted.full, obstacle) {
             (Some(true), Some(why)) => {
                 return Err(Error::Unsupported(format!("it asks for full subgroups, but {why}")));
             }
@@ -84,12 +85,18 @@ impl Demand {
             _ if size.is_none() && offer.can_vary => Flags::ALLOW_VARYING_SUBGROUP_SIZE,
             _ => Flags::empty(),
         };
-        let varies = flags == Flags::ALLOW_VARYING_SUBGROUP_SIZE && offer.range[0] != offer.range[1];
+        match wanted.varying {
+            Some(false) => flags &= !Flags::ALLOW_VARYING_SUBGROUP_SIZE,
+            // A size that is required cannot vary, and nor can any on a device with no control over them.
+            Some(true) if size.is_none() && offer.can_vary => flags |= Flags::ALLOW_VARYING_SUBGROUP_SIZE,
+            _ => {}
+        }
+        let varies = flags.contains(Flags::ALLOW_VARYING_SUBGROUP_SIZE) && offer.range[0] != offer.range[1];
         Ok(Self { flags, required, size: size.or((!varies).then_some(offer.usual)) })
     }
 
     pub fn is_full(&self) -> bool {
-        self.flags == Flags::REQUIRE_FULL_SUBGROUPS
+        self.flags.contains(Flags::REQUIRE_FULL_SUBGROUPS)
     }
 }
 
@@ -167,6 +174,17 @@ mod tests {
     }
 
     #[test]
+    fn both_flags_can_be_given_as_a_program_gave_them() {
+        for (full, varying) in [(false, false), (false, true), (true, false), (true, true)] {
+            let wanted = Subgroups { full: Some(full), varying: Some(varying), ..Subgroups::default() };
+            for kernel in ["harness/lanes", "harness/touch"] {
+                let (flags, ..) = demand(INTEL, kernel, Some(64), wanted).unwrap();
+                assert_eq!((flags.contains(FULL), flags.contains(VARYING)), (full, varying), "{kernel}");
+            }
+        }
+    }
+
+    #[test]
     fn a_module_asks_for_the_most_that_its_width_allows() {
         let old = Offer { range: [32; 2], can_require: false, can_vary: false, can_fill: false, ..INTEL };
         for (offer, kernel, width, size, full, wanted) in [
@@ -180,14 +198,18 @@ mod tests {
             (old, "harness/lanes", 64, None, None, (Flags::empty(), None, Some(32))),
         ] {
             assert_eq!(
-                demand(offer, kernel, Some(width), Subgroups { size, full }).unwrap(),
+                demand(offer, kernel, Some(width), Subgroups { size, full, ..Subgroups::default() }).unwrap(),
                 wanted,
                 "{kernel} {width}"
             );
         }
         for (offer, width, why) in [(INTEL, 4, "are 4 wide"), (old, 64, "cannot promise")] {
-            let refusal =
-                demand(offer, "harness/lanes", Some(width), Subgroups { size: None, full: Some(true) });
+            let refusal = demand(
+                offer,
+                "harness/lanes",
+                Some(width),
+                Subgroups { full: Some(true), ..Subgroups::default() },
+            );
             assert!(matches!(refusal, Err(Error::Unsupported(text)) if text.contains(why)));
         }
     }

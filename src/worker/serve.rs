@@ -7,8 +7,9 @@ use std::sync::mpsc;
 use serde::Serialize;
 
 use super::protocol::{MARKER, Reply, Request};
+use crate::message::Message;
 use crate::plan::{Executor, Init, Words};
-use crate::process::{self, Message};
+use crate::process;
 use crate::{Error, Progress, Result, files, shader};
 
 /// Compilers recurse once for each level of an expression.

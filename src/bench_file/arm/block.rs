@@ -9,13 +9,11 @@ use super::Builder;
 use crate::Result;
 use crate::bench_file::data::Element;
 use crate::bench_file::file::{Named, Value, items, leaves, part_of, suggest};
-use crate::plan::reflection::{Block, Member, Scalar};
+use crate::plan::reflection::{Block, ELEMENT_LIMIT, Member};
 use crate::plan::{Access, Address, Id, Init, Shape, View};
 
 /// The key that gives zero to every member that is not set. It is a keyword in every shading language.
 const DEFAULT: &str = "default";
-/// The most elements of arrays of structs that are told apart.
-const ELEMENT_LIMIT: usize = 1 << 16;
 
 /// A block on its way to being filled.
 struct Filling<'a> {
@@ -75,10 +73,10 @@ impl Builder<'_, '_, '_> {
         let (scope, mut values) = (self.scope, IndexMap::new());
         given.iter().for_each(|(name, value)| flatten(name.get_ref().clone(), value.clone(), &mut values));
         let members = Vec::from_iter(
-            blocks.iter().flat_map(|block| &block.members).flat_map(elements).take(ELEMENT_LIMIT),
+            blocks.iter().flat_map(|block| &block.members).flat_map(Member::elements).take(ELEMENT_LIMIT),
         );
         let compiled = Vec::from_iter(
-            blocks.iter().flat_map(|block| &block.compiled).flat_map(elements).take(ELEMENT_LIMIT),
+            blocks.iter().flat_map(|block| &block.compiled).flat_map(Member::elements).take(ELEMENT_LIMIT),
         );
         let known = HashSet::<_>::from_iter(members.iter().chain(&compiled).map(|(name, ..)| name.as_str()));
         let default = if known.contains(DEFAULT) {
@@ -141,10 +139,7 @@ impl Builder<'_, '_, '_> {
         filling.set.extend(&places);
         let given =
             Vec::from_iter(leaves(value.get_ref()).into_iter().map(|leaf| part_of(value, leaf.clone())));
-        // Shaders without 64-bit integers take an address as two words.
-        let is_split =
-            member.scalar == Scalar::Unsigned(32) && matches!(places[..], [low, high] if high == low + 4);
-        if is_split && given.len() == 1 && self.names_buffer(&given[0], member) {
+        if member.is_split_address() && given.len() == 1 && self.names_buffer(&given[0], member) {
             return self.point(filling, places[0], member, &given[0]);
         } else if given.len() != places.len() {
             let problem = format!("`{name}` has {} components, not {}", places.len(), given.len());
@@ -229,20 +224,6 @@ fn respelt(
     } else {
         name
     }
-}
-
-/// A member's name and offset in each element of the arrays of structs that it is in.
-fn elements(member: &Member) -> Vec<(String, usize, &Member)> {
-    let mut all = vec![(member.name.clone(), member.offset as usize, member)];
-    for &[length, stride] in &member.repeats {
-        let each = |(name, offset, _): (String, usize, _)| {
-            (0..length as usize).map(move |index| {
-                (name.replacen("[]", &format!("[{index}]"), 1), offset + index * stride as usize, member)
-            })
-        };
-        all = all.into_iter().flat_map(each).take(ELEMENT_LIMIT).collect();
-    }
-    all
 }
 
 /// Names the values in nested tables as members of nested structs are named: `outer.inner` and `array[1].inner`.

@@ -84,7 +84,9 @@ impl Reader<'_> {
     /// What decides which pipeline a pass runs.
     fn code(&self, pass: &Pass) -> Names {
         let settings = pass.defines.values().chain(pass.constants.values());
-        let settings = self.expressions(settings.chain(&pass.subgroup_size).chain(&pass.full_subgroups));
+        let settings = self.expressions(
+            settings.chain(&pass.subgroup_size).chain(&pass.full_subgroups).chain(&pass.varying_subgroups),
+        );
         &settings | &paths(pass.vertex_shader.iter().chain([&pass.shader]))
     }
 

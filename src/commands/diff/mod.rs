@@ -133,13 +133,17 @@ pub struct Total {
     pub hurt: usize,
 }
 
-/// Compares two results of `stats`, or two of `bench` or `verify`.
+/// Compares two results of `stats`, two of `capture`, or two of `bench` or `verify`.
 pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<Diff> {
-    use Document::{Bench, Stats, Verify};
+    use Document::{Bench, Capture, Stats, Verify};
     let mut diff = Diff::default();
     let stopped = match (old, new) {
         (Stats(old), Stats(new)) => {
             pipelines::compare_stats(&mut diff, old, new, thresholds);
+            [&old.stopped, &new.stopped]
+        }
+        (Capture(old), Capture(new)) => {
+            pipelines::compare_stats(&mut diff, &old.stats(), &new.stats(), thresholds);
             [&old.stopped, &new.stopped]
         }
         (Bench(old) | Verify(old), Bench(new) | Verify(new)) => {
@@ -150,7 +154,7 @@ pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<D
         }
         _ => {
             return Err(Error::Input(
-                "only two results of `stats`, or two of `bench`, can be compared".into(),
+                "only two results of `stats`, two of `bench` or two of `capture` can be compared".into(),
             ));
         }
     };

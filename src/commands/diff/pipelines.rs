@@ -22,7 +22,8 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
     diff.warn_if_different("robust buffer access", &old.robust_buffer_access, &new.robust_buffer_access);
     diff.compare_subgroup_sizes([old.subgroup_size, new.subgroup_size]);
     for target in new.targets.iter().filter(|target| !target.device.statistics) {
-        diff.warnings.push(format!("{} gives no statistics to compare; add --target", target.name));
+        diff.warnings
+            .push(format!("{} gives no statistics to compare; use `stats` with --target", target.name));
     }
 
     let (before, now) = (Omissions::of(old), Omissions::of(new));

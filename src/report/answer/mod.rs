@@ -1,6 +1,7 @@
 //! The sentence that answers a command's question. It ends the terminal's output, and opens a page.
 
 mod bench;
+mod capture;
 mod cross;
 mod explain;
 mod lowering;
@@ -23,6 +24,7 @@ pub fn of(document: &Document) -> Vec<String> {
         Document::Peer(record) => vec![peer(record)],
         Document::Tune(record) => tune::answers(record),
         Document::Explain(record) => vec![explain::answer(record)],
+        Document::Capture(record) => vec![capture::answer(record)],
     }
 }
 

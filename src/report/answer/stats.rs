@@ -55,7 +55,7 @@ fn finding(record: &Stats) -> String {
     }
 }
 
-fn limits(row: &Pipeline) -> String {
+pub fn limits(row: &Pipeline) -> String {
     let spilled = spilled(row).text;
     let mut facts = Vec::from_iter((!spilled.is_empty()).then(|| format!("spills {spilled}")));
     facts.extend(row.scratch_bytes.filter(|&bytes| bytes > 0).map(|bytes| format!("{bytes} B of scratch")));

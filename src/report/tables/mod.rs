@@ -2,6 +2,7 @@
 
 pub mod bench;
 mod calibration;
+pub mod capture;
 pub mod cross;
 pub mod devices;
 pub mod explain;
@@ -31,6 +32,7 @@ pub fn of(document: &Document) -> Vec<Table> {
         Document::Peer(record) => peer::tables(record),
         Document::Tune(record) => tune::tables(record),
         Document::Explain(record) => explain::tables(record),
+        Document::Capture(record) => capture::tables(record),
     }
 }
 
@@ -43,6 +45,7 @@ pub fn flat(document: &Document) -> Table {
         Document::Lowering(record) => lowering::flat(record),
         Document::Tune(record) => tune::flat(record),
         Document::Explain(record) => explain::flat(record),
+        Document::Capture(record) => capture::flat(record),
         _ => of(document).into_iter().next().unwrap_or_default(),
     }
 }

@@ -66,6 +66,14 @@ fn pipelines(rows: &[Row]) -> Table {
     let mut table = Table::over("Registers and occupancy", rows);
     table.column(Role::Name, "shader", |(_, name)| name);
     add_identity(&mut table);
+    add_answers(&mut table);
+    add_settings(&mut table);
+    add_details(&mut table, Role::Detail);
+    Table { notes: notes(rows), ..table.finish() }
+}
+
+/// What limits each row.
+pub fn add_answers<T>(table: &mut Builder<(&Pipeline, T)>) {
     table.column(Role::Answer, ">occupancy", |(row, _)| {
         occupancy(row).toned(Tone::Poor, row.occupancy.is_some_and(|share| share < LOW_OCCUPANCY))
     });
@@ -77,8 +85,11 @@ fn pipelines(rows: &[Row]) -> Table {
     });
     table.column(Role::Answer, ">registers", |(row, _)| Cell::count(row.registers));
     table.column(Role::Answer, "spilled", |(row, _)| spilled(row));
-    add_settings(&mut table);
-    table.column(Role::Detail, ">scratch B", |(row, _)| scratch(row));
+}
+
+/// The rest of its figures. Scratch has the role `of_scratch`.
+pub fn add_details<T>(table: &mut Builder<(&Pipeline, T)>, of_scratch: Role) {
+    table.column(of_scratch, ">scratch B", |(row, _)| scratch(row));
     table.column(Role::Detail, "next step", |(row, _)| {
         row.next_step.as_deref().unwrap_or_default().replace(" would give ", " → ")
     });
@@ -97,7 +108,6 @@ fn pipelines(rows: &[Row]) -> Table {
     table.column(Role::Extra, ">stall cycles", |(row, _)| Cell::count(row.stall_cycles));
     table.column(Role::Extra, ">SGPRs", |(row, _)| Cell::count(row.scalar_registers));
     table.column(Role::Extra, ">compile ms", |(row, _)| Cell::figure(row.compile_ms));
-    Table { notes: notes(rows), ..table.finish() }
 }
 
 /// The columns that tell a shader's rows apart. One that has its usual value throughout is left out.

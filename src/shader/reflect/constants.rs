@@ -152,6 +152,24 @@ impl Values {
     }
 }
 
+impl Parsed {
+    /// The bytes that a pipeline was given for its constants, as text, by id. Those that the module lacks are left out.
+    pub fn spell_constants(&self, given: &[(u32, Vec<u8>)]) -> Constants {
+        let spell = |(&id, constant): (&u32, &Instruction)| {
+            let spec_id = self.decoration(id, None, Decoration::SpecId)?;
+            let (_, bytes) = given.iter().find(|(other, _)| *other == spec_id)?;
+            let scalar = constant.result_type.and_then(|ty| scalar_type(self, ty));
+            Some((spec_id.to_string(), spell(truncate(bits(bytes), scalar.map_or(32, Scalar::bits)), scalar)))
+        };
+        self.globals.iter().filter_map(spell).collect()
+    }
+}
+
+/// The number in up to eight little-endian bytes.
+pub fn bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| (bits << 8) | u64::from(byte))
+}
+
 /// One scalar operation. `input` gives an operand as unsigned and as signed.
 fn arithmetic(op: Op, input: impl Fn(usize) -> Option<(u64, i64)>) -> Option<u64> {
     let (a, signed_a) = input(0)?;
@@ -242,6 +260,12 @@ pub fn number(text: &str) -> Option<f64> {
 }
 
 fn read(text: &str, scalar: Option<Scalar>) -> Option<u64> {
+    // Programs pass infinities, as the bounds of a clamp that is to do nothing.
+    let real = || {
+        number(text).or_else(|| {
+            text.trim_start_matches(['+', '-']).starts_with(char::is_alphabetic).then(|| text.parse().ok())?
+        })
+    };
     match scalar {
         None => number(text).filter(|value| [0.0, 1.0].contains(value)).map(|value| value as u64),
         Some(Scalar::Unsigned(bits)) => {
@@ -251,13 +275,14 @@ fn read(text: &str, scalar: Option<Scalar>) -> Option<u64> {
             let range = -(1 << (bits - 1))..1 << (bits - 1);
             integer(text).filter(|value| range.contains(value)).map(|value| truncate(value as u64, bits))
         }
-        Some(Scalar::Float(16)) => Some(half::f16::from_f64(number(text)?).to_bits().into()),
-        Some(Scalar::Float(32)) => Some((number(text)? as f32).to_bits().into()),
-        Some(Scalar::Float(_)) => Some(number(text)?.to_bits()),
+        Some(Scalar::Float(16)) => Some(half::f16::from_f64(real()?).to_bits().into()),
+        Some(Scalar::Float(32)) => Some((real()? as f32).to_bits().into()),
+        Some(Scalar::Float(_)) => Some(real()?.to_bits()),
     }
 }
 
-fn spell(bits: u64, scalar: Option<Scalar>) -> String {
+/// `scalar` is `None` for a boolean.
+pub fn spell(bits: u64, scalar: Option<Scalar>) -> String {
     match scalar {
         None => (bits != 0).to_string(),
         Some(Scalar::Unsigned(_)) => bits.to_string(),

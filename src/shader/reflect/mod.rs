@@ -1,6 +1,7 @@
 //! Reads from SPIR-V what it needs from a pipeline.
 
 mod constants;
+mod habits;
 mod members;
 mod parse;
 mod types;
@@ -11,7 +12,7 @@ use std::fmt;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use self::constants::Values;
-pub use self::constants::number;
+pub use self::constants::{bits, number, spell};
 pub use self::parse::{EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, retained, text, words};
 use self::types::Types;
 use crate::plan::reflection::{

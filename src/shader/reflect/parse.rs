@@ -122,6 +122,8 @@ pub struct Parsed {
     pub(super) operations: HashMap<u32, Vec<u32>>,
     /// The functions that compare depth as they sample.
     pub(super) comparing: HashSet<u32>,
+    /// The function, operation and result of each atomic that changes memory.
+    pub(super) atomics: Vec<(u32, Op, u32)>,
     names: HashMap<Target, String>,
     decorations: HashMap<(Target, Decoration), u32>,
     /// The ids that each function mentions.
@@ -265,6 +267,10 @@ impl Consumer for Parsed {
             (Op::FunctionEnd, _) => self.mentions.extend(self.open_function.take()),
             (_, Some((function, mentions))) => {
                 mentions.extend(ids());
+                let (op, name) = (instruction.class.opcode, instruction.class.opname);
+                let result =
+                    instruction.result_id.filter(|_| name.starts_with("Atomic") && op != Op::AtomicLoad);
+                self.atomics.extend(result.map(|result| (*function, op, result)));
                 self.comparing.extend(instruction.class.opname.contains("Dref").then_some(*function));
             }
             (_, None) => self.take_declaration(instruction),

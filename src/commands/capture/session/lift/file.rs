@@ -1,0 +1,245 @@
+//! The bench file of a lifted dispatch, with its module and data beside it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+use super::super::writing::{self, lines};
+use super::layout::Layout;
+use super::{Refusal, Shader};
+use crate::layer::protocol::{self, Dispatch, Size};
+use crate::report::table::printable;
+use crate::{Result, files};
+
+const BENCH: &str = "bench.toml";
+const MODULE: &str = "kernel.spv";
+/// Starts the last line, which has a digest of the rest and of the module.
+const SEAL: &str =
+    "# Another capture replaces this folder only while this file and the module are unchanged: ";
+const SEAL_DIGITS: usize = 12;
+
+const ORDERED: &str = "its atomics can make its output depend on the order of threads; if it does not verify, give the output \
+                       `ignore_order` or a `tolerance`";
+const IDLE: &str =
+    "it left its outputs as they were, so an arm that does nothing would pass; lift another call";
+
+/// Which dispatch it was.
+pub struct Origin<'a> {
+    pub name: &'a str,
+    pub call: u64,
+    pub stage: &'a protocol::Stage,
+    /// Those that open the device as the program did.
+    pub flags: &'a str,
+}
+
+pub struct BenchFile<'a> {
+    text: String,
+    module: &'a [u8],
+    /// Each data file's name and bytes.
+    data: Vec<(String, Cow<'a, [u8]>)>,
+    changes_something: bool,
+    pub notices: Vec<String>,
+}
+
+fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
+    entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}
+
+impl<'a> BenchFile<'a> {
+    /// `copied` holds the layout's copies.
+    pub fn new(
+        origin: &Origin,
+        shader: &'a Shader,
+        dispatch: &Dispatch,
+        layout: &'a Layout,
+        copied: &'a [u8],
+    ) -> Result<Self, Refusal> {
+        let module = bytemuck::cast_slice(&shader.module.words);
+        let mut file = Self {
+            text: String::new(),
+            module,
+            data: Vec::new(),
+            changes_something: false,
+            notices: layout.notices.clone(),
+        };
+        if !dispatch.addressed.is_empty() && shader.parsed.may_store_addresses() {
+            check_addresses(dispatch, layout, copied)?;
+        }
+        let sections = [
+            ("buffers", file.buffers(layout, copied)),
+            ("images", file.images(layout, copied)),
+            (
+                "samplers",
+                layout
+                    .samplers
+                    .iter()
+                    .filter_map(|(name, one)| Some((name.clone(), Value::try_from(one).ok()?)))
+                    .collect(),
+            ),
+        ];
+        file.notices.extend(shader.parsed.depends_on_order(&shader.entry).then(|| ORDERED.into()));
+        file.notices.extend((!file.changes_something).then(|| IDLE.into()));
+
+        let Origin { name, call, flags, .. } = origin;
+        file.text = format!(
+            "# Call {call} of {}, lifted by `vkarms capture`. Each `expect` is what the program got.\n\
+             # Add an [[arm]] to race it, and run: vkarms bench {BENCH}{flags}\n\
+             # An arm that rounds differently needs a `tolerance` on the outputs.\n",
+            printable(name)
+        );
+        file.text.extend(file.notices.iter().map(|notice| format!("# Note: {notice}.\n")));
+        file.text += &lines(&table([("name", (*name).into())]));
+        for (title, entries) in sections.iter().filter(|(_, entries)| !entries.is_empty()) {
+            file.text += &format!("\n[{title}]\n{}", lines(entries));
+        }
+        let pass = pass(origin, shader, layout, groups(dispatch, layout, copied)?);
+        file.text += &format!("\n[[arm]]\nname = \"captured\"\n\n[[arm.pass]]\n{}\n", lines(&pass));
+        Ok(file)
+    }
+
+    fn buffers(&mut self, layout: &'a Layout, copied: &'a [u8]) -> Table {
+        let mut entries = Table::new();
+        for buffer in &layout.buffers {
+            let contents = |place: u64| {
+                let own = &copied[place as usize..][..buffer.bytes as usize];
+                let [lead, tail] = buffer.padding.map(|bytes| vec![0; bytes as usize]);
+                if buffer.padding == [0; 2] { own.into() } else { [&lead, own, &tail].concat().into() }
+            };
+            let element = buffer
+                .element
+                .map_or_else(|scalar| ("type", scalar.to_string()), |format| ("format", format.to_string()));
+            let shape = table([(element.0, element.1.into()), ("count", (buffer.count as i64).into())]);
+            entries.extend([self.entry(
+                &buffer.name,
+                shape,
+                contents(buffer.before),
+                buffer.after.map(contents),
+            )]);
+        }
+        for (name, bytes) in &layout.inline {
+            entries.extend([self.entry(name, table([("type", "bytes".into())]), bytes.into(), None)]);
+        }
+        entries
+    }
+
+    fn images(&mut self, layout: &Layout, copied: &[u8]) -> Table {
+        let contents = |levels: &Vec<Range<u64>>| {
+            Vec::from_iter(levels.iter().map(|level| &copied[level.start as usize..level.end as usize]))
+                .concat()
+                .into()
+        };
+        let entries = layout.images.iter().map(|image| {
+            let shape = image.shape;
+            let mut keys = table([
+                ("format", shape.format.to_string().into()),
+                ("size", shape.size[..shape.dimensions].to_vec().into()),
+            ]);
+            let counts =
+                [("mips", shape.mips), ("layers", shape.layers)].into_iter().filter(|(_, count)| *count > 1);
+            keys.extend(counts.map(|(key, count)| (key.into(), count.into())));
+            self.entry(&image.name, keys, contents(&image.before), image.after.as_ref().map(contents))
+        });
+        entries.collect()
+    }
+
+    /// Adds the files of a buffer or image, and the keys that name them. What can be written is an output.
+    fn entry(
+        &mut self,
+        name: &str,
+        mut keys: Table,
+        before: Cow<'a, [u8]>,
+        after: Option<Cow<'a, [u8]>>,
+    ) -> (String, Value) {
+        let (given, is_output) = (format!("{name}.bin"), after.is_some());
+        let changed =
+            after.filter(|after| *after != before).map(|after| (format!("{name}.expect.bin"), after));
+        keys.insert("file".into(), given.as_str().into());
+        if is_output {
+            let expected = changed.as_ref().map_or(&given, |(file, _)| file);
+            keys.extend(table([("output", true.into()), ("expect", expected.as_str().into())]));
+        }
+        self.changes_something |= changed.is_some();
+        self.data.extend([(given, before)].into_iter().chain(changed));
+        (name.into(), keys.into())
+    }
+
+    /// Returns the bench file's path. It is written last, so that one that is there is whole.
+    pub fn write(&self, folder: &Path) -> Result<PathBuf> {
+        let path = folder.join(BENCH);
+        _ = std::fs::remove_file(&path);
+        self.data.iter().try_for_each(|(name, bytes)| files::write(&folder.join(name), bytes))?;
+        files::write(&folder.join(MODULE), self.module)?;
+        files::write(&path, sealed(&self.text, self.module)).map(|()| path)
+    }
+}
+
+fn sealed(text: &str, module: &[u8]) -> String {
+    format!("{text}{SEAL}{:.SEAL_DIGITS$}\n", files::digest([text.as_bytes(), module].concat()))
+}
+
+/// Whether a folder has no bench file, or one that is as it was lifted.
+pub fn is_replaceable(folder: &Path) -> bool {
+    let [bench, module] = [BENCH, MODULE].map(|name| std::fs::read(folder.join(name)).ok());
+    bench.is_none_or(|bench| {
+        let text = String::from_utf8_lossy(&bench);
+        text.rsplit_once(SEAL).is_some_and(|(body, _)| sealed(body, &module.unwrap_or_default()) == text)
+    })
+}
+
+fn groups(dispatch: &Dispatch, layout: &Layout, copied: &[u8]) -> Result<[u32; 3], Refusal> {
+    let groups = match dispatch.size {
+        Size::Groups(groups) => groups,
+        Size::Indirect(_) => {
+            bytemuck::pod_read_unaligned(&copied[layout.counts_at.unwrap_or(0) as usize..][..12])
+        }
+    };
+    if groups.contains(&0) { Err("it ran no workgroups; lift another call".into()) } else { Ok(groups) }
+}
+
+fn pass(origin: &Origin, shader: &Shader, layout: &Layout, groups: [u32; 3]) -> Table {
+    let bound = |names: &Vec<String>| {
+        if let [only] = &names[..] { only.as_str().into() } else { names.clone().into() }
+    };
+    let mut pass = table([
+        ("shader", MODULE.into()),
+        ("entry", origin.stage.entry.as_str().into()),
+        ("constants", writing::constants(&writing::named_constants(shader))),
+        (
+            "bind",
+            Table::from_iter(layout.bind.iter().map(|(slot, names)| (slot.clone(), bound(names)))).into(),
+        ),
+        ("push", Table::from_iter(layout.push.iter().cloned()).into()),
+        ("groups", groups.to_vec().into()),
+    ]);
+    pass.extend(writing::subgroups(origin.stage));
+    pass
+}
+
+/// Refuses data that holds an address of one of the program's buffers, which would lead nowhere in a bench.
+fn check_addresses(dispatch: &Dispatch, layout: &Layout, copied: &[u8]) -> Result<(), Refusal> {
+    let mut ranges = Vec::from_iter(
+        dispatch.addressed.iter().map(|(start, span)| [*start, start.saturating_add(span.bytes)]),
+    );
+    ranges.sort_unstable();
+    // With the greatest end so far, one search serves buffers that overlap.
+    (1..ranges.len()).for_each(|index| ranges[index][1] = ranges[index][1].max(ranges[index - 1][1]));
+    let is_address = |word: &[u8]| {
+        let address = bytemuck::pod_read_unaligned::<u64>(word);
+        ranges[..ranges.partition_point(|[start, _]| *start <= address)]
+            .last()
+            .is_some_and(|[_, end]| address < *end)
+    };
+    let buffers = layout.buffers.iter().flat_map(|buffer| {
+        let contents = move |place: u64| (&buffer.name, &copied[place as usize..][..buffer.bytes as usize]);
+        [buffer.before].into_iter().chain(buffer.after).map(contents)
+    });
+    let mut all = buffers.chain(layout.inline.iter().map(|(name, bytes)| (name, &bytes[..])));
+    match all.find(|(_, bytes)| bytes.windows(8).step_by(4).any(is_address)) {
+        Some((name, _)) => Err(format!(
+            "`{name}` has pointers stored inside it, and only those in push constants can be followed"
+        )),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,196 @@
+//! From what a dispatch was given to what a bench file declares and binds, and the copies that get their contents.
+//!
+//! It follows from the shader and the dispatch alone, so it is worked out again when the bytes arrive.
+
+use std::collections::HashSet;
+
+use ash::vk;
+use indexmap::IndexMap;
+
+use super::buffers::{self, Buffer, Use};
+use super::images::{self, Image};
+use super::push::{self, Constant};
+use super::{Refusal, Shader};
+use crate::layer::protocol::{self, Copies, Descriptor as Given, Dispatch, Size, Transfer};
+use crate::plan::reflection::{Descriptor, DescriptorKind as Kind};
+use crate::plan::{Format, Sampler};
+
+/// A copy of an image must start at a multiple of 4 and of its texel's size, which divides this.
+const ALIGNMENT: u64 = 96;
+
+#[derive(Default)]
+pub struct Layout {
+    pub copies: Copies,
+    pub buffers: Vec<Buffer>,
+    pub images: Vec<Image>,
+    pub samplers: Vec<(String, Sampler)>,
+    /// Each inline uniform block's name and bytes.
+    pub inline: Vec<(String, Vec<u8>)>,
+    /// What each binding is given, by `SET.BINDING`.
+    pub bind: IndexMap<String, Vec<String>>,
+    pub push: Vec<(String, toml::Value)>,
+    /// Where an indirect dispatch's counts are among the copies.
+    pub counts_at: Option<u64>,
+    pub notices: Vec<String>,
+    names: HashSet<String>,
+}
+
+/// What one descriptor refers to, before the buffers and images that overlap have been joined.
+enum Pending {
+    /// The index of a use.
+    Buffer(usize),
+    /// The index of a view, and the name of any sampler.
+    Image(usize, Option<String>),
+    Name(String),
+}
+
+#[derive(Default)]
+struct Gathered {
+    uses: Vec<Use>,
+    views: Vec<images::Use>,
+}
+
+impl Layout {
+    pub fn new(shader: &Shader, dispatch: &Dispatch) -> Result<Self, Refusal> {
+        let (mut layout, mut gathered, mut pending) = (Self::default(), Gathered::default(), Vec::new());
+        let reflection = &shader.module.reflection;
+        for (slot @ [set, binding], given) in &dispatch.bound {
+            let aliases = Vec::from_iter(
+                reflection.descriptors.iter().filter(|one| one.used && [one.set, one.binding] == *slot),
+            );
+            let length = aliases
+                .iter()
+                .map(|one| one.count.map_or(usize::MAX, |count| count as usize))
+                .max()
+                .unwrap_or(0);
+            let elements = given
+                .iter()
+                .take(length)
+                .map(|given| layout.gather(&mut gathered, dispatch, &aliases, given));
+            let elements = elements
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(|why| format!("set {set} binding {binding} {why}"))?;
+            pending.push((format!("{set}.{binding}"), elements));
+        }
+        let constants = push::read(reflection, dispatch, &mut gathered.uses);
+        let buffers = buffers::join(&mut layout, &gathered.uses)?;
+        let images = images::join(&mut layout, &gathered.views)?;
+        let spell = |element| match element {
+            Pending::Buffer(index) => buffers[index].clone(),
+            Pending::Image(index, None) => images[index].clone(),
+            Pending::Image(index, Some(sampler)) => format!("{} + {sampler}", images[index]),
+            Pending::Name(name) => name,
+        };
+        layout.bind = pending
+            .into_iter()
+            .map(|(key, elements)| (key, elements.into_iter().map(spell).collect()))
+            .collect();
+        layout.push = constants.into_iter().map(|constant: Constant| constant.spell(&buffers)).collect();
+        if let Size::Indirect(span) = dispatch.size {
+            let place = layout.reserve(span.bytes);
+            layout.copies.before.push(Transfer::Buffer(span, place));
+            layout.counts_at = Some(place);
+        }
+        if layout.copies.after.is_empty() {
+            return Err("it can write nothing that a bench file could check".into());
+        }
+        Ok(layout)
+    }
+
+    /// `aliases` are the variables at its binding. Its errors follow the binding's name.
+    fn gather(
+        &mut self,
+        gathered: &mut Gathered,
+        dispatch: &Dispatch,
+        aliases: &[&Descriptor],
+        given: &Given,
+    ) -> Result<Pending, Refusal> {
+        let first = aliases[0];
+        let kind = aliases.iter().try_fold(first.kind, |kind, other| kind.common(other.kind));
+        let name = first.name.clone().unwrap_or_else(|| format!("set{}_{}", first.set, first.binding));
+        let writes = aliases.iter().any(|one| one.writable);
+        let mut sampler = |given: &protocol::Sampler, name: &str| self.sampler(dispatch, given, name);
+        Ok(match (kind, given) {
+            (Some(Kind::Sampler), Given::Sampler(given) | Given::Image(_, Some(given))) => {
+                Pending::Name(sampler(given, &name))
+            }
+            (
+                Some(Kind::SampledImage | Kind::StorageImage | Kind::CombinedImageSampler),
+                Given::Image(view, given),
+            ) => {
+                let combined = given.as_ref().filter(|_| kind == Some(Kind::CombinedImageSampler));
+                let sampler = combined.map(|given| sampler(given, &format!("{name}_sampler")));
+                let (mut view, format) = (view.clone(), format(view.format)?);
+                if kind == Some(Kind::StorageImage) {
+                    view.mips.end = view.mips.start + 1;
+                } else if format.is_depth() && dispatch.on_compute_queue {
+                    return Err("is a depth image, which a compute queue may not copy".into());
+                }
+                gathered.views.push(images::Use { name, view, format, writes });
+                Pending::Image(gathered.views.len() - 1, sampler)
+            }
+            (_, Given::Buffer(span) | Given::Texels(span, _)) => {
+                let blocks = aliases.iter().filter_map(|one| one.block.as_ref());
+                let scalars = Vec::from_iter(
+                    blocks.clone().flat_map(|block| &block.members).map(|member| member.scalar),
+                );
+                gathered.uses.push(Use {
+                    name,
+                    span: *span,
+                    skipped: 0,
+                    least: blocks.map(|block| block.min_bytes).max().unwrap_or(0),
+                    writes,
+                    scalar: scalars
+                        .first()
+                        .copied()
+                        .filter(|first| scalars.iter().all(|other| other == first)),
+                    format: if let Given::Texels(_, number) = given { Some(format(*number)?) } else { None },
+                });
+                Pending::Buffer(gathered.uses.len() - 1)
+            }
+            (_, Given::Inline(bytes)) => {
+                let name = self.name(&name);
+                self.inline.push((name.clone(), bytes.clone()));
+                Pending::Name(name)
+            }
+            _ => return Err("has something other than what its shader declares".into()),
+        })
+    }
+
+    fn sampler(&mut self, dispatch: &Dispatch, given: &protocol::Sampler, name: &str) -> String {
+        let views = dispatch.bound.iter().flat_map(|(_, given)| given);
+        let views = Vec::from_iter(
+            views.filter_map(|given| if let Given::Image(view, _) = given { Some(view) } else { None }),
+        );
+        let ((sampler, lost), name) = (images::sampler(given, &views), self.name(name));
+        self.notices.extend(
+            lost.map(|what| format!("a bench file's sampler has no {what}, so the output may differ")),
+        );
+        self.samplers.push((name.clone(), sampler));
+        name
+    }
+
+    /// A name like this one that is free, and is a plain word for a bench file and for a file's name.
+    pub fn name(&mut self, wanted: &str) -> String {
+        let base = String::from_iter(
+            wanted.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }),
+        );
+        let base = if base.starts_with(char::is_alphabetic) { base } else { format!("data{base}") };
+        let mut names =
+            [base.clone()].into_iter().chain((self.names.len() + 1..).map(|count| format!("{base}_{count}")));
+        names.find(|name| self.names.insert(name.to_lowercase())).unwrap_or_default()
+    }
+
+    /// The place of so many more bytes among the copies.
+    pub fn reserve(&mut self, bytes: u64) -> u64 {
+        let place = self.copies.bytes.next_multiple_of(ALIGNMENT);
+        self.copies.bytes = place + bytes;
+        place
+    }
+}
+
+fn format(number: i32) -> Result<Format, Refusal> {
+    Format::numbered(number).ok_or_else(|| {
+        format!("has the format {:?}, and a bench file takes no compressed one", vk::Format::from_raw(number))
+    })
+}

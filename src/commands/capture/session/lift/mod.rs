@@ -1,0 +1,202 @@
+//! Which dispatches are to be lifted, and what became of each.
+
+mod buffers;
+mod file;
+mod images;
+mod layout;
+mod push;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use spirv::Capability;
+
+use self::layout::Layout;
+use super::Seen;
+use super::modules::{Shader, stage_of};
+use super::record::count;
+use super::writing::FileNames;
+use crate::files::{MIB, quote};
+use crate::layer::protocol::{Copies, Counter, Description, Dispatch, Row};
+use crate::plan::Stage;
+use crate::report::words::listed;
+use crate::results::{Capture, Lifted};
+use crate::{Error, Result};
+
+/// The name that stands for every compute pipeline.
+const ALL: &str = "all";
+
+/// Why a dispatch cannot be lifted, as it would follow "since".
+type Refusal = String;
+
+pub struct Lifter {
+    /// Each name, with a call from 1.
+    wishes: Vec<(String, u64)>,
+    folder: PathBuf,
+    /// The most bytes to write, and those written.
+    limit: u64,
+    written: u64,
+    /// By row and call.
+    done: BTreeMap<(u32, u64), Lifted>,
+    /// The last reason why a row's dispatch got no copies.
+    refusals: HashMap<u32, Refusal>,
+    folders: FileNames,
+}
+
+fn is_compute(description: &Description) -> bool {
+    description.stages.first().and_then(stage_of) == Some(Stage::Compute)
+}
+
+fn wish(text: &String) -> Result<(String, u64)> {
+    let numbered = text.rsplit_once('#').filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
+    let (name, call) = numbered.unwrap_or((text, "1"));
+    match call.trim().parse() {
+        Ok(call @ 1..) if !name.trim().is_empty() => Ok((name.trim().into(), call)),
+        _ => Err(Error::Input(format!(
+            "--lift `{text}`: write it as NAME, NAME#CALL with calls counted from 1, or {ALL}"
+        ))),
+    }
+}
+
+impl Lifter {
+    pub fn new(wishes: &[String], folder: PathBuf, limit: u64) -> Result<Self> {
+        let (wishes, (done, refusals, folders)) =
+            (wishes.iter().map(wish).collect::<Result<_>>()?, Default::default());
+        Ok(Self { wishes, folder, limit, written: 0, done, refusals, folders })
+    }
+
+    /// `None` if nothing is to be lifted.
+    pub fn limit(&self) -> Option<u64> {
+        (!self.wishes.is_empty()).then_some(self.limit)
+    }
+
+    fn calls(&self, name: &str) -> BTreeSet<u64> {
+        self.wishes
+            .iter()
+            .filter(|(wanted, _)| wanted == name || wanted == ALL)
+            .map(|&(_, call)| call)
+            .collect()
+    }
+
+    /// What the layer has to know of a row.
+    pub fn row(&mut self, seen: &Seen, number: u32) -> Row {
+        let found = seen.rows.get(number).filter(|(_, description)| is_compute(description));
+        let wanted = Vec::from_iter(found.into_iter().flat_map(|(name, _)| self.calls(name)));
+        let shader =
+            (!wanted.is_empty()).then(|| shader(seen, number).map_err(|why| self.refuse(number, why)).ok());
+        let Some(reflection) = shader.flatten().map(|shader| shader.module.reflection) else {
+            return Row { number, ..Row::default() };
+        };
+        let bindings = reflection.used_descriptors().iter().map(|one| [one.set, one.binding]).collect();
+        let uses_addresses = reflection.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
+        Row { number, wanted, bindings, uses_addresses }
+    }
+
+    pub fn refuse(&mut self, row: u32, why: Refusal) {
+        self.refusals.insert(row, why);
+    }
+
+    pub fn plan(&mut self, seen: &Seen, dispatch: &Dispatch) -> Option<Copies> {
+        let layout = shader(seen, dispatch.row).and_then(|shader| Layout::new(&shader, dispatch));
+        let copies = layout.and_then(|layout| self.check_room(layout.copies.bytes).map(|()| layout.copies));
+        copies.map_err(|why| self.refuse(dispatch.row, why)).ok()
+    }
+
+    fn check_room(&self, bytes: u64) -> Result<(), Refusal> {
+        if self.written + bytes <= self.limit {
+            return Ok(());
+        }
+        let (needed, limit) = (bytes.div_ceil(MIB), self.limit / MIB);
+        let others = if bytes <= self.limit { "lift it alone, or " } else { "" };
+        Err(format!(
+            "its {needed} MiB of data would pass the limit of {limit} MiB; {others}raise --lift-limit"
+        ))
+    }
+
+    /// `bytes` are those of its copies.
+    pub fn lift(&mut self, seen: &Seen, dispatch: &Dispatch, call: u64, bytes: &[u8]) {
+        let Some((name, description)) = seen.rows.get(dispatch.row) else { return };
+        let mut lifted = Lifted { name: name.into(), call, ..Lifted::default() };
+        let is_robust = seen.devices[description.device as usize].1;
+        let flags = [(!is_robust, " --no-robust"), (dispatch.on_compute_queue, " --queue compute")];
+        let flags =
+            String::from_iter(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
+        let mut write = || {
+            let shader = shader(seen, dispatch.row)?;
+            let layout = Layout::new(&shader, dispatch)?;
+            self.check_room(layout.copies.bytes)?;
+            let origin = file::Origin { name, call, stage: &description.stages[0], flags: &flags };
+            let bench = file::BenchFile::new(&origin, &shader, dispatch, &layout, bytes)?;
+            let path = bench.write(&self.free_folder(name, call)).map_err(|error| error.to_string())?;
+            self.written += layout.copies.bytes;
+            Ok((path.display().to_string(), bench.notices))
+        };
+        match write() {
+            Ok((path, notices)) => {
+                lifted.command = Some(format!("vkarms bench {}{flags}", quote(&path)));
+                (lifted.path, lifted.notices) = (Some(path), notices);
+            }
+            Err(why) => lifted.reason = Some(why),
+        }
+        self.done.insert((dispatch.row, call), lifted);
+    }
+
+    /// One that holds nothing that the user has worked on. A pipeline's first wanted call gets its plain name.
+    fn free_folder(&mut self, name: &str, call: u64) -> PathBuf {
+        let name =
+            if self.calls(name).first() == Some(&call) { name.into() } else { format!("{name}.call{call}") };
+        loop {
+            let folder = self.folder.join(self.folders.take(&name));
+            if file::is_replaceable(&folder) {
+                return folder;
+            }
+        }
+    }
+
+    /// A dispatch that was asked for by name and not lifted is an error.
+    pub fn finish(mut self, record: &mut Capture, seen: &Seen, tallies: &[u64]) {
+        for (number, name, _) in seen.rows.pipelines().filter(|(.., description)| is_compute(description)) {
+            let [made, timed] = [Counter::Calls, Counter::Timed].map(|which| count(tallies, number, which));
+            for call in self.calls(name) {
+                let is_named = self.wishes.contains(&(name.into(), call));
+                let reason = match self.refusals.get(&number) {
+                    _ if made < call && !is_named => continue,
+                    _ if made == 0 => "it was never dispatched".into(),
+                    _ if made < call => format!("its last call was number {made}"),
+                    Some(why) => why.clone(),
+                    None if timed < call => "the program ended before it was seen to finish".into(),
+                    None => "it was recorded before anything showed that it would be that call; try an earlier one".into(),
+                };
+                let missed = || Lifted { name: name.into(), call, reason: Some(reason), ..Lifted::default() };
+                let lifted = record.lifted.push_mut(self.done.remove(&(number, call)).unwrap_or_else(missed));
+                let failure = lifted.reason.as_ref().filter(|_| is_named);
+                record
+                    .errors
+                    .extend(failure.map(|why| format!("--lift {name}#{call}: not lifted, since {why}")));
+            }
+        }
+        let places =
+            HashMap::<_, _>::from_iter(record.pipelines.iter().map(|one| one.row.name.clone()).zip(0..));
+        record.lifted.sort_by_key(|lifted| places.get(&lifted.name));
+        let compute = record.pipelines.iter().filter(|one| one.row.stage == Stage::Compute.name());
+        let known = Some(listed(compute.map(|one| &one.row.name))).filter(|known| !known.is_empty());
+        let known = known.map_or("the program has none".into(), |known| format!("the program's are {known}"));
+        let unknown = self
+            .wishes
+            .iter()
+            .filter(|(name, _)| name != ALL && record.lifted.iter().all(|one| one.name != *name));
+        record.errors.extend(Vec::from_iter(
+            unknown.map(|(name, _)| format!("--lift {name}: no compute pipeline has that name; {known}")),
+        ));
+    }
+}
+
+fn shader(seen: &Seen, row: u32) -> Result<Shader, Refusal> {
+    let (name, description) = seen.rows.get(row).ok_or("it was renamed")?;
+    if !description.uses_sets {
+        return Err(
+            "it takes its descriptors from a buffer or heap, whose bytes only the driver can read".into()
+        );
+    }
+    seen.modules.shader(name, &description.stages[0]).map_err(|error| error.to_string())
+}

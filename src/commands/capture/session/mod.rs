@@ -1,0 +1,117 @@
+//! All that the layer has told of one program, and the answers that it needs.
+
+mod lift;
+mod modules;
+mod record;
+mod rows;
+mod save;
+mod writing;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use self::lift::Lifter;
+use self::modules::Modules;
+use self::rows::Rows;
+use super::Options;
+use crate::layer::protocol::{ROW_LIMIT, Request, Row, Settings};
+use crate::plan::Device;
+use crate::results::Capture;
+use crate::{Result, files};
+
+/// Where lifted dispatches go without `--save`.
+const DEFAULT_FOLDER: &str = "captured";
+
+pub struct Session {
+    /// Whether any process has loaded the layer.
+    has_started: bool,
+    save: Option<PathBuf>,
+    seen: Seen,
+    lifter: Lifter,
+    warnings: IndexSet<String>,
+}
+
+/// What the program has created.
+struct Seen {
+    /// Each with whether it has robust buffer access.
+    devices: Vec<(Device, bool)>,
+    modules: Modules,
+    rows: Rows,
+}
+
+impl Session {
+    /// Refuses what could not be done afterwards. `scratch` is a folder that lasts as long as the session.
+    pub fn new(options: &Options, scratch: &Path) -> Result<Self> {
+        let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
+        let lifter = Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB)?;
+        if options.save.is_some() || !options.lift.is_empty() {
+            files::check_writable(&folder.join(save::LIST))?;
+        }
+        let seen = Seen { devices: Vec::new(), modules: Modules::new(scratch), rows: Rows::default() };
+        Ok(Self { has_started: false, save: options.save.clone(), seen, lifter, warnings: IndexSet::new() })
+    }
+
+    pub fn answer(&mut self, request: Request, bytes: Vec<u8>) -> Value {
+        let Seen { devices, modules, rows } = &mut self.seen;
+        match request {
+            Request::Start => {
+                self.has_started = true;
+                json!(Settings { lift_limit: self.lifter.limit() })
+            }
+            Request::Device(device, is_robust) => {
+                let device = (*device, is_robust);
+                let known = devices.iter().position(|known| *known == device);
+                devices.extend(known.is_none().then_some(device));
+                json!(known.unwrap_or(devices.len() - 1))
+            }
+            Request::Module => {
+                json!(modules.add(&bytes).map_err(|error| self.warnings.insert(error.to_string())).ok())
+            }
+            Request::Pipeline(description) => {
+                let number = rows.create(description);
+                json!(self.row(number))
+            }
+            Request::Name { row, name, was_used } => {
+                let number = rows.rename(row, &name, was_used);
+                json!(self.row(number))
+            }
+            Request::Pass { label, pipelines } => json!(rows.pass(label, pipelines)),
+            Request::Plan(dispatch) => json!(self.lifter.plan(&self.seen, &dispatch)),
+            Request::Refusal(row, why) => json!(self.lifter.refuse(row, why)),
+            Request::Lifted(dispatch, call) => json!(self.lifter.lift(&self.seen, &dispatch, call, &bytes)),
+            Request::Warning(warning) => {
+                self.warnings.insert(warning);
+                Value::Null
+            }
+        }
+    }
+
+    fn row(&mut self, number: Option<u32>) -> Option<Row> {
+        if number.is_none() {
+            self.warnings.insert(format!("the program has over {ROW_LIMIT} pipelines, names and passes, and the later ones are left out"));
+        }
+        Some(self.lifter.row(&self.seen, number?))
+    }
+
+    /// `tallies` are the layer's counters.
+    pub fn finish(self, record: &mut Capture, tallies: &[u64]) {
+        if !self.has_started {
+            record.errors.push(format!(
+                "{} never used Vulkan, so there is nothing to show; if it should have, see that it has a driver, is built for \
+                 this processor, keeps its environment, and can load libraries from TMPDIR",
+                record.program_name()
+            ));
+            return;
+        }
+        record::fill(record, &self.seen, tallies);
+        record.warnings = self.warnings.into_iter().collect();
+        self.lifter.finish(record, &self.seen, tallies);
+        match self.save.map(|folder| save::save(&folder, &self.seen)) {
+            Some(Ok(list)) => record.variants = Some(list.display().to_string()),
+            Some(Err(error)) => record.errors.push(error.to_string()),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The program's modules, kept on disk, and each stage as the rest of vkarms knows one.
+
+use std::path::{Path, PathBuf};
+
+use ash::vk;
+use indexmap::IndexSet;
+
+use crate::layer::protocol;
+use crate::plan::{Constants, Kernel, Module, Source, Stage};
+use crate::shader::reflect::{self, EntryPoint, Parsed};
+use crate::{Error, Result, files, vulkan};
+
+/// What a row has for its compiler.
+const COMPILER: &str = "captured";
+
+pub struct Modules {
+    folder: PathBuf,
+    digests: IndexSet<String>,
+}
+
+/// One stage of a pipeline, with its constants applied.
+pub struct Shader {
+    pub module: Module,
+    pub parsed: Parsed,
+    pub entry: EntryPoint,
+}
+
+pub fn stage_of(given: &protocol::Stage) -> Option<Stage> {
+    vulkan::stages(vk::ShaderStageFlags::from_raw(given.stage)).next()
+}
+
+impl Modules {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.into(), digests: IndexSet::new() }
+    }
+
+    fn path(&self, number: usize) -> PathBuf {
+        self.folder.join(format!("{number}.spv"))
+    }
+
+    pub fn add(&mut self, code: &[u8]) -> Result<u32> {
+        let digest = files::digest(code);
+        if !self.digests.contains(&digest) {
+            files::write(&self.path(self.digests.len()), code)?;
+        }
+        Ok(self.digests.insert_full(digest).0 as u32)
+    }
+
+    /// The module as the program gave it.
+    pub fn code(&self, stage: &protocol::Stage) -> Result<Vec<u8>> {
+        let unseen =
+            || Error::Unsupported("the program gave the driver an identifier in place of its module".into());
+        let path = self.path(stage.module.ok_or_else(unseen)? as usize);
+        std::fs::read(&path).map_err(Error::io(&path))
+    }
+
+    /// Its constants go by their ids. `name` is its pipeline's.
+    pub fn shader(&self, name: &str, stage: &protocol::Stage) -> Result<Shader> {
+        let words = reflect::words(&self.code(stage)?)?;
+        let parsed = Parsed::new(&words)?;
+        let entry = parsed
+            .entry_points
+            .iter()
+            .find(|entry| entry.name == stage.entry && entry.stage() == stage_of(stage));
+        let entry = entry
+            .cloned()
+            .ok_or_else(|| Error::Input(format!("its module has no entry point `{}`", stage.entry)))?;
+        let constants = parsed.spell_constants(&stage.constants);
+        let unset = parsed.constants(&Constants::new())?.into_iter().filter_map(|constant| {
+            let id = constant.id.map(|id| id.to_string()).filter(|id| !constants.contains_key(id))?;
+            Some((id, constant.default?))
+        });
+        let module = Module {
+            kernel: Kernel::File(Source { path: name.into(), ..Source::default() }),
+            entry: stage.entry.clone(),
+            default_constants: unset.collect(),
+            ..Module::new(words, parsed.reflect(&entry, &constants)?, COMPILER.into(), String::new())
+        };
+        Ok(Shader { module: Module { constants, ..module }, parsed, entry })
+    }
+}

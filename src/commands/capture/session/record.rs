@@ -1,0 +1,101 @@
+//! From what the layer told and counted to the rows of the record.
+
+use super::Seen;
+use super::modules::stage_of;
+use crate::layer::protocol::{COUNTERS, Counter, Description};
+use crate::plan::{self, Device, Inspection, Queue, Stage};
+use crate::results::{Capture, Captured, Cost, Pipeline, RenderPass, Target};
+use crate::{Result, hardware, vulkan};
+
+pub fn count(tallies: &[u64], row: u32, which: Counter) -> u64 {
+    tallies.get(row as usize * COUNTERS + which as usize).copied().unwrap_or(0)
+}
+
+fn cost(tallies: &[u64], row: u32) -> Cost {
+    let [calls, timed_calls, picoseconds] =
+        [Counter::Calls, Counter::Timed, Counter::Picoseconds].map(|which| count(tallies, row, which));
+    Cost { calls, timed_calls, total_us: (timed_calls > 0 || calls == 0).then_some(picoseconds as f64 / 1e6) }
+}
+
+pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
+    record.robust_buffer_access = true;
+    for (number, name, description) in seen.rows.pipelines() {
+        let (device, is_robust) = &seen.devices[description.device as usize];
+        record.robust_buffer_access &= is_robust;
+        if record.targets.iter().all(|target| target.name != device.name) {
+            let architecture = hardware::of(device).map(|hardware| hardware.name.into());
+            record.targets.push(Target {
+                name: device.name.clone(),
+                architecture,
+                device: device.clone(),
+                ..Target::default()
+            });
+        }
+        // The queue can decide how much shared memory there is.
+        let cost = cost(tallies, number);
+        let is_apart = 2 * count(tallies, number, Counter::OnComputeQueue) > cost.calls;
+        let device =
+            Device { queue: if is_apart { Some(Queue::Compute) } else { device.queue }, ..device.clone() };
+        let rows = rows(seen, &device, name, description)
+            .unwrap_or_else(|why| vec![unread(&device, name, description, why.to_string())]);
+        // A constant that the program left at its default is as it is used.
+        record.pipelines.extend(rows.into_iter().map(|row| Captured {
+            row: Pipeline { compile_ms: description.compile_ms, default_workgroup_size: false, ..row },
+            cost,
+        }));
+    }
+    for (number, pass) in seen.rows.passes() {
+        let pipelines = Vec::from_iter(
+            pass.pipelines.iter().filter_map(|&number| Some(seen.rows.get(number)?.0.to_owned())),
+        );
+        let made_up =
+            || pipelines.first().map_or("pass with no draws".into(), |first| format!("pass of {first}"));
+        let (name, cost) = (pass.label.clone().unwrap_or_else(made_up), cost(tallies, number));
+        record.passes.extend((cost.calls > 0).then_some(RenderPass { name, pipelines, cost }));
+    }
+    let order = |a: &Cost, b: &Cost| {
+        b.total_us.unwrap_or(0.0).total_cmp(&a.total_us.unwrap_or(0.0)).then(b.calls.cmp(&a.calls))
+    };
+    record.pipelines.sort_by(|a, b| order(&a.cost, &b.cost));
+    record.passes.sort_by(|a, b| order(&a.cost, &b.cost));
+}
+
+fn rows(seen: &Seen, device: &Device, name: &str, description: &Description) -> Result<Vec<Pipeline>> {
+    let stages = description
+        .stages
+        .iter()
+        .map(|stage| Ok(seen.modules.shader(name, stage)?.module))
+        .collect::<Result<_>>()?;
+    let pipeline = plan::Pipeline {
+        stages,
+        partners: Vec::new(),
+        subgroups: Default::default(),
+        state: Default::default(),
+    };
+    let Some(first) = description.stages.first() else {
+        return Ok(vec![unread(device, name, description, "it has no shaders".into())]);
+    };
+    let varies =
+        first.varying_subgroups && device.limits.subgroup_sizes.is_some_and(|[least, most]| least != most);
+    let inspection = Inspection {
+        executables: description.executables.iter().map(vulkan::executable).collect(),
+        subgroup_size: first.subgroup_size.or((!varies).then_some(device.limits.subgroup_size)),
+        full_subgroups: first.full_subgroups,
+        ..Inspection::default()
+    };
+    Ok(hardware::describe(device, &pipeline, &inspection))
+}
+
+/// The row of a pipeline whose modules cannot be read, which still has its time.
+fn unread(device: &Device, name: &str, description: &Description, why: String) -> Pipeline {
+    let first = description.stages.first();
+    Pipeline {
+        name: name.into(),
+        entry: first.map(|stage| stage.entry.clone()).unwrap_or_default(),
+        stage: first.and_then(stage_of).map(Stage::name).unwrap_or_default(),
+        target: device.name.clone(),
+        driver: Some(device.driver_and_version()),
+        notes: vec![why],
+        ..Pipeline::default()
+    }
+}

@@ -1,0 +1,101 @@
+//! Writes the program's modules, and the list of variants that builds its pipelines from them.
+
+use std::collections::hash_map::{Entry, HashMap};
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+use super::Seen;
+use super::modules::{Shader, stage_of};
+use super::writing::{self, FileNames};
+use crate::layer::protocol;
+use crate::plan::{Constants, Stage};
+use crate::{Result, files};
+
+pub const LIST: &str = "variants.toml";
+const MODULES: &str = "modules";
+
+const HEAD: &str = "# The pipelines of a program, as `vkarms capture` saw them created.
+# A target that cannot give a pipeline the subgroups that it asked for compiles it without, and says so.
+optional_subgroups = true
+";
+
+/// One stage, and its file from the list.
+struct Saved<'a> {
+    stage: &'a protocol::Stage,
+    file: String,
+    /// `None` if the module cannot be read, which `stats` will then say.
+    shader: Option<Shader>,
+}
+
+/// Returns the path of the list.
+pub fn save(folder: &Path, seen: &Seen) -> Result<PathBuf> {
+    let (mut text, mut names) = (HEAD.to_owned(), FileNames::default());
+    for (_, name, description) in seen.rows.pipelines() {
+        let (mut saved, mut files_of) = (Vec::new(), HashMap::new());
+        for stage in description.stages.iter().filter(|stage| stage.module.is_some()) {
+            if let Entry::Vacant(vacant) = files_of.entry(stage.module) {
+                let kind = stage_of(stage).filter(|&kind| kind != Stage::Compute);
+                let stem = names.take(&kind.map_or(name.into(), |kind| format!("{name}.{}", kind.name())));
+                let file = format!("{MODULES}/{stem}.spv");
+                files::write(&folder.join(&file), seen.modules.code(stage)?)?;
+                vacant.insert(file);
+            }
+            saved.push(Saved {
+                stage,
+                file: files_of[&stage.module].clone(),
+                shader: seen.modules.shader(name, stage).ok(),
+            });
+        }
+        let variants = linked(name, &saved).map_or_else(|| apart(name, &saved), |variant| vec![variant]);
+        text.extend(variants.iter().map(|variant| format!("\n[[variant]]\n{}", writing::lines(variant))));
+    }
+    let path = folder.join(LIST);
+    files::write(&path, text).map(|()| path)
+}
+
+/// One variant for several stages, unless they disagree on a constant or cannot be told apart by their entry points.
+fn linked(name: &str, saved: &[Saved]) -> Option<Table> {
+    let shaders: Vec<_> =
+        saved.iter().map(|one| one.shader.as_ref()).collect::<Option<_>>().filter(|_| saved.len() > 1)?;
+    let constants = Constants::from_iter(shaders.iter().flat_map(|shader| shader.module.constants.clone()));
+    let agrees = |shader: &&Shader| {
+        let mut own = shader.module.constants.iter().chain(&shader.module.default_constants);
+        own.all(|(id, value)| constants.get(id).is_none_or(|shared| shared == value))
+    };
+    let entries = indexmap::IndexSet::<_>::from_iter(saved.iter().map(|one| one.stage.entry.as_str()));
+    let files =
+        indexmap::IndexMap::<_, _>::from_iter(saved.iter().map(|one| one.file.as_str()).zip(&shaders));
+    let chosen = files
+        .values()
+        .flat_map(|shader| &shader.parsed.entry_points)
+        .filter(|entry| entries.contains(&*entry.name));
+    (shaders.iter().all(agrees) && chosen.count() == saved.len()).then(|| {
+        Table::from_iter([
+            ("name".into(), name.into()),
+            ("files".into(), Vec::from_iter(files.keys().copied()).into()),
+            ("entries".into(), Vec::from_iter(entries).into()),
+            ("constants".into(), writing::constants(&constants)),
+        ])
+    })
+}
+
+/// A variant for each stage.
+fn apart(name: &str, saved: &[Saved]) -> Vec<Table> {
+    let variant = |(place, Saved { stage, file, shader }): (usize, &Saved)| {
+        let name = if saved.len() == 1 { name.into() } else { format!("{name}, stage {}", place + 1) };
+        let mut variant =
+            Table::from_iter([("name".into(), name.into()), ("file".into(), Value::from(file.as_str()))]);
+        variant.insert("entry".into(), stage.entry.as_str().into());
+        variant.extend(
+            shader
+                .as_ref()
+                .map(|shader| ("constants".into(), writing::constants(&writing::named_constants(shader)))),
+        );
+        if stage_of(stage) == Some(Stage::Compute) {
+            variant.extend(writing::subgroups(stage));
+        }
+        variant
+    };
+    saved.iter().enumerate().map(variant).collect()
+}

@@ -1,0 +1,152 @@
+//! What a command buffer has bound for its dispatches.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::vk::{self, DescriptorBindingFlags as Flags, DescriptorType as Kind};
+
+use super::descriptors::{Binding, Descriptors, Set, Written};
+use super::resources::{Obstacle, Resources};
+use crate::layer::protocol::Descriptor;
+
+const UNWRITTEN: Obstacle = "has nothing in it that a bench file can declare";
+
+#[derive(Default)]
+pub struct Bindings {
+    sets: HashMap<u32, Bound>,
+    pub push_constants: Vec<u8>,
+}
+
+enum Bound {
+    /// With the offsets of its dynamic buffers, in the order of their bindings.
+    Set(vk::DescriptorSet, Vec<u32>),
+    Pushed(Set),
+}
+
+fn dynamic_count(binding: &Binding) -> usize {
+    let is_dynamic = matches!(binding.kind, Kind::UNIFORM_BUFFER_DYNAMIC | Kind::STORAGE_BUFFER_DYNAMIC);
+    if is_dynamic { binding.count as usize } else { 0 }
+}
+
+impl Bindings {
+    pub fn bind(&mut self, known: &Descriptors, first: u32, sets: &[vk::DescriptorSet], offsets: &[u32]) {
+        let mut offsets = offsets.iter().copied();
+        for (number, set) in (first..).zip(sets) {
+            let count = known.sets.get(set).map_or(0, |set| set.layout.values().map(dynamic_count).sum());
+            self.sets.insert(number, Bound::Set(*set, offsets.by_ref().take(count).collect()));
+        }
+    }
+
+    /// The set to push descriptors into. Those that were pushed before stay.
+    fn pushed(&mut self, known: &Descriptors, layout: vk::PipelineLayout, number: u32) -> Option<&mut Set> {
+        let layout = Arc::clone(known.pipeline_layouts.get(&layout)?.get(number as usize)?);
+        let written = match self.sets.remove(&number) {
+            Some(Bound::Pushed(set)) => set.written,
+            _ => Default::default(),
+        };
+        match self.sets.entry(number).or_insert(Bound::Pushed(Set { layout, written })) {
+            Bound::Pushed(set) => Some(set),
+            Bound::Set(..) => None,
+        }
+    }
+
+    pub unsafe fn push(
+        &mut self,
+        known: &Descriptors,
+        layout: vk::PipelineLayout,
+        set: u32,
+        writes: &[vk::WriteDescriptorSet],
+    ) {
+        if let Some(set) = self.pushed(known, layout, set) {
+            writes.iter().for_each(|write| set.write(write));
+        }
+    }
+
+    pub unsafe fn push_template(
+        &mut self,
+        known: &Descriptors,
+        template: vk::DescriptorUpdateTemplate,
+        (layout, set): (vk::PipelineLayout, u32),
+        data: *const c_void,
+    ) {
+        let template = known
+            .templates
+            .get(&template)
+            .filter(|template| template.point == vk::PipelineBindPoint::COMPUTE);
+        if let Some((template, set)) =
+            template.and_then(|template| Some((template, self.pushed(known, layout, set)?)))
+        {
+            set.apply(template, data);
+        }
+    }
+
+    pub fn set_push_constants(&mut self, offset: u32, bytes: &[u8]) {
+        let place = offset as usize..offset as usize + bytes.len();
+        self.push_constants.resize(self.push_constants.len().max(place.end), 0);
+        self.push_constants[place].copy_from_slice(bytes);
+    }
+
+    /// The descriptors at one binding.
+    pub fn resolve(
+        &self,
+        known: &Descriptors,
+        resources: &Resources,
+        [set, number]: [u32; 2],
+    ) -> Result<Vec<Descriptor>, Obstacle> {
+        let (set, offsets) = match self.sets.get(&set).ok_or(UNWRITTEN)? {
+            Bound::Set(handle, offsets) => (known.sets.get(handle).ok_or(UNWRITTEN)?, &offsets[..]),
+            Bound::Pushed(set) => (set, &[][..]),
+        };
+        let binding = set.layout.get(&number).ok_or(UNWRITTEN)?;
+        // The program may change or destroy these while the layer's copies still name them.
+        if binding.flags.contains(Flags::UPDATE_AFTER_BIND) {
+            return Err("may be updated after it is bound, so what it will hold is not known");
+        } else if binding.flags.contains(Flags::PARTIALLY_BOUND) && binding.count > 1 {
+            return Err("is a partly bound array, of which only the shader knows what it uses");
+        }
+        let written = |element| set.written.get(&(number, element)).copied();
+        if binding.kind == Kind::INLINE_UNIFORM_BLOCK {
+            let byte = |element| if let Some((_, Written::Byte(byte))) = written(element) { byte } else { 0 };
+            return Ok(vec![Descriptor::Inline((0..binding.count).map(byte).collect())]);
+        }
+        let earlier: usize = set.layout.range(..number).map(|(_, binding)| dynamic_count(binding)).sum();
+        let offsets = offsets.get(earlier..earlier + dynamic_count(binding)).unwrap_or_default();
+        // A set may have fewer than its layout allows.
+        let varies = binding.flags.contains(Flags::VARIABLE_DESCRIPTOR_COUNT);
+        let elements =
+            (0..binding.count).take_while(|&element| element == 0 || !varies || written(element).is_some());
+        let resolve = |element: u32| {
+            let fixed = binding.samplers.get(element as usize).copied();
+            if let (Kind::SAMPLER, Some(sampler)) = (binding.kind, fixed) {
+                return Ok(Descriptor::Sampler(resources.sampler(sampler)?));
+            }
+            let offset = offsets.get(element as usize).copied().unwrap_or(0);
+            descriptor(resources, written(element).ok_or(UNWRITTEN)?, fixed, offset)
+        };
+        elements.map(resolve).collect()
+    }
+}
+
+fn descriptor(
+    resources: &Resources,
+    written: (Kind, Written),
+    fixed: Option<vk::Sampler>,
+    moved: u32,
+) -> Result<Descriptor, Obstacle> {
+    Ok(match written {
+        (_, Written::Buffer(vk::DescriptorBufferInfo { buffer, offset, range })) => {
+            Descriptor::Buffer(resources.span(buffer, offset + u64::from(moved), range)?)
+        }
+        (_, Written::Texels(view)) => {
+            resources.texels(view).map(|(span, format)| Descriptor::Texels(span, format))?
+        }
+        (Kind::SAMPLER, Written::Image(info)) => Descriptor::Sampler(resources.sampler(info.sampler)?),
+        (kind, Written::Image(info)) => {
+            let sampler = (kind == Kind::COMBINED_IMAGE_SAMPLER)
+                .then(|| resources.sampler(fixed.unwrap_or(info.sampler)));
+            Descriptor::Image(resources.view(info.image_view, info.image_layout)?, sampler.transpose()?)
+        }
+        _ => return Err(UNWRITTEN),
+    })
+}

@@ -1,0 +1,229 @@
+//! Modules and pipelines: asking the driver for their statistics, and telling the command of them.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ash::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
+
+use super::chain::{self, Copies};
+use super::device::Watch;
+use super::{guard, link, lock, slice, text};
+use crate::layer::protocol::{Counter, Description, Request, Row, Stage};
+use crate::vulkan::queries;
+
+/// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
+const DESCRIPTOR_HEAP: Flags = Flags::from_raw(1 << 36);
+/// Past this many passes, a new label is ignored, since a program may number its frames there.
+const LABEL_LIMIT: usize = 4096;
+
+#[derive(Default)]
+pub struct Pipelines {
+    /// Each one's number and debug name.
+    pub modules: HashMap<vk::ShaderModule, (u32, Option<String>)>,
+    pub rows: HashMap<vk::Pipeline, Arc<Row>>,
+    pub libraries: HashMap<vk::Pipeline, Vec<Stage>>,
+    pub pass_names: HashMap<vk::RenderPass, String>,
+    /// The row of each render pass that the command knows, and the pipelines that it knows to be drawn there.
+    passes: HashMap<PassKey, (Option<u32>, HashSet<u32>)>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum PassKey {
+    Label(String),
+    FirstPipeline(Option<u32>),
+}
+
+/// What the descriptions of every kind of pipeline have.
+pub trait Info: Copy {
+    fn head(&mut self) -> (&mut *const c_void, &mut vk::PipelineCreateFlags);
+    unsafe fn stages(&self) -> &[vk::PipelineShaderStageCreateInfo<'_>];
+    unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>>;
+}
+
+macro_rules! info {
+    ($name:ident, |$info:ident| $stages:expr, $libraries:expr) => {
+        impl Info for vk::$name<'_> {
+            fn head(&mut self) -> (&mut *const c_void, &mut vk::PipelineCreateFlags) {
+                (&mut self.p_next, &mut self.flags)
+            }
+
+            unsafe fn stages(&self) -> &[vk::PipelineShaderStageCreateInfo<'_>] {
+                let $info = self;
+                $stages
+            }
+
+            unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>> {
+                let $info = self;
+                $libraries
+            }
+        }
+    };
+}
+
+info!(ComputePipelineCreateInfo, |info| std::slice::from_ref(&info.stage), chain::find(info.p_next));
+info!(GraphicsPipelineCreateInfo, |info| graphics_stages(info), chain::find(info.p_next));
+info!(
+    RayTracingPipelineCreateInfoKHR,
+    |info| slice(info.p_stages, info.stage_count),
+    info.p_library_info.as_ref()
+);
+
+/// A part of a pipeline that has no shaders ignores its list of them, which may then point anywhere.
+unsafe fn graphics_stages<'a>(
+    info: &'a vk::GraphicsPipelineCreateInfo,
+) -> &'a [vk::PipelineShaderStageCreateInfo<'a>] {
+    use vk::GraphicsPipelineLibraryFlagsEXT as Part;
+    let has_shaders = match chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT>(info.p_next) {
+        Some(parts) => parts.flags.intersects(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER),
+        None => {
+            !flags(*info).contains(Flags::LIBRARY)
+                && info.libraries().is_none_or(|linked| linked.library_count == 0)
+        }
+    };
+    slice(info.p_stages, if has_shaders { info.stage_count } else { 0 })
+}
+
+type WideFlags = vk::PipelineCreateFlags2CreateInfoKHR<'static>;
+
+unsafe fn flags(mut info: impl Info) -> Flags {
+    let (next, narrow) = info.head();
+    chain::find::<WideFlags>(*next).map_or(Flags::from_raw(narrow.as_raw().into()), |wide| wide.flags)
+}
+
+unsafe fn ask_for_statistics<I: Info>(mut info: I, copies: &mut Copies) -> I {
+    let (next, narrow) = info.head();
+    if chain::find::<WideFlags>(*next).is_none() {
+        *narrow |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
+    } else if !copies.edit(next, |wide: &mut WideFlags| wide.flags |= Flags::CAPTURE_STATISTICS) {
+        link::warn(
+            "some pipelines have no statistics, since their flags follow a struct that the layer does not know",
+        );
+    }
+    info
+}
+
+unsafe fn send_module(info: &vk::ShaderModuleCreateInfo) -> Option<u32> {
+    link::ask(&Request::Module, slice(info.p_code.cast(), info.code_size))
+}
+
+impl Watch {
+    pub unsafe fn add_module(&self, module: vk::ShaderModule, info: &vk::ShaderModuleCreateInfo) {
+        if let Some(number) = send_module(info) {
+            lock(&self.pipelines).modules.insert(module, (number, None));
+        }
+    }
+
+    pub unsafe fn create_pipelines<I: Info>(
+        &self,
+        given: &[I],
+        made: *mut vk::Pipeline,
+        create: impl FnOnce(*const I) -> vk::Result,
+    ) -> vk::Result {
+        let mut copies = Copies::default();
+        let asking = |_| Vec::from_iter(given.iter().map(|&info| ask_for_statistics(info, &mut copies)));
+        let changed = guard(|| self.statistics.as_ref().map(asking));
+        let (infos, start) = (changed.as_deref().unwrap_or(given), Instant::now());
+        let result = create(infos.as_ptr());
+        let compile_ms = (infos.len() == 1).then(|| start.elapsed().as_secs_f64() * 1e3);
+        // Whatever the result, those that failed are null.
+        for (info, &pipeline) in
+            infos.iter().zip(slice(made, infos.len())).filter(|(_, made)| !made.is_null())
+        {
+            guard(|| self.add_pipeline(pipeline, info, compile_ms));
+        }
+        result
+    }
+
+    unsafe fn add_pipeline(
+        &self,
+        pipeline: vk::Pipeline,
+        info: &impl Info,
+        compile_ms: Option<f64>,
+    ) -> Option<()> {
+        let (flags, mut stages) =
+            (flags(*info), Vec::from_iter(info.stages().iter().map(|stage| self.stage(stage))));
+        let mut known = lock(&self.pipelines);
+        let linked =
+            info.libraries().map_or(&[][..], |linked| slice(linked.p_libraries, linked.library_count));
+        stages.extend(linked.iter().filter_map(|library| known.libraries.get(library)).flatten().cloned());
+        if flags.contains(Flags::LIBRARY) {
+            known.libraries.insert(pipeline, stages);
+            return None;
+        }
+        let label = info.stages().iter().rev().find_map(|stage| known.modules.get(&stage.module)?.1.clone());
+        drop(known);
+        let extension = self.statistics.as_ref().filter(|_| flags.contains(Flags::CAPTURE_STATISTICS));
+        let executables = extension.and_then(|extension| queries::executables(extension, pipeline).ok());
+        let description = Description {
+            device: self.number,
+            stages,
+            executables: executables.unwrap_or_default(),
+            label,
+            compile_ms,
+            uses_sets: !flags.intersects(Flags::DESCRIPTOR_BUFFER_EXT | DESCRIPTOR_HEAP),
+        };
+        let row: Row = link::ask(&Request::Pipeline(description), &[])?;
+        lock(&self.pipelines).rows.insert(pipeline, row.into());
+        Some(())
+    }
+
+    unsafe fn stage(&self, info: &vk::PipelineShaderStageCreateInfo) -> Stage {
+        use vk::PipelineShaderStageCreateFlags as Asks;
+        let known = lock(&self.pipelines).modules.get(&info.module).map(|(number, _)| *number);
+        let constants = info.p_specialization_info.as_ref().into_iter().flat_map(|given| {
+            let data = slice(given.p_data.cast::<u8>(), given.data_size);
+            slice(given.p_map_entries, given.map_entry_count).iter().filter_map(move |entry| {
+                Some((entry.constant_id, data.get(entry.offset as usize..)?.get(..entry.size)?.to_vec()))
+            })
+        });
+        let required = chain::find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.p_next);
+        Stage {
+            stage: info.stage.as_raw(),
+            module: known.or_else(|| send_module(chain::find(info.p_next)?)),
+            entry: text(info.p_name).unwrap_or_default(),
+            constants: constants.collect(),
+            subgroup_size: required.map(|required| required.required_subgroup_size),
+            full_subgroups: info.flags.contains(Asks::REQUIRE_FULL_SUBGROUPS),
+            varying_subgroups: info.flags.contains(Asks::ALLOW_VARYING_SUBGROUP_SIZE),
+        }
+    }
+
+    pub fn remove_pipeline(&self, pipeline: vk::Pipeline) {
+        let mut known = lock(&self.pipelines);
+        known.rows.remove(&pipeline);
+        known.libraries.remove(&pipeline);
+    }
+
+    pub fn name(&self, kind: vk::ObjectType, handle: u64, name: Option<String>) -> Option<()> {
+        let (name, mut known) = (name.filter(|name| !name.is_empty())?, lock(&self.pipelines));
+        match kind {
+            vk::ObjectType::SHADER_MODULE => known.modules.get_mut(&Handle::from_raw(handle))?.1 = Some(name),
+            vk::ObjectType::RENDER_PASS => _ = known.pass_names.insert(Handle::from_raw(handle), name),
+            vk::ObjectType::PIPELINE => {
+                let row = known.rows.get_mut(&Handle::from_raw(handle))?;
+                let was_used = link::read(row.number, Counter::Calls) > 0;
+                *row = Arc::new(link::ask(&Request::Name { row: row.number, name, was_used }, &[])?);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The row of a render pass that drew with these pipelines. The command is asked only about what is new.
+    pub fn pass_row(&self, label: Option<String>, pipelines: Vec<u32>) -> Option<u32> {
+        let passes = &mut lock(&self.pipelines).passes;
+        let label = label.filter(|label| {
+            passes.len() < LABEL_LIMIT || passes.contains_key(&PassKey::Label(label.clone()))
+        });
+        let key = label.clone().map_or(PassKey::FirstPipeline(pipelines.first().copied()), PassKey::Label);
+        let is_new = !passes.contains_key(&key);
+        let (row, known) = passes.entry(key).or_default();
+        if is_new || !pipelines.iter().all(|pipeline| known.contains(pipeline)) {
+            known.extend(&pipelines);
+            *row = link::ask(&Request::Pass { label, pipelines }, &[]);
+        }
+        *row
+    }
+}

@@ -1,0 +1,292 @@
+//! One command buffer of the program's: the calls in it, and the commands that the layer adds to time them.
+//!
+//! It carries its own resets and copies, so it can be submitted any number of times and needs nothing beside it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::bindings::Bindings;
+use super::device::Watch;
+use super::memory::{self, BLOCK_QUERIES, Lease};
+use super::snapshot::{Launch, Lookout, Snapshot};
+use super::{link, lock};
+use crate::layer::protocol::{Dispatch, Row};
+
+/// Labels may be opened in one command buffer and closed in another, so only the innermost are kept.
+const LABEL_DEPTH: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Family {
+    pub index: u32,
+    pub runs_shaders: bool,
+    pub draws: bool,
+    pub timestamp_bits: u32,
+}
+
+impl Family {
+    pub fn new((index, properties): (u32, &vk::QueueFamilyProperties)) -> Self {
+        let draws = properties.queue_flags.contains(vk::QueueFlags::GRAPHICS);
+        let runs_shaders = draws || properties.queue_flags.contains(vk::QueueFlags::COMPUTE);
+        Self { index, runs_shaders, draws, timestamp_bits: properties.timestamp_valid_bits }
+    }
+}
+
+/// Memory that a run of the command buffer fills, and what it will hold.
+#[derive(Clone)]
+pub struct Receipt {
+    pub lease: Arc<Lease>,
+    pub holds: Holds,
+}
+
+#[derive(Clone)]
+pub enum Holds {
+    /// Two timestamps for each of these, unless it has no row.
+    Times(Arc<[Option<Calls>]>),
+    /// The data around a dispatch, and the calls of its row that are wanted.
+    Data(Arc<Dispatch>, Arc<Row>),
+}
+
+#[derive(Clone, Copy)]
+pub struct Calls {
+    pub row: u32,
+    pub count: u64,
+}
+
+struct Pass {
+    label: Option<String>,
+    is_timed: bool,
+    will_suspend: bool,
+}
+
+/// What [`Recording::begin_launch`] leaves for [`Recording::end_launch`].
+pub struct Launched {
+    row: Arc<Row>,
+    is_timed: bool,
+    snapshot: Option<Snapshot>,
+}
+
+pub struct Recording {
+    pub commands: vk::CommandBuffer,
+    pub family: Family,
+    is_primary: bool,
+    pub usage: vk::CommandBufferUsageFlags,
+    /// In order, each with the index of the receipt that has its data.
+    pub calls: Vec<(Calls, Option<usize>)>,
+    pub receipts: Vec<Receipt>,
+    /// How many receipts come before the last mark.
+    pub marked: usize,
+    /// Its runs that have not been read hold this too.
+    pub identity: Arc<()>,
+    pub bindings: Bindings,
+    pub lookout: Lookout,
+    /// The block of timestamps that is being filled.
+    block: Option<(Lease, Vec<Option<Calls>>)>,
+    pipelines: HashMap<vk::PipelineBindPoint, Option<Arc<Row>>>,
+    labels: Vec<String>,
+    pass: Option<Pass>,
+    /// The draws in that pass, or in the one that it continues.
+    drawn: Vec<Calls>,
+    /// No command may come between a suspended pass and its resumption.
+    is_suspended: bool,
+    /// Whether it resumes one that another command buffer suspended.
+    pub resumes: bool,
+}
+
+impl Recording {
+    pub fn new(commands: vk::CommandBuffer, family: Family, is_primary: bool) -> Self {
+        Self {
+            commands,
+            family,
+            is_primary,
+            usage: Default::default(),
+            calls: Vec::new(),
+            receipts: Vec::new(),
+            marked: 0,
+            identity: Arc::default(),
+            bindings: Bindings::default(),
+            lookout: Lookout::default(),
+            block: None,
+            pipelines: HashMap::new(),
+            labels: Vec::new(),
+            pass: None,
+            drawn: Vec::new(),
+            is_suspended: false,
+            resumes: false,
+        }
+    }
+
+    pub fn restart(&mut self, usage: vk::CommandBufferUsageFlags) {
+        *self = Self { usage, ..Self::new(self.commands, self.family, self.is_primary) };
+    }
+
+    pub fn bind(&mut self, point: vk::PipelineBindPoint, row: Option<Arc<Row>>) {
+        self.pipelines.insert(point, row);
+    }
+
+    pub fn open_label(&mut self, label: String) {
+        self.labels.drain(..self.labels.len().saturating_sub(LABEL_DEPTH));
+        // Some programs label a pass from its inside.
+        if let Some(pass) = self.pass.as_mut().filter(|_| self.drawn.is_empty()) {
+            pass.label.get_or_insert_with(|| label.clone());
+        }
+        self.labels.push(label);
+    }
+
+    pub fn close_label(&mut self) {
+        self.labels.pop();
+    }
+
+    /// Before a dispatch, or before rays are traced.
+    pub unsafe fn begin_launch(&mut self, watch: &Watch, launch: Launch) -> Option<Launched> {
+        let row = self.pipelines.get(&launch.point()).cloned()??;
+        // Only a tile shader is dispatched inside a pass, where the layer's commands may not stand.
+        let is_free = self.pass.is_none();
+        let snapshot = is_free.then(|| Snapshot::begin(watch, self, &row, launch)).flatten();
+        Some(Launched { is_timed: is_free && self.start_clock(watch).is_some(), row, snapshot })
+    }
+
+    pub unsafe fn end_launch(&mut self, watch: &Watch, Launched { row, is_timed, snapshot }: Launched) {
+        let calls = Calls { row: row.number, count: 1 };
+        if is_timed {
+            self.stop_clock(watch, Some(calls));
+        }
+        self.calls.push((calls, snapshot.is_some().then_some(self.receipts.len())));
+        self.receipts.extend(snapshot.map(|snapshot| snapshot.end(watch, self.commands, row)));
+    }
+
+    pub fn draw(&mut self) {
+        if let Some(Some(row)) = self.pipelines.get(&vk::PipelineBindPoint::GRAPHICS) {
+            self.add_draws(Calls { row: row.number, count: 1 });
+        }
+    }
+
+    fn add_draws(&mut self, draws: Calls) {
+        match self.drawn.last_mut().filter(|last| last.row == draws.row) {
+            Some(last) => last.count += draws.count,
+            None => self.drawn.push(draws),
+        }
+    }
+
+    pub unsafe fn begin_pass(&mut self, watch: &Watch, handle: vk::RenderPass, flags: vk::RenderingFlags) {
+        let [will_suspend, resumes] =
+            [vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING].map(|flag| flags.contains(flag));
+        if will_suspend && !resumes {
+            link::warn("render passes that are suspended and resumed have no time");
+            self.close(watch);
+        }
+        self.resumes |= resumes && !self.is_suspended;
+        let name = lock(&watch.pipelines).pass_names.get(&handle).cloned();
+        let is_timed = !will_suspend && !resumes && self.start_clock(watch).is_some();
+        self.pass = Some(Pass { label: name.or(self.labels.last().cloned()), is_timed, will_suspend });
+    }
+
+    /// A pass that drew with one pipeline gives its time to that. Any other has a row of its own.
+    pub unsafe fn end_pass(&mut self, watch: &Watch) {
+        let Some(Pass { label, is_timed, will_suspend }) = self.pass.take() else { return };
+        let drawn = std::mem::take(&mut self.drawn);
+        self.calls.extend(drawn.iter().map(|&draws| (draws, None)));
+        self.is_suspended = will_suspend;
+        if !is_timed {
+            return;
+        } else if let [only] = drawn[..] {
+            return self.stop_clock(watch, Some(only));
+        }
+        let pass = watch
+            .pass_row(label, drawn.iter().map(|draws| draws.row).collect())
+            .map(|row| Calls { row, count: 1 });
+        self.calls.extend(pass.map(|pass| (pass, None)));
+        self.stop_clock(watch, pass);
+    }
+
+    /// Waits for all earlier work, so that none of it is in the time.
+    unsafe fn start_clock(&mut self, watch: &Watch) -> Option<()> {
+        if self.family.timestamp_bits == 0 {
+            link::warn("a queue has no timestamps, so its calls have no time");
+            return None;
+        } else if self.block.is_none() {
+            let lease = watch.stock.block()?;
+            let (pool, first) = lease.queries();
+            watch.raw.cmd_reset_query_pool(self.commands, pool, first, BLOCK_QUERIES);
+            self.block = Some((lease, Vec::new()));
+        }
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        watch.raw.cmd_pipeline_barrier(self.commands, all, all, Default::default(), &[], &[], &[]);
+        self.write_timestamp(watch, 0)
+    }
+
+    unsafe fn stop_clock(&mut self, watch: &Watch, calls: Option<Calls>) {
+        self.write_timestamp(watch, 1);
+        let Some((_, spans)) = &mut self.block else { return };
+        spans.push(calls);
+        if spans.len() == BLOCK_QUERIES as usize / 2 {
+            self.close_block(watch);
+        }
+    }
+
+    unsafe fn write_timestamp(&self, watch: &Watch, end: u32) -> Option<()> {
+        let (lease, spans) = self.block.as_ref()?;
+        let (pool, first) = lease.queries();
+        let query = first + 2 * spans.len() as u32 + end;
+        watch.raw.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, query);
+        Some(())
+    }
+
+    unsafe fn close_block(&mut self, watch: &Watch) {
+        let Some((lease, spans)) = self.block.take() else { return };
+        let ((pool, first), (buffer, offset)) = (lease.queries(), lease.buffer());
+        let (count, flags) =
+            (2 * spans.len() as u32, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        memory::barrier(&watch.raw, self.commands, &[]);
+        watch.raw.cmd_copy_query_pool_results(self.commands, pool, first, count, buffer, offset, 8, flags);
+        self.receipts.push(Receipt { lease: lease.into(), holds: Holds::Times(spans.into()) });
+    }
+
+    /// Has the device fill every receipt so far. In a primary command buffer, it then marks the last.
+    pub unsafe fn close(&mut self, watch: &Watch) {
+        if self.is_suspended {
+            return;
+        }
+        self.close_block(watch);
+        if let Some(last) = self.receipts[self.marked..].last().filter(|_| self.is_primary) {
+            last.lease.write_mark(self.commands, 1);
+            self.marked = self.receipts.len();
+        }
+    }
+
+    /// Takes on what a secondary command buffer holds, which has just been executed.
+    pub unsafe fn absorb(&mut self, secondary: &mut Self) {
+        secondary.drawn.iter().for_each(|&draws| self.add_draws(draws));
+        self.lookout.absorb(&mut secondary.lookout);
+        self.resumes |= secondary.resumes && !self.is_suspended;
+        if !secondary.calls.is_empty() {
+            self.is_suspended = secondary.is_suspended;
+        }
+        let (is_shared, first) = (secondary.is_shared(), self.receipts.len());
+        let own = |receipt: &Receipt| match is_shared {
+            true => Some(Receipt {
+                lease: receipt.lease.twin(self.commands)?.into(),
+                holds: receipt.holds.clone(),
+            }),
+            false => Some(receipt.clone()),
+        };
+        let receipts: Option<Vec<_>> =
+            if self.is_suspended { None } else { secondary.receipts.iter().map(own).collect() };
+        let moved = |data: Option<usize>| data.filter(|_| receipts.is_some()).map(|index| first + index);
+        self.calls.extend(secondary.calls.iter().map(|&(calls, data)| (calls, moved(data))));
+        self.receipts.extend(receipts.into_iter().flatten());
+    }
+
+    /// Whether it may run again before its receipts have been read.
+    pub fn is_shared(&self) -> bool {
+        self.usage.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
+    }
+
+    /// Before secondary command buffers, which may suspend a pass and so leave no room for the layer's commands.
+    pub unsafe fn make_way(&mut self, watch: &Watch, secondary: &Self) {
+        if secondary.is_suspended && self.pass.is_none() {
+            self.close(watch);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Buffers, images and samplers, as far as lifting needs them. Each is made so that it can be copied from.
+
+use std::collections::HashMap;
+
+use ash::vk::{self, Handle};
+
+use super::chain::{self, Copies};
+use super::device::Watch;
+use crate::layer::protocol::{Sampler, Span, View};
+
+/// Why something cannot be lifted, as it would follow the name of a binding.
+pub type Obstacle = &'static str;
+
+const UNKNOWN: Obstacle =
+    "is null, or something that the program did not create itself, such as a swapchain's image";
+
+#[derive(Default)]
+pub struct Resources {
+    pub buffers: HashMap<vk::Buffer, Buffer>,
+    /// Each one's buffer, offset, range and format.
+    pub texels: HashMap<vk::BufferView, (vk::Buffer, u64, u64, vk::Format)>,
+    pub images: HashMap<vk::Image, Image>,
+    pub views: HashMap<vk::ImageView, Result<View, Obstacle>>,
+    pub samplers: HashMap<vk::Sampler, Result<Sampler, Obstacle>>,
+}
+
+pub struct Buffer {
+    whole: Span,
+    can_be_copied: bool,
+    address: Option<u64>,
+}
+
+pub struct Image {
+    /// As it was created. Its pointers are stale.
+    info: vk::ImageCreateInfo<'static>,
+    /// As the program asked for it.
+    usage: vk::ImageUsageFlags,
+}
+
+// SAFETY: nothing follows those pointers.
+unsafe impl Send for Image {}
+
+type WideUsage = vk::BufferUsageFlags2CreateInfoKHR<'static>;
+
+/// Its description, with leave to copy from it. The result points into `copies`.
+pub unsafe fn copyable_buffer<'a>(
+    mut info: vk::BufferCreateInfo<'a>,
+    copies: &mut Copies,
+) -> vk::BufferCreateInfo<'a> {
+    if chain::find::<WideUsage>(info.p_next).is_none() {
+        info.usage |= vk::BufferUsageFlags::TRANSFER_SRC;
+    } else {
+        copies.edit(&mut info.p_next, |wide: &mut WideUsage| {
+            wide.usage |= vk::BufferUsageFlags2KHR::TRANSFER_SRC
+        });
+    }
+    info
+}
+
+impl Watch {
+    /// The same for an image that a shader can read, unless its layout is agreed with someone else.
+    pub unsafe fn copyable_image<'a>(&self, info: vk::ImageCreateInfo<'a>) -> vk::ImageCreateInfo<'a> {
+        use vk::ImageUsageFlags as Usage;
+        let is_own = chain::links(info.p_next)
+            .all(|link| (*link).s_type == vk::StructureType::IMAGE_FORMAT_LIST_CREATE_INFO);
+        let usage = info.usage | Usage::TRANSFER_SRC;
+        let is_allowed = || {
+            let vk::ImageCreateInfo { format, image_type, tiling, flags, .. } = info;
+            self.instance.raw.get_physical_device_image_format_properties(
+                self.physical,
+                format,
+                image_type,
+                tiling,
+                usage,
+                flags,
+            )
+        };
+        let is_wanted = info.usage.intersects(Usage::SAMPLED | Usage::STORAGE)
+            && info.samples == vk::SampleCountFlags::TYPE_1;
+        if is_own && is_wanted && is_allowed().is_ok() { info.usage(usage) } else { info }
+    }
+}
+
+impl Resources {
+    pub unsafe fn add_buffer(&mut self, handle: vk::Buffer, info: &vk::BufferCreateInfo) {
+        let usage = chain::find::<WideUsage>(info.p_next)
+            .map_or(info.usage.as_raw().into(), |wide| wide.usage.as_raw());
+        let can_be_copied = usage & vk::BufferUsageFlags2KHR::TRANSFER_SRC.as_raw() != 0;
+        // A sparse buffer is never bound, and so stands for its own memory.
+        let whole = Span {
+            buffer: handle.as_raw(),
+            offset: 0,
+            bytes: info.size,
+            memory: !handle.as_raw(),
+            memory_offset: 0,
+        };
+        self.buffers.insert(handle, Buffer { whole, can_be_copied, address: None });
+    }
+
+    pub fn bind_memory(&mut self, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) {
+        if let Some(Buffer { whole, .. }) = self.buffers.get_mut(&buffer) {
+            (whole.memory, whole.memory_offset) = (memory.as_raw(), offset);
+        }
+    }
+
+    pub fn set_address(&mut self, buffer: vk::Buffer, address: u64) {
+        self.buffers.entry(buffer).and_modify(|buffer| buffer.address = Some(address));
+    }
+
+    pub fn addressed(&self) -> Vec<(u64, Span)> {
+        let copyable = self.buffers.values().filter(|buffer| buffer.can_be_copied);
+        copyable.filter_map(|buffer| Some((buffer.address?, buffer.whole))).collect()
+    }
+
+    pub fn span(&self, buffer: vk::Buffer, offset: u64, range: u64) -> Result<Span, Obstacle> {
+        let Buffer { whole, can_be_copied, .. } = self.buffers.get(&buffer).ok_or(UNKNOWN)?;
+        let bytes = range.min(whole.bytes.saturating_sub(offset));
+        let span = Span { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole };
+        (*can_be_copied && bytes > 0).then_some(span).ok_or("is a buffer that cannot be copied from")
+    }
+
+    pub fn texels(&self, view: vk::BufferView) -> Result<(Span, i32), Obstacle> {
+        let &(buffer, offset, range, format) = self.texels.get(&view).ok_or(UNKNOWN)?;
+        Ok((self.span(buffer, offset, range)?, format.as_raw()))
+    }
+
+    pub unsafe fn add_image(
+        &mut self,
+        handle: vk::Image,
+        info: &vk::ImageCreateInfo,
+        usage: vk::ImageUsageFlags,
+    ) {
+        self.images.insert(handle, Image { info: *std::ptr::from_ref(info).cast(), usage });
+    }
+
+    /// The usage that the program gave an image, if the layer has added to it.
+    pub fn own_usage(&self, image: vk::Image) -> Option<vk::ImageUsageFlags> {
+        self.images.get(&image).filter(|image| image.usage != image.info.usage).map(|image| image.usage)
+    }
+
+    pub fn add_view(&mut self, handle: vk::ImageView, info: &vk::ImageViewCreateInfo) {
+        self.views.insert(
+            handle,
+            self.images.get(&info.image).ok_or(UNKNOWN).and_then(|image| view(&image.info, info)),
+        );
+    }
+
+    pub fn view(&self, handle: vk::ImageView, layout: vk::ImageLayout) -> Result<View, Obstacle> {
+        Ok(View { layout: layout.as_raw(), ..self.views.get(&handle).ok_or(UNKNOWN)?.clone()? })
+    }
+
+    pub unsafe fn add_sampler(&mut self, handle: vk::Sampler, info: &vk::SamplerCreateInfo) {
+        let reduction = chain::find::<vk::SamplerReductionModeCreateInfo>(info.p_next);
+        let sampler = Sampler {
+            filters: [info.mag_filter, info.min_filter].map(vk::Filter::as_raw),
+            mip_filter: info.mipmap_mode.as_raw(),
+            address: [info.address_mode_u, info.address_mode_v, info.address_mode_w]
+                .map(vk::SamplerAddressMode::as_raw),
+            border: info.border_color.as_raw(),
+            compare: (info.compare_enable == vk::TRUE).then_some(info.compare_op.as_raw()),
+            anisotropy: if info.anisotropy_enable == vk::TRUE { info.max_anisotropy } else { 1.0 },
+            reduction: reduction.map_or(0, |reduction| reduction.reduction_mode.as_raw()),
+            // JSON has no infinity.
+            levels: [info.mip_lod_bias, info.min_lod, info.max_lod.min(vk::LOD_CLAMP_NONE)],
+        };
+        let sampler = if info.unnormalized_coordinates == vk::TRUE {
+            Err("is a sampler with unnormalised coordinates, which a bench file cannot declare")
+        } else if chain::find::<vk::SamplerYcbcrConversionInfo>(info.p_next).is_some() {
+            Err("is a sampler that converts YCbCr, which a bench file cannot declare")
+        } else {
+            Ok(sampler)
+        };
+        self.samplers.insert(handle, sampler);
+    }
+
+    pub fn sampler(&self, handle: vk::Sampler) -> Result<Sampler, Obstacle> {
+        self.samplers.get(&handle).ok_or(UNKNOWN)?.clone()
+    }
+}
+
+fn view(image: &vk::ImageCreateInfo, info: &vk::ImageViewCreateInfo) -> Result<View, Obstacle> {
+    use vk::{ComponentSwizzle as Swizzle, ImageAspectFlags as Aspect};
+    let (range, vk::ComponentMapping { r, g, b, a }) = (info.subresource_range, info.components);
+    let mut channels = [r, g, b, a].into_iter().zip([Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A]);
+    if image.samples != vk::SampleCountFlags::TYPE_1 {
+        return Err("is multisampled, which no image of a bench file is");
+    } else if !image.usage.contains(vk::ImageUsageFlags::TRANSFER_SRC) {
+        return Err("is an image that is shared with another program, or otherwise cannot be copied from");
+    } else if !channels.all(|(given, own)| given == own || given == Swizzle::IDENTITY) {
+        return Err("swizzles its channels, which a bench file cannot declare");
+    } else if ![Aspect::COLOR, Aspect::DEPTH].contains(&range.aspect_mask) {
+        return Err("is a stencil or a plane, which a bench file cannot declare");
+    } else if image.image_type == vk::ImageType::TYPE_3D && info.view_type != vk::ImageViewType::TYPE_3D
+        || image.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE)
+    {
+        return Err(
+            "is a slice of a 3D image or the blocks of a compressed one, which a bench file cannot declare",
+        );
+    }
+    // The greatest count stands for all that remain.
+    let part = |first: u32, count: u32, all: u32| first..first.saturating_add(count).min(all);
+    Ok(View {
+        image: info.image.as_raw(),
+        format: info.format.as_raw(),
+        layout: 0,
+        aspects: range.aspect_mask.as_raw(),
+        dimensions: image.image_type.as_raw() as usize + 1,
+        size: [image.extent.width, image.extent.height, image.extent.depth],
+        mips: part(range.base_mip_level, range.level_count, image.mip_levels),
+        layers: part(range.base_array_layer, range.layer_count, image.array_layers),
+    })
+}

@@ -1,0 +1,231 @@
+//! Copying what a dispatch is given, and then what it wrote.
+//!
+//! Calls are counted as they are submitted, but the copies must be recorded before that. So each dispatch that may
+//! turn out to be a wanted call gets them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use ash::vk::{self, Handle};
+
+use super::device::Watch;
+use super::memory::{Lease, barrier};
+use super::recording::{Holds, Receipt, Recording};
+use super::{link, lock};
+use crate::layer::protocol::{Copies, Counter, Dispatch, Request, Row, Size, Transfer, View};
+
+/// How many of a pipeline's dispatches in one command buffer get copies on the mere chance of being wanted.
+const CHANCES: u64 = 16;
+const INDIRECT_BYTES: u64 = 12;
+
+#[derive(Clone, Copy)]
+pub enum Launch {
+    /// The first workgroup, and how many there are.
+    Groups([u32; 3], [u32; 3]),
+    Indirect(vk::Buffer, u64),
+    Rays,
+}
+
+impl Launch {
+    pub fn point(self) -> vk::PipelineBindPoint {
+        if matches!(self, Self::Rays) {
+            vk::PipelineBindPoint::RAY_TRACING_KHR
+        } else {
+            vk::PipelineBindPoint::COMPUTE
+        }
+    }
+}
+
+/// A command buffer's dispatches of each row that has a call yet to be lifted, until it is first submitted.
+#[derive(Default)]
+pub struct Lookout(HashMap<u32, u64>);
+
+impl Lookout {
+    pub fn absorb(&mut self, other: &mut Self) {
+        other.0.drain().for_each(|(row, count)| *self.0.entry(row).or_default() += count);
+    }
+
+    pub fn release(&mut self) {
+        self.0.drain().for_each(|(row, count)| {
+            _ = link::counter(row, Counter::Waiting).fetch_sub(count, Ordering::Relaxed)
+        });
+    }
+}
+
+impl Drop for Lookout {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Odds {
+    None,
+    /// If command buffers are submitted more than once, or in another order than they were recorded in.
+    Possible,
+    Likely,
+}
+
+/// Whether a dispatch will be that call. It has this `place` among its row's in its command buffer, and is the last of
+/// so many `waiting` to be submitted. Both count from 1.
+fn odds(call: u64, submitted: u64, place: u64, waiting: u64, is_reusable: bool) -> Odds {
+    let Some(ahead) = call.checked_sub(submitted).filter(|&ahead| ahead >= place) else { return Odds::None };
+    if ahead == place || ahead == waiting {
+        Odds::Likely
+    } else if place <= CHANCES && (is_reusable || ahead < waiting) {
+        Odds::Possible
+    } else {
+        Odds::None
+    }
+}
+
+pub struct Snapshot {
+    dispatch: Dispatch,
+    after: Vec<Transfer>,
+    lease: Lease,
+}
+
+impl Snapshot {
+    pub unsafe fn begin(watch: &Watch, recording: &mut Recording, row: &Row, launch: Launch) -> Option<Self> {
+        let last = *row.wanted.iter().max()?;
+        let submitted = Some(link::read(row.number, Counter::Calls)).filter(|&submitted| submitted < last)?;
+        let place = *recording.lookout.0.entry(row.number).and_modify(|place| *place += 1).or_insert(1);
+        let waiting = link::add(row.number, Counter::Waiting, 1);
+        let is_reusable =
+            recording.is_shared() || !recording.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let odds = row.wanted.iter().map(|&call| odds(call, submitted, place, waiting, is_reusable)).max()?;
+        if odds == Odds::None || odds == Odds::Possible && !watch.stock.is_ample() {
+            return None;
+        }
+        let refuse = |why: String| link::tell(&Request::Refusal(row.number, why), &[]);
+        let dispatch = describe(watch, recording, row, launch).map_err(refuse).ok()?;
+        let Copies { before, after, bytes } = link::ask(&Request::Plan(dispatch.clone().into()), &[])?;
+        let Some(lease) = watch.stock.room(bytes) else {
+            refuse(
+                "there was no room for its data beside the others'; lift it alone, or raise --lift-limit"
+                    .into(),
+            );
+            return None;
+        };
+        copy(&watch.raw, recording.commands, &before, &lease);
+        Some(Self { dispatch, after, lease })
+    }
+
+    pub unsafe fn end(self, watch: &Watch, commands: vk::CommandBuffer, row: Arc<Row>) -> Receipt {
+        copy(&watch.raw, commands, &self.after, &self.lease);
+        Receipt { lease: self.lease.into(), holds: Holds::Data(self.dispatch.into(), row) }
+    }
+}
+
+fn describe(watch: &Watch, recording: &Recording, row: &Row, launch: Launch) -> Result<Dispatch, String> {
+    let (known, resources) = (lock(&watch.descriptors), lock(&watch.resources));
+    let size = match launch {
+        Launch::Groups([0, 0, 0], groups) => Size::Groups(groups),
+        Launch::Indirect(buffer, offset) => Size::Indirect(
+            resources
+                .span(buffer, offset, INDIRECT_BYTES)
+                .map_err(|why| format!("what gives its size {why}"))?,
+        ),
+        _ => return Err("its workgroups do not start at 0, as a bench file's do".into()),
+    };
+    let bound = row.bindings.iter().map(|&slot @ [set, binding]| {
+        let descriptors = recording.bindings.resolve(&known, &resources, slot);
+        descriptors
+            .map(|descriptors| (slot, descriptors))
+            .map_err(|why| format!("set {set} binding {binding} {why}"))
+    });
+    Ok(Dispatch {
+        row: row.number,
+        size,
+        push_constants: recording.bindings.push_constants.clone(),
+        bound: bound.collect::<Result<_, _>>()?,
+        addressed: if row.uses_addresses { resources.addressed() } else { Vec::new() },
+        on_compute_queue: !recording.family.draws,
+    })
+}
+
+unsafe fn copy(device: &ash::Device, commands: vk::CommandBuffer, transfers: &[Transfer], lease: &Lease) {
+    let (to, _) = lease.buffer();
+    barrier(device, commands, &[]);
+    for transfer in transfers {
+        match transfer {
+            Transfer::Buffer(span, place) => {
+                let region = vk::BufferCopy { src_offset: span.offset, dst_offset: *place, size: span.bytes };
+                device.cmd_copy_buffer(commands, Handle::from_raw(span.buffer), to, &[region]);
+            }
+            Transfer::Image(view, places, aspects) => {
+                copy_image(device, commands, view, *aspects, to, places)
+            }
+        }
+    }
+    barrier(device, commands, &[]);
+}
+
+/// Leaves the image in the layout that it had.
+unsafe fn copy_image(
+    device: &ash::Device,
+    commands: vk::CommandBuffer,
+    view: &View,
+    aspects: u32,
+    to: vk::Buffer,
+    places: &[u64],
+) {
+    let (image, own) = (Handle::from_raw(view.image), vk::ImageLayout::from_raw(view.layout));
+    let copied = if own == vk::ImageLayout::GENERAL { own } else { vk::ImageLayout::TRANSFER_SRC_OPTIMAL };
+    let (base_array_layer, layer_count) = (view.layers.start, view.layers.len() as u32);
+    let range = vk::ImageSubresourceRange {
+        aspect_mask: vk::ImageAspectFlags::from_raw(aspects),
+        base_mip_level: view.mips.start,
+        level_count: view.mips.len() as u32,
+        base_array_layer,
+        layer_count,
+    };
+    let change = vk::ImageMemoryBarrier::default()
+        .image(image)
+        .subresource_range(range)
+        .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+        .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+        .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+        .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+    let regions = view.mips.clone().zip(places).map(|(mip_level, &place)| {
+        let [width, height, depth] = view.size.map(|side| (side >> mip_level).max(1));
+        let aspect_mask = vk::ImageAspectFlags::from_raw(view.aspects);
+        vk::BufferImageCopy::default()
+            .buffer_offset(place)
+            .image_subresource(vk::ImageSubresourceLayers {
+                aspect_mask,
+                mip_level,
+                base_array_layer,
+                layer_count,
+            })
+            .image_extent(vk::Extent3D { width, height, depth })
+    });
+    barrier(device, commands, &[change.old_layout(own).new_layout(copied)]);
+    device.cmd_copy_image_to_buffer(commands, image, copied, to, &Vec::from_iter(regions));
+    barrier(device, commands, &[change.old_layout(copied).new_layout(own)]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_dispatch_that_can_be_the_call_is_copied() {
+        for (call, submitted, place, waiting, is_reusable, wanted) in [
+            (1, 0, 1, 9, false, Odds::Likely),
+            (1, 0, 2, 2, true, Odds::None),
+            (1, 1, 1, 1, true, Odds::None),
+            (900, 800, 40, 100, false, Odds::Likely),
+            (900, 800, 1, 1, false, Odds::None),
+            (900, 800, 1, 1, true, Odds::Possible),
+            (3, 0, 1, 5, false, Odds::Possible),
+        ] {
+            assert_eq!(
+                odds(call, submitted, place, waiting, is_reusable),
+                wanted,
+                "{call} {submitted} {place}"
+            );
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The root of the layer's own crate, which `build.rs` builds. Each file keeps the path that it has in the program.
+#![allow(dead_code, reason = "the layer uses only part of the files that it shares")]
+
+#[path = "../message.rs"]
+mod message;
+
+#[path = "../plan"]
+mod plan {
+    mod device;
+    mod limits;
+
+    pub use self::device::{Device, DeviceKind, Queue};
+    pub use self::limits::Limits;
+}
+
+#[path = "../vulkan"]
+mod vulkan {
+    pub mod queries;
+}
+
+#[path = "mod.rs"]
+mod layer;

@@ -1,0 +1,126 @@
+//! What `capture` records.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Pipeline, Stats, Target};
+
+/// One run of a program under `capture`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Capture {
+    /// When the run started, in RFC 3339.
+    pub date: String,
+    /// The program and its arguments.
+    pub program: Vec<String>,
+    /// Its exit code, unless a signal ended it or it was left running.
+    pub exit_code: Option<i32>,
+    /// The signal that ended it.
+    pub signal: Option<i32>,
+    /// The devices on which it created pipelines.
+    pub targets: Vec<Target>,
+    /// Whether it opened them all with robust buffer access.
+    pub robust_buffer_access: bool,
+    /// One row for each stage of each pipeline, costliest first.
+    pub pipelines: Vec<Captured>,
+    /// The render passes that drew with several pipelines or none, costliest first.
+    pub passes: Vec<RenderPass>,
+    /// The list of variants that `--save` wrote.
+    pub variants: Option<String>,
+    /// Each dispatch that `--lift` asked for.
+    pub lifted: Vec<Lifted>,
+    /// What the layer could not see or measure.
+    pub warnings: Vec<String>,
+    /// What was asked for and not done.
+    pub errors: Vec<String>,
+    /// Why the program may not have done all its work: it failed, or the run was interrupted.
+    pub stopped: Option<String>,
+}
+
+/// One stage of a program's pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Captured {
+    /// Its row of `stats`. The `name` is the pipeline's.
+    #[serde(flatten)]
+    pub row: Pipeline,
+    /// That of the whole pipeline, so its stages all have the same.
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+/// How often something ran, and for how long.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The dispatches, draws or passes that were submitted.
+    pub calls: u64,
+    /// Those that are in `total_us`. A draw is only if its pass drew with no other pipeline.
+    pub timed_calls: u64,
+    /// Their time on the GPU, each with the device to itself.
+    pub total_us: Option<f64>,
+}
+
+/// A render pass whose time belongs to no one pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RenderPass {
+    /// Its debug name or label, or else one made from its first pipeline's.
+    pub name: String,
+    /// The pipelines that it drew with.
+    pub pipelines: Vec<String>,
+    /// How often it ran, and for how long.
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+/// One dispatch as a bench file, or why there is none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Lifted {
+    /// Its pipeline.
+    pub name: String,
+    /// Which of that one's calls it was, from 1.
+    pub call: u64,
+    /// The bench file.
+    pub path: Option<String>,
+    /// A command that times it as the program ran it.
+    pub command: Option<String>,
+    /// Why it could not be lifted.
+    pub reason: Option<String>,
+    /// Why its bench file may not verify, or may let a wrong arm pass.
+    pub notices: Vec<String>,
+}
+
+impl Capture {
+    /// The program's file, without its folder.
+    pub(crate) fn program_name(&self) -> &str {
+        self.program.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default()
+    }
+
+    /// The first row of each pipeline.
+    pub(crate) fn whole_pipelines(&self) -> impl Iterator<Item = &Captured> {
+        self.pipelines.chunk_by(|a, b| a.row.name == b.row.name).map(|stages| &stages[0])
+    }
+
+    /// All the time that was measured.
+    pub(crate) fn total_us(&self) -> f64 {
+        let costs =
+            self.whole_pipelines().map(|one| one.cost).chain(self.passes.iter().map(|pass| pass.cost));
+        costs.filter_map(|cost| cost.total_us).sum()
+    }
+
+    /// Its statistics alone.
+    pub(crate) fn stats(&self) -> Stats {
+        Stats {
+            targets: self.targets.clone(),
+            robust_buffer_access: self.robust_buffer_access,
+            pipelines: self.pipelines.iter().map(|one| one.row.clone()).collect(),
+            ..Stats::default()
+        }
+    }
+}

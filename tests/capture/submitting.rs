@@ -1,0 +1,208 @@
+//! Calls are counted and timed however they are recorded and submitted.
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "the validation layer checks these calls")]
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use ash::vk::{self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage};
+
+use crate::common::Expect;
+use crate::gpu::Gpu;
+use crate::{Captured, capture, program, validated};
+
+/// Asserts that these calls of an adder of 1 were lifted, each with the words as they then were.
+#[track_caller]
+fn lifted_calls(captured: &Captured, calls: &[u32]) {
+    for (lifted, &call) in captured.list("lifted").iter().zip(calls) {
+        let folder = lifted["path"].as_str().unwrap_or_else(|| panic!("{lifted}")).replace("bench.toml", "");
+        assert_eq!(
+            ["words", "words.expect"].map(|name| captured.words(&format!("{folder}{name}.bin"))),
+            [[call - 1; 64], [call; 64]]
+        );
+    }
+    assert_eq!(captured.list("lifted").len(), calls.len());
+}
+
+#[test]
+fn commands_that_are_pending_many_times_behind_a_timeline_lose_nothing() {
+    let program = validated(program(|| unsafe {
+        let gpu = Gpu::open();
+        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
+        let secondary = gpu.record(gpu.commands(Level::SECONDARY), Usage::SIMULTANEOUS_USE, |commands| {
+            gpu.bind(commands, &kernel, &[words.whole()]);
+            gpu.dispatch(commands);
+        });
+        let twice = |commands| gpu.device.cmd_execute_commands(commands, &[secondary; 2]);
+        let primary = gpu.record(gpu.commands(Level::PRIMARY), Usage::SIMULTANEOUS_USE, twice);
+        let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let made =
+            gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut timeline), None);
+        let gate = gpu.keep(made, ash::Device::destroy_semaphore);
+        // A layer that waited for this submit would wait for ever.
+        let waits = [vk::SemaphoreSubmitInfo::default()
+            .semaphore(gate)
+            .value(1)
+            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+        let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(primary); 2];
+        let batch = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).command_buffer_infos(&buffers);
+        gpu.device.queue_submit2(*gpu.queue.lock().unwrap(), &[batch], Default::default()).unwrap();
+        (0..3).for_each(|_| gpu.submit(&[primary]));
+        gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(1)).unwrap();
+        gpu.wait();
+        assert_eq!(words.words(), [10; 64]);
+    }));
+    capture("", &program, 0).ran("add", 10);
+    let captured = capture("--lift add --lift add#2 --lift add#3 --lift add#8 --lift add#9", &program, 0);
+    captured.ran("add", 10);
+    lifted_calls(&captured, &[1, 2, 3, 8, 9]);
+}
+
+#[test]
+fn calls_are_numbered_as_they_are_submitted() {
+    let program = validated(program(|| {
+        let gpu = Gpu::open();
+        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
+        let record = |level, usage, times| {
+            gpu.record(gpu.commands(level), usage, |commands| {
+                gpu.bind(commands, &kernel, &[words.whole()]);
+                (0..times).for_each(|_| gpu.dispatch(commands));
+            })
+        };
+        let [_never, late, early] =
+            [5, 2, 1].map(|times| record(Level::PRIMARY, Usage::ONE_TIME_SUBMIT, times));
+        gpu.submit(&[early, late]);
+        let again = record(Level::PRIMARY, Usage::empty(), 2);
+        for _ in 0..4 {
+            gpu.submit(&[again]);
+            gpu.wait();
+        }
+        let long = record(Level::SECONDARY, Usage::empty(), 100);
+        gpu.run(|commands| unsafe { gpu.device.cmd_execute_commands(commands, &[long]) });
+    }));
+    let captured = capture("--lift add --lift add#3 --lift add#10 --lift add#90", &program, 0);
+    captured.ran("add", 111);
+    lifted_calls(&captured, &[1, 3, 10, 90]);
+}
+
+#[test]
+fn threads_devices_and_processes_add_up() {
+    let once = validated(program(|| {
+        let [first, second] = [Gpu::open(), Gpu::open()];
+        std::thread::scope(|scope| {
+            for (step, gpu) in (1..).zip([&first, &first, &second, &second]) {
+                scope.spawn(move || {
+                    (0..3).for_each(|_| {
+                        assert_eq!(gpu.add(&format!("by {step}"), step, 40).words()[0], 40 * step)
+                    })
+                });
+            }
+        });
+        // The loader unloads a layer with its last instance.
+        drop([first, second]);
+        Gpu::open().add("by 1", 1, 1);
+    }));
+    // The shell ends before the second has begun to run anything.
+    let mut twice = Command::new("sh");
+    twice.args([
+        "-c",
+        r#""$@"; "$@" >started & until grep -q layer.so /proc/$!/maps; do sleep 0.01; done; sleep 0.05"#,
+        "sh",
+    ]);
+    twice
+        .arg(once.get_program())
+        .args(once.get_args())
+        .envs(once.get_envs().map(|(name, value)| (name, value.unwrap())));
+    let captured = capture("--lift all", &twice, 0);
+    [("by 1", 242), ("by 2", 240), ("by 3", 240), ("by 4", 240)]
+        .into_iter()
+        .for_each(|(name, calls)| captured.ran(name, calls));
+    assert_eq!(captured.list("pipelines").len(), 4);
+    captured.list("lifted").iter().for_each(|lifted| captured.verifies(lifted));
+}
+
+#[test]
+fn no_command_comes_between_a_suspended_pass_and_its_resumption() {
+    let program = validated(program(|| unsafe {
+        let gpu = Gpu::open();
+        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
+        let add = |commands| {
+            gpu.bind(commands, &kernel, &[words.whole()]);
+            gpu.dispatch(commands);
+        };
+        let pass = |commands, flags| {
+            let area = vk::Extent2D { width: 8, height: 8 };
+            gpu.device.cmd_begin_rendering(
+                commands,
+                &vk::RenderingInfo::default().flags(flags).render_area(area.into()).layer_count(1),
+            );
+            gpu.device.cmd_end_rendering(commands);
+        };
+        let first = gpu.record(gpu.commands(Level::PRIMARY), Usage::empty(), |commands| {
+            add(commands);
+            pass(commands, vk::RenderingFlags::SUSPENDING);
+        });
+        let second = gpu.record(gpu.commands(Level::PRIMARY), Usage::empty(), |commands| {
+            pass(commands, vk::RenderingFlags::RESUMING);
+            add(commands);
+            pass(commands, vk::RenderingFlags::empty());
+        });
+        gpu.submit(&[first, second]);
+        gpu.wait();
+    }));
+    let captured = capture("", &program, 0);
+    captured.ran("add", 2);
+    assert_eq!(captured.named("passes", "pass with no draws")["timed_calls"], 1);
+    assert!(captured.said.stdout.contains("suspended and resumed have no time"));
+}
+
+/// Prints the host's time for each dispatch, and the process's memory after a tenth of them and after all.
+fn long_run() {
+    let count = |name, default| std::env::var(name).map_or(default, |count: String| count.parse().unwrap());
+    let (batch, gpu) = (count("DISPATCHES_A_SUBMIT", 100), Gpu::open());
+    let (kernel, words, commands) = (gpu.adder("add", 1), gpu.buffer([0; 64]), gpu.commands(Level::PRIMARY));
+    let (submits, mut busy, mut resident) = (count("DISPATCHES", 50_000) / batch, Duration::ZERO, Vec::new());
+    for done in 1..=submits {
+        let start = Instant::now();
+        gpu.submit(&[gpu.record(commands, Usage::ONE_TIME_SUBMIT, |commands| {
+            gpu.bind(commands, &kernel, &[words.whole()]);
+            (0..batch).for_each(|_| gpu.dispatch(commands));
+        })]);
+        busy += start.elapsed();
+        // The layer reads its results inside the wait, so the device's share of that is spent here.
+        while words.words()[0] < done * batch {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+        std::thread::sleep(Duration::from_micros(50));
+        let start = Instant::now();
+        gpu.wait();
+        busy += start.elapsed();
+        if [submits / 10, submits].contains(&done) {
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            resident
+                .push(status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().to_owned());
+        }
+    }
+    println!(
+        "{:.3} µs a dispatch; KiB resident: {}",
+        busy.as_secs_f64() * 1e6 / f64::from(submits * batch),
+        resident.join(" ")
+    );
+}
+
+/// With `--nocapture` it prints the layer's cost, by the counts that the environment gives.
+#[test]
+fn memory_is_flat_over_a_long_run() {
+    let mut program = program(long_run);
+    let line = |said: &str| said.lines().find(|line| line.contains("KiB resident")).unwrap().to_owned();
+    if std::env::var_os("DISPATCHES").is_some() {
+        println!("alone:    {}", line(&program.exits(0).stdout));
+    }
+    let captured = capture("", &program, 0);
+    let (line, row) = (line(&captured.said.stdout), captured.named("pipelines", "add"));
+    println!("captured: {line}");
+    let sizes =
+        Vec::from_iter(line.split_whitespace().rev().take(2).map(|size| size.parse::<u64>().unwrap()));
+    // One block of timestamps that is lost for each submit would take 2 MiB.
+    assert!(sizes[0] < sizes[1] + 512, "{line}");
+    assert!(row["calls"].as_u64() >= Some(50_000) && row["calls"] == row["timed_calls"]);
+}
