@@ -167,6 +167,7 @@ impl Executor for Native {
         if !pipeline.partners.is_empty() {
             context.instance.forget(&[BLOCKS_MUST_MATCH]);
         }
+        notes.extend(inspection.notes.iter().cloned());
         context.instance.check_log().map(|()| Inspection { notes, ..inspection })
     }
 

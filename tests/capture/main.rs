@@ -109,8 +109,8 @@ impl Captured {
     #[track_caller]
     fn verifies(&self, lifted: &Value) {
         let command = lifted["command"].as_str().unwrap_or_else(|| panic!("{lifted}"));
-        let result =
-            &self.then(&command.replace("vkarms bench", "verify --json")).exits(0).json()["results"][0];
+        let result = &self.then("verify --json").args(&shlex::split(command).unwrap()[2..]).exits(0).json()["results"]
+            [0];
         assert_eq!([&result["verdict"], &result["checked_against"]], ["verified", "expect"], "{lifted}");
     }
 }

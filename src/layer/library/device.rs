@@ -62,11 +62,14 @@ impl Device {
         next_function: vk::PFN_vkGetDeviceProcAddr,
     ) -> Self {
         let raw = ash::Device::load_with(|name| transmute(next_function(handle, name.as_ptr())), handle);
-        // Some layers give the device functions of an instance's extensions only through the instance.
         let find = |name: &'static std::ffi::CStr| {
-            let function = next_function(handle, name.as_ptr())
-                .or_else(|| (instance.next)(instance.raw.handle(), name.as_ptr()));
-            name.to_str().ok().zip(function)
+            let text = name.to_str().ok()?;
+            // Some layers give the device functions of an instance's extension only through the instance. Asking that
+            // for any other, while a device is half made, can crash the loader.
+            let of_instance = || {
+                text.contains("DebugUtils").then(|| (instance.next)(instance.raw.handle(), name.as_ptr()))?
+            };
+            Some((text, next_function(handle, name.as_ptr()).or_else(of_instance)?))
         };
         Self {
             raw,
@@ -75,6 +78,14 @@ impl Device {
             watch: None,
             instance,
         }
+    }
+
+    /// ash finds an extension's functions through an instance, whose own way to them starts above this layer.
+    unsafe fn statistics(&self) -> statistics::Device {
+        let find = |name: &std::ffi::CStr| {
+            if name == c"vkGetDeviceProcAddr" { self.next_function as _ } else { std::ptr::null() }
+        };
+        statistics::Device::new(&ash::Instance::load_with(find, self.instance.raw.handle()), &self.raw)
     }
 
     /// Tells the command of the device.
@@ -99,7 +110,7 @@ impl Device {
             raw: self.raw.clone(),
             number: link::ask(&Request::Device(physical.info.clone().into(), is_robust), &[])?,
             adopt,
-            statistics: physical.info.statistics.then(|| statistics::Device::new(instance, &self.raw)),
+            statistics: physical.info.statistics.then(|| self.statistics()),
             picoseconds_per_tick: f64::from(physical.limits.timestamp_period) * 1e3,
             stock: Stock::new(self.raw.clone(), memory, limit.unwrap_or(0)).into(),
             pipelines: Default::default(),

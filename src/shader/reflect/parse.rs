@@ -188,6 +188,11 @@ impl Parsed {
         self.names.get(&(id, member)).map(String::as_str).filter(|name| !name.is_empty())
     }
 
+    /// The debug name of an entry point's function.
+    pub fn function_name(&self, entry: &EntryPoint) -> Option<&str> {
+        self.name(entry.function, None)
+    }
+
     /// A decoration's first operand, or 0 if it has none.
     pub(super) fn decoration(&self, id: u32, member: Option<u32>, which: Decoration) -> Option<u32> {
         self.decorations.get(&((id, member), which)).copied()

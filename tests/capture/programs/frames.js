@@ -17,6 +17,8 @@ const adapter = await gpu.requestAdapter();
 if (!adapter) throw new Error('no adapter');
 const device = await adapter.requestDevice();
 const code = readFileSync(new URL('frames.wgsl', import.meta.url), 'utf8');
+/** Dawn takes two modules with one text for the same. @type {(label: string) => GPUShaderModule} */
+const compile = (label) => device.createShaderModule({ label, code: `${code}// ${label}` });
 
 /** @type {(size: number, usage: number) => GPUBuffer} */
 const buffer = (size, usage) => device.createBuffer({ size, usage: usage | GPUBufferUsage.COPY_DST });
@@ -35,11 +37,11 @@ const bind = (pipeline, bindings) =>
   device.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries: bindings.map((binding) => ({ binding, resource: resources[binding] })) });
 const kernels = Object.entries({ paint: [0, 1], blur: [0, 2, 3, 4], count: [4, 5], list: [4, 6] }).map(([label, bindings]) => {
   const constants = label === 'list' ? { threshold: 0.6 } : undefined;
-  const pipeline = device.createComputePipeline({ label, layout: 'auto', compute: { module: device.createShaderModule({ label, code }), entryPoint: label, constants } });
+  const pipeline = device.createComputePipeline({ label, layout: 'auto', compute: { module: compile(label), entryPoint: label, constants } });
   return { label, pipeline, group: bind(pipeline, bindings) };
 });
 const [shade, tint] = ['shade', 'tint'].map((label) => {
-  const module = device.createShaderModule({ label, code });
+  const module = compile(label);
   return device.createRenderPipeline({ label, layout: 'auto', vertex: { module }, fragment: { module, entryPoint: label, targets: [{ format: 'rgba8unorm' }] } });
 });
 

@@ -69,7 +69,8 @@ impl Session {
             Request::Module => {
                 json!(modules.add(&bytes).map_err(|error| self.warnings.insert(error.to_string())).ok())
             }
-            Request::Pipeline(description) => {
+            Request::Pipeline(mut description) => {
+                description.label = modules.name_before_tint(&description).or(description.label);
                 let number = rows.create(description);
                 json!(self.row(number))
             }

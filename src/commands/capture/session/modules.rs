@@ -12,6 +12,8 @@ use crate::{Error, Result, files, vulkan};
 
 /// What a row has for its compiler.
 const COMPILER: &str = "captured";
+/// Tint gives every entry point this name.
+const TINT_ENTRY: &str = "dawn_entry_point";
 
 pub struct Modules {
     folder: PathBuf,
@@ -52,6 +54,13 @@ impl Modules {
             || Error::Unsupported("the program gave the driver an identifier in place of its module".into());
         let path = self.path(stage.module.ok_or_else(unseen)? as usize);
         std::fs::read(&path).map_err(Error::io(&path))
+    }
+
+    /// What the source called a pipeline's last entry point, if Tint has renamed that but kept its function's name.
+    pub fn name_before_tint(&self, description: &protocol::Description) -> Option<String> {
+        let stage = description.stages.last().filter(|stage| stage.entry == TINT_ENTRY)?;
+        let Shader { parsed, entry, .. } = self.shader("", stage).ok()?;
+        parsed.function_name(&entry).map(Into::into)
     }
 
     /// Its constants go by their ids. `name` is its pipeline's.

@@ -107,7 +107,8 @@ impl Layout {
     ) -> Result<Pending, Refusal> {
         let first = aliases[0];
         let kind = aliases.iter().try_fold(first.kind, |kind, other| kind.common(other.kind));
-        let name = first.name.clone().unwrap_or_else(|| format!("set{}_{}", first.set, first.binding));
+        let name =
+            source_name(first).map_or_else(|| format!("set{}_{}", first.set, first.binding), Into::into);
         let writes = aliases.iter().any(|one| one.writable);
         let mut sampler = |given: &protocol::Sampler, name: &str| self.sampler(dispatch, given, name);
         Ok(match (kind, given) {
@@ -187,6 +188,16 @@ impl Layout {
         self.copies.bytes = place + bytes;
         place
     }
+}
+
+/// Tint names no buffer, but wraps each in a struct that it names after it.
+fn source_name(descriptor: &Descriptor) -> Option<&str> {
+    let mut names = descriptor.name.iter().chain(&descriptor.aliases);
+    let wrapped =
+        names.find_map(|name| name.trim_end_matches("_tint_explicit_layout").strip_suffix("_block"));
+    wrapped
+        .filter(|_| descriptor.name.as_ref().is_some_and(|name| name == "inner" || name.contains("_block")))
+        .or(descriptor.name.as_deref())
 }
 
 fn format(number: i32) -> Result<Format, Refusal> {
