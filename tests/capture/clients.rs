@@ -17,13 +17,10 @@ fn installed(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CLIENT_BIN").unwrap()).join(name)
 }
 
-pub fn through_dawn(script: &Path) -> Command {
+fn node_modules() -> PathBuf {
     let package: Value = serde_json::from_str(include_str!("../../tools/webgpu/package.json")).unwrap();
-    let folder =
-        format!("webgpu-{}/node_modules/webgpu", package["dependencies"]["webgpu"].as_str().unwrap());
-    let mut node = Command::new("node");
-    node.arg(script).arg(PathBuf::from(std::env::var_os("VKARMS_CACHE").unwrap()).join(folder));
-    node
+    let folder = format!("webgpu-{}/node_modules", package["dependencies"]["webgpu"].as_str().unwrap());
+    PathBuf::from(std::env::var_os("VKARMS_CACHE").unwrap()).join(folder)
 }
 
 /// Captures a program, and asserts that it wrote to both streams what it writes alone.
@@ -63,7 +60,9 @@ fn catches_a_change(captured: &Captured, lifted: &Value) {
 
 #[test]
 fn a_webgpu_script_is_profiled_saved_and_lifted() {
-    let captured = as_alone("--save out --lift all --lift blur#3", through_dawn(&own("frames.js")));
+    let mut node = Command::new("node");
+    node.arg(own("frames.js")).arg(node_modules().join("webgpu"));
+    let captured = as_alone("--save out --lift all --lift blur#3", node);
     ["paint", "blur", "count", "list"].into_iter().for_each(|name| captured.ran(name, 3));
     let times = Vec::from_iter(captured.list("pipelines").iter().filter_map(|row| row["total_us"].as_f64()));
     assert!(times.is_sorted_by(|a, b| a >= b));
@@ -171,4 +170,34 @@ fn a_child_process_gets_the_drivers_figures_and_diff_gates_them() {
     small.then("diff record.json record.json").exits(0);
     let said = small.then("diff record.json").arg(large.path("record.json")).exits(1).stdout;
     assert!(said.contains("pick") && said.contains("scratch"), "{said}");
+}
+
+/// With a picture of 16 rows, and the arm as the manual has it.
+#[test]
+fn the_manuals_example_leads_to_a_rival_that_verifies() {
+    let (folder, docs) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("docs"));
+    for file in std::fs::read_dir(docs.join("examples/capture")).unwrap().flatten() {
+        std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    }
+    std::os::unix::fs::symlink(node_modules(), folder.path().join("node_modules")).unwrap();
+    let captured = capture(
+        "--lift measure",
+        Command::new("node").arg(folder.path().join("exposure.js")).args(["16", "2"]),
+        0,
+    );
+    ["render", "measure", "expose"].into_iter().for_each(|name| captured.ran(name, 2));
+
+    let manual = std::fs::read_to_string(docs.join("capture.md")).unwrap();
+    let arm = manual
+        .split("```toml\n")
+        .find(|block| block.starts_with("[[arm]]"))
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let path = captured.path("captured/measure/bench.toml");
+    std::fs::write(&path, std::fs::read_to_string(&path).unwrap() + &arm.replace("8192", "16")).unwrap();
+    std::fs::copy(folder.path().join("gathered.wgsl"), captured.path("gathered.wgsl")).unwrap();
+    let record = captured.then("verify captured/measure/bench.toml --json").exits(0).json();
+    assert_eq!([&record["results"][1]["arm"], &record["results"][1]["verdict"]], ["gathered", "verified"]);
 }

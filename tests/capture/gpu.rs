@@ -11,6 +11,10 @@ use ash::{ext, khr, vk};
 pub const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 pub const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 
+const COMPUTE_HEAD: &str = "#extension GL_EXT_buffer_reference : enable\nlayout(local_size_x = 64) in;\n";
+const EXTENSIONS: [&CStr; 3] =
+    [khr::push_descriptor::NAME, khr::pipeline_library::NAME, ext::graphics_pipeline_library::NAME];
+
 type Cleanup = Box<dyn FnOnce(&ash::Device) + Send>;
 
 pub struct Gpu {
@@ -92,13 +96,16 @@ impl Gpu {
                 vk::PhysicalDeviceVulkan12Features::default(),
                 vk::PhysicalDeviceVulkan13Features::default(),
             );
-            let mut features =
-                vk::PhysicalDeviceFeatures2::default().push_next(&mut newer).push_next(&mut newest);
+            let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
+            let mut features = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut libraries)
+                .push_next(&mut newer)
+                .push_next(&mut newest);
             instance.get_physical_device_features2(physical, &mut features);
             features.features.robust_buffer_access = vk::FALSE;
             let (queues, extensions) = (
                 [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])],
-                [khr::push_descriptor::NAME.as_ptr()],
+                EXTENSIONS.map(CStr::as_ptr),
             );
             let info = vk::DeviceCreateInfo { p_next: (&raw const features).cast(), ..Default::default() };
             let device = instance
@@ -226,7 +233,7 @@ impl Gpu {
             offset: 4 * constant_id,
             size: 4,
         });
-        let (entries, code) = (Vec::from_iter(entries), compile(source));
+        let (entries, code) = (Vec::from_iter(entries), compile("compute", &[COMPUTE_HEAD, source].concat()));
         let constants = vk::SpecializationInfo::default()
             .map_entries(&entries)
             .data(bytemuck::cast_slice(recipe.constants));
@@ -407,12 +414,11 @@ impl Drop for Gpu {
     }
 }
 
-fn compile(source: &str) -> Vec<u32> {
+pub fn compile(stage: &str, source: &str) -> Vec<u32> {
     let mut glslc = Command::new("glslc");
-    glslc.args(["-fshader-stage=compute", "--target-env=vulkan1.2", "-", "-o", "-"]);
+    glslc.args([&format!("-fshader-stage={stage}"), "--target-env=vulkan1.2", "-", "-o", "-"]);
     let glslc = glslc.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let head = "#version 460\n#extension GL_EXT_buffer_reference : enable\nlayout(local_size_x = 64) in;\n";
-    glslc.stdin.as_ref().unwrap().write_all([head, source].concat().as_bytes()).unwrap();
+    glslc.stdin.as_ref().unwrap().write_all(["#version 460\n", source].concat().as_bytes()).unwrap();
     let output = glslc.wait_with_output().unwrap();
     assert!(output.status.success());
     bytemuck::pod_collect_to_vec(&output.stdout)

@@ -3,6 +3,7 @@
 mod clients;
 #[path = "../common/mod.rs"]
 mod common;
+mod draws;
 mod gpu;
 mod harm;
 mod lifting;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use ash::vk::{self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage};
 
 use crate::common::Expect;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Recipe, STORAGE, binding};
 use crate::{Captured, capture, program, validated};
 
 /// Asserts that these calls of an adder of 1 were lifted, each with the words as they then were.
@@ -121,38 +121,43 @@ fn threads_devices_and_processes_add_up() {
 }
 
 #[test]
-fn no_command_comes_between_a_suspended_pass_and_its_resumption() {
-    let program = validated(program(|| unsafe {
-        let gpu = Gpu::open();
-        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
-        let add = |commands| {
-            gpu.bind(commands, &kernel, &[words.whole()]);
-            gpu.dispatch(commands);
+fn each_dispatch_has_its_own_time_even_with_no_barrier_between() {
+    let program = program(|| {
+        let source = "layout(constant_id = 0) const uint TURNS = 0;
+            layout(binding = 0) buffer Words { uint words[]; };
+            void main() {
+                uint word = words[gl_GlobalInvocationID.x];
+                for (uint turn = 0; turn < TURNS; turn++) word = word * word + turn;
+                words[gl_GlobalInvocationID.x] = word;
+            }";
+        let (gpu, sets) = (Gpu::open(), [binding(0, STORAGE, 1)]);
+        let kernel = |(name, turns)| {
+            (
+                gpu.kernel(name, source, Recipe { sets: &[&sets], constants: &[turns], ..Recipe::default() }),
+                gpu.buffer(0..1 << 14),
+            )
         };
-        let pass = |commands, flags| {
-            let area = vk::Extent2D { width: 8, height: 8 };
-            gpu.device.cmd_begin_rendering(
-                commands,
-                &vk::RenderingInfo::default().flags(flags).render_area(area.into()).layer_count(1),
-            );
-            gpu.device.cmd_end_rendering(commands);
-        };
-        let first = gpu.record(gpu.commands(Level::PRIMARY), Usage::empty(), |commands| {
-            add(commands);
-            pass(commands, vk::RenderingFlags::SUSPENDING);
+        let kernels = [("idle", 0), ("busy", 50_000), ("idle too", 0)].map(kernel);
+        let start = Instant::now();
+        gpu.run(|commands| {
+            for (kernel, words) in &kernels {
+                gpu.bind(commands, kernel, &[words.whole()]);
+                unsafe { gpu.device.cmd_dispatch(commands, 256, 1, 1) };
+            }
         });
-        let second = gpu.record(gpu.commands(Level::PRIMARY), Usage::empty(), |commands| {
-            pass(commands, vk::RenderingFlags::RESUMING);
-            add(commands);
-            pass(commands, vk::RenderingFlags::empty());
-        });
-        gpu.submit(&[first, second]);
-        gpu.wait();
-    }));
+        println!("took {}", start.elapsed().as_micros());
+    });
     let captured = capture("", &program, 0);
-    captured.ran("add", 2);
-    assert_eq!(captured.named("passes", "pass with no draws")["timed_calls"], 1);
-    assert!(captured.said.stdout.contains("suspended and resumed have no time"));
+    let took: f64 =
+        captured.said.stdout.split("took ").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
+    let times =
+        Vec::from_iter(captured.list("pipelines").iter().map(|row| row["total_us"].as_f64().unwrap()));
+    // Spans that overlapped, or were in the wrong unit, would not fit into the time that the program saw.
+    assert!((took / 100.0..took).contains(&times.iter().sum()), "{times:?} in {took}");
+    assert!(
+        captured.list("pipelines")[0]["name"] == "busy"
+            && captured.said.stdout.contains("the costliest is busy")
+    );
 }
 
 /// Prints the host's time for each dispatch, and the process's memory after a tenth of them and after all.

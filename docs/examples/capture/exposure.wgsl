@@ -1,6 +1,7 @@
 // Automatic exposure: measure a picture's brightness, and scale it.
 
-@group(0) @binding(0) var<storage, read_write> picture: array<f32>;
+@group(0) @binding(0) var<storage, read_write> canvas: array<f32>;
+@group(0) @binding(0) var<storage, read> picture: array<f32>;
 @group(0) @binding(1) var<storage, read_write> bins: array<atomic<u32>, 256>;
 @group(0) @binding(2) var<storage, read_write> shown: array<f32>;
 
@@ -10,7 +11,7 @@ const GAIN = 1.5;
 // Stands in for a renderer.
 @compute @workgroup_size(256)
 fn render(@builtin(global_invocation_id) id: vec3u) {
-    picture[id.y * WIDTH + id.x] = 0.5 + 0.49 * sin(f32(id.x) * 0.01) * cos(f32(id.y) * 0.02);
+    canvas[id.y * WIDTH + id.x] = 0.5 + 0.49 * sin(f32(id.x) * 0.01) * cos(f32(id.y) * 0.02);
 }
 
 @compute @workgroup_size(256)

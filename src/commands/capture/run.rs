@@ -1,7 +1,8 @@
 //! Starts the program under the layer, and answers the layer until the program ends.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -34,8 +35,11 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
         .ok_or_else(|| Error::Input("no program was named; give one after `--`".into()))?;
     let words = options.command.iter().map(|word| word.to_string_lossy().into_owned());
     let mut record = Capture { date: results::now(), program: words.collect(), ..Capture::default() };
-    let temporary =
-        tempfile::Builder::new().prefix("vkarms-").tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+    let temporary = tempfile::Builder::new()
+        .prefix("vkarms-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
+        .map_err(Error::io(&std::env::temp_dir()))?;
     let folder = crate::paths::absolute(temporary.path());
     let mut session = Session::new(options, &folder)?;
 

@@ -24,6 +24,14 @@ use crate::plan::{Constants, Module, Placement, Stage};
 use crate::process::NO_DATA;
 use crate::{Error, Progress, Result};
 
+/// Tint gives every entry point this name. A browser adds the page's origin to it.
+pub const ENTRY: &str = "dawn_entry_point";
+
+/// An entry point's name, without any such origin.
+pub fn plain_entry(name: &str) -> &str {
+    if name.starts_with(ENTRY) { ENTRY } else { name }
+}
+
 /// Dawn logs this line before each module.
 const DUMP: &str = "/* Dumped SPIRV disassembly */";
 /// Tint splits a `texture_external` into bindings that have its name and these endings.

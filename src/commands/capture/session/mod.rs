@@ -13,11 +13,11 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use self::lift::Lifter;
-use self::modules::Modules;
+use self::modules::{Modules, stage_of};
 use self::rows::Rows;
 use super::Options;
 use crate::layer::protocol::{ROW_LIMIT, Request, Row, Settings};
-use crate::plan::Device;
+use crate::plan::{Device, Stage};
 use crate::results::Capture;
 use crate::{Result, files};
 
@@ -70,6 +70,9 @@ impl Session {
                 json!(modules.add(&bytes).map_err(|error| self.warnings.insert(error.to_string())).ok())
             }
             Request::Pipeline(mut description) => {
+                description.stages.sort_by_key(|stage| {
+                    Stage::GRAPHICS.iter().position(|&one| Some(one) == stage_of(stage))
+                });
                 description.label = modules.name_before_tint(&description).or(description.label);
                 let number = rows.create(description);
                 json!(self.row(number))

@@ -8,12 +8,11 @@ use indexmap::IndexSet;
 use crate::layer::protocol;
 use crate::plan::{Constants, Kernel, Module, Source, Stage};
 use crate::shader::reflect::{self, EntryPoint, Parsed};
+use crate::shader::tint;
 use crate::{Error, Result, files, vulkan};
 
 /// What a row has for its compiler.
 const COMPILER: &str = "captured";
-/// Tint gives every entry point this name.
-const TINT_ENTRY: &str = "dawn_entry_point";
 
 pub struct Modules {
     folder: PathBuf,
@@ -58,7 +57,7 @@ impl Modules {
 
     /// What the source called a pipeline's last entry point, if Tint has renamed that but kept its function's name.
     pub fn name_before_tint(&self, description: &protocol::Description) -> Option<String> {
-        let stage = description.stages.last().filter(|stage| stage.entry == TINT_ENTRY)?;
+        let stage = description.stages.last().filter(|stage| stage.entry.starts_with(tint::ENTRY))?;
         let Shader { parsed, entry, .. } = self.shader("", stage).ok()?;
         parsed.function_name(&entry).map(Into::into)
     }
@@ -81,7 +80,7 @@ impl Modules {
         });
         let module = Module {
             kernel: Kernel::File(Source { path: name.into(), ..Source::default() }),
-            entry: stage.entry.clone(),
+            entry: tint::plain_entry(&stage.entry).into(),
             default_constants: unset.collect(),
             ..Module::new(words, parsed.reflect(&entry, &constants)?, COMPILER.into(), String::new())
         };

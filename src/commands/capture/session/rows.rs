@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 
 use crate::files::digest;
 use crate::layer::protocol::{Description, ROW_LIMIT};
+use crate::shader::tint;
 
 /// Dawn starts a name with this, its device's number and a semicolon. Then come one of the prefixes and any label.
 const DAWN_DEVICE: &str = "DawnDbg=";
@@ -57,7 +58,8 @@ fn label(name: &str) -> Option<String> {
 impl Rows {
     /// `None` past the limit. Until it has a debug name, it goes by a module's, or by its entry point and its order.
     pub fn create(&mut self, description: Description) -> Option<u32> {
-        let entry = description.stages.first().map_or("pipeline", |stage| &stage.entry).to_owned();
+        let entry =
+            description.stages.first().map_or("pipeline", |stage| tint::plain_entry(&stage.entry)).to_owned();
         let order = *self.entries.entry(entry.clone()).and_modify(|count| *count += 1).or_insert(1);
         let Description { device, stages, executables, uses_sets, .. } = &description;
         let digest = digest(serde_json::json!([device, stages, executables, uses_sets]).to_string());
@@ -167,11 +169,12 @@ mod tests {
             ("main", 3, Some("DawnDbg=1;Dawn_ShaderModule_blur")),
             ("main", 4, Some("main-6")),
             ("main", 5, None),
+            ("dawn_entry_point_6874747073", 6, None),
         ] {
             create(&mut rows, entry, module, name);
         }
         let names = Vec::from_iter(rows.pipelines().map(|(_, name, _)| name));
-        assert_eq!(names, ["main", "main-3", "blur", "blur-2", "main-6", "main-7"]);
+        assert_eq!(names, ["main", "main-3", "blur", "blur-2", "main-6", "main-7", "dawn_entry_point"]);
     }
 
     #[test]
