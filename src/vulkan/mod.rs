@@ -1,4 +1,4 @@
-//! The thin runtime on ash, and the native executor. All of the crate's `unsafe` is here.
+//! The thin runtime on ash, and the native executor. All of the program's own `unsafe` is here.
 
 mod barriers;
 mod commands;

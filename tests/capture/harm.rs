@@ -28,11 +28,12 @@ fn what_ran_before_a_crash_is_kept() {
 
 #[test]
 fn the_exit_code_is_shown_and_recorded() {
-    let program = program(|| {
+    let mut program = program(|| {
         Gpu::open().add("=add\x1b", 1, 1);
         std::process::exit(7);
     });
-    let captured = capture("-o rows.csv", &program, 2);
+    // As on most machines, where the loader has to be told of the layer in another way.
+    let captured = capture("-o rows.csv", program.env_remove("VK_LAYER_PATH"), 2);
     assert_eq!(captured.record["exit_code"], 7);
     assert!(captured.said.stdout.contains("exited with code 7") && !captured.said.stdout.contains('\x1b'));
     let rows = std::fs::read_to_string(captured.path("rows.csv")).unwrap();

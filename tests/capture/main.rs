@@ -50,7 +50,12 @@ struct Captured {
 fn capturing(folder: &Path, flags: &str, program: &Command) -> Command {
     let mut command = vkarms(&format!("capture -o record.json {flags} --"));
     command.arg(program.get_program()).args(program.get_args()).current_dir(folder).env("COLUMNS", "400");
-    command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    for (name, value) in program.get_envs() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
     command
 }
 
