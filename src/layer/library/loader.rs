@@ -179,7 +179,7 @@ unsafe extern "system" fn create_device(
 unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: *const vk::AllocationCallbacks) {
     if let Some(device) = DEVICES.set(handle, None) {
         // What the layer could not destroy now must not be destroyed after the device.
-        if device.watch.as_ref().is_some_and(|watch| guard(|| watch.finish().into()).is_none()) {
+        if guard(|| device.watch.as_ref().map(|watch| watch.finish())).is_none() && device.watch.is_some() {
             std::mem::forget(Arc::clone(&device));
         }
         (device.raw.fp_v1_0().destroy_device)(handle, allocator);
