@@ -50,6 +50,47 @@ fn with_no_camera_every_light_is_in_view() {
 }
 
 #[test]
+fn what_is_optional_may_be_left_out() {
+    let expected = run(&SceneFile::named("room.gltf", room()), 0).json()["cells"].clone();
+    let changes: [fn(&mut Value); 5] = [
+        |file| file["scenes"][0] = json!({ "name": "empty" }),
+        |file| file["accessors"] = json!([{ "componentType": 5126, "count": 1, "type": "SCALAR" }]),
+        |file| file["meshes"] = json!([{ "primitives": [{ "attributes": { "_OWN": 0 } }] }]),
+        // A spot that is flat along its own axis still faces that way.
+        |file| file["nodes"][2]["scale"] = json!([1, 1, 0]),
+        |file| {
+            file["nodes"][6] = json!({});
+            file.as_object_mut().unwrap().retain(|key, _| !key.starts_with("scene"));
+        },
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let mut file = serde_json::from_str(&room()).unwrap();
+        change(&mut file);
+        assert!(
+            run(&SceneFile::named("room.gltf", file.to_string()), 0).json()["cells"] == expected,
+            "{index}"
+        );
+    }
+}
+
+#[test]
+fn lights_under_a_hidden_node_are_left_out_with_a_notice() {
+    let cells = |own: &str| {
+        let finished = run(
+            &SceneFile::named("room.gltf", room().replace(r#""scale": [2, 2, 2], "children": [1, 2]"#, own)),
+            0,
+        );
+        (finished.json()["cells"].clone(), finished.stderr.contains("2 light(s) left out, since their nodes"))
+    };
+    let (without, _) = cells(r#""name": "childless""#);
+    for hiding in
+        [r#""scale": [0, 0, 0]"#, r#""extensions": { "KHR_node_visibility": { "visible": false } }"#]
+    {
+        assert!(cells(&format!(r#"{hiding}, "children": [1, 2]"#)) == (without.clone(), true), "{hiding}");
+    }
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_name_and_cause() {
     for (right, wrong, phrase) in [
         (r#""children": [1, 2]"#, r#""children": [1, 0]"#, "its own ancestor"),
