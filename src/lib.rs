@@ -3,6 +3,10 @@
 //!
 //! An *arm* is one way to do a job, and a *suite* is a job with its inputs, oracle and arms. Each
 //! command of the `vkarms` program is a function here that returns the record that it prints.
+#![cfg_attr(
+    not(capture),
+    allow(dead_code, unused_imports, reason = "some serves only `capture`, which needs Linux")
+)]
 
 // Each group imports only from the groups before it.
 mod error;

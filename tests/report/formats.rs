@@ -7,11 +7,12 @@ use crate::common::{Expect, input, vkarms};
 use crate::report;
 
 /// Each command, and something that its saved result must show on a page.
-const SAVED: [(&str, &str); 9] = [
+const SAVED: [(&str, &str); 10] = [
     ("bench", "| 83.3 |"),
     ("verify", "| A2 | verified |"),
     ("stats", "RayQueryKHR"),
     ("explain", "holds 5 at the peak"),
+    ("capture", "| measure | 200 | 704 | 94% |"),
     ("calibrate", "| 19.2 |"),
     ("cross", "| agree |"),
     ("lowering", "| harness/touch | tint |"),
