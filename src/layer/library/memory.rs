@@ -7,7 +7,7 @@ use ash::vk;
 
 use super::{link, lock};
 
-/// The timestamps in one block. A command buffer takes whole blocks.
+/// The timestamps in one block, a power of two. A command buffer takes whole blocks.
 pub const BLOCK_QUERIES: u32 = 64;
 const BLOCK_BYTES: u64 = BLOCK_QUERIES as u64 * 8;
 /// A lease ends in the word that marks it as written. This much keeps the next on a cache line of its own.

@@ -9,7 +9,7 @@ use ash::vk;
 
 use super::bindings::Bindings;
 use super::device::Watch;
-use super::memory::{self, BLOCK_QUERIES, Lease};
+use super::memory::{BLOCK_QUERIES, Lease};
 use super::snapshot::{Launch, Lookout, Snapshot};
 use super::{link, lock};
 use crate::layer::protocol::{Dispatch, Row};
@@ -206,10 +206,13 @@ impl Recording {
             link::warn("a queue has no timestamps, so its calls have no time");
             return None;
         } else if self.block.is_none() {
-            let lease = watch.stock.block()?;
-            let (pool, first) = lease.queries();
-            watch.raw.cmd_reset_query_pool(self.commands, pool, first, BLOCK_QUERIES);
-            self.block = Some((lease, Vec::new()));
+            self.block = Some((watch.stock.block()?, Vec::new()));
+        }
+        // A reset costs by the query, and many command buffers use few. So each resets as many again as came before.
+        let (lease, spans) = self.block.as_ref()?;
+        let ((pool, first), used) = (lease.queries(), 2 * spans.len() as u32);
+        if used == 0 || used.is_power_of_two() {
+            watch.raw.cmd_reset_query_pool(self.commands, pool, first + used, used.max(2));
         }
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
         watch.raw.cmd_pipeline_barrier(self.commands, all, all, Default::default(), &[], &[], &[]);
@@ -238,7 +241,7 @@ impl Recording {
         let ((pool, first), (buffer, offset)) = (lease.queries(), lease.buffer());
         let (count, flags) =
             (2 * spans.len() as u32, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
-        memory::barrier(&watch.raw, self.commands, &[]);
+        // Whatever last used this memory ended in a barrier.
         watch.raw.cmd_copy_query_pool_results(self.commands, pool, first, count, buffer, offset, 8, flags);
         self.receipts.push(Receipt { lease: lease.into(), holds: Holds::Times(spans.into()) });
     }
