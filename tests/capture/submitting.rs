@@ -160,19 +160,28 @@ fn each_dispatch_has_its_own_time_even_with_no_barrier_between() {
     );
 }
 
+/// The submits of a long run, and the dispatches in each.
+fn long_run_counts() -> (u32, u32) {
+    let count = |name, default| std::env::var(name).map_or(default, |count: String| count.parse().unwrap());
+    let batch = count("DISPATCHES_A_SUBMIT", 100);
+    (count("DISPATCHES", 50_000) / batch, batch)
+}
+
 /// Prints the host's time for each dispatch, and the process's memory after a tenth of them and after all.
 fn long_run() {
-    let count = |name, default| std::env::var(name).map_or(default, |count: String| count.parse().unwrap());
-    let (batch, gpu) = (count("DISPATCHES_A_SUBMIT", 100), Gpu::open());
+    let ((submits, batch), gpu, mut resident) = (long_run_counts(), Gpu::open(), Vec::new());
     let (kernel, words, commands) = (gpu.adder("add", 1), gpu.buffer([0; 64]), gpu.commands(Level::PRIMARY));
-    let (submits, mut busy, mut resident) = (count("DISPATCHES", 50_000) / batch, Duration::ZERO, Vec::new());
+    let [mut recording, mut submitting, mut collecting] = [Duration::ZERO; 3];
     for done in 1..=submits {
         let start = Instant::now();
-        gpu.submit(&[gpu.record(commands, Usage::ONE_TIME_SUBMIT, |commands| {
+        let recorded = gpu.record(commands, Usage::ONE_TIME_SUBMIT, |commands| {
             gpu.bind(commands, &kernel, &[words.whole()]);
             (0..batch).for_each(|_| gpu.dispatch(commands));
-        })]);
-        busy += start.elapsed();
+        });
+        let ready = Instant::now();
+        gpu.submit(&[recorded]);
+        submitting += ready.elapsed();
+        recording += ready - start;
         // The layer reads its results inside the wait, so the device's share of that is spent here.
         while words.words()[0] < done * batch {
             std::thread::sleep(Duration::from_micros(50));
@@ -180,16 +189,18 @@ fn long_run() {
         std::thread::sleep(Duration::from_micros(50));
         let start = Instant::now();
         gpu.wait();
-        busy += start.elapsed();
+        collecting += start.elapsed();
         if [submits / 10, submits].contains(&done) {
             let status = std::fs::read_to_string("/proc/self/status").unwrap();
             resident
                 .push(status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().to_owned());
         }
     }
+    let [record, submit, collect] =
+        [recording, submitting, collecting].map(|time| time.as_secs_f64() * 1e6 / f64::from(submits * batch));
     println!(
-        "{:.3} µs a dispatch; KiB resident: {}",
-        busy.as_secs_f64() * 1e6 / f64::from(submits * batch),
+        "{:.3} µs a dispatch ({record:.3} to record, {submit:.3} to submit, {collect:.3} to collect); KiB resident: {}",
+        record + submit + collect,
         resident.join(" ")
     );
 }
@@ -203,11 +214,11 @@ fn memory_is_flat_over_a_long_run() {
         println!("alone:    {}", line(&program.exits(0).stdout));
     }
     let captured = capture("", &program, 0);
-    let (line, row) = (line(&captured.said.stdout), captured.named("pipelines", "add"));
+    let (line, (submits, batch)) = (line(&captured.said.stdout), long_run_counts());
     println!("captured: {line}");
     let sizes =
         Vec::from_iter(line.split_whitespace().rev().take(2).map(|size| size.parse::<u64>().unwrap()));
     // One block of timestamps that is lost for each submit would take 2 MiB.
     assert!(sizes[0] < sizes[1] + 512, "{line}");
-    assert!(row["calls"].as_u64() >= Some(50_000) && row["calls"] == row["timed_calls"]);
+    captured.ran("add", (submits * batch).into());
 }
