@@ -91,6 +91,17 @@ fn lights_under_a_hidden_node_are_left_out_with_a_notice() {
 }
 
 #[test]
+fn a_new_export_is_advised_only_for_a_file_without_lights() {
+    let advises = |nodes: &str| {
+        let lights = r#""extensions": { "KHR_lights_punctual": { "lights": [{ "type": "point" }] } }"#;
+        let file = format!(r#"{{ "asset": {{ "version": "2.0" }}, {lights}, "nodes": [{nodes}] }}"#);
+        run(&SceneFile::named("dark.gltf", file), 0).stderr.contains("export it with")
+    };
+    assert!(advises("{}"));
+    assert!(!advises(r#"{ "scale": [0, 0, 0], "extensions": { "KHR_lights_punctual": { "light": 0 } } }"#));
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_name_and_cause() {
     for (right, wrong, phrase) in [
         (r#""children": [1, 2]"#, r#""children": [1, 0]"#, "its own ancestor"),

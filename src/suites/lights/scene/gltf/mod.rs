@@ -87,7 +87,7 @@ fn read(root: &Root) -> Result<(Scene, Vec<String>), String> {
     notice(hidden, "light(s) left out, since their nodes are invisible or scaled to nothing");
     notice(unbounded, &format!("light(s) with no range end where they give {CUT_OFF_LUX} lux"));
     notice(orthographic, "orthographic camera(s) passed over, since the grid needs a perspective");
-    if lights.is_empty() {
+    if lights.is_empty() && hidden == 0 {
         notices.push("no point or spot lights; export it with punctual lights turned on".into());
     }
     let camera = camera.unwrap_or_else(|| {
