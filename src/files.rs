@@ -40,6 +40,15 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write().map_err(Error::io(path))
 }
 
+/// Writes files of which none exists yet, or else nothing. `example` is a command that names a new folder.
+pub fn write_new(files: &[(PathBuf, impl AsRef<[u8]>)], example: &str) -> Result<()> {
+    if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        let taken = taken.display();
+        return Err(Error::Input(format!("{taken} exists already; name a new folder, as in `{example}`")));
+    }
+    files.iter().try_for_each(|(path, bytes)| write(path, bytes))
+}
+
 /// Fails now if [`write`] would fail later, so that a long run is not wasted.
 pub fn check_writable(path: &Path) -> Result<()> {
     if path.is_dir() {

@@ -1,7 +1,7 @@
 #version 450
 // A0, the pass as the engine ships it: a thread per cell tests every visible light straight from
 // the world-space tables, and gathers ids in a zeroed private list. It rebuilds the cell's corners
-// for every spot, and the last slice takes every spot. Needs no optional feature.
+// for every spot, and the last slice takes every spot. Needs a perspective camera.
 //
 // `fix` mends the last slice. The others each remove a cost, to show what an empty frame pays for;
 // all but `atomic` are right only when there are no lights.
@@ -12,9 +12,15 @@
 // @variant array NO_ARRAY=1
 // @variant bare NO_ARRAY=1 ATOMIC_IF_LIT=1 NO_FRUSTUM=1
 // @variant floor FLOOR=1
+//
+// With DECALS it also keeps a sorted private array of decals. `decals_alone` is for a frame with no lights.
+// @variant decals DECALS=1
+// @variant fix_decals DECALS=1 LAST_SLICE_FIX=1
+// @variant decals_alone DECALS=1 NO_ARRAY=1 ATOMIC_IF_LIT=1
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_null_initializer : require
 #include "cell.glsl"
+#include "decal.glsl"
 #include "list.glsl"
 #include "tables.glsl"
 
@@ -51,8 +57,8 @@ Frustum cell_frustum(uvec3 at) {
 #else
     vec2 depths = vec2(slice_depth(at.z), slice_depth(at.z + 1));
 #endif
-    vec2 low = edge_slopes(at.xy);
-    vec2 high = edge_slopes(at.xy + 1);
+    vec2 low = tile_edges(at.xy);
+    vec2 high = tile_edges(at.xy + 1);
     return Frustum(side_plane(grid.right, low.x), -side_plane(grid.right, high.x), side_plane(grid.up, low.y),
                    -side_plane(grid.up, high.y), vec4(grid.forward, -depths.x), vec4(-grid.forward, depths.y));
 #endif
@@ -95,14 +101,36 @@ bool reaches(Frustum frustum, uint slice, uint entry) {
     Light spot = spot_light(id, VECTOR(spots[id].position) - grid.eye, spots[id].range, spots[id].source_radius,
                             VECTOR(spots[id].direction), spots[id].cosine);
 #ifdef LAST_SLICE_FIX
-    if (slice == LAST_SLICE) return sphere_in_frustum(frustum, spot.bound);
+    if (slice == last_slice()) return sphere_in_frustum(frustum, spot.bound);
 #else
     // In the engine this slice's sphere is NaN, so nothing is rejected. Vulkan does not promise
     // how NaN compares, so the defect is spelt out.
-    if (slice == LAST_SLICE) return true;
+    if (slice == last_slice()) return true;
 #endif
     return passes_cone(frustum_sphere(frustum), spot);
 }
+
+#ifdef DECALS
+// The largest ids so far, from the largest down.
+uint kept_decals[DECAL_CAP] = {};
+
+bool box_passes(vec4 plane, DecalRow decal) {
+    return dot(plane, vec4(decal.position - grid.eye, 1.0)) > -box_reach(decal.half_axes, plane.xyz);
+}
+
+// Keeps a decal if it is in the frustum, and among the largest. Returns the new count.
+uint meet_decal(Frustum f, uint id, uint count) {
+    DecalRow decal = decals[id];
+    if (!box_passes(f.near, decal) || !box_passes(f.far, decal) || !box_passes(f.left, decal) ||
+        !box_passes(f.right, decal) || !box_passes(f.bottom, decal) || !box_passes(f.top, decal)) return count;
+    uint place = count;
+    for (; place > 0 && kept_decals[place - 1] < id; place--) {
+        if (place < DECAL_CAP) kept_decals[place] = kept_decals[place - 1];
+    }
+    if (place < DECAL_CAP) kept_decals[place] = id;
+    return min(count + 1, DECAL_CAP);
+}
+#endif
 
 void main() {
     uvec3 at = gl_GlobalInvocationID;
@@ -114,10 +142,17 @@ void main() {
     uint found[2 * KEPT] = {};
     uvec2 counts = uvec2(0);
     uvec2 largest = uvec2(0);
+    uint decal_count = 0;
     Frustum frustum = cell_frustum(at);
 
     for (uint i = 0; i < visible.count; i++) {
         uint entry = visible.entries[i];
+#ifdef DECALS
+        if (entry >= DECAL_BIT) {
+            decal_count = meet_decal(frustum, entry & ID_MASK, decal_count);
+            continue;
+        }
+#endif
         if (!reaches(frustum, at.z, entry)) continue;
         uint id = entry & ID_MASK;
         bool spot = entry >= SPOT_BIT;
@@ -140,14 +175,17 @@ void main() {
         largest = spot ? uvec2(largest.x, top) : uvec2(top, largest.y);
     }
 
-    uint total = counts.x + counts.y;
+    uint total = counts.x + counts.y + decal_count;
 #ifdef ATOMIC_IF_LIT
     uint first = total > 0 ? atomicAdd(list.allocated, total) : 0;
 #else
     uint first = atomicAdd(list.allocated, total);
 #endif
-    cells[cell_index(at)] = pack_cell(counts, first);
+    cells[cell_index(at)] = pack_cell_with_decals(uvec3(counts, decal_count), first);
     for (uint k = 0; k < counts.x; k++) store_entry(first + k, found[k]);
     for (uint k = 0; k < counts.y; k++) store_entry(first + counts.x + k, found[KEPT + k]);
+#ifdef DECALS
+    for (uint k = 0; k < decal_count; k++) store_entry(first + total - 1 - k, kept_decals[k]);
+#endif
 #endif
 }

@@ -5,7 +5,7 @@
 #include "light.glsl"
 
 struct Cell {
-    // The slopes of the left and lower side planes, and of the right and upper ones.
+    // The screen coordinates of the left and lower side planes, and of the right and upper ones.
     vec2 low;
     vec2 high;
     // The lengths of those planes' normals (1, -slope).
@@ -15,16 +15,26 @@ struct Cell {
     float far;
 };
 
+// The length of the normal (1, -slope) of the side plane at a screen coordinate.
+float normal_length(float edge) {
+    return sqrt(1.0 + slope_at(edge) * slope_at(edge));
+}
+
+// The part of a tile that lies between two depths.
+Cell cell_between(uvec2 tile, float near, float far) {
+    vec2 low = tile_edges(tile);
+    vec2 high = tile_edges(tile + 1);
+    return Cell(low, high, vec2(normal_length(low.x), normal_length(low.y)), vec2(normal_length(high.x), normal_length(high.y)), near, far);
+}
+
 Cell cell_at(uvec3 at) {
-    vec2 low = edge_slopes(at.xy);
-    vec2 high = edge_slopes(at.xy + 1);
-    return Cell(low, high, sqrt(1.0 + low * low), sqrt(1.0 + high * high), slice_depth(at.z), slice_depth(at.z + 1));
+    return cell_between(at.xy, slice_depth(at.z), slice_depth(at.z + 1));
 }
 
 // Whether a bound passes the two side planes of the cell's column, and those of its row.
 bvec2 passes_sides(Cell cell, vec4 bound) {
-    vec2 inside_low = bound.xy - cell.low * bound.z + bound.w * cell.low_length;
-    vec2 inside_high = cell.high * bound.z - bound.xy + bound.w * cell.high_length;
+    vec2 inside_low = bound.xy - cell.low * spread_at(bound.z) + bound.w * cell.low_length;
+    vec2 inside_high = cell.high * spread_at(bound.z) - bound.xy + bound.w * cell.high_length;
     return greaterThan(min(inside_low, inside_high), vec2(0.0));
 }
 
@@ -36,11 +46,17 @@ bool passes_planes(Cell cell, vec4 bound) {
     return all(passes_sides(cell, bound)) && passes_depths(cell, bound);
 }
 
-// The sphere about the mean of the corners. Meaningless in the last slice.
+// The mean of the corners. Meaningless in the last slice.
+vec3 cell_centre(Cell cell) {
+    float depth = 0.5 * (cell.near + cell.far);
+    return vec3(0.5 * (cell.low + cell.high) * spread_at(depth), depth);
+}
+
+// The sphere about that centre.
 vec4 cell_sphere(Cell cell) {
-    vec3 centre = vec3(0.5 * (cell.low + cell.high), 1.0) * (0.5 * (cell.near + cell.far));
-    vec2 at_near = max(abs(cell.low * cell.near - centre.xy), abs(cell.high * cell.near - centre.xy));
-    vec2 at_far = max(abs(cell.low * cell.far - centre.xy), abs(cell.high * cell.far - centre.xy));
+    vec3 centre = cell_centre(cell);
+    vec2 at_near = max(abs(cell.low * spread_at(cell.near) - centre.xy), abs(cell.high * spread_at(cell.near) - centre.xy));
+    vec2 at_far = max(abs(cell.low * spread_at(cell.far) - centre.xy), abs(cell.high * spread_at(cell.far) - centre.xy));
     float half_depth = 0.5 * (cell.far - cell.near);
     return vec4(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
@@ -59,7 +75,7 @@ bool passes_cone(vec4 sphere, Light spot) {
 bool passes_planes_and_cone(uvec3 at, Light light) {
     Cell cell = cell_at(at);
     if (!passes_planes(cell, light.bound)) return false;
-    return light.entry < SPOT_BIT || at.z == LAST_SLICE || passes_cone(cell_sphere(cell), light);
+    return light.entry < SPOT_BIT || at.z == last_slice() || passes_cone(cell_sphere(cell), light);
 }
 
 // A point this near the axis, as a share of its distance from the apex, picks no side of the cone.
@@ -78,8 +94,8 @@ vec3 cone_plane_normal(vec3 centre, Light spot) {
 bool passes_cone_plane(Cell cell, vec3 centre, Light spot) {
     vec3 normal = cone_plane_normal(centre, spot);
     vec2 sideways = min(cell.low * normal.xy, cell.high * normal.xy);
-    float per_depth = sideways.x + sideways.y + normal.z;
-    return min(per_depth * cell.near, per_depth * cell.far) - dot(spot.apex, normal) <= spot.source_radius;
+    vec2 ends = (sideways.x + sideways.y) * vec2(spread_at(cell.near), spread_at(cell.far)) + normal.z * vec2(cell.near, cell.far);
+    return min(ends.x, ends.y) - dot(spot.apex, normal) <= spot.source_radius;
 }
 
 #endif

@@ -4,8 +4,6 @@
 
 #include "grid.glsl"
 
-const uint COARSE_SIDE = 4;
-
 layout(binding = 8) buffer Coarse { uvec2 coarse[]; };
 
 // The first pair of words of a coarse cell's mask.

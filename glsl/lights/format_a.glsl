@@ -2,17 +2,22 @@
 #ifndef FORMAT_A_GLSL
 #define FORMAT_A_GLSL
 
-// A cell keeps this many lights of each type: those with the smallest ids.
-const uint CAP = 128;
+#include "constants.glsl"
+
 const uvec2 EMPTY_CELL = uvec2(0, 1);
 
-// `counts` is points and spots. `first` indexes the entries, which follow the allocator's word.
-uvec2 pack_cell(uvec2 counts, uint first) {
-    return counts == uvec2(0) ? EMPTY_CELL : uvec2(counts.x | counts.y << 8, first + 1);
+// `counts` is points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+uvec2 pack_cell_with_decals(uvec3 counts, uint first) {
+    return counts == uvec3(0) ? EMPTY_CELL : uvec2(counts.x | (counts.y << 8) | (counts.z << 16), first + 1);
 }
 
+uvec2 pack_cell(uvec2 counts, uint first) {
+    return pack_cell_with_decals(uvec3(counts, 0), first);
+}
+
+// Its points and spots.
 uvec2 cell_counts(uvec2 cell) {
-    return uvec2(cell.x & 255, cell.x >> 8);
+    return uvec2(cell.x, cell.x >> 8) & 255;
 }
 
 uint cell_first(uvec2 cell) {

@@ -5,13 +5,9 @@
 
 #include "cell.glsl"
 
-const uint BINS = 1024;
 // The least and the greatest rank of a bin that nothing touches.
 const uvec2 EMPTY_BIN = uvec2(0xFFFFFFFFu, 0);
-// The bins' range when no bound ends farther in front of the eye than this, in metres.
-const float LEAST_RANGE = 1.0e-3;
 // A sort key is 18 bits of depth above the light's place in order of type and id.
-const uint DEPTH_STEPS = 1u << 18;
 const uint INDEX_BITS = 14;
 const uint INDEX_MASK = (1u << INDEX_BITS) - 1;
 

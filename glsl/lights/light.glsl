@@ -4,11 +4,7 @@
 
 #include "grid.glsl"
 
-// An entry names a light: its id, with this bit set for a spot.
-const uint SPOT_BIT = 1u << 24;
 const uint ID_MASK = SPOT_BIT - 1;
-// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
-const float NARROW_COSINE = 0.7;
 
 struct Light {
     // The bounding sphere: centre and radius.
@@ -40,10 +36,10 @@ Light spot_light(uint id, vec3 apex, float range, float source_radius, vec3 dire
 
 // A box is its least and greatest cell, each packed in a word with a spare bit above each axis,
 // so that one subtraction compares all three.
-const uint BOX_GUARDS = 1u << 10 | 1u << 21 | 1u << 27;
+const uint BOX_GUARDS = 1u << 10 | 1u << 21 | 1u << 29;
 // Set in the second word when the box takes every tile because the bound has no usable tangents.
 const uint BOX_LOOSE = 1u << 31;
-const uvec2 EMPTY_BOX = uvec2(31u << 22, 0);
+const uvec2 EMPTY_BOX = uvec2(127u << 22, 0);
 // Tangents lose precision as a bound nears the eye plane; they are used from this many radii on.
 const float TANGENT_DEPTH = 1.125;
 // Cover rounding: a share of the bound's distance, and of a slice.
@@ -55,7 +51,7 @@ uint pack_corner(uvec3 at) {
 }
 
 uvec3 unpack_corner(uint corner) {
-    return uvec3(corner, corner >> 11, corner >> 22) & uvec3(1023, 1023, 31);
+    return uvec3(corner, corner >> 11, corner >> 22) & uvec3(1023, 1023, 127);
 }
 
 bool boxes_overlap(uvec2 a, uvec2 b) {
@@ -73,19 +69,28 @@ uvec3 box_offset(uvec3 size, uint place) {
     return uvec3(place % size.x, row % size.y, row / size.y);
 }
 
+// The least screen coordinates of a sphere, and then the greatest. In perspective it must be in front of the eye.
+vec4 screen_extent(vec3 centre, float radius) {
+    if (grid.orthographic != 0) return vec4(centre.xy - radius, centre.xy + radius);
+    float clearance = (centre.z - radius) * (centre.z + radius);
+    vec2 spread = radius * sqrt(centre.xy * centre.xy + clearance);
+    return vec4(centre.xy * centre.z - spread, centre.xy * centre.z + spread) / clearance;
+}
+
 // The columns, rows and slices that a bound touches. One behind the eye has tiles but no slices.
 uvec2 light_box(vec4 bound) {
-    float radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w);
+    // An orthographic grid's edges round as coarsely as its corner's distance does.
+    float corner = grid.orthographic != 0 ? length(grid.first_edge) : 0.0;
+    float radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w + corner);
     float depth = bound.z;
     vec3 last = vec3(grid.size - 1);
     vec3 low = vec3(0.0, 0.0, slice_coordinate(depth - radius) - SLICE_PADDING);
     vec3 high = vec3(last.xy, slice_coordinate(depth + radius) + SLICE_PADDING);
-    bool loose = depth <= TANGENT_DEPTH * radius;
+    bool loose = grid.orthographic == 0 && depth <= TANGENT_DEPTH * radius;
     if (!loose) {
-        float clearance = (depth - radius) * (depth + radius);
-        vec2 spread = radius * sqrt(bound.xy * bound.xy + clearance);
-        low.xy = ((bound.xy * depth - spread) / clearance - grid.first_edge) / grid.edge_step;
-        high.xy = ((bound.xy * depth + spread) / clearance - grid.first_edge) / grid.edge_step;
+        vec4 extent = screen_extent(bound.xyz, radius);
+        low.xy = (extent.xy - grid.first_edge) / grid.edge_step;
+        high.xy = (extent.zw - grid.first_edge) / grid.edge_step;
         if (any(lessThan(high.xy, vec2(0.0))) || any(greaterThanEqual(low.xy, last.xy + 1.0))) {
             return uvec2(EMPTY_BOX.x | pack_corner(uvec3(1, 1, 0)), 0);
         }

@@ -44,12 +44,12 @@ void main() {
     heads[index] = NO_LINK;
 
     Cell cell = cell_at(at);
-    vec3 least = vec3(min(cell.low * cell.near, cell.low * cell.far), cell.near);
-    vec3 greatest = vec3(max(cell.high * cell.near, cell.high * cell.far), cell.far);
+    vec3 least = vec3(min(cell.low * spread_at(cell.near), cell.low * spread_at(cell.far)), cell.near);
+    vec3 greatest = vec3(max(cell.high * spread_at(cell.near), cell.high * spread_at(cell.far)), cell.far);
     vec3 centre = 0.5 * (least + greatest);
     vec3 extent = 0.5 * (greatest - least);
     // The last slice has no box.
-    bool unbounded = at.z == LAST_SLICE;
+    bool unbounded = at.z == last_slice();
 
     for (uint i = 0, taken = 0; i < sorted.point_count && taken < CAP; i++) {
         vec4 sphere = lights[i].bound;

@@ -1,72 +1,101 @@
 #version 450
 // M1, first of two. The planes test separates by axis, so each light meets each column, row and
-// slice once, here, instead of once for every cell. A subgroup takes one word of one band.
+// slice once, here, instead of once for every cell. A team takes one word of one band.
 // Needs subgroup ballot and full subgroups, of any size.
+// @variant decals DECALS=1
 #extension GL_GOOGLE_include_directive : require
+#include "decal.glsl"
 #include "mask.glsl"
 #include "tables.glsl"
 
-// The bands that a workgroup takes. It has enough threads for a subgroup of 32 to take one each.
-const uint BANDS = 4;
-
-layout(local_size_x = 32 * BANDS) in;
+layout(local_size_x = 32 * BANDS_PER_GROUP) in;
 
 layout(binding = 3) readonly buffer Visible { uint visible[]; };
-layout(binding = 4) writeonly buffer Masks { uvec4 masks[]; };
+layout(binding = 4) writeonly buffer Masks { PerKind masks[]; };
 layout(binding = 6) writeonly buffer Cones { Cone cones[]; };
 layout(binding = 7) writeonly buffer List { uint allocated; } list;
 
-// The planes test on one axis, for the band that begins at line `first`. Neighbours share a plane.
-bvec4 passes_band(uint axis, uint first, vec4 bound) {
-    // How far the bound reaches past each plane: towards the later lines, and towards the earlier.
-    vec2 reaches[BAND + 1];
-    if (axis == 2) {
-        [[unroll]] for (uint i = 0; i <= BAND; i++) {
-            reaches[i] = vec2(bound.z + bound.w, bound.w - bound.z) + vec2(-1.0, 1.0) * slice_depth(first + i);
-        }
-    } else {
-        [[unroll]] for (uint i = 0; i <= BAND; i++) {
-            vec2 slopes = edge_slopes(uvec2(first + i));
-            float slope = mix(slopes.x, slopes.y, axis == 1);
-            float offset = mix(bound.x, bound.y, axis == 1) - slope * bound.z;
-            reaches[i] = bound.w * sqrt(1.0 + slope * slope) + vec2(offset, -offset);
-        }
+// The planes that bound a band's lines. Neighbours share one.
+struct Band {
+    uint axis;
+    // For slices their depths, and else their screen coordinates.
+    float edges[BAND + 1];
+    // Whether each line is part of the grid.
+    bvec4 exists;
+};
+
+Band band_at(uint number) {
+    uvec4 firsts = first_bands();
+    Band band;
+    band.axis = uint(number >= firsts.y) + uint(number >= firsts.z);
+    uint first = (number - (band.axis == 2 ? firsts.z : band.axis == 1 ? firsts.y : 0)) * BAND;
+    [[unroll]] for (uint i = 0; i <= BAND; i++) {
+        vec2 edges = tile_edges(uvec2(first + i));
+        band.edges[i] = mix(mix(edges.x, edges.y, band.axis == 1), slice_depth(first + i), band.axis == 2);
     }
-    uint lines = axis == 2 ? SLICES : axis == 1 ? grid.size.y : grid.size.x;
+    uint lines = band.axis == 2 ? grid.size.z : band.axis == 1 ? grid.size.y : grid.size.x;
+    band.exists = lessThan(first + uvec4(0, 1, 2, 3), uvec4(lines));
+    return band;
+}
+
+// The lines whose two planes a shape passes. It is a sphere, or for a decal a box about that centre.
+bvec4 passes_band(Band band, uint kind, vec4 sphere, mat3 half_axes) {
+    vec3 across = vec3(equal(uvec3(band.axis), uvec3(0, 1, 2)));
+    float position = dot(across, sphere.xyz);
+    float spread = band.axis == 2 ? 1.0 : spread_at(sphere.z);
+    // How far the shape reaches past each plane: towards the later lines, and towards the earlier.
+    vec2 past[BAND + 1];
+    [[unroll]] for (uint i = 0; i <= BAND; i++) {
+        float slope = band.axis == 2 ? 0.0 : slope_at(band.edges[i]);
+        float reach = kind == DECAL ? box_reach(half_axes, across - vec3(0.0, 0.0, slope)) : sphere.w * sqrt(1.0 + slope * slope);
+        float offset = position - band.edges[i] * spread;
+        past[i] = reach + vec2(offset, -offset);
+    }
     bvec4 passes;
-    [[unroll]] for (uint i = 0; i < BAND; i++) passes[i] = min(reaches[i].x, reaches[i + 1].y) > 0.0 && first + i < lines;
+    [[unroll]] for (uint i = 0; i < BAND; i++) passes[i] = min(past[i].x, past[i + 1].y) > 0.0 && band.exists[i];
     return passes;
 }
 
-void fill_word(uint band, uint word, uvec3 firsts) {
-    uint axis = uint(band >= firsts.y) + uint(band >= firsts.z);
-    uint first_line = (band - (axis == 2 ? firsts.z : axis == 1 ? firsts.y : 0)) * BAND;
-    uvec4 bits = uvec4(0);
-    for (uint first = 0; first < 32; first += gl_SubgroupSize) {
-        uint bit = first + gl_SubgroupInvocationID;
-        uint slot = word * 32 + bit;
-        bvec4 passes = bvec4(false);
-        if (bit < 32 && slot < grid.light_count) {
-            // Reading the light whether it is visible or not lets the two loads overlap.
-            bool shown = (visible[word] >> bit & 1) != 0;
-            Light light = view_light(entry_of(slot));
-            if (band == 0 && slot >= grid.point_count) {
-                cones[slot - grid.point_count] = Cone(
-                    vec4(light.apex, light.reach), vec4(light.direction, light.cosine), vec2(light.sine, light.source_radius));
-            }
-            passes = mix(passes, passes_band(axis, first_line, light.bound), bvec4(shown));
-        }
-        [[unroll]] for (uint i = 0; i < BAND; i++) bits[i] |= subgroupBallot(passes[i]).x << first;
+// The lines that one bit of a kind's masks is set in. The first band also saves a spot's cone.
+bvec4 test_bit(Band band, bool is_first_band, uint kind, uint bit) {
+    // A bit past the table's end reads its first row, so that no load has to wait for a branch.
+    bool exists = bit < table_sizes()[kind];
+    uint id = exists ? id_of(kind, bit) : 0;
+    uint entry = id + kind * SPOT_BIT;
+    uint slot = exists ? slot_of(entry) : 0;
+    bool shown = ((visible[slot / 32] >> (slot % 32)) & 1) != 0;
+    bvec4 passes;
+#ifdef DECALS
+    if (kind == DECAL) {
+        mat3 half_axes = transpose(mat3(grid.right, grid.up, grid.forward)) * decals[id].half_axes;
+        passes = passes_band(band, kind, vec4(view_position(decals[id].position), 0.0), half_axes);
     }
-    if (gl_SubgroupInvocationID == 0) masks[band * mask_words() + word] = bits;
+#endif
+    if (kind != DECAL) {
+        Light light = kind == POINT ? view_point(id) : view_spot(id);
+        if (kind == SPOT && is_first_band && exists) {
+            cones[id] = Cone(vec4(light.apex, light.reach), vec4(light.direction, light.cosine), vec2(light.sine, light.source_radius));
+        }
+        passes = passes_band(band, kind, light.bound, mat3(0.0));
+    }
+    return mix(bvec4(false), passes, bvec4(shown && exists));
 }
 
 void main() {
     if (gl_GlobalInvocationID.xy == uvec2(0)) list.allocated = 0;
-    if (gl_WorkGroupID.x >= mask_words()) return;
-    uvec3 firsts = first_bands((grid.size.xy + SIDE - 1) / SIDE);
-    uint end = min((gl_WorkGroupID.y + 1) * BANDS, firsts.z + SLICES / BAND);
-    for (uint band = gl_WorkGroupID.y * BANDS + gl_SubgroupID; band < end; band += gl_NumSubgroups) {
-        fill_word(band, gl_WorkGroupID.x, firsts);
+    uint word = gl_WorkGroupID.x;
+    uint number = gl_WorkGroupID.y * BANDS_PER_GROUP + team();
+    if (word >= mask_words() || team() >= BANDS_PER_GROUP || number >= first_bands().w) return;
+    Band band = band_at(number);
+    PerKind lines[BAND] = PerKind[](PerKind(0), PerKind(0), PerKind(0), PerKind(0));
+    for (uint first = 0; first < 32; first += team_size()) {
+        bvec4 passes[KINDS];
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member());
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
+            [[unroll]] for (uint i = 0; i < BAND; i++) lines[i][kind] |= team_ballot(passes[kind][i]) << first;
+        }
     }
+    if (member() != 0) return;
+    [[unroll]] for (uint i = 0; i < BAND; i++) masks[line_start(number, i) + word] = lines[i];
+    masks[line_start(number, UNION) + word] = lines[0] | lines[1] | lines[2] | lines[3];
 }

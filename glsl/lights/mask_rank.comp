@@ -5,10 +5,9 @@
 #extension GL_GOOGLE_include_directive : require
 #include "format_b.glsl"
 
-// A workgroup ranks this many lights, and this many threads share the counting for each.
-const uint LIGHTS = 16;
+// This many threads share the counting for each light.
 const uint PARTS = 16;
-const uint THREADS = LIGHTS * PARTS;
+const uint THREADS = RANKS_PER_GROUP * PARTS;
 // The keys that each thread makes and stages at a time.
 const uint BATCH = 8;
 const uint NO_KEY = 0xFFFFFFFFu;
@@ -23,7 +22,7 @@ layout(binding = 11) writeonly buffer Ranked { vec4 ranked[]; };
 layout(binding = 12) writeonly buffer Spans { uint spans[]; };
 
 shared uvec4 keys[THREADS * BATCH / 4];
-shared uint ranks[LIGHTS];
+shared uint ranks[RANKS_PER_GROUP];
 shared uint farthest_bits;
 shared uint visible_count;
 
@@ -73,8 +72,8 @@ uint count_smaller(uint key, float range) {
         }
         barrier();
         for (uint round = 0; round < rounds; round++) {
-            for (uint i = 0; i < LIGHTS; i++) {
-                uvec4 less = uvec4(lessThan(keys[round * THREADS + i * PARTS + thread / LIGHTS], uvec4(key)));
+            for (uint i = 0; i < RANKS_PER_GROUP; i++) {
+                uvec4 less = uvec4(lessThan(keys[round * THREADS + i * PARTS + thread / RANKS_PER_GROUP], uvec4(key)));
                 smaller += less.x + less.y + less.z + less.w;
             }
         }
@@ -85,8 +84,8 @@ uint count_smaller(uint key, float range) {
 
 void main() {
     uint thread = gl_LocalInvocationIndex;
-    uint slot = gl_WorkGroupID.x * LIGHTS + thread % LIGHTS;
-    if (thread < LIGHTS) ranks[thread] = 0;
+    uint slot = gl_WorkGroupID.x * RANKS_PER_GROUP + thread % RANKS_PER_GROUP;
+    if (thread < RANKS_PER_GROUP) ranks[thread] = 0;
     if (thread == 0) {
         farthest_bits = 0;
         visible_count = 0;
@@ -99,9 +98,9 @@ void main() {
         order.words = (visible_count + 31) / 32;
         order.range = range;
     }
-    atomicAdd(ranks[thread % LIGHTS], count_smaller(key_of(bound.zw, range, slot), range));
+    atomicAdd(ranks[thread % RANKS_PER_GROUP], count_smaller(key_of(bound.zw, range, slot), range));
     barrier();
-    if (thread < LIGHTS && bound.w >= 0.0) {
+    if (thread < RANKS_PER_GROUP && bound.w >= 0.0) {
         uint rank = ranks[thread];
         uvec2 span = bin_span(bound, range);
         order.entries[rank] = slot < grid.point_count ? slot : (slot - grid.point_count) | SPOT_BIT;

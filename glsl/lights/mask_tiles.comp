@@ -7,13 +7,9 @@
 #include "format_b.glsl"
 #include "include/fold.glsl"
 
-// A patch's side in tiles, and the words that it takes: 32 bytes, the least that memory writes whole.
-const uint PATCH = 16;
-const uint WORDS = 8;
 // One for each light while loading, and then one for each word of each column and row.
-const uint THREADS = 32 * WORDS;
-// A workgroup keeps four bins in a vector.
-const uint BIN_GROUPS = BINS / 4;
+const uint THREADS = 32 * PATCH_WORDS;
+const uint BIN_GROUPS = BINS / BINS_PER_GROUP;
 // The spans that a thread loads at a time.
 const uint BATCH = 4;
 
@@ -25,9 +21,10 @@ layout(binding = 10) writeonly buffer Tiles { uint tiles[]; };
 layout(binding = 11) readonly buffer Ranked { vec4 ranked[]; };
 layout(binding = 12) readonly buffer Spans { uint spans[]; };
 
+// With the spread at each one's depth in place of that depth.
 shared vec4 bounds[THREADS];
 // By word: the patch's columns, then its rows. The spare entry spreads words over the banks.
-shared uint lines[WORDS][2 * PATCH + 1];
+shared uint lines[PATCH_WORDS][2 * PATCH + 1];
 shared uint least[4];
 shared uint greatest[4];
 
@@ -68,7 +65,7 @@ void fill_patch(uvec2 corner, uint first_word) {
     uint rank = first_word * 32 + thread;
     vec4 bound = ranked[min(rank, grid.light_count - 1)];
     // No plane is within a negative radius.
-    bounds[thread] = rank < order.count ? bound : vec4(0.0, 0.0, 0.0, -1.0);
+    bounds[thread] = rank < order.count ? vec4(bound.xy, spread_at(bound.z), bound.w) : vec4(0.0, 0.0, 0.0, -1.0);
     uint line = thread % (2 * PATCH);
     bool row = line >= PATCH;
     Cell cell = cell_at(uvec3(corner + line % PATCH, 0));
@@ -85,12 +82,12 @@ void fill_patch(uvec2 corner, uint first_word) {
     lines[thread / 32][line] = bits;
     barrier();
 
-    uint word = thread % WORDS;
-    uint x = thread / WORDS % PATCH;
+    uint word = thread % PATCH_WORDS;
+    uint x = thread / PATCH_WORDS % PATCH;
     if (first_word + word >= words || corner.x + x >= grid.size.x) return;
-    const uint ROWS_AT_ONCE = THREADS / WORDS / PATCH;
+    const uint ROWS_AT_ONCE = THREADS / PATCH_WORDS / PATCH;
     for (uint i = 0; i < PATCH; i += ROWS_AT_ONCE) {
-        uint y = i + thread / WORDS / PATCH;
+        uint y = i + thread / PATCH_WORDS / PATCH;
         uint tile = cell_index(uvec3(corner + uvec2(x, y), 0));
         if (corner.y + y < grid.size.y) tiles[tile * words + first_word + word] = lines[word][x] & lines[word][PATCH + y];
     }
@@ -99,7 +96,7 @@ void fill_patch(uvec2 corner, uint first_word) {
 void main() {
     uint group = folded_group();
     if (group < BIN_GROUPS) {
-        fill_bins(4 * group);
+        fill_bins(BINS_PER_GROUP * group);
         return;
     }
     uvec2 patches = (grid.size.xy + PATCH - 1) / PATCH;
@@ -107,5 +104,5 @@ void main() {
     uint place = group - BIN_GROUPS;
     if (place >= batches * patches.x * patches.y) return;
     uint which = place / batches;
-    fill_patch(uvec2(which % patches.x, which / patches.x) * PATCH, place % batches * WORDS);
+    fill_patch(uvec2(which % patches.x, which / patches.x) * PATCH, place % batches * PATCH_WORDS);
 }

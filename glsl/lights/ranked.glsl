@@ -5,9 +5,6 @@
 #include "format_b.glsl"
 #include "sorted.glsl"
 
-// The keys that one workgroup sorts, in 16 KiB of shared memory.
-const uint RUN = 4096;
-
 struct Ranked {
     uvec2 box;
     // Its place among the prepass's lights.

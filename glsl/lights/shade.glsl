@@ -4,9 +4,6 @@
 
 #include "tables.glsl"
 
-// Keeps the direction to a light finite at the light itself, in square metres.
-const float LEAST_SQUARED_DISTANCE = 1.0e-4;
-
 // The G-buffer, in rows from the bottom: each pixel's depth, or 0 for sky.
 layout(binding = 13) readonly buffer Depths { float depths[]; };
 // Four halves a pixel.
@@ -18,8 +15,8 @@ uint pixel_index(uvec2 pixel) {
 
 // What a pixel shows, along the world's axes from the eye.
 vec3 surface_point(uvec2 pixel, float depth) {
-    vec2 slopes = grid.first_edge + (vec2(pixel) + 0.5) / float(TILE_PIXELS) * grid.edge_step;
-    return depth * (slopes.x * grid.right + slopes.y * grid.up + grid.forward);
+    vec2 on_screen = grid.first_edge + (vec2(pixel) + 0.5) / float(grid.tile) * grid.edge_step;
+    return spread_at(depth) * (on_screen.x * grid.right + on_screen.y * grid.up) + depth * grid.forward;
 }
 
 // The unit direction to a light, and its diffuse strength, which fades to nothing at its reach.

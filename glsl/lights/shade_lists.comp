@@ -13,8 +13,8 @@ layout(binding = 7) readonly buffer List {
 } list;
 
 vec3 shade(uvec2 pixel, float depth) {
-    uint slice = min(uint(slice_coordinate(depth)), LAST_SLICE);
-    uvec2 cell = cells[cell_index(uvec3(pixel / TILE_PIXELS, slice))];
+    uint slice = min(uint(slice_coordinate(depth)), last_slice());
+    uvec2 cell = cells[cell_index(uvec3(pixel / grid.tile, slice))];
     uint first_spot = cell_first(cell) + cell_counts(cell).x;
     uint end = first_spot + cell_counts(cell).y;
     vec3 point = surface_point(pixel, depth);

@@ -14,7 +14,7 @@ layout(binding = 12) uniform Budget { uint budget; };
 
 vec3 shade(uvec2 pixel, float depth) {
     uvec2 ranks = bins[depth_step(depth, order.range, BINS)];
-    uint mask = cell_index(uvec3(pixel / TILE_PIXELS, 0)) * order.words;
+    uint mask = cell_index(uvec3(pixel / grid.tile, 0)) * order.words;
     vec3 point = surface_point(pixel, depth);
     vec3 colour = vec3(0.0);
     uint left = budget;

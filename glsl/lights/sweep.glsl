@@ -40,7 +40,7 @@ void begin_writing(inout Sweep sweep) {
 }
 
 bool spot_reaches(inout Sweep sweep, Light spot) {
-    if (sweep.at.z == LAST_SLICE) return true;
+    if (sweep.at.z == last_slice()) return true;
 #ifdef LAZY_SPHERE
     if (sweep.sphere.w < 0.0) sweep.sphere = cell_sphere(sweep.cell);
 #endif

@@ -29,6 +29,7 @@ mod formula;
 mod matching;
 mod number;
 mod oracle;
+pub(crate) mod pass_list;
 mod reference;
 mod schema;
 mod scope;

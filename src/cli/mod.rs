@@ -6,6 +6,7 @@ mod diff;
 mod drivers;
 mod generate;
 mod init;
+mod kernels;
 mod output;
 mod records;
 mod report;
@@ -47,6 +48,8 @@ enum Command {
     Report(report::Args),
     /// Write a working bench file and its shaders, to start from
     Init(init::Args),
+    /// Write a copy of the light-assignment kernels, to edit and check with --kernels
+    Kernels(kernels::Args),
     /// Run each arm natively and through Dawn, and compare outputs and times
     Cross(Args<crate::cross::Options>),
     /// Show what Tint and naga add to a kernel, and what it costs
@@ -111,6 +114,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Diff(args) => diff::run(args),
         Command::Report(args) => report::run(args),
         Command::Init(args) => init::run(args),
+        Command::Kernels(args) => kernels::run(args),
         Command::Cross(args) => records::cross(args),
         Command::Lowering(args) => records::lowering(args),
         Command::Calibrate(args) => records::calibrate(args),

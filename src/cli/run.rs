@@ -12,9 +12,9 @@ use crate::{DeviceOptions, Result, Toolchain, files, results, suites};
 pub struct Args {
     /// The suite: lights, sort or lbvh
     suite: String,
-    /// The arm; `vkarms arms` lists them
-    #[arg(long, value_name = "NAME")]
-    arm: String,
+    /// The arm, unless --kernels gives your own; `vkarms arms` lists them
+    #[arg(long, value_name = "NAME", required_unless_present = "kernels")]
+    arm: Option<String>,
     /// The compiler of its kernels: shaderc, tint or naga [default: shaderc]
     #[arg(long, value_name = "NAME")]
     compiler: Option<Toolchain>,
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     let selection = Selection {
         suite: Some(args.suite),
-        arms: vec![args.arm],
+        arms: args.arm.map_or_else(|| args.cases.lights.own_arms(), |arm| vec![arm]),
         compilers: Vec::from_iter(args.compiler),
         cases: args.cases,
         device: args.device,

@@ -9,7 +9,7 @@ use crate::measure::{Lineup, Rig, arms_called};
 use crate::plan::{Device, Workload};
 use crate::results::{Cache, Conditions};
 use crate::shader::Toolchain;
-use crate::suites::{self, ArmSet};
+use crate::suites::{self, ArmSet, Suite};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{Launcher, Shaders};
 use crate::{Error, Progress, Result};
@@ -90,7 +90,10 @@ impl Selection {
         }
         let arms = suites::arms(self.suite.as_deref())
             .map_err(|error| Error::Input(format!("{error}, and a bench file's name ends in .toml")))?;
-        self.refuse_unknown(&arms.iter().map(|arm| arm.name).collect::<Vec<_>>())
+        let own = self.cases.lights.own_arms();
+        self.refuse_unknown(&Vec::from_iter(
+            arms.iter().map(|arm| arm.name).chain(own.iter().map(String::as_str)),
+        ))
     }
 
     /// Whether it names no job, arm, compiler or case.
@@ -142,19 +145,32 @@ impl Selection {
         }
         let mut all = Vec::new();
         for suite in suites::select(self.suite.as_deref())? {
-            let known = (suite.arms)();
-            let arms = if self.arms.is_empty() {
-                let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
-                known.iter().filter(|arm| wanted(arm.set)).map(|arm| arm.name.into()).collect()
-            } else {
-                self.named_among(&known.iter().map(|arm| arm.name).collect::<Vec<_>>())
-            };
+            let arms = self.arms_of(suite);
             if !arms.is_empty() {
                 let lineup = |workload| Lineup { workload, arms: arms.clone(), references: Vec::new() };
                 all.extend((suite.workloads)(&self.cases, device)?.into_iter().map(lineup));
             }
         }
         Ok(all)
+    }
+
+    /// The chosen arms of a suite. The user's own all run, unless some of them are named.
+    fn arms_of(&self, suite: &Suite) -> Vec<String> {
+        let known = (suite.arms)();
+        let own =
+            if suite.name == suites::lights::SUITE.name { self.cases.lights.own_arms() } else { Vec::new() };
+        let mut arms = if self.arms.is_empty() {
+            let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
+            known.iter().filter(|arm| wanted(arm.set)).map(|arm| arm.name.into()).collect()
+        } else {
+            self.named_among(&Vec::from_iter(
+                known.iter().map(|arm| arm.name).chain(own.iter().map(String::as_str)),
+            ))
+        };
+        if !own.iter().any(|name| arms.contains(name)) {
+            arms.extend(own);
+        }
+        arms
     }
 
     pub(crate) fn toolchains(&self) -> Vec<Toolchain> {

@@ -26,6 +26,18 @@ impl Draft {
         self.add(name, Shape::Buffer { bytes }, Init::Data(bytemuck::cast_slice(data).to_vec().into()))
     }
 
+    /// A uniform block that holds `value`. Equal values share one buffer.
+    pub fn uniform<T: Pod>(&mut self, name: &str, value: &T) -> Id {
+        let data = bytemuck::bytes_of(value);
+        let existing = self.entries().find(|(_, resource)| {
+            resource.name == name && matches!(&resource.init, Init::Data(held) if **held == *data)
+        });
+        existing.map(|(id, _)| id).unwrap_or_else(|| {
+            let shape = Shape::Buffer { bytes: data.len().next_multiple_of(16) as u64 };
+            self.add(name, shape, Init::Data(data.to_vec().into()))
+        })
+    }
+
     /// A poisoned buffer of `count` elements (at least one) for results between dispatches.
     pub fn scratch<T: Pod>(&mut self, name: &str, count: u64) -> Id {
         self.add(name, buffer_of::<T>(count), Init::Poison)
@@ -63,7 +75,12 @@ impl Draft {
 
     /// Starts a timed dispatch of a built-in kernel. Giving its size finishes it.
     pub fn pass(&mut self, kernel: &str) -> PassBuilder<'_> {
-        let pipeline = self.recipe(Kernel::Builtin(kernel.into()).into());
+        self.pass_of(Kernel::Builtin(kernel.into()).into())
+    }
+
+    /// The same for any compute shader.
+    pub fn pass_of(&mut self, recipe: Recipe) -> PassBuilder<'_> {
+        let pipeline = self.recipe(recipe);
         PassBuilder { plan: self, pipeline, bindings: Vec::new(), timed: true }
     }
 }
@@ -82,16 +99,8 @@ pub struct PassBuilder<'a> {
 }
 
 impl PassBuilder<'_> {
-    /// Binds a uniform block that holds `value`. Passes with equal values share one buffer.
     pub fn uniform<T: Pod>(self, name: &str, value: &T) -> Self {
-        let data = bytemuck::bytes_of(value);
-        let existing = self.plan.entries().find(|(_, resource)| {
-            resource.name == name && matches!(&resource.init, Init::Data(held) if **held == *data)
-        });
-        let id = existing.map(|(id, _)| id).unwrap_or_else(|| {
-            let shape = Shape::Buffer { bytes: data.len().next_multiple_of(16) as u64 };
-            self.plan.add(name, shape, Init::Data(data.to_vec().into()))
-        });
+        let id = self.plan.uniform(name, value);
         self.read(name, id)
     }
 
@@ -103,7 +112,7 @@ impl PassBuilder<'_> {
         self.bind(name, resource, Access::Write)
     }
 
-    fn bind(mut self, name: &str, resource: Id, access: Access) -> Self {
+    pub fn bind(mut self, name: &str, resource: Id, access: Access) -> Self {
         let slot = Slot::Name(name.into());
         let view = self.plan.whole(resource);
         self.bindings.push(Binding { slot, view, sampler: None, texels: None, access });

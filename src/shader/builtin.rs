@@ -15,10 +15,10 @@ use crate::{Error, Result, files};
 #[folder = "spirv/"]
 struct Spirv;
 
-/// Their GLSL, which is compiled again when its lines are wanted.
+/// Their GLSL, which is compiled again when its lines are wanted, and copied for users.
 #[derive(rust_embed::Embed)]
 #[folder = "glsl/"]
-struct Glsl;
+pub(super) struct Glsl;
 
 /// Where that is in a checkout. Lines name the embedded files by this path too.
 pub const GLSL_FOLDER: &str = "glsl";

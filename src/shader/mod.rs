@@ -8,6 +8,7 @@ pub mod builtin;
 pub mod compile;
 mod external;
 pub mod generate;
+mod join;
 mod lines;
 mod memo;
 mod partner;
@@ -19,6 +20,7 @@ pub mod twin;
 
 pub use self::build::build;
 pub use self::external::left_out;
+pub use self::join::joined;
 pub use self::memo::Memo;
 pub use self::partner::pipeline;
 pub use self::request::{Built, Purpose, Request};

@@ -62,6 +62,11 @@ pub fn run_with_progress(selection: &Selection, progress: &dyn Progress) -> Resu
              and --distribution".into(),
         ));
     };
+    if let [named, own, ..] = &lineup.arms[..] {
+        return Err(Error::Input(format!(
+            "`run` takes one arm, and --kernels adds `{own}` to `{named}`; leave out --arm or --kernels"
+        )));
+    }
     let (workload, arm, device) = (&*lineup.workload, &lineup.arms[0], rig.device().clone());
     let mut trial = Trial::new(&mut rig, workload, None);
     let mut entrants = lineup.entrants(&selection.toolchains(), &trial.planning).concat();

@@ -36,7 +36,10 @@ impl<'a> Study<'a> {
         let mut study = Self { calibration, cases: Vec::new(), crossed: Vec::new() };
         let wanted = |result: &&ArmResult| {
             let plain = result.case.text("visible") == "bits" && result.case.get("shade").is_none();
-            plain && result.suite == "lights" && result.time.p10_us.is_some()
+            plain
+                && super::has_the_proposals_job(&result.case)
+                && result.suite == "lights"
+                && result.time.p10_us.is_some()
         };
         for document in documents {
             match document {

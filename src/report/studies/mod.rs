@@ -26,3 +26,8 @@ pub fn of(documents: &[Document]) -> Vec<Study> {
     let studies = studies.into_iter().filter(|(_, tables)| !tables.is_empty());
     studies.map(|(title, tables)| Study { title, tables }).collect()
 }
+
+/// Whether a case of the lights suite has the proposal's tiles and slices, and no decals, as the studies' tables assume.
+fn has_the_proposals_job(case: &crate::results::Case) -> bool {
+    ["tile", "slices", "decals"].iter().all(|axis| case.get(axis).is_none())
+}

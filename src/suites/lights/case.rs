@@ -1,14 +1,17 @@
-//! One scene at one resolution, as the harness sees it.
+//! One scene on one grid, as the harness sees it.
 
 use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::arms::{self, Declaration, Frame};
-use super::layout::CAP;
-use super::oracle::Oracle;
+use super::constants::CAP;
 use super::oracle::image::Shading;
+use super::oracle::{Oracle, Promise};
 use super::origin::Origin;
-use super::{Options, Resolution, Visible, picture, present, spelling};
+use super::port::Port;
+use super::tiling::Tiling;
+use super::{Options, Visible, picture, present, spelling};
 use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Workload};
 use crate::results::{Case, Metrics};
 use crate::{Error, Result};
@@ -18,7 +21,8 @@ const DEFAULT_BUDGET: u32 = 2 * CAP as u32;
 
 pub struct LightsCase {
     origin: Origin,
-    resolution: Resolution,
+    tiling: Tiling,
+    ports: Rc<[Port]>,
     seed: u64,
     visible: Visible,
     /// The budget of Format B's shading loop, if the case shades.
@@ -33,14 +37,16 @@ pub struct LightsCase {
 impl LightsCase {
     pub fn new(
         origin: Origin,
-        resolution: Resolution,
+        tiling: Tiling,
+        ports: Rc<[Port]>,
         seed: u64,
         visible: Visible,
         options: &Options,
     ) -> Self {
         Self {
             origin,
-            resolution,
+            tiling,
+            ports,
             seed,
             visible,
             budget: options.shade.then(|| options.light_budget.unwrap_or(DEFAULT_BUDGET)),
@@ -53,20 +59,28 @@ impl LightsCase {
 
     fn oracle(&self) -> &Oracle {
         self.oracle
-            .get_or_init(|| Oracle::new(self.origin.scene(self.resolution, self.seed), self.resolution))
+            .get_or_init(|| Oracle::new(self.origin.scene(self.tiling.resolution, self.seed), self.tiling))
     }
 
     fn shading(&self) -> &Shading {
         self.shading.get_or_init(|| Shading::new(self.oracle()))
     }
 
-    fn verdict(&self, arm: &Declaration, outputs: &Outputs) -> Result<Metrics, Mismatch> {
+    fn port(&self, arm: &str) -> Option<&Port> {
+        self.ports.iter().find(|port| port.name == arm)
+    }
+
+    fn promise(&self, arm: &str) -> Result<Promise> {
+        self.port(arm).map_or_else(|| Ok(declaration(arm)?.promise), |port| Ok(port.promise()))
+    }
+
+    fn verdict(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
         let oracle = self.oracle();
-        let mut metrics = oracle.check(arm.promise, outputs)?;
+        let mut metrics = oracle.check(promise, outputs)?;
         if let Some(budget) = self.budget {
             metrics.extend(self.shading().check(
                 oracle,
-                &oracle.decode(arm.promise, outputs)?,
+                &oracle.decode(promise, outputs)?,
                 outputs,
                 budget,
             )?);
@@ -88,7 +102,7 @@ impl Workload for LightsCase {
     }
 
     fn case(&self) -> Case {
-        let case = self.origin.case(self.resolution);
+        let case = self.origin.case(self.tiling);
         let case = case.with("visible", spelling(&self.visible)).with("seed", self.seed);
         match self.budget {
             Some(budget) => case.with("shade", true).with("light_budget", budget),
@@ -99,11 +113,14 @@ impl Workload for LightsCase {
     fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
         let Oracle { grid, scene, .. } = self.oracle();
         let mut frame = Frame::new(grid, scene, self.visible, self.seed, planning);
-        (declaration(arm)?.build)(&mut frame)?;
+        match self.port(arm) {
+            Some(port) => port.build(&mut frame)?,
+            None => declaration(arm)?.add_to(&mut frame)?,
+        }
         if let Some(budget) = self.budget {
             // Refuse an image that cannot fit before spending time and memory on its reference.
             let mut image = Draft::default();
-            image.output::<[u16; 4]>("image", self.resolution.pixels().element_product().into());
+            image.output::<[u16; 4]>("image", self.tiling.resolution.pixels().element_product().into());
             image.validate(&planning.limits)?;
             frame.shade(self.shading().depths.clone(), budget);
         }
@@ -111,7 +128,7 @@ impl Workload for LightsCase {
     }
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
-        self.verdict(declaration(arm).map_err(Mismatch::of)?, outputs)
+        self.verdict(self.promise(arm).map_err(Mismatch::of)?, outputs)
     }
 
     fn save(&self, arm: &str, outputs: &Outputs, right: bool) -> Result<()> {
@@ -121,7 +138,7 @@ impl Workload for LightsCase {
         }
         if right
             && let Some(path) = self.heat_map.take()
-            && let Ok(decoded) = self.oracle().decode(declaration(arm)?.promise, outputs)
+            && let Ok(decoded) = self.oracle().decode(self.promise(arm)?, outputs)
         {
             picture::save_heat_map(&path, grid, &picture::lights_per_tile(grid, &decoded))?;
         }
@@ -135,13 +152,8 @@ impl Workload for LightsCase {
     }
 
     fn arguments(&self) -> Vec<String> {
-        let mut flags = match &self.origin {
-            Origin::Generated { kind, count } => {
-                vec![("lights", count.to_string()), ("scene", spelling(kind))]
-            }
-            Origin::File { path, .. } => vec![("input", path.display().to_string())],
-        };
-        flags.push(("resolution", self.resolution.to_string()));
+        let mut flags = self.origin.flags(self.tiling);
+        flags.extend(self.ports.iter().map(|port| ("kernels", port.folder.display().to_string())));
         flags.extend([("visible", spelling(&self.visible)), ("seed", self.seed.to_string())]);
         flags.extend(self.budget.map(|budget| ("light-budget", budget.to_string())));
         let flags = flags.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]);
@@ -153,7 +165,7 @@ impl Workload for LightsCase {
     }
 
     fn present(&self, arm: &str, outputs: &Outputs) -> Result<Presented> {
-        let decoded = self.oracle().decode(declaration(arm)?.promise, outputs);
+        let decoded = self.oracle().decode(self.promise(arm)?, outputs);
         let decoded = decoded
             .map_err(|mismatch| Error::Environment(format!("{arm}'s output cannot be read: {mismatch}")))?;
         Ok(present::cells(self.oracle(), &decoded))

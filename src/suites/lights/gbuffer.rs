@@ -3,7 +3,7 @@
 use glam::{DVec3, UVec2};
 use rayon::prelude::*;
 
-use super::grid::Grid;
+use super::grid::{Grid, Ray};
 
 /// How far the plane lies below the eye, along the world's y, in metres.
 pub const EYE_HEIGHT: f64 = 1.7;
@@ -12,13 +12,14 @@ pub const EYE_HEIGHT: f64 = 1.7;
 pub fn depths(grid: &Grid) -> Vec<f32> {
     let UVec2 { x: width, y: height } = grid.resolution.pixels();
     let depth = |index: u32| {
-        let depth = -EYE_HEIGHT / (grid.axes * ray(grid, UVec2::new(index % width, index / width))).y;
+        let (ray, up) = (ray(grid, UVec2::new(index % width, index / width)), grid.view_direction(DVec3::Y));
+        let depth = -(EYE_HEIGHT + ray.at(0.0).dot(up)) / ray.slopes.extend(1.0).dot(up);
         if depth > 0.0 && depth < grid.far { depth as f32 } else { 0.0 }
     };
     (0..width * height).into_par_iter().map(depth).collect()
 }
 
-/// The point of view space at depth 1 behind a pixel's centre.
-pub fn ray(grid: &Grid, pixel: UVec2) -> DVec3 {
-    grid.slopes(pixel.as_dvec2() + 0.5).extend(1.0)
+/// The line of sight through a pixel's centre.
+pub fn ray(grid: &Grid, pixel: UVec2) -> Ray {
+    grid.ray(grid.on_screen(pixel.as_dvec2() + 0.5))
 }

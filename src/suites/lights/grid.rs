@@ -1,45 +1,59 @@
 //! The grid of cells over a camera's view, in f64. View space has x right, y up and z the depth.
 
-use glam::{DMat3, DVec2, DVec3, UVec2, UVec3, Vec3};
+use glam::{DMat3, DVec2, DVec3, UVec2, UVec3, Vec3, Vec3Swizzles};
 
 use super::resolution::Resolution;
-use super::scene::{Camera, SLICE_OFFSET};
+use super::scene::{Camera, Projection, SLICE_OFFSET};
+use super::tiling::{DEFAULT_SLICES, Tiling};
 
-pub const TILE_PIXELS: u32 = 32;
-pub const SLICES: u32 = 24;
-pub const LAST_SLICE: u32 = SLICES - 1;
-/// Slices in each doubling of depth, far from the eye.
-const SLICES_PER_OCTAVE: f64 = 4.06;
+/// The doublings of depth that the slices divide among them. The proposal has 4.06 of its slices in each.
+const OCTAVES: f64 = (DEFAULT_SLICES - 1) as f64 / 4.06;
 
+/// A place on the screen is given by *screen coordinates*: x/z and y/z in a perspective view, and x and y in an
+/// orthographic one.
 #[derive(Clone, Debug)]
 pub struct Grid {
     pub resolution: Resolution,
+    /// The side of a tile, in pixels.
+    pub tile: u32,
     /// Columns, rows and slices. Row 0 is at the bottom.
     pub size: UVec3,
     pub eye: DVec3,
     /// Its columns are the camera's right, up and forward directions in the world.
     pub axes: DMat3,
-    /// The slopes x/z and y/z of the screen's right and upper edges.
+    pub is_orthographic: bool,
+    /// The screen coordinates of the right and upper edges.
     pub half_extent: DVec2,
     pub slice_start: f64,
     pub slice_scale: f64,
+    /// Slices in each doubling of depth, far from the eye.
+    pub slices_per_octave: f64,
     pub far: f64,
 }
 
 impl Grid {
-    pub fn new(camera: &Camera, resolution: Resolution) -> Self {
+    pub fn new(camera: &Camera, tiling: Tiling) -> Self {
         let forward = camera.forward.as_dvec3().normalize();
         let right = forward.cross(camera.up.as_dvec3()).normalize();
-        let pixels = resolution.pixels().as_dvec2();
+        let pixels = tiling.resolution.pixels().as_dvec2();
         let (slice_start, far) = (f64::from(camera.near) + SLICE_OFFSET, f64::from(camera.far));
+        let (is_orthographic, half_height) = match camera.projection {
+            Projection::Perspective { fov_y_degrees } => {
+                (false, (f64::from(fov_y_degrees).to_radians() / 2.0).tan())
+            }
+            Projection::Orthographic { height } => (true, f64::from(height) / 2.0),
+        };
         Self {
-            resolution,
-            size: resolution.pixels().map(|side| side.div_ceil(TILE_PIXELS)).extend(SLICES),
+            resolution: tiling.resolution,
+            tile: tiling.tile,
+            size: tiling.size(),
             eye: camera.position.as_dvec3(),
             axes: DMat3::from_cols(right, right.cross(forward), forward),
-            half_extent: pixels / pixels.y * (f64::from(camera.fov_y_degrees).to_radians() / 2.0).tan(),
+            is_orthographic,
+            half_extent: pixels / pixels.y * half_height,
             slice_start,
-            slice_scale: ((f64::from(LAST_SLICE) / SLICES_PER_OCTAVE).exp2() - 1.0) / (far - slice_start),
+            slice_scale: (OCTAVES.exp2() - 1.0) / (far - slice_start),
+            slices_per_octave: f64::from(tiling.slices - 1) / OCTAVES,
             far,
         }
     }
@@ -75,33 +89,71 @@ impl Grid {
         self.view_direction(world.as_dvec3() - self.eye)
     }
 
-    /// The slopes of the ray through a point of the screen, in pixels from its lower left corner.
-    pub fn slopes(&self, pixel: DVec2) -> DVec2 {
+    /// The screen coordinates of a point that is given in pixels from the lower left corner.
+    pub fn on_screen(&self, pixel: DVec2) -> DVec2 {
         (2.0 * pixel / self.resolution.pixels().as_dvec2() - 1.0) * self.half_extent
     }
 
-    /// The inverse of [`Self::slopes`].
-    pub fn pixel(&self, slopes: DVec2) -> DVec2 {
-        (slopes / self.half_extent + 1.0) / 2.0 * self.resolution.pixels().as_dvec2()
+    /// Where a point in front of the eye shows, in tiles from the lower left corner.
+    pub fn in_tiles(&self, point: DVec3) -> DVec2 {
+        let on_screen = if self.is_orthographic { point.xy() } else { point.xy() / point.z };
+        (on_screen / self.half_extent + 1.0) / 2.0 * self.resolution.pixels().as_dvec2()
+            / f64::from(self.tile)
     }
 
-    /// The slopes of a column's left edge and a row's lower edge. The last ones overhang the screen.
+    /// The screen coordinates of a column's left edge and a row's lower edge. The last ones overhang the screen.
     pub fn edge(&self, tile: UVec2) -> DVec2 {
-        self.slopes((tile * TILE_PIXELS).as_dvec2())
+        self.on_screen((tile * self.tile).as_dvec2())
+    }
+
+    /// The points that show at these screen coordinates.
+    pub fn ray(&self, on_screen: DVec2) -> Ray {
+        if self.is_orthographic {
+            Ray { start: on_screen, slopes: DVec2::ZERO }
+        } else {
+            Ray { start: DVec2::ZERO, slopes: on_screen }
+        }
     }
 
     /// The depth at which a slice begins; infinite after the last.
     pub fn depth(&self, slice: u32) -> f64 {
         match slice {
             0 => 0.0,
-            SLICES.. => f64::INFINITY,
-            _ => self.slice_start + ((f64::from(slice) / SLICES_PER_OCTAVE).exp2() - 1.0) / self.slice_scale,
+            _ if slice >= self.size.z => f64::INFINITY,
+            _ => {
+                self.slice_start
+                    + ((f64::from(slice) / self.slices_per_octave).exp2() - 1.0) / self.slice_scale
+            }
         }
     }
 
     pub fn slice(&self, depth: f64) -> u32 {
         let octaves = (1.0 + self.slice_scale * (depth - self.slice_start).max(0.0)).log2();
-        ((SLICES_PER_OCTAVE * octaves) as u32).min(LAST_SLICE)
+        ((self.slices_per_octave * octaves) as u32).min(self.size.z - 1)
+    }
+
+    /// The tile in which a point shows, if it is in front of the eye.
+    pub fn tile_of(&self, point: DVec3) -> Option<UVec2> {
+        let tile = self.in_tiles(point);
+        let shows = point.z > 0.0 && tile.min_element() >= 0.0 && tile.cmplt(self.size.xy().as_dvec2()).all();
+        shows.then(|| tile.as_uvec2())
+    }
+
+    pub fn cell_of(&self, point: DVec3) -> Option<usize> {
+        Some(self.index(self.tile_of(point)?.extend(self.slice(point.z))))
+    }
+}
+
+/// A line of sight: its x and y at depth 0, and what they gain with each metre of depth.
+#[derive(Clone, Copy, Debug)]
+pub struct Ray {
+    pub start: DVec2,
+    pub slopes: DVec2,
+}
+
+impl Ray {
+    pub fn at(self, depth: f64) -> DVec3 {
+        (self.start + self.slopes * depth).extend(depth)
     }
 }
 
@@ -111,16 +163,27 @@ mod tests {
 
     #[test]
     fn the_default_camera_has_the_engines_slices_and_cells() {
-        let grid = Grid::new(&Camera::default(), "1898x982".parse().unwrap());
+        let grid = Grid::new(&Camera::default(), "1898x982".parse::<Resolution>().unwrap().into());
         assert_eq!(grid.cell_count(), 44_640);
         let starts = [0.0, 7.78, 16.66, 27.19, 39.68, 54.50, 72.08, 92.92, 117.65];
         for (slice, start) in (0..).zip(starts) {
             assert!((grid.depth(slice) - start).abs() < 0.005, "slice {slice}");
             assert_eq!(grid.slice(start + 0.01), slice);
         }
-        assert!((grid.depth(LAST_SLICE) - 2000.0).abs() < 1e-9);
-        assert_eq!(grid.slice(1e9), LAST_SLICE);
+        assert!((grid.depth(23) - 2000.0).abs() < 1e-9);
+        assert_eq!(grid.slice(1e9), 23);
         assert_eq!(grid.view_position(Vec3::new(1.0, 2.0, -3.0)), DVec3::new(1.0, 2.0, 3.0));
+    }
+
+    #[test]
+    fn the_last_slice_begins_at_far_however_many_there_are() {
+        for slices in 2..=64 {
+            let grid =
+                Grid::new(&Camera::default(), Tiling::new("64x64".parse().unwrap(), 16, slices).unwrap());
+            assert!((grid.slices_per_octave - 4.06 * f64::from(slices - 1) / 23.0).abs() < 1e-12);
+            assert!((grid.depth(slices - 1) - 2000.0).abs() < 1e-9 && grid.depth(slices).is_infinite());
+            assert_eq!([1999.0, 2001.0, 1e9].map(|depth| slices - grid.slice(depth)), [2, 1, 1]);
+        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What the host and the kernels share: structs as `glsl/lights` declares them, and the formats' constants.
+//! What the host and the kernels share: structs as `glsl/lights` declares them, and the buffers that hold them.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec3};
@@ -6,15 +6,10 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::constants::{DECAL_BIT, SPOT_BIT};
 use super::grid::Grid;
-use super::scene::{Light, MAX_LIGHTS, Scene};
+use super::scene::{Decal, Kind, Light, MAX_LIGHTS, Scene};
 
-/// An *entry* names a light: its id, with this bit set for a spot.
-pub const SPOT_BIT: u32 = 1 << 24;
-/// The lights of each type that a cell of Format A keeps.
-pub const CAP: usize = 128;
-/// The depth bins of Format B.
-pub const BINS: usize = 1024;
 /// The words of Format B's `order` before its entries: count, words in a tile, the bins' range, and a spare.
 pub const ORDER_HEADER: usize = 4;
 /// The words in a mask of visible lights, however few there are.
@@ -38,6 +33,10 @@ pub struct GridUniform {
     pub edge_step: [f32; 2],
     pub resolution: [u32; 2],
     pub point_count: u32,
+    pub decal_count: u32,
+    pub slices_per_octave: f32,
+    pub tile: u32,
+    pub orthographic: u32,
 }
 
 /// `PointRow` in `tables.glsl`.
@@ -62,6 +61,14 @@ pub struct SpotRow {
     pub inner_cosine: f32,
 }
 
+/// `DecalRow` in `decal.glsl`. Each vector's fourth number is padding.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct DecalRow {
+    pub position: [f32; 4],
+    pub half_axes: [[f32; 4]; 3],
+}
+
 /// The room for one `Light` of `light.glsl`, which only kernels read and write.
 pub type LightRecord = [u32; 16];
 
@@ -83,6 +90,10 @@ impl GridUniform {
             edge_step: (grid.edge(UVec2::ONE) - first_edge).as_vec2().into(),
             resolution: grid.resolution.pixels().into(),
             point_count: scene.point_count() as u32,
+            decal_count: scene.decals().len() as u32,
+            slices_per_octave: grid.slices_per_octave as f32,
+            tile: grid.tile,
+            orthographic: grid.is_orthographic.into(),
         }
     }
 }
@@ -119,8 +130,20 @@ pub fn tables(scene: &Scene) -> (Vec<PointRow>, Vec<SpotRow>) {
     (points, spots)
 }
 
+pub fn decal_table(scene: &Scene) -> Vec<DecalRow> {
+    let row = |decal: &Decal| DecalRow {
+        position: decal.position.extend(0.0).into(),
+        half_axes: [0, 1, 2].map(|axis| decal.half_axes().col(axis).as_vec3().extend(0.0).into()),
+    };
+    scene.decals().iter().map(row).collect()
+}
+
 pub fn entry_of(scene: &Scene, slot: usize) -> u32 {
-    slot.checked_sub(scene.point_count()).map_or(slot as u32, |id| id as u32 | SPOT_BIT)
+    match scene.identify(slot) {
+        (Kind::Point, id) => id as u32,
+        (Kind::Spot, id) => id as u32 | SPOT_BIT,
+        (Kind::Decal, id) => id as u32 | DECAL_BIT,
+    }
 }
 
 /// The slot of an entry, if the scene has that light.
@@ -133,7 +156,7 @@ pub fn slot_of(scene: &Scene, entry: u32) -> Option<usize> {
 
 /// The count, and then the entries in a seeded order, as a cull pass's atomics would leave them.
 pub fn visible_list(scene: &Scene, seed: u64) -> Vec<u32> {
-    let mut entries: Vec<_> = scene.visible().map(|(slot, _)| entry_of(scene, slot)).collect();
+    let mut entries: Vec<_> = scene.visible_slots().map(|slot| entry_of(scene, slot)).collect();
     entries.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
     entries.insert(0, entries.len() as u32);
     // WebGPU binds no buffer that lacks room for one element of its array.
@@ -144,7 +167,7 @@ pub fn visible_list(scene: &Scene, seed: u64) -> Vec<u32> {
 /// A bit for each slot.
 pub fn visible_bits(scene: &Scene) -> Vec<u32> {
     let mut words = vec![0; MASK_WORDS];
-    scene.visible().for_each(|(slot, _)| words[slot / 32] |= 1 << (slot % 32));
+    scene.visible_slots().for_each(|slot| words[slot / 32] |= 1 << (slot % 32));
     words
 }
 
@@ -157,8 +180,8 @@ mod tests {
     use crate::shader::builtin;
 
     /// The offsets of a binding's members in the committed SPIR-V, and where the last one ends.
-    fn reflected(binding: &str) -> (Vec<usize>, usize) {
-        let module = builtin::module("lights/prepass_bits").unwrap();
+    fn reflected_in(kernel: &str, binding: &str) -> (Vec<usize>, usize) {
+        let module = builtin::module(kernel).unwrap();
         let placement =
             module.placements.iter().find(|placement| placement.answers_to(&Slot::Name(binding.into())));
         let place = placement.unwrap().actual.unwrap();
@@ -174,8 +197,11 @@ mod tests {
 
     #[test]
     fn host_structs_match_the_kernels() {
+        let reflected = |binding| reflected_in("lights/prepass_bits", binding);
+        let decal = offsets!(DecalRow: position half_axes);
+        assert_eq!(reflected_in("lights/mask_lines.decals", "decals"), (decal, size_of::<DecalRow>()));
         let grid = offsets!(GridUniform: eye slice_start right slice_scale up far forward cell_count size
-            light_count first_edge edge_step resolution point_count);
+            light_count first_edge edge_step resolution point_count decal_count slices_per_octave tile orthographic);
         assert_eq!(reflected("grid"), (grid, size_of::<GridUniform>()));
         let point = offsets!(PointRow: position range colour intensity source_radius reserved);
         assert_eq!(reflected("points"), (point.clone(), size_of::<PointRow>()));

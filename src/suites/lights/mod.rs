@@ -4,19 +4,24 @@
 
 mod arms;
 mod case;
+mod constants;
 mod gbuffer;
 mod grid;
 mod layout;
 mod oracle;
 mod origin;
 mod picture;
+mod port;
 mod present;
 mod resolution;
 mod scene;
 mod tightness;
+mod tiling;
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
+pub(crate) use port::{Original, write_copy};
 pub use resolution::Resolution;
 pub use scene::SceneKind;
 pub use tightness::{TightnessOptions, tightness};
@@ -46,9 +51,18 @@ pub struct Options {
     /// Screen sizes [default: 640x360,1898x982,3840x2160; on a CPU driver 640x360]
     #[arg(long, value_name = "WxH,...", value_delimiter = ',')]
     pub resolution: Vec<Resolution>,
+    /// Sides of a tile in pixels: 16, 32 or 64 [default: 32]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub tile: Vec<u32>,
+    /// Slices of depth, from 2 to 64 [default: 24]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub slices: Vec<u32>,
     /// Lights in the generated scene, up to 16384 [default: 0,16,1024,4096; on a CPU driver 0,16,1024]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     pub lights: Vec<u32>,
+    /// Decals in the generated scene; with the lights, up to 16384 [default: 0]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub decals: Vec<u32>,
     /// Kinds of generated scene [default: proposal]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
     pub scene: Vec<SceneKind>,
@@ -67,6 +81,16 @@ pub struct Options {
     /// Save a picture of the first right arm's lights per tile; needs a single case
     #[arg(long, value_name = "FILE.png")]
     pub heat_map: Option<PathBuf>,
+    /// Also run your own kernels, as an arm named after their folder; `vkarms kernels` writes one. May be repeated
+    #[arg(long, value_name = "FOLDER")]
+    pub kernels: Vec<PathBuf>,
+}
+
+impl Options {
+    /// The names of the arms that `kernels` adds.
+    pub(crate) fn own_arms(&self) -> Vec<String> {
+        port::names(&self.kernels)
+    }
 }
 
 /// How an engine's cull pass hands over the visible lights.
@@ -89,18 +113,25 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
         (false, false) => (&[SMALL, WINDOW, UHD], &[0, 16, TYPICAL_LIGHTS, 4096]),
         (false, true) => (&[SMALL, WINDOW, UHD], &[0, 16, 64, 256, TYPICAL_LIGHTS, 4096, MAX_LIGHTS]),
     };
+    // A count that the user did not ask for must leave room for the decals.
+    let room = MAX_LIGHTS.saturating_sub(options.decals.iter().copied().max().unwrap_or(0));
+    let counts = &counts[..counts.partition_point(|&count| count <= room).max(1)];
     let seed = all_options.seed.unwrap_or(DEFAULT_SEED);
 
     let choice = Choice {
         input: all_options.input.as_deref(),
         scenes: &options.scene,
         resolutions: &options.resolution,
-        counts: &options.lights,
+        tiles: &options.tile,
+        slices: &options.slices,
+        lights: &options.lights,
+        decals: &options.decals,
     };
+    let ports = Rc::<[_]>::from(port::read_all(&options.kernels)?);
     let mut cases = Vec::new();
-    for (origin, resolution) in choice.resolve(resolutions, counts)? {
+    for (origin, tiling) in choice.resolve(resolutions, counts)? {
         for &visible in given_or(&options.visible, &[Visible::List]) {
-            cases.push(LightsCase::new(origin.clone(), resolution, seed, visible, options));
+            cases.push(LightsCase::new(origin.clone(), tiling, ports.clone(), seed, visible, options));
         }
     }
 

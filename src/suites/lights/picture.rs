@@ -5,7 +5,7 @@ use std::path::Path;
 use glam::{UVec2, Vec3};
 use rayon::prelude::*;
 
-use super::grid::{Grid, SLICES, TILE_PIXELS};
+use super::grid::Grid;
 use super::oracle::{Decoded, image};
 use crate::plan::Outputs;
 use crate::{Error, Result, files};
@@ -13,10 +13,10 @@ use crate::{Error, Result, files};
 /// Five even steps of Matplotlib's viridis, which brightens steadily, so it reads without telling hues apart.
 const RAMP: [[u8; 3]; 5] = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 
-/// For each tile, how many different lights its cells hold.
+/// For each tile, how many different lights and decals its cells hold.
 pub fn lights_per_tile(grid: &Grid, decoded: &Decoded) -> Vec<usize> {
     let count = |tile| {
-        let cells = (0..SLICES as usize).map(|slice| tile + slice * grid.tile_count());
+        let cells = (0..grid.size.z as usize).map(|slice| tile + slice * grid.tile_count());
         let mut slots: Vec<_> = cells.flat_map(|cell| decoded.slots(cell)).collect();
         slots.sort_unstable();
         slots.dedup();
@@ -29,7 +29,7 @@ pub fn lights_per_tile(grid: &Grid, decoded: &Decoded) -> Vec<usize> {
 pub fn save_heat_map(path: &Path, grid: &Grid, counts: &[usize]) -> Result<()> {
     let most = counts.iter().copied().max().unwrap_or(0).max(1);
     save(path, grid, |pixel| {
-        let share = counts[grid.index((pixel / TILE_PIXELS).extend(0))] as f32 / most as f32;
+        let share = counts[grid.index((pixel / grid.tile).extend(0))] as f32 / most as f32;
         let position = share * (RAMP.len() - 1) as f32;
         let [below, above] =
             [position.floor(), position.ceil()].map(|step| Vec3::from(RAMP[step as usize].map(f32::from)));

@@ -1,16 +1,16 @@
 //! An arm's output as `vkarms run lights` prints it.
 
-use std::fmt::Write;
-
 use glam::UVec3;
 use serde_json::json;
 
 use super::oracle::{Decoded, Oracle};
 use super::picture;
+use super::scene::Kind;
 use crate::plan::Presented;
 
 pub fn cells(oracle: &Oracle, decoded: &Decoded) -> Presented {
-    let (grid, first_spot) = (&oracle.grid, oracle.scene.point_count());
+    let (grid, scene) = (&oracle.grid, &oracle.scene);
+    let kinds = if scene.decals().is_empty() { &Kind::ALL[..Kind::Decal as usize] } else { &Kind::ALL[..] };
     let (mut cells, mut lines, mut pairs) = (Vec::new(), String::new(), 0);
     for index in 0..grid.cell_count() {
         let slots = decoded.slots(index);
@@ -18,17 +18,23 @@ pub fn cells(oracle: &Oracle, decoded: &Decoded) -> Presented {
             continue;
         }
         pairs += slots.len();
-        let points: Vec<_> = slots.iter().copied().filter(|&slot| slot < first_spot).collect();
-        let spots: Vec<_> = slots.iter().filter_map(|slot| slot.checked_sub(first_spot)).collect();
         let UVec3 { x, y, z } = grid.position(index);
-        writeln!(lines, "{index:>7} {x:>6} {y:>4} {z:>5}  points {points:?} spots {spots:?}")
-            .expect("a string grows");
-        cells.push(json!({ "index": index, "points": points, "spots": spots }));
+        lines += &format!("{index:>7} {x:>6} {y:>4} {z:>5} ");
+        let mut cell = json!({ "index": index });
+        for &kind in kinds {
+            let identified = slots.iter().map(|&slot| scene.identify(slot));
+            let ids = Vec::from_iter(identified.filter_map(|(its, id)| (its == kind).then_some(id)));
+            lines += &format!(" {kind}s {ids:?}");
+            cell[format!("{kind}s")] = ids.into();
+        }
+        lines.push('\n');
+        cells.push(cell);
     }
+    let held = if scene.decals().is_empty() { "lights" } else { "lights or decals" };
     let most = picture::lights_per_tile(grid, decoded).into_iter().max().unwrap_or(0);
     let UVec3 { x, y, z } = grid.size;
     let mut text = format!(
-        "Grid of {x}x{y}x{z} cells: {} hold lights, {pairs} pairs in all. The fullest tile has {most} lights.\n",
+        "Grid of {x}x{y}x{z} cells: {} hold {held}, {pairs} pairs in all. The fullest tile has {most} {held}.\n",
         cells.len()
     );
     if !cells.is_empty() {

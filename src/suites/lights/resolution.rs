@@ -2,7 +2,7 @@
 
 use glam::UVec2;
 
-/// The kernels pack a column or row into 10 bits, with room for a workgroup's overhang.
+/// The kernels pack a column or row into 10 bits, which the smallest tiles then fill.
 const MAX_SIDE: u32 = 16_384;
 
 /// The size of the screen in pixels. It parses from and prints as `WIDTHxHEIGHT`.

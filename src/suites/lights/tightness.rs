@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use glam::{DVec3, UVec2};
 use rayon::prelude::*;
 
-use super::grid::{Grid, SLICES, TILE_PIXELS};
-use super::layout::CAP;
+use super::constants::CAP;
+use super::grid::Grid;
 use super::oracle::criteria::{Cell, ViewLight};
 use super::oracle::reach::{self, Frustum};
 use super::oracle::{Oracle, Test, reference};
@@ -28,6 +28,12 @@ pub struct TightnessOptions {
     /// Screen sizes [default: 1898x982]
     #[arg(long, value_name = "WxH,...", value_delimiter = ',')]
     pub resolution: Vec<Resolution>,
+    /// Sides of a tile in pixels: 16, 32 or 64 [default: 32]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub tile: Vec<u32>,
+    /// Slices of depth, from 2 to 64 [default: 24]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub slices: Vec<u32>,
     /// Lights in the generated scene, up to 16384 [default: 1024]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     pub lights: Vec<u32>,
@@ -59,7 +65,10 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
         input: options.input.as_deref(),
         scenes: &options.scene,
         resolutions: &options.resolution,
-        counts: &options.lights,
+        tiles: &options.tile,
+        slices: &options.slices,
+        lights: &options.lights,
+        decals: &[],
     };
     let chosen = choice.resolve(&[WINDOW], &[TYPICAL_LIGHTS])?;
     let single = options.seed.is_some() || options.input.is_some();
@@ -72,8 +81,8 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
 
     let mut record = Tightness { date: results::now(), ..Tightness::default() };
     let total = chosen.len() as u64 * u64::from(seeds);
-    for (before, (origin, resolution)) in (0..).step_by(seeds as usize).zip(&chosen) {
-        let mut case = origin.case(*resolution);
+    for (before, (origin, tiling)) in (0..).step_by(seeds as usize).zip(&chosen) {
+        let mut case = origin.case(*tiling);
         if let Origin::Generated { .. } = origin {
             case = case.with("seed", first_seed).with("seeds", seeds);
         }
@@ -84,8 +93,8 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
                 return if record.results.is_empty() { Err(Error::Interrupted) } else { Ok(record) };
             }
             progress.advance(before + offset, total, &case.to_string());
-            let scene = origin.scene(*resolution, first_seed.wrapping_add(offset));
-            scenes.push(count_scene(&Oracle::new(scene, *resolution)));
+            let scene = origin.scene(tiling.resolution, first_seed.wrapping_add(offset));
+            scenes.push(count_scene(&Oracle::new(scene, *tiling)));
         }
         record.results.extend(summarise(&case, &scenes));
     }
@@ -121,7 +130,7 @@ fn count_scene(oracle: &Oracle) -> Vec<Count> {
 fn ground_pixels(grid: &Grid) -> Vec<u64> {
     let mut pixels = vec![0; grid.cell_count()];
     for (index, depth) in (0..).zip(gbuffer::depths(grid)).filter(|&(_, depth)| depth > 0.0) {
-        let tile = UVec2::new(index % grid.resolution.width, index / grid.resolution.width) / TILE_PIXELS;
+        let tile = UVec2::new(index % grid.resolution.width, index / grid.resolution.width) / grid.tile;
         pixels[grid.index(tile.extend(grid.slice(depth.into())))] += 1;
     }
     pixels
@@ -131,7 +140,7 @@ fn ground_pixels(grid: &Grid) -> Vec<u64> {
 fn exact_cells(oracle: &Oracle) -> (Vec<[usize; 2]>, [u64; Test::ALL.len()]) {
     let grid = &oracle.grid;
     let mut cells = vec![[0; 2]; grid.cell_count()];
-    let missed = cells.par_chunks_mut(grid.tile_count()).zip(0..SLICES).map(|(cells, slice)| {
+    let missed = cells.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).map(|(cells, slice)| {
         let mut missed = [0; Test::ALL.len()];
         for light in &oracle.lights {
             for tile in reach::tiles_near(grid, slice, light.apex, light.reach) {

@@ -1,7 +1,10 @@
 // A0, the pass as the engine ships it: a thread per cell tests every visible light straight from
 // the world-space tables, and gathers ids in a private list, which WGSL zeroes. It rebuilds the
-// cell's corners for every spot, and the last slice takes every spot.
+// cell's corners for every spot, and the last slice takes every spot. Needs a perspective camera.
+//
+// With DECALS it also keeps a sorted private array of decals.
 #import "cell.wgsl"
+#import "decal.wgsl"
 #import "list.wgsl"
 #import "tables.wgsl"
 #import "visible_list.wgsl"
@@ -40,8 +43,8 @@ fn cell_frustum(at: vec3u) -> Frustum {
 #else
     let depths = vec2f(slice_depth(at.z), slice_depth(at.z + 1));
 #endif
-    let low = edge_slopes(at.xy);
-    let high = edge_slopes(at.xy + 1);
+    let low = tile_edges(at.xy);
+    let high = tile_edges(at.xy + 1);
     return Frustum(
         side_plane(grid.right, low.x), -side_plane(grid.right, high.x),
         side_plane(grid.up, low.y), -side_plane(grid.up, high.y),
@@ -92,14 +95,36 @@ fn reaches(frustum: Frustum, slice: u32, entry: u32) -> bool {
     let row = &spots[id];
     let spot = spot_light(id, vector(row.position) - grid.eye, row.range, row.source_radius, vector(row.direction), row.cosine);
 #ifdef LAST_SLICE_FIX
-    if slice == LAST_SLICE { return sphere_in_frustum(frustum, spot.bound); }
+    if slice == last_slice() { return sphere_in_frustum(frustum, spot.bound); }
 #else
     // In the engine this slice's sphere is NaN, so nothing is rejected. WGSL does not promise how
     // NaN compares, so the defect is spelt out.
-    if slice == LAST_SLICE { return true; }
+    if slice == last_slice() { return true; }
 #endif
     return passes_cone(frustum_sphere(frustum), spot);
 }
+
+#ifdef DECALS
+// The largest ids so far, from the largest down.
+var<private> kept_decals: array<u32, DECAL_CAP>;
+
+fn box_passes(plane: vec4f, decal: DecalRow) -> bool {
+    return dot(plane, vec4f(decal.position - grid.eye, 1)) > -box_reach(decal.half_axes, plane.xyz);
+}
+
+// Keeps a decal if it is in the frustum, and among the largest. Returns the new count.
+fn meet_decal(f: Frustum, id: u32, count: u32) -> u32 {
+    let decal = decals[id];
+    if !box_passes(f.near, decal) || !box_passes(f.far, decal) || !box_passes(f.left, decal) ||
+        !box_passes(f.right, decal) || !box_passes(f.bottom, decal) || !box_passes(f.top, decal) { return count; }
+    var place = count;
+    for (; place > 0 && kept_decals[place - 1] < id; place--) {
+        if place < DECAL_CAP { kept_decals[place] = kept_decals[place - 1]; }
+    }
+    if place < DECAL_CAP { kept_decals[place] = id; }
+    return min(count + 1, DECAL_CAP);
+}
+#endif
 
 @compute @workgroup_size(4, 4, 4)
 fn main(@builtin(global_invocation_id) at: vec3u) {
@@ -111,10 +136,17 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
     var found = array<u32, 2 * KEPT>();
     var counts = vec2u();
     var largest = vec2u();
+    var decal_count = 0u;
     let frustum = cell_frustum(at);
 
     for (var i = 0u; i < visible.count; i++) {
         let entry = visible.entries[i];
+#ifdef DECALS
+        if entry >= DECAL_BIT {
+            decal_count = meet_decal(frustum, entry & ID_MASK, decal_count);
+            continue;
+        }
+#endif
         if !reaches(frustum, at.z, entry) { continue; }
         let id = entry & ID_MASK;
         let spot = entry >= SPOT_BIT;
@@ -137,15 +169,18 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
         largest = select(largest, vec2u(top), vec2(!spot, spot));
     }
 
-    let total = counts.x + counts.y;
+    let total = counts.x + counts.y + decal_count;
 #ifdef ATOMIC_IF_LIT
     var first = 0u;
     if total > 0 { first = atomicAdd(&list.allocated, total); }
 #else
     let first = atomicAdd(&list.allocated, total);
 #endif
-    cells[cell_index(at)] = pack_cell(counts, first);
+    cells[cell_index(at)] = pack_cell_with_decals(vec3u(counts, decal_count), first);
     for (var k = 0u; k < counts.x; k++) { store_entry(first + k, found[k]); }
     for (var k = 0u; k < counts.y; k++) { store_entry(first + counts.x + k, found[KEPT + k]); }
+#ifdef DECALS
+    for (var k = 0u; k < decal_count; k++) { store_entry(first + total - 1 - k, kept_decals[k]); }
+#endif
 #endif
 }

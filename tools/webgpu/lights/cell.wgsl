@@ -2,7 +2,7 @@
 #import "light.wgsl"
 
 struct Cell {
-    // The slopes of the left and lower side planes, and of the right and upper ones.
+    // The screen coordinates of the left and lower side planes, and of the right and upper ones.
     low: vec2f,
     high: vec2f,
     // The lengths of those planes' normals (1, -slope).
@@ -12,16 +12,26 @@ struct Cell {
     far: f32,
 }
 
+// The length of the normal (1, -slope) of the side plane at a screen coordinate.
+fn normal_length(edge: f32) -> f32 {
+    return sqrt(1 + slope_at(edge) * slope_at(edge));
+}
+
+// The part of a tile that lies between two depths.
+fn cell_between(tile: vec2u, near: f32, far: f32) -> Cell {
+    let low = tile_edges(tile);
+    let high = tile_edges(tile + 1);
+    return Cell(low, high, vec2f(normal_length(low.x), normal_length(low.y)), vec2f(normal_length(high.x), normal_length(high.y)), near, far);
+}
+
 fn cell_at(at: vec3u) -> Cell {
-    let low = edge_slopes(at.xy);
-    let high = edge_slopes(at.xy + 1);
-    return Cell(low, high, sqrt(1 + low * low), sqrt(1 + high * high), slice_depth(at.z), slice_depth(at.z + 1));
+    return cell_between(at.xy, slice_depth(at.z), slice_depth(at.z + 1));
 }
 
 // Whether a bound passes the two side planes of the cell's column, and those of its row.
 fn passes_sides(cell: Cell, bound: vec4f) -> vec2<bool> {
-    let inside_low = bound.xy - cell.low * bound.z + bound.w * cell.low_length;
-    let inside_high = cell.high * bound.z - bound.xy + bound.w * cell.high_length;
+    let inside_low = bound.xy - cell.low * spread_at(bound.z) + bound.w * cell.low_length;
+    let inside_high = cell.high * spread_at(bound.z) - bound.xy + bound.w * cell.high_length;
     return min(inside_low, inside_high) > vec2f();
 }
 
@@ -33,11 +43,17 @@ fn passes_planes(cell: Cell, bound: vec4f) -> bool {
     return all(passes_sides(cell, bound)) && passes_depths(cell, bound);
 }
 
-// The sphere about the mean of the corners. Meaningless in the last slice.
+// The mean of the corners. Meaningless in the last slice.
+fn cell_centre(cell: Cell) -> vec3f {
+    let depth = 0.5 * (cell.near + cell.far);
+    return vec3f(0.5 * (cell.low + cell.high) * spread_at(depth), depth);
+}
+
+// The sphere about that centre.
 fn cell_sphere(cell: Cell) -> vec4f {
-    let centre = vec3f(0.5 * (cell.low + cell.high), 1) * (0.5 * (cell.near + cell.far));
-    let at_near = max(abs(cell.low * cell.near - centre.xy), abs(cell.high * cell.near - centre.xy));
-    let at_far = max(abs(cell.low * cell.far - centre.xy), abs(cell.high * cell.far - centre.xy));
+    let centre = cell_centre(cell);
+    let at_near = max(abs(cell.low * spread_at(cell.near) - centre.xy), abs(cell.high * spread_at(cell.near) - centre.xy));
+    let at_far = max(abs(cell.low * spread_at(cell.far) - centre.xy), abs(cell.high * spread_at(cell.far) - centre.xy));
     let half_depth = 0.5 * (cell.far - cell.near);
     return vec4f(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
@@ -49,14 +65,14 @@ fn passes_cone(sphere: vec4f, spot: Light) -> bool {
     let across = length(offset - along * spot.direction);
     let outside = max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
     let source = sphere.w + spot.source_radius;
-    return outside <= sphere.w || dot(offset, offset) < source * source;
+    return (outside <= sphere.w) | (dot(offset, offset) < source * source);
 }
 
 // The planes test, and for a spot the cone test, for a thread that meets a cell only once.
 fn passes_planes_and_cone(at: vec3u, light: Light) -> bool {
     let cell = cell_at(at);
     if !passes_planes(cell, light.bound) { return false; }
-    return light.entry < SPOT_BIT || at.z == LAST_SLICE || passes_cone(cell_sphere(cell), light);
+    return light.entry < SPOT_BIT || at.z == last_slice() || passes_cone(cell_sphere(cell), light);
 }
 
 // A point this near the axis, as a share of its distance from the apex, picks no side of the cone.
@@ -75,6 +91,6 @@ fn cone_plane_normal(centre: vec3f, spot: Light) -> vec3f {
 fn passes_cone_plane(cell: Cell, centre: vec3f, spot: Light) -> bool {
     let normal = cone_plane_normal(centre, spot);
     let sideways = min(cell.low * normal.xy, cell.high * normal.xy);
-    let per_depth = sideways.x + sideways.y + normal.z;
-    return min(per_depth * cell.near, per_depth * cell.far) - dot(spot.apex, normal) <= spot.source_radius;
+    let ends = (sideways.x + sideways.y) * vec2f(spread_at(cell.near), spread_at(cell.far)) + normal.z * vec2f(cell.near, cell.far);
+    return min(ends.x, ends.y) - dot(spot.apex, normal) <= spot.source_radius;
 }

@@ -2,13 +2,9 @@
 // each tile. Declares no buffer.
 #import "cell.wgsl"
 
-const BINS = 1024u;
 // The least and the greatest rank of a bin that nothing touches.
 const EMPTY_BIN = vec2u(0xFFFFFFFF, 0);
-// The bins' range when no bound ends farther in front of the eye than this, in metres.
-const LEAST_RANGE = 1.0e-3;
 // A sort key is 18 bits of depth above the light's place in order of type and id.
-const DEPTH_STEPS = 1u << 18;
 const INDEX_BITS = 14u;
 const INDEX_MASK = (1u << INDEX_BITS) - 1;
 

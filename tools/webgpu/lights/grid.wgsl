@@ -1,10 +1,7 @@
 // The camera and its grid of cells. View space has x right, y up and z the depth in front of the eye.
+// *Screen coordinates* are x/z and y/z in a perspective view, and x and y in an orthographic one.
+#import "constants.wgsl"
 
-const TILE_PIXELS = 32u;
-const SLICES = 24u;
-const LAST_SLICE = SLICES - 1;
-// Slices in each doubling of depth, far from the eye.
-const SLICES_PER_OCTAVE = 4.06;
 // Stands for the last slice's far depth. It may be compared with, but not computed with.
 const UNBOUNDED = 3.0e38;
 
@@ -20,12 +17,19 @@ struct Grid {
     size: vec3u,
     // The lights in both tables, visible or not.
     light_count: u32,
-    // The slopes x/z and y/z of the first tile edges, and from one edge to the next.
+    // The screen coordinates of the first tile edges, and from one edge to the next.
     first_edge: vec2f,
     edge_step: vec2f,
     resolution: vec2u,
     // The lights in the table of points.
     point_count: u32,
+    decal_count: u32,
+    // Slices in each doubling of depth, far from the eye.
+    slices_per_octave: f32,
+    // The side of a tile, in pixels.
+    tile: u32,
+    // 1 or 0.
+    orthographic: u32,
 }
 
 @group(0) @binding(0) var<uniform> grid: Grid;
@@ -47,18 +51,33 @@ fn view_position(world: vec3f) -> vec3f {
     return view_direction(world - grid.eye);
 }
 
-// The slopes of the left edge of a column and the lower edge of a row.
-fn edge_slopes(edge: vec2u) -> vec2f {
+// The screen coordinates of the left edge of a column and the lower edge of a row.
+fn tile_edges(edge: vec2u) -> vec2f {
     return grid.first_edge + vec2f(edge) * grid.edge_step;
+}
+
+// What takes screen coordinates to x and y, at a depth.
+fn spread_at(depth: f32) -> f32 {
+    return select(depth, 1, grid.orthographic != 0);
+}
+
+// What x or y gains with each metre of depth, along the line of sight at a screen coordinate.
+fn slope_at(on_screen: f32) -> f32 {
+    return select(on_screen, 0, grid.orthographic != 0);
+}
+
+// It runs from `far` to infinity.
+fn last_slice() -> u32 {
+    return grid.size.z - 1;
 }
 
 // The depth at which a slice begins.
 fn slice_depth(slice: u32) -> f32 {
-    let depth = grid.slice_start + (exp2(f32(slice) / SLICES_PER_OCTAVE) - 1) / grid.slice_scale;
-    return select(select(depth, UNBOUNDED, slice > LAST_SLICE), 0, slice == 0);
+    let depth = grid.slice_start + (exp2(f32(slice) / grid.slices_per_octave) - 1) / grid.slice_scale;
+    return select(select(depth, UNBOUNDED, slice >= grid.size.z), 0, slice == 0);
 }
 
 // The slice of a depth, with its fraction, and not limited to the last.
 fn slice_coordinate(depth: f32) -> f32 {
-    return SLICES_PER_OCTAVE * log2(1 + grid.slice_scale * max(depth - grid.slice_start, 0));
+    return grid.slices_per_octave * log2(1 + grid.slice_scale * max(depth - grid.slice_start, 0));
 }

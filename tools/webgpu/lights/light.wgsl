@@ -1,11 +1,7 @@
 // A light as the tests see it, and its box of cells. Declares no buffer.
 #import "grid.wgsl"
 
-// An entry names a light: its id, with this bit set for a spot.
-const SPOT_BIT = 1u << 24;
 const ID_MASK = SPOT_BIT - 1;
-// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
-const NARROW_COSINE = 0.7;
 
 struct Light {
     // The bounding sphere: centre and radius.
@@ -37,10 +33,10 @@ fn spot_light(id: u32, apex: vec3f, range: f32, source_radius: f32, direction: v
 
 // A box is its least and greatest cell, each packed in a word with a spare bit above each axis,
 // so that one subtraction compares all three.
-const BOX_GUARDS = (1u << 10) | (1u << 21) | (1u << 27);
+const BOX_GUARDS = (1u << 10) | (1u << 21) | (1u << 29);
 // Set in the second word when the box takes every tile because the bound has no usable tangents.
 const BOX_LOOSE = 1u << 31;
-const EMPTY_BOX = vec2u(31u << 22, 0);
+const EMPTY_BOX = vec2u(127u << 22, 0);
 // Tangents lose precision as a bound nears the eye plane; they are used from this many radii on.
 const TANGENT_DEPTH = 1.125;
 // Cover rounding: a share of the bound's distance, and of a slice.
@@ -52,7 +48,7 @@ fn pack_corner(at: vec3u) -> u32 {
 }
 
 fn unpack_corner(corner: u32) -> vec3u {
-    return vec3u(corner, corner >> 11, corner >> 22) & vec3u(1023, 1023, 31);
+    return vec3u(corner, corner >> 11, corner >> 22) & vec3u(1023, 1023, 127);
 }
 
 fn boxes_overlap(a: vec2u, b: vec2u) -> bool {
@@ -70,19 +66,28 @@ fn box_offset(size: vec3u, place: u32) -> vec3u {
     return vec3u(place % size.x, row % size.y, row / size.y);
 }
 
+// The least screen coordinates of a sphere, and then the greatest. In perspective it must be in front of the eye.
+fn screen_extent(centre: vec3f, radius: f32) -> vec4f {
+    if grid.orthographic != 0 { return vec4f(centre.xy - radius, centre.xy + radius); }
+    let clearance = (centre.z - radius) * (centre.z + radius);
+    let spread = radius * sqrt(centre.xy * centre.xy + clearance);
+    return vec4f(centre.xy * centre.z - spread, centre.xy * centre.z + spread) / clearance;
+}
+
 // The columns, rows and slices that a bound touches. One behind the eye has tiles but no slices.
 fn light_box(bound: vec4f) -> vec2u {
-    let radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w);
+    // An orthographic grid's edges round as coarsely as its corner's distance does.
+    let corner = select(0, length(grid.first_edge), grid.orthographic != 0);
+    let radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w + corner);
     let depth = bound.z;
     let last = vec3f(grid.size - 1);
     var low = vec3f(0, 0, slice_coordinate(depth - radius) - SLICE_PADDING);
     var high = vec3f(last.xy, slice_coordinate(depth + radius) + SLICE_PADDING);
-    let loose = depth <= TANGENT_DEPTH * radius;
+    let loose = grid.orthographic == 0 && depth <= TANGENT_DEPTH * radius;
     if !loose {
-        let clearance = (depth - radius) * (depth + radius);
-        let spread = radius * sqrt(bound.xy * bound.xy + clearance);
-        low = vec3f(((bound.xy * depth - spread) / clearance - grid.first_edge) / grid.edge_step, low.z);
-        high = vec3f(((bound.xy * depth + spread) / clearance - grid.first_edge) / grid.edge_step, high.z);
+        let extent = screen_extent(bound.xyz, radius);
+        low = vec3f((extent.xy - grid.first_edge) / grid.edge_step, low.z);
+        high = vec3f((extent.zw - grid.first_edge) / grid.edge_step, high.z);
         if any(high.xy < vec2f()) || any(low.xy >= last.xy + 1) {
             return vec2u(EMPTY_BOX.x | pack_corner(vec3u(1, 1, 0)), 0);
         }

@@ -42,12 +42,12 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
     atomicStore(&heads[index], NO_LINK);
 
     let cell = cell_at(at);
-    let least = vec3f(min(cell.low * cell.near, cell.low * cell.far), cell.near);
-    let greatest = vec3f(max(cell.high * cell.near, cell.high * cell.far), cell.far);
+    let least = vec3f(min(cell.low * spread_at(cell.near), cell.low * spread_at(cell.far)), cell.near);
+    let greatest = vec3f(max(cell.high * spread_at(cell.near), cell.high * spread_at(cell.far)), cell.far);
     let centre = 0.5 * (least + greatest);
     let extent = 0.5 * (greatest - least);
     // The last slice has no box.
-    let unbounded = at.z == LAST_SLICE;
+    let unbounded = at.z == last_slice();
 
     var taken = 0u;
     for (var i = 0u; i < sorted.point_count && taken < CAP; i++) {

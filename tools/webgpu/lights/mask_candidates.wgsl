@@ -1,135 +1,89 @@
-// M1: the lights that a block has to consider, in order.
+// M1: the lights that a block has to consider in each slice, in order.
 //
-// They are those in some column of it, some row of it and its slice. They are sparse in the masks,
-// so they are packed into dense words, a chunk at a time. A block with more than one is *crowded*.
-#import "mask_bits.wgsl"
+// These *candidates* are in some column of the block, some row of it and the slice. They are sparse
+// in the masks, so they are listed in *rounds*: 32 at most, all of one kind and one slice.
+#import "mask_block.wgsl"
 
-#ifdef NARROW
-const THREADS = 128u;
-#else
-const THREADS = 256u;
-#endif
-const CELLS = SIDE * SIDE;
-// A chunk has a candidate for each thread, and at most this many spots. That keeps workgroup memory
-// within 48 bytes a thread, which half fills an H200.
-const CHUNK_WORDS = THREADS / 32;
-const CHUNK_SPOTS = THREADS / 16 * 9;
-const LEAST_SUBGROUP = 4u;
+// The rounds that the pool holds.
+const ROUNDS = POOL / 32;
 
-// The candidates that each subgroup found, and all of them: points in the low half, and spots in the high.
-var<workgroup> subgroup_counts: array<u32, THREADS / LEAST_SUBGROUP>;
-var<workgroup> block_counts: u32;
-// The chunk's slots, and then the one at which the next chunk starts.
-var<workgroup> slots: array<u32, THREADS + 1>;
-// In a crowded block, a bit for each cell that wants no more points, and then no more spots.
-var<workgroup> closed: array<array<atomic<u32>, CELLS / 32>, 2>;
+// By slice: its candidates, the rounds that they need, and the first of those.
+var<workgroup> slice_candidates: array<PerKind, SLICES_PER_GROUP>;
+var<workgroup> slice_rounds: array<u32, SLICES_PER_GROUP>;
+var<workgroup> first_rounds: array<u32, SLICES_PER_GROUP>;
+// By round: its slice, its kind and its number of candidates, a byte each.
+var<workgroup> round_labels: array<u32, ROUNDS>;
 
-// Barriers depend on this, so it holds nothing that differs between threads.
-struct Chunk {
-    // Its candidates, of which the points come first.
+struct Round {
+    own: u32,
+    kind: u32,
     count: u32,
-    points: u32,
-    // Whether more were found than fit, and the first slot that was not looked at.
-    cut: bool,
-    end: u32,
 }
 
-// A thread's word of the block's mask, its number, and the counts of its subgroup's earlier lanes.
-struct Found {
-    bits: u32,
-    word: u32,
-    before: u32,
+fn round_at(index: u32) -> Round {
+    let label = round_labels[index];
+    return Round(label & 255, (label >> 8) & 255, label >> 16);
 }
 
-var<private> found: Found;
-
-// This thread's place when subgroups are laid end to end, which need not be its invocation index.
-fn lane_order() -> u32 {
-    return thread.subgroup * thread.lanes + thread.lane;
+fn rounds_for(candidates: PerKind) -> PerKind {
+    return (candidates + 31) / 32;
 }
 
-// One word of the block's two bands of columns, and then of its two of rows.
-fn read_lines(word: u32) -> array<vec4u, 4> {
-    let words = mask_words();
-    let at = (first_bands().xy + 2 * thread.group.xy) * words + word;
-    return array(masks[at.x], masks[at.x + words], masks[at.y], masks[at.y + words]);
+// The members of a team take this many neighbouring words each.
+fn words_each() -> u32 {
+    return trips(0, mask_words(), team_size());
 }
 
-fn read_slice(word: u32) -> u32 {
-    return masks[(first_bands().z + thread.group.z / BAND) * mask_words() + word][thread.group.z % BAND];
+// Each team counts the candidates of one slice. Returns those in this member's words and in earlier ones.
+fn count_candidates() -> PerKind {
+    let own = team();
+    var through = PerKind();
+    if own >= SLICES_PER_GROUP { return through; }
+    if slice_of(own) < grid.size.z {
+        let lines = lines_of(UNION, UNION, slice_of(own));
+        for (var left = words_each(); left > 0; left--) { through += countOneBits(common_bits(lines, member() * words_each() + left - 1)); }
+        let lights = running_sum(through[POINT] | (through[SPOT] << 16));
+        through = per_kind(lights & 0xFFFF, lights >> 16, through[KINDS - 1]);
+        if KINDS > DECAL { through[KINDS - 1] = running_sum(through[KINDS - 1]); }
+    }
+    if member() == team_size() - 1 {
+        slice_candidates[own] = through;
+        slice_rounds[own] = sum_of(rounds_for(through));
+    }
+    return through;
 }
 
-fn any_of(words: vec4u) -> u32 {
-    return words.x | words.y | words.z | words.w;
-}
-
-// The bits of a word that pass the side planes of a cell that still wants them. Where lights
-// crowd, most cells soon reach the cap.
-fn in_open_cell(word: u32, lines: array<vec4u, 4>) -> u32 {
-    let columns = vec4u(1, 2, 4, 8);
-    var wanted = 0u;
-    for (var band = 0u; band < 2; band++) {
-        var skipped = ~0u;
-        if word * 32 < grid.point_count { skipped = atomicLoad(&closed[0][band]); }
-        if word * 32 + 32 > grid.point_count { skipped &= atomicLoad(&closed[1][band]); }
-        for (var y = 0u; y < BAND; y++) {
-            let row = vec4u(skipped >> (y * SIDE));
-            let left = select(vec4u(), lines[0], (row & columns) == vec4u());
-            let right = select(vec4u(), lines[1], (row & (columns << vec4u(BAND))) == vec4u());
-            wanted |= any_of(left | right) & lines[2 + band][y];
+// Lists the candidates of this team's slice, after those of the slices from `begin` on. `through` is what counting returned.
+fn list_candidates(begin: u32, through: PerKind) {
+    let own = team();
+    var first = 0u;
+    for (var other = 0u; other < SLICES_PER_GROUP; other++) { first += select(0, slice_rounds[other], other - begin < own - begin); }
+    let candidates = slice_candidates[own];
+    let rounds = rounds_for(candidates);
+    let firsts = first + per_kind(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
+    if member() == 0 { first_rounds[own] = first; }
+    for (var kind = 0u; kind < KINDS; kind++) {
+        for (var left = trips(member(), rounds[kind], team_size()); left > 0; left--) {
+            let round = member() + (left - 1) * team_size();
+            round_labels[firsts[kind] + round] = own | (kind << 8) | (min(candidates[kind] - round * 32, 32) << 16);
         }
     }
-    return wanted;
-}
-
-// Counts the candidates from slot `first` on, a word to a thread, and sets `found`.
-fn find_chunk(first: u32, crowded: bool) -> Chunk {
-    let words = min(mask_words() - first / 32, THREADS);
-    found = Found(0, first / 32 + lane_order(), 0);
-    var through = 0u;
-    if thread.subgroup * thread.lanes < words {
-        let read = min(found.word, mask_words() - 1);
-        let lines = read_lines(read);
-        var in_tiles = any_of(lines[0] | lines[1]) & any_of(lines[2] | lines[3]);
-        if crowded { in_tiles = in_open_cell(found.word, lines) & ~bits_before(found.word, first); }
-        found.bits = select(0, in_tiles & read_slice(read), found.word == read);
-        let points = countOneBits(found.bits & bits_before(found.word, grid.point_count));
-        let counts = points | ((countOneBits(found.bits) - points) << 16);
-        through = running_sum(counts);
-        found.before = through - counts;
-    }
-    if thread.lane == thread.lanes - 1 { subgroup_counts[thread.subgroup] = through; }
-    workgroupBarrier();
-    if thread.index == 0 { block_counts = counts_before(thread.subgroups); }
-    let counts = workgroupUniformLoad(&block_counts);
-    let points = counts & 0xFFFF;
-    let spots = counts >> 16;
-    let count = min(points + min(spots, CHUNK_SPOTS), THREADS);
-    return Chunk(count, min(points, count), count < points + spots, (first / 32 + words) * 32);
-}
-
-fn counts_before(subgroup: u32) -> u32 {
-    var counts = 0u;
-    for (var i = 0u; i < thread.subgroups; i++) { counts += select(0, subgroup_counts[i], i < subgroup); }
-    return counts;
-}
-
-// Lists this thread's share of the chunk's slots, and of the one after them.
-fn pack_slots(chunk: Chunk, crowded: bool) {
-    if found.bits == 0 { return; }
-    let before = found.before + counts_before(thread.subgroup);
-    var place = (before & 0xFFFF) + (before >> 16);
-    if !crowded {
-        for (var bits = found.bits; bits != 0; bits &= bits - 1) {
-            slots[place] = found.word * 32 + firstTrailingBit(bits);
-            place++;
-        }
-    } else if place <= chunk.count {
-        // In a dense word, trying every bit is quicker than searching for one after another.
-        for (var bit = 0u; bit < 32; bit++) {
-            let is_set = (found.bits >> bit) & 1;
-            if is_set != 0 && place <= chunk.count { slots[place] = found.word * 32 + bit; }
-            place += is_set;
+    // From the top down, since the highest bit is the quicker to find. The kinds fill each other's waits.
+    var places = firsts * 32 + through;
+    let lines = lines_of(UNION, UNION, slice_of(own));
+    for (var left = words_each(); left > 0; left--) {
+        let word = member() * words_each() + left - 1;
+        var bits = common_bits(lines, word);
+        let counts = countOneBits(bits);
+        for (var bits_left = max(max(counts[POINT], counts[SPOT]), counts[KINDS - 1]); bits_left > 0; bits_left--) {
+            let highest = firstLeadingBit(bits);
+            for (var kind = 0u; kind < KINDS; kind++) {
+                if bits[kind] != 0 {
+                    places[kind]--;
+                    pool[places[kind]] = word * 32 + highest[kind];
+                }
+            }
+            bits &= ~(PerKind(1) << highest);
         }
     }
 }

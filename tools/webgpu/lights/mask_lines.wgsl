@@ -1,76 +1,102 @@
 // M1, first of two. The planes test separates by axis, so each light meets each column, row and
-// slice once, here, instead of once for every cell. A subgroup takes one word of one band.
+// slice once, here, instead of once for every cell. A team takes one word of one band.
 // Needs full subgroups, of any size.
 enable subgroups;
-// Every branch around a ballot is the same for a whole subgroup, which the compiler cannot prove.
+// Every branch around a ballot is the same for a whole team, which the compiler cannot prove.
 diagnostic(off, subgroup_uniformity);
+#import "decal.wgsl"
 #import "mask.wgsl"
 #import "tables.wgsl"
-
-// The bands that a workgroup takes. It has enough threads for a subgroup of 32 to take one each.
-const BANDS = 4u;
 
 struct List {
     allocated: u32,
 }
 
 @group(0) @binding(3) var<storage> visible: array<u32>;
-@group(0) @binding(4) var<storage, read_write> masks: array<vec4u>;
+@group(0) @binding(4) var<storage, read_write> masks: array<PerKind>;
 @group(0) @binding(6) var<storage, read_write> cones: array<Cone>;
 @group(0) @binding(7) var<storage, read_write> list: List;
 
-// The planes test on one axis, for the band that begins at line `first`. Neighbours share a plane.
-fn passes_band(axis: u32, first: u32, bound: vec4f) -> vec4<bool> {
-    // How far the bound reaches past each plane: towards the later lines, and towards the earlier.
-    var reaches: array<vec2f, BAND + 1>;
-    if axis == 2 {
-        for (var i = 0u; i <= BAND; i++) {
-            reaches[i] = vec2f(bound.z + bound.w, bound.w - bound.z) + vec2f(-1, 1) * slice_depth(first + i);
-        }
-    } else {
-        for (var i = 0u; i <= BAND; i++) {
-            let slopes = edge_slopes(vec2u(first + i));
-            let slope = select(slopes.x, slopes.y, axis == 1);
-            let offset = select(bound.x, bound.y, axis == 1) - slope * bound.z;
-            reaches[i] = bound.w * sqrt(1 + slope * slope) + vec2f(offset, -offset);
-        }
-    }
-    let later = vec4f(reaches[0].x, reaches[1].x, reaches[2].x, reaches[3].x);
-    let earlier = vec4f(reaches[1].y, reaches[2].y, reaches[3].y, reaches[4].y);
-    let lines = select(select(grid.size.x, grid.size.y, axis == 1), SLICES, axis == 2);
-    return (min(later, earlier) > vec4f()) & (first + vec4u(0, 1, 2, 3) < vec4u(lines));
+// The planes that bound a band's lines. Neighbours share one.
+struct Band {
+    axis: u32,
+    // For slices their depths, and else their screen coordinates.
+    edges: array<f32, BAND + 1>,
+    // Whether each line is part of the grid.
+    exists: vec4<bool>,
 }
 
-fn fill_word(thread: Thread, band: u32, word: u32) {
+fn band_at(number: u32) -> Band {
     let firsts = first_bands();
-    let axis = u32(band >= firsts.y) + u32(band >= firsts.z);
-    let first_line = (band - select(select(0, firsts.y, axis == 1), firsts.z, axis == 2)) * BAND;
-    var bits = vec4u();
-    for (var first = 0u; first < 32; first += thread.lanes) {
-        let bit = first + thread.lane;
-        let slot = word * 32 + bit;
-        var passes = vec4(false);
-        if bit < 32 && slot < grid.light_count {
-            // Reading the light whether it is visible or not lets the two loads overlap.
-            let shown = ((visible[word] >> bit) & 1) != 0;
-            let light = view_light(entry_of(slot));
-            if band == 0 && slot >= grid.point_count {
-                cones[slot - grid.point_count] = Cone(
-                    vec4f(light.apex, light.reach), vec4f(light.direction, light.cosine), vec2f(light.sine, light.source_radius));
-            }
-            passes = passes_band(axis, first_line, light.bound) & vec4(shown);
-        }
-        for (var i = 0u; i < BAND; i++) { bits[i] |= subgroupBallot(passes[i]).x << first; }
+    var band: Band;
+    band.axis = u32(number >= firsts.y) + u32(number >= firsts.z);
+    let first = (number - select(select(0, firsts.y, band.axis == 1), firsts.z, band.axis == 2)) * BAND;
+    for (var i = 0u; i <= BAND; i++) {
+        let edges = tile_edges(vec2u(first + i));
+        band.edges[i] = select(select(edges.x, edges.y, band.axis == 1), slice_depth(first + i), band.axis == 2);
     }
-    if thread.lane == 0 { masks[band * mask_words() + word] = bits; }
+    let lines = select(select(grid.size.x, grid.size.y, band.axis == 1), grid.size.z, band.axis == 2);
+    band.exists = first + vec4u(0, 1, 2, 3) < vec4u(lines);
+    return band;
 }
 
-@compute @workgroup_size(32 * BANDS)
-fn main(thread: Thread) {
-    if all(thread.group == vec3u()) && thread.index == 0 { list.allocated = 0; }
-    if thread.group.x >= mask_words() { return; }
-    let end = min((thread.group.y + 1) * BANDS, first_bands().z + SLICES / BAND);
-    for (var band = thread.group.y * BANDS + thread.subgroup; band < end; band += thread.subgroups) {
-        fill_word(thread, band, thread.group.x);
+// The lines whose two planes a shape passes. It is a sphere, or for a decal a box about that centre.
+fn passes_band(band: Band, kind: u32, sphere: vec4f, half_axes: mat3x3f) -> vec4<bool> {
+    let across = vec3f(vec3u(band.axis) == vec3u(0, 1, 2));
+    let position = dot(across, sphere.xyz);
+    let spread = select(spread_at(sphere.z), 1, band.axis == 2);
+    // How far the shape reaches past each plane: towards the later lines, and towards the earlier.
+    var past: array<vec2f, BAND + 1>;
+    for (var i = 0u; i <= BAND; i++) {
+        let slope = select(slope_at(band.edges[i]), 0, band.axis == 2);
+        let reach = select(sphere.w * sqrt(1 + slope * slope), box_reach(half_axes, across - vec3f(0, 0, slope)), is_decal(kind));
+        let offset = position - band.edges[i] * spread;
+        past[i] = reach + vec2f(offset, -offset);
     }
+    let later = vec4f(past[0].x, past[1].x, past[2].x, past[3].x);
+    let earlier = vec4f(past[1].y, past[2].y, past[3].y, past[4].y);
+    return (min(later, earlier) > vec4f()) & band.exists;
+}
+
+// The lines that one bit of a kind's masks is set in. The first band also saves a spot's cone.
+fn test_bit(band: Band, is_first_band: bool, kind: u32, bit: u32) -> vec4<bool> {
+    // A bit past the table's end reads its first row, so that no load has to wait for a branch.
+    let exists = bit < table_sizes()[kind];
+    let id = select(0, id_of(kind, bit), exists);
+    let slot = select(0, slot_of(id + kind * SPOT_BIT), exists);
+    let shown = vec4(exists & (((visible[slot / 32] >> (slot % 32)) & 1) != 0));
+#ifdef DECALS
+    if kind == DECAL {
+        let half_axes = transpose(mat3x3f(grid.right, grid.up, grid.forward)) * decals[id].half_axes;
+        return shown & passes_band(band, kind, vec4f(view_position(decals[id].position), 0), half_axes);
+    }
+#endif
+    if kind == POINT { return shown & passes_band(band, kind, view_point(id).bound, mat3x3f()); }
+    let spot = view_spot(id);
+    if is_first_band & exists {
+        cones[id] = Cone(vec4f(spot.apex, spot.reach), vec4f(spot.direction, spot.cosine), vec2f(spot.sine, spot.source_radius));
+    }
+    return shown & passes_band(band, kind, spot.bound, mat3x3f());
+}
+
+@compute @workgroup_size(32 * BANDS_PER_GROUP)
+fn main(builtins: Thread) {
+    thread = builtins;
+    if all(thread.group == vec3u()) && thread.index == 0 { list.allocated = 0; }
+    let word = thread.group.x;
+    let number = thread.group.y * BANDS_PER_GROUP + team();
+    if word >= mask_words() || team() >= BANDS_PER_GROUP || number >= first_bands().w { return; }
+    let band = band_at(number);
+    var lines: array<PerKind, BAND>;
+    for (var left = 32 / team_size(); left > 0; left--) {
+        let first = (left - 1) * team_size();
+        var passes: array<vec4<bool>, KINDS>;
+        for (var kind = 0u; kind < KINDS; kind++) { passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member()); }
+        for (var kind = 0u; kind < KINDS; kind++) {
+            for (var i = 0u; i < BAND; i++) { lines[i][kind] |= team_ballot(passes[kind][i]) << first; }
+        }
+    }
+    if member() != 0 { return; }
+    for (var i = 0u; i < BAND; i++) { masks[line_start(number, i) + word] = lines[i]; }
+    masks[line_start(number, UNION) + word] = lines[0] | lines[1] | lines[2] | lines[3];
 }

@@ -3,10 +3,9 @@
 // dependent steps, where a sorting network runs on one workgroup.
 #import "format_b.wgsl"
 
-// A workgroup ranks this many lights, and this many threads share the counting for each.
-const LIGHTS = 16u;
+// This many threads share the counting for each light.
 const PARTS = 16u;
-const THREADS = LIGHTS * PARTS;
+const THREADS = RANKS_PER_GROUP * PARTS;
 // The keys that each thread makes and stages at a time.
 const BATCH = 8u;
 const NO_KEY = 0xFFFFFFFFu;
@@ -19,7 +18,7 @@ const NO_KEY = 0xFFFFFFFFu;
 @group(0) @binding(12) var<storage, read_write> spans: array<u32>;
 
 var<workgroup> keys: array<vec4u, THREADS * BATCH / 4>;
-var<workgroup> ranks: array<atomic<u32>, LIGHTS>;
+var<workgroup> ranks: array<atomic<u32>, RANKS_PER_GROUP>;
 var<workgroup> farthest_bits: atomic<u32>;
 var<workgroup> visible_count: atomic<u32>;
 
@@ -67,8 +66,8 @@ fn count_smaller(thread: u32, key: u32, range: f32) -> u32 {
         }
         workgroupBarrier();
         for (var turn = 0u; turn < turns; turn++) {
-            for (var i = 0u; i < LIGHTS; i++) {
-                let less = vec4u(keys[turn * THREADS + i * PARTS + thread / LIGHTS] < vec4u(key));
+            for (var i = 0u; i < RANKS_PER_GROUP; i++) {
+                let less = vec4u(keys[turn * THREADS + i * PARTS + thread / RANKS_PER_GROUP] < vec4u(key));
                 smaller += less.x + less.y + less.z + less.w;
             }
         }
@@ -79,8 +78,8 @@ fn count_smaller(thread: u32, key: u32, range: f32) -> u32 {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let slot = group.x * LIGHTS + thread % LIGHTS;
-    if thread < LIGHTS { atomicStore(&ranks[thread], 0); }
+    let slot = group.x * RANKS_PER_GROUP + thread % RANKS_PER_GROUP;
+    if thread < RANKS_PER_GROUP { atomicStore(&ranks[thread], 0); }
     if thread == 0 {
         atomicStore(&farthest_bits, 0);
         atomicStore(&visible_count, 0);
@@ -95,9 +94,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         order.words = (count + 31) / 32;
         order.range = range;
     }
-    atomicAdd(&ranks[thread % LIGHTS], count_smaller(thread, key_of(bound.zw, range, slot), range));
+    atomicAdd(&ranks[thread % RANKS_PER_GROUP], count_smaller(thread, key_of(bound.zw, range, slot), range));
     workgroupBarrier();
-    if thread < LIGHTS && bound.w >= 0 {
+    if thread < RANKS_PER_GROUP && bound.w >= 0 {
         let rank = atomicLoad(&ranks[thread]);
         let span = bin_span(bound, range);
         order.entries[rank] = select((slot - grid.point_count) | SPOT_BIT, slot, slot < grid.point_count);

@@ -3,13 +3,9 @@
 // The first workgroups fill the depth bins instead. No output needs a clear or a global atomic.
 #import "format_b.wgsl"
 
-// A patch's side in tiles, and the words that it takes: 32 bytes, the least that memory writes whole.
-const PATCH = 16u;
-const WORDS = 8u;
 // One for each light while loading, and then one for each word of each column and row.
-const THREADS = 32 * WORDS;
-// A workgroup keeps four bins in a vector.
-const BIN_GROUPS = BINS / 4;
+const THREADS = 32 * PATCH_WORDS;
+const BIN_GROUPS = BINS / BINS_PER_GROUP;
 // The spans that a thread loads at a time.
 const BATCH = 4u;
 
@@ -19,9 +15,10 @@ const BATCH = 4u;
 @group(0) @binding(11) var<storage> ranked: array<vec4f>;
 @group(0) @binding(12) var<storage> spans: array<u32>;
 
+// With the spread at each one's depth in place of that depth.
 var<workgroup> bounds: array<vec4f, THREADS>;
 // By word: the patch's columns, then its rows. The spare entry spreads words over the banks.
-var<workgroup> lines: array<array<u32, 2 * PATCH + 1>, WORDS>;
+var<workgroup> lines: array<array<u32, 2 * PATCH + 1>, PATCH_WORDS>;
 var<workgroup> least: array<atomic<u32>, 4>;
 var<workgroup> greatest: array<atomic<u32>, 4>;
 
@@ -56,11 +53,12 @@ fn fill_bins(thread: u32, first_bin: u32) {
 }
 
 fn fill_patch(thread: u32, corner: vec2u, first_word: u32) {
-    const ROWS_AT_ONCE = THREADS / WORDS / PATCH;
+    const ROWS_AT_ONCE = THREADS / PATCH_WORDS / PATCH;
     let words = order.words;
     let rank = first_word * 32 + thread;
+    let bound = ranked[min(rank, grid.light_count - 1)];
     // No plane is within a negative radius.
-    bounds[thread] = select(vec4f(0, 0, 0, -1), ranked[min(rank, grid.light_count - 1)], rank < order.count);
+    bounds[thread] = select(vec4f(0, 0, 0, -1), vec4f(bound.xy, spread_at(bound.z), bound.w), rank < order.count);
     let line = thread % (2 * PATCH);
     let is_row = line >= PATCH;
     let cell = cell_at(vec3u(corner + line % PATCH, 0));
@@ -77,11 +75,11 @@ fn fill_patch(thread: u32, corner: vec2u, first_word: u32) {
     lines[thread / 32][line] = bits;
     workgroupBarrier();
 
-    let word = thread % WORDS;
-    let x = thread / WORDS % PATCH;
+    let word = thread % PATCH_WORDS;
+    let x = thread / PATCH_WORDS % PATCH;
     if first_word + word >= words || corner.x + x >= grid.size.x { return; }
     for (var turn = 0u; turn < PATCH / ROWS_AT_ONCE; turn++) {
-        let y = turn * ROWS_AT_ONCE + thread / WORDS / PATCH;
+        let y = turn * ROWS_AT_ONCE + thread / PATCH_WORDS / PATCH;
         let tile = cell_index(vec3u(corner + vec2u(x, y), 0));
         if corner.y + y < grid.size.y { tiles[tile * words + first_word + word] = lines[word][x] & lines[word][PATCH + y]; }
     }
@@ -96,7 +94,7 @@ fn main(
     // More than 65,535 workgroups fold into y.
     let group = id.x + id.y * groups.x;
     if group < BIN_GROUPS {
-        fill_bins(thread, 4 * group);
+        fill_bins(thread, BINS_PER_GROUP * group);
         return;
     }
     let patches = (grid.size.xy + PATCH - 1) / PATCH;
@@ -104,5 +102,5 @@ fn main(
     let place = group - BIN_GROUPS;
     if place >= batches * patches.x * patches.y { return; }
     let which = place / batches;
-    fill_patch(thread, vec2u(which % patches.x, which / patches.x) * PATCH, place % batches * WORDS);
+    fill_patch(thread, vec2u(which % patches.x, which / patches.x) * PATCH, place % batches * PATCH_WORDS);
 }

@@ -2,9 +2,6 @@
 #import "format_b.wgsl"
 #import "sorted.wgsl"
 
-// The keys that one workgroup sorts, in 16 KiB of workgroup memory.
-const RUN = 4096u;
-
 struct Ranked {
     box: vec2u,
     // Its place among the prepass's lights.

@@ -1,9 +1,6 @@
 // Deferred shading of a level ground plane, from the world-space tables. Both formats' consumers share it.
 #import "tables.wgsl"
 
-// Keeps the direction to a light finite at the light itself, in square metres.
-const LEAST_SQUARED_DISTANCE = 1.0e-4;
-
 // The G-buffer, in rows from the bottom: each pixel's depth, or 0 for sky.
 @group(0) @binding(13) var<storage> depths: array<f32>;
 // Four halves a pixel.
@@ -15,8 +12,8 @@ fn pixel_index(pixel: vec2u) -> u32 {
 
 // What a pixel shows, along the world's axes from the eye.
 fn surface_point(pixel: vec2u, depth: f32) -> vec3f {
-    let slopes = grid.first_edge + (vec2f(pixel) + 0.5) / f32(TILE_PIXELS) * grid.edge_step;
-    return depth * (slopes.x * grid.right + slopes.y * grid.up + grid.forward);
+    let on_screen = grid.first_edge + (vec2f(pixel) + 0.5) / f32(grid.tile) * grid.edge_step;
+    return spread_at(depth) * (on_screen.x * grid.right + on_screen.y * grid.up) + depth * grid.forward;
 }
 
 // The unit direction to a light, and its diffuse strength, which fades to nothing at its reach.

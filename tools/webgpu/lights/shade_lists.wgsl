@@ -11,8 +11,8 @@ struct List {
 @group(0) @binding(7) var<storage> list: List;
 
 fn shade(pixel: vec2u, depth: f32) -> vec3f {
-    let slice = min(u32(slice_coordinate(depth)), LAST_SLICE);
-    let cell = cells[cell_index(vec3u(pixel / TILE_PIXELS, slice))];
+    let slice = min(u32(slice_coordinate(depth)), last_slice());
+    let cell = cells[cell_index(vec3u(pixel / grid.tile, slice))];
     let first_spot = cell_first(cell) + cell_counts(cell).x;
     let end = first_spot + cell_counts(cell).y;
     let point = surface_point(pixel, depth);

@@ -10,7 +10,7 @@
 
 fn shade(pixel: vec2u, depth: f32) -> vec3f {
     let ranks = bins[depth_step(depth, order.range, BINS)];
-    let mask = cell_index(vec3u(pixel / TILE_PIXELS, 0)) * order.words;
+    let mask = cell_index(vec3u(pixel / grid.tile, 0)) * order.words;
     let point = surface_point(pixel, depth);
     var colour = vec3f();
     var left = budget;

@@ -37,7 +37,7 @@ fn begin_writing(sweep: ptr<function, Sweep>) {
 }
 
 fn spot_reaches(sweep: ptr<function, Sweep>, spot: Light) -> bool {
-    if sweep.at.z == LAST_SLICE { return true; }
+    if sweep.at.z == last_slice() { return true; }
 #ifdef LAZY_SPHERE
     if sweep.sphere.w < 0 { sweep.sphere = cell_sphere(sweep.cell); }
 #endif

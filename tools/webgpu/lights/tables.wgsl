@@ -31,23 +31,28 @@ fn vector(floats: array<f32, 3>) -> vec3f {
     return vec3f(floats[0], floats[1], floats[2]);
 }
 
-// A slot is a light's bit in the mask of visible lights: the points by id, and then the spots.
+// A slot is a light's bit in the mask of visible lights: the points by id, then the spots, and then the decals.
 fn slot_of(entry: u32) -> u32 {
-    return (entry & ID_MASK) + select(0, grid.point_count, entry >= SPOT_BIT);
+    return (entry & ID_MASK) + select(select(0, grid.point_count, entry >= SPOT_BIT), grid.light_count, entry >= DECAL_BIT);
 }
 
 fn entry_of(slot: u32) -> u32 {
     return select((slot - grid.point_count) | SPOT_BIT, slot, slot < grid.point_count);
 }
 
-// Reads a light and moves it to view space.
-fn view_light(entry: u32) -> Light {
-    let id = entry & ID_MASK;
-    if entry < SPOT_BIT {
-        let row = &points[id];
-        return point_light(id, view_position(row.position), row.range, row.source_radius);
-    }
+// These read a light and move it to view space.
+fn view_point(id: u32) -> Light {
+    let row = &points[id];
+    return point_light(id, view_position(row.position), row.range, row.source_radius);
+}
+
+fn view_spot(id: u32) -> Light {
     let row = &spots[id];
     let direction = view_direction(vector(row.direction));
     return spot_light(id, view_position(vector(row.position)), row.range, row.source_radius, direction, row.cosine);
+}
+
+fn view_light(entry: u32) -> Light {
+    if entry < SPOT_BIT { return view_point(entry); }
+    return view_spot(entry & ID_MASK);
 }

@@ -30,7 +30,10 @@ impl At {
 }
 
 fn in_scene(case: &Case, resolution: &str, lights: u64) -> bool {
-    holds(case, "scene", "proposal") && holds(case, "resolution", resolution) && holds(case, "lights", lights)
+    holds(case, "scene", "proposal")
+        && holds(case, "resolution", resolution)
+        && holds(case, "lights", lights)
+        && crate::report::studies::has_the_proposals_job(case)
 }
 
 fn holds<T>(case: &Case, key: &str, value: T) -> bool

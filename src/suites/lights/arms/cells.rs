@@ -2,13 +2,12 @@
 
 use super::frame::Lists;
 use super::{Declaration, Frame, SORTED_LISTS};
-use crate::Result;
 use crate::suites::ArmSet;
+use crate::suites::lights::constants::COARSE_SIDE;
 use crate::suites::lights::oracle::{Order, Promise, Test};
+use crate::{Error, Result};
 
 const SHIPPED: Promise = Promise::Lists(Test::Shipped, Order::Any);
-/// Cells on each side of a coarse cell, which is one workgroup.
-const COARSE_SIDE: u32 = 4;
 
 pub const ARMS: &[Declaration] = &[
     Declaration {
@@ -16,14 +15,14 @@ pub const ARMS: &[Declaration] = &[
         summary: "the shipped pass: every cell tests every light",
         set: ArmSet::Default,
         promise: SHIPPED,
-        build: |frame| private(frame, "lights/assign_private"),
+        build: |frame| shipped(frame, "lights/assign_private", "lights/assign_private.decals"),
     },
     Declaration {
         name: "A0fix",
         summary: "A0 without every spot in the last slice",
         set: ArmSet::Default,
         promise: Promise::Lists(Test::Cone, Order::Any),
-        build: |frame| private(frame, "lights/assign_private.fix"),
+        build: |frame| shipped(frame, "lights/assign_private.fix", "lights/assign_private.fix_decals"),
     },
     Declaration {
         name: "A0-atomic",
@@ -125,11 +124,28 @@ pub const ARMS: &[Declaration] = &[
     },
 ];
 
+/// A frame with only decals does not pay for the lights' private list.
+fn shipped(frame: &mut Frame, for_lights: &str, for_both: &str) -> Result<()> {
+    let kernel = match (frame.has_decals(), frame.light_count()) {
+        (false, _) => for_lights,
+        (true, 0) => "lights/assign_private.decals_alone",
+        (true, _) => for_both,
+    };
+    private(frame, kernel)
+}
+
 /// These have no prepass, so they read the visible list whatever form was asked for.
 fn private(frame: &mut Frame, kernel: &str) -> Result<()> {
+    if frame.grid.is_orthographic {
+        return Err(Error::Unsupported(
+            "the shipped pass needs a perspective camera: its side planes meet at the eye".into(),
+        ));
+    }
+    let decals = frame.has_decals().then(|| frame.decals());
     let (Lists { cells, list }, visible, size) = (frame.lists(), frame.visible_list(), frame.grid.size);
     frame.plan.pass("lights/clear_counter").write("counter", list).groups([1; 3]);
     let pass = frame.pass_with_tables(kernel).read("visible", visible);
+    let pass = decals.into_iter().fold(pass, |pass, decals| pass.read("decals", decals));
     pass.write("cells", cells).write("list", list).threads(size.into());
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! One frame's plan under construction, with the parts that arms share.
 
-use crate::plan::{Contents, Draft, Id, Init, PassBuilder, Planning, Shape};
+use crate::plan::{Contents, Draft, Id, Init, Pass, PassBuilder, Planning, Shape};
 use crate::suites::lights::Visible;
+use crate::suites::lights::constants::BINS;
 use crate::suites::lights::grid::Grid;
-use crate::suites::lights::layout::{self, BINS, GridUniform, LightRecord, MASK_WORDS, ORDER_HEADER};
-use crate::suites::lights::scene::Scene;
+use crate::suites::lights::layout::{self, GridUniform, LightRecord, MASK_WORDS, ORDER_HEADER};
+use crate::suites::lights::scene::{Kind, Scene};
 use crate::{Error, Result};
 
 /// The first guess at Format A's list. The harness plans again if a run needs more.
@@ -38,6 +39,18 @@ pub struct Tiles {
     pub order: Id,
     pub bins: Id,
     pub tiles: Id,
+}
+
+impl Lists {
+    pub fn named(self) -> Vec<(&'static str, Id)> {
+        vec![("cells", self.cells), ("list", self.list)]
+    }
+}
+
+impl Tiles {
+    pub fn named(self) -> Vec<(&'static str, Id)> {
+        vec![("order", self.order), ("bins", self.bins), ("tiles", self.tiles)]
+    }
 }
 
 /// What the prepass leaves; `sorted.glsl` declares it.
@@ -77,6 +90,24 @@ impl<'a> Frame<'a> {
         self.light_count().max(1)
     }
 
+    /// The points, the spots and the decals in the tables.
+    pub fn counts(&self) -> [u32; 3] {
+        Kind::ALL.map(|kind| self.scene.slots(kind).len() as u32)
+    }
+
+    pub fn has_decals(&self) -> bool {
+        !self.scene.decals().is_empty()
+    }
+
+    /// Adds their table.
+    pub fn decals(&mut self) -> Id {
+        self.plan.input("decals", &layout::decal_table(self.scene))
+    }
+
+    pub fn grid_block(&mut self) -> Id {
+        self.plan.uniform("grid", &GridUniform::new(self.grid, self.scene))
+    }
+
     /// Skips an arm that is right only when no light is visible.
     pub fn require_darkness(&self) -> Result<()> {
         match self.scene.visible().next() {
@@ -87,7 +118,8 @@ impl<'a> Frame<'a> {
 
     /// Starts a dispatch with `grid` bound.
     pub fn pass(&mut self, kernel: &str) -> PassBuilder<'_> {
-        self.plan.pass(kernel).uniform("grid", &GridUniform::new(self.grid, self.scene))
+        let grid = self.grid_block();
+        self.plan.pass(kernel).read("grid", grid)
     }
 
     /// Starts a dispatch with `grid`, `points` and `spots` bound.
@@ -112,10 +144,22 @@ impl<'a> Frame<'a> {
         if self.visible == Visible::Bits {
             return self.plan.input("visible", &layout::visible_bits(self.scene));
         }
-        let (list, slots) = (self.visible_list(), self.light_slots());
+        let (list, slots) = (self.visible_list(), self.counts().iter().sum::<u32>().max(1));
         let marks = self.plan.zeroed::<u32>("marks", MASK_WORDS as u64);
         self.pass("lights/prepass_mark").read("visible", list).write("marks", marks).threads([slots, 1, 1]);
         marks
+    }
+
+    /// A mask that was marked from a list has to be empty again for the next frame. The clear follows the last
+    /// dispatch that uses it. Nothing waits for the clear, so it runs beside the one after it.
+    pub fn clear_marks(&mut self, marks: Id) {
+        if self.visible == Visible::Bits {
+            return;
+        }
+        let uses = |pass: &Pass| pass.bindings.iter().any(|binding| binding.view.resource == marks);
+        let after = self.plan.timed.iter().rposition(uses).map_or(0, |last| last + 1);
+        self.plan.pass("lights/depth_clear").write("tiles", marks).folded(MASK_WORDS as u64);
+        self.plan.timed[after..].rotate_right(1);
     }
 
     /// Sorts the visible lights by type and id, gives each a record and a box, and zeroes the first

@@ -3,12 +3,12 @@
 use super::frame::{Lists, Tiles};
 use super::{Declaration, Frame, SORTED_LISTS};
 use crate::Result;
-use crate::plan::Id;
 use crate::suites::ArmSet;
-use crate::suites::lights::Visible;
-use crate::suites::lights::grid::SLICES;
-use crate::suites::lights::layout::{BINS, MASK_WORDS};
+use crate::suites::lights::constants::{
+    BAND, BANDS_PER_GROUP, BINS, BINS_PER_GROUP, PATCH, PATCH_WORDS, RANKS_PER_GROUP, SLICES_PER_GROUP,
+};
 use crate::suites::lights::oracle::{Order, Promise, Test};
+use crate::suites::lights::scene::Kind;
 
 pub const ARMS: &[Declaration] = &[
     Declaration {
@@ -16,28 +16,28 @@ pub const ARMS: &[Declaration] = &[
         summary: "ANDs a cell's column, row and slice masks of lights",
         set: ArmSet::Default,
         promise: SORTED_LISTS,
-        build: |frame| intersect(frame, Form::suiting(frame), &PLAIN),
+        build: |frame| intersect(frame, Form::Shared),
     },
     Declaration {
         name: "M1-blocks",
-        summary: "M1 as on a large grid: a workgroup for each block of cells",
+        summary: "M1 with a workgroup for each block of each slice",
         set: ArmSet::All,
         promise: SORTED_LISTS,
-        build: |frame| intersect(frame, Form::Blocks, &PLAIN),
+        build: |frame| intersect(frame, Form::Blocks),
     },
     Declaration {
         name: "M1-spread",
-        summary: "M1 as on a small grid: a subgroup for each cell",
+        summary: "M1 with every block taken as crowded: a subgroup for each cell",
         set: ArmSet::All,
         promise: SORTED_LISTS,
-        build: |frame| intersect(frame, Form::Spread, &PLAIN),
+        build: |frame| intersect(frame, Form::Spread),
     },
     Declaration {
         name: "M1-cone",
         summary: "M1 with the cone plane, which lists fewer spots",
         set: ArmSet::All,
         promise: Promise::Lists(Test::ConePlane, Order::Ascending),
-        build: |frame| intersect(frame, Form::suiting(frame), &CONE_PLANE),
+        build: |frame| intersect(frame, Form::ConePlane),
     },
     Declaration {
         name: "Z3",
@@ -48,82 +48,59 @@ pub const ARMS: &[Declaration] = &[
     },
 ];
 
-/// As in `mask.glsl`: the lines whose masks share a vector, and the tiles along a block's side.
-const BAND: u32 = 4;
-const SIDE: u32 = 2 * BAND;
-/// The bands that a workgroup of `mask_lines` takes.
-const BANDS_PER_GROUP: u32 = 4;
-/// Up to this many lights, the narrow build of `mask_cells` is quicker. Each is right for any number.
-const FEW_LIGHTS: u32 = 128;
-/// Up to this many cells, which takes in 1280×720, blocks are too few to share out a crowd of lights.
-const FEW_CELLS: usize = 24_000;
-/// The lights that a block takes at once, so it takes more to make a crowd.
-const CHUNK_LIGHTS: u32 = 256;
+/// A small grid gets up to this many workgroups of `mask_cells`, so that it still fills a large GPU.
+const FILLING_GROUPS: u32 = 800;
 /// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
 type ConeRecord = [f32; 12];
 
-/// The lights that a workgroup of `mask_rank` ranks.
-const RANKS_PER_GROUP: u32 = 16;
-/// A workgroup of `mask_tiles` takes a square of tiles and a light for each thread, or else some bins.
-const PATCH: u32 = 16;
-const PATCH_THREADS: u32 = 256;
-const BINS_PER_GROUP: u64 = 4;
-
-/// The builds of M1's second dispatch that share a spot test.
-struct Kernels {
-    wide: &'static str,
-    narrow: &'static str,
-    spread: &'static str,
-}
-
-const PLAIN: Kernels =
-    Kernels { wide: "lights/mask_cells", narrow: "lights/mask_cells.narrow", spread: "lights/mask_spread" };
-const CONE_PLANE: Kernels = Kernels {
-    wide: "lights/mask_cells.cone",
-    narrow: "lights/mask_cells.cone_narrow",
-    spread: "lights/mask_spread.cone",
-};
-
-/// How that dispatch shares out the cells. Each form is right for any grid.
+/// Each is right for any grid.
 #[derive(Clone, Copy)]
 enum Form {
+    Shared,
+    ConePlane,
     Blocks,
     Spread,
 }
 
-impl Form {
-    fn suiting(frame: &Frame) -> Self {
-        let small = frame.grid.cell_count() <= FEW_CELLS;
-        if small && frame.light_count() > CHUNK_LIGHTS { Self::Spread } else { Self::Blocks }
-    }
-}
-
-fn intersect(frame: &mut Frame, form: Form, kernels: &Kernels) -> Result<()> {
+fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     let (Lists { cells, list }, visible) = (frame.lists(), frame.visible_mask());
-    let tiles = frame.grid.size.truncate();
-    let blocks = (tiles + SIDE - 1) / SIDE;
-    let bands = (blocks.element_sum() * SIDE + SLICES) / BAND;
-    let words = frame.light_slots().div_ceil(32);
-    let masks = frame.plan.scratch::<[u32; 4]>("masks", u64::from(bands * words));
-    let cones = frame.plan.scratch::<ConeRecord>("cones", frame.light_slots().into());
-    (frame.pass_with_tables("lights/mask_lines"))
-        .read("visible", visible)
+    let (size, counts, has_decals) = (frame.grid.size, frame.counts(), frame.has_decals());
+    let bands = (size + BAND - 1) / BAND;
+    let words = counts.into_iter().fold(1, u32::max).div_ceil(32);
+    // A band has a mask for each of its lines, and one for them all. Three kinds are padded to four.
+    let masks = bands.element_sum() * (BAND + 1) * words * if has_decals { 4 } else { 2 };
+    let masks = frame.plan.scratch::<u32>("masks", masks.into());
+    let cones = frame.plan.scratch::<ConeRecord>("cones", counts[Kind::Spot as usize].into());
+    let lines = match has_decals.then(|| frame.decals()) {
+        Some(decals) => frame.pass_with_tables("lights/mask_lines.decals").read("decals", decals),
+        None => frame.pass_with_tables("lights/mask_lines"),
+    };
+    (lines.read("visible", visible))
         .write("masks", masks)
         .write("cones", cones)
         .write("list", list)
-        .groups([words, bands.div_ceil(BANDS_PER_GROUP), 1]);
-    clear_marks(frame, visible);
-    let (kernel, groups) = match form {
-        Form::Spread => (kernels.spread, tiles.with_x(tiles.x.div_ceil(BAND))),
-        Form::Blocks if frame.light_count() <= FEW_LIGHTS => (kernels.narrow, blocks),
-        Form::Blocks => (kernels.wide, blocks),
+        .groups([words, bands.element_sum().div_ceil(BANDS_PER_GROUP), 1]);
+
+    let kernel = match (form, has_decals) {
+        (Form::Spread, _) => "lights/mask_cells.spread",
+        (Form::ConePlane, false) => "lights/mask_cells.cone",
+        (Form::ConePlane, true) => "lights/mask_cells.cone_decals",
+        (Form::Shared | Form::Blocks, false) => "lights/mask_cells",
+        (Form::Shared | Form::Blocks, true) => "lights/mask_cells.decals",
+    };
+    let layers = match form {
+        Form::Blocks | Form::Spread => size.z,
+        Form::Shared | Form::ConePlane => {
+            (FILLING_GROUPS / (bands.x * bands.y)).clamp(size.z.div_ceil(SLICES_PER_GROUP), size.z)
+        }
     };
     (frame.pass(kernel))
         .read("masks", masks)
         .read("cones", cones)
         .write("cells", cells)
         .write("list", list)
-        .groups([groups.x, groups.y, SLICES]);
+        .groups([bands.x, bands.y, layers]);
+    frame.clear_marks(visible);
     Ok(())
 }
 
@@ -139,7 +116,6 @@ fn patches(frame: &mut Frame) -> Result<()> {
         .write("bounds", bounds)
         .write("depths", depths)
         .threads([slots, 1, 1]);
-    clear_marks(frame, visible);
     (frame.pass("lights/mask_rank"))
         .read("bounds", bounds)
         .read("depths", depths)
@@ -148,22 +124,16 @@ fn patches(frame: &mut Frame) -> Result<()> {
         .write("spans", spans)
         .groups([slots.div_ceil(RANKS_PER_GROUP), 1, 1]);
     let patches = ((frame.grid.size.truncate() + PATCH - 1) / PATCH).element_product();
-    let groups =
-        BINS as u64 / BINS_PER_GROUP + u64::from(patches * frame.light_count().div_ceil(PATCH_THREADS));
+    let groups = BINS as u32 / BINS_PER_GROUP + patches * frame.light_count().div_ceil(32 * PATCH_WORDS);
+    // More than WebGPU allows on one axis fold into y.
+    let folds = groups.div_ceil(u16::MAX.into());
     (frame.pass("lights/mask_tiles"))
         .read("order", order)
         .read("ranked", ranked)
         .read("spans", spans)
         .write("bins", bins)
         .write("tiles", tiles)
-        .folded(groups * u64::from(PATCH_THREADS));
+        .groups([groups.div_ceil(folds), folds, 1]);
+    frame.clear_marks(visible);
     Ok(())
-}
-
-/// A mask that was marked from a list has to be empty again for the next frame. Nothing waits for
-/// this dispatch, so it runs beside the one after it.
-fn clear_marks(frame: &mut Frame, marks: Id) {
-    if frame.visible == Visible::List {
-        frame.plan.pass("lights/depth_clear").write("tiles", marks).folded(MASK_WORDS as u64);
-    }
 }

@@ -9,8 +9,8 @@ mod tiles;
 pub use frame::Frame;
 
 use super::oracle::{Order, Promise, Test};
-use crate::Result;
 use crate::suites::{Arm, ArmSet};
+use crate::{Error, Result};
 
 /// An arm. The oracle knows it only by its `promise`.
 #[derive(Clone, Copy)]
@@ -19,8 +19,23 @@ pub struct Declaration {
     pub summary: &'static str,
     pub set: ArmSet,
     pub promise: Promise,
+    build: fn(&mut Frame) -> Result<()>,
+}
+
+/// The arms that assign decals too.
+const WITH_DECALS: [&str; 5] = ["A0", "A0fix", "M1", "M1-blocks", "M1-cone"];
+
+impl Declaration {
     /// Adds its dispatches to a frame.
-    pub build: fn(&mut Frame) -> Result<()>,
+    pub fn add_to(&self, frame: &mut Frame) -> Result<()> {
+        if frame.has_decals() && !WITH_DECALS.contains(&self.name) {
+            return Err(Error::Unsupported(format!(
+                "it does not assign decals; {} do",
+                WITH_DECALS.join(", ")
+            )));
+        }
+        (self.build)(frame)
+    }
 }
 
 /// Format A in ascending order, from the bound's planes test and the cone test.

@@ -5,10 +5,8 @@ use super::{Declaration, Frame};
 use crate::Result;
 use crate::plan::Id;
 use crate::suites::ArmSet;
+use crate::suites::lights::constants::RUN;
 use crate::suites::lights::oracle::Promise;
-
-/// The keys that one workgroup sorts in 16 KiB of shared memory.
-const RUN: u32 = 4096;
 
 pub const ARMS: &[Declaration] = &[
     Declaration {

@@ -5,7 +5,8 @@
 
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
 
-use crate::suites::lights::grid::Grid;
+use crate::suites::lights::constants::NARROW_COSINE;
+use crate::suites::lights::grid::{Grid, Ray};
 use crate::suites::lights::scene::Light;
 
 /// The margin, as a share of the distance from the eye to the far side of the shapes involved:
@@ -13,8 +14,6 @@ use crate::suites::lights::scene::Light;
 pub const MARGIN: f64 = 1e-5;
 /// Beyond this slope of the grid's edge (152°), the rounding of tile edges widens the margin.
 const WIDE_SLOPE: f64 = 4.0;
-/// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
-const NARROW_COSINE: f32 = 0.7;
 
 /// Which pairs an arm admits. In the last slice, which has no sphere or box, all but `Shipped` use the planes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,8 +55,9 @@ pub struct ViewCone {
 /// A cell, or a block of cells in one slice.
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
-    low: DVec2,
-    high: DVec2,
+    /// Its lower left and upper right edges, and the lengths of their side planes' normals (1, −slope).
+    low: Ray,
+    high: Ray,
     low_length: DVec2,
     high_length: DVec2,
     near: f64,
@@ -72,7 +72,13 @@ pub struct Cell {
 
 /// How much coarser than usual f32 is in the edges of columns, and in those of rows.
 fn widening(grid: &Grid) -> DVec2 {
-    (grid.edge(grid.size.xy()) / WIDE_SLOPE).max(DVec2::ONE)
+    (grid.ray(grid.edge(grid.size.xy())).slopes / WIDE_SLOPE).max(DVec2::ONE)
+}
+
+/// The margin of a sphere, before widening. An orthographic grid's edges are counted from the view's corner, so
+/// they round as coarsely as its distance does, even beside the eye.
+fn margin(grid: &Grid, centre: DVec3, radius: f64) -> f64 {
+    MARGIN * (centre.length() + radius + grid.ray(grid.half_extent).start.length())
 }
 
 impl ViewLight {
@@ -91,8 +97,8 @@ impl ViewLight {
             }
             _ => (apex, reach),
         };
-        let margin = (MARGIN * widening(grid).max_element() * (centre.length() + radius))
-            .max(f32::MIN_POSITIVE.into());
+        let margin =
+            (widening(grid).max_element() * margin(grid, centre, radius)).max(f32::MIN_POSITIVE.into());
         Self { slot, apex, reach, source_radius, cone, centre, radius, margin }
     }
 }
@@ -106,15 +112,15 @@ impl Cell {
     /// The tiles from `first` up to `end`.
     pub fn spanning(grid: &Grid, first: UVec2, end: UVec2, slice: u32) -> Self {
         let (low, high, near, far) =
-            (grid.edge(first), grid.edge(end), grid.depth(slice), grid.depth(slice + 1));
+            (grid.ray(grid.edge(first)), grid.ray(grid.edge(end)), grid.depth(slice), grid.depth(slice + 1));
         let corners = frustum_corners(low, high, near, far);
         let centre = corners.iter().sum::<DVec3>() / 8.0;
         let radius = corners.iter().map(|corner| corner.distance(centre)).fold(0.0, f64::max);
         Self {
             low,
             high,
-            low_length: low.map(|slope| slope.hypot(1.0)),
-            high_length: high.map(|slope| slope.hypot(1.0)),
+            low_length: low.slopes.map(|slope| slope.hypot(1.0)),
+            high_length: high.slopes.map(|slope| slope.hypot(1.0)),
             near,
             far,
             centre,
@@ -122,7 +128,7 @@ impl Cell {
             least: corners.into_iter().fold(DVec3::INFINITY, DVec3::min),
             greatest: corners.into_iter().fold(DVec3::NEG_INFINITY, DVec3::max),
             // A0 finds a corner from a plane of each axis, so their errors multiply.
-            margin: MARGIN * widening(grid).element_product() * (centre.length() + radius),
+            margin: widening(grid).element_product() * margin(grid, centre, radius),
         }
     }
 
@@ -134,9 +140,20 @@ impl Cell {
     /// The bound's clearance of the column's two side planes, and of the row's.
     pub fn sides(&self, light: &ViewLight) -> DVec2 {
         let (across, depth) = (light.centre.xy(), light.centre.z);
-        let inside = ((across - self.low * depth) / self.low_length)
-            .min((self.high * depth - across) / self.high_length);
+        let inside = ((across - self.low.at(depth).xy()) / self.low_length)
+            .min((self.high.at(depth).xy() - across) / self.high_length);
         (inside + light.radius) / light.margin
+    }
+
+    /// Each plane's unit normal, and what that gives when dotted with a point of the plane.
+    pub fn inward_planes(&self) -> [(DVec3, f64); 6] {
+        let side = |edge: Ray, length: DVec2, axis: usize, sign: f64| {
+            let normal = DVec3::AXES[axis].with_z(-edge.slopes[axis]);
+            (normal * sign / length[axis], edge.start[axis] * sign / length[axis])
+        };
+        let [left, bottom] = [0, 1].map(|axis| side(self.low, self.low_length, axis, 1.0));
+        let [right, top] = [0, 1].map(|axis| side(self.high, self.high_length, axis, -1.0));
+        [left, right, bottom, top, (DVec3::Z, self.near), (DVec3::NEG_Z, -self.far)]
     }
 
     fn depths(&self, light: &ViewLight) -> f64 {
@@ -178,10 +195,10 @@ impl Cell {
     }
 }
 
-fn frustum_corners(low: DVec2, high: DVec2, near: f64, far: f64) -> [DVec3; 8] {
+fn frustum_corners(low: Ray, high: Ray, near: f64, far: f64) -> [DVec3; 8] {
     std::array::from_fn(|i| {
-        DVec2::select([i & 1 > 0, i & 2 > 0].into(), high, low).extend(1.0)
-            * if i & 4 > 0 { far } else { near }
+        let depth = if i & 4 > 0 { far } else { near };
+        DVec3::select([i & 1 > 0, i & 2 > 0, false].into(), high.at(depth), low.at(depth))
     })
 }
 

@@ -8,15 +8,13 @@ use super::criteria::{MARGIN, ViewLight};
 use super::{Decoded, Oracle};
 use crate::plan::{Contents, Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::lights::grid::TILE_PIXELS;
+use crate::suites::lights::constants::LEAST_SQUARED_DISTANCE;
 use crate::suites::lights::{gbuffer, layout};
 
 /// A channel may be off by this share of its value, which covers f16, plus this share of one light's full strength.
 const TOLERANCE: f32 = 2e-3;
 /// Pixels of a row that share one culled list of lights.
 const SPAN: usize = 64;
-/// Keeps the direction to a light finite at the light itself, in square metres.
-const LEAST_SQUARED_DISTANCE: f64 = 1e-4;
 
 /// The G-buffer, and what it looks like under every light.
 pub struct Shading {
@@ -73,7 +71,7 @@ impl Shading {
     /// What a pixel shows, in view space.
     fn point(&self, oracle: &Oracle, index: usize) -> Option<DVec3> {
         let depth: f32 = bytemuck::pod_read_unaligned(&self.depths[4 * index..][..4]);
-        (depth > 0.0).then(|| gbuffer::ray(&oracle.grid, position(oracle, index)) * f64::from(depth))
+        (depth > 0.0).then(|| gbuffer::ray(&oracle.grid, position(oracle, index)).at(depth.into()))
     }
 
     /// Diffuse light that fades to nothing at the edge of each light's sphere or sector.
@@ -111,11 +109,11 @@ impl Shading {
             |got: Vec3, expected: Vec3| (got - expected).abs().cmple((expected + 1.0) * TOLERANCE).all();
         let limited = |index: usize, got: Vec3| {
             let Some(point) = self.point(oracle, index) else { return false };
-            let tile = position(oracle, index) / TILE_PIXELS;
+            let tile = position(oracle, index) / grid.tile;
             [1.0 - MARGIN, 1.0 + MARGIN].map(|share| point.z * share).into_iter().any(|depth| match decoded {
                 Decoded::Lists(lists) => {
                     let dimmer = got.cmple((self.expected[index] + 1.0) * (1.0 + TOLERANCE) - 1.0).all();
-                    dimmer && lists.is_full(grid.index(tile.extend(grid.slice(depth))))
+                    dimmer && lists.is_full_of_lights(grid.index(tile.extend(grid.slice(depth))))
                 }
                 Decoded::Tiles(tiles) => {
                     let nearest =

@@ -3,19 +3,23 @@
 use rayon::prelude::*;
 
 use super::criteria::{Cell, Test};
-use super::reference::{Candidate, CellLists};
+use super::reference::Candidate;
 use super::{Oracle, Order};
 use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::lights::layout::CAP;
+use crate::suites::lights::constants::{CAP, DECAL_CAP};
+use crate::suites::lights::scene::Kind;
 
 const EMPTY_CELL: [u32; 2] = [0, 1];
+/// For each [`Kind`].
+const CAPS: [usize; 3] = [CAP, CAP, DECAL_CAP];
 
-/// Cells whose counts and offsets are in range, and whose ids name lights of the scene.
+/// Cells whose counts and offsets are in range, and whose ids name lights and decals of the scene.
 pub struct Lists<'a> {
     cells: &'a [[u32; 2]],
     list: &'a [u32],
-    point_count: usize,
+    /// The slot of the first of each [`Kind`].
+    first_slots: [usize; 3],
 }
 
 impl<'a> Lists<'a> {
@@ -30,24 +34,22 @@ impl<'a> Lists<'a> {
                 "the list's allocator reads {allocated}, but it has room for {room} entries"
             )));
         }
-        let lists = Self { cells, list, point_count: oracle.scene.point_count() };
-        let table_sizes = [lists.point_count, oracle.scene.lights().len() - lists.point_count];
+        let lists = Self { cells, list, first_slots: Kind::ALL.map(|kind| oracle.scene.slots(kind).start) };
         let problem = |index: usize| {
             let [counts, offset] = cells[index];
-            let [points, spots] = lists.counts(index);
-            if points.max(spots) > CAP || (counts == 0 && cells[index] != EMPTY_CELL) {
+            let is_over = lists.counts(index).into_iter().zip(CAPS).any(|(count, cap)| count > cap);
+            if is_over || (counts == 0 && cells[index] != EMPTY_CELL) {
                 return Some(format!("holds {{{counts:#x}, {offset:#x}}}, which is no cell of Format A"));
             }
-            if offset == 0 || offset as usize + points + spots > allocated + 1 {
+            if offset == 0 || offset as usize + lists.counts(index).iter().sum::<usize>() > allocated + 1 {
                 return Some(format!(
                     "has offset {offset}, outside the {allocated} entries that were allocated"
                 ));
             }
-            let mut types = lists.ids(index).into_iter().zip(table_sizes).zip(["point", "spot"]);
-            types.find_map(|((ids, size), name)| {
+            lists.ids(index).into_iter().zip(Kind::ALL).find_map(|(ids, kind)| {
                 ids.iter()
-                    .find(|&&id| id as usize >= size)
-                    .map(|id| format!("lists {name} {id}, which does not exist"))
+                    .find(|&&id| id as usize >= oracle.scene.slots(kind).len())
+                    .map(|id| format!("lists {kind} {id}, which does not exist"))
             })
         };
         match (0..cells.len()).into_par_iter().find_map_first(|index| Some((index, problem(index)?))) {
@@ -56,44 +58,52 @@ impl<'a> Lists<'a> {
         }
     }
 
-    fn counts(&self, cell: usize) -> [usize; 2] {
+    /// For each [`Kind`].
+    fn counts(&self, cell: usize) -> [usize; 3] {
         let counts = self.cells[cell][0] as usize;
-        [counts & 0xFF, counts >> 8]
+        [counts & 0xFF, (counts >> 8) & 0xFF, counts >> 16]
     }
 
-    /// A cell's point ids and its spot ids, in stored order.
-    fn ids(&self, cell: usize) -> [&'a [u32]; 2] {
-        let [points, spots] = self.counts(cell);
-        self.list[self.cells[cell][1] as usize..][..points + spots].split_at(points).into()
+    /// A cell's ids of each [`Kind`], in stored order.
+    fn ids(&self, cell: usize) -> [&'a [u32]; 3] {
+        let [points, spots, decals] = self.counts(cell);
+        let (points, rest) = self.list[self.cells[cell][1] as usize..].split_at(points);
+        let (spots, rest) = rest.split_at(spots);
+        [points, spots, &rest[..decals]]
+    }
+
+    fn slots_of(&self, cell: usize, kind: Kind) -> impl Iterator<Item = usize> {
+        self.ids(cell)[kind as usize].iter().map(move |&id| self.first_slots[kind as usize] + id as usize)
     }
 
     pub fn slots(&self, cell: usize) -> impl Iterator<Item = usize> {
-        let [points, spots] = self.ids(cell);
-        points.iter().map(|&id| id as usize).chain(spots.iter().map(|&id| self.point_count + id as usize))
+        Kind::ALL.into_iter().flat_map(move |kind| self.slots_of(cell, kind))
     }
 
     /// Whether the cap may have dropped a light from a cell.
-    pub fn is_full(&self, cell: usize) -> bool {
-        self.counts(cell).contains(&CAP)
+    pub fn is_full_of_lights(&self, cell: usize) -> bool {
+        self.counts(cell)[..Kind::Decal as usize].contains(&CAP)
     }
 
-    pub fn check(
-        &self,
-        oracle: &Oracle,
-        test: Test,
-        order: Order,
-        reference: &CellLists,
-        reached: &CellLists,
-    ) -> Result<Metrics, Mismatch> {
-        let cells = 0..self.cells.len();
+    fn is_full(&self, cell: usize) -> bool {
+        self.counts(cell).into_iter().zip(CAPS).any(|(count, cap)| count == cap)
+    }
+
+    pub fn check(&self, oracle: &Oracle, test: Test, order: Order) -> Result<Metrics, Mismatch> {
+        let (cells, lights, decals) = (0..self.cells.len(), oracle.standards(test), oracle.decal_standards());
         let check = |cell: usize| -> Result<usize, String> {
-            let slots: Vec<_> = self.slots(cell).collect();
-            let (points, spots) = slots.split_at(self.counts(cell)[0]);
-            let [admitted, reached] = [&reference[cell], &reached[cell]].map(|list| {
-                list.split_at(list.partition_point(|candidate| candidate.slot() < self.point_count))
-            });
-            let run = Run { oracle, test, order, cell };
-            Ok(run.check(points, admitted.0, reached.0)? + run.check(spots, admitted.1, reached.1)?)
+            let run = |kind, order, [admitted, reached]: [&[Candidate]; 2]| {
+                let stored = Vec::from_iter(self.slots_of(cell, kind));
+                Run { oracle, test, order, cell, kind }.check(&stored, admitted, reached)
+            };
+            let is_point = |candidate: &Candidate| candidate.slot() < oracle.scene.point_count();
+            let [admitted, reached] =
+                lights.map(|lists| lists[cell].split_at(lists[cell].partition_point(is_point)));
+            let rounded = run(Kind::Point, order, [admitted.0, reached.0])?
+                + run(Kind::Spot, order, [admitted.1, reached.1])?;
+            let Some([admitted, reached]) = decals else { return Ok(rounded) };
+            // Decals are drawn over each other, so no arm may leave their order open.
+            Ok(rounded + run(Kind::Decal, Order::Ascending, [&admitted[cell], &reached[cell]])?)
         };
         let rounded =
             cells.clone().into_par_iter().map(|cell| check(cell).map_err(|problem| (cell, problem)));
@@ -102,26 +112,28 @@ impl<'a> Lists<'a> {
         let rounded = rounded
             .map_err(|(cell, problem)| Mismatch(format!("{} {problem}", oracle.grid.describe(cell))))?;
 
-        let [points, spots] =
-            [0, 1].map(|kind| cells.clone().map(|cell| self.counts(cell)[kind]).sum::<usize>());
+        let [points, spots, decals] =
+            [0, 1, 2].map(|kind| cells.clone().map(|cell| self.counts(cell)[kind]).sum::<usize>());
         let metrics = [
-            ("pairs", points + spots),
+            ("pairs", points + spots + decals),
             ("point_pairs", points),
             ("spot_pairs", spots),
-            ("output_bytes", 4 * (2 * cells.len() + 1 + points + spots)),
+            ("output_bytes", 4 * (2 * cells.len() + 1 + points + spots + decals)),
             ("full_cells", cells.filter(|&cell| self.is_full(cell)).count()),
             ("rounded_pairs", rounded),
         ];
-        Ok(metrics.into_iter().map(|(name, count)| (name.into(), count as f64)).collect())
+        let of_decals = oracle.decal_standards().map(|_| ("decal_pairs", decals));
+        Ok(metrics.into_iter().chain(of_decals).map(|(name, count)| (name.into(), count as f64)).collect())
     }
 }
 
-/// The check of one cell's lights of one type.
+/// The check of one cell's ids of one kind.
 struct Run<'a> {
     oracle: &'a Oracle,
     test: Test,
     order: Order,
     cell: usize,
+    kind: Kind,
 }
 
 impl Run<'_> {
@@ -155,10 +167,14 @@ impl Run<'_> {
                 .map_or(Ok(0), |slot| Err(rejected(slot)));
         }
 
-        // A full cell answers only for the slots up to its last.
-        let last = listed.get(CAP - 1).copied().unwrap_or(usize::MAX);
+        // A full cell answers only for the lights up to its last, and for the decals from its first.
+        let answered = match (listed.get(CAPS[self.kind as usize] - 1), self.kind) {
+            (None, _) => 0..usize::MAX,
+            (Some(_), Kind::Decal) => listed[0]..usize::MAX,
+            (Some(&last), _) => 0..last,
+        };
         let lacks = |candidate: &&Candidate| {
-            candidate.slot() < last && listed.binary_search(&candidate.slot()).is_err()
+            answered.contains(&candidate.slot()) && listed.binary_search(&candidate.slot()).is_err()
         };
         if let Some(lost) = reached.iter().find(lacks) {
             return Err(format!("lacks {}, which reaches it", name(lost.slot())));
@@ -185,6 +201,10 @@ impl Run<'_> {
     }
 
     fn why_not(&self, slot: usize) -> &'static str {
-        if self.oracle.light(slot).is_some() { "the arm's test rejects" } else { "is not visible" }
+        if self.oracle.scene.visible_slots().any(|shown| shown == slot) {
+            "the arm's test rejects"
+        } else {
+            "is not visible"
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! What a right output is.
 //!
 //! 1. Nothing is lost: a cell lists every light that reaches it, unless the cap dropped it ([`reach`]).
+//!    The same goes for decals, here and below ([`decals`]).
 //! 2. The set is that of the arm's test, evaluated in f64 ([`criteria`]).
 //! 3. Ids ascend, where the arm promises that.
 //! 4. A pair within a small margin of a test's boundary may go either way. Such pairs are counted.
 
 pub mod criteria;
+pub mod decals;
 pub mod image;
 pub mod lists;
 pub mod reach;
@@ -20,9 +22,11 @@ pub use criteria::Test;
 
 use super::grid::Grid;
 use super::scene::Scene;
+use super::tiling::Tiling;
 use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
 use criteria::ViewLight;
+use decals::ViewDecal;
 use reference::CellLists;
 
 /// What an arm promises.
@@ -51,8 +55,12 @@ pub struct Oracle {
     pub grid: Grid,
     /// The visible lights, by slot.
     pub lights: Vec<ViewLight>,
+    /// The visible decals, by slot.
+    pub decals: Vec<ViewDecal>,
     references: [OnceLock<CellLists>; Test::ALL.len()],
     reached: OnceLock<CellLists>,
+    /// The decals that each cell admits, and those that reach it.
+    of_decals: OnceLock<[CellLists; 2]>,
 }
 
 /// An output whose structure is sound, so that it can be read.
@@ -62,15 +70,29 @@ pub enum Decoded<'a> {
 }
 
 impl Oracle {
-    pub fn new(scene: Scene, resolution: super::Resolution) -> Self {
-        let grid = Grid::new(scene.camera(), resolution);
+    pub fn new(scene: Scene, tiling: Tiling) -> Self {
+        let grid = Grid::new(scene.camera(), tiling);
         let lights = scene.visible().map(|(slot, light)| ViewLight::new(&grid, slot, light)).collect();
-        Self { scene, grid, lights, references: Default::default(), reached: OnceLock::new() }
+        let decals = scene.visible_decals().map(|(slot, decal)| ViewDecal::new(&grid, slot, decal)).collect();
+        let (references, reached, of_decals) = Default::default();
+        Self { scene, grid, lights, decals, references, reached, of_decals }
     }
 
     /// The visible light in a slot.
     pub fn light(&self, slot: usize) -> Option<&ViewLight> {
         self.lights.binary_search_by_key(&slot, |light| light.slot).ok().map(|index| &self.lights[index])
+    }
+
+    /// What each cell's lights are held against: those that a test admits, and those that reach it.
+    fn standards(&self, test: Test) -> [&CellLists; 2] {
+        let admitted = self.references[test as usize].get_or_init(|| reference::admitted(self, test));
+        [admitted, self.reached.get_or_init(|| reference::reached(self))]
+    }
+
+    /// The same for its decals, if the scene has any.
+    fn decal_standards(&self) -> Option<&[CellLists; 2]> {
+        let work_out = || [decals::admitted(self), decals::reached(self)];
+        (!self.scene.decals().is_empty()).then(|| self.of_decals.get_or_init(work_out))
     }
 
     pub fn decode<'a>(&self, promise: Promise, outputs: &'a Outputs) -> Result<Decoded<'a>, Mismatch> {
@@ -82,25 +104,14 @@ impl Oracle {
 
     pub fn check(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
         match promise {
-            Promise::Lists(test, order) => {
-                let lists = lists::Lists::decode(self, outputs)?;
-                let reference =
-                    self.references[test as usize].get_or_init(|| reference::admitted(self, test));
-                lists.check(
-                    self,
-                    test,
-                    order,
-                    reference,
-                    self.reached.get_or_init(|| reference::reached(self)),
-                )
-            }
+            Promise::Lists(test, order) => lists::Lists::decode(self, outputs)?.check(self, test, order),
             Promise::Tiles => tiles::Tiles::decode(self, outputs)?.check(self),
         }
     }
 }
 
 impl Decoded<'_> {
-    /// A cell's lights as slots, in stored order.
+    /// A cell's lights and decals as slots, in stored order.
     pub fn slots(&self, cell: usize) -> Vec<usize> {
         match self {
             Self::Lists(lists) => lists.slots(cell).collect(),

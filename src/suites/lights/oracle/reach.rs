@@ -4,7 +4,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use super::criteria::{ViewCone, ViewLight};
-use crate::suites::lights::grid::{Grid, TILE_PIXELS};
+use crate::suites::lights::grid::{Grid, Ray};
 
 /// A sector is sampled at these shares of its reach and of its half-angle, in this many directions.
 const SHELLS: [f64; 5] = [0.15, 0.4, 0.6, 0.8, 1.0];
@@ -14,29 +14,30 @@ const SPOKES: u32 = 12;
 /// The part of space that a cell is.
 #[derive(Clone, Copy)]
 pub struct Frustum {
-    low: DVec2,
-    high: DVec2,
+    low: Ray,
+    high: Ray,
     near: f64,
     far: f64,
 }
 
 impl Frustum {
     pub fn new(grid: &Grid, tile: UVec2, depths: [f64; 2]) -> Self {
-        Self { low: grid.edge(tile), high: grid.edge(tile + 1), near: depths[0], far: depths[1] }
+        let [low, high] = [tile, tile + 1].map(|corner| grid.ray(grid.edge(corner)));
+        Self { low, high, near: depths[0], far: depths[1] }
     }
 
     /// The exact distance from a point.
     ///
     /// At each depth the cell is a rectangle, and the squared distance to it is convex in that depth,
     /// and quadratic while the same sides are the nearest. So the least is at the least of one of the
-    /// nine quadratics, or at an end.
+    /// nine quadratics, or at an end. In an orthographic grid the nine have the same least.
     pub fn distance(&self, point: DVec3) -> f64 {
         let mut least = f64::INFINITY;
-        for x in [0.0, self.low.x, self.high.x] {
-            for y in [0.0, self.low.y, self.high.y] {
+        for x in [0.0, self.low.slopes.x, self.high.slopes.x] {
+            for y in [0.0, self.low.slopes.y, self.high.slopes.y] {
                 let edge = DVec3::new(x, y, 1.0);
                 let depth = (point.dot(edge) / edge.length_squared()).clamp(self.near, self.far);
-                let nearest = point.xy().clamp(self.low * depth, self.high * depth).extend(depth);
+                let nearest = point.clamp(self.low.at(depth), self.high.at(depth));
                 least = least.min(point.distance_squared(nearest));
             }
         }
@@ -45,8 +46,8 @@ impl Frustum {
 
     /// The point at these shares of its width, height and depth.
     pub fn point(&self, shares: DVec3) -> DVec3 {
-        (self.low + (self.high - self.low) * shares.xy()).extend(1.0)
-            * (self.near + (self.far - self.near) * shares.z)
+        let depth = self.near + (self.far - self.near) * shares.z;
+        self.low.at(depth) + (self.high.at(depth) - self.low.at(depth)) * shares
     }
 }
 
@@ -63,9 +64,9 @@ pub fn tiles_near(grid: &Grid, slice: u32, centre: DVec3, radius: f64) -> impl I
     let near = grid.depth(slice).max(centre.z - radius).max(f64::MIN_POSITIVE);
     let far = grid.depth(slice + 1).min(centre.z + radius);
     let (low, high) = (centre.xy() - radius, centre.xy() + radius);
-    let tile = |slopes| grid.pixel(slopes) / f64::from(TILE_PIXELS);
-    let first = tile((low / near).min(low / far)).as_uvec2();
-    let end = (tile((high / near).max(high / far)) + 1.0).as_uvec2().min(grid.size.xy());
+    let tile = |across: DVec2, depth| grid.in_tiles(across.extend(depth));
+    let first = tile(low, near).min(tile(low, far)).as_uvec2();
+    let end = (tile(high, near).max(tile(high, far)) + 1.0).as_uvec2().min(grid.size.xy());
     let rows = if near <= far { first.y..end.y } else { 0..0 };
     rows.flat_map(move |y| (first.x..end.x).map(move |x| UVec2::new(x, y)))
 }
@@ -92,14 +93,9 @@ pub fn find(
         found.extend(tiles_near(grid, slice, light.apex, radius).filter(reached));
     }
     let Some(cone) = light.cone else { return };
-    for point in sector_points(light, cone, inset).filter(|point| point.z > depths[0] && point.z < depths[1])
-    {
-        let tile = grid.pixel(point.xy() / point.z) / f64::from(TILE_PIXELS);
-        if tile.min_element() >= 0.0 && tile.cmplt(grid.size.xy().as_dvec2()).all() && wanted(tile.as_uvec2())
-        {
-            found.push(tile.as_uvec2());
-        }
-    }
+    let in_slice =
+        sector_points(light, cone, inset).filter(|point| point.z > depths[0] && point.z < depths[1]);
+    found.extend(in_slice.filter_map(|point| grid.tile_of(point)).filter(|&tile| wanted(tile)));
 }
 
 /// Points of a sector, each at least `inset` from its surface.

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::criteria::{Cell, Test, ViewLight};
 use super::{Oracle, reach};
-use crate::suites::lights::grid::SLICES;
-use crate::suites::lights::layout::CAP;
+use crate::suites::lights::constants::CAP;
+use crate::suites::lights::grid::Grid;
 
 /// Tiles on each side of a block, whose cells share one culled list of lights.
 const BLOCK_SIDE: u32 = 8;
@@ -23,7 +23,7 @@ impl Candidate {
     const SURE: u16 = 1 << 15;
     const PASSES: u16 = 1 << 14;
 
-    fn new(slot: usize, clearance: f64) -> Self {
+    pub fn new(slot: usize, clearance: f64) -> Self {
         Self(
             slot as u16
                 | if clearance > 1.0 { Self::SURE } else { 0 }
@@ -48,9 +48,23 @@ impl Candidate {
 
 /// What a test admits.
 pub fn admitted(oracle: &Oracle, test: Test) -> CellLists {
-    let grid = &oracle.grid;
+    by_blocks(
+        &oracle.grid,
+        &oracle.lights,
+        |block, light| test.may_admit(block, light),
+        |cell, lights| candidates(test, cell, lights),
+    )
+}
+
+/// Each cell's `candidates`, out of the items that its block `may_admit`.
+pub fn by_blocks<T: Sync>(
+    grid: &Grid,
+    items: &[T],
+    may_admit: impl Fn(&Cell, &T) -> bool + Sync,
+    candidates: impl Fn(&Cell, &[&T]) -> Vec<Candidate> + Sync,
+) -> CellLists {
     let mut lists = vec![Vec::new(); grid.cell_count()];
-    let strips = lists.par_chunks_mut(grid.tile_count()).zip(0..SLICES).flat_map(|(lists, slice)| {
+    let strips = lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).flat_map(|(lists, slice)| {
         let strips = lists.par_chunks_mut((grid.size.x * BLOCK_SIDE) as usize).enumerate();
         strips.map(move |(strip, lists)| (lists, strip as u32 * BLOCK_SIDE, slice))
     });
@@ -63,10 +77,9 @@ pub fn admitted(oracle: &Oracle, test: Test) -> CellLists {
                 tiles.map(|tile| (tile, Cell::spanning(grid, tile, tile + 1, slice))).collect();
             let mut block = Cell::spanning(grid, first, end, slice);
             cells.iter().for_each(|(_, cell)| block.enclose(cell));
-            let lights: Vec<_> = oracle.lights.iter().filter(|light| test.may_admit(&block, light)).collect();
+            let items: Vec<_> = items.iter().filter(|item| may_admit(&block, item)).collect();
             for (tile, cell) in cells {
-                lists[(tile.x + grid.size.x * (tile.y - first_row)) as usize] =
-                    candidates(test, &cell, &lights);
+                lists[(tile.x + grid.size.x * (tile.y - first_row)) as usize] = candidates(&cell, &items);
             }
         }
     });
@@ -78,27 +91,33 @@ pub fn candidates(test: Test, cell: &Cell, lights: &[&ViewLight]) -> Vec<Candida
     let mut list = Vec::new();
     let (points, spots) = lights.split_at(lights.partition_point(|light| light.cone.is_none()));
     for lights in [points, spots] {
-        let mut sure = 0;
-        for light in lights {
-            let clearance = test.clearance(cell, light);
-            if clearance >= -1.0 {
-                list.push(Candidate::new(light.slot, clearance));
-                sure += usize::from(clearance > 1.0);
-                if sure == CAP {
-                    break;
-                }
-            }
-        }
+        list.extend(until_full(lights.iter().map(|light| (light.slot, test.clearance(cell, light))), CAP));
     }
     list.shrink_to_fit();
     list
+}
+
+/// Of slots with their clearances, those that may pass, until `cap` of them surely have.
+pub fn until_full(
+    mut tested: impl Iterator<Item = (usize, f64)>,
+    cap: usize,
+) -> impl Iterator<Item = Candidate> {
+    let mut sure = 0;
+    std::iter::from_fn(move || {
+        if sure == cap {
+            return None;
+        }
+        let (slot, clearance) = tested.find(|&(_, clearance)| clearance >= -1.0)?;
+        sure += usize::from(clearance > 1.0);
+        Some(Candidate::new(slot, clearance))
+    })
 }
 
 /// What is known to reach each cell, whatever the test.
 pub fn reached(oracle: &Oracle) -> CellLists {
     let grid = &oracle.grid;
     let mut lists = vec![Vec::new(); grid.cell_count()];
-    lists.par_chunks_mut(grid.tile_count()).zip(0..SLICES).for_each(|(lists, slice)| {
+    lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).for_each(|(lists, slice)| {
         let index = |tile: UVec2| grid.index(tile.extend(0));
         let mut counts = vec![[0; 2]; lists.len()];
         let mut found = Vec::new();

@@ -1,6 +1,6 @@
 //! The geometry holds on random scenes, and the checks reject each way of being wrong.
 
-use glam::{DVec3, UVec2, Vec3};
+use glam::{DVec3, Quat, UVec2, Vec3};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -8,9 +8,9 @@ use super::criteria::Cell;
 use super::image::Shading;
 use super::reach::Frustum;
 use super::*;
-use crate::suites::lights::SceneKind;
-use crate::suites::lights::layout::{self, BINS, CAP};
-use crate::suites::lights::scene::{self, Camera, Light};
+use crate::suites::lights::constants::{BINS, CAP, DECAL_CAP, SPOT_BIT};
+use crate::suites::lights::scene::{self, Camera, Decal, Kind, Light, Projection};
+use crate::suites::lights::{Resolution, SceneKind, layout};
 
 const SORTED: Promise = Promise::Lists(Test::PlanesAndCone, Order::Ascending);
 
@@ -32,22 +32,43 @@ fn light() -> impl Strategy<Value = Light> {
     )
 }
 
+/// Placed and sized as a light is, and sometimes flat.
+fn decal() -> impl Strategy<Value = Decal> {
+    let shares = prop::array::uniform3(prop_oneof![4 => 0f32..1.0, 1 => Just(0.0)]);
+    (light(), shares, prop::array::uniform4(-1f32..1.0)).prop_map(|(light, shares, rotation)| Decal {
+        position: light.position,
+        half_extents: Vec3::from(shares) * light.range,
+        rotation: Quat::from_array(rotation),
+        visible: true,
+    })
+}
+
 fn random_oracle() -> impl Strategy<Value = Oracle> {
-    let camera = (vector(1.0), vector(1.0), 20f32..130.0).prop_map(|(forward, up, fov_y_degrees)| Camera {
+    let projection = prop_oneof![
+        (20f32..130.0).prop_map(|fov_y_degrees| Projection::Perspective { fov_y_degrees }),
+        (1f32..200.0).prop_map(|height| Projection::Orthographic { height }),
+    ];
+    let camera = (vector(1.0), vector(1.0), projection).prop_map(|(forward, up, projection)| Camera {
         forward,
         up,
-        fov_y_degrees,
+        projection,
         far: 100.0,
         ..Camera::default()
     });
-    (camera, prop::collection::vec(light(), 1..12), [1..400u32, 1..300u32]).prop_map(
-        |(camera, lights, size)| Oracle::new(Scene::new(camera, lights).unwrap(), size.try_into().unwrap()),
+    let tiling = ([1..300u32, 1..200u32], prop::sample::select(vec![16, 32, 64]), 2..=64u32)
+        .prop_map(|(size, tile, slices)| Tiling::new(size.try_into().unwrap(), tile, slices).unwrap());
+    (camera, prop::collection::vec(light(), 1..12), prop::collection::vec(decal(), 0..6), tiling).prop_map(
+        |(camera, lights, decals, tiling)| Oracle::new(Scene::new(camera, lights, decals).unwrap(), tiling),
     )
+}
+
+fn tiling(resolution: &str) -> Tiling {
+    resolution.parse::<Resolution>().unwrap().into()
 }
 
 impl std::fmt::Debug for Oracle {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {:?}", self.grid.resolution, self.scene)
+        write!(f, "{:?} {:?}", self.grid, self.scene)
     }
 }
 
@@ -75,9 +96,18 @@ proptest! {
     }
 
     #[test]
+    fn a_decal_is_admitted_wherever_a_point_of_it_lies_and_blocks_cull_none(oracle in random_oracle()) {
+        let (all, admitted) = (Vec::from_iter(&oracle.decals), decals::admitted(&oracle));
+        for (cell, reached) in decals::reached(&oracle).iter().enumerate() {
+            prop_assert_eq!(&admitted[cell], &decals::candidates(&Cell::at(&oracle.grid, cell), &all));
+            prop_assert!(reached.iter().all(|sampled| admitted[cell].contains(sampled)), "cell {cell}");
+        }
+    }
+
+    #[test]
     fn the_exact_distance_is_that_of_the_nearest_sample(point in vector(30.0), tile in [0..4u32, 0..3u32]) {
         const STEPS: u32 = 24;
-        let grid = Grid::new(&Camera::default(), "128x96".parse().unwrap());
+        let grid = Grid::new(&Camera::default(), tiling("128x96"));
         let (frustum, point) = (Frustum::new(&grid, UVec2::from(tile), [5.0, 12.0]), point.as_dvec3());
         let shares = || (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS));
         let samples = shares().flat_map(|x| shares().flat_map(move |y| shares().map(move |z| DVec3::new(x, y, z))));
@@ -87,8 +117,8 @@ proptest! {
 }
 
 fn proposal_oracle() -> Oracle {
-    let resolution = "200x120".parse().unwrap();
-    Oracle::new(scene::generate(SceneKind::Proposal, 200, resolution, 1), resolution)
+    let tiling = tiling("200x120");
+    Oracle::new(scene::generate(SceneKind::Proposal, 200, 0, tiling.resolution, 1), tiling)
 }
 
 /// The slots of each cell, as an arm should list them.
@@ -108,12 +138,11 @@ fn words_of<'a>(outputs: &'a mut Outputs, name: &str) -> &'a mut Vec<u32> {
 fn format_a(oracle: &Oracle, cells: &[Vec<usize>]) -> Outputs {
     let (mut words, mut list) = (Vec::new(), vec![0]);
     for slots in cells {
-        let points = slots.iter().filter(|&&slot| slot < oracle.scene.point_count()).count() as u32;
         words.extend([
-            points | (slots.len() as u32 - points) << 8,
+            slots.iter().map(|&slot| 1 << (8 * oracle.scene.identify(slot).0 as u32)).sum(),
             if slots.is_empty() { 1 } else { list.len() as u32 },
         ]);
-        list.extend(slots.iter().map(|&slot| layout::entry_of(&oracle.scene, slot) % layout::SPOT_BIT));
+        list.extend(slots.iter().map(|&slot| layout::entry_of(&oracle.scene, slot) % SPOT_BIT));
     }
     list[0] = list.len() as u32 - 1;
     outputs_of([("cells", words), ("list", list)])
@@ -169,7 +198,7 @@ fn format_a_is_rejected_for_each_fault() {
 #[test]
 fn a_full_cell_must_keep_its_smallest_ids() {
     let lights = vec![Light::point(Vec3::new(0.0, 0.0, -3.0), 1.0); CAP + 1];
-    let oracle = Oracle::new(Scene::new(Camera::default(), lights).unwrap(), "32x32".parse().unwrap());
+    let oracle = Oracle::new(Scene::new(Camera::default(), lights, vec![]).unwrap(), tiling("32x32"));
     let mut cells = right_cells(&oracle);
     assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["full_cells"], 1.0);
     cells[0] = (1..=CAP).collect();
@@ -180,10 +209,40 @@ fn a_full_cell_must_keep_its_smallest_ids() {
 }
 
 #[test]
+fn decals_are_rejected_for_each_fault() {
+    let slab = |depth: f32, visible| Decal {
+        position: Vec3::new(0.0, 0.0, -depth),
+        half_extents: Vec3::new(0.5, 0.5, 0.1),
+        rotation: Quat::IDENTITY,
+        visible,
+    };
+    // Slice 0 has one more than the cap. Slice 1 has one, and one that is hidden.
+    let decals = [vec![slab(3.0, true); DECAL_CAP + 1], vec![slab(10.0, true), slab(10.0, false)]].concat();
+    let scene = Scene::new(Camera::default(), vec![Light::point(Vec3::Z, 0.1)], decals).unwrap();
+    let (first, oracle) = (scene.slots(Kind::Decal).start, Oracle::new(scene, tiling("32x32")));
+    let verdict = |near: Vec<usize>, far: Vec<usize>| {
+        let mut cells = vec![Vec::new(); oracle.grid.cell_count()];
+        [cells[0], cells[1]] = [near, far].map(|ids| ids.into_iter().map(|id| first + id).collect());
+        oracle.check(Promise::Lists(Test::PlanesAndCone, Order::Any), &format_a(&oracle, &cells))
+    };
+    let largest = || Vec::from_iter(1..=32);
+    let metrics = verdict(largest(), vec![33]).unwrap();
+    assert_eq!([metrics["decal_pairs"], metrics["full_cells"]], [33.0, 1.0]);
+    rejects(verdict((0..32).collect(), vec![33]), "lacks decal 32, which reaches it");
+    rejects(verdict((2..=32).collect(), vec![33]), "lacks decal 0");
+    rejects(verdict((0..=32).collect(), vec![33]), "no cell of Format A");
+    rejects(verdict((1..=32).rev().collect(), vec![33]), "should ascend");
+    rejects(verdict(largest(), vec![]), "lacks decal 33");
+    rejects(verdict(largest(), vec![5, 33]), "lists decal 5, which the arm's test rejects");
+    rejects(verdict(largest(), vec![33, 34]), "lists decal 34, which is not visible");
+    rejects(verdict(largest(), vec![33, 35]), "lists decal 35, which does not exist");
+}
+
+#[test]
 fn a_pair_on_the_boundary_may_go_either_way_and_is_counted() {
-    let grid = Grid::new(&Camera::default(), "32x32".parse().unwrap());
+    let grid = Grid::new(&Camera::default(), tiling("32x32"));
     let grazing = Light::point(Vec3::new(0.0, 0.0, -(grid.depth(1) as f32 - 1.0 + 1e-5)), 1.0);
-    let oracle = Oracle::new(Scene::new(Camera::default(), vec![grazing]).unwrap(), grid.resolution);
+    let oracle = Oracle::new(Scene::new(Camera::default(), vec![grazing], vec![]).unwrap(), tiling("32x32"));
     let mut cells = right_cells(&oracle);
     assert_eq!(cells[1].pop(), Some(0));
     assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["rounded_pairs"], 1.0);

@@ -9,13 +9,8 @@ use super::criteria::{Cell, ViewLight};
 use super::{Oracle, reach};
 use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
-use crate::suites::lights::grid::SLICES;
-use crate::suites::lights::layout::{self, BINS, ORDER_HEADER};
-
-/// The steps to which depths are rounded for the sort.
-const DEPTH_STEPS: usize = 1 << 18;
-/// The bins' range when no bound ends farther in front of the eye than this, in metres.
-const LEAST_RANGE: f64 = 1e-3;
+use crate::suites::lights::constants::{BINS, DEPTH_STEPS, LEAST_RANGE};
+use crate::suites::lights::layout::{self, ORDER_HEADER};
 
 /// An order that holds each visible light once, with bins and masks of the right size.
 pub struct Tiles<'a> {
@@ -83,7 +78,7 @@ impl<'a> Tiles<'a> {
             }
             mask
         };
-        tiles.slices = (0..SLICES).map(slice_mask).collect();
+        tiles.slices = (0..oracle.grid.size.z).map(slice_mask).collect();
         Ok(tiles)
     }
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 use serde::Deserialize;
 
-use super::{Camera, Cone, Light, Loaded, Scene};
-use crate::suites::lights::Resolution;
+use super::{Camera, Cone, Decal, Light, Loaded, Projection, Scene};
+use crate::suites::lights::{Resolution, tiling};
 use crate::{Error, Result, files};
 
 /// Several times what the greatest number of lights takes, however it is indented.
@@ -17,6 +17,8 @@ const FILE_LIMIT: u64 = 32 * files::MIB;
 struct SceneEntry {
     /// Exporters often write whole numbers as `1280.0`.
     resolution: Option<[f64; 2]>,
+    tile: Option<f64>,
+    slices: Option<f64>,
     #[serde(default)]
     camera: CameraEntry,
     lights: Vec<LightEntry>,
@@ -29,20 +31,26 @@ struct CameraEntry {
     forward: Option<[f32; 3]>,
     up: Option<[f32; 3]>,
     fov_y_degrees: Option<f32>,
+    orthographic_height: Option<f32>,
     near: Option<f32>,
     far: Option<f32>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a light: an object with `type`, `position` and `range`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a light: an object with `type`, `position` and `range`, or a decal"
+)]
 struct LightEntry {
     #[serde(rename = "type")]
     kind: Kind,
     position: [f32; 3],
-    range: f32,
+    range: Option<f32>,
     source_radius: Option<f32>,
     direction: Option<[f32; 3]>,
     half_angle_degrees: Option<f32>,
+    half_extents: Option<[f32; 3]>,
+    rotation: Option<[f32; 4]>,
     visible: Option<bool>,
 }
 
@@ -53,6 +61,8 @@ enum Kind {
     Point,
     #[serde(alias = "Spot", alias = "SPOT")]
     Spot,
+    #[serde(alias = "Decal", alias = "DECAL")]
+    Decal,
 }
 
 pub fn load(path: &Path) -> Result<Loaded> {
@@ -68,14 +78,29 @@ fn parse(text: &str) -> Result<Loaded, String> {
             format!("cannot be read as JSON, which has no comments or NaN: {error}")
         }
     })?;
-    let lights = (entry.lights.into_iter().enumerate())
-        .map(|(index, light)| light.resolve().map_err(|problem| format!("lights[{index}]: {problem}")))
-        .collect::<Result<_, _>>()?;
+    let (mut lights, mut decals) = (Vec::new(), Vec::new());
+    for (index, listed) in entry.lights.into_iter().enumerate() {
+        let added = match listed.kind {
+            Kind::Decal => listed.decal().map(|decal| decals.push(decal)),
+            Kind::Point | Kind::Spot => listed.light().map(|light| lights.push(light)),
+        };
+        added.map_err(|problem| format!("lights[{index}]: {problem}"))?;
+    }
     Ok(Loaded {
-        scene: Scene::new(entry.camera.resolve(), lights)?,
+        scene: Scene::new(entry.camera.resolve()?, lights, decals)?,
         resolution: entry.resolution.map(resolution).transpose()?,
+        tile: entry.tile.map(|tile| whole("tile", tile).and_then(tiling::check_tile)).transpose()?,
+        slices: entry
+            .slices
+            .map(|slices| whole("slices", slices).and_then(tiling::check_slices))
+            .transpose()?,
         notices: Vec::new(),
     })
+}
+
+fn whole(key: &str, number: f64) -> Result<u32, String> {
+    let whole = Some(number as u32).filter(|&whole| f64::from(whole) == number);
+    whole.ok_or_else(|| format!("`{key}` is {number}; give a small whole number above 0"))
 }
 
 fn resolution(sides: [f64; 2]) -> Result<Resolution, String> {
@@ -87,40 +112,73 @@ fn resolution(sides: [f64; 2]) -> Result<Resolution, String> {
 }
 
 impl CameraEntry {
-    fn resolve(self) -> Camera {
+    fn resolve(self) -> Result<Camera, &'static str> {
         let default = Camera::default();
-        Camera {
+        let projection = match (self.fov_y_degrees, self.orthographic_height) {
+            (None, None) => default.projection,
+            (Some(fov_y_degrees), None) => Projection::Perspective { fov_y_degrees },
+            (None, Some(height)) => Projection::Orthographic { height },
+            (Some(_), Some(_)) => {
+                return Err("camera: it has both `fov_y_degrees` and `orthographic_height`; keep one");
+            }
+        };
+        Ok(Camera {
             position: self.position.map_or(default.position, Vec3::from),
             forward: self.forward.map_or(default.forward, Vec3::from),
             up: self.up.map_or(default.up, Vec3::from),
-            fov_y_degrees: self.fov_y_degrees.unwrap_or(default.fov_y_degrees),
+            projection,
             near: self.near.unwrap_or(default.near),
             far: self.far.unwrap_or(default.far),
-        }
+        })
     }
 }
 
 impl LightEntry {
-    fn resolve(self) -> Result<Light, &'static str> {
+    fn light(self) -> Result<Light, String> {
+        if self.half_extents.is_some() || self.rotation.is_some() {
+            return Err("a light has no `half_extents` or `rotation`; remove them, or make it a decal".into());
+        }
         let cone = match (self.kind, self.direction, self.half_angle_degrees) {
             (Kind::Point, None, None) => None,
             (Kind::Point, ..) => {
                 return Err(
-                    "a point has no `direction` or `half_angle_degrees`; remove them, or make it a spot",
+                    "a point has no `direction` or `half_angle_degrees`; remove them, or make it a spot"
+                        .into(),
                 );
             }
-            (Kind::Spot, Some(direction), Some(half_angle_degrees)) => {
+            (_, Some(direction), Some(half_angle_degrees)) => {
                 Some(Cone { direction: direction.into(), half_angle_degrees })
             }
-            (Kind::Spot, ..) => return Err("a spot needs both `direction` and `half_angle_degrees`"),
+            _ => return Err("a spot needs both `direction` and `half_angle_degrees`".into()),
         };
-        Ok(Light {
+        let light = Light {
             position: self.position.into(),
-            range: self.range,
+            range: self.range.ok_or("missing field `range`; give how far it shines, in metres")?,
             source_radius: self.source_radius.unwrap_or(0.0),
             cone,
             visible: self.visible.unwrap_or(true),
-        })
+        };
+        light.check().map(|()| light)
+    }
+
+    fn decal(self) -> Result<Decal, String> {
+        if self.direction.is_some() || self.range.or(self.source_radius).or(self.half_angle_degrees).is_some()
+        {
+            return Err(
+                "a decal has only `position`, `half_extents`, `rotation` and `visible`; remove the rest"
+                    .into(),
+            );
+        }
+        let decal = Decal {
+            position: self.position.into(),
+            half_extents: self
+                .half_extents
+                .ok_or("a decal needs `half_extents`: half its size on each axis")?
+                .into(),
+            rotation: self.rotation.map_or(Quat::IDENTITY, Quat::from_array),
+            visible: self.visible.unwrap_or(true),
+        };
+        decal.check().map(|()| decal)
     }
 }
 

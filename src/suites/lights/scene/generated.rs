@@ -1,10 +1,10 @@
 //! Seeded scenes, all seen by the default camera: at the origin, looking level along −z.
 
-use glam::{Vec2, Vec3};
+use glam::{Quat, Vec2, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Camera, Light, Scene};
+use super::{Camera, DEFAULT_FOV_DEGREES, Decal, Light, Scene};
 use crate::suites::lights::Resolution;
 
 /// The clump is a cube of this half-side about this point.
@@ -32,29 +32,39 @@ pub enum SceneKind {
     Street,
 }
 
-/// `count` lights, at most the limit: half of them points, and half spots.
-pub fn generate(kind: SceneKind, count: u32, resolution: Resolution, seed: u64) -> Scene {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let camera = Camera::default();
+/// Half the lights are points, and half spots. With the decals they are at most the limit.
+pub fn generate(kind: SceneKind, lights: u32, decals: u32, resolution: Resolution, seed: u64) -> Scene {
     let pixels = resolution.pixels().as_vec2();
-    let half_extent = pixels / pixels.y * (camera.fov_y_degrees.to_radians() / 2.0).tan();
-    // Every scene moves or resizes the proposal's lights, and keeps their cones.
-    let lights = (0..count).map(|index| {
-        let light = proposal_light(&mut random, half_extent, index % 2 == 1);
-        match kind {
-            SceneKind::Proposal => light,
-            SceneKind::Clump => {
-                let offset = Vec3::from([(); 3].map(|()| random.random_range(-CLUMP_SIZE..CLUMP_SIZE)));
-                Light { position: CLUMP_CENTRE + offset, ..light }
-            }
-            SceneKind::Huge if index < HUGE_LIGHTS => {
-                Light { range: random.random_range(50.0..200.0), ..light }
-            }
-            SceneKind::Huge => Light { range: random.random_range(0.5..2.0), ..light },
-            SceneKind::Street => street_light(&mut random, light),
+    let half_extent = pixels / pixels.y * (DEFAULT_FOV_DEGREES.to_radians() / 2.0).tan();
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let lights = (0..lights).map(|index| light(&mut random, kind, half_extent, index)).collect();
+    // With a stream of their own, the decals do not depend on the number of lights.
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    random.set_stream(1);
+    let decals = (0..decals).map(|index| decal(light(&mut random, kind, half_extent, index), &mut random));
+    Scene::new(Camera::default(), lights, decals.collect()).expect("generated scenes are within every limit")
+}
+
+/// Every scene moves or resizes the proposal's lights, and keeps their cones.
+fn light(random: &mut ChaCha8Rng, kind: SceneKind, half_extent: Vec2, index: u32) -> Light {
+    let light = proposal_light(random, half_extent, index % 2 == 1);
+    match kind {
+        SceneKind::Proposal => light,
+        SceneKind::Clump => {
+            let offset = Vec3::from([(); 3].map(|()| random.random_range(-CLUMP_SIZE..CLUMP_SIZE)));
+            Light { position: CLUMP_CENTRE + offset, ..light }
         }
-    });
-    Scene::new(camera, lights.collect()).expect("generated lights are within every limit")
+        SceneKind::Huge if index < HUGE_LIGHTS => Light { range: random.random_range(50.0..200.0), ..light },
+        SceneKind::Huge => Light { range: random.random_range(0.5..2.0), ..light },
+        SceneKind::Street => street_light(random, light),
+    }
+}
+
+/// A slab in a light's place, sized by its range and turned any way.
+fn decal(Light { position, range, .. }: Light, random: &mut ChaCha8Rng) -> Decal {
+    let shares = Vec3::from([0.3..0.7, 0.3..0.7, 0.05..0.2].map(|shares| random.random_range(shares)));
+    let rotation = Quat::from_array([(); 4].map(|()| random.random_range(-1.0..1.0)));
+    Decal { position, half_extents: shares * range, rotation, visible: true }
 }
 
 /// Spots are lamps above the kerb, and points are windows in the walls. A few lie behind the eye.

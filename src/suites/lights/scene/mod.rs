@@ -1,22 +1,26 @@
-//! A camera and its lights, in right-handed world space and metres.
+//! A camera, its lights and its decals, in right-handed world space and metres.
 
 mod file;
 mod generated;
 mod gltf;
 
+use std::ops::Range;
 use std::path::Path;
 
-use glam::Vec3;
+use glam::{DMat3, Quat, Vec3};
 
 pub use generated::{SceneKind, generate};
 
 use super::resolution::Resolution;
 use crate::Result;
 
-/// The prepass sorts this many in one workgroup.
+/// The prepass sorts this many in one workgroup. Decals count towards it.
 pub const MAX_LIGHTS: u32 = 16_384;
 /// How far beyond the near plane the slices' curve starts, in metres.
 pub const SLICE_OFFSET: f64 = 0.2;
+const DEFAULT_FOV_DEGREES: f32 = 45.0;
+/// No orthographic view is less high, in metres, so that its tiles' squares stay inside f32's range.
+const LEAST_HEIGHT: f32 = 1e-6;
 /// No length is greater, so that the kernels' squares stay far inside f32's range.
 const MAX_METRES: f32 = 1e9;
 
@@ -26,9 +30,20 @@ pub struct Camera {
     /// Neither direction need be of unit length, and they need not be at a right angle.
     pub forward: Vec3,
     pub up: Vec3,
-    pub fov_y_degrees: f32,
+    pub projection: Projection,
     pub near: f32,
     pub far: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Projection {
+    Perspective {
+        fov_y_degrees: f32,
+    },
+    /// `height` is that of the whole view, in metres.
+    Orthographic {
+        height: f32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,13 +64,34 @@ pub struct Cone {
     pub half_angle_degrees: f32,
 }
 
-/// A camera that gives a grid, and lights that the kernels can take.
+/// A box, as for a decal or a reflection probe.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decal {
+    pub position: Vec3,
+    pub half_extents: Vec3,
+    /// Turns its axes into the world's. Of any length but 0.
+    pub rotation: Quat,
+    /// As [`Light::visible`].
+    pub visible: bool,
+}
+
+/// What a cell lists, in the order in which it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Point,
+    Spot,
+    Decal,
+}
+
+/// A camera that gives a grid, and lights and decals that the kernels can take.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
     camera: Camera,
     /// The points by id and then the spots by id. A light's place here is its *slot*.
     lights: Vec<Light>,
     point_count: usize,
+    /// By id. Their slots follow the lights'.
+    decals: Vec<Decal>,
 }
 
 /// What a scene file gave.
@@ -63,6 +99,8 @@ pub struct Scene {
 pub struct Loaded {
     pub scene: Scene,
     pub resolution: Option<Resolution>,
+    pub tile: Option<u32>,
+    pub slices: Option<u32>,
     /// What the user should know about how the file was read.
     pub notices: Vec<String>,
 }
@@ -70,30 +108,32 @@ pub struct Loaded {
 /// Reads a glTF file, or else a JSON scene file.
 pub fn load(path: &Path) -> Result<Loaded> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("gltf" | "glb") => {
-            gltf::load(path).map(|(scene, notices)| Loaded { scene, resolution: None, notices })
-        }
+        Some("gltf" | "glb") => gltf::load(path).map(|(scene, notices)| Loaded {
+            scene,
+            resolution: None,
+            tile: None,
+            slices: None,
+            notices,
+        }),
         _ => file::load(path),
     }
 }
 
-pub fn check_count(lights: usize) -> Result<(), String> {
-    require(lights <= MAX_LIGHTS as usize, || {
-        format!("{lights} lights are more than the limit of {MAX_LIGHTS}; use fewer")
+pub fn check_count(lights: usize, decals: usize) -> Result<(), String> {
+    require(lights + decals <= MAX_LIGHTS as usize, || {
+        let decals = if decals > 0 { format!(" and {decals} decals") } else { String::new() };
+        format!("{lights} lights{decals} are more than the limit of {MAX_LIGHTS}; use fewer")
     })
 }
 
 impl Scene {
-    /// The error names the camera's field, or the light by its place in `lights`.
-    pub fn new(camera: Camera, mut lights: Vec<Light>) -> Result<Self, String> {
+    /// Each light and decal must have passed its own check, where the caller could still name it.
+    pub fn new(camera: Camera, mut lights: Vec<Light>, decals: Vec<Decal>) -> Result<Self, String> {
         camera.check().map_err(|problem| format!("camera: {problem}"))?;
-        check_count(lights.len())?;
-        for (index, light) in lights.iter().enumerate() {
-            light.check().map_err(|problem| format!("lights[{index}]: {problem}"))?;
-        }
+        check_count(lights.len(), decals.len())?;
         lights.sort_by_key(|light| light.cone.is_some());
         let point_count = lights.partition_point(|light| light.cone.is_none());
-        Ok(Self { camera, lights, point_count })
+        Ok(Self { camera, lights, point_count, decals })
     }
 
     pub fn camera(&self) -> &Camera {
@@ -114,12 +154,35 @@ impl Scene {
         self.lights.iter().enumerate().filter(|(_, light)| light.visible)
     }
 
-    /// Names a light in a message, by its type and id.
+    pub fn decals(&self) -> &[Decal] {
+        &self.decals
+    }
+
+    /// The visible decals with their slots, in order.
+    pub fn visible_decals(&self) -> impl Iterator<Item = (usize, &Decal)> {
+        self.slots(Kind::Decal).zip(&self.decals).filter(|(_, decal)| decal.visible)
+    }
+
+    /// Those of the visible lights, and then of the visible decals.
+    pub fn visible_slots(&self) -> impl Iterator<Item = usize> {
+        self.visible().map(|(slot, _)| slot).chain(self.visible_decals().map(|(slot, _)| slot))
+    }
+
+    pub fn slots(&self, kind: Kind) -> Range<usize> {
+        let starts = [0, self.point_count, self.lights.len(), self.lights.len() + self.decals.len()];
+        starts[kind as usize]..starts[kind as usize + 1]
+    }
+
+    /// The kind and the id of what is in a slot.
+    pub fn identify(&self, slot: usize) -> (Kind, usize) {
+        let kind = Kind::ALL.into_iter().find(|&kind| slot < self.slots(kind).end).unwrap_or(Kind::Decal);
+        (kind, slot - self.slots(kind).start)
+    }
+
+    /// Names a light or a decal in a message.
     pub fn describe(&self, slot: usize) -> String {
-        match slot.checked_sub(self.point_count) {
-            Some(id) => format!("spot {id}"),
-            None => format!("point {slot}"),
-        }
+        let (kind, id) = self.identify(slot);
+        format!("{kind} {id}")
     }
 }
 
@@ -130,7 +193,7 @@ impl Default for Camera {
             position: Vec3::ZERO,
             forward: Vec3::NEG_Z,
             up: Vec3::Y,
-            fov_y_degrees: 45.0,
+            projection: Projection::Perspective { fov_y_degrees: DEFAULT_FOV_DEGREES },
             near: 0.1,
             far: 2000.0,
         }
@@ -139,7 +202,7 @@ impl Default for Camera {
 
 impl Camera {
     fn check(&self) -> Result<(), String> {
-        let Self { fov_y_degrees, near, far, .. } = *self;
+        let Self { projection, near, far, .. } = *self;
         check_position(self.position)?;
         check_direction("forward", self.forward)?;
         check_direction("up", self.up)?;
@@ -147,9 +210,20 @@ impl Camera {
         require(sine > 1e-6, || {
             "`up` is parallel to `forward`; give an `up` that points another way".into()
         })?;
-        require(fov_y_degrees > 0.0 && fov_y_degrees < 180.0, || {
-            format!("`fov_y_degrees` is {fov_y_degrees}; it must be above 0 and below 180")
-        })?;
+        match projection {
+            Projection::Perspective { fov_y_degrees } => {
+                require(fov_y_degrees > 0.0 && fov_y_degrees < 180.0, || {
+                    format!("`fov_y_degrees` is {fov_y_degrees}; it must be above 0 and below 180")
+                })?
+            }
+            Projection::Orthographic { height } => {
+                require((LEAST_HEIGHT..=MAX_METRES).contains(&height), || {
+                    format!(
+                        "`orthographic_height` is {height}; it must be {LEAST_HEIGHT:e} to {MAX_METRES:e} metres"
+                    )
+                })?
+            }
+        }
         check_length("near", near)?;
         check_length("far", far)?;
         require(far > near + SLICE_OFFSET as f32, || {
@@ -183,6 +257,35 @@ impl Light {
         require(half_angle_degrees > 0.0 && half_angle_degrees <= 90.0, || {
             format!("`half_angle_degrees` is {half_angle_degrees}; it must be above 0 and at most 90")
         })
+    }
+}
+
+impl Decal {
+    /// Its columns lead from the centre to three faces, in the world.
+    pub fn half_axes(&self) -> DMat3 {
+        DMat3::from_quat(self.rotation.as_dquat().normalize())
+            * DMat3::from_diagonal(self.half_extents.as_dvec3())
+    }
+
+    fn check(&self) -> Result<(), String> {
+        check_position(self.position)?;
+        self.half_extents.to_array().into_iter().try_for_each(|side| check_length("half_extents", side))?;
+        require(self.rotation.is_finite() && self.rotation.to_array() != [0.0; 4], || {
+            format!(
+                "`rotation` is {}; give a quaternion [x, y, z, w], such as [0, 0, 0, 1] for none",
+                self.rotation
+            )
+        })
+    }
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Point, Self::Spot, Self::Decal];
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(["point", "spot", "decal"][*self as usize])
     }
 }
 

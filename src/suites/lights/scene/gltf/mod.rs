@@ -14,7 +14,7 @@ use glam::Vec3;
 
 use self::nodes::Pose;
 use self::schema::Root;
-use super::{Camera, Light, Scene};
+use super::{Camera, DEFAULT_FOV_DEGREES, Light, Projection, Scene};
 use crate::files::{self, MIB};
 use crate::{Error, Result};
 
@@ -52,16 +52,13 @@ fn glb_json(path: &Path) -> Result<String> {
 }
 
 fn read(root: &Root) -> Result<(Scene, Vec<String>), String> {
-    let (mut lights, mut camera, mut notices) = (Vec::new(), None, Vec::new());
-    let (mut directional, mut unbounded, mut orthographic, mut hidden) = (0, 0, 0, 0);
+    let (mut lights, mut cameras, mut notices) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut directional, mut unbounded, mut hidden) = (0, 0, 0);
     for (index, node, pose) in nodes::placed(root)? {
         let in_node = |problem: String| format!("nodes[{index}]: {problem}");
         if let Some(lens) = node.camera {
             let lens = root.cameras.get(lens).ok_or_else(|| in_node(format!("there is no camera {lens}")))?;
-            match &lens.perspective {
-                Some(lens) => camera = camera.or(Some(view(lens, pose))),
-                None => orthographic += 1,
-            }
+            cameras.extend(view(lens, pose));
         }
         let Some(used) = &node.extensions.punctual else {
             continue;
@@ -86,15 +83,21 @@ fn read(root: &Root) -> Result<(Scene, Vec<String>), String> {
     notice(directional, "directional light(s) left out, since they reach every cell");
     notice(hidden, "light(s) left out, since their nodes are invisible or scaled to nothing");
     notice(unbounded, &format!("light(s) with no range end where they give {CUT_OFF_LUX} lux"));
-    notice(orthographic, "orthographic camera(s) passed over, since the grid needs a perspective");
+    let (perspective, orthographic): (Vec<Camera>, _) =
+        cameras.iter().partition(|camera| matches!(camera.projection, Projection::Perspective { .. }));
+    if !perspective.is_empty() {
+        notice(orthographic.len(), "orthographic camera(s) passed over, since there is a perspective one");
+    }
     if lights.is_empty() && hidden == 0 {
         notices.push("no point or spot lights; export it with punctual lights turned on".into());
     }
-    let camera = camera.unwrap_or_else(|| {
-        notices.push("no perspective camera, so one looks along -z at all the lights".into());
+    let camera = perspective.first().or(orthographic.first()).copied().unwrap_or_else(|| {
+        notices.push(
+            "no perspective camera and no orthographic one, so one looks along -z at all the lights".into(),
+        );
         frame(&lights)
     });
-    Ok((Scene::new(camera, lights)?, notices))
+    Ok((Scene::new(camera, lights, Vec::new())?, notices))
 }
 
 /// A point or a spot; `None` for a directional light. By the extension, scale leaves the range alone.
@@ -119,10 +122,19 @@ fn light(source: &schema::Light, pose: Pose) -> Result<Option<Light>, String> {
 }
 
 /// An infinite projection gets the default far plane. The resolution sets the aspect ratio.
-fn view(lens: &schema::Perspective, pose: Pose) -> Camera {
-    let (position, forward) = (pose.position(), pose.facing());
-    let (up, far) = (pose.up(), lens.zfar.unwrap_or(Camera::default().far));
-    Camera { position, forward, up, fov_y_degrees: lens.yfov.to_degrees(), near: lens.znear, far }
+fn view(lens: &schema::Camera, pose: Pose) -> Option<Camera> {
+    let (projection, near, far) = match (&lens.perspective, &lens.orthographic) {
+        (Some(lens), _) => {
+            (Projection::Perspective { fov_y_degrees: lens.yfov.to_degrees() }, lens.znear, lens.zfar)
+        }
+        // A negative magnification only mirrors the picture.
+        (None, Some(lens)) => {
+            (Projection::Orthographic { height: 2.0 * lens.ymag.abs() }, lens.znear, lens.zfar)
+        }
+        (None, None) => return None,
+    };
+    let far = far.unwrap_or(Camera::default().far);
+    Some(Camera { position: pose.position(), forward: pose.facing(), up: pose.up(), projection, near, far })
 }
 
 /// The default camera, moved until a sphere about all that the lights reach fills its height.
@@ -132,6 +144,6 @@ fn frame(lights: &[Light]) -> Camera {
     let Some((low, high)) = corner(Vec3::min).zip(corner(Vec3::max)) else { return camera };
     let centre = low.midpoint(high);
     let radius = lights.iter().map(|light| light.position.distance(centre) + light.range).fold(1.0, f32::max);
-    let distance = radius / (camera.fov_y_degrees.to_radians() / 2.0).sin();
+    let distance = radius / (DEFAULT_FOV_DEGREES.to_radians() / 2.0).sin();
     Camera { position: centre + Vec3::Z * distance, far: camera.far.max(distance + radius), ..camera }
 }

@@ -73,6 +73,15 @@ pub struct Visibility {
 #[derive(Deserialize)]
 pub struct Camera {
     pub perspective: Option<Perspective>,
+    pub orthographic: Option<Orthographic>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Orthographic {
+    pub ymag: f32,
+    pub znear: f32,
+    pub zfar: Option<f32>,
 }
 
 #[derive(Deserialize)]

@@ -1,0 +1,42 @@
+// The constants that the kernels share with the host. Generated from src/suites/lights/constants.rs.
+#ifndef CONSTANTS_GLSL
+#define CONSTANTS_GLSL
+
+// An entry names a light or a decal: its id, plus this for a spot.
+const uint SPOT_BIT = 1 << 24;
+// The same for a decal.
+const uint DECAL_BIT = 1 << 25;
+// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
+const float NARROW_COSINE = 0.7;
+// A cell of Format A keeps this many lights of each type: those with the smallest ids.
+const uint CAP = 128;
+// It keeps this many decals: those with the largest ids.
+const uint DECAL_CAP = 32;
+// The depth bins of Format B.
+const uint BINS = 1024;
+// The bins' range when no bound ends farther in front of the eye than this, in metres.
+const float LEAST_RANGE = 1e-3;
+// The steps to which Format B rounds depths, to sort by them.
+const uint DEPTH_STEPS = 1 << 18;
+// Keeps shading's direction to a light finite at the light itself, in square metres.
+const float LEAST_SQUARED_DISTANCE = 1e-4;
+// A3: the cells on each side of a coarse cell.
+const uint COARSE_SIDE = 4;
+// Z1 and Z2: the keys that one workgroup sorts, in 16 KiB of shared memory.
+const uint RUN = 4096;
+// M1: the neighbouring columns, rows or slices that make a band. A block is a square of cells with this side.
+const uint BAND = 4;
+// M1: the bands that a workgroup of `mask_lines` takes.
+const uint BANDS_PER_GROUP = 4;
+// M1: the most slices that a workgroup of `mask_cells` can take.
+const uint SLICES_PER_GROUP = 8;
+// Z3: the lights that a workgroup of `mask_rank` ranks.
+const uint RANKS_PER_GROUP = 16;
+// Z3: the side of the square of tiles that a workgroup of `mask_tiles` takes.
+const uint PATCH = 16;
+// Z3: the words that it takes of each tile. They are 32 bytes, the least that memory writes whole.
+const uint PATCH_WORDS = 8;
+// Z3: the bins that it takes instead, which fill one vector.
+const uint BINS_PER_GROUP = 4;
+
+#endif

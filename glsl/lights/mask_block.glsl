@@ -1,0 +1,84 @@
+// M1: the block that a workgroup of `mask_cells` takes, and what it reads and writes of it.
+#ifndef MASK_BLOCK_GLSL
+#define MASK_BLOCK_GLSL
+
+#include "list.glsl"
+#include "mask.glsl"
+
+const uint THREADS = 32 * SLICES_PER_GROUP;
+// A block's cells in one slice.
+const uint CELLS = BAND * BAND;
+const uvec3 CAPS = uvec3(CAP, CAP, DECAL_CAP);
+
+layout(local_size_x = THREADS) in;
+
+layout(binding = 4) readonly buffer Masks { PerKind masks[]; };
+layout(binding = 6) readonly buffer Cones { Cone cones[]; };
+layout(binding = 8) writeonly buffer Cells { uvec2 cells[]; };
+
+// Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
+const uint POOL = SLICES_PER_GROUP * CAP;
+shared uint pool[POOL];
+
+// A block's workgroups take its slices in turn, so that each gets some near ones and some far ones.
+// `own` counts this workgroup's.
+uint slice_of(uint own) {
+    return gl_WorkGroupID.z + own * gl_NumWorkGroups.z;
+}
+
+uvec2 tile_of(uint cell) {
+    return gl_WorkGroupID.xy * BAND + uvec2(cell % BAND, cell / BAND);
+}
+
+// Where the masks of one of the block's columns, one of its rows and a slice begin.
+uvec3 lines_of(uint column, uint row, uint slice) {
+    uvec3 bands = first_bands().xyz + uvec3(gl_WorkGroupID.xy, slice / BAND);
+    return uvec3(line_start(bands.x, column), line_start(bands.y, row), line_start(bands.z, slice % BAND));
+}
+
+// The bits that three lines have in common. The loads are unconditional, so that they overlap with others.
+PerKind common_bits(uvec3 lines, uint word) {
+    uvec3 at = lines + min(word, mask_words() - 1);
+    return masks[at.x] & masks[at.y] & masks[at.z] & (word < mask_words() ? ~0u : 0);
+}
+
+// The planes are the whole test for a point, for a decal, and for any light in the unbounded last slice.
+bool needs_cone_test(uint kind, uint slice) {
+    return kind == SPOT && slice != last_slice();
+}
+
+// The rest of the test, for a spot that passes the cell's planes. `sphere` is the cell's.
+bool spot_passes(Cell cell, vec4 sphere, Cone cone) {
+    vec4 apex = cone.apex_and_reach;
+    vec4 direction = cone.direction_and_cosine;
+    vec2 sine = cone.sine_and_source_radius;
+    Light spot = Light(vec4(0.0), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
+    bool passes = passes_cone(sphere, spot);
+#ifdef CONE_PLANE
+    passes = passes && passes_cone_plane(cell, sphere.xyz, spot);
+#endif
+    return passes;
+}
+
+uint sum_of(PerKind counts) {
+    return counts[POINT] + counts[SPOT] + (KINDS > DECAL ? counts[KINDS - 1] : 0);
+}
+
+// Takes room in the list for the whole team, and returns where it begins.
+uint allocate(uint entries) {
+    uint first = 0;
+    if (member() == 0 && entries > 0) first = atomicAdd(list.allocated, entries);
+    return of_member(first, 0);
+}
+
+void store_cell(uint cell, uint slice, uvec3 counts, uint first) {
+    if (all(lessThan(tile_of(cell), grid.size.xy))) cells[cell_index(uvec3(tile_of(cell), slice))] = pack_cell_with_decals(counts, first);
+}
+
+// The entry for the hit that has `rank` others of its kind below it. The *anchor* is that of the
+// lowest: the first of a cell's points or spots, and the last of its decals.
+uint entry_index(uint kind, uint anchor, uint rank) {
+    return KINDS > DECAL && kind == DECAL ? anchor - rank : anchor + rank;
+}
+
+#endif

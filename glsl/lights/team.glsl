@@ -1,0 +1,57 @@
+// A *team* is a subgroup, or 32 neighbouring lanes of a wider one, so that its ballot fits a word.
+// Needs subgroup ballot and shuffles, and full subgroups, of any size.
+#ifndef TEAM_GLSL
+#define TEAM_GLSL
+
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_shuffle_relative : require
+
+const uint WIDEST_TEAM = 32;
+
+bool is_whole_subgroup() {
+    return gl_SubgroupSize <= WIDEST_TEAM;
+}
+
+uint team_size() {
+    return min(gl_SubgroupSize, WIDEST_TEAM);
+}
+
+// This thread's place in its team, and that team's first lane in the subgroup.
+uint member() {
+    return is_whole_subgroup() ? gl_SubgroupInvocationID : gl_SubgroupInvocationID % WIDEST_TEAM;
+}
+
+uint first_lane() {
+    return gl_SubgroupInvocationID - member();
+}
+
+// This team's place in the workgroup. It need not follow the invocation index.
+uint team() {
+    return gl_SubgroupID * (gl_SubgroupSize / team_size()) + first_lane() / team_size();
+}
+
+uint team_ballot(bool vote) {
+    uvec4 votes = subgroupBallot(vote);
+    return is_whole_subgroup() ? votes.x : bitfieldExtract(votes[first_lane() / 32], int(first_lane() % 32), int(WIDEST_TEAM));
+}
+
+uint of_member(uint value, uint other) {
+    return subgroupShuffle(value, first_lane() + other);
+}
+
+uint of_last_member(uint value) {
+    return of_member(value, team_size() - 1);
+}
+
+// The sum over this member and those before it. NVIDIA's subgroupInclusiveAdd allows for idle
+// lanes, and takes twice the shuffles of this.
+uint running_sum(uint value) {
+    [[unroll]] for (uint step = 1; step < WIDEST_TEAM; step *= 2) {
+        if (step < gl_SubgroupSize) value += mix(0u, subgroupShuffleUp(value, step), member() >= step);
+    }
+    return value;
+}
+
+#endif

@@ -1,0 +1,38 @@
+// The constants that the kernels share with the host. Generated from src/suites/lights/constants.rs.
+
+// An entry names a light or a decal: its id, plus this for a spot.
+const SPOT_BIT: u32 = 1 << 24;
+// The same for a decal.
+const DECAL_BIT: u32 = 1 << 25;
+// Below this cosine a cone is so wide that the sphere about its apex bounds it better.
+const NARROW_COSINE: f32 = 0.7;
+// A cell of Format A keeps this many lights of each type: those with the smallest ids.
+const CAP: u32 = 128;
+// It keeps this many decals: those with the largest ids.
+const DECAL_CAP: u32 = 32;
+// The depth bins of Format B.
+const BINS: u32 = 1024;
+// The bins' range when no bound ends farther in front of the eye than this, in metres.
+const LEAST_RANGE: f32 = 1e-3;
+// The steps to which Format B rounds depths, to sort by them.
+const DEPTH_STEPS: u32 = 1 << 18;
+// Keeps shading's direction to a light finite at the light itself, in square metres.
+const LEAST_SQUARED_DISTANCE: f32 = 1e-4;
+// A3: the cells on each side of a coarse cell.
+const COARSE_SIDE: u32 = 4;
+// Z1 and Z2: the keys that one workgroup sorts, in 16 KiB of shared memory.
+const RUN: u32 = 4096;
+// M1: the neighbouring columns, rows or slices that make a band. A block is a square of cells with this side.
+const BAND: u32 = 4;
+// M1: the bands that a workgroup of `mask_lines` takes.
+const BANDS_PER_GROUP: u32 = 4;
+// M1: the most slices that a workgroup of `mask_cells` can take.
+const SLICES_PER_GROUP: u32 = 8;
+// Z3: the lights that a workgroup of `mask_rank` ranks.
+const RANKS_PER_GROUP: u32 = 16;
+// Z3: the side of the square of tiles that a workgroup of `mask_tiles` takes.
+const PATCH: u32 = 16;
+// Z3: the words that it takes of each tile. They are 32 bytes, the least that memory writes whole.
+const PATCH_WORDS: u32 = 8;
+// Z3: the bins that it takes instead, which fill one vector.
+const BINS_PER_GROUP: u32 = 4;

@@ -1,0 +1,88 @@
+// M1: a slice in which the block has more candidates than the pool holds. A team takes each cell,
+// meets only the lights that pass that cell's planes, and stops at the cap.
+#import "mask_block.wgsl"
+
+// The place of the set bit that has `count` others below it.
+fn nth_bit(bits: u32, count: u32) -> u32 {
+    var end = 0u;
+    for (var i = 0u; i < 5; i++) {
+        let step = 16u >> i;
+        end += select(0, step, countOneBits(bits << (32 - end - step)) <= count);
+    }
+    return end;
+}
+
+// The same with the members' words laid end to end. `before` counts the bits of the members before this one.
+fn nth_in_team(bits: u32, before: u32, count: u32) -> u32 {
+    var other = 0u;
+    for (var i = 0u; i < TEAM_STEPS; i++) {
+        let step = (WIDEST_TEAM / 2) >> i;
+        if step < thread.lanes { other += select(0, step, of_member(before, other + step) <= count); }
+    }
+    return other * 32 + nth_bit(of_member(bits, other), count - of_member(before, other));
+}
+
+// Finds a cell's hits of one kind, up to the cap, and returns their number. Each member ANDs a word, and
+// the set bits are then dealt out evenly. Spots go to the pool from `anchor` on, and the others to the list.
+fn gather(cell: u32, slice: u32, kind: u32, anchor: u32) -> u32 {
+    let lines = lines_of(cell % BAND, cell / BAND, slice);
+    let shape = cell_at(vec3u(tile_of(cell), slice));
+    let sphere = cell_sphere(shape);
+    var count = 0u;
+    var first_word = 0u;
+    for (var left = trips(0, mask_words(), team_size()); left > 0; left--) {
+        let bits = common_bits(lines, first_word + member())[kind];
+        let through = running_sum(countOneBits(bits));
+        let found = of_last_member(through);
+        var dealt = 0u;
+        for (var deals = trips(0, found, team_size()); deals > 0; deals--) {
+            let bit = first_word * 32 + nth_in_team(bits, through - countOneBits(bits), min(dealt + member(), found - 1));
+            var hit = dealt + member() < found;
+            if needs_cone_test(kind, slice) { hit &= spot_passes(shape, sphere, cones[bit]); }
+            let votes = team_ballot(hit);
+            let rank = count + countOneBits(votes & ((1u << member()) - 1));
+            if hit & (rank < CAPS[kind]) {
+                if kind == SPOT { pool[anchor + rank] = bit; } else { store_entry(entry_index(kind, anchor, rank), id_of(kind, bit)); }
+            }
+            count += countOneBits(votes);
+            dealt += team_size();
+            if count >= CAPS[kind] { break; }
+        }
+        first_word += team_size();
+        if count >= CAPS[kind] { break; }
+    }
+    return min(count, CAPS[kind]);
+}
+
+// Stores a cell and all but its spots, which stay in this team's part of the pool. Returns their first entry and their number.
+fn fill_cell(cell: u32, slice: u32) -> vec2u {
+    let lines = lines_of(cell % BAND, cell / BAND, slice);
+    var counts = PerKind();
+    for (var left = trips(0, mask_words(), team_size()); left > 0; left--) {
+        counts += countOneBits(common_bits(lines, (left - 1) * team_size() + member()));
+    }
+    for (var kind = 0u; kind < KINDS; kind++) {
+        if kind != SPOT { counts[kind] = min(of_last_member(running_sum(counts[kind])), CAPS[kind]); }
+    }
+    counts[SPOT] = gather(cell, slice, SPOT, team() * CAP);
+    let first = allocate(sum_of(counts));
+    let decals = sum_of(counts) - counts[POINT] - counts[SPOT];
+    if member() == 0 { store_cell(cell, slice, vec3u(counts.xy, decals), first); }
+    gather(cell, slice, POINT, first);
+    if KINDS > DECAL { gather(cell, slice, KINDS - 1, first + sum_of(counts) - 1); }
+    return vec2u(first + counts[POINT], counts[SPOT]);
+}
+
+// Has barriers, though none at its end.
+fn fill_crowded(slice: u32) {
+    for (var turn = 0u; turn < CELLS / SLICES_PER_GROUP; turn++) {
+        if turn > 0 { workgroupBarrier(); }
+        var spots = vec2u();
+        if team() < SLICES_PER_GROUP { spots = fill_cell(turn * SLICES_PER_GROUP + team(), slice); }
+        workgroupBarrier();
+        for (var left = trips(member(), spots.y, team_size()); left > 0; left--) {
+            let i = member() + (left - 1) * team_size();
+            store_entry(spots.x + i, pool[team() * CAP + i]);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+// A *team* is a subgroup, or 32 neighbouring lanes of a wider one, so that its ballot fits a word.
+// Needs full subgroups, of any size.
+
+// The widest team has two to this power of lanes.
+const TEAM_STEPS = 5u;
+const WIDEST_TEAM = 1u << TEAM_STEPS;
+
+struct Thread {
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_index) index: u32,
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_size) lanes: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+}
+
+// The entry point sets it.
+var<private> thread: Thread;
+
+fn is_whole_subgroup() -> bool {
+    return thread.lanes <= WIDEST_TEAM;
+}
+
+fn team_size() -> u32 {
+    return min(thread.lanes, WIDEST_TEAM);
+}
+
+// This thread's place in its team, and that team's first lane in the subgroup.
+fn member() -> u32 {
+    return select(thread.lane % WIDEST_TEAM, thread.lane, is_whole_subgroup());
+}
+
+fn first_lane() -> u32 {
+    return thread.lane - member();
+}
+
+// This team's place in the workgroup. It need not follow the invocation index.
+fn team() -> u32 {
+    return thread.subgroup * (thread.lanes / team_size()) + first_lane() / team_size();
+}
+
+fn team_ballot(vote: bool) -> u32 {
+    let votes = subgroupBallot(vote);
+    if is_whole_subgroup() { return votes.x; }
+    return extractBits(votes[first_lane() / 32], first_lane() % 32, WIDEST_TEAM);
+}
+
+fn of_member(value: u32, other: u32) -> u32 {
+    return subgroupShuffle(value, first_lane() + other);
+}
+
+fn of_last_member(value: u32) -> u32 {
+    return of_member(value, team_size() - 1);
+}
+
+// The sum over this member and those before it. NVIDIA's subgroupInclusiveAdd allows for idle
+// lanes, and takes twice the shuffles of this.
+fn running_sum(own: u32) -> u32 {
+    var sum = own;
+    for (var i = 0u; i < TEAM_STEPS; i++) {
+        let step = 1u << i;
+        if step < thread.lanes { sum += select(0, subgroupShuffleUp(sum, step), member() >= step); }
+    }
+    return sum;
+}
+
+// The trips of a loop that goes from `first` up to `end` in steps. Counting them down spares it Tint's guard.
+fn trips(first: u32, end: u32, step: u32) -> u32 {
+    return (end + step - 1 - first) / step;
+}
