@@ -61,14 +61,23 @@ vec4 cell_sphere(Cell cell) {
     return vec4(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
 
-// Whether a spot's cone or source may touch a sphere.
-bool passes_cone(vec4 sphere, Light spot) {
-    vec3 offset = sphere.xyz - spot.apex;
+// A point is at least this far outside a spot's cone.
+float outside_cone(vec3 point, Light spot) {
+    vec3 offset = point - spot.apex;
     float along = dot(offset, spot.direction);
     float across = length(offset - along * spot.direction);
-    float outside = max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
+    return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
+}
+
+bool touches_source(vec4 sphere, Light spot) {
+    vec3 offset = sphere.xyz - spot.apex;
     float source = sphere.w + spot.source_radius;
-    return outside <= sphere.w || dot(offset, offset) < source * source;
+    return dot(offset, offset) < source * source;
+}
+
+// Whether a spot's cone or source may touch a sphere.
+bool passes_cone(vec4 sphere, Light spot) {
+    return outside_cone(sphere.xyz, spot) <= sphere.w || touches_source(sphere, spot);
 }
 
 // The planes test, and for a spot the cone test, for a thread that meets a cell only once.

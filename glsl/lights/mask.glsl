@@ -2,10 +2,11 @@
 //
 // A *line* is a column, a row or a slice of the grid. It has a mask for each *kind*: points, spots
 // and, with DECALS, decals. Bit k stands for id k, except that decals count from the last, so that
-// for every kind the cap keeps the lowest bits. The kinds' words of one line share a vector.
+// for every kind the cap keeps the lowest bits. Neighbouring lines make a *band*, and a band of
+// columns meets one of rows in a *block*.
 //
-// Neighbouring lines make a *band*, which has one more line: their union. `masks` holds the bands
-// of columns, then of rows, then of slices. A band of columns and one of rows meet in a *block*.
+// `masks` holds the bands of columns and then those of rows, each kind in turn. A vector has one word of a band's lines.
+// `coarse` holds the union of each of those bands, and then each slice. A vector has one word of every kind.
 #ifndef MASK_GLSL
 #define MASK_GLSL
 
@@ -22,7 +23,6 @@ const uint KINDS = 3;
 const uint KINDS = 2;
 #define PerKind uvec2
 #endif
-const uint UNION = BAND;
 
 // What the cone test needs of a spot, in view space.
 struct Cone {
@@ -42,19 +42,16 @@ uint mask_words() {
     return (max(max(sizes[POINT], sizes[SPOT]), max(sizes[KINDS - 1], 1)) + 31) / 32;
 }
 
+bool is_decal(uint kind) {
+    return KINDS > DECAL && kind == DECAL;
+}
+
 uint id_of(uint kind, uint bit) {
-    return KINDS > DECAL && kind == DECAL ? grid.decal_count - 1 - bit : bit;
+    return is_decal(kind) ? grid.decal_count - 1 - bit : bit;
 }
 
-// The number of the first band of columns, of rows and of slices, and the number of all.
-uvec4 first_bands() {
-    uvec3 bands = (grid.size + BAND - 1) / BAND;
-    return uvec4(0, bands.x, bands.x + bands.y, bands.x + bands.y + bands.z);
-}
-
-// Where a line of a band begins in `masks`.
-uint line_start(uint band, uint line) {
-    return (band * (BAND + 1) + line) * mask_words();
+uint mask_index(uint band, uint kind, uint word) {
+    return (band * KINDS + kind) * mask_words() + word;
 }
 
 #endif

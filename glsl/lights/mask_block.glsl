@@ -12,9 +12,10 @@ const uvec3 CAPS = uvec3(CAP, CAP, DECAL_CAP);
 
 layout(local_size_x = THREADS) in;
 
-layout(binding = 4) readonly buffer Masks { PerKind masks[]; };
+layout(binding = 4) readonly buffer Masks { uvec4 masks[]; };
 layout(binding = 6) readonly buffer Cones { Cone cones[]; };
 layout(binding = 8) writeonly buffer Cells { uvec2 cells[]; };
+layout(binding = 9) readonly buffer Coarse { PerKind coarse[]; };
 
 // Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
 const uint POOL = SLICES_PER_GROUP * CAP;
@@ -26,20 +27,18 @@ uint slice_of(uint own) {
     return gl_WorkGroupID.z + own * gl_NumWorkGroups.z;
 }
 
-uvec2 tile_of(uint cell) {
-    return gl_WorkGroupID.xy * BAND + uvec2(cell % BAND, cell / BAND);
+// The tile at a column and a row of the block.
+uvec2 tile_of(uvec2 at) {
+    return gl_WorkGroupID.xy * BAND + at;
 }
 
-// Where the masks of one of the block's columns, one of its rows and a slice begin.
-uvec3 lines_of(uint column, uint row, uint slice) {
-    uvec3 bands = first_bands().xyz + uvec3(gl_WorkGroupID.xy, slice / BAND);
-    return uvec3(line_start(bands.x, column), line_start(bands.y, row), line_start(bands.z, slice % BAND));
+// The numbers of its band of columns and its band of rows.
+uvec2 own_bands() {
+    return gl_WorkGroupID.xy + uvec2(0, gl_NumWorkGroups.x);
 }
 
-// The bits that three lines have in common. The loads are unconditional, so that they overlap with others.
-PerKind common_bits(uvec3 lines, uint word) {
-    uvec3 at = lines + min(word, mask_words() - 1);
-    return masks[at.x] & masks[at.y] & masks[at.z] & (word < mask_words() ? ~0u : 0);
+PerKind slice_bits(uint slice, uint word) {
+    return coarse[(gl_NumWorkGroups.x + gl_NumWorkGroups.y + slice) * mask_words() + word];
 }
 
 // The planes are the whole test for a point, for a decal, and for any light in the unbounded last slice.
@@ -53,9 +52,10 @@ bool spot_passes(Cell cell, vec4 sphere, Cone cone) {
     vec4 direction = cone.direction_and_cosine;
     vec2 sine = cone.sine_and_source_radius;
     Light spot = Light(vec4(0.0), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
-    bool passes = passes_cone(sphere, spot);
+    // Both halves of `passes_cone`, with no branch between them.
+    bool passes = any(bvec2(outside_cone(sphere.xyz, spot) <= sphere.w, touches_source(sphere, spot)));
 #ifdef CONE_PLANE
-    passes = passes && passes_cone_plane(cell, sphere.xyz, spot);
+    passes = all(bvec2(passes, passes_cone_plane(cell, sphere.xyz, spot)));
 #endif
     return passes;
 }
@@ -71,14 +71,15 @@ uint allocate(uint entries) {
     return of_member(first, 0);
 }
 
-void store_cell(uint cell, uint slice, uvec3 counts, uint first) {
-    if (all(lessThan(tile_of(cell), grid.size.xy))) cells[cell_index(uvec3(tile_of(cell), slice))] = pack_cell_with_decals(counts, first);
+void store_cell(uvec2 at, uint slice, uvec2 cell) {
+    uvec3 position = uvec3(tile_of(at), slice);
+    if (all(lessThan(position, grid.size))) cells[cell_index(position)] = cell;
 }
 
 // The entry for the hit that has `rank` others of its kind below it. The *anchor* is that of the
 // lowest: the first of a cell's points or spots, and the last of its decals.
 uint entry_index(uint kind, uint anchor, uint rank) {
-    return KINDS > DECAL && kind == DECAL ? anchor - rank : anchor + rank;
+    return is_decal(kind) ? anchor - rank : anchor + rank;
 }
 
 #endif

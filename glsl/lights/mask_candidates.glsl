@@ -14,70 +14,79 @@ const uint ROUNDS = POOL / 32;
 shared PerKind slice_candidates[SLICES_PER_GROUP];
 shared uint slice_rounds[SLICES_PER_GROUP];
 shared uint first_rounds[SLICES_PER_GROUP];
-// By round: its slice, its kind and its number of candidates, a byte each.
+// By round: the members of a `Round`, a byte each.
 shared uint round_labels[ROUNDS];
 
 struct Round {
     uint own;
     uint kind;
     uint count;
+    // Two to this power of a team's members take a candidate each. If there are more, they take other columns.
+    uint power;
 };
 
 Round round_at(uint index) {
     uint label = round_labels[index];
-    return Round(label & 255, (label >> 8) & 255, label >> 16);
+    return Round(label & 255, (label >> 8) & 255, (label >> 16) & 255, label >> 24);
+}
+
+uint label_for(uint own, uint kind, uint count) {
+    uint power = findMSB(clamp(2 * count - 1, max(team_size() / BAND, 1), team_size()));
+    return own | (kind << 8) | (count << 16) | (power << 24);
 }
 
 PerKind rounds_for(PerKind candidates) {
     return (candidates + 31) / 32;
 }
 
-// The members of a team take this many neighbouring words each.
-uint words_each() {
-    return (mask_words() + team_size() - 1) / team_size();
+// The neighbouring words that this member takes: the first, and the one after the last.
+uvec2 own_words() {
+    uint each = (mask_words() + team_size() - 1) / team_size();
+    return min(member() * each + uvec2(0, each), mask_words());
+}
+
+// Those of this team's slice.
+PerKind candidate_bits(uint word) {
+    uvec2 at = own_bands() * mask_words() + word;
+    return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
 }
 
 // Each team counts the candidates of one slice. Returns those in this member's words and in earlier ones.
 PerKind count_candidates() {
-    uint own = team();
-    PerKind through = PerKind(0);
-    if (own >= SLICES_PER_GROUP) return through;
-    if (slice_of(own) < grid.size.z) {
-        uvec3 lines = lines_of(UNION, UNION, slice_of(own));
-        for (uint i = 0; i < words_each(); i++) through += bitCount(common_bits(lines, member() * words_each() + i));
-        uint lights = running_sum(through[POINT] | (through[SPOT] << 16));
-        through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(through[KINDS - 1]) : 0));
-    }
-    if (member() == team_size() - 1) {
-        slice_candidates[own] = through;
-        slice_rounds[own] = sum_of(rounds_for(through));
+    bool has_slice = team() < SLICES_PER_GROUP;
+    uvec2 words = has_slice && slice_of(team()) < grid.size.z ? own_words() : uvec2(0);
+    PerKind counts = PerKind(0);
+    [[dont_unroll]] for (uint word = words.x; word < words.y; word++) counts += bitCount(candidate_bits(word));
+    uint lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
+    PerKind through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(counts[KINDS - 1]) : 0));
+    if (has_slice && member() == team_size() - 1) {
+        slice_candidates[team()] = through;
+        slice_rounds[team()] = sum_of(rounds_for(through));
     }
     return through;
 }
 
-// Lists the candidates of this team's slice, after those of the slices from `begin` on. `through` is what counting returned.
-void list_candidates(uint begin, PerKind through) {
+// Lists the candidates of this team's slice, from round `first` on. `through` is what counting returned.
+void list_candidates(uint first, PerKind through) {
     uint own = team();
-    uint first = 0;
-    [[unroll]] for (uint other = 0; other < SLICES_PER_GROUP; other++) first += mix(0u, slice_rounds[other], other - begin < own - begin);
     PerKind candidates = slice_candidates[own];
     PerKind rounds = rounds_for(candidates);
-    PerKind firsts = PerKind(first + uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]));
+    uvec3 firsts = uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
     if (member() == 0) first_rounds[own] = first;
-    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-        for (uint round = member(); round < rounds[kind]; round += team_size()) {
-            round_labels[firsts[kind] + round] = own | (kind << 8) | (min(candidates[kind] - round * 32, 32) << 16);
-        }
+    [[dont_unroll]] for (uint round = member(); round < sum_of(rounds); round += team_size()) {
+        uint kind = KINDS > DECAL && round >= firsts[DECAL] ? DECAL : uint(round >= firsts[SPOT]);
+        PerKind left = candidates - (round - PerKind(firsts)) * 32;
+        uint count = kind == POINT ? left[POINT] : kind == SPOT ? left[SPOT] : left[KINDS - 1];
+        round_labels[first + round] = label_for(own, kind, min(count, 32));
     }
     // From the top down, since the highest bit is the quicker to find. The kinds fill each other's waits.
-    PerKind places = firsts * 32 + through;
-    uvec3 lines = lines_of(UNION, UNION, slice_of(own));
-    for (uint left = words_each(); left > 0; left--) {
-        uint word = member() * words_each() + left - 1;
-        for (PerKind bits = common_bits(lines, word); bits != PerKind(0);) {
+    PerKind places = (first + PerKind(firsts)) * 32 + through;
+    uvec2 words = own_words();
+    [[dont_unroll]] for (uint end = words.y; end > words.x; end--) {
+        for (PerKind bits = candidate_bits(end - 1); bits != PerKind(0);) {
             PerKind highest = PerKind(findMSB(bits));
             [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-                if (bits[kind] != 0) pool[--places[kind]] = word * 32 + highest[kind];
+                if (bits[kind] != 0) pool[--places[kind]] = (end - 1) * 32 + highest[kind];
             }
             bits &= ~(PerKind(1) << (highest & 31));
         }

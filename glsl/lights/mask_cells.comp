@@ -27,6 +27,9 @@ struct Batch {
 };
 
 Batch batch_from(uint begin) {
+    uint all_rounds = 0;
+    [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) all_rounds += slice_rounds[own];
+    if (all_rounds <= MOST_ROUNDS) return Batch(SLICES_PER_GROUP, all_rounds);
     Batch batch = Batch(begin, 0);
     [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) {
         uint more = batch.rounds + slice_rounds[own];
@@ -35,21 +38,24 @@ Batch batch_from(uint begin) {
     return batch;
 }
 
+void fill_empty(uint begin, uint end) {
+    uint thread = gl_LocalInvocationIndex;
+    if (begin + thread / CELLS < end) store_cell(uvec2(thread, thread / BAND) % BAND, slice_of(begin + thread / CELLS), EMPTY_CELL);
+}
+
 void fill_batch(uint begin, Batch batch, PerKind through) {
-    if (batch.rounds > 0) {
-        if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
-            measure_cells();
-            list_candidates(begin, through);
-        }
-        barrier();
-        test_rounds(batch.rounds);
-        barrier();
+    if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
+        uint first = 0;
+        [[dont_unroll]] for (uint own = begin; own < team(); own++) first += slice_rounds[own];
+        list_candidates(first, through);
     }
+    measure_cells();
+    barrier();
+    test_rounds(batch.rounds);
+    barrier();
     allocate_cells(begin, batch.end);
-    if (batch.rounds > 0) {
-        barrier();
-        write_rounds(batch.rounds);
-    }
+    barrier();
+    write_rounds(batch.rounds);
 }
 
 void main() {
@@ -58,6 +64,7 @@ void main() {
         barrier();
         Batch batch = batch_from(begin);
         if (batch.end == begin) fill_crowded(slice_of(begin));
+        else if (batch.rounds == 0) fill_empty(begin, batch.end);
         else fill_batch(begin, batch, through);
         begin = max(batch.end, begin + 1);
     }

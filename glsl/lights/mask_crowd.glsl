@@ -21,18 +21,25 @@ uint nth_in_team(uint bits, uint before, uint count) {
     return other * 32 + nth_bit(of_member(bits, other), count - of_member(before, other));
 }
 
+// The bits of a word that pass a cell's planes. The loads are unconditional, so that they overlap with others.
+uint planes_passed(uvec2 at, uint slice, uint kind, uint word) {
+    uint read = min(word, mask_words() - 1);
+    uvec2 bands = own_bands();
+    uint bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] & slice_bits(slice, read)[kind];
+    return word == read ? bits : 0;
+}
+
 // Finds a cell's hits of one kind, up to the cap, and returns their number. Each member ANDs a word, and
 // the set bits are then dealt out evenly. Spots go to the pool from `anchor` on, and the others to the list.
-uint gather(uint cell, uint slice, uint kind, uint anchor) {
-    uvec3 lines = lines_of(cell % BAND, cell / BAND, slice);
-    Cell shape = cell_at(uvec3(tile_of(cell), slice));
+uint gather(uvec2 at, uint slice, uint kind, uint anchor) {
+    Cell shape = cell_at(uvec3(tile_of(at), slice));
     vec4 sphere = cell_sphere(shape);
     uint count = 0;
-    for (uint first_word = 0; first_word < mask_words() && count < CAPS[kind]; first_word += team_size()) {
-        uint bits = common_bits(lines, first_word + member())[kind];
+    [[dont_unroll]] for (uint first_word = 0; first_word < mask_words() && count < CAPS[kind]; first_word += team_size()) {
+        uint bits = planes_passed(at, slice, kind, first_word + member());
         uint through = running_sum(bitCount(bits));
         uint found = of_last_member(through);
-        for (uint dealt = 0; dealt < found && count < CAPS[kind]; dealt += team_size()) {
+        [[dont_unroll]] for (uint dealt = 0; dealt < found && count < CAPS[kind]; dealt += team_size()) {
             uint bit = first_word * 32 + nth_in_team(bits, through - bitCount(bits), min(dealt + member(), found - 1));
             bool hit = dealt + member() < found;
             if (needs_cone_test(kind, slice)) hit = spot_passes(shape, sphere, cones[bit]) && hit;
@@ -49,18 +56,21 @@ uint gather(uint cell, uint slice, uint kind, uint anchor) {
 }
 
 // Stores a cell and all but its spots, which stay in this team's part of the pool. Returns their first entry and their number.
-uvec2 fill_cell(uint cell, uint slice) {
-    uvec3 lines = lines_of(cell % BAND, cell / BAND, slice);
+uvec2 fill_cell(uvec2 at, uint slice) {
     PerKind counts = PerKind(0);
-    for (uint first_word = 0; first_word < mask_words(); first_word += team_size()) counts += bitCount(common_bits(lines, first_word + member()));
+    [[dont_unroll]] for (uint first_word = 0; first_word < mask_words(); first_word += team_size()) {
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
+            if (kind != SPOT) counts[kind] += bitCount(planes_passed(at, slice, kind, first_word + member()));
+        }
+    }
     [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-        counts[kind] = kind == SPOT ? gather(cell, slice, SPOT, team() * CAP) : min(of_last_member(running_sum(counts[kind])), CAPS[kind]);
+        counts[kind] = kind == SPOT ? gather(at, slice, SPOT, team() * CAP) : min(of_last_member(running_sum(counts[kind])), CAPS[kind]);
     }
     uint first = allocate(sum_of(counts));
     uint decals = sum_of(counts) - counts[POINT] - counts[SPOT];
-    if (member() == 0) store_cell(cell, slice, uvec3(counts.xy, decals), first);
-    gather(cell, slice, POINT, first);
-    if (KINDS > DECAL) gather(cell, slice, KINDS - 1, first + sum_of(counts) - 1);
+    if (member() == 0) store_cell(at, slice, pack_cell_with_decals(uvec3(counts.xy, decals), first));
+    gather(at, slice, POINT, first);
+    if (KINDS > DECAL) gather(at, slice, KINDS - 1, first + sum_of(counts) - 1);
     return uvec2(first + counts[POINT], counts[SPOT]);
 }
 
@@ -68,9 +78,10 @@ uvec2 fill_cell(uint cell, uint slice) {
 void fill_crowded(uint slice) {
     [[dont_unroll]] for (uint first_cell = 0; first_cell < CELLS; first_cell += SLICES_PER_GROUP) {
         if (first_cell > 0) barrier();
-        uvec2 spots = team() < SLICES_PER_GROUP ? fill_cell(first_cell + team(), slice) : uvec2(0);
+        uint cell = first_cell + team();
+        uvec2 spots = team() < SLICES_PER_GROUP ? fill_cell(uvec2(cell % BAND, cell / BAND), slice) : uvec2(0);
         barrier();
-        for (uint i = member(); i < spots.y; i += team_size()) store_entry(spots.x + i, pool[team() * CAP + i]);
+        [[dont_unroll]] for (uint i = member(); i < spots.y; i += team_size()) store_entry(spots.x + i, pool[team() * CAP + i]);
     }
 }
 

@@ -11,9 +11,16 @@
 layout(local_size_x = 32 * BANDS_PER_GROUP) in;
 
 layout(binding = 3) readonly buffer Visible { uint visible[]; };
-layout(binding = 4) writeonly buffer Masks { PerKind masks[]; };
+layout(binding = 4) writeonly buffer Masks { uvec4 masks[]; };
 layout(binding = 6) writeonly buffer Cones { Cone cones[]; };
 layout(binding = 7) writeonly buffer List { uint allocated; } list;
+layout(binding = 9) writeonly buffer Coarse { PerKind coarse[]; };
+
+// The number of the first band of columns, of rows and of slices, and the number of all.
+uvec4 first_bands() {
+    uvec3 bands = (grid.size + BAND - 1) / BAND;
+    return uvec4(0, bands.x, bands.x + bands.y, bands.x + bands.y + bands.z);
+}
 
 // The planes that bound a band's lines. Neighbours share one.
 struct Band {
@@ -61,8 +68,7 @@ bvec4 test_bit(Band band, bool is_first_band, uint kind, uint bit) {
     // A bit past the table's end reads its first row, so that no load has to wait for a branch.
     bool exists = bit < table_sizes()[kind];
     uint id = exists ? id_of(kind, bit) : 0;
-    uint entry = id + kind * SPOT_BIT;
-    uint slot = exists ? slot_of(entry) : 0;
+    uint slot = exists ? uvec3(0, grid.point_count, grid.light_count)[kind] + id : 0;
     bool shown = ((visible[slot / 32] >> (slot % 32)) & 1) != 0;
     bvec4 passes;
 #ifdef DECALS
@@ -81,11 +87,22 @@ bvec4 test_bit(Band band, bool is_first_band, uint kind, uint bit) {
     return mix(bvec4(false), passes, bvec4(shown && exists));
 }
 
+void store_band(uint number, uint word, PerKind lines[BAND]) {
+    uint first_slice = first_bands().z;
+    if (number < first_slice) {
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
+            masks[mask_index(number, kind, word)] = uvec4(lines[0][kind], lines[1][kind], lines[2][kind], lines[3][kind]);
+        }
+        coarse[number * mask_words() + word] = lines[0] | lines[1] | lines[2] | lines[3];
+    } else {
+        [[unroll]] for (uint i = 0; i < BAND; i++) coarse[(first_slice + (number - first_slice) * BAND + i) * mask_words() + word] = lines[i];
+    }
+}
+
+// Every team votes, with or without a band of its own: a branch around a ballot is dear under maximal reconvergence.
 void main() {
-    if (gl_GlobalInvocationID.xy == uvec2(0)) list.allocated = 0;
     uint word = gl_WorkGroupID.x;
     uint number = gl_WorkGroupID.y * BANDS_PER_GROUP + team();
-    if (word >= mask_words() || team() >= BANDS_PER_GROUP || number >= first_bands().w) return;
     Band band = band_at(number);
     PerKind lines[BAND] = PerKind[](PerKind(0), PerKind(0), PerKind(0), PerKind(0));
     for (uint first = 0; first < 32; first += team_size()) {
@@ -95,7 +112,7 @@ void main() {
             [[unroll]] for (uint i = 0; i < BAND; i++) lines[i][kind] |= team_ballot(passes[kind][i]) << first;
         }
     }
-    if (member() != 0) return;
-    [[unroll]] for (uint i = 0; i < BAND; i++) masks[line_start(number, i) + word] = lines[i];
-    masks[line_start(number, UNION) + word] = lines[0] | lines[1] | lines[2] | lines[3];
+    if (member() != 0 || team() >= BANDS_PER_GROUP || number >= first_bands().w || word >= mask_words()) return;
+    store_band(number, word, lines);
+    if (number == 0 && word == 0) list.allocated = 0;
 }

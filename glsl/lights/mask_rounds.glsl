@@ -5,118 +5,133 @@
 
 #include "mask_candidates.glsl"
 
+// Below, a vector holds one of the block's columns, with a cell in each component.
 // By slice: its two depths, and the radius of each cell's sphere.
 shared vec2 slice_depths[SLICES_PER_GROUP];
-shared float radii[SLICES_PER_GROUP][CELLS];
-// By round: the candidates that hit each cell, and that cell's hits of their kind in earlier rounds.
-// A vector holds a row of cells.
+shared vec4 radii[SLICES_PER_GROUP][BAND];
+// By round: the candidates that hit each cell, and how many of them the cap has room for.
 shared uvec4 hits[ROUNDS][BAND];
-shared uvec4 earlier_hits[ROUNDS][BAND];
+shared ivec4 rooms[ROUNDS][BAND];
 // By slice and kind: see `entry_index`.
 shared uvec4 anchors[SLICES_PER_GROUP][KINDS][BAND];
 
-// Works out the cells of this team's slice, for the cone test.
+// The last threads, which have the farthest slices to list and so the least, work out a column each for the cone test.
 void measure_cells() {
-    uint own = team();
+    uint place = THREADS - 1 - gl_LocalInvocationIndex;
+    if (place >= SLICES_PER_GROUP * BAND) return;
+    uint own = place / BAND;
     vec2 depths = vec2(slice_depth(slice_of(own)), slice_depth(slice_of(own) + 1));
-    if (member() == 0) slice_depths[own] = depths;
-    for (uint cell = member(); cell < CELLS; cell += team_size()) {
-        radii[own][cell] = cell_sphere(cell_between(tile_of(cell), depths.x, depths.y)).w;
-    }
+    vec4 column;
+    [[unroll]] for (uint y = 0; y < BAND; y++) column[y] = cell_sphere(cell_between(tile_of(uvec2(place % BAND, y)), depths.x, depths.y)).w;
+    radii[own][place % BAND] = column;
+    if (place % BAND == 0) slice_depths[own] = depths;
 }
 
-// Each member tests one candidate of a round, from `first` on, against every cell.
+// Whether a spot passes the cone test for each cell of a column.
+bvec4 column_passes(uint own, uint x, Cone cone) {
+    vec2 depths = slice_depths[own];
+    vec4 column = radii[own][x];
+    bvec4 passes;
+    [[unroll]] for (uint y = 0; y < BAND; y++) {
+        Cell cell = cell_between(tile_of(uvec2(x, y)), depths.x, depths.y);
+        passes[y] = spot_passes(cell, vec4(cell_centre(cell), column[y]), cone);
+    }
+    return passes;
+}
+
+// Each member tests one candidate of a round, from `first` on, against its share of the columns.
 void test_candidates(uint index, Round round, uint first) {
-    bool exists = first + member() < round.count;
-    uint bit = pool[index * 32 + (exists ? first + member() : 0)];
-    uint flag = exists ? 1u << (bit % 32) : 0;
-    bvec4 in_column;
-    bvec4 in_row;
-    [[unroll]] for (uint i = 0; i < BAND; i++) {
-        uvec2 at = lines_of(i, i, 0).xy + bit / 32;
-        in_column[i] = (masks[at.x][round.kind] & flag) != 0;
-        in_row[i] = (masks[at.y][round.kind] & flag) != 0;
+    uint place = first + (member() & ((1u << round.power) - 1));
+    uint bit = pool[index * 32 + min(place, round.count - 1)];
+    uvec2 bands = own_bands();
+    uvec4 columns = (masks[mask_index(bands.x, round.kind, bit / 32)] >> (bit % 32)) & 1;
+    uvec4 rows = (masks[mask_index(bands.y, round.kind, bit / 32)] >> (bit % 32)) & 1;
+    // Any kind reads a cone, so that this load need not wait for a branch.
+    Cone cone = cones[round.kind == SPOT ? bit : 0];
+    uint in_columns = place < round.count ? columns.x + 2 * columns.y + 4 * columns.z + 8 * columns.w : 0;
+    bool has_cones = needs_cone_test(round.kind, slice_of(round.own));
+    [[dont_unroll]] for (uint first_x = 0; first_x < BAND; first_x += team_size() >> round.power) {
+        uint x = first_x + (member() >> round.power);
+        uvec4 hit = rows & (in_columns >> x);
+        if (has_cones) hit = mix(uvec4(0), hit, column_passes(round.own, x, cone));
+        uvec4 votes;
+        [[unroll]] for (uint y = 0; y < BAND; y++) votes[y] = team_ballot(hit[y] != 0);
+        votes = (votes >> member()) & (~0u >> (32 - (1u << round.power)));
+        if (place == first) hits[index][x] = first == 0 ? votes : hits[index][x] | (votes << first);
     }
-    uvec4 passed[BAND];
-    if (needs_cone_test(round.kind, slice_of(round.own))) {
-        Cone cone = cones[bit];
-        vec2 depths = slice_depths[round.own];
-        [[unroll]] for (uint y = 0; y < BAND; y++) {
-            [[unroll]] for (uint x = 0; x < BAND; x++) {
-                Cell cell = cell_between(tile_of(y * BAND + x), depths.x, depths.y);
-                bool passes = spot_passes(cell, vec4(cell_centre(cell), radii[round.own][y * BAND + x]), cone);
-                passed[y][x] = team_ballot(passes && in_column[x] && in_row[y]);
-            }
-        }
-    } else {
-        uvec4 columns;
-        [[unroll]] for (uint x = 0; x < BAND; x++) columns[x] = team_ballot(in_column[x]);
-        [[unroll]] for (uint y = 0; y < BAND; y++) passed[y] = columns & team_ballot(in_row[y]);
-    }
-    if (member() != 0) return;
-    [[unroll]] for (uint y = 0; y < BAND; y++) hits[index][y] = first == 0 ? passed[y] : hits[index][y] | (passed[y] << first);
 }
 
 void test_rounds(uint rounds) {
-    for (uint index = team(); index < rounds; index += THREADS / team_size()) {
+    [[dont_unroll]] for (uint index = team(); index < rounds; index += THREADS / team_size()) {
         Round round = round_at(index);
-        for (uint first = 0; first < 32; first += team_size()) test_candidates(index, round, first);
+        for (uint first = 0; first < 32; first += team_size()) {
+            if (first == 0 || first < round.count) test_candidates(index, round, first);
+        }
     }
 }
 
-// For each kind, the hits of a row's cells, up to the cap. Fills in their `earlier_hits`.
-uvec4[KINDS] count_hits(uint own, uint y, PerKind rounds) {
+// For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
+uvec4[KINDS] count_hits(uint first, PerKind rounds, uint x) {
     uvec4 counts[KINDS];
-    uint index = first_rounds[own];
+    uint index = first;
     [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-        uvec4 count = uvec4(0);
-        for (uint left = rounds[kind]; left > 0; left--, index++) {
-            earlier_hits[index][y] = count;
-            count += bitCount(hits[index][y]);
+        ivec4 room = ivec4(CAPS[kind]);
+        [[dont_unroll]] for (uint left = rounds[kind]; left > 0; left--, index++) {
+            rooms[index][x] = room;
+            room -= bitCount(hits[index][x]);
         }
-        counts[kind] = min(count, CAPS[kind]);
+        counts[kind] = CAPS[kind] - max(room, 0);
     }
     return counts;
 }
 
-// A thread for each row of these slices counts its cells' hits, takes room for them and stores them.
+// A thread for each column of these slices counts its cells' hits, takes room for them and stores them.
 void allocate_cells(uint begin, uint end) {
     if (begin + team() * team_size() / BAND >= end) return;
     uint own = begin + (team() * team_size() + member()) / BAND;
-    uint y = member() % BAND;
-    uint read = min(own, end - 1);
-    uvec4 counts[KINDS] = count_hits(read, y, own < end ? rounds_for(slice_candidates[read]) : PerKind(0));
+    uint x = member() % BAND;
+    uint first = first_rounds[min(own, end - 1)];
+    PerKind rounds = rounds_for(slice_candidates[min(own, end - 1)]) * uint(own < end);
+    uvec4 counts[KINDS] = count_hits(first, rounds, x);
     uvec4 decals = KINDS > DECAL ? counts[KINDS - 1] : uvec4(0);
     uvec4 sizes = counts[POINT] + counts[SPOT] + decals;
     uvec4 before = uvec4(0, sizes.x, sizes.x + sizes.y, sizes.x + sizes.y + sizes.z);
     uint through = running_sum(before.w + sizes.w);
-    uvec4 firsts = allocate(of_last_member(through)) + through - (before.w + sizes.w) + before;
-    if (own >= end || slice_of(own) >= grid.size.z) return;
-    anchors[own][POINT][y] = firsts;
-    anchors[own][SPOT][y] = firsts + counts[POINT];
-    if (KINDS > DECAL) anchors[own][KINDS - 1][y] = firsts + sizes - 1;
-    [[unroll]] for (uint x = 0; x < BAND; x++) {
-        store_cell(y * BAND + x, slice_of(own), uvec3(counts[POINT][x], counts[SPOT][x], decals[x]), firsts[x]);
+    through += allocate(of_last_member(through));
+    if (own >= end) return;
+    uvec4 firsts = through - (before.w + sizes.w) + before;
+    anchors[own][POINT][x] = firsts;
+    anchors[own][SPOT][x] = firsts + counts[POINT];
+    if (KINDS > DECAL) anchors[own][KINDS - 1][x] = firsts + sizes - 1;
+    if (through > uint(list.entries.length())) {
+        [[dont_unroll]] for (uint left = sum_of(rounds); left > 0; left--) rooms[first + left - 1][x] = ivec4(0);
+    }
+    [[unroll]] for (uint y = 0; y < BAND; y++) {
+        store_cell(uvec2(x, y), slice_of(own), pack_cell_with_decals(uvec3(counts[POINT][y], counts[SPOT][y], decals[y]), firsts[y]));
     }
 }
 
-// 32 threads write one round to one cell at a time, so that their stores lie side by side.
-void write_rounds(uint rounds) {
-    uint place = gl_LocalInvocationIndex % 32;
-    uint room = uint(list.entries.length());
-    for (uint index = gl_LocalInvocationIndex / 32; index < rounds; index += THREADS / 32) {
-        Round round = round_at(index);
-        uint id = id_of(round.kind, pool[index * 32 + place]);
-        uint cap = KINDS > DECAL && round.kind == DECAL ? DECAL_CAP : CAP;
+// The members have the candidates and columns that they tested, so a cell's stores lie side by side.
+void write_candidates(uint index, Round round, uint first) {
+    uint place = first + (member() & ((1u << round.power) - 1));
+    uint id = id_of(round.kind, pool[index * 32 + place]);
+    uint cap = is_decal(round.kind) ? DECAL_CAP : CAP;
+    [[dont_unroll]] for (uint x = member() >> round.power; x < BAND; x += team_size() >> round.power) {
+        // Leaves this member's bit on top, and below it those of earlier candidates.
+        uvec4 bits = hits[index][x] << (31 - place);
+        ivec4 room_left = rooms[index][x] - bitCount(bits);
+        uvec4 anchor = anchors[round.own][round.kind][x];
         [[unroll]] for (uint y = 0; y < BAND; y++) {
-            // Leaves this thread's bit on top, and below it those of earlier threads.
-            uvec4 bits = hits[index][y] << (31 - place);
-            uvec4 ranks = earlier_hits[index][y] + bitCount(bits) - 1;
-            uvec4 firsts = anchors[round.own][round.kind][y];
-            [[unroll]] for (uint x = 0; x < BAND; x++) {
-                uint at = entry_index(round.kind, firsts[x], ranks[x]);
-                if (int(bits[x]) < 0 && ranks[x] < cap && at < room) list.entries[at] = id;
-            }
+            if (int(bits[y] & ~room_left[y]) < 0) list.entries[entry_index(round.kind, anchor[y], cap - 1 - room_left[y])] = id;
+        }
+    }
+}
+
+void write_rounds(uint rounds) {
+    [[dont_unroll]] for (uint index = team(); index < rounds; index += THREADS / team_size()) {
+        Round round = round_at(index);
+        for (uint first = 0; first < 32; first += team_size()) {
+            if (first == 0 || first < round.count) write_candidates(index, round, first);
         }
     }
 }

@@ -2,10 +2,11 @@
 //
 // A *line* is a column, a row or a slice of the grid. It has a mask for each *kind*: points, spots
 // and, with DECALS, decals. Bit k stands for id k, except that decals count from the last, so that
-// for every kind the cap keeps the lowest bits. The kinds' words of one line share a vector.
+// for every kind the cap keeps the lowest bits. Neighbouring lines make a *band*, and a band of
+// columns meets one of rows in a *block*.
 //
-// Neighbouring lines make a *band*, which has one more line: their union. `masks` holds the bands
-// of columns, then of rows, then of slices. A band of columns and one of rows meet in a *block*.
+// `masks` holds the bands of columns and then those of rows, each kind in turn. A vector has one word of a band's lines.
+// `coarse` holds the union of each of those bands, and then each slice. A vector has one word of every kind.
 #import "cell.wgsl"
 #import "team.wgsl"
 
@@ -21,7 +22,6 @@ const KINDS = 2u;
 alias PerKind = vec2u;
 fn per_kind(points: u32, spots: u32, decals: u32) -> PerKind { return vec2u(points, spots); }
 #endif
-const UNION = BAND;
 
 // What the cone test needs of a spot, in view space.
 struct Cone {
@@ -49,13 +49,6 @@ fn id_of(kind: u32, bit: u32) -> u32 {
     return select(bit, grid.decal_count - 1 - bit, is_decal(kind));
 }
 
-// The number of the first band of columns, of rows and of slices, and the number of all.
-fn first_bands() -> vec4u {
-    let bands = (grid.size + BAND - 1) / BAND;
-    return vec4u(0, bands.x, bands.x + bands.y, bands.x + bands.y + bands.z);
-}
-
-// Where a line of a band begins in `masks`.
-fn line_start(band: u32, line: u32) -> u32 {
-    return (band * (BAND + 1) + line) * mask_words();
+fn mask_index(band: u32, kind: u32, word: u32) -> u32 {
+    return (band * KINDS + kind) * mask_words() + word;
 }

@@ -7,9 +7,10 @@ const THREADS = 32 * SLICES_PER_GROUP;
 const CELLS = BAND * BAND;
 const CAPS = vec3u(CAP, CAP, DECAL_CAP);
 
-@group(0) @binding(4) var<storage> masks: array<PerKind>;
+@group(0) @binding(4) var<storage> masks: array<vec4u>;
 @group(0) @binding(6) var<storage> cones: array<Cone>;
 @group(0) @binding(8) var<storage, read_write> cells: array<vec2u>;
+@group(0) @binding(9) var<storage> coarse: array<PerKind>;
 
 // Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
 const POOL = SLICES_PER_GROUP * CAP;
@@ -21,20 +22,18 @@ fn slice_of(own: u32) -> u32 {
     return thread.group.z + own * thread.groups.z;
 }
 
-fn tile_of(cell: u32) -> vec2u {
-    return thread.group.xy * BAND + vec2u(cell % BAND, cell / BAND);
+// The tile at a column and a row of the block.
+fn tile_of(at: vec2u) -> vec2u {
+    return thread.group.xy * BAND + at;
 }
 
-// Where the masks of one of the block's columns, one of its rows and a slice begin.
-fn lines_of(column: u32, row: u32, slice: u32) -> vec3u {
-    let bands = first_bands().xyz + vec3u(thread.group.xy, slice / BAND);
-    return vec3u(line_start(bands.x, column), line_start(bands.y, row), line_start(bands.z, slice % BAND));
+// The numbers of its band of columns and its band of rows.
+fn own_bands() -> vec2u {
+    return thread.group.xy + vec2u(0, thread.groups.x);
 }
 
-// The bits that three lines have in common. The loads are unconditional, so that they overlap with others.
-fn common_bits(lines: vec3u, word: u32) -> PerKind {
-    let at = lines + min(word, mask_words() - 1);
-    return masks[at.x] & masks[at.y] & masks[at.z] & PerKind(select(0, ~0u, word < mask_words()));
+fn slice_bits(slice: u32, word: u32) -> PerKind {
+    return coarse[(thread.groups.x + thread.groups.y + slice) * mask_words() + word];
 }
 
 // The planes are the whole test for a point, for a decal, and for any light in the unbounded last slice.
@@ -48,9 +47,10 @@ fn spot_passes(cell: Cell, sphere: vec4f, cone: Cone) -> bool {
     let direction = cone.direction_and_cosine;
     let sine = cone.sine_and_source_radius;
     let spot = Light(vec4f(), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
-    var passes = passes_cone(sphere, spot);
+    // Both halves of `passes_cone`, with no branch between them.
+    var passes = (outside_cone(sphere.xyz, spot) <= sphere.w) | touches_source(sphere, spot);
 #ifdef CONE_PLANE
-    passes = passes && passes_cone_plane(cell, sphere.xyz, spot);
+    passes &= passes_cone_plane(cell, sphere.xyz, spot);
 #endif
     return passes;
 }
@@ -66,8 +66,9 @@ fn allocate(entries: u32) -> u32 {
     return of_member(first, 0);
 }
 
-fn store_cell(cell: u32, slice: u32, counts: vec3u, first: u32) {
-    if all(tile_of(cell) < grid.size.xy) { cells[cell_index(vec3u(tile_of(cell), slice))] = pack_cell_with_decals(counts, first); }
+fn store_cell(at: vec2u, slice: u32, cell: vec2u) {
+    let position = vec3u(tile_of(at), slice);
+    if all(position < grid.size) { cells[cell_index(position)] = cell; }
 }
 
 // The entry for the hit that has `rank` others of its kind below it. The *anchor* is that of the

@@ -26,6 +26,9 @@ struct Batch {
 // Has a barrier.
 fn batch_from(begin: u32) -> Batch {
     let rounds = workgroupUniformLoad(&slice_rounds);
+    var all_rounds = 0u;
+    for (var own = 0u; own < SLICES_PER_GROUP; own++) { all_rounds += rounds[own]; }
+    if all_rounds <= MOST_ROUNDS { return Batch(SLICES_PER_GROUP, all_rounds); }
     var batch = Batch(begin, 0);
     for (var own = 0u; own < SLICES_PER_GROUP; own++) {
         let more = batch.rounds + rounds[own];
@@ -34,21 +37,24 @@ fn batch_from(begin: u32) -> Batch {
     return batch;
 }
 
+fn fill_empty(begin: u32, end: u32) {
+    let own = begin + thread.index / CELLS;
+    if own < end { store_cell(vec2u(thread.index, thread.index / BAND) % BAND, slice_of(own), EMPTY_CELL); }
+}
+
 fn fill_batch(begin: u32, batch: Batch, through: PerKind) {
-    if batch.rounds > 0 {
-        if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
-            measure_cells();
-            list_candidates(begin, through);
-        }
-        workgroupBarrier();
-        test_rounds(batch.rounds);
-        workgroupBarrier();
+    if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
+        var first = 0u;
+        for (var left = team() - begin; left > 0; left--) { first += slice_rounds[team() - left]; }
+        list_candidates(first, through);
     }
+    measure_cells();
+    workgroupBarrier();
+    test_rounds(batch.rounds);
+    workgroupBarrier();
     allocate_cells(begin, batch.end);
-    if batch.rounds > 0 {
-        workgroupBarrier();
-        write_rounds(batch.rounds);
-    }
+    workgroupBarrier();
+    write_rounds(batch.rounds);
 }
 
 @compute @workgroup_size(THREADS)
@@ -58,7 +64,13 @@ fn main(builtins: Thread) {
     var begin = 0u;
     for (var left = SLICES_PER_GROUP; left > 0; left--) {
         let batch = batch_from(begin);
-        if batch.end == begin { fill_crowded(slice_of(begin)); } else { fill_batch(begin, batch, through); }
+        if batch.end == begin {
+            fill_crowded(slice_of(begin));
+        } else if batch.rounds == 0 {
+            fill_empty(begin, batch.end);
+        } else {
+            fill_batch(begin, batch, through);
+        }
         begin = max(batch.end, begin + 1);
         if begin == SLICES_PER_GROUP { break; }
     }

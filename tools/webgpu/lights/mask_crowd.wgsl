@@ -22,16 +22,23 @@ fn nth_in_team(bits: u32, before: u32, count: u32) -> u32 {
     return other * 32 + nth_bit(of_member(bits, other), count - of_member(before, other));
 }
 
+// The bits of a word that pass a cell's planes. The loads are unconditional, so that they overlap with others.
+fn planes_passed(at: vec2u, slice: u32, kind: u32, word: u32) -> u32 {
+    let read = min(word, mask_words() - 1);
+    let bands = own_bands();
+    let bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] & slice_bits(slice, read)[kind];
+    return select(0, bits, word == read);
+}
+
 // Finds a cell's hits of one kind, up to the cap, and returns their number. Each member ANDs a word, and
 // the set bits are then dealt out evenly. Spots go to the pool from `anchor` on, and the others to the list.
-fn gather(cell: u32, slice: u32, kind: u32, anchor: u32) -> u32 {
-    let lines = lines_of(cell % BAND, cell / BAND, slice);
-    let shape = cell_at(vec3u(tile_of(cell), slice));
+fn gather(at: vec2u, slice: u32, kind: u32, anchor: u32) -> u32 {
+    let shape = cell_at(vec3u(tile_of(at), slice));
     let sphere = cell_sphere(shape);
     var count = 0u;
     var first_word = 0u;
     for (var left = trips(0, mask_words(), team_size()); left > 0; left--) {
-        let bits = common_bits(lines, first_word + member())[kind];
+        let bits = planes_passed(at, slice, kind, first_word + member());
         let through = running_sum(countOneBits(bits));
         let found = of_last_member(through);
         var dealt = 0u;
@@ -55,21 +62,22 @@ fn gather(cell: u32, slice: u32, kind: u32, anchor: u32) -> u32 {
 }
 
 // Stores a cell and all but its spots, which stay in this team's part of the pool. Returns their first entry and their number.
-fn fill_cell(cell: u32, slice: u32) -> vec2u {
-    let lines = lines_of(cell % BAND, cell / BAND, slice);
+fn fill_cell(at: vec2u, slice: u32) -> vec2u {
     var counts = PerKind();
     for (var left = trips(0, mask_words(), team_size()); left > 0; left--) {
-        counts += countOneBits(common_bits(lines, (left - 1) * team_size() + member()));
+        for (var kind = 0u; kind < KINDS; kind++) {
+            if kind != SPOT { counts[kind] += countOneBits(planes_passed(at, slice, kind, (left - 1) * team_size() + member())); }
+        }
     }
     for (var kind = 0u; kind < KINDS; kind++) {
         if kind != SPOT { counts[kind] = min(of_last_member(running_sum(counts[kind])), CAPS[kind]); }
     }
-    counts[SPOT] = gather(cell, slice, SPOT, team() * CAP);
+    counts[SPOT] = gather(at, slice, SPOT, team() * CAP);
     let first = allocate(sum_of(counts));
     let decals = sum_of(counts) - counts[POINT] - counts[SPOT];
-    if member() == 0 { store_cell(cell, slice, vec3u(counts.xy, decals), first); }
-    gather(cell, slice, POINT, first);
-    if KINDS > DECAL { gather(cell, slice, KINDS - 1, first + sum_of(counts) - 1); }
+    if member() == 0 { store_cell(at, slice, pack_cell_with_decals(vec3u(counts.xy, decals), first)); }
+    gather(at, slice, POINT, first);
+    if KINDS > DECAL { gather(at, slice, KINDS - 1, first + sum_of(counts) - 1); }
     return vec2u(first + counts[POINT], counts[SPOT]);
 }
 
@@ -77,8 +85,9 @@ fn fill_cell(cell: u32, slice: u32) -> vec2u {
 fn fill_crowded(slice: u32) {
     for (var turn = 0u; turn < CELLS / SLICES_PER_GROUP; turn++) {
         if turn > 0 { workgroupBarrier(); }
+        let cell = turn * SLICES_PER_GROUP + team();
         var spots = vec2u();
-        if team() < SLICES_PER_GROUP { spots = fill_cell(turn * SLICES_PER_GROUP + team(), slice); }
+        if team() < SLICES_PER_GROUP { spots = fill_cell(vec2u(cell % BAND, cell / BAND), slice); }
         workgroupBarrier();
         for (var left = trips(member(), spots.y, team_size()); left > 0; left--) {
             let i = member() + (left - 1) * team_size();

@@ -13,9 +13,16 @@ struct List {
 }
 
 @group(0) @binding(3) var<storage> visible: array<u32>;
-@group(0) @binding(4) var<storage, read_write> masks: array<PerKind>;
+@group(0) @binding(4) var<storage, read_write> masks: array<vec4u>;
 @group(0) @binding(6) var<storage, read_write> cones: array<Cone>;
 @group(0) @binding(7) var<storage, read_write> list: List;
+@group(0) @binding(9) var<storage, read_write> coarse: array<PerKind>;
+
+// The number of the first band of columns, of rows and of slices, and the number of all.
+fn first_bands() -> vec4u {
+    let bands = (grid.size + BAND - 1) / BAND;
+    return vec4u(0, bands.x, bands.x + bands.y, bands.x + bands.y + bands.z);
+}
 
 // The planes that bound a band's lines. Neighbours share one.
 struct Band {
@@ -63,7 +70,7 @@ fn test_bit(band: Band, is_first_band: bool, kind: u32, bit: u32) -> vec4<bool> 
     // A bit past the table's end reads its first row, so that no load has to wait for a branch.
     let exists = bit < table_sizes()[kind];
     let id = select(0, id_of(kind, bit), exists);
-    let slot = select(0, slot_of(id + kind * SPOT_BIT), exists);
+    let slot = select(0, vec3u(0, grid.point_count, grid.light_count)[kind] + id, exists);
     let shown = vec4(exists & (((visible[slot / 32] >> (slot % 32)) & 1) != 0));
 #ifdef DECALS
     if kind == DECAL {
@@ -79,13 +86,24 @@ fn test_bit(band: Band, is_first_band: bool, kind: u32, bit: u32) -> vec4<bool> 
     return shown & passes_band(band, kind, spot.bound, mat3x3f());
 }
 
+fn store_band(number: u32, word: u32, lines: array<PerKind, BAND>) {
+    let first_slice = first_bands().z;
+    if number < first_slice {
+        for (var kind = 0u; kind < KINDS; kind++) {
+            masks[mask_index(number, kind, word)] = vec4u(lines[0][kind], lines[1][kind], lines[2][kind], lines[3][kind]);
+        }
+        coarse[number * mask_words() + word] = lines[0] | lines[1] | lines[2] | lines[3];
+    } else {
+        for (var i = 0u; i < BAND; i++) { coarse[(first_slice + (number - first_slice) * BAND + i) * mask_words() + word] = lines[i]; }
+    }
+}
+
+// Every team votes, with or without a band of its own: a branch around a ballot is dear under maximal reconvergence.
 @compute @workgroup_size(32 * BANDS_PER_GROUP)
 fn main(builtins: Thread) {
     thread = builtins;
-    if all(thread.group == vec3u()) && thread.index == 0 { list.allocated = 0; }
     let word = thread.group.x;
     let number = thread.group.y * BANDS_PER_GROUP + team();
-    if word >= mask_words() || team() >= BANDS_PER_GROUP || number >= first_bands().w { return; }
     let band = band_at(number);
     var lines: array<PerKind, BAND>;
     for (var left = 32 / team_size(); left > 0; left--) {
@@ -96,7 +114,7 @@ fn main(builtins: Thread) {
             for (var i = 0u; i < BAND; i++) { lines[i][kind] |= team_ballot(passes[kind][i]) << first; }
         }
     }
-    if member() != 0 { return; }
-    for (var i = 0u; i < BAND; i++) { masks[line_start(number, i) + word] = lines[i]; }
-    masks[line_start(number, UNION) + word] = lines[0] | lines[1] | lines[2] | lines[3];
+    if (member() != 0) | (team() >= BANDS_PER_GROUP) | (number >= first_bands().w) | (word >= mask_words()) { return; }
+    store_band(number, word, lines);
+    if (number == 0) & (word == 0) { list.allocated = 0; }
 }

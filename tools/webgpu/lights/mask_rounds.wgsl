@@ -2,59 +2,68 @@
 // rounds in turn, whichever slice they are from, so the work is shared by its real size.
 #import "mask_candidates.wgsl"
 
+// Below, a vector holds one of the block's columns, with a cell in each component.
 // By slice: its two depths, and the radius of each cell's sphere.
 var<workgroup> slice_depths: array<vec2f, SLICES_PER_GROUP>;
-var<workgroup> radii: array<array<f32, CELLS>, SLICES_PER_GROUP>;
-// By round: the candidates that hit each cell, and that cell's hits of their kind in earlier rounds.
-// A vector holds a row of cells.
+var<workgroup> radii: array<array<vec4f, BAND>, SLICES_PER_GROUP>;
+// By round: the candidates that hit each cell, and how many of them the cap has room for.
 var<workgroup> hits: array<array<vec4u, BAND>, ROUNDS>;
-var<workgroup> earlier_hits: array<array<vec4u, BAND>, ROUNDS>;
+var<workgroup> rooms: array<array<vec4i, BAND>, ROUNDS>;
 // By slice and kind: see `entry_index`.
 var<workgroup> anchors: array<array<array<vec4u, BAND>, KINDS>, SLICES_PER_GROUP>;
 
-// Works out the cells of this team's slice, for the cone test.
+// The last threads, which have the farthest slices to list and so the least, work out a column each for the cone test.
 fn measure_cells() {
-    let own = team();
+    let place = THREADS - 1 - thread.index;
+    if place >= SLICES_PER_GROUP * BAND { return; }
+    let own = place / BAND;
     let depths = vec2f(slice_depth(slice_of(own)), slice_depth(slice_of(own) + 1));
-    if member() == 0 { slice_depths[own] = depths; }
-    for (var left = trips(member(), CELLS, team_size()); left > 0; left--) {
-        let cell = member() + (left - 1) * team_size();
-        radii[own][cell] = cell_sphere(cell_between(tile_of(cell), depths.x, depths.y)).w;
-    }
+    var column: vec4f;
+    for (var y = 0u; y < BAND; y++) { column[y] = cell_sphere(cell_between(tile_of(vec2u(place % BAND, y)), depths.x, depths.y)).w; }
+    radii[own][place % BAND] = column;
+    if place % BAND == 0 { slice_depths[own] = depths; }
 }
 
-// Each member tests one candidate of a round, from `first` on, against every cell.
-fn test_candidates(index: u32, round: Round, first: u32) {
-    let exists = first + member() < round.count;
-    let bit = pool[index * 32 + select(0, first + member(), exists)];
-    let flag = select(0, 1u << (bit % 32), exists);
-    var in_column: vec4<bool>;
-    var in_row: vec4<bool>;
-    for (var i = 0u; i < BAND; i++) {
-        let at = lines_of(i, i, 0).xy + bit / 32;
-        in_column[i] = (masks[at.x][round.kind] & flag) != 0;
-        in_row[i] = (masks[at.y][round.kind] & flag) != 0;
-    }
-    var passed: array<vec4u, BAND>;
-    if needs_cone_test(round.kind, slice_of(round.own)) {
-        let cone = cones[bit];
-        let depths = slice_depths[round.own];
-        for (var y = 0u; y < BAND; y++) {
-            for (var x = 0u; x < BAND; x++) {
-                let cell = cell_between(tile_of(y * BAND + x), depths.x, depths.y);
-                let passes = spot_passes(cell, vec4f(cell_centre(cell), radii[round.own][y * BAND + x]), cone);
-                passed[y][x] = team_ballot(passes & in_column[x] & in_row[y]);
-            }
-        }
-    } else {
-        var columns: vec4u;
-        for (var x = 0u; x < BAND; x++) { columns[x] = team_ballot(in_column[x]); }
-        for (var y = 0u; y < BAND; y++) { passed[y] = columns & vec4u(team_ballot(in_row[y])); }
-    }
-    if member() != 0 { return; }
+// Whether a spot passes the cone test for each cell of a column.
+fn column_passes(own: u32, x: u32, cone: Cone) -> vec4<bool> {
+    let depths = slice_depths[own];
+    let column = radii[own][x];
+    var passes: vec4<bool>;
     for (var y = 0u; y < BAND; y++) {
-        if first > 0 { passed[y] = hits[index][y] | (passed[y] << vec4u(first)); }
-        hits[index][y] = passed[y];
+        let cell = cell_between(tile_of(vec2u(x, y)), depths.x, depths.y);
+        passes[y] = spot_passes(cell, vec4f(cell_centre(cell), column[y]), cone);
+    }
+    return passes;
+}
+
+// The turns in which a team goes through the columns, for a round.
+fn column_turns(round: Round) -> u32 {
+    return (BAND << round.power) / team_size();
+}
+
+// Each member tests one candidate of a round, from `first` on, against its share of the columns.
+fn test_candidates(index: u32, round: Round, first: u32) {
+    let place = first + (member() & ((1u << round.power) - 1));
+    let bit = pool[index * 32 + min(place, round.count - 1)];
+    let bands = own_bands();
+    let columns = (masks[mask_index(bands.x, round.kind, bit / 32)] >> vec4u(bit)) & vec4u(1);
+    let rows = (masks[mask_index(bands.y, round.kind, bit / 32)] >> vec4u(bit)) & vec4u(1);
+    // Any kind reads a cone, so that this load need not wait for a branch.
+    let cone = cones[select(0, bit, round.kind == SPOT)];
+    let in_columns = select(0, dot(columns, vec4u(1, 2, 4, 8)), place < round.count);
+    let has_cones = needs_cone_test(round.kind, slice_of(round.own));
+    var x = member() >> round.power;
+    for (var left = column_turns(round); left > 0; left--) {
+        var hit = rows & vec4u(in_columns >> x);
+        if has_cones { hit = select(vec4u(), hit, column_passes(round.own, x, cone)); }
+        var votes: vec4u;
+        for (var y = 0u; y < BAND; y++) { votes[y] = team_ballot(hit[y] != 0); }
+        votes = (votes >> vec4u(member())) & vec4u(~0u >> (32 - (1u << round.power)));
+        if place == first {
+            if first > 0 { votes = hits[index][x] | (votes << vec4u(first)); }
+            hits[index][x] = votes;
+        }
+        x += team_size() >> round.power;
     }
 }
 
@@ -63,65 +72,81 @@ fn test_rounds(rounds: u32) {
     for (var left = trips(team(), rounds, teams); left > 0; left--) {
         let index = team() + (left - 1) * teams;
         let round = round_at(index);
-        for (var parts = 32 / team_size(); parts > 0; parts--) { test_candidates(index, round, 32 - parts * team_size()); }
+        for (var parts = 32 / team_size(); parts > 0; parts--) {
+            let first = 32 - parts * team_size();
+            if (first == 0) | (first < round.count) { test_candidates(index, round, first); }
+        }
     }
 }
 
-// For each kind, the hits of a row's cells, up to the cap. Fills in their `earlier_hits`.
-fn count_hits(own: u32, y: u32, rounds: PerKind) -> array<vec4u, KINDS> {
+// For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
+fn count_hits(first: u32, rounds: PerKind, x: u32) -> array<vec4u, KINDS> {
     var counts: array<vec4u, KINDS>;
-    var index = first_rounds[own];
+    var index = first;
     for (var kind = 0u; kind < KINDS; kind++) {
-        var count = vec4u();
+        var room = vec4i(i32(CAPS[kind]));
         for (var left = rounds[kind]; left > 0; left--) {
-            earlier_hits[index][y] = count;
-            count += countOneBits(hits[index][y]);
+            rooms[index][x] = room;
+            room -= vec4i(countOneBits(hits[index][x]));
             index++;
         }
-        counts[kind] = min(count, vec4u(CAPS[kind]));
+        counts[kind] = CAPS[kind] - vec4u(max(room, vec4i()));
     }
     return counts;
 }
 
-// A thread for each row of these slices counts its cells' hits, takes room for them and stores them.
+// A thread for each column of these slices counts its cells' hits, takes room for them and stores them.
 fn allocate_cells(begin: u32, end: u32) {
     if begin + team() * team_size() / BAND >= end { return; }
     let own = begin + (team() * team_size() + member()) / BAND;
-    let y = member() % BAND;
-    let read = min(own, end - 1);
-    let counts = count_hits(read, y, select(PerKind(), rounds_for(slice_candidates[read]), own < end));
+    let x = member() % BAND;
+    let first = first_rounds[min(own, end - 1)];
+    let rounds = rounds_for(slice_candidates[min(own, end - 1)]) * u32(own < end);
+    let counts = count_hits(first, rounds, x);
     let decals = select(vec4u(), counts[KINDS - 1], KINDS > DECAL);
     let sizes = counts[POINT] + counts[SPOT] + decals;
     let before = vec4u(0, sizes.x, sizes.x + sizes.y, sizes.x + sizes.y + sizes.z);
-    let through = running_sum(before.w + sizes.w);
-    let firsts = allocate(of_last_member(through)) + through - (before.w + sizes.w) + before;
-    if (own >= end) | (slice_of(own) >= grid.size.z) { return; }
-    anchors[own][POINT][y] = firsts;
-    anchors[own][SPOT][y] = firsts + counts[POINT];
-    if KINDS > DECAL { anchors[own][KINDS - 1][y] = firsts + sizes - 1; }
-    for (var x = 0u; x < BAND; x++) {
-        store_cell(y * BAND + x, slice_of(own), vec3u(counts[POINT][x], counts[SPOT][x], decals[x]), firsts[x]);
+    var through = running_sum(before.w + sizes.w);
+    through += allocate(of_last_member(through));
+    if own >= end { return; }
+    let firsts = through - (before.w + sizes.w) + before;
+    anchors[own][POINT][x] = firsts;
+    anchors[own][SPOT][x] = firsts + counts[POINT];
+    if KINDS > DECAL { anchors[own][KINDS - 1][x] = firsts + sizes - 1; }
+    if through > arrayLength(&list.entries) {
+        for (var left = sum_of(rounds); left > 0; left--) { rooms[first + left - 1][x] = vec4i(); }
+    }
+    for (var y = 0u; y < BAND; y++) {
+        store_cell(vec2u(x, y), slice_of(own), pack_cell_with_decals(vec3u(counts[POINT][y], counts[SPOT][y], decals[y]), firsts[y]));
     }
 }
 
-// 32 threads write one round to one cell at a time, so that their stores lie side by side.
-fn write_rounds(rounds: u32) {
-    let place = thread.index % 32;
-    let room = arrayLength(&list.entries);
-    for (var left = trips(thread.index / 32, rounds, THREADS / 32); left > 0; left--) {
-        let index = thread.index / 32 + (left - 1) * (THREADS / 32);
-        let round = round_at(index);
-        let id = id_of(round.kind, pool[index * 32 + place]);
-        let cap = select(CAP, DECAL_CAP, is_decal(round.kind));
+// The members have the candidates and columns that they tested, so a cell's stores lie side by side.
+fn write_candidates(index: u32, round: Round, first: u32) {
+    let place = first + (member() & ((1u << round.power) - 1));
+    let id = id_of(round.kind, pool[index * 32 + place]);
+    let cap = select(CAP, DECAL_CAP, is_decal(round.kind));
+    var x = member() >> round.power;
+    for (var left = column_turns(round); left > 0; left--) {
+        // Leaves this member's bit on top, and below it those of earlier candidates.
+        let bits = hits[index][x] << vec4u(31 - place);
+        let room_left = vec4u(rooms[index][x]) - countOneBits(bits);
+        let anchor = anchors[round.own][round.kind][x];
         for (var y = 0u; y < BAND; y++) {
-            // Leaves this thread's bit on top, and below it those of earlier threads.
-            let bits = hits[index][y] << vec4u(31 - place);
-            let ranks = earlier_hits[index][y] + countOneBits(bits) - 1;
-            let firsts = anchors[round.own][round.kind][y];
-            for (var x = 0u; x < BAND; x++) {
-                let at = entry_index(round.kind, firsts[x], ranks[x]);
-                if (i32(bits[x]) < 0) & (ranks[x] < cap) & (at < room) { list.entries[at] = id; }
-            }
+            if i32(bits[y] & ~room_left[y]) < 0 { list.entries[entry_index(round.kind, anchor[y], cap - 1 - room_left[y])] = id; }
+        }
+        x += team_size() >> round.power;
+    }
+}
+
+fn write_rounds(rounds: u32) {
+    let teams = THREADS / team_size();
+    for (var left = trips(team(), rounds, teams); left > 0; left--) {
+        let index = team() + (left - 1) * teams;
+        let round = round_at(index);
+        for (var parts = 32 / team_size(); parts > 0; parts--) {
+            let first = 32 - parts * team_size();
+            if (first == 0) | (first < round.count) { write_candidates(index, round, first); }
         }
     }
 }

@@ -49,7 +49,7 @@ pub const ARMS: &[Declaration] = &[
 ];
 
 /// A small grid gets up to this many workgroups of `mask_cells`, so that it still fills a large GPU.
-const FILLING_GROUPS: u32 = 800;
+const FILLING_GROUPS: u32 = 528;
 /// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
 type ConeRecord = [f32; 12];
 
@@ -67,9 +67,11 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     let (size, counts, has_decals) = (frame.grid.size, frame.counts(), frame.has_decals());
     let bands = (size + BAND - 1) / BAND;
     let words = counts.into_iter().fold(1, u32::max).div_ceil(32);
-    // A band has a mask for each of its lines, and one for them all. Three kinds are padded to four.
-    let masks = bands.element_sum() * (BAND + 1) * words * if has_decals { 4 } else { 2 };
-    let masks = frame.plan.scratch::<u32>("masks", masks.into());
+    // Three kinds are padded to four where they share a vector.
+    let (kinds, padded_kinds) = if has_decals { (3, 4) } else { (2, 2) };
+    let masks = frame.plan.scratch::<[u32; 4]>("masks", ((bands.x + bands.y) * kinds * words).into());
+    let coarse_lines = bands.x + bands.y + bands.z * BAND;
+    let coarse = frame.plan.scratch::<u32>("coarse", (coarse_lines * words * padded_kinds).into());
     let cones = frame.plan.scratch::<ConeRecord>("cones", counts[Kind::Spot as usize].into());
     let lines = match has_decals.then(|| frame.decals()) {
         Some(decals) => frame.pass_with_tables("lights/mask_lines.decals").read("decals", decals),
@@ -77,6 +79,7 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     };
     (lines.read("visible", visible))
         .write("masks", masks)
+        .write("coarse", coarse)
         .write("cones", cones)
         .write("list", list)
         .groups([words, bands.element_sum().div_ceil(BANDS_PER_GROUP), 1]);
@@ -96,6 +99,7 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     };
     (frame.pass(kernel))
         .read("masks", masks)
+        .read("coarse", coarse)
         .read("cones", cones)
         .write("cells", cells)
         .write("list", list)
