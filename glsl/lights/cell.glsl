@@ -61,14 +61,14 @@ vec4 cell_sphere(Cell cell) {
     return vec4(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
 
-// A point is at least this far outside a spot's cone.
-float outside_cone(vec3 point, Light spot) {
-    vec3 offset = point - spot.apex;
+bool touches_cone(vec4 sphere, Light spot) {
+    vec3 offset = sphere.xyz - spot.apex;
     float along = dot(offset, spot.direction);
     float across = length(offset - along * spot.direction);
-    return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
+    return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along)) <= sphere.w;
 }
 
+// With a source of no size, this holds only if `touches_cone` does.
 bool touches_source(vec4 sphere, Light spot) {
     vec3 offset = sphere.xyz - spot.apex;
     float source = sphere.w + spot.source_radius;
@@ -77,7 +77,7 @@ bool touches_source(vec4 sphere, Light spot) {
 
 // Whether a spot's cone or source may touch a sphere.
 bool passes_cone(vec4 sphere, Light spot) {
-    return outside_cone(sphere.xyz, spot) <= sphere.w || touches_source(sphere, spot);
+    return touches_cone(sphere, spot) || touches_source(sphere, spot);
 }
 
 // The planes test, and for a spot the cone test, for a thread that meets a cell only once.

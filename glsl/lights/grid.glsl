@@ -33,6 +33,8 @@ layout(binding = 0) uniform Grid {
     uint tile;
     // 1 or 0.
     uint orthographic;
+    // The words that hold a bit for each row of the longest table, and at least 1.
+    uint mask_words;
 } grid;
 
 uint cell_index(uvec3 at) {

@@ -36,12 +36,6 @@ PerKind table_sizes() {
     return PerKind(uvec3(grid.point_count, grid.light_count - grid.point_count, grid.decal_count));
 }
 
-// The words in a line.
-uint mask_words() {
-    PerKind sizes = table_sizes();
-    return (max(max(sizes[POINT], sizes[SPOT]), max(sizes[KINDS - 1], 1)) + 31) / 32;
-}
-
 bool is_decal(uint kind) {
     return KINDS > DECAL && kind == DECAL;
 }
@@ -51,7 +45,7 @@ uint id_of(uint kind, uint bit) {
 }
 
 uint mask_index(uint band, uint kind, uint word) {
-    return (band * KINDS + kind) * mask_words() + word;
+    return (band * KINDS + kind) * grid.mask_words + word;
 }
 
 #endif

@@ -38,7 +38,7 @@ uvec2 own_bands() {
 }
 
 PerKind slice_bits(uint slice, uint word) {
-    return coarse[(gl_NumWorkGroups.x + gl_NumWorkGroups.y + slice) * mask_words() + word];
+    return coarse[(gl_NumWorkGroups.x + gl_NumWorkGroups.y + slice) * grid.mask_words + word];
 }
 
 // The planes are the whole test for a point, for a decal, and for any light in the unbounded last slice.
@@ -46,18 +46,20 @@ bool needs_cone_test(uint kind, uint slice) {
     return kind == SPOT && slice != last_slice();
 }
 
-// The rest of the test, for a spot that passes the cell's planes. `sphere` is the cell's.
-bool spot_passes(Cell cell, vec4 sphere, Cone cone) {
+// The rest of the test, for a spot that passes the cell's planes, is `passes_cone` and `passes_last_plane`.
+Light spot_of(Cone cone) {
     vec4 apex = cone.apex_and_reach;
     vec4 direction = cone.direction_and_cosine;
     vec2 sine = cone.sine_and_source_radius;
-    Light spot = Light(vec4(0.0), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
-    // Both halves of `passes_cone`, with no branch between them.
-    bool passes = any(bvec2(outside_cone(sphere.xyz, spot) <= sphere.w, touches_source(sphere, spot)));
+    return Light(vec4(0.0), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
+}
+
+bool passes_last_plane(Cell cell, vec4 sphere, Light spot) {
 #ifdef CONE_PLANE
-    passes = all(bvec2(passes, passes_cone_plane(cell, sphere.xyz, spot)));
+    return passes_cone_plane(cell, sphere.xyz, spot);
+#else
+    return true;
 #endif
-    return passes;
 }
 
 uint sum_of(PerKind counts) {

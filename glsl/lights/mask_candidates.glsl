@@ -39,29 +39,36 @@ PerKind rounds_for(PerKind candidates) {
     return (candidates + 31) / 32;
 }
 
-// The neighbouring words that this member takes: the first, and the one after the last.
-uvec2 own_words() {
-    uint each = (mask_words() + team_size() - 1) / team_size();
-    return min(member() * each + uvec2(0, each), mask_words());
+// The bits that this member takes, which are whole words: the first, and the one after the last.
+// Loops step through them by 32, since NVIDIA unrolls any that steps by 1, and these have few trips.
+uvec2 own_bits() {
+    uint each = (grid.mask_words + team_size() - 1) / team_size();
+    return 32 * min(member() * each + uvec2(0, each), grid.mask_words);
 }
 
 // Those of this team's slice.
 PerKind candidate_bits(uint word) {
-    uvec2 at = own_bands() * mask_words() + word;
+    uvec2 at = own_bands() * grid.mask_words + word;
     return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
 }
 
 // Each team counts the candidates of one slice. Returns those in this member's words and in earlier ones.
 PerKind count_candidates() {
     bool has_slice = team() < SLICES_PER_GROUP;
-    uvec2 words = has_slice && slice_of(team()) < grid.size.z ? own_words() : uvec2(0);
-    PerKind counts = PerKind(0);
-    [[dont_unroll]] for (uint word = words.x; word < words.y; word++) counts += bitCount(candidate_bits(word));
-    uint lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
-    PerKind through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(counts[KINDS - 1]) : 0));
+    uvec2 bits = own_bits();
+    PerKind through = PerKind(0);
+    if (has_slice && slice_of(team()) < grid.size.z) {
+        for (uint bit = bits.x; bit < bits.y; bit += 32) through += bitCount(candidate_bits(bit / 32));
+    }
+    uint rounds = 0;
+    if (team_ballot(through != PerKind(0)) != 0) {
+        uint lights = running_sum(through[POINT] | (through[SPOT] << 16));
+        through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(through[KINDS - 1]) : 0));
+        rounds = sum_of(rounds_for(through));
+    }
     if (has_slice && member() == team_size() - 1) {
         slice_candidates[team()] = through;
-        slice_rounds[team()] = sum_of(rounds_for(through));
+        slice_rounds[team()] = rounds;
     }
     return through;
 }
@@ -73,7 +80,7 @@ void list_candidates(uint first, PerKind through) {
     PerKind rounds = rounds_for(candidates);
     uvec3 firsts = uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
     if (member() == 0) first_rounds[own] = first;
-    [[dont_unroll]] for (uint round = member(); round < sum_of(rounds); round += team_size()) {
+    for (uint round = member(); round < sum_of(rounds); round += team_size()) {
         uint kind = KINDS > DECAL && round >= firsts[DECAL] ? DECAL : uint(round >= firsts[SPOT]);
         PerKind left = candidates - (round - PerKind(firsts)) * 32;
         uint count = kind == POINT ? left[POINT] : kind == SPOT ? left[SPOT] : left[KINDS - 1];
@@ -81,12 +88,12 @@ void list_candidates(uint first, PerKind through) {
     }
     // From the top down, since the highest bit is the quicker to find. The kinds fill each other's waits.
     PerKind places = (first + PerKind(firsts)) * 32 + through;
-    uvec2 words = own_words();
-    [[dont_unroll]] for (uint end = words.y; end > words.x; end--) {
-        for (PerKind bits = candidate_bits(end - 1); bits != PerKind(0);) {
+    uvec2 range = own_bits();
+    for (uint end = range.y; end > range.x; end -= 32) {
+        for (PerKind bits = candidate_bits(end / 32 - 1); bits != PerKind(0);) {
             PerKind highest = PerKind(findMSB(bits));
             [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-                if (bits[kind] != 0) pool[--places[kind]] = (end - 1) * 32 + highest[kind];
+                if (bits[kind] != 0) pool[--places[kind]] = end - 32 + highest[kind];
             }
             bits &= ~(PerKind(1) << (highest & 31));
         }

@@ -46,7 +46,7 @@ void fill_empty(uint begin, uint end) {
 void fill_batch(uint begin, Batch batch, PerKind through) {
     if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
         uint first = 0;
-        [[dont_unroll]] for (uint own = begin; own < team(); own++) first += slice_rounds[own];
+        [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP - 1; own++) first += mix(0u, slice_rounds[own], own - begin < team() - begin);
         list_candidates(first, through);
     }
     measure_cells();

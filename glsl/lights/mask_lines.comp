@@ -93,13 +93,13 @@ void store_band(uint number, uint word, PerKind lines[BAND]) {
         [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
             masks[mask_index(number, kind, word)] = uvec4(lines[0][kind], lines[1][kind], lines[2][kind], lines[3][kind]);
         }
-        coarse[number * mask_words() + word] = lines[0] | lines[1] | lines[2] | lines[3];
+        coarse[number * grid.mask_words + word] = lines[0] | lines[1] | lines[2] | lines[3];
     } else {
-        [[unroll]] for (uint i = 0; i < BAND; i++) coarse[(first_slice + (number - first_slice) * BAND + i) * mask_words() + word] = lines[i];
+        [[unroll]] for (uint i = 0; i < BAND; i++) coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = lines[i];
     }
 }
 
-// Every team votes, with or without a band of its own: a branch around a ballot is dear under maximal reconvergence.
+// Every team votes, with or without a band of its own: that spares a branch before the loads.
 void main() {
     uint word = gl_WorkGroupID.x;
     uint number = gl_WorkGroupID.y * BANDS_PER_GROUP + team();
@@ -112,7 +112,7 @@ void main() {
             [[unroll]] for (uint i = 0; i < BAND; i++) lines[i][kind] |= team_ballot(passes[kind][i]) << first;
         }
     }
-    if (member() != 0 || team() >= BANDS_PER_GROUP || number >= first_bands().w || word >= mask_words()) return;
+    if (member() != 0 || team() >= BANDS_PER_GROUP || number >= first_bands().w || word >= grid.mask_words) return;
     store_band(number, word, lines);
     if (number == 0 && word == 0) list.allocated = 0;
 }

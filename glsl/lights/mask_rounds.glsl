@@ -6,37 +6,52 @@
 #include "mask_candidates.glsl"
 
 // Below, a vector holds one of the block's columns, with a cell in each component.
-// By slice: its two depths, and the radius of each cell's sphere.
-shared vec2 slice_depths[SLICES_PER_GROUP];
-shared vec4 radii[SLICES_PER_GROUP][BAND];
-// By round: the candidates that hit each cell, and how many of them the cap has room for.
-shared uvec4 hits[ROUNDS][BAND];
-shared ivec4 rooms[ROUNDS][BAND];
+// The spheres of a slice's cells, whose centres have one x in each column, one y in each row, and one depth.
+struct Spheres {
+    vec4 radii[BAND];
+    vec4 ys;
+    float xs[BAND];
+    vec2 depths;
+    float depth;
+};
+
+shared Spheres slice_spheres[SLICES_PER_GROUP];
+// By round and column: the candidates that hit each cell, and in a byte for each, how many of them the cap has room for.
+shared uvec4 hits[ROUNDS * BAND];
+shared uint rooms[ROUNDS * BAND];
 // By slice and kind: see `entry_index`.
 shared uvec4 anchors[SLICES_PER_GROUP][KINDS][BAND];
 
-// The last threads, which have the farthest slices to list and so the least, work out a column each for the cone test.
+// The last threads, which have the farthest slices to list and so the least, work out a column's spheres each.
 void measure_cells() {
     uint place = THREADS - 1 - gl_LocalInvocationIndex;
     if (place >= SLICES_PER_GROUP * BAND) return;
     uint own = place / BAND;
+    uint x = place % BAND;
     vec2 depths = vec2(slice_depth(slice_of(own)), slice_depth(slice_of(own) + 1));
-    vec4 column;
-    [[unroll]] for (uint y = 0; y < BAND; y++) column[y] = cell_sphere(cell_between(tile_of(uvec2(place % BAND, y)), depths.x, depths.y)).w;
-    radii[own][place % BAND] = column;
-    if (place % BAND == 0) slice_depths[own] = depths;
+    mat4 spheres;
+    [[unroll]] for (uint y = 0; y < BAND; y++) spheres[y] = cell_sphere(cell_between(tile_of(uvec2(x, y)), depths.x, depths.y));
+    slice_spheres[own].radii[x] = transpose(spheres)[3];
+    slice_spheres[own].xs[x] = spheres[0].x;
+    if (x > 0) return;
+    slice_spheres[own].ys = transpose(spheres)[1];
+    slice_spheres[own].depths = depths;
+    slice_spheres[own].depth = spheres[0].z;
 }
 
-// Whether a spot passes the cone test for each cell of a column.
-bvec4 column_passes(uint own, uint x, Cone cone) {
-    vec2 depths = slice_depths[own];
-    vec4 column = radii[own][x];
-    bvec4 passes;
-    [[unroll]] for (uint y = 0; y < BAND; y++) {
-        Cell cell = cell_between(tile_of(uvec2(x, y)), depths.x, depths.y);
-        passes[y] = spot_passes(cell, vec4(cell_centre(cell), column[y]), cone);
+// Keeps a spot's bit for the cells of a column for which it passes the rest of the test.
+uvec4 test_cones(uvec4 passed, uint own, uint x, Light spot) {
+    vec2 depths = slice_spheres[own].depths;
+    mat4 spheres = transpose(mat4(vec4(slice_spheres[own].xs[x]), slice_spheres[own].ys, vec4(slice_spheres[own].depth), slice_spheres[own].radii[x]));
+    uvec4 kept;
+    [[unroll]] for (uint y = 0; y < BAND; y++) kept[y] = mix(0u, passed[y], touches_cone(spheres[y], spot));
+    if (spot.source_radius > 0.0) {
+        [[unroll]] for (uint y = 0; y < BAND; y++) kept[y] = mix(kept[y], passed[y], touches_source(spheres[y], spot));
     }
-    return passes;
+    [[unroll]] for (uint y = 0; y < BAND; y++) {
+        kept[y] = mix(0u, kept[y], passes_last_plane(cell_between(tile_of(uvec2(x, y)), depths.x, depths.y), spheres[y], spot));
+    }
+    return kept;
 }
 
 // Each member tests one candidate of a round, from `first` on, against its share of the columns.
@@ -44,25 +59,25 @@ void test_candidates(uint index, Round round, uint first) {
     uint place = first + (member() & ((1u << round.power) - 1));
     uint bit = pool[index * 32 + min(place, round.count - 1)];
     uvec2 bands = own_bands();
-    uvec4 columns = (masks[mask_index(bands.x, round.kind, bit / 32)] >> (bit % 32)) & 1;
-    uvec4 rows = (masks[mask_index(bands.y, round.kind, bit / 32)] >> (bit % 32)) & 1;
+    uint columns = mask_index(bands.x, round.kind, bit / 32);
+    uvec4 rows = masks[mask_index(bands.y, round.kind, bit / 32)];
     // Any kind reads a cone, so that this load need not wait for a branch.
-    Cone cone = cones[round.kind == SPOT ? bit : 0];
-    uint in_columns = place < round.count ? columns.x + 2 * columns.y + 4 * columns.z + 8 * columns.w : 0;
+    Light spot = spot_of(cones[round.kind == SPOT ? bit : 0]);
+    uint flag = uint(place < round.count) << (bit % 32);
     bool has_cones = needs_cone_test(round.kind, slice_of(round.own));
-    [[dont_unroll]] for (uint first_x = 0; first_x < BAND; first_x += team_size() >> round.power) {
+    for (uint first_x = 0; first_x < BAND; first_x += team_size() >> round.power) {
         uint x = first_x + (member() >> round.power);
-        uvec4 hit = rows & (in_columns >> x);
-        if (has_cones) hit = mix(uvec4(0), hit, column_passes(round.own, x, cone));
+        uvec4 hit = rows & masks[columns][x] & flag;
+        if (has_cones) hit = test_cones(hit, round.own, x, spot);
         uvec4 votes;
         [[unroll]] for (uint y = 0; y < BAND; y++) votes[y] = team_ballot(hit[y] != 0);
         votes = (votes >> member()) & (~0u >> (32 - (1u << round.power)));
-        if (place == first) hits[index][x] = first == 0 ? votes : hits[index][x] | (votes << first);
+        if (place == first) hits[index * BAND + x] = first == 0 ? votes : hits[index * BAND + x] | (votes << first);
     }
 }
 
 void test_rounds(uint rounds) {
-    [[dont_unroll]] for (uint index = team(); index < rounds; index += THREADS / team_size()) {
+    for (uint index = team(); index < rounds; index += THREADS / team_size()) {
         Round round = round_at(index);
         for (uint first = 0; first < 32; first += team_size()) {
             if (first == 0 || first < round.count) test_candidates(index, round, first);
@@ -73,14 +88,14 @@ void test_rounds(uint rounds) {
 // For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
 uvec4[KINDS] count_hits(uint first, PerKind rounds, uint x) {
     uvec4 counts[KINDS];
-    uint index = first;
+    uint at = first * BAND + x;
     [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
         ivec4 room = ivec4(CAPS[kind]);
-        [[dont_unroll]] for (uint left = rounds[kind]; left > 0; left--, index++) {
-            rooms[index][x] = room;
-            room -= bitCount(hits[index][x]);
+        for (uint end = at + rounds[kind] * BAND; at < end; at += BAND) {
+            rooms[at] = room.x + (room.y << 8) + (room.z << 16) + (room.w << 24);
+            room = max(room - bitCount(hits[at]), 0);
         }
-        counts[kind] = CAPS[kind] - max(room, 0);
+        counts[kind] = CAPS[kind] - room;
     }
     return counts;
 }
@@ -104,7 +119,7 @@ void allocate_cells(uint begin, uint end) {
     anchors[own][SPOT][x] = firsts + counts[POINT];
     if (KINDS > DECAL) anchors[own][KINDS - 1][x] = firsts + sizes - 1;
     if (through > uint(list.entries.length())) {
-        [[dont_unroll]] for (uint left = sum_of(rounds); left > 0; left--) rooms[first + left - 1][x] = ivec4(0);
+        for (uint at = x; at < sum_of(rounds) * BAND; at += BAND) rooms[first * BAND + at] = 0;
     }
     [[unroll]] for (uint y = 0; y < BAND; y++) {
         store_cell(uvec2(x, y), slice_of(own), pack_cell_with_decals(uvec3(counts[POINT][y], counts[SPOT][y], decals[y]), firsts[y]));
@@ -116,10 +131,10 @@ void write_candidates(uint index, Round round, uint first) {
     uint place = first + (member() & ((1u << round.power) - 1));
     uint id = id_of(round.kind, pool[index * 32 + place]);
     uint cap = is_decal(round.kind) ? DECAL_CAP : CAP;
-    [[dont_unroll]] for (uint x = member() >> round.power; x < BAND; x += team_size() >> round.power) {
+    for (uint x = member() >> round.power; x < BAND; x += team_size() >> round.power) {
         // Leaves this member's bit on top, and below it those of earlier candidates.
-        uvec4 bits = hits[index][x] << (31 - place);
-        ivec4 room_left = rooms[index][x] - bitCount(bits);
+        uvec4 bits = hits[index * BAND + x] << (31 - place);
+        uvec4 room_left = ((uvec4(rooms[index * BAND + x]) >> uvec4(0, 8, 16, 24)) & 255) - bitCount(bits);
         uvec4 anchor = anchors[round.own][round.kind][x];
         [[unroll]] for (uint y = 0; y < BAND; y++) {
             if (int(bits[y] & ~room_left[y]) < 0) list.entries[entry_index(round.kind, anchor[y], cap - 1 - room_left[y])] = id;
@@ -128,7 +143,7 @@ void write_candidates(uint index, Round round, uint first) {
 }
 
 void write_rounds(uint rounds) {
-    [[dont_unroll]] for (uint index = team(); index < rounds; index += THREADS / team_size()) {
+    for (uint index = team(); index < rounds; index += THREADS / team_size()) {
         Round round = round_at(index);
         for (uint first = 0; first < 32; first += team_size()) {
             if (first == 0 || first < round.count) write_candidates(index, round, first);

@@ -29,7 +29,7 @@ uint first_lane() {
 
 // This team's place in the workgroup. It need not follow the invocation index.
 uint team() {
-    return gl_SubgroupID * (gl_SubgroupSize / team_size()) + first_lane() / team_size();
+    return is_whole_subgroup() ? gl_SubgroupID : (gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID) / WIDEST_TEAM;
 }
 
 uint team_ballot(bool vote) {

@@ -37,6 +37,7 @@ pub struct GridUniform {
     pub slices_per_octave: f32,
     pub tile: u32,
     pub orthographic: u32,
+    pub mask_words: u32,
 }
 
 /// `PointRow` in `tables.glsl`.
@@ -94,8 +95,14 @@ impl GridUniform {
             slices_per_octave: grid.slices_per_octave as f32,
             tile: grid.tile,
             orthographic: grid.is_orthographic.into(),
+            mask_words: mask_words(scene),
         }
     }
+}
+
+/// The words that hold a bit for each row of the longest table.
+pub fn mask_words(scene: &Scene) -> u32 {
+    Kind::ALL.map(|kind| scene.slots(kind).len() as u32).into_iter().fold(1, u32::max).div_ceil(32)
 }
 
 /// A colour of its own for each light, so that shading with the wrong light shows.
@@ -201,7 +208,7 @@ mod tests {
         let decal = offsets!(DecalRow: position half_axes);
         assert_eq!(reflected_in("lights/mask_lines.decals", "decals"), (decal, size_of::<DecalRow>()));
         let grid = offsets!(GridUniform: eye slice_start right slice_scale up far forward cell_count size
-            light_count first_edge edge_step resolution point_count decal_count slices_per_octave tile orthographic);
+            light_count first_edge edge_step resolution point_count decal_count slices_per_octave tile orthographic mask_words);
         assert_eq!(reflected("grid"), (grid, size_of::<GridUniform>()));
         let point = offsets!(PointRow: position range colour intensity source_radius reserved);
         assert_eq!(reflected("points"), (point.clone(), size_of::<PointRow>()));

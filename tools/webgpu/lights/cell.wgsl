@@ -58,14 +58,14 @@ fn cell_sphere(cell: Cell) -> vec4f {
     return vec4f(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
 
-// A point is at least this far outside a spot's cone.
-fn outside_cone(point: vec3f, spot: Light) -> f32 {
-    let offset = point - spot.apex;
+fn touches_cone(sphere: vec4f, spot: Light) -> bool {
+    let offset = sphere.xyz - spot.apex;
     let along = dot(offset, spot.direction);
     let across = length(offset - along * spot.direction);
-    return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along));
+    return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along)) <= sphere.w;
 }
 
+// With a source of no size, this holds only if `touches_cone` does.
 fn touches_source(sphere: vec4f, spot: Light) -> bool {
     let offset = sphere.xyz - spot.apex;
     let source = sphere.w + spot.source_radius;
@@ -74,7 +74,7 @@ fn touches_source(sphere: vec4f, spot: Light) -> bool {
 
 // Whether a spot's cone or source may touch a sphere.
 fn passes_cone(sphere: vec4f, spot: Light) -> bool {
-    return outside_cone(sphere.xyz, spot) <= sphere.w || touches_source(sphere, spot);
+    return touches_cone(sphere, spot) || touches_source(sphere, spot);
 }
 
 // The planes test, and for a spot the cone test, for a thread that meets a cell only once.

@@ -30,6 +30,8 @@ struct Grid {
     tile: u32,
     // 1 or 0.
     orthographic: u32,
+    // The words that hold a bit for each row of the longest table, and at least 1.
+    mask_words: u32,
 }
 
 @group(0) @binding(0) var<uniform> grid: Grid;

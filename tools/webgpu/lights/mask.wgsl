@@ -35,12 +35,6 @@ fn table_sizes() -> PerKind {
     return per_kind(grid.point_count, grid.light_count - grid.point_count, grid.decal_count);
 }
 
-// The words in a line.
-fn mask_words() -> u32 {
-    let sizes = table_sizes();
-    return (max(max(sizes[POINT], sizes[SPOT]), max(sizes[KINDS - 1], 1)) + 31) / 32;
-}
-
 fn is_decal(kind: u32) -> bool {
     return KINDS > DECAL && kind == DECAL;
 }
@@ -50,5 +44,5 @@ fn id_of(kind: u32, bit: u32) -> u32 {
 }
 
 fn mask_index(band: u32, kind: u32, word: u32) -> u32 {
-    return (band * KINDS + kind) * mask_words() + word;
+    return (band * KINDS + kind) * grid.mask_words + word;
 }

@@ -33,7 +33,7 @@ fn own_bands() -> vec2u {
 }
 
 fn slice_bits(slice: u32, word: u32) -> PerKind {
-    return coarse[(thread.groups.x + thread.groups.y + slice) * mask_words() + word];
+    return coarse[(thread.groups.x + thread.groups.y + slice) * grid.mask_words + word];
 }
 
 // The planes are the whole test for a point, for a decal, and for any light in the unbounded last slice.
@@ -41,18 +41,20 @@ fn needs_cone_test(kind: u32, slice: u32) -> bool {
     return (kind == SPOT) & (slice != last_slice());
 }
 
-// The rest of the test, for a spot that passes the cell's planes. `sphere` is the cell's.
-fn spot_passes(cell: Cell, sphere: vec4f, cone: Cone) -> bool {
+// The rest of the test, for a spot that passes the cell's planes, is `passes_cone` and `passes_last_plane`.
+fn spot_of(cone: Cone) -> Light {
     let apex = cone.apex_and_reach;
     let direction = cone.direction_and_cosine;
     let sine = cone.sine_and_source_radius;
-    let spot = Light(vec4f(), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
-    // Both halves of `passes_cone`, with no branch between them.
-    var passes = (outside_cone(sphere.xyz, spot) <= sphere.w) | touches_source(sphere, spot);
+    return Light(vec4f(), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
+}
+
+fn passes_last_plane(cell: Cell, sphere: vec4f, spot: Light) -> bool {
 #ifdef CONE_PLANE
-    passes &= passes_cone_plane(cell, sphere.xyz, spot);
+    return passes_cone_plane(cell, sphere.xyz, spot);
+#else
+    return true;
 #endif
-    return passes;
 }
 
 fn sum_of(counts: PerKind) -> u32 {

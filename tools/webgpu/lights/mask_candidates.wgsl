@@ -36,30 +36,37 @@ fn rounds_for(candidates: PerKind) -> PerKind {
     return (candidates + 31) / 32;
 }
 
-// The neighbouring words that this member takes: the first, and the one after the last.
-fn own_words() -> vec2u {
-    let each = trips(0, mask_words(), team_size());
-    return min(member() * each + vec2u(0, each), vec2u(mask_words()));
+// The bits that this member takes, which are whole words: the first, and the one after the last.
+// Loops step through them by 32, since NVIDIA unrolls any that steps by 1, and these have few trips.
+fn own_bits() -> vec2u {
+    let each = trips(0, grid.mask_words, team_size());
+    return 32 * min(member() * each + vec2u(0, each), vec2u(grid.mask_words));
 }
 
 // Those of this team's slice.
 fn candidate_bits(word: u32) -> PerKind {
-    let at = own_bands() * mask_words() + word;
+    let at = own_bands() * grid.mask_words + word;
     return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
 }
 
 // Each team counts the candidates of one slice. Returns those in this member's words and in earlier ones.
 fn count_candidates() -> PerKind {
     let has_slice = team() < SLICES_PER_GROUP;
-    let words = select(vec2u(), own_words(), has_slice & (slice_of(team()) < grid.size.z));
-    var counts = PerKind();
-    for (var left = words.y - words.x; left > 0; left--) { counts += countOneBits(candidate_bits(words.y - left)); }
-    let lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
-    var through = per_kind(lights & 0xFFFF, lights >> 16, 0);
-    if KINDS > DECAL { through[KINDS - 1] = running_sum(counts[KINDS - 1]); }
+    let bits = own_bits();
+    var through = PerKind();
+    if has_slice & (slice_of(team()) < grid.size.z) {
+        for (var bit = bits.x; bit < bits.y; bit += 32) { through += countOneBits(candidate_bits(bit / 32)); }
+    }
+    var rounds = 0u;
+    if team_ballot(any(through != PerKind())) != 0 {
+        let lights = running_sum(through[POINT] | (through[SPOT] << 16));
+        through = per_kind(lights & 0xFFFF, lights >> 16, through[KINDS - 1]);
+        if KINDS > DECAL { through[KINDS - 1] = running_sum(through[KINDS - 1]); }
+        rounds = sum_of(rounds_for(through));
+    }
     if has_slice & (member() == team_size() - 1) {
         slice_candidates[team()] = through;
-        slice_rounds[team()] = sum_of(rounds_for(through));
+        slice_rounds[team()] = rounds;
     }
     return through;
 }
@@ -80,17 +87,15 @@ fn list_candidates(first: u32, through: PerKind) {
     }
     // From the top down, since the highest bit is the quicker to find. The kinds fill each other's waits.
     var places = (first + firsts) * 32 + through;
-    let words = own_words();
-    for (var left = words.y - words.x; left > 0; left--) {
-        let word = words.x + left - 1;
-        var bits = candidate_bits(word);
-        let counts = countOneBits(bits);
-        for (var bits_left = max(max(counts[POINT], counts[SPOT]), counts[KINDS - 1]); bits_left > 0; bits_left--) {
+    let range = own_bits();
+    for (var end = range.y; end > range.x; end -= 32) {
+        var bits = candidate_bits(end / 32 - 1);
+        while any(bits != PerKind()) {
             let highest = firstLeadingBit(bits);
             for (var kind = 0u; kind < KINDS; kind++) {
                 if bits[kind] != 0 {
                     places[kind]--;
-                    pool[places[kind]] = word * 32 + highest[kind];
+                    pool[places[kind]] = end - 32 + highest[kind];
                 }
             }
             bits &= ~(PerKind(1) << highest);

@@ -45,7 +45,7 @@ fn fill_empty(begin: u32, end: u32) {
 fn fill_batch(begin: u32, batch: Batch, through: PerKind) {
     if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
         var first = 0u;
-        for (var left = team() - begin; left > 0; left--) { first += slice_rounds[team() - left]; }
+        for (var own = 0u; own < SLICES_PER_GROUP - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
         list_candidates(first, through);
     }
     measure_cells();

@@ -2,6 +2,9 @@
 // meets only the lights that pass that cell's planes, and stops at the cap.
 #import "mask_block.wgsl"
 
+// The candidates that a member takes at once. Finding one is a long chain, and they fill each other's waits.
+const DEALS = 2u;
+
 // The place of the set bit that has `count` others below it.
 fn nth_bit(bits: u32, count: u32) -> u32 {
     var end = 0u;
@@ -24,39 +27,49 @@ fn nth_in_team(bits: u32, before: u32, count: u32) -> u32 {
 
 // The bits of a word that pass a cell's planes. The loads are unconditional, so that they overlap with others.
 fn planes_passed(at: vec2u, slice: u32, kind: u32, word: u32) -> u32 {
-    let read = min(word, mask_words() - 1);
+    let read = min(word, grid.mask_words - 1);
     let bands = own_bands();
     let bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] & slice_bits(slice, read)[kind];
     return select(0, bits, word == read);
 }
 
+// Adds the members' hits to the `count` before them, and returns the new count. Spots go to the pool from
+// `anchor` on, and the others to the list.
+fn keep(kind: u32, anchor: u32, count: u32, bit: u32, hit: bool) -> u32 {
+    let votes = team_ballot(hit);
+    let rank = count + countOneBits(votes & ((1u << member()) - 1));
+    if hit & (rank < CAPS[kind]) {
+        if kind == SPOT { pool[anchor + rank] = bit; } else { store_entry(entry_index(kind, anchor, rank), id_of(kind, bit)); }
+    }
+    return count + countOneBits(votes);
+}
+
 // Finds a cell's hits of one kind, up to the cap, and returns their number. Each member ANDs a word, and
-// the set bits are then dealt out evenly. Spots go to the pool from `anchor` on, and the others to the list.
+// the set bits are then dealt out evenly.
 fn gather(at: vec2u, slice: u32, kind: u32, anchor: u32) -> u32 {
     let shape = cell_at(vec3u(tile_of(at), slice));
     let sphere = cell_sphere(shape);
     var count = 0u;
-    var first_word = 0u;
-    for (var left = trips(0, mask_words(), team_size()); left > 0; left--) {
+    for (var first_word = 0u; (first_word < grid.mask_words) & (count < CAPS[kind]); first_word += team_size()) {
         let bits = planes_passed(at, slice, kind, first_word + member());
         let through = running_sum(countOneBits(bits));
         let found = of_last_member(through);
-        var dealt = 0u;
-        for (var deals = trips(0, found, team_size()); deals > 0; deals--) {
-            let bit = first_word * 32 + nth_in_team(bits, through - countOneBits(bits), min(dealt + member(), found - 1));
-            var hit = dealt + member() < found;
-            if needs_cone_test(kind, slice) { hit &= spot_passes(shape, sphere, cones[bit]); }
-            let votes = team_ballot(hit);
-            let rank = count + countOneBits(votes & ((1u << member()) - 1));
-            if hit & (rank < CAPS[kind]) {
-                if kind == SPOT { pool[anchor + rank] = bit; } else { store_entry(entry_index(kind, anchor, rank), id_of(kind, bit)); }
+        for (var dealt = 0u; (dealt < found) & (count < CAPS[kind]); dealt += DEALS * team_size()) {
+            var taken: array<u32, DEALS>;
+            var hit: array<bool, DEALS>;
+            for (var i = 0u; i < DEALS; i++) {
+                let place = dealt + i * team_size() + member();
+                taken[i] = first_word * 32 + nth_in_team(bits, through - countOneBits(bits), min(place, found - 1));
+                hit[i] = place < found;
             }
-            count += countOneBits(votes);
-            dealt += team_size();
-            if count >= CAPS[kind] { break; }
+            if needs_cone_test(kind, slice) {
+                for (var i = 0u; i < DEALS; i++) {
+                    let spot = spot_of(cones[taken[i]]);
+                    hit[i] &= (touches_cone(sphere, spot) | touches_source(sphere, spot)) & passes_last_plane(shape, sphere, spot);
+                }
+            }
+            for (var i = 0u; i < DEALS; i++) { count = keep(kind, anchor, count, taken[i], hit[i]); }
         }
-        first_word += team_size();
-        if count >= CAPS[kind] { break; }
     }
     return min(count, CAPS[kind]);
 }
@@ -64,9 +77,9 @@ fn gather(at: vec2u, slice: u32, kind: u32, anchor: u32) -> u32 {
 // Stores a cell and all but its spots, which stay in this team's part of the pool. Returns their first entry and their number.
 fn fill_cell(at: vec2u, slice: u32) -> vec2u {
     var counts = PerKind();
-    for (var left = trips(0, mask_words(), team_size()); left > 0; left--) {
+    for (var first_word = 0u; first_word < grid.mask_words; first_word += team_size()) {
         for (var kind = 0u; kind < KINDS; kind++) {
-            if kind != SPOT { counts[kind] += countOneBits(planes_passed(at, slice, kind, (left - 1) * team_size() + member())); }
+            if kind != SPOT { counts[kind] += countOneBits(planes_passed(at, slice, kind, first_word + member())); }
         }
     }
     for (var kind = 0u; kind < KINDS; kind++) {
@@ -89,9 +102,6 @@ fn fill_crowded(slice: u32) {
         var spots = vec2u();
         if team() < SLICES_PER_GROUP { spots = fill_cell(vec2u(cell % BAND, cell / BAND), slice); }
         workgroupBarrier();
-        for (var left = trips(member(), spots.y, team_size()); left > 0; left--) {
-            let i = member() + (left - 1) * team_size();
-            store_entry(spots.x + i, pool[team() * CAP + i]);
-        }
+        for (var i = member(); i < spots.y; i += team_size()) { store_entry(spots.x + i, pool[team() * CAP + i]); }
     }
 }

@@ -92,13 +92,13 @@ fn store_band(number: u32, word: u32, lines: array<PerKind, BAND>) {
         for (var kind = 0u; kind < KINDS; kind++) {
             masks[mask_index(number, kind, word)] = vec4u(lines[0][kind], lines[1][kind], lines[2][kind], lines[3][kind]);
         }
-        coarse[number * mask_words() + word] = lines[0] | lines[1] | lines[2] | lines[3];
+        coarse[number * grid.mask_words + word] = lines[0] | lines[1] | lines[2] | lines[3];
     } else {
-        for (var i = 0u; i < BAND; i++) { coarse[(first_slice + (number - first_slice) * BAND + i) * mask_words() + word] = lines[i]; }
+        for (var i = 0u; i < BAND; i++) { coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = lines[i]; }
     }
 }
 
-// Every team votes, with or without a band of its own: a branch around a ballot is dear under maximal reconvergence.
+// Every team votes, with or without a band of its own: that spares a branch before the loads.
 @compute @workgroup_size(32 * BANDS_PER_GROUP)
 fn main(builtins: Thread) {
     thread = builtins;
@@ -114,7 +114,7 @@ fn main(builtins: Thread) {
             for (var i = 0u; i < BAND; i++) { lines[i][kind] |= team_ballot(passes[kind][i]) << first; }
         }
     }
-    if (member() != 0) | (team() >= BANDS_PER_GROUP) | (number >= first_bands().w) | (word >= mask_words()) { return; }
+    if (member() != 0) | (team() >= BANDS_PER_GROUP) | (number >= first_bands().w) | (word >= grid.mask_words) { return; }
     store_band(number, word, lines);
     if (number == 0) & (word == 0) { list.allocated = 0; }
 }

@@ -3,42 +3,52 @@
 #import "mask_candidates.wgsl"
 
 // Below, a vector holds one of the block's columns, with a cell in each component.
-// By slice: its two depths, and the radius of each cell's sphere.
-var<workgroup> slice_depths: array<vec2f, SLICES_PER_GROUP>;
-var<workgroup> radii: array<array<vec4f, BAND>, SLICES_PER_GROUP>;
-// By round: the candidates that hit each cell, and how many of them the cap has room for.
-var<workgroup> hits: array<array<vec4u, BAND>, ROUNDS>;
-var<workgroup> rooms: array<array<vec4i, BAND>, ROUNDS>;
+// The spheres of a slice's cells, whose centres have one x in each column, one y in each row, and one depth.
+struct Spheres {
+    radii: array<vec4f, BAND>,
+    ys: vec4f,
+    xs: array<f32, BAND>,
+    depths: vec2f,
+    depth: f32,
+}
+
+var<workgroup> slice_spheres: array<Spheres, SLICES_PER_GROUP>;
+// By round and column: the candidates that hit each cell, and in a byte for each, how many of them the cap has room for.
+var<workgroup> hits: array<vec4u, ROUNDS * BAND>;
+var<workgroup> rooms: array<u32, ROUNDS * BAND>;
 // By slice and kind: see `entry_index`.
 var<workgroup> anchors: array<array<array<vec4u, BAND>, KINDS>, SLICES_PER_GROUP>;
 
-// The last threads, which have the farthest slices to list and so the least, work out a column each for the cone test.
+// The last threads, which have the farthest slices to list and so the least, work out a column's spheres each.
 fn measure_cells() {
     let place = THREADS - 1 - thread.index;
     if place >= SLICES_PER_GROUP * BAND { return; }
     let own = place / BAND;
+    let x = place % BAND;
     let depths = vec2f(slice_depth(slice_of(own)), slice_depth(slice_of(own) + 1));
-    var column: vec4f;
-    for (var y = 0u; y < BAND; y++) { column[y] = cell_sphere(cell_between(tile_of(vec2u(place % BAND, y)), depths.x, depths.y)).w; }
-    radii[own][place % BAND] = column;
-    if place % BAND == 0 { slice_depths[own] = depths; }
+    var spheres: mat4x4f;
+    for (var y = 0u; y < BAND; y++) { spheres[y] = cell_sphere(cell_between(tile_of(vec2u(x, y)), depths.x, depths.y)); }
+    slice_spheres[own].radii[x] = transpose(spheres)[3];
+    slice_spheres[own].xs[x] = spheres[0].x;
+    if x > 0 { return; }
+    slice_spheres[own].ys = transpose(spheres)[1];
+    slice_spheres[own].depths = depths;
+    slice_spheres[own].depth = spheres[0].z;
 }
 
-// Whether a spot passes the cone test for each cell of a column.
-fn column_passes(own: u32, x: u32, cone: Cone) -> vec4<bool> {
-    let depths = slice_depths[own];
-    let column = radii[own][x];
-    var passes: vec4<bool>;
-    for (var y = 0u; y < BAND; y++) {
-        let cell = cell_between(tile_of(vec2u(x, y)), depths.x, depths.y);
-        passes[y] = spot_passes(cell, vec4f(cell_centre(cell), column[y]), cone);
+// Keeps a spot's bit for the cells of a column for which it passes the rest of the test.
+fn test_cones(passed: vec4u, own: u32, x: u32, spot: Light) -> vec4u {
+    let slice = &slice_spheres[own];
+    let spheres = transpose(mat4x4f(vec4f(slice.xs[x]), slice.ys, vec4f(slice.depth), slice.radii[x]));
+    var kept: vec4u;
+    for (var y = 0u; y < BAND; y++) { kept[y] = select(0, passed[y], touches_cone(spheres[y], spot)); }
+    if spot.source_radius > 0 {
+        for (var y = 0u; y < BAND; y++) { kept[y] = select(kept[y], passed[y], touches_source(spheres[y], spot)); }
     }
-    return passes;
-}
-
-// The turns in which a team goes through the columns, for a round.
-fn column_turns(round: Round) -> u32 {
-    return (BAND << round.power) / team_size();
+    for (var y = 0u; y < BAND; y++) {
+        kept[y] = select(0, kept[y], passes_last_plane(cell_between(tile_of(vec2u(x, y)), slice.depths.x, slice.depths.y), spheres[y], spot));
+    }
+    return kept;
 }
 
 // Each member tests one candidate of a round, from `first` on, against its share of the columns.
@@ -46,24 +56,23 @@ fn test_candidates(index: u32, round: Round, first: u32) {
     let place = first + (member() & ((1u << round.power) - 1));
     let bit = pool[index * 32 + min(place, round.count - 1)];
     let bands = own_bands();
-    let columns = (masks[mask_index(bands.x, round.kind, bit / 32)] >> vec4u(bit)) & vec4u(1);
-    let rows = (masks[mask_index(bands.y, round.kind, bit / 32)] >> vec4u(bit)) & vec4u(1);
+    let columns = mask_index(bands.x, round.kind, bit / 32);
+    let rows = masks[mask_index(bands.y, round.kind, bit / 32)];
     // Any kind reads a cone, so that this load need not wait for a branch.
-    let cone = cones[select(0, bit, round.kind == SPOT)];
-    let in_columns = select(0, dot(columns, vec4u(1, 2, 4, 8)), place < round.count);
+    let spot = spot_of(cones[select(0, bit, round.kind == SPOT)]);
+    let flag = u32(place < round.count) << bit;
     let has_cones = needs_cone_test(round.kind, slice_of(round.own));
-    var x = member() >> round.power;
-    for (var left = column_turns(round); left > 0; left--) {
-        var hit = rows & vec4u(in_columns >> x);
-        if has_cones { hit = select(vec4u(), hit, column_passes(round.own, x, cone)); }
+    for (var first_x = 0u; first_x < BAND; first_x += team_size() >> round.power) {
+        let x = first_x + (member() >> round.power);
+        var hit = rows & vec4u(masks[columns][x] & flag);
+        if has_cones { hit = test_cones(hit, round.own, x, spot); }
         var votes: vec4u;
         for (var y = 0u; y < BAND; y++) { votes[y] = team_ballot(hit[y] != 0); }
         votes = (votes >> vec4u(member())) & vec4u(~0u >> (32 - (1u << round.power)));
         if place == first {
-            if first > 0 { votes = hits[index][x] | (votes << vec4u(first)); }
-            hits[index][x] = votes;
+            if first > 0 { votes = hits[index * BAND + x] | (votes << vec4u(first)); }
+            hits[index * BAND + x] = votes;
         }
-        x += team_size() >> round.power;
     }
 }
 
@@ -82,15 +91,14 @@ fn test_rounds(rounds: u32) {
 // For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
 fn count_hits(first: u32, rounds: PerKind, x: u32) -> array<vec4u, KINDS> {
     var counts: array<vec4u, KINDS>;
-    var index = first;
+    var at = first * BAND + x;
     for (var kind = 0u; kind < KINDS; kind++) {
         var room = vec4i(i32(CAPS[kind]));
-        for (var left = rounds[kind]; left > 0; left--) {
-            rooms[index][x] = room;
-            room -= vec4i(countOneBits(hits[index][x]));
-            index++;
+        for (let end = at + rounds[kind] * BAND; at < end; at += BAND) {
+            rooms[at] = dot(vec4u(room), vec4u(1) << vec4u(0, 8, 16, 24));
+            room = max(room - vec4i(countOneBits(hits[at])), vec4i());
         }
-        counts[kind] = CAPS[kind] - vec4u(max(room, vec4i()));
+        counts[kind] = CAPS[kind] - vec4u(room);
     }
     return counts;
 }
@@ -114,7 +122,7 @@ fn allocate_cells(begin: u32, end: u32) {
     anchors[own][SPOT][x] = firsts + counts[POINT];
     if KINDS > DECAL { anchors[own][KINDS - 1][x] = firsts + sizes - 1; }
     if through > arrayLength(&list.entries) {
-        for (var left = sum_of(rounds); left > 0; left--) { rooms[first + left - 1][x] = vec4i(); }
+        for (var at = x; at < sum_of(rounds) * BAND; at += BAND) { rooms[first * BAND + at] = 0; }
     }
     for (var y = 0u; y < BAND; y++) {
         store_cell(vec2u(x, y), slice_of(own), pack_cell_with_decals(vec3u(counts[POINT][y], counts[SPOT][y], decals[y]), firsts[y]));
@@ -126,16 +134,14 @@ fn write_candidates(index: u32, round: Round, first: u32) {
     let place = first + (member() & ((1u << round.power) - 1));
     let id = id_of(round.kind, pool[index * 32 + place]);
     let cap = select(CAP, DECAL_CAP, is_decal(round.kind));
-    var x = member() >> round.power;
-    for (var left = column_turns(round); left > 0; left--) {
+    for (var x = member() >> round.power; x < BAND; x += team_size() >> round.power) {
         // Leaves this member's bit on top, and below it those of earlier candidates.
-        let bits = hits[index][x] << vec4u(31 - place);
-        let room_left = vec4u(rooms[index][x]) - countOneBits(bits);
+        let bits = hits[index * BAND + x] << vec4u(31 - place);
+        let room_left = ((vec4u(rooms[index * BAND + x]) >> vec4u(0, 8, 16, 24)) & vec4u(255)) - countOneBits(bits);
         let anchor = anchors[round.own][round.kind][x];
         for (var y = 0u; y < BAND; y++) {
             if i32(bits[y] & ~room_left[y]) < 0 { list.entries[entry_index(round.kind, anchor[y], cap - 1 - room_left[y])] = id; }
         }
-        x += team_size() >> round.power;
     }
 }
 

@@ -31,12 +31,14 @@ fn member() -> u32 {
 }
 
 fn first_lane() -> u32 {
-    return thread.lane - member();
+    return select(thread.lane - member(), 0, is_whole_subgroup());
 }
 
 // This team's place in the workgroup. It need not follow the invocation index.
 fn team() -> u32 {
-    return thread.subgroup * (thread.lanes / team_size()) + first_lane() / team_size();
+    // Only in this form does NVIDIA's compiler see that a team's branches do not diverge.
+    if is_whole_subgroup() { return thread.subgroup; }
+    return (thread.subgroup * thread.lanes + thread.lane) / WIDEST_TEAM;
 }
 
 fn team_ballot(vote: bool) -> u32 {

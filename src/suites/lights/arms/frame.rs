@@ -95,6 +95,11 @@ impl<'a> Frame<'a> {
         Kind::ALL.map(|kind| self.scene.slots(kind).len() as u32)
     }
 
+    /// As in the block `grid`.
+    pub fn mask_words(&self) -> u32 {
+        layout::mask_words(self.scene)
+    }
+
     pub fn has_decals(&self) -> bool {
         !self.scene.decals().is_empty()
     }

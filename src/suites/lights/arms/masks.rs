@@ -66,7 +66,7 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     let (Lists { cells, list }, visible) = (frame.lists(), frame.visible_mask());
     let (size, counts, has_decals) = (frame.grid.size, frame.counts(), frame.has_decals());
     let bands = (size + BAND - 1) / BAND;
-    let words = counts.into_iter().fold(1, u32::max).div_ceil(32);
+    let words = frame.mask_words();
     // Three kinds are padded to four where they share a vector.
     let (kinds, padded_kinds) = if has_decals { (3, 4) } else { (2, 2) };
     let masks = frame.plan.scratch::<[u32; 4]>("masks", ((bands.x + bands.y) * kinds * words).into());
