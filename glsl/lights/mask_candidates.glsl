@@ -30,20 +30,24 @@ Round round_at(uint index) {
     return Round(label & 255, (label >> 8) & 255, (label >> 16) & 255, label >> 24);
 }
 
+// The least power that holds them, but no less than leaves a member for each column.
 uint label_for(uint own, uint kind, uint count) {
-    uint power = findMSB(clamp(2 * count - 1, max(team_size() / BAND, 1), team_size()));
-    return own | (kind << 8) | (count << 16) | (power << 24);
+    uint halvings = uint(count <= team_size() / 2) + uint(count <= team_size() / BAND);
+    return own | (kind << 8) | (count << 16) | ((bitCount(team_size() - 1) - halvings) << 24);
 }
 
 PerKind rounds_for(PerKind candidates) {
     return (candidates + 31) / 32;
 }
 
-// The bits that this member takes, which are whole words: the first, and the one after the last.
-// Loops step through them by 32, since NVIDIA unrolls any that steps by 1, and these have few trips.
-uvec2 own_bits() {
-    uint each = (grid.mask_words + team_size() - 1) / team_size();
-    return 32 * min(member() * each + uvec2(0, each), grid.mask_words);
+// Where each kind's rounds begin among a slice's.
+PerKind first_rounds_of(PerKind rounds) {
+    return PerKind(uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]));
+}
+
+// The members of a team take this many neighbouring words each.
+uint words_each() {
+    return (grid.mask_words + team_size() - 1) / team_size();
 }
 
 // Those of this team's slice.
@@ -52,50 +56,57 @@ PerKind candidate_bits(uint word) {
     return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
 }
 
-// Each team counts the candidates of one slice. Returns those in this member's words and in earlier ones.
-PerKind count_candidates() {
+// The places of a member's candidates among those of their slice and kind.
+struct Places {
+    PerKind first;
+    PerKind end;
+};
+
+// Each team counts the candidates of one slice.
+Places count_candidates() {
     bool has_slice = team() < SLICES_PER_GROUP;
-    uvec2 bits = own_bits();
-    PerKind through = PerKind(0);
+    PerKind counts = PerKind(0);
     if (has_slice && slice_of(team()) < grid.size.z) {
-        for (uint bit = bits.x; bit < bits.y; bit += 32) through += bitCount(candidate_bits(bit / 32));
+        // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
+        uint end = min((member() + 1) * words_each(), grid.mask_words);
+        for (uint word = member() * words_each(); word < end && counts[POINT] <= POOL; word++) counts += bitCount(candidate_bits(word));
     }
+    PerKind through = counts;
     uint rounds = 0;
-    if (team_ballot(through != PerKind(0)) != 0) {
-        uint lights = running_sum(through[POINT] | (through[SPOT] << 16));
-        through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(through[KINDS - 1]) : 0));
+    if (team_ballot(counts != PerKind(0)) != 0) {
+        uint lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
+        through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(counts[KINDS - 1]) : 0));
         rounds = sum_of(rounds_for(through));
     }
     if (has_slice && member() == team_size() - 1) {
         slice_candidates[team()] = through;
         slice_rounds[team()] = rounds;
     }
-    return through;
+    return Places(through - counts, through);
 }
 
-// Lists the candidates of this team's slice, from round `first` on. `through` is what counting returned.
-void list_candidates(uint first, PerKind through) {
+// Lists the candidates of this team's slice, from round `first` on.
+void list_candidates(uint first, Places places) {
     uint own = team();
     PerKind candidates = slice_candidates[own];
     PerKind rounds = rounds_for(candidates);
-    uvec3 firsts = uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
+    PerKind firsts = first_rounds_of(rounds);
     if (member() == 0) first_rounds[own] = first;
     for (uint round = member(); round < sum_of(rounds); round += team_size()) {
-        uint kind = KINDS > DECAL && round >= firsts[DECAL] ? DECAL : uint(round >= firsts[SPOT]);
-        PerKind left = candidates - (round - PerKind(firsts)) * 32;
+        uint kind = KINDS > DECAL && round >= firsts[KINDS - 1] ? DECAL : uint(round >= firsts[SPOT]);
+        PerKind left = candidates - (round - firsts) * 32;
         uint count = kind == POINT ? left[POINT] : kind == SPOT ? left[SPOT] : left[KINDS - 1];
         round_labels[first + round] = label_for(own, kind, min(count, 32));
     }
-    // From the top down, since the highest bit is the quicker to find. The kinds fill each other's waits.
-    PerKind places = (first + PerKind(firsts)) * 32 + through;
-    uvec2 range = own_bits();
-    for (uint end = range.y; end > range.x; end -= 32) {
-        for (PerKind bits = candidate_bits(end / 32 - 1); bits != PerKind(0);) {
-            PerKind highest = PerKind(findMSB(bits));
+    PerKind at = (first + firsts) * 32 + places.first;
+    PerKind end = (first + firsts) * 32 + places.end;
+    for (uint word = member() * words_each(); at != end; word++) {
+        // The kinds fill each other's waits.
+        for (PerKind bits = candidate_bits(word); bits != PerKind(0); bits &= bits - 1) {
+            PerKind lowest = PerKind(bitCount((bits - 1) & ~bits));
             [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-                if (bits[kind] != 0) pool[--places[kind]] = end - 32 + highest[kind];
+                if (bits[kind] != 0) pool[at[kind]++] = word * 32 + lowest[kind];
             }
-            bits &= ~(PerKind(1) << (highest & 31));
         }
     }
 }

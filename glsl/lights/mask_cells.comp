@@ -43,29 +43,30 @@ void fill_empty(uint begin, uint end) {
     if (begin + thread / CELLS < end) store_cell(uvec2(thread, thread / BAND) % BAND, slice_of(begin + thread / CELLS), EMPTY_CELL);
 }
 
-void fill_batch(uint begin, Batch batch, PerKind through) {
+void fill_batch(uint begin, Batch batch, Places places) {
     if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
         uint first = 0;
         [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP - 1; own++) first += mix(0u, slice_rounds[own], own - begin < team() - begin);
-        list_candidates(first, through);
+        list_candidates(first, places);
     }
     measure_cells();
     barrier();
     test_rounds(batch.rounds);
     barrier();
-    allocate_cells(begin, batch.end);
+    Column column = allocate_column(begin, batch.end);
     barrier();
+    if (column.own < batch.end) store_column(column);
     write_rounds(batch.rounds);
 }
 
 void main() {
-    PerKind through = count_candidates();
+    Places places = count_candidates();
     [[dont_unroll]] for (uint begin = 0; begin < SLICES_PER_GROUP;) {
         barrier();
         Batch batch = batch_from(begin);
         if (batch.end == begin) fill_crowded(slice_of(begin));
         else if (batch.rounds == 0) fill_empty(begin, batch.end);
-        else fill_batch(begin, batch, through);
+        else fill_batch(begin, batch, places);
         begin = max(batch.end, begin + 1);
     }
 }

@@ -5,23 +5,32 @@
 
 #include "mask_block.glsl"
 
-// The candidates that a member takes at once. Finding one is a long chain, and they fill each other's waits.
-const uint DEALS = 2;
+// For two words, the place of the set bit that has `counts` others below it.
+uvec2 nth_bits(uvec2 bits, uvec2 counts) {
+    uvec2 ends = uvec2(0);
+    [[unroll]] for (uint step = 16; step > 0; step /= 2) {
+        ends = mix(ends, ends + step, lessThanEqual(uvec2(bitCount(bits << (32 - ends - step))), counts));
+    }
+    return ends;
+}
 
-// The place of the set bit that has `count` others below it.
-uint nth_bit(uint bits, uint count) {
-    uint end = 0;
-    [[unroll]] for (uint step = 16; step > 0; step /= 2) end += bitCount(bits << (32 - end - step)) <= count ? step : 0;
-    return end;
+uvec2 of_members(uint value, uvec2 others) {
+    return uvec2(of_member(value, others.x), of_member(value, others.y));
 }
 
 // The same with the members' words laid end to end. `before` counts the bits of the members before this one.
-uint nth_in_team(uint bits, uint before, uint count) {
-    uint other = 0;
+uvec2 nth_in_team(uint bits, uint before, uvec2 counts) {
+    uvec2 others = uvec2(0);
     [[unroll]] for (uint step = WIDEST_TEAM / 2; step > 0; step /= 2) {
-        if (step < gl_SubgroupSize) other += mix(0u, step, of_member(before, other + step) <= count);
+        if (step < gl_SubgroupSize) others = mix(others, others + step, lessThanEqual(of_members(before, others + step), counts));
     }
-    return other * 32 + nth_bit(of_member(bits, other), count - of_member(before, other));
+    return others * 32 + nth_bits(of_members(bits, others), counts - of_members(before, others));
+}
+
+// Whether a spot that passes a cell's planes fails the rest of the test. It has no branch.
+bool misses(Cell cell, vec4 sphere, uint id) {
+    Light spot = spot_of(cones[id]);
+    return !all(bvec2(any(bvec2(touches_cone(sphere, spot), touches_source(sphere, spot))), passes_last_plane(cell, sphere, spot)));
 }
 
 // The bits of a word that pass a cell's planes. The loads are unconditional, so that they overlap with others.
@@ -50,26 +59,18 @@ uint gather(uvec2 at, uint slice, uint kind, uint anchor) {
     Cell shape = cell_at(uvec3(tile_of(at), slice));
     vec4 sphere = cell_sphere(shape);
     uint count = 0;
-    for (uint first_word = 0; first_word < grid.mask_words && count < CAPS[kind]; first_word += team_size()) {
+    for (uint first_word = 0; team_agrees(first_word < grid.mask_words && count < CAPS[kind]); first_word += team_size()) {
         uint bits = planes_passed(at, slice, kind, first_word + member());
         uint through = running_sum(bitCount(bits));
         uint found = of_last_member(through);
-        for (uint dealt = 0; dealt < found && count < CAPS[kind]; dealt += DEALS * team_size()) {
-            uint taken[DEALS];
-            bool hit[DEALS];
-            [[unroll]] for (uint i = 0; i < DEALS; i++) {
-                uint place = dealt + i * team_size() + member();
-                taken[i] = first_word * 32 + nth_in_team(bits, through - bitCount(bits), min(place, found - 1));
-                hit[i] = place < found;
-            }
-            if (needs_cone_test(kind, slice)) {
-                [[unroll]] for (uint i = 0; i < DEALS; i++) {
-                    Light spot = spot_of(cones[taken[i]]);
-                    bool touches = any(bvec2(touches_cone(sphere, spot), touches_source(sphere, spot)));
-                    hit[i] = all(bvec3(hit[i], touches, passes_last_plane(shape, sphere, spot)));
-                }
-            }
-            [[unroll]] for (uint i = 0; i < DEALS; i++) count = keep(kind, anchor, count, taken[i], hit[i]);
+        // A member takes two at once. Finding one is a long chain, and they fill each other's waits.
+        for (uint dealt = 0; team_agrees(dealt < found && count < CAPS[kind]); dealt += 2 * team_size()) {
+            uvec2 places = dealt + member() + uvec2(0, team_size());
+            uvec2 taken = first_word * 32 + nth_in_team(bits, through - bitCount(bits), min(places, found - 1));
+            bvec2 hit = lessThan(places, uvec2(found));
+            if (needs_cone_test(kind, slice)) hit = mix(hit, bvec2(false), bvec2(misses(shape, sphere, taken.x), misses(shape, sphere, taken.y)));
+            count = keep(kind, anchor, count, taken.x, hit.x);
+            count = keep(kind, anchor, count, taken.y, hit.y);
         }
     }
     return min(count, CAPS[kind]);

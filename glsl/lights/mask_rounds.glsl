@@ -69,9 +69,7 @@ void test_candidates(uint index, Round round, uint first) {
         uint x = first_x + (member() >> round.power);
         uvec4 hit = rows & masks[columns][x] & flag;
         if (has_cones) hit = test_cones(hit, round.own, x, spot);
-        uvec4 votes;
-        [[unroll]] for (uint y = 0; y < BAND; y++) votes[y] = team_ballot(hit[y] != 0);
-        votes = (votes >> member()) & (~0u >> (32 - (1u << round.power)));
+        uvec4 votes = (team_ballots(notEqual(hit, uvec4(0))) >> member()) & (~0u >> (32 - (1u << round.power)));
         if (place == first) hits[index * BAND + x] = first == 0 ? votes : hits[index * BAND + x] | (votes << first);
     }
 }
@@ -87,42 +85,75 @@ void test_rounds(uint rounds) {
 
 // For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
 uvec4[KINDS] count_hits(uint first, PerKind rounds, uint x) {
+    PerKind at = (first + first_rounds_of(rounds)) * BAND + x;
+    PerKind end = at + rounds * BAND;
     uvec4 counts[KINDS];
-    uint at = first * BAND + x;
-    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-        ivec4 room = ivec4(CAPS[kind]);
-        for (uint end = at + rounds[kind] * BAND; at < end; at += BAND) {
-            rooms[at] = room.x + (room.y << 8) + (room.z << 16) + (room.w << 24);
-            room = max(room - bitCount(hits[at]), 0);
+    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) counts[kind] = uvec4(0);
+    // The kinds fill each other's waits.
+    for (; any(lessThan(at, end)); at += BAND) {
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
+            bool is_left = at[kind] < end[kind];
+            uvec4 room = CAPS[kind] - counts[kind];
+            uvec4 bits = hits[at[kind] % (ROUNDS * BAND)];
+            if (is_left) rooms[at[kind]] = room.x + (room.y << 8) + (room.z << 16) + (room.w << 24);
+            counts[kind] = min(counts[kind] + bitCount(is_left ? bits : uvec4(0)), CAPS[kind]);
         }
-        counts[kind] = CAPS[kind] - room;
     }
     return counts;
 }
 
-// A thread for each column of these slices counts its cells' hits, takes room for them and stores them.
-void allocate_cells(uint begin, uint end) {
-    if (begin + team() * team_size() / BAND >= end) return;
-    uint own = begin + (team() * team_size() + member()) / BAND;
-    uint x = member() % BAND;
-    uint first = first_rounds[min(own, end - 1)];
-    PerKind rounds = rounds_for(slice_candidates[min(own, end - 1)]) * uint(own < end);
-    uvec4 counts[KINDS] = count_hits(first, rounds, x);
-    uvec4 decals = KINDS > DECAL ? counts[KINDS - 1] : uvec4(0);
-    uvec4 sizes = counts[POINT] + counts[SPOT] + decals;
+// A thread's column, once it has room in the list.
+struct Column {
+    uint own;
+    uint x;
+    uvec4 points;
+    uvec4 spots;
+    uvec4 decals;
+    uvec4 firsts;
+};
+
+// The last threads, which have the fewest rounds to write, each count a column's hits and take room for them.
+Column allocate_column(uint begin, uint end) {
+    uint place = THREADS - (team() + 1) * team_size();
+    uvec4 none = uvec4(0);
+    Column column = Column(begin + (place + member()) / BAND, member() % BAND, none, none, none, none);
+    if (begin + place / BAND >= end) return column;
+    uint first = first_rounds[min(column.own, end - 1)];
+    PerKind rounds = rounds_for(slice_candidates[min(column.own, end - 1)]) * uint(column.own < end);
+    uvec4 counts[KINDS] = count_hits(first, rounds, column.x);
+    column.points = counts[POINT];
+    column.spots = counts[SPOT];
+    if (KINDS > DECAL) column.decals = counts[KINDS - 1];
+    uvec4 sizes = column.points + column.spots + column.decals;
     uvec4 before = uvec4(0, sizes.x, sizes.x + sizes.y, sizes.x + sizes.y + sizes.z);
     uint through = running_sum(before.w + sizes.w);
     through += allocate(of_last_member(through));
-    if (own >= end) return;
-    uvec4 firsts = through - (before.w + sizes.w) + before;
-    anchors[own][POINT][x] = firsts;
-    anchors[own][SPOT][x] = firsts + counts[POINT];
-    if (KINDS > DECAL) anchors[own][KINDS - 1][x] = firsts + sizes - 1;
+    column.firsts = through - (before.w + sizes.w) + before;
+    if (column.own >= end) return column;
+    anchors[column.own][POINT][column.x] = column.firsts;
+    anchors[column.own][SPOT][column.x] = column.firsts + column.points;
+    if (KINDS > DECAL) anchors[column.own][KINDS - 1][column.x] = column.firsts + sizes - 1;
+    // A column that does not fit in the list writes nothing.
     if (through > uint(list.entries.length())) {
-        for (uint at = x; at < sum_of(rounds) * BAND; at += BAND) rooms[first * BAND + at] = 0;
+        for (uint left = sum_of(rounds); left > 0; left--) rooms[(first + left - 1) * BAND + column.x] = 0;
     }
+    return column;
+}
+
+void store_column(Column column) {
     [[unroll]] for (uint y = 0; y < BAND; y++) {
-        store_cell(uvec2(x, y), slice_of(own), pack_cell_with_decals(uvec3(counts[POINT][y], counts[SPOT][y], decals[y]), firsts[y]));
+        uvec3 counts = uvec3(column.points[y], column.spots[y], column.decals[y]);
+        store_cell(uvec2(column.x, y), slice_of(column.own), pack_cell_with_decals(counts, column.firsts[y]));
+    }
+}
+
+// Stores an id in the wanted ones of four entries. For an unwanted one it repeats a store, which is quicker than a branch.
+void store_four(bvec4 wanted, uvec4 at, uint id) {
+    if (!any(wanted)) return;
+    uint index = mix(mix(at.w, at.z, wanted.z), at.y, wanted.y);
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        index = mix(index, at[i], wanted[i]);
+        list.entries[index] = id;
     }
 }
 
@@ -136,9 +167,9 @@ void write_candidates(uint index, Round round, uint first) {
         uvec4 bits = hits[index * BAND + x] << (31 - place);
         uvec4 room_left = ((uvec4(rooms[index * BAND + x]) >> uvec4(0, 8, 16, 24)) & 255) - bitCount(bits);
         uvec4 anchor = anchors[round.own][round.kind][x];
-        [[unroll]] for (uint y = 0; y < BAND; y++) {
-            if (int(bits[y] & ~room_left[y]) < 0) list.entries[entry_index(round.kind, anchor[y], cap - 1 - room_left[y])] = id;
-        }
+        uvec4 at;
+        [[unroll]] for (uint y = 0; y < BAND; y++) at[y] = entry_index(round.kind, anchor[y], cap - 1 - room_left[y]);
+        store_four(lessThan(ivec4(bits & ~room_left), ivec4(0)), at, id);
     }
 }
 

@@ -37,6 +37,16 @@ uint team_ballot(bool vote) {
     return is_whole_subgroup() ? votes.x : bitfieldExtract(votes[first_lane() / 32], int(first_lane() % 32), int(WIDEST_TEAM));
 }
 
+uvec4 team_ballots(bvec4 votes) {
+    return uvec4(team_ballot(votes.x), team_ballot(votes.y), team_ballot(votes.z), team_ballot(votes.w));
+}
+
+// For a condition that is the same in the whole team. A vote shows that to NVIDIA's compiler, which
+// may otherwise guard every subgroup operation of the kernel, and double its time.
+bool team_agrees(bool condition) {
+    return team_ballot(condition) != 0;
+}
+
 uint of_member(uint value, uint other) {
     return subgroupShuffle(value, first_lane() + other);
 }

@@ -27,20 +27,24 @@ fn round_at(index: u32) -> Round {
     return Round(label & 255, (label >> 8) & 255, (label >> 16) & 255, label >> 24);
 }
 
+// The least power that holds them, but no less than leaves a member for each column.
 fn label_for(own: u32, kind: u32, count: u32) -> u32 {
-    let power = firstLeadingBit(clamp(2 * count - 1, max(team_size() / BAND, 1), team_size()));
-    return own | (kind << 8) | (count << 16) | (power << 24);
+    let halvings = u32(count <= team_size() / 2) + u32(count <= team_size() / BAND);
+    return own | (kind << 8) | (count << 16) | ((countOneBits(team_size() - 1) - halvings) << 24);
 }
 
 fn rounds_for(candidates: PerKind) -> PerKind {
     return (candidates + 31) / 32;
 }
 
-// The bits that this member takes, which are whole words: the first, and the one after the last.
-// Loops step through them by 32, since NVIDIA unrolls any that steps by 1, and these have few trips.
-fn own_bits() -> vec2u {
-    let each = trips(0, grid.mask_words, team_size());
-    return 32 * min(member() * each + vec2u(0, each), vec2u(grid.mask_words));
+// Where each kind's rounds begin among a slice's.
+fn first_rounds_of(rounds: PerKind) -> PerKind {
+    return per_kind(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
+}
+
+// The members of a team take this many neighbouring words each.
+fn words_each() -> u32 {
+    return trips(0, grid.mask_words, team_size());
 }
 
 // Those of this team's slice.
@@ -49,34 +53,42 @@ fn candidate_bits(word: u32) -> PerKind {
     return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
 }
 
-// Each team counts the candidates of one slice. Returns those in this member's words and in earlier ones.
-fn count_candidates() -> PerKind {
+// The places of a member's candidates among those of their slice and kind.
+struct Places {
+    first: PerKind,
+    end: PerKind,
+}
+
+// Each team counts the candidates of one slice.
+fn count_candidates() -> Places {
     let has_slice = team() < SLICES_PER_GROUP;
-    let bits = own_bits();
-    var through = PerKind();
+    var counts = PerKind();
     if has_slice & (slice_of(team()) < grid.size.z) {
-        for (var bit = bits.x; bit < bits.y; bit += 32) { through += countOneBits(candidate_bits(bit / 32)); }
+        // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
+        let end = min((member() + 1) * words_each(), grid.mask_words);
+        for (var word = member() * words_each(); (word < end) & (counts[POINT] <= POOL); word++) { counts += countOneBits(candidate_bits(word)); }
     }
+    var through = counts;
     var rounds = 0u;
-    if team_ballot(any(through != PerKind())) != 0 {
-        let lights = running_sum(through[POINT] | (through[SPOT] << 16));
-        through = per_kind(lights & 0xFFFF, lights >> 16, through[KINDS - 1]);
-        if KINDS > DECAL { through[KINDS - 1] = running_sum(through[KINDS - 1]); }
+    if team_ballot(any(counts != PerKind())) != 0 {
+        let lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
+        through = per_kind(lights & 0xFFFF, lights >> 16, 0);
+        if KINDS > DECAL { through[KINDS - 1] = running_sum(counts[KINDS - 1]); }
         rounds = sum_of(rounds_for(through));
     }
     if has_slice & (member() == team_size() - 1) {
         slice_candidates[team()] = through;
         slice_rounds[team()] = rounds;
     }
-    return through;
+    return Places(through - counts, through);
 }
 
-// Lists the candidates of this team's slice, from round `first` on. `through` is what counting returned.
-fn list_candidates(first: u32, through: PerKind) {
+// Lists the candidates of this team's slice, from round `first` on.
+fn list_candidates(first: u32, places: Places) {
     let own = team();
     let candidates = slice_candidates[own];
     let rounds = rounds_for(candidates);
-    let firsts = per_kind(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
+    let firsts = first_rounds_of(rounds);
     if member() == 0 { first_rounds[own] = first; }
     for (var turns = ROUNDS / team_size(); turns > 0; turns--) {
         let round = member() + (turns - 1) * team_size();
@@ -85,20 +97,19 @@ fn list_candidates(first: u32, through: PerKind) {
         let count = select(select(left[KINDS - 1], left[SPOT], kind == SPOT), left[POINT], kind == POINT);
         if round < sum_of(rounds) { round_labels[first + round] = label_for(own, kind, min(count, 32)); }
     }
-    // From the top down, since the highest bit is the quicker to find. The kinds fill each other's waits.
-    var places = (first + firsts) * 32 + through;
-    let range = own_bits();
-    for (var end = range.y; end > range.x; end -= 32) {
-        var bits = candidate_bits(end / 32 - 1);
-        while any(bits != PerKind()) {
-            let highest = firstLeadingBit(bits);
+    var at = (first + firsts) * 32 + places.first;
+    let end = (first + firsts) * 32 + places.end;
+    for (var word = member() * words_each(); any(at != end); word++) {
+        // The kinds fill each other's waits.
+        for (var bits = candidate_bits(word); any(bits != PerKind()); bits &= bits - 1) {
+            // Tint makes twenty instructions of firstTrailingBit.
+            let lowest = countOneBits((bits - 1) & ~bits);
             for (var kind = 0u; kind < KINDS; kind++) {
                 if bits[kind] != 0 {
-                    places[kind]--;
-                    pool[places[kind]] = end - 32 + highest[kind];
+                    pool[at[kind]] = word * 32 + lowest[kind];
+                    at[kind]++;
                 }
             }
-            bits &= ~(PerKind(1) << highest);
         }
     }
 }

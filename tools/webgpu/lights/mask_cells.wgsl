@@ -42,25 +42,26 @@ fn fill_empty(begin: u32, end: u32) {
     if own < end { store_cell(vec2u(thread.index, thread.index / BAND) % BAND, slice_of(own), EMPTY_CELL); }
 }
 
-fn fill_batch(begin: u32, batch: Batch, through: PerKind) {
+fn fill_batch(begin: u32, batch: Batch, places: Places) {
     if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
         var first = 0u;
         for (var own = 0u; own < SLICES_PER_GROUP - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
-        list_candidates(first, through);
+        list_candidates(first, places);
     }
     measure_cells();
     workgroupBarrier();
     test_rounds(batch.rounds);
     workgroupBarrier();
-    allocate_cells(begin, batch.end);
+    let column = allocate_column(begin, batch.end);
     workgroupBarrier();
+    if column.own < batch.end { store_column(column); }
     write_rounds(batch.rounds);
 }
 
 @compute @workgroup_size(THREADS)
 fn main(builtins: Thread) {
     thread = builtins;
-    let through = count_candidates();
+    let places = count_candidates();
     var begin = 0u;
     for (var left = SLICES_PER_GROUP; left > 0; left--) {
         let batch = batch_from(begin);
@@ -69,7 +70,7 @@ fn main(builtins: Thread) {
         } else if batch.rounds == 0 {
             fill_empty(begin, batch.end);
         } else {
-            fill_batch(begin, batch, through);
+            fill_batch(begin, batch, places);
         }
         begin = max(batch.end, begin + 1);
         if begin == SLICES_PER_GROUP { break; }

@@ -2,27 +2,40 @@
 // meets only the lights that pass that cell's planes, and stops at the cap.
 #import "mask_block.wgsl"
 
-// The candidates that a member takes at once. Finding one is a long chain, and they fill each other's waits.
-const DEALS = 2u;
-
-// The place of the set bit that has `count` others below it.
-fn nth_bit(bits: u32, count: u32) -> u32 {
-    var end = 0u;
+// For two words, the place of the set bit that has `counts` others below it.
+fn nth_bits(bits: vec2u, counts: vec2u) -> vec2u {
+    var ends = vec2u();
     for (var i = 0u; i < 5; i++) {
         let step = 16u >> i;
-        end += select(0, step, countOneBits(bits << (32 - end - step)) <= count);
+        ends = select(ends, ends + step, countOneBits(bits << (32 - ends - step)) <= counts);
     }
-    return end;
+    return ends;
+}
+
+fn of_members(value: u32, others: vec2u) -> vec2u {
+    return vec2u(of_member(value, others.x), of_member(value, others.y));
+}
+
+// One step of the search below, which is written out since WGSL cannot ask for a loop to be unrolled.
+fn narrow(others: vec2u, step: u32, before: u32, counts: vec2u) -> vec2u {
+    if step >= team_size() { return others; }
+    return select(others, others + step, of_members(before, others + step) <= counts);
 }
 
 // The same with the members' words laid end to end. `before` counts the bits of the members before this one.
-fn nth_in_team(bits: u32, before: u32, count: u32) -> u32 {
-    var other = 0u;
-    for (var i = 0u; i < TEAM_STEPS; i++) {
-        let step = (WIDEST_TEAM / 2) >> i;
-        if step < thread.lanes { other += select(0, step, of_member(before, other + step) <= count); }
-    }
-    return other * 32 + nth_bit(of_member(bits, other), count - of_member(before, other));
+fn nth_in_team(bits: u32, before: u32, counts: vec2u) -> vec2u {
+    var others = narrow(vec2u(), 16, before, counts);
+    others = narrow(others, 8, before, counts);
+    others = narrow(others, 4, before, counts);
+    others = narrow(others, 2, before, counts);
+    others = narrow(others, 1, before, counts);
+    return others * 32 + nth_bits(of_members(bits, others), counts - of_members(before, others));
+}
+
+// Whether a spot that passes a cell's planes fails the rest of the test. It has no branch.
+fn misses(cell: Cell, sphere: vec4f, id: u32) -> bool {
+    let spot = spot_of(cones[id]);
+    return !((touches_cone(sphere, spot) | touches_source(sphere, spot)) & passes_last_plane(cell, sphere, spot));
 }
 
 // The bits of a word that pass a cell's planes. The loads are unconditional, so that they overlap with others.
@@ -50,25 +63,18 @@ fn gather(at: vec2u, slice: u32, kind: u32, anchor: u32) -> u32 {
     let shape = cell_at(vec3u(tile_of(at), slice));
     let sphere = cell_sphere(shape);
     var count = 0u;
-    for (var first_word = 0u; (first_word < grid.mask_words) & (count < CAPS[kind]); first_word += team_size()) {
+    for (var first_word = 0u; team_agrees((first_word < grid.mask_words) & (count < CAPS[kind])); first_word += team_size()) {
         let bits = planes_passed(at, slice, kind, first_word + member());
         let through = running_sum(countOneBits(bits));
         let found = of_last_member(through);
-        for (var dealt = 0u; (dealt < found) & (count < CAPS[kind]); dealt += DEALS * team_size()) {
-            var taken: array<u32, DEALS>;
-            var hit: array<bool, DEALS>;
-            for (var i = 0u; i < DEALS; i++) {
-                let place = dealt + i * team_size() + member();
-                taken[i] = first_word * 32 + nth_in_team(bits, through - countOneBits(bits), min(place, found - 1));
-                hit[i] = place < found;
-            }
-            if needs_cone_test(kind, slice) {
-                for (var i = 0u; i < DEALS; i++) {
-                    let spot = spot_of(cones[taken[i]]);
-                    hit[i] &= (touches_cone(sphere, spot) | touches_source(sphere, spot)) & passes_last_plane(shape, sphere, spot);
-                }
-            }
-            for (var i = 0u; i < DEALS; i++) { count = keep(kind, anchor, count, taken[i], hit[i]); }
+        // A member takes two at once. Finding one is a long chain, and they fill each other's waits.
+        for (var dealt = 0u; team_agrees((dealt < found) & (count < CAPS[kind])); dealt += 2 * team_size()) {
+            let places = dealt + member() + vec2u(0, team_size());
+            let taken = first_word * 32 + nth_in_team(bits, through - countOneBits(bits), min(places, vec2u(found - 1)));
+            var hit = places < vec2u(found);
+            if needs_cone_test(kind, slice) { hit &= !vec2(misses(shape, sphere, taken.x), misses(shape, sphere, taken.y)); }
+            count = keep(kind, anchor, count, taken.x, hit.x);
+            count = keep(kind, anchor, count, taken.y, hit.y);
         }
     }
     return min(count, CAPS[kind]);

@@ -66,9 +66,7 @@ fn test_candidates(index: u32, round: Round, first: u32) {
         let x = first_x + (member() >> round.power);
         var hit = rows & vec4u(masks[columns][x] & flag);
         if has_cones { hit = test_cones(hit, round.own, x, spot); }
-        var votes: vec4u;
-        for (var y = 0u; y < BAND; y++) { votes[y] = team_ballot(hit[y] != 0); }
-        votes = (votes >> vec4u(member())) & vec4u(~0u >> (32 - (1u << round.power)));
+        var votes = (team_ballots(hit != vec4u()) >> vec4u(member())) & vec4u(~0u >> (32 - (1u << round.power)));
         if place == first {
             if first > 0 { votes = hits[index * BAND + x] | (votes << vec4u(first)); }
             hits[index * BAND + x] = votes;
@@ -81,51 +79,82 @@ fn test_rounds(rounds: u32) {
     for (var left = trips(team(), rounds, teams); left > 0; left--) {
         let index = team() + (left - 1) * teams;
         let round = round_at(index);
-        for (var parts = 32 / team_size(); parts > 0; parts--) {
-            let first = 32 - parts * team_size();
-            if (first == 0) | (first < round.count) { test_candidates(index, round, first); }
-        }
+        test_candidates(index, round, 0);
+        if team_size() == 32 { continue; }
+        for (var first = team_size(); first < round.count; first += team_size()) { test_candidates(index, round, first); }
     }
 }
 
 // For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
 fn count_hits(first: u32, rounds: PerKind, x: u32) -> array<vec4u, KINDS> {
+    var at = (first + first_rounds_of(rounds)) * BAND + x;
+    let end = at + rounds * BAND;
     var counts: array<vec4u, KINDS>;
-    var at = first * BAND + x;
-    for (var kind = 0u; kind < KINDS; kind++) {
-        var room = vec4i(i32(CAPS[kind]));
-        for (let end = at + rounds[kind] * BAND; at < end; at += BAND) {
-            rooms[at] = dot(vec4u(room), vec4u(1) << vec4u(0, 8, 16, 24));
-            room = max(room - vec4i(countOneBits(hits[at])), vec4i());
+    // The kinds fill each other's waits.
+    for (; any(at < end); at += BAND) {
+        for (var kind = 0u; kind < KINDS; kind++) {
+            let is_left = at[kind] < end[kind];
+            let bits = hits[at[kind] % (ROUNDS * BAND)];
+            if is_left { rooms[at[kind]] = dot(CAPS[kind] - counts[kind], vec4u(1) << vec4u(0, 8, 16, 24)); }
+            counts[kind] = min(counts[kind] + countOneBits(select(vec4u(), bits, is_left)), vec4u(CAPS[kind]));
         }
-        counts[kind] = CAPS[kind] - vec4u(room);
     }
     return counts;
 }
 
-// A thread for each column of these slices counts its cells' hits, takes room for them and stores them.
-fn allocate_cells(begin: u32, end: u32) {
-    if begin + team() * team_size() / BAND >= end { return; }
-    let own = begin + (team() * team_size() + member()) / BAND;
-    let x = member() % BAND;
-    let first = first_rounds[min(own, end - 1)];
-    let rounds = rounds_for(slice_candidates[min(own, end - 1)]) * u32(own < end);
-    let counts = count_hits(first, rounds, x);
-    let decals = select(vec4u(), counts[KINDS - 1], KINDS > DECAL);
-    let sizes = counts[POINT] + counts[SPOT] + decals;
+// A thread's column, once it has room in the list.
+struct Column {
+    own: u32,
+    x: u32,
+    points: vec4u,
+    spots: vec4u,
+    decals: vec4u,
+    firsts: vec4u,
+}
+
+// The last threads, which have the fewest rounds to write, each count a column's hits and take room for them.
+fn allocate_column(begin: u32, end: u32) -> Column {
+    let place = THREADS - (team() + 1) * team_size();
+    var column: Column;
+    column.own = begin + (place + member()) / BAND;
+    column.x = member() % BAND;
+    if begin + place / BAND >= end { return column; }
+    let first = first_rounds[min(column.own, end - 1)];
+    let rounds = rounds_for(slice_candidates[min(column.own, end - 1)]) * u32(column.own < end);
+    let counts = count_hits(first, rounds, column.x);
+    column.points = counts[POINT];
+    column.spots = counts[SPOT];
+    if KINDS > DECAL { column.decals = counts[KINDS - 1]; }
+    let sizes = column.points + column.spots + column.decals;
     let before = vec4u(0, sizes.x, sizes.x + sizes.y, sizes.x + sizes.y + sizes.z);
     var through = running_sum(before.w + sizes.w);
     through += allocate(of_last_member(through));
-    if own >= end { return; }
-    let firsts = through - (before.w + sizes.w) + before;
-    anchors[own][POINT][x] = firsts;
-    anchors[own][SPOT][x] = firsts + counts[POINT];
-    if KINDS > DECAL { anchors[own][KINDS - 1][x] = firsts + sizes - 1; }
+    column.firsts = through - (before.w + sizes.w) + before;
+    if column.own >= end { return column; }
+    anchors[column.own][POINT][column.x] = column.firsts;
+    anchors[column.own][SPOT][column.x] = column.firsts + column.points;
+    if KINDS > DECAL { anchors[column.own][KINDS - 1][column.x] = column.firsts + sizes - 1; }
+    // A column that does not fit in the list writes nothing.
     if through > arrayLength(&list.entries) {
-        for (var at = x; at < sum_of(rounds) * BAND; at += BAND) { rooms[first * BAND + at] = 0; }
+        for (var left = sum_of(rounds); left > 0; left--) { rooms[(first + left - 1) * BAND + column.x] = 0; }
     }
+    return column;
+}
+
+fn store_column(column: Column) {
     for (var y = 0u; y < BAND; y++) {
-        store_cell(vec2u(x, y), slice_of(own), pack_cell_with_decals(vec3u(counts[POINT][y], counts[SPOT][y], decals[y]), firsts[y]));
+        let counts = vec3u(column.points[y], column.spots[y], column.decals[y]);
+        store_cell(vec2u(column.x, y), slice_of(column.own), pack_cell_with_decals(counts, column.firsts[y]));
+    }
+}
+
+// Stores an id in the wanted ones of four entries. For an unwanted one it repeats a store, which is quicker than a branch.
+fn store_four(wanted: vec4<bool>, at: vec4u, id: u32) {
+    if !any(wanted) { return; }
+    var index = select(select(at.w, at.z, wanted.z), at.y, wanted.y);
+    for (var i = 0u; i < 4; i++) {
+        index = select(index, at[i], wanted[i]);
+        list.entries[index] = id;
     }
 }
 
@@ -139,9 +168,9 @@ fn write_candidates(index: u32, round: Round, first: u32) {
         let bits = hits[index * BAND + x] << vec4u(31 - place);
         let room_left = ((vec4u(rooms[index * BAND + x]) >> vec4u(0, 8, 16, 24)) & vec4u(255)) - countOneBits(bits);
         let anchor = anchors[round.own][round.kind][x];
-        for (var y = 0u; y < BAND; y++) {
-            if i32(bits[y] & ~room_left[y]) < 0 { list.entries[entry_index(round.kind, anchor[y], cap - 1 - room_left[y])] = id; }
-        }
+        var at: vec4u;
+        for (var y = 0u; y < BAND; y++) { at[y] = entry_index(round.kind, anchor[y], cap - 1 - room_left[y]); }
+        store_four(vec4i(bits & ~room_left) < vec4i(), at, id);
     }
 }
 
@@ -150,9 +179,8 @@ fn write_rounds(rounds: u32) {
     for (var left = trips(team(), rounds, teams); left > 0; left--) {
         let index = team() + (left - 1) * teams;
         let round = round_at(index);
-        for (var parts = 32 / team_size(); parts > 0; parts--) {
-            let first = 32 - parts * team_size();
-            if (first == 0) | (first < round.count) { write_candidates(index, round, first); }
-        }
+        write_candidates(index, round, 0);
+        if team_size() == 32 { continue; }
+        for (var first = team_size(); first < round.count; first += team_size()) { write_candidates(index, round, first); }
     }
 }

@@ -36,7 +36,6 @@ fn first_lane() -> u32 {
 
 // This team's place in the workgroup. It need not follow the invocation index.
 fn team() -> u32 {
-    // Only in this form does NVIDIA's compiler see that a team's branches do not diverge.
     if is_whole_subgroup() { return thread.subgroup; }
     return (thread.subgroup * thread.lanes + thread.lane) / WIDEST_TEAM;
 }
@@ -45,6 +44,17 @@ fn team_ballot(vote: bool) -> u32 {
     let votes = subgroupBallot(vote);
     if is_whole_subgroup() { return votes.x; }
     return extractBits(votes[first_lane() / 32], first_lane() % 32, WIDEST_TEAM);
+}
+
+// Written out, since WGSL cannot ask for a loop to be unrolled.
+fn team_ballots(votes: vec4<bool>) -> vec4u {
+    return vec4u(team_ballot(votes.x), team_ballot(votes.y), team_ballot(votes.z), team_ballot(votes.w));
+}
+
+// For a condition that is the same in the whole team. A vote shows that to NVIDIA's compiler, which
+// may otherwise guard every subgroup operation of the kernel, and double its time.
+fn team_agrees(condition: bool) -> bool {
+    return team_ballot(condition) != 0;
 }
 
 fn of_member(value: u32, other: u32) -> u32 {
