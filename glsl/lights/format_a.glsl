@@ -6,9 +6,13 @@
 
 const uvec2 EMPTY_CELL = uvec2(0, 1);
 
-// `counts` is points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+// `counts` has a byte each for points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+uvec2 cell_of(uint counts, uint first) {
+    return counts == 0 ? EMPTY_CELL : uvec2(counts, first + 1);
+}
+
 uvec2 pack_cell_with_decals(uvec3 counts, uint first) {
-    return counts == uvec3(0) ? EMPTY_CELL : uvec2(counts.x | (counts.y << 8) | (counts.z << 16), first + 1);
+    return cell_of(counts.x | (counts.y << 8) | (counts.z << 16), first);
 }
 
 uvec2 pack_cell(uvec2 counts, uint first) {

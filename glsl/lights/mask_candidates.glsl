@@ -40,11 +40,6 @@ PerKind rounds_for(PerKind candidates) {
     return (candidates + 31) / 32;
 }
 
-// Where each kind's rounds begin among a slice's.
-PerKind first_rounds_of(PerKind rounds) {
-    return PerKind(uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]));
-}
-
 // The members of a team take this many neighbouring words each.
 uint words_each() {
     return (grid.mask_words + team_size() - 1) / team_size();
@@ -90,7 +85,7 @@ void list_candidates(uint first, Places places) {
     uint own = team();
     PerKind candidates = slice_candidates[own];
     PerKind rounds = rounds_for(candidates);
-    PerKind firsts = first_rounds_of(rounds);
+    PerKind firsts = PerKind(uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]));
     if (member() == 0) first_rounds[own] = first;
     for (uint round = member(); round < sum_of(rounds); round += team_size()) {
         uint kind = KINDS > DECAL && round >= firsts[KINDS - 1] ? DECAL : uint(round >= firsts[SPOT]);

@@ -27,9 +27,6 @@ struct Batch {
 };
 
 Batch batch_from(uint begin) {
-    uint all_rounds = 0;
-    [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) all_rounds += slice_rounds[own];
-    if (all_rounds <= MOST_ROUNDS) return Batch(SLICES_PER_GROUP, all_rounds);
     Batch batch = Batch(begin, 0);
     [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) {
         uint more = batch.rounds + slice_rounds[own];
@@ -44,6 +41,10 @@ void fill_empty(uint begin, uint end) {
 }
 
 void fill_batch(uint begin, Batch batch, Places places) {
+    if (batch.rounds == 0) {
+        fill_empty(begin, batch.end);
+        return;
+    }
     if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
         uint first = 0;
         [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP - 1; own++) first += mix(0u, slice_rounds[own], own - begin < team() - begin);
@@ -53,20 +54,29 @@ void fill_batch(uint begin, Batch batch, Places places) {
     barrier();
     test_rounds(batch.rounds);
     barrier();
-    Column column = allocate_column(begin, batch.end);
+    uvec2 owns = column_slices(begin);
+    uvec4 counts = team_agrees(owns.x < batch.end) ? allocate_column(owns.y, batch.end) : uvec4(0);
     barrier();
-    if (column.own < batch.end) store_column(column);
+    if (owns.y < batch.end) store_column(owns.y, counts);
     write_rounds(batch.rounds);
+}
+
+void fill_in_turns(Places places) {
+    for (uint begin = 0; begin < SLICES_PER_GROUP;) {
+        Batch batch = batch_from(begin);
+        if (batch.end == begin) fill_crowded(slice_of(begin));
+        else fill_batch(begin, batch, places);
+        begin = max(batch.end, begin + 1);
+        barrier();
+    }
 }
 
 void main() {
     Places places = count_candidates();
-    [[dont_unroll]] for (uint begin = 0; begin < SLICES_PER_GROUP;) {
-        barrier();
-        Batch batch = batch_from(begin);
-        if (batch.end == begin) fill_crowded(slice_of(begin));
-        else if (batch.rounds == 0) fill_empty(begin, batch.end);
-        else fill_batch(begin, batch, places);
-        begin = max(batch.end, begin + 1);
-    }
+    barrier();
+    uint rounds = 0;
+    [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) rounds += slice_rounds[own];
+    // The usual case has code of its own, which is shorter for knowing its slices.
+    if (rounds <= MOST_ROUNDS) fill_batch(0, Batch(SLICES_PER_GROUP, rounds), places);
+    else fill_in_turns(places);
 }

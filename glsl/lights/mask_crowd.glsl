@@ -79,7 +79,7 @@ uint gather(uvec2 at, uint slice, uint kind, uint anchor) {
 // Stores a cell and all but its spots, which stay in this team's part of the pool. Returns their first entry and their number.
 uvec2 fill_cell(uvec2 at, uint slice) {
     PerKind counts = PerKind(0);
-    for (uint first_word = 0; first_word < grid.mask_words; first_word += team_size()) {
+    for (uint first_word = 0; team_agrees(first_word < grid.mask_words); first_word += team_size()) {
         [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
             if (kind != SPOT) counts[kind] += bitCount(planes_passed(at, slice, kind, first_word + member()));
         }

@@ -85,66 +85,51 @@ void test_rounds(uint rounds) {
 
 // For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
 uvec4[KINDS] count_hits(uint first, PerKind rounds, uint x) {
-    PerKind at = (first + first_rounds_of(rounds)) * BAND + x;
-    PerKind end = at + rounds * BAND;
     uvec4 counts[KINDS];
-    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) counts[kind] = uvec4(0);
-    // The kinds fill each other's waits.
-    for (; any(lessThan(at, end)); at += BAND) {
-        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-            bool is_left = at[kind] < end[kind];
-            uvec4 room = CAPS[kind] - counts[kind];
-            uvec4 bits = hits[at[kind] % (ROUNDS * BAND)];
-            if (is_left) rooms[at[kind]] = room.x + (room.y << 8) + (room.z << 16) + (room.w << 24);
-            counts[kind] = min(counts[kind] + bitCount(is_left ? bits : uvec4(0)), CAPS[kind]);
+    uint at = first * BAND + x;
+    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
+        ivec4 room = ivec4(CAPS[kind]);
+        for (uint end = at + rounds[kind] * BAND; at < end; at += BAND) {
+            rooms[at] = room.x + (room.y << 8) + (room.z << 16) + (room.w << 24);
+            room = max(room - bitCount(hits[at]), 0);
         }
+        counts[kind] = CAPS[kind] - room;
     }
     return counts;
 }
 
-// A thread's column, once it has room in the list.
-struct Column {
-    uint own;
-    uint x;
-    uvec4 points;
-    uvec4 spots;
-    uvec4 decals;
-    uvec4 firsts;
-};
+// The last teams, which have the fewest rounds to write, take the columns of a batch's slices, one to a member.
+// These are the slice of the team's first column, and that of this member's.
+uvec2 column_slices(uint begin) {
+    return begin + (THREADS - (team() + 1) * team_size() + uvec2(0, member())) / BAND;
+}
 
-// The last threads, which have the fewest rounds to write, each count a column's hits and take room for them.
-Column allocate_column(uint begin, uint end) {
-    uint place = THREADS - (team() + 1) * team_size();
-    uvec4 none = uvec4(0);
-    Column column = Column(begin + (place + member()) / BAND, member() % BAND, none, none, none, none);
-    if (begin + place / BAND >= end) return column;
-    uint first = first_rounds[min(column.own, end - 1)];
-    PerKind rounds = rounds_for(slice_candidates[min(column.own, end - 1)]) * uint(column.own < end);
-    uvec4 counts[KINDS] = count_hits(first, rounds, column.x);
-    column.points = counts[POINT];
-    column.spots = counts[SPOT];
-    if (KINDS > DECAL) column.decals = counts[KINDS - 1];
-    uvec4 sizes = column.points + column.spots + column.decals;
+// Counts the hits of this member's column, and takes room for them. Returns its cells' counts, a byte for each kind.
+uvec4 allocate_column(uint own, uint end) {
+    uint x = member() % BAND;
+    uint first = first_rounds[min(own, end - 1)];
+    PerKind rounds = rounds_for(slice_candidates[min(own, end - 1)]) * uint(own < end);
+    uvec4 counts[KINDS] = count_hits(first, rounds, x);
+    uvec4 decals = KINDS > DECAL ? counts[KINDS - 1] : uvec4(0);
+    uvec4 sizes = counts[POINT] + counts[SPOT] + decals;
     uvec4 before = uvec4(0, sizes.x, sizes.x + sizes.y, sizes.x + sizes.y + sizes.z);
     uint through = running_sum(before.w + sizes.w);
     through += allocate(of_last_member(through));
-    column.firsts = through - (before.w + sizes.w) + before;
-    if (column.own >= end) return column;
-    anchors[column.own][POINT][column.x] = column.firsts;
-    anchors[column.own][SPOT][column.x] = column.firsts + column.points;
-    if (KINDS > DECAL) anchors[column.own][KINDS - 1][column.x] = column.firsts + sizes - 1;
-    // A column that does not fit in the list writes nothing.
-    if (through > uint(list.entries.length())) {
-        for (uint left = sum_of(rounds); left > 0; left--) rooms[(first + left - 1) * BAND + column.x] = 0;
+    if (own < end) {
+        uvec4 firsts = through - (before.w + sizes.w) + before;
+        anchors[own][POINT][x] = firsts;
+        anchors[own][SPOT][x] = firsts + counts[POINT];
+        if (KINDS > DECAL) anchors[own][KINDS - 1][x] = firsts + sizes - 1;
     }
-    return column;
+    // A column that does not fit in the list writes nothing.
+    for (uint round = 0; through > uint(list.entries.length()) && round < sum_of(rounds); round++) rooms[(first + round) * BAND + x] = 0;
+    return counts[POINT] | (counts[SPOT] << 8) | (decals << 16);
 }
 
-void store_column(Column column) {
-    [[unroll]] for (uint y = 0; y < BAND; y++) {
-        uvec3 counts = uvec3(column.points[y], column.spots[y], column.decals[y]);
-        store_cell(uvec2(column.x, y), slice_of(column.own), pack_cell_with_decals(counts, column.firsts[y]));
-    }
+void store_column(uint own, uvec4 counts) {
+    uint x = member() % BAND;
+    uvec4 firsts = anchors[own][POINT][x];
+    [[unroll]] for (uint y = 0; y < BAND; y++) store_cell(uvec2(x, y), slice_of(own), cell_of(counts[y], firsts[y]));
 }
 
 // Stores an id in the wanted ones of four entries. For an unwanted one it repeats a store, which is quicker than a branch.

@@ -3,9 +3,13 @@
 
 const EMPTY_CELL = vec2u(0, 1);
 
-// `counts` is points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+// `counts` has a byte each for points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+fn cell_of(counts: u32, first: u32) -> vec2u {
+    return select(vec2u(counts, first + 1), EMPTY_CELL, counts == 0);
+}
+
 fn pack_cell_with_decals(counts: vec3u, first: u32) -> vec2u {
-    return select(vec2u(counts.x | (counts.y << 8) | (counts.z << 16), first + 1), EMPTY_CELL, all(counts == vec3u()));
+    return cell_of(counts.x | (counts.y << 8) | (counts.z << 16), first);
 }
 
 fn pack_cell(counts: vec2u, first: u32) -> vec2u {

@@ -37,11 +37,6 @@ fn rounds_for(candidates: PerKind) -> PerKind {
     return (candidates + 31) / 32;
 }
 
-// Where each kind's rounds begin among a slice's.
-fn first_rounds_of(rounds: PerKind) -> PerKind {
-    return per_kind(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
-}
-
 // The members of a team take this many neighbouring words each.
 fn words_each() -> u32 {
     return trips(0, grid.mask_words, team_size());
@@ -88,7 +83,7 @@ fn list_candidates(first: u32, places: Places) {
     let own = team();
     let candidates = slice_candidates[own];
     let rounds = rounds_for(candidates);
-    let firsts = first_rounds_of(rounds);
+    let firsts = per_kind(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
     if member() == 0 { first_rounds[own] = first; }
     for (var turns = ROUNDS / team_size(); turns > 0; turns--) {
         let round = member() + (turns - 1) * team_size();

@@ -23,12 +23,7 @@ struct Batch {
     rounds: u32,
 }
 
-// Has a barrier.
-fn batch_from(begin: u32) -> Batch {
-    let rounds = workgroupUniformLoad(&slice_rounds);
-    var all_rounds = 0u;
-    for (var own = 0u; own < SLICES_PER_GROUP; own++) { all_rounds += rounds[own]; }
-    if all_rounds <= MOST_ROUNDS { return Batch(SLICES_PER_GROUP, all_rounds); }
+fn batch_from(begin: u32, rounds: array<u32, SLICES_PER_GROUP>) -> Batch {
     var batch = Batch(begin, 0);
     for (var own = 0u; own < SLICES_PER_GROUP; own++) {
         let more = batch.rounds + rounds[own];
@@ -43,6 +38,10 @@ fn fill_empty(begin: u32, end: u32) {
 }
 
 fn fill_batch(begin: u32, batch: Batch, places: Places) {
+    if batch.rounds == 0 {
+        fill_empty(begin, batch.end);
+        return;
+    }
     if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
         var first = 0u;
         for (var own = 0u; own < SLICES_PER_GROUP - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
@@ -52,27 +51,29 @@ fn fill_batch(begin: u32, batch: Batch, places: Places) {
     workgroupBarrier();
     test_rounds(batch.rounds);
     workgroupBarrier();
-    let column = allocate_column(begin, batch.end);
+    let owns = column_slices(begin);
+    var counts = vec4u();
+    if team_agrees(owns.x < batch.end) { counts = allocate_column(owns.y, batch.end); }
     workgroupBarrier();
-    if column.own < batch.end { store_column(column); }
+    if owns.y < batch.end { store_column(owns.y, counts); }
     write_rounds(batch.rounds);
+}
+
+fn fill_in_turns(places: Places) {
+    for (var begin = 0u; begin < SLICES_PER_GROUP;) {
+        let batch = batch_from(begin, workgroupUniformLoad(&slice_rounds));
+        if batch.end == begin { fill_crowded(slice_of(begin)); } else { fill_batch(begin, batch, places); }
+        begin = max(batch.end, begin + 1);
+    }
 }
 
 @compute @workgroup_size(THREADS)
 fn main(builtins: Thread) {
     thread = builtins;
     let places = count_candidates();
-    var begin = 0u;
-    for (var left = SLICES_PER_GROUP; left > 0; left--) {
-        let batch = batch_from(begin);
-        if batch.end == begin {
-            fill_crowded(slice_of(begin));
-        } else if batch.rounds == 0 {
-            fill_empty(begin, batch.end);
-        } else {
-            fill_batch(begin, batch, places);
-        }
-        begin = max(batch.end, begin + 1);
-        if begin == SLICES_PER_GROUP { break; }
-    }
+    let each = workgroupUniformLoad(&slice_rounds);
+    var rounds = 0u;
+    for (var own = 0u; own < SLICES_PER_GROUP; own++) { rounds += each[own]; }
+    // The usual case has code of its own, which is shorter for knowing its slices.
+    if rounds <= MOST_ROUNDS { fill_batch(0, Batch(SLICES_PER_GROUP, rounds), places); } else { fill_in_turns(places); }
 }

@@ -83,7 +83,7 @@ fn gather(at: vec2u, slice: u32, kind: u32, anchor: u32) -> u32 {
 // Stores a cell and all but its spots, which stay in this team's part of the pool. Returns their first entry and their number.
 fn fill_cell(at: vec2u, slice: u32) -> vec2u {
     var counts = PerKind();
-    for (var first_word = 0u; first_word < grid.mask_words; first_word += team_size()) {
+    for (var first_word = 0u; team_agrees(first_word < grid.mask_words); first_word += team_size()) {
         for (var kind = 0u; kind < KINDS; kind++) {
             if kind != SPOT { counts[kind] += countOneBits(planes_passed(at, slice, kind, first_word + member())); }
         }

@@ -87,65 +87,51 @@ fn test_rounds(rounds: u32) {
 
 // For each kind, the hits of a column's cells, up to the cap. Fills in their `rooms`.
 fn count_hits(first: u32, rounds: PerKind, x: u32) -> array<vec4u, KINDS> {
-    var at = (first + first_rounds_of(rounds)) * BAND + x;
-    let end = at + rounds * BAND;
     var counts: array<vec4u, KINDS>;
-    // The kinds fill each other's waits.
-    for (; any(at < end); at += BAND) {
-        for (var kind = 0u; kind < KINDS; kind++) {
-            let is_left = at[kind] < end[kind];
-            let bits = hits[at[kind] % (ROUNDS * BAND)];
-            if is_left { rooms[at[kind]] = dot(CAPS[kind] - counts[kind], vec4u(1) << vec4u(0, 8, 16, 24)); }
-            counts[kind] = min(counts[kind] + countOneBits(select(vec4u(), bits, is_left)), vec4u(CAPS[kind]));
+    var at = first * BAND + x;
+    for (var kind = 0u; kind < KINDS; kind++) {
+        var room = vec4i(i32(CAPS[kind]));
+        for (let end = at + rounds[kind] * BAND; at < end; at += BAND) {
+            rooms[at] = dot(vec4u(room), vec4u(1) << vec4u(0, 8, 16, 24));
+            room = max(room - vec4i(countOneBits(hits[at])), vec4i());
         }
+        counts[kind] = CAPS[kind] - vec4u(room);
     }
     return counts;
 }
 
-// A thread's column, once it has room in the list.
-struct Column {
-    own: u32,
-    x: u32,
-    points: vec4u,
-    spots: vec4u,
-    decals: vec4u,
-    firsts: vec4u,
+// The last teams, which have the fewest rounds to write, take the columns of a batch's slices, one to a member.
+// These are the slice of the team's first column, and that of this member's.
+fn column_slices(begin: u32) -> vec2u {
+    return begin + (THREADS - (team() + 1) * team_size() + vec2u(0, member())) / BAND;
 }
 
-// The last threads, which have the fewest rounds to write, each count a column's hits and take room for them.
-fn allocate_column(begin: u32, end: u32) -> Column {
-    let place = THREADS - (team() + 1) * team_size();
-    var column: Column;
-    column.own = begin + (place + member()) / BAND;
-    column.x = member() % BAND;
-    if begin + place / BAND >= end { return column; }
-    let first = first_rounds[min(column.own, end - 1)];
-    let rounds = rounds_for(slice_candidates[min(column.own, end - 1)]) * u32(column.own < end);
-    let counts = count_hits(first, rounds, column.x);
-    column.points = counts[POINT];
-    column.spots = counts[SPOT];
-    if KINDS > DECAL { column.decals = counts[KINDS - 1]; }
-    let sizes = column.points + column.spots + column.decals;
+// Counts the hits of this member's column, and takes room for them. Returns its cells' counts, a byte for each kind.
+fn allocate_column(own: u32, end: u32) -> vec4u {
+    let x = member() % BAND;
+    let first = first_rounds[min(own, end - 1)];
+    let rounds = rounds_for(slice_candidates[min(own, end - 1)]) * u32(own < end);
+    let counts = count_hits(first, rounds, x);
+    let decals = select(vec4u(), counts[KINDS - 1], KINDS > DECAL);
+    let sizes = counts[POINT] + counts[SPOT] + decals;
     let before = vec4u(0, sizes.x, sizes.x + sizes.y, sizes.x + sizes.y + sizes.z);
     var through = running_sum(before.w + sizes.w);
     through += allocate(of_last_member(through));
-    column.firsts = through - (before.w + sizes.w) + before;
-    if column.own >= end { return column; }
-    anchors[column.own][POINT][column.x] = column.firsts;
-    anchors[column.own][SPOT][column.x] = column.firsts + column.points;
-    if KINDS > DECAL { anchors[column.own][KINDS - 1][column.x] = column.firsts + sizes - 1; }
-    // A column that does not fit in the list writes nothing.
-    if through > arrayLength(&list.entries) {
-        for (var left = sum_of(rounds); left > 0; left--) { rooms[(first + left - 1) * BAND + column.x] = 0; }
+    if own < end {
+        let firsts = through - (before.w + sizes.w) + before;
+        anchors[own][POINT][x] = firsts;
+        anchors[own][SPOT][x] = firsts + counts[POINT];
+        if KINDS > DECAL { anchors[own][KINDS - 1][x] = firsts + sizes - 1; }
     }
-    return column;
+    // A column that does not fit in the list writes nothing.
+    for (var round = 0u; (through > arrayLength(&list.entries)) & (round < sum_of(rounds)); round++) { rooms[(first + round) * BAND + x] = 0; }
+    return counts[POINT] | (counts[SPOT] << vec4u(8)) | (decals << vec4u(16));
 }
 
-fn store_column(column: Column) {
-    for (var y = 0u; y < BAND; y++) {
-        let counts = vec3u(column.points[y], column.spots[y], column.decals[y]);
-        store_cell(vec2u(column.x, y), slice_of(column.own), pack_cell_with_decals(counts, column.firsts[y]));
-    }
+fn store_column(own: u32, counts: vec4u) {
+    let x = member() % BAND;
+    let firsts = anchors[own][POINT][x];
+    for (var y = 0u; y < BAND; y++) { store_cell(vec2u(x, y), slice_of(own), cell_of(counts[y], firsts[y])); }
 }
 
 // Stores an id in the wanted ones of four entries. For an unwanted one it repeats a store, which is quicker than a branch.
