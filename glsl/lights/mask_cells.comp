@@ -40,11 +40,7 @@ void fill_empty(uint begin, uint end) {
     if (begin + thread / CELLS < end) store_cell(uvec2(thread, thread / BAND) % BAND, slice_of(begin + thread / CELLS), EMPTY_CELL);
 }
 
-void fill_batch(uint begin, Batch batch, Places places) {
-    if (batch.rounds == 0) {
-        fill_empty(begin, batch.end);
-        return;
-    }
+void fill_rounds(uint begin, Batch batch, Places places) {
     if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
         uint first = 0;
         [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP - 1; own++) first += mix(0u, slice_rounds[own], own - begin < team() - begin);
@@ -59,6 +55,11 @@ void fill_batch(uint begin, Batch batch, Places places) {
     barrier();
     if (owns.y < batch.end) store_column(owns.y, counts);
     write_rounds(batch.rounds);
+}
+
+void fill_batch(uint begin, Batch batch, Places places) {
+    if (batch.rounds == 0) fill_empty(begin, batch.end);
+    else fill_rounds(begin, batch, places);
 }
 
 void fill_in_turns(Places places) {

@@ -84,9 +84,9 @@ uvec2 fill_cell(uvec2 at, uint slice) {
             if (kind != SPOT) counts[kind] += bitCount(planes_passed(at, slice, kind, first_word + member()));
         }
     }
-    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-        counts[kind] = kind == SPOT ? gather(at, slice, SPOT, team() * CAP) : min(of_last_member(running_sum(counts[kind])), CAPS[kind]);
-    }
+    counts[POINT] = min(of_last_member(running_sum(counts[POINT])), CAP);
+    if (KINDS > DECAL) counts[KINDS - 1] = min(of_last_member(running_sum(counts[KINDS - 1])), DECAL_CAP);
+    counts[SPOT] = gather(at, slice, SPOT, team() * CAP);
     uint first = allocate(sum_of(counts));
     uint decals = sum_of(counts) - counts[POINT] - counts[SPOT];
     if (member() == 0) store_cell(at, slice, pack_cell_with_decals(uvec3(counts.xy, decals), first));

@@ -87,15 +87,18 @@ bvec4 test_bit(Band band, bool is_first_band, uint kind, uint bit) {
     return mix(bvec4(false), passes, bvec4(shown && exists));
 }
 
-void store_band(uint number, uint word, PerKind lines[BAND]) {
+// One line's word of every kind.
+PerKind line_of(uvec4 lines[KINDS], uint i) {
+    return PerKind(uvec3(lines[POINT][i], lines[SPOT][i], lines[KINDS - 1][i]));
+}
+
+void store_band(uint number, uint word, uvec4 lines[KINDS]) {
     uint first_slice = first_bands().z;
     if (number < first_slice) {
-        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-            masks[mask_index(number, kind, word)] = uvec4(lines[0][kind], lines[1][kind], lines[2][kind], lines[3][kind]);
-        }
-        coarse[number * grid.mask_words + word] = lines[0] | lines[1] | lines[2] | lines[3];
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) masks[mask_index(number, kind, word)] = lines[kind];
+        coarse[number * grid.mask_words + word] = line_of(lines, 0) | line_of(lines, 1) | line_of(lines, 2) | line_of(lines, 3);
     } else {
-        [[unroll]] for (uint i = 0; i < BAND; i++) coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = lines[i];
+        [[unroll]] for (uint i = 0; i < BAND; i++) coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = line_of(lines, i);
     }
 }
 
@@ -104,13 +107,12 @@ void main() {
     uint word = gl_WorkGroupID.x;
     uint number = gl_WorkGroupID.y * BANDS_PER_GROUP + team();
     Band band = band_at(number);
-    PerKind lines[BAND] = PerKind[](PerKind(0), PerKind(0), PerKind(0), PerKind(0));
+    uvec4 lines[KINDS];
+    [[unroll]] for (uint kind = 0; kind < KINDS; kind++) lines[kind] = uvec4(0);
     for (uint first = 0; first < 32; first += team_size()) {
         bvec4 passes[KINDS];
         [[unroll]] for (uint kind = 0; kind < KINDS; kind++) passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member());
-        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
-            [[unroll]] for (uint i = 0; i < BAND; i++) lines[i][kind] |= team_ballot(passes[kind][i]) << first;
-        }
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) lines[kind] |= team_ballots(passes[kind]) << first;
     }
     if (member() != 0 || team() >= BANDS_PER_GROUP || number >= first_bands().w || word >= grid.mask_words) return;
     store_band(number, word, lines);

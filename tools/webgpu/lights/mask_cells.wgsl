@@ -37,11 +37,7 @@ fn fill_empty(begin: u32, end: u32) {
     if own < end { store_cell(vec2u(thread.index, thread.index / BAND) % BAND, slice_of(own), EMPTY_CELL); }
 }
 
-fn fill_batch(begin: u32, batch: Batch, places: Places) {
-    if batch.rounds == 0 {
-        fill_empty(begin, batch.end);
-        return;
-    }
+fn fill_rounds(begin: u32, batch: Batch, places: Places) {
     if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
         var first = 0u;
         for (var own = 0u; own < SLICES_PER_GROUP - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
@@ -59,11 +55,18 @@ fn fill_batch(begin: u32, batch: Batch, places: Places) {
     write_rounds(batch.rounds);
 }
 
+// An early return here would hide from NVIDIA's compiler that teams stay together, as `team_agrees` tells.
+fn fill_batch(begin: u32, batch: Batch, places: Places) {
+    if batch.rounds == 0 { fill_empty(begin, batch.end); } else { fill_rounds(begin, batch, places); }
+}
+
 fn fill_in_turns(places: Places) {
-    for (var begin = 0u; begin < SLICES_PER_GROUP;) {
+    var begin = 0u;
+    for (var left = SLICES_PER_GROUP; left > 0; left--) {
         let batch = batch_from(begin, workgroupUniformLoad(&slice_rounds));
         if batch.end == begin { fill_crowded(slice_of(begin)); } else { fill_batch(begin, batch, places); }
         begin = max(batch.end, begin + 1);
+        if begin == SLICES_PER_GROUP { break; }
     }
 }
 

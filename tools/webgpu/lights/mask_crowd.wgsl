@@ -16,7 +16,7 @@ fn of_members(value: u32, others: vec2u) -> vec2u {
     return vec2u(of_member(value, others.x), of_member(value, others.y));
 }
 
-// One step of the search below, which is written out since WGSL cannot ask for a loop to be unrolled.
+// One step of the search below.
 fn narrow(others: vec2u, step: u32, before: u32, counts: vec2u) -> vec2u {
     if step >= team_size() { return others; }
     return select(others, others + step, of_members(before, others + step) <= counts);
@@ -88,9 +88,8 @@ fn fill_cell(at: vec2u, slice: u32) -> vec2u {
             if kind != SPOT { counts[kind] += countOneBits(planes_passed(at, slice, kind, first_word + member())); }
         }
     }
-    for (var kind = 0u; kind < KINDS; kind++) {
-        if kind != SPOT { counts[kind] = min(of_last_member(running_sum(counts[kind])), CAPS[kind]); }
-    }
+    counts[POINT] = min(of_last_member(running_sum(counts[POINT])), CAP);
+    if KINDS > DECAL { counts[KINDS - 1] = min(of_last_member(running_sum(counts[KINDS - 1])), DECAL_CAP); }
     counts[SPOT] = gather(at, slice, SPOT, team() * CAP);
     let first = allocate(sum_of(counts));
     let decals = sum_of(counts) - counts[POINT] - counts[SPOT];

@@ -86,15 +86,18 @@ fn test_bit(band: Band, is_first_band: bool, kind: u32, bit: u32) -> vec4<bool> 
     return shown & passes_band(band, kind, spot.bound, mat3x3f());
 }
 
-fn store_band(number: u32, word: u32, lines: array<PerKind, BAND>) {
+// One line's word of every kind.
+fn line_of(lines: array<vec4u, KINDS>, i: u32) -> PerKind {
+    return per_kind(lines[POINT][i], lines[SPOT][i], lines[KINDS - 1][i]);
+}
+
+fn store_band(number: u32, word: u32, lines: array<vec4u, KINDS>) {
     let first_slice = first_bands().z;
     if number < first_slice {
-        for (var kind = 0u; kind < KINDS; kind++) {
-            masks[mask_index(number, kind, word)] = vec4u(lines[0][kind], lines[1][kind], lines[2][kind], lines[3][kind]);
-        }
-        coarse[number * grid.mask_words + word] = lines[0] | lines[1] | lines[2] | lines[3];
+        for (var kind = 0u; kind < KINDS; kind++) { masks[mask_index(number, kind, word)] = lines[kind]; }
+        coarse[number * grid.mask_words + word] = line_of(lines, 0) | line_of(lines, 1) | line_of(lines, 2) | line_of(lines, 3);
     } else {
-        for (var i = 0u; i < BAND; i++) { coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = lines[i]; }
+        for (var i = 0u; i < BAND; i++) { coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = line_of(lines, i); }
     }
 }
 
@@ -105,14 +108,14 @@ fn main(builtins: Thread) {
     let word = thread.group.x;
     let number = thread.group.y * BANDS_PER_GROUP + team();
     let band = band_at(number);
-    var lines: array<PerKind, BAND>;
+    var lines = array<vec4u, KINDS>();
     for (var left = 32 / team_size(); left > 0; left--) {
         let first = (left - 1) * team_size();
         var passes: array<vec4<bool>, KINDS>;
         for (var kind = 0u; kind < KINDS; kind++) { passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member()); }
-        for (var kind = 0u; kind < KINDS; kind++) {
-            for (var i = 0u; i < BAND; i++) { lines[i][kind] |= team_ballot(passes[kind][i]) << first; }
-        }
+        lines[POINT] |= team_ballots(passes[POINT]) << vec4u(first);
+        lines[SPOT] |= team_ballots(passes[SPOT]) << vec4u(first);
+        if KINDS > DECAL { lines[KINDS - 1] |= team_ballots(passes[KINDS - 1]) << vec4u(first); }
     }
     if (member() != 0) | (team() >= BANDS_PER_GROUP) | (number >= first_bands().w) | (word >= grid.mask_words) { return; }
     store_band(number, word, lines);

@@ -1,9 +1,9 @@
 // A *team* is a subgroup, or 32 neighbouring lanes of a wider one, so that its ballot fits a word.
 // Needs full subgroups, of any size.
+//
+// WGSL cannot ask for a loop to be unrolled, so short runs of subgroup operations are written out.
 
-// The widest team has two to this power of lanes.
-const TEAM_STEPS = 5u;
-const WIDEST_TEAM = 1u << TEAM_STEPS;
+const WIDEST_TEAM = 32u;
 
 struct Thread {
     @builtin(workgroup_id) group: vec3u,
@@ -46,7 +46,6 @@ fn team_ballot(vote: bool) -> u32 {
     return extractBits(votes[first_lane() / 32], first_lane() % 32, WIDEST_TEAM);
 }
 
-// Written out, since WGSL cannot ask for a loop to be unrolled.
 fn team_ballots(votes: vec4<bool>) -> vec4u {
     return vec4u(team_ballot(votes.x), team_ballot(votes.y), team_ballot(votes.z), team_ballot(votes.w));
 }
@@ -65,15 +64,15 @@ fn of_last_member(value: u32) -> u32 {
     return of_member(value, team_size() - 1);
 }
 
+fn add_earlier(sum: u32, step: u32) -> u32 {
+    if step >= team_size() { return sum; }
+    return sum + select(0, subgroupShuffleUp(sum, step), member() >= step);
+}
+
 // The sum over this member and those before it. NVIDIA's subgroupInclusiveAdd allows for idle
 // lanes, and takes twice the shuffles of this.
 fn running_sum(own: u32) -> u32 {
-    var sum = own;
-    for (var i = 0u; i < TEAM_STEPS; i++) {
-        let step = 1u << i;
-        if step < thread.lanes { sum += select(0, subgroupShuffleUp(sum, step), member() >= step); }
-    }
-    return sum;
+    return add_earlier(add_earlier(add_earlier(add_earlier(add_earlier(own, 1), 2), 4), 8), 16);
 }
 
 // The trips of a loop that goes from `first` up to `end` in steps. Counting them down spares it Tint's guard.

@@ -49,7 +49,7 @@ pub const ARMS: &[Declaration] = &[
 ];
 
 /// A small grid gets up to this many workgroups of `mask_cells`, so that it still fills a large GPU.
-const FILLING_GROUPS: u32 = 660;
+const FILLING_GROUPS: u32 = 528;
 /// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
 type ConeRecord = [f32; 12];
 
