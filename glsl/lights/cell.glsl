@@ -15,16 +15,17 @@ struct Cell {
     float far;
 };
 
-// The length of the normal (1, -slope) of the side plane at a screen coordinate.
-float normal_length(float edge) {
-    return sqrt(1.0 + slope_at(edge) * slope_at(edge));
+// The lengths of the normals (1, -slope) of the side planes at these screen coordinates.
+vec2 normal_lengths(vec2 edges) {
+    vec2 slopes = vec2(slope_at(edges.x), slope_at(edges.y));
+    return sqrt(1.0 + slopes * slopes);
 }
 
 // The part of a tile that lies between two depths.
 Cell cell_between(uvec2 tile, float near, float far) {
     vec2 low = tile_edges(tile);
     vec2 high = tile_edges(tile + 1);
-    return Cell(low, high, vec2(normal_length(low.x), normal_length(low.y)), vec2(normal_length(high.x), normal_length(high.y)), near, far);
+    return Cell(low, high, normal_lengths(low), normal_lengths(high), near, far);
 }
 
 Cell cell_at(uvec3 at) {

@@ -5,7 +5,13 @@
 #include "list.glsl"
 #include "mask.glsl"
 
-const uint THREADS = 32 * SLICES_PER_GROUP;
+// The most slices that it takes. It has a team to count each.
+#ifdef NARROW
+const uint OWN_SLICES = SLICES_PER_GROUP / 2;
+#else
+const uint OWN_SLICES = SLICES_PER_GROUP;
+#endif
+const uint THREADS = 32 * OWN_SLICES;
 // A block's cells in one slice.
 const uint CELLS = BAND * BAND;
 const uvec3 CAPS = uvec3(CAP, CAP, DECAL_CAP);
@@ -18,7 +24,7 @@ layout(binding = 8) writeonly buffer Cells { uvec2 cells[]; };
 layout(binding = 9) readonly buffer Coarse { PerKind coarse[]; };
 
 // Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
-const uint POOL = SLICES_PER_GROUP * CAP;
+const uint POOL = OWN_SLICES * CAP;
 shared uint pool[POOL];
 
 // A block's workgroups take its slices in turn, so that each gets some near ones and some far ones.

@@ -11,9 +11,9 @@
 const uint ROUNDS = POOL / 32;
 
 // By slice: its candidates, the rounds that they need, and the first of those.
-shared PerKind slice_candidates[SLICES_PER_GROUP];
-shared uint slice_rounds[SLICES_PER_GROUP];
-shared uint first_rounds[SLICES_PER_GROUP];
+shared PerKind slice_candidates[OWN_SLICES];
+shared uint slice_rounds[OWN_SLICES];
+shared uint first_rounds[OWN_SLICES];
 // By round: the members of a `Round`, a byte each.
 shared uint round_labels[ROUNDS];
 
@@ -59,12 +59,14 @@ struct Places {
 
 // Each team counts the candidates of one slice.
 Places count_candidates() {
-    bool has_slice = team() < SLICES_PER_GROUP;
+    bool has_slice = team() < OWN_SLICES;
     PerKind counts = PerKind(0);
     if (has_slice && slice_of(team()) < grid.size.z) {
         // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
         uint end = min((member() + 1) * words_each(), grid.mask_words);
-        for (uint word = member() * words_each(); word < end && counts[POINT] <= POOL; word++) counts += bitCount(candidate_bits(word));
+        for (uint word = member() * words_each(); word < end && counts[POINT] <= POOL; word++) {
+            counts += bitCount(candidate_bits(word));
+        }
     }
     PerKind through = counts;
     uint rounds = 0;

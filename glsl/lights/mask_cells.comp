@@ -4,20 +4,16 @@
 // one that would not fit alone is *crowded*, and goes cell by cell. Bits are in order of id, so the
 // order and the cap need no sort. Needs subgroup ballot and shuffles, and full subgroups, of any size from 4.
 //
-// CONE_PLANE adds the cone plane to the spot test. SPREAD takes any slice with a candidate as crowded.
+// CONE_PLANE adds the cone plane to the spot test. NARROW halves the threads and the slices, so that
+// twice as many workgroups are in flight: that pays with few lights, which leave most teams idle.
 // @variant cone CONE_PLANE=1
 // @variant decals DECALS=1
 // @variant cone_decals CONE_PLANE=1 DECALS=1
-// @variant spread SPREAD=1
+// @variant narrow NARROW=1
+// @variant cone_narrow CONE_PLANE=1 NARROW=1
 #extension GL_GOOGLE_include_directive : require
 #include "mask_crowd.glsl"
-#include "mask_rounds.glsl"
-
-#ifdef SPREAD
-const uint MOST_ROUNDS = 0;
-#else
-const uint MOST_ROUNDS = ROUNDS;
-#endif
+#include "mask_write.glsl"
 
 // Some of the workgroup's slices, whose rounds fit the pool together.
 struct Batch {
@@ -28,22 +24,25 @@ struct Batch {
 
 Batch batch_from(uint begin) {
     Batch batch = Batch(begin, 0);
-    [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) {
+    [[unroll]] for (uint own = 0; own < OWN_SLICES; own++) {
         uint more = batch.rounds + slice_rounds[own];
-        if (own == batch.end && more <= MOST_ROUNDS) batch = Batch(own + 1, more);
+        if (own == batch.end && more <= ROUNDS) batch = Batch(own + 1, more);
     }
     return batch;
 }
 
 void fill_empty(uint begin, uint end) {
     uint thread = gl_LocalInvocationIndex;
-    if (begin + thread / CELLS < end) store_cell(uvec2(thread, thread / BAND) % BAND, slice_of(begin + thread / CELLS), EMPTY_CELL);
+    uint own = begin + thread / CELLS;
+    if (own < end) store_cell(uvec2(thread, thread / BAND) % BAND, slice_of(own), EMPTY_CELL);
 }
 
 void fill_rounds(uint begin, Batch batch, Places places) {
     if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
         uint first = 0;
-        [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP - 1; own++) first += mix(0u, slice_rounds[own], own - begin < team() - begin);
+        [[unroll]] for (uint own = 0; own < OWN_SLICES - 1; own++) {
+            first += mix(0u, slice_rounds[own], own - begin < team() - begin);
+        }
         list_candidates(first, places);
     }
     measure_cells();
@@ -63,7 +62,7 @@ void fill_batch(uint begin, Batch batch, Places places) {
 }
 
 void fill_in_turns(Places places) {
-    for (uint begin = 0; begin < SLICES_PER_GROUP;) {
+    for (uint begin = 0; begin < OWN_SLICES;) {
         Batch batch = batch_from(begin);
         if (batch.end == begin) fill_crowded(slice_of(begin));
         else fill_batch(begin, batch, places);
@@ -76,8 +75,8 @@ void main() {
     Places places = count_candidates();
     barrier();
     uint rounds = 0;
-    [[unroll]] for (uint own = 0; own < SLICES_PER_GROUP; own++) rounds += slice_rounds[own];
+    [[unroll]] for (uint own = 0; own < OWN_SLICES; own++) rounds += slice_rounds[own];
     // The usual case has code of its own, which is shorter for knowing its slices.
-    if (rounds <= MOST_ROUNDS) fill_batch(0, Batch(SLICES_PER_GROUP, rounds), places);
+    if (rounds <= ROUNDS) fill_batch(0, Batch(OWN_SLICES, rounds), places);
     else fill_in_turns(places);
 }

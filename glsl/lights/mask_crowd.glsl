@@ -22,7 +22,9 @@ uvec2 of_members(uint value, uvec2 others) {
 uvec2 nth_in_team(uint bits, uint before, uvec2 counts) {
     uvec2 others = uvec2(0);
     [[unroll]] for (uint step = WIDEST_TEAM / 2; step > 0; step /= 2) {
-        if (step < gl_SubgroupSize) others = mix(others, others + step, lessThanEqual(of_members(before, others + step), counts));
+        if (step < gl_SubgroupSize) {
+            others = mix(others, others + step, lessThanEqual(of_members(before, others + step), counts));
+        }
     }
     return others * 32 + nth_bits(of_members(bits, others), counts - of_members(before, others));
 }
@@ -30,14 +32,16 @@ uvec2 nth_in_team(uint bits, uint before, uvec2 counts) {
 // Whether a spot that passes a cell's planes fails the rest of the test. It has no branch.
 bool misses(Cell cell, vec4 sphere, uint id) {
     Light spot = spot_of(cones[id]);
-    return !all(bvec2(any(bvec2(touches_cone(sphere, spot), touches_source(sphere, spot))), passes_last_plane(cell, sphere, spot)));
+    bool touches = any(bvec2(touches_cone(sphere, spot), touches_source(sphere, spot)));
+    return !all(bvec2(touches, passes_last_plane(cell, sphere, spot)));
 }
 
 // The bits of a word that pass a cell's planes. The loads are unconditional, so that they overlap with others.
 uint planes_passed(uvec2 at, uint slice, uint kind, uint word) {
     uint read = min(word, grid.mask_words - 1);
     uvec2 bands = own_bands();
-    uint bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] & slice_bits(slice, read)[kind];
+    uint bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] &
+                slice_bits(slice, read)[kind];
     return word == read ? bits : 0;
 }
 
@@ -68,7 +72,9 @@ uint gather(uvec2 at, uint slice, uint kind, uint anchor) {
             uvec2 places = dealt + member() + uvec2(0, team_size());
             uvec2 taken = first_word * 32 + nth_in_team(bits, through - bitCount(bits), min(places, found - 1));
             bvec2 hit = lessThan(places, uvec2(found));
-            if (needs_cone_test(kind, slice)) hit = mix(hit, bvec2(false), bvec2(misses(shape, sphere, taken.x), misses(shape, sphere, taken.y)));
+            if (needs_cone_test(kind, slice)) {
+                hit = mix(hit, bvec2(false), bvec2(misses(shape, sphere, taken.x), misses(shape, sphere, taken.y)));
+            }
             count = keep(kind, anchor, count, taken.x, hit.x);
             count = keep(kind, anchor, count, taken.y, hit.y);
         }
@@ -97,10 +103,10 @@ uvec2 fill_cell(uvec2 at, uint slice) {
 
 // Has barriers, though none at its end.
 void fill_crowded(uint slice) {
-    [[dont_unroll]] for (uint first_cell = 0; first_cell < CELLS; first_cell += SLICES_PER_GROUP) {
+    [[dont_unroll]] for (uint first_cell = 0; first_cell < CELLS; first_cell += OWN_SLICES) {
         if (first_cell > 0) barrier();
         uint cell = first_cell + team();
-        uvec2 spots = team() < SLICES_PER_GROUP ? fill_cell(uvec2(cell % BAND, cell / BAND), slice) : uvec2(0);
+        uvec2 spots = team() < OWN_SLICES ? fill_cell(uvec2(cell % BAND, cell / BAND), slice) : uvec2(0);
         barrier();
         for (uint i = member(); i < spots.y; i += team_size()) store_entry(spots.x + i, pool[team() * CAP + i]);
     }

@@ -54,7 +54,8 @@ bvec4 passes_band(Band band, uint kind, vec4 sphere, mat3 half_axes) {
     vec2 past[BAND + 1];
     [[unroll]] for (uint i = 0; i <= BAND; i++) {
         float slope = band.axis == 2 ? 0.0 : slope_at(band.edges[i]);
-        float reach = kind == DECAL ? box_reach(half_axes, across - vec3(0.0, 0.0, slope)) : sphere.w * sqrt(1.0 + slope * slope);
+        float reach = kind == DECAL ? box_reach(half_axes, across - vec3(0.0, 0.0, slope))
+                                    : sphere.w * sqrt(1.0 + slope * slope);
         float offset = position - band.edges[i] * spread;
         past[i] = reach + vec2(offset, -offset);
     }
@@ -80,7 +81,8 @@ bvec4 test_bit(Band band, bool is_first_band, uint kind, uint bit) {
     if (kind != DECAL) {
         Light light = kind == POINT ? view_point(id) : view_spot(id);
         if (kind == SPOT && is_first_band && exists) {
-            cones[id] = Cone(vec4(light.apex, light.reach), vec4(light.direction, light.cosine), vec2(light.sine, light.source_radius));
+            cones[id] = Cone(vec4(light.apex, light.reach), vec4(light.direction, light.cosine),
+                             vec2(light.sine, light.source_radius));
         }
         passes = passes_band(band, kind, light.bound, mat3(0.0));
     }
@@ -98,7 +100,9 @@ void store_band(uint number, uint word, uvec4 lines[KINDS]) {
         [[unroll]] for (uint kind = 0; kind < KINDS; kind++) masks[mask_index(number, kind, word)] = lines[kind];
         coarse[number * grid.mask_words + word] = line_of(lines, 0) | line_of(lines, 1) | line_of(lines, 2) | line_of(lines, 3);
     } else {
-        [[unroll]] for (uint i = 0; i < BAND; i++) coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = line_of(lines, i);
+        [[unroll]] for (uint i = 0; i < BAND; i++) {
+            coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = line_of(lines, i);
+        }
     }
 }
 
@@ -111,7 +115,9 @@ void main() {
     [[unroll]] for (uint kind = 0; kind < KINDS; kind++) lines[kind] = uvec4(0);
     for (uint first = 0; first < 32; first += team_size()) {
         bvec4 passes[KINDS];
-        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member());
+        [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {
+            passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member());
+        }
         [[unroll]] for (uint kind = 0; kind < KINDS; kind++) lines[kind] |= team_ballots(passes[kind]) << first;
     }
     if (member() != 0 || team() >= BANDS_PER_GROUP || number >= first_bands().w || word >= grid.mask_words) return;

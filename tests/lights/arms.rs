@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::common::{Expect, input, subgroup_sizes, validated, vkarms};
-use crate::{SceneFile, metric, results};
+use crate::{SceneFile, cells, metric, results};
 
 /// The arms that must give A1's set in A1's order.
 const LIKE_A1: [&str; 7] = ["A2", "A3", "A2-lazy", "A2-atomic", "M1", "M1-blocks", "M1-spread"];
@@ -29,10 +29,6 @@ fn verify_all(command: &mut Command, cases: usize) -> Value {
         assert_eq!(pairs(arm, "pairs").len(), cases, "{arm}");
     }
     document
-}
-
-fn cells(command: &mut Command) -> Vec<Value> {
-    command.arg("--json").exits(0).json()["cells"].as_array().unwrap().clone()
 }
 
 #[test]
@@ -66,7 +62,7 @@ fn every_arm_takes_the_greatest_number_of_lights() {
     verify_all(&mut vkarms("verify lights --resolution 70x40 --lights 4097,16384"), 2);
 }
 
-/// Blocks of one chunk, of several, and with cells that fill up part of the way through.
+/// Blocks whose slices fit the pool together, in turns, or not even alone, and cells that fill up part of the way through.
 #[test]
 fn the_mask_arms_are_right_in_every_kind_of_scene() {
     let cases = "--resolution 530x270 --lights 290,3000 --scene proposal,clump,huge,street --visible bits";
@@ -83,16 +79,15 @@ fn the_mask_arms_are_right_in_every_kind_of_scene() {
 }
 
 #[test]
-fn m1_spreads_only_a_crowd_on_a_small_grid() {
-    let cases = "--resolution 1280x720,1408x768 --lights 16,256,700 --scene clump --visible bits";
+fn m1_is_narrow_only_for_few_lights() {
+    let cases = "--resolution 200x100 --lights 128,129 --scene clump --visible bits";
     let document = vkarms(&format!("verify lights --arms M1,M1-cone {cases} --json")).exits(0).json();
     let last_kernel = |result: &Value| {
         let index = result["pipelines"].as_array().unwrap().last().unwrap().as_u64().unwrap();
         document["pipelines"][index as usize]["name"].as_str().unwrap().trim_start_matches("lights/mask_")
     };
     let ran: Vec<_> = results(&document).iter().map(last_kernel).collect();
-    let (narrow, wide) = (["cells.narrow", "cells.cone_narrow"], ["cells", "cells.cone"]);
-    assert_eq!(ran, [narrow, wide, ["spread", "spread.cone"], narrow, wide, wide].concat());
+    assert_eq!(ran, ["cells.narrow", "cells.cone_narrow", "cells", "cells.cone"]);
 }
 
 #[test]

@@ -9,6 +9,15 @@ fn room() -> String {
     std::fs::read_to_string(input("room.gltf")).unwrap()
 }
 
+/// A quarter turn about y takes x to -z, and z to x. The last light gives 0.9 cd, so 0.1 lux at 3 m.
+fn room_lights() -> Value {
+    json!([
+        { "type": "point", "position": [-20, 1, -2], "range": 2 },
+        { "type": "spot", "position": [-16, 2, 2], "range": 6, "direction": [-1, 0, 0], "half_angle_degrees": 30 },
+        { "type": "point", "position": [-9, -1, 3], "range": 3 },
+    ])
+}
+
 fn run(scene: &SceneFile, code: i32) -> Finished {
     vkarms("run lights --arm M1 --resolution 640x360 --json --input").arg(&scene.path).exits(code)
 }
@@ -21,14 +30,9 @@ fn binary(text: &str) -> Vec<u8> {
 
 #[test]
 fn nodes_place_lights_and_the_camera_where_they_were_worked_out_to_be() {
-    // A quarter turn about y takes x to -z, and z to x. The last light gives 0.9 cd, so 0.1 lux at 3 m.
     let plain = SceneFile::new(json!({
         "camera": { "position": [4, 1, 0], "forward": [-1, 0, 0], "fov_y_degrees": 60, "near": 0.5, "far": 300 },
-        "lights": [
-            { "type": "point", "position": [-20, 1, -2], "range": 2 },
-            { "type": "spot", "position": [-16, 2, 2], "range": 6, "direction": [-1, 0, 0], "half_angle_degrees": 30 },
-            { "type": "point", "position": [-9, -1, 3], "range": 3 },
-        ],
+        "lights": room_lights(),
     }));
     let expected = run(&plain, 0).json()["cells"].clone();
     assert!(expected.as_array().unwrap().len() > 20);
@@ -47,6 +51,28 @@ fn with_no_camera_every_light_is_in_view() {
     for (kind, id) in [("points", 0), ("points", 1), ("spots", 0)] {
         assert!(cells.iter().any(|cell| cell[kind].as_array().unwrap().contains(&Value::from(id))));
     }
+}
+
+#[test]
+fn an_orthographic_camera_is_taken_unless_there_is_a_perspective_one() {
+    let mut file: Value = serde_json::from_str(&room()).unwrap();
+    let lens =
+        json!({ "type": "orthographic", "orthographic": { "xmag": 1, "ymag": 6, "znear": 0, "zfar": 40 } });
+    file["cameras"].as_array_mut().unwrap().push(lens.clone());
+    file["nodes"][0]["camera"] = 1.into();
+    let both = run(&SceneFile::named("room.gltf", file.to_string()), 0);
+    both.complains_of(&["1 orthographic camera(s) passed over"]);
+    assert!(both.json()["cells"] == run(&SceneFile::named("room.gltf", room()), 0).json()["cells"]);
+
+    let mut file: Value = serde_json::from_str(&room()).unwrap();
+    file["cameras"][0] = lens;
+    let plain = SceneFile::new(json!({
+        "camera": { "position": [4, 1, 0], "forward": [-1, 0, 0], "orthographic_height": 12, "near": 0, "far": 40 },
+        "lights": room_lights(),
+    }));
+    let expected = run(&plain, 0).json()["cells"].clone();
+    assert!(expected.as_array().unwrap().len() > 20);
+    assert!(run(&SceneFile::named("room.gltf", file.to_string()), 0).json()["cells"] == expected);
 }
 
 #[test]

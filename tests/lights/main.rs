@@ -3,8 +3,11 @@
 mod arms;
 #[path = "../common/mod.rs"]
 mod common;
+mod decals;
 mod gltf;
+mod grids;
 mod input;
+mod ports;
 mod shading;
 mod study;
 
@@ -73,6 +76,11 @@ impl SceneFile {
 /// The result of each arm in each case.
 fn results(document: &Value) -> &[Value] {
     document["results"].as_array().unwrap()
+}
+
+/// What `vkarms run` lists.
+fn cells(command: &mut std::process::Command) -> Vec<Value> {
+    common::Expect::exits(command.arg("--json"), 0).json()["cells"].as_array().unwrap().clone()
 }
 
 fn metric(result: &Value, name: &str) -> f64 {

@@ -1,5 +1,7 @@
 //! The mask arms beside their rivals, and each time beside the least that the hardware allows.
 
+use std::collections::BTreeMap;
+
 use super::contest::{Contest, find};
 use crate::report::table::{Cell, Table, figure};
 use crate::results::{ArmResult, Bench, Cache, Calibration, Case, CrossResult, Document};
@@ -17,7 +19,10 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
         let contests = contests.map(|(arm, rivals)| Contest::new(arm, rivals, &study.cases));
         let summaries = contests.iter().map(|contest| contest.summary(&calibration.device));
         Vec::from_iter(
-            summaries.chain(contests.iter().map(|contest| study.details(contest))).chain([study.paths()]),
+            summaries
+                .chain([study.bounds(&contests[0])])
+                .chain(contests.iter().map(|contest| study.details(contest)))
+                .chain([study.paths()]),
         )
     });
     studies.filter(|table| !table.rows.is_empty()).collect()
@@ -74,6 +79,29 @@ impl<'a> Study<'a> {
             "Measured on {device}, with --visible bits. Times are the p10 in µs. A floor is predicted: {first} µs \
              for one dispatch, {further} for each further one, and the output's bytes at {bandwidth} GB/s."
         )
+    }
+
+    /// The worst and the mean over every scene and screen, which is what an engine budgets for.
+    fn bounds(&self, contest: &Contest) -> Table {
+        let mut by_lights = BTreeMap::<u64, Vec<(f64, f64)>>::new();
+        for bout in &contest.bouts {
+            let multiple = bout.own.time.p10_us.zip(self.floor(bout.own)).map(|(time, floor)| time / floor);
+            let lights = bout.own.case.number("lights").unwrap_or_default();
+            by_lights.entry(lights).or_default().extend(multiple.map(|multiple| (bout.speed_up, multiple)));
+        }
+        let columns = [">lights", ">cases", ">least speed-up", ">× floor, geometric mean", ">× floor, worst"];
+        let mut table = Table::new(format!("{} at its worst", contest.arm), &columns);
+        for (lights, cases) in by_lights.into_iter().filter(|(_, cases)| !cases.is_empty()) {
+            let (speed_ups, multiples): (Vec<f64>, Vec<f64>) = cases.iter().copied().unzip();
+            let mean =
+                (multiples.iter().map(|multiple| multiple.ln()).sum::<f64>() / cases.len() as f64).exp();
+            let figures =
+                [speed_ups.into_iter().reduce(f64::min), Some(mean), multiples.into_iter().reduce(f64::max)];
+            let counts = [lights, cases.len() as u64].map(|count| Cell::count(Some(count)));
+            table.rows.push(counts.into_iter().chain(figures.map(Cell::figure)).collect());
+        }
+        table.notes.push(self.method());
+        table
     }
 
     fn details(&self, contest: &Contest) -> Table {
@@ -174,7 +202,8 @@ mod tests {
             Document::Bench(Bench { results, ..Bench::default() }),
             Document::Calibrate(calibration),
         ]);
-        let row = Vec::from_iter(tables[1].rows[0][3..].iter().map(|cell| cell.text.as_str()));
-        assert_eq!(row, ["9.00", "5.50", "L1", "45.0", "5.00"]);
+        let row = |table: usize| Vec::from_iter(tables[table].rows[0].iter().map(|cell| cell.text.as_str()));
+        assert_eq!(row(1)[1..], ["1", "5.00", "1.64", "1.64"]);
+        assert_eq!(row(2)[3..], ["9.00", "5.50", "L1", "45.0", "5.00"]);
     }
 }

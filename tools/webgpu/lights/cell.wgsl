@@ -12,16 +12,17 @@ struct Cell {
     far: f32,
 }
 
-// The length of the normal (1, -slope) of the side plane at a screen coordinate.
-fn normal_length(edge: f32) -> f32 {
-    return sqrt(1 + slope_at(edge) * slope_at(edge));
+// The lengths of the normals (1, -slope) of the side planes at these screen coordinates.
+fn normal_lengths(edges: vec2f) -> vec2f {
+    let slopes = vec2f(slope_at(edges.x), slope_at(edges.y));
+    return sqrt(1 + slopes * slopes);
 }
 
 // The part of a tile that lies between two depths.
 fn cell_between(tile: vec2u, near: f32, far: f32) -> Cell {
     let low = tile_edges(tile);
     let high = tile_edges(tile + 1);
-    return Cell(low, high, vec2f(normal_length(low.x), normal_length(low.y)), vec2f(normal_length(high.x), normal_length(high.y)), near, far);
+    return Cell(low, high, normal_lengths(low), normal_lengths(high), near, far);
 }
 
 fn cell_at(at: vec3u) -> Cell {

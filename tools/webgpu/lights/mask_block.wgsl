@@ -2,7 +2,13 @@
 #import "list.wgsl"
 #import "mask.wgsl"
 
-const THREADS = 32 * SLICES_PER_GROUP;
+// The most slices that it takes. It has a team to count each.
+#ifdef NARROW
+const OWN_SLICES = SLICES_PER_GROUP / 2;
+#else
+const OWN_SLICES = SLICES_PER_GROUP;
+#endif
+const THREADS = 32 * OWN_SLICES;
 // A block's cells in one slice.
 const CELLS = BAND * BAND;
 const CAPS = vec3u(CAP, CAP, DECAL_CAP);
@@ -13,7 +19,7 @@ const CAPS = vec3u(CAP, CAP, DECAL_CAP);
 @group(0) @binding(9) var<storage> coarse: array<PerKind>;
 
 // Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
-const POOL = SLICES_PER_GROUP * CAP;
+const POOL = OWN_SLICES * CAP;
 var<workgroup> pool: array<u32, POOL>;
 
 // A block's workgroups take its slices in turn, so that each gets some near ones and some far ones.

@@ -8,9 +8,9 @@
 const ROUNDS = POOL / 32;
 
 // By slice: its candidates, the rounds that they need, and the first of those.
-var<workgroup> slice_candidates: array<PerKind, SLICES_PER_GROUP>;
-var<workgroup> slice_rounds: array<u32, SLICES_PER_GROUP>;
-var<workgroup> first_rounds: array<u32, SLICES_PER_GROUP>;
+var<workgroup> slice_candidates: array<PerKind, OWN_SLICES>;
+var<workgroup> slice_rounds: array<u32, OWN_SLICES>;
+var<workgroup> first_rounds: array<u32, OWN_SLICES>;
 // By round: the members of a `Round`, a byte each.
 var<workgroup> round_labels: array<u32, ROUNDS>;
 
@@ -56,12 +56,14 @@ struct Places {
 
 // Each team counts the candidates of one slice.
 fn count_candidates() -> Places {
-    let has_slice = team() < SLICES_PER_GROUP;
+    let has_slice = team() < OWN_SLICES;
     var counts = PerKind();
     if has_slice & (slice_of(team()) < grid.size.z) {
         // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
         let end = min((member() + 1) * words_each(), grid.mask_words);
-        for (var word = member() * words_each(); (word < end) & (counts[POINT] <= POOL); word++) { counts += countOneBits(candidate_bits(word)); }
+        for (var word = member() * words_each(); (word < end) & (counts[POINT] <= POOL); word++) {
+            counts += countOneBits(candidate_bits(word));
+        }
     }
     var through = counts;
     var rounds = 0u;

@@ -3,18 +3,13 @@
 // one that would not fit alone is *crowded*, and goes cell by cell. Bits are in order of id, so the
 // order and the cap need no sort. Needs full subgroups, of any size from 4.
 //
-// CONE_PLANE adds the cone plane to the spot test. SPREAD takes any slice with a candidate as crowded.
+// CONE_PLANE adds the cone plane to the spot test. NARROW halves the threads and the slices, so that
+// twice as many workgroups are in flight: that pays with few lights, which leave most teams idle.
 enable subgroups;
 // Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
 diagnostic(off, subgroup_uniformity);
 #import "mask_crowd.wgsl"
-#import "mask_rounds.wgsl"
-
-#ifdef SPREAD
-const MOST_ROUNDS = 0u;
-#else
-const MOST_ROUNDS = ROUNDS;
-#endif
+#import "mask_write.wgsl"
 
 // Some of the workgroup's slices, whose rounds fit the pool together.
 struct Batch {
@@ -23,11 +18,11 @@ struct Batch {
     rounds: u32,
 }
 
-fn batch_from(begin: u32, rounds: array<u32, SLICES_PER_GROUP>) -> Batch {
+fn batch_from(begin: u32, rounds: array<u32, OWN_SLICES>) -> Batch {
     var batch = Batch(begin, 0);
-    for (var own = 0u; own < SLICES_PER_GROUP; own++) {
+    for (var own = 0u; own < OWN_SLICES; own++) {
         let more = batch.rounds + rounds[own];
-        if (own == batch.end) & (more <= MOST_ROUNDS) { batch = Batch(own + 1, more); }
+        if (own == batch.end) & (more <= ROUNDS) { batch = Batch(own + 1, more); }
     }
     return batch;
 }
@@ -40,7 +35,7 @@ fn fill_empty(begin: u32, end: u32) {
 fn fill_rounds(begin: u32, batch: Batch, places: Places) {
     if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
         var first = 0u;
-        for (var own = 0u; own < SLICES_PER_GROUP - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
+        for (var own = 0u; own < OWN_SLICES - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
         list_candidates(first, places);
     }
     measure_cells();
@@ -62,11 +57,11 @@ fn fill_batch(begin: u32, batch: Batch, places: Places) {
 
 fn fill_in_turns(places: Places) {
     var begin = 0u;
-    for (var left = SLICES_PER_GROUP; left > 0; left--) {
+    for (var left = OWN_SLICES; left > 0; left--) {
         let batch = batch_from(begin, workgroupUniformLoad(&slice_rounds));
         if batch.end == begin { fill_crowded(slice_of(begin)); } else { fill_batch(begin, batch, places); }
         begin = max(batch.end, begin + 1);
-        if begin == SLICES_PER_GROUP { break; }
+        if begin == OWN_SLICES { break; }
     }
 }
 
@@ -76,7 +71,7 @@ fn main(builtins: Thread) {
     let places = count_candidates();
     let each = workgroupUniformLoad(&slice_rounds);
     var rounds = 0u;
-    for (var own = 0u; own < SLICES_PER_GROUP; own++) { rounds += each[own]; }
+    for (var own = 0u; own < OWN_SLICES; own++) { rounds += each[own]; }
     // The usual case has code of its own, which is shorter for knowing its slices.
-    if rounds <= MOST_ROUNDS { fill_batch(0, Batch(SLICES_PER_GROUP, rounds), places); } else { fill_in_turns(places); }
+    if rounds <= ROUNDS { fill_batch(0, Batch(OWN_SLICES, rounds), places); } else { fill_in_turns(places); }
 }

@@ -42,7 +42,8 @@ fn misses(cell: Cell, sphere: vec4f, id: u32) -> bool {
 fn planes_passed(at: vec2u, slice: u32, kind: u32, word: u32) -> u32 {
     let read = min(word, grid.mask_words - 1);
     let bands = own_bands();
-    let bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] & slice_bits(slice, read)[kind];
+    let bits = masks[mask_index(bands.x, kind, read)][at.x] & masks[mask_index(bands.y, kind, read)][at.y] &
+        slice_bits(slice, read)[kind];
     return select(0, bits, word == read);
 }
 
@@ -101,11 +102,11 @@ fn fill_cell(at: vec2u, slice: u32) -> vec2u {
 
 // Has barriers, though none at its end.
 fn fill_crowded(slice: u32) {
-    for (var turn = 0u; turn < CELLS / SLICES_PER_GROUP; turn++) {
+    for (var turn = 0u; turn < CELLS / OWN_SLICES; turn++) {
         if turn > 0 { workgroupBarrier(); }
-        let cell = turn * SLICES_PER_GROUP + team();
+        let cell = turn * OWN_SLICES + team();
         var spots = vec2u();
-        if team() < SLICES_PER_GROUP { spots = fill_cell(vec2u(cell % BAND, cell / BAND), slice); }
+        if team() < OWN_SLICES { spots = fill_cell(vec2u(cell % BAND, cell / BAND), slice); }
         workgroupBarrier();
         for (var i = member(); i < spots.y; i += team_size()) { store_entry(spots.x + i, pool[team() * CAP + i]); }
     }

@@ -56,7 +56,8 @@ fn passes_band(band: Band, kind: u32, sphere: vec4f, half_axes: mat3x3f) -> vec4
     var past: array<vec2f, BAND + 1>;
     for (var i = 0u; i <= BAND; i++) {
         let slope = select(slope_at(band.edges[i]), 0, band.axis == 2);
-        let reach = select(sphere.w * sqrt(1 + slope * slope), box_reach(half_axes, across - vec3f(0, 0, slope)), is_decal(kind));
+        let of_box = box_reach(half_axes, across - vec3f(0, 0, slope));
+        let reach = select(sphere.w * sqrt(1 + slope * slope), of_box, is_decal(kind));
         let offset = position - band.edges[i] * spread;
         past[i] = reach + vec2f(offset, -offset);
     }
@@ -81,7 +82,8 @@ fn test_bit(band: Band, is_first_band: bool, kind: u32, bit: u32) -> vec4<bool> 
     if kind == POINT { return shown & passes_band(band, kind, view_point(id).bound, mat3x3f()); }
     let spot = view_spot(id);
     if is_first_band & exists {
-        cones[id] = Cone(vec4f(spot.apex, spot.reach), vec4f(spot.direction, spot.cosine), vec2f(spot.sine, spot.source_radius));
+        cones[id] = Cone(
+            vec4f(spot.apex, spot.reach), vec4f(spot.direction, spot.cosine), vec2f(spot.sine, spot.source_radius));
     }
     return shown & passes_band(band, kind, spot.bound, mat3x3f());
 }
@@ -97,7 +99,9 @@ fn store_band(number: u32, word: u32, lines: array<vec4u, KINDS>) {
         for (var kind = 0u; kind < KINDS; kind++) { masks[mask_index(number, kind, word)] = lines[kind]; }
         coarse[number * grid.mask_words + word] = line_of(lines, 0) | line_of(lines, 1) | line_of(lines, 2) | line_of(lines, 3);
     } else {
-        for (var i = 0u; i < BAND; i++) { coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = line_of(lines, i); }
+        for (var i = 0u; i < BAND; i++) {
+            coarse[(first_slice + (number - first_slice) * BAND + i) * grid.mask_words + word] = line_of(lines, i);
+        }
     }
 }
 
@@ -112,7 +116,9 @@ fn main(builtins: Thread) {
     for (var left = 32 / team_size(); left > 0; left--) {
         let first = (left - 1) * team_size();
         var passes: array<vec4<bool>, KINDS>;
-        for (var kind = 0u; kind < KINDS; kind++) { passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member()); }
+        for (var kind = 0u; kind < KINDS; kind++) {
+            passes[kind] = test_bit(band, number == 0, kind, word * 32 + first + member());
+        }
         lines[POINT] |= team_ballots(passes[POINT]) << vec4u(first);
         lines[SPOT] |= team_ballots(passes[SPOT]) << vec4u(first);
         if KINDS > DECAL { lines[KINDS - 1] |= team_ballots(passes[KINDS - 1]) << vec4u(first); }

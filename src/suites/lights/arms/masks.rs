@@ -48,8 +48,10 @@ pub const ARMS: &[Declaration] = &[
     },
 ];
 
-/// A small grid gets up to this many workgroups of `mask_cells`, so that it still fills a large GPU.
+/// A small grid gets up to this many workgroups of `mask_cells`, which an H100 holds at once.
 const FILLING_GROUPS: u32 = 528;
+/// Up to this many lights, it runs the narrow build. Each is right for any number.
+const FEW_LIGHTS: u32 = 128;
 /// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
 type ConeRecord = [f32; 12];
 
@@ -84,8 +86,11 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
         .write("list", list)
         .groups([words, bands.element_sum().div_ceil(BANDS_PER_GROUP), 1]);
 
+    let is_narrow = !has_decals && frame.light_count() <= FEW_LIGHTS;
     let kernel = match (form, has_decals) {
-        (Form::Spread, _) => "lights/mask_cells.spread",
+        (Form::Spread, _) => "lights/mask_spread",
+        (Form::ConePlane, _) if is_narrow => "lights/mask_cells.cone_narrow",
+        (Form::Shared | Form::Blocks, _) if is_narrow => "lights/mask_cells.narrow",
         (Form::ConePlane, false) => "lights/mask_cells.cone",
         (Form::ConePlane, true) => "lights/mask_cells.cone_decals",
         (Form::Shared | Form::Blocks, false) => "lights/mask_cells",
@@ -94,7 +99,9 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     let layers = match form {
         Form::Blocks | Form::Spread => size.z,
         Form::Shared | Form::ConePlane => {
-            (FILLING_GROUPS / (bands.x * bands.y)).clamp(size.z.div_ceil(SLICES_PER_GROUP), size.z)
+            let halves = if is_narrow { 2 } else { 1 };
+            (FILLING_GROUPS * halves / (bands.x * bands.y))
+                .clamp(size.z.div_ceil(SLICES_PER_GROUP / halves), size.z)
         }
     };
     (frame.pass(kernel))

@@ -1,0 +1,184 @@
+//! `vkarms kernels`, and a user's kernels as an arm.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::common::{Expect, validated, vkarms};
+use crate::{cells, results};
+
+const SMALL: &str = "--resolution 200x130 --lights 300";
+
+/// A folder called `mine`, as `vkarms kernels` wrote it.
+struct Copy {
+    folder: PathBuf,
+    _parent: TempDir,
+}
+
+impl Copy {
+    fn new(flags: &str) -> Self {
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().join("mine");
+        vkarms(format!("kernels {flags}").trim()).arg(&folder).exits(0);
+        Self { folder, _parent: parent }
+    }
+
+    fn edit(self, file: &str, from: &str, to: &str) -> Self {
+        let text = std::fs::read_to_string(self.folder.join(file)).unwrap();
+        assert!(text.contains(from), "{file} lacks {from}");
+        std::fs::write(self.folder.join(file), text.replace(from, to)).unwrap();
+        self
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = vkarms(arguments);
+        command.arg("--kernels").arg(&self.folder);
+        command
+    }
+}
+
+fn verdicts(document: &Value) -> Vec<(&str, bool)> {
+    results(document)
+        .iter()
+        .map(|result| (result["arm"].as_str().unwrap(), result["verified"] == true))
+        .collect()
+}
+
+#[test]
+fn a_copy_stands_alone_and_lists_what_its_original_does() {
+    for (arm, language, case) in [
+        ("M1", "glsl", "--decals 50"),
+        ("M1", "wgsl", "--tile 16"),
+        ("Z3", "glsl", "--slices 9"),
+        ("Z3", "wgsl", "--visible bits"),
+    ] {
+        let copy = Copy::new(&format!("--arm {arm} --language {language}"));
+        for file in std::fs::read_dir(&copy.folder).unwrap() {
+            let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+            assert!(!text.contains("#include") && !text.contains("#import"));
+        }
+        let run = format!("run lights {SMALL} {case}");
+        assert!(
+            cells(&mut copy.command(&run)) == cells(&mut vkarms(&format!("{run} --arm {arm}"))),
+            "{arm} in {language}"
+        );
+    }
+}
+
+#[test]
+fn a_port_that_assumes_24_slices_is_caught_on_30_and_shown_again() {
+    let copy = Copy::new("").edit("mask_lines.comp", "band.axis == 2 ? grid.size.z", "band.axis == 2 ? 24");
+    let scene = crate::SceneFile::awkward();
+    let verify = |slices, code| {
+        let mut command = copy.command(&format!("verify lights --arms M1 --slices {slices} --json"));
+        command.arg("--input").arg(&scene.path).exits(code).json()
+    };
+    assert_eq!(verdicts(&verify(24, 0)), [("M1", true), ("mine", true)]);
+    let document = verify(30, 1);
+    assert_eq!(verdicts(&document), [("M1", true), ("mine", false)]);
+    let wrong = &results(&document)[1];
+    assert!(wrong["failure"].as_str().unwrap().contains("slice 24) lacks"), "{wrong}");
+    let again = shlex::split(wrong["reproduce"].as_str().unwrap()).unwrap();
+    let again = vkarms("").args(&again[1..]).arg("--json").exits(1).json();
+    assert_eq!((results(&again).len(), &results(&again)[0]["failure"]), (1, &wrong["failure"]));
+}
+
+#[test]
+fn a_port_that_keeps_the_smallest_decals_is_caught() {
+    let copy = Copy::new("").edit("mask_lines.comp", "grid.decal_count - 1 - bit", "bit");
+    let copy = copy.edit("mask_cells.comp", "grid.decal_count - 1 - bit", "bit");
+    let copy = copy.edit("mask_cells.comp", "anchor - rank", "anchor + rank").edit(
+        "mask_cells.comp",
+        "sizes - 1;",
+        "sizes - decals;",
+    );
+    copy.command(&format!("verify lights --arms mine {SMALL} --decals 20 --scene clump")).exits(0);
+    let document = copy
+        .command(&format!("verify lights --arms mine {SMALL} --decals 400 --scene clump --json"))
+        .exits(1)
+        .json();
+    assert!(results(&document)[0]["failure"].as_str().unwrap().contains("lacks decal"));
+}
+
+/// No driver here has subgroups wider than a team, so this narrows the team instead.
+#[test]
+fn m1_is_right_with_several_teams_in_a_subgroup() {
+    let narrowed = |copy: Copy, file| copy.edit(file, "WIDEST_TEAM = 32", "WIDEST_TEAM = 4");
+    let copy = narrowed(narrowed(Copy::new(""), "mask_lines.comp"), "mask_cells.comp");
+    let arguments = "verify lights --arms mine --resolution 330x170 --lights 3000 --decals 0,1500 --scene clump,street";
+    validated(arguments, 8).arg("--kernels").arg(&copy.folder).exits(0);
+}
+
+/// One layer takes eight slices, which in a clump go through the pool in turns, around a crowded one.
+#[test]
+fn m1_is_right_with_the_fewest_workgroups() {
+    let copy = Copy::new("").edit("kernels.toml", "528 //", "0 //");
+    let arguments = "verify lights --arms mine --resolution 200x130 --slices 8,61 --lights 6000 --scene clump,street,huge";
+    copy.command(arguments).exits(0);
+}
+
+#[test]
+fn kernels_of_ones_own_need_only_their_list() {
+    let folder = crate::common::input("port");
+    let document =
+        vkarms(&format!("bench lights --arms A2 {SMALL} --slices 7 --iterations 2 --json --kernels"))
+            .arg(&folder)
+            .exits(0)
+            .json();
+    assert_eq!(verdicts(&document), [("A2", true), ("port", true)]);
+    assert!(results(&document)[1]["p10_us"].is_f64());
+    let document = vkarms(&format!("verify lights --arms M1 {SMALL} --decals 3 --json --kernels"))
+        .arg(&folder)
+        .exits(0)
+        .json();
+    assert!(document["skipped"][0]["message"].as_str().unwrap().contains("set `decals = true`"));
+}
+
+#[test]
+fn the_projects_own_folders_serve_as_copies() {
+    let arguments =
+        format!("verify lights --arms M1 {SMALL} --kernels glsl --kernels tools/webgpu/lights --json");
+    let document = vkarms(&arguments).current_dir(env!("CARGO_MANIFEST_DIR")).exits(0).json();
+    assert_eq!(verdicts(&document), [("M1", true), ("glsl", true), ("lights", true)]);
+}
+
+#[test]
+fn a_mistake_in_a_port_is_refused_with_its_file_and_remedy() {
+    for (file, from, to, phrases) in [
+        (
+            "kernels.toml",
+            r#""cones", "cells""#,
+            r#""cone", "cells""#,
+            ["kernels.toml:", "did you mean `cones`?"],
+        ),
+        (
+            "kernels.toml",
+            r#""cones", "cells""#,
+            r#""cells""#,
+            ["mask_cells.comp", "nothing is bound to `cones`"],
+        ),
+        ("kernels.toml", "ceil(columns / 4)", "columns / 4", ["kernels.toml:", "a whole number is needed"]),
+        ("kernels.toml", "ceil(rows / 4)", "ceil(row / 4)", ["kernels.toml:", "did you mean `rows`?"]),
+        ("kernels.toml", "cones =", "list =", ["kernels.toml:", "a buffer `list` already"]),
+        (
+            "kernels.toml",
+            "groups = [\"words\"",
+            "group = [\"words\"",
+            ["kernels.toml:", "unknown key `group`"],
+        ),
+        ("mask_lines.comp", "void main() {", "void main() { oops;", ["mask_lines.comp:", "oops"]),
+    ] {
+        let copy = Copy::new("").edit(file, from, to);
+        copy.command(&format!("verify lights --arms mine {SMALL}")).exits(2).complains_of(&phrases);
+    }
+    let copy = Copy::new("");
+    vkarms("kernels").arg(&copy.folder).exits(2).complains_of(&["kernels.toml exists already"]);
+    copy.command(&format!("run lights --arm M1 {SMALL}"))
+        .exits(2)
+        .complains_of(&["leave out --arm or --kernels"]);
+    vkarms("verify lights --kernels absent")
+        .exits(2)
+        .complains_of(&["absent", "`vkarms kernels FOLDER` writes one"]);
+}
