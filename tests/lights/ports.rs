@@ -102,12 +102,27 @@ fn a_port_that_keeps_the_smallest_decals_is_caught() {
     assert!(results(&document)[0]["failure"].as_str().unwrap().contains("lacks decal"));
 }
 
+#[test]
+fn a_port_with_a_test_of_its_own_need_only_lose_nothing() {
+    let copy = Copy::new("").edit("mask_cells.comp", "kind == SPOT && slice != last_slice()", "false");
+    let verify =
+        |copy: &Copy, code| copy.command(&format!("verify lights --arms mine {SMALL}")).exits(code).stdout;
+    assert!(verify(&copy, 1).contains("test rejects"));
+    let copy = copy.edit("kernels.toml", "decals = true", r#"test = "any""#);
+    verify(&copy, 0);
+    assert!(
+        verify(&copy.edit("mask_lines.comp", "sphere.w * sqrt", "0.9 * sphere.w * sqrt"), 1)
+            .contains("which reaches it")
+    );
+}
+
 /// No driver here has subgroups wider than a team, so this narrows the team instead.
 #[test]
 fn m1_is_right_with_several_teams_in_a_subgroup() {
     let narrowed = |copy: Copy, file| copy.edit(file, "WIDEST_TEAM = 32", "WIDEST_TEAM = 4");
     let copy = narrowed(narrowed(Copy::new(""), "mask_lines.comp"), "mask_cells.comp");
-    let arguments = "verify lights --arms mine --resolution 330x170 --lights 3000 --decals 0,1500 --scene clump,street";
+    let arguments =
+        "verify lights --arms mine --resolution 330x170 --lights 3000 --decals 0,1500 --scene clump,street";
     validated(arguments, 8).arg("--kernels").arg(&copy.folder).exits(0);
 }
 

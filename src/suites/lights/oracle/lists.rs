@@ -89,7 +89,7 @@ impl<'a> Lists<'a> {
         self.counts(cell).into_iter().zip(CAPS).any(|(count, cap)| count == cap)
     }
 
-    pub fn check(&self, oracle: &Oracle, test: Test, order: Order) -> Result<Metrics, Mismatch> {
+    pub fn check(&self, oracle: &Oracle, test: Option<Test>, order: Order) -> Result<Metrics, Mismatch> {
         let (cells, lights, decals) = (0..self.cells.len(), oracle.standards(test), oracle.decal_standards());
         let check = |cell: usize| -> Result<usize, String> {
             let run = |kind, order, [admitted, reached]: [&[Candidate]; 2]| {
@@ -130,7 +130,7 @@ impl<'a> Lists<'a> {
 /// The check of one cell's ids of one kind.
 struct Run<'a> {
     oracle: &'a Oracle,
-    test: Test,
+    test: Option<Test>,
     order: Order,
     cell: usize,
     kind: Kind,
@@ -179,6 +179,12 @@ impl Run<'_> {
         if let Some(lost) = reached.iter().find(lacks) {
             return Err(format!("lacks {}, which reaches it", name(lost.slot())));
         }
+        if self.test.is_none() {
+            return listed
+                .into_iter()
+                .find(|&slot| !self.is_visible(slot))
+                .map_or(Ok(0), |slot| Err(rejected(slot)));
+        }
         let mut rounded = 0;
         for candidate in admitted.iter().filter(lacks) {
             if candidate.sure() {
@@ -197,14 +203,17 @@ impl Run<'_> {
 
     fn admits(&self, slot: usize) -> bool {
         let cell = Cell::at(&self.oracle.grid, self.cell);
-        self.oracle.light(slot).is_some_and(|light| self.test.clearance(&cell, light) >= -1.0)
+        self.oracle
+            .light(slot)
+            .is_some_and(|light| self.test.is_none_or(|test| test.clearance(&cell, light) >= -1.0))
+    }
+
+    fn is_visible(&self, slot: usize) -> bool {
+        let is_decal = || self.oracle.decals.binary_search_by_key(&slot, |decal| decal.bound.slot).is_ok();
+        self.oracle.light(slot).is_some() || is_decal()
     }
 
     fn why_not(&self, slot: usize) -> &'static str {
-        if self.oracle.scene.visible_slots().any(|shown| shown == slot) {
-            "the arm's test rejects"
-        } else {
-            "is not visible"
-        }
+        if self.is_visible(slot) { "the arm's test rejects" } else { "is not visible" }
     }
 }

@@ -34,6 +34,8 @@ use reference::CellLists;
 pub enum Promise {
     /// Format A.
     Lists(Test, Order),
+    /// Format A by a test of its own, which may list anything visible as long as it loses nothing.
+    AnyLists(Order),
     /// Format B.
     Tiles,
 }
@@ -84,9 +86,11 @@ impl Oracle {
     }
 
     /// What each cell's lights are held against: those that a test admits, and those that reach it.
-    fn standards(&self, test: Test) -> [&CellLists; 2] {
-        let admitted = self.references[test as usize].get_or_init(|| reference::admitted(self, test));
-        [admitted, self.reached.get_or_init(|| reference::reached(self))]
+    /// With no test, both are the latter.
+    fn standards(&self, test: Option<Test>) -> [&CellLists; 2] {
+        let reached = self.reached.get_or_init(|| reference::reached(self));
+        let admitted = |test| self.references[test as usize].get_or_init(|| reference::admitted(self, test));
+        [test.map_or(reached, admitted), reached]
     }
 
     /// The same for its decals, if the scene has any.
@@ -97,14 +101,17 @@ impl Oracle {
 
     pub fn decode<'a>(&self, promise: Promise, outputs: &'a Outputs) -> Result<Decoded<'a>, Mismatch> {
         Ok(match promise {
-            Promise::Lists(..) => Decoded::Lists(lists::Lists::decode(self, outputs)?),
+            Promise::Lists(..) | Promise::AnyLists(_) => Decoded::Lists(lists::Lists::decode(self, outputs)?),
             Promise::Tiles => Decoded::Tiles(tiles::Tiles::decode(self, outputs)?),
         })
     }
 
     pub fn check(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
         match promise {
-            Promise::Lists(test, order) => lists::Lists::decode(self, outputs)?.check(self, test, order),
+            Promise::Lists(test, order) => {
+                lists::Lists::decode(self, outputs)?.check(self, Some(test), order)
+            }
+            Promise::AnyLists(order) => lists::Lists::decode(self, outputs)?.check(self, None, order),
             Promise::Tiles => tiles::Tiles::decode(self, outputs)?.check(self),
         }
     }

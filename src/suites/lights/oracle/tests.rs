@@ -180,6 +180,10 @@ fn format_a_is_rejected_for_each_fault() {
         oracle.check(SORTED, &edited(right.len() - 1, &|slots| slots.push(7))),
         "lists point 7, which the arm's test rejects",
     );
+    let own_test = Promise::AnyLists(Order::Ascending);
+    assert!(oracle.check(own_test, &edited(loose, &|slots| _ = slots.pop())).is_ok());
+    assert!(oracle.check(own_test, &edited(right.len() - 1, &|slots| slots.push(7))).is_ok());
+    rejects(oracle.check(own_test, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
     rejects(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
     let swapped = edited(busy, &|slots| slots.swap(0, 1));
     rejects(oracle.check(SORTED, &swapped), "should ascend");

@@ -28,9 +28,21 @@ pub struct Port {
 #[serde(default, deny_unknown_fields)]
 struct Output {
     format: Format,
-    cone_plane: bool,
+    test: Admission,
     any_order: bool,
     decals: bool,
+}
+
+/// A [`Test`] by the name that the manual gives it, or none.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Admission {
+    #[default]
+    PlanesAndCone,
+    ConePlane,
+    Cone,
+    Boxes,
+    Any,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -85,11 +97,15 @@ fn read_list(folder: &Path) -> Result<PassList<Output>> {
 
 impl Port {
     pub fn promise(&self) -> Promise {
-        let Output { format, cone_plane, any_order, .. } = self.list.output();
-        let test = if *cone_plane { Test::ConePlane } else { Test::PlanesAndCone };
-        match format {
-            Format::A => Promise::Lists(test, if *any_order { Order::Any } else { Order::Ascending }),
-            Format::B => Promise::Tiles,
+        let Output { format, test, any_order, .. } = self.list.output();
+        let order = if *any_order { Order::Any } else { Order::Ascending };
+        match (format, test) {
+            (Format::B, _) => Promise::Tiles,
+            (Format::A, Admission::PlanesAndCone) => Promise::Lists(Test::PlanesAndCone, order),
+            (Format::A, Admission::ConePlane) => Promise::Lists(Test::ConePlane, order),
+            (Format::A, Admission::Cone) => Promise::Lists(Test::Cone, order),
+            (Format::A, Admission::Boxes) => Promise::Lists(Test::Boxes, order),
+            (Format::A, Admission::Any) => Promise::AnyLists(order),
         }
     }
 
