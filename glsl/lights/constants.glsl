@@ -28,8 +28,10 @@ const uint RUN = 4096;
 const uint BAND = 4;
 // M1: the bands that a workgroup of `mask_lines` takes.
 const uint BANDS_PER_GROUP = 4;
-// M1: the most slices that a workgroup of `mask_cells` can take.
+// M1: the most slices that a workgroup of `mask_cells` can take, with 32 lanes to count each.
 const uint SLICES_PER_GROUP = 8;
+// M1: the lanes that count a slice in the deep build, which takes so many more slices.
+const uint DEEP_SQUAD = 16;
 // Z3: the lights that a workgroup of `mask_rank` ranks.
 const uint RANKS_PER_GROUP = 16;
 // Z3: the side of the square of tiles that a workgroup of `mask_tiles` takes.

@@ -5,13 +5,16 @@
 #include "list.glsl"
 #include "mask.glsl"
 
-// The most slices that it takes. It has a team to count each.
-#ifdef NARROW
-const uint OWN_SLICES = SLICES_PER_GROUP / 2;
+const uint THREADS = 32 * SLICES_PER_GROUP;
+// A *squad* counts and lists the candidates of one slice. It is a team, or with DEEP at most half of the widest.
+#ifdef DEEP
+const uint WIDEST_SQUAD = DEEP_SQUAD;
 #else
-const uint OWN_SLICES = SLICES_PER_GROUP;
+const uint WIDEST_SQUAD = 32;
 #endif
-const uint THREADS = 32 * OWN_SLICES;
+// The most slices that the workgroup takes, which must leave a thread for each cell, and the crowded cells that it takes at once.
+const uint OWN_SLICES = THREADS / WIDEST_SQUAD;
+const uint CELLS_AT_ONCE = THREADS / 32;
 // A block's cells in one slice.
 const uint CELLS = BAND * BAND;
 const uvec3 CAPS = uvec3(CAP, CAP, DECAL_CAP);
@@ -24,7 +27,7 @@ layout(binding = 8) writeonly buffer Cells { uvec2 cells[]; };
 layout(binding = 9) readonly buffer Coarse { PerKind coarse[]; };
 
 // Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
-const uint POOL = OWN_SLICES * CAP;
+const uint POOL = CELLS_AT_ONCE * CAP;
 shared uint pool[POOL];
 
 // A block's workgroups take its slices in turn, so that each gets some near ones and some far ones.

@@ -40,15 +40,32 @@ PerKind rounds_for(PerKind candidates) {
     return (candidates + 31) / 32;
 }
 
-// The members of a team take this many neighbouring words each.
-uint words_each() {
-    return (grid.mask_words + team_size() - 1) / team_size();
+uint squad_size() {
+    return min(team_size(), WIDEST_SQUAD);
 }
 
-// Those of this team's slice.
+// This thread's squad, which is the number of its slice among the workgroup's, and its place in that squad.
+uint squad() {
+    return squad_size() == team_size() ? team() : (team() * team_size() + member()) / WIDEST_SQUAD;
+}
+
+uint squad_member() {
+    return squad_size() == team_size() ? member() : member() % WIDEST_SQUAD;
+}
+
+uint squad_sum(uint value) {
+    return sum_in_run(value, squad_member(), squad_size());
+}
+
+// The members of a squad take this many neighbouring words each.
+uint words_each() {
+    return (grid.mask_words + squad_size() - 1) / squad_size();
+}
+
+// Those of this squad's slice.
 PerKind candidate_bits(uint word) {
     uvec2 at = own_bands() * grid.mask_words + word;
-    return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
+    return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(squad()), word);
 }
 
 // The places of a member's candidates among those of their slice and kind.
@@ -57,39 +74,39 @@ struct Places {
     PerKind end;
 };
 
-// Each team counts the candidates of one slice.
+// Each squad counts the candidates of one slice.
 Places count_candidates() {
-    bool has_slice = team() < OWN_SLICES;
+    bool has_slice = squad() < OWN_SLICES;
     PerKind counts = PerKind(0);
-    if (has_slice && slice_of(team()) < grid.size.z) {
+    if (has_slice && slice_of(squad()) < grid.size.z) {
         // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
-        uint end = min((member() + 1) * words_each(), grid.mask_words);
-        for (uint word = member() * words_each(); word < end && counts[POINT] <= POOL; word++) {
+        uint end = min((squad_member() + 1) * words_each(), grid.mask_words);
+        for (uint word = squad_member() * words_each(); word < end && counts[POINT] <= POOL; word++) {
             counts += bitCount(candidate_bits(word));
         }
     }
     PerKind through = counts;
     uint rounds = 0;
     if (team_ballot(counts != PerKind(0)) != 0) {
-        uint lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
-        through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? running_sum(counts[KINDS - 1]) : 0));
+        uint lights = squad_sum(counts[POINT] | (counts[SPOT] << 16));
+        through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? squad_sum(counts[KINDS - 1]) : 0));
         rounds = sum_of(rounds_for(through));
     }
-    if (has_slice && member() == team_size() - 1) {
-        slice_candidates[team()] = through;
-        slice_rounds[team()] = rounds;
+    if (has_slice && squad_member() == squad_size() - 1) {
+        slice_candidates[squad()] = through;
+        slice_rounds[squad()] = rounds;
     }
     return Places(through - counts, through);
 }
 
-// Lists the candidates of this team's slice, from round `first` on.
+// Lists the candidates of this squad's slice, from round `first` on.
 void list_candidates(uint first, Places places) {
-    uint own = team();
+    uint own = squad();
     PerKind candidates = slice_candidates[own];
     PerKind rounds = rounds_for(candidates);
     PerKind firsts = PerKind(uvec3(0, rounds[POINT], rounds[POINT] + rounds[SPOT]));
-    if (member() == 0) first_rounds[own] = first;
-    for (uint round = member(); round < sum_of(rounds); round += team_size()) {
+    if (squad_member() == 0) first_rounds[own] = first;
+    for (uint round = squad_member(); round < sum_of(rounds); round += squad_size()) {
         uint kind = KINDS > DECAL && round >= firsts[KINDS - 1] ? DECAL : uint(round >= firsts[SPOT]);
         PerKind left = candidates - (round - firsts) * 32;
         uint count = kind == POINT ? left[POINT] : kind == SPOT ? left[SPOT] : left[KINDS - 1];
@@ -97,7 +114,7 @@ void list_candidates(uint first, Places places) {
     }
     PerKind at = (first + firsts) * 32 + places.first;
     PerKind end = (first + firsts) * 32 + places.end;
-    for (uint word = member() * words_each(); at != end; word++) {
+    for (uint word = squad_member() * words_each(); at != end; word++) {
         // The kinds fill each other's waits.
         for (PerKind bits = candidate_bits(word); bits != PerKind(0); bits &= bits - 1) {
             PerKind lowest = PerKind(bitCount((bits - 1) & ~bits));

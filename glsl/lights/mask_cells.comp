@@ -4,13 +4,13 @@
 // one that would not fit alone is *crowded*, and goes cell by cell. Bits are in order of id, so the
 // order and the cap need no sort. Needs subgroup ballot and shuffles, and full subgroups, of any size from 4.
 //
-// CONE_PLANE adds the cone plane to the spot test. NARROW halves the threads and the slices, so that
-// twice as many workgroups are in flight: that pays with few lights, which leave most teams idle.
+// CONE_PLANE adds the cone plane to the spot test. DEEP takes twice the slices, so that fewer
+// workgroups are needed: that pays with short tables, which leave lanes and teams idle.
 // @variant cone CONE_PLANE=1
 // @variant decals DECALS=1
 // @variant cone_decals CONE_PLANE=1 DECALS=1
-// @variant narrow NARROW=1
-// @variant cone_narrow CONE_PLANE=1 NARROW=1
+// @variant deep DEEP=1
+// @variant cone_deep CONE_PLANE=1 DEEP=1
 #extension GL_GOOGLE_include_directive : require
 #include "mask_crowd.glsl"
 #include "mask_write.glsl"
@@ -38,10 +38,10 @@ void fill_empty(uint begin, uint end) {
 }
 
 void fill_rounds(uint begin, Batch batch, Places places) {
-    if (team() >= begin && team() < batch.end && slice_rounds[team()] > 0) {
+    if (squad() >= begin && squad() < batch.end && slice_rounds[squad()] > 0) {
         uint first = 0;
         [[unroll]] for (uint own = 0; own < OWN_SLICES - 1; own++) {
-            first += mix(0u, slice_rounds[own], own - begin < team() - begin);
+            first += mix(0u, slice_rounds[own], own - begin < squad() - begin);
         }
         list_candidates(first, places);
     }

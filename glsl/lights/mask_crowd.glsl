@@ -103,10 +103,10 @@ uvec2 fill_cell(uvec2 at, uint slice) {
 
 // Has barriers, though none at its end.
 void fill_crowded(uint slice) {
-    [[dont_unroll]] for (uint first_cell = 0; first_cell < CELLS; first_cell += OWN_SLICES) {
+    [[dont_unroll]] for (uint first_cell = 0; first_cell < CELLS; first_cell += CELLS_AT_ONCE) {
         if (first_cell > 0) barrier();
         uint cell = first_cell + team();
-        uvec2 spots = team() < OWN_SLICES ? fill_cell(uvec2(cell % BAND, cell / BAND), slice) : uvec2(0);
+        uvec2 spots = team() < CELLS_AT_ONCE ? fill_cell(uvec2(cell % BAND, cell / BAND), slice) : uvec2(0);
         barrier();
         for (uint i = member(); i < spots.y; i += team_size()) store_entry(spots.x + i, pool[team() * CAP + i]);
     }

@@ -55,13 +55,17 @@ uint of_last_member(uint value) {
     return of_member(value, team_size() - 1);
 }
 
-// The sum over this member and those before it. NVIDIA's subgroupInclusiveAdd allows for idle
-// lanes, and takes twice the shuffles of this.
-uint running_sum(uint value) {
+// The sum over this member and those before it in a run of `size`, where it has this `place`. NVIDIA's
+// subgroupInclusiveAdd allows for idle lanes, and takes twice the shuffles of this.
+uint sum_in_run(uint value, uint place, uint size) {
     [[unroll]] for (uint step = 1; step < WIDEST_TEAM; step *= 2) {
-        if (step < gl_SubgroupSize) value += mix(0u, subgroupShuffleUp(value, step), member() >= step);
+        if (step < size) value += mix(0u, subgroupShuffleUp(value, step), place >= step);
     }
     return value;
+}
+
+uint running_sum(uint value) {
+    return sum_in_run(value, member(), team_size());
 }
 
 #endif

@@ -79,15 +79,15 @@ fn the_mask_arms_are_right_in_every_kind_of_scene() {
 }
 
 #[test]
-fn m1_is_narrow_only_for_few_lights() {
-    let cases = "--resolution 200x100 --lights 128,129 --scene clump --visible bits";
+fn m1_is_deep_only_for_short_tables() {
+    let cases = "--resolution 200x100 --lights 1024,1025 --scene clump --visible bits";
     let document = vkarms(&format!("verify lights --arms M1,M1-cone {cases} --json")).exits(0).json();
     let last_kernel = |result: &Value| {
         let index = result["pipelines"].as_array().unwrap().last().unwrap().as_u64().unwrap();
         document["pipelines"][index as usize]["name"].as_str().unwrap().trim_start_matches("lights/mask_")
     };
     let ran: Vec<_> = results(&document).iter().map(last_kernel).collect();
-    assert_eq!(ran, ["cells.narrow", "cells.cone_narrow", "cells", "cells.cone"]);
+    assert_eq!(ran, ["cells.deep", "cells.cone_deep", "cells", "cells.cone"]);
 }
 
 #[test]

@@ -126,6 +126,18 @@ fn m1_is_right_with_several_teams_in_a_subgroup() {
     validated(arguments, 8).arg("--kernels").arg(&copy.folder).exits(0);
 }
 
+/// Nor wider than a deep squad, of which NVIDIA's hold two. Each layer takes 16 slices.
+#[test]
+fn m1_is_right_with_several_squads_in_a_team() {
+    let copy = (Copy::new("").edit("mask_cells.comp", "DEEP_SQUAD = 16", "DEEP_SQUAD = 4"))
+        .edit("mask_cells.comp", "OWN_SLICES = THREADS / WIDEST_SQUAD", "OWN_SLICES = 16")
+        .edit("kernels.toml", "# defines = { CONE_PLANE = 1,", "defines = {")
+        .edit("kernels.toml", "max(ceil(slices / 8), 528 //", "max(ceil(slices / 16), 0 //");
+    let arguments =
+        "verify lights --arms mine --resolution 200x130 --slices 61 --lights 100,3000 --scene clump,street";
+    validated(arguments, 8).arg("--kernels").arg(&copy.folder).exits(0);
+}
+
 /// One layer takes eight slices, which in a clump go through the pool in turns, around a crowded one.
 #[test]
 fn m1_is_right_with_the_fewest_workgroups() {

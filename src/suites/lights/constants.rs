@@ -45,8 +45,10 @@ shared! {
     BAND: u32 = 4;
     /// M1: the bands that a workgroup of `mask_lines` takes.
     BANDS_PER_GROUP: u32 = 4;
-    /// M1: the most slices that a workgroup of `mask_cells` can take.
+    /// M1: the most slices that a workgroup of `mask_cells` can take, with 32 lanes to count each.
     SLICES_PER_GROUP: u32 = 8;
+    /// M1: the lanes that count a slice in the deep build, which takes so many more slices.
+    DEEP_SQUAD: u32 = 16;
 
     /// Z3: the lights that a workgroup of `mask_rank` ranks.
     RANKS_PER_GROUP: u32 = 16;

@@ -2,13 +2,16 @@
 #import "list.wgsl"
 #import "mask.wgsl"
 
-// The most slices that it takes. It has a team to count each.
-#ifdef NARROW
-const OWN_SLICES = SLICES_PER_GROUP / 2;
+const THREADS = 32 * SLICES_PER_GROUP;
+// A *squad* counts and lists the candidates of one slice. It is a team, or with DEEP at most half of the widest.
+#ifdef DEEP
+const WIDEST_SQUAD = DEEP_SQUAD;
 #else
-const OWN_SLICES = SLICES_PER_GROUP;
+const WIDEST_SQUAD = 32u;
 #endif
-const THREADS = 32 * OWN_SLICES;
+// The most slices that the workgroup takes, which must leave a thread for each cell, and the crowded cells that it takes at once.
+const OWN_SLICES = THREADS / WIDEST_SQUAD;
+const CELLS_AT_ONCE = THREADS / 32;
 // A block's cells in one slice.
 const CELLS = BAND * BAND;
 const CAPS = vec3u(CAP, CAP, DECAL_CAP);
@@ -19,7 +22,7 @@ const CAPS = vec3u(CAP, CAP, DECAL_CAP);
 @group(0) @binding(9) var<storage> coarse: array<PerKind>;
 
 // Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
-const POOL = OWN_SLICES * CAP;
+const POOL = CELLS_AT_ONCE * CAP;
 var<workgroup> pool: array<u32, POOL>;
 
 // A block's workgroups take its slices in turn, so that each gets some near ones and some far ones.

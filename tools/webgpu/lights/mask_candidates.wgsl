@@ -37,15 +37,33 @@ fn rounds_for(candidates: PerKind) -> PerKind {
     return (candidates + 31) / 32;
 }
 
-// The members of a team take this many neighbouring words each.
-fn words_each() -> u32 {
-    return trips(0, grid.mask_words, team_size());
+fn squad_size() -> u32 {
+    return min(team_size(), WIDEST_SQUAD);
 }
 
-// Those of this team's slice.
+// This thread's squad, which is the number of its slice among the workgroup's, and its place in that squad.
+fn squad() -> u32 {
+    if squad_size() == team_size() { return team(); }
+    return (team() * team_size() + member()) / WIDEST_SQUAD;
+}
+
+fn squad_member() -> u32 {
+    return select(member() % WIDEST_SQUAD, member(), squad_size() == team_size());
+}
+
+fn squad_sum(value: u32) -> u32 {
+    return sum_in_run(value, squad_member(), squad_size());
+}
+
+// The members of a squad take this many neighbouring words each.
+fn words_each() -> u32 {
+    return trips(0, grid.mask_words, squad_size());
+}
+
+// Those of this squad's slice.
 fn candidate_bits(word: u32) -> PerKind {
     let at = own_bands() * grid.mask_words + word;
-    return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(team()), word);
+    return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(squad()), word);
 }
 
 // The places of a member's candidates among those of their slice and kind.
@@ -54,41 +72,41 @@ struct Places {
     end: PerKind,
 }
 
-// Each team counts the candidates of one slice.
+// Each squad counts the candidates of one slice.
 fn count_candidates() -> Places {
-    let has_slice = team() < OWN_SLICES;
+    let has_slice = squad() < OWN_SLICES;
     var counts = PerKind();
-    if has_slice & (slice_of(team()) < grid.size.z) {
+    if has_slice & (slice_of(squad()) < grid.size.z) {
         // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
-        let end = min((member() + 1) * words_each(), grid.mask_words);
-        for (var word = member() * words_each(); (word < end) & (counts[POINT] <= POOL); word++) {
+        let end = min((squad_member() + 1) * words_each(), grid.mask_words);
+        for (var word = squad_member() * words_each(); (word < end) & (counts[POINT] <= POOL); word++) {
             counts += countOneBits(candidate_bits(word));
         }
     }
     var through = counts;
     var rounds = 0u;
     if team_ballot(any(counts != PerKind())) != 0 {
-        let lights = running_sum(counts[POINT] | (counts[SPOT] << 16));
+        let lights = squad_sum(counts[POINT] | (counts[SPOT] << 16));
         through = per_kind(lights & 0xFFFF, lights >> 16, 0);
-        if KINDS > DECAL { through[KINDS - 1] = running_sum(counts[KINDS - 1]); }
+        if KINDS > DECAL { through[KINDS - 1] = squad_sum(counts[KINDS - 1]); }
         rounds = sum_of(rounds_for(through));
     }
-    if has_slice & (member() == team_size() - 1) {
-        slice_candidates[team()] = through;
-        slice_rounds[team()] = rounds;
+    if has_slice & (squad_member() == squad_size() - 1) {
+        slice_candidates[squad()] = through;
+        slice_rounds[squad()] = rounds;
     }
     return Places(through - counts, through);
 }
 
-// Lists the candidates of this team's slice, from round `first` on.
+// Lists the candidates of this squad's slice, from round `first` on.
 fn list_candidates(first: u32, places: Places) {
-    let own = team();
+    let own = squad();
     let candidates = slice_candidates[own];
     let rounds = rounds_for(candidates);
     let firsts = per_kind(0, rounds[POINT], rounds[POINT] + rounds[SPOT]);
-    if member() == 0 { first_rounds[own] = first; }
-    for (var turns = ROUNDS / team_size(); turns > 0; turns--) {
-        let round = member() + (turns - 1) * team_size();
+    if squad_member() == 0 { first_rounds[own] = first; }
+    for (var turns = ROUNDS / squad_size(); turns > 0; turns--) {
+        let round = squad_member() + (turns - 1) * squad_size();
         let kind = select(u32(round >= firsts[SPOT]), DECAL, (KINDS > DECAL) & (round >= firsts[KINDS - 1]));
         let left = candidates - (round - firsts) * 32;
         let count = select(select(left[KINDS - 1], left[SPOT], kind == SPOT), left[POINT], kind == POINT);
@@ -96,7 +114,7 @@ fn list_candidates(first: u32, places: Places) {
     }
     var at = (first + firsts) * 32 + places.first;
     let end = (first + firsts) * 32 + places.end;
-    for (var word = member() * words_each(); any(at != end); word++) {
+    for (var word = squad_member() * words_each(); any(at != end); word++) {
         // The kinds fill each other's waits.
         for (var bits = candidate_bits(word); any(bits != PerKind()); bits &= bits - 1) {
             // Tint makes twenty instructions of firstTrailingBit.

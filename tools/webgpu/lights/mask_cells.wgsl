@@ -3,8 +3,8 @@
 // one that would not fit alone is *crowded*, and goes cell by cell. Bits are in order of id, so the
 // order and the cap need no sort. Needs full subgroups, of any size from 4.
 //
-// CONE_PLANE adds the cone plane to the spot test. NARROW halves the threads and the slices, so that
-// twice as many workgroups are in flight: that pays with few lights, which leave most teams idle.
+// CONE_PLANE adds the cone plane to the spot test. DEEP takes twice the slices, so that fewer
+// workgroups are needed: that pays with short tables, which leave lanes and teams idle.
 enable subgroups;
 // Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
 diagnostic(off, subgroup_uniformity);
@@ -33,9 +33,9 @@ fn fill_empty(begin: u32, end: u32) {
 }
 
 fn fill_rounds(begin: u32, batch: Batch, places: Places) {
-    if team() >= begin && team() < batch.end && slice_rounds[team()] > 0 {
+    if squad() >= begin && squad() < batch.end && slice_rounds[squad()] > 0 {
         var first = 0u;
-        for (var own = 0u; own < OWN_SLICES - 1; own++) { first += select(0, slice_rounds[own], own - begin < team() - begin); }
+        for (var own = 0u; own < OWN_SLICES - 1; own++) { first += select(0, slice_rounds[own], own - begin < squad() - begin); }
         list_candidates(first, places);
     }
     measure_cells();

@@ -102,11 +102,11 @@ fn fill_cell(at: vec2u, slice: u32) -> vec2u {
 
 // Has barriers, though none at its end.
 fn fill_crowded(slice: u32) {
-    for (var turn = 0u; turn < CELLS / OWN_SLICES; turn++) {
+    for (var turn = 0u; turn < CELLS / CELLS_AT_ONCE; turn++) {
         if turn > 0 { workgroupBarrier(); }
-        let cell = turn * OWN_SLICES + team();
+        let cell = turn * CELLS_AT_ONCE + team();
         var spots = vec2u();
-        if team() < OWN_SLICES { spots = fill_cell(vec2u(cell % BAND, cell / BAND), slice); }
+        if team() < CELLS_AT_ONCE { spots = fill_cell(vec2u(cell % BAND, cell / BAND), slice); }
         workgroupBarrier();
         for (var i = member(); i < spots.y; i += team_size()) { store_entry(spots.x + i, pool[team() * CAP + i]); }
     }

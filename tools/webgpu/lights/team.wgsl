@@ -64,15 +64,23 @@ fn of_last_member(value: u32) -> u32 {
     return of_member(value, team_size() - 1);
 }
 
-fn add_earlier(sum: u32, step: u32) -> u32 {
-    if step >= team_size() { return sum; }
-    return sum + select(0, subgroupShuffleUp(sum, step), member() >= step);
+fn add_earlier(sum: u32, step: u32, place: u32, size: u32) -> u32 {
+    if step >= size { return sum; }
+    return sum + select(0, subgroupShuffleUp(sum, step), place >= step);
 }
 
-// The sum over this member and those before it. NVIDIA's subgroupInclusiveAdd allows for idle
-// lanes, and takes twice the shuffles of this.
-fn running_sum(own: u32) -> u32 {
-    return add_earlier(add_earlier(add_earlier(add_earlier(add_earlier(own, 1), 2), 4), 8), 16);
+// The sum over this member and those before it in a run of `size`, where it has this `place`. NVIDIA's
+// subgroupInclusiveAdd allows for idle lanes, and takes twice the shuffles of this.
+fn sum_in_run(value: u32, place: u32, size: u32) -> u32 {
+    var sum = add_earlier(value, 1, place, size);
+    sum = add_earlier(sum, 2, place, size);
+    sum = add_earlier(sum, 4, place, size);
+    sum = add_earlier(sum, 8, place, size);
+    return add_earlier(sum, 16, place, size);
+}
+
+fn running_sum(value: u32) -> u32 {
+    return sum_in_run(value, member(), team_size());
 }
 
 // The trips of a loop that goes from `first` up to `end` in steps. Counting them down spares it Tint's guard.

@@ -5,7 +5,8 @@ use super::{Declaration, Frame, SORTED_LISTS};
 use crate::Result;
 use crate::suites::ArmSet;
 use crate::suites::lights::constants::{
-    BAND, BANDS_PER_GROUP, BINS, BINS_PER_GROUP, PATCH, PATCH_WORDS, RANKS_PER_GROUP, SLICES_PER_GROUP,
+    BAND, BANDS_PER_GROUP, BINS, BINS_PER_GROUP, DEEP_SQUAD, PATCH, PATCH_WORDS, RANKS_PER_GROUP,
+    SLICES_PER_GROUP,
 };
 use crate::suites::lights::oracle::{Order, Promise, Test};
 use crate::suites::lights::scene::Kind;
@@ -50,8 +51,6 @@ pub const ARMS: &[Declaration] = &[
 
 /// A small grid gets up to this many workgroups of `mask_cells`, which an H100 holds at once.
 const FILLING_GROUPS: u32 = 528;
-/// Up to this many lights, it runs the narrow build. Each is right for any number.
-const FEW_LIGHTS: u32 = 128;
 /// The room for a `Cone` of `mask.glsl`, which only kernels read and write.
 type ConeRecord = [f32; 12];
 
@@ -86,11 +85,12 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
         .write("list", list)
         .groups([words, bands.element_sum().div_ceil(BANDS_PER_GROUP), 1]);
 
-    let is_narrow = !has_decals && frame.light_count() <= FEW_LIGHTS;
+    // Either build is right for any count. The deep one is faster while its squads have a lane for each word.
+    let is_deep = !has_decals && words <= DEEP_SQUAD;
     let kernel = match (form, has_decals) {
         (Form::Spread, _) => "lights/mask_spread",
-        (Form::ConePlane, _) if is_narrow => "lights/mask_cells.cone_narrow",
-        (Form::Shared | Form::Blocks, _) if is_narrow => "lights/mask_cells.narrow",
+        (Form::ConePlane, _) if is_deep => "lights/mask_cells.cone_deep",
+        (Form::Shared | Form::Blocks, _) if is_deep => "lights/mask_cells.deep",
         (Form::ConePlane, false) => "lights/mask_cells.cone",
         (Form::ConePlane, true) => "lights/mask_cells.cone_decals",
         (Form::Shared | Form::Blocks, false) => "lights/mask_cells",
@@ -99,9 +99,8 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     let layers = match form {
         Form::Blocks | Form::Spread => size.z,
         Form::Shared | Form::ConePlane => {
-            let halves = if is_narrow { 2 } else { 1 };
-            (FILLING_GROUPS * halves / (bands.x * bands.y))
-                .clamp(size.z.div_ceil(SLICES_PER_GROUP / halves), size.z)
+            let most_slices = if is_deep { SLICES_PER_GROUP * 32 / DEEP_SQUAD } else { SLICES_PER_GROUP };
+            (FILLING_GROUPS / (bands.x * bands.y)).clamp(size.z.div_ceil(most_slices), size.z)
         }
     };
     (frame.pass(kernel))

@@ -88,9 +88,9 @@ mod tests {
     #[test]
     fn a_copy_dispatches_what_its_original_does() {
         let cases = [
-            ("1x1", 64, 2, 129, 0),
-            ("1920x1080", 32, 24, 1025, 0),
-            ("3840x2160", 16, 61, 700, 0),
+            ("1x1", 64, 2, 1026, 0),
+            ("1920x1080", 32, 24, 2049, 0),
+            ("3840x2160", 16, 61, 1700, 0),
             ("640x360", 32, 24, 9, 300),
         ];
         for (original, name) in [(Original::M1, "M1"), (Original::Z3, "Z3")] {
