@@ -154,11 +154,15 @@ impl Selection {
         Ok(all)
     }
 
+    /// The arms that the user adds to a suite.
+    pub(crate) fn own_arms_of(&self, suite: &Suite) -> Vec<String> {
+        if suite.name == suites::lights::SUITE.name { self.cases.lights.own_arms() } else { Vec::new() }
+    }
+
     /// The chosen arms of a suite. The user's own all run, unless some of them are named.
     fn arms_of(&self, suite: &Suite) -> Vec<String> {
         let known = (suite.arms)();
-        let own =
-            if suite.name == suites::lights::SUITE.name { self.cases.lights.own_arms() } else { Vec::new() };
+        let own = self.own_arms_of(suite);
         let mut arms = if self.arms.is_empty() {
             let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
             known.iter().filter(|arm| wanted(arm.set)).map(|arm| arm.name.into()).collect()

@@ -209,3 +209,15 @@ fn a_mistake_in_a_port_is_refused_with_its_file_and_remedy() {
         .exits(2)
         .complains_of(&["absent", "`vkarms kernels FOLDER` writes one"]);
 }
+
+#[test]
+fn a_port_in_wgsl_goes_through_dawn_and_lowering() {
+    let case = "--kernels tests/inputs/port --resolution 100x60 --lights 50";
+    let crossed = vkarms(&format!("cross lights --arms port {case} --untimed")).exits(0).stdout;
+    assert!(crossed.contains("agree natively and in Dawn for 1 of 1 "), "{crossed}");
+    let lowered = vkarms(&format!("lowering {case} --iterations 1 --json")).exits(0).json();
+    let kernels = lowered["kernels"].as_array().unwrap();
+    let names = Vec::from_iter(kernels.iter().map(|kernel| kernel["name"].as_str().unwrap()));
+    assert_eq!(names, ["clear", "assign"].map(|entry| format!("tests/inputs/port/assign.wgsl {entry}")));
+    assert!(kernels.iter().all(|kernel| kernel["timed_in"]["arm"] == "port"));
+}

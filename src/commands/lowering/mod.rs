@@ -45,7 +45,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let selections = options.selections(&named)?;
     let timed = options.targets.includes_live() && !options.untimed;
     // Only plans tell which kernels an arm has, and plans are made for a device.
-    let planned = timed || !options.arms.is_empty() || named.bench_file.is_some();
+    let planned = timed || !options.arms.is_empty() || options.runs_files(&named);
     let open = || Rig::vulkan(&options.targets.device, &launcher, progress);
     let mut rig = (planned && !selections.is_empty()).then(open).transpose()?;
     let (mut shaders, mut lineups, mut dispatched) =
@@ -54,7 +54,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
         lineups = lineups_of(&selections, rig, &mut shaders)?;
         dispatched = subjects_of(&lineups, &Planning::new(rig.device()), &mut record);
     }
-    if timed && !named.wgsl.is_empty() && named.bench_file.is_none() {
+    if timed && !named.wgsl.is_empty() && !options.runs_files(&named) {
         record.warnings.push(
             "a WGSL file alone has no inputs, so it is not timed; give a bench file that runs it".into(),
         );

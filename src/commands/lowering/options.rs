@@ -57,6 +57,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// The arms that narrow the kernels: those named, or else those of `--kernels`.
+    fn chosen_arms(&self) -> Vec<String> {
+        if self.arms.is_empty() { self.cases.lights.own_arms() } else { self.arms.clone() }
+    }
+
+    /// Whether the user's own files come with something that runs them.
+    pub(super) fn runs_files(&self, named: &Named) -> bool {
+        named.bench_file.is_some() || !self.cases.lights.own_arms().is_empty()
+    }
+
     /// What could run the named kernels: their suites, and the bench file.
     pub(super) fn selections(&self, named: &Named) -> Result<Vec<Selection>> {
         let mut cases = self.cases.clone();
@@ -66,7 +76,7 @@ impl Options {
         }
         let selection = |suite: String| Selection {
             suite: Some(suite),
-            arms: self.arms.clone(),
+            arms: self.chosen_arms(),
             cases: cases.clone(),
             file: self.file.clone(),
             device: self.targets.device.clone(),
@@ -75,17 +85,21 @@ impl Options {
         if let Some(path) = &named.bench_file {
             return Ok(vec![selection(path.display().to_string())]);
         }
-        if named.builtins.is_empty() && !self.arms.is_empty() {
+        if named.builtins.is_empty() && !self.arms.is_empty() && !self.runs_files(named) {
             return Err(Error::Input("--arms needs a bench file or built-in kernels; leave it out".into()));
         }
         Selection { suite: None, ..selection(String::new()) }.check_names()?;
         let mut selections = Vec::new();
         for suite in suites::SUITES {
             let mut own = selection(suite.name.into());
-            own.arms
-                .retain(|name| (suite.arms)().iter().any(|arm| arm.name.eq_ignore_ascii_case(name.trim())));
-            let wanted = named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
-            selections.extend((wanted && own.arms.is_empty() == self.arms.is_empty()).then_some(own));
+            let (ports, takes_any) = (own.own_arms_of(suite), own.arms.is_empty());
+            let known = Vec::from_iter(
+                (suite.arms)().iter().map(|arm| arm.name).chain(ports.iter().map(String::as_str)),
+            );
+            own.arms.retain(|name| known.iter().any(|arm| arm.eq_ignore_ascii_case(name.trim())));
+            let wanted = !ports.is_empty()
+                || named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
+            selections.extend((wanted && own.arms.is_empty() == takes_any).then_some(own));
         }
         Ok(selections)
     }
@@ -99,10 +113,14 @@ impl Options {
         let mut subjects: Vec<_> = named.builtins.iter().map(|name| Subject::builtin(name)).collect();
         if named.bench_file.is_some() {
             subjects.extend_from_slice(dispatched);
-        } else if !self.arms.is_empty() {
+        } else if !self.chosen_arms().is_empty() {
+            // The built-in kernels that mark a port's visible lights are not what its author asks about.
             subjects.retain(|subject| {
-                dispatched.iter().any(|other| other.recipe.kernel == subject.recipe.kernel)
+                !self.arms.is_empty()
+                    && dispatched.iter().any(|other| other.recipe.kernel == subject.recipe.kernel)
             });
+            subjects
+                .extend(dispatched.iter().filter(|other| other.recipe.kernel.source().is_some()).cloned());
         }
         let (defines, constants) = (
             stats::settings(&self.defines, "-D", Some(""))?,
