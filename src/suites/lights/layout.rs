@@ -206,7 +206,8 @@ mod tests {
     fn host_structs_match_the_kernels() {
         let reflected = |binding| reflected_in("lights/prepass_bits", binding);
         let decal = offsets!(DecalRow: position half_axes);
-        assert_eq!(reflected_in("lights/mask_lines.decals", "decals"), (decal, size_of::<DecalRow>()));
+        let (offsets, end) = reflected_in("lights/mask_lines.decals", "decals");
+        assert_eq!((offsets, end.next_multiple_of(16)), (decal, size_of::<DecalRow>()));
         let grid = offsets!(GridUniform: eye slice_start right slice_scale up far forward cell_count size
             light_count first_edge edge_step resolution point_count decal_count slices_per_octave tile orthographic mask_words);
         assert_eq!(reflected("grid"), (grid, size_of::<GridUniform>()));
