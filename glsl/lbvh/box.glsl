@@ -29,9 +29,16 @@ const float FAR = 1e38;
 // The box that changes no union and that no ray hits.
 const Box EMPTY = Box(vec3(FAR), NONE, vec3(-FAR));
 
+#ifdef PAIRS
+// A key is the code alone, and the sort carries the instance's index as its value.
+const uint CODE_BITS = 30;
+const uint INDEX_BITS = 0;
+const uint INDEX_MASK = ~0u;
+#else
 const uint CODE_BITS = 16;
 const uint INDEX_BITS = 16;
 const uint INDEX_MASK = (1u << INDEX_BITS) - 1;
+#endif
 
 Box unpack(Stored stored) {
     return Box(uintBitsToFloat(stored.low.xyz), stored.low.w, uintBitsToFloat(stored.high.xyz));

@@ -1,6 +1,8 @@
 // Each workgroup writes one leaf a thread, and every node above them up to their common ancestor.
-// `top` is one workgroup that does the same from those ancestors to the root.
+// `top` does the same from those ancestors up, and runs again from its own until it has reached the root.
+// For `pairs`, `keys` holds the sort's values, which are whole indices.
 // @variant top TOP=1
+// @variant pairs PAIRS=1
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require

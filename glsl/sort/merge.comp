@@ -2,6 +2,8 @@
 // the keys there that go before it, and each term is a binary search. Equal keys keep their order.
 // Uses no subgroup operations. `narrow` fits the least device that Vulkan allows.
 // @variant narrow THREADS=128
+// @variant pairs PAIRS=1
+// @variant narrow_pairs THREADS=128 PAIRS=1
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
@@ -18,6 +20,10 @@ layout(local_size_x = THREADS) in;
 
 layout(binding = 1) readonly buffer Runs { uint runs[]; };
 layout(binding = 2) writeonly buffer Keys { uint keys[]; };
+#ifdef PAIRS
+layout(binding = 3) readonly buffer RunValues { uint run_values[]; };
+layout(binding = 4) writeonly buffer Values { uint values[]; };
+#endif
 
 shared uint shares[THREADS];
 
@@ -42,6 +48,9 @@ void main() {
     uint thread = gl_LocalInvocationIndex;
     uint index = gl_WorkGroupID.x * OWN + thread % OWN;
     uint key = runs[min(index, params.count - 1)];
+#ifdef PAIRS
+    uint value = run_values[min(index, params.count - 1)];
+#endif
 
     uint before = 0;
     for (uint start = thread / OWN * params.run; start < params.count; start += THREADS / OWN * params.run) {
@@ -53,5 +62,8 @@ void main() {
     if (thread < OWN && index < params.count) {
         for (uint other = OWN; other < THREADS; other += OWN) before += shares[thread + other];
         keys[before] = key;
+#ifdef PAIRS
+        values[before] = value;
+#endif
     }
 }

@@ -5,11 +5,17 @@
 // keys that each other key falls in, and counts the keys in each gap. A prefix sum of those counts
 // gives the place of each key that it owns. Of equal keys, an earlier group's go first.
 //
+// With PAIRS each key has a value, which goes with it, and equal keys keep their order throughout.
+//
 // The work hardly depends on the keys' values. Uses no subgroup operations. `narrow` fits the
-// least device that Vulkan allows; src/suites/sort/fast.rs chooses among the variants.
+// least device that Vulkan allows; src/suites/sort/ranking.rs chooses among the variants.
 // @variant small OWN=32
 // @variant wide THREADS=1024
 // @variant narrow OWN=64 THREADS=128
+// @variant pairs PAIRS=1
+// @variant small_pairs OWN=32 PAIRS=1
+// @variant wide_pairs THREADS=1024 PAIRS=1
+// @variant narrow_pairs OWN=64 THREADS=128 PAIRS=1
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -38,9 +44,14 @@ layout(local_size_x = THREADS) in;
 // Padded with SENTINEL to a whole number of quads.
 layout(binding = 1) readonly buffer Unsorted { uvec4 unsorted[]; };
 layout(binding = 2) writeonly buffer Keys { uint keys[]; };
+#ifdef PAIRS
+layout(binding = 3) readonly buffer UnsortedValues { uint unsorted_values[]; };
+layout(binding = 4) writeonly buffer Values { uint values[]; };
+shared uint carried[OWN]; // the values of `ordered`
+#endif
 
 shared uint own[OWN];
-shared uint smaller[OWN]; // for each own key, the own keys below it
+shared uint smaller[OWN]; // for each own key, the own keys below it; with PAIRS, also earlier equals
 shared uint equals[OWN];  // by that number, the keys that have taken a place
 shared uint ordered[SPREAD];
 shared uint gaps[SPREAD];
@@ -58,7 +69,14 @@ uvec4 load_quad(uint quad, uint end) {
 void sort_own(uint thread) {
     uint key = own[thread % OWN];
     uint below = 0;
+#ifdef PAIRS
+    [[unroll]] for (uint i = 0; i < SLICE; i++) {
+        uint other = thread / OWN * SLICE + i;
+        below += uint(mix(own[other] < key, own[other] <= key, other < thread % OWN));
+    }
+#else
     [[unroll]] for (uint i = 0; i < SLICE; i++) below += uint(own[thread / OWN * SLICE + i] < key);
+#endif
     atomicAdd(smaller[thread % OWN], below);
     barrier();
     if (thread < OWN) {
@@ -125,8 +143,14 @@ void main() {
         equals[thread] = 0;
         gaps[spread(thread)] = 0;
     }
+#ifdef PAIRS
+    uint value = owner ? unsorted_values[first + thread] : 0;
+#endif
     barrier();
     sort_own(thread);
+#ifdef PAIRS
+    if (thread < OWN) carried[smaller[thread]] = value;
+#endif
 
     uvec4 quartiles;
     [[unroll]] for (uint i = 0; i < 4; i++) quartiles[i] = ordered[spread((i + 1) * OWN / 4 - 1)];
@@ -139,4 +163,7 @@ void main() {
 
     uint before = thread + sum_gaps(thread);
     if (owner) keys[start + before] = ordered[spread(thread)];
+#ifdef PAIRS
+    if (owner) values[start + before] = carried[thread];
+#endif
 }

@@ -40,7 +40,8 @@ mod sweep;
 pub(crate) mod variant_list;
 mod workload;
 
-pub(crate) use self::data::files::FILE_LIMIT as DATA_FILE_LIMIT;
+pub(crate) use self::data::Element;
+pub(crate) use self::data::files::{FILE_LIMIT as DATA_FILE_LIMIT, read_list};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

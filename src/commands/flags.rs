@@ -15,6 +15,7 @@ pub enum Owner {
     Lights,
     Keys,
     Sort,
+    Lbvh,
     BenchFiles,
 }
 
@@ -26,6 +27,7 @@ impl Owner {
             Self::Lights => Some(&["lights"]),
             // lbvh has a warning of its own for the sort's flags.
             Self::Keys | Self::Sort => Some(&["sort", "lbvh"]),
+            Self::Lbvh => Some(&["lbvh"]),
             Self::BenchFiles => None,
         }
     }
@@ -38,6 +40,7 @@ impl std::fmt::Display for Owner {
             Self::Lights => "the lights suite",
             Self::Keys => "the sort and lbvh suites",
             Self::Sort => "the sort suite",
+            Self::Lbvh => "the lbvh suite",
             Self::BenchFiles => "bench files",
         })
     }
@@ -56,6 +59,9 @@ pub fn given(cases: &suites::Options, file: &bench_file::Options) -> impl Iterat
         ("--kernels", Owner::Lights, !lights.kernels.is_empty()),
         ("--count", Owner::Keys, !sort.count.is_empty()),
         ("--distribution", Owner::Keys, !sort.distribution.is_empty()),
+        ("--values", Owner::Sort, sort.values),
+        ("--capacity", Owner::Sort, sort.capacity.is_some()),
+        ("--morton-bits", Owner::Lbvh, !sort.morton_bits.is_empty()),
         ("--param", Owner::BenchFiles, !file.params.is_empty()),
         ("--save-outputs", Owner::BenchFiles, file.save_outputs.is_some()),
     ];

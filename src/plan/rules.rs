@@ -61,6 +61,21 @@ fn clash(pass: &Pass) -> Option<Id> {
 }
 
 impl Limits {
+    /// The most threads of a workgroup that lies along x.
+    pub(crate) fn row_threads(&self) -> u32 {
+        self.threads.min(self.workgroup_size[0])
+    }
+
+    /// Skips an arm whose workgroups would be longer than that.
+    pub(crate) fn require_threads(&self, needed: u32) -> Result<()> {
+        match self.row_threads() {
+            threads if threads >= needed => Ok(()),
+            threads => Err(Error::Unsupported(format!(
+                "needs {needed} threads in a workgroup, and this device allows {threads}"
+            ))),
+        }
+    }
+
     /// Refuses a case of this many bytes if the device's memory cannot hold it.
     pub(crate) fn check_memory(&self, bytes: u64) -> Result<()> {
         if bytes <= self.memory_bytes {

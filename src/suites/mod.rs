@@ -2,6 +2,7 @@
 
 pub mod lbvh;
 pub mod lights;
+mod shared;
 pub mod sort;
 
 use std::path::PathBuf;

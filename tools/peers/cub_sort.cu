@@ -2,7 +2,7 @@
 // `vkarms report` reads. tools/peers/run builds and runs it; docs/sort.md explains the methods.
 //
 // Usage: cub_sort DISTRIBUTION FILE [DISTRIBUTION FILE]...
-// Each FILE is the output of `vkarms run sort --json` on generated keys.
+// Each FILE is the output of `vkarms run sort --json` on generated keys. If that had --values, pairs are sorted.
 
 #include <algorithm>
 #include <cstdint>
@@ -15,6 +15,7 @@
 #include <random>
 #include <sstream>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include <cub/block/block_load.cuh>
@@ -30,15 +31,21 @@ namespace {
 using Key = std::uint32_t;
 using Keys = std::vector<Key>;
 
-constexpr int MAX_KEYS = 65536;
+// A value is its key's first position, which is how `vkarms run` gives them too.
+using Value = std::uint32_t;
+
+constexpr int MAX_KEYS = 1 << 24;
 constexpr Key SENTINEL = 0xFFFFFFFF;
+// Half as many again warm up. A long list gets fewer, since a sample of it takes milliseconds.
 constexpr int ITERATIONS = 200;
-constexpr int WARM_UP_ITERATIONS = 100;
+constexpr int LONG_ITERATIONS = 40;
+constexpr int LONG_LIST = 1 << 20;
 // Sorts in one sample of the `batch` method.
 constexpr int BATCH = 20;
 // Long enough for the host to queue a whole sample while the device is still busy.
 constexpr long long BALLAST_CYCLES = 200000;
-constexpr std::size_t SCRATCH_BYTES = 16 << 20;
+// Twice what the longest pairs take. CUB refuses a scratch that is too small.
+constexpr std::size_t SCRATCH_BYTES = 2 * std::size_t{MAX_KEYS} * (sizeof(Key) + sizeof(Value));
 
 [[noreturn]] void fail(const std::string& message) {
     std::fprintf(stderr, "cub_sort: %s\n", message.c_str());
@@ -62,22 +69,38 @@ __global__ void ballast() {
 
 extern __shared__ __align__(16) unsigned char block_storage[];
 
-// The order of the input is of no account, so both block sorts load it striped, which coalesces.
-template <int THREADS, int ITEMS>
+// What every sort works with. The inputs are never written, so each sample sorts unsorted keys.
+struct Lists {
+    Key *in, *out;
+    Value *values_in, *values_out;
+    int count;
+};
+
+// V is Value for pairs, and cub::NullType for keys alone.
+template <typename V>
+constexpr bool HAS_VALUES = std::is_same_v<V, Value>;
+
+template <typename V, int THREADS, int ITEMS>
 struct BlockRadix {
-    using Sort = cub::BlockRadixSort<Key, THREADS, ITEMS>;
+    using Sort = cub::BlockRadixSort<Key, THREADS, ITEMS, V>;
     using Storage = typename Sort::TempStorage;
     static constexpr const char* NAME = "BlockRadixSort";
 
-    static __device__ void sort(Key (&keys)[ITEMS], Key* out, int count) {
-        Sort(*reinterpret_cast<Storage*>(block_storage)).SortBlockedToStriped(keys);
-        cub::StoreDirectStriped<THREADS>(threadIdx.x, out, keys, count);
+    static __device__ void sort(Key (&keys)[ITEMS], V (&values)[ITEMS], Lists lists) {
+        Sort sorter(*reinterpret_cast<Storage*>(block_storage));
+        if constexpr (HAS_VALUES<V>) {
+            sorter.SortBlockedToStriped(keys, values);
+            cub::StoreDirectStriped<THREADS>(threadIdx.x, lists.values_out, values, lists.count);
+        } else {
+            sorter.SortBlockedToStriped(keys);
+        }
+        cub::StoreDirectStriped<THREADS>(threadIdx.x, lists.out, keys, lists.count);
     }
 };
 
-template <int THREADS, int ITEMS>
+template <typename V, int THREADS, int ITEMS>
 struct BlockMerge {
-    using Sort = cub::BlockMergeSort<Key, THREADS, ITEMS>;
+    using Sort = cub::BlockMergeSort<Key, THREADS, ITEMS, V>;
     using Store = cub::BlockStore<Key, THREADS, ITEMS, cub::BLOCK_STORE_WARP_TRANSPOSE>;
     union Storage {
         typename Sort::TempStorage sort;
@@ -85,28 +108,38 @@ struct BlockMerge {
     };
     static constexpr const char* NAME = "BlockMergeSort";
 
-    static __device__ void sort(Key (&keys)[ITEMS], Key* out, int count) {
+    static __device__ void sort(Key (&keys)[ITEMS], V (&values)[ITEMS], Lists lists) {
         Storage& storage = *reinterpret_cast<Storage*>(block_storage);
-        Sort(storage.sort).Sort(keys, Less{});
+        if constexpr (HAS_VALUES<V>) {
+            Sort(storage.sort).StableSort(keys, values, Less{});
+            __syncthreads();
+            Store(storage.store).Store(lists.values_out, values, lists.count);
+        } else {
+            Sort(storage.sort).Sort(keys, Less{});
+        }
         __syncthreads();
-        Store(storage.store).Store(out, keys, count);
+        Store(storage.store).Store(lists.out, keys, lists.count);
     }
 };
 
-template <typename Block, int THREADS, int ITEMS>
-__global__ void __launch_bounds__(THREADS) block_sort(const Key* in, Key* out, int count) {
+// A stable sort needs its input in order. Keys alone do not, so they are loaded striped, which coalesces.
+template <typename Block, typename V, int THREADS, int ITEMS>
+__global__ void __launch_bounds__(THREADS) block_sort(Lists lists) {
     Key keys[ITEMS];
-    cub::LoadDirectStriped<THREADS>(threadIdx.x, in, keys, count, Key{SENTINEL});
-    Block::sort(keys, out, count);
+    V values[ITEMS];
+    if constexpr (HAS_VALUES<V>) {
+        cub::LoadDirectBlocked(threadIdx.x, lists.in, keys, lists.count, Key{SENTINEL});
+        cub::LoadDirectBlocked(threadIdx.x, lists.values_in, values, lists.count, Value{});
+    } else {
+        cub::LoadDirectStriped<THREADS>(threadIdx.x, lists.in, keys, lists.count, Key{SENTINEL});
+    }
+    Block::sort(keys, values, lists);
 }
 
-// What every sort works with. `in` is never written, so each sample sorts unsorted keys.
-struct Bench {
+struct Bench : Lists {
     cudaStream_t stream;
     cudaEvent_t start, stop;
-    Key *in, *out;
     void* scratch;
-    int count;
 };
 
 struct Arm {
@@ -115,56 +148,85 @@ struct Arm {
 };
 
 // Adds a block sort of this shape if the keys fill more than a quarter of it, and the device can run it.
-template <template <int, int> class Kind, int THREADS, int ITEMS>
+template <template <typename, int, int> class Kind, typename V, int THREADS, int ITEMS>
 void add_block_sort(std::vector<Arm>& arms, Bench bench) {
-    using Block = Kind<THREADS, ITEMS>;
+    using Block = Kind<V, THREADS, ITEMS>;
     constexpr int CAPACITY = THREADS * ITEMS;
     constexpr int BYTES = sizeof(typename Block::Storage);
     int available = 0;
     check(cudaDeviceGetAttribute(&available, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0));
     if (bench.count > CAPACITY || bench.count <= CAPACITY / 4 || BYTES > available) return;
 
-    check(cudaFuncSetAttribute(block_sort<Block, THREADS, ITEMS>, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
+    const auto kernel = block_sort<Block, V, THREADS, ITEMS>;
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
     const std::string shape = std::to_string(THREADS) + "x" + std::to_string(ITEMS);
     arms.push_back({std::string(Block::NAME) + " " + shape, [bench] {
-        block_sort<Block, THREADS, ITEMS><<<1, THREADS, BYTES, bench.stream>>>(bench.in, bench.out, bench.count);
+        block_sort<Block, V, THREADS, ITEMS><<<1, THREADS, BYTES, bench.stream>>>(bench);
         check(cudaGetLastError());
     }});
 }
 
+template <typename V>
 std::vector<Arm> arms_for(Bench b) {
     std::vector<Arm> arms;
     arms.push_back({"DeviceRadixSort", [b] {
         std::size_t bytes = SCRATCH_BYTES;
-        check(cub::DeviceRadixSort::SortKeys(b.scratch, bytes, b.in, b.out, b.count, 0, 32, b.stream));
+        check(HAS_VALUES<V> ? cub::DeviceRadixSort::SortPairs(b.scratch, bytes, b.in, b.out, b.values_in, b.values_out,
+                                                              b.count, 0, 32, b.stream)
+                            : cub::DeviceRadixSort::SortKeys(b.scratch, bytes, b.in, b.out, b.count, 0, 32, b.stream));
     }});
     arms.push_back({"DeviceMergeSort", [b] {
         std::size_t bytes = SCRATCH_BYTES;
-        check(cub::DeviceMergeSort::SortKeysCopy(b.scratch, bytes, b.in, b.out, b.count, Less{}, b.stream));
+        // CUB promises stability only for a sort of pairs in place, so it is left to the check below.
+        check(HAS_VALUES<V> ? cub::DeviceMergeSort::SortPairsCopy(b.scratch, bytes, b.in, b.values_in, b.out,
+                                                                  b.values_out, b.count, Less{}, b.stream)
+                            : cub::DeviceMergeSort::SortKeysCopy(b.scratch, bytes, b.in, b.out, b.count, Less{}, b.stream));
     }});
-    add_block_sort<BlockRadix, 128, 8>(arms, b);
-    add_block_sort<BlockRadix, 256, 4>(arms, b);
-    add_block_sort<BlockRadix, 256, 16>(arms, b);
-    add_block_sort<BlockRadix, 512, 8>(arms, b);
-    add_block_sort<BlockRadix, 512, 32>(arms, b);
-    add_block_sort<BlockRadix, 1024, 16>(arms, b);
+    add_block_sort<BlockRadix, V, 128, 8>(arms, b);
+    add_block_sort<BlockRadix, V, 256, 4>(arms, b);
+    add_block_sort<BlockRadix, V, 256, 16>(arms, b);
+    add_block_sort<BlockRadix, V, 512, 8>(arms, b);
+    add_block_sort<BlockRadix, V, 512, 32>(arms, b);
+    add_block_sort<BlockRadix, V, 1024, 16>(arms, b);
     // An odd number of keys a thread spares a merge sort its bank conflicts.
-    add_block_sort<BlockMerge, 128, 9>(arms, b);
-    add_block_sort<BlockMerge, 256, 4>(arms, b);
-    add_block_sort<BlockMerge, 256, 5>(arms, b);
-    add_block_sort<BlockMerge, 256, 17>(arms, b);
-    add_block_sort<BlockMerge, 512, 9>(arms, b);
-    add_block_sort<BlockMerge, 1024, 17>(arms, b);
+    add_block_sort<BlockMerge, V, 128, 9>(arms, b);
+    add_block_sort<BlockMerge, V, 256, 4>(arms, b);
+    add_block_sort<BlockMerge, V, 256, 5>(arms, b);
+    add_block_sort<BlockMerge, V, 256, 17>(arms, b);
+    add_block_sort<BlockMerge, V, 512, 9>(arms, b);
+    add_block_sort<BlockMerge, V, 1024, 17>(arms, b);
     return arms;
 }
 
-bool sorts_rightly(const Arm& arm, Bench bench, const Keys& expected) {
-    check(cudaMemsetAsync(bench.out, 0xA5, MAX_KEYS * sizeof(Key), bench.stream));
+// The right output. Keys alone have no values.
+struct Sorted {
+    Keys keys;
+    std::vector<Value> values;
+};
+
+// Gives the device the keys and their positions, and sorts them here.
+Sorted upload(const Keys& keys, bool has_values, Bench& bench) {
+    Sorted sorted{keys, std::vector<Value>(has_values ? keys.size() : 0)};
+    std::iota(sorted.values.begin(), sorted.values.end(), 0);
+    bench.count = static_cast<int>(keys.size());
+    check(cudaMemcpy(bench.in, keys.data(), keys.size() * sizeof(Key), cudaMemcpyHostToDevice));
+    check(cudaMemcpy(bench.values_in, sorted.values.data(), sorted.values.size() * sizeof(Value), cudaMemcpyHostToDevice));
+    std::sort(sorted.keys.begin(), sorted.keys.end());
+    std::stable_sort(sorted.values.begin(), sorted.values.end(), [&](Value a, Value b) { return keys[a] < keys[b]; });
+    return sorted;
+}
+
+bool holds(const Key* on_device, const Keys& expected) {
+    Keys found(expected.size());
+    check(cudaMemcpy(found.data(), on_device, found.size() * sizeof(Key), cudaMemcpyDeviceToHost));
+    return found == expected;
+}
+
+bool sorts_rightly(const Arm& arm, Bench bench, const Sorted& expected) {
+    for (Key* list : {bench.out, bench.values_out}) check(cudaMemsetAsync(list, 0xA5, bench.count * sizeof(Key), bench.stream));
     arm.launch();
     check(cudaStreamSynchronize(bench.stream));
-    Keys found(expected.size());
-    check(cudaMemcpy(found.data(), bench.out, found.size() * sizeof(Key), cudaMemcpyDeviceToHost));
-    return found == expected;
+    return holds(bench.out, expected.keys) && holds(bench.values_out, expected.values);
 }
 
 struct Method {
@@ -213,7 +275,8 @@ std::vector<std::vector<double>> measure(const std::vector<Arm>& arms, Bench ben
     std::vector<std::size_t> order(arms.size());
     std::iota(order.begin(), order.end(), 0);
     std::mt19937 random(1);
-    for (int iteration = -WARM_UP_ITERATIONS; iteration < ITERATIONS; iteration++) {
+    const int iterations = bench.count > LONG_LIST ? LONG_ITERATIONS : ITERATIONS;
+    for (int iteration = -iterations / 2; iteration < iterations; iteration++) {
         std::shuffle(order.begin(), order.end(), random);
         for (std::size_t arm : order) {
             ballast<<<1, 1, 0, bench.stream>>>();
@@ -242,18 +305,22 @@ std::string summary(const std::vector<double>& sorted) {
     return fields.str();
 }
 
-// One array of keys from the JSON that vkarms wrote.
-Keys read_keys(const std::string& path, const std::string& field) {
+std::string read_text(const std::string& path) {
     std::stringstream whole;
     whole << std::ifstream(path).rdbuf();
-    const std::string text = whole.str(), opening = "\"" + field + "\":[";
+    return whole.str();
+}
+
+// The input's keys, from the JSON that vkarms wrote.
+Keys read_keys(const std::string& path, const std::string& text) {
+    const std::string opening = "\"unsorted\":[";
     const std::size_t at = text.find(opening);
-    if (at == std::string::npos) fail(path + ": has no `" + field + "`; give the output of `vkarms run sort --json`");
+    if (at == std::string::npos) fail(path + ": has no `unsorted`; give the output of `vkarms run sort --json`");
     std::istringstream list(text.substr(at + opening.size()));
     Keys keys;
     char separator = ',';
     for (Key key; separator == ',' && list >> key >> separator;) keys.push_back(key);
-    if (keys.empty() || keys.size() > MAX_KEYS) fail(path + ": give from 1 to 65536 keys");
+    if (keys.empty() || keys.size() > MAX_KEYS) fail(path + ": give from 1 to " + std::to_string(MAX_KEYS) + " keys");
     return keys;
 }
 
@@ -290,8 +357,9 @@ int main(int argc, char** argv) {
     check(cudaStreamCreate(&bench.stream));
     check(cudaEventCreate(&bench.start));
     check(cudaEventCreate(&bench.stop));
-    check(cudaMalloc(&bench.in, MAX_KEYS * sizeof(Key)));
-    check(cudaMalloc(&bench.out, MAX_KEYS * sizeof(Key)));
+    for (Key** list : {&bench.in, &bench.out, &bench.values_in, &bench.values_out}) {
+        check(cudaMalloc(list, MAX_KEYS * sizeof(Key)));
+    }
     check(cudaMalloc(&bench.scratch, SCRATCH_BYTES));
 
     // The floors come first, and bring the device up to its working clock.
@@ -305,17 +373,15 @@ int main(int argc, char** argv) {
 
     bool all_right = true;
     for (int argument = 1; argument < argc; argument += 2) {
-        const Keys keys = read_keys(argv[argument + 1], "unsorted");
-        Keys expected = keys;
-        std::sort(expected.begin(), expected.end());
-        bench.count = static_cast<int>(keys.size());
-        check(cudaMemcpy(bench.in, keys.data(), keys.size() * sizeof(Key), cudaMemcpyHostToDevice));
+        const std::string path = argv[argument + 1], text = read_text(path);
+        const bool has_values = text.find("\"values\":[") != std::string::npos;
+        const Sorted expected = upload(read_keys(path, text), has_values, bench);
 
-        const std::vector<Arm> arms = arms_for(bench);
+        const std::vector<Arm> arms = has_values ? arms_for<Value>(bench) : arms_for<cub::NullType>(bench);
         std::vector<bool> right;
         for (const Arm& arm : arms) right.push_back(sorts_rightly(arm, bench, expected));
-        const std::string subject = "\"suite\":\"sort\",\"case\":{\"count\":" + std::to_string(keys.size()) + "," +
-                                    text_field("distribution", argv[argument]) + "},";
+        const std::string subject = "\"suite\":\"sort\",\"case\":{\"count\":" + std::to_string(bench.count) + "," +
+                                    text_field("distribution", argv[argument]) + (has_values ? ",\"values\":true}," : "},");
         for (Method method : METHODS) {
             const auto samples = measure(arms, bench, method);
             for (std::size_t arm = 0; arm < arms.size(); arm++) {

@@ -24,6 +24,7 @@ pub enum Element {
 
 impl Element {
     pub const F32: Self = Self::Plain(Numeric::Float, 32);
+    pub const U32: Self = Self::Plain(Numeric::Uint, 32);
     pub const UNORM8: Self = Self::Plain(Numeric::Unorm, 8);
 
     /// The type of a format's channels.

@@ -35,13 +35,22 @@ impl Stored {
 /// Reads a file as elements of this type. A PNG gives `channels` of them for each pixel. `FILE.npz:KEY` is one array
 /// of an archive, and without a key the one called `name` is.
 pub fn read(path: &Path, element: Element, channels: usize, name: &str) -> Result<Stored> {
+    read_within(FILE_LIMIT, path, element, channels, name)
+}
+
+/// The same for a plain list, in a file of at most `limit` bytes.
+pub fn read_list(path: &Path, element: Element, limit: u64) -> Result<Stored> {
+    read_within(limit, path, element, 1, "")
+}
+
+fn read_within(limit: u64, path: &Path, element: Element, channels: usize, name: &str) -> Result<Stored> {
     let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let keyed = path
         .to_str()
         .and_then(|text| text.rsplit_once(':'))
         .filter(|(file, _)| ending(file.as_ref()) == "npz");
     let (path, key) = keyed.map_or((path, None), |(file, key)| (file.as_ref(), Some(key.trim())));
-    let bytes = files::read(path, FILE_LIMIT)?;
+    let bytes = files::read(path, limit)?;
     let stored = match &*ending(path) {
         "npy" => npy::read(&bytes, element),
         "npz" => npy::member(&bytes, key, name).and_then(|member| npy::read(&member, element)),

@@ -4,19 +4,35 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::report::table::{Cell, Table, figure};
 use crate::report::words::{counted, span};
-use crate::results::{ArmResult, Bench, Cache, Case, Document, Peer, PeerMethod};
+use crate::results::{ArmResult, Bench, Cache, Case, Document, Peer, PeerMethod, Queue};
+
+/// The axes that a case of generated data can have and still be compared.
+const AXES: [&str; 4] = ["count", "distribution", "values", "morton_bits"];
 
 pub fn tables(documents: &[Document]) -> Vec<Table> {
     let mut tables = Vec::new();
     for document in documents {
         let Document::Peer(peer) = document else { continue };
-        if let Some(sorts) = Timed::fullest(documents, &peer.device, "sort") {
-            tables.extend([against_peer(&sorts, peer), across_distributions(&sorts)]);
+        for on_compute_queue in [false, true] {
+            let fullest = |suite| Timed::fullest(documents, peer, on_compute_queue, suite);
+            if let Some(sorts) = fullest("sort") {
+                tables.extend([against_peer(&sorts, peer), across_distributions(&sorts, peer)]);
+            }
+            tables.extend(fullest("lbvh").map(|timed| builds(&timed, peer)));
         }
-        tables.extend(Timed::fullest(documents, &peer.device, "lbvh").as_ref().map(builds));
     }
     tables.retain(|table| !table.rows.is_empty());
     tables
+}
+
+/// Whether a case of the sort has values, or one of the LBVH sorts its instances as values.
+fn has_pairs(case: &Case) -> bool {
+    case.get("values").or(case.get("morton_bits")).is_some()
+}
+
+/// What the peer sorted.
+fn items(peer: &Peer) -> &'static str {
+    if peer.results.iter().any(|each| has_pairs(&each.case)) { "pairs" } else { "keys" }
 }
 
 /// One run's timed results on generated data, from shaderc's code.
@@ -26,15 +42,19 @@ struct Timed<'a> {
 }
 
 impl<'a> Timed<'a> {
-    /// The run on this device, with warm caches, that has the most results of a suite.
-    fn fullest(documents: &'a [Document], device: &str, suite: &str) -> Option<Self> {
+    /// The run on the peer's device and this kind of queue, with warm caches, that has the most results of a
+    /// suite. A peer of pairs goes with pairs, and one of keys with keys.
+    fn fullest(documents: &'a [Document], peer: &Peer, on_compute_queue: bool, suite: &str) -> Option<Self> {
         let wanted = |result: &&ArmResult| {
-            let plain = result.case.iter().map(|(axis, _)| axis).eq(["count", "distribution"]);
-            plain && result.suite == suite && result.compiler == "shaderc"
+            let plain = result.case.iter().all(|(axis, _)| AXES.contains(&axis));
+            let is_alike = peer.results.iter().any(|each| has_pairs(&each.case) == has_pairs(&result.case));
+            plain && is_alike && result.suite == suite && result.compiler == "shaderc"
         };
         let timed = |document: &'a Document| match document {
             Document::Bench(bench)
-                if bench.device.name == device && bench.conditions.cache == Cache::Warm =>
+                if bench.device.name == peer.device
+                    && (bench.device.queue == Some(Queue::Compute)) == on_compute_queue
+                    && bench.conditions.cache == Cache::Warm =>
             {
                 let results = bench.results.iter().filter(wanted);
                 Some(Self {
@@ -49,6 +69,13 @@ impl<'a> Timed<'a> {
 
     fn fast(&self) -> impl Iterator<Item = (&'a Case, f64)> {
         self.results.iter().filter(|(each, _)| each.arm == "fast").map(|(each, time)| (&each.case, *time))
+    }
+
+    /// A table's title, which tells apart those of one page.
+    fn title(&self, plain: &str) -> String {
+        let pairs = self.fast().any(|(case, _)| has_pairs(case)).then_some(", with pairs");
+        let queue = (self.bench.device.queue == Some(Queue::Compute)).then_some(", on the compute queue");
+        [plain].into_iter().chain(pairs).chain(queue).collect()
     }
 
     fn provenance(&self) -> String {
@@ -67,9 +94,10 @@ fn best<'a>(peer: &'a Peer, method: &PeerMethod, case: &Case) -> Option<(&'a str
 }
 
 fn against_peer(sorts: &Timed, peer: &Peer) -> Table {
+    let counts = format!(">{}", items(peer));
     let columns =
-        ["peer's method", ">keys", "distribution", ">fast µs", "peer's best", ">its µs", ">fast ÷ best"];
-    let mut table = Table::new(format!("fast against {}", peer.library), &columns);
+        ["peer's method", &counts, "distribution", ">fast µs", "peer's best", ">its µs", ">fast ÷ best"];
+    let mut table = Table::new(sorts.title(&format!("fast against {}", peer.library)), &columns);
     for method in &peer.methods {
         let mut ratios = Vec::new();
         for (case, time) in sorts.fast() {
@@ -100,7 +128,7 @@ fn against_peer(sorts: &Timed, peer: &Peer) -> Table {
     table
 }
 
-fn across_distributions(sorts: &Timed) -> Table {
+fn across_distributions(sorts: &Timed, peer: &Peer) -> Table {
     let mut by_count: IndexMap<u64, IndexMap<&str, f64>> = IndexMap::new();
     for (case, time) in sorts.fast() {
         by_count
@@ -111,8 +139,9 @@ fn across_distributions(sorts: &Timed) -> Table {
     by_count.retain(|_, times| times.len() > 1 && times.contains_key("random"));
 
     let names: IndexSet<&str> = by_count.values().flat_map(|times| times.keys().copied()).collect();
-    let columns = ["keys"].iter().chain(&names).chain(&["slowest ÷ random"]).map(|name| format!(">{name}"));
-    let mut table = Table::new("fast on each distribution", &columns.collect::<Vec<_>>());
+    let columns = [items(peer)].into_iter().chain(names.iter().copied()).chain(["slowest ÷ random"]);
+    let columns = columns.map(|name| format!(">{name}"));
+    let mut table = Table::new(sorts.title("fast on each distribution"), &columns.collect::<Vec<_>>());
     let mut worst = 0.0_f64;
     for (keys, times) in &by_count {
         let ratio = times.values().copied().fold(0.0, f64::max) / times["random"];
@@ -125,18 +154,31 @@ fn across_distributions(sorts: &Timed) -> Table {
     table
 }
 
-fn builds(builds: &Timed) -> Table {
+fn builds(builds: &Timed, peer: &Peer) -> Table {
     let columns = [">instances", "arm", ">dispatches", ">build µs", ">nodes visited per ray"];
-    let mut table = Table::new("The whole LBVH build, and what its sort is worth", &columns);
+    let mut columns = Vec::from(columns.map(String::from));
+    let is_paired = builds.fast().any(|(case, _)| has_pairs(case));
+    if is_paired {
+        columns.push(">Morton bits".into());
+        columns.extend(peer.methods.iter().map(|method| format!(">÷ peer's sort, {}", method.name)));
+    }
+    let mut table = Table::new(builds.title("The whole LBVH build, and what its sort is worth"), &columns);
     for (result, time) in builds.results.iter().filter(|(each, _)| each.case.text("distribution") == "random")
     {
-        table.rows.push(vec![
+        let mut row = vec![
             Cell::count(result.case.number("count")),
             result.arm.as_str().into(),
             Cell::count(Some(result.dispatches as u64)),
             Cell::figure(Some(*time)),
             Cell::figure(result.metrics.get("nodes_per_ray").copied()),
-        ]);
+        ];
+        if is_paired {
+            let sort = result.case.only(|axis| axis != "morton_bits").with("values", true);
+            let ratio = |method| Cell::figure(best(peer, method, &sort).map(|(_, theirs)| time / theirs));
+            row.push(Cell::count(result.case.number("morton_bits")));
+            row.extend(peer.methods.iter().map(ratio));
+        }
+        table.rows.push(row);
     }
     let random = builds.fast().filter(|(case, _)| case.text("distribution") == "random");
     let largest =
@@ -163,23 +205,23 @@ mod tests {
         Time { p10_us: Some(p10), ..Time::default() }
     }
 
+    fn ours(suite: &str, case: Case, p10: f64) -> ArmResult {
+        let (suite, arm, compiler) = (suite.into(), "fast".into(), "shaderc".into());
+        ArmResult { suite, arm, compiler, case, time: time(p10), ..ArmResult::default() }
+    }
+
+    fn theirs(count: u64, p10: f64, verified: bool) -> PeerResult {
+        let (case, method) = (case(count, "random"), "single".into());
+        PeerResult { case, method, verified, time: time(p10), ..PeerResult::default() }
+    }
+
+    fn peer(device: &str, results: Vec<PeerResult>) -> Document {
+        let methods = vec![PeerMethod { name: "single".into(), ..PeerMethod::default() }];
+        Document::Peer(Peer { device: device.into(), methods, results, ..Peer::default() })
+    }
+
     /// Made-up results of `fast` on a device called "GPU", and of a peer on `peer_device`.
     fn leads(peer_device: &str) -> Vec<String> {
-        let ours = |suite: &str, case, p10| ArmResult {
-            suite: suite.into(),
-            arm: "fast".into(),
-            compiler: "shaderc".into(),
-            case,
-            time: time(p10),
-            ..ArmResult::default()
-        };
-        let theirs = |count, p10, verified| PeerResult {
-            case: case(count, "random"),
-            method: "single".into(),
-            verified,
-            time: time(p10),
-            ..PeerResult::default()
-        };
         let mut bench = Bench::default();
         bench.device.name = "GPU".into();
         bench.results = vec![
@@ -188,18 +230,13 @@ mod tests {
             ours("sort", case(4096, "random"), 5.0),
             ours("lbvh", case(16_384, "random"), 20.0),
         ];
-        let peer = Peer {
-            device: peer_device.into(),
-            methods: vec![PeerMethod { name: "single".into(), ..PeerMethod::default() }],
-            results: vec![
-                theirs(1024, 9.0, true),
-                theirs(1024, 5.0, true),
-                theirs(4096, 10.0, true),
-                theirs(4096, 1.0, false),
-            ],
-            ..Peer::default()
-        };
-        tables(&[Document::Bench(bench), Document::Peer(peer)])
+        let results = vec![
+            theirs(1024, 9.0, true),
+            theirs(1024, 5.0, true),
+            theirs(4096, 10.0, true),
+            theirs(4096, 1.0, false),
+        ];
+        tables(&[Document::Bench(bench), peer(peer_device, results)])
             .into_iter()
             .flat_map(|table| table.lead)
             .collect()
@@ -211,6 +248,31 @@ mod tests {
         assert!(peer.ends_with("fast takes 0.50 to 0.80 times its best in 2 cases."), "{peer}");
         assert!(distributions.contains("2.00 times"), "{distributions}");
         assert!(build.ends_with("16384 instances in 20.0 µs."), "{build}");
+    }
+
+    #[test]
+    fn pairs_meet_only_pairs_and_each_queue_has_its_tables() {
+        let (pairs, boxes) =
+            (case(99, "random").with("values", true), case(99, "random").with("morton_bits", 30));
+        let run = |queue, results| {
+            let mut bench = Bench { results, ..Bench::default() };
+            (bench.device.name, bench.device.queue) = ("GPU".into(), Some(queue));
+            Document::Bench(bench)
+        };
+        let keys = [1, 2, 3].map(|count| ours("sort", case(count, "random"), 1.0));
+        let theirs = PeerResult { case: pairs.clone(), ..theirs(0, 10.0, true) };
+        let found = tables(&[
+            run(Queue::Graphics, keys.into()),
+            run(Queue::Graphics, vec![ours("sort", pairs.clone(), 9.0)]),
+            run(Queue::Compute, vec![ours("sort", pairs, 7.0), ours("lbvh", boxes, 25.0)]),
+            peer("GPU", vec![theirs]),
+        ]);
+        let [graphics, compute, build] = &found[..] else { panic!("{} tables", found.len()) };
+        assert!(graphics.title.ends_with(", with pairs") && graphics.lead[0].contains("takes 0.90 times"));
+        assert!(
+            compute.title.ends_with("on the compute queue") && compute.lead[0].contains("takes 0.70 times")
+        );
+        assert_eq!(build.rows[0][5..].iter().map(|cell| &*cell.text).collect::<Vec<_>>(), ["30", "2.50"]);
     }
 
     #[test]

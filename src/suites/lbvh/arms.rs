@@ -2,16 +2,20 @@
 
 use super::SUITE;
 use super::layout::{self, Aabb, Hit, Params, Ray};
+use super::morton::Morton;
 use crate::plan::{Draft, Id, Limits};
+use crate::suites::sort::job::{Job, Lists};
 use crate::suites::sort::{GROUP_CAPACITY, fast, require_one_group};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
-/// The workgroup size of lbvh/bounds, lbvh/keys and lbvh/refit.
+/// The workgroup size of lbvh/bounds, lbvh/keys, lbvh/codes and lbvh/refit.
 const THREADS: u32 = 256;
 /// Up to this many instances, it costs less for every workgroup of lbvh/keys to read them all than
 /// to dispatch lbvh/bounds.
 const FEW_INSTANCES: u32 = 2048;
+/// The most workgroups of lbvh/bounds.long: enough to fill a large GPU, and few for one workgroup to finish.
+const MOST_PARTS: u32 = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
@@ -50,7 +54,7 @@ pub fn find(arm: &str) -> Result<Method> {
 }
 
 impl Method {
-    pub fn plan(self, boxes: &[Aabb], rays: &[Ray], limits: &Limits) -> Result<Draft> {
+    pub fn plan(self, boxes: &[Aabb], rays: &[Ray], morton: Morton, limits: &Limits) -> Result<Draft> {
         let (count, leaves) = (boxes.len() as u32, layout::leaves(boxes.len()) as u32);
         let parts = if count <= FEW_INSTANCES { count } else { count.div_ceil(THREADS) };
         let params = Params { count, leaves, parts, rays: rays.len() as u32 };
@@ -58,7 +62,7 @@ impl Method {
         let mut plan = Draft::default();
         let boxes = plan.input("boxes", boxes);
         let nodes = plan.output::<Aabb>("nodes", (2 * leaves).into());
-        let mut build = Build { plan, params, boxes, nodes, limits };
+        let mut build = Build { plan, params, boxes, nodes, morton, limits };
         match self {
             Self::Unsorted => build.in_one_group("lbvh/build")?,
             Self::Bitonic => build.in_one_group("lbvh/build.bitonic")?,
@@ -75,12 +79,16 @@ struct Build<'a> {
     params: Params,
     boxes: Id,
     nodes: Id,
+    morton: Morton,
     limits: &'a Limits,
 }
 
 impl Build<'_> {
     fn in_one_group(&mut self, kernel: &str) -> Result<()> {
         require_one_group(self.params.count, "instances", self.limits)?;
+        if self.morton != Morton::SHORT {
+            return Err(Error::Unsupported("has only 16-bit Morton codes; use the arm `fast`".into()));
+        }
         let halves = self.plan.output::<u32>("keys", (2 * GROUP_CAPACITY).into());
         self.plan
             .pass(kernel)
@@ -93,8 +101,27 @@ impl Build<'_> {
     }
 
     fn fast(&mut self) {
-        let Self { ref mut plan, ref params, boxes, nodes, limits } = *self;
-        let groups = params.count.div_ceil(THREADS).max(1);
+        let count = self.params.count;
+        let (from, bits) = if self.morton.has_room_for(count) {
+            (self.indexed_keys(), u32::BITS)
+        } else {
+            (self.codes_and_indices(), self.morton.bits)
+        };
+        let mut list = |name| self.plan.output::<u32>(name, count.into());
+        let to = Lists { keys: list("keys"), values: from.values.map(|_| list("instances")) };
+        let job = Job { from, to, count, capacity: count, bits };
+        fast::sort(&mut self.plan, &job, self.limits);
+        self.refit(&job.variant("lbvh/refit"), to.values.unwrap_or(to.keys));
+    }
+
+    /// The workgroups that give each instance a thread.
+    fn groups(&self) -> u32 {
+        self.params.count.div_ceil(THREADS).max(1)
+    }
+
+    fn indexed_keys(&mut self) -> Lists {
+        let groups = self.groups();
+        let Self { ref mut plan, ref params, boxes, .. } = *self;
 
         let mut parts = boxes;
         if params.count > FEW_INSTANCES {
@@ -113,18 +140,58 @@ impl Build<'_> {
             .read("parts", parts)
             .write("unsorted", unsorted)
             .groups([groups, 1, 1]);
+        Lists { keys: unsorted, values: None }
+    }
 
-        let keys = plan.output::<u32>("keys", params.count.into());
-        fast::sort(plan, unsorted, keys, params.count, limits);
-
-        plan.pass("lbvh/refit")
+    fn codes_and_indices(&mut self) -> Lists {
+        let (groups, scene) = (self.groups(), self.scene_box());
+        let Self { ref mut plan, ref params, boxes, morton, .. } = *self;
+        let [keys, values] =
+            ["unsorted", "unsorted_values"].map(|name| plan.scratch::<u32>(name, (groups * THREADS).into()));
+        plan.pass("lbvh/codes")
             .uniform("params", params)
+            .uniform("code", &morton.bits)
             .read("boxes", boxes)
-            .read("keys", keys)
+            .read("scene", scene)
+            .write("unsorted", keys)
+            .write("unsorted_values", values)
+            .groups([groups, 1, 1]);
+        Lists { keys, values: Some(values) }
+    }
+
+    /// Unites the instances into parts if they are many, and what is left into one box.
+    fn scene_box(&mut self) -> Id {
+        let parts = (self.params.count > FEW_INSTANCES).then(|| ("parts", self.groups().min(MOST_PARTS)));
+        let (mut boxes, mut count) = (self.boxes, self.params.count);
+        for (name, groups) in parts.into_iter().chain([("scene", 1)]) {
+            let united = self.plan.scratch::<Aabb>(name, groups.into());
+            self.plan
+                .pass("lbvh/bounds.long")
+                .uniform("params", &Params { count, ..self.params })
+                .read("boxes", boxes)
+                .write("parts", united)
+                .groups([groups, 1, 1]);
+            (boxes, count) = (united, groups);
+        }
+        boxes
+    }
+
+    /// Each dispatch takes the tree up by as many levels as a workgroup spans.
+    fn refit(&mut self, kernel: &str, order: Id) {
+        let Self { ref mut plan, mut params, boxes, nodes, .. } = *self;
+        plan.pass(kernel)
+            .uniform("params", &params)
+            .read("boxes", boxes)
+            .read("keys", order)
             .write("nodes", nodes)
             .threads([params.leaves, 1, 1]);
-        if params.leaves > THREADS {
-            plan.pass("lbvh/refit.top").uniform("params", params).write("nodes", nodes).groups([1; 3]);
+        while params.leaves > THREADS {
+            let width = params.leaves / THREADS;
+            plan.pass("lbvh/refit.top")
+                .uniform("params", &params)
+                .write("nodes", nodes)
+                .threads([width, 1, 1]);
+            params.leaves = width;
         }
     }
 

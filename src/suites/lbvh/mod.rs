@@ -2,50 +2,65 @@
 
 mod arms;
 mod layout;
+mod morton;
 mod oracle;
 mod rays;
 mod scene;
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
+use indexmap::IndexSet;
 use serde_json::json;
 
 use self::layout::{Aabb, NONE};
+use self::morton::Morton;
 use self::oracle::Built;
 use self::rays::Probe;
 use super::Suite;
-use super::sort::{Distribution, Source};
+use super::sort::{Distribution, Items, Source};
 use crate::Result;
 use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
 use crate::results::{Case, Device, Metrics};
 
 pub(crate) const SUITE: Suite = Suite { name: "lbvh", arms: arms::list, workloads };
 
+const BOXES: Items = Items { name: "boxes", most: 1 << 22 };
+
 /// The scenes that run at one small size when no case is asked for.
 const SURVEY: [Distribution; 3] = [Distribution::OutlierLow, Distribution::Flat, Distribution::Empty];
 
 fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn Workload>>> {
-    let diagnosing = options.sort.passes.is_some() || options.sort.trace;
-    let workload = |source: Source| {
+    let own = &options.sort;
+    let has_sort_flags = own.passes.is_some() || own.trace || own.values || own.capacity.is_some();
+    let asked = own.morton_bits.iter().map(|&bits| Morton::new(bits)).collect::<Result<IndexSet<_>>>()?;
+    let mut all = Vec::<Box<dyn Workload>>::new();
+    for source in Source::all(options, &SURVEY, BOXES)? {
         let boxes = match &source {
             Source::File(path) => OnceCell::from(scene::read(path)?),
             Source::Generated(_) => OnceCell::new(),
         };
-        Ok(Box::new(Building { source, boxes, probes: OnceCell::new(), diagnosing }) as Box<dyn Workload>)
-    };
-    Source::all(options, &SURVEY)?.into_iter().map(workload).collect()
+        let scene = Rc::new(Scene { source, boxes, probes: OnceCell::new() });
+        let usual = asked.is_empty().then(|| Morton::usual(scene.count()));
+        for morton in asked.iter().copied().chain(usual) {
+            all.push(Box::new(Building { scene: Rc::clone(&scene), morton, has_sort_flags }));
+        }
+    }
+    Ok(all)
 }
 
-/// One scene to build a tree over.
-struct Building {
+/// The boxes to build trees over, and the rays to trace through those.
+struct Scene {
     source: Source,
     boxes: OnceCell<Vec<Aabb>>,
     probes: OnceCell<Vec<Probe>>,
-    /// Whether options that only the sort suite has were given.
-    diagnosing: bool,
 }
 
-impl Building {
+impl Scene {
+    fn count(&self) -> u32 {
+        self.source.count(|| self.boxes().len())
+    }
+
     fn boxes(&self) -> &[Aabb] {
         self.boxes.get_or_init(|| self.source.generated().map(scene::generate).unwrap_or_default())
     }
@@ -53,17 +68,33 @@ impl Building {
     fn probes(&self) -> &[Probe] {
         self.probes.get_or_init(|| rays::probes(self.boxes()))
     }
+}
 
+/// One scene, with one length of code.
+struct Building {
+    scene: Rc<Scene>,
+    morton: Morton,
+    /// Whether options that only the sort suite has were given.
+    has_sort_flags: bool,
+}
+
+impl Building {
     fn built<'a>(&self, outputs: &'a Outputs) -> Result<Built<'a>, Mismatch> {
-        Built::new(outputs, self.boxes().len())
+        Built::new(outputs, self.scene.boxes().len(), self.morton)
     }
 
     fn judge(&self, built: &Built, sorted: bool) -> Result<Metrics, Mismatch> {
-        built.check_leaves(self.boxes())?;
+        let boxes = self.scene.boxes();
+        built.check_leaves(boxes)?;
         built.check_parents()?;
-        built.check_keys(self.boxes(), sorted)?;
-        let nodes_per_ray = rays::check(self.probes(), built.hits, self.boxes())?;
+        built.check_keys(boxes, sorted)?;
+        let nodes_per_ray = rays::check(self.scene.probes(), built.hits, boxes)?;
         Ok(Metrics::from([("nodes_per_ray".into(), nodes_per_ray)]))
+    }
+
+    /// The bits that its case names. One whose keys carry their indices names none.
+    fn named_bits(&self) -> Option<u32> {
+        (!self.morton.has_room_for(self.scene.count())).then_some(self.morton.bits)
     }
 }
 
@@ -73,12 +104,13 @@ impl Workload for Building {
     }
 
     fn case(&self) -> Case {
-        self.source.case(|| self.boxes().len())
+        let case = self.scene.source.case(self.scene.count());
+        self.named_bits().into_iter().fold(case, |case, bits| case.with("morton_bits", bits))
     }
 
     fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
-        let rays: Vec<_> = self.probes().iter().map(|probe| probe.ray).collect();
-        arms::find(arm)?.plan(self.boxes(), &rays, &planning.limits)
+        let rays: Vec<_> = self.scene.probes().iter().map(|probe| probe.ray).collect();
+        arms::find(arm)?.plan(self.scene.boxes(), &rays, self.morton, &planning.limits)
     }
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
@@ -91,7 +123,8 @@ impl Workload for Building {
     }
 
     fn arguments(&self) -> Vec<String> {
-        self.source.arguments(SUITE.name)
+        let bits = self.named_bits().into_iter().flat_map(|bits| ["--morton-bits".into(), bits.to_string()]);
+        self.scene.source.arguments(SUITE.name).into_iter().chain(bits).collect()
     }
 
     fn present(&self, _arm: &str, outputs: &Outputs) -> Result<Presented> {
@@ -109,11 +142,11 @@ impl Workload for Building {
     }
 
     fn work(&self) -> Work {
-        Work { items: Some(self.boxes().len() as f64), ..Work::default() }
+        Work { items: Some(self.scene.count().into()), ..Work::default() }
     }
 
     fn notices(&self) -> Vec<String> {
-        let notice = "--passes and --trace apply to the sort suite only; lbvh runs its sorts in full";
-        Vec::from_iter(self.diagnosing.then(|| notice.into()))
+        let notice = "--values, --capacity, --passes and --trace apply to the sort suite only; lbvh runs its sorts in full";
+        Vec::from_iter(self.has_sort_flags.then(|| notice.into()))
     }
 }

@@ -1,26 +1,25 @@
 //! What a built tree must satisfy, whichever way it was built.
 
 use bytemuck::Pod;
-use glam::Vec3;
 
 use super::layout::{self, Aabb, Hit, RAYS};
+use super::morton::Morton;
 use crate::plan::{Mismatch, Outputs};
-use crate::suites::sort::{INDEX_BITS, MAX_COUNT};
-
-const CODE_BITS: u32 = u32::BITS - INDEX_BITS;
-/// The bits of a Morton code that come from each axis. From the top, they go x, y, z, x and so on.
-const AXIS_BITS: [u32; 3] = [6, 5, 5];
+use crate::suites::sort::{INDEX_BITS, MOST_INDEXED};
 
 /// The outputs of one build.
 pub struct Built<'a> {
     /// By node number; the first is unused.
     pub nodes: &'a [Aabb],
     pub keys: &'a [u32],
+    /// The sort's values. With none, each key has its instance below its code.
+    pub instances: Option<&'a [u32]>,
+    pub morton: Morton,
     pub hits: &'a [Hit],
 }
 
 impl<'a> Built<'a> {
-    pub fn new(outputs: &'a Outputs, count: usize) -> Result<Self, Mismatch> {
+    pub fn new(outputs: &'a Outputs, count: usize, morton: Morton) -> Result<Self, Mismatch> {
         fn first<'a, T: Pod>(outputs: &'a Outputs, name: &str, count: usize) -> Result<&'a [T], Mismatch> {
             let all = bytemuck::try_cast_slice(outputs.words(name)).unwrap_or_default();
             all.get(..count).ok_or_else(|| Mismatch(format!("`{name}` has fewer than {count} elements")))
@@ -28,6 +27,10 @@ impl<'a> Built<'a> {
         Ok(Self {
             nodes: first(outputs, "nodes", 2 * layout::leaves(count))?,
             keys: first(outputs, "keys", count)?,
+            instances: (!morton.has_room_for(count as u32))
+                .then(|| first(outputs, "instances", count))
+                .transpose()?,
+            morton,
             hits: first(outputs, "hits", RAYS)?,
         })
     }
@@ -83,23 +86,31 @@ impl<'a> Built<'a> {
         Ok(())
     }
 
-    /// The leaves follow the keys, each key has its instance's Morton code, and the keys ascend. With
-    /// no sort, their indices do.
+    /// The code and the instance of the key at this position.
+    fn entry(&self, at: usize) -> (u32, u32) {
+        let key = self.keys[at];
+        self.instances.map_or((key >> INDEX_BITS, key % MOST_INDEXED), |instances| (key, instances[at]))
+    }
+
+    /// The leaves follow the keys, each key has its instance's Morton code, and they ascend by code and then by
+    /// instance. With no sort, their instances do.
     pub fn check_keys(&self, boxes: &[Aabb], sorted: bool) -> Result<(), Mismatch> {
         let scene = Aabb::around(boxes);
         for (at, (&key, leaf)) in self.keys.iter().zip(&self.nodes[self.leaves()..]).enumerate() {
             let fault = |why: String| Err(Mismatch(format!("key {at}, {key:#010x}, {why}")));
-            let Some(instance) = boxes.get((key % MAX_COUNT) as usize).filter(|each| *each == leaf) else {
+            let (code, instance) = self.entry(at);
+            if boxes.get(instance as usize) != Some(leaf) {
                 return fault(format!("does not name the instance in leaf node {}", self.leaves() + at));
-            };
-            if !code_fits(key >> INDEX_BITS, instance.centre(), &scene) {
-                return fault(format!(
-                    "should have the Morton code {:#06x}",
-                    morton_code(instance.centre(), &scene)
-                ));
             }
-            let in_order =
-                if sorted { at == 0 || self.keys[at - 1] < key } else { leaf.instance as usize == at };
+            if !self.morton.fits(code, leaf.centre(), &scene) {
+                let right = self.morton.code(leaf.centre(), &scene);
+                return fault(format!("should have the Morton code {right:#06x}"));
+            }
+            let in_order = if sorted {
+                at == 0 || self.entry(at - 1) < (code, instance)
+            } else {
+                instance as usize == at
+            };
             if !in_order {
                 return fault("is out of order".into());
             }
@@ -117,93 +128,59 @@ impl<'a> Built<'a> {
     }
 }
 
-/// The cell along one axis that holds a coordinate. A boundary belongs to the lower cell.
-fn cell(coordinate: f64, axis: usize, scene: &Aabb) -> u32 {
-    let (low, high, cells) = (f64::from(scene.low[axis]), f64::from(scene.high[axis]), 1 << AXIS_BITS[axis]);
-    // A flat axis gives NaN or an infinity here, which the cast takes to one end.
-    (((coordinate - low) / (high - low) * f64::from(cells)).ceil() as u32).clamp(1, cells) - 1
-}
-
-pub fn morton_code(centre: Vec3, scene: &Aabb) -> u32 {
-    let cells = [0, 1, 2].map(|axis| cell(centre[axis].into(), axis, scene));
-    let bit = |rank: u32| {
-        let axis = rank as usize % 3;
-        cells[axis] >> (AXIS_BITS[axis] - 1 - rank / 3) & 1
-    };
-    (0..CODE_BITS).fold(0, |code, rank| 2 * code + bit(rank))
-}
-
-/// Whether the code's cell holds the centre, allowing for the rounding of f32 at its boundaries.
-fn code_fits(code: u32, centre: Vec3, scene: &Aabb) -> bool {
-    const ROUNDINGS: f32 = 8.0;
-    let slack = (scene.low.abs().max(scene.high.abs()) * f32::EPSILON + f32::MIN_POSITIVE) * ROUNDINGS;
-    (0..3).all(|axis| {
-        let ranks = (axis as u32..CODE_BITS).step_by(3);
-        let found = ranks.fold(0, |cell, rank| 2 * cell + (code >> (CODE_BITS - 1 - rank) & 1));
-        let nudged = |sign: f32| cell(f64::from(centre[axis]) + f64::from(sign * slack[axis]), axis, scene);
-        (nudged(-1.0)..=nudged(1.0)).contains(&found)
-    })
-}
-
 #[cfg(test)]
 mod tests {
-    use glam::vec3;
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use glam::Vec3;
 
     use super::*;
-    use crate::suites::lbvh::layout::NONE;
 
-    const UNIT: Aabb = Aabb::new(Vec3::ZERO, Vec3::ONE, NONE);
-
-    /// The verdict on a right tree over three boxes, after some damage.
-    fn verdict(damage: impl FnOnce(&mut [Aabb], &mut [u32])) -> Result<(), Mismatch> {
-        let boxes = [0, 1, 2].map(|at| Aabb::new(Vec3::splat(at as f32), Vec3::splat(at as f32 + 0.3), at));
+    /// The verdict on a right tree over three boxes, after some damage to its nodes, codes and instances.
+    fn verdict(morton: Morton, damage: impl FnOnce(&mut [Aabb], &mut [(u32, u32)])) -> Result<(), Mismatch> {
+        let cube = |centre: f32, half: f32, at| {
+            Aabb::new(Vec3::splat(centre - half), Vec3::splat(centre + half), at)
+        };
+        let boxes = [cube(0.0, 0.25, 0), cube(0.0, 0.5, 1), cube(2.0, 0.3, 2)];
         let scene = Aabb::around(&boxes);
-        let mut keys = boxes.map(|each| morton_code(each.centre(), &scene) << INDEX_BITS | each.instance);
+        let mut entries = boxes.map(|each| (morton.code(each.centre(), &scene), each.instance));
         let [left, right] = [&boxes[..2], &boxes[2..]].map(Aabb::around);
         let mut nodes = [Aabb::EMPTY, scene, left, right, boxes[0], boxes[1], boxes[2], Aabb::EMPTY];
-        damage(&mut nodes, &mut keys);
-        let built = Built { nodes: &nodes, keys: &keys, hits: &[] };
+        damage(&mut nodes, &mut entries);
+        let is_packed = morton.has_room_for(3);
+        let keys =
+            entries.map(|(code, instance)| if is_packed { code << INDEX_BITS | instance } else { code });
+        let instances = entries.map(|(_, instance)| instance);
+        let built = Built {
+            nodes: &nodes,
+            keys: &keys,
+            instances: (!is_packed).then_some(&instances),
+            morton,
+            hits: &[],
+        };
         built.check_leaves(&boxes).and(built.check_parents()).and(built.check_keys(&boxes, true))
     }
 
     #[test]
     fn each_kind_of_damage_is_named() {
-        assert_eq!(verdict(|_, _| ()), Ok(()));
-        let swap = |nodes: &mut [Aabb], keys: &mut [u32]| {
-            nodes.swap(4, 5);
-            keys.swap(0, 1);
-        };
-        let faults = [
-            (verdict(|nodes, _| nodes[5] = Aabb::EMPTY), "1 of 3 instances are missing"),
-            (verdict(|nodes, _| nodes[7] = nodes[6]), "instance 2 is in both"),
-            (verdict(|nodes, _| nodes[7].low.x = f32::NAN), "neither an instance nor empty"),
-            (verdict(|nodes, _| nodes[4].high.y = 0.2), "but its instance 0"),
-            (verdict(|nodes, _| nodes[1].high.z = nodes[1].high.z.next_up()), "node 1 is"),
-            (verdict(|nodes, _| nodes.swap(4, 5)), "does not name the instance"),
-            (verdict(|_, keys| keys[1] ^= 1 << INDEX_BITS), "should have the Morton code"),
-            (verdict(swap), "out of order"),
-        ];
-        for (found, phrase) in faults {
-            assert!(found.as_ref().unwrap_err().0.contains(phrase), "{found:?}");
-        }
-    }
-
-    #[test]
-    fn codes_interleave_x_y_z_from_the_top() {
-        let codes = [Vec3::X, Vec3::Y, Vec3::Z, vec3(0.51, 0.0, 0.0)].map(|at| morton_code(at, &UNIT));
-        assert_eq!(codes, [0x9249, 0x4924, 0x2492, 0x8000]);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn only_a_points_own_code_fits_it(point in [0.0..1.0_f32, 0.0..1.0, 0.0..1.0], bit in 0..CODE_BITS) {
-            let code = morton_code(point.into(), &UNIT);
-            prop_assert!(code_fits(code, point.into(), &UNIT));
-            prop_assert!(!code_fits(code ^ 1 << bit, point.into(), &UNIT));
+        for morton in [Morton::SHORT, Morton::LONG] {
+            assert_eq!(verdict(morton, |_, _| ()), Ok(()));
+            // The two have one code, so this is what an unstable sort does.
+            let swap = |nodes: &mut [Aabb], entries: &mut [(u32, u32)]| {
+                nodes.swap(4, 5);
+                entries.swap(0, 1);
+            };
+            let faults = [
+                (verdict(morton, |nodes, _| nodes[5] = Aabb::EMPTY), "1 of 3 instances are missing"),
+                (verdict(morton, |nodes, _| nodes[7] = nodes[6]), "instance 2 is in both"),
+                (verdict(morton, |nodes, _| nodes[7].low.x = f32::NAN), "neither an instance nor empty"),
+                (verdict(morton, |nodes, _| nodes[4].high.y = 0.2), "but its instance 0"),
+                (verdict(morton, |nodes, _| nodes[1].high.z = nodes[1].high.z.next_up()), "node 1 is"),
+                (verdict(morton, |nodes, _| nodes.swap(4, 5)), "does not name the instance"),
+                (verdict(morton, |_, entries| entries[2].0 ^= 1), "should have the Morton code"),
+                (verdict(morton, swap), "out of order"),
+            ];
+            for (found, phrase) in faults {
+                assert!(found.as_ref().unwrap_err().0.contains(phrase), "{found:?}");
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::layout::{Aabb, Hit, NONE, RAYS, Ray};
+use super::morton::Morton;
 use super::scene::unit_point;
 use crate::plan::Mismatch;
 use crate::suites::DEFAULT_SEED;
@@ -14,6 +15,9 @@ use crate::suites::DEFAULT_SEED;
 const LEAST_COMPONENT: f32 = 1e-3;
 /// A bound on the error of an f32 slab test, relative to the coordinates that go into it.
 const ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
+
+/// The neighbouring boxes that a ray can pass by with one test.
+const BUNDLE: usize = 256;
 
 /// A ray, and the nearest instance that it hits however a device rounds.
 pub struct Probe {
@@ -37,13 +41,29 @@ pub fn probes(boxes: &[Aabb]) -> Vec<Probe> {
         Ray::new(point - direction * reach, direction)
     };
     let rays: Vec<_> = (0..RAYS).map(ray).collect();
-    rays.into_par_iter().map(|ray| Probe::new(ray, boxes)).collect()
+    // The order only makes the bundles tight. The hits are the same in any, so they owe nothing to Morton codes.
+    let mut boxes = boxes.to_vec();
+    boxes.par_sort_by_cached_key(|each| Morton::LONG.code(each.centre(), &scene));
+    let bundles = bundles(&boxes);
+    rays.into_par_iter().map(|ray| Probe::new(ray, &bundles)).collect()
+}
+
+/// Each run of boxes, with the box around it.
+fn bundles(boxes: &[Aabb]) -> Vec<(Aabb, &[Aabb])> {
+    boxes.chunks(BUNDLE).map(|run| (Aabb::around(run), run)).collect()
 }
 
 impl Probe {
-    fn new(ray: Ray, boxes: &[Aabb]) -> Self {
-        let hits = boxes.iter().filter_map(|each| Some((each.instance, entry(&ray, each, -1.0)?)));
-        Self { ray, sure: hits.min_by(|a, b| a.1.total_cmp(&b.1)) }
+    /// Tests every box, but for the bundles that no rounding could put nearer than the best so far.
+    fn new(ray: Ray, bundles: &[(Aabb, &[Aabb])]) -> Self {
+        let mut sure: Option<(u32, f64)> = None;
+        for (around, boxes) in bundles {
+            if entry(&ray, around, 1.0).is_some_and(|near| sure.is_none_or(|(_, best)| near < best)) {
+                let hits = boxes.iter().filter_map(|each| Some((each.instance, entry(&ray, each, -1.0)?)));
+                sure = sure.into_iter().chain(hits).min_by(|a, b| a.1.total_cmp(&b.1));
+            }
+        }
+        Self { ray, sure }
     }
 }
 
@@ -90,11 +110,22 @@ mod tests {
         let cube = |at: Vec3, instance| Aabb::new(at - 1.0, at + 1.0, instance);
         let boxes = [cube(Vec3::splat(9.0), 0), cube(Vec3::splat(4.0), 1), cube(Vec3::X * 3.0, 2)];
         let accepted = |direction: Vec3| {
-            let probe = [Probe::new(Ray::new(Vec3::ZERO, direction), &boxes)];
+            let probe = [Probe::new(Ray::new(Vec3::ZERO, direction), &bundles(&boxes))];
             [0, 1, 2, 3, NONE].map(|instance| check(&probe, &[Hit { instance, visited: 1 }], &boxes).is_ok())
         };
         assert_eq!(accepted(Vec3::ONE), [false, true, false, false, false]);
         assert_eq!(accepted(-Vec3::ONE), [false, false, false, false, true]);
+    }
+
+    #[test]
+    fn passing_bundles_by_changes_no_distance() {
+        for distribution in Distribution::STILL {
+            let boxes = generate(&Generated { distribution, count: 3000, frame: 0, seed: 2 });
+            for Probe { ray, sure } in probes(&boxes) {
+                let nearest = boxes.iter().filter_map(|each| entry(&ray, each, -1.0)).reduce(f64::min);
+                assert_eq!(sure.map(|(_, distance)| distance), nearest, "{distribution:?}");
+            }
+        }
     }
 
     #[test]

@@ -7,12 +7,16 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::BOXES;
 use super::layout::Aabb;
-use super::oracle::morton_code;
-use crate::suites::sort::{Distribution, Generated, Source};
+use super::morton::Morton;
+use crate::bench_file::Element;
+use crate::suites::sort::keys::{FEW, sparse_word};
+use crate::suites::sort::{Distribution, Generated, file};
 use crate::{Error, Result, files};
 
-const FILE_LIMIT: u64 = 64 * files::MIB;
+/// Room for the most boxes, with every digit of their coordinates.
+const JSON_LIMIT: u64 = 640 * files::MIB;
 /// Leaves room in an f32 for the distances along rays.
 const MAX_COORDINATE: f64 = 1e30;
 
@@ -23,19 +27,24 @@ const CLUSTER: f32 = 10.0;
 /// How far the moving object stays from the middle of the cluster.
 const ORBIT: f32 = 40.0;
 
-/// A JSON array of `{"min": [x, y, z], "max": [x, y, z]}`.
+/// A JSON array of `{"min": [x, y, z], "max": [x, y, z]}`, or a file with those six numbers for each box.
 pub fn read(path: &Path) -> Result<Vec<Aabb>> {
     let refuse = |why: String| Error::Input(format!("{}: {why}", path.display()));
-    let entries: Vec<Entry> = serde_json::from_str(&files::read_text(path, FILE_LIMIT)?).map_err(|error| {
-        refuse(format!(
-            r#"{error}; give a JSON array of boxes with finite corners, such as [{{"min": [0, 0, 0], "max": [1, 2, 3]}}]"#
-        ))
-    })?;
-    Source::check_count(path, entries.len(), "boxes")?;
-    let to_box = |(entry, index): (&Entry, u32)| {
+    let to_box = |(entry, index): (Entry, u32)| {
         entry.to_box(index).map_err(|why| refuse(format!("box {index} {why}")))
     };
-    entries.iter().zip(0..).map(to_box).collect()
+    if let Some(rows) = file::read::<[[f32; 3]; 2]>(path, Element::F32, 6, BOXES)? {
+        let corners = rows.into_iter().map(|row| row.map(|corner| corner.map(|value| Some(value.into()))));
+        return corners.map(|[min, max]| Entry { min, max }).zip(0..).map(to_box).collect();
+    }
+    let entries: Vec<Entry> = serde_json::from_str(&files::read_text(path, JSON_LIMIT)?).map_err(|error| {
+        refuse(format!(
+            r#"{error}; give a JSON array of boxes with finite corners, such as [{{"min": [0, 0, 0], "max": [1, 2, 3]}}]. {}"#,
+            file::OTHER_FORMS
+        ))
+    })?;
+    file::check_count(path, entries.len(), BOXES)?;
+    entries.into_iter().zip(0..).map(to_box).collect()
 }
 
 /// JavaScript writes NaN and infinities as null.
@@ -92,10 +101,16 @@ pub fn generate(case: &Generated) -> Vec<Aabb> {
         }
         _ => scattered(count, WORLD, random),
     };
+    let few = Vec::from_iter(boxes.iter().take(FEW).map(|&(centre, _)| centre));
     for (centre, half) in &mut boxes {
         match case.distribution {
             Distribution::OneBucket => *centre = Vec3::ZERO,
             Distribution::Flat => (centre.y, half.y) = (0.0, 0.0),
+            Distribution::FewDistinct => *centre = few[random.random_range(0..few.len() as u32) as usize],
+            Distribution::LowEntropy => {
+                let words = UVec3::from_array([(); 3].map(|()| sparse_word(random)));
+                *centre = words.as_vec3() / u32::MAX as f32 * WORLD;
+            }
             _ => {}
         }
     }
@@ -104,7 +119,7 @@ pub fn generate(case: &Generated) -> Vec<Aabb> {
         boxes.into_iter().map(|(centre, half)| Aabb::new(centre - half, centre + half, 0)).collect();
     if matches!(case.distribution, Distribution::Sorted | Distribution::Reversed) {
         let scene = Aabb::around(&boxes);
-        boxes.sort_by_cached_key(|each| morton_code(each.centre(), &scene));
+        boxes.sort_by_cached_key(|each| Morton::usual(count).code(each.centre(), &scene));
     }
     if case.distribution == Distribution::Reversed {
         boxes.reverse();

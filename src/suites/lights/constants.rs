@@ -1,19 +1,10 @@
-//! The constants that the host and the kernels of both languages must agree on. A test writes them to
-//! `constants.glsl` and `constants.wgsl`: after a change here, run `UPDATE=1 tools/test --lib constants`.
+//! The constants that the host and the light kernels must agree on.
 
-/// Declares each in Rust. Its value must be an expression in all three languages.
-macro_rules! shared {
-    ($($(#[doc = $doc:literal])+ $name:ident: $type:ident = $value:expr;)*) => {
-        $($(#[doc = $doc])+ pub const $name: $type = $value;)*
-
-        /// The lines of each one's comment, and then its name, type and value.
-        #[cfg(test)]
-        const ALL: &[(&[&str], [&str; 3])] =
-            &[$((&[$($doc),+], [stringify!($name), stringify!($type), stringify!($value)])),*];
-    };
-}
+use crate::suites::shared::shared;
 
 shared! {
+    "lights";
+
     /// An entry names a light or a decal: its id, plus this for a spot.
     SPOT_BIT: u32 = 1 << 24;
     /// The same for a decal.
@@ -58,43 +49,4 @@ shared! {
     PATCH_WORDS: u32 = 8;
     /// Z3: the bins that it takes instead, which fill one vector.
     BINS_PER_GROUP: u32 = 4;
-}
-
-#[cfg(test)]
-mod tests {
-    use super::ALL;
-
-    /// `declare` is given a constant's name, whether it is a float, and its value.
-    fn text(declare: impl Fn(&str, bool, &str) -> String) -> String {
-        let constant = |(comment, [name, kind, value]): &(&[&str], [&str; 3])| {
-            let comment = String::from_iter(comment.iter().map(|line| format!("//{line}\n")));
-            format!("{comment}{}\n", declare(name, kind.starts_with('f'), value))
-        };
-        ALL.iter().map(constant).collect()
-    }
-
-    #[test]
-    fn both_languages_have_the_hosts_constants() {
-        let head = "// The constants that the kernels share with the host. Generated from src/suites/lights/constants.rs.\n";
-        let glsl = text(|name, is_float, value| {
-            format!("const {} {name} = {value};", if is_float { "float" } else { "uint" })
-        });
-        let wgsl = text(|name, is_float, value| {
-            format!("const {name}: {} = {value};", if is_float { "f32" } else { "u32" })
-        });
-        for (path, text) in [
-            (
-                "glsl/lights/constants.glsl",
-                format!("{head}#ifndef CONSTANTS_GLSL\n#define CONSTANTS_GLSL\n\n{glsl}\n#endif\n"),
-            ),
-            ("tools/webgpu/lights/constants.wgsl", format!("{head}\n{wgsl}")),
-        ] {
-            let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-            if std::env::var_os("UPDATE").is_some() {
-                std::fs::write(&path, &text).unwrap();
-            }
-            let committed = std::fs::read_to_string(path).unwrap();
-            assert!(committed.lines().eq(text.lines()), "run UPDATE=1 tools/test --lib constants");
-        }
-    }
 }

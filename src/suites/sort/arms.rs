@@ -1,15 +1,17 @@
 //! The arms of the sort suite.
 
+use super::input::Input;
+use super::job::{Job, Lists};
 use super::layout::{GROUP_CAPACITY, GROUP_THREADS, Params};
 use super::oracle::Tail;
 use super::trace::{BUCKETS, Move};
-use super::{ALL_PASSES, SENTINEL, SUITE, fast};
-use crate::plan::{Draft, Limits};
+use super::{ALL_PASSES, SENTINEL, SUITE, fast, radix};
+use crate::plan::{Draft, Id, Limits};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
-/// Poisoned words after the keys of `fast`, which show a write past the end.
-const GUARD_WORDS: usize = 128;
+/// Poisoned words after the lists of an arm of many workgroups, which show a write past the end.
+const GUARD_WORDS: u32 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
@@ -19,10 +21,13 @@ pub enum Method {
     Subgroup,
     Serial,
     Unstable,
+    Tiled,
     Fast,
+    Onesweep,
+    Withheld,
 }
 
-const ARMS: [(&str, Method, &str); 7] = [
+const ARMS: [(&str, Method, &str); 10] = [
     ("bitonic", Method::Bitonic, "one workgroup, a bitonic network over 16,384 keys"),
     ("radix", Method::Radix, "one workgroup, 4-bit LSD radix, Hillis-Steele scan"),
     ("radix-blelloch", Method::Blelloch, "radix with an up-sweep and down-sweep scan"),
@@ -33,12 +38,27 @@ const ARMS: [(&str, Method, &str); 7] = [
         Method::Unstable,
         "radix with keys owned at a stride, so that its scatter is not stable",
     ),
-    ("fast", Method::Fast, "many workgroups, counting the keys before their own"),
+    (
+        "radix-tiled",
+        Method::Tiled,
+        "many workgroups, 4-bit LSD radix: count, scan and scatter for each digit",
+    ),
+    ("fast", Method::Fast, "many workgroups: ranking by counting up to 65,536 keys, and then Onesweep"),
+    ("onesweep", Method::Onesweep, "Onesweep with decoupled fallback, at any count"),
+    (
+        "onesweep-withheld",
+        Method::Withheld,
+        "Onesweep of pairs in which some tiles publish nothing, to force its fallback",
+    ),
 ];
 
 pub fn list() -> Vec<Arm> {
     let arm = |(name, method, summary)| {
-        let set = if method == Method::Unstable { ArmSet::Control } else { ArmSet::Default };
+        let set = match method {
+            Method::Unstable => ArmSet::Control,
+            Method::Onesweep | Method::Withheld => ArmSet::All,
+            _ => ArmSet::Default,
+        };
         Arm { suite: SUITE.name, name, summary, set }
     };
     ARMS.map(arm).into()
@@ -58,13 +78,7 @@ pub fn require_one_group(count: u32, things: &str, limits: &Limits) -> Result<()
             "one workgroup holds at most {GROUP_CAPACITY} {things}, and there are {count}; use the arm `fast`"
         )));
     }
-    let threads = limits.threads.min(limits.workgroup_size[0]);
-    if threads < GROUP_THREADS {
-        return Err(Error::Unsupported(format!(
-            "needs {GROUP_THREADS} threads in a workgroup, and this device allows {threads}"
-        )));
-    }
-    Ok(())
+    limits.require_threads(GROUP_THREADS)
 }
 
 impl Method {
@@ -75,8 +89,12 @@ impl Method {
             Self::Subgroup => Some("sort/radix.subgroup"),
             Self::Serial => Some("sort/radix.serial"),
             Self::Unstable => Some("sort/radix.unstable"),
-            Self::Bitonic | Self::Fast => None,
+            _ => None,
         }
+    }
+
+    fn is_one_group(self) -> bool {
+        self == Self::Bitonic || self.radix_kernel().is_some()
     }
 
     /// Whether it records a trace. The negative control exists for its trace, and always does.
@@ -89,33 +107,59 @@ impl Method {
         self != Self::Serial
     }
 
-    /// What must follow these keys in its output.
-    pub fn tail(self, keys: &[u32], poison: u32) -> Tail {
-        match self {
-            Self::Fast => Tail { word: poison, length: GUARD_WORDS },
-            _ => Tail { word: SENTINEL, length: (GROUP_CAPACITY as usize).saturating_sub(keys.len()) },
-        }
+    /// What must follow the sorted input in its output.
+    pub fn tail(self, input: &Input, poison: u32) -> Tail {
+        let (word, end) = if self.is_one_group() {
+            (SENTINEL, GROUP_CAPACITY)
+        } else {
+            (poison, input.capacity + GUARD_WORDS)
+        };
+        Tail { word, length: end.saturating_sub(input.count) as usize }
     }
 
-    pub fn plan(self, keys: &[u32], passes: u32, trace: bool, limits: &Limits) -> Result<Draft> {
+    pub fn plan(self, input: &Input, passes: u32, trace: bool, limits: &Limits) -> Result<Draft> {
         if passes != ALL_PASSES && self.radix_kernel().is_none() {
-            return Err(Error::Unsupported("only the radix arms have passes to stop after".into()));
+            return Err(Error::Unsupported(
+                "only the radix arms of one workgroup have passes to stop after".into(),
+            ));
         }
-        let count = keys.len() as u32;
         let mut plan = Draft::default();
-        let unsorted = plan.input("unsorted", &fast::padded(keys));
-        if self == Self::Fast {
-            let sorted = plan.output::<u32>("keys", (keys.len() + GUARD_WORDS) as u64);
-            fast::sort(&mut plan, unsorted, sorted, count, limits);
-            return Ok(plan);
+        let from = input.add_to(&mut plan);
+        if !self.is_one_group() {
+            return self.in_many_groups(plan, from, input, limits);
         }
+        require_one_group(input.capacity, "keys", limits)?;
+        if input.has_values() {
+            return Err(Error::Unsupported("sorts keys alone; for --values, use the arm `fast`".into()));
+        }
+        let params = Params { count: input.count, passes, trace: self.traces(trace).into(), run: 0 };
+        self.in_one_group(plan, from.keys, params, limits)
+    }
 
-        require_one_group(count, "keys", limits)?;
+    fn in_many_groups(self, mut plan: Draft, from: Lists, input: &Input, limits: &Limits) -> Result<Draft> {
+        let mut list = |name| plan.output::<u32>(name, (input.capacity + GUARD_WORDS).into());
+        let to = Lists { keys: list("keys"), values: input.has_values().then(|| list("values")) };
+        let job = Job { from, to, count: input.count, capacity: input.capacity, bits: u32::BITS };
+        match self {
+            Self::Fast => fast::sort(&mut plan, &job, limits),
+            Self::Tiled => radix::tiled(&mut plan, &job),
+            Self::Withheld if !job.has_values() => {
+                return Err(Error::Unsupported("sorts pairs only; add --values".into()));
+            }
+            _ => {
+                radix::require_onesweep(limits)?;
+                let sweep =
+                    if self == Self::Withheld { "sort/sweep.withheld" } else { &job.variant(radix::SWEEP) };
+                radix::onesweep(&mut plan, &job, sweep);
+            }
+        }
+        Ok(plan)
+    }
+
+    fn in_one_group(self, mut plan: Draft, unsorted: Id, params: Params, limits: &Limits) -> Result<Draft> {
         if self == Self::Subgroup && !limits.subgroup_operations {
             return Err(Error::Unsupported("needs subgroup arithmetic, which this device lacks".into()));
         }
-        let trace = self.traces(trace);
-        let params = Params { count, passes, trace: trace.into(), run: 0 };
         let Some(kernel) = self.radix_kernel() else {
             let sorted = plan.output::<u32>("keys", GROUP_CAPACITY.into());
             plan.pass("sort/bitonic")
@@ -127,7 +171,7 @@ impl Method {
         };
 
         let halves = plan.output::<u32>("keys", (2 * GROUP_CAPACITY).into());
-        let traced = u64::from(if trace { passes } else { 0 });
+        let traced = u64::from(params.trace * params.passes);
         let scans = plan.output::<u32>("scans", traced * BUCKETS as u64 * u64::from(GROUP_THREADS));
         let moves = plan.output::<Move>("moves", traced * u64::from(GROUP_CAPACITY));
         plan.pass(kernel)
@@ -146,9 +190,10 @@ mod tests {
     use std::mem::offset_of;
 
     use super::*;
-    use crate::plan::{Executor, Loaded, POISON, Start};
+    use crate::plan::{Executor, Loaded, Outputs, POISON, Start};
     use crate::shader::builtin;
-    use crate::suites::sort::{offsets, oracle};
+    use crate::suites::sort::offsets;
+    use crate::suites::sort::oracle::Sorted;
 
     #[test]
     fn host_structs_match_the_kernels() {
@@ -168,30 +213,63 @@ mod tests {
         assert_eq!(offsets("sort/radix", "moves"), moves);
     }
 
+    fn plan(method: Method, input: &Input, limits: &Limits) -> Result<Draft> {
+        method.plan(input, ALL_PASSES, false, limits)
+    }
+
     #[test]
-    fn the_least_device_skips_the_one_workgroup_arms() {
-        let plan = Method::Radix.plan(&[2, 1], ALL_PASSES, false, &Limits::default());
-        assert!(matches!(plan, Err(Error::Unsupported(why)) if why.contains("allows 128")));
+    fn the_least_device_skips_the_arms_that_need_more() {
+        let limits = Limits { subgroup_operations: true, subgroup_size: 4, ..Limits::default() };
+        for method in [Method::Radix, Method::Onesweep] {
+            let plan = plan(method, &Input::new(&[2, 1], false, None), &limits);
+            assert!(matches!(plan, Err(Error::Unsupported(why)) if why.contains("allows 128")));
+        }
+    }
+
+    #[test]
+    fn with_a_capacity_only_the_contents_of_buffers_depend_on_the_count() {
+        let limits = Limits { threads: 1024, workgroup_size: [1024; 3], ..Limits::default() };
+        let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
+        for (capacity, dispatches) in [(5000, 1), (65_536, 2), (65_537, 6)] {
+            let [empty, full] = [0, capacity].map(|count| {
+                let input = Input::new(&vec![1; count as usize], true, Some(capacity));
+                let draft = plan(Method::Fast, &input, &limits).unwrap();
+                assert_eq!(draft.timed.len(), dispatches);
+                serde_json::json!(draft.build(|recipe| Ok(recipe.to_string())).unwrap())
+            });
+            assert_eq!(empty, full);
+        }
     }
 
     /// No flag makes a device report smaller limits, so this runs the plans itself.
     #[test]
-    fn fast_sorts_within_smaller_workgroup_limits() {
+    fn fast_sorts_within_smaller_workgroup_limits_and_with_no_subgroup_operations() {
         let mut device = crate::vulkan::Native::open(&Default::default(), std::time::Duration::MAX).unwrap();
-        for (threads, count) in [(128, 8191), (128, 8193), (512, 5000)] {
+        let cases = [(128, 8191), (128, 8193), (512, 5000), (128, 65_537)];
+        for ((threads, count), has_values) in cases.into_iter().flat_map(|case| [(case, false), (case, true)])
+        {
             let keys = Vec::from_iter((0..count).map(|index: u32| index.wrapping_mul(0x9E37_79B9) % 3000));
+            let input = Input::new(&keys, has_values, None);
             let limits = Limits { threads, workgroup_size: [threads; 3], ..Limits::default() };
-            let plan = Method::Fast.plan(&keys, ALL_PASSES, false, &limits).unwrap();
-            let (plan, loaded) = (builtin::plan(&plan).unwrap(), Loaded::unused());
+            let plan = builtin::plan(&plan(Method::Fast, &input, &limits).unwrap()).unwrap();
             for pipeline in &plan.pipelines {
-                assert!(pipeline.module().reflection.workgroup_size[0] <= threads, "{pipeline}");
+                let reflection = &pipeline.module().reflection;
+                assert!(
+                    reflection.workgroup_size[0] <= threads && !reflection.uses_subgroups(),
+                    "{pipeline}"
+                );
             }
 
+            let loaded = Loaded::unused();
             device.load(loaded, &plan).unwrap();
             device.execute(loaded, Start::FIRST).unwrap();
-            let (id, sorted) = plan.entries().find(|(_, resource)| resource.output).unwrap();
-            let output = device.read(loaded, id, 0..sorted.shape.bytes() / 4).unwrap();
-            assert_eq!(oracle::check(&keys, ALL_PASSES, Method::Fast.tail(&keys, POISON), &output), Ok(()));
+            let mut outputs = Outputs::default();
+            for (id, list) in plan.entries().filter(|(_, resource)| resource.output) {
+                let words = device.read(loaded, id, 0..list.shape.bytes() / 4).unwrap();
+                outputs.by_name.insert(list.name.clone(), words);
+            }
+            let sorted = Sorted::of(&keys, ALL_PASSES, has_values);
+            assert_eq!(sorted.check(Method::Fast.tail(&input, POISON), &outputs), Ok(()));
         }
     }
 }

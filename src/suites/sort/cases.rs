@@ -1,6 +1,6 @@
 //! Which inputs the sort and lbvh suites run on.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
 use rand::SeedableRng;
@@ -11,8 +11,15 @@ use crate::results::Case;
 use crate::suites::{self, DEFAULT_SEED};
 use crate::{Error, Result};
 
-/// The most keys or instances: an index must fit below the Morton code.
-pub const MAX_COUNT: u32 = 1 << INDEX_BITS;
+/// The most keys or instances whose indices fit below a Morton code.
+pub const MOST_INDEXED: u32 = 1 << INDEX_BITS;
+
+/// What a suite takes.
+#[derive(Clone, Copy)]
+pub struct Items {
+    pub name: &'static str,
+    pub most: u32,
+}
 
 const MAX_FRAMES: u32 = 10_000;
 
@@ -26,7 +33,7 @@ const MAIN_COUNTS: [u32; 3] = [1024, 4096, 16_384];
 #[command(next_help_heading = "Suites sort and lbvh")]
 #[non_exhaustive]
 pub struct Options {
-    /// Numbers of keys or instances, up to 65536 [default: 1024,4096,16384]
+    /// Numbers of keys, up to 16777216, or of instances, up to 4194304 [default: 1024,4096,16384]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     pub count: Vec<u32>,
     /// How generated keys or instances are spread [default: with --count, all but `moving`]
@@ -38,10 +45,19 @@ pub struct Options {
     /// The first of those frames [default: 0]
     #[arg(long, value_name = "N")]
     pub first_frame: Option<u32>,
-    /// Stop the sort suite's radix arms after this many 4-bit passes, 1 to 8
+    /// Give each of the sort suite's keys a 32-bit value, and demand that equal keys keep their order
+    #[arg(long)]
+    pub values: bool,
+    /// Size the sort suite's buffers and dispatches for this many keys, and give the true count only in a buffer
+    #[arg(long, value_name = "N")]
+    pub capacity: Option<u32>,
+    /// The bits of the lbvh suite's Morton codes: 16, 30 or both [default: 30 past 65536 instances, else 16]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub morton_bits: Vec<u32>,
+    /// Stop the sort suite's one-workgroup radix arms after this many 4-bit passes, 1 to 8
     #[arg(long, value_name = "N")]
     pub passes: Option<u32>,
-    /// Check every scan value and destination of the sort suite's radix arms against the CPU's
+    /// Check every scan value and destination of those arms against the CPU's
     #[arg(long)]
     pub trace: bool,
 }
@@ -70,11 +86,15 @@ pub enum Distribution {
     Empty,
     /// A tight cluster, and one small object that circles it in 100 frames
     Moving,
+    /// Only 16 different keys or positions
+    FewDistinct,
+    /// Each bit of a key or coordinate set once in 16 times
+    LowEntropy,
 }
 
 impl Distribution {
     /// Those that have no frames.
-    pub(crate) const STILL: [Self; 9] = [
+    pub(crate) const STILL: [Self; 11] = [
         Self::Random,
         Self::Uniform,
         Self::OneBucket,
@@ -83,6 +103,8 @@ impl Distribution {
         Self::Sorted,
         Self::Reversed,
         Self::Flat,
+        Self::FewDistinct,
+        Self::LowEntropy,
         Self::Empty,
     ];
 
@@ -139,7 +161,7 @@ impl Options {
         };
         match self.count.as_slice() {
             [] if distributions == [Distribution::Moving] => cross(&[REPORTED_COUNT], distributions),
-            [] if all => cross(&[&MAIN_COUNTS[..], &[MAX_COUNT]].concat(), distributions),
+            [] if all => cross(&[&MAIN_COUNTS[..], &[MOST_INDEXED]].concat(), distributions),
             [] => cross(&MAIN_COUNTS, distributions),
             given => cross(given, distributions),
         }
@@ -176,7 +198,7 @@ impl Generated {
 
 impl Source {
     /// The cases that the options ask for.
-    pub fn all(options: &suites::Options, survey: &[Distribution]) -> Result<Vec<Self>> {
+    pub fn all(options: &suites::Options, survey: &[Distribution], items: Items) -> Result<Vec<Self>> {
         let own = &options.sort;
         if let Some(path) = &options.input {
             if !own.count.is_empty() || !own.distribution.is_empty() || own.has_frames() {
@@ -187,10 +209,9 @@ impl Source {
             }
             return Ok(vec![Self::File(path.clone())]);
         }
-        if let Some(count) = own.count.iter().find(|&&count| count > MAX_COUNT) {
-            return Err(Error::Input(format!(
-                "--count {count}: a key has {INDEX_BITS} bits for its index; give at most {MAX_COUNT}"
-            )));
+        let Items { name, most } = items;
+        if let Some(count) = own.count.iter().find(|&&count| count > most) {
+            return Err(Error::Input(format!("--count {count}: give at most {most} {name}")));
         }
         let (frames, seed) = (own.checked_frames()?, options.seed.unwrap_or(DEFAULT_SEED));
         let mut seen = std::collections::BTreeSet::new();
@@ -214,20 +235,16 @@ impl Source {
         }
     }
 
-    /// Refuses a file that holds too many of `things`.
-    pub fn check_count(path: &Path, count: usize, things: &str) -> Result<()> {
-        if count <= MAX_COUNT as usize {
-            return Ok(());
-        }
-        Err(Error::Input(format!("{}: has {count} {things}; give at most {MAX_COUNT}", path.display())))
+    pub fn count(&self, in_file: impl FnOnce() -> usize) -> u32 {
+        self.generated().map_or_else(|| in_file() as u32, |generated| generated.count)
     }
 
-    pub fn case(&self, count_in_file: impl FnOnce() -> usize) -> Case {
+    pub fn case(&self, count: u32) -> Case {
         match *self {
             Self::File(ref path) => {
-                Case::default().with("count", count_in_file()).with("input", path.display().to_string())
+                Case::default().with("count", count).with("input", path.display().to_string())
             }
-            Self::Generated(Generated { distribution, count, frame, seed }) => {
+            Self::Generated(Generated { distribution, frame, seed, .. }) => {
                 let mut case = Case::default().with("count", count).with("distribution", distribution.name());
                 if distribution == Distribution::Moving {
                     case = case.with("frame", frame);

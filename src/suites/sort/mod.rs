@@ -1,63 +1,101 @@
-//! The sort suite: the keys of an LBVH build, `morton16 << 16 | index16`, in ascending order.
+//! The sort suite: 32-bit keys into ascending order, alone or with values.
 
 mod arms;
 mod cases;
+mod constants;
 pub(super) mod fast;
-mod keys;
+pub(super) mod file;
+mod input;
+pub(super) mod job;
+pub(super) mod keys;
 mod layout;
 mod oracle;
+mod radix;
+mod ranking;
 mod trace;
 
 use std::cell::OnceCell;
 
 pub(super) use arms::require_one_group;
 pub use cases::{Distribution, Options};
-pub(super) use cases::{Generated, MAX_COUNT, Source};
+pub(super) use cases::{Generated, Items, MOST_INDEXED, Source};
 pub(super) use layout::GROUP_CAPACITY;
 
+use self::input::Input;
+use self::oracle::Sorted;
 use super::Suite;
-use crate::Result;
 use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
 use crate::results::{Case, Device, Metrics};
+use crate::{Error, Result};
 
 pub(crate) const SUITE: Suite = Suite { name: "sort", arms: arms::list, workloads };
 
 /// Pads a list of keys. It is also an ordinary key.
 pub(super) const SENTINEL: u32 = u32::MAX;
-/// The bits of a key below its Morton code.
+/// The bits below the Morton code in a key that carries its own index.
 pub(super) const INDEX_BITS: u32 = 16;
 
+const MAX_KEYS: u32 = 1 << 24;
+const KEYS: Items = Items { name: "keys", most: MAX_KEYS };
+
+/// Of the radix arms of one workgroup.
 const DIGIT_BITS: u32 = 4;
 const ALL_PASSES: u32 = u32::BITS / DIGIT_BITS;
 
 fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn Workload>>> {
-    let passes = options.sort.checked_passes()?;
+    let (passes, Options { trace, values, capacity, .. }) =
+        (options.sort.checked_passes()?, options.sort.clone());
     let workload = |source: Source| {
         let keys = match &source {
             Source::File(path) => OnceCell::from(keys::read(path)?),
             Source::Generated(_) => OnceCell::new(),
         };
-        Ok(Box::new(Sorting { source, keys, passes, trace: options.sort.trace }) as Box<dyn Workload>)
+        let (input, sorted) = Default::default();
+        let sorting = Sorting { source, keys, input, sorted, passes, trace, values, capacity };
+        sorting.check_capacity()?;
+        Ok(Box::new(sorting) as Box<dyn Workload>)
     };
-    Source::all(options, &Distribution::STILL)?.into_iter().map(workload).collect()
+    Source::all(options, &Distribution::STILL, KEYS)?.into_iter().map(workload).collect()
 }
 
 /// One list of keys to sort.
 struct Sorting {
     source: Source,
     keys: OnceCell<Vec<u32>>,
+    input: OnceCell<Input>,
+    sorted: OnceCell<Sorted>,
     passes: u32,
     trace: bool,
+    values: bool,
+    capacity: Option<u32>,
 }
 
 impl Sorting {
+    fn count(&self) -> u32 {
+        self.source.count(|| self.keys().len())
+    }
+
+    fn check_capacity(&self) -> Result<()> {
+        let count = self.count();
+        match self.capacity {
+            Some(capacity) if !(count..=MAX_KEYS).contains(&capacity) => Err(Error::Input(format!(
+                "--capacity {capacity}: there are {count} keys; give a number from that to {MAX_KEYS}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn keys(&self) -> &[u32] {
         self.keys.get_or_init(|| self.source.generated().map(keys::generate).unwrap_or_default())
     }
 
-    /// An arm's keys, without what follows them.
-    fn sorted<'a>(&self, outputs: &'a Outputs) -> &'a [u32] {
-        let words = outputs.words("keys");
+    fn input(&self) -> &Input {
+        self.input.get_or_init(|| Input::new(self.keys(), self.values, self.capacity))
+    }
+
+    /// An arm's keys or values, without what follows them.
+    fn list<'a>(&self, outputs: &'a Outputs, name: &str) -> &'a [u32] {
+        let words = outputs.words(name);
         &words[..words.len().min(self.keys().len())]
     }
 }
@@ -68,7 +106,13 @@ impl Workload for Sorting {
     }
 
     fn case(&self) -> Case {
-        let mut case = self.source.case(|| self.keys().len());
+        let mut case = self.source.case(self.count());
+        if self.values {
+            case = case.with("values", true);
+        }
+        if let Some(capacity) = self.capacity {
+            case = case.with("capacity", capacity);
+        }
         if self.passes != ALL_PASSES {
             case = case.with("passes", self.passes);
         }
@@ -76,17 +120,13 @@ impl Workload for Sorting {
     }
 
     fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
-        arms::find(arm)?.plan(self.keys(), self.passes, self.trace, &planning.limits)
+        arms::find(arm)?.plan(self.input(), self.passes, self.trace, &planning.limits)
     }
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
         let method = arms::find(arm).map_err(Mismatch::of)?;
-        let output = oracle::check(
-            self.keys(),
-            self.passes,
-            method.tail(self.keys(), outputs.poison),
-            outputs.words("keys"),
-        );
+        let sorted = self.sorted.get_or_init(|| Sorted::of(self.keys(), self.passes, self.values));
+        let output = sorted.check(method.tail(self.input(), outputs.poison), outputs);
         let traced = method.traces(self.trace).then(|| {
             let scans = method.scans().then(|| outputs.words("scans"));
             trace::check(self.keys(), self.passes, scans, outputs.words("moves"))
@@ -102,11 +142,16 @@ impl Workload for Sorting {
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        oracle::same_keys(self.sorted(left), self.sorted(right))
+        oracle::same("key", self.list(left, "keys"), self.list(right, "keys"))?;
+        oracle::same("value", self.list(left, "values"), self.list(right, "values"))
     }
 
     fn arguments(&self) -> Vec<String> {
         let mut arguments = self.source.arguments(SUITE.name);
+        arguments.extend(self.values.then(|| "--values".into()));
+        if let Some(capacity) = self.capacity {
+            arguments.extend(["--capacity".into(), capacity.to_string()]);
+        }
         if self.passes != ALL_PASSES {
             arguments.extend(["--passes".into(), self.passes.to_string()]);
         }
@@ -115,16 +160,23 @@ impl Workload for Sorting {
     }
 
     fn present(&self, _arm: &str, outputs: &Outputs) -> Result<Presented> {
-        let sorted = self.sorted(outputs);
-        let mut fields = serde_json::Map::from_iter([("keys".into(), sorted.into())]);
+        let keys = self.list(outputs, "keys");
+        let mut fields = serde_json::Map::from_iter([("keys".into(), keys.into())]);
+        let text = if self.values {
+            let positions = self.list(outputs, "values").iter().copied().map(input::position_of);
+            fields.insert("values".into(), positions.clone().collect());
+            keys.iter().zip(positions).map(|(key, position)| format!("{key} {position}\n")).collect()
+        } else {
+            keys.iter().map(|key| format!("{key}\n")).collect()
+        };
         if self.source.generated().is_some() {
             fields.insert("unsorted".into(), self.keys().into());
         }
-        Ok(Presented { fields, text: sorted.iter().map(|key| format!("{key}\n")).collect() })
+        Ok(Presented { fields, text })
     }
 
     fn work(&self) -> Work {
-        Work { items: Some(self.keys().len() as f64), ..Work::default() }
+        Work { items: Some(self.count().into()), ..Work::default() }
     }
 }
 

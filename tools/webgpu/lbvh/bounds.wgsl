@@ -1,4 +1,5 @@
 // The first half of the scene-box reduce: one box for each workgroup's instances.
+// With `long` a workgroup takes any number of boxes.
 #import "box.wgsl"
 #import "exchange.wgsl"
 
@@ -9,12 +10,25 @@ const SLOTS = THREADS;
 @group(0) @binding(2) var<storage, read_write> parts: array<Stored>;
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u) {
+fn main(
+    @builtin(local_invocation_index) thread: u32,
+    @builtin(workgroup_id) group: vec3u,
+#ifdef LONG
+    @builtin(num_workgroups) groups: vec3u,
+#endif
+) {
     let index = group.x * THREADS + thread;
     var box = EMPTY;
+#ifdef LONG
+    let step = groups.x * THREADS;
+    for (var left = (params.count + step - 1 - index) / step; left > 0; left--) {
+        box = unite(box, unpack(boxes[index + (left - 1) * step]));
+    }
+#else
     if index < params.count {
         box = unpack(boxes[index]);
     }
+#endif
     let part = unite_group(thread, box);
     if thread == 0 {
         parts[group.x] = pack(part);

@@ -29,9 +29,16 @@ const FAR = 1e38f;
 // The box that changes no union and that no ray hits.
 const EMPTY = Box(vec3(FAR), NONE, vec3(-FAR));
 
+#ifdef PAIRS
+// A key is the code alone, and the sort carries the instance's index as its value.
+const CODE_BITS = 30u;
+const INDEX_BITS = 0u;
+const INDEX_MASK = ~0u;
+#else
 const CODE_BITS = 16u;
 const INDEX_BITS = 16u;
 const INDEX_MASK = (1u << INDEX_BITS) - 1;
+#endif
 
 fn unpack(stored: Stored) -> Box {
     return Box(bitcast<vec3f>(stored.low.xyz), stored.low.w, bitcast<vec3f>(stored.high.xyz));

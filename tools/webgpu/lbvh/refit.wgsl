@@ -1,5 +1,6 @@
 // Each workgroup writes one leaf a thread, and every node above them up to their common ancestor.
-// `top` is one workgroup that does the same from those ancestors to the root.
+// `top` does the same from those ancestors up, and runs again from its own until it has reached the root.
+// For `pairs`, `keys` holds the sort's values, which are whole indices.
 #import "box.wgsl"
 #import "exchange.wgsl"
 

@@ -11,6 +11,10 @@ const OWN = 32u;
 
 @group(0) @binding(1) var<storage, read> runs: array<u32>;
 @group(0) @binding(2) var<storage, read_write> keys: array<u32>;
+#ifdef PAIRS
+@group(0) @binding(3) var<storage, read> run_values: array<u32>;
+@group(0) @binding(4) var<storage, read_write> values: array<u32>;
+#endif
 
 var<workgroup> shares: array<u32, THREADS>;
 
@@ -39,6 +43,9 @@ fn count_before(key: u32, index: u32, start: u32) -> u32 {
 fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u) {
     let index = group.x * OWN + thread % OWN;
     let key = runs[min(index, params.count - 1)];
+#ifdef PAIRS
+    let value = run_values[min(index, params.count - 1)];
+#endif
 
     var before = 0u;
     for (var start = thread / OWN * params.run; start < params.count; start += THREADS / OWN * params.run) {
@@ -52,5 +59,8 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
             before += shares[thread + other];
         }
         keys[before] = key;
+#ifdef PAIRS
+        values[before] = value;
+#endif
     }
 }

@@ -1,4 +1,4 @@
-// What every sort kernel is told.
+// What the ranking and one-workgroup sorts are told.
 struct Params {
     count: u32,
     run: u32,    // `fast`: the length of a sorted run, a power of two

@@ -1,5 +1,6 @@
 // Sorts each run of keys in one dispatch. Each workgroup sorts a few keys of its own, counts how
 // many of the run's other keys fall in each gap between them, and so knows where its own keys go.
+// With PAIRS each key has a value, which goes with it, and equal keys keep their order throughout.
 #import "params.wgsl"
 #import "sentinel.wgsl"
 
@@ -21,9 +22,14 @@ const SPREAD = OWN + OWN / BANKS;
 // Padded with SENTINEL to a whole number of quads.
 @group(0) @binding(1) var<storage, read> unsorted: array<vec4u>;
 @group(0) @binding(2) var<storage, read_write> keys: array<u32>;
+#ifdef PAIRS
+@group(0) @binding(3) var<storage, read> unsorted_values: array<u32>;
+@group(0) @binding(4) var<storage, read_write> values: array<u32>;
+var<workgroup> carried: array<u32, OWN>; // the values of `ordered`
+#endif
 
 var<workgroup> own: array<u32, OWN>;
-var<workgroup> smaller: array<atomic<u32>, OWN>; // for each own key, the own keys below it
+var<workgroup> smaller: array<atomic<u32>, OWN>; // for each own key, the own keys below it; with PAIRS, also earlier equals
 var<workgroup> equals: array<atomic<u32>, OWN>;  // by that number, the keys that have taken a place
 var<workgroup> ordered: array<u32, SPREAD>;
 var<workgroup> gaps: array<atomic<u32>, SPREAD>;
@@ -49,7 +55,12 @@ fn sort_own(thread: u32) {
     let key = own[thread % OWN];
     var below = 0u;
     for (var i = 0u; i < SLICE; i++) {
+#ifdef PAIRS
+        let other = thread / OWN * SLICE + i;
+        below += u32(select((own[other] < key), own[other] <= key, (other < thread % OWN)));
+#else
         below += u32(own[thread / OWN * SLICE + i] < key);
+#endif
     }
     atomicAdd(&smaller[thread % OWN], below);
     workgroupBarrier();
@@ -116,8 +127,19 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
         atomicStore(&equals[thread], 0u);
         atomicStore(&gaps[spread(thread)], 0u);
     }
+#ifdef PAIRS
+    var value = 0u;
+    if owner {
+        value = unsorted_values[first + thread];
+    }
+#endif
     workgroupBarrier();
     sort_own(thread);
+#ifdef PAIRS
+    if thread < OWN {
+        carried[atomicLoad(&smaller[thread])] = value;
+    }
+#endif
 
     let ends = vec4u(1, 2, 3, 4) * (OWN / 4) - 1;
     let quartiles = gather(ends + ends / BANKS);
@@ -133,5 +155,8 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
     let before = thread + sum_gaps(thread);
     if owner {
         keys[start + before] = ordered[spread(thread)];
+#ifdef PAIRS
+        values[start + before] = carried[thread];
+#endif
     }
 }

@@ -1,0 +1,10 @@
+// Zeroes the state of Onesweep, as a fill would. Needs nothing optional.
+#version 450
+
+layout(local_size_x = 128) in;
+layout(binding = 2) writeonly buffer State { uvec4 state[]; };
+
+void main() {
+    uint index = gl_GlobalInvocationID.x;
+    if (index < state.length()) state[index] = uvec4(0);
+}

@@ -1,0 +1,143 @@
+// Onesweep, once for each digit: a stable sort by that digit, which reads and writes each key once.
+//
+// A workgroup takes a tile of keys. Its teams rank them within their bins by ballots, so that equal keys
+// cost no more than distinct ones. It sorts the tile in shared memory, learns from the earlier tiles
+// where each bin goes (look_back.glsl), and writes the bins out as runs. Values take the same way.
+//
+// Needs 256 threads in a workgroup, 16 KiB of shared memory, and full subgroups, of any size from 4.
+// It needs no order or progress among workgroups. `withheld` tests that: some of its tiles publish nothing.
+// @variant pairs PAIRS=1
+// @variant withheld PAIRS=1 WITHHOLD=1
+#version 450
+#extension GL_GOOGLE_include_directive : require
+
+#include "onesweep.glsl"
+#include "lists.glsl"
+
+// At least BINS, and a multiple of 32 and of the subgroup size.
+#ifndef THREADS
+#define THREADS SWEEP_THREADS
+#endif
+#ifndef ITEMS
+#define ITEMS SWEEP_ITEMS
+#endif
+
+const uint TILE = THREADS * ITEMS;
+// Each WIDEST_TEAM threads count in a row of their own. Narrower teams take turns at it.
+const uint ROWS = THREADS / WIDEST_TEAM;
+
+#include "look_back.glsl"
+
+layout(local_size_x = THREADS) in;
+
+// First the rows of counts, then the tile's sorted keys, and then its values.
+shared uint pool[max(ROWS * BINS, TILE)];
+
+// This thread's keys, and later its values.
+uint held[ITEMS];
+// Where each is in its row's part of its bin, and later in the sorted tile.
+uint places[ITEMS];
+
+// A team's keys are side by side, and it takes them one to a member.
+uint index_in_tile(uint item) {
+    return (team() * ITEMS + item) * team_size() + member();
+}
+
+uint counter_of(uint key) {
+    return slot() / WIDEST_TEAM * BINS + bin_of(key, stage.index);
+}
+
+// The members whose keys are in the same bin as this one.
+uint peers_of(uint key) {
+    uint bin = bin_of(key, stage.index);
+    uint peers = team_ballot(true);
+    [[unroll]] for (uint bit = 1; bit < BINS; bit *= 2) {
+        bool is_set = (bin & bit) != 0;
+        peers &= team_ballot(is_set) ^ (is_set ? 0u : ~0u);
+    }
+    return peers;
+}
+
+// The first of each set of peers counts them all. Its answer is shuffled to the rest, so the team's
+// next count cannot overtake this one.
+void rank_in_row() {
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        uint peers = peers_of(held[item]);
+        uint before = bitCount(peers & ((1u << member()) - 1));
+        uint counted = 0;
+        if (before == 0) counted = atomicAdd(pool[counter_of(held[item])], uint(bitCount(peers)));
+        places[item] = of_member(counted, findLSB(peers)) + before;
+    }
+}
+
+// Turns the rows' counts into their starts in the sorted tile, and publishes the tile's counts.
+void start_rows(uint tile, out uint count, out uint start) {
+    uint in_earlier_rows[ROWS];
+    count = 0;
+    if (slot() < BINS) {
+        [[unroll]] for (uint row = 0; row < ROWS; row++) {
+            in_earlier_rows[row] = count;
+            count += pool[row * BINS + slot()];
+        }
+        publish(tile, count_mark() + count);
+    }
+    start = sum_lower_bins(count);
+    if (slot() < BINS) {
+        [[unroll]] for (uint row = 0; row < ROWS; row++) pool[row * BINS + slot()] = start + in_earlier_rows[row];
+    }
+}
+
+void put_held_in_order() {
+    barrier();
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) pool[places[item]] = held[item];
+}
+
+void write_out(uint real_keys) {
+    uint destinations[ITEMS];
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        uint place = item * THREADS + slot();
+        uint key = pool[place];
+        destinations[item] = shifts[bin_of(key, stage.index)] + place;
+        if (place < real_keys) keys[destinations[item]] = key;
+    }
+#ifdef PAIRS
+    put_held_in_order();
+    barrier();
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        uint place = item * THREADS + slot();
+        if (place < real_keys) values[destinations[item]] = pool[place];
+    }
+#endif
+}
+
+void sort_tile(uint tile) {
+    uint first = tile * TILE;
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) held[item] = load_key(first + index_in_tile(item));
+    uint start_in_output = state.starts[stage.index * BINS + slot() % BINS];
+    [[unroll]] for (uint index = 0; index < ROWS * BINS; index += THREADS) pool[index + slot()] = 0;
+    if (slot() == 0) stalled = 0;
+    barrier();
+
+    uint turns = WIDEST_TEAM / team_size();
+    for (uint turn = 0; turn < turns; turn++) {
+        if (team() % turns == turn) rank_in_row();
+        barrier();
+    }
+
+    uint count, start;
+    start_rows(tile, count, start);
+    barrier();
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) places[item] += pool[counter_of(held[item])];
+    put_held_in_order();
+#ifdef PAIRS
+    // They arrive while the tile looks back.
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) held[item] = load_value(first + index_in_tile(item));
+#endif
+
+    look_back(tile, count, start_in_output - start);
+    write_out(size.count - first);
+}
+
+void main() {
+    if (gl_WorkGroupID.x * TILE < size.count) sort_tile(gl_WorkGroupID.x);
+}

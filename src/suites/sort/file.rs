@@ -1,0 +1,49 @@
+//! The files of keys and boxes that are not JSON: NumPy's, and raw little-endian elements.
+
+use std::path::Path;
+
+use super::Items;
+use crate::bench_file::{Element, read_list};
+use crate::files::MIB;
+use crate::{Error, Result};
+
+/// For a message about a file that is no JSON either.
+pub const OTHER_FORMS: &str = "A NumPy file's name ends in .npy, and a raw one's in .bin or .raw";
+
+/// The elements of a file that has `width` for each item, or `None` if its name says that it is JSON.
+pub fn read<T: bytemuck::Pod>(
+    path: &Path,
+    element: Element,
+    width: usize,
+    items: Items,
+) -> Result<Option<Vec<T>>> {
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if !["npy", "bin", "raw"].iter().any(|known| ending == *known) {
+        return Ok(None);
+    }
+    // NumPy's own types have up to 8 bytes.
+    let limit = u64::from(items.most) * width as u64 * 8 + MIB;
+    let stored = read_list(path, element, limit)?;
+    let (elements, name) = (element.count(stored.bytes.len()), items.name);
+    let refuse = |why: String| Err(Error::Input(format!("{}: {why}", path.display())));
+    match stored.shape[..] {
+        [_, ref row @ ..] if !row.is_empty() && row.iter().product::<u64>() != width as u64 => {
+            refuse(format!("has the shape {:?}; give a row of {width} for each of the {name}", stored.shape))
+        }
+        _ if !elements.is_multiple_of(width) => {
+            refuse(format!("has {elements} numbers; give {width} for each of the {name}"))
+        }
+        _ => {
+            check_count(path, elements / width, items)?;
+            Ok(Some(bytemuck::pod_collect_to_vec(&stored.bytes)))
+        }
+    }
+}
+
+/// Refuses a file that holds too many.
+pub fn check_count(path: &Path, count: usize, Items { name, most }: Items) -> Result<()> {
+    if count <= most as usize {
+        return Ok(());
+    }
+    Err(Error::Input(format!("{}: has {count} {name}; give at most {most}", path.display())))
+}

@@ -1,0 +1,9 @@
+// Zeroes the state of Onesweep, as `clearBuffer` would.
+@group(0) @binding(2) var<storage, read_write> state: array<vec4u>;
+
+@compute @workgroup_size(128)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    if id.x < arrayLength(&state) {
+        state[id.x] = vec4u();
+    }
+}

@@ -1,0 +1,162 @@
+// Onesweep, once for each digit: a stable sort by that digit, which reads and writes each key once.
+//
+// A workgroup takes a tile of keys. Its teams rank them within their bins by ballots. It sorts the tile
+// in workgroup memory, learns from the earlier tiles where each bin goes (look_back.wgsl), and writes
+// the bins out as runs. Values take the same way. It fits WebGPU's default limits.
+enable subgroups;
+// Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
+diagnostic(off, subgroup_uniformity);
+
+// At least BINS, and a multiple of 32 and of the subgroup size.
+#ifndef THREADS
+#define THREADS SWEEP_THREADS
+#endif
+#ifndef ITEMS
+#define ITEMS SWEEP_ITEMS
+#endif
+
+#import "look_back.wgsl"
+
+const TILE = THREADS * ITEMS;
+// Each WIDEST_TEAM threads count in a row of their own. Narrower teams take turns at it.
+const ROWS = THREADS / WIDEST_TEAM;
+
+// First the rows of counts, then the tile's sorted keys, and then its values.
+var<workgroup> pool: array<atomic<u32>, max(ROWS * BINS, TILE)>;
+
+// This thread's keys, and later its values.
+var<private> held: array<u32, ITEMS>;
+// Where each is in its row's part of its bin, and later in the sorted tile.
+var<private> places: array<u32, ITEMS>;
+
+// One bin of the sorted tile.
+struct Span {
+    start: u32,
+    count: u32,
+}
+
+// A team's keys are side by side, and it takes them one to a member.
+fn index_in_tile(item: u32) -> u32 {
+    return (team() * ITEMS + item) * team_size() + member();
+}
+
+fn counter_of(key: u32) -> u32 {
+    return slot() / WIDEST_TEAM * BINS + bin_of(key, stage.index);
+}
+
+// The members whose keys are in the same bin as this one.
+fn peers_of(key: u32) -> u32 {
+    const_assert DIGIT_BITS == 8;
+    let bin = vec4(bin_of(key, stage.index));
+    let low = (bin & vec4(1, 2, 4, 8)) != vec4u();
+    let high = (bin & vec4(16, 32, 64, 128)) != vec4u();
+    let alike = (team_ballots(low) ^ select(vec4(~0u), vec4u(), low)) & (team_ballots(high) ^ select(vec4(~0u), vec4u(), high));
+    return team_ballot(true) & alike.x & alike.y & alike.z & alike.w;
+}
+
+// The first of each set of peers counts them all. Its answer is shuffled to the rest, so the team's
+// next count cannot overtake this one.
+fn rank_in_row() {
+    for (var item = 0u; item < ITEMS; item++) {
+        let peers = peers_of(held[item]);
+        let before = countOneBits(peers & ((1u << member()) - 1));
+        var counted = 0u;
+        if before == 0 { counted = atomicAdd(&pool[counter_of(held[item])], countOneBits(peers)); }
+        // Tint has a long polyfill for firstTrailingBit.
+        let first_peer = countOneBits(~peers & (peers - 1));
+        places[item] = of_member(counted, first_peer) + before;
+    }
+}
+
+// Turns the rows' counts into their starts in the sorted tile, and publishes the tile's counts.
+fn start_rows(tile: u32) -> Span {
+    var in_earlier_rows: array<u32, ROWS>;
+    var count = 0u;
+    if slot() < BINS {
+        for (var row = 0u; row < ROWS; row++) {
+            in_earlier_rows[row] = count;
+            count += atomicLoad(&pool[row * BINS + slot()]);
+        }
+        publish(tile, count_mark() + count);
+    }
+    let start = sum_lower_bins(count);
+    if slot() < BINS {
+        for (var row = 0u; row < ROWS; row++) {
+            atomicStore(&pool[row * BINS + slot()], start + in_earlier_rows[row]);
+        }
+    }
+    return Span(start, count);
+}
+
+fn put_held_in_order() {
+    workgroupBarrier();
+    for (var item = 0u; item < ITEMS; item++) {
+        atomicStore(&pool[places[item]], held[item]);
+    }
+}
+
+fn write_out(real_keys: u32) {
+    var destinations: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) {
+        let place = item * THREADS + slot();
+        let key = atomicLoad(&pool[place]);
+        destinations[item] = atomicLoad(&shifts[bin_of(key, stage.index)]) + place;
+        if place < real_keys { keys[destinations[item]] = key; }
+    }
+#ifdef PAIRS
+    put_held_in_order();
+    workgroupBarrier();
+    for (var item = 0u; item < ITEMS; item++) {
+        let place = item * THREADS + slot();
+        if place < real_keys { values[destinations[item]] = atomicLoad(&pool[place]); }
+    }
+#endif
+}
+
+// Barriers depend on both arguments, so they cannot come from `thread`, which WGSL takes to differ between threads.
+fn sort_tile(tile: u32, turns: u32) {
+    let first = tile * TILE;
+    for (var item = 0u; item < ITEMS; item++) {
+        held[item] = load_key(first + index_in_tile(item));
+    }
+    let start_in_output = atomicLoad(&state.starts[stage.index * BINS + slot() % BINS]);
+    for (var part = 0u; part < ROWS * BINS / THREADS; part++) {
+        atomicStore(&pool[part * THREADS + slot()], 0);
+    }
+    if slot() == 0 { atomicStore(&stalled, 0); }
+    workgroupBarrier();
+
+    for (var left = turns; left > 0; left--) {
+        if team() % turns == turns - left { rank_in_row(); }
+        workgroupBarrier();
+    }
+
+    let bin = start_rows(tile);
+    workgroupBarrier();
+    for (var item = 0u; item < ITEMS; item++) {
+        places[item] += atomicLoad(&pool[counter_of(held[item])]);
+    }
+    put_held_in_order();
+#ifdef PAIRS
+    // They arrive while the tile looks back.
+    for (var item = 0u; item < ITEMS; item++) {
+        held[item] = load_value(first + index_in_tile(item));
+    }
+#endif
+
+    look_back(tile, bin.count, start_in_output - bin.start);
+    write_out(size.count - first);
+}
+
+@compute @workgroup_size(THREADS)
+fn main(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_size) lanes: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+) {
+    thread.subgroup = subgroup;
+    thread.lanes = lanes;
+    thread.lane = lane;
+    if group.x * TILE < size.count { sort_tile(group.x, WIDEST_TEAM / min(lanes, WIDEST_TEAM)); }
+}

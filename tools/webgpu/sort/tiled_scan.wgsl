@@ -1,0 +1,24 @@
+// The plain radix sort, second of three: a workgroup for each bin takes the prefix sum of its row.
+#import "tiled.wgsl"
+#import "scan.wgsl"
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) invocation: u32, @builtin(workgroup_id) group: vec3u) {
+    let thread = claim_slot(invocation);
+    let row = group.x * tiles();
+    let share = (tiles() + THREADS - 1) / THREADS;
+    let first = row + thread * share;
+    let end = min(first + share, row + tiles());
+
+    var sum = 0u;
+    for (var index = first; index < end; index++) {
+        sum += table.rows[index];
+    }
+    sum = exclusive_scan(thread, sum);
+    for (var index = first; index < end; index++) {
+        let count = table.rows[index];
+        table.rows[index] = sum;
+        sum += count;
+    }
+    if thread == THREADS - 1 { table.totals[group.x] = sum; }
+}

@@ -1,0 +1,74 @@
+// The plain radix sort, last of three: moves each tile's keys. A thread has neighbouring keys and a
+// counter of its own for each bin, so a prefix sum over the counters, bin by bin, keeps equal digits in order.
+#import "tiled.wgsl"
+#import "lists.wgsl"
+#import "scan.wgsl"
+
+// A spare word after each row of banks keeps the threads of the prefix sum in different banks.
+const BANKS = 32u;
+const COUNTERS = TILED_BINS * THREADS;
+
+var<workgroup> counters: array<u32, COUNTERS + COUNTERS / BANKS>;
+// For each bin, what takes a key from its position in the sorted tile to that in the output.
+var<workgroup> shifts: array<u32, TILED_BINS>;
+
+fn spread(index: u32) -> u32 {
+    return index + index / BANKS;
+}
+
+fn sum_counters(thread: u32) {
+    var sum = 0u;
+    for (var i = 0u; i < TILED_BINS; i++) {
+        sum += counters[spread(thread * TILED_BINS + i)];
+    }
+    sum = exclusive_scan(thread, sum);
+    for (var i = 0u; i < TILED_BINS; i++) {
+        let count = counters[spread(thread * TILED_BINS + i)];
+        counters[spread(thread * TILED_BINS + i)] = sum;
+        sum += count;
+    }
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) invocation: u32, @builtin(workgroup_id) group: vec3u) {
+    let thread = claim_slot(invocation);
+    let tile = group.x;
+    if tile >= tiles() { return; }
+
+    let first = tile * TILE + thread * TILED_ITEMS;
+    var held: array<u32, TILED_ITEMS>;
+    for (var item = 0u; item < TILED_ITEMS; item++) {
+        held[item] = load_key(first + item);
+    }
+    for (var bin = 0u; bin < TILED_BINS; bin++) {
+        counters[spread(bin * THREADS + thread)] = 0;
+    }
+    for (var item = 0u; item < TILED_ITEMS; item++) {
+        counters[spread(bin_of(held[item]) * THREADS + thread)]++;
+    }
+    workgroupBarrier();
+    sum_counters(thread);
+    workgroupBarrier();
+
+    if thread < TILED_BINS {
+        var start = table.rows[thread * tiles() + tile];
+        for (var bin = 0u; bin < TILED_BINS; bin++) {
+            start += select(0, table.totals[bin], bin < thread);
+        }
+        shifts[thread] = start - counters[spread(thread * THREADS)];
+    }
+    workgroupBarrier();
+
+    for (var item = 0u; item < TILED_ITEMS; item++) {
+        let bin = bin_of(held[item]);
+        let counter = spread(bin * THREADS + thread);
+        let destination = shifts[bin] + counters[counter];
+        counters[counter]++;
+        if first + item < size.count {
+            keys[destination] = held[item];
+#ifdef PAIRS
+            values[destination] = load_value(first + item);
+#endif
+        }
+    }
+}
