@@ -11,7 +11,7 @@
 #define MASK_GLSL
 
 #include "cell.glsl"
-#include "include/team.glsl"
+#include "team.glsl"
 
 const uint POINT = 0;
 const uint SPOT = 1;

@@ -1,6 +1,6 @@
 // What the kernels of Onesweep share. A *bin* is one value of a digit, and each of a workgroup's first
 // BINS threads looks after one. Needs full subgroups, of any size from 4.
-#include "include/team.glsl"
+#include "../lights/team.glsl"
 #include "constants.glsl"
 #include "size.glsl"
 

@@ -25,6 +25,7 @@
 const uint TILE = THREADS * ITEMS;
 // Each WIDEST_TEAM threads count in a row of their own. Narrower teams take turns at it.
 const uint ROWS = THREADS / WIDEST_TEAM;
+const uint RANKS = 1u << 16;
 
 #include "look_back.glsl"
 
@@ -35,7 +36,7 @@ shared uint pool[max(ROWS * BINS, TILE)];
 
 // This thread's keys, and later its values.
 uint held[ITEMS];
-// Where each is in its row's part of its bin, and later in the sorted tile.
+// Each one's counter and, below RANKS, its rank there: one register holds both. Later, its place in the sorted tile.
 uint places[ITEMS];
 
 // A team's keys are side by side, and it takes them one to a member.
@@ -64,9 +65,10 @@ void rank_in_row() {
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
         uint peers = peers_of(held[item]);
         uint before = bitCount(peers & ((1u << member()) - 1));
+        uint counter = counter_of(held[item]);
         uint counted = 0;
-        if (before == 0) counted = atomicAdd(pool[counter_of(held[item])], uint(bitCount(peers)));
-        places[item] = of_member(counted, findLSB(peers)) + before;
+        if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
+        places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
     }
 }
 
@@ -127,7 +129,7 @@ void sort_tile(uint tile) {
     uint count, start;
     start_rows(tile, count, start);
     barrier();
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) places[item] += pool[counter_of(held[item])];
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) places[item] = pool[places[item] / RANKS] + places[item] % RANKS;
     put_held_in_order();
 #ifdef PAIRS
     // They arrive while the tile looks back.

@@ -2,15 +2,10 @@
 
 use std::io::Write;
 
-use crate::common::Expect;
+use crate::common::{Expect, npy};
 use crate::{Project, glsl, saved};
 
 const TYPES: &str = "#extension GL_EXT_shader_explicit_arithmetic_types : require\n";
-
-fn npy(descr: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}, }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
-}
 
 #[test]
 fn every_type_reaches_the_shader_and_is_compared_exactly() {

@@ -281,7 +281,7 @@ fn a_page_has_the_source_and_the_machine_code_as_text() {
 
 #[test]
 fn its_rows_are_those_of_stats_and_a_changed_allocation_is_shown() {
-    let (folder, arguments) = (Folder::with(&[]), "lights/mask_cells --target gfx1036,nvk-ampere");
+    let (folder, arguments) = (Folder::with(&[]), "lights/mask_lines --target gfx1036,nvk-ampere");
     let (record, stats) = (explain(&folder, arguments), crate::stats(arguments));
     for field in ["name", "target", "registers", "module_hash", "code_bytes"] {
         assert_eq!(column(&record, "pipelines", field), column(&stats, "pipelines", field));

@@ -6,16 +6,20 @@ use crate::common::{Expect, input, vkarms};
 use crate::{SMALL_LIGHTS, bench_file, checkout, column, list, serial_sum, write};
 
 /// Every arm of a suite must agree, unless it is a control or WebGPU cannot express it.
-fn every_arm_agrees(case: &str) {
-    let record = vkarms(&format!("cross {case} --all --untimed --json")).exits(0).json();
-    assert!(list(&record["results"]).iter().all(|result| result["agree"] == true));
-    assert_eq!(record["dawn"]["same_device"], true);
-
-    let exempt =
-        list(&record["skipped"]).iter().filter(|skip| skip["message"].as_str().unwrap().contains("WebGPU"));
-    let mut covered = BTreeSet::from_iter(column(&record["results"], "arm"));
-    covered.extend(exempt.map(|skip| skip["arm"].as_str().unwrap()));
-    let arms = vkarms("arms --json").arg(case.split(' ').next().unwrap()).exits(0).json();
+fn every_arm_agrees(suite: &str, cases: &[&str]) {
+    let crossed = |case| vkarms(&format!("cross {suite} {case} --all --untimed --json")).exits(0).json();
+    let records = Vec::from_iter(cases.iter().map(crossed));
+    let mut covered = BTreeSet::new();
+    for record in &records {
+        assert!(list(&record["results"]).iter().all(|result| result["agree"] == true));
+        assert_eq!(record["dawn"]["same_device"], true);
+        let exempt = list(&record["skipped"])
+            .iter()
+            .filter(|skip| skip["message"].as_str().unwrap().contains("WebGPU"));
+        covered.extend(column(&record["results"], "arm"));
+        covered.extend(exempt.map(|skip| skip["arm"].as_str().unwrap()));
+    }
+    let arms = vkarms("arms --json").arg(suite).exits(0).json();
     let wanted = list(&arms["arms"]).iter().filter(|arm| arm["set"] != "control");
     assert_eq!(covered, wanted.map(|arm| arm["name"].as_str().unwrap()).collect());
 }
@@ -23,17 +27,24 @@ fn every_arm_agrees(case: &str) {
 #[test]
 fn every_light_arm_agrees() {
     // Some ablations are right only with no lights.
-    every_arm_agrees("lights --resolution 160x96 --lights 0,48");
+    every_arm_agrees("lights", &["--resolution 160x96 --lights 0,48"]);
 }
 
 #[test]
 fn every_sort_arm_agrees() {
-    every_arm_agrees("sort --count 1000");
+    every_arm_agrees(
+        "sort",
+        &[
+            "--count 1000",
+            "--values --count 1000,5000,16385,65537 --distribution low-entropy",
+            "--values --count 300001 --distribution random --arms fast",
+        ],
+    );
 }
 
 #[test]
 fn every_lbvh_arm_agrees() {
-    every_arm_agrees("lbvh --count 300");
+    every_arm_agrees("lbvh", &["--count 300", "--count 65537 --distribution random"]);
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn read(path: &Path) -> Result<Vec<Aabb>> {
     let to_box = |(entry, index): (Entry, u32)| {
         entry.to_box(index).map_err(|why| refuse(format!("box {index} {why}")))
     };
-    if let Some(rows) = file::read::<[[f32; 3]; 2]>(path, Element::F32, 6, BOXES)? {
+    if let Some(rows) = file::read::<[[f32; 3]; 2]>(path, Element::F32, &[2, 3], BOXES)? {
         let corners = rows.into_iter().map(|row| row.map(|corner| corner.map(|value| Some(value.into()))));
         return corners.map(|[min, max]| Entry { min, max }).zip(0..).map(to_box).collect();
     }

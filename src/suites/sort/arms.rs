@@ -190,10 +190,7 @@ mod tests {
     use std::mem::offset_of;
 
     use super::*;
-    use crate::plan::{Executor, Loaded, Outputs, POISON, Start};
-    use crate::shader::builtin;
     use crate::suites::sort::offsets;
-    use crate::suites::sort::oracle::Sorted;
 
     #[test]
     fn host_structs_match_the_kernels() {
@@ -213,63 +210,12 @@ mod tests {
         assert_eq!(offsets("sort/radix", "moves"), moves);
     }
 
-    fn plan(method: Method, input: &Input, limits: &Limits) -> Result<Draft> {
-        method.plan(input, ALL_PASSES, false, limits)
-    }
-
     #[test]
     fn the_least_device_skips_the_arms_that_need_more() {
         let limits = Limits { subgroup_operations: true, subgroup_size: 4, ..Limits::default() };
         for method in [Method::Radix, Method::Onesweep] {
-            let plan = plan(method, &Input::new(&[2, 1], false, None), &limits);
+            let plan = method.plan(&Input::new(&[2, 1], false, None), ALL_PASSES, false, &limits);
             assert!(matches!(plan, Err(Error::Unsupported(why)) if why.contains("allows 128")));
-        }
-    }
-
-    #[test]
-    fn with_a_capacity_only_the_contents_of_buffers_depend_on_the_count() {
-        let limits = Limits { threads: 1024, workgroup_size: [1024; 3], ..Limits::default() };
-        let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
-        for (capacity, dispatches) in [(5000, 1), (65_536, 2), (65_537, 6)] {
-            let [empty, full] = [0, capacity].map(|count| {
-                let input = Input::new(&vec![1; count as usize], true, Some(capacity));
-                let draft = plan(Method::Fast, &input, &limits).unwrap();
-                assert_eq!(draft.timed.len(), dispatches);
-                serde_json::json!(draft.build(|recipe| Ok(recipe.to_string())).unwrap())
-            });
-            assert_eq!(empty, full);
-        }
-    }
-
-    /// No flag makes a device report smaller limits, so this runs the plans itself.
-    #[test]
-    fn fast_sorts_within_smaller_workgroup_limits_and_with_no_subgroup_operations() {
-        let mut device = crate::vulkan::Native::open(&Default::default(), std::time::Duration::MAX).unwrap();
-        let cases = [(128, 8191), (128, 8193), (512, 5000), (128, 65_537)];
-        for ((threads, count), has_values) in cases.into_iter().flat_map(|case| [(case, false), (case, true)])
-        {
-            let keys = Vec::from_iter((0..count).map(|index: u32| index.wrapping_mul(0x9E37_79B9) % 3000));
-            let input = Input::new(&keys, has_values, None);
-            let limits = Limits { threads, workgroup_size: [threads; 3], ..Limits::default() };
-            let plan = builtin::plan(&plan(Method::Fast, &input, &limits).unwrap()).unwrap();
-            for pipeline in &plan.pipelines {
-                let reflection = &pipeline.module().reflection;
-                assert!(
-                    reflection.workgroup_size[0] <= threads && !reflection.uses_subgroups(),
-                    "{pipeline}"
-                );
-            }
-
-            let loaded = Loaded::unused();
-            device.load(loaded, &plan).unwrap();
-            device.execute(loaded, Start::FIRST).unwrap();
-            let mut outputs = Outputs::default();
-            for (id, list) in plan.entries().filter(|(_, resource)| resource.output) {
-                let words = device.read(loaded, id, 0..list.shape.bytes() / 4).unwrap();
-                outputs.by_name.insert(list.name.clone(), words);
-            }
-            let sorted = Sorted::of(&keys, ALL_PASSES, has_values);
-            assert_eq!(sorted.check(Method::Fast.tail(&input, POISON), &outputs), Ok(()));
         }
     }
 }

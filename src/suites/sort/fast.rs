@@ -16,3 +16,106 @@ pub fn sort(plan: &mut Draft, job: &Job, limits: &Limits) {
         radix::tiled(plan, job);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+    use crate::plan::{Executor, Loaded, Outputs, POISON, Plan, Start};
+    use crate::shader::builtin;
+    use crate::suites::sort::arms::Method;
+    use crate::suites::sort::input::Input;
+    use crate::suites::sort::oracle::Sorted;
+    use crate::suites::sort::{ALL_PASSES, Distribution, Generated, keys};
+    use crate::vulkan::Native;
+
+    fn open() -> Native {
+        Native::open(&Default::default(), std::time::Duration::MAX).unwrap()
+    }
+
+    fn plan(input: &Input, limits: &Limits) -> Plan {
+        builtin::plan(&Method::Fast.plan(input, ALL_PASSES, false, limits).unwrap()).unwrap()
+    }
+
+    /// Runs it once, where `verify` takes five runs, and gives the plan that ran.
+    fn assert_sorts(device: &mut Native, case: Generated, has_values: bool, limits: &Limits) -> Plan {
+        let keys = keys::generate(&case);
+        let input = Input::new(&keys, has_values, None);
+        let (plan, loaded, mut outputs) = (plan(&input, limits), Loaded::unused(), Outputs::default());
+        device.load(loaded, &plan).unwrap();
+        device.execute(loaded, Start::FIRST).unwrap();
+        for (id, list) in plan.entries().filter(|(_, resource)| resource.output) {
+            let words = device.read(loaded, id, 0..list.shape.bytes() / 4).unwrap();
+            outputs.by_name.insert(list.name.clone(), words);
+        }
+        device.unload(loaded);
+        let sorted = Sorted::of(&keys, ALL_PASSES, has_values);
+        assert_eq!(sorted.check(Method::Fast.tail(&input, POISON), &outputs), Ok(()), "{case:?}");
+        plan
+    }
+
+    /// With one thread, lavapipe runs workgroups in order. With several, some start far ahead of those that they look
+    /// back on. It reads its settings once, so this runs itself again in a process for each.
+    #[test]
+    fn every_distribution_of_pairs_is_sorted_around_each_change_and_past_a_million() {
+        const NAME: &str = "every_distribution_of_pairs_is_sorted_around_each_change_and_past_a_million";
+        const LANES: &str = "SORT_TEST_LANES";
+        let Ok(lanes) = std::env::var(LANES) else {
+            let start = |(lanes, threads): (u32, u32)| {
+                let settings =
+                    [(LANES, lanes), ("LP_NATIVE_VECTOR_WIDTH", 32 * lanes), ("LP_NUM_THREADS", threads)];
+                let mut again = Command::new(std::env::current_exe().unwrap());
+                again.envs(settings.map(|(name, value)| (name, value.to_string())));
+                (settings, again.arg(NAME).stdout(Stdio::piped()).spawn().unwrap())
+            };
+            for (settings, child) in [(4, 1), (4, 4), (8, 1), (8, 4)].map(start) {
+                let said = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+                assert!(said.contains("ok. 1 passed"), "{settings:?}: {said}");
+            }
+            return;
+        };
+        let mut device = open();
+        let limits = device.device().limits.clone();
+        assert_eq!(limits.subgroup_size.to_string(), lanes);
+        for distribution in Distribution::STILL.into_iter().filter(|&each| each != Distribution::Empty) {
+            let kernels = [4096, 4097, 16_384, 16_385, 65_536, 65_537, 1_000_003].map(|count| {
+                assert_sorts(&mut device, Generated { distribution, count, frame: 0, seed: 3 }, true, &limits)
+                    .name()
+            });
+            assert!(kernels.chunks_exact(2).all(|sides| sides[0] != sides[1]), "{kernels:?}");
+        }
+    }
+
+    /// No flag makes a device report smaller limits.
+    #[test]
+    fn it_sorts_within_smaller_workgroup_limits_and_with_no_subgroup_operations() {
+        let mut device = open();
+        for (threads, count) in [(128, 8191), (128, 8193), (512, 5000), (128, 65_537)] {
+            let limits = Limits { threads, workgroup_size: [threads; 3], ..Limits::default() };
+            let case = Generated { distribution: Distribution::LowEntropy, count, frame: 0, seed: 1 };
+            let plans = [false, true].map(|has_values| assert_sorts(&mut device, case, has_values, &limits));
+            for pipeline in plans.iter().flat_map(|plan| &plan.pipelines) {
+                let reflection = &pipeline.module().reflection;
+                assert!(
+                    reflection.workgroup_size[0] <= threads && !reflection.uses_subgroups(),
+                    "{pipeline}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn with_a_capacity_only_the_contents_of_buffers_depend_on_the_count() {
+        let limits = Limits { threads: 1024, workgroup_size: [1024; 3], ..Limits::default() };
+        let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
+        for (capacity, dispatches) in [(5000, 1), (65_536, 2), (65_537, 6)] {
+            let [empty, full] = [0, capacity].map(|count| {
+                let plan = plan(&Input::new(&vec![1; count as usize], true, Some(capacity)), &limits);
+                assert_eq!(plan.timed.len(), dispatches);
+                serde_json::json!([plan.name(), plan.resources, plan.timed])
+            });
+            assert_eq!(empty, full);
+        }
+    }
+}

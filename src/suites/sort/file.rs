@@ -10,24 +10,25 @@ use crate::{Error, Result};
 /// For a message about a file that is no JSON either.
 pub const OTHER_FORMS: &str = "A NumPy file's name ends in .npy, and a raw one's in .bin or .raw";
 
-/// The elements of a file that has `width` for each item, or `None` if its name says that it is JSON.
+/// The items of a file, each of which has this `shape` or is one flat row. `None` if the file's name says that it is JSON.
 pub fn read<T: bytemuck::Pod>(
     path: &Path,
     element: Element,
-    width: usize,
+    shape: &[u64],
     items: Items,
 ) -> Result<Option<Vec<T>>> {
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     if !["npy", "bin", "raw"].iter().any(|known| ending == *known) {
         return Ok(None);
     }
+    let width = element.count(size_of::<T>());
     // NumPy's own types have up to 8 bytes.
     let limit = u64::from(items.most) * width as u64 * 8 + MIB;
     let stored = read_list(path, element, limit)?;
     let (elements, name) = (element.count(stored.bytes.len()), items.name);
     let refuse = |why: String| Err(Error::Input(format!("{}: {why}", path.display())));
     match stored.shape[..] {
-        [_, ref row @ ..] if !row.is_empty() && row.iter().product::<u64>() != width as u64 => {
+        [_, ref row @ ..] if ![&[], &[width as u64][..], shape].contains(&row) => {
             refuse(format!("has the shape {:?}; give a row of {width} for each of the {name}", stored.shape))
         }
         _ if !elements.is_multiple_of(width) => {

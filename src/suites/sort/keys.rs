@@ -22,7 +22,7 @@ pub const FEW: usize = 16;
 
 /// A JSON array of u32, or a file of their bytes.
 pub fn read(path: &Path) -> Result<Vec<u32>> {
-    if let Some(keys) = file::read(path, Element::U32, 1, KEYS)? {
+    if let Some(keys) = file::read(path, Element::U32, &[], KEYS)? {
         return Ok(keys);
     }
     let keys: Vec<u32> = serde_json::from_str(&files::read_text(path, JSON_LIMIT)?).map_err(|error| {

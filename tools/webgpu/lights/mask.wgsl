@@ -8,7 +8,7 @@
 // `masks` holds the bands of columns and then those of rows, each kind in turn. A vector has one word of a band's lines.
 // `coarse` holds the union of each of those bands, and then each slice. A vector has one word of every kind.
 #import "cell.wgsl"
-#import "include/team.wgsl"
+#import "team.wgsl"
 
 const POINT = 0u;
 const SPOT = 1u;

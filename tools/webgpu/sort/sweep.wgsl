@@ -20,13 +20,14 @@ diagnostic(off, subgroup_uniformity);
 const TILE = THREADS * ITEMS;
 // Each WIDEST_TEAM threads count in a row of their own. Narrower teams take turns at it.
 const ROWS = THREADS / WIDEST_TEAM;
+const RANKS = 1u << 16;
 
 // First the rows of counts, then the tile's sorted keys, and then its values.
 var<workgroup> pool: array<atomic<u32>, max(ROWS * BINS, TILE)>;
 
 // This thread's keys, and later its values.
 var<private> held: array<u32, ITEMS>;
-// Where each is in its row's part of its bin, and later in the sorted tile.
+// Each one's counter and, below RANKS, its rank there: one register holds both. Later, its place in the sorted tile.
 var<private> places: array<u32, ITEMS>;
 
 // One bin of the sorted tile.
@@ -60,11 +61,12 @@ fn rank_in_row() {
     for (var item = 0u; item < ITEMS; item++) {
         let peers = peers_of(held[item]);
         let before = countOneBits(peers & ((1u << member()) - 1));
+        let counter = counter_of(held[item]);
         var counted = 0u;
-        if before == 0 { counted = atomicAdd(&pool[counter_of(held[item])], countOneBits(peers)); }
+        if before == 0 { counted = atomicAdd(&pool[counter], countOneBits(peers)); }
         // Tint has a long polyfill for firstTrailingBit.
         let first_peer = countOneBits(~peers & (peers - 1));
-        places[item] = of_member(counted, first_peer) + before;
+        places[item] = of_member(counter * RANKS + counted, first_peer) + before;
     }
 }
 
@@ -134,7 +136,7 @@ fn sort_tile(tile: u32, turns: u32) {
     let bin = start_rows(tile);
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        places[item] += atomicLoad(&pool[counter_of(held[item])]);
+        places[item] = atomicLoad(&pool[places[item] / RANKS]) + places[item] % RANKS;
     }
     put_held_in_order();
 #ifdef PAIRS

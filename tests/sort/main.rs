@@ -1,6 +1,9 @@
 //! The sort suite, run as a user would.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod files;
+mod long;
 
 use std::process::Command;
 
@@ -11,7 +14,7 @@ use serde_json::{Value, json};
 
 const RADIX_ARMS: &str = "radix,radix-blelloch,radix-subgroup,radix-serial";
 /// Every distribution but `empty`, which is one case whatever the count, and `moving`.
-const DISTRIBUTIONS: usize = 8;
+const DISTRIBUTIONS: usize = 10;
 
 /// The results of a run in which every arm ran and was right.
 fn all_verified(command: &mut Command) -> Vec<Value> {
@@ -22,33 +25,34 @@ fn all_verified(command: &mut Command) -> Vec<Value> {
     results
 }
 
-fn run_on(arm: &str, contents: impl AsRef<[u8]>, code: i32) -> Finished {
+/// Runs an arm, which flags may follow, on a file.
+fn run_on_file(name: &str, arm: &str, contents: impl AsRef<[u8]>, code: i32) -> Finished {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("my keys.json");
+    let path = folder.path().join(name);
     std::fs::write(&path, contents).unwrap();
     vkarms(&format!("run sort --arm {arm} --json --input")).arg(path).exits(code)
 }
 
-fn assert_sorts(arm: &str, mut keys: Vec<u32>) {
+fn run_on(arm: &str, contents: impl AsRef<[u8]>, code: i32) -> Finished {
+    run_on_file("my keys.json", arm, contents, code)
+}
+
+/// Holds an arm against the standard library's stable sort, and not against the oracle.
+fn assert_sorts(arm: &str, keys: Vec<u32>) {
     let output = run_on(arm, json!(keys).to_string(), 0).json();
-    keys.sort();
-    assert_eq!(output["keys"], json!(keys), "{arm}");
+    let mut order = Vec::from_iter(0..keys.len());
+    order.sort_by_key(|&position| keys[position]);
+    assert!(output["keys"] == Value::from_iter(order.iter().map(|&position| keys[position])), "{arm}");
+    assert!(output["values"] == json!(arm.contains("--values").then_some(order)), "{arm}");
 }
 
 #[test]
 fn every_arm_is_right_on_every_distribution_at_every_subgroup_size() {
     for size in subgroup_sizes() {
-        let results =
-            all_verified(&mut validated("verify sort --count 0,1,2,1011,1023,1024,1025,16384", size));
-        assert_eq!(results.len(), 6 * (8 * DISTRIBUTIONS + 1));
-    }
-}
-
-#[test]
-fn fast_is_right_past_one_workgroups_capacity() {
-    for size in subgroup_sizes() {
-        let results = all_verified(&mut validated("verify sort --arms fast --count 4097,16385,65536", size));
-        assert_eq!(results.len(), 3 * DISTRIBUTIONS + 1);
+        let results = all_verified(&mut validated("verify sort --count 1011,16384", size));
+        assert_eq!(results.len(), 7 * (2 * DISTRIBUTIONS + 1));
+        let edges = "verify sort --count 0,1,2,1023,1024,1025 --distribution random";
+        assert_eq!(all_verified(&mut validated(edges, size)).len(), 7 * 6);
     }
 }
 
@@ -91,7 +95,9 @@ fn duplicates_and_the_sentinel_are_ordinary_keys() {
         assert_sorts(arm, keys(1500));
     }
     for count in [0, 3, 1500, 9001, 20_001] {
-        assert_sorts("fast", keys(count));
+        for arm in ["fast", "fast --values", "onesweep --values", "radix-tiled --values"] {
+            assert_sorts(arm, keys(count));
+        }
     }
 }
 
@@ -99,8 +105,10 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 10, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn fast_sorts_any_keys(keys in prop::collection::vec(prop_oneof![any::<u32>(), 0..3_u32, u32::MAX - 2..], 0..24_000)) {
-        assert_sorts("fast", keys);
+    fn any_keys_are_sorted(keys in prop::collection::vec(prop_oneof![any::<u32>(), 0..3_u32, u32::MAX - 2..], 0..24_000)) {
+        for arm in ["fast", "fast --values", "onesweep-withheld --values"] {
+            assert_sorts(arm, keys.clone());
+        }
     }
 }
 
@@ -114,22 +122,19 @@ fn a_count_past_an_arms_limit_skips_it_with_the_reason() {
 }
 
 #[test]
-fn bad_input_names_the_cause() {
-    for text in ["", "[1, -2]", "[4294967296]", "[1.5]", "{}", "[1, 2"] {
-        run_on("fast", text, 2).complains_of(&["my keys.json", "whole numbers from 0 to 4294967295"]);
-    }
-    run_on("fast", json!(vec![1; 65_537]).to_string(), 2).complains_of(&["my keys.json", "at most 65536"]);
-    for (option, phrase) in [
-        ("--count 65537", "at most 65536"),
-        ("--passes 9", "from 1 to 8"),
-        ("--frames 0", "at least one frame"),
-        ("--frames 2 --distribution sorted", "--distribution moving"),
+fn bad_flags_name_the_cause() {
+    for (arguments, phrase) in [
+        ("sort --count 16777217", "at most 16777216 keys"),
+        ("sort --count 9 --capacity 8", "there are 9 keys"),
+        ("sort --capacity 16777217", "from that to 16777216"),
+        ("sort --values --arms radix", "keys alone"),
+        ("sort --arms onesweep-withheld", "add --values"),
+        ("sort --morton-bits 30", "only for the lbvh suite"),
+        ("lights --values", "only for the sort suite"),
+        ("sort --passes 9", "from 1 to 8"),
+        ("sort --frames 0", "at least one frame"),
+        ("sort --frames 2 --distribution sorted", "--distribution moving"),
     ] {
-        vkarms(&format!("verify sort {option}")).exits(2).complains_of(&[phrase]);
+        vkarms(&format!("verify {arguments}")).exits(2).complains_of(&[phrase]);
     }
-}
-
-#[test]
-fn a_file_saved_on_windows_is_read() {
-    assert_eq!(run_on("fast", "\u{feff}[\r\n  2,\r\n  1\r\n]\r\n", 0).json()["keys"], json!([1, 2]));
 }
