@@ -13,6 +13,7 @@ fn every_form_of_file_gives_the_same_keys() {
         ("keys.txt", json!(keys).to_string().into_bytes()),
         ("windows.json", b"\xEF\xBB\xBF[\r\n 7,\r\n 4294967295, 0, 7\r\n]\r\n".into()),
         ("keys.bin", raw.clone()),
+        ("keys.u32", raw.clone()),
         ("KEYS.RAW", raw.clone()),
         ("keys.npy", npy("'<u4'", "False", "(4,)", &raw)),
         ("column.npy", npy("'>u4'", "False", "(4, 1)", &keys.map(u32::to_be_bytes).concat())),

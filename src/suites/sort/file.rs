@@ -18,7 +18,7 @@ pub fn read<T: bytemuck::Pod>(
     items: Items,
 ) -> Result<Option<Vec<T>>> {
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
-    if !["npy", "bin", "raw"].iter().any(|known| ending == *known) {
+    if !["npy", "bin", "raw", &element.to_string()].iter().any(|known| ending == *known) {
         return Ok(None);
     }
     let width = element.count(size_of::<T>());
