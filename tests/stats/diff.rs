@@ -75,7 +75,7 @@ fn thresholds_decide_what_is_a_regression() {
 #[test]
 fn benches_regress_by_slowing_or_by_going_wrong() {
     let folder = Folder::with(&[]);
-    folder.vkarms("bench sort --count 256 --iterations 8 -o old.json").exits(0);
+    folder.vkarms("bench sort --count 256 --distribution random --iterations 8 -o old.json").exits(0);
     let scale = |factor: f64| {
         move |record: &mut Value| {
             let result = &mut record["results"][0];
