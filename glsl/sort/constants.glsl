@@ -8,6 +8,8 @@ const uint DIGIT_BITS = 8;
 const uint BINS = 1 << DIGIT_BITS;
 // Onesweep: the digits of a key.
 const uint DIGITS = 32 / DIGIT_BITS;
+// Onesweep: the narrowest subgroup that it can run in.
+const uint NARROWEST_TEAM = 4;
 // Onesweep: the keys that a thread of `starts` loads at once.
 const uint STARTS_ITEMS = 8;
 // Onesweep: the threads of a workgroup of `sweep`.

@@ -4,8 +4,6 @@
 #include "constants.glsl"
 #include "size.glsl"
 
-const uint NARROWEST_TEAM = 4;
-
 // All zero before a sort.
 layout(binding = 2) buffer State {
     uint starts[DIGITS * BINS]; // for each digit and bin, the keys in lower bins

@@ -20,6 +20,7 @@
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
 
+#include "banks.glsl"
 #include "params.glsl"
 #include "sentinel.glsl"
 
@@ -34,9 +35,7 @@
 const uint SLICE = OWN * OWN / THREADS;
 // The prefix sum takes two steps: over windows of this many gaps, and then over the windows.
 const uint WINDOW = 8;
-// A binary search probes at power-of-two strides. A spare word after each row of banks keeps
-// those probes in different banks.
-const uint BANKS = 32;
+// A binary search probes at power-of-two strides, so its arrays are spread.
 const uint SPREAD = OWN + OWN / BANKS;
 
 layout(local_size_x = THREADS) in;
@@ -56,10 +55,6 @@ shared uint equals[OWN];  // by that number, the keys that have taken a place
 shared uint ordered[SPREAD];
 shared uint gaps[SPREAD];
 shared uint windows[OWN];
-
-uint spread(uint index) {
-    return index + index / BANKS;
-}
 
 uvec4 load_quad(uint quad, uint end) {
     return quad < end ? unsorted[quad] : uvec4(SENTINEL);

@@ -6,20 +6,15 @@
 #extension GL_GOOGLE_include_directive : require
 
 #include "tiled.glsl"
+#include "banks.glsl"
 #include "lists.glsl"
 #include "scan.glsl"
 
-// A spare word after each row of banks keeps the threads of the prefix sum in different banks.
-const uint BANKS = 32;
 const uint COUNTERS = TILED_BINS * THREADS;
 
 shared uint counters[COUNTERS + COUNTERS / BANKS];
 // For each bin, what takes a key from its position in the sorted tile to that in the output.
 shared uint shifts[TILED_BINS];
-
-uint spread(uint index) {
-    return index + index / BANKS;
-}
 
 void sum_counters(uint thread) {
     uint sum = 0;

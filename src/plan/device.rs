@@ -78,10 +78,14 @@ impl Queue {
 }
 
 impl Device {
+    /// One that names no queue counts as on the graphics one.
+    pub(crate) fn is_on_compute_queue(&self) -> bool {
+        self.queue == Some(Queue::Compute)
+    }
+
     /// Whether two results come from one model of device and one kind of queue.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        self.name == other.name
-            && (self.queue == Some(Queue::Compute)) == (other.queue == Some(Queue::Compute))
+        self.name == other.name && self.is_on_compute_queue() == other.is_on_compute_queue()
     }
 
     pub(crate) fn driver_and_version(&self) -> String {
@@ -97,7 +101,7 @@ impl Device {
 
 impl std::fmt::Display for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let queue = if self.queue == Some(Queue::Compute) { " (compute queue)" } else { "" };
+        let queue = if self.is_on_compute_queue() { " (compute queue)" } else { "" };
         write!(f, "{}{queue}, driver {}", self.name, self.driver_and_version())
     }
 }

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::report::table::{Cell, Table, figure};
 use crate::report::words::{counted, span};
-use crate::results::{ArmResult, Bench, Cache, Case, Document, Peer, PeerMethod, Queue};
+use crate::results::{ArmResult, Bench, Cache, Case, Document, Peer, PeerMethod};
 
 /// The axes that a case of generated data can have and still be compared.
 const AXES: [&str; 4] = ["count", "distribution", "values", "morton_bits"];
@@ -53,7 +53,7 @@ impl<'a> Timed<'a> {
         let timed = |document: &'a Document| match document {
             Document::Bench(bench)
                 if bench.device.name == peer.device
-                    && (bench.device.queue == Some(Queue::Compute)) == on_compute_queue
+                    && bench.device.is_on_compute_queue() == on_compute_queue
                     && bench.conditions.cache == Cache::Warm =>
             {
                 let results = bench.results.iter().filter(wanted);
@@ -74,7 +74,7 @@ impl<'a> Timed<'a> {
     /// A table's title, which tells apart those of one page.
     fn title(&self, plain: &str) -> String {
         let pairs = self.fast().any(|(case, _)| has_pairs(case)).then_some(", with pairs");
-        let queue = (self.bench.device.queue == Some(Queue::Compute)).then_some(", on the compute queue");
+        let queue = self.bench.device.is_on_compute_queue().then_some(", on the compute queue");
         [plain].into_iter().chain(pairs).chain(queue).collect()
     }
 
@@ -195,7 +195,7 @@ fn builds(builds: &Timed, peer: &Peer) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::{PeerResult, Time};
+    use crate::results::{PeerResult, Queue, Time};
 
     fn case(count: u64, distribution: &str) -> Case {
         Case::default().with("count", count).with("distribution", distribution)

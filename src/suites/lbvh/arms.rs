@@ -4,7 +4,7 @@ use super::SUITE;
 use super::layout::{self, Aabb, Hit, Params, Ray};
 use super::morton::Morton;
 use crate::plan::{Draft, Id, Limits};
-use crate::suites::sort::job::{Job, Lists};
+use crate::suites::sort::job::{Lists, SortJob};
 use crate::suites::sort::{GROUP_CAPACITY, fast, require_one_group};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
@@ -109,7 +109,7 @@ impl Build<'_> {
         };
         let mut list = |name| self.plan.output::<u32>(name, count.into());
         let to = Lists { keys: list("keys"), values: from.values.map(|_| list("instances")) };
-        let job = Job { from, to, count, capacity: count, bits };
+        let job = SortJob { from, to, count, capacity: count, bits };
         fast::sort(&mut self.plan, &job, self.limits);
         self.refit(&job.variant("lbvh/refit"), to.values.unwrap_or(to.keys));
     }

@@ -1,7 +1,7 @@
 //! The arms of the sort suite.
 
 use super::input::Input;
-use super::job::{Job, Lists};
+use super::job::{Lists, SortJob};
 use super::layout::{GROUP_CAPACITY, GROUP_THREADS, Params};
 use super::oracle::Tail;
 use super::trace::{BUCKETS, Move};
@@ -139,7 +139,7 @@ impl Method {
     fn in_many_groups(self, mut plan: Draft, from: Lists, input: &Input, limits: &Limits) -> Result<Draft> {
         let mut list = |name| plan.output::<u32>(name, (input.capacity + GUARD_WORDS).into());
         let to = Lists { keys: list("keys"), values: input.has_values().then(|| list("values")) };
-        let job = Job { from, to, count: input.count, capacity: input.capacity, bits: u32::BITS };
+        let job = SortJob { from, to, count: input.count, capacity: input.capacity, bits: u32::BITS };
         match self {
             Self::Fast => fast::sort(&mut plan, &job, limits),
             Self::Tiled => radix::tiled(&mut plan, &job),

@@ -11,6 +11,8 @@ shared! {
     BINS: u32 = 1 << DIGIT_BITS;
     /// Onesweep: the digits of a key.
     DIGITS: u32 = 32 / DIGIT_BITS;
+    /// Onesweep: the narrowest subgroup that it can run in.
+    NARROWEST_TEAM: u32 = 4;
     /// Onesweep: the keys that a thread of `starts` loads at once.
     STARTS_ITEMS: u32 = 8;
     /// Onesweep: the threads of a workgroup of `sweep`.

@@ -11,7 +11,7 @@ pub struct Lists {
 
 /// A stable sort of `from` into `to`. It leaves `from` as it was, and `to` too past the count.
 #[derive(Clone, Copy)]
-pub struct Job {
+pub struct SortJob {
     /// Its keys are padded with the sentinel to a whole number of quads.
     pub from: Lists,
     pub to: Lists,
@@ -23,7 +23,7 @@ pub struct Job {
     pub bits: u32,
 }
 
-impl Job {
+impl SortJob {
     pub fn has_values(&self) -> bool {
         self.from.values.is_some()
     }

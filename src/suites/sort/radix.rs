@@ -1,10 +1,10 @@
 //! The dispatches of the two radix sorts of many workgroups.
 
 use super::constants::{
-    BINS, DIGIT_BITS, DIGITS, STARTS_ITEMS, SWEEP_ITEMS, SWEEP_THREADS, TILED_BINS, TILED_BITS, TILED_ITEMS,
-    TILED_THREADS,
+    BINS, DIGIT_BITS, DIGITS, NARROWEST_TEAM, STARTS_ITEMS, SWEEP_ITEMS, SWEEP_THREADS, TILED_BINS,
+    TILED_BITS, TILED_ITEMS, TILED_THREADS,
 };
-use super::job::{Job, Lists, UNSORTED};
+use super::job::{Lists, SortJob, UNSORTED};
 use crate::plan::{Draft, Limits};
 use crate::{Error, Result};
 
@@ -12,20 +12,19 @@ pub const SWEEP: &str = "sort/sweep";
 
 /// Each workgroup of sort/starts ends with 1,024 atomics on the same words, so a long list has no more than this.
 const MOST_COUNTING_GROUPS: u32 = 512;
-const NARROWEST_SUBGROUP: u32 = 4;
 
 pub fn require_onesweep(limits: &Limits) -> Result<()> {
     let narrowest = limits.subgroup_sizes.map_or(limits.subgroup_size, |[least, _]| least);
-    if !limits.subgroup_operations || narrowest < NARROWEST_SUBGROUP {
+    if !limits.subgroup_operations || narrowest < NARROWEST_TEAM {
         return Err(Error::Unsupported(format!(
-            "needs ballots and shuffles in subgroups of at least {NARROWEST_SUBGROUP}, which this device lacks"
+            "needs ballots and shuffles in subgroups of at least {NARROWEST_TEAM}, which this device lacks"
         )));
     }
     limits.require_threads(SWEEP_THREADS)
 }
 
 /// A clear, a count of every digit, and a dispatch of the kernel `sweep` for each.
-pub fn onesweep(plan: &mut Draft, job: &Job, sweep: &str) {
+pub fn onesweep(plan: &mut Draft, job: &SortJob, sweep: &str) {
     let tiles = job.capacity.div_ceil(SWEEP_THREADS * SWEEP_ITEMS).max(1);
     let words = (DIGITS + tiles) * BINS;
     let state = plan.scratch::<u32>("state", words.into());
@@ -43,7 +42,7 @@ pub fn onesweep(plan: &mut Draft, job: &Job, sweep: &str) {
 }
 
 /// A count, a scan and a scatter for each digit.
-pub fn tiled(plan: &mut Draft, job: &Job) {
+pub fn tiled(plan: &mut Draft, job: &SortJob) {
     let tiles = job.capacity.div_ceil(TILED_THREADS * TILED_ITEMS).max(1);
     let table = plan.scratch::<u32>("table", ((1 + tiles) * TILED_BINS).into());
     for (stage, from, to) in stages(plan, job, TILED_BITS) {
@@ -67,7 +66,7 @@ pub fn tiled(plan: &mut Draft, job: &Job) {
 }
 
 /// Each digit's index, with the lists that it reads and writes. They alternate so that the last writes the job's.
-fn stages(plan: &mut Draft, job: &Job, digit_bits: u32) -> Vec<(u32, Lists, Lists)> {
+fn stages(plan: &mut Draft, job: &SortJob, digit_bits: u32) -> Vec<(u32, Lists, Lists)> {
     let (digits, spare) = (job.bits.div_ceil(digit_bits), job.scratch(plan, "spare", job.capacity));
     let written = |stage: u32| if (digits - stage) % 2 == 1 { job.to } else { spare };
     (0..digits).map(|stage| (stage, stage.checked_sub(1).map_or(job.from, written), written(stage))).collect()

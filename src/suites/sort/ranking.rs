@@ -1,6 +1,6 @@
 //! The dispatches that sort a short list by ranking.
 
-use super::job::{Job, UNSORTED};
+use super::job::{SortJob, UNSORTED};
 use super::layout::Params;
 use crate::plan::{Draft, Limits};
 
@@ -30,7 +30,7 @@ const MERGED_RUNS: u32 = 8;
 const MERGE_OWN: u32 = 32;
 const MERGE_THREADS: u32 = 256;
 
-pub fn sort(plan: &mut Draft, job: &Job, limits: &Limits) {
+pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
     let (threads, capacity) = (limits.row_threads(), job.capacity);
     let fits = |each: &Ranker| each.threads <= threads && capacity <= each.reach;
     let alone = [SMALL, WIDE, PLAIN, NARROW].into_iter().find(fits);

@@ -6,6 +6,8 @@ const DIGIT_BITS: u32 = 8;
 const BINS: u32 = 1 << DIGIT_BITS;
 // Onesweep: the digits of a key.
 const DIGITS: u32 = 32 / DIGIT_BITS;
+// Onesweep: the narrowest subgroup that it can run in.
+const NARROWEST_TEAM: u32 = 4;
 // Onesweep: the keys that a thread of `starts` loads at once.
 const STARTS_ITEMS: u32 = 8;
 // Onesweep: the threads of a workgroup of `sweep`.

@@ -4,8 +4,6 @@
 #import "constants.wgsl"
 #import "size.wgsl"
 
-const NARROWEST_TEAM = 4u;
-
 // All zero before a sort.
 struct State {
     starts: array<atomic<u32>, DIGITS * BINS>, // for each digit and bin, the keys in lower bins

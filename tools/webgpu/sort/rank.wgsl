@@ -1,6 +1,7 @@
 // Sorts each run of keys in one dispatch. Each workgroup sorts a few keys of its own, counts how
 // many of the run's other keys fall in each gap between them, and so knows where its own keys go.
 // With PAIRS each key has a value, which goes with it, and equal keys keep their order throughout.
+#import "banks.wgsl"
 #import "params.wgsl"
 #import "sentinel.wgsl"
 
@@ -15,8 +16,7 @@
 const SLICE: u32 = OWN * OWN / THREADS;
 // The prefix sum takes two steps: over windows of this many gaps, and then over the windows.
 const WINDOW = 8u;
-// A spare word after each row of banks keeps the probes of a binary search in different banks.
-const BANKS = 32u;
+// A binary search probes at power-of-two strides, so its arrays are spread.
 const SPREAD = OWN + OWN / BANKS;
 
 // Padded with SENTINEL to a whole number of quads.
@@ -34,10 +34,6 @@ var<workgroup> equals: array<atomic<u32>, OWN>;  // by that number, the keys tha
 var<workgroup> ordered: array<u32, SPREAD>;
 var<workgroup> gaps: array<atomic<u32>, SPREAD>;
 var<workgroup> windows: array<u32, OWN>;
-
-fn spread(index: u32) -> u32 {
-    return index + index / BANKS;
-}
 
 fn gather(at: vec4u) -> vec4u {
     return vec4(ordered[at.x], ordered[at.y], ordered[at.z], ordered[at.w]);

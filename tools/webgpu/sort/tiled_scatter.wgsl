@@ -1,20 +1,15 @@
 // The plain radix sort, last of three: moves each tile's keys. A thread has neighbouring keys and a
 // counter of its own for each bin, so a prefix sum over the counters, bin by bin, keeps equal digits in order.
 #import "tiled.wgsl"
+#import "banks.wgsl"
 #import "lists.wgsl"
 #import "scan.wgsl"
 
-// A spare word after each row of banks keeps the threads of the prefix sum in different banks.
-const BANKS = 32u;
 const COUNTERS = TILED_BINS * THREADS;
 
 var<workgroup> counters: array<u32, COUNTERS + COUNTERS / BANKS>;
 // For each bin, what takes a key from its position in the sorted tile to that in the output.
 var<workgroup> shifts: array<u32, TILED_BINS>;
-
-fn spread(index: u32) -> u32 {
-    return index + index / BANKS;
-}
 
 fn sum_counters(thread: u32) {
     var sum = 0u;
