@@ -1,7 +1,5 @@
-// The first half of the scene-box reduce: one box for each workgroup's instances. lbvh/keys does
-// the second half, so there are no atomics and nothing to clear. With `long` a workgroup takes
-// any number of boxes, so a second dispatch of one workgroup can finish the reduce.
-// @variant long LONG=1
+// The first half of the scene-box reduce: one box for each workgroup's instances, however many those are.
+// lbvh/keys does the second half, or a second dispatch of one workgroup, so there are no atomics and nothing to clear.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -17,13 +15,10 @@ layout(binding = 1) readonly buffer Boxes { Stored boxes[]; };
 layout(binding = 2) writeonly buffer Parts { Stored parts[]; };
 
 void main() {
-    uint index = gl_GlobalInvocationID.x;
-#ifdef LONG
     Box own = EMPTY;
-    for (; index < params.count; index += gl_NumWorkGroups.x * THREADS) own = unite(own, unpack(boxes[index]));
+    for (uint index = gl_GlobalInvocationID.x; index < params.count; index += gl_NumWorkGroups.x * THREADS) {
+        own = unite(own, unpack(boxes[index]));
+    }
     Box part = unite_group(own);
-#else
-    Box part = unite_group(index < params.count ? unpack(boxes[index]) : EMPTY);
-#endif
     if (gl_LocalInvocationIndex == 0) parts[gl_WorkGroupID.x] = pack(part);
 }

@@ -7,23 +7,19 @@
 #extension GL_GOOGLE_include_directive : require
 
 #include "onesweep.glsl"
+#include "unsorted.glsl"
 
 layout(local_size_x = BINS) in;
 
-layout(binding = 3) readonly buffer Unsorted { uint unsorted[]; };
-
 shared uint counts[DIGITS * BINS];
 
+// The padding counts too. It falls in the last bins, which are below none.
 void count_keys(uint first) {
     uint held[STARTS_ITEMS];
+    [[unroll]] for (uint item = 0; item < STARTS_ITEMS; item++) held[item] = load_key(first + item * BINS);
     [[unroll]] for (uint item = 0; item < STARTS_ITEMS; item++) {
-        held[item] = unsorted[min(first + item * BINS, size.count - 1)];
-    }
-    [[unroll]] for (uint item = 0; item < STARTS_ITEMS; item++) {
-        if (first + item * BINS < size.count) {
-            [[unroll]] for (uint digit = 0; digit < DIGITS; digit++) {
-                atomicAdd(counts[digit * BINS + bin_of(held[item], digit)], 1u);
-            }
+        [[unroll]] for (uint digit = 0; digit < DIGITS; digit++) {
+            atomicAdd(counts[digit * BINS + bin_of(held[item], digit)], 1u);
         }
     }
 }

@@ -5,8 +5,11 @@
 // where each bin goes (look_back.glsl), and writes the bins out as runs. Values take the same way.
 //
 // Needs 256 threads in a workgroup, 16 KiB of shared memory, and full subgroups, of any size from 4.
+// `wide` needs 512 threads and 24 KiB, and is quicker on long lists, since its runs are longer.
 // It needs no order or progress among workgroups. `withheld` tests that: some of its tiles publish nothing.
 // @variant pairs PAIRS=1
+// @variant wide THREADS=WIDE_SWEEP_THREADS ITEMS=WIDE_SWEEP_ITEMS
+// @variant wide_pairs THREADS=WIDE_SWEEP_THREADS ITEMS=WIDE_SWEEP_ITEMS PAIRS=1
 // @variant withheld PAIRS=1 WITHHOLD=1
 #version 450
 #extension GL_GOOGLE_include_directive : require
@@ -34,10 +37,13 @@ layout(local_size_x = THREADS) in;
 // First the rows of counts, then the tile's sorted keys, and then its values.
 shared uint pool[max(ROWS * BINS, TILE)];
 
-// This thread's keys, and later its values.
+// This thread's keys.
 uint held[ITEMS];
 // Each one's counter and, below RANKS, its rank there: one register holds both. Later, its place in the sorted tile.
 uint places[ITEMS];
+#ifdef PAIRS
+uint held_values[ITEMS];
+#endif
 
 // A team's keys are side by side, and it takes them one to a member.
 uint index_in_tile(uint item) {
@@ -89,9 +95,9 @@ void start_rows(uint tile, out uint count, out uint start) {
     }
 }
 
-void put_held_in_order() {
+void put_in_order(uint words[ITEMS]) {
     barrier();
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) pool[places[item]] = held[item];
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) pool[places[item]] = words[item];
 }
 
 void write_out(uint real_keys) {
@@ -103,7 +109,7 @@ void write_out(uint real_keys) {
         if (place < real_keys) keys[destinations[item]] = key;
     }
 #ifdef PAIRS
-    put_held_in_order();
+    put_in_order(held_values);
     barrier();
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
         uint place = item * THREADS + slot();
@@ -115,6 +121,9 @@ void write_out(uint real_keys) {
 void sort_tile(uint tile) {
     uint first = tile * TILE;
     [[unroll]] for (uint item = 0; item < ITEMS; item++) held[item] = load_key(first + index_in_tile(item));
+#ifdef PAIRS
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) held_values[item] = load_value(first + index_in_tile(item));
+#endif
     uint start_in_output = state.starts[stage.index * BINS + slot() % BINS];
     [[unroll]] for (uint index = 0; index < ROWS * BINS; index += THREADS) pool[index + slot()] = 0;
     if (slot() == 0) stalled = 0;
@@ -130,11 +139,7 @@ void sort_tile(uint tile) {
     start_rows(tile, count, start);
     barrier();
     [[unroll]] for (uint item = 0; item < ITEMS; item++) places[item] = pool[places[item] / RANKS] + places[item] % RANKS;
-    put_held_in_order();
-#ifdef PAIRS
-    // They arrive while the tile looks back.
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) held[item] = load_value(first + index_in_tile(item));
-#endif
+    put_in_order(held);
 
     look_back(tile, count, start_in_output - start);
     write_out(size.count - first);

@@ -14,7 +14,7 @@ const THREADS: u32 = 256;
 /// Up to this many instances, it costs less for every workgroup of lbvh/keys to read them all than
 /// to dispatch lbvh/bounds.
 const FEW_INSTANCES: u32 = 2048;
-/// The most workgroups of lbvh/bounds.long: enough to fill a large GPU, and few for one workgroup to finish.
+/// The most workgroups of lbvh/bounds: enough to fill a large GPU, and few for one workgroup to finish.
 const MOST_PARTS: u32 = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -166,7 +166,7 @@ impl Build<'_> {
         for (name, groups) in parts.into_iter().chain([("scene", 1)]) {
             let united = self.plan.scratch::<Aabb>(name, groups.into());
             self.plan
-                .pass("lbvh/bounds.long")
+                .pass("lbvh/bounds")
                 .uniform("params", &Params { count, ..self.params })
                 .read("boxes", boxes)
                 .write("parts", united)

@@ -4,6 +4,7 @@ use super::input::Input;
 use super::job::{Lists, SortJob};
 use super::layout::{GROUP_CAPACITY, GROUP_THREADS, Params};
 use super::oracle::Tail;
+use super::radix::Sweep;
 use super::trace::{BUCKETS, Move};
 use super::{ALL_PASSES, SENTINEL, SUITE, fast, radix};
 use crate::plan::{Draft, Id, Limits};
@@ -149,8 +150,8 @@ impl Method {
             _ => {
                 radix::require_onesweep(limits)?;
                 let sweep =
-                    if self == Self::Withheld { "sort/sweep.withheld" } else { &job.variant(radix::SWEEP) };
-                radix::onesweep(&mut plan, &job, sweep);
+                    if self == Self::Withheld { Sweep::withheld() } else { Sweep::fastest(&job, limits) };
+                radix::onesweep(&mut plan, &job, &sweep);
             }
         }
         Ok(plan)

@@ -14,11 +14,15 @@ shared! {
     /// Onesweep: the narrowest subgroup that it can run in.
     NARROWEST_TEAM: u32 = 4;
     /// Onesweep: the keys that a thread of `starts` loads at once.
-    STARTS_ITEMS: u32 = 8;
+    STARTS_ITEMS: u32 = 16;
     /// Onesweep: the threads of a workgroup of `sweep`.
     SWEEP_THREADS: u32 = 256;
     /// Onesweep: the keys that each takes. It is the most whose tile leaves `sweep` within 16 KiB of shared memory.
     SWEEP_ITEMS: u32 = 14;
+    /// Onesweep: the threads of `sweep.wide`.
+    WIDE_SWEEP_THREADS: u32 = 512;
+    /// Onesweep: the keys that each takes. It is the most that lets two workgroups share 48 KiB.
+    WIDE_SWEEP_ITEMS: u32 = 11;
 
     /// The plain radix sort of many workgroups: the bits of a digit.
     TILED_BITS: u32 = 4;

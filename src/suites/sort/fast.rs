@@ -1,7 +1,8 @@
 //! The `fast` sort's choice of method, which the lbvh suite shares.
 
 use super::job::SortJob;
-use super::{radix, ranking};
+use super::radix::{self, Sweep};
+use super::ranking;
 use crate::plan::{Draft, Limits};
 
 /// The longest list that is ranked. Twice as many keys would be four times the work.
@@ -11,7 +12,7 @@ pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
     if job.capacity <= MOST_RANKED {
         ranking::sort(plan, job, limits);
     } else if radix::require_onesweep(limits).is_ok() {
-        radix::onesweep(plan, job, &job.variant(radix::SWEEP));
+        radix::onesweep(plan, job, &Sweep::fastest(job, limits));
     } else {
         radix::tiled(plan, job);
     }

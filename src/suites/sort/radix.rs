@@ -2,16 +2,43 @@
 
 use super::constants::{
     BINS, DIGIT_BITS, DIGITS, NARROWEST_TEAM, STARTS_ITEMS, SWEEP_ITEMS, SWEEP_THREADS, TILED_BINS,
-    TILED_BITS, TILED_ITEMS, TILED_THREADS,
+    TILED_BITS, TILED_ITEMS, TILED_THREADS, WIDE_SWEEP_ITEMS, WIDE_SWEEP_THREADS,
 };
 use super::job::{Lists, SortJob, UNSORTED};
 use crate::plan::{Draft, Limits};
 use crate::{Error, Result};
 
-pub const SWEEP: &str = "sort/sweep";
+/// A variant of sort/sweep, and the keys in its tile.
+pub struct Sweep {
+    kernel: String,
+    tile: u32,
+}
+
+/// Up to this many keys a large GPU runs all tiles at once, and a small tile is done sooner. Past it the
+/// writes take the time, and a large tile makes longer runs of them.
+const MOST_IN_SMALL_TILES: u32 = 1 << 20;
+/// What sort/sweep.wide needs, rounded up.
+const WIDE_SHARED_BYTES: u32 = 24 << 10;
+
+impl Sweep {
+    const SMALL_TILE: u32 = SWEEP_THREADS * SWEEP_ITEMS;
+
+    pub fn fastest(job: &SortJob, limits: &Limits) -> Self {
+        let fits = limits.row_threads() >= WIDE_SWEEP_THREADS && limits.shared_bytes >= WIDE_SHARED_BYTES;
+        if fits && job.capacity > MOST_IN_SMALL_TILES {
+            Self { kernel: job.variant("sort/sweep.wide"), tile: WIDE_SWEEP_THREADS * WIDE_SWEEP_ITEMS }
+        } else {
+            Self { kernel: job.variant("sort/sweep"), tile: Self::SMALL_TILE }
+        }
+    }
+
+    pub fn withheld() -> Self {
+        Self { kernel: "sort/sweep.withheld".into(), tile: Self::SMALL_TILE }
+    }
+}
 
 /// Each workgroup of sort/starts ends with 1,024 atomics on the same words, so a long list has no more than this.
-const MOST_COUNTING_GROUPS: u32 = 512;
+const MOST_COUNTING_GROUPS: u32 = 256;
 
 pub fn require_onesweep(limits: &Limits) -> Result<()> {
     let narrowest = limits.subgroup_sizes.map_or(limits.subgroup_size, |[least, _]| least);
@@ -23,9 +50,9 @@ pub fn require_onesweep(limits: &Limits) -> Result<()> {
     limits.require_threads(SWEEP_THREADS)
 }
 
-/// A clear, a count of every digit, and a dispatch of the kernel `sweep` for each.
-pub fn onesweep(plan: &mut Draft, job: &SortJob, sweep: &str) {
-    let tiles = job.capacity.div_ceil(SWEEP_THREADS * SWEEP_ITEMS).max(1);
+/// A clear, a count of every digit, and a dispatch of `sweep` for each.
+pub fn onesweep(plan: &mut Draft, job: &SortJob, sweep: &Sweep) {
+    let tiles = job.capacity.div_ceil(sweep.tile).max(1);
     let words = (DIGITS + tiles) * BINS;
     let state = plan.scratch::<u32>("state", words.into());
     plan.pass("sort/clear").write("state", state).threads([words / 4, 1, 1]);
@@ -35,8 +62,11 @@ pub fn onesweep(plan: &mut Draft, job: &SortJob, sweep: &str) {
         .read("unsorted", job.from.keys)
         .groups([job.capacity.div_ceil(BINS * STARTS_ITEMS).clamp(1, MOST_COUNTING_GROUPS), 1, 1]);
     for (stage, from, to) in stages(plan, job, DIGIT_BITS) {
-        let pass =
-            plan.pass(sweep).uniform("size", &job.count).uniform("stage", &stage).write("state", state);
+        let pass = plan
+            .pass(&sweep.kernel)
+            .uniform("size", &job.count)
+            .uniform("stage", &stage)
+            .write("state", state);
         from.moved(pass, UNSORTED, to).groups([tiles, 1, 1]);
     }
 }

@@ -1,5 +1,4 @@
-// The first half of the scene-box reduce: one box for each workgroup's instances.
-// With `long` a workgroup takes any number of boxes.
+// The first half of the scene-box reduce: one box for each workgroup's instances, however many those are.
 #import "box.wgsl"
 #import "exchange.wgsl"
 
@@ -13,22 +12,14 @@ const SLOTS = THREADS;
 fn main(
     @builtin(local_invocation_index) thread: u32,
     @builtin(workgroup_id) group: vec3u,
-#ifdef LONG
     @builtin(num_workgroups) groups: vec3u,
-#endif
 ) {
     let index = group.x * THREADS + thread;
     var box = EMPTY;
-#ifdef LONG
     let step = groups.x * THREADS;
     for (var left = (params.count + step - 1 - index) / step; left > 0; left--) {
         box = unite(box, unpack(boxes[index + (left - 1) * step]));
     }
-#else
-    if index < params.count {
-        box = unpack(boxes[index]);
-    }
-#endif
     let part = unite_group(thread, box);
     if thread == 0 {
         parts[group.x] = pack(part);

@@ -9,11 +9,15 @@ const DIGITS: u32 = 32 / DIGIT_BITS;
 // Onesweep: the narrowest subgroup that it can run in.
 const NARROWEST_TEAM: u32 = 4;
 // Onesweep: the keys that a thread of `starts` loads at once.
-const STARTS_ITEMS: u32 = 8;
+const STARTS_ITEMS: u32 = 16;
 // Onesweep: the threads of a workgroup of `sweep`.
 const SWEEP_THREADS: u32 = 256;
 // Onesweep: the keys that each takes. It is the most whose tile leaves `sweep` within 16 KiB of shared memory.
 const SWEEP_ITEMS: u32 = 14;
+// Onesweep: the threads of `sweep.wide`.
+const WIDE_SWEEP_THREADS: u32 = 512;
+// Onesweep: the keys that each takes. It is the most that lets two workgroups share 48 KiB.
+const WIDE_SWEEP_ITEMS: u32 = 11;
 // The plain radix sort of many workgroups: the bits of a digit.
 const TILED_BITS: u32 = 4;
 // The values that its digit can have.

@@ -55,8 +55,8 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
     workgroupBarrier();
 
     if thread < OWN && index < params.count {
-        for (var other = OWN; other < THREADS; other += OWN) {
-            before += shares[thread + other];
+        for (var other = 1u; other < THREADS / OWN; other++) {
+            before += shares[thread + other * OWN];
         }
         keys[before] = key;
 #ifdef PAIRS

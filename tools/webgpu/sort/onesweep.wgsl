@@ -15,7 +15,7 @@ struct State {
 var<workgroup> team_sums: array<u32, BINS / NARROWEST_TEAM>;
 
 fn bin_of(key: u32, digit: u32) -> u32 {
-    return (key >> (digit * DIGIT_BITS)) % BINS;
+    return (key >> (digit * DIGIT_BITS)) & (BINS - 1);
 }
 
 // This thread's place in the workgroup, with each team's threads side by side.

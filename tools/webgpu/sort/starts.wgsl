@@ -4,21 +4,19 @@ enable subgroups;
 // Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
 diagnostic(off, subgroup_uniformity);
 #import "onesweep.wgsl"
-
-@group(0) @binding(3) var<storage, read> unsorted: array<u32>;
+#import "unsorted.wgsl"
 
 var<workgroup> counts: array<atomic<u32>, DIGITS * BINS>;
 
+// The padding counts too. It falls in the last bins, which are below none.
 fn count_keys(first: u32) {
     var held: array<u32, STARTS_ITEMS>;
     for (var item = 0u; item < STARTS_ITEMS; item++) {
-        held[item] = unsorted[min(first + item * BINS, size.count - 1)];
+        held[item] = load_key(first + item * BINS);
     }
     for (var item = 0u; item < STARTS_ITEMS; item++) {
-        if first + item * BINS < size.count {
-            for (var digit = 0u; digit < DIGITS; digit++) {
-                atomicAdd(&counts[digit * BINS + bin_of(held[item], digit)], 1);
-            }
+        for (var digit = 0u; digit < DIGITS; digit++) {
+            atomicAdd(&counts[digit * BINS + bin_of(held[item], digit)], 1);
         }
     }
 }

@@ -2,7 +2,7 @@
 //
 // A workgroup takes a tile of keys. Its teams rank them within their bins by ballots. It sorts the tile
 // in workgroup memory, learns from the earlier tiles where each bin goes (look_back.wgsl), and writes
-// the bins out as runs. Values take the same way. It fits WebGPU's default limits.
+// the bins out as runs. Values take the same way. Its default shape fits WebGPU's default limits.
 enable subgroups;
 // Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
 diagnostic(off, subgroup_uniformity);
@@ -25,10 +25,13 @@ const RANKS = 1u << 16;
 // First the rows of counts, then the tile's sorted keys, and then its values.
 var<workgroup> pool: array<atomic<u32>, max(ROWS * BINS, TILE)>;
 
-// This thread's keys, and later its values.
+// This thread's keys.
 var<private> held: array<u32, ITEMS>;
 // Each one's counter and, below RANKS, its rank there: one register holds both. Later, its place in the sorted tile.
 var<private> places: array<u32, ITEMS>;
+#ifdef PAIRS
+var<private> held_values: array<u32, ITEMS>;
+#endif
 
 // One bin of the sorted tile.
 struct Span {
@@ -57,17 +60,32 @@ fn peers_of(key: u32) -> u32 {
 
 // The first of each set of peers counts them all. Its answer is shuffled to the rest, so the team's
 // next count cannot overtake this one.
+fn rank_item(item: u32) {
+    if item >= ITEMS { return; }
+    let peers = peers_of(held[item]);
+    let before = countOneBits(peers & ((1u << member()) - 1));
+    let counter = counter_of(held[item]);
+    var counted = 0u;
+    if before == 0 { counted = atomicAdd(&pool[counter], countOneBits(peers)); }
+    // Tint has a long polyfill for firstTrailingBit.
+    let first_peer = countOneBits(~peers & (peers - 1));
+    places[item] = of_member(counter * RANKS + counted, first_peer) + before;
+}
+
+fn rank_four(first: u32) {
+    rank_item(first);
+    rank_item(first + 1);
+    rank_item(first + 2);
+    rank_item(first + 3);
+}
+
+// WGSL cannot ask for a loop to be unrolled. NVIDIA leaves one this long rolled, with its arrays in scratch.
 fn rank_in_row() {
-    for (var item = 0u; item < ITEMS; item++) {
-        let peers = peers_of(held[item]);
-        let before = countOneBits(peers & ((1u << member()) - 1));
-        let counter = counter_of(held[item]);
-        var counted = 0u;
-        if before == 0 { counted = atomicAdd(&pool[counter], countOneBits(peers)); }
-        // Tint has a long polyfill for firstTrailingBit.
-        let first_peer = countOneBits(~peers & (peers - 1));
-        places[item] = of_member(counter * RANKS + counted, first_peer) + before;
-    }
+    const_assert ITEMS <= 16;
+    rank_four(0);
+    rank_four(4);
+    rank_four(8);
+    rank_four(12);
 }
 
 // Turns the rows' counts into their starts in the sorted tile, and publishes the tile's counts.
@@ -90,10 +108,10 @@ fn start_rows(tile: u32) -> Span {
     return Span(start, count);
 }
 
-fn put_held_in_order() {
+fn put_in_order(words: array<u32, ITEMS>) {
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        atomicStore(&pool[places[item]], held[item]);
+        atomicStore(&pool[places[item]], words[item]);
     }
 }
 
@@ -106,7 +124,7 @@ fn write_out(real_keys: u32) {
         if place < real_keys { keys[destinations[item]] = key; }
     }
 #ifdef PAIRS
-    put_held_in_order();
+    put_in_order(held_values);
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
         let place = item * THREADS + slot();
@@ -121,6 +139,11 @@ fn sort_tile(tile: u32, turns: u32) {
     for (var item = 0u; item < ITEMS; item++) {
         held[item] = load_key(first + index_in_tile(item));
     }
+#ifdef PAIRS
+    for (var item = 0u; item < ITEMS; item++) {
+        held_values[item] = load_value(first + index_in_tile(item));
+    }
+#endif
     let start_in_output = atomicLoad(&state.starts[stage.index * BINS + slot() % BINS]);
     for (var part = 0u; part < ROWS * BINS / THREADS; part++) {
         atomicStore(&pool[part * THREADS + slot()], 0);
@@ -136,15 +159,9 @@ fn sort_tile(tile: u32, turns: u32) {
     let bin = start_rows(tile);
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        places[item] = atomicLoad(&pool[places[item] / RANKS]) + places[item] % RANKS;
+        places[item] = atomicLoad(&pool[places[item] / RANKS]) + (places[item] & (RANKS - 1));
     }
-    put_held_in_order();
-#ifdef PAIRS
-    // They arrive while the tile looks back.
-    for (var item = 0u; item < ITEMS; item++) {
-        held[item] = load_value(first + index_in_tile(item));
-    }
-#endif
+    put_in_order(held);
 
     look_back(tile, bin.count, start_in_output - bin.start);
     write_out(size.count - first);
