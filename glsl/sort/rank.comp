@@ -20,6 +20,7 @@
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
 
+#include "banks.glsl"
 #include "params.glsl"
 #include "sentinel.glsl"
 
@@ -34,6 +35,8 @@
 const uint SLICE = OWN * OWN / THREADS;
 // The prefix sum takes two steps: over windows of this many gaps, and then over the windows.
 const uint WINDOW = 8;
+// A binary search probes at power-of-two strides, so its arrays are spread.
+const uint SPREAD = OWN + OWN / BANKS;
 
 layout(local_size_x = THREADS) in;
 
@@ -43,28 +46,21 @@ layout(binding = 2) writeonly buffer Keys { uint keys[]; };
 #ifdef PAIRS
 layout(binding = 3) readonly buffer UnsortedValues { uint unsorted_values[]; };
 layout(binding = 4) writeonly buffer Values { uint values[]; };
-shared uint carried[OWN]; // the values of the own keys, in their order
+shared uint carried[OWN]; // the values of `ordered`
 #endif
 
 shared uint own[OWN];
 shared uint smaller[OWN]; // for each own key, the own keys below it; with PAIRS, also earlier equals
 shared uint equals[OWN];  // by that number, the keys that have taken a place
-// The own keys as a search tree, in which node n has children 2n and 2n + 1. Each level lies side by side, and
-// so in different banks. Node 0 holds the largest key.
-shared uint tree[OWN];
-shared uint gaps[OWN];
+shared uint ordered[SPREAD];
+shared uint gaps[SPREAD];
 shared uint windows[OWN];
 
 uvec4 load_quad(uint quad, uint end) {
     return quad < end ? unsorted[quad] : uvec4(SENTINEL);
 }
 
-// The node of the own key that has this many before it.
-uint node_of(uint place) {
-    return ((place + 1) | OWN) >> bitCount(place ^ (place + 1));
-}
-
-// Moves `own` to `tree`.
+// Moves `own` to `ordered`, ascending.
 void sort_own(uint thread) {
     uint key = own[thread % OWN];
     uint below = 0;
@@ -80,26 +76,29 @@ void sort_own(uint thread) {
     barrier();
     if (thread < OWN) {
         below = smaller[thread];
-        tree[node_of(below + atomicAdd(equals[below], 1u))] = key;
+        ordered[spread(below + atomicAdd(equals[below], 1u))] = key;
     }
     barrier();
 }
 
 // Counts four keys in their gaps. `later` is 1 if they follow the group's own keys in the input,
-// and so lose ties to them. `top` has the tree's first four nodes, and spares two probes.
-void count_in_gaps(uvec4 others, uint later, uvec4 top) {
+// and so lose ties to them. `quartiles` ends each quarter of `ordered`, and spares two probes.
+void count_in_gaps(uvec4 others, uint later, uvec4 quartiles) {
     uvec4 probe = others + later;
-    uvec4 node;
+    uvec4 gap;
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        bool upper = top[1] < probe[i];
-        node[i] = (upper ? 6 : 4) + uint((upper ? top[3] : top[2]) < probe[i]);
+        bool upper = quartiles.y < probe[i];
+        gap[i] = upper ? spread(OWN / 2) : 0;
+        if ((upper ? quartiles.z : quartiles.x) < probe[i]) gap[i] += spread(OWN / 4);
     }
-    [[unroll]] for (uint width = 4; width < OWN; width *= 2) {
-        [[unroll]] for (uint i = 0; i < 4; i++) node[i] = 2 * node[i] + uint(tree[node[i]] < probe[i]);
+    [[unroll]] for (uint stride = OWN / 8; stride > 0; stride /= 2) {
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            if (ordered[gap[i] + spread(stride - 1)] < probe[i]) gap[i] += spread(stride);
+        }
     }
     [[unroll]] for (uint i = 0; i < 4; i++) {
         // A later SENTINEL wraps to 0. Like a key above the largest, it goes before no own key.
-        if (probe[i] >= later && probe[i] <= top[0]) atomicAdd(gaps[node[i] - OWN], 1u);
+        if (probe[i] >= later && probe[i] <= quartiles.w) atomicAdd(gaps[gap[i]], 1u);
     }
 }
 
@@ -108,7 +107,7 @@ uint sum_gaps(uint thread) {
     uint sum = 0;
     if (thread < OWN) {
         [[unroll]] for (uint back = 0; back < WINDOW; back++) {
-            uint count = gaps[(thread - back) % OWN];
+            uint count = gaps[spread((thread - back) % OWN)];
             sum += back <= thread ? count : 0;
         }
         windows[thread] = sum;
@@ -137,7 +136,7 @@ void main() {
         own[thread] = owner ? unsorted[(first + thread) / 4][thread % 4] : SENTINEL;
         smaller[thread] = 0;
         equals[thread] = 0;
-        gaps[thread] = 0;
+        gaps[spread(thread)] = 0;
     }
 #ifdef PAIRS
     uint value = owner ? unsorted_values[first + thread] : 0;
@@ -148,16 +147,17 @@ void main() {
     if (thread < OWN) carried[smaller[thread]] = value;
 #endif
 
-    uvec4 top = uvec4(tree[0], tree[1], tree[2], tree[3]);
+    uvec4 quartiles;
+    [[unroll]] for (uint i = 0; i < 4; i++) quartiles[i] = ordered[spread((i + 1) * OWN / 4 - 1)];
     for (; quad < end; quad += THREADS) {
         uvec4 others = ahead;
         ahead = load_quad(quad + THREADS, end);
-        if (quad / (OWN / 4) != gl_WorkGroupID.x) count_in_gaps(others, uint(quad * 4 > first), top);
+        if (quad / (OWN / 4) != gl_WorkGroupID.x) count_in_gaps(others, uint(quad * 4 > first), quartiles);
     }
     barrier();
 
     uint before = thread + sum_gaps(thread);
-    if (owner) keys[start + before] = tree[node_of(thread)];
+    if (owner) keys[start + before] = ordered[spread(thread)];
 #ifdef PAIRS
     if (owner) values[start + before] = carried[thread];
 #endif

@@ -31,9 +31,10 @@ fn count_before(key: u32, index: u32, start: u32) -> u32 {
 
     let bound = key + u32(wins_ties);
     var at = start;
-    while size > 1 {
+    // Counting down spares the loop Tint's guard. In a short run the last strides are 0.
+    for (var left = countOneBits(params.run - 1); left > 0; left--) {
         let stride = size / 2;
-        at += select(0u, stride, runs[at + stride - 1] < bound);
+        at += select(0u, stride, runs[at + stride] < bound);
         size -= stride;
     }
     return at - start + u32(runs[at] < bound);

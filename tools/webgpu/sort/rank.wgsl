@@ -2,7 +2,8 @@
 // many of the run's other keys fall in each gap between them, and so knows where its own keys go.
 // With PAIRS each key has a value, which goes with it, and equal keys keep their order throughout.
 //
-// Every loop steps by one, so that Tint guards none. A `%` that changes nothing tells it an index's range, and spares a clamp.
+// Every loop steps by one, so that Tint guards none. `% THREADS` tells it a thread's range, which spares clamps.
+#import "banks.wgsl"
 #import "params.wgsl"
 #import "sentinel.wgsl"
 
@@ -17,6 +18,8 @@
 const SLICE: u32 = OWN * OWN / THREADS;
 // The prefix sum takes two steps: over windows of this many gaps, and then over the windows.
 const WINDOW = 8u;
+// A binary search probes at power-of-two strides, so its arrays are spread.
+const SPREAD = OWN + OWN / BANKS;
 
 // Padded with SENTINEL to a whole number of quads.
 @group(0) @binding(1) var<storage, read> unsorted: array<vec4u>;
@@ -24,17 +27,19 @@ const WINDOW = 8u;
 #ifdef PAIRS
 @group(0) @binding(3) var<storage, read> unsorted_values: array<u32>;
 @group(0) @binding(4) var<storage, read_write> values: array<u32>;
-var<workgroup> carried: array<u32, OWN>; // the values of the own keys, in their order
+var<workgroup> carried: array<u32, OWN>; // the values of `ordered`
 #endif
 
 var<workgroup> own: array<u32, OWN>;
 var<workgroup> smaller: array<atomic<u32>, OWN>; // for each own key, the own keys below it; with PAIRS, also earlier equals
 var<workgroup> equals: array<atomic<u32>, OWN>;  // by that number, the keys that have taken a place
-// The own keys as a search tree, in which node n has children 2n and 2n + 1. Each level lies side by side, and
-// so in different banks. Node 0 holds the largest key.
-var<workgroup> tree: array<u32, OWN>;
-var<workgroup> gaps: array<atomic<u32>, OWN>;
+var<workgroup> ordered: array<u32, SPREAD>;
+var<workgroup> gaps: array<atomic<u32>, SPREAD>;
 var<workgroup> windows: array<u32, OWN>;
+
+fn gather(at: vec4u) -> vec4u {
+    return vec4(ordered[at.x], ordered[at.y], ordered[at.z], ordered[at.w]);
+}
 
 fn load_quad(quad: u32, end: u32) -> vec4u {
     if quad < end {
@@ -43,12 +48,7 @@ fn load_quad(quad: u32, end: u32) -> vec4u {
     return vec4(SENTINEL);
 }
 
-// The node of the own key that has this many before it.
-fn node_of(place: u32) -> u32 {
-    return ((place + 1) | OWN) >> countOneBits(place ^ (place + 1));
-}
-
-// Moves `own` to `tree`.
+// Moves `own` to `ordered`, ascending.
 fn sort_own(index: u32) {
     let thread = index % THREADS;
     let key = own[thread % OWN];
@@ -65,25 +65,28 @@ fn sort_own(index: u32) {
     workgroupBarrier();
     if thread < OWN {
         below = atomicLoad(&smaller[thread]);
-        tree[node_of(below + atomicAdd(&equals[below], 1u))] = key;
+        ordered[spread(below + atomicAdd(&equals[below], 1u))] = key;
     }
     workgroupBarrier();
 }
 
 // Counts four keys in their gaps. `later` is 1 if they follow the group's own keys in the input,
-// and so lose ties to them. `top` has the tree's first four nodes, and spares two probes.
-fn count_in_gaps(others: vec4u, later: u32, top: vec4u) {
+// and so lose ties to them. `quartiles` ends each quarter of `ordered`, and spares two probes.
+fn count_in_gaps(others: vec4u, later: u32, quartiles: vec4u) {
     let probe = others + later;
-    let upper = top.yyyy < probe;
-    var node = select(vec4u(4), vec4u(6), upper) + vec4u(select(top.zzzz, top.wwww, upper) < probe);
-    for (var level = 2u; level < firstLeadingBit(u32(OWN)); level++) {
-        let splits = vec4(tree[node.x % OWN], tree[node.y % OWN], tree[node.z % OWN], tree[node.w % OWN]);
-        node = 2 * node + vec4u(splits < probe);
+    let upper = quartiles.yyyy < probe;
+    var gap = vec4u(upper) * spread(OWN / 2);
+    gap = select(gap, gap + spread(OWN / 4), select(quartiles.xxxx, quartiles.zzzz, upper) < probe);
+    for (var step = 0u; step < firstLeadingBit(u32(OWN / 4)); step++) {
+        let stride = u32(OWN / 8) >> step;
+        for (var i = 0; i < 4; i++) {
+            if ordered[gap[i] + spread(stride - 1)] < probe[i] { gap[i] += spread(stride); }
+        }
     }
     for (var i = 0; i < 4; i++) {
         // A later SENTINEL wraps to 0. Like a key above the largest, it goes before no own key.
-        if probe[i] >= later && probe[i] <= top.x {
-            atomicAdd(&gaps[node[i] - OWN], 1u);
+        if probe[i] >= later && probe[i] <= quartiles.w {
+            atomicAdd(&gaps[gap[i]], 1u);
         }
     }
 }
@@ -94,7 +97,7 @@ fn sum_gaps(index: u32) -> u32 {
     var sum = 0u;
     if thread < OWN {
         for (var back = 0u; back < WINDOW; back++) {
-            sum += select(0u, atomicLoad(&gaps[(thread - back) % OWN]), back <= thread);
+            sum += select(0u, atomicLoad(&gaps[spread((thread - back) % OWN)]), back <= thread);
         }
         windows[thread] = sum;
     }
@@ -126,7 +129,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
         own[thread] = key;
         atomicStore(&smaller[thread], 0u);
         atomicStore(&equals[thread], 0u);
-        atomicStore(&gaps[thread], 0u);
+        atomicStore(&gaps[spread(thread)], 0u);
     }
 #ifdef PAIRS
     var value = 0u;
@@ -142,12 +145,13 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
     }
 #endif
 
-    let top = vec4(tree[0], tree[1], tree[2], tree[3]);
+    let ends = vec4u(1, 2, 3, 4) * (OWN / 4) - 1;
+    let quartiles = gather(ends + ends / BANKS);
     for (var left = (end + THREADS - 1 - quad) / THREADS; left > 0; left--) {
         let others = ahead;
         ahead = load_quad(quad + THREADS, end);
         if quad / (OWN / 4) != group.x {
-            count_in_gaps(others, u32(quad * 4 > first), top);
+            count_in_gaps(others, u32(quad * 4 > first), quartiles);
         }
         quad += THREADS;
     }
@@ -155,7 +159,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
 
     let before = thread + sum_gaps(thread);
     if owner {
-        keys[start + before] = tree[node_of(thread)];
+        keys[start + before] = ordered[spread(thread)];
 #ifdef PAIRS
         values[start + before] = carried[thread];
 #endif

@@ -92,17 +92,18 @@ fn rank_in_row() {
 fn start_rows(tile: u32) -> Span {
     var in_earlier_rows: array<u32, ROWS>;
     var count = 0u;
+    let bin = slot() % BINS;
     if slot() < BINS {
         for (var row = 0u; row < ROWS; row++) {
             in_earlier_rows[row] = count;
-            count += atomicLoad(&pool[row * BINS + slot()]);
+            count += atomicLoad(&pool[row * BINS + bin]);
         }
         publish(tile, count_mark() + count);
     }
     let start = sum_lower_bins(count);
     if slot() < BINS {
         for (var row = 0u; row < ROWS; row++) {
-            atomicStore(&pool[row * BINS + slot()], start + in_earlier_rows[row]);
+            atomicStore(&pool[row * BINS + bin], start + in_earlier_rows[row]);
         }
     }
     return Span(start, count);
@@ -117,8 +118,9 @@ fn put_in_order(words: array<u32, ITEMS>) {
 
 fn write_out(real_keys: u32) {
     var destinations: array<u32, ITEMS>;
+    let first = slot() % THREADS;
     for (var item = 0u; item < ITEMS; item++) {
-        let place = item * THREADS + slot();
+        let place = item * THREADS + first;
         let key = atomicLoad(&pool[place]);
         destinations[item] = atomicLoad(&shifts[bin_of(key, stage.index)]) + place;
         if place < real_keys { keys[destinations[item]] = key; }
@@ -127,7 +129,7 @@ fn write_out(real_keys: u32) {
     put_in_order(held_values);
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        let place = item * THREADS + slot();
+        let place = item * THREADS + first;
         if place < real_keys { values[destinations[item]] = atomicLoad(&pool[place]); }
     }
 #endif
@@ -146,7 +148,7 @@ fn sort_tile(tile: u32, turns: u32) {
 #endif
     let start_in_output = atomicLoad(&state.starts[stage.index * BINS + slot() % BINS]);
     for (var part = 0u; part < ROWS * BINS / THREADS; part++) {
-        atomicStore(&pool[part * THREADS + slot()], 0);
+        atomicStore(&pool[part * THREADS + slot() % THREADS], 0);
     }
     if slot() == 0 { atomicStore(&stalled, 0); }
     workgroupBarrier();
