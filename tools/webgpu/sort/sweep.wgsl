@@ -3,6 +3,8 @@
 // A workgroup takes a tile of keys. Its teams rank them within their bins by ballots. It sorts the tile
 // in workgroup memory, learns from the earlier tiles where each bin goes (look_back.wgsl), and writes
 // the bins out as runs. Values take the same way. Its default shape fits WebGPU's default limits.
+//
+// A `%` that changes nothing tells Tint an index's range, which spares a clamp.
 enable subgroups;
 // Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
 diagnostic(off, subgroup_uniformity);
