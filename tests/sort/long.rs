@@ -124,6 +124,13 @@ fn the_manuals_dispatches_sort_in_other_shapes() {
     assert_example_sorts("-p threads=512 -p per_thread=6 -p window=8", 32, &[], &[]);
 }
 
+/// There half of the threads have no bin.
+#[test]
+fn the_fallback_is_right_in_the_wide_shape() {
+    let withheld = ["look_back.glsl", "#ifdef WITHHOLD", "#if 1"];
+    assert_example_sorts("-p threads=512 -p per_thread=11 -p window=4", 32, &[withheld], &[]);
+}
+
 /// Lavapipe has no subgroups of 32 or 64, so teams shrink instead, and the digits too, or the rows would not fit.
 #[test]
 fn onesweep_is_right_when_a_team_is_a_whole_subgroup_or_part_of_one() {

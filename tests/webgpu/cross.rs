@@ -38,7 +38,7 @@ fn every_sort_arm_agrees() {
             "--count 1000 --distribution random,outlier-low,one-bucket,empty",
             "--values --count 20000 --arms fast,onesweep",
             "--values --count 1000,5000,16385,65537 --distribution low-entropy",
-            "--values --count 300001 --distribution random --arms fast",
+            "--values --count 1048577 --distribution random --arms fast",
         ],
     );
 }

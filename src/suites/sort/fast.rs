@@ -80,11 +80,12 @@ mod tests {
         let limits = device.device().limits.clone();
         assert_eq!(limits.subgroup_size.to_string(), lanes);
         for distribution in Distribution::STILL.into_iter().filter(|&each| each != Distribution::Empty) {
-            let kernels = [4096, 4097, 16_384, 16_385, 65_536, 65_537, 1_000_003].map(|count| {
+            let kernels = [4096, 4097, 16_384, 16_385, 65_536, 65_537, 1_048_577].map(|count| {
                 assert_sorts(&mut device, Generated { distribution, count, frame: 0, seed: 3 }, true, &limits)
                     .name()
             });
             assert!(kernels.chunks_exact(2).all(|sides| sides[0] != sides[1]), "{kernels:?}");
+            assert_ne!(kernels[5], kernels[6]);
         }
     }
 
@@ -104,6 +105,22 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn wide_tiles_are_for_long_lists_on_a_device_with_room_for_them() {
+        let is_wide = |capacity, threads, shared_bytes| {
+            let limits = Limits { threads, workgroup_size: [threads; 3], shared_bytes, ..Limits::default() };
+            let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
+            let plan = plan(&Input::new(&[], true, Some(capacity)), &limits);
+            let mut needs = plan.pipelines.iter().map(|pipeline| &pipeline.module().reflection);
+            assert!(needs.all(|needs| needs.shared_bytes <= shared_bytes.into()));
+            plan.name().contains("sweep.wide")
+        };
+        assert!(is_wide(1_048_577, 512, 24_576));
+        assert!(!is_wide(1_048_576, 512, 24_576));
+        assert!(!is_wide(1_048_577, 256, 24_576));
+        assert!(!is_wide(1_048_577, 512, 16_384));
     }
 
     #[test]
