@@ -50,14 +50,18 @@ fn counter_of(key: u32) -> u32 {
     return slot() / WIDEST_TEAM * BINS + bin_of(key, stage.index);
 }
 
+// Those of `peers` whose bins have this bit as this one does.
+fn alike_in(bit: u32, bin: u32, peers: u32) -> u32 {
+    let is_set = (bin & bit) != 0;
+    return peers & (team_ballot(is_set) ^ select(~0u, 0u, is_set));
+}
+
 // The members whose keys are in the same bin as this one.
 fn peers_of(key: u32) -> u32 {
     const_assert DIGIT_BITS == 8;
-    let bin = vec4(bin_of(key, stage.index));
-    let low = (bin & vec4(1, 2, 4, 8)) != vec4u();
-    let high = (bin & vec4(16, 32, 64, 128)) != vec4u();
-    let alike = (team_ballots(low) ^ select(vec4(~0u), vec4u(), low)) & (team_ballots(high) ^ select(vec4(~0u), vec4u(), high));
-    return team_ballot(true) & alike.x & alike.y & alike.z & alike.w;
+    let bin = bin_of(key, stage.index);
+    let low = alike_in(8, bin, alike_in(4, bin, alike_in(2, bin, alike_in(1, bin, team_ballot(true)))));
+    return alike_in(128, bin, alike_in(64, bin, alike_in(32, bin, alike_in(16, bin, low))));
 }
 
 // The first of each set of peers counts them all. Its answer is shuffled to the rest, so the team's
