@@ -13,6 +13,7 @@ diagnostic(off, subgroup_uniformity);
 #ifndef THREADS
 #define THREADS SWEEP_THREADS
 #endif
+// At most 16, which `rank_in_row` writes out.
 #ifndef ITEMS
 #define ITEMS SWEEP_ITEMS
 #endif
