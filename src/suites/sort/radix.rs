@@ -14,7 +14,7 @@ pub struct Sweep {
     tile: u32,
 }
 
-/// Up to this many keys a large GPU runs all tiles at once, and a small tile is done sooner. Past it the
+/// Up to this many keys a large GPU runs all tiles at once, and a large tile gains little or loses. Past it the
 /// writes take the time, and a large tile makes longer runs of them.
 const MOST_IN_SMALL_TILES: u32 = 1 << 20;
 /// What sort/sweep.wide needs, rounded up.
