@@ -1,6 +1,6 @@
-//! Reading users' files and writing ours.
+//! Reading users' files.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -27,63 +27,12 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// Reads text as editors save it: UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read(path, limit)?).0.into_owned())
+    Ok(decode(&read(path, limit)?).into_owned())
 }
 
-/// Replaces a file in one step, so that a failure leaves the old one whole. Creates its folder.
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    let write = || {
-        let mut file = stage(path)?;
-        file.write_all(bytes.as_ref())?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::io(path))
-}
-
-/// Writes files of which none exists yet, or else nothing. `example` is a command that names a new folder.
-pub fn write_new(files: &[(PathBuf, impl AsRef<[u8]>)], example: &str) -> Result<()> {
-    if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        let taken = taken.display();
-        return Err(Error::Input(format!("{taken} exists already; name a new folder, as in `{example}`")));
-    }
-    files.iter().try_for_each(|(path, bytes)| write(path, bytes))
-}
-
-/// Fails now if [`write`] would fail later, so that a long run is not wasted.
-pub fn check_writable(path: &Path) -> Result<()> {
-    if path.is_dir() {
-        return Err(Error::Input(format!("{}: is a folder; name a file", path.display())));
-    }
-    stage(path).map(drop).map_err(Error::io(path))
-}
-
-/// Refuses to write over one of these files, by whatever name.
-pub fn check_is_no_input(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
-    let Ok(real) = path.canonicalize() else { return Ok(()) };
-    if inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == real)) {
-        return Err(Error::Input(format!(
-            "{}: this command reads it, so it is not replaced; name another file",
-            path.display()
-        )));
-    }
-    Ok(())
-}
-
-/// Makes every one of these writes, whichever fail, and reports all that do.
-pub fn all(writes: impl IntoIterator<Item = Result<()>>) -> Result<()> {
-    let failures = Vec::from_iter(writes.into_iter().filter_map(Result::err));
-    failures
-        .into_iter()
-        .reduce(|first, next| Error::Environment(format!("{first}\n{next}")))
-        .map_or(Ok(()), Err)
-}
-
-fn stage(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    // `File::create_new` gives the usual permissions; tempfile's own would be private.
-    tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))
+/// The text of such a file's bytes.
+pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// The folder for what is downloaded. It need not exist.
@@ -97,7 +46,23 @@ pub fn cache() -> Result<PathBuf> {
 
 /// The SHA-256, in hexadecimal.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hexadecimal(&Sha256::digest(bytes))
+}
+
+/// The same for all that a reader gives.
+pub fn digest_of(mut reader: impl Read) -> std::io::Result<String> {
+    let mut hasher = Sha256::new();
+    let mut chunk = vec![0; 1 << 16];
+    loop {
+        match reader.read(&mut chunk)? {
+            0 => return Ok(hexadecimal(&hasher.finalize())),
+            length => hasher.update(&chunk[..length]),
+        }
+    }
+}
+
+fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Quotes a word so that a printed command can be pasted into a shell.

@@ -15,6 +15,7 @@ mod message;
 mod paths;
 mod progress;
 mod recent;
+mod saving;
 
 mod process;
 

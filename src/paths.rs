@@ -25,6 +25,11 @@ pub fn absolute(path: &Path) -> PathBuf {
     tidy(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
 }
 
+/// Whether a file's name ends so, in capitals or not.
+pub fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
+}
+
 /// The deepest folder that holds every path.
 pub fn common_folder(paths: &[PathBuf]) -> PathBuf {
     let folder =

@@ -34,10 +34,17 @@ pub struct Process {
     replies: Receiver<Message>,
     last_lines: Arc<Mutex<VecDeque<String>>>,
     stderr_closed: Receiver<()>,
+    /// Its `TMPDIR`. A child that is killed cannot remove its temporary files, so they go with this folder.
+    _temporary: Option<tempfile::TempDir>,
 }
 
 impl Process {
     pub fn start(mut command: Command, marker: &str) -> std::io::Result<Self> {
+        // A child that needs no temporary files runs without the folder, and one that does says what is wrong.
+        let temporary = tempfile::Builder::new().prefix("vkarms-").tempdir().ok();
+        if let Some(folder) = &temporary {
+            command.env("TMPDIR", folder.path());
+        }
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
@@ -62,7 +69,15 @@ impl Process {
             }
             drop(open);
         });
-        Ok(Self { child, marker: marker.into(), requests, replies, last_lines, stderr_closed })
+        Ok(Self {
+            child,
+            marker: marker.into(),
+            requests,
+            replies,
+            last_lines,
+            stderr_closed,
+            _temporary: temporary,
+        })
     }
 
     /// A child that has died shows it at the next [`Self::receive`].

@@ -62,6 +62,7 @@ use self::sweep::{Sweep, argument};
 pub(crate) use self::workload::FileCase;
 use crate::measure::{Lineup, arms_called};
 use crate::plan::{Case, DEFAULT_SEED, Limits, Recipe, Work};
+use crate::saving::{Folder, Inputs};
 use crate::worker::Shaders;
 use crate::{Error, Result};
 
@@ -79,6 +80,12 @@ pub struct Options {
     pub save_outputs: Option<PathBuf>,
 }
 
+/// The files that a run of this bench file reads. One that has a mistake names no others, since it will not run.
+pub(crate) fn inputs(path: &Path, params: &[String]) -> Vec<PathBuf> {
+    let options = Options { params: params.into(), save_outputs: None };
+    BenchFile::read(path, &options).map_or_else(|_| vec![path.into()], |file| file.inputs())
+}
+
 /// A bench file, with its sweep worked out.
 pub(crate) struct BenchFile {
     file: File,
@@ -94,6 +101,25 @@ impl BenchFile {
             file,
             save_outputs: options.save_outputs.clone(),
         })
+    }
+
+    /// Itself, the data files of every case, and the shaders whose paths no swept arm changes.
+    fn inputs(&self) -> Vec<PathBuf> {
+        let Self { file, sweep, .. } = self;
+        let passes = file.schema.arm.iter().flat_map(|arm| &arm.pass);
+        let shaders = passes.flat_map(|pass| [Some(&pass.shader), pass.vertex_shader.as_ref()]);
+        let data = file.data().flat_map(|(_, data)| [data.file.as_ref(), data.expect.as_ref()]);
+        let named: Vec<&Value> =
+            shaders.chain(data).flatten().filter(|value| value.get_ref().is_str()).collect();
+        let mut paths = IndexSet::from([file.path.clone()]);
+        for case in &sweep.cases {
+            let Ok(Some(point)) = sweep.point(file, case, None) else { continue };
+            let scope = Scope { file, point: &point };
+            for path in named.iter().filter_map(|value| scope.path(value).ok()) {
+                paths.insert(data::files::split_key(&path).0.into());
+            }
+        }
+        paths.into_iter().collect()
     }
 
     /// Every combination of every arm, in the file's order.
@@ -187,6 +213,7 @@ impl BenchFile {
         let mut reader = Reader::new(limits, seed.unwrap_or(DEFAULT_SEED));
         reader.notices.extend(self.unused_parameters().chain(notices(file, all, compared)));
         let (mut casting, mut lineups) = (Casting::new(&mut reader, Interfaces::new(shaders)), Vec::new());
+        let inputs = self.save_outputs.as_ref().map(|_| Inputs::new(self.inputs())).unwrap_or_default();
         for case in &sweep.cases {
             let Some(mut workload) = self.workload(case, seed, casting.reader).map_err(firm)? else {
                 continue;
@@ -197,6 +224,7 @@ impl BenchFile {
                 all.iter().filter(|tuned| needed.contains(&tuned.name)),
                 &mut workload,
             )?;
+            workload.check_saving(&inputs)?;
             let present = |names: &[String]| {
                 Vec::from_iter(names.iter().filter(|name| workload.arms.contains_key(*name)).cloned())
             };
@@ -217,6 +245,9 @@ impl BenchFile {
             }));
         }
         casting.finish()?;
+        if let Some(folder) = &self.save_outputs {
+            Folder::open(folder)?.check_writable()?;
+        }
         if lineups.is_empty() { Err(self.nothing_left()) } else { Ok(lineups) }
     }
 

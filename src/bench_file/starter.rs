@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Result, files};
+use crate::{Result, saving};
 
 /// WGSL alone, so that it runs in a build without the `glsl` feature.
 const FILES: [(&str, &str); 3] = [
@@ -15,7 +15,7 @@ const FILES: [(&str, &str); 3] = [
 /// If any of those files exists, nothing is written.
 pub fn init(folder: impl AsRef<Path>) -> Result<PathBuf> {
     let written = FILES.map(|(name, text)| (folder.as_ref().join(name), text));
-    files::write_new(&written, "vkarms init my-kernels")?;
+    saving::create_all(&written, "vkarms init my-kernels")?;
     let [(bench_file, _), ..] = written;
     Ok(bench_file)
 }

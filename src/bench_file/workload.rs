@@ -12,6 +12,7 @@ use crate::files::digest;
 use crate::paths::file_name;
 use crate::plan::{Case, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload};
 use crate::results::MAX_ERROR;
+use crate::saving::{Folder, Inputs};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -42,6 +43,21 @@ impl FileCase {
                 .to_string()
         };
         digest(String::from_iter(self.arrays.iter().map(part)))
+    }
+
+    /// Where an arm's outputs are saved, if they are.
+    fn folder_of(&self, arm: &str) -> Option<PathBuf> {
+        let root = self.save_outputs.as_ref()?;
+        Some(root.join(file_name(&self.case.to_string())).join(file_name(arm)))
+    }
+
+    /// Refuses to save any arm's output over an input, or over a file of the user's.
+    pub fn check_saving(&self, inputs: &Inputs) -> Result<()> {
+        for folder in self.arms.keys().filter_map(|arm| self.folder_of(arm)) {
+            let folder = Folder::open(&folder)?;
+            self.outputs().try_for_each(|(array, _)| folder.check(&files::saved_name(array), inputs))?;
+        }
+        Ok(())
     }
 
     fn outputs(&self) -> impl Iterator<Item = (&Array, &Check)> {
@@ -132,14 +148,17 @@ impl Workload for FileCase {
     }
 
     fn save(&self, arm: &str, outputs: &Outputs, _right: bool) -> Result<()> {
-        let Some(folder) = &self.save_outputs else { return Ok(()) };
-        let folder = folder.join(file_name(&self.case.to_string())).join(file_name(arm));
+        let Some(folder) = self.folder_of(arm) else { return Ok(()) };
+        let mut saved = Vec::new();
         for (array, _) in self.outputs() {
             if let Ok(bytes) = bytes(array, outputs) {
-                files::write(&folder, &file_name(&array.name), array, bytes)?;
+                saved.push((
+                    files::saved_name(array),
+                    files::encode(array, bytes).map_err(Error::io(&folder))?,
+                ));
             }
         }
-        Ok(())
+        Folder::open(&folder)?.write(&saved)
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {

@@ -7,8 +7,20 @@ use super::output::print;
 use super::screen::{self, Layout};
 use super::terminal::say;
 use crate::diff::{Diff, Thresholds, diff};
-use crate::results::Document;
+use crate::results::{self, Document};
+use crate::saving::{self, Inputs, Kind};
 use crate::{Error, Result, files};
+
+const NAME: &str = "a comparison from vkarms";
+const JSON: Kind =
+    Kind { name: NAME, recognises: |bytes| results::is_json_with(bytes, &["compared", "changes"]) };
+const TEXT: Kind = Kind { name: NAME, recognises: is_text };
+
+/// A way to save a comparison.
+struct Format {
+    kind: Kind,
+    text: fn(&Diff) -> String,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,8 +44,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let writers = args.output.iter().map(|path| writer(path)).collect::<Result<Vec<_>>>()?;
-    args.output.iter().try_for_each(|path| files::check_is_no_input(path, &[&args.old, &args.new]))?;
+    let inputs = Inputs::new([&args.old, &args.new]);
+    args.output.iter().try_for_each(|path| format(path)?.kind.check(path, &inputs))?;
     let (old, new) = (Document::load(&args.old)?, Document::load(&args.new)?);
     let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
     let diff = diff(&old, &new, &args.thresholds).map_err(named)?;
@@ -46,16 +58,28 @@ pub fn run(args: Args) -> Result<Outcome> {
         (_, true) => diff.to_markdown(),
         _ => diff.on(args.layout.stdout()),
     });
-    let saved = args.output.iter().zip(writers).map(|(path, writer)| files::write(path, writer(&diff)));
-    files::all(saved.chain([printed]))?;
+    let saved = args.output.iter().map(|path| {
+        let format = format(path)?;
+        format.kind.write(path, (format.text)(&diff))
+    });
+    saving::all(saved.chain([printed]))?;
     Ok(if diff.regressions() == 0 { Outcome::Fine } else { Outcome::Wrong })
 }
 
-fn writer(path: &Path) -> Result<fn(&Diff) -> String> {
+/// As text and as Markdown, a comparison starts with a title and then its counts.
+fn is_text(bytes: &[u8]) -> bool {
+    let text = files::decode(bytes);
+    let mut lines = text.lines().filter(|line| !line.is_empty());
+    let has_title = lines.next().is_some_and(|line| line.trim_start_matches("## ") == "Changes");
+    has_title
+        && lines.next().is_some_and(|line| line.contains(" compared, ") && line.contains(" regressed, "))
+}
+
+fn format(path: &Path) -> Result<Format> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("md") => Ok(Diff::to_markdown),
-        Some("json") => Ok(Diff::to_json),
-        Some("txt") => Ok(Diff::to_text),
+        Some("md") => Ok(Format { kind: TEXT, text: Diff::to_markdown }),
+        Some("json") => Ok(Format { kind: JSON, text: Diff::to_json }),
+        Some("txt") => Ok(Format { kind: TEXT, text: Diff::to_text }),
         _ => Err(Error::Input(format!(
             "{}: cannot tell the format; end the name in .md, .json or .txt",
             path.display()

@@ -9,7 +9,8 @@ use super::terminal::say;
 use crate::report::table::Table;
 use crate::report::{self, answer, diagnostics, tables, troubles};
 use crate::results::Document;
-use crate::{Error, Result, files};
+use crate::saving::{self, Inputs};
+use crate::{Error, Result, results};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -37,16 +38,17 @@ enum Format {
 impl Destination {
     /// Refuses a file that could not be saved, or is one of the inputs. Call it before the work starts.
     pub fn check(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-        let inputs = Vec::from_iter(inputs);
-        self.output.iter().try_for_each(|path| {
-            files::check_is_no_input(path, &inputs)?;
-            format(path).and_then(|_| files::check_writable(path))
+        let inputs = Inputs::new(inputs);
+        self.output.iter().try_for_each(|path| match format(path)? {
+            Format::Json => results::JSON.check(path, &inputs),
+            Format::Csv => tables::CSV.check(path, &inputs),
+            Format::Page => report::check(path, &inputs),
         })
     }
 
-    /// The first file that is to hold the whole record.
+    /// The first file that is to hold the whole record, and can be written more than once.
     pub fn json_file(&self) -> Option<&PathBuf> {
-        self.output.iter().find(|path| matches!(format(path), Ok(Format::Json)))
+        self.output.iter().find(|path| matches!(format(path), Ok(Format::Json)) && !saving::is_stream(path))
     }
 
     pub fn emit(&self, document: &Document, wrong: Wrong) -> Result<Outcome> {
@@ -62,7 +64,7 @@ impl Destination {
     ) -> Result<Outcome> {
         let mut steps = Vec::from_iter(self.output.iter().map(|path| match format(path)? {
             Format::Json => document.save(path),
-            Format::Csv => files::write(path, tables::flat(document).to_csv()),
+            Format::Csv => tables::CSV.write(path, tables::flat(document).to_csv()),
             Format::Page => report::write(std::slice::from_ref(document), path),
         }));
         let screen = self.layout.stdout();
@@ -82,7 +84,7 @@ impl Destination {
         if !self.json {
             steps.push(print(&screen.emphasis(&answer::of(document).join("\n"))));
         }
-        files::all(steps)?;
+        saving::all(steps)?;
         Ok(match (troubles.len(), wrong) {
             (0, 0) => Outcome::Fine,
             (0, _) => Outcome::Wrong,

@@ -54,7 +54,7 @@ pub fn verify(Args { options, output }: Args<Selection>) -> Result<Outcome> {
 
 /// The selection, to be run in workers, if its results can be saved.
 fn apart(selection: Selection, output: &Destination) -> Result<Selection> {
-    output.check(selection.suite.iter().map(PathBuf::from).chain(selection.cases.input.clone()))?;
+    output.check(selection.inputs())?;
     Ok(Selection { worker: this_program(), ..selection })
 }
 
@@ -70,8 +70,7 @@ pub fn cross(Args { options, output }: Args<cross::Options>) -> Result<Outcome> 
 }
 
 pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result<Outcome> {
-    output
-        .check(options.paths.iter().chain(&options.cases.input).cloned().chain(options.targets.manifest()))?;
+    output.check(options.inputs())?;
     if let Some(path) =
         output.output.iter().find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
     {

@@ -6,7 +6,13 @@ use super::output::print;
 use super::terminal::{Terminal, say};
 use super::{Outcome, this_program};
 use crate::bench::{self, Selection};
-use crate::{DeviceOptions, Result, Toolchain, files, results, suites};
+use crate::saving::{self, Inputs, Kind};
+use crate::{DeviceOptions, Result, Toolchain, results, suites};
+
+const JSON: Kind = Kind {
+    name: "the output of `vkarms run`",
+    recognises: |bytes| results::is_json_with(bytes, &["suite", "arm", "case"]),
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,8 +41,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Outcome> {
     if let Some(path) = &args.output {
-        files::check_is_no_input(path, args.cases.input.as_slice())?;
-        files::check_writable(path)?;
+        JSON.check(path, &Inputs::new(&args.cases.input))?;
     }
     let selection = Selection {
         suite: Some(args.suite),
@@ -50,9 +55,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     let output = bench::run_with_progress(&selection, &Terminal::start())?;
     output.warnings.iter().for_each(|warning| say(warning));
-    let saved = args.output.map(|path| files::write(&path, results::to_json(&output)));
+    let saved = args.output.map(|path| JSON.write(&path, results::to_json(&output)));
     let printed = if args.json { print(&results::to_json(&output)) } else { print(&output.text) };
-    files::all(saved.into_iter().chain([printed]))?;
+    saving::all(saved.into_iter().chain([printed]))?;
     let Some(failure) = output.failure else { return Ok(Outcome::Fine) };
     say(&format!("error: the output of {} is wrong: {failure}", output.arm));
     Ok(Outcome::Wrong)

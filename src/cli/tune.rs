@@ -3,10 +3,10 @@
 use super::output::{Destination, Wrong};
 use super::terminal::{Terminal, say};
 use super::{Outcome, this_program};
-use crate::Result;
 use crate::files::quote;
 use crate::results::{CaseSearch, Document, Fate, Tune};
 use crate::tune::{Options, tune};
+use crate::{Result, bench_file};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(Args { options, output }: Args) -> Result<Outcome> {
     // The search that is resumed may be replaced, since the new one holds all of it.
-    output.check([options.file.clone()])?;
+    output.check(bench_file::inputs(&options.file, &options.params))?;
     let named = output.json_file().cloned();
     let spare = named
         .is_none()

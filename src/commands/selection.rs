@@ -205,6 +205,15 @@ impl Selection {
         format!("vkarms {command} {}", words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
     }
 
+    /// The files that it names, and those that its bench file names.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs: Vec<PathBuf> = self.cases.input.iter().cloned().collect();
+        if let Some(path) = self.bench_file() {
+            inputs.extend(bench_file::inputs(path, &self.file.params));
+        }
+        inputs
+    }
+
     pub(crate) fn bench_file(&self) -> Option<&Path> {
         let path = Path::new(self.suite.as_ref()?);
         path.extension()?.eq_ignore_ascii_case("toml").then_some(path)

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::protocol::FOLDER_VARIABLE;
-use crate::{Result, files};
+use crate::{Result, saving};
 
 const NAME: &str = "VK_LAYER_VKARMS_capture";
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
@@ -25,8 +25,8 @@ pub fn enable(command: &mut Command, folder: &Path) -> Result<()> {
             "description": "vkarms capture",
         },
     });
-    files::write(&folder.join("layer.so"), LIBRARY)?;
-    files::write(&folder.join("layer.json"), manifest.to_string())?;
+    saving::create(&folder.join("layer.so"), LIBRARY)?;
+    saving::create(&folder.join("layer.json"), manifest.to_string())?;
     // The loader ignores the second variable when the first is set.
     let is_set = std::env::var_os("VK_LAYER_PATH").is_some();
     prepend(command, if is_set { "VK_LAYER_PATH" } else { "VK_ADD_LAYER_PATH" }, folder.as_os_str());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
-use crate::{Error, Progress, Result, files};
+use crate::{Error, Progress, Result, files, saving};
 
 /// The version of the npm package `webgpu`. Tint's SPIR-V changes from one to the next.
 pub const DAWN_VERSION: &str = "0.6.2";
@@ -25,7 +25,7 @@ pub struct Embedded;
 pub fn unpack(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<()> {
     let mut files =
         Embedded::iter().filter(|name| wanted(name)).filter_map(|name| Some((Embedded::get(&name)?, name)));
-    files.try_for_each(|(file, name)| files::write(&folder.join(&*name), file.data))
+    files.try_for_each(|(file, name)| saving::create(&folder.join(&*name), file.data))
 }
 
 /// The node program: `VKARMS_NODE`, or the one on `PATH`.
@@ -83,8 +83,10 @@ pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(failed(format!("npm failed; check the network and npm's settings\n{}", said.trim())));
     }
-    match std::fs::rename(&staging, &folder) {
-        Err(error) if !present() => Err(failed(format!("{error}; remove that folder and try again"))),
+    match saving::create_folder(staging.path(), &folder) {
+        Err(error) if !present() => {
+            Err(failed(format!("{error}; move that folder, or name another in VKARMS_CACHE")))
+        }
         _ => Ok(package),
     }
 }

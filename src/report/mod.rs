@@ -24,31 +24,43 @@ use indexmap::IndexMap;
 
 use self::outline::Outline;
 use crate::results::Document;
-use crate::{Error, Result, files};
+use crate::saving::{self, Inputs, Kind};
+use crate::{Error, Result};
 
 /// Writes one page for these results, by the ending of `path`: self-contained HTML, or Markdown
 /// with its plots as SVG files in a folder beside it. The same results always give the same bytes.
+/// A file that is there is replaced only if it is empty or such a page too.
 pub fn write(documents: &[Document], path: &Path) -> Result<()> {
     let names: Vec<_> = documents.iter().map(|document| overview::command(document).to_owned()).collect();
-    writer(path)?(&Outline::of(documents, &names), path)
+    (format(path)?.write)(&Outline::of(documents, &names), path)
 }
 
 /// Reads saved results and writes each of `pages` as [`write()`] does. Chapters and plots are named
 /// after the files.
 pub fn from_files(results: &[impl AsRef<Path>], pages: &[impl AsRef<Path>]) -> Result<()> {
-    let writers = pages.iter().map(|page| writer(page.as_ref())).collect::<Result<Vec<_>>>()?;
-    pages.iter().try_for_each(|page| files::check_is_no_input(page.as_ref(), results))?;
+    let inputs = Inputs::new(results);
+    pages.iter().try_for_each(|page| check(page.as_ref(), &inputs))?;
     let documents = results.iter().map(Document::load).collect::<Result<Vec<_>>>()?;
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let names: Vec<_> = results.iter().map(|path| stem(path.as_ref())).collect();
     let outline = Outline::of(&documents, &names);
-    files::all(writers.iter().zip(pages).map(|(write, page)| write(&outline, page.as_ref())))
+    saving::all(pages.iter().map(|page| (format(page.as_ref())?.write)(&outline, page.as_ref())))
 }
 
-fn writer(path: &Path) -> Result<fn(&Outline, &Path) -> Result<()>> {
+/// Refuses a path at which no page may be written.
+pub(crate) fn check(page: &Path, inputs: &Inputs) -> Result<()> {
+    format(page)?.kind.check(page, inputs)
+}
+
+struct Format {
+    kind: Kind,
+    write: fn(&Outline, &Path) -> Result<()>,
+}
+
+fn format(path: &Path) -> Result<Format> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("html") => Ok(page::html::write),
-        Some("md") => Ok(page::markdown::write),
+        Some("html") => Ok(Format { kind: page::html::KIND, write: page::html::write }),
+        Some("md") => Ok(Format { kind: page::markdown::KIND, write: page::markdown::write }),
         _ => Err(Error::Input(format!(
             "{}: cannot tell the format; end the name in .html or .md",
             path.display()

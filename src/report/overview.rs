@@ -23,6 +23,23 @@ pub fn command(document: &Document) -> &'static str {
     }
 }
 
+/// Whether a line of a page is a [`summary`].
+pub fn is_summary(line: &str) -> bool {
+    const STARTS: [&str; 8] = [
+        "registers and occupancy on",
+        "live registers by line on",
+        "capture of ",
+        "a device's timer, dispatch cost",
+        "the same arms natively and through Dawn",
+        "what shaderc, Tint and naga make of",
+        "the pairs that each light test admits",
+        "another library's times for",
+    ];
+    let names_a_run = ["bench ", "verify ", "tune "].iter().any(|command| line.starts_with(command));
+    let counts_cases = line.contains(" case, ") || line.contains(" cases, ");
+    names_a_run && counts_cases || STARTS.iter().any(|start| line.starts_with(start))
+}
+
 /// One line that tells a document from the others.
 pub fn summary(document: &Document) -> String {
     match document {

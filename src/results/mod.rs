@@ -27,12 +27,24 @@ pub use tightness::*;
 pub use tune::*;
 
 pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics, Place, Queue};
+use crate::saving::Kind;
 use crate::{Error, Result, files};
 
 /// The version of the JSON that this build writes. It reads this and every earlier one.
 pub const FORMAT: u64 = 1;
 
 const FILE_LIMIT: u64 = 512 * files::MIB;
+
+/// A saved [`Document`], as a kind of output.
+pub(crate) const JSON: Kind =
+    Kind { name: "results from vkarms", recognises: |bytes| is_json_with(bytes, &["command", "date"]) };
+
+/// Whether a file is a JSON document of ours that has these fields.
+pub(crate) fn is_json_with(bytes: &[u8], fields: &[&str]) -> bool {
+    type Fields = std::collections::HashMap<String, serde::de::IgnoredAny>;
+    let Ok(present) = serde_json::from_str::<Fields>(&files::decode(bytes)) else { return false };
+    present.contains_key("format") && fields.iter().all(|&field| present.contains_key(field))
+}
 
 /// The saved result of one command.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,9 +101,9 @@ impl Document {
         serde_json::from_str(&text).map_err(not_ours)
     }
 
-    /// Writes it as JSON, atomically.
+    /// Writes it as JSON, atomically. A file that is there is replaced only if it is empty or holds results too.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::write(path.as_ref(), self.to_json())
+        JSON.write(path.as_ref(), self.to_json())
     }
 
     /// The JSON that `--json` prints.

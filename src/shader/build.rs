@@ -9,7 +9,7 @@ use super::twin::Twins;
 use super::{Built, Compiler, Memo, Purpose, Request, builtin, external, tint};
 use crate::error::Fault;
 use crate::plan::{Constants, Kernel, Language, Module, Placement, Source};
-use crate::{Error, Progress, Result, files};
+use crate::{Error, Progress, Result, saving};
 
 const NO_ENTRY: &str = "no entry point was found; if it is an include, give a shader that uses it, and else name one with --entry";
 
@@ -130,7 +130,7 @@ impl Builder<'_> {
         if reflect::words(&output).is_ok() {
             stand_in.language = Some(Language::Spirv);
         }
-        files::write(&path, output)?;
+        saving::create(&path, output)?;
         self.source(stand_in).unwrap_or_else(|error| self.push(None, Err(error)));
         let own = |text: &str| {
             text.replace(&*path.to_string_lossy(), &format!("{} (preprocessed)", source.path.display()))

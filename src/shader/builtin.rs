@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Compiler, Toolchain, reflect};
 use crate::plan::{Constants, Draft, Kernel, Module, Pipeline, Placement, Plan, Source};
 use crate::results::source_of;
-use crate::{Error, Result, files};
+use crate::{Error, Result, saving};
 
 #[derive(rust_embed::Embed)]
 #[folder = "spirv/"]
@@ -84,7 +84,7 @@ pub fn module(name: &str) -> Result<Module> {
 /// Writes the GLSL of every kernel under `folder`, and gives the source of this one there.
 pub fn unpack(name: &str, folder: &Path) -> Result<Source> {
     for (path, file) in Glsl::iter().filter_map(|path| Some((folder.join(&*path), Glsl::get(&path)?))) {
-        files::write(&path, file.data)?;
+        saving::create(&path, file.data)?;
     }
     let defines = manifest(name)?.kernels.remove(name).ok_or_else(|| missing(name))?.defines;
     let path = folder.join(format!("{}.comp", source_of(name)));

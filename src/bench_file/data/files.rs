@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::{Array, Element, npy};
 use crate::bench_file::number::Number;
+use crate::paths::file_name;
 use crate::plan::Contents;
 use crate::{Error, Result, files};
 
@@ -43,13 +44,22 @@ pub fn read_list(path: &Path, element: Element, limit: u64) -> Result<Stored> {
     read_within(limit, path, element, 1, "")
 }
 
+/// The file, and the name of an array in it, from `FILE.npz:KEY`. The name may have colons of its own.
+pub fn split_key(path: &Path) -> (&Path, Option<&str>) {
+    const ARCHIVE: &str = ".npz:";
+    let Some(text) = path.to_str() else { return (path, None) };
+    match text.to_ascii_lowercase().rfind(ARCHIVE) {
+        Some(start) => {
+            let (file, key) = text.split_at(start + ARCHIVE.len());
+            (Path::new(file.trim_end_matches(':')), Some(key.trim()))
+        }
+        None => (path, None),
+    }
+}
+
 fn read_within(limit: u64, path: &Path, element: Element, channels: usize, name: &str) -> Result<Stored> {
     let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let keyed = path
-        .to_str()
-        .and_then(|text| text.rsplit_once(':'))
-        .filter(|(file, _)| ending(file.as_ref()) == "npz");
-    let (path, key) = keyed.map_or((path, None), |(file, key)| (file.as_ref(), Some(key.trim())));
+    let (path, key) = split_key(path);
     let bytes = files::read(path, limit)?;
     let stored = match &*ending(path) {
         "npy" => npy::read(&bytes, element),
@@ -110,13 +120,21 @@ fn png(bytes: &[u8], element: Element, channels: usize) -> Result<Stored, String
     Ok(Stored { bytes: convert(texels, element)?.into(), shape, widened_from: None })
 }
 
-/// Writes `folder/name.png` for one 2D image of 8-bit RGBA, or else `folder/name.npy`.
-pub fn write(folder: &Path, name: &str, array: &Array, bytes: &[u8]) -> Result<()> {
+/// Whether it is one 2D image of 8-bit RGBA, which is saved as a PNG. All else is saved as `.npy`.
+fn is_picture(array: &Array) -> bool {
+    let is_flat_image = array.shape.image().is_some() && array.dimensions().len() == 3;
+    array.element == Element::UNORM8 && array.channels() == 4 && is_flat_image
+}
+
+/// The name of the file in which an output is saved.
+pub fn saved_name(array: &Array) -> String {
+    format!("{}.{}", file_name(&array.name), if is_picture(array) { "png" } else { "npy" })
+}
+
+/// The contents of that file.
+pub fn encode(array: &Array, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     let shape = array.dimensions();
-    let is_picture = array.element == Element::UNORM8 && array.channels() == 4 && shape.len() == 3;
-    let encoded = if is_picture { to_png(&shape, bytes) } else { npy::write(array.element, &shape, bytes) };
-    let path = folder.join(format!("{name}.{}", if is_picture { "png" } else { "npy" }));
-    files::write(&path, encoded.map_err(Error::io(&path))?)
+    if is_picture(array) { to_png(&shape, bytes) } else { npy::write(array.element, &shape, bytes) }
 }
 
 fn to_png(shape: &[u64], bytes: &[u8]) -> std::io::Result<Vec<u8>> {

@@ -21,8 +21,9 @@ use super::bench::{Selection, Timing};
 use crate::measure::{Lineup, Rig, Schedule, Split};
 use crate::plan::{Planning, Subgroups};
 use crate::results::{self, LoweredKernel, Lowering, Pipeline};
+use crate::saving::Inputs;
 use crate::worker::{Shaders, Targets, pool};
-use crate::{Error, Progress, Result, files};
+use crate::{Error, Progress, Result};
 
 /// Enough for a narrow interval on paired samples, given how many builds there are to time.
 const ITERATIONS: u32 = 50;
@@ -35,7 +36,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let launcher = options.targets.launcher()?;
     let named = Named::new(&options.paths)?;
     if let Some(path) = &options.patch {
-        files::check_is_no_input(path, &options.paths).and_then(|()| files::check_writable(path))?;
+        patch::KIND.check(path, &Inputs::new(options.inputs()))?;
     }
     let mut record = Lowering {
         date: results::now(),

@@ -10,7 +10,7 @@ use crate::plan::Source;
 use crate::results::Lowering;
 use crate::suites::sort::Distribution;
 use crate::worker::Targets;
-use crate::{Error, Result, bench_file, suites};
+use crate::{Error, Result, bench_file, paths, suites};
 
 /// Which kernels to compile, for which targets, and where to time them.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -57,6 +57,17 @@ pub struct Options {
 }
 
 impl Options {
+    /// The files that it names, and those that a bench file among them names.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = self.paths.clone();
+        for path in self.paths.iter().filter(|path| paths::has_ending(path, "toml")) {
+            inputs.extend(bench_file::inputs(path, &self.file.params));
+        }
+        inputs.extend(self.cases.input.clone());
+        inputs.extend(self.targets.manifest());
+        inputs
+    }
+
     /// The arms that narrow the kernels: those named, or else those of `--kernels`.
     fn chosen_arms(&self) -> Vec<String> {
         if self.arms.is_empty() { self.cases.lights.own_arms() } else { self.arms.clone() }

@@ -11,11 +11,21 @@ use super::timing::Studied;
 use crate::paths::{absolute, common_folder};
 use crate::report::ranking::is_decisive;
 use crate::results::{Build, Patch, PatchBasis};
+use crate::saving::{Inputs, Kind};
 use crate::shader::Compiler;
 use crate::shader::compile::TEXT_LIMIT;
 use crate::{Error, Result, files};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub const KIND: Kind = Kind { name: "a patch from vkarms", recognises: is_patch };
+
+/// Ours start with the first file's two names, where one from git has a line before those.
+fn is_patch(bytes: &[u8]) -> bool {
+    let text = files::decode(bytes);
+    let mut lines = text.lines().map(|line| line.replacen('"', "", 1));
+    ["--- a/", "+++ b/", "@@ "].iter().all(|start| lines.next().is_some_and(|line| line.starts_with(start)))
+}
 
 /// The edits to make, with the record of how they were chosen. Kernels may share files, so where two remedies would
 /// change one loop, it gets the one that helped some kernel most. `on_gpu` says whether any times are a GPU's.
@@ -80,7 +90,7 @@ pub fn write(path: &Path, rewrite: &Rewrite, studied: &[Studied], patch: &mut Pa
             changed.insert(real, [&file.written, &edited].map(|text| format!("{mark}{text}")));
         }
     }
-    files::check_is_no_input(path, &read)?;
+    KIND.check(path, &Inputs::new(read))?;
     let here = Path::new(".").canonicalize().map_err(Error::io(Path::new(".")))?;
     let is_here = changed.keys().all(|file| file.starts_with(&here));
     let folder = if is_here { here } else { common_folder(&Vec::from_iter(changed.keys().cloned())) };
@@ -99,7 +109,7 @@ pub fn write(path: &Path, rewrite: &Rewrite, studied: &[Studied], patch: &mut Pa
             .header(&from, &to)
             .to_string();
     }
-    files::write(path, diff)?;
+    KIND.write(path, diff)?;
     (patch.path, patch.files) = (Some(path.display().to_string()), names);
     let quote = |path: &Path| files::quote(&path.to_string_lossy());
     patch.command = (!changed.is_empty()).then(|| match is_here {

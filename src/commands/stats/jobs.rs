@@ -1,14 +1,14 @@
 //! One kernel, or the files of one pipeline, on one target: the rows of each entry point, or why there are none.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 
+use super::isa::Isa;
+use crate::Error;
 use crate::plan::{Module, Source, Subgroups, Trace};
-use crate::results::{Omission, Pipeline};
+use crate::results::Omission;
 use crate::shader::{Built, Purpose, Request, compile};
 use crate::worker::Shaders;
 use crate::worker::pool::{Inspected, Station};
-use crate::{Error, Result, files};
 
 pub struct Job {
     /// One, unless they are linked.
@@ -81,8 +81,8 @@ impl Job {
     }
 
     /// Writes an answer's representations into `isa`, if that is given, and lets go of them.
-    pub fn save(&self, answer: &mut Answer, isa: Option<&Path>) {
-        if let Some(Err(error)) = isa.map(|folder| save(folder, &mut answer.rows)) {
+    pub fn save(&self, answer: &mut Answer, isa: Option<&Isa>) {
+        if let Some(Err(error)) = isa.map(|isa| isa.save(&answer.rows)) {
             answer.errors.extend(self.omissions(None, Some(&answer.rows[0].0.target), &error));
         }
         answer.rows.iter_mut().for_each(|(_, texts)| *texts = Vec::new());
@@ -160,34 +160,4 @@ impl std::fmt::Display for Job {
 fn as_include(source: &Source) -> Option<String> {
     let by_name = compile::language(&Source { path: source.path.clone(), ..Source::default() });
     by_name.filter(|_| source.entry.is_none()).map(|_| source.path.display().to_string())
-}
-
-/// Moves the representations of a job's rows into files.
-fn save(folder: &Path, rows: &mut [Inspected]) -> Result<()> {
-    let mut taken = HashSet::new();
-    for (row, texts) in rows {
-        for (kind, text) in std::mem::take(texts) {
-            // Entry points of several stages may share a name, and one stage may have several executables.
-            let marks = [None, Some(row.stage.clone()), row.executable.clone()].into_iter();
-            let mut paths = marks
-                .chain((2..).map(|count: u32| Some(count.to_string())))
-                .map(|mark| isa_path(folder, row, mark, &kind));
-            files::write(&paths.find(|path| taken.insert(path.clone())).unwrap_or_default(), text)?;
-        }
-    }
-    Ok(())
-}
-
-/// `FOLDER/target/path.entry[.mark][.variant].compiler.kind.txt`, which no name can lead out of the folder.
-fn isa_path(folder: &Path, row: &Pipeline, mark: Option<String>, kind: &str) -> PathBuf {
-    let safe = |text: &str| {
-        let text = text.replace(|c: char| !c.is_alphanumeric() && !".-=".contains(c), "_");
-        if text.chars().all(|c| c == '.') { "_".into() } else { text }
-    };
-    let shader =
-        row.relative_path.as_ref().unwrap_or(&row.name).split('/').map(safe).collect::<Vec<_>>().join("/");
-    let kind = kind.to_lowercase().replace("(s)", "");
-    let parts = [Some(&row.entry), mark.as_ref(), row.variant.as_ref(), Some(&row.compiler), Some(&kind)];
-    let parts: Vec<_> = parts.into_iter().flatten().map(|part| safe(part)).collect();
-    folder.join(safe(&row.target)).join(format!("{shader}.{}.txt", parts.join(".")))
 }

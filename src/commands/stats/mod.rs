@@ -5,6 +5,7 @@
 
 mod devices;
 mod inputs;
+mod isa;
 mod jobs;
 
 use std::cmp::Ordering;
@@ -13,13 +14,14 @@ use std::path::PathBuf;
 
 pub use self::devices::{Devices, devices};
 pub(crate) use self::inputs::settings;
+use self::isa::Isa;
 pub(super) use self::jobs::{Answer, Job};
 use crate::plan::{Language, Stage};
 use crate::results::{self, Omission, Pipeline, Stats};
 use crate::shader::Toolchain;
 pub use crate::worker::Targets;
 use crate::worker::pool::{self, Finished, Station};
-use crate::{Error, Progress, Result, files};
+use crate::{Error, Progress, Result};
 
 /// Which shaders to compile, how, and for what.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -128,12 +130,10 @@ pub(super) fn survey<T: Send + Sync>(
         (!options.targets.device.no_robust, options.targets.device.wave);
     let mut record = Stats { date: results::now(), robust_buffer_access, subgroup_size, ..Stats::default() };
     let jobs = inputs::jobs(options, &mut record)?;
-    if let Some(folder) = &options.isa {
-        files::check_writable(&folder.join("representation"))?;
-    }
+    let isa = options.isa.as_deref().map(|folder| Isa::open(folder, &jobs, &options.targets)).transpose()?;
     let run = pool::run(&jobs, &options.targets, progress, |station, job| {
         let (extras, mut answer) = work(station, job);
-        job.save(&mut answer, options.isa.as_deref());
+        job.save(&mut answer, isa.as_ref());
         (extras, answer)
     })?;
     record.effort = run.effort;

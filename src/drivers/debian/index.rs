@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 
 use crate::{Error, Result};
 
@@ -25,6 +26,23 @@ pub struct Index(HashMap<String, Package>);
 
 fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
     stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+}
+
+/// Refuses a release that is past its `Valid-Until`. Its signature is still good, so whoever stands between us and
+/// Debian could serve it for ever, with packages whose faults have long been mended.
+pub fn check_is_current(release: &str, now: Timestamp) -> Result<()> {
+    let Some(date) = field(release, "Valid-Until") else { return Ok(()) };
+    let remedy = "check this machine's clock, or name a mirror that you trust with --mirror URL";
+    match jiff::fmt::rfc2822::DateTimeParser::new()
+        .relaxed_weekday(true)
+        .parse_timestamp(date.replace("UTC", "GMT"))
+    {
+        Ok(end) if now <= end => Ok(()),
+        Ok(_) => Err(Error::Input(format!("its release expired on {date} (Valid-Until); {remedy}"))),
+        Err(_) => {
+            Err(Error::Input(format!("its release has `{date}` for Valid-Until, which is no date; {remedy}")))
+        }
+    }
 }
 
 /// The path and checksum of a suite's list of packages, from the text of its release.

@@ -25,6 +25,8 @@ pub struct Mirror {
     /// A URL or a folder, with no slash at its end.
     root: String,
     agent: ureq::Agent,
+    /// Whether the user chose it, and so may mean to have an old one, such as a snapshot.
+    pub was_named: bool,
 }
 
 /// Without any password in it.
@@ -63,7 +65,11 @@ impl Mirror {
         let agent = config.build().new_agent();
         Ok(roots
             .iter()
-            .map(|root| Self { root: root.trim_end_matches('/').into(), agent: agent.clone() })
+            .map(|root| Self {
+                root: root.trim_end_matches('/').into(),
+                agent: agent.clone(),
+                was_named: given.is_some(),
+            })
             .collect())
     }
 

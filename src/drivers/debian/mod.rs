@@ -8,7 +8,7 @@ mod signature;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -17,13 +17,14 @@ use self::index::{Index, Package};
 use self::mirror::Mirror;
 use self::signature::Verifier;
 use super::{FOLDER, Installation, MANIFESTS, Options, multiarch_folder};
+use crate::saving::{self, Replacement};
 use crate::{Error, Progress, Result, files};
 
 /// Mesa comes from the first, and from the second whatever the first lacks.
 const SUITES: [&str; 2] = ["trixie-backports", "trixie"];
 const PACKAGES: [&str; 2] = ["mesa-vulkan-drivers", "mesa-drm-shim"];
 /// Lists the packages that the folder holds.
-const RECEIPT: &str = "packages.txt";
+const PACKAGE_LIST: &str = "packages.txt";
 
 pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installation> {
     let architecture = match std::env::consts::ARCH {
@@ -45,35 +46,39 @@ pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installatio
     let (mirror, index) = first_index(&mirrors, &verifier, architecture, progress)?;
     let packages = index.closure(&PACKAGES).map_err(|error| error.about(mirror))?;
 
-    let receipt = String::from_iter(packages.iter().map(|it| format!("{} {}\n", it.name, it.version)));
+    let list = String::from_iter(packages.iter().map(|it| format!("{} {}\n", it.name, it.version)));
     let (folder, version) = (cache.join(FOLDER), packages[0].version.clone());
-    if std::fs::read_to_string(folder.join(RECEIPT)).is_ok_and(|known| known == receipt) {
+    if std::fs::read_to_string(folder.join(PACKAGE_LIST)).is_ok_and(|known| known == list) {
         return Ok(Installation { folder, version, downloaded_bytes: 0 });
     }
-    // Under the lock these names are ours alone, so whatever a killed run left there can go.
-    let [new, old] = ["new", "old"].map(|ending| folder.with_extension(ending));
-    let clear = || [&new, &old].into_iter().for_each(|path| _ = std::fs::remove_dir_all(path));
-    clear();
-    let replace = || {
-        files::write(&new.join(RECEIPT), receipt)?;
-        let downloaded_bytes = fetch(mirror, &packages, &new, progress)?;
-        // A signal's handler runs on this thread, so the others may finish before it has.
-        if progress.cancelled() {
-            return Err(Error::Interrupted);
-        }
-        _ = std::fs::rename(&folder, &old);
-        std::fs::rename(&new, &folder).map_err(Error::io(&folder)).map(|()| downloaded_bytes)
-    };
-    let replaced = replace();
-    clear();
-    Ok(Installation { downloaded_bytes: replaced?, folder, version })
+    let replacement = Replacement::begin(&folder, was_unpacked)?;
+    saving::create(&replacement.path().join(PACKAGE_LIST), list)?;
+    let downloaded_bytes = fetch(mirror, &packages, &replacement.path(), progress)?;
+    // A signal's handler runs on this thread, so the others may finish before it has.
+    if progress.cancelled() {
+        return Err(Error::Interrupted);
+    }
+    replacement.finish()?;
+    Ok(Installation { downloaded_bytes, folder, version })
+}
+
+/// The folders whose files are taken from a package.
+fn wanted_folders() -> [PathBuf; 2] {
+    [Path::new("usr").join(multiarch_folder()), MANIFESTS.into()]
+}
+
+/// Whether an install left this file in this tree, going by the list of packages and by where the file lies.
+fn was_unpacked(tree: &Path, file: &Path) -> bool {
+    let list = std::fs::read_to_string(tree.join(PACKAGE_LIST)).unwrap_or_default();
+    let is_wanted = wanted_folders().iter().any(|folder| file.parent() == Some(folder));
+    list.starts_with(&format!("{} ", PACKAGES[0])) && (is_wanted || file == Path::new(PACKAGE_LIST))
 }
 
 /// Waits for any other install. The lock ends with the file, or with the process.
 fn lock(cache: &Path) -> Result<File> {
     let path = cache.join(FOLDER).with_extension("lock");
     let locked = std::fs::create_dir_all(cache)
-        .and_then(|()| File::create(&path))
+        .and_then(|()| File::options().append(true).create(true).open(&path))
         .and_then(|file| file.lock().map(|()| file));
     locked.map_err(|error| {
         Error::Environment(format!("{}: {error}; name another folder in VKARMS_CACHE", cache.display()))
@@ -92,6 +97,10 @@ fn first_index<'a>(
             let signed = mirror.get(&format!("dists/{suite}/InRelease"), None, progress)?;
             let release =
                 verifier.verify(&signed).map_err(|error| error.about(format!("{mirror}, {suite}")))?;
+            if !mirror.was_named {
+                index::check_is_current(&release, jiff::Timestamp::now())
+                    .map_err(|error| error.about(format!("{mirror}, {suite}")))?;
+            }
             let (path, checksum) =
                 index::locate(&release, suite, architecture).map_err(|error| error.about(mirror))?;
             let packed = mirror.get(&path, Some(&checksum), progress)?;
@@ -132,7 +141,7 @@ fn fetch(mirror: &Mirror, packages: &[&Package], root: &Path, progress: &dyn Pro
 
 /// Takes only a package's libraries and driver manifests.
 fn unpack(deb: &[u8], root: &Path, progress: &dyn Progress) -> std::io::Result<()> {
-    let wanted = [Path::new("./usr").join(multiarch_folder()), Path::new(".").join(MANIFESTS)];
+    let wanted = wanted_folders().map(|folder| Path::new(".").join(folder));
     let mut members = ar::Archive::new(deb);
     while let Some(member) = members.next_entry().transpose()? {
         if member.header().identifier() != b"data.tar.xz" {

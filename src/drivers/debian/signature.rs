@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, saving};
 
 const SYSTEM_KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const KEYRING_LIMIT: u64 = 64 * files::MIB;
@@ -41,7 +41,7 @@ impl Verifier {
     pub fn verify(&self, signed: &[u8]) -> Result<String> {
         let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
         let [input, output] = ["InRelease", "Release"].map(|name| folder.path().join(name));
-        files::write(&input, signed)?;
+        saving::create(&input, signed)?;
         let mut command = Command::new(&self.program);
         command.args(if self.is_sqv { &["--cleartext"][..] } else { &["--status-fd", "1"] });
         command.arg("--keyring").arg(&self.keyring).arg("--output").arg(&output).arg(&input);

@@ -6,7 +6,18 @@ use minijinja::value::Serde;
 use minijinja::{Environment, context};
 
 use crate::report::outline::Outline;
+use crate::saving::Kind;
 use crate::{Result, files};
+
+pub const KIND: Kind = Kind { name: "a page from vkarms", recognises: is_page };
+
+/// Every page has these two lines of `page.html` in its head.
+fn is_page(bytes: &[u8]) -> bool {
+    let text = files::decode(bytes);
+    let Some((head, _)) = text.split_once("</head>") else { return false };
+    head.contains("<link rel=\"icon\" href=\"data:,\">")
+        && head.contains("<noscript><style>.filter { display: none; }")
+}
 
 pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     let values = context! {
@@ -16,5 +27,5 @@ pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     };
     // The name's ending is what turns escaping on.
     let page = Environment::new().render_named_str("page.html", include_str!("page.html"), values);
-    files::write(path, page.expect("the template is valid") + "\n")
+    KIND.write(path, page.expect("the template is valid") + "\n")
 }

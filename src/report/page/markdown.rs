@@ -1,43 +1,50 @@
 //! GitHub-flavoured Markdown, with its plots as SVG files in a folder beside it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 use crate::report::figures::Figure;
 use crate::report::listing::File;
 use crate::report::outline::{Block, Chapter, Outline};
+use crate::report::overview;
 use crate::report::table::{markdown, printable};
-use crate::{Error, Result, files};
+use crate::saving::{Inputs, Kind, Plots};
+use crate::{Result, files};
 
-/// Starts every plot, so that only our own stale files are ever removed.
-const SIGNATURE: &str = "<!-- Drawn by vkarms report. -->\n";
-const PLOT_LIMIT: u64 = 16 * files::MIB;
+pub const KIND: Kind = Kind { name: "a page from vkarms", recognises: is_page };
+
+/// Where each figure is, from the page, by its name.
+type Links<'a> = HashMap<&'a str, String>;
+
+/// A page has a title, then its answers in bold or an index of them, and further down each run's summary.
+fn is_page(bytes: &[u8]) -> bool {
+    let text = files::decode(bytes);
+    let mut lines = text.lines().filter(|line| !line.is_empty());
+    let has_title = lines.next().is_some_and(|line| line.starts_with("# "));
+    let mut rest = lines.peekable();
+    let opens_like_ours = rest
+        .peek()
+        .is_some_and(|line| line.starts_with("**") || line.starts_with("- [") || overview::is_summary(line));
+    has_title && opens_like_ours && rest.any(overview::is_summary)
+}
 
 pub fn write(outline: &Outline, path: &Path) -> Result<()> {
-    let name = format!("{}-plots", path.file_stem().unwrap_or_default().to_string_lossy());
-    let folder = path.with_file_name(&name);
-    files::check_writable(path)?;
-    let mut current = HashSet::new();
+    KIND.check(path, &Inputs::default())?;
+    let folder = format!("{}-plots", path.file_stem().unwrap_or_default().to_string_lossy());
+    let mut plots = Plots::new(&path.with_file_name(&folder));
+    let mut links = Links::new();
     for block in outline.chapters.iter().flat_map(|chapter| &chapter.blocks) {
         let Block::Gallery { gallery, .. } = block else { continue };
         for figure in &gallery.figures {
-            let plot = folder.join(format!("{}.svg", figure.name));
-            files::write(&plot, format!("{SIGNATURE}{}", figure.svg))?;
-            current.insert(plot);
+            let file = plots.write(&figure.name, &figure.svg)?;
+            links.insert(&figure.name, format!("{}/{file}", link(&folder)));
         }
     }
-    files::write(path, text(outline, &link(&name)))?;
-    for entry in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let ours =
-            || files::read(&entry, PLOT_LIMIT).is_ok_and(|bytes| bytes.starts_with(SIGNATURE.as_bytes()));
-        if !current.contains(&entry) && entry.is_file() && ours() {
-            std::fs::remove_file(&entry).map_err(Error::io(&entry))?;
-        }
-    }
-    Ok(())
+    KIND.write(path, text(outline, &links))?;
+    plots.remove_stale()
 }
 
-fn text(outline: &Outline, folder: &str) -> String {
+fn text(outline: &Outline, links: &Links) -> String {
     let mut blocks = vec![format!("# {}", markdown(&outline.title))];
     let (runs, others): (Vec<_>, Vec<_>) =
         outline.chapters.iter().partition(|chapter| !chapter.answers.is_empty());
@@ -63,7 +70,7 @@ fn text(outline: &Outline, folder: &str) -> String {
         }
         blocks.push(markdown(&chapter.summary));
         blocks.extend(chapter.errors.iter().map(|error| fenced(&format!("error: {error}"))));
-        blocks.extend(chapter.blocks.iter().flat_map(|block| paragraphs(block, folder)));
+        blocks.extend(chapter.blocks.iter().flat_map(|block| paragraphs(block, links)));
     }
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
@@ -73,7 +80,7 @@ fn answers(chapter: &Chapter) -> impl Iterator<Item = String> {
     chapter.answers.iter().map(|answer| format!("**{}**", markdown(answer.trim())))
 }
 
-fn paragraphs(block: &Block, folder: &str) -> Vec<String> {
+fn paragraphs(block: &Block, links: &Links) -> Vec<String> {
     let heading =
         |title: &str| if title.is_empty() { String::new() } else { format!("### {}", markdown(title)) };
     match block {
@@ -86,8 +93,8 @@ fn paragraphs(block: &Block, folder: &str) -> Vec<String> {
         Block::Gallery { gallery, open } => {
             let (shown, rest) = gallery.figures.split_at(gallery.figures.len().min(*open));
             let rest =
-                (!rest.is_empty()).then(|| fold(&format!("Show {} more", rest.len()), &images(rest, folder)));
-            [heading(&gallery.title), markdown(&gallery.lead), images(shown, folder)]
+                (!rest.is_empty()).then(|| fold(&format!("Show {} more", rest.len()), &images(rest, links)));
+            [heading(&gallery.title), markdown(&gallery.lead), images(shown, links)]
                 .into_iter()
                 .chain(rest)
                 .collect()
@@ -111,9 +118,9 @@ fn fenced(text: &str) -> String {
 }
 
 /// Images in one paragraph stand side by side where there is room.
-fn images(figures: &[Figure], folder: &str) -> String {
+fn images(figures: &[Figure], links: &Links) -> String {
     let image = |figure: &Figure| {
-        let image = format!("![{}]({folder}/{}.svg)", markdown(&figure.description), figure.name);
+        let image = format!("![{}]({})", markdown(&figure.description), links[figure.name.as_str()]);
         let key: Vec<_> =
             (1..).zip(&figure.key).map(|(number, line)| format!("{number}. {}", markdown(line))).collect();
         if key.is_empty() { image } else { format!("{image}\n\n{}\n", fold("Key", &key.join("\n"))) }

@@ -17,6 +17,7 @@ use indexmap::IndexSet;
 use super::races::take_apart;
 use super::table::{Builder, Role, Table};
 use crate::results::{Case, Document};
+use crate::saving::Kind;
 
 const CPU_CAVEAT: &str = "This is a CPU driver: its times say nothing about GPUs.";
 
@@ -34,6 +35,30 @@ pub fn of(document: &Document) -> Vec<Table> {
         Document::Explain(record) => explain::tables(record),
         Document::Capture(record) => capture::tables(record),
     }
+}
+
+/// A saved [`flat`] table.
+pub const CSV: Kind = Kind { name: "a table from vkarms", recognises: is_csv };
+
+/// For each command, columns that its [`flat`] table always has.
+const TELLING_COLUMNS: [&[&str]; 8] = [
+    &["suite", "arm", "compiler", "output"],
+    &["suite", "arm", "compiler", "outputs"],
+    &["name", "relative_path", "entry"],
+    &["name", "entry", "live", "held"],
+    &["arm", "fate", "at s"],
+    &["target", "kernel", "compiler"],
+    &["quantity", "measured", "unit"],
+    &["test", "point pairs", "spot pairs"],
+];
+
+fn is_csv(bytes: &[u8]) -> bool {
+    let mut reader = csv::Reader::from_reader(bytes);
+    let Ok(header) = reader.headers().cloned() else { return false };
+    let has = |column: &&str| header.iter().any(|name| name == *column);
+    // A table with no rows may have lost all its columns.
+    let is_blank = header.as_slice().is_empty() && reader.records().next().is_none();
+    is_blank || TELLING_COLUMNS.iter().any(|columns| columns.iter().all(has))
 }
 
 /// The one table that CSV output holds.

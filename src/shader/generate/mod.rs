@@ -11,7 +11,14 @@ use super::twin::{self, Twins};
 use super::{Compiler, Request, tint};
 use crate::plan::{Constants, Kernel, Source};
 use crate::results::source_of;
+use crate::saving::Kind;
 use crate::{Error, Progress, Result, files};
+
+const MODULE: Kind = Kind { name: "SPIR-V", recognises: |bytes| super::reflect::words(bytes).is_ok() };
+const MANIFEST: Kind = Kind {
+    name: "the manifest of a kernel",
+    recognises: |bytes| files::decode(bytes).contains("\"source_hash\""),
+};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "generation")]
@@ -164,9 +171,9 @@ impl Folder {
         }
         let (manifest, modules) = build()?;
         for (kernel, words) in modules {
-            files::write(&module(&kernel), Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))?;
+            MODULE.write(&module(&kernel), Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))?;
         }
-        files::write(&path, serde_json::to_string(&manifest).expect("its keys are strings") + "\n")?;
+        MANIFEST.write(&path, serde_json::to_string(&manifest).expect("its keys are strings") + "\n")?;
         Ok(Some(format!("wrote {}", path.display())))
     }
 
@@ -186,7 +193,8 @@ impl Folder {
             }
             let path = self.0.join(&entry);
             if !options.check {
-                std::fs::remove_file(&path).map_err(Error::io(&path))?;
+                let kind = if entry.ends_with(".spv") { MODULE } else { MANIFEST };
+                kind.remove(&path)?;
             }
             lines.push(format!(
                 "{} {}",

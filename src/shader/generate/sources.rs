@@ -117,11 +117,12 @@ mod tests {
 
     #[test]
     fn the_hash_follows_includes_and_ignores_line_endings() {
-        let glsl = tempfile::tempdir().unwrap();
         let hash = |inner: &str| {
-            files::write(&glsl.path().join("a/b.comp"), "#include \"outer.glsl\"\n").unwrap();
-            files::write(&glsl.path().join("a/outer.glsl"), "#include \"include/inner.glsl\"\n").unwrap();
-            files::write(&glsl.path().join("include/inner.glsl"), inner).unwrap();
+            let glsl = tempfile::tempdir().unwrap();
+            crate::saving::create(&glsl.path().join("a/b.comp"), "#include \"outer.glsl\"\n").unwrap();
+            crate::saving::create(&glsl.path().join("a/outer.glsl"), "#include \"include/inner.glsl\"\n")
+                .unwrap();
+            crate::saving::create(&glsl.path().join("include/inner.glsl"), inner).unwrap();
             KernelFile::read(glsl.path(), "a/b").unwrap().hash
         };
         assert_eq!(hash("one\n"), hash("one\r\n"));

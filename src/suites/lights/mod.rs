@@ -29,7 +29,8 @@ pub use tightness::{TightnessOptions, tightness};
 use super::{DEFAULT_SEED, Suite};
 use crate::plan::Workload;
 use crate::results::Device;
-use crate::{Error, Result, files};
+use crate::saving::Inputs;
+use crate::{Error, Result, paths};
 use case::LightsCase;
 use origin::Choice;
 use scene::MAX_LIGHTS;
@@ -135,6 +136,12 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
         }
     }
 
+    if let [image, heat_map] = pictures[..]
+        && paths::absolute(image) == paths::absolute(heat_map)
+    {
+        let name = image.display();
+        return Err(Error::Input(format!("{name}: --image and --heat-map both name it; give each its own")));
+    }
     for path in pictures {
         let name = path.display();
         if cases.len() > 1 {
@@ -143,10 +150,10 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
                 cases.len()
             )));
         }
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        if !paths::has_ending(path, "png") {
             return Err(Error::Input(format!("{name}: pictures are saved as PNG; end the name in .png")));
         }
-        files::check_writable(path)?;
+        picture::KIND.check(path, &Inputs::new(&all_options.input))?;
     }
     Ok(cases.into_iter().map(|case| Box::new(case) as _).collect())
 }

@@ -8,10 +8,23 @@ use rayon::prelude::*;
 use super::grid::Grid;
 use super::oracle::{Decoded, image};
 use crate::plan::Outputs;
-use crate::{Error, Result, files};
+use crate::saving::Kind;
+use crate::{Error, Result};
+
+pub const KIND: Kind = Kind { name: "a picture from vkarms", recognises: is_picture };
 
 /// Five even steps of Matplotlib's viridis, which brightens steadily, so it reads without telling hues apart.
 const RAMP: [[u8; 3]; 5] = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
+
+/// Ours are 8-bit RGB, and their pixels follow the header at once. Cameras and editors put other chunks between.
+fn is_picture(bytes: &[u8]) -> bool {
+    const FIRST_CHUNK_AFTER_HEADER: std::ops::Range<usize> = 37..41;
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
+    let is_rgb = decoder
+        .read_header_info()
+        .is_ok_and(|info| info.color_type == png::ColorType::Rgb && info.bit_depth == png::BitDepth::Eight);
+    is_rgb && bytes.get(FIRST_CHUNK_AFTER_HEADER) == Some(b"IDAT")
+}
 
 /// For each tile, how many different lights and decals its cells hold.
 pub fn lights_per_tile(grid: &Grid, decoded: &Decoded) -> Vec<usize> {
@@ -57,5 +70,5 @@ fn save(path: &Path, grid: &Grid, colour: impl Fn(UVec2) -> Vec3) -> Result<()> 
     encoder.set_color(png::ColorType::Rgb);
     (encoder.write_header().and_then(|mut writer| writer.write_image_data(&channels)))
         .map_err(|error| Error::Environment(format!("{}: {error}", path.display())))?;
-    files::write(path, bytes)
+    KIND.write(path, bytes)
 }

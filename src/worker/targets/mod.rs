@@ -120,6 +120,12 @@ impl Targets {
         absent.map(|(driver, gpu)| (gpu.name.clone(), why(driver))).collect()
     }
 
+    /// The names of the chosen targets that are not here.
+    pub(crate) fn offline_names(&self) -> Vec<String> {
+        let offline = self.choices().into_iter().filter(|choice| *choice != Choice::Live);
+        offline.map(|choice| choice.name().to_owned()).collect()
+    }
+
     pub(crate) fn includes_live(&self) -> bool {
         self.choices().contains(&Choice::Live)
     }

@@ -19,6 +19,7 @@ use super::Options;
 use crate::layer::protocol::{ROW_LIMIT, Request, Row, Settings};
 use crate::plan::{Device, Stage};
 use crate::results::Capture;
+use crate::saving::Folder;
 use crate::{Result, files};
 
 /// Where lifted dispatches go without `--save`.
@@ -47,7 +48,7 @@ impl Session {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
         let lifter = Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB)?;
         if options.save.is_some() || !options.lift.is_empty() {
-            files::check_writable(&folder.join(save::LIST))?;
+            Folder::open(&folder)?.check_writable()?;
         }
         let seen = Seen { devices: Vec::new(), modules: Modules::new(scratch), rows: Rows::default() };
         Ok(Self { has_started: false, save: options.save.clone(), seen, lifter, warnings: IndexSet::new() })
@@ -113,7 +114,17 @@ impl Session {
         record.warnings = self.warnings.into_iter().collect();
         self.lifter.finish(record, &self.seen, tallies);
         match self.save.map(|folder| save::save(&folder, &self.seen)) {
-            Some(Ok(list)) => record.variants = Some(list.display().to_string()),
+            Some(Ok(list)) => {
+                if !list.ends_with(save::LIST) {
+                    let kept = list.with_file_name(save::LIST);
+                    record.warnings.push(format!(
+                        "{} is kept, since it is not as vkarms wrote it; the new list is {}",
+                        kept.display(),
+                        list.display()
+                    ));
+                }
+                record.variants = Some(list.display().to_string());
+            }
             Some(Err(error)) => record.errors.push(error.to_string()),
             None => {}
         }

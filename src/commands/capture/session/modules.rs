@@ -9,7 +9,7 @@ use crate::layer::protocol;
 use crate::plan::{Constants, Kernel, Module, Source, Stage};
 use crate::shader::reflect::{self, EntryPoint, Parsed};
 use crate::shader::tint;
-use crate::{Error, Result, files, vulkan};
+use crate::{Error, Result, files, saving, vulkan};
 
 /// What a row has for its compiler.
 const COMPILER: &str = "captured";
@@ -42,7 +42,7 @@ impl Modules {
     pub fn add(&mut self, code: &[u8]) -> Result<u32> {
         let digest = files::digest(code);
         if !self.digests.contains(&digest) {
-            files::write(&self.path(self.digests.len()), code)?;
+            saving::create(&self.path(self.digests.len()), code)?;
         }
         Ok(self.digests.insert_full(digest).0 as u32)
     }

@@ -8,12 +8,14 @@ use toml::{Table, Value};
 use super::Seen;
 use super::modules::{Shader, stage_of};
 use super::writing::{self, FileNames};
+use crate::Result;
 use crate::layer::protocol;
 use crate::plan::{Constants, Stage};
-use crate::{Result, files};
+use crate::saving::{self, Folder};
 
+const LIST_STEM: &str = "variants";
 pub const LIST: &str = "variants.toml";
-const MODULES: &str = "modules";
+pub const MODULES: &str = "modules";
 
 const HEAD: &str = "# The pipelines of a program, as `vkarms capture` saw them created.
 # A target that cannot give a pipeline the subgroups that it asked for compiles it without, and says so.
@@ -28,17 +30,22 @@ struct Saved<'a> {
     shader: Option<Shader>,
 }
 
-/// Returns the path of the list.
-pub fn save(folder: &Path, seen: &Seen) -> Result<PathBuf> {
-    let (mut text, mut names) = (HEAD.to_owned(), FileNames::default());
+/// Returns the path of the list. Where a file of the user's is in the way, ours takes the next name that is free.
+pub fn save(path: &Path, seen: &Seen) -> Result<PathBuf> {
+    let mut folder = Folder::open(path)?;
+    let mut files = Vec::new();
+    let mut text = HEAD.to_owned();
+    let mut names = FileNames::default();
     for (_, name, description) in seen.rows.pipelines() {
         let (mut saved, mut files_of) = (Vec::new(), HashMap::new());
         for stage in description.stages.iter().filter(|stage| stage.module.is_some()) {
             if let Entry::Vacant(vacant) = files_of.entry(stage.module) {
                 let kind = stage_of(stage).filter(|&kind| kind != Stage::Compute);
-                let stem = names.take(&kind.map_or(name.into(), |kind| format!("{name}.{}", kind.name())));
-                let file = format!("{MODULES}/{stem}.spv");
-                files::write(&folder.join(&file), seen.modules.code(stage)?)?;
+                let wanted = kind.map_or(name.into(), |kind| format!("{name}.{}", kind.name()));
+                let code = seen.modules.code(stage)?;
+                let mut choices = std::iter::repeat_with(|| format!("{MODULES}/{}.spv", names.take(&wanted)));
+                let file = choices.find(|file| folder.can_take(file, &code)).unwrap_or_default();
+                files.push((file.clone(), code));
                 vacant.insert(file);
             }
             saved.push(Saved {
@@ -50,8 +57,11 @@ pub fn save(folder: &Path, seen: &Seen) -> Result<PathBuf> {
         let variants = linked(name, &saved).map_or_else(|| apart(name, &saved), |variant| vec![variant]);
         text.extend(variants.iter().map(|variant| format!("\n[[variant]]\n{}", writing::lines(variant))));
     }
-    let path = folder.join(LIST);
-    files::write(&path, text).map(|()| path)
+    let mut choices = saving::numbered(LIST_STEM).map(|stem| format!("{stem}.toml"));
+    let list = choices.find(|list| folder.can_take(list, text.as_bytes())).unwrap_or_default();
+    files.push((list.clone(), text.into_bytes()));
+    folder.write(&files)?;
+    Ok(path.join(list))
 }
 
 /// One variant for several stages, unless they disagree on a constant or cannot be told apart by their entry points.

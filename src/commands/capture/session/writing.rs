@@ -8,6 +8,7 @@ use super::modules::Shader;
 use crate::layer::protocol;
 use crate::paths::file_name;
 use crate::plan::Constants;
+use crate::saving;
 use crate::shader::reflect::SpecConstant;
 
 /// The most characters of a pipeline's name that go into a file's, which may have 255 bytes.
@@ -68,8 +69,7 @@ impl FileNames {
     pub fn take(&mut self, name: &str) -> String {
         let mut base = file_name(&name.replace(' ', "_"));
         base.truncate(base.floor_char_boundary(NAME_LIMIT));
-        let mut names = (1..).map(|count| if count == 1 { base.clone() } else { format!("{base}.{count}") });
-        names.find(|name| self.0.insert(name.to_lowercase())).unwrap_or_default()
+        saving::numbered(&base).find(|name| self.0.insert(name.to_lowercase())).unwrap_or_default()
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::LIST_NAME;
 use crate::plan::Language;
-use crate::{Error, Result, files, shader};
+use crate::{Error, Result, saving, shader};
 
 /// An arm that can be copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -55,7 +55,7 @@ pub fn write_copy(arm: Original, language: Language, folder: &Path) -> Result<Ve
         let name = format!("{kernel}.{ending}");
         written.push((folder.join(&name), shader::joined(&format!("lights/{name}"))?));
     }
-    files::write_new(&written, "vkarms kernels my-port")?;
+    saving::create_all(&written, "vkarms kernels my-port")?;
     Ok(written.into_iter().map(|(path, _)| path).collect())
 }
 

@@ -2,23 +2,15 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
 use super::super::writing::{self, lines};
+use super::folder::{BENCH, MODULE};
 use super::layout::Layout;
 use super::{Refusal, Shader};
 use crate::layer::protocol::{self, Dispatch, Size};
 use crate::report::table::printable;
-use crate::{Result, files};
-
-const BENCH: &str = "bench.toml";
-const MODULE: &str = "kernel.spv";
-/// Starts the last line, which has a digest of the rest and of the module.
-const SEAL: &str =
-    "# Another capture replaces this folder only while this file and the module are unchanged: ";
-const SEAL_DIGITS: usize = 12;
 
 const ORDERED: &str = "its atomics can make its output depend on the order of threads; if it does not verify, give the output \
                        `ignore_order` or a `tolerance`";
@@ -165,27 +157,11 @@ impl<'a> BenchFile<'a> {
         (name.into(), keys.into())
     }
 
-    /// Returns the bench file's path. It is written last, so that one that is there is whole.
-    pub fn write(&self, folder: &Path) -> Result<PathBuf> {
-        let path = folder.join(BENCH);
-        _ = std::fs::remove_file(&path);
-        self.data.iter().try_for_each(|(name, bytes)| files::write(&folder.join(name), bytes))?;
-        files::write(&folder.join(MODULE), self.module)?;
-        files::write(&path, sealed(&self.text, self.module)).map(|()| path)
+    /// The name and bytes of each of its files. The bench file is last, so that one that is there is whole.
+    pub fn files(&self) -> Vec<(&str, &[u8])> {
+        let data = self.data.iter().map(|(name, bytes)| (name.as_str(), &**bytes));
+        data.chain([(MODULE, self.module), (BENCH, self.text.as_bytes())]).collect()
     }
-}
-
-fn sealed(text: &str, module: &[u8]) -> String {
-    format!("{text}{SEAL}{:.SEAL_DIGITS$}\n", files::digest([text.as_bytes(), module].concat()))
-}
-
-/// Whether a folder has no bench file, or one that is as it was lifted.
-pub fn is_replaceable(folder: &Path) -> bool {
-    let [bench, module] = [BENCH, MODULE].map(|name| std::fs::read(folder.join(name)).ok());
-    bench.is_none_or(|bench| {
-        let text = String::from_utf8_lossy(&bench);
-        text.rsplit_once(SEAL).is_some_and(|(body, _)| sealed(body, &module.unwrap_or_default()) == text)
-    })
 }
 
 fn groups(dispatch: &Dispatch, layout: &Layout, copied: &[u8]) -> Result<[u32; 3], Refusal> {

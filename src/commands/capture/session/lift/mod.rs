@@ -2,6 +2,7 @@
 
 mod buffers;
 mod file;
+mod folder;
 mod images;
 mod layout;
 mod push;
@@ -12,15 +13,16 @@ use std::path::PathBuf;
 use spirv::Capability;
 
 use self::layout::Layout;
-use super::Seen;
 use super::modules::{Shader, stage_of};
 use super::record::count;
 use super::writing::FileNames;
+use super::{Seen, save};
 use crate::files::{MIB, quote};
 use crate::layer::protocol::{Copies, Counter, Description, Dispatch, Row};
 use crate::plan::Stage;
 use crate::report::words::listed;
 use crate::results::{Capture, Lifted};
+use crate::saving::Folder;
 use crate::{Error, Result};
 
 /// The name that stands for every compute pipeline.
@@ -38,6 +40,8 @@ pub struct Lifter {
     written: u64,
     /// By row and call.
     done: BTreeMap<(u32, u64), Lifted>,
+    /// Those of them whose files could not be written.
+    unwritten: BTreeSet<(u32, u64)>,
     /// The last reason why a row's dispatch got no copies.
     refusals: HashMap<u32, Refusal>,
     folders: FileNames,
@@ -60,9 +64,20 @@ fn wish(text: &String) -> Result<(String, u64)> {
 
 impl Lifter {
     pub fn new(wishes: &[String], folder: PathBuf, limit: u64) -> Result<Self> {
-        let (wishes, (done, refusals, folders)) =
-            (wishes.iter().map(wish).collect::<Result<_>>()?, Default::default());
-        Ok(Self { wishes, folder, limit, written: 0, done, refusals, folders })
+        // `--save` writes into the same folder.
+        let mut folders = FileNames::default();
+        folders.take(save::MODULES);
+        folders.take(save::LIST);
+        Ok(Self {
+            wishes: wishes.iter().map(wish).collect::<Result<_>>()?,
+            folder,
+            limit,
+            written: 0,
+            done: BTreeMap::new(),
+            unwritten: BTreeSet::new(),
+            refusals: HashMap::new(),
+            folders,
+        })
     }
 
     /// `None` if nothing is to be lifted.
@@ -127,7 +142,11 @@ impl Lifter {
             self.check_room(layout.copies.bytes)?;
             let origin = file::Origin { name, call, stage: &description.stages[0], flags: &flags };
             let bench = file::BenchFile::new(&origin, &shader, dispatch, &layout, bytes)?;
-            let path = bench.write(&self.free_folder(name, call)).map_err(|error| error.to_string())?;
+            let files = bench.files();
+            let path = folder::write(self.free_folder(name, call, &files), &files).map_err(|error| {
+                self.unwritten.insert((dispatch.row, call));
+                format!("its files could not be written ({error})")
+            })?;
             self.written += layout.copies.bytes;
             Ok((path.display().to_string(), bench.notices))
         };
@@ -142,18 +161,18 @@ impl Lifter {
     }
 
     /// One that holds nothing that the user has worked on. A pipeline's first wanted call gets its plain name.
-    fn free_folder(&mut self, name: &str, call: u64) -> PathBuf {
+    fn free_folder(&mut self, name: &str, call: u64, files: &[(&str, &[u8])]) -> Folder {
         let name =
             if self.calls(name).first() == Some(&call) { name.into() } else { format!("{name}.call{call}") };
         loop {
-            let folder = self.folder.join(self.folders.take(&name));
-            if file::is_replaceable(&folder) {
+            let path = self.folder.join(self.folders.take(&name));
+            if let Some(folder) = folder::open_if_free(&path, files) {
                 return folder;
             }
         }
     }
 
-    /// A dispatch that was asked for by name and not lifted is an error.
+    /// A dispatch that was not lifted is an error if it was asked for by name, or if writing it failed.
     pub fn finish(mut self, record: &mut Capture, seen: &Seen, tallies: &[u64]) {
         for (number, name, _) in seen.rows.pipelines().filter(|(.., description)| is_compute(description)) {
             let [made, timed] = [Counter::Calls, Counter::Timed].map(|which| count(tallies, number, which));
@@ -169,7 +188,8 @@ impl Lifter {
                 };
                 let missed = || Lifted { name: name.into(), call, reason: Some(reason), ..Lifted::default() };
                 let lifted = record.lifted.push_mut(self.done.remove(&(number, call)).unwrap_or_else(missed));
-                let failure = lifted.reason.as_ref().filter(|_| is_named);
+                let is_error = is_named || self.unwritten.contains(&(number, call));
+                let failure = lifted.reason.as_ref().filter(|_| is_error);
                 record
                     .errors
                     .extend(failure.map(|why| format!("--lift {name}#{call}: not lifted, since {why}")));

@@ -1,0 +1,62 @@
+//! The folder of one lifted dispatch, which is replaced as a whole or not at all.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::saving::Folder;
+use crate::{Result, files};
+
+pub const BENCH: &str = "bench.toml";
+pub const MODULE: &str = "kernel.spv";
+
+/// A lift with no receipt ends in this, and in a digest of the rest of its bench file and of its module.
+const SEAL: &str =
+    "# Another capture replaces this folder only while this file and the module are unchanged: ";
+const SEAL_DIGITS: usize = 12;
+/// Such a lift's bench file was written last. Copying the folder may reorder the times, but by less than this.
+const COPYING: Duration = Duration::from_secs(2);
+
+/// The folder, unless the user has changed a lift in it, or has a file there under one of these names.
+pub fn open_if_free(path: &Path, files: &[(&str, &[u8])]) -> Option<Folder> {
+    if path.symlink_metadata().is_ok() && !path.is_dir() {
+        return None;
+    }
+    let mut folder = Folder::open(path).ok()?;
+    if !folder.has_receipt() {
+        for name in sealed_files(path).unwrap_or_default() {
+            folder.adopt(&name);
+        }
+    }
+    let names: indexmap::IndexSet<&str> =
+        folder.written().chain(files.iter().map(|(name, _)| *name)).collect();
+    let is_free = names.iter().all(|name| folder.is_free(name));
+    is_free.then_some(folder)
+}
+
+/// Returns the path of the bench file.
+pub fn write(mut folder: Folder, files: &[(&str, &[u8])]) -> Result<PathBuf> {
+    folder.write(files)?;
+    folder.remove_all_but(files)?;
+    Ok(folder.path().join(BENCH))
+}
+
+/// The files of a lift that has a seal in place of a receipt, if none of them has been edited.
+fn sealed_files(folder: &Path) -> Option<Vec<String>> {
+    let text = std::fs::read_to_string(folder.join(BENCH)).ok()?;
+    let module = std::fs::read(folder.join(MODULE)).ok()?;
+    let (body, seal) = text.rsplit_once(SEAL)?;
+    if seal != format!("{:.SEAL_DIGITS$}\n", files::digest([body.as_bytes(), &module].concat())) {
+        return None;
+    }
+    // The seal does not cover the data, whose files are the quoted words that end in `.bin`.
+    let mut names: Vec<String> =
+        body.split('"').filter(|word| word.ends_with(".bin")).map(String::from).collect();
+    names.retain(|name| !name.contains(['/', '\n']));
+    let changed_at = |name: &str| folder.join(name).metadata().and_then(|metadata| metadata.modified()).ok();
+    let lifted_at = changed_at(BENCH)? + COPYING;
+    if names.iter().any(|name| changed_at(name) > Some(lifted_at)) {
+        return None;
+    }
+    names.extend([MODULE.into(), BENCH.into()]);
+    Some(names)
+}

@@ -1,0 +1,83 @@
+//! Files whose names the user gave.
+
+use std::path::{Path, PathBuf};
+
+use super::Inputs;
+use super::staged::Staged;
+use crate::{Error, Result, files};
+
+/// No output is larger, so a larger file is not read to see what it is.
+const OUTPUT_LIMIT: u64 = 512 * files::MIB;
+/// As many links as Linux follows in one path.
+const LINK_LIMIT: usize = 40;
+
+/// A kind of output. Each stands beside the code that makes it.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    /// As it follows "does not look like", such as "a patch from vkarms".
+    pub name: &'static str,
+    /// Whether a file with these bytes is of this kind.
+    pub recognises: fn(&[u8]) -> bool,
+}
+
+impl Kind {
+    /// Fails now if [`Self::write`] would fail later, so that a long run is not wasted, or if the path is an input.
+    pub fn check(self, path: &Path, inputs: &Inputs) -> Result<()> {
+        if is_stream(path) {
+            return Ok(());
+        }
+        inputs.check(path, "name another file")?;
+        self.check_contents(path)?;
+        Staged::new(&follow_links(path), &[]).map(drop)
+    }
+
+    /// Replaces a file of this kind in one step, so that a failure leaves it whole. Creates its folder.
+    pub fn write(self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+        if is_stream(path) {
+            return std::fs::write(path, bytes).map_err(Error::io(path));
+        }
+        self.check_contents(path)?;
+        Staged::new(&follow_links(path), bytes.as_ref())?.replace()
+    }
+
+    /// Deletes a file of this kind.
+    pub fn remove(self, path: &Path) -> Result<()> {
+        self.check_contents(path)?;
+        std::fs::remove_file(path).map_err(Error::io(path))
+    }
+
+    fn check_contents(self, path: &Path) -> Result<()> {
+        let Ok(metadata) = path.metadata() else { return Ok(()) };
+        if metadata.is_dir() {
+            return Err(Error::Input(format!("{}: is a folder; name a file", path.display())));
+        }
+        let is_of_kind = match metadata.len() {
+            0 => true,
+            1..=OUTPUT_LIMIT => (self.recognises)(&files::read(path, OUTPUT_LIMIT)?),
+            _ => false,
+        };
+        if is_of_kind {
+            return Ok(());
+        }
+        Err(Error::Input(format!(
+            "{}: it does not look like {}, so it is not replaced; name another file, or remove it",
+            path.display(),
+            self.name
+        )))
+    }
+}
+
+/// Whether a path leads to a pipe or a device, which is written to and never replaced.
+pub fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+/// Where a link leads, whether or not a file is there yet. Writing there leaves the link as it is.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = path.to_path_buf();
+    for _ in 0..LINK_LIMIT {
+        let Ok(target) = path.read_link() else { break };
+        path = path.with_file_name("").join(target);
+    }
+    path
+}

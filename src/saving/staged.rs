@@ -1,0 +1,47 @@
+//! A file that is written in full under a temporary name, and then takes its own name in one step.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::{Error, Result};
+
+/// Dropping it removes the temporary file.
+pub struct Staged {
+    temporary: TempPath,
+    path: PathBuf,
+}
+
+impl Staged {
+    /// Creates the folder of `path` too.
+    pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let temporary = write_beside(path, bytes).map_err(Error::io(path))?;
+        Ok(Self { temporary, path: path.into() })
+    }
+
+    /// Takes the place of any file that has its name.
+    pub fn replace(self) -> Result<()> {
+        self.temporary.persist(&self.path).map_err(|failure| Error::io(&self.path)(failure.error))
+    }
+
+    /// Fails if a file has its name.
+    pub fn create(self) -> Result<()> {
+        self.temporary.persist_noclobber(&self.path).map_err(|failure| Error::io(&self.path)(failure.error))
+    }
+}
+
+fn write_beside(path: &Path, bytes: &[u8]) -> std::io::Result<TempPath> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    // `File::create_new` gives the usual permissions; tempfile's own would be private.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    // A file that the user has made private stays so. Some file systems have no permissions to set.
+    if let Ok(old) = path.metadata() {
+        _ = file.as_file().set_permissions(old.permissions());
+    }
+    file.as_file_mut().write_all(bytes)?;
+    Ok(file.into_temp_path())
+}
