@@ -25,6 +25,14 @@ const OURS: [&str; 14] = [
 ];
 /// It cannot be enabled beside its successor.
 const SUPERSEDED: &str = "VK_EXT_buffer_device_address";
+/// The KHR struct of this name is another one, and not an alias.
+const UNLIKE_ITS_SUCCESSOR: &str = "VkPhysicalDeviceOpacityMicromapFeaturesEXT";
+/// Capabilities by the registry's name, and by the earlier one that rspirv knows.
+const RENAMED: [(&str, &str); 3] = [
+    ("CooperativeMatrixPerElementOperationsEXT", "CooperativeMatrixPerElementOperationsNV"),
+    ("CooperativeMatrixReductionsEXT", "CooperativeMatrixReductionsNV"),
+    ("RayTracingOpacityMicromapKHR", "RayTracingOpacityMicromapEXT"),
+];
 /// Vulkan 1.2's two features that no smaller struct has come with this extension.
 const VIEWPORT_AND_LAYER: &str = "VK_EXT_shader_viewport_index_layer";
 
@@ -55,7 +63,8 @@ fn names(expression: Option<&str>) -> impl Iterator<Item = &str> {
 fn short(name: &str) -> String {
     let (subject, vendor) = name["VkPhysicalDevice".len()..].rsplit_once("Features").unwrap();
     let subject = if subject.is_empty() { "Core" } else { subject };
-    format!("{subject}{}", if ["KHR", "EXT"].contains(&vendor) { "" } else { vendor })
+    let is_common = ["KHR", "EXT"].contains(&vendor) && name != UNLIKE_ITS_SUCCESSOR;
+    format!("{subject}{}", if is_common { "" } else { vendor })
 }
 
 impl<'a> Registry<'a> {
@@ -101,8 +110,13 @@ impl<'a> Registry<'a> {
         })
     }
 
+    /// SPIR-V's extensions and capabilities.
+    fn spirv(&self) -> impl Iterator<Item = Node<'a, 'a>> + use<'a> {
+        tagged(self.root, "spirvextension").chain(tagged(self.root, "spirvcapability"))
+    }
+
     fn wanted(&self) -> BTreeSet<&'a str> {
-        let enables = tagged(self.root, "enable");
+        let enables = self.spirv().flat_map(|node| tagged(node, "enable"));
         let named = enables
             .flat_map(|enable| ["extension", "requires"].map(|key| enable.attribute(key)))
             .flat_map(names);
@@ -124,7 +138,8 @@ impl<'a> Registry<'a> {
         let first = (self.types["VkPhysicalDeviceFeatures"], ["VK_VERSION_1_0"].into());
         let mut structs = BTreeMap::from([("Core".to_owned(), first)]);
         for (origin, node) in core.map(|node| ("VK_VERSION_1_1", node)).chain(extensions) {
-            for ty in tagged(node, "type").filter_map(|ty| Self::resolve(&self.types, name(ty))) {
+            let required = tagged(node, "require").flat_map(|required| tagged(required, "type"));
+            for ty in required.filter_map(|ty| Self::resolve(&self.types, name(ty))) {
                 if names(ty.attribute("structextends")).any(|base| base == "VkPhysicalDeviceFeatures2") {
                     let (known, from) = structs.entry(short(name(ty))).or_insert((ty, BTreeSet::new()));
                     assert_eq!(*known, ty, "two structs have one short name");
@@ -181,11 +196,11 @@ impl<'a> Registry<'a> {
             features.extend(Self::features(ty).into_iter().map(|feature| (short.clone(), feature)));
             structs.insert(short, json!({"tag": tag, "from": from, "features": Self::features(ty)}));
         }
-        let spirv =
-            tagged(self.root, "spirvextension").chain(tagged(self.root, "spirvcapability")).map(|node| {
-                let enablers = tagged(node, "enable").flat_map(|enable| self.enablers(enable, &features));
-                (name(node).to_owned(), json!(BTreeSet::from_iter(enablers)))
-            });
+        let spirv = self.spirv().map(|node| {
+            let earlier = RENAMED.iter().find(|(new, _)| *new == name(node)).map(|(_, old)| *old);
+            let enablers = tagged(node, "enable").flat_map(|enable| self.enablers(enable, &features));
+            (earlier.unwrap_or(name(node)).to_owned(), json!(BTreeSet::from_iter(enablers)))
+        });
         let sections =
             [("extensions", extensions.collect()), ("structs", structs), ("spirv", spirv.collect())];
         let sections = sections.map(|(title, entries): (_, BTreeMap<_, Value>)| {

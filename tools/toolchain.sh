@@ -61,8 +61,11 @@ use_mesa() {
 
 # Khronos's registry, from which src/vulkan/registry.json is made.
 use_registry() {
-    install_packages registry libvulkan-headers=1.4.341 || return 1
-    export VK_XML=$toolchain/registry/share/vulkan/registry/vk.xml
+    local prefix=$toolchain/slang registry_version=1.4.366
+    install_packages slang python=3.12 pip || return 1
+    export VK_XML=$toolchain/registry-$registry_version/vulkan_object/vk.xml
+    [[ -f $VK_XML ]] || "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore \
+        --target "$toolchain/registry-$registry_version" "vulkan-object==$registry_version" >&2
 }
 
 # Slang's compiler, from its makers' wheel. The tests put it on the PATH where they want it.
@@ -110,7 +113,7 @@ use_all() {
     fi
     export VKARMS_LAYER_BUILD=$root/target/layer
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
-    use_shaderc && use_lavapipe && use_mesa && use_registry && use_slang && use_old_layer && use_clients &&
+    use_shaderc && use_lavapipe && use_mesa && use_slang && use_registry && use_old_layer && use_clients &&
         install_packages lint shellcheck=0.11.0 ruff=0.14 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-debian" "${CHROMIUM:-chromium}" chromium fonts-liberation
 }

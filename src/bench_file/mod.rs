@@ -22,8 +22,10 @@
 //! ```
 
 mod arm;
+mod blindness;
 mod casting;
 mod data;
+mod deviation;
 mod file;
 mod formula;
 mod matching;
@@ -40,8 +42,6 @@ mod sweep;
 pub(crate) mod variant_list;
 mod workload;
 
-pub(crate) use self::data::Element;
-pub(crate) use self::data::files::{FILE_LIMIT as DATA_FILE_LIMIT, read_list};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -51,6 +51,8 @@ use indexmap::IndexSet;
 use self::arm::Interfaces;
 use self::casting::Casting;
 use self::data::Reader;
+pub(crate) use self::data::files::{FILE_LIMIT as DATA_FILE_LIMIT, read_list};
+pub(crate) use self::data::{Element, Members, Run};
 use self::file::Value;
 use self::formula::{Point, spell};
 use self::schema::{File, Scope};
@@ -158,20 +160,28 @@ impl BenchFile {
     }
 
     /// The arm that `reference` names, with the combination if it names one. Else the first exact arm that `where`
-    /// leaves, if a reference is needed.
-    fn reference(&self) -> Result<Option<(usize, Option<Tuned>)>> {
-        let (Self { file, sweep, .. }, arms) = (self, &self.file.schema.arm);
-        let Some(named) = &file.schema.reference else {
-            let is_left = |&arm: &usize| !sweep.allowed(arm, &Point::new(), 1).codes.is_empty();
-            let left = Vec::from_iter((0..arms.len()).filter(|_| self.needs_reference()).filter(is_left));
-            return match left.iter().find(|&&arm| !arms[arm].approximate) {
-                None if !left.is_empty() => Err(file.error(
-                    &arms[0].name,
-                    "every arm is approximate, so there is nothing to measure them against; add an exact arm or `expect`",
-                )),
-                first => Ok(first.map(|&arm| (arm, None))),
-            };
-        };
+    /// leaves, if a reference is needed. `is_known_left` spares the search for a combination of some arms.
+    fn reference(&self, is_known_left: impl Fn(usize) -> bool) -> Result<Option<(usize, Option<Tuned>)>> {
+        let arms = &self.file.schema.arm;
+        if self.file.schema.reference.is_some() || !self.needs_reference() {
+            return self.named_reference();
+        }
+        let is_left =
+            |&arm: &usize| is_known_left(arm) || !self.sweep.allowed(arm, &Point::new(), 1).codes.is_empty();
+        match (0..arms.len()).filter(|&arm| !arms[arm].approximate).find(is_left) {
+            None if (0..arms.len()).any(|arm| arms[arm].approximate && is_left(&arm)) => Err(self.file.error(
+                &arms[0].name,
+                "every arm is approximate, so there is nothing to measure them against; add an exact arm or `expect`",
+            )),
+            first => Ok(first.map(|arm| (arm, None))),
+        }
+    }
+
+    /// The arm that `reference` names, with the combination if it names one.
+    fn named_reference(&self) -> Result<Option<(usize, Option<Tuned>)>> {
+        let file = &self.file;
+        let arms = &file.schema.arm;
+        let Some(named) = &file.schema.reference else { return Ok(None) };
         let is_named = |arm: &schema::Arm| !arms_called(&[arm.name.get_ref()], named.get_ref()).is_empty();
         let (arm, only) = match arms.iter().position(is_named) {
             Some(arm) => (arm, None),
@@ -199,7 +209,7 @@ impl BenchFile {
         shaders: &mut Shaders,
     ) -> Result<Vec<Lineup>> {
         let (Self { file, sweep, .. }, compared, reference) =
-            (self, self.needs_reference(), self.reference()?);
+            (self, self.needs_reference(), self.reference(|_| false)?);
         let leads = |tuned: &&Tuned| {
             reference
                 .as_ref()
@@ -309,7 +319,7 @@ fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
 /// The arguments that run one case again.
 fn arguments(path: &Path, sweep: &Sweep, case: &Point, seed: Option<u64>) -> Vec<String> {
     let settings = settings(case.iter()).chain(sweep.tuning_overrides.iter().cloned());
-    let mut arguments = vec![path.display().to_string()];
+    let mut arguments = vec![crate::paths::as_argument(path)];
     arguments.extend(settings.flat_map(|setting| ["--param".into(), setting]));
     arguments.extend(seed.into_iter().flat_map(|seed| ["--seed".into(), seed.to_string()]));
     arguments

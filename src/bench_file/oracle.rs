@@ -1,6 +1,6 @@
 //! Judges one output: that the arm wrote it, and that it matches what it should.
 
-use super::data::{Array, Check, Fill};
+use super::data::{Array, Check, Fill, Tolerance};
 use super::matching;
 use super::number::Number;
 use crate::plan::Mismatch;
@@ -23,7 +23,7 @@ pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
             if element.is_float() || total > count / CHANCE || element.is_poison(bytes, count - 1) {
                 return Err(Mismatch(format!(
                     "{} was never written ({total} of {count} elements were not); if that is meant, give `{name}` a fill",
-                    array.place(first)
+                    array.place_of_element(first)
                 )));
             }
         }
@@ -61,15 +61,24 @@ pub fn compare(
     if is_same(bytes, wanted) {
         return Ok(0.0);
     }
-    let element = array.element;
-    let (mut greatest, mut first, mut differing) = (0.0, None, 0);
+    // Records that nearly tie may sort differently on the two sides, so they are paired by their closeness.
+    let is_tolerant = !check.tolerance.is_exact();
+    let is_long = array.members.is_none() && array.element.is_long();
+    if let Some(width) = check.unordered.filter(|&width| width > 1 && is_tolerant && !is_long) {
+        return compare_records(array, check, [bytes, wanted], width, source);
+    }
+    let mut greatest = 0.0;
+    let mut first = None;
+    let mut differing = 0;
     for [here, there] in pairs(array, check, bytes, wanted) {
-        let (got, want) = (element.get(bytes, here), element.get(wanted, there));
-        let untouched = got.is_nan() && element.is_poison(bytes, here) && !element.is_poison(wanted, there);
-        let difference = match element.is_long() {
+        let got = array.value(bytes, here);
+        let want = array.value(wanted, there);
+        let untouched = got.is_nan() && array.is_poison(bytes, here) && !array.is_poison(wanted, there);
+        let tolerance = array.tolerance(check, here);
+        let difference = match is_long {
             true => Some(distance(array, [(bytes, here), (wanted, there)]))
-                .filter(|&it| it <= check.allowed(want)),
-            false => check.difference(got, want),
+                .filter(|&it| it <= tolerance.allowed(want)),
+            false => tolerance.difference(got, want),
         };
         if let Some(difference) = difference.filter(|_| !untouched) {
             greatest = difference.max(greatest);
@@ -79,39 +88,48 @@ pub fn compare(
         }
     }
     let Some((here, there)) = first else { return Ok(greatest) };
-    // Records that nearly tie may sort differently on the two sides, so they are paired by their closeness.
-    if let Some(record) = check
-        .unordered
-        .filter(|&record| record > 1 && check.absolute + check.relative > 0.0 && !element.is_long())
-    {
-        let [ours, theirs] = [bytes, wanted]
-            .map(|bytes| Vec::from_iter((0..array.count).map(|index| element.get(bytes, index))));
-        let unwritten =
-            (0..array.count).find(|&index| ours[index].is_nan() && element.is_poison(bytes, index));
-        return unwritten.map_or_else(|| matching::pair(&ours, &theirs, record, check), Err).map_err(
-            |index| {
-                let start = index - index % record;
-                let values = (start..start + record).take(SHOWN).map(|index| element.spell(bytes, index));
-                let values = Vec::from_iter(values.chain((record > SHOWN).then(|| "…".into()))).join(", ");
-                Mismatch(format!(
-                    "the record at {} is [{values}], but {source} has none left within the tolerance of it",
-                    array.place(start)
-                ))
-            },
-        );
-    }
-    let spell = |bytes, index| match element.is_poison(bytes, index) {
-        true => "unwritten".into(),
-        false => element.spell(bytes, index),
-    };
-    let (got, want) = (spell(bytes, here), spell(wanted, there));
     let order = if check.unordered.is_some() { " at that rank once both are sorted" } else { "" };
-    let beyond = if check.absolute + check.relative > 0.0 { " by more than the tolerance" } else { "" };
+    let beyond = if is_tolerant { " by more than the tolerance" } else { "" };
     Err(Mismatch(format!(
-        "{} is {got}, but {source} has {want}{order}; {differing} of {} elements differ{beyond}",
+        "{} is {}, but {source} has {}{order}; {differing} of {} elements differ{beyond}",
         array.place(here),
-        array.count
+        array.spell(bytes, here),
+        array.spell(wanted, there),
+        array.values()
     )))
+}
+
+/// The same for records of `width` values that may come in any order, with a tolerance.
+fn compare_records(
+    array: &Array,
+    check: &Check,
+    [bytes, wanted]: [&[u8]; 2],
+    width: usize,
+    source: &str,
+) -> Result<f64, Mismatch> {
+    let values = |bytes| -> Vec<f64> { (0..array.values()).map(|index| array.value(bytes, index)).collect() };
+    let ours = values(bytes);
+    let theirs = values(wanted);
+    let columns: Vec<Tolerance> = (0..width).map(|column| array.tolerance(check, column)).collect();
+    let unwritten = |values: &[f64], bytes| -> Vec<usize> {
+        (0..values.len()).filter(|&index| values[index].is_nan() && array.is_poison(bytes, index)).collect()
+    };
+    // Poison is a NaN, but stands for no other NaN.
+    let paired = match unwritten(&ours, bytes).get(unwritten(&theirs, wanted).len()) {
+        Some(index) => Err(index / width),
+        None => matching::pair(&ours, &theirs, &columns),
+    };
+    paired.map_err(|record| {
+        let start = record * width;
+        let mut shown: Vec<String> =
+            (start..start + width).take(SHOWN).map(|index| array.spell(bytes, index)).collect();
+        shown.extend((width > SHOWN).then(|| "…".into()));
+        Mismatch(format!(
+            "the record at {} is [{}], but {source} has none left within the tolerance of it",
+            array.place(start),
+            shown.join(", ")
+        ))
+    })
 }
 
 /// How far an output that is meant to differ is from the one that `source` gave. No error may be infinite.
@@ -122,48 +140,54 @@ pub fn errors(
     wanted: &[u8],
     source: &str,
 ) -> Result<Vec<(&'static str, f64)>, Mismatch> {
-    let (element, mut greatest, mut norm, mut peak) = (array.element, 0f64, 0f64, 1f64);
+    let (mut greatest, mut norm, mut peak) = (0f64, 0f64, 1f64);
     for [here, there] in pairs(array, check, bytes, wanted) {
         let distance = distance(array, [(bytes, here), (wanted, there)]);
         if !distance.is_finite() {
             let (place, got, want) =
-                (array.place(here), element.spell(bytes, here), element.spell(wanted, there));
+                (array.place(here), array.spell(bytes, here), array.spell(wanted, there));
             return Err(Mismatch(format!(
                 "{place} is {got}, but {source} has {want}, which is no approximation"
             )));
         }
-        let size = Some(element.get(wanted, there).abs()).filter(|size| size.is_finite());
+        let size = Some(array.value(wanted, there).abs()).filter(|size| size.is_finite());
         (greatest, norm, peak) =
             (distance.max(greatest), norm.hypot(distance), size.unwrap_or(0.0).max(peak));
     }
-    let rms = norm / (array.count as f64).sqrt();
+    let rms = norm / (array.values() as f64).sqrt();
     let psnr = (array.shape.image().is_some() && rms > 0.0).then(|| (PSNR, 20.0 * (peak / rms).log10()));
     Ok([(MAX_ERROR, greatest), (RMS_ERROR, rms)].into_iter().chain(psnr).collect())
 }
 
 /// How far apart an element of one output is from one of another. NaN is like NaN.
 fn distance(array: &Array, elements: [(&[u8], usize); 2]) -> f64 {
-    match elements.map(|(bytes, index)| array.element.exact(bytes, index)) {
+    match elements.map(|(bytes, index)| exact(array, bytes, index)) {
         [Number::Whole(got), Number::Whole(want)] => got.abs_diff(want) as f64,
         [got, want] if got == want || got.real().is_nan() && want.real().is_nan() => 0.0,
         [got, want] => (got.real() - want.real()).abs(),
     }
 }
 
-/// The index of each element, and that of the wanted one that it is held against.
-fn pairs(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> impl Iterator<Item = [usize; 2]> {
+/// A value, with every bit of a long integer.
+fn exact(array: &Array, bytes: &[u8], index: usize) -> Number {
+    let (element, at) = array.locate(index);
+    element.exact(bytes, at)
+}
+
+/// The index of each value, and that of the wanted one that it is held against.
+pub fn pairs(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> impl Iterator<Item = [usize; 2]> {
     let orders = check.unordered.map(|record| [bytes, wanted].map(|bytes| sorted(array, bytes, record)));
-    (0..array.count)
+    (0..array.values())
         .map(move |rank| orders.as_ref().map_or([rank; 2], |[ours, theirs]| [ours[rank], theirs[rank]]))
 }
 
 /// The indices of the elements, with whole records in ascending order.
 fn sorted(array: &Array, bytes: &[u8], record: usize) -> Vec<usize> {
-    let order = |a, b| match [a, b].map(|index| array.element.exact(bytes, index)) {
+    let order = |a, b| match [a, b].map(|index| exact(array, bytes, index)) {
         [Number::Whole(a), Number::Whole(b)] => a.cmp(&b),
         [a, b] => matching::key(a.real()).total_cmp(&matching::key(b.real())),
     };
-    let mut starts: Vec<_> = (0..array.count).step_by(record).collect();
+    let mut starts: Vec<_> = (0..array.values()).step_by(record).collect();
     starts.sort_unstable_by(|a, b| {
         let mut orders = (0..record).map(|offset| order(a + offset, b + offset));
         orders.find(|order| order.is_ne()).unwrap_or(a.cmp(b))
@@ -190,7 +214,7 @@ mod tests {
 
     #[test]
     fn tolerances_add_and_never_excuse_nan_or_infinity() {
-        let check = Check { absolute: 0.25, relative: 0.125, ..Check::default() };
+        let check = Check { tolerance: Tolerance { absolute: 0.25, relative: 0.125 }, ..Check::default() };
         assert_eq!(judge(&check, &[9.25, -0.0], &[8.0, 0.0]), Ok(1.25));
         for (got, wanted) in [(9.5, 8.0), (f64::NAN, 8.0), (8.0, f64::NAN), (8.0, f64::INFINITY)] {
             assert!(judge(&check, &[1.0, got], &[1.0, wanted]).unwrap_err().starts_with("out[1] is"));

@@ -10,7 +10,7 @@ use super::reference::Reference;
 use super::scope;
 use super::source::{Dialect, shader_table};
 use crate::plan::draw::{Cull, Topology, Winding};
-use crate::plan::{Comparison, Format, Kernel, Language, Recipe, Reduction, Sampler, Stage};
+use crate::plan::{Comparison, Coordinates, Format, Kernel, Language, Recipe, Reduction, Sampler, Stage};
 use crate::shader::compile;
 use crate::{Error, Result, files};
 
@@ -50,6 +50,9 @@ pub struct Data {
     #[serde(rename = "type")]
     pub element: Option<Element>,
     pub count: Option<Value>,
+    pub shape: Option<Value>,
+    pub members: Option<Value>,
+    pub header: Option<Value>,
     pub format: Option<Format>,
     pub size: Option<Value>,
     pub mips: Option<Value>,
@@ -245,6 +248,12 @@ impl File {
                 let remedy =
                     "give it an `anisotropy` of 1 or more, and only one of `compare` and `reduction`";
                 return Err(self.error(name, format!("no sampler can be like `{name}`; {remedy}")));
+            }
+        }
+        for (name, sampler) in &self.schema.samplers {
+            if sampler.coordinates == Coordinates::Texels && !sampler.can_take_texels() {
+                let remedy = "give it an `address` that clamps or has a border, and no `mip_filter`, `anisotropy` or `compare`";
+                return Err(self.error(name, format!("`{name}` takes its coordinates in texels; {remedy}")));
             }
         }
         for Arm { name, pass, .. } in &self.schema.arm {

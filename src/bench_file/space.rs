@@ -11,7 +11,7 @@ use super::workload::FileCase;
 use super::{BenchFile, case_of};
 use crate::measure::arms_called;
 use crate::plan::{Case, DEFAULT_SEED, Limits};
-use crate::search::Grid;
+use crate::search::{Grid, Part};
 use crate::worker::Shaders;
 use crate::{Error, Result};
 
@@ -38,7 +38,10 @@ pub struct Stage<'f> {
 impl BenchFile {
     /// The space of each case that has one, over the arms of these names. With none, it is over all the exact arms: nothing
     /// bounds the error of an approximate one, so a combination that is fast because it is wrong would win.
-    pub fn spaces(&self, chosen: &[String]) -> Result<Vec<Space<'_>>> {
+    ///
+    /// A condition on every parameter is worked out for each combination. `go_on` is asked now and then, with the share
+    /// of that work that is done.
+    pub fn spaces(&self, chosen: &[String], go_on: &dyn Fn(f64) -> Result<()>) -> Result<Vec<Space<'_>>> {
         let Self { file, sweep, .. } = self;
         let names = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
         if let Some(unknown) = chosen.iter().find(|name| arms_called(&names, name).is_empty()) {
@@ -59,11 +62,20 @@ impl BenchFile {
         }
         let sizes = arms.iter().map(|&arm| sweep.size(arm).saturating_mul(sweep.cases.len()));
         check_size(file, sizes, SPACE_LIMIT, "")?;
-        let space = |point| {
-            let parts = arms.iter().map(|&arm| sweep.allowed(arm, point, usize::MAX));
-            Space { bench: self, point, arms: arms.clone(), grid: Grid(parts.collect()) }
-        };
-        let spaces = Vec::from_iter(sweep.cases.iter().map(space).filter(|space| space.grid.len() > 0));
+        let total: usize = arms.iter().map(|&arm| sweep.size(arm) * sweep.cases.len()).sum();
+        let mut done = 0;
+        let mut spaces = Vec::new();
+        for point in &sweep.cases {
+            let mut parts = Vec::new();
+            for &arm in &arms {
+                parts.push(
+                    sweep.all_allowed(arm, point, &|passed| go_on((done + passed) as f64 / total as f64))?,
+                );
+                done += sweep.size(arm);
+            }
+            spaces.push(Space { bench: self, point, arms: arms.clone(), grid: Grid(parts) });
+        }
+        spaces.retain(|space| space.grid.len() > 0);
         if spaces.is_empty() { Err(self.nothing_left()) } else { Ok(spaces) }
     }
 
@@ -97,9 +109,19 @@ impl<'f> Space<'f> {
         empty.map(|(&arm, _)| self.bench.file.schema.arm[arm].name.to_string())
     }
 
+    /// The candidates of one of the file's arms, if that is searched.
+    fn part(&self, arm: usize) -> Option<&Part> {
+        self.arms.iter().position(|&own| own == arm).map(|place| &self.grid.0[place])
+    }
+
     /// How many candidates its arm has.
     pub fn kin(&self, tuned: &Tuned) -> usize {
-        self.arms.iter().position(|&arm| arm == tuned.arm).map_or(0, |part| self.grid.0[part].codes.len())
+        self.part(tuned.arm).map_or(0, |part| part.codes.len())
+    }
+
+    /// How many values each parameter of its arm has.
+    pub fn lengths(&self, tuned: &Tuned) -> Vec<u32> {
+        self.part(tuned.arm).iter().flat_map(|part| &part.axes).map(|&(_, length)| length).collect()
     }
 
     /// Whether no condition rules it out here, be it a candidate or not.
@@ -111,12 +133,14 @@ impl<'f> Space<'f> {
     /// file names none. What is in use today is trusted before its arm's other combinations.
     pub fn references(&self, baseline: Option<&Tuned>, most: usize) -> Result<Vec<Tuned>> {
         let BenchFile { file, sweep, .. } = self.bench;
-        let Some((arm, only)) = self.bench.reference()? else { return Ok(Vec::new()) };
+        let has_candidates = |arm| self.part(arm).is_some_and(|part| !part.codes.is_empty());
+        let Some((arm, only)) = self.bench.reference(has_candidates)? else { return Ok(Vec::new()) };
         if let Some(only) = only {
             return Ok(Vec::from_iter(self.allows(&only).then_some(only)));
         }
-        let part = sweep.allowed(arm, self.point, most);
-        let listed = part.codes.iter().map(|&code| sweep.tuned(file, arm, part.levels(code)));
+        let unsearched = self.part(arm).is_none().then(|| sweep.allowed(arm, self.point, most));
+        let Some(part) = self.part(arm).or(unsearched.as_ref()) else { return Ok(Vec::new()) };
+        let listed = part.codes.iter().take(most).map(|&code| sweep.tuned(file, arm, part.levels(code)));
         let baseline = baseline.filter(|baseline| baseline.arm == arm);
         Ok(baseline.cloned().into_iter().chain(listed.filter(|tuned| Some(tuned) != baseline)).collect())
     }
@@ -124,7 +148,7 @@ impl<'f> Space<'f> {
     /// The arguments of `bench` or `verify` that run one combination in this case, against that reference.
     pub fn arguments(&self, tuned: &Tuned, reference: Option<&Tuned>) -> Vec<String> {
         let BenchFile { file, sweep, .. } = self.bench;
-        let named = self.bench.reference().ok().flatten().and_then(|(_, only)| only);
+        let named = self.bench.named_reference().ok().flatten().and_then(|(_, only)| only);
         let reference = reference.or(named.as_ref());
         let arms = Vec::from_iter(reference.into_iter().chain([tuned]));
         let varying = self.point.iter().filter(|(name, _)| sweep.is_labelled(name));
@@ -133,7 +157,7 @@ impl<'f> Space<'f> {
             other.point.iter().any(|(name, value)| tuned.point.get(name).is_some_and(|own| own != value))
         });
         let arm = if is_ambiguous { tuned.name.clone() } else { file.schema.arm[tuned.arm].name.to_string() };
-        let opening = [file.path.display().to_string(), "--arms".into(), arm];
+        let opening = [crate::paths::as_argument(&file.path), "--arms".into(), arm];
         opening.into_iter().chain(settings.flat_map(|setting| ["-p".into(), setting])).collect()
     }
 

@@ -6,11 +6,13 @@ use std::rc::Rc;
 
 use super::casting::Cast;
 use super::data::{Array, Check, Fill, files};
-use super::oracle;
+use super::{blindness, deviation, oracle};
 use crate::error::Fault;
 use crate::files::digest;
 use crate::paths::file_name;
-use crate::plan::{Case, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload};
+use crate::plan::{
+    Case, Deviation, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload,
+};
 use crate::results::MAX_ERROR;
 use crate::saving::{Folder, Inputs};
 use crate::{Error, Result};
@@ -37,7 +39,7 @@ impl FileCase {
             let contents = (!matches!(array.fill, Fill::Poison)).then(|| digest(&array.contents));
             let check = array.check.as_ref().map(|check| {
                 let expected = check.expected.as_ref().map(|(_, contents)| digest(contents));
-                (expected, check.absolute, check.relative, check.unordered)
+                (expected, check.tolerance.absolute, check.tolerance.relative, check.unordered)
             });
             serde_json::json!([array.name, array.element.to_string(), array.count, contents, check])
                 .to_string()
@@ -93,9 +95,8 @@ impl FileCase {
                 continue;
             }
             let difference = oracle::compare(array, check, ours, wanted, &source)?;
-            metrics.extend(
-                (check.absolute + check.relative > 0.0).then(|| (format!("{name} {MAX_ERROR}"), difference)),
-            );
+            metrics
+                .extend((!check.tolerance.is_exact()).then(|| (format!("{name} {MAX_ERROR}"), difference)));
         }
         Ok(metrics)
     }
@@ -141,6 +142,21 @@ impl Workload for FileCase {
         reference: Option<&Reference>,
     ) -> Result<Metrics, Mismatch> {
         self.judge(arm, outputs, reference).map_err(|mismatch| self.explain(arm, reference, mismatch))
+    }
+
+    fn deviations(&self, outputs: &Outputs, reference: Option<&Reference>) -> Vec<Deviation> {
+        let measure = |(array, check)| {
+            deviation::measure(array, check, bytes(array, outputs).ok()?, wanted(array, check, reference)?)
+        };
+        self.outputs().filter_map(measure).collect()
+    }
+
+    fn blindness(&self, reference: Option<&Reference>) -> Option<String> {
+        let built = reference.and_then(|reference| self.arms.get(&reference.arm)?.as_ref().ok());
+        let plan = built.map(|built| &built.plan);
+        let cause = |(array, check)| blindness::cause(array, check, wanted(array, check, reference)?, plan);
+        let causes: Vec<String> = self.outputs().map(cause).collect::<Option<_>>()?;
+        Some(causes.join(", and "))
     }
 
     fn is_approximate(&self, arm: &str) -> bool {
@@ -200,6 +216,14 @@ impl Workload for FileCase {
 
     fn notices(&self) -> Vec<String> {
         self.notices.clone()
+    }
+}
+
+/// What an output is held against: its `expect`, or else the reference's.
+fn wanted<'a>(array: &Array, check: &'a Check, reference: Option<&'a Reference>) -> Option<&'a [u8]> {
+    match &check.expected {
+        Some((_, expected)) => Some(expected),
+        None => bytes(array, &reference?.outputs).ok(),
     }
 }
 

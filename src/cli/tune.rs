@@ -6,7 +6,7 @@ use super::{Outcome, this_program};
 use crate::files::quote;
 use crate::results::{CaseSearch, Document, Fate, Tune};
 use crate::tune::{Options, tune};
-use crate::{Result, bench_file};
+use crate::{Result, bench_file, paths};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -36,7 +36,7 @@ pub fn run(Args { options, output }: Args) -> Result<Outcome> {
     let outcome = output.emit(&document, wrong);
     if let Some(path) = checkpoint.filter(|_| is_stopped) {
         spare.and_then(|spare| spare.keep().ok()).into_iter().try_for_each(|path| document.save(path))?;
-        say(&format!("To go on, add --resume {}", quote(&path.to_string_lossy())));
+        say(&format!("To go on, add --resume {}", quote(&paths::as_argument(&path))));
     }
     outcome
 }

@@ -14,6 +14,9 @@ use crate::vulkan::DeviceOptions;
 use crate::worker::{Launcher, Shaders};
 use crate::{Error, Progress, Result};
 
+/// The flags of a printed command whose values users choose.
+const FLAGS_WITH_NAMES: [&str; 6] = ["--arms", "--param", "-p", "--input", "--kernels", "--device"];
+
 /// What to run, and where. The default is the main arms of every suite, sized to the best device.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[non_exhaustive]
@@ -202,7 +205,16 @@ impl Selection {
         words.extend(flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
         words.extend(no_robust.then(|| "--no-robust".into()));
         words.extend(self.sanitize.then(|| "--sanitize".into()));
-        format!("vkarms {command} {}", words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
+        let mut line = format!("vkarms {command}");
+        let mut previous = "";
+        for word in &words {
+            // Alone, a name such as `-x` would be read as a flag.
+            let is_joined = word.starts_with('-') && FLAGS_WITH_NAMES.contains(&previous);
+            line.push(if is_joined { '=' } else { ' ' });
+            line += &quote(word);
+            previous = if is_joined { "" } else { word };
+        }
+        line
     }
 
     /// The files that it names, and those that its bench file names.

@@ -2,8 +2,8 @@
 
 use crate::plan::draw::{Raster, Target};
 use crate::plan::{
-    Access, Draft, Filter, Format, Id, Init, Kernel, Language, Numeric, Pass, Recipe, Reduction, Sampler,
-    Shape, Step, Wrap,
+    Access, Binding, Coordinates, Draft, Filter, Format, Id, Init, Kernel, Language, Numeric, Pass, Recipe,
+    Reduction, Sampler, Shape, Step, Wrap,
 };
 use crate::shader::{builtin, compile};
 
@@ -43,6 +43,10 @@ fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
         "takes a buffer's address".into()
     } else if pass.bindings.windows(2).any(|pair| pair[0].slot == pair[1].slot) {
         "binds an array of descriptors".into()
+    } else if let Some(binding) = pass.bindings.iter().find(|binding| ends_inside_a_word(draft, binding))
+        && draft.pipeline(pass).stages().any(asks_for_a_length)
+    {
+        format!("takes a length while `{}` ends inside a word", draft.resource(binding.view.resource).name)
     } else if let Some((view, _)) = pass.uses().into_iter().find(is_written_too) {
         format!("has `{}` both as writable and as read-only", draft.resource(view.resource).name)
     } else if raster.as_ref().is_some_and(|raster| !raster.covers)
@@ -53,6 +57,16 @@ fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
         raster.as_ref().and_then(state)?
     };
     Some(format!("{what}, which WebGPU does not allow"))
+}
+
+fn ends_inside_a_word(draft: &Draft, binding: &Binding) -> bool {
+    let is_buffer = matches!(draft.resource(binding.view.resource).shape, Shape::Buffer { .. });
+    is_buffer && !binding.view.length().is_multiple_of(4)
+}
+
+fn asks_for_a_length(recipe: &Recipe) -> bool {
+    let wgsl = recipe.kernel.source().and_then(|source| compile::expand(source, compile::AS_WRITTEN).ok());
+    wgsl.is_some_and(|wgsl| compile::tokens(&wgsl.text).contains(&"arrayLength"))
 }
 
 fn state(raster: &Raster) -> Option<String> {
@@ -90,6 +104,9 @@ fn resource(draft: &Draft, id: Id) -> Option<String> {
         Shape::Sampler(Sampler { reduction: Reduction::Min | Reduction::Max, .. })
         | Shape::Sampler(Sampler { address: Wrap::Border | Wrap::WhiteBorder, .. }) => {
             "has a reduction or a border, which WebGPU's samplers lack".into()
+        }
+        Shape::Sampler(Sampler { coordinates: Coordinates::Texels, .. }) => {
+            "counts its coordinates in texels, which WebGPU's samplers cannot".into()
         }
         Shape::Sampler(Sampler { anisotropy: 2.., filter, mip_filter, .. })
             if [filter, mip_filter] != [Filter::Linear; 2] =>

@@ -15,6 +15,13 @@ pub struct Hardware {
     pub model: Model,
 }
 
+impl Hardware {
+    /// Such as 2 for RDNA2.
+    pub fn rdna_generation(self) -> Option<u32> {
+        self.name.strip_prefix("RDNA")?.chars().next()?.to_digit(10)
+    }
+}
+
 const fn sm(
     name: &'static str,
     [warps, blocks, shared_kib, shared_granule, shared_reserve]: [u64; 5],

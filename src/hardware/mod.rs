@@ -5,6 +5,7 @@ pub mod occupancy;
 mod parts;
 pub mod pressure;
 mod units;
+mod waves;
 
 pub use self::generations::{NVIDIA, chip, of};
 use self::occupancy::{Occupancy, Usage};
@@ -13,6 +14,9 @@ pub use self::units::RADV;
 use crate::plan::{self, Executable, Inspection, Module, Stage};
 use crate::results::{Device, Limiter, Pipeline};
 
+/// How the note starts on a row whose machine code is another stage's too.
+pub const MERGED: &str = "the driver merged it with";
+
 /// The rows of a pipeline that `device` has compiled: one for each of its [`parts`].
 pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspection) -> Vec<Pipeline> {
     let rows = parts(pipeline, &inspection.executables).into_iter().map(|(module, executable)| {
@@ -20,6 +24,13 @@ pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspect
         match executable {
             Some(executable) => {
                 row.notes.extend(sharing(pipeline, module, executable));
+                if units::is_amds_own(device)
+                    && let Some(generation) = of(device).and_then(|hardware| hardware.rdna_generation())
+                {
+                    let has_geometry = pipeline.stage(Stage::Geometry).is_some();
+                    row.subgroup_size =
+                        Some(waves::on_rdna(generation, &module.reflection, has_geometry, inspection));
+                }
                 add_statistics(&mut row, device, executable);
             }
             None if !device.statistics => {}
@@ -49,14 +60,17 @@ fn sharing(pipeline: &plan::Pipeline, module: &Module, executable: &Executable) 
             .then(|| format!("{} {} shader", if is_given { "the" } else { "a generated" }, stage.words()))
     };
     let others = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(pipeline.modules().filter_map(describe)));
-    (!others.is_empty())
-        .then(|| format!("the driver merged it with {}, and the figures are for both", others.join(" and ")))
+    (!others.is_empty()).then(|| format!("{MERGED} {}, and the figures are for both", others.join(" and ")))
 }
 
 /// A row with all but the driver's statistics.
 fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeline {
     let reflection = &module.reflection;
     let (compute, has_workgroups) = (reflection.stage == Stage::Compute, reflection.stage.has_workgroups());
+    let mut notes = [&module.notes[..], &inspection.notes].concat();
+    if reflection.has_unknown_parts {
+        notes.push("some of its SPIR-V is newer than vkarms, and went to the driver unchecked".into());
+    }
     Pipeline {
         name: module.kernel.to_string(),
         entry: module.entry.clone(),
@@ -75,7 +89,7 @@ fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeli
         module_hash: Some(module.hash()),
         declared_shared_bytes: has_workgroups.then_some(reflection.shared_bytes),
         compile_ms: Some(inspection.compile_ms),
-        notes: [&module.notes[..], &inspection.notes].concat(),
+        notes,
         ..Pipeline::default()
     }
 }
@@ -171,6 +185,33 @@ mod tests {
             (row.subgroup_size, row.shared_bytes, row.resident_subgroups),
             (Some(64), Some(512), Some(10))
         );
+    }
+
+    #[test]
+    fn amds_own_driver_gets_the_wave_size_that_its_compiler_picks() {
+        let mut module = crate::shader::builtin::module("harness/touch").unwrap();
+        module.reflection.workgroup_size = [256, 1, 1];
+        let pipeline = plan::Pipeline {
+            stages: vec![module],
+            partners: Vec::new(),
+            subgroups: Default::default(),
+            state: Default::default(),
+        };
+        let statistics = serde_json::from_value(json!({"numUsedVgprs": 41})).unwrap();
+        let executable = Executable {
+            stages: vec![Stage::Compute],
+            subgroup_size: 256,
+            statistics,
+            ..Executable::default()
+        };
+        let inspection =
+            Inspection { executables: vec![executable], subgroup_size: Some(64), ..Inspection::default() };
+        // Navi 10, Navi 21 and Polaris.
+        let sizes = [0x731F, 0x73BF, 0x67DF].map(|device_id| {
+            let device = Device { driver_id: Some(1), vendor_id: 0x1002, device_id, ..Device::default() };
+            describe(&device, &pipeline, &inspection)[0].subgroup_size
+        });
+        assert_eq!(sizes, [32, 64, 64].map(Some));
     }
 
     /// What ANV 26.1.6 printed for an Arc GPU. The other Mesa drivers are tested through their shims.

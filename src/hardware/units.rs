@@ -18,6 +18,10 @@ const HONEYKRISP: i32 = 26;
 const ADRENO_WAVES: u64 = 16;
 const APPLE_THREADS: u64 = 1024;
 
+pub fn is_amds_own(device: &Device) -> bool {
+    matches!(device.driver_id, Some(AMD_PROPRIETARY | AMD_OPEN_SOURCE))
+}
+
 /// Fills in what the driver's statistics say. An unknown driver's say nothing.
 pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, model: Option<Model>) {
     // Mesa has changed the case of some names between releases.
@@ -27,7 +31,7 @@ pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, mod
     };
     let driver = device.driver_id.unwrap_or(0);
     // AMD's own driver puts the workgroup size there.
-    if executable.subgroup_size > 0 && !matches!(driver, AMD_PROPRIETARY | AMD_OPEN_SOURCE) {
+    if executable.subgroup_size > 0 && !is_amds_own(device) {
         row.subgroup_size = Some(executable.subgroup_size);
     }
     let lanes = row.subgroup_size.map_or(0, u64::from);

@@ -5,10 +5,25 @@ use std::path::Path;
 use std::process::Command;
 
 use super::protocol::FOLDER_VARIABLE;
-use crate::{Result, saving};
+use crate::{Result, saving, vulkan};
 
 const NAME: &str = "VK_LAYER_VKARMS_capture";
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
+
+/// The first loader that reads `VK_ADD_LAYER_PATH`.
+const OLDEST_LOADER: u32 = ash::vk::make_api_version(0, 1, 3, 207);
+
+/// Why the system's loader cannot have found the layer, if its age is the cause.
+pub fn old_loader() -> Option<String> {
+    let version = vulkan::loader_version().filter(|_| std::env::var_os("VK_LAYER_PATH").is_none())?;
+    (version < OLDEST_LOADER).then(|| {
+        let [found, oldest] = [version, OLDEST_LOADER].map(vulkan::queries::version);
+        format!(
+            "the Vulkan loader is {found}, and one before {oldest} cannot be given a further layer; \
+             install a newer one, or set VK_LAYER_PATH to the folder of your other layers"
+        )
+    })
+}
 
 /// `folder` must be an absolute path, and last as long as the command runs.
 pub fn enable(command: &mut Command, folder: &Path) -> Result<()> {

@@ -28,6 +28,8 @@ pub enum Counter {
     /// Those of them whose time has come back, and that time.
     Timed,
     Picoseconds,
+    /// The draws in the timed runs of a render pass.
+    TimedDraws,
     /// Those that went to a queue that cannot draw.
     OnComputeQueue,
     /// Dispatches that are recorded and not yet submitted, while a later call is to be lifted.
@@ -41,8 +43,8 @@ pub const TALLY_BYTES: usize = ROW_LIMIT * COUNTERS * size_of::<u64>();
 pub enum Request {
     /// A process has made an instance. Gives [`Settings`].
     Start,
-    /// With whether it has robust buffer access. Gives the device's number.
-    Device(Box<Device>, bool),
+    /// Gives the device's number.
+    Device(Box<Device>),
     /// Its code follows. Gives the module's number.
     Module,
     /// Gives a [`Row`].
@@ -55,7 +57,7 @@ pub enum Request {
     },
     /// A render pass has drawn with these pipelines, in this order. Gives its row's number.
     Pass {
-        label: Option<String>,
+        key: PassKey,
         pipelines: Vec<u32>,
     },
     /// Gives the [`Copies`] that would lift a dispatch.
@@ -65,6 +67,15 @@ pub enum Request {
     /// A dispatch ran as this call of its row. The bytes of its copies follow.
     Lifted(Box<Dispatch>, u64),
     Warning(String),
+}
+
+/// What the runs of a render pass that share a row have in common. The order of their draws is no part of it.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum PassKey {
+    /// Its label and its only pipeline.
+    Alone(Option<String>, u32),
+    Label(String),
+    OldestPipeline(Option<u32>),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -98,6 +109,8 @@ pub struct Stage {
     pub subgroup_size: Option<u32>,
     pub full_subgroups: bool,
     pub varying_subgroups: bool,
+    /// Whether its buffer access is robust, by its own wish or else the pipeline's or the device's.
+    pub is_robust: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -163,6 +176,8 @@ pub struct View {
     pub size: [u32; 3],
     pub mips: Range<u32>,
     pub layers: Range<u32>,
+    /// Whether queues of several families may use the image at once.
+    pub is_concurrent: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -177,6 +192,8 @@ pub struct Sampler {
     pub reduction: i32,
     /// The bias, and the least and greatest level.
     pub levels: [f32; 3],
+    /// Whether its coordinates are not normalised.
+    pub counts_texels: bool,
 }
 
 /// What to copy around a dispatch, and where to in one buffer of so many bytes.
@@ -190,6 +207,6 @@ pub struct Copies {
 #[derive(Serialize, Deserialize)]
 pub enum Transfer {
     Buffer(Span, u64),
-    /// With the place of each level, and the aspects that change layout together.
+    /// With the place of each level, and all the aspects that its format has.
     Image(View, Vec<u64>, u32),
 }

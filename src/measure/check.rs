@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::Result;
 use crate::plan::{
-    Executor, Loaded, Metrics, Mismatch, Outputs, POISON, POISONS, Plan, Reference, Standard, Start, Workload,
+    Deviation, Executor, Loaded, Metrics, Mismatch, Outputs, POISON, POISONS, Plan, Reference, Standard,
+    Start, Workload,
 };
 
 /// What follows an arm's first run: the other poisons, the first again, and a run on what that one left.
@@ -31,6 +32,8 @@ pub struct Checker<'c> {
     pub variation: Option<Mismatch>,
     /// The last run that was right. The oracle is spared one that is the same word for word.
     pub accepted: Option<Run>,
+    /// The same for the last that was wrong.
+    pub rejected: Option<Run>,
 }
 
 /// One checked run.
@@ -39,6 +42,8 @@ pub struct Run {
     start: Start,
     pub outputs: Outputs,
     pub finding: Result<Metrics, Mismatch>,
+    /// How far off its outputs are, once it is the wrong run that is reported.
+    pub deviations: Vec<Deviation>,
 }
 
 /// Why runs of one arm differ.
@@ -94,6 +99,11 @@ impl Checker<'_> {
         }
         let finding = match &self.accepted {
             Some(accepted) if accepted.outputs.by_name == outputs.by_name => accepted.finding.clone(),
+            _ if let Some(rejected) =
+                self.rejected.as_ref().filter(|run| run.outputs.by_name == outputs.by_name) =>
+            {
+                rejected.finding.clone()
+            }
             // Nothing bounds its error, so each later run is held against its first.
             Some(first) if self.workload.is_approximate(self.arm) => {
                 self.workload.compare(self.arm, &outputs, &first.outputs).and(first.finding.clone())
@@ -103,8 +113,10 @@ impl Checker<'_> {
             }
             _ => self.workload.check(self.arm, &outputs, self.reference.as_ref()),
         };
-        let run = Run { start, outputs, finding };
-        if run.finding.is_ok() && !(self.accepted.is_some() && self.workload.is_approximate(self.arm)) {
+        let run = Run { start, outputs, finding, deviations: Vec::new() };
+        if run.finding.is_err() {
+            self.rejected = Some(run.clone());
+        } else if !(self.accepted.is_some() && self.workload.is_approximate(self.arm)) {
             self.accepted = Some(run.clone());
         }
         Ok(run)
@@ -115,14 +127,26 @@ impl Checker<'_> {
         own.is_some_and(|first| self.workload.only_floats_differ(outputs, &first.outputs))
     }
 
-    /// A wrong run with its cause added, or forgiven if it is only a lone arm's floats that vary.
-    fn explained(&mut self, mut wrong: Run) -> Result<Run> {
+    /// A wrong run with its cause and its errors added, or forgiven if it is only a lone arm's floats that vary.
+    fn explained(&mut self, wrong: Run) -> Result<Run> {
+        let mut run = self.with_cause(wrong)?;
+        if let Err(Mismatch(problem)) = &mut run.finding
+            && !self.workload.is_approximate(self.arm)
+        {
+            run.deviations = self.workload.deviations(&run.outputs, self.reference.as_ref());
+            problem.extend(run.deviations.iter().map(|deviation| format!(". {deviation}")));
+        }
+        Ok(run)
+    }
+
+    fn with_cause(&mut self, mut wrong: Run) -> Result<Run> {
         let (Some(cause), Err(mismatch)) = (self.cause(&wrong)?, wrong.finding.clone()) else {
             return Ok(wrong);
         };
         let floats = cause == Cause::Race && self.only_floats_differ(&wrong.outputs);
         if floats && self.lone && self.variation.is_none() {
             self.variation = Some(mismatch);
+            self.rejected = None;
             wrong.finding = self.workload.check(self.arm, &wrong.outputs, None);
             return Ok(wrong);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::estimate::paired_ratio;
 use super::{Entrant, Split};
 use crate::Error;
-use crate::plan::{Metrics, Mismatch, Plan, Standard, Workload};
+use crate::plan::{Deviation, Metrics, Mismatch, Plan, Standard, Workload};
 use crate::results::{Pipeline, Ratio, Verdict};
 
 #[derive(Default)]
@@ -34,8 +34,11 @@ pub struct Ran {
     /// The statistics of each pipeline of its timed passes.
     pub rows: Vec<Pipeline>,
     pub finding: Result<Metrics, Mismatch>,
+    /// How far off its outputs are, if they are wrong.
+    pub deviations: Vec<Deviation>,
     pub verdict: Verdict,
     pub checked_against: Option<String>,
+    pub unchecked_because: Option<String>,
     /// The samples of each span in µs, unless it is wrong.
     pub times: HashMap<Split, Vec<Vec<f64>>>,
 }
@@ -80,6 +83,27 @@ impl Findings {
             &name(entrant, baseline),
             self.timer_step_us,
         )
+    }
+
+    /// Takes back the verdict of each arm that passed a comparison which showed nothing, for this reason.
+    pub(super) fn leave_unchecked(&mut self, cause: &str) {
+        let mut has_passed = false;
+        for (_, outcome) in &mut self.arms {
+            if let Outcome::Ran(ran) = outcome
+                && ran.finding.is_ok()
+            {
+                ran.verdict = Verdict::Unchecked;
+                ran.checked_against = None;
+                ran.unchecked_because = Some(cause.into());
+                has_passed = true;
+            }
+        }
+        self.warnings.extend(has_passed.then(|| {
+            format!(
+                "the arms are unchecked, since one that computes nothing would pass: {cause}; use inputs that give other \
+                 outputs or a smaller tolerance, or if that output is right, give it as `expect`"
+            )
+        }));
     }
 
     /// Gives each arm its verdict, once nothing more can go wrong. `leader` is the place of the reference if it ran

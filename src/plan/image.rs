@@ -58,12 +58,53 @@ pub struct Sampler {
     pub compare: Option<Comparison>,
     pub anisotropy: u8,
     pub reduction: Reduction,
+    #[serde(skip_serializing_if = "Coordinates::is_normalised")]
+    pub coordinates: Coordinates,
 }
 
 impl Default for Sampler {
     fn default() -> Self {
-        let (filter, mip_filter, address, compare, reduction) = Default::default();
-        Self { filter, mip_filter, address, compare, anisotropy: 1, reduction }
+        Self {
+            filter: Filter::Nearest,
+            mip_filter: Filter::Nearest,
+            address: Wrap::Clamp,
+            compare: None,
+            anisotropy: 1,
+            reduction: Reduction::Average,
+            coordinates: Coordinates::Normalised,
+        }
+    }
+}
+
+impl Sampler {
+    pub fn has_border(self) -> bool {
+        matches!(self.address, Wrap::Border | Wrap::WhiteBorder)
+    }
+
+    /// Whether its other settings are ones that Vulkan allows beside [`Coordinates::Texels`].
+    pub fn can_take_texels(self) -> bool {
+        let stops_at_the_edge = self.address == Wrap::Clamp || self.has_border();
+        stops_at_the_edge
+            && self.mip_filter == Filter::Nearest
+            && self.anisotropy == 1
+            && self.compare.is_none()
+    }
+}
+
+/// What a sampler's coordinates count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coordinates {
+    /// From 0 to 1 across the image.
+    #[default]
+    #[serde(alias = "normalized")]
+    Normalised,
+    Texels,
+}
+
+impl Coordinates {
+    fn is_normalised(&self) -> bool {
+        *self == Self::Normalised
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Limits {
     pub subgroup_sizes: Option<[u32; 2]>,
     /// Whether compute shaders have subgroup vote, ballot, arithmetic and shuffles.
     pub subgroup_operations: bool,
+    /// Whether a compute pipeline can have every subgroup full. `None` where the back end does not say.
+    pub full_subgroups: Option<bool>,
 }
 
 /// The least that Vulkan 1.1 guarantees.
@@ -52,6 +54,7 @@ impl Default for Limits {
             subgroup_size: 1,
             subgroup_sizes: None,
             subgroup_operations: false,
+            full_subgroups: None,
         }
     }
 }

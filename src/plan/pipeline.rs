@@ -154,6 +154,8 @@ pub struct Inspection {
     pub executables: Vec<Executable>,
     /// The size that its subgroups were promised, unless the driver was left to choose.
     pub subgroup_size: Option<u32>,
+    /// The size that the pipeline required, where the driver had a choice.
+    pub required_subgroup_size: Option<u32>,
     /// Whether full subgroups were asked for.
     pub full_subgroups: bool,
     /// The time inside the driver's compiler, and inside all its calls.

@@ -34,6 +34,10 @@ pub struct Reflection {
     pub zeroes_shared_memory: bool,
     /// Whether it compares depth as it samples.
     pub compares: bool,
+    /// Whether it has instructions or operands that are newer than the grammar which read it.
+    pub has_unknown_parts: bool,
+    /// The types of cooperative matrix that it declares.
+    pub matrices: Vec<Matrix>,
     /// Its execution modes, without their operands.
     pub modes: Vec<spirv::ExecutionMode>,
     /// The vertices in a patch, as far as a tessellation shader tells.
@@ -44,6 +48,16 @@ pub struct Reflection {
     pub inputs: Vec<Varying>,
     /// What it writes.
     pub outputs: Vec<Varying>,
+}
+
+/// The shape of a cooperative matrix.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Matrix {
+    pub rows: u32,
+    pub columns: u32,
+    pub role: spirv::CooperativeMatrixUse,
+    /// Whether its shape follows a specialization constant that was not set.
+    pub follows_a_default: bool,
 }
 
 /// A scalar or vector at one location of a stage's interface.
@@ -116,6 +130,19 @@ pub struct Descriptor {
     pub attachment: Option<u32>,
     /// The variable's id in the module.
     pub id: u32,
+    pub uses: Uses,
+}
+
+/// What an entry point does with a descriptor.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Uses {
+    /// Whether it loads texels from a storage image, and whether it stores any.
+    pub reads: bool,
+    pub writes: bool,
+    /// Whether it asks for the length of a buffer's last array.
+    pub measures: bool,
+    /// The set, binding and type of each image that it samples with this sampler.
+    pub samples: Vec<([u32; 2], ImageType)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -164,8 +191,11 @@ pub struct Block {
     /// Its members as the source has them, with nested structs flattened to `outer.inner`, and arrays of
     /// structs to `array[].member`.
     pub members: Vec<Member>,
-    /// The members that only the compiler made, by splitting or wrapping those.
+    /// The members under their other names: those that the compiler made by splitting or wrapping, and the numbers
+    /// that they would have in a module with no names.
     pub compiled: Vec<Member>,
+    /// The offset and stride of the array with no length that ends it.
+    pub tail: Option<[u64; 2]>,
 }
 
 /// A scalar, vector or matrix, or an array of them.

@@ -66,6 +66,15 @@ impl Limits {
         self.threads.min(self.workgroup_size[0])
     }
 
+    /// Skips an arm that takes its threads to fill each subgroup in order. With no promise, a driver may run fewer
+    /// lanes than `gl_SubgroupSize` says.
+    pub(crate) fn require_full_subgroups(&self) -> Result<()> {
+        if self.full_subgroups == Some(false) {
+            return Err(Error::Unsupported("needs full subgroups, which this device cannot promise".into()));
+        }
+        Ok(())
+    }
+
     /// Skips an arm whose workgroups would be longer than that.
     pub(crate) fn require_threads(&self, needed: u32) -> Result<()> {
         match self.row_threads() {

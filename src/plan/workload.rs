@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Device, Draft, Limits, Metrics, Outputs};
+use super::{Case, Deviation, Device, Draft, Limits, Metrics, Outputs};
 use crate::{Error, Result};
 
 pub trait Workload {
@@ -22,6 +22,16 @@ pub trait Workload {
     /// calls for, it checks what it can.
     fn check(&self, arm: &str, outputs: &Outputs, reference: Option<&Reference>)
     -> Result<Metrics, Mismatch>;
+
+    /// How far off each output of floats is that fails its check.
+    fn deviations(&self, _outputs: &Outputs, _reference: Option<&Reference>) -> Vec<Deviation> {
+        Vec::new()
+    }
+
+    /// Why an arm that computes nothing would pass the check, if it would. Passing then verifies nothing.
+    fn blindness(&self, _reference: Option<&Reference>) -> Option<String> {
+        None
+    }
 
     /// Whether an arm differs from the standard on purpose, so that its check only measures by how much.
     fn is_approximate(&self, _arm: &str) -> bool {

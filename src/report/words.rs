@@ -1,5 +1,7 @@
 //! Counts, lists and ranges in a sentence.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexSet;
 
 use super::table::{Unit, figure};
@@ -22,6 +24,13 @@ pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
         Some(last) if !names.is_empty() => format!("{} and {last}", names.join(", ")),
         last => last.unwrap_or_default(),
     }
+}
+
+/// Settings with the constants that go by number first, 2 before 10, and then those that go by name.
+pub fn in_numeric_order(settings: &BTreeMap<String, String>) -> Vec<(&String, &String)> {
+    let mut ordered: Vec<_> = settings.iter().collect();
+    ordered.sort_by_key(|(name, _)| name.parse().unwrap_or(u64::MAX));
+    ordered
 }
 
 /// A device's name without the driver's details, as `llvmpipe` for `llvmpipe (LLVM 22.1.0, 256 bits)`.

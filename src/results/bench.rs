@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Device, Metrics, Pipeline, Target};
+use super::{Case, Deviation, Device, Metrics, Pipeline, Target};
 
 /// The ends of the names of a bench file's metrics, each of which starts with an output's name.
 pub(crate) const MAX_ERROR: &str = "max error";
@@ -94,8 +94,13 @@ pub struct ArmResult {
     pub verdict: Option<Verdict>,
     /// `oracle`, `expect` or the reference arm's name. None if it was held only against its own other runs.
     pub checked_against: Option<String>,
+    /// Why it is unchecked, if that is because an arm that computes nothing would have passed too.
+    pub unchecked_because: Option<String>,
     /// The first thing that the oracle found wrong.
     pub failure: Option<String>,
+    /// How far off each wrong output of floats or colours is.
+    #[serde(default)]
+    pub deviations: Vec<Deviation>,
     /// A command that shows that failure again.
     pub reproduce: Option<String>,
     /// Its time.
@@ -135,7 +140,7 @@ pub enum Verdict {
     Verified,
     /// It is what the other arms were held against. It wrote its outputs, the same in every run.
     Reference,
-    /// The same, but no other arm ran, so nothing says that the outputs are right.
+    /// Nothing says that its outputs are right: no other arm ran, or one that computes nothing would have passed too.
     Unchecked,
     /// A check failed.
     Wrong,

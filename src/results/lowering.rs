@@ -9,6 +9,9 @@ pub(crate) const GUARDS: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
 /// The name of the remedy of a build that has all that `--patch` writes.
 pub(crate) const PATCH: &str = "patch";
 
+/// Code can shrink to this share of its size by the luck of scheduling and register allocation.
+const CLEARLY_SMALLER: f64 = 0.9;
+
 /// The same kernels as shaderc, Tint and naga compile them, with each guard switched in turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -51,6 +54,23 @@ impl LoweredKernel {
     /// The build of the unchanged source by this compiler, such as `tint` or `naga-no-loops`.
     pub fn build(&self, compiler: &str) -> Option<&Build> {
         self.builds.iter().find(|build| build.compiler == compiler && build.remedy.is_none())
+    }
+
+    /// Whether one of its builds is smaller on a target only because a loop is no longer unrolled.
+    ///
+    /// A guard or a second exit adds code. So a build with one can be clearly smaller than the same kernel without it
+    /// only if the driver has stopped copying some loop's body, which is a cost.
+    pub(crate) fn stops_unrolling(&self, build: &Build, target: &str) -> bool {
+        let code = |build: &Build| build.pipelines.iter().find(|row| row.target == target)?.code_bytes;
+        let without = |switch: &str| self.build(&format!("{}{switch}", build.compiler)).and_then(code);
+        let unrolled = match build.remedy {
+            // A remedy cannot take away more than all the guards.
+            Some(_) => without("").into_iter().chain(without("-unguarded")).min(),
+            None => without("-no-loops"),
+        };
+        code(build)
+            .zip(unrolled)
+            .is_some_and(|(own, unrolled)| (own as f64) < CLEARLY_SMALLER * unrolled as f64)
     }
 
     /// Its build from the files as `--patch` would leave them, if that changes it.

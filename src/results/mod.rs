@@ -26,7 +26,7 @@ pub use stats::*;
 pub use tightness::*;
 pub use tune::*;
 
-pub use crate::plan::{Case, Device, DeviceKind, Limits, Metrics, Place, Queue};
+pub use crate::plan::{Case, Deviation, Device, DeviceKind, Limits, Metrics, Place, Queue};
 use crate::saving::Kind;
 use crate::{Error, Result, files};
 

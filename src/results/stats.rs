@@ -29,6 +29,9 @@ pub struct Stats {
     pub skipped: Vec<Omission>,
     /// Files in a folder that have a shader's ending but no entry point, and were taken for includes.
     pub includes: Vec<String>,
+    /// The same files, each as in [`Pipeline::relative_path`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub relative_includes: Vec<String>,
     /// Why the run stopped early, if it did.
     pub stopped: Option<String>,
     /// How long the run took.

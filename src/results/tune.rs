@@ -55,7 +55,7 @@ pub struct Best {
     pub importance: Vec<Importance>,
 }
 
-/// How much one parameter matters, by the search's own rough times.
+/// How much one parameter matters: by the finalists' times, and for other candidates by the search's rough ones.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -75,14 +75,24 @@ pub struct ValueCost {
     pub value: String,
     /// The right candidates that had it.
     pub tried: u64,
-    /// The fastest of them, as a multiple of the arm's fastest. An untried candidate may do better.
+    /// The fastest of them, as a multiple of the winner. An untried candidate may do better.
     pub slowdown: f64,
+    /// Whether so few had it that their other parameters may be what made them slow.
+    pub too_few_trials: bool,
+}
+
+impl ValueCost {
+    /// A value that costs less than this is as good as the best, as far as the search's rough times can tell.
+    pub(crate) const ROUGHNESS: f64 = 1.02;
 }
 
 impl Importance {
-    /// The value that costs most.
+    /// The value that costs most, of those that were tried often enough to tell.
     pub fn worst(&self) -> Option<&ValueCost> {
-        self.values.iter().max_by(|a, b| a.slowdown.total_cmp(&b.slowdown))
+        self.values
+            .iter()
+            .filter(|value| !value.too_few_trials)
+            .max_by(|a, b| a.slowdown.total_cmp(&b.slowdown))
     }
 }
 
@@ -103,6 +113,8 @@ pub struct CaseSearch {
     pub reference: Option<String>,
     /// Whether that is only another combination of a swept arm, so that a mistake which they share gets past.
     pub reference_is_candidate: bool,
+    /// Why comparing the outputs showed nothing, if it did not. The case then has no winner.
+    pub unchecked_because: Option<String>,
     /// A digest of the inputs and of what the outputs are held against, once the search has begun.
     pub inputs: Option<String>,
     /// In the order in which they were tried.

@@ -213,7 +213,8 @@ mod tests {
 
     fn step() -> impl Strategy<Value = Step> {
         let files = || {
-            prop::collection::btree_map("[a-d]", [0..4u8], 1..3).prop_map(|files| files.into_iter().collect())
+            prop::collection::btree_map("[a-d]", prop::array::uniform1(0..4u8), 1..3)
+                .prop_map(|files| files.into_iter().collect())
         };
         prop_oneof![
             4 => files().prop_map(Step::WeWrite),

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::{compile, reflect};
+use crate::paths::has_ending;
 use crate::plan::{Language, Source};
 use crate::{Error, Result};
 
@@ -63,12 +64,36 @@ pub fn may_be_shader(source: &Source, preprocessed: bool) -> bool {
     let has = |wanted: [&str; 2]| tokens.windows(2).any(|pair| pair == wanted);
     let named = |entry: &String| has([entry, "("]);
     match language {
-        Language::Wgsl => WGSL_STAGES.iter().any(|stage| has(["@", stage])),
+        Language::Wgsl => has(["@", "workgroup_size"]) || WGSL_STAGES.iter().any(|stage| has(["@", stage])),
         Language::Slang => has(["shader", "("]) || has(["numthreads", "("]),
         Language::Hlsl => source.entry.as_ref().is_none_or(named),
         // GLSL that has a `main` but no version is the body of other files.
         _ => has(["#", "version"]) || preprocessed || by_name.is_some() && extension != "glsl",
     }
+}
+
+/// Whether a file's ending or text says that it is a whole shader, so that having no entry point is a mistake.
+pub fn promises_an_entry_point(path: &Path) -> bool {
+    let Ok(text) = compile::read_source(path) else { return false };
+    let tokens = compile::tokens(&text);
+    let has = |wanted: [&str; 2]| tokens.windows(2).any(|pair| pair == wanted);
+    // F# and some formats of models have these endings too.
+    if ["fs", "vs", "mesh", "task"].iter().any(|ending| has_ending(path, ending)) {
+        return has(["#", "version"]);
+    }
+    compile::ends_in_a_stage(path) || has(["@", "workgroup_size"])
+}
+
+/// The last part of each path that a file's `#include` and `#import` lines name.
+pub fn included_names(path: &Path) -> Vec<String> {
+    let text = compile::read_source(path).unwrap_or_default();
+    let name = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#')?.trim_start();
+        let rest = directive.strip_prefix("include").or(directive.strip_prefix("import"))?;
+        let named = rest.trim_start().trim_start_matches(['"', '<']).split(['"', '>']).next()?;
+        Some(named.rsplit(['/', '\\']).next()?.trim().to_owned())
+    };
+    text.lines().filter_map(name).collect()
 }
 
 pub fn run_preprocessor(words: &[String], path: &Path) -> Result<Vec<u8>> {

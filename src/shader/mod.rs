@@ -19,7 +19,7 @@ mod toolchain;
 pub mod twin;
 
 pub use self::build::build;
-pub use self::external::left_out;
+pub use self::external::{included_names, left_out, promises_an_entry_point};
 pub use self::join::joined;
 pub use self::memo::Memo;
 pub use self::partner::pipeline;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ash::vk::{self, ImageLayout};
-use spirv::Dim;
+use spirv::{Dim, ImageFormat};
 
 use super::context::{Context, Owned};
 use super::layout::{Layout, descriptor_type};
@@ -12,7 +12,7 @@ use super::memory::{Buffer, Object};
 use super::program::Resources;
 use super::{failed, image, lacking};
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind, ImageType};
-use crate::plan::{Access, Binding, Module, Pass, Resource, Shape, View};
+use crate::plan::{Access, Binding, Format, Module, Pass, Resource, Shape, View};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -33,6 +33,33 @@ struct Bound<'a> {
     /// A sampler and an image that share a binding make one descriptor of both.
     kind: Kind,
     elements: Vec<&'a Binding>,
+    /// The variables at this binding, in every stage.
+    aliases: Vec<&'a Descriptor>,
+}
+
+impl<'a> Bound<'a> {
+    /// The images that the shaders sample with one of its elements, if it holds samplers.
+    fn sampled(&self, element: u32, all: &[Bound<'a>]) -> Vec<(ImageType, &'a View)> {
+        let slot = |bound: &Bound| [bound.descriptor.set, bound.descriptor.binding];
+        let mut images = Vec::new();
+        for &(image_slot, ty) in self.aliases.iter().flat_map(|alias| &alias.uses.samples) {
+            if image_slot == slot(self) {
+                images.push((ty, &self.elements[element as usize].view));
+            } else if let Some(other) = all.iter().find(|other| slot(other) == image_slot) {
+                images.extend(other.elements.iter().map(|binding| (ty, &binding.view)));
+            }
+        }
+        images
+    }
+
+    /// Refuses a storage image that a shader declares with no format, if the device cannot use this format so.
+    fn check_format(&self, context: &Context, format: Format) -> Result<()> {
+        let has_none = |alias: &&&Descriptor| alias.image.is_some_and(|ty| ty.format == ImageFormat::Unknown);
+        let mut formatless = self.aliases.iter().filter(has_none);
+        formatless.try_for_each(|alias| {
+            image::check_formatless(image::wide_support(context, format), format, &alias.uses)
+        })
+    }
 }
 
 impl Sets {
@@ -72,7 +99,7 @@ impl Sets {
                     }
                     _ => ImageLayout::SHADER_READ_ONLY_OPTIMAL,
                 };
-                sets.write(resources, one, element, layout)
+                sets.write(resources, one, element, layout, &bound)
                     .map_err(|error| error.about(format!("`{name}` at {}", binding.slot)))?;
             }
         }
@@ -86,6 +113,7 @@ impl Sets {
         bound: &Bound,
         element: u32,
         layout: ImageLayout,
+        all: &[Bound],
     ) -> Result<()> {
         let (context, &Bound { descriptor, kind, .. }) = (resources.context, bound);
         let binding @ Binding { view, .. } = bound.elements[element as usize];
@@ -97,7 +125,7 @@ impl Sets {
         let (mut buffer_info, mut texels) = ([vk::DescriptorBufferInfo::default()], [vk::BufferView::null()]);
         let mut image_info = [vk::DescriptorImageInfo::default().image_layout(layout)];
         if let Some(Object::Sampler(sampler)) = binding.sampler.map(|id| resources.object(id)) {
-            image_info[0].sampler = sampler.raw;
+            image_info[0].sampler = sampler.suiting(&bound.sampled(element, all))?;
         }
         match (kind, resources.object(view.resource), descriptor.image) {
             (Kind::StorageBuffer | Kind::UniformBuffer, Object::Buffer(buffer), _) => {
@@ -112,11 +140,16 @@ impl Sets {
                 Object::Image(image),
                 Some(declared),
             ) => {
+                if kind == Kind::StorageImage {
+                    bound.check_format(context, image.shape.format)?;
+                }
                 image_info[0].image_view =
                     self.image_views.push_mut(image.view(context, view, view_type(declared))?).raw;
                 self.layouts.push((view.clone(), layout));
             }
-            (Kind::Sampler, Object::Sampler(sampler), _) => image_info[0].sampler = sampler.raw,
+            (Kind::Sampler, Object::Sampler(sampler), _) => {
+                image_info[0].sampler = sampler.suiting(&bound.sampled(element, all))?;
+            }
             _ => return Err(Error::Input(format!("it is not the {kind:?} that the kernel declares"))),
         }
         let write = vk::WriteDescriptorSet::default()
@@ -143,7 +176,9 @@ fn bound<'a>(resources: Resources<'a>, pass: &'a Pass) -> Result<Vec<Bound<'a>>>
                 descriptor,
                 kind,
                 elements: Vec::new(),
+                aliases: Vec::new(),
             });
+            known.aliases.push(descriptor);
             known.kind = known.kind.common(kind).unwrap_or(known.kind);
             known.descriptor =
                 if known.descriptor.kind == Kind::Sampler { descriptor } else { known.descriptor };

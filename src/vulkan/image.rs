@@ -8,6 +8,7 @@ use gpu_allocator::MemoryLocation;
 use super::context::{Context, Owned};
 use super::memory::{Buffer, Memory};
 use super::{failed, lacking};
+use crate::plan::reflection::Uses;
 use crate::plan::{self, Format, View};
 use crate::{Error, Result};
 
@@ -152,6 +153,42 @@ pub fn support(context: &Context, format: Format) -> vk::FormatProperties {
     }
 }
 
+/// The features of its images that only the newer query tells. `None` on a device without that query.
+pub fn wide_support(context: &Context, format: Format) -> Option<vk::FormatFeatureFlags2> {
+    let physical = &context.physical;
+    if physical.api < vk::API_VERSION_1_3 && !physical.has(ash::khr::format_feature_flags2::NAME) {
+        return None;
+    }
+    let mut wide = vk::FormatProperties3::default();
+    let mut chain = vk::FormatProperties2::default().push_next(&mut wide);
+    // SAFETY: the device knows the struct, and it has an image of this format.
+    unsafe {
+        context.instance.raw.get_physical_device_format_properties2(
+            physical.handle,
+            number(format),
+            &mut chain,
+        )
+    };
+    Some(wide.optimal_tiling_features)
+}
+
+/// Refuses what a shader does with a storage image that it gives no format, unless [`wide_support`] allows it.
+/// A device without that query allows it for every format or for none, which the module's capabilities settle.
+pub fn check_formatless(support: Option<vk::FormatFeatureFlags2>, format: Format, uses: &Uses) -> Result<()> {
+    let needs = [
+        (uses.reads, vk::FormatFeatureFlags2::STORAGE_READ_WITHOUT_FORMAT, "read"),
+        (uses.writes, vk::FormatFeatureFlags2::STORAGE_WRITE_WITHOUT_FORMAT, "write"),
+    ];
+    for (is_needed, feature, verb) in needs {
+        if is_needed && support.is_some_and(|support| !support.contains(feature)) {
+            return Err(Error::Unsupported(format!(
+                "this device cannot {verb} {format} unless the shader declares that format"
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a format of whose images the device cannot do this. `doing` is a verb that takes the format.
 pub fn require(context: &Context, format: Format, feature: Feature, doing: &str) -> Result<()> {
     match support(context, format).optimal_tiling_features.contains(feature) {
@@ -221,4 +258,20 @@ fn fitting<'a>(
         ));
     }
     Ok(info)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_that_cannot_be_read_blind_skips_only_the_shader_that_reads_it() {
+        let only_writes = Some(vk::FormatFeatureFlags2::STORAGE_WRITE_WITHOUT_FORMAT);
+        let reads = Uses { reads: true, ..Uses::default() };
+        let writes = Uses { writes: true, ..Uses::default() };
+        let refusal = check_formatless(only_writes, Format::default(), &reads);
+        assert!(matches!(refusal, Err(Error::Unsupported(why)) if why.contains("cannot read")));
+        assert!(check_formatless(only_writes, Format::default(), &writes).is_ok());
+        assert!(check_formatless(None, Format::default(), &reads).is_ok());
+    }
 }

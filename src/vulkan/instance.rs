@@ -52,8 +52,8 @@ pub struct Instance {
     pub raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     log: Arc<Mutex<Vec<Message>>>,
-    /// Keeps the loader's library mapped.
-    _entry: ash::Entry,
+    /// The loader, whose library it keeps mapped.
+    pub entry: ash::Entry,
 }
 
 impl Instance {
@@ -66,7 +66,7 @@ impl Instance {
         })?;
         let (raw, sanitizing) = (create(&entry, options)?, options.sanitize);
         let mut instance =
-            Self { sanitizing, raw, messenger: None, log: Arc::default(), _entry: entry.clone() };
+            Self { sanitizing, raw, messenger: None, log: Arc::default(), entry: entry.clone() };
         if options.validate || sanitizing {
             use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Kind};
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
@@ -162,6 +162,13 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
             _ => failed("creating an instance")(code),
         }
     })
+}
+
+/// `None` if the system has no loader.
+pub fn loader_version() -> Option<u32> {
+    // SAFETY: the library is the system's Vulkan loader, and the query has no preconditions.
+    let version = unsafe { ash::Entry::load().ok()?.try_enumerate_instance_version() };
+    Some(version.ok()?.unwrap_or(vk::API_VERSION_1_0))
 }
 
 pub fn no_device() -> Error {

@@ -7,8 +7,8 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::context::{Context, Owned};
-use super::failed;
 use super::image::Image;
+use super::{failed, sampler};
 use crate::plan::{Resource, Shape};
 use crate::{Error, Result};
 
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub enum Object {
     Buffer(Buffer),
     Image(Image),
-    Sampler(Owned<vk::Sampler>),
+    Sampler(sampler::Handles),
 }
 
 pub struct Buffer {
@@ -40,7 +40,7 @@ impl Object {
         Ok(match resource.shape {
             Shape::Buffer { .. } => Self::Buffer(buffer()?),
             Shape::Image(shape) => Self::Image(Image::new(context, &what, shape, buffer)?),
-            Shape::Sampler(wanted) => Self::Sampler(super::sampler::create(context, &what, wanted)?),
+            Shape::Sampler(wanted) => Self::Sampler(sampler::Handles::new(context, &what, wanted)?),
         })
     }
 

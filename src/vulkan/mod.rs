@@ -11,6 +11,7 @@ mod graphics;
 mod image;
 mod instance;
 mod layout;
+mod matrices;
 mod memory;
 mod needs;
 mod physical;
@@ -28,6 +29,7 @@ mod subgroups;
 use ash::vk;
 
 pub use executor::Native;
+pub use instance::loader_version;
 pub use statistics::{executable, stages};
 
 use crate::plan::{Device, Queue};

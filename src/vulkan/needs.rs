@@ -73,7 +73,10 @@ impl Features {
         if !self.has_stage(reflection.stage) {
             return Some(format!("{} shaders", reflection.stage.words()));
         }
-        if let Some(extension) = reflection.extensions.iter().find(|name| !self.has_spirv(name)) {
+        // Only the driver can judge an extension that is newer than our registry.
+        let mut known =
+            reflection.extensions.iter().filter(|name| REGISTRY.spirv.contains_key(name.as_str()));
+        if let Some(extension) = known.find(|name| !self.has_spirv(name)) {
             return Some(format!("the extension {extension}"));
         }
         if let Some(capability) = reflection.capabilities.iter().find(|&&needed| !self.has_capability(needed))

@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::needs::stage_flag;
 use super::physical::Physical;
 use super::subgroups::{Demand, Offer};
-use super::{graphics, ray_tracing, statistics};
+use super::{graphics, matrices, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
 use crate::plan::{Family, Inspection, Module, Pipeline};
 use crate::shader::adapt;
@@ -46,6 +46,7 @@ impl Compiled {
         for module in pipeline.modules() {
             context.features.check(&context.physical, module, context.instance.sanitizing)?;
             check_limits(&context.physical, module)?;
+            matrices::check(context, module)?;
         }
         let demand = |wanted| Demand::new(&Offer::of(context), &module.reflection, wanted);
         let (demand, notes) = match demand(pipeline.subgroups) {
@@ -89,6 +90,7 @@ impl Compiled {
         let inspection = Inspection {
             executables: statistics::read(context, handle.raw, representations)?,
             subgroup_size: demand.size,
+            required_subgroup_size: demand.required,
             full_subgroups: demand.is_full(),
             compile_ms: time.as_secs_f64() * 1e3,
             driver_ms: start.elapsed().as_secs_f64() * 1e3,

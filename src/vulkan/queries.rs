@@ -89,8 +89,12 @@ pub fn describe(raw: &ash::Instance, handle: vk::PhysicalDevice, queue: Option<Q
     if has_driver {
         chain = chain.push_next(&mut driver);
     }
+    let mut control_features = vk::PhysicalDeviceSubgroupSizeControlFeatures::default();
     if physical.has(ext::subgroup_size_control::NAME) {
         chain = chain.push_next(&mut control);
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut control_features);
+        // SAFETY: the device has the struct's extension.
+        unsafe { raw.get_physical_device_features2(handle, &mut features) };
     }
     // SAFETY: the chain holds only structs that the device knows.
     unsafe { raw.get_physical_device_properties2(handle, &mut chain) };
@@ -123,7 +127,7 @@ pub fn describe(raw: &ash::Instance, handle: vk::PhysicalDevice, queue: Option<Q
         timestamp_bits: has_timestamps.then_some(bits),
         statistics: physical.has(khr::pipeline_executable_properties::NAME),
         queue: kinds[family],
-        limits: limits(&properties.limits, &memory, &subgroup, &control),
+        limits: limits(&properties.limits, &memory, &subgroup, &control, &control_features),
     };
     Some(physical)
 }
@@ -133,6 +137,7 @@ fn limits(
     memory: &vk::PhysicalDeviceMemoryProperties,
     subgroup: &vk::PhysicalDeviceSubgroupProperties,
     control: &vk::PhysicalDeviceSubgroupSizeControlProperties,
+    control_features: &vk::PhysicalDeviceSubgroupSizeControlFeatures,
 ) -> Limits {
     use vk::SubgroupFeatureFlags as Op;
     let operations = Op::BASIC | Op::VOTE | Op::BALLOT | Op::ARITHMETIC | Op::SHUFFLE | Op::SHUFFLE_RELATIVE;
@@ -154,6 +159,7 @@ fn limits(
             .then_some([control.min_subgroup_size, control.max_subgroup_size]),
         subgroup_operations: subgroup.supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
             && subgroup.supported_operations.contains(operations),
+        full_subgroups: Some(control_features.compute_full_subgroups == vk::TRUE),
     }
 }
 

@@ -7,10 +7,58 @@ use ash::vk::{self, FormatFeatureFlags as Feature};
 use super::context::{Context, Owned};
 use super::image::require;
 use super::lacking;
-use crate::Result;
-use crate::plan::{Filter, Format, Reduction, Sampler, Wrap};
+use crate::plan::reflection::{ImageType, Scalar};
+use crate::plan::{Coordinates, Filter, Format, Reduction, Sampler, View, Wrap};
+use crate::{Error, Result};
 
-pub fn create(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Owned<vk::Sampler>> {
+/// One sampler of a plan. Vulkan needs a border to be of the same kind as the image's texels.
+pub struct Handles {
+    wanted: Sampler,
+    for_floats: Owned<vk::Sampler>,
+    /// Only a sampler with a border has this one.
+    for_integers: Option<Owned<vk::Sampler>>,
+}
+
+impl Handles {
+    pub fn new(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Self> {
+        let for_floats = create(context, what, wanted, false)?;
+        let for_integers = wanted.has_border().then(|| create(context, what, wanted, true)).transpose()?;
+        Ok(Self { wanted, for_floats, for_integers })
+    }
+
+    /// The one that suits all the images that a shader samples with it.
+    pub fn suiting(&self, images: &[(ImageType, &View)]) -> Result<vk::Sampler> {
+        if self.wanted.coordinates == Coordinates::Texels && !images.iter().all(can_count_texels) {
+            return Err(Error::Input(
+                "coordinates in texels are for one level and layer of a 1D or 2D image; bind such a part"
+                    .into(),
+            ));
+        }
+        let floats = images.iter().filter(|(image, _)| matches!(image.scalar, Scalar::Float(_))).count();
+        match &self.for_integers {
+            Some(for_integers) if floats == 0 => Ok(for_integers.raw),
+            Some(_) if floats < images.len() && self.wanted.address == Wrap::WhiteBorder => {
+                Err(Error::Unsupported(
+                    "one white border cannot suit both integer and float images; give each kind a binding"
+                        .into(),
+                ))
+            }
+            _ => Ok(self.for_floats.raw),
+        }
+    }
+}
+
+fn can_count_texels((image, view): &(ImageType, &View)) -> bool {
+    let is_flat = matches!(image.dimension, spirv::Dim::Dim1D | spirv::Dim::Dim2D) && !image.arrayed;
+    is_flat && view.mips().len() == 1
+}
+
+fn create(
+    context: &Arc<Context>,
+    what: &str,
+    wanted: Sampler,
+    for_integers: bool,
+) -> Result<Owned<vk::Sampler>> {
     let most = if context.features.core().sampler_anisotropy == vk::TRUE {
         context.physical.limits.max_sampler_anisotropy
     } else {
@@ -22,13 +70,19 @@ pub fn create(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Own
     {
         return Err(lacking("min and max reduction").about(what));
     }
-    let (address, border) = match wanted.address {
-        Wrap::Clamp => (vk::SamplerAddressMode::CLAMP_TO_EDGE, Default::default()),
-        Wrap::Repeat => (vk::SamplerAddressMode::REPEAT, Default::default()),
-        Wrap::Mirror => (vk::SamplerAddressMode::MIRRORED_REPEAT, Default::default()),
-        Wrap::Border => (vk::SamplerAddressMode::CLAMP_TO_BORDER, vk::BorderColor::FLOAT_TRANSPARENT_BLACK),
-        Wrap::WhiteBorder => (vk::SamplerAddressMode::CLAMP_TO_BORDER, vk::BorderColor::FLOAT_OPAQUE_WHITE),
+    let address = match wanted.address {
+        Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+        Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
+        Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+        Wrap::Border | Wrap::WhiteBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
     };
+    let border = match (wanted.address, for_integers) {
+        (Wrap::WhiteBorder, true) => vk::BorderColor::INT_OPAQUE_WHITE,
+        (Wrap::WhiteBorder, false) => vk::BorderColor::FLOAT_OPAQUE_WHITE,
+        (_, true) => vk::BorderColor::INT_TRANSPARENT_BLACK,
+        (_, false) => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
+    };
+    let counts_texels = wanted.coordinates == Coordinates::Texels;
     let filter = vk::Filter::from_raw(wanted.filter as i32);
     let mut reduction = vk::SamplerReductionModeCreateInfo::default()
         .reduction_mode(vk::SamplerReductionMode::from_raw(wanted.reduction as i32));
@@ -36,7 +90,8 @@ pub fn create(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Own
         .mag_filter(filter)
         .min_filter(filter)
         .mipmap_mode(vk::SamplerMipmapMode::from_raw(wanted.mip_filter as i32))
-        .max_lod(vk::LOD_CLAMP_NONE)
+        .unnormalized_coordinates(counts_texels)
+        .max_lod(if counts_texels { 0.0 } else { vk::LOD_CLAMP_NONE })
         .address_mode_u(address)
         .address_mode_v(address)
         .address_mode_w(address)

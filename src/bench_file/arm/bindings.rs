@@ -134,9 +134,9 @@ impl<'p> Builder<'p, '_, '_> {
             )?
         } else {
             let (mut view, array) = self.store.view(self.scope, self.place(), reference, is_image)?;
-            // A shader that reads words needs the padding of the last.
             if first.block.is_some() && view.span.end == array.element.bytes(array.count) as u64 {
-                view.span.end = array.shape.bytes();
+                let padded = array.shape.bytes() - view.span.start;
+                view.span.end = view.span.start + bound_bytes(descriptors, view.length(), padded);
             }
             for descriptor in descriptors {
                 texels = self.suit(descriptor, &view, &array, reference.sampler)?;
@@ -278,4 +278,20 @@ impl<'p> Builder<'p, '_, '_> {
             ),
         ))
     }
+}
+
+/// How much of a buffer to bind, whose `bytes` are `padded` to a whole word in memory.
+///
+/// Three bytes that are read as `uint[]` need the padding, to make one element. Three `float16_t` must not get it,
+/// or their array's length would be 4.
+fn bound_bytes(aliases: &[&Descriptor], bytes: u64, padded: u64) -> u64 {
+    let whole_elements =
+        |descriptor: &&Descriptor| match descriptor.block.as_ref().and_then(|block| block.tail) {
+            Some([offset, stride]) if stride > 0 && offset < bytes => {
+                padded.min(offset + (bytes - offset).next_multiple_of(stride))
+            }
+            _ => padded,
+        };
+    let measured = aliases.iter().filter(|alias| alias.uses.measures).map(whole_elements).min();
+    measured.or(aliases.iter().map(whole_elements).max()).unwrap_or(padded)
 }

@@ -9,6 +9,7 @@ use crate::bench_file::file::{Value, suggest};
 use crate::bench_file::reference::Reference;
 use crate::bench_file::schema::{Pass, Scope};
 use crate::plan::reflection::Descriptor;
+use crate::shader::compile::{source_name, usual_name};
 
 /// A binding that the shaders use, and what the file gives for it.
 pub struct Bound<'a> {
@@ -44,7 +45,8 @@ pub fn of<'a>(scope: Scope, pass: &'a Pass, stages: &'a [Rc<Interface>]) -> Resu
     let bound = used.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding)).map(|aliases| {
         let (_, references) = given.remove(&[aliases[0].set, aliases[0].binding]).ok_or_else(|| {
             let (shader, first) = (owner(pass, stages, aliases[0]), aliases[0]);
-            let key = first.name.clone().unwrap_or_else(|| format!("\"{}.{}\"", first.set, first.binding));
+            let numbers = format!("\"{}.{}\"", first.set, first.binding);
+            let key = first.name.as_deref().map_or(numbers.as_str(), source_name);
             refuse(format!(
                 "{shader} uses {}, which is not bound; add it to `bind`, as in {{ {key} = \"NAME\" }}",
                 label(first)
@@ -79,7 +81,9 @@ fn by_key<'a>(
     stages: &[Rc<Interface>],
 ) -> Result<Vec<([u32; 2], &'a toml::Value)>, String> {
     let placements = stages.iter().flat_map(|stage| &stage.placements);
-    let names = Vec::from_iter(placements.filter_map(|one| Some((one.name.as_deref()?, one.declared))));
+    let linked: Vec<_> = placements.filter_map(|one| Some((one.name.as_deref()?, one.declared))).collect();
+    let usual = |name| usual_name(name, linked.iter().map(|(other, _)| *other));
+    let names: Vec<_> = linked.iter().map(|&(name, slot)| (usual(name), slot)).collect();
     let descriptors = stages.iter().flat_map(|stage| &stage.reflection.descriptors);
     let aliases =
         descriptors.flat_map(|one| one.aliases.iter().map(|alias| (alias.as_str(), [one.set, one.binding])));
@@ -92,7 +96,8 @@ fn by_key<'a>(
         };
         for (key, value) in keyed {
             let (set, binding) = key.split_once('.').unwrap_or(("0", &key));
-            let named = names.iter().copied().chain(aliases.clone()).find(|(name, _)| *name == key);
+            let named =
+                names.iter().chain(&linked).copied().chain(aliases.clone()).find(|(name, _)| *name == key);
             let slot = match (named, set.parse(), binding.parse()) {
                 (Some((_, slot)), ..) => slot,
                 (None, Ok(set), Ok(binding)) => [set, binding],
@@ -115,7 +120,7 @@ fn by_key<'a>(
 /// What messages call a binding.
 pub fn label(descriptor: &Descriptor) -> String {
     let numbers = format!("set {} binding {}", descriptor.set, descriptor.binding);
-    descriptor.name.as_ref().map_or(numbers.clone(), |name| format!("`{name}` ({numbers})"))
+    descriptor.name.as_ref().map_or(numbers.clone(), |name| format!("`{}` ({numbers})", source_name(name)))
 }
 
 /// The file of the stage that declares a binding.

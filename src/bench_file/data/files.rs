@@ -65,6 +65,7 @@ fn read_within(limit: u64, path: &Path, element: Element, channels: usize, name:
         "npy" => npy::read(&bytes, element),
         "npz" => npy::member(&bytes, key, name).and_then(|member| npy::read(&member, element)),
         _ if element == Element::Bytes => Stored::raw(bytes, element),
+        _ if bytes.starts_with(npy::MAGIC) => npy::read(&bytes, element),
         "png" => png(&bytes, element, channels),
         "csv" | "tsv" | "txt" | "json" | "jpg" | "jpeg" | "exr" => {
             Err("this format cannot be read; save it as .npy, .png or raw elements".into())

@@ -4,11 +4,13 @@ mod array;
 mod element;
 pub mod files;
 mod fill;
+mod members;
 mod npy;
 mod reader;
 mod texels;
 
-pub use self::array::{Array, Check};
+pub use self::array::{Array, Check, Tolerance};
 pub use self::element::Element;
 pub use self::fill::Fill;
+pub use self::members::{Members, Run};
 pub use self::reader::Reader;

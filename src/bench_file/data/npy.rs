@@ -10,6 +10,26 @@ use super::files::{FILE_LIMIT, Stored, convert};
 use crate::bench_file::file::suggest;
 use crate::plan::Numeric;
 
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// NumPy reads a type under any of its names, and other programs write these. The header's parser knows only the last.
+const TYPE_NAMES: [(&str, &str, &str); 14] = [
+    ("?", "bool", "b1"),
+    ("b", "int8", "i1"),
+    ("B", "uint8", "u1"),
+    ("h", "int16", "i2"),
+    ("H", "uint16", "u2"),
+    ("i", "int32", "i4"),
+    ("I", "uint32", "u4"),
+    ("q", "int64", "i8"),
+    ("Q", "uint64", "u8"),
+    ("e", "float16", "f2"),
+    ("f", "float32", "f4"),
+    ("d", "float64", "f8"),
+    ("F", "complex64", "c8"),
+    ("D", "complex128", "c16"),
+];
+
 /// The header's parser takes exponential time in its depth. This allows a record of arrays in a record.
 const DEPTH_LIMIT: i32 = 6;
 /// NumPy's own reader stops here too.
@@ -21,13 +41,14 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
     if is_intricate(file) {
         return Err("its records are too intricate; save `array.view(numpy.uint8)`".into());
     }
-    let mut data = file;
-    let header = NpyHeader::from_reader(&mut data)
+    let (header, data) = split(file).ok_or_else(|| damaged("its header is missing or cut short".into()))?;
+    let header = NpyHeader::from_reader(&header[..])
         .map_err(|error| damaged(error.to_string()) + ", and any records with ASCII names and no titles")?;
-    let (dtype, shape) = (header.dtype(), header.shape().to_vec());
+    let dtype = header.dtype();
+    let mut shape = header.shape().to_vec();
     let unreadable =
         || format!("holds {}; save an array of integers, floats or records of them", dtype.descr());
-    let width = dtype.num_bytes().filter(|&width| width > 0).ok_or_else(unreadable)?;
+    let mut width = dtype.num_bytes().filter(|&width| width > 0).ok_or_else(unreadable)?;
     let length = shape.iter().try_fold(width, |length, &side| length.checked_mul(side.try_into().ok()?));
     let data = length
         .and_then(|length| data.get(..length))
@@ -50,6 +71,11 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
             });
         }
     };
+    // A complex number is its real part and then its imaginary one.
+    if kind.type_char() == TypeChar::Complex {
+        width /= 2;
+        shape.push(2);
+    }
     if kind.endianness() == Endianness::Big {
         data.chunks_exact_mut(width).for_each(<[u8]>::reverse);
     }
@@ -61,7 +87,7 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
         (TypeChar::Int, _) if is_steps && element.kind().0 == Numeric::Snorm => Numeric::Snorm,
         (TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => Numeric::Uint,
         (TypeChar::Int, 1 | 2 | 4 | 8) => Numeric::Sint,
-        (TypeChar::Float | TypeChar::RawData, 2 | 4 | 8) => Numeric::Float,
+        (TypeChar::Float | TypeChar::Complex | TypeChar::RawData, 2 | 4 | 8) => Numeric::Float,
         _ => return Err(unreadable()),
     };
     let own = if kind.type_char() == TypeChar::RawData {
@@ -78,9 +104,32 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
     Ok(Stored { bytes: bytes.into(), shape, widened_from: is_widened.then_some(own) })
 }
 
+/// A file's header, with its type spelt as the parser wants it, and the data after that.
+fn split(file: &[u8]) -> Option<(Vec<u8>, &[u8])> {
+    let (version, rest) = file.strip_prefix(MAGIC)?.split_at_checked(2)?;
+    let (length, rest) = rest.split_at_checked(if version[0] == 1 { 2 } else { 4 })?;
+    let (text, data) =
+        rest.split_at_checked(length.iter().rfold(0, |all, &byte| all << 8 | usize::from(byte)))?;
+    let respelt = std::str::from_utf8(text).ok().and_then(with_usual_type);
+    let text = respelt.as_ref().map_or(text, |text| text.as_bytes());
+    let header = [MAGIC, version, &text.len().to_le_bytes()[..length.len()], text].concat();
+    Some((header, data))
+}
+
+/// A header whose type is one of [`TYPE_NAMES`], with that type as in `<f4`.
+fn with_usual_type(header: &str) -> Option<String> {
+    let (before, rest) = header.split_once("descr")?;
+    let (_, rest) = rest.split_once(':')?;
+    let (given, after) = rest.trim_start().strip_prefix(['\'', '"'])?.split_once(['\'', '"'])?;
+    let name = given.trim_start_matches(['<', '>', '=', '|']);
+    let (.., usual) = TYPE_NAMES.iter().find(|&&(code, word, usual)| [code, word, usual].contains(&name))?;
+    let order = if given.starts_with('>') { '>' } else { '<' };
+    Some(format!("{}'descr': '{order}{usual}'{after}", before.strip_suffix(['\'', '"'])?))
+}
+
 fn is_intricate(npy: &[u8]) -> bool {
     // The version and the header's length follow the magic, and may be any bytes.
-    let text = npy.strip_prefix(b"\x93NUMPY").and_then(|rest| rest.get(4..)).unwrap_or_default();
+    let text = npy.strip_prefix(MAGIC).and_then(|rest| rest.get(4..)).unwrap_or_default();
     let (mut depth, mut quote) = (0, None);
     text.iter().take_while(|&&byte| byte != b'\n').enumerate().any(|(at, byte)| {
         match (byte, quote) {

@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 use sha2::{Digest, Sha256};
 
 use super::files::{self, Stored};
-use super::{Array, Check, Element, Fill};
+use super::{Array, Check, Element, Fill, Members, Run, Tolerance};
 use crate::Result;
-use crate::bench_file::file::{Name, Value};
+use crate::bench_file::file::{Name, Value, items};
 use crate::bench_file::number::Number;
 use crate::bench_file::schema::{Data, Scope};
 use crate::files::MIB;
@@ -40,22 +40,37 @@ impl<'a> Reader<'a> {
     pub fn array(&mut self, scope: Scope, name: &Name, data: &Data) -> Result<Array> {
         let (entry, is_image) = (Entry { scope, name, data }, scope.file.schema.images.contains_key(name));
         let has_sides = data.size.is_some() || data.mips.is_some() || data.layers.is_some();
+        let is_like_a_buffer = [&data.count, &data.shape, &data.members].iter().any(|key| key.is_some());
         let (element, format) = match (data.element, data.format.or(is_image.then(Format::default))) {
-            (None, Some(format)) if if is_image { data.count.is_none() } else { !has_sides } => (Element::of(format), Some(format)),
-            _ if is_image => return entry.refuse("is an image; give it `format` and `size`, not `type` or `count`"),
+            (None, Some(format)) if if is_image { !is_like_a_buffer } else { !has_sides } => (Element::of(format), Some(format)),
+            _ if is_image => return entry.refuse("is an image; give it `format` and `size`, not `type`, `count`, `shape` or `members`"),
             (Some(element), None) if !has_sides => (element, None),
             _ => return entry.refuse("is a buffer; give it either a `type`, such as u32, f16 or bytes, or a `format`, and no `size`, `mips` or `layers`"),
         };
-        let (fill, check, contents, shape) =
-            (Fill::Poison, None, Contents::default(), Shape::Buffer { bytes: 0 });
-        let mut array =
-            Array { name: name.get_ref().clone(), element, format, count: 0, shape, fill, check, contents };
+        let mut array = Array {
+            name: name.get_ref().clone(),
+            element,
+            format,
+            count: 0,
+            shape: Shape::Buffer { bytes: 0 },
+            sides: Vec::new(),
+            members: None,
+            fill: Fill::Poison,
+            check: None,
+            contents: Contents::default(),
+        };
         let mut read = |value: Option<&Value>| value.map(|place| self.read(scope, place, &array)).transpose();
         let stored = read(data.file.as_ref())?;
         let expected = read(data.expect.as_ref().filter(|value| value.get_ref().is_str()))?;
         match stored.as_ref().or(expected.as_ref()) {
             known if is_image => entry.shape_image(&mut array, known, self.limits)?,
             known => entry.shape_buffer(&mut array, known, self.limits)?,
+        }
+        if !is_image && array.sides.is_empty() {
+            let mut shapes = expected.iter().chain(&stored).map(|file| &file.shape);
+            let is_whole =
+                |shape: &&Vec<u64>| shape.len() > 1 && shape.iter().product::<u64>() == array.count as u64;
+            array.sides = shapes.find(is_whole).cloned().unwrap_or_default();
         }
         array.fill = match data.file.as_ref().zip(stored) {
             Some(_) if data.fill.is_some() => return entry.refuse("has both `fill` and `file`; keep one"),
@@ -79,8 +94,16 @@ impl<'a> Reader<'a> {
         {
             return entry.refuse("is depth; keep its contents from 0 to 1");
         }
-        let checks = [&data.expect, &data.tolerance, &data.relative_tolerance, &data.ignore_order];
+        let checks = [
+            &data.expect,
+            &data.tolerance,
+            &data.relative_tolerance,
+            &data.ignore_order,
+            &data.members,
+            &data.header,
+        ];
         if data.output {
+            array.members = entry.members(&array)?;
             array.check = Some(entry.check(&array, expected)?);
         } else if checks.iter().any(|key| key.is_some()) {
             return entry.refuse("says how to compare it, but is not compared; add `output = true`");
@@ -109,7 +132,17 @@ impl Entry<'_> {
     }
 
     fn shape_buffer(&self, array: &mut Array, file: Option<&Stored>, limits: &Limits) -> Result<()> {
+        if let Some(shape) = &self.data.shape {
+            if self.data.count.is_some() {
+                return self.refuse("has both `count` and `shape`; keep one");
+            }
+            array.sides = self.scope.wholes(shape, 1)?;
+            array.sides.extend(Some(array.channels() as u64).filter(|&channels| channels > 1));
+        }
         array.count = match (&self.data.count, file) {
+            _ if !array.sides.is_empty() => {
+                array.sides.iter().fold(1, |all, &side| all.saturating_mul(side as usize))
+            }
             (Some(count), _) => (self.scope.whole(count, 1)? as usize).saturating_mul(array.channels()),
             (None, Some(file)) if !file.bytes.is_empty() => {
                 array.element.count(file.bytes.len()).next_multiple_of(array.channels())
@@ -220,6 +253,25 @@ impl Entry<'_> {
         }
     }
 
+    fn members(&self, array: &Array) -> Result<Option<Members>> {
+        let runs = |list: &Option<Value>| -> Result<Vec<Run>> {
+            let run = |item: Value| {
+                let text = item.get_ref().as_str().unwrap_or_default();
+                Run::parse(text).map_err(|problem| self.scope.error(&item, problem))
+            };
+            list.iter().flat_map(items).map(run).collect()
+        };
+        let header = runs(&self.data.header)?;
+        let record = runs(&self.data.members)?;
+        match (header.is_empty(), record.is_empty()) {
+            (true, true) => Ok(None),
+            (false, true) => self.refuse("has a `header`; give it `members` for what follows that"),
+            _ => Members::new(&header, &record, array.element.bytes(array.count))
+                .map(Some)
+                .or_else(|problem| self.refuse(&problem)),
+        }
+    }
+
     fn check(&self, array: &Array, file: Option<Stored>) -> Result<Check> {
         let (scope, data) = (self.scope, self.data);
         let tolerance = |value: &Option<Value>| {
@@ -248,8 +300,24 @@ impl Entry<'_> {
             }
             unordered = (record > 0).then_some(record);
         }
-        let (absolute, relative) = (tolerance(&data.tolerance)?, tolerance(&data.relative_tolerance)?);
-        Ok(Check { expected, absolute, relative, unordered })
+        let tolerance = Tolerance {
+            absolute: tolerance(&data.tolerance)?,
+            relative: tolerance(&data.relative_tolerance)?,
+        };
+        if let Some(members) = &array.members {
+            if !tolerance.is_exact() && !members.has_floats() {
+                return self.refuse("has a tolerance, which applies only to floats among its `members`; list their types there");
+            }
+            if let Some(record) = unordered {
+                let Some(values) = members.in_records(array.element.bytes(record)) else {
+                    return self.refuse(
+                        "has `ignore_order`; make that a whole number of its `members`, with no `header`",
+                    );
+                };
+                unordered = Some(values);
+            }
+        }
+        Ok(Check { expected, tolerance, unordered })
     }
 
     fn pattern(&self, place: &Value, Array { name, element, count, .. }: &Array) -> Result<Vec<Number>> {

@@ -9,7 +9,7 @@ mod walk;
 pub use self::naming::argument;
 use self::parameters::{Axis, Condition, Parameters, Role};
 use self::usage::{Names, Usage};
-use self::walk::{constants, has_all};
+use self::walk::{Walk, constants, has_all};
 use super::formula::{Formula, Point};
 use super::schema::{File, Scope};
 use crate::search::Part;
@@ -56,7 +56,7 @@ impl Sweep {
         }
         let axes = Vec::from_iter(with_role(Role::Cases));
         check_size(file, [walk::size(&axes)], SPACE_LIMIT, "")?;
-        let part = walk::allowed(&parameters, &axes, None, &Point::new(), PLAN_LIMIT + 1);
+        let part = Walk::new(&parameters, &axes, None, &Point::new()).first(PLAN_LIMIT + 1);
         if part.codes.len() > PLAN_LIMIT {
             return Err(too_large(file, &format!("{PLAN_LIMIT} cases"), ""));
         }
@@ -113,7 +113,12 @@ impl Sweep {
 
     /// The first `most` combinations of an arm that the conditions allow in that case.
     pub fn allowed(&self, arm: usize, case: &Point, most: usize) -> Part {
-        walk::allowed(&self.parameters, &self.tuning(arm), Some(arm), case, most)
+        Walk::new(&self.parameters, &self.tuning(arm), Some(arm), case).first(most)
+    }
+
+    /// All of them, unless `go_on` fails. That is asked now and then, with how many combinations have been passed.
+    pub fn all_allowed(&self, arm: usize, case: &Point, go_on: &dyn Fn(usize) -> Result<()>) -> Result<Part> {
+        Walk::new(&self.parameters, &self.tuning(arm), Some(arm), case).all(go_on)
     }
 
     /// Every combination of every arm, in the file's order.

@@ -74,7 +74,16 @@ impl Reader<'_> {
     }
 
     fn data(&self, data: &Data) -> Names {
-        let shape = [&data.count, &data.size, &data.mips, &data.layers, &data.fill, &data.range, &data.seed];
+        let shape = [
+            &data.count,
+            &data.shape,
+            &data.size,
+            &data.mips,
+            &data.layers,
+            &data.fill,
+            &data.range,
+            &data.seed,
+        ];
         let checks = [&data.tolerance, &data.relative_tolerance, &data.ignore_order];
         let (file, list): (Vec<_>, Vec<_>) = data.expect.iter().partition(|value| value.get_ref().is_str());
         &self.expressions(shape.into_iter().chain(checks).flatten().chain(list))

@@ -2,8 +2,12 @@
 
 use super::parameters::{Axis, Parameters};
 use super::{Condition, names};
+use crate::Result;
 use crate::bench_file::formula::{Formula, Point};
 use crate::search::Part;
+
+/// A few milliseconds' worth.
+const STEPS_BETWEEN_ASKING: usize = 8192;
 
 pub fn has_all(point: &Point, formula: &Formula) -> bool {
     formula.names().all(|name| point.contains_key(name))
@@ -27,47 +31,64 @@ pub fn point<'a>(axes: impl IntoIterator<Item = &'a &'a Axis>, levels: &[u32]) -
     axes.into_iter().zip(levels).map(value).collect()
 }
 
-/// The first `most` combinations that no condition on that arm rules out, given the values of a `case`. The caller has
-/// seen that their [`size`] fits in 32 bits.
-pub fn allowed(
-    parameters: &Parameters,
-    axes: &[&Axis],
-    arm: Option<usize>,
-    case: &Point,
-    most: usize,
-) -> Part {
-    let number = |axis: &Axis| parameters.axes.iter().position(|other| other.name == axis.name);
-    let numbered = axes.iter().map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
-    let mut fixed = constants(parameters);
-    fixed.extend(case.clone());
-    let conditions = parameters.conditions.iter().filter(|condition| condition.is_for(arm));
-    let rules = conditions.filter_map(|condition| Rule::new(parameters, condition, axes, &fixed)).collect();
-    let mut walk = Walk { part: Part { axes: numbered.collect(), codes: Vec::new() }, rules, most };
-    walk.descend(&mut Vec::new());
-    walk.part
-}
-
-/// Leaves a branch as soon as a rule fails on it.
-struct Walk<'a> {
+/// A walk through the combinations of some axes, which leaves a branch as soon as a rule fails on it.
+pub struct Walk<'a> {
     part: Part,
     rules: Vec<Rule<'a>>,
-    most: usize,
+    steps: usize,
 }
 
-impl Walk<'_> {
-    fn descend(&mut self, levels: &mut Vec<u32>) {
+impl<'a> Walk<'a> {
+    /// Through those that no condition on that arm rules out, given the values of a `case`. The caller has seen that
+    /// their [`size`] fits in 32 bits.
+    pub fn new(parameters: &'a Parameters, axes: &[&'a Axis], arm: Option<usize>, case: &Point) -> Self {
+        let number = |axis: &Axis| parameters.axes.iter().position(|other| other.name == axis.name);
+        let numbered = axes.iter().map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
+        let mut fixed = constants(parameters);
+        fixed.extend(case.clone());
+        let conditions = parameters.conditions.iter().filter(|condition| condition.is_for(arm));
+        let rules =
+            conditions.filter_map(|condition| Rule::new(parameters, condition, axes, &fixed)).collect();
+        Self { part: Part { axes: numbered.collect(), codes: Vec::new() }, rules, steps: 0 }
+    }
+
+    pub fn first(mut self, most: usize) -> Part {
+        _ = self.descend(&mut Vec::new(), most, &|_| Ok(()));
+        self.part
+    }
+
+    /// `go_on` is asked now and then, with how many combinations have been passed, allowed or not.
+    pub fn all(mut self, go_on: &dyn Fn(usize) -> Result<()>) -> Result<Part> {
+        self.descend(&mut Vec::new(), usize::MAX, go_on)?;
+        Ok(self.part)
+    }
+
+    fn descend(
+        &mut self,
+        levels: &mut Vec<u32>,
+        most: usize,
+        go_on: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<()> {
+        self.steps += 1;
+        if self.steps.is_multiple_of(STEPS_BETWEEN_ASKING) {
+            let axes = self.part.axes.iter().enumerate();
+            let level = |axis: usize| levels.get(axis).map_or(0, |&level| level as usize);
+            go_on(axes.fold(0, |passed, (axis, &(_, length))| passed * length as usize + level(axis)))?;
+        }
         let mut due = self.rules.iter_mut().filter(|rule| rule.depth == levels.len());
-        if self.part.codes.len() >= self.most || !due.all(|rule| rule.allows(levels)) {
-            return;
+        if self.part.codes.len() >= most || !due.all(|rule| rule.allows(levels)) {
+            return Ok(());
         }
         let Some(&(_, count)) = self.part.axes.get(levels.len()) else {
-            return self.part.codes.push(self.part.code(levels));
+            self.part.codes.push(self.part.code(levels));
+            return Ok(());
         };
         for level in 0..count {
             levels.push(level);
-            self.descend(levels);
+            self.descend(levels, most, go_on)?;
             levels.pop();
         }
+        Ok(())
     }
 }
 

@@ -123,7 +123,8 @@ impl Paths<'_> {
             }
             add_new(&mut record.pipelines, ran.rows.clone());
             let theirs = counterpart.place.and_then(|place| path_result(dawn, place, self.subgroup_sizes[1]));
-            if theirs.is_some() && ours.verdict == Some(Verdict::Unchecked) {
+            if theirs.is_some() && ours.verdict == Some(Verdict::Unchecked) && ran.unchecked_because.is_none()
+            {
                 ours.verdict = Some(Verdict::Reference);
             }
             let same = theirs.as_ref().map(|theirs| theirs.verified && counterpart.difference.is_none());

@@ -72,7 +72,9 @@ pub struct Diff {
     pub compared: usize,
     /// Those of them that changed, and whatever else fails the gate. Regressions come first.
     pub changes: Vec<Change>,
-    /// Each figure summed over the rows that have it in both.
+    /// The arms that were wrong or failed in the old result, and pass their checks in the new.
+    pub fixed: Vec<String>,
+    /// Each figure summed over the rows that have it in both. Stages that share their machine code count once.
     pub totals: Vec<Total>,
     /// Rows that only the new result has.
     pub added: Vec<String>,
@@ -207,7 +209,15 @@ impl Diff {
     /// Counts a row that is in both. Each figure comes with whether it really changed.
     fn record(&mut self, name: String, figures: impl IntoIterator<Item = (Figure, bool)>) {
         self.compared += 1;
-        let mut changed = Vec::new();
+        let changed: Vec<_> =
+            figures.into_iter().filter_map(|(figure, counts)| counts.then_some(figure)).collect();
+        if !changed.is_empty() {
+            let regression = changed.iter().any(|figure| figure.regression);
+            self.changes.push(Change { name, regression, figures: changed, error: None, is_new: false });
+        }
+    }
+
+    fn add_to_totals(&mut self, figures: &[(Figure, bool)]) {
         for (figure, counts) in figures {
             let index = self.totals.iter().position(|total| total.name == figure.name).unwrap_or_else(|| {
                 self.totals.push(Total { name: figure.name, ..Total::default() });
@@ -217,14 +227,9 @@ impl Diff {
             total.rows += 1;
             total.old += figure.old;
             total.new += figure.new;
-            if counts {
+            if *counts {
                 *(if figure.hurt { &mut total.hurt } else { &mut total.helped }) += 1;
-                changed.push(figure);
             }
-        }
-        if !changed.is_empty() {
-            let regression = changed.iter().any(|figure| figure.regression);
-            self.changes.push(Change { name, regression, figures: changed, error: None, is_new: false });
         }
     }
 

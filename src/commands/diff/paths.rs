@@ -44,7 +44,9 @@ fn files(record: &Stats) -> Files<'_> {
     let rows = record.pipelines.iter().map(|row| (&row.relative_path, &row.name));
     let omitted =
         record.errors.iter().chain(&record.skipped).map(|error| (&error.relative_path, &error.path));
-    rows.chain(omitted).filter_map(|(relative, typed)| Some((relative.as_deref()?, typed.as_str()))).collect()
+    let named = rows.chain(omitted).filter_map(|(relative, typed)| Some((relative.as_ref()?, typed)));
+    let includes = record.relative_includes.iter().zip(&record.includes);
+    named.chain(includes).map(|(relative, typed)| (relative.as_str(), typed.as_str())).collect()
 }
 
 /// What was typed before the paths.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::keys::{Key, keyed};
 use super::omissions::{Omissions, subject};
 use super::{Diff, Figure, Thresholds, paths};
+use crate::hardware;
 use crate::results::{Bench, Pipeline, Stats};
 use crate::shader::builtin;
 
@@ -29,7 +30,13 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
     let (before, now) = (Omissions::of(old), Omissions::of(new));
     let is_live = |name: &str| old.targets.iter().any(|target| target.name == name && !target.offline);
     let mut explained = HashSet::new();
+    let includes: HashSet<_> = new.relative_includes.iter().collect();
     compare(diff, [&old.pipelines, &new.pipelines], thresholds, |row| {
+        if row.relative_path.as_ref().is_some_and(|path| includes.contains(path)) {
+            return Some(
+                "it had an entry point, and now has none; see that its name is spelt as before".into(),
+            );
+        }
         let error = now.in_place_of(row, if is_live(&row.target) { "live" } else { &row.target })?;
         explained.insert(std::ptr::from_ref(error));
         Some(error.message.clone())
@@ -134,6 +141,7 @@ fn compare(
                 .map(|word| word.map(String::as_str)),
         )
     };
+    let mut executables = [HashSet::new(), HashSet::new()];
     for (key, before) in &old {
         match new.get(key) {
             Some(now) if before.registers.is_some() && now.registers.is_none() => {
@@ -142,7 +150,14 @@ fn compare(
             Some(now) => {
                 let [was, is] = [before, now].map(|row| compiler(row));
                 diff.warn_if_different("compiler", &was, &is);
-                diff.record(name(key), figures(before, now, thresholds));
+                let [seen_before, seen_now] = &mut executables;
+                let was_counted = merged_executable(before).is_some_and(|one| !seen_before.insert(one));
+                let is_counted = merged_executable(now).is_some_and(|one| !seen_now.insert(one));
+                let figures: Vec<_> = figures(before, now, thresholds).collect();
+                if !(was_counted && is_counted) {
+                    diff.add_to_totals(&figures);
+                }
+                diff.record(name(key), figures);
             }
             None => match error_of(before) {
                 Some(error) => diff.became_error(name(key), error),
@@ -151,6 +166,13 @@ fn compare(
         }
     }
     diff.added.extend(new.keys().filter(|key| !old.contains_key(*key)).map(name));
+}
+
+/// What the rows of stages that the driver merged have in common. `None` for a row with its own machine code.
+fn merged_executable(row: &Pipeline) -> Option<impl Eq + std::hash::Hash> {
+    // The time to compile tells one pipeline from another of the same variant.
+    let identity = (&row.target, &row.variant, &row.executable, row.compile_ms.map(f64::to_bits));
+    row.notes.iter().any(|note| note.starts_with(hardware::MERGED)).then_some(identity)
 }
 
 /// Its name and version, without the flags, which follow the shader.

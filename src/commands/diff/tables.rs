@@ -5,8 +5,9 @@ use crate::report::table::{Cell, Table};
 
 pub fn of(diff: &Diff) -> Vec<Table> {
     let mut changes = Table::new("Changes", &["row", "figure", ">old", ">new", ">change", "verdict"]);
+    let fixed = if diff.fixed.is_empty() { String::new() } else { format!(", {} fixed", diff.fixed.len()) };
     changes.lead.push(format!(
-        "{} compared, {} changed, {} regressed, {} added, {} removed.",
+        "{} compared, {} changed, {} regressed{fixed}, {} added, {} removed.",
         diff.compared,
         diff.changes.len(),
         diff.regressions(),
@@ -38,6 +39,9 @@ pub fn of(diff: &Diff) -> Vec<Table> {
             ]);
             changes.notes.push(format!("{}: {}", change.name, first_line(error)));
         }
+    }
+    for name in &diff.fixed {
+        changes.rows.push([name, "passes its checks", "", "", "", "fixed"].map(Cell::from).into());
     }
 
     let mut totals = Table::new("Totals", &["figure", ">old", ">new", ">change", ">helped", ">hurt"]);

@@ -41,8 +41,17 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
         match (new.get(name), errors.get(&any_compiler).or(skipped.get(&any_compiler))) {
             (Some(now), _) if before.verified && !now.verified => diff.became_error(name.clone(), wrong(now)),
             (Some(now), _) => {
+                if !before.verified && now.verified {
+                    diff.fixed.push(name.clone());
+                }
+                if let Some(why) =
+                    now.unchecked_because.as_ref().filter(|_| before.unchecked_because.is_none())
+                {
+                    diff.warnings.push(format!("{name} is now unchecked: {why}"));
+                }
                 let mut time = time(before, now, thresholds.max_slowdown / 100.0);
                 time.iter_mut().for_each(|(figure, _)| figure.regression &= judges_times);
+                diff.add_to_totals(time.as_slice());
                 diff.record(name.clone(), time);
             }
             (None, Some(arm)) if before.verified => {
@@ -53,7 +62,10 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
     }
     let known = HashSet::<_>::from_iter(old.values().map(|arm| name(&arm.suite, &arm.arm, "", &arm.case)));
     for (name, now) in new.into_iter().filter(|(name, _)| !old.contains_key(name)) {
-        if now.verified || had_errors.contains_key(&self::name(&now.suite, &now.arm, "", &now.case)) {
+        let had_failed = had_errors.contains_key(&self::name(&now.suite, &now.arm, "", &now.case));
+        if now.verified && had_failed {
+            diff.fixed.push(name);
+        } else if now.verified || had_failed {
             diff.added.push(name);
         } else {
             diff.fail(name, wrong(now));

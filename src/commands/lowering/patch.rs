@@ -10,7 +10,7 @@ use super::remedies::{Program, Rewrite};
 use super::timing::Studied;
 use crate::paths::{absolute, common_folder};
 use crate::report::ranking::is_decisive;
-use crate::results::{Build, Patch, PatchBasis};
+use crate::results::{Build, LoweredKernel, Patch, PatchBasis};
 use crate::saving::{Inputs, Kind};
 use crate::shader::Compiler;
 use crate::shader::compile::TEXT_LIMIT;
@@ -41,8 +41,15 @@ pub fn choose(studied: &[Studied], on_gpu: bool) -> (Rewrite, Patch) {
     let mut helped = Vec::new();
     for kernel in studied {
         let Some(plain) = kernel.build(Way::from(Compiler::Tint)) else { continue };
-        let remedied =
-            kernel.builds.iter().filter(|built| matches!(built.way.change, Some(Change::Remedy(_))));
+        let builds = kernel.builds.iter().map(|built| built.record.clone()).collect();
+        let record = LoweredKernel { builds, ..LoweredKernel::default() };
+        let only_looks_smaller = |build: &Build| {
+            basis == PatchBasis::CodeSize
+                && build.pipelines.iter().any(|row| record.stops_unrolling(build, &row.target))
+        };
+        let remedied = kernel.builds.iter().filter(|built| {
+            matches!(built.way.change, Some(Change::Remedy(_))) && !only_looks_smaller(&built.record)
+        });
         helped.extend(remedied.filter_map(|built| Some((gain(basis, &built.record, &plain.record)?, built))));
     }
     helped.sort_by(|a, b| a.0.total_cmp(&b.0));

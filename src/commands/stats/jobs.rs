@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::includes::Include;
 use super::isa::Isa;
 use crate::Error;
-use crate::plan::{Module, Source, Subgroups, Trace};
+use crate::plan::{Module, Subgroups, Trace};
 use crate::results::Omission;
-use crate::shader::{Built, Purpose, Request, compile};
+use crate::shader::{Built, Purpose, Request};
 use crate::worker::Shaders;
 use crate::worker::pool::{Inspected, Station};
 
@@ -30,8 +31,8 @@ pub struct Answer {
     pub rows: Vec<Inspected>,
     pub skipped: Vec<Omission>,
     pub errors: Vec<Omission>,
-    /// Its file, if that was taken for an include.
-    pub include: Option<String>,
+    /// Its file, if that has no entry point and may be an include.
+    pub include: Option<Include>,
     /// The command line's constants that the shader declares.
     pub applied: Vec<String>,
     /// Those of its modules, if they were built with lines.
@@ -103,8 +104,9 @@ impl Job {
                 applied: Vec::new(),
             });
             answer.applied.extend(built.applied);
-            answer.include =
-                request.kernel.source().filter(|_| built.entries.is_empty()).and_then(as_include);
+            if built.entries.is_empty() {
+                answer.include = Include::of(part);
+            }
             for (entry, module) in built.entries {
                 if !wanted.is_empty() && entry.as_ref().is_some_and(|entry| !wanted.contains(entry)) {
                     continue;
@@ -154,10 +156,4 @@ impl std::fmt::Display for Job {
             &Vec::from_iter(self.parts.iter().map(|part| part.request.kernel.to_string())).join(" + "),
         )
     }
-}
-
-/// The path of a file that has no entry point, unless it never looked like a shader or `--entry` passed over it.
-fn as_include(source: &Source) -> Option<String> {
-    let by_name = compile::language(&Source { path: source.path.clone(), ..Source::default() });
-    by_name.filter(|_| source.entry.is_none()).map(|_| source.path.display().to_string())
 }

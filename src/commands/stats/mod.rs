@@ -4,6 +4,7 @@
 //! are the `vkarms` program itself: see [`Targets::worker`].
 
 mod devices;
+mod includes;
 mod inputs;
 mod isa;
 mod jobs;
@@ -161,7 +162,7 @@ pub(super) fn survey<T: Send + Sync>(
             record.errors.extend(answer.errors.into_iter().filter(is_new));
         }
     }
-    record.includes = includes.into_iter().collect();
+    includes::record(includes, &jobs, &mut record);
     if record.errors.is_empty() && record.stopped.is_none() {
         record.errors = inputs::unused(options, &applied, &record);
     }

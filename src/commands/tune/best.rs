@@ -1,15 +1,18 @@
-//! Each case's winner, and how much each of its parameters matters.
-
-use std::collections::BTreeMap;
+//! Each case's winner.
 
 use super::Tuner;
-use crate::bench_file::{Tuned, case_of};
+use super::importance::Finalist;
+use crate::bench_file::case_of;
 use crate::report::ranking::{Runner, leaders};
-use crate::results::{Best, CaseSearch, Importance, ValueCost};
+use crate::results::Best;
 
 impl Tuner<'_> {
     /// The fastest of the case's final run. Without that run, it is the search's own best.
+    /// There is none if nothing could check the candidates, since the one that computes least would win.
     pub fn best(&self, case: usize) -> Option<Best> {
+        if self.record.search.cases[case].unchecked_because.is_some() {
+            return None;
+        }
         let (bench, search) = (&self.record.bench, &self.record.search.cases[case]);
         let results = bench.results.iter().enumerate().filter(|(_, result)| result.case == search.case);
         let timed = Vec::from_iter(results.clone().filter(|(_, result)| result.time.p10_us.is_some()));
@@ -21,8 +24,16 @@ impl Tuner<'_> {
             None if results.count() > 0 => return None,
             None => (None, &search.ranked().first()?.0.arm),
         };
-        let leading = timed.iter().zip(leaders(&runners, bench.conditions.timer_step_ns));
-        let ties = leading.filter(|((_, other), leads)| *leads && other.arm != *arm);
+        let least = fastest.map_or(1.0, |place| runners[place].relative());
+        let mut finalists = Vec::new();
+        for (place, leads) in leaders(&runners, bench.conditions.timer_step_ns).into_iter().enumerate() {
+            finalists.push(Finalist {
+                arm: &timed[place].1.arm,
+                slowdown: runners[place].relative() / least,
+                leads,
+            });
+        }
+        let ties = finalists.iter().filter(|other| other.leads && other.arm != arm);
         let tuned = self.file.named(arm).ok()?;
         // A combination is its own reference, unless the file names another.
         let reference = search.reference.as_ref().and_then(|name| self.file.named(name).ok());
@@ -34,32 +45,8 @@ impl Tuner<'_> {
             params: case_of(&tuned.point),
             command: self.command("bench", arguments),
             result,
-            ties: ties.map(|((_, other), _)| other.arm.clone()).collect(),
-            importance: self.importance(search, &tuned),
+            ties: ties.map(|other| other.arm.into()).collect(),
+            importance: self.importance(case, &tuned, &finalists),
         })
-    }
-
-    fn importance(&self, search: &CaseSearch, winner: &Tuned) -> Vec<Importance> {
-        // For each axis, by the value's place in its list. The first candidate to have a value is its fastest.
-        let (mut axes, mut fastest) = (vec![BTreeMap::new(); winner.levels.len()], None);
-        for (attempt, time_us) in search.ranked() {
-            let Some(tuned) = self.file.named(&attempt.arm).ok().filter(|tuned| tuned.arm == winner.arm)
-            else {
-                continue;
-            };
-            let (slowdown, params) = (time_us / *fastest.get_or_insert(time_us), case_of(&tuned.point));
-            for ((values, level), name) in axes.iter_mut().zip(tuned.levels).zip(tuned.point.keys()) {
-                let cost = || ValueCost { value: params.spelt(name).unwrap_or_default(), tried: 0, slowdown };
-                values.entry(level).or_insert_with(cost).tried += 1;
-            }
-        }
-        let varied = winner.point.keys().zip(axes).filter(|(_, values)| values.len() > 1);
-        let mut importance = Vec::from_iter(varied.map(|(name, values)| Importance {
-            parameter: name.clone(),
-            values: values.into_values().collect(),
-        }));
-        let cost = |one: &Importance| one.worst().map_or(1.0, |worst| worst.slowdown);
-        importance.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
-        importance
     }
 }

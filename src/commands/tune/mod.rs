@@ -27,6 +27,7 @@ mod best;
 mod clock;
 mod finals;
 mod hunt;
+mod importance;
 mod opening;
 mod pace;
 mod saved;
@@ -47,6 +48,8 @@ use crate::worker::Shaders;
 use crate::{DeviceOptions, Error, Progress, Result, Toolchain};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(60);
+/// Even the least budget runs the baseline, so listing the candidates always gets this long.
+const LEAST_LISTING: Duration = Duration::from_secs(1);
 /// A kernel that never ends may use up this share of the budget, within these bounds in seconds.
 const TIMEOUT_SHARE: f64 = 0.25;
 const TIMEOUT_BOUNDS: [f64; 2] = [10.0, 120.0];
@@ -124,7 +127,8 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
         || format!("{}: `tune` takes a bench file, whose name ends in .toml", options.file.display());
     let file =
         BenchFile::read(selection.bench_file().ok_or_else(|| Error::Input(not_a_file()))?, &selection.file)?;
-    let spaces = file.spaces(&options.arms)?;
+    let began = Instant::now();
+    let spaces = file.spaces(&options.arms, &|done| options.go_on_listing(began, done, progress))?;
     let baseline = options.baseline.as_deref().map(|text| baseline(&file, &spaces, text)).transpose()?;
 
     let clock = Clock::new(progress);
@@ -155,6 +159,26 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
 impl Options {
     fn budget(&self) -> Option<Duration> {
         self.budget.or(self.trials.is_none().then_some(DEFAULT_BUDGET))
+    }
+
+    /// Ends the listing of the candidates, of which this share is done, at Ctrl-C or when the budget is spent on it.
+    fn go_on_listing(&self, began: Instant, done: f64, progress: &dyn Progress) -> Result<()> {
+        progress.advance((100.0 * done) as u64, 100, "% of the combinations held against `where`");
+        if progress.cancelled() {
+            return Err(Error::Interrupted);
+        }
+        let Some(budget) = self.budget().filter(|&budget| began.elapsed() > budget.max(LEAST_LISTING)) else {
+            return Ok(());
+        };
+        Err(Error::Input(format!(
+            "{}: the budget of {} ran out while `where` was being worked out for each combination; {:.0}% were done, so \
+             all would take about {:.0} s. Raise --budget, list fewer values, or add conditions on the first parameters \
+             alone, which rule out many combinations at once",
+            self.file.display(),
+            humantime::format_duration(budget),
+            100.0 * done,
+            began.elapsed().as_secs_f64() / done
+        )))
     }
 
     fn allowance(&self) -> Result<Allowance> {

@@ -3,6 +3,7 @@
 use super::hunt::{Hunt, MOST_IN_VAIN};
 use crate::bench_file::Tuned;
 use crate::measure::Role;
+use crate::plan::Workload;
 use crate::{Error, Result, results};
 
 impl Hunt<'_, '_> {
@@ -28,6 +29,7 @@ impl Hunt<'_, '_> {
             Some(reference) => self.lead(&[reference])?,
             None => self.lead(&space.references(self.baseline.as_ref(), MOST_IN_VAIN)?)?,
         }
+        self.record().unchecked_because = self.blindness()?;
         self.baseline = self.baseline.take().or(self.reference.clone());
         self.record().baseline = self.baseline.as_ref().map(|baseline| baseline.name.clone());
 
@@ -37,6 +39,12 @@ impl Hunt<'_, '_> {
             Some(first) => self.try_all(&[first]),
             None => Ok(()),
         }
+    }
+
+    /// Why comparing the candidates' outputs shows nothing, if it does not.
+    fn blindness(&mut self) -> Result<Option<String>> {
+        let workload = self.stage.cast(self.reference.as_slice(), &mut self.tuner.shaders)?;
+        Ok(workload.blindness(self.legacy.reference.as_ref()))
     }
 
     /// Makes the reference of the first of these that is right.

@@ -87,6 +87,19 @@ impl Bindings {
         self.push_constants[place].copy_from_slice(bytes);
     }
 
+    /// A bound set, and the offsets of its dynamic buffers.
+    fn set<'a>(&'a self, known: &'a Descriptors, number: u32) -> Option<(&'a Set, &'a [u32])> {
+        Some(match self.sets.get(&number)? {
+            Bound::Set(handle, offsets) => (known.sets.get(handle)?, offsets),
+            Bound::Pushed(set) => (set, &[]),
+        })
+    }
+
+    pub fn is_partly_bound(&self, known: &Descriptors, [set, number]: [u32; 2]) -> bool {
+        let binding = self.set(known, set).and_then(|(set, _)| set.layout.get(&number));
+        binding.is_some_and(|binding| binding.flags.contains(Flags::PARTIALLY_BOUND))
+    }
+
     /// The descriptors at one binding.
     pub fn resolve(
         &self,
@@ -94,10 +107,7 @@ impl Bindings {
         resources: &Resources,
         [set, number]: [u32; 2],
     ) -> Result<Vec<Descriptor>, Obstacle> {
-        let (set, offsets) = match self.sets.get(&set).ok_or(UNWRITTEN)? {
-            Bound::Set(handle, offsets) => (known.sets.get(handle).ok_or(UNWRITTEN)?, &offsets[..]),
-            Bound::Pushed(set) => (set, &[][..]),
-        };
+        let (set, offsets) = self.set(known, set).ok_or(UNWRITTEN)?;
         let binding = set.layout.get(&number).ok_or(UNWRITTEN)?;
         // The program may change or destroy these while the layer's copies still name them.
         if binding.flags.contains(Flags::UPDATE_AFTER_BIND) {
@@ -124,7 +134,12 @@ impl Bindings {
             let offset = offsets.get(element as usize).copied().unwrap_or(0);
             descriptor(resources, written(element).ok_or(UNWRITTEN)?, fixed, offset)
         };
-        elements.map(resolve).collect()
+        let descriptors: Vec<_> = elements.map(resolve).collect::<Result<_, _>>()?;
+        let has_image = descriptors.iter().any(|descriptor| matches!(descriptor, Descriptor::Image(..)));
+        if has_image && binding.flags.contains(Flags::PARTIALLY_BOUND) {
+            return Err("is a partly bound image, which may be in any layout if the shader does not use it");
+        }
+        Ok(descriptors)
     }
 }
 

@@ -15,7 +15,8 @@ use super::memory::Stock;
 use super::pipelines::Pipelines;
 use super::recording::{Family, Recording};
 use super::resources::Resources;
-use super::{chain, link, lock, slice};
+use super::traits::Traits;
+use super::{link, lock, slice};
 use crate::layer::protocol::Request;
 use crate::vulkan::queries::Physical;
 
@@ -33,6 +34,7 @@ pub struct Watch {
     pub raw: ash::Device,
     /// As the command knows it.
     pub number: u32,
+    pub traits: Traits,
     pub adopt: Adopt,
     pub statistics: Option<statistics::Device>,
     pub picoseconds_per_tick: f64,
@@ -100,15 +102,12 @@ impl Device {
             link::warn("a device that is older than Vulkan 1.1, or cannot compute, was left out");
             return None;
         };
-        let chained = chain::find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
-        let is_robust = chained
-            .or(info.p_enabled_features.as_ref())
-            .is_some_and(|core| core.robust_buffer_access == vk::TRUE);
         let families = instance.get_physical_device_queue_family_properties(physical.handle);
         let memory = instance.get_physical_device_memory_properties(physical.handle);
         Some(Watch {
             raw: self.raw.clone(),
-            number: link::ask(&Request::Device(physical.info.clone().into(), is_robust), &[])?,
+            number: link::ask(&Request::Device(physical.info.clone().into()), &[])?,
+            traits: Traits::of(info),
             adopt,
             statistics: physical.info.statistics.then(|| self.statistics()),
             picoseconds_per_tick: f64::from(physical.limits.timestamp_period) * 1e3,

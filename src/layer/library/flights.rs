@@ -164,7 +164,7 @@ impl Flights {
         let marker = Arc::clone(&receipts.last()?.lease);
         let wanted = |(index, receipt): (usize, &Receipt)| match &receipt.holds {
             Holds::Times(_) => Some((receipt.clone(), 0)),
-            Holds::Data(_, row) => lifted
+            Holds::Data { row, .. } => lifted
                 .get(&index)
                 .filter(|call| row.wanted.contains(call))
                 .map(|&call| (receipt.clone(), call)),
@@ -268,21 +268,21 @@ impl Flight {
     unsafe fn read(&self, watch: &Watch) {
         for (Receipt { lease, holds }, call) in self.receipts.iter().filter(|_| self.marker.is_some()) {
             match holds {
-                Holds::Data(dispatch, _) => {
+                Holds::Data { dispatch, .. } => {
                     link::tell(&Request::Lifted(Box::new((**dispatch).clone()), *call), lease.contents())
                 }
                 Holds::Times(spans) => {
-                    for (calls, pair) in spans.iter().zip(lease.contents().as_chunks().0.as_chunks().0) {
+                    for (timed, pair) in spans.iter().zip(lease.contents().as_chunks().0.as_chunks().0) {
                         let [start, end] = pair.map(u64::from_ne_bytes);
-                        let Some((calls, ticks)) = calls.zip(ticks(start, end, self.timestamp_bits)) else {
+                        let Some((timed, ticks)) = timed.zip(ticks(start, end, self.timestamp_bits)) else {
                             continue;
                         };
-                        link::add(
-                            calls.row,
-                            Counter::Picoseconds,
-                            (ticks as f64 * watch.picoseconds_per_tick) as u64,
-                        );
-                        link::add(calls.row, Counter::Timed, calls.count);
+                        let picoseconds = ticks as f64 * watch.picoseconds_per_tick;
+                        link::add(timed.row, Counter::Picoseconds, picoseconds as u64);
+                        link::add(timed.row, Counter::Timed, 1);
+                        if timed.draws > 0 {
+                            link::add(timed.row, Counter::TimedDraws, timed.draws);
+                        }
                     }
                 }
             }

@@ -8,6 +8,7 @@ mod chain;
 mod descriptors;
 mod device;
 mod flights;
+mod holds;
 mod hooks;
 mod link;
 mod loader;
@@ -16,6 +17,7 @@ mod pipelines;
 mod recording;
 mod resources;
 mod snapshot;
+mod traits;
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -10,12 +10,15 @@ use ash::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 use super::chain::{self, Copies};
 use super::device::Watch;
 use super::{guard, link, lock, slice, text};
-use crate::layer::protocol::{Counter, Description, Request, Row, Stage};
+use crate::layer::protocol::{Counter, Description, PassKey, Request, Row, Stage};
 use crate::vulkan::queries;
 
 /// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
 const DESCRIPTOR_HEAP: Flags = Flags::from_raw(1 << 36);
-/// Past this many passes, a new label is ignored, since a program may number its frames there.
+/// `VK_PIPELINE_CREATE_2_CAPTURE_DATA_BIT_KHR` and the tag of `VkPipelineBinaryInfoKHR`, which are too.
+const CAPTURE_DATA: Flags = Flags::from_raw(1 << 31);
+const BINARY_INFO: vk::StructureType = vk::StructureType::from_raw(1_000_483_002);
+/// Past this many labels of passes, a new one is ignored, since a program may number its frames there.
 const LABEL_LIMIT: usize = 4096;
 
 #[derive(Default)]
@@ -27,12 +30,16 @@ pub struct Pipelines {
     pub pass_names: HashMap<vk::RenderPass, String>,
     /// The row of each render pass that the command knows, and the pipelines that it knows to be drawn there.
     passes: HashMap<PassKey, (Option<u32>, HashSet<u32>)>,
+    /// The labels of the passes that drew with one pipeline, and of the others.
+    labels_of_lone: HashSet<String>,
+    labels_of_others: HashSet<String>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum PassKey {
-    Label(String),
-    FirstPipeline(Option<u32>),
+/// The start of `VkPipelineBinaryInfoKHR`.
+#[repr(C)]
+struct BinaryInfo {
+    head: vk::BaseInStructure<'static>,
+    count: u32,
 }
 
 /// What the descriptions of every kind of pipeline have.
@@ -92,7 +99,18 @@ unsafe fn flags(mut info: impl Info) -> Flags {
     chain::find::<WideFlags>(*next).map_or(Flags::from_raw(narrow.as_raw().into()), |wide| wide.flags)
 }
 
+/// Whether a pipeline is made from binaries, or to give some. Vulkan wants the two to be described alike.
+unsafe fn involves_binaries(mut info: impl Info) -> bool {
+    let mut links = chain::links(*info.head().0);
+    let has_some = links.any(|link| (*link).s_type == BINARY_INFO && (*link.cast::<BinaryInfo>()).count > 0);
+    has_some || flags(info).contains(CAPTURE_DATA)
+}
+
 unsafe fn ask_for_statistics<I: Info>(mut info: I, copies: &mut Copies) -> I {
+    if involves_binaries(info) {
+        link::warn("pipelines that are made from binaries, or to give them, have no statistics");
+        return info;
+    }
     let (next, narrow) = info.head();
     if chain::find::<WideFlags>(*next).is_none() {
         *narrow |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
@@ -142,8 +160,9 @@ impl Watch {
         info: &impl Info,
         compile_ms: Option<f64>,
     ) -> Option<()> {
-        let (flags, mut stages) =
-            (flags(*info), Vec::from_iter(info.stages().iter().map(|stage| self.stage(stage))));
+        let flags = flags(*info);
+        let robustness = chain::find(*{ *info }.head().0);
+        let mut stages: Vec<_> = info.stages().iter().map(|stage| self.stage(stage, robustness)).collect();
         let mut known = lock(&self.pipelines);
         let linked =
             info.libraries().map_or(&[][..], |linked| slice(linked.p_libraries, linked.library_count));
@@ -169,7 +188,18 @@ impl Watch {
         Some(())
     }
 
-    unsafe fn stage(&self, info: &vk::PipelineShaderStageCreateInfo) -> Stage {
+    /// `robustness` is its pipeline's.
+    unsafe fn stage(
+        &self,
+        info: &vk::PipelineShaderStageCreateInfo,
+        robustness: Option<&vk::PipelineRobustnessCreateInfoEXT>,
+    ) -> Stage {
+        use vk::PipelineRobustnessBufferBehaviorEXT as Behaviour;
+        let robustness = chain::find(info.p_next).or(robustness).copied().unwrap_or_default();
+        let is_robust = |behaviour| match behaviour {
+            Behaviour::DEVICE_DEFAULT => self.traits.is_robust,
+            other => other != Behaviour::DISABLED,
+        };
         use vk::PipelineShaderStageCreateFlags as Asks;
         let known = lock(&self.pipelines).modules.get(&info.module).map(|(number, _)| *number);
         let constants = info.p_specialization_info.as_ref().into_iter().flat_map(|given| {
@@ -187,6 +217,7 @@ impl Watch {
             subgroup_size: required.map(|required| required.required_subgroup_size),
             full_subgroups: info.flags.contains(Asks::REQUIRE_FULL_SUBGROUPS),
             varying_subgroups: info.flags.contains(Asks::ALLOW_VARYING_SUBGROUP_SIZE),
+            is_robust: is_robust(robustness.storage_buffers) || is_robust(robustness.uniform_buffers),
         }
     }
 
@@ -213,17 +244,44 @@ impl Watch {
 
     /// The row of a render pass that drew with these pipelines. The command is asked only about what is new.
     pub fn pass_row(&self, label: Option<String>, pipelines: Vec<u32>) -> Option<u32> {
-        let passes = &mut lock(&self.pipelines).passes;
+        let Pipelines { passes, labels_of_lone, labels_of_others, .. } = &mut *lock(&self.pipelines);
+        let labels = if pipelines.len() == 1 { labels_of_lone } else { labels_of_others };
         let label = label.filter(|label| {
-            passes.len() < LABEL_LIMIT || passes.contains_key(&PassKey::Label(label.clone()))
+            labels.contains(label) || labels.len() < LABEL_LIMIT && labels.insert(label.clone())
         });
-        let key = label.clone().map_or(PassKey::FirstPipeline(pipelines.first().copied()), PassKey::Label);
+        let key = match (label, &pipelines[..]) {
+            (label, &[only]) => PassKey::Alone(label, only),
+            (Some(label), _) => PassKey::Label(label),
+            (None, all) => PassKey::OldestPipeline(all.iter().min().copied()),
+        };
         let is_new = !passes.contains_key(&key);
-        let (row, known) = passes.entry(key).or_default();
+        let (row, known) = passes.entry(key.clone()).or_default();
         if is_new || !pipelines.iter().all(|pipeline| known.contains(pipeline)) {
             known.extend(&pipelines);
-            *row = link::ask(&Request::Pass { label, pipelines }, &[]);
+            *row = link::ask(&Request::Pass { key, pipelines }, &[]);
         }
         *row
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pipeline_from_binaries_or_for_them_keeps_its_flags() {
+        let binaries = |count| BinaryInfo {
+            head: vk::BaseInStructure { s_type: BINARY_INFO, ..Default::default() },
+            count,
+        };
+        let asks = |p_next: *const c_void| {
+            let mut copies = Copies::default();
+            let info = vk::ComputePipelineCreateInfo { p_next, ..Default::default() };
+            // SAFETY: the chain is valid, and outlives its use.
+            unsafe { flags(ask_for_statistics(info, &mut copies)) }.contains(Flags::CAPTURE_STATISTICS)
+        };
+        assert!(asks(std::ptr::from_ref(&binaries(0)).cast()));
+        assert!(!asks(std::ptr::from_ref(&binaries(1)).cast()));
+        assert!(!asks(std::ptr::from_ref(&WideFlags::default().flags(CAPTURE_DATA)).cast()));
     }
 }

@@ -9,6 +9,7 @@ use ash::vk;
 
 use super::bindings::Bindings;
 use super::device::Watch;
+use super::holds::Hold;
 use super::memory::{BLOCK_QUERIES, Lease};
 use super::snapshot::{Launch, Lookout, Snapshot};
 use super::{link, lock};
@@ -43,9 +44,21 @@ pub struct Receipt {
 #[derive(Clone)]
 pub enum Holds {
     /// Two timestamps for each of these, unless it has no row.
-    Times(Arc<[Option<Calls>]>),
+    Times(Arc<[Option<Timed>]>),
     /// The data around a dispatch, and the calls of its row that are wanted.
-    Data(Arc<Dispatch>, Arc<Row>),
+    Data {
+        dispatch: Arc<Dispatch>,
+        row: Arc<Row>,
+        /// They keep alive what its copies read.
+        _holds: Vec<Arc<Hold>>,
+    },
+}
+
+/// One dispatch or render pass.
+#[derive(Clone, Copy)]
+pub struct Timed {
+    pub row: u32,
+    pub draws: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +95,7 @@ pub struct Recording {
     pub bindings: Bindings,
     pub lookout: Lookout,
     /// The block of timestamps that is being filled.
-    block: Option<(Lease, Vec<Option<Calls>>)>,
+    block: Option<(Lease, Vec<Option<Timed>>)>,
     pipelines: HashMap<vk::PipelineBindPoint, Option<Arc<Row>>>,
     labels: Vec<String>,
     pass: Option<Pass>,
@@ -150,7 +163,7 @@ impl Recording {
     pub unsafe fn end_launch(&mut self, watch: &Watch, Launched { row, is_timed, snapshot }: Launched) {
         let calls = Calls { row: row.number, count: 1 };
         if is_timed {
-            self.stop_clock(watch, Some(calls));
+            self.stop_clock(watch, Some(Timed { row: row.number, draws: 0 }));
         }
         self.calls.push((calls, snapshot.is_some().then_some(self.receipts.len())));
         self.receipts.extend(snapshot.map(|snapshot| snapshot.end(watch, self.commands, row)));
@@ -182,7 +195,6 @@ impl Recording {
         self.pass = Some(Pass { label: name.or(self.labels.last().cloned()), is_timed, will_suspend });
     }
 
-    /// A pass that drew with one pipeline gives its time to that. Any other has a row of its own.
     pub unsafe fn end_pass(&mut self, watch: &Watch) {
         let Some(Pass { label, is_timed, will_suspend }) = self.pass.take() else { return };
         let drawn = std::mem::take(&mut self.drawn);
@@ -190,14 +202,11 @@ impl Recording {
         self.is_suspended = will_suspend;
         if !is_timed {
             return;
-        } else if let [only] = drawn[..] {
-            return self.stop_clock(watch, Some(only));
         }
-        let pass = watch
-            .pass_row(label, drawn.iter().map(|draws| draws.row).collect())
-            .map(|row| Calls { row, count: 1 });
-        self.calls.extend(pass.map(|pass| (pass, None)));
-        self.stop_clock(watch, pass);
+        let row = watch.pass_row(label, drawn.iter().map(|draws| draws.row).collect());
+        self.calls.extend(row.map(|row| (Calls { row, count: 1 }, None)));
+        let draws = drawn.iter().map(|draws| draws.count).sum();
+        self.stop_clock(watch, row.map(|row| Timed { row, draws }));
     }
 
     /// Waits for all earlier work, so that none of it is in the time.
@@ -219,10 +228,10 @@ impl Recording {
         self.write_timestamp(watch, 0)
     }
 
-    unsafe fn stop_clock(&mut self, watch: &Watch, calls: Option<Calls>) {
+    unsafe fn stop_clock(&mut self, watch: &Watch, timed: Option<Timed>) {
         self.write_timestamp(watch, 1);
         let Some((_, spans)) = &mut self.block else { return };
-        spans.push(calls);
+        spans.push(timed);
         if spans.len() == BLOCK_QUERIES as usize / 2 {
             self.close_block(watch);
         }

@@ -1,11 +1,13 @@
 //! Buffers, images and samplers, as far as lifting needs them. Each is made so that it can be copied from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
 use super::chain::{self, Copies};
 use super::device::Watch;
+use super::holds::{Hold, Holds, Object};
 use crate::layer::protocol::{Sampler, Span, View};
 
 /// Why something cannot be lifted, as it would follow the name of a binding.
@@ -16,7 +18,10 @@ const UNKNOWN: Obstacle =
 
 #[derive(Default)]
 pub struct Resources {
-    pub buffers: HashMap<vk::Buffer, Buffer>,
+    buffers: HashMap<vk::Buffer, Buffer>,
+    /// The buffers that are bound to each allocation.
+    bound: HashMap<u64, HashSet<vk::Buffer>>,
+    holds: Holds,
     /// Each one's buffer, offset, range and format.
     pub texels: HashMap<vk::BufferView, (vk::Buffer, u64, u64, vk::Format)>,
     pub images: HashMap<vk::Image, Image>,
@@ -27,6 +32,8 @@ pub struct Resources {
 pub struct Buffer {
     whole: Span,
     can_be_copied: bool,
+    /// Whether its bytes last for as long as it and its allocation do.
+    can_be_held: bool,
     address: Option<u64>,
 }
 
@@ -94,12 +101,48 @@ impl Resources {
             memory: !handle.as_raw(),
             memory_offset: 0,
         };
-        self.buffers.insert(handle, Buffer { whole, can_be_copied, address: None });
+        use vk::ExternalMemoryHandleTypeFlags as Origin;
+        let is_the_hosts =
+            chain::find::<vk::ExternalMemoryBufferCreateInfo>(info.p_next).is_some_and(|external| {
+                external
+                    .handle_types
+                    .intersects(Origin::HOST_ALLOCATION_EXT | Origin::HOST_MAPPED_FOREIGN_MEMORY_EXT)
+            });
+        let can_be_held = !is_the_hosts && !info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
+        self.buffers.insert(handle, Buffer { whole, can_be_copied, can_be_held, address: None });
+    }
+
+    /// Returns its hold, if a copy may still read it.
+    pub fn remove_buffer(&mut self, handle: vk::Buffer) -> Option<Arc<Hold>> {
+        let buffer = self.buffers.remove(&handle)?;
+        if let Some(neighbours) = self.bound.get_mut(&buffer.whole.memory) {
+            neighbours.remove(&handle);
+        }
+        self.holds.remove(Object::Buffer(handle.as_raw()))
+    }
+
+    /// The same for an allocation, whose buffers may outlive it.
+    pub fn remove_memory(&mut self, memory: vk::DeviceMemory) -> Option<Arc<Hold>> {
+        for handle in self.bound.remove(&memory.as_raw())? {
+            self.buffers.entry(handle).and_modify(|buffer| buffer.can_be_copied = false);
+        }
+        self.holds.remove(Object::Memory(memory.as_raw()))
+    }
+
+    pub fn hold(&mut self, span: &Span) -> Result<[Arc<Hold>; 2], Obstacle> {
+        let buffer = self.buffers.get(&vk::Buffer::from_raw(span.buffer));
+        if !buffer.is_some_and(|buffer| buffer.can_be_copied && buffer.can_be_held) {
+            return Err(
+                "the program may take away the memory of a buffer that its shader does not have to use",
+            );
+        }
+        Ok([Object::Buffer(span.buffer), Object::Memory(span.memory)].map(|object| self.holds.hold(object)))
     }
 
     pub fn bind_memory(&mut self, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) {
         if let Some(Buffer { whole, .. }) = self.buffers.get_mut(&buffer) {
             (whole.memory, whole.memory_offset) = (memory.as_raw(), offset);
+            self.bound.entry(memory.as_raw()).or_default().insert(buffer);
         }
     }
 
@@ -117,6 +160,15 @@ impl Resources {
         let bytes = range.min(whole.bytes.saturating_sub(offset));
         let span = Span { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole };
         (*can_be_copied && bytes > 0).then_some(span).ok_or("is a buffer that cannot be copied from")
+    }
+
+    pub fn span_at(&self, address: u64, range: u64) -> Result<Span, Obstacle> {
+        let within = |(start, whole): (u64, Span)| {
+            let offset = address.checked_sub(start).filter(|offset| offset + range <= whole.bytes)?;
+            Some((vk::Buffer::from_raw(whole.buffer), offset))
+        };
+        let (buffer, offset) = self.addressed().into_iter().find_map(within).ok_or(UNKNOWN)?;
+        self.span(buffer, offset, range)
     }
 
     pub fn texels(&self, view: vk::BufferView) -> Result<(Span, i32), Obstacle> {
@@ -138,7 +190,7 @@ impl Resources {
         self.images.get(&image).filter(|image| image.usage != image.info.usage).map(|image| image.usage)
     }
 
-    pub fn add_view(&mut self, handle: vk::ImageView, info: &vk::ImageViewCreateInfo) {
+    pub unsafe fn add_view(&mut self, handle: vk::ImageView, info: &vk::ImageViewCreateInfo) {
         self.views.insert(
             handle,
             self.images.get(&info.image).ok_or(UNKNOWN).and_then(|image| view(&image.info, info)),
@@ -162,10 +214,9 @@ impl Resources {
             reduction: reduction.map_or(0, |reduction| reduction.reduction_mode.as_raw()),
             // JSON has no infinity.
             levels: [info.mip_lod_bias, info.min_lod, info.max_lod.min(vk::LOD_CLAMP_NONE)],
+            counts_texels: info.unnormalized_coordinates == vk::TRUE,
         };
-        let sampler = if info.unnormalized_coordinates == vk::TRUE {
-            Err("is a sampler with unnormalised coordinates, which a bench file cannot declare")
-        } else if chain::find::<vk::SamplerYcbcrConversionInfo>(info.p_next).is_some() {
+        let sampler = if chain::find::<vk::SamplerYcbcrConversionInfo>(info.p_next).is_some() {
             Err("is a sampler that converts YCbCr, which a bench file cannot declare")
         } else {
             Ok(sampler)
@@ -178,7 +229,22 @@ impl Resources {
     }
 }
 
-fn view(image: &vk::ImageCreateInfo, info: &vk::ImageViewCreateInfo) -> Result<View, Obstacle> {
+/// Refuses a view whose chain may change which texels it shows, or how.
+unsafe fn check_extensions(info: &vk::ImageViewCreateInfo) -> Result<(), Obstacle> {
+    for link in chain::links(info.p_next) {
+        match (*link).s_type {
+            vk::StructureType::IMAGE_VIEW_USAGE_CREATE_INFO => {}
+            vk::StructureType::IMAGE_VIEW_SLICED_CREATE_INFO_EXT => {
+                return Err("is a sliced view of a 3D image, which a bench file cannot declare");
+            }
+            _ => return Err("is a view with a struct in its pNext that a bench file cannot declare"),
+        }
+    }
+    Ok(())
+}
+
+unsafe fn view(image: &vk::ImageCreateInfo, info: &vk::ImageViewCreateInfo) -> Result<View, Obstacle> {
+    check_extensions(info)?;
     use vk::{ComponentSwizzle as Swizzle, ImageAspectFlags as Aspect};
     let (range, vk::ComponentMapping { r, g, b, a }) = (info.subresource_range, info.components);
     let mut channels = [r, g, b, a].into_iter().zip([Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A]);
@@ -208,5 +274,6 @@ fn view(image: &vk::ImageCreateInfo, info: &vk::ImageViewCreateInfo) -> Result<V
         size: [image.extent.width, image.extent.height, image.extent.depth],
         mips: part(range.base_mip_level, range.level_count, image.mip_levels),
         layers: part(range.base_array_layer, range.layer_count, image.array_layers),
+        is_concurrent: image.sharing_mode == vk::SharingMode::CONCURRENT,
     })
 }

@@ -10,10 +10,12 @@ use std::sync::atomic::Ordering;
 use ash::vk::{self, Handle};
 
 use super::device::Watch;
+use super::holds::Hold;
 use super::memory::{Lease, barrier};
 use super::recording::{Holds, Receipt, Recording};
+use super::resources::Obstacle;
 use super::{link, lock};
-use crate::layer::protocol::{Copies, Counter, Dispatch, Request, Row, Size, Transfer, View};
+use crate::layer::protocol::{Copies, Counter, Descriptor, Dispatch, Request, Row, Size, Transfer, View};
 
 /// How many of a pipeline's dispatches in one command buffer get copies on the mere chance of being wanted.
 const CHANCES: u64 = 16;
@@ -24,6 +26,10 @@ pub enum Launch {
     /// The first workgroup, and how many there are.
     Groups([u32; 3], [u32; 3]),
     Indirect(vk::Buffer, u64),
+    /// With the address of its counts.
+    IndirectAt(u64),
+    /// One workgroup for each part of a render pass's tile.
+    Tile,
     Rays,
 }
 
@@ -83,6 +89,7 @@ fn odds(call: u64, submitted: u64, place: u64, waiting: u64, is_reusable: bool) 
 pub struct Snapshot {
     dispatch: Dispatch,
     after: Vec<Transfer>,
+    holds: Vec<Arc<Hold>>,
     lease: Lease,
 }
 
@@ -101,6 +108,7 @@ impl Snapshot {
         let refuse = |why: String| link::tell(&Request::Refusal(row.number, why), &[]);
         let dispatch = describe(watch, recording, row, launch).map_err(refuse).ok()?;
         let Copies { before, after, bytes } = link::ask(&Request::Plan(dispatch.clone().into()), &[])?;
+        let holds = hold(watch, recording, row, &before).map_err(refuse).ok()?;
         let Some(lease) = watch.stock.room(bytes) else {
             refuse(
                 "there was no room for its data beside the others'; lift it alone, or raise --lift-limit"
@@ -108,31 +116,54 @@ impl Snapshot {
             );
             return None;
         };
-        copy(&watch.raw, recording.commands, &before, &lease);
-        Some(Self { dispatch, after, lease })
+        copy(watch, recording.commands, &before, &lease);
+        Some(Self { dispatch, after, holds, lease })
     }
 
     pub unsafe fn end(self, watch: &Watch, commands: vk::CommandBuffer, row: Arc<Row>) -> Receipt {
-        copy(&watch.raw, commands, &self.after, &self.lease);
-        Receipt { lease: self.lease.into(), holds: Holds::Data(self.dispatch.into(), row) }
+        copy(watch, commands, &self.after, &self.lease);
+        let holds = Holds::Data { dispatch: self.dispatch.into(), row, _holds: self.holds };
+        Receipt { lease: self.lease.into(), holds }
     }
+}
+
+/// Holds the buffers that are copied, if the program might destroy one that its shader turns out not to use.
+fn hold(
+    watch: &Watch,
+    recording: &Recording,
+    row: &Row,
+    copies: &[Transfer],
+) -> Result<Vec<Arc<Hold>>, String> {
+    let known = lock(&watch.descriptors);
+    let is_partly_bound = |slot: &[u32; 2]| recording.bindings.is_partly_bound(&known, *slot);
+    let mut holds = Vec::new();
+    if row.uses_addresses || row.bindings.iter().any(is_partly_bound) {
+        let mut resources = lock(&watch.resources);
+        for transfer in copies {
+            if let Transfer::Buffer(span, _) = transfer {
+                holds.extend(resources.hold(span)?);
+            }
+        }
+    }
+    Ok(holds)
 }
 
 fn describe(watch: &Watch, recording: &Recording, row: &Row, launch: Launch) -> Result<Dispatch, String> {
     let (known, resources) = (lock(&watch.descriptors), lock(&watch.resources));
+    let indirect =
+        |span: Result<_, _>| span.map(Size::Indirect).map_err(|why| format!("what gives its size {why}"));
     let size = match launch {
         Launch::Groups([0, 0, 0], groups) => Size::Groups(groups),
-        Launch::Indirect(buffer, offset) => Size::Indirect(
-            resources
-                .span(buffer, offset, INDIRECT_BYTES)
-                .map_err(|why| format!("what gives its size {why}"))?,
-        ),
+        Launch::Indirect(buffer, offset) => indirect(resources.span(buffer, offset, INDIRECT_BYTES))?,
+        Launch::IndirectAt(address) => indirect(resources.span_at(address, INDIRECT_BYTES))?,
         _ => return Err("its workgroups do not start at 0, as a bench file's do".into()),
     };
     let bound = row.bindings.iter().map(|&slot @ [set, binding]| {
         let descriptors = recording.bindings.resolve(&known, &resources, slot);
         descriptors
-            .map(|descriptors| (slot, descriptors))
+            .and_then(|descriptors| {
+                check_layouts(watch, recording, &descriptors).map(|()| (slot, descriptors))
+            })
             .map_err(|why| format!("set {set} binding {binding} {why}"))
     });
     Ok(Dispatch {
@@ -145,7 +176,23 @@ fn describe(watch: &Watch, recording: &Recording, row: &Row, launch: Launch) -> 
     })
 }
 
-unsafe fn copy(device: &ash::Device, commands: vk::CommandBuffer, transfers: &[Transfer], lease: &Lease) {
+/// A copy takes an image out of any layout but the general one, which would spoil what another queue reads of it.
+fn check_layouts(watch: &Watch, recording: &Recording, descriptors: &[Descriptor]) -> Result<(), Obstacle> {
+    for descriptor in descriptors {
+        if let Descriptor::Image(view, _) = descriptor
+            && vk::ImageLayout::from_raw(view.layout) != vk::ImageLayout::GENERAL
+            && watch.traits.has_other_readers(recording.family.index, view.is_concurrent)
+        {
+            return Err(
+                "is an image that another queue may be reading, and copying it would change its layout",
+            );
+        }
+    }
+    Ok(())
+}
+
+unsafe fn copy(watch: &Watch, commands: vk::CommandBuffer, transfers: &[Transfer], lease: &Lease) {
+    let device = &watch.raw;
     let (to, _) = lease.buffer();
     barrier(device, commands, &[]);
     for transfer in transfers {
@@ -155,7 +202,9 @@ unsafe fn copy(device: &ash::Device, commands: vk::CommandBuffer, transfers: &[T
                 device.cmd_copy_buffer(commands, Handle::from_raw(span.buffer), to, &[region]);
             }
             Transfer::Image(view, places, aspects) => {
-                copy_image(device, commands, view, *aspects, to, places)
+                // A stencil that may have a layout of its own is left alone. Any other has to go with its depth.
+                let aspects = if watch.traits.has_separate_stencil { view.aspects } else { *aspects };
+                copy_image(device, commands, view, aspects, to, places)
             }
         }
     }

@@ -176,8 +176,8 @@ impl<'t, 'a> Trial<'t, 'a> {
             }
             executor.unload(loaded);
         };
-        let (mut finding, outputs) = match overflow {
-            Some(mismatch) => (Err(mismatch), None),
+        let (mut finding, deviations, outputs) = match overflow {
+            Some(mismatch) => (Err(mismatch), Vec::new(), None),
             None => {
                 let run = self.with_checker(
                     &entrant.arm,
@@ -186,7 +186,7 @@ impl<'t, 'a> Trial<'t, 'a> {
                     self.reference.clone(),
                     Checker::before_timing,
                 )?;
-                (run.finding, Some(run.outputs))
+                (run.finding, run.deviations, Some(run.outputs))
             }
         };
         if let Some(overrun) = self.sanitize(shaders, entrant, &planning)? {
@@ -200,8 +200,10 @@ impl<'t, 'a> Trial<'t, 'a> {
                 plan,
                 rows,
                 finding,
+                deviations,
                 verdict: Verdict::Wrong,
                 checked_against: None,
+                unchecked_because: None,
                 times: HashMap::new(),
             },
             outputs,
@@ -218,8 +220,18 @@ impl<'t, 'a> Trial<'t, 'a> {
     ) -> Result<T> {
         let Self { workload, lone, .. } = *self;
         let (executor, variation) = (&mut *self.rig.executor, self.variation.take());
-        let mut checker =
-            Checker { executor, workload, arm, plan, loaded, reference, lone, variation, accepted: None };
+        let mut checker = Checker {
+            executor,
+            workload,
+            arm,
+            plan,
+            loaded,
+            reference,
+            lone,
+            variation,
+            accepted: None,
+            rejected: None,
+        };
         let checked = check(&mut checker);
         self.variation = checker.variation;
         checked
@@ -279,6 +291,9 @@ impl<'t, 'a> Trial<'t, 'a> {
             );
         }
         findings.conclude(self.workload, self.leader, reference.as_ref().map(|reference| &*reference.arm));
+        if let Some(cause) = self.workload.blindness(reference.as_ref()) {
+            findings.leave_unchecked(&cause);
+        }
         findings
     }
 }

@@ -71,10 +71,11 @@ impl Trial<'_, '_> {
             let wrong = self.with_checker(&arm, &plan, self.contenders[&place], reference, |checker| {
                 checker.again(Start::Carried)
             })?;
-            if let (Some(Run { finding: Err(mismatch), outputs, .. }), Outcome::Ran(ran)) =
+            if let (Some(Run { finding: Err(mismatch), outputs, deviations, .. }), Outcome::Ran(ran)) =
                 (wrong, &mut self.findings.arms[place].1)
             {
                 ran.finding = Err(Mismatch(format!("after timing, {mismatch}")));
+                ran.deviations = deviations;
                 self.findings
                     .unsaved
                     .extend(self.workload.save(&arm, &outputs, false).err().map(|error| (place, error)));

@@ -33,6 +33,13 @@ fn check(suite: &Suite) -> Option<String> {
         _ if suite.entries.is_empty() => return None,
         1.. => format!("{} {} WRONG", listed(&wrong), if wrong.len() > 1 { "are" } else { "is" }),
         _ if any(Verdict::Approximate) => approximations(suite),
+        _ if let Some(why) =
+            with(Verdict::Unchecked).find_map(|entry| entry.result.unchecked_because.as_ref()) =>
+        {
+            let cases =
+                if with(Verdict::Unchecked).count() < suite.entries.len() { " in some cases" } else { "" };
+            format!("the outputs are unchecked{cases}, since {why}")
+        }
         _ if !any(Verdict::Verified) => "nothing checked its output".into(),
         _ if any(Verdict::Unchecked) => {
             "outputs match where several arms ran, and are unchecked elsewhere".into()

@@ -3,7 +3,7 @@
 use super::{on, sentence};
 use crate::report::tables::cross::{leaders, slowdown};
 use crate::report::words::{counted, factor, listed, span};
-use crate::results::Cross;
+use crate::results::{Cross, Verdict};
 
 pub fn answer(record: &Cross) -> String {
     let with = |agree| record.results.iter().filter(move |result| result.agree == agree);
@@ -14,6 +14,12 @@ pub fn answer(record: &Cross) -> String {
         let arms = listed(with(agree).map(|result| &result.arm));
         clauses.extend((!arms.is_empty()).then(|| format!("{trouble} {arms}")));
     }
+    let unchecked =
+        with(Some(true)).filter(|result| result.native.verdict == Some(Verdict::Unchecked)).count();
+    clauses.extend(
+        (unchecked > 0)
+            .then(|| format!("{unchecked} of those are unchecked, since a blank output would agree too")),
+    );
     let same_device = record.dawn.as_ref().is_some_and(|dawn| dawn.same_device != Some(false));
     let ratios = Vec::from_iter(record.results.iter().filter(|_| same_device).filter_map(slowdown));
     clauses.extend((!ratios.is_empty()).then(|| format!("Dawn takes {}× as long", span(ratios, factor))));

@@ -3,8 +3,8 @@
 use super::{on, sentence};
 use crate::measure::estimate::quantile;
 use crate::report::ranking::is_decisive;
-use crate::report::tables::lowering::builds;
 use crate::report::tables::lowering::guards::{patched, standard};
+use crate::report::tables::lowering::{builds, rolled_loops};
 use crate::report::words::{change, counted, listed, span};
 use crate::results::{Build, LoweredKernel, Lowering, Patch};
 
@@ -26,10 +26,13 @@ pub fn answer(record: &Lowering) -> String {
     let cost = measures
         .flat_map(|measure| pairs.map(|pair| (measure, pair)))
         .find_map(|(measure, pair)| cost(record, measure, pair));
-    let mut clauses = vec![cost.unwrap_or_else(|| match record.kernels.len() {
-        0 => "No kernel was compiled".into(),
-        count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
-    })];
+    let mut clauses: Vec<_> = cost.into_iter().chain(rolled_loops(record)).collect();
+    if clauses.is_empty() {
+        clauses.push(match record.kernels.len() {
+            0 => "No kernel was compiled".into(),
+            count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
+        });
+    }
     let wrong = listed(
         builds(record).filter(|(_, build)| build.verified == Some(false)).map(|(kernel, _)| &kernel.name),
     );
@@ -58,7 +61,12 @@ fn patch(record: &Lowering, patch: &Patch) -> String {
 
 /// The first compiler's cost over the second's, if any kernel has both.
 fn cost(record: &Lowering, measure: Measure, [compiler, rival]: [&str; 2]) -> Option<String> {
-    let factor = |kernel: &LoweredKernel| measure.factor(kernel.build(compiler)?, kernel.build(rival)?);
+    let factor = |kernel: &LoweredKernel| {
+        let build = kernel.build(compiler)?;
+        // Its size would read as a gain, so it has a clause of its own.
+        let is_rolled = build.pipelines.iter().any(|row| kernel.stops_unrolling(build, &row.target));
+        measure.factor(build, kernel.build(rival)?).filter(|_| matches!(measure, Measure::Time) || !is_rolled)
+    };
     let factors =
         Vec::from_iter(record.kernels.iter().filter_map(|kernel| Some((&kernel.name, factor(kernel)?))));
     let (worst, most) = factors.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;

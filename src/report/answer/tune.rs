@@ -16,6 +16,9 @@ pub fn answers(record: &Tune) -> Vec<String> {
             (Some(best), None) => {
                 vec![format!("{} is the best so far, but was not timed again", label(&best.arm))]
             }
+            _ if let Some(why) = &search.unchecked_because => {
+                vec![format!("There is no winner, since nothing checked the candidates: {why}")]
+            }
             _ if search.trials.is_empty() => vec!["Nothing was tried".into()],
             _ => vec![format!("No candidate is right {}", on(&record.bench.device))],
         };
@@ -54,7 +57,7 @@ fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &ArmResult
     let name = if baseline.contains(':') { "the baseline" } else { baseline };
     let ties_baseline = best.ties.iter().any(|tie| tie == baseline);
     let gain = match result.ratio.as_ref().filter(|ratio| ratio.baseline == baseline) {
-        _ if best.arm == baseline => ", and is the baseline".into(),
+        _ if best.arm == baseline => ", and is the baseline: it wins, so nothing is gained".into(),
         None => format!(", and {name} has no time to set it against"),
         Some(ratio) => match ratio.interval {
             None => ", but ranking takes --iterations 6 or more".into(),

@@ -3,6 +3,7 @@
 use super::CPU_CAVEAT;
 use super::stats::{self, add_answers, add_details, introduce};
 use crate::files::quote;
+use crate::paths::as_argument;
 use crate::report::table::{Cell, Role, Table, Unit, Weight};
 use crate::report::words::{counted, listed};
 use crate::report::{grouped, troubles};
@@ -19,7 +20,10 @@ pub fn tables(record: &Capture) -> Vec<Table> {
     // Programs make many more pipelines than one run uses.
     let any_ran = all.iter().any(|(_, cost)| cost.calls > 0);
     let (shown, idle): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, cost)| cost.calls > 0 || !any_ran);
-    let save = record.variants.iter().map(|path| format!("vkarms stats {} --target all", quote(path)));
+    let save = record
+        .variants
+        .iter()
+        .map(|path| format!("vkarms stats {} --target all", quote(&as_argument(path.as_ref()))));
     let main = (!shown.is_empty()).then(|| Table {
         weight: Weight::Main,
         lead: lead(record),

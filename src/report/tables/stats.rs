@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use crate::report::table::{Builder, Cell, Role, Table, Tone, Weight};
-use crate::report::words::{counted, listed};
+use crate::report::words::{counted, in_numeric_order, listed};
 use crate::report::{grouped, troubles};
 use crate::results::{Limiter, Omission, Pipeline, Stats, Target};
 
@@ -161,7 +161,7 @@ fn is_swept(row: &Pipeline) -> bool {
 /// A column for each define and constant of the user's shaders.
 fn add_settings(table: &mut Builder<Row>) {
     fn given(row: &Pipeline) -> impl Iterator<Item = (&String, &String)> {
-        row.defines.iter().filter(|_| row.relative_path.is_some()).chain(&row.constants)
+        row.defines.iter().filter(|_| row.relative_path.is_some()).chain(in_numeric_order(&row.constants))
     }
     let rows = table.items();
     let role = if rows.iter().all(|(row, _)| is_swept(row)) { Role::Key } else { Role::Extra };
@@ -203,7 +203,8 @@ pub fn occupancy(row: &Pipeline) -> Cell {
 }
 
 fn settings(settings: &BTreeMap<String, String>) -> String {
-    settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+    let words = in_numeric_order(settings).into_iter().map(|(name, value)| format!("{name}={value}"));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// Each distinct remark once, with the shaders that it concerns.

@@ -4,6 +4,7 @@
 mod glsl;
 mod hlsl;
 mod layout;
+mod linked_names;
 mod names;
 mod oil;
 mod preprocess;
@@ -14,7 +15,8 @@ mod wgsl;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use self::names::{is_hlsl, tokens};
+pub use self::linked_names::{source_name, usual_name};
+pub use self::names::{ends_in_a_stage, is_hlsl, tokens};
 pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
 use super::reflect;

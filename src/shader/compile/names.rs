@@ -61,6 +61,12 @@ pub fn stage_of_name(path: &Path) -> Option<Stage> {
     dotted.or_else(|| usual_stage_called(name.split('.').next()?.rsplit(['_', '-']).next()?))
 }
 
+/// Whether a name such as `blur.comp` or `blur.comp.glsl` says that the file is a whole shader.
+pub fn ends_in_a_stage(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    name.rsplit('.').take(name.matches('.').count().min(2)).any(|ending| stage_called(ending).is_some())
+}
+
 /// The stage that GLSL names in `#pragma shader_stage(...)`.
 pub fn stage_of_pragma(tokens: &[&str]) -> Option<Stage> {
     tokens.windows(4).find_map(|window| match window {

@@ -13,7 +13,7 @@ use naga_oil::compose::{
 
 use super::wgsl::{respell, with_causes};
 use super::{Edit, Expanded, preprocess, read_source, tokens, unlinked};
-use crate::paths::tidy;
+use crate::paths::{has_ending, tidy};
 use crate::plan::Source;
 use crate::{Error, Result};
 
@@ -64,9 +64,22 @@ fn write(module: &naga::Module, path: &Path) -> Result<String> {
     // The writer puts an underscore after some names, such as any that ends in a digit.
     let entries = module.entry_points.iter().map(|entry| &entry.name);
     let overrides = module.overrides.iter().filter_map(|(_, declared)| declared.name.as_ref());
-    let names = entries.chain(overrides).map(|name| (format!("{name}_"), name.clone())).collect();
+    let names = entries.chain(overrides).chain(numbered_names(module));
+    let names = names.map(|name| (format!("{name}_"), name.clone())).collect();
     let load = |_: &str, _: &Path| Err(Error::Input("an import is left".into()));
     Ok(preprocess(path, &text.map_err(|error| failed(&error))?, &names, &load)?.text)
+}
+
+/// The variables and members that end in a digit. The others that the writer renames would hide a built-in function.
+fn numbered_names(module: &naga::Module) -> Vec<&String> {
+    let mut names: Vec<_> = module.global_variables.iter().filter_map(|(_, one)| one.name.as_ref()).collect();
+    for (_, ty) in module.types.iter() {
+        if let naga::TypeInner::Struct { members, .. } = &ty.inner {
+            names.extend(members.iter().filter_map(|member| member.name.as_ref()));
+        }
+    }
+    names.retain(|name| name.ends_with(|last: char| last.is_ascii_digit()));
+    names
 }
 
 fn definitions(source: &Source) -> Result<HashMap<String, ShaderDefValue>> {
@@ -200,9 +213,7 @@ fn modules(folder: &Path, depth: usize) -> Arc<Modules> {
                 .find_map(|line| line.trim_start().strip_prefix(NAMING)?.split_whitespace().next())?;
             Some((name.to_owned(), path))
         };
-        Arc::new(
-            paths.filter(|path| path.extension().is_some_and(|it| it == "wgsl")).filter_map(named).collect(),
-        )
+        Arc::new(paths.filter(|path| has_ending(path, "wgsl")).filter_map(named).collect())
     };
     SEARCHED
         .lock()

@@ -19,6 +19,8 @@ pub fn compile(source: &Source, lines: bool) -> Result<Spirv> {
     let version = String::from_utf8_lossy(&[version.stdout, version.stderr].concat()).trim().to_owned();
     let run = |flags: &[&str]| {
         let mut command = Command::new(&program);
+        // slangc knows the ending only in lower case.
+        command.args(["-lang", "slang"]);
         command.args(FLAGS).args(flags).args(lines.then_some("-g1"));
         let options = format!("slangc {version} {}", [&FLAGS, flags].concat().join(" "));
         Ok(Spirv { compiler: "slangc", options, ..run_compiler(command, "-o", source)? })

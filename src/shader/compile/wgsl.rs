@@ -6,7 +6,7 @@ use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-use super::Expanded;
+use super::{Expanded, usual_name};
 use crate::plan::{Constants, Module, Placement};
 use crate::shader::reflect::{SpecConstant, choose_entry, number, reflect};
 use crate::shader::{Compiler, Guards, Toolchain};
@@ -43,6 +43,10 @@ impl<'a> Wgsl<'a> {
         Ok(Self { source, module, info })
     }
 
+    pub fn validated(&self) -> (&naga::Module, &ModuleInfo) {
+        (&self.module, &self.info)
+    }
+
     pub fn entry_points(&self) -> impl Iterator<Item = &str> {
         self.module.entry_points.iter().map(|entry| entry.name.as_str())
     }
@@ -62,7 +66,9 @@ impl<'a> Wgsl<'a> {
             Literal(Value::Bool(value)) => Some(value.to_string()),
             _ => None,
         });
-        SpecConstant { id: declared.id.map(Into::into), name: declared.name.clone(), default }
+        let all = || self.module.overrides.iter().filter_map(|(_, other)| other.name.as_deref());
+        let name = declared.name.as_deref().map(|name| usual_name(name, all()).to_owned());
+        SpecConstant { id: declared.id.map(Into::into), name, linked_name: declared.name.clone(), default }
     }
 
     /// Whether an entry point's workgroup size follows an override that `constants` leaves unset.
@@ -106,7 +112,10 @@ impl<'a> Wgsl<'a> {
                 let wanted = if whole { "a whole number, true or false" } else { "a number" };
                 Error::Input(format!("override {constant} cannot be `{text}`; give {wanted}"))
             })?;
-            values.push((constant.id.map(|id| id.to_string()).or(constant.name).unwrap_or_default(), value));
+            values.push((
+                constant.id.map(|id| id.to_string()).or(constant.linked_name).unwrap_or_default(),
+                value,
+            ));
         }
         Ok(values)
     }

@@ -82,7 +82,12 @@ impl Values {
             .or(parsed.name(id, None))
             .or(sharing().next().map(String::as_str))
             .map(Into::into);
-        let constant = SpecConstant { id: Some(spec_id), name, default: Some(spell(default, scalar)) };
+        let constant = SpecConstant {
+            id: Some(spec_id),
+            name,
+            linked_name: None,
+            default: Some(spell(default, scalar)),
+        };
         let text = constant.given(given)?;
         let bits = match text {
             None => default,

@@ -10,16 +10,24 @@ use crate::plan::Access;
 /// How many members and scalars of one block are listed. A uniform block has at most 16,384.
 const LIST_LIMIT: usize = 1 << 16;
 
-/// With `as_source`, members have the source's names and matrices the source's columns.
-pub fn list(parsed: &Parsed, block: &Type, as_source: bool) -> Vec<Member> {
-    let mut walk = Walk { parsed, as_source, members: Vec::new(), repeats: Vec::new(), room: LIST_LIMIT };
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    /// Members have the source's names, and matrices the source's columns.
+    Source,
+    Compiled,
+    /// As [`Naming::Source`] would give if the module's names had been stripped.
+    Numbers,
+}
+
+pub fn list(parsed: &Parsed, block: &Type, naming: Naming) -> Vec<Member> {
+    let mut walk = Walk { parsed, naming, members: Vec::new(), repeats: Vec::new(), room: LIST_LIMIT };
     walk.visit(block, "", 0, [0, 0]);
     walk.members
 }
 
 struct Walk<'a> {
     parsed: &'a Parsed,
-    as_source: bool,
+    naming: Naming,
     members: Vec<Member>,
     /// The arrays of structs that the walk is inside.
     repeats: Vec<[u32; 2]>,
@@ -65,8 +73,8 @@ impl Walk<'_> {
         // Slang wraps an array, and its older versions a matrix, to give it a layout.
         let is_slangs =
             kind.starts_with("_Array_") || kind.starts_with("_MatrixStorage_") && kind.contains("ColMajor");
-        let may_be_tints = !self.as_source || kind.contains("_block");
-        match self.parsed.name(parent.id, Some(index)) {
+        let may_be_tints = self.naming == Naming::Compiled || kind.contains("_block");
+        match self.parsed.name(parent.id, Some(index)).filter(|_| self.naming != Naming::Numbers) {
             // naga wraps a variable in a struct with no names, and Tint in one that calls it `inner`.
             None if is_only => outer.into(),
             Some("inner") if is_only && outer.is_empty() && fields[0].ty.is_struct() && may_be_tints => {
@@ -81,12 +89,12 @@ impl Walk<'_> {
     }
 
     fn is_hlsl(&self) -> bool {
-        self.as_source && self.parsed.is_like_hlsl
+        self.naming != Naming::Compiled && self.parsed.is_like_hlsl
     }
 
     /// The name of a type, if the compiler's types are to be seen through.
     fn kind(&self, ty: &Type) -> &str {
-        self.parsed.name(ty.id, None).filter(|_| self.as_source).unwrap_or_default()
+        self.parsed.name(ty.id, None).filter(|_| self.naming == Naming::Source).unwrap_or_default()
     }
 
     /// In a uniform, naga and Tint split a matrix `m` of two rows into `m_col0` and so on. This joins the last member to the one before.

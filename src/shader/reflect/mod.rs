@@ -3,20 +3,22 @@
 mod constants;
 mod habits;
 mod members;
+mod newer;
 mod parse;
 mod types;
+mod uses;
 mod variables;
 
 use std::fmt;
 
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
+use rspirv::spirv::{BuiltIn, CooperativeMatrixUse, Decoration, ExecutionMode, Op, StorageClass};
 
 use self::constants::Values;
 pub use self::constants::{bits, number, spell};
 pub use self::parse::{EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, retained, text, words};
 use self::types::Types;
 use crate::plan::reflection::{
-    Block, Descriptor, DescriptorKind, ImageType, Member, Per, Reflection, Scalar, Varying,
+    Block, Descriptor, DescriptorKind, ImageType, Matrix, Member, Per, Reflection, Scalar, Uses, Varying,
 };
 use crate::plan::{Constants, Family, Stage};
 use crate::{Error, Result};
@@ -29,13 +31,16 @@ const ANY_PATCH: u32 = 32;
 pub struct SpecConstant {
     pub id: Option<u32>,
     pub name: Option<String>,
+    /// The name that a linker gave it, if it was imported.
+    pub linked_name: Option<String>,
     /// Its value when it is not set, where that is a plain number.
     pub default: Option<String>,
 }
 
 impl SpecConstant {
     pub fn answers_to(&self, key: &str) -> bool {
-        self.name.as_deref() == Some(key) || self.id.is_some_and(|id| key.parse() == Ok(id))
+        let names = [self.name.as_deref(), self.linked_name.as_deref()];
+        names.contains(&Some(key)) || self.id.is_some_and(|id| key.parse() == Ok(id))
     }
 
     /// The value that `constants` holds for it, by id or by name.
@@ -101,6 +106,7 @@ impl Parsed {
             .ok_or_else(|| Error::Unsupported("an OpenCL kernel, which Vulkan cannot run".into()))?;
         let values = Values::new(self, constants)?;
         let types = Types::new(self, &values)?;
+        let matrices = self.matrices(&values);
         let reachable = self.reachable(entry.function);
         let (workgroup_size, default_workgroup_size) =
             if stage.has_workgroups() { self.workgroup_size(entry, &values)? } else { ([1; 3], false) };
@@ -132,6 +138,7 @@ impl Parsed {
             }
         }
         descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
+        variables::add_uses(self, &reachable, &mut descriptors);
         // Workgroup blocks with explicit layouts all lie over one another.
         let overlaid = shared.iter().filter(|v| self.decoration(v.ty.id, None, Decoration::Block).is_some());
         let overlaid = overlaid.map(|variable| types.block(&variable.ty).min_bytes).max();
@@ -152,6 +159,8 @@ impl Parsed {
             default_workgroup_size,
             zeroes_shared_memory: shared.iter().any(|variable| variable.is_initialised),
             compares: self.comparing.iter().any(|function| reachable.contains(function)),
+            has_unknown_parts: self.has_unknown_parts,
+            matrices,
             modes: modes.map(|(_, mode, _)| *mode).collect(),
             patch_vertices: match stage {
                 Stage::TessellationControl | Stage::TessellationEvaluation => {
@@ -163,6 +172,22 @@ impl Parsed {
             inputs,
             outputs,
         })
+    }
+
+    fn matrices(&self, values: &Values) -> Vec<Matrix> {
+        let matrix = |ty: &rspirv::dr::Instruction| {
+            // After the type of its elements and its scope.
+            let [rows, columns, role] = [2, 3, 4].map(|index| parse::operand(ty, index).ok());
+            let value = |id: Option<u32>| u32::try_from(values.scalar(id?)?).ok();
+            Some(Matrix {
+                rows: value(rows)?,
+                columns: value(columns)?,
+                role: CooperativeMatrixUse::from_u32(value(role)?)?,
+                follows_a_default: values.defaulted.contains(&rows?) || values.defaulted.contains(&columns?),
+            })
+        };
+        let types = self.globals.values().filter(|ty| ty.class.opcode == Op::TypeCooperativeMatrixKHR);
+        types.filter_map(matrix).collect()
     }
 
     /// The operands of an execution mode.

@@ -1,6 +1,6 @@
 //! A SPIR-V binary, checked for structure and indexed by id.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use rspirv::binary::{Consumer, ParseAction};
 use rspirv::dr::{Instruction, ModuleHeader, Operand};
@@ -8,6 +8,7 @@ use rspirv::spirv::{
     Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op, SourceLanguage,
 };
 
+use super::{newer, uses};
 use crate::plan::Stage;
 use crate::{Error, Result};
 
@@ -124,6 +125,13 @@ pub struct Parsed {
     pub(super) comparing: HashSet<u32>,
     /// The function, operation and result of each atomic that changes memory.
     pub(super) atomics: Vec<(u32, Op, u32)>,
+    pub(super) uses: uses::Tracker,
+    /// Whether it has anything that rspirv's grammar lacks.
+    pub(super) has_unknown_parts: bool,
+    /// Every operand of the instructions that could not be read. Any of them may be an id that is defined there.
+    pub(super) unknown_words: HashSet<u32>,
+    /// Those instructions, for each of which rspirv is shown an `OpNop`.
+    unread: VecDeque<Vec<u32>>,
     names: HashMap<Target, String>,
     decorations: HashMap<(Target, Decoration), u32>,
     /// The ids that each function mentions.
@@ -135,7 +143,13 @@ pub struct Parsed {
 
 impl Parsed {
     pub fn new(words: &[u32]) -> Result<Self> {
-        let mut parsed = Self::default();
+        // Reading each instruction alone is slower, and few modules need it.
+        Self::read(words, None).or_else(|_| Self::read(words, Some(newer::Reader::default())))
+    }
+
+    /// With a `reader`, it passes over what rspirv's grammar lacks.
+    fn read(words: &[u32], mut reader: Option<newer::Reader>) -> Result<Self> {
+        let mut parsed = Self { has_unknown_parts: reader.is_some(), ..Self::default() };
         let instructions = instructions(words)?;
         let mut kept = words[..HEADER_WORDS].to_vec();
         parsed.is_like_hlsl = HLSL_GENERATORS.contains(&(words[2] >> 16));
@@ -152,12 +166,20 @@ impl Parsed {
                     parsed.is_like_hlsl |=
                         [SourceLanguage::HLSL as u32, SourceLanguage::Slang as u32].contains(&language);
                 }
-                (Some(Op::Source | Op::SourceContinued | Op::Line), _) => {}
-                _ => kept.extend(instruction),
+                (Some(Op::Source | Op::SourceContinued | Op::Line | Op::Nop), _) => {}
+                _ => match reader.as_mut().map(|reader| reader.known_part(instruction)) {
+                    None => kept.extend(instruction),
+                    Some(Some(known)) => kept.extend(known),
+                    Some(None) => {
+                        parsed.unread.push_back(instruction[1..].to_vec());
+                        kept.push(1 << 16 | Op::Nop as u32);
+                    }
+                },
             }
         }
         rspirv::binary::parse_words(&kept, &mut parsed).map_err(invalid)?;
         parsed.check_ids(words[3])?;
+        parsed.uses.finish();
         Ok(parsed)
     }
 
@@ -174,7 +196,9 @@ impl Parsed {
             }
         }
         let referenced = std::mem::take(&mut self.referenced);
-        match referenced.into_iter().find(|&id| defined.get(id as usize) != Some(&true)) {
+        let is_defined =
+            |id: &u32| defined.get(*id as usize) == Some(&true) || self.unknown_words.contains(id);
+        match referenced.into_iter().find(|id| !is_defined(id)) {
             Some(id) => Err(invalid(format!("id {id} is never defined, so it may be truncated"))),
             None => Ok(()),
         }
@@ -218,6 +242,7 @@ impl Parsed {
 
     fn take_declaration(&mut self, instruction: Instruction) {
         use Operand::{IdRef, LiteralBit32, LiteralString};
+        self.uses.declare(&instruction);
         match (instruction.class.opcode, &instruction.operands[..]) {
             (Op::Capability, [Operand::Capability(capability)]) => self.capabilities.push(*capability),
             (Op::Extension, [LiteralString(name)]) => self.extensions.push(name.clone()),
@@ -268,10 +293,19 @@ impl Consumer for Parsed {
             self.referenced.extend(ids().chain(instruction.result_type));
         }
         match (instruction.class.opcode, &mut self.open_function) {
+            (Op::Nop, open_function) => {
+                let operands = self.unread.pop_front().unwrap_or_default();
+                // Whatever it may name counts as used, so that no binding is left out of the layout.
+                if let Some((_, mentions)) = open_function {
+                    mentions.extend(&operands);
+                }
+                self.unknown_words.extend(operands);
+            }
             (Op::Function, None) => self.open_function = instruction.result_id.map(|id| (id, Vec::new())),
             (Op::FunctionEnd, _) => self.mentions.extend(self.open_function.take()),
             (_, Some((function, mentions))) => {
                 mentions.extend(ids());
+                self.uses.step(*function, &instruction);
                 let (op, name) = (instruction.class.opcode, instruction.class.opname);
                 let result =
                     instruction.result_id.filter(|_| name.starts_with("Atomic") && op != Op::AtomicLoad);

@@ -7,8 +7,9 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
 
 use super::constants::{Values, scalar_type};
+use super::members::{self, Naming};
 use super::parse::{Parsed, invalid, operand};
-use super::{Block, Scalar, members};
+use super::{Block, Scalar};
 use crate::{Error, Result};
 
 /// SPIR-V allows structs to nest 255 deep.
@@ -72,6 +73,10 @@ impl<'a> Types<'a> {
     pub fn get(&self, id: u32) -> Result<Rc<Type>> {
         match self.by_id.get(&id) {
             Some(ty) => Ok(ty.clone()),
+            // An instruction that could not be read may have defined it.
+            None if !self.parsed.globals.contains_key(&id) && self.parsed.unknown_words.contains(&id) => {
+                Ok(Type::new(id, Shape::Opaque).into())
+            }
             // Only a pointer may be used before it is defined.
             None if self.parsed.global(id)?.class.opcode == Op::TypePointer => {
                 Ok(Type::new(id, Shape::Scalar(Scalar::Unsigned(64))).into())
@@ -121,11 +126,12 @@ impl<'a> Types<'a> {
     }
 
     pub fn block(&self, ty: &Type) -> Block {
-        let [members, mut compiled] =
-            [true, false].map(|as_source| members::list(self.parsed, ty, as_source));
-        let names = HashSet::<_>::from_iter(members.iter().map(|member| &member.name));
-        compiled.retain(|member| !names.contains(&member.name));
-        Block { min_bytes: ty.end, members, compiled }
+        let members = members::list(self.parsed, ty, Naming::Source);
+        let mut compiled = members::list(self.parsed, ty, Naming::Compiled);
+        compiled.extend(members::list(self.parsed, ty, Naming::Numbers));
+        let mut names: HashSet<_> = members.iter().map(|member| member.name.clone()).collect();
+        compiled.retain(|member| names.insert(member.name.clone()));
+        Block { min_bytes: ty.end, members, compiled, tail: ty.tail() }
     }
 }
 
@@ -168,6 +174,18 @@ impl Type {
         match &self.shape {
             Shape::Array { element, .. } => element.innermost(),
             _ => self,
+        }
+    }
+
+    /// The offset and stride of the runtime array that it is, or ends in.
+    fn tail(&self) -> Option<[u64; 2]> {
+        match &self.shape {
+            &Shape::Array { length: None, stride, .. } => Some([0, stride]),
+            Shape::Struct(fields) => {
+                let last = fields.last()?;
+                last.ty.tail().map(|[offset, stride]| [last.offset + offset, stride])
+            }
+            _ => None,
         }
     }
 

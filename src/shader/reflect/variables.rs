@@ -1,5 +1,6 @@
 //! What a module's global variables ask of a pipeline.
 
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use rspirv::dr::Operand;
@@ -8,7 +9,8 @@ use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 use super::constants::scalar_type;
 use super::parse::{Parsed, invalid, operand};
 use super::types::{Shape, Type, Types};
-use super::{Descriptor, DescriptorKind, ImageType, Per, Scalar, Varying};
+use super::uses::Action;
+use super::{Descriptor, DescriptorKind, ImageType, Per, Scalar, Uses, Varying};
 use crate::plan::Stage;
 use crate::{Error, Result};
 
@@ -45,6 +47,14 @@ pub fn all(parsed: &Parsed, types: &Types) -> Result<Vec<Variable>> {
 impl Variable {
     pub fn descriptor(&self, parsed: &Parsed, types: &Types, used: bool) -> Result<Option<Descriptor>> {
         let element = self.ty.innermost();
+        if !parsed.globals.contains_key(&element.id) {
+            if used && self.class == StorageClass::UniformConstant {
+                return Err(Error::Unsupported(
+                    "it binds a type of resource that is newer than vkarms".into(),
+                ));
+            }
+            return Ok(None);
+        }
         let Some(kind) = self.kind(parsed, element)? else { return Ok(None) };
         let decoration = |which| parsed.decoration(self.id, None, which);
         let members = match &element.shape {
@@ -73,6 +83,7 @@ impl Variable {
             image: image_type(parsed, element.id),
             attachment: decoration(Decoration::InputAttachmentIndex),
             id: self.id,
+            uses: Uses::default(),
         }))
     }
 
@@ -126,6 +137,31 @@ impl Variable {
         let second_source = decoration(Decoration::Index) == Some(1);
         let next = decoration(Decoration::Location);
         Locations { parsed, next, second_source, per, visited: 0, out }.place(ty, component).map(|()| count)
+    }
+}
+
+/// Fills in what the `reachable` functions do with each descriptor.
+pub fn add_uses(parsed: &Parsed, reachable: &HashSet<u32>, descriptors: &mut [Descriptor]) {
+    let places: HashMap<_, _> = descriptors.iter().enumerate().map(|(place, one)| (one.id, place)).collect();
+    for (action, variables) in parsed.uses.actions(reachable, |id| places.contains_key(&id)) {
+        let reached = variables.iter().map(|id| &descriptors[places[id]]);
+        let images: Vec<_> = reached.filter_map(|one| Some(([one.set, one.binding], one.image?))).collect();
+        for id in &variables {
+            let Descriptor { uses, kind, .. } = &mut descriptors[places[id]];
+            match action {
+                Action::Read => uses.reads = true,
+                Action::Write => uses.writes = true,
+                Action::Measure => uses.measures = true,
+                Action::Sample if *kind == DescriptorKind::SampledImage => {}
+                Action::Sample => {
+                    for image in &images {
+                        if !uses.samples.contains(image) {
+                            uses.samples.push(*image);
+                        }
+                    }
+                }
+            }
+        }
     }
 }
 

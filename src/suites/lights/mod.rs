@@ -32,7 +32,7 @@ use crate::results::Device;
 use crate::saving::Inputs;
 use crate::{Error, Result, paths};
 use case::LightsCase;
-use origin::Choice;
+use origin::{Choice, Origin};
 use scene::MAX_LIGHTS;
 
 pub(crate) const SUITE: Suite = Suite { name: "lights", arms: arms::listed, workloads };
@@ -42,6 +42,8 @@ const SMALL: Resolution = Resolution { width: 640, height: 360 };
 const WINDOW: Resolution = Resolution { width: 1898, height: 982 };
 const UHD: Resolution = Resolution { width: 3840, height: 2160 };
 const TYPICAL_LIGHTS: u32 = 1024;
+/// Enough to fill a cell of the varied scene.
+const CHECKING_DECALS: u32 = 512;
 
 /// Which cases to run.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -64,7 +66,7 @@ pub struct Options {
     /// Decals in the generated scene; with the lights, up to 16384 [default: 0]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     pub decals: Vec<u32>,
-    /// Kinds of generated scene [default: proposal]
+    /// Kinds of generated scene [default: proposal, and without --lights one case of varied]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
     pub scene: Vec<SceneKind>,
     /// The form in which the visible set arrives [default: list]
@@ -130,7 +132,21 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
     };
     let ports = Rc::<[_]>::from(port::read_all(&options.kernels)?);
     let mut cases = Vec::new();
-    for (origin, tiling) in choice.resolve(resolutions, counts)? {
+    let mut scenes = choice.resolve(resolutions, counts)?;
+    let is_default = choice.input.is_none() && options.scene.is_empty() && options.lights.is_empty();
+    if is_default && pictures.is_empty() {
+        // The proposal's scene has a camera at the origin and only plain lights, so many wrong kernels pass on it.
+        let decals =
+            if ports.iter().any(port::Port::assigns_decals) { &[0, CHECKING_DECALS][..] } else { &[0] };
+        let origins = given_or(&options.decals, decals).iter().map(|&decals| Origin::Generated {
+            kind: SceneKind::Varied,
+            lights: TYPICAL_LIGHTS.min(room),
+            decals,
+        });
+        let (_, tiling) = scenes[0];
+        scenes.extend(origins.map(|origin| (origin, tiling)));
+    }
+    for (origin, tiling) in scenes {
         for &visible in given_or(&options.visible, &[Visible::List]) {
             cases.push(LightsCase::new(origin.clone(), tiling, ports.clone(), seed, visible, options));
         }

@@ -108,6 +108,17 @@ mod tests {
     }
 
     #[test]
+    fn a_device_that_cannot_promise_full_subgroups_gets_the_tiled_sort() {
+        let kernels = |full_subgroups| {
+            let limits = Limits { threads: 1024, workgroup_size: [1024; 3], ..Limits::default() };
+            let limits = Limits { subgroup_operations: true, subgroup_size: 32, full_subgroups, ..limits };
+            plan(&Input::new(&[], true, Some(1 << 20)), &limits).name()
+        };
+        assert!(kernels(Some(true)).contains("sort/sweep"));
+        assert!(kernels(Some(false)).contains("sort/tiled_scatter"));
+    }
+
+    #[test]
     fn wide_tiles_are_for_long_lists_on_a_device_with_room_for_them() {
         let is_wide = |capacity, threads, shared_bytes| {
             let limits = Limits { threads, workgroup_size: [threads; 3], shared_bytes, ..Limits::default() };

@@ -47,6 +47,7 @@ pub fn require_onesweep(limits: &Limits) -> Result<()> {
             "needs ballots and shuffles in subgroups of at least {NARROWEST_TEAM}, which this device lacks"
         )));
     }
+    limits.require_full_subgroups()?;
     limits.require_threads(SWEEP_THREADS)
 }
 

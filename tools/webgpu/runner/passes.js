@@ -74,7 +74,9 @@ function binder(setting, pipeline) {
   /** @param {Launch['entries'][number]} entry */
   const resolve = ({ binding, view, dimension }) => {
     const { image, sampler } = resources[view.resource];
-    const [buffer, offset, size] = range(setting, view);
+    const [buffer, offset, bytes] = range(setting, view);
+    // WebGPU binds only whole words, and every buffer is padded to one.
+    const size = Math.ceil(bytes / 4) * 4;
     return { binding, resource: image ? imageView(setting, view, dimension) : (sampler ?? { buffer, offset, size }) };
   };
   const bindGroups = [...new Set(launch.entries.map(({ group }) => group))].map((group) => {

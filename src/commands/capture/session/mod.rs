@@ -2,6 +2,7 @@
 
 mod lift;
 mod modules;
+mod passes;
 mod record;
 mod rows;
 mod save;
@@ -16,6 +17,7 @@ use self::lift::Lifter;
 use self::modules::{Modules, stage_of};
 use self::rows::Rows;
 use super::Options;
+use crate::layer::install;
 use crate::layer::protocol::{ROW_LIMIT, Request, Row, Settings};
 use crate::plan::{Device, Stage};
 use crate::results::Capture;
@@ -36,8 +38,7 @@ pub struct Session {
 
 /// What the program has created.
 struct Seen {
-    /// Each with whether it has robust buffer access.
-    devices: Vec<(Device, bool)>,
+    devices: Vec<Device>,
     modules: Modules,
     rows: Rows,
 }
@@ -61,8 +62,8 @@ impl Session {
                 self.has_started = true;
                 json!(Settings { lift_limit: self.lifter.limit() })
             }
-            Request::Device(device, is_robust) => {
-                let device = (*device, is_robust);
+            Request::Device(device) => {
+                let device = *device;
                 let known = devices.iter().position(|known| *known == device);
                 devices.extend(known.is_none().then_some(device));
                 json!(known.unwrap_or(devices.len() - 1))
@@ -82,7 +83,7 @@ impl Session {
                 let number = rows.rename(row, &name, was_used);
                 json!(self.row(number))
             }
-            Request::Pass { label, pipelines } => json!(rows.pass(label, pipelines)),
+            Request::Pass { key, pipelines } => json!(rows.pass(key, pipelines)),
             Request::Plan(dispatch) => json!(self.lifter.plan(&self.seen, &dispatch)),
             Request::Refusal(row, why) => json!(self.lifter.refuse(row, why)),
             Request::Lifted(dispatch, call) => json!(self.lifter.lift(&self.seen, &dispatch, call, &bytes)),
@@ -103,6 +104,10 @@ impl Session {
     /// `tallies` are the layer's counters.
     pub fn finish(self, record: &mut Capture, tallies: &[u64]) {
         if !self.has_started {
+            if let Some(why) = install::old_loader() {
+                record.errors.push(format!("{} ran without the layer, since {why}", record.program_name()));
+                return;
+            }
             record.errors.push(format!(
                 "{} never used Vulkan, so there is nothing to show; if it should have, see that it has a driver, is built for \
                  this processor, keeps its environment, and can load libraries from TMPDIR",

@@ -1,27 +1,29 @@
 //! From what the layer told and counted to the rows of the record.
 
-use super::Seen;
 use super::modules::stage_of;
+use super::{Seen, passes};
 use crate::layer::protocol::{COUNTERS, Counter, Description};
 use crate::plan::{self, Device, Inspection, Queue, Stage};
-use crate::results::{Capture, Captured, Cost, Pipeline, RenderPass, Target};
+use crate::results::{Capture, Captured, Cost, Pipeline, Target};
 use crate::{Result, hardware, vulkan};
 
 pub fn count(tallies: &[u64], row: u32, which: Counter) -> u64 {
     tallies.get(row as usize * COUNTERS + which as usize).copied().unwrap_or(0)
 }
 
-fn cost(tallies: &[u64], row: u32) -> Cost {
+pub fn cost(tallies: &[u64], row: u32) -> Cost {
     let [calls, timed_calls, picoseconds] =
         [Counter::Calls, Counter::Timed, Counter::Picoseconds].map(|which| count(tallies, row, which));
     Cost { calls, timed_calls, total_us: (timed_calls > 0 || calls == 0).then_some(picoseconds as f64 / 1e6) }
 }
 
 pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
+    let times = passes::share_out(&seen.rows, tallies);
+    record.passes = times.passes;
     record.robust_buffer_access = true;
     for (number, name, description) in seen.rows.pipelines() {
-        let (device, is_robust) = &seen.devices[description.device as usize];
-        record.robust_buffer_access &= is_robust;
+        let device = &seen.devices[description.device as usize];
+        record.robust_buffer_access &= description.stages.iter().all(|stage| stage.is_robust);
         if record.targets.iter().all(|target| target.name != device.name) {
             let architecture = hardware::of(device).map(|hardware| hardware.name.into());
             record.targets.push(Target {
@@ -31,8 +33,9 @@ pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
                 ..Target::default()
             });
         }
+        let mut cost = cost(tallies, number);
+        passes::add(&mut cost, times.of_pipelines.get(&number).copied().unwrap_or_default());
         // The queue can decide how much shared memory there is.
-        let cost = cost(tallies, number);
         let is_apart = 2 * count(tallies, number, Counter::OnComputeQueue) > cost.calls;
         let device =
             Device { queue: if is_apart { Some(Queue::Compute) } else { device.queue }, ..device.clone() };
@@ -43,15 +46,6 @@ pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
             row: Pipeline { compile_ms: description.compile_ms, default_workgroup_size: false, ..row },
             cost,
         }));
-    }
-    for (number, pass) in seen.rows.passes() {
-        let pipelines = Vec::from_iter(
-            pass.pipelines.iter().filter_map(|&number| Some(seen.rows.get(number)?.0.to_owned())),
-        );
-        let made_up =
-            || pipelines.first().map_or("pass with no draws".into(), |first| format!("pass of {first}"));
-        let (name, cost) = (pass.label.clone().unwrap_or_else(made_up), cost(tallies, number));
-        record.passes.extend((cost.calls > 0).then_some(RenderPass { name, pipelines, cost }));
     }
     let order = |a: &Cost, b: &Cost| {
         b.total_us.unwrap_or(0.0).total_cmp(&a.total_us.unwrap_or(0.0)).then(b.calls.cmp(&a.calls))
@@ -80,6 +74,7 @@ fn rows(seen: &Seen, device: &Device, name: &str, description: &Description) -> 
     let inspection = Inspection {
         executables: description.executables.iter().map(vulkan::executable).collect(),
         subgroup_size: first.subgroup_size.or((!varies).then_some(device.limits.subgroup_size)),
+        required_subgroup_size: first.subgroup_size,
         full_subgroups: first.full_subgroups,
         ..Inspection::default()
     };

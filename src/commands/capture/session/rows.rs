@@ -8,7 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use crate::files::digest;
-use crate::layer::protocol::{Description, ROW_LIMIT};
+use crate::layer::protocol::{Description, PassKey, ROW_LIMIT};
 use crate::shader::tint;
 
 /// Dawn starts a name with this, its device's number and a semicolon. Then come one of the prefixes and any label.
@@ -20,8 +20,7 @@ pub struct Rows {
     all: Vec<Row>,
     /// By a digest of the description, and the debug name.
     pipelines: HashMap<(String, Option<String>), u32>,
-    /// By label, or else by first pipeline.
-    passes: HashMap<Result<String, Option<u32>>, u32>,
+    passes: HashMap<PassKey, u32>,
     /// How many pipelines have been created with each entry point.
     entries: HashMap<String, u64>,
     /// The greatest number that has had to be put after each debug name.
@@ -43,7 +42,7 @@ struct Pipeline {
 }
 
 pub struct Pass {
-    pub label: Option<String>,
+    pub key: PassKey,
     pub pipelines: IndexSet<u32>,
 }
 
@@ -115,10 +114,9 @@ impl Rows {
         })
     }
 
-    pub fn pass(&mut self, label: Option<String>, pipelines: Vec<u32>) -> Option<u32> {
-        let key = label.clone().ok_or(pipelines.first().copied());
+    pub fn pass(&mut self, key: PassKey, pipelines: Vec<u32>) -> Option<u32> {
         if !self.passes.contains_key(&key) {
-            let number = self.add(Row::Pass(Pass { label, pipelines: IndexSet::new() }))?;
+            let number = self.add(Row::Pass(Pass { key: key.clone(), pipelines: IndexSet::new() }))?;
             self.passes.insert(key.clone(), number);
         }
         let number = self.passes[&key];

@@ -1,9 +1,12 @@
 //! The head of a `for` loop, and whether its body can change what that depends on.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 
-use super::text::{Text, changes, is_name};
+use super::globals::Globals;
+use super::text::{Text, changes, is_name, takes_address};
+use super::types::{Integer, Locals};
+use crate::shader::compile::source_name;
 
 /// What may be called once before a loop in place of at each trip.
 const PURE: [&str; 16] = [
@@ -25,77 +28,59 @@ const PURE: [&str; 16] = [
     "textureNumLayers",
 ];
 
-/// The names that a kernel's files declare.
-#[derive(Default)]
-pub struct Globals<'a> {
-    constants: HashSet<&'a str>,
-    functions: HashSet<&'a str>,
-    /// The variables outside functions that a shader can write.
-    writable: HashSet<&'a str>,
-    /// Every value's name, wherever it is declared.
-    declared: HashSet<&'a str>,
-}
-
-impl<'a> Globals<'a> {
-    pub fn of(texts: impl IntoIterator<Item = &'a Text<'a>>) -> Self {
-        let mut found = Self::default();
-        for text in texts.into_iter().filter(|text| !text.words.is_empty()) {
-            let words = text.in_any_variant(0..text.words.len());
-            for at in 0..words.len() {
-                if let ["const" | "override" | "let" | "var", name, ..] | [name, ":", ..] = words[at..] {
-                    found.declared.insert(name);
-                }
-                match words[at..] {
-                    ["const", name, ..] => found.constants.insert(name),
-                    ["fn", name, ..] => found.functions.insert(name),
-                    ["private" | "workgroup" | "read_write", ">", name, ..] => found.writable.insert(name),
-                    _ => continue,
-                };
-            }
-        }
-        found
-    }
-}
+/// What a bracket may follow without being a call.
+const KEYWORDS: [&str; 6] = ["if", "for", "while", "switch", "return", "case"];
 
 pub struct Scope<'a> {
     pub text: &'a Text<'a>,
     pub globals: &'a Globals<'a>,
+    pub functions: &'a HashMap<String, Locals>,
+    /// Whether the loop is known to fit with its definitions filled in, so that a definition hides nothing.
+    pub is_vetted: bool,
 }
 
-/// A `for` loop that has a condition. Its parts are ranges of tokens.
+/// A `for` loop that has a condition, and steps an integer variable of its function. Its parts are ranges of tokens.
 pub struct For<'a> {
     pub text: &'a Text<'a>,
     globals: &'a Globals<'a>,
+    locals: &'a Locals,
+    is_vetted: bool,
     /// From `for` to the closing parenthesis.
     pub head: Range<usize>,
     pub start: Range<usize>,
     pub condition: Range<usize>,
     pub step: Range<usize>,
     pub body: Range<usize>,
-    /// What it steps, or with no step what it declares.
     pub index: &'a str,
+    pub integer: Integer,
     /// The body with its braces, as any variant has it.
     body_words: Vec<&'a str>,
     function: Range<usize>,
 }
 
 impl<'a> For<'a> {
-    pub fn at(&Scope { text, globals }: &Scope<'a>, at: usize) -> Option<Self> {
+    pub fn at(&Scope { text, globals, functions, is_vetted }: &Scope<'a>, at: usize) -> Option<Self> {
         let first = text.find(at + 2, ";").filter(|_| text.word(at) == "for")?;
         let second = text.find(first + 1, ";").filter(|&second| second > first + 1)?;
         let end = text.find(second + 1, ")")?;
         let close = text.find(end + 2, "}").filter(|_| text.word(end + 1) == "{")?;
+        let function = text.function(at).filter(|function| function.contains(&close))?;
+        let locals = functions.get(source_name(text.word(function.start + 1)))?;
+        let index = text.word(second + 1);
         Some(Self {
             text,
             globals,
+            locals,
+            is_vetted,
             head: at..end + 1,
             start: at + 2..first,
             condition: first + 1..second,
             step: second + 1..end,
             body: end + 2..close,
-            index: text.word(if end == second + 1 { at + 3 } else { second + 1 }),
+            index,
+            integer: locals.integer(index).filter(|_| !globals.writable.contains(index))?,
             body_words: text.in_any_variant(end + 1..close + 1),
-            function: text.function(at).filter(|function| function.contains(&close))?,
+            function,
         })
     }
 
@@ -108,31 +93,41 @@ impl<'a> For<'a> {
         matches!(self.words(&self.start), ["var", name, ..] if *name == self.index)
     }
 
-    /// The sign of its step, if that is of one and of its own index.
-    pub fn unit_step(&self) -> Option<&'a str> {
-        let [_, sign @ ("+" | "-"), rest @ ..] = self.words(&self.step) else { return None };
-        (self.owns_index() && matches!(rest, ["+" | "-"] | ["=", "1" | "1u"])).then_some(sign)
-    }
-
     /// Whether it plainly steps by one towards a constant, so that a guard on its line is another loop's.
     pub fn is_unguarded(&self) -> bool {
-        let is_fixed = |name: &&str| *name == self.index || self.globals.constants.contains(name);
+        let is_fixed = |name: &&str| *name == self.index || self.globals.constants.contains_key(name);
         let mut names = self.words(&self.condition).iter().filter(|word| is_name(word));
-        self.unit_step().is_some() && !self.changes(self.index) && names.all(is_fixed)
+        let steps_by_one =
+            matches!(self.words(&self.step), [_, "+" | "-", "+" | "-"] | [_, "+" | "-", "=", "1" | "1u"]);
+        self.owns_index() && steps_by_one && !self.changes(self.index) && names.all(is_fixed)
     }
 
-    /// Whether its index is plainly no integer.
-    pub fn is_fractional(&self) -> bool {
-        let is_fraction = |pair: &[&str]| pair[0].starts_with(char::is_numeric) && pair[1] == ".";
-        let is_typed = matches!(self.words(&self.start), [_, _, ":" | "=", "f32" | "f16", ..]);
-        is_typed
-            || [&self.start, &self.step].into_iter().any(|part| self.words(part).windows(2).any(is_fraction))
+    /// Whether these words are a constant with one bit set.
+    pub fn is_power_of_two(&self, words: &[&str]) -> bool {
+        match self.globals.value(words) {
+            Some(value) => value.is_power_of_two() && !words.iter().any(|word| self.has_parameter(word)),
+            None => self.is_vetted,
+        }
     }
 
-    pub fn is_unsigned(&self) -> bool {
-        let is_literal = |word: &str| word.starts_with(char::is_numeric) && word.ends_with('u');
-        matches!(self.words(&self.start), [_, _, ":", "u32", ..])
-            || matches!(self.words(&self.start), [_, _, "=", one] if is_literal(one))
+    pub fn starts_at_a_power_of_two(&self) -> bool {
+        let [.., "=", first] = *self.words(&self.start) else { return false };
+        self.owns_index() && !is_name(first) && self.globals.value(&[first]).is_some_and(u32::is_power_of_two)
+    }
+
+    /// Whether it may end in some way other than by its condition.
+    pub fn may_leave_early(&self) -> bool {
+        self.body_words.iter().any(|word| ["break", "return", "discard"].contains(word))
+    }
+
+    /// Whether a built-in's name may mean something of the author's here.
+    pub fn hides(&self, built_in: &str) -> bool {
+        self.globals.introduced.contains(built_in) || self.has_parameter(built_in)
+    }
+
+    fn has_parameter(&self, name: &str) -> bool {
+        let signature = self.text.in_any_variant(self.function.clone());
+        signature.windows(2).take_while(|pair| pair[0] != "{").any(|pair| pair == [name, ":"])
     }
 
     /// Whether a word may stand for a whole expression, and so needs brackets.
@@ -149,15 +144,7 @@ impl<'a> For<'a> {
         let declares = |pair: &[&str]| {
             ["var", "let", "const"].contains(&pair[0]) && self.words(&self.step).contains(&pair[1])
         };
-        (self.step.is_empty() || !self.body_words.contains(&"continue"))
-            && !self.body_words.windows(2).any(declares)
-    }
-
-    /// Whether its index's name means nothing else in its function, and so may be declared before it.
-    pub fn can_hoist(&self) -> bool {
-        let outside = [self.function.start..self.head.start, self.body.end..self.function.end];
-        self.owns_index()
-            && !outside.into_iter().any(|part| self.text.in_any_variant(part).contains(&self.index))
+        !self.body_words.contains(&"continue") && !self.body_words.windows(2).any(declares)
     }
 
     /// A name for its index's next value. It counts the like loops before it, so that it is the same in every variant.
@@ -169,25 +156,39 @@ impl<'a> For<'a> {
         }
     }
 
+    /// Whether this part of its head calls anything that may do more than give a value.
+    pub fn has_effects(&self, part: &Range<usize>) -> bool {
+        self.calls_out(self.words(part))
+    }
+
+    fn calls_out(&self, words: &[&str]) -> bool {
+        let is_pure = |name: &str| KEYWORDS.contains(&name) || PURE.contains(&name) && !self.hides(name);
+        words.windows(2).any(|pair| is_name(pair[0]) && pair[1] == "(" && !is_pure(pair[0]))
+    }
+
     /// Whether this part of its head gives the same before its body as after, with no effect of its own.
     pub fn is_steady(&self, part: &Range<usize>) -> bool {
         let text = self.text;
-        part.clone().filter(|&at| is_name(text.word(at))).all(|at| match text.words[at - 3..] {
-            [_, _, ".", ..] | ["arrayLength", "(", "&", ..] => true,
-            [_, _, _, name, "(", ..] => PURE.contains(&name),
+        let is_steady = |at: usize| match text.words[at - 3..] {
+            [_, _, ".", ..] | ["arrayLength", "(", "&", ..] | [_, _, _, _, "(", ..] => true,
             _ => !self.changes(text.word(at)) && !self.may_change_unseen(text.word(at)),
-        })
+        };
+        !self.has_effects(part) && part.clone().filter(|&at| is_name(text.word(at))).all(is_steady)
     }
 
     /// Whether a pointer, a function or another thread could change this variable during a trip.
     fn may_change_unseen(&self, name: &str) -> bool {
         let function = self.text.in_any_variant(self.function.clone());
-        let is_pointer = |words: &[&str]| matches!(words, [_, ":", "ptr"] | [_, "=", "&"]);
-        let is_pointed =
-            |words: &[&str]| (is_pointer(words) && words[0] == name) || words == ["=", "&", name];
-        let reaches_out = |word: &&str| self.globals.functions.contains(word) || word.ends_with("Barrier");
-        let is_shared = self.globals.writable.contains(name) && !(self.owns_index() && name == self.index);
-        let has_ways = self.body_words.iter().any(reaches_out) || function.windows(3).any(is_pointer);
-        function.windows(3).any(is_pointed) || (is_shared && has_ways)
+        // The compiler knows only this variant's pointers.
+        let declares_pointer = |words: &[&str]| matches!(words, [_, ":", "ptr"] | [_, "=", "&"]);
+        let is_pointer = self.locals.pointers.contains(name)
+            || function.windows(3).any(|words| declares_pointer(words) && words[0] == name);
+        let has_pointers = !self.locals.pointers.is_empty() || function.windows(3).any(declares_pointer);
+        // A name that nothing declares may be an import of anything.
+        let is_shared =
+            self.globals.writable.contains(name) || self.may_be_definition(name) && !self.is_vetted;
+        is_pointer
+            || has_pointers && takes_address(&function, name)
+            || is_shared && (has_pointers || self.calls_out(&self.body_words))
     }
 }

@@ -1,31 +1,45 @@
 //! Tint leaves out a loop's 64-bit guard only if the loop steps its own index by one towards a constant.
+//!
+//! Each form here makes the same trips as the original, for every input with which the original ends. An index that
+//! steps past the end of its type starts again at the other, so only forms in which that cannot matter are rewritten.
 
 use super::Edits;
 use super::heads::{For, Scope};
+use super::types::Integer;
 
-/// Far more iterations than a kernel can afford, and a literal that is both an i32 and a u32.
-const BOUND: &str = "0x7fffffff";
+/// The built-in names that a count of trips is written with.
+const USED: [&str; 5] = ["u32", "max", "select", "countLeadingZeros", "countOneBits"];
+
+/// How many trips a loop makes.
+struct Trips {
+    /// An expression of type `u32`.
+    count: String,
+    /// A statement that fails to compile under any definitions that would make the count wrong.
+    assertion: Option<String>,
+}
 
 /// Counts the trips down to zero, where they can be known before the loop starts.
 pub fn count_down(scope: &Scope, at: usize) -> Option<Edits> {
-    let found = For::at(scope, at).filter(|found| !found.is_unguarded() && !found.is_fractional())?;
+    let found = For::at(scope, at).filter(|found| !found.is_unguarded())?;
     if !found.is_steady(&found.condition) || !found.is_steady(&found.step) {
         return None;
     }
-    let left = scope.text.fresh("left".into());
-    let head =
-        |index: &str| Some(format!("for (var {left} = {}; {left} > 0; {left}--)", trips(&found, index)?));
-    match found.owns_index() {
-        true => stepping_first(&found, head(&found.next())?, None),
-        false => stepping_last(&found, head(found.index)?, None),
+    if USED.iter().any(|name| found.hides(name)) {
+        return None;
     }
+    let first = if found.owns_index() { found.next() } else { found.index.into() };
+    let Trips { count, assertion } = trips(&found, &first)?;
+    let left = scope.text.fresh("left".into());
+    let head = format!("for (var {left} = {count}; {left} > 0u; {left}--)");
+    let head = assertion.into_iter().chain([head]).collect();
+    if found.owns_index() { stepping_first(&found, head) } else { stepping_last(&found, head) }
 }
 
-/// The trips of a loop, from the first value of its index, which goes by this name.
-fn trips(found: &For, first: &str) -> Option<String> {
+/// `first` is the name of a variable that holds the index's first value.
+fn trips(found: &For, first: &str) -> Option<Trips> {
     let For { text, condition, step, index, .. } = found;
-    let [test, stepping] = [condition, step].map(|part| found.words(part).strip_prefix(&[*index]));
-    let (test, stepping) = (test?, stepping?);
+    let test = found.words(condition).strip_prefix(&[*index])?;
+    let stepping = found.words(step).strip_prefix(&[*index])?;
     let (is_inclusive, bound) = match test {
         ["<" | ">" | "!", "=", bound @ ..] => (true, bound),
         [_, bound @ ..] => (false, bound),
@@ -35,92 +49,103 @@ fn trips(found: &For, first: &str) -> Option<String> {
     if is_joined || bound.iter().any(|word| ["|", "<", "=", index].contains(word)) {
         return None;
     }
-    let whole = |end: usize, words: &[&str]| match words {
+    let bracketed = |end: usize, words: &[&str]| match words {
         [word] if !found.may_be_definition(word) => word.to_string(),
         [first, ".", _] if !found.may_be_definition(first) => words.concat(),
         _ => format!("({})", text.source(end - words.len()..end)),
     };
-    let (limit, operand) =
-        (text.source(condition.end - bound.len()..condition.end), whole(condition.end, bound));
-    let digits = |value: String| format!("32 - countLeadingZeros({value})");
-    let or_zero =
-        |value: &str| if found.is_unsigned() { value.to_owned() } else { format!("max({value}, 0)") };
-    Some(match (test[0], is_inclusive, stepping) {
-        ("<", false, ["+", "+"] | ["+", "=", "1" | "1u"]) => format!("max({limit}, {first}) - {first}"),
-        ("<", true, ["+", "+"] | ["+", "=", "1" | "1u"]) => format!("max({operand} + 1, {first}) - {first}"),
-        ("<", _, ["+", "=", stride @ ..]) if !stride.contains(index) => {
+    let limit = bracketed(condition.end, bound);
+    // The distance between two signed numbers wraps, and is right again when it is read as unsigned.
+    let unsigned =
+        |value: String| if found.integer == Integer::Signed { format!("u32({value})") } else { value };
+    let digits = |value: String| format!("32 - countLeadingZeros({})", unsigned(value));
+    let is_zero = matches!(bound, ["0" | "0u" | "0i"]);
+
+    // With a power of two, an index that wraps never passes the bound, so the loop can only end by leaving early.
+    let cannot_wrap = !found.may_leave_early();
+    let mut assertion = None;
+    let count = match (test[0], is_inclusive, stepping) {
+        ("<", false, _) if is_increment(stepping) => unsigned(format!("max({limit}, {first}) - {first}")),
+        ("<", _, ["+", "+"] | ["+", "=", ..]) if cannot_wrap => {
+            let stride =
+                if is_increment(stepping) { "1".into() } else { bracketed(step.end, &stepping[2..]) };
+            if !is_increment(stepping) {
+                found.is_power_of_two(&stepping[2..]).then_some(())?;
+                if !stride.starts_with(char::is_numeric) {
+                    assertion = Some(format!("const_assert countOneBits({stride}) == 1 && {stride} > 0;"));
+                }
+            }
             let (less, sign) = if is_inclusive { ("", "<=") } else { (" - 1", "<") };
-            format!(
-                "select(0, ({operand} - {first}{less}) / {} + 1, {first} {sign} {operand})",
-                whole(step.end, stride)
-            )
+            let distance = match found.integer {
+                Integer::Unsigned => format!("({limit} - {first}{less})"),
+                Integer::Signed => format!("u32({limit} - {first}{less})"),
+            };
+            format!("select(0, {distance} / {} + 1, {first} {sign} {limit})", unsigned(stride))
         }
-        ("<", false, ["*", "=", "2" | "2u"]) => digits(format!("(max({limit}, 1) - 1) / {first}")),
-        ("<", true, ["*", "=", "2" | "2u"]) => digits(format!("max({limit}, 0) / {first}")),
-        (">", false, ["/", "=", "2" | "2u"] | [">", ">", "=", "1" | "1u"])
-            if matches!(bound, ["0" | "0u"]) =>
-        {
-            digits(or_zero(first))
+        ("<", _, ["*", "=", "2" | "2u" | "2i"]) if cannot_wrap && found.starts_at_a_power_of_two() => {
+            let last =
+                if is_inclusive { format!("max({limit}, 0)") } else { format!("(max({limit}, 1) - 1)") };
+            digits(format!("{last} / {first}"))
         }
-        ("!", true, ["&", "=", same, "-", "1" | "1u"]) if same == index && matches!(bound, ["0" | "0u"]) => {
-            format!("countOneBits({first})")
+        (">", false, ["/", "=", "2" | "2u" | "2i"] | [">", ">", "=", "1" | "1u"]) if is_zero => {
+            digits(if found.integer == Integer::Signed { format!("max({first}, 0)") } else { first.into() })
+        }
+        ("!", true, ["&", "=", same, "-", "1" | "1u" | "1i"]) if same == index && is_zero => {
+            unsigned(format!("countOneBits({first})"))
         }
         _ => return None,
-    })
+    };
+    Some(Trips { count, assertion })
 }
 
-/// The other way to a constant bound, which fits nearly any loop but gives it a second exit.
+fn is_increment(stepping: &[&str]) -> bool {
+    matches!(stepping, ["+", "+"] | ["+", "=", "1" | "1u" | "1i"])
+}
+
+/// Lets an index that steps by one run to the end of its type, and leaves by the loop's own condition. That fits a
+/// bound that the body changes, but gives the loop a second exit.
 pub fn constant_bounds(scope: &Scope, at: usize) -> Option<Edits> {
-    let (text, trip) = (scope.text, scope.text.fresh("trip".into()));
-    let counted = format!("for (var {trip} = 0u; {trip} < {BOUND}; {trip}++)");
-    let leave = |condition| format!("if !({}) {{ break; }}", text.source(condition));
-    if text.word(at) != "for" {
-        let open = text.find(at, "{")?;
-        let body = &text.words[open..text.find(open + 1, "}")?];
-        let head = text.replace(at..open, &[counted])?;
-        return match text.words[at..open] {
-            ["while", "true"] | ["while", "(", "true", ")"] => Some(vec![head]),
-            ["while", ..] => Some(vec![head, text.prepend(open, &[leave(at + 1..open)])]),
-            _ => (!body.contains(&"continuing")).then(|| vec![head]),
-        };
-    }
     let found = For::at(scope, at).filter(|found| !found.is_unguarded())?;
-    let (index, leave) = (found.index, leave(found.condition.clone()));
-    if found.unit_step() == Some("+") && !found.is_fractional() && !found.changes(index) {
-        let head = format!("for ({}; {index} < {BOUND}; {index}++)", text.source(found.start.clone()));
-        Some(vec![text.replace(found.head.clone(), &[head])?, text.prepend(found.body.start - 1, &[leave])])
-    } else {
-        stepping_last(&found, counted.clone(), Some(leave.clone()))
-            .or_else(|| stepping_first(&found, counted, Some(leave)))
+    let For { text, index, condition, .. } = &found;
+    // Such a condition is false at the end of the type, where the new head no longer works it out.
+    let is_below = matches!(found.words(condition), [first, "<", next, ..] if first == index && !["=", "<"].contains(next));
+    let has_alternative = text.find(condition.start, "|").is_some_and(|at| condition.contains(&at));
+    if !is_below || has_alternative || found.has_effects(condition) {
+        return None;
     }
+    if !found.owns_index() || !is_increment(&found.words(&found.step)[1..]) || found.changes(index) {
+        return None;
+    }
+    let head = format!(
+        "for ({}; {index} < {}; {index}++)",
+        text.source(found.start.clone()),
+        found.integer.greatest()
+    );
+    let leave = format!("if !({}) {{ break; }}", text.source(condition.clone()));
+    Some(vec![text.replace(found.head.clone(), &[head])?, text.prepend(found.body.start - 1, &[leave])])
 }
 
 /// Gives a loop another head, and keeps its index in a new variable, which is stepped as the body starts.
-fn stepping_first(found: &For, head: String, leave: Option<String>) -> Option<Edits> {
-    let (For { text, start, index, .. }, next) = (found, found.next());
-    if !found.owns_index() || found.changes(index) || found.step.is_empty() || !found.is_steady(&found.step) {
-        return None;
-    }
-    let declaration = format!("var {next}{};", &text.source(start.start + 1..start.end)[index.len()..]);
+fn stepping_first(found: &For, mut head: Vec<String>) -> Option<Edits> {
+    let For { text, start, index, .. } = found;
+    let next = found.next();
+    head.insert(0, format!("var {next}{};", &text.source(start.start + 1..start.end)[index.len()..]));
     let step = format!("{};", text.renamed(found.step.clone(), index, &next));
-    let first = Vec::from_iter([format!("let {index} = {next};")].into_iter().chain(leave).chain([step]));
     Some(vec![
-        text.replace(found.head.clone(), &[declaration, head])?,
-        text.prepend(found.body.start - 1, &first),
+        text.replace(found.head.clone(), &head)?,
+        text.prepend(found.body.start - 1, &[format!("let {index} = {next};"), step]),
     ])
 }
 
-/// Gives a loop another head, with its start before that and its step at the end of its body.
-fn stepping_last(found: &For, head: String, leave: Option<String>) -> Option<Edits> {
+/// The same for an index from outside the loop, whose start goes before the head and its step at the end of the body.
+fn stepping_last(found: &For, mut head: Vec<String>) -> Option<Edits> {
     let For { text, start, body, .. } = found;
-    let declares = matches!(found.words(start), ["var" | "let" | "const", ..]);
-    if !found.can_step_last() || (declares && !found.can_hoist()) {
+    if !found.can_step_last() || matches!(found.words(start), ["var" | "let" | "const", ..]) {
         return None;
     }
-    let start = (!start.is_empty()).then(|| format!("{};", text.source(start.clone())));
-    let head = text.replace(found.head.clone(), &Vec::from_iter(start.into_iter().chain([head])))?;
-    let leave = leave.map(|leave| text.prepend(body.start - 1, &[leave]));
-    let step = (!found.step.is_empty())
-        .then(|| text.append(body, &[format!("{};", text.source(found.step.clone()))]));
-    Some([head].into_iter().chain(leave).chain(step).collect())
+    if !start.is_empty() {
+        head.insert(0, format!("{};", text.source(start.clone())));
+    }
+    let step = format!("{};", text.source(found.step.clone()));
+    Some(vec![text.replace(found.head.clone(), &head)?, text.append(body, &[step])])
 }

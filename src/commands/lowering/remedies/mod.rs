@@ -1,6 +1,7 @@
 //! Changes that a WGSL author can make so that Tint adds less. Each is made in the author's own files, before they are
 //! expanded, so what is verified and timed is what a patch holds.
 
+mod globals;
 mod heads;
 mod loops;
 mod program;
@@ -8,6 +9,7 @@ mod program;
 mod tests;
 mod text;
 mod thread;
+mod types;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -31,8 +33,8 @@ pub const REMEDIES: [Remedy; 3] = [
     },
     Remedy {
         name: "constant-bounds",
-        advice: "count each loop by one up to a constant, and leave it with `break`: \
-             `for (var i = 0u; i < 0x7fffffff; i++) { if i >= n { break; } … }`",
+        advice: "let an index that steps by one run to the end of its type, and leave with `break`: \
+             `for (var i = 0u; i < 0xffffffffu; i++) { if i >= n { break; } … }`",
         rewrite: |program| program.rewrite_loops(loops::constant_bounds),
     },
     Remedy {

@@ -1,13 +1,15 @@
 //! The files of one kernel, as remedies need to know them.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::heads::{Globals, Scope};
+use super::globals::Globals;
+use super::heads::Scope;
 use super::text::Text;
+use super::types::{self, Locals};
 use super::{Edits, Rewrite};
 use crate::Result;
 use crate::results::{Guard, GuardKind};
@@ -66,7 +68,8 @@ impl Program {
         let guarded = HashSet::<_>::from_iter(self.guards(GuardKind::Loop).filter_map(line));
         // If there are guards and none has a line, any loop may have one.
         let is_any = guarded.is_empty() && self.guards.iter().any(|guard| guard.kind == GuardKind::Loop);
-        let fitting = self.expanded.has_lines().then(|| self.fitting(rewrite));
+        let functions = types::of(&self.expanded);
+        let fitting = self.expanded.has_lines().then(|| self.fitting(rewrite, &functions));
         let texts = Vec::from_iter(self.files.iter().map(File::text));
         let (globals, mut whole) = (Globals::of(&texts), Rewrite::default());
         for (file, text) in self.files.iter().zip(&texts) {
@@ -76,23 +79,32 @@ impl Program {
                     && fitting.as_ref().is_none_or(|lines| lines.contains(&place))
             };
             for at in text.loops().filter(is_chosen) {
-                let edits = rewrite(&Scope { text, globals: &globals }, at);
+                let edits = rewrite(
+                    &Scope { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() },
+                    at,
+                );
                 edits.into_iter().for_each(|edits| whole.add(&file.path, text.start(at), edits));
             }
         }
         whole
     }
 
-    /// The lines of the loops that `rewrite` fits as the compiler sees them. A definition can hide what a bound depends on.
-    fn fitting(&self, rewrite: fn(&Scope, usize) -> Option<Edits>) -> HashSet<(PathBuf, usize)> {
+    /// The lines whose loops `rewrite` all fits as the compiler sees them. A definition can hide what a bound depends on.
+    fn fitting(
+        &self,
+        rewrite: fn(&Scope, usize) -> Option<Edits>,
+        functions: &HashMap<String, Locals>,
+    ) -> HashSet<(PathBuf, usize)> {
         let plain = &self.expanded.text;
         let text = Text::new(plain, plain, plain);
-        let scope = Scope { text: &text, globals: &Globals::of([&text]) };
-        let fitting = text.loops().filter(|&at| rewrite(&scope, at).is_some());
-        fitting
-            .filter_map(|at| self.expanded.place(text.line(at)))
-            .map(|(path, line)| (path.into(), line))
-            .collect()
+        let scope = Scope { text: &text, globals: &Globals::of([&text]), functions, is_vetted: false };
+        let mut lines = HashMap::new();
+        for at in text.loops() {
+            if let Some((path, line)) = self.expanded.place(text.line(at)) {
+                *lines.entry((path.into(), line)).or_insert(true) &= rewrite(&scope, at).is_some();
+            }
+        }
+        lines.into_iter().filter_map(|(place, fits)| fits.then_some(place)).collect()
     }
 }
 

@@ -71,6 +71,12 @@ impl<'a> Text<'a> {
         Some(start..self.find(self.find(start, "{")? + 1, "}")? + 1)
     }
 
+    /// Whether a word stands in a directive or in another variant too, and not only where this variant has it.
+    pub fn has_unseen(&self, word: &str) -> bool {
+        let written = tokens(self.written).into_iter().filter(|(_, other)| *other == word).count();
+        written > self.words.iter().filter(|other| **other == word).count()
+    }
+
     /// The words from the first of these tokens to the last, with those that other variants have between them.
     pub fn in_any_variant(&self, range: Range<usize>) -> Vec<&'a str> {
         let text = &self.any_variant[self.starts[range.start]..self.end(range.end - 1)];
@@ -164,13 +170,28 @@ pub fn is_name(word: &str) -> bool {
 
 /// Whether these words assign to `name`, declare it or take its address.
 pub fn changes(words: &[&str], name: &str) -> bool {
-    words.windows(2).enumerate().filter(|(_, pair)| pair[1] == name).any(|(at, pair)| match pair[0] {
-        "&" => {
-            at > 0 && matches!(words[at - 1], "(" | "," | "=") && (at < 2 || words[at - 2] != "arrayLength")
+    let is_set = |at: usize| {
+        // `(n) = 0` and `*&n = 0` are assignments too.
+        let before = words[..at].iter().rfind(|word| !["(", "*", "&"].contains(word));
+        match before.copied().unwrap_or_default() {
+            // Only an assignment or a call starts a statement with a name.
+            ";" | "{" | "}" | "else" | "for" | "var" | "let" | "const" => true,
+            // After one of WESL's attributes.
+            ")" => words[at - 1] == ")",
+            _ => false,
         }
-        // Only an assignment or a call starts a statement with a name.
-        ";" | "{" | "}" | "var" | "let" | "const" => true,
-        "(" => at > 0 && words[at - 1] == "for",
-        _ => false,
+    };
+    takes_address(words, name) || (0..words.len()).any(|at| words[at] == name && is_set(at))
+}
+
+/// Whether these words make a pointer to `name`, other than to ask for an array's length.
+pub fn takes_address(words: &[&str], name: &str) -> bool {
+    (0..words.len()).filter(|&at| words[at] == name).any(|at| {
+        let Some(sign) = words[..at].iter().rposition(|word| *word != "(") else { return false };
+        match words[..=sign] {
+            [.., "arrayLength", "(", "&"] => false,
+            [.., "(" | "," | "=" | "*", "&"] => true,
+            _ => false,
+        }
     })
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::Rewrite;
+use super::globals::Globals;
 use super::program::{File, Program};
 use super::text::{Text, changes, is_name};
 use crate::results::GuardKind;
 
 /// A function with a parameter that is called what the entry point calls the thread's index.
 struct Taker<'a> {
-    file: usize,
     name: &'a str,
     whole: Range<usize>,
     /// The parameter's token, and its place among the parameters.
@@ -18,54 +18,65 @@ struct Taker<'a> {
     place: usize,
 }
 
-/// Bounds that parameter in each function that has clamps, and that is given nothing else for it.
+/// Bounds that parameter in each function that has clamps, and that is given nothing else for it. Only the entry
+/// point's own file is changed, since another kernel may pass an imported function anything.
 pub fn bound(program: &Program) -> Option<Rewrite> {
-    let texts = Vec::from_iter(program.files.iter().map(File::text));
-    let [(home, size)] = occurrences(&texts, "workgroup_size")[..] else { return None };
-    let thread = texts[home]
-        .word(occurrences(&texts, "local_invocation_index").iter().find(|(file, _)| *file == home)?.1 + 2);
-    let sizes = arguments(&texts[home], size + 1)?;
-    let factors = sizes.iter().map(|size| texts[home].source(size.clone())).filter(|size| size != "1");
-    let threads = Vec::from_iter(factors.map(|size| format!("u32({size})"))).join(" * ");
-    // Other kernels may import a file too, and their workgroups may differ, so only a size that has a name goes there.
-    let is_named = sizes
-        .iter()
-        .all(|size| texts[home].source(size.clone()) == "1" || is_name(texts[home].word(size.start)));
+    let texts: Vec<_> = program.files.iter().map(File::text).collect();
+    let mut homes =
+        program.files.iter().zip(&texts).filter(|(_, text)| text.words.contains(&"workgroup_size"));
+    let (file, text) = homes.next().filter(|_| homes.next().is_none())?;
+    let [size] = occurrences(text, "workgroup_size")[..] else { return None };
+    let globals = Globals::of(&texts);
+    if text.has_unseen("workgroup_size")
+        || ["min", "u32"].iter().any(|name| globals.introduced.contains(name))
+    {
+        return None;
+    }
+    let sizes = arguments(text, size + 1)?;
+    let factors = sizes.iter().map(|size| text.source(size.clone())).filter(|size| size != "1");
+    let threads = factors.map(|size| format!("u32({size})")).collect::<Vec<_>>().join(" * ");
 
-    let mut takers = Vec::from_iter(
-        occurrences(&texts, "fn").into_iter().filter_map(|(file, at)| taker(&texts, file, at, thread)),
-    );
-    let entry = takers.iter().find(|taker| taker.file == home && taker.whole.start > size)?.name;
+    let start = (size..text.words.len()).find(|&at| text.word(at) == "fn")?;
+    let parameter = occurrences(text, "local_invocation_index").into_iter().find(|&at| at > start)? + 2;
+    let thread = text.word(parameter);
+    let entry = taker(text, start, thread).filter(|entry| entry.parameter == parameter)?.name;
+    let mut takers: Vec<_> =
+        occurrences(text, "fn").into_iter().filter_map(|at| taker(text, at, thread)).collect();
+    let is_named_elsewhere = |name| {
+        texts
+            .iter()
+            .any(|other| other.has_unseen(name) || !std::ptr::eq(other, text) && other.words.contains(&name))
+    };
+    takers.retain(|taker| taker.name == entry || !is_named_elsewhere(taker.name));
     // One that is given something else may pass that on, so they drop out until none does.
     while let Some(doubtful) =
-        takers.iter().position(|taker| taker.name != entry && !is_given(&texts, taker, &takers, thread))
+        takers.iter().position(|taker| taker.name != entry && !is_given(text, taker, &takers, thread))
     {
         takers.remove(doubtful);
     }
-    let clamped = HashSet::<_>::from_iter(
-        program.guards(GuardKind::Clamp).filter_map(|it| it.place.function.as_deref()),
-    );
+
+    let clamped: HashSet<_> =
+        program.guards(GuardKind::Clamp).filter_map(|it| it.place.function.as_deref()).collect();
+    let needed = sizes.iter().flat_map(|size| &text.words[size.clone()]).filter(|word| is_name(word));
+    let needed: Vec<_> = needed.copied().chain(["min", "u32"]).collect();
     let mut rewrite = Rewrite::default();
-    for Taker { file, name, whole, parameter, .. } in takers {
-        if name != entry && clamped.contains(name) && (file == home || is_named) && !threads.is_empty() {
-            let (text, given) = (&texts[file], texts[file].fresh(format!("{thread}_in")));
-            let bound = text.prepend(
-                text.find(whole.start, "{")?,
-                &[format!("let {thread} = min({given}, {threads} - 1);")],
-            );
+    for Taker { name, whole, parameter, .. } in takers {
+        let open = text.find(whole.start, "{")?;
+        let signature = text.in_any_variant(whole.start..open);
+        let hides_a_name = signature.windows(2).any(|pair| pair[1] == ":" && needed.contains(&pair[0]));
+        if name != entry && clamped.contains(name) && !hides_a_name && !threads.is_empty() {
+            let given = text.fresh(format!("{thread}_in"));
+            let bound = text.prepend(open, &[format!("let {thread} = min({given}, {threads} - 1);")]);
             let edits = vec![text.replace(parameter..parameter + 1, &[given])?, bound];
-            rewrite.add(&program.files[file].path, text.start(whole.start), edits);
+            rewrite.add(&file.path, text.start(whole.start), edits);
         }
     }
     Some(rewrite)
 }
 
-/// Each file and token that is this word.
-fn occurrences(texts: &[Text], word: &str) -> Vec<(usize, usize)> {
-    let of = |(file, text): (usize, &Text)| {
-        Vec::from_iter((0..text.words.len()).filter(|&at| text.word(at) == word).map(|at| (file, at)))
-    };
-    texts.iter().enumerate().flat_map(of).collect()
+/// Each token that is this word.
+fn occurrences(text: &Text, word: &str) -> Vec<usize> {
+    (0..text.words.len()).filter(|&at| text.word(at) == word).collect()
 }
 
 /// What the commas part between the parenthesis at this token and its match. A type's commas do not count.
@@ -91,29 +102,23 @@ fn arguments(text: &Text, open: usize) -> Option<Vec<Range<usize>>> {
     Some(parts)
 }
 
-fn taker<'a>(texts: &[Text<'a>], file: usize, at: usize, thread: &str) -> Option<Taker<'a>> {
-    let (text, whole) = (&texts[file], texts[file].function(at)?);
+fn taker<'a>(text: &Text<'a>, at: usize, thread: &str) -> Option<Taker<'a>> {
+    let whole = text.function(at)?;
     let is_thread = |parameter: &Range<usize>| text.words[parameter.clone()].ends_with(&[thread, ":", "u32"]);
     let (place, parameter) =
         arguments(text, at + 2)?.into_iter().enumerate().find(|(_, it)| is_thread(it))?;
     let is_shadowed = changes(&text.in_any_variant(text.find(at, "{")?..whole.end), thread);
-    (!is_shadowed).then(|| Taker {
-        file,
-        name: text.word(at + 1),
-        whole,
-        parameter: parameter.end - 3,
-        place,
-    })
+    (!is_shadowed).then(|| Taker { name: text.word(at + 1), whole, parameter: parameter.end - 3, place })
 }
 
-/// Whether every call of a function is from a taker, and passes that one's own parameter on.
-fn is_given(texts: &[Text], callee: &Taker, takers: &[Taker], thread: &str) -> bool {
-    let is_call = |&(file, at): &(usize, usize)| {
-        at > 0 && texts[file].word(at - 1) != "fn" && texts[file].word(at + 1) == "("
+/// Whether a function is called, and every call is from a taker that passes its own parameter on.
+fn is_given(text: &Text, callee: &Taker, takers: &[Taker], thread: &str) -> bool {
+    let is_call = |&at: &usize| at > 0 && text.word(at - 1) != "fn" && text.word(at + 1) == "(";
+    let passes_it_on = |&at: &usize| {
+        let argument = arguments(text, at + 1).and_then(|all| all.get(callee.place).cloned());
+        argument.is_some_and(|argument| text.words[argument] == [thread])
+            && takers.iter().any(|caller| caller.whole.contains(&at))
     };
-    occurrences(texts, callee.name).into_iter().filter(is_call).all(|(file, at)| {
-        let argument = arguments(&texts[file], at + 1).and_then(|all| all.get(callee.place).cloned());
-        argument.is_some_and(|argument| texts[file].words[argument] == [thread])
-            && takers.iter().any(|caller| caller.file == file && caller.whole.contains(&at))
-    })
+    let calls: Vec<_> = occurrences(text, callee.name).into_iter().filter(is_call).collect();
+    !calls.is_empty() && calls.iter().all(passes_it_on)
 }

@@ -1,17 +1,20 @@
 //! The hooks that only a capture with `--lift` has: resources, descriptors and what is bound.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use ash::vk::{self, CommandBuffer, Device, PipelineLayout};
 
 use super::super::bindings::Bindings;
 use super::super::chain::{self, Copies};
 use super::super::descriptors::Descriptors;
+use super::super::holds::Hold;
 use super::super::resources::copyable_buffer;
 use super::super::{guard, lock, slice};
 use super::{Call, hooks, then};
 
 type Allocator = *const c_void;
+type Callbacks = vk::AllocationCallbacks<'static>;
 type Template = vk::DescriptorUpdateTemplate;
 
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
@@ -28,8 +31,14 @@ hooks! {
         let mut copies = Copies::default();
         (call.next)(device, &(*query).create_info(&copyable_buffer(*(*query).p_create_info, &mut copies)), needs)
     };
-    "vkDestroyBuffer" (device: Device, buffer: vk::Buffer, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.resources).buffers.remove(&buffer));
+    "vkDestroyBuffer" (device: Device, buffer: vk::Buffer, allocator: Option<&Callbacks>) => |call| {
+        let hold = guard(|| lock(&call.watch.resources).remove_buffer(buffer));
+        destroy(hold, call.next, device, buffer, allocator)
+    };
+    "vkFreeMemory" (device: Device, memory: vk::DeviceMemory, allocator: Option<&Callbacks>) => |call| {
+        let hold = guard(|| lock(&call.watch.resources).remove_memory(memory));
+        destroy(hold, call.next, device, memory, allocator)
+    };
     "vkBindBufferMemory" (device: Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) -> vk::Result
         => |call| call.after(|watch| lock(&watch.resources).bind_memory(buffer, memory, offset));
     "vkBindBufferMemory2" | "vkBindBufferMemory2KHR" (device: Device, count: u32, infos: *const vk::BindBufferMemoryInfo)
@@ -139,6 +148,22 @@ hooks! {
         => |call| bind(call, commands, has_compute(info.stage_flags), |bound, _| {
             bound.set_push_constants(info.offset, slice(info.p_values.cast(), info.size));
         });
+}
+
+/// Destroys an object now, or else when its hold ends.
+unsafe fn destroy<T: Copy + Send + Sync + 'static>(
+    hold: Option<Arc<Hold>>,
+    next: unsafe extern "system" fn(Device, T, Option<&Callbacks>),
+    device: Device,
+    object: T,
+    allocator: Option<&Callbacks>,
+) {
+    let allocator = allocator.copied();
+    let destroy = move || next(device, object, allocator.as_ref());
+    match hold {
+        Some(hold) => hold.when_dropped(destroy),
+        None => destroy(),
+    }
 }
 
 fn has_compute(stages: vk::ShaderStageFlags) -> bool {

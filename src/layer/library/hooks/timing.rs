@@ -13,6 +13,13 @@ type Allocator = *const c_void;
 /// A struct that the layer does not read.
 type Opaque = *const c_void;
 
+/// The start of `VkDispatchIndirect2InfoKHR`, which is newer than ash.
+#[repr(C)]
+struct IndirectInfo {
+    head: vk::BaseInStructure<'static>,
+    address: u64,
+}
+
 hooks! {
     "vkCreateShaderModule" (device: Device, info: &vk::ShaderModuleCreateInfo, allocator: Allocator, made: *mut vk::ShaderModule)
         -> vk::Result => |call| call.after(|watch| watch.add_module(*made, info));
@@ -80,7 +87,7 @@ hooks! {
             }
         });
     "vkCmdExecuteGeneratedCommandsEXT" | "vkCmdExecuteGeneratedCommandsNV" (commands: CommandBuffer, ready: u32, info: Opaque)
-        => |call| call.before(|_| link::warn("commands that the device generates are not counted"));
+        => |call| leave_out(call, "commands that the device generates");
     "vkCmdBeginDebugUtilsLabelEXT" (commands: CommandBuffer, label: &vk::DebugUtilsLabelEXT)
         => |call| call.record(commands, |_, recording| recording.open_label(text(label.p_label_name).unwrap_or_default()));
     "vkCmdEndDebugUtilsLabelEXT" (commands: CommandBuffer) => |call| call.record(commands, |_, recording| recording.close_label());
@@ -90,6 +97,9 @@ hooks! {
         => |call| launch(call, commands, Launch::Groups([i, j, k], [x, y, z]));
     "vkCmdDispatchIndirect" (commands: CommandBuffer, buffer: Buffer, offset: u64)
         => |call| launch(call, commands, Launch::Indirect(buffer, offset));
+    "vkCmdDispatchIndirect2KHR" (commands: CommandBuffer, info: &IndirectInfo)
+        => |call| launch(call, commands, Launch::IndirectAt(info.address));
+    "vkCmdDispatchTileQCOM" (commands: CommandBuffer, info: Opaque) => |call| launch(call, commands, Launch::Tile);
     "vkCmdTraceRaysKHR" (commands: CommandBuffer, a: Opaque, b: Opaque, c: Opaque, d: Opaque, x: u32, y: u32, z: u32)
         => |call| launch(call, commands, Launch::Rays);
     "vkCmdTraceRaysIndirectKHR" (commands: CommandBuffer, a: Opaque, b: Opaque, c: Opaque, d: Opaque, address: u64)
@@ -122,6 +132,25 @@ hooks! {
         => |call| draw(call, commands);
     "vkCmdDrawIndirectByteCountEXT" (commands: CommandBuffer, a: u32, b: u32, counts: Buffer, at: u64, c: u32, stride: u32)
         => |call| draw(call, commands);
+    "vkCmdDrawIndirectByteCount2EXT" (commands: CommandBuffer, a: u32, b: u32, counts: Opaque, c: u32, stride: u32)
+        => |call| draw(call, commands);
+    "vkCmdDrawIndirect2KHR" | "vkCmdDrawIndexedIndirect2KHR" | "vkCmdDrawIndirectCount2KHR" | "vkCmdDrawIndexedIndirectCount2KHR"
+        | "vkCmdDrawMeshTasksIndirect2EXT" | "vkCmdDrawMeshTasksIndirectCount2EXT"
+        (commands: CommandBuffer, info: Opaque) => |call| draw(call, commands);
+    "vkCmdDrawClusterHUAWEI" (commands: CommandBuffer, x: u32, y: u32, z: u32) => |call| draw(call, commands);
+    "vkCmdDrawClusterIndirectHUAWEI" (commands: CommandBuffer, buffer: Buffer, offset: u64) => |call| draw(call, commands);
+
+    "vkCmdDispatchGraphAMDX" | "vkCmdDispatchGraphIndirectAMDX" (commands: CommandBuffer, scratch: u64, bytes: u64, counts: Opaque)
+        => |call| leave_out(call, "work graphs");
+    "vkCmdDispatchGraphIndirectCountAMDX" (commands: CommandBuffer, scratch: u64, bytes: u64, counts: u64)
+        => |call| leave_out(call, "work graphs");
+    "vkCmdDispatchDataGraphARM" (commands: CommandBuffer, session: u64, info: Opaque) => |call| leave_out(call, "data graphs");
+    "vkCmdCuLaunchKernelNVX" | "vkCmdCudaLaunchKernelNV" (commands: CommandBuffer, info: Opaque) => |call| leave_out(call, "CUDA kernels");
+    "vkCmdSubpassShadingHUAWEI" (commands: CommandBuffer) => |call| leave_out(call, "subpass shaders");
+    "vkCmdTraceRaysNV" (
+        commands: CommandBuffer, a: Buffer, b: u64, c: Buffer, d: u64, e: u64, f: Buffer, g: u64, h: u64, i: Buffer, j: u64, k: u64,
+        x: u32, y: u32, z: u32
+    ) => |call| leave_out(call, "the rays of VK_NV_ray_tracing");
 
     "vkQueueSubmit" (queue: Queue, count: u32, batches: *const vk::SubmitInfo, fence: vk::Fence) -> vk::Result
         => |call| call.watch.submit(queue, slice(batches, count), |batches| (call.next)(queue, count, batches, fence));
@@ -152,6 +181,11 @@ unsafe fn launch<N>(
 
 fn draw<N>(call: Call<N, impl FnOnce()>, commands: CommandBuffer) {
     call.record(commands, |_, recording| recording.draw());
+}
+
+/// For work that runs no pipeline of a kind that the layer follows.
+fn leave_out<N>(call: Call<N, impl FnOnce()>, what: &str) {
+    call.before(|_| link::warn(format!("{what} are not counted")));
 }
 
 unsafe fn end_pass<N>(call: Call<N, impl FnOnce()>, commands: CommandBuffer) {

@@ -88,7 +88,9 @@ fn conditions(record: &Bench) -> String {
 }
 
 fn remarks(record: &Bench) -> Vec<String> {
-    let unchecked = record.results.iter().any(|result| result.verdict == Some(Verdict::Unchecked));
+    let ran_alone =
+        |result: &ArmResult| result.verdict == Some(Verdict::Unchecked) && result.unchecked_because.is_none();
+    let unchecked = record.results.iter().any(ran_alone);
     let unchecked =
         unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());
     let skips = troubles::skips(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));

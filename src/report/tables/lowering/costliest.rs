@@ -171,6 +171,9 @@ impl<'a> Cost<'a> {
         let outcome = |build: &Build| {
             let name = &build.remedy.as_ref()?.name;
             Some(match self.relative(build)? {
+                _ if !self.view.timed && self.kernel.stops_unrolling(build, self.view.target) => {
+                    format!("{name} stops a loop from unrolling")
+                }
                 1.0 => format!("{name} shows no difference"),
                 left => format!("{name} gives {} {}", change(left), self.measure()),
             })

@@ -27,10 +27,32 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     );
     tables.retain(|table| !table.rows.is_empty());
     tables.extend(record.patch.as_ref().map(|patch| guards::patch(record, patch)));
-    let notes = guards::remedies(record).chain(troubles::warnings(&record.warnings));
+    let rolled = rolled_loops(record).into_iter().map(|clause| clause + ".");
+    let notes = rolled.chain(guards::remedies(record)).chain(troubles::warnings(&record.warnings));
     tables.push(Table { failures: failures(record), notes: notes.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables
+}
+
+/// A clause for each compiler whose loop guards keep a driver from unrolling, on the targets that have no times.
+pub fn rolled_loops(record: &Lowering) -> Vec<String> {
+    let mut clauses = Vec::new();
+    for (compiler, name) in [("tint", "Tint"), ("naga", "naga")] {
+        let is_timed = |row: &Row| row.view.timed && row.build.time.p10_us.is_some();
+        let rolled: Vec<_> = plain_rows(record)
+            .into_iter()
+            .filter(|row| row.build.compiler == compiler && !is_timed(row))
+            .filter(|row| row.kernel.stops_unrolling(row.build, row.view.target))
+            .collect();
+        if !rolled.is_empty() {
+            let kernels = listed(rolled.iter().map(|row| &row.kernel.name));
+            let targets = listed(rolled.iter().map(|row| row.view.target));
+            clauses.push(format!(
+                "{name}'s loop guards stop a loop of {kernels} from unrolling on {targets}, which is a cost though the code is smaller"
+            ));
+        }
+    }
+    clauses
 }
 
 /// The compilers side by side, in the columns that a spreadsheet gets.

@@ -9,13 +9,12 @@ use super::{add_axes, add_settings, at};
 use crate::files::quote;
 use crate::report::races::{Entry, suites, take_apart, varying_axes};
 use crate::report::table::{Cell, Role, Table, Tone, Unit, Weight};
-use crate::report::words::{change, counted, factor};
+use crate::report::words::{change, counted, factor, in_numeric_order};
 use crate::results::{Best, Case, CaseSearch, Fate, Pipeline, Tune, ValueCost};
 
 /// The values of one parameter that its row shows, cheapest first.
 const VALUES: usize = 6;
-/// A value that costs less than this is as good as the best, as far as the search's rough times can tell.
-const ROUGHNESS: f64 = 1.02;
+const TOO_FEW: &str = "too few trials";
 
 pub fn tables(record: &Tune) -> Vec<Table> {
     let mut tables = vec![finalists(record)];
@@ -136,12 +135,19 @@ fn importance(record: &Tune) -> Option<Table> {
         best.params.spelt(&one.parameter).unwrap_or_default()
     });
     table.column(Role::Answer, ">matters", |(_, one)| {
-        Cell::number(one.worst().map(|worst| worst.slowdown), cost)
+        let worst = one.worst().map(|worst| worst.slowdown);
+        let is_open =
+            one.values.iter().any(|value| value.too_few_trials) && worst < Some(ValueCost::ROUGHNESS);
+        if is_open { TOO_FEW.into() } else { Cell::number(worst, cost) }
     });
     table.column(Role::Answer, "cost of each value", |(_, one)| {
         let mut values = Vec::from_iter(&one.values);
-        values.sort_by(|a, b| a.slowdown.total_cmp(&b.slowdown));
-        let spell = |value: &&ValueCost| format!("{}: {}", value.value, cost(value.slowdown));
+        values
+            .sort_by(|a, b| a.too_few_trials.cmp(&b.too_few_trials).then(a.slowdown.total_cmp(&b.slowdown)));
+        let spell = |value: &&ValueCost| match value.too_few_trials {
+            true => format!("{}: ?", value.value),
+            false => format!("{}: {}", value.value, cost(value.slowdown)),
+        };
         Vec::from_iter(
             values.iter().take(VALUES).map(spell).chain((values.len() > VALUES).then(|| "…".into())),
         )
@@ -155,14 +161,17 @@ fn importance(record: &Tune) -> Option<Table> {
     let is_whole = record.search.tried == record.search.space;
     let untried = if is_whole { "" } else { " An untried one may cost less." };
     table.notes.push(format!(
-        "A value's cost is that of the fastest candidate with it, by the search's rough times.{untried}"
+        "A value's cost is that of the fastest candidate with it: by the finalists' times, or else by the search's rough ones.{untried}"
     ));
+    if rows.iter().flat_map(|(_, one)| &one.values).any(|value| value.too_few_trials) {
+        table.notes.push(format!("A ? marks a value with {TOO_FEW} to tell; --resume adds more."));
+    }
     (!rows.is_empty()).then_some(table)
 }
 
 fn cost(slowdown: f64) -> String {
     match slowdown {
-        ..ROUGHNESS => "none".into(),
+        ..ValueCost::ROUGHNESS => "none".into(),
         ..2.0 => change(slowdown),
         _ => format!("{}×", factor(slowdown)),
     }
@@ -188,7 +197,9 @@ fn winner(record: &Tune, best: &Best) -> Option<Table> {
     let mut snippets = IndexSet::new();
     for row in &rows {
         for (kind, flag, values) in [("Defines", "-D", &row.defines), ("Constants", "", &row.constants)] {
-            let words = values.iter().map(|(name, value)| quote(&format!("{flag}{name}={value}")));
+            let words = in_numeric_order(values)
+                .into_iter()
+                .map(|(name, value)| quote(&format!("{flag}{name}={value}")));
             snippets.extend(
                 (!values.is_empty()).then(|| (format!("{kind}{}", of(row)), Vec::from_iter(words).join(" "))),
             );

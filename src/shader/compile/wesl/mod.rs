@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 use wesl::syntax::{ModulePath, PathOrigin};
 use wesl::{CompileOptions, Diagnostic, ImportError, Mangler, ResolveError, Resolver};
 
+use super::linked_names::WESL_MARK;
 use super::wgsl::respell;
 use super::{Edit, Expanded, read_source, unlinked};
 use crate::paths::{like, tidy};
@@ -156,7 +157,7 @@ impl Mangler for Finder<'_> {
     /// By the file, whichever path led to it.
     fn mangle(&self, path: &ModulePath, item: &str) -> String {
         match self.file(path) {
-            Some(file) => format!("{item}_wesl{}", self.files.borrow_mut().insert_full(file).0),
+            Some(file) => format!("{item}{WESL_MARK}{}", self.files.borrow_mut().insert_full(file).0),
             None => format!("{CONSTANTS}_{item}"),
         }
     }

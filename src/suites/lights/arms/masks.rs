@@ -64,6 +64,7 @@ enum Form {
 }
 
 fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
+    frame.planning.limits.require_full_subgroups()?;
     let (Lists { cells, list }, visible) = (frame.lists(), frame.visible_mask());
     let (size, counts, has_decals) = (frame.grid.size, frame.counts(), frame.has_decals());
     let bands = (size + BAND - 1) / BAND;

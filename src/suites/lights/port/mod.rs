@@ -109,6 +109,11 @@ impl Port {
         }
     }
 
+    pub fn assigns_decals(&self) -> bool {
+        let output = self.list.output();
+        output.decals && output.format == Format::A
+    }
+
     /// Adds its dispatches to a frame.
     pub fn build(&self, frame: &mut Frame) -> Result<()> {
         let output = self.list.output();
@@ -129,7 +134,7 @@ impl Port {
             inputs.chain(outputs.into_iter().map(|(name, id)| (name, (id, Access::Write)))).collect();
 
         let ([columns, rows, slices], [points, spots, decals]) = (frame.grid.size.to_array(), frame.counts());
-        if decals > 0 && !(output.decals && output.format == Format::A) {
+        if decals > 0 && !self.assigns_decals() {
             return Err(Error::Unsupported(format!(
                 "it does not assign decals; if it does, in Format A, set `decals = true` under [output] in {LIST_NAME}"
             )));

@@ -1,10 +1,10 @@
-//! Seeded scenes, all seen by the default camera: at the origin, looking level along −z.
+//! Seeded scenes. All but [`SceneKind::Varied`] are seen by the default camera: at the origin, looking level along −z.
 
 use glam::{Quat, Vec2, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Camera, DEFAULT_FOV_DEGREES, Decal, Light, Scene};
+use super::{Camera, DEFAULT_FOV_DEGREES, Decal, Light, Scene, varied};
 use crate::suites::lights::Resolution;
 
 /// The clump is a cube of this half-side about this point.
@@ -30,9 +30,11 @@ pub enum SceneKind {
     Huge,
     /// Lamps and lit windows along both sides of a 400 m street, which crowd at the vanishing point.
     Street,
+    /// For checking: a moved and turned camera, hidden lights, source radii, wide spots and full cells.
+    Varied,
 }
 
-/// Half the lights are points, and half spots. With the decals they are at most the limit.
+/// About half the lights are points, and the rest spots. With the decals they are at most the limit.
 pub fn generate(kind: SceneKind, lights: u32, decals: u32, resolution: Resolution, seed: u64) -> Scene {
     let pixels = resolution.pixels().as_vec2();
     let half_extent = pixels / pixels.y * (DEFAULT_FOV_DEGREES.to_radians() / 2.0).tan();
@@ -42,10 +44,11 @@ pub fn generate(kind: SceneKind, lights: u32, decals: u32, resolution: Resolutio
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     random.set_stream(1);
     let decals = (0..decals).map(|index| decal(light(&mut random, kind, half_extent, index), &mut random));
-    Scene::new(Camera::default(), lights, decals.collect()).expect("generated scenes are within every limit")
+    let camera = if kind == SceneKind::Varied { varied::CAMERA } else { Camera::default() };
+    Scene::new(camera, lights, decals.collect()).expect("generated scenes are within every limit")
 }
 
-/// Every scene moves or resizes the proposal's lights, and keeps their cones.
+/// Most scenes move or resize the proposal's lights, and keep their cones.
 fn light(random: &mut ChaCha8Rng, kind: SceneKind, half_extent: Vec2, index: u32) -> Light {
     let light = proposal_light(random, half_extent, index % 2 == 1);
     match kind {
@@ -57,14 +60,15 @@ fn light(random: &mut ChaCha8Rng, kind: SceneKind, half_extent: Vec2, index: u32
         SceneKind::Huge if index < HUGE_LIGHTS => Light { range: random.random_range(50.0..200.0), ..light },
         SceneKind::Huge => Light { range: random.random_range(0.5..2.0), ..light },
         SceneKind::Street => street_light(random, light),
+        SceneKind::Varied => varied::light(random, half_extent.x / half_extent.y),
     }
 }
 
 /// A slab in a light's place, sized by its range and turned any way.
-fn decal(Light { position, range, .. }: Light, random: &mut ChaCha8Rng) -> Decal {
+fn decal(Light { position, range, visible, .. }: Light, random: &mut ChaCha8Rng) -> Decal {
     let shares = Vec3::from([0.3..0.7, 0.3..0.7, 0.05..0.2].map(|shares| random.random_range(shares)));
     let rotation = Quat::from_array([(); 4].map(|()| random.random_range(-1.0..1.0)));
-    Decal { position, half_extents: shares * range, rotation, visible: true }
+    Decal { position, half_extents: shares * range, rotation, visible }
 }
 
 /// Spots are lamps above the kerb, and points are windows in the walls. A few lie behind the eye.

@@ -3,6 +3,7 @@
 mod file;
 mod generated;
 mod gltf;
+mod varied;
 
 use std::ops::Range;
 use std::path::Path;

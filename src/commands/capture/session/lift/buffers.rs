@@ -2,6 +2,7 @@
 
 use super::Refusal;
 use super::layout::Layout;
+use super::members::Spelt;
 use crate::bench_file::DATA_FILE_LIMIT;
 use crate::files::MIB;
 use crate::layer::protocol::{Span, Transfer};
@@ -24,6 +25,8 @@ pub struct Use {
     pub writes: bool,
     /// What the shader takes it for, if that is one type.
     pub scalar: Option<Scalar>,
+    /// The types in it, if the shader declares them in one way.
+    pub members: Option<Spelt>,
     pub format: Option<Format>,
 }
 
@@ -31,6 +34,8 @@ pub struct Buffer {
     pub name: String,
     /// Its format as a texel buffer, or else its type.
     pub element: Result<Format, Scalar>,
+    /// What it is compared as, if it is an output whose element is not the type that the shader gives it.
+    pub members: Option<Spelt>,
     pub count: u64,
     /// The zeros before and after the program's bytes.
     pub padding: [u64; 2],
@@ -100,8 +105,31 @@ fn add(layout: &mut Layout, uses: &[&Use]) -> Result<Vec<String>, Refusal> {
         false => format!("{name}[{}:{}]", from / width, to / width),
     };
     let (references, padding) = (ranges.iter().map(reference).collect(), [lead, length - lead - bytes]);
-    layout.buffers.push(Buffer { name, element, count: length / width, padding, bytes, before, after });
+    let members = element.err().filter(|_| named.writes).and_then(|scalar| members(uses, &ranges, scalar));
+    layout.buffers.push(Buffer {
+        name,
+        element,
+        members,
+        count: length / width,
+        padding,
+        bytes,
+        before,
+        after,
+    });
     Ok(references)
+}
+
+/// `None` if every use takes the buffer for an array of `element`.
+fn members(uses: &[&Use], ranges: &[[u64; 2]], element: Scalar) -> Option<Spelt> {
+    if uses.iter().all(|one| one.scalar == Some(element)) {
+        return None;
+    }
+    let [start, end] = ranges[0];
+    let is_agreed = ranges.iter().all(|range| *range == ranges[0])
+        && uses.iter().all(|one| one.members == uses[0].members);
+    let declared = uses[0].members.clone().filter(|members| is_agreed && start == 0 && members.fits(end));
+    // Bits of an unknown type are compared exactly, whatever the tolerance.
+    Some(declared.unwrap_or_else(|| Spelt { header: Vec::new(), members: vec![element.to_string()] }))
 }
 
 fn width(element: Result<Format, Scalar>) -> u64 {
@@ -151,7 +179,7 @@ mod tests {
         fn every_use_sees_its_own_bytes_and_none_is_lifted_twice(spans in prop::collection::vec((0..2u64, 1..40u64, 1..200u64), 1..6)) {
             let uses = Vec::from_iter(spans.iter().map(|&(memory, start, bytes)| {
                 let span = Span { buffer: memory, offset: 16 * (start - 1), bytes, memory, memory_offset: 16 * start };
-                Use { name: "a".into(), span, skipped: 0, least: 0, writes: false, scalar: Some(BYTE), format: None }
+                Use { name: "a".into(), span, skipped: 0, least: 0, writes: false, scalar: Some(BYTE), members: None, format: None }
             }));
             let mut layout = Layout::default();
             let references = join(&mut layout, &uses).unwrap();

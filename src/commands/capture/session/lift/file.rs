@@ -8,6 +8,7 @@ use toml::{Table, Value};
 use super::super::writing::{self, lines};
 use super::folder::{BENCH, MODULE};
 use super::layout::Layout;
+use super::members::Spelt;
 use super::{Refusal, Shader};
 use crate::layer::protocol::{self, Dispatch, Size};
 use crate::report::table::printable;
@@ -102,7 +103,13 @@ impl<'a> BenchFile<'a> {
             let element = buffer
                 .element
                 .map_or_else(|scalar| ("type", scalar.to_string()), |format| ("format", format.to_string()));
-            let shape = table([(element.0, element.1.into()), ("count", (buffer.count as i64).into())]);
+            let mut shape = table([(element.0, element.1.into()), ("count", (buffer.count as i64).into())]);
+            if let Some(Spelt { header, members }) = buffer.members.clone() {
+                if !header.is_empty() {
+                    shape.insert("header".into(), header.into());
+                }
+                shape.insert("members".into(), members.into());
+            }
             entries.extend([self.entry(
                 &buffer.name,
                 shape,

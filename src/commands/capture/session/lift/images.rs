@@ -7,7 +7,7 @@ use ash::vk;
 use super::Refusal;
 use super::layout::Layout;
 use crate::layer::protocol::{self, Transfer, View};
-use crate::plan::{self, Comparison, Filter, Format, Reduction, Sampler, Wrap};
+use crate::plan::{self, Comparison, Coordinates, Filter, Format, Reduction, Sampler, Wrap};
 
 /// One descriptor.
 pub struct Use {
@@ -73,14 +73,11 @@ pub fn join(layout: &mut Layout, uses: &[Use]) -> Result<Vec<String>, Refusal> {
 }
 
 fn add(layout: &mut Layout, name: &str, view: &View, format: Format, writes: bool) -> String {
-    use vk::ImageLayout as Seen;
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
     let (mips, layers) = (view.mips.len() as u32, view.layers.len() as u32);
     let shape =
         plan::Image { format, dimensions: view.dimensions, size, mips, layers, usage: Default::default() };
-    // Depth and stencil change their layout together, unless it is one for depth alone.
-    let is_joint = format.has_stencil && Seen::from_raw(view.layout) != Seen::DEPTH_READ_ONLY_OPTIMAL;
-    let aspects = view.aspects | if is_joint { vk::ImageAspectFlags::STENCIL.as_raw() } else { 0 };
+    let aspects = view.aspects | if format.has_stencil { vk::ImageAspectFlags::STENCIL.as_raw() } else { 0 };
     let mut levels = || {
         Vec::from_iter((0..mips).map(|mip| {
             let bytes = (shape.texels_before(mip + 1) - shape.texels_before(mip)) * format.texel_bytes;
@@ -112,7 +109,9 @@ pub fn sampler(given: &protocol::Sampler, views: &[&View]) -> (Sampler, Option<&
         (Mode::CLAMP_TO_BORDER, Colour::FLOAT_TRANSPARENT_BLACK | Colour::INT_TRANSPARENT_BLACK) => {
             Some(Wrap::Border)
         }
-        (Mode::CLAMP_TO_BORDER, Colour::FLOAT_OPAQUE_WHITE) => Some(Wrap::WhiteBorder),
+        (Mode::CLAMP_TO_BORDER, Colour::FLOAT_OPAQUE_WHITE | Colour::INT_OPAQUE_WHITE) => {
+            Some(Wrap::WhiteBorder)
+        }
         _ => None,
     };
     let comparisons = [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always];
@@ -124,6 +123,7 @@ pub fn sampler(given: &protocol::Sampler, views: &[&View]) -> (Sampler, Option<&
         compare: given.compare.and_then(|number| comparisons.get(number as usize).copied()),
         anisotropy: (given.anisotropy as u8).max(1),
         reduction: reductions.get(given.reduction as usize).copied().unwrap_or_default(),
+        coordinates: if given.counts_texels { Coordinates::Texels } else { Coordinates::Normalised },
     };
     let axes = views.iter().map(|view| view.dimensions).max().unwrap_or(1);
     let (last_level, [bias, least, most]) =
@@ -134,7 +134,9 @@ pub fn sampler(given: &protocol::Sampler, views: &[&View]) -> (Sampler, Option<&
         (given.filters[0] != given.filters[1], "second filter for minifying"),
         (given.filters[0] > vk::Filter::LINEAR.as_raw(), "cubic filter"),
         (
-            last_level > 0 && (bias != 0.0 || least > 0.0 || most < last_level as f32),
+            last_level > 0
+                && !given.counts_texels
+                && (bias != 0.0 || least > 0.0 || most < last_level as f32),
             "bias or bounds for levels",
         ),
     ];

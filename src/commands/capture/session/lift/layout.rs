@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 
 use super::buffers::{self, Buffer, Use};
 use super::images::{self, Image};
+use super::members::Spelt;
 use super::push::{self, Constant};
 use super::{Refusal, Shader};
 use crate::layer::protocol::{self, Copies, Descriptor as Given, Dispatch, Size, Transfer};
@@ -135,7 +136,13 @@ impl Layout {
                 let scalars = Vec::from_iter(
                     blocks.clone().flat_map(|block| &block.members).map(|member| member.scalar),
                 );
+                let mut layouts = blocks.clone().map(Spelt::of);
+                let members = layouts
+                    .next()
+                    .flatten()
+                    .filter(|first| layouts.all(|other| other.as_ref() == Some(first)));
                 gathered.uses.push(Use {
+                    members,
                     name,
                     span: *span,
                     skipped: 0,

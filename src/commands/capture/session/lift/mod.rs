@@ -5,6 +5,7 @@ mod file;
 mod folder;
 mod images;
 mod layout;
+mod members;
 mod push;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -23,7 +24,7 @@ use crate::plan::Stage;
 use crate::report::words::listed;
 use crate::results::{Capture, Lifted};
 use crate::saving::Folder;
-use crate::{Error, Result};
+use crate::{Error, Result, paths};
 
 /// The name that stands for every compute pipeline.
 const ALL: &str = "all";
@@ -132,7 +133,7 @@ impl Lifter {
     pub fn lift(&mut self, seen: &Seen, dispatch: &Dispatch, call: u64, bytes: &[u8]) {
         let Some((name, description)) = seen.rows.get(dispatch.row) else { return };
         let mut lifted = Lifted { name: name.into(), call, ..Lifted::default() };
-        let is_robust = seen.devices[description.device as usize].1;
+        let is_robust = description.stages[0].is_robust;
         let flags = [(!is_robust, " --no-robust"), (dispatch.on_compute_queue, " --queue compute")];
         let flags =
             String::from_iter(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
@@ -152,7 +153,8 @@ impl Lifter {
         };
         match write() {
             Ok((path, notices)) => {
-                lifted.command = Some(format!("vkarms bench {}{flags}", quote(&path)));
+                lifted.command =
+                    Some(format!("vkarms bench {}{flags}", quote(&paths::as_argument(path.as_ref()))));
                 (lifted.path, lifted.notices) = (Some(path), notices);
             }
             Err(why) => lifted.reason = Some(why),

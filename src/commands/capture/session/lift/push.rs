@@ -49,7 +49,16 @@ pub fn read(reflection: &Reflection, dispatch: &Dispatch, uses: &mut Vec<Use>) -
             let (span, skipped) = target(&dispatch.addressed, number(at, 8))?;
             let (name, writes) =
                 (name.rsplit('.').next().unwrap_or_default().into(), member.pointer != Some(Access::Read));
-            uses.push(Use { name, span, skipped, least: 0, writes, scalar: None, format: None });
+            uses.push(Use {
+                name,
+                span,
+                skipped,
+                least: 0,
+                writes,
+                scalar: None,
+                members: None,
+                format: None,
+            });
             Some(Err(uses.len() - 1))
         };
         let is_long = matches!(member.scalar, Scalar::Unsigned(64) | Scalar::Signed(64));

@@ -56,15 +56,15 @@ fn read(root: &Root) -> Result<(Scene, Vec<String>), String> {
     let (mut directional, mut unbounded, mut hidden) = (0, 0, 0);
     for (index, node, pose) in nodes::placed(root)? {
         let in_node = |problem: String| format!("nodes[{index}]: {problem}");
-        if let Some(lens) = node.camera {
+        if let Some(schema::Index(lens)) = node.camera {
             let lens = root.cameras.get(lens).ok_or_else(|| in_node(format!("there is no camera {lens}")))?;
             cameras.extend(view(lens, pose));
         }
         let Some(used) = &node.extensions.punctual else {
             continue;
         };
-        let source = root.extensions.punctual.lights.get(used.light);
-        let source = source.ok_or_else(|| in_node(format!("there is no light {}", used.light)))?;
+        let source = root.extensions.punctual.lights.get(used.light.0);
+        let source = source.ok_or_else(|| in_node(format!("there is no light {}", used.light.0)))?;
         if pose.is_hidden() {
             hidden += 1;
             continue;

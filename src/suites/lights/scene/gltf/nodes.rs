@@ -57,17 +57,13 @@ impl Pose {
 /// The default scene's top nodes, or else the first's. With no scenes, every node that has no parent.
 fn tops(root: &Root) -> Result<Vec<usize>, String> {
     if root.scenes.is_empty() && root.scene.is_none() {
-        let children =
-            std::collections::HashSet::<_>::from_iter(root.nodes.iter().flat_map(|node| &node.children));
+        let children = root.nodes.iter().flat_map(|node| &node.children);
+        let children: std::collections::HashSet<_> = children.map(|child| child.0).collect();
         return Ok((0..root.nodes.len()).filter(|index| !children.contains(index)).collect());
     }
-    let chosen = root.scene.unwrap_or(0);
-    Ok(root
-        .scenes
-        .get(chosen)
-        .ok_or_else(|| format!("there is no scene {chosen}; export one"))?
-        .nodes
-        .clone())
+    let chosen = root.scene.map_or(0, |index| index.0);
+    let scene = root.scenes.get(chosen).ok_or_else(|| format!("there is no scene {chosen}; export one"))?;
+    Ok(scene.nodes.iter().map(|index| index.0).collect())
 }
 
 /// The nodes under those, depth first and each with its index.
@@ -81,7 +77,7 @@ pub fn placed(root: &Root) -> Result<Vec<(usize, &Node, Pose)>, String> {
             return Err(format!("nodes[{index}] has two parents or is its own ancestor; export it again"));
         }
         let pose = parent.of_child(node);
-        pending.extend(node.children.iter().rev().map(|&child| (child, pose)));
+        pending.extend(node.children.iter().rev().map(|child| (child.0, pose)));
         placed.push((index, node, pose));
     }
     Ok(placed)

@@ -5,12 +5,28 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+/// A place in one of the file's lists. The format allows `1.0` and `1e0` for `1`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Index(pub usize);
+
+impl TryFrom<f64> for Index {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        if number < 0.0 || number.fract() != 0.0 {
+            return Err(format!("the index {number} is not a whole number from 0 up"));
+        }
+        Ok(Self(number as usize))
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Root {
     /// The one field that every file has, which tells it from other JSON.
     #[serde(rename = "asset")]
     _asset: IgnoredAny,
-    pub scene: Option<usize>,
+    pub scene: Option<Index>,
     #[serde(default)]
     pub scenes: Vec<Scene>,
     #[serde(default)]
@@ -37,14 +53,14 @@ pub struct Lights {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Scene {
-    pub nodes: Vec<usize>,
+    pub nodes: Vec<Index>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Node {
-    pub children: Vec<usize>,
-    pub camera: Option<usize>,
+    pub children: Vec<Index>,
+    pub camera: Option<Index>,
     pub matrix: Option<[f32; 16]>,
     pub translation: [f32; 3],
     pub rotation: Option<[f32; 4]>,
@@ -62,7 +78,7 @@ pub struct NodeExtensions {
 
 #[derive(Deserialize)]
 pub struct Placed {
-    pub light: usize,
+    pub light: Index,
 }
 
 #[derive(Deserialize)]

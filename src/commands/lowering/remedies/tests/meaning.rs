@@ -1,0 +1,262 @@
+//! Every remedy, applied to generated loops and run with indices from the whole of `u32` and `i32`.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::super::REMEDIES;
+use super::after;
+use crate::plan::{Draft, Executor, Kernel, Loaded, Pipeline, Recipe, Source, Start};
+use crate::shader::{Memo, Request, Toolchain, build};
+use crate::vulkan::Native;
+
+const LOOPS: usize = 48;
+const THREADS: usize = 64;
+const TRIES_FOR_EACH_LOOP: usize = 400;
+/// lavapipe gives up on a long loop, so only the inputs with which a loop ends this soon are run.
+const MOST_TRIPS: u32 = 80;
+/// The trip on which a body that leaves early does so.
+const LAST_TRIP: u32 = 40;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Add(u32),
+    /// By the constant `WIDE`, and by a stride that only the running kernel knows.
+    AddNamed,
+    AddUnknown,
+    Double,
+    Halve,
+    ClearLowestBit,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Body {
+    Plain,
+    Continues,
+    Breaks,
+    Returns,
+    LowersTheBound,
+}
+
+#[derive(Clone, Copy)]
+struct Loop {
+    is_signed: bool,
+    is_inclusive: bool,
+    /// Whether its head declares its index.
+    owns_index: bool,
+    /// A literal for the index to start at, in place of the input.
+    start: Option<u32>,
+    step: Step,
+    body: Body,
+}
+
+const WIDE: u32 = 1 << 28;
+
+fn stride_of(bound: u32) -> u32 {
+    bound % 5 + 1
+}
+
+impl Loop {
+    fn random(random: &mut ChaCha8Rng) -> Self {
+        use Step::{Add, AddNamed, AddUnknown, ClearLowestBit, Double, Halve};
+        let steps =
+            [Add(1), Add(1), Add(1), Add(4), Add(3), Add(1 << 30), Add(0x3000_0001), AddNamed, AddUnknown];
+        let step = *[&steps[..], &[Double, Double, Halve, ClearLowestBit]].concat().choose(random).unwrap();
+        let bodies = [
+            Body::Plain,
+            Body::Plain,
+            Body::Plain,
+            Body::Continues,
+            Body::Breaks,
+            Body::Returns,
+            Body::LowersTheBound,
+        ];
+        Self {
+            is_signed: random.random(),
+            is_inclusive: random.random_ratio(1, 3),
+            owns_index: random.random_ratio(3, 4),
+            start: [None, Some(1), Some(2), Some(11)].choose(random).unwrap().filter(|_| step == Double),
+            step,
+            body: *bodies.choose(random).unwrap(),
+        }
+    }
+
+    /// A function that gives a hash of every index that it saw.
+    fn wgsl(self, number: usize) -> String {
+        let ty = if self.is_signed { "i32" } else { "u32" };
+        let below = if self.is_inclusive { "i <= n" } else { "i < n" };
+        let (condition, step) = match self.step {
+            Step::Add(1) => (below, "i++".into()),
+            Step::Add(stride) => (below, format!("i += {stride}")),
+            Step::AddNamed => (below, "i += WIDE".into()),
+            Step::AddUnknown => (below, "i += stride".into()),
+            Step::Double => (below, "i *= 2".into()),
+            Step::Halve => ("i > 0", "i /= 2".into()),
+            Step::ClearLowestBit => ("i != 0", "i &= i - 1".into()),
+        };
+        let last = match self.body {
+            Body::Plain => String::new(),
+            Body::Continues => "if trips % 2 == 0 { continue; } sum += 7;".into(),
+            Body::Breaks => format!("if trips == {LAST_TRIP} {{ break; }}"),
+            Body::Returns => format!("if trips == {LAST_TRIP} {{ return sum; }}"),
+            Body::LowersTheBound => "n--;".into(),
+        };
+        let start = self.start.map_or(format!("{ty}(a)"), |start| start.to_string());
+        let declaration = format!("var i: {ty} = {start};");
+        let (before, first, end) = if self.owns_index {
+            ("", declaration.as_str(), "sum")
+        } else {
+            (declaration.as_str(), ";", "sum + u32(i)")
+        };
+        format!(
+            "fn loop{number}(a: u32, b: u32) -> u32 {{
+                var sum = 1u; var trips = 0u; var n = {ty}(b); let stride = {ty}(b % 5 + 1); {before}
+                for ({first} {condition}; {step}) {{ sum = sum * 31 + u32(i); trips++; {last} }}
+                return {end};
+            }}\n"
+        )
+    }
+
+    /// What that function gives, if it ends soon.
+    fn run(self, a: u32, b: u32) -> Option<u32> {
+        let value = |bits: u32| if self.is_signed { i64::from(bits as i32) } else { i64::from(bits) };
+        let mut index = self.start.unwrap_or(a);
+        let mut bound = b;
+        let mut sum = 1u32;
+        for trip in 1..=MOST_TRIPS {
+            let goes_on = match self.step {
+                Step::Halve => value(index) > 0,
+                Step::ClearLowestBit => index != 0,
+                _ => value(index) < value(bound) + i64::from(self.is_inclusive),
+            };
+            let at_the_end = |sum: u32| sum.wrapping_add(if self.owns_index { 0 } else { index });
+            if !goes_on {
+                return Some(at_the_end(sum));
+            }
+            sum = sum.wrapping_mul(31).wrapping_add(index);
+            match self.body {
+                Body::Continues if trip % 2 == 1 => sum = sum.wrapping_add(7),
+                Body::Breaks if trip == LAST_TRIP => return Some(at_the_end(sum)),
+                Body::Returns if trip == LAST_TRIP => return Some(sum),
+                Body::LowersTheBound => bound = bound.wrapping_sub(1),
+                _ => {}
+            }
+            index = match self.step {
+                Step::Add(stride) => index.wrapping_add(stride),
+                Step::AddNamed => index.wrapping_add(WIDE),
+                Step::AddUnknown => index.wrapping_add(stride_of(b)),
+                Step::Double => index.wrapping_mul(2),
+                Step::Halve => (value(index) / 2) as u32,
+                Step::ClearLowestBit => index & index.wrapping_sub(1),
+            };
+        }
+        None
+    }
+}
+
+/// Anywhere, or close to a place where one of the two types wraps.
+fn number(random: &mut ChaCha8Rng) -> u32 {
+    let centre: u32 = *[0, 1 << 31, 0, 1 << 31, random.random()].choose(random).unwrap();
+    centre.wrapping_add_signed(random.random_range(-6..6))
+}
+
+fn shader(loops: &[Loop]) -> String {
+    let functions: String = loops.iter().enumerate().map(|(number, one)| one.wgsl(number)).collect();
+    let case = |number| format!("case {number}u: {{ sum = loop{number}(given.y, given.z); }}\n");
+    let cases: String = (0..loops.len()).map(case).collect();
+    format!(
+        "const WIDE = {WIDE};
+        @group(0) @binding(0) var<storage, read> inputs: array<vec4u>;
+        @group(0) @binding(1) var<storage, read_write> sums: array<u32>;
+        {functions}
+        fn f(first: u32, t: u32) {{
+            let given = inputs[first + t];
+            var sum = 0u;
+            switch given.x {{ {cases} default: {{ }} }}
+            sums[first + t] = sum;
+        }}
+        @compute @workgroup_size({THREADS})
+        fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t: u32) {{ f(group.x * {THREADS}, t); }}"
+    )
+}
+
+fn sums(device: &mut Native, wgsl: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("loops.wgsl");
+    std::fs::write(&path, wgsl).unwrap();
+    let mut draft = Draft::default();
+    let given = draft.input("inputs", inputs);
+    let sums = draft.output::<u32>("sums", inputs.len() as u64);
+    let recipe = Recipe::from(Kernel::File(Source { path, ..Source::default() }));
+    draft.pass_of(recipe).read("inputs", given).write("sums", sums).groups([
+        (inputs.len() / THREADS) as u32,
+        1,
+        1,
+    ]);
+    let plan = draft.build(|recipe| {
+        let built = build(&Request::new(recipe, Toolchain::default()), &mut Memo::default(), &());
+        let stages = vec![built.only(&recipe.kernel)?];
+        Ok(Pipeline {
+            stages,
+            partners: Vec::new(),
+            subgroups: recipe.subgroups,
+            state: recipe.state.clone(),
+        }
+        .into())
+    });
+    let loaded = Loaded::unused();
+    device.load(loaded, &plan.unwrap_or_else(|error| panic!("{error}\n{wgsl}"))).unwrap();
+    device.execute(loaded, Start::FIRST).unwrap();
+    let words = device.read(loaded, sums, 0..inputs.len() as u64).unwrap();
+    device.unload(loaded);
+    words.to_vec()
+}
+
+#[test]
+fn every_remedy_keeps_what_every_loop_computes_over_the_whole_range_of_its_index() {
+    let mut device = Native::open(&Default::default(), std::time::Duration::MAX).unwrap();
+    let mut rewritten = [0; 2];
+    let mut is_mistake_caught = false;
+    for seed in 0..4 {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let loops: Vec<_> = (0..LOOPS).map(|_| Loop::random(&mut random)).collect();
+        let mut inputs = Vec::new();
+        let mut wanted = Vec::new();
+        for (place, one) in (0..).zip(&loops) {
+            for _ in 0..TRIES_FOR_EACH_LOOP {
+                let a = number(&mut random);
+                let b = if random.random() {
+                    number(&mut random)
+                } else {
+                    a.wrapping_add(random.random_range(0..60))
+                };
+                if let Some(sum) = one.run(a, b) {
+                    inputs.push([place, a, b, 0]);
+                    wanted.push(sum);
+                }
+            }
+        }
+        inputs.truncate(inputs.len() / THREADS * THREADS);
+        let mut first_difference = |wgsl: &str| {
+            let found = sums(&mut device, wgsl, &inputs);
+            let place = (0..inputs.len()).find(|&place| found[place] != wanted[place])?;
+            let [number, a, b, _] = inputs[place];
+            Some(format!("with a = {a:#x} and b = {b:#x}:\n{}", loops[number as usize].wgsl(number as usize)))
+        };
+
+        let original = shader(&loops);
+        assert_eq!(first_difference(&original), None, "the original");
+        for remedy in &REMEDIES {
+            let changed = after(remedy.name, &original).expect(remedy.name);
+            assert_eq!(first_difference(&changed), None, "{}", remedy.name);
+            rewritten[0] += changed.matches("left--").count();
+            rewritten[1] += changed.matches("if !(").count();
+            if changed.contains("0xffffffffu") {
+                is_mistake_caught |=
+                    first_difference(&changed.replace("0xffffffffu", "0x7fffffffu")).is_some();
+            }
+        }
+    }
+    assert!(rewritten[0] >= 50 && rewritten[1] >= 15, "{rewritten:?}");
+    assert!(is_mistake_caught);
+}

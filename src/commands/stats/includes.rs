@@ -1,0 +1,53 @@
+//! The files of a folder that have no entry point: includes, or shaders with a mistake.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::jobs::{Job, Part};
+use crate::plan::Source;
+use crate::results::{Omission, Stats};
+use crate::shader::{self, compile};
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Include {
+    path: PathBuf,
+    relative_path: String,
+}
+
+impl Include {
+    /// `None` if the part's file never looked like a shader, or `--entry` passed over it.
+    pub fn of(part: &Part) -> Option<Self> {
+        let source = part.request.kernel.source().filter(|source| source.entry.is_none())?;
+        compile::language(&Source { path: source.path.clone(), ..Source::default() })?;
+        Some(Self { path: source.path.clone(), relative_path: part.relative_path.clone()? })
+    }
+}
+
+/// Lists each as an include. One that is named like a whole shader is an error, unless another file includes it.
+pub fn record(files: impl IntoIterator<Item = Include>, jobs: &[Job], record: &mut Stats) {
+    let included = LazyCell::new(|| {
+        let sources = jobs.iter().flat_map(|job| &job.parts).filter_map(|part| part.request.kernel.source());
+        let paths: HashSet<_> = sources.map(|source| &source.path).collect();
+        paths.into_iter().flat_map(|path| shader::included_names(path)).collect::<HashSet<_>>()
+    });
+    for Include { path, relative_path } in files {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let shown = path.display().to_string();
+        if shader::promises_an_entry_point(&path) && !included.contains(&*name) {
+            let message = format!(
+                "{shown}: it has no entry point, and no file here includes it; \
+                 check the spelling of `main` or `@compute`, or leave it out with --exclude"
+            );
+            record.errors.push(Omission {
+                path: shown,
+                relative_path: Some(relative_path),
+                message,
+                ..Omission::default()
+            });
+        } else {
+            record.includes.push(shown);
+            record.relative_includes.push(relative_path);
+        }
+    }
+}

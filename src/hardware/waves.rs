@@ -1,0 +1,60 @@
+//! The wave size that AMD's own driver picks, which it does not report. The rules are those of its compiler, LLPC
+//! (`PipelineState.cpp`).
+
+use crate::plan::reflection::Reflection;
+use crate::plan::{Inspection, Stage};
+
+/// On RDNA of this generation. Older GPUs have only waves of 64.
+pub fn on_rdna(generation: u32, module: &Reflection, has_geometry: bool, inspection: &Inspection) -> u32 {
+    let promised = inspection.subgroup_size.filter(|_| inspection.full_subgroups && module.uses_subgroups());
+    if let Some(size) = inspection.required_subgroup_size.or(promised) {
+        return size;
+    }
+    let threads: u32 = module.workgroup_size.iter().product();
+    match module.stage {
+        stage if stage.has_workgroups() && threads <= 32 => 32,
+        Stage::Compute if generation == 1 => 32,
+        Stage::Vertex
+        | Stage::TessellationControl
+        | Stage::TessellationEvaluation
+        | Stage::Task
+        | Stage::Mesh
+            if generation <= 2 && !has_geometry =>
+        {
+            32
+        }
+        _ => 64,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shader::builtin;
+
+    #[test]
+    fn the_size_follows_the_generation_the_stage_and_the_workgroup() {
+        let module = |stage, threads| Reflection {
+            stage,
+            workgroup_size: [threads, 1, 1],
+            ..builtin::module("harness/touch").unwrap().reflection
+        };
+        let usual = Inspection { subgroup_size: Some(64), ..Inspection::default() };
+        for (stage, threads, has_geometry, sizes) in [
+            (Stage::Compute, 64, false, [32, 64, 64]),
+            (Stage::Compute, 32, false, [32, 32, 32]),
+            (Stage::Vertex, 1, false, [32, 32, 64]),
+            (Stage::Vertex, 1, true, [64, 64, 64]),
+            (Stage::Fragment, 1, false, [64, 64, 64]),
+        ] {
+            let found = [1, 2, 3]
+                .map(|generation| on_rdna(generation, &module(stage, threads), has_geometry, &usual));
+            assert_eq!(found, sizes, "{stage:?} of {threads}");
+        }
+        let required = Inspection { required_subgroup_size: Some(64), ..usual.clone() };
+        assert_eq!(on_rdna(1, &module(Stage::Compute, 32), false, &required), 64);
+        let full = Inspection { full_subgroups: true, ..usual };
+        let with_ballots = builtin::module("harness/lanes").unwrap().reflection;
+        assert_eq!(on_rdna(1, &with_ballots, false, &full), 64);
+    }
+}

@@ -1,0 +1,62 @@
+//! How the program opened its device, as far as that decides what the layer may do.
+
+use std::collections::HashMap;
+
+use ash::vk;
+
+use super::{chain, slice};
+
+pub struct Traits {
+    /// Whether buffer access is robust in a pipeline that does not say.
+    pub is_robust: bool,
+    /// Whether an image's depth and stencil can be in different layouts.
+    pub has_separate_stencil: bool,
+    /// How many queues it has of each family.
+    queues: HashMap<u32, u32>,
+}
+
+impl Traits {
+    pub unsafe fn of(info: &vk::DeviceCreateInfo) -> Self {
+        let chained = chain::find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
+        let core = chained.or(info.p_enabled_features.as_ref());
+        let of_version = chain::find::<vk::PhysicalDeviceVulkan12Features>(info.p_next)
+            .map(|features| features.separate_depth_stencil_layouts);
+        let of_extension = chain::find::<vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures>(info.p_next)
+            .map(|features| features.separate_depth_stencil_layouts);
+        let mut queues = HashMap::new();
+        for family in slice(info.p_queue_create_infos, info.queue_create_info_count) {
+            *queues.entry(family.queue_family_index).or_default() += family.queue_count;
+        }
+        Self {
+            is_robust: core.is_some_and(|core| core.robust_buffer_access == vk::TRUE),
+            has_separate_stencil: of_version.or(of_extension) == Some(vk::TRUE),
+            queues,
+        }
+    }
+
+    /// Whether another queue may read an image while one of this family does.
+    pub fn has_other_readers(&self, family: u32, is_concurrent: bool) -> bool {
+        let readers = self.queues.iter().filter(|(other, _)| is_concurrent || **other == family);
+        readers.map(|(_, count)| count).sum::<u32>() > 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_has_other_readers_in_its_own_family_or_if_it_is_concurrent() {
+        let family = |index, priorities| {
+            vk::DeviceQueueCreateInfo::default().queue_family_index(index).queue_priorities(priorities)
+        };
+        let families = [family(0, &[1.0]), family(2, &[1.0, 1.0])];
+        // SAFETY: both descriptions are valid.
+        let [one_queue, three_queues] = [&families[..1], &families]
+            .map(|queues| unsafe { Traits::of(&vk::DeviceCreateInfo::default().queue_create_infos(queues)) });
+        assert!(!one_queue.has_other_readers(0, true));
+        assert!(!three_queues.has_other_readers(0, false));
+        assert!(three_queues.has_other_readers(0, true));
+        assert!(three_queues.has_other_readers(2, false));
+    }
+}

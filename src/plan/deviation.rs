@@ -1,0 +1,53 @@
+//! How far a wrong output is from the right one.
+
+use serde::{Deserialize, Serialize};
+
+/// The errors of one wrong output of floats or colours. The largest are among the elements that are finite in both.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Deviation {
+    /// The buffer or image.
+    pub output: String,
+    /// The largest difference from a right value.
+    pub max_absolute_error: f64,
+    /// The largest as a share of the right value, where that is not 0.
+    pub max_relative_error: f64,
+    /// The largest in steps between neighbouring floats. Colours have none.
+    pub max_ulp_error: Option<u64>,
+    /// The failing element that is furthest off, such as `y[3, 17]`. A NaN or an infinity comes before any number.
+    pub worst: String,
+    /// Its place in the output's shape, as NumPy orders the axes.
+    pub coordinates: Vec<u64>,
+    /// What the arm gave there. It is text, since JSON has no NaN.
+    pub got: String,
+    /// What is right there.
+    pub wanted: String,
+    /// A `tolerance` with which this output would pass, if there is one.
+    pub tolerance: Option<f64>,
+    /// The same for a `relative_tolerance` alone.
+    pub relative_tolerance: Option<f64>,
+}
+
+/// Two sentences, without the last full stop.
+impl std::fmt::Display for Deviation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { output, max_absolute_error, max_relative_error, worst, got, wanted, .. } = self;
+        write!(f, "The largest errors in `{output}` are {max_absolute_error:.2e} absolute")?;
+        match self.max_ulp_error {
+            Some(ulps) => write!(f, ", {max_relative_error:.2e} relative and {ulps} ULP")?,
+            None => write!(f, " and {max_relative_error:.2e} relative")?,
+        }
+        write!(f, ", and its worst element is {worst}, with {got} for {wanted}. ")?;
+        match (self.tolerance, self.relative_tolerance) {
+            (Some(absolute), Some(relative)) => {
+                write!(
+                    f,
+                    "It would pass with `tolerance = {absolute:e}` or `relative_tolerance = {relative:e}`"
+                )
+            }
+            (Some(absolute), None) => write!(f, "It would pass with `tolerance = {absolute:e}`"),
+            (None, _) => write!(f, "No tolerance would pass that"),
+        }
+    }
+}
