@@ -12,6 +12,7 @@ mod records;
 mod report;
 mod run;
 mod screen;
+mod summarise;
 mod terminal;
 mod tune;
 
@@ -73,6 +74,9 @@ enum Command {
     /// Regenerate spirv/ in a checkout
     #[command(hide = true)]
     Generate(generate::Args),
+    /// Print a saved result without its raw samples, as reports/ keeps them
+    #[command(hide = true)]
+    Summarise(summarise::Args),
     /// Compile and run shaders for another command, in a process that they may crash
     #[command(hide = true)]
     Worker { version: String },
@@ -123,6 +127,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Drivers(action) => drivers::run(action),
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),
+        Command::Summarise(args) => summarise::run(args),
         Command::Worker { version } => crate::worker::serve(&version).map(|()| Outcome::Fine),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -189,8 +189,8 @@ mod tests {
 
     #[test]
     fn amds_own_driver_gets_the_wave_size_that_its_compiler_picks() {
-        let mut module = crate::shader::builtin::module("harness/touch").unwrap();
-        module.reflection.workgroup_size = [256, 1, 1];
+        let module =
+            Module::new(Vec::new(), waves::tests::module(Stage::Compute, 256), String::new(), String::new());
         let pipeline = plan::Pipeline {
             stages: vec![module],
             partners: Vec::new(),

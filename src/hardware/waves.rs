@@ -28,17 +28,21 @@ pub fn on_rdna(generation: u32, module: &Reflection, has_geometry: bool, inspect
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
-    use crate::shader::builtin;
+
+    pub fn module(stage: Stage, threads: u32) -> Reflection {
+        let plain = serde_json::json!({
+            "entry": "main", "stage": stage, "workgroup_size": [threads, 1, 1], "shared_bytes": 0, "descriptors": [],
+            "specialization": [], "capabilities": [], "extensions": [], "version": [1, 3], "default_workgroup_size": false,
+            "zeroes_shared_memory": false, "compares": false, "has_unknown_parts": false, "matrices": [], "modes": [],
+            "payload_bytes": 0, "inputs": [], "outputs": [],
+        });
+        serde_json::from_value(plain).unwrap()
+    }
 
     #[test]
     fn the_size_follows_the_generation_the_stage_and_the_workgroup() {
-        let module = |stage, threads| Reflection {
-            stage,
-            workgroup_size: [threads, 1, 1],
-            ..builtin::module("harness/touch").unwrap().reflection
-        };
         let usual = Inspection { subgroup_size: Some(64), ..Inspection::default() };
         for (stage, threads, has_geometry, sizes) in [
             (Stage::Compute, 64, false, [32, 64, 64]),
@@ -54,7 +58,10 @@ mod tests {
         let required = Inspection { required_subgroup_size: Some(64), ..usual.clone() };
         assert_eq!(on_rdna(1, &module(Stage::Compute, 32), false, &required), 64);
         let full = Inspection { full_subgroups: true, ..usual };
-        let with_ballots = builtin::module("harness/lanes").unwrap().reflection;
+        let with_ballots = Reflection {
+            capabilities: vec![spirv::Capability::GroupNonUniformBallot],
+            ..module(Stage::Compute, 64)
+        };
         assert_eq!(on_rdna(1, &with_ballots, false, &full), 64);
     }
 }

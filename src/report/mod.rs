@@ -12,6 +12,7 @@ mod pressure;
 mod races;
 pub(crate) mod ranking;
 mod studies;
+pub(crate) mod summary;
 pub(crate) mod table;
 pub(crate) mod tables;
 pub(crate) mod troubles;

@@ -2,7 +2,7 @@
 
 use super::table::{Cell, Tone, figure};
 use crate::measure::estimate::{paired_ratio, quantile};
-use crate::results::{ArmResult, Ratio};
+use crate::results::{ArmResult, PathResult, Ratio, Standing};
 
 /// A smaller difference is a tie. Where its code lies in memory can change a kernel's time by nearly this much.
 const LEAST_LEAD: f64 = 1.01;
@@ -24,13 +24,18 @@ pub fn is_decisive(ratio: &Ratio) -> bool {
 /// A timed arm. The baseline has no ratio.
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
-    pub ratio: Option<&'a Ratio>,
-    pub samples: &'a [f64],
+    ratio: Option<&'a Ratio>,
+    samples: &'a [f64],
+    standing: Option<&'a Standing>,
 }
 
 impl<'a> Runner<'a> {
     pub fn of(result: &'a ArmResult) -> Self {
-        Self { ratio: result.ratio.as_ref(), samples: &result.samples_us }
+        Self { ratio: result.ratio.as_ref(), samples: &result.samples_us, standing: result.standing.as_ref() }
+    }
+
+    pub fn on_path(path: &'a PathResult) -> Self {
+        Self { ratio: path.ratio.as_ref(), samples: &path.samples_us, standing: path.standing.as_ref() }
     }
 
     /// Its time as a multiple of the baseline's.
@@ -39,6 +44,9 @@ impl<'a> Runner<'a> {
     }
 
     fn trails(self, fastest: Self, timer_step_us: f64) -> bool {
+        if let Some((own, its)) = self.standing.zip(fastest.standing) {
+            return own.trails.contains(&its.number);
+        }
         let ends = |runner: Self| runner.ratio.map_or(Some([1.0; 2]), |ratio| ratio.interval);
         let interval = ends(self).zip(ends(fastest)).map(|(own, its)| [own[0] / its[1], own[1] / its[0]]);
         let by_baseline = Ratio { value: self.relative() / fastest.relative(), interval, ..Ratio::default() };
@@ -63,6 +71,16 @@ pub fn leaders(runners: &[Runner], timer_step_ns: Option<f64>) -> Vec<bool> {
         .iter()
         .flat_map(|&fastest| runners.iter().map(move |each| !each.trails(fastest, step_us)))
         .collect()
+}
+
+/// All that [`leaders`] would learn from the samples of one case's arms, for any choice among them.
+pub fn standings(runners: &[Runner], timer_step_ns: Option<f64>) -> Vec<Standing> {
+    let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
+    let standing = |(number, runner): (usize, &Runner)| Standing {
+        number,
+        trails: (0..runners.len()).filter(|&other| runner.trails(runners[other], step_us)).collect(),
+    };
+    runners.iter().enumerate().map(standing).collect()
 }
 
 /// A timed arm against the baseline, in words.
@@ -106,7 +124,8 @@ mod tests {
             let ratio = |arm: usize| paired_ratio(&samples[arm], &samples[0], "", 0.0).filter(|_| arm > 0);
             let ratios = Vec::from_iter((0..times.len()).map(ratio));
             let runners = ratios.iter().zip(&samples);
-            let runners = runners.map(|(ratio, samples)| Runner { ratio: ratio.as_ref(), samples });
+            let runners =
+                runners.map(|(ratio, samples)| Runner { ratio: ratio.as_ref(), samples, standing: None });
             leaders(&Vec::from_iter(runners), None)
         };
         (0..400).filter(|_| run() == expected).count()
@@ -136,8 +155,8 @@ mod tests {
         let leads = |baseline: &[f64]| {
             leaders(
                 &[
-                    Runner { ratio: None, samples: baseline },
-                    Runner { ratio: Some(&ratio), samples: &[9.0; 4] },
+                    Runner { ratio: None, samples: baseline, standing: None },
+                    Runner { ratio: Some(&ratio), samples: &[9.0; 4], standing: None },
                 ],
                 None,
             )

@@ -64,3 +64,15 @@ pub fn change(ratio: f64) -> String {
     let percent = ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0;
     format!("{percent:+.*}%", usize::from(percent.abs() < 9.95))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn constants_go_by_number_and_then_by_name() {
+        let settings = ["10", "2", "B", "A"].map(|name| (name.to_owned(), String::new())).into();
+        let names: Vec<_> = in_numeric_order(&settings).into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["2", "10", "A", "B"]);
+    }
+}

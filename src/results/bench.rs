@@ -110,6 +110,9 @@ pub struct ArmResult {
     pub ratio: Option<Ratio>,
     /// Every sample in microseconds, in iteration order, so that two arms' samples pair up.
     pub samples_us: Vec<f64>,
+    /// What the samples said of ties, in a summary that has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Standing>,
     /// What the oracle counted.
     pub metrics: Metrics,
     /// The dispatches and draws inside its time.
@@ -192,6 +195,16 @@ impl Ratio {
     pub fn shows_difference(&self) -> bool {
         self.interval.is_some_and(|[low, high]| low > 1.0 || high < 1.0)
     }
+}
+
+/// An arm among the timed arms of its case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Its place among them, from 0.
+    pub number: usize,
+    /// The numbers of those that are faster beyond a tie.
+    pub trails: Vec<usize>,
 }
 
 /// The time of part of an arm.

@@ -100,4 +100,7 @@ pub struct PathResult {
     pub ratio: Option<Ratio>,
     /// Every sample in microseconds, in iteration order.
     pub samples_us: Vec<f64>,
+    /// As in [`ArmResult::standing`](crate::results::ArmResult::standing).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<super::Standing>,
 }

@@ -1,5 +1,6 @@
 //! `vkarms bench FILE.toml` and `vkarms init`.
 
+mod blind;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
@@ -8,6 +9,7 @@ mod examples;
 mod features;
 mod images;
 mod names;
+mod ordinary;
 mod pointers;
 mod refusals;
 #[cfg(target_os = "linux")]

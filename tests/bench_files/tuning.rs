@@ -343,3 +343,25 @@ fn a_sweep_of_constants_compiles_its_source_once() {
     // Each compile asks for the version first.
     assert_eq!(std::fs::read_to_string(project.path("calls")).unwrap().matches("-version").count(), 1);
 }
+
+#[test]
+fn the_winners_own_values_cost_nothing_and_a_baseline_that_wins_is_named() {
+    let project = spin();
+    let record = project.tuned("--param cheat=false --param waste=4000,200,0", 0);
+    let best = &record["search"]["best"][0];
+    let parameters = best["importance"].as_array().unwrap();
+    for parameter in parameters {
+        let own = best["params"][parameter["parameter"].as_str().unwrap()].to_string();
+        let values = parameter["values"].as_array().unwrap();
+        assert_eq!(
+            values.iter().find(|value| value["value"] == own).unwrap()["slowdown"],
+            1.0,
+            "{parameter}"
+        );
+    }
+    // With one candidate, the winner is the baseline whatever the times.
+    let alone =
+        "tune bench.toml --iterations 2 --arms spin --param cheat=false --param waste=0 --param group=16";
+    let shown = project.run(alone).env("COLUMNS", "400").exits(0).stdout;
+    assert!(shown.contains("is the baseline: it wins"), "{shown}");
+}

@@ -118,6 +118,35 @@ fn a_pipeline_of_libraries_is_drawn_from_a_secondary_command_buffer() {
 }
 
 #[test]
+fn a_pass_has_one_row_whichever_of_its_pipelines_draw_and_in_whatever_order() {
+    let program = validated(program(|| unsafe {
+        let gpu = Gpu::open();
+        let [sky, water, alone] = [c"sky", c"water", c"alone"].map(|name| {
+            let pipeline = linked_pipeline(&gpu);
+            gpu.name(pipeline, name);
+            pipeline
+        });
+        gpu.run(|commands| {
+            for pipelines in [&[sky][..], &[water, sky], &[sky, water], &[water], &[alone, alone]] {
+                let info = vk::RenderingInfo::default().render_area(AREA.into()).layer_count(1);
+                gpu.device.cmd_begin_rendering(commands, &info);
+                for &pipeline in pipelines {
+                    gpu.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
+                    gpu.device.cmd_draw(commands, 3, 1, 0, 0);
+                }
+                gpu.device.cmd_end_rendering(commands);
+            }
+        });
+    }));
+    let captured = capture("", &program, 0);
+    let [pass] = captured.list("passes") else { panic!("{}", captured.said.stdout) };
+    assert!(pass["name"] == "pass of sky" && pass["calls"] == 4 && pass["timed_calls"] == 4, "{pass}");
+    let sky = captured.named("pipelines", "sky");
+    assert!(sky["calls"] == 3 && sky["total_us"].is_null(), "{sky}");
+    captured.ran("alone", 2);
+}
+
+#[test]
 fn no_command_comes_between_a_suspended_pass_and_its_resumption() {
     let program = validated(program(|| unsafe {
         let gpu = Gpu::open();

@@ -12,8 +12,26 @@ pub const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 pub const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 
 const COMPUTE_HEAD: &str = "#extension GL_EXT_buffer_reference : enable\nlayout(local_size_x = 64) in;\n";
-const EXTENSIONS: [&CStr; 3] =
-    [khr::push_descriptor::NAME, khr::pipeline_library::NAME, ext::graphics_pipeline_library::NAME];
+const EXTENSIONS: [&CStr; 5] = [
+    khr::push_descriptor::NAME,
+    khr::pipeline_library::NAME,
+    ext::graphics_pipeline_library::NAME,
+    ext::image_sliced_view_of_3d::NAME,
+    ext::pipeline_robustness::NAME,
+];
+
+#[derive(Default)]
+pub struct Extras {
+    pub is_robust: bool,
+    pub has_address_commands: bool,
+}
+
+/// `VkPhysicalDeviceDeviceAddressCommandsFeaturesKHR`, which is newer than ash.
+#[repr(C)]
+struct AddressCommands {
+    head: vk::BaseInStructure<'static>,
+    is_enabled: vk::Bool32,
+}
 
 type Cleanup = Box<dyn FnOnce(&ash::Device) + Send>;
 
@@ -53,6 +71,7 @@ pub struct Recipe<'a> {
     pub constants: &'a [u32],
     pub subgroup_size: Option<u32>,
     pub stage_flags: vk::PipelineShaderStageCreateFlags,
+    pub robustness: vk::PipelineRobustnessBufferBehaviorEXT,
 }
 
 pub fn binding(number: u32, kind: vk::DescriptorType, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {
@@ -76,6 +95,10 @@ impl Buffer {
 
 impl Gpu {
     pub fn open() -> Self {
+        Self::open_with(Extras::default())
+    }
+
+    pub fn open_with(extras: Extras) -> Self {
         unsafe {
             let entry = ash::Entry::load().unwrap();
             let (application, extensions) = (
@@ -97,17 +120,27 @@ impl Gpu {
                 vk::PhysicalDeviceVulkan13Features::default(),
             );
             let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
+            let mut slices = vk::PhysicalDeviceImageSlicedViewOf3DFeaturesEXT::default();
+            let mut robustness = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
             let mut features = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut slices)
+                .push_next(&mut robustness)
                 .push_next(&mut libraries)
                 .push_next(&mut newer)
                 .push_next(&mut newest);
             instance.get_physical_device_features2(physical, &mut features);
-            features.features.robust_buffer_access = vk::FALSE;
-            let (queues, extensions) = (
-                [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])],
-                EXTENSIONS.map(CStr::as_ptr),
-            );
-            let info = vk::DeviceCreateInfo { p_next: (&raw const features).cast(), ..Default::default() };
+            features.features.robust_buffer_access = extras.is_robust.into();
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+            let mut extensions = EXTENSIONS.map(CStr::as_ptr).to_vec();
+            let mut info =
+                vk::DeviceCreateInfo { p_next: (&raw const features).cast(), ..Default::default() };
+            let s_type = vk::StructureType::from_raw(1_000_318_006);
+            let head = vk::BaseInStructure { s_type, p_next: info.p_next.cast(), ..Default::default() };
+            let address_commands = AddressCommands { head, is_enabled: vk::TRUE };
+            if extras.has_address_commands {
+                extensions.push(c"VK_KHR_device_address_commands".as_ptr());
+                info.p_next = (&raw const address_commands).cast();
+            }
             let device = instance
                 .create_device(
                     physical,
@@ -127,6 +160,10 @@ impl Gpu {
                 _entry: entry,
             }
         }
+    }
+
+    pub fn function(&self, name: &CStr) -> unsafe extern "system" fn() {
+        unsafe { self.instance.get_device_proc_addr(self.device.handle(), name.as_ptr()) }.unwrap()
     }
 
     /// Destroys it with the device.
@@ -252,9 +289,15 @@ impl Gpu {
                 size.required_subgroup_size = required;
                 stage = stage.push_next(&mut size);
             }
+            let mut robustness = vk::PipelineRobustnessCreateInfoEXT::default()
+                .storage_buffers(recipe.robustness)
+                .uniform_buffers(recipe.robustness);
             let made = self.device.create_compute_pipelines(
                 Default::default(),
-                &[vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)],
+                &[vk::ComputePipelineCreateInfo::default()
+                    .stage(stage)
+                    .layout(layout)
+                    .push_next(&mut robustness)],
                 None,
             );
             let raw = self.keep(Ok(made.unwrap()[0]), ash::Device::destroy_pipeline);

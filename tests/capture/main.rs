@@ -7,6 +7,7 @@ mod draws;
 mod gpu;
 mod harm;
 mod lifting;
+mod safety;
 mod submitting;
 
 use std::ffi::OsStr;

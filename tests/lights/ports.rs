@@ -86,6 +86,50 @@ fn a_port_that_assumes_24_slices_is_caught_on_30_and_shown_again() {
 }
 
 #[test]
+fn ten_ports_with_one_mistake_each_are_wrong_with_no_flags() {
+    let lines = "mask_lines.comp";
+    let mistakes = [
+        ("no-eye", lines, "world - grid.eye", "world"),
+        (
+            "no-turn",
+            lines,
+            "dot(world, grid.right), dot(world, grid.up), dot(world, grid.forward)",
+            "world.xy, -world.z",
+        ),
+        (
+            "unturned-spots",
+            lines,
+            "view_direction(VECTOR(spots[id].direction))",
+            "VECTOR(spots[id].direction) * vec3(1, 1, -1)",
+        ),
+        ("no-visible-mask", lines, "((visible[slot / 32] >> (slot % 32)) & 1) != 0", "(visible[0] | 1) != 0"),
+        ("no-point-radius", lines, "points[id].source_radius", "0.0"),
+        ("no-spot-radius", lines, "spots[id].source_radius", "0.0"),
+        ("only-narrow-spots", lines, "if (cosine >= NARROW_COSINE)", "if (true)"),
+        ("as-many-spots-as-points", lines, "grid.light_count - grid.point_count", "grid.point_count"),
+        ("small-cap", "mask_cells.comp", "uint CAP = 128", "uint CAP = 120"),
+        (
+            "unturned-decals",
+            lines,
+            "transpose(mat3(grid.right, grid.up, grid.forward))",
+            "mat3(1, 0, 0, 0, 1, 0, 0, 0, -1)",
+        ),
+    ];
+    let mut command = vkarms("verify lights --json");
+    let right = Copy::new("");
+    command.arg("--kernels").arg(&right.folder);
+    for (name, file, from, to) in mistakes {
+        let folder = right.folder.with_file_name(name);
+        std::fs::rename(&Copy::new("").edit(file, from, to).folder, &folder).unwrap();
+        command.arg("--kernels").arg(folder);
+    }
+    let document = command.exits(1).json();
+    let wrong = results(&document).iter().filter(|result| result["verified"] == false);
+    let wrong: std::collections::BTreeSet<_> = wrong.map(|result| result["arm"].as_str().unwrap()).collect();
+    assert_eq!(wrong, mistakes.map(|(name, ..)| name).into());
+}
+
+#[test]
 fn a_port_that_keeps_the_smallest_decals_is_caught() {
     let copy = Copy::new("").edit("mask_lines.comp", "grid.decal_count - 1 - bit", "bit");
     let copy = copy.edit("mask_cells.comp", "grid.decal_count - 1 - bit", "bit");

@@ -20,15 +20,77 @@ fn tool(program: impl AsRef<std::ffi::OsStr>) -> Command {
 fn the_findings_are_short_and_are_what_the_results_give() {
     let (folder, reports) = (tempfile::tempdir().unwrap(), root().join("reports"));
     tool(root().join("tools/findings")).arg(folder.path()).exits(0);
-    let read = |at: &Path| {
-        (std::fs::read_to_string(at.join("README.md")).unwrap(), contents(&at.join("README-plots")))
+    let fresh = folder.path().join("reports");
+    let read = |path: &Path| std::fs::read_to_string(path).unwrap();
+    for page in
+        ["README.md", "reports/README.md", "reports/lights.md", "reports/sort.md", "reports/lowering.md"]
+    {
+        assert!(
+            read(&folder.path().join(page)) == read(&root().join(page)),
+            "{page} is stale; run `tools/reports page`"
+        );
+    }
+    let plots = |at: &Path| contents(&at.join("README-plots"));
+    assert!(plots(&fresh) == plots(&reports), "the plots are stale; run `tools/reports page`");
+    assert!(read(&fresh.join("README.md")).lines().count() <= 400);
+    let mut bytes = 0;
+    for entry in
+        walkdir::WalkDir::new(reports).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file())
+    {
+        let text = read(entry.path());
+        let mut samples = text.split("\"samples_us\":[").skip(1);
+        assert!(samples.all(|rest| rest.starts_with(']')), "{} has raw samples", entry.path().display());
+        bytes += text.len();
+    }
+    assert!(bytes <= 6 << 20);
+}
+
+#[test]
+fn the_readmes_first_table_is_a_case_of_the_findings() {
+    let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
+    let record: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(root().join("reports/lights.json")).unwrap()).unwrap();
+    let is_shown = |result: &&serde_json::Value| {
+        result["case"]["resolution"] == "1898x982" && result["case"]["lights"] == 1024
     };
-    let (fresh, committed) = (read(folder.path()), read(&reports));
-    assert!(fresh == committed, "reports/README.md is stale; run `tools/reports page`");
-    assert!(fresh.0.lines().count() <= 300);
-    let sizes =
-        walkdir::WalkDir::new(reports).into_iter().map(|entry| entry.unwrap().metadata().unwrap().len());
-    assert!(sizes.sum::<u64>() <= 5 << 19);
+    let shown: Vec<_> = record["results"].as_array().unwrap().iter().filter(is_shown).collect();
+    assert!(shown.len() > 1);
+    for result in shown {
+        let arm = result["arm"].as_str().unwrap();
+        let row = readme
+            .lines()
+            .find(|line| line.starts_with(&format!("{arm} ")) && line.contains(" verified "))
+            .unwrap();
+        let time: f64 = row.split_whitespace().nth(2).unwrap().parse().unwrap();
+        assert!((time / result["p10_us"].as_f64().unwrap() - 1.0).abs() < 0.005, "{row}");
+    }
+}
+
+#[test]
+fn a_summary_names_the_same_leaders_as_its_samples() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    // The two arms share the baseline's noise, so only their own samples can tell them apart.
+    let mut record = crate::results("Test", &[1]);
+    let template = record["results"][0].clone();
+    let arm = |(name, time): (&str, f64)| {
+        let mut result = template.clone();
+        result["arm"] = name.into();
+        result["p10_us"] = time.into();
+        result["samples_us"] = vec![time; 30].into();
+        let ratio = serde_json::json!({ "baseline": "slow", "value": time / 100.0, "interval": [time / 130.0, time / 70.0] });
+        result["ratio"] = if name == "slow" { serde_json::Value::Null } else { ratio };
+        result
+    };
+    record["results"] = [("slow", 100.0), ("close", 11.0), ("best", 10.0)].map(arm).to_vec().into();
+    std::fs::write(&path, record.to_string()).unwrap();
+    let summary = vkarms("summarise").arg(&path).exits(0).stdout;
+    assert!(summary.contains("\"samples_us\":[]"));
+    std::fs::write(&path, summary).unwrap();
+    let page = folder.path().join("page.md");
+    vkarms("report").arg(&path).arg("-o").arg(&page).exits(0);
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.contains("best is the fastest") && !page.contains("ties with"), "{page}");
 }
 
 #[test]

@@ -127,14 +127,15 @@ fn absurd_figures_still_give_a_page() {
 fn other_files_are_refused_by_name_and_the_old_page_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, good) = (folder.path(), ("good.json", results("One", &[1])));
-    std::fs::write(folder.join("page.html"), "old").unwrap();
+    report(folder, std::slice::from_ref(&good), "page.html").exits(0);
+    let old = std::fs::read(folder.join("page.html")).unwrap();
     let refused = |other, page| report(folder, &[good.clone(), other], page).exits(2);
     refused(("other.json", json!({ "a": 1 })), "page.html")
         .complains_of(&["other.json", "not vkarms results"]);
     refused(("new.json", json!({ "format": 99 })), "page.html")
         .complains_of(&["new.json", "format 99 is newer"]);
     refused(good.clone(), "page.pdf").complains_of(&["page.pdf", ".html or .md"]);
-    assert_eq!(std::fs::read(folder.join("page.html")).unwrap(), b"old");
+    assert_eq!(std::fs::read(folder.join("page.html")).unwrap(), old);
 }
 
 /// Arms that take these multiples of the baseline's time at two sizes, give or take 0.5%.

@@ -16,6 +16,7 @@ fn every_form_of_file_gives_the_same_keys() {
         ("keys.u32", raw.clone()),
         ("KEYS.RAW", raw.clone()),
         ("keys.npy", npy("'<u4'", "False", "(4,)", &raw)),
+        ("misnamed.bin", npy("'<u4'", "False", "(4,)", &raw)),
         ("column.npy", npy("'>u4'", "False", "(4, 1)", &keys.map(u32::to_be_bytes).concat())),
         (
             "default.npy",

@@ -187,7 +187,7 @@ fn nothing_that_looks_like_a_shader_is_left_out_in_silence() {
         ("a.comp", glsl),
         ("b.cs", glsl),
         ("c.metal", "kernel void main0() {}"),
-        ("d.frag", "vec4 helper() { return vec4(0); }"),
+        ("d.glsl", "vec4 helper() { return vec4(0); }"),
         ("Program.cs", "class Program {}"),
         ("e.rgen", "[shader(\"raygeneration\")] void main() { float4 unused; }"),
     ]);
@@ -195,7 +195,7 @@ fn nothing_that_looks_like_a_shader_is_left_out_in_silence() {
     let shown = folder.vkarms("stats . -o all.json").exits(2);
     shown.complains_of(&["e.rgen", "need dxc"]);
     assert!(
-        ["b.cs", "c.metal", "d.frag", "f.bin"].iter().all(|name| shown.stdout.contains(name)),
+        ["b.cs", "c.metal", "d.glsl", "f.bin"].iter().all(|name| shown.stdout.contains(name)),
         "{}",
         shown.stdout
     );

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{Expect, input};
-use crate::{Folder, column, only, sample};
+use crate::{Drivers, Folder, column, only, sample};
 
 /// Compares a saved result with an edited copy of it.
 fn edited(folder: &Folder, edit: impl FnOnce(&mut Value), flags: &str, code: i32) -> Value {
@@ -151,6 +151,49 @@ fn rows_match_when_shaders_are_added_elsewhere_and_old_errors_are_not_new() {
 }
 
 #[test]
+fn a_shader_that_has_lost_its_entry_point_is_no_include() {
+    let glsl = "#version 450\nvoid main() {}";
+    let folder = Folder::with(&[
+        ("old/kept.comp", "#version 450\n#include \"shared.comp\"\nvoid main() {}"),
+        ("old/shared.comp", "const uint ONE = 1;"),
+        ("old/Program.fs", "printfn \"F#\""),
+        ("old/a.comp", glsl),
+        ("old/b.wgsl", "@compute @workgroup_size(1) fn main() {}"),
+        ("old/c.wgsl", "@fragment fn main() {}"),
+    ]);
+    let old = folder.vkarms("stats old --json -o old.json").exits(0).json();
+    assert_eq!(old["includes"], json!(["old/Program.fs", "old/shared.comp"]));
+    for (name, from, to) in
+        [("a.comp", "main", "mian"), ("b.wgsl", "compute", "compuet"), ("c.wgsl", "fragment", "fragmnet")]
+    {
+        let path = format!("old/{name}");
+        folder.write(&path, folder.read(&path).replace(from, to));
+    }
+    let new = folder.vkarms("stats old --json -o new.json").exits(2).json();
+    only(&new, "errors", &[("path", "a.comp"), ("message", "has no entry point")]);
+    assert_eq!(regressions(&folder), json!(["a.comp", "b.wgsl", "c.wgsl"]));
+}
+
+#[test]
+fn a_merged_executable_counts_once_in_the_totals() {
+    let geometry = "#version 450
+        layout(triangles) in;
+        layout(points, max_vertices = 1) out;
+        void main() { gl_Position = gl_in[1].gl_Position; EmitVertex(); }";
+    let folder = Folder::with(&[
+        ("a.vert", "#version 450\nvoid main() { gl_Position = vec4(gl_VertexIndex); }"),
+        ("a.geom", geometry),
+        ("list.toml", "[[variant]]\nname = 'both'\nfiles = ['a.vert', 'a.geom']"),
+    ]);
+    let record =
+        folder.vkarms("stats list.toml --target navi21 --json -o old.json").on_shims().exits(0).json();
+    let sizes = column(&record, "pipelines", "code_bytes");
+    assert_eq!(sizes, json!([sizes[0], sizes[0]]));
+    let diff = folder.vkarms("diff old.json old.json --json").exits(0).json();
+    assert_eq!(only(&diff, "totals", &[("name", "code_bytes")])["old"].as_f64(), sizes[0].as_f64());
+}
+
+#[test]
 fn an_incomplete_comparison_fails() {
     let clean = sample("linked_list.comp");
     let folder = Folder::with(&[("s/a.comp", &clean), ("s/b.comp", &clean), ("other.comp", &clean)]);
@@ -228,6 +271,11 @@ fn a_new_arm_must_be_right() {
     only(&diff, "changes", &[("name", "wrong"), ("error", "wrong output")]);
     assert_eq!((&diff["compared"], &diff["removed"]), (&json!(2), &json!([])));
     folder.vkarms("diff new.json new.json").exits(0);
+    folder.write("work/wrong.wgsl", shader(1));
+    folder.vkarms("verify work/bench.toml -o mended.json").exits(0);
+    let mended = folder.vkarms("diff new.json mended.json --json").exits(0).json();
+    assert_eq!(mended["fixed"], json!(["one wrong, naga"]));
+    assert!(folder.vkarms("diff new.json mended.json").exits(0).stdout.contains("1 fixed"));
     let crashed = |record: &mut Value| {
         record["errors"] =
             json!([{"suite": "one", "arm": "late", "compiler": "naga", "case": {}, "message": "it crashed"}])

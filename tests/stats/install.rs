@@ -30,7 +30,7 @@ package trixie mesa-vulkan-drivers 1 libc6 usr/share/vulkan/icd.d/radeon_icd.jso
 package trixie libc6 2 libc6 $lib/libc.so.6
 for suite in trixie trixie-backports; do (
     cd mirror/dists/$suite; list=main/binary-$arch/Packages; xz $list
-    printf 'Codename: %s\nSHA256:\n %s %s %s\n' $suite $(sha256sum $list.xz | cut -c-64) $(wc -c <$list.xz) $list.xz |
+    printf 'Codename: %s\nValid-Until: %s\nSHA256:\n %s %s %s\n' $suite "$(LC_ALL=C date -u -d "${DAYS:-7} days" '+%a, %d %b %Y %T UTC')" $(sha256sum $list.xz | cut -c-64) $(wc -c <$list.xz) $list.xz |
         gpg -q --clearsign -u keys >InRelease
 ) done
 "#;
@@ -73,6 +73,23 @@ fn it_unpacks_the_libraries_once_and_follows_the_mirror() {
     assert!(install(&folder, FROM_FOLDER).exits(0).stdout.contains("Mesa 27 is installed"));
     assert_eq!(folder.read(MANIFEST), "mesa-vulkan-drivers 27\n");
     assert_eq!(cached(&folder), ["mesa", "mesa.lock"]);
+}
+
+#[test]
+fn a_folder_with_a_file_of_the_users_is_not_replaced() {
+    let folder = published();
+    folder.write("cache/mesa/notes.txt", "mine");
+    install(&folder, FROM_FOLDER).exits(2).complains_of(&["notes.txt", "VKARMS_CACHE"]);
+    shell(&folder, "mv cache/mesa/notes.txt .", "");
+    install(&folder, FROM_FOLDER).exits(0);
+    shell(&folder, PUBLISH, "27");
+    shell(&folder, "mv notes.txt cache/mesa/usr", "");
+    install(&folder, FROM_FOLDER).exits(2).complains_of(&["notes.txt"]);
+    assert_eq!(folder.read("cache/mesa/usr/notes.txt"), "mine");
+
+    // Earlier releases left no receipt.
+    shell(&folder, "rm cache/mesa/usr/notes.txt cache/mesa/.vkarms-receipt", "");
+    assert!(install(&folder, FROM_FOLDER).exits(0).stdout.contains("Mesa 27 is installed"));
 }
 
 #[test]
@@ -123,6 +140,11 @@ fn the_mirror_comes_from_debians_sources_and_from_no_others() {
         );
         from_sources("keys.gpg").exits(0);
     }
+
+    shell(&folder, &format!("DAYS=-1\n{PUBLISH}"), "27");
+    from_sources("keys.gpg").exits(2).complains_of(&["Valid-Until"]);
+    assert_eq!(folder.read(MANIFEST), "mesa-vulkan-drivers 26\n");
+    assert!(install(&folder, FROM_FOLDER).exits(0).stdout.contains("Mesa 27 is installed"));
 }
 
 #[test]

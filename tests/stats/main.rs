@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 #[cfg(target_os = "linux")]
 mod install;
+mod newer;
 mod rows;
 mod sources;
 mod stages;

@@ -126,7 +126,7 @@ fn a_folder_gives_its_shaders_however_they_were_saved() {
         ("s/windows.comp", &format!("\u{feff}{}", main.replace('\n', "\r\n"))),
         ("s/unnamed.glsl", "#version 450\nlayout(local_size_x = 2) in;\nvoid main() {}"),
         ("s/lib/size.glsl", "\u{feff}layout(local_size_x = SIZE) in;\r\n"),
-        ("s/lib/body.glsl", "void main() { needs_its_includer(); }"),
+        ("s/lib/body.glsl", "#include \"types.comp\"\nvoid main() { needs_its_includer(); }"),
         ("s/lib/types.comp", "#version 450\nstruct Shared { int a; };"),
         ("s/lib/util.wgsl", "fn helper() -> Elsewhere {}"),
         ("s/old/broken.comp", "#version 450\nvoid main() { broken }"),

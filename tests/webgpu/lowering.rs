@@ -63,13 +63,13 @@ fn a_built_in_kernel_is_verified_and_timed_in_every_build() {
 fn remedies_keep_the_meaning_of_every_form_of_loop() {
     let heads = [
         "var i = a; i < n; i++",
-        "var i = a; i < n; i += 3u",
+        "var i = a; i < n; i += 4u",
         "var i = a; i <= n; i++",
-        "var i = a; i <= n; i += a + 1",
+        "var i = a; i <= n; i += 2 * 4",
         "var i = i32(a) - 4; i < i32(n) - 20; i += 2",
-        "; outer < n + k; outer += 5",
-        "var i = a + 1; i < n; i *= 2",
-        "var i = a + 1; i <= n; i *= 2",
+        "; outer < n + k; outer += 8",
+        "var i = 1u; i < n; i *= 2",
+        "var i = 4u; i <= n; i *= 2",
         "var i: u32 = n; i > 0; i /= 2",
         "var i = n; i > 0u; i >>= 1u",
         "var i = i32(n) - 9; i > 0; i /= 2",
@@ -88,9 +88,56 @@ fn remedies_keep_the_meaning_of_every_form_of_loop() {
     let record =
         vkarms("lowering --iterations 1 --json").arg(bench_file(folder.path(), &wgsl)).exits(0).json();
     assert_eq!(build(&record["kernels"][0], "tint")["counts"]["loop_guards"], heads.len());
-    for remedy in ["count-down", "constant-bounds"] {
+    for (remedy, guards) in [("count-down", 0), ("constant-bounds", heads.len() - 1)] {
         let build = remedied(&record["kernels"][0], remedy);
-        assert!(build["verified"] == true && build["counts"]["loop_guards"] == 0, "{build}");
+        assert!(build["verified"] == true && build["counts"]["loop_guards"] == guards, "{build}");
+    }
+}
+
+#[test]
+fn a_guard_that_stops_a_loop_from_unrolling_is_no_gain() {
+    let wgsl = "@group(0) @binding(0) var volume: texture_3d<f32>;
+        @group(0) @binding(1) var linear: sampler;
+        @fragment fn main(@location(0) start: vec3f, @location(1) step: vec3f) -> @location(0) vec4f {
+            var sum = vec4f();
+            for (var i = 0u; i < 32u; i++) { sum += textureSampleLevel(volume, linear, start + f32(i) * step, 0); }
+            return sum;
+        }";
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = vkarms("lowering --target steamdeck");
+    command
+        .arg(write(folder.path().join("march.wgsl"), wgsl))
+        .env_remove("VKARMS_RADV_ICD")
+        .env("COLUMNS", "400");
+    let shown = command.exits(0).stdout;
+    assert!(
+        shown.contains("from unrolling on steamdeck, which is a cost") && !shown.contains("guards cost"),
+        "{shown}"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_leaves_no_temporary_folder() {
+    // Each has its folder while a worker compiles a built-in kernel's source.
+    for arguments in ["explain lights --target gfx1036", "lowering lights --target gfx1036"] {
+        let temporary = tempfile::tempdir().unwrap();
+        let mut command = vkarms(arguments);
+        command
+            .env("TMPDIR", temporary.path())
+            .stdout(std::process::Stdio::null())
+            .stderr(std::process::Stdio::null());
+        let mut child = command.spawn().unwrap();
+        while !walkdir::WalkDir::new(temporary.path())
+            .into_iter()
+            .flatten()
+            .any(|entry| entry.file_type().is_file())
+        {
+            assert_eq!(child.try_wait().unwrap(), None, "`{arguments}` used no temporary file");
+        }
+        std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).exits(0);
+        assert_eq!(child.wait().unwrap().code(), Some(2));
+        assert_eq!(temporary.path().read_dir().unwrap().count(), 0, "{arguments}");
     }
 }
 

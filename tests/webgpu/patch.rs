@@ -15,19 +15,18 @@ const KERNEL: &str = "#import \"my lib/sum.wgsl\"
 fn main(@builtin(global_invocation_id) id: vec3u) {
     var total = 0u;
     var rest = id.x; // Which bits are left.
-    while rest != 0 {
+    for (; rest != 0; rest &= rest - 1) {
         total += sum(id.x, rest % 7);
-        rest &= rest - 1;
     }
     sums[id.x] = total;
 }";
 const IMPORT: &str = "// Sums a few values.
-#define STRIDE 1 + 2
+#define STRIDE 1 * 2
 @group(0) @binding(0) var<storage, read> values: array<u32>;
 
 fn sum(start: u32, count: u32) -> u32 {
 \tvar sum = 0u;
-\tfor (var i = start; i < start + count; i += STRIDE) { // Every third.
+\tfor (var i = start; i < start + count; i += STRIDE) { // Every other.
 \t\tsum += values[i];
 \t}
 \treturn sum;
@@ -136,14 +135,14 @@ fn a_patch_applies_and_the_kernel_then_gives_the_same_with_no_loop_guard() {
 
         assert_eq!(outputs("after"), before);
         let again = lowering(path, "shader.wgsl --json").exits(0).json();
-        assert_eq!(guards(&again), json!([["division", "shader.wgsl", 10, 1]]));
+        assert_eq!(guards(&again), json!([["division", "shader.wgsl", 9, 1]]));
         assert_eq!(
             again["kernels"][0]["builds"][0]["pipelines"][0]["module_hash"],
             patched["pipelines"][0]["module_hash"]
         );
         let new = std::fs::read_to_string(path.join("my lib/sum.wgsl")).unwrap();
         let lost = Vec::from_iter(import.split_inclusive('\n').filter(|line| !new.contains(line)));
-        assert!(lost.len() == 1 && new.contains("{ // Every third.") && new.contains("STRIDE;"), "{new}");
+        assert!(lost.len() == 1 && new.contains("{ // Every other.") && new.contains("STRIDE;"), "{new}");
         assert_eq!(new.matches("\r\n").count() == new.matches('\n').count(), import == windows);
     }
 }
@@ -160,20 +159,29 @@ fn it_says_when_a_patch_is_unchecked_empty_or_for_another_folder() {
 }
 
 #[test]
-fn a_patch_that_changes_the_output_is_not_written() {
-    // `constant-bounds` ends a loop at 2^31, which this one passes.
+fn a_patch_made_on_small_indices_is_right_on_any() {
     let folder = project(
         "@group(0) @binding(0) var<storage, read> values: array<u32>;
          fn sum(start: u32, count: u32) -> u32 {
-             var sum = 0u;
-             for (var i = 0x7ffffffdu; is_before(i, count); i++) { sum += values[start] + 1; }
+             var sum = 1u;
+             var end = values[start];
+             for (var i = end - count; i < end; i++) { sum = sum * 31 + i; end -= i & 1; }
              return sum;
-         }
-         fn is_before(i: u32, count: u32) -> bool { return i < 0x80000000u + count; }",
+         }",
     );
-    let shown = lowering(folder.path(), "bench.toml --patch fix.diff").exits(1).stdout;
-    assert!(shown.contains("WRONG") && shown.contains("the patch was not written"), "{shown}");
-    assert!(!folder.path().join("fix.diff").exists());
+    let path = folder.path();
+    let full = std::fs::read_to_string(path.join("bench.toml")).unwrap();
+    write(path.join("small.toml"), full.replace(r#""random""#, r#""random", range = [10, 1000]"#));
+    let verify = |arguments: &str| vkarms(arguments).current_dir(path).exits(0);
+    verify("verify bench.toml --save-outputs before");
+    let record = lowering(path, "small.toml --patch fix.diff --json").exits(0).json();
+    assert!(list(&record["patch"]["remedies"]).contains(&json!("constant-bounds")), "{}", record["patch"]);
+    shell(path, record["patch"]["command"].as_str().unwrap());
+    write(
+        path.join("full.toml"),
+        full.replace("output = true", r#"output = true, expect = "before/only/sums.npy""#),
+    );
+    verify("verify full.toml");
 }
 
 #[test]

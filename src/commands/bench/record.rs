@@ -133,6 +133,7 @@ fn describe(workload: &dyn Workload, arm: &str, ran: &Ran) -> ArmResult {
         deviations: ran.deviations.clone(),
         time: summarise(ran.samples()),
         samples_us: ran.samples().into(),
+        standing: None,
         metrics: ran.finding.clone().unwrap_or_default(),
         dispatches: ran.plan.timed.len(),
         bytes: workload.work().bytes,

@@ -171,5 +171,6 @@ fn path_result(findings: &Findings, place: usize, subgroup_size: Option<u32>) ->
         floor_us: summarise(&findings.floor_us).p10_us.filter(|_| !ran.samples().is_empty()),
         ratio: findings.ratio(place, |entrant, _| entrant.arm.clone()),
         samples_us: ran.samples().into(),
+        standing: None,
     })
 }

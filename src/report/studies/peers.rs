@@ -10,15 +10,23 @@ use crate::results::{ArmResult, Bench, Cache, Case, Document, Peer, PeerMethod};
 const AXES: [&str; 4] = ["count", "distribution", "values", "morton_bits"];
 
 pub fn tables(documents: &[Document]) -> Vec<Table> {
+    let peers: Vec<_> = documents
+        .iter()
+        .filter_map(|document| if let Document::Peer(peer) = document { Some(peer) } else { None })
+        .collect();
+    let has_several_devices = peers.iter().any(|peer| peer.device != peers[0].device);
     let mut tables = Vec::new();
-    for document in documents {
-        let Document::Peer(peer) = document else { continue };
+    for peer in peers {
+        let first = tables.len();
         for on_compute_queue in [false, true] {
             let fullest = |suite| Timed::fullest(documents, peer, on_compute_queue, suite);
             if let Some(sorts) = fullest("sort") {
                 tables.extend([against_peer(&sorts, peer), across_distributions(&sorts, peer)]);
             }
             tables.extend(fullest("lbvh").map(|timed| builds(&timed, peer)));
+        }
+        if has_several_devices {
+            tables[first..].iter_mut().for_each(|table| table.title += &format!(", on {}", peer.device));
         }
     }
     tables.retain(|table| !table.rows.is_empty());

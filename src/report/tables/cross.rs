@@ -180,8 +180,7 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
             }
             let arms = PATHS.map(|(_, path)| {
                 let runners = timed.iter().filter_map(|result| path(result));
-                let runners =
-                    runners.map(|path| Runner { ratio: path.ratio.as_ref(), samples: &path.samples_us });
+                let runners = runners.map(Runner::on_path);
                 let leads = ranking::leaders(&Vec::from_iter(runners), record.conditions.timer_step_ns);
                 timed.iter().zip(leads).filter(|(_, leads)| *leads).map(|(result, _)| &result.arm).collect()
             });

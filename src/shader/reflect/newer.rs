@@ -89,3 +89,38 @@ impl Consumer for Discard {
         ParseAction::Continue
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{HEADER_WORDS, instructions, reflect};
+    use super::*;
+    use crate::plan::Constants;
+    use crate::shader::builtin;
+
+    const UNKNOWN: u32 = 60_000;
+
+    #[test]
+    fn unknown_instructions_and_enumerants_change_nothing_that_is_reflected() {
+        let known = builtin::module("harness/stream").unwrap();
+        let mut words = known.words[..HEADER_WORDS].to_vec();
+        words.extend([2 << 16 | Op::Capability as u32, UNKNOWN]);
+        for instruction in instructions(&known.words).unwrap() {
+            let mut instruction = instruction.to_vec();
+            match opcode(&instruction).unwrap() {
+                // The buffers are now reached only through an instruction that nobody knows.
+                Op::AccessChain => instruction[0] = instruction[0] & 0xffff_0000 | UNKNOWN,
+                Op::Function => instruction[FUNCTION_CONTROL] = 1 << 30,
+                Op::Decorate => words.extend([4 << 16 | Op::Decorate as u32, instruction[1], UNKNOWN, 1]),
+                Op::Load => {
+                    instruction.push(1 << 30);
+                    instruction[0] += 1 << 16;
+                }
+                _ => {}
+            }
+            words.extend(instruction);
+        }
+        let mut found = reflect(&words, None, &Constants::new()).unwrap();
+        assert!(std::mem::take(&mut found.has_unknown_parts));
+        assert_eq!(serde_json::json!(found), serde_json::json!(known.reflection));
+    }
+}

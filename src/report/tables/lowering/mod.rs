@@ -27,8 +27,7 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     );
     tables.retain(|table| !table.rows.is_empty());
     tables.extend(record.patch.as_ref().map(|patch| guards::patch(record, patch)));
-    let rolled = rolled_loops(record).into_iter().map(|clause| clause + ".");
-    let notes = rolled.chain(guards::remedies(record)).chain(troubles::warnings(&record.warnings));
+    let notes = guards::remedies(record).chain(troubles::warnings(&record.warnings));
     tables.push(Table { failures: failures(record), notes: notes.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables

@@ -148,3 +148,23 @@ fn patches(frame: &mut Frame) -> Result<()> {
     frame.clear_marks(visible);
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::plan::{Limits, Planning};
+    use crate::results::Device;
+    use crate::suites::lights::SUITE;
+
+    #[test]
+    fn m1_is_skipped_where_subgroups_may_not_be_full() {
+        let cases = (SUITE.workloads)(&Default::default(), &Device::default()).unwrap();
+        let plan = |arm, full_subgroups| {
+            let limits = Limits { full_subgroups: Some(full_subgroups), ..Limits::default() };
+            cases[0].plan(arm, &Planning { limits, ..Planning::default() }).map(drop)
+        };
+        assert!(plan("M1", true).is_ok() && plan("Z3", false).is_ok());
+        assert!(
+            matches!(plan("M1", false), Err(crate::Error::Unsupported(why)) if why.contains("full subgroups"))
+        );
+    }
+}
