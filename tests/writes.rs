@@ -19,7 +19,7 @@ const DOUBLE: &str = "@group(0) @binding(0) var<storage, read> given: array<u32>
 const BENCH: &str = r#"[params]
     n = 4
     [buffers]
-    given = { type = "u32", file = "given.json" }
+    given = { type = "u32", file = "given.bin" }
     doubled = { type = "u32", count = "n", output = true, expect = "golden/k/doubled.npy" }
     [[arm]]
     name = "k"
@@ -33,7 +33,7 @@ impl Home {
         let home = Self(tempfile::tempdir().unwrap());
         home.write("bench.toml", BENCH);
         home.write("k.wgsl", DOUBLE);
-        home.write("given.json", "[1, 2, 3, 4]");
+        home.write("given.bin", bytemuck::cast_slice(&[1u32, 2, 3, 4]));
         home.write(
             "golden/k/doubled.npy",
             npy("'<u4'", "False", "(4,)", bytemuck::cast_slice(&[2u32, 4, 6, 8])),
@@ -84,7 +84,7 @@ fn writers() -> Vec<(String, bool)> {
         ("run sort --arm fast --count 8 --distribution random -o sorted.json".into(), false),
         ("init fresh".into(), false),
         ("kernels port".into(), false),
-        ("capture --save saved -- VKARMS verify bench.toml".into(), false),
+        ("capture --save saved -- VKARMS verify bench.toml".into(), true),
         ("capture --lift all -- VKARMS verify bench.toml".into(), true),
     ];
     let recorders = [
@@ -180,16 +180,21 @@ fn an_input_is_never_replaced_even_by_its_own_kind() {
     home.run("verify bench.toml --save-outputs first").exits(0);
     home.run("verify bench.toml -o old.json").exits(0);
     // The golden file is now one that vkarms itself wrote, and the kernel has gone wrong since.
-    home.write("bench.toml", BENCH.replace("golden/", "first/"));
+    let saved = home
+        .files()
+        .into_keys()
+        .find(|path| path.starts_with(home.path("first")) && path.ends_with("doubled.npy"));
+    home.write("bench.toml", BENCH.replace("golden/k/doubled.npy", saved.unwrap().to_str().unwrap()));
     home.write("k.wgsl", DOUBLE.replace("+= 2", "+= 3"));
     home.write("other.wgsl", DOUBLE);
-    std::os::unix::fs::symlink("given.json", home.path("link.json")).unwrap();
+    home.write("keys.json", "[3, 1, 2]");
+    std::os::unix::fs::symlink("given.bin", home.path("link.json")).unwrap();
     let before = home.files();
     for (arguments, complaint) in [
         ("verify bench.toml --save-outputs first", "this command reads it"),
         ("lowering --patch other.wgsl k.wgsl", "does not look like a patch"),
-        ("lowering bench.toml --patch given.json", "this command reads it"),
-        ("verify bench.toml -o given.json", "this command reads it"),
+        ("lowering bench.toml --patch given.bin", "this command reads it"),
+        ("verify sort --input keys.json -o keys.json", "this command reads it"),
         ("verify bench.toml -o link.json", "this command reads it"),
         ("diff old.json old.json -o old.json", "this command reads it"),
     ] {

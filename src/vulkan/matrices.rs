@@ -8,21 +8,30 @@ use crate::plan::Module;
 use crate::plan::reflection::Matrix;
 use crate::{Error, Result};
 
-/// With this feature a matrix may have any multiple of the sizes that another query lists.
-const ANY_SHAPE: &str = "CooperativeMatrix2NV.cooperativeMatrixFlexibleDimensions";
+/// With this feature a matrix may also be a multiple of the shapes that another query lists.
+const FLEXIBLE: &str = "CooperativeMatrix2NV.cooperativeMatrixFlexibleDimensions";
 
-/// The device must have cooperative matrices, if the module has any.
+/// Refuses a module with a matrix of another shape, on a device whose shapes are all known.
 pub fn check(context: &Context, module: &Module) -> Result<()> {
-    let is_enabled = context.features.has("VK_KHR_cooperative_matrix");
-    if module.reflection.matrices.is_empty() || !is_enabled || context.features.has(ANY_SHAPE) {
+    if context.features.has(FLEXIBLE) { Ok(()) } else { check_shapes(context, module) }
+}
+
+/// The likely cause of a driver's failure, on a device whose shapes are not all known.
+pub fn blame(context: &Context, module: &Module) -> Option<Error> {
+    check_shapes(context, module).err()
+}
+
+fn check_shapes(context: &Context, module: &Module) -> Result<()> {
+    if module.reflection.matrices.is_empty() || !context.features.has("VK_KHR_cooperative_matrix") {
         return Ok(());
     }
+    let is_flexible = context.features.has(FLEXIBLE);
     let extension = khr::cooperative_matrix::Instance::new(&context.instance.entry, &context.instance.raw);
     // SAFETY: a query about the context's own device, which has the extension.
     let offered =
         unsafe { extension.get_physical_device_cooperative_matrix_properties(context.physical.handle) };
     let offered = offered.map_err(super::failed("listing matrix shapes"))?;
-    let is_offered = |matrix: &&Matrix| offered.iter().any(|product| suits(product, matrix));
+    let is_offered = |matrix: &&Matrix| offered.iter().any(|product| suits(product, matrix, is_flexible));
     let Some(matrix) = module.reflection.matrices.iter().find(|matrix| !is_offered(matrix)) else {
         return Ok(());
     };
@@ -30,10 +39,11 @@ pub fn check(context: &Context, module: &Module) -> Result<()> {
     let products: indexmap::IndexSet<_> = products.collect();
     let products: Vec<_> = products.into_iter().collect();
     let mut message = format!(
-        "it has a cooperative matrix of {}x{}, and this device multiplies only with M, N and K of {}",
+        "it has a cooperative matrix of {}x{}, and this device multiplies only with M, N and K of {}{}",
         matrix.rows,
         matrix.columns,
-        products.join(", ")
+        products.join(", "),
+        if is_flexible { ", or multiples of those" } else { "" }
     );
     if matrix.follows_a_default {
         let unset = module.default_constants.iter().map(|(name, value)| format!("{name}={value}"));
@@ -44,11 +54,14 @@ pub fn check(context: &Context, module: &Module) -> Result<()> {
     Err(Error::Unsupported(message))
 }
 
-fn suits(product: &vk::CooperativeMatrixPropertiesKHR, matrix: &Matrix) -> bool {
-    let shape = match matrix.role {
+fn suits(product: &vk::CooperativeMatrixPropertiesKHR, matrix: &Matrix, is_flexible: bool) -> bool {
+    let [rows, columns] = match matrix.role {
         Role::MatrixAKHR => [product.m_size, product.k_size],
         Role::MatrixBKHR => [product.k_size, product.n_size],
         Role::MatrixAccumulatorKHR => [product.m_size, product.n_size],
     };
-    shape == [matrix.rows, matrix.columns]
+    if is_flexible {
+        return matrix.rows.is_multiple_of(rows) && matrix.columns.is_multiple_of(columns);
+    }
+    [rows, columns] == [matrix.rows, matrix.columns]
 }

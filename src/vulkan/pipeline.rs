@@ -84,6 +84,11 @@ impl Compiled {
             Family::Graphics => graphics::create(context, pipeline, &stages, &mut basis)?,
             Family::RayTracing => ray_tracing::create(context, pipeline, &stages, &mut basis),
         };
+        if created.is_err()
+            && let Some(cause) = pipeline.modules().find_map(|module| matrices::blame(context, module))
+        {
+            return Err(cause);
+        }
         // SAFETY: it has just been created.
         let handle =
             unsafe { context.own(&format!("compiling {pipeline}"), created, ash::Device::destroy_pipeline) }?;

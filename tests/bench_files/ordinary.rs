@@ -157,7 +157,7 @@ fn an_arm_whose_name_looks_like_a_flag_can_be_run_again() {
     let project = Project::of_arms(&[("right", "o[i] = a[i];"), ("-x", "o[i] = 1;")]);
     let record = project.run("verify bench.toml --json").exits(1).json();
     let words = shlex::split(record["results"][1]["reproduce"].as_str().unwrap()).unwrap();
-    let again = project.run("").args(&words[1..]).arg("--json").exits(1).json();
+    let again = project.run(&words[1]).args(&words[2..]).arg("--json").exits(1).json();
     assert_eq!(each(&again, "arm").last().unwrap(), "-x");
 }
 

@@ -4,6 +4,7 @@
 use std::process::Command;
 
 use ash::vk::{self, DescriptorType as Kind, ImageAspectFlags as Aspect, ImageLayout as Layout};
+use rustix::process::{Resource, Rlimit, setrlimit};
 use serde_json::json;
 
 use crate::common::{Expect, vkarms};
@@ -376,6 +377,8 @@ fn the_users_list_and_edited_data_are_kept_and_no_lift_takes_the_modules_folder(
 #[test]
 fn a_lift_that_cannot_be_written_leaves_the_last_one_whole() {
     let mut program = program(|| {
+        // The driver's memory is files too, so the program lifts the limit that it inherits.
+        setrlimit(Resource::Fsize, Rlimit { current: None, maximum: None }).unwrap();
         let gpu = Gpu::open();
         let words: u32 = std::env::var("WORDS").unwrap().parse().unwrap();
         let (kernel, buffer) = (gpu.adder("add", 1), gpu.buffer(0..words));
@@ -389,7 +392,7 @@ fn a_lift_that_cannot_be_written_leaves_the_last_one_whole() {
     let larger = again(&captured, "--lift all", program.env("WORDS", "16777216"));
     let mut limited = Command::new("bash");
     limited
-        .args(["-c", "trap '' XFSZ; ulimit -f 49152; exec \"$@\"", "bash"])
+        .args(["-c", "trap '' XFSZ; ulimit -S -f 49152; exec \"$@\"", "bash"])
         .arg(larger.get_program())
         .args(larger.get_args());
     limited.envs(larger.get_envs().filter_map(|(name, value)| Some((name, value?))));

@@ -106,7 +106,12 @@ fn ten_ports_with_one_mistake_each_are_wrong_with_no_flags() {
         ("no-point-radius", lines, "points[id].source_radius", "0.0"),
         ("no-spot-radius", lines, "spots[id].source_radius", "0.0"),
         ("only-narrow-spots", lines, "if (cosine >= NARROW_COSINE)", "if (true)"),
-        ("as-many-spots-as-points", lines, "grid.light_count - grid.point_count", "grid.point_count"),
+        (
+            "spots-hidden-as-points",
+            lines,
+            "uvec3(0, grid.point_count, grid.light_count)",
+            "uvec3(0, 0, grid.light_count)",
+        ),
         ("small-cap", "mask_cells.comp", "uint CAP = 128", "uint CAP = 120"),
         (
             "unturned-decals",

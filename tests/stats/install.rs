@@ -141,6 +141,7 @@ fn the_mirror_comes_from_debians_sources_and_from_no_others() {
         from_sources("keys.gpg").exits(0);
     }
 
+    folder.write("sources.list", format!("deb file:{root}/mirror bookworm main\n"));
     shell(&folder, &format!("DAYS=-1\n{PUBLISH}"), "27");
     from_sources("keys.gpg").exits(2).complains_of(&["Valid-Until"]);
     assert_eq!(folder.read(MANIFEST), "mesa-vulkan-drivers 26\n");

@@ -75,7 +75,7 @@ fn remedies_keep_the_meaning_of_every_form_of_loop() {
         "var i = i32(n) - 9; i > 0; i /= 2",
         "var i = n; i != 0; i &= i - 1",
     ];
-    let loops = heads.map(|head| format!("for ({head}) {{ sum = sum * 31 + u32(i) + outer; }}")).concat();
+    let loops = heads.map(|head| format!("for ({head}) {{ sum = sum * 31 + u32(i) + outer; }}\n")).concat();
     let body = format!(
         "for (var k = 0u; k < 256u; k++) {{ let a = values[k] % 9; let n = id.x; let i = 1u; var outer = a; {loops} }}"
     );
@@ -100,7 +100,7 @@ fn a_guard_that_stops_a_loop_from_unrolling_is_no_gain() {
         @group(0) @binding(1) var linear: sampler;
         @fragment fn main(@location(0) start: vec3f, @location(1) step: vec3f) -> @location(0) vec4f {
             var sum = vec4f();
-            for (var i = 0u; i < 32u; i++) { sum += textureSampleLevel(volume, linear, start + f32(i) * step, 0); }
+            for (var i = 0u; i < 64u; i++) { sum += textureSampleLevel(volume, linear, start + f32(i) * step, 0); }
             return sum;
         }";
     let folder = tempfile::tempdir().unwrap();

@@ -135,7 +135,10 @@ fn a_patch_applies_and_the_kernel_then_gives_the_same_with_no_loop_guard() {
 
         assert_eq!(outputs("after"), before);
         let again = lowering(path, "shader.wgsl --json").exits(0).json();
-        assert_eq!(guards(&again), json!([["division", "shader.wgsl", 9, 1]]));
+        assert_eq!(
+            guards(&again),
+            json!([["division", "my lib/sum.wgsl", 9, 1], ["division", "shader.wgsl", 9, 1]])
+        );
         assert_eq!(
             again["kernels"][0]["builds"][0]["pipelines"][0]["module_hash"],
             patched["pipelines"][0]["module_hash"]
@@ -192,10 +195,7 @@ fn a_patch_replaces_no_input_and_needs_utf_8() {
         .complains_of(&["sum.wgsl", "save it as UTF-8"]);
     let folder = project(IMPORT);
     for input in ["shader.wgsl", "my lib/sum.wgsl"] {
-        lowering(folder.path(), "bench.toml --patch")
-            .arg(input)
-            .exits(2)
-            .complains_of(&["this command reads it"]);
+        lowering(folder.path(), "bench.toml --patch").arg(input).exits(2).complains_of(&["not replaced"]);
     }
     assert_eq!(std::fs::read_to_string(folder.path().join("my lib/sum.wgsl")).unwrap(), IMPORT);
     lowering(folder.path(), "shader.wgsl --patch a.md -o a.md").exits(2).complains_of(&["both name it"]);

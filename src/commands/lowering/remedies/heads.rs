@@ -67,6 +67,10 @@ impl<'a> For<'a> {
         let function = text.function(at).filter(|function| function.contains(&close))?;
         let locals = functions.get(source_name(text.word(function.start + 1)))?;
         let index = text.word(second + 1);
+        let declarations: Vec<_> =
+            function.clone().filter(|&at| text.word(at) == "var" && text.word(at + 1) == index).collect();
+        let own = declarations.iter().position(|&declaration| declaration == at + 2);
+        let integer = own.and_then(|place| locals.nth_integer(index, place, declarations.len()));
         Some(Self {
             text,
             globals,
@@ -78,7 +82,7 @@ impl<'a> For<'a> {
             step: second + 1..end,
             body: end + 2..close,
             index,
-            integer: locals.integer(index).filter(|_| !globals.writable.contains(index))?,
+            integer: integer.or(locals.integer(index)).filter(|_| !globals.writable.contains(index))?,
             body_words: text.in_any_variant(end + 1..close + 1),
             function,
         })

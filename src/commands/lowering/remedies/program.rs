@@ -73,38 +73,45 @@ impl Program {
         let texts = Vec::from_iter(self.files.iter().map(File::text));
         let (globals, mut whole) = (Globals::of(&texts), Rewrite::default());
         for (file, text) in self.files.iter().zip(&texts) {
-            let is_chosen = |&at: &usize| {
-                let place = (file.path.clone(), text.line(at));
-                (is_any || guarded.contains(&place))
-                    && fitting.as_ref().is_none_or(|lines| lines.contains(&place))
-            };
-            for at in text.loops().filter(is_chosen) {
-                let edits = rewrite(
-                    &Scope { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() },
-                    at,
-                );
-                edits.into_iter().for_each(|edits| whole.add(&file.path, text.start(at), edits));
+            let scope =
+                Scope { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() };
+            let loops: Vec<_> = text.loops().collect();
+            for on_one_line in loops.chunk_by(|a, b| text.line(*a) == text.line(*b)) {
+                let place = (file.path.clone(), text.line(on_one_line[0]));
+                let fits = match &fitting {
+                    Some(lines) => lines.get(&place).cloned().unwrap_or_default(),
+                    None => vec![true; on_one_line.len()],
+                };
+                // A definition may bring a loop of its own, and then the two lists do not pair up.
+                if fits.len() != on_one_line.len() || !(is_any || guarded.contains(&place)) {
+                    continue;
+                }
+                for (&at, _) in on_one_line.iter().zip(fits).filter(|(_, fits)| *fits) {
+                    if let Some(edits) = rewrite(&scope, at) {
+                        whole.add(&file.path, text.start(at), edits);
+                    }
+                }
             }
         }
         whole
     }
 
-    /// The lines whose loops `rewrite` all fits as the compiler sees them. A definition can hide what a bound depends on.
+    /// Whether `rewrite` fits each loop of a line, as the compiler sees it. A definition can hide what a bound depends on.
     fn fitting(
         &self,
         rewrite: fn(&Scope, usize) -> Option<Edits>,
         functions: &HashMap<String, Locals>,
-    ) -> HashSet<(PathBuf, usize)> {
+    ) -> HashMap<(PathBuf, usize), Vec<bool>> {
         let plain = &self.expanded.text;
         let text = Text::new(plain, plain, plain);
         let scope = Scope { text: &text, globals: &Globals::of([&text]), functions, is_vetted: false };
-        let mut lines = HashMap::new();
+        let mut lines = HashMap::<_, Vec<_>>::new();
         for at in text.loops() {
             if let Some((path, line)) = self.expanded.place(text.line(at)) {
-                *lines.entry((path.into(), line)).or_insert(true) &= rewrite(&scope, at).is_some();
+                lines.entry((path.into(), line)).or_default().push(rewrite(&scope, at).is_some());
             }
         }
-        lines.into_iter().filter_map(|(place, fits)| fits.then_some(place)).collect()
+        lines
     }
 }
 

@@ -24,14 +24,21 @@ impl Integer {
 
 #[derive(Default)]
 pub struct Locals {
-    /// `None` for a variable that is no integer, or that shares its name with one of another type.
-    variables: HashMap<String, Option<Integer>>,
+    /// The type of each variable with a name, in the order of the source. It is `None` if that is no integer.
+    variables: HashMap<String, Vec<Option<Integer>>>,
     pub pointers: HashSet<String>,
 }
 
 impl Locals {
+    /// The type that all its variables of this name have.
     pub fn integer(&self, name: &str) -> Option<Integer> {
-        *self.variables.get(name)?
+        let all = self.variables.get(name)?;
+        all[0].filter(|_| all.iter().all(|other| *other == all[0]))
+    }
+
+    /// The type of one of the `count` that its text declares, unless the compiler saw another number of them.
+    pub fn nth_integer(&self, name: &str, place: usize, count: usize) -> Option<Integer> {
+        *self.variables.get(name).filter(|all| all.len() == count)?.get(place)?
     }
 }
 
@@ -55,10 +62,7 @@ pub fn of(expanded: &Expanded) -> HashMap<String, Locals> {
                 TypeInner::Scalar(Scalar::I32) => Some(Integer::Signed),
                 _ => None,
             };
-            let known = locals.variables.entry(variable.name.clone().unwrap_or_default()).or_insert(integer);
-            if *known != integer {
-                *known = None;
-            }
+            locals.variables.entry(variable.name.clone().unwrap_or_default()).or_default().push(integer);
         }
         // The parameters and each `let`.
         for (&expression, name) in &function.named_expressions {
