@@ -346,10 +346,11 @@ fn a_sweep_of_constants_compiles_its_source_once() {
 
 #[test]
 fn the_winners_own_values_cost_nothing_and_a_baseline_that_wins_is_named() {
-    let project = spin();
+    let project = spin().edit("bench.toml", PLAIN, "");
     let record = project.tuned("--param cheat=false --param waste=4000,200,0", 0);
     let best = &record["search"]["best"][0];
     let parameters = best["importance"].as_array().unwrap();
+    assert_eq!(parameters.len(), 2);
     for parameter in parameters {
         let own = best["params"][parameter["parameter"].as_str().unwrap()].to_string();
         let values = parameter["values"].as_array().unwrap();

@@ -108,3 +108,25 @@ fn action(instruction: &Instruction) -> Option<Action> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::plan::Constants;
+    use crate::shader::Toolchain;
+    use crate::shader::compile::{Expanded, Wgsl};
+
+    #[test]
+    fn reads_and_writes_are_traced_through_calls_to_their_own_images() {
+        let text = "alias Picture = texture_storage_2d<r32float, read_write>;
+            @group(0) @binding(0) var source: Picture;
+            @group(0) @binding(1) var result: Picture;
+            fn corner(picture: Picture) -> vec4f { return textureLoad(picture, vec2(0)); }
+            @compute @workgroup_size(1) fn main() { textureStore(result, vec2(0), corner(source)); }";
+        let expanded = Expanded::linked(text.into(), vec!["a.wgsl".into()]);
+        let module =
+            Wgsl::parse(&expanded).unwrap().compile(None, &Constants::new(), &Toolchain::default(), true);
+        let descriptors = module.unwrap().reflection.descriptors;
+        let uses: Vec<_> = descriptors.iter().map(|one| [one.uses.reads, one.uses.writes]).collect();
+        assert_eq!(uses, [[true, false], [false, true]]);
+    }
+}
