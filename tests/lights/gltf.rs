@@ -100,6 +100,21 @@ fn what_is_optional_may_be_left_out() {
 }
 
 #[test]
+fn an_index_may_be_written_with_a_point_or_an_exponent() {
+    let expected = run(&SceneFile::named("room.gltf", room()), 0).json()["cells"].clone();
+    for (plain, other) in [
+        (r#""scene": 1"#, r#""scene": 1.0"#),
+        (r#""camera": 0"#, r#""camera": 0.0"#),
+        (r#""light": 1"#, r#""light": 1e0"#),
+        (r#""children": [1, 2]"#, r#""children": [1.0, 0.2e1]"#),
+    ] {
+        assert!(room().contains(plain), "{plain}");
+        let scene = SceneFile::named("room.gltf", room().replace(plain, other));
+        assert!(run(&scene, 0).json()["cells"] == expected, "{other}");
+    }
+}
+
+#[test]
 fn lights_under_a_hidden_node_are_left_out_with_a_notice() {
     let cells = |own: &str| {
         let finished = run(
@@ -133,6 +148,7 @@ fn a_bad_file_is_refused_with_its_name_and_cause() {
         (r#""children": [1, 2]"#, r#""children": [1, 0]"#, "its own ancestor"),
         (r#""children": [1, 2]"#, r#""children": [1, 9]"#, "there is no node 9"),
         (r#""light": 1"#, r#""light": 7"#, "nodes[2]: there is no light 7"),
+        (r#""light": 1"#, r#""light": 0.5"#, "the index 0.5 is not a whole number"),
         (r#""range": 2"#, r#""range": -2"#, "nodes[1]: `range` is -2"),
         (r#""scene": 1"#, r#""scene": 2"#, "there is no scene 2"),
         (r#""scene": 1,"#, r#""scene": 1"#, "not glTF 2.0"),
