@@ -31,6 +31,11 @@ pub fn as_argument(path: &Path) -> String {
     if text.starts_with('-') { format!("./{text}") } else { text }
 }
 
+/// The same, quoted so that a printed command can be pasted into a shell.
+pub fn as_quoted_argument(path: &Path) -> String {
+    crate::files::quote(&as_argument(path))
+}
+
 /// Whether a file's name ends so, in capitals or not.
 pub fn has_ending(path: &Path, ending: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))

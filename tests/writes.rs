@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{Expect, npy, vkarms};
+use common::{Expect, Folder, npy};
 
 const MINE: &str = "my own notes\n";
 const LIGHTS: &str = "lights --resolution 64x64 --lights 8";
@@ -26,11 +26,11 @@ const BENCH: &str = r#"[params]
     pass = [{ shader = "k.wgsl", bind = ["given", "doubled"], groups = 1 }]"#;
 
 /// A folder with a bench file, its shader and its data, in which the program runs.
-struct Home(tempfile::TempDir);
+struct Home(Folder);
 
 impl Home {
     fn new() -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
+        let home = Self(Folder::with(&[]));
         home.write("bench.toml", BENCH);
         home.write("k.wgsl", DOUBLE);
         home.write("given.bin", bytemuck::cast_slice(&[1u32, 2, 3, 4]));
@@ -46,8 +46,7 @@ impl Home {
     }
 
     fn write(&self, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), bytes).unwrap();
+        self.0.write(name, bytes);
     }
 
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -57,8 +56,8 @@ impl Home {
     }
 
     fn run(&self, arguments: &str) -> Command {
-        let mut command = vkarms(&arguments.replace("VKARMS", env!("CARGO_BIN_EXE_vkarms")));
-        command.current_dir(self.0.path()).env("COLUMNS", "400");
+        let mut command = self.0.vkarms(&arguments.replace("VKARMS", env!("CARGO_BIN_EXE_vkarms")));
+        command.env("COLUMNS", "400");
         command
     }
 

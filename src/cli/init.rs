@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Outcome, output};
-use crate::{Result, bench_file, files, paths};
+use crate::{Result, bench_file, paths};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let path = files::quote(&paths::as_argument(&bench_file::init(&args.folder)?));
+    let path = paths::as_quoted_argument(&bench_file::init(&args.folder)?);
     output::print(&format!("Wrote {path} and its shaders. Run it with:\n\n    vkarms bench {path}\n"))?;
     Ok(Outcome::Fine)
 }

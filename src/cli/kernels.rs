@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Outcome, output};
 use crate::suites::lights::{Original, write_copy};
-use crate::{Language, Result, files, paths};
+use crate::{Language, Result, paths};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     let written = write_copy(args.arm, args.language, &args.folder)?;
     let names = Vec::from_iter(written.iter().map(|path| path.display().to_string())).join(", ");
-    let folder = files::quote(&paths::as_argument(&args.folder));
+    let folder = paths::as_quoted_argument(&args.folder);
     output::print(&format!(
         "Wrote {names}. Edit them, and check them with:\n\n    vkarms verify lights --kernels {folder}\n"
     ))?;

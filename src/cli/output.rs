@@ -37,8 +37,12 @@ enum Format {
 
 impl Destination {
     /// Refuses a file that could not be saved, or is one of the inputs. Call it before the work starts.
-    pub fn check(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-        let inputs = Inputs::new(inputs);
+    /// Listing the inputs may mean reading a bench file, so it is done only if a file is to be saved.
+    pub fn check<I: IntoIterator<Item = PathBuf>>(&self, list_inputs: impl FnOnce() -> I) -> Result<()> {
+        if self.output.is_empty() {
+            return Ok(());
+        }
+        let inputs = Inputs::new(list_inputs());
         self.output.iter().try_for_each(|path| match format(path)? {
             Format::Json => results::JSON.check(path, &inputs),
             Format::Csv => tables::CSV.check(path, &inputs),

@@ -54,7 +54,7 @@ pub fn verify(Args { options, output }: Args<Selection>) -> Result<Outcome> {
 
 /// The selection, to be run in workers, if its results can be saved.
 fn apart(selection: Selection, output: &Destination) -> Result<Selection> {
-    output.check(selection.inputs())?;
+    output.check(|| selection.inputs())?;
     Ok(Selection { worker: this_program(), ..selection })
 }
 
@@ -70,7 +70,7 @@ pub fn cross(Args { options, output }: Args<cross::Options>) -> Result<Outcome> 
 }
 
 pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result<Outcome> {
-    output.check(options.inputs())?;
+    output.check(|| options.inputs())?;
     if let Some(path) =
         output.output.iter().find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
     {
@@ -87,31 +87,31 @@ pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result
 }
 
 pub fn stats(Args { mut options, output }: Args<stats::Options>) -> Result<Outcome> {
-    output.check(options.paths.iter().cloned().chain(options.targets.manifest()))?;
+    output.check(|| options.paths.iter().cloned().chain(options.targets.manifest()))?;
     options.targets.worker = this_program();
     output.emit(&Document::Stats(stats::stats(&options, &Terminal::start())?), Wrong::default())
 }
 
 pub fn explain(Args { mut options, output }: Args<explain::Options>) -> Result<Outcome> {
-    output.check(options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
+    output.check(|| options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
     options.shaders.targets.worker = this_program();
     output.emit(&Document::Explain(explain::explain(&options, &Terminal::start())?), Wrong::default())
 }
 
 pub fn capture(Args { options, output }: Args<capture::Options>) -> Result<Outcome> {
-    output.check(options.command.iter().map(PathBuf::from))?;
+    output.check(|| options.command.iter().map(PathBuf::from))?;
     output.emit(&Document::Capture(capture::capture(&options, &Terminal::start())?), Wrong::default())
 }
 
 pub fn calibrate(Args { options, output }: Args<calibrate::Options>) -> Result<Outcome> {
-    output.check([])?;
+    output.check(|| [])?;
     let record = calibrate::calibrate(&options, &Terminal::start())?;
     let wrong = usize::from(!record.agrees());
     output.emit(&Document::Calibrate(record), Wrong(wrong, "model differs from the measured residency"))
 }
 
 pub fn tightness(Args { options, output }: Args<TightnessOptions>) -> Result<Outcome> {
-    output.check(options.input.clone())?;
+    output.check(|| options.input.clone())?;
     let record = crate::suites::lights::tightness(&options, &Terminal::start())?;
     let wrong = record.results.iter().filter(|row| row.missed_pairs > 0).count();
     output.emit(&Document::Tightness(record), Wrong(wrong, "test(s) missed a lit pair"))

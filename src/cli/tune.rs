@@ -3,7 +3,6 @@
 use super::output::{Destination, Wrong};
 use super::terminal::{Terminal, say};
 use super::{Outcome, this_program};
-use crate::files::quote;
 use crate::results::{CaseSearch, Document, Fate, Tune};
 use crate::tune::{Options, tune};
 use crate::{Result, bench_file, paths};
@@ -19,7 +18,7 @@ pub struct Args {
 
 pub fn run(Args { options, output }: Args) -> Result<Outcome> {
     // The search that is resumed may be replaced, since the new one holds all of it.
-    output.check(bench_file::inputs(&options.file, &options.params))?;
+    output.check(|| bench_file::inputs(&options.file, &options.params))?;
     let named = output.json_file().cloned();
     let spare = named
         .is_none()
@@ -36,7 +35,7 @@ pub fn run(Args { options, output }: Args) -> Result<Outcome> {
     let outcome = output.emit(&document, wrong);
     if let Some(path) = checkpoint.filter(|_| is_stopped) {
         spare.and_then(|spare| spare.keep().ok()).into_iter().try_for_each(|path| document.save(path))?;
-        say(&format!("To go on, add --resume {}", quote(&paths::as_argument(&path))));
+        say(&format!("To go on, add --resume {}", paths::as_quoted_argument(&path)));
     }
     outcome
 }

@@ -6,6 +6,7 @@ use super::flags::{self, Flag};
 use crate::bench_file::{self, BenchFile};
 use crate::files::quote;
 use crate::measure::{Lineup, Rig, arms_called};
+use crate::paths::has_ending;
 use crate::plan::{Device, Workload};
 use crate::results::{Cache, Conditions};
 use crate::shader::Toolchain;
@@ -228,7 +229,7 @@ impl Selection {
 
     pub(crate) fn bench_file(&self) -> Option<&Path> {
         let path = Path::new(self.suite.as_ref()?);
-        path.extension()?.eq_ignore_ascii_case("toml").then_some(path)
+        has_ending(path, "toml").then_some(path)
     }
 
     /// The chosen arms that are in `known`, spelt as there.

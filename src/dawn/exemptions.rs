@@ -3,7 +3,7 @@
 use crate::plan::draw::{Raster, Target};
 use crate::plan::{
     Access, Binding, Coordinates, Draft, Filter, Format, Id, Init, Kernel, Language, Numeric, Pass, Recipe,
-    Reduction, Sampler, Shape, Step, Wrap,
+    Reduction, Sampler, Shape, Step,
 };
 use crate::shader::{builtin, compile};
 
@@ -101,8 +101,7 @@ fn resource(draft: &Draft, id: Id) -> Option<String> {
         Shape::Image(image) if image.dimensions == 1 && image.mips + image.layers > 2 => {
             "is a 1D image with mips or layers, which WebGPU lacks".into()
         }
-        Shape::Sampler(Sampler { reduction: Reduction::Min | Reduction::Max, .. })
-        | Shape::Sampler(Sampler { address: Wrap::Border | Wrap::WhiteBorder, .. }) => {
+        Shape::Sampler(sampler) if sampler.reduction != Reduction::Average || sampler.has_border() => {
             "has a reduction or a border, which WebGPU's samplers lack".into()
         }
         Shape::Sampler(Sampler { coordinates: Coordinates::Texels, .. }) => {

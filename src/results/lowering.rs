@@ -73,6 +73,11 @@ impl LoweredKernel {
             .is_some_and(|(own, unrolled)| (own as f64) < CLEARLY_SMALLER * unrolled as f64)
     }
 
+    /// The same on any of the build's targets.
+    pub(crate) fn stops_unrolling_anywhere(&self, build: &Build) -> bool {
+        build.pipelines.iter().any(|row| self.stops_unrolling(build, &row.target))
+    }
+
     /// Its build from the files as `--patch` would leave them, if that changes it.
     pub fn patched(&self) -> Option<&Build> {
         self.builds.iter().find(|build| build.remedy.as_ref().is_some_and(|remedy| remedy.name == PATCH))

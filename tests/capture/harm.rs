@@ -104,3 +104,28 @@ fn a_program_that_never_used_vulkan_and_bad_flags_get_messages() {
     }
     assert!(!folder.join("ran").exists());
 }
+
+#[test]
+fn a_loader_that_is_too_old_is_named_as_the_cause() {
+    let loader = r#"
+        use std::ffi::{CStr, c_char};
+        unsafe extern "C" fn version(version: *mut u32) -> i32 { unsafe { *version = 1 << 22 | 3 << 12 | 204 }; 0 }
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn vkGetInstanceProcAddr(_: usize, name: *const c_char) -> *const () {
+            if unsafe { CStr::from_ptr(name) } == c"vkEnumerateInstanceVersion" { version as _ } else { std::ptr::null() }
+        }"#;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("loader.rs"), loader).unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "-o"]).arg(folder.path().join("libvulkan.so.1"));
+    rustc.arg(folder.path().join("loader.rs")).exits(0);
+    let mut command = vkarms("capture --json -- true");
+    let record = command.env("LD_LIBRARY_PATH", folder.path()).env_remove("VK_LAYER_PATH").exits(2).json();
+    assert!(
+        record["errors"][0]
+            .as_str()
+            .unwrap()
+            .contains("the Vulkan loader is 1.3.204, and one before 1.3.207")
+    );
+    assert_eq!(record["pipelines"], json!([]));
+}

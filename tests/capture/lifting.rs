@@ -216,14 +216,7 @@ fn levels_and_layers_of_an_image_are_lifted() {
             .samples(vk::SampleCountFlags::TYPE_1);
         let info =
             info.extent(vk::Extent3D { width: 64, height: 64, depth: 1 }).mip_levels(4).array_layers(2);
-        let image = gpu.keep(gpu.device.create_image(&info, None), ash::Device::destroy_image);
-        gpu.device
-            .bind_image_memory(
-                image,
-                gpu.allocate(gpu.device.get_image_memory_requirements(image), Default::default()),
-                0,
-            )
-            .unwrap();
+        let image = gpu.image(&info);
         let levels = |base_mip_level, level_count| vk::ImageSubresourceRange {
             aspect_mask: vk::ImageAspectFlags::COLOR,
             base_mip_level,

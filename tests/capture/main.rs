@@ -8,6 +8,7 @@ mod gpu;
 mod harm;
 mod lifting;
 mod safety;
+mod saving;
 mod submitting;
 
 use std::ffi::OsStr;

@@ -1,15 +1,11 @@
 //! Valid programs that a careless copy would crash or make invalid, and ones that are easy to lift wrongly.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "the validation layer checks these calls")]
 
-use std::process::Command;
-
 use ash::vk::{self, DescriptorType as Kind, ImageAspectFlags as Aspect, ImageLayout as Layout};
-use rustix::process::{Resource, Rlimit, setrlimit};
-use serde_json::json;
 
-use crate::common::{Expect, vkarms};
+use crate::common::Expect;
 use crate::gpu::{COMPUTE, Extras, Gpu, Kernel, Recipe, STORAGE, binding};
-use crate::{Captured, capture, capturing, program, validated};
+use crate::{capture, program, validated};
 
 /// Large enough that freeing it unmaps it.
 const LARGE: u64 = 64 << 20;
@@ -108,7 +104,7 @@ fn reader(gpu: &Gpu, kind: Kind, declaration: &str, expression: &str) -> Kernel 
     )
 }
 
-unsafe fn image(gpu: &Gpu, format: vk::Format, depth: u32, usage: vk::ImageUsageFlags) -> vk::Image {
+fn image(gpu: &Gpu, format: vk::Format, depth: u32, usage: vk::ImageUsageFlags) -> vk::Image {
     let info = vk::ImageCreateInfo::default()
         .image_type(if depth > 1 { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D })
         .format(format)
@@ -117,12 +113,7 @@ unsafe fn image(gpu: &Gpu, format: vk::Format, depth: u32, usage: vk::ImageUsage
         .array_layers(1)
         .samples(vk::SampleCountFlags::TYPE_1)
         .usage(usage | vk::ImageUsageFlags::TRANSFER_DST);
-    unsafe {
-        let image = gpu.keep(gpu.device.create_image(&info, None), ash::Device::destroy_image);
-        let memory = gpu.allocate(gpu.device.get_image_memory_requirements(image), Default::default());
-        gpu.device.bind_image_memory(image, memory, 0).unwrap();
-        image
-    }
+    gpu.image(&info)
 }
 
 fn whole(aspect: Aspect) -> vk::ImageSubresourceRange {
@@ -344,84 +335,4 @@ fn the_members_of_a_struct_are_compared_by_their_own_types() {
     let verdicts: Vec<_> =
         record["results"].as_array().unwrap().iter().map(|result| &result["verdict"]).collect();
     assert_eq!(verdicts, ["verified", "verified", "wrong", "wrong"]);
-}
-
-fn again(captured: &Captured, flags: &str, program: &Command) -> Command {
-    capturing(captured.folder.path(), flags, program)
-}
-
-#[test]
-fn the_users_list_and_edited_data_are_kept_and_no_lift_takes_the_modules_folder() {
-    let program = program(|| {
-        let gpu = Gpu::open();
-        gpu.add("modules", 1, 1);
-        gpu.add("variants.toml", 2, 1);
-    });
-    let flags = "--save out --lift all";
-    let captured = capture(flags, &program, 0);
-    captured.list("lifted").iter().for_each(|lifted| captured.verifies(lifted));
-    captured.then("stats out/variants.toml").exits(0);
-
-    let data = captured
-        .path(captured.named("lifted", "modules")["path"].as_str().unwrap())
-        .with_file_name("words.bin");
-    let edited = [data, captured.path("out/variants.toml")];
-    edited.iter().for_each(|path| std::fs::write(path, "mine").unwrap());
-    again(&captured, flags, &program).exits(0);
-    assert!(edited.iter().all(|path| std::fs::read(path).unwrap() == b"mine"));
-    let record = crate::read(captured.folder.path());
-    assert_eq!(record["variants"], "out/variants.2.toml");
-    record["lifted"].as_array().unwrap().iter().for_each(|lifted| captured.verifies(lifted));
-}
-
-#[test]
-fn a_lift_that_cannot_be_written_leaves_the_last_one_whole() {
-    let mut program = program(|| {
-        // The driver's memory is files too, so the program lifts the limit that it inherits.
-        setrlimit(Resource::Fsize, Rlimit { current: None, maximum: None }).unwrap();
-        let gpu = Gpu::open();
-        let words: u32 = std::env::var("WORDS").unwrap().parse().unwrap();
-        let (kernel, buffer) = (gpu.adder("add", 1), gpu.buffer(0..words));
-        gpu.run(|commands| {
-            gpu.bind(commands, &kernel, &[buffer.whole()]);
-            gpu.dispatch(commands);
-        });
-    });
-    let captured = capture("--lift all", program.env("WORDS", "64"), 0);
-    // A limit on the size of a file stands in for a full disk. The layer's own files stay under it.
-    let larger = again(&captured, "--lift all", program.env("WORDS", "16777216"));
-    let mut limited = Command::new("bash");
-    limited
-        .args(["-c", "trap '' XFSZ; ulimit -S -f 49152; exec \"$@\"", "bash"])
-        .arg(larger.get_program())
-        .args(larger.get_args());
-    limited.envs(larger.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    limited.current_dir(captured.folder.path()).exits(2).complains_of(&["could not be written"]);
-    assert_eq!(captured.words("captured/add/words.bin").len(), 64);
-    captured.verifies(captured.named("lifted", "add"));
-}
-
-#[test]
-fn a_loader_that_is_too_old_is_named_as_the_cause() {
-    let loader = r#"
-        use std::ffi::{CStr, c_char};
-        unsafe extern "C" fn version(version: *mut u32) -> i32 { unsafe { *version = 1 << 22 | 3 << 12 | 204 }; 0 }
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn vkGetInstanceProcAddr(_: usize, name: *const c_char) -> *const () {
-            if unsafe { CStr::from_ptr(name) } == c"vkEnumerateInstanceVersion" { version as _ } else { std::ptr::null() }
-        }"#;
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("loader.rs"), loader).unwrap();
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "-o"]).arg(folder.path().join("libvulkan.so.1"));
-    rustc.arg(folder.path().join("loader.rs")).exits(0);
-    let mut command = vkarms("capture --json -- true");
-    let record = command.env("LD_LIBRARY_PATH", folder.path()).env_remove("VK_LAYER_PATH").exits(2).json();
-    assert!(
-        record["errors"][0]
-            .as_str()
-            .unwrap()
-            .contains("the Vulkan loader is 1.3.204, and one before 1.3.207")
-    );
-    assert_eq!(record["pipelines"], json!([]));
 }

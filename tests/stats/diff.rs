@@ -263,7 +263,7 @@ fn a_new_arm_must_be_right() {
         ("work/bench.toml", &file(&["right", "also", "wrong"])),
     ]);
     for (name, value) in [("base/right", 1), ("work/right", 1), ("work/also", 1), ("work/wrong", 2)] {
-        folder.write(&format!("{name}.wgsl"), shader(value));
+        folder.write(format!("{name}.wgsl"), shader(value));
     }
     folder.vkarms("verify base/bench.toml -o old.json").exits(0);
     folder.vkarms("verify work/bench.toml -o new.json").exits(1);

@@ -80,8 +80,8 @@ impl Language {
             text += &self.function.replace("NAME", name).replace("SIZE", &size.to_string());
             first..=text.lines().count() as u64
         });
-        folder.write(&format!("{within}/lib/work.{}", self.ending), text);
-        folder.write(&format!("{within}/kernel.{}", self.ending), spelt(self.texts[1]));
+        folder.write(format!("{within}/lib/work.{}", self.ending), text);
+        folder.write(format!("{within}/kernel.{}", self.ending), spelt(self.texts[1]));
         ranges
     }
 }

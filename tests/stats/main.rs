@@ -20,38 +20,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use self::common::Expect;
-
-/// A temporary folder of files, in which the program runs.
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
-        folder
-    }
-
-    fn path(&self) -> &Path {
-        self.0.path()
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        let path = self.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path().join(name)).unwrap()
-    }
-
-    fn vkarms(&self, arguments: &str) -> Command {
-        let mut command = common::vkarms(arguments);
-        command.current_dir(self.path());
-        command
-    }
-}
+use self::common::{Expect, Folder};
 
 trait Drivers {
     /// Has it use the drivers of `drivers install`, and not the null device that the environment names.

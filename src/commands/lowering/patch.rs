@@ -43,10 +43,8 @@ pub fn choose(studied: &[Studied], on_gpu: bool) -> (Rewrite, Patch) {
         let Some(plain) = kernel.build(Way::from(Compiler::Tint)) else { continue };
         let builds = kernel.builds.iter().map(|built| built.record.clone()).collect();
         let record = LoweredKernel { builds, ..LoweredKernel::default() };
-        let only_looks_smaller = |build: &Build| {
-            basis == PatchBasis::CodeSize
-                && build.pipelines.iter().any(|row| record.stops_unrolling(build, &row.target))
-        };
+        let only_looks_smaller =
+            |build: &Build| basis == PatchBasis::CodeSize && record.stops_unrolling_anywhere(build);
         let remedied = kernel.builds.iter().filter(|built| {
             matches!(built.way.change, Some(Change::Remedy(_))) && !only_looks_smaller(&built.record)
         });

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::paths::has_ending;
 use crate::plan::{Constants, Kernel, Language, Recipe, Source};
 use crate::shader::builtin;
 use crate::shader::compile::{self, Edit, Expanded};
@@ -106,7 +107,7 @@ impl Named {
             if self.wgsl.len() == before {
                 return refuse("holds no .wgsl file");
             }
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+        } else if has_ending(path, "toml") {
             if self.bench_file.replace(path.into()).is_some() {
                 return refuse("give one bench file at a time");
             }

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::Options;
 use super::jobs::{Job, Part};
 use crate::bench_file::variant_list::{self, Variant};
-use crate::paths::{absolute, common_folder, tidy};
+use crate::paths::{absolute, common_folder, has_ending, tidy};
 use crate::plan::{Kernel, Language, Recipe, Source};
 use crate::results::{Omission, Stats, source_of};
 use crate::shader::compile;
@@ -73,7 +73,7 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
         match std::fs::metadata(path) {
             Err(error) => fail(path, Error::io(path)(error)),
             Ok(metadata) if metadata.is_dir() => list.add_folder(path, &base, &mut fail),
-            Ok(_) if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) => {
+            Ok(_) if has_ending(path, "toml") => {
                 list.add_variants(path, &base).unwrap_or_else(|error| fail(path, error));
             }
             Ok(_) => list.add_path(path, &base, None),

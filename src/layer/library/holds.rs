@@ -36,9 +36,9 @@ impl Drop for Hold {
 }
 
 #[derive(Default)]
-pub struct Holds(HashMap<Object, Weak<Hold>>);
+pub struct HeldObjects(HashMap<Object, Weak<Hold>>);
 
-impl Holds {
+impl HeldObjects {
     pub fn hold(&mut self, object: Object) -> Arc<Hold> {
         let known = self.0.entry(object).or_default();
         let hold = known.upgrade().unwrap_or_default();

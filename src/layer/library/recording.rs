@@ -49,8 +49,8 @@ pub enum Holds {
     Data {
         dispatch: Arc<Dispatch>,
         row: Arc<Row>,
-        /// They keep alive what its copies read.
-        _holds: Vec<Arc<Hold>>,
+        /// The buffers and memory that its copies read.
+        _kept_alive: Vec<Arc<Hold>>,
     },
 }
 

@@ -7,7 +7,7 @@ use ash::vk::{self, Handle};
 
 use super::chain::{self, Copies};
 use super::device::Watch;
-use super::holds::{Hold, Holds, Object};
+use super::holds::{HeldObjects, Hold, Object};
 use crate::layer::protocol::{Sampler, Span, View};
 
 /// Why something cannot be lifted, as it would follow the name of a binding.
@@ -21,7 +21,7 @@ pub struct Resources {
     buffers: HashMap<vk::Buffer, Buffer>,
     /// The buffers that are bound to each allocation.
     bound: HashMap<u64, HashSet<vk::Buffer>>,
-    holds: Holds,
+    held: HeldObjects,
     /// Each one's buffer, offset, range and format.
     pub texels: HashMap<vk::BufferView, (vk::Buffer, u64, u64, vk::Format)>,
     pub images: HashMap<vk::Image, Image>,
@@ -118,7 +118,7 @@ impl Resources {
         if let Some(neighbours) = self.bound.get_mut(&buffer.whole.memory) {
             neighbours.remove(&handle);
         }
-        self.holds.remove(Object::Buffer(handle.as_raw()))
+        self.held.remove(Object::Buffer(handle.as_raw()))
     }
 
     /// The same for an allocation, whose buffers may outlive it.
@@ -126,7 +126,7 @@ impl Resources {
         for handle in self.bound.remove(&memory.as_raw())? {
             self.buffers.entry(handle).and_modify(|buffer| buffer.can_be_copied = false);
         }
-        self.holds.remove(Object::Memory(memory.as_raw()))
+        self.held.remove(Object::Memory(memory.as_raw()))
     }
 
     pub fn hold(&mut self, span: &Span) -> Result<[Arc<Hold>; 2], Obstacle> {
@@ -136,7 +136,7 @@ impl Resources {
                 "the program may take away the memory of a buffer that its shader does not have to use",
             );
         }
-        Ok([Object::Buffer(span.buffer), Object::Memory(span.memory)].map(|object| self.holds.hold(object)))
+        Ok([Object::Buffer(span.buffer), Object::Memory(span.memory)].map(|object| self.held.hold(object)))
     }
 
     pub fn bind_memory(&mut self, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) {

@@ -122,7 +122,7 @@ impl Snapshot {
 
     pub unsafe fn end(self, watch: &Watch, commands: vk::CommandBuffer, row: Arc<Row>) -> Receipt {
         copy(watch, commands, &self.after, &self.lease);
-        let holds = Holds::Data { dispatch: self.dispatch.into(), row, _holds: self.holds };
+        let holds = Holds::Data { dispatch: self.dispatch.into(), row, _kept_alive: self.holds };
         Receipt { lease: self.lease.into(), holds }
     }
 }

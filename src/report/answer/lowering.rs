@@ -64,7 +64,7 @@ fn cost(record: &Lowering, measure: Measure, [compiler, rival]: [&str; 2]) -> Op
     let factor = |kernel: &LoweredKernel| {
         let build = kernel.build(compiler)?;
         // Its size would read as a gain, so it has a clause of its own.
-        let is_rolled = build.pipelines.iter().any(|row| kernel.stops_unrolling(build, &row.target));
+        let is_rolled = kernel.stops_unrolling_anywhere(build);
         measure.factor(build, kernel.build(rival)?).filter(|_| matches!(measure, Measure::Time) || !is_rolled)
     };
     let factors =

@@ -2,8 +2,7 @@
 
 use super::CPU_CAVEAT;
 use super::stats::{self, add_answers, add_details, introduce};
-use crate::files::quote;
-use crate::paths::as_argument;
+use crate::paths::as_quoted_argument;
 use crate::report::table::{Cell, Role, Table, Unit, Weight};
 use crate::report::words::{counted, listed};
 use crate::report::{grouped, troubles};
@@ -23,7 +22,7 @@ pub fn tables(record: &Capture) -> Vec<Table> {
     let save = record
         .variants
         .iter()
-        .map(|path| format!("vkarms stats {} --target all", quote(&as_argument(path.as_ref()))));
+        .map(|path| format!("vkarms stats {} --target all", as_quoted_argument(path.as_ref())));
     let main = (!shown.is_empty()).then(|| Table {
         weight: Weight::Main,
         lead: lead(record),

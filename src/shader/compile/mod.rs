@@ -20,7 +20,7 @@ pub use self::names::{ends_in_a_stage, is_hlsl, tokens};
 pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
 use super::reflect;
-use crate::paths::tidy;
+use crate::paths::{has_ending, tidy};
 use crate::plan::{Language, Source, Stage};
 use crate::{Error, Result, files};
 
@@ -192,7 +192,7 @@ fn run_compiler(mut command: Command, output_flag: &str, source: &Source) -> Res
 /// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
 pub fn expand(source: &Source, edit: Edit) -> Result<Expanded> {
     let text = edit(&source.path, read_source(&source.path)?);
-    if source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wesl")) {
+    if has_ending(&source.path, "wesl") {
         return wesl::link(source, edit);
     } else if oil::is_its_dialect(&text) {
         return oil::compose(source, &text, edit);

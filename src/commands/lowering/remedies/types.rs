@@ -70,11 +70,6 @@ pub fn of(expanded: &Expanded) -> HashMap<String, Locals> {
                 locals.pointers.insert(name.clone());
             }
         }
-        let is_pointer =
-            |argument: &&naga::FunctionArgument| module.types[argument.ty].inner.pointer_space().is_some();
-        locals.pointers.extend(
-            function.arguments.iter().filter(is_pointer).filter_map(|argument| argument.name.clone()),
-        );
     }
     all
 }

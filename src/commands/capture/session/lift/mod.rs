@@ -18,7 +18,7 @@ use super::modules::{Shader, stage_of};
 use super::record::count;
 use super::writing::FileNames;
 use super::{Seen, save};
-use crate::files::{MIB, quote};
+use crate::files::MIB;
 use crate::layer::protocol::{Copies, Counter, Description, Dispatch, Row};
 use crate::plan::Stage;
 use crate::report::words::listed;
@@ -154,7 +154,7 @@ impl Lifter {
         match write() {
             Ok((path, notices)) => {
                 lifted.command =
-                    Some(format!("vkarms bench {}{flags}", quote(&paths::as_argument(path.as_ref()))));
+                    Some(format!("vkarms bench {}{flags}", paths::as_quoted_argument(path.as_ref())));
                 (lifted.path, lifted.notices) = (Some(path), notices);
             }
             Err(why) => lifted.reason = Some(why),

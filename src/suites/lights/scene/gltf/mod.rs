@@ -16,6 +16,7 @@ use self::nodes::Pose;
 use self::schema::Root;
 use super::{Camera, DEFAULT_FOV_DEGREES, Light, Projection, Scene};
 use crate::files::{self, MIB};
+use crate::paths::has_ending;
 use crate::{Error, Result};
 
 /// The JSON may hold its buffers as text, so it can be far larger than its lights need.
@@ -26,7 +27,7 @@ const CUT_OFF_LUX: f32 = 0.1;
 /// The scene, and what the user should know about how it was read.
 pub fn load(path: &Path) -> Result<(Scene, Vec<String>)> {
     let refuse = |problem: String| Error::Input(format!("{}: {problem}", path.display()));
-    let binary = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("glb"));
+    let binary = has_ending(path, "glb");
     let text = if binary { glb_json(path)? } else { files::read_text(path, JSON_LIMIT)? };
     let root = serde_json::from_str(&text)
         .map_err(|error| refuse(format!("not glTF 2.0 ({error}); export it again")))?;
