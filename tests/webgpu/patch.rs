@@ -162,6 +162,33 @@ fn it_says_when_a_patch_is_unchecked_empty_or_for_another_folder() {
 }
 
 #[test]
+fn a_patch_that_changes_the_output_is_not_written() {
+    // The loop's trips can be counted beforehand with the first arm's `END`, but not with the second's.
+    let folder = project(
+        "@group(0) @binding(0) var<storage, read> values: array<u32>;
+         fn sum(start: u32, count: u32) -> u32 {
+             var sum = 0u;
+             let known = start + count;
+             var found = start + min(count, 1);
+             for (var i = start; i < END; i += 2) { sum += values[i]; found = known; }
+             return sum + found;
+         }",
+    );
+    let path = folder.path().join("bench.toml");
+    let file = std::fs::read_to_string(&path).unwrap();
+    let (buffers, arm) = file.split_at(file.find("[[arm]]").unwrap());
+    let arms = ["known", "found"].map(|end| {
+        arm.replace("only", end)
+            .replace("threads = 64", &format!("threads = 64, defines = {{ END = '{end}' }}"))
+    });
+    write(path, format!("{buffers}{}", arms.join("\n")));
+    vkarms("verify bench.toml").current_dir(folder.path()).exits(0);
+    let shown = lowering(folder.path(), "bench.toml --patch fix.diff").exits(1).stdout;
+    assert!(shown.contains("WRONG") && shown.contains("the patch was not written"), "{shown}");
+    assert!(!folder.path().join("fix.diff").exists());
+}
+
+#[test]
 fn a_patch_made_on_small_indices_is_right_on_any() {
     let folder = project(
         "@group(0) @binding(0) var<storage, read> values: array<u32>;
@@ -194,8 +221,11 @@ fn a_patch_replaces_no_input_and_needs_utf_8() {
         .exits(2)
         .complains_of(&["sum.wgsl", "save it as UTF-8"]);
     let folder = project(IMPORT);
-    for input in ["shader.wgsl", "my lib/sum.wgsl"] {
-        lowering(folder.path(), "bench.toml --patch").arg(input).exits(2).complains_of(&["not replaced"]);
+    // An import is not known to be an input until the shader is compiled, and is refused before that.
+    for (input, cause) in
+        [("shader.wgsl", "this command reads it"), ("my lib/sum.wgsl", "does not look like a patch")]
+    {
+        lowering(folder.path(), "bench.toml --patch").arg(input).exits(2).complains_of(&[cause]);
     }
     assert_eq!(std::fs::read_to_string(folder.path().join("my lib/sum.wgsl")).unwrap(), IMPORT);
     lowering(folder.path(), "shader.wgsl --patch a.md -o a.md").exits(2).complains_of(&["both name it"]);
