@@ -41,8 +41,13 @@ impl FileCase {
                 let expected = check.expected.as_ref().map(|(_, contents)| digest(contents));
                 (expected, check.tolerance.absolute, check.tolerance.relative, check.unordered)
             });
-            serde_json::json!([array.name, array.element.to_string(), array.count, contents, check])
-                .to_string()
+            let mut text =
+                serde_json::json!([array.name, array.element.to_string(), array.count, contents, check])
+                    .to_string();
+            if let Some(members) = &array.members {
+                text += &serde_json::json!(members.spelt()).to_string();
+            }
+            text
         };
         digest(String::from_iter(self.arrays.iter().map(part)))
     }

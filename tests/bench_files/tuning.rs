@@ -203,6 +203,7 @@ fn a_saved_search_goes_on_but_only_for_its_own_kernel_and_device() {
         "another kernel",
     );
     edited("bench.toml", "\"random\"", "\"sequence\"", "other data");
+    edited("bench.toml", "output = true", "output = true, members = ['f32']", "other data");
     edited("bench.toml", "n = 64", "n = 128", "another kernel or case");
     edited("saved.json", "\"name\":\"llvmpipe", "\"name\":\"other", "another device");
     for (flag, words) in

@@ -119,6 +119,12 @@ impl Members {
         self.count
     }
 
+    /// The runs of its header and of its record, as text.
+    pub fn spelt(&self) -> [Vec<String>; 2] {
+        [&self.header, &self.record]
+            .map(|part| part.runs.iter().map(|placed| placed.run.to_string()).collect())
+    }
+
     pub fn has_floats(&self) -> bool {
         self.header.runs.iter().chain(&self.record.runs).any(|placed| placed.run.element.is_float())
     }
