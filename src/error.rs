@@ -29,6 +29,11 @@ pub enum Error {
     /// The device's memory ran out. The message names what was being made.
     #[error("the device's memory ran out on {0}; use a smaller case or fewer arms")]
     OutOfMemory(String),
+    /// Some values of a bench file's parameters do not suit one of its lines. A sweep skips those values, and anything
+    /// else makes [`Error::Input`] of it, so no call returns this.
+    #[doc(hidden)]
+    #[error("{problem}\n    {line}")]
+    Misfit { problem: String, line: String },
     /// The caller asked to stop.
     #[error("interrupted")]
     Interrupted,
@@ -80,7 +85,7 @@ pub enum Fault {
 }
 
 macro_rules! convert {
-    ($from:ident to $to:ident $(, $other:pat => $rest:expr)?) => {
+    ($from:ident to $to:ident $(, $other:pat => $rest:expr)*) => {
         impl From<$from> for $to {
             fn from(error: $from) -> Self {
                 match error {
@@ -92,7 +97,7 @@ macro_rules! convert {
                     $from::TimedOut(text) => Self::TimedOut(text),
                     $from::OutOfMemory(text) => Self::OutOfMemory(text),
                     $from::Interrupted => Self::Interrupted,
-                    $($other => $rest,)?
+                    $($other => $rest,)*
                 }
             }
         }
@@ -100,7 +105,12 @@ macro_rules! convert {
 }
 
 convert!(Fault to Error);
-convert!(Error to Fault, error @ Error::Io { .. } => Self::Input(error.to_string()));
+convert!(
+    Error to Fault,
+    error @ Error::Io { .. } => Self::Input(error.to_string()),
+    // A list of skipped arms has no room to quote the line.
+    Error::Misfit { problem, .. } => Self::Unsupported(problem)
+);
 
 /// The result of a library call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

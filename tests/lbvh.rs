@@ -21,7 +21,7 @@ fn with_named_file(arguments: &str, name: &str, contents: &[u8], code: i32) -> F
 fn tally(finished: Finished) -> [usize; 2] {
     let record = finished.json();
     let results = record["results"].as_array().unwrap();
-    [true, false].map(|verified| results.iter().filter(|result| result["verified"] == verified).count())
+    ["verified", "wrong"].map(|verdict| results.iter().filter(|result| result["verdict"] == verdict).count())
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Outputs whose comparison shows nothing, since an arm that computes nothing would pass it.
 
-use super::data::{Array, Check, Element, Tolerance};
+use crate::data::{Array, Check, Element, Oracle, Tolerance};
 use crate::plan::{Draft, Format};
 
 /// Why this comparison shows nothing, if it does not. `wanted` is the output's `expect`, or else what the reference
@@ -31,6 +31,12 @@ pub fn cause(array: &Array, check: &Check, wanted: &[u8], plan: Option<&Draft>) 
     };
     let is_only_cleared = clear_colours(plan?, name).any(is_left);
     is_only_cleared.then(|| format!("the reference left only the clear colour in `{name}`"))
+}
+
+/// Why a caller's own check of an output shows nothing, if it does not.
+pub fn cause_of_oracle(array: &Array, oracle: &Oracle) -> Option<String> {
+    let zeros = vec![0; array.element.bytes(array.count)];
+    oracle(array.element, &zeros).ok().map(|()| format!("zeros would pass the check of `{}`", array.name))
 }
 
 /// Whether an output with these values would pass.

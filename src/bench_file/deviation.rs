@@ -1,7 +1,7 @@
 //! How far a wrong output of floats or colours is from the right one, and what tolerance would pass it.
 
-use super::data::{Array, Check, Element};
 use super::oracle::pairs;
+use crate::data::{Array, Check, Element};
 use crate::plan::{Deviation, Numeric};
 
 /// The element that is furthest off among those that fail.
@@ -82,9 +82,9 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::data::{Fill, Tolerance};
     use super::super::oracle::compare;
     use super::*;
+    use crate::data::{Fill, Tolerance};
 
     #[test]
     fn neighbouring_floats_are_one_ulp_apart_and_zero_has_no_sign() {

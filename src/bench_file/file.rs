@@ -1,89 +1,199 @@
-//! A parsed TOML file whose errors name their line: a bench file, or a list of variants.
+//! A bench file with its sweep worked out, and what it says before any device or data is needed.
 
-use std::fmt::Display;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
-use toml::Spanned;
+use indexmap::IndexSet;
 
-use crate::{Error, Result};
+use super::arm;
+use super::schema::{self, File, Scope};
+use super::sweep::{Sweep, Tuned};
+use crate::plan::{ArmId, Recipe};
+use crate::toml_file::file::{Attachments, Value, firm};
+use crate::toml_file::formula::Point;
+use crate::{Error, Result, data};
 
-/// A value whose form depends on its key: most take a number, an expression or a list of them.
-pub type Value = Spanned<toml::Value>;
-pub type Name = Spanned<String>;
-pub type Named<T> = IndexMap<Name, T>;
-
-#[derive(Debug)]
-pub struct File<S> {
-    pub path: PathBuf,
-    text: String,
-    pub schema: S,
+/// What a run can change in a bench file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Values that replace a parameter's own, each as in `n=1024,4096`.
+    pub params: Vec<String>,
+    /// A folder in which to save every arm's outputs, right or wrong, as `.npy` or `.png` files.
+    pub save_outputs: Option<PathBuf>,
 }
 
-impl<S> File<S> {
-    pub fn parse(path: &Path, text: String) -> Result<Self>
-    where
-        S: serde::de::DeserializeOwned,
-    {
-        let schema = toml::from_str(&text).map_err(|error| {
-            let problem = match error.message() {
-                "duplicate key" => "this is set twice; keep one, or write [[arm]] for each arm".into(),
-                "invalid type: map, expected a sequence" => {
-                    "a list is needed; write [[arm]], [[arm.pass]] or pass = [{ ... }]".into()
+/// The files that a run of this bench file reads. One that has a mistake names no others, since it will not run.
+pub fn inputs(path: &Path, params: &[String]) -> Vec<PathBuf> {
+    let options = Options { params: params.into(), save_outputs: None };
+    BenchFile::read(path, &options).map_or_else(|_| vec![path.into()], |file| file.inputs())
+}
+
+/// The keys of a bench file, if they are valid.
+pub fn read_keys(path: &Path) -> Result<toml::Table> {
+    let text = schema::read_text(path)?;
+    File::parse(path, text.clone())?;
+    Ok(crate::toml_file::file::File::parse(path, text)?.schema)
+}
+
+pub struct BenchFile {
+    pub(super) file: File,
+    pub(super) sweep: Sweep,
+    pub(super) save_outputs: Option<PathBuf>,
+}
+
+/// The arm that the others are held against.
+pub(super) struct ReferenceChoice {
+    /// An index into the file's arms.
+    pub arm: usize,
+    /// The combination that the file names. Without one, any of the arm's may serve.
+    pub combination: Option<Tuned>,
+}
+
+impl BenchFile {
+    pub fn read(path: &Path, options: &Options) -> Result<Self> {
+        Self::new(File::read(path)?, options)
+    }
+
+    /// From text that was written from an experiment. Its paths are taken as beside `path`.
+    pub fn generated(path: &Path, text: String, attached: Attachments) -> Result<Self> {
+        Self::new(File::generated(path, text, attached)?, &Options::default())
+    }
+
+    fn new(file: File, options: &Options) -> Result<Self> {
+        file.check_names()?;
+        let sweep = Sweep::new(&file, &options.params)?;
+        Ok(Self { file, sweep, save_outputs: options.save_outputs.clone() })
+    }
+
+    /// What results call it.
+    pub fn name(&self) -> String {
+        self.file.name()
+    }
+
+    /// Itself, the data files of every case, and the shaders whose paths no swept arm changes.
+    pub(super) fn inputs(&self) -> Vec<PathBuf> {
+        let Self { file, sweep, .. } = self;
+        let passes = file.schema.arm.iter().flat_map(|arm| &arm.pass);
+        let shaders = passes.flat_map(|pass| [Some(&pass.shader), pass.vertex_shader.as_ref()]);
+        let data = file.data().flat_map(|(_, data)| [data.file.as_ref(), data.expect.as_ref()]);
+        let named: Vec<&Value> =
+            shaders.chain(data).flatten().filter(|value| value.get_ref().is_str()).collect();
+        let mut paths = IndexSet::from([file.path.clone()]);
+        for case in &sweep.cases {
+            let Ok(Some(point)) = sweep.point(file, case, None) else { continue };
+            let scope = Scope { file, point: &point };
+            for path in named.iter().filter_map(|value| scope.path(value).ok()) {
+                paths.insert(data::files::split_key(&path).0.into());
+            }
+        }
+        paths.into_iter().collect()
+    }
+
+    /// Every combination of every arm, in the file's order.
+    pub fn arms(&self) -> Result<Vec<Tuned>> {
+        self.sweep.arms(&self.file)
+    }
+
+    /// The combination that a user chooses with this text, or else what is wrong with the text.
+    pub fn typed(&self, text: &str) -> Result<Tuned, String> {
+        self.sweep.typed(&self.file, text)
+    }
+
+    /// The combination that a record means, if the file still has it.
+    pub fn recorded(&self, id: &ArmId) -> Option<Tuned> {
+        self.sweep.recorded(&self.file, id)
+    }
+
+    /// The shaders of every distinct pipeline of the sweep.
+    pub(super) fn recipes(&self) -> Result<IndexSet<Recipe>> {
+        let mut recipes = IndexSet::new();
+        let mut first_misfit = None;
+        for tuned in self.arms()? {
+            for case in &self.sweep.cases {
+                match self.recipes_of(&tuned, case) {
+                    Ok(found) => recipes.extend(found),
+                    Err(error @ Error::Misfit { .. }) => first_misfit = first_misfit.or(Some(error)),
+                    Err(error) => return Err(error),
                 }
-                other => other.replacen("field `", "key `", 1),
-            };
-            located(path, &text, error.span().unwrap_or_default(), problem)
-        })?;
-        Ok(Self { path: path.into(), text, schema })
+            }
+        }
+        if recipes.is_empty() {
+            return Err(first_misfit.map_or_else(|| self.nothing_left(), firm));
+        }
+        Ok(recipes)
     }
 
-    /// An error that names and shows the line of `place`.
-    pub fn error<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
-        located(&self.path, &self.text, place.span(), problem)
+    fn recipes_of(&self, tuned: &Tuned, case: &Point) -> Result<Vec<Recipe>> {
+        let file = &self.file;
+        match self.sweep.point(file, case, Some(tuned))? {
+            Some(point) => arm::recipes(Scope { file, point: &point }, &file.schema.arm[tuned.arm]),
+            None => Ok(Vec::new()),
+        }
     }
 
-    /// A path that the file gives, which is relative to the file.
-    pub fn beside(&self, path: &str) -> PathBuf {
-        self.path.with_file_name("").join(path.replace('\\', "/"))
+    pub(super) fn nothing_left(&self) -> Error {
+        Error::Input(format!(
+            "{}: `where` rules out every combination; loosen it, or try other values",
+            self.file.path.display()
+        ))
     }
-}
 
-fn located(path: &Path, text: &str, span: Range<usize>, problem: impl Display) -> Error {
-    let before = text.as_bytes().iter().take(span.start).filter(|&&byte| byte == b'\n').count();
-    let line = text.lines().nth(before).unwrap_or_default().trim();
-    Error::Input(format!("{}:{}: {problem}\n    {line:.200}", path.display(), before + 1))
-}
-
-/// A part of a value, which errors blame on the line of the whole.
-pub fn part_of<T>(whole: &Spanned<T>, part: impl Into<toml::Value>) -> Value {
-    Spanned::new(whole.span(), part.into())
-}
-
-/// The items of a list, or else the value alone.
-pub fn items(value: &Value) -> Vec<Value> {
-    let items = value.get_ref().as_array().map_or(std::slice::from_ref(value.get_ref()), Vec::as_slice);
-    items.iter().map(|item| part_of(value, item.clone())).collect()
-}
-
-/// The scalars of a value, with lists and tables flattened in order.
-pub fn leaves(value: &toml::Value) -> Vec<&toml::Value> {
-    match value {
-        toml::Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        toml::Value::Table(table) => table.values().flat_map(leaves).collect(),
-        scalar => vec![scalar],
+    /// Whether some output is held against a reference arm's.
+    pub fn needs_reference(&self) -> bool {
+        let oracles = &self.file.attached.oracles;
+        let mut outputs = self.file.data().filter(|(_, data)| data.output);
+        outputs.any(|(name, data)| data.expect.is_none() && !oracles.contains_key(name.get_ref()))
     }
-}
 
-/// The end of a sentence about an unknown name: the nearest known one, or else all of them.
-pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<_> = known.into_iter().collect();
-    let folded = |text: &str| format!("{text:.64}").to_lowercase();
-    let distance = |other: &str| strsim::osa_distance(&folded(name), &folded(other));
-    match known.iter().min_by_key(|other| distance(other)) {
-        Some(nearest) if distance(nearest) <= name.len() / 3 => format!("did you mean `{nearest}`?"),
-        Some(_) => format!("use one of `{}`", known.join("`, `")),
-        None => "there are none".into(),
+    /// The arm that `reference` names. Else the first exact arm that `where` leaves, if a reference is needed.
+    /// `is_known_left` spares the search for a combination of some arms.
+    pub(super) fn reference(&self, is_known_left: impl Fn(usize) -> bool) -> Result<Option<ReferenceChoice>> {
+        if self.file.schema.reference.is_some() || !self.needs_reference() {
+            return self.named_reference();
+        }
+        let arms = &self.file.schema.arm;
+        let is_left =
+            |arm: usize| is_known_left(arm) || !self.sweep.allowed(arm, &Point::new(), 1).codes.is_empty();
+        if let Some(arm) = (0..arms.len()).find(|&arm| !arms[arm].approximate && is_left(arm)) {
+            return Ok(Some(ReferenceChoice { arm, combination: None }));
+        }
+        if (0..arms.len()).any(|arm| arms[arm].approximate && is_left(arm)) {
+            let problem = "every arm is approximate, so there is nothing to measure them against";
+            return Err(self.file.error(&arms[0].name, format!("{problem}; add an exact arm or `expect`")));
+        }
+        Ok(None)
+    }
+
+    /// The arm that `reference` names.
+    pub(super) fn named_reference(&self) -> Result<Option<ReferenceChoice>> {
+        let file = &self.file;
+        let Some(named) = &file.schema.reference else { return Ok(None) };
+        let is_named = |arm: &schema::Arm| ArmId::plain(arm.name.get_ref()).answers_to(named.get_ref());
+        let choice = match file.schema.arm.iter().position(is_named) {
+            Some(arm) => ReferenceChoice { arm, combination: None },
+            None => {
+                let unknown =
+                    |problem| file.error(named, format!("the reference `{named}` is no arm: {problem}"));
+                let tuned = self.typed(named.get_ref()).map_err(unknown)?;
+                ReferenceChoice { arm: tuned.arm, combination: Some(tuned) }
+            }
+        };
+        if self.needs_reference() && file.schema.arm[choice.arm].approximate {
+            let problem = format!("the reference `{named}` is approximate; name an exact arm");
+            return Err(file.error(named, problem));
+        }
+        Ok(Some(choice))
+    }
+
+    /// A notice for each parameter that nothing uses.
+    pub(super) fn unused_parameters(&self) -> impl Iterator<Item = String> {
+        let path = self.file.path.display();
+        self.sweep.unused.iter().map(move |name| match name.as_str() {
+            "reference" => format!("{path}: `reference` is under [params]; move it to the top"),
+            "bytes" | "items" | "flops" => {
+                format!("{path}: `{name}` is under [params]; for throughput, move it to the top")
+            }
+            _ => format!("{path}: nothing uses the parameter `{name}`, so it is not swept"),
+        })
     }
 }

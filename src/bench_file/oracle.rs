@@ -1,8 +1,8 @@
 //! Judges one output: that the arm wrote it, and that it matches what it should.
 
-use super::data::{Array, Check, Fill, Tolerance};
 use super::matching;
-use super::number::Number;
+use crate::data::Number;
+use crate::data::{Array, Check, Fill, Tolerance};
 use crate::plan::Mismatch;
 use crate::results::{MAX_ERROR, PSNR, RMS_ERROR};
 
@@ -200,8 +200,8 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::data::Element;
     use super::*;
+    use crate::data::Element;
     use crate::plan::{Numeric, POISON};
 
     const U32: Element = Element::Plain(Numeric::Uint, 32);

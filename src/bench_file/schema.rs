@@ -4,14 +4,14 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::data::Element;
-use super::file::{self, Name, Named, Value};
 use super::reference::Reference;
-use super::scope;
-use super::source::{Dialect, shader_table};
+use crate::data::Element;
 use crate::plan::draw::{Cull, Topology, Winding};
 use crate::plan::{Comparison, Coordinates, Format, Kernel, Language, Recipe, Reduction, Sampler, Stage};
 use crate::shader::compile;
+use crate::toml_file::file::{self, Name, Named, Value};
+use crate::toml_file::scope;
+use crate::toml_file::shader_keys::{Dialect, shader_table};
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = files::MIB;
@@ -194,10 +194,13 @@ impl Pass {
     }
 }
 
+pub fn read_text(path: &Path) -> Result<String> {
+    files::read_text(path, FILE_LIMIT)
+}
+
 impl File {
     pub fn read(path: &Path) -> Result<Self> {
-        let file = Self::parse(path, files::read_text(path, FILE_LIMIT)?)?;
-        file.check_names().map(|()| file)
+        Self::parse(path, read_text(path)?)
     }
 
     /// What results call it: its `name`, or its own name, or its folder's if that is `bench.toml`.
@@ -232,7 +235,7 @@ impl File {
             || uniforms.contains_key(name)
     }
 
-    fn check_names(&self) -> Result<()> {
+    pub fn check_names(&self) -> Result<()> {
         let whole = |problem| Err(Error::Input(format!("{}: {problem}", self.path.display())));
         if self.schema.arm.is_empty() {
             return whole("no arms; add an [[arm]] with a `name` and a `pass`, as `vkarms init` shows");

@@ -1,18 +1,12 @@
 //! A bench file's combinations as a space to search, of which only a few are built at a time.
 
-use super::arm::Interfaces;
-use super::casting::Casting;
-use super::data::Reader;
-use super::file::suggest;
-use super::formula::Point;
-use super::scope::firm;
+use super::case::PreparedCase;
+use super::file::{BenchFile, ReferenceChoice};
 use super::sweep::{Tuned, check_size};
-use super::workload::FileCase;
-use super::{BenchFile, case_of};
-use crate::measure::arms_called;
-use crate::plan::{Case, DEFAULT_SEED, Limits};
+use crate::plan::{ArmId, Case, Limits};
 use crate::search::{Grid, Part};
-use crate::worker::Shaders;
+use crate::suggestion::suggest;
+use crate::toml_file::formula::{Point, argument, case_of};
 use crate::{Error, Result};
 
 /// The most combinations, over all arms and cases, that are held against the conditions.
@@ -27,14 +21,6 @@ pub struct Space<'f> {
     pub grid: Grid,
 }
 
-/// One case with its inputs and outputs, on which candidates are built.
-pub struct Stage<'f> {
-    space: &'f Space<'f>,
-    reader: Reader<'f>,
-    /// With no arms.
-    pub workload: FileCase,
-}
-
 impl BenchFile {
     /// The space of each case that has one, over the arms of these names. With none, it is over all the exact arms: nothing
     /// bounds the error of an approximate one, so a combination that is fast because it is wrong would win.
@@ -44,14 +30,19 @@ impl BenchFile {
     pub fn spaces(&self, chosen: &[String], go_on: &dyn Fn(f64) -> Result<()>) -> Result<Vec<Space<'_>>> {
         let Self { file, sweep, .. } = self;
         let names = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
-        if let Some(unknown) = chosen.iter().find(|name| arms_called(&names, name).is_empty()) {
-            let remedy =
-                if unknown.contains('=') { "choose values with -p".into() } else { suggest(unknown, names) };
+        let is_called = |arm: usize, typed: &str| ArmId::plain(names[arm]).answers_to(typed);
+        if let Some(unknown) = chosen.iter().find(|typed| !(0..names.len()).any(|arm| is_called(arm, typed)))
+        {
+            let remedy = if unknown.contains('=') {
+                "choose values with -p".into()
+            } else {
+                suggest(unknown, names.iter().copied())
+            };
             return Err(Error::Input(format!("unknown arm `{unknown}`; {remedy}")));
         }
         let is_chosen = |&arm: &usize| match chosen {
             [] => !file.schema.arm[arm].approximate,
-            _ => chosen.iter().any(|name| !arms_called(&names[arm..=arm], name).is_empty()),
+            _ => chosen.iter().any(|typed| is_called(arm, typed)),
         };
         let arms = Vec::from_iter((0..names.len()).filter(is_chosen));
         if arms.is_empty() {
@@ -77,15 +68,6 @@ impl BenchFile {
         }
         spaces.retain(|space| space.grid.len() > 0);
         if spaces.is_empty() { Err(self.nothing_left()) } else { Ok(spaces) }
-    }
-
-    pub fn name(&self) -> String {
-        self.file.name()
-    }
-
-    /// The combination of that name, or else what is wrong with the name.
-    pub fn named(&self, text: &str) -> Result<Tuned, String> {
-        self.sweep.named(&self.file, text)
     }
 }
 
@@ -134,8 +116,10 @@ impl<'f> Space<'f> {
     pub fn references(&self, baseline: Option<&Tuned>, most: usize) -> Result<Vec<Tuned>> {
         let BenchFile { file, sweep, .. } = self.bench;
         let has_candidates = |arm| self.part(arm).is_some_and(|part| !part.codes.is_empty());
-        let Some((arm, only)) = self.bench.reference(has_candidates)? else { return Ok(Vec::new()) };
-        if let Some(only) = only {
+        let Some(ReferenceChoice { arm, combination }) = self.bench.reference(has_candidates)? else {
+            return Ok(Vec::new());
+        };
+        if let Some(only) = combination {
             return Ok(Vec::from_iter(self.allows(&only).then_some(only)));
         }
         let unsearched = self.part(arm).is_none().then(|| sweep.allowed(arm, self.point, most));
@@ -148,39 +132,22 @@ impl<'f> Space<'f> {
     /// The arguments of `bench` or `verify` that run one combination in this case, against that reference.
     pub fn arguments(&self, tuned: &Tuned, reference: Option<&Tuned>) -> Vec<String> {
         let BenchFile { file, sweep, .. } = self.bench;
-        let named = self.bench.named_reference().ok().flatten().and_then(|(_, only)| only);
+        let named = self.bench.named_reference().ok().flatten().and_then(|choice| choice.combination);
         let reference = reference.or(named.as_ref());
         let arms = Vec::from_iter(reference.into_iter().chain([tuned]));
         let varying = self.point.iter().filter(|(name, _)| sweep.is_labelled(name));
-        let settings = super::settings(varying).chain(sweep.settings(&arms));
+        let settings =
+            varying.map(|(name, value)| format!("{name}={}", argument(value))).chain(sweep.settings(&arms));
         let is_ambiguous = reference.is_some_and(|other| {
             other.point.iter().any(|(name, value)| tuned.point.get(name).is_some_and(|own| own != value))
         });
-        let arm = if is_ambiguous { tuned.name.clone() } else { file.schema.arm[tuned.arm].name.to_string() };
+        let arm = if is_ambiguous { tuned.id.arm.clone() } else { tuned.id.name.clone() };
         let opening = [crate::paths::as_argument(&file.path), "--arms".into(), arm];
         opening.into_iter().chain(settings.flat_map(|setting| ["-p".into(), setting])).collect()
     }
 
-    pub fn stage(&'f self, seed: Option<u64>, limits: &'f Limits) -> Result<Stage<'f>> {
-        let mut reader = Reader::new(limits, seed.unwrap_or(DEFAULT_SEED));
-        reader.notices.extend(self.bench.unused_parameters());
-        let workload = self.bench.workload(self.point, seed, &mut reader).map_err(firm)?;
-        Ok(Stage { space: self, reader, workload: workload.ok_or_else(|| self.bench.nothing_left())? })
-    }
-}
-
-impl Stage<'_> {
-    /// What the user should know about how the input was read.
-    pub fn notices(&self) -> impl Iterator<Item = String> {
-        self.reader.notices.iter().cloned()
-    }
-
-    /// The case with these arms. One that cannot run has its reason in place of a plan.
-    pub fn cast(&mut self, arms: &[Tuned], shaders: &mut Shaders) -> Result<FileCase> {
-        let (Space { bench, point, .. }, mut workload) = (self.space, self.workload.clone());
-        let mut casting = Casting::new(&mut self.reader, Interfaces::new(shaders));
-        casting.forgives = true;
-        casting.case(bench, point, arms.iter(), &mut workload)?;
-        Ok(workload)
+    /// Makes the case's inputs and outputs.
+    pub fn prepare(&self, seed: Option<u64>, limits: &'f Limits) -> Result<PreparedCase<'f>> {
+        PreparedCase::new(self.bench, self.point, seed, limits)
     }
 }

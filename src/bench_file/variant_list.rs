@@ -6,13 +6,14 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::BenchFile;
-use super::file::{File, Named, Value};
-use super::formula::Point;
-use super::scope::{Scope, firm};
-use super::source::{Dialect, shader_table};
+use super::file::{BenchFile, Options};
 use crate::paths::tidy;
 use crate::plan::{Kernel, Recipe, Stage};
+use crate::toml_file::file::firm;
+use crate::toml_file::file::{File, Named, Value};
+use crate::toml_file::formula::Point;
+use crate::toml_file::scope::Scope;
+use crate::toml_file::shader_keys::{Dialect, shader_table};
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = 16 * files::MIB;
@@ -60,10 +61,8 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
             let name = setting.split('=').next().unwrap_or_default().trim();
             keys.get("params").is_some_and(|params| params.get(name).is_some())
         };
-        let options = super::Options {
-            params: settings.iter().filter(is_own).cloned().collect(),
-            ..Default::default()
-        };
+        let options =
+            Options { params: settings.iter().filter(is_own).cloned().collect(), ..Default::default() };
         applied.extend(options.params.clone());
         let variant = |mut recipe: Recipe| {
             let (name, vertex) = (describe(&recipe), recipe.vertex.take().map(|vertex| *vertex));

@@ -1,17 +1,18 @@
 //! One case of a bench file, as the harness sees it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::casting::Cast;
-use super::data::{Array, Check, Fill, files};
+use super::arm::Blueprint;
 use super::{blindness, deviation, oracle};
+use crate::data::{Array, Check, Element, Fill, Values, files};
 use crate::error::Fault;
 use crate::files::digest;
 use crate::paths::file_name;
 use crate::plan::{
-    Case, Deviation, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work, Workload,
+    Case, Contents, Deviation, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work,
+    Workload,
 };
 use crate::results::MAX_ERROR;
 use crate::saving::{Folder, Inputs};
@@ -27,12 +28,41 @@ pub struct FileCase {
     pub save_outputs: Option<PathBuf>,
     /// The inputs and outputs.
     pub arrays: Vec<Rc<Array>>,
-    pub arms: Cast,
+    /// Each arm that no condition rules out, or why it has no plan.
+    pub arms: HashMap<String, Result<Rc<Blueprint>, Fault>>,
     /// The arms that differ on purpose.
     pub approximate: HashSet<String>,
 }
 
+/// How to read one output, without the data of its case.
+pub struct OutputLayout {
+    pub name: String,
+    element: Element,
+    shape: Vec<u64>,
+    count: usize,
+}
+
+impl OutputLayout {
+    /// `None` if it did not come back whole. Its bytes are copied only when they are read.
+    pub fn values(&self, outputs: &Outputs) -> Option<Values> {
+        let length = self.element.bytes(self.count);
+        let words = outputs.by_name.get(&self.name).filter(|words| 4 * words.len() >= length)?.clone();
+        let bytes = Contents::later(move || bytemuck::cast_slice(&words)[..length].to_vec());
+        Some(Values { element: self.element, shape: self.shape.clone(), bytes })
+    }
+}
+
 impl FileCase {
+    pub fn output_layouts(&self) -> Vec<OutputLayout> {
+        let layout = |(array, _): (&Array, _)| OutputLayout {
+            name: array.name.clone(),
+            element: array.element,
+            shape: array.dimensions(),
+            count: array.count,
+        };
+        self.outputs().map(layout).collect()
+    }
+
     /// A digest of the inputs, and of what the outputs are held against.
     pub fn digest(&self) -> String {
         let part = |array: &Rc<Array>| {
@@ -82,6 +112,7 @@ impl FileCase {
             let (ours, name) = (bytes(array, outputs)?, &array.name);
             let (source, wanted) = match (&check.expected, reference) {
                 (Some((source, wanted)), _) => (source.clone(), Some(&**wanted)),
+                (None, _) if check.oracle.is_some() => (String::new(), None),
                 (None, Some(Reference { arm, outputs: theirs, is_own })) => (
                     if *is_own { "its first run".into() } else { format!("arm `{arm}`") },
                     Some(bytes(array, theirs)?),
@@ -91,6 +122,10 @@ impl FileCase {
             let is_same = wanted.is_some_and(|wanted| oracle::is_same(ours, wanted));
             if !is_same && (check.expected.is_none() || self.is_approximate(arm)) {
                 oracle::written(array, ours)?;
+            }
+            if let Some(oracle) = &check.oracle {
+                oracle(array.element, ours)
+                    .map_err(|why| Mismatch(format!("`{name}` fails its check: {why}")))?;
             }
             let Some(wanted) = wanted else { continue };
             if self.is_approximate(arm) {
@@ -133,10 +168,12 @@ impl Workload for FileCase {
     }
 
     fn standard(&self) -> Standard {
-        if self.outputs().all(|(_, check)| check.expected.is_some()) {
-            Standard::Expect
-        } else {
+        if self.outputs().any(|(_, check)| check.needs_reference()) {
             Standard::Reference
+        } else if self.outputs().any(|(_, check)| check.oracle.is_some()) {
+            Standard::Oracle
+        } else {
+            Standard::Expect
         }
     }
 
@@ -159,7 +196,10 @@ impl Workload for FileCase {
     fn blindness(&self, reference: Option<&Reference>) -> Option<String> {
         let built = reference.and_then(|reference| self.arms.get(&reference.arm)?.as_ref().ok());
         let plan = built.map(|built| &built.plan);
-        let cause = |(array, check)| blindness::cause(array, check, wanted(array, check, reference)?, plan);
+        let cause = |(array, check): (&Array, &Check)| match (&check.oracle, &check.expected) {
+            (Some(oracle), None) => blindness::cause_of_oracle(array, oracle),
+            _ => blindness::cause(array, check, wanted(array, check, reference)?, plan),
+        };
         let causes: Vec<String> = self.outputs().map(cause).collect::<Option<_>>()?;
         Some(causes.join(", and "))
     }
@@ -191,7 +231,7 @@ impl Workload for FileCase {
 
     fn only_floats_differ(&self, left: &Outputs, right: &Outputs) -> bool {
         self.outputs().all(|(array, check)| match (bytes(array, left), bytes(array, right)) {
-            (Ok(left), Ok(right)) if array.element.is_float() && check.expected.is_none() => {
+            (Ok(left), Ok(right)) if array.element.is_float() && check.needs_reference() => {
                 oracle::not_finite(array, left) == oracle::not_finite(array, right)
             }
             (Ok(left), Ok(right)) => oracle::compare(array, check, left, right, "").is_ok(),
@@ -206,7 +246,7 @@ impl Workload for FileCase {
             (2 * lost > *count).then(|| format!("`{name}` is mostly NaN or infinite ({lost} of {count} elements), so it shows little; see that the inputs' ranges suit the kernel"))
         };
         self.outputs()
-            .filter(|(array, check)| array.element.is_float() && check.expected.is_none())
+            .filter(|(array, check)| array.element.is_float() && check.needs_reference())
             .filter_map(doubt)
             .collect()
     }
@@ -228,6 +268,7 @@ impl Workload for FileCase {
 fn wanted<'a>(array: &Array, check: &'a Check, reference: Option<&'a Reference>) -> Option<&'a [u8]> {
     match &check.expected {
         Some((_, expected)) => Some(expected),
+        None if check.oracle.is_some() => None,
         None => bytes(array, &reference?.outputs).ok(),
     }
 }

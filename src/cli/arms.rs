@@ -3,13 +3,13 @@
 use super::Outcome;
 use super::output::print;
 use super::screen::Layout;
-use crate::report::table::Table;
 use crate::suites::{self, ArmSet};
+use crate::table::Table;
 use crate::{Result, results};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The suite: lights, sort or lbvh [default: all]
+    #[arg(help = format!("The suite: {} [default: all]", suites::names().join(", ")))]
     suite: Option<String>,
     /// Print one JSON document instead of a table
     #[arg(long)]

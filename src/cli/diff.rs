@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::ArgPredicate;
+
 use super::Outcome;
 use super::output::print;
 use super::screen::{self, Layout};
 use super::terminal::say;
 use crate::diff::{Diff, Thresholds, diff};
+use crate::report::tables;
 use crate::results::{self, Document};
 use crate::saving::{self, Inputs, Kind};
 use crate::{Error, Result, files};
@@ -40,7 +43,54 @@ pub struct Args {
     #[command(flatten)]
     layout: Layout,
     #[command(flatten)]
-    thresholds: Thresholds,
+    thresholds: ThresholdArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Thresholds")]
+pub struct ThresholdArgs {
+    /// Fail if a row's registers grow by more than this [default: no limit]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub max_register_growth: Option<f64>,
+    /// Fail if a row's code grows by more than this [default: no limit]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub max_code_growth: Option<f64>,
+    /// Fail if a row's scratch for each thread grows by more than this
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    pub max_scratch_growth: u64,
+    /// Fail if a row spills more than this many further registers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub max_spill_growth: u64,
+    /// Fail if a row's occupancy falls by more than this many percentage points
+    #[arg(long, value_name = "POINTS", value_parser = percent, default_value_t = 0.0)]
+    pub max_occupancy_drop: f64,
+    /// Fail on a CPU driver's times too, as giving --max-slowdown does
+    #[arg(long, default_value_if("max_slowdown", ArgPredicate::IsPresent, "true"))]
+    pub cpu_times: bool,
+    /// Fail if an arm slows by more than this, and by more than the noise
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value_t = Thresholds::default().max_slowdown)]
+    pub max_slowdown: f64,
+}
+
+impl From<ThresholdArgs> for Thresholds {
+    fn from(args: ThresholdArgs) -> Self {
+        Self {
+            max_register_growth: args.max_register_growth,
+            max_code_growth: args.max_code_growth,
+            max_scratch_growth: args.max_scratch_growth,
+            max_spill_growth: args.max_spill_growth,
+            max_occupancy_drop: args.max_occupancy_drop,
+            cpu_times: args.cpu_times,
+            max_slowdown: args.max_slowdown,
+        }
+    }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let value = text.trim().trim_end_matches('%').parse().ok();
+    value
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("give a percentage from 0 up, such as 2.5")
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
@@ -48,7 +98,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     args.output.iter().try_for_each(|path| format(path)?.kind.check(path, &inputs))?;
     let (old, new) = (Document::load(&args.old)?, Document::load(&args.new)?);
     let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
-    let diff = diff(&old, &new, &args.thresholds).map_err(named)?;
+    let diff = diff(&old, &new, &args.thresholds.into()).map_err(named)?;
     // Output that goes to a file or a program would hide them from whoever is watching.
     if !screen::is_watched() {
         diff.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
@@ -56,7 +106,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let printed = print(&match (args.json, args.markdown) {
         (true, _) => diff.to_json(),
         (_, true) => diff.to_markdown(),
-        _ => diff.on(args.layout.stdout()),
+        _ => args.layout.stdout().tables(&tables::diff::tables(&diff)),
     });
     let saved = args.output.iter().map(|path| {
         let format = format(path)?;

@@ -1,5 +1,7 @@
 //! `vkarms drivers`.
 
+use std::path::PathBuf;
+
 use super::Outcome;
 use super::output::print;
 use super::screen;
@@ -12,15 +14,31 @@ pub enum Action {
     /// Unpack current Mesa and its shims into the cache folder, or bring them up to date. Needs no root
     Install {
         #[command(flatten)]
-        options: Options,
+        options: MirrorArgs,
         /// Print one JSON document instead of text
         #[arg(long)]
         json: bool,
     },
 }
 
+#[derive(clap::Args)]
+pub struct MirrorArgs {
+    /// A Debian mirror: the URL or folder that holds `dists` and `pool` [default: from apt's sources]
+    #[arg(long, value_name = "URL")]
+    pub mirror: Option<String>,
+    /// The keys that sign Debian's archive [default: the system's debian-archive-keyring.gpg]
+    #[arg(long, value_name = "FILE")]
+    pub keyring: Option<PathBuf>,
+}
+
+impl From<MirrorArgs> for Options {
+    fn from(args: MirrorArgs) -> Self {
+        Self { mirror: args.mirror, keyring: args.keyring }
+    }
+}
+
 pub fn run(Action::Install { options, json }: Action) -> Result<Outcome> {
-    let done = install(&options, &Terminal::start())?;
+    let done = install(&options.into(), &Terminal::start())?;
     let state = if done.downloaded_bytes == 0 { "is current" } else { "is installed" };
     let (version, folder) = (&done.version, done.folder.display());
     let text =

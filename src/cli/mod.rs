@@ -1,25 +1,30 @@
 //! The command line: arguments, progress and exit codes. It is no part of the library's interface.
 
+mod arguments;
 mod arms;
 mod devices;
 mod diff;
 mod drivers;
 mod generate;
 mod init;
-mod kernels;
 mod output;
 mod records;
 mod report;
 mod run;
 mod screen;
+mod suite_commands;
 mod summarise;
 mod terminal;
 mod tune;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
+use self::arguments::capture::CaptureArgs;
+use self::arguments::device::CalibrateArgs;
+use self::arguments::running::{CrossArgs, SelectionArgs};
+use self::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
 use self::records::Args;
 use crate::Result;
 
@@ -32,33 +37,29 @@ enum Command {
     /// Verify arms, time them against each other, and capture their statistics
     Bench(Args<records::Timed>),
     /// Check each arm's output against the oracle, without timing
-    Verify(Args<crate::bench::Selection>),
+    Verify(Args<SelectionArgs>),
     /// Search a bench file's parameters for the fastest right configuration
     Tune(tune::Args),
     /// Run one arm on your data and print its output
     Run(run::Args),
     /// Show registers, scratch and occupancy for any shader
-    Stats(Args<crate::stats::Options>),
+    Stats(Args<StatsArgs>),
     /// Show which source lines hold a shader's registers; given two, where the pressure moved
-    Explain(Args<crate::explain::Options>),
+    Explain(Args<ExplainArgs>),
     /// Profile the pipelines of any Vulkan program, and lift its dispatches into bench files
-    Capture(Args<crate::capture::Options>),
+    Capture(Args<CaptureArgs>),
     /// Compare two saved results; exit 1 on a regression
     Diff(diff::Args),
     /// Make an HTML or Markdown page from saved results
     Report(report::Args),
     /// Write a working bench file and its shaders, to start from
     Init(init::Args),
-    /// Write a copy of the light-assignment kernels, to edit and check with --kernels
-    Kernels(kernels::Args),
     /// Run each arm natively and through Dawn, and compare outputs and times
-    Cross(Args<crate::cross::Options>),
+    Cross(Args<CrossArgs>),
     /// Show what Tint and naga add to a kernel, and what it costs
-    Lowering(Args<crate::lowering::Options>),
+    Lowering(Args<LoweringArgs>),
     /// Measure the device's timer step, dispatch cost, bandwidth and occupancy
-    Calibrate(Args<crate::calibrate::Options>),
-    /// Count the pairs that each light test admits
-    Tightness(Args<crate::suites::lights::TightnessOptions>),
+    Calibrate(Args<CalibrateArgs>),
     /// List devices, what each supports, and the offline targets
     Devices(devices::Args),
     /// Get the drivers that compile for GPUs that are not here
@@ -97,9 +98,18 @@ fn this_program() -> Option<std::path::PathBuf> {
     std::env::current_exe().ok()
 }
 
+/// Every command: the program's own, and then those that suites add.
+fn program() -> clap::Command {
+    Command::command().subcommands(suite_commands::all())
+}
+
 /// Runs the program.
 pub fn main() -> ExitCode {
-    let outcome = dispatch(Command::parse()).unwrap_or_else(|error| {
+    let matches = program().get_matches();
+    let ended = suite_commands::run(&matches).unwrap_or_else(|| {
+        dispatch(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+    });
+    let outcome = ended.unwrap_or_else(|error| {
         terminal::say(&format!("error: {error}"));
         Outcome::Trouble
     });
@@ -118,11 +128,9 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Diff(args) => diff::run(args),
         Command::Report(args) => report::run(args),
         Command::Init(args) => init::run(args),
-        Command::Kernels(args) => kernels::run(args),
         Command::Cross(args) => records::cross(args),
         Command::Lowering(args) => records::lowering(args),
         Command::Calibrate(args) => records::calibrate(args),
-        Command::Tightness(args) => records::tightness(args),
         Command::Devices(args) => devices::run(args),
         Command::Drivers(action) => drivers::run(action),
         Command::Arms(args) => arms::run(args),
@@ -131,7 +139,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Worker { version } => crate::worker::serve(&version).map(|()| Outcome::Fine),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "vkarms", &mut script);
+            clap_complete::generate(shell, &mut program(), "vkarms", &mut script);
             output::print(&String::from_utf8_lossy(&script)).map(|()| Outcome::Fine)
         }
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::Outcome;
 use super::screen::{self, Layout};
 use super::terminal::say;
-use crate::report::table::Table;
 use crate::report::{self, answer, diagnostics, tables, troubles};
 use crate::results::Document;
 use crate::saving::{self, Inputs};
+use crate::table::Table;
 use crate::{Error, Result, results};
 
 #[derive(clap::Args)]

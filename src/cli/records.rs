@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
+use super::arguments::capture::CaptureArgs;
+use super::arguments::device::CalibrateArgs;
+use super::arguments::running::{CrossArgs, SelectionArgs, TimingArgs};
+use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
 use super::output::{Destination, Wrong};
 use super::terminal::Terminal;
 use super::{Outcome, this_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
 use crate::report::tables::bench::tour;
-use crate::results::{ArmResult, Bench, Document};
-use crate::suites::lights::TightnessOptions;
+use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, stats, suites};
 
 #[derive(clap::Args)]
@@ -24,12 +27,14 @@ pub struct Args<O: clap::Args> {
 #[derive(clap::Args)]
 pub struct Timed {
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionArgs,
     #[command(flatten)]
-    timing: Timing,
+    timing: TimingArgs,
 }
 
-pub fn bench(Args { options: Timed { selection, timing }, output }: Args<Timed>) -> Result<Outcome> {
+pub fn bench(Args { options, output }: Args<Timed>) -> Result<Outcome> {
+    let selection = Selection::from(options.selection);
+    let timing = Timing::from(options.timing);
     let is_first_run =
         selection.leaves_all_open() && !timing.steps && timing.targets.is_empty() && !output.layout.wide;
     let record = crate::bench::bench(&apart(selection, &output)?, &timing, &Terminal::start())?;
@@ -38,7 +43,7 @@ pub fn bench(Args { options: Timed { selection, timing }, output }: Args<Timed>)
         return output.emit(&Document::Bench(record), wrong);
     }
     let arms = suites::arms(None)?;
-    let idea = |result: &ArmResult| {
+    let idea = |result: &Measurement| {
         let arm = arms.iter().find(|arm| arm.suite == result.suite && arm.name == result.arm);
         arm.map_or("", |arm| arm.summary)
     };
@@ -46,8 +51,8 @@ pub fn bench(Args { options: Timed { selection, timing }, output }: Args<Timed>)
     output.emit_as(&Document::Bench(record), || tables, wrong)
 }
 
-pub fn verify(Args { options, output }: Args<Selection>) -> Result<Outcome> {
-    let record = crate::bench::verify(&apart(options, &output)?, &Terminal::start())?;
+pub fn verify(Args { options, output }: Args<SelectionArgs>) -> Result<Outcome> {
+    let record = crate::bench::verify(&apart(options.into(), &output)?, &Terminal::start())?;
     let wrong = wrong_outputs(&record);
     output.emit(&Document::Verify(record), wrong)
 }
@@ -59,17 +64,19 @@ fn apart(selection: Selection, output: &Destination) -> Result<Selection> {
 }
 
 fn wrong_outputs(record: &Bench) -> Wrong {
-    Wrong(record.results.iter().filter(|result| !result.verified).count(), "wrong output(s)")
+    Wrong(record.results.iter().filter(|result| result.is_wrong()).count(), "wrong output(s)")
 }
 
-pub fn cross(Args { options, output }: Args<cross::Options>) -> Result<Outcome> {
+pub fn cross(Args { options, output }: Args<CrossArgs>) -> Result<Outcome> {
+    let options = cross::Options::from(options);
     let options = cross::Options { selection: apart(options.selection, &output)?, ..options };
     let record = cross::cross(&options, &Terminal::start())?;
     let wrong = record.results.iter().filter(|result| result.agree == Some(false)).count();
     output.emit(&Document::Cross(record), Wrong(wrong, "disagreement(s)"))
 }
 
-pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result<Outcome> {
+pub fn lowering(Args { options, output }: Args<LoweringArgs>) -> Result<Outcome> {
+    let mut options = lowering::Options::from(options);
     output.check(|| options.inputs())?;
     if let Some(path) =
         output.output.iter().find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
@@ -82,37 +89,34 @@ pub fn lowering(Args { mut options, output }: Args<lowering::Options>) -> Result
     options.targets.worker = this_program();
     let record = lowering::lowering(&options, &Terminal::start())?;
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);
-    let wrong = builds.filter(|build| build.verified == Some(false)).count();
+    let wrong = builds.filter(|build| build.is_wrong()).count();
     output.emit(&Document::Lowering(record), Wrong(wrong, "build(s) gave a wrong output"))
 }
 
-pub fn stats(Args { mut options, output }: Args<stats::Options>) -> Result<Outcome> {
+pub fn stats(Args { options, output }: Args<StatsArgs>) -> Result<Outcome> {
+    let mut options = stats::Options::from(options);
     output.check(|| options.paths.iter().cloned().chain(options.targets.manifest()))?;
     options.targets.worker = this_program();
     output.emit(&Document::Stats(stats::stats(&options, &Terminal::start())?), Wrong::default())
 }
 
-pub fn explain(Args { mut options, output }: Args<explain::Options>) -> Result<Outcome> {
+pub fn explain(Args { options, output }: Args<ExplainArgs>) -> Result<Outcome> {
+    let mut options = explain::Options::from(options);
     output.check(|| options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
     options.shaders.targets.worker = this_program();
     output.emit(&Document::Explain(explain::explain(&options, &Terminal::start())?), Wrong::default())
 }
 
-pub fn capture(Args { options, output }: Args<capture::Options>) -> Result<Outcome> {
+pub fn capture(Args { options, output }: Args<CaptureArgs>) -> Result<Outcome> {
+    let options = capture::Options::from(options);
     output.check(|| options.command.iter().map(PathBuf::from))?;
     output.emit(&Document::Capture(capture::capture(&options, &Terminal::start())?), Wrong::default())
 }
 
-pub fn calibrate(Args { options, output }: Args<calibrate::Options>) -> Result<Outcome> {
+pub fn calibrate(Args { options, output }: Args<CalibrateArgs>) -> Result<Outcome> {
+    let options = calibrate::Options::from(options);
     output.check(|| [])?;
     let record = calibrate::calibrate(&options, &Terminal::start())?;
     let wrong = usize::from(!record.agrees());
     output.emit(&Document::Calibrate(record), Wrong(wrong, "model differs from the measured residency"))
-}
-
-pub fn tightness(Args { options, output }: Args<TightnessOptions>) -> Result<Outcome> {
-    output.check(|| options.input.clone())?;
-    let record = crate::suites::lights::tightness(&options, &Terminal::start())?;
-    let wrong = record.results.iter().filter(|row| row.missed_pairs > 0).count();
-    output.emit(&Document::Tightness(record), Wrong(wrong, "test(s) missed a lit pair"))
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::arguments::device::DeviceArgs;
 use super::output::print;
 use super::terminal::{Terminal, say};
 use super::{Outcome, this_program};
 use crate::bench::{self, Selection};
 use crate::saving::{self, Inputs, Kind};
-use crate::{DeviceOptions, Result, Toolchain, results, suites};
+use crate::{Result, Toolchain, results, suites};
 
 const JSON: Kind = Kind {
     name: "the output of `vkarms run`",
@@ -16,7 +17,7 @@ const JSON: Kind = Kind {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The suite: lights, sort or lbvh
+    #[arg(help = format!("The suite: {}", suites::names().join(", ")))]
     suite: String,
     /// The arm, unless --kernels gives your own; `vkarms arms` lists them
     #[arg(long, value_name = "NAME", required_unless_present = "kernels")]
@@ -33,7 +34,7 @@ pub struct Args {
     #[command(flatten)]
     cases: suites::Options,
     #[command(flatten)]
-    device: DeviceOptions,
+    device: DeviceArgs,
     /// Give up if one compile or one run takes this long [default: 120]
     #[arg(long, value_name = "SECONDS", help_heading = "Device")]
     timeout: Option<f64>,
@@ -43,22 +44,23 @@ pub fn run(args: Args) -> Result<Outcome> {
     if let Some(path) = &args.output {
         JSON.check(path, &Inputs::new(&args.cases.input))?;
     }
+    let own_arms = || suites::SUITES.iter().flat_map(|suite| (suite.own_arms)(&args.cases)).collect();
     let selection = Selection {
         suite: Some(args.suite),
-        arms: args.arm.map_or_else(|| args.cases.lights.own_arms(), |arm| vec![arm]),
+        arms: args.arm.map_or_else(own_arms, |arm| vec![arm]),
         compilers: Vec::from_iter(args.compiler),
         cases: args.cases,
-        device: args.device,
+        device: args.device.into(),
         timeout: args.timeout,
         worker: this_program(),
         ..Selection::default()
     };
-    let output = bench::run_with_progress(&selection, &Terminal::start())?;
+    let output = bench::run(&selection, &Terminal::start())?;
     output.warnings.iter().for_each(|warning| say(warning));
     let saved = args.output.map(|path| JSON.write(&path, results::to_json(&output)));
     let printed = if args.json { print(&results::to_json(&output)) } else { print(&output.text) };
     saving::all(saved.into_iter().chain([printed]))?;
-    let Some(failure) = output.failure else { return Ok(Outcome::Fine) };
+    let Some(failure) = &output.failure else { return Ok(Outcome::Fine) };
     say(&format!("error: the output of {} is wrong: {failure}", output.arm));
     Ok(Outcome::Wrong)
 }

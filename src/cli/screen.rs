@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anstream::{AutoStream, ColorChoice};
 use terminal_size::{Height, Width, terminal_size_of};
 
-use crate::report::table::terminal::Screen;
+use crate::table::terminal::Screen;
 
 /// For a terminal that does not know its size, such as a serial line.
 const USUAL_COLUMNS: usize = 80;

@@ -11,7 +11,7 @@ use signal_hook::flag;
 
 use super::{Outcome, screen};
 use crate::Progress;
-use crate::report::table::printable;
+use crate::table::printable;
 
 /// Signals this close together count as one, since `timeout` and its kin send two.
 const ONE_SIGNAL: Duration = Duration::from_millis(500);

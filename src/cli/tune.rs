@@ -1,5 +1,6 @@
 //! `tune`, whose search is kept even if nobody asked for it to be saved.
 
+use super::arguments::running::TuneArgs;
 use super::output::{Destination, Wrong};
 use super::terminal::{Terminal, say};
 use super::{Outcome, this_program};
@@ -11,12 +12,13 @@ use crate::{Result, bench_file, paths};
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    options: Options,
+    options: TuneArgs,
     #[command(flatten)]
     output: Destination,
 }
 
 pub fn run(Args { options, output }: Args) -> Result<Outcome> {
+    let options = Options::from(options);
     // The search that is resumed may be replaced, since the new one holds all of it.
     output.check(|| bench_file::inputs(&options.file, &options.params))?;
     let named = output.json_file().cloned();
@@ -50,7 +52,7 @@ fn wrong(record: &Tune) -> Wrong {
             [&search.baseline, &search.reference].iter().any(|name| name.as_ref() == Some(arm))
         };
         let finalists = record.bench.results.iter().filter(|result| result.case == search.case);
-        finalists.filter(|result| !result.verified && is_trusted(&result.arm)).count()
+        finalists.filter(|result| result.is_wrong() && is_trusted(&result.arm)).count()
     };
     Wrong(record.search.cases.iter().map(count).sum(), "wrong output(s)")
 }

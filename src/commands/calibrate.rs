@@ -2,7 +2,7 @@
 
 use crate::measure::{Rig, probes};
 use crate::plan::{Draft, Loaded, Start, Step};
-use crate::results::{self, Calibration, Residency};
+use crate::results::{self, Calibration, Envelope, Problem, Residency};
 use crate::shader::builtin;
 use crate::vulkan::DeviceOptions;
 use crate::worker::Launcher;
@@ -18,12 +18,10 @@ const RESIDENCY_GROUPS: u32 = 16_384;
 const CHAIN: usize = 17;
 
 /// What to calibrate.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "calibrate")]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// The device.
-    #[command(flatten)]
     pub device: DeviceOptions,
 }
 
@@ -32,13 +30,15 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
     let mut rig = Rig::vulkan(&options.device, &Launcher::new(None, None)?, progress)?;
     let device = rig.device().clone();
     let mut record = Calibration {
-        date: results::now(),
+        envelope: Envelope::new([device.clone()]),
         architecture: hardware::of(&device).map(|hardware| hardware.name.into()),
         device,
         ..Calibration::default()
     };
     match measure_costs(&mut rig, &mut record).and_then(|()| measure_residency(&mut rig, &mut record)) {
-        Err(Error::Unsupported(why)) => record.skipped.push(format!("Residency was not measured: {why}.")),
+        Err(Error::Unsupported(why)) => {
+            record.skipped.push(Problem::new(format!("Residency was not measured: {why}.")))
+        }
         Err(error @ Error::Interrupted) if record.dispatch_us.is_some() => {
             record.stopped = Some(error.to_string())
         }

@@ -6,38 +6,31 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
 
-use clap::ValueEnum;
-
 use super::stats::{self, Answer, Job};
 use crate::hardware::{self, RADV, pressure};
 use crate::paths::tidy;
 use crate::plan::{Family, Stage, Trace};
-use crate::results::{Device, Explained, Explanation, Omission, Pipeline, Pressure, Stats};
+use crate::results::{Device, Explained, Explanation, Pipeline, Pressure, Problem, Stats};
 use crate::shader::Purpose;
 use crate::worker::pool::{Inspected, Station};
 use crate::{Progress, Result, files};
 
 /// What is compiled for unless another target is named.
 const USUAL_TARGET: &str = "gfx1201";
-const TARGET_HELP: &str = "What to compile for: AMD GPUs that are not here, such as gfx1201 or steamdeck, or `live` \
-                           on RADV. Other targets get only their statistics [default: gfx1201]";
 /// RADV's name for the machine code.
 const ASSEMBLY: &str = "Assembly";
 /// By how many registers our count of the peak may differ from the driver's, before the IR is taken to be misread.
 const TOLERANCE: u64 = 1;
 
 /// Which shaders to explain.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "explain")]
-#[command(mut_arg("names", |target| target.help(TARGET_HELP)))]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// As for `stats`. With no target or device named, they are compiled for RDNA4.
-    #[command(flatten)]
     pub shaders: stats::Options,
 }
 
-/// Explains every shader on every AMD target. What fails is listed in [`Explanation::errors`], and the rest goes on.
+/// Explains every shader on every AMD target. What fails is listed in the record's `errors`, and the rest goes on.
 pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation> {
     let mut options = options.shaders.clone();
     if options.targets.names.is_empty() && options.targets.device.device.is_none() {
@@ -45,21 +38,13 @@ pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation
     }
     let sources = Mutex::default();
     let (stats, found) = stats::survey(&options, progress, |station, job| work(station, job, &sources))?;
-    let Stats {
-        date,
-        targets,
-        robust_buffer_access,
-        subgroup_size,
-        mut errors,
-        skipped,
-        includes,
-        stopped,
-        ..
-    } = stats;
+    let Stats { mut envelope, targets, robust_buffer_access, subgroup_size, includes, .. } = stats;
     if !targets.iter().any(|target| target.device.driver_id == Some(RADV)) {
         let why =
             format!("only Mesa's driver for AMD tells which registers are live; add --target {USUAL_TARGET}");
-        errors.extend(targets.iter().map(|target| Omission::of_target(target.name.clone(), why.clone())));
+        envelope
+            .errors
+            .extend(targets.iter().map(|target| Problem::of_target(target.name.clone(), why.clone())));
     }
     let rows = stats.pipelines.into_iter().zip(found);
     let pipelines = Vec::from_iter(rows.map(|(row, found)| Explained { row, ..found }));
@@ -69,17 +54,14 @@ pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation
     };
     let sources = sources.into_inner().expect("no holder panics");
     Ok(Explanation {
-        date,
+        envelope,
         targets,
         robust_buffer_access,
         subgroup_size,
         pipelines,
         compared,
         sources,
-        errors,
-        skipped,
         includes,
-        stopped,
     })
 }
 
@@ -98,9 +80,8 @@ fn work(
     let mut found = vec![Explained::default(); answer.rows.len()];
     let Some(built) = built.filter(|_| !found.is_empty()) else { return (found, answer) };
     let mut lined = job.inspect(station, built, true);
-    let is_new = |error: &Omission| !answer.errors.iter().any(|known| known.entry == error.entry);
-    let with_lines =
-        |error: Omission| Omission { message: format!("with lines: {}", error.message), ..error };
+    let is_new = |error: &Problem| !answer.errors.iter().any(|known| known.entry == error.entry);
+    let with_lines = |error: Problem| Problem { message: format!("with lines: {}", error.message), ..error };
     answer.errors.extend(Vec::from_iter(lined.errors.into_iter().filter(is_new).map(with_lines)));
 
     // What a driver adds of its own, such as a copy shader, has no lines even where the rest has.
@@ -157,7 +138,7 @@ fn read(inspected: &Inspected, traces: &[Trace]) -> Result<Pressure, String> {
     let pressure = pressure::of(representation(inspected, pressure::IR).ok_or("there is none")?, traces)?;
     let (row, ours) = (&inspected.0, pressure.peak.as_ref().map_or(0, |peak| peak.live.into()));
     // That count is from before spilling, which also gives ray tracing the registers that it saves others in.
-    let mut ray_stages = Stage::value_variants().iter().filter(|stage| stage.family() == Family::RayTracing);
+    let mut ray_stages = Stage::ALL.iter().filter(|stage| stage.family() == Family::RayTracing);
     let is_comparable = row.spills().unwrap_or(0) == 0 && !ray_stages.any(|stage| stage.name() == row.stage);
     match driver_peak(row).filter(|own| is_comparable && own.abs_diff(ours) > TOLERANCE) {
         Some(own) => {
@@ -167,9 +148,9 @@ fn read(inspected: &Inspected, traces: &[Trace]) -> Result<Pressure, String> {
     }
 }
 
-fn unreadable(row: &Pipeline, device: &Device, why: &str) -> Omission {
-    Omission {
-        path: row.name.clone(),
+fn unreadable(row: &Pipeline, device: &Device, why: &str) -> Problem {
+    Problem {
+        path: Some(row.name.clone()),
         relative_path: row.relative_path.clone(),
         target: Some(row.target.clone()),
         message: format!(
@@ -177,7 +158,7 @@ fn unreadable(row: &Pipeline, device: &Device, why: &str) -> Omission {
              offline target with no --icd or VKARMS_RADV_ICD",
             device.driver_and_version()
         ),
-        ..Omission::default()
+        ..Problem::default()
     }
 }
 

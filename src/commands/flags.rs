@@ -1,85 +1,66 @@
-//! Which job each flag that chooses cases belongs to.
+//! The flags that choose cases are each for some jobs. Given to another job a flag would do nothing, so it is refused.
 
-use crate::{bench_file, suites};
+use crate::suites::{self, SUITES, Suite};
+use crate::words::listed;
+use crate::{Error, Result, bench_file};
 
-pub struct Flag {
-    pub name: &'static str,
-    pub owner: Owner,
-    /// Whether another job refuses it. Scripts may pass the other flags to any job, so those only draw a warning.
-    pub is_refused: bool,
+/// What a command is about to run.
+pub struct Jobs<'a> {
+    pub suites: &'a [&'static Suite],
+    pub has_bench_file: bool,
 }
 
-#[derive(Clone, Copy)]
-pub enum Owner {
-    Suites,
-    Lights,
-    Keys,
-    Sort,
-    Lbvh,
+enum Owner {
+    EverySuite,
+    Suites(Vec<&'static str>),
     BenchFiles,
 }
 
-impl Owner {
-    /// `None` for bench files.
-    pub fn suites(self) -> Option<&'static [&'static str]> {
-        match self {
-            Self::Suites => Some(&["lights", "sort", "lbvh"]),
-            Self::Lights => Some(&["lights"]),
-            // lbvh has a warning of its own for the sort's flags.
-            Self::Keys | Self::Sort => Some(&["sort", "lbvh"]),
-            Self::Lbvh => Some(&["lbvh"]),
-            Self::BenchFiles => None,
+/// Each flag that was given, with the jobs that heed it.
+fn given(cases: &suites::Options, file: &bench_file::Options) -> Vec<(&'static str, Owner)> {
+    let common = [
+        ("--input", cases.input.is_some(), Owner::EverySuite),
+        ("--all", cases.all, Owner::EverySuite),
+        ("--param", !file.params.is_empty(), Owner::BenchFiles),
+        ("--save-outputs", file.save_outputs.is_some(), Owner::BenchFiles),
+    ];
+    let mut given: Vec<_> = common
+        .into_iter()
+        .filter(|(_, is_given, _)| *is_given)
+        .map(|(flag, _, owner)| (flag, owner))
+        .collect();
+    for suite in SUITES {
+        for (flag, _) in (suite.flags)(cases).into_iter().filter(|(_, is_given)| *is_given) {
+            let borrowers = SUITES.iter().filter(|other| other.borrowed_flags.contains(&flag));
+            let names = [suite].into_iter().chain(borrowers).map(|suite| suite.name);
+            given.push((flag, Owner::Suites(names.collect())));
         }
     }
+    given
 }
 
-impl std::fmt::Display for Owner {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Suites => "the built-in suites",
-            Self::Lights => "the lights suite",
-            Self::Keys => "the sort and lbvh suites",
-            Self::Sort => "the sort suite",
-            Self::Lbvh => "the lbvh suite",
-            Self::BenchFiles => "bench files",
-        })
+pub fn any_is_given(cases: &suites::Options, file: &bench_file::Options) -> bool {
+    !given(cases, file).is_empty()
+}
+
+pub fn check(cases: &suites::Options, file: &bench_file::Options, jobs: &Jobs) -> Result<()> {
+    for (flag, owner) in given(cases, file) {
+        let (is_heeded, owners) = match owner {
+            Owner::EverySuite => (!jobs.suites.is_empty(), "the built-in suites".into()),
+            Owner::BenchFiles => (jobs.has_bench_file, "bench files".into()),
+            Owner::Suites(names) => {
+                let noun = if names.len() > 1 { "suites" } else { "suite" };
+                let is_heeded = jobs.suites.iter().any(|suite| names.contains(&suite.name));
+                (is_heeded, format!("the {} {noun}", listed(names)))
+            }
+        };
+        if !is_heeded {
+            let remedy = match jobs.has_bench_file {
+                true => "leave it out, and set a bench file's sizes with --param NAME=VALUES",
+                false => "leave it out",
+            };
+            return Err(Error::Input(format!("{flag} is only for {owners}; {remedy}")));
+        }
     }
-}
-
-/// The flags that were given, with those that another job refuses first.
-pub fn given(cases: &suites::Options, file: &bench_file::Options) -> impl Iterator<Item = Flag> {
-    let (lights, sort) = (&cases.lights, &cases.sort);
-    let refused = [
-        ("--input", Owner::Suites, cases.input.is_some()),
-        ("--resolution", Owner::Lights, !lights.resolution.is_empty()),
-        ("--lights", Owner::Lights, !lights.lights.is_empty()),
-        ("--decals", Owner::Lights, !lights.decals.is_empty()),
-        ("--tile", Owner::Lights, !lights.tile.is_empty()),
-        ("--slices", Owner::Lights, !lights.slices.is_empty()),
-        ("--kernels", Owner::Lights, !lights.kernels.is_empty()),
-        ("--count", Owner::Keys, !sort.count.is_empty()),
-        ("--distribution", Owner::Keys, !sort.distribution.is_empty()),
-        ("--values", Owner::Sort, sort.values),
-        ("--capacity", Owner::Sort, sort.capacity.is_some()),
-        ("--morton-bits", Owner::Lbvh, !sort.morton_bits.is_empty()),
-        ("--param", Owner::BenchFiles, !file.params.is_empty()),
-        ("--save-outputs", Owner::BenchFiles, file.save_outputs.is_some()),
-    ];
-    let ignored = [
-        ("--all", Owner::Suites, cases.all),
-        ("--scene", Owner::Lights, !lights.scene.is_empty()),
-        ("--visible", Owner::Lights, !lights.visible.is_empty()),
-        ("--shade", Owner::Lights, lights.shade),
-        ("--light-budget", Owner::Lights, lights.light_budget.is_some()),
-        ("--image", Owner::Lights, lights.image.is_some()),
-        ("--heat-map", Owner::Lights, lights.heat_map.is_some()),
-        ("--frames", Owner::Keys, sort.frames.is_some()),
-        ("--first-frame", Owner::Keys, sort.first_frame.is_some()),
-        ("--passes", Owner::Sort, sort.passes.is_some()),
-        ("--trace", Owner::Sort, sort.trace),
-    ];
-    let flag = |is_refused| {
-        move |(name, owner, is_given): (_, _, bool)| is_given.then_some(Flag { name, owner, is_refused })
-    };
-    refused.into_iter().filter_map(flag(true)).chain(ignored.into_iter().filter_map(flag(false)))
+    Ok(())
 }

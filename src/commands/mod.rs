@@ -8,6 +8,7 @@ pub mod diff;
 pub mod explain;
 mod flags;
 pub mod lowering;
+mod recorder;
 mod selection;
 pub mod stats;
 pub mod tune;

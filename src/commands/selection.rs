@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flags::{self, Flag};
-use crate::bench_file::{self, BenchFile};
+use indexmap::IndexSet;
+
+use super::flags::{self, Jobs};
+use crate::bench_file::{self, BenchFile, FileCase};
 use crate::files::quote;
-use crate::measure::{Lineup, Rig, arms_called};
+use crate::measure::{Entrant, Harness, Rig};
 use crate::paths::has_ending;
-use crate::plan::{Device, Workload};
+use crate::plan::{ArmId, Lineup, Workload};
 use crate::results::{Cache, Conditions};
 use crate::shader::Toolchain;
 use crate::suites::{self, ArmSet, Suite};
@@ -19,36 +21,27 @@ use crate::{Error, Progress, Result};
 const FLAGS_WITH_NAMES: [&str; 6] = ["--arms", "--param", "-p", "--input", "--kernels", "--device"];
 
 /// What to run, and where. The default is the main arms of every suite, sized to the best device.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Selection {
-    /// A suite (lights, sort, lbvh) or a bench file [default: every suite]
-    #[arg(value_name = "SUITE|FILE.toml")]
+    /// A built-in suite, or the path of a bench file. Default: every suite.
     pub suite: Option<String>,
-    /// The arms to run. The first is the baseline, unless a bench file has a reference arm [default: the main ones]
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    /// The arms to run. The first is the baseline, unless a bench file has a reference arm. Default: the main ones.
     pub arms: Vec<String>,
-    /// Run each arm once for each compiler: shaderc, tint, naga [default: shaderc, and naga for your WGSL]
-    #[arg(long = "compiler", value_delimiter = ',', value_name = "NAMES")]
+    /// Run each arm once for each compiler: shaderc, tint, naga. Default: shaderc, and naga for your WGSL.
     pub compilers: Vec<Toolchain>,
     /// The cases of the built-in suites.
-    #[command(flatten)]
     pub cases: suites::Options,
     /// The cases of a bench file.
-    #[command(flatten)]
     pub file: bench_file::Options,
     /// The device.
-    #[command(flatten)]
     pub device: DeviceOptions,
-    /// Check each arm once more under the validation layer, for accesses out of bounds
-    #[arg(long, help_heading = "Device")]
+    /// Check each arm once more under the validation layer, for accesses out of bounds.
     pub sanitize: bool,
-    /// Give up on an arm if one compile or one run of it takes this long [default: 120]
-    #[arg(long, value_name = "SECONDS", help_heading = "Device")]
+    /// Give up on an arm if one compile or one run of it takes this long. Default: 120.
     pub timeout: Option<f64>,
     /// The `vkarms` program, of this crate's version, to compile and run shaders in. With `None` this process
     /// does, and then a shader can crash it, and a run that never ends stops the rest.
-    #[arg(skip)]
     pub worker: Option<PathBuf>,
 }
 
@@ -58,22 +51,28 @@ impl Selection {
     }
 
     /// Checks the selection, opens its device, and makes its cases.
-    pub(crate) fn open<'a>(&self, progress: &'a dyn Progress) -> Result<(Rig<'a>, Shaders<'a>, Vec<Lineup>)> {
+    pub(crate) fn open<'a>(
+        &self,
+        cache: Cache,
+        progress: &'a dyn Progress,
+    ) -> Result<(Harness<'a>, Vec<Lineup>)> {
         self.check_names()?;
-        self.check_flags(progress)?;
-        let (rig, mut shaders) = self.open_device(progress)?;
-        let lineups = self.lineups(rig.device(), &mut shaders)?;
-        Ok((rig, shaders, lineups))
+        let has_bench_file = self.bench_file().is_some();
+        let suites = if has_bench_file { Vec::new() } else { suites::select(self.suite.as_deref())? };
+        flags::check(&self.cases, &self.file, &Jobs { suites: &suites, has_bench_file })?;
+        let mut harness = self.open_device(cache, progress)?;
+        let lineups = self.lineups(&mut harness)?;
+        Ok((harness, lineups))
     }
 
-    pub(crate) fn open_device<'a>(&self, progress: &'a dyn Progress) -> Result<(Rig<'a>, Shaders<'a>)> {
+    pub(crate) fn open_device<'a>(&self, cache: Cache, progress: &'a dyn Progress) -> Result<Harness<'a>> {
         let launcher = self.launcher()?;
         let mut rig = Rig::vulkan(&self.device, &launcher, progress)?;
+        rig.cache = cache;
         if self.sanitize {
-            let options = DeviceOptions { sanitize: true, validate: false, ..self.device.clone() };
-            rig.sanitizer = Some(Rig::vulkan(&options, &launcher, progress)?.executor);
+            rig.add_sanitizer(&self.device, &launcher)?;
         }
-        Ok((rig, Shaders::new(&launcher, progress)))
+        Ok(Harness::new(rig, Shaders::new(&launcher, progress)))
     }
 
     pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
@@ -92,91 +91,74 @@ impl Selection {
         if self.bench_file().is_some() {
             return Ok(());
         }
-        let arms = suites::arms(self.suite.as_deref())
+        let suites = suites::select(self.suite.as_deref())
             .map_err(|error| Error::Input(format!("{error}, and a bench file's name ends in .toml")))?;
-        let own = self.cases.lights.own_arms();
-        self.refuse_unknown(&Vec::from_iter(
-            arms.iter().map(|arm| arm.name).chain(own.iter().map(String::as_str)),
-        ))
+        let known: Vec<ArmId> = suites.iter().flat_map(|suite| self.known_arms(suite)).collect();
+        self.refuse_unknown(&known)
     }
 
     /// Whether it names no job, arm, compiler or case.
     pub(crate) fn leaves_all_open(&self) -> bool {
         let named = self.suite.is_some() || !self.arms.is_empty() || !self.compilers.is_empty();
-        !named && flags::given(&self.cases, &self.file).next().is_none()
-    }
-
-    /// Refuses or warns of each flag that is for a job other than the chosen one, and so would do nothing.
-    fn check_flags(&self, progress: &dyn Progress) -> Result<()> {
-        let is_file = self.bench_file().is_some();
-        let runs = |name: &&str| self.suite.as_ref().is_none_or(|suite| suite.eq_ignore_ascii_case(name));
-        for Flag { name, owner, is_refused } in flags::given(&self.cases, &self.file) {
-            if owner.suites().map_or(is_file, |suites| suites.iter().any(runs)) {
-                continue;
-            }
-            if is_refused {
-                let remedy = if is_file {
-                    "set a bench file's sizes with --param NAME=VALUES"
-                } else {
-                    "leave it out"
-                };
-                return Err(Error::Input(format!("{name} is only for {owner}; {remedy}")));
-            }
-            progress.notice(&format!("warning: {name} is only for {owner}, so it does nothing here"));
-        }
-        Ok(())
+        !named && !flags::any_is_given(&self.cases, &self.file)
     }
 
     /// Every case, with all input checked.
-    pub(crate) fn lineups(&self, device: &Device, shaders: &mut Shaders) -> Result<Vec<Lineup>> {
+    pub(crate) fn lineups(&self, harness: &mut Harness) -> Result<Vec<Lineup>> {
         self.check_names()?;
         if let Some(path) = self.bench_file() {
             let file = BenchFile::read(path, &self.file)?;
-            let all = file.arms()?;
-            let known = Vec::from_iter(all.iter().map(|tuned| tuned.name.as_str()));
-            self.refuse_unknown(&known)?;
-            let arms = if self.arms.is_empty() {
-                known.iter().map(ToString::to_string).collect()
-            } else {
-                self.named_among(&known)
-            };
-            return file.lineups(&all, &arms, self.cases.seed, &device.limits, shaders);
+            return Ok(self.lineups_of(&file, harness)?.into_iter().map(Lineup::into_dyn).collect());
         }
         if self.suite.is_none() && self.cases.input.is_some() {
-            return Err(Error::Input(
-                "--input needs a suite, as in `vkarms bench lights --input FILE`".into(),
-            ));
+            let example = format!("vkarms bench {} --input FILE", suites::names()[0]);
+            return Err(Error::Input(format!("--input needs a suite, as in `{example}`")));
         }
-        let mut all = Vec::new();
+        let mut lineups = Vec::new();
         for suite in suites::select(self.suite.as_deref())? {
             let arms = self.arms_of(suite);
-            if !arms.is_empty() {
-                let lineup = |workload| Lineup { workload, arms: arms.clone(), references: Vec::new() };
-                all.extend((suite.workloads)(&self.cases, device)?.into_iter().map(lineup));
+            if arms.is_empty() {
+                continue;
+            }
+            for workload in (suite.workloads)(&self.cases, harness.device())? {
+                lineups.push(Lineup { workload, arms: arms.clone(), references: Vec::new() });
             }
         }
-        Ok(all)
+        Ok(lineups)
     }
 
-    /// The arms that the user adds to a suite.
-    pub(crate) fn own_arms_of(&self, suite: &Suite) -> Vec<String> {
-        if suite.name == suites::lights::SUITE.name { self.cases.lights.own_arms() } else { Vec::new() }
+    /// The same for a bench file that has been read.
+    pub(crate) fn lineups_of(
+        &self,
+        file: &BenchFile,
+        harness: &mut Harness,
+    ) -> Result<Vec<Lineup<FileCase>>> {
+        let all = file.arms()?;
+        let known: Vec<ArmId> = all.iter().map(|tuned| tuned.id.clone()).collect();
+        self.refuse_unknown(&known)?;
+        let chosen = if self.arms.is_empty() { known } else { self.named_among(&known) };
+        let limits = harness.device().limits.clone();
+        file.lineups(&all, &chosen, self.cases.seed, &limits, &mut harness.shaders)
+    }
+
+    /// A suite's arms, and then those that the user adds to it.
+    pub(crate) fn known_arms(&self, suite: &Suite) -> Vec<ArmId> {
+        let mut known: Vec<ArmId> = (suite.arms)().iter().map(|arm| ArmId::plain(arm.name)).collect();
+        known.extend((suite.own_arms)(&self.cases).iter().map(|name| ArmId::plain(name)));
+        known
     }
 
     /// The chosen arms of a suite. The user's own all run, unless some of them are named.
-    fn arms_of(&self, suite: &Suite) -> Vec<String> {
-        let known = (suite.arms)();
-        let own = self.own_arms_of(suite);
-        let mut arms = if self.arms.is_empty() {
+    fn arms_of(&self, suite: &Suite) -> Vec<ArmId> {
+        let mut arms: Vec<ArmId> = if self.arms.is_empty() {
             let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
-            known.iter().filter(|arm| wanted(arm.set)).map(|arm| arm.name.into()).collect()
+            (suite.arms)().iter().filter(|arm| wanted(arm.set)).map(|arm| ArmId::plain(arm.name)).collect()
         } else {
-            self.named_among(&Vec::from_iter(
-                known.iter().map(|arm| arm.name).chain(own.iter().map(String::as_str)),
-            ))
+            self.named_among(&self.known_arms(suite))
         };
-        if !own.iter().any(|name| arms.contains(name)) {
-            arms.extend(own);
+        let own = (suite.own_arms)(&self.cases);
+        if !arms.iter().any(|id| own.contains(&id.arm)) {
+            arms.extend(own.iter().map(|name| ArmId::plain(name)));
         }
         arms
     }
@@ -185,10 +167,16 @@ impl Selection {
         if self.compilers.is_empty() { vec![Toolchain::default()] } else { self.compilers.clone() }
     }
 
-    /// A command that checks this arm again, in this case alone.
-    pub(crate) fn reproduce(&self, workload: &dyn Workload, arm: &str, toolchain: &Toolchain) -> String {
-        let arguments = [workload.arguments(), vec!["--arms".into(), arm.into()]].concat();
-        self.command("verify", arguments, toolchain)
+    /// The `command` that runs an arm again in this case alone, if its data is not only in memory.
+    pub(crate) fn reproduce(
+        &self,
+        command: &str,
+        workload: &dyn Workload,
+        entrant: &Entrant,
+    ) -> Option<String> {
+        let mut arguments = Some(workload.arguments()).filter(|arguments| !arguments.is_empty())?;
+        arguments.extend(["--arms".into(), entrant.id.arm.clone()]);
+        Some(self.command(command, arguments, &entrant.toolchain))
     }
 
     /// A command with these arguments, and then this selection's compilers and device.
@@ -232,16 +220,19 @@ impl Selection {
         has_ending(path, "toml").then_some(path)
     }
 
-    /// The chosen arms that are in `known`, spelt as there.
-    fn named_among(&self, known: &[&str]) -> Vec<String> {
-        self.arms.iter().flat_map(|name| arms_called(known, name)).collect()
+    /// The chosen arms that are in `known`.
+    fn named_among(&self, known: &[ArmId]) -> Vec<ArmId> {
+        let called = |typed| known.iter().filter(move |id| id.answers_to(typed));
+        self.arms.iter().map(String::as_str).flat_map(called).cloned().collect()
     }
 
-    fn refuse_unknown(&self, known: &[&str]) -> Result<()> {
-        let Some(unknown) = self.arms.iter().find(|name| arms_called(known, name).is_empty()) else {
+    fn refuse_unknown(&self, known: &[ArmId]) -> Result<()> {
+        let Some(unknown) = self.arms.iter().find(|typed| !known.iter().any(|id| id.answers_to(typed)))
+        else {
             return Ok(());
         };
-        let known = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(known.iter().copied())).join(", ");
-        Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {known}")))
+        let names: IndexSet<&str> = known.iter().map(|id| id.arm.as_str()).collect();
+        let names = names.into_iter().collect::<Vec<_>>().join(", ");
+        Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {names}")))
     }
 }

@@ -124,8 +124,10 @@ impl Dawn {
                 "{kernel} starts more than the {most} workgroups that WebGPU allows on an axis"
             )));
         }
-        let kept: Map<_, _> =
-            stages.iter().map(|made| (made.module.reflection.stage.name(), made.kept.into())).collect();
+        let kept: Map<_, _> = stages
+            .iter()
+            .map(|made| (made.module.reflection.stage.name().into(), made.kept.into()))
+            .collect();
         let entries = Vec::from_iter(entries.into_values());
         Ok(json!({ "stages": kept, "raster": kernel.state.raster, "groups": groups, "entries": entries }))
     }

@@ -15,14 +15,12 @@ const FOLDER: &str = "mesa";
 const MANIFESTS: &str = "usr/share/vulkan/icd.d";
 
 /// Where to get the drivers.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// A Debian mirror: the URL or folder that holds `dists` and `pool` [default: from apt's sources]
-    #[arg(long, value_name = "URL")]
+    /// A Debian mirror: the URL or folder that holds `dists` and `pool`. Default: from apt's sources.
     pub mirror: Option<String>,
-    /// The keys that sign Debian's archive [default: the system's debian-archive-keyring.gpg]
-    #[arg(long, value_name = "FILE")]
+    /// The keys that sign Debian's archive. Default: the system's debian-archive-keyring.gpg.
     pub keyring: Option<PathBuf>,
 }
 

@@ -78,7 +78,7 @@ fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeli
         driver: Some(device.driver_and_version()),
         compiler: module.compiler.clone(),
         compiler_options: module.options.clone(),
-        stage: reflection.stage.name(),
+        stage: reflection.stage.name().into(),
         defines: module.defines.clone(),
         constants: module.constants.clone(),
         default_constants: module.default_constants.clone(),

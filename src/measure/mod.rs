@@ -1,24 +1,30 @@
-//! The trial engine: it checks arms, times the right ones against each other, and checks them again.
+//! Runs experiments: it checks arms, times the right ones against each other, and checks them again.
 //!
-//! A [`Rig`] is an executor with the harness's state on it, and a [`Trial`] is one case on a rig. A search
-//! has a trial for each batch of its candidates.
+//! A command describes one case as a [`Task`], and the [`Harness`] returns its [`Findings`]. The harness alone decides
+//! which arm is the reference, and when the buffers that arms share are made and freed.
 
 mod check;
+mod conclusion;
 mod entry;
 pub mod estimate;
 mod findings;
-mod lineup;
+mod harness;
 mod memory;
+mod planner;
 pub mod probes;
 mod rig;
 mod schedule;
+mod screening;
+mod second;
 mod shared;
 mod stopwatch;
+mod task;
+pub mod ties;
 mod timer;
 mod trial;
 
-pub use self::findings::{Findings, Outcome, Ran};
-pub use self::lineup::{Entrant, Lineup, Role, arms_called, each_case};
+pub use self::findings::{Counterpart, Findings, Outcome, Ran, Tried};
+pub use self::harness::{Failure, Harness};
 pub use self::rig::Rig;
 pub use self::schedule::{Schedule, Split};
-pub use self::trial::{Legacy, Trial};
+pub use self::task::{Entrant, Mode, Screening, Task};

@@ -3,29 +3,49 @@
 use super::entry::Entry;
 use super::estimate::quantile;
 use super::probes;
+use super::shared::Shared;
 use super::stopwatch::{Measured, Moving, Stopwatch};
 use crate::plan::{Device, Draft, Executor, Id};
-use crate::results::Cache;
+use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, Launcher, Setup};
 use crate::{Error, Progress, Result};
 
 pub struct Rig<'a> {
     pub executor: Box<dyn Executor + 'a>,
-    /// The same device under a validation layer that watches for accesses out of bounds, for `--sanitize`.
-    pub sanitizer: Option<Box<dyn Executor + 'a>>,
     pub progress: &'a dyn Progress,
-    /// The subgroup size to require of a pipeline that requires none.
-    pub wave: Option<u32>,
     /// The state of the caches at the start of each sample.
     pub cache: Cache,
+    pub(super) backend: Backend,
+    /// The place of its device among the record's.
+    pub(super) device_index: usize,
+    /// The inputs and outputs of the case in hand.
+    pub(super) shared: Shared,
+    /// For `--sanitize`: the same device under a validation layer that watches for accesses out of bounds, with its own
+    /// copy of those buffers.
+    pub(super) sanitizer: Option<(Box<dyn Executor + 'a>, Shared)>,
+    /// The subgroup size to require of a pipeline that requires none.
+    pub(super) wave: Option<u32>,
+    /// The subgroup size that a kernel is told of, if that was asked and the device has subgroups.
+    pub(super) probed_subgroup_size: Option<u32>,
     /// Made when something is first timed.
     stopwatch: Option<Stopwatch>,
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(executor: Box<dyn Executor + 'a>, progress: &'a dyn Progress) -> Self {
-        Self { executor, sanitizer: None, progress, wave: None, cache: Cache::Warm, stopwatch: None }
+    pub fn new(backend: Backend, executor: Box<dyn Executor + 'a>, progress: &'a dyn Progress) -> Self {
+        Self {
+            executor,
+            progress,
+            cache: Cache::Warm,
+            backend,
+            device_index: 0,
+            shared: Shared::default(),
+            sanitizer: None,
+            wave: None,
+            probed_subgroup_size: None,
+            stopwatch: None,
+        }
     }
 
     pub fn vulkan(options: &DeviceOptions, launcher: &Launcher, progress: &'a dyn Progress) -> Result<Self> {
@@ -36,7 +56,15 @@ impl<'a> Rig<'a> {
                 opened.device.name
             )));
         }
-        Ok(Self { wave: options.wave, ..Self::new(executor, progress) })
+        Ok(Self { wave: options.wave, ..Self::new(Backend::Vulkan, executor, progress) })
+    }
+
+    /// From now on each arm is checked once more, for accesses out of bounds.
+    pub fn add_sanitizer(&mut self, options: &DeviceOptions, launcher: &Launcher) -> Result<()> {
+        let options = DeviceOptions { sanitize: true, validate: false, ..options.clone() };
+        let (executor, _) = worker::open(Setup::Vulkan(options), launcher, self.progress)?;
+        self.sanitizer = Some((executor, Shared::default()));
+        Ok(())
     }
 
     pub fn device(&self) -> &Device {
@@ -48,14 +76,30 @@ impl<'a> Rig<'a> {
         self.stopwatch.as_ref()?.step_ns
     }
 
-    /// The subgroup size that a kernel is told of, if the device has subgroups.
-    pub fn subgroup_size(&mut self) -> Option<u32> {
-        let mut draft = Some(probes::lanes()).filter(|_| self.device().limits.subgroup_operations)?;
+    pub(super) fn probe_subgroup_size(&mut self) {
+        if !self.device().limits.subgroup_operations {
+            return;
+        }
+        let mut draft = probes::lanes();
         draft.pipelines[0].subgroups.size = self.wave;
-        let plan = Entry::probe(&mut *self.executor, &draft).ok()?.plan;
-        let lanes = self.executor.read(plan, Id(0), 0..1);
-        self.executor.unload(plan);
-        Some(lanes.ok()?[0])
+        let Ok(entry) = Entry::probe(&mut *self.executor, &draft) else { return };
+        self.probed_subgroup_size = self.executor.read(entry.plan, Id(0), 0..1).ok().map(|lanes| lanes[0]);
+        self.executor.unload(entry.plan);
+    }
+
+    /// Frees the shared buffers that no arm has borrowed since the last call.
+    pub(super) fn trim_buffers(&mut self) {
+        self.shared.trim(&mut *self.executor);
+        if let Some((executor, shared)) = &mut self.sanitizer {
+            shared.trim(&mut **executor);
+        }
+    }
+
+    pub(super) fn release_buffers(&mut self) {
+        self.shared.release(&mut *self.executor);
+        if let Some((executor, shared)) = &mut self.sanitizer {
+            shared.release(&mut **executor);
+        }
     }
 
     /// Times loaded plans against each other. With `floor`, one tiny dispatch is timed too, and comes last.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The values that identify one workload, such as `resolution` and `lights`.
+/// The values that identify one workload, such as `rows` and `columns`. An arm's parameters have this form too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Case(IndexMap<String, Value>);
@@ -13,6 +13,11 @@ impl Case {
     pub(crate) fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.0.insert(key.into(), value.into());
         self
+    }
+
+    /// Whether it has no axes.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The value on one axis.

@@ -57,7 +57,6 @@ pub enum DeviceKind {
 
 /// A kind of queue that can run compute work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(not(layer), derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Queue {

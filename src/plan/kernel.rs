@@ -57,6 +57,8 @@ pub enum Kernel {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub path: PathBuf,
+    /// WGSL or GLSL that a caller gave in memory. The path then only names it, and says where its includes are.
+    pub text: Option<String>,
     pub language: Option<Language>,
     pub stage: Option<Stage>,
     /// Whether entry points of other stages are passed over, if there is one of `stage`.
@@ -67,7 +69,7 @@ pub struct Source {
 }
 
 /// What a shader file is written in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Language {

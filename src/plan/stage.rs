@@ -1,67 +1,39 @@
 //! The stages of a pipeline.
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 /// The shader stages that can be compiled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", try_from = "String")]
 #[non_exhaustive]
 pub enum Stage {
     /// A compute shader.
-    #[value(alias = "comp")]
-    #[serde(alias = "comp")]
     Compute,
     /// A vertex shader.
-    #[value(alias = "vert")]
-    #[serde(alias = "vert")]
     Vertex,
     /// A fragment or pixel shader.
-    #[value(alias = "frag", alias = "pixel")]
-    #[serde(alias = "frag", alias = "pixel")]
     Fragment,
     /// A geometry shader.
-    #[value(alias = "geom")]
-    #[serde(alias = "geom")]
     Geometry,
     /// A tessellation control or hull shader.
-    #[value(alias = "tesc", alias = "hull")]
-    #[serde(alias = "tesc", alias = "hull")]
     TessellationControl,
     /// A tessellation evaluation or domain shader.
-    #[value(alias = "tese", alias = "domain")]
-    #[serde(alias = "tese", alias = "domain")]
     TessellationEvaluation,
     /// A task or amplification shader.
-    #[value(alias = "amplification")]
-    #[serde(alias = "amplification")]
     Task,
     /// A mesh shader.
     Mesh,
     /// A ray generation shader.
-    #[value(alias = "rgen")]
-    #[serde(alias = "rgen")]
     RayGeneration,
     /// An intersection shader.
-    #[value(alias = "rint")]
-    #[serde(alias = "rint")]
     Intersection,
     /// An any-hit shader.
-    #[value(alias = "rahit")]
-    #[serde(alias = "rahit")]
     AnyHit,
     /// A closest-hit shader.
-    #[value(alias = "rchit")]
-    #[serde(alias = "rchit")]
     ClosestHit,
     /// A miss shader.
-    #[value(alias = "rmiss")]
-    #[serde(alias = "rmiss")]
     Miss,
     /// A callable shader.
-    #[value(alias = "rcall")]
-    #[serde(alias = "rcall")]
     Callable,
 }
 
@@ -74,6 +46,23 @@ pub enum Family {
 }
 
 impl Stage {
+    pub(crate) const ALL: [Self; 14] = [
+        Self::Compute,
+        Self::Vertex,
+        Self::Fragment,
+        Self::Geometry,
+        Self::TessellationControl,
+        Self::TessellationEvaluation,
+        Self::Task,
+        Self::Mesh,
+        Self::RayGeneration,
+        Self::Intersection,
+        Self::AnyHit,
+        Self::ClosestHit,
+        Self::Miss,
+        Self::Callable,
+    ];
+
     /// The order in which data passes through a graphics pipeline, which starts at a vertex shader or at a task or mesh one.
     pub(crate) const GRAPHICS: [Self; 7] = [
         Self::Vertex,
@@ -98,12 +87,47 @@ impl Stage {
     }
 
     /// As in JSON, and as `--stage` takes it.
-    pub(crate) fn name(self) -> String {
-        self.to_possible_value().expect("no stage is hidden").get_name().into()
+    pub(crate) fn name(self) -> &'static str {
+        self.spellings()[0]
+    }
+
+    /// What else files and flags may call it.
+    pub(crate) fn aliases(self) -> &'static [&'static str] {
+        &self.spellings()[1..]
+    }
+
+    fn spellings(self) -> &'static [&'static str] {
+        match self {
+            Self::Compute => &["compute", "comp"],
+            Self::Vertex => &["vertex", "vert"],
+            Self::Fragment => &["fragment", "frag", "pixel"],
+            Self::Geometry => &["geometry", "geom"],
+            Self::TessellationControl => &["tessellation_control", "tesc", "hull"],
+            Self::TessellationEvaluation => &["tessellation_evaluation", "tese", "domain"],
+            Self::Task => &["task", "amplification"],
+            Self::Mesh => &["mesh"],
+            Self::RayGeneration => &["ray_generation", "rgen"],
+            Self::Intersection => &["intersection", "rint"],
+            Self::AnyHit => &["any_hit", "rahit"],
+            Self::ClosestHit => &["closest_hit", "rchit"],
+            Self::Miss => &["miss", "rmiss"],
+            Self::Callable => &["callable", "rcall"],
+        }
     }
 
     /// As in a sentence.
     pub(crate) fn words(self) -> String {
         self.name().replace('_', " ")
+    }
+}
+
+impl TryFrom<String> for Stage {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|stage| stage.spellings().contains(&name.as_str()));
+        found.ok_or_else(|| {
+            format!("unknown stage `{name:.60}`; use {}", Self::ALL.map(Self::name).join(", "))
+        })
     }
 }

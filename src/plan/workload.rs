@@ -11,6 +11,11 @@ pub trait Workload {
 
     fn case(&self) -> Case;
 
+    /// The suite and the case, for messages.
+    fn name(&self) -> String {
+        format!("{} {}", self.suite(), self.case()).trim_end().into()
+    }
+
     /// The arm's plan. [`Error::Unsupported`] skips the arm with that reason.
     fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft>;
 
@@ -56,7 +61,8 @@ pub trait Workload {
         Vec::new()
     }
 
-    /// The arguments of `vkarms verify`, other than `--arms`, that run just this case, unquoted.
+    /// The arguments of `vkarms verify`, other than `--arms`, that run just this case, unquoted. There are none if
+    /// its data is only in memory.
     fn arguments(&self) -> Vec<String>;
 
     /// What `vkarms run` prints.

@@ -6,10 +6,10 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Message, Rende
 
 use super::grouped;
 use super::pressure::{NO_LINE, Shader, cut, memory, ranges, shown};
-use super::table::printable;
-use super::table::terminal::Screen;
-use super::words::counted;
 use crate::results::{Document, Line, Place};
+use crate::table::printable;
+use crate::table::terminal::Screen;
+use crate::words::counted;
 
 /// How many lines of each kind are quoted without `--wide`.
 const QUOTED: usize = 5;

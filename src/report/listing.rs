@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::grouped;
 use super::pressure::{Shader, memory, ranges, shown};
-use super::table::{Cell, Role, Table};
 use crate::results::{Document, Line};
+use crate::table::{Cell, Role, Table};
 
 /// More lines than this without code, such as the unused part of an include, are cut to some at each end.
 const LONGEST_GAP: usize = 40;

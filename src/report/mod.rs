@@ -10,13 +10,12 @@ mod page;
 mod plot;
 mod pressure;
 mod races;
-pub(crate) mod ranking;
-mod studies;
+mod ranking;
+mod registers;
+pub(crate) mod suite_records;
 pub(crate) mod summary;
-pub(crate) mod table;
 pub(crate) mod tables;
 pub(crate) mod troubles;
-pub(crate) mod words;
 
 use std::hash::Hash;
 use std::path::Path;
@@ -32,7 +31,8 @@ use crate::{Error, Result};
 /// with its plots as SVG files in a folder beside it. The same results always give the same bytes.
 /// A file that is there is replaced only if it is empty or such a page too.
 pub fn write(documents: &[Document], path: &Path) -> Result<()> {
-    let names: Vec<_> = documents.iter().map(|document| overview::command(document).to_owned()).collect();
+    documents.iter().try_for_each(suite_records::check)?;
+    let names: Vec<_> = documents.iter().map(|document| document.command().to_owned()).collect();
     (format(path)?.write)(&Outline::of(documents, &names), path)
 }
 
@@ -41,7 +41,11 @@ pub fn write(documents: &[Document], path: &Path) -> Result<()> {
 pub fn from_files(results: &[impl AsRef<Path>], pages: &[impl AsRef<Path>]) -> Result<()> {
     let inputs = Inputs::new(results);
     pages.iter().try_for_each(|page| check(page.as_ref(), &inputs))?;
-    let documents = results.iter().map(Document::load).collect::<Result<Vec<_>>>()?;
+    let mut documents = Vec::new();
+    for path in results {
+        let document = documents.push_mut(Document::load(path)?);
+        suite_records::check(document).map_err(|error| error.about(path.as_ref().display()))?;
+    }
     let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let names: Vec<_> = results.iter().map(|path| stem(path.as_ref())).collect();
     let outline = Outline::of(&documents, &names);

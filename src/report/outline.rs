@@ -7,9 +7,10 @@ use serde::Serialize;
 use super::figures::{self, Gallery};
 use super::listing::{self, Listing};
 use super::plot::Marks;
-use super::table::{Role, Table, Weight};
-use super::{answer, overview, studies, tables, troubles};
+use super::{answer, overview, registers, tables, troubles};
 use crate::results::Document;
+use crate::suites::{SUITES, Study};
+use crate::table::{Role, Table, Weight};
 
 /// The most rows that a table shows unfolded: among many results, and where it is what was asked for.
 const ROWS_AMONG_MANY: usize = 24;
@@ -24,6 +25,8 @@ const FEW_RESULTS: usize = 2;
 /// More keys than this would crowd a pinned name.
 const PINNED_KEYS: usize = 4;
 const SLUG_LIMIT: usize = 120;
+
+const REGISTERS: Study = Study { title: "Registers of the built-in kernels", tables: registers::tables };
 
 #[derive(Serialize)]
 pub struct Outline {
@@ -77,8 +80,8 @@ impl Outline {
         };
         let (mut chapters, mut marks) = (Vec::new(), Marks::default());
         let plain = |title: &str, blocks| Chapter { title: title.into(), blocks, ..Chapter::default() };
-        for study in studies::of(documents) {
-            chapters.push(plain(study.title, table_blocks(study.tables, ROWS_AS_ANSWER)));
+        for study in SUITES.iter().flat_map(|suite| suite.studies).chain([&REGISTERS]) {
+            chapters.push(plain(study.title, table_blocks((study.tables)(documents), ROWS_AS_ANSWER)));
         }
         chapters.push(plain("Devices compared", table_blocks(overview::devices(documents), rows)));
         let is_single = documents.len() == 1;

@@ -2,42 +2,27 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::table::{Cell, Table};
-use super::words::{counted, listed, short_name};
+use super::suite_records::recording;
 use crate::results::{Bench, Cache, Document, Tune};
-
-/// The command that saved a document.
-pub fn command(document: &Document) -> &'static str {
-    match document {
-        Document::Bench(_) => "bench",
-        Document::Verify(_) => "verify",
-        Document::Stats(_) => "stats",
-        Document::Calibrate(_) => "calibrate",
-        Document::Cross(_) => "cross",
-        Document::Lowering(_) => "lowering",
-        Document::Tightness(_) => "tightness",
-        Document::Peer(_) => "peer",
-        Document::Tune(_) => "tune",
-        Document::Explain(_) => "explain",
-        Document::Capture(_) => "capture",
-    }
-}
+use crate::suites;
+use crate::table::{Cell, Table};
+use crate::words::{counted, listed, short_name};
 
 /// Whether a line of a page is a [`summary`].
 pub fn is_summary(line: &str) -> bool {
-    const STARTS: [&str; 8] = [
+    const STARTS: [&str; 7] = [
         "registers and occupancy on",
         "live registers by line on",
         "capture of ",
         "a device's timer, dispatch cost",
         "the same arms natively and through Dawn",
         "what shaderc, Tint and naga make of",
-        "the pairs that each light test admits",
         "another library's times for",
     ];
     let names_a_run = ["bench ", "verify ", "tune "].iter().any(|command| line.starts_with(command));
     let counts_cases = line.contains(" case, ") || line.contains(" cases, ");
-    names_a_run && counts_cases || STARTS.iter().any(|start| line.starts_with(start))
+    let of_suites = suites::recordings().map(|(_, recording)| recording.summary);
+    names_a_run && counts_cases || STARTS.into_iter().chain(of_suites).any(|start| line.starts_with(start))
 }
 
 /// One line that tells a document from the others.
@@ -50,7 +35,7 @@ pub fn summary(document: &Document) -> String {
             let cases: IndexSet<_> = record.results.iter().map(|result| result.case.to_string()).collect();
             format!(
                 "{} {suites}: {} in {}, through {}, {:.10}",
-                command(document),
+                document.command(),
                 counted(arms.len(), "arm"),
                 counted(cases.len(), "case"),
                 listed(record.results.iter().map(|result| &result.compiler)),
@@ -67,7 +52,7 @@ pub fn summary(document: &Document) -> String {
         Document::Calibrate(_) => "a device's timer, dispatch cost, bandwidth and occupancy".into(),
         Document::Cross(_) => "the same arms natively and through Dawn".into(),
         Document::Lowering(_) => "what shaderc, Tint and naga make of the same kernels".into(),
-        Document::Tightness(_) => "the pairs that each light test admits".into(),
+        Document::Suite(record) => recording(record).map_or("", |recording| recording.summary).into(),
         Document::Peer(_) => "another library's times for the same job".into(),
         Document::Tune(Tune { bench, search }) => {
             let (space, cases) =
@@ -84,7 +69,7 @@ pub fn title(documents: &[Document]) -> String {
         let (subject, device) = match document {
             Document::Bench(record) | Document::Verify(record) => {
                 let ran = record.results.iter().map(|result| &result.suite);
-                (listed(ran.chain(record.errors.iter().map(|error| &error.suite))), Some(&record.device))
+                (listed(ran.chain(record.failed_arms().map(|arm| &arm.suite))), Some(&record.device))
             }
             Document::Stats(record) => {
                 places.extend(record.targets.iter().map(|target| short_name(&target.name)));
@@ -101,7 +86,9 @@ pub fn title(documents: &[Document]) -> String {
             Document::Calibrate(record) => ("Fixed costs".into(), Some(&record.device)),
             Document::Cross(record) => ("Native against Dawn".into(), Some(&record.device)),
             Document::Lowering(record) => ("The cost of lowering WGSL".into(), record.device.as_ref()),
-            Document::Tightness(_) => ("Tightness of the light tests".into(), None),
+            Document::Suite(record) => {
+                (recording(record).map_or("", |recording| recording.title).into(), None)
+            }
             Document::Peer(record) => (record.library.clone(), None),
             Document::Tune(record) => (format!("Tuning {}", record.search.suite), Some(&record.bench.device)),
         };
@@ -137,7 +124,7 @@ pub fn devices(documents: &[Document]) -> Vec<Table> {
     let mut suites: IndexMap<&str, Times> = IndexMap::new();
     for document in documents {
         let Document::Bench(record) = document else { continue };
-        for result in record.results.iter().filter(|result| result.verified) {
+        for result in record.results.iter() {
             let Some(time) = result.time.p10_us else { continue };
             let case = format!("{}{}", result.case, unusual(record));
             let key = [case, result.arm.clone(), result.compiler.clone()];

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::grouped;
-use super::table::{Cell, printable};
 use super::tables::stats::spilled;
-use super::words::counted;
 use crate::results::{Explained, Explanation, Limiter, Line, Peak, Pipeline, Place};
+use crate::table::{Cell, printable};
+use crate::words::counted;
 
 /// Stands for the source of values that have no line.
 pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";

@@ -1,8 +1,8 @@
 //! Results without their raw samples, for keeping many of them in a repository. They read as they did with them.
 
 use super::grouped;
-use super::ranking::{Runner, standings};
-use crate::results::{Bench, Cross, CrossResult, Document, PathResult};
+use crate::measure::ties::{Runner, standings};
+use crate::results::{Bench, Cross, CrossResult, Document, Measurement};
 
 pub fn drop_samples(document: &mut Document) {
     match document {
@@ -13,7 +13,9 @@ pub fn drop_samples(document: &mut Document) {
         }
         Document::Lowering(lowering) => {
             for build in lowering.kernels.iter_mut().flat_map(|kernel| &mut kernel.builds) {
-                build.samples_us.clear();
+                if let Some(measurement) = &mut build.measurement {
+                    measurement.samples_us.clear();
+                }
             }
         }
         _ => {}
@@ -32,11 +34,11 @@ fn of_bench(bench: &mut Bench) {
     }
 }
 
-fn of_cross(cross: &mut Cross, path: fn(&mut CrossResult) -> Option<&mut PathResult>) {
+fn of_cross(cross: &mut Cross, path: fn(&mut CrossResult) -> Option<&mut Measurement>) {
     for case in cross.results.chunk_by_mut(|a, b| a.suite == b.suite && a.case == b.case) {
         let sampled: Vec<_> =
             case.iter_mut().filter_map(path).filter(|path| !path.samples_us.is_empty()).collect();
-        let runners: Vec<_> = sampled.iter().map(|path| Runner::on_path(path)).collect();
+        let runners: Vec<_> = sampled.iter().map(|path| Runner::of(path)).collect();
         let standings = standings(&runners, cross.conditions.timer_step_ns);
         for (path, standing) in sampled.into_iter().zip(standings) {
             path.standing = Some(standing);

@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Limiter, Pipeline};
+use super::{Device, Envelope, Limiter, Pipeline};
 
 /// A device's fixed costs, and its occupancy beside the model's. Times are 10th percentiles.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Calibration {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// Where it ran.
     pub device: Device,
     /// The generation whose occupancy model applies.
@@ -27,11 +28,9 @@ pub struct Calibration {
     pub sms: Option<u32>,
     /// Resident workgroups, for kernels with different limits.
     pub residency: Vec<Residency>,
-    /// What was not measured, and why.
-    pub skipped: Vec<String>,
-    /// Why the run stopped early, if it did. What had finished is kept.
-    pub stopped: Option<String>,
 }
+
+super::reads_as!(Calibration, envelope: Envelope);
 
 impl Calibration {
     /// Whether every prediction of residency was met.

@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pipeline, Stats, Target};
+use super::{Envelope, Pipeline, Stats, Target};
 
 /// One run of a program under `capture`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Capture {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// The program and its arguments.
     pub program: Vec<String>,
     /// Its exit code, unless a signal ended it or it was left running.
@@ -29,13 +30,9 @@ pub struct Capture {
     pub variants: Option<String>,
     /// Each dispatch that `--lift` asked for.
     pub lifted: Vec<Lifted>,
-    /// What the layer could not see or measure.
-    pub warnings: Vec<String>,
-    /// What was asked for and not done.
-    pub errors: Vec<String>,
-    /// Why the program may not have done all its work: it failed, or the run was interrupted.
-    pub stopped: Option<String>,
 }
+
+super::reads_as!(Capture, envelope: Envelope);
 
 /// One stage of a program's pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

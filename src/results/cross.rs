@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Conditions, Device, Pipeline, Ratio, SkippedArm, Time, Verdict};
+use super::{Conditions, Device, Envelope, Identity, Measurement, Pipeline};
 
 /// One run of the same arms natively and through Dawn. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cross {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// Where the native path ran.
     pub device: Device,
     /// Where the WebGPU path ran, unless it could not start.
@@ -18,18 +19,12 @@ pub struct Cross {
     pub conditions: Conditions,
     /// One entry for each arm in each case.
     pub results: Vec<CrossResult>,
-    /// Arms that WebGPU cannot express, or that the device cannot run natively.
-    pub skipped: Vec<SkippedArm>,
     /// The driver's statistics for the pipelines that ran natively.
     #[serde(default)]
     pub pipelines: Vec<Pipeline>,
-    /// Things that should make a reader careful.
-    pub warnings: Vec<String>,
-    /// What kept either path from running an arm, or Dawn from starting. The other results are kept.
-    pub errors: Vec<String>,
-    /// Why the whole run stopped early, if it did. The cases that finished are kept.
-    pub stopped: Option<String>,
 }
+
+super::reads_as!(Cross, envelope: Envelope);
 
 impl Cross {
     /// Whether every arm ran on both paths, and all their outputs were right and the same.
@@ -56,14 +51,9 @@ pub struct Adapter {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CrossResult {
-    /// The suite, or the bench file's name.
-    pub suite: String,
-    /// The arm.
-    pub arm: String,
-    /// The compiler of the native path's SPIR-V.
-    pub compiler: String,
-    /// The workload.
-    pub case: Case,
+    /// Which arm it is, with the compiler and the device of the native path.
+    #[serde(flatten)]
+    pub identity: Identity,
     /// Whether the two outputs and the oracle all agree. Unknown if Dawn could not run the arm.
     pub agree: Option<bool>,
     /// The first difference between the native output and Dawn's.
@@ -71,36 +61,9 @@ pub struct CrossResult {
     /// A command that shows a disagreement again.
     pub reproduce: Option<String>,
     /// The native run.
-    pub native: PathResult,
+    pub native: Measurement,
     /// The run through Dawn.
-    pub dawn: Option<PathResult>,
+    pub dawn: Option<Measurement>,
 }
 
-/// One arm on one path.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct PathResult {
-    /// Whether no check failed. If one did, it has no time.
-    pub verified: bool,
-    /// As in [`ArmResult::verdict`](crate::results::ArmResult::verdict).
-    pub verdict: Option<Verdict>,
-    /// As in [`ArmResult::checked_against`](crate::results::ArmResult::checked_against).
-    pub checked_against: Option<String>,
-    /// The subgroup size on this path: that of its first kernel that uses subgroups, where the driver says, and
-    /// else the one that a probe kernel is told of.
-    pub subgroup_size: Option<u32>,
-    /// The first thing that the oracle found wrong.
-    pub failure: Option<String>,
-    /// Its time.
-    #[serde(flatten)]
-    pub time: Time,
-    /// The p10 time of one tiny dispatch on this path, interleaved with the arms.
-    pub floor_us: Option<f64>,
-    /// Its time as a multiple of the baseline's on the same path.
-    pub ratio: Option<Ratio>,
-    /// Every sample in microseconds, in iteration order.
-    pub samples_us: Vec<f64>,
-    /// As in [`ArmResult::standing`](crate::results::ArmResult::standing).
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub standing: Option<super::Standing>,
-}
+super::reads_as!(CrossResult, identity: Identity);

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Omission, Pipeline, Place, Target};
+use super::{Envelope, Pipeline, Place, Target};
 
 /// One run of `explain`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// What the shaders were compiled for.
     pub targets: Vec<Target>,
     /// Whether the drivers were asked to check buffer accesses, which can take registers.
@@ -25,15 +26,11 @@ pub struct Explanation {
     pub compared: Vec<[usize; 2]>,
     /// The text of the source files, by its SHA-256.
     pub sources: BTreeMap<String, String>,
-    /// What should have been explained and was not.
-    pub errors: Vec<Omission>,
-    /// As in [`Stats::skipped`](super::Stats::skipped).
-    pub skipped: Vec<Omission>,
     /// As in [`Stats::includes`](super::Stats::includes).
     pub includes: Vec<String>,
-    /// Why the run stopped early, if it did.
-    pub stopped: Option<String>,
 }
+
+super::reads_as!(Explanation, envelope: Envelope);
 
 /// One shader stage, and where its registers go.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

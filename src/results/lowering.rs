@@ -1,8 +1,8 @@
 //! What `lowering` records.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Case, Device, Pipeline, Place, Ratio, Time, Verdict};
+use super::{Case, Device, Envelope, Measurement, Pipeline, Place, Ratio, Time, nullable};
 
 /// The guards that a WGSL compiler adds, as its switches name them.
 pub(crate) const GUARDS: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
@@ -16,8 +16,9 @@ const CLEARLY_SMALLER: f64 = 0.9;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Lowering {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// The device that the times were measured on, with warm caches.
     pub device: Option<Device>,
     /// Whether the driver checked buffer accesses, for every build alike.
@@ -27,13 +28,9 @@ pub struct Lowering {
     /// What `--patch` came to.
     #[serde(default)]
     pub patch: Option<Patch>,
-    /// What was left out, and why.
-    pub warnings: Vec<String>,
-    /// What could not be compiled. The rest is kept.
-    pub errors: Vec<String>,
-    /// Why the run stopped early, if it did.
-    pub stopped: Option<String>,
 }
+
+super::reads_as!(Lowering, envelope: Envelope);
 
 /// One kernel under every compiler.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -169,23 +166,33 @@ pub struct Build {
     pub counts: Counts,
     /// What each target's driver made of it.
     pub pipelines: Vec<Pipeline>,
-    /// Whether the arm passed every check with this build. Unknown if it did not run.
-    pub verified: Option<bool>,
-    /// As in [`ArmResult::verdict`](crate::results::ArmResult::verdict).
-    pub verdict: Option<Verdict>,
-    /// As in [`ArmResult::checked_against`](crate::results::ArmResult::checked_against).
-    pub checked_against: Option<String>,
-    /// The first thing that the oracle found wrong.
-    pub failure: Option<String>,
-    /// The time of its dispatches in one run of the arm.
-    #[serde(flatten)]
-    pub time: Time,
-    /// That time as a multiple of shaderc's.
+    /// The arm that ran with this build, if one did. Its time is that of this kernel's dispatches alone. The build's
+    /// own `compiler` and `pipelines` stand for the measurement's.
+    #[serde(flatten, serialize_with = "beside_build", deserialize_with = "nullable::deserialize")]
+    pub measurement: Option<Measurement>,
+    /// Its time as a multiple of shaderc's.
     pub to_shaderc: Option<Ratio>,
     /// For a switch or a remedy, its time as a multiple of the same compiler's without it.
     pub to_default: Option<Ratio>,
-    /// Every sample in microseconds, in iteration order.
-    pub samples_us: Vec<f64>,
+}
+
+fn beside_build<S: Serializer>(measurement: &Option<Measurement>, to: S) -> Result<S::Ok, S::Error> {
+    let mut fields = nullable::fields(measurement.as_ref()).map_err(serde::ser::Error::custom)?;
+    fields.shift_remove("compiler");
+    fields.shift_remove("pipelines");
+    fields.serialize(to)
+}
+
+impl Build {
+    /// Whether it ran, and a check failed.
+    pub fn is_wrong(&self) -> bool {
+        self.measurement.as_ref().is_some_and(Measurement::is_wrong)
+    }
+
+    /// Its time, which is all `None` unless it was timed.
+    pub fn time(&self) -> Time {
+        self.measurement.as_ref().map(|measurement| measurement.time).unwrap_or_default()
+    }
 }
 
 /// A change to WGSL that keeps its meaning, and that an author for the browser can make.

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Time};
+use super::{Envelope, Measurement, Time};
 
 /// One run of a peer program. Every time in it is measured.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Peer {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// The library and its version.
     pub library: String,
     /// The device's name, as the library's own API gives it.
@@ -21,6 +22,8 @@ pub struct Peer {
     /// One entry for each algorithm, case and method.
     pub results: Vec<PeerResult>,
 }
+
+super::reads_as!(Peer, envelope: Envelope);
 
 /// One way to time a peer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,17 +41,11 @@ pub struct PeerMethod {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PeerResult {
-    /// The suite whose input it took.
-    pub suite: String,
-    /// The algorithm.
-    pub arm: String,
-    /// The workload, as vkarms names it.
-    pub case: Case,
     /// The name of its [`PeerMethod`].
     pub method: String,
-    /// Whether its output was right. If not, it has no time.
-    pub verified: bool,
-    /// Its time.
+    /// The algorithm, as an arm of the suite whose input it took.
     #[serde(flatten)]
-    pub time: Time,
+    pub measurement: Measurement,
 }
+
+super::reads_as!(PeerResult, measurement: Measurement);

@@ -6,15 +6,16 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Device;
+use super::{Device, Envelope};
 
 /// One run of `stats`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Stats {
-    /// When the run started, in RFC 3339.
-    pub date: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
     /// What the shaders were compiled for.
     pub targets: Vec<Target>,
     /// Whether the drivers were asked to check buffer accesses, which can take registers.
@@ -23,20 +24,16 @@ pub struct Stats {
     pub subgroup_size: Option<u32>,
     /// One row for each entry point, variant, compiler and target, or several where the driver made several executables.
     pub pipelines: Vec<Pipeline>,
-    /// What should have given a row and did not.
-    pub errors: Vec<Omission>,
-    /// Shaders in a folder whose language cannot be compiled here, which is no failure.
-    pub skipped: Vec<Omission>,
     /// Files in a folder that have a shader's ending but no entry point, and were taken for includes.
     pub includes: Vec<String>,
     /// The same files, each as in [`Pipeline::relative_path`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relative_includes: Vec<String>,
-    /// Why the run stopped early, if it did.
-    pub stopped: Option<String>,
     /// How long the run took.
     pub effort: Effort,
 }
+
+super::reads_as!(Stats, envelope: Envelope);
 
 /// A live device, or a GPU that Mesa compiles for without the card.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,45 +50,6 @@ pub struct Target {
     pub device: Device,
     /// The notable shader features that it does not have.
     pub lacks: Vec<String>,
-}
-
-/// A shader that has no row, and why.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Omission {
-    /// The file, or the built-in kernel.
-    pub path: String,
-    /// As in [`Pipeline::relative_path`].
-    pub relative_path: Option<String>,
-    /// The entry point, if only that one is concerned.
-    pub entry: Option<String>,
-    /// The variant's name in a list of variants.
-    pub variant: Option<String>,
-    /// The target, if only that one is concerned.
-    pub target: Option<String>,
-    /// The cause and the remedy.
-    pub message: String,
-}
-
-impl Omission {
-    /// A target that could not be opened.
-    pub(crate) fn of_target(name: String, message: String) -> Self {
-        Self { path: name.clone(), target: Some(name), message, ..Self::default() }
-    }
-}
-
-/// The message, and what it leaves unsaid of the entry point, variant and target.
-impl std::fmt::Display for Omission {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let entry = self.entry.as_ref().filter(|entry| *entry != "main");
-        let target = self.target.as_ref().filter(|target| **target != self.path);
-        let details = [("entry point", entry), ("variant", self.variant.as_ref()), ("on", target)];
-        let details: Vec<_> =
-            details.iter().filter_map(|(what, name)| Some(format!("{what} {}", (*name)?))).collect();
-        f.write_str(&self.message)?;
-        if details.is_empty() { Ok(()) } else { write!(f, " ({})", details.join(", ")) }
-    }
 }
 
 /// Where the time of a `stats` run went.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bench, Case};
+use super::{ArmId, Bench, Case};
 
 /// One run of the tuner.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,9 +41,11 @@ pub struct Search {
 pub struct Best {
     /// The workload.
     pub case: Case,
-    /// Its name, such as `tiled:tile=16`.
+    /// The arm with its swept parameters, such as `tiled:tile=16`.
     pub arm: String,
-    /// The value of each parameter that tunes it.
+    /// The arm without them.
+    pub name: String,
+    /// The value of each parameter that tunes it, swept or not.
     pub params: Case,
     /// A command that times it again.
     pub command: String,
@@ -111,7 +113,9 @@ pub struct CaseSearch {
     pub baseline: Option<String>,
     /// What the candidates were checked against, unless every output has `expect`.
     pub reference: Option<String>,
-    /// Whether that is only another combination of a swept arm, so that a mistake which they share gets past.
+    /// The name and parameters of those two, which need not be among the candidates.
+    pub arms: Vec<ArmId>,
+    /// Whether the reference is only another combination of a swept arm, so that a mistake which they share gets past.
     pub reference_is_candidate: bool,
     /// Why comparing the outputs showed nothing, if it did not. The case then has no winner.
     pub unchecked_because: Option<String>,
@@ -122,6 +126,11 @@ pub struct CaseSearch {
 }
 
 impl CaseSearch {
+    /// The name and parameters of the baseline, the reference or a candidate.
+    pub fn id_of(&self, arm: &str) -> Option<&ArmId> {
+        self.arms.iter().chain(self.trials.iter().map(|attempt| &attempt.id)).find(|id| id.arm == arm)
+    }
+
     /// The candidates that came to this.
     pub fn with(&self, fate: Fate) -> impl Iterator<Item = &Attempt> {
         self.trials.iter().filter(move |attempt| attempt.fate == fate)
@@ -145,8 +154,9 @@ impl CaseSearch {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Attempt {
-    /// Its name, which has its parameters.
-    pub arm: String,
+    /// Which candidate it is.
+    #[serde(flatten)]
+    pub id: ArmId,
     /// What came of it.
     pub fate: Fate,
     /// Its time if it is right. That is rough, and the least of many is flattered.
@@ -166,6 +176,8 @@ pub struct Attempt {
     /// The start of a digest of its code and passes, if it could be built.
     pub digest: Option<String>,
 }
+
+super::reads_as!(Attempt, id: ArmId);
 
 /// What came of a candidate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -236,7 +236,7 @@ impl Builder<'_> {
     }
 
     fn text(&mut self, source: &Source, language: Language) -> Result<()> {
-        let text = compile::read_source(&source.path)?;
+        let text = compile::text_of(source)?;
         let is_misnamed = source.language.is_none() && compile::is_hlsl(&text);
         let language = if is_misnamed { Language::Hlsl } else { language };
         let source = &Source { language: Some(language), ..source.clone() };

@@ -1,8 +1,9 @@
 //! The committed SPIR-V of the built-in kernels. Release builds embed it; debug builds read the
 //! checkout, so that a kernel can be regenerated and rerun without a rebuild.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +60,14 @@ pub fn names() -> Vec<String> {
     let mut names: Vec<_> = Spirv::iter().filter_map(|path| name(&path)).collect();
     names.sort();
     names
+}
+
+/// Whether a name is like a built-in kernel's. An old result may have one that is gone since.
+pub fn is_in_a_folder(name: &str) -> bool {
+    static FOLDERS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        names().iter().filter_map(|name| Some(name.split_once('/')?.0.to_owned())).collect()
+    });
+    name.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(folder))
 }
 
 pub fn missing(kernel: &str) -> Error {

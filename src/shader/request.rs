@@ -1,5 +1,8 @@
 //! What a compiler is asked for, and what it answers.
 
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Compiler, Toolchain, compile, reflect};
@@ -43,6 +46,15 @@ pub struct Built {
     pub entries: Vec<(Option<String>, Result<Module, Fault>)>,
     /// The shared constants that the shader declares.
     pub applied: Vec<String>,
+}
+
+/// Whatever turns requests into modules: this process, or workers.
+pub trait Compile {
+    /// The shader's only entry point, or the one that the request names.
+    fn module(&mut self, request: &Request) -> Result<Module>;
+
+    /// The same for many, on every core. Nothing is still compiling when it returns.
+    fn modules(&mut self, requests: IndexSet<Request>) -> HashMap<Request, Result<Module, Fault>>;
 }
 
 impl Request {

@@ -1,88 +1,70 @@
-//! The built-in jobs. A suite is its inputs, its CPU oracle and its arms; it never sees a device.
+//! The built-in jobs. A suite is its inputs, its CPU oracle and its arms, with any options, studies and commands of its
+//! own. It never sees a device.
+//!
+//! ```
+//! use vkarms::bench::{Selection, Timing, bench};
+//!
+//! let mut selection = Selection::default();
+//! selection.suite = Some("lights".into());
+//! selection.arms = vec!["A0".into(), "A2".into()];
+//! selection.cases.lights.resolution = vec!["320x180".parse()?];
+//! selection.cases.lights.lights = vec![16];
+//!
+//! let record = bench(&selection, &Timing::default(), &())?;
+//! assert!(record.all_verified());
+//! for result in &record.results {
+//!     println!("{}: {:?} µs on {}", result.arm, result.time.p10_us, record.device.name);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub mod lbvh;
-pub mod lights;
+mod registry;
 mod shared;
-pub mod sort;
 
 use std::path::PathBuf;
 
-use crate::plan::{DEFAULT_SEED, Device, Workload};
-use crate::{Error, Result};
+pub(crate) use self::registry::{
+    Action, Command, Flag, Presentation, Recording, Study, Suite, names, parsed, recordings, select,
+};
+pub use self::registry::{Arm, ArmSet, arms};
+use crate::plan::DEFAULT_SEED;
 
-pub(crate) const SUITES: [&Suite; 3] = [&lights::SUITE, &sort::SUITE, &lbvh::SUITE];
+/// Declares each suite's module, and adds its `SUITE` to [`SUITES`] and its `Options` to [`Options`].
+macro_rules! register {
+    ($($suite:ident),* $(,)?) => {
+        $(pub mod $suite;)*
 
-pub(crate) struct Suite {
-    pub name: &'static str,
-    /// Every arm. The first is the baseline.
-    pub arms: fn() -> Vec<Arm>,
-    /// The cases that the options ask for; what they leave open is sized to the device. All input
-    /// is checked here, before anything runs, but large data waits until its workload is used.
-    pub workloads: fn(&Options, &Device) -> Result<Workloads>,
+        /// In the order in which a run of all of them goes.
+        pub(crate) const SUITES: &[&Suite] = &[$(&$suite::SUITE),*];
+
+        /// Which cases of the built-in suites to run.
+        #[derive(Clone, Debug, Default, clap::Args)]
+        #[group(id = "suites")]
+        #[non_exhaustive]
+        pub struct Options {
+            /// Your own data instead of generated data: a scene, keys or boxes
+            #[arg(long, value_name = "FILE")]
+            pub input: Option<PathBuf>,
+            /// Seed for generated data [default: 1]
+            #[arg(long, value_name = "N")]
+            pub seed: Option<u64>,
+            /// Run every arm and case, not only the main ones
+            #[arg(long)]
+            pub all: bool,
+            /// Whether to leave out the odd cases that only test an arm, unless they are asked for.
+            #[arg(skip)]
+            pub(crate) only_typical: bool,
+            $(
+                /// The options of the suite of this name.
+                #[command(flatten)]
+                pub $suite: $suite::Options,
+            )*
+        }
+    };
 }
 
-type Workloads = Vec<Box<dyn Workload>>;
-
-/// One way to do a suite's job.
-#[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
-pub struct Arm {
-    /// The suite.
-    pub suite: &'static str,
-    /// Its name. Letter case is ignored when choosing it.
-    pub name: &'static str,
-    /// Its idea, in one line.
-    pub summary: &'static str,
-    /// When it runs without being named.
-    pub set: ArmSet,
-}
-
-/// When an arm runs without being named.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ArmSet {
-    /// Always.
-    Default,
-    /// With `--all`.
-    All,
-    /// Never: it is wrong on purpose.
-    Control,
-}
-
-/// Which cases of the built-in suites to run.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "suites")]
-#[non_exhaustive]
-pub struct Options {
-    /// Your own data instead of generated data: a scene, keys or boxes
-    #[arg(long, value_name = "FILE")]
-    pub input: Option<PathBuf>,
-    /// Seed for generated data [default: 1]
-    #[arg(long, value_name = "N")]
-    pub seed: Option<u64>,
-    /// Run every arm and case, not only the main ones
-    #[arg(long)]
-    pub all: bool,
-    /// Options of the lights suite.
-    #[command(flatten)]
-    pub lights: lights::Options,
-    /// Options of the sort and lbvh suites.
-    #[command(flatten)]
-    pub sort: sort::Options,
-}
-
-/// The arms of one suite, or of all of them.
-pub fn arms(suite: Option<&str>) -> Result<Vec<Arm>> {
-    Ok(select(suite)?.into_iter().flat_map(|suite| (suite.arms)()).collect())
-}
-
-/// The suite of that name, or all of them.
-pub(crate) fn select(name: Option<&str>) -> Result<Vec<&'static Suite>> {
-    let Some(name) = name else { return Ok(SUITES.to_vec()) };
-    let found = SUITES.into_iter().find(|suite| suite.name.eq_ignore_ascii_case(name));
-    found.map(|suite| vec![suite]).ok_or_else(|| {
-        let known = SUITES.map(|suite| suite.name).join(", ");
-        Error::Input(format!("unknown suite `{name}`; the suites are {known}"))
-    })
+register! {
+    lights,
+    sort,
+    lbvh,
 }

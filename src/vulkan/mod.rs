@@ -36,30 +36,22 @@ use crate::plan::{Device, Queue};
 use crate::{Error, Result};
 
 /// Which device to open, and how.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, clap::Args)]
-#[command(next_help_heading = "Device")]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct DeviceOptions {
-    /// Part of a device's name, or its index in `vkarms devices` [default: a discrete GPU first]
-    #[arg(long, value_name = "NAME|INDEX")]
+    /// Part of a device's name, or its index in `vkarms devices`. Default: a discrete GPU first.
     pub device: Option<String>,
-    /// Require this subgroup size of every compute pipeline
-    #[arg(long, value_name = "N", visible_alias = "subgroup-size")]
+    /// Require this subgroup size of every compute pipeline.
     pub wave: Option<u32>,
-    /// Turn off robust buffer access, which is on by default as in Chrome
-    #[arg(long)]
+    /// Turn off robust buffer access, which is on by default as in Chrome.
     pub no_robust: bool,
-    /// Run under the Khronos validation layer, with synchronization validation; any message is an error
-    #[arg(long)]
+    /// Run under the Khronos validation layer, with synchronization validation; any message is an error.
     pub validate: bool,
-    /// The kind of queue to run on, which can change how much shared memory there is [default: graphics]
-    #[arg(long, value_enum, value_name = "KIND", ignore_case = true)]
+    /// The kind of queue to run on, which can change how much shared memory there is. Default: graphics.
     pub queue: Option<Queue>,
     /// Whether the validation layer watches shaders for accesses out of bounds, in place of robust buffer access.
-    #[arg(skip)]
     pub(crate) sanitize: bool,
     /// Whether to enable density maps and shading-rate images, in place of the shading rates that exclude them.
-    #[arg(skip)]
     pub(crate) density_maps: bool,
 }
 

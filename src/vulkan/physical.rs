@@ -11,8 +11,10 @@ use crate::{Error, Result};
 pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<Physical>> {
     // SAFETY: the instance is alive. Loaders report "no driver found a device" as a failure.
     let handles = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
-    let mut devices: Vec<_> =
-        handles.into_iter().filter_map(|handle| describe(&instance.raw, handle, queue)).collect();
+    // SAFETY: the instance has just listed them, and it was created for Vulkan 1.1 or later.
+    let described =
+        handles.into_iter().filter_map(|handle| unsafe { describe(&instance.raw, handle, queue) });
+    let mut devices: Vec<_> = described.collect();
     devices.sort_by_key(|device| device.info.kind);
     if devices.is_empty() { Err(no_device()) } else { Ok(devices) }
 }

@@ -92,8 +92,10 @@ impl Compiled {
         // SAFETY: it has just been created.
         let handle =
             unsafe { context.own(&format!("compiling {pipeline}"), created, ash::Device::destroy_pipeline) }?;
+        // SAFETY: `handle` keeps it alive, and the flags of `basis` came from `statistics::flags` for these representations.
+        let executables = unsafe { statistics::read(context, handle.raw, representations) }?;
         let inspection = Inspection {
-            executables: statistics::read(context, handle.raw, representations)?,
+            executables,
             subgroup_size: demand.size,
             required_subgroup_size: demand.required,
             full_subgroups: demand.is_full(),

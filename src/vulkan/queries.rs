@@ -46,8 +46,15 @@ pub struct Reported {
 }
 
 /// With a queue of this kind if it has one. `None` if it cannot compute, or is older than Vulkan 1.1.
-pub fn describe(raw: &ash::Instance, handle: vk::PhysicalDevice, queue: Option<Queue>) -> Option<Physical> {
-    // SAFETY: queries about a device of this instance.
+///
+/// # Safety
+/// The instance must be alive and of Vulkan 1.1 or later, and `handle` must be one of its devices.
+pub unsafe fn describe(
+    raw: &ash::Instance,
+    handle: vk::PhysicalDevice,
+    queue: Option<Queue>,
+) -> Option<Physical> {
+    // SAFETY: the caller's promise. These are queries of Vulkan 1.0.
     let (properties, memory, families, extensions) = unsafe {
         (
             raw.get_physical_device_properties(handle),
@@ -177,7 +184,8 @@ pub fn version(packed: u32) -> String {
 }
 
 /// # Safety
-/// The pipeline must be alive, and have been created to capture its statistics.
+/// The pipeline must be alive, be of the extension's device, and have been created to capture its statistics. That
+/// device must have the feature `pipelineExecutableInfo` on.
 pub unsafe fn executables(
     extension: &khr::pipeline_executable_properties::Device,
     pipeline: vk::Pipeline,
@@ -189,25 +197,33 @@ pub unsafe fn executables(
         let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
         // SAFETY: the same, and the index is the driver's own.
         let found = unsafe { extension.get_pipeline_executable_statistics(&info) }?;
+        let named = |statistic: &vk::PipelineExecutableStatisticKHR| {
+            // SAFETY: the driver has just filled it in.
+            (text(&statistic.name), unsafe { value(statistic) })
+        };
         Ok(Reported {
             name: text(&properties.name),
             stages: properties.stages.as_raw(),
             subgroup_size: properties.subgroup_size,
-            statistics: found.iter().map(|statistic| (text(&statistic.name), value(statistic))).collect(),
+            statistics: found.iter().map(named).collect(),
         })
     };
     (0..).zip(listed).map(report).collect()
 }
 
-fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::Value {
+/// # Safety
+/// Its `format` must name the field of its `value` that was written.
+unsafe fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::Value {
     use vk::PipelineExecutableStatisticFormatKHR as Format;
-    // SAFETY: the format names the union's live field.
+    // SAFETY: the caller's promise.
     unsafe {
         match statistic.format {
             Format::BOOL32 => (statistic.value.b32 != vk::FALSE).into(),
             Format::INT64 => statistic.value.i64.into(),
             Format::FLOAT64 => statistic.value.f64.into(),
-            _ => statistic.value.u64.into(),
+            Format::UINT64 => statistic.value.u64.into(),
+            // A newer format may be narrower than any of the fields that are known.
+            _ => serde_json::Value::Null,
         }
     }
 }

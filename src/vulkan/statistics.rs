@@ -1,7 +1,7 @@
 //! What a driver says of a pipeline, through `VK_KHR_pipeline_executable_properties`.
 
+use ash::khr::pipeline_executable_properties::Device as Extension;
 use ash::vk;
-use clap::ValueEnum;
 
 use super::context::Context;
 use super::failed;
@@ -20,26 +20,31 @@ pub fn flags(context: &Context, representations: bool) -> vk::PipelineCreateFlag
     }
 }
 
-/// Every executable of a pipeline that was created with [`flags`].
-pub fn read(
+/// Every executable of a pipeline.
+///
+/// # Safety
+/// The pipeline must be alive, and have been created on this context with [`flags`] for the same
+/// `with_representations`.
+pub unsafe fn read(
     context: &Context,
     pipeline: vk::Pipeline,
     with_representations: bool,
 ) -> Result<Vec<Executable>> {
     let Some(extension) = &context.statistics else { return Ok(Vec::new()) };
-    // SAFETY: the pipeline is alive, the feature is enabled, and the flags are the caller's promise.
+    // SAFETY: the caller's promise. A context has the extension only if it has turned its feature on.
     let reported = unsafe { queries::executables(extension, pipeline) };
     let mut executables =
         Vec::from_iter(reported.map_err(failed("reading statistics"))?.iter().map(executable));
     for (index, executable) in (0..).zip(&mut executables).filter(|_| with_representations) {
         let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
-        executable.representations = representations(context, &info)?;
+        // SAFETY: the caller's promise, and the index is the driver's own.
+        executable.representations = unsafe { representations(extension, &info) }?;
     }
     Ok(executables)
 }
 
 pub fn stages(flags: vk::ShaderStageFlags) -> impl Iterator<Item = Stage> {
-    Stage::value_variants().iter().copied().filter(move |&stage| flags.contains(stage_flag(stage)))
+    Stage::ALL.into_iter().filter(move |&stage| flags.contains(stage_flag(stage)))
 }
 
 pub fn executable(reported: &Reported) -> Executable {
@@ -52,9 +57,13 @@ pub fn executable(reported: &Reported) -> Executable {
     }
 }
 
-fn representations(context: &Context, info: &vk::PipelineExecutableInfoKHR) -> Result<Vec<(String, String)>> {
-    let Some(extension) = &context.statistics else { return Ok(Vec::new()) };
-    // SAFETY: the pipeline captured them. With no buffers given, this call only tells their sizes.
+/// # Safety
+/// `info` must name an executable of a live pipeline of the extension's device, which captured its representations.
+unsafe fn representations(
+    extension: &Extension,
+    info: &vk::PipelineExecutableInfoKHR,
+) -> Result<Vec<(String, String)>> {
+    // SAFETY: the caller's promise. With no buffers given, this call only tells their sizes.
     let found = unsafe { extension.get_pipeline_executable_internal_representations(info) };
     let mut found = found.map_err(failed("listing representations"))?;
     let mut buffers: Vec<Vec<std::ffi::c_char>> = found.iter().map(|one| vec![0; one.data_size]).collect();

@@ -10,7 +10,7 @@ use super::protocol::Request;
 use crate::error::Fault;
 use crate::plan::{Module, Pipeline, State, Subgroups};
 use crate::recent::Recent;
-use crate::shader::{self, Built, Memo};
+use crate::shader::{self, Built, Compile, Memo};
 use crate::{Error, Progress, Result};
 
 /// One worker takes up to this many requests that differ only in their constants, and compiles once for all of them.
@@ -65,17 +65,46 @@ impl<'a> Shaders<'a> {
         self.compilers[0].build(request)
     }
 
-    /// Its only entry point, or the one that it names.
-    pub fn module(&mut self, request: &shader::Request) -> Result<Module> {
+    /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of those no longer asked for.
+    pub fn prepare(&mut self, orders: impl IntoIterator<Item = Order>) {
+        self.pipelines.age();
+        let missing =
+            IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
+        let modules = self.modules(missing.iter().flat_map(|(requests, ..)| requests.clone()).collect());
+        for order in missing {
+            let stages = order.0.iter().map(|request| Ok(modules[request].clone()?)).collect();
+            _ = self.link(order, stages);
+        }
+    }
+
+    pub fn pipeline(&mut self, order: Order) -> Result<Arc<Pipeline>> {
+        if let Some(known) = self.pipelines.get(&order) {
+            return Ok(known.clone()?);
+        }
+        let stages = order.0.iter().map(|request| self.module(request)).collect();
+        self.link(order, stages)
+    }
+
+    fn link(&mut self, order: Order, stages: Result<Vec<Module>>) -> Result<Arc<Pipeline>> {
+        let made = stages.and_then(|stages| shader::pipeline(stages, order.1, order.2.clone()));
+        let made = made.map(Arc::new).map_err(Fault::from);
+        if !matches!(made, Err(Fault::Interrupted)) {
+            self.pipelines.insert(order, made.clone());
+        }
+        Ok(made?)
+    }
+}
+
+impl Compile for Shaders<'_> {
+    fn module(&mut self, request: &shader::Request) -> Result<Module> {
         self.compilers[0].module(request)
     }
 
-    /// The same for many, on every core. Nothing is still compiling when it returns.
-    pub fn modules(
+    fn modules(
         &mut self,
-        requests: impl IntoIterator<Item = shader::Request>,
+        mut requests: IndexSet<shader::Request>,
     ) -> HashMap<shader::Request, Result<Module, Fault>> {
-        let (mut requests, mut modules) = (IndexSet::<_>::from_iter(requests), HashMap::new());
+        let mut modules = HashMap::new();
         // Tint may have to be fetched, and one download serves all.
         let first = requests.iter().position(|request| request.toolchain.compiler == shader::Compiler::Tint);
         if let Some(request) = first.and_then(|place| requests.shift_remove_index(place)) {
@@ -107,34 +136,5 @@ impl<'a> Shaders<'a> {
             }
             modules
         })
-    }
-
-    /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of those no longer asked for.
-    pub fn prepare(&mut self, orders: impl IntoIterator<Item = Order>) {
-        self.pipelines.age();
-        let missing =
-            IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
-        let modules = self.modules(missing.iter().flat_map(|(requests, ..)| requests.clone()));
-        for order in missing {
-            let stages = order.0.iter().map(|request| Ok(modules[request].clone()?)).collect();
-            _ = self.link(order, stages);
-        }
-    }
-
-    pub fn pipeline(&mut self, order: Order) -> Result<Arc<Pipeline>> {
-        if let Some(known) = self.pipelines.get(&order) {
-            return Ok(known.clone()?);
-        }
-        let stages = order.0.iter().map(|request| self.module(request)).collect();
-        self.link(order, stages)
-    }
-
-    fn link(&mut self, order: Order, stages: Result<Vec<Module>>) -> Result<Arc<Pipeline>> {
-        let made = stages.and_then(|stages| shader::pipeline(stages, order.1, order.2.clone()));
-        let made = made.map(Arc::new).map_err(Fault::from);
-        if !matches!(made, Err(Fault::Interrupted)) {
-            self.pipelines.insert(order, made.clone());
-        }
-        Ok(made?)
     }
 }

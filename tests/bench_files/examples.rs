@@ -18,7 +18,9 @@ fn the_sample_runs_unchanged() {
     assert_eq!(each(&record, "compiler")[..2], ["naga", "shaderc"]);
     assert_eq!(record["results"][3]["case"]["n"], 1_048_576);
     for result in record["results"].as_array().unwrap() {
-        assert!(result["suite"] == "block_sum" && result["verified"] == true && result["p10_us"].is_f64());
+        assert!(
+            result["suite"] == "block_sum" && result["verdict"] == "verified" && result["p10_us"].is_f64()
+        );
     }
 }
 
@@ -28,7 +30,7 @@ fn a_planted_bug_is_named_and_gets_no_time() {
         Project::sample().edit("tree.comp", "= partial[0];", "= partial[0] + uint(gl_WorkGroupID.x >= 3);");
     let record = project.run("bench bench.toml --param n=16384 --iterations 2 --json").exits(1).json();
     let [serial, tree] = [0, 1].map(|index| &record["results"][index]);
-    assert!(serial["p10_us"].is_f64() && tree["p10_us"].is_null() && tree["verified"] == false);
+    assert!(serial["p10_us"].is_f64() && tree["p10_us"].is_null() && tree["verdict"] == "wrong");
     let failure = tree["failure"].as_str().unwrap();
     assert!(failure.starts_with("sums[3] is") && failure.ends_with("61 of 64 elements differ"), "{failure}");
 
@@ -37,8 +39,8 @@ fn a_planted_bug_is_named_and_gets_no_time() {
         let record =
             project.run(&format!("verify bench.toml -p n=16384 --json --arms {arms}")).exits(1).json();
         assert_eq!(
-            [each(&record, "arm"), each(&record, "verified")],
-            [["serial", "tree"], ["true", "false"]]
+            [each(&record, "arm"), each(&record, "verdict")],
+            [["serial", "tree"], ["reference", "wrong"]]
         );
     }
 }
@@ -131,7 +133,7 @@ fn a_file_saved_on_windows_reads_the_same() {
     let text = format!("\u{FEFF}{}", text.replace('\n', "\r\n").replace("\"tree.comp\"", r"'.\tree.comp'"));
     project.write("bench.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_eq!(
-        each(&project.run("verify bench.toml -p n=16384 --json").exits(0).json(), "verified"),
-        ["true"; 2]
+        each(&project.run("verify bench.toml -p n=16384 --json").exits(0).json(), "verdict"),
+        ["reference", "verified"]
     );
 }

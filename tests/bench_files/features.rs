@@ -99,7 +99,7 @@ fn arms_that_write_nothing_do_not_agree() {
         ]"#;
     let project = Project::new(&[("bench.toml", file), ("a.comp", &shader)]);
     let record = project.run("bench bench.toml --json").exits(1).json();
-    assert_eq!(each(&record, "verified"), ["false"; 2]);
+    assert_eq!(each(&record, "verdict"), ["wrong"; 2]);
     assert!(each(&record, "failure")[0].starts_with("out[0] was never written"));
 }
 

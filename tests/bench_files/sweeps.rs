@@ -11,7 +11,7 @@ fn the_sample_sweeps_pass() {
     let verify = |name| project.run(&format!("verify {name}.toml --json")).exits(0).json();
     assert_eq!(each(&verify("derived_param"), "arm"), ["x:a=1", "x:a=2"]);
     assert_eq!(each(&verify("pointer"), "verdict"), ["verified"]);
-    assert_eq!(each(&verify("fragment_pass"), "verified"), ["true"]);
+    assert_eq!(each(&verify("fragment_pass"), "verdict"), ["verified"]);
     let record = verify("nondividing_variant");
     assert!(each(&record, "arm") == ["x:bs=64"] && record["skipped"][0]["arm"] == "x:bs=96");
     assert!(record["skipped"][0]["message"].as_str().unwrap().contains("with bs = 96; a whole number"));
@@ -114,7 +114,9 @@ fn an_approximate_arm_gets_its_time_beside_its_error() {
         [["exact", "rough"], ["reference", "approximate"]]
     );
     let rough = &record["results"][1];
-    assert!(rough["p10_us"].is_f64() && rough["verified"] == true && rough["checked_against"] == "exact");
+    assert!(
+        rough["p10_us"].is_f64() && rough["verdict"] == "approximate" && rough["checked_against"] == "exact"
+    );
     assert!(rough["metrics"]["out max error"] == 0.25 && rough["metrics"]["out RMS error"] == 0.125);
     assert!((rough["metrics"]["out PSNR dB"].as_f64().unwrap() - 18.0618).abs() < 1e-4);
     let printed = project.run("bench bench.toml --iterations 6").env("COLUMNS", "200").exits(0).stdout;

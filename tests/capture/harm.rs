@@ -122,7 +122,7 @@ fn a_loader_that_is_too_old_is_named_as_the_cause() {
     let mut command = vkarms("capture --json -- true");
     let record = command.env("LD_LIBRARY_PATH", folder.path()).env_remove("VK_LAYER_PATH").exits(2).json();
     assert!(
-        record["errors"][0]
+        record["errors"][0]["message"]
             .as_str()
             .unwrap()
             .contains("the Vulkan loader is 1.3.204, and one before 1.3.207")

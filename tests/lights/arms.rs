@@ -14,7 +14,7 @@ const LIKE_A1: [&str; 7] = ["A2", "A3", "A2-lazy", "A2-atomic", "M1", "M1-blocks
 fn verify_all(command: &mut Command, cases: usize) -> Value {
     let document = command.args(["--all", "--json"]).exits(0).json();
     let all = results(&document);
-    assert!(all.iter().all(|result| result["verified"] == true));
+    assert!(all.iter().all(|result| result["verdict"] == "verified"));
     let pairs = |arm: &str, name| -> Vec<_> {
         all.iter().filter(|result| result["arm"] == arm).map(|result| metric(result, name)).collect()
     };
@@ -72,7 +72,7 @@ fn the_mask_arms_are_right_in_every_kind_of_scene() {
                 .exits(0)
                 .json();
         let all = results(&document);
-        assert_eq!(all.iter().filter(|result| result["verified"] == true).count(), 32);
+        assert_eq!(all.iter().filter(|result| result["verdict"] == "verified").count(), 32);
         let clump = all.iter().rfind(|result| result["arm"] == "M1" && result["case"]["scene"] == "clump");
         assert!(metric(clump.unwrap(), "full_cells") > 0.0);
     }
@@ -202,7 +202,7 @@ fn an_old_driver_gets_times_only_for_what_it_computes_rightly() {
         .json();
     let outcomes: Vec<_> = results(&document)
         .iter()
-        .map(|result| (result["verified"] == true, result["p10_us"].is_number()))
+        .map(|result| (result["verdict"] == "verified", result["p10_us"].is_number()))
         .collect();
     assert_eq!(outcomes, [(false, false), (true, true)]);
 }

@@ -52,7 +52,9 @@ fn random_scene(seed: u64, decals: u32) -> SceneFile {
 fn assert_all_list_something(document: &Value, count: usize) {
     assert_eq!(results(document).len(), count);
     assert!(
-        results(document).iter().all(|result| result["verified"] == true && metric(result, "pairs") > 0.0)
+        results(document)
+            .iter()
+            .all(|result| result["verdict"] == "verified" && metric(result, "pairs") > 0.0)
     );
 }
 

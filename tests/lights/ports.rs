@@ -42,7 +42,7 @@ impl Copy {
 fn verdicts(document: &Value) -> Vec<(&str, bool)> {
     results(document)
         .iter()
-        .map(|result| (result["arm"].as_str().unwrap(), result["verified"] == true))
+        .map(|result| (result["arm"].as_str().unwrap(), result["verdict"] == "verified"))
         .collect()
 }
 
@@ -129,7 +129,7 @@ fn ten_ports_with_one_mistake_each_are_wrong_with_no_flags() {
         command.arg("--kernels").arg(folder);
     }
     let document = command.exits(1).json();
-    let wrong = results(&document).iter().filter(|result| result["verified"] == false);
+    let wrong = results(&document).iter().filter(|result| result["verdict"] == "wrong");
     let wrong: std::collections::BTreeSet<_> = wrong.map(|result| result["arm"].as_str().unwrap()).collect();
     assert_eq!(wrong, mistakes.map(|(name, ..)| name).into());
 }

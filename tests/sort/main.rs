@@ -21,7 +21,7 @@ fn all_verified(command: &mut Command) -> Vec<Value> {
     let record = command.arg("--json").exits(0).json();
     assert_eq!(record["skipped"], json!([]));
     let results = record["results"].as_array().unwrap().clone();
-    assert!(results.iter().all(|result| result["verified"] == true));
+    assert!(results.iter().all(|result| result["verdict"] == "verified"));
     results
 }
 

@@ -90,7 +90,7 @@ fn benches_regress_by_slowing_or_by_going_wrong() {
     }
     assert_eq!(edited(&folder, scale(1e-6), "", 0)["totals"][0]["helped"], 1);
     assert_eq!(edited(&folder, scale(1.03), "--cpu-times", 0)["changes"], json!([]));
-    let wrong = edited(&folder, |record| record["results"][0]["verified"] = json!(false), "", 1);
+    let wrong = edited(&folder, |record| record["results"][0]["verdict"] = json!("wrong"), "", 1);
     assert!(wrong["changes"][0]["error"].as_str().unwrap().contains("wrong output"));
 
     folder.write("stats.json", r#"{"format": 1, "command": "stats"}"#);

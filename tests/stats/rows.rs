@@ -118,5 +118,5 @@ fn calibrate_measures_what_the_device_allows() {
         assert!(record[field].as_f64().unwrap() > 0.0, "{field}");
     }
     assert_eq!((&record["residency"], &record["sms"]), (&json!([]), &json!(null)));
-    assert!(record["skipped"][0].as_str().unwrap().contains("NVIDIA"));
+    assert!(record["skipped"][0]["message"].as_str().unwrap().contains("NVIDIA"));
 }

@@ -79,7 +79,9 @@ fn built_in_kernels_run_under_every_compiler_without_node() {
     let record = validated(&arguments, 8).envs([NO_NODE]).exits(0).json();
     assert_eq!(column(&record["results"], "compiler"), ["shaderc", "tint", "naga"]);
     assert!(
-        list(&record["results"]).iter().all(|result| result["verified"] == true && result["p10_us"].is_f64())
+        list(&record["results"])
+            .iter()
+            .all(|result| result["verdict"] == "verified" && result["p10_us"].is_f64())
     );
     for pipeline in list(&record["pipelines"]) {
         let from_dawn = pipeline["compiler_options"].as_str().unwrap().contains("Dawn");

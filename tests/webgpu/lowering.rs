@@ -53,7 +53,9 @@ fn a_built_in_kernel_is_verified_and_timed_in_every_build() {
     let kernel = &record["kernels"][0];
     assert_eq!(kernel["timed_in"]["arm"], "A1");
     assert!(
-        list(&kernel["builds"]).iter().all(|build| build["verified"] == true && build["p10_us"].is_f64())
+        list(&kernel["builds"])
+            .iter()
+            .all(|build| build["verdict"] == "verified" && build["p10_us"].is_f64())
     );
     assert_eq!(build(kernel, "tint")["to_shaderc"]["baseline"], "shaderc");
     assert_eq!(remedied(kernel, "constant-bounds")["to_default"]["baseline"], "tint");
@@ -90,7 +92,7 @@ fn remedies_keep_the_meaning_of_every_form_of_loop() {
     assert_eq!(build(&record["kernels"][0], "tint")["counts"]["loop_guards"], heads.len());
     for (remedy, guards) in [("count-down", 0), ("constant-bounds", heads.len() - 1)] {
         let build = remedied(&record["kernels"][0], remedy);
-        assert!(build["verified"] == true && build["counts"]["loop_guards"] == guards, "{build}");
+        assert!(build["verdict"] == "verified" && build["counts"]["loop_guards"] == guards, "{build}");
     }
 }
 
@@ -152,8 +154,8 @@ fn a_build_that_computes_something_else_gets_no_time() {
     let twin = write(folder.path().join("shader.comp"), glsl);
     let record = vkarms("lowering --iterations 2 --json").args([file, twin]).exits(1).json();
     let kernel = &record["kernels"][0];
-    assert!(build(kernel, "shaderc")["verified"] == false && build(kernel, "shaderc")["p10_us"].is_null());
-    assert!(build(kernel, "tint")["verified"] == true && build(kernel, "tint")["p10_us"].is_f64());
+    assert!(build(kernel, "shaderc")["verdict"] == "wrong" && build(kernel, "shaderc")["p10_us"].is_null());
+    assert!(build(kernel, "tint")["verdict"] == "verified" && build(kernel, "tint")["p10_us"].is_f64());
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn a_patch_applies_and_the_kernel_then_gives_the_same_with_no_loop_guard() {
         let record = lowering(path, "bench.toml --patch fix.diff --json").exits(0).json();
         assert_eq!(record["patch"]["files"], json!(["my lib/sum.wgsl", "shader.wgsl"]));
         let patched = list(&record["kernels"][0]["builds"]).last().unwrap();
-        assert!(patched["remedy"]["name"] == "patch" && patched["verified"] == true, "{patched}");
+        assert!(patched["remedy"]["name"] == "patch" && patched["verdict"] == "verified", "{patched}");
         assert_eq!(patched["checked_against"], "only");
         shell(
             path,

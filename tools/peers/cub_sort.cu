@@ -333,7 +333,7 @@ std::string header() {
     const std::time_t now = std::time(nullptr);
     std::strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", std::gmtime(&now));
     std::ostringstream fields;
-    fields << "\"format\":1,\"command\":\"peer\",\"date\":\"" << date << "\",\"library\":\"CUB " << CUB_MAJOR_VERSION
+    fields << "\"format\":2,\"command\":\"peer\",\"date\":\"" << date << "\",\"library\":\"CUB " << CUB_MAJOR_VERSION
            << "." << CUB_MINOR_VERSION << "." << CUB_SUBMINOR_VERSION << "\",\"device\":\"" << device.name
            << "\",\"toolchain\":\"CUDA driver " << driver / 1000 << "." << driver % 1000 / 10 << ", nvcc "
            << __CUDACC_VER_MAJOR__ << "." << __CUDACC_VER_MINOR__ << " -O3\"";
@@ -385,8 +385,9 @@ int main(int argc, char** argv) {
         for (Method method : METHODS) {
             const auto samples = measure(arms, bench, method);
             for (std::size_t arm = 0; arm < arms.size(); arm++) {
-                append(results, subject + text_field("arm", arms[arm].name) + "," + text_field("method", method.name) +
-                                    ",\"verified\":" + (right[arm] ? "true," + summary(samples[arm]) : "false"));
+                append(results, subject + text_field("arm", arms[arm].name) + "," + text_field("name", arms[arm].name) + "," +
+                                    text_field("method", method.name) + ",\"verdict\":" +
+                                    (right[arm] ? "\"verified\"," + summary(samples[arm]) : "\"wrong\""));
                 all_right = all_right && right[arm];
             }
         }

@@ -4,11 +4,11 @@ use spirv::Dim;
 
 use super::Builder;
 use super::slots::{self, Bound, label, owner};
-use crate::bench_file::data::Array;
-use crate::bench_file::file::Value;
 use crate::bench_file::reference::Reference;
+use crate::data::Array;
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind, ImageType};
 use crate::plan::{Access, Binding, Format, Shape, Slot, View};
+use crate::toml_file::file::Value;
 use crate::{Error, Result};
 
 /// The longest array of descriptors that is filled.

@@ -7,10 +7,11 @@ use toml::Spanned;
 
 use super::Builder;
 use crate::Result;
-use crate::bench_file::data::Element;
-use crate::bench_file::file::{Named, Value, items, leaves, part_of, suggest};
+use crate::data::Element;
 use crate::plan::reflection::{Block, ELEMENT_LIMIT, Member};
 use crate::plan::{Access, Address, Id, Init, Shape, View};
+use crate::suggestion::suggest;
+use crate::toml_file::file::{Named, Value, items, leaves, part_of};
 
 /// The key that gives zero to every member that is not set. It is a keyword in every shading language.
 const DEFAULT: &str = "default";

@@ -2,9 +2,9 @@
 
 use super::Builder;
 use crate::Result;
-use crate::bench_file::data::Array;
-use crate::bench_file::file::{Name, Value, part_of};
+use crate::data::Array;
 use crate::plan::{PassKind, Size, View};
+use crate::toml_file::file::{Name, Value, part_of};
 
 impl Builder<'_, '_, '_> {
     pub fn dispatch(&mut self) -> Result<PassKind> {

@@ -4,12 +4,12 @@ use serde::Deserialize;
 
 use super::Builder;
 use crate::Result;
-use crate::bench_file::data::Element;
-use crate::bench_file::file::{Value, items, part_of};
+use crate::data::Element;
 use crate::plan::draw::{Attachment, DepthTest, Draw, Equation, Factor, Operation, Raster, Target};
 use crate::plan::reflection::{Scalar, Varying};
 use crate::plan::{Access, Comparison, Format, Language, Stage, View};
 use crate::shader::compile;
+use crate::toml_file::file::{Value, items, part_of};
 
 /// How `blend` spells out what none of its words says.
 #[derive(Deserialize)]

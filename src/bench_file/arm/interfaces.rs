@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::bench_file::file::{Value, suggest};
 use crate::bench_file::schema::{Pass, Scope};
 use crate::error::Fault;
 use crate::plan::reflection::Reflection;
 use crate::plan::{Constants, Kernel, Module, Placement, Recipe, Stage};
-use crate::shader::{Purpose, Request, Toolchain};
-use crate::worker::Shaders;
+use crate::shader::{Compile, Purpose, Request, Toolchain};
+use crate::suggestion::suggest;
+use crate::toml_file::file::Value;
 use crate::{Error, Result};
 
 pub struct Interface {
@@ -40,13 +40,13 @@ fn request(recipe: &Recipe, is_shared: bool) -> Request {
 /// A pass's recipe, and what each of its stages declares.
 type Found = (Recipe, Vec<Rc<Interface>>);
 
-pub struct Interfaces<'s, 'a> {
-    shaders: &'s mut Shaders<'a>,
+pub struct Interfaces<'s> {
+    shaders: &'s mut dyn Compile,
     known: HashMap<Request, Result<Rc<Interface>, Fault>>,
 }
 
-impl<'s, 'a> Interfaces<'s, 'a> {
-    pub fn new(shaders: &'s mut Shaders<'a>) -> Self {
+impl<'s> Interfaces<'s> {
+    pub fn new(shaders: &'s mut dyn Compile) -> Self {
         Self { shaders, known: HashMap::new() }
     }
 
@@ -55,7 +55,8 @@ impl<'s, 'a> Interfaces<'s, 'a> {
         let requests = recipes.flat_map(|recipe| {
             Vec::from_iter(recipe.stages().map(|stage| request(stage, recipe.vertex.is_some())))
         });
-        let modules = self.shaders.modules(requests.filter(|request| !self.known.contains_key(request)));
+        let modules =
+            self.shaders.modules(requests.filter(|request| !self.known.contains_key(request)).collect());
         self.known.extend(modules.into_iter().map(|(request, module)| (request, module.map(Interface::of))));
     }
 
@@ -94,7 +95,9 @@ impl<'s, 'a> Interfaces<'s, 'a> {
         let Kernel::File(source) = &mut recipe.kernel else { unreachable!("a pass names a file") };
         let interface = match self.known.entry(request).or_insert_with_key(reflect).clone() {
             Ok(interface) => interface,
-            Err(Fault::Input(why)) if source.path.is_file() => return Err(scope.unfit(place, why)),
+            Err(Fault::Input(why)) if source.text.is_some() || source.path.is_file() => {
+                return Err(scope.unfit(place, why));
+            }
             Err(Fault::Input(why)) => return Err(scope.error(place, why)),
             Err(Fault::Interrupted) => return Err(Error::Interrupted),
             Err(fault) => return Ok(Err(fault)),

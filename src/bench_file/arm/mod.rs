@@ -16,13 +16,14 @@ use toml::Spanned;
 use self::interfaces::Interface;
 pub use self::interfaces::Interfaces;
 use self::store::Store;
-use super::data::{Array, Reader};
-use super::file::{Value, part_of};
-use super::formula::{Point, is_variable};
+use super::reader::Reader;
 use super::schema::{Arm, Pass, Scope};
+use crate::data::Array;
 use crate::error::Fault;
 use crate::plan::reflection::Reflection;
 use crate::plan::{self, Address, Draft, PassKind, Recipe, Stage};
+use crate::toml_file::file::{Value, part_of};
+use crate::toml_file::formula::{Point, is_variable};
 use crate::{Error, Result};
 
 /// The most passes in one arm, with their repeats.

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use super::interfaces::Interface;
 use crate::Result;
-use crate::bench_file::file::{Value, suggest};
 use crate::bench_file::reference::Reference;
 use crate::bench_file::schema::{Pass, Scope};
 use crate::plan::reflection::Descriptor;
 use crate::shader::compile::{source_name, usual_name};
+use crate::suggestion::suggest;
+use crate::toml_file::file::Value;
 
 /// A binding that the shaders use, and what the file gives for it.
 pub struct Bound<'a> {

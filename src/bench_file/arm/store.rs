@@ -7,11 +7,13 @@ use std::rc::Rc;
 use toml::Spanned;
 
 use crate::Result;
-use crate::bench_file::data::{Array, Fill, Reader};
-use crate::bench_file::file::{part_of, suggest};
+use crate::bench_file::reader::Reader;
 use crate::bench_file::reference::{Reference, Slice};
 use crate::bench_file::schema::{Arm, Scope};
+use crate::data::{Array, Fill};
 use crate::plan::{Access, Draft, Id, Image, Init, Limits, Pass, Shape, Step, View};
+use crate::suggestion::suggest;
+use crate::toml_file::file::part_of;
 
 pub struct Store<'a, 'r> {
     pub plan: Draft,

@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::Builder;
 use crate::Result;
-use crate::bench_file::data::{Array, Element};
-use crate::bench_file::file::{Value, items, part_of};
+use crate::data::{Array, Element};
 use crate::plan::draw::{Attribute, Count, Stream, Topology};
 use crate::plan::reflection::{Locations, Scalar, locations};
 use crate::plan::{Format, Numeric, Stage, View};
+use crate::toml_file::file::{Value, items, part_of};
 
 pub struct Geometry {
     pub streams: Vec<Stream>,

@@ -8,8 +8,9 @@ mod tree;
 
 use rayon::prelude::*;
 
+pub use self::tree::key;
 use self::tree::{Stock, Tree};
-use super::data::Tolerance;
+use crate::data::Tolerance;
 
 /// The shares of the tolerance within which pairs are taken, in turn.
 const CLOSENESS: [f64; 4] = [0.0, 1e-3, 3e-2, 1.0];
@@ -17,11 +18,6 @@ const CLOSENESS: [f64; 4] = [0.0, 1e-3, 3e-2, 1.0];
 const LISTED: usize = 24;
 /// How many records' partners are listed in one task.
 const BATCH: usize = 1024;
-
-/// A value as it is sorted: -0 is 0, and every NaN comes last.
-pub fn key(value: f64) -> f64 {
-    if value.is_nan() { value.abs() } else { value + 0.0 }
-}
 
 /// The greatest difference within a pair, or the index of a record of ours that is left with no partner.
 /// Each record has a value for each of the `columns`.

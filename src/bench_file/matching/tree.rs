@@ -3,8 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::key;
-use crate::bench_file::data::Tolerance;
+use crate::data::Tolerance;
+
+/// A value as it is sorted: -0 is 0, and every NaN comes last.
+pub fn key(value: f64) -> f64 {
+    if value.is_nan() { value.abs() } else { value + 0.0 }
+}
 
 /// How many records of a range are looked at to choose the column that splits it.
 const SAMPLE: usize = 16;

@@ -6,13 +6,13 @@ mod parameters;
 mod usage;
 mod walk;
 
-pub use self::naming::argument;
 use self::parameters::{Axis, Condition, Parameters, Role};
-use self::usage::{Names, Usage};
+use self::usage::Usage;
 use self::walk::{Walk, constants, has_all};
-use super::formula::{Formula, Point};
 use super::schema::{File, Scope};
+use crate::plan::ArmId;
 use crate::search::Part;
+use crate::toml_file::formula::Point;
 use crate::{Error, Result};
 
 /// The most arms times cases, where all of them are to run.
@@ -23,8 +23,7 @@ const SPACE_LIMIT: usize = 2_000_000;
 /// One arm of the file, with a value for each parameter that tunes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tuned {
-    /// Such as `tiled:tile=16`.
-    pub name: String,
+    pub id: ArmId,
     /// An index into the file's arms.
     pub arm: usize,
     /// The place of each value in its list.
@@ -62,7 +61,7 @@ impl Sweep {
         }
         let cases = part.codes.iter().map(|&code| walk::point(&axes, &part.levels(code))).collect();
         for condition in &parameters.conditions {
-            let needed = parameters.sources(names(&condition.formula));
+            let needed = parameters.sources(condition.names());
             let varying =
                 || parameters.axes.iter().filter(|axis| axis.values.len() > 1 && role(axis) != Role::Cases);
             let varying = Vec::from_iter(
@@ -81,8 +80,7 @@ impl Sweep {
                 );
             }
         }
-        let ruled =
-            parameters.sources(parameters.conditions.iter().flat_map(|one| names(&one.formula)).collect());
+        let ruled = parameters.sources(parameters.conditions.iter().flat_map(|one| one.names()).collect());
         let unused = with_role(Role::Unused)
             .map(|axis| &axis.name)
             .chain(parameters.computed.iter().map(|(name, _)| name));
@@ -192,17 +190,6 @@ impl Axis {
     }
 }
 
-impl Condition {
-    /// Whether it bears on that arm of the file, or with `None` on a whole case.
-    fn is_for(&self, arm: Option<usize>) -> bool {
-        self.arm.is_none() || self.arm == arm
-    }
-}
-
-fn names(formula: &Formula) -> Names {
-    formula.names().map(String::from).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -220,7 +207,7 @@ mod tests {
         let overrides: Vec<_> = overrides.iter().map(ToString::to_string).collect();
         let file = File::parse("f.toml".as_ref(), text)?;
         let sweep = Sweep::new(&file, &overrides)?;
-        Ok((sweep.cases.len(), sweep.arms(&file)?.into_iter().map(|arm| arm.name).collect()))
+        Ok((sweep.cases.len(), sweep.arms(&file)?.into_iter().map(|arm| arm.id.arm).collect()))
     }
 
     #[test]

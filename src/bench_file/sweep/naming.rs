@@ -4,31 +4,51 @@ use indexmap::IndexSet;
 
 use super::parameters::{Axis, Role};
 use super::{PLAN_LIMIT, Sweep, Tuned, walk};
-use crate::bench_file::file::suggest;
-use crate::bench_file::formula::spell;
 use crate::bench_file::schema::File;
+use crate::plan::ArmId;
+use crate::suggestion::suggest;
+use crate::toml_file::formula::{argument, spell, to_json};
 
 /// What may stand between settings: as in an arm's name, or as people type a list.
 const SEPARATORS: [char; 3] = [':', ',', ' '];
-
-/// A value as `--param` takes it, whether or not the file lists it.
-pub fn argument(value: &toml::Value) -> String {
-    if value.is_table() { value.to_string() } else { spell(value) }
-}
 
 impl Sweep {
     /// `levels` has the place of a value for each axis that tunes the arm.
     pub fn tuned(&self, file: &File, arm: usize, levels: Vec<u32>) -> Tuned {
         let axes = self.tuning(arm);
         let point = walk::point(&axes, &levels);
-        let label = |axis: &&Axis| format!(":{}={}", axis.name, spell(&point[axis.name.get_ref()]));
-        let labels: String = axes.iter().filter(|axis| axis.labelled).map(label).collect();
-        Tuned { name: format!("{}{labels}", file.schema.arm[arm].name), arm, levels, point }
+        let mut id = ArmId::plain(file.schema.arm[arm].name.get_ref());
+        for axis in axes.iter().filter(|axis| axis.labelled) {
+            let name = axis.name.get_ref();
+            id.arm += &format!(":{name}={}", spell(&point[name]));
+            id.params = id.params.with(name, to_json(&point[name]));
+        }
+        Tuned { id, arm, levels, point }
     }
 
-    /// The combination that a name such as `tiled:tile=16` stands for, or else what is wrong with it. The arm may be
+    /// The combination that a record means, if the file still has its arm and its values. A parameter that has one
+    /// value may be missing from the record.
+    pub fn recorded(&self, file: &File, id: &ArmId) -> Option<Tuned> {
+        let arm = file.schema.arm.iter().position(|arm| arm.name.get_ref().eq_ignore_ascii_case(&id.name))?;
+        let axes = self.tuning(arm);
+        if id.params.iter().any(|(name, _)| axes.iter().all(|axis| axis.name.get_ref() != name)) {
+            return None;
+        }
+        let level = |axis: &&Axis| match id.params.get(axis.name.get_ref()) {
+            None => (axis.values.len() == 1).then_some(0),
+            Some(recorded) => {
+                // A result of format 1 has only the spelling of a value.
+                let spelling = id.params.spelt(axis.name.get_ref());
+                let is_it = |value| to_json(value) == *recorded || Some(spell(value)) == spelling;
+                axis.values.iter().position(is_it).map(|level| level as u32)
+            }
+        };
+        Some(self.tuned(file, arm, axes.iter().map(level).collect::<Option<_>>()?))
+    }
+
+    /// The combination that a user chooses by typing `tiled tile=16`, or else what is wrong with that. The arm may be
     /// left out if only one has those parameters, and so may a parameter that has one value.
-    pub fn named(&self, file: &File, text: &str) -> Result<Tuned, String> {
+    pub fn typed(&self, file: &File, text: &str) -> Result<Tuned, String> {
         let arms = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
         let text = text.trim();
         let after = |arm: usize| {
@@ -46,7 +66,7 @@ impl Sweep {
         let (fitting, unfit): (Vec<_>, Vec<_>) =
             swept.map(|arm| Ok(self.tuned(file, arm, self.levels(arm, text)?))).partition(Result::is_ok);
         if let [Ok(first), _, ..] = &fitting[..] {
-            return Err(format!("several arms have those parameters; name one, as in {}", first.name));
+            return Err(format!("several arms have those parameters; name one, as in {}", first.id.arm));
         }
         fitting.into_iter().chain(unfit).next().unwrap_or_else(|| Err("no arm has parameters".into()))
     }
@@ -127,7 +147,7 @@ mod tests {
                 { name = "other", pass = [{ shader = "b", defines = { M = "shape.m" } }] },
             ]"#;
         let file = File::parse("f.toml".as_ref(), toml.into()).unwrap();
-        Sweep::new(&file, &[]).unwrap().named(&file, text).map(|tuned| tuned.name)
+        Sweep::new(&file, &[]).unwrap().typed(&file, text).map(|tuned| tuned.id.arm)
     }
 
     #[test]

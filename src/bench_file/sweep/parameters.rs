@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::bench_file::file::{Name, Value, items, suggest};
-use crate::bench_file::formula::{Formula, Point, is_variable, simplified, spell};
 use crate::bench_file::schema::File;
+use crate::suggestion::suggest;
+use crate::toml_file::file::{Name, Value, items};
+use crate::toml_file::formula::{Formula, Point, is_variable, simplified, spell};
 use crate::{Error, Result};
 
 /// The most parameters that a file may have.
@@ -33,6 +34,18 @@ pub struct Condition {
     pub formula: Formula,
     /// The index of the only arm that it is for.
     pub arm: Option<usize>,
+}
+
+impl Condition {
+    /// Whether it bears on that arm of the file, or with `None` on a whole case.
+    pub fn is_for(&self, arm: Option<usize>) -> bool {
+        self.arm.is_none() || self.arm == arm
+    }
+
+    /// The parameters that it uses.
+    pub fn names(&self) -> BTreeSet<String> {
+        self.formula.names().map(String::from).collect()
+    }
 }
 
 pub struct Parameters {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::parameters::{Parameters, Role};
-use crate::bench_file::file::{Value, leaves};
-use crate::bench_file::formula::Formula;
 use crate::bench_file::schema::{Arm, Data, File, Pass};
-use crate::bench_file::scope::placeholders;
+use crate::toml_file::file::{Value, leaves};
+use crate::toml_file::formula::Formula;
+use crate::toml_file::scope::placeholders;
 
 pub type Names = BTreeSet<String>;
 
@@ -114,7 +114,7 @@ impl Reader<'_> {
             &pass.depth_clear,
             &pass.blend_constant,
         ];
-        let strides = pass.vertex_buffers.iter().flat_map(crate::bench_file::file::items);
+        let strides = pass.vertex_buffers.iter().flat_map(crate::toml_file::file::items);
         let strides =
             Vec::from_iter(strides.filter_map(|one| Some(one.get_ref().get("stride")?.as_str()?.to_owned())));
         let bounds = self

@@ -1,10 +1,9 @@
 //! The combinations of some axes that the conditions allow.
 
-use super::parameters::{Axis, Parameters};
-use super::{Condition, names};
+use super::parameters::{Axis, Condition, Parameters};
 use crate::Result;
-use crate::bench_file::formula::{Formula, Point};
 use crate::search::Part;
+use crate::toml_file::formula::{Formula, Point};
 
 /// A few milliseconds' worth.
 const STEPS_BETWEEN_ASKING: usize = 8192;
@@ -112,7 +111,7 @@ impl<'a> Rule<'a> {
         axes: &[&'a Axis],
         fixed: &Point,
     ) -> Option<Self> {
-        let sources = parameters.sources(names(&condition.formula));
+        let sources = parameters.sources(condition.names());
         let is_used =
             |axis: &Axis| sources.contains(axis.name.get_ref()) && !fixed.contains_key(axis.name.get_ref());
         let (places, used): (Vec<_>, Vec<_>) =

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::Selection;
+use crate::commands::selection::Selection;
 use crate::files::quote;
-use crate::measure::{Outcome, Trial};
-use crate::plan::{Case, Device};
-use crate::results::Verdict;
-use crate::{Error, Progress, Result};
+use crate::measure::{Mode, Outcome};
+use crate::plan::{Device, Presented};
+use crate::results::{Cache, Measurement};
+use crate::{Error, Progress, Result, suites};
 
 /// What one arm produced.
 #[derive(Clone, Debug, Serialize)]
@@ -15,23 +15,10 @@ use crate::{Error, Progress, Result};
 pub struct Output {
     /// Where it ran.
     pub device: Device,
-    /// The suite.
-    pub suite: String,
-    /// The arm.
-    pub arm: String,
-    /// The workload.
-    pub case: Case,
-    /// Whether the oracle accepted the output.
-    pub verified: bool,
-    /// As in [`ArmResult::verdict`](crate::results::ArmResult::verdict).
-    pub verdict: Option<Verdict>,
-    /// As in [`ArmResult::checked_against`](crate::results::ArmResult::checked_against).
-    pub checked_against: Option<String>,
-    /// The first thing that the oracle found wrong.
-    pub failure: Option<String>,
-    /// What the user should know about how the input was read.
-    pub warnings: Vec<String>,
-    /// The decoded output, such as `grid` and `cells` for lights, or `keys` for a sort.
+    /// Its verdict. Its `warnings` tell how the input was read.
+    #[serde(flatten)]
+    pub measurement: Measurement,
+    /// The decoded output, in fields that its suite chooses.
     #[serde(flatten)]
     pub fields: serde_json::Map<String, serde_json::Value>,
     /// The same for a terminal.
@@ -39,63 +26,55 @@ pub struct Output {
     pub text: String,
 }
 
-/// Runs the one selected arm on the one selected case, and checks and decodes its output.
-pub fn run(selection: &Selection) -> Result<Output> {
-    run_with_progress(selection, &())
-}
+crate::results::reads_as!(Output, measurement: Measurement);
 
-pub fn run_with_progress(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
+/// Runs the one selected arm on the one selected case, and checks and decodes its output.
+pub fn run(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
     if let Some(path) = selection.bench_file() {
-        let path = quote(&path.to_string_lossy());
-        let remedy = format!("vkarms verify {path} --save-outputs FOLDER");
+        let remedy = format!("vkarms verify {} --save-outputs FOLDER", quote(&path.to_string_lossy()));
         return Err(Error::Input(format!(
             "`run` takes a built-in suite; for a bench file's outputs, use `{remedy}`"
         )));
     }
-    let ([_], [_], Some(_)) = (&selection.arms[..], &selection.toolchains()[..], &selection.suite) else {
+    let toolchains = selection.toolchains();
+    if selection.suite.is_none() || selection.arms.len() != 1 || toolchains.len() != 1 {
         return Err(Error::Input("`run` takes one suite, one arm and one compiler".into()));
-    };
-    let (mut rig, mut shaders, lineups) = selection.open(progress)?;
+    }
+    let (mut harness, lineups) = selection.open(Cache::Warm, progress)?;
     let [lineup] = &lineups[..] else {
-        return Err(Error::Input(
-            "`run` takes one case; give --input FILE, or one value each for --resolution and --lights, or for --count \
-             and --distribution".into(),
-        ));
+        let flags = suites::select(selection.suite.as_deref())?[0].flags_of_a_case;
+        return Err(Error::Input(format!(
+            "`run` takes one case; give --input FILE, or one value each for {flags}"
+        )));
     };
     if let [named, own, ..] = &lineup.arms[..] {
         return Err(Error::Input(format!(
-            "`run` takes one arm, and --kernels adds `{own}` to `{named}`; leave out --arm or --kernels"
+            "`run` takes one arm, and your own kernels add `{}` to `{}`; leave out --arm or the flag that gives them",
+            own.arm, named.arm
         )));
     }
-    let (workload, arm, device) = (&*lineup.workload, &lineup.arms[0], rig.device().clone());
-    let mut trial = Trial::new(&mut rig, workload, None);
-    let mut entrants = lineup.entrants(&selection.toolchains(), &trial.planning).concat();
-    trial.prepare(&mut shaders, &entrants, 1)?;
-    let outputs = trial.add(&mut shaders, entrants.remove(0))?.and_then(|(_, outputs)| outputs);
-    let mut findings = trial.finish()?;
-    findings.unsaved.pop().map_or(Ok(()), |(_, error)| Err(error))?;
-    let ran = match findings.arms.remove(0).1 {
-        Outcome::Ran(ran) => ran,
+
+    let mut task = harness.task(lineup, &toolchains, &Mode::Check);
+    task.keeps_outputs = true;
+    let mut findings = harness.run(&task, &|_| ())?;
+    if let Some(unsaved) = findings.errors.pop() {
+        return Err(Error::Input(unsaved.message));
+    }
+    let ran = match findings.arms.remove(0).outcome {
+        Outcome::Ran(ran) => *ran,
         Outcome::Skipped(why) => return Err(Error::Unsupported(why)),
         Outcome::Failed(error) => return Err(error),
     };
-    rig.close()?;
-    let presented = match outputs.map(|outputs| workload.present(arm, &outputs)) {
-        Some(presented) if ran.finding.is_ok() => presented?,
+    let device = harness.device().clone();
+    harness.close()?;
+
+    let mut measurement = ran.measurement;
+    measurement.warnings.extend(task.workload.notices());
+    let presented = match ran.outputs.map(|outputs| task.workload.present(&measurement.arm, &outputs)) {
+        Some(Ok(presented)) => presented,
+        Some(Err(error)) if !measurement.is_wrong() => return Err(error),
         // A wrong output is still shown, if it can be decoded at all.
-        presented => presented.and_then(Result::ok).unwrap_or_default(),
+        _ => Presented::default(),
     };
-    Ok(Output {
-        device,
-        suite: workload.suite().into(),
-        arm: arm.clone(),
-        case: workload.case(),
-        verified: ran.finding.is_ok(),
-        verdict: Some(ran.verdict),
-        failure: ran.failure(),
-        checked_against: ran.checked_against,
-        warnings: workload.notices(),
-        fields: presented.fields,
-        text: presented.text,
-    })
+    Ok(Output { device, measurement, fields: presented.fields, text: presented.text })
 }

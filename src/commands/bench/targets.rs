@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::record::Timed;
-use super::{Selection, Timing};
-use crate::results::{self, Bench};
+use super::record::Kept;
+use super::timing::Timing;
+use crate::commands::recorder::Warnings;
+use crate::commands::selection::Selection;
+use crate::results::Bench;
 use crate::worker::{Targets, pool};
 use crate::{DeviceOptions, Error, Progress, Result};
 
@@ -33,14 +35,16 @@ pub fn open(selection: &Selection, timing: &Timing, progress: &dyn Progress) -> 
     Ok(Some(targets))
 }
 
-pub fn add(record: &mut Bench, timed: &Timed, targets: &Targets, progress: &dyn Progress) -> Result<()> {
-    let distinct =
-        IndexMap::<_, _>::from_iter(timed.iter().flatten().map(|pipeline| (Arc::as_ptr(pipeline), pipeline)));
+pub fn add(record: &mut Bench, kept: &[Kept], targets: &Targets, progress: &dyn Progress) -> Result<()> {
+    let distinct = IndexMap::<_, _>::from_iter(
+        kept.iter().flat_map(|kept| &kept.pipelines).map(|pipeline| (Arc::as_ptr(pipeline), pipeline)),
+    );
     let run = pool::run(&Vec::from_iter(distinct.values()), targets, progress, |station, pipeline| {
         station.inspect(pipeline.stages.clone(), pipeline.subgroups, pipeline.state.clone(), false)
     })?;
     // For each distinct pipeline, its rows in the record.
     let mut rows = vec![Vec::new(); distinct.len()];
+    let mut warnings = Warnings::default();
     for pool::Finished { name, target, answers } in run.targets {
         for (indices, answer) in rows.iter_mut().zip(answers) {
             match answer {
@@ -49,14 +53,13 @@ pub fn add(record: &mut Bench, timed: &Timed, targets: &Targets, progress: &dyn 
                     record.pipelines.push(row);
                 }),
                 None | Some(Err(Error::Interrupted)) => {}
-                Some(Err(error)) => {
-                    results::add_new(&mut record.warnings, [format!("{name}: no row for {error}")])
-                }
+                Some(Err(error)) => warnings.add_at(&name, &format!("no row for {error}")),
             }
         }
         record.targets.extend(target.ok());
     }
-    for (result, pipelines) in record.results.iter_mut().zip(timed) {
+    record.warnings.extend(warnings.lines());
+    for (result, Kept { pipelines, .. }) in record.results.iter_mut().zip(kept) {
         let places = IndexSet::<_>::from_iter(
             pipelines.iter().filter_map(|one| distinct.get_index_of(&Arc::as_ptr(one))),
         );

@@ -12,12 +12,12 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Options;
+use super::options::Options;
 use super::session::Session;
 use crate::layer::install;
 use crate::layer::protocol::{MARKER, SOCKET, TALLIES, TALLY_BYTES};
 use crate::message::Message;
-use crate::results::{self, Capture};
+use crate::results::{Capture, Envelope};
 use crate::{Error, Progress, Result};
 
 const POLL: Duration = Duration::from_millis(10);
@@ -34,7 +34,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
         .split_first()
         .ok_or_else(|| Error::Input("no program was named; give one after `--`".into()))?;
     let words = options.command.iter().map(|word| word.to_string_lossy().into_owned());
-    let mut record = Capture { date: results::now(), program: words.collect(), ..Capture::default() };
+    let mut record = Capture { envelope: Envelope::new([]), program: words.collect(), ..Capture::default() };
     let temporary = tempfile::Builder::new()
         .prefix("vkarms-")
         .permissions(Permissions::from_mode(0o700))

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::results::Pipeline;
-use crate::shader::tint;
 
 /// The further words are used only where they are needed to tell rows apart.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -31,8 +30,7 @@ fn settings(row: &Pipeline) -> String {
 pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<Key, &Pipeline>; 2] {
     let plain = |row: &Pipeline| Key {
         path: row.relative_path.clone().unwrap_or(row.name.clone()),
-        // Older results of `bench` have Tint's name for an entry point.
-        entry: row.entry.replace(tint::ENTRY, "main"),
+        entry: row.entry.clone(),
         variant: row.variant.clone(),
         target: row.target.clone(),
         further: Vec::new(),

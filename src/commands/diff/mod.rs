@@ -4,41 +4,29 @@ mod keys;
 mod omissions;
 mod paths;
 mod pipelines;
-mod tables;
 mod times;
 
-use clap::builder::ArgPredicate;
-use serde::Serialize;
-
-use crate::report::table::terminal::Screen;
-use crate::results::{self, Device, Document};
+pub use crate::results::{Change, Diff, Figure, Total};
+use crate::results::{Device, Document};
 use crate::{Error, Result};
 
 /// How much worse a row may get before it is a regression.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Thresholds")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Thresholds {
-    /// Fail if a row's registers grow by more than this [default: no limit]
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    /// Fail if a row's registers grow by more than this. Default: no limit.
     pub max_register_growth: Option<f64>,
-    /// Fail if a row's code grows by more than this [default: no limit]
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    /// Fail if a row's code grows by more than this. Default: no limit.
     pub max_code_growth: Option<f64>,
-    /// Fail if a row's scratch for each thread grows by more than this
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    /// Fail if a row's scratch for each thread grows by more than this.
     pub max_scratch_growth: u64,
-    /// Fail if a row spills more than this many further registers
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    /// Fail if a row spills more than this many further registers.
     pub max_spill_growth: u64,
-    /// Fail if a row's occupancy falls by more than this many percentage points
-    #[arg(long, value_name = "POINTS", value_parser = percent, default_value_t = 0.0)]
+    /// Fail if a row's occupancy falls by more than this many percentage points.
     pub max_occupancy_drop: f64,
-    /// Fail on a CPU driver's times too, as giving --max-slowdown does
-    #[arg(long, default_value_if("max_slowdown", ArgPredicate::IsPresent, "true"))]
+    /// Fail on a CPU driver's times too, as giving --max-slowdown does.
     pub cpu_times: bool,
-    /// Fail if an arm slows by more than this, and by more than the noise
-    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value_t = Self::default().max_slowdown)]
+    /// Fail if an arm slows by more than this, and by more than the noise.
     pub max_slowdown: f64,
 }
 
@@ -55,84 +43,6 @@ impl Default for Thresholds {
             max_slowdown: 5.0,
         }
     }
-}
-
-fn percent(text: &str) -> Result<f64, &'static str> {
-    let value = text.trim().trim_end_matches('%').parse().ok();
-    value
-        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
-        .ok_or("give a percentage from 0 up, such as 2.5")
-}
-
-/// The differences between two results.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Diff {
-    /// The pipelines and arms that are in both.
-    pub compared: usize,
-    /// Those of them that changed, and whatever else fails the gate. Regressions come first.
-    pub changes: Vec<Change>,
-    /// The arms that were wrong or failed in the old result, and pass their checks in the new.
-    pub fixed: Vec<String>,
-    /// Each figure summed over the rows that have it in both. Stages that share their machine code count once.
-    pub totals: Vec<Total>,
-    /// Rows that only the new result has.
-    pub added: Vec<String>,
-    /// Rows that only the old result has.
-    pub removed: Vec<String>,
-    /// Differences of device, driver or options, which may be the cause of any change.
-    pub warnings: Vec<String>,
-}
-
-/// One pipeline or arm that changed.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Change {
-    /// The row.
-    pub name: String,
-    /// Whether any of it is past a threshold.
-    pub regression: bool,
-    /// The figures that changed.
-    pub figures: Vec<Figure>,
-    /// Why it fails with no figures to show, as when it became an error.
-    pub error: Option<String>,
-    /// Whether that error is of something that the old result has no row for.
-    #[serde(skip)]
-    is_new: bool,
-}
-
-/// One figure of one row, before and after.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Figure {
-    /// Its name in the results' JSON, or `spills`.
-    pub name: &'static str,
-    /// Before.
-    pub old: f64,
-    /// After.
-    pub new: f64,
-    /// Whether it got worse.
-    pub hurt: bool,
-    /// Whether it got worse by more than its threshold.
-    pub regression: bool,
-}
-
-/// One figure over all rows.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Total {
-    /// As in [`Figure::name`].
-    pub name: &'static str,
-    /// The rows that have it in both results.
-    pub rows: usize,
-    /// Its sum before.
-    pub old: f64,
-    /// Its sum after.
-    pub new: f64,
-    /// The rows in which it got better.
-    pub helped: usize,
-    /// The rows in which it got worse.
-    pub hurt: usize,
 }
 
 /// Compares two results of `stats`, two of `capture`, or two of `bench` or `verify`.
@@ -166,30 +76,6 @@ pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<D
 }
 
 impl Diff {
-    /// The rows that got worse by more than a threshold, and the other reasons to fail the gate.
-    pub fn regressions(&self) -> usize {
-        self.changes.iter().filter(|change| change.regression).count()
-    }
-
-    /// The JSON that `--json` prints.
-    pub fn to_json(&self) -> String {
-        results::to_json(self)
-    }
-
-    /// Tables for a terminal.
-    pub fn to_text(&self) -> String {
-        self.on(Screen::default())
-    }
-
-    pub(crate) fn on(&self, screen: Screen) -> String {
-        screen.tables(&tables::of(self))
-    }
-
-    /// The same as Markdown, as for a pull request.
-    pub fn to_markdown(&self) -> String {
-        tables::of(self).iter().map(|table| table.to_markdown()).collect::<Vec<_>>().join("\n")
-    }
-
     fn compare_devices(&mut self, old: &Device, new: &Device) {
         self.warn_if_different("device", &old.name, &new.name);
         self.warn_if_different("driver", &old.driver_and_version(), &new.driver_and_version());

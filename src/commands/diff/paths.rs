@@ -42,8 +42,11 @@ pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
 
 fn files(record: &Stats) -> Files<'_> {
     let rows = record.pipelines.iter().map(|row| (&row.relative_path, &row.name));
-    let omitted =
-        record.errors.iter().chain(&record.skipped).map(|error| (&error.relative_path, &error.path));
+    let omitted = record
+        .errors
+        .iter()
+        .chain(&record.skipped)
+        .filter_map(|error| Some((&error.relative_path, error.path.as_ref()?)));
     let named = rows.chain(omitted).filter_map(|(relative, typed)| Some((relative.as_ref()?, typed)));
     let includes = record.relative_includes.iter().zip(&record.includes);
     named.chain(includes).map(|(relative, typed)| (relative.as_str(), typed.as_str())).collect()

@@ -42,7 +42,7 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
         Some(error.message.clone())
     });
     for error in new.errors.iter().filter(|&error| !explained.contains(&std::ptr::from_ref(error))) {
-        let is_of_target = error.target.as_ref() == Some(&error.path);
+        let is_of_target = error.is_of_target();
         // A target that opened in neither run would otherwise pass for ever, with no shader looked at.
         if is_of_target || !before.had(error) {
             let details = [&error.entry, &error.variant, &error.target]
@@ -86,7 +86,7 @@ fn in_the_names_of(old: &Stats, new: &Stats) -> Stats {
         rename(&files, row.relative_path.as_mut());
         rename(&targets, Some(&mut row.target));
     }
-    for omission in old.errors.iter_mut().chain(&mut old.skipped) {
+    for omission in old.envelope.errors.iter_mut().chain(&mut old.envelope.skipped) {
         rename(&files, omission.relative_path.as_mut());
         rename(&targets, omission.target.as_mut());
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::{Diff, Figure, Thresholds};
-use crate::results::{ArmResult, Bench, Case, SkippedArm};
+use crate::results::{Bench, Case, Identity, Measurement, Problem};
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.96;
@@ -14,7 +14,7 @@ fn name(suite: &str, arm: &str, compiler: &str, case: &Case) -> String {
     format!("{suite} {arm}, {compiler}, {case}").trim_end_matches([',', ' ']).into()
 }
 
-fn by_name(record: &Bench) -> IndexMap<String, &ArmResult> {
+fn by_name(record: &Bench) -> IndexMap<String, &Measurement> {
     record.results.iter().map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), arm)).collect()
 }
 
@@ -39,9 +39,11 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
         // An arm that never ran is known by the compiler that was asked for, which may not be the one that it used.
         let any_compiler = self::name(&before.suite, &before.arm, "", &before.case);
         match (new.get(name), errors.get(&any_compiler).or(skipped.get(&any_compiler))) {
-            (Some(now), _) if before.verified && !now.verified => diff.became_error(name.clone(), wrong(now)),
+            (Some(now), _) if !before.is_wrong() && now.is_wrong() => {
+                diff.became_error(name.clone(), wrong(now))
+            }
             (Some(now), _) => {
-                if !before.verified && now.verified {
+                if before.is_wrong() && !now.is_wrong() {
                     diff.fixed.push(name.clone());
                 }
                 if let Some(why) =
@@ -54,8 +56,8 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
                 diff.add_to_totals(time.as_slice());
                 diff.record(name.clone(), time);
             }
-            (None, Some(arm)) if before.verified => {
-                diff.became_error(name.clone(), format!("skipped: {}", arm.message))
+            (None, Some((_, problem))) if !before.is_wrong() => {
+                diff.became_error(name.clone(), format!("skipped: {}", problem.message))
             }
             (None, _) => diff.removed.push(name.clone()),
         }
@@ -63,34 +65,35 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
     let known = HashSet::<_>::from_iter(old.values().map(|arm| name(&arm.suite, &arm.arm, "", &arm.case)));
     for (name, now) in new.into_iter().filter(|(name, _)| !old.contains_key(name)) {
         let had_failed = had_errors.contains_key(&self::name(&now.suite, &now.arm, "", &now.case));
-        if now.verified && had_failed {
+        if !now.is_wrong() && had_failed {
             diff.fixed.push(name);
-        } else if now.verified || had_failed {
+        } else if !now.is_wrong() || had_failed {
             diff.added.push(name);
         } else {
             diff.fail(name, wrong(now));
         }
     }
-    for (_, arm) in
+    for (_, (arm, problem)) in
         errors.into_iter().filter(|(key, _)| !had_errors.contains_key(key) && !known.contains(key))
     {
-        diff.fail(name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), arm.message.clone());
+        diff.fail(name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), problem.message.clone());
     }
 }
 
 /// By their names, without the compiler.
-fn omitted(arms: &[SkippedArm]) -> IndexMap<String, &SkippedArm> {
-    arms.iter().map(|arm| (name(&arm.suite, &arm.arm, "", &arm.case), arm)).collect()
+fn omitted(problems: &[Problem]) -> IndexMap<String, (&Identity, &Problem)> {
+    let arms = problems.iter().filter_map(|problem| Some((problem.identity.as_ref()?, problem)));
+    arms.map(|(arm, problem)| (name(&arm.suite, &arm.arm, "", &arm.case), (arm, problem))).collect()
 }
 
-fn wrong(result: &ArmResult) -> String {
+fn wrong(result: &Measurement) -> String {
     format!("wrong output: {}", result.failure.as_deref().unwrap_or_default())
 }
 
 /// A change counts if the medians' intervals are apart, and both the median and the 10th
 /// percentile moved by more than `least`. A busy machine moves the median alone.
-fn time(old: &ArmResult, new: &ArmResult, least: f64) -> Option<(Figure, bool)> {
-    let slower = |fast: &ArmResult, slow: &ArmResult| {
+fn time(old: &Measurement, new: &Measurement, least: f64) -> Option<(Figure, bool)> {
+    let slower = |fast: &Measurement, slow: &Measurement| {
         let grew = |from: Option<f64>, to: Option<f64>| Some(to? > from? * (1.0 + least));
         let apart = median_interval(slow)?[0] > median_interval(fast)?[1];
         Some(apart && grew(fast.time.p50_us, slow.time.p50_us)? && grew(fast.time.p10_us, slow.time.p10_us)?)
@@ -102,7 +105,7 @@ fn time(old: &ArmResult, new: &ArmResult, least: f64) -> Option<(Figure, bool)> 
 }
 
 /// The 95% interval of the median, from the ranks of the samples; without them, p10 to p90.
-fn median_interval(result: &ArmResult) -> Option<[f64; 2]> {
+fn median_interval(result: &Measurement) -> Option<[f64; 2]> {
     let mut samples = result.samples_us.clone();
     samples.sort_by(f64::total_cmp);
     let Some(last) = samples.len().checked_sub(1) else {
@@ -121,15 +124,15 @@ mod tests {
     use super::*;
     use crate::results::Time;
 
-    fn arm(samples: impl IntoIterator<Item = f64>) -> ArmResult {
+    fn arm(samples: impl IntoIterator<Item = f64>) -> Measurement {
         let mut samples_us: Vec<_> = samples.into_iter().collect();
         samples_us.sort_by(f64::total_cmp);
         let at = |tenths: usize| Some(samples_us[samples_us.len() * tenths / 10]);
         let time = Time { p10_us: at(1), p50_us: at(5), p90_us: at(9), mean_us: None };
-        ArmResult { time, samples_us, ..ArmResult::default() }
+        Measurement { time, samples_us, ..Measurement::default() }
     }
 
-    fn slower(old: &ArmResult, new: &ArmResult) -> bool {
+    fn slower(old: &Measurement, new: &Measurement) -> bool {
         time(old, new, 0.05).unwrap().0.regression
     }
 

@@ -10,7 +10,7 @@ use super::subjects::Subject;
 use crate::plan::Module;
 use crate::results::{Build, Counts, GUARDS, Guard, PATCH, Remedy};
 use crate::shader::added::{self, Survey};
-use crate::shader::{Compiler, Guards, Request, Toolchain};
+use crate::shader::{Compile, Compiler, Guards, Request, Toolchain};
 use crate::worker::{Launcher, Shaders};
 use crate::{Error, Progress, Result};
 

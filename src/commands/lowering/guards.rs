@@ -6,7 +6,7 @@ use crate::Result;
 use crate::plan::{Module, Place};
 use crate::results::{Counts, Guard, GuardKind};
 use crate::shader::added::{self, Survey};
-use crate::shader::{Guards, Purpose, Request, Toolchain};
+use crate::shader::{Compile, Guards, Purpose, Request, Toolchain};
 use crate::worker::Shaders;
 
 /// The most characters of a line that a record keeps.

@@ -2,57 +2,45 @@
 
 use std::path::PathBuf;
 
-use super::note;
-use super::subjects::{self, Named, Subject};
+use super::subjects::{self, Named, Subject, note};
 use crate::commands::bench::Selection;
+use crate::commands::flags::{self, Jobs};
 use crate::commands::stats;
-use crate::plan::Source;
-use crate::results::Lowering;
-use crate::suites::sort::Distribution;
+use crate::measure::Harness;
+use crate::plan::{Lineup, Source};
+use crate::results::{Lowering, Problem};
+use crate::suites::{SUITES, Suite};
 use crate::worker::Targets;
 use crate::{Error, Result, bench_file, paths, suites};
 
 /// Which kernels to compile, for which targets, and where to time them.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "lowering")]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// WGSL files or folders, their GLSL twins, a bench file, or the starts of built-in kernels'
-    /// names [default: every built-in kernel]
-    #[arg(value_name = "PATH|KERNEL")]
+    /// WGSL files or folders, their GLSL twins, a bench file, or the starts of built-in kernels' names. Default: every
+    /// built-in kernel.
     pub paths: Vec<PathBuf>,
-    /// Only this entry point of each WGSL file
-    #[arg(long, value_name = "NAME")]
+    /// Only this entry point of each WGSL file.
     pub entry: Option<String>,
-    /// Define a name for the preprocessor; may be repeated
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    /// Define a name for the preprocessor.
     pub defines: Vec<String>,
-    /// Look for imports in this folder too; may be repeated
-    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    /// Look for imports in this folder too.
     pub includes: Vec<PathBuf>,
-    /// Set a WGSL override; may be repeated
-    #[arg(long = "spec", value_name = "NAME=VALUE")]
+    /// Set a WGSL override.
     pub constants: Vec<String>,
-    /// Write the remedies that helped to this file, as a unified diff of the WGSL
-    #[arg(long, value_name = "FILE")]
+    /// Write the remedies that helped to this file, as a unified diff of the WGSL.
     pub patch: Option<PathBuf>,
-    /// Only the kernels of these arms [default: all kernels, and the main arms' are timed]
-    #[arg(long, value_delimiter = ',', value_name = "A,B", help_heading = "Timing")]
+    /// Only the kernels of these arms. Default: all kernels, and the main arms' are timed.
     pub arms: Vec<String>,
-    /// Samples of each build [default: 50; a CPU driver is timed only if this is given]
-    #[arg(long, value_name = "N", help_heading = "Timing")]
+    /// Samples of each build. Default: 50; a CPU driver is timed only if this is given.
     pub iterations: Option<u32>,
-    /// Compile only
-    #[arg(long, conflicts_with = "iterations", help_heading = "Timing")]
+    /// Compile only.
     pub untimed: bool,
     /// The cases in which built-in kernels are timed.
-    #[command(flatten)]
     pub cases: suites::Options,
     /// The cases of a bench file.
-    #[command(flatten)]
     pub file: bench_file::Options,
     /// What to compile for. Kernels are timed if the live device is among them.
-    #[command(flatten)]
     pub targets: Targets,
 }
 
@@ -68,49 +56,57 @@ impl Options {
         inputs
     }
 
-    /// The arms that narrow the kernels: those named, or else those of `--kernels`.
+    fn own_arms(&self) -> Vec<String> {
+        SUITES.iter().flat_map(|suite| (suite.own_arms)(&self.cases)).collect()
+    }
+
+    /// The arms that narrow the kernels: those named, or else those that the user adds to a suite.
     fn chosen_arms(&self) -> Vec<String> {
-        if self.arms.is_empty() { self.cases.lights.own_arms() } else { self.arms.clone() }
+        if self.arms.is_empty() { self.own_arms() } else { self.arms.clone() }
     }
 
     /// Whether the user's own files come with something that runs them.
     pub(super) fn runs_files(&self, named: &Named) -> bool {
-        named.bench_file.is_some() || !self.cases.lights.own_arms().is_empty()
+        named.bench_file.is_some() || !self.own_arms().is_empty()
     }
 
     /// What could run the named kernels: their suites, and the bench file.
     pub(super) fn selections(&self, named: &Named) -> Result<Vec<Selection>> {
-        let mut cases = self.cases.clone();
-        // The last of all the distributions is the empty one.
-        if cases.input.is_none() && cases.sort.distribution.is_empty() && cases.sort.frames.is_none() {
-            cases.sort.distribution.push(Distribution::Random);
-        }
-        let selection = |suite: String| Selection {
-            suite: Some(suite),
+        let is_named = |suite: &&Suite| {
+            let has_kernels = named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
+            named.bench_file.is_none() && (has_kernels || !(suite.own_arms)(&self.cases).is_empty())
+        };
+        let suites: Vec<&Suite> = SUITES.iter().copied().filter(is_named).collect();
+        flags::check(
+            &self.cases,
+            &self.file,
+            &Jobs { suites: &suites, has_bench_file: named.bench_file.is_some() },
+        )?;
+
+        let mut any_job = Selection {
             arms: self.chosen_arms(),
-            cases: cases.clone(),
+            cases: self.cases.clone(),
             file: self.file.clone(),
             device: self.targets.device.clone(),
             ..Selection::default()
         };
+        // A kernel is timed in the last case that runs it, which must not be an odd one such as an empty list.
+        any_job.cases.only_typical = true;
         if let Some(path) = &named.bench_file {
-            return Ok(vec![selection(path.display().to_string())]);
+            return Ok(vec![Selection { suite: Some(path.display().to_string()), ..any_job }]);
         }
         if named.builtins.is_empty() && !self.arms.is_empty() && !self.runs_files(named) {
             return Err(Error::Input("--arms needs a bench file or built-in kernels; leave it out".into()));
         }
-        Selection { suite: None, ..selection(String::new()) }.check_names()?;
+        any_job.check_names()?;
         let mut selections = Vec::new();
-        for suite in suites::SUITES {
-            let mut own = selection(suite.name.into());
-            let (ports, takes_any) = (own.own_arms_of(suite), own.arms.is_empty());
-            let known = Vec::from_iter(
-                (suite.arms)().iter().map(|arm| arm.name).chain(ports.iter().map(String::as_str)),
-            );
-            own.arms.retain(|name| known.iter().any(|arm| arm.eq_ignore_ascii_case(name.trim())));
-            let wanted = !ports.is_empty()
-                || named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
-            selections.extend((wanted && own.arms.is_empty() == takes_any).then_some(own));
+        for suite in suites {
+            let known = any_job.known_arms(suite);
+            let mut own = Selection { suite: Some(suite.name.into()), ..any_job.clone() };
+            own.arms.retain(|typed| known.iter().any(|id| id.answers_to(typed)));
+            if any_job.arms.is_empty() || !own.arms.is_empty() {
+                selections.push(own);
+            }
         }
         Ok(selections)
     }
@@ -125,7 +121,7 @@ impl Options {
         if named.bench_file.is_some() {
             subjects.extend_from_slice(dispatched);
         } else if !self.chosen_arms().is_empty() {
-            // The built-in kernels that mark a port's visible lights are not what its author asks about.
+            // The built-in kernels that prepare a port's input are not what its author asks about.
             subjects.retain(|subject| {
                 !self.arms.is_empty()
                     && dispatched.iter().any(|other| other.recipe.kernel == subject.recipe.kernel)
@@ -148,7 +144,8 @@ impl Options {
             match subjects::entry_points(&source, &constants) {
                 // In a folder, such a file is an import.
                 Ok(found) if found.is_empty() && self.paths.contains(path) => {
-                    record.errors.push(format!("{}: it has no entry point", path.display()));
+                    let message = format!("{}: it has no entry point", path.display());
+                    record.errors.push(Problem::of_file(path.display(), message));
                 }
                 Ok(found) => subjects.extend(found),
                 Err(error) => note(record, error),
@@ -162,4 +159,12 @@ impl Options {
         }
         Ok(subjects)
     }
+}
+
+pub(super) fn lineups(selections: &[Selection], harness: &mut Harness) -> Result<Vec<Lineup>> {
+    let mut lineups = Vec::new();
+    for selection in selections {
+        lineups.extend(selection.lineups(harness)?);
+    }
+    Ok(lineups)
 }

@@ -8,8 +8,8 @@ use indexmap::IndexSet;
 use super::builds::{Change, Lowered, Way};
 use super::remedies::{Program, Rewrite};
 use super::timing::Studied;
+use crate::measure::ties::is_decisive;
 use crate::paths::{absolute, common_folder};
-use crate::report::ranking::is_decisive;
 use crate::results::{Build, LoweredKernel, Patch, PatchBasis};
 use crate::saving::{Inputs, Kind};
 use crate::shader::Compiler;
@@ -71,7 +71,7 @@ fn gain(basis: PatchBasis, build: &Build, plain: &Build) -> Option<f64> {
         PatchBasis::Instructions => build.counts.instructions as f64 / plain.counts.instructions as f64,
     };
     let guards = |build: &Build| build.counts.loop_guards + build.counts.clamps;
-    (factor < 1.0 && guards(build) < guards(plain) && build.verified != Some(false)).then_some(factor)
+    (factor < 1.0 && guards(build) < guards(plain) && !build.is_wrong()).then_some(factor)
 }
 
 /// Writes the diff, and notes in `patch` where it applies. With no edits the file is empty, so that no older one stays.

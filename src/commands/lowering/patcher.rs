@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::builds::{self, Lowered};
 use super::timing::{Studied, Timer};
-use super::{Options, lineups_of, patch, statistics};
+use super::{Options, options, patch, statistics};
 use crate::commands::bench::Selection;
-use crate::measure::{Rig, Schedule};
+use crate::commands::recorder::Warnings;
+use crate::measure::{Harness, Mode};
 use crate::results::{Build, Lowering};
 use crate::shader::Compiler;
 use crate::worker::Shaders;
@@ -15,9 +16,11 @@ use crate::{Error, Progress, Result};
 pub struct Patcher<'t, 'a> {
     pub options: &'t Options,
     pub selections: &'t [Selection],
-    pub rig: Option<&'t mut Rig<'a>>,
+    /// With none, the patched files are compiled but not run.
+    pub harness: Option<&'t mut Harness<'a>>,
     pub shaders: Shaders<'a>,
-    pub schedule: Option<&'t Schedule>,
+    pub mode: &'t Mode,
+    pub warnings: &'t mut Warnings,
     pub progress: &'a dyn Progress,
 }
 
@@ -38,14 +41,14 @@ impl Patcher<'_, '_> {
             }
         }
         if !pairs.is_empty() {
-            statistics(&self.options.targets, &mut pairs, record, self.progress)?;
-            if let Some(rig) = &mut self.rig {
-                let lineups = lineups_of(self.selections, rig, &mut self.shaders)?;
-                Timer { rig, shaders: &mut self.shaders, schedule: self.schedule, record }
+            statistics::add(&self.options.targets, &mut pairs, record, self.progress)?;
+            if let Some(harness) = &mut self.harness {
+                let lineups = options::lineups(self.selections, harness)?;
+                Timer { harness, mode: self.mode, record, warnings: self.warnings }
                     .run(lineups, &mut pairs)?;
             }
         }
-        let is_wrong = pairs.iter().any(|pair| pair.builds[0].record.verified == Some(false));
+        let is_wrong = pairs.iter().any(|pair| pair.builds[0].record.is_wrong());
         for (place, mut pair) in places.into_iter().zip(pairs) {
             studied[place].builds.push(pair.builds.swap_remove(0));
         }

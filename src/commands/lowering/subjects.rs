@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::paths::has_ending;
 use crate::plan::{Constants, Kernel, Language, Recipe, Source};
+use crate::results::{Lowering, Problem};
 use crate::shader::builtin;
 use crate::shader::compile::{self, Edit, Expanded};
 use crate::shader::tint::declarations;
@@ -54,6 +55,15 @@ impl Subject {
 
 pub fn suite_of(kernel: &str) -> &str {
     kernel.split('/').next().unwrap_or_default()
+}
+
+/// Records why a kernel has no builds.
+pub fn note(record: &mut Lowering, error: Error) {
+    match error {
+        Error::Interrupted => {}
+        Error::Unsupported(why) => record.skipped.push(Problem::new(why)),
+        other => record.errors.push(Problem::new(other)),
+    }
 }
 
 fn is_wgsl(source: &Source) -> bool {

@@ -3,12 +3,12 @@
 use super::builds::{Change, Lowered, Way};
 use super::subjects::Subject;
 use crate::Result;
+use crate::commands::recorder::Warnings;
 use crate::measure::estimate::{paired_ratio, summarise};
-use crate::measure::{Entrant, Lineup, Outcome, Ran, Rig, Role, Schedule, Split, Trial};
-use crate::plan::{Draft, Planning};
-use crate::results::{Lowering, TimedIn};
+use crate::measure::{Entrant, Harness, Mode, Outcome, Ran, Split, Task};
+use crate::plan::{ArmId, Draft, Lineup};
+use crate::results::{Identity, Lowering, Measurement, Problem, TimedIn};
 use crate::shader::{Compiler, Toolchain};
-use crate::worker::Shaders;
 
 /// A subject with its builds, and where they were timed.
 pub struct Studied {
@@ -22,21 +22,24 @@ impl Studied {
         self.builds.iter().find(|built| built.way == way)
     }
 
-    /// The ratios of each timed build.
-    fn compare(&mut self, step_us: f64) {
-        let samples = |way| self.build(way).map(|built| built.record.samples_us.clone()).unwrap_or_default();
-        let ratio = |built: &Lowered, base: Way| {
-            paired_ratio(&built.record.samples_us, &samples(base), &base.toolchain.to_string(), step_us)
-                .filter(|_| built.way != base)
-        };
-        let shaderc = Way::from(Compiler::Shaderc);
-        let ratios: Vec<_> = self
-            .builds
-            .iter()
-            .map(|built| (ratio(built, shaderc), ratio(built, built.way.plain())))
-            .collect();
-        for (built, ratios) in self.builds.iter_mut().zip(ratios) {
-            (built.record.to_shaderc, built.record.to_default) = ratios;
+    fn samples(&self, way: Way) -> &[f64] {
+        let measurement = self.build(way).and_then(|built| built.record.measurement.as_ref());
+        measurement.map_or(&[], |measurement| &measurement.samples_us)
+    }
+
+    /// Gives each timed build its ratios.
+    fn add_ratios(&mut self, step_us: f64) {
+        for index in 0..self.builds.len() {
+            let way = self.builds[index].way;
+            let ratio_to = |base: Way| {
+                let ratio =
+                    paired_ratio(self.samples(way), self.samples(base), &base.toolchain.to_string(), step_us);
+                ratio.filter(|_| way != base)
+            };
+            let to_shaderc = ratio_to(Compiler::Shaderc.into());
+            let to_default = ratio_to(way.plain());
+            self.builds[index].record.to_shaderc = to_shaderc;
+            self.builds[index].record.to_default = to_default;
         }
     }
 
@@ -45,65 +48,75 @@ impl Studied {
     }
 
     /// Records a run of `draft` with this kernel built one way. Its time is that of its own passes.
-    fn note(&mut self, way: Way, draft: &Draft, ran: &Ran) {
-        let Some(Lowered { record, .. }) = self.builds.iter_mut().find(|built| built.way == way) else {
-            return;
-        };
-        (record.verified, record.failure) = (Some(ran.finding.is_ok()), ran.failure());
-        (record.verdict, record.checked_against) = (Some(ran.verdict), ran.checked_against.clone());
-        let spans = draft.timed.iter().zip(ran.times.get(&Split::Passes).into_iter().flatten());
-        for (_, samples) in spans.filter(|(pass, _)| draft.pipeline(pass).runs(&self.subject.recipe)) {
-            record.samples_us.resize(samples.len(), 0.0);
-            record.samples_us.iter_mut().zip(samples).for_each(|(total, sample)| *total += sample);
+    fn add_run(&mut self, way: Way, draft: &Draft, ran: &Ran) {
+        let Some(built) = self.builds.iter_mut().find(|built| built.way == way) else { return };
+        let is_own = |index: &usize| draft.pipeline(&draft.timed[*index]).runs(&self.subject.recipe);
+        let own_passes: Vec<usize> = (0..draft.timed.len()).filter(is_own).collect();
+        let mut totals = Vec::new();
+        if let Some(times) = ran.times.get(&Split::Passes) {
+            for &pass in &own_passes {
+                totals.resize(times[pass].len(), 0.0);
+                totals.iter_mut().zip(&times[pass]).for_each(|(total, sample)| *total += sample);
+            }
         }
-        record.time = summarise(&record.samples_us);
+        // The arm's work and its other steps are not this kernel's.
+        built.record.measurement = Some(Measurement {
+            time: summarise(&totals),
+            samples_us: totals,
+            dispatches: own_passes.len(),
+            bytes: None,
+            items: None,
+            flops: None,
+            steps: Vec::new(),
+            ..ran.measurement.clone()
+        });
     }
 }
 
 pub struct Timer<'t, 'a> {
-    pub rig: &'t mut Rig<'a>,
-    pub shaders: &'t mut Shaders<'a>,
-    /// With none, builds are only checked.
-    pub schedule: Option<&'t Schedule>,
+    pub harness: &'t mut Harness<'a>,
+    pub mode: &'t Mode,
     pub record: &'t mut Lowering,
+    pub warnings: &'t mut Warnings,
 }
 
 impl Timer<'_, '_> {
     /// Times each kernel in the first arm that dispatches it, in the last case where one does:
     /// cases grow, and the largest is least hidden by the cost of a dispatch.
     pub fn run(&mut self, lineups: Vec<Lineup>, studied: &mut [Studied]) -> Result<()> {
+        let total = studied.len() as u64;
         for lineup in lineups.into_iter().rev() {
-            for arm in &lineup.arms {
-                let Ok(draft) = lineup.workload.plan(arm, &Planning::new(self.rig.device())) else {
-                    continue;
-                };
+            for id in &lineup.arms {
+                let Ok(draft) = lineup.workload.plan(&id.arm, self.harness.planning()) else { continue };
                 let done = studied.iter().filter(|kernel| kernel.timed_in.is_some()).count() as u64;
-                self.rig.progress.advance(
-                    done,
-                    studied.len() as u64,
-                    &format!("timing {} {arm}", lineup.workload.suite()),
-                );
-                let fresh =
-                    studied.iter_mut().filter(|kernel| kernel.timed_in.is_none() && kernel.runs_in(&draft));
-                let mut kernels: Vec<_> = fresh.collect();
+                let doing = format!("timing {} {}", lineup.workload.suite(), id.arm);
+                self.harness.rig.progress.advance(done, total, &doing);
+                let is_due = |kernel: &&mut Studied| kernel.timed_in.is_none() && kernel.runs_in(&draft);
+                let mut kernels: Vec<_> = studied.iter_mut().filter(is_due).collect();
                 if !kernels.is_empty() {
-                    self.arm(&lineup, arm, &draft, &mut kernels)?;
+                    self.time_in_arm(&lineup, id, &draft, &mut kernels)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn arm(&mut self, lineup: &Lineup, arm: &str, draft: &Draft, kernels: &mut [&mut Studied]) -> Result<()> {
+    /// One task, whose arms are all this one: each with the kernels built another way.
+    fn time_in_arm(
+        &mut self,
+        lineup: &Lineup,
+        id: &ArmId,
+        draft: &Draft,
+        kernels: &mut [&mut Studied],
+    ) -> Result<()> {
         let workload = &*lineup.workload;
+        let mut task = Task::new(workload, self.mode);
         // A bench file's reference, as it is written, is what every build is held against.
-        let reserve = |arm: &String| Entrant {
-            arm: arm.clone(),
-            role: Role::Reserve,
-            untimed: true,
-            ..Entrant::default()
-        };
-        let mut entrants = Vec::from_iter(lineup.references.iter().map(|arm| (None, reserve(arm))));
+        for reference in &lineup.references {
+            task.references
+                .push(Entrant { is_timed: false, ..Entrant::new(reference, Toolchain::default()) });
+        }
+        let mut ways = Vec::new();
         for way in Way::all().into_iter().chain([Way::after(Change::Patch)]) {
             let swap = |kernel: &&mut Studied| {
                 Some((kernel.subject.recipe.clone(), kernel.build(way)?.module.clone()))
@@ -113,42 +126,41 @@ impl Timer<'_, '_> {
                 .iter()
                 .any(|(_, module)| self.record.robust_buffer_access || !module.relies_on_robustness)
             {
-                entrants.push((Some(way), Entrant { arm: arm.into(), swaps, ..Entrant::default() }));
+                ways.push(way);
+                task.arms.push(Entrant { swaps, ..Entrant::new(id, Toolchain::default()) });
             }
         }
-        let (mut trial, mut ways) = (Trial::new(self.rig, workload, self.schedule), Vec::new());
-        trial.prepare(
-            self.shaders,
-            &Vec::from_iter(entrants.iter().map(|(_, entrant)| entrant.clone())),
-            1,
-        )?;
-        for (way, entrant) in entrants {
-            ways.extend(trial.add(self.shaders, entrant)?.map(|_| way));
+
+        let findings = self.harness.run(&task, &|_| ())?;
+        for (_, warning) in &findings.warnings {
+            self.warnings.add_at(&id.arm, warning);
         }
-        let findings = trial.finish()?;
-        self.record.warnings.extend(findings.warnings.iter().map(|warning| format!("{arm}: {warning}")));
-        self.record.errors.extend(findings.unsaved.iter().map(|(_, error)| error.to_string()));
-        for (way, (entrant, outcome)) in ways.into_iter().zip(&findings.arms) {
-            let under = way.map_or(Toolchain::default(), |way| way.toolchain);
+        self.record.errors.extend(findings.errors);
+        for tried in findings.arms {
+            let way = tried.place.map(|place| ways[place]);
+            let compiler = way.map_or(Toolchain::default(), |way| way.toolchain).to_string();
+            let identity = Identity { compiler: compiler.clone(), ..tried.identity };
             let untimed =
-                |why: &dyn std::fmt::Display| format!("{} is not timed under {under}: {why}", entrant.arm);
-            match (outcome, way) {
+                |why: String| Problem::of_arm(&identity, format!("it is not timed under {compiler}: {why}"));
+            match (tried.outcome, way) {
                 (Outcome::Ran(ran), Some(way)) => {
-                    kernels.iter_mut().for_each(|kernel| kernel.note(way, draft, ran))
+                    kernels.iter_mut().for_each(|kernel| kernel.add_run(way, draft, &ran))
                 }
                 (Outcome::Ran(ran), None) => {
-                    self.record.errors.extend(
-                        ran.failure().map(|why| format!("the reference {} is wrong: {why}", entrant.arm)),
-                    );
+                    if let Some(why) = ran.measurement.failure {
+                        self.record
+                            .errors
+                            .push(Problem::of_arm(&identity, format!("the reference is wrong: {why}")));
+                    }
                 }
-                (Outcome::Skipped(why), _) => self.record.warnings.push(untimed(why)),
-                (Outcome::Failed(error), _) => self.record.errors.push(untimed(error)),
+                (Outcome::Skipped(why), _) => self.record.skipped.push(untimed(why)),
+                (Outcome::Failed(error), _) => self.record.errors.push(untimed(error.to_string())),
             }
         }
         for kernel in kernels {
-            kernel.compare(findings.timer_step_us);
+            kernel.add_ratios(findings.timer_step_us);
             kernel.timed_in =
-                Some(TimedIn { suite: workload.suite().into(), arm: arm.into(), case: workload.case() });
+                Some(TimedIn { suite: workload.suite().into(), arm: id.arm.clone(), case: workload.case() });
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::results::{Omission, Target};
+use crate::results::{Problem, Target};
 use crate::worker::{Targets, pool};
 use crate::{Progress, Result, vulkan};
 
@@ -15,7 +15,7 @@ pub struct Devices {
     /// The same as targets of `stats`, and then the offline ones.
     pub targets: Vec<Target>,
     /// What could not be opened, and the remedy.
-    pub unavailable: Vec<Omission>,
+    pub unavailable: Vec<Problem>,
 }
 
 /// Opens every live device, and every offline target or those that `options` names.
@@ -26,7 +26,7 @@ pub fn devices(options: &Targets, progress: &dyn Progress) -> Result<Devices> {
     let mut finished = Vec::new();
     match vulkan::devices() {
         Ok(devices) => record.devices = devices,
-        Err(error) => record.unavailable.push(Omission::of_target("live".into(), error.to_string())),
+        Err(error) => record.unavailable.push(Problem::of_target("live".into(), error.to_string())),
     }
     for index in 0..record.devices.len() {
         let mut live = Targets { names: Vec::new(), ..options.clone() };
@@ -40,13 +40,13 @@ pub fn devices(options: &Targets, progress: &dyn Progress) -> Result<Devices> {
     for pool::Finished { name, target, .. } in finished {
         match target {
             Ok(target) => record.targets.push(target),
-            Err(message) => record.unavailable.push(Omission::of_target(name, message)),
+            Err(message) => record.unavailable.push(Problem::of_target(name, message)),
         }
     }
     if options.names.is_empty() {
         record
             .unavailable
-            .extend(options.absent().into_iter().map(|(name, why)| Omission::of_target(name, why)));
+            .extend(options.absent().into_iter().map(|(name, why)| Problem::of_target(name, why)));
     }
     Ok(record)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::jobs::{Job, Part};
 use crate::plan::Source;
-use crate::results::{Omission, Stats};
+use crate::results::{Problem, Stats};
 use crate::shader::{self, compile};
 
 #[derive(PartialEq, Eq, Hash)]
@@ -39,12 +39,9 @@ pub fn record(files: impl IntoIterator<Item = Include>, jobs: &[Job], record: &m
                 "{shown}: it has no entry point, and no file here includes it; \
                  check the spelling of `main` or `@compute`, or leave it out with --exclude"
             );
-            record.errors.push(Omission {
-                path: shown,
-                relative_path: Some(relative_path),
-                message,
-                ..Omission::default()
-            });
+            record
+                .errors
+                .push(Problem { relative_path: Some(relative_path), ..Problem::of_file(shown, message) });
         } else {
             record.includes.push(shown);
             record.relative_includes.push(relative_path);

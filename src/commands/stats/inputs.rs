@@ -11,7 +11,7 @@ use super::jobs::{Job, Part};
 use crate::bench_file::variant_list::{self, Variant};
 use crate::paths::{absolute, common_folder, has_ending, tidy};
 use crate::plan::{Kernel, Language, Recipe, Source};
-use crate::results::{Omission, Stats, source_of};
+use crate::results::{Problem, Stats, source_of};
 use crate::shader::compile;
 use crate::shader::{self, Request, Toolchain, builtin};
 use crate::{Error, Result};
@@ -27,6 +27,7 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
     });
     let source = Source {
         path: PathBuf::new(),
+        text: None,
         language: options.language,
         stage: options.stage,
         prefers_stage: false,
@@ -64,11 +65,7 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
     let base = common_folder(&paths);
     for path in &paths {
         let mut fail = |path: &Path, error: Error| {
-            record.errors.push(Omission {
-                path: path.display().to_string(),
-                message: error.to_string(),
-                ..Omission::default()
-            });
+            record.errors.push(Problem::of_file(path.display(), error));
         };
         match std::fs::metadata(path) {
             Err(error) => fail(path, Error::io(path)(error)),
@@ -97,14 +94,13 @@ fn builtins(wanted: &Path) -> IndexSet<String> {
 }
 
 /// What was asked for and had no effect, which is most likely a typing mistake.
-pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> Vec<Omission> {
-    let omission = |path: String, message| Omission { path, message, ..Omission::default() };
+pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> Vec<Problem> {
     if record.pipelines.is_empty() {
         let paths =
             options.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         let remedy = "see --language and --entry, and that --exclude leaves some";
         let remedy = record.skipped.first().map_or(remedy.into(), |skipped| skipped.message.clone());
-        return vec![omission(paths.clone(), format!("{paths}: no shader was found; {remedy}"))];
+        return vec![Problem::of_file(paths.clone(), format!("{paths}: no shader was found; {remedy}"))];
     }
     let known: IndexSet<_> = record.pipelines.iter().flat_map(|row| row.default_constants.keys()).collect();
     let known: Vec<_> = known.into_iter().take(20).map(String::as_str).collect();
@@ -112,7 +108,7 @@ pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> V
     let keys = settings(&options.constants, "--spec", None).unwrap_or_default().into_keys();
     let message =
         |key| format!("--spec {key}: no shader has such a constant or override; those not set are {known}");
-    keys.filter(|key| !applied.contains(key)).map(|key| omission("--spec".into(), message(key))).collect()
+    keys.filter(|key| !applied.contains(key)).map(|key| Problem::of_file("--spec", message(key))).collect()
 }
 
 /// A path, an entry point and a compiler.
@@ -128,7 +124,7 @@ struct List<'a> {
     /// Each job's parts, and its variant.
     seen: HashSet<(Vec<PartName>, Option<String>)>,
     jobs: Vec<Job>,
-    skipped: Vec<Omission>,
+    skipped: Vec<Problem>,
     /// The settings of `--param` that some bench file has a parameter for.
     applied: HashSet<String>,
 }
@@ -196,11 +192,9 @@ impl List<'_> {
     }
 
     fn leave_out(&mut self, path: &Path, base: &Path) {
-        self.skipped.extend(shader::left_out(path).map(|why| Omission {
-            path: path.display().to_string(),
+        self.skipped.extend(shader::left_out(path).map(|why| Problem {
             relative_path: Some(relative(path, base)),
-            message: format!("{}: {why}", path.display()),
-            ..Omission::default()
+            ..Problem::of_file(path.display(), format!("{}: {why}", path.display()))
         }));
     }
 

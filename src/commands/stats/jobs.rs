@@ -6,7 +6,7 @@ use super::includes::Include;
 use super::isa::Isa;
 use crate::Error;
 use crate::plan::{Module, Subgroups, Trace};
-use crate::results::Omission;
+use crate::results::Problem;
 use crate::shader::{Built, Purpose, Request};
 use crate::worker::Shaders;
 use crate::worker::pool::{Inspected, Station};
@@ -29,8 +29,8 @@ pub struct Part {
 #[derive(Default)]
 pub struct Answer {
     pub rows: Vec<Inspected>,
-    pub skipped: Vec<Omission>,
-    pub errors: Vec<Omission>,
+    pub skipped: Vec<Problem>,
+    pub errors: Vec<Problem>,
     /// Its file, if that has no entry point and may be an include.
     pub include: Option<Include>,
     /// The command line's constants that the shader declares.
@@ -137,14 +137,13 @@ impl Job {
     }
 
     /// One for each part, since none of them has a row.
-    fn omissions(&self, entry: Option<String>, target: Option<&str>, error: &Error) -> Vec<Omission> {
-        let omission = |part: &Part| Omission {
-            path: part.request.kernel.to_string(),
+    fn omissions(&self, entry: Option<String>, target: Option<&str>, error: &Error) -> Vec<Problem> {
+        let omission = |part: &Part| Problem {
             relative_path: part.relative_path.clone(),
             entry: entry.clone(),
             variant: self.variant.clone(),
             target: target.map(Into::into),
-            message: error.to_string(),
+            ..Problem::of_file(&part.request.kernel, error)
         };
         self.parts.iter().map(omission).collect()
     }

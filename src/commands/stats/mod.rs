@@ -18,64 +18,49 @@ pub(crate) use self::inputs::settings;
 use self::isa::Isa;
 pub(super) use self::jobs::{Answer, Job};
 use crate::plan::{Language, Stage};
-use crate::results::{self, Omission, Pipeline, Stats};
+use crate::results::{Envelope, Pipeline, Problem, Stats};
 use crate::shader::Toolchain;
 pub use crate::worker::Targets;
 use crate::worker::pool::{self, Finished, Station};
 use crate::{Error, Progress, Result};
 
 /// Which shaders to compile, how, and for what.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "stats")]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Shader files, folders, lists of variants or bench files (.toml), or built-in kernels such as
-    /// `sort` and `sort/radix` [default: every built-in kernel]
-    #[arg(value_name = "PATH")]
+    /// Shader files, folders, lists of variants or bench files (.toml), or the starts of built-in kernels' names.
+    /// Default: every built-in kernel.
     pub paths: Vec<PathBuf>,
-    /// Pass over files and folders that match, by name or by path; may be repeated
-    #[arg(long, value_name = "GLOB")]
+    /// Pass over files and folders that match, by name or by path.
     pub exclude: Vec<String>,
-    /// Search this folder for includes and imports; may be repeated
-    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    /// Search this folder for includes and imports.
     pub includes: Vec<PathBuf>,
-    /// Define a name for the preprocessor, in WGSL too; may be repeated
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    /// Define a name for the preprocessor, in WGSL too.
     pub defines: Vec<String>,
-    /// Set a specialization constant or WGSL override, by id or by name; may be repeated
-    #[arg(long = "spec", value_name = "NAME=VALUE,...", value_delimiter = ',')]
+    /// Set a specialization constant or WGSL override, by id or by name.
     pub constants: Vec<String>,
-    /// Replace the values of a bench file's parameter, as in tile=8,16; may be repeated
-    #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
+    /// Replace the values of a bench file's parameter, as in tile=8,16.
     pub params: Vec<String>,
-    /// The stage of GLSL and HLSL [default: from the file's name or text]
-    #[arg(long, value_enum, ignore_case = true)]
+    /// The stage of GLSL and HLSL. Default: from the file's name or text.
     pub stage: Option<Stage>,
-    /// Compile only this entry point [default: all]
-    #[arg(long, value_name = "NAME")]
+    /// Compile only this entry point. Default: all.
     pub entry: Option<String>,
-    /// The language [default: from the file's name]
-    #[arg(long, value_enum, ignore_case = true)]
+    /// The language. Default: from the file's name.
     pub language: Option<Language>,
-    /// Compile what this command prints for each file, whose path replaces {} or is appended
-    #[arg(long, value_name = "CMD")]
+    /// Compile what this command prints for each file, whose path replaces {} or is appended.
     pub preprocess: Option<String>,
-    /// What compiles WGSL and the built-in kernels: shaderc, tint or naga, with any switches
-    #[arg(long = "compiler", value_name = "NAME,...", value_delimiter = ',')]
+    /// What compiles WGSL and the built-in kernels: shaderc, tint or naga, with any switches.
     pub compilers: Vec<Toolchain>,
-    /// Order the rows, worst first [default: as the paths were given]
-    #[arg(long, value_enum, value_name = "BY", num_args = 0..=1, default_missing_value = "worst")]
+    /// Order the rows, worst first. Default: as the paths were given.
     pub sort: Option<Order>,
-    /// Save the driver's internal representations, such as its assembly, under this folder
-    #[arg(long, value_name = "FOLDER")]
+    /// Save the driver's internal representations, such as its assembly, under this folder.
     pub isa: Option<PathBuf>,
     /// What to compile for.
-    #[command(flatten)]
     pub targets: Targets,
 }
 
 /// An order of rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
     /// Spills, then scratch, then low occupancy, then registers.
@@ -112,7 +97,7 @@ impl Order {
     }
 }
 
-/// Compiles every shader for every target. What fails is listed in [`Stats::errors`], and the rest goes on.
+/// Compiles every shader for every target. What fails is listed in the record's `errors`, and the rest goes on.
 pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
     let work = |station: &mut Station, job: &Job| {
         let answer = job.answer(station, options.isa.is_some());
@@ -129,7 +114,8 @@ pub(super) fn survey<T: Send + Sync>(
 ) -> Result<(Stats, Vec<T>)> {
     let (robust_buffer_access, subgroup_size) =
         (!options.targets.device.no_robust, options.targets.device.wave);
-    let mut record = Stats { date: results::now(), robust_buffer_access, subgroup_size, ..Stats::default() };
+    let mut record =
+        Stats { envelope: Envelope::new([]), robust_buffer_access, subgroup_size, ..Stats::default() };
     let jobs = inputs::jobs(options, &mut record)?;
     let isa = options.isa.as_deref().map(|folder| Isa::open(folder, &jobs, &options.targets)).transpose()?;
     let run = pool::run(&jobs, &options.targets, progress, |station, job| {
@@ -144,7 +130,7 @@ pub(super) fn survey<T: Send + Sync>(
     for Finished { name, target, answers } in run.targets {
         match target {
             Ok(target) => record.targets.push(target),
-            Err(message) => record.errors.push(Omission::of_target(name, message)),
+            Err(message) => record.errors.push(Problem::of_target(name, message)),
         }
         opened.push(answers.into_iter());
     }
@@ -157,7 +143,7 @@ pub(super) fn survey<T: Send + Sync>(
             record.pipelines.extend(answer.rows.into_iter().map(|(row, _)| row));
             includes.extend(answer.include);
             // A fault in the source is the same for every target and compiler.
-            let mut is_new = |omission: &Omission| said.insert((omission.path.clone(), omission.to_string()));
+            let mut is_new = |omission: &Problem| said.insert((omission.path.clone(), omission.to_string()));
             record.skipped.extend(answer.skipped.into_iter().filter(&mut is_new));
             record.errors.extend(answer.errors.into_iter().filter(is_new));
         }

@@ -1,78 +1,93 @@
 //! What a case does before it searches, however little time there is: it runs its reference and its baseline.
 
-use super::hunt::{Hunt, MOST_IN_VAIN};
+use super::searcher::{MOST_IN_VAIN, Searcher};
 use crate::bench_file::Tuned;
-use crate::measure::Role;
 use crate::plan::Workload;
-use crate::{Error, Result, results};
+use crate::results::add_new;
+use crate::{Error, Result};
 
-impl Hunt<'_, '_> {
-    pub fn open(&mut self) -> Result<()> {
-        let (file, space) = (self.tuner.file, self.space);
-        self.record().inputs = Some(self.stage.workload.digest());
-        results::add_new(&mut self.tuner.record.bench.warnings, self.stage.notices());
-        self.tuner.warn(self.case, space.absent().map(|arm| format!("`where` rules out all of arm `{arm}`")));
-        for attempt in self.record().trials.clone() {
-            file.named(&attempt.arm).into_iter().for_each(|tuned| self.learn(tuned, attempt.time_us));
-        }
-        self.show();
-
-        let saved = |name: &Option<String>| file.named(name.as_ref()?).ok();
-        let named = self.tuner.baseline.clone().or(saved(&self.record().baseline));
-        self.baseline = named.clone().filter(|named| space.allows(named));
-        let ruled_out = named.filter(|_| self.baseline.is_none());
-        let warning =
-            |named: Tuned| format!("`where` rules out the baseline {}, so another stands in", named.name);
-        self.tuner.warn(self.case, ruled_out.map(warning));
-        // What was called right before was called so by the saved reference.
-        match saved(&self.record().reference) {
-            Some(reference) => self.lead(&[reference])?,
-            None => self.lead(&space.references(self.baseline.as_ref(), MOST_IN_VAIN)?)?,
-        }
-        self.record().unchecked_because = self.blindness()?;
-        self.baseline = self.baseline.take().or(self.reference.clone());
-        self.record().baseline = self.baseline.as_ref().map(|baseline| baseline.name.clone());
-
-        self.show();
-        let baseline = self.baseline.as_ref().and_then(|baseline| space.find(baseline));
-        match baseline.or(self.best.is_none().then_some(0)).filter(|&first| !self.strategy.has_seen(first)) {
-            Some(first) => self.try_all(&[first]),
-            None => Ok(()),
+pub fn open(searcher: &mut Searcher) -> Result<()> {
+    let job = searcher.tuner.job;
+    let space = searcher.space;
+    searcher.record().inputs = Some(searcher.prepared.without_arms.digest());
+    for notice in searcher.prepared.without_arms.notices() {
+        searcher.tuner.recorder.warnings.add(notice);
+    }
+    for arm in space.absent() {
+        searcher.tuner.warn(searcher.case, &format!("`where` rules out all of arm `{arm}`"));
+    }
+    let saved = searcher.record().clone();
+    for attempt in &saved.trials {
+        if let Some(tuned) = job.file.recorded(&attempt.id) {
+            searcher.learn(tuned, attempt.time_us);
         }
     }
+    searcher.show();
 
-    /// Why comparing the candidates' outputs shows nothing, if it does not.
-    fn blindness(&mut self) -> Result<Option<String>> {
-        let workload = self.stage.cast(self.reference.as_slice(), &mut self.tuner.shaders)?;
-        Ok(workload.blindness(self.legacy.reference.as_ref()))
+    let recorded = |arm: &Option<String>| job.file.recorded(saved.id_of(arm.as_ref()?)?);
+    match job.baseline.clone().or(recorded(&saved.baseline)) {
+        Some(named) if !space.allows(&named) => {
+            let warning = format!("`where` rules out the baseline {}, so another stands in", named.id.arm);
+            searcher.tuner.warn(searcher.case, &warning);
+        }
+        named => searcher.baseline = named,
     }
+    // What was called right before was called so by the saved reference.
+    let references = match recorded(&saved.reference) {
+        Some(reference) => vec![reference],
+        None => space.references(searcher.baseline.as_ref(), MOST_IN_VAIN)?,
+    };
+    find_reference(searcher, &references)?;
+    searcher.record().unchecked_because = why_unchecked(searcher)?;
+    let baseline = searcher.baseline.take().or(searcher.reference.clone());
+    searcher.set_baseline(baseline);
+    searcher.show();
 
-    /// Makes the reference of the first of these that is right.
-    fn lead(&mut self, references: &[Tuned]) -> Result<()> {
-        let mut first_problem = None;
-        for reference in references {
-            let (tuned, attempt) = self.attempt(std::slice::from_ref(reference), Role::Candidate)?.remove(0);
-            self.reference = attempt.time_us.map(|_| tuned.clone());
-            first_problem =
-                first_problem.or(attempt.message.as_ref().map(|why| format!("; {}: {why}", tuned.name)));
-            self.enter(tuned, attempt);
-            if self.reference.is_some() || self.pace.is_over() {
-                break;
-            }
+    // With no baseline among the candidates, the first of them gives the search its start.
+    let baseline = searcher.baseline.as_ref().and_then(|baseline| space.find(baseline));
+    match baseline.or(searcher.best.is_none().then_some(0)) {
+        Some(first) if !searcher.strategy.has_seen(first) => searcher.try_all(&[first]),
+        _ => Ok(()),
+    }
+}
+
+/// Why comparing the candidates' outputs shows nothing, if it does not.
+fn why_unchecked(searcher: &mut Searcher) -> Result<Option<String>> {
+    let reference: Vec<&Tuned> = searcher.reference.iter().collect();
+    let harness = &mut searcher.tuner.harness;
+    let workload = searcher.prepared.with_arms(&reference, &mut harness.shaders)?;
+    Ok(harness.why_unchecked(&workload))
+}
+
+/// Makes the reference of the first of these that is right.
+fn find_reference(searcher: &mut Searcher, choices: &[Tuned]) -> Result<()> {
+    let mut first_problem = None;
+    for choice in choices {
+        let (tuned, attempt) = searcher.run_batch(std::slice::from_ref(choice), true)?.remove(0);
+        match &attempt.message {
+            Some(why) => _ = first_problem.get_or_insert(format!("; {}: {why}", tuned.id.arm)),
+            None => searcher.reference = Some(tuned.clone()),
         }
-        match self.reference.clone() {
-            _ if !self.tuner.file.needs_reference() => Ok(()),
-            Some(reference) => {
-                self.record().reference_is_candidate = self.space.kin(&reference) > 1;
-                self.record().reference = Some(reference.name);
-                Ok(())
-            }
-            None => Err(Error::Input(format!(
-                "{}: no reference is right and can run, so nothing can check the candidates{}\n\
-                 Name one that works with `reference = \"ARM\"` or --baseline, or give the outputs `expect`",
-                self.tuner.name(self.case),
-                first_problem.unwrap_or_default()
-            ))),
+        searcher.enter(tuned, attempt);
+        if searcher.reference.is_some() || searcher.pace.is_over() {
+            break;
         }
     }
+    if !searcher.tuner.job.file.needs_reference() {
+        return Ok(());
+    }
+    let Some(reference) = searcher.reference.clone() else {
+        return Err(Error::Input(format!(
+            "{}: no reference is right and can run, so nothing can check the candidates{}\n\
+             Name one that works with `reference = \"ARM\"` or --baseline, or give the outputs `expect`",
+            searcher.tuner.name(searcher.case),
+            first_problem.unwrap_or_default()
+        )));
+    };
+    let is_candidate = searcher.space.kin(&reference) > 1;
+    let record = searcher.record();
+    record.reference_is_candidate = is_candidate;
+    record.reference = Some(reference.id.arm.clone());
+    add_new(&mut record.arms, [reference.id]);
+    Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::finals::FINALISTS;
 use crate::search::batch_size;
 
+/// The most candidates that are timed again after the search.
+pub const FINALISTS: usize = 8;
 /// The finalists' timing takes about this long, and this many runs of each. They get at most a third of the time.
 const FINALS: Duration = Duration::from_secs(1);
 const FINAL_RUNS: f64 = 50.0;

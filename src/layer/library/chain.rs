@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk::{self, TaggedStructure};
 
-use super::loader::{DEVICE_INFO, LinkInfo};
+use super::abi::{DEVICE_INFO, LinkInfo};
 
 macro_rules! sizes {
     ($($name:ident),*) => { [$((vk::$name::STRUCTURE_TYPE, size_of::<vk::$name>()),)* (DEVICE_INFO, size_of::<LinkInfo>())] };

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType as Kind};
 
-use super::{chain, slice};
+use super::chain;
+use super::support::slice;
 
 #[derive(Default)]
 pub struct Descriptors {

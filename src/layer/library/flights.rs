@@ -3,16 +3,17 @@
 //! The layer never waits. It looks at the marks whenever the program submits or has waited for something.
 
 use std::collections::{HashMap, VecDeque};
-use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use ash::vk;
 
-use super::device::Watch;
+use super::link;
 use super::memory::Lease;
-use super::recording::{Calls, Family, Holds, Receipt, Recording};
-use super::{chain, guard, link, lock, slice};
+use super::receipts::{Holds, Receipt};
+use super::recording::{Calls, Recording};
+use super::traits::Family;
+use super::watch::Watch;
 use crate::layer::protocol::{Counter, Request};
 
 /// The most rescues that may be under way. A run that would need one more has no time.
@@ -40,112 +41,17 @@ struct Flight {
 }
 
 /// A command buffer of the layer's that moves a run's results aside, before the next run of the same commands.
-struct Rescue {
+pub struct Rescue {
     family: u32,
     pool: vk::CommandPool,
-    commands: vk::CommandBuffer,
-    fence: vk::Fence,
+    pub commands: vk::CommandBuffer,
+    pub fence: vk::Fence,
     leases: Vec<Arc<Lease>>,
-}
-
-/// `VkSubmitInfo` or `VkSubmitInfo2`.
-pub trait Batch: Copy {
-    type Item: Copy;
-
-    fn item(commands: vk::CommandBuffer) -> Self::Item;
-    fn commands(item: Self::Item) -> vk::CommandBuffer;
-    fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32);
-}
-
-impl Batch for vk::SubmitInfo<'_> {
-    type Item = vk::CommandBuffer;
-
-    fn item(commands: vk::CommandBuffer) -> Self::Item {
-        commands
-    }
-
-    fn commands(item: Self::Item) -> vk::CommandBuffer {
-        item
-    }
-
-    fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32) {
-        (self.p_next, &mut self.p_command_buffers, &mut self.command_buffer_count)
-    }
-}
-
-impl<'a> Batch for vk::SubmitInfo2<'a> {
-    type Item = vk::CommandBufferSubmitInfo<'a>;
-
-    fn item(commands: vk::CommandBuffer) -> Self::Item {
-        Self::Item::default().command_buffer(commands)
-    }
-
-    fn commands(item: Self::Item) -> vk::CommandBuffer {
-        item.command_buffer
-    }
-
-    fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32) {
-        (self.p_next, &mut self.p_command_buffer_infos, &mut self.command_buffer_info_count)
-    }
-}
-
-impl Watch {
-    pub unsafe fn submit<B: Batch>(
-        &self,
-        queue: vk::Queue,
-        given: &[B],
-        submit: impl FnOnce(*const B) -> vk::Result,
-    ) -> vk::Result {
-        let (mut lists, mut rescues) = (Vec::new(), Vec::new());
-        let batches = guard(|| {
-            self.poll();
-            Some(Vec::from_iter(
-                given.iter().map(|&batch| self.take_off(queue, batch, &mut lists, &mut rescues)),
-            ))
-        });
-        let result = submit(batches.as_deref().unwrap_or(given).as_ptr());
-        guard(|| {
-            for rescue in rescues {
-                _ = self.raw.queue_submit(queue, &[], rescue.fence);
-                lock(&self.flights).rescues.push_back(rescue);
-            }
-            // Marks that will never be set would hold up every later one.
-            (result != vk::Result::SUCCESS).then(|| lock(&self.flights).queues.remove(&queue))
-        });
-        result
-    }
-
-    /// The batch with any rescues in it. `lists` keeps what it points to.
-    unsafe fn take_off<B: Batch>(
-        &self,
-        queue: vk::Queue,
-        mut batch: B,
-        lists: &mut Vec<Vec<B::Item>>,
-        rescues: &mut Vec<Rescue>,
-    ) -> B {
-        let ((next, items, count), list) = (batch.parts(), lists.push_mut(Vec::new()));
-        // A batch for a group of devices has a mask for each command buffer.
-        let can_grow = chain::find::<vk::DeviceGroupSubmitInfo>(next).is_none();
-        for &item in slice(*items, *count) {
-            let start =
-                |recording: &mut Recording| lock(&self.flights).start(self, queue, recording, can_grow);
-            if let Some(rescue) = self.record(B::commands(item), start).flatten() {
-                list.push(B::item(rescues.push_mut(rescue).commands));
-            }
-            list.push(item);
-        }
-        (*items, *count) = (list.as_ptr(), list.len() as u32);
-        batch
-    }
-
-    pub unsafe fn poll(&self) {
-        lock(&self.flights).poll(self);
-    }
 }
 
 impl Flights {
     /// Counts a command buffer's calls. Returns a rescue if one must be submitted before it.
-    unsafe fn start(
+    pub unsafe fn start(
         &mut self,
         watch: &Watch,
         queue: vk::Queue,
@@ -227,7 +133,17 @@ impl Flights {
         None
     }
 
-    unsafe fn poll(&mut self, watch: &Watch) {
+    /// Takes back a rescue that has been submitted, with its fence.
+    pub fn await_rescue(&mut self, rescue: Rescue) {
+        self.rescues.push_back(rescue);
+    }
+
+    /// Stops waiting for all that was submitted to a queue.
+    pub fn give_up(&mut self, queue: vk::Queue) {
+        self.queues.remove(&queue);
+    }
+
+    pub unsafe fn poll(&mut self, watch: &Watch) {
         let has_landed = |flight: &mut Flight| {
             flight.marker.as_ref().is_none_or(|lease| lease.mark().load(Ordering::Acquire) != 0)
         };

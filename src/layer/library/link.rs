@@ -12,7 +12,7 @@ use std::sync::{LazyLock, Mutex};
 
 use serde::de::DeserializeOwned;
 
-use super::lock;
+use super::support::lock;
 use crate::layer::protocol::{self, COUNTERS, Counter, MARKER, Request, Settings, TALLY_BYTES};
 use crate::message::Message;
 

@@ -1,103 +1,60 @@
-//! Taking a place in the loader's chains of instances and devices. The structs are those of Khronos's `vk_layer.h`.
+//! The layer's entry points, by which it takes a place in the loader's chains of instances and devices.
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::transmute;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use ash::khr::pipeline_executable_properties as statistics;
-use ash::vk::{self, Handle};
+use ash::vk;
 
+use super::abi::{
+    Adopt, DATA_CALLBACK, DEVICE_INFO, Function, INSTANCE_INFO, INTERFACE_VERSION, Instance, Interface, LINK,
+    Link, LinkInfo,
+};
 use super::chain::{self, Copies};
 use super::device::Device;
-use super::hooks::Function;
-use super::{guard, link, slice};
+use super::registry::{self, DEVICES, INSTANCES};
+use super::support::{guard, slice};
+use super::{hooks, link};
 use crate::vulkan::queries::{self, Physical};
 
-pub const INTERFACE_VERSION: u32 = 2;
-pub const DEVICE_INFO: vk::StructureType = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
-const INSTANCE_INFO: vk::StructureType = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
-/// The values of `VkLayerFunction`.
-const LINK: u32 = 0;
-const DATA_CALLBACK: u32 = 1;
-
-/// `VkNegotiateLayerInterface`.
-#[repr(C)]
-pub struct Interface {
-    tag: u32,
-    next: *mut c_void,
-    pub version: u32,
-    pub instance_function: Option<vk::PFN_vkGetInstanceProcAddr>,
-    pub device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
-    physical_device_function: vk::PFN_vkVoidFunction,
-}
-
-/// `VkLayerDeviceCreateInfo`, and the start of `VkLayerInstanceCreateInfo`.
-#[repr(C)]
-pub struct LinkInfo {
-    tag: vk::StructureType,
-    next: *const c_void,
-    function: u32,
-    value: *mut c_void,
-}
-
-/// `VkLayerDeviceLink`, or without its last field `VkLayerInstanceLink`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Link {
-    next: *mut c_void,
-    instance_function: vk::PFN_vkGetInstanceProcAddr,
-    device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
-}
-
-/// Makes an object that the layer has created fit to be dispatched on.
-pub type Adopt = unsafe extern "system" fn(vk::Device, vk::CommandBuffer) -> vk::Result;
-
-pub struct Instance {
-    pub raw: ash::Instance,
-    pub next: vk::PFN_vkGetInstanceProcAddr,
-}
-
-/// By the loader's table, to which every handle that belongs to one of them points.
-struct Registry<T>(RwLock<BTreeMap<usize, Arc<T>>>);
-
-static INSTANCES: Registry<Instance> = Registry(RwLock::new(BTreeMap::new()));
-static DEVICES: Registry<Device> = Registry(RwLock::new(BTreeMap::new()));
-
-impl<T> Registry<T> {
-    unsafe fn key(handle: impl Handle) -> Option<usize> {
-        (handle.as_raw() as *const usize).as_ref().copied()
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(interface: &mut Interface) -> vk::Result {
+    if interface.version < INTERFACE_VERSION {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
     }
-
-    unsafe fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(&Self::key(handle)?).cloned()
-    }
-
-    /// Returns the one that it had.
-    unsafe fn set(&self, handle: impl Handle, value: Option<T>) -> Option<Arc<T>> {
-        let (key, mut all) = (Self::key(handle)?, self.0.write().unwrap_or_else(PoisonError::into_inner));
-        match value {
-            Some(value) => all.insert(key, value.into()),
-            None => all.remove(&key),
-        }
-    }
+    // This library has its own standard library, so the hook is not the program's, whose streams it must not use.
+    #[cfg(layer)]
+    std::panic::set_hook(Box::new(|panic| {
+        link::warn(format!("the layer failed, and recorded nothing from then on ({panic})"));
+    }));
+    interface.version = INTERFACE_VERSION;
+    interface.instance_function = Some(instance_function);
+    interface.device_function = Some(device_function);
+    vk::Result::SUCCESS
 }
 
-/// That of an instance or a physical device.
-pub unsafe fn instance(handle: impl Handle) -> Option<Arc<Instance>> {
-    INSTANCES.get(handle)
+unsafe extern "system" fn instance_function(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    let wanted = CStr::from_ptr(name);
+    function(wanted).or_else(|| {
+        let next = (registry::instance(instance)?.next)(instance, name)?;
+        hooks::named(wanted).or(Some(next))
+    })
 }
 
-/// That of a device, a queue or a command buffer.
-pub unsafe fn device(handle: impl Handle) -> Option<Arc<Device>> {
-    DEVICES.get(handle)
+unsafe extern "system" fn device_function(device: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    let (wanted, next) = (CStr::from_ptr(name), (registry::device(device)?.next_function)(device, name)?);
+    function(wanted).or_else(|| hooks::named(wanted)).or(Some(next))
 }
 
 /// The functions that the layer has whether or not it is capturing.
-pub unsafe fn function(name: &CStr) -> vk::PFN_vkVoidFunction {
+unsafe fn function(name: &CStr) -> vk::PFN_vkVoidFunction {
     Some(transmute::<*const (), Function>(match name.to_bytes() {
-        b"vkGetInstanceProcAddr" => super::instance_function as _,
-        b"vkGetDeviceProcAddr" => super::device_function as _,
+        b"vkGetInstanceProcAddr" => instance_function as _,
+        b"vkGetDeviceProcAddr" => device_function as _,
         b"vkCreateInstance" => create_instance as _,
         b"vkDestroyInstance" => destroy_instance as _,
         b"vkCreateDevice" => create_device as _,
@@ -155,7 +112,7 @@ unsafe extern "system" fn create_device(
     made: *mut vk::Device,
 ) -> vk::Result {
     let (Some(instance), Some(Link { device_function: Some(next), .. })) =
-        (instance(physical), advance(given.p_next, DEVICE_INFO))
+        (registry::instance(physical), advance(given.p_next, DEVICE_INFO))
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
@@ -169,8 +126,8 @@ unsafe extern "system" fn create_device(
     }
     let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, made);
     if result == vk::Result::SUCCESS {
-        let mut device = Device::new(instance, *made, next);
-        device.watch = guard(|| device.start(described, given, adopt));
+        let mut device = Device::new(instance, *made, next, hooks::all().map(|(name, _)| name));
+        device.tracker = guard(|| device.start(described, given, adopt));
         DEVICES.set(*made, Some(device));
     }
     result
@@ -179,7 +136,9 @@ unsafe extern "system" fn create_device(
 unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: *const vk::AllocationCallbacks) {
     if let Some(device) = DEVICES.set(handle, None) {
         // What the layer could not destroy now must not be destroyed after the device.
-        if guard(|| device.watch.as_ref().map(|watch| watch.finish())).is_none() && device.watch.is_some() {
+        if guard(|| device.tracker.as_ref().map(|tracker| tracker.finish())).is_none()
+            && device.tracker.is_some()
+        {
             std::mem::forget(Arc::clone(&device));
         }
         (device.raw.fp_v1_0().destroy_device)(handle, allocator);

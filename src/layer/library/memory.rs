@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use super::{link, lock};
+use super::link;
+use super::support::lock;
 
 /// The timestamps in one block, a power of two. A command buffer takes whole blocks.
 pub const BLOCK_QUERIES: u32 = 64;

@@ -1,6 +1,5 @@
 //! Modules and pipelines: asking the driver for their statistics, and telling the command of them.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::time::Instant;
@@ -8,8 +7,10 @@ use std::time::Instant;
 use ash::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 
 use super::chain::{self, Copies};
-use super::device::Watch;
-use super::{guard, link, lock, slice, text};
+use super::link;
+use super::objects::Pipelines;
+use super::support::{guard, lock, slice, text};
+use super::watch::Watch;
 use crate::layer::protocol::{Counter, Description, PassKey, Request, Row, Stage};
 use crate::vulkan::queries;
 
@@ -20,20 +21,6 @@ const CAPTURE_DATA: Flags = Flags::from_raw(1 << 31);
 const BINARY_INFO: vk::StructureType = vk::StructureType::from_raw(1_000_483_002);
 /// Past this many labels of passes, a new one is ignored, since a program may number its frames there.
 const LABEL_LIMIT: usize = 4096;
-
-#[derive(Default)]
-pub struct Pipelines {
-    /// Each one's number and debug name.
-    pub modules: HashMap<vk::ShaderModule, (u32, Option<String>)>,
-    pub rows: HashMap<vk::Pipeline, Arc<Row>>,
-    pub libraries: HashMap<vk::Pipeline, Vec<Stage>>,
-    pub pass_names: HashMap<vk::RenderPass, String>,
-    /// The row of each render pass that the command knows, and the pipelines that it knows to be drawn there.
-    passes: HashMap<PassKey, (Option<u32>, HashSet<u32>)>,
-    /// The labels of the passes that drew with one pipeline, and of the others.
-    labels_of_lone: HashSet<String>,
-    labels_of_others: HashSet<String>,
-}
 
 /// The start of `VkPipelineBinaryInfoKHR`.
 #[repr(C)]

@@ -8,58 +8,17 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::bindings::Bindings;
-use super::device::Watch;
-use super::holds::Hold;
+use super::link;
 use super::memory::{BLOCK_QUERIES, Lease};
-use super::snapshot::{Launch, Lookout, Snapshot};
-use super::{link, lock};
-use crate::layer::protocol::{Dispatch, Row};
+use super::receipts::{Holds, Receipt, Timed};
+use super::snapshot::{Launch, Lookout, Site, Snapshot};
+use super::support::lock;
+use super::traits::Family;
+use super::watch::Watch;
+use crate::layer::protocol::Row;
 
 /// Labels may be opened in one command buffer and closed in another, so only the innermost are kept.
 const LABEL_DEPTH: usize = 64;
-
-#[derive(Clone, Copy)]
-pub struct Family {
-    pub index: u32,
-    pub runs_shaders: bool,
-    pub draws: bool,
-    pub timestamp_bits: u32,
-}
-
-impl Family {
-    pub fn new((index, properties): (u32, &vk::QueueFamilyProperties)) -> Self {
-        let draws = properties.queue_flags.contains(vk::QueueFlags::GRAPHICS);
-        let runs_shaders = draws || properties.queue_flags.contains(vk::QueueFlags::COMPUTE);
-        Self { index, runs_shaders, draws, timestamp_bits: properties.timestamp_valid_bits }
-    }
-}
-
-/// Memory that a run of the command buffer fills, and what it will hold.
-#[derive(Clone)]
-pub struct Receipt {
-    pub lease: Arc<Lease>,
-    pub holds: Holds,
-}
-
-#[derive(Clone)]
-pub enum Holds {
-    /// Two timestamps for each of these, unless it has no row.
-    Times(Arc<[Option<Timed>]>),
-    /// The data around a dispatch, and the calls of its row that are wanted.
-    Data {
-        dispatch: Arc<Dispatch>,
-        row: Arc<Row>,
-        /// The buffers and memory that its copies read.
-        _kept_alive: Vec<Arc<Hold>>,
-    },
-}
-
-/// One dispatch or render pass.
-#[derive(Clone, Copy)]
-pub struct Timed {
-    pub row: u32,
-    pub draws: u64,
-}
 
 #[derive(Clone, Copy)]
 pub struct Calls {
@@ -156,7 +115,12 @@ impl Recording {
         let row = self.pipelines.get(&launch.point()).cloned()??;
         // Only a tile shader is dispatched inside a pass, where the layer's commands may not stand.
         let is_free = self.pass.is_none();
-        let snapshot = is_free.then(|| Snapshot::begin(watch, self, &row, launch)).flatten();
+        let is_reusable =
+            self.is_shared() || !self.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let site =
+            Site { commands: self.commands, family: self.family, bindings: &self.bindings, is_reusable };
+        let snapshot =
+            is_free.then(|| Snapshot::begin(watch, &site, &mut self.lookout, &row, launch)).flatten();
         Some(Launched { is_timed: is_free && self.start_clock(watch).is_some(), row, snapshot })
     }
 

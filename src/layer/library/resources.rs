@@ -6,7 +6,6 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 
 use super::chain::{self, Copies};
-use super::device::Watch;
 use super::holds::{HeldObjects, Hold, Object};
 use crate::layer::protocol::{Sampler, Span, View};
 
@@ -62,30 +61,6 @@ pub unsafe fn copyable_buffer<'a>(
         });
     }
     info
-}
-
-impl Watch {
-    /// The same for an image that a shader can read, unless its layout is agreed with someone else.
-    pub unsafe fn copyable_image<'a>(&self, info: vk::ImageCreateInfo<'a>) -> vk::ImageCreateInfo<'a> {
-        use vk::ImageUsageFlags as Usage;
-        let is_own = chain::links(info.p_next)
-            .all(|link| (*link).s_type == vk::StructureType::IMAGE_FORMAT_LIST_CREATE_INFO);
-        let usage = info.usage | Usage::TRANSFER_SRC;
-        let is_allowed = || {
-            let vk::ImageCreateInfo { format, image_type, tiling, flags, .. } = info;
-            self.instance.raw.get_physical_device_image_format_properties(
-                self.physical,
-                format,
-                image_type,
-                tiling,
-                usage,
-                flags,
-            )
-        };
-        let is_wanted = info.usage.intersects(Usage::SAMPLED | Usage::STORAGE)
-            && info.samples == vk::SampleCountFlags::TYPE_1;
-        if is_own && is_wanted && is_allowed().is_ok() { info.usage(usage) } else { info }
-    }
 }
 
 impl Resources {

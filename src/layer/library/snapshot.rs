@@ -9,12 +9,15 @@ use std::sync::atomic::Ordering;
 
 use ash::vk::{self, Handle};
 
-use super::device::Watch;
+use super::bindings::Bindings;
 use super::holds::Hold;
+use super::link;
 use super::memory::{Lease, barrier};
-use super::recording::{Holds, Receipt, Recording};
+use super::receipts::{Holds, Receipt};
 use super::resources::Obstacle;
-use super::{link, lock};
+use super::support::lock;
+use super::traits::Family;
+use super::watch::Watch;
 use crate::layer::protocol::{Copies, Counter, Descriptor, Dispatch, Request, Row, Size, Transfer, View};
 
 /// How many of a pipeline's dispatches in one command buffer get copies on the mere chance of being wanted.
@@ -86,6 +89,15 @@ fn odds(call: u64, submitted: u64, place: u64, waiting: u64, is_reusable: bool) 
     }
 }
 
+/// The command buffer in which a dispatch is being recorded.
+pub struct Site<'a> {
+    pub commands: vk::CommandBuffer,
+    pub family: Family,
+    pub bindings: &'a Bindings,
+    /// Whether it may be submitted more than once.
+    pub is_reusable: bool,
+}
+
 pub struct Snapshot {
     dispatch: Dispatch,
     after: Vec<Transfer>,
@@ -94,21 +106,26 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub unsafe fn begin(watch: &Watch, recording: &mut Recording, row: &Row, launch: Launch) -> Option<Self> {
+    pub unsafe fn begin(
+        watch: &Watch,
+        site: &Site,
+        lookout: &mut Lookout,
+        row: &Row,
+        launch: Launch,
+    ) -> Option<Self> {
         let last = *row.wanted.iter().max()?;
         let submitted = Some(link::read(row.number, Counter::Calls)).filter(|&submitted| submitted < last)?;
-        let place = *recording.lookout.0.entry(row.number).and_modify(|place| *place += 1).or_insert(1);
+        let place = *lookout.0.entry(row.number).and_modify(|place| *place += 1).or_insert(1);
         let waiting = link::add(row.number, Counter::Waiting, 1);
-        let is_reusable =
-            recording.is_shared() || !recording.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let odds = row.wanted.iter().map(|&call| odds(call, submitted, place, waiting, is_reusable)).max()?;
+        let odds =
+            row.wanted.iter().map(|&call| odds(call, submitted, place, waiting, site.is_reusable)).max()?;
         if odds == Odds::None || odds == Odds::Possible && !watch.stock.is_ample() {
             return None;
         }
         let refuse = |why: String| link::tell(&Request::Refusal(row.number, why), &[]);
-        let dispatch = describe(watch, recording, row, launch).map_err(refuse).ok()?;
+        let dispatch = describe(watch, site, row, launch).map_err(refuse).ok()?;
         let Copies { before, after, bytes } = link::ask(&Request::Plan(dispatch.clone().into()), &[])?;
-        let holds = hold(watch, recording, row, &before).map_err(refuse).ok()?;
+        let holds = hold(watch, site, row, &before).map_err(refuse).ok()?;
         let Some(lease) = watch.stock.room(bytes) else {
             refuse(
                 "there was no room for its data beside the others'; lift it alone, or raise --lift-limit"
@@ -116,7 +133,7 @@ impl Snapshot {
             );
             return None;
         };
-        copy(watch, recording.commands, &before, &lease);
+        copy(watch, site.commands, &before, &lease);
         Some(Self { dispatch, after, holds, lease })
     }
 
@@ -128,14 +145,9 @@ impl Snapshot {
 }
 
 /// Holds the buffers that are copied, if the program might destroy one that its shader turns out not to use.
-fn hold(
-    watch: &Watch,
-    recording: &Recording,
-    row: &Row,
-    copies: &[Transfer],
-) -> Result<Vec<Arc<Hold>>, String> {
+fn hold(watch: &Watch, site: &Site, row: &Row, copies: &[Transfer]) -> Result<Vec<Arc<Hold>>, String> {
     let known = lock(&watch.descriptors);
-    let is_partly_bound = |slot: &[u32; 2]| recording.bindings.is_partly_bound(&known, *slot);
+    let is_partly_bound = |slot: &[u32; 2]| site.bindings.is_partly_bound(&known, *slot);
     let mut holds = Vec::new();
     if row.uses_addresses || row.bindings.iter().any(is_partly_bound) {
         let mut resources = lock(&watch.resources);
@@ -148,7 +160,7 @@ fn hold(
     Ok(holds)
 }
 
-fn describe(watch: &Watch, recording: &Recording, row: &Row, launch: Launch) -> Result<Dispatch, String> {
+fn describe(watch: &Watch, site: &Site, row: &Row, launch: Launch) -> Result<Dispatch, String> {
     let (known, resources) = (lock(&watch.descriptors), lock(&watch.resources));
     let indirect =
         |span: Result<_, _>| span.map(Size::Indirect).map_err(|why| format!("what gives its size {why}"));
@@ -159,29 +171,27 @@ fn describe(watch: &Watch, recording: &Recording, row: &Row, launch: Launch) -> 
         _ => return Err("its workgroups do not start at 0, as a bench file's do".into()),
     };
     let bound = row.bindings.iter().map(|&slot @ [set, binding]| {
-        let descriptors = recording.bindings.resolve(&known, &resources, slot);
+        let descriptors = site.bindings.resolve(&known, &resources, slot);
         descriptors
-            .and_then(|descriptors| {
-                check_layouts(watch, recording, &descriptors).map(|()| (slot, descriptors))
-            })
+            .and_then(|descriptors| check_layouts(watch, site, &descriptors).map(|()| (slot, descriptors)))
             .map_err(|why| format!("set {set} binding {binding} {why}"))
     });
     Ok(Dispatch {
         row: row.number,
         size,
-        push_constants: recording.bindings.push_constants.clone(),
+        push_constants: site.bindings.push_constants.clone(),
         bound: bound.collect::<Result<_, _>>()?,
         addressed: if row.uses_addresses { resources.addressed() } else { Vec::new() },
-        on_compute_queue: !recording.family.draws,
+        on_compute_queue: !site.family.draws,
     })
 }
 
 /// A copy takes an image out of any layout but the general one, which would spoil what another queue reads of it.
-fn check_layouts(watch: &Watch, recording: &Recording, descriptors: &[Descriptor]) -> Result<(), Obstacle> {
+fn check_layouts(watch: &Watch, site: &Site, descriptors: &[Descriptor]) -> Result<(), Obstacle> {
     for descriptor in descriptors {
         if let Descriptor::Image(view, _) = descriptor
             && vk::ImageLayout::from_raw(view.layout) != vk::ImageLayout::GENERAL
-            && watch.traits.has_other_readers(recording.family.index, view.is_concurrent)
+            && watch.traits.has_other_readers(site.family.index, view.is_concurrent)
         {
             return Err(
                 "is an image that another queue may be reading, and copying it would change its layout",

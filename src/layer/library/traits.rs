@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use ash::vk;
 
-use super::{chain, slice};
+use super::chain;
+use super::support::slice;
 
 pub struct Traits {
     /// Whether buffer access is robust in a pipeline that does not say.
@@ -58,5 +59,22 @@ mod tests {
         assert!(!three_queues.has_other_readers(0, false));
         assert!(three_queues.has_other_readers(0, true));
         assert!(three_queues.has_other_readers(2, false));
+    }
+}
+
+/// A family of queues.
+#[derive(Clone, Copy)]
+pub struct Family {
+    pub index: u32,
+    pub runs_shaders: bool,
+    pub draws: bool,
+    pub timestamp_bits: u32,
+}
+
+impl Family {
+    pub fn new((index, properties): (u32, &vk::QueueFamilyProperties)) -> Self {
+        let draws = properties.queue_flags.contains(vk::QueueFlags::GRAPHICS);
+        let runs_shaders = draws || properties.queue_flags.contains(vk::QueueFlags::COMPUTE);
+        Self { index, runs_shaders, draws, timestamp_bits: properties.timestamp_valid_bits }
     }
 }

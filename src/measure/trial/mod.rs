@@ -1,142 +1,141 @@
-//! One case on one rig: add arms, each of which is checked; then time the right ones, check them again, and drop them.
+//! One case on one back end: arms are added and checked one by one, and then the right ones are timed together.
 
-mod building;
+mod checking;
 mod timing;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::check::{self, Checker};
-use super::shared::Shared;
-use super::{Entrant, Findings, Outcome, Ran, Rig, Role, Schedule};
-use crate::plan::{
-    Inspection, Loaded, Mismatch, Outputs, Plan, Planning, Reference, Standard, Start, Workload,
-};
-use crate::results::{Pipeline, Verdict};
-use crate::shader::Purpose;
+use super::planner::Planner;
+use super::task::Turn;
+use super::{Outcome, Rig, Tried};
+use crate::plan::{Loaded, Mismatch, Outputs, Planning, Reference, Standard, Workload};
+use crate::results::{Identity, Problem};
 use crate::worker::Shaders;
-use crate::{Error, Result, hardware};
-
-/// An arm has at most a few capacities, and each may hide the next one's need.
-const ATTEMPTS: usize = 6;
-
-/// What one trial leaves to the next of the same case: the inputs and outputs on the device, and the reference's outputs.
-#[derive(Default)]
-pub struct Legacy {
-    shared: [Shared; 2],
-    pub reference: Option<Reference>,
-}
+use crate::{Error, Result};
 
 pub struct Trial<'t, 'a> {
-    rig: &'t mut Rig<'a>,
-    workload: &'t dyn Workload,
-    /// `None` for a trial that only checks.
-    schedule: Option<&'t Schedule>,
+    pub rig: &'t mut Rig<'a>,
+    pub workload: &'t dyn Workload,
     /// What arms may know, before any has overflowed.
-    pub planning: Planning,
-    /// The reference's outputs, if it has run and is right.
-    pub reference: Option<Reference>,
-    /// The place of the arm that became the reference, right or wrong.
-    leader: Option<usize>,
-    /// Whether only one arm can run, and the first difference that this has let pass among its floats.
-    lone: bool,
-    variation: Option<Mismatch>,
-    /// Whether other trials have more arms for this case.
-    has_sequel: bool,
-    /// The right arms that wait on the device to be timed, by their places in the findings.
-    contenders: BTreeMap<usize, Loaded>,
-    /// On the rig's executor, and on its sanitizer.
-    shared: [Shared; 2],
-    findings: Findings,
+    planning: &'t Planning,
+    pub reference: ReferenceState,
+    /// The arms so far, in the order in which they were checked. They have no verdicts yet.
+    pub arms: Vec<Tried>,
+    /// The right arms that wait on the device to be timed, by their indices in `arms`.
+    waiting: BTreeMap<usize, Loaded>,
+    /// The times of one tiny dispatch, if the schedule asked for them.
+    pub floor_us: Vec<f64>,
+    pub warnings: Vec<String>,
+    /// Outputs that could not be saved.
+    pub errors: Vec<Problem>,
+}
+
+/// What a trial holds its arms against, where the workload has neither an oracle nor expected contents.
+#[derive(Default)]
+pub struct ReferenceState {
+    /// The index of the arm that became the reference in this trial, right or wrong.
+    pub index: Option<usize>,
+    /// Its outputs if its first checks passed, or those of a reference that ran elsewhere.
+    pub outputs: Option<Reference>,
+    /// Whether no other arm can run, so that its floats may vary from run to run.
+    pub is_alone: bool,
+    /// The first difference that this has let pass.
+    pub variation: Option<Mismatch>,
 }
 
 impl<'t, 'a> Trial<'t, 'a> {
-    pub fn new(rig: &'t mut Rig<'a>, workload: &'t dyn Workload, schedule: Option<&'t Schedule>) -> Self {
-        let (reference, leader, lone, variation, contenders, shared, findings) = Default::default();
-        let planning = Planning::new(rig.device());
+    pub fn new(rig: &'t mut Rig<'a>, workload: &'t dyn Workload, planning: &'t Planning) -> Self {
         Self {
             rig,
             workload,
-            schedule,
             planning,
-            reference,
-            leader,
-            lone,
-            variation,
-            has_sequel: false,
-            contenders,
-            shared,
-            findings,
+            reference: ReferenceState::default(),
+            arms: Vec::new(),
+            waiting: BTreeMap::new(),
+            floor_us: Vec::new(),
+            warnings: Vec::new(),
+            errors: Vec::new(),
         }
     }
 
-    /// A trial that goes on from an earlier one of the same case. More arms are to come, so none is alone.
-    pub fn after(
-        rig: &'t mut Rig<'a>,
-        workload: &'t dyn Workload,
-        schedule: Option<&'t Schedule>,
-        legacy: Legacy,
-    ) -> Self {
-        let mut trial = Self::new(rig, workload, schedule);
-        (trial.shared, trial.reference, trial.has_sequel) = (legacy.shared, legacy.reference, true);
-        trial
+    pub fn planner(&self) -> Planner<'t> {
+        Planner { workload: self.workload, planning: self.planning, wave: self.rig.wave }
     }
 
-    /// Drops every arm, and hands on what the next trial of the case need not make again.
-    pub fn bequeath(&mut self) -> Legacy {
-        Vec::from_iter(self.contenders.keys().copied()).into_iter().for_each(|place| self.unload(place));
-        // A trial whose arms were all skipped says nothing of what the next will need.
-        if self.findings.arms.iter().any(|(_, outcome)| outcome.ran().is_some()) {
-            self.shared[0].trim(&mut *self.rig.executor);
-            self.rig.sanitizer.iter_mut().for_each(|sanitizer| self.shared[1].trim(&mut **sanitizer));
-        }
-        let reference = self.reference.clone().filter(|_| self.leader_holds());
-        Legacy { shared: std::mem::take(&mut self.shared), reference }
-    }
-
-    fn leader_holds(&self) -> bool {
-        self.leader.is_none_or(|leader| self.findings.arms[leader].1.is_right())
-    }
-
-    /// Checks an arm. If it is needed at all, returns its place in the findings, and any outputs.
-    pub fn add(
-        &mut self,
-        shaders: &mut Shaders,
-        entrant: Entrant,
-    ) -> Result<Option<(usize, Option<Outputs>)>> {
-        let leading = self.leader.map(|leader| &self.findings.arms[leader].0.arm);
+    /// Checks an arm, adds it to [`Self::arms`], and returns its outputs if it ran. With `is_timed`, an arm that is right
+    /// stays on the device.
+    pub fn add(&mut self, shaders: &mut Shaders, turn: &Turn, is_timed: bool) -> Result<Option<Outputs>> {
         if self.rig.progress.cancelled() {
             return Err(Error::Interrupted);
-        } else if entrant.role == Role::Reserve && leading.is_some_and(|leading| *leading != entrant.arm) {
-            return Ok(None);
         }
-        let (place, loaded) = (self.findings.arms.len(), Loaded::unused());
-        self.contenders.insert(place, loaded);
-        let (outcome, outputs) = match self.check(shaders, &entrant, loaded) {
-            Ok((ran, outputs)) => (Outcome::Ran(ran.into()), outputs),
-            Err(Error::Unsupported(why)) => (Outcome::Skipped(why), None),
-            Err(error) => (Outcome::Failed(self.survive(error, &entrant.arm)?), None),
+        let entrant = turn.entrant;
+        let identity = Identity {
+            suite: self.workload.suite().into(),
+            case: self.workload.case(),
+            arm: entrant.id.arm.clone(),
+            name: entrant.id.name.clone(),
+            params: entrant.id.params.clone(),
+            compiler: entrant.toolchain.to_string(),
+            backend: Some(self.rig.backend),
+            device_index: Some(self.rig.device_index),
         };
-        if let Some(Err(error)) =
-            outputs.as_ref().map(|outputs| self.workload.save(&entrant.arm, outputs, outcome.is_right()))
-        {
-            self.findings.unsaved.push((place, error));
+        let index = self.arms.len();
+        let loaded = Loaded::unused();
+        self.waiting.insert(index, loaded);
+        let mut outputs = None;
+        let outcome = match self.check(shaders, entrant, &identity, loaded) {
+            Ok(mut ran) => {
+                outputs = ran.outputs.take();
+                Outcome::Ran(ran.into())
+            }
+            Err(Error::Unsupported(why)) => Outcome::Skipped(why),
+            Err(error) => Outcome::Failed(self.survive(error, &identity.arm)?),
+        };
+        let tried = Tried { entrant: entrant.clone(), place: turn.place, identity, outcome };
+        let is_right = tried.is_right();
+        if turn.may_be_reference && self.reference.index.is_none() && tried.ran().is_some() {
+            let as_reference = |outputs| Reference { arm: entrant.id.arm.clone(), outputs, is_own: false };
+            self.reference.index = Some(index);
+            self.reference.outputs = outputs.clone().filter(|_| is_right).map(as_reference);
         }
-        if entrant.role != Role::Rival && self.leader.is_none() && outcome.ran().is_some() {
-            self.leader = Some(place);
-            let right = outputs.clone().filter(|_| outcome.is_right());
-            self.reference =
-                right.map(|outputs| Reference { arm: entrant.arm.clone(), outputs, is_own: false });
+        self.arms.push(tried);
+        if let Some(outputs) = &outputs {
+            self.save(index, outputs);
         }
-        if self.schedule.is_none() || entrant.untimed || !outcome.is_right() || !self.can_vouch() {
-            self.unload(place);
+        if !(is_timed && is_right && self.can_vouch()) {
+            self.unload(index);
         }
-        self.findings.arms.push((entrant, outcome));
-        Ok(Some((place, outputs)))
+        Ok(outputs)
+    }
+
+    /// The arm that became the reference in this trial, right or wrong.
+    pub fn reference_arm(&self) -> Option<&Tried> {
+        self.reference.index.map(|index| &self.arms[index])
+    }
+
+    /// The reference's outputs, unless it has gone wrong since it gave them.
+    pub fn trusted_reference(&self) -> Option<&Reference> {
+        self.reference.outputs.as_ref().filter(|_| self.reference_arm().is_none_or(Tried::is_right))
     }
 
     /// Whether there is something to hold an arm's outputs against.
     pub fn can_vouch(&self) -> bool {
-        self.workload.standard() != Standard::Reference || self.reference.is_some()
+        self.workload.standard() != Standard::Reference || self.reference.outputs.is_some()
+    }
+
+    /// Takes an arm off the device. It keeps the times that it has, and gets no more.
+    pub fn unload(&mut self, index: usize) {
+        if let Some(loaded) = self.waiting.remove(&index) {
+            self.rig.executor.unload(loaded);
+        }
+    }
+
+    /// Saves what the user asked for of an arm's outputs.
+    fn save(&mut self, index: usize, outputs: &Outputs) {
+        let tried = &self.arms[index];
+        if let Err(error) = self.workload.save(&tried.identity.arm, outputs, tried.is_right()) {
+            self.errors.push(Problem::of_arm(&tried.identity, error));
+        }
     }
 
     /// Gives back an error that costs only this arm, and fails with one that ends the run.
@@ -148,160 +147,12 @@ impl<'t, 'a> Trial<'t, 'a> {
             _ => Err(error),
         }
     }
-
-    /// Loads an arm, planning again until nothing overflows, and makes every check that comes before timing.
-    fn check(
-        &mut self,
-        shaders: &mut Shaders,
-        entrant: &Entrant,
-        loaded: Loaded,
-    ) -> Result<(Ran, Option<Outputs>)> {
-        let (mut planning, mut attempts) = (self.planning.clone(), 1..);
-        let (plan, inspections, overflow) = loop {
-            let plan = self.build(shaders, entrant, &planning, Purpose::Driver)?;
-            let executor = &mut *self.rig.executor;
-            let (plan, inspections) = self.shared[0].load(executor, loaded, plan)?;
-            executor.execute(loaded, Start::FIRST)?;
-            match check::overflows(executor, &plan, loaded)? {
-                Ok(needs) if needs.is_empty() => break (plan, inspections, None),
-                Ok(needs) if attempts.next() < Some(ATTEMPTS) => planning.needed.extend(needs),
-                Ok(needs) => {
-                    break (
-                        plan,
-                        inspections,
-                        Some(Mismatch(format!("`{}` overflowed every size that it asked for", needs[0].0))),
-                    );
-                }
-                Err(mismatch) => break (plan, inspections, Some(mismatch)),
-            }
-            executor.unload(loaded);
-        };
-        let (mut finding, deviations, outputs) = match overflow {
-            Some(mismatch) => (Err(mismatch), Vec::new(), None),
-            None => {
-                let run = self.with_checker(
-                    &entrant.arm,
-                    &plan,
-                    loaded,
-                    self.reference.clone(),
-                    Checker::before_timing,
-                )?;
-                (run.finding, run.deviations, Some(run.outputs))
-            }
-        };
-        if let Some(overrun) = self.sanitize(shaders, entrant, &planning)? {
-            finding = Err(Mismatch(
-                overrun + &finding.err().map(|also| format!(". Also, {also}")).unwrap_or_default(),
-            ));
-        }
-        let rows = self.rows(&plan, &inspections);
-        Ok((
-            Ran {
-                plan,
-                rows,
-                finding,
-                deviations,
-                verdict: Verdict::Wrong,
-                checked_against: None,
-                unchecked_because: None,
-                times: HashMap::new(),
-            },
-            outputs,
-        ))
-    }
-
-    fn with_checker<'c, T>(
-        &'c mut self,
-        arm: &'c str,
-        plan: &'c Plan,
-        loaded: Loaded,
-        reference: Option<Reference>,
-        check: impl FnOnce(&mut Checker<'c>) -> Result<T>,
-    ) -> Result<T> {
-        let Self { workload, lone, .. } = *self;
-        let (executor, variation) = (&mut *self.rig.executor, self.variation.take());
-        let mut checker = Checker {
-            executor,
-            workload,
-            arm,
-            plan,
-            loaded,
-            reference,
-            lone,
-            variation,
-            accepted: None,
-            rejected: None,
-        };
-        let checked = check(&mut checker);
-        self.variation = checker.variation;
-        checked
-    }
-
-    /// Runs it once more where accesses out of bounds are watched for, if the rig has such a place.
-    fn sanitize(
-        &mut self,
-        shaders: &mut Shaders,
-        entrant: &Entrant,
-        planning: &Planning,
-    ) -> Result<Option<String>> {
-        let plan =
-            self.rig.sanitizer.is_some().then(|| self.build(shaders, entrant, planning, Purpose::Sanitizer));
-        let Some((plan, sanitizer)) = plan.zip(self.rig.sanitizer.as_deref_mut()) else { return Ok(None) };
-        let loaded = Loaded::unused();
-        let overrun = self.shared[1]
-            .load(sanitizer, loaded, plan?)
-            .and_then(|_| sanitizer.execute(loaded, Start::FIRST));
-        sanitizer.unload(loaded);
-        overrun.map_err(|error| match error {
-            Error::Crashed(how) => Error::Crashed(format!(
-                "{how}, but only under --sanitize; lavapipe 26.2 cannot run some kernels there, so try 26.1 or a GPU"
-            )),
-            other => other,
-        })
-    }
-
-    fn rows(&self, plan: &Plan, inspections: &[Inspection]) -> Vec<Pipeline> {
-        let timed: indexmap::IndexSet<_> = plan.timed.iter().map(|pass| pass.pipeline).collect();
-        let row = |index: usize| {
-            Some(hardware::describe(self.rig.device(), &plan.pipelines[index], inspections.get(index)?))
-        };
-        timed.into_iter().filter_map(row).flatten().collect()
-    }
-
-    /// Takes an arm off the device. It keeps the times that it has, and gets no more.
-    pub fn unload(&mut self, place: usize) {
-        self.contenders.remove(&place).into_iter().for_each(|loaded| self.rig.executor.unload(loaded));
-    }
-
-    /// The arms so far, which have no verdicts yet.
-    pub fn arms(&self) -> &[(Entrant, Outcome)] {
-        &self.findings.arms
-    }
-
-    /// What has been found, without timing anything more.
-    pub fn so_far(mut self) -> Findings {
-        let (holds, mut findings) = (self.leader_holds(), std::mem::take(&mut self.findings));
-        let reference = self.reference.take().filter(|_| holds);
-        if let Some(Reference { arm, outputs, .. }) = reference.as_ref().filter(|_| self.leader.is_some()) {
-            let varies = self.variation.iter().map(|first| {
-                format!("its floats vary from run to run ({first}), from a race or the order of additions; if that is meant, give the output a tolerance")
-            });
-            findings.warnings.extend(
-                varies.chain(self.workload.doubts(outputs)).map(|doubt| format!("arm {arm}: {doubt}")),
-            );
-        }
-        findings.conclude(self.workload, self.leader, reference.as_ref().map(|reference| &*reference.arm));
-        if let Some(cause) = self.workload.blindness(reference.as_ref()) {
-            findings.leave_unchecked(&cause);
-        }
-        findings
-    }
 }
 
 impl Drop for Trial<'_, '_> {
     fn drop(&mut self) {
-        self.contenders.values().for_each(|&loaded| self.rig.executor.unload(loaded));
-        self.shared[0].release(&mut *self.rig.executor);
-        self.rig.sanitizer.iter_mut().for_each(|sanitizer| self.shared[1].release(&mut **sanitizer));
+        for &loaded in self.waiting.values() {
+            self.rig.executor.unload(loaded);
+        }
     }
 }

@@ -4,113 +4,111 @@ use super::Trial;
 use crate::error::Fault;
 use crate::measure::check::Run;
 use crate::measure::entry::Entry;
-use crate::measure::{Findings, Outcome, Schedule, Split};
+use crate::measure::{Outcome, Schedule, Split};
 use crate::plan::{Device, Mismatch, Reference, Start};
 use crate::results::add_new;
 use crate::{Error, Result, hardware};
 
 impl Trial<'_, '_> {
-    /// Times the arms that are right, and checks them again.
-    pub fn finish(mut self) -> Result<Findings> {
-        self.schedule.map_or(Ok(()), |schedule| self.race(schedule))?;
-        Ok(self.so_far())
-    }
-
-    /// The same, for a caller that has more to do. The times replace any earlier ones.
-    pub fn race(&mut self, schedule: &Schedule) -> Result<()> {
+    /// Times the arms that wait on the device, and checks them again. The times replace any earlier ones.
+    pub fn time(&mut self, schedule: &Schedule) -> Result<()> {
         loop {
-            let places = Vec::from_iter(self.contenders.keys().copied());
-            match self.time(&places, schedule) {
-                Err(
-                    error @ (Error::Crashed(_)
-                    | Error::TimedOut(_)
-                    | Error::DeviceLost(_)
-                    | Error::OutOfMemory(_)),
-                ) if self.rig.executor.is_usable() && !places.is_empty() => {
-                    self.drop_culprits(&places, schedule, error)?;
-                }
-                other => return other,
+            let indices: Vec<usize> = self.waiting.keys().copied().collect();
+            let Err(error) = self.time_together(&indices, schedule) else { return Ok(()) };
+            let is_an_arms_doing = matches!(
+                error,
+                Error::Crashed(_) | Error::TimedOut(_) | Error::DeviceLost(_) | Error::OutOfMemory(_)
+            );
+            if !is_an_arms_doing || !self.rig.executor.is_usable() || indices.is_empty() {
+                return Err(error);
             }
+            self.drop_culprits(&indices, schedule, error)?;
         }
     }
 
     /// Arms are timed together, so the one that brought a worker down is found by timing each alone. If none does it
     /// alone, all are lost.
-    fn drop_culprits(&mut self, places: &[usize], schedule: &Schedule, error: Error) -> Result<()> {
+    fn drop_culprits(&mut self, indices: &[usize], schedule: &Schedule, error: Error) -> Result<()> {
         let mut culprits = Vec::new();
-        for &place in places.iter().filter(|_| places.len() > 1) {
-            if let Err(error) = self.time(&[place], schedule) {
-                culprits.push((place, self.survive(error, &self.findings.arms[place].0.arm)?));
+        for &index in indices.iter().filter(|_| indices.len() > 1) {
+            if let Err(error) = self.time_together(&[index], schedule) {
+                culprits.push((index, self.survive(error, &self.arms[index].identity.arm)?));
             }
         }
         if culprits.is_empty() {
             let fault = Fault::from(error);
-            culprits.extend(places.iter().map(|&place| (place, fault.clone().into())));
+            culprits.extend(indices.iter().map(|&index| (index, fault.clone().into())));
         }
-        for (place, error) in culprits {
-            self.unload(place);
-            self.findings.arms[place].1 = Outcome::Failed(error);
+        for (index, error) in culprits {
+            self.unload(index);
+            self.arms[index].outcome = Outcome::Failed(error);
         }
         Ok(())
     }
 
-    /// Times these arms, and then checks each on its scratch as the timed runs left it.
-    fn time(&mut self, places: &[usize], schedule: &Schedule) -> Result<()> {
-        let mut warnings = Vec::new();
+    fn time_together(&mut self, indices: &[usize], schedule: &Schedule) -> Result<()> {
+        // The later splits would only repeat the first one's warnings, with other figures.
+        let mut warnings = None;
         for &split in &schedule.splits {
-            warnings.push(self.time_split(places, split, schedule)?);
+            let own = self.time_split(indices, split, schedule)?;
+            warnings.get_or_insert(own);
         }
-        for &place in places {
-            let (Some(ran), arm) =
-                (self.findings.arms[place].1.ran(), self.findings.arms[place].0.arm.clone())
-            else {
-                continue;
-            };
-            let (plan, is_own) = (ran.plan.clone(), self.leader == Some(place));
-            let reference = self.reference.clone().map(|reference| Reference { is_own, ..reference });
-            let wrong = self.with_checker(&arm, &plan, self.contenders[&place], reference, |checker| {
-                checker.again(Start::Carried)
-            })?;
-            if let (Some(Run { finding: Err(mismatch), outputs, deviations, .. }), Outcome::Ran(ran)) =
-                (wrong, &mut self.findings.arms[place].1)
-            {
-                ran.finding = Err(Mismatch(format!("after timing, {mismatch}")));
-                ran.deviations = deviations;
-                self.findings
-                    .unsaved
-                    .extend(self.workload.save(&arm, &outputs, false).err().map(|error| (place, error)));
-                self.unload(place);
+        for &index in indices {
+            self.check_after_timing(index)?;
+        }
+        add_new(&mut self.warnings, warnings.unwrap_or_default());
+        let arms = indices.iter().filter_map(|&index| self.arms[index].ran());
+        let draws: Vec<Vec<bool>> =
+            arms.map(|ran| ran.plan.timed.iter().map(|pass| pass.draw().is_some()).collect()).collect();
+        add_new(&mut self.warnings, unfair_to_draws(self.rig.device(), &draws));
+        Ok(())
+    }
+
+    /// Checks an arm on its scratch as the timed runs left it.
+    fn check_after_timing(&mut self, index: usize) -> Result<()> {
+        let Some(plan) = self.arms[index].ran().map(|ran| ran.plan.clone()) else { return Ok(()) };
+        let arm = self.arms[index].identity.arm.clone();
+        let is_own = self.reference.index == Some(index);
+        let reference = self.reference.outputs.clone().map(|reference| Reference { is_own, ..reference });
+        let loaded = self.waiting[&index];
+        let run =
+            self.with_checker(&arm, &plan, loaded, reference, |checker| checker.again(Start::Carried))?;
+        let Some(Run { finding: Err(Mismatch(problem)), outputs, deviations, .. }) = run else {
+            return Ok(());
+        };
+        if let Some(ran) = self.arms[index].ran_mut() {
+            ran.measurement.failure = Some(format!("after timing, {problem}"));
+            ran.measurement.deviations = deviations;
+            if let Some(kept) = &mut ran.outputs {
+                kept.clone_from(&outputs);
             }
         }
-        add_new(&mut self.findings.warnings, warnings.into_iter().next().unwrap_or_default());
-        let arms = places.iter().filter_map(|&place| self.findings.arms[place].1.ran());
-        let draws = arms.map(|ran| ran.plan.timed.iter().map(|pass| pass.draw().is_some()).collect());
-        let unfair = unfair_to_draws(self.rig.device(), &Vec::from_iter(draws));
-        add_new(&mut self.findings.warnings, unfair);
+        self.save(index, &outputs);
+        self.unload(index);
         Ok(())
     }
 
     /// Returns the warnings.
-    fn time_split(&mut self, places: &[usize], split: Split, schedule: &Schedule) -> Result<Vec<String>> {
-        let entry = |&place: &usize| {
-            let plan = &self.findings.arms[place].1.ran()?.plan;
-            let entry = Entry::arm(
-                self.contenders[&place],
-                plan,
-                split.spans(plan).into_iter().map(|(_, span)| span),
-            );
-            (!entry.spans.is_empty()).then_some((place, entry))
-        };
-        let (places, entries): (Vec<_>, Vec<_>) = places.iter().filter_map(entry).unzip();
+    fn time_split(&mut self, indices: &[usize], split: Split, schedule: &Schedule) -> Result<Vec<String>> {
+        let mut timed = Vec::new();
+        let mut entries = Vec::new();
+        for &index in indices {
+            let Some(ran) = self.arms[index].ran() else { continue };
+            let spans = split.spans(&ran.plan).into_iter().map(|(_, span)| span);
+            let entry = Entry::arm(self.waiting[&index], &ran.plan, spans);
+            if !entry.spans.is_empty() {
+                timed.push(index);
+                entries.push(entry);
+            }
+        }
         if entries.is_empty() {
             return Ok(Vec::new());
         }
-        let moving = [self.shared[0].moving(), self.contenders.values().copied().collect()];
+        let moving = [self.rig.shared.moving(), self.waiting.values().copied().collect()];
         let mut measured = self.rig.measure(entries, moving, schedule.floor, schedule.iterations)?;
-        self.findings.floor_us = measured.samples.split_off(places.len()).concat().concat();
-        self.findings.timer_step_us = self.rig.timer_step_ns().unwrap_or_default() / 1e3;
-        for (place, samples) in places.into_iter().zip(measured.samples) {
-            if let Outcome::Ran(ran) = &mut self.findings.arms[place].1 {
+        self.floor_us = measured.samples.split_off(timed.len()).concat().concat();
+        for (index, samples) in timed.into_iter().zip(measured.samples) {
+            if let Some(ran) = self.arms[index].ran_mut() {
                 ran.times.insert(split, samples);
             }
         }

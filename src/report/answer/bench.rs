@@ -2,11 +2,12 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{on, sentence};
-use crate::report::races::{Entry, Suite, suites, take_apart};
-use crate::report::table::figure;
-use crate::report::words::{counted, factor, listed, span, times};
+use super::on;
+use crate::report::races::{Entry, Suite, suites};
 use crate::results::{Bench, MAX_ERROR, PSNR, Verdict};
+use crate::table::figure;
+use crate::words::sentence;
+use crate::words::{counted, factor, listed, span, times};
 
 /// The most winners that a sentence names one by one.
 const WINNERS: usize = 3;
@@ -14,8 +15,8 @@ const WINNERS: usize = 3;
 pub fn answers(record: &Bench) -> Vec<String> {
     let suites = suites(record);
     let answer = |suite: &Suite| {
-        let failed = record.errors.iter().filter(|error| error.suite == suite.name);
-        let failed = listed(failed.map(|error| take_apart(&error.arm).0));
+        let failed = record.failed_arms().filter(|arm| arm.suite == suite.name);
+        let failed = listed(failed.map(|arm| &arm.name));
         let failed = (!failed.is_empty()).then(|| format!("{failed} had errors"));
         let clauses = [speed(suite, &on(&record.device))].into_iter().chain(check(suite)).chain(failed);
         let opening = if suites.len() > 1 { format!("{}: ", suite.name) } else { String::new() };
@@ -25,7 +26,7 @@ pub fn answers(record: &Bench) -> Vec<String> {
 }
 
 fn check(suite: &Suite) -> Option<String> {
-    let with = |verdict| suite.entries.iter().filter(move |entry| entry.verdict() == verdict);
+    let with = |verdict| suite.entries.iter().filter(move |entry| entry.result.verdict == verdict);
     let any = |verdict| with(verdict).next().is_some();
     let wrong: IndexSet<_> = with(Verdict::Wrong).map(Entry::label).collect();
     let alone = suite.entries.iter().map(Entry::label).collect::<IndexSet<_>>().len() == 1;
@@ -53,7 +54,7 @@ fn check(suite: &Suite) -> Option<String> {
 /// The arms that differ on purpose, with the worst that any of them does.
 fn approximations(suite: &Suite) -> String {
     let entries =
-        Vec::from_iter(suite.entries.iter().filter(|entry| entry.verdict() == Verdict::Approximate));
+        Vec::from_iter(suite.entries.iter().filter(|entry| entry.result.verdict == Verdict::Approximate));
     let figures = |ending: &'static str| {
         entries
             .iter()
@@ -66,7 +67,7 @@ fn approximations(suite: &Suite) -> String {
         None => format!("off by up to {}", figure(figures(MAX_ERROR).fold(0.0, f64::max))),
     };
     let names: IndexSet<_> = entries.iter().map(|entry| &entry.family).collect();
-    let others = if suite.entries.iter().any(|entry| entry.verdict() == Verdict::Verified) {
+    let others = if suite.entries.iter().any(|entry| entry.result.verdict == Verdict::Verified) {
         ", and the rest is verified"
     } else {
         ""
@@ -245,7 +246,7 @@ fn place(races: &[&Race]) -> String {
 mod tests {
     use super::*;
     use crate::measure::estimate::{paired_ratio, summarise};
-    use crate::results::{ArmResult, Case};
+    use crate::results::{Case, Identity, Measurement};
 
     /// The answer for arms with these times in each case. A time of 0 stands for a wrong output.
     fn answer(arms: &[(&str, &[f64])]) -> String {
@@ -257,17 +258,25 @@ mod tests {
             for (place, (arm, times)) in arms.iter().enumerate() {
                 let verified = times[case] > 0.0;
                 let samples_us = if verified { samples(times[case], place) } else { Vec::new() };
-                let verdict = if place == 0 { Some(Verdict::Reference) } else { None };
-                record.results.push(ArmResult {
-                    arm: (*arm).into(),
-                    case: Case::default().with("n", case).with("fixed", 1),
+                let verdict = match place {
+                    0 => Verdict::Reference,
+                    _ if verified => Verdict::Verified,
+                    _ => Verdict::Wrong,
+                };
+                let axes = Case::default().with("n", case).with("fixed", 1);
+                record.results.push(Measurement {
+                    identity: Identity {
+                        arm: (*arm).into(),
+                        name: (*arm).into(),
+                        case: axes,
+                        ..Identity::default()
+                    },
                     ratio: paired_ratio(&samples_us, &samples(arms[0].1[case], 0), "", 0.0)
                         .filter(|_| place > 0),
                     time: summarise(&samples_us),
-                    verified,
                     verdict,
                     samples_us,
-                    ..ArmResult::default()
+                    ..Measurement::default()
                 });
             }
         }

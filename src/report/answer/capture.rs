@@ -1,10 +1,11 @@
 //! Where a program's GPU time goes.
 
+use super::on;
 use super::stats::limits;
-use super::{on, sentence};
-use crate::report::table::Cell;
-use crate::report::words::{counted, times};
 use crate::results::Capture;
+use crate::table::Cell;
+use crate::words::sentence;
+use crate::words::{counted, times};
 
 pub fn answer(record: &Capture) -> String {
     let (program, written) =

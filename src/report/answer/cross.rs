@@ -1,9 +1,10 @@
 //! Whether the native result holds in Dawn.
 
-use super::{on, sentence};
+use super::on;
 use crate::report::tables::cross::{leaders, slowdown};
-use crate::report::words::{counted, factor, listed, span};
 use crate::results::{Cross, Verdict};
+use crate::words::sentence;
+use crate::words::{counted, factor, listed, span};
 
 pub fn answer(record: &Cross) -> String {
     let with = |agree| record.results.iter().filter(move |result| result.agree == agree);
@@ -14,8 +15,7 @@ pub fn answer(record: &Cross) -> String {
         let arms = listed(with(agree).map(|result| &result.arm));
         clauses.extend((!arms.is_empty()).then(|| format!("{trouble} {arms}")));
     }
-    let unchecked =
-        with(Some(true)).filter(|result| result.native.verdict == Some(Verdict::Unchecked)).count();
+    let unchecked = with(Some(true)).filter(|result| result.native.verdict == Verdict::Unchecked).count();
     clauses.extend(
         (unchecked > 0)
             .then(|| format!("{unchecked} of those are unchecked, since a blank output would agree too")),

@@ -1,11 +1,11 @@
 //! Where the registers of the worst shader go, or what a change did to them.
 
-use super::sentence;
 use super::stats::failures;
 use crate::report::pressure::{Shader, name};
-use crate::report::table::Cell;
 use crate::report::tables::explain::compared;
 use crate::results::Explanation;
+use crate::table::Cell;
+use crate::words::sentence;
 
 pub fn answer(record: &Explanation) -> String {
     let pairs = Vec::from_iter(compared(record));

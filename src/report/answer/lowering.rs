@@ -1,12 +1,13 @@
 //! What a WGSL compiler's lowering costs, by the best measure that the record has.
 
-use super::{on, sentence};
+use super::on;
 use crate::measure::estimate::quantile;
-use crate::report::ranking::is_decisive;
+use crate::measure::ties::is_decisive;
 use crate::report::tables::lowering::guards::{patched, standard};
 use crate::report::tables::lowering::{builds, rolled_loops};
-use crate::report::words::{change, counted, listed, span};
 use crate::results::{Build, LoweredKernel, Lowering, Patch};
+use crate::words::sentence;
+use crate::words::{change, counted, listed, span};
 
 /// From the most telling to the least.
 #[derive(Clone, Copy)]
@@ -33,9 +34,7 @@ pub fn answer(record: &Lowering) -> String {
             count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
         });
     }
-    let wrong = listed(
-        builds(record).filter(|(_, build)| build.verified == Some(false)).map(|(kernel, _)| &kernel.name),
-    );
+    let wrong = listed(builds(record).filter(|(_, build)| build.is_wrong()).map(|(kernel, _)| &kernel.name));
     clauses.extend((!wrong.is_empty()).then(|| format!("a build of {wrong} is WRONG")));
     clauses.extend(record.patch.as_ref().map(|own| patch(record, own)));
     clauses.extend((!record.errors.is_empty()).then(|| "there were errors".into()));

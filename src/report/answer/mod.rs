@@ -8,9 +8,10 @@ mod lowering;
 mod stats;
 mod tune;
 
-use super::table::Cell;
-use super::words::{counted, factor, listed, short_name, span, times};
-use crate::results::{Calibration, Device, Document, Peer, Tightness};
+use super::suite_records;
+use crate::results::{Calibration, Device, Document, Peer};
+use crate::table::Cell;
+use crate::words::{counted, sentence, short_name, times};
 
 /// One sentence, or one for each suite or tuned case.
 pub fn of(document: &Document) -> Vec<String> {
@@ -20,7 +21,7 @@ pub fn of(document: &Document) -> Vec<String> {
         Document::Calibrate(record) => vec![calibration(record)],
         Document::Cross(record) => vec![cross::answer(record)],
         Document::Lowering(record) => vec![lowering::answer(record)],
-        Document::Tightness(record) => vec![tightness(record)],
+        Document::Suite(record) => vec![suite_records::present(record).answer],
         Document::Peer(record) => vec![peer(record)],
         Document::Tune(record) => tune::answers(record),
         Document::Explain(record) => vec![explain::answer(record)],
@@ -36,12 +37,6 @@ fn on(device: &Device) -> String {
     }
 }
 
-/// Joins a finding to what else the reader must know.
-fn sentence(clauses: impl IntoIterator<Item = String>, stopped: &Option<String>) -> String {
-    let stopped = stopped.iter().map(|_| "the run stopped early".to_owned());
-    Vec::from_iter(clauses.into_iter().chain(stopped)).join("; ") + "."
-}
-
 fn calibration(record: &Calibration) -> String {
     let [dispatch, bandwidth] = [record.dispatch_us, record.bandwidth_gb_per_s].map(Cell::figure);
     let costs = match dispatch.value.and(bandwidth.value) {
@@ -55,23 +50,8 @@ fn calibration(record: &Calibration) -> String {
     sentence(clauses.chain((!predicted.is_empty()).then_some(model)), &record.stopped)
 }
 
-fn tightness(record: &Tightness) -> String {
-    let tests = record.results.iter().filter(|row| row.test != "exact");
-    let multiples = Vec::from_iter(tests.filter_map(|row| row.times_exact));
-    let admitted = match multiples.is_empty() {
-        true => "No light reaches a cell".into(),
-        false => format!("The tests admit {} times the exact pairs", span(multiples, factor)),
-    };
-    let missing = listed(record.results.iter().filter(|row| row.missed_pairs > 0).map(|row| &row.test));
-    let missed = match missing.is_empty() {
-        true => "none misses a lit pair".into(),
-        false => format!("lit pairs are MISSED by {missing}"),
-    };
-    sentence([admitted, missed], &record.stopped)
-}
-
 fn peer(record: &Peer) -> String {
-    let (right, wrong): (Vec<_>, Vec<_>) = record.results.iter().partition(|result| result.verified);
+    let (right, wrong): (Vec<_>, Vec<_>) = record.results.iter().partition(|result| !result.is_wrong());
     let timed = Vec::from_iter(right.iter().filter_map(|result| result.time.p10_us));
     let took = if timed.is_empty() { "has no times".into() } else { format!("takes {}", times(&timed)) };
     let wrong = (!wrong.is_empty()).then(|| format!("{} came out WRONG", counted(wrong.len(), "result")));

@@ -2,11 +2,11 @@
 
 use indexmap::IndexSet;
 
-use super::sentence;
-use crate::report::table::Cell;
 use crate::report::tables::stats::{names, spilled};
-use crate::report::words::{counted, listed};
-use crate::results::{Limiter, Omission, Pipeline, Stats};
+use crate::results::{Limiter, Pipeline, Problem, Stats};
+use crate::table::Cell;
+use crate::words::sentence;
+use crate::words::{counted, listed};
 
 /// How many of the worst shaders are named.
 const WORST: usize = 3;
@@ -15,8 +15,8 @@ pub fn answer(record: &Stats) -> String {
     sentence([finding(record)].into_iter().chain(failures(&record.errors)), &record.stopped)
 }
 
-pub fn failures(errors: &[Omission]) -> Option<String> {
-    let failed: IndexSet<_> = errors.iter().map(|error| &error.path).collect();
+pub fn failures(errors: &[Problem]) -> Option<String> {
+    let failed: IndexSet<_> = errors.iter().filter_map(|error| error.path.as_ref()).collect();
     match failed.len() {
         0 => None,
         1 => Some(format!("{} had an error", failed[0])),

@@ -1,11 +1,11 @@
 //! Which combination wins each case, by how much, and how far that can be trusted.
 
-use super::{on, sentence};
-use crate::report::races::take_apart;
-use crate::report::table::figure;
+use super::on;
 use crate::report::tables::tune::place;
-use crate::report::words::{counted, times};
-use crate::results::{ArmResult, Best, CaseSearch, Fate, Tune, Verdict};
+use crate::results::{Best, CaseSearch, Fate, Measurement, Tune, Verdict};
+use crate::table::figure;
+use crate::words::sentence;
+use crate::words::{counted, times};
 
 pub fn answers(record: &Tune) -> Vec<String> {
     let answer = |search: &CaseSearch| {
@@ -14,7 +14,7 @@ pub fn answers(record: &Tune) -> Vec<String> {
         let mut clauses = match (best, result) {
             (Some(best), Some(result)) => confirmed(record, search, best, result),
             (Some(best), None) => {
-                vec![format!("{} is the best so far, but was not timed again", label(&best.arm))]
+                vec![format!("{} is the best so far, but was not timed again", label(search, best))]
             }
             _ if let Some(why) = &search.unchecked_because => {
                 vec![format!("There is no winner, since nothing checked the candidates: {why}")]
@@ -46,15 +46,17 @@ pub fn answers(record: &Tune) -> Vec<String> {
 }
 
 /// Such as `tiled (tile=16 unroll=2)`.
-fn label(arm: &str) -> String {
-    let (base, settings) = take_apart(arm);
-    let settings = Vec::from_iter(settings.iter().map(|(name, value)| format!("{name}={value}"))).join(" ");
-    if settings.is_empty() { base.into() } else { format!("{base} ({settings})") }
+fn label(search: &CaseSearch, best: &Best) -> String {
+    match search.id_of(&best.arm).filter(|id| !id.params.is_empty()) {
+        Some(id) => format!("{} ({})", id.name, id.params),
+        None => best.arm.clone(),
+    }
 }
 
-fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &ArmResult) -> Vec<String> {
+fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &Measurement) -> Vec<String> {
     let baseline = search.baseline.as_deref().unwrap_or_default();
-    let name = if baseline.contains(':') { "the baseline" } else { baseline };
+    let is_swept = search.id_of(baseline).is_some_and(|id| !id.params.is_empty());
+    let name = if is_swept { "the baseline" } else { baseline };
     let ties_baseline = best.ties.iter().any(|tie| tie == baseline);
     let gain = match result.ratio.as_ref().filter(|ratio| ratio.baseline == baseline) {
         _ if best.arm == baseline => ", and is the baseline: it wins, so nothing is gained".into(),
@@ -69,7 +71,8 @@ fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &ArmResult
         },
     };
     let time = times(&Vec::from_iter(result.time.p10_us));
-    let mut clauses = vec![format!("{} takes {time} {}{gain}", label(&best.arm), on(&record.bench.device))];
+    let mut clauses =
+        vec![format!("{} takes {time} {}{gain}", label(search, best), on(&record.bench.device))];
     let rows = || result.pipelines.iter().filter_map(|&row| record.bench.pipelines.get(row));
     let occupancy = rows().filter_map(|row| row.occupancy).min_by(f64::total_cmp);
     let occupancy = occupancy.map(|share| format!(" and a predicted occupancy of {:.0}%", share * 100.0));
@@ -79,7 +82,7 @@ fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &ArmResult
     let ties = best.ties.len() - usize::from(ties_baseline);
     clauses.extend((ties > 0).then(|| format!("it ties with {}", counted(ties, "other finalist"))));
     clauses.extend(
-        (result.verdict == Some(Verdict::Approximate))
+        (result.verdict == Verdict::Approximate)
             .then(|| "it is approximate, and nothing bounds its error".into()),
     );
     clauses

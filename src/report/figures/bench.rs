@@ -7,8 +7,8 @@ use super::{Figure, Gallery};
 use crate::report::grouped;
 use crate::report::plot::{self, Caption, Marks, lines, rows, tell_apart};
 use crate::report::races::{Entry, suites};
-use crate::report::words::listed;
 use crate::results::{Bench, Cache, Case};
+use crate::words::listed;
 
 /// The most lines that one plot can keep apart.
 const LINES: usize = 12;

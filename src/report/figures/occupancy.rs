@@ -82,14 +82,9 @@ fn figure(title: &str, rows: &[&Pipeline], marks: &mut Marks) -> Figure {
     }
 }
 
-/// The folders of `glsl/`.
-const BUILT_IN_FOLDERS: [&str; 5] = ["calibrate", "harness", "lbvh", "lights", "sort"];
-
 /// A kernel's name, with the settings that a user's file was compiled under.
 fn variant(row: &Pipeline) -> String {
-    let suite = row.name.split_once('/').map(|(suite, _)| suite);
-    let built_in =
-        suite.is_some_and(|suite| BUILT_IN_FOLDERS.contains(&suite)) && row.relative_path.is_none();
+    let built_in = row.relative_path.is_none() && crate::shader::builtin::is_in_a_folder(&row.name);
     let settings = row.defines.iter().filter(|_| !built_in).chain(&row.constants);
     let name = match row.entry.as_str() {
         "" | "main" => row.name.clone(),

@@ -4,7 +4,6 @@ use super::{Figure, Gallery, measured_on};
 use crate::report::grouped;
 use crate::report::plot::cloud::{self, Across};
 use crate::report::plot::{Caption, Mark, Marks};
-use crate::report::races::take_apart;
 use crate::report::tables::tune::place;
 use crate::results::{Best, CaseSearch, Tune};
 
@@ -88,13 +87,13 @@ impl Plotter<'_> {
     }
 
     fn parameters(&self, best: &Best) -> Vec<Figure> {
-        let timed = self.search.trials.iter().filter_map(|one| Some((take_apart(&one.arm), one.time_us?)));
-        let timed = Vec::from_iter(timed.filter(|((arm, _), _)| *arm == take_apart(&best.arm).0));
+        let own = self.search.trials.iter().filter(|attempt| attempt.name == best.name);
+        let timed: Vec<_> = own.filter_map(|attempt| Some((&attempt.params, attempt.time_us?))).collect();
         let figure = |name: &str, values: Vec<String>| {
             let column =
-                |value: &&str| values.iter().position(|known| known == value).map(|place| place as f64);
+                |value: String| values.iter().position(|known| *known == value).map(|place| place as f64);
             let dots = Vec::from_iter(
-                timed.iter().filter_map(|((_, settings), time)| Some((column(settings.get(name)?)?, *time))),
+                timed.iter().filter_map(|(params, time)| Some((column(params.spelt(name)?)?, *time))),
             );
             // Multiples of the golden ratio spread evenly, and the same on every run.
             let shift =

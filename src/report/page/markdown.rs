@@ -7,8 +7,8 @@ use crate::report::figures::Figure;
 use crate::report::listing::File;
 use crate::report::outline::{Block, Chapter, Outline};
 use crate::report::overview;
-use crate::report::table::{markdown, printable};
 use crate::saving::{Inputs, Kind, Plots};
+use crate::table::{markdown, printable};
 use crate::{Result, files};
 
 pub const KIND: Kind = Kind { name: "a page from vkarms", recognises: is_page };

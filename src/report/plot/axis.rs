@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
 use super::{shorten, text_width};
-use crate::report::table::printable;
+use crate::table::printable;
 
 /// The most characters of a name at a tick.
 const PLACE_NAME: usize = 14;

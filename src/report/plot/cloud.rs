@@ -6,7 +6,7 @@ use plotters::prelude::*;
 
 use super::axis::{Axis, round_step, round_text};
 use super::{BAR, Caption, Legend, Mark, WIDTH, X_LABELS, chart, render};
-use crate::report::table::Unit;
+use crate::table::Unit;
 
 const HEIGHT: i32 = 200;
 const LEFT: i32 = 62;

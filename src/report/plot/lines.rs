@@ -4,7 +4,7 @@ use plotters::prelude::*;
 
 use super::axis::Axis;
 use super::{Caption, Legend, Mark, WIDTH, X_LABELS, chart, render, text_width};
-use crate::report::table::Unit;
+use crate::table::Unit;
 
 const HEIGHT: i32 = 230;
 const LEFT: i32 = 62;

@@ -17,7 +17,7 @@ pub use self::axis::size_text;
 pub use self::marks::{Mark, Marks};
 use self::names::shorten;
 pub use self::names::tell_apart;
-use super::table::printable;
+use crate::table::printable;
 
 const WIDTH: i32 = 420;
 const MARGIN: i32 = 10;

@@ -1,6 +1,6 @@
 //! Names in the little room that a plot has for them.
 
-use crate::report::table::printable;
+use crate::table::printable;
 
 /// Printable text of at most `most` characters. Names tend to differ at their ends, so the middle goes.
 pub fn shorten(text: &str, most: usize) -> String {

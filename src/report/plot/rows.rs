@@ -7,10 +7,10 @@ use super::axis::{Axis, round_step};
 use super::{
     Area, BAR, Caption, Drawn, INK, MARGIN, MUTED, WIDTH, X_LABELS, chart, render, style, text_width,
 };
-use crate::report::ranking::is_decisive;
-use crate::report::table::figure;
-use crate::report::words::times;
-use crate::results::{ArmResult, Ratio};
+use crate::measure::ties::is_decisive;
+use crate::results::{Measurement, Ratio};
+use crate::table::figure;
+use crate::words::times;
 
 /// The most characters of a row's label.
 pub const LABEL: usize = 22;
@@ -38,16 +38,16 @@ pub fn ratios(caption: &Caption, baseline: &str, arms: &[(String, &Ratio)]) -> S
     })
 }
 
-pub fn distributions(caption: &Caption, arms: &[(String, &ArmResult)]) -> String {
-    let percent = |arm: &ArmResult, time: f64| (time / arm.time.p50_us.unwrap_or(time) - 1.0) * 100.0;
-    let deciles = |arm: &ArmResult| {
+pub fn distributions(caption: &Caption, arms: &[(String, &Measurement)]) -> String {
+    let percent = |arm: &Measurement, time: f64| (time / arm.time.p50_us.unwrap_or(time) - 1.0) * 100.0;
+    let deciles = |arm: &Measurement| {
         [arm.time.p10_us, arm.time.p90_us].map(|time| time.map_or(0.0, |t| percent(arm, t)))
     };
     let reach = arms.iter().flat_map(|(_, arm)| deciles(arm)).map(f64::abs).fold(0.5, f64::max);
     let reach = (2.0 * reach).min(TAIL);
     let label = |tick: f64| if tick == 0.0 { "0".into() } else { format!("{:+}%", tick as f32) };
     let axis = Axis::linear("distance from the median", -reach..reach, round_step(reach / 2.9), label);
-    let median = |arm: &ArmResult| arm.time.p50_us.map(|time| times(&[time])).unwrap_or_default();
+    let median = |arm: &Measurement| arm.time.p50_us.map(|time| times(&[time])).unwrap_or_default();
     let labels: Vec<_> = arms.iter().map(|(name, arm)| (name.as_str(), median(arm))).collect();
     rows(caption, &axis, 0.0, &labels, |area, index, x, y| {
         let (arm, width, base) = (arms[index].1, 2.0 * reach / BINS as f64, y + ROW / 2 - 3);

@@ -1,7 +1,7 @@
 //! Tables of a device's fixed costs, and of measured against predicted residency.
 
-use crate::report::table::{Cell, Table};
 use crate::results::Calibration;
+use crate::table::{Cell, Table};
 
 pub fn tables(record: &Calibration) -> Vec<Table> {
     let mut costs = Table::new("Fixed costs", &["quantity", ">measured", "unit"]);
@@ -17,7 +17,7 @@ pub fn tables(record: &Calibration) -> Vec<Table> {
     ] {
         costs.rows.push(vec![quantity.into(), Cell::figure(value), unit.into()]);
     }
-    costs.notes.clone_from(&record.skipped);
+    costs.notes.extend(record.skipped.iter().map(ToString::to_string));
     [costs].into_iter().chain((!record.residency.is_empty()).then(|| residency(record))).collect()
 }
 

@@ -3,10 +3,10 @@
 use super::CPU_CAVEAT;
 use super::stats::{self, add_answers, add_details, introduce};
 use crate::paths::as_quoted_argument;
-use crate::report::table::{Cell, Role, Table, Unit, Weight};
-use crate::report::words::{counted, listed};
 use crate::report::{grouped, troubles};
 use crate::results::{Capture, Cost, Pipeline};
+use crate::table::{Cell, Role, Table, Unit, Weight};
+use crate::words::{counted, listed};
 
 /// What a render pass has in place of a stage.
 const PASS: &str = "pass";

@@ -2,15 +2,16 @@
 
 use indexmap::IndexSet;
 
-use super::{CPU_CAVEAT, add_axes, add_settings, at};
-use crate::report::races::{take_apart, varying_axes};
-use crate::report::ranking::{self, Runner, comparison, ratio_cell};
-use crate::report::table::{Builder, Cell, Failure, Role, Table, Tone, Unit};
-use crate::report::words::{counted, listed};
+use super::{CPU_CAVEAT, add_axes, at};
+use crate::measure::ties::{self, Runner};
+use crate::report::races::varying_axes;
+use crate::report::ranking::{comparison, ratio_cell};
 use crate::report::{grouped, troubles};
-use crate::results::{Cache, Cross, CrossResult, PathResult, Verdict};
+use crate::results::{Cache, Cross, CrossResult, Identity, Measurement, Verdict};
+use crate::table::{Builder, Cell, Failure, Role, Table, Tone, Unit};
+use crate::words::{counted, listed};
 
-type Path = fn(&CrossResult) -> Option<&PathResult>;
+type Path = fn(&CrossResult) -> Option<&Measurement>;
 const PATHS: [(&str, Path); 2] =
     [("native", |result| Some(&result.native)), ("Dawn", |result| result.dawn.as_ref())];
 
@@ -28,7 +29,7 @@ pub fn tables(record: &Cross) -> Vec<Table> {
 
 fn suite_table(results: &[CrossResult]) -> Table {
     let mut table = Table::over(format!("{}: native against Dawn", results[0].suite), results);
-    table.column(Role::Name, "arm", |result| take_apart(&result.arm).0);
+    table.column(Role::Name, "arm", |result| result.name.as_str());
     table.column(Role::Answer, "outputs", outputs);
     for (name, path) in PATHS {
         table.measure(Role::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
@@ -36,7 +37,7 @@ fn suite_table(results: &[CrossResult]) -> Table {
         });
     }
     add_slowdown(&mut table);
-    add_settings(&mut table, |result| &result.arm);
+    add_axes(&mut table, |result| &result.params);
     table.column(Role::Key, "compiler", |result| &result.compiler);
     add_axes(&mut table, |result| &result.case);
     if results.iter().any(|result| result.native.ratio.is_some()) {
@@ -96,9 +97,7 @@ fn outputs(result: &CrossResult) -> Cell {
     match result.agree {
         Some(true) => "agree".into(),
         Some(false) => Cell::from("DISAGREE").toned(Tone::Wrong, true),
-        None if result.native.verdict.is_some_and(|verdict| verdict != Verdict::Verified) => {
-            "Dawn not run".into()
-        }
+        None if result.native.verdict != Verdict::Verified => "Dawn not run".into(),
         None => "native verified, Dawn not run".into(),
     }
 }
@@ -180,8 +179,8 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
             }
             let arms = PATHS.map(|(_, path)| {
                 let runners = timed.iter().filter_map(|result| path(result));
-                let runners = runners.map(Runner::on_path);
-                let leads = ranking::leaders(&Vec::from_iter(runners), record.conditions.timer_step_ns);
+                let runners = runners.map(Runner::of);
+                let leads = ties::leaders(&Vec::from_iter(runners), record.conditions.timer_step_ns);
                 timed.iter().zip(leads).filter(|(_, leads)| *leads).map(|(result, _)| &result.arm).collect()
             });
             let place = format!("{}{}", case[0].suite, at(case[0].case.only(|axis| varying.contains(axis))));
@@ -194,9 +193,10 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
 /// Each arm's first disagreement.
 fn disagreements(results: &[CrossResult]) -> Vec<Failure> {
     let disagreeing = results.iter().filter(|result| result.agree == Some(false));
-    let arms = grouped(disagreeing, |&result| take_apart(&result.arm).0);
+    let arms = grouped(disagreeing, |&result| result.name.as_str());
     let failure = |results: Vec<&CrossResult>| {
-        let CrossResult { arm, case, difference, native, dawn, reproduce, .. } = results[0];
+        let CrossResult { identity: Identity { arm, case, .. }, difference, native, dawn, reproduce, .. } =
+            results[0];
         let findings = [
             ("the two outputs differ (native first)", difference.as_ref()),
             ("the native output is wrong", native.failure.as_ref()),

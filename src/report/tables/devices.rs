@@ -1,17 +1,17 @@
 //! What `vkarms devices` shows.
 
 use crate::report::grouped;
-use crate::report::table::{Cell, Role, Table};
-use crate::results::{Omission, Target};
+use crate::results::{Problem, Target};
+use crate::table::{Cell, Role, Table};
 
-pub fn tables(targets: &[Target], unavailable: &[Omission]) -> Vec<Table> {
+pub fn tables(targets: &[Target], unavailable: &[Problem]) -> Vec<Table> {
     let (offline, live): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.offline);
     let mut tables = vec![live_table(&Vec::from_iter((0..).zip(live)))];
     tables.extend(offline_tables(&offline));
     for ((is_live, message), group) in
-        grouped(unavailable, |omission| (omission.path == "live", omission.message.clone()))
+        grouped(unavailable, |omission| (omission.path.as_deref() == Some("live"), omission.message.clone()))
     {
-        let names = Vec::from_iter(group.iter().map(|omission| omission.path.as_str())).join(", ");
+        let names = Vec::from_iter(group.iter().filter_map(|omission| omission.path.as_deref())).join(", ");
         let place = if is_live { 0 } else { tables.len() - 1 };
         tables[place].notes.push(format!("Not available ({names}): {message}."));
     }

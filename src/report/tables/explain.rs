@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::stats::{introduce, occupancy, omitted};
 use crate::report::pressure::{Shader, name};
-use crate::report::table::{Cell, Role, Table, Tone, Weight};
-use crate::report::words::counted;
 use crate::results::{Explained, Explanation, Place};
+use crate::table::{Cell, Role, Table, Tone, Weight};
+use crate::words::counted;
 
 /// How many lines a comparison shows.
 const MOVES: usize = 12;

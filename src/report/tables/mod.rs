@@ -5,19 +5,20 @@ mod calibration;
 pub mod capture;
 pub mod cross;
 pub mod devices;
+pub mod diff;
 pub mod explain;
 pub mod lowering;
 mod peer;
 pub mod stats;
-mod tightness;
 pub mod tune;
 
 use indexmap::IndexSet;
 
-use super::races::take_apart;
-use super::table::{Builder, Role, Table};
+use super::suite_records;
 use crate::results::{Case, Document};
 use crate::saving::Kind;
+use crate::suites;
+use crate::table::{Builder, Role, Table};
 
 const CPU_CAVEAT: &str = "This is a CPU driver: its times say nothing about GPUs.";
 
@@ -29,7 +30,7 @@ pub fn of(document: &Document) -> Vec<Table> {
         Document::Calibrate(record) => calibration::tables(record),
         Document::Cross(record) => cross::tables(record),
         Document::Lowering(record) => lowering::tables(record),
-        Document::Tightness(record) => tightness::tables(record),
+        Document::Suite(record) => suite_records::present(record).tables,
         Document::Peer(record) => peer::tables(record),
         Document::Tune(record) => tune::tables(record),
         Document::Explain(record) => explain::tables(record),
@@ -41,7 +42,7 @@ pub fn of(document: &Document) -> Vec<Table> {
 pub const CSV: Kind = Kind { name: "a table from vkarms", recognises: is_csv };
 
 /// For each command, columns that its [`flat`] table always has.
-const TELLING_COLUMNS: [&[&str]; 8] = [
+const TELLING_COLUMNS: [&[&str]; 7] = [
     &["suite", "arm", "compiler", "output"],
     &["suite", "arm", "compiler", "outputs"],
     &["name", "relative_path", "entry"],
@@ -49,7 +50,6 @@ const TELLING_COLUMNS: [&[&str]; 8] = [
     &["arm", "fate", "at s"],
     &["target", "kernel", "compiler"],
     &["quantity", "measured", "unit"],
-    &["test", "point pairs", "spot pairs"],
 ];
 
 fn is_csv(bytes: &[u8]) -> bool {
@@ -58,7 +58,8 @@ fn is_csv(bytes: &[u8]) -> bool {
     let has = |column: &&str| header.iter().any(|name| name == *column);
     // A table with no rows may have lost all its columns.
     let is_blank = header.as_slice().is_empty() && reader.records().next().is_none();
-    is_blank || TELLING_COLUMNS.iter().any(|columns| columns.iter().all(has))
+    let of_suites = suites::recordings().map(|(_, recording)| recording.telling_columns);
+    is_blank || TELLING_COLUMNS.into_iter().chain(of_suites).any(|columns| columns.iter().all(has))
 }
 
 /// The one table that CSV output holds.
@@ -81,20 +82,11 @@ fn at(place: impl ToString) -> String {
     if place.is_empty() { place } else { format!(" at {place}") }
 }
 
-/// A column for each axis of the rows' cases.
+/// A column for each axis of the rows' cases, or for each parameter of their arms.
 fn add_axes<'a, T>(table: &mut Builder<'a, T>, case: impl Fn(&'a T) -> &'a Case) {
     let axes: IndexSet<_> =
         table.items().iter().flat_map(|row| case(row).iter()).map(|(axis, _)| axis).collect();
     for axis in axes {
         table.parameter(Role::Key, axis, |row| case(row).spelt(axis));
-    }
-}
-
-/// A column for each parameter in the names of the rows' arms.
-fn add_settings<'a, T>(table: &mut Builder<'a, T>, arm: impl Fn(&'a T) -> &'a String) {
-    let names: IndexSet<_> =
-        table.items().iter().flat_map(|row| take_apart(arm(row)).1.into_keys()).collect();
-    for name in names {
-        table.parameter(Role::Key, name, |row| take_apart(arm(row)).1.get(name).map(ToString::to_string));
     }
 }

@@ -1,7 +1,8 @@
 //! Tables of a peer program's times.
 
-use crate::report::table::{Cell, Table, figure};
-use crate::results::{Peer, PeerMethod, PeerResult};
+use crate::results::{Peer, PeerResult};
+use crate::table::{Cell, Table};
+use crate::words::peer_method;
 
 pub fn tables(record: &Peer) -> Vec<Table> {
     let columns = ["case", "algorithm", "method", "output", ">p10 µs", ">p50 µs", ">p90 µs"];
@@ -12,21 +13,13 @@ pub fn tables(record: &Peer) -> Vec<Table> {
             result.case.to_string().into(),
             result.arm.as_str().into(),
             result.method.as_str().into(),
-            if result.verified { "right" } else { "WRONG" }.into(),
+            if result.is_wrong() { "WRONG" } else { "right" }.into(),
             Cell::figure(result.time.p10_us),
             Cell::figure(result.time.p50_us),
             Cell::figure(result.time.p90_us),
         ]
     };
     table.rows = record.results.iter().map(row).collect();
-    table.notes = record.methods.iter().map(PeerMethod::explained).collect();
+    table.notes = record.methods.iter().map(peer_method).collect();
     vec![table]
-}
-
-impl PeerMethod {
-    /// The method and its floor, as a table's note.
-    pub(crate) fn explained(&self) -> String {
-        let floor = self.floor.p10_us.map(|time| format!(" An empty kernel takes {} µs.", figure(time)));
-        format!("{}: {}{}", self.name, self.description, floor.unwrap_or_default())
-    }
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::report::table::{Builder, Cell, Role, Table, Tone, Weight};
-use crate::report::words::{counted, in_numeric_order, listed};
 use crate::report::{grouped, troubles};
-use crate::results::{Limiter, Omission, Pipeline, Stats, Target};
+use crate::results::{Limiter, Pipeline, Problem, Stats, Target};
+use crate::table::{Builder, Cell, Role, Table, Tone, Weight};
+use crate::words::{counted, in_numeric_order, listed};
 
 /// Names longer than this lose the folder that they all share.
 const SHORT_NAME: usize = 24;
@@ -32,9 +32,8 @@ pub fn tables(record: &Stats) -> Vec<Table> {
 }
 
 /// Notes on the files of a folder that have no row, through no fault of theirs.
-pub fn omitted(skipped: &[Omission], includes: &[String]) -> Vec<String> {
-    let skipped =
-        troubles::once(&troubles::shaders(skipped)).into_iter().map(|why| format!("Skipped {why}."));
+pub fn omitted(skipped: &[Problem], includes: &[String]) -> Vec<String> {
+    let skipped = troubles::skipped_files(skipped).into_iter().map(|why| format!("Skipped {why}."));
     let taken = format!("Taken for includes, having no entry point: {}.", listed(includes));
     skipped.chain((!includes.is_empty()).then_some(taken)).collect()
 }

@@ -191,7 +191,7 @@ fn run_compiler(mut command: Command, output_flag: &str, source: &Source) -> Res
 
 /// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
 pub fn expand(source: &Source, edit: Edit) -> Result<Expanded> {
-    let text = edit(&source.path, read_source(&source.path)?);
+    let text = edit(&source.path, text_of(source)?);
     if has_ending(&source.path, "wesl") {
         return wesl::link(source, edit);
     } else if oil::is_its_dialect(&text) {
@@ -201,6 +201,10 @@ pub fn expand(source: &Source, edit: Edit) -> Result<Expanded> {
         include(name, from, &source.includes).map(|(path, text)| (path.clone(), edit(&path, text)))
     };
     preprocess(&source.path, &text, &source.defines, &load)
+}
+
+pub fn text_of(source: &Source) -> Result<String> {
+    source.text.clone().map_or_else(|| read_source(&source.path), Ok)
 }
 
 pub fn read_source(path: &Path) -> Result<String> {

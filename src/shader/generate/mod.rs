@@ -20,20 +20,15 @@ const MANIFEST: Kind = Kind {
     recognises: |bytes| files::decode(bytes).contains("\"source_hash\""),
 };
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "generation")]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Only kernels whose names start with one of these, such as `lights/`
-    #[arg(value_name = "PREFIX")]
+    /// Only kernels whose names start with one of these, such as `lights/`.
     pub prefixes: Vec<String>,
-    /// Also regenerate Tint's SPIR-V of the WGSL twins, which needs node
-    #[arg(long)]
+    /// Also regenerate Tint's SPIR-V of the WGSL twins, which needs node.
     pub tint: bool,
-    /// Rebuild files that are up to date too
-    #[arg(long, conflicts_with = "check")]
+    /// Rebuild files that are up to date too.
     pub force: bool,
-    /// Write nothing; list what is stale, and exit 1 if anything is
-    #[arg(long)]
+    /// Write nothing; list what is stale, and exit 1 if anything is.
     pub check: bool,
 }
 

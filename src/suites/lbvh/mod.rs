@@ -23,7 +23,23 @@ use crate::Result;
 use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
 use crate::results::{Case, Device, Metrics};
 
-pub(crate) const SUITE: Suite = Suite { name: "lbvh", arms: arms::list, workloads };
+pub(crate) const SUITE: Suite = Suite {
+    flags: |options| vec![("--morton-bits", !options.lbvh.morton_bits.is_empty())],
+    borrowed_flags: &["--count", "--distribution", "--frames", "--first-frame"],
+    flags_of_a_case: "--count and --distribution",
+    ..Suite::new("lbvh", arms::list, workloads)
+};
+
+/// Which cases to run. Their counts and distributions are in [`sort::Options`](super::sort::Options).
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "lbvh-options")]
+#[command(next_help_heading = "Suite lbvh")]
+#[non_exhaustive]
+pub struct Options {
+    /// The bits of the Morton codes: 16, 30 or both [default: 30 past 65536 instances, else 16]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub morton_bits: Vec<u32>,
+}
 
 const BOXES: Items = Items { name: "boxes", most: 1 << 22 };
 
@@ -31,9 +47,8 @@ const BOXES: Items = Items { name: "boxes", most: 1 << 22 };
 const SURVEY: [Distribution; 3] = [Distribution::OutlierLow, Distribution::Flat, Distribution::Empty];
 
 fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn Workload>>> {
-    let own = &options.sort;
-    let has_sort_flags = own.passes.is_some() || own.trace || own.values || own.capacity.is_some();
-    let asked = own.morton_bits.iter().map(|&bits| Morton::new(bits)).collect::<Result<IndexSet<_>>>()?;
+    let asked = options.lbvh.morton_bits.iter().map(|&bits| Morton::new(bits));
+    let asked = asked.collect::<Result<IndexSet<_>>>()?;
     let mut all = Vec::<Box<dyn Workload>>::new();
     for source in Source::all(options, &SURVEY, BOXES)? {
         let boxes = match &source {
@@ -43,7 +58,7 @@ fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn W
         let scene = Rc::new(Scene { source, boxes, probes: OnceCell::new() });
         let usual = asked.is_empty().then(|| Morton::usual(scene.count()));
         for morton in asked.iter().copied().chain(usual) {
-            all.push(Box::new(Building { scene: Rc::clone(&scene), morton, has_sort_flags }));
+            all.push(Box::new(Building { scene: Rc::clone(&scene), morton }));
         }
     }
     Ok(all)
@@ -74,8 +89,6 @@ impl Scene {
 struct Building {
     scene: Rc<Scene>,
     morton: Morton,
-    /// Whether options that only the sort suite has were given.
-    has_sort_flags: bool,
 }
 
 impl Building {
@@ -143,10 +156,5 @@ impl Workload for Building {
 
     fn work(&self) -> Work {
         Work { items: Some(self.scene.count().into()), ..Work::default() }
-    }
-
-    fn notices(&self) -> Vec<String> {
-        let notice = "--values, --capacity, --passes and --trace apply to the sort suite only; lbvh runs its sorts in full";
-        Vec::from_iter(self.has_sort_flags.then(|| notice.into()))
     }
 }

@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use super::BOXES;
 use super::layout::Aabb;
 use super::morton::Morton;
-use crate::bench_file::Element;
+use crate::data::Element;
 use crate::suites::sort::keys::{FEW, sparse_word};
 use crate::suites::sort::{Distribution, Generated, file};
 use crate::{Error, Result, files};

@@ -15,18 +15,18 @@ mod port;
 mod present;
 mod resolution;
 mod scene;
+mod studies;
 mod tightness;
 mod tiling;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub(crate) use port::{Original, write_copy};
 pub use resolution::Resolution;
 pub use scene::SceneKind;
-pub use tightness::{TightnessOptions, tightness};
+pub use tightness::{Admitted, Tightness, TightnessOptions, tightness};
 
-use super::{DEFAULT_SEED, Suite};
+use super::{DEFAULT_SEED, Flag, Suite};
 use crate::plan::Workload;
 use crate::results::Device;
 use crate::saving::Inputs;
@@ -35,7 +35,18 @@ use case::LightsCase;
 use origin::{Choice, Origin};
 use scene::MAX_LIGHTS;
 
-pub(crate) const SUITE: Suite = Suite { name: "lights", arms: arms::listed, workloads };
+pub(crate) const SUITE: Suite = Suite {
+    flags: |options| options.lights.flags(),
+    flags_of_a_case: "--resolution and --lights",
+    own_arms: |options| port::names(&options.lights.kernels),
+    allowances: &[
+        ("rounded_pairs", "pair(s) lay within rounding of a boundary and went the other way than in f64"),
+        ("dimmed_pixels", "pixel(s) were darkened by the cap or the light budget"),
+    ],
+    studies: studies::STUDIES,
+    commands: &[port::COMMAND, tightness::COMMAND],
+    ..Suite::new("lights", arms::listed, workloads)
+};
 
 const SMALL: Resolution = Resolution { width: 640, height: 360 };
 /// The browser window in which the proposal's headline figures were measured.
@@ -90,9 +101,21 @@ pub struct Options {
 }
 
 impl Options {
-    /// The names of the arms that `kernels` adds.
-    pub(crate) fn own_arms(&self) -> Vec<String> {
-        port::names(&self.kernels)
+    fn flags(&self) -> Vec<Flag> {
+        vec![
+            ("--resolution", !self.resolution.is_empty()),
+            ("--tile", !self.tile.is_empty()),
+            ("--slices", !self.slices.is_empty()),
+            ("--lights", !self.lights.is_empty()),
+            ("--decals", !self.decals.is_empty()),
+            ("--scene", !self.scene.is_empty()),
+            ("--visible", !self.visible.is_empty()),
+            ("--shade", self.shade),
+            ("--light-budget", self.light_budget.is_some()),
+            ("--image", self.image.is_some()),
+            ("--heat-map", self.heat_map.is_some()),
+            ("--kernels", !self.kernels.is_empty()),
+        ]
     }
 }
 

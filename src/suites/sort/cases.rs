@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{ALL_PASSES, INDEX_BITS};
 use crate::results::Case;
-use crate::suites::{self, DEFAULT_SEED};
+use crate::suites::{self, DEFAULT_SEED, Flag};
 use crate::{Error, Result};
 
 /// The most keys or instances whose indices fit below a Morton code.
@@ -51,9 +51,6 @@ pub struct Options {
     /// Size the sort suite's buffers and dispatches for this many keys, and give the true count only in a buffer
     #[arg(long, value_name = "N")]
     pub capacity: Option<u32>,
-    /// The bits of the lbvh suite's Morton codes: 16, 30 or both [default: 30 past 65536 instances, else 16]
-    #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    pub morton_bits: Vec<u32>,
     /// Stop the sort suite's one-workgroup radix arms after this many 4-bit passes, 1 to 8
     #[arg(long, value_name = "N")]
     pub passes: Option<u32>,
@@ -114,6 +111,19 @@ impl Distribution {
 }
 
 impl Options {
+    pub(super) fn flags(&self) -> Vec<Flag> {
+        vec![
+            ("--count", !self.count.is_empty()),
+            ("--distribution", !self.distribution.is_empty()),
+            ("--frames", self.frames.is_some()),
+            ("--first-frame", self.first_frame.is_some()),
+            ("--values", self.values),
+            ("--capacity", self.capacity.is_some()),
+            ("--passes", self.passes.is_some()),
+            ("--trace", self.trace),
+        ]
+    }
+
     pub(crate) fn checked_passes(&self) -> Result<u32> {
         match self.passes.unwrap_or(ALL_PASSES) {
             passes @ 1..=ALL_PASSES => Ok(passes),
@@ -145,12 +155,14 @@ impl Options {
     }
 
     /// Each count and distribution to run. `survey` is run at one small size when nothing is asked for.
-    fn pairs(&self, all: bool, survey: &[Distribution]) -> Vec<(u32, Distribution)> {
+    fn pairs(&self, options: &suites::Options, survey: &[Distribution]) -> Vec<(u32, Distribution)> {
+        let all = options.all;
         let cross = |counts: &[u32], distributions: &[Distribution]| -> Vec<_> {
             counts.iter().flat_map(|&count| distributions.iter().map(move |&each| (count, each))).collect()
         };
         let distributions = match self.distribution.as_slice() {
             [] if self.has_frames() => &[Distribution::Moving],
+            [] if options.only_typical => &[Distribution::Random],
             [] if self.count.is_empty() && !all => {
                 let small = survey.iter().filter(|&&each| each != Distribution::Random);
                 let small = small.map(|&each| (REPORTED_COUNT, each)).collect();
@@ -216,7 +228,7 @@ impl Source {
         let (frames, seed) = (own.checked_frames()?, options.seed.unwrap_or(DEFAULT_SEED));
         let mut seen = std::collections::BTreeSet::new();
         let mut sources = Vec::new();
-        for (count, distribution) in own.pairs(options.all, survey) {
+        for (count, distribution) in own.pairs(options, survey) {
             let count = if distribution == Distribution::Empty { 0 } else { count };
             if seen.insert((count, distribution as u8)) {
                 let frames = if distribution == Distribution::Moving { frames.clone() } else { 0..1 };

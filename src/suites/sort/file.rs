@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Items;
-use crate::bench_file::{Element, read_list};
+use crate::data::Element;
+use crate::data::files::read_list;
 use crate::files::MIB;
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::{Distribution, Generated, INDEX_BITS, KEYS, MOST_INDEXED, file};
-use crate::bench_file::Element;
+use crate::data::Element;
 use crate::{Error, Result, files};
 
 /// Room for the most keys, each on an indented line.

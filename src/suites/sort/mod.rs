@@ -12,6 +12,7 @@ mod layout;
 mod oracle;
 mod radix;
 mod ranking;
+mod study;
 mod trace;
 
 use std::cell::OnceCell;
@@ -23,12 +24,17 @@ pub(super) use layout::GROUP_CAPACITY;
 
 use self::input::Input;
 use self::oracle::Sorted;
-use super::Suite;
+use super::{Study, Suite};
 use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
 use crate::results::{Case, Device, Metrics};
 use crate::{Error, Result};
 
-pub(crate) const SUITE: Suite = Suite { name: "sort", arms: arms::list, workloads };
+pub(crate) const SUITE: Suite = Suite {
+    flags: |options| options.sort.flags(),
+    flags_of_a_case: "--count and --distribution",
+    studies: &[Study { title: "Sorting against CUB", tables: study::tables }],
+    ..Suite::new("sort", arms::list, workloads)
+};
 
 /// Pads a list of keys. It is also an ordinary key.
 pub(super) const SENTINEL: u32 = u32::MAX;

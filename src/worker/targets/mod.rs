@@ -18,35 +18,26 @@ use crate::vulkan::DeviceOptions;
 use crate::{Error, Progress, Result, hardware};
 
 /// What to compile for.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Targets")]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Targets {
-    /// What to compile for: `live` (the device here), GPUs that are not here, such as gfx1201, steamdeck,
-    /// nvk-ampere, adreno750 or apple-m1, or `all` that `vkarms devices` lists [default: live]
-    #[arg(long = "target", value_name = "NAME,...", value_delimiter = ',')]
+    /// What to compile for: `live` (the device here), GPUs that are not here, such as gfx1201, steamdeck, nvk-ampere,
+    /// adreno750 or apple-m1, or `all` that `vkarms devices` lists. Default: live.
     pub names: Vec<String>,
-    /// The manifest of your own RADV, or of the driver for --shim [default: $VKARMS_RADV_ICD, then the
-    /// drivers of `vkarms drivers install`, then the system's]
-    #[arg(long, value_name = "FILE.json")]
+    /// The manifest of your own RADV, or of the driver for --shim. Default: $VKARMS_RADV_ICD, then the drivers of
+    /// `vkarms drivers install`, then the system's.
     pub icd: Option<PathBuf>,
-    /// Your own DRM shim. With --icd too, a target may have any name
-    #[arg(long, value_name = "FILE.so")]
+    /// Your own DRM shim. With --icd too, a target may have any name.
     pub shim: Option<PathBuf>,
-    /// Give up on a compile or a run after this long [default: 120]
-    #[arg(long, value_name = "SECONDS")]
+    /// Give up on a compile or a run after this long. Default: 120.
     pub timeout: Option<f64>,
-    /// Modules to compile at once [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    /// Modules to compile at once. Default: one for each core.
     pub jobs: Option<u16>,
     /// The live device, and the options that every target is opened with.
-    #[command(flatten)]
     pub device: DeviceOptions,
     /// The `vkarms` program, of this crate's version, to run as workers. `None` looks on `PATH`.
-    #[arg(skip)]
     pub worker: Option<PathBuf>,
     /// Whether RADV is to put source lines into its IR, which can change what it makes.
-    #[arg(skip)]
     pub(crate) lines: bool,
 }
 

@@ -1,13 +1,14 @@
 //! The harness against a simulated device, whose true times are known.
 
-pub mod mock;
+mod mock;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::mock::{BALLAST, EVICTION_US, LIST_NEEDS, Mock, Toy};
 use super::{Selection, Timing, record};
-use crate::measure::{Lineup, Rig};
-use crate::results::{Bench, Cache};
+use crate::measure::{Entrant, Harness, Mode, Rig, Screening, Task};
+use crate::plan::{ArmId, Lineup, Workload};
+use crate::results::{Backend, Bench, Cache, Verdict};
 use crate::worker::{Launcher, Shaders};
 use crate::{Error, Progress, Result};
 
@@ -15,19 +16,23 @@ fn iterations(count: u32) -> Timing {
     Timing { iterations: Some(count), ..Timing::default() }
 }
 
+fn harness<'a>(mock: &'a mut Mock, progress: &'a dyn Progress) -> Harness<'a> {
+    let shaders = Shaders::new(&Launcher::new(None, None).unwrap(), progress);
+    Harness::new(Rig::new(Backend::Vulkan, Box::new(mock), progress), shaders)
+}
+
 /// One case for each list of arms.
 fn run(mock: &mut Mock, cases: &[&str], timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
-    let lineup = |(n, arms): (usize, &&str)| Lineup {
+    let lineup = |(n, arms): (usize, &&str)| Lineup::<dyn Workload> {
         workload: Box::new(Toy(n)),
-        arms: arms.split(',').map(Into::into).collect(),
+        arms: arms.split(',').map(ArmId::plain).collect(),
         references: Vec::new(),
     };
-    let (mut rig, shaders) =
-        (Rig::new(Box::new(mock), progress), Shaders::new(&Launcher::new(None, None)?, progress));
-    rig.cache = timing.cache;
+    let mut harness = harness(mock, progress);
+    harness.rig.cache = timing.cache;
     let lineups = cases.iter().enumerate().map(lineup).collect();
-    record::make(rig, shaders, lineups, &Selection::default(), Some(&timing.schedule()?))
-        .map(|(record, _)| record)
+    let mode = Mode::Time(timing.schedule()?);
+    Ok(record::make(harness, lineups, &Selection::default(), &mode, false)?.0)
 }
 
 fn bench(mock: &mut Mock, arms: &str, count: u32) -> Bench {
@@ -203,12 +208,12 @@ fn a_wrong_arm_is_never_timed_and_is_no_baseline() {
     let mut mock = Mock::new(1);
     let record = bench(&mut mock, "wrong,unfit,100,50", 6);
     let wrong = &record.results[0];
-    assert_eq!((wrong.verified, wrong.time.p10_us, wrong.samples_us.len()), (false, None, 0));
+    assert_eq!((wrong.verdict, wrong.time.p10_us, wrong.samples_us.len()), (Verdict::Wrong, None, 0));
     assert_eq!(wrong.failure.as_deref(), Some("the answer is [43]"));
     assert_eq!(wrong.reproduce.as_deref(), Some("vkarms verify toy --count 0 --arms wrong"));
     assert!(mock.samples.iter().all(|(kernel, _)| kernel != "wrong"));
     assert_eq!(record.results[2].ratio.as_ref().unwrap().baseline, "100");
-    assert_eq!((&*record.skipped[0].arm, &*record.skipped[0].message), ("unfit", "it needs subgroups"));
+    assert_eq!(record.skipped[0].to_string(), "toy n=0, arm unfit: it needs subgroups");
 
     let nothing = run(&mut mock, &["unfit"], &Timing::default(), &()).unwrap_err();
     assert_eq!(nothing.to_string(), "no arm can run; unfit: it needs subgroups");
@@ -233,12 +238,41 @@ fn arms_that_do_not_fit_the_memory_together_are_refused() {
 fn a_lost_device_keeps_the_finished_cases() {
     let record = run(&mut Mock::new(1), &["10,20", "30,fatal", "40"], &iterations(6), &()).unwrap();
     assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
-    assert_eq!(record.stopped.unwrap(), "toy n=1: the device was lost while running arm fatal (fatal)");
+    assert_eq!(
+        record.envelope.stopped.unwrap(),
+        "toy n=1: the device was lost while running arm fatal (fatal)"
+    );
 
     let while_timing = || Mock { lost_after_us: 2e6, ..Mock::new(1) };
     let record = run(&mut while_timing(), &["10", "500000"], &iterations(6), &()).unwrap();
-    assert!(record.results.len() == 1 && record.stopped.unwrap().contains("lost"));
+    assert!(record.results.len() == 1 && record.envelope.stopped.unwrap().contains("lost"));
     assert!(matches!(run(&mut while_timing(), &["500000"], &iterations(6), &()), Err(Error::DeviceLost(_))));
+}
+
+/// Each arm takes the microseconds of its name, on a device that has become twice as slow since the yardstick was timed.
+#[test]
+fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
+    let mut mock = Mock { slowdown: |_| 2.0, ..Mock::new(1) };
+    let mode = Mode::Screen(Screening { yardstick: Some((4, 700.0)), best_us: 600.0 });
+    let mut task = Task::new(&Toy(0), &mode);
+    for arm in ["500", "550", "900", "wrong", "700"] {
+        task.arms.push(Entrant::new(&ArmId::plain(arm), Default::default()));
+    }
+    let findings = harness(&mut mock, &()).run(&task, &|_| ()).map_err(Error::from).unwrap();
+    let ran = findings.arms[..4].iter().map(|tried| tried.ran().unwrap());
+    let found: Vec<_> =
+        ran.map(|ran| (ran.is_dropped, ran.rough_us, ran.measurement.samples_us.len())).collect();
+    let right = [(false, Some(500.0), 20), (false, Some(550.0), 20), (true, Some(900.0), 2)];
+    assert_eq!(found, [&right[..], &[(false, None, 0)]].concat());
+    assert!(!findings.arms[3].is_right());
+}
+
+#[test]
+fn a_warning_of_many_cases_is_said_once_and_each_result_has_its_own() {
+    let record = run(&mut Mock::new(1), &["1500000", "10", "1500000"], &iterations(1), &()).unwrap();
+    let [warning] = &record.warnings[..] else { panic!("{:?}", record.warnings) };
+    assert!(warning.starts_with("toy n=0 and toy n=2: one sample takes over a second"), "{warning}");
+    assert_eq!(record.results.iter().map(|result| result.warnings.len()).collect::<Vec<_>>(), [1, 0, 1]);
 }
 
 /// Presses Ctrl-C when the progress line ends with these words.
@@ -260,7 +294,7 @@ fn ctrl_c_keeps_the_finished_cases() {
         let (mut mock, user) = (Mock::new(1), Interrupt(moment, false.into()));
         let record = run(&mut mock, &["10,20", "30,40", "50"], &iterations(6), &user).unwrap();
         assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
-        assert_eq!(record.stopped.unwrap(), "toy n=1: interrupted");
+        assert_eq!(record.envelope.stopped.unwrap(), "toy n=1: interrupted");
         assert!(mock.samples.iter().all(|(kernel, _)| kernel != "30"));
     }
 }

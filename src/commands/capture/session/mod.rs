@@ -6,6 +6,8 @@ mod passes;
 mod record;
 mod rows;
 mod save;
+mod seen;
+mod tallies;
 mod writing;
 
 use std::path::{Path, PathBuf};
@@ -16,11 +18,12 @@ use serde_json::{Value, json};
 use self::lift::Lifter;
 use self::modules::{Modules, stage_of};
 use self::rows::Rows;
-use super::Options;
+use self::seen::Seen;
+use super::options::Options;
 use crate::layer::install;
 use crate::layer::protocol::{ROW_LIMIT, Request, Row, Settings};
-use crate::plan::{Device, Stage};
-use crate::results::Capture;
+use crate::plan::Stage;
+use crate::results::{Capture, Problem};
 use crate::saving::Folder;
 use crate::{Result, files};
 
@@ -34,13 +37,6 @@ pub struct Session {
     seen: Seen,
     lifter: Lifter,
     warnings: IndexSet<String>,
-}
-
-/// What the program has created.
-struct Seen {
-    devices: Vec<Device>,
-    modules: Modules,
-    rows: Rows,
 }
 
 impl Session {
@@ -105,14 +101,16 @@ impl Session {
     pub fn finish(self, record: &mut Capture, tallies: &[u64]) {
         if !self.has_started {
             if let Some(why) = install::old_loader() {
-                record.errors.push(format!("{} ran without the layer, since {why}", record.program_name()));
+                let message = format!("{} ran without the layer, since {why}", record.program_name());
+                record.errors.push(Problem::new(message));
                 return;
             }
-            record.errors.push(format!(
+            let message = format!(
                 "{} never used Vulkan, so there is nothing to show; if it should have, see that it has a driver, is built for \
                  this processor, keeps its environment, and can load libraries from TMPDIR",
                 record.program_name()
-            ));
+            );
+            record.errors.push(Problem::new(message));
             return;
         }
         record::fill(record, &self.seen, tallies);
@@ -130,7 +128,7 @@ impl Session {
                 }
                 record.variants = Some(list.display().to_string());
             }
-            Some(Err(error)) => record.errors.push(error.to_string()),
+            Some(Err(error)) => record.errors.push(Problem::new(error)),
             None => {}
         }
     }

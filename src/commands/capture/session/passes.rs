@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::record::{cost, count};
 use super::rows::Rows;
+use super::tallies::{cost, count};
 use crate::layer::protocol::{Counter, PassKey};
 use crate::results::{Cost, RenderPass};
 

@@ -1,24 +1,17 @@
 //! From what the layer told and counted to the rows of the record.
 
 use super::modules::stage_of;
-use super::{Seen, passes};
-use crate::layer::protocol::{COUNTERS, Counter, Description};
+use super::passes;
+use super::seen::Seen;
+use super::tallies::{cost, count};
+use crate::layer::protocol::{Counter, Description};
 use crate::plan::{self, Device, Inspection, Queue, Stage};
 use crate::results::{Capture, Captured, Cost, Pipeline, Target};
 use crate::{Result, hardware, vulkan};
 
-pub fn count(tallies: &[u64], row: u32, which: Counter) -> u64 {
-    tallies.get(row as usize * COUNTERS + which as usize).copied().unwrap_or(0)
-}
-
-pub fn cost(tallies: &[u64], row: u32) -> Cost {
-    let [calls, timed_calls, picoseconds] =
-        [Counter::Calls, Counter::Timed, Counter::Picoseconds].map(|which| count(tallies, row, which));
-    Cost { calls, timed_calls, total_us: (timed_calls > 0 || calls == 0).then_some(picoseconds as f64 / 1e6) }
-}
-
 pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
     let times = passes::share_out(&seen.rows, tallies);
+    record.devices.clone_from(&seen.devices);
     record.passes = times.passes;
     record.robust_buffer_access = true;
     for (number, name, description) in seen.rows.pipelines() {
@@ -87,7 +80,7 @@ fn unread(device: &Device, name: &str, description: &Description, why: String) -
     Pipeline {
         name: name.into(),
         entry: first.map(|stage| stage.entry.clone()).unwrap_or_default(),
-        stage: first.and_then(stage_of).map(Stage::name).unwrap_or_default(),
+        stage: first.and_then(stage_of).map(Stage::name).unwrap_or_default().into(),
         target: device.name.clone(),
         driver: Some(device.driver_and_version()),
         notes: vec![why],

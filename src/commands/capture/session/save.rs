@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::Seen;
 use super::modules::{Shader, stage_of};
+use super::seen::Seen;
 use super::writing::{self, FileNames};
 use crate::Result;
 use crate::layer::protocol;

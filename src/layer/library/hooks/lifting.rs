@@ -10,8 +10,8 @@ use super::super::chain::{self, Copies};
 use super::super::descriptors::Descriptors;
 use super::super::holds::Hold;
 use super::super::resources::copyable_buffer;
-use super::super::{guard, lock, slice};
-use super::{Call, hooks, then};
+use super::super::support::{guard, lock, slice};
+use super::call::{Call, hooks, then};
 
 type Allocator = *const c_void;
 type Callbacks = vk::AllocationCallbacks<'static>;

@@ -1,20 +1,14 @@
 //! The functions that the layer stands in front of. Any other goes straight to the next layer.
 
+mod call;
 mod lifting;
 mod timing;
 
 use std::ffi::CStr;
 
-use ash::vk::{self, Handle};
-
-use super::device::Watch;
-use super::recording::Recording;
-use super::{guard, link};
-
-pub type Function = unsafe extern "system" fn();
-
-/// A function's name with a NUL after it, and its address.
-type Hook = (&'static str, *const ());
+use super::abi::Function;
+use super::link;
+use super::support::guard;
 
 /// The hooks that this capture needs.
 pub fn all() -> impl Iterator<Item = (&'static CStr, Function)> {
@@ -31,82 +25,6 @@ pub fn all() -> impl Iterator<Item = (&'static CStr, Function)> {
 
 pub fn named(wanted: &CStr) -> Option<Function> {
     all().find(|(name, _)| *name == wanted).map(|(_, function)| function)
-}
-
-/// Declares `HOOKS`. Each has its names, its parameters, and what to do with the [`Call`].
-macro_rules! hooks {
-    ($($($name:literal)|+ ($($parameter:tt)*) $(-> $result:ty)? => |$call:ident| $body:expr;)*) => {
-        pub const HOOKS: &[super::Hook] = &hooks!(@each $([$($name)+] [($($parameter)*) [$($result)?] $call $body])*);
-    };
-    (@each $([$($name:literal)+] $rest:tt)*) => { [$($(hooks!(@one $name $rest),)+)*] };
-    (@one $name:literal [($first:ident: $handle:ty $(, $other:ident: $kind:ty)*) [$($result:ty)?] $call:ident $body:expr]) => {{
-        unsafe extern "system" fn hook($first: $handle $(, $other: $kind)*) $(-> $result)? {
-            type Next = unsafe extern "system" fn($handle $(, $kind)*) $(-> $result)?;
-            let Some(device) = super::super::loader::device($first) else { return Default::default() };
-            let Some(&next) = device.next.get($name) else { return Default::default() };
-            let next = std::mem::transmute::<super::Function, Next>(next);
-            let pass = || next($first $(, $other)*);
-            let Some(watch) = &device.watch else { return pass() };
-            let $call = super::Call { watch, next, pass };
-            $body
-        }
-        (concat!($name, "\0"), hook as *const ())
-    }};
-}
-use hooks;
-
-/// One call of the program's, on its way to the next layer.
-struct Call<'a, N, P> {
-    watch: &'a Watch,
-    next: N,
-    /// Calls `next` with the program's own arguments.
-    pass: P,
-}
-
-/// What a Vulkan function returns.
-trait Outcome: Copy {
-    fn is_success(self) -> bool {
-        true
-    }
-}
-
-impl Outcome for () {}
-
-impl Outcome for vk::Result {
-    fn is_success(self) -> bool {
-        self == Self::SUCCESS
-    }
-}
-
-/// Does the layer's part of a call that has succeeded.
-fn then<R: Outcome, T>(outcome: R, work: impl FnOnce() -> T) -> R {
-    guard(|| outcome.is_success().then(work));
-    outcome
-}
-
-impl<N, R: Outcome, P: FnOnce() -> R> Call<'_, N, P> {
-    /// For what is destroyed, too: once it is, another thread may be given the same handle.
-    fn before<T>(self, work: impl FnOnce(&Watch) -> T) -> R {
-        guard(|| Some(work(self.watch)));
-        (self.pass)()
-    }
-
-    fn after<T>(self, work: impl FnOnce(&Watch) -> T) -> R {
-        then((self.pass)(), || work(self.watch))
-    }
-
-    /// Before a command is recorded.
-    fn record<T>(self, commands: vk::CommandBuffer, work: impl FnOnce(&Watch, &mut Recording) -> T) -> R {
-        self.before(|watch| watch.record(commands, |recording| work(watch, recording)))
-    }
-}
-
-/// The kind of object that `VK_EXT_debug_marker` means. Those that the layer names have the same numbers in both.
-fn marked(kind: vk::DebugReportObjectTypeEXT) -> vk::ObjectType {
-    [vk::Pipeline::TYPE, vk::ShaderModule::TYPE, vk::RenderPass::TYPE]
-        .into_iter()
-        .find(|known| known.as_raw() == kind.as_raw())
-        .unwrap_or_default()
 }
 
 #[cfg(test)]

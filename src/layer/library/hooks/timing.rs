@@ -4,10 +4,11 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Buffer, CommandBuffer, Device, Queue};
 
-use super::super::device::Watch;
+use super::super::link;
 use super::super::snapshot::Launch;
-use super::super::{guard, link, lock, slice, text};
-use super::{Call, hooks, marked};
+use super::super::support::{guard, lock, slice, text};
+use super::super::tracker::Tracker;
+use super::call::{Call, hooks, marked};
 
 type Allocator = *const c_void;
 /// A struct that the layer does not read.
@@ -57,15 +58,15 @@ hooks! {
         => |call| call.before(|watch| watch.name(marked(info.object_type), info.object, text(info.p_object_name)));
 
     "vkCreateCommandPool" (device: Device, info: &vk::CommandPoolCreateInfo, allocator: Allocator, made: *mut vk::CommandPool)
-        -> vk::Result => |call| call.after(|watch| watch.add_pool(*made, info));
+        -> vk::Result => |call| call.track_after(|tracker| tracker.add_pool(*made, info));
     "vkResetCommandPool" (device: Device, pool: vk::CommandPool, flags: u32) -> vk::Result
-        => |call| call.after(|watch| watch.reset_pool(pool));
+        => |call| call.track_after(|tracker| tracker.reset_pool(pool));
     "vkDestroyCommandPool" (device: Device, pool: vk::CommandPool, allocator: Allocator)
-        => |call| call.before(|watch| watch.remove_pool(pool));
+        => |call| call.track_before(|tracker| tracker.remove_pool(pool));
     "vkAllocateCommandBuffers" (device: Device, info: &vk::CommandBufferAllocateInfo, made: *mut CommandBuffer) -> vk::Result
-        => |call| call.after(|watch| watch.add_buffers(info, made));
+        => |call| call.track_after(|tracker| tracker.add_buffers(info, made));
     "vkFreeCommandBuffers" (device: Device, pool: vk::CommandPool, count: u32, buffers: *const CommandBuffer)
-        => |call| call.before(|watch| watch.free_buffers(pool, slice(buffers, count)));
+        => |call| call.track_before(|tracker| tracker.free_buffers(pool, slice(buffers, count)));
     "vkResetCommandBuffer" (commands: CommandBuffer, flags: u32) -> vk::Result
         => |call| call.record(commands, |_, recording| recording.restart(Default::default()));
     "vkBeginCommandBuffer" (commands: CommandBuffer, info: &vk::CommandBufferBeginInfo) -> vk::Result
@@ -73,7 +74,7 @@ hooks! {
     "vkEndCommandBuffer" (commands: CommandBuffer) -> vk::Result
         => |call| call.record(commands, |watch, recording| recording.close(watch));
     "vkCmdExecuteCommands" (commands: CommandBuffer, count: u32, buffers: *const CommandBuffer)
-        => |call| execute(call.watch, commands, slice(buffers, count), |one| (call.next)(commands, 1, one));
+        => |call| execute(call.tracker, commands, slice(buffers, count), |one| (call.next)(commands, 1, one));
 
     "vkCmdBindPipeline" (commands: CommandBuffer, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) => |call| {
         call.record(commands, |watch, recording| recording.bind(point, lock(&watch.pipelines).rows.get(&pipeline).cloned()))
@@ -153,26 +154,26 @@ hooks! {
     ) => |call| leave_out(call, "the rays of VK_NV_ray_tracing");
 
     "vkQueueSubmit" (queue: Queue, count: u32, batches: *const vk::SubmitInfo, fence: vk::Fence) -> vk::Result
-        => |call| call.watch.submit(queue, slice(batches, count), |batches| (call.next)(queue, count, batches, fence));
+        => |call| call.tracker.submit(queue, slice(batches, count), |batches| (call.next)(queue, count, batches, fence));
     "vkQueueSubmit2" | "vkQueueSubmit2KHR" (queue: Queue, count: u32, batches: *const vk::SubmitInfo2, fence: vk::Fence)
-        -> vk::Result => |call| call.watch.submit(queue, slice(batches, count), |batches| (call.next)(queue, count, batches, fence));
-    "vkQueueWaitIdle" (queue: Queue) -> vk::Result => |call| call.after(|watch| watch.poll());
-    "vkDeviceWaitIdle" (device: Device) -> vk::Result => |call| call.after(|watch| watch.poll());
-    "vkGetFenceStatus" (device: Device, fence: vk::Fence) -> vk::Result => |call| call.after(|watch| watch.poll());
+        -> vk::Result => |call| call.tracker.submit(queue, slice(batches, count), |batches| (call.next)(queue, count, batches, fence));
+    "vkQueueWaitIdle" (queue: Queue) -> vk::Result => |call| call.track_after(|tracker| tracker.poll());
+    "vkDeviceWaitIdle" (device: Device) -> vk::Result => |call| call.track_after(|tracker| tracker.poll());
+    "vkGetFenceStatus" (device: Device, fence: vk::Fence) -> vk::Result => |call| call.track_after(|tracker| tracker.poll());
     "vkWaitForFences" (device: Device, count: u32, fences: Opaque, all: u32, timeout: u64) -> vk::Result
-        => |call| call.after(|watch| watch.poll());
+        => |call| call.track_after(|tracker| tracker.poll());
     "vkWaitSemaphores" | "vkWaitSemaphoresKHR" (device: Device, info: Opaque, timeout: u64) -> vk::Result
-        => |call| call.after(|watch| watch.poll());
+        => |call| call.track_after(|tracker| tracker.poll());
     "vkGetSemaphoreCounterValue" | "vkGetSemaphoreCounterValueKHR" (device: Device, semaphore: vk::Semaphore, value: *mut u64)
-        -> vk::Result => |call| call.after(|watch| watch.poll());
+        -> vk::Result => |call| call.track_after(|tracker| tracker.poll());
 }
 
 unsafe fn launch<N>(
-    Call { watch, pass, .. }: Call<N, impl FnOnce()>,
+    Call { tracker, watch, pass, .. }: Call<N, impl FnOnce()>,
     commands: CommandBuffer,
     launch: Launch,
 ) {
-    let Some(recording) = guard(|| watch.recording(commands)) else { return pass() };
+    let Some(recording) = guard(|| tracker.recording(commands)) else { return pass() };
     let mut recording = lock(&recording);
     let launched = guard(|| recording.begin_launch(watch, launch));
     pass();
@@ -189,25 +190,25 @@ fn leave_out<N>(call: Call<N, impl FnOnce()>, what: &str) {
 }
 
 unsafe fn end_pass<N>(call: Call<N, impl FnOnce()>, commands: CommandBuffer) {
-    call.after(|watch| watch.record(commands, |recording| recording.end_pass(watch)));
+    call.track_after(|tracker| tracker.record(commands, |recording| recording.end_pass(&tracker.watch)));
 }
 
 /// Executes them one at a time, so that each one's results can be moved aside before it runs again.
 unsafe fn execute(
-    watch: &Watch,
+    tracker: &Tracker,
     commands: CommandBuffer,
     buffers: &[CommandBuffer],
     pass: impl Fn(&CommandBuffer),
 ) {
     for buffer in buffers {
         guard(|| {
-            watch.record(commands, |primary| {
-                watch.record(*buffer, |secondary| primary.make_way(watch, secondary))
+            tracker.record(commands, |primary| {
+                tracker.record(*buffer, |secondary| primary.make_way(&tracker.watch, secondary))
             })
         });
         pass(buffer);
         guard(|| {
-            watch.record(commands, |primary| watch.record(*buffer, |secondary| primary.absorb(secondary)))
+            tracker.record(commands, |primary| tracker.record(*buffer, |secondary| primary.absorb(secondary)))
         });
     }
 }

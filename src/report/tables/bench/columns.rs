@@ -2,10 +2,10 @@
 
 use indexmap::IndexSet;
 
-use crate::report::races::{Entry, take_apart};
+use crate::report::races::Entry;
 use crate::report::ranking::{comparison, interval_cell, ratio_cell};
-use crate::report::table::{Builder, Cell, Role, Table, Tone, Unit, figure};
-use crate::results::{ArmResult, Bench, Pipeline, Verdict};
+use crate::results::{Bench, Measurement, Pipeline, Verdict};
+use crate::table::{Builder, Cell, Role, Table, Tone, Unit, figure};
 
 /// A baseline with a longer name would widen its column, so the heading does not name it.
 const SHORT_NAME: usize = 13;
@@ -17,12 +17,13 @@ pub fn leading<'a>(title: &str, entries: &'a [&'a Entry<'a>]) -> Columns<'a> {
     let contested = entries.iter().any(|entry| entry.result.ratio.is_some());
     let baselines: IndexSet<_> =
         entries.iter().filter_map(|entry| Some(&entry.result.ratio.as_ref()?.baseline)).collect();
-    let baseline = baselines
-        .first()
-        .filter(|name| baselines.len() == 1 && !name.contains(':') && name.len() <= SHORT_NAME);
+    let is_swept =
+        |name: &str| entries.iter().any(|entry| entry.result.arm == name && !entry.result.params.is_empty());
+    let baseline =
+        baselines.first().filter(|name| baselines.len() == 1 && name.len() <= SHORT_NAME && !is_swept(name));
     let mut table = Table::over(title, entries);
     table.column(Role::Name, "arm", |entry| {
-        Cell::from(take_apart(&entry.result.arm).0).toned(Tone::Good, contested && entry.leads)
+        Cell::from(entry.result.name.as_str()).toned(Tone::Good, contested && entry.leads)
     });
     table.column(Role::Answer, "output", |entry| verdict(entry));
     table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |entry| entry.result.time.p10_us);
@@ -34,7 +35,7 @@ pub fn leading<'a>(title: &str, entries: &'a [&'a Entry<'a>]) -> Columns<'a> {
 }
 
 pub fn verdict(entry: &Entry) -> Cell {
-    let verdict = entry.verdict();
+    let verdict = entry.result.verdict;
     let cell = Cell::from(verdict.to_string()).toned(Tone::Wrong, verdict == Verdict::Wrong);
     cell.toned(Tone::Poor, verdict == Verdict::Unchecked)
 }
@@ -69,7 +70,7 @@ pub fn add_phases(table: &mut Columns) {
 }
 
 pub fn add_rates(table: &mut Columns, record: &Bench) {
-    let per_us = |entry: &Entry, amount: fn(&ArmResult) -> Option<f64>| {
+    let per_us = |entry: &Entry, amount: fn(&Measurement) -> Option<f64>| {
         Some(amount(entry.result)? / entry.result.time.p10_us?)
     };
     let gb_per_s = |entry: &Entry| Some(per_us(entry, |result| result.bytes)? / 1e3);
@@ -111,7 +112,7 @@ pub fn add_statistics(table: &mut Columns, record: &Bench) {
 pub fn add_metrics(table: &mut Columns) {
     let entries = table.items();
     let role = match entries.iter().any(|entry| entry.relative().is_some()) {
-        _ if entries.iter().any(|entry| entry.verdict() == Verdict::Approximate) => Role::Answer,
+        _ if entries.iter().any(|entry| entry.result.verdict == Verdict::Approximate) => Role::Answer,
         true => Role::Extra,
         false => Role::Detail,
     };

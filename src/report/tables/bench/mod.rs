@@ -10,10 +10,10 @@ pub(super) use self::columns::{add_rates, add_ratio, add_spread, add_statistics,
 use self::remarks::{allowances, is_timed, leaders};
 pub(super) use self::remarks::{failures, frame};
 pub use self::tour::tour;
-use super::{add_axes, add_settings};
-use crate::report::races::{Suite, suites, take_apart};
-use crate::report::table::{Cell, Role, Table, Unit};
-use crate::results::{ArmResult, Bench, Part};
+use super::add_axes;
+use crate::report::races::{Suite, suites};
+use crate::results::{Bench, Measurement, Part};
+use crate::table::{Cell, Role, Table, Unit};
 
 const STATISTICS: [&str; 4] = ["registers", "scratch B", "shared B", "occupancy"];
 /// The most cases whose leaders a terminal lists one by one.
@@ -51,7 +51,7 @@ pub fn flat(record: &Bench) -> Table {
     add_rates(&mut table, record);
     add_statistics(&mut table, record);
     add_metrics(&mut table);
-    add_settings(&mut table, |entry| &entry.result.arm);
+    add_axes(&mut table, |entry| &entry.result.params);
     let mut table = table.finish();
     table.drop_empty_columns(if is_timed(record) { &STATISTICS } else { &[] });
     table
@@ -60,8 +60,8 @@ pub fn flat(record: &Bench) -> Table {
 fn results(record: &Bench, suite: &Suite) -> Table {
     let entries = Vec::from_iter(&suite.entries);
     let mut table = leading(suite.name, &entries);
-    add_settings(&mut table, |entry| &entry.result.arm);
-    let rival_compilers = entries.iter().any(|entry| entry.family != take_apart(&entry.result.arm).0);
+    add_axes(&mut table, |entry| &entry.result.params);
+    let rival_compilers = entries.iter().any(|entry| entry.family != entry.result.name.as_str());
     if rival_compilers {
         table.column(Role::Key, "compiler", |entry| &entry.result.compiler);
     }
@@ -88,13 +88,13 @@ fn steps(suite: &Suite) -> Option<Table> {
     let steps = suite.entries.iter().flat_map(|entry| {
         (1u64..).zip(&entry.result.steps).map(|(number, step)| (entry.result, number, step))
     });
-    let steps: Vec<(&ArmResult, u64, &Part)> = steps.collect();
+    let steps: Vec<(&Measurement, u64, &Part)> = steps.collect();
     let mut table = Table::over(format!("{}, each dispatch", suite.name), &steps);
-    table.column(Role::Name, "arm", |(result, ..)| take_apart(&result.arm).0);
+    table.column(Role::Name, "arm", |(result, ..)| result.name.as_str());
     table.column(Role::Answer, ">pass", |(_, number, _)| Cell::count(Some(*number)));
     table.column(Role::Answer, "dispatch", |(.., step)| &step.name);
     table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |(.., step)| step.time.p10_us);
-    add_settings(&mut table, |(result, ..)| &result.arm);
+    add_axes(&mut table, |(result, ..)| &result.params);
     table.column(Role::Key, "compiler", |(result, ..)| &result.compiler);
     add_axes(&mut table, |(result, ..)| &result.case);
     table.measure(Role::Detail, "p50", Unit::Microseconds, |(.., step)| step.time.p50_us);

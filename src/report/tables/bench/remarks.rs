@@ -3,11 +3,12 @@
 use indexmap::IndexSet;
 
 use crate::report::races::{Entry, Suite};
-use crate::report::table::{Failure, Table, figure};
 use crate::report::tables::{CPU_CAVEAT, at};
-use crate::report::words::{counted, listed};
 use crate::report::{grouped, troubles};
-use crate::results::{ArmResult, Bench, Cache, Verdict};
+use crate::results::{Bench, Cache, Identity, Measurement, Verdict};
+use crate::suites::SUITES;
+use crate::table::{Failure, Table, figure};
+use crate::words::{counted, listed};
 
 /// Puts the run's conditions above its tables, and its remarks below them.
 pub fn frame(record: &Bench, tables: &mut Vec<Table>) {
@@ -48,11 +49,8 @@ pub fn allowances(suite: &Suite) -> Vec<String> {
         let total: f64 = suite.entries.iter().filter_map(|entry| entry.result.metrics.get(metric)).sum();
         (total > 0.0).then(|| format!("Over all rows, {total} {what}."))
     };
-    let kinds = [
-        ("rounded_pairs", "pair(s) lay within rounding of a boundary and went the other way than in f64"),
-        ("dimmed_pixels", "pixel(s) were darkened by the cap or the light budget"),
-    ];
-    kinds.into_iter().filter_map(line).collect()
+    let own = SUITES.iter().filter(|known| known.name == suite.name);
+    own.flat_map(|known| known.allowances).copied().filter_map(line).collect()
 }
 
 /// Each wrong arm's first failure. Its other settings and cases most often have the same cause.
@@ -60,7 +58,8 @@ pub fn failures(suite: &Suite) -> Vec<Failure> {
     let wrong = suite.entries.iter().filter(|entry| entry.result.failure.is_some());
     let arms = grouped(wrong, |&entry| &entry.family);
     let failure = |rows: Vec<&Entry>| {
-        let ArmResult { arm, compiler, case, failure, reproduce, .. } = rows[0].result;
+        let Measurement { identity: Identity { arm, compiler, case, .. }, failure, reproduce, .. } =
+            rows[0].result;
         let mut text =
             format!("{arm} ({compiler}) is wrong{}: {}", at(case), failure.as_deref().unwrap_or_default());
         if rows.len() > 1 {
@@ -89,7 +88,7 @@ fn conditions(record: &Bench) -> String {
 
 fn remarks(record: &Bench) -> Vec<String> {
     let ran_alone =
-        |result: &ArmResult| result.verdict == Some(Verdict::Unchecked) && result.unchecked_because.is_none();
+        |result: &Measurement| result.verdict == Verdict::Unchecked && result.unchecked_because.is_none();
     let unchecked = record.results.iter().any(ran_alone);
     let unchecked =
         unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());

@@ -1,13 +1,13 @@
 //! Each arm's statistics on GPUs that are not here, beside its time on the one that is.
 
-use crate::report::races::{Suite, take_apart};
-use crate::report::table::{Cell, Role, Table, Unit, Weight};
+use crate::report::races::Suite;
+use crate::report::tables::add_axes;
 use crate::report::tables::stats::{introduce, occupancy, scratch, spilled};
-use crate::report::tables::{add_axes, add_settings};
-use crate::results::{ArmResult, Bench, Pipeline};
+use crate::results::{Bench, Measurement, Pipeline};
+use crate::table::{Cell, Role, Table, Unit, Weight};
 
 pub fn table(record: &Bench, suite: &Suite) -> Option<Table> {
-    let mut rows = Vec::<(&ArmResult, &Pipeline)>::new();
+    let mut rows = Vec::<(&Measurement, &Pipeline)>::new();
     for target in &record.targets {
         for result in suite.entries.iter().map(|entry| entry.result) {
             let own = result.target_pipelines.iter().filter_map(|&index| record.pipelines.get(index));
@@ -16,10 +16,10 @@ pub fn table(record: &Bench, suite: &Suite) -> Option<Table> {
         }
     }
     let mut table = Table::over(format!("{}, on other GPUs", suite.name), &rows);
-    table.column(Role::Name, "arm", |(result, _)| take_apart(&result.arm).0);
+    table.column(Role::Name, "arm", |(result, _)| result.name.as_str());
     table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |(result, _)| result.time.p10_us);
     table.column(Role::Key, "target", |(_, row)| &row.target);
-    add_settings(&mut table, |(result, _)| &result.arm);
+    add_axes(&mut table, |(result, _)| &result.params);
     table.column(Role::Key, "compiler", |(result, _)| &result.compiler);
     add_axes(&mut table, |(result, _)| &result.case);
     table.column(Role::Answer, ">occupancy", |(_, row)| occupancy(row));

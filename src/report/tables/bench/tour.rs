@@ -3,24 +3,29 @@
 use super::columns::leading;
 use super::remarks::{failures, frame};
 use crate::report::races::{Entry, Suite, suites};
-use crate::report::table::{Role, Table};
-use crate::report::words::counted;
-use crate::results::{ArmResult, Bench};
+use crate::results::{Bench, Measurement};
+use crate::table::{Role, Table};
+use crate::words::counted;
 
 /// `idea` says in a line what an arm is.
-pub fn tour(record: &Bench, idea: &dyn Fn(&ArmResult) -> &'static str) -> Vec<Table> {
+pub fn tour(record: &Bench, idea: &dyn Fn(&Measurement) -> &'static str) -> Vec<Table> {
     let mut tables = vec![Table::default()];
     tables.extend(suites(record).iter().filter_map(|suite| summary(suite, idea)));
     frame(record, &mut tables);
-    let more = "An arm is one way to do a job, and p10 is the time that its fastest tenth of runs beat. \
-                For every case, with registers and occupancy, run `vkarms bench lights`, `sort` or `lbvh`. \
-                For your own kernels, start with `vkarms init FOLDER`.";
-    tables.last_mut().into_iter().for_each(|last| last.notes.push(more.into()));
+    let more = format!(
+        "An arm is one way to do a job, and p10 is the time that its fastest tenth of runs beat. \
+         For every case, with registers and occupancy, run `vkarms bench {}`. \
+         For your own kernels, start with `vkarms init FOLDER`.",
+        crate::suites::names().join("` or `")
+    );
+    if let Some(last) = tables.last_mut() {
+        last.notes.push(more);
+    }
     tables
 }
 
 /// The case in which the most arms ran, and of those the one that takes the fastest arm longest.
-fn summary(suite: &Suite, idea: &dyn Fn(&ArmResult) -> &'static str) -> Option<Table> {
+fn summary(suite: &Suite, idea: &dyn Fn(&Measurement) -> &'static str) -> Option<Table> {
     let work = |case: &[Entry]| {
         case.iter().filter_map(|entry| entry.result.time.p10_us).reduce(f64::min).unwrap_or(0.0)
     };

@@ -4,11 +4,12 @@
 use indexmap::IndexSet;
 
 use super::{Row, View, add_statistics, build_name, guards};
-use crate::report::ranking::{interval_cell, is_decisive};
-use crate::report::table::{Cell, Role, Table, Unit, Weight};
+use crate::measure::ties::is_decisive;
+use crate::report::ranking::interval_cell;
 use crate::report::tables::at;
-use crate::report::words::change;
 use crate::results::{Build, LoweredKernel, Lowering, source_of};
+use crate::table::{Cell, Role, Table, Unit, Weight};
+use crate::words::change;
 
 const SHOWN: usize = 3;
 
@@ -116,7 +117,7 @@ impl<'a> Cost<'a> {
     fn size(&self) -> String {
         let mut facts = Vec::from_iter((!self.has_twin()).then(|| "against Tint with no guards".to_owned()));
         if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
-            let [before, after] = [self.base, self.tint].map(|build| Cell::figure(build.time.p10_us).text);
+            let [before, after] = [self.base, self.tint].map(|build| Cell::figure(build.time().p10_us).text);
             facts.push(format!("{before} to {after} µs in {}{}", place.arm, at(&place.case)));
         }
         let registers = |build| self.view.pipeline(build)?.registers;

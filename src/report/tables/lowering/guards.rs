@@ -6,9 +6,9 @@ use super::{View, builds};
 use crate::report::grouped;
 use crate::report::pressure::{cut, shown};
 use crate::report::ranking::{comparison, interval_cell};
-use crate::report::table::{Cell, Role, Table, Tone, Weight};
-use crate::report::words::{change, counted, listed};
 use crate::results::{Build, Guard, GuardKind, LoweredKernel, Lowering, Patch, PatchBasis};
+use crate::table::{Cell, Role, Table, Tone, Weight};
+use crate::words::{change, counted, listed};
 
 /// The characters of a line that the table shows.
 const QUOTED: usize = 56;
@@ -74,7 +74,7 @@ pub fn patched(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, [&Bui
 
 /// What a build's output was held against, if it ran and was right.
 pub fn standard(build: &Build) -> Option<&str> {
-    build.checked_against.as_deref().filter(|_| build.verified == Some(true))
+    build.measurement.as_ref().filter(|measurement| !measurement.is_wrong())?.checked_against.as_deref()
 }
 
 pub fn patch(record: &Lowering, patch: &Patch) -> Table {
@@ -83,9 +83,9 @@ pub fn patch(record: &Lowering, patch: &Patch) -> Table {
     let arrow = |[old, new]: [u64; 2]| format!("{old} → {new}");
     let mut table = Table::over("The patch", &rows);
     table.column(Role::Name, "kernel", |(kernel, _)| &kernel.name);
-    table.column(Role::Answer, "output", |(_, [_, new])| match (standard(new), new.verified) {
+    table.column(Role::Answer, "output", |(_, [_, new])| match (standard(new), new.is_wrong()) {
         (Some(standard), _) => Cell::from(format!("verified against {standard}")),
-        (_, Some(false)) => Cell::from("WRONG").toned(Tone::Wrong, true),
+        (_, true) => Cell::from("WRONG").toned(Tone::Wrong, true),
         _ => Cell::from("not checked").toned(Tone::Poor, true),
     });
     table.column(Role::Answer, ">time", |(_, [_, new])| {
@@ -117,7 +117,7 @@ pub fn patch(record: &Lowering, patch: &Patch) -> Table {
         (None, _) => "It was not written.".into(),
     });
     table.snippets.extend(patch.command.clone().map(|command| ("Apply it with".into(), command)));
-    if rows.iter().any(|(_, [_, new])| new.verified != Some(false) && standard(new).is_none()) {
+    if rows.iter().any(|(_, [_, new])| !new.is_wrong() && standard(new).is_none()) {
         table.notes.push(
             "An output is checked where a suite or a bench file runs the kernel on the live device.".into(),
         );

@@ -6,11 +6,12 @@ pub mod guards;
 use indexmap::IndexSet;
 
 use super::CPU_CAVEAT;
-use crate::report::ranking::{comparison, interval_cell, is_decisive, ratio_cell};
-use crate::report::table::{Builder, Cell, Failure, Role, Table, Unit, Weight};
+use crate::measure::ties::is_decisive;
+use crate::report::ranking::{comparison, interval_cell, ratio_cell};
 use crate::report::troubles;
-use crate::report::words::{change, listed};
 use crate::results::{Build, Counts, LoweredKernel, Lowering, Pipeline, Ratio};
+use crate::table::{Builder, Cell, Failure, Role, Table, Unit, Weight};
+use crate::words::{change, listed};
 
 const COMPILERS: [&str; 3] = ["shaderc", "tint", "naga"];
 /// With more kernels than this, only the costliest are printed unasked.
@@ -27,7 +28,8 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     );
     tables.retain(|table| !table.rows.is_empty());
     tables.extend(record.patch.as_ref().map(|patch| guards::patch(record, patch)));
-    let notes = guards::remedies(record).chain(troubles::warnings(&record.warnings));
+    let skipped = troubles::problems(&record.skipped, false).into_iter().map(|why| format!("Skipped {why}."));
+    let notes = guards::remedies(record).chain(skipped).chain(troubles::warnings(&record.warnings));
     tables.push(Table { failures: failures(record), notes: notes.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables
@@ -37,7 +39,7 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
 pub fn rolled_loops(record: &Lowering) -> Vec<String> {
     let mut clauses = Vec::new();
     for (compiler, name) in [("tint", "Tint"), ("naga", "naga")] {
-        let is_timed = |row: &Row| row.view.timed && row.build.time.p10_us.is_some();
+        let is_timed = |row: &Row| row.view.timed && row.build.time().p10_us.is_some();
         let rolled: Vec<_> = plain_rows(record)
             .into_iter()
             .filter(|row| row.build.compiler == compiler && !is_timed(row))
@@ -110,7 +112,7 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn time(self) -> Option<f64> {
-        self.build.time.p10_us.filter(|_| self.view.timed)
+        self.build.time().p10_us.filter(|_| self.view.timed)
     }
 
     fn statistic<T>(self, field: fn(&Pipeline) -> Option<T>) -> Option<T> {
@@ -262,9 +264,11 @@ fn attribution(record: &Lowering) -> Table {
 /// Each kernel's first wrong build.
 fn failures(record: &Lowering) -> Vec<Failure> {
     let failure = |kernel: &LoweredKernel| {
-        let wrong = Vec::from_iter(kernel.builds.iter().filter(|build| build.failure.is_some()));
-        let (why, under) =
-            (wrong.first()?.failure.as_ref()?, listed(wrong.iter().map(|build| build_name(build))));
+        let wrong = Vec::from_iter(kernel.builds.iter().filter(|build| build.is_wrong()));
+        let (why, under) = (
+            wrong.first()?.measurement.as_ref()?.failure.as_ref()?,
+            listed(wrong.iter().map(|build| build_name(build))),
+        );
         let text = format!("WRONG, so not timed: the arm of {} under {under}: {why}", kernel.name);
         Some(Failure { text, command: None })
     };

@@ -2,10 +2,10 @@
 
 use super::place;
 use crate::report::grouped;
-use crate::report::table::{Cell, Failure, Role, Table, Tone, Weight};
 use crate::report::tables::at;
-use crate::report::words::counted;
 use crate::results::{Attempt, Case, Fate, Tune};
+use crate::table::{Cell, Failure, Role, Table, Tone, Weight};
+use crate::words::counted;
 
 /// How many different messages of one fate are spelt out.
 const SHOWN: usize = 3;

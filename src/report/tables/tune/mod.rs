@@ -5,12 +5,12 @@ mod aside;
 use indexmap::IndexSet;
 
 use super::bench::{add_rates, add_ratio, add_spread, add_statistics, failures, frame, leading};
-use super::{add_axes, add_settings, at};
+use super::{add_axes, at};
 use crate::files::quote;
-use crate::report::races::{Entry, suites, take_apart, varying_axes};
-use crate::report::table::{Cell, Role, Table, Tone, Unit, Weight};
-use crate::report::words::{change, counted, factor, in_numeric_order};
+use crate::report::races::{Entry, suites, varying_axes};
 use crate::results::{Best, Case, CaseSearch, Fate, Pipeline, Tune, ValueCost};
+use crate::table::{Cell, Role, Table, Tone, Unit, Weight};
+use crate::words::{change, counted, factor, in_numeric_order};
 
 /// The values of one parameter that its row shows, cheapest first.
 const VALUES: usize = 6;
@@ -31,9 +31,9 @@ pub fn flat(record: &Tune) -> Table {
     let rows =
         Vec::from_iter(cases.flat_map(|search| search.trials.iter().map(|attempt| (&search.case, attempt))));
     let mut table = Table::over("", &rows);
-    table.column(Role::Name, "arm", |(_, attempt)| take_apart(&attempt.arm).0);
+    table.column(Role::Name, "arm", |(_, attempt)| attempt.name.as_str());
     add_axes(&mut table, |(case, _)| case);
-    add_settings(&mut table, |(_, attempt)| &attempt.arm);
+    add_axes(&mut table, |(_, attempt)| &attempt.params);
     table.column(Role::Answer, "fate", |(_, attempt)| attempt.fate.to_string());
     table.measure(Role::Answer, "rough µs", Unit::Microseconds, |(_, attempt)| attempt.time_us);
     table.column(Role::Extra, ">samples", |(_, attempt)| {
@@ -74,7 +74,7 @@ fn finalists(record: &Tune) -> Table {
         };
         Cell::from(word).toned(Tone::Good, true)
     });
-    add_settings(&mut table, |entry| &entry.result.arm);
+    add_axes(&mut table, |entry| &entry.result.params);
     add_axes(&mut table, |entry| &entry.result.case);
     add_rates(&mut table, bench);
     add_statistics(&mut table, bench);

@@ -1,10 +1,40 @@
-//! A copy of an arm's kernels, for a user to edit.
+//! `vkarms kernels`: a copy of an arm's kernels, for a user to edit.
 
 use std::path::{Path, PathBuf};
 
+use clap::{ArgMatches, Args};
+
 use super::LIST_NAME;
 use crate::plan::Language;
-use crate::{Error, Result, saving, shader};
+use crate::suites::{Action, Command, parsed};
+use crate::{Error, Result, paths, saving, shader};
+
+pub const COMMAND: Command = Command {
+    name: "kernels",
+    about: "Write a copy of the light-assignment kernels, to edit and check with --kernels",
+    add_arguments: Arguments::augment_args,
+    action: Action::Print(run),
+};
+
+#[derive(clap::Args)]
+struct Arguments {
+    /// Where to write them; nothing there is overwritten
+    folder: PathBuf,
+    /// The arm to copy
+    #[arg(long, default_value = "M1", ignore_case = true)]
+    arm: Original,
+    /// Their language: glsl or wgsl
+    #[arg(long, default_value = "glsl", ignore_case = true, hide_possible_values = true)]
+    language: Language,
+}
+
+fn run(matches: &ArgMatches) -> Result<String> {
+    let Arguments { folder, arm, language } = parsed(matches);
+    let written = write_copy(arm, language, &folder)?;
+    let names: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
+    let check = format!("vkarms verify lights --kernels {}", paths::as_quoted_argument(&folder));
+    Ok(format!("Wrote {}. Edit them, and check them with:\n\n    {check}\n", names.join(", ")))
+}
 
 /// An arm that can be copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

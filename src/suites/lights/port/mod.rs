@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub(crate) use self::copy::{Original, write_copy};
+pub use self::copy::COMMAND;
 use super::arms::{self, Frame};
 use super::oracle::{Order, Promise, Test};
-use crate::bench_file::pass_list::{Given, PassList};
 use crate::plan::Access;
+use crate::toml_file::pass_list::{Given, PassList};
 use crate::{Error, Result, files};
 
 const LIST_NAME: &str = "kernels.toml";

@@ -1,9 +1,8 @@
 //! Joins the parts of buffers that share memory, so that they alias in the bench file as they did in the program.
 
-use super::Refusal;
-use super::layout::Layout;
 use super::members::Spelt;
-use crate::bench_file::DATA_FILE_LIMIT;
+use super::room::{Refusal, Room};
+use crate::data::FILE_LIMIT as DATA_FILE_LIMIT;
 use crate::files::MIB;
 use crate::layer::protocol::{Span, Transfer};
 use crate::plan::Format;
@@ -46,11 +45,11 @@ pub struct Buffer {
 }
 
 /// Adds the buffers and their copies. Returns how each use is named.
-pub fn join(layout: &mut Layout, uses: &[Use]) -> Result<Vec<String>, Refusal> {
+pub fn join(room: &mut Room, buffers: &mut Vec<Buffer>, uses: &[Use]) -> Result<Vec<String>, Refusal> {
     let mut references = vec![String::new(); uses.len()];
     for group in overlapping(&Vec::from_iter(uses.iter().map(|one| one.span))) {
         let members = Vec::from_iter(group.iter().map(|&index| &uses[index]));
-        for (index, reference) in group.into_iter().zip(add(layout, &members)?) {
+        for (index, reference) in group.into_iter().zip(add(room, buffers, &members)?) {
             references[index] = reference;
         }
     }
@@ -74,7 +73,7 @@ fn overlapping(spans: &[Span]) -> Vec<Vec<usize>> {
 }
 
 /// `uses` overlap, and are in the order of their starts.
-fn add(layout: &mut Layout, uses: &[&Use]) -> Result<Vec<String>, Refusal> {
+fn add(room: &mut Room, buffers: &mut Vec<Buffer>, uses: &[&Use]) -> Result<Vec<String>, Refusal> {
     let start = uses[0].span.memory_offset;
     let bytes = uses.iter().map(|one| one.span.memory_offset + one.span.bytes - start).max().unwrap_or(0);
     // Each start was aligned in the program's memory, and has to stay so.
@@ -96,26 +95,17 @@ fn add(layout: &mut Layout, uses: &[&Use]) -> Result<Vec<String>, Refusal> {
     }
     let element = element(uses, &ranges)
         .ok_or_else(|| format!("`{}` is seen as texels and as something else at once", named.name))?;
-    let (name, width) = (layout.name(&named.name), width(element));
-    let (before, after) = (layout.reserve(bytes), named.writes.then(|| layout.reserve(bytes)));
-    layout.copies.before.extend(transfers(uses, before));
-    layout.copies.after.extend(after.into_iter().flat_map(|after| transfers(uses, after)));
+    let (name, width) = (room.name(&named.name), width(element));
+    let (before, after) = (room.reserve(bytes), named.writes.then(|| room.reserve(bytes)));
+    room.copies.before.extend(transfers(uses, before));
+    room.copies.after.extend(after.into_iter().flat_map(|after| transfers(uses, after)));
     let reference = |&[from, to]: &[u64; 2]| match [from, to] == [0, length] {
         true => name.clone(),
         false => format!("{name}[{}:{}]", from / width, to / width),
     };
     let (references, padding) = (ranges.iter().map(reference).collect(), [lead, length - lead - bytes]);
     let members = element.err().filter(|_| named.writes).and_then(|scalar| members(uses, &ranges, scalar));
-    layout.buffers.push(Buffer {
-        name,
-        element,
-        members,
-        count: length / width,
-        padding,
-        bytes,
-        before,
-        after,
-    });
+    buffers.push(Buffer { name, element, members, count: length / width, padding, bytes, before, after });
     Ok(references)
 }
 
@@ -181,10 +171,11 @@ mod tests {
                 let span = Span { buffer: memory, offset: 16 * (start - 1), bytes, memory, memory_offset: 16 * start };
                 Use { name: "a".into(), span, skipped: 0, least: 0, writes: false, scalar: Some(BYTE), members: None, format: None }
             }));
-            let mut layout = Layout::default();
-            let references = join(&mut layout, &uses).unwrap();
-            let mut copied = vec![None; layout.copies.bytes as usize];
-            for transfer in &layout.copies.before {
+            let mut room = Room::default();
+            let mut buffers = Vec::new();
+            let references = join(&mut room, &mut buffers, &uses).unwrap();
+            let mut copied = vec![None; room.copies.bytes as usize];
+            for transfer in &room.copies.before {
                 let Transfer::Buffer(span, place) = transfer else { unreachable!() };
                 for at in 0..span.bytes {
                     let byte = Some((span.buffer, 16 + span.offset + at));
@@ -195,7 +186,7 @@ mod tests {
             for (Use { span, .. }, reference) in uses.iter().zip(&references) {
                 let mut words = reference.split(['[', ':', ']']);
                 let name = words.next().unwrap();
-                let buffer = layout.buffers.iter().find(|buffer| buffer.name == name).unwrap();
+                let buffer = buffers.iter().find(|buffer| buffer.name == name).unwrap();
                 let [from, to] = [0, buffer.count].map(|whole| words.next().map_or(whole, |bound| bound.parse().unwrap()));
                 let seen = (from..to).map(|at| copied[(buffer.before + at - buffer.padding[0]) as usize]);
                 prop_assert!(seen.eq((0..span.bytes).map(|at| Some((span.memory, span.memory_offset + at)))));

@@ -9,9 +9,10 @@ use super::super::writing::{self, lines};
 use super::folder::{BENCH, MODULE};
 use super::layout::Layout;
 use super::members::Spelt;
-use super::{Refusal, Shader};
+use super::room::Refusal;
+use crate::commands::capture::session::modules::Shader;
 use crate::layer::protocol::{self, Dispatch, Size};
-use crate::report::table::printable;
+use crate::table::printable;
 
 const ORDERED: &str = "its atomics can make its output depend on the order of threads; if it does not verify, give the output \
                        `ignore_order` or a `tolerance`";

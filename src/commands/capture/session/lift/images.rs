@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use ash::vk;
 
-use super::Refusal;
-use super::layout::Layout;
+use super::room::{Refusal, Room};
 use crate::layer::protocol::{self, Transfer, View};
 use crate::plan::{self, Comparison, Coordinates, Filter, Format, Reduction, Sampler, Wrap};
 
@@ -40,7 +39,7 @@ fn overlap(a: &View, b: &View) -> bool {
 }
 
 /// Adds an image and its copies for each view that is no part of another. Returns how each use is named.
-pub fn join(layout: &mut Layout, uses: &[Use]) -> Result<Vec<String>, Refusal> {
+pub fn join(room: &mut Room, images: &mut Vec<Image>, uses: &[Use]) -> Result<Vec<String>, Refusal> {
     let (mut order, mut references) = (Vec::from_iter(0..uses.len()), vec![None; uses.len()]);
     order
         .sort_by_key(|&index| std::cmp::Reverse(uses[index].view.mips.len() * uses[index].view.layers.len()));
@@ -57,7 +56,7 @@ pub fn join(layout: &mut Layout, uses: &[Use]) -> Result<Vec<String>, Refusal> {
                 "`{name}` is written, and is also seen through a view that a bench file cannot tie to it"
             ));
         }
-        let name = add(layout, name, view, *format, writes);
+        let name = add(room, images, name, view, *format, writes);
         for index in parts {
             let part = |own: &Range<u32>, of: &Range<u32>| {
                 format!("{}:{}", own.start - of.start, own.end - of.start)
@@ -72,7 +71,14 @@ pub fn join(layout: &mut Layout, uses: &[Use]) -> Result<Vec<String>, Refusal> {
     Ok(references.into_iter().flatten().collect())
 }
 
-fn add(layout: &mut Layout, name: &str, view: &View, format: Format, writes: bool) -> String {
+fn add(
+    room: &mut Room,
+    images: &mut Vec<Image>,
+    name: &str,
+    view: &View,
+    format: Format,
+    writes: bool,
+) -> String {
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
     let (mips, layers) = (view.mips.len() as u32, view.layers.len() as u32);
     let shape =
@@ -81,7 +87,7 @@ fn add(layout: &mut Layout, name: &str, view: &View, format: Format, writes: boo
     let mut levels = || {
         Vec::from_iter((0..mips).map(|mip| {
             let bytes = (shape.texels_before(mip + 1) - shape.texels_before(mip)) * format.texel_bytes;
-            let place = layout.reserve(bytes);
+            let place = room.reserve(bytes);
             place..place + bytes
         }))
     };
@@ -89,10 +95,10 @@ fn add(layout: &mut Layout, name: &str, view: &View, format: Format, writes: boo
     let transfer = |levels: &Vec<Range<u64>>| {
         Transfer::Image(view.clone(), levels.iter().map(|level| level.start).collect(), aspects)
     };
-    layout.copies.before.push(transfer(&before));
-    layout.copies.after.extend(after.as_ref().map(transfer));
-    let name = layout.name(name);
-    layout.images.push(Image { name: name.clone(), shape, before, after });
+    room.copies.before.push(transfer(&before));
+    room.copies.after.extend(after.as_ref().map(transfer));
+    let name = room.name(name);
+    images.push(Image { name: name.clone(), shape, before, after });
     name
 }
 

@@ -2,8 +2,6 @@
 //!
 //! It follows from the shader and the dispatch alone, so it is worked out again when the bytes arrive.
 
-use std::collections::HashSet;
-
 use ash::vk;
 use indexmap::IndexMap;
 
@@ -11,17 +9,15 @@ use super::buffers::{self, Buffer, Use};
 use super::images::{self, Image};
 use super::members::Spelt;
 use super::push::{self, Constant};
-use super::{Refusal, Shader};
-use crate::layer::protocol::{self, Copies, Descriptor as Given, Dispatch, Size, Transfer};
+use super::room::{Refusal, Room};
+use crate::commands::capture::session::modules::Shader;
+use crate::layer::protocol::{self, Descriptor as Given, Dispatch, Size, Transfer};
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind};
 use crate::plan::{Format, Sampler};
 
-/// A copy of an image must start at a multiple of 4 and of its texel's size, which divides this.
-const ALIGNMENT: u64 = 96;
-
 #[derive(Default)]
 pub struct Layout {
-    pub copies: Copies,
+    pub room: Room,
     pub buffers: Vec<Buffer>,
     pub images: Vec<Image>,
     pub samplers: Vec<(String, Sampler)>,
@@ -33,7 +29,6 @@ pub struct Layout {
     /// Where an indirect dispatch's counts are among the copies.
     pub counts_at: Option<u64>,
     pub notices: Vec<String>,
-    names: HashSet<String>,
 }
 
 /// What one descriptor refers to, before the buffers and images that overlap have been joined.
@@ -74,8 +69,8 @@ impl Layout {
             pending.push((format!("{set}.{binding}"), elements));
         }
         let constants = push::read(reflection, dispatch, &mut gathered.uses);
-        let buffers = buffers::join(&mut layout, &gathered.uses)?;
-        let images = images::join(&mut layout, &gathered.views)?;
+        let buffers = buffers::join(&mut layout.room, &mut layout.buffers, &gathered.uses)?;
+        let images = images::join(&mut layout.room, &mut layout.images, &gathered.views)?;
         let spell = |element| match element {
             Pending::Buffer(index) => buffers[index].clone(),
             Pending::Image(index, None) => images[index].clone(),
@@ -88,11 +83,11 @@ impl Layout {
             .collect();
         layout.push = constants.into_iter().map(|constant: Constant| constant.spell(&buffers)).collect();
         if let Size::Indirect(span) = dispatch.size {
-            let place = layout.reserve(span.bytes);
-            layout.copies.before.push(Transfer::Buffer(span, place));
+            let place = layout.room.reserve(span.bytes);
+            layout.room.copies.before.push(Transfer::Buffer(span, place));
             layout.counts_at = Some(place);
         }
-        if layout.copies.after.is_empty() {
+        if layout.room.copies.after.is_empty() {
             return Err("it can write nothing that a bench file could check".into());
         }
         Ok(layout)
@@ -157,7 +152,7 @@ impl Layout {
                 Pending::Buffer(gathered.uses.len() - 1)
             }
             (_, Given::Inline(bytes)) => {
-                let name = self.name(&name);
+                let name = self.room.name(&name);
                 self.inline.push((name.clone(), bytes.clone()));
                 Pending::Name(name)
             }
@@ -170,30 +165,12 @@ impl Layout {
         let views = Vec::from_iter(
             views.filter_map(|given| if let Given::Image(view, _) = given { Some(view) } else { None }),
         );
-        let ((sampler, lost), name) = (images::sampler(given, &views), self.name(name));
+        let ((sampler, lost), name) = (images::sampler(given, &views), self.room.name(name));
         self.notices.extend(
             lost.map(|what| format!("a bench file's sampler has no {what}, so the output may differ")),
         );
         self.samplers.push((name.clone(), sampler));
         name
-    }
-
-    /// A name like this one that is free, and is a plain word for a bench file and for a file's name.
-    pub fn name(&mut self, wanted: &str) -> String {
-        let base = String::from_iter(
-            wanted.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }),
-        );
-        let base = if base.starts_with(char::is_alphabetic) { base } else { format!("data{base}") };
-        let mut names =
-            [base.clone()].into_iter().chain((self.names.len() + 1..).map(|count| format!("{base}_{count}")));
-        names.find(|name| self.names.insert(name.to_lowercase())).unwrap_or_default()
-    }
-
-    /// The place of so many more bytes among the copies.
-    pub fn reserve(&mut self, bytes: u64) -> u64 {
-        let place = self.copies.bytes.next_multiple_of(ALIGNMENT);
-        self.copies.bytes = place + bytes;
-        place
     }
 }
 

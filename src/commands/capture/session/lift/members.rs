@@ -1,6 +1,6 @@
 //! The `header` and `members` of an output that holds more than one type, so that a tolerance applies to its floats.
 
-use crate::bench_file::{Members, Run};
+use crate::data::{Members, Run};
 use crate::plan::reflection::{Block, Member, Scalar};
 
 /// A longer list would be of no use to a reader.

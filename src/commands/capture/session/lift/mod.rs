@@ -7,6 +7,7 @@ mod images;
 mod layout;
 mod members;
 mod push;
+mod room;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -14,23 +15,22 @@ use std::path::PathBuf;
 use spirv::Capability;
 
 use self::layout::Layout;
+use self::room::Refusal;
 use super::modules::{Shader, stage_of};
-use super::record::count;
+use super::save;
+use super::seen::Seen;
+use super::tallies::count;
 use super::writing::FileNames;
-use super::{Seen, save};
 use crate::files::MIB;
 use crate::layer::protocol::{Copies, Counter, Description, Dispatch, Row};
 use crate::plan::Stage;
-use crate::report::words::listed;
-use crate::results::{Capture, Lifted};
+use crate::results::{Capture, Lifted, Problem};
 use crate::saving::Folder;
+use crate::words::listed;
 use crate::{Error, Result, paths};
 
 /// The name that stands for every compute pipeline.
 const ALL: &str = "all";
-
-/// Why a dispatch cannot be lifted, as it would follow "since".
-type Refusal = String;
 
 pub struct Lifter {
     /// Each name, with a call from 1.
@@ -114,7 +114,8 @@ impl Lifter {
 
     pub fn plan(&mut self, seen: &Seen, dispatch: &Dispatch) -> Option<Copies> {
         let layout = shader(seen, dispatch.row).and_then(|shader| Layout::new(&shader, dispatch));
-        let copies = layout.and_then(|layout| self.check_room(layout.copies.bytes).map(|()| layout.copies));
+        let copies =
+            layout.and_then(|layout| self.check_room(layout.room.copies.bytes).map(|()| layout.room.copies));
         copies.map_err(|why| self.refuse(dispatch.row, why)).ok()
     }
 
@@ -140,7 +141,7 @@ impl Lifter {
         let mut write = || {
             let shader = shader(seen, dispatch.row)?;
             let layout = Layout::new(&shader, dispatch)?;
-            self.check_room(layout.copies.bytes)?;
+            self.check_room(layout.room.copies.bytes)?;
             let origin = file::Origin { name, call, stage: &description.stages[0], flags: &flags };
             let bench = file::BenchFile::new(&origin, &shader, dispatch, &layout, bytes)?;
             let files = bench.files();
@@ -148,7 +149,7 @@ impl Lifter {
                 self.unwritten.insert((dispatch.row, call));
                 format!("its files could not be written ({error})")
             })?;
-            self.written += layout.copies.bytes;
+            self.written += layout.room.copies.bytes;
             Ok((path.display().to_string(), bench.notices))
         };
         match write() {
@@ -192,9 +193,8 @@ impl Lifter {
                 let lifted = record.lifted.push_mut(self.done.remove(&(number, call)).unwrap_or_else(missed));
                 let is_error = is_named || self.unwritten.contains(&(number, call));
                 let failure = lifted.reason.as_ref().filter(|_| is_error);
-                record
-                    .errors
-                    .extend(failure.map(|why| format!("--lift {name}#{call}: not lifted, since {why}")));
+                let message = failure.map(|why| format!("--lift {name}#{call}: not lifted, since {why}"));
+                record.errors.extend(message.map(Problem::new));
             }
         }
         let places =
@@ -207,9 +207,10 @@ impl Lifter {
             .wishes
             .iter()
             .filter(|(name, _)| name != ALL && record.lifted.iter().all(|one| one.name != *name));
-        record.errors.extend(Vec::from_iter(
-            unknown.map(|(name, _)| format!("--lift {name}: no compute pipeline has that name; {known}")),
-        ));
+        for (name, _) in unknown {
+            let message = format!("--lift {name}: no compute pipeline has that name; {known}");
+            record.envelope.errors.push(Problem::new(message));
+        }
     }
 }
 

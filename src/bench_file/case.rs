@@ -1,0 +1,194 @@
+//! Makes one case of a bench file: first its inputs and outputs, and then a plan for each arm.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::arm::{self, Blueprint, Interfaces};
+use super::file::BenchFile;
+use super::reader::Reader;
+use super::schema::Scope;
+use super::sweep::Tuned;
+use super::workload::FileCase;
+use crate::error::Fault;
+use crate::plan::{DEFAULT_SEED, Limits, Work};
+use crate::shader::Compile;
+use crate::toml_file::file::{Value, firm};
+use crate::toml_file::formula::{Point, argument, case_of};
+use crate::{Error, Result};
+
+impl BenchFile {
+    pub(super) fn reader<'a>(&self, limits: &'a Limits, seed: Option<u64>) -> Reader<'a> {
+        let mut reader = Reader::new(limits, seed.unwrap_or(DEFAULT_SEED));
+        reader.notices.extend(self.unused_parameters());
+        reader
+    }
+
+    /// `None` if a condition rules the case out.
+    pub(super) fn case_without_arms(
+        &self,
+        case: &Point,
+        seed: Option<u64>,
+        reader: &mut Reader,
+    ) -> Result<Option<FileCase>> {
+        let file = &self.file;
+        let Some(point) = self.sweep.point(file, case, None).map_err(firm)? else { return Ok(None) };
+        let scope = Scope { file, point: &point };
+        let mut arrays = Vec::new();
+        for (name, data) in file.data().filter(|(_, data)| !data.is_scratch()) {
+            arrays.push(Rc::new(reader.array(scope, name, data).map_err(firm)?));
+        }
+        Ok(Some(FileCase {
+            suite: file.name(),
+            case: case_of(case),
+            arguments: self.arguments(case, seed),
+            arrays,
+            work: Work {
+                bytes: amount(scope, &file.schema.bytes)?,
+                items: amount(scope, &file.schema.items)?,
+                flops: amount(scope, &file.schema.flops)?,
+            },
+            notices: reader.notices.iter().cloned().collect(),
+            save_outputs: self.save_outputs.clone(),
+            arms: Default::default(),
+            approximate: Default::default(),
+        }))
+    }
+
+    /// The arguments that run one case again.
+    fn arguments(&self, case: &Point, seed: Option<u64>) -> Vec<String> {
+        if !self.file.is_saved() {
+            return Vec::new();
+        }
+        let mut arguments = vec![crate::paths::as_argument(&self.file.path)];
+        let own = case.iter().map(|(name, value)| format!("{name}={}", argument(value)));
+        for setting in own.chain(self.sweep.tuning_overrides.iter().cloned()) {
+            arguments.extend(["--param".into(), setting]);
+        }
+        if let Some(seed) = seed {
+            arguments.extend(["--seed".into(), seed.to_string()]);
+        }
+        arguments
+    }
+}
+
+fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
+    let Some(value) = value else { return Ok(None) };
+    let amount = scope.number(value).map_err(firm)?;
+    if !amount.is_finite() || amount <= 0.0 {
+        return Err(scope.error(value, "give an amount above 0, or leave it out"));
+    }
+    Ok(Some(amount))
+}
+
+/// Builds arms, and tells a combination that cannot run from a mistake in the file.
+pub(super) struct ArmBuilder<'a> {
+    bench: &'a BenchFile,
+    interfaces: Interfaces<'a>,
+    /// For each arm of the file, why its first combination did not fit, until one does.
+    misfits: IndexMap<usize, Option<String>>,
+    /// Whether a mistake costs only the combination that shows it. A search meets it late, with much to lose.
+    forgives_mistakes: bool,
+}
+
+impl<'a> ArmBuilder<'a> {
+    pub fn new(bench: &'a BenchFile, shaders: &'a mut dyn Compile) -> Self {
+        Self {
+            bench,
+            interfaces: Interfaces::new(shaders),
+            misfits: IndexMap::new(),
+            forgives_mistakes: false,
+        }
+    }
+
+    /// Gives a case each of these arms that no condition rules out in it.
+    pub fn add_arms(
+        &mut self,
+        workload: &mut FileCase,
+        case: &Point,
+        arms: &[&Tuned],
+        reader: &mut Reader,
+    ) -> Result<()> {
+        let BenchFile { file, sweep, .. } = self.bench;
+        let mut points = Vec::new();
+        for &tuned in arms {
+            points.extend(sweep.point(file, case, Some(tuned)).transpose().map(|point| (tuned, point)));
+        }
+        // Whatever is wrong with one of these shows below, when it is built.
+        let recipes = |(tuned, point): &(&Tuned, Result<Point>)| {
+            arm::recipes(Scope { file, point: point.as_ref().ok()? }, &file.schema.arm[tuned.arm]).ok()
+        };
+        self.interfaces.prepare(points.iter().filter_map(recipes).flatten());
+
+        for (tuned, point) in points {
+            let arm = &file.schema.arm[tuned.arm];
+            let built = point.and_then(|point| {
+                arm::build(Scope { file, point: &point }, arm, &workload.arrays, reader, &mut self.interfaces)
+            });
+            workload.arms.insert(tuned.id.arm.clone(), self.plan_or_reason(tuned.arm, built)?);
+            if arm.approximate {
+                workload.approximate.insert(tuned.id.arm.clone());
+            }
+        }
+        workload.notices = reader.notices.iter().cloned().collect();
+        Ok(())
+    }
+
+    /// The inner failure costs only this combination. The outer one ends the run.
+    fn plan_or_reason(
+        &mut self,
+        arm: usize,
+        built: Result<Result<Blueprint, Fault>>,
+    ) -> Result<Result<Rc<Blueprint>, Fault>> {
+        match built {
+            Ok(built) => {
+                self.misfits.insert(arm, None);
+                Ok(built.map(Rc::new))
+            }
+            Err(misfit @ (Error::Misfit { .. } | Error::Unsupported(_))) => {
+                self.misfits.entry(arm).or_insert_with(|| Some(misfit.to_string()));
+                Ok(Err(misfit.into()))
+            }
+            Err(Error::Input(why)) if self.forgives_mistakes => Ok(Err(Fault::Unsupported(why))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// An arm that fits with no values at all is a mistake.
+    pub fn check_that_each_arm_fits(self) -> Result<()> {
+        match self.misfits.into_values().flatten().next() {
+            Some(why) => Err(Error::Input(why)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// One case with its inputs and outputs, on which a search builds a few arms at a time.
+pub struct PreparedCase<'f> {
+    bench: &'f BenchFile,
+    point: &'f Point,
+    reader: Reader<'f>,
+    pub without_arms: FileCase,
+}
+
+impl<'f> PreparedCase<'f> {
+    pub(super) fn new(
+        bench: &'f BenchFile,
+        point: &'f Point,
+        seed: Option<u64>,
+        limits: &'f Limits,
+    ) -> Result<Self> {
+        let mut reader = bench.reader(limits, seed);
+        let without_arms = bench.case_without_arms(point, seed, &mut reader)?;
+        Ok(Self { bench, point, reader, without_arms: without_arms.ok_or_else(|| bench.nothing_left())? })
+    }
+
+    /// The case with these arms. One that cannot run has its reason in place of a plan.
+    pub fn with_arms(&mut self, arms: &[&Tuned], shaders: &mut dyn Compile) -> Result<FileCase> {
+        let mut workload = self.without_arms.clone();
+        let mut builder = ArmBuilder::new(self.bench, shaders);
+        builder.forgives_mistakes = true;
+        builder.add_arms(&mut workload, self.point, arms, &mut self.reader)?;
+        Ok(workload)
+    }
+}

@@ -1,0 +1,217 @@
+//! The flags of the commands that run arms.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::device::DeviceArgs;
+use crate::bench::{Selection, Timing};
+use crate::results::Cache;
+use crate::{Toolchain, bench_file, cross, suites, tune};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Bench files")]
+pub struct BenchFileArgs {
+    /// Replace a parameter's values, as in n=1024,4096; may be repeated
+    #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
+    pub params: Vec<String>,
+    /// Save every arm's outputs, right or wrong, as .npy or .png files under this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub save_outputs: Option<PathBuf>,
+}
+
+impl From<BenchFileArgs> for bench_file::Options {
+    fn from(args: BenchFileArgs) -> Self {
+        Self { params: args.params, save_outputs: args.save_outputs }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SelectionArgs {
+    #[arg(
+        value_name = "SUITE|FILE.toml",
+        help = format!("A suite ({}) or a bench file [default: every suite]", suites::names().join(", "))
+    )]
+    pub suite: Option<String>,
+    /// The arms to run. The first is the baseline, unless a bench file has a reference arm [default: the main ones]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub arms: Vec<String>,
+    /// Run each arm once for each compiler: shaderc, tint, naga [default: shaderc, and naga for your WGSL]
+    #[arg(long = "compiler", value_delimiter = ',', value_name = "NAMES")]
+    pub compilers: Vec<Toolchain>,
+    #[command(flatten)]
+    pub cases: suites::Options,
+    #[command(flatten)]
+    pub file: BenchFileArgs,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    /// Check each arm once more under the validation layer, for accesses out of bounds
+    #[arg(long, help_heading = "Device")]
+    pub sanitize: bool,
+    /// Give up on an arm if one compile or one run of it takes this long [default: 120]
+    #[arg(long, value_name = "SECONDS", help_heading = "Device")]
+    pub timeout: Option<f64>,
+}
+
+impl From<SelectionArgs> for Selection {
+    fn from(args: SelectionArgs) -> Self {
+        Self {
+            suite: args.suite,
+            arms: args.arms,
+            compilers: args.compilers,
+            cases: args.cases,
+            file: args.file.into(),
+            device: args.device.into(),
+            sanitize: args.sanitize,
+            timeout: args.timeout,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Timing")]
+pub struct TimingArgs {
+    /// Samples of each arm [default: 20 to 500 on a GPU, by the case's cost]
+    #[arg(long, value_name = "N")]
+    pub iterations: Option<u32>,
+    /// The state of the caches at the start of each sample
+    #[arg(long, value_enum, value_name = "STATE", default_value_t)]
+    pub cache: Cache,
+    /// Also time each dispatch, in a run of its own
+    #[arg(long)]
+    pub steps: bool,
+    /// Also compile each arm for these GPUs that are not here, as `stats` does, and show that beside its time
+    #[arg(long = "target", value_name = "NAME,...", value_delimiter = ',', help_heading = "Targets")]
+    pub targets: Vec<String>,
+    /// The manifest of your own RADV, or of the driver for --shim
+    #[arg(long, value_name = "FILE.json", help_heading = "Targets", requires = "targets")]
+    pub icd: Option<PathBuf>,
+    /// Your own DRM shim
+    #[arg(long, value_name = "FILE.so", help_heading = "Targets", requires = "targets")]
+    pub shim: Option<PathBuf>,
+}
+
+impl From<TimingArgs> for Timing {
+    fn from(args: TimingArgs) -> Self {
+        Self {
+            iterations: args.iterations,
+            cache: args.cache,
+            steps: args.steps,
+            targets: args.targets,
+            icd: args.icd,
+            shim: args.shim,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct CrossArgs {
+    #[command(flatten)]
+    pub selection: SelectionArgs,
+    /// Samples of each arm on each path [default: 20 to 500 on a GPU, by the case's cost]
+    #[arg(long, value_name = "N", help_heading = "Timing")]
+    pub iterations: Option<u32>,
+    /// The state of the caches at the start of each sample
+    #[arg(long, value_enum, value_name = "STATE", default_value_t, help_heading = "Timing")]
+    pub cache: Cache,
+    /// Compare outputs only
+    #[arg(long, conflicts_with = "iterations", help_heading = "Timing")]
+    pub untimed: bool,
+    /// Give Dawn your copy of any twin that is in this folder, such as DIR/lights/NAME.wgsl
+    #[arg(long, value_name = "DIR", help_heading = "Dawn")]
+    pub twins: Option<PathBuf>,
+    /// Turn on Dawn toggles, such as disable_robustness
+    #[arg(long = "enable-toggle", value_delimiter = ',', value_name = "NAMES", help_heading = "Dawn")]
+    pub enable_toggles: Vec<String>,
+    /// Turn off Dawn toggles
+    #[arg(long = "disable-toggle", value_delimiter = ',', value_name = "NAMES", help_heading = "Dawn")]
+    pub disable_toggles: Vec<String>,
+}
+
+impl From<CrossArgs> for cross::Options {
+    fn from(args: CrossArgs) -> Self {
+        Self {
+            selection: args.selection.into(),
+            iterations: args.iterations,
+            cache: args.cache,
+            untimed: args.untimed,
+            twins: args.twins,
+            enable_toggles: args.enable_toggles,
+            disable_toggles: args.disable_toggles,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TuneArgs {
+    /// A bench file, whose parameters span the space
+    #[arg(value_name = "FILE.toml")]
+    pub file: PathBuf,
+    /// Stop after this long, such as 90s or 10m [default: 60s, unless --trials is given]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub budget: Option<Duration>,
+    /// Stop after trying this many candidates, over all cases
+    #[arg(long, value_name = "N")]
+    pub trials: Option<u64>,
+    /// The configuration in use today, as ARM or ARM:NAME=VALUE,... [default: the reference, or the first]
+    #[arg(long, value_name = "CONFIGURATION", allow_hyphen_values = true)]
+    pub baseline: Option<String>,
+    /// Go on from a search that was saved with -o FILE.json
+    #[arg(long, value_name = "FILE.json")]
+    pub resume: Option<PathBuf>,
+    /// The seed of the search and of the random data [default: 1]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The arms to search [default: all that are not approximate]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub arms: Vec<String>,
+    /// Replace a parameter's values, as in tile=8,16,32; may be repeated
+    #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
+    pub params: Vec<String>,
+    /// The compiler of WGSL: naga or tint [default: naga]
+    #[arg(long, value_name = "NAME")]
+    pub compiler: Option<Toolchain>,
+    /// Samples of each finalist [default: 20 to 500 on a GPU, by the case's cost]
+    #[arg(long, value_name = "N", help_heading = "Timing")]
+    pub iterations: Option<u32>,
+    /// The state of the caches at the start of each sample
+    #[arg(long, value_enum, value_name = "STATE", default_value_t, help_heading = "Timing")]
+    pub cache: Cache,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    /// Check each candidate once more under the validation layer, for accesses out of bounds
+    #[arg(long, help_heading = "Device")]
+    pub sanitize: bool,
+    /// Give up on a candidate if one compile or one run of it takes this long [default: a quarter of the budget,
+    /// from 10 to 120]
+    #[arg(long, value_name = "SECONDS", help_heading = "Device")]
+    pub timeout: Option<f64>,
+}
+
+impl From<TuneArgs> for tune::Options {
+    fn from(args: TuneArgs) -> Self {
+        Self {
+            file: args.file,
+            budget: args.budget,
+            trials: args.trials,
+            baseline: args.baseline,
+            resume: args.resume,
+            seed: args.seed,
+            arms: args.arms,
+            params: args.params,
+            compiler: args.compiler,
+            iterations: args.iterations,
+            cache: args.cache,
+            device: args.device.into(),
+            sanitize: args.sanitize,
+            timeout: args.timeout,
+            ..Self::default()
+        }
+    }
+}
+
+/// A bare number is seconds, as for `--timeout`.
+fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.or(humantime::parse_duration(text).ok()).ok_or_else(|| "write it as 90s, 10m or 1h30m".into())
+}

@@ -1,0 +1,148 @@
+//! The flags of the commands that compile shaders.
+
+use std::path::PathBuf;
+
+use super::device::TargetArgs;
+use super::running::BenchFileArgs;
+use crate::stats::Order;
+use crate::{Language, Stage, Toolchain, explain, lowering, stats, suites};
+
+const TARGET_HELP: &str = "What to compile for: AMD GPUs that are not here, such as gfx1201 or steamdeck, or `live` \
+                           on RADV. Other targets get only their statistics [default: gfx1201]";
+
+#[derive(clap::Args)]
+pub struct StatsArgs {
+    /// Shader files, folders, lists of variants or bench files (.toml), or built-in kernels such as
+    /// `sort` and `sort/radix` [default: every built-in kernel]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Pass over files and folders that match, by name or by path; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Search this folder for includes and imports; may be repeated
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    pub includes: Vec<PathBuf>,
+    /// Define a name for the preprocessor, in WGSL too; may be repeated
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Set a specialization constant or WGSL override, by id or by name; may be repeated
+    #[arg(long = "spec", value_name = "NAME=VALUE,...", value_delimiter = ',')]
+    pub constants: Vec<String>,
+    /// Replace the values of a bench file's parameter, as in tile=8,16; may be repeated
+    #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
+    pub params: Vec<String>,
+    /// The stage of GLSL and HLSL [default: from the file's name or text]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub stage: Option<Stage>,
+    /// Compile only this entry point [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// The language [default: from the file's name]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub language: Option<Language>,
+    /// Compile what this command prints for each file, whose path replaces {} or is appended
+    #[arg(long, value_name = "CMD")]
+    pub preprocess: Option<String>,
+    /// What compiles WGSL and the built-in kernels: shaderc, tint or naga, with any switches
+    #[arg(long = "compiler", value_name = "NAME,...", value_delimiter = ',')]
+    pub compilers: Vec<Toolchain>,
+    /// Order the rows, worst first [default: as the paths were given]
+    #[arg(long, value_enum, value_name = "BY", num_args = 0..=1, default_missing_value = "worst")]
+    pub sort: Option<Order>,
+    /// Save the driver's internal representations, such as its assembly, under this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub isa: Option<PathBuf>,
+    #[command(flatten)]
+    pub targets: TargetArgs,
+}
+
+impl From<StatsArgs> for stats::Options {
+    fn from(args: StatsArgs) -> Self {
+        Self {
+            paths: args.paths,
+            exclude: args.exclude,
+            includes: args.includes,
+            defines: args.defines,
+            constants: args.constants,
+            params: args.params,
+            stage: args.stage,
+            entry: args.entry,
+            language: args.language,
+            preprocess: args.preprocess,
+            compilers: args.compilers,
+            sort: args.sort,
+            isa: args.isa,
+            targets: args.targets.into(),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("names", |target| target.help(TARGET_HELP)))]
+pub struct ExplainArgs {
+    #[command(flatten)]
+    pub shaders: StatsArgs,
+}
+
+impl From<ExplainArgs> for explain::Options {
+    fn from(args: ExplainArgs) -> Self {
+        Self { shaders: args.shaders.into() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct LoweringArgs {
+    /// WGSL files or folders, their GLSL twins, a bench file, or the starts of built-in kernels'
+    /// names [default: every built-in kernel]
+    #[arg(value_name = "PATH|KERNEL")]
+    pub paths: Vec<PathBuf>,
+    /// Only this entry point of each WGSL file
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// Define a name for the preprocessor; may be repeated
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Look for imports in this folder too; may be repeated
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    pub includes: Vec<PathBuf>,
+    /// Set a WGSL override; may be repeated
+    #[arg(long = "spec", value_name = "NAME=VALUE")]
+    pub constants: Vec<String>,
+    /// Write the remedies that helped to this file, as a unified diff of the WGSL
+    #[arg(long, value_name = "FILE")]
+    pub patch: Option<PathBuf>,
+    /// Only the kernels of these arms [default: all kernels, and the main arms' are timed]
+    #[arg(long, value_delimiter = ',', value_name = "A,B", help_heading = "Timing")]
+    pub arms: Vec<String>,
+    /// Samples of each build [default: 50; a CPU driver is timed only if this is given]
+    #[arg(long, value_name = "N", help_heading = "Timing")]
+    pub iterations: Option<u32>,
+    /// Compile only
+    #[arg(long, conflicts_with = "iterations", help_heading = "Timing")]
+    pub untimed: bool,
+    #[command(flatten)]
+    pub cases: suites::Options,
+    #[command(flatten)]
+    pub file: BenchFileArgs,
+    #[command(flatten)]
+    pub targets: TargetArgs,
+}
+
+impl From<LoweringArgs> for lowering::Options {
+    fn from(args: LoweringArgs) -> Self {
+        Self {
+            paths: args.paths,
+            entry: args.entry,
+            defines: args.defines,
+            includes: args.includes,
+            constants: args.constants,
+            patch: args.patch,
+            arms: args.arms,
+            iterations: args.iterations,
+            untimed: args.untimed,
+            cases: args.cases,
+            file: args.file.into(),
+            targets: args.targets.into(),
+        }
+    }
+}

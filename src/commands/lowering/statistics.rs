@@ -1,0 +1,54 @@
+//! What each target's driver makes of each build.
+
+use super::builds::Lowered;
+use super::timing::Studied;
+use crate::plan::Subgroups;
+use crate::results::{Lowering, Pipeline, Problem};
+use crate::worker::{Targets, pool};
+use crate::{Error, Progress, Result};
+
+/// Adds each target's row to each build.
+pub fn add(
+    targets: &Targets,
+    studied: &mut [Studied],
+    record: &mut Lowering,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let builds = studied
+        .iter()
+        .flat_map(|kernel| kernel.builds.iter().map(|built| Labelled(&kernel.subject.name, built)));
+    let subgroups = Subgroups::default().or_size(targets.device.wave);
+    let run = pool::run(&Vec::from_iter(builds), targets, progress, |station, Labelled(name, built)| {
+        let (row, _) =
+            station.inspect(vec![built.module.clone()], subgroups, Default::default(), false)?.swap_remove(0);
+        // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
+        Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
+    })?;
+    for pool::Finished { target, answers, .. } in run.targets {
+        let target = match target {
+            Err(_) if progress.cancelled() => continue,
+            target => target.map_err(Error::Environment)?,
+        };
+        for (built, answer) in studied.iter_mut().flat_map(|kernel| &mut kernel.builds).zip(answers) {
+            let lacking = |error: Error| Problem { target: Some(target.name.clone()), ..Problem::new(error) };
+            match answer {
+                Some(Ok(row)) => built.record.pipelines.push(row),
+                None | Some(Err(Error::Interrupted)) => {}
+                Some(Err(error @ (Error::Crashed(_) | Error::TimedOut(_)))) => {
+                    record.errors.push(lacking(error))
+                }
+                Some(Err(error)) => record.skipped.push(lacking(error)),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One build of the kernel of this name.
+struct Labelled<'a>(&'a str, &'a Lowered);
+
+impl std::fmt::Display for Labelled<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0)
+    }
+}

@@ -1,0 +1,66 @@
+//! A closure that says whether an output is right.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::array::{self, Element};
+use crate::data::Oracle;
+
+/// What a check may return: `bool`, a `Result` whose error says what is wrong, or `()` from a closure that asserts.
+pub trait Judgement {
+    /// What is wrong, if anything.
+    fn problem(self) -> Option<String>;
+}
+
+impl Judgement for bool {
+    fn problem(self) -> Option<String> {
+        (!self).then(|| "the closure returned false".into())
+    }
+}
+
+impl<E: std::fmt::Display> Judgement for Result<(), E> {
+    fn problem(self) -> Option<String> {
+        self.err().map(|error| error.to_string())
+    }
+}
+
+impl Judgement for () {
+    fn problem(self) -> Option<String> {
+        None
+    }
+}
+
+/// A closure that is given one output of a run, and says whether it is right. A panic says that it is not.
+///
+/// It is called for each checked run whose output is new. It is also shown an output of zeros: if it accepts that, it
+/// would pass an arm that computes nothing, so the arms are [`Unchecked`](crate::results::Verdict::Unchecked).
+#[derive(Clone)]
+pub struct Check(pub(super) Oracle);
+
+impl Check {
+    /// The closure reads the output as [`Array::to_vec`](super::Array::to_vec) does.
+    pub fn new<T: Element, J: Judgement>(check: impl Fn(&[T]) -> J + Send + Sync + 'static) -> Self {
+        Self(Arc::new(move |element, bytes| {
+            let output: Vec<T> = array::read(element, bytes)?;
+            // A panic must not unwind through the harness, which has work on the device.
+            let problem = match catch_unwind(AssertUnwindSafe(|| check(&output).problem())) {
+                Ok(problem) => problem,
+                Err(panic) => {
+                    let text = panic.downcast_ref::<String>().map(String::as_str);
+                    Some(
+                        text.or(panic.downcast_ref::<&str>().copied())
+                            .unwrap_or("the closure panicked")
+                            .into(),
+                    )
+                }
+            };
+            problem.map_or(Ok(()), Err)
+        }))
+    }
+}
+
+impl std::fmt::Debug for Check {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Check")
+    }
+}

@@ -1,0 +1,51 @@
+//! The loader's side of a layer's interface. The structs are those of Khronos's `vk_layer.h`.
+
+use std::ffi::c_void;
+
+use ash::vk;
+
+pub const INTERFACE_VERSION: u32 = 2;
+pub const DEVICE_INFO: vk::StructureType = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
+pub const INSTANCE_INFO: vk::StructureType = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
+/// The values of `VkLayerFunction`.
+pub const LINK: u32 = 0;
+pub const DATA_CALLBACK: u32 = 1;
+
+/// `VkNegotiateLayerInterface`.
+#[repr(C)]
+pub struct Interface {
+    tag: u32,
+    next: *mut c_void,
+    pub version: u32,
+    pub instance_function: Option<vk::PFN_vkGetInstanceProcAddr>,
+    pub device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
+    physical_device_function: vk::PFN_vkVoidFunction,
+}
+
+/// `VkLayerDeviceCreateInfo`, and the start of `VkLayerInstanceCreateInfo`.
+#[repr(C)]
+pub struct LinkInfo {
+    tag: vk::StructureType,
+    next: *const c_void,
+    pub function: u32,
+    pub value: *mut c_void,
+}
+
+/// `VkLayerDeviceLink`, or without its last field `VkLayerInstanceLink`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub next: *mut c_void,
+    pub instance_function: vk::PFN_vkGetInstanceProcAddr,
+    pub device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
+}
+
+/// Makes an object that the layer has created fit to be dispatched on.
+pub type Adopt = unsafe extern "system" fn(vk::Device, vk::CommandBuffer) -> vk::Result;
+
+pub type Function = unsafe extern "system" fn();
+
+pub struct Instance {
+    pub raw: ash::Instance,
+    pub next: vk::PFN_vkGetInstanceProcAddr,
+}

@@ -1,0 +1,44 @@
+//! The instances and devices that the program has, found from any handle that belongs to one.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use ash::vk::Handle;
+
+use super::abi::Instance;
+use super::device::Device;
+
+/// By the loader's table, to which every handle that belongs to one of them points.
+pub struct Registry<T>(RwLock<BTreeMap<usize, Arc<T>>>);
+
+pub static INSTANCES: Registry<Instance> = Registry(RwLock::new(BTreeMap::new()));
+pub static DEVICES: Registry<Device> = Registry(RwLock::new(BTreeMap::new()));
+
+impl<T> Registry<T> {
+    unsafe fn key(handle: impl Handle) -> Option<usize> {
+        (handle.as_raw() as *const usize).as_ref().copied()
+    }
+
+    unsafe fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(&Self::key(handle)?).cloned()
+    }
+
+    /// Returns the one that it had.
+    pub unsafe fn set(&self, handle: impl Handle, value: Option<T>) -> Option<Arc<T>> {
+        let (key, mut all) = (Self::key(handle)?, self.0.write().unwrap_or_else(PoisonError::into_inner));
+        match value {
+            Some(value) => all.insert(key, value.into()),
+            None => all.remove(&key),
+        }
+    }
+}
+
+/// That of an instance or a physical device.
+pub unsafe fn instance(handle: impl Handle) -> Option<Arc<Instance>> {
+    INSTANCES.get(handle)
+}
+
+/// That of a device, a queue or a command buffer.
+pub unsafe fn device(handle: impl Handle) -> Option<Arc<Device>> {
+    DEVICES.get(handle)
+}

@@ -1,0 +1,260 @@
+//! The one way to run arms.
+
+use super::conclusion::conclude;
+use super::planner::Planner;
+use super::screening::screen;
+use super::second::Second;
+use super::task::Turn;
+use super::trial::Trial;
+use super::{Entrant, Findings, Mode, Rig, Task};
+use crate::plan::{Device, Lineup, Outputs, Plan, Planning, Reference, Workload};
+use crate::results::Backend;
+use crate::shader::{Purpose, Toolchain};
+use crate::worker::Shaders;
+use crate::{Error, Result, dawn};
+
+pub struct Harness<'a> {
+    pub rig: Rig<'a>,
+    pub shaders: Shaders<'a>,
+    /// What every plan is made for.
+    planning: Planning,
+    comparison: Option<Comparison<'a>>,
+    series: Option<Series>,
+}
+
+/// A second back end, on which each arm runs too.
+struct Comparison<'a> {
+    backend: Backend,
+    /// `None` if it could not start.
+    rig: Option<Rig<'a>>,
+}
+
+/// Tasks of one case, each with a few of its arms. They share the inputs and outputs on the device, and the reference.
+#[derive(Default)]
+struct Series {
+    reference: Option<Reference>,
+}
+
+/// Why a task has no whole findings.
+pub enum Failure {
+    /// Nothing ran, since the arms do not fit in memory together, or one has no valid plan.
+    Refused(Error),
+    /// The run cannot go on. If it only checks, these are the findings of the arms that it had finished.
+    Stopped(Error, Box<Findings>),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Stopped(error, Box::default())
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let (Failure::Refused(error) | Failure::Stopped(error, _)) = failure;
+        error
+    }
+}
+
+impl<'a> Harness<'a> {
+    pub fn new(rig: Rig<'a>, shaders: Shaders<'a>) -> Self {
+        Self { planning: Planning::new(rig.device()), rig, shaders, comparison: None, series: None }
+    }
+
+    pub fn device(&self) -> &Device {
+        self.rig.device()
+    }
+
+    pub fn planning(&self) -> &Planning {
+        &self.planning
+    }
+
+    /// From now on each arm runs on this back end too, if it has started and can express the arm.
+    pub fn compare_with(&mut self, backend: Backend, mut rig: Option<Rig<'a>>, is_same_device: bool) {
+        self.rig.probe_subgroup_size();
+        if let Some(rig) = &mut rig {
+            rig.device_index = 1;
+            rig.cache = self.rig.cache;
+            rig.probe_subgroup_size();
+            // Both run one plan. On one device, the second back end's limits are the narrower.
+            if is_same_device {
+                self.planning = Planning::new(rig.device());
+            }
+        }
+        self.comparison = Some(Comparison { backend, rig });
+    }
+
+    /// The task of running a lineup's arms under these toolchains.
+    pub fn task<'t>(&self, lineup: &'t Lineup, toolchains: &[Toolchain], mode: &'t Mode) -> Task<'t> {
+        Task::of(lineup, toolchains, &self.planning, mode)
+    }
+
+    /// Checks the arms, times those that are right, and checks them again. `status` is told what is under way.
+    pub fn run(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<Findings, Failure> {
+        let findings = self.run_trials(task, status);
+        if self.series.is_none() {
+            self.release_buffers();
+        } else if findings.as_ref().is_ok_and(|findings| findings.arms.iter().any(|arm| arm.ran().is_some()))
+        {
+            // A task whose arms were all skipped says nothing of what the next will need.
+            self.rig.trim_buffers();
+        }
+        findings
+    }
+
+    /// Until [`Self::end_series`], every task is of one case. One with no references is held against the last reference
+    /// that was right.
+    pub fn begin_series(&mut self) {
+        self.series = Some(Series::default());
+    }
+
+    pub fn end_series(&mut self) {
+        self.series = None;
+        self.release_buffers();
+    }
+
+    /// Why comparing the outputs of the series shows nothing, if it does not. The workload must have its reference arm.
+    pub fn why_unchecked(&self, workload: &dyn Workload) -> Option<String> {
+        workload.blindness(self.series.as_ref().and_then(|series| series.reference.as_ref()))
+    }
+
+    /// Compiles the shaders of these arms on every core, for [`Self::plan`] to find ready.
+    pub fn compile(&mut self, workload: &dyn Workload, entrants: &[Entrant]) {
+        let planner = Planner { workload, planning: &self.planning, wave: self.rig.wave };
+        planner.plans(&mut self.shaders, &entrants.iter().collect::<Vec<_>>());
+    }
+
+    /// An arm's plan as it is before it is loaded.
+    pub fn plan(&mut self, workload: &dyn Workload, entrant: &Entrant) -> Result<Plan> {
+        let planner = Planner { workload, planning: &self.planning, wave: self.rig.wave };
+        planner.plan(&mut self.shaders, entrant, Purpose::Driver)
+    }
+
+    /// Closes the device, and fails if the validation layer objects to how that went.
+    pub fn close(mut self) -> Result<()> {
+        self.release_buffers();
+        self.rig.close()
+    }
+
+    fn release_buffers(&mut self) {
+        self.rig.release_buffers();
+        if let Some(Comparison { rig: Some(rig), .. }) = &mut self.comparison {
+            rig.release_buffers();
+        }
+    }
+
+    fn run_trials(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<Findings, Failure> {
+        let workload = task.workload;
+        let mut place = workload.name();
+        let mut run = Run {
+            first: Trial::new(&mut self.rig, workload, &self.planning),
+            second: None,
+            second_backend: None,
+            shaders: &mut self.shaders,
+            task,
+        };
+        if let Some(Comparison { backend, rig }) = &mut self.comparison {
+            let usable = rig.as_mut().filter(|rig| rig.executor.is_usable());
+            run.second = usable.map(|rig| Second::new(Trial::new(rig, workload, &self.planning)));
+            run.second_backend = Some(*backend);
+            place = format!("{place}, {}", run.first.rig.backend.adverb());
+        }
+        if let Some(series) = self.series.as_ref().filter(|_| task.references.is_empty()) {
+            run.first.reference.outputs.clone_from(&series.reference);
+        }
+
+        let turns = task.turns();
+        status("compiling");
+        let planned = run.prepare(&turns).map_err(Failure::Refused)?;
+        run.first.reference.is_alone = planned == 1 && self.series.is_none();
+        let checked = turns.iter().try_for_each(|turn| run.check(turn, status));
+        let Run { mut first, second, .. } = run;
+        if task.mode.is_timed() && checked.is_ok() {
+            status("timing");
+        }
+        let stopped = match (task.mode, checked) {
+            (Mode::Check, checked) => checked.err(),
+            (_, Err(error)) => return Err(error.into()),
+            (Mode::Time(schedule), Ok(())) => first.time(schedule).map(|()| None)?,
+            (Mode::Screen(screening), Ok(())) => screen(&mut first, *screening).map(|()| None)?,
+        };
+        if let Some(series) = &mut self.series {
+            series.reference = first.trusted_reference().cloned();
+        }
+
+        let mut findings = conclude(first, place);
+        if let Some(second) = second {
+            second.finish(task.mode, &mut findings)?;
+        }
+        findings.arms.sort_by_key(|tried| tried.place);
+        match stopped {
+            Some(error) => Err(Failure::Stopped(error, findings.into())),
+            None => Ok(findings),
+        }
+    }
+}
+
+/// The trials of one task, while its arms are being checked.
+struct Run<'t, 'a> {
+    first: Trial<'t, 'a>,
+    second: Option<Second<'t, 'a>>,
+    /// Known even if that back end could not start.
+    second_backend: Option<Backend>,
+    shaders: &'t mut Shaders<'a>,
+    task: &'t Task<'t>,
+}
+
+impl Run<'_, '_> {
+    /// Returns how many arms have a plan.
+    fn prepare(&mut self, turns: &[Turn]) -> Result<usize> {
+        // Of the references that were not chosen, only the first is likely to run.
+        let likely = turns.iter().enumerate().filter(|(index, turn)| *index == 0 || turn.place.is_some());
+        let entrants: Vec<&Entrant> = likely.map(|(_, turn)| turn.entrant).collect();
+        let copies = 1 + u64::from(self.second.is_some());
+        self.first.prepare(self.shaders, &entrants, self.task.mode.is_timed(), copies)
+    }
+
+    fn check(&mut self, turn: &Turn, status: &dyn Fn(&str)) -> Result<()> {
+        let arm = &turn.entrant.id.arm;
+        let has_other_reference = self.first.reference_arm().is_some_and(|tried| tried.identity.arm != *arm);
+        if turn.place.is_none() && has_other_reference {
+            return Ok(());
+        }
+        status(&format!("checking {arm}"));
+        // An arm that the second back end cannot run is still checked, since it may be the reference.
+        let exemption = self.exemption(arm);
+        let is_timed = self.task.mode.is_timed() && turn.entrant.is_timed && exemption.is_none();
+        let outputs = self.first.add(self.shaders, turn, is_timed)?;
+        if let (Some(second), Some(outputs), None) = (&mut self.second, &outputs, &exemption) {
+            second.follow(&mut self.first, self.shaders, turn, outputs, is_timed)?;
+        }
+        let kept = outputs.filter(|_| self.task.keeps_outputs).map(|outputs| self.without_copies(outputs));
+        if let Some(ran) = self.first.arms.last_mut().and_then(|tried| tried.ran_mut()) {
+            ran.counterpart.exemption = exemption;
+            ran.outputs = kept;
+        }
+        Ok(())
+    }
+
+    /// Why the second back end can never run an arm, if it cannot.
+    fn exemption(&self, arm: &str) -> Option<String> {
+        let Planner { workload, planning, .. } = self.first.planner();
+        match self.second_backend? {
+            Backend::Dawn => dawn::exemption(&workload.plan(arm, planning).ok()?),
+            Backend::Vulkan => None,
+        }
+    }
+
+    /// Most arms of a sweep give the very same words as the first, and need no memory for them.
+    fn without_copies(&self, mut outputs: Outputs) -> Outputs {
+        let earlier = self.first.arms.iter().find_map(|tried| tried.ran()?.outputs.as_ref());
+        for (name, words) in &mut outputs.by_name {
+            if let Some(same) =
+                earlier.and_then(|earlier| earlier.by_name.get(name)).filter(|same| *same == words)
+            {
+                words.clone_from(same);
+            }
+        }
+        outputs
+    }
+}

@@ -1,0 +1,46 @@
+//! What an arm is called, and which arms a case has.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Workload};
+
+/// One arm, with a value for each parameter that is swept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ArmId {
+    /// Its name and parameters in one word, such as `tiled:tile=16`. No two arms of a case have the same.
+    pub arm: String,
+    /// Its name alone, such as `tiled`.
+    pub name: String,
+    /// The value of each swept parameter.
+    pub params: Case,
+}
+
+impl ArmId {
+    /// An arm with no parameters.
+    pub(crate) fn plain(name: &str) -> Self {
+        Self { arm: name.into(), name: name.into(), params: Case::default() }
+    }
+
+    /// Whether a user who types this means it. `tiled` means `tiled:tile=8` and every other combination.
+    pub(crate) fn answers_to(&self, typed: &str) -> bool {
+        let typed = typed.trim().to_lowercase();
+        self.arm.to_lowercase() == typed || self.name.to_lowercase() == typed
+    }
+}
+
+/// One case, and the arms that were chosen for it.
+pub struct Lineup<W: ?Sized = dyn Workload> {
+    pub workload: Box<W>,
+    /// In the order in which they were chosen.
+    pub arms: Vec<ArmId>,
+    /// The arms that may be the reference, chosen or not. The first that can run is.
+    pub references: Vec<ArmId>,
+}
+
+impl<W: Workload + 'static> Lineup<W> {
+    pub fn into_dyn(self) -> Lineup {
+        Lineup { workload: self.workload, arms: self.arms, references: self.references }
+    }
+}

@@ -1,0 +1,188 @@
+//! A record as it is saved: one JSON document that names its format and its command.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{
+    Bench, Calibration, Capture, Cross, Envelope, Explanation, Lowering, Peer, Stats, Tune, format_1,
+};
+use crate::saving::Kind;
+use crate::{Error, Result, files};
+
+/// The version of the JSON that this build writes. It reads this and every earlier one.
+pub const FORMAT: u64 = 2;
+
+const FILE_LIMIT: u64 = 512 * files::MIB;
+
+/// A saved [`Document`], as a kind of output.
+pub(crate) const JSON: Kind =
+    Kind { name: "results from vkarms", recognises: |bytes| is_json_with(bytes, &["command", "date"]) };
+
+/// Whether a file is a JSON document of ours that has these fields.
+pub(crate) fn is_json_with(bytes: &[u8], fields: &[&str]) -> bool {
+    type Fields = std::collections::HashMap<String, serde::de::IgnoredAny>;
+    let Ok(present) = serde_json::from_str::<Fields>(&files::decode(bytes)) else { return false };
+    present.contains_key("format") && fields.iter().all(|&field| present.contains_key(field))
+}
+
+/// The saved result of one command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "there is one for each file, so a box would save nothing")]
+pub enum Document {
+    /// From `vkarms bench`.
+    Bench(Bench),
+    /// From `vkarms verify`: a bench with no times.
+    Verify(Bench),
+    /// From `vkarms stats`.
+    Stats(Stats),
+    /// From `vkarms calibrate`.
+    Calibrate(Calibration),
+    /// From `vkarms cross`.
+    Cross(Cross),
+    /// From `vkarms lowering`.
+    Lowering(Lowering),
+    /// From a program in `tools/peers`.
+    Peer(Peer),
+    /// From `vkarms tune`.
+    Tune(Tune),
+    /// From `vkarms explain`.
+    Explain(Explanation),
+    /// From `vkarms capture`.
+    Capture(Capture),
+    /// From a command that a built-in suite adds.
+    #[serde(untagged, skip_deserializing)]
+    Suite(SuiteRecord),
+}
+
+/// What `command` may be in a document of any other variant than [`Document::Suite`].
+const COMMANDS: [&str; 10] =
+    ["bench", "verify", "stats", "calibrate", "cross", "lowering", "peer", "tune", "explain", "capture"];
+
+/// The record of a suite's own command. Only that suite knows its fields.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SuiteRecord {
+    /// The command.
+    pub command: String,
+    /// Its date and its problems.
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    /// All else that it has.
+    #[serde(flatten)]
+    pub fields: Map<String, Value>,
+}
+
+impl SuiteRecord {
+    pub(crate) fn new(command: &str, record: &impl Serialize) -> Self {
+        let mut fields = serde_json::to_value(record).expect("records have only string keys");
+        fields["command"] = command.into();
+        serde_json::from_value(fields).expect("a record has an envelope")
+    }
+
+    /// The record in its suite's own type.
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        let typed = serde_json::to_value(self).and_then(serde_json::from_value);
+        typed.map_err(|error| Error::Input(not_ours(error)))
+    }
+}
+
+pub(crate) fn not_ours(why: impl std::fmt::Display) -> String {
+    format!("not vkarms results ({why}); give a file saved with `-o FILE.json`")
+}
+
+impl Document {
+    /// Reads a saved result, of this format or an earlier one.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+            command: Option<String>,
+        }
+        let path = path.as_ref();
+        let text = files::read_text(path, FILE_LIMIT)?;
+        let refuse = |error| Error::Input(not_ours(error)).about(path.display());
+        let Header { format, command } = serde_json::from_str(&text).map_err(refuse)?;
+        if format > FORMAT {
+            return Err(Error::Input(format!(
+                "{}: results format {format} is newer than format {FORMAT}, which this vkarms reads; upgrade vkarms",
+                path.display()
+            )));
+        }
+        let is_of_suite = command.is_some_and(|command| !COMMANDS.contains(&command.as_str()));
+        if format == FORMAT && !is_of_suite {
+            return serde_json::from_str(&text).map_err(refuse);
+        }
+        let mut fields: Map<String, Value> = serde_json::from_str(&text).map_err(refuse)?;
+        if format < FORMAT {
+            format_1::migrate(&mut fields);
+        }
+        // Saving writes these two anew.
+        fields.shift_remove("format");
+        fields.shift_remove("version");
+        let document = match is_of_suite {
+            true => serde_json::from_value(fields.into()).map(Self::Suite),
+            false => serde_json::from_value(fields.into()),
+        };
+        document.map_err(refuse)
+    }
+
+    /// The command that made it.
+    pub fn command(&self) -> &str {
+        match self {
+            Self::Bench(_) => "bench",
+            Self::Verify(_) => "verify",
+            Self::Stats(_) => "stats",
+            Self::Calibrate(_) => "calibrate",
+            Self::Cross(_) => "cross",
+            Self::Lowering(_) => "lowering",
+            Self::Peer(_) => "peer",
+            Self::Tune(_) => "tune",
+            Self::Explain(_) => "explain",
+            Self::Capture(_) => "capture",
+            Self::Suite(record) => &record.command,
+        }
+    }
+
+    /// Its date, devices and problems.
+    pub fn envelope(&self) -> &Envelope {
+        match self {
+            Self::Bench(record) | Self::Verify(record) => &record.envelope,
+            Self::Stats(record) => &record.envelope,
+            Self::Calibrate(record) => &record.envelope,
+            Self::Cross(record) => &record.envelope,
+            Self::Lowering(record) => &record.envelope,
+            Self::Peer(record) => &record.envelope,
+            Self::Tune(record) => &record.bench.envelope,
+            Self::Explain(record) => &record.envelope,
+            Self::Capture(record) => &record.envelope,
+            Self::Suite(record) => &record.envelope,
+        }
+    }
+
+    /// Writes it as JSON, atomically. A file that is there is replaced only if it is empty or holds results too.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        JSON.write(path.as_ref(), self.to_json())
+    }
+
+    /// The JSON that `--json` prints.
+    pub fn to_json(&self) -> String {
+        to_json(self)
+    }
+}
+
+/// Any command's output as one JSON document, headed by the format and the program's version.
+pub(crate) fn to_json(body: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Headed<T> {
+        format: u64,
+        version: &'static str,
+        #[serde(flatten)]
+        body: T,
+    }
+    let headed = Headed { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
+    serde_json::to_string(&headed).expect("records have only string keys") + "\n"
+}

@@ -1,0 +1,59 @@
+//! `vkarms tightness`: how many pairs each light test admits.
+
+mod count;
+mod record;
+mod table;
+
+use clap::{ArgMatches, Args};
+
+pub use self::count::{TightnessOptions, tightness};
+pub use self::record::{Admitted, Tightness};
+use crate::results::{Document, SuiteRecord};
+use crate::suites::{Action, Command, Presentation, Recording, parsed};
+use crate::{Progress, Result};
+
+const NAME: &str = "tightness";
+
+pub const COMMAND: Command = Command {
+    name: NAME,
+    about: "Count the pairs that each light test admits",
+    add_arguments: TightnessOptions::augment_args,
+    action: Action::Record(Recording {
+        inputs: |matches| parsed::<TightnessOptions>(matches).input.into_iter().collect(),
+        run,
+        present,
+        title: "Tightness of the light tests",
+        summary: "the pairs that each light test admits",
+        telling_columns: &["test", "point pairs", "spot pairs"],
+    }),
+};
+
+fn run(matches: &ArgMatches, progress: &dyn Progress) -> Result<SuiteRecord> {
+    Ok(SuiteRecord::new(NAME, &tightness(&parsed(matches), progress)?))
+}
+
+fn present(saved: &SuiteRecord) -> Result<Presentation> {
+    let record: Tightness = saved.parse()?;
+    let wrong = record.results.iter().filter(|row| row.missed_pairs > 0).count();
+    Ok(Presentation {
+        tables: table::tables(&record),
+        answer: table::answer(&record),
+        wrong: (wrong, "test(s) missed a lit pair"),
+    })
+}
+
+impl Tightness {
+    /// The record in a document, if it is a whole one of `tightness`.
+    pub fn of(document: &Document) -> Option<Self> {
+        match document {
+            Document::Suite(saved) if saved.command == NAME => saved.parse().ok(),
+            _ => None,
+        }
+    }
+}
+
+impl From<Tightness> for Document {
+    fn from(record: Tightness) -> Self {
+        Self::Suite(SuiteRecord::new(NAME, &record))
+    }
+}

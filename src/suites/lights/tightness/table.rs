@@ -1,0 +1,54 @@
+//! What each light test admits, as a table and as a sentence.
+
+use super::record::{Admitted, Tightness};
+use crate::table::{Cell, Table};
+use crate::words::{factor, listed, sentence, span};
+
+pub fn tables(record: &Tightness) -> Vec<Table> {
+    let columns =
+        ["case", "test", ">point pairs", ">spot pairs", ">pairs", ">x exact", ">lights per pixel", ">missed"];
+    let mut table = Table::new("Pairs of a light and a cell that each test admits", &columns);
+    table.lead.push("Counted on the CPU with Format A's cap; medians over the seeds of a case.".into());
+    let cases: Vec<_> = record.results.chunk_by(|a, b| a.case == b.case).collect();
+    let whole = |pairs: f64| Cell::number(Some(pairs), |pairs| format!("{pairs:.0}"));
+    let row = |row: &Admitted| {
+        vec![
+            if cases.len() > 1 { row.case.to_string().into() } else { Cell::default() },
+            row.test.as_str().into(),
+            whole(row.point_pairs),
+            whole(row.spot_pairs),
+            whole(row.pairs),
+            Cell::figure(row.times_exact),
+            Cell::figure(row.lights_per_pixel),
+            Cell::count(Some(row.missed_pairs)),
+        ]
+    };
+    table.rows = record.results.iter().map(row).collect();
+    table.drop_empty_columns(&[]);
+    if let [only] = cases[..] {
+        table.lead.push(only[0].case.to_string());
+    }
+    let tests = cases.first().copied().unwrap_or_default();
+    table.notes.extend(tests.iter().map(|row| format!("{}: {}.", row.test, row.description)));
+    table.notes.push(
+        "Sampling can miss a graze, so the exact count of spots is a lower bound. Lights per pixel is over a ground \
+         plane below the camera. Missed counts lit pairs that a test rejects."
+            .into(),
+    );
+    vec![table]
+}
+
+pub fn answer(record: &Tightness) -> String {
+    let tests = record.results.iter().filter(|row| row.test != Admitted::EXACT);
+    let multiples = Vec::from_iter(tests.filter_map(|row| row.times_exact));
+    let admitted = match multiples.is_empty() {
+        true => "No light reaches a cell".into(),
+        false => format!("The tests admit {} times the exact pairs", span(multiples, factor)),
+    };
+    let missing = listed(record.results.iter().filter(|row| row.missed_pairs > 0).map(|row| &row.test));
+    let missed = match missing.is_empty() {
+        true => "none misses a lit pair".into(),
+        false => format!("lit pairs are MISSED by {missing}"),
+    };
+    sentence([admitted, missed], &record.stopped)
+}

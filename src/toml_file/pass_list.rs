@@ -1,0 +1,147 @@
+//! A TOML file that lists dispatches over a suite's buffers, sized by the suite's case.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use super::file::firm;
+use super::file::{File, Name, Named, Value};
+use super::formula::Point;
+use super::scope::Scope;
+use super::shader_keys::{Dialect, shader_table};
+use crate::Result;
+use crate::plan::{Access, Draft, Id, Kernel, Stage};
+use crate::suggestion::suggest;
+
+/// As in a bench file.
+const MOST_PASSES: usize = 4096;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct List<O> {
+    #[serde(default)]
+    output: O,
+    #[serde(default)]
+    params: Named<Value>,
+    #[serde(default)]
+    scratch: Named<Value>,
+    #[serde(default)]
+    zeroed: Named<Value>,
+    pass: Spanned<Vec<Listed>>,
+}
+
+shader_table! {
+    Listed {
+        shader: Value,
+        bind: Vec<Name>,
+        groups: Option<Value>,
+        threads: Option<Value>,
+        indirect: Option<Name>,
+        indirect_offset: Option<Value>,
+    }
+}
+
+/// `O` is the table `[output]`, in which the file says what it promises.
+pub struct PassList<O>(File<List<O>>);
+
+/// What a suite gives the passes in one case.
+pub struct Given<'a> {
+    pub params: &'a [(&'a str, u32)],
+    pub buffers: IndexMap<&'a str, (Id, Access)>,
+    /// Each is defined as 1 in every shader.
+    pub defines: &'a [&'a str],
+}
+
+impl<O: Default + DeserializeOwned> PassList<O> {
+    pub fn parse(path: &Path, text: String) -> Result<Self> {
+        let file = File::<List<O>>::parse(path, text)?;
+        if !(1..=MOST_PASSES).contains(&file.schema.pass.get_ref().len()) {
+            return Err(file.error(&file.schema.pass, format!("give 1 to {MOST_PASSES} passes")));
+        }
+        Ok(Self(file))
+    }
+
+    pub fn output(&self) -> &O {
+        &self.0.schema.output
+    }
+
+    /// Adds its scratch buffers and its passes to a plan.
+    pub fn add_to<'a>(&'a self, plan: &mut Draft, mut given: Given<'a>) -> Result<()> {
+        let (file, point) = (&self.0, self.point(given.params).map_err(firm)?);
+        let scope = Scope { file, point: &point };
+        for (table, is_zeroed) in [(&file.schema.scratch, false), (&file.schema.zeroed, true)] {
+            for (name, bytes) in table {
+                let (text, bytes) = (name.get_ref().as_str(), scope.whole(bytes, 0).map_err(firm)?);
+                let id =
+                    if is_zeroed { plan.zeroed::<u8>(text, bytes) } else { plan.scratch::<u8>(text, bytes) };
+                if given.buffers.insert(text, (id, Access::Write)).is_some() {
+                    return Err(
+                        file.error(name, format!("there is a buffer `{text}` already; choose another name"))
+                    );
+                }
+            }
+        }
+        file.schema.pass.get_ref().iter().try_for_each(|pass| pass.add_to(plan, scope, &given)).map_err(firm)
+    }
+
+    /// The given parameters, and then the file's, each of which may use those before it.
+    fn point(&self, given: &[(&str, u32)]) -> Result<Point> {
+        let mut point = Point::from_iter(given.iter().map(|&(name, value)| (name.into(), value.into())));
+        for (name, value) in &self.0.schema.params {
+            let value = Scope { file: &self.0, point: &point }.small(value, 0)?;
+            if point.insert(name.get_ref().clone(), value.into()).is_some() {
+                return Err(self.0.error(name, format!("the case sets `{name}`; choose another name")));
+            }
+        }
+        Ok(point)
+    }
+}
+
+impl Listed {
+    fn add_to<S>(&self, plan: &mut Draft, scope: Scope<S>, given: &Given) -> Result<()> {
+        let buffer = |name: &Name| {
+            let known = || suggest(name.get_ref(), given.buffers.keys().copied());
+            let found = given.buffers.get(name.get_ref().as_str()).copied();
+            found.ok_or_else(|| scope.error(name, format!("unknown buffer `{name}`; {}", known())))
+        };
+        let mut recipe =
+            self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &Named::new())?;
+        if let Kernel::File(source) = &mut recipe.kernel {
+            source.defines.extend(given.defines.iter().map(|&name| (name.into(), "1".into())));
+        }
+        let mut pass = plan.pass_of(recipe);
+        for name in &self.bind {
+            let (id, access) = buffer(name)?;
+            pass = pass.bind(name.get_ref(), id, access);
+        }
+        match (&self.groups, &self.threads, &self.indirect) {
+            (Some(groups), None, None) => pass.groups(three_counts(scope, groups)?),
+            (None, Some(threads), None) => pass.threads(three_counts(scope, threads)?),
+            (None, None, Some(name)) => {
+                let offset = self.indirect_offset.as_ref().map_or(Ok(0), |offset| scope.whole(offset, 0))?;
+                pass.indirect(buffer(name)?.0, offset);
+            }
+            _ => {
+                return Err(
+                    scope.error(&self.shader, "give this pass one of `groups`, `threads` and `indirect`")
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn three_counts<S>(scope: Scope<S>, value: &Value) -> Result<[u32; 3]> {
+    let given = super::file::items(value);
+    if !(1..=3).contains(&given.len()) {
+        return Err(scope.error(value, "give one number, or a list of up to three"));
+    }
+    let mut counts = [1; 3];
+    for (count, given) in counts.iter_mut().zip(&given) {
+        *count = scope.small(given, 1)?;
+    }
+    Ok(counts)
+}
