@@ -63,8 +63,9 @@ mod search;
 
 mod shader;
 
-pub mod bench_file;
 mod toml_file;
+
+pub mod bench_file;
 
 mod dawn;
 #[allow(unsafe_code, reason = "Vulkan is a C interface")]
@@ -80,6 +81,7 @@ pub mod suites;
 pub mod report;
 
 mod commands;
+
 pub mod experiment;
 
 #[doc(hidden)]

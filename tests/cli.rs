@@ -116,3 +116,23 @@ fn completions_know_the_commands_and_their_flags() {
         assert!(["calibrate", "max-slowdown"].iter().all(|word| script.contains(word)), "{shell}");
     }
 }
+
+#[test]
+fn every_command_refuses_a_flag_of_another_job() {
+    const FILE: &str = "tests/inputs/block_sum/bench.toml";
+    for (arguments, refusal) in [
+        ("verify sort --scene clump".into(), "--scene is only for the lights suite"),
+        ("bench lights --trace".into(), "--trace is only for the sort suite"),
+        ("verify lbvh --values".into(), "--values is only for the sort suite"),
+        ("run sort --arm fast --visible bits".into(), "--visible is only for the lights suite"),
+        (format!("verify {FILE} --frames 2"), "--frames is only for the sort and lbvh suites"),
+        (format!("cross {FILE} --all"), "--all is only for the built-in suites"),
+        (format!("lowering {FILE} --count 8"), "--count is only for the sort and lbvh suites"),
+        ("lowering sort --lights 8".into(), "--lights is only for the lights suite"),
+        ("lowering sort -p n=8".into(), "--param is only for bench files"),
+    ] {
+        let arguments: String = arguments;
+        vkarms(&arguments).exits(2).complains_of(&[refusal, "leave it out"]);
+    }
+    assert_eq!(vkarms("verify sort --arms fast --count 8 --distribution random --all").exits(0).stderr, "");
+}

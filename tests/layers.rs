@@ -173,10 +173,20 @@ fn lines_that_name_a_suite(files: &Files) -> Vec<String> {
     for (name, text) in
         files.iter().filter(|(name, _)| !name.starts_with("suites/") && !name.starts_with("cli/"))
     {
-        let naming = text.lines().filter(|line| spellings.iter().any(|spelling| line.contains(spelling)));
+        let naming = text.lines().filter(|line| spellings.iter().any(|spelling| has_word(line, spelling)));
         found.extend(naming.map(|line| format!("{name}: {}", line.trim())));
     }
     found
+}
+
+/// Whether a line has this text, and not as part of a longer word.
+fn has_word(line: &str, text: &str) -> bool {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    line.match_indices(text).any(|(start, _)| {
+        let runs_on = text.ends_with(is_in_word) && line[start + text.len()..].starts_with(is_in_word);
+        let began_earlier = text.starts_with(is_in_word) && line[..start].ends_with(is_in_word);
+        !runs_on && !began_earlier
+    })
 }
 
 #[test]

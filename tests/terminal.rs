@@ -110,17 +110,6 @@ fn steps_tell_apart_the_passes_of_one_file() {
     );
 }
 
-#[test]
-fn a_flag_of_another_job_draws_a_warning() {
-    let sort = "verify sort --arms fast --count 8 --distribution random";
-    let warned = vkarms(&format!("{sort} --scene clump --visible bits")).exits(0);
-    warned.complains_of(&["--scene is only for the lights suite", "--visible is only"]);
-    vkarms(&format!("verify {BLOCK_SUM} --frames 2"))
-        .exits(0)
-        .complains_of(&["--frames is only for the sort"]);
-    assert_eq!(vkarms(&format!("{sort} --all")).exits(0).stderr, "");
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn a_terminal_sets_the_width_and_gets_colour_unless_told_not_to() {

@@ -8,11 +8,11 @@ use super::{Device, Envelope, Measurement, Pipeline, Target};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bench {
+    /// Where it ran.
+    pub device: Device,
     /// Its date and its problems.
     #[serde(flatten)]
     pub envelope: Envelope,
-    /// Where it ran.
-    pub device: Device,
     /// The options that bear on every figure.
     pub conditions: Conditions,
     /// One entry for each arm that ran in each case.

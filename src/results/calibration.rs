@@ -9,11 +9,11 @@ use super::{Device, Envelope, Limiter, Pipeline};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Calibration {
+    /// Where it ran.
+    pub device: Device,
     /// Its date and its problems.
     #[serde(flatten)]
     pub envelope: Envelope,
-    /// Where it ran.
-    pub device: Device,
     /// The generation whose occupancy model applies.
     pub architecture: Option<String>,
     /// The greatest step that divides every difference between timestamps.

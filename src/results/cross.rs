@@ -8,11 +8,11 @@ use super::{Conditions, Device, Envelope, Identity, Measurement, Pipeline};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cross {
+    /// Where the native path ran.
+    pub device: Device,
     /// Its date and its problems.
     #[serde(flatten)]
     pub envelope: Envelope,
-    /// Where the native path ran.
-    pub device: Device,
     /// Where the WebGPU path ran, unless it could not start.
     pub dawn: Option<Adapter>,
     /// The options that bear on every figure. Only `cache` bears on Dawn's.

@@ -23,7 +23,8 @@ pub struct Suite {
     pub borrowed_flags: &'static [&'static str],
     /// The flags that need one value each, for there to be one case.
     pub flags_of_a_case: &'static str,
-    /// The names of the arms that the user adds to it.
+    /// The flag by which users add arms of their own to it, and the names of those arms.
+    pub flag_of_own_arms: &'static str,
     pub own_arms: fn(&Options) -> Vec<String>,
     /// The metrics that count what its oracle lets pass, each with the words that follow its total in a sentence.
     pub allowances: &'static [(&'static str, &'static str)],
@@ -43,6 +44,7 @@ impl Suite {
             flags: |_| Vec::new(),
             borrowed_flags: &[],
             flags_of_a_case: "its flags",
+            flag_of_own_arms: "",
             own_arms: |_| Vec::new(),
             allowances: &[],
             studies: &[],

@@ -18,10 +18,9 @@ fn the_sample_runs_unchanged() {
     assert_eq!(each(&record, "compiler")[..2], ["naga", "shaderc"]);
     assert_eq!(record["results"][3]["case"]["n"], 1_048_576);
     for result in record["results"].as_array().unwrap() {
-        assert!(
-            result["suite"] == "block_sum" && result["verdict"] == "verified" && result["p10_us"].is_f64()
-        );
+        assert!(result["suite"] == "block_sum" && result["p10_us"].is_f64());
     }
+    assert_eq!(each(&record, "verdict"), ["reference", "verified", "reference", "verified"]);
 }
 
 #[test]

@@ -62,11 +62,11 @@ fn each_result_says_what_checked_it() {
     let record = project.run("bench bench.toml --json").exits(1).json();
     assert_eq!(each(&record, "verdict"), ["reference", "verified", "wrong"]);
     assert_eq!(each(&record, "checked_against"), ["null", "first", "first"]);
-    assert_eq!(each(&record, "verdict"), ["reference", "verified", "wrong"]);
     assert_eq!(timed(&record), [true, true, false]);
 
     let lone = project.run("bench bench.toml --arms first --json").exits(0).json();
-    assert_eq!([each(&lone, "verdict"), each(&lone, "verified")], [["unchecked"], ["true"]]);
+    assert_eq!(each(&lone, "verdict"), ["unchecked"]);
+    assert_eq!(lone["results"][0].get("verified"), None);
 
     let project = project.edit("bench.toml", "output = true", "output = true, expect = 5");
     let record = project.run("verify bench.toml --json").exits(1).json();

@@ -59,13 +59,20 @@ impl Crate {
                     if let Some(import) = module.imports.get(name).filter(|import| import[0] != *name) {
                         return self.owner(&here, &[import, &path[index + 1..]].concat());
                     }
-                    let mut globbed = module.globs.iter().filter_map(|glob| self.owner(&here, glob));
+                    // A glob of another crate or of an enum leads nowhere, and must not be sought through itself.
+                    let own = module.globs.iter().filter(|glob| self.starts_at_a_module(&here, glob));
+                    let mut globbed = own.filter_map(|glob| self.owner(&here, glob));
                     let found = globbed.find(|other| self.modules[other].items.contains(name));
                     return found.or((index > 0).then_some(here));
                 }
             }
         }
         Some(here)
+    }
+
+    fn starts_at_a_module(&self, user: &ModulePath, path: &[String]) -> bool {
+        let child = [&user[..], &path[..1]].concat();
+        ["crate", "super", "self"].contains(&path[0].as_str()) || self.modules.contains_key(&child)
     }
 }
 

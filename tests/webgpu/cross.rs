@@ -96,7 +96,12 @@ fn a_wgsl_error_gives_its_line_and_keeps_the_native_result() {
     let finished = vkarms("cross --untimed --json").arg(bench_file(folder.path(), &wgsl)).exits(2);
     finished.complains_of(&["shader.wgsl:6", "uniform control flow"]);
     let result = &finished.json()["results"][0];
-    assert!(result["native"]["verdict"] == "verified" && result["agree"].is_null());
+    assert!(result["native"]["verdict"] == "unchecked" && result["agree"].is_null());
+    let error = &finished.json()["errors"][0];
+    assert!(
+        error["backend"] == "dawn" && error["arm"] == result["arm"] && error["device_index"] == 1,
+        "{error}"
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Parameters as axes. One that changes the job gives cases; one that only tunes an arm gives more
 //! arms, which are then interleaved and ranked within each case.
 
+mod mentions;
 mod naming;
 mod parameters;
 mod usage;

@@ -73,7 +73,7 @@ impl Parameters {
             declared.into_iter().map(|(name, value)| axis(file, name, value)).collect::<Result<Vec<_>>>()?;
         let sample =
             Point::from_iter(axes.iter().map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())));
-        let spelt = super::usage::spelt_out(file);
+        let spelt = super::mentions::spelt_out(file);
         let formula = |axis: &Axis| {
             let formula =
                 Formula::parse(axis.values[0].as_str().filter(|_| !axis.labelled && axis.stated.is_none())?)

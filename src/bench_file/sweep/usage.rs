@@ -1,14 +1,10 @@
 //! Which parameters each part of a bench file mentions, and so whether their values are cases or arms.
 
-use std::collections::BTreeSet;
-
+use super::mentions::{Names, paths, texts};
 use super::parameters::{Parameters, Role};
 use crate::bench_file::schema::{Arm, Data, File, Pass};
-use crate::toml_file::file::{Value, leaves};
+use crate::toml_file::file::Value;
 use crate::toml_file::formula::Formula;
-use crate::toml_file::scope::placeholders;
-
-pub type Names = BTreeSet<String>;
 
 /// Each set has the names that are mentioned, and all that those are computed from.
 pub struct Usage {
@@ -159,25 +155,4 @@ impl Reader<'_> {
         }
         names
     }
-}
-
-/// The names whose values go into a path or a define as text.
-pub fn spelt_out(file: &File) -> Names {
-    let passes = || file.schema.arm.iter().flat_map(|arm| &arm.pass);
-    let shaders = passes().flat_map(|pass| pass.vertex_shader.iter().chain([&pass.shader]));
-    let files = file.data().flat_map(|(_, data)| data.file.iter().chain(&data.expect));
-    let defines = texts(passes().flat_map(|pass| pass.defines.values())).map(|text| text.trim().to_owned());
-    paths(shaders.chain(files)).into_iter().chain(defines).collect()
-}
-
-fn texts<'v>(values: impl IntoIterator<Item = &'v Value>) -> impl Iterator<Item = &'v str> {
-    values.into_iter().flat_map(|value| leaves(value.get_ref())).filter_map(toml::Value::as_str)
-}
-
-fn paths<'v>(values: impl IntoIterator<Item = &'v Value>) -> Names {
-    texts(values)
-        .flat_map(placeholders)
-        .filter_map(|variable| variable.split('.').next())
-        .map(String::from)
-        .collect()
 }

@@ -41,15 +41,17 @@ pub fn run(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
         return Err(Error::Input("`run` takes one suite, one arm and one compiler".into()));
     }
     let (mut harness, lineups) = selection.open(Cache::Warm, progress)?;
+    let suite = suites::select(selection.suite.as_deref())?[0];
     let [lineup] = &lineups[..] else {
-        let flags = suites::select(selection.suite.as_deref())?[0].flags_of_a_case;
+        let flags = suite.flags_of_a_case;
         return Err(Error::Input(format!(
             "`run` takes one case; give --input FILE, or one value each for {flags}"
         )));
     };
     if let [named, own, ..] = &lineup.arms[..] {
+        let flag = suite.flag_of_own_arms;
         return Err(Error::Input(format!(
-            "`run` takes one arm, and your own kernels add `{}` to `{}`; leave out --arm or the flag that gives them",
+            "`run` takes one arm, and {flag} adds `{}` to `{}`; leave out --arm or {flag}",
             own.arm, named.arm
         )));
     }

@@ -246,16 +246,21 @@ fn place(races: &[&Race]) -> String {
 mod tests {
     use super::*;
     use crate::measure::estimate::{paired_ratio, summarise};
-    use crate::results::{Case, Identity, Measurement};
+    use crate::results::{ArmId, Case, Identity, Measurement};
 
     /// The answer for arms with these times in each case. A time of 0 stands for a wrong output.
     fn answer(arms: &[(&str, &[f64])]) -> String {
+        let plain: Vec<_> = arms.iter().map(|&(name, times)| (ArmId::plain(name), times)).collect();
+        answer_for(&plain)
+    }
+
+    fn answer_for(arms: &[(ArmId, &[f64])]) -> String {
         let mut record = Bench::default();
         record.device.name = "GPU".into();
         let samples =
             |time: f64, arm| Vec::from_iter((0..27).map(|i| time * (1.0 + ((i + arm) % 4) as f64 / 500.0)));
         for case in 0..arms[0].1.len() {
-            for (place, (arm, times)) in arms.iter().enumerate() {
+            for (place, (id, times)) in arms.iter().enumerate() {
                 let verified = times[case] > 0.0;
                 let samples_us = if verified { samples(times[case], place) } else { Vec::new() };
                 let verdict = match place {
@@ -266,8 +271,9 @@ mod tests {
                 let axes = Case::default().with("n", case).with("fixed", 1);
                 record.results.push(Measurement {
                     identity: Identity {
-                        arm: (*arm).into(),
-                        name: (*arm).into(),
+                        arm: id.arm.clone(),
+                        name: id.name.clone(),
+                        params: id.params.clone(),
                         case: axes,
                         ..Identity::default()
                     },
@@ -315,12 +321,20 @@ mod tests {
 
     #[test]
     fn a_sweep_names_the_setting_that_wins() {
+        let id = |name: &str, t: u32| {
+            let params = Case::default().with("fixed", 1).with("t", t);
+            ArmId { arm: format!("{name}:fixed=1:t={t}"), name: name.into(), params }
+        };
         let swept = |second: &[f64]| {
-            answer(&[("old", &[40.0, 40.0]), ("new:k=1:t=8", &[10.0, 20.0]), ("new:k=1:t=16", second)])
+            answer_for(&[
+                (ArmId::plain("old"), &[40.0, 40.0]),
+                (id("new", 8), &[10.0, 20.0]),
+                (id("new", 16), second),
+            ])
         };
         assert!(swept(&[5.0, 8.0]).starts_with("new (t=16) is 5.0 to 8.0× faster than old"));
         assert!(swept(&[30.0, 8.0]).starts_with("new at its best setting is 4.0 to 5.0× faster than old"));
-        let alone = answer(&[("k:t=8", &[20.0]), ("k:t=16", &[10.0])]);
+        let alone = answer_for(&[(id("k", 8), &[20.0]), (id("k", 16), &[10.0])]);
         assert!(alone.starts_with("k (t=16) is 2.0× faster than k (t=8)"), "{alone}");
         assert!(answer(&[("k", &[2500.0])]).ends_with("takes 2.50 ms on GPU; nothing checked its output."));
     }

@@ -22,7 +22,7 @@ const MANIFEST: Kind = Kind {
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Only kernels whose names start with one of these, such as `lights/`.
+    /// Only kernels whose names start with one of these.
     pub prefixes: Vec<String>,
     /// Also regenerate Tint's SPIR-V of the WGSL twins, which needs node.
     pub tint: bool,

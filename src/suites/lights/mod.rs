@@ -38,6 +38,7 @@ use scene::MAX_LIGHTS;
 pub(crate) const SUITE: Suite = Suite {
     flags: |options| options.lights.flags(),
     flags_of_a_case: "--resolution and --lights",
+    flag_of_own_arms: "--kernels",
     own_arms: |options| port::names(&options.lights.kernels),
     allowances: &[
         ("rounded_pairs", "pair(s) lay within rounding of a boundary and went the other way than in f64"),
