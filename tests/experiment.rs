@@ -232,10 +232,23 @@ fn a_bench_file_is_an_experiment() {
 }
 
 #[test]
+fn parameters_keep_their_order_whatever_their_values() {
+    let shapes = [BTreeMap::from([("factor", 2)])];
+    let arm = kernel("u32", "y[i] = FACTOR * x[i] + EXTRA;")
+        .define("FACTOR", "shape.factor")
+        .define("EXTRA", "extra");
+    let swept = experiment().param("shape", shapes).param("extra", [0]).expect("y", numbers(2)).arm("a", arm);
+    let results = swept.verify().unwrap();
+    results.assert_verified();
+    assert_eq!(results.record.results[0].arm, "a:shape=2:extra=0");
+}
+
+#[test]
 fn a_mistake_is_an_error_that_names_it() {
     let unnamed = Kernel::wgsl("\n\nfn main() { let a = ; }").groups(1);
     for (experiment, phrases) in [
         (experiment(), &["double: no arms"][..]),
+        (experiment().arm("a", []), &["arm `a` has no passes"]),
         (experiment().arm("a", doubling().bind(["x", "why"])), &["double: unknown buffer", "`why`"]),
         (experiment().arm("a", doubling().set("thread", 4)), &["double: unknown key `thread`"]),
         (experiment().arm("a", doubling().threads(None::<u32>)), &["`null`"]),

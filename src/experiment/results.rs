@@ -78,7 +78,7 @@ impl Results {
         reasons
     }
 
-    /// Panics with [the reasons](Self::why_not_verified), unless something really checked every output and found it right.
+    /// Panics with [the reasons](Self::why_not_verified), unless something really checked each arm's output and found it right.
     #[track_caller]
     pub fn assert_verified(&self) {
         let reasons = self.why_not_verified();

@@ -41,10 +41,21 @@ impl Experiment {
                 entries.iter().map(|(name, data)| (name.clone(), writer.data(name, data, is_image).into()));
             keys.insert(table.into(), written.collect::<Keys>().into());
         }
-        let arms = self.arms.iter().map(|arm| writer.arm(arm)).collect::<Result<Vec<_>>>()?;
-        keys.insert("arm".into(), arms.into());
-        BenchFile::generated(&self.path, keys.to_string(), writer.attached)
+        let mut text = lines(keys.iter().filter(|(_, value)| !value.is_table()));
+        for (name, table) in keys.iter().filter_map(|(name, value)| Some((name, value.as_table()?))) {
+            text += &format!("[{}]\n{}", Value::from(name.as_str()), lines(table));
+        }
+        for arm in &self.arms {
+            text += &writer.arm(arm)?;
+        }
+        BenchFile::generated(&self.path, text, writer.attached)
     }
+}
+
+/// A line for each key, which an error can quote. A table's own `Display` would move the values that are tables to the
+/// end, and the order of parameters is that of an arm's name.
+fn lines<'a>(keys: impl IntoIterator<Item = (&'a String, &'a Value)>) -> String {
+    keys.into_iter().map(|(key, value)| format!("{} = {value}\n", Value::from(key.as_str()))).collect()
 }
 
 fn take_data(keys: &mut Keys, table: &str) -> IndexMap<String, Data> {
@@ -62,7 +73,7 @@ fn into_table(value: Value) -> Option<Keys> {
     if let Value::Table(keys) = value { Some(keys) } else { None }
 }
 
-/// Writes the keys of each part, and gives what is in memory the name of a file that stands for it.
+/// Writes each part, and gives what is in memory the name of a file that stands for it.
 struct Writer<'a> {
     path: &'a Path,
     attached: Attachments,
@@ -94,20 +105,20 @@ impl Writer<'_> {
         keys
     }
 
-    fn arm(&mut self, arm: &Arm) -> Result<Keys> {
-        let mut passes = Vec::new();
+    fn arm(&mut self, arm: &Arm) -> Result<String> {
+        let mut text = format!("[[arm]]\nname = {}\n{}", Value::from(arm.name.as_str()), lines(&arm.keys));
+        if arm.passes.is_empty() {
+            text += "pass = []\n";
+        }
         for kernel in &arm.passes {
             let mut keys = kernel.keys.clone();
-            if let Some((language, text)) = &kernel.source {
+            if let Some((language, source)) = &kernel.source {
                 keys.remove("file");
-                keys.insert("shader".into(), self.attach_shader(&arm.name, *language, text)?);
+                keys.insert("shader".into(), self.attach_shader(&arm.name, *language, source)?);
             }
-            passes.push(keys);
+            text += &format!("[[arm.pass]]\n{}", lines(&keys));
         }
-        let mut keys = arm.keys.clone();
-        keys.insert("name".into(), arm.name.clone().into());
-        keys.insert("pass".into(), passes.into());
-        Ok(keys)
+        Ok(text)
     }
 
     fn attach_array(&mut self, stem: &str, Array(values): &Array) -> Value {
