@@ -5,7 +5,6 @@ mod common;
 use common::{Expect, input, vkarms};
 
 const SWEEP: &str = "tests/inputs/reading/sweep.toml";
-const BLOCK_SUM: &str = "tests/inputs/block_sum/bench.toml --param n=16384";
 
 /// Its standard output, after checking that neither stream has a wider line.
 #[track_caller]
