@@ -10,7 +10,7 @@ fn the_sample_sweeps_pass() {
     let project = Project::copy_of("tests/inputs/sweeps");
     let verify = |name| project.run(&format!("verify {name}.toml --json")).exits(0).json();
     assert_eq!(each(&verify("derived_param"), "arm"), ["x:a=1", "x:a=2"]);
-    assert_eq!(each(&verify("pointer"), "verdict"), ["unchecked"]);
+    assert_eq!(each(&verify("pointer"), "verdict"), ["verified"]);
     assert_eq!(each(&verify("fragment_pass"), "verdict"), ["unchecked"]);
     let record = verify("nondividing_variant");
     assert!(each(&record, "arm") == ["x:bs=64"] && record["skipped"][0]["arm"] == "x:bs=96");
