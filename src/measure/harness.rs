@@ -169,14 +169,14 @@ impl<'a> Harness<'a> {
         run.first.reference.is_alone = planned == 1 && self.series.is_none();
         let checked = turns.iter().try_for_each(|turn| run.check(turn, status));
         let Run { mut first, second, .. } = run;
-        if task.mode.is_timed() && checked.is_ok() {
-            status("timing");
-        }
-        let stopped = match (task.mode, checked) {
-            (Mode::Check, checked) => checked.err(),
-            (_, Err(error)) => return Err(error.into()),
-            (Mode::Time(schedule), Ok(())) => first.time(schedule).map(|()| None)?,
-            (Mode::Screen(screening), Ok(())) => screen(&mut first, *screening).map(|()| None)?,
+        let stopped = match checked {
+            Ok(()) => {
+                take_times(&mut first, task.mode, status)?;
+                None
+            }
+            Err(error) if task.mode.is_timed() => return Err(error.into()),
+            // With no timing to come, the arms that were checked before the error are finished.
+            Err(error) => Some(error),
         };
         if let Some(series) = &mut self.series {
             series.reference = first.trusted_reference().cloned();
@@ -191,6 +191,18 @@ impl<'a> Harness<'a> {
             Some(error) => Err(Failure::Stopped(error, findings.into())),
             None => Ok(findings),
         }
+    }
+}
+
+/// Times the arms that are right, as the mode asks.
+fn take_times(trial: &mut Trial, mode: &Mode, status: &dyn Fn(&str)) -> Result<()> {
+    if mode.is_timed() {
+        status("timing");
+    }
+    match mode {
+        Mode::Check => Ok(()),
+        Mode::Time(schedule) => trial.time(schedule),
+        Mode::Screen(screening) => screen(trial, *screening),
     }
 }
 

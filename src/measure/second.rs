@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::conclusion::conclude;
 use super::task::Turn;
 use super::trial::Trial;
-use super::{Findings, Mode, Outcome, Tried};
+use super::{Entrant, Findings, Mode, Outcome, Tried};
 use crate::plan::Outputs;
 use crate::results::{Problem, Verdict};
 use crate::shader::Toolchain;
@@ -44,11 +44,7 @@ impl<'t, 'a> Second<'t, 'a> {
         is_timed: bool,
     ) -> Result<()> {
         let entrant = turn.entrant;
-        let has_twin = self.latest.as_mut().is_some_and(|twin| {
-            self.trial.arms[twin.index].identity.arm == entrant.id.arm
-                && twin.toolchains.insert(entrant.toolchain)
-        });
-        if !has_twin {
+        if !self.has_twin_for(entrant) {
             self.latest = None;
             if !first.can_vouch() {
                 return Ok(());
@@ -56,10 +52,11 @@ impl<'t, 'a> Second<'t, 'a> {
             self.trial.reference.outputs.clone_from(&first.reference.outputs);
             let index = self.trial.arms.len();
             let added = self.trial.add(shaders, &Turn { may_be_reference: false, ..*turn }, is_timed);
-            let toolchains = HashSet::from([entrant.toolchain]);
+            let toolchains = HashSet::new();
             self.latest = self.survive(added)?.map(|outputs| Twin { index, outputs, toolchains });
         }
-        let Some(twin) = &self.latest else { return Ok(()) };
+        let Some(twin) = &mut self.latest else { return Ok(()) };
+        twin.toolchains.insert(entrant.toolchain);
         let index = first.arms.len() - 1;
         self.pairs.push((index, twin.index));
         if let (Some(theirs), Some(ran)) = (&twin.outputs, first.arms[index].ran_mut()) {
@@ -100,6 +97,13 @@ impl<'t, 'a> Second<'t, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the latest twin serves this entrant too. An arm that was chosen twice gets a twin each time.
+    fn has_twin_for(&self, entrant: &Entrant) -> bool {
+        let Some(twin) = &self.latest else { return false };
+        let is_same_arm = self.trial.arms[twin.index].identity.arm == entrant.id.arm;
+        is_same_arm && !twin.toolchains.contains(&entrant.toolchain)
     }
 
     fn place(&self) -> String {
