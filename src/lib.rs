@@ -64,6 +64,7 @@ mod search;
 mod shader;
 
 mod toml_file;
+mod trace;
 
 pub mod bench_file;
 

@@ -52,6 +52,7 @@ impl BenchFile {
             save_outputs: self.save_outputs.clone(),
             arms: Default::default(),
             approximate: Default::default(),
+            accepted: Default::default(),
         }))
     }
 
@@ -126,6 +127,7 @@ impl<'a> ArmBuilder<'a> {
                 arm::build(Scope { file, point: &point }, arm, &workload.arrays, reader, &mut self.interfaces)
             });
             workload.arms.insert(tuned.id.arm.clone(), self.plan_or_reason(tuned.arm, built)?);
+            workload.accepted.insert(tuned.id.arm.clone(), arm.accept.clone());
             if arm.approximate {
                 workload.approximate.insert(tuned.id.arm.clone());
             }

@@ -76,6 +76,9 @@ pub struct Arm {
     pub pass: Vec<Pass>,
     #[serde(default)]
     pub approximate: bool,
+    /// The kinds of hazard that do not make it wrong.
+    #[serde(default)]
+    pub accept: Vec<crate::plan::HazardKind>,
     #[serde(rename = "where")]
     pub conditions: Option<Value>,
 }

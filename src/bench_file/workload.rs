@@ -11,8 +11,8 @@ use crate::error::Fault;
 use crate::files::digest;
 use crate::paths::file_name;
 use crate::plan::{
-    Case, Contents, Deviation, Draft, Metrics, Mismatch, Outputs, Planning, Reference, Standard, Work,
-    Workload,
+    Case, Contents, Deviation, Draft, HazardKind, Metrics, Mismatch, Outputs, Planning, Reference, Standard,
+    Work, Workload,
 };
 use crate::results::MAX_ERROR;
 use crate::saving::{Folder, Inputs};
@@ -32,6 +32,8 @@ pub struct FileCase {
     pub arms: HashMap<String, Result<Rc<Blueprint>, Fault>>,
     /// The arms that differ on purpose.
     pub approximate: HashSet<String>,
+    /// The kinds of hazard that each arm accepts.
+    pub accepted: HashMap<String, Vec<HazardKind>>,
 }
 
 /// How to read one output, without the data of its case.
@@ -206,6 +208,10 @@ impl Workload for FileCase {
 
     fn is_approximate(&self, arm: &str) -> bool {
         self.approximate.contains(arm)
+    }
+
+    fn accepts(&self, arm: &str, kind: HazardKind) -> bool {
+        self.accepted.get(arm).is_some_and(|kinds| kinds.contains(&kind))
     }
 
     fn save(&self, arm: &str, outputs: &Outputs, _right: bool) -> Result<()> {

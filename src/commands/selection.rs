@@ -36,7 +36,7 @@ pub struct Selection {
     pub file: bench_file::Options,
     /// The device.
     pub device: DeviceOptions,
-    /// Check each arm once more under the validation layer, for accesses out of bounds.
+    /// Look for races in every workgroup, and not only in a sample.
     pub sanitize: bool,
     /// Give up on an arm if one compile or one run of it takes this long. Default: 120.
     pub timeout: Option<f64>,
@@ -69,9 +69,7 @@ impl Selection {
         let launcher = self.launcher()?;
         let mut rig = Rig::vulkan(&self.device, &launcher, progress)?;
         rig.cache = cache;
-        if self.sanitize {
-            rig.add_sanitizer(&self.device, &launcher)?;
-        }
+        rig.check_hazards(self.sanitize, &self.device);
         Ok(Harness::new(rig, Shaders::new(&launcher, progress)))
     }
 

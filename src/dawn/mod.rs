@@ -171,9 +171,9 @@ impl Executor for Dawn {
         self.call("relocate", json!({ "moved": plans }), Vec::new(), "moving buffers").map(drop)
     }
 
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
         let request = json!({ "plan": plan, "poison": start.poison(), "carried": start == Start::Carried });
-        self.call("execute", request, Vec::new(), "running a plan").map(|_| None)
+        self.call("execute", request, Vec::new(), "running a plan").map(drop)
     }
 
     fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {

@@ -39,7 +39,7 @@ pub struct Experiment {
     pub compilers: Vec<Toolchain>,
     /// The seed of data that is filled at random. Default: 1.
     pub seed: Option<u64>,
-    /// Whether each arm is checked once more under the validation layer, for accesses out of bounds.
+    /// Whether races are sought in every workgroup, and not only in a sample.
     pub sanitize: bool,
     /// The seconds that one run may take, and with a worker one compile. Default: 120.
     pub timeout: Option<f64>,
@@ -83,7 +83,7 @@ pub struct Arm {
     pub name: String,
     /// They run in order, and all are inside its time.
     pub passes: Vec<Kernel>,
-    /// Its other keys: `approximate` and `where`.
+    /// Its other keys: `accept`, `approximate` and `where`.
     pub keys: Keys,
 }
 

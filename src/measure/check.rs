@@ -92,11 +92,7 @@ impl Checker<'_> {
     }
 
     fn judge(&mut self, start: Start) -> Result<Run> {
-        let mut outputs = Outputs { poison: start.poison(), ..Outputs::default() };
-        for (id, resource) in self.plan.entries().filter(|(_, resource)| resource.output) {
-            let words = self.executor.read(self.loaded, id, 0..resource.shape.bytes() / 4)?;
-            outputs.by_name.insert(resource.name.clone(), words);
-        }
+        let outputs = outputs(self.executor, self.plan, self.loaded, start.poison())?;
         let finding = match &self.accepted {
             Some(accepted) if accepted.outputs.by_name == outputs.by_name => accepted.finding.clone(),
             _ if let Some(rejected) =
@@ -202,6 +198,16 @@ impl Checker<'_> {
             _ => true,
         }
     }
+}
+
+/// Reads the outputs of a run that started from this poison.
+pub fn outputs(executor: &mut dyn Executor, plan: &Plan, loaded: Loaded, poison: u32) -> Result<Outputs> {
+    let mut outputs = Outputs { poison, ..Outputs::default() };
+    for (id, resource) in plan.entries().filter(|(_, resource)| resource.output) {
+        let words = executor.read(loaded, id, 0..resource.shape.bytes() / 4)?;
+        outputs.by_name.insert(resource.name.clone(), words);
+    }
+    Ok(outputs)
 }
 
 /// The capacities that a run from [`Start::FIRST`] found too small, with what each needed.

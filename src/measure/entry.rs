@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::estimate::elapsed_us;
 use crate::Result;
-use crate::plan::{Draft, Executor, Loaded, Plan, Sample, Start};
+use crate::plan::{Draft, Executor, Id, Loaded, Plan, Sample, Start};
 use crate::shader::builtin;
 
 /// A loaded plan, and the runs of its timed steps that are to be timed.
@@ -14,11 +14,18 @@ pub struct Entry {
     pub spans: Vec<Range<usize>>,
     /// Whether the plan restores buffers before each sample.
     pub resets: bool,
+    /// What is wiped before each sample, each with its word.
+    pub fills: Vec<(Id, u32)>,
 }
 
 impl Entry {
     pub fn arm(loaded: Loaded, plan: &Plan, spans: impl IntoIterator<Item = Range<usize>>) -> Self {
-        Self { plan: loaded, spans: spans.into_iter().collect(), resets: !plan.reset.is_empty() }
+        Self {
+            plan: loaded,
+            spans: spans.into_iter().collect(),
+            resets: !plan.reset.is_empty(),
+            fills: Vec::new(),
+        }
     }
 
     /// Loads a plan of built-in kernels and runs it once, to be timed whole.
@@ -31,7 +38,7 @@ impl Entry {
 }
 
 pub fn sample(entry: &Entry) -> Sample {
-    Sample { plan: entry.plan, spans: entry.spans.clone(), before: None }
+    Sample { plan: entry.plan, spans: entry.spans.clone(), fills: entry.fills.clone(), before: None }
 }
 
 /// The time of one sample alone, to plan with.

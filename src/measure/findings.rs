@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Entrant, Split};
 use crate::Error;
-use crate::plan::{Outputs, Plan};
+use crate::plan::{Id, Outputs, Plan};
 use crate::results::{Identity, Measurement, Pipeline, Problem};
 
 #[derive(Default)]
@@ -44,6 +44,8 @@ pub struct Ran {
     pub plan: Plan,
     /// The statistics of each pipeline of its timed passes.
     pub rows: Vec<Pipeline>,
+    /// What is wiped before each of its samples, each with its word.
+    pub fills: Vec<(Id, u32)>,
     /// The samples of each span in µs, unless it is wrong.
     pub times: HashMap<Split, Vec<Vec<f64>>>,
     /// Those of its first run, or of the wrong run, if the task keeps them.

@@ -9,7 +9,7 @@ use super::trial::Trial;
 use super::{Entrant, Findings, Mode, Rig, Task};
 use crate::plan::{Device, Lineup, Outputs, Plan, Planning, Reference, Workload};
 use crate::results::Backend;
-use crate::shader::{Purpose, Toolchain};
+use crate::shader::Toolchain;
 use crate::worker::Shaders;
 use crate::{Error, Result, dawn};
 
@@ -121,13 +121,13 @@ impl<'a> Harness<'a> {
     /// Compiles the shaders of these arms on every core, for [`Self::plan`] to find ready.
     pub fn compile(&mut self, workload: &dyn Workload, entrants: &[Entrant]) {
         let planner = Planner { workload, planning: &self.planning, wave: self.rig.wave };
-        planner.plans(&mut self.shaders, &entrants.iter().collect::<Vec<_>>());
+        planner.compile(&mut self.shaders, &entrants.iter().collect::<Vec<_>>(), &[]);
     }
 
     /// An arm's plan as it is before it is loaded.
     pub fn plan(&mut self, workload: &dyn Workload, entrant: &Entrant) -> Result<Plan> {
         let planner = Planner { workload, planning: &self.planning, wave: self.rig.wave };
-        planner.plan(&mut self.shaders, entrant, Purpose::Driver)
+        planner.plan(&mut self.shaders, entrant)
     }
 
     /// Closes the device, and fails if the validation layer objects to how that went.
@@ -163,15 +163,17 @@ impl<'a> Harness<'a> {
             run.first.reference.outputs.clone_from(&series.reference);
         }
 
+        run.first.defers_hazards = matches!(task.mode, Mode::Screen(screening) if screening.defers_hazards);
+
         let turns = task.turns();
         status("compiling");
         let planned = run.prepare(&turns).map_err(Failure::Refused)?;
         run.first.reference.is_alone = planned == 1 && self.series.is_none();
         let checked = turns.iter().try_for_each(|turn| run.check(turn, status));
-        let Run { mut first, second, .. } = run;
+        let Run { mut first, second, shaders, .. } = run;
         let stopped = match checked {
             Ok(()) => {
-                take_times(&mut first, task.mode, status)?;
+                take_times(&mut first, shaders, task.mode, status)?;
                 None
             }
             Err(error) if task.mode.is_timed() => return Err(error.into()),
@@ -195,14 +197,14 @@ impl<'a> Harness<'a> {
 }
 
 /// Times the arms that are right, as the mode asks.
-fn take_times(trial: &mut Trial, mode: &Mode, status: &dyn Fn(&str)) -> Result<()> {
+fn take_times(trial: &mut Trial, shaders: &mut Shaders, mode: &Mode, status: &dyn Fn(&str)) -> Result<()> {
     if mode.is_timed() {
         status("timing");
     }
     match mode {
         Mode::Check => Ok(()),
         Mode::Time(schedule) => trial.time(schedule),
-        Mode::Screen(screening) => screen(trial, *screening),
+        Mode::Screen(screening) => screen(trial, shaders, *screening),
     }
 }
 

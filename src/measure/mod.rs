@@ -9,6 +9,7 @@ mod entry;
 pub mod estimate;
 mod findings;
 mod harness;
+mod hazards;
 mod memory;
 mod planner;
 pub mod probes;

@@ -18,21 +18,31 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// The plan of each of these, with all their shaders compiled at once.
-    pub fn plans(self, shaders: &mut Shaders, entrants: &[&Entrant]) -> Vec<Result<Plan>> {
+    /// Compiles the shaders of these arms all at once, for the driver, and those of `guarded` for their hazards too.
+    pub fn compile(self, shaders: &mut Shaders, entrants: &[&Entrant], guarded: &[&Entrant]) {
         let mut orders = Vec::new();
-        for entrant in entrants {
-            let recipes = self.workload.plan(&entrant.id.arm, self.planning).unwrap_or_default().pipelines;
-            let unswapped = recipes.iter().filter(|recipe| !has_swap(entrant, recipe));
-            orders.extend(unswapped.map(|recipe| self.order(entrant, recipe, Purpose::Driver)));
+        for (entrants, purpose) in [(entrants, Purpose::Driver), (guarded, Purpose::Hazards)] {
+            for entrant in entrants {
+                let recipes =
+                    self.workload.plan(&entrant.id.arm, self.planning).unwrap_or_default().pipelines;
+                let unswapped = recipes.iter().filter(|recipe| !has_swap(entrant, recipe));
+                orders.extend(unswapped.map(|recipe| self.order(entrant, recipe, purpose, 0)));
+            }
         }
         shaders.prepare(orders);
-        entrants.iter().map(|entrant| self.plan(shaders, entrant, Purpose::Driver)).collect()
     }
 
-    pub fn plan(self, shaders: &mut Shaders, entrant: &Entrant, purpose: Purpose) -> Result<Plan> {
+    /// An arm's plan with the modules that are to be instrumented.
+    pub fn plan_for_hazards(self, shaders: &mut Shaders, entrant: &Entrant) -> Result<Plan> {
         self.workload.plan(&entrant.id.arm, self.planning)?.build(|recipe| {
-            let order = self.order(entrant, recipe, purpose);
+            let [first, second] = [0, 1].map(|choice| self.order(entrant, recipe, Purpose::Hazards, choice));
+            shaders.pipeline(first).or_else(|_| shaders.pipeline(second))
+        })
+    }
+
+    pub fn plan(self, shaders: &mut Shaders, entrant: &Entrant) -> Result<Plan> {
+        self.workload.plan(&entrant.id.arm, self.planning)?.build(|recipe| {
+            let order = self.order(entrant, recipe, Purpose::Driver, 0);
             if !has_swap(entrant, recipe) {
                 return shaders.pipeline(order);
             }
@@ -48,8 +58,16 @@ impl Planner<'_> {
         })
     }
 
-    fn order(self, entrant: &Entrant, recipe: &Recipe, purpose: Purpose) -> Order {
-        let request = |stage| Request { purpose, ..Request::new(stage, entrant.toolchain) };
+    /// For hazards, `choice` picks among the compilers that can serve.
+    fn order(self, entrant: &Entrant, recipe: &Recipe, purpose: Purpose, choice: usize) -> Order {
+        let request = |stage| {
+            let mut request = Request { purpose, ..Request::new(stage, entrant.toolchain) };
+            if purpose == Purpose::Hazards {
+                let choices = request.toolchain.for_hazards();
+                request.toolchain = choices[choice.min(choices.len() - 1)];
+            }
+            request
+        };
         let requests = recipe.stages().map(request).collect();
         (requests, recipe.subgroups.or_size(self.wave), recipe.state.clone())
     }

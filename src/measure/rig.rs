@@ -2,6 +2,7 @@
 
 use super::entry::Entry;
 use super::estimate::quantile;
+use super::hazards::Guard;
 use super::probes;
 use super::shared::Shared;
 use super::stopwatch::{Measured, Moving, Stopwatch};
@@ -21,9 +22,8 @@ pub struct Rig<'a> {
     pub(super) device_index: usize,
     /// The inputs and outputs of the case in hand.
     pub(super) shared: Shared,
-    /// For `--sanitize`: the same device under a validation layer that watches for accesses out of bounds, with its own
-    /// copy of those buffers.
-    pub(super) sanitizer: Option<(Box<dyn Executor + 'a>, Shared)>,
+    /// What checks arms for hazards, if they are.
+    pub(super) guard: Option<Guard>,
     /// The subgroup size to require of a pipeline that requires none.
     pub(super) wave: Option<u32>,
     /// The subgroup size that a kernel is told of, if that was asked and the device has subgroups.
@@ -41,7 +41,7 @@ impl<'a> Rig<'a> {
             backend,
             device_index: 0,
             shared: Shared::default(),
-            sanitizer: None,
+            guard: None,
             wave: None,
             probed_subgroup_size: None,
             stopwatch: None,
@@ -59,12 +59,9 @@ impl<'a> Rig<'a> {
         Ok(Self { wave: options.wave, ..Self::new(Backend::Vulkan, executor, progress) })
     }
 
-    /// From now on each arm is checked once more, for accesses out of bounds.
-    pub fn add_sanitizer(&mut self, options: &DeviceOptions, launcher: &Launcher) -> Result<()> {
-        let options = DeviceOptions { sanitize: true, validate: false, ..options.clone() };
-        let (executor, _) = worker::open(Setup::Vulkan(options), launcher, self.progress)?;
-        self.sanitizer = Some((executor, Shared::default()));
-        Ok(())
+    /// From now on each arm is checked for hazards. With `is_thorough`, races are sought in every workgroup.
+    pub fn check_hazards(&mut self, is_thorough: bool, options: &DeviceOptions) {
+        self.guard = Some(Guard::new(is_thorough, !options.no_robust));
     }
 
     pub fn device(&self) -> &Device {
@@ -90,16 +87,10 @@ impl<'a> Rig<'a> {
     /// Frees the shared buffers that no arm has borrowed since the last call.
     pub(super) fn trim_buffers(&mut self) {
         self.shared.trim(&mut *self.executor);
-        if let Some((executor, shared)) = &mut self.sanitizer {
-            shared.trim(&mut **executor);
-        }
     }
 
     pub(super) fn release_buffers(&mut self) {
         self.shared.release(&mut *self.executor);
-        if let Some((executor, shared)) = &mut self.sanitizer {
-            shared.release(&mut **executor);
-        }
     }
 
     /// Times loaded plans against each other. With `floor`, one tiny dispatch is timed too, and comes last.
@@ -151,6 +142,9 @@ impl<'a> Rig<'a> {
     /// Closes the device, and fails if the validation layer objects to how that went.
     pub fn close(mut self) -> Result<()> {
         self.stopwatch.into_iter().for_each(|stopwatch| stopwatch.release(&mut *self.executor));
+        if let Some(guard) = self.guard {
+            guard.release(&mut *self.executor);
+        }
         self.executor.close()
     }
 }

@@ -4,6 +4,7 @@ use super::estimate::quantile;
 use super::trial::Trial;
 use super::{Schedule, Screening, Split, Tried};
 use crate::Result;
+use crate::worker::Shaders;
 
 /// A candidate is dropped if the least of this many samples is this much slower than the best.
 const FIRST_SAMPLES: usize = 2;
@@ -17,8 +18,10 @@ const MOST_CAREFUL_SAMPLES: usize = 45;
 /// Keeps a time that the timer cannot resolve from dividing by zero.
 const LEAST_US: f64 = 1e-3;
 
-pub fn screen(trial: &mut Trial, screening: Screening) -> Result<()> {
+pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) -> Result<()> {
     trial.time(&schedule(FIRST_SAMPLES))?;
+    // A candidate that is quick by a fault must not set the bar for the rest.
+    examine_leaders(trial, shaders, screening, FIRST_SAMPLES, HOPELESS)?;
     let first = scaled_times(&trial.arms, screening);
     let best_us = first.iter().flatten().copied().fold(screening.best_us, f64::min);
     let bar_us = best_us * if trial.rig.device().is_cpu() { HOPELESS_ON_CPU } else { HOPELESS };
@@ -31,7 +34,9 @@ pub fn screen(trial: &mut Trial, screening: Screening) -> Result<()> {
             trial.unload(index);
         }
         let samples = (CAREFUL_US / best_us) as usize;
-        trial.time(&schedule(samples.clamp(LEAST_CAREFUL_SAMPLES, MOST_CAREFUL_SAMPLES)))?;
+        let samples = samples.clamp(LEAST_CAREFUL_SAMPLES, MOST_CAREFUL_SAMPLES);
+        trial.time(&schedule(samples))?;
+        examine_leaders(trial, shaders, screening, samples, 1.0)?;
     }
 
     let careful = scaled_times(&trial.arms, screening);
@@ -39,6 +44,32 @@ pub fn screen(trial: &mut Trial, screening: Screening) -> Result<()> {
         if let Some(ran) = tried.ran_mut() {
             ran.is_dropped = !is_hopeful(index);
             ran.rough_us = if ran.is_dropped { first[index] } else { careful[index] };
+        }
+    }
+    Ok(())
+}
+
+/// Makes the check for hazards that was put off, until the fastest arm has had it or beats the best so far by less than
+/// `lead`. An arm that turns out to live on leftovers is timed again without them.
+fn examine_leaders(
+    trial: &mut Trial,
+    shaders: &mut Shaders,
+    screening: Screening,
+    samples: usize,
+    lead: f64,
+) -> Result<()> {
+    while screening.defers_hazards {
+        let times = scaled_times(&trial.arms, screening).into_iter().enumerate();
+        let candidates = times.filter(|(index, _)| !is_yardstick(&trial.arms[*index], screening));
+        let leaders = candidates
+            .filter_map(|(index, time)| Some((index, time?)))
+            .filter(|(_, time)| time * lead < screening.best_us);
+        let Some((leader, _)) = leaders.min_by(|a, b| a.1.total_cmp(&b.1)) else { break };
+        if trial.arms[leader].ran().is_some_and(|ran| ran.measurement.coverage.is_some()) {
+            break;
+        }
+        if trial.examine_late(shaders, leader)? {
+            trial.time(&schedule(samples))?;
         }
     }
     Ok(())

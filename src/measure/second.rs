@@ -52,6 +52,15 @@ impl<'t, 'a> Second<'t, 'a> {
             self.trial.reference.outputs.clone_from(&first.reference.outputs);
             let index = self.trial.arms.len();
             let added = self.trial.add(shaders, &Turn { may_be_reference: false, ..*turn }, is_timed);
+            if let Some((twin, ran)) = self
+                .trial
+                .arms
+                .get_mut(index)
+                .and_then(Tried::ran_mut)
+                .zip(first.arms.last().and_then(Tried::ran))
+            {
+                twin.fills.clone_from(&ran.fills);
+            }
             let toolchains = HashSet::new();
             self.latest = self.survive(added)?.map(|outputs| Twin { index, outputs, toolchains });
         }

@@ -91,8 +91,11 @@ impl Stopwatch {
             if cost_us > LONG_SAMPLE_US && !executor.device().is_cpu() {
                 warnings.push("one sample takes over a second, so a desktop's watchdog may reset the GPU; use a smaller case".into());
             }
-            let before =
-                self.evictor.as_ref().or(entry.resets.then_some(&self.floor)).map(|entry| entry.plan);
+            let before = self
+                .evictor
+                .as_ref()
+                .or((entry.resets || !entry.fills.is_empty()).then_some(&self.floor))
+                .map(|entry| entry.plan);
             let primed = self.evictor.is_none() && cost_us < PRIMING_US;
             let primer = primed.then(|| Sample { spans: Vec::new(), ..sample(entry) });
             let samples: Vec<_> = primer.into_iter().chain([Sample { before, ..sample(entry) }]).collect();

@@ -37,6 +37,8 @@ pub struct Screening {
     /// An arm of the task that was timed before, by its place in [`Task::arms`], and that time. All times are scaled so
     /// that its own stays the same, which cancels what clocks and temperature do over a long search.
     pub yardstick: Option<(usize, f64)>,
+    /// Whether an arm that can harm no other is checked for hazards only once it would be the best so far.
+    pub defers_hazards: bool,
 }
 
 /// One arm, built one way.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Id, Inspection, POISON, Pipeline, Plan};
+use super::{Contents, Device, Id, Inspection, POISON, Pipeline, Plan};
 use crate::{Error, Result};
 
 /// What an executor knows a loaded plan by.
@@ -48,6 +48,8 @@ pub struct Sample {
     /// Runs of timed steps that each get a pair of timestamps. Together they cover every timed
     /// step, in order; with none, the steps run untimed.
     pub spans: Vec<Range<usize>>,
+    /// Resources that are filled with a word before the reset steps.
+    pub fills: Vec<(Id, u32)>,
     /// A plan whose timed steps run, untimed, between this one's reset and timed steps.
     pub before: Option<Loaded>,
 }
@@ -82,9 +84,13 @@ pub trait Executor {
     /// anew. Every plan that borrows from one of them must follow it in the list.
     fn relocate(&mut self, plans: &[Loaded]) -> Result<()>;
 
-    /// Poisons, then runs the reset, timed and inspection steps once, and waits. An executor that watches for
-    /// accesses out of bounds describes one.
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>>;
+    /// Poisons, then runs the reset, timed and inspection steps once, and waits.
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()>;
+
+    /// Replaces the start of a buffer, but for any addresses that the plan has there.
+    fn write(&mut self, _plan: Loaded, _resource: Id, _bytes: Contents) -> Result<()> {
+        Err(Error::Unsupported("only Vulkan runs instrumented kernels".into()))
+    }
 
     /// Reads a range of words from a resource. An image is read whole.
     fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words>;

@@ -10,6 +10,7 @@ mod device;
 pub mod draw;
 mod executor;
 mod format;
+mod hazard;
 mod image;
 mod kernel;
 mod limits;
@@ -35,6 +36,7 @@ pub use self::deviation::Deviation;
 pub use self::device::{Device, DeviceKind, Queue};
 pub use self::executor::{Executor, Loaded, Outputs, Sample, Start, Words};
 pub use self::format::{Channel, Format, Numeric};
+pub use self::hazard::HazardKind;
 pub use self::image::{Comparison, Coordinates, Filter, Image, Reduction, Sampler, Wrap};
 pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, State, Subgroups};
 pub use self::limits::Limits;
@@ -112,6 +114,8 @@ pub enum Init {
     Poison,
     /// Zero when the plan is loaded. What the arm leaves there carries into its next frame.
     Zero,
+    /// Whatever its memory held. For the harness's own buffers, which it writes before it reads.
+    Undefined,
     /// These bytes when the plan is loaded, and zero after them. They travel beside the JSON.
     Data(#[serde(skip)] Contents),
 }

@@ -17,6 +17,17 @@ pub struct Place {
     pub function: Option<String>,
 }
 
+impl Place {
+    /// The least that tells where it is: the file and line, or else the file and any function.
+    pub(crate) fn shortest(&self) -> String {
+        match (&self.file, self.line, &self.function) {
+            (Some(file), None, Some(function)) => format!("{file}, function {function}"),
+            (Some(file), None, None) => file.clone(),
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (&self.file, self.line, &self.function) {

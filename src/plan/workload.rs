@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Deviation, Device, Draft, Limits, Metrics, Outputs};
+use super::{Case, Deviation, Device, Draft, HazardKind, Limits, Metrics, Outputs};
 use crate::{Error, Result};
 
 pub trait Workload {
@@ -40,6 +40,11 @@ pub trait Workload {
 
     /// Whether an arm differs from the standard on purpose, so that its check only measures by how much.
     fn is_approximate(&self, _arm: &str) -> bool {
+        false
+    }
+
+    /// Whether an arm is to be timed although it has hazards of this kind.
+    fn accepts(&self, _arm: &str, _kind: HazardKind) -> bool {
         false
     }
 

@@ -2,25 +2,23 @@
 
 use std::cmp::Reverse;
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Message, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Message, Snippet};
 
 use super::grouped;
-use super::pressure::{NO_LINE, Shader, cut, memory, ranges, shown};
+use super::pressure::{NO_LINE, Shader, memory, ranges};
 use crate::results::{Document, Line, Place};
+use crate::table::diagnostic::{MARGIN, cut, shown};
 use crate::table::printable;
 use crate::table::terminal::Screen;
 use crate::words::counted;
 
 /// How many lines of each kind are quoted without `--wide`.
 const QUOTED: usize = 5;
-/// The columns that a margin and the word `warning` or `note` may take.
-const MARGIN: usize = 14;
 
 /// What stands above a document's tables.
 pub fn of(document: &Document, screen: Screen) -> String {
     let Document::Explain(record) = document else { return String::new() };
-    let renderer =
-        if screen.colour { Renderer::styled() } else { Renderer::plain() }.term_width(screen.width());
+    let renderer = screen.renderer();
     let render = |shader: Shader| renderer.render(&Diagnostic { shader: &shader, screen }.groups()) + "\n\n";
     Shader::all(record).map(render).collect()
 }
@@ -140,17 +138,10 @@ impl<'a> Diagnostic<'a> {
     }
 
     fn group(&self, level: Level<'a>, title: &str) -> Group<'a> {
-        Group::with_title(level.secondary_title(self.wrapped(title)))
+        Group::with_title(level.secondary_title(self.screen.beside_margin(title)))
     }
 
     fn note(&self, text: &str) -> Message<'a> {
-        Level::NOTE.message(self.wrapped(text))
-    }
-
-    fn wrapped(&self, text: &str) -> String {
-        Screen { columns: Some(self.screen.width() - MARGIN), ..Screen::default() }
-            .text(&printable(text))
-            .trim_end()
-            .into()
+        Level::NOTE.message(self.screen.beside_margin(text))
     }
 }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::grouped;
-use super::pressure::{Shader, memory, ranges, shown};
+use super::pressure::{Shader, memory, ranges};
 use crate::results::{Document, Line};
+use crate::table::diagnostic::shown;
 use crate::table::{Cell, Role, Table};
 
 /// More lines than this without code, such as the unused part of an include, are cut to some at each end.

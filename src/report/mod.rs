@@ -3,6 +3,7 @@
 pub(crate) mod answer;
 pub(crate) mod diagnostics;
 mod figures;
+mod hazards;
 mod listing;
 mod outline;
 mod overview;

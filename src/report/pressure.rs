@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::grouped;
 use super::tables::stats::spilled;
 use crate::results::{Explained, Explanation, Limiter, Line, Peak, Pipeline, Place};
-use crate::table::{Cell, printable};
+use crate::table::Cell;
+use crate::table::diagnostic::shown;
 use crate::words::counted;
 
 /// Stands for the source of values that have no line.
@@ -123,16 +124,6 @@ pub fn name(row: &Pipeline) -> String {
     let compiler = (!is_usual).then(|| format!("({})", row.compiler));
     let parts = [Some(row.name.as_str()), entry, row.variant.as_deref(), compiler.as_deref()];
     Vec::from_iter(parts.into_iter().flatten()).join(" ")
-}
-
-/// A line of source as it can be printed.
-pub fn shown(text: &str) -> String {
-    printable(&text.trim_end().replace('\t', "    "))
-}
-
-/// Text with `…` for what follows this many characters.
-pub fn cut(text: &str, length: usize) -> String {
-    text.char_indices().nth(length).map_or(text.into(), |(at, _)| format!("{}…", &text[..at]))
 }
 
 /// What a line does with private memory, such as `2 spills or reloads`.

@@ -47,7 +47,7 @@ pub struct Conditions {
     pub cache: Cache,
     /// The subgroup size required of every pipeline.
     pub subgroup_size: Option<u32>,
-    /// Whether each arm was also checked for accesses out of bounds.
+    /// Whether `--sanitize` was given, so that races were sought in every workgroup.
     pub sanitized: bool,
     /// The greatest step that divides the gaps between the device's timestamps, if anything was timed.
     pub timer_step_ns: Option<f64>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ArmId, Case, Deviation, Metrics};
+use super::{ArmId, Case, Coverage, Deviation, Hazard, Location, Metrics};
 
 /// The ends of the names of a bench file's metrics, each of which starts with an output's name.
 pub(crate) const MAX_ERROR: &str = "max error";
@@ -77,8 +77,16 @@ pub struct Measurement {
     pub checked_against: Option<String>,
     /// Why it is unchecked, if that is because an arm that computes nothing would have passed too.
     pub unchecked_because: Option<String>,
-    /// The first thing that the oracle found wrong.
+    /// Why it is wrong: its first hazard, and the first thing that the oracle found.
     pub failure: Option<String>,
+    /// Its races, stray accesses, bad barriers and uses of uninitialised memory. Any that it does not accept makes it wrong.
+    pub hazards: Vec<Hazard>,
+    /// Its reads out of bounds, or of uninitialised memory, that reach no output.
+    pub hazard_notes: Vec<Hazard>,
+    /// How much of it was checked for hazards. None if it was not checked for any.
+    pub coverage: Option<Coverage>,
+    /// Where it reads what an earlier run may have left. Its outputs and scratch are then wiped before each sample.
+    pub leftovers: Option<Location>,
     /// How far off each wrong output of floats or colours is.
     pub deviations: Vec<Deviation>,
     /// A command that shows that failure again.

@@ -12,6 +12,7 @@ mod document;
 mod envelope;
 mod explain;
 mod format_1;
+mod hazard;
 mod lowering;
 mod measurement;
 mod nullable;
@@ -27,13 +28,16 @@ pub use diff::*;
 pub use document::*;
 pub use envelope::*;
 pub use explain::*;
+pub use hazard::*;
 pub use lowering::*;
 pub use measurement::*;
 pub use peer::*;
 pub use stats::*;
 pub use tune::*;
 
-pub use crate::plan::{ArmId, Case, Deviation, Device, DeviceKind, Limits, Metrics, Place, Queue};
+pub use crate::plan::{
+    ArmId, Case, Deviation, Device, DeviceKind, HazardKind, Limits, Metrics, Place, Queue,
+};
 
 /// Lets the fields of a part be used as its owner's, which is where JSON has them: `record.date`, `result.arm`.
 macro_rules! reads_as {

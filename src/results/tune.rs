@@ -171,6 +171,9 @@ pub struct Attempt {
     pub occupancy: Option<f64>,
     /// Why it has no time.
     pub message: Option<String>,
+    /// Its hazards, if it was checked for them and has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hazards: Vec<super::Hazard>,
     /// A command that shows a wrong output again.
     pub reproduce: Option<String>,
     /// The start of a digest of its code and passes, if it could be built.

@@ -78,12 +78,7 @@ impl Builder<'_> {
         }
         let module = match toolchain.compiler {
             Compiler::Tint => tint::compile(&text, None, &Constants::new(), toolchain, self.progress)?,
-            _ => Wgsl::parse(&text)?.compile(
-                None,
-                &Constants::new(),
-                toolchain,
-                self.request.clamps_buffers(),
-            )?,
+            _ => Wgsl::parse(&text)?.compile(None, &Constants::new(), toolchain)?,
         };
         self.traced(
             Module { defines: manifest.kernels.remove(name).unwrap_or_default().defines, ..module },
@@ -258,7 +253,7 @@ impl Builder<'_> {
 
     fn entry(&mut self, text: &Text) -> Result<()> {
         let Some(mut named) = self.memo.text(text, Optimise::No)? else { return Ok(()) };
-        let wanted = !named.optimised && self.request.purpose != Purpose::Interface;
+        let wanted = !named.optimised && matches!(self.request.purpose, Purpose::Driver | Purpose::Lines);
         let optimised = wanted.then(|| self.memo.text(text, Optimise::Yes).ok()).flatten().flatten();
         if wanted && optimised.is_none() {
             named
@@ -289,9 +284,7 @@ impl Builder<'_> {
         let chosen = self.chosen(&names, source.entry.as_deref()).map_err(within(&source.path))?;
         for entry in chosen.into_iter().map(|index| names[index]) {
             let module = match &wgsl {
-                Some(wgsl) if !through_tint => {
-                    wgsl.compile(Some(entry), &constants, toolchain, self.request.clamps_buffers())
-                }
+                Some(wgsl) if !through_tint => wgsl.compile(Some(entry), &constants, toolchain),
                 _ => tint::compile(&text, Some(entry), &constants, toolchain, self.progress),
             };
             let module = module.map(|mut module| {

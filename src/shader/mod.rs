@@ -8,6 +8,7 @@ pub mod builtin;
 pub mod compile;
 mod external;
 pub mod generate;
+pub mod instrument;
 mod join;
 mod lines;
 mod memo;

@@ -34,8 +34,8 @@ pub enum Purpose {
     Driver,
     /// To read its names, which an optimiser would strip. Its modules come without their code.
     Interface,
-    /// To be watched for accesses out of bounds, which naga's clamps on buffers would hide.
-    Sanitizer,
+    /// To be instrumented. Its modules have a trace, and GLSL is not optimised, so that its variables keep their names.
+    Hazards,
     /// To tell where its code comes from. Its modules have a trace.
     Lines,
 }
@@ -64,11 +64,7 @@ impl Request {
     }
 
     pub(super) fn wants_lines(&self) -> bool {
-        self.purpose == Purpose::Lines
-    }
-
-    pub(super) fn clamps_buffers(&self) -> bool {
-        self.purpose != Purpose::Sanitizer
+        matches!(self.purpose, Purpose::Lines | Purpose::Hazards)
     }
 
     /// What a compiler is given of it. SPIR-V takes its constants later, but WGSL's compilers bake them in.

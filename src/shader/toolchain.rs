@@ -86,6 +86,18 @@ impl From<Compiler> for Toolchain {
 }
 
 impl Toolchain {
+    /// What builds the code that is checked for hazards, in order of choice. It has no clamps, which would hide a stray
+    /// index. Hazards lie in the source, so naga stands in for Tint wherever it can, since it needs no node.
+    pub(crate) fn for_hazards(self) -> Vec<Self> {
+        let guards = Guards { bounds: false, loops: false, zeroing: self.guards.zeroing, division: true };
+        let unclamped = |compiler| Self { compiler, guards, clamped: false };
+        match self.compiler {
+            Compiler::Shaderc => vec![self],
+            Compiler::Naga => vec![unclamped(Compiler::Naga)],
+            Compiler::Tint => vec![unclamped(Compiler::Naga), unclamped(Compiler::Tint)],
+        }
+    }
+
     /// What compiles `kernel` when this toolchain is asked for. A user's file can only go through
     /// a compiler that reads its language.
     pub(crate) fn for_kernel(self, kernel: &Kernel) -> Self {

@@ -1,6 +1,12 @@
 //! A table as Markdown and as CSV, and how text stays text in each format.
 
-use super::{Cell, Column, Failure, Table};
+use super::{Cell, Column, Diagnostic, Failure, Table};
+use crate::table::terminal::Screen;
+
+/// Indented, so that nothing in a shader's line can end it.
+fn code_block(diagnostic: &Diagnostic) -> String {
+    textwrap::indent(&diagnostic.render(Screen::default()), "    ")
+}
 
 impl Table {
     pub fn to_markdown(&self) -> String {
@@ -24,10 +30,12 @@ impl Table {
             );
             blocks.push(frame(lines.join("\n")));
         }
-        for Failure { text, command } in &self.failures {
+        for Failure { text, diagnostics, command } in &self.failures {
             blocks.extend(text.lines().map(markdown));
+            blocks.extend(diagnostics.iter().map(code_block));
             blocks.extend(command.iter().map(|command| format!("Reproduce it with: {}", markdown(command))));
         }
+        blocks.extend(self.diagnostics.iter().map(code_block));
         blocks.extend(self.snippets.iter().map(|(what, text)| markdown(&format!("{what}: {text}"))));
         blocks.extend(self.notes.iter().map(|text| markdown(text)));
         blocks

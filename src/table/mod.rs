@@ -1,6 +1,7 @@
 //! A table that every output format can show. Its cells are text, and stay text in each format.
 
 mod cell;
+pub mod diagnostic;
 mod fit;
 mod formats;
 pub mod terminal;
@@ -9,6 +10,7 @@ mod units;
 use serde::Serialize;
 
 pub use self::cell::{Cell, Tone};
+pub use self::diagnostic::{Diagnostic, Quote, Severity};
 pub use self::formats::{markdown, printable};
 pub use self::units::{Unit, figure};
 
@@ -22,6 +24,8 @@ pub struct Table {
     /// The rows that start a new group, such as the next case.
     pub breaks: Vec<usize>,
     pub failures: Vec<Failure>,
+    /// Findings in shaders that are no failure.
+    pub diagnostics: Vec<Diagnostic>,
     /// Text to paste into a shell or a build, each with what it is.
     pub snippets: Vec<(String, String)>,
     /// Sentences below it.
@@ -67,10 +71,12 @@ pub enum Role {
     Extra,
 }
 
-/// A wrong output.
+/// A wrong arm.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Failure {
     pub text: String,
+    /// The lines that it comes from.
+    pub diagnostics: Vec<Diagnostic>,
     /// A command that shows it again.
     pub command: Option<String>,
 }

@@ -5,7 +5,7 @@ use textwrap::core::{Word, display_width};
 use textwrap::{WordSeparator, WordSplitter};
 
 use super::fit::{GAP, Panel, fit};
-use super::{Cell, Failure, Role, Table, Tone, Weight, printable};
+use super::{Cell, Diagnostic, Failure, Role, Table, Tone, Weight, printable};
 use crate::files::quote;
 
 /// A terminal narrower than this is taken to be this wide.
@@ -84,6 +84,7 @@ impl Screen {
         let panels = Vec::from_iter(panels.map(|panel| self.panel(&table, panel, numbers)));
 
         let mut below = String::from_iter(table.failures.iter().map(|failure| self.failure(failure)));
+        below += &self.diagnostics(&table.diagnostics);
         below.extend(table.snippets.iter().map(|(what, text)| self.command(&format!("{what}: "), text)));
         let notes = table.notes.iter().chain(table.fine_print.iter().filter(|_| self.wide));
         below.extend(notes.map(|note| self.text(&printable(note))));
@@ -139,9 +140,15 @@ impl Screen {
         text
     }
 
-    fn failure(self, Failure { text, command }: &Failure) -> String {
+    fn failure(self, Failure { text, diagnostics, command }: &Failure) -> String {
         let command = command.iter().map(|command| self.command("Reproduce it with: ", command));
-        self.styled(text, AnsiColor::Red.on_default()) + &String::from_iter(command)
+        let opening = self.styled(text, AnsiColor::Red.on_default());
+        let end = if diagnostics.is_empty() { "" } else { "\n" };
+        opening + &self.diagnostics(diagnostics) + &String::from_iter(command) + end
+    }
+
+    fn diagnostics(self, diagnostics: &[Diagnostic]) -> String {
+        diagnostics.iter().map(|diagnostic| diagnostic.render(self) + "\n").collect()
     }
 
     /// A command that can still be pasted into a shell after it is wrapped.

@@ -10,15 +10,16 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use spirv::Capability::{DescriptorHeapEXT, FragmentDensityEXT};
 
+use super::DeviceOptions;
 use super::commands::{Commands, Recorder};
 use super::context::Context;
 use super::memory::{Buffer, Object};
 use super::pipeline::Compiled;
 use super::program::Program;
-use super::{DeviceOptions, sanitizer};
 use crate::Result;
 use crate::plan::{
-    Device, Executor, Id, Identity, Init, Inspection, Loaded, Pipeline, Plan, Resource, Sample, Start, Words,
+    Contents, Device, Executor, Id, Identity, Init, Inspection, Loaded, Pipeline, Plan, Resource, Sample,
+    Start, Words,
 };
 use crate::recent::Recent;
 use crate::shader::adapt;
@@ -112,7 +113,7 @@ impl Native {
                     contents.push((object, Some(staging)));
                 }
                 Init::Data(_) | Init::Zero => contents.push((object, None)),
-                Init::Poison => {}
+                Init::Poison | Init::Undefined => {}
             }
         }
         if contents.is_empty() {
@@ -230,7 +231,7 @@ impl Executor for Native {
         Ok(())
     }
 
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
         let program = &self.programs[&plan];
         let mut recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
         recorder.drain();
@@ -243,8 +244,18 @@ impl Executor for Native {
         recorder.untimed(program, &program.reset);
         recorder.run(program, &program.timed, &[]);
         recorder.untimed(program, &program.inspect);
-        recorder.submit(&program.plan.name())?;
-        Ok(sanitizer::describe(program, &self.context.instance.take_log()))
+        recorder.submit(&program.plan.name()).map(drop)
+    }
+
+    fn write(&mut self, plan: Loaded, resource: Id, bytes: Contents) -> Result<()> {
+        let program = &self.programs[&plan];
+        let mut staging = Buffer::staging(&self.context, bytes.len() as u64)?;
+        staging.mapped().copy_from_slice(&bytes);
+        let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+        recorder.drain();
+        recorder.store(&staging, &program.objects[resource.0]);
+        recorder.write_addresses(program);
+        recorder.submit("an upload").map(drop)
     }
 
     fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
@@ -281,6 +292,10 @@ impl Executor for Native {
         for sample in samples {
             let program = &self.programs[&sample.plan];
             plans.insert(sample.plan);
+            for &(Id(index), word) in &sample.fills {
+                recorder.drain();
+                recorder.fill(&program.objects[index], word);
+            }
             recorder.untimed(program, &program.reset);
             if let Some(before) = sample.before.map(|before| &self.programs[&before]) {
                 recorder.run(before, &before.timed, &[]);

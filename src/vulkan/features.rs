@@ -33,7 +33,7 @@ pub struct Features {
 
 impl Features {
     pub fn query(instance: &Instance, physical: &Physical, options: &DeviceOptions) -> Self {
-        let robust = !options.no_robust && !options.sanitize;
+        let robust = !options.no_robust;
         let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
         // SAFETY: every Vulkan 1.1 device knows this struct.

@@ -14,17 +14,6 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 /// The layer's settings for `--validate`. The second makes synchronization validation see what shaders read and write.
 const VALIDATING: &[(&CStr, bool)] =
     &[(c"validate_sync", true), (c"syncval_shader_accesses_heuristic", true)];
-/// Its settings for `--sanitize`: accesses out of bounds and nothing else. Safe mode keeps them from happening, and
-/// a limit on messages would hide a later arm's.
-const SANITIZING: &[(&CStr, bool)] = &[
-    (c"gpuav_enable", true),
-    (c"gpuav_safe_mode", true),
-    (c"gpuav_force_on_robustness", false),
-    (c"gpuav_shader_sanitizer", false),
-    (c"gpuav_post_process_descriptor_indexing", false),
-    (c"validate_core", false),
-    (c"enable_message_limit", false),
-];
 
 /// The rules that a layer cites, as a device opens, when the driver is newer than itself.
 pub const UNKNOWN_TO_THE_LAYER: [&str; 5] = [
@@ -34,21 +23,17 @@ pub const UNKNOWN_TO_THE_LAYER: [&str; 5] = [
     "WARNING-CreateDevice-extension-not-found",
     "UNASSIGNED-GeneralParameterError-UnrecognizedValue",
 ];
-/// The first layer that reads settings, and the first whose checks `--sanitize` can trust.
+/// The first layer that reads settings.
 const READS_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
-const SANITIZES: u32 = vk::make_api_version(0, 1, 4, 0);
 
-/// What the validation layer said, and the handles of the objects that it concerns.
-pub struct Message {
+/// What the validation layer said.
+struct Message {
     /// The name of the rule.
-    pub id: String,
-    pub text: String,
-    pub objects: Vec<u64>,
+    id: String,
+    text: String,
 }
 
 pub struct Instance {
-    /// Whether the layer's messages are findings about shaders, and no failure of ours.
-    pub sanitizing: bool,
     pub raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     log: Arc<Mutex<Vec<Message>>>,
@@ -64,17 +49,12 @@ impl Instance {
                 "no Vulkan loader ({error}); install your GPU's driver, or the package libvulkan1 or vulkan-loader"
             ))
         })?;
-        let (raw, sanitizing) = (create(&entry, options)?, options.sanitize);
-        let mut instance =
-            Self { sanitizing, raw, messenger: None, log: Arc::default(), entry: entry.clone() };
-        if options.validate || sanitizing {
+        let raw = create(&entry, options)?;
+        let mut instance = Self { raw, messenger: None, log: Arc::default(), entry: entry.clone() };
+        if options.validate {
             use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Kind};
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-                .message_severity(if sanitizing {
-                    Severity::ERROR
-                } else {
-                    Severity::WARNING | Severity::ERROR
-                })
+                .message_severity(Severity::WARNING | Severity::ERROR)
                 .message_type(Kind::VALIDATION | Kind::PERFORMANCE)
                 .pfn_user_callback(Some(record))
                 .user_data(Arc::as_ptr(&instance.log).cast_mut().cast());
@@ -84,11 +64,6 @@ impl Instance {
             instance.messenger = Some((utils, messenger.map_err(failed("starting validation"))?));
         }
         Ok(Arc::new(instance))
-    }
-
-    /// What the validation layer has said since the last call.
-    pub fn take_log(&self) -> Vec<Message> {
-        std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Drops what it has said under these rules.
@@ -101,7 +76,7 @@ impl Instance {
 
     /// Fails if it has said anything against our use of Vulkan.
     pub fn check_log(&self) -> Result<()> {
-        let messages = if self.sanitizing { Vec::new() } else { self.take_log() };
+        let messages = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
         let Some(Message { text: first, .. }) = messages.first() else { return Ok(()) };
         let count = messages.len();
         Err(Error::Environment(format!("the validation layer gave {count} message(s); the first: {first}")))
@@ -118,9 +93,7 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
         extensions.push(khr::portability_enumeration::NAME.as_ptr());
         flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
     }
-    let (flag, wanted) =
-        if options.sanitize { ("--sanitize", SANITIZING) } else { ("--validate", VALIDATING) };
-    let settings = Vec::from_iter(wanted.iter().map(|&(name, on)| {
+    let settings = Vec::from_iter(VALIDATING.iter().map(|&(name, on)| {
         vk::LayerSettingEXT {
             value_count: 1,
             p_values: std::ptr::from_ref(if on { &vk::TRUE } else { &vk::FALSE }).cast(),
@@ -136,18 +109,12 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
     let layers = [VALIDATION_LAYER.as_ptr()];
     let application = vk::ApplicationInfo::default().application_name(c"vkarms").api_version(NEWEST_API);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application).flags(flags);
-    if options.validate || options.sanitize {
+    if options.validate {
         extensions.push(ext::debug_utils::NAME.as_ptr());
         info = info.enabled_layer_names(&layers);
         // SAFETY: a query with no preconditions.
         let found = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
         info = match found.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER)) {
-            Some(layer) if options.sanitize && layer.spec_version < SANITIZES => {
-                let version = super::physical::version(layer.spec_version);
-                return Err(Error::Environment(format!(
-                    "--sanitize needs a validation layer from 1.4 on, and this is {version}; install the Vulkan SDK"
-                )));
-            }
             Some(layer) if layer.spec_version < READS_SETTINGS => info.push_next(&mut older_settings),
             _ => info.push_next(&mut settings),
         };
@@ -155,9 +122,8 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
     // SAFETY: everything that `info` points to lives until the call returns.
     unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }.map_err(|code| {
         match code {
-            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Environment(format!(
-                "{flag} needs the Khronos validation layer; install vulkan-validationlayers or the Vulkan SDK"
-            )),
+            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Environment(
+"--validate needs the Khronos validation layer; install vulkan-validationlayers or the Vulkan SDK".into()),
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => no_device(),
             _ => failed("creating an instance")(code),
         }
@@ -183,18 +149,12 @@ unsafe extern "system" fn record(
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     log: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: the layer passes valid data with that many objects, and `log` is the pointer that `Instance::new` gave it.
-    let (texts, objects, log) = unsafe {
-        let objects =
-            (0..(*data).object_count as usize).map(|index| (*(*data).p_objects.add(index)).object_handle);
-        (
-            [(*data).message_id_name_as_c_str(), (*data).message_as_c_str()],
-            objects.collect(),
-            &*log.cast::<Mutex<Vec<Message>>>(),
-        )
-    };
+    // SAFETY: the layer passes valid data, and `log` is the pointer that `Instance::new` gave it.
+    let (data, log) = unsafe { (&*data, &*log.cast::<Mutex<Vec<Message>>>()) };
+    // SAFETY: its strings end in NULs, and live until this call returns.
+    let texts = unsafe { [data.message_id_name_as_c_str(), data.message_as_c_str()] };
     let [id, text] = texts.map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
-    log.lock().unwrap_or_else(PoisonError::into_inner).push(Message { id, text, objects });
+    log.lock().unwrap_or_else(PoisonError::into_inner).push(Message { id, text });
     vk::FALSE
 }
 

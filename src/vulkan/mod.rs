@@ -22,7 +22,6 @@ mod ray_tracing;
 mod registry;
 mod render_pass;
 mod sampler;
-mod sanitizer;
 mod statistics;
 mod subgroups;
 
@@ -49,8 +48,6 @@ pub struct DeviceOptions {
     pub validate: bool,
     /// The kind of queue to run on, which can change how much shared memory there is. Default: graphics.
     pub queue: Option<Queue>,
-    /// Whether the validation layer watches shaders for accesses out of bounds, in place of robust buffer access.
-    pub(crate) sanitize: bool,
     /// Whether to enable density maps and shading-rate images, in place of the shading rates that exclude them.
     pub(crate) density_maps: bool,
 }

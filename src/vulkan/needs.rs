@@ -50,10 +50,9 @@ impl Features {
         capabilities.map(|(name, _)| name).chain(reconvergence).map(Into::into).collect()
     }
 
-    /// Refuses a module that needs what the device was not opened with. With `guarded`, the validation layer
-    /// stands in for robust buffer access.
-    pub fn check(&self, physical: &Physical, module: &Module, guarded: bool) -> Result<()> {
-        if module.relies_on_robustness && !guarded && !self.has("Robustness2.robustBufferAccess2") {
+    /// Refuses a module that needs what the device was not opened with.
+    pub fn check(&self, physical: &Physical, module: &Module) -> Result<()> {
+        if module.relies_on_robustness && !self.has("Robustness2.robustBufferAccess2") {
             return Err(Error::Unsupported("it needs robustBufferAccess2, which is off or absent".into()));
         }
         self.first_unmet(physical, &module.reflection).map_or(Ok(()), |what| Err(super::lacking(&what)))

@@ -1,8 +1,8 @@
 //! Listing the devices, and choosing one.
 
 use super::instance::{Instance, no_device};
+pub use super::queries::Physical;
 use super::queries::describe;
-pub use super::queries::{Physical, version};
 use crate::plan::Queue;
 use crate::{Error, Result};
 

@@ -44,7 +44,7 @@ impl Compiled {
         }
         let pipeline = &pipeline;
         for module in pipeline.modules() {
-            context.features.check(&context.physical, module, context.instance.sanitizing)?;
+            context.features.check(&context.physical, module)?;
             check_limits(&context.physical, module)?;
             matrices::check(context, module)?;
         }

@@ -30,6 +30,8 @@ pub enum Request {
     Unload(Loaded),
     Relocate(Vec<Loaded>),
     Execute(Loaded, Start),
+    /// The bytes follow.
+    Write(Loaded, Id),
     /// The words come back as raw bytes, unless they are the same as those last read under this name.
     Read(Loaded, Id, Range<u64>, Option<String>),
     Time(Vec<Sample>),

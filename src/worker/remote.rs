@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::client::{Launcher, Worker};
 use super::protocol::{Opened, Request, Setup};
-use crate::plan::{Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample, Start, Words};
+use crate::plan::{Contents, Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample, Start, Words};
 use crate::{Error, Progress, Result};
 
 /// How many go into one request. Cores stand idle while the last of them compile, and all are in memory twice.
@@ -143,8 +143,13 @@ impl Executor for Remote<'_> {
         self.ask::<()>(&Request::Relocate(plans.into()), plans).map(drop)
     }
 
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<Option<String>> {
+    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
         Ok(self.ask(&Request::Execute(plan, start), &[plan])?.0)
+    }
+
+    fn write(&mut self, plan: Loaded, resource: Id, bytes: Contents) -> Result<()> {
+        self.restore([plan])?;
+        Ok(self.worker.ask(&Request::Write(plan, resource), vec![bytes], &self.plans[&plan].name())?.0)
     }
 
     fn read(&mut self, plan: Loaded, id: Id, words: Range<u64>) -> Result<Words> {

@@ -86,7 +86,10 @@ impl Server {
             }
             Request::Unload(plan) => self.executor().map(|executor| executor.unload(plan)).and_then(done),
             Request::Relocate(plans) => self.executor()?.relocate(&plans).and_then(done),
-            Request::Execute(plan, start) => done(self.executor()?.execute(plan, start)?),
+            Request::Execute(plan, start) => self.executor()?.execute(plan, start).and_then(done),
+            Request::Write(plan, resource) => {
+                self.executor()?.write(plan, resource, message.bytes.into()).and_then(done)
+            }
             Request::Read(plan, resource, words, name) => {
                 let words = self.executor()?.read(plan, resource, words)?;
                 let same = name

@@ -44,7 +44,7 @@ pub struct SelectionArgs {
     pub file: BenchFileArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// Check each arm once more under the validation layer, for accesses out of bounds
+    /// Look for races in every workgroup, and not only in a sample
     #[arg(long, help_heading = "Device")]
     pub sanitize: bool,
     /// Give up on an arm if one compile or one run of it takes this long [default: 120]
@@ -179,7 +179,7 @@ pub struct TuneArgs {
     pub cache: Cache,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// Check each candidate once more under the validation layer, for accesses out of bounds
+    /// Check every candidate for hazards, and look for races in every workgroup
     #[arg(long, help_heading = "Device")]
     pub sanitize: bool,
     /// Give up on a candidate if one compile or one run of it takes this long [default: a quarter of the budget,

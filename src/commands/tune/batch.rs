@@ -26,6 +26,8 @@ pub struct Batch<'a> {
     pub yardstick: Option<&'a Rated>,
     /// The best time before this batch.
     pub best_us: f64,
+    /// Whether only the candidates that would become the best are checked for hazards.
+    pub defers_hazards: bool,
 }
 
 impl Batch<'_> {
@@ -42,7 +44,8 @@ impl Batch<'_> {
             self.candidates.iter().chain(self.yardstick.map(|rated| &rated.tuned)).collect();
         let workload = case.with_arms(&arms, &mut harness.shaders)?;
         let yardstick = self.yardstick.map(|rated| (count, rated.time_us));
-        let mode = Mode::Screen(Screening { best_us: self.best_us, yardstick });
+        let mode =
+            Mode::Screen(Screening { best_us: self.best_us, yardstick, defers_hazards: self.defers_hazards });
         let mut task = Task::new(&workload, &mode);
         task.arms = arms.iter().map(|tuned| job.entrant(tuned)).collect();
         if self.is_reference {
@@ -85,7 +88,7 @@ pub fn attempt(id: &ArmId, outcome: &Outcome) -> Attempt {
         Outcome::Ran(ran) => ran,
     };
     if let Some(failure) = &ran.measurement.failure {
-        return untimed(Fate::Wrong, failure.clone());
+        return Attempt { hazards: ran.measurement.hazards.clone(), ..untimed(Fate::Wrong, failure.clone()) };
     }
     Attempt {
         id: id.clone(),

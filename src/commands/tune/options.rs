@@ -43,7 +43,7 @@ pub struct Options {
     pub cache: Cache,
     /// The device.
     pub device: DeviceOptions,
-    /// Check each candidate once more under the validation layer, for accesses out of bounds.
+    /// Look for races in every workgroup, and not only in a sample.
     pub sanitize: bool,
     /// Give up on a candidate if one compile or one run of it takes this long. Default: a quarter of the budget, from
     /// 10 to 120.

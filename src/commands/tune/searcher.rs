@@ -18,6 +18,8 @@ pub const MOST_IN_VAIN: usize = 256;
 /// A candidate that is this much faster than the yardstick takes its place. Each change adds its noise to the scale,
 /// but a slow yardstick wastes time.
 const NEW_YARDSTICK: f64 = 1.5;
+/// In a space of up to this many, every candidate is checked for hazards.
+const SMALL_SPACE: usize = 64;
 
 pub struct Searcher<'s, 'a> {
     pub tuner: &'s mut Tuner<'a>,
@@ -99,6 +101,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
             is_reference,
             yardstick: self.yardstick.as_ref().filter(|_| !is_reference),
             best_us: self.best.as_ref().map_or(f64::MAX, |best| best.time_us),
+            defers_hazards: !is_reference && self.space.grid.len() > SMALL_SPACE,
         };
         batch.run(self.tuner.job, &mut self.prepared, &mut self.tuner.harness)
     }

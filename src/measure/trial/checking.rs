@@ -4,26 +4,25 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 
-use super::Trial;
+use super::{Trial, guarding};
 use crate::measure::check::{self, Checker, Run};
+use crate::measure::hazards::Examination;
 use crate::measure::memory::Footprint;
 use crate::measure::planner::Planner;
 use crate::measure::{Counterpart, Entrant, Ran};
-use crate::plan::{Inspection, Loaded, Mismatch, Plan, Planning, Reference, Start};
+use crate::plan::{Inspection, Loaded, Mismatch, Plan, Reference, Start};
 use crate::results::{Identity, Measurement, Pipeline};
-use crate::shader::Purpose;
 use crate::worker::Shaders;
 use crate::{Error, Result, hardware};
 
 /// An arm has at most a few capacities, and each may hide the next one's need.
 const ATTEMPTS: usize = 6;
 
-/// An arm that is on the device, and has run once.
+/// An arm that is on the device. It has run once, unless its hazards forbid that.
 struct Started {
     plan: Plan,
     inspections: Vec<Inspection>,
-    /// With the sizes that the arm asked for.
-    planning: Planning,
+    examination: Option<Examination>,
     /// Set if no size would do.
     overflow: Option<Mismatch>,
 }
@@ -49,13 +48,25 @@ impl Trial<'_, '_> {
                 Err(_) => {}
             }
         }
-        footprint.check(self.rig.device(), copies + u64::from(self.rig.sanitizer.is_some()))?;
-        let plans = self.planner().plans(shaders, entrants);
-        let pipelines: Vec<_> = plans.into_iter().flatten().map(|plan| plan.pipelines).collect();
+        footprint.check(self.rig.device(), copies)?;
+        let guarded: Vec<&Entrant> =
+            entrants.iter().copied().filter(|entrant| self.guards_first(entrant)).collect();
+        let planner = self.planner();
+        planner.compile(shaders, entrants, &guarded);
+        let plans: Vec<Plan> =
+            entrants.iter().filter_map(|entrant| planner.plan(shaders, entrant).ok()).collect();
+        let mut pipelines: Vec<_> = plans.iter().flat_map(|plan| plan.pipelines.clone()).collect();
+        if let Some(guard) = &mut self.rig.guard {
+            let guarded: Vec<Plan> = guarded
+                .iter()
+                .filter_map(|entrant| planner.plan_for_hazards(shaders, entrant).ok())
+                .collect();
+            pipelines.extend(guard.prepare(&guarded, &self.rig.executor.device().limits));
+        }
         let progress = self.rig.progress;
         self.rig.executor.age();
-        self.rig.executor.prepare(&pipelines.concat(), &|| !progress.cancelled());
-        Ok(pipelines.len())
+        self.rig.executor.prepare(&pipelines, &|| !progress.cancelled());
+        Ok(plans.len())
     }
 
     /// Loads an arm, and makes every check that comes before timing.
@@ -66,12 +77,13 @@ impl Trial<'_, '_> {
         identity: &Identity,
         loaded: Loaded,
     ) -> Result<Ran> {
-        let Started { plan, inspections, planning, overflow } = self.start(shaders, entrant, loaded)?;
+        let Started { plan, inspections, examination, overflow } = self.start(shaders, entrant, loaded)?;
         let identity = Identity { compiler: compilers_of(&plan), ..identity.clone() };
         let mut ran = Ran {
             measurement: Measurement { identity, ..Measurement::default() },
             rows: self.rows(&plan, &inspections),
             plan,
+            fills: Vec::new(),
             times: HashMap::new(),
             outputs: None,
             rough_us: None,
@@ -80,7 +92,7 @@ impl Trial<'_, '_> {
         };
         if let Some(Mismatch(problem)) = overflow {
             ran.measurement.failure = Some(problem);
-        } else {
+        } else if !examination.as_ref().is_some_and(Examination::forbids_running) {
             let reference = self.reference.outputs.clone();
             let Run { finding, deviations, outputs, .. } =
                 self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, Checker::before_timing)?;
@@ -91,24 +103,26 @@ impl Trial<'_, '_> {
                 Err(Mismatch(problem)) => ran.measurement.failure = Some(problem),
             }
         }
-        if let Some(overrun) = self.sanitize(shaders, entrant, &planning)? {
-            ran.measurement.failure = Some(match &ran.measurement.failure {
-                Some(other) => format!("{overrun}. Also, {other}"),
-                None => overrun,
-            });
+        if let Some(examination) = examination {
+            guarding::record(&mut ran, examination);
         }
         Ok(ran)
     }
 
-    /// Loads an arm and runs it once, planning again until nothing overflows.
+    /// Checks an arm for hazards, loads it and runs it once, planning again until nothing overflows.
     fn start(&mut self, shaders: &mut Shaders, entrant: &Entrant, loaded: Loaded) -> Result<Started> {
         let mut planning = self.planning.clone();
         let mut attempt = 1;
         loop {
             let planner = Planner { planning: &planning, ..self.planner() };
-            let plan = planner.plan(shaders, entrant, Purpose::Driver)?;
+            let plan = planner.plan(shaders, entrant)?;
+            let examination =
+                self.guards_first(entrant).then(|| self.examine(shaders, entrant, &planning)).transpose()?;
             let executor = &mut *self.rig.executor;
             let (plan, inspections) = self.rig.shared.load(executor, loaded, plan)?;
+            if examination.as_ref().is_some_and(Examination::forbids_running) {
+                return Ok(Started { plan, inspections, examination, overflow: None });
+            }
             executor.execute(loaded, Start::FIRST)?;
             let overflow = match check::overflows(executor, &plan, loaded)? {
                 Ok(needs) if needs.is_empty() => None,
@@ -123,7 +137,7 @@ impl Trial<'_, '_> {
                 }
                 Err(mismatch) => Some(mismatch),
             };
-            return Ok(Started { plan, inspections, planning, overflow });
+            return Ok(Started { plan, inspections, examination, overflow });
         }
     }
 
@@ -150,28 +164,6 @@ impl Trial<'_, '_> {
         let checked = check(&mut checker);
         self.reference.variation = checker.variation;
         checked
-    }
-
-    /// Runs it once more where accesses out of bounds are watched for, if the rig has such a place.
-    fn sanitize(
-        &mut self,
-        shaders: &mut Shaders,
-        entrant: &Entrant,
-        planning: &Planning,
-    ) -> Result<Option<String>> {
-        let planner = Planner { planning, ..self.planner() };
-        let Some((executor, shared)) = &mut self.rig.sanitizer else { return Ok(None) };
-        let plan = planner.plan(shaders, entrant, Purpose::Sanitizer)?;
-        let loaded = Loaded::unused();
-        let overrun =
-            shared.load(&mut **executor, loaded, plan).and_then(|_| executor.execute(loaded, Start::FIRST));
-        executor.unload(loaded);
-        overrun.map_err(|error| match error {
-            Error::Crashed(how) => Error::Crashed(format!(
-                "{how}, but only under --sanitize; lavapipe 26.2 cannot run some kernels there, so try 26.1 or a GPU"
-            )),
-            other => other,
-        })
     }
 
     fn rows(&self, plan: &Plan, inspections: &[Inspection]) -> Vec<Pipeline> {

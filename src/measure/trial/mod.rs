@@ -1,6 +1,7 @@
 //! One case on one back end: arms are added and checked one by one, and then the right ones are timed together.
 
 mod checking;
+mod guarding;
 mod timing;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,8 @@ pub struct Trial<'t, 'a> {
     /// What arms may know, before any has overflowed.
     planning: &'t Planning,
     pub reference: ReferenceState,
+    /// Whether the check for hazards waits until an arm turns out to be fast.
+    pub defers_hazards: bool,
     /// The arms so far, in the order in which they were checked. They have no verdicts yet.
     pub arms: Vec<Tried>,
     /// The right arms that wait on the device to be timed, by their indices in `arms`.
@@ -50,6 +53,7 @@ impl<'t, 'a> Trial<'t, 'a> {
             workload,
             planning,
             reference: ReferenceState::default(),
+            defers_hazards: false,
             arms: Vec::new(),
             waiting: BTreeMap::new(),
             floor_us: Vec::new(),

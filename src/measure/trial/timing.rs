@@ -95,7 +95,8 @@ impl Trial<'_, '_> {
         for &index in indices {
             let Some(ran) = self.arms[index].ran() else { continue };
             let spans = split.spans(&ran.plan).into_iter().map(|(_, span)| span);
-            let entry = Entry::arm(self.waiting[&index], &ran.plan, spans);
+            let entry =
+                Entry { fills: ran.fills.clone(), ..Entry::arm(self.waiting[&index], &ran.plan, spans) };
             if !entry.spans.is_empty() {
                 timed.push(index);
                 entries.push(entry);

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::{CPU_CAVEAT, add_axes, at};
 use crate::measure::ties::{self, Runner};
+use crate::report::hazards;
 use crate::report::races::varying_axes;
 use crate::report::ranking::{comparison, ratio_cell};
 use crate::report::{grouped, troubles};
@@ -24,6 +25,7 @@ pub fn tables(record: &Cross) -> Vec<Table> {
     let last = tables.last_mut().expect("there is a table");
     last.notes = notes(record);
     last.fine_print = fine_print(record);
+    hazards::add_remarks(last, record.results.iter().map(|result| &result.native));
     tables
 }
 
@@ -210,7 +212,11 @@ fn disagreements(results: &[CrossResult]) -> Vec<Failure> {
             (results.len() > 1)
                 .then(|| format!("It also disagrees in {others}; --json gives each one's difference.")),
         );
-        Failure { text: lines.join("\n"), command: reproduce.clone() }
+        Failure {
+            text: lines.join("\n"),
+            diagnostics: hazards::errors(&native.hazards),
+            command: reproduce.clone(),
+        }
     };
     arms.into_values().map(failure).collect()
 }

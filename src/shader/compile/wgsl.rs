@@ -126,11 +126,10 @@ impl<'a> Wgsl<'a> {
         entry: Option<&str>,
         constants: &Constants,
         toolchain: &Toolchain,
-        clamps_buffers: bool,
     ) -> Result<Module> {
         let (lower, mut notes) =
             (|clamps| self.lower(entry, constants, toolchain.guards, clamps), Vec::new());
-        let lowered = lower(clamps_buffers).or_else(|error| {
+        let lowered = lower(true).or_else(|error| {
             notes.push(
                 "naga failed to clamp its buffer indices, as in arrays of buffers, so they are unclamped"
                     .into(),

@@ -11,12 +11,11 @@ use spirv::Op;
 
 use self::debugging::Debugging;
 pub use self::markers::{Marks, marked};
-use super::{compile, reflect};
+use super::compile;
+use super::reflect::{self, BOUND};
 use crate::plan::{Module, Place, Source, Trace};
 use crate::{Result, files, paths};
 
-/// Where the header says how many ids there are.
-const BOUND: usize = 3;
 /// What stands before a module's strings.
 const PREAMBLE: [Op; 7] = [
     Op::Capability,

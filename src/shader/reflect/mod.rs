@@ -1,6 +1,7 @@
 //! Reads from SPIR-V what it needs from a pipeline.
 
 mod constants;
+mod declarations;
 mod habits;
 mod members;
 mod newer;
@@ -15,8 +16,10 @@ use rspirv::spirv::{BuiltIn, CooperativeMatrixUse, Decoration, ExecutionMode, Op
 
 use self::constants::Values;
 pub use self::constants::{bits, number, spell};
-pub use self::parse::{EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, retained, text, words};
+pub use self::declarations::Declarations;
+pub use self::parse::{BOUND, EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, retained, text, words};
 use self::types::Types;
+pub use self::types::{Shape, Type};
 use crate::plan::reflection::{
     Block, Descriptor, DescriptorKind, ImageType, Matrix, Member, Per, Reflection, Scalar, Uses, Varying,
 };

@@ -13,6 +13,8 @@ use crate::plan::Stage;
 use crate::{Error, Result};
 
 pub const HEADER_WORDS: usize = 5;
+/// Where the header says how many ids there are.
+pub const BOUND: usize = 3;
 /// The numbers that Khronos gave dxc and slangc. A stripped module names no language, but still its generator.
 const HLSL_GENERATORS: [u32; 2] = [14, 40];
 /// The greatest id bound that SPIR-V allows.

@@ -70,6 +70,10 @@ impl<'a> Types<'a> {
         Ok(types)
     }
 
+    pub fn into_map(self) -> HashMap<u32, Rc<Type>> {
+        self.by_id
+    }
+
     pub fn get(&self, id: u32) -> Result<Rc<Type>> {
         match self.by_id.get(&id) {
             Some(ty) => Ok(ty.clone()),
@@ -189,7 +193,8 @@ impl Type {
         }
     }
 
-    fn end_with(&self, steps: [u64; 2]) -> u64 {
+    /// The end of its last scalar in a buffer, where the columns and rows of its matrices are `steps` apart.
+    pub fn end_with(&self, steps: [u64; 2]) -> u64 {
         match &self.shape {
             &Shape::Matrix { scalar, rows, columns } => {
                 u64::from(columns - 1) * steps[0] + u64::from(rows - 1) * steps[1] + scalar.bytes()

@@ -136,7 +136,7 @@ pub fn make(
     if !matches!(reply, Err(Refusal { kind: RefusalKind::Shader | RefusalKind::Feature, .. })) {
         render.map_err(here)?;
     }
-    let is_sound = || Wgsl::parse(text)?.compile(Some(entry), constants, &Toolchain::default(), true);
+    let is_sound = || Wgsl::parse(text)?.compile(Some(entry), constants, &Toolchain::default());
     let reply = reply.map_err(|refusal| explain(refusal, text, || is_sound().is_ok()))?;
 
     let unreadable =

@@ -11,7 +11,7 @@ const QUERY_BYTES = 8;
  * Returns the nanoseconds at both ends of each span, as 64-bit words.
  * @param {GPUDevice} device
  * @param {import('./plan.js').LoadedPlan[]} plans
- * @param {{ plan: number, before: number | null, spans: { start: number, end: number }[] }[]} samples
+ * @param {{ plan: number, fills: [number, number][], before: number | null, spans: { start: number, end: number }[] }[]} samples
  */
 export async function time(device, plans, samples) {
   if (!device.features.has('timestamp-query')) throw new Failure('feature', "it has no 'timestamp-query'");
@@ -25,6 +25,7 @@ export async function time(device, plans, samples) {
   for (const sample of samples) {
     const loaded = plans[sample.plan];
     const { reset, timed } = loaded.plan;
+    loaded.recordSteps(encoder, sample.fills.map(([target, word]) => ({ step: 'fill', target, word })));
     loaded.recordSteps(encoder, reset);
     if (sample.before !== null) plans[sample.before].recordPasses(encoder, plans[sample.before].plan.timed);
     if (sample.spans.length === 0) loaded.recordPasses(encoder, timed);

@@ -144,8 +144,8 @@ impl Executor for &mut Mock {
         Ok(())
     }
 
-    fn execute(&mut self, plan: Loaded, _: Start) -> Result<Option<String>> {
-        self.dispatch(plan, &self.kernels(plan)).map(|()| None)
+    fn execute(&mut self, plan: Loaded, _: Start) -> Result<()> {
+        self.dispatch(plan, &self.kernels(plan))
     }
 
     fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::report::races::{Entry, Suite};
 use crate::report::tables::{CPU_CAVEAT, at};
-use crate::report::{grouped, troubles};
+use crate::report::{grouped, hazards, troubles};
 use crate::results::{Bench, Cache, Identity, Measurement, Verdict};
 use crate::suites::SUITES;
 use crate::table::{Failure, Table, figure};
@@ -19,6 +19,7 @@ pub fn frame(record: &Bench, tables: &mut Vec<Table>) {
     let last = tables.last_mut().expect("there is a table");
     last.notes.extend(remarks(record));
     last.fine_print.extend(fine_print(record));
+    hazards::add_remarks(last, &record.results);
 }
 
 pub fn is_timed(record: &Bench) -> bool {
@@ -66,7 +67,7 @@ pub fn failures(suite: &Suite) -> Vec<Failure> {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
         }
-        Failure { text, command: reproduce.clone() }
+        Failure { text, diagnostics: hazards::errors(&rows[0].result.hazards), command: reproduce.clone() }
     };
     arms.into_values().map(failure).collect()
 }
@@ -75,7 +76,7 @@ fn conditions(record: &Bench) -> String {
     let conditions = &record.conditions;
     let robust = if conditions.robust_buffer_access { "on" } else { "off" };
     let mut facts = vec![format!("robust buffer access {robust}")];
-    facts.extend(conditions.sanitized.then(|| "checked for accesses out of bounds".into()));
+    facts.extend(conditions.sanitized.then(|| "sanitized".into()));
     let cache = if conditions.cache == Cache::Cold { "cold caches" } else { "warm caches" };
     facts.extend(is_timed(record).then(|| cache.into()));
     facts.extend(conditions.subgroup_size.map(|size| format!("subgroup size {size}")));

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 
 use super::{View, builds};
 use crate::report::grouped;
-use crate::report::pressure::{cut, shown};
 use crate::report::ranking::{comparison, interval_cell};
 use crate::results::{Build, Guard, GuardKind, LoweredKernel, Lowering, Patch, PatchBasis};
+use crate::table::diagnostic::{cut, shown};
 use crate::table::{Cell, Role, Table, Tone, Weight};
 use crate::words::{change, counted, listed};
 

@@ -270,7 +270,7 @@ fn failures(record: &Lowering) -> Vec<Failure> {
             listed(wrong.iter().map(|build| build_name(build))),
         );
         let text = format!("WRONG, so not timed: the arm of {} under {under}: {why}", kernel.name);
-        Some(Failure { text, command: None })
+        Some(Failure { text, ..Failure::default() })
     };
     record.kernels.iter().filter_map(failure).collect()
 }

@@ -1,8 +1,8 @@
 //! The candidates that did not count: the first few of each kind, and a table of them all.
 
 use super::place;
-use crate::report::grouped;
 use crate::report::tables::at;
+use crate::report::{grouped, hazards};
 use crate::results::{Attempt, Case, Fate, Tune};
 use crate::table::{Cell, Failure, Role, Table, Tone, Weight};
 use crate::words::counted;
@@ -37,7 +37,11 @@ pub fn tables(record: &Tune) -> Vec<Table> {
             );
             match fate {
                 Fate::Skipped => first.notes.extend(text.lines().map(Into::into)),
-                _ => first.failures.push(Failure { text, command: attempt.reproduce.clone() }),
+                _ => first.failures.push(Failure {
+                    text,
+                    diagnostics: hazards::errors(&attempt.hazards),
+                    command: attempt.reproduce.clone(),
+                }),
             }
             shown += 1;
         }

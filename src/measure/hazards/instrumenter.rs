@@ -1,0 +1,133 @@
+//! Works out what each pipeline of a plan has to watch, instruments it, and keeps those that are in use.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::error::Fault;
+use crate::plan::{Access, Binding, Id, Init, Limits, Module, Pass, Pipeline, Plan};
+use crate::recent::Recent;
+use crate::shader::instrument::record::VOTE_BYTES;
+use crate::shader::instrument::{Instrumented, Options, instrument};
+
+/// Drivers may pad workgroup memory, so the votes go there only if this much more than they need is left.
+const WORKGROUP_PADDING: u64 = 248;
+
+/// A pipeline before and after.
+pub struct Kernel {
+    pub original: Arc<Pipeline>,
+    pub pipeline: Arc<Pipeline>,
+    pub stages: Vec<(Instrumented, Options)>,
+}
+
+/// The address of the original pipeline, which the cache keeps alive, and the options of each stage.
+type Key = (usize, Vec<Options>);
+
+#[derive(Default)]
+pub struct Instrumenter {
+    kernels: Recent<Key, (Arc<Pipeline>, Result<Arc<Kernel>, Fault>)>,
+}
+
+impl Instrumenter {
+    pub fn prepare(&mut self, plans: &[Plan], limits: &Limits) -> Vec<Arc<Pipeline>> {
+        self.kernels.age();
+        let orders: HashMap<Key, Arc<Pipeline>> =
+            plans.iter().flat_map(|plan| orders(plan, limits)).collect();
+        let missing: Vec<_> = orders.iter().filter(|(key, _)| self.kernels.get(key).is_none()).collect();
+        let made: Vec<_> = missing.par_iter().map(|(key, original)| build(original, &key.1)).collect();
+        for ((key, original), kernel) in missing.into_iter().zip(made) {
+            self.kernels.insert(key.clone(), (Arc::clone(original), kernel));
+        }
+        let kernels = orders.into_iter().filter_map(|(key, original)| self.kernel(key, original).ok());
+        kernels.map(|kernel| Arc::clone(&kernel.pipeline)).collect()
+    }
+
+    /// One for each of a plan's pipelines.
+    pub fn kernels(&mut self, plan: &Plan, limits: &Limits) -> Result<Vec<Arc<Kernel>>> {
+        orders(plan, limits).map(|(key, original)| self.kernel(key, original)).collect()
+    }
+
+    fn kernel(&mut self, key: Key, original: Arc<Pipeline>) -> Result<Arc<Kernel>> {
+        if let Some((_, known)) = self.kernels.get(&key) {
+            return Ok(known.clone()?);
+        }
+        let made = build(&original, &key.1);
+        self.kernels.insert(key, (original, made.clone()));
+        Ok(made?)
+    }
+}
+
+fn build(original: &Arc<Pipeline>, options: &[Options]) -> Result<Arc<Kernel>, Fault> {
+    let mut pipeline = Pipeline::clone(original);
+    let mut stages = Vec::new();
+    for (module, options) in pipeline.stages.iter_mut().zip(options) {
+        let (instrumented, key) = instrument(module, options)?;
+        *module = instrumented;
+        stages.push((key, options.clone()));
+    }
+    Ok(Arc::new(Kernel { original: Arc::clone(original), pipeline: Arc::new(pipeline), stages }))
+}
+
+fn orders(plan: &Plan, limits: &Limits) -> impl Iterator<Item = (Key, Arc<Pipeline>)> {
+    let regions = regions(plan).len() as u32;
+    plan.pipelines.iter().enumerate().map(move |(index, pipeline)| {
+        let descriptors = pipeline.modules().flat_map(|module| &module.reflection.descriptors);
+        let in_first_set = descriptors.filter(|descriptor| descriptor.set == 0);
+        let free = in_first_set.map(|descriptor| descriptor.binding.saturating_add(1)).max().unwrap_or(0);
+        let mut stages = Vec::new();
+        for (stage, module) in (0..).zip(&pipeline.stages) {
+            let needed = module.reflection.shared_bytes + u64::from(VOTE_BYTES) + WORKGROUP_PADDING;
+            let mut options = Options {
+                regions,
+                binding: free.saturating_add(stage * Options::BINDINGS),
+                has_spare_workgroup_memory: needed <= limits.shared_bytes.into()
+                    && !has_workgroup_blocks(module),
+                ..Options::default()
+            };
+            for pass in plan.timed.iter().filter(|pass| pass.pipeline == index) {
+                add_bindings(&mut options, plan, pass, module);
+            }
+            stages.push(options);
+        }
+        ((Arc::as_ptr(pipeline).addr(), stages), Arc::clone(pipeline))
+    })
+}
+
+/// Workgroup memory that has an explicit layout allows no other variable beside it.
+fn has_workgroup_blocks(module: &Module) -> bool {
+    module.reflection.capabilities.contains(&spirv::Capability::WorkgroupMemoryExplicitLayoutKHR)
+}
+
+/// Only what a pass writes can have a race, but it may read that through another binding.
+fn add_bindings(options: &mut Options, plan: &Plan, pass: &Pass, module: &Module) {
+    let written = pass.shader_uses().filter(|(_, access)| *access == Access::Write);
+    let written: Vec<Id> = written.map(|(view, _)| view.resource).collect();
+    for (slot, binding) in bound(pass, module) {
+        let resource = binding.view.resource;
+        if written.contains(&resource) && pass.draw().is_none() {
+            options.logged.insert(slot);
+        }
+        if plan.resource(resource).init == Init::Poison {
+            options.poisoned.insert(slot);
+        }
+    }
+}
+
+/// A pass's bindings in order, each with its set and number in a module that has kept it.
+pub fn bound<'a>(pass: &'a Pass, module: &'a Module) -> impl Iterator<Item = ([u32; 2], &'a Binding)> {
+    pass.bindings.iter().filter_map(|binding| {
+        let mut placements = module.placements.iter().filter(|placement| placement.answers_to(&binding.slot));
+        Some((placements.find_map(|placement| placement.actual)?, binding))
+    })
+}
+
+/// The buffers that a plan has pointers to. A pass may store a pointer for a later one, so they count in all.
+pub fn regions(plan: &Plan) -> Vec<Id> {
+    let addresses = plan.passes().flat_map(|pass| &pass.addresses);
+    let mut targets: Vec<Id> = addresses.map(|address| address.target.resource).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    targets
+}

@@ -1,0 +1,202 @@
+//! Runs an arm's instrumented kernels before the arm itself runs, to find races, stray accesses, bad barriers, reads of
+//! memory that nobody wrote, and what it takes from its earlier runs.
+
+mod guarded;
+mod instrumenter;
+mod leftovers;
+mod runner;
+mod suspects;
+mod tracing;
+
+use std::sync::Arc;
+
+use self::guarded::Guarded;
+use self::instrumenter::Instrumenter;
+pub use self::leftovers::Leftovers;
+use self::runner::{Report, Runner};
+use super::shared::Shared;
+use crate::plan::{Draft, Executor, HazardKind, Init, Limits, Loaded, Pipeline, Plan, Shape, Workload};
+use crate::results::{Coverage, Hazard, Location};
+use crate::shader::builtin;
+use crate::shader::instrument::Role;
+use crate::shader::instrument::record::Event;
+use crate::{Progress, Result};
+
+/// The bytes of the log, when races are sought in a sample and when they are in every workgroup.
+const SAMPLE_LOG_BYTES: u64 = 32 << 20;
+const FULL_LOG_BYTES: u64 = 128 << 20;
+/// One mistake can make hundreds of lines race with each other.
+const MOST_HAZARDS: usize = 20;
+
+/// The checker of one device.
+pub struct Guard {
+    /// Whether races are sought in every workgroup.
+    is_thorough: bool,
+    /// Whether the device itself keeps accesses within their bound buffers.
+    is_robust: bool,
+    instrumenter: Instrumenter,
+    /// The plan that holds the log, which all arms borrow.
+    log: Option<Loaded>,
+}
+
+/// One arm, and where it runs.
+pub struct Subject<'a> {
+    pub executor: &'a mut dyn Executor,
+    pub shared: &'a mut Shared,
+    pub progress: &'a dyn Progress,
+    pub workload: &'a dyn Workload,
+    pub arm: &'a str,
+}
+
+/// What the check of one arm found.
+#[derive(Default)]
+pub struct Examination {
+    pub hazards: Vec<Hazard>,
+    /// Reads out of bounds, or of memory that nobody wrote, which reach no output.
+    pub notes: Vec<Hazard>,
+    pub coverage: Coverage,
+    pub leftovers: Leftovers,
+}
+
+impl Examination {
+    /// That of an arm which could not be checked.
+    pub fn failed(why: impl std::fmt::Display) -> Self {
+        let mut examination = Self::default();
+        examination.leave_unchecked(Location {
+            label: format!("the whole arm, since {why}"),
+            ..Location::default()
+        });
+        examination
+    }
+
+    /// Whether running the arm as it is might spoil other arms' data, or hang the device.
+    pub fn forbids_running(&self) -> bool {
+        let is_harmful = |hazard: &Hazard| matches!(hazard.kind, HazardKind::Barrier | HazardKind::Bounds);
+        self.hazards.iter().any(|hazard| is_harmful(hazard) && !hazard.accepted)
+    }
+
+    fn add(&mut self, hazard: Hazard) {
+        add_once(&mut self.hazards, hazard);
+    }
+
+    fn leave_unchecked(&mut self, location: Location) {
+        let unchecked = &mut self.coverage.unchecked;
+        if unchecked.len() < MOST_HAZARDS && !unchecked.contains(&location) {
+            unchecked.push(location);
+        }
+    }
+}
+
+/// Adds a hazard unless the list has one on the same lines, or enough of its kind.
+fn add_once(list: &mut Vec<Hazard>, hazard: Hazard) {
+    let key = |hazard: &Hazard| {
+        let mut places = [Some(hazard.place.clone()), hazard.other.as_ref().map(|other| other.place.clone())];
+        // Every barrier behind one branch has the same cause.
+        if hazard.kind == HazardKind::Barrier {
+            places[0] = None;
+        }
+        places.sort();
+        (hazard.message.clone(), places)
+    };
+    let alike = || list.iter().filter(|known| known.kind == hazard.kind);
+    if alike().count() < MOST_HAZARDS && alike().all(|known| key(known) != key(&hazard)) {
+        list.push(hazard);
+    }
+}
+
+impl Guard {
+    pub fn new(is_thorough: bool, is_robust: bool) -> Self {
+        Self { is_thorough, is_robust, instrumenter: Instrumenter::default(), log: None }
+    }
+
+    pub fn is_thorough(&self) -> bool {
+        self.is_thorough
+    }
+
+    /// Whether a plan's stray writes could reach other arms' buffers.
+    pub fn could_harm_others(&self, draft: &Draft) -> bool {
+        !self.is_robust || draft.passes().any(|pass| !pass.addresses.is_empty())
+    }
+
+    /// Instruments these plans' pipelines on every core, and returns them for the driver to compile.
+    pub fn prepare(&mut self, plans: &[Plan], limits: &Limits) -> Vec<Arc<Pipeline>> {
+        self.instrumenter.prepare(plans, limits)
+    }
+
+    /// Checks an arm. `plan` has its modules as they are built for that purpose.
+    pub fn examine(&mut self, subject: Subject, plan: &Plan) -> Result<Examination> {
+        let Subject { executor, shared, progress, workload, arm } = subject;
+        let limits = executor.device().limits.clone();
+        let kernels = self.instrumenter.kernels(plan, &limits)?;
+        let log_bytes =
+            if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES }.min(limits.storage_bytes);
+        let log = self.log(executor, log_bytes)?;
+        let mut guarded = Guarded::new(plan, kernels, log, log_bytes);
+        let loaded = Loaded::unused();
+        guarded.plan = shared.load(executor, loaded, guarded.plan)?.0;
+        let log_events = (log_bytes / size_of::<Event>() as u64) as u32;
+        let mut runner = Runner { executor, progress, guarded: &guarded, loaded, log_events };
+        let examined = self.search(&mut runner, workload, arm);
+        executor.unload(loaded);
+
+        let mut examination = examined?;
+        for hazard in &mut examination.hazards {
+            hazard.accepted = workload.accepts(arm, hazard.kind);
+        }
+        examination.hazards.sort_by_key(|hazard| (hazard.accepted, hazard.kind));
+        Ok(examination)
+    }
+
+    fn log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<Loaded> {
+        if let Some(log) = self.log {
+            return Ok(log);
+        }
+        let mut draft = Draft::default();
+        draft.add(guarded::LOG, Shape::Buffer { bytes }, Init::Undefined);
+        let log = Loaded::unused();
+        executor.load(log, &builtin::plan(&draft)?)?;
+        Ok(*self.log.insert(log))
+    }
+
+    fn search(&self, runner: &mut Runner, workload: &dyn Workload, arm: &str) -> Result<Examination> {
+        let guarded = runner.guarded;
+        let mut found = Examination::default();
+        let mut tracer = tracing::Tracer::new(guarded, self.is_thorough);
+        let first = runner.run(&runner::Run::natural(tracer.next_jobs(runner.log_events)))?;
+        add_faults(&first, &mut found);
+        for stage in guarded.timed_stages() {
+            for gap in &stage.code(guarded).gaps {
+                found.leave_unchecked(first.describer(stage).location(&gap.place, gap.what.clone()));
+            }
+        }
+        // Once a barrier has been skipped, nothing else that the run did can be trusted.
+        if found.hazards.iter().any(|hazard| hazard.kind == HazardKind::Barrier) {
+            let label = "whatever follows a barrier that only some threads reach".into();
+            found.leave_unchecked(Location { label, ..Location::default() });
+            return Ok(found);
+        }
+        found.leftovers = Leftovers::in_zeroed_scratch(runner)?;
+        tracer.trace(runner, &first, &mut found)?;
+        let second = suspects::try_all(runner, &first, workload, arm, &mut found)?;
+        found.leftovers.add_poisoned(guarded, &first, second.as_ref());
+        Ok(found)
+    }
+
+    pub fn release(self, executor: &mut dyn Executor) {
+        if let Some(log) = self.log {
+            executor.unload(log);
+        }
+    }
+}
+
+/// The faults that are hazards whatever comes of them.
+fn add_faults(report: &Report, found: &mut Examination) {
+    for seen in &report.faults {
+        let describer = report.describer(seen.stage);
+        match seen.site.role {
+            Role::Barrier(..) => found.add(describer.barrier(seen.site, &seen.fault)),
+            Role::StrayWrite => found.add(describer.stray(seen.site, &seen.fault, true)),
+            _ => {}
+        }
+    }
+}

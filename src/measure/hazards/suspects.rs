@@ -1,0 +1,194 @@
+//! Whether a read out of bounds, or of memory that nobody wrote, reaches an output: it does if the output changes when
+//! the value does.
+
+use super::runner::{Report, Run, Runner, Seen};
+use super::{Examination, add_once};
+use crate::Result;
+use crate::plan::{Outputs, POISONS, Workload};
+use crate::results::Location;
+use crate::shader::instrument::Role;
+
+/// What the suspects give in turn, in place of zero: as floats of 32 or 16 bits a NaN, a huge number and a hugely
+/// negative one, since `min` and `max` ignore a NaN. Each differs from the poison of buffers, which a kernel may copy.
+const FILLS: [u32; 3] = [0xFFD3_FE6B, 0x7A1C_7A2D, 0xFA1C_FA2D];
+/// These runs start from another poison than the first, so that data is not taken for poison in both.
+const POISON: u32 = POISONS[1];
+/// After so many, the search for suspects that reach an output ends.
+const MOST_CULPRITS: usize = 4;
+
+struct Trial<'t, 'r, 'g> {
+    runner: &'t mut Runner<'r, 'g>,
+    workload: &'t dyn Workload,
+    arm: &'t str,
+    most_iterations: u32,
+    /// The outputs when every suspect gives zero.
+    baseline: Outputs,
+    /// Whether its floats differ from run to run even so.
+    floats_vary: bool,
+}
+
+/// Adds the hazards and notes of both kinds. Returns the report of a run from the second poison, if one was needed.
+pub fn try_all<'g>(
+    runner: &mut Runner<'_, 'g>,
+    first: &Report<'g>,
+    workload: &dyn Workload,
+    arm: &str,
+    found: &mut Examination,
+) -> Result<Option<Report<'g>>> {
+    let has_strays = first.faults.iter().any(|seen| seen.site.role == Role::StrayRead);
+    let suspects = suspects(runner, has_strays);
+    if suspects.is_empty() && !first.faults.iter().any(|seen| seen.site.role == Role::Leftover) {
+        return Ok(None);
+    }
+    let most_iterations = most_iterations(runner, first);
+    let mut trial =
+        Trial { runner, workload, arm, most_iterations, baseline: Outputs::default(), floats_vary: false };
+    let second = trial.run(FILLS[0], &suspects)?;
+    if has_strays || has_sightings(&second) {
+        trial.judge(first, &suspects, found)?;
+    }
+    Ok(Some(second))
+}
+
+/// The numbers of the sites whose values can be changed, in order.
+fn suspects(runner: &Runner, has_strays: bool) -> Vec<u32> {
+    let mut numbers = Vec::new();
+    for stage in runner.guarded.timed_stages() {
+        let sites = (stage.first_site..).zip(&stage.code(runner.guarded).sites);
+        let is_suspect = |role| role == Role::Variable || (role == Role::StrayRead && has_strays);
+        numbers.extend(sites.filter(|(_, site)| is_suspect(site.role)).map(|(number, _)| number));
+    }
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers
+}
+
+/// Enough iterations for any thread that no fill misleads. One that waits on an atomic may need far more than last time.
+fn most_iterations(runner: &Runner, first: &Report) -> u32 {
+    let guarded = runner.guarded;
+    let most = guarded.stages.iter().map(|stage| first.totals(stage).iterations).max().unwrap_or(0);
+    let mut sites = guarded.stages.iter().flat_map(|stage| &stage.code(guarded).sites);
+    let may_wait = sites.any(|site| matches!(site.role, Role::Atomic(atomic) if atomic.is_heeded));
+    let (factor, spare) = if may_wait { (64, 1 << 16) } else { (4, 1 << 10) };
+    most.saturating_mul(factor).saturating_add(spare)
+}
+
+fn is_sighting(seen: &Seen) -> bool {
+    matches!(seen.site.role, Role::StrayRead | Role::Unwritten { .. })
+}
+
+fn has_sightings(report: &Report) -> bool {
+    report.faults.iter().any(is_sighting)
+}
+
+impl<'g> Trial<'_, '_, 'g> {
+    /// A run in which these suspects, and any between them, give the fill.
+    fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<Report<'g>> {
+        let suspects = suspects.first().zip(suspects.last()).map_or(0..0, |(first, last)| *first..last + 1);
+        let run =
+            Run { fill, suspects, poison: POISON, most_iterations: self.most_iterations, jobs: Vec::new() };
+        self.runner.run(&run)
+    }
+
+    /// Whether the last run's outputs mean something else than the baseline.
+    fn differs(&mut self) -> Result<bool> {
+        let outputs = self.runner.outputs(POISON)?;
+        Ok(outputs.by_name != self.baseline.by_name
+            && self.workload.compare(self.arm, &outputs, &self.baseline).is_err()
+            && !(self.floats_vary && self.workload.only_floats_differ(&outputs, &self.baseline)))
+    }
+
+    /// The report of a run with this fill, and whether that changed an output.
+    fn try_fill(&mut self, fill: u32, suspects: &[u32]) -> Result<(Report<'g>, bool)> {
+        let report = self.run(fill, suspects)?;
+        let has_changed = has_sightings(&report) && self.differs()?;
+        Ok((report, has_changed))
+    }
+
+    /// Whether runs with no fill agree, at least once their floats are allowed to vary.
+    fn is_steady(&mut self) -> Result<bool> {
+        for _ in 0..3 {
+            self.run(0, &[])?;
+            if self.differs()? && (std::mem::replace(&mut self.floats_vary, true) || self.differs()?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn judge(&mut self, first: &Report, suspects: &[u32], found: &mut Examination) -> Result<()> {
+        self.run(0, &[])?;
+        self.baseline = self.runner.outputs(POISON)?;
+        let mut reports = Vec::new();
+        for fill in FILLS {
+            let (report, has_changed) = self.try_fill(fill, suspects)?;
+            if has_changed && !self.is_steady()? {
+                let label = "whether this read reaches an output, since the outputs change from run to run";
+                let seen = report.faults.iter().find(|seen| is_sighting(seen));
+                let location =
+                    seen.map(|seen| report.describer(seen.stage).location(&seen.site.place, label.into()));
+                found.leave_unchecked(location.unwrap_or_else(Location::default));
+                return Ok(());
+            }
+            if has_changed && self.try_fill(fill, suspects)?.1 {
+                let mut room = MOST_CULPRITS;
+                return self.blame(fill, suspects, &report, &mut room, found);
+            }
+            reports.push(report);
+        }
+        add_notes(first, &reports, found);
+        Ok(())
+    }
+
+    /// Halves suspects that together change an output, as `report` shows, until it finds those that do so alone.
+    fn blame(
+        &mut self,
+        fill: u32,
+        suspects: &[u32],
+        report: &Report,
+        room: &mut usize,
+        found: &mut Examination,
+    ) -> Result<()> {
+        let before = *room;
+        let (left, right) = suspects.split_at(suspects.len() / 2);
+        for half in [left, right].into_iter().filter(|_| suspects.len() > 1) {
+            if *room > 0
+                && let (report, true) = self.try_fill(fill, half)?
+            {
+                self.blame(fill, half, &report, room, found)?;
+            }
+        }
+        if *room == before {
+            *room -= 1;
+            let sightings = report.faults.iter().filter(|seen| is_sighting(seen));
+            let is_sure = |seen: &Seen| seen.site.role != Role::Unwritten { is_sure: false };
+            // A thread that copies the fill passes it on, so the earliest sighting is the one nearest to its source.
+            if let Some(seen) = sightings.min_by_key(|seen| (!is_sure(seen), seen.stage.pass, seen.number)) {
+                let describer = report.describer(seen.stage);
+                found.add(match seen.site.role {
+                    Role::StrayRead => describer.stray(seen.site, &seen.fault, true),
+                    _ => describer.unwritten(seen.site, &seen.fault, true),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `filled` has a report for each fill, none of which changed an output.
+fn add_notes(first: &Report, filled: &[Report], found: &mut Examination) {
+    for seen in first.faults.iter().filter(|seen| seen.site.role == Role::StrayRead) {
+        add_once(&mut found.notes, first.describer(seen.stage).stray(seen.site, &seen.fault, false));
+    }
+    // Data may equal one fill by chance, but not all of them.
+    let is_in_all =
+        |number| filled.iter().all(|report| report.faults.iter().any(|seen| seen.number == number));
+    for seen in &filled[0].faults {
+        if seen.site.role == (Role::Unwritten { is_sure: true }) && is_in_all(seen.number) {
+            add_once(
+                &mut found.notes,
+                filled[0].describer(seen.stage).unwritten(seen.site, &seen.fault, false),
+            );
+        }
+    }
+}

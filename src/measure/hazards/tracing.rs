@@ -1,0 +1,183 @@
+//! Chooses the workgroups to trace, in as many runs as the log's size calls for, and looks for races in each log.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::Examination;
+use super::guarded::{Guarded, Stage};
+use super::runner::{Job, Report, Run, Runner};
+use crate::Result;
+use crate::plan::{HazardKind, PassKind};
+use crate::results::Location;
+use crate::shader::instrument::Role;
+use crate::shader::instrument::record::{Sample, Totals};
+use crate::trace::{self, Log};
+
+/// A dispatch of up to this many threads is traced whole.
+const WHOLE_THREADS: u64 = 16_384;
+/// Of a larger one, the sample has the first workgroups up to this many threads, and a few others.
+const LEADING_THREADS: u32 = 1024;
+/// The sample for kernels that overflow the log with that one.
+const NARROW: Sample = Sample { start: 0, count: 2, last: 1, middle: 0 };
+/// So many dispatches share the log in one run.
+const DISPATCHES_IN_A_RUN: usize = 16;
+/// Of an arm with more dispatches than this, a sample has about so many, and the first of each kernel.
+const SAMPLED_DISPATCHES: usize = 32;
+/// A run of workgroups that overflows the log is tried again at this share of its length.
+const SHRINKING: u32 = 4;
+
+/// A job that has no part of the log yet.
+#[derive(Clone, Copy)]
+struct Wish {
+    stage: usize,
+    sample: Sample,
+    /// Whether each thread gets an equal share of the log, so that it cannot overflow.
+    is_rationed: bool,
+}
+
+pub struct Tracer<'g> {
+    guarded: &'g Guarded,
+    is_thorough: bool,
+    wishes: VecDeque<Wish>,
+}
+
+impl<'g> Tracer<'g> {
+    pub fn new(guarded: &'g Guarded, is_thorough: bool) -> Self {
+        let passes = &guarded.plan.timed;
+        let step = if is_thorough { 1 } else { passes.len().div_ceil(SAMPLED_DISPATCHES) };
+        let mut kernels = HashSet::new();
+        let mut wishes = VecDeque::new();
+        for (index, stage) in guarded.stages.iter().enumerate() {
+            let Some(place) = stage.pass.filter(|&place| passes[place].draw().is_none()) else { continue };
+            if kernels.insert(passes[place].pipeline) || place % step == 0 || place + 1 == passes.len() {
+                let sample = first_sample(guarded, stage, &passes[place].kind, is_thorough);
+                wishes.push_back(Wish { stage: index, sample, is_rationed: false });
+            }
+        }
+        Self { guarded, is_thorough, wishes }
+    }
+
+    /// The jobs of the next run, which share a log of so many events.
+    pub fn next_jobs(&mut self, log_events: u32) -> Vec<Job> {
+        let count = self.wishes.len().min(DISPATCHES_IN_A_RUN);
+        let share = log_events / count.max(1) as u32;
+        let job = |(place, Wish { stage, sample, is_rationed }): (u32, Wish)| {
+            // The last event of a share takes what overflows.
+            let capacity = share - 1;
+            let threads = threads(self.guarded, &self.guarded.stages[stage]) * (sample.count + sample.last);
+            let budget = if is_rationed { capacity / (2 * threads) } else { u32::MAX };
+            Job { stage, sample, budget, log: place * share..place * share + capacity }
+        };
+        (0..).zip(self.wishes.drain(..count)).map(job).collect()
+    }
+
+    /// Reads the log of the run that has just ended, and makes whatever further runs are needed.
+    pub fn trace(&mut self, runner: &mut Runner, first: &Report, found: &mut Examination) -> Result<()> {
+        let sizes = self.guarded.timed_stages().map(|stage| first.totals(stage).size.map(u64::from));
+        found.coverage.workgroups = sizes.map(|size| size.iter().product::<u64>()).sum();
+        self.read(runner, first, found)?;
+        while !self.wishes.is_empty() {
+            let jobs = self.next_jobs(runner.log_events);
+            let report = runner.run(&Run::natural(jobs))?;
+            self.read(runner, &report, found)?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, runner: &mut Runner, report: &Report, found: &mut Examination) -> Result<()> {
+        for job in &report.jobs {
+            let totals = report.totals(&self.guarded.stages[job.stage]);
+            if totals.logged > job.log.end - job.log.start {
+                self.wishes.push_back(self.smaller(job, &totals, report.jobs.len() > 1));
+                continue;
+            }
+            self.search(runner, report, job, found)?;
+            let coverage = &mut found.coverage;
+            coverage.events += u64::from(totals.logged);
+            coverage.dropped_events += u64::from(totals.dropped);
+            if !self.is_thorough {
+                coverage.traced_workgroups += u64::from(totals.sampled);
+                continue;
+            }
+            // Neighbours race most often, so each part starts with the last workgroup of the one before.
+            let Sample { start, count, .. } = job.sample;
+            let next = start + (count - 1).max(1);
+            if start + count >= totals.workgroups() {
+                coverage.traced_workgroups += u64::from(totals.workgroups());
+            } else if found.hazards.iter().any(|hazard| hazard.kind == HazardKind::Race) {
+                coverage.traced_workgroups += u64::from(start + count);
+            } else {
+                coverage.in_parts = true;
+                let sample = Sample { start: next, ..job.sample };
+                self.wishes.push_back(Wish { stage: job.stage, sample, is_rationed: job.budget != u32::MAX });
+            }
+        }
+        Ok(())
+    }
+
+    /// What to try after a job has overflowed its part of the log.
+    fn smaller(&self, job: &Job, totals: &Totals, had_a_share: bool) -> Wish {
+        let Job { stage, sample, .. } = *job;
+        if !self.is_thorough {
+            let count = NARROW.count.min(totals.workgroups());
+            let last = NARROW.last.min(totals.workgroups() - count);
+            return Wish { stage, sample: Sample { count, last, ..NARROW }, is_rationed: true };
+        }
+        // While others are waiting, the next run may give it no more room than this one.
+        if had_a_share && self.wishes.is_empty() && sample.count == Sample::LONGEST_RUN {
+            return Wish { stage, sample: Sample { count: sample.count - 1, ..sample }, is_rationed: false };
+        }
+        let count = (sample.count.min(totals.workgroups()) / SHRINKING).max(1);
+        Wish { stage, sample: Sample { count, ..sample }, is_rationed: sample.count == 1 }
+    }
+
+    fn search(&self, runner: &mut Runner, report: &Report, job: &Job, found: &mut Examination) -> Result<()> {
+        let stage = &self.guarded.stages[job.stage];
+        let totals = report.totals(stage);
+        let sites = &stage.code(self.guarded).sites;
+        // Atomics alone do not race, and nor do reads.
+        let has = |wanted: fn(Role) -> bool| sites.iter().any(|site| wanted(site.role));
+        let may_race = has(|role| role == Role::Write)
+            || (has(|role| role == Role::Read) && has(|role| matches!(role, Role::Atomic(_))));
+        if totals.logged == 0 || !may_race {
+            return Ok(());
+        }
+        let words = runner.log(job.log.start..job.log.start + totals.logged)?;
+        let log = Log {
+            events: bytemuck::cast_slice(&words),
+            sites,
+            threads: threads(self.guarded, stage) as usize,
+            budget: job.budget,
+            is_whole: totals.sampled == totals.workgroups() && totals.dropped == 0,
+            extents: &stage.extents,
+        };
+        let describer = report.describer(stage);
+        if !log.is_sound() {
+            let label = format!("races in {}, whose trace came back damaged", describer.module.kernel);
+            found.leave_unchecked(Location { label, ..Location::default() });
+            return Ok(());
+        }
+        for race in trace::races(&log) {
+            match describer.race(&race, job.sample) {
+                Ok(hazard) => found.add(hazard),
+                Err(unchecked) => found.leave_unchecked(unchecked),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn threads(guarded: &Guarded, stage: &Stage) -> u32 {
+    stage.module(guarded).reflection.workgroup_size.iter().product()
+}
+
+fn first_sample(guarded: &Guarded, stage: &Stage, kind: &PassKind, is_thorough: bool) -> Sample {
+    let workgroup = stage.module(guarded).reflection.workgroup_size;
+    let is_small = matches!(kind, PassKind::Dispatch(size) if {
+        let sides = size.groups(workgroup).into_iter().chain(workgroup).map(u64::from);
+        sides.fold(1, u64::saturating_mul) <= WHOLE_THREADS
+    });
+    if is_thorough || is_small {
+        return Sample { start: 0, count: Sample::LONGEST_RUN, last: 1, middle: 0 };
+    }
+    Sample { start: 0, count: (LEADING_THREADS / threads(guarded, stage)).max(2), last: 2, middle: 2 }
+}

@@ -1,0 +1,85 @@
+//! What was found inside an arm's kernels, and how much of them was looked at.
+
+use serde::{Deserialize, Serialize};
+
+use super::{HazardKind, Place};
+
+/// A fault in a kernel that may not show in its output.
+///
+/// The fields of its [`Location`] read as its own, as in `hazard.line`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hazard {
+    /// What kind it is.
+    pub kind: HazardKind,
+    /// What happens, such as ``a race on `s[3]` ``.
+    pub message: String,
+    /// Where it happens.
+    #[serde(flatten)]
+    pub location: Location,
+    /// For a race, the other access. For a barrier, the branch at which the threads part.
+    pub other: Option<Location>,
+    /// The variable, as the shader names it.
+    pub variable: Option<String>,
+    /// The innermost index into it, or the one that is out of bounds.
+    pub index: Option<i64>,
+    /// The pass in which it was seen, from 1.
+    pub pass: usize,
+    /// What to do about it.
+    pub help: String,
+    /// Whether the arm accepts its kind, and so is not wrong for it.
+    pub accepted: bool,
+}
+
+super::reads_as!(Hazard, location: Location);
+
+impl std::fmt::Display for Hazard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} at {}", self.message, self.place.shortest())?;
+        match &self.other {
+            Some(other) if self.kind == HazardKind::Race && other.place != self.place => {
+                write!(f, " and {}", other.place.shortest())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A line of a shader, and what a thread does there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file and the line.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The text of that line.
+    pub source: Option<String>,
+    /// Who does what there, such as `thread 3 of workgroup (0, 0, 0) reads it`.
+    pub label: String,
+    /// That thread's index in its workgroup.
+    pub thread: Option<u32>,
+    /// That workgroup.
+    pub workgroup: Option<[u32; 3]>,
+}
+
+super::reads_as!(Location, place: Place);
+
+/// How much of an arm was searched for races. Every workgroup is checked for the other kinds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The workgroups of all its dispatches.
+    pub workgroups: u64,
+    /// Those that were traced.
+    pub traced_workgroups: u64,
+    /// Their accesses and barriers that were recorded.
+    pub events: u64,
+    /// Those for which the trace had no room.
+    pub dropped_events: u64,
+    /// Whether a dispatch had to be traced in parts, whose workgroups were not compared with each other.
+    pub in_parts: bool,
+    /// What could not be checked, each with the reason as its label.
+    pub unchecked: Vec<Location>,
+}

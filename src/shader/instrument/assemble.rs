@@ -1,0 +1,60 @@
+//! Puts the instrumented module together, with an entry point that runs the old one between its own start and end.
+
+use spirv::{Capability, FunctionControl, Op, StorageClass};
+
+use super::program::{Instruction, Program};
+use super::writer::{Writer, push};
+use crate::shader::reflect::{BOUND, HEADER_WORDS};
+
+/// Before SPIR-V 1.3, the storage class of the added buffers comes from this extension.
+const STORAGE_BUFFERS: &str = "SPV_KHR_storage_buffer_storage_class";
+
+/// Writes a function with no parameters and no result.
+pub fn procedure(code: &Writer, id: u32, body: impl FnOnce()) {
+    let void = code.ty(Op::TypeVoid, &[]);
+    code.emit(Op::Function, &[void, id, FunctionControl::NONE.bits(), code.ty(Op::TypeFunction, &[void])]);
+    code.start_block(code.id());
+    body();
+    code.emit(Op::Return, &[]);
+    code.emit(Op::FunctionEnd, &[]);
+}
+
+/// The capabilities that the added code needs, and the module lacks.
+pub fn new_capabilities(program: &Program, code: &Writer) -> Vec<Capability> {
+    let own = &program.module.reflection.capabilities;
+    code.capabilities.borrow().iter().copied().filter(|needed| !own.contains(needed)).collect()
+}
+
+/// `main` is the new entry point's function. `is_moved` tells the globals that a function now defines.
+pub fn words(program: &Program, code: &Writer, main: u32, is_moved: impl Fn(u32) -> bool) -> Vec<u32> {
+    let reflection = &program.module.reflection;
+    let mut words = program.module.words[..HEADER_WORDS].to_vec();
+    words[BOUND] = code.id();
+    for capability in new_capabilities(program, code) {
+        push(&mut words, Op::Capability, &[capability as u32]);
+    }
+    let (capabilities, rest): (Vec<&Instruction>, Vec<_>) =
+        program.preamble.iter().partition(|one| one.op == Op::Capability);
+    words.extend(capabilities.iter().flat_map(|one| one.words));
+    if reflection.version < (1, 3) && !reflection.extensions.iter().any(|name| name == STORAGE_BUFFERS) {
+        let name: Vec<u32> = bytemuck::pod_collect_to_vec(format!("{STORAGE_BUFFERS}\0").as_bytes());
+        push(&mut words, Op::Extension, &name);
+    }
+    words.extend(rest.iter().flat_map(|one| one.words));
+
+    let mut entry = program.entry.operands.to_vec();
+    entry[1] = main;
+    // From SPIR-V 1.4 on, an entry point lists every global variable that it uses.
+    let is_listed = |class| class == StorageClass::Input || reflection.version >= (1, 4);
+    entry.extend(code.variables.borrow().iter().filter(|(_, class)| is_listed(*class)).map(|(id, _)| id));
+    push(&mut words, Op::EntryPoint, &entry);
+    for mode in &program.modes {
+        push(&mut words, mode.op, &[&[main], &mode.operands[1..]].concat());
+    }
+    words.extend(program.decorations.iter().flat_map(|one| one.words));
+    words.extend(&*code.decorations.borrow());
+    words.extend(program.globals.iter().filter(|one| !is_moved(one.id)).flat_map(|one| one.words));
+    words.extend(&*code.globals.borrow());
+    words.extend(&*code.code.borrow());
+    words
+}

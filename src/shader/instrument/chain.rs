@@ -1,0 +1,219 @@
+//! Follows a pointer back to its variable, and works out which bytes it points to and which indices need a check.
+
+use spirv::{Decoration, Op, StorageClass};
+
+use super::program::Program;
+use super::site::{Link, Memory, Target};
+use crate::shader::reflect::{Shape, Type};
+
+pub struct Chain {
+    /// Where the pointer starts from: a variable, a parameter, an address, or something that cannot be followed.
+    pub root: u32,
+    pub class: StorageClass,
+    /// Its memory is `Private` if the root is no variable and no address.
+    pub target: Target,
+    /// The offset in bytes is this, and each index times its stride.
+    pub base: u32,
+    pub indices: Vec<Index>,
+}
+
+pub struct Index {
+    pub id: u32,
+    /// Its place in the target's path.
+    pub link: u32,
+    pub stride: u32,
+    pub limit: Limit,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Limit {
+    /// The index is a constant within bounds, or nothing says what its bounds are.
+    None,
+    Number(u32),
+    /// The id of an array's length.
+    Length(u32),
+    /// The length of the array that ends a buffer: the type of the buffer's struct, and that member.
+    Tail {
+        block: u32,
+        member: u32,
+    },
+    /// The length of an array of descriptors.
+    Descriptors(u32),
+}
+
+/// How far a walk along the indices has come.
+struct Walk<'a> {
+    program: &'a Program<'a>,
+    ty: u32,
+    /// Whether offsets and strides are decorated. Otherwise they are those of std430.
+    is_explicit: bool,
+    /// The bytes between the columns, and between the rows, of the matrices in the latest member.
+    matrix_steps: [u64; 2],
+    /// The bytes between a vector's components, if it is a column of such a matrix.
+    component_step: Option<u64>,
+    tail: Limit,
+}
+
+impl Chain {
+    /// `None` if it is no pointer, or an untyped one.
+    pub fn new(program: &Program, pointer: u32) -> Option<Self> {
+        let (class, pointee) = program.pointee(pointer)?;
+        let (root, mut indices) = unwind(program, pointer);
+        let name = program.declarations.name(root, None).unwrap_or_default().into();
+        let target = Target { memory: memory(program, root, class), name, ..Target::default() };
+        let mut chain = Self { root, class, target, base: 0, indices: Vec::new() };
+        let ty = program.pointee(root)?.1;
+        let is_own =
+            matches!(class, StorageClass::Private | StorageClass::Function | StorageClass::Workgroup);
+        let mut walk = Walk {
+            program,
+            ty,
+            is_explicit: !is_own || chain.target.memory == Memory::Workgroup(0),
+            matrix_steps: [0; 2],
+            component_step: None,
+            tail: Limit::None,
+        };
+        if class == StorageClass::PhysicalStorageBuffer {
+            walk.ty = pointee;
+            indices.clear();
+        }
+        for id in indices {
+            if walk.step(id, &mut chain).is_none() {
+                break;
+            }
+        }
+        chain.target.bytes = walk.bytes()?;
+        Some(chain)
+    }
+
+    /// Whether other threads can reach the same memory.
+    pub fn is_shared(&self) -> bool {
+        is_shared(self.class)
+    }
+
+    /// Its index into an array of descriptors.
+    pub fn descriptor(&self) -> Option<&Index> {
+        self.indices.first().filter(|index| matches!(index.limit, Limit::Descriptors(_)))
+    }
+}
+
+pub fn is_shared(class: StorageClass) -> bool {
+    use StorageClass::{Image, PhysicalStorageBuffer, StorageBuffer, Uniform, Workgroup};
+    matches!(class, Workgroup | StorageBuffer | Uniform | PhysicalStorageBuffer | Image)
+}
+
+/// What a pointer starts from, and the indices that lead from there.
+pub fn unwind(program: &Program, mut pointer: u32) -> (u32, Vec<u32>) {
+    let mut indices = Vec::new();
+    // In a valid module an id is defined before its uses, so this ends long before the count does.
+    for _ in 0..u16::MAX {
+        let Some(definition) = program.definition(pointer) else { break };
+        let is_address = || {
+            program.pointee(pointer).is_some_and(|(class, _)| class == StorageClass::PhysicalStorageBuffer)
+        };
+        match (definition.op, definition.operands) {
+            (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, [base, own @ ..]) => {
+                indices.splice(..0, own.iter().copied());
+                pointer = *base;
+            }
+            (Op::PtrAccessChain, [base, ..]) if is_address() => pointer = *base,
+            _ => break,
+        }
+    }
+    (pointer, indices)
+}
+
+fn memory(program: &Program, root: u32, class: StorageClass) -> Memory {
+    let decoration = |id, which| program.declarations.decoration(id, which);
+    let is_variable = program.definition(root).is_some_and(|definition| definition.op == Op::Variable);
+    let slot =
+        [Decoration::DescriptorSet, Decoration::Binding].map(|which| decoration(root, which).unwrap_or(0));
+    let is_block =
+        || program.pointee(root).is_some_and(|(_, ty)| decoration(ty, Decoration::Block).is_some());
+    match class {
+        StorageClass::PhysicalStorageBuffer => Memory::Pointer,
+        _ if !is_variable => Memory::Private,
+        StorageClass::Workgroup => Memory::Workgroup(if is_block() { 0 } else { root }),
+        StorageClass::StorageBuffer | StorageClass::Uniform => Memory::Buffer(slot),
+        StorageClass::UniformConstant => Memory::Image(slot),
+        _ => Memory::Private,
+    }
+}
+
+impl Walk<'_> {
+    fn layout(&self) -> Option<&Type> {
+        self.program.declarations.layout(self.ty)
+    }
+
+    /// Goes into the part that an index picks. `None` if the type has no parts that are known.
+    fn step(&mut self, id: u32, chain: &mut Chain) -> Option<()> {
+        let definition = *self.program.definition(self.ty)?;
+        if definition.op == Op::TypeStruct {
+            return self.enter_member(self.program.declarations.constant(id)? as u32, chain);
+        }
+        let is_descriptor = chain.target.path.is_empty()
+            && matches!(chain.target.memory, Memory::Buffer(_) | Memory::Image(_));
+        let element = self.program.declarations.layout(definition.operand(0))?;
+        let natural = element.bytes.next_multiple_of(element.align);
+        let (stride, length, limit) = match self.layout()?.shape {
+            _ if is_descriptor => {
+                let descriptors = &self.program.module.reflection.descriptors;
+                (0, None, Limit::Descriptors(descriptors.iter().find(|one| one.id == chain.root)?.count?))
+            }
+            Shape::Array { length, stride, .. } => {
+                let limit = if length.is_some() { Limit::Length(definition.operand(1)) } else { self.tail };
+                (if self.is_explicit { stride } else { natural }, length, limit)
+            }
+            Shape::Matrix { columns, .. } if self.is_explicit => {
+                self.component_step = Some(self.matrix_steps[1]);
+                (self.matrix_steps[0], Some(columns.into()), Limit::Number(columns))
+            }
+            Shape::Matrix { columns: count, .. } | Shape::Vector(_, count) => {
+                (self.component_step.take().unwrap_or(natural), Some(count.into()), Limit::Number(count))
+            }
+            _ => return None,
+        };
+        let constant = self.program.declarations.constant(id);
+        let is_safe = constant.zip(length).is_some_and(|(index, length)| index < length);
+        let stride = stride as u32;
+        let link = chain.target.path.len() as u32;
+        chain.indices.push(Index { id, link, stride, limit: if is_safe { Limit::None } else { limit } });
+        chain.target.path.push(if is_descriptor { Link::Descriptor } else { Link::Index { stride } });
+        self.ty = definition.operand(0);
+        Some(())
+    }
+
+    fn enter_member(&mut self, member: u32, chain: &mut Chain) -> Option<()> {
+        let declarations = &self.program.declarations;
+        let Shape::Struct(fields) = &declarations.layout(self.ty)?.shape else { return None };
+        let field = fields.get(member as usize)?;
+        let earlier = fields[..member as usize].iter().map(|field| &field.ty);
+        let natural = earlier.fold(0, |end: u64, ty| end.next_multiple_of(ty.align).saturating_add(ty.bytes));
+        let offset =
+            if self.is_explicit { field.offset } else { natural.next_multiple_of(field.ty.align) } as u32;
+        // These are the names that glslang and Tint give to the one member of a struct that they add.
+        let name = declarations.name(self.ty, Some(member)).filter(|name| !["@data", "inner"].contains(name));
+        let name = name.map(String::from).or((fields.len() > 1).then(|| format!("_{member}")));
+        let is_block = chain.target.path.iter().all(|link| matches!(link, Link::Descriptor));
+        let has_length = is_block && matches!(chain.target.memory, Memory::Buffer(_));
+        self.tail = if has_length { Limit::Tail { block: self.ty, member } } else { Limit::None };
+        self.matrix_steps = field.matrix_steps;
+        self.ty = field.ty.id;
+        chain.base = chain.base.wrapping_add(offset);
+        chain.target.path.push(Link::Member { name, offset });
+        Some(())
+    }
+
+    /// The bytes of what it has come to. Of a column whose components lie apart, only the first counts.
+    fn bytes(&self) -> Option<u32> {
+        let layout = self.layout()?;
+        let bytes = match layout.shape {
+            Shape::Vector(scalar, _) if self.component_step.is_some_and(|step| step != scalar.bytes()) => {
+                scalar.bytes()
+            }
+            _ if self.is_explicit => layout.end_with(self.matrix_steps),
+            _ => layout.bytes,
+        };
+        Some(bytes.max(1) as u32)
+    }
+}

@@ -1,0 +1,208 @@
+//! Finds pairs of accesses to the same bytes that nothing orders.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::Log;
+use super::handoffs::{Handoff, Handoffs, Links};
+use super::order::Order;
+use crate::shader::instrument::record::Event;
+use crate::shader::instrument::{Atomic, Memory, Role};
+
+/// How many unordered accesses of one kind to one cell are kept, for later ones to be held against. So a cell that
+/// thousands of threads read costs no more for each than one that few do.
+const KEPT: usize = 4;
+/// The largest cell, in bytes.
+const LARGEST_CELL: u64 = 64;
+/// Only the start of a larger access is looked at.
+const LARGEST_ACCESS: u64 = 4096;
+
+/// Two accesses that touch the same bytes, of which one writes.
+#[derive(Clone, Copy, Debug)]
+pub struct Race {
+    pub earlier: Event,
+    pub later: Event,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NoBarrier,
+    /// A barrier lies between them, but does not name this memory.
+    OtherMemory,
+    /// The threads have subgroup barriers, but are in different subgroups.
+    OtherSubgroup,
+    OtherWorkgroup,
+    /// They are in different workgroups, with atomics between them but no fence.
+    NoFence,
+    /// Atomics may order them, in a way that the log does not show. This is no finding.
+    Unknown,
+}
+
+/// One race for each pair of sites, and apart from that one of [`Cause::Unknown`].
+type Found = BTreeMap<(bool, usize, usize), Race>;
+
+/// A cell of memory that an access touches. These sort by cell, and then by time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Touch {
+    /// A resource, or a variable of one workgroup.
+    space: u64,
+    cell: u32,
+    time: u32,
+}
+
+/// One race for each pair of sites that has any, in the order of the sites.
+pub fn races(log: &Log) -> Vec<Race> {
+    let (order, touches) = rayon::join(|| Order::new(log), || touches(log));
+    let handoffs = Handoffs::new(log, &order);
+    let cells =
+        touches.par_chunk_by(|a, b| (a.space, a.cell) == (b.space, b.cell)).filter(|cell| cell.len() > 1);
+    let scanner = || Scanner {
+        log,
+        order: &order,
+        handoffs: &handoffs,
+        links: Links::new(),
+        kept: Default::default(),
+        found: Found::new(),
+    };
+    let parts: Vec<Found> = cells.fold(scanner, Scanner::scan).map(|scanner| scanner.found).collect();
+    let mut found = Found::new();
+    parts.into_iter().flat_map(Found::into_values).for_each(|race| add(&mut found, race));
+    found.into_values().collect()
+}
+
+/// Keeps the race of the earliest threads, so that a report is the same from run to run.
+fn add(found: &mut Found, race: Race) {
+    let rank = |race: &Race| {
+        let mut threads =
+            [race.earlier, race.later].map(|event| (event.workgroup, event.thread(), event.address));
+        threads.sort_unstable();
+        threads
+    };
+    let [first, second] = [race.earlier.site(), race.later.site()];
+    let known =
+        found.entry((race.cause == Cause::Unknown, first.min(second), first.max(second))).or_insert(race);
+    if rank(&race) < rank(known) {
+        *known = race;
+    }
+}
+
+/// The space of an access, its first byte there, and its length.
+fn span(log: &Log, event: Event) -> Option<(u64, u64, u64)> {
+    let target = &log.site(event).target;
+    let bytes = u64::from(target.bytes).min(LARGEST_ACCESS);
+    if let Memory::Workgroup(variable) = target.memory {
+        let space = (u64::from(event.workgroup) + 1) << 32 | u64::from(variable);
+        return Some((space, event.address.into(), bytes));
+    }
+    target.memory.class()?;
+    let extent = log.extents.get(&target.memory)?.get(usize::from(event.element))?;
+    Some((extent.resource as u64, extent.start + extent.unit * u64::from(event.address), extent.unit * bytes))
+}
+
+/// Every cell of every access, sorted. Cells are as large as they can be without an access covering part of one.
+fn touches(log: &Log) -> Vec<Touch> {
+    let spans = || {
+        log.events.par_iter().enumerate().filter_map(|(time, &event)| Some((time as u32, span(log, event)?)))
+    };
+    let all_bits = spans().map(|(_, (_, start, bytes))| start | bytes).reduce(|| LARGEST_CELL, |a, b| a | b);
+    let shift = all_bits.trailing_zeros();
+    let cells = |(time, (space, start, bytes)): (u32, (u64, u64, u64))| {
+        (start >> shift..(start + bytes) >> shift).map(move |cell| Touch { space, cell: cell as u32, time })
+    };
+    let mut touches: Vec<Touch> = spans().flat_map_iter(cells).collect();
+    touches.par_sort_unstable();
+    touches
+}
+
+/// The kinds of access, by their places in [`Scanner::kept`].
+const READ: usize = 0;
+const WRITE: usize = 1;
+const ATOMIC_READ: usize = 2;
+const ATOMIC_WRITE: usize = 3;
+
+/// The kind of an access, and the kinds that it conflicts with.
+fn kind_of(role: Role) -> (usize, &'static [usize]) {
+    match role {
+        Role::Write => (WRITE, &[READ, WRITE, ATOMIC_READ, ATOMIC_WRITE]),
+        Role::Atomic(Atomic { writes: true, .. }) => (ATOMIC_WRITE, &[READ, WRITE]),
+        Role::Atomic(_) => (ATOMIC_READ, &[WRITE]),
+        _ => (READ, &[WRITE, ATOMIC_WRITE]),
+    }
+}
+
+struct Scanner<'a> {
+    log: &'a Log<'a>,
+    order: &'a Order<'a>,
+    handoffs: &'a Handoffs<'a>,
+    links: Links,
+    /// The times of some earlier accesses to the cell in hand.
+    kept: [Vec<u32>; 4],
+    found: Found,
+}
+
+impl Scanner<'_> {
+    fn event(&self, time: u32) -> Event {
+        self.log.events[time as usize]
+    }
+
+    fn scan(mut self, cell: &[Touch]) -> Self {
+        self.kept.iter_mut().for_each(Vec::clear);
+        for &Touch { time, .. } in cell {
+            let (kind, conflicting) = kind_of(self.log.site(self.event(time)).role);
+            for &other in conflicting {
+                for index in 0..self.kept[other].len() {
+                    let earlier = self.kept[other][index];
+                    let [first, second] = [earlier, time].map(|time| self.event(time));
+                    let is_same_store = kind == WRITE && other == WRITE && first.value == second.value;
+                    if !is_same_store && let Some(cause) = self.cause(earlier, time) {
+                        add(&mut self.found, Race { earlier: first, later: second, cause });
+                    }
+                }
+            }
+            self.keep(kind, time);
+        }
+        self
+    }
+
+    /// Whatever races with an access that is ordered before this one races with this one too, so that one can go. Of the
+    /// rest, those that are most unlike each other stay.
+    fn keep(&mut self, kind: usize, time: u32) {
+        let mut kept = std::mem::take(&mut self.kept[kind]);
+        let is_neighbour = |earlier: u32| self.event(earlier).workgroup == self.event(time).workgroup;
+        kept.retain(|&earlier| !(is_neighbour(earlier) && self.order.is_ordered(earlier, time)));
+        if kept.len() == KEPT {
+            let is_alike =
+                |&earlier: &u32| is_neighbour(earlier) && !self.order.are_subgroups_apart(earlier, time);
+            let is_twin =
+                |earlier: &u32| is_alike(earlier) && self.event(*earlier).site() == self.event(time).site();
+            let likest = kept.iter().rposition(is_twin).or_else(|| kept.iter().rposition(is_alike));
+            kept.remove(likest.unwrap_or(KEPT - 1));
+        }
+        kept.push(time);
+        self.kept[kind] = kept;
+    }
+
+    /// Why two accesses are not ordered, unless they are.
+    fn cause(&mut self, earlier: u32, later: u32) -> Option<Cause> {
+        let epoch = |time: u32| self.order.standings[time as usize].epoch;
+        let cause = if self.event(earlier).workgroup != self.event(later).workgroup {
+            match self.handoffs.between(earlier, later, &mut self.links) {
+                Handoff::Direct => return None,
+                Handoff::Possible => Cause::Unknown,
+                Handoff::Unfenced => Cause::NoFence,
+                Handoff::None => Cause::OtherWorkgroup,
+            }
+        } else if self.order.is_ordered(earlier, later) {
+            return None;
+        } else if epoch(earlier) != epoch(later) {
+            Cause::OtherMemory
+        } else if self.order.are_subgroups_apart(earlier, later) {
+            Cause::OtherSubgroup
+        } else {
+            Cause::NoBarrier
+        };
+        (!self.handoffs.resets_a_counter(earlier, later)).then_some(cause)
+    }
+}
