@@ -71,7 +71,7 @@ void fill_in_turns(Places places) {
     }
 }
 
-void main() {
+void main() RECONVERGES {
     Places places = count_candidates();
     barrier();
     uint rounds = 0;

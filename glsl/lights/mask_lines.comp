@@ -107,7 +107,7 @@ void store_band(uint number, uint word, uvec4 lines[KINDS]) {
 }
 
 // Every team votes, with or without a band of its own: that spares a branch before the loads.
-void main() {
+void main() RECONVERGES {
     uint word = gl_WorkGroupID.x;
     uint number = gl_WorkGroupID.y * BANDS_PER_GROUP + team();
     Band band = band_at(number);

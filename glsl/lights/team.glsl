@@ -8,6 +8,15 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_shuffle_relative : require
 
+// A team shuffles after branches that only some of its members take. Vulkan promises that they are together again by
+// then only to a `main` that is marked with this. Define NO_RECONVERGENCE for a device that lacks the extension.
+#ifdef NO_RECONVERGENCE
+#define RECONVERGES
+#else
+#extension GL_EXT_maximal_reconvergence : require
+#define RECONVERGES [[maximally_reconverges]]
+#endif
+
 const uint WIDEST_TEAM = 32;
 
 bool is_whole_subgroup() {

@@ -24,7 +24,7 @@ void count_keys(uint first) {
     }
 }
 
-void main() {
+void main() RECONVERGES {
     const uint SHARE = BINS * STARTS_ITEMS;
     [[unroll]] for (uint digit = 0; digit < DIGITS; digit++) counts[digit * BINS + slot()] = 0;
     barrier();

@@ -65,8 +65,8 @@ uint peers_of(uint key) {
     return peers;
 }
 
-// The first of each set of peers counts them all. Its answer is shuffled to the rest, so the team's
-// next count cannot overtake this one.
+// The first of each set of peers counts them all. Another member may add to the same counter for the
+// next item, and the sort is stable only if that comes later, so a barrier of the subgroup lies between.
 void rank_in_row() {
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
         uint peers = peers_of(held[item]);
@@ -75,6 +75,7 @@ void rank_in_row() {
         uint counted = 0;
         if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
         places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
+        controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
     }
 }
 
@@ -145,6 +146,6 @@ void sort_tile(uint tile) {
     write_out(size.count - first);
 }
 
-void main() {
+void main() RECONVERGES {
     if (gl_WorkGroupID.x * TILE < size.count) sort_tile(gl_WorkGroupID.x);
 }

@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 
 use super::grouped;
-use crate::results::{Coverage, Hazard, Location, Measurement};
+use crate::results::{Coverage, Hazard, Location, Measurement, add_new};
+use crate::suites::SUITES;
 use crate::table::{Diagnostic, Quote, Severity, Table};
 use crate::words::{counted, listed};
 
@@ -60,7 +61,13 @@ fn add_diagnostics(table: &mut Table, results: &[&Measurement]) {
     for &result in results {
         accepted
             .extend(result.hazards.iter().filter(|hazard| hazard.accepted).map(|hazard| (result, hazard)));
-        notes.extend(result.hazard_notes.iter().map(|note| (result, note)));
+        // Users cannot act on the notes of a built-in suite, which would stand below every run of it.
+        if SUITES.iter().any(|suite| suite.name == result.suite) {
+            let line = |note| format!("{} has {note}, which reaches no output.", result.name);
+            add_new(&mut table.fine_print, result.hazard_notes.iter().map(line));
+        } else {
+            notes.extend(result.hazard_notes.iter().map(|note| (result, note)));
+        }
     }
     let kinds = [
         (accepted, Severity::Warning, "accepted in", "accepted hazard"),

@@ -69,7 +69,7 @@ fn renumber(module: &mut Module, moved: &BTreeMap<u32, u32>) -> Result<()> {
     })
 }
 
-/// Removes Tint's reconvergence mode, and says whether it was there.
+/// Removes the mode of maximal reconvergence, and says whether it was there.
 pub fn remove_reconvergence(modules: &mut [Module]) -> Result<bool> {
     let mut any = false;
     for module in modules {

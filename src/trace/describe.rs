@@ -62,7 +62,7 @@ impl Describer<'_> {
     fn act_of(&self, site: &Site, fault: &Fault, action: &str) -> Location {
         let action = match fault.threads.saturating_sub(1) as usize {
             0 => action.into(),
-            others => format!("{action} (and {})", counted(others, "other thread")),
+            others => format!("(like {}) {action}", counted(others, "other")),
         };
         self.act(site, fault.workgroup, fault.thread.into(), &action)
     }

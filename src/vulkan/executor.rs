@@ -14,7 +14,7 @@ use super::DeviceOptions;
 use super::commands::{Commands, Recorder};
 use super::context::Context;
 use super::memory::{Buffer, Object};
-use super::pipeline::Compiled;
+use super::pipeline::{self, Compiled};
 use super::program::Program;
 use crate::Result;
 use crate::plan::{
@@ -143,11 +143,9 @@ impl Executor for Native {
     }
 
     fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
-        let (mut pipeline, mut notes) = (pipeline.clone(), Vec::new());
-        let lacks_reconvergence = !self.context.features.has_spirv(adapt::RECONVERGENCE);
-        if lacks_reconvergence && adapt::remove_reconvergence(&mut pipeline.stages)? {
-            notes.push("compiled without MaximallyReconvergesKHR, which this driver lacks".into());
-        }
+        let mut pipeline = pipeline.clone();
+        let mut notes = Vec::new();
+        notes.extend(pipeline::drop_reconvergence(&self.context, &mut pipeline.stages)?);
         if adapt::separate_clashes(&mut pipeline.stages)? {
             notes.push("descriptors of different types shared a binding, and were moved apart".into());
         }

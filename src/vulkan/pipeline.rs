@@ -14,7 +14,7 @@ use super::physical::Physical;
 use super::subgroups::{Demand, Offer};
 use super::{graphics, matrices, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
-use crate::plan::{Family, Inspection, Module, Pipeline};
+use crate::plan::{Family, Inspection, Kernel, Module, Pipeline};
 use crate::shader::adapt;
 use crate::{Error, Result};
 
@@ -42,6 +42,9 @@ impl Compiled {
                 context.features.has_spirv(adapt::FORWARD_REFERENCES),
             )?;
         }
+        // Our own GLSL asks for it where it is to be had. A user's shader that asks is taken at its word.
+        let is_our_glsl = matches!(module.kernel, Kernel::Builtin(_)) && module.compiler == "shaderc";
+        let dropped = if is_our_glsl { drop_reconvergence(context, &mut pipeline.stages)? } else { None };
         let pipeline = &pipeline;
         for module in pipeline.modules() {
             context.features.check(&context.physical, module)?;
@@ -49,12 +52,13 @@ impl Compiled {
             matrices::check(context, module)?;
         }
         let demand = |wanted| Demand::new(&Offer::of(context), &module.reflection, wanted);
-        let (demand, notes) = match demand(pipeline.subgroups) {
+        let (demand, mut notes) = match demand(pipeline.subgroups) {
             Err(why) if pipeline.subgroups.optional => {
                 (demand(Default::default())?, vec![format!("{why}, so it has the usual subgroups")])
             }
             found => (found?, Vec::new()),
         };
+        notes.extend(dropped);
         let layout = Layout::new(context, pipeline)?;
         let mut basis = Basis::new(pipeline, &layout, statistics::flags(context, representations))?;
 
@@ -105,6 +109,13 @@ impl Compiled {
         };
         Ok(Self { handle, layout, inspection })
     }
+}
+
+/// Removes the request for maximal reconvergence if the device lacks that, and then returns a note.
+pub fn drop_reconvergence(context: &Context, modules: &mut [Module]) -> Result<Option<String>> {
+    let is_dropped =
+        !context.features.has_spirv(adapt::RECONVERGENCE) && adapt::remove_reconvergence(modules)?;
+    Ok(is_dropped.then(|| "compiled without MaximallyReconvergesKHR, which this driver lacks".into()))
 }
 
 /// What the description of every kind of pipeline has.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rayon::prelude::*;
 
@@ -20,6 +21,8 @@ pub struct Kernel {
     pub original: Arc<Pipeline>,
     pub pipeline: Arc<Pipeline>,
     pub stages: Vec<(Instrumented, Options)>,
+    /// Whether an arm that runs it has been checked.
+    pub is_traced: AtomicBool,
 }
 
 /// The address of the original pipeline, which the cache keeps alive, and the options of each stage.
@@ -67,7 +70,12 @@ fn build(original: &Arc<Pipeline>, options: &[Options]) -> Result<Arc<Kernel>, F
         *module = instrumented;
         stages.push((key, options.clone()));
     }
-    Ok(Arc::new(Kernel { original: Arc::clone(original), pipeline: Arc::new(pipeline), stages }))
+    Ok(Arc::new(Kernel {
+        original: Arc::clone(original),
+        pipeline: Arc::new(pipeline),
+        stages,
+        is_traced: false.into(),
+    }))
 }
 
 fn orders(plan: &Plan, limits: &Limits) -> impl Iterator<Item = (Key, Arc<Pipeline>)> {

@@ -9,6 +9,7 @@ mod suspects;
 mod tracing;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use self::guarded::Guarded;
 use self::instrumenter::Instrumenter;
@@ -25,6 +26,9 @@ use crate::{Progress, Result};
 /// The bytes of the log, when races are sought in a sample and when they are in every workgroup.
 const SAMPLE_LOG_BYTES: u64 = 32 << 20;
 const FULL_LOG_BYTES: u64 = 128 << 20;
+/// Kernels that have been traced before, in another case, get this share of the log. Reading a full one takes a tenth of
+/// a second, which is more than timing a case may.
+const LATER_SHARE: u32 = 8;
 /// One mistake can make hundreds of lines race with each other.
 const MOST_HAZARDS: usize = 20;
 
@@ -67,6 +71,10 @@ impl Examination {
             ..Location::default()
         });
         examination
+    }
+
+    pub fn is_wrong(&self) -> bool {
+        self.hazards.iter().any(|hazard| !hazard.accepted)
     }
 
     /// Whether running the arm as it is might spoil other arms' data, or hang the device.
@@ -131,10 +139,13 @@ impl Guard {
         let log_bytes =
             if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES }.min(limits.storage_bytes);
         let log = self.log(executor, log_bytes)?;
+        let new_kernels =
+            kernels.iter().filter(|kernel| !kernel.is_traced.swap(true, Ordering::Relaxed)).count();
+        let share = if new_kernels > 0 || self.is_thorough { 1 } else { LATER_SHARE };
         let mut guarded = Guarded::new(plan, kernels, log, log_bytes);
         let loaded = Loaded::unused();
         guarded.plan = shared.load(executor, loaded, guarded.plan)?.0;
-        let log_events = (log_bytes / size_of::<Event>() as u64) as u32;
+        let log_events = (log_bytes / size_of::<Event>() as u64) as u32 / share;
         let mut runner = Runner { executor, progress, guarded: &guarded, loaded, log_events };
         let examined = self.search(&mut runner, workload, arm);
         executor.unload(loaded);
@@ -178,7 +189,7 @@ impl Guard {
         found.leftovers = Leftovers::in_zeroed_scratch(runner)?;
         tracer.trace(runner, &first, &mut found)?;
         let second = suspects::try_all(runner, &first, workload, arm, &mut found)?;
-        found.leftovers.add_poisoned(guarded, &first, second.as_ref());
+        found.leftovers.add_poisoned(runner, &first, second.as_ref())?;
         Ok(found)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::guarded::{Guarded, Stage};
 use crate::measure::check;
-use crate::plan::{Executor, Loaded, Outputs, POISON, Start, Words};
+use crate::plan::{self, Executor, Loaded, Outputs, POISON, Start, Words};
 use crate::shader::instrument::Site;
 use crate::shader::instrument::record::{
     Fault, Header, REGIONS_AT, Region, Sample, Settings, Totals, faults_at,
@@ -29,6 +29,9 @@ pub struct Run {
     pub poison: u32,
     pub most_iterations: u32,
     pub jobs: Vec<Job>,
+    /// Whether it starts from what the last run left, as a timed one does, and not from the poison.
+    pub is_carried: bool,
+    pub counts_work: bool,
 }
 
 /// The tracing of some workgroups of one dispatch.
@@ -45,7 +48,15 @@ pub struct Job {
 impl Run {
     /// One in which whatever is undefined is zero, as it is on most devices most of the time.
     pub fn natural(jobs: Vec<Job>) -> Self {
-        Self { fill: 0, suspects: 0..u32::MAX, poison: POISON, most_iterations: u32::MAX, jobs }
+        Self {
+            fill: 0,
+            suspects: 0..u32::MAX,
+            poison: POISON,
+            most_iterations: u32::MAX,
+            jobs,
+            is_carried: false,
+            counts_work: false,
+        }
     }
 }
 
@@ -90,7 +101,16 @@ impl<'g> Runner<'_, 'g> {
         }
         let guarded = self.guarded;
         self.executor.write(self.loaded, guarded.control, self.control_blocks(run).into())?;
-        self.executor.execute(self.loaded, Start::Poisoned(run.poison))?;
+        if run.is_carried {
+            self.executor.time(&[plan::Sample {
+                plan: self.loaded,
+                spans: Vec::new(),
+                fills: Vec::new(),
+                before: None,
+            }])?;
+        } else {
+            self.executor.execute(self.loaded, Start::Poisoned(run.poison))?;
+        }
         let control =
             self.executor.read(self.loaded, guarded.control, 0..guarded.control_bytes() as u64 / 4)?;
         let mut faults = Vec::new();
@@ -124,6 +144,7 @@ impl<'g> Runner<'_, 'g> {
                     0
                 },
                 poison: run.poison,
+                counts_work: run.counts_work.into(),
                 most_iterations: run.most_iterations,
                 // One workgroup must be in the sample to tell the dispatch's size.
                 sample: Sample { count: 1, ..Sample::default() },

@@ -85,8 +85,13 @@ impl<'g> Trial<'_, '_, 'g> {
     /// A run in which these suspects, and any between them, give the fill.
     fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<Report<'g>> {
         let suspects = suspects.first().zip(suspects.last()).map_or(0..0, |(first, last)| *first..last + 1);
-        let run =
-            Run { fill, suspects, poison: POISON, most_iterations: self.most_iterations, jobs: Vec::new() };
+        let run = Run {
+            fill,
+            suspects,
+            poison: POISON,
+            most_iterations: self.most_iterations,
+            ..Run::natural(Vec::new())
+        };
         self.runner.run(&run)
     }
 

@@ -94,8 +94,11 @@ impl Trial<'_, '_> {
             ran.measurement.failure = Some(problem);
         } else if !examination.as_ref().is_some_and(Examination::forbids_running) {
             let reference = self.reference.outputs.clone();
+            // A hazard says more than further runs could, and no tolerance would mend it.
+            let is_wrong = examination.as_ref().is_some_and(Examination::is_wrong);
+            let checks = if is_wrong { Checker::once } else { Checker::before_timing };
             let Run { finding, deviations, outputs, .. } =
-                self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, Checker::before_timing)?;
+                self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, checks)?;
             ran.outputs = Some(outputs);
             ran.measurement.deviations = deviations;
             match finding {

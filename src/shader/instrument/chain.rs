@@ -59,12 +59,14 @@ impl Chain {
     pub fn new(program: &Program, pointer: u32) -> Option<Self> {
         let (class, pointee) = program.pointee(pointer)?;
         let (root, mut indices) = unwind(program, pointer);
-        let name = program.declarations.name(root, None).unwrap_or_default().into();
+        let is_own =
+            matches!(class, StorageClass::Private | StorageClass::Function | StorageClass::Workgroup);
+        // A stripped module's variable goes by its id, as a disassembler shows it. A buffer has its bench file's name.
+        let number = || if is_own { format!("%{root}") } else { String::new() };
+        let name = program.declarations.name(root, None).map_or_else(number, String::from);
         let target = Target { memory: memory(program, root, class), name, ..Target::default() };
         let mut chain = Self { root, class, target, base: 0, indices: Vec::new() };
         let ty = program.pointee(root)?.1;
-        let is_own =
-            matches!(class, StorageClass::Private | StorageClass::Function | StorageClass::Workgroup);
         let mut walk = Walk {
             program,
             ty,
@@ -86,17 +88,13 @@ impl Chain {
         Some(chain)
     }
 
-    /// Whether other threads can reach the same memory.
-    pub fn is_shared(&self) -> bool {
-        is_shared(self.class)
-    }
-
     /// Its index into an array of descriptors.
     pub fn descriptor(&self) -> Option<&Index> {
         self.indices.first().filter(|index| matches!(index.limit, Limit::Descriptors(_)))
     }
 }
 
+/// Whether other threads can reach the same memory.
 pub fn is_shared(class: StorageClass) -> bool {
     use StorageClass::{Image, PhysicalStorageBuffer, StorageBuffer, Uniform, Workgroup};
     matches!(class, Workgroup | StorageBuffer | Uniform | PhysicalStorageBuffer | Image)

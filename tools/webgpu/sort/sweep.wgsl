@@ -65,8 +65,8 @@ fn peers_of(key: u32) -> u32 {
     return alike_in(128, bin, alike_in(64, bin, alike_in(32, bin, alike_in(16, bin, low))));
 }
 
-// The first of each set of peers counts them all. Its answer is shuffled to the rest, so the team's
-// next count cannot overtake this one.
+// The first of each set of peers counts them all. The sort is stable only if the next item's count comes
+// later. WGSL has no barrier for a subgroup, so that rests on the shuffle, which waits for this count's answer.
 fn rank_item(item: u32) {
     if item >= ITEMS { return; }
     let peers = peers_of(held[item]);

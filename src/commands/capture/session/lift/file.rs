@@ -89,7 +89,11 @@ impl<'a> BenchFile<'a> {
             file.text += &format!("\n[{title}]\n{}", lines(entries));
         }
         let pass = pass(origin, shader, layout, groups(dispatch, layout, copied)?);
-        file.text += &format!("\n[[arm]]\nname = \"captured\"\n\n[[arm.pass]]\n{}\n", lines(&pass));
+        file.text += "\n[[arm]]\nname = \"captured\"\n";
+        if origin.stage.is_robust {
+            file.text += "accept = [\"bounds\"] # the program ran with robust buffer access\n";
+        }
+        file.text += &format!("\n[[arm.pass]]\n{}\n", lines(&pass));
         Ok(file)
     }
 
