@@ -65,16 +65,21 @@ uint peers_of(uint key) {
     return peers;
 }
 
-// The first of each set of peers counts them all. Another member may add to the same counter for the
-// next item, and the sort is stable only if that comes later, so a barrier of the subgroup lies between.
-void rank_in_row() {
+// The first of each set of peers counts them all, and shuffles its answer to the rest.
+void rank_item(uint item) {
+    uint peers = peers_of(held[item]);
+    uint before = bitCount(peers & ((1u << member()) - 1));
+    uint counter = counter_of(held[item]);
+    uint counted = 0;
+    if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
+    places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
+}
+
+// Another member may add to the same counter for the next item, and the sort is stable only if that comes later. So a
+// subgroup barrier lies between. Teams that wait for their turn pass it too, since lavapipe takes it for the workgroup's.
+void rank_in_row(bool has_turn) {
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
-        uint peers = peers_of(held[item]);
-        uint before = bitCount(peers & ((1u << member()) - 1));
-        uint counter = counter_of(held[item]);
-        uint counted = 0;
-        if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
-        places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
+        if (has_turn) rank_item(item);
         controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
     }
 }
@@ -132,7 +137,7 @@ void sort_tile(uint tile) {
 
     uint turns = WIDEST_TEAM / team_size();
     for (uint turn = 0; turn < turns; turn++) {
-        if (team() % turns == turn) rank_in_row();
+        rank_in_row(team() % turns == turn);
         barrier();
     }
 

@@ -163,7 +163,7 @@ impl<'a> Harness<'a> {
             run.first.reference.outputs.clone_from(&series.reference);
         }
 
-        run.first.defers_hazards = matches!(task.mode, Mode::Screen(screening) if screening.defers_hazards);
+        run.first.defers_hazards = matches!(task.mode, Mode::Screen(screening) if screening.hazards_below.is_some());
 
         let turns = task.turns();
         status("compiling");

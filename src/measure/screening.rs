@@ -21,7 +21,7 @@ const LEAST_US: f64 = 1e-3;
 pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) -> Result<()> {
     trial.time(&schedule(FIRST_SAMPLES))?;
     // A candidate that is quick by a fault must not set the bar for the rest.
-    examine_leaders(trial, shaders, screening, FIRST_SAMPLES, HOPELESS)?;
+    examine_leaders(trial, shaders, screening)?;
     let first = scaled_times(&trial.arms, screening);
     let best_us = first.iter().flatten().copied().fold(screening.best_us, f64::min);
     let bar_us = best_us * if trial.rig.device().is_cpu() { HOPELESS_ON_CPU } else { HOPELESS };
@@ -34,9 +34,7 @@ pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) ->
             trial.unload(index);
         }
         let samples = (CAREFUL_US / best_us) as usize;
-        let samples = samples.clamp(LEAST_CAREFUL_SAMPLES, MOST_CAREFUL_SAMPLES);
-        trial.time(&schedule(samples))?;
-        examine_leaders(trial, shaders, screening, samples, 1.0)?;
+        trial.time(&schedule(samples.clamp(LEAST_CAREFUL_SAMPLES, MOST_CAREFUL_SAMPLES)))?;
     }
 
     let careful = scaled_times(&trial.arms, screening);
@@ -49,27 +47,25 @@ pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) ->
     Ok(())
 }
 
-/// Makes the check for hazards that was put off, until the fastest arm has had it or beats the best so far by less than
-/// `lead`. An arm that turns out to live on leftovers is timed again without them.
+/// Makes the check for hazards that was put off, until the fastest arm has had it or is too slow to need it. An arm that
+/// turns out to live on leftovers is timed again without them.
 fn examine_leaders(
     trial: &mut Trial,
     shaders: &mut Shaders,
     screening: Screening,
-    samples: usize,
-    lead: f64,
 ) -> Result<()> {
-    while screening.defers_hazards {
+    while let Some(bar) = screening.hazards_below {
         let times = scaled_times(&trial.arms, screening).into_iter().enumerate();
         let candidates = times.filter(|(index, _)| !is_yardstick(&trial.arms[*index], screening));
         let leaders = candidates
             .filter_map(|(index, time)| Some((index, time?)))
-            .filter(|(_, time)| time * lead < screening.best_us);
+            .filter(|(_, time)| time / bar < screening.best_us);
         let Some((leader, _)) = leaders.min_by(|a, b| a.1.total_cmp(&b.1)) else { break };
         if trial.arms[leader].ran().is_some_and(|ran| ran.measurement.coverage.is_some()) {
             break;
         }
         if trial.examine_late(shaders, leader)? {
-            trial.time(&schedule(samples))?;
+            trial.time(&schedule(FIRST_SAMPLES))?;
         }
     }
     Ok(())

@@ -37,8 +37,9 @@ pub struct Screening {
     /// An arm of the task that was timed before, by its place in [`Task::arms`], and that time. All times are scaled so
     /// that its own stays the same, which cancels what clocks and temperature do over a long search.
     pub yardstick: Option<(usize, f64)>,
-    /// Whether an arm that can harm no other is checked for hazards only once it would be the best so far.
-    pub defers_hazards: bool,
+    /// With `None`, every arm is checked for hazards before it runs. Otherwise only one that could harm others is, and
+    /// afterwards the fastest, if it takes less than this multiple of the best time so far.
+    pub hazards_below: Option<f64>,
 }
 
 /// One arm, built one way.

@@ -7,6 +7,7 @@ mod data;
 mod draws;
 mod examples;
 mod features;
+mod hazards;
 mod images;
 mod names;
 mod ordinary;

@@ -26,8 +26,8 @@ pub struct Batch<'a> {
     pub yardstick: Option<&'a Rated>,
     /// The best time before this batch.
     pub best_us: f64,
-    /// Whether only the candidates that would become the best are checked for hazards.
-    pub defers_hazards: bool,
+    /// As [`Screening::hazards_below`].
+    pub hazards_below: Option<f64>,
 }
 
 impl Batch<'_> {
@@ -45,7 +45,7 @@ impl Batch<'_> {
         let workload = case.with_arms(&arms, &mut harness.shaders)?;
         let yardstick = self.yardstick.map(|rated| (count, rated.time_us));
         let mode =
-            Mode::Screen(Screening { best_us: self.best_us, yardstick, defers_hazards: self.defers_hazards });
+            Mode::Screen(Screening { best_us: self.best_us, yardstick, hazards_below: self.hazards_below });
         let mut task = Task::new(&workload, &mode);
         task.arms = arms.iter().map(|tuned| job.entrant(tuned)).collect();
         if self.is_reference {

@@ -20,6 +20,10 @@ pub const MOST_IN_VAIN: usize = 256;
 const NEW_YARDSTICK: f64 = 1.5;
 /// In a space of up to this many, every candidate is checked for hazards.
 const SMALL_SPACE: usize = 64;
+/// In a larger one the fastest of this batch is, and of those at twice, four and eight times that number, and so on.
+const FIRST_LOOK: usize = 8;
+/// So is a candidate that is this much faster than the best before it.
+const SUSPICIOUS_LEAD: f64 = 3.0;
 
 pub struct Searcher<'s, 'a> {
     pub tuner: &'s mut Tuner<'a>,
@@ -36,6 +40,8 @@ pub struct Searcher<'s, 'a> {
     yardstick: Option<Rated>,
     /// Whether some combination of a swept arm is right.
     is_fruitful: bool,
+    /// How many batches have begun.
+    batches: usize,
     /// What a saved search had spent.
     earlier_seconds: f64,
 }
@@ -57,6 +63,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
             best: None,
             yardstick: None,
             is_fruitful: false,
+            batches: 0,
             earlier_seconds: tuner.search.cases[case].seconds,
             tuner,
         })
@@ -96,14 +103,27 @@ impl<'s, 'a> Searcher<'s, 'a> {
     }
 
     pub fn run_batch(&mut self, candidates: &[Tuned], is_reference: bool) -> Result<Vec<(Tuned, Attempt)>> {
+        let hazards_below = self.hazards_below().filter(|_| !is_reference);
         let batch = Batch {
             candidates,
             is_reference,
             yardstick: self.yardstick.as_ref().filter(|_| !is_reference),
             best_us: self.best.as_ref().map_or(f64::MAX, |best| best.time_us),
-            defers_hazards: !is_reference && self.space.grid.len() > SMALL_SPACE,
+            hazards_below,
         };
         batch.run(self.tuner.job, &mut self.prepared, &mut self.tuner.harness)
+    }
+
+    /// Which candidates of the next batch are checked for hazards. That compiles them again, so a large search leaves it
+    /// to the finalists, and looks only now and then whether a fault is leading it astray. Once one has, it checks all.
+    fn hazards_below(&mut self) -> Option<f64> {
+        self.batches += 1;
+        let has_hazards = self.record().trials.iter().any(|attempt| !attempt.hazards.is_empty());
+        if has_hazards || self.space.grid.len() <= SMALL_SPACE {
+            return None;
+        }
+        let is_due = self.batches == FIRST_LOOK * (self.batches / FIRST_LOOK).next_power_of_two();
+        Some(if is_due { f64::INFINITY } else { 1.0 / SUSPICIOUS_LEAD })
     }
 
     pub fn set_baseline(&mut self, baseline: Option<Tuned>) {

@@ -1,28 +1,29 @@
 //! Works out what each pipeline of a plan has to watch, instruments it, and keeps those that are in use.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::Fault;
-use crate::plan::{Access, Binding, Id, Init, Limits, Module, Pass, Pipeline, Plan};
+use crate::plan::{Access, Binding, Device, Id, Init, Module, Pass, Pipeline, Plan};
 use crate::recent::Recent;
 use crate::shader::instrument::record::VOTE_BYTES;
 use crate::shader::instrument::{Instrumented, Options, instrument};
 
 /// Drivers may pad workgroup memory, so the votes go there only if this much more than they need is left.
 const WORKGROUP_PADDING: u64 = 248;
+/// Its `VkDriverId`.
+const LAVAPIPE: i32 = 13;
 
 /// A pipeline before and after.
 pub struct Kernel {
     pub original: Arc<Pipeline>,
     pub pipeline: Arc<Pipeline>,
     pub stages: Vec<(Instrumented, Options)>,
-    /// Whether an arm that runs it has been checked.
-    pub is_traced: AtomicBool,
+    /// The number of the task in which it was first checked.
+    pub first_task: OnceLock<usize>,
 }
 
 /// The address of the original pipeline, which the cache keeps alive, and the options of each stage.
@@ -34,10 +35,10 @@ pub struct Instrumenter {
 }
 
 impl Instrumenter {
-    pub fn prepare(&mut self, plans: &[Plan], limits: &Limits) -> Vec<Arc<Pipeline>> {
+    pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<Pipeline>> {
         self.kernels.age();
         let orders: HashMap<Key, Arc<Pipeline>> =
-            plans.iter().flat_map(|plan| orders(plan, limits)).collect();
+            plans.iter().flat_map(|plan| orders(plan, device)).collect();
         let missing: Vec<_> = orders.iter().filter(|(key, _)| self.kernels.get(key).is_none()).collect();
         let made: Vec<_> = missing.par_iter().map(|(key, original)| build(original, &key.1)).collect();
         for ((key, original), kernel) in missing.into_iter().zip(made) {
@@ -48,8 +49,8 @@ impl Instrumenter {
     }
 
     /// One for each of a plan's pipelines.
-    pub fn kernels(&mut self, plan: &Plan, limits: &Limits) -> Result<Vec<Arc<Kernel>>> {
-        orders(plan, limits).map(|(key, original)| self.kernel(key, original)).collect()
+    pub fn kernels(&mut self, plan: &Plan, device: &Device) -> Result<Vec<Arc<Kernel>>> {
+        orders(plan, device).map(|(key, original)| self.kernel(key, original)).collect()
     }
 
     fn kernel(&mut self, key: Key, original: Arc<Pipeline>) -> Result<Arc<Kernel>> {
@@ -74,11 +75,11 @@ fn build(original: &Arc<Pipeline>, options: &[Options]) -> Result<Arc<Kernel>, F
         original: Arc::clone(original),
         pipeline: Arc::new(pipeline),
         stages,
-        is_traced: false.into(),
+        first_task: OnceLock::new(),
     }))
 }
 
-fn orders(plan: &Plan, limits: &Limits) -> impl Iterator<Item = (Key, Arc<Pipeline>)> {
+fn orders(plan: &Plan, device: &Device) -> impl Iterator<Item = (Key, Arc<Pipeline>)> {
     let regions = regions(plan).len() as u32;
     plan.pipelines.iter().enumerate().map(move |(index, pipeline)| {
         let descriptors = pipeline.modules().flat_map(|module| &module.reflection.descriptors);
@@ -90,8 +91,9 @@ fn orders(plan: &Plan, limits: &Limits) -> impl Iterator<Item = (Key, Arc<Pipeli
             let mut options = Options {
                 regions,
                 binding: free.saturating_add(stage * Options::BINDINGS),
-                has_spare_workgroup_memory: needed <= limits.shared_bytes.into()
+                has_spare_workgroup_memory: needed <= device.limits.shared_bytes.into()
                     && !has_workgroup_blocks(module),
+                subgroups_run_in_step: device.driver_id == Some(LAVAPIPE),
                 ..Options::default()
             };
             for pass in plan.timed.iter().filter(|pass| pass.pipeline == index) {

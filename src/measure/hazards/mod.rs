@@ -9,14 +9,13 @@ mod suspects;
 mod tracing;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use self::guarded::Guarded;
 use self::instrumenter::Instrumenter;
 pub use self::leftovers::Leftovers;
 use self::runner::{Report, Runner};
 use super::shared::Shared;
-use crate::plan::{Draft, Executor, HazardKind, Init, Limits, Loaded, Pipeline, Plan, Shape, Workload};
+use crate::plan::{Device, Draft, Executor, HazardKind, Init, Loaded, Pipeline, Plan, Shape, Workload};
 use crate::results::{Coverage, Hazard, Location};
 use crate::shader::builtin;
 use crate::shader::instrument::Role;
@@ -41,6 +40,8 @@ pub struct Guard {
     instrumenter: Instrumenter,
     /// The plan that holds the log, which all arms borrow.
     log: Option<Loaded>,
+    /// How many tasks have begun.
+    task: usize,
 }
 
 /// One arm, and where it runs.
@@ -77,10 +78,18 @@ impl Examination {
         self.hazards.iter().any(|hazard| !hazard.accepted)
     }
 
-    /// Whether running the arm as it is might spoil other arms' data, or hang the device.
+    /// Whether running the arm as it is might spoil other arms' data, or hang the device, as an uninitialised count can.
     pub fn forbids_running(&self) -> bool {
-        let is_harmful = |hazard: &Hazard| matches!(hazard.kind, HazardKind::Barrier | HazardKind::Bounds);
-        self.hazards.iter().any(|hazard| is_harmful(hazard) && !hazard.accepted)
+        self.hazards.iter().any(|hazard| hazard.kind != HazardKind::Race && !hazard.accepted)
+    }
+
+    /// A read that races with a write may come before it, and then finds what nobody wrote.
+    fn drop_effects_of_races(&mut self) {
+        let races = self.hazards.iter().filter(|hazard| hazard.kind == HazardKind::Race);
+        let racy: Vec<Option<String>> = races.map(|race| race.variable.clone()).collect();
+        for list in [&mut self.hazards, &mut self.notes] {
+            list.retain(|hazard| hazard.kind != HazardKind::Uninitialised || !racy.contains(&hazard.variable));
+        }
     }
 
     fn add(&mut self, hazard: Hazard) {
@@ -114,7 +123,7 @@ fn add_once(list: &mut Vec<Hazard>, hazard: Hazard) {
 
 impl Guard {
     pub fn new(is_thorough: bool, is_robust: bool) -> Self {
-        Self { is_thorough, is_robust, instrumenter: Instrumenter::default(), log: None }
+        Self { is_thorough, is_robust, instrumenter: Instrumenter::default(), log: None, task: 0 }
     }
 
     pub fn is_thorough(&self) -> bool {
@@ -126,21 +135,21 @@ impl Guard {
         !self.is_robust || draft.passes().any(|pass| !pass.addresses.is_empty())
     }
 
-    /// Instruments these plans' pipelines on every core, and returns them for the driver to compile.
-    pub fn prepare(&mut self, plans: &[Plan], limits: &Limits) -> Vec<Arc<Pipeline>> {
-        self.instrumenter.prepare(plans, limits)
+    /// Begins a task. Instruments these plans' pipelines on every core, and returns them for the driver to compile.
+    pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<Pipeline>> {
+        self.task += 1;
+        self.instrumenter.prepare(plans, device)
     }
 
     /// Checks an arm. `plan` has its modules as they are built for that purpose.
     pub fn examine(&mut self, subject: Subject, plan: &Plan) -> Result<Examination> {
         let Subject { executor, shared, progress, workload, arm } = subject;
-        let limits = executor.device().limits.clone();
-        let kernels = self.instrumenter.kernels(plan, &limits)?;
+        let kernels = self.instrumenter.kernels(plan, executor.device())?;
+        let limits = &executor.device().limits;
         let log_bytes =
             if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES }.min(limits.storage_bytes);
         let log = self.log(executor, log_bytes)?;
-        let new_kernels =
-            kernels.iter().filter(|kernel| !kernel.is_traced.swap(true, Ordering::Relaxed)).count();
+        let new_kernels = kernels.iter().filter(|kernel| *kernel.first_task.get_or_init(|| self.task) == self.task).count();
         let share = if new_kernels > 0 || self.is_thorough { 1 } else { LATER_SHARE };
         let mut guarded = Guarded::new(plan, kernels, log, log_bytes);
         let loaded = Loaded::unused();
@@ -180,8 +189,9 @@ impl Guard {
                 found.leave_unchecked(first.describer(stage).location(&gap.place, gap.what.clone()));
             }
         }
-        // Once a barrier has been skipped, nothing else that the run did can be trusted.
+        // Once a barrier has been skipped, nothing that follows can be trusted. A race before it may be its cause.
         if found.hazards.iter().any(|hazard| hazard.kind == HazardKind::Barrier) {
+            tracer.trace(runner, &first, &mut found)?;
             let label = "whatever follows a barrier that only some threads reach".into();
             found.leave_unchecked(Location { label, ..Location::default() });
             return Ok(found);
@@ -190,6 +200,7 @@ impl Guard {
         tracer.trace(runner, &first, &mut found)?;
         let second = suspects::try_all(runner, &first, workload, arm, &mut found)?;
         found.leftovers.add_poisoned(runner, &first, second.as_ref())?;
+        found.drop_effects_of_races();
         Ok(found)
     }
 

@@ -9,21 +9,19 @@ use crate::Result;
 use crate::plan::{HazardKind, PassKind};
 use crate::results::Location;
 use crate::shader::instrument::Role;
-use crate::shader::instrument::record::{Sample, Totals};
+use crate::shader::instrument::record::{Event, Sample, Totals};
 use crate::trace::{self, Log};
 
 /// A dispatch of up to this many threads is traced whole.
 const WHOLE_THREADS: u64 = 16_384;
 /// Of a larger one, the sample has the first workgroups up to this many threads, and a few others.
 const LEADING_THREADS: u32 = 1024;
-/// The sample for kernels that overflow the log with that one.
-const NARROW: Sample = Sample { start: 0, count: 2, last: 1, middle: 0 };
+/// The least that a sample has: the first two workgroups and the last.
+const FEWEST: u32 = 3;
 /// So many dispatches share the log in one run.
 const DISPATCHES_IN_A_RUN: usize = 16;
 /// Of an arm with more dispatches than this, a sample has about so many, and the first of each kernel.
 const SAMPLED_DISPATCHES: usize = 32;
-/// A run of workgroups that overflows the log is tried again at this share of its length.
-const SHRINKING: u32 = 4;
 
 /// A job that has no part of the log yet.
 #[derive(Clone, Copy)]
@@ -87,7 +85,7 @@ impl<'g> Tracer<'g> {
         for job in &report.jobs {
             let totals = report.totals(&self.guarded.stages[job.stage]);
             if totals.logged > job.log.end - job.log.start {
-                self.wishes.push_back(self.smaller(job, &totals, report.jobs.len() > 1));
+                self.wishes.push_back(Self::smaller(job, &totals));
                 continue;
             }
             self.search(runner, report, job, found)?;
@@ -114,20 +112,17 @@ impl<'g> Tracer<'g> {
         Ok(())
     }
 
-    /// What to try after a job has overflowed its part of the log.
-    fn smaller(&self, job: &Job, totals: &Totals, had_a_share: bool) -> Wish {
+    /// What to try after a job has overflowed its part of the log: as many workgroups as should fill half of that.
+    fn smaller(job: &Job, totals: &Totals) -> Wish {
         let Job { stage, sample, .. } = *job;
-        if !self.is_thorough {
-            let count = NARROW.count.min(totals.workgroups());
-            let last = NARROW.last.min(totals.workgroups() - count);
-            return Wish { stage, sample: Sample { count, last, ..NARROW }, is_rationed: true };
-        }
-        // While others are waiting, the next run may give it no more room than this one.
-        if had_a_share && self.wishes.is_empty() && sample.count == Sample::LONGEST_RUN {
-            return Wish { stage, sample: Sample { count: sample.count - 1, ..sample }, is_rationed: false };
-        }
-        let count = (sample.count.min(totals.workgroups()) / SHRINKING).max(1);
-        Wish { stage, sample: Sample { count, ..sample }, is_rationed: sample.count == 1 }
+        let needed = u64::from(totals.logged) + u64::from(totals.dropped);
+        let fitting = (u64::from(totals.sampled) * job.log.len() as u64 / (2 * needed)) as u32;
+        let count = fitting.max(FEWEST).min(totals.workgroups());
+        let last = if count < FEWEST { 0 } else { count / FEWEST };
+        // The middle brings one more workgroup with it.
+        let middle = if fitting > 2 * FEWEST && sample.middle > 0 { last - 1 } else { 0 };
+        let count = count - last - middle - u32::from(middle > 0);
+        Wish { stage, sample: Sample { start: sample.start, count, last, middle }, is_rationed: fitting < FEWEST }
     }
 
     fn search(&self, runner: &mut Runner, report: &Report, job: &Job, found: &mut Examination) -> Result<()> {
@@ -142,8 +137,10 @@ impl<'g> Tracer<'g> {
             return Ok(());
         }
         let words = runner.log(job.log.start..job.log.start + totals.logged)?;
+        let events: &[Event] = bytemuck::cast_slice(&words);
+        let is_skip = |event: &Event| sites.get(event.site()).is_some_and(|site| site.role == Role::Skip);
         let log = Log {
-            events: bytemuck::cast_slice(&words),
+            events: events.split(is_skip).next().unwrap_or_default(),
             sites,
             threads: threads(self.guarded, stage) as usize,
             budget: job.budget,
@@ -177,7 +174,7 @@ fn first_sample(guarded: &Guarded, stage: &Stage, kind: &PassKind, is_thorough: 
         sides.fold(1, u64::saturating_mul) <= WHOLE_THREADS
     });
     if is_thorough || is_small {
-        return Sample { start: 0, count: Sample::LONGEST_RUN, last: 1, middle: 0 };
+        return Sample { start: 0, count: Sample::LONGEST_RUN, last: 1, middle: (!is_thorough).into() };
     }
     Sample { start: 0, count: (LEADING_THREADS / threads(guarded, stage)).max(2), last: 2, middle: 2 }
 }

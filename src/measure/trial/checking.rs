@@ -61,7 +61,7 @@ impl Trial<'_, '_> {
                 .iter()
                 .filter_map(|entrant| planner.plan_for_hazards(shaders, entrant).ok())
                 .collect();
-            pipelines.extend(guard.prepare(&guarded, &self.rig.executor.device().limits));
+            pipelines.extend(guard.prepare(&guarded, self.rig.executor.device()));
         }
         let progress = self.rig.progress;
         self.rig.executor.age();
@@ -129,6 +129,7 @@ impl Trial<'_, '_> {
             executor.execute(loaded, Start::FIRST)?;
             let overflow = match check::overflows(executor, &plan, loaded)? {
                 Ok(needs) if needs.is_empty() => None,
+                Ok(_) if examination.as_ref().is_some_and(Examination::is_wrong) => None,
                 Ok(needs) if attempt < ATTEMPTS => {
                     planning.needed.extend(needs);
                     executor.unload(loaded);

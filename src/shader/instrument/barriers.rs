@@ -143,6 +143,7 @@ impl<'a> Votes<'a> {
             let parting = code.subtract(apart, code.number(1));
             let details = Details { link: code.number(0), index: parting, limit: code.load(self.companions) };
             self.runtime.report(code.number(site), details);
+            self.runtime.log(barrier.place, Role::Skip, &Target::default(), Entry::blank(code));
             let most = code.load(registers.most_iterations);
             let soon = code.add(code.load(registers.iterations), code.number(ITERATIONS_AFTER_SKIPPING));
             code.store(registers.most_iterations, code.select(code.is_below(soon, most), soon, most));
@@ -161,10 +162,15 @@ pub fn write(runtime: &Runtime, votes: Option<&Votes>, barrier: &Instruction) {
     }
     let fence = fence(program, barrier.operand(1), barrier.operand(2));
     if !is_workgroup_barrier(program, barrier) {
+        let wait = || {
+            if !runtime.options.subgroups_run_in_step {
+                code.copy(barrier.words);
+            }
+        };
         // Between two barriers, the event comes after all that the subgroup did before, and before all that follows.
-        code.copy(barrier.words);
+        wait();
         log(Role::Barrier(Scope::Subgroup, fence), Entry { value: runtime.subgroup(), ..Entry::blank(code) });
-        return code.copy(barrier.words);
+        return wait();
     }
     let site = log(Role::Barrier(Scope::Workgroup, fence), Entry::blank(code));
     match votes {

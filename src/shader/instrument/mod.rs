@@ -50,6 +50,9 @@ pub struct Options {
     pub binding: u32,
     /// Whether the votes can be held in workgroup memory.
     pub has_spare_workgroup_memory: bool,
+    /// Whether a subgroup's threads run in step anyway, so that its barriers need only be logged. lavapipe's do, and it
+    /// takes such a barrier for one of the workgroup, which would upset the votes.
+    pub subgroups_run_in_step: bool,
 }
 
 impl Options {

@@ -169,7 +169,17 @@ impl<'a> Program<'a> {
                 pending.extend(function.ok_or_else(malformed)?.callees());
             }
         }
+        program.drop_unused_workgroup_variables();
         Ok(program)
+    }
+
+    /// An optimiser would have dropped these, and they may count against the device's limit.
+    fn drop_unused_workgroup_variables(&mut self) {
+        let instructions = self.functions.values().flat_map(Function::instructions).chain(&self.decorations);
+        let mut used: HashSet<u32> = instructions.flat_map(Instruction::inputs).copied().collect();
+        used.extend(self.interface());
+        let is_workgroups = |one: &Instruction| one.op == Op::Variable && one.operand(0) == StorageClass::Workgroup as u32;
+        self.globals.retain(|global| !is_workgroups(global) || used.contains(&global.id));
     }
 
     fn add(&mut self, instruction: Instruction<'a>) -> Result<()> {

@@ -18,6 +18,8 @@ pub enum Role {
     Atomic(Atomic),
     /// Logs a control barrier. Its fault is that only some threads of a workgroup came to it.
     Barrier(Scope, Fence),
+    /// Logs that a thread has skipped such a barrier. What follows in the log is no longer the shader's own doing.
+    Skip,
     /// Logs a memory barrier.
     Fence(Fence),
     /// A branch that decides whether a barrier is reached.
