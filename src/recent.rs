@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+/// Up to this many entries are kept, however old. The built-in suites need fewer, and so compile each kernel once.
+const ALWAYS_KEPT: usize = 512;
+
 pub struct Recent<K, V> {
     /// What has been asked for since [`Self::age`] was last called, and what only in the period before.
     fresh: HashMap<K, V>,
@@ -25,21 +28,29 @@ impl<K: Eq + Hash, V> Recent<K, V> {
         self.fresh.insert(key, value);
     }
 
-    /// Drops what has not been asked for since the last call.
+    /// Drops what has not been asked for since the last call, if there is much.
     pub fn age(&mut self) {
-        self.stale = std::mem::take(&mut self.fresh);
+        if self.fresh.len() + self.stale.len() > ALWAYS_KEPT {
+            self.stale.clear();
+        }
+        self.stale.extend(self.fresh.drain());
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn only_what_is_asked_for_outlives_two_periods() {
-        let mut recent = super::Recent::default();
-        ["kept", "dropped"].into_iter().for_each(|key| recent.insert(key, ()));
-        recent.age();
-        assert!(recent.get(&"kept").is_some());
-        recent.age();
-        assert!(recent.get(&"kept").is_some() && recent.get(&"dropped").is_none());
+    fn in_a_full_cache_only_what_is_asked_for_outlives_two_periods() {
+        for (count, keeps_all) in [(ALWAYS_KEPT, true), (ALWAYS_KEPT + 1, false)] {
+            let mut recent = Recent::default();
+            (0..count).for_each(|key| recent.insert(key, ()));
+            recent.age();
+            assert!(recent.get(&0).is_some());
+            recent.age();
+            assert!(recent.get(&0).is_some());
+            assert_eq!(recent.get(&1).is_some(), keeps_all);
+        }
     }
 }

@@ -6,6 +6,7 @@ use crate::measure::{Failure, Findings, Harness, Mode, Outcome, Ran};
 use crate::plan::{Device, Lineup, Workload};
 use crate::results::{Envelope, Measurement, Pipeline, Problem};
 use crate::shader::Toolchain;
+use crate::suites;
 use crate::words::listed;
 use crate::{Error, Result};
 
@@ -70,6 +71,10 @@ impl Recorder {
     ) -> Option<Stop> {
         let progress = harness.rig.progress;
         let total = cases.lineups.len() as u64;
+        progress.advance(0, total, "compiling");
+        let tasks = cases.lineups.iter().filter(|lineup| suites::is_built_in(lineup.workload.suite()));
+        let tasks: Vec<_> = tasks.map(|lineup| harness.task(lineup, cases.toolchains, cases.mode)).collect();
+        harness.look_ahead(&tasks);
         // Each case's data is freed before the next one's is made.
         for (done, lineup) in (0..).zip(cases.lineups) {
             let case = lineup.workload.name();

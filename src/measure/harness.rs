@@ -1,5 +1,7 @@
 //! The one way to run arms.
 
+use std::collections::HashSet;
+
 use super::conclusion::conclude;
 use super::planner::Planner;
 use super::screening::screen;
@@ -102,6 +104,24 @@ impl<'a> Harness<'a> {
         findings
     }
 
+    /// Compiles the built-in kernels of all these tasks at once. Case by case, most cores would wait for each slow one.
+    pub fn look_ahead(&mut self, tasks: &[Task]) {
+        let mut pipelines = Vec::new();
+        let mut seen = HashSet::new();
+        for task in tasks {
+            let has_new_kernels = |entrant: &&Entrant| {
+                let recipes =
+                    task.workload.plan(&entrant.id.arm, &self.planning).unwrap_or_default().pipelines;
+                let is_built_in = recipes.iter().all(|recipe| recipe.kernel.source().is_none());
+                is_built_in && seen.insert((recipes, entrant.toolchain))
+            };
+            let entrants: Vec<&Entrant> = task.arms.iter().filter(has_new_kernels).collect();
+            let mut trial = Trial::new(&mut self.rig, task.workload, &self.planning);
+            pipelines.extend(trial.build(&mut self.shaders, &entrants).1);
+        }
+        self.rig.compile(&pipelines);
+    }
+
     /// Until [`Self::end_series`], every task is of one case. One with no references is held against the last reference
     /// that was right.
     pub fn begin_series(&mut self) {
@@ -163,7 +183,8 @@ impl<'a> Harness<'a> {
             run.first.reference.outputs.clone_from(&series.reference);
         }
 
-        run.first.defers_hazards = matches!(task.mode, Mode::Screen(screening) if screening.hazards_below.is_some());
+        run.first.defers_hazards =
+            matches!(task.mode, Mode::Screen(screening) if screening.hazards_below.is_some());
 
         let turns = task.turns();
         status("compiling");

@@ -1,12 +1,15 @@
 //! An executor, with the harness's state on it.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::entry::Entry;
 use super::estimate::quantile;
 use super::hazards::Guard;
 use super::probes;
 use super::shared::Shared;
 use super::stopwatch::{Measured, Moving, Stopwatch};
-use crate::plan::{Device, Draft, Executor, Id};
+use crate::plan::{Device, Draft, Executor, Id, Pipeline};
 use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, Launcher, Setup};
@@ -82,6 +85,18 @@ impl<'a> Rig<'a> {
         let Ok(entry) = Entry::probe(&mut *self.executor, &draft) else { return };
         self.probed_subgroup_size = self.executor.read(entry.plan, Id(0), 0..1).ok().map(|lanes| lanes[0]);
         self.executor.unload(entry.plan);
+    }
+
+    /// Has the driver compile these on every core, and free those that have not been needed lately.
+    pub(super) fn compile(&mut self, pipelines: &[Arc<Pipeline>]) {
+        let mut seen = HashSet::new();
+        let mut distinct: Vec<_> =
+            pipelines.iter().filter(|pipeline| seen.insert(Arc::as_ptr(pipeline))).cloned().collect();
+        // The longest take longest, and should not be left to the end.
+        distinct.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.module().words.len()));
+        let progress = self.progress;
+        self.executor.age();
+        self.executor.prepare(&distinct, &|| !progress.cancelled());
     }
 
     /// Frees the shared buffers that no arm has borrowed since the last call.

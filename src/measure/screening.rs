@@ -49,11 +49,7 @@ pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) ->
 
 /// Makes the check for hazards that was put off, until the fastest arm has had it or is too slow to need it. An arm that
 /// turns out to live on leftovers is timed again without them.
-fn examine_leaders(
-    trial: &mut Trial,
-    shaders: &mut Shaders,
-    screening: Screening,
-) -> Result<()> {
+fn examine_leaders(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) -> Result<()> {
     while let Some(bar) = screening.hazards_below {
         let times = scaled_times(&trial.arms, screening).into_iter().enumerate();
         let candidates = times.filter(|(index, _)| !is_yardstick(&trial.arms[*index], screening));

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::grouped;
 use crate::results::{Coverage, Hazard, Location, Measurement, add_new};
-use crate::suites::SUITES;
+use crate::suites;
 use crate::table::{Diagnostic, Quote, Severity, Table};
 use crate::words::{counted, listed};
 
@@ -62,7 +62,7 @@ fn add_diagnostics(table: &mut Table, results: &[&Measurement]) {
         accepted
             .extend(result.hazards.iter().filter(|hazard| hazard.accepted).map(|hazard| (result, hazard)));
         // Users cannot act on the notes of a built-in suite, which would stand below every run of it.
-        if SUITES.iter().any(|suite| suite.name == result.suite) {
+        if suites::is_built_in(&result.suite) {
             let line = |note| format!("{} has {note}, which reaches no output.", result.name);
             add_new(&mut table.fine_print, result.hazard_notes.iter().map(line));
         } else {

@@ -68,3 +68,8 @@ register! {
     sort,
     lbvh,
 }
+
+/// Whether a name is that of a built-in suite.
+pub(crate) fn is_built_in(name: &str) -> bool {
+    SUITES.iter().any(|suite| suite.name == name)
+}

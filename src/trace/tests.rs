@@ -1,1 +1,62 @@
+//! The search for races, held against a comparison of every pair of accesses.
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::shader::instrument::{Atomic, Role, Scope, Target};
+
+const THREADS: u32 = 6;
+const BARRIER: u32 = 3;
+
+/// A read, a write and an atomic of one word of workgroup memory, and a barrier.
+fn sites() -> Vec<Site> {
+    let atomic = Atomic { writes: true, is_heeded: true, fence: [None; 3] };
+    let target = Target { memory: Memory::Workgroup(1), bytes: 4, ..Target::default() };
+    let access = |role| Site { role, target: target.clone(), ..Site::default() };
+    let role = Role::Barrier(Scope::Workgroup, [Some(Scope::Workgroup), None, None]);
+    vec![
+        access(Role::Read),
+        access(Role::Write),
+        access(Role::Atomic(atomic)),
+        Site { role, ..Site::default() },
+    ]
+}
+
+/// A site, a thread and a word.
+type Access = (u32, u32, u32);
+
+fn has_race(accesses: &[Access]) -> bool {
+    let conflict = |a: &Access, b: &Access| a.1 != b.1 && a.2 == b.2 && (a.0 != b.0 || a.0 == 1);
+    accesses.iter().any(|a| accesses.iter().any(|b| conflict(a, b)))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
+    })]
+    #[test]
+    fn a_race_is_found_exactly_where_two_threads_conflict_between_two_barriers(
+        epochs in prop::collection::vec(prop::collection::vec((0..3u32, 0..THREADS, 0..12u32), 0..7), 1..4),
+    ) {
+        let mut events = Vec::new();
+        for accesses in &epochs {
+            for &(site, thread, word) in accesses {
+                let mut event = Event::new(site, thread);
+                event.address = 4 * word;
+                event.value = thread;
+                events.push(event);
+            }
+            events.extend((0..THREADS).map(|thread| Event::new(BARRIER, thread)));
+        }
+        let log = Log {
+            events: &events,
+            sites: &sites(),
+            threads: THREADS as usize,
+            budget: u32::MAX,
+            is_whole: true,
+            extents: &Extents::new(),
+        };
+        prop_assert_eq!(!races(&log).is_empty(), epochs.iter().any(|accesses| has_race(accesses)));
+    }
+}

@@ -175,7 +175,7 @@ impl Executor for Native {
     }
 
     fn prepare(&mut self, pipelines: &[Arc<Pipeline>], may_start: &(dyn Fn() -> bool + Sync)) {
-        let mut new: HashMap<_, _> =
+        let mut new: indexmap::IndexMap<_, _> =
             pipelines.iter().map(|pipeline| (pipeline.identity(), pipeline)).collect();
         new.retain(|identity, _| self.compiled.get(identity).is_none());
         let compile = |(identity, pipeline): (_, &Arc<_>)| {

@@ -88,7 +88,9 @@ impl Examination {
         let races = self.hazards.iter().filter(|hazard| hazard.kind == HazardKind::Race);
         let racy: Vec<Option<String>> = races.map(|race| race.variable.clone()).collect();
         for list in [&mut self.hazards, &mut self.notes] {
-            list.retain(|hazard| hazard.kind != HazardKind::Uninitialised || !racy.contains(&hazard.variable));
+            list.retain(|hazard| {
+                hazard.kind != HazardKind::Uninitialised || !racy.contains(&hazard.variable)
+            });
         }
     }
 
@@ -149,7 +151,8 @@ impl Guard {
         let log_bytes =
             if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES }.min(limits.storage_bytes);
         let log = self.log(executor, log_bytes)?;
-        let new_kernels = kernels.iter().filter(|kernel| *kernel.first_task.get_or_init(|| self.task) == self.task).count();
+        let new_kernels =
+            kernels.iter().filter(|kernel| *kernel.first_task.get_or_init(|| self.task) == self.task).count();
         let share = if new_kernels > 0 || self.is_thorough { 1 } else { LATER_SHARE };
         let mut guarded = Guarded::new(plan, kernels, log, log_bytes);
         let loaded = Loaded::unused();

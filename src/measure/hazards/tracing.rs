@@ -85,7 +85,7 @@ impl<'g> Tracer<'g> {
         for job in &report.jobs {
             let totals = report.totals(&self.guarded.stages[job.stage]);
             if totals.logged > job.log.end - job.log.start {
-                self.wishes.push_back(Self::smaller(job, &totals));
+                self.wishes.push_back(self.smaller(job, &totals));
                 continue;
             }
             self.search(runner, report, job, found)?;
@@ -113,16 +113,20 @@ impl<'g> Tracer<'g> {
     }
 
     /// What to try after a job has overflowed its part of the log: as many workgroups as should fill half of that.
-    fn smaller(job: &Job, totals: &Totals) -> Wish {
+    fn smaller(&self, job: &Job, totals: &Totals) -> Wish {
         let Job { stage, sample, .. } = *job;
         let needed = u64::from(totals.logged) + u64::from(totals.dropped);
         let fitting = (u64::from(totals.sampled) * job.log.len() as u64 / (2 * needed)) as u32;
         let count = fitting.max(FEWEST).min(totals.workgroups());
-        let last = if count < FEWEST { 0 } else { count / FEWEST };
+        let last = if self.is_thorough { u32::from(count >= FEWEST) } else { count / FEWEST };
         // The middle brings one more workgroup with it.
         let middle = if fitting > 2 * FEWEST && sample.middle > 0 { last - 1 } else { 0 };
         let count = count - last - middle - u32::from(middle > 0);
-        Wish { stage, sample: Sample { start: sample.start, count, last, middle }, is_rationed: fitting < FEWEST }
+        Wish {
+            stage,
+            sample: Sample { start: sample.start, count, last, middle },
+            is_rationed: fitting < FEWEST,
+        }
     }
 
     fn search(&self, runner: &mut Runner, report: &Report, job: &Job, found: &mut Examination) -> Result<()> {

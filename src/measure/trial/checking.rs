@@ -1,6 +1,7 @@
 //! The first half of a trial: whether the arms fit, and each arm's checks before it is timed.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
@@ -10,7 +11,7 @@ use crate::measure::hazards::Examination;
 use crate::measure::memory::Footprint;
 use crate::measure::planner::Planner;
 use crate::measure::{Counterpart, Entrant, Ran};
-use crate::plan::{Inspection, Loaded, Mismatch, Plan, Reference, Start};
+use crate::plan::{self, Inspection, Loaded, Mismatch, Plan, Reference, Start};
 use crate::results::{Identity, Measurement, Pipeline};
 use crate::worker::Shaders;
 use crate::{Error, Result, hardware};
@@ -49,24 +50,33 @@ impl Trial<'_, '_> {
             }
         }
         footprint.check(self.rig.device(), copies)?;
+        let (planned, pipelines) = self.build(shaders, entrants);
+        self.rig.compile(&pipelines);
+        Ok(planned)
+    }
+
+    /// Returns how many of these arms have a plan, and all the pipelines that their checks will need.
+    pub fn build(
+        &mut self,
+        shaders: &mut Shaders,
+        entrants: &[&Entrant],
+    ) -> (usize, Vec<Arc<plan::Pipeline>>) {
         let guarded: Vec<&Entrant> =
             entrants.iter().copied().filter(|entrant| self.guards_first(entrant)).collect();
         let planner = self.planner();
         planner.compile(shaders, entrants, &guarded);
         let plans: Vec<Plan> =
             entrants.iter().filter_map(|entrant| planner.plan(shaders, entrant).ok()).collect();
-        let mut pipelines: Vec<_> = plans.iter().flat_map(|plan| plan.pipelines.clone()).collect();
+        let mut pipelines = Vec::new();
         if let Some(guard) = &mut self.rig.guard {
             let guarded: Vec<Plan> = guarded
                 .iter()
                 .filter_map(|entrant| planner.plan_for_hazards(shaders, entrant).ok())
                 .collect();
-            pipelines.extend(guard.prepare(&guarded, self.rig.executor.device()));
+            pipelines = guard.prepare(&guarded, self.rig.executor.device());
         }
-        let progress = self.rig.progress;
-        self.rig.executor.age();
-        self.rig.executor.prepare(&pipelines, &|| !progress.cancelled());
-        Ok(plans.len())
+        pipelines.extend(plans.iter().flat_map(|plan| plan.pipelines.clone()));
+        (plans.len(), pipelines)
     }
 
     /// Loads an arm, and makes every check that comes before timing.

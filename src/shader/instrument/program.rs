@@ -178,7 +178,8 @@ impl<'a> Program<'a> {
         let instructions = self.functions.values().flat_map(Function::instructions).chain(&self.decorations);
         let mut used: HashSet<u32> = instructions.flat_map(Instruction::inputs).copied().collect();
         used.extend(self.interface());
-        let is_workgroups = |one: &Instruction| one.op == Op::Variable && one.operand(0) == StorageClass::Workgroup as u32;
+        let is_workgroups =
+            |one: &Instruction| one.op == Op::Variable && one.operand(0) == StorageClass::Workgroup as u32;
         self.globals.retain(|global| !is_workgroups(global) || used.contains(&global.id));
     }
 
