@@ -3,9 +3,6 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-/// Up to this many entries are kept, however old. The built-in suites need fewer, and so compile each kernel once.
-const ALWAYS_KEPT: usize = 512;
-
 pub struct Recent<K, V> {
     /// What has been asked for since [`Self::age`] was last called, and what only in the period before.
     fresh: HashMap<K, V>,
@@ -28,29 +25,23 @@ impl<K: Eq + Hash, V> Recent<K, V> {
         self.fresh.insert(key, value);
     }
 
-    /// Drops what has not been asked for since the last call, if there is much.
-    pub fn age(&mut self) {
-        if self.fresh.len() + self.stale.len() > ALWAYS_KEPT {
-            self.stale.clear();
-        }
+    /// Drops what has not been asked for since the last call, unless it `stays`.
+    pub fn age(&mut self, stays: impl Fn(&K, &V) -> bool) {
+        self.stale.retain(|key, value| stays(key, value));
         self.stale.extend(self.fresh.drain());
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
-    fn in_a_full_cache_only_what_is_asked_for_outlives_two_periods() {
-        for (count, keeps_all) in [(ALWAYS_KEPT, true), (ALWAYS_KEPT + 1, false)] {
-            let mut recent = Recent::default();
-            (0..count).for_each(|key| recent.insert(key, ()));
-            recent.age();
-            assert!(recent.get(&0).is_some());
-            recent.age();
-            assert!(recent.get(&0).is_some());
-            assert_eq!(recent.get(&1).is_some(), keeps_all);
-        }
+    fn only_what_is_asked_for_outlives_two_periods() {
+        let mut recent = super::Recent::default();
+        ["kept", "dropped", "lasting"].into_iter().for_each(|key| recent.insert(key, ()));
+        recent.age(|key, ()| *key == "lasting");
+        assert!(recent.get(&"kept").is_some());
+        recent.age(|key, ()| *key == "lasting");
+        assert!(recent.get(&"kept").is_some() && recent.get(&"dropped").is_none());
+        assert!(recent.get(&"lasting").is_some());
     }
 }

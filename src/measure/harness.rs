@@ -112,7 +112,7 @@ impl<'a> Harness<'a> {
             let has_new_kernels = |entrant: &&Entrant| {
                 let recipes =
                     task.workload.plan(&entrant.id.arm, &self.planning).unwrap_or_default().pipelines;
-                let is_built_in = recipes.iter().all(|recipe| recipe.kernel.source().is_none());
+                let is_built_in = recipes.iter().all(|recipe| recipe.kernel.is_built_in());
                 is_built_in && seen.insert((recipes, entrant.toolchain))
             };
             let entrants: Vec<&Entrant> = task.arms.iter().filter(has_new_kernels).collect();

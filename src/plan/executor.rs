@@ -66,7 +66,7 @@ pub trait Executor {
         Err(Error::Unsupported(format!("{pipeline}: only Vulkan reports on pipelines")))
     }
 
-    /// Frees the pipelines that have been neither prepared nor loaded since the last call, unless a plan holds them.
+    /// Frees the pipelines that have been neither prepared nor loaded since the last call, unless they are built in or a plan holds them.
     fn age(&mut self) {}
 
     /// Compiles these on every core, so that loading finds them ready. What fails is left for loading to report.

@@ -86,6 +86,10 @@ pub enum Language {
 }
 
 impl Kernel {
+    pub fn is_built_in(&self) -> bool {
+        matches!(self, Self::Builtin(_))
+    }
+
     /// A user's file.
     pub fn source(&self) -> Option<&Source> {
         if let Self::File(source) = self { Some(source) } else { None }

@@ -174,6 +174,9 @@ pub struct Attempt {
     /// Its hazards, if it was checked for them and has any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hazards: Vec<super::Hazard>,
+    /// Where it reads what an earlier run left, if that was wiped for its time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leftovers: Option<super::Location>,
     /// A command that shows a wrong output again.
     pub reproduce: Option<String>,
     /// The start of a digest of its code and passes, if it could be built.

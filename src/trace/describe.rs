@@ -196,7 +196,7 @@ impl Describer<'_> {
     }
 
     /// A race, or the place of two accesses of which the sample cannot tell.
-    pub fn race(&self, race: &Race, sample: Sample) -> Result<Hazard, Location> {
+    pub fn race(&self, race: &Race, sample: Sample) -> Result<Hazard, Box<Location>> {
         let site = |event: Event| &self.sites[event.site()];
         // The order in time differs from run to run, so the reader comes first, or else the later line.
         let mut events = [race.earlier, race.later];
@@ -222,7 +222,7 @@ impl Describer<'_> {
         });
         let Some(help) = advice(race.cause, site(events[0]).target.memory.class()) else {
             let label = format!("whether atomics order it and the access at {}", other.place.shortest());
-            return Err(self.location(&location.place, label));
+            return Err(self.location(&location.place, label).into());
         };
         let on = named.variable.as_ref().map(|name| format!(" on `{name}`")).unwrap_or_default();
         let hazard = self.hazard(HazardKind::Race, format!("a race{on}"), location, Some(named), &help);

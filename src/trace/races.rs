@@ -15,8 +15,8 @@ use crate::shader::instrument::{Atomic, Memory, Role};
 const KEPT: usize = 4;
 /// The largest cell, in bytes.
 const LARGEST_CELL: u64 = 64;
-/// Only the start of a larger access is looked at.
-const LARGEST_ACCESS: u64 = 4096;
+/// The most cells that all the accesses of a log may cover. Beyond that, only the start of each long one is looked at.
+const MOST_TOUCHES: u64 = 1 << 25;
 
 /// Two accesses that touch the same bytes, of which one writes.
 #[derive(Clone, Copy, Debug)]
@@ -91,7 +91,7 @@ fn add(found: &mut Found, race: Race) {
 /// The space of an access, its first byte there, and its length.
 fn span(log: &Log, event: Event) -> Option<(u64, u64, u64)> {
     let target = &log.site(event).target;
-    let bytes = u64::from(target.bytes).min(LARGEST_ACCESS);
+    let bytes = u64::from(target.bytes);
     if let Memory::Workgroup(variable) = target.memory {
         let space = (u64::from(event.workgroup) + 1) << 32 | u64::from(variable);
         return Some((space, event.address.into(), bytes));
@@ -108,8 +108,15 @@ fn touches(log: &Log) -> Vec<Touch> {
     };
     let all_bits = spans().map(|(_, (_, start, bytes))| start | bytes).reduce(|| LARGEST_CELL, |a, b| a | b);
     let shift = all_bits.trailing_zeros();
+    let all_cells: u64 = spans().map(|(_, (_, _, bytes))| bytes >> shift).sum();
+    let longest =
+        if all_cells > MOST_TOUCHES { MOST_TOUCHES / log.events.len() as u64 } else { all_cells } as usize;
     let cells = |(time, (space, start, bytes)): (u32, (u64, u64, u64))| {
-        (start >> shift..(start + bytes) >> shift).map(move |cell| Touch { space, cell: cell as u32, time })
+        (start >> shift..(start + bytes) >> shift).take(longest).map(move |cell| Touch {
+            space,
+            cell: cell as u32,
+            time,
+        })
     };
     let mut touches: Vec<Touch> = spans().flat_map_iter(cells).collect();
     touches.par_sort_unstable();

@@ -171,7 +171,7 @@ impl Executor for Native {
     }
 
     fn age(&mut self) {
-        self.compiled.age();
+        self.compiled.age(|_, compiled| compiled.is_built_in);
     }
 
     fn prepare(&mut self, pipelines: &[Arc<Pipeline>], may_start: &(dyn Fn() -> bool + Sync)) {

@@ -14,7 +14,7 @@ use super::physical::Physical;
 use super::subgroups::{Demand, Offer};
 use super::{graphics, matrices, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
-use crate::plan::{Family, Inspection, Kernel, Module, Pipeline};
+use crate::plan::{Family, Inspection, Module, Pipeline};
 use crate::shader::adapt;
 use crate::{Error, Result};
 
@@ -26,6 +26,7 @@ pub struct Compiled {
     pub layout: Layout,
     /// What the driver made of this very pipeline.
     pub inspection: Inspection,
+    pub is_built_in: bool,
 }
 
 /// What the driver returned for a pipeline, and the time that it took.
@@ -43,7 +44,7 @@ impl Compiled {
             )?;
         }
         // Our own GLSL asks for it where it is to be had. A user's shader that asks is taken at its word.
-        let is_our_glsl = matches!(module.kernel, Kernel::Builtin(_)) && module.compiler == "shaderc";
+        let is_our_glsl = module.kernel.is_built_in() && module.compiler == "shaderc";
         let dropped = if is_our_glsl { drop_reconvergence(context, &mut pipeline.stages)? } else { None };
         let pipeline = &pipeline;
         for module in pipeline.modules() {
@@ -107,7 +108,7 @@ impl Compiled {
             driver_ms: start.elapsed().as_secs_f64() * 1e3,
             notes,
         };
-        Ok(Self { handle, layout, inspection })
+        Ok(Self { handle, layout, inspection, is_built_in: module.kernel.is_built_in() })
     }
 }
 

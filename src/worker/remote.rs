@@ -144,12 +144,14 @@ impl Executor for Remote<'_> {
     }
 
     fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
-        Ok(self.ask(&Request::Execute(plan, start), &[plan])?.0)
+        self.ask::<()>(&Request::Execute(plan, start), &[plan]).map(drop)
     }
 
     fn write(&mut self, plan: Loaded, resource: Id, bytes: Contents) -> Result<()> {
         self.restore([plan])?;
-        Ok(self.worker.ask(&Request::Write(plan, resource), vec![bytes], &self.plans[&plan].name())?.0)
+        self.worker
+            .ask::<()>(&Request::Write(plan, resource), vec![bytes], &self.plans[&plan].name())
+            .map(drop)
     }
 
     fn read(&mut self, plan: Loaded, id: Id, words: Range<u64>) -> Result<Words> {

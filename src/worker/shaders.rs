@@ -65,9 +65,9 @@ impl<'a> Shaders<'a> {
         self.compilers[0].build(request)
     }
 
-    /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of those no longer asked for.
+    /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of users' that are no longer asked for.
     pub fn prepare(&mut self, orders: impl IntoIterator<Item = Order>) {
-        self.pipelines.age();
+        self.pipelines.age(|(requests, ..), _| requests.iter().all(|request| request.kernel.is_built_in()));
         let missing =
             IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
         let modules = self.modules(missing.iter().flat_map(|(requests, ..)| requests.clone()).collect());

@@ -95,6 +95,7 @@ pub fn attempt(id: &ArmId, outcome: &Outcome) -> Attempt {
         fate: if ran.is_dropped { Fate::Dropped } else { Fate::Timed },
         // To the nanosecond, which keeps a saved search small.
         time_us: ran.rough_us.map(|time| (time * 1e3).round().max(1.0) / 1e3),
+        leftovers: ran.measurement.leftovers.clone(),
         samples: ran.measurement.samples_us.len(),
         registers: ran.rows.iter().filter_map(|row| row.registers).max(),
         occupancy: ran.rows.iter().filter_map(|row| row.occupancy).min_by(f64::total_cmp),

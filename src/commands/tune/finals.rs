@@ -31,7 +31,7 @@ pub fn run(searcher: &mut Searcher) -> Result<()> {
     while searcher.best.is_some() {
         match time_finalists(searcher, count) {
             Ok(true) => break,
-            // Every finalist turned out wrong, so the next best take their places.
+            // The next best take the places of those that did not deserve theirs.
             Ok(false) => {}
             // They do not fit in memory together.
             Err(Failure::Refused(_)) if count > 1 => count /= 2,
@@ -51,7 +51,8 @@ fn field(searcher: &mut Searcher, count: usize) -> Field {
     baseline.into_iter().chain(finalists).map(|tuned| (tuned.id.arm.clone(), tuned)).collect()
 }
 
-/// Times the field and records that. Returns false, and records no result, if no finalist is right after all.
+/// Times the field and records that. Returns false, and records no result, if no finalist is right after all, or if
+/// one got its place by leftovers.
 fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, Failure> {
     let job = searcher.tuner.job;
     let field = field(searcher, count);
@@ -77,16 +78,18 @@ fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, Failure
     let has_reference_failed =
         findings.arms.iter().any(|tried| is_reference(&all[&tried.identity.arm]) && !tried.is_right());
     let mut has_finalist = false;
+    let mut has_corrections = false;
     for tried in &findings.arms {
         let tuned = &all[&tried.identity.arm];
-        if tried.is_right() {
+        if let Some(ran) = tried.ran().filter(|_| tried.is_right()) {
+            has_corrections |= tried.place.is_some() && searcher.correct(&ran.measurement);
             has_finalist |= tried.place.is_some() && Some(tuned) != searcher.baseline.as_ref();
         } else if !has_reference_failed || is_reference(tuned) {
             searcher.enter(tuned.clone(), attempt(&tuned.id, &tried.outcome));
         }
     }
     let has_new_best = searcher.best.as_ref().is_some_and(|best| Some(&best.tuned) != best_before.as_ref());
-    if !has_finalist && has_new_best && !has_reference_failed {
+    if has_corrections || (!has_finalist && has_new_best && !has_reference_failed) {
         return Ok(false);
     }
     record(searcher, &workload, &findings, &all);

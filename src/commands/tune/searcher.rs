@@ -9,7 +9,7 @@ use super::tuner::Tuner;
 use crate::Result;
 use crate::bench_file::{PreparedCase, Space, Tuned};
 use crate::plan::Limits;
-use crate::results::{Attempt, CaseSearch, Fate, add_new};
+use crate::results::{Attempt, CaseSearch, Fate, Measurement, add_new};
 use crate::search::Strategy;
 use crate::words::times;
 
@@ -118,7 +118,8 @@ impl<'s, 'a> Searcher<'s, 'a> {
     /// to the finalists, and looks only now and then whether a fault is leading it astray. Once one has, it checks all.
     fn hazards_below(&mut self) -> Option<f64> {
         self.batches += 1;
-        let has_hazards = self.record().trials.iter().any(|attempt| !attempt.hazards.is_empty());
+        let has_hazards =
+            self.record().trials.iter().any(|one| !one.hazards.is_empty() || one.leftovers.is_some());
         if has_hazards || self.space.grid.len() <= SMALL_SPACE {
             return None;
         }
@@ -168,7 +169,21 @@ impl<'s, 'a> Searcher<'s, 'a> {
         }
     }
 
-    /// Takes back the time of a candidate that has since gone wrong.
+    /// Replaces the time of a candidate that turns out to have lived on leftovers, unless that was known. Says whether it did.
+    pub fn correct(&mut self, wiped: &Measurement) -> bool {
+        let earlier = self.record().trials.iter().find(|earlier| earlier.arm == wiped.arm);
+        let Some(earlier) =
+            earlier.filter(|earlier| earlier.leftovers.is_none() && wiped.leftovers.is_some())
+        else {
+            return false;
+        };
+        let corrected =
+            Attempt { time_us: wiped.time.p10_us, leftovers: wiped.leftovers.clone(), ..earlier.clone() };
+        self.retract(corrected);
+        true
+    }
+
+    /// Takes back the time of a candidate that has since gone wrong, or has been timed more fairly.
     fn retract(&mut self, attempt: Attempt) {
         if let Some(earlier) = self.record().trials.iter_mut().find(|earlier| earlier.arm == attempt.arm) {
             *earlier = Attempt { digest: earlier.digest.take(), ..attempt };

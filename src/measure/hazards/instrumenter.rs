@@ -28,15 +28,16 @@ pub struct Kernel {
 
 /// The address of the original pipeline, which the cache keeps alive, and the options of each stage.
 type Key = (usize, Vec<Options>);
+type Made = Result<Arc<Kernel>, Fault>;
 
 #[derive(Default)]
 pub struct Instrumenter {
-    kernels: Recent<Key, (Arc<Pipeline>, Result<Arc<Kernel>, Fault>)>,
+    kernels: Recent<Key, (Arc<Pipeline>, Made)>,
 }
 
 impl Instrumenter {
     pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<Pipeline>> {
-        self.kernels.age();
+        self.kernels.age(|_, (original, _)| original.module().kernel.is_built_in());
         let orders: HashMap<Key, Arc<Pipeline>> =
             plans.iter().flat_map(|plan| orders(plan, device)).collect();
         let missing: Vec<_> = orders.iter().filter(|(key, _)| self.kernels.get(key).is_none()).collect();
@@ -63,7 +64,7 @@ impl Instrumenter {
     }
 }
 
-fn build(original: &Arc<Pipeline>, options: &[Options]) -> Result<Arc<Kernel>, Fault> {
+fn build(original: &Arc<Pipeline>, options: &[Options]) -> Made {
     let mut pipeline = Pipeline::clone(original);
     let mut stages = Vec::new();
     for (module, options) in pipeline.stages.iter_mut().zip(options) {

@@ -16,6 +16,8 @@ use crate::trace::{self, Log};
 const WHOLE_THREADS: u64 = 16_384;
 /// Of a larger one, the sample has the first workgroups up to this many threads, and a few others.
 const LEADING_THREADS: u32 = 1024;
+/// The search keeps some state for each thread of a sample, whether or not it logs anything.
+const MOST_THREADS: u32 = 1 << 22;
 /// The least that a sample has: the first two workgroups and the last.
 const FEWEST: u32 = 3;
 /// So many dispatches share the log in one run.
@@ -160,7 +162,7 @@ impl<'g> Tracer<'g> {
         for race in trace::races(&log) {
             match describer.race(&race, job.sample) {
                 Ok(hazard) => found.add(hazard),
-                Err(unchecked) => found.leave_unchecked(unchecked),
+                Err(unchecked) => found.leave_unchecked(*unchecked),
             }
         }
         Ok(())
@@ -178,7 +180,8 @@ fn first_sample(guarded: &Guarded, stage: &Stage, kind: &PassKind, is_thorough: 
         sides.fold(1, u64::saturating_mul) <= WHOLE_THREADS
     });
     if is_thorough || is_small {
-        return Sample { start: 0, count: Sample::LONGEST_RUN, last: 1, middle: (!is_thorough).into() };
+        let count = Sample::LONGEST_RUN.min(MOST_THREADS / threads(guarded, stage));
+        return Sample { start: 0, count, last: 1, middle: (!is_thorough).into() };
     }
     Sample { start: 0, count: (LEADING_THREADS / threads(guarded, stage)).max(2), last: 2, middle: 2 }
 }

@@ -253,7 +253,7 @@ fn a_lost_device_keeps_the_finished_cases() {
 #[test]
 fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
     let mut mock = Mock { slowdown: |_| 2.0, ..Mock::new(1) };
-    let mode = Mode::Screen(Screening { yardstick: Some((4, 700.0)), best_us: 600.0 });
+    let mode = Mode::Screen(Screening { yardstick: Some((4, 700.0)), best_us: 600.0, hazards_below: None });
     let mut task = Task::new(&Toy(0), &mode);
     for arm in ["500", "550", "900", "wrong", "700"] {
         task.arms.push(Entrant::new(&ArmId::plain(arm), Default::default()));
