@@ -226,8 +226,8 @@ fn a_bench_file_is_an_experiment() {
     assert_refused(results.arm("plian"), &["did you mean `plain`?"]);
 
     // Data from Rust replaces what the file generates.
-    let sums = Experiment::load(input("block_sum/bench.toml")).unwrap().param("n", 512);
-    let results = sums.input("values", vec![3u32; 512]).expect("sums", [768u32; 2]).verify().unwrap();
+    let sums = Experiment::load(input("block_sum/bench.toml")).unwrap().param("n", 16384);
+    let results = sums.input("values", vec![3u32; 16384]).expect("sums", [768u32; 64]).verify().unwrap();
     assert_eq!(verdicts(&results), [Verdict::Verified; 2]);
 }
 

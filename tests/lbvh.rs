@@ -27,6 +27,7 @@ fn tally(finished: Finished) -> [usize; 2] {
 #[test]
 fn every_arm_builds_every_scene() {
     let finished = validated("verify lbvh --count 1,2,1011 --json", 8).exits(0);
+    common::assert_checked_inside(&finished.json());
     assert_eq!(tally(finished), [4 * (3 * 10 + 1), 0]);
 }
 

@@ -77,11 +77,6 @@ impl Checker<'_> {
         Ok(first)
     }
 
-    /// Judges the run that has just ended, and looks for no cause.
-    pub fn once(&mut self) -> Result<Run> {
-        self.judge(Start::FIRST)
-    }
-
     /// Runs it once more, and returns that run if it is wrong.
     pub fn again(&mut self, start: Start) -> Result<Option<Run>> {
         let run = self.run(start)?;

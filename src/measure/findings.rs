@@ -83,6 +83,11 @@ impl Tried {
 }
 
 impl Ran {
+    /// Whether it has a hazard that it does not accept.
+    pub(super) fn has_hazards(&self) -> bool {
+        self.measurement.hazards.iter().any(|hazard| !hazard.accepted)
+    }
+
     /// The samples of the whole arm, or none.
     pub(super) fn samples(&self) -> &[f64] {
         self.times.get(&Split::Whole).map_or(&[], |spans| &spans[0])

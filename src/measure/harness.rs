@@ -8,7 +8,7 @@ use super::screening::screen;
 use super::second::Second;
 use super::task::Turn;
 use super::trial::Trial;
-use super::{Entrant, Findings, Mode, Rig, Task};
+use super::{Entrant, Findings, Mode, Ran, Rig, Task};
 use crate::plan::{Device, Lineup, Outputs, Plan, Planning, Reference, Workload};
 use crate::results::Backend;
 use crate::shader::Toolchain;
@@ -260,7 +260,10 @@ impl Run<'_, '_> {
         let exemption = self.exemption(arm);
         let is_timed = self.task.mode.is_timed() && turn.entrant.is_timed && exemption.is_none();
         let outputs = self.first.add(self.shaders, turn, is_timed)?;
-        if let (Some(second), Some(outputs), None) = (&mut self.second, &outputs, &exemption) {
+        let has_hazards = self.first.arms.last().and_then(|tried| tried.ran()).is_some_and(Ran::has_hazards);
+        if let (Some(second), Some(outputs), None, false) =
+            (&mut self.second, &outputs, &exemption, has_hazards)
+        {
             second.follow(&mut self.first, self.shaders, turn, outputs, is_timed)?;
         }
         let kept = outputs.filter(|_| self.task.keeps_outputs).map(|outputs| self.without_copies(outputs));

@@ -74,6 +74,7 @@ fn the_examples_are_short_and_run() {
         let record =
             project.run(&format!("bench bench.toml -p {size} --iterations 2 --json")).exits(0).json();
         assert_eq!(each(&record, "arm").join(" "), arms);
+        crate::common::assert_checked_inside(&record);
         assert!(!each(&record, "p10_us").contains(&"null".into()));
     }
 }

@@ -76,6 +76,7 @@ impl Project {
     fn passes(&self, command: &str) -> Value {
         let record = self.run(&format!("{command} bench.toml --json")).exits(0).json();
         assert_eq!(record["skipped"], serde_json::json!([]));
+        assert!(!record.to_string().contains("instrumented kernels could not run"), "{record}");
         record
     }
 

@@ -57,7 +57,7 @@ fn a_compiler_that_crashes_costs_one_arm() {
     let record = project.run("bench past_the_end.toml --json").exits(2).json();
     assert_eq!(
         (each(&record, "arm"), timed(&record)),
-        (vec!["double".into(), "past_the_end".into()], vec![true; 2])
+        (vec!["double".into(), "past_the_end".into()], vec![true, false])
     );
     assert_says(&record["errors"], &["crashing", "spec_threads.hlsl"]);
 }

@@ -341,8 +341,8 @@ fn a_sweep_of_constants_compiles_its_source_once() {
     let path = format!("{}:{}", project.0.path().display(), std::env::var("PATH").unwrap());
     let record = project.run("verify bench.toml --json").env("PATH", path).exits(0).json();
     assert_eq!(each(&record, "verdict"), ["verified"; 6]);
-    // Each compile asks for the version first.
-    assert_eq!(std::fs::read_to_string(project.path("calls")).unwrap().matches("-version").count(), 1);
+    // Each compile asks for the version first. One is for the driver, and one has lines for the check of hazards.
+    assert_eq!(std::fs::read_to_string(project.path("calls")).unwrap().matches("-version").count(), 2);
 }
 
 #[test]

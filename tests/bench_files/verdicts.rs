@@ -7,8 +7,10 @@ use crate::{Project, each};
 
 /// The body of a right kernel for [`Project::of_arms`].
 pub const DOUBLE: &str = "o[i] = a[i] * 2;";
-/// Counts in `runs` how often the kernel has run since its scratch was last poisoned.
-pub const COUNTING: &str = "uint runs = s[i] >> 16 == 77 ? (s[i] & 0xFFFF) + 1 : 1; s[i] = 77 << 16 | runs;";
+/// Counts in `runs` how often the kernel has run since its scratch was last poisoned. It keeps the count in the upper half
+/// of a word, where a read is not taken for one of leftovers, so its scratch is not wiped before each sample.
+pub const COUNTING: &str = "uint last = uint(halves[2 * i + 1]); uint runs = last >> 12 == 5 ? (last & 0xFFF) + 1 : 1; \
+                            halves[2 * i + 1] = uint16_t(5 << 12 | runs);";
 
 impl Project {
     pub fn faulty() -> Self {
@@ -29,10 +31,12 @@ impl Project {
             let shader = format!(
                 "#version 450
                 #extension GL_KHR_shader_subgroup_basic : enable
+                #extension GL_EXT_shader_16bit_storage : enable
                 layout(local_size_x = 64) in;
                 layout(binding = 0) readonly buffer A {{ uint a[]; }};
                 layout(binding = 1) buffer O {{ uint o[]; }};
                 layout(binding = 2) buffer S {{ uint s[]; }};
+                layout(binding = 2) buffer Halves {{ uint16_t halves[]; }};
                 void main() {{ uint i = gl_GlobalInvocationID.x; {body} }}"
             );
             project.write(&format!("{name}.comp"), shader);
@@ -159,12 +163,9 @@ fn an_output_that_depends_on_the_poison_read_what_nobody_wrote() {
 /// A lost update needs two cores to collide, which a busy machine may not let happen in every run.
 #[test]
 fn a_lost_update_is_caught() {
-    let project = Project::faulty();
-    let runs = std::iter::repeat_with(|| project.run("bench race.toml --json").output().unwrap());
-    let caught = runs.take(30).find(|run| run.status.code() == Some(1)).expect("some run differs");
-    let record = serde_json::from_slice(&caught.stdout).unwrap();
+    let record = Project::faulty().run("bench race.toml --json").exits(1).json();
     assert_eq!(timed(&record), [true, false]);
-    assert_says(&record["results"][1]["failure"], &["o[0] is", "but arm `count` has 256"]);
+    assert_says(&record["results"][1]["failure"], &["a race on `o` at count_racy.comp:7"]);
 }
 
 #[test]
@@ -202,27 +203,18 @@ fn a_lone_arm_that_is_mostly_not_finite_is_warned_of() {
 }
 
 #[test]
-fn the_sanitizer_names_the_buffer_and_the_byte() {
+fn a_write_past_the_end_is_named_with_its_index_and_can_be_accepted() {
     let project = Project::faulty();
-    project.run("verify past_the_end.toml").exits(0);
     let record = project.run("bench past_the_end.toml --sanitize --json").exits(1).json();
     assert_eq!((timed(&record), &record["conditions"]["sanitized"]), (vec![true, false], &json!(true)));
-    // Every thread overruns, and any workgroup may be the first to. The byte is the last of the word that it writes.
-    let failure = &record["results"][1]["failure"];
-    let (_, id) = failure.as_str().unwrap().split_once("in thread (").unwrap();
-    let thread: u32 = id.split_once(',').unwrap().0.parse().unwrap();
-    assert_says(failure, &["writes out of bounds", &format!("byte {} of `o`", 4 * (thread + 256) + 3)]);
+    assert_says(
+        &record["results"][1]["hazards"][0]["label"],
+        &["writes `o[", "the length is 256", "255 others"],
+    );
 
-    // naga's own clamps would hide this one.
-    let reader = "@group(0) @binding(0) var<storage> a: array<u32>;
-        @group(0) @binding(1) var<storage, read_write> o: array<u32>;
-        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
-            o[id.x] = a[id.x] * 2 + (a[id.x + 1] >> 31);
-        }";
-    project.write("reader.wgsl", reader);
-    let project = project.edit("past_the_end.toml", "past_the_end.comp", "reader.wgsl");
-    let record = project.run("verify past_the_end.toml --sanitize --json").exits(1).json();
-    assert_says(&record["results"][1]["failure"], &["reads out of bounds", "of `a`"]);
+    let project =
+        project.edit("past_the_end.toml", "name = \"past_the_end\"", "name = 'p'\naccept = ['bounds']");
+    assert_eq!(timed(&project.run("bench past_the_end.toml --json").exits(0).json()), [true, true]);
 }
 
 #[test]

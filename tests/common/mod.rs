@@ -40,6 +40,15 @@ pub fn npy(descr: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
 }
 
+/// Asserts that every arm of a record was checked for hazards, with nothing left out, and takes nothing from earlier runs.
+#[track_caller]
+pub fn assert_checked_inside(record: &Value) {
+    for result in record["results"].as_array().unwrap() {
+        let found = [&result["coverage"]["unchecked"], &result["hazards"], &result["leftovers"]];
+        assert_eq!(serde_json::json!(found), serde_json::json!([[], [], null]), "{}", result["arm"]);
+    }
+}
+
 pub struct Finished {
     pub stdout: String,
     pub stderr: String,

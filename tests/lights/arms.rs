@@ -13,6 +13,7 @@ const LIKE_A1: [&str; 7] = ["A2", "A3", "A2-lazy", "A2-atomic", "M1", "M1-blocks
 /// Verifies every arm, and checks that the arms of each family list as many pairs as each other.
 fn verify_all(command: &mut Command, cases: usize) -> Value {
     let document = command.args(["--all", "--json"]).exits(0).json();
+    crate::common::assert_checked_inside(&document);
     let all = results(&document);
     assert!(all.iter().all(|result| result["verdict"] == "verified"));
     let pairs = |arm: &str, name| -> Vec<_> {

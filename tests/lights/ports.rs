@@ -244,7 +244,7 @@ fn a_mistake_in_a_port_is_refused_with_its_file_and_remedy() {
             "group = [\"words\"",
             ["kernels.toml:", "unknown key `group`"],
         ),
-        ("mask_lines.comp", "void main() {", "void main() { oops;", ["mask_lines.comp:", "oops"]),
+        ("mask_lines.comp", "RECONVERGES {", "RECONVERGES { oops;", ["mask_lines.comp:", "oops"]),
     ] {
         let copy = Copy::new("").edit(file, from, to);
         copy.command(&format!("verify lights --arms mine {SMALL}")).exits(2).complains_of(&phrases);

@@ -20,6 +20,7 @@ const DISTRIBUTIONS: usize = 10;
 fn all_verified(command: &mut Command) -> Vec<Value> {
     let record = command.arg("--json").exits(0).json();
     assert_eq!(record["skipped"], json!([]));
+    common::assert_checked_inside(&record);
     let results = record["results"].as_array().unwrap().clone();
     assert!(results.iter().all(|result| result["verdict"] == "verified"));
     results

@@ -186,9 +186,6 @@ fn validation_works_with_a_layer_older_than_the_driver() {
         "stats harness/touch tests/inputs/stats/stages/sprite.geom --target live,gfx1201 --validate",
     )
     .exits(0);
-    with_old_layer("verify tests/inputs/verdicts/past_the_end.toml --sanitize")
-        .exits(2)
-        .complains_of(&["from 1.4 on", "1.3.290"]);
     // It still objects to what is wrong: here, an input that no stage writes.
     let list = "[[variant]]\nfiles = ['a.vert', 'a.frag']";
     let fragment = "#version 450\nlayout(location = 3) in vec4 i; layout(location = 0) out vec4 o; void main() { o = i; }";

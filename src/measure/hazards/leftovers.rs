@@ -2,7 +2,7 @@
 
 use super::guarded::Guarded;
 use super::instrumenter::bound;
-use super::runner::{Report, Run, Runner};
+use super::runner::{Report, Run, Runner, Seen};
 use crate::Result;
 use crate::plan::{Access, Id, Init, POISON, Shape, Start};
 use crate::results::Location;
@@ -36,35 +36,28 @@ impl Leftovers {
         Ok(leftovers)
     }
 
-    /// An arm that reads poison has read what it has not written in this run. The two reports are of runs from different
-    /// poisons, since data may equal one by chance. Many kernels load a little too much and discard it, so this counts only
-    /// if the arm also does other work after a run of its own than after the poison.
-    pub(super) fn add_poisoned(
-        &mut self,
-        runner: &mut Runner,
-        first: &Report,
-        second: Option<&Report>,
-    ) -> Result<()> {
+    /// An arm that reads poison has read what it has not written in this run. Many kernels load a little too much and
+    /// discard it, and data may equal the poison by chance. So this counts only if the arm finds less of it after a run of
+    /// its own, which shows that it writes there later. `first` is the report of a run on fresh buffers.
+    pub(super) fn add_poisoned(&mut self, runner: &mut Runner, first: &Report) -> Result<()> {
         let guarded = runner.guarded;
-        let again = second.map_or(&[][..], |report| &report.faults);
-        let read = first.faults.iter().find(|seen| {
-            seen.site.role == Role::Leftover && again.iter().any(|other| other.number == seen.number)
-        });
-        let read = read.map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault));
-        if let Some(cause) = read.or_else(|| image_read_first(guarded))
-            && work(runner, false)? != work(runner, true)?
-        {
+        let mut cause = image_read_first(guarded);
+        if first.faults.iter().any(|seen| seen.site.role == Role::Leftover) {
+            runner.run(&Run::natural(Vec::new()))?;
+            let carried = runner.run(&Run { is_carried: true, ..Run::natural(Vec::new()) })?;
+            let finds_less = |seen: &&Seen| {
+                seen.site.role == Role::Leftover
+                    && carried.totals(seen.stage).poison_reads < first.totals(seen.stage).poison_reads
+            };
+            let read = first.faults.iter().find(finds_less);
+            cause = read.map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault)).or(cause);
+        }
+        if cause.is_some() {
             self.fills.extend(guarded.plan.poisoned(Start::FIRST).into_iter().map(|id| (id, POISON)));
-            self.cause = Some(cause);
+            self.cause = cause;
         }
         Ok(())
     }
-}
-
-/// The instructions that each stage runs in one more run.
-fn work(runner: &mut Runner, is_carried: bool) -> Result<Vec<[u32; 2]>> {
-    let report = runner.run(&Run { is_carried, counts_work: true, ..Run::natural(Vec::new()) })?;
-    Ok(runner.guarded.timed_stages().map(|stage| report.totals(stage).work).collect())
 }
 
 /// Formats change the poison as it is read from an image. So a pass that may read an image which no earlier pass has

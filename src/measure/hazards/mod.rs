@@ -1,6 +1,7 @@
 //! Runs an arm's instrumented kernels before the arm itself runs, to find races, stray accesses, bad barriers, reads of
 //! memory that nobody wrote, and what it takes from its earlier runs.
 
+mod examination;
 mod guarded;
 mod instrumenter;
 mod leftovers;
@@ -10,13 +11,15 @@ mod tracing;
 
 use std::sync::Arc;
 
+pub use self::examination::Examination;
 use self::guarded::Guarded;
 use self::instrumenter::Instrumenter;
-pub use self::leftovers::Leftovers;
-use self::runner::{Report, Runner};
+use self::leftovers::Leftovers;
+use self::runner::{Report, Run, Runner};
+use super::check;
 use super::shared::Shared;
 use crate::plan::{Device, Draft, Executor, HazardKind, Init, Loaded, Pipeline, Plan, Shape, Workload};
-use crate::results::{Coverage, Hazard, Location};
+use crate::results::Location;
 use crate::shader::builtin;
 use crate::shader::instrument::Role;
 use crate::shader::instrument::record::Event;
@@ -28,8 +31,6 @@ const FULL_LOG_BYTES: u64 = 128 << 20;
 /// Kernels that have been traced before, in another case, get this share of the log. Reading a full one takes a tenth of
 /// a second, which is more than timing a case may.
 const LATER_SHARE: u32 = 8;
-/// One mistake can make hundreds of lines race with each other.
-const MOST_HAZARDS: usize = 20;
 
 /// The checker of one device.
 pub struct Guard {
@@ -51,76 +52,6 @@ pub struct Subject<'a> {
     pub progress: &'a dyn Progress,
     pub workload: &'a dyn Workload,
     pub arm: &'a str,
-}
-
-/// What the check of one arm found.
-#[derive(Default)]
-pub struct Examination {
-    pub hazards: Vec<Hazard>,
-    /// Reads out of bounds, or of memory that nobody wrote, which reach no output.
-    pub notes: Vec<Hazard>,
-    pub coverage: Coverage,
-    pub leftovers: Leftovers,
-}
-
-impl Examination {
-    /// That of an arm which could not be checked.
-    pub fn failed(why: impl std::fmt::Display) -> Self {
-        let mut examination = Self::default();
-        examination.leave_unchecked(Location {
-            label: format!("the whole arm, since {why}"),
-            ..Location::default()
-        });
-        examination
-    }
-
-    pub fn is_wrong(&self) -> bool {
-        self.hazards.iter().any(|hazard| !hazard.accepted)
-    }
-
-    /// Whether running the arm as it is might spoil other arms' data, or hang the device, as an uninitialised count can.
-    pub fn forbids_running(&self) -> bool {
-        self.hazards.iter().any(|hazard| hazard.kind != HazardKind::Race && !hazard.accepted)
-    }
-
-    /// A read that races with a write may come before it, and then finds what nobody wrote.
-    fn drop_effects_of_races(&mut self) {
-        let races = self.hazards.iter().filter(|hazard| hazard.kind == HazardKind::Race);
-        let racy: Vec<Option<String>> = races.map(|race| race.variable.clone()).collect();
-        for list in [&mut self.hazards, &mut self.notes] {
-            list.retain(|hazard| {
-                hazard.kind != HazardKind::Uninitialised || !racy.contains(&hazard.variable)
-            });
-        }
-    }
-
-    fn add(&mut self, hazard: Hazard) {
-        add_once(&mut self.hazards, hazard);
-    }
-
-    fn leave_unchecked(&mut self, location: Location) {
-        let unchecked = &mut self.coverage.unchecked;
-        if unchecked.len() < MOST_HAZARDS && !unchecked.contains(&location) {
-            unchecked.push(location);
-        }
-    }
-}
-
-/// Adds a hazard unless the list has one on the same lines, or enough of its kind.
-fn add_once(list: &mut Vec<Hazard>, hazard: Hazard) {
-    let key = |hazard: &Hazard| {
-        let mut places = [Some(hazard.place.clone()), hazard.other.as_ref().map(|other| other.place.clone())];
-        // Every barrier behind one branch has the same cause.
-        if hazard.kind == HazardKind::Barrier {
-            places[0] = None;
-        }
-        places.sort();
-        (hazard.message.clone(), places)
-    };
-    let alike = || list.iter().filter(|known| known.kind == hazard.kind);
-    if alike().count() < MOST_HAZARDS && alike().all(|known| key(known) != key(&hazard)) {
-        list.push(hazard);
-    }
 }
 
 impl Guard {
@@ -161,13 +92,7 @@ impl Guard {
         let mut runner = Runner { executor, progress, guarded: &guarded, loaded, log_events };
         let examined = self.search(&mut runner, workload, arm);
         executor.unload(loaded);
-
-        let mut examination = examined?;
-        for hazard in &mut examination.hazards {
-            hazard.accepted = workload.accepts(arm, hazard.kind);
-        }
-        examination.hazards.sort_by_key(|hazard| (hazard.accepted, hazard.kind));
-        Ok(examination)
+        examined
     }
 
     fn log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<Loaded> {
@@ -185,25 +110,36 @@ impl Guard {
         let guarded = runner.guarded;
         let mut found = Examination::default();
         let mut tracer = tracing::Tracer::new(guarded, self.is_thorough);
-        let first = runner.run(&runner::Run::natural(tracer.next_jobs(runner.log_events)))?;
+        let first = runner.run(&Run::natural(tracer.next_jobs(runner.log_events)))?;
         add_faults(&first, &mut found);
         for stage in guarded.timed_stages() {
             for gap in &stage.code(guarded).gaps {
                 found.leave_unchecked(first.describer(stage).location(&gap.place, gap.what.clone()));
             }
         }
-        // Once a barrier has been skipped, nothing that follows can be trusted. A race before it may be its cause.
-        if found.hazards.iter().any(|hazard| hazard.kind == HazardKind::Barrier) {
-            tracer.trace(runner, &first, &mut found)?;
-            let label = "whatever follows a barrier that only some threads reach".into();
-            found.leave_unchecked(Location { label, ..Location::default() });
-            return Ok(found);
-        }
+        // Without room, what is dropped differs from run to run. The arm is then planned and checked again.
+        let needs = check::overflows(runner.executor, &guarded.plan, runner.loaded)?;
+        let has_room = needs.is_ok_and(|needs| needs.is_empty());
         found.leftovers = Leftovers::in_zeroed_scratch(runner)?;
         tracer.trace(runner, &first, &mut found)?;
-        let second = suspects::try_all(runner, &first, workload, arm, &mut found)?;
-        found.leftovers.add_poisoned(runner, &first, second.as_ref())?;
-        found.drop_effects_of_races();
+        // Once a barrier has been skipped, the outputs cannot be trusted. A race before it may be its cause.
+        if found.hazards.iter().any(|hazard| hazard.kind == HazardKind::Barrier) {
+            let label = "whatever follows a barrier that only some threads reach".into();
+            found.leave_unchecked(Location { label, ..Location::default() });
+        } else if has_room {
+            suspects::try_all(runner, &first, workload, arm, &mut found)?;
+            found.drop_effects_of_races();
+        }
+        for hazard in &mut found.hazards {
+            hazard.accepted = workload.accepts(arm, hazard.kind);
+        }
+        found.hazards.sort_by_key(|hazard| (hazard.accepted, hazard.kind));
+        if !found.is_wrong() {
+            found.leftovers.add_poisoned(runner, &first)?;
+        } else if has_room {
+            runner.run(&Run::natural(Vec::new()))?;
+            found.outputs = Some(runner.outputs()?);
+        }
         Ok(found)
     }
 

@@ -26,12 +26,10 @@ pub struct Run {
     /// What the suspects give, and the numbers of their sites.
     pub fill: u32,
     pub suspects: Range<u32>,
-    pub poison: u32,
     pub most_iterations: u32,
     pub jobs: Vec<Job>,
     /// Whether it starts from what the last run left, as a timed one does, and not from the poison.
     pub is_carried: bool,
-    pub counts_work: bool,
 }
 
 /// The tracing of some workgroups of one dispatch.
@@ -48,15 +46,7 @@ pub struct Job {
 impl Run {
     /// One in which whatever is undefined is zero, as it is on most devices most of the time.
     pub fn natural(jobs: Vec<Job>) -> Self {
-        Self {
-            fill: 0,
-            suspects: 0..u32::MAX,
-            poison: POISON,
-            most_iterations: u32::MAX,
-            jobs,
-            is_carried: false,
-            counts_work: false,
-        }
+        Self { fill: 0, suspects: 0..u32::MAX, most_iterations: u32::MAX, jobs, is_carried: false }
     }
 }
 
@@ -109,7 +99,7 @@ impl<'g> Runner<'_, 'g> {
                 before: None,
             }])?;
         } else {
-            self.executor.execute(self.loaded, Start::Poisoned(run.poison))?;
+            self.executor.execute(self.loaded, Start::FIRST)?;
         }
         let control =
             self.executor.read(self.loaded, guarded.control, 0..guarded.control_bytes() as u64 / 4)?;
@@ -143,8 +133,7 @@ impl<'g> Runner<'_, 'g> {
                 } else {
                     0
                 },
-                poison: run.poison,
-                counts_work: run.counts_work.into(),
+                poison: POISON,
                 most_iterations: run.most_iterations,
                 // One workgroup must be in the sample to tell the dispatch's size.
                 sample: Sample { count: 1, ..Sample::default() },
@@ -169,8 +158,8 @@ impl<'g> Runner<'_, 'g> {
         self.executor.read(self.loaded, self.guarded.log, words)
     }
 
-    /// Those of the last run, which started from this poison.
-    pub fn outputs(&mut self, poison: u32) -> Result<Outputs> {
-        check::outputs(self.executor, &self.guarded.plan, self.loaded, poison)
+    /// Those of the last run.
+    pub fn outputs(&mut self) -> Result<Outputs> {
+        check::outputs(self.executor, &self.guarded.plan, self.loaded, POISON)
     }
 }

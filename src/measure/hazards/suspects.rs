@@ -1,18 +1,18 @@
 //! Whether a read out of bounds, or of memory that nobody wrote, reaches an output: it does if the output changes when
 //! the value does.
 
+use super::examination::Examination;
 use super::runner::{Report, Run, Runner, Seen};
-use super::{Examination, add_once};
 use crate::Result;
-use crate::plan::{Outputs, POISONS, Workload};
+use crate::plan::{Outputs, Workload};
 use crate::results::Location;
 use crate::shader::instrument::Role;
 
 /// What the suspects give in turn, in place of zero: as floats of 32 or 16 bits a NaN, a huge number and a hugely
 /// negative one, since `min` and `max` ignore a NaN. Each differs from the poison of buffers, which a kernel may copy.
 const FILLS: [u32; 3] = [0xFFD3_FE6B, 0x7A1C_7A2D, 0xFA1C_FA2D];
-/// These runs start from another poison than the first, so that data is not taken for poison in both.
-const POISON: u32 = POISONS[1];
+/// Outputs that vary by chance pass this many pairs of runs for an effect of the fill in at most 1 of 65,536 cases.
+const CONFIRMATIONS: usize = 8;
 /// After so many, the search for suspects that reach an output ends.
 const MOST_CULPRITS: usize = 4;
 
@@ -27,18 +27,18 @@ struct Trial<'t, 'r, 'g> {
     floats_vary: bool,
 }
 
-/// Adds the hazards and notes of both kinds. Returns the report of a run from the second poison, if one was needed.
-pub fn try_all<'g>(
-    runner: &mut Runner<'_, 'g>,
-    first: &Report<'g>,
+/// Adds the hazards and notes of both kinds.
+pub fn try_all(
+    runner: &mut Runner,
+    first: &Report,
     workload: &dyn Workload,
     arm: &str,
     found: &mut Examination,
-) -> Result<Option<Report<'g>>> {
+) -> Result<()> {
     let has_strays = first.faults.iter().any(|seen| seen.site.role == Role::StrayRead);
     let suspects = suspects(runner, has_strays);
-    if suspects.is_empty() && !first.faults.iter().any(|seen| seen.site.role == Role::Leftover) {
-        return Ok(None);
+    if suspects.is_empty() {
+        return Ok(());
     }
     let most_iterations = most_iterations(runner, first);
     let mut trial =
@@ -47,7 +47,7 @@ pub fn try_all<'g>(
     if has_strays || has_sightings(&second) {
         trial.judge(first, &suspects, found)?;
     }
-    Ok(Some(second))
+    Ok(())
 }
 
 /// The numbers of the sites whose values can be changed, in order.
@@ -85,19 +85,13 @@ impl<'g> Trial<'_, '_, 'g> {
     /// A run in which these suspects, and any between them, give the fill.
     fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<Report<'g>> {
         let suspects = suspects.first().zip(suspects.last()).map_or(0..0, |(first, last)| *first..last + 1);
-        let run = Run {
-            fill,
-            suspects,
-            poison: POISON,
-            most_iterations: self.most_iterations,
-            ..Run::natural(Vec::new())
-        };
+        let run = Run { fill, suspects, most_iterations: self.most_iterations, ..Run::natural(Vec::new()) };
         self.runner.run(&run)
     }
 
     /// Whether the last run's outputs mean something else than the baseline.
     fn differs(&mut self) -> Result<bool> {
-        let outputs = self.runner.outputs(POISON)?;
+        let outputs = self.runner.outputs()?;
         Ok(outputs.by_name != self.baseline.by_name
             && self.workload.compare(self.arm, &outputs, &self.baseline).is_err()
             && !(self.floats_vary && self.workload.only_floats_differ(&outputs, &self.baseline)))
@@ -110,24 +104,29 @@ impl<'g> Trial<'_, '_, 'g> {
         Ok((report, has_changed))
     }
 
-    /// Whether runs with no fill agree, at least once their floats are allowed to vary.
-    fn is_steady(&mut self) -> Result<bool> {
-        for _ in 0..3 {
+    /// Whether a fill that has changed an output did so as its cause: it does so every time, and runs with no fill
+    /// never differ, at least once their floats are allowed to vary. `None` if they do.
+    fn is_cause(&mut self, fill: u32, suspects: &[u32]) -> Result<Option<bool>> {
+        for _ in 0..CONFIRMATIONS {
             self.run(0, &[])?;
             if self.differs()? && (std::mem::replace(&mut self.floats_vary, true) || self.differs()?) {
-                return Ok(false);
+                return Ok(None);
+            }
+            if !self.try_fill(fill, suspects)?.1 {
+                return Ok(Some(false));
             }
         }
-        Ok(true)
+        Ok(Some(true))
     }
 
     fn judge(&mut self, first: &Report, suspects: &[u32], found: &mut Examination) -> Result<()> {
         self.run(0, &[])?;
-        self.baseline = self.runner.outputs(POISON)?;
+        self.baseline = self.runner.outputs()?;
         let mut reports = Vec::new();
         for fill in FILLS {
             let (report, has_changed) = self.try_fill(fill, suspects)?;
-            if has_changed && !self.is_steady()? {
+            let is_cause = if has_changed { self.is_cause(fill, suspects)? } else { Some(false) };
+            if is_cause.is_none() {
                 let label = "whether this read reaches an output, since the outputs change from run to run";
                 let seen = report.faults.iter().find(|seen| is_sighting(seen));
                 let location =
@@ -135,7 +134,7 @@ impl<'g> Trial<'_, '_, 'g> {
                 found.leave_unchecked(location.unwrap_or_else(Location::default));
                 return Ok(());
             }
-            if has_changed && self.try_fill(fill, suspects)?.1 {
+            if is_cause == Some(true) {
                 let mut room = MOST_CULPRITS;
                 return self.blame(fill, suspects, &report, &mut room, found);
             }
@@ -183,17 +182,14 @@ impl<'g> Trial<'_, '_, 'g> {
 /// `filled` has a report for each fill, none of which changed an output.
 fn add_notes(first: &Report, filled: &[Report], found: &mut Examination) {
     for seen in first.faults.iter().filter(|seen| seen.site.role == Role::StrayRead) {
-        add_once(&mut found.notes, first.describer(seen.stage).stray(seen.site, &seen.fault, false));
+        found.note(first.describer(seen.stage).stray(seen.site, &seen.fault, false));
     }
     // Data may equal one fill by chance, but not all of them.
     let is_in_all =
         |number| filled.iter().all(|report| report.faults.iter().any(|seen| seen.number == number));
     for seen in &filled[0].faults {
         if seen.site.role == (Role::Unwritten { is_sure: true }) && is_in_all(seen.number) {
-            add_once(
-                &mut found.notes,
-                filled[0].describer(seen.stage).unwritten(seen.site, &seen.fault, false),
-            );
+            found.note(filled[0].describer(seen.stage).unwritten(seen.site, &seen.fault, false));
         }
     }
 }

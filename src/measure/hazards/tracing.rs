@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::Examination;
+use super::examination::Examination;
 use super::guarded::{Guarded, Stage};
 use super::runner::{Job, Report, Run, Runner};
 use crate::Result;

@@ -19,7 +19,7 @@ use crate::{Error, Result, hardware};
 /// An arm has at most a few capacities, and each may hide the next one's need.
 const ATTEMPTS: usize = 6;
 
-/// An arm that is on the device. It has run once, unless its hazards forbid that.
+/// An arm that is on the device. It has run once, unless it has a hazard.
 struct Started {
     plan: Plan,
     inspections: Vec<Inspection>,
@@ -87,7 +87,8 @@ impl Trial<'_, '_> {
         identity: &Identity,
         loaded: Loaded,
     ) -> Result<Ran> {
-        let Started { plan, inspections, examination, overflow } = self.start(shaders, entrant, loaded)?;
+        let Started { plan, inspections, mut examination, overflow } =
+            self.start(shaders, entrant, loaded)?;
         let identity = Identity { compiler: compilers_of(&plan), ..identity.clone() };
         let mut ran = Ran {
             measurement: Measurement { identity, ..Measurement::default() },
@@ -102,13 +103,16 @@ impl Trial<'_, '_> {
         };
         if let Some(Mismatch(problem)) = overflow {
             ran.measurement.failure = Some(problem);
-        } else if !examination.as_ref().is_some_and(Examination::forbids_running) {
+        } else if let Some(examination) = examination.as_mut().filter(|examination| examination.is_wrong()) {
+            ran.outputs = examination.outputs.take();
+            let judge = |outputs| {
+                self.workload.check(&entrant.id.arm, outputs, self.reference.outputs.as_ref()).err()
+            };
+            ran.measurement.failure = ran.outputs.as_ref().and_then(judge).map(|Mismatch(problem)| problem);
+        } else {
             let reference = self.reference.outputs.clone();
-            // A hazard says more than further runs could, and no tolerance would mend it.
-            let is_wrong = examination.as_ref().is_some_and(Examination::is_wrong);
-            let checks = if is_wrong { Checker::once } else { Checker::before_timing };
             let Run { finding, deviations, outputs, .. } =
-                self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, checks)?;
+                self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, Checker::before_timing)?;
             ran.outputs = Some(outputs);
             ran.measurement.deviations = deviations;
             match finding {
@@ -133,13 +137,12 @@ impl Trial<'_, '_> {
                 self.guards_first(entrant).then(|| self.examine(shaders, entrant, &planning)).transpose()?;
             let executor = &mut *self.rig.executor;
             let (plan, inspections) = self.rig.shared.load(executor, loaded, plan)?;
-            if examination.as_ref().is_some_and(Examination::forbids_running) {
+            if examination.as_ref().is_some_and(Examination::is_wrong) {
                 return Ok(Started { plan, inspections, examination, overflow: None });
             }
             executor.execute(loaded, Start::FIRST)?;
             let overflow = match check::overflows(executor, &plan, loaded)? {
                 Ok(needs) if needs.is_empty() => None,
-                Ok(_) if examination.as_ref().is_some_and(Examination::is_wrong) => None,
                 Ok(needs) if attempt < ATTEMPTS => {
                     planning.needed.extend(needs);
                     executor.unload(loaded);

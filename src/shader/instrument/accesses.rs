@@ -161,6 +161,11 @@ impl Accesses<'_> {
             let site = self.runtime.site(read.place, Role::Leftover, &chain.target);
             let details = Details { link: element, index: address, limit: code.number(0) };
             self.runtime.hold(Held::Leftover, is_poison, site, details);
+            let count = self.runtime.registers.poison_reads;
+            code.store(
+                count,
+                code.add(code.load(count), code.select(is_poison, code.number(1), code.number(0))),
+            );
         }
         self.unwritten.watch_read(&read, chain, || locate().address);
     }

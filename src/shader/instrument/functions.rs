@@ -84,8 +84,6 @@ impl<'a> Rewriter<'a> {
         for (place, block) in self.function.blocks.iter().enumerate() {
             code.start_block(block.label);
             let rest = self.write_opening(place, block);
-            let work = self.runtime.registers.work;
-            code.store(work, code.add(code.load(work), code.number(block.instructions.len() as u32)));
             for instruction in rest.iter().filter(|one| !matches!(one.op, Op::LoopMerge | Op::SelectionMerge))
             {
                 self.write_instruction(instruction);

@@ -24,8 +24,6 @@ pub struct Settings {
     pub log_capacity: u32,
     /// A thread logs this many plain accesses to workgroup memory, and as many other events.
     pub budget: u32,
-    /// Whether the threads add up their work, which costs each an atomic.
-    pub counts_work: u32,
 }
 
 /// The workgroups that write to the log, by their numbers with x running fastest. The shader works them out, since
@@ -69,9 +67,8 @@ pub struct Totals {
     pub sampled: u32,
     /// The workgroups of the dispatch, on each axis.
     pub size: [u32; 3],
-    /// The instructions of the original shader that all threads ran, with the low word first.
-    pub work: [u32; 2],
-    pub padding: [u32; 2],
+    /// The reads from poisoned buffers that gave the poison.
+    pub poison_reads: u32,
 }
 
 impl Totals {

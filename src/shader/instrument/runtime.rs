@@ -56,8 +56,7 @@ pub struct Registers {
     pub poison: u32,
     pub iterations: u32,
     pub most_iterations: u32,
-    /// The instructions of the original shader that it has run.
-    pub work: u32,
+    pub poison_reads: u32,
     first_suspect: u32,
     suspects: u32,
     /// The workgroup's place in the sample.
@@ -114,7 +113,7 @@ impl<'a> Runtime<'a> {
                 poison: register(),
                 iterations: register(),
                 most_iterations: register(),
-                work: register(),
+                poison_reads: register(),
                 first_suspect: register(),
                 suspects: register(),
                 place: register(),
@@ -402,13 +401,13 @@ impl<'a> Runtime<'a> {
         code.when(code.is_set(code.multiply(dropped, code.load(registers.is_sampled))), || {
             self.atomic(Op::AtomicIAdd, self.header(offset_of!(Header, totals.dropped)), Some(dropped));
         });
-        code.when(code.is_set(code.load(self.header(offset_of!(Header, settings.counts_work)))), || {
-            let low = offset_of!(Header, totals.work);
-            let work = code.load(registers.work);
-            let before = self.atomic(Op::AtomicIAdd, self.header(low), Some(work));
-            code.when(code.is_below(code.add(before, work), before), || {
-                self.atomic(Op::AtomicIAdd, self.header(low + 4), Some(code.number(1)));
-            });
+        let poison_reads = code.load(registers.poison_reads);
+        code.when(code.is_set(poison_reads), || {
+            self.atomic(
+                Op::AtomicIAdd,
+                self.header(offset_of!(Header, totals.poison_reads)),
+                Some(poison_reads),
+            );
         });
         // A stale read costs only an atomic that was not needed.
         let most = self.header(offset_of!(Header, totals.iterations));

@@ -17,7 +17,10 @@ fn a_write_out_of_bounds_is_a_hazard_in_any_memory() {
         "y[i + 1] = 0; // bounds",
         "var own: array<u32, 4>;\n own[t % 5] = 1; // bounds\n y[i] = own[0];",
     ]);
-    HLSL.finds(&["y[i + 1] = 0; // bounds", "y[i] = 0;\n s[t + 1] = 0; // bounds"]);
+    HLSL.finds(&[
+        "y[i + 1] = 0; // bounds",
+        "s[t + 1] = t; // bounds\n GroupMemoryBarrierWithGroupSync(); y[i] = s[1];",
+    ]);
 }
 
 #[test]
