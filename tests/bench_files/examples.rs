@@ -45,8 +45,12 @@ fn a_planted_bug_is_named_and_gets_no_time() {
 }
 
 #[test]
-fn a_reference_that_runs_surplus_threads_is_suspected_too() {
-    let printed = Project::sample().run("verify bench.toml --param n=1024").exits(1).stdout;
+fn a_reference_that_runs_surplus_threads_is_caught_or_if_it_accepts_that_suspected() {
+    let project = Project::sample();
+    let printed = project.run("verify bench.toml --param n=1024").exits(1).stdout;
+    assert!(printed.contains("thread 4 of workgroup 0 (like 59 others) writes `sums[4]`"), "{printed}");
+    let project = project.edit("bench.toml", "name = \"serial\"", "name = 'serial'\naccept = ['bounds']");
+    let printed = project.run("verify bench.toml --param n=1024").exits(1).stdout;
     assert!(printed.contains(r#""serial.wgsl" runs 64 threads in x, rounded up from 4"#), "{printed}");
 }
 

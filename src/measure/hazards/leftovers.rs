@@ -1,10 +1,9 @@
 //! What an arm could take from its earlier runs. That is wiped before each sample, so that it gains nothing by it.
 
-use super::guarded::Guarded;
-use super::instrumenter::bound;
-use super::runner::{Report, Run, Runner, Seen};
+use super::guarded::Stage;
+use super::runner::{Report, Run, Runner};
 use crate::Result;
-use crate::plan::{Access, Id, Init, POISON, Shape, Start};
+use crate::plan::{Id, Init, POISON, Start};
 use crate::results::Location;
 use crate::shader::instrument::Role;
 
@@ -41,50 +40,36 @@ impl Leftovers {
     /// its own, which shows that it writes there later. `first` is the report of a run on fresh buffers.
     pub(super) fn add_poisoned(&mut self, runner: &mut Runner, first: &Report) -> Result<()> {
         let guarded = runner.guarded;
-        let mut cause = image_read_first(guarded);
-        if first.faults.iter().any(|seen| seen.site.role == Role::Leftover) {
-            runner.run(&Run::natural(Vec::new()))?;
-            let carried = runner.run(&Run { is_carried: true, ..Run::natural(Vec::new()) })?;
-            let finds_less = |seen: &&Seen| {
-                seen.site.role == Role::Leftover
-                    && carried.totals(seen.stage).poison_reads < first.totals(seen.stage).poison_reads
-            };
-            let read = first.faults.iter().find(finds_less);
-            cause = read.map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault)).or(cause);
+        let reads_texels = |stage: &Stage| first.totals(stage).texels_read != 0;
+        if !first.faults.iter().any(|seen| seen.site.role == Role::Leftover)
+            && !guarded.timed_stages().any(reads_texels)
+        {
+            return Ok(());
         }
+        runner.run(&Run::natural(Vec::new()))?;
+        let carried = runner.run(&Run { is_carried: true, ..Run::natural(Vec::new()) })?;
+        let in_buffer = first.faults.iter().find(|seen| {
+            seen.site.role == Role::Leftover
+                && carried.totals(seen.stage).poison_reads < first.totals(seen.stage).poison_reads
+        });
+        let in_image = || {
+            let differs =
+                |stage: &&Stage| carried.totals(stage).texels_read != first.totals(stage).texels_read;
+            let stage = guarded.timed_stages().find(differs)?;
+            let site = stage.code(guarded).sites.iter().find(|site| site.role == Role::PoisonedTexel)?;
+            Some(
+                first
+                    .describer(stage)
+                    .location(&site.place, "it reads other texels in its second run".into()),
+            )
+        };
+        let cause = in_buffer
+            .map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault))
+            .or_else(in_image);
         if cause.is_some() {
             self.fills.extend(guarded.plan.poisoned(Start::FIRST).into_iter().map(|id| (id, POISON)));
             self.cause = cause;
         }
         Ok(())
     }
-}
-
-/// Formats change the poison as it is read from an image. So a pass that may read an image which no earlier pass has
-/// written is taken to do so.
-fn image_read_first(guarded: &Guarded) -> Option<Location> {
-    let plan = &guarded.plan;
-    for stage in guarded.timed_stages() {
-        let place = stage.pass?;
-        let module = stage.module(guarded);
-        for (slot, binding) in bound(&plan.timed[place], module) {
-            let resource = plan.resource(binding.view.resource);
-            let has_texels = matches!(resource.shape, Shape::Image(_)) || binding.texels.is_some();
-            if !has_texels || resource.init != Init::Poison {
-                continue;
-            }
-            let mut descriptors = module.reflection.descriptors.iter();
-            let is_read = descriptors
-                .any(|one| [one.set, one.binding] == slot && one.used && (one.uses.reads || !one.writable));
-            let mut earlier = plan.timed[..place].iter().flat_map(|pass| pass.uses());
-            if is_read
-                && !earlier.any(|(view, access)| access == Access::Write && view.overlaps(&binding.view))
-            {
-                let label =
-                    format!("{} reads `{}`, which no earlier pass writes", module.kernel, resource.name);
-                return Some(Location { label, ..Location::default() });
-            }
-        }
-    }
-    None
 }

@@ -186,12 +186,14 @@ impl Accesses<'_> {
 
     /// A load from a storage image, or a store to one.
     fn of_image(self, instruction: &Instruction, role: Role) {
-        let Runtime { code, program, .. } = self.runtime;
+        let program = self.runtime.program;
         let image = instruction.operand(0);
         let load = program.definition(chain::unwind(program, image).0).filter(|one| one.op == Op::Load);
         let chain = load.and_then(|load| Chain::new(program, load.operand(0)));
-        self.log_texel(instruction, role, chain, instruction.operand(1), || (image, program.type_of(image)));
-        code.copy(instruction.words);
+        self.log_texel(instruction, role, chain.as_ref(), instruction.operand(1), || {
+            (image, program.type_of(image))
+        });
+        self.perform_on_texel(instruction, role, chain);
     }
 
     /// An atomic on a storage image.
@@ -201,8 +203,23 @@ impl Accesses<'_> {
         let [pointer, coordinate] = [0, 1].map(|index| texel.map_or(0, |texel| texel.operand(index)));
         let ty = program.pointee(pointer).map_or(0, |(_, ty)| ty);
         let load = || (code.value(Op::Load, ty, &[pointer]), ty);
-        self.log_texel(instruction, role, Chain::new(program, pointer), coordinate, load);
+        let chain = Chain::new(program, pointer);
+        self.log_texel(instruction, role, chain.as_ref(), coordinate, load);
+        self.perform_on_texel(instruction, role, chain);
+    }
+
+    fn perform_on_texel(self, instruction: &Instruction, role: Role, chain: Option<Chain>) {
+        let Runtime { code, options, values, registers, .. } = self.runtime;
         code.copy(instruction.words);
+        let is_heeded = matches!(role, Role::Read | Role::Atomic(Atomic { is_heeded: true, .. }));
+        if let Some(chain) = chain.filter(|chain| is_heeded && options.is_poisoned(chain.target.memory)) {
+            self.runtime.site(instruction.place, Role::PoisonedTexel, &chain.target);
+            let digest = values.digest(instruction.id, instruction.ty);
+            // A plain sum of floats' bits could lose every difference, since their lowest bits are often zero.
+            let mixed =
+                code.word(Op::BitwiseXor, digest, code.word(Op::ShiftRightLogical, digest, code.number(16)));
+            code.store(registers.texels_read, code.add(code.load(registers.texels_read), mixed));
+        }
     }
 
     /// Logs an access to a texel, unless it lies outside the image and so does nothing. `image` gives the image and its
@@ -211,7 +228,7 @@ impl Accesses<'_> {
         self,
         instruction: &Instruction,
         role: Role,
-        chain: Option<Chain>,
+        chain: Option<&Chain>,
         coordinate: u32,
         image: impl FnOnce() -> (u32, u32),
     ) {
@@ -229,7 +246,7 @@ impl Accesses<'_> {
             return self.runtime.gap(instruction, " on an image with several samples");
         };
         let coordinates = values.scalars(coordinate, program.type_of(coordinate));
-        let mut entry = Entry { address: code.number(0), ..self.locate(&chain) };
+        let mut entry = Entry { address: code.number(0), ..self.locate(chain) };
         let mut is_inside = code.truth(true);
         for (axis, side) in sides.into_iter().enumerate().rev() {
             let along = coordinates.word(axis).unwrap_or(code.number(0));
@@ -239,7 +256,7 @@ impl Accesses<'_> {
         if role == Role::Write {
             entry.value = values.digest(instruction.operand(2), program.type_of(instruction.operand(2)));
         }
-        let target = Target { bytes: 1, ..chain.target };
+        let target = Target { bytes: 1, ..chain.target.clone() };
         code.when(is_inside, || _ = self.runtime.log(instruction.place, role, &target, entry));
     }
 

@@ -42,7 +42,7 @@ use crate::plan::{Module, Placement};
 pub struct Options {
     /// The buffers and images whose accesses are logged. Those to workgroup memory and through pointers always are.
     pub logged: BTreeSet<[u32; 2]>,
-    /// The buffers in which reads look out for poison. Reads through pointers always do.
+    /// The buffers and images in which reads look out for poison. Reads through pointers always do.
     pub poisoned: BTreeSet<[u32; 2]>,
     /// How many buffers pointers may reach.
     pub regions: u32,
@@ -75,7 +75,8 @@ impl Options {
     }
 
     fn is_poisoned(&self, memory: Memory) -> bool {
-        memory == Memory::Pointer || matches!(memory, Memory::Buffer(slot) if self.poisoned.contains(&slot))
+        memory == Memory::Pointer
+            || matches!(memory, Memory::Buffer(slot) | Memory::Image(slot) if self.poisoned.contains(&slot))
     }
 }
 

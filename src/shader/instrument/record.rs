@@ -69,6 +69,9 @@ pub struct Totals {
     pub size: [u32; 3],
     /// The reads from poisoned buffers that gave the poison.
     pub poison_reads: u32,
+    /// The sum of the digests of all that was read from poisoned images, whose formats disguise the poison.
+    pub texels_read: u32,
+    pub padding: [u32; 3],
 }
 
 impl Totals {

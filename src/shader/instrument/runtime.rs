@@ -57,6 +57,7 @@ pub struct Registers {
     pub iterations: u32,
     pub most_iterations: u32,
     pub poison_reads: u32,
+    pub texels_read: u32,
     first_suspect: u32,
     suspects: u32,
     /// The workgroup's place in the sample.
@@ -114,6 +115,7 @@ impl<'a> Runtime<'a> {
                 iterations: register(),
                 most_iterations: register(),
                 poison_reads: register(),
+                texels_read: register(),
                 first_suspect: register(),
                 suspects: register(),
                 place: register(),
@@ -401,14 +403,14 @@ impl<'a> Runtime<'a> {
         code.when(code.is_set(code.multiply(dropped, code.load(registers.is_sampled))), || {
             self.atomic(Op::AtomicIAdd, self.header(offset_of!(Header, totals.dropped)), Some(dropped));
         });
-        let poison_reads = code.load(registers.poison_reads);
-        code.when(code.is_set(poison_reads), || {
-            self.atomic(
-                Op::AtomicIAdd,
-                self.header(offset_of!(Header, totals.poison_reads)),
-                Some(poison_reads),
-            );
-        });
+        let sums = [
+            (registers.poison_reads, offset_of!(Header, totals.poison_reads)),
+            (registers.texels_read, offset_of!(Header, totals.texels_read)),
+        ];
+        for (register, total) in sums {
+            let own = code.load(register);
+            code.when(code.is_set(own), || _ = self.atomic(Op::AtomicIAdd, self.header(total), Some(own)));
+        }
         // A stale read costs only an atomic that was not needed.
         let most = self.header(offset_of!(Header, totals.iterations));
         let iterations = code.load(registers.iterations);

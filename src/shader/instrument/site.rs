@@ -36,6 +36,8 @@ pub enum Role {
     },
     /// Its fault is a read from a buffer that gave the poison.
     Leftover,
+    /// Adds what it reads from a poisoned image to a total.
+    PoisonedTexel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,8 +42,9 @@ fn every_barrier_of_m1_is_missed() {
     vkarms("kernels mine").current_dir(project.path("")).exits(0);
     // As in a large grid, each workgroup takes eight slices.
     let project = project.edit("mine/kernels.toml", "528 //", "1 //");
-    // Some slices of this scene share a batch, some need another, and some are crowded.
-    let command = "verify lights --kernels mine --arms mine --scene clump --resolution 128x128 --lights 3000";
+    // Some slices of these scenes share a batch, some need another, and some are crowded.
+    let command =
+        "verify lights --kernels mine --arms mine --scene clump,street --resolution 128x128 --lights 3000";
     assert_eq!(survivors(&project, "mine/mask_cells.comp", command), [""; 0]);
 }
 

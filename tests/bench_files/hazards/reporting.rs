@@ -87,6 +87,21 @@ fn a_large_search_checks_whatever_would_win() {
 }
 
 #[test]
+fn an_image_is_wiped_only_for_an_arm_that_reads_it_before_writing() {
+    let kernel =
+        "#version 450\nlayout(local_size_x = 8) in; layout(binding = 0, r32ui) uniform uimage2D image;
+        void main() {
+            ivec2 at = ivec2(gl_GlobalInvocationID);
+            if (FIRST == 1) imageStore(image, at, uvec4(2));
+            if (imageLoad(image, at).x != 1) imageStore(image, at, uvec4(1));
+        }";
+    let bench = "params.first = [1, 0]\nimages.image = { format = 'r32uint', size = [8, 8], output = true, expect = 1 }\n\
+                 [[arm]]\nname = 'k'\npass = [{ shader = 'k.comp', defines = { FIRST = 'first' }, bind = ['image'], threads = [8, 8] }]";
+    let record = Project::new(&[("bench.toml", bench), ("k.comp", kernel)]).passes("bench --iterations 2");
+    assert_eq!(json!([0, 1].map(|arm| &record["results"][arm]["leftovers"]["line"])), json!([null, 6]));
+}
+
+#[test]
 fn what_cannot_be_followed_is_named_as_unchecked() {
     let kernel = "#extension GL_KHR_cooperative_matrix : require
         shared float tile[64]; ---
