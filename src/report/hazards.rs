@@ -107,9 +107,8 @@ fn add_coverage(table: &mut Table, results: &[&Measurement]) {
     let overflowed = || checked.iter().filter(|(_, coverage)| coverage.dropped_events > 0);
     if let Some(least) = overflowed().map(|(_, coverage)| share(coverage)).min_by(f64::total_cmp) {
         table.notes.push(format!(
-            "The trace overflowed for {}, so races were sought in only the first {}{:.0}% of what the traced workgroups did. A smaller case or --sanitize checks more.",
+            "The trace overflowed for {}, so races were sought in only part of the work: at worst, in the first {:.0}% of what the traced workgroups did. A smaller case or --sanitize checks more.",
             names(overflowed().map(|(result, _)| *result)),
-            if overflowed().count() > 1 { "part, at least " } else { "" },
             (100.0 * least).floor(),
         ));
     }

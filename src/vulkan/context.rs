@@ -14,6 +14,8 @@ use super::{DeviceOptions, failed};
 use crate::error::Fault;
 use crate::{Error, Result};
 
+const CPU_BLOCK_BYTES: u64 = 64 << 20;
+
 pub struct Context {
     pub device: ash::Device,
     pub physical: Physical,
@@ -51,13 +53,18 @@ impl Context {
         let device = device.map_err(failed("opening the device"))?;
         instance.forget(&UNKNOWN_TO_THE_LAYER);
         let has_addresses = features.has("BufferDeviceAddress.bufferDeviceAddress");
+        // A CPU driver's blocks count against the process's limit on memory, and a large buffer would waste half of one.
+        let allocation_sizes = match physical.info.is_cpu() {
+            true => gpu_allocator::AllocationSizes::new(CPU_BLOCK_BYTES, CPU_BLOCK_BYTES),
+            false => Default::default(),
+        };
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: device.clone(),
             physical_device: physical.handle,
             debug_settings: Default::default(),
             buffer_device_address: has_addresses,
-            allocation_sizes: Default::default(),
+            allocation_sizes,
         });
         let allocator = allocator.map_err(|error| {
             // SAFETY: nothing has been made on the device.

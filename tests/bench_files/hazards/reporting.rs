@@ -64,6 +64,18 @@ fn cross_checks_the_native_side() {
 }
 
 #[test]
+fn leftovers_are_wiped_for_dawn_too() {
+    let work = "var value = x[i]; for (var k = 0u; k < 20000; k++) { value = value * value + k; } y[i] = 7 + u32(value == 1);";
+    let project = WGSL.project(&[work, &format!("if y[i] == 7 {{ return; }} {work}")], 4);
+    let project = project.edit("bench.toml", "expect = 0", "expect = 7");
+    let record = project.run("cross bench.toml --iterations 6 --json").exits(0).json();
+    // On its leftovers it would be hundreds of times as fast, which no noise could hide.
+    for side in ["native", "dawn"] {
+        assert!(record["results"][1][side]["ratio"]["value"].as_f64().unwrap() > 0.1, "{side}");
+    }
+}
+
+#[test]
 fn a_large_search_checks_whatever_would_win() {
     // The quick candidates are quick by a race or by leftovers, and the others spin.
     let kernel = "#version 450\nlayout(local_size_x = 64) in;
