@@ -65,23 +65,28 @@ uint peers_of(uint key) {
     return peers;
 }
 
-// The first of each set of peers counts them all, and shuffles its answer to the rest.
-void rank_item(uint item) {
-    uint peers = peers_of(held[item]);
-    uint before = bitCount(peers & ((1u << member()) - 1));
-    uint counter = counter_of(held[item]);
-    uint counted = 0;
-    if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
-    places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
+void subgroup_barrier() {
+    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
 
-// Another member may add to the same counter for the next item, and the sort is stable only if that comes later. So a
-// subgroup barrier lies between. Teams that wait for their turn pass it too, since lavapipe takes it for the workgroup's.
-void rank_in_row(bool has_turn) {
+// The first of each set of peers counts them all, and shuffles its answer to the rest. Another member may add to the
+// same counter for the next item, and the sort is stable only if that comes later, so a barrier lies between.
+void rank_in_row() {
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
-        if (has_turn) rank_item(item);
-        controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+        uint peers = peers_of(held[item]);
+        uint before = bitCount(peers & ((1u << member()) - 1));
+        uint counter = counter_of(held[item]);
+        uint counted = 0;
+        if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
+        places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
+        subgroup_barrier();
     }
+}
+
+// lavapipe takes a subgroup's barrier for the workgroup's, so a team that waits for its turn passes as many. One loop for
+// both, with the condition inside, makes the sort 29% slower on an H100.
+void sit_out_turn() {
+    [[dont_unroll]] for (uint item = 0; item < ITEMS; item++) subgroup_barrier();
 }
 
 // Turns the rows' counts into their starts in the sorted tile, and publishes the tile's counts.
@@ -137,7 +142,8 @@ void sort_tile(uint tile) {
 
     uint turns = WIDEST_TEAM / team_size();
     for (uint turn = 0; turn < turns; turn++) {
-        rank_in_row(team() % turns == turn);
+        if (team() % turns == turn) rank_in_row();
+        else sit_out_turn();
         barrier();
     }
 

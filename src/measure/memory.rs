@@ -43,7 +43,7 @@ impl Footprint {
         match host_limit().filter(|&limit| on_host > limit) {
             None => Ok(()),
             Some(limit) => Err(Error::Input(format!(
-                "the case needs {} MiB, but this process is limited to {} MiB of memory; use a smaller case or fewer arms",
+                "the case needs {} MiB, but the limit on this process leaves it {} MiB of memory; use a smaller case or fewer arms",
                 on_host.div_ceil(MIB),
                 limit / MIB
             ))),
@@ -64,9 +64,10 @@ fn host_limit() -> Option<u64> {
             .parse()
             .ok()
     };
-    let limits =
-        [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
-    limits.chain(std::path::Path::new(own).ancestors().filter_map(of_group)).min()
+    // A driver's code, stacks and heaps take about this much of the address space before any buffer does.
+    let for_buffers = |limit: u64| limit - (768 * MIB).min(limit / 2);
+    let limits = [getrlimit(Resource::As).current.map(for_buffers), getrlimit(Resource::Data).current];
+    limits.into_iter().flatten().chain(std::path::Path::new(own).ancestors().filter_map(of_group)).min()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -22,8 +22,8 @@ pub struct Kernel {
     pub original: Arc<Pipeline>,
     pub pipeline: Arc<Pipeline>,
     pub stages: Vec<(Instrumented, Options)>,
-    /// The number of the task in which it was first checked.
-    pub first_task: OnceLock<usize>,
+    /// The number of the task in which it was first checked, if it was traced in full there.
+    pub first_task: OnceLock<Option<usize>>,
 }
 
 /// The address of the original pipeline, which the cache keeps alive, and the options of each stage.

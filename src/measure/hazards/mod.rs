@@ -9,11 +9,12 @@ mod runner;
 mod suspects;
 mod tracing;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use self::examination::Examination;
 use self::guarded::Guarded;
-use self::instrumenter::Instrumenter;
+use self::instrumenter::{Instrumenter, Kernel};
 use self::leftovers::Leftovers;
 use self::runner::{Report, Run, Runner};
 use super::check;
@@ -31,6 +32,8 @@ const FULL_LOG_BYTES: u64 = 128 << 20;
 /// Kernels that have been traced before, in another case, get this share of the log. Reading a full one takes a tenth of
 /// a second, which is more than timing a case may.
 const LATER_SHARE: u32 = 8;
+/// So do the variants of one file after this many, as in a sweep.
+const FULLY_TRACED_VARIANTS: usize = 16;
 
 /// The checker of one device.
 pub struct Guard {
@@ -43,6 +46,8 @@ pub struct Guard {
     log: Option<Loaded>,
     /// How many tasks have begun.
     task: usize,
+    /// How many kernels have been checked from each file.
+    variants: HashMap<String, usize>,
 }
 
 /// One arm, and where it runs.
@@ -56,7 +61,14 @@ pub struct Subject<'a> {
 
 impl Guard {
     pub fn new(is_thorough: bool, is_robust: bool) -> Self {
-        Self { is_thorough, is_robust, instrumenter: Instrumenter::default(), log: None, task: 0 }
+        Self {
+            is_thorough,
+            is_robust,
+            instrumenter: Instrumenter::default(),
+            log: None,
+            task: 0,
+            variants: HashMap::new(),
+        }
     }
 
     pub fn is_thorough(&self) -> bool {
@@ -82,8 +94,7 @@ impl Guard {
         let log_bytes =
             if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES }.min(limits.storage_bytes);
         let log = self.log(executor, log_bytes)?;
-        let new_kernels =
-            kernels.iter().filter(|kernel| *kernel.first_task.get_or_init(|| self.task) == self.task).count();
+        let new_kernels = kernels.iter().filter(|kernel| self.is_new(kernel)).count();
         let share = if new_kernels > 0 || self.is_thorough { 1 } else { LATER_SHARE };
         let mut guarded = Guarded::new(plan, kernels, log, log_bytes);
         let loaded = Loaded::unused();
@@ -93,6 +104,16 @@ impl Guard {
         let examined = self.search(&mut runner, workload, arm);
         executor.unload(loaded);
         examined
+    }
+
+    /// Whether a kernel is first checked in this task, and is not just one more variant of a file.
+    fn is_new(&mut self, kernel: &Kernel) -> bool {
+        let first_task = kernel.first_task.get_or_init(|| {
+            let variants = self.variants.entry(kernel.original.to_string()).or_default();
+            *variants += 1;
+            (*variants <= FULLY_TRACED_VARIANTS).then_some(self.task)
+        });
+        *first_task == Some(self.task)
     }
 
     fn log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<Loaded> {
