@@ -87,18 +87,20 @@ impl Diagnostic {
                 let label = printable(&self.quotes[index].label);
                 let text = cut(&shown(text), room);
                 let indent = text.len() - text.trim_start().len();
+                // The renderer does not wrap a label, so one that is too long becomes a note.
+                let length = label.chars().count();
+                let fits = indent + length < room;
                 if let Some(between) = number.checked_sub(next) {
                     // Lines that are not known must be folded away, which the renderer does only for more than one.
                     source += &if between == 1 { "…\n".into() } else { "\n".repeat(between.min(1 << 20)) };
-                    let underlined = room.saturating_sub(label.chars().count()).max(indent + 1);
+                    let underlined = if fits { room - length } else { room };
                     let end = text.char_indices().nth(underlined).map_or(text.len(), |(at, _)| at);
                     span = source.len() + indent..source.len() + end;
                     source += &format!("{text}\n");
                     next = number + 1;
                 }
                 let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-                // The renderer does not wrap a label.
-                if indent + label.chars().count() < room {
+                if fits {
                     annotations.push(kind.span(span.clone()).label(label));
                 } else {
                     annotations.push(kind.span(span.clone()));

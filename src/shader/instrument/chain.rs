@@ -189,8 +189,10 @@ impl Walk<'_> {
         let natural = earlier.fold(0, |end: u64, ty| end.next_multiple_of(ty.align).saturating_add(ty.bytes));
         let offset =
             if self.is_explicit { field.offset } else { natural.next_multiple_of(field.ty.align) } as u32;
-        // These are the names that glslang and Tint give to the one member of a struct that they add.
-        let name = declarations.name(self.ty, Some(member)).filter(|name| !["@data", "inner"].contains(name));
+        // These are the names that glslang, Tint and Slang give to the one member of a struct that they add.
+        let name = declarations
+            .name(self.ty, Some(member))
+            .filter(|name| !["@data", "inner", "__member0"].contains(name));
         let name = name.map(String::from).or((fields.len() > 1).then(|| format!("_{member}")));
         let is_block = chain.target.path.iter().all(|link| matches!(link, Link::Descriptor));
         let has_length = is_block && matches!(chain.target.memory, Memory::Buffer(_));
