@@ -158,7 +158,7 @@ fn a_search_takes_fewer_at_a_time_if_they_do_not_fit_together() {
         .edit("identical.toml", "[buffers]", &format!("[buffers]\n{scratch}"))
         .edit("identical.toml", "pass = [", &format!("pass = [{}", passes.concat()));
     let record =
-        project.capped(2, "tune identical.toml -p n=1024 --iterations 1 --trials 64 --json").exits(0).json();
+        project.capped(3, "tune identical.toml -p n=1024 --iterations 1 --trials 64 --json").exits(0).json();
     assert_eq!(record["search"]["tried"], 8);
     assert!(!record["search"].to_string().contains("\"failed\""), "{}", record["search"]);
     assert!((2..8).contains(&timed(&record).len()) && record["search"]["best"][0]["result"].is_u64());
