@@ -16,7 +16,8 @@ const CONFIRMATIONS: usize = 8;
 /// After so many, the search for suspects that reach an output ends.
 const MOST_CULPRITS: usize = 4;
 
-struct Trial<'t, 'r, 'g> {
+/// Runs one arm with different fills, and compares its outputs.
+struct FillSearch<'t, 'r, 'g> {
     runner: &'t mut Runner<'r, 'g>,
     workload: &'t dyn Workload,
     arm: &'t str,
@@ -41,11 +42,17 @@ pub fn try_all(
         return Ok(());
     }
     let most_iterations = most_iterations(runner, first);
-    let mut trial =
-        Trial { runner, workload, arm, most_iterations, baseline: Outputs::default(), floats_vary: false };
-    let second = trial.run(FILLS[0], &suspects)?;
-    if has_strays || has_sightings(&second) {
-        trial.judge(first, &suspects, found)?;
+    let mut search = FillSearch {
+        runner,
+        workload,
+        arm,
+        most_iterations,
+        baseline: Outputs::default(),
+        floats_vary: false,
+    };
+    let filled = search.run(FILLS[0], &suspects)?;
+    if has_strays || has_sightings(&filled) {
+        search.judge(first, &suspects, found)?;
     }
     Ok(())
 }
@@ -81,7 +88,7 @@ fn has_sightings(report: &Report) -> bool {
     report.faults.iter().any(is_sighting)
 }
 
-impl<'g> Trial<'_, '_, 'g> {
+impl<'g> FillSearch<'_, '_, 'g> {
     /// A run in which these suspects, and any between them, give the fill.
     fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<Report<'g>> {
         let suspects = suspects.first().zip(suspects.last()).map_or(0..0, |(first, last)| *first..last + 1);

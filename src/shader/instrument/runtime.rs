@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 
-use spirv::{BuiltIn, Capability, Decoration, MemoryModel, MemorySemantics, Op, Scope, StorageClass};
+use spirv::{BuiltIn, Decoration, MemoryModel, MemorySemantics, Op, Scope, StorageClass};
 
 use super::Options;
 use super::program::{Instruction, Program};
@@ -11,7 +11,7 @@ use super::record::{Event, Fault, Header, REGIONS_AT, Region, faults_at};
 use super::site::{Gap, Memory, Role, Site, Target};
 use super::values::Values;
 use super::writer::Writer;
-use crate::plan::{Place, Stage};
+use crate::plan::Place;
 
 const BUFFER: StorageClass = StorageClass::StorageBuffer;
 
@@ -42,10 +42,10 @@ pub struct Details {
 
 /// The registers of one held fault.
 #[derive(Clone, Copy)]
-struct Holder {
+pub struct Holder {
     /// One more than the site, or 0.
-    site: u32,
-    details: Details,
+    pub site: u32,
+    pub details: Details,
 }
 
 /// Each thread's copies of the settings, and its own counts.
@@ -58,17 +58,17 @@ pub struct Registers {
     pub most_iterations: u32,
     pub poison_reads: u32,
     pub texels_read: u32,
-    first_suspect: u32,
-    suspects: u32,
+    pub first_suspect: u32,
+    pub suspects: u32,
     /// The workgroup's place in the sample.
-    place: u32,
-    is_sampled: u32,
-    log_start: u32,
-    log_capacity: u32,
+    pub place: u32,
+    pub is_sampled: u32,
+    pub log_start: u32,
+    pub log_capacity: u32,
     /// The plain accesses to workgroup memory that it may still log, and the other events.
-    plain_budget: u32,
-    budget: u32,
-    dropped: u32,
+    pub plain_budget: u32,
+    pub budget: u32,
+    pub dropped: u32,
 }
 
 pub struct Runtime<'a> {
@@ -83,8 +83,9 @@ pub struct Runtime<'a> {
     pub finish: u32,
     control: u32,
     log: Option<u32>,
-    holders: [Cell<Option<Holder>>; 4],
-    built_ins: RefCell<Vec<(BuiltIn, u32)>>,
+    pub holders: [Cell<Option<Holder>>; 4],
+    /// The built-in inputs that have been added, with their variables.
+    pub built_ins: RefCell<Vec<(BuiltIn, u32)>>,
 }
 
 impl<'a> Runtime<'a> {
@@ -158,35 +159,6 @@ impl<'a> Runtime<'a> {
         }
     }
 
-    /// The words of a built-in input, from the module's own variable if it has one.
-    pub fn built_in<const N: usize>(&self, which: BuiltIn, component: u32) -> [u32; N] {
-        let code = self.code;
-        let is_it = |id| self.program.declarations.decoration(id, Decoration::BuiltIn) == Some(which as u32);
-        let is_listed = |id| self.program.interface().contains(&id);
-        let own = self
-            .program
-            .globals
-            .iter()
-            .find(|one| one.op == Op::Variable && is_it(one.id) && is_listed(one.id));
-        if let Some((own, (_, ty))) = own.and_then(|own| Some((own.id, self.program.pointee(own.id)?))) {
-            let scalars = self.values.scalars(code.value(Op::Load, ty, &[own]), ty);
-            return std::array::from_fn(|index| scalars.word(index).unwrap_or(code.number(0)));
-        }
-        let shaped = |component| if N == 1 { component } else { code.vector(component, N as u32) };
-        let added = self.built_ins.borrow().iter().find(|(known, _)| *known == which).map(|(_, id)| *id);
-        let variable = added.unwrap_or_else(|| {
-            let variable = code.variable(StorageClass::Input, shaped(component), None);
-            code.decorate(variable, Decoration::BuiltIn, &[which as u32]);
-            self.built_ins.borrow_mut().push((which, variable));
-            variable
-        });
-        let mut loaded = code.value(Op::Load, shaped(component), &[variable]);
-        if component != code.uint() {
-            loaded = code.value(Op::Bitcast, shaped(code.uint()), &[loaded]);
-        }
-        std::array::from_fn(|index| if N == 1 { loaded } else { code.component(loaded, index as u32) })
-    }
-
     /// A relaxed atomic that every thread of the dispatch takes part in.
     pub fn atomic(&self, op: Op, pointer: u32, value: Option<u32>) -> u32 {
         let is_vulkan =
@@ -206,7 +178,7 @@ impl<'a> Runtime<'a> {
     }
 
     /// A pointer to the word at this byte of the header.
-    fn header(&self, offset: usize) -> u32 {
+    pub fn header(&self, offset: usize) -> u32 {
         let code = self.code;
         code.part(BUFFER, code.uint(), &[self.control, code.number(HEADER), code.number(offset as u32 / 4)])
     }
@@ -303,129 +275,6 @@ impl<'a> Runtime<'a> {
             code.store(registers.dropped, code.add(code.load(registers.dropped), one))
         });
         site
-    }
-
-    /// Reads the settings, and finds out which thread this is.
-    pub fn start(&self) {
-        let Self { code, registers, .. } = self;
-        let copies = [
-            (registers.fill, offset_of!(Header, settings.fill)),
-            (registers.first_suspect, offset_of!(Header, settings.first_suspect)),
-            (registers.suspects, offset_of!(Header, settings.suspects)),
-            (registers.poison, offset_of!(Header, settings.poison)),
-            (registers.most_iterations, offset_of!(Header, settings.most_iterations)),
-            (registers.log_start, offset_of!(Header, settings.log_start)),
-            (registers.log_capacity, offset_of!(Header, settings.log_capacity)),
-        ];
-        for (register, offset) in copies {
-            code.store(register, code.load(self.header(offset)));
-        }
-        match self.program.module.reflection.stage {
-            Stage::Compute => self.start_in_workgroup(),
-            Stage::Fragment => {
-                let float = code.ty(Op::TypeFloat, &[32]);
-                let [x, y, ..] = self.built_in::<4>(BuiltIn::FragCoord, float);
-                for (register, bits) in [(registers.thread, x), (registers.workgroup, y)] {
-                    let coordinate = code.value(Op::Bitcast, float, &[bits]);
-                    code.store(register, code.value(Op::ConvertFToU, code.uint(), &[coordinate]));
-                }
-            }
-            _ => code.store(registers.workgroup, self.built_in::<1>(BuiltIn::VertexIndex, code.uint())[0]),
-        }
-    }
-
-    fn start_in_workgroup(&self) {
-        let Self { code, registers, .. } = self;
-        let [thread] = self.built_in(BuiltIn::LocalInvocationIndex, code.uint());
-        let [x, y, z] = self.built_in(BuiltIn::WorkgroupId, code.uint());
-        let size: [u32; 3] = self.built_in(BuiltIn::NumWorkgroups, code.uint());
-        let workgroup = code.add(x, code.multiply(size[0], code.add(y, code.multiply(size[1], z))));
-        code.store(registers.thread, thread);
-        code.store(registers.workgroup, workgroup);
-
-        // This is the inverse of `Sample::workgroup`. The first part of the sample that has the workgroup counts.
-        let setting = |offset| code.load(self.header(offset));
-        let all = code.multiply(size[0], code.multiply(size[1], size[2]));
-        let middle = setting(offset_of!(Header, settings.sample.middle));
-        let start = setting(offset_of!(Header, settings.sample.start));
-        let half = code.word(Op::ShiftRightLogical, all, code.number(1));
-        let parts = [
-            (code.subtract(workgroup, start), setting(offset_of!(Header, settings.sample.count))),
-            (
-                code.subtract(code.subtract(all, code.number(1)), workgroup),
-                setting(offset_of!(Header, settings.sample.last)),
-            ),
-            (code.subtract(workgroup, half), middle),
-            (
-                code.subtract(workgroup, size[0]),
-                code.select(code.is_set(middle), code.number(1), code.number(0)),
-            ),
-        ];
-        let mut is_sampled = code.truth(false);
-        let mut place = code.number(0);
-        for (within, length) in parts {
-            let is_here = code.is_below(within, length);
-            place = code.select(is_sampled, place, code.add(place, code.select(is_here, within, length)));
-            is_sampled = code.or(is_sampled, is_here);
-        }
-        let budget = code.select(is_sampled, setting(offset_of!(Header, settings.budget)), code.number(0));
-        code.store(registers.place, place);
-        code.store(registers.is_sampled, code.select(is_sampled, code.number(1), code.number(0)));
-        code.store(registers.budget, budget);
-        code.store(registers.plain_budget, budget);
-        code.when(code.and(is_sampled, code.is(thread, 0)), || {
-            self.atomic(
-                Op::AtomicIAdd,
-                self.header(offset_of!(Header, totals.sampled)),
-                Some(code.number(1)),
-            );
-            for (axis, count) in size.into_iter().enumerate() {
-                code.store(self.header(offset_of!(Header, totals.size) + 4 * axis), count);
-            }
-        });
-    }
-
-    /// Reports what the thread holds, and adds its counts to the totals.
-    pub fn end(&self) {
-        let Self { code, registers, .. } = self;
-        for Holder { site, details } in self.holders.iter().filter_map(Cell::get) {
-            let site = code.load(site);
-            code.when(code.is_set(site), || {
-                let details = Details {
-                    link: code.load(details.link),
-                    index: code.load(details.index),
-                    limit: code.load(details.limit),
-                };
-                self.report(code.subtract(site, code.number(1)), details);
-            });
-        }
-        let dropped = code.load(registers.dropped);
-        code.when(code.is_set(code.multiply(dropped, code.load(registers.is_sampled))), || {
-            self.atomic(Op::AtomicIAdd, self.header(offset_of!(Header, totals.dropped)), Some(dropped));
-        });
-        let sums = [
-            (registers.poison_reads, offset_of!(Header, totals.poison_reads)),
-            (registers.texels_read, offset_of!(Header, totals.texels_read)),
-        ];
-        for (register, total) in sums {
-            let own = code.load(register);
-            code.when(code.is_set(own), || _ = self.atomic(Op::AtomicIAdd, self.header(total), Some(own)));
-        }
-        // A stale read costs only an atomic that was not needed.
-        let most = self.header(offset_of!(Header, totals.iterations));
-        let iterations = code.load(registers.iterations);
-        code.when(code.is_below(code.load(most), iterations), || {
-            self.atomic(Op::AtomicUMax, most, Some(iterations));
-        });
-    }
-
-    /// The number of this thread's subgroup.
-    pub fn subgroup(&self) -> u32 {
-        if !self.program.is_compute() || self.program.module.reflection.version < (1, 3) {
-            return self.code.number(0);
-        }
-        self.code.require(Capability::GroupNonUniform);
-        self.built_in::<1>(BuiltIn::SubgroupId, self.code.uint())[0]
     }
 }
 
