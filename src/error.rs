@@ -73,7 +73,7 @@ impl Error {
 
 /// An [`Error`] that can be kept, and sent between processes. One that is an [`Error::Io`] becomes bad input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Fault {
+pub enum ErrorRecord {
     Input(String),
     Environment(String),
     Unsupported(String),
@@ -104,9 +104,9 @@ macro_rules! convert {
     };
 }
 
-convert!(Fault to Error);
+convert!(ErrorRecord to Error);
 convert!(
-    Error to Fault,
+    Error to ErrorRecord,
     error @ Error::Io { .. } => Self::Input(error.to_string()),
     // A list of skipped arms has no room to quote the line.
     Error::Misfit { problem, .. } => Self::Unsupported(problem)

@@ -19,7 +19,7 @@ const LAST_LINES: usize = 4;
 pub const NO_DATA: Vec<Vec<u8>> = Vec::new();
 
 /// Why a process gave no reply. It is of no more use.
-pub enum Death {
+pub enum ProcessFailure {
     /// How it ended, and its last words.
     Crashed(String),
     TimedOut,
@@ -88,14 +88,16 @@ impl Process {
         data.into_iter().for_each(|bytes| _ = self.requests.send(Box::new(bytes)));
     }
 
-    pub fn receive(&mut self, timeout: Duration, progress: &dyn Progress) -> Result<Message, Death> {
+    pub fn receive(&mut self, timeout: Duration, progress: &dyn Progress) -> Result<Message, ProcessFailure> {
         let start = Instant::now();
         loop {
             match self.replies.recv_timeout(POLL.min(timeout.saturating_sub(start.elapsed()))) {
                 Ok(message) => return Ok(message),
-                _ if progress.cancelled() => return Err(Death::Cancelled),
+                _ if progress.cancelled() => return Err(ProcessFailure::Cancelled),
                 Err(RecvTimeoutError::Disconnected) => break,
-                Err(RecvTimeoutError::Timeout) if start.elapsed() >= timeout => return Err(Death::TimedOut),
+                Err(RecvTimeoutError::Timeout) if start.elapsed() >= timeout => {
+                    return Err(ProcessFailure::TimedOut);
+                }
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
@@ -103,7 +105,7 @@ impl Process {
         let status = self.kill().map_or_else(|error| error.to_string(), |status| status.to_string());
         let lines = std::mem::take(&mut *self.last_lines.lock().expect("no holder panics"));
         let words = [status].into_iter().chain(lines).filter(|line| !line.is_empty());
-        Err(Death::Crashed(Vec::from_iter(words).join("; ")))
+        Err(ProcessFailure::Crashed(Vec::from_iter(words).join("; ")))
     }
 
     /// Ends it with all that it started, and says how it ended.

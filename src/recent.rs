@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-pub struct Recent<K, V> {
+pub struct RecentCache<K, V> {
     /// What has been asked for since [`Self::age`] was last called, and what only in the period before.
     fresh: HashMap<K, V>,
     stale: HashMap<K, V>,
 }
 
-impl<K, V> Default for Recent<K, V> {
+impl<K, V> Default for RecentCache<K, V> {
     fn default() -> Self {
         Self { fresh: HashMap::new(), stale: HashMap::new() }
     }
 }
 
-impl<K: Eq + Hash, V> Recent<K, V> {
+impl<K: Eq + Hash, V> RecentCache<K, V> {
     pub fn get(&mut self, key: &K) -> Option<&V> {
         self.fresh.extend(self.stale.remove_entry(key));
         self.fresh.get(key)
@@ -36,7 +36,7 @@ impl<K: Eq + Hash, V> Recent<K, V> {
 mod tests {
     #[test]
     fn only_what_is_asked_for_outlives_two_periods() {
-        let mut recent = super::Recent::default();
+        let mut recent = super::RecentCache::default();
         ["kept", "dropped", "lasting"].into_iter().for_each(|key| recent.insert(key, ()));
         recent.age(|key, ()| *key == "lasting");
         assert!(recent.get(&"kept").is_some());

@@ -1,11 +1,11 @@
 //! Outputs whose comparison shows nothing, since an arm that computes nothing would pass it.
 
-use crate::data::{Array, Check, Element, Oracle, Tolerance};
-use crate::plan::{Draft, Format};
+use crate::data::{BenchArray, ElementType, OutputCheck, OutputOracle, Tolerance};
+use crate::plan::{Draft, TexelFormat};
 
 /// Why this comparison shows nothing, if it does not. `wanted` is the output's `expect`, or else what the reference
 /// wrote, and `plan` is the reference's.
-pub fn cause(array: &Array, check: &Check, wanted: &[u8], plan: Option<&Draft>) -> Option<String> {
+pub fn cause(array: &BenchArray, check: &OutputCheck, wanted: &[u8], plan: Option<&Draft>) -> Option<String> {
     let name = &array.name;
     let is_zero = (0..array.values()).all(|index| array.value(wanted, index) == 0.0);
     if is_zero {
@@ -25,7 +25,7 @@ pub fn cause(array: &Array, check: &Check, wanted: &[u8], plan: Option<&Draft>) 
         };
         // A device may round a clear colour either way.
         let tolerance = Tolerance { absolute: check.tolerance.absolute.max(step), ..check.tolerance };
-        would_pass(array, &Check { tolerance, ..Check::default() }, wanted, |index| {
+        would_pass(array, &OutputCheck { tolerance, ..OutputCheck::default() }, wanted, |index| {
             texel[index % texel.len()]
         })
     };
@@ -34,13 +34,13 @@ pub fn cause(array: &Array, check: &Check, wanted: &[u8], plan: Option<&Draft>) 
 }
 
 /// Why a caller's own check of an output shows nothing, if it does not.
-pub fn cause_of_oracle(array: &Array, oracle: &Oracle) -> Option<String> {
+pub fn cause_of_oracle(array: &BenchArray, oracle: &OutputOracle) -> Option<String> {
     let zeros = vec![0; array.element.bytes(array.count)];
     oracle(array.element, &zeros).ok().map(|()| format!("zeros would pass the check of `{}`", array.name))
 }
 
 /// Whether an output with these values would pass.
-fn would_pass(array: &Array, check: &Check, wanted: &[u8], value: impl Fn(usize) -> f64) -> bool {
+fn would_pass(array: &BenchArray, check: &OutputCheck, wanted: &[u8], value: impl Fn(usize) -> f64) -> bool {
     let passes = |index| array.tolerance(check, index).difference(value(index), array.value(wanted, index));
     (0..array.values()).all(|index| passes(index).is_some())
 }
@@ -53,13 +53,13 @@ fn clear_colours<'a>(plan: &'a Draft, image: &'a str) -> impl Iterator<Item = [f
 }
 
 /// The value that each channel of a texel has after a clear to this colour.
-fn stored(format: Format, colour: [f64; 4]) -> Vec<f64> {
+fn stored(format: TexelFormat, colour: [f64; 4]) -> Vec<f64> {
     let is_srgb = format.to_string().ends_with("srgb");
     let channel = |letter: char| match "rgba".find(letter) {
         Some(index @ 0..3) if is_srgb => to_srgb(colour[index]),
         index => colour[index.unwrap_or(0)],
     };
-    let element = Element::of(format);
+    let element = ElementType::of(format);
     let bytes = element.encode(format.channels.iter().map(|one| channel(one.letter)));
     (0..format.channels.len()).map(|index| element.get(&bytes, index)).collect()
 }

@@ -4,22 +4,22 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::arm::{self, Blueprint, Interfaces};
+use super::arm::{self, ArmDraft, InterfaceCache};
 use super::file::BenchFile;
-use super::reader::Reader;
-use super::schema::Scope;
-use super::sweep::Tuned;
+use super::reader::DataReader;
+use super::schema::BenchScope;
+use super::sweep::ArmVariant;
 use super::workload::FileCase;
-use crate::error::Fault;
-use crate::plan::{DEFAULT_SEED, Limits, Work};
+use crate::error::ErrorRecord;
+use crate::plan::{DEFAULT_SEED, Limits, WorkAmount};
 use crate::shader::Compile;
-use crate::toml_file::file::{Value, firm};
-use crate::toml_file::formula::{Point, argument, case_of};
+use crate::toml_file::file::{SpannedValue, firm};
+use crate::toml_file::formula::{ParameterValues, argument, case_of};
 use crate::{Error, Result};
 
 impl BenchFile {
-    pub(super) fn reader<'a>(&self, limits: &'a Limits, seed: Option<u64>) -> Reader<'a> {
-        let mut reader = Reader::new(limits, seed.unwrap_or(DEFAULT_SEED));
+    pub(super) fn reader<'a>(&self, limits: &'a Limits, seed: Option<u64>) -> DataReader<'a> {
+        let mut reader = DataReader::new(limits, seed.unwrap_or(DEFAULT_SEED));
         reader.notices.extend(self.unused_parameters());
         reader
     }
@@ -27,13 +27,13 @@ impl BenchFile {
     /// `None` if a condition rules the case out.
     pub(super) fn case_without_arms(
         &self,
-        case: &Point,
+        case: &ParameterValues,
         seed: Option<u64>,
-        reader: &mut Reader,
+        reader: &mut DataReader,
     ) -> Result<Option<FileCase>> {
         let file = &self.file;
         let Some(point) = self.sweep.point(file, case, None).map_err(firm)? else { return Ok(None) };
-        let scope = Scope { file, point: &point };
+        let scope = BenchScope { file, point: &point };
         let mut arrays = Vec::new();
         for (name, data) in file.data().filter(|(_, data)| !data.is_scratch()) {
             arrays.push(Rc::new(reader.array(scope, name, data).map_err(firm)?));
@@ -43,7 +43,7 @@ impl BenchFile {
             case: case_of(case),
             arguments: self.arguments(case, seed),
             arrays,
-            work: Work {
+            work: WorkAmount {
                 bytes: amount(scope, &file.schema.bytes)?,
                 items: amount(scope, &file.schema.items)?,
                 flops: amount(scope, &file.schema.flops)?,
@@ -57,7 +57,7 @@ impl BenchFile {
     }
 
     /// The arguments that run one case again.
-    fn arguments(&self, case: &Point, seed: Option<u64>) -> Vec<String> {
+    fn arguments(&self, case: &ParameterValues, seed: Option<u64>) -> Vec<String> {
         if !self.file.is_saved() {
             return Vec::new();
         }
@@ -73,7 +73,7 @@ impl BenchFile {
     }
 }
 
-fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
+fn amount(scope: BenchScope, value: &Option<SpannedValue>) -> Result<Option<f64>> {
     let Some(value) = value else { return Ok(None) };
     let amount = scope.number(value).map_err(firm)?;
     if !amount.is_finite() || amount <= 0.0 {
@@ -85,7 +85,7 @@ fn amount(scope: Scope, value: &Option<Value>) -> Result<Option<f64>> {
 /// Builds arms, and tells a combination that cannot run from a mistake in the file.
 pub(super) struct ArmBuilder<'a> {
     bench: &'a BenchFile,
-    interfaces: Interfaces<'a>,
+    interfaces: InterfaceCache<'a>,
     /// For each arm of the file, why its first combination did not fit, until one does.
     misfits: IndexMap<usize, Option<String>>,
     /// Whether a mistake costs only the combination that shows it. A search meets it late, with much to lose.
@@ -96,7 +96,7 @@ impl<'a> ArmBuilder<'a> {
     pub fn new(bench: &'a BenchFile, shaders: &'a mut dyn Compile) -> Self {
         Self {
             bench,
-            interfaces: Interfaces::new(shaders),
+            interfaces: InterfaceCache::new(shaders),
             misfits: IndexMap::new(),
             forgives_mistakes: false,
         }
@@ -106,9 +106,9 @@ impl<'a> ArmBuilder<'a> {
     pub fn add_arms(
         &mut self,
         workload: &mut FileCase,
-        case: &Point,
-        arms: &[&Tuned],
-        reader: &mut Reader,
+        case: &ParameterValues,
+        arms: &[&ArmVariant],
+        reader: &mut DataReader,
     ) -> Result<()> {
         let BenchFile { file, sweep, .. } = self.bench;
         let mut points = Vec::new();
@@ -116,15 +116,21 @@ impl<'a> ArmBuilder<'a> {
             points.extend(sweep.point(file, case, Some(tuned)).transpose().map(|point| (tuned, point)));
         }
         // Whatever is wrong with one of these shows below, when it is built.
-        let recipes = |(tuned, point): &(&Tuned, Result<Point>)| {
-            arm::recipes(Scope { file, point: point.as_ref().ok()? }, &file.schema.arm[tuned.arm]).ok()
+        let recipes = |(tuned, point): &(&ArmVariant, Result<ParameterValues>)| {
+            arm::recipes(BenchScope { file, point: point.as_ref().ok()? }, &file.schema.arm[tuned.arm]).ok()
         };
         self.interfaces.prepare(points.iter().filter_map(recipes).flatten());
 
         for (tuned, point) in points {
             let arm = &file.schema.arm[tuned.arm];
             let built = point.and_then(|point| {
-                arm::build(Scope { file, point: &point }, arm, &workload.arrays, reader, &mut self.interfaces)
+                arm::build(
+                    BenchScope { file, point: &point },
+                    arm,
+                    &workload.arrays,
+                    reader,
+                    &mut self.interfaces,
+                )
             });
             workload.arms.insert(tuned.id.arm.clone(), self.plan_or_reason(tuned.arm, built)?);
             workload.accepted.insert(tuned.id.arm.clone(), arm.accept.clone());
@@ -140,8 +146,8 @@ impl<'a> ArmBuilder<'a> {
     fn plan_or_reason(
         &mut self,
         arm: usize,
-        built: Result<Result<Blueprint, Fault>>,
-    ) -> Result<Result<Rc<Blueprint>, Fault>> {
+        built: Result<Result<ArmDraft, ErrorRecord>>,
+    ) -> Result<Result<Rc<ArmDraft>, ErrorRecord>> {
         match built {
             Ok(built) => {
                 self.misfits.insert(arm, None);
@@ -151,7 +157,7 @@ impl<'a> ArmBuilder<'a> {
                 self.misfits.entry(arm).or_insert_with(|| Some(misfit.to_string()));
                 Ok(Err(misfit.into()))
             }
-            Err(Error::Input(why)) if self.forgives_mistakes => Ok(Err(Fault::Unsupported(why))),
+            Err(Error::Input(why)) if self.forgives_mistakes => Ok(Err(ErrorRecord::Unsupported(why))),
             Err(error) => Err(error),
         }
     }
@@ -168,15 +174,15 @@ impl<'a> ArmBuilder<'a> {
 /// One case with its inputs and outputs, on which a search builds a few arms at a time.
 pub struct PreparedCase<'f> {
     bench: &'f BenchFile,
-    point: &'f Point,
-    reader: Reader<'f>,
+    point: &'f ParameterValues,
+    reader: DataReader<'f>,
     pub without_arms: FileCase,
 }
 
 impl<'f> PreparedCase<'f> {
     pub(super) fn new(
         bench: &'f BenchFile,
-        point: &'f Point,
+        point: &'f ParameterValues,
         seed: Option<u64>,
         limits: &'f Limits,
     ) -> Result<Self> {
@@ -186,7 +192,7 @@ impl<'f> PreparedCase<'f> {
     }
 
     /// The case with these arms. One that cannot run has its reason in place of a plan.
-    pub fn with_arms(&mut self, arms: &[&Tuned], shaders: &mut dyn Compile) -> Result<FileCase> {
+    pub fn with_arms(&mut self, arms: &[&ArmVariant], shaders: &mut dyn Compile) -> Result<FileCase> {
         let mut workload = self.without_arms.clone();
         let mut builder = ArmBuilder::new(self.bench, shaders);
         builder.forgives_mistakes = true;

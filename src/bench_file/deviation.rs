@@ -1,11 +1,11 @@
 //! How far a wrong output of floats or colours is from the right one, and what tolerance would pass it.
 
 use super::oracle::pairs;
-use crate::data::{Array, Check, Element};
+use crate::data::{BenchArray, ElementType, OutputCheck};
 use crate::plan::{Deviation, Numeric};
 
 /// The element that is furthest off among those that fail.
-struct Worst {
+struct WorstElement {
     /// Its index in the output, and in the right one.
     indices: [usize; 2],
     /// Infinite where no tolerance would help.
@@ -14,14 +14,14 @@ struct Worst {
 
 /// `None` for an output that passes, and for integers. Also for records in any order, where nothing says which of them
 /// is to be held against which.
-pub fn measure(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> Option<Deviation> {
+pub fn measure(array: &BenchArray, check: &OutputCheck, bytes: &[u8], wanted: &[u8]) -> Option<Deviation> {
     let has_reals =
         array.members.as_ref().map_or(!array.element.is_integer(), |members| members.has_floats());
     if !has_reals || check.unordered.is_some_and(|record| record > 1) {
         return None;
     }
     let mut found = Deviation { output: array.name.clone(), ..Deviation::default() };
-    let mut worst: Option<Worst> = None;
+    let mut worst: Option<WorstElement> = None;
     let mut differs_from_zero = false;
     for indices @ [here, there] in pairs(array, check, bytes, wanted) {
         let got = array.value(bytes, here);
@@ -39,10 +39,10 @@ pub fn measure(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> Opt
         }
         let fails = array.tolerance(check, here).difference(got, want).is_none();
         if fails && worst.as_ref().is_none_or(|worst| error > worst.error) {
-            worst = Some(Worst { indices, error });
+            worst = Some(WorstElement { indices, error });
         }
     }
-    let Worst { indices: [here, there], error } = worst?;
+    let WorstElement { indices: [here, there], error } = worst?;
     found.worst = array.place(here);
     found.coordinates = array.coordinates(here);
     found.got = array.spell(bytes, here);
@@ -55,12 +55,12 @@ pub fn measure(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> Opt
 }
 
 /// How many floats of its type lie from one value to the other. `None` for any other type.
-fn ulps(element: Element, got: f64, want: f64) -> Option<u64> {
+fn ulps(element: ElementType, got: f64, want: f64) -> Option<u64> {
     let magnitude = |value: f64| match element {
-        Element::Plain(Numeric::Float, 16) => Some(half::f16::from_f64(value.abs()).to_bits().into()),
-        Element::Plain(Numeric::Float, 32) => Some((value.abs() as f32).to_bits().into()),
-        Element::Plain(Numeric::Float, _) => Some(value.abs().to_bits()),
-        Element::BFloat16 => Some(half::bf16::from_f64(value.abs()).to_bits().into()),
+        ElementType::Plain(Numeric::Float, 16) => Some(half::f16::from_f64(value.abs()).to_bits().into()),
+        ElementType::Plain(Numeric::Float, 32) => Some((value.abs() as f32).to_bits().into()),
+        ElementType::Plain(Numeric::Float, _) => Some(value.abs().to_bits()),
+        ElementType::BFloat16 => Some(half::bf16::from_f64(value.abs()).to_bits().into()),
         _ => None,
     };
     let from: u64 = magnitude(got)?;
@@ -89,10 +89,10 @@ mod tests {
     #[test]
     fn neighbouring_floats_are_one_ulp_apart_and_zero_has_no_sign() {
         let least = f64::from(f32::from_bits(1));
-        assert_eq!(ulps(Element::F32, 1.0, 1f32.next_up().into()), Some(1));
-        assert_eq!(ulps(Element::F32, -least, least), Some(2));
-        assert_eq!(ulps(Element::F32, -0.0, 0.0), Some(0));
-        assert_eq!(ulps(Element::Plain(Numeric::Float, 16), 1.0, 2.0), Some(1024));
+        assert_eq!(ulps(ElementType::F32, 1.0, 1f32.next_up().into()), Some(1));
+        assert_eq!(ulps(ElementType::F32, -least, least), Some(2));
+        assert_eq!(ulps(ElementType::F32, -0.0, 0.0), Some(0));
+        assert_eq!(ulps(ElementType::Plain(Numeric::Float, 16), 1.0, 2.0), Some(1024));
     }
 
     proptest! {
@@ -102,15 +102,15 @@ mod tests {
         fn each_tolerance_that_it_names_passes_and_a_fifth_less_does_not(
             values in prop::collection::vec((prop::num::f32::NORMAL, 1.001..3.0f32), 1..9),
         ) {
-            let array = Array::sample(Element::F32, values.len(), Fill::Poison);
-            let wanted = Element::F32.encode(values.iter().map(|(value, _)| f64::from(value / 4.0)));
-            let bytes = Element::F32.encode(values.iter().map(|(value, by)| f64::from(value / 4.0 * by)));
-            let found = measure(&array, &Check::default(), &bytes, &wanted).unwrap();
+            let array = BenchArray::sample(ElementType::F32, values.len(), Fill::Poison);
+            let wanted = ElementType::F32.encode(values.iter().map(|(value, _)| f64::from(value / 4.0)));
+            let bytes = ElementType::F32.encode(values.iter().map(|(value, by)| f64::from(value / 4.0 * by)));
+            let found = measure(&array, &OutputCheck::default(), &bytes, &wanted).unwrap();
             for (share, passes) in [(1.0, true), (0.8, false)] {
                 let absolute = Tolerance { absolute: share * found.tolerance.unwrap(), relative: 0.0 };
                 let relative = Tolerance { absolute: 0.0, relative: share * found.relative_tolerance.unwrap() };
                 for tolerance in [absolute, relative] {
-                    let check = Check { tolerance, ..Check::default() };
+                    let check = OutputCheck { tolerance, ..OutputCheck::default() };
                     prop_assert_eq!(compare(&array, &check, &bytes, &wanted, "a").is_ok(), passes);
                 }
             }

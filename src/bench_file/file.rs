@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use super::arm;
-use super::schema::{self, File, Scope};
-use super::sweep::{Sweep, Tuned};
-use crate::plan::{ArmId, Recipe};
-use crate::toml_file::file::{Attachments, Value, firm};
-use crate::toml_file::formula::Point;
+use super::schema::{self, BenchScope, BenchToml};
+use super::sweep::{ArmVariant, Sweep};
+use crate::plan::{ArmId, PipelineRecipe};
+use crate::toml_file::file::{Attachments, SpannedValue, firm};
+use crate::toml_file::formula::ParameterValues;
 use crate::{Error, Result, data};
 
 /// What a run can change in a bench file.
@@ -31,12 +31,12 @@ pub fn inputs(path: &Path, params: &[String]) -> Vec<PathBuf> {
 /// The keys of a bench file, if they are valid.
 pub fn read_keys(path: &Path) -> Result<toml::Table> {
     let text = schema::read_text(path)?;
-    File::parse(path, text.clone())?;
-    Ok(crate::toml_file::file::File::parse(path, text)?.schema)
+    BenchToml::parse(path, text.clone())?;
+    Ok(crate::toml_file::file::TomlFile::parse(path, text)?.schema)
 }
 
 pub struct BenchFile {
-    pub(super) file: File,
+    pub(super) file: BenchToml,
     pub(super) sweep: Sweep,
     pub(super) save_outputs: Option<PathBuf>,
 }
@@ -46,20 +46,20 @@ pub(super) struct ReferenceChoice {
     /// An index into the file's arms.
     pub arm: usize,
     /// The combination that the file names. Without one, any of the arm's may serve.
-    pub combination: Option<Tuned>,
+    pub combination: Option<ArmVariant>,
 }
 
 impl BenchFile {
     pub fn read(path: &Path, options: &Options) -> Result<Self> {
-        Self::new(File::read(path)?, options)
+        Self::new(BenchToml::read(path)?, options)
     }
 
     /// From text that was written from an experiment. Its paths are taken as beside `path`.
     pub fn generated(path: &Path, text: String, attached: Attachments) -> Result<Self> {
-        Self::new(File::generated(path, text, attached)?, &Options::default())
+        Self::new(BenchToml::generated(path, text, attached)?, &Options::default())
     }
 
-    fn new(file: File, options: &Options) -> Result<Self> {
+    fn new(file: BenchToml, options: &Options) -> Result<Self> {
         file.check_names()?;
         let sweep = Sweep::new(&file, &options.params)?;
         Ok(Self { file, sweep, save_outputs: options.save_outputs.clone() })
@@ -76,12 +76,12 @@ impl BenchFile {
         let passes = file.schema.arm.iter().flat_map(|arm| &arm.pass);
         let shaders = passes.flat_map(|pass| [Some(&pass.shader), pass.vertex_shader.as_ref()]);
         let data = file.data().flat_map(|(_, data)| [data.file.as_ref(), data.expect.as_ref()]);
-        let named: Vec<&Value> =
+        let named: Vec<&SpannedValue> =
             shaders.chain(data).flatten().filter(|value| value.get_ref().is_str()).collect();
         let mut paths = IndexSet::from([file.path.clone()]);
         for case in &sweep.cases {
             let Ok(Some(point)) = sweep.point(file, case, None) else { continue };
-            let scope = Scope { file, point: &point };
+            let scope = BenchScope { file, point: &point };
             for path in named.iter().filter_map(|value| scope.path(value).ok()) {
                 paths.insert(data::files::split_key(&path).0.into());
             }
@@ -90,22 +90,22 @@ impl BenchFile {
     }
 
     /// Every combination of every arm, in the file's order.
-    pub fn arms(&self) -> Result<Vec<Tuned>> {
+    pub fn arms(&self) -> Result<Vec<ArmVariant>> {
         self.sweep.arms(&self.file)
     }
 
     /// The combination that a user chooses with this text, or else what is wrong with the text.
-    pub fn typed(&self, text: &str) -> Result<Tuned, String> {
+    pub fn typed(&self, text: &str) -> Result<ArmVariant, String> {
         self.sweep.typed(&self.file, text)
     }
 
     /// The combination that a record means, if the file still has it.
-    pub fn recorded(&self, id: &ArmId) -> Option<Tuned> {
+    pub fn recorded(&self, id: &ArmId) -> Option<ArmVariant> {
         self.sweep.recorded(&self.file, id)
     }
 
     /// The shaders of every distinct pipeline of the sweep.
-    pub(super) fn recipes(&self) -> Result<IndexSet<Recipe>> {
+    pub(super) fn recipes(&self) -> Result<IndexSet<PipelineRecipe>> {
         let mut recipes = IndexSet::new();
         let mut first_misfit = None;
         for tuned in self.arms()? {
@@ -123,10 +123,10 @@ impl BenchFile {
         Ok(recipes)
     }
 
-    fn recipes_of(&self, tuned: &Tuned, case: &Point) -> Result<Vec<Recipe>> {
+    fn recipes_of(&self, tuned: &ArmVariant, case: &ParameterValues) -> Result<Vec<PipelineRecipe>> {
         let file = &self.file;
         match self.sweep.point(file, case, Some(tuned))? {
-            Some(point) => arm::recipes(Scope { file, point: &point }, &file.schema.arm[tuned.arm]),
+            Some(point) => arm::recipes(BenchScope { file, point: &point }, &file.schema.arm[tuned.arm]),
             None => Ok(Vec::new()),
         }
     }
@@ -152,8 +152,9 @@ impl BenchFile {
             return self.named_reference();
         }
         let arms = &self.file.schema.arm;
-        let is_left =
-            |arm: usize| is_known_left(arm) || !self.sweep.allowed(arm, &Point::new(), 1).codes.is_empty();
+        let is_left = |arm: usize| {
+            is_known_left(arm) || !self.sweep.allowed(arm, &ParameterValues::new(), 1).codes.is_empty()
+        };
         if let Some(arm) = (0..arms.len()).find(|&arm| !arms[arm].approximate && is_left(arm)) {
             return Ok(Some(ReferenceChoice { arm, combination: None }));
         }
@@ -168,7 +169,7 @@ impl BenchFile {
     pub(super) fn named_reference(&self) -> Result<Option<ReferenceChoice>> {
         let file = &self.file;
         let Some(named) = &file.schema.reference else { return Ok(None) };
-        let is_named = |arm: &schema::Arm| ArmId::plain(arm.name.get_ref()).answers_to(named.get_ref());
+        let is_named = |arm: &schema::ArmSchema| ArmId::plain(arm.name.get_ref()).answers_to(named.get_ref());
         let choice = match file.schema.arm.iter().position(is_named) {
             Some(arm) => ReferenceChoice { arm, combination: None },
             None => {

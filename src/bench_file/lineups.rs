@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::case::ArmBuilder;
 use super::file::{BenchFile, ReferenceChoice};
-use super::sweep::Tuned;
+use super::sweep::ArmVariant;
 use super::workload::FileCase;
-use crate::plan::{ArmId, Limits, Lineup};
-use crate::saving::{Folder, Inputs};
+use crate::plan::{ArmId, CaseArms, Limits};
+use crate::saving::{Inputs, OutputFolder};
 use crate::shader::Compile;
 use crate::{Error, Result};
 
@@ -15,15 +15,15 @@ impl BenchFile {
     /// Checks the chosen ones among `all` its arms, and the reference, in every case, against their shaders and the device.
     pub fn lineups(
         &self,
-        all: &[Tuned],
+        all: &[ArmVariant],
         chosen: &[ArmId],
         seed: Option<u64>,
         limits: &Limits,
         shaders: &mut dyn Compile,
-    ) -> Result<Vec<Lineup<FileCase>>> {
+    ) -> Result<Vec<CaseArms<FileCase>>> {
         let references = self.references_among(all)?;
         let wanted: HashSet<&String> = chosen.iter().chain(&references).map(|id| &id.arm).collect();
-        let needed: Vec<&Tuned> = all.iter().filter(|tuned| wanted.contains(&tuned.id.arm)).collect();
+        let needed: Vec<&ArmVariant> = all.iter().filter(|tuned| wanted.contains(&tuned.id.arm)).collect();
         let inputs = self.save_outputs.as_ref().map(|_| Inputs::new(self.inputs())).unwrap_or_default();
 
         let mut reader = self.reader(limits, seed);
@@ -53,21 +53,22 @@ impl BenchFile {
                     workload.case
                 )));
             }
-            lineups.push(Lineup { workload: Box::new(workload), arms, references: references_here });
+            lineups.push(CaseArms { workload: Box::new(workload), arms, references: references_here });
         }
         builder.check_that_each_arm_fits()?;
         if let Some(folder) = &self.save_outputs {
-            Folder::open(folder)?.check_writable()?;
+            OutputFolder::open(folder)?.check_writable()?;
         }
         if lineups.is_empty() { Err(self.nothing_left()) } else { Ok(lineups) }
     }
 
     /// The combinations that may be the reference, in order.
-    fn references_among(&self, all: &[Tuned]) -> Result<Vec<ArmId>> {
+    fn references_among(&self, all: &[ArmVariant]) -> Result<Vec<ArmId>> {
         let Some(ReferenceChoice { arm, combination }) = self.reference(|_| false)? else {
             return Ok(Vec::new());
         };
-        let may_serve = |tuned: &&Tuned| tuned.arm == arm && combination.iter().all(|named| named == *tuned);
+        let may_serve =
+            |tuned: &&ArmVariant| tuned.arm == arm && combination.iter().all(|named| named == *tuned);
         let references: Vec<ArmId> = all.iter().filter(may_serve).map(|tuned| tuned.id.clone()).collect();
         match &self.file.schema.reference {
             Some(named) if references.is_empty() => Err(self
@@ -77,7 +78,7 @@ impl BenchFile {
         }
     }
 
-    fn notices_of_arms(&self, all: &[Tuned]) -> Vec<String> {
+    fn notices_of_arms(&self, all: &[ArmVariant]) -> Vec<String> {
         let path = self.file.path.display();
         let mut notices = Vec::new();
         if self.needs_reference() && all.len() == 1 {

@@ -44,5 +44,5 @@ pub use self::file::Options;
 pub(crate) use self::file::{BenchFile, inputs, read_keys};
 pub(crate) use self::space::Space;
 pub use self::starter::init;
-pub(crate) use self::sweep::Tuned;
+pub(crate) use self::sweep::ArmVariant;
 pub(crate) use self::workload::{FileCase, OutputLayout};

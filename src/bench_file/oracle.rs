@@ -2,7 +2,7 @@
 
 use super::matching;
 use crate::data::Number;
-use crate::data::{Array, Check, Fill, Tolerance};
+use crate::data::{BenchArray, Fill, OutputCheck, Tolerance};
 use crate::plan::Mismatch;
 use crate::results::{MAX_ERROR, PSNR, RMS_ERROR};
 
@@ -14,8 +14,8 @@ const CHANCE: usize = 1 << 16;
 const SHOWN: usize = 8;
 
 /// Rejects an output that the arm did not write, since two such arms would agree.
-pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
-    let Array { name, element, count, .. } = array;
+pub fn written(array: &BenchArray, bytes: &[u8]) -> Result<(), Mismatch> {
+    let BenchArray { name, element, count, .. } = array;
     if matches!(array.fill, Fill::Poison) {
         let mut untouched = (0..*count).filter(|&index| element.is_poison(bytes, index));
         if let Some(first) = untouched.next() {
@@ -41,7 +41,7 @@ pub fn written(array: &Array, bytes: &[u8]) -> Result<(), Mismatch> {
 }
 
 /// How many elements are NaN or infinite.
-pub fn not_finite(array: &Array, bytes: &[u8]) -> usize {
+pub fn not_finite(array: &BenchArray, bytes: &[u8]) -> usize {
     (0..array.count).filter(|&index| !array.element.get(bytes, index).is_finite()).count()
 }
 
@@ -52,8 +52,8 @@ pub fn is_same(bytes: &[u8], wanted: &[u8]) -> bool {
 
 /// Compares an output with the one that `source` gave, and returns the greatest difference.
 pub fn compare(
-    array: &Array,
-    check: &Check,
+    array: &BenchArray,
+    check: &OutputCheck,
     bytes: &[u8],
     wanted: &[u8],
     source: &str,
@@ -101,8 +101,8 @@ pub fn compare(
 
 /// The same for records of `width` values that may come in any order, with a tolerance.
 fn compare_records(
-    array: &Array,
-    check: &Check,
+    array: &BenchArray,
+    check: &OutputCheck,
     [bytes, wanted]: [&[u8]; 2],
     width: usize,
     source: &str,
@@ -134,8 +134,8 @@ fn compare_records(
 
 /// How far an output that is meant to differ is from the one that `source` gave. No error may be infinite.
 pub fn errors(
-    array: &Array,
-    check: &Check,
+    array: &BenchArray,
+    check: &OutputCheck,
     bytes: &[u8],
     wanted: &[u8],
     source: &str,
@@ -160,7 +160,7 @@ pub fn errors(
 }
 
 /// How far apart an element of one output is from one of another. NaN is like NaN.
-fn distance(array: &Array, elements: [(&[u8], usize); 2]) -> f64 {
+fn distance(array: &BenchArray, elements: [(&[u8], usize); 2]) -> f64 {
     match elements.map(|(bytes, index)| exact(array, bytes, index)) {
         [Number::Whole(got), Number::Whole(want)] => got.abs_diff(want) as f64,
         [got, want] if got == want || got.real().is_nan() && want.real().is_nan() => 0.0,
@@ -169,20 +169,25 @@ fn distance(array: &Array, elements: [(&[u8], usize); 2]) -> f64 {
 }
 
 /// A value, with every bit of a long integer.
-fn exact(array: &Array, bytes: &[u8], index: usize) -> Number {
+fn exact(array: &BenchArray, bytes: &[u8], index: usize) -> Number {
     let (element, at) = array.locate(index);
     element.exact(bytes, at)
 }
 
 /// The index of each value, and that of the wanted one that it is held against.
-pub fn pairs(array: &Array, check: &Check, bytes: &[u8], wanted: &[u8]) -> impl Iterator<Item = [usize; 2]> {
+pub fn pairs(
+    array: &BenchArray,
+    check: &OutputCheck,
+    bytes: &[u8],
+    wanted: &[u8],
+) -> impl Iterator<Item = [usize; 2]> {
     let orders = check.unordered.map(|record| [bytes, wanted].map(|bytes| sorted(array, bytes, record)));
     (0..array.values())
         .map(move |rank| orders.as_ref().map_or([rank; 2], |[ours, theirs]| [ours[rank], theirs[rank]]))
 }
 
 /// The indices of the elements, with whole records in ascending order.
-fn sorted(array: &Array, bytes: &[u8], record: usize) -> Vec<usize> {
+fn sorted(array: &BenchArray, bytes: &[u8], record: usize) -> Vec<usize> {
     let order = |a, b| match [a, b].map(|index| exact(array, bytes, index)) {
         [Number::Whole(a), Number::Whole(b)] => a.cmp(&b),
         [a, b] => matching::key(a.real()).total_cmp(&matching::key(b.real())),
@@ -201,20 +206,23 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::data::Element;
+    use crate::data::ElementType;
     use crate::plan::{Numeric, POISON};
 
-    const U32: Element = Element::Plain(Numeric::Uint, 32);
+    const U32: ElementType = ElementType::Plain(Numeric::Uint, 32);
 
-    fn judge(check: &Check, got: &[f64], wanted: &[f64]) -> Result<f64, String> {
-        let [bytes, wanted] = [got, wanted].map(|values| Element::F32.encode(values.iter().copied()));
-        let array = Array::sample(Element::F32, got.len(), Fill::Poison);
+    fn judge(check: &OutputCheck, got: &[f64], wanted: &[f64]) -> Result<f64, String> {
+        let [bytes, wanted] = [got, wanted].map(|values| ElementType::F32.encode(values.iter().copied()));
+        let array = BenchArray::sample(ElementType::F32, got.len(), Fill::Poison);
         compare(&array, check, &bytes, &wanted, "a").map_err(|mismatch| mismatch.0)
     }
 
     #[test]
     fn tolerances_add_and_never_excuse_nan_or_infinity() {
-        let check = Check { tolerance: Tolerance { absolute: 0.25, relative: 0.125 }, ..Check::default() };
+        let check = OutputCheck {
+            tolerance: Tolerance { absolute: 0.25, relative: 0.125 },
+            ..OutputCheck::default()
+        };
         assert_eq!(judge(&check, &[9.25, -0.0], &[8.0, 0.0]), Ok(1.25));
         for (got, wanted) in [(9.5, 8.0), (f64::NAN, 8.0), (8.0, f64::NAN), (8.0, f64::INFINITY)] {
             assert!(judge(&check, &[1.0, got], &[1.0, wanted]).unwrap_err().starts_with("out[1] is"));
@@ -223,9 +231,10 @@ mod tests {
 
     #[test]
     fn long_integers_differ_in_their_lowest_bit() {
-        let array = Array::sample(Element::Plain(Numeric::Uint, 64), 2, Fill::Poison);
+        let array = BenchArray::sample(ElementType::Plain(Numeric::Uint, 64), 2, Fill::Poison);
         let judge = |unordered, got: [u64; 2]| {
-            let (check, wanted) = (Check { unordered, ..Check::default() }, [u64::MAX, u64::MAX - 1]);
+            let (check, wanted) =
+                (OutputCheck { unordered, ..OutputCheck::default() }, [u64::MAX, u64::MAX - 1]);
             compare(&array, &check, bytemuck::cast_slice(&got), bytemuck::cast_slice(&wanted), "a")
                 .map_err(|it| it.0)
         };
@@ -239,7 +248,7 @@ mod tests {
 
     #[test]
     fn records_stay_whole_when_order_is_ignored() {
-        let pairs = Check { unordered: Some(2), ..Check::default() };
+        let pairs = OutputCheck { unordered: Some(2), ..OutputCheck::default() };
         assert!(judge(&pairs, &[3.0, 4.0, 1.0, 2.0], &[1.0, 2.0, 3.0, 4.0]).is_ok());
         assert!(judge(&pairs, &[3.0, 2.0, 1.0, 4.0], &[1.0, 2.0, 3.0, 4.0]).is_err());
     }
@@ -247,16 +256,16 @@ mod tests {
     #[test]
     fn unwritten_outputs_are_rejected() {
         let problem = |element, count, fill, words: &[u32]| {
-            written(&Array::sample(element, count, fill), bytemuck::cast_slice(words)).err().map(|m| m.0)
+            written(&BenchArray::sample(element, count, fill), bytemuck::cast_slice(words)).err().map(|m| m.0)
         };
         assert!(problem(U32, 3, Fill::Poison, &[1, POISON, 2]).unwrap().starts_with("out[1] was never"));
         assert!(
-            problem(Element::Plain(Numeric::Float, 16), 2, Fill::Poison, &[POISON & !0xFFFF])
+            problem(ElementType::Plain(Numeric::Float, 16), 2, Fill::Poison, &[POISON & !0xFFFF])
                 .unwrap()
                 .starts_with("out[1]")
         );
         assert!(problem(U32, 2, Fill::Zero, &[0, 0]).unwrap().contains("still holds its fill"));
-        assert!(problem(Element::F32, 1, Fill::Zero, &[f32::NAN.to_bits()]).unwrap().contains("all NaN"));
+        assert!(problem(ElementType::F32, 1, Fill::Zero, &[f32::NAN.to_bits()]).unwrap().contains("all NaN"));
         let mut hashes = vec![1; CHANCE];
         hashes[9] = POISON;
         assert_eq!(problem(U32, CHANCE, Fill::Poison, &hashes), None);
@@ -270,7 +279,7 @@ mod tests {
             mut values in Just((0..40).map(|i| f64::from(i / 3)).collect::<Vec<_>>()).prop_shuffle(),
             changed in 0..40usize,
         ) {
-            let (check, mut wanted) = (Check { unordered: Some(1), ..Check::default() }, values.clone());
+            let (check, mut wanted) = (OutputCheck { unordered: Some(1), ..OutputCheck::default() }, values.clone());
             wanted.sort_by(f64::total_cmp);
             prop_assert!(judge(&check, &values, &wanted).is_ok());
             values[changed] += 1.0;

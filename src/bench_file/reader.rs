@@ -6,58 +6,62 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 use sha2::{Digest, Sha256};
 
-use crate::bench_file::schema::{Data, Scope};
-use crate::data::{Array, Check, Element, Fill, Members, Number, Run, Stored, Tolerance, files};
+use crate::bench_file::schema::{BenchScope, DataSchema};
+use crate::data::{
+    BenchArray, ElementType, FileContents, Fill, MemberGroup, Members, Number, OutputCheck, Tolerance, files,
+};
 use crate::files::MIB;
-use crate::plan::{Contents, Format, Image, Limits, Shape};
-use crate::toml_file::file::{Name, Value, items};
+use crate::plan::{Contents, Image, Limits, ResourceShape, TexelFormat};
+use crate::toml_file::file::{SpannedName, SpannedValue, items};
 use crate::{Error, Result};
 
 /// It reads each data file once.
-pub struct Reader<'a> {
+pub struct DataReader<'a> {
     pub limits: &'a Limits,
     /// What the user should know about how files were read.
     pub notices: IndexSet<String>,
     seed: u64,
-    files: HashMap<(PathBuf, Element, usize, String), Stored>,
+    files: HashMap<(PathBuf, ElementType, usize, String), FileContents>,
 }
 
 /// One entry, at one point of the sweep.
 #[derive(Clone, Copy)]
-struct Entry<'a> {
-    scope: Scope<'a>,
-    name: &'a Name,
-    data: &'a Data,
+struct DataEntry<'a> {
+    scope: BenchScope<'a>,
+    name: &'a SpannedName,
+    data: &'a DataSchema,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> DataReader<'a> {
     pub fn new(limits: &'a Limits, seed: u64) -> Self {
         Self { limits, notices: IndexSet::new(), seed, files: HashMap::new() }
     }
 
-    pub fn array(&mut self, scope: Scope, name: &Name, data: &Data) -> Result<Array> {
-        let (entry, is_image) = (Entry { scope, name, data }, scope.file.schema.images.contains_key(name));
+    pub fn array(&mut self, scope: BenchScope, name: &SpannedName, data: &DataSchema) -> Result<BenchArray> {
+        let (entry, is_image) =
+            (DataEntry { scope, name, data }, scope.file.schema.images.contains_key(name));
         let has_sides = data.size.is_some() || data.mips.is_some() || data.layers.is_some();
         let is_like_a_buffer = [&data.count, &data.shape, &data.members].iter().any(|key| key.is_some());
-        let (element, format) = match (data.element, data.format.or(is_image.then(Format::default))) {
-            (None, Some(format)) if if is_image { !is_like_a_buffer } else { !has_sides } => (Element::of(format), Some(format)),
+        let (element, format) = match (data.element, data.format.or(is_image.then(TexelFormat::default))) {
+            (None, Some(format)) if if is_image { !is_like_a_buffer } else { !has_sides } => (ElementType::of(format), Some(format)),
             _ if is_image => return entry.refuse("is an image; give it `format` and `size`, not `type`, `count`, `shape` or `members`"),
             (Some(element), None) if !has_sides => (element, None),
             _ => return entry.refuse("is a buffer; give it either a `type`, such as u32, f16 or bytes, or a `format`, and no `size`, `mips` or `layers`"),
         };
-        let mut array = Array {
+        let mut array = BenchArray {
             name: name.get_ref().clone(),
             element,
             format,
             count: 0,
-            shape: Shape::Buffer { bytes: 0 },
+            shape: ResourceShape::Buffer { bytes: 0 },
             sides: Vec::new(),
             members: None,
             fill: Fill::Poison,
             check: None,
             contents: Contents::default(),
         };
-        let mut read = |value: Option<&Value>| value.map(|place| self.read(scope, place, &array)).transpose();
+        let mut read =
+            |value: Option<&SpannedValue>| value.map(|place| self.read(scope, place, &array)).transpose();
         let stored = read(data.file.as_ref())?;
         let expected = read(data.expect.as_ref().filter(|value| value.get_ref().is_str()))?;
         match stored.as_ref().or(expected.as_ref()) {
@@ -86,7 +90,7 @@ impl<'a> Reader<'a> {
             return entry.refuse("has a `range`; give it `fill = \"random\"` or `fill = \"sequence\"`");
         }
         let has_depths =
-            is_image && format.is_some_and(Format::is_depth) && !matches!(array.fill, Fill::Poison);
+            is_image && format.is_some_and(TexelFormat::is_depth) && !matches!(array.fill, Fill::Poison);
         if has_depths
             && !(0..array.count).all(|index| (0.0..=1.0).contains(&element.get(&array.contents, index)))
         {
@@ -109,7 +113,7 @@ impl<'a> Reader<'a> {
         Ok(array)
     }
 
-    fn read(&mut self, scope: Scope, place: &Value, array: &Array) -> Result<Stored> {
+    fn read(&mut self, scope: BenchScope, place: &SpannedValue, array: &BenchArray) -> Result<FileContents> {
         let key = (scope.path(place)?, array.element, array.channels(), array.name.clone());
         if !self.files.contains_key(&key) {
             let stored = match scope.file.attached.arrays.get(&key.0) {
@@ -123,13 +127,13 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Entry<'_> {
+impl DataEntry<'_> {
     fn refuse<T>(&self, problem: &str) -> Result<T> {
         Err(self.scope.error(self.name, format!("`{}` {problem}", self.name)))
     }
 
     /// What messages call the data that a `file` or an `expect` names.
-    fn origin(&self, place: &Value) -> Result<String> {
+    fn origin(&self, place: &SpannedValue) -> Result<String> {
         let path = self.scope.path(place)?;
         let is_attached = self.scope.file.attached.arrays.contains_key(&path);
         Ok(if is_attached { "the given array".into() } else { path.display().to_string() })
@@ -139,7 +143,12 @@ impl Entry<'_> {
         Err(self.scope.unfit(self.name, format!("`{}` {problem}", self.name)))
     }
 
-    fn shape_buffer(&self, array: &mut Array, file: Option<&Stored>, limits: &Limits) -> Result<()> {
+    fn shape_buffer(
+        &self,
+        array: &mut BenchArray,
+        file: Option<&FileContents>,
+        limits: &Limits,
+    ) -> Result<()> {
         if let Some(shape) = &self.data.shape {
             if self.data.count.is_some() {
                 return self.refuse("has both `count` and `shape`; keep one");
@@ -164,11 +173,16 @@ impl Entry<'_> {
                 "needs {needed} MiB, but this device binds at most {most} MiB; use a smaller count"
             ));
         }
-        array.shape = Shape::Buffer { bytes: bytes.next_multiple_of(4) };
+        array.shape = ResourceShape::Buffer { bytes: bytes.next_multiple_of(4) };
         Ok(())
     }
 
-    fn shape_image(&self, array: &mut Array, file: Option<&Stored>, limits: &Limits) -> Result<()> {
+    fn shape_image(
+        &self,
+        array: &mut BenchArray,
+        file: Option<&FileContents>,
+        limits: &Limits,
+    ) -> Result<()> {
         let (scope, data) = (self.scope, self.data);
         let layers = data.layers.as_ref().map_or(Ok(1), |layers| scope.small(layers, 1))?;
         let sides = data.size.as_ref().map(|size| scope.wholes(size, 1)).transpose()?;
@@ -200,13 +214,13 @@ impl Entry<'_> {
                 image.most_mips()
             ));
         }
-        array.shape = Shape::Image(image);
+        array.shape = ResourceShape::Image(image);
         limits.check_memory(array.shape.bytes()).map_err(|error| scope.unfit(self.name, error))?;
         array.count = image.texels_before(image.mips) as usize * array.channels();
         Ok(())
     }
 
-    fn fill(&self, array: &Array, seed: u64) -> Result<Fill> {
+    fn fill(&self, array: &BenchArray, seed: u64) -> Result<Fill> {
         let (scope, data, element) = (self.scope, self.data, array.element);
         let Some(fill) = &data.fill else { return Ok(Fill::Poison) };
         let [least, greatest] = element.bounds();
@@ -249,7 +263,7 @@ impl Entry<'_> {
         })
     }
 
-    fn fill_from(&self, place: &Value, array: &Array, file: Stored) -> Result<Fill> {
+    fn fill_from(&self, place: &SpannedValue, array: &BenchArray, file: FileContents) -> Result<Fill> {
         let first_level = |image: &Image| image.texels_before(1) as usize * array.channels();
         match array
             .shape
@@ -261,11 +275,11 @@ impl Entry<'_> {
         }
     }
 
-    fn members(&self, array: &Array) -> Result<Option<Members>> {
-        let runs = |list: &Option<Value>| -> Result<Vec<Run>> {
-            let run = |item: Value| {
+    fn members(&self, array: &BenchArray) -> Result<Option<Members>> {
+        let runs = |list: &Option<SpannedValue>| -> Result<Vec<MemberGroup>> {
+            let run = |item: SpannedValue| {
                 let text = item.get_ref().as_str().unwrap_or_default();
-                Run::parse(text).map_err(|problem| self.scope.error(&item, problem))
+                MemberGroup::parse(text).map_err(|problem| self.scope.error(&item, problem))
             };
             list.iter().flat_map(items).map(run).collect()
         };
@@ -280,9 +294,9 @@ impl Entry<'_> {
         }
     }
 
-    fn check(&self, array: &Array, file: Option<Stored>) -> Result<Check> {
+    fn check(&self, array: &BenchArray, file: Option<FileContents>) -> Result<OutputCheck> {
         let (scope, data) = (self.scope, self.data);
-        let tolerance = |value: &Option<Value>| {
+        let tolerance = |value: &Option<SpannedValue>| {
             let Some(value) = value else { return Ok(0.0) };
             let number = Some(scope.number(value)?).filter(|number| number.is_finite() && *number >= 0.0);
             number.ok_or_else(|| scope.error(value, "give a tolerance of 0 or more"))
@@ -325,10 +339,14 @@ impl Entry<'_> {
             }
         }
         let oracle = scope.file.attached.oracles.get(&array.name).cloned();
-        Ok(Check { expected, oracle, tolerance, unordered })
+        Ok(OutputCheck { expected, oracle, tolerance, unordered })
     }
 
-    fn pattern(&self, place: &Value, Array { name, element, count, .. }: &Array) -> Result<Vec<Number>> {
+    fn pattern(
+        &self,
+        place: &SpannedValue,
+        BenchArray { name, element, count, .. }: &BenchArray,
+    ) -> Result<Vec<Number>> {
         let values = self.scope.exact_numbers(place)?;
         if let Some((_, value)) =
             element.first_misfit(values.iter().copied().cycle().take(values.len() * element.unit().1))
@@ -346,7 +364,13 @@ impl Entry<'_> {
     }
 
     /// A file's bytes, if it has this many elements and the array's sides.
-    fn fitted(&self, place: &Value, array: &Array, count: usize, file: Stored) -> Result<Contents> {
+    fn fitted(
+        &self,
+        place: &SpannedValue,
+        array: &BenchArray,
+        count: usize,
+        file: FileContents,
+    ) -> Result<Contents> {
         let held = array.element.count(file.bytes.len());
         let sides = array.shape.image().map(|image| {
             let sides = sides_of(&file, array.channels(), image.layers);
@@ -367,7 +391,7 @@ impl Entry<'_> {
 }
 
 /// The width, height and depth of an image in a file. Its layers are its first dimension, or lie one below the other.
-fn sides_of(file: &Stored, channels: usize, layers: u32) -> Vec<u64> {
+fn sides_of(file: &FileContents, channels: usize, layers: u32) -> Vec<u64> {
     let mut sides = file.shape.clone();
     if channels > 1 || sides.len() > 2 && sides.last() == Some(&1) {
         sides.pop();

@@ -2,21 +2,21 @@
 
 /// Its bounds are still expressions.
 #[derive(Debug, PartialEq)]
-pub struct Reference<'a> {
+pub struct ResourceRef<'a> {
     pub name: &'a str,
     /// A buffer's elements; or an image's levels, and then its layers.
-    pub slices: Vec<Slice<'a>>,
+    pub slices: Vec<SliceExpression<'a>>,
     pub sampler: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Slice<'a> {
+pub enum SliceExpression<'a> {
     One(&'a str),
     /// Without its end. Either bound may be empty.
     Between(&'a str, &'a str),
 }
 
-impl<'a> Reference<'a> {
+impl<'a> ResourceRef<'a> {
     /// Whatever is no slice is left in the name, which then is unknown. A declared name is never taken apart.
     pub fn parse(text: &'a str, is_declared: impl Fn(&str) -> bool) -> Self {
         let (part, sampler) = match split(text, '+')[..] {
@@ -28,16 +28,16 @@ impl<'a> Reference<'a> {
             return Self { name: part, slices: Vec::new(), sampler };
         };
         let slice = |text| match split(text, ':')[..] {
-            [start, end] => Slice::Between(start, end),
-            _ => Slice::One(text),
+            [start, end] => SliceExpression::Between(start, end),
+            _ => SliceExpression::One(text),
         };
         Self { name: name.trim(), slices: split(inside, ',').into_iter().map(slice).collect(), sampler }
     }
 
     pub fn bounds(&self) -> impl Iterator<Item = &'a str> {
         self.slices.iter().flat_map(|slice| match *slice {
-            Slice::One(index) => [index, ""],
-            Slice::Between(start, end) => [start, end],
+            SliceExpression::One(index) => [index, ""],
+            SliceExpression::Between(start, end) => [start, end],
         })
     }
 }
@@ -61,11 +61,11 @@ mod tests {
 
     #[test]
     fn brackets_shield_their_signs() {
-        let Reference { name, slices, sampler } =
-            Reference::parse("sky [max(0, i + 1), 2:] + smooth", |_| false);
+        let ResourceRef { name, slices, sampler } =
+            ResourceRef::parse("sky [max(0, i + 1), 2:] + smooth", |_| false);
         assert_eq!((name, sampler), ("sky", Some("smooth")));
-        assert_eq!(slices, [Slice::One("max(0, i + 1)"), Slice::Between("2", "")]);
-        assert_eq!(Reference::parse("a[0]", |name| name == "a[0]").name, "a[0]");
+        assert_eq!(slices, [SliceExpression::One("max(0, i + 1)"), SliceExpression::Between("2", "")]);
+        assert_eq!(ResourceRef::parse("a[0]", |name| name == "a[0]").name, "a[0]");
     }
 
     proptest! {
@@ -73,7 +73,7 @@ mod tests {
 
         #[test]
         fn no_letter_is_lost(text in "[aé\\[\\]():,+ ]{0,14}") {
-            let reference = Reference::parse(&text, |_| false);
+            let reference = ResourceRef::parse(&text, |_| false);
             let parts = String::from_iter([reference.name].into_iter().chain(reference.bounds()).chain(reference.sampler));
             let letters = |text: &str| String::from_iter(text.chars().filter(|c| c.is_alphabetic()));
             prop_assert_eq!(letters(&parts), letters(&text));

@@ -4,75 +4,77 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::reference::Reference;
-use crate::data::Element;
+use super::reference::ResourceRef;
+use crate::data::ElementType;
 use crate::plan::draw::{Cull, Topology, Winding};
-use crate::plan::{Comparison, Coordinates, Format, Kernel, Language, Recipe, Reduction, Sampler, Stage};
+use crate::plan::{
+    CompareOp, Coordinates, KernelSource, Language, PipelineRecipe, Reduction, Sampler, Stage, TexelFormat,
+};
 use crate::shader::compile;
-use crate::toml_file::file::{self, Name, Named, Value};
+use crate::toml_file::file::{self, NamedEntries, SpannedName, SpannedValue};
 use crate::toml_file::scope;
 use crate::toml_file::shader_keys::{Dialect, shader_table};
 use crate::{Error, Result, files};
 
 const FILE_LIMIT: u64 = files::MIB;
 
-pub type File = file::File<Schema>;
-pub type Scope<'a> = scope::Scope<'a, Schema>;
+pub type BenchToml = file::TomlFile<Schema>;
+pub type BenchScope<'a> = scope::ParameterScope<'a, Schema>;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Schema {
     pub name: Option<String>,
-    pub reference: Option<Name>,
-    pub bytes: Option<Value>,
-    pub items: Option<Value>,
-    pub flops: Option<Value>,
+    pub reference: Option<SpannedName>,
+    pub bytes: Option<SpannedValue>,
+    pub items: Option<SpannedValue>,
+    pub flops: Option<SpannedValue>,
     #[serde(rename = "where")]
-    pub conditions: Option<Value>,
+    pub conditions: Option<SpannedValue>,
     #[serde(default)]
-    pub params: Named<Value>,
+    pub params: NamedEntries<SpannedValue>,
     #[serde(default)]
-    pub buffers: Named<Data>,
+    pub buffers: NamedEntries<DataSchema>,
     #[serde(default)]
-    pub images: Named<Data>,
+    pub images: NamedEntries<DataSchema>,
     #[serde(default)]
-    pub samplers: Named<Sampler>,
+    pub samplers: NamedEntries<Sampler>,
     #[serde(default)]
-    pub uniforms: Named<Named<Value>>,
+    pub uniforms: NamedEntries<NamedEntries<SpannedValue>>,
     #[serde(default)]
-    pub arm: Vec<Arm>,
+    pub arm: Vec<ArmSchema>,
 }
 
 /// A buffer, which has a type or a format and a count, or an image, which has a format and a size.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { type = \"u32\", count = 1024 }")]
-pub struct Data {
+pub struct DataSchema {
     #[serde(rename = "type")]
-    pub element: Option<Element>,
-    pub count: Option<Value>,
-    pub shape: Option<Value>,
-    pub members: Option<Value>,
-    pub header: Option<Value>,
-    pub format: Option<Format>,
-    pub size: Option<Value>,
-    pub mips: Option<Value>,
-    pub layers: Option<Value>,
-    pub fill: Option<Value>,
-    pub range: Option<Value>,
-    pub seed: Option<Value>,
-    pub file: Option<Value>,
+    pub element: Option<ElementType>,
+    pub count: Option<SpannedValue>,
+    pub shape: Option<SpannedValue>,
+    pub members: Option<SpannedValue>,
+    pub header: Option<SpannedValue>,
+    pub format: Option<TexelFormat>,
+    pub size: Option<SpannedValue>,
+    pub mips: Option<SpannedValue>,
+    pub layers: Option<SpannedValue>,
+    pub fill: Option<SpannedValue>,
+    pub range: Option<SpannedValue>,
+    pub seed: Option<SpannedValue>,
+    pub file: Option<SpannedValue>,
     #[serde(default)]
     pub output: bool,
-    pub expect: Option<Value>,
-    pub tolerance: Option<Value>,
-    pub relative_tolerance: Option<Value>,
-    pub ignore_order: Option<Value>,
+    pub expect: Option<SpannedValue>,
+    pub tolerance: Option<SpannedValue>,
+    pub relative_tolerance: Option<SpannedValue>,
+    pub ignore_order: Option<SpannedValue>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Arm {
-    pub name: Name,
+pub struct ArmSchema {
+    pub name: SpannedName,
     pub pass: Vec<Pass>,
     #[serde(default)]
     pub approximate: bool,
@@ -80,41 +82,41 @@ pub struct Arm {
     #[serde(default)]
     pub accept: Vec<crate::plan::HazardKind>,
     #[serde(rename = "where")]
-    pub conditions: Option<Value>,
+    pub conditions: Option<SpannedValue>,
 }
 
 shader_table! {
     #[serde(expecting = "a table such as { shader = \"a.wgsl\", bind = [], threads = 64 }")]
     Pass {
         #[serde(alias = "file")]
-        pub shader: Value,
-        pub bind: Option<Value>,
+        pub shader: SpannedValue,
+        pub bind: Option<SpannedValue>,
         #[serde(default)]
-        pub push: Named<Value>,
-        pub threads: Option<Value>,
-        pub groups: Option<Value>,
-        pub indirect: Option<Name>,
-        pub indirect_offset: Option<Value>,
+        pub push: NamedEntries<SpannedValue>,
+        pub threads: Option<SpannedValue>,
+        pub groups: Option<SpannedValue>,
+        pub indirect: Option<SpannedName>,
+        pub indirect_offset: Option<SpannedValue>,
         pub phase: Option<String>,
-        pub repeat: Option<Value>,
-        pub reads: Option<Value>,
+        pub repeat: Option<SpannedValue>,
+        pub reads: Option<SpannedValue>,
 
         #[serde(alias = "targets")]
-        pub target: Option<Value>,
-        pub clear: Option<Value>,
-        pub blend: Option<Value>,
-        pub blend_constant: Option<Value>,
-        pub depth: Option<Value>,
-        pub depth_compare: Option<Comparison>,
+        pub target: Option<SpannedValue>,
+        pub clear: Option<SpannedValue>,
+        pub blend: Option<SpannedValue>,
+        pub blend_constant: Option<SpannedValue>,
+        pub depth: Option<SpannedValue>,
+        pub depth_compare: Option<CompareOp>,
         pub depth_write: Option<bool>,
-        pub depth_clear: Option<Value>,
+        pub depth_clear: Option<SpannedValue>,
 
-        pub vertex_shader: Option<Value>,
+        pub vertex_shader: Option<SpannedValue>,
         pub vertex_entry: Option<String>,
-        pub vertices: Option<Value>,
-        pub instances: Option<Value>,
-        pub vertex_buffers: Option<Value>,
-        pub indices: Option<Value>,
+        pub vertices: Option<SpannedValue>,
+        pub instances: Option<SpannedValue>,
+        pub vertex_buffers: Option<SpannedValue>,
+        pub indices: Option<SpannedValue>,
         pub topology: Option<Topology>,
         pub cull: Option<Cull>,
         pub front_face: Option<Winding>,
@@ -122,7 +124,7 @@ shader_table! {
     }
 }
 
-impl Data {
+impl DataSchema {
     /// Whether it is only an arm's working space, so that arms of one case may size it differently.
     pub fn is_scratch(&self) -> bool {
         let blank = self.fill.as_ref().is_none_or(|fill| fill.get_ref().as_str() == Some("zero"));
@@ -144,8 +146,9 @@ impl Pass {
     }
 
     /// Its shaders. The rest of its pipeline follows from what they declare.
-    pub fn recipe(&self, scope: Scope) -> Result<Recipe> {
-        let read = |shader, stage| self.read(scope, shader, Dialect::BenchFile, Some(stage), &Named::new());
+    pub fn recipe(&self, scope: BenchScope) -> Result<PipelineRecipe> {
+        let read =
+            |shader, stage| self.read(scope, shader, Dialect::BenchFile, Some(stage), &NamedEntries::new());
         if !self.is_draw() {
             return read(&self.shader, Stage::Compute);
         } else if !self.has_geometry() {
@@ -155,19 +158,19 @@ impl Pass {
         let is_alone = self.vertex_shader.is_none() && self.vertex_entry.is_none() && self.target.is_none();
         if is_alone {
             return Ok(vertex);
-        } else if let Kernel::File(source) = &mut vertex.kernel {
+        } else if let KernelSource::File(source) = &mut vertex.kernel {
             if self.vertex_shader.is_none() && compile::language(source) == Some(Language::Glsl) {
                 return Err(scope
                     .error(&self.shader, "a GLSL file has one stage; name the other with `vertex_shader`"));
             }
             source.entry.clone_from(&self.vertex_entry);
         }
-        Ok(Recipe { vertex: Some(vertex.into()), ..read(&self.shader, Stage::Fragment)? })
+        Ok(PipelineRecipe { vertex: Some(vertex.into()), ..read(&self.shader, Stage::Fragment)? })
     }
 
     /// What is wrong with its choice of keys.
     fn problem(&self) -> Option<&'static str> {
-        let any = |keys: &[&Option<Value>]| keys.iter().any(|key| key.is_some());
+        let any = |keys: &[&Option<SpannedValue>]| keys.iter().any(|key| key.is_some());
         let sizes = [self.threads.is_some(), self.groups.is_some(), self.indirect.is_some()];
         let tests_depth =
             self.depth_compare.is_some() || self.depth_write.is_some() || self.depth_clear.is_some();
@@ -201,7 +204,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     files::read_text(path, FILE_LIMIT)
 }
 
-impl File {
+impl BenchToml {
     pub fn read(path: &Path) -> Result<Self> {
         Self::parse(path, read_text(path)?)
     }
@@ -215,19 +218,19 @@ impl File {
     }
 
     /// Every buffer and image.
-    pub fn data(&self) -> impl Iterator<Item = (&Name, &Data)> {
+    pub fn data(&self) -> impl Iterator<Item = (&SpannedName, &DataSchema)> {
         self.schema.buffers.iter().chain(&self.schema.images)
     }
 
     /// The name of everything that a pass can bind.
-    pub fn resources(&self) -> impl Iterator<Item = &Name> {
+    pub fn resources(&self) -> impl Iterator<Item = &SpannedName> {
         let data = self.data().map(|(name, _)| name);
         data.chain(self.schema.samplers.keys()).chain(self.schema.uniforms.keys())
     }
 
     /// Text such as `pyramid[1] + smooth`, taken apart.
-    pub fn reference<'a>(&self, text: &'a str) -> Reference<'a> {
-        Reference::parse(text, |name| self.declares(name))
+    pub fn reference<'a>(&self, text: &'a str) -> ResourceRef<'a> {
+        ResourceRef::parse(text, |name| self.declares(name))
     }
 
     pub fn declares(&self, name: &str) -> bool {
@@ -262,7 +265,7 @@ impl File {
                 return Err(self.error(name, format!("`{name}` takes its coordinates in texels; {remedy}")));
             }
         }
-        for Arm { name, pass, .. } in &self.schema.arm {
+        for ArmSchema { name, pass, .. } in &self.schema.arm {
             if let Some((pass, problem)) = pass.iter().find_map(|pass| Some((pass, pass.problem()?))) {
                 return Err(self.error(&pass.shader, problem));
             }

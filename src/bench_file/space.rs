@@ -2,11 +2,11 @@
 
 use super::case::PreparedCase;
 use super::file::{BenchFile, ReferenceChoice};
-use super::sweep::{Tuned, check_size};
+use super::sweep::{ArmVariant, check_size};
 use crate::plan::{ArmId, Case, Limits};
-use crate::search::{Grid, Part};
+use crate::search::{SearchGrid, Subspace};
 use crate::suggestion::suggest;
-use crate::toml_file::formula::{Point, argument, case_of};
+use crate::toml_file::formula::{ParameterValues, argument, case_of};
 use crate::{Error, Result};
 
 /// The most combinations, over all arms and cases, that are held against the conditions.
@@ -15,10 +15,10 @@ const SPACE_LIMIT: usize = 20_000_000;
 /// The candidates of one case.
 pub struct Space<'f> {
     bench: &'f BenchFile,
-    point: &'f Point,
+    point: &'f ParameterValues,
     /// The file's arm for each part of the grid.
     arms: Vec<usize>,
-    pub grid: Grid,
+    pub grid: SearchGrid,
 }
 
 impl BenchFile {
@@ -64,7 +64,7 @@ impl BenchFile {
                 );
                 done += sweep.size(arm);
             }
-            spaces.push(Space { bench: self, point, arms: arms.clone(), grid: Grid(parts) });
+            spaces.push(Space { bench: self, point, arms: arms.clone(), grid: SearchGrid(parts) });
         }
         spaces.retain(|space| space.grid.len() > 0);
         if spaces.is_empty() { Err(self.nothing_left()) } else { Ok(spaces) }
@@ -76,12 +76,12 @@ impl<'f> Space<'f> {
         case_of(self.point)
     }
 
-    pub fn candidate(&self, candidate: usize) -> Tuned {
+    pub fn candidate(&self, candidate: usize) -> ArmVariant {
         let (part, levels) = self.grid.locate(candidate);
         self.bench.sweep.tuned(&self.bench.file, self.arms[part], levels)
     }
 
-    pub fn find(&self, tuned: &Tuned) -> Option<usize> {
+    pub fn find(&self, tuned: &ArmVariant) -> Option<usize> {
         self.grid.find(self.arms.iter().position(|&arm| arm == tuned.arm)?, &tuned.levels)
     }
 
@@ -92,28 +92,28 @@ impl<'f> Space<'f> {
     }
 
     /// The candidates of one of the file's arms, if that is searched.
-    fn part(&self, arm: usize) -> Option<&Part> {
+    fn part(&self, arm: usize) -> Option<&Subspace> {
         self.arms.iter().position(|&own| own == arm).map(|place| &self.grid.0[place])
     }
 
     /// How many candidates its arm has.
-    pub fn kin(&self, tuned: &Tuned) -> usize {
+    pub fn kin(&self, tuned: &ArmVariant) -> usize {
         self.part(tuned.arm).map_or(0, |part| part.codes.len())
     }
 
     /// How many values each parameter of its arm has.
-    pub fn lengths(&self, tuned: &Tuned) -> Vec<u32> {
+    pub fn lengths(&self, tuned: &ArmVariant) -> Vec<u32> {
         self.part(tuned.arm).iter().flat_map(|part| &part.axes).map(|&(_, length)| length).collect()
     }
 
     /// Whether no condition rules it out here, be it a candidate or not.
-    pub fn allows(&self, tuned: &Tuned) -> bool {
+    pub fn allows(&self, tuned: &ArmVariant) -> bool {
         !matches!(self.bench.sweep.point(&self.bench.file, self.point, Some(tuned)), Ok(None))
     }
 
     /// Up to `most` combinations that may be the reference, in order. There are none if no output needs one and the
     /// file names none. What is in use today is trusted before its arm's other combinations.
-    pub fn references(&self, baseline: Option<&Tuned>, most: usize) -> Result<Vec<Tuned>> {
+    pub fn references(&self, baseline: Option<&ArmVariant>, most: usize) -> Result<Vec<ArmVariant>> {
         let BenchFile { file, sweep, .. } = self.bench;
         let has_candidates = |arm| self.part(arm).is_some_and(|part| !part.codes.is_empty());
         let Some(ReferenceChoice { arm, combination }) = self.bench.reference(has_candidates)? else {
@@ -130,7 +130,7 @@ impl<'f> Space<'f> {
     }
 
     /// The arguments of `bench` or `verify` that run one combination in this case, against that reference.
-    pub fn arguments(&self, tuned: &Tuned, reference: Option<&Tuned>) -> Vec<String> {
+    pub fn arguments(&self, tuned: &ArmVariant, reference: Option<&ArmVariant>) -> Vec<String> {
         let BenchFile { file, sweep, .. } = self.bench;
         let named = self.bench.named_reference().ok().flatten().and_then(|choice| choice.combination);
         let reference = reference.or(named.as_ref());

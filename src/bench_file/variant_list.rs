@@ -8,11 +8,11 @@ use toml::Spanned;
 
 use super::file::{BenchFile, Options};
 use crate::paths::tidy;
-use crate::plan::{Kernel, Recipe, Stage};
+use crate::plan::{KernelSource, PipelineRecipe, Stage};
 use crate::toml_file::file::firm;
-use crate::toml_file::file::{File, Named, Value};
-use crate::toml_file::formula::Point;
-use crate::toml_file::scope::Scope;
+use crate::toml_file::file::{NamedEntries, SpannedValue, TomlFile};
+use crate::toml_file::formula::ParameterValues;
+use crate::toml_file::scope::ParameterScope;
 use crate::toml_file::shader_keys::{Dialect, shader_table};
 use crate::{Error, Result, files};
 
@@ -20,11 +20,11 @@ const FILE_LIMIT: u64 = 16 * files::MIB;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct List {
+struct VariantList {
     #[serde(default)]
     includes: Vec<String>,
     #[serde(default)]
-    defines: Named<Value>,
+    defines: NamedEntries<SpannedValue>,
     #[serde(default)]
     optional_subgroups: bool,
     #[serde(alias = "variants")]
@@ -34,8 +34,8 @@ struct List {
 shader_table! {
     Listed {
         #[serde(alias = "file")]
-        shader: Option<Value>,
-        files: Option<Vec<Value>>,
+        shader: Option<SpannedValue>,
+        files: Option<Vec<SpannedValue>>,
         #[serde(default)]
         entries: Vec<String>,
         name: Option<String>,
@@ -43,19 +43,19 @@ shader_table! {
     }
 }
 
-pub struct Variant {
+pub struct ListedVariant {
     pub name: Option<String>,
     /// One for each of its files.
-    pub recipes: Vec<Recipe>,
+    pub recipes: Vec<PipelineRecipe>,
     /// If its files make one pipeline together: the entry points to take from them, or none to take all.
     pub linked: Option<Vec<String>>,
 }
 
 /// The variants that a list names, or the distinct kernels of a bench file. Of the `settings` of `--param`, those
 /// that it has a parameter for are added to `applied`.
-pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> Result<Vec<Variant>> {
+pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> Result<Vec<ListedVariant>> {
     let text = files::read_text(path, FILE_LIMIT)?;
-    let keys = File::<toml::Table>::parse(path, text.clone())?.schema;
+    let keys = TomlFile::<toml::Table>::parse(path, text.clone())?.schema;
     if keys.contains_key("arm") {
         let is_own = |setting: &&String| {
             let name = setting.split('=').next().unwrap_or_default().trim();
@@ -64,9 +64,9 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
         let options =
             Options { params: settings.iter().filter(is_own).cloned().collect(), ..Default::default() };
         applied.extend(options.params.clone());
-        let variant = |mut recipe: Recipe| {
+        let variant = |mut recipe: PipelineRecipe| {
             let (name, vertex) = (describe(&recipe), recipe.vertex.take().map(|vertex| *vertex));
-            Variant {
+            ListedVariant {
                 name,
                 linked: vertex.is_some().then(Vec::new),
                 recipes: [recipe].into_iter().chain(vertex).collect(),
@@ -77,8 +77,8 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
         let remedy = "add a [[variant]] with a `name` and a `file`";
         return Err(Error::Input(format!("{}: it lists nothing; {remedy}", path.display())));
     }
-    let file = File::<List>::parse(path, text)?;
-    let (scope, list) = (Scope { file: &file, point: &Point::new() }, &file.schema);
+    let file = TomlFile::<VariantList>::parse(path, text)?;
+    let (scope, list) = (ParameterScope { file: &file, point: &ParameterValues::new() }, &file.schema);
     let (mut variants, mut seen) = (Vec::new(), HashSet::new());
     for spanned in &list.variant {
         let (listed, wrong) = (spanned.get_ref(), |problem: &str| file.error(spanned, problem));
@@ -99,7 +99,7 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
                 listed.read(scope, shader, Dialect::List, listed.stage, &list.defines).map_err(firm)?,
             );
             recipe.subgroups.optional = list.optional_subgroups;
-            if let Kernel::File(source) = &mut recipe.kernel {
+            if let KernelSource::File(source) = &mut recipe.kernel {
                 source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
                 source.includes.iter_mut().chain([&mut source.path]).for_each(|path| *path = tidy(path));
             }
@@ -121,13 +121,13 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
             let problem = format!("two variants of {recipe} are named `{}`", name.unwrap_or_default());
             return Err(file.error(&shaders[0], format!("{problem}; give each its own `name`")));
         }
-        variants.push(Variant { name, recipes, linked });
+        variants.push(ListedVariant { name, recipes, linked });
     }
     Ok(variants)
 }
 
 /// A name for a variant that has none, from what it sets.
-fn describe(Recipe { kernel, constants, subgroups, .. }: &Recipe) -> Option<String> {
+fn describe(PipelineRecipe { kernel, constants, subgroups, .. }: &PipelineRecipe) -> Option<String> {
     let settings =
         kernel.source()?.defines.iter().chain(constants).map(|(name, value)| format!("{name}={value}"));
     let full = subgroups.full.map(|full| format!("full_subgroups={full}"));

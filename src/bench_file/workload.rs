@@ -4,18 +4,18 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::arm::Blueprint;
+use super::arm::ArmDraft;
 use super::{blindness, deviation, oracle};
-use crate::data::{Array, Check, Element, Fill, Values, files};
-use crate::error::Fault;
+use crate::data::{BenchArray, ElementType, Fill, OutputCheck, TypedValues, files};
+use crate::error::ErrorRecord;
 use crate::files::digest;
 use crate::paths::file_name;
 use crate::plan::{
-    Case, Contents, Deviation, Draft, HazardKind, Metrics, Mismatch, Outputs, Planning, Reference, Standard,
-    Work, Workload,
+    Case, CheckBasis, Contents, Deviation, Draft, HazardKind, Metrics, Mismatch, Outputs, PlanContext,
+    Reference, WorkAmount, Workload,
 };
 use crate::results::MAX_ERROR;
-use crate::saving::{Folder, Inputs};
+use crate::saving::{Inputs, OutputFolder};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -23,13 +23,13 @@ pub struct FileCase {
     pub suite: String,
     pub case: Case,
     pub arguments: Vec<String>,
-    pub work: Work,
+    pub work: WorkAmount,
     pub notices: Vec<String>,
     pub save_outputs: Option<PathBuf>,
     /// The inputs and outputs.
-    pub arrays: Vec<Rc<Array>>,
+    pub arrays: Vec<Rc<BenchArray>>,
     /// Each arm that no condition rules out, or why it has no plan.
-    pub arms: HashMap<String, Result<Rc<Blueprint>, Fault>>,
+    pub arms: HashMap<String, Result<Rc<ArmDraft>, ErrorRecord>>,
     /// The arms that differ on purpose.
     pub approximate: HashSet<String>,
     /// The kinds of hazard that each arm accepts.
@@ -39,24 +39,24 @@ pub struct FileCase {
 /// How to read one output, without the data of its case.
 pub struct OutputLayout {
     pub name: String,
-    element: Element,
+    element: ElementType,
     shape: Vec<u64>,
     count: usize,
 }
 
 impl OutputLayout {
     /// `None` if it did not come back whole. Its bytes are copied only when they are read.
-    pub fn values(&self, outputs: &Outputs) -> Option<Values> {
+    pub fn values(&self, outputs: &Outputs) -> Option<TypedValues> {
         let length = self.element.bytes(self.count);
         let words = outputs.by_name.get(&self.name).filter(|words| 4 * words.len() >= length)?.clone();
         let bytes = Contents::later(move || bytemuck::cast_slice(&words)[..length].to_vec());
-        Some(Values { element: self.element, shape: self.shape.clone(), bytes })
+        Some(TypedValues { element: self.element, shape: self.shape.clone(), bytes })
     }
 }
 
 impl FileCase {
     pub fn output_layouts(&self) -> Vec<OutputLayout> {
-        let layout = |(array, _): (&Array, _)| OutputLayout {
+        let layout = |(array, _): (&BenchArray, _)| OutputLayout {
             name: array.name.clone(),
             element: array.element,
             shape: array.dimensions(),
@@ -67,7 +67,7 @@ impl FileCase {
 
     /// A digest of the inputs, and of what the outputs are held against.
     pub fn digest(&self) -> String {
-        let part = |array: &Rc<Array>| {
+        let part = |array: &Rc<BenchArray>| {
             let contents = (!matches!(array.fill, Fill::Poison)).then(|| digest(&array.contents));
             let check = array.check.as_ref().map(|check| {
                 let expected = check.expected.as_ref().map(|(_, contents)| digest(contents));
@@ -93,13 +93,13 @@ impl FileCase {
     /// Refuses to save any arm's output over an input, or over a file of the user's.
     pub fn check_saving(&self, inputs: &Inputs) -> Result<()> {
         for folder in self.arms.keys().filter_map(|arm| self.folder_of(arm)) {
-            let folder = Folder::open(&folder)?;
+            let folder = OutputFolder::open(&folder)?;
             self.outputs().try_for_each(|(array, _)| folder.check(&files::saved_name(array), inputs))?;
         }
         Ok(())
     }
 
-    fn outputs(&self) -> impl Iterator<Item = (&Array, &Check)> {
+    fn outputs(&self) -> impl Iterator<Item = (&BenchArray, &OutputCheck)> {
         self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
     }
 
@@ -163,19 +163,19 @@ impl Workload for FileCase {
         self.case.clone()
     }
 
-    fn plan(&self, arm: &str, _planning: &Planning) -> Result<Draft> {
+    fn plan(&self, arm: &str, _planning: &PlanContext) -> Result<Draft> {
         let built =
             self.arms.get(arm).ok_or_else(|| Error::Input(format!("{} has no arm `{arm}`", self.suite)))?;
-        Ok(built.as_ref().map_err(Fault::clone)?.plan.clone())
+        Ok(built.as_ref().map_err(ErrorRecord::clone)?.plan.clone())
     }
 
-    fn standard(&self) -> Standard {
+    fn standard(&self) -> CheckBasis {
         if self.outputs().any(|(_, check)| check.needs_reference()) {
-            Standard::Reference
+            CheckBasis::Reference
         } else if self.outputs().any(|(_, check)| check.oracle.is_some()) {
-            Standard::Oracle
+            CheckBasis::Oracle
         } else {
-            Standard::Expect
+            CheckBasis::Expect
         }
     }
 
@@ -198,7 +198,7 @@ impl Workload for FileCase {
     fn blindness(&self, reference: Option<&Reference>) -> Option<String> {
         let built = reference.and_then(|reference| self.arms.get(&reference.arm)?.as_ref().ok());
         let plan = built.map(|built| &built.plan);
-        let cause = |(array, check): (&Array, &Check)| match (&check.oracle, &check.expected) {
+        let cause = |(array, check): (&BenchArray, &OutputCheck)| match (&check.oracle, &check.expected) {
             (Some(oracle), None) => blindness::cause_of_oracle(array, oracle),
             _ => blindness::cause(array, check, wanted(array, check, reference)?, plan),
         };
@@ -225,7 +225,7 @@ impl Workload for FileCase {
                 ));
             }
         }
-        Folder::open(&folder)?.write(&saved)
+        OutputFolder::open(&folder)?.write(&saved)
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
@@ -246,8 +246,8 @@ impl Workload for FileCase {
     }
 
     fn doubts(&self, outputs: &Outputs) -> Vec<String> {
-        let doubt = |(array, _): (&Array, _)| {
-            let (lost, Array { name, count, .. }) =
+        let doubt = |(array, _): (&BenchArray, _)| {
+            let (lost, BenchArray { name, count, .. }) =
                 (oracle::not_finite(array, bytes(array, outputs).ok()?), array);
             (2 * lost > *count).then(|| format!("`{name}` is mostly NaN or infinite ({lost} of {count} elements), so it shows little; see that the inputs' ranges suit the kernel"))
         };
@@ -261,7 +261,7 @@ impl Workload for FileCase {
         self.arguments.clone()
     }
 
-    fn work(&self) -> Work {
+    fn work(&self) -> WorkAmount {
         self.work
     }
 
@@ -271,7 +271,11 @@ impl Workload for FileCase {
 }
 
 /// What an output is held against: its `expect`, or else the reference's.
-fn wanted<'a>(array: &Array, check: &'a Check, reference: Option<&'a Reference>) -> Option<&'a [u8]> {
+fn wanted<'a>(
+    array: &BenchArray,
+    check: &'a OutputCheck,
+    reference: Option<&'a Reference>,
+) -> Option<&'a [u8]> {
     match &check.expected {
         Some((_, expected)) => Some(expected),
         None if check.oracle.is_some() => None,
@@ -280,7 +284,7 @@ fn wanted<'a>(array: &Array, check: &'a Check, reference: Option<&'a Reference>)
 }
 
 /// An output's elements, without the padding of its last word.
-fn bytes<'a>(array: &Array, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> {
+fn bytes<'a>(array: &BenchArray, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> {
     let bytes: &[u8] = bytemuck::cast_slice(outputs.words(&array.name));
     let elements = bytes.get(..array.element.bytes(array.count));
     elements.ok_or_else(|| Mismatch(format!("`{}` did not come back whole", array.name)))

@@ -1,27 +1,27 @@
 //! `vkarms arms`.
 
-use super::Outcome;
+use super::CommandStatus;
 use super::output::print;
-use super::screen::Layout;
+use super::screen::ScreenArgs;
 use crate::suites::{self, ArmSet};
 use crate::table::Table;
 use crate::{Result, results};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ArmsArgs {
     #[arg(help = format!("The suite: {} [default: all]", suites::names().join(", ")))]
     suite: Option<String>,
     /// Print one JSON document instead of a table
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    layout: Layout,
+    layout: ScreenArgs,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(args: ArmsArgs) -> Result<CommandStatus> {
     let arms = suites::arms(args.suite.as_deref())?;
     if args.json {
-        return print(&results::to_json(&serde_json::json!({ "arms": arms }))).map(|()| Outcome::Fine);
+        return print(&results::to_json(&serde_json::json!({ "arms": arms }))).map(|()| CommandStatus::Fine);
     }
     let mut table = Table::new("", &["suite", "arm", "runs", "idea"]);
     for arm in arms {
@@ -32,5 +32,5 @@ pub fn run(args: Args) -> Result<Outcome> {
         };
         table.rows.push([arm.suite, arm.name, runs, arm.summary].map(Into::into).into());
     }
-    print(&args.layout.stdout().tables(&[table])).map(|()| Outcome::Fine)
+    print(&args.layout.stdout().tables(&[table])).map(|()| CommandStatus::Fine)
 }

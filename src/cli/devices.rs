@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use super::output::print;
-use super::screen::Layout;
-use super::terminal::Terminal;
-use super::{Outcome, this_program};
+use super::screen::ScreenArgs;
+use super::terminal::TerminalProgress;
+use super::{CommandStatus, this_program};
 use crate::report::tables;
 use crate::stats::{Targets, devices};
 use crate::{Result, results};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DevicesArgs {
     /// The manifest of your own RADV, or of the driver for --shim
     #[arg(long, value_name = "FILE.json")]
     icd: Option<PathBuf>,
@@ -22,16 +22,16 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    layout: Layout,
+    layout: ScreenArgs,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(args: DevicesArgs) -> Result<CommandStatus> {
     let options = Targets { icd: args.icd, shim: args.shim, worker: this_program(), ..Targets::default() };
-    let record = devices(&options, &Terminal::start())?;
+    let record = devices(&options, &TerminalProgress::start())?;
     if args.json {
         print(&results::to_json(&record))?;
     } else {
         print(&args.layout.stdout().tables(&tables::devices::tables(&record.targets, &record.unavailable)))?;
     }
-    Ok(if record.targets.is_empty() { Outcome::Trouble } else { Outcome::Fine })
+    Ok(if record.targets.is_empty() { CommandStatus::Trouble } else { CommandStatus::Fine })
 }

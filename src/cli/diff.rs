@@ -4,29 +4,29 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::ArgPredicate;
 
-use super::Outcome;
+use super::CommandStatus;
 use super::output::print;
-use super::screen::{self, Layout};
+use super::screen::{self, ScreenArgs};
 use super::terminal::say;
 use crate::diff::{Diff, Thresholds, diff};
 use crate::report::tables;
 use crate::results::{self, Document};
-use crate::saving::{self, Inputs, Kind};
+use crate::saving::{self, Inputs, OutputKind};
 use crate::{Error, Result, files};
 
 const NAME: &str = "a comparison from vkarms";
-const JSON: Kind =
-    Kind { name: NAME, recognises: |bytes| results::is_json_with(bytes, &["compared", "changes"]) };
-const TEXT: Kind = Kind { name: NAME, recognises: is_text };
+const JSON: OutputKind =
+    OutputKind { name: NAME, recognises: |bytes| results::is_json_with(bytes, &["compared", "changes"]) };
+const TEXT: OutputKind = OutputKind { name: NAME, recognises: is_text };
 
 /// A way to save a comparison.
-struct Format {
-    kind: Kind,
+struct DiffFormat {
+    kind: OutputKind,
     text: fn(&Diff) -> String,
 }
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DiffArgs {
     /// The result to compare with, from `stats`, `capture` or `bench` with `-o FILE.json`
     old: PathBuf,
     /// The result to judge
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
     #[command(flatten)]
-    layout: Layout,
+    layout: ScreenArgs,
     #[command(flatten)]
     thresholds: ThresholdArgs,
 }
@@ -93,7 +93,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage from 0 up, such as 2.5")
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(args: DiffArgs) -> Result<CommandStatus> {
     let inputs = Inputs::new([&args.old, &args.new]);
     args.output.iter().try_for_each(|path| format(path)?.kind.check(path, &inputs))?;
     let (old, new) = (Document::load(&args.old)?, Document::load(&args.new)?);
@@ -113,7 +113,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         format.kind.write(path, (format.text)(&diff))
     });
     saving::all(saved.chain([printed]))?;
-    Ok(if diff.regressions() == 0 { Outcome::Fine } else { Outcome::Wrong })
+    Ok(if diff.regressions() == 0 { CommandStatus::Fine } else { CommandStatus::Wrong })
 }
 
 /// As text and as Markdown, a comparison starts with a title and then its counts.
@@ -125,11 +125,11 @@ fn is_text(bytes: &[u8]) -> bool {
         && lines.next().is_some_and(|line| line.contains(" compared, ") && line.contains(" regressed, "))
 }
 
-fn format(path: &Path) -> Result<Format> {
+fn format(path: &Path) -> Result<DiffFormat> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("md") => Ok(Format { kind: TEXT, text: Diff::to_markdown }),
-        Some("json") => Ok(Format { kind: JSON, text: Diff::to_json }),
-        Some("txt") => Ok(Format { kind: TEXT, text: Diff::to_text }),
+        Some("md") => Ok(DiffFormat { kind: TEXT, text: Diff::to_markdown }),
+        Some("json") => Ok(DiffFormat { kind: JSON, text: Diff::to_json }),
+        Some("txt") => Ok(DiffFormat { kind: TEXT, text: Diff::to_text }),
         _ => Err(Error::Input(format!(
             "{}: cannot tell the format; end the name in .md, .json or .txt",
             path.display()

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::Outcome;
+use super::CommandStatus;
 use super::output::print;
 use super::screen;
-use super::terminal::Terminal;
+use super::terminal::TerminalProgress;
 use crate::drivers::{Options, install};
 use crate::{Result, results};
 
 #[derive(clap::Subcommand)]
-pub enum Action {
+pub enum DriversCommand {
     /// Unpack current Mesa and its shims into the cache folder, or bring them up to date. Needs no root
     Install {
         #[command(flatten)]
@@ -37,12 +37,12 @@ impl From<MirrorArgs> for Options {
     }
 }
 
-pub fn run(Action::Install { options, json }: Action) -> Result<Outcome> {
-    let done = install(&options.into(), &Terminal::start())?;
+pub fn run(DriversCommand::Install { options, json }: DriversCommand) -> Result<CommandStatus> {
+    let done = install(&options.into(), &TerminalProgress::start())?;
     let state = if done.downloaded_bytes == 0 { "is current" } else { "is installed" };
     let (version, folder) = (&done.version, done.folder.display());
     let text =
         format!("Mesa {version} {state} in {folder}\n`vkarms devices` lists the GPUs that it compiles for.");
-    print(&if json { results::to_json(&done) } else { screen::Layout::default().stdout().text(&text) })?;
-    Ok(Outcome::Fine)
+    print(&if json { results::to_json(&done) } else { screen::ScreenArgs::default().stdout().text(&text) })?;
+    Ok(CommandStatus::Fine)
 }

@@ -1,12 +1,12 @@
 //! `vkarms generate`.
 
-use super::terminal::{Terminal, say};
-use super::{Outcome, output};
+use super::terminal::{TerminalProgress, say};
+use super::{CommandStatus, output};
 use crate::Result;
-use crate::shader::generate::{Options, generate};
+use crate::shader::generate::{GenerateOptions, generate};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct GenerateArgs {
     /// Only kernels whose names start with one of these, such as `lights/`
     #[arg(value_name = "PREFIX")]
     pub prefixes: Vec<String>,
@@ -21,23 +21,23 @@ pub struct Args {
     pub check: bool,
 }
 
-impl From<Args> for Options {
-    fn from(args: Args) -> Self {
+impl From<GenerateArgs> for GenerateOptions {
+    fn from(args: GenerateArgs) -> Self {
         Self { prefixes: args.prefixes, tint: args.tint, force: args.force, check: args.check }
     }
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
-    let options = Options::from(args);
-    let changes = generate(&options, &Terminal::start())?;
+pub fn run(args: GenerateArgs) -> Result<CommandStatus> {
+    let options = GenerateOptions::from(args);
+    let changes = generate(&options, &TerminalProgress::start())?;
     output::print(&String::from_iter(changes.stale.iter().map(|line| format!("{line}\n"))))?;
     changes.errors.iter().for_each(|error| say(&format!("error: {error}")));
     Ok(if !changes.errors.is_empty() {
-        Outcome::Trouble
+        CommandStatus::Trouble
     } else if options.check && !changes.stale.is_empty() {
         say("spirv/ does not match the sources; run `tools/run generate --tint`");
-        Outcome::Wrong
+        CommandStatus::Wrong
     } else {
-        Outcome::Fine
+        CommandStatus::Fine
     })
 }

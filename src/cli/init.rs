@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, output};
+use super::{CommandStatus, output};
 use crate::{Result, bench_file, paths};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InitArgs {
     /// Where to write it; nothing there is overwritten
     #[arg(default_value = ".")]
     folder: PathBuf,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(args: InitArgs) -> Result<CommandStatus> {
     let path = paths::as_quoted_argument(&bench_file::init(&args.folder)?);
     output::print(&format!("Wrote {path} and its shaders. Run it with:\n\n    vkarms bench {path}\n"))?;
-    Ok(Outcome::Fine)
+    Ok(CommandStatus::Fine)
 }

@@ -25,7 +25,7 @@ use self::arguments::capture::CaptureArgs;
 use self::arguments::device::CalibrateArgs;
 use self::arguments::running::{CrossArgs, SelectionArgs};
 use self::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
-use self::records::Args;
+use self::records::RecordArgs;
 use crate::Result;
 
 /// Verify, time and profile rival GPU kernels on Vulkan.
@@ -35,38 +35,38 @@ use crate::Result;
 #[command(name = "vkarms", version, max_term_width = 110)]
 enum Command {
     /// Verify arms, time them against each other, and capture their statistics
-    Bench(Args<records::Timed>),
+    Bench(RecordArgs<records::BenchArgs>),
     /// Check each arm's output against the oracle, without timing
-    Verify(Args<SelectionArgs>),
+    Verify(RecordArgs<SelectionArgs>),
     /// Search a bench file's parameters for the fastest right configuration
-    Tune(tune::Args),
+    Tune(tune::TuneCommandArgs),
     /// Run one arm on your data and print its output
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Show registers, scratch and occupancy for any shader
-    Stats(Args<StatsArgs>),
+    Stats(RecordArgs<StatsArgs>),
     /// Show which source lines hold a shader's registers; given two, where the pressure moved
-    Explain(Args<ExplainArgs>),
+    Explain(RecordArgs<ExplainArgs>),
     /// Profile the pipelines of any Vulkan program, and lift its dispatches into bench files
-    Capture(Args<CaptureArgs>),
+    Capture(RecordArgs<CaptureArgs>),
     /// Compare two saved results; exit 1 on a regression
-    Diff(diff::Args),
+    Diff(diff::DiffArgs),
     /// Make an HTML or Markdown page from saved results
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// Write a working bench file and its shaders, to start from
-    Init(init::Args),
+    Init(init::InitArgs),
     /// Run each arm natively and through Dawn, and compare outputs and times
-    Cross(Args<CrossArgs>),
+    Cross(RecordArgs<CrossArgs>),
     /// Show what Tint and naga add to a kernel, and what it costs
-    Lowering(Args<LoweringArgs>),
+    Lowering(RecordArgs<LoweringArgs>),
     /// Measure the device's timer step, dispatch cost, bandwidth and occupancy
-    Calibrate(Args<CalibrateArgs>),
+    Calibrate(RecordArgs<CalibrateArgs>),
     /// List devices, what each supports, and the offline targets
-    Devices(devices::Args),
+    Devices(devices::DevicesArgs),
     /// Get the drivers that compile for GPUs that are not here
     #[command(subcommand)]
-    Drivers(drivers::Action),
+    Drivers(drivers::DriversCommand),
     /// List the built-in arms
-    Arms(arms::Args),
+    Arms(arms::ArmsArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -74,10 +74,10 @@ enum Command {
     },
     /// Regenerate spirv/ in a checkout
     #[command(hide = true)]
-    Generate(generate::Args),
+    Generate(generate::GenerateArgs),
     /// Print a saved result without its raw samples, as reports/ keeps them
     #[command(hide = true)]
-    Summarise(summarise::Args),
+    Summarise(summarise::SummariseArgs),
     /// Compile and run shaders for another command, in a process that they may crash
     #[command(hide = true)]
     Worker { version: String },
@@ -85,7 +85,7 @@ enum Command {
 
 /// How a command that printed its results ended. The greater is the worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
+enum CommandStatus {
     Fine = 0,
     /// A wrong output, a disagreement or a regression.
     Wrong = 1,
@@ -111,12 +111,12 @@ pub fn main() -> ExitCode {
     });
     let outcome = ended.unwrap_or_else(|error| {
         terminal::say(&format!("error: {error}"));
-        Outcome::Trouble
+        CommandStatus::Trouble
     });
     ExitCode::from(outcome as u8)
 }
 
-fn dispatch(command: Command) -> Result<Outcome> {
+fn dispatch(command: Command) -> Result<CommandStatus> {
     match command {
         Command::Bench(args) => records::bench(args),
         Command::Verify(args) => records::verify(args),
@@ -136,11 +136,11 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Summarise(args) => summarise::run(args),
-        Command::Worker { version } => crate::worker::serve(&version).map(|()| Outcome::Fine),
+        Command::Worker { version } => crate::worker::serve(&version).map(|()| CommandStatus::Fine),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut program(), "vkarms", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| Outcome::Fine)
+            output::print(&String::from_utf8_lossy(&script)).map(|()| CommandStatus::Fine)
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::Outcome;
-use super::screen::{self, Layout};
+use super::CommandStatus;
+use super::screen::{self, ScreenArgs};
 use super::terminal::say;
 use crate::report::{self, answer, diagnostics, tables, troubles};
 use crate::results::Document;
@@ -22,14 +22,14 @@ pub struct Destination {
     #[arg(short, long, value_name = "FILE")]
     pub output: Vec<PathBuf>,
     #[command(flatten)]
-    pub layout: Layout,
+    pub layout: ScreenArgs,
 }
 
 /// How many of a record's results are wrong, and what to call them.
 #[derive(Default)]
-pub struct Wrong(pub usize, pub &'static str);
+pub struct WrongCount(pub usize, pub &'static str);
 
-enum Format {
+enum OutputFormat {
     Json,
     Csv,
     Page,
@@ -44,18 +44,20 @@ impl Destination {
         }
         let inputs = Inputs::new(list_inputs());
         self.output.iter().try_for_each(|path| match format(path)? {
-            Format::Json => results::JSON.check(path, &inputs),
-            Format::Csv => tables::CSV.check(path, &inputs),
-            Format::Page => report::check(path, &inputs),
+            OutputFormat::Json => results::JSON.check(path, &inputs),
+            OutputFormat::Csv => tables::CSV.check(path, &inputs),
+            OutputFormat::Page => report::check(path, &inputs),
         })
     }
 
     /// The first file that is to hold the whole record, and can be written more than once.
     pub fn json_file(&self) -> Option<&PathBuf> {
-        self.output.iter().find(|path| matches!(format(path), Ok(Format::Json)) && !saving::is_stream(path))
+        self.output
+            .iter()
+            .find(|path| matches!(format(path), Ok(OutputFormat::Json)) && !saving::is_stream(path))
     }
 
-    pub fn emit(&self, document: &Document, wrong: Wrong) -> Result<Outcome> {
+    pub fn emit(&self, document: &Document, wrong: WrongCount) -> Result<CommandStatus> {
         self.emit_as(document, || tables::of(document), wrong)
     }
 
@@ -64,12 +66,12 @@ impl Destination {
         &self,
         document: &Document,
         tables: impl FnOnce() -> Vec<Table>,
-        Wrong(wrong, what): Wrong,
-    ) -> Result<Outcome> {
+        WrongCount(wrong, what): WrongCount,
+    ) -> Result<CommandStatus> {
         let mut steps = Vec::from_iter(self.output.iter().map(|path| match format(path)? {
-            Format::Json => document.save(path),
-            Format::Csv => tables::CSV.write(path, tables::flat(document).to_csv()),
-            Format::Page => report::write(std::slice::from_ref(document), path),
+            OutputFormat::Json => document.save(path),
+            OutputFormat::Csv => tables::CSV.write(path, tables::flat(document).to_csv()),
+            OutputFormat::Page => report::write(std::slice::from_ref(document), path),
         }));
         let screen = self.layout.stdout();
         let body = if self.json {
@@ -90,18 +92,18 @@ impl Destination {
         }
         saving::all(steps)?;
         Ok(match (troubles.len(), wrong) {
-            (0, 0) => Outcome::Fine,
-            (0, _) => Outcome::Wrong,
-            _ => Outcome::Trouble,
+            (0, 0) => CommandStatus::Fine,
+            (0, _) => CommandStatus::Wrong,
+            _ => CommandStatus::Trouble,
         })
     }
 }
 
-fn format(path: &Path) -> Result<Format> {
+fn format(path: &Path) -> Result<OutputFormat> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("json") => Ok(Format::Json),
-        Some("csv") => Ok(Format::Csv),
-        Some("md" | "html") => Ok(Format::Page),
+        Some("json") => Ok(OutputFormat::Json),
+        Some("csv") => Ok(OutputFormat::Csv),
+        Some("md" | "html") => Ok(OutputFormat::Page),
         _ => Err(Error::Input(format!(
             "{}: cannot tell the format; end the name in .json, .csv, .md or .html",
             path.display()

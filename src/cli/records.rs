@@ -6,9 +6,9 @@ use super::arguments::capture::CaptureArgs;
 use super::arguments::device::CalibrateArgs;
 use super::arguments::running::{CrossArgs, SelectionArgs, TimingArgs};
 use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
-use super::output::{Destination, Wrong};
-use super::terminal::Terminal;
-use super::{Outcome, this_program};
+use super::output::{Destination, WrongCount};
+use super::terminal::TerminalProgress;
+use super::{CommandStatus, this_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
 use crate::report::tables::bench::tour;
@@ -17,7 +17,7 @@ use crate::{Error, Result, calibrate, capture, cross, explain, lowering, stats, 
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args<O: clap::Args> {
+pub struct RecordArgs<O: clap::Args> {
     #[command(flatten)]
     options: O,
     #[command(flatten)]
@@ -25,19 +25,19 @@ pub struct Args<O: clap::Args> {
 }
 
 #[derive(clap::Args)]
-pub struct Timed {
+pub struct BenchArgs {
     #[command(flatten)]
     selection: SelectionArgs,
     #[command(flatten)]
     timing: TimingArgs,
 }
 
-pub fn bench(Args { options, output }: Args<Timed>) -> Result<Outcome> {
+pub fn bench(RecordArgs { options, output }: RecordArgs<BenchArgs>) -> Result<CommandStatus> {
     let selection = Selection::from(options.selection);
     let timing = Timing::from(options.timing);
     let is_first_run =
         selection.leaves_all_open() && !timing.steps && timing.targets.is_empty() && !output.layout.wide;
-    let record = crate::bench::bench(&apart(selection, &output)?, &timing, &Terminal::start())?;
+    let record = crate::bench::bench(&apart(selection, &output)?, &timing, &TerminalProgress::start())?;
     let wrong = wrong_outputs(&record);
     if !is_first_run {
         return output.emit(&Document::Bench(record), wrong);
@@ -51,8 +51,8 @@ pub fn bench(Args { options, output }: Args<Timed>) -> Result<Outcome> {
     output.emit_as(&Document::Bench(record), || tables, wrong)
 }
 
-pub fn verify(Args { options, output }: Args<SelectionArgs>) -> Result<Outcome> {
-    let record = crate::bench::verify(&apart(options.into(), &output)?, &Terminal::start())?;
+pub fn verify(RecordArgs { options, output }: RecordArgs<SelectionArgs>) -> Result<CommandStatus> {
+    let record = crate::bench::verify(&apart(options.into(), &output)?, &TerminalProgress::start())?;
     let wrong = wrong_outputs(&record);
     output.emit(&Document::Verify(record), wrong)
 }
@@ -63,19 +63,19 @@ fn apart(selection: Selection, output: &Destination) -> Result<Selection> {
     Ok(Selection { worker: this_program(), ..selection })
 }
 
-fn wrong_outputs(record: &Bench) -> Wrong {
-    Wrong(record.results.iter().filter(|result| result.is_wrong()).count(), "wrong output(s)")
+fn wrong_outputs(record: &Bench) -> WrongCount {
+    WrongCount(record.results.iter().filter(|result| result.is_wrong()).count(), "wrong output(s)")
 }
 
-pub fn cross(Args { options, output }: Args<CrossArgs>) -> Result<Outcome> {
+pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<CommandStatus> {
     let options = cross::Options::from(options);
     let options = cross::Options { selection: apart(options.selection, &output)?, ..options };
-    let record = cross::cross(&options, &Terminal::start())?;
+    let record = cross::cross(&options, &TerminalProgress::start())?;
     let wrong = record.results.iter().filter(|result| result.agree == Some(false)).count();
-    output.emit(&Document::Cross(record), Wrong(wrong, "disagreement(s)"))
+    output.emit(&Document::Cross(record), WrongCount(wrong, "disagreement(s)"))
 }
 
-pub fn lowering(Args { options, output }: Args<LoweringArgs>) -> Result<Outcome> {
+pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Result<CommandStatus> {
     let mut options = lowering::Options::from(options);
     output.check(|| options.inputs())?;
     if let Some(path) =
@@ -87,36 +87,42 @@ pub fn lowering(Args { options, output }: Args<LoweringArgs>) -> Result<Outcome>
         )));
     }
     options.targets.worker = this_program();
-    let record = lowering::lowering(&options, &Terminal::start())?;
+    let record = lowering::lowering(&options, &TerminalProgress::start())?;
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);
     let wrong = builds.filter(|build| build.is_wrong()).count();
-    output.emit(&Document::Lowering(record), Wrong(wrong, "build(s) gave a wrong output"))
+    output.emit(&Document::Lowering(record), WrongCount(wrong, "build(s) gave a wrong output"))
 }
 
-pub fn stats(Args { options, output }: Args<StatsArgs>) -> Result<Outcome> {
+pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<CommandStatus> {
     let mut options = stats::Options::from(options);
     output.check(|| options.paths.iter().cloned().chain(options.targets.manifest()))?;
     options.targets.worker = this_program();
-    output.emit(&Document::Stats(stats::stats(&options, &Terminal::start())?), Wrong::default())
+    output.emit(&Document::Stats(stats::stats(&options, &TerminalProgress::start())?), WrongCount::default())
 }
 
-pub fn explain(Args { options, output }: Args<ExplainArgs>) -> Result<Outcome> {
+pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Result<CommandStatus> {
     let mut options = explain::Options::from(options);
     output.check(|| options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
     options.shaders.targets.worker = this_program();
-    output.emit(&Document::Explain(explain::explain(&options, &Terminal::start())?), Wrong::default())
+    output.emit(
+        &Document::Explain(explain::explain(&options, &TerminalProgress::start())?),
+        WrongCount::default(),
+    )
 }
 
-pub fn capture(Args { options, output }: Args<CaptureArgs>) -> Result<Outcome> {
+pub fn capture(RecordArgs { options, output }: RecordArgs<CaptureArgs>) -> Result<CommandStatus> {
     let options = capture::Options::from(options);
     output.check(|| options.command.iter().map(PathBuf::from))?;
-    output.emit(&Document::Capture(capture::capture(&options, &Terminal::start())?), Wrong::default())
+    output.emit(
+        &Document::Capture(capture::capture(&options, &TerminalProgress::start())?),
+        WrongCount::default(),
+    )
 }
 
-pub fn calibrate(Args { options, output }: Args<CalibrateArgs>) -> Result<Outcome> {
+pub fn calibrate(RecordArgs { options, output }: RecordArgs<CalibrateArgs>) -> Result<CommandStatus> {
     let options = calibrate::Options::from(options);
     output.check(|| [])?;
-    let record = calibrate::calibrate(&options, &Terminal::start())?;
+    let record = calibrate::calibrate(&options, &TerminalProgress::start())?;
     let wrong = usize::from(!record.agrees());
-    output.emit(&Document::Calibrate(record), Wrong(wrong, "model differs from the measured residency"))
+    output.emit(&Document::Calibrate(record), WrongCount(wrong, "model differs from the measured residency"))
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::Outcome;
+use super::CommandStatus;
 use crate::{Result, report};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ReportArgs {
     /// Results saved with `-o FILE.json`, from any commands and devices
     #[arg(required = true, value_name = "RESULTS.json")]
     results: Vec<PathBuf>,
@@ -15,6 +15,6 @@ pub struct Args {
     output: Vec<PathBuf>,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
-    report::from_files(&args.results, &args.output).map(|()| Outcome::Fine)
+pub fn run(args: ReportArgs) -> Result<CommandStatus> {
+    report::from_files(&args.results, &args.output).map(|()| CommandStatus::Fine)
 }

@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use super::arguments::device::DeviceArgs;
 use super::output::print;
-use super::terminal::{Terminal, say};
-use super::{Outcome, this_program};
+use super::terminal::{TerminalProgress, say};
+use super::{CommandStatus, this_program};
 use crate::bench::{self, Selection};
-use crate::saving::{self, Inputs, Kind};
+use crate::saving::{self, Inputs, OutputKind};
 use crate::{Result, Toolchain, results, suites};
 
-const JSON: Kind = Kind {
+const JSON: OutputKind = OutputKind {
     name: "the output of `vkarms run`",
     recognises: |bytes| results::is_json_with(bytes, &["suite", "arm", "case"]),
 };
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct RunArgs {
     #[arg(help = format!("The suite: {}", suites::names().join(", ")))]
     suite: String,
     /// The arm, unless --kernels gives your own; `vkarms arms` lists them
@@ -40,7 +40,7 @@ pub struct Args {
     timeout: Option<f64>,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(args: RunArgs) -> Result<CommandStatus> {
     if let Some(path) = &args.output {
         JSON.check(path, &Inputs::new(&args.cases.input))?;
     }
@@ -55,12 +55,12 @@ pub fn run(args: Args) -> Result<Outcome> {
         worker: this_program(),
         ..Selection::default()
     };
-    let output = bench::run(&selection, &Terminal::start())?;
+    let output = bench::run(&selection, &TerminalProgress::start())?;
     output.warnings.iter().for_each(|warning| say(warning));
     let saved = args.output.map(|path| JSON.write(&path, results::to_json(&output)));
     let printed = if args.json { print(&results::to_json(&output)) } else { print(&output.text) };
     saving::all(saved.into_iter().chain([printed]))?;
-    let Some(failure) = &output.failure else { return Ok(Outcome::Fine) };
+    let Some(failure) = &output.failure else { return Ok(CommandStatus::Fine) };
     say(&format!("error: the output of {} is wrong: {failure}", output.arm));
-    Ok(Outcome::Wrong)
+    Ok(CommandStatus::Wrong)
 }

@@ -11,13 +11,13 @@ use crate::table::terminal::Screen;
 const USUAL_COLUMNS: usize = 80;
 
 #[derive(Default, clap::Args)]
-pub struct Layout {
+pub struct ScreenArgs {
     /// Print every table, column and note, however wide
     #[arg(long)]
     pub wide: bool,
 }
 
-impl Layout {
+impl ScreenArgs {
     pub fn stdout(&self) -> Screen {
         let stream = std::io::stdout();
         let colour = AutoStream::choice(&stream) != ColorChoice::Never;

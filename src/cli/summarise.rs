@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, output};
+use super::{CommandStatus, output};
 use crate::Result;
 use crate::report::summary::drop_samples;
 use crate::results::Document;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SummariseArgs {
     /// A saved result
     #[arg(value_name = "FILE.json")]
     result: PathBuf,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
+pub fn run(args: SummariseArgs) -> Result<CommandStatus> {
     let mut document = Document::load(args.result)?;
     drop_samples(&mut document);
-    output::print(&document.to_json()).map(|()| Outcome::Fine)
+    output::print(&document.to_json()).map(|()| CommandStatus::Fine)
 }

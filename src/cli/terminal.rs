@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use super::{Outcome, screen};
+use super::{CommandStatus, screen};
 use crate::Progress;
 use crate::table::printable;
 
@@ -21,7 +21,11 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let (interrupted, insisting) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
     for signal in [SIGINT, SIGTERM] {
         // These fail only for a signal that cannot be caught.
-        _ = flag::register_conditional_shutdown(signal, Outcome::Trouble as i32, Arc::clone(&insisting));
+        _ = flag::register_conditional_shutdown(
+            signal,
+            CommandStatus::Trouble as i32,
+            Arc::clone(&insisting),
+        );
         _ = flag::register(signal, Arc::clone(&interrupted));
     }
     let seen = Arc::clone(&interrupted);
@@ -36,9 +40,9 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 });
 
 /// A progress bar, drawn only on a terminal and cleared when dropped.
-pub struct Terminal(ProgressBar);
+pub struct TerminalProgress(ProgressBar);
 
-impl Terminal {
+impl TerminalProgress {
     /// From here on, signals are caught.
     pub fn start() -> Self {
         LazyLock::force(&INTERRUPTED);
@@ -48,7 +52,7 @@ impl Terminal {
     }
 }
 
-impl Progress for Terminal {
+impl Progress for TerminalProgress {
     fn advance(&self, done: u64, total: u64, doing: &str) {
         self.0.set_length(total);
         self.0.set_position(done);

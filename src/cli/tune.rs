@@ -1,23 +1,23 @@
 //! `tune`, whose search is kept even if nobody asked for it to be saved.
 
 use super::arguments::running::TuneArgs;
-use super::output::{Destination, Wrong};
-use super::terminal::{Terminal, say};
-use super::{Outcome, this_program};
+use super::output::{Destination, WrongCount};
+use super::terminal::{TerminalProgress, say};
+use super::{CommandStatus, this_program};
 use crate::results::{CaseSearch, Document, Fate, Tune};
 use crate::tune::{Options, tune};
 use crate::{Result, bench_file, paths};
 
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {
+pub struct TuneCommandArgs {
     #[command(flatten)]
     options: TuneArgs,
     #[command(flatten)]
     output: Destination,
 }
 
-pub fn run(Args { options, output }: Args) -> Result<Outcome> {
+pub fn run(TuneCommandArgs { options, output }: TuneCommandArgs) -> Result<CommandStatus> {
     let options = Options::from(options);
     // The search that is resumed may be replaced, since the new one holds all of it.
     output.check(|| bench_file::inputs(&options.file, &options.params))?;
@@ -29,7 +29,7 @@ pub fn run(Args { options, output }: Args) -> Result<Outcome> {
     let checkpoint = named.or(spare.as_deref().map(Into::into));
     let record = tune(
         &Options { worker: this_program(), checkpoint: checkpoint.clone(), ..options },
-        &Terminal::start(),
+        &TerminalProgress::start(),
     )?;
 
     let (wrong, is_stopped) = (wrong(&record), record.bench.stopped.is_some());
@@ -43,7 +43,7 @@ pub fn run(Args { options, output }: Args) -> Result<Outcome> {
 }
 
 /// A wrong candidate is what the search is there to weed out. It is a failure only if the answer cannot stand.
-fn wrong(record: &Tune) -> Wrong {
+fn wrong(record: &Tune) -> WrongCount {
     let count = |search: &CaseSearch| {
         if search.doubts_reference() || search.ranked().is_empty() {
             return search.with(Fate::Wrong).count();
@@ -54,5 +54,5 @@ fn wrong(record: &Tune) -> Wrong {
         let finalists = record.bench.results.iter().filter(|result| result.case == search.case);
         finalists.filter(|result| result.is_wrong() && is_trusted(&result.arm)).count()
     };
-    Wrong(record.search.cases.iter().map(count).sum(), "wrong output(s)")
+    WrongCount(record.search.cases.iter().map(count).sum(), "wrong output(s)")
 }

@@ -1,7 +1,7 @@
 //! Measures a device's fixed costs, and checks the occupancy model against it.
 
-use crate::measure::{Rig, probes};
-use crate::plan::{Draft, Loaded, Start, Step};
+use crate::measure::{DeviceSession, probes};
+use crate::plan::{Draft, InitialFill, PlanId, Step};
 use crate::results::{self, Calibration, Envelope, Problem, Residency};
 use crate::shader::builtin;
 use crate::vulkan::DeviceOptions;
@@ -27,7 +27,7 @@ pub struct Options {
 
 /// Measures the timer's step, the cost of a dispatch, the bandwidth and, on NVIDIA, residency.
 pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibration> {
-    let mut rig = Rig::vulkan(&options.device, &Launcher::new(None, None)?, progress)?;
+    let mut rig = DeviceSession::vulkan(&options.device, &Launcher::new(None, None)?, progress)?;
     let device = rig.device().clone();
     let mut record = Calibration {
         envelope: Envelope::new([device.clone()]),
@@ -48,7 +48,7 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
     Ok(record)
 }
 
-fn measure_costs(rig: &mut Rig, record: &mut Calibration) -> Result<()> {
+fn measure_costs(rig: &mut DeviceSession, record: &mut Calibration) -> Result<()> {
     rig.progress.advance(0, 2, "dispatch cost");
     let [(one, _), (chain, _)] = rig.time_probes(&[probes::chain(1), probes::chain(CHAIN)])?;
     record.dispatch_us = Some(one);
@@ -61,7 +61,10 @@ fn measure_costs(rig: &mut Rig, record: &mut Calibration) -> Result<()> {
     Ok(())
 }
 
-fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Calibration) -> Result<()> {
+fn measure_residency(
+    DeviceSession { executor, progress, .. }: &mut DeviceSession,
+    record: &mut Calibration,
+) -> Result<()> {
     if record.device.vendor_id != hardware::NVIDIA {
         return Err(Error::Unsupported("only NVIDIA GPUs tell a shader which SM it is on".into()));
     }
@@ -83,9 +86,9 @@ fn measure_residency(Rig { executor, progress, .. }: &mut Rig, record: &mut Cali
             1,
         ]);
 
-        let (plan, loaded) = (builtin::plan(&plan)?, Loaded::unused());
+        let (plan, loaded) = (builtin::plan(&plan)?, PlanId::unused());
         let inspections = executor.load(loaded, &plan)?;
-        executor.execute(loaded, Start::FIRST)?;
+        executor.execute(loaded, InitialFill::FIRST)?;
         if executor.read(loaded, alive, 0..SM_IDS)?.iter().any(|&count| count != 0) {
             return Err(Error::Environment(format!(
                 "{kernel} counted workgroups in that it did not count out"

@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use super::bench::{Selection, Timing};
 use super::recorder::{Cases, Recorder};
 use crate::files::quote;
-use crate::measure::{Counterpart, Entrant, Harness, Mode, Rig, Schedule, Split, Tried};
+use crate::measure::{
+    ArmBuild, ArmResult, DeviceSession, Harness, Mode, Schedule, SecondBackendRun, TimestampSplit,
+};
 use crate::node::Toggles;
 use crate::plan::Workload;
 use crate::results::{Adapter, Backend, Cache, Cross, CrossResult, Problem};
-use crate::shader::twin::Twins;
-use crate::worker::{self, Setup};
+use crate::shader::twin::TwinFinder;
+use crate::worker::{self, ExecutorSetup};
 use crate::{Error, Progress, Result};
 
 /// What to run on both paths, and how.
@@ -44,7 +46,7 @@ pub fn cross(options: &Options, progress: &dyn Progress) -> Result<Cross> {
     let (mut harness, lineups) = selection.open(options.cache, progress)?;
     let device = harness.device().clone();
     let mut recorder = Recorder::new(&device);
-    let setup = Setup::Dawn(device.clone().into(), toggles, twins);
+    let setup = ExecutorSetup::Dawn(device.clone().into(), toggles, twins);
     let dawn = start_dawn(setup, selection, &mut harness, &mut recorder)?;
 
     let mut results = Vec::new();
@@ -60,7 +62,7 @@ pub fn cross(options: &Options, progress: &dyn Progress) -> Result<Cross> {
 
 /// Makes Dawn the harness's second back end, and returns its adapter if it has started.
 fn start_dawn(
-    setup: Setup,
+    setup: ExecutorSetup,
     selection: &Selection,
     harness: &mut Harness,
     recorder: &mut Recorder,
@@ -73,7 +75,7 @@ fn start_dawn(
             recorder.envelope.devices.push(opened.device);
             harness.compare_with(
                 Backend::Dawn,
-                Some(Rig::new(Backend::Dawn, executor, progress)),
+                Some(DeviceSession::new(Backend::Dawn, executor, progress)),
                 is_same_device,
             );
             Ok(opened.adapter)
@@ -92,10 +94,10 @@ fn result(
     options: &Options,
     recorder: &mut Recorder,
     workload: &dyn Workload,
-    tried: &Tried,
+    tried: &ArmResult,
 ) -> Option<CrossResult> {
     let ran = tried.ran()?;
-    let Counterpart { exemption, measurement: dawn, difference } = &ran.counterpart;
+    let SecondBackendRun { exemption, measurement: dawn, difference } = &ran.counterpart;
     if let Some(why) = exemption {
         recorder.envelope.skipped.push(Problem::of_arm(&tried.identity, why));
         if tried.is_right() {
@@ -120,12 +122,12 @@ fn result(
 impl Options {
     fn mode(&self) -> Result<Mode> {
         let schedule = Timing { iterations: self.iterations, ..Timing::default() }.schedule()?;
-        let schedule = Schedule { splits: vec![Split::Whole], floor: true, ..schedule };
+        let schedule = Schedule { splits: vec![TimestampSplit::Whole], floor: true, ..schedule };
         Ok(if self.untimed { Mode::Check } else { Mode::Time(schedule) })
     }
 
-    fn twins(&self) -> Result<Twins> {
-        self.twins.as_deref().map_or(Ok(Twins::default()), Twins::overlay)
+    fn twins(&self) -> Result<TwinFinder> {
+        self.twins.as_deref().map_or(Ok(TwinFinder::default()), TwinFinder::overlay)
     }
 
     fn toggles(&self) -> Result<Toggles> {
@@ -139,7 +141,7 @@ impl Options {
         }
     }
 
-    fn reproduce(&self, workload: &dyn Workload, entrant: &Entrant) -> Option<String> {
+    fn reproduce(&self, workload: &dyn Workload, entrant: &ArmBuild) -> Option<String> {
         let mut command = self.selection.reproduce("cross", workload, entrant)?;
         let flags = [
             ("twins", self.twins.as_ref().map(|folder| folder.display().to_string()).unwrap_or_default()),

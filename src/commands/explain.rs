@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::stats::{self, Answer, Job};
+use super::stats::{self, JobResult, StatsJob};
 use crate::hardware::{self, RADV, pressure};
 use crate::paths::tidy;
-use crate::plan::{Family, Stage, Trace};
+use crate::plan::{LineTable, Stage, StageFamily};
 use crate::results::{Device, Explained, Explanation, Pipeline, Pressure, Problem, Stats};
 use crate::shader::Purpose;
-use crate::worker::pool::{Inspected, Station};
+use crate::worker::pool::{InspectedRow, PoolThread};
 use crate::{Progress, Result, files};
 
 /// What is compiled for unless another target is named.
@@ -67,10 +67,10 @@ pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation
 
 /// One job's rows, and all else that is to be said of each.
 fn work(
-    station: &mut Station,
-    job: &Job,
+    station: &mut PoolThread,
+    job: &StatsJob,
     sources: &Mutex<BTreeMap<String, String>>,
-) -> (Vec<Explained>, Answer) {
+) -> (Vec<Explained>, JobResult) {
     let device = station.target().map(|target| target.device.clone()).unwrap_or_default();
     let is_radv = device.driver_id == Some(RADV);
     let (built, mut answer) = station.beside(
@@ -91,7 +91,7 @@ fn work(
         let row = &plain.0;
         found.machine_code = representation(plain, ASSEMBLY).map(Into::into);
         found.register_limit = hardware::register_limit(&device, row);
-        let is_twin = |(other, _): &Inspected| {
+        let is_twin = |(other, _): &InspectedRow| {
             (&other.name, &other.entry, &other.executable) == (&row.name, &row.entry, &row.executable)
         };
         let Some(twin) =
@@ -118,7 +118,7 @@ fn work(
     (found, answer)
 }
 
-fn representation<'a>((_, texts): &'a Inspected, name: &str) -> Option<&'a str> {
+fn representation<'a>((_, texts): &'a InspectedRow, name: &str) -> Option<&'a str> {
     texts.iter().find(|(kind, _)| kind == name).map(|(_, text)| text.as_str())
 }
 
@@ -126,7 +126,7 @@ fn driver_peak(row: &Pipeline) -> Option<u64> {
     row.raw.get(pressure::DRIVER_PEAK)?.as_u64()
 }
 
-fn lacks_lines(inspected: &Inspected) -> bool {
+fn lacks_lines(inspected: &InspectedRow) -> bool {
     // RADV rebuilds these stages as functions, without their lines.
     let never_has =
         [Stage::AnyHit, Stage::Intersection].iter().any(|stage| stage.name() == inspected.0.stage);
@@ -134,11 +134,11 @@ fn lacks_lines(inspected: &Inspected) -> bool {
 }
 
 /// The pressure in a row's IR, if the driver's own count bears it out.
-fn read(inspected: &Inspected, traces: &[Trace]) -> Result<Pressure, String> {
+fn read(inspected: &InspectedRow, traces: &[LineTable]) -> Result<Pressure, String> {
     let pressure = pressure::of(representation(inspected, pressure::IR).ok_or("there is none")?, traces)?;
     let (row, ours) = (&inspected.0, pressure.peak.as_ref().map_or(0, |peak| peak.live.into()));
     // That count is from before spilling, which also gives ray tracing the registers that it saves others in.
-    let mut ray_stages = Stage::ALL.iter().filter(|stage| stage.family() == Family::RayTracing);
+    let mut ray_stages = Stage::ALL.iter().filter(|stage| stage.family() == StageFamily::RayTracing);
     let is_comparable = row.spills().unwrap_or(0) == 0 && !ray_stages.any(|stage| stage.name() == row.stage);
     match driver_peak(row).filter(|own| is_comparable && own.abs_diff(ours) > TOLERANCE) {
         Some(own) => {

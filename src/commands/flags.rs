@@ -5,24 +5,24 @@ use crate::words::listed;
 use crate::{Error, Result, bench_file};
 
 /// What a command is about to run.
-pub struct Jobs<'a> {
+pub struct RequestedJobs<'a> {
     pub suites: &'a [&'static Suite],
     pub has_bench_file: bool,
 }
 
-enum Owner {
+enum FlagOwner {
     EverySuite,
     Suites(Vec<&'static str>),
     BenchFiles,
 }
 
 /// Each flag that was given, with the jobs that heed it.
-fn given(cases: &suites::Options, file: &bench_file::Options) -> Vec<(&'static str, Owner)> {
+fn given(cases: &suites::Options, file: &bench_file::Options) -> Vec<(&'static str, FlagOwner)> {
     let common = [
-        ("--input", cases.input.is_some(), Owner::EverySuite),
-        ("--all", cases.all, Owner::EverySuite),
-        ("--param", !file.params.is_empty(), Owner::BenchFiles),
-        ("--save-outputs", file.save_outputs.is_some(), Owner::BenchFiles),
+        ("--input", cases.input.is_some(), FlagOwner::EverySuite),
+        ("--all", cases.all, FlagOwner::EverySuite),
+        ("--param", !file.params.is_empty(), FlagOwner::BenchFiles),
+        ("--save-outputs", file.save_outputs.is_some(), FlagOwner::BenchFiles),
     ];
     let mut given: Vec<_> = common
         .into_iter()
@@ -33,7 +33,7 @@ fn given(cases: &suites::Options, file: &bench_file::Options) -> Vec<(&'static s
         for (flag, _) in (suite.flags)(cases).into_iter().filter(|(_, is_given)| *is_given) {
             let borrowers = SUITES.iter().filter(|other| other.borrowed_flags.contains(&flag));
             let names = [suite].into_iter().chain(borrowers).map(|suite| suite.name);
-            given.push((flag, Owner::Suites(names.collect())));
+            given.push((flag, FlagOwner::Suites(names.collect())));
         }
     }
     given
@@ -43,12 +43,12 @@ pub fn any_is_given(cases: &suites::Options, file: &bench_file::Options) -> bool
     !given(cases, file).is_empty()
 }
 
-pub fn check(cases: &suites::Options, file: &bench_file::Options, jobs: &Jobs) -> Result<()> {
+pub fn check(cases: &suites::Options, file: &bench_file::Options, jobs: &RequestedJobs) -> Result<()> {
     for (flag, owner) in given(cases, file) {
         let (is_heeded, owners) = match owner {
-            Owner::EverySuite => (!jobs.suites.is_empty(), "the built-in suites".into()),
-            Owner::BenchFiles => (jobs.has_bench_file, "bench files".into()),
-            Owner::Suites(names) => {
+            FlagOwner::EverySuite => (!jobs.suites.is_empty(), "the built-in suites".into()),
+            FlagOwner::BenchFiles => (jobs.has_bench_file, "bench files".into()),
+            FlagOwner::Suites(names) => {
                 let noun = if names.len() > 1 { "suites" } else { "suite" };
                 let is_heeded = jobs.suites.iter().any(|suite| names.contains(&suite.name));
                 (is_heeded, format!("the {} {noun}", listed(names)))

@@ -2,8 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::measure::{Failure, Findings, Harness, Mode, Outcome, Ran};
-use crate::plan::{Device, Lineup, Workload};
+use crate::measure::{ArmOutcome, ArmRun, Harness, Mode, TaskError, TaskResults};
+use crate::plan::{CaseArms, Device, Workload};
 use crate::results::{Envelope, Measurement, Pipeline, Problem};
 use crate::shader::Toolchain;
 use crate::suites;
@@ -41,14 +41,14 @@ pub struct Recorder {
 
 /// The cases of a run, and what is to be done with each.
 pub struct Cases<'a> {
-    pub lineups: Vec<Lineup>,
+    pub lineups: Vec<CaseArms>,
     pub toolchains: &'a [Toolchain],
     pub mode: &'a Mode,
     pub keeps_outputs: bool,
 }
 
 /// The case in which a run ended early, and why.
-pub struct Stop {
+pub struct EarlyStop {
     case: String,
     error: Error,
 }
@@ -67,8 +67,8 @@ impl Recorder {
         &mut self,
         harness: &mut Harness,
         cases: Cases,
-        mut add_results: impl FnMut(&mut Self, &mut Harness, &dyn Workload, Findings) -> Result<()>,
-    ) -> Option<Stop> {
+        mut add_results: impl FnMut(&mut Self, &mut Harness, &dyn Workload, TaskResults) -> Result<()>,
+    ) -> Option<EarlyStop> {
         let progress = harness.rig.progress;
         let total = cases.lineups.len() as u64;
         progress.advance(0, total, "compiling");
@@ -83,20 +83,20 @@ impl Recorder {
             let status = |doing: &str| progress.advance(done, total, &format!("{case}: {doing}"));
             let (findings, error) = match harness.run(&task, &status) {
                 Ok(findings) => (findings, None),
-                Err(Failure::Stopped(error, finished)) => (*finished, Some(error)),
-                Err(Failure::Refused(error)) => return Some(Stop { case, error }),
+                Err(TaskError::Stopped(error, finished)) => (*finished, Some(error)),
+                Err(TaskError::Refused(error)) => return Some(EarlyStop { case, error }),
             };
             self.add_problems(task.workload, &findings);
             let added = add_results(self, harness, task.workload, findings);
             if let Some(error) = error.or(added.err()) {
-                return Some(Stop { case, error });
+                return Some(EarlyStop { case, error });
             }
         }
         None
     }
 
     /// Records all but the results of a case.
-    pub fn add_problems(&mut self, workload: &dyn Workload, findings: &Findings) {
+    pub fn add_problems(&mut self, workload: &dyn Workload, findings: &TaskResults) {
         for notice in workload.notices() {
             self.warnings.add(notice);
         }
@@ -106,15 +106,17 @@ impl Recorder {
         self.envelope.errors.extend_from_slice(&findings.errors);
         for tried in &findings.arms {
             match &tried.outcome {
-                Outcome::Ran(_) => {}
-                Outcome::Skipped(why) => self.envelope.skipped.push(Problem::of_arm(&tried.identity, why)),
-                Outcome::Failed(error) => self.envelope.errors.push(Problem::of_arm(&tried.identity, error)),
+                ArmOutcome::Ran(_) => {}
+                ArmOutcome::Skipped(why) => self.envelope.skipped.push(Problem::of_arm(&tried.identity, why)),
+                ArmOutcome::Failed(error) => {
+                    self.envelope.errors.push(Problem::of_arm(&tried.identity, error))
+                }
             }
         }
     }
 
     /// An arm's measurement as the record has it, with its statistics added to the record's.
-    pub fn measurement(&mut self, ran: &Ran) -> Measurement {
+    pub fn measurement(&mut self, ran: &ArmRun) -> Measurement {
         let pipelines = ran.rows.iter().map(|row| self.add_row(row)).collect();
         Measurement { pipelines, ..ran.measurement.clone() }
     }
@@ -141,14 +143,14 @@ impl Recorder {
     pub fn finish(
         &mut self,
         harness: Harness,
-        stop: Option<Stop>,
+        stop: Option<EarlyStop>,
         has_results: bool,
         none_ran: &str,
     ) -> Result<Envelope> {
         let is_empty = !has_results && self.envelope.errors.is_empty();
         match (stop, self.envelope.skipped.first()) {
-            (Some(Stop { error, .. }), _) if is_empty => return Err(error),
-            (Some(Stop { case, error }), _) => self.envelope.stopped = Some(format!("{case}: {error}")),
+            (Some(EarlyStop { error, .. }), _) if is_empty => return Err(error),
+            (Some(EarlyStop { case, error }), _) => self.envelope.stopped = Some(format!("{case}: {error}")),
             (None, Some(Problem { identity: Some(identity), message, .. })) if is_empty => {
                 return Err(Error::Input(format!("{none_ran}; {}: {message}", identity.arm)));
             }

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use super::flags::{self, Jobs};
+use super::flags::{self, RequestedJobs};
 use crate::bench_file::{self, BenchFile, FileCase};
 use crate::files::quote;
-use crate::measure::{Entrant, Harness, Rig};
+use crate::measure::{ArmBuild, DeviceSession, Harness};
 use crate::paths::has_ending;
-use crate::plan::{ArmId, Lineup, Workload};
+use crate::plan::{ArmId, CaseArms, Workload};
 use crate::results::{Cache, Conditions};
 use crate::shader::Toolchain;
 use crate::suites::{self, ArmSet, Suite};
 use crate::vulkan::DeviceOptions;
-use crate::worker::{Launcher, Shaders};
+use crate::worker::{Launcher, ShaderCompiler};
 use crate::{Error, Progress, Result};
 
 /// The flags of a printed command whose values users choose.
@@ -55,11 +55,11 @@ impl Selection {
         &self,
         cache: Cache,
         progress: &'a dyn Progress,
-    ) -> Result<(Harness<'a>, Vec<Lineup>)> {
+    ) -> Result<(Harness<'a>, Vec<CaseArms>)> {
         self.check_names()?;
         let has_bench_file = self.bench_file().is_some();
         let suites = if has_bench_file { Vec::new() } else { suites::select(self.suite.as_deref())? };
-        flags::check(&self.cases, &self.file, &Jobs { suites: &suites, has_bench_file })?;
+        flags::check(&self.cases, &self.file, &RequestedJobs { suites: &suites, has_bench_file })?;
         let mut harness = self.open_device(cache, progress)?;
         let lineups = self.lineups(&mut harness)?;
         Ok((harness, lineups))
@@ -67,10 +67,10 @@ impl Selection {
 
     pub(crate) fn open_device<'a>(&self, cache: Cache, progress: &'a dyn Progress) -> Result<Harness<'a>> {
         let launcher = self.launcher()?;
-        let mut rig = Rig::vulkan(&self.device, &launcher, progress)?;
+        let mut rig = DeviceSession::vulkan(&self.device, &launcher, progress)?;
         rig.cache = cache;
         rig.check_hazards(self.sanitize, &self.device);
-        Ok(Harness::new(rig, Shaders::new(&launcher, progress)))
+        Ok(Harness::new(rig, ShaderCompiler::new(&launcher, progress)))
     }
 
     pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
@@ -102,11 +102,11 @@ impl Selection {
     }
 
     /// Every case, with all input checked.
-    pub(crate) fn lineups(&self, harness: &mut Harness) -> Result<Vec<Lineup>> {
+    pub(crate) fn lineups(&self, harness: &mut Harness) -> Result<Vec<CaseArms>> {
         self.check_names()?;
         if let Some(path) = self.bench_file() {
             let file = BenchFile::read(path, &self.file)?;
-            return Ok(self.lineups_of(&file, harness)?.into_iter().map(Lineup::into_dyn).collect());
+            return Ok(self.lineups_of(&file, harness)?.into_iter().map(CaseArms::into_dyn).collect());
         }
         if self.suite.is_none() && self.cases.input.is_some() {
             let example = format!("vkarms bench {} --input FILE", suites::names()[0]);
@@ -119,7 +119,7 @@ impl Selection {
                 continue;
             }
             for workload in (suite.workloads)(&self.cases, harness.device())? {
-                lineups.push(Lineup { workload, arms: arms.clone(), references: Vec::new() });
+                lineups.push(CaseArms { workload, arms: arms.clone(), references: Vec::new() });
             }
         }
         Ok(lineups)
@@ -130,7 +130,7 @@ impl Selection {
         &self,
         file: &BenchFile,
         harness: &mut Harness,
-    ) -> Result<Vec<Lineup<FileCase>>> {
+    ) -> Result<Vec<CaseArms<FileCase>>> {
         let all = file.arms()?;
         let known: Vec<ArmId> = all.iter().map(|tuned| tuned.id.clone()).collect();
         self.refuse_unknown(&known)?;
@@ -170,7 +170,7 @@ impl Selection {
         &self,
         command: &str,
         workload: &dyn Workload,
-        entrant: &Entrant,
+        entrant: &ArmBuild,
     ) -> Option<String> {
         let mut arguments = Some(workload.arguments()).filter(|arguments| !arguments.is_empty())?;
         arguments.extend(["--arms".into(), entrant.id.arm.clone()]);

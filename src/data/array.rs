@@ -2,39 +2,39 @@
 
 use std::sync::Arc;
 
-use super::{Element, Fill, Members};
-use crate::plan::{Contents, Format, Shape};
+use super::{ElementType, Fill, Members};
+use crate::plan::{Contents, ResourceShape, TexelFormat};
 
-pub struct Array {
+pub struct BenchArray {
     pub name: String,
-    pub element: Element,
+    pub element: ElementType,
     /// The format of its texels. A buffer need not have one.
-    pub format: Option<Format>,
+    pub format: Option<TexelFormat>,
     /// Elements in all: one for each channel of each texel.
     pub count: usize,
-    pub shape: Shape,
+    pub shape: ResourceShape,
     /// A buffer's dimensions as NumPy orders them, if it has been given any.
     pub sides: Vec<u64>,
     /// What an output is compared as, if that is not its elements.
     pub members: Option<Members>,
     pub fill: Fill,
     /// How it is checked, if it is an output.
-    pub check: Option<Check>,
+    pub check: Option<OutputCheck>,
     /// What it holds before an arm runs, unless that is poison.
     pub contents: Contents,
 }
 
 #[derive(Default)]
-pub struct Check {
+pub struct OutputCheck {
     /// The right contents, and what to call them.
     pub expected: Option<(String, Contents)>,
-    pub oracle: Option<Oracle>,
+    pub oracle: Option<OutputOracle>,
     pub tolerance: Tolerance,
     /// The values in one record, if records may come in any order.
     pub unordered: Option<usize>,
 }
 
-impl Check {
+impl OutputCheck {
     /// Whether only another arm can say what the output should hold.
     pub fn needs_reference(&self) -> bool {
         self.expected.is_none() && self.oracle.is_none()
@@ -42,7 +42,7 @@ impl Check {
 }
 
 /// A caller's test of an output, given its type and its bytes. It says what is wrong.
-pub type Oracle = Arc<dyn Fn(Element, &[u8]) -> Result<(), String> + Send + Sync>;
+pub type OutputOracle = Arc<dyn Fn(ElementType, &[u8]) -> Result<(), String> + Send + Sync>;
 
 /// The two parts add up.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -86,7 +86,7 @@ fn unravel(index: usize, dimensions: Vec<u64>) -> Vec<u64> {
     coordinates
 }
 
-impl Array {
+impl BenchArray {
     /// Elements in one texel, or 1.
     pub fn channels(&self) -> usize {
         self.format.map_or(1, |format| format.channels.len())
@@ -99,7 +99,7 @@ impl Array {
 
     /// A value's type, and the index at which that type reads it.
     #[inline]
-    pub fn locate(&self, index: usize) -> (Element, usize) {
+    pub fn locate(&self, index: usize) -> (ElementType, usize) {
         self.members.as_ref().map_or((self.element, index), |members| members.locate(index))
     }
 
@@ -122,7 +122,7 @@ impl Array {
 
     /// The tolerance of one value. Integers among members are ids, counts or bits, and must be exact.
     #[inline]
-    pub fn tolerance(&self, check: &Check, index: usize) -> Tolerance {
+    pub fn tolerance(&self, check: &OutputCheck, index: usize) -> Tolerance {
         let is_exact = self.members.is_some() && self.locate(index).0.is_integer();
         if is_exact { Tolerance::default() } else { check.tolerance }
     }
@@ -184,13 +184,13 @@ impl Array {
     }
 
     #[cfg(test)]
-    pub fn sample(element: Element, count: usize, fill: Fill) -> Self {
+    pub fn sample(element: ElementType, count: usize, fill: Fill) -> Self {
         Self {
             name: "out".into(),
             element,
             format: None,
             count,
-            shape: Shape::Buffer { bytes: element.bytes(count) as u64 },
+            shape: ResourceShape::Buffer { bytes: element.bytes(count) as u64 },
             sides: Vec::new(),
             members: None,
             contents: fill.contents(element, count),

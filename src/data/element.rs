@@ -6,29 +6,29 @@ use serde::Deserialize;
 use super::Number;
 use super::texels;
 use crate::plan::reflection::Scalar;
-use crate::plan::{Format, Numeric, POISON};
+use crate::plan::{Numeric, POISON, TexelFormat};
 
 const TYPES: &str = "u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64 or bytes";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
-pub enum Element {
+pub enum ElementType {
     /// With its bits, which are whole bytes.
     Plain(Numeric, u32),
     BFloat16,
     /// As `u8`, but files are taken as they are, whatever they hold.
     Bytes,
     /// A channel of a texel that must be taken apart. They are counted in the order r, g, b, a.
-    Packed(Format),
+    Packed(TexelFormat),
 }
 
-impl Element {
+impl ElementType {
     pub const F32: Self = Self::Plain(Numeric::Float, 32);
     pub const U32: Self = Self::Plain(Numeric::Uint, 32);
     pub const UNORM8: Self = Self::Plain(Numeric::Unorm, 8);
 
     /// The type of a format's channels.
-    pub fn of(format: Format) -> Self {
+    pub fn of(format: TexelFormat) -> Self {
         if format.is_plain() {
             Self::Plain(format.numeric, format.channels[0].bits)
         } else {
@@ -204,7 +204,7 @@ impl Element {
     }
 }
 
-impl From<Scalar> for Element {
+impl From<Scalar> for ElementType {
     fn from(scalar: Scalar) -> Self {
         match scalar {
             Scalar::Unsigned(bits) => Self::Plain(Numeric::Uint, bits),
@@ -214,7 +214,7 @@ impl From<Scalar> for Element {
     }
 }
 
-impl TryFrom<String> for Element {
+impl TryFrom<String> for ElementType {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
@@ -229,7 +229,7 @@ impl TryFrom<String> for Element {
     }
 }
 
-impl std::fmt::Display for Element {
+impl std::fmt::Display for ElementType {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Plain(Numeric::Uint, bits) => write!(f, "u{bits}"),
@@ -250,7 +250,7 @@ mod tests {
     #[test]
     fn every_type_holds_its_bounds_exactly_and_nothing_past_them() {
         for name in TYPES.replace(" or", ",").split(", ") {
-            let element = Element::try_from(name.to_owned()).unwrap();
+            let element = ElementType::try_from(name.to_owned()).unwrap();
             let (bounds, holds) = (element.bounds(), element.holds());
             let read = [0, 1].map(|index| element.exact(&element.encode(bounds), index));
             assert_eq!(
@@ -272,7 +272,7 @@ mod tests {
     #[test]
     fn one_byte_of_poison_is_chance() {
         let poison = POISON.to_le_bytes().repeat(2);
-        assert!(Element::Bytes.is_poison(&poison[..5], 4));
-        assert!(!Element::Bytes.is_poison(&[1, 2, 3, 4, poison[0]], 4));
+        assert!(ElementType::Bytes.is_poison(&poison[..5], 4));
+        assert!(!ElementType::Bytes.is_poison(&[1, 2, 3, 4, poison[0]], 4));
     }
 }

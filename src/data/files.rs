@@ -4,18 +4,18 @@ use std::io::Cursor;
 use std::path::Path;
 
 use super::stored::convert;
-use super::{Array, Element, FILE_LIMIT, Stored, npy};
+use super::{BenchArray, ElementType, FILE_LIMIT, FileContents, npy};
 use crate::paths::file_name;
 use crate::{Error, Result, files};
 
 /// Reads a file as elements of this type. A PNG gives `channels` of them for each pixel. `FILE.npz:KEY` is one array
 /// of an archive, and without a key the one called `name` is.
-pub fn read(path: &Path, element: Element, channels: usize, name: &str) -> Result<Stored> {
+pub fn read(path: &Path, element: ElementType, channels: usize, name: &str) -> Result<FileContents> {
     read_within(FILE_LIMIT, path, element, channels, name)
 }
 
 /// The same for a plain list, in a file of at most `limit` bytes.
-pub fn read_list(path: &Path, element: Element, limit: u64) -> Result<Stored> {
+pub fn read_list(path: &Path, element: ElementType, limit: u64) -> Result<FileContents> {
     read_within(limit, path, element, 1, "")
 }
 
@@ -32,25 +32,31 @@ pub fn split_key(path: &Path) -> (&Path, Option<&str>) {
     }
 }
 
-fn read_within(limit: u64, path: &Path, element: Element, channels: usize, name: &str) -> Result<Stored> {
+fn read_within(
+    limit: u64,
+    path: &Path,
+    element: ElementType,
+    channels: usize,
+    name: &str,
+) -> Result<FileContents> {
     let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let (path, key) = split_key(path);
     let bytes = files::read(path, limit)?;
     let stored = match &*ending(path) {
         "npy" => npy::read(&bytes, element),
         "npz" => npy::member(&bytes, key, name).and_then(|member| npy::read(&member, element)),
-        _ if element == Element::Bytes => Stored::raw(bytes, element),
+        _ if element == ElementType::Bytes => FileContents::raw(bytes, element),
         _ if bytes.starts_with(npy::MAGIC) => npy::read(&bytes, element),
         "png" => png(&bytes, element, channels),
         "csv" | "tsv" | "txt" | "json" | "jpg" | "jpeg" | "exr" => {
             Err("this format cannot be read; save it as .npy, .png or raw elements".into())
         }
-        _ => Stored::raw(bytes, element),
+        _ => FileContents::raw(bytes, element),
     };
     stored.map_err(|problem| Error::Input(format!("{}: {problem}", path.display())))
 }
 
-fn png(bytes: &[u8], element: Element, channels: usize) -> Result<Stored, String> {
+fn png(bytes: &[u8], element: ElementType, channels: usize) -> Result<FileContents, String> {
     let damaged = |error| format!("not a whole PNG file ({error}); save it again");
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::EXPAND);
@@ -80,22 +86,22 @@ fn png(bytes: &[u8], element: Element, channels: usize) -> Result<Stored, String
         })
     };
     let shape = [height.into(), width.into(), channels as u64].into();
-    Ok(Stored { bytes: convert(texels, element)?.into(), shape, widened_from: None })
+    Ok(FileContents { bytes: convert(texels, element)?.into(), shape, widened_from: None })
 }
 
 /// Whether it is one 2D image of 8-bit RGBA, which is saved as a PNG. All else is saved as `.npy`.
-fn is_picture(array: &Array) -> bool {
+fn is_picture(array: &BenchArray) -> bool {
     let is_flat_image = array.shape.image().is_some() && array.dimensions().len() == 3;
-    array.element == Element::UNORM8 && array.channels() == 4 && is_flat_image
+    array.element == ElementType::UNORM8 && array.channels() == 4 && is_flat_image
 }
 
 /// The name of the file in which an output is saved.
-pub fn saved_name(array: &Array) -> String {
+pub fn saved_name(array: &BenchArray) -> String {
     format!("{}.{}", file_name(&array.name), if is_picture(array) { "png" } else { "npy" })
 }
 
 /// The contents of that file.
-pub fn encode(array: &Array, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+pub fn encode(array: &BenchArray, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     let shape = array.dimensions();
     if is_picture(array) { to_png(&shape, bytes) } else { npy::write(array.element, &shape, bytes) }
 }
@@ -117,14 +123,14 @@ mod tests {
     #[test]
     fn every_truncation_is_an_error() {
         let image = to_png(&[1, 2], &[9; 8]).unwrap();
-        assert!((0..image.len() - 20).all(|length| png(&image[..length], Element::UNORM8, 4).is_err()));
+        assert!((0..image.len() - 20).all(|length| png(&image[..length], ElementType::UNORM8, 4).is_err()));
     }
 
     #[test]
     fn a_grey_png_becomes_opaque_rgba() {
         let mut file = Vec::new();
         png::Encoder::new(&mut file, 2, 1).write_header().unwrap().write_image_data(&[0, 51]).unwrap();
-        assert_eq!(*png(&file, Element::UNORM8, 4).unwrap().bytes, [0, 0, 0, 255, 51, 51, 51, 255]);
-        assert_eq!(*png(&file, Element::F32, 1).unwrap().bytes, Element::F32.encode([0.0, 0.2]));
+        assert_eq!(*png(&file, ElementType::UNORM8, 4).unwrap().bytes, [0, 0, 0, 255, 51, 51, 51, 255]);
+        assert_eq!(*png(&file, ElementType::F32, 1).unwrap().bytes, ElementType::F32.encode([0.0, 0.2]));
     }
 }

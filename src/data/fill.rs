@@ -2,7 +2,7 @@
 
 use rand::{RngExt, SeedableRng};
 
-use super::Element;
+use super::ElementType;
 use super::Number;
 use crate::plan::{Contents, Image};
 
@@ -24,14 +24,14 @@ pub enum Fill {
 }
 
 impl Fill {
-    pub fn contents(&self, element: Element, count: usize) -> Contents {
+    pub fn contents(&self, element: ElementType, count: usize) -> Contents {
         match self.clone() {
             Self::File(bytes) => bytes,
             fill => Contents::later(move || fill.generate(element, count)),
         }
     }
 
-    fn generate(&self, element: Element, count: usize) -> Vec<u8> {
+    fn generate(&self, element: ElementType, count: usize) -> Vec<u8> {
         let indices = 0..count;
         match self {
             Self::File(bytes) => bytes.to_vec(),
@@ -67,7 +67,7 @@ impl Fill {
 }
 
 /// Each texel of a level is the mean of those that it covers in the one before: two on each side that is longer than 1.
-fn with_mips(mut bytes: Vec<u8>, element: Element, image: &Image) -> Vec<u8> {
+fn with_mips(mut bytes: Vec<u8>, element: ElementType, image: &Image) -> Vec<u8> {
     let channels = image.format.channels.len();
     for mip in 1..image.mips {
         let [large, small] = [mip - 1, mip].map(|mip| image.size_of(mip).map(|side| side as usize));
@@ -100,9 +100,9 @@ fn with_mips(mut bytes: Vec<u8>, element: Element, image: &Image) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::{Format, Numeric};
+    use crate::plan::{Numeric, TexelFormat};
 
-    fn values(element: Element, count: usize, fill: Fill) -> Vec<f64> {
+    fn values(element: ElementType, count: usize, fill: Fill) -> Vec<f64> {
         let bytes = fill.contents(element, count);
         (0..count).map(|index| element.get(&bytes, index)).collect()
     }
@@ -111,7 +111,7 @@ mod tests {
     fn random_integers_cover_their_range_and_leave_out_its_end() {
         for bits in [8, 32, 64] {
             let fill = Fill::Random { range: [-2, 2].map(Number::Whole), seed: [1; 32] };
-            let mut drawn = values(Element::Plain(Numeric::Sint, bits), 500, fill);
+            let mut drawn = values(ElementType::Plain(Numeric::Sint, bits), 500, fill);
             drawn.sort_by(f64::total_cmp);
             drawn.dedup();
             assert_eq!(drawn, [-2.0, -1.0, 0.0, 1.0]);
@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn sequences_wrap_and_patterns_repeat() {
-        for element in [Element::BFloat16, Element::Bytes] {
+        for element in [ElementType::BFloat16, ElementType::Bytes] {
             assert_eq!(values(element, 4, Fill::Sequence([1, 4].map(Number::Whole))), [1.0, 2.0, 3.0, 1.0]);
             assert_eq!(values(element, 4, Fill::Repeat(vec![7.0.into(), 9.0.into()])), [7.0, 9.0, 7.0, 9.0]);
         }
@@ -128,12 +128,12 @@ mod tests {
 
     #[test]
     fn each_layer_gets_mips_of_its_own() {
-        let format = Format::called("r32float").unwrap();
+        let format = TexelFormat::called("r32float").unwrap();
         let image =
             Image { format, dimensions: 2, size: [4, 2, 1], mips: 3, layers: 2, usage: Default::default() };
-        let first = Element::F32.encode((0..16).map(f64::from));
+        let first = ElementType::F32.encode((0..16).map(f64::from));
         assert_eq!(
-            values(Element::F32, 22, Fill::FirstLevel(first.into(), image))[16..],
+            values(ElementType::F32, 22, Fill::FirstLevel(first.into(), image))[16..],
             [2.5, 4.5, 10.5, 12.5, 3.5, 11.5]
         );
     }

@@ -1,34 +1,34 @@
 //! An output that holds structs, whose members are compared by their own types.
 
-use super::Element;
+use super::ElementType;
 
 /// Members of one type that follow one another.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Run {
-    pub element: Element,
+pub struct MemberGroup {
+    pub element: ElementType,
     pub count: usize,
 }
 
-impl Run {
+impl MemberGroup {
     /// Reads `f32`, or `f32[3]` for three of them.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let (name, count) =
             text.strip_suffix(']').and_then(|open| open.split_once('[')).unwrap_or((text, "1"));
-        let element = Element::try_from(name.trim().to_owned())?;
+        let element = ElementType::try_from(name.trim().to_owned())?;
         let count: u32 = match count.trim().parse() {
             Ok(count @ 1..) => count,
             _ => return Err(format!("`{text:.60}` has no count; write it as f32, or as f32[3]")),
         };
         // No tolerance applies to integers, so a long one is compared as its two halves.
         if element.is_long() {
-            return Ok(Self { element: Element::U32, count: 2 * count as usize });
+            return Ok(Self { element: ElementType::U32, count: 2 * count as usize });
         }
         Ok(Self { element, count: count as usize })
     }
 }
 
-impl std::fmt::Display for Run {
+impl std::fmt::Display for MemberGroup {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.count {
             1 => write!(f, "{}", self.element),
@@ -39,25 +39,25 @@ impl std::fmt::Display for Run {
 
 /// A run, with the members and the bytes that come before it.
 #[derive(Clone, Copy, Debug)]
-struct Placed {
-    run: Run,
+struct PlacedGroup {
+    run: MemberGroup,
     first: usize,
     offset: usize,
 }
 
 /// Some runs, one after another.
 #[derive(Clone, Debug, Default)]
-struct Struct {
-    runs: Vec<Placed>,
+struct StructLayout {
+    runs: Vec<PlacedGroup>,
     members: usize,
     bytes: usize,
 }
 
-impl Struct {
-    fn new(runs: &[Run]) -> Self {
+impl StructLayout {
+    fn new(runs: &[MemberGroup]) -> Self {
         let mut all = Self::default();
         for &run in runs {
-            all.runs.push(Placed { run, first: all.members, offset: all.bytes });
+            all.runs.push(PlacedGroup { run, first: all.members, offset: all.bytes });
             all.members = all.members.saturating_add(run.count);
             all.bytes = all.bytes.saturating_add(run.element.bytes(run.count));
         }
@@ -65,7 +65,7 @@ impl Struct {
     }
 
     /// The type and the offset of a member.
-    fn member(&self, index: usize) -> (Element, usize) {
+    fn member(&self, index: usize) -> (ElementType, usize) {
         let placed = self.runs[self.runs.partition_point(|placed| placed.first <= index) - 1];
         (placed.run.element, placed.offset + placed.run.element.bytes(index - placed.first))
     }
@@ -81,18 +81,18 @@ impl Struct {
 /// A header, and then a record that repeats to the end of the buffer.
 #[derive(Clone, Debug)]
 pub struct Members {
-    header: Struct,
-    record: Struct,
+    header: StructLayout,
+    record: StructLayout,
     /// The members in the whole buffer.
     count: usize,
 }
 
 impl Members {
     /// For a buffer of so many bytes. `record` is not empty. An error follows the buffer's name.
-    pub fn new(header: &[Run], record: &[Run], bytes: usize) -> Result<Self, String> {
-        let header = Struct::new(header);
-        let record = Struct::new(record);
-        let is_aligned = |placed: &Placed, starts: &[usize]| {
+    pub fn new(header: &[MemberGroup], record: &[MemberGroup], bytes: usize) -> Result<Self, String> {
+        let header = StructLayout::new(header);
+        let record = StructLayout::new(record);
+        let is_aligned = |placed: &PlacedGroup, starts: &[usize]| {
             let width = placed.run.element.bytes(1);
             placed.offset.is_multiple_of(width) && starts.iter().all(|start| start.is_multiple_of(width))
         };
@@ -144,7 +144,7 @@ impl Members {
     }
 
     /// A member's type, and its index in the buffer if all of that were of this type.
-    pub fn locate(&self, index: usize) -> (Element, usize) {
+    pub fn locate(&self, index: usize) -> (ElementType, usize) {
         let (element, offset) = match self.position(index) {
             (None, member) => self.header.member(member),
             (Some(record), member) => {
@@ -163,8 +163,9 @@ mod tests {
 
     use super::*;
 
-    fn runs(least: usize) -> impl Strategy<Value = Vec<Run>> {
-        let run = "(u8|i16|f16|u32|f32|f64|u64)(\\[[1-4]\\])?".prop_map(|text| Run::parse(&text).unwrap());
+    fn runs(least: usize) -> impl Strategy<Value = Vec<MemberGroup>> {
+        let run =
+            "(u8|i16|f16|u32|f32|f64|u64)(\\[[1-4]\\])?".prop_map(|text| MemberGroup::parse(&text).unwrap());
         prop::collection::vec(run, least..4)
     }
 

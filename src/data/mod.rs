@@ -10,9 +10,9 @@ mod number;
 mod stored;
 mod texels;
 
-pub use self::array::{Array, Check, Oracle, Tolerance};
-pub use self::element::Element;
+pub use self::array::{BenchArray, OutputCheck, OutputOracle, Tolerance};
+pub use self::element::ElementType;
 pub use self::fill::Fill;
-pub use self::members::{Members, Run};
+pub use self::members::{MemberGroup, Members};
 pub use self::number::Number;
-pub use self::stored::{FILE_LIMIT, Stored, Values, convert};
+pub use self::stored::{FILE_LIMIT, FileContents, TypedValues, convert};

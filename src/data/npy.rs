@@ -5,8 +5,8 @@ use std::io::{Cursor, Read};
 use half::f16;
 use npyz::{DType, Endianness, NpyHeader, TypeChar, WriterBuilder};
 
-use super::Element;
-use super::stored::{FILE_LIMIT, Stored, Values};
+use super::ElementType;
+use super::stored::{FILE_LIMIT, FileContents, TypedValues};
 use crate::plan::Numeric;
 use crate::suggestion::suggest;
 
@@ -36,7 +36,7 @@ const DEPTH_LIMIT: i32 = 6;
 const HEADER_LIMIT: usize = 10_000;
 
 /// NumPy's defaults are 64-bit, so any numeric type is taken if its values fit. Records are taken as their bytes.
-pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
+pub fn read(file: &[u8], element: ElementType) -> Result<FileContents, String> {
     let damaged = |why: String| format!("not a whole .npy file ({why}); write it with numpy.save");
     if is_intricate(file) {
         return Err("its records are too intricate; save `array.view(numpy.uint8)`".into());
@@ -65,9 +65,9 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
         }
         _ => {
             let fields = Some(element.count(width) as u64).filter(|&count| count > 1);
-            return Ok(Stored {
+            return Ok(FileContents {
                 shape: shape.into_iter().chain(fields).collect(),
-                ..Stored::raw(data, element)?
+                ..FileContents::raw(data, element)?
             });
         }
     };
@@ -80,7 +80,7 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
         data.chunks_exact_mut(width).for_each(<[u8]>::reverse);
     }
     let numeric = match (kind.type_char(), width) {
-        _ if element == Element::Bytes => return Stored::raw(data, element),
+        _ if element == ElementType::Bytes => return FileContents::raw(data, element),
         // True is 1, and not the first step of a colour.
         (TypeChar::Bool, 1) if element.is_normalised() => Numeric::Uscaled,
         (TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => Numeric::Uint,
@@ -89,11 +89,11 @@ pub fn read(file: &[u8], element: Element) -> Result<Stored, String> {
         _ => return Err(unreadable()),
     };
     let own = if kind.type_char() == TypeChar::RawData {
-        Element::BFloat16
+        ElementType::BFloat16
     } else {
-        Element::Plain(numeric, 8 * width as u32)
+        ElementType::Plain(numeric, 8 * width as u32)
     };
-    Values { element: own, shape, bytes: data.into() }.stored_as(element)
+    TypedValues { element: own, shape, bytes: data.into() }.stored_as(element)
 }
 
 /// A file's header, with its type spelt as the parser wants it, and the data after that.
@@ -171,11 +171,11 @@ pub fn member(archive: &[u8], wanted: Option<&str>, own: &str) -> Result<Vec<u8>
 }
 
 /// A type that NumPy lacks is saved as f32, which has all its values.
-pub fn write(element: Element, shape: &[u64], bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+pub fn write(element: ElementType, shape: &[u64], bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     use Numeric::{Float, Sint, Snorm, Sscaled};
-    if matches!(element, Element::BFloat16 | Element::Packed(_)) {
+    if matches!(element, ElementType::BFloat16 | ElementType::Packed(_)) {
         let values = (0..element.count(bytes.len())).map(|index| element.get(bytes, index));
-        return typed::<f32>(shape, &Element::F32.encode(values));
+        return typed::<f32>(shape, &ElementType::F32.encode(values));
     }
     let write = match element.kind() {
         (Float, 16) => typed::<f16>,
@@ -209,7 +209,7 @@ mod tests {
 
     use super::*;
 
-    const I32: Element = Element::Plain(Numeric::Sint, 32);
+    const I32: ElementType = ElementType::Plain(Numeric::Sint, 32);
 
     fn file(descr: &str, rest: &str, data: &[u8]) -> Vec<u8> {
         let header = format!("{{'descr': {descr}, {rest}, }}\n");
@@ -222,7 +222,7 @@ mod tests {
         let stored = read(&file, I32).unwrap();
         assert_eq!((&*stored.bytes, stored.shape), (&*I32.encode([7.0, -1.0]), vec![1, 2]));
         assert!(
-            read(&file, Element::Plain(Numeric::Uint, 64))
+            read(&file, ElementType::Plain(Numeric::Uint, 64))
                 .is_err_and(|problem| problem.contains("element 1 is -1"))
         );
     }
@@ -231,17 +231,22 @@ mod tests {
     fn records_are_their_bytes_unless_they_are_too_deep_to_parse() {
         for (depth, is_read) in [(1, true), (2, true), (40, false), (5000, false)] {
             let fields = format!("{}'<f4'{}", "[('a', ".repeat(depth), ")]".repeat(depth));
-            let stored =
-                read(&file(&fields, "'fortran_order': False, 'shape': (1,)", &[1, 2, 3, 4]), Element::Bytes);
+            let stored = read(
+                &file(&fields, "'fortran_order': False, 'shape': (1,)", &[1, 2, 3, 4]),
+                ElementType::Bytes,
+            );
             assert_eq!(stored.is_ok_and(|stored| *stored.bytes == [1, 2, 3, 4]), is_read);
         }
     }
 
     #[test]
     fn bfloat16_keeps_its_values_in_any_float_type() {
-        let file =
-            file("'<V2'", "'fortran_order': False, 'shape': (2,)", &Element::BFloat16.encode([1.0, -3.0]));
-        for element in [Element::BFloat16, Element::Plain(Numeric::Float, 16), Element::F32] {
+        let file = file(
+            "'<V2'",
+            "'fortran_order': False, 'shape': (2,)",
+            &ElementType::BFloat16.encode([1.0, -3.0]),
+        );
+        for element in [ElementType::BFloat16, ElementType::Plain(Numeric::Float, 16), ElementType::F32] {
             assert_eq!(*read(&file, element).unwrap().bytes, element.encode([1.0, -3.0]));
         }
     }
@@ -249,7 +254,7 @@ mod tests {
     #[test]
     fn every_truncation_is_an_error() {
         let array = typed::<f32>(&[3], &[0; 12]).unwrap();
-        assert!((0..array.len()).all(|length| read(&array[..length], Element::F32).is_err()));
+        assert!((0..array.len()).all(|length| read(&array[..length], ElementType::F32).is_err()));
     }
 
     proptest! {

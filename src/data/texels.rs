@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::plan::{Channel, Format, Numeric};
+use crate::plan::{Channel, Numeric, TexelFormat};
 
 /// The bias of a shared exponent, and the bits of each mantissa.
 const SHARED_BIAS: i32 = 15 + 9;
@@ -69,7 +69,7 @@ pub fn bounds(numeric: Numeric, bits: u32) -> [f64; 2] {
     }
 }
 
-pub fn unpack(format: Format, texel: u64, channel: usize) -> f64 {
+pub fn unpack(format: TexelFormat, texel: u64, channel: usize) -> f64 {
     let field = |Channel { shift, bits, .. }| (texel >> shift) & ones(bits);
     let channel = format.channels[channel];
     match format.exponent {
@@ -79,7 +79,7 @@ pub fn unpack(format: Format, texel: u64, channel: usize) -> f64 {
 }
 
 /// An integer that is too great for a narrow channel keeps its low bits, so that random ones stay random.
-pub fn pack(format: Format, values: &[f64]) -> u64 {
+pub fn pack(format: TexelFormat, values: &[f64]) -> u64 {
     let place = |Channel { shift, bits, .. }, raw: u64| (raw & ones(bits)) << shift;
     let channels = format.channels.iter().copied().zip(values);
     let Some(exponent) = format.exponent else {
@@ -113,7 +113,7 @@ mod tests {
             ("rg11b10ufloat", &[1.0, 0.0, 2.0], 15 << 6 | 16 << 27),
             ("rgb9e5ufloat", &[1.0, 0.5, 0.0], 256 | 128 << 9 | 16 << 27),
         ] {
-            assert_eq!(pack(Format::called(name).unwrap(), values), texel, "{name}");
+            assert_eq!(pack(TexelFormat::called(name).unwrap(), values), texel, "{name}");
         }
     }
 
@@ -122,7 +122,7 @@ mod tests {
 
         #[test]
         fn every_finite_texel_of_every_packed_format_survives_a_round_trip(texel: u32) {
-            for format in Format::all().filter(|format| !format.is_plain()) {
+            for format in TexelFormat::all().filter(|format| !format.is_plain()) {
                 let values = |texel| Vec::from_iter((0..format.channels.len()).map(|channel| unpack(format, texel, channel)));
                 let first = values(texel.into());
                 prop_assert!(first.iter().any(|value| !value.is_finite()) || values(pack(format, &first)) == first, "{format}");

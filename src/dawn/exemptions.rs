@@ -1,15 +1,15 @@
 //! What a plan may say and WebGPU cannot.
 
-use crate::plan::draw::{Raster, Target};
+use crate::plan::draw::{ColourTarget, RasterState};
 use crate::plan::{
-    Access, Binding, Coordinates, Draft, Filter, Format, Id, Init, Kernel, Language, Numeric, Pass, Recipe,
-    Reduction, Sampler, Shape, Step,
+    Access, Binding, Coordinates, Draft, Filter, Init, KernelSource, Language, Numeric, Pass, PipelineRecipe,
+    Reduction, ResourceId, ResourceShape, Sampler, Step, TexelFormat,
 };
 use crate::shader::{builtin, compile};
 
 /// Why WebGPU can never run an arm, if it cannot.
 pub fn exemption(draft: &Draft) -> Option<String> {
-    let of_code = draft.pipelines.iter().flat_map(Recipe::stages).filter_map(code);
+    let of_code = draft.pipelines.iter().flat_map(PipelineRecipe::stages).filter_map(code);
     let of_passes =
         draft.passes().filter_map(|pass| Some(format!("{} {}", draft.pipeline(pass), use_of(draft, pass)?)));
     let of_resources =
@@ -17,7 +17,7 @@ pub fn exemption(draft: &Draft) -> Option<String> {
     of_code.chain(of_passes).chain(of_resources).next()
 }
 
-fn code(Recipe { kernel, subgroups, .. }: &Recipe) -> Option<String> {
+fn code(PipelineRecipe { kernel, subgroups, .. }: &PipelineRecipe) -> Option<String> {
     match kernel {
         _ if subgroups.size.is_some() => {
             Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"))
@@ -25,15 +25,15 @@ fn code(Recipe { kernel, subgroups, .. }: &Recipe) -> Option<String> {
         _ if subgroups.full == Some(true) => {
             Some(format!("{kernel} asks for full subgroups, which a WebGPU pipeline cannot"))
         }
-        Kernel::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
-        Kernel::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
-        Kernel::File(_) => Some(format!("{kernel} is not WGSL, which is all that WebGPU runs")),
+        KernelSource::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
+        KernelSource::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
+        KernelSource::File(_) => Some(format!("{kernel} is not WGSL, which is all that WebGPU runs")),
     }
 }
 
 fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
     let (writes, raster) = (pass.writes(), &draft.pipeline(pass).state.raster);
-    let is_written_too = |(view, access): &(crate::plan::View, Access)| {
+    let is_written_too = |(view, access): &(crate::plan::ResourceView, Access)| {
         let is_buffer = draft.resource(view.resource).shape.image().is_none();
         let meets_a_write =
             || pass.uses().iter().any(|(other, its)| *its == Access::Write && other.overlaps(view));
@@ -60,24 +60,24 @@ fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
 }
 
 fn ends_inside_a_word(draft: &Draft, binding: &Binding) -> bool {
-    let is_buffer = matches!(draft.resource(binding.view.resource).shape, Shape::Buffer { .. });
+    let is_buffer = matches!(draft.resource(binding.view.resource).shape, ResourceShape::Buffer { .. });
     is_buffer && !binding.view.length().is_multiple_of(4)
 }
 
-fn asks_for_a_length(recipe: &Recipe) -> bool {
+fn asks_for_a_length(recipe: &PipelineRecipe) -> bool {
     let wgsl = recipe.kernel.source().and_then(|source| compile::expand(source, compile::AS_WRITTEN).ok());
     wgsl.is_some_and(|wgsl| compile::tokens(&wgsl.text).contains(&"arrayLength"))
 }
 
-fn state(raster: &Raster) -> Option<String> {
+fn state(raster: &RasterState) -> Option<String> {
     let is_partial =
-        |target: &&Target| (target.written.trailing_ones() as usize) < target.format.channels.len();
+        |target: &&ColourTarget| (target.written.trailing_ones() as usize) < target.format.channels.len();
     if let Some(target) = raster.targets.iter().flatten().find(is_partial) {
         return Some(format!("writes only some channels of {}", target.format));
     } else if let Some(stream) = raster.streams.iter().find(|stream| !stream.stride.is_multiple_of(4)) {
         return Some(format!("has vertices with a stride of {}", stream.stride));
     }
-    let is_known = |format: &Format| match format.channels[0].bits {
+    let is_known = |format: &TexelFormat| match format.channels[0].bits {
         32 => format.is_plain(),
         _ => format.is_in_webgpu() && format.numeric != Numeric::Ufloat,
     };
@@ -88,26 +88,28 @@ fn state(raster: &Raster) -> Option<String> {
         .map(|format| format!("has vertices of {format}"))
 }
 
-fn resource(draft: &Draft, id: Id) -> Option<String> {
+fn resource(draft: &Draft, id: ResourceId) -> Option<String> {
     let is_restored = draft.reset.iter().any(|step| matches!(step, Step::Copy { to, .. } if *to == id));
     let has_contents = is_restored || matches!(draft.resource(id).init, Init::Data(_));
     Some(match draft.resource(id).shape {
-        Shape::Image(image) if !image.format.is_in_webgpu() => {
+        ResourceShape::Image(image) if !image.format.is_in_webgpu() => {
             format!("is {}, which WebGPU lacks or cannot copy", image.format)
         }
-        Shape::Image(image) if image.format.is_depth() && has_contents => {
+        ResourceShape::Image(image) if image.format.is_depth() && has_contents => {
             "is depth with contents, which WebGPU cannot upload".into()
         }
-        Shape::Image(image) if image.dimensions == 1 && image.mips + image.layers > 2 => {
+        ResourceShape::Image(image) if image.dimensions == 1 && image.mips + image.layers > 2 => {
             "is a 1D image with mips or layers, which WebGPU lacks".into()
         }
-        Shape::Sampler(sampler) if sampler.reduction != Reduction::Average || sampler.has_border() => {
+        ResourceShape::Sampler(sampler)
+            if sampler.reduction != Reduction::Average || sampler.has_border() =>
+        {
             "has a reduction or a border, which WebGPU's samplers lack".into()
         }
-        Shape::Sampler(Sampler { coordinates: Coordinates::Texels, .. }) => {
+        ResourceShape::Sampler(Sampler { coordinates: Coordinates::Texels, .. }) => {
             "counts its coordinates in texels, which WebGPU's samplers cannot".into()
         }
-        Shape::Sampler(Sampler { anisotropy: 2.., filter, mip_filter, .. })
+        ResourceShape::Sampler(Sampler { anisotropy: 2.., filter, mip_filter, .. })
             if [filter, mip_filter] != [Filter::Linear; 2] =>
         {
             "is anisotropic with a nearest filter, which WebGPU does not allow".into()

@@ -12,43 +12,43 @@ use serde_json::{Map, Value, json};
 
 pub use self::exemptions::exemption;
 use crate::message::Message;
-use crate::node::{DAWN_VERSION, Opened, Runner, Toggles};
+use crate::node::{DAWN_VERSION, DawnDevice, NodeRunner, Toggles};
 use crate::plan::reflection::ImageType;
 use crate::plan::{
-    Constants, Contents, Device, Executor, Id, Inspection, Kernel, Limits, Loaded, Module, Pass, PassKind,
-    Plan, Sample, Start, Words,
+    Constants, Contents, Device, Executor, InitialFill, Inspection, KernelSource, Limits, Module, Pass,
+    PassKind, Plan, PlanId, ResourceId, Sample, Words,
 };
 use crate::results::Adapter;
 use crate::shader::compile;
-use crate::shader::tint::{self, Made};
-use crate::shader::twin::Twins;
+use crate::shader::tint::{self, TintOutput};
+use crate::shader::twin::TwinFinder;
 use crate::{Error, Progress, Result};
 
 /// Dawn rounds timestamps to tens of microseconds unless this is off.
 const QUANTIZATION: &str = "timestamp_quantization";
 
-pub struct Dawn {
-    runner: Runner,
-    opened: Opened,
+pub struct DawnExecutor {
+    runner: NodeRunner,
+    opened: DawnDevice,
     device: Device,
-    twins: Twins,
-    kernels: HashMap<(Kernel, Constants), Rc<Made>>,
+    twins: TwinFinder,
+    kernels: HashMap<(KernelSource, Constants), Rc<TintOutput>>,
 }
 
-impl Dawn {
+impl DawnExecutor {
     /// Opens the adapter that is the Vulkan device `wanted`, or failing that Dawn's own choice.
     /// `devices` are all the Vulkan devices, among which the adapter is identified.
     pub fn open(
         wanted: &Device,
         devices: &[Device],
         mut toggles: Toggles,
-        twins: Twins,
+        twins: TwinFinder,
         progress: &dyn Progress,
     ) -> Result<(Self, Adapter)> {
         if !toggles.enable.iter().chain(&toggles.disable).any(|name| name == QUANTIZATION) {
             toggles.disable.push(QUANTIZATION.into());
         }
-        let mut runner = Runner::start(progress)?;
+        let mut runner = NodeRunner::start(progress)?;
         let opened = runner.open(Some(&wanted.name), &toggles)?;
         let unknown =
             Device { name: opened.id.clone(), driver: opened.description.clone(), ..Device::default() };
@@ -76,14 +76,16 @@ impl Dawn {
         self.runner.call(request, data, doing)
     }
 
-    fn kernel(&mut self, Module { kernel, constants, entry, .. }: &Module) -> Result<Rc<Made>> {
+    fn kernel(&mut self, Module { kernel, constants, entry, .. }: &Module) -> Result<Rc<TintOutput>> {
         let key = (kernel.clone(), constants.clone());
         if let Some(built) = self.kernels.get(&key) {
             return Ok(Rc::clone(built));
         }
         let (text, entry) = match kernel {
-            Kernel::Builtin(name) => (self.twins.source(name)?, None),
-            Kernel::File(source) => (compile::expand(source, compile::AS_WRITTEN)?, Some(entry.as_str())),
+            KernelSource::Builtin(name) => (self.twins.source(name)?, None),
+            KernelSource::File(source) => {
+                (compile::expand(source, compile::AS_WRITTEN)?, Some(entry.as_str()))
+            }
         };
         let built = Rc::new(tint::make(&mut self.runner, &self.opened, &text, entry, constants, true)?);
         self.kernels.insert(key, Rc::clone(&built));
@@ -104,7 +106,7 @@ impl Dawn {
                     Error::Input(format!("{kernel} uses `{name}`, but the plan binds nothing to it"))
                 },
             )?;
-            let declares = |made: &&Rc<Made>| made.module.placements.contains(placement);
+            let declares = |made: &&Rc<TintOutput>| made.module.placements.contains(placement);
             let descriptors =
                 stages.iter().filter(declares).flat_map(|made| &made.module.reflection.descriptors);
             let image = descriptors
@@ -139,7 +141,7 @@ fn dimension(image: ImageType) -> String {
     if image.arrayed { name + "-array" } else { name }
 }
 
-impl Executor for Dawn {
+impl Executor for DawnExecutor {
     fn device(&self) -> &Device {
         &self.device
     }
@@ -148,7 +150,7 @@ impl Executor for Dawn {
         !self.runner.has_ended()
     }
 
-    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+    fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
         plan.validate(&self.device.limits)
             .map_err(|error| Error::Unsupported(format!("in WebGPU, {error}")))?;
         let launches = plan.passes().map(|pass| self.launch(plan, pass)).collect::<Result<Vec<_>>>()?;
@@ -162,21 +164,22 @@ impl Executor for Dawn {
         self.call("load", request, data, "loading a plan").map(|_| Vec::new())
     }
 
-    fn unload(&mut self, plan: Loaded) {
+    fn unload(&mut self, plan: PlanId) {
         // Whatever stops this stops the next request too, which reports it.
         let _ = self.call("unload", json!({ "plan": plan }), Vec::new(), "freeing a plan");
     }
 
-    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+    fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
         self.call("relocate", json!({ "moved": plans }), Vec::new(), "moving buffers").map(drop)
     }
 
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
-        let request = json!({ "plan": plan, "poison": start.poison(), "carried": start == Start::Carried });
+    fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()> {
+        let request =
+            json!({ "plan": plan, "poison": start.poison(), "carried": start == InitialFill::Carried });
         self.call("execute", request, Vec::new(), "running a plan").map(drop)
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
+    fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words> {
         let request =
             json!({ "plan": plan, "resource": resource, "start": words.start * 4, "end": words.end * 4 });
         Ok(bytemuck::pod_collect_to_vec(&self.call("read", request, Vec::new(), "reading an output")?.bytes)
@@ -191,7 +194,7 @@ impl Executor for Dawn {
 }
 
 /// WebGPU tells only an adapter's name, respelt, and its driver's description.
-fn is_adapter(device: &Device, opened: &Opened) -> bool {
+fn is_adapter(device: &Device, opened: &DawnDevice) -> bool {
     let letters =
         |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
     letters(&device.name) == letters(&opened.id)
@@ -199,7 +202,7 @@ fn is_adapter(device: &Device, opened: &Opened) -> bool {
 }
 
 /// WebGPU's limits, over those of the same device natively.
-fn limits(opened: &Opened, native: Limits) -> Limits {
+fn limits(opened: &DawnDevice, native: Limits) -> Limits {
     let wide = |name: &str| opened.limits.get(name).copied().unwrap_or_default();
     let limit = |name: &str| wide(name).try_into().unwrap_or(u32::MAX);
     Limits {

@@ -47,9 +47,9 @@ pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installatio
 }
 
 /// The tree that [`install`] unpacked.
-pub(crate) struct Installed(PathBuf);
+pub(crate) struct InstalledDrivers(PathBuf);
 
-impl Installed {
+impl InstalledDrivers {
     pub fn find() -> Option<Self> {
         Some(Self(files::cache().ok()?.join(FOLDER))).filter(|installed| installed.manifests().is_dir())
     }

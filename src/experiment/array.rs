@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::data::{self, Values};
+use crate::data::{self, TypedValues};
 use crate::plan::Numeric;
 use crate::{Error, Result};
 
@@ -40,7 +40,7 @@ impl<T: Element, const N: usize> sealed::Described for [T; N] {
     const WIDTH: usize = N * T::WIDTH;
 }
 
-pub(super) fn element_of<T: Element>() -> data::Element {
+pub(super) fn element_of<T: Element>() -> data::ElementType {
     T::TYPE.to_owned().try_into().expect("a bench file has each of these types")
 }
 
@@ -50,7 +50,7 @@ pub(super) fn width_of<T: Element>() -> usize {
 
 /// Numbers of one type, with a shape. It is made from a slice, a `Vec` or an array, and is cheap to clone.
 #[derive(Clone, PartialEq)]
-pub struct Array(pub(super) Values);
+pub struct Array(pub(super) TypedValues);
 
 impl Array {
     /// A copy of these elements.
@@ -58,7 +58,7 @@ impl Array {
         let mut shape = vec![elements.len() as u64];
         shape.extend((T::WIDTH > 1).then_some(T::WIDTH as u64));
         let bytes = bytemuck::cast_slice(elements).to_vec();
-        Self(Values { element: element_of::<T>(), shape, bytes: bytes.into() })
+        Self(TypedValues { element: element_of::<T>(), shape, bytes: bytes.into() })
     }
 
     /// The same numbers in these dimensions, of which the last varies fastest. Messages then give an element's
@@ -85,17 +85,17 @@ impl Array {
 }
 
 /// Bytes that hold `own`, as elements of a Rust type.
-pub(super) fn read<T: Element>(own: data::Element, bytes: &[u8]) -> Result<Vec<T>, String> {
+pub(super) fn read<T: Element>(own: data::ElementType, bytes: &[u8]) -> Result<Vec<T>, String> {
     let wanted = element_of::<T>();
     let as_steps = match own {
-        data::Element::Plain(Numeric::Unorm, bits) => data::Element::Plain(Numeric::Uint, bits),
-        data::Element::Plain(Numeric::Snorm, bits) => data::Element::Plain(Numeric::Sint, bits),
+        data::ElementType::Plain(Numeric::Unorm, bits) => data::ElementType::Plain(Numeric::Uint, bits),
+        data::ElementType::Plain(Numeric::Snorm, bits) => data::ElementType::Plain(Numeric::Sint, bits),
         other => other,
     };
     let converted;
-    let bytes = if as_steps == wanted || own == data::Element::Bytes {
+    let bytes = if as_steps == wanted || own == data::ElementType::Bytes {
         bytes
-    } else if wanted.is_float() && !own.is_integer() || matches!(own, data::Element::Packed(_)) {
+    } else if wanted.is_float() && !own.is_integer() || matches!(own, data::ElementType::Packed(_)) {
         converted =
             data::convert(|| (0..own.count(bytes.len())).map(|index| own.exact(bytes, index)), wanted)?;
         &converted

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::array::{self, Element};
-use crate::data::Oracle;
+use crate::data::OutputOracle;
 
 /// What a check may return: `bool`, a `Result` whose error says what is wrong, or `()` from a closure that asserts.
 pub trait Judgement {
@@ -35,7 +35,7 @@ impl Judgement for () {
 /// It is called for each checked run whose output is new. It is also shown an output of zeros: if it accepts that, it
 /// would pass an arm that computes nothing, so the arms are [`Unchecked`](crate::results::Verdict::Unchecked).
 #[derive(Clone)]
-pub struct Check(pub(super) Oracle);
+pub struct Check(pub(super) OutputOracle);
 
 impl Check {
     /// The closure reads the output as [`Array::to_vec`](super::Array::to_vec) does.

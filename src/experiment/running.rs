@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use super::array::Array;
 use super::description::Experiment;
 use super::results::Results;
-use crate::bench::{Request, Selection, Timing};
+use crate::bench::{BenchRequest, Selection, Timing};
 use crate::bench_file::OutputLayout;
-use crate::plan::{Lineup, Outputs};
+use crate::plan::{CaseArms, Outputs};
 use crate::{Progress, Result};
 
 impl Experiment {
@@ -32,14 +32,14 @@ impl Experiment {
         let selection = self.selection();
         // By the case's text.
         let mut layouts = HashMap::new();
-        let request = Request { selection: &selection, timing, keeps_outputs: true, progress };
+        let request = BenchRequest { selection: &selection, timing, keeps_outputs: true, progress };
         let (record, kept) = request.run(|cache| {
             let mut harness = selection.open_device(cache, progress)?;
             let lineups = selection.lineups_of(&file, &mut harness)?;
-            for Lineup { workload, .. } in &lineups {
+            for CaseArms { workload, .. } in &lineups {
                 layouts.insert(workload.case.to_string(), workload.output_layouts());
             }
-            Ok((harness, lineups.into_iter().map(Lineup::into_dyn).collect()))
+            Ok((harness, lineups.into_iter().map(CaseArms::into_dyn).collect()))
         })?;
         let mut outputs = Vec::new();
         for (result, kept) in record.results.iter().zip(kept) {

@@ -33,7 +33,7 @@ impl Experiment {
     }
 
     pub(super) fn to_bench_file(&self) -> Result<BenchFile> {
-        let mut writer = Writer { path: &self.path, attached: Attachments::default() };
+        let mut writer = TomlWriter { path: &self.path, attached: Attachments::default() };
         let mut keys = self.keys.clone();
         for (table, entries, is_image) in [("buffers", &self.buffers, false), ("images", &self.images, true)]
         {
@@ -74,12 +74,12 @@ fn into_table(value: Value) -> Option<Keys> {
 }
 
 /// Writes each part, and gives what is in memory the name of a file that stands for it.
-struct Writer<'a> {
+struct TomlWriter<'a> {
     path: &'a Path,
     attached: Attachments,
 }
 
-impl Writer<'_> {
+impl TomlWriter<'_> {
     fn data(&mut self, name: &str, data: &Data, is_image: bool) -> Keys {
         let mut keys = data.keys.clone();
         let first_array = data.contents.as_ref().or(data.expected.as_ref());

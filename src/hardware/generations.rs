@@ -2,7 +2,7 @@
 //!
 //! NVIDIA's figures are those of CUDA's `cuda_occupancy.h`, and AMD's those of Mesa's `ac_gpu_info.c`.
 
-use super::occupancy::{Model, Pairing, Simd, Sm};
+use super::occupancy::{AmdSimd, NvidiaSm, OccupancyModel, Pairing};
 use super::units::RADV;
 use crate::plan::{Device, Queue};
 
@@ -12,7 +12,7 @@ pub const AMD: u32 = 0x1002;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hardware {
     pub name: &'static str,
-    pub model: Model,
+    pub model: OccupancyModel,
 }
 
 impl Hardware {
@@ -26,7 +26,10 @@ const fn sm(
     name: &'static str,
     [warps, blocks, shared_kib, shared_granule, shared_reserve]: [u64; 5],
 ) -> Hardware {
-    Hardware { name, model: Model::Nvidia(Sm { warps, blocks, shared_kib, shared_granule, shared_reserve }) }
+    Hardware {
+        name,
+        model: OccupancyModel::Nvidia(NvidiaSm { warps, blocks, shared_kib, shared_granule, shared_reserve }),
+    }
 }
 
 const fn simd(
@@ -36,7 +39,7 @@ const fn simd(
 ) -> Hardware {
     Hardware {
         name,
-        model: Model::Amd(Simd {
+        model: OccupancyModel::Amd(AmdSimd {
             slots,
             registers,
             register_granule,
@@ -120,7 +123,7 @@ fn paired(mut hardware: Hardware, device: &Device) -> Hardware {
         .split('.')
         .map_while(|part| part.parse::<u32>().ok());
     let is_recent = numbers.take(2).ge([25, 3]);
-    if let Model::Amd(simd @ Simd { rdna: true, .. }) = &mut hardware.model
+    if let OccupancyModel::Amd(simd @ AmdSimd { rdna: true, .. }) = &mut hardware.model
         && device.driver_id == Some(RADV)
     {
         simd.pairing = if is_recent { Pairing::WithoutLds } else { Pairing::Always };

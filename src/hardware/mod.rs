@@ -8,7 +8,7 @@ mod units;
 mod waves;
 
 pub use self::generations::{NVIDIA, chip, of};
-use self::occupancy::{Occupancy, Usage};
+use self::occupancy::{Occupancy, ResourceUsage};
 pub use self::parts::parts;
 pub use self::units::RADV;
 use crate::plan::{self, Executable, Inspection, Module, Stage};
@@ -18,7 +18,7 @@ use crate::results::{Device, Limiter, Pipeline};
 pub const MERGED: &str = "the driver merged it with";
 
 /// The rows of a pipeline that `device` has compiled: one for each of its [`parts`].
-pub fn describe(device: &Device, pipeline: &plan::Pipeline, inspection: &Inspection) -> Vec<Pipeline> {
+pub fn describe(device: &Device, pipeline: &plan::PipelineSpec, inspection: &Inspection) -> Vec<Pipeline> {
     let rows = parts(pipeline, &inspection.executables).into_iter().map(|(module, executable)| {
         let mut row = declared(device, module, inspection);
         match executable {
@@ -52,7 +52,7 @@ pub fn draws_slowly(device: &Device) -> bool {
 }
 
 /// Says with which other stages a module shares its machine code.
-fn sharing(pipeline: &plan::Pipeline, module: &Module, executable: &Executable) -> Option<String> {
+fn sharing(pipeline: &plan::PipelineSpec, module: &Module, executable: &Executable) -> Option<String> {
     let describe = |other: &Module| {
         let stage = other.reflection.stage;
         let is_given = pipeline.stages.iter().any(|given| given.reflection.stage == stage);
@@ -124,8 +124,8 @@ pub fn register_limit(device: &Device, row: &Pipeline) -> Option<u64> {
 }
 
 /// What a row's shader takes, if its registers are known.
-pub fn usage(row: &Pipeline) -> Option<Usage> {
-    Some(Usage {
+pub fn usage(row: &Pipeline) -> Option<ResourceUsage> {
+    Some(ResourceUsage {
         registers: row.registers?,
         scalar_registers: row.scalar_registers.unwrap_or(0),
         shared_bytes: row.shared_bytes.or(row.declared_shared_bytes).unwrap_or(0),
@@ -191,7 +191,7 @@ mod tests {
     fn amds_own_driver_gets_the_wave_size_that_its_compiler_picks() {
         let module =
             Module::new(Vec::new(), waves::tests::module(Stage::Compute, 256), String::new(), String::new());
-        let pipeline = plan::Pipeline {
+        let pipeline = plan::PipelineSpec {
             stages: vec![module],
             partners: Vec::new(),
             subgroups: Default::default(),

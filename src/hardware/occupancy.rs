@@ -4,7 +4,7 @@ use crate::results::Limiter;
 
 /// What a shader takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
+pub struct ResourceUsage {
     pub registers: u64,
     pub scalar_registers: u64,
     pub shared_bytes: u64,
@@ -15,7 +15,7 @@ pub struct Usage {
 
 /// An NVIDIA streaming multiprocessor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sm {
+pub struct NvidiaSm {
     pub warps: u64,
     pub blocks: u64,
     pub shared_kib: u64,
@@ -26,7 +26,7 @@ pub struct Sm {
 
 /// An AMD SIMD. The register figures are for wave64; wave32 doubles both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Simd {
+pub struct AmdSimd {
     pub slots: u64,
     pub registers: u64,
     pub register_granule: u64,
@@ -43,9 +43,9 @@ pub enum Pairing {
     WithoutLds,
 }
 
-impl Simd {
+impl AmdSimd {
     /// How many compute units a workgroup is spread over, and the SIMDs in them.
-    fn span(&self, usage: &Usage) -> (u64, u64) {
+    fn span(&self, usage: &ResourceUsage) -> (u64, u64) {
         let is_paired = match self.pairing {
             _ if usage.threads.is_none() => false,
             Pairing::WithoutLds => usage.shared_bytes == 0,
@@ -56,7 +56,7 @@ impl Simd {
     }
 
     /// The waves on the fullest SIMD if one resource were the only limit, after ACO's `max_suitable_waves`.
-    fn allowed_by(&self, limiter: Limiter, usage: &Usage) -> Option<u64> {
+    fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
         let (group, (units, simds)) = (usage.subgroups(), self.span(usage));
         let scale = if usage.subgroup_size == 32 { 2 } else { 1 };
         let whole = |waves: u64| waves * simds / group;
@@ -77,9 +77,9 @@ impl Simd {
     }
 }
 
-impl Sm {
+impl NvidiaSm {
     /// The warps if one resource were the only limit.
-    fn allowed_by(&self, limiter: Limiter, usage: &Usage) -> Option<u64> {
+    fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
         let group = usage.subgroups();
         let groups = match limiter {
             Limiter::Registers => {
@@ -105,9 +105,9 @@ fn fit(room: u64, each: u64, granule: u64) -> Option<u64> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Model {
-    Nvidia(Sm),
-    Amd(Simd),
+pub enum OccupancyModel {
+    Nvidia(NvidiaSm),
+    Amd(AmdSimd),
 }
 
 /// Each of an SM's four partitions has its own registers, which a warp takes in granules.
@@ -131,13 +131,13 @@ pub struct Occupancy {
     pub next_step: Option<String>,
 }
 
-impl Usage {
+impl ResourceUsage {
     pub fn subgroups(&self) -> u64 {
         self.threads.map_or(1, |threads| threads.div_ceil(self.subgroup_size.max(1)).max(1))
     }
 }
 
-impl Model {
+impl OccupancyModel {
     /// The subgroups that one SM or SIMD can hold.
     pub fn slots(&self) -> u64 {
         match self {
@@ -147,14 +147,14 @@ impl Model {
     }
 
     /// The subgroups that one resource alone would allow, if it is a limit at all.
-    fn allowed_by(&self, limiter: Limiter, usage: &Usage) -> Option<u64> {
+    fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
         match self {
             Self::Nvidia(sm) => sm.allowed_by(limiter, usage),
             Self::Amd(simd) => simd.allowed_by(limiter, usage),
         }
     }
 
-    fn resident(&self, usage: &Usage) -> u64 {
+    fn resident(&self, usage: &ResourceUsage) -> u64 {
         Limiter::ALL
             .into_iter()
             .filter_map(|limiter| self.allowed_by(limiter, usage))
@@ -162,19 +162,19 @@ impl Model {
     }
 
     /// The resource that allows least, even where that is enough to fill every slot.
-    pub fn tightest(&self, usage: &Usage) -> Option<Limiter> {
+    pub fn tightest(&self, usage: &ResourceUsage) -> Option<Limiter> {
         Limiter::ALL.into_iter().min_by_key(|&limiter| self.allowed_by(limiter, usage).unwrap_or(u64::MAX))
     }
 
     /// The resources that hold a shader where it is.
-    fn limiters(&self, usage: &Usage) -> Vec<Limiter> {
+    fn limiters(&self, usage: &ResourceUsage) -> Vec<Limiter> {
         let resident = self.resident(usage);
         let holds =
             |&limiter: &Limiter| resident < self.slots() && self.allowed_by(limiter, usage) == Some(resident);
         Limiter::ALL.into_iter().filter(holds).collect()
     }
 
-    pub fn occupancy(&self, usage: &Usage) -> Occupancy {
+    pub fn occupancy(&self, usage: &ResourceUsage) -> Occupancy {
         let resident = self.resident(usage);
         Occupancy {
             resident,
@@ -185,11 +185,11 @@ impl Model {
     }
 
     /// The least change that lifts every one of the limiters that tie.
-    pub fn next_step(&self, usage: &Usage) -> Option<Usage> {
+    pub fn next_step(&self, usage: &ResourceUsage) -> Option<ResourceUsage> {
         let now = self.resident(usage);
         let mut better = *usage;
         for limiter in self.limiters(usage) {
-            let field: fn(&mut Usage) -> &mut u64 = match limiter {
+            let field: fn(&mut ResourceUsage) -> &mut u64 = match limiter {
                 Limiter::Registers => |usage| &mut usage.registers,
                 Limiter::ScalarRegisters => |usage| &mut usage.scalar_registers,
                 Limiter::SharedMemory => |usage| &mut usage.shared_bytes,
@@ -210,12 +210,14 @@ impl Model {
         }
         let mut sizes = USUAL_SIZES;
         sizes.sort_by_key(|size| size.abs_diff(usage.threads.unwrap_or(0)));
-        let resized = |from: Usage| sizes.map(|size| Usage { threads: from.threads.and(Some(size)), ..from });
+        let resized = |from: ResourceUsage| {
+            sizes.map(|size| ResourceUsage { threads: from.threads.and(Some(size)), ..from })
+        };
         let mut candidates = [better].into_iter().chain(resized(*usage)).chain(resized(better));
         candidates.find(|candidate| self.resident(candidate) > now)
     }
 
-    fn advice(&self, usage: &Usage, better: &Usage) -> String {
+    fn advice(&self, usage: &ResourceUsage, better: &ResourceUsage) -> String {
         let changes = [
             (usage.registers, better.registers, "registers"),
             (usage.scalar_registers, better.scalar_registers, "SGPRs"),
@@ -236,8 +238,8 @@ mod tests {
     use super::super::generations::*;
     use super::*;
 
-    fn usage(registers: u64, threads: u64, shared_bytes: u64, subgroup_size: u64) -> Usage {
-        Usage { registers, scalar_registers: 16, shared_bytes, threads: Some(threads), subgroup_size }
+    fn usage(registers: u64, threads: u64, shared_bytes: u64, subgroup_size: u64) -> ResourceUsage {
+        ResourceUsage { registers, scalar_registers: 16, shared_bytes, threads: Some(threads), subgroup_size }
     }
 
     /// The workgroups that `calibrate` counted on an H200, with driver 580.178.
@@ -288,16 +290,16 @@ mod tests {
         assert_eq!([72, 34, 41].map(|registers| waves(registers, 64, 0, 64)), [7, 12, 10]);
         assert_eq!(waves(72, 64, 0, 32), 12);
         assert_eq!(waves(8, 256, 24 << 10, 64), 4);
-        let scalar_heavy = Usage { scalar_registers: 100, ..usage(8, 64, 0, 64) };
+        let scalar_heavy = ResourceUsage { scalar_registers: 100, ..usage(8, 64, 0, 64) };
         assert_eq!([GCN, POLARIS, RDNA1].map(|hardware| hardware.model.resident(&scalar_heavy)), [7, 7, 20]);
         assert_eq!(RDNA3_LARGE.model.resident(&usage(61, 64, 0, 64)), 10);
     }
 
     #[test]
     fn amd_holds_whole_workgroups_in_one_unit_or_two() {
-        let on = |hardware: Hardware, pairing, usage: Usage| {
-            let Model::Amd(simd) = hardware.model else { unreachable!() };
-            let found = Model::Amd(Simd { pairing, ..simd }).occupancy(&usage);
+        let on = |hardware: Hardware, pairing, usage: ResourceUsage| {
+            let OccupancyModel::Amd(simd) = hardware.model else { unreachable!() };
+            let found = OccupancyModel::Amd(AmdSimd { pairing, ..simd }).occupancy(&usage);
             (found.resident, found.limiter, found.next_step.unwrap_or_default())
         };
         let big = on(RDNA2, Pairing::Always, usage(96, 1024, 0, 64));
@@ -341,7 +343,7 @@ mod tests {
             hardware in prop::sample::select(&[TURING, AMPERE, ADA, HOPPER, POLARIS, GCN, RDNA1, RDNA2, RDNA3_LARGE]),
             registers in 1..256u64, threads in 1..=1024u64, shared in 0..49_152u64,
         ) {
-            let size = if matches!(hardware.model, Model::Amd(_)) { 64 } else { 32 };
+            let size = if matches!(hardware.model, OccupancyModel::Amd(_)) { 64 } else { 32 };
             let occupancy = hardware.model.occupancy(&usage(registers, threads, shared, size));
             prop_assert!(occupancy.fraction <= 1.0);
             prop_assert_eq!(occupancy.fraction < 1.0, occupancy.next_step.is_some());

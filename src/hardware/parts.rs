@@ -1,10 +1,10 @@
 //! Which of a driver's executables belong to which of a pipeline's modules.
 
-use crate::plan::{Executable, Module, Pipeline};
+use crate::plan::{Executable, Module, PipelineSpec};
 
 /// Each given module with each of its executables, or with none. Only those of generated stages are left out.
 pub fn parts<'a>(
-    pipeline: &'a Pipeline,
+    pipeline: &'a PipelineSpec,
     executables: &'a [Executable],
 ) -> Vec<(&'a Module, Option<&'a Executable>)> {
     let holds =

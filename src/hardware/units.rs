@@ -1,6 +1,6 @@
 //! Each driver's names and units, turned into ours.
 
-use super::occupancy::Model;
+use super::occupancy::OccupancyModel;
 use crate::plan::Executable;
 use crate::results::{Device, Limiter, Pipeline};
 
@@ -23,7 +23,7 @@ pub fn is_amds_own(device: &Device) -> bool {
 }
 
 /// Fills in what the driver's statistics say. An unknown driver's say nothing.
-pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, model: Option<Model>) {
+pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, model: Option<OccupancyModel>) {
     // Mesa has changed the case of some names between releases.
     let get = |name: &str| {
         let found = executable.statistics.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
@@ -56,8 +56,11 @@ pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, mod
             row.cycles = get("Latency");
             row.throughput_cycles = get("Inverse Throughput");
             // RDNA counts them in units of 32 lanes.
-            let units =
-                if matches!(model, Some(Model::Amd(simd)) if simd.rdna) { (lanes / 32).max(1) } else { 1 };
+            let units = if matches!(model, Some(OccupancyModel::Amd(simd)) if simd.rdna) {
+                (lanes / 32).max(1)
+            } else {
+                1
+            };
             row.driver_occupancy = share(get("Subgroups per SIMD"), model.map(|model| model.slots() * units));
         }
         AMD_PROPRIETARY | AMD_OPEN_SOURCE => {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Device;
-use crate::vulkan::queries::Reported;
+use crate::vulkan::queries::ReportedExecutable;
 
 pub const FOLDER_VARIABLE: &str = "VKARMS_CAPTURE";
 pub const SOCKET: &str = "socket";
@@ -40,16 +40,16 @@ pub const COUNTERS: usize = Counter::Waiting as usize + 1;
 pub const TALLY_BYTES: usize = ROW_LIMIT * COUNTERS * size_of::<u64>();
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
-    /// A process has made an instance. Gives [`Settings`].
+pub enum LayerRequest {
+    /// A process has made an instance. Gives [`LayerSettings`].
     Start,
     /// Gives the device's number.
     Device(Box<Device>),
     /// Its code follows. Gives the module's number.
     Module,
-    /// Gives a [`Row`].
-    Pipeline(Description),
-    /// A pipeline has a debug name, and so moves to the [`Row`] that this gives.
+    /// Gives a [`RowAssignment`].
+    Pipeline(PipelineDescription),
+    /// A pipeline has a debug name, and so moves to the [`RowAssignment`] that this gives.
     Name {
         row: u32,
         name: String,
@@ -60,12 +60,12 @@ pub enum Request {
         key: PassKey,
         pipelines: Vec<u32>,
     },
-    /// Gives the [`Copies`] that would lift a dispatch.
-    Plan(Box<Dispatch>),
+    /// Gives the [`CopyPlan`] that would lift a dispatch.
+    Plan(Box<DispatchDescription>),
     /// A row's dispatch cannot be lifted, and why.
     Refusal(u32, String),
     /// A dispatch ran as this call of its row. The bytes of its copies follow.
-    Lifted(Box<Dispatch>, u64),
+    Lifted(Box<DispatchDescription>, u64),
     Warning(String),
 }
 
@@ -79,17 +79,17 @@ pub enum PassKey {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Settings {
+pub struct LayerSettings {
     /// The most bytes to set aside for lifted data, if anything is to be lifted.
     pub lift_limit: Option<u64>,
 }
 
 /// A pipeline as it was created.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Description {
+pub struct PipelineDescription {
     pub device: u32,
-    pub stages: Vec<Stage>,
-    pub executables: Vec<Reported>,
+    pub stages: Vec<StageDescription>,
+    pub executables: Vec<ReportedExecutable>,
     /// The debug name of a module, which serves until it has one of its own.
     pub label: Option<String>,
     /// The driver's time, if it was created alone.
@@ -99,7 +99,7 @@ pub struct Description {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Stage {
+pub struct StageDescription {
     /// Its `VkShaderStageFlagBits`.
     pub stage: u32,
     /// `None` if the program gave the driver only an identifier.
@@ -114,7 +114,7 @@ pub struct Stage {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Row {
+pub struct RowAssignment {
     pub number: u32,
     /// The calls to lift, counted from 1.
     pub wanted: Vec<u64>,
@@ -125,37 +125,37 @@ pub struct Row {
 
 /// All that a dispatch is given.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Dispatch {
+pub struct DispatchDescription {
     pub row: u32,
-    pub size: Size,
+    pub size: GroupCount,
     pub push_constants: Vec<u8>,
-    /// The descriptors at each of [`Row::bindings`].
-    pub bound: Vec<([u32; 2], Vec<Descriptor>)>,
+    /// The descriptors at each of [`RowAssignment::bindings`].
+    pub bound: Vec<([u32; 2], Vec<DescriptorContents>)>,
     /// Every buffer whose address the program has asked for.
-    pub addressed: Vec<(u64, Span)>,
+    pub addressed: Vec<(u64, BufferSpan)>,
     pub on_compute_queue: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Size {
+pub enum GroupCount {
     Groups([u32; 3]),
-    Indirect(Span),
+    Indirect(BufferSpan),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Descriptor {
-    Buffer(Span),
+pub enum DescriptorContents {
+    Buffer(BufferSpan),
     /// With its `VkFormat`.
-    Texels(Span, i32),
+    Texels(BufferSpan, i32),
     /// An inline uniform block.
     Inline(Vec<u8>),
-    Image(View, Option<Sampler>),
-    Sampler(Sampler),
+    Image(ImageViewDescription, Option<SamplerDescription>),
+    Sampler(SamplerDescription),
 }
 
 /// A run of a buffer's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Span {
+pub struct BufferSpan {
     pub buffer: u64,
     pub offset: u64,
     pub bytes: u64,
@@ -166,7 +166,7 @@ pub struct Span {
 
 /// Some levels and layers of an image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct View {
+pub struct ImageViewDescription {
     pub image: u64,
     pub format: i32,
     pub layout: i32,
@@ -181,7 +181,7 @@ pub struct View {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sampler {
+pub struct SamplerDescription {
     /// For magnifying and for minifying.
     pub filters: [i32; 2],
     pub mip_filter: i32,
@@ -198,7 +198,7 @@ pub struct Sampler {
 
 /// What to copy around a dispatch, and where to in one buffer of so many bytes.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Copies {
+pub struct CopyPlan {
     pub before: Vec<Transfer>,
     pub after: Vec<Transfer>,
     pub bytes: u64,
@@ -206,7 +206,7 @@ pub struct Copies {
 
 #[derive(Serialize, Deserialize)]
 pub enum Transfer {
-    Buffer(Span, u64),
+    Buffer(BufferSpan, u64),
     /// With the place of each level, and all the aspects that its format has.
-    Image(View, Vec<u64>, u32),
+    Image(ImageViewDescription, Vec<u64>, u32),
 }

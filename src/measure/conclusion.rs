@@ -2,13 +2,13 @@
 
 use super::estimate::{paired_ratio, summarise};
 use super::trial::Trial;
-use super::{Findings, Outcome, Ran, Split, Tried};
+use super::{ArmOutcome, ArmResult, ArmRun, TaskResults, TimestampSplit};
 use crate::Error;
-use crate::plan::{Standard, Workload};
+use crate::plan::{CheckBasis, Workload};
 use crate::results::{Part, Verdict};
 
 /// The arms stay in the order in which they were checked. `place` is what its warnings are said to be about.
-pub fn conclude(mut trial: Trial, place: String) -> Findings {
+pub fn conclude(mut trial: Trial, place: String) -> TaskResults {
     let workload = trial.workload;
     let mut warnings = std::mem::take(&mut trial.warnings);
     warnings.extend(doubts_of_reference(&trial));
@@ -19,7 +19,7 @@ pub fn conclude(mut trial: Trial, place: String) -> Findings {
     }
 
     let floor_us = summarise(&trial.floor_us).p10_us;
-    for ran in trial.arms.iter_mut().filter_map(Tried::ran_mut) {
+    for ran in trial.arms.iter_mut().filter_map(ArmResult::ran_mut) {
         add_figures(ran, workload);
         ran.measurement.floor_us = floor_us.filter(|_| !ran.samples().is_empty());
         ran.measurement.subgroup_size = subgroup_size(ran, trial.rig.probed_subgroup_size);
@@ -27,7 +27,7 @@ pub fn conclude(mut trial: Trial, place: String) -> Findings {
     }
     let timer_step_us = trial.rig.timer_step_ns().unwrap_or_default() / 1e3;
     add_ratios(&mut trial.arms, timer_step_us);
-    Findings {
+    TaskResults {
         arms: std::mem::take(&mut trial.arms),
         errors: std::mem::take(&mut trial.errors),
         warnings: warnings.into_iter().map(|warning| (place.clone(), warning)).collect(),
@@ -54,18 +54,18 @@ fn doubts_of_reference(trial: &Trial) -> Vec<String> {
 fn give_verdicts(trial: &mut Trial) {
     let standard = trial.workload.standard();
     let against = match standard {
-        Standard::Oracle => Some("oracle".to_owned()),
-        Standard::Expect => Some("expect".to_owned()),
-        Standard::Reference => trial.trusted_reference().map(|reference| reference.arm.clone()),
+        CheckBasis::Oracle => Some("oracle".to_owned()),
+        CheckBasis::Expect => Some("expect".to_owned()),
+        CheckBasis::Reference => trial.trusted_reference().map(|reference| reference.arm.clone()),
     };
     let Some(first) = trial.reference_arm().or(trial.arms.first()) else { return };
     let reference_name = first.identity.arm.clone();
-    let reference_ran = trial.reference_arm().and_then(Tried::ran).is_some();
-    let has_rivals = trial.arms.iter().filter_map(Tried::ran).count() > 1;
+    let reference_ran = trial.reference_arm().and_then(ArmResult::ran).is_some();
+    let has_rivals = trial.arms.iter().filter_map(ArmResult::ran).count() > 1;
 
     for (index, tried) in trial.arms.iter_mut().enumerate() {
-        let Outcome::Ran(ran) = &mut tried.outcome else { continue };
-        let is_reference = standard == Standard::Reference && trial.reference.index == Some(index);
+        let ArmOutcome::Ran(ran) = &mut tried.outcome else { continue };
+        let is_reference = standard == CheckBasis::Reference && trial.reference.index == Some(index);
         let measurement = &mut ran.measurement;
         measurement.checked_against = against.clone().filter(|_| !is_reference);
         if measurement.failure.is_some() {
@@ -79,9 +79,9 @@ fn give_verdicts(trial: &mut Trial) {
             measurement.verdict = if is_approximate { Verdict::Approximate } else { Verdict::Verified };
         } else if reference_ran {
             let why = format!("nothing checked it, because the reference `{reference_name}` is wrong");
-            tried.outcome = Outcome::Skipped(why);
+            tried.outcome = ArmOutcome::Skipped(why);
         } else {
-            tried.outcome = Outcome::Failed(Error::Input(format!(
+            tried.outcome = ArmOutcome::Failed(Error::Input(format!(
                 "nothing checked it, because the reference `{reference_name}` cannot run; name another with \
                  `reference = \"ARM\"`, or give the outputs `expect`"
             )));
@@ -90,9 +90,9 @@ fn give_verdicts(trial: &mut Trial) {
 }
 
 /// Takes back the verdict of each arm that passed a comparison which showed nothing. Returns a warning if any had.
-fn leave_unchecked(arms: &mut [Tried], cause: &str) -> Option<String> {
+fn leave_unchecked(arms: &mut [ArmResult], cause: &str) -> Option<String> {
     let mut warning = None;
-    for ran in arms.iter_mut().filter(|tried| tried.is_right()).filter_map(Tried::ran_mut) {
+    for ran in arms.iter_mut().filter(|tried| tried.is_right()).filter_map(ArmResult::ran_mut) {
         ran.measurement.verdict = Verdict::Unchecked;
         ran.measurement.checked_against = None;
         ran.measurement.unchecked_because = Some(cause.into());
@@ -106,14 +106,14 @@ fn leave_unchecked(arms: &mut [Tried], cause: &str) -> Option<String> {
     warning
 }
 
-fn add_figures(ran: &mut Ran, workload: &dyn Workload) {
-    let parts = |split: Split| -> Vec<Part> {
+fn add_figures(ran: &mut ArmRun, workload: &dyn Workload) {
+    let parts = |split: TimestampSplit| -> Vec<Part> {
         let Some(times) = ran.times.get(&split) else { return Vec::new() };
         let spans = split.spans(&ran.plan).into_iter().zip(times);
         spans.map(|((name, _), samples)| Part { name, time: summarise(samples) }).collect()
     };
-    let phases = parts(Split::Phases);
-    let steps = parts(Split::Passes);
+    let phases = parts(TimestampSplit::Phases);
+    let steps = parts(TimestampSplit::Passes);
     let samples = ran.samples().to_vec();
     let work = workload.work();
     let measurement = &mut ran.measurement;
@@ -128,7 +128,7 @@ fn add_figures(ran: &mut Ran, workload: &dyn Workload) {
 }
 
 /// A size that the arm requires, or that its driver reports, is surer than the probe's.
-fn subgroup_size(ran: &Ran, probed: Option<u32>) -> Option<u32> {
+fn subgroup_size(ran: &ArmRun, probed: Option<u32>) -> Option<u32> {
     let mut modules = ran.plan.pipelines.iter().map(|pipeline| pipeline.module());
     let Some(module) = modules.find(|module| module.reflection.uses_subgroups()) else { return probed };
     let hash = Some(module.hash());
@@ -136,8 +136,8 @@ fn subgroup_size(ran: &Ran, probed: Option<u32>) -> Option<u32> {
 }
 
 /// Each arm's time against that of the baseline, which is the first in the task's order that was timed.
-fn add_ratios(arms: &mut [Tried], timer_step_us: f64) {
-    let has_samples = |tried: &Tried| tried.ran().is_some_and(|ran| !ran.samples().is_empty());
+fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
+    let has_samples = |tried: &ArmResult| tried.ran().is_some_and(|ran| !ran.samples().is_empty());
     let timed = (0..arms.len()).filter(|&index| has_samples(&arms[index]));
     let Some(first) = timed.min_by_key(|&index| arms[index].place) else { return };
     let Some(baseline) = arms[first].ran().map(|ran| ran.measurement.clone()) else { return };

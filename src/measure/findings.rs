@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{Entrant, Split};
+use super::{ArmBuild, TimestampSplit};
 use crate::Error;
-use crate::plan::{Id, Outputs, Plan};
+use crate::plan::{Outputs, Plan, ResourceId};
 use crate::results::{Identity, Measurement, Pipeline, Problem};
 
 #[derive(Default)]
-pub struct Findings {
+pub struct TaskResults {
     /// Any reference that was not among the task's arms, and then those arms.
-    pub arms: Vec<Tried>,
+    pub arms: Vec<ArmResult>,
     /// Trouble that took no result away on the first back end: an output that could not be saved, and whatever went
     /// wrong on the second.
     pub errors: Vec<Problem>,
@@ -20,17 +20,17 @@ pub struct Findings {
 }
 
 /// One entrant, and what came of it.
-pub struct Tried {
-    pub entrant: Entrant,
+pub struct ArmResult {
+    pub entrant: ArmBuild,
     /// Its place in the task's arms, if it has one.
     pub place: Option<usize>,
     /// With the compiler that was asked for.
     pub identity: Identity,
-    pub outcome: Outcome,
+    pub outcome: ArmOutcome,
 }
 
-pub enum Outcome {
-    Ran(Box<Ran>),
+pub enum ArmOutcome {
+    Ran(Box<ArmRun>),
     /// It cannot run here, or its reference is wrong. Neither is its own failure.
     Skipped(String),
     /// It did not compile, crashed, timed out, ran out of memory or had no reference.
@@ -38,28 +38,28 @@ pub enum Outcome {
 }
 
 /// An arm that has run and been judged.
-pub struct Ran {
+pub struct ArmRun {
     /// Whole, but for what only a record knows: the places of its `pipelines`, and how to `reproduce` it.
     pub measurement: Measurement,
     pub plan: Plan,
     /// The statistics of each pipeline of its timed passes.
     pub rows: Vec<Pipeline>,
     /// What is wiped before each of its samples, each with its word.
-    pub fills: Vec<(Id, u32)>,
+    pub fills: Vec<(ResourceId, u32)>,
     /// The samples of each span in µs, unless it is wrong.
-    pub times: HashMap<Split, Vec<Vec<f64>>>,
+    pub times: HashMap<TimestampSplit, Vec<Vec<f64>>>,
     /// Those of its first run, or of the wrong run, if the task keeps them.
     pub outputs: Option<Outputs>,
     /// Its time on the yardstick's scale, if it was screened and is right.
     pub rough_us: Option<f64>,
     /// Whether screening stopped timing it, since it cannot be the fastest.
     pub is_dropped: bool,
-    pub counterpart: Counterpart,
+    pub counterpart: SecondBackendRun,
 }
 
 /// The same arm on the second back end.
 #[derive(Default)]
-pub struct Counterpart {
+pub struct SecondBackendRun {
     /// Why that back end can never run it.
     pub exemption: Option<String>,
     pub measurement: Option<Measurement>,
@@ -67,13 +67,13 @@ pub struct Counterpart {
     pub difference: Option<String>,
 }
 
-impl Tried {
-    pub fn ran(&self) -> Option<&Ran> {
-        if let Outcome::Ran(ran) = &self.outcome { Some(ran) } else { None }
+impl ArmResult {
+    pub fn ran(&self) -> Option<&ArmRun> {
+        if let ArmOutcome::Ran(ran) = &self.outcome { Some(ran) } else { None }
     }
 
-    pub(super) fn ran_mut(&mut self) -> Option<&mut Ran> {
-        if let Outcome::Ran(ran) = &mut self.outcome { Some(ran) } else { None }
+    pub(super) fn ran_mut(&mut self) -> Option<&mut ArmRun> {
+        if let ArmOutcome::Ran(ran) = &mut self.outcome { Some(ran) } else { None }
     }
 
     /// Whether it ran, and no check has failed.
@@ -82,7 +82,7 @@ impl Tried {
     }
 }
 
-impl Ran {
+impl ArmRun {
     /// Whether it has a hazard that it does not accept.
     pub(super) fn has_hazards(&self) -> bool {
         self.measurement.hazards.iter().any(|hazard| !hazard.accepted)
@@ -90,6 +90,6 @@ impl Ran {
 
     /// The samples of the whole arm, or none.
     pub(super) fn samples(&self) -> &[f64] {
-        self.times.get(&Split::Whole).map_or(&[], |spans| &spans[0])
+        self.times.get(&TimestampSplit::Whole).map_or(&[], |spans| &spans[0])
     }
 }

@@ -5,74 +5,79 @@ use std::collections::HashSet;
 use super::conclusion::conclude;
 use super::planner::Planner;
 use super::screening::screen;
-use super::second::Second;
-use super::task::Turn;
+use super::second::SecondTrial;
+use super::task::CheckTurn;
 use super::trial::Trial;
-use super::{Entrant, Findings, Mode, Ran, Rig, Task};
-use crate::plan::{Device, Lineup, Outputs, Plan, Planning, Reference, Workload};
+use super::{ArmBuild, ArmRun, DeviceSession, Mode, Task, TaskResults};
+use crate::plan::{CaseArms, Device, Outputs, Plan, PlanContext, Reference, Workload};
 use crate::results::Backend;
 use crate::shader::Toolchain;
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Result, dawn};
 
 pub struct Harness<'a> {
-    pub rig: Rig<'a>,
-    pub shaders: Shaders<'a>,
+    pub rig: DeviceSession<'a>,
+    pub shaders: ShaderCompiler<'a>,
     /// What every plan is made for.
-    planning: Planning,
-    comparison: Option<Comparison<'a>>,
-    series: Option<Series>,
+    planning: PlanContext,
+    comparison: Option<SecondBackend<'a>>,
+    series: Option<TaskSeries>,
 }
 
 /// A second back end, on which each arm runs too.
-struct Comparison<'a> {
+struct SecondBackend<'a> {
     backend: Backend,
     /// `None` if it could not start.
-    rig: Option<Rig<'a>>,
+    rig: Option<DeviceSession<'a>>,
 }
 
 /// Tasks of one case, each with a few of its arms. They share the inputs and outputs on the device, and the reference.
 #[derive(Default)]
-struct Series {
+struct TaskSeries {
     reference: Option<Reference>,
 }
 
 /// Why a task has no whole findings.
-pub enum Failure {
+pub enum TaskError {
     /// Nothing ran, since the arms do not fit in memory together, or one has no valid plan.
     Refused(Error),
     /// The run cannot go on. If it only checks, these are the findings of the arms that it had finished.
-    Stopped(Error, Box<Findings>),
+    Stopped(Error, Box<TaskResults>),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for TaskError {
     fn from(error: Error) -> Self {
         Self::Stopped(error, Box::default())
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        let (Failure::Refused(error) | Failure::Stopped(error, _)) = failure;
+impl From<TaskError> for Error {
+    fn from(failure: TaskError) -> Self {
+        let (TaskError::Refused(error) | TaskError::Stopped(error, _)) = failure;
         error
     }
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(rig: Rig<'a>, shaders: Shaders<'a>) -> Self {
-        Self { planning: Planning::new(rig.device()), rig, shaders, comparison: None, series: None }
+    pub fn new(rig: DeviceSession<'a>, shaders: ShaderCompiler<'a>) -> Self {
+        Self { planning: PlanContext::new(rig.device()), rig, shaders, comparison: None, series: None }
     }
 
     pub fn device(&self) -> &Device {
         self.rig.device()
     }
 
-    pub fn planning(&self) -> &Planning {
+    pub fn planning(&self) -> &PlanContext {
         &self.planning
     }
 
     /// From now on each arm runs on this back end too, if it has started and can express the arm.
-    pub fn compare_with(&mut self, backend: Backend, mut rig: Option<Rig<'a>>, is_same_device: bool) {
+    pub fn compare_with(
+        &mut self,
+        backend: Backend,
+        mut rig: Option<DeviceSession<'a>>,
+        is_same_device: bool,
+    ) {
         self.rig.probe_subgroup_size();
         if let Some(rig) = &mut rig {
             rig.device_index = 1;
@@ -80,19 +85,19 @@ impl<'a> Harness<'a> {
             rig.probe_subgroup_size();
             // Both run one plan. On one device, the second back end's limits are the narrower.
             if is_same_device {
-                self.planning = Planning::new(rig.device());
+                self.planning = PlanContext::new(rig.device());
             }
         }
-        self.comparison = Some(Comparison { backend, rig });
+        self.comparison = Some(SecondBackend { backend, rig });
     }
 
     /// The task of running a lineup's arms under these toolchains.
-    pub fn task<'t>(&self, lineup: &'t Lineup, toolchains: &[Toolchain], mode: &'t Mode) -> Task<'t> {
+    pub fn task<'t>(&self, lineup: &'t CaseArms, toolchains: &[Toolchain], mode: &'t Mode) -> Task<'t> {
         Task::of(lineup, toolchains, &self.planning, mode)
     }
 
     /// Checks the arms, times those that are right, and checks them again. `status` is told what is under way.
-    pub fn run(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<Findings, Failure> {
+    pub fn run(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<TaskResults, TaskError> {
         let findings = self.run_trials(task, status);
         if self.series.is_none() {
             self.release_buffers();
@@ -109,13 +114,13 @@ impl<'a> Harness<'a> {
         let mut pipelines = Vec::new();
         let mut seen = HashSet::new();
         for task in tasks {
-            let has_new_kernels = |entrant: &&Entrant| {
+            let has_new_kernels = |entrant: &&ArmBuild| {
                 let recipes =
                     task.workload.plan(&entrant.id.arm, &self.planning).unwrap_or_default().pipelines;
                 let is_built_in = recipes.iter().all(|recipe| recipe.kernel.is_built_in());
                 is_built_in && seen.insert((recipes, entrant.toolchain))
             };
-            let entrants: Vec<&Entrant> = task.arms.iter().filter(has_new_kernels).collect();
+            let entrants: Vec<&ArmBuild> = task.arms.iter().filter(has_new_kernels).collect();
             let mut trial = Trial::new(&mut self.rig, task.workload, &self.planning);
             pipelines.extend(trial.build(&mut self.shaders, &entrants).1);
         }
@@ -125,7 +130,7 @@ impl<'a> Harness<'a> {
     /// Until [`Self::end_series`], every task is of one case. One with no references is held against the last reference
     /// that was right.
     pub fn begin_series(&mut self) {
-        self.series = Some(Series::default());
+        self.series = Some(TaskSeries::default());
     }
 
     pub fn end_series(&mut self) {
@@ -139,13 +144,13 @@ impl<'a> Harness<'a> {
     }
 
     /// Compiles the shaders of these arms on every core, for [`Self::plan`] to find ready.
-    pub fn compile(&mut self, workload: &dyn Workload, entrants: &[Entrant]) {
+    pub fn compile(&mut self, workload: &dyn Workload, entrants: &[ArmBuild]) {
         let planner = Planner { workload, planning: &self.planning, wave: self.rig.wave };
         planner.compile(&mut self.shaders, &entrants.iter().collect::<Vec<_>>(), &[]);
     }
 
     /// An arm's plan as it is before it is loaded.
-    pub fn plan(&mut self, workload: &dyn Workload, entrant: &Entrant) -> Result<Plan> {
+    pub fn plan(&mut self, workload: &dyn Workload, entrant: &ArmBuild) -> Result<Plan> {
         let planner = Planner { workload, planning: &self.planning, wave: self.rig.wave };
         planner.plan(&mut self.shaders, entrant)
     }
@@ -158,24 +163,24 @@ impl<'a> Harness<'a> {
 
     fn release_buffers(&mut self) {
         self.rig.release_buffers();
-        if let Some(Comparison { rig: Some(rig), .. }) = &mut self.comparison {
+        if let Some(SecondBackend { rig: Some(rig), .. }) = &mut self.comparison {
             rig.release_buffers();
         }
     }
 
-    fn run_trials(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<Findings, Failure> {
+    fn run_trials(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<TaskResults, TaskError> {
         let workload = task.workload;
         let mut place = workload.name();
-        let mut run = Run {
+        let mut run = TaskTrials {
             first: Trial::new(&mut self.rig, workload, &self.planning),
             second: None,
             second_backend: None,
             shaders: &mut self.shaders,
             task,
         };
-        if let Some(Comparison { backend, rig }) = &mut self.comparison {
+        if let Some(SecondBackend { backend, rig }) = &mut self.comparison {
             let usable = rig.as_mut().filter(|rig| rig.executor.is_usable());
-            run.second = usable.map(|rig| Second::new(Trial::new(rig, workload, &self.planning)));
+            run.second = usable.map(|rig| SecondTrial::new(Trial::new(rig, workload, &self.planning)));
             run.second_backend = Some(*backend);
             place = format!("{place}, {}", run.first.rig.backend.adverb());
         }
@@ -188,10 +193,10 @@ impl<'a> Harness<'a> {
 
         let turns = task.turns();
         status("compiling");
-        let planned = run.prepare(&turns).map_err(Failure::Refused)?;
+        let planned = run.prepare(&turns).map_err(TaskError::Refused)?;
         run.first.reference.is_alone = planned == 1 && self.series.is_none();
         let checked = turns.iter().try_for_each(|turn| run.check(turn, status));
-        let Run { mut first, second, shaders, .. } = run;
+        let TaskTrials { mut first, second, shaders, .. } = run;
         let stopped = match checked {
             Ok(()) => {
                 take_times(&mut first, shaders, task.mode, status)?;
@@ -211,14 +216,19 @@ impl<'a> Harness<'a> {
         }
         findings.arms.sort_by_key(|tried| tried.place);
         match stopped {
-            Some(error) => Err(Failure::Stopped(error, findings.into())),
+            Some(error) => Err(TaskError::Stopped(error, findings.into())),
             None => Ok(findings),
         }
     }
 }
 
 /// Times the arms that are right, as the mode asks.
-fn take_times(trial: &mut Trial, shaders: &mut Shaders, mode: &Mode, status: &dyn Fn(&str)) -> Result<()> {
+fn take_times(
+    trial: &mut Trial,
+    shaders: &mut ShaderCompiler,
+    mode: &Mode,
+    status: &dyn Fn(&str),
+) -> Result<()> {
     if mode.is_timed() {
         status("timing");
     }
@@ -230,26 +240,26 @@ fn take_times(trial: &mut Trial, shaders: &mut Shaders, mode: &Mode, status: &dy
 }
 
 /// The trials of one task, while its arms are being checked.
-struct Run<'t, 'a> {
+struct TaskTrials<'t, 'a> {
     first: Trial<'t, 'a>,
-    second: Option<Second<'t, 'a>>,
+    second: Option<SecondTrial<'t, 'a>>,
     /// Known even if that back end could not start.
     second_backend: Option<Backend>,
-    shaders: &'t mut Shaders<'a>,
+    shaders: &'t mut ShaderCompiler<'a>,
     task: &'t Task<'t>,
 }
 
-impl Run<'_, '_> {
+impl TaskTrials<'_, '_> {
     /// Returns how many arms have a plan.
-    fn prepare(&mut self, turns: &[Turn]) -> Result<usize> {
+    fn prepare(&mut self, turns: &[CheckTurn]) -> Result<usize> {
         // Of the references that were not chosen, only the first is likely to run.
         let likely = turns.iter().enumerate().filter(|(index, turn)| *index == 0 || turn.place.is_some());
-        let entrants: Vec<&Entrant> = likely.map(|(_, turn)| turn.entrant).collect();
+        let entrants: Vec<&ArmBuild> = likely.map(|(_, turn)| turn.entrant).collect();
         let copies = 1 + u64::from(self.second.is_some());
         self.first.prepare(self.shaders, &entrants, self.task.mode.is_timed(), copies)
     }
 
-    fn check(&mut self, turn: &Turn, status: &dyn Fn(&str)) -> Result<()> {
+    fn check(&mut self, turn: &CheckTurn, status: &dyn Fn(&str)) -> Result<()> {
         let arm = &turn.entrant.id.arm;
         let has_other_reference = self.first.reference_arm().is_some_and(|tried| tried.identity.arm != *arm);
         if turn.place.is_none() && has_other_reference {
@@ -260,7 +270,8 @@ impl Run<'_, '_> {
         let exemption = self.exemption(arm);
         let is_timed = self.task.mode.is_timed() && turn.entrant.is_timed && exemption.is_none();
         let outputs = self.first.add(self.shaders, turn, is_timed)?;
-        let has_hazards = self.first.arms.last().and_then(|tried| tried.ran()).is_some_and(Ran::has_hazards);
+        let has_hazards =
+            self.first.arms.last().and_then(|tried| tried.ran()).is_some_and(ArmRun::has_hazards);
         if let (Some(second), Some(outputs), None, false) =
             (&mut self.second, &outputs, &exemption, has_hazards)
         {

@@ -1,6 +1,6 @@
 //! Runs experiments: it checks arms, times the right ones against each other, and checks them again.
 //!
-//! A command describes one case as a [`Task`], and the [`Harness`] returns its [`Findings`]. The harness alone decides
+//! A command describes one case as a [`Task`], and the [`Harness`] returns its [`TaskResults`]. The harness alone decides
 //! which arm is the reference, and when the buffers that arms share are made and freed.
 
 mod check;
@@ -24,8 +24,8 @@ pub mod ties;
 mod timer;
 mod trial;
 
-pub use self::findings::{Counterpart, Findings, Outcome, Ran, Tried};
-pub use self::harness::{Failure, Harness};
-pub use self::rig::Rig;
-pub use self::schedule::{Schedule, Split};
-pub use self::task::{Entrant, Mode, Screening, Task};
+pub use self::findings::{ArmOutcome, ArmResult, ArmRun, SecondBackendRun, TaskResults};
+pub use self::harness::{Harness, TaskError};
+pub use self::rig::DeviceSession;
+pub use self::schedule::{Schedule, TimestampSplit};
+pub use self::task::{ArmBuild, Mode, Screening, Task};

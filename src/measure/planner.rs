@@ -2,24 +2,24 @@
 
 use std::sync::Arc;
 
-use super::Entrant;
+use super::ArmBuild;
 use crate::Result;
-use crate::plan::{Plan, Planning, Recipe, Workload};
-use crate::shader::{self, Compile, Purpose, Request};
-use crate::worker::{Order, Shaders};
+use crate::plan::{PipelineRecipe, Plan, PlanContext, Workload};
+use crate::shader::{self, Compile, CompileRequest, Purpose};
+use crate::worker::{PipelineOrder, ShaderCompiler};
 
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub workload: &'a dyn Workload,
     /// What arms may know.
-    pub planning: &'a Planning,
+    pub planning: &'a PlanContext,
     /// The subgroup size to require of a pipeline that requires none.
     pub wave: Option<u32>,
 }
 
 impl Planner<'_> {
     /// Compiles the shaders of these arms all at once, for the driver, and those of `guarded` for their hazards too.
-    pub fn compile(self, shaders: &mut Shaders, entrants: &[&Entrant], guarded: &[&Entrant]) {
+    pub fn compile(self, shaders: &mut ShaderCompiler, entrants: &[&ArmBuild], guarded: &[&ArmBuild]) {
         let mut orders = Vec::new();
         for (entrants, purpose) in [(entrants, Purpose::Driver), (guarded, Purpose::Hazards)] {
             for entrant in entrants {
@@ -33,14 +33,14 @@ impl Planner<'_> {
     }
 
     /// An arm's plan with the modules that are to be instrumented.
-    pub fn plan_for_hazards(self, shaders: &mut Shaders, entrant: &Entrant) -> Result<Plan> {
+    pub fn plan_for_hazards(self, shaders: &mut ShaderCompiler, entrant: &ArmBuild) -> Result<Plan> {
         self.workload.plan(&entrant.id.arm, self.planning)?.build(|recipe| {
             let [first, second] = [0, 1].map(|choice| self.order(entrant, recipe, Purpose::Hazards, choice));
             shaders.pipeline(first).or_else(|_| shaders.pipeline(second))
         })
     }
 
-    pub fn plan(self, shaders: &mut Shaders, entrant: &Entrant) -> Result<Plan> {
+    pub fn plan(self, shaders: &mut ShaderCompiler, entrant: &ArmBuild) -> Result<Plan> {
         self.workload.plan(&entrant.id.arm, self.planning)?.build(|recipe| {
             let order = self.order(entrant, recipe, Purpose::Driver, 0);
             if !has_swap(entrant, recipe) {
@@ -59,9 +59,15 @@ impl Planner<'_> {
     }
 
     /// For hazards, `choice` picks among the compilers that can serve.
-    fn order(self, entrant: &Entrant, recipe: &Recipe, purpose: Purpose, choice: usize) -> Order {
+    fn order(
+        self,
+        entrant: &ArmBuild,
+        recipe: &PipelineRecipe,
+        purpose: Purpose,
+        choice: usize,
+    ) -> PipelineOrder {
         let request = |stage| {
-            let mut request = Request { purpose, ..Request::new(stage, entrant.toolchain) };
+            let mut request = CompileRequest { purpose, ..CompileRequest::new(stage, entrant.toolchain) };
             if purpose == Purpose::Hazards {
                 let choices = request.toolchain.for_hazards();
                 request.toolchain = choices[choice.min(choices.len() - 1)];
@@ -73,6 +79,6 @@ impl Planner<'_> {
     }
 }
 
-fn has_swap(entrant: &Entrant, recipe: &Recipe) -> bool {
+fn has_swap(entrant: &ArmBuild, recipe: &PipelineRecipe) -> bool {
     recipe.stages().any(|stage| entrant.swap(stage).is_some())
 }

@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::entry::Entry;
+use super::entry::TimedPlan;
 use super::estimate::quantile;
-use super::hazards::Guard;
+use super::hazards::HazardChecker;
 use super::probes;
-use super::shared::Shared;
-use super::stopwatch::{Measured, Moving, Stopwatch};
-use crate::plan::{Device, Draft, Executor, Id, Pipeline};
+use super::shared::SharedResources;
+use super::stopwatch::{RawSamples, RelocatedPlans, Stopwatch};
+use crate::plan::{Device, Draft, Executor, PipelineSpec, ResourceId};
 use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
-use crate::worker::{self, Launcher, Setup};
+use crate::worker::{self, ExecutorSetup, Launcher};
 use crate::{Error, Progress, Result};
 
-pub struct Rig<'a> {
+pub struct DeviceSession<'a> {
     pub executor: Box<dyn Executor + 'a>,
     pub progress: &'a dyn Progress,
     /// The state of the caches at the start of each sample.
@@ -24,9 +24,9 @@ pub struct Rig<'a> {
     /// The place of its device among the record's.
     pub(super) device_index: usize,
     /// The inputs and outputs of the case in hand.
-    pub(super) shared: Shared,
+    pub(super) shared: SharedResources,
     /// What checks arms for hazards, if they are.
-    pub(super) guard: Option<Guard>,
+    pub(super) guard: Option<HazardChecker>,
     /// The subgroup size to require of a pipeline that requires none.
     pub(super) wave: Option<u32>,
     /// The subgroup size that a kernel is told of, if that was asked and the device has subgroups.
@@ -35,7 +35,7 @@ pub struct Rig<'a> {
     stopwatch: Option<Stopwatch>,
 }
 
-impl<'a> Rig<'a> {
+impl<'a> DeviceSession<'a> {
     pub fn new(backend: Backend, executor: Box<dyn Executor + 'a>, progress: &'a dyn Progress) -> Self {
         Self {
             executor,
@@ -43,7 +43,7 @@ impl<'a> Rig<'a> {
             cache: Cache::Warm,
             backend,
             device_index: 0,
-            shared: Shared::default(),
+            shared: SharedResources::default(),
             guard: None,
             wave: None,
             probed_subgroup_size: None,
@@ -52,7 +52,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn vulkan(options: &DeviceOptions, launcher: &Launcher, progress: &'a dyn Progress) -> Result<Self> {
-        let (executor, opened) = worker::open(Setup::Vulkan(options.clone()), launcher, progress)?;
+        let (executor, opened) = worker::open(ExecutorSetup::Vulkan(options.clone()), launcher, progress)?;
         if opened.device.timestamp_period_ns.is_none() {
             return Err(Error::Environment(format!(
                 "{} has no usable timestamps, so arms cannot run on it; choose another with --device",
@@ -64,7 +64,7 @@ impl<'a> Rig<'a> {
 
     /// From now on each arm is checked for hazards. With `is_thorough`, races are sought in every workgroup.
     pub fn check_hazards(&mut self, is_thorough: bool, options: &DeviceOptions) {
-        self.guard = Some(Guard::new(is_thorough, !options.no_robust));
+        self.guard = Some(HazardChecker::new(is_thorough, !options.no_robust));
     }
 
     pub fn device(&self) -> &Device {
@@ -82,13 +82,14 @@ impl<'a> Rig<'a> {
         }
         let mut draft = probes::lanes();
         draft.pipelines[0].subgroups.size = self.wave;
-        let Ok(entry) = Entry::probe(&mut *self.executor, &draft) else { return };
-        self.probed_subgroup_size = self.executor.read(entry.plan, Id(0), 0..1).ok().map(|lanes| lanes[0]);
+        let Ok(entry) = TimedPlan::probe(&mut *self.executor, &draft) else { return };
+        self.probed_subgroup_size =
+            self.executor.read(entry.plan, ResourceId(0), 0..1).ok().map(|lanes| lanes[0]);
         self.executor.unload(entry.plan);
     }
 
     /// Has the driver compile these on every core, and free those that have not been needed lately.
-    pub(super) fn compile(&mut self, pipelines: &[Arc<Pipeline>]) {
+    pub(super) fn compile(&mut self, pipelines: &[Arc<PipelineSpec>]) {
         let mut seen = HashSet::new();
         let mut distinct: Vec<_> =
             pipelines.iter().filter(|pipeline| seen.insert(Arc::as_ptr(pipeline))).cloned().collect();
@@ -111,11 +112,11 @@ impl<'a> Rig<'a> {
     /// Times loaded plans against each other. With `floor`, one tiny dispatch is timed too, and comes last.
     pub(super) fn measure(
         &mut self,
-        mut entries: Vec<Entry>,
-        moving: Moving,
+        mut entries: Vec<TimedPlan>,
+        moving: RelocatedPlans,
         floor: bool,
         iterations: Option<usize>,
-    ) -> Result<Measured> {
+    ) -> Result<RawSamples> {
         let stopwatch =
             self.stopwatch.take().map_or_else(|| Stopwatch::new(&mut *self.executor, self.cache), Ok)?;
         let stopwatch = self.stopwatch.insert(stopwatch);
@@ -127,7 +128,7 @@ impl<'a> Rig<'a> {
     pub fn time_probes<const N: usize>(&mut self, drafts: &[Draft; N]) -> Result<[(f64, u32); N]> {
         let entries = drafts
             .iter()
-            .map(|draft| Entry::probe(&mut *self.executor, draft))
+            .map(|draft| TimedPlan::probe(&mut *self.executor, draft))
             .collect::<Result<Vec<_>>>()?;
         let mut results = [(0.0, 0); N];
         for ((draft, entry), (_, word)) in drafts.iter().zip(&entries).zip(&mut results) {
@@ -136,7 +137,7 @@ impl<'a> Rig<'a> {
             let words = output.shape.bytes() / 4;
             *word = self.executor.read(entry.plan, id, words - 1..words)?[0];
         }
-        let measured = self.measure(entries.clone(), Moving::default(), false, None)?;
+        let measured = self.measure(entries.clone(), RelocatedPlans::default(), false, None)?;
         measured.warnings.iter().for_each(|warning| self.progress.notice(warning));
         for ((entry, spans), (time, _)) in entries.iter().zip(measured.samples).zip(&mut results) {
             *time = quantile(&spans[0], 0.1).unwrap_or(f64::NAN);

@@ -15,20 +15,20 @@ pub struct Schedule {
     /// Without a number, their cost decides.
     pub iterations: Option<usize>,
     /// Each is a run of its own, because timestamps inside an arm slow it.
-    pub splits: Vec<Split>,
+    pub splits: Vec<TimestampSplit>,
     /// Whether one tiny dispatch is timed among the whole arms.
     pub floor: bool,
 }
 
 /// Where the timestamps go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Split {
+pub enum TimestampSplit {
     Whole,
     Phases,
     Passes,
 }
 
-impl Split {
+impl TimestampSplit {
     /// The named runs of a plan's timed passes. A plan with one phase has no phases to time.
     pub fn spans(self, plan: &Plan) -> Vec<(String, Range<usize>)> {
         match self {

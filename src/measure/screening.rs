@@ -2,9 +2,9 @@
 
 use super::estimate::quantile;
 use super::trial::Trial;
-use super::{Schedule, Screening, Split, Tried};
+use super::{ArmResult, Schedule, Screening, TimestampSplit};
 use crate::Result;
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 
 /// A candidate is dropped if the least of this many samples is this much slower than the best.
 const FIRST_SAMPLES: usize = 2;
@@ -18,7 +18,7 @@ const MOST_CAREFUL_SAMPLES: usize = 45;
 /// Keeps a time that the timer cannot resolve from dividing by zero.
 const LEAST_US: f64 = 1e-3;
 
-pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) -> Result<()> {
+pub fn screen(trial: &mut Trial, shaders: &mut ShaderCompiler, screening: Screening) -> Result<()> {
     trial.time(&schedule(FIRST_SAMPLES))?;
     // A candidate that is quick by a fault must not set the bar for the rest.
     examine_leaders(trial, shaders, screening)?;
@@ -49,7 +49,7 @@ pub fn screen(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) ->
 
 /// Makes the check for hazards that was put off, until the fastest arm has had it or is too slow to need it. An arm that
 /// turns out to live on leftovers is timed again without them.
-fn examine_leaders(trial: &mut Trial, shaders: &mut Shaders, screening: Screening) -> Result<()> {
+fn examine_leaders(trial: &mut Trial, shaders: &mut ShaderCompiler, screening: Screening) -> Result<()> {
     while let Some(bar) = screening.hazards_below {
         let times = scaled_times(&trial.arms, screening).into_iter().enumerate();
         let candidates = times.filter(|(index, _)| !is_yardstick(&trial.arms[*index], screening));
@@ -68,16 +68,16 @@ fn examine_leaders(trial: &mut Trial, shaders: &mut Shaders, screening: Screenin
 }
 
 fn schedule(iterations: usize) -> Schedule {
-    Schedule { iterations: Some(iterations), splits: vec![Split::Whole], floor: false }
+    Schedule { iterations: Some(iterations), splits: vec![TimestampSplit::Whole], floor: false }
 }
 
-fn is_yardstick(tried: &Tried, screening: Screening) -> bool {
+fn is_yardstick(tried: &ArmResult, screening: Screening) -> bool {
     screening.yardstick.is_some_and(|(place, _)| tried.place == Some(place))
 }
 
 /// Each right arm's time, on the yardstick's scale.
-fn scaled_times(arms: &[Tried], screening: Screening) -> Vec<Option<f64>> {
-    let p10 = |tried: &Tried| {
+fn scaled_times(arms: &[ArmResult], screening: Screening) -> Vec<Option<f64>> {
+    let p10 = |tried: &ArmResult| {
         let ran = tried.ran().filter(|_| tried.is_right())?;
         Some(quantile(ran.samples(), 0.1)?.max(LEAST_US))
     };

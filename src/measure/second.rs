@@ -4,32 +4,32 @@
 use std::collections::HashSet;
 
 use super::conclusion::conclude;
-use super::task::Turn;
+use super::task::CheckTurn;
 use super::trial::Trial;
-use super::{Entrant, Findings, Mode, Outcome, Tried};
+use super::{ArmBuild, ArmOutcome, ArmResult, Mode, TaskResults};
 use crate::plan::Outputs;
 use crate::results::{Problem, Verdict};
 use crate::shader::Toolchain;
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
 
-pub struct Second<'t, 'a> {
+pub struct SecondTrial<'t, 'a> {
     trial: Trial<'t, 'a>,
-    latest: Option<Twin>,
+    latest: Option<PairedRun>,
     /// For each arm of the first trial that has a twin: its index there, and the twin's here.
     pairs: Vec<(usize, usize)>,
     errors: Vec<Problem>,
 }
 
 /// This back end has its own compiler, so one run here stands beside an arm's builds from every toolchain.
-struct Twin {
+struct PairedRun {
     index: usize,
     outputs: Option<Outputs>,
     /// The builds that it stands beside so far.
     toolchains: HashSet<Toolchain>,
 }
 
-impl<'t, 'a> Second<'t, 'a> {
+impl<'t, 'a> SecondTrial<'t, 'a> {
     pub fn new(trial: Trial<'t, 'a>) -> Self {
         Self { trial, latest: None, pairs: Vec::new(), errors: Vec::new() }
     }
@@ -38,8 +38,8 @@ impl<'t, 'a> Second<'t, 'a> {
     pub fn follow(
         &mut self,
         first: &mut Trial,
-        shaders: &mut Shaders,
-        turn: &Turn,
+        shaders: &mut ShaderCompiler,
+        turn: &CheckTurn,
         outputs: &Outputs,
         is_timed: bool,
     ) -> Result<()> {
@@ -51,18 +51,18 @@ impl<'t, 'a> Second<'t, 'a> {
             }
             self.trial.reference.outputs.clone_from(&first.reference.outputs);
             let index = self.trial.arms.len();
-            let added = self.trial.add(shaders, &Turn { may_be_reference: false, ..*turn }, is_timed);
+            let added = self.trial.add(shaders, &CheckTurn { may_be_reference: false, ..*turn }, is_timed);
             if let Some((twin, ran)) = self
                 .trial
                 .arms
                 .get_mut(index)
-                .and_then(Tried::ran_mut)
-                .zip(first.arms.last().and_then(Tried::ran))
+                .and_then(ArmResult::ran_mut)
+                .zip(first.arms.last().and_then(ArmResult::ran))
             {
                 twin.fills.clone_from(&ran.fills);
             }
             let toolchains = HashSet::new();
-            self.latest = self.survive(added)?.map(|outputs| Twin { index, outputs, toolchains });
+            self.latest = self.survive(added)?.map(|outputs| PairedRun { index, outputs, toolchains });
         }
         let Some(twin) = &mut self.latest else { return Ok(()) };
         twin.toolchains.insert(entrant.toolchain);
@@ -76,7 +76,7 @@ impl<'t, 'a> Second<'t, 'a> {
     }
 
     /// Times its arms, and adds all that it found to the first trial's findings.
-    pub fn finish(mut self, mode: &Mode, first: &mut Findings) -> Result<()> {
+    pub fn finish(mut self, mode: &Mode, first: &mut TaskResults) -> Result<()> {
         let timed = if let Mode::Time(schedule) = mode { self.trial.time(schedule) } else { Ok(()) };
         let has_finished = self.survive(timed)?.is_some();
         let place = self.place();
@@ -87,11 +87,11 @@ impl<'t, 'a> Second<'t, 'a> {
         let own = conclude(self.trial, place);
         first.warnings.extend(own.warnings);
         first.errors.extend(own.errors);
-        for Tried { identity, outcome, .. } in &own.arms {
+        for ArmResult { identity, outcome, .. } in &own.arms {
             match outcome {
-                Outcome::Ran(_) => {}
-                Outcome::Skipped(why) => first.errors.push(Problem::of_arm(identity, why)),
-                Outcome::Failed(error) => first.errors.push(Problem::of_arm(identity, error)),
+                ArmOutcome::Ran(_) => {}
+                ArmOutcome::Skipped(why) => first.errors.push(Problem::of_arm(identity, why)),
+                ArmOutcome::Failed(error) => first.errors.push(Problem::of_arm(identity, error)),
             }
         }
         for (index, twin) in self.pairs {
@@ -109,7 +109,7 @@ impl<'t, 'a> Second<'t, 'a> {
     }
 
     /// Whether the latest twin serves this entrant too. An arm that was chosen twice gets a twin each time.
-    fn has_twin_for(&self, entrant: &Entrant) -> bool {
+    fn has_twin_for(&self, entrant: &ArmBuild) -> bool {
         let Some(twin) = &self.latest else { return false };
         let is_same_arm = self.trial.arms[twin.index].identity.arm == entrant.id.arm;
         is_same_arm && !twin.toolchains.contains(&entrant.toolchain)

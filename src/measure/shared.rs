@@ -5,7 +5,7 @@
 
 use crate::Result;
 use crate::files::MIB;
-use crate::plan::{Draft, Executor, Id, Inspection, Loaded, Plan, Resource};
+use crate::plan::{Draft, Executor, Inspection, Plan, PlanId, Resource, ResourceId};
 use crate::shader::builtin;
 
 /// A shared resource up to this size moves between rounds, since where it lies can favour one arm: on Hopper it
@@ -14,37 +14,37 @@ pub const MOST_MOVED_BYTES: u64 = 64 * MIB;
 
 /// Each shared resource is the only one of a loaded plan, from which arms borrow it.
 #[derive(Default)]
-pub struct Shared(Vec<Holder>);
+pub struct SharedResources(Vec<SharedResource>);
 
-struct Holder {
+struct SharedResource {
     resource: Resource,
     /// What one arm writes is never another's input, whatever they call it.
     written: bool,
-    loaded: Loaded,
-    /// Whether an arm has borrowed it since [`Shared::trim`].
+    loaded: PlanId,
+    /// Whether an arm has borrowed it since [`SharedResources::trim`].
     in_use: bool,
 }
 
-impl Shared {
+impl SharedResources {
     /// Loads a plan that borrows whatever it can. Returns the plan as it was loaded, and what the executor reports.
     pub fn load(
         &mut self,
         executor: &mut dyn Executor,
-        id: Loaded,
+        id: PlanId,
         mut plan: Plan,
     ) -> Result<(Plan, Vec<Inspection>)> {
         for index in 0..plan.resources.len() {
-            if plan.can_share(Id(index)) {
+            if plan.can_share(ResourceId(index)) {
                 plan.resources[index].borrowed =
-                    Some(self.holder(executor, &plan.resources[index], plan.writes(Id(index)))?);
+                    Some(self.holder(executor, &plan.resources[index], plan.writes(ResourceId(index)))?);
             }
         }
         plan.drop_contents(|resource| resource.borrowed.is_some());
         executor.load(id, &plan).map(|inspections| (plan, inspections))
     }
 
-    fn holder(&mut self, executor: &mut dyn Executor, wanted: &Resource, written: bool) -> Result<Loaded> {
-        let suits = |Holder { resource, written: is_written, .. }: &&mut Holder| {
+    fn holder(&mut self, executor: &mut dyn Executor, wanted: &Resource, written: bool) -> Result<PlanId> {
+        let suits = |SharedResource { resource, written: is_written, .. }: &&mut SharedResource| {
             (&resource.name, resource.shape, *is_written) == (&wanted.name, wanted.shape, written)
                 && resource.init == wanted.init
         };
@@ -53,13 +53,13 @@ impl Shared {
             return Ok(holder.loaded);
         }
         let (loaded, draft) =
-            (Loaded::unused(), Draft { resources: vec![wanted.clone()], ..Draft::default() });
+            (PlanId::unused(), Draft { resources: vec![wanted.clone()], ..Draft::default() });
         executor.load(loaded, &builtin::plan(&draft)?)?;
-        self.0.push(Holder { resource: wanted.clone(), written, loaded, in_use: true });
+        self.0.push(SharedResource { resource: wanted.clone(), written, loaded, in_use: true });
         Ok(loaded)
     }
 
-    pub fn moving(&self) -> Vec<Loaded> {
+    pub fn moving(&self) -> Vec<PlanId> {
         let small = self.0.iter().filter(|holder| holder.resource.shape.bytes() <= MOST_MOVED_BYTES);
         small.map(|holder| holder.loaded).collect()
     }

@@ -4,10 +4,10 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::entry::{Entry, pilot, sample, time};
+use super::entry::{TimedPlan, pilot, sample, time};
 use super::estimate::quantile;
 use super::{probes, schedule, timer};
-use crate::plan::{Executor, Loaded, Sample};
+use crate::plan::{Executor, PlanId, Sample};
 use crate::results::Cache;
 use crate::{Error, Progress, Result};
 
@@ -34,9 +34,9 @@ const STEADY: f64 = 0.03;
 const DRIFT: f64 = 0.05;
 
 /// The plans that move between rounds: those that lend, and then all that may borrow from them.
-pub type Moving = [Vec<Loaded>; 2];
+pub type RelocatedPlans = [Vec<PlanId>; 2];
 
-pub struct Measured {
+pub struct RawSamples {
     /// Microseconds, by entry, then span, then iteration.
     pub samples: Vec<Vec<Vec<f64>>>,
     pub warnings: Vec<String>,
@@ -44,11 +44,11 @@ pub struct Measured {
 
 /// The harness's state on one executor.
 pub struct Stopwatch {
-    ballast: Entry,
-    evictor: Option<Entry>,
+    ballast: TimedPlan,
+    evictor: Option<TimedPlan>,
     /// One tiny dispatch. It also runs between a plan's reset and its time: on NVIDIA the first dispatch
     /// after a fill or a copy takes over a microsecond longer, which is not the arm's doing.
-    pub floor: Entry,
+    pub floor: TimedPlan,
     pub step_ns: Option<f64>,
     /// The ballast's time at the end of the last warm-up.
     steady_us: Option<f64>,
@@ -57,7 +57,7 @@ pub struct Stopwatch {
 impl Stopwatch {
     pub fn new(executor: &mut dyn Executor, cache: Cache) -> Result<Self> {
         let device = executor.device().clone();
-        let mut load = |draft| Entry::probe(executor, &draft);
+        let mut load = |draft| TimedPlan::probe(executor, &draft);
         let (ballast, floor) = (load(probes::ballast(&device, 1))?, load(probes::chain(1))?);
         let evictor = (cache == Cache::Cold).then(|| load(probes::evict(&device))).transpose()?;
         timer::check_growth(executor)?;
@@ -77,11 +77,11 @@ impl Stopwatch {
     pub fn measure(
         &mut self,
         executor: &mut dyn Executor,
-        entries: &[Entry],
-        mut moving: Moving,
+        entries: &[TimedPlan],
+        mut moving: RelocatedPlans,
         iterations: Option<usize>,
         progress: &dyn Progress,
-    ) -> Result<Measured> {
+    ) -> Result<RawSamples> {
         let mut warnings = Vec::from_iter(self.warm_up(executor, progress)?);
         let eviction_us = self.evictor.as_ref().map_or(Ok(0.0), |evictor| pilot(executor, evictor))?;
         // The ballast takes the slot after the entries.
@@ -99,15 +99,17 @@ impl Stopwatch {
             let primed = self.evictor.is_none() && cost_us < PRIMING_US;
             let primer = primed.then(|| Sample { spans: Vec::new(), ..sample(entry) });
             let samples: Vec<_> = primer.into_iter().chain([Sample { before, ..sample(entry) }]).collect();
-            turns.push(Turn { cost_us: cost_us * samples.len() as f64 + eviction_us, samples });
+            turns.push(SampleGroup { cost_us: cost_us * samples.len() as f64 + eviction_us, samples });
         }
-        turns
-            .push(Turn { cost_us: self.steady_us.unwrap_or_default(), samples: vec![sample(&self.ballast)] });
+        turns.push(SampleGroup {
+            cost_us: self.steady_us.unwrap_or_default(),
+            samples: vec![sample(&self.ballast)],
+        });
 
         let iteration_us = turns.iter().map(|turn| turn.cost_us).sum();
         let iterations = iterations.unwrap_or_else(|| schedule::iterations(executor.device(), iteration_us));
         let count = entries.len();
-        let spans = |turn: &Turn| turn.samples.last().map_or(0, |sample| sample.spans.len());
+        let spans = |turn: &SampleGroup| turn.samples.last().map_or(0, |sample| sample.spans.len());
         let mut samples: Vec<_> = turns.iter().map(|turn| vec![Vec::new(); spans(turn)]).collect();
         let mut random = ChaCha8Rng::seed_from_u64(iterations as u64);
         for round in schedule::rounds(iterations) {
@@ -123,7 +125,7 @@ impl Stopwatch {
         let ballast = samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
         // A CPU driver shares its cores with everything else, and its times are marked already.
         warnings.extend(drift(&ballast).filter(|_| !executor.device().is_cpu()));
-        Ok(Measured { samples, warnings })
+        Ok(RawSamples { samples, warnings })
     }
 
     /// Runs ballast until its time holds, or is back where the last warm-up left it.
@@ -158,7 +160,7 @@ impl Stopwatch {
 }
 
 /// What one entry does in one iteration. Only its last sample is timed.
-struct Turn {
+struct SampleGroup {
     samples: Vec<Sample>,
     cost_us: f64,
 }
@@ -166,7 +168,7 @@ struct Turn {
 /// Runs turns in the given order, in short submits, and adds their times to the results by turn and span.
 fn run(
     executor: &mut dyn Executor,
-    turns: &[Turn],
+    turns: &[SampleGroup],
     order: impl Iterator<Item = usize>,
     results: &mut [Vec<Vec<f64>>],
     progress: &dyn Progress,

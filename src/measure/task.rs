@@ -3,16 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Schedule;
-use crate::plan::{ArmId, Lineup, Module, Planning, Recipe, Workload};
+use crate::plan::{ArmId, CaseArms, Module, PipelineRecipe, PlanContext, Workload};
 use crate::shader::Toolchain;
 
 pub struct Task<'a> {
     pub workload: &'a dyn Workload,
     /// In the order of their results. The first that is timed is the baseline.
-    pub arms: Vec<Entrant>,
+    pub arms: Vec<ArmBuild>,
     /// The arms that may be the reference, in order. The first that can run is. One that is not among `arms` runs only
     /// if it is that one, and then its result comes first.
-    pub references: Vec<Entrant>,
+    pub references: Vec<ArmBuild>,
     pub mode: &'a Mode,
     /// Whether each arm's outputs are to be kept in its findings.
     pub keeps_outputs: bool,
@@ -44,30 +44,30 @@ pub struct Screening {
 
 /// One arm, built one way.
 #[derive(Clone, Debug)]
-pub struct Entrant {
+pub struct ArmBuild {
     pub id: ArmId,
     pub toolchain: Toolchain,
     /// Modules that run in some recipes' places.
-    pub swaps: Vec<(Recipe, Module)>,
+    pub swaps: Vec<(PipelineRecipe, Module)>,
     /// Whether it is timed, if anything is.
     pub is_timed: bool,
 }
 
 /// An entrant, when its turn comes to be checked.
-pub(super) struct Turn<'a> {
-    pub entrant: &'a Entrant,
+pub(super) struct CheckTurn<'a> {
+    pub entrant: &'a ArmBuild,
     /// Its place in [`Task::arms`], if it has one.
     pub place: Option<usize>,
     pub may_be_reference: bool,
 }
 
-impl Entrant {
+impl ArmBuild {
     pub fn new(id: &ArmId, toolchain: Toolchain) -> Self {
         Self { id: id.clone(), toolchain, swaps: Vec::new(), is_timed: true }
     }
 
     /// The module that runs in a stage's place, if any does.
-    pub(super) fn swap(&self, stage: &Recipe) -> Option<&Module> {
+    pub(super) fn swap(&self, stage: &PipelineRecipe) -> Option<&Module> {
         self.swaps.iter().find(|(swapped, _)| swapped.is_code_of(stage)).map(|(_, module)| module)
     }
 }
@@ -81,9 +81,9 @@ impl<'a> Task<'a> {
     /// Each arm of a lineup under each toolchain that gives it different code: a user's GLSL is the same under all.
     /// The reference comes first, and so is the baseline.
     pub(super) fn of(
-        lineup: &'a Lineup,
+        lineup: &'a CaseArms,
         toolchains: &[Toolchain],
-        planning: &Planning,
+        planning: &PlanContext,
         mode: &'a Mode,
     ) -> Self {
         let mut task = Self::new(&*lineup.workload, mode);
@@ -105,22 +105,22 @@ impl<'a> Task<'a> {
         task
     }
 
-    fn builds_of(&self, id: &ArmId, toolchains: &[Toolchain], planning: &Planning) -> Vec<Entrant> {
+    fn builds_of(&self, id: &ArmId, toolchains: &[Toolchain], planning: &PlanContext) -> Vec<ArmBuild> {
         let mut distinct = toolchains.to_vec();
         if toolchains.len() > 1
             && let Ok(draft) = self.workload.plan(&id.arm, planning)
         {
             let mut seen = HashSet::new();
             distinct.retain(|toolchain| {
-                let stages = draft.pipelines.iter().flat_map(Recipe::stages);
+                let stages = draft.pipelines.iter().flat_map(PipelineRecipe::stages);
                 seen.insert(stages.map(|stage| toolchain.for_kernel(&stage.kernel)).collect::<Vec<_>>())
             });
         }
-        distinct.into_iter().map(|toolchain| Entrant::new(id, toolchain)).collect()
+        distinct.into_iter().map(|toolchain| ArmBuild::new(id, toolchain)).collect()
     }
 
     /// The order in which arms are checked: whatever may be the reference, and then the rest.
-    pub(super) fn turns(&self) -> Vec<Turn<'_>> {
+    pub(super) fn turns(&self) -> Vec<CheckTurn<'_>> {
         let mut places = HashMap::new();
         for (place, entrant) in self.arms.iter().enumerate().filter(|(_, entrant)| entrant.swaps.is_empty()) {
             places.entry((&entrant.id.arm, entrant.toolchain)).or_insert(place);
@@ -129,11 +129,11 @@ impl<'a> Task<'a> {
         for reference in &self.references {
             let place = places.remove(&(&reference.id.arm, reference.toolchain));
             let entrant = place.map_or(reference, |place| &self.arms[place]);
-            turns.push(Turn { entrant, place, may_be_reference: true });
+            turns.push(CheckTurn { entrant, place, may_be_reference: true });
         }
         let taken: HashSet<usize> = turns.iter().filter_map(|turn| turn.place).collect();
         for (place, entrant) in self.arms.iter().enumerate().filter(|(place, _)| !taken.contains(place)) {
-            turns.push(Turn { entrant, place: Some(place), may_be_reference: false });
+            turns.push(CheckTurn { entrant, place: Some(place), may_be_reference: false });
         }
         turns
     }

@@ -22,13 +22,13 @@ pub fn is_decisive(ratio: &Ratio) -> bool {
 
 /// A timed arm. The baseline has no ratio.
 #[derive(Clone, Copy)]
-pub struct Runner<'a> {
+pub struct RankedArm<'a> {
     ratio: Option<&'a Ratio>,
     samples: &'a [f64],
     standing: Option<&'a Standing>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> RankedArm<'a> {
     pub fn of(result: &'a Measurement) -> Self {
         Self { ratio: result.ratio.as_ref(), samples: &result.samples_us, standing: result.standing.as_ref() }
     }
@@ -59,7 +59,7 @@ impl<'a> Runner<'a> {
 }
 
 /// For each arm of one case, whether it is the fastest or ties with it.
-pub fn leaders(runners: &[Runner], timer_step_ns: Option<f64>) -> Vec<bool> {
+pub fn leaders(runners: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<bool> {
     let fastest = runners.iter().copied().min_by(|a, b| a.relative().total_cmp(&b.relative()));
     let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
     fastest
@@ -69,9 +69,9 @@ pub fn leaders(runners: &[Runner], timer_step_ns: Option<f64>) -> Vec<bool> {
 }
 
 /// All that [`leaders`] would learn from the samples of one case's arms, for any choice among them.
-pub fn standings(runners: &[Runner], timer_step_ns: Option<f64>) -> Vec<Standing> {
+pub fn standings(runners: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<Standing> {
     let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
-    let standing = |(number, runner): (usize, &Runner)| Standing {
+    let standing = |(number, runner): (usize, &RankedArm)| Standing {
         number,
         trails: (0..runners.len()).filter(|&other| runner.trails(runners[other], step_us)).collect(),
     };
@@ -95,7 +95,7 @@ mod tests {
             let ratios = Vec::from_iter((0..times.len()).map(ratio));
             let runners = ratios.iter().zip(&samples);
             let runners =
-                runners.map(|(ratio, samples)| Runner { ratio: ratio.as_ref(), samples, standing: None });
+                runners.map(|(ratio, samples)| RankedArm { ratio: ratio.as_ref(), samples, standing: None });
             leaders(&Vec::from_iter(runners), None)
         };
         (0..400).filter(|_| run() == expected).count()
@@ -125,8 +125,8 @@ mod tests {
         let leads = |baseline: &[f64]| {
             leaders(
                 &[
-                    Runner { ratio: None, samples: baseline, standing: None },
-                    Runner { ratio: Some(&ratio), samples: &[9.0; 4], standing: None },
+                    RankedArm { ratio: None, samples: baseline, standing: None },
+                    RankedArm { ratio: Some(&ratio), samples: &[9.0; 4], standing: None },
                 ],
                 None,
             )

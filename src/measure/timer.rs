@@ -1,6 +1,6 @@
 //! What a device's timestamps are good for.
 
-use super::entry::{Entry, sample, time};
+use super::entry::{TimedPlan, sample, time};
 use super::probes;
 use crate::plan::Executor;
 use crate::{Error, Result};
@@ -15,8 +15,8 @@ const STEP_SAMPLES: usize = 64;
 /// Refuses a device whose timestamps do not follow its work. MoltenVK, for one, may take both after the work.
 pub fn check_growth(executor: &mut dyn Executor) -> Result<()> {
     let device = executor.device().clone();
-    let short = Entry::probe(executor, &probes::ballast(&device, 1))?;
-    let long = Entry::probe(executor, &probes::ballast(&device, CHAIN))?;
+    let short = TimedPlan::probe(executor, &probes::ballast(&device, 1))?;
+    let long = TimedPlan::probe(executor, &probes::ballast(&device, CHAIN))?;
     let (mut least, mut grows) = ([f64::MAX; 2], false);
     // One try could pass by luck, so none counts before the third.
     for tried in 1..=TRIES {
@@ -39,7 +39,7 @@ pub fn check_growth(executor: &mut dyn Executor) -> Result<()> {
 }
 
 /// The timer's real step, which may be many of its ticks.
-pub fn step_ns(executor: &mut dyn Executor, tiny: &Entry) -> Result<Option<f64>> {
+pub fn step_ns(executor: &mut dyn Executor, tiny: &TimedPlan) -> Result<Option<f64>> {
     let ticks = executor.time(&vec![sample(tiny); STEP_SAMPLES])?;
     let device = executor.device();
     let step = common_step(ticks.as_flattened(), device.timestamp_bits.unwrap_or(64));

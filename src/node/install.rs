@@ -19,12 +19,13 @@ const OLDEST_NODE: u32 = 20;
 #[include = "*.wgsl"]
 #[include = "*.toml"]
 #[exclude = "node_modules/*"]
-pub struct Embedded;
+pub struct RunnerFiles;
 
 /// Writes the embedded files that `wanted` accepts under `folder`.
 pub fn unpack(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<()> {
-    let mut files =
-        Embedded::iter().filter(|name| wanted(name)).filter_map(|name| Some((Embedded::get(&name)?, name)));
+    let mut files = RunnerFiles::iter()
+        .filter(|name| wanted(name))
+        .filter_map(|name| Some((RunnerFiles::get(&name)?, name)));
     files.try_for_each(|(file, name)| saving::create(&folder.join(&*name), file.data))
 }
 
@@ -98,7 +99,7 @@ mod tests {
     #[test]
     fn the_lock_file_pins_this_version() {
         let lock: serde_json::Value =
-            serde_json::from_slice(&Embedded::get("package-lock.json").unwrap().data).unwrap();
+            serde_json::from_slice(&RunnerFiles::get("package-lock.json").unwrap().data).unwrap();
         assert_eq!(lock["packages"]["node_modules/webgpu"]["version"], DAWN_VERSION);
     }
 }

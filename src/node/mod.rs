@@ -10,9 +10,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::install::{DAWN_VERSION, Embedded};
+pub use self::install::{DAWN_VERSION, RunnerFiles};
 use crate::message::Message;
-use crate::process::{Death, NO_DATA, Process};
+use crate::process::{NO_DATA, Process, ProcessFailure};
 use crate::{Error, Progress, Result};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -34,7 +34,7 @@ impl Toggles {
 
 /// A device that the runner has opened.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Opened {
+pub struct DawnDevice {
     /// The runner's number for it.
     pub device: usize,
     /// The Vulkan device's name, in lower case with hyphens between its words.
@@ -50,7 +50,7 @@ pub struct Opened {
 
 /// A request that WebGPU turned down. The runner can take others.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Refusal {
+pub struct DawnRefusal {
     pub kind: RefusalKind,
     pub message: String,
     /// The line of a WGSL error, from 1.
@@ -70,7 +70,7 @@ pub enum RefusalKind {
     Runner,
 }
 
-impl Refusal {
+impl DawnRefusal {
     pub fn into_error(self, doing: &str) -> Error {
         // Dawn follows the cause with a line for each call that led to it.
         let message = self.message.split("\n - While").next().unwrap_or_default().trim();
@@ -95,7 +95,7 @@ impl Refusal {
 }
 
 /// A running copy of `tools/webgpu/runner`.
-pub struct Runner {
+pub struct NodeRunner {
     /// Or why it can take no more requests.
     process: Result<Process, String>,
     timeout: Duration,
@@ -103,7 +103,7 @@ pub struct Runner {
     scripts: Option<tempfile::TempDir>,
 }
 
-impl Runner {
+impl NodeRunner {
     pub fn start(progress: &dyn Progress) -> Result<Self> {
         let (timeout, node) = (timeout()?, install::node()?);
         let package = install::package(progress)?;
@@ -124,12 +124,15 @@ impl Runner {
 
     /// Opens the adapter that has this Vulkan device's name, or failing that Dawn's own choice.
     /// The device logs the SPIR-V of its pipelines, with the names that the WGSL gave.
-    pub fn open(&mut self, adapter: Option<&str>, toggles: &Toggles) -> Result<Opened> {
+    pub fn open(&mut self, adapter: Option<&str>, toggles: &Toggles) -> Result<DawnDevice> {
         let logging = ["dump_shaders", "disable_symbol_renaming"].map(String::from);
         let enable = [&toggles.enable[..], &logging].concat();
         let request =
             json!({ "op": "open", "adapter": adapter, "enable": enable, "disable": toggles.disable });
-        Ok(Opened { toggles: toggles.clone(), ..self.call(request, NO_DATA, "opening a device")?.parse()? })
+        Ok(DawnDevice {
+            toggles: toggles.clone(),
+            ..self.call(request, NO_DATA, "opening a device")?.parse()?
+        })
     }
 
     /// Makes a request. `doing` names it in errors, as in "loading a plan".
@@ -148,22 +151,24 @@ impl Runner {
         request: Value,
         data: Vec<impl AsRef<[u8]> + Send + 'static>,
         doing: &str,
-    ) -> Result<Result<Message, Refusal>> {
+    ) -> Result<Result<Message, DawnRefusal>> {
         #[derive(Deserialize)]
-        struct Reply {
-            failure: Option<Refusal>,
+        struct RunnerReply {
+            failure: Option<DawnRefusal>,
         }
         let process = self.process.as_mut().map_err(|why| Error::Environment(why.clone()))?;
         process.send(&request.to_string(), data);
         let reply = process.receive(self.timeout, &());
         self.scripts = None;
         let error = match reply {
-            Ok(message) => match message.parse::<Reply>()?.failure {
+            Ok(message) => match message.parse::<RunnerReply>()?.failure {
                 Some(refusal) if refusal.kind == RefusalKind::Lost => refusal.into_error(doing),
                 failure => return Ok(failure.map_or(Ok(message), Err)),
             },
-            Err(Death::Crashed(how)) => Error::Crashed(format!("the Dawn runner died while {doing} ({how})")),
-            Err(Death::TimedOut | Death::Cancelled) => Error::TimedOut(format!(
+            Err(ProcessFailure::Crashed(how)) => {
+                Error::Crashed(format!("the Dawn runner died while {doing} ({how})"))
+            }
+            Err(ProcessFailure::TimedOut | ProcessFailure::Cancelled) => Error::TimedOut(format!(
                 "the Dawn runner gave no answer for {} s while {doing}, and was stopped; \
                  if it needs longer, set VKARMS_DAWN_TIMEOUT to more seconds",
                 self.timeout.as_secs_f64()

@@ -3,8 +3,8 @@
 use bytemuck::Pod;
 
 use super::{
-    Access, Binding, Capacity, Draft, Id, Init, Kernel, Pass, PassKind, Recipe, Resource, Shape, Size, Slot,
-    Step,
+    Access, Binding, BindingSlot, Capacity, DispatchSize, Draft, Init, KernelSource, Pass, PassKind,
+    PipelineRecipe, Resource, ResourceId, ResourceShape, Step,
 };
 
 impl Default for Draft {
@@ -15,58 +15,62 @@ impl Default for Draft {
 }
 
 impl Draft {
-    pub fn add(&mut self, name: &str, shape: Shape, init: Init) -> Id {
+    pub fn add(&mut self, name: &str, shape: ResourceShape, init: Init) -> ResourceId {
         self.resources.push(Resource { name: name.into(), shape, init, output: false, borrowed: None });
-        Id(self.resources.len() - 1)
+        ResourceId(self.resources.len() - 1)
     }
 
     /// A buffer that starts with `data`. An empty one gets a zeroed element, so that it can be bound.
-    pub fn input<T: Pod>(&mut self, name: &str, data: &[T]) -> Id {
+    pub fn input<T: Pod>(&mut self, name: &str, data: &[T]) -> ResourceId {
         let bytes = (data.len().max(1) * size_of::<T>()).next_multiple_of(4) as u64;
-        self.add(name, Shape::Buffer { bytes }, Init::Data(bytemuck::cast_slice(data).to_vec().into()))
+        self.add(
+            name,
+            ResourceShape::Buffer { bytes },
+            Init::Data(bytemuck::cast_slice(data).to_vec().into()),
+        )
     }
 
     /// A uniform block that holds `value`. Equal values share one buffer.
-    pub fn uniform<T: Pod>(&mut self, name: &str, value: &T) -> Id {
+    pub fn uniform<T: Pod>(&mut self, name: &str, value: &T) -> ResourceId {
         let data = bytemuck::bytes_of(value);
         let existing = self.entries().find(|(_, resource)| {
             resource.name == name && matches!(&resource.init, Init::Data(held) if **held == *data)
         });
         existing.map(|(id, _)| id).unwrap_or_else(|| {
-            let shape = Shape::Buffer { bytes: data.len().next_multiple_of(16) as u64 };
+            let shape = ResourceShape::Buffer { bytes: data.len().next_multiple_of(16) as u64 };
             self.add(name, shape, Init::Data(data.to_vec().into()))
         })
     }
 
     /// A poisoned buffer of `count` elements (at least one) for results between dispatches.
-    pub fn scratch<T: Pod>(&mut self, name: &str, count: u64) -> Id {
+    pub fn scratch<T: Pod>(&mut self, name: &str, count: u64) -> ResourceId {
         self.add(name, buffer_of::<T>(count), Init::Poison)
     }
 
     /// A buffer that starts as zero and is never cleared again: the arm keeps it fit for its next frame.
-    pub fn zeroed<T: Pod>(&mut self, name: &str, count: u64) -> Id {
+    pub fn zeroed<T: Pod>(&mut self, name: &str, count: u64) -> ResourceId {
         self.add(name, buffer_of::<T>(count), Init::Zero)
     }
 
     /// A poisoned buffer that the oracle reads.
-    pub fn output<T: Pod>(&mut self, name: &str, count: u64) -> Id {
+    pub fn output<T: Pod>(&mut self, name: &str, count: u64) -> ResourceId {
         let id = self.scratch::<T>(name, count);
         self.read_back(id)
     }
 
     /// Hands any resource to the oracle.
-    pub fn read_back(&mut self, id: Id) -> Id {
+    pub fn read_back(&mut self, id: ResourceId) -> ResourceId {
         self.resources[id.0].output = true;
         id
     }
 
     /// Declares that the arm leaves the number of entries it needed in `word` of `buffer`.
-    pub fn capacity(&mut self, name: &str, available: u32, buffer: Id, word: u64) {
+    pub fn capacity(&mut self, name: &str, available: u32, buffer: ResourceId, word: u64) {
         self.capacities.push(Capacity { name: name.into(), available, buffer, word });
     }
 
     /// The index of a recipe among the pipelines, to which it is added if it is new.
-    pub fn recipe(&mut self, recipe: Recipe) -> usize {
+    pub fn recipe(&mut self, recipe: PipelineRecipe) -> usize {
         self.pipelines.iter().position(|known| *known == recipe).unwrap_or_else(|| {
             self.pipelines.push(recipe);
             self.pipelines.len() - 1
@@ -75,18 +79,18 @@ impl Draft {
 
     /// Starts a timed dispatch of a built-in kernel. Giving its size finishes it.
     pub fn pass(&mut self, kernel: &str) -> PassBuilder<'_> {
-        self.pass_of(Kernel::Builtin(kernel.into()).into())
+        self.pass_of(KernelSource::Builtin(kernel.into()).into())
     }
 
     /// The same for any compute shader.
-    pub fn pass_of(&mut self, recipe: Recipe) -> PassBuilder<'_> {
+    pub fn pass_of(&mut self, recipe: PipelineRecipe) -> PassBuilder<'_> {
         let pipeline = self.recipe(recipe);
         PassBuilder { plan: self, pipeline, bindings: Vec::new(), timed: true }
     }
 }
 
-fn buffer_of<T>(count: u64) -> Shape {
-    Shape::Buffer { bytes: (count.max(1) * size_of::<T>() as u64).next_multiple_of(4) }
+fn buffer_of<T>(count: u64) -> ResourceShape {
+    ResourceShape::Buffer { bytes: (count.max(1) * size_of::<T>() as u64).next_multiple_of(4) }
 }
 
 /// A dispatch under construction.
@@ -104,16 +108,16 @@ impl PassBuilder<'_> {
         self.read(name, id)
     }
 
-    pub fn read(self, name: &str, resource: Id) -> Self {
+    pub fn read(self, name: &str, resource: ResourceId) -> Self {
         self.bind(name, resource, Access::Read)
     }
 
-    pub fn write(self, name: &str, resource: Id) -> Self {
+    pub fn write(self, name: &str, resource: ResourceId) -> Self {
         self.bind(name, resource, Access::Write)
     }
 
-    pub fn bind(mut self, name: &str, resource: Id, access: Access) -> Self {
-        let slot = Slot::Name(name.into());
+    pub fn bind(mut self, name: &str, resource: ResourceId, access: Access) -> Self {
+        let slot = BindingSlot::Name(name.into());
         let view = self.plan.whole(resource);
         self.bindings.push(Binding { slot, view, sampler: None, texels: None, access });
         self
@@ -126,19 +130,19 @@ impl PassBuilder<'_> {
     }
 
     pub fn threads(self, threads: [u32; 3]) {
-        self.finish(PassKind::Dispatch(Size::Threads(threads)));
+        self.finish(PassKind::Dispatch(DispatchSize::Threads(threads)));
     }
 
     pub fn groups(self, groups: [u32; 3]) {
-        self.finish(PassKind::Dispatch(Size::Groups(groups)));
+        self.finish(PassKind::Dispatch(DispatchSize::Groups(groups)));
     }
 
-    /// A line of threads of any length; see [`Size::Folded`].
+    /// A line of threads of any length; see [`DispatchSize::Folded`].
     pub fn folded(self, threads: u64) {
-        self.finish(PassKind::Dispatch(Size::Folded(threads)));
+        self.finish(PassKind::Dispatch(DispatchSize::Folded(threads)));
     }
 
-    pub fn indirect(self, buffer: Id, offset: u64) {
+    pub fn indirect(self, buffer: ResourceId, offset: u64) {
         self.finish(PassKind::IndirectDispatch { buffer, offset });
     }
 

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, LazyLock};
 
-type Maker = Box<dyn FnOnce() -> Vec<u8> + Send>;
+type ContentsMaker = Box<dyn FnOnce() -> Vec<u8> + Send>;
 
 /// Bytes that are shared, and may wait to be made until they are read. So a plan is cheap to make and to copy.
 #[derive(Clone, Debug)]
-pub struct Contents(Arc<LazyLock<Vec<u8>, Maker>>);
+pub struct Contents(Arc<LazyLock<Vec<u8>, ContentsMaker>>);
 
 impl Contents {
     pub fn later(make: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {

@@ -4,25 +4,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Comparison, Format, View};
+use super::{Access, CompareOp, ResourceView, TexelFormat};
 
 /// The fixed part of a graphics pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Raster {
+pub struct RasterState {
     /// Whether a generated vertex shader covers the targets with one triangle.
     pub covers: bool,
-    pub streams: Vec<Stream>,
+    pub streams: Vec<VertexStream>,
     pub topology: Topology,
     pub cull: Cull,
     pub front_face: Winding,
     /// By location. An output with none is dropped.
-    pub targets: Vec<Option<Target>>,
+    pub targets: Vec<Option<ColourTarget>>,
     pub depth: Option<DepthTest>,
 }
 
 /// How one vertex buffer is laid out.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stream {
+pub struct VertexStream {
     pub stride: u32,
     pub per_instance: bool,
     pub attributes: Vec<Attribute>,
@@ -31,26 +31,26 @@ pub struct Stream {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Attribute {
     pub location: u32,
-    pub format: Format,
+    pub format: TexelFormat,
     pub offset: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Target {
-    pub format: Format,
+pub struct ColourTarget {
+    pub format: TexelFormat,
     /// A bit for each channel that the shader writes, from red up.
     pub written: u32,
     /// For colour, and for alpha.
-    pub blend: Option<[Equation; 2]>,
+    pub blend: Option<[BlendEquation; 2]>,
 }
 
 /// The factors of the new value and of the old, and what joins them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Equation(pub Factor, pub Factor, #[serde(default)] pub Operation);
+pub struct BlendEquation(pub BlendFactor, pub BlendFactor, #[serde(default)] pub BlendOperation);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Factor {
+pub enum BlendFactor {
     Zero,
     One,
     Src,
@@ -68,7 +68,7 @@ pub enum Factor {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Operation {
+pub enum BlendOperation {
     #[default]
     Add,
     Subtract,
@@ -79,8 +79,8 @@ pub enum Operation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DepthTest {
-    pub format: Format,
-    pub compare: Comparison,
+    pub format: TexelFormat,
+    pub compare: CompareOp,
     pub write: bool,
 }
 
@@ -128,10 +128,10 @@ pub struct Draw {
     /// The width and height of them all.
     pub size: [u32; 2],
     /// One for each of the pipeline's streams.
-    pub vertex_buffers: Vec<View>,
+    pub vertex_buffers: Vec<ResourceView>,
     /// With the bytes in one index.
-    pub indices: Option<(View, u32)>,
-    pub count: Count,
+    pub indices: Option<(ResourceView, u32)>,
+    pub count: DrawCount,
     /// Whether clip space has y up, as in WebGPU, and not down, as in Vulkan.
     pub y_up: bool,
     pub blend_constant: [f32; 4],
@@ -140,7 +140,7 @@ pub struct Draw {
 /// One level of one layer of an image.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attachment {
-    pub view: View,
+    pub view: ResourceView,
     /// What the pass first sets it to. Depth takes the first number.
     pub clear: Option<[f64; 4]>,
     /// Depth that is only tested is read, and so may be sampled too.
@@ -149,9 +149,9 @@ pub struct Attachment {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Count {
+pub enum DrawCount {
     /// With an index buffer, `vertices` counts indices.
     Direct { vertices: u32, instances: u32 },
     /// The four words of a draw's arguments, or the five of an indexed one's.
-    Indirect(View),
+    Indirect(ResourceView),
 }

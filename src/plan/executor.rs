@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Device, Id, Inspection, POISON, Pipeline, Plan};
+use super::{Contents, Device, Inspection, POISON, PipelineSpec, Plan, ResourceId};
 use crate::{Error, Result};
 
 /// What an executor knows a loaded plan by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Loaded(usize);
+pub struct PlanId(usize);
 
-impl Loaded {
+impl PlanId {
     pub fn unused() -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
@@ -23,14 +23,14 @@ impl Loaded {
 
 /// What a checked run finds in the poisoned resources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Start {
+pub enum InitialFill {
     /// This word in all of them, and then whatever the set-up steps put there.
     Poisoned(u32),
     /// [`POISON`] in the outputs, and the rest as the last run left them.
     Carried,
 }
 
-impl Start {
+impl InitialFill {
     pub const FIRST: Self = Self::Poisoned(POISON);
 
     pub fn poison(self) -> u32 {
@@ -44,14 +44,14 @@ pub type Words = Arc<Vec<u32>>;
 /// One run of a plan's reset steps and then its timed steps, alone on the device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
-    pub plan: Loaded,
+    pub plan: PlanId,
     /// Runs of timed steps that each get a pair of timestamps. Together they cover every timed
     /// step, in order; with none, the steps run untimed.
     pub spans: Vec<Range<usize>>,
     /// Resources that are filled with a word before the reset steps.
-    pub fills: Vec<(Id, u32)>,
+    pub fills: Vec<(ResourceId, u32)>,
     /// A plan whose timed steps run, untimed, between this one's reset and timed steps.
-    pub before: Option<Loaded>,
+    pub before: Option<PlanId>,
 }
 
 pub trait Executor {
@@ -62,7 +62,7 @@ pub trait Executor {
     fn is_usable(&self) -> bool;
 
     /// Compiles a pipeline of any stage only to report on it, perhaps with the driver's internal representations.
-    fn inspect(&mut self, pipeline: &Pipeline, _representations: bool) -> Result<Inspection> {
+    fn inspect(&mut self, pipeline: &PipelineSpec, _representations: bool) -> Result<Inspection> {
         Err(Error::Unsupported(format!("{pipeline}: only Vulkan reports on pipelines")))
     }
 
@@ -71,29 +71,29 @@ pub trait Executor {
 
     /// Compiles these on every core, so that loading finds them ready. What fails is left for loading to report.
     /// `may_start` is asked before each.
-    fn prepare(&mut self, _pipelines: &[Arc<Pipeline>], _may_start: &(dyn Fn() -> bool + Sync)) {}
+    fn prepare(&mut self, _pipelines: &[Arc<PipelineSpec>], _may_start: &(dyn Fn() -> bool + Sync)) {}
 
     /// Creates a plan's resources with their first contents, and its pipelines, on each of which it may report.
     /// [`Error::Unsupported`] means that the arm is to be skipped.
-    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>>;
+    fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>>;
 
     /// Frees a plan's resources.
-    fn unload(&mut self, plan: Loaded);
+    fn unload(&mut self, plan: PlanId);
 
     /// Takes these plans in order: moves what each owns to other memory, with its contents, and borrows the rest
     /// anew. Every plan that borrows from one of them must follow it in the list.
-    fn relocate(&mut self, plans: &[Loaded]) -> Result<()>;
+    fn relocate(&mut self, plans: &[PlanId]) -> Result<()>;
 
     /// Poisons, then runs the reset, timed and inspection steps once, and waits.
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()>;
+    fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()>;
 
     /// Replaces the start of a buffer, but for any addresses that the plan has there.
-    fn write(&mut self, _plan: Loaded, _resource: Id, _bytes: Contents) -> Result<()> {
+    fn write(&mut self, _plan: PlanId, _resource: ResourceId, _bytes: Contents) -> Result<()> {
         Err(Error::Unsupported("only Vulkan runs instrumented kernels".into()))
     }
 
     /// Reads a range of words from a resource. An image is read whole.
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words>;
+    fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words>;
 
     /// Runs the samples in order in one submit, and returns the ticks at both ends of each span.
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>>;

@@ -12,13 +12,13 @@ const CHANNEL_ORDER: &str = "rgbads";
 const PACKED_IN_WEBGPU: [&str; 6] =
     ["bgra8unorm", "bgra8unorm-srgb", "rgb10a2unorm", "rgb10a2uint", "rg11b10ufloat", "rgb9e5ufloat"];
 
-static LAYOUTS: LazyLock<Vec<Layout>> =
-    LazyLock::new(|| NUMBERS.into_iter().flatten().filter_map(Layout::of).collect());
+static LAYOUTS: LazyLock<Vec<FormatLayout>> =
+    LazyLock::new(|| NUMBERS.into_iter().flatten().filter_map(FormatLayout::of).collect());
 
 /// It goes by WebGPU's name, or by one made in the same way. Vulkan's is read too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Format(usize);
+pub struct TexelFormat(usize);
 
 /// What the bits of a channel stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +43,7 @@ pub struct Channel {
 }
 
 #[derive(Debug)]
-pub struct Layout {
+pub struct FormatLayout {
     pub name: String,
     vulkan_name: String,
     /// Its `VkFormat`.
@@ -57,7 +57,7 @@ pub struct Layout {
     pub has_stencil: bool,
 }
 
-impl Layout {
+impl FormatLayout {
     fn of(number: i32) -> Option<Self> {
         let vulkan_name = format!("{:?}", ash::vk::Format::from_raw(number)).to_lowercase();
         let words = Vec::from_iter(vulkan_name.trim_end_matches("_khr").split('_'));
@@ -132,7 +132,7 @@ impl Numeric {
     }
 }
 
-impl Format {
+impl TexelFormat {
     #[cfg(test)]
     pub fn all() -> impl Iterator<Item = Self> {
         (0..LAYOUTS.len()).map(Self)
@@ -188,21 +188,21 @@ impl Format {
     }
 }
 
-impl std::ops::Deref for Format {
-    type Target = Layout;
+impl std::ops::Deref for TexelFormat {
+    type Target = FormatLayout;
 
-    fn deref(&self) -> &Layout {
+    fn deref(&self) -> &FormatLayout {
         &LAYOUTS[self.0]
     }
 }
 
-impl Default for Format {
+impl Default for TexelFormat {
     fn default() -> Self {
         Self::plain(Numeric::Unorm, 8, 4).expect("Vulkan has it")
     }
 }
 
-impl TryFrom<String> for Format {
+impl TryFrom<String> for TexelFormat {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
@@ -215,13 +215,13 @@ impl TryFrom<String> for Format {
     }
 }
 
-impl From<Format> for String {
-    fn from(format: Format) -> Self {
+impl From<TexelFormat> for String {
+    fn from(format: TexelFormat) -> Self {
         format.name.clone()
     }
 }
 
-impl std::fmt::Display for Format {
+impl std::fmt::Display for TexelFormat {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.name)
     }
@@ -233,7 +233,7 @@ mod tests {
 
     #[test]
     fn both_names_give_one_format() {
-        assert_eq!(Format::all().count(), NUMBERS.into_iter().flatten().count());
+        assert_eq!(TexelFormat::all().count(), NUMBERS.into_iter().flatten().count());
         for (vulkan, ours, bytes, in_webgpu) in [
             ("VK_FORMAT_R8G8B8A8_SRGB", "rgba8unorm-srgb", 4, true),
             ("A8B8G8R8_UNORM_PACK32", "rgba8unorm", 4, true),
@@ -245,17 +245,17 @@ mod tests {
             ("D32_SFLOAT", "depth32float", 4, true),
             ("D24_UNORM_S8_UINT", "depth24unorm-stencil8", 4, false),
         ] {
-            let format = Format::called(vulkan).unwrap();
-            assert_eq!(Format::called(ours), Some(format));
+            let format = TexelFormat::called(vulkan).unwrap();
+            assert_eq!(TexelFormat::called(ours), Some(format));
             assert_eq!((format.texel_bytes, format.is_in_webgpu()), (bytes, in_webgpu), "{ours}");
         }
     }
 
     #[test]
     fn every_qualifier_of_a_shader_names_a_format() {
-        let formats = (1..).map_while(spirv::ImageFormat::from_u32).map(Format::declared);
+        let formats = (1..).map_while(spirv::ImageFormat::from_u32).map(TexelFormat::declared);
         let distinct = std::collections::HashSet::<_>::from_iter(formats.map(Option::unwrap));
         assert_eq!(distinct.len(), 41);
-        assert_eq!(Format::declared(spirv::ImageFormat::Rg16Snorm), Format::called("rg16snorm"));
+        assert_eq!(TexelFormat::declared(spirv::ImageFormat::Rg16Snorm), TexelFormat::called("rg16snorm"));
     }
 }

@@ -2,23 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Format;
+use super::TexelFormat;
 
 /// Its contents, in and out, are its levels from the largest. Each has its layers in turn, as packed rows from the top.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
-    pub format: Format,
+    pub format: TexelFormat,
     /// How many of the three sides it has. The others are 1.
     pub dimensions: usize,
     pub size: [u32; 3],
     pub mips: u32,
     pub layers: u32,
-    pub usage: Usage,
+    pub usage: ImageUsage,
 }
 
 /// All that an arm does with an image, since a driver may compress one that shaders do not store to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
+pub struct ImageUsage {
     pub sampled: bool,
     pub storage: bool,
     pub attachment: bool,
@@ -55,7 +55,7 @@ pub struct Sampler {
     pub filter: Filter,
     pub mip_filter: Filter,
     pub address: Wrap,
-    pub compare: Option<Comparison>,
+    pub compare: Option<CompareOp>,
     pub anisotropy: u8,
     pub reduction: Reduction,
     #[serde(skip_serializing_if = "Coordinates::is_normalised")]
@@ -141,7 +141,7 @@ pub enum Reduction {
 /// Under WebGPU's names, in the order of `VkCompareOp`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Comparison {
+pub enum CompareOp {
     Never,
     #[default]
     Less,

@@ -6,35 +6,35 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Stage;
-use super::draw::Raster;
+use super::draw::RasterState;
 
 /// Values of specialization constants or WGSL overrides, as typed, by id or by name.
 pub type Constants = BTreeMap<String, String>;
 
 /// What to make a pipeline from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Recipe {
-    pub kernel: Kernel,
+pub struct PipelineRecipe {
+    pub kernel: KernelSource,
     /// Built-in kernels have none.
     pub constants: Constants,
-    pub subgroups: Subgroups,
+    pub subgroups: SubgroupRequest,
     /// The vertex shader that goes with a fragment shader, unless one is generated.
-    pub vertex: Option<Box<Recipe>>,
-    pub state: State,
+    pub vertex: Option<Box<PipelineRecipe>>,
+    pub state: PipelineState,
 }
 
 /// What a pass decides of its pipeline, beside the shaders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct State {
+pub struct PipelineState {
     /// The length of each array of descriptors that declares none, by its set and binding.
     pub lengths: Vec<([u32; 2], u32)>,
     /// A graphics pipeline that is only reported on has none, and gets whatever keeps its shaders' work.
-    pub raster: Option<Raster>,
+    pub raster: Option<RasterState>,
 }
 
 /// What a compute pipeline asks of its subgroups.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Subgroups {
+pub struct SubgroupRequest {
     /// The size that it requires.
     pub size: Option<u32>,
     /// Whether it asks for every subgroup to be full. With `None` it asks if it uses subgroups and can.
@@ -46,16 +46,16 @@ pub struct Subgroups {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Kernel {
+pub enum KernelSource {
     /// `suite/file`, or `suite/file.variant` for a variant that `glsl/suite/file.comp` declares.
     Builtin(String),
     /// A user's shader.
-    File(Source),
+    File(ShaderFile),
 }
 
 /// A shader file and how to compile it. What is `None` follows from the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Source {
+pub struct ShaderFile {
     pub path: PathBuf,
     /// WGSL or GLSL that a caller gave in memory. The path then only names it, and says where its includes are.
     pub text: Option<String>,
@@ -85,24 +85,24 @@ pub enum Language {
     Slang,
 }
 
-impl Kernel {
+impl KernelSource {
     pub fn is_built_in(&self) -> bool {
         matches!(self, Self::Builtin(_))
     }
 
     /// A user's file.
-    pub fn source(&self) -> Option<&Source> {
+    pub fn source(&self) -> Option<&ShaderFile> {
         if let Self::File(source) = self { Some(source) } else { None }
     }
 }
 
-impl Default for Kernel {
+impl Default for KernelSource {
     fn default() -> Self {
-        Self::File(Source::default())
+        Self::File(ShaderFile::default())
     }
 }
 
-impl Subgroups {
+impl SubgroupRequest {
     /// With the size that `--wave` gives, unless it has its own.
     pub fn or_size(mut self, size: Option<u32>) -> Self {
         self.size = self.size.or(size);
@@ -110,7 +110,7 @@ impl Subgroups {
     }
 }
 
-impl Recipe {
+impl PipelineRecipe {
     /// Itself, and any vertex shader.
     pub fn stages(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(self.vertex.as_deref())
@@ -127,19 +127,19 @@ impl Recipe {
     }
 }
 
-impl From<Kernel> for Recipe {
-    fn from(kernel: Kernel) -> Self {
+impl From<KernelSource> for PipelineRecipe {
+    fn from(kernel: KernelSource) -> Self {
         Self { kernel, ..Self::default() }
     }
 }
 
-impl std::fmt::Display for Recipe {
+impl std::fmt::Display for PipelineRecipe {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.kernel.fmt(f)
     }
 }
 
-impl std::fmt::Display for Kernel {
+impl std::fmt::Display for KernelSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Builtin(name) => f.write_str(name),

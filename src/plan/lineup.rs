@@ -31,7 +31,7 @@ impl ArmId {
 }
 
 /// One case, and the arms that were chosen for it.
-pub struct Lineup<W: ?Sized = dyn Workload> {
+pub struct CaseArms<W: ?Sized = dyn Workload> {
     pub workload: Box<W>,
     /// In the order in which they were chosen.
     pub arms: Vec<ArmId>,
@@ -39,8 +39,8 @@ pub struct Lineup<W: ?Sized = dyn Workload> {
     pub references: Vec<ArmId>,
 }
 
-impl<W: Workload + 'static> Lineup<W> {
-    pub fn into_dyn(self) -> Lineup {
-        Lineup { workload: self.workload, arms: self.arms, references: self.references }
+impl<W: Workload + 'static> CaseArms<W> {
+    pub fn into_dyn(self) -> CaseArms {
+        CaseArms { workload: self.workload, arms: self.arms, references: self.references }
     }
 }

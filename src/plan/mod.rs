@@ -34,19 +34,21 @@ pub use self::case::{Case, Metrics};
 pub use self::contents::Contents;
 pub use self::deviation::Deviation;
 pub use self::device::{Device, DeviceKind, Queue};
-pub use self::executor::{Executor, Loaded, Outputs, Sample, Start, Words};
-pub use self::format::{Channel, Format, Numeric};
+pub use self::executor::{Executor, InitialFill, Outputs, PlanId, Sample, Words};
+pub use self::format::{Channel, Numeric, TexelFormat};
 pub use self::hazard::HazardKind;
-pub use self::image::{Comparison, Coordinates, Filter, Image, Reduction, Sampler, Wrap};
-pub use self::kernel::{Constants, Kernel, Language, Recipe, Source, State, Subgroups};
+pub use self::image::{CompareOp, Coordinates, Filter, Image, Reduction, Sampler, Wrap};
+pub use self::kernel::{
+    Constants, KernelSource, Language, PipelineRecipe, PipelineState, ShaderFile, SubgroupRequest,
+};
 pub use self::limits::Limits;
-pub use self::lineup::{ArmId, Lineup};
-pub use self::pass::{Access, Address, Binding, Pass, PassKind, Size, Slot};
-pub use self::pipeline::{Executable, Identity, Inspection, Module, Pipeline, Placement};
-pub use self::stage::{Family, Stage};
-pub use self::trace::{Place, Trace};
-pub use self::view::View;
-pub use self::workload::{Mismatch, Planning, Presented, Reference, Standard, Work, Workload};
+pub use self::lineup::{ArmId, CaseArms};
+pub use self::pass::{Access, AddressPatch, Binding, BindingSlot, DispatchSize, Pass, PassKind};
+pub use self::pipeline::{Executable, Inspection, Module, PipelineKey, PipelineSpec, Placement};
+pub use self::stage::{Stage, StageFamily};
+pub use self::trace::{LineTable, Place};
+pub use self::view::ResourceView;
+pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};
 use crate::Result;
 
 /// The seed of generated inputs when none is given.
@@ -63,7 +65,7 @@ const BLOCK_BYTES: u64 = 1 << 16;
 
 /// Everything that one arm does for one case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Plan<P = Arc<Pipeline>> {
+pub struct Plan<P = Arc<PipelineSpec>> {
     pub resources: Vec<Resource>,
     /// Each distinct pipeline that its passes run.
     pub pipelines: Vec<P>,
@@ -79,26 +81,26 @@ pub struct Plan<P = Arc<Pipeline>> {
 }
 
 /// A plan whose pipelines are still to be built.
-pub type Draft = Plan<Recipe>;
+pub type Draft = Plan<PipelineRecipe>;
 
 /// An index into [`Plan::resources`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Id(pub usize);
+pub struct ResourceId(pub usize);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resource {
     pub name: String,
-    pub shape: Shape,
+    pub shape: ResourceShape,
     pub init: Init,
     /// Whether a checked run reads it back for the oracle.
     pub output: bool,
     /// The loaded plan whose only resource stands in for this one.
-    pub borrowed: Option<Loaded>,
+    pub borrowed: Option<PlanId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Shape {
+pub enum ResourceShape {
     /// `bytes` is a multiple of 4, and not 0.
     Buffer {
         bytes: u64,
@@ -125,13 +127,13 @@ pub enum Init {
 pub enum Step {
     /// Sets every word of a buffer or image.
     Fill {
-        target: Id,
+        target: ResourceId,
         word: u32,
     },
     /// Copies as many bytes as the smaller holds. Either may be an image, but not both.
     Copy {
-        from: Id,
-        to: Id,
+        from: ResourceId,
+        to: ResourceId,
     },
     Pass(Box<Pass>),
 }
@@ -143,7 +145,7 @@ pub struct Capacity {
     /// How many entries this plan has room for.
     pub available: u32,
     /// The buffer, and the word in it, where the arm leaves how many it needed.
-    pub buffer: Id,
+    pub buffer: ResourceId,
     pub word: u64,
 }
 
@@ -165,17 +167,17 @@ impl<P> Plan<P> {
         &self.pipelines[pass.pipeline]
     }
 
-    pub fn resource(&self, id: Id) -> &Resource {
+    pub fn resource(&self, id: ResourceId) -> &Resource {
         &self.resources[id.0]
     }
 
-    pub fn whole(&self, id: Id) -> View {
-        View::whole(id, &self.resource(id).shape)
+    pub fn whole(&self, id: ResourceId) -> ResourceView {
+        ResourceView::whole(id, &self.resource(id).shape)
     }
 
     /// Every resource with its id.
-    pub fn entries(&self) -> impl Iterator<Item = (Id, &Resource)> {
-        self.resources.iter().enumerate().map(|(index, resource)| (Id(index), resource))
+    pub fn entries(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
+        self.resources.iter().enumerate().map(|(index, resource)| (ResourceId(index), resource))
     }
 
     /// The bytes that each resource is given when it is loaded. Most get none.
@@ -198,10 +200,10 @@ impl<P> Plan<P> {
     }
 
     /// The resources that are filled with poison before a checked run.
-    pub fn poisoned(&self, start: Start) -> Vec<Id> {
+    pub fn poisoned(&self, start: InitialFill) -> Vec<ResourceId> {
         let poisoned = self.entries().filter(|(_, resource)| matches!(resource.init, Init::Poison));
         poisoned
-            .filter(|(_, resource)| resource.output || start != Start::Carried)
+            .filter(|(_, resource)| resource.output || start != InitialFill::Carried)
             .map(|(id, _)| id)
             .collect()
     }
@@ -216,19 +218,21 @@ impl<P> Plan<P> {
     }
 
     /// Whether any step writes a resource.
-    pub fn writes(&self, id: Id) -> bool {
+    pub fn writes(&self, id: ResourceId) -> bool {
         let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect).flat_map(Step::writes);
         untimed.chain(self.timed.iter().flat_map(Pass::writes)).any(|written| written == id)
     }
 
     /// Whether a resource can carry nothing from one run to the next that the arm may rely on, so that other arms
     /// can use it in between: an input, an output, or what is restored before every run.
-    pub fn can_share(&self, id: Id) -> bool {
+    pub fn can_share(&self, id: ResourceId) -> bool {
         let Resource { shape, init, output, .. } = self.resource(id);
         let restored = self.reset.iter().any(|step| step.writes().contains(&id));
         let is_output = *output && matches!(init, Init::Poison);
         let holds_addresses = self.passes().flat_map(|pass| &pass.addresses).any(|one| one.block == Some(id));
-        !matches!(shape, Shape::Sampler(_)) && !holds_addresses && (is_output || restored || !self.writes(id))
+        !matches!(shape, ResourceShape::Sampler(_))
+            && !holds_addresses
+            && (is_output || restored || !self.writes(id))
     }
 
     /// The runs of timed passes that share a phase, or nothing if there is only one.
@@ -264,7 +268,7 @@ impl Plan {
     }
 }
 
-impl Shape {
+impl ResourceShape {
     /// A multiple of 4.
     pub fn bytes(self) -> u64 {
         match self {
@@ -283,7 +287,7 @@ impl Shape {
 }
 
 impl Step {
-    pub fn writes(&self) -> Vec<Id> {
+    pub fn writes(&self) -> Vec<ResourceId> {
         match self {
             Self::Fill { target, .. } => vec![*target],
             Self::Copy { to, .. } => vec![*to],

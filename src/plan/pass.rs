@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::draw::{Count, Draw};
-use super::{Format, Id, View};
+use super::draw::{Draw, DrawCount};
+use super::{ResourceId, ResourceView, TexelFormat};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pass {
@@ -13,7 +13,7 @@ pub struct Pass {
     /// The elements of an array of descriptors stand in order, with one slot.
     pub bindings: Vec<Binding>,
     pub push_constants: Vec<u8>,
-    pub addresses: Vec<Address>,
+    pub addresses: Vec<AddressPatch>,
     /// When a plan has several phases, each run of passes with one name is also timed alone.
     pub phase: Option<String>,
 }
@@ -21,10 +21,10 @@ pub struct Pass {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PassKind {
-    Dispatch(Size),
+    Dispatch(DispatchSize),
     /// A dispatch whose size is the three words at this byte offset of a buffer.
     IndirectDispatch {
-        buffer: Id,
+        buffer: ResourceId,
         offset: u64,
     },
     Draw(Box<Draw>),
@@ -32,29 +32,29 @@ pub enum PassKind {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Binding {
-    pub slot: Slot,
-    pub view: View,
+    pub slot: BindingSlot,
+    pub view: ResourceView,
     /// The sampler of a combined image and sampler.
-    pub sampler: Option<Id>,
+    pub sampler: Option<ResourceId>,
     /// The format of a texel buffer.
-    pub texels: Option<Format>,
+    pub texels: Option<TexelFormat>,
     pub access: Access,
 }
 
 /// Eight bytes that the executor sets to where a buffer lies, again whenever that moves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Address {
+pub struct AddressPatch {
     /// The buffer that has them, unless they are among the push constants.
-    pub block: Option<Id>,
+    pub block: Option<ResourceId>,
     pub offset: u32,
-    pub target: View,
+    pub target: ResourceView,
     pub access: Access,
 }
 
 /// A binding as the kernel's source declares it. Compilers may move or drop it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Slot {
+pub enum BindingSlot {
     Name(String),
     Number { set: u32, binding: u32 },
 }
@@ -70,7 +70,7 @@ pub enum Access {
 /// How many workgroups a dispatch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Size {
+pub enum DispatchSize {
     /// Enough groups to cover this many threads on each axis.
     Threads([u32; 3]),
     Groups([u32; 3]),
@@ -85,7 +85,7 @@ impl Pass {
     }
 
     /// What its shaders reach.
-    pub fn shader_uses(&self) -> impl Iterator<Item = (View, Access)> {
+    pub fn shader_uses(&self) -> impl Iterator<Item = (ResourceView, Access)> {
         // Most of a long array of descriptors may be one view.
         let distinct = self.bindings.chunk_by(|a, b| (&a.view, a.access) == (&b.view, b.access));
         let bound = distinct.map(|run| (run[0].view.clone(), run[0].access));
@@ -93,14 +93,14 @@ impl Pass {
     }
 
     /// What the device itself reads and writes for it: arguments, vertices, indices and attachments.
-    pub fn fixed_uses(&self) -> Vec<(View, Access)> {
+    pub fn fixed_uses(&self) -> Vec<(ResourceView, Access)> {
         match &self.kind {
             PassKind::Dispatch(_) => Vec::new(),
             &PassKind::IndirectDispatch { buffer, offset } => {
-                vec![(View::bytes(buffer, offset..offset.saturating_add(12)), Access::Read)]
+                vec![(ResourceView::bytes(buffer, offset..offset.saturating_add(12)), Access::Read)]
             }
             PassKind::Draw(draw) => {
-                let arguments = if let Count::Indirect(view) = &draw.count { Some(view) } else { None };
+                let arguments = if let DrawCount::Indirect(view) = &draw.count { Some(view) } else { None };
                 let indices = draw.indices.iter().map(|(view, _)| view);
                 let read = draw.vertex_buffers.iter().chain(indices).chain(arguments);
                 let attached = draw.targets.iter().flatten().chain(&draw.depth);
@@ -110,17 +110,17 @@ impl Pass {
         }
     }
 
-    pub fn uses(&self) -> Vec<(View, Access)> {
+    pub fn uses(&self) -> Vec<(ResourceView, Access)> {
         self.shader_uses().chain(self.fixed_uses()).collect()
     }
 
-    pub fn writes(&self) -> Vec<Id> {
+    pub fn writes(&self) -> Vec<ResourceId> {
         let written = self.uses().into_iter().filter(|(_, access)| *access == Access::Write);
         written.map(|(view, _)| view.resource).collect()
     }
 }
 
-impl Size {
+impl DispatchSize {
     /// The most groups on one axis that every device allows.
     pub const FOLD: u32 = 65_535;
 
@@ -138,7 +138,7 @@ impl Size {
     }
 }
 
-impl std::fmt::Display for Slot {
+impl std::fmt::Display for BindingSlot {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Name(name) => write!(f, "`{name}`"),

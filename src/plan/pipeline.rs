@@ -6,24 +6,24 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::reflection::{Descriptor, Reflection};
-use super::{Constants, Kernel, Slot, Stage, State, Subgroups, Trace};
+use super::{BindingSlot, Constants, KernelSource, LineTable, PipelineState, Stage, SubgroupRequest};
 
 /// Its layout follows from its stages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pipeline {
+pub struct PipelineSpec {
     /// The modules that are reported on: a compute shader, or stages of one family. There is at least one.
     pub stages: Vec<Module>,
     /// Generated modules, for the stages that those cannot do without.
     pub partners: Vec<Module>,
-    pub subgroups: Subgroups,
-    pub state: State,
+    pub subgroups: SubgroupRequest,
+    pub state: PipelineState,
 }
 
 /// All that a driver is told of a pipeline that runs: each module's hash, entry point and constants, and the rest.
-pub type Identity = (Vec<(String, String, Vec<(u32, Vec<u8>)>)>, Subgroups, State);
+pub type PipelineKey = (Vec<(String, String, Vec<(u32, Vec<u8>)>)>, SubgroupRequest, PipelineState);
 
-impl Pipeline {
-    pub fn identity(&self) -> Identity {
+impl PipelineSpec {
+    pub fn identity(&self) -> PipelineKey {
         let module = |module: &Module| {
             (module.hash(), module.reflection.entry.clone(), module.reflection.specialization.clone())
         };
@@ -47,7 +47,7 @@ impl Pipeline {
     }
 }
 
-impl std::fmt::Display for Pipeline {
+impl std::fmt::Display for PipelineSpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let names =
             indexmap::IndexSet::<_>::from_iter(self.stages.iter().map(|module| module.kernel.to_string()));
@@ -58,7 +58,7 @@ impl std::fmt::Display for Pipeline {
 /// One entry point as SPIR-V, with its constants applied, and how it was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Module {
-    pub kernel: Kernel,
+    pub kernel: KernelSource,
     /// The entry point as the source names it. A compiler may rename it.
     pub entry: String,
     pub words: Vec<u32>,
@@ -79,7 +79,7 @@ pub struct Module {
     /// What was changed or assumed to get it.
     pub notes: Vec<String>,
     /// Where its code comes from, if it was built to tell.
-    pub trace: Option<Trace>,
+    pub trace: Option<LineTable>,
 }
 
 impl Module {
@@ -121,10 +121,10 @@ pub struct Placement {
 }
 
 impl Placement {
-    pub fn answers_to(&self, slot: &Slot) -> bool {
+    pub fn answers_to(&self, slot: &BindingSlot) -> bool {
         match slot {
-            Slot::Name(name) => self.name.as_ref() == Some(name),
-            Slot::Number { set, binding } => self.declared == [*set, *binding],
+            BindingSlot::Name(name) => self.name.as_ref() == Some(name),
+            BindingSlot::Number { set, binding } => self.declared == [*set, *binding],
         }
     }
 

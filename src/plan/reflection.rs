@@ -21,7 +21,7 @@ pub struct Reflection {
     pub shared_bytes: u64,
     /// Sorted by set and binding. Aliased variables give several entries with one binding.
     pub descriptors: Vec<Descriptor>,
-    pub push_constants: Option<Block>,
+    pub push_constants: Option<BlockLayout>,
     /// The id and bytes of each specialization constant that was set.
     pub specialization: Vec<(u32, Vec<u8>)>,
     pub capabilities: Vec<spirv::Capability>,
@@ -37,7 +37,7 @@ pub struct Reflection {
     /// Whether it has instructions or operands that are newer than the grammar which read it.
     pub has_unknown_parts: bool,
     /// The types of cooperative matrix that it declares.
-    pub matrices: Vec<Matrix>,
+    pub matrices: Vec<CooperativeMatrix>,
     /// Its execution modes, without their operands.
     pub modes: Vec<spirv::ExecutionMode>,
     /// The vertices in a patch, as far as a tessellation shader tells.
@@ -52,7 +52,7 @@ pub struct Reflection {
 
 /// The shape of a cooperative matrix.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Matrix {
+pub struct CooperativeMatrix {
     pub rows: u32,
     pub columns: u32,
     pub role: spirv::CooperativeMatrixUse,
@@ -69,7 +69,7 @@ pub struct Varying {
     pub count: u32,
     /// Whether it is the second colour of dual-source blending.
     pub second_source: bool,
-    pub per: Per,
+    pub per: VaryingRate,
 }
 
 /// The type and the number of components at each location.
@@ -87,13 +87,13 @@ pub fn locations(varyings: &[Varying]) -> Locations {
 
 /// What a varying has one value for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Per {
+pub enum VaryingRate {
     Vertex,
     Patch,
     Primitive,
 }
 
-impl Per {
+impl VaryingRate {
     /// Whether a stage declares such an input, or output, as an array over its vertices or primitives.
     pub fn is_arrayed(self, stage: Stage, class: spirv::StorageClass) -> bool {
         let is_input = class == spirv::StorageClass::Input;
@@ -123,19 +123,19 @@ pub struct Descriptor {
     /// A storage buffer or image that is not declared read-only.
     pub writable: bool,
     /// The layout of a buffer.
-    pub block: Option<Block>,
+    pub block: Option<BlockLayout>,
     /// The type of an image or texel buffer.
     pub image: Option<ImageType>,
     /// The index of an input attachment.
     pub attachment: Option<u32>,
     /// The variable's id in the module.
     pub id: u32,
-    pub uses: Uses,
+    pub uses: DescriptorAccess,
 }
 
 /// What an entry point does with a descriptor.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Uses {
+pub struct DescriptorAccess {
     /// Whether it loads texels from a storage image, and whether it stores any.
     pub reads: bool,
     pub writes: bool,
@@ -185,7 +185,7 @@ pub struct ImageType {
 
 /// The layout of a buffer or of push constants.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Block {
+pub struct BlockLayout {
     /// The end of its last member, counting one element of a runtime array.
     pub min_bytes: u64,
     /// Its members as the source has them, with nested structs flattened to `outer.inner`, and arrays of

@@ -1,6 +1,6 @@
 //! What a plan must satisfy before an executor sees it.
 
-use super::{Access, Id, Limits, Pass, PassKind, Plan, Resource, Shape};
+use super::{Access, Limits, Pass, PassKind, Plan, Resource, ResourceId, ResourceShape};
 use crate::files::MIB;
 use crate::{Error, Result};
 
@@ -18,7 +18,7 @@ impl<P: std::fmt::Display> Plan<P> {
             let PassKind::IndirectDispatch { buffer, offset } = pass.kind else { continue };
             let Resource { name, shape, .. } = self.resource(buffer);
             if offset % 4 != 0
-                || !matches!(shape, Shape::Buffer { bytes } if offset.saturating_add(12) <= *bytes)
+                || !matches!(shape, ResourceShape::Buffer { bytes } if offset.saturating_add(12) <= *bytes)
             {
                 return Err(Error::Input(format!(
                     "{kernel}: `{name}` must be a buffer with three words at byte {offset}, to hold the dispatch's size"
@@ -28,14 +28,14 @@ impl<P: std::fmt::Display> Plan<P> {
         for resource in &self.resources {
             let name = &resource.name;
             match resource.shape {
-                Shape::Buffer { bytes } if bytes > limits.storage_bytes => {
+                ResourceShape::Buffer { bytes } if bytes > limits.storage_bytes => {
                     return Err(Error::Input(format!(
                         "buffer `{name}` needs {} MiB, but this device binds at most {} MiB; use a smaller case",
                         bytes.div_ceil(MIB),
                         limits.storage_bytes / MIB
                     )));
                 }
-                Shape::Image(image) if image.size.iter().any(|&side| side > limits.image_size) => {
+                ResourceShape::Image(image) if image.size.iter().any(|&side| side > limits.image_size) => {
                     return Err(Error::Input(format!(
                         "image `{name}` is {}, but this device allows {} on a side; use a smaller case",
                         image.sides(),
@@ -50,7 +50,7 @@ impl<P: std::fmt::Display> Plan<P> {
 }
 
 /// A resource that the device itself uses in a pass, while something else there uses the same part and one of them writes.
-fn clash(pass: &Pass) -> Option<Id> {
+fn clash(pass: &Pass) -> Option<ResourceId> {
     let (fixed, by_shaders) = (pass.fixed_uses(), Vec::from_iter(pass.shader_uses()));
     fixed.iter().enumerate().find_map(|(index, (view, access))| {
         let mut others = fixed[..index].iter().chain(&by_shaders);

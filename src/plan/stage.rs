@@ -39,7 +39,7 @@ pub enum Stage {
 
 /// The stages of a family can share a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
+pub enum StageFamily {
     Compute,
     Graphics,
     RayTracing,
@@ -74,11 +74,11 @@ impl Stage {
         Self::Fragment,
     ];
 
-    pub(crate) fn family(self) -> Family {
+    pub(crate) fn family(self) -> StageFamily {
         match self {
-            Self::Compute => Family::Compute,
-            _ if Self::GRAPHICS.contains(&self) => Family::Graphics,
-            _ => Family::RayTracing,
+            Self::Compute => StageFamily::Compute,
+            _ if Self::GRAPHICS.contains(&self) => StageFamily::Graphics,
+            _ => StageFamily::RayTracing,
         }
     }
 

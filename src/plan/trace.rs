@@ -41,7 +41,7 @@ impl std::fmt::Display for Place {
 /// The key to a module whose every `OpLine` names one made-up file, and has the number of a place for its line.
 /// So a driver need only repeat a number, whatever form the module's own debug information had.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Trace {
+pub struct LineTable {
     /// That file. It differs from module to module, since a driver may merge stages.
     pub name: String,
     /// Line 1 is the first.
@@ -50,7 +50,7 @@ pub struct Trace {
     pub sources: BTreeMap<String, String>,
 }
 
-impl Trace {
+impl LineTable {
     pub fn place(&self, number: u32) -> Option<&Place> {
         self.places.get((number as usize).checked_sub(1)?)
     }

@@ -4,26 +4,28 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Shape};
+use super::{ResourceId, ResourceShape};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct View {
-    pub resource: Id,
+pub struct ResourceView {
+    pub resource: ResourceId,
     /// The bytes of a buffer, or the levels of an image.
     pub span: Range<u64>,
     /// The layers of an image.
     pub layers: Range<u32>,
 }
 
-impl View {
-    pub fn whole(resource: Id, shape: &Shape) -> Self {
+impl ResourceView {
+    pub fn whole(resource: ResourceId, shape: &ResourceShape) -> Self {
         match shape {
-            Shape::Image(image) => Self { resource, span: 0..image.mips.into(), layers: 0..image.layers },
+            ResourceShape::Image(image) => {
+                Self { resource, span: 0..image.mips.into(), layers: 0..image.layers }
+            }
             _ => Self::bytes(resource, 0..shape.bytes()),
         }
     }
 
-    pub fn bytes(resource: Id, span: Range<u64>) -> Self {
+    pub fn bytes(resource: ResourceId, span: Range<u64>) -> Self {
         Self { resource, span, layers: 0..1 }
     }
 

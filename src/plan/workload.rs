@@ -17,10 +17,10 @@ pub trait Workload {
     }
 
     /// The arm's plan. [`Error::Unsupported`] skips the arm with that reason.
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft>;
+    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft>;
 
-    fn standard(&self) -> Standard {
-        Standard::Oracle
+    fn standard(&self) -> CheckBasis {
+        CheckBasis::Oracle
     }
 
     /// The oracle. It must survive any output, poison included. Without a `reference` that its standard
@@ -71,13 +71,13 @@ pub trait Workload {
     fn arguments(&self) -> Vec<String>;
 
     /// What `vkarms run` prints.
-    fn present(&self, _arm: &str, _outputs: &Outputs) -> Result<Presented> {
+    fn present(&self, _arm: &str, _outputs: &Outputs) -> Result<DecodedOutput> {
         Err(Error::Input(format!("`run` cannot print the output of {}", self.suite())))
     }
 
     /// What one run is declared to move or process, for throughput.
-    fn work(&self) -> Work {
-        Work::default()
+    fn work(&self) -> WorkAmount {
+        WorkAmount::default()
     }
 
     /// What the user should know about how the input was read.
@@ -88,7 +88,7 @@ pub trait Workload {
 
 /// What a workload holds outputs against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standard {
+pub enum CheckBasis {
     /// A suite's own computation.
     Oracle,
     /// Contents that the user gave for every output.
@@ -108,13 +108,13 @@ pub struct Reference {
 
 /// What an arm may know when it makes its plan.
 #[derive(Clone, Debug, Default)]
-pub struct Planning {
+pub struct PlanContext {
     pub limits: Limits,
     /// What earlier runs of this arm reported that they needed, by capacity name.
     pub needed: BTreeMap<String, u32>,
 }
 
-impl Planning {
+impl PlanContext {
     pub fn new(device: &Device) -> Self {
         Self { limits: device.limits.clone(), needed: BTreeMap::new() }
     }
@@ -138,7 +138,7 @@ impl Mismatch {
 
 /// An arm's decoded output.
 #[derive(Clone, Debug, Default)]
-pub struct Presented {
+pub struct DecodedOutput {
     /// The fields that `--json` adds.
     pub fields: serde_json::Map<String, serde_json::Value>,
     /// The same for a terminal.
@@ -146,7 +146,7 @@ pub struct Presented {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Work {
+pub struct WorkAmount {
     pub bytes: Option<f64>,
     pub items: Option<f64>,
     pub flops: Option<f64>,

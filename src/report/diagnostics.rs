@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Message, Snippet};
 
 use super::grouped;
-use super::pressure::{NO_LINE, Shader, memory, ranges};
+use super::pressure::{NO_LINE, ShaderPressure, memory, ranges};
 use crate::results::{Document, Line, Place};
 use crate::table::diagnostic::{MARGIN, cut, shown};
 use crate::table::printable;
@@ -19,19 +19,21 @@ const QUOTED: usize = 5;
 pub fn of(document: &Document, screen: Screen) -> String {
     let Document::Explain(record) = document else { return String::new() };
     let renderer = screen.renderer();
-    let render = |shader: Shader| renderer.render(&Diagnostic { shader: &shader, screen }.groups()) + "\n\n";
-    Shader::all(record).map(render).collect()
+    let render = |shader: ShaderPressure| {
+        renderer.render(&HazardDiagnostic { shader: &shader, screen }.groups()) + "\n\n"
+    };
+    ShaderPressure::all(record).map(render).collect()
 }
 
-struct Diagnostic<'a> {
-    shader: &'a Shader<'a>,
+struct HazardDiagnostic<'a> {
+    shader: &'a ShaderPressure<'a>,
     screen: Screen,
 }
 
 /// A place, and what to say of it.
 type Label<'a> = (&'a Place, String);
 
-impl<'a> Diagnostic<'a> {
+impl<'a> HazardDiagnostic<'a> {
     fn groups(&self) -> Vec<Group<'a>> {
         let over = |line: &Line| if self.shader.passes(line) { line.live } else { 0 };
         let limit = self.shader.found.register_limit.unwrap_or(0);
@@ -44,7 +46,7 @@ impl<'a> Diagnostic<'a> {
     }
 
     fn peak(&self) -> Group<'a> {
-        let Shader { peak, .. } = self.shader;
+        let ShaderPressure { peak, .. } = self.shader;
         let level = if self.shader.is_held_back() { Level::WARNING } else { Level::NOTE };
         let title = format!(
             "{} peaks at {}",

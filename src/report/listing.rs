@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::grouped;
-use super::pressure::{Shader, memory, ranges};
+use super::pressure::{ShaderPressure, memory, ranges};
 use crate::results::{Document, Line};
 use crate::table::diagnostic::shown;
-use crate::table::{Cell, Role, Table};
+use crate::table::{Cell, ColumnRole, Table};
 
 /// More lines than this without code, such as the unused part of an include, are cut to some at each end.
 const LONGEST_GAP: usize = 40;
@@ -22,18 +22,18 @@ pub struct Listing {
     /// What is live at the peak, under the sentences on the shader.
     pub held: Table,
     /// That of the peak comes first.
-    pub files: Vec<File>,
+    pub files: Vec<ListingFile>,
     pub machine_code: Option<String>,
 }
 
 #[derive(Serialize)]
-pub struct File {
+pub struct ListingFile {
     pub name: String,
-    rows: Vec<Row>,
+    rows: Vec<ListingRow>,
 }
 
 #[derive(Default, Serialize)]
-struct Row {
+struct ListingRow {
     number: String,
     text: String,
     /// `None` for a line with no code.
@@ -41,13 +41,13 @@ struct Row {
     /// The same in percent of the peak.
     share: u32,
     instructions: u32,
-    mark: Option<Mark>,
+    mark: Option<ListingMark>,
     remark: String,
 }
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Mark {
+enum ListingMark {
     Peak,
     /// It passes the limit of the next step.
     Over,
@@ -55,15 +55,15 @@ enum Mark {
 
 pub fn of(document: &Document) -> Vec<Listing> {
     let Document::Explain(record) = document else { return Vec::new() };
-    Shader::all(record).map(|shader| listing(&shader)).collect()
+    ShaderPressure::all(record).map(|shader| listing(&shader)).collect()
 }
 
-fn listing(shader: &Shader) -> Listing {
+fn listing(shader: &ShaderPressure) -> Listing {
     let (pressure, peak) = (&shader.found.pressure, shader.peak);
     let mut held = Table::over("", &pressure.held);
-    held.column(Role::Name, "made at", |holder| holder.place.to_string());
-    held.column(Role::Answer, ">live at the peak", |holder| Cell::count(Some(holder.registers)));
-    held.column(Role::Answer, "source", |holder| shader.quote(&holder.place));
+    held.column(ColumnRole::Name, "made at", |holder| holder.place.to_string());
+    held.column(ColumnRole::Answer, ">live at the peak", |holder| Cell::count(Some(holder.registers)));
+    held.column(ColumnRole::Answer, "source", |holder| shader.quote(&holder.place));
     let mut held = held.finish();
     let sentence = |remark: String| format!("{}{}.", remark[..1].to_uppercase(), &remark[1..]);
     let over = Some(ranges(&pressure.lines, |line| shader.passes(line))).filter(|ranges| !ranges.is_empty());
@@ -73,7 +73,7 @@ fn listing(shader: &Shader) -> Listing {
 
     let mut files = grouped(&pressure.lines, |&line| line.place.file.as_deref());
     files.sort_by_cached_key(|file, _| (*file != peak.place.file.as_deref(), file.is_none()));
-    let file = |(name, lines): (Option<&str>, Vec<&Line>)| File {
+    let file = |(name, lines): (Option<&str>, Vec<&Line>)| ListingFile {
         name: name.unwrap_or("The driver's own code").into(),
         rows: rows(shader, &lines, name.and_then(|name| shader.files.get(name)).map_or(&[], Vec::as_slice)),
     };
@@ -82,7 +82,7 @@ fn listing(shader: &Shader) -> Listing {
 }
 
 /// The lines of one file that have code, with the text between them.
-fn rows(shader: &Shader, lines: &[&Line], text: &[&str]) -> Vec<Row> {
+fn rows(shader: &ShaderPressure, lines: &[&Line], text: &[&str]) -> Vec<ListingRow> {
     let held =
         HashMap::<_, _>::from_iter(shader.found.pressure.held.iter().map(|it| (&it.place, it.registers)));
     let (mut rows, mut done) = (Vec::new(), 0);
@@ -94,13 +94,13 @@ fn rows(shader: &Shader, lines: &[&Line], text: &[&str]) -> Vec<Row> {
         let holds = held.get(&line.place).map(|registers| format!("holds {registers} at the peak"));
         let remarks =
             [is_peak.then(|| "the peak".into()), holds, Some(memory(line)).filter(|it| !it.is_empty())];
-        rows.push(Row {
+        rows.push(ListingRow {
             number: line.place.line.map(|number| number.to_string()).unwrap_or_default(),
             text: shader.text(&line.place).map_or_else(|| line.place.to_string(), shown),
             live: Some(line.live),
             share: (100 * u64::from(line.live) / u64::from(shader.peak.live.max(1))).min(100) as u32,
             instructions: line.instructions,
-            mark: is_peak.then_some(Mark::Peak).or(shader.passes(line).then_some(Mark::Over)),
+            mark: is_peak.then_some(ListingMark::Peak).or(shader.passes(line).then_some(ListingMark::Over)),
             remark: Vec::from_iter(remarks.into_iter().flatten()).join("; "),
         });
     }
@@ -109,21 +109,26 @@ fn rows(shader: &Shader, lines: &[&Line], text: &[&str]) -> Vec<Row> {
 }
 
 /// The rows for lines that have no code, by their indices.
-fn gap(text: &[&str], start: usize, end: usize) -> Vec<Row> {
-    let plain =
-        |index: usize| Row { number: (index + 1).to_string(), text: shown(text[index]), ..Row::default() };
+fn gap(text: &[&str], start: usize, end: usize) -> Vec<ListingRow> {
+    let plain = |index: usize| ListingRow {
+        number: (index + 1).to_string(),
+        text: shown(text[index]),
+        ..ListingRow::default()
+    };
     let end = end.min(text.len());
     if end.saturating_sub(start) <= LONGEST_GAP {
         return (start..end).map(plain).collect();
     }
-    let cut =
-        Row { text: format!("… {} lines with no code …", end - start - 2 * CONTEXT), ..Row::default() };
+    let cut = ListingRow {
+        text: format!("… {} lines with no code …", end - start - 2 * CONTEXT),
+        ..ListingRow::default()
+    };
     (start..start + CONTEXT).map(plain).chain([cut]).chain((end - CONTEXT..end).map(plain)).collect()
 }
 
-impl File {
+impl ListingFile {
     pub fn to_text(&self) -> String {
-        let line = |row: &Row| {
+        let line = |row: &ListingRow| {
             let bar =
                 if row.mark.is_some() { "#" } else { "=" }.repeat((row.share as usize * BAR).div_ceil(100));
             let [live, instructions] =

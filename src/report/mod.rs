@@ -25,7 +25,7 @@ use indexmap::IndexMap;
 
 use self::outline::Outline;
 use crate::results::Document;
-use crate::saving::{self, Inputs, Kind};
+use crate::saving::{self, Inputs, OutputKind};
 use crate::{Error, Result};
 
 /// Writes one page for these results, by the ending of `path`: self-contained HTML, or Markdown
@@ -59,7 +59,7 @@ pub(crate) fn check(page: &Path, inputs: &Inputs) -> Result<()> {
 }
 
 struct Format {
-    kind: Kind,
+    kind: OutputKind,
     write: fn(&Outline, &Path) -> Result<()>,
 }
 

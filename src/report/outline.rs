@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use super::figures::{self, Gallery};
 use super::listing::{self, Listing};
-use super::plot::Marks;
+use super::plot::PlotMarks;
 use super::{answer, overview, registers, tables, troubles};
 use crate::results::Document;
 use crate::suites::{SUITES, Study};
-use crate::table::{Role, Table, Weight};
+use crate::table::{ColumnRole, Table, Weight};
 
 /// The most rows that a table shows unfolded: among many results, and where it is what was asked for.
 const ROWS_AMONG_MANY: usize = 24;
@@ -46,12 +46,12 @@ pub struct Chapter {
     /// A run's answers open the page.
     pub answers: Vec<String>,
     pub errors: Vec<String>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<OutlineBlock>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Block {
+pub enum OutlineBlock {
     Table {
         table: Table,
         folded: bool,
@@ -72,13 +72,13 @@ pub enum Block {
 impl Outline {
     /// `names` has one name for each document.
     pub fn of(documents: &[Document], names: &[String]) -> Self {
-        let mut taken = Taken::default();
+        let mut taken = NameCounts::default();
         let names: Vec<_> = names.iter().map(|name| taken.number(name, " ")).collect();
         let (rows, plots) = match documents.len() {
             ..=FEW_RESULTS => (ROWS_AS_ANSWER, PLOTS_AS_ANSWER),
             _ => (ROWS_AMONG_MANY, PLOTS_AMONG_MANY),
         };
-        let (mut chapters, mut marks) = (Vec::new(), Marks::default());
+        let (mut chapters, mut marks) = (Vec::new(), PlotMarks::default());
         let plain = |title: &str, blocks| Chapter { title: title.into(), blocks, ..Chapter::default() };
         for study in SUITES.iter().flat_map(|suite| suite.studies).chain([&REGISTERS]) {
             chapters.push(plain(study.title, table_blocks((study.tables)(documents), ROWS_AS_ANSWER)));
@@ -99,7 +99,7 @@ impl Outline {
             );
             let listings = listing::of(document);
             let folded = listings.len() > OPEN_LISTINGS || documents.len() > FEW_RESULTS;
-            blocks.extend(listings.into_iter().map(|listing| Block::Listing { listing, folded }));
+            blocks.extend(listings.into_iter().map(|listing| OutlineBlock::Listing { listing, folded }));
             let (summary, answers, errors) =
                 (overview::summary(document), answer::of(document), troubles::of(document));
             let chapter = Chapter { summary, answers, errors, ..plain(name, blocks) };
@@ -115,11 +115,11 @@ impl Outline {
     }
 
     fn make_names_unique(&mut self) {
-        let (mut anchors, mut files) = (Taken::default(), Taken::default());
+        let (mut anchors, mut files) = (NameCounts::default(), NameCounts::default());
         for chapter in &mut self.chapters {
             chapter.id = anchors.number(&slug(&chapter.title), "--");
             for block in &mut chapter.blocks {
-                let Block::Gallery { gallery, .. } = block else { continue };
+                let OutlineBlock::Gallery { gallery, .. } = block else { continue };
                 gallery
                     .figures
                     .iter_mut()
@@ -129,26 +129,27 @@ impl Outline {
     }
 }
 
-fn table_blocks(tables: Vec<Table>, rows: usize) -> Vec<Block> {
+fn table_blocks(tables: Vec<Table>, rows: usize) -> Vec<OutlineBlock> {
     let block = |table: Table| {
-        let keys =
-            Vec::from_iter((0..table.columns.len()).filter(|&index| table.columns[index].role == Role::Key));
+        let keys = Vec::from_iter(
+            (0..table.columns.len()).filter(|&index| table.columns[index].role == ColumnRole::Key),
+        );
         let folded = table.rows.len() > rows && table.weight != Weight::Main;
-        Block::Table { table, folded, keys: if keys.len() <= PINNED_KEYS { keys } else { Vec::new() } }
+        OutlineBlock::Table { table, folded, keys: if keys.len() <= PINNED_KEYS { keys } else { Vec::new() } }
     };
     tables.iter().map(Table::for_page).map(block).collect()
 }
 
-fn gallery_blocks(galleries: Vec<Gallery>, open: usize) -> Vec<Block> {
+fn gallery_blocks(galleries: Vec<Gallery>, open: usize) -> Vec<OutlineBlock> {
     let galleries = galleries.into_iter().filter(|gallery| !gallery.figures.is_empty());
-    galleries.map(|gallery| Block::Gallery { gallery, open }).collect()
+    galleries.map(|gallery| OutlineBlock::Gallery { gallery, open }).collect()
 }
 
 /// How often each name has been asked for.
 #[derive(Default)]
-struct Taken(HashMap<String, usize>);
+struct NameCounts(HashMap<String, usize>);
 
-impl Taken {
+impl NameCounts {
     /// The name itself the first time, and numbered after that.
     fn number(&mut self, name: &str, separator: &str) -> String {
         let count = self.0.entry(name.into()).or_default();

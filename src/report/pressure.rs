@@ -12,14 +12,14 @@ use crate::words::counted;
 /// Stands for the source of values that have no line.
 pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";
 
-pub struct Shader<'a> {
+pub struct ShaderPressure<'a> {
     pub found: &'a Explained,
     pub peak: &'a Peak,
     /// The lines of each file.
     pub files: HashMap<&'a str, Vec<&'a str>>,
 }
 
-impl<'a> Shader<'a> {
+impl<'a> ShaderPressure<'a> {
     /// Unless its registers are not known by line.
     pub fn new(record: &'a Explanation, found: &'a Explained) -> Option<Self> {
         let lines =

@@ -4,19 +4,19 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::grouped;
-use crate::measure::ties::{Runner, leaders};
+use crate::measure::ties::{RankedArm, leaders};
 use crate::results::{Bench, Case, Measurement};
 
 /// The results of one suite.
-pub struct Suite<'a> {
+pub struct SuiteResults<'a> {
     pub name: &'a str,
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<ArmEntry<'a>>,
     /// The axes that have several values.
     varying: IndexSet<&'a str>,
 }
 
 /// One arm in one case.
-pub struct Entry<'a> {
+pub struct ArmEntry<'a> {
     pub result: &'a Measurement,
     /// The arm without its settings. It names the compiler if the arm had several, and is numbered if it ran twice.
     pub family: String,
@@ -36,16 +36,16 @@ pub fn varying_axes<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> IndexS
 }
 
 /// Every suite with a result or an error.
-pub fn suites(record: &Bench) -> Vec<Suite<'_>> {
+pub fn suites(record: &Bench) -> Vec<SuiteResults<'_>> {
     let mut suites = grouped(&record.results, |&result| result.suite.as_str());
     for arm in record.failed_arms() {
         suites.entry(&arm.suite).or_default();
     }
     let step = record.conditions.timer_step_ns;
-    suites.into_iter().map(|(name, results)| Suite::new(name, &results, step)).collect()
+    suites.into_iter().map(|(name, results)| SuiteResults::new(name, &results, step)).collect()
 }
 
-impl<'a> Suite<'a> {
+impl<'a> SuiteResults<'a> {
     fn new(name: &'a str, results: &[&'a Measurement], timer_step_ns: Option<f64>) -> Self {
         let mut compilers: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
         let mut values: IndexMap<(&str, &str), IndexSet<&Value>> = IndexMap::new();
@@ -58,7 +58,7 @@ impl<'a> Suite<'a> {
         let mut entries = Vec::new();
         for case in results.chunk_by(|a, b| a.case == b.case) {
             let timed = case.iter().filter(|result| result.time.p10_us.is_some());
-            let runners = timed.map(|result| Runner::of(result));
+            let runners = timed.map(|result| RankedArm::of(result));
             let leads = leaders(&Vec::from_iter(runners), timer_step_ns);
             let (baseline_leads, mut leads) = (leads.first() == Some(&true), leads.into_iter());
             let mut copies: IndexMap<_, usize> = IndexMap::new();
@@ -75,13 +75,13 @@ impl<'a> Suite<'a> {
                 let varies = |parameter: &str| values[&(result.name.as_str(), parameter)].len() > 1;
                 let setting = result.params.only(varies).to_string();
                 let leads = result.time.p10_us.is_some() && leads.next() == Some(true);
-                entries.push(Entry { result, family, setting, leads, baseline_leads });
+                entries.push(ArmEntry { result, family, setting, leads, baseline_leads });
             }
         }
         Self { name, entries, varying: varying_axes(results.iter().map(|result| &result.case)) }
     }
 
-    pub fn cases(&self) -> impl Iterator<Item = &[Entry<'a>]> {
+    pub fn cases(&self) -> impl Iterator<Item = &[ArmEntry<'a>]> {
         self.entries.chunk_by(|a, b| a.result.case == b.result.case)
     }
 
@@ -91,7 +91,7 @@ impl<'a> Suite<'a> {
     }
 }
 
-impl Entry<'_> {
+impl ArmEntry<'_> {
     /// Such as `tiled (tile=16)`.
     pub fn label(&self) -> String {
         if self.setting.is_empty() {
@@ -103,6 +103,6 @@ impl Entry<'_> {
 
     /// Its time as a multiple of the baseline's, if it was timed.
     pub fn relative(&self) -> Option<f64> {
-        self.result.time.p10_us.map(|_| Runner::of(self.result).relative())
+        self.result.time.p10_us.map(|_| RankedArm::of(self.result).relative())
     }
 }

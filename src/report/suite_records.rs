@@ -1,10 +1,10 @@
 //! The records of suites' own commands, which each suite presents itself.
 
 use crate::results::{Document, SuiteRecord, not_ours};
-use crate::suites::{self, Presentation, Recording};
+use crate::suites::{self, Presentation, RecordingCommand};
 use crate::{Error, Result};
 
-pub fn recording(record: &SuiteRecord) -> Option<&'static Recording> {
+pub fn recording(record: &SuiteRecord) -> Option<&'static RecordingCommand> {
     suites::recordings().find(|(command, _)| *command == record.command).map(|(_, recording)| recording)
 }
 

@@ -1,7 +1,7 @@
 //! Results without their raw samples, for keeping many of them in a repository. They read as they did with them.
 
 use super::grouped;
-use crate::measure::ties::{Runner, standings};
+use crate::measure::ties::{RankedArm, standings};
 use crate::results::{Bench, Cross, CrossResult, Document, Measurement};
 
 pub fn drop_samples(document: &mut Document) {
@@ -25,7 +25,7 @@ pub fn drop_samples(document: &mut Document) {
 fn of_bench(bench: &mut Bench) {
     let sampled = bench.results.iter_mut().filter(|result| !result.samples_us.is_empty());
     for case in grouped(sampled, |result| (result.suite.clone(), result.case.to_string())).into_values() {
-        let runners: Vec<_> = case.iter().map(|result| Runner::of(result)).collect();
+        let runners: Vec<_> = case.iter().map(|result| RankedArm::of(result)).collect();
         let standings = standings(&runners, bench.conditions.timer_step_ns);
         for (result, standing) in case.into_iter().zip(standings) {
             result.standing = Some(standing);
@@ -38,7 +38,7 @@ fn of_cross(cross: &mut Cross, path: fn(&mut CrossResult) -> Option<&mut Measure
     for case in cross.results.chunk_by_mut(|a, b| a.suite == b.suite && a.case == b.case) {
         let sampled: Vec<_> =
             case.iter_mut().filter_map(path).filter(|path| !path.samples_us.is_empty()).collect();
-        let runners: Vec<_> = sampled.iter().map(|path| Runner::of(path)).collect();
+        let runners: Vec<_> = sampled.iter().map(|path| RankedArm::of(path)).collect();
         let standings = standings(&runners, cross.conditions.timer_step_ns);
         for (path, standing) in sampled.into_iter().zip(standings) {
             path.standing = Some(standing);

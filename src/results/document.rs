@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::{
     Bench, Calibration, Capture, Cross, Envelope, Explanation, Lowering, Peer, Stats, Tune, format_1,
 };
-use crate::saving::Kind;
+use crate::saving::OutputKind;
 use crate::{Error, Result, files};
 
 /// The version of the JSON that this build writes. It reads this and every earlier one.
@@ -17,8 +17,8 @@ pub const FORMAT: u64 = 2;
 const FILE_LIMIT: u64 = 512 * files::MIB;
 
 /// A saved [`Document`], as a kind of output.
-pub(crate) const JSON: Kind =
-    Kind { name: "results from vkarms", recognises: |bytes| is_json_with(bytes, &["command", "date"]) };
+pub(crate) const JSON: OutputKind =
+    OutputKind { name: "results from vkarms", recognises: |bytes| is_json_with(bytes, &["command", "date"]) };
 
 /// Whether a file is a JSON document of ours that has these fields.
 pub(crate) fn is_json_with(bytes: &[u8], fields: &[&str]) -> bool {
@@ -98,14 +98,14 @@ impl Document {
     /// Reads a saved result, of this format or an earlier one.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Header {
+        struct DocumentHeader {
             format: u64,
             command: Option<String>,
         }
         let path = path.as_ref();
         let text = files::read_text(path, FILE_LIMIT)?;
         let refuse = |error| Error::Input(not_ours(error)).about(path.display());
-        let Header { format, command } = serde_json::from_str(&text).map_err(refuse)?;
+        let DocumentHeader { format, command } = serde_json::from_str(&text).map_err(refuse)?;
         if format > FORMAT {
             return Err(Error::Input(format!(
                 "{}: results format {format} is newer than format {FORMAT}, which this vkarms reads; upgrade vkarms",
@@ -177,12 +177,12 @@ impl Document {
 /// Any command's output as one JSON document, headed by the format and the program's version.
 pub(crate) fn to_json(body: &impl Serialize) -> String {
     #[derive(Serialize)]
-    struct Headed<T> {
+    struct VersionedDocument<T> {
         format: u64,
         version: &'static str,
         #[serde(flatten)]
         body: T,
     }
-    let headed = Headed { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
+    let headed = VersionedDocument { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
     serde_json::to_string(&headed).expect("records have only string keys") + "\n"
 }

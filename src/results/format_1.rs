@@ -4,20 +4,20 @@
 
 use serde_json::{Map, Value, json};
 
-type Object = Map<String, Value>;
+type JsonObject = Map<String, Value>;
 
 /// What early results of `bench` called the entry point of a module from Tint.
 const TINT_ENTRY: &str = "dawn_entry_point";
 
 /// A back end, and the place of its device in `devices`.
 #[derive(Clone, Copy)]
-struct Place(Option<(&'static str, usize)>);
+struct BackendDevice(Option<(&'static str, usize)>);
 
-const NATIVE: Place = Place(Some(("vulkan", 0)));
-const DAWN: Place = Place(Some(("dawn", 1)));
-const PEER: Place = Place(None);
+const NATIVE: BackendDevice = BackendDevice(Some(("vulkan", 0)));
+const DAWN: BackendDevice = BackendDevice(Some(("dawn", 1)));
+const PEER: BackendDevice = BackendDevice(None);
 
-pub fn migrate(document: &mut Object) {
+pub fn migrate(document: &mut JsonObject) {
     let command = document.get("command").and_then(Value::as_str).unwrap_or_default().to_owned();
     add_devices(document, &command);
     for list in ["errors", "skipped"] {
@@ -35,15 +35,15 @@ pub fn migrate(document: &mut Object) {
     }
 }
 
-fn items<'a>(owner: &'a mut Object, key: &str) -> impl Iterator<Item = &'a mut Value> {
+fn items<'a>(owner: &'a mut JsonObject, key: &str) -> impl Iterator<Item = &'a mut Value> {
     owner.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
-fn objects<'a>(owner: &'a mut Object, key: &str) -> impl Iterator<Item = &'a mut Object> {
+fn objects<'a>(owner: &'a mut JsonObject, key: &str) -> impl Iterator<Item = &'a mut JsonObject> {
     items(owner, key).filter_map(Value::as_object_mut)
 }
 
-fn add_devices(document: &mut Object, command: &str) {
+fn add_devices(document: &mut JsonObject, command: &str) {
     let mut devices = Vec::new();
     if command == "capture" {
         devices.extend(objects(document, "targets").filter_map(|target| target.get("device").cloned()));
@@ -62,7 +62,7 @@ fn problem(problem: &mut Value) {
     }
 }
 
-fn bench(document: &mut Object) {
+fn bench(document: &mut JsonObject) {
     objects(document, "results").for_each(|result| measurement(result, NATIVE));
     for row in objects(document, "pipelines") {
         if row.get("entry").is_some_and(|entry| entry == TINT_ENTRY) {
@@ -71,7 +71,7 @@ fn bench(document: &mut Object) {
     }
 }
 
-fn cross_result(result: &mut Object) {
+fn cross_result(result: &mut JsonObject) {
     identity(result, NATIVE);
     let shared = copy_of(result, &["suite", "case", "arm", "compiler"]);
     for (path, place) in [("native", NATIVE), ("dawn", DAWN)] {
@@ -82,7 +82,7 @@ fn cross_result(result: &mut Object) {
     }
 }
 
-fn lowered_kernel(kernel: &mut Object) {
+fn lowered_kernel(kernel: &mut JsonObject) {
     let timed_in = kernel.get("timed_in").and_then(Value::as_object).cloned().unwrap_or_default();
     for build in objects(kernel, "builds") {
         if build.get("verified").is_some_and(Value::is_boolean) {
@@ -100,7 +100,7 @@ fn lowered_kernel(kernel: &mut Object) {
     }
 }
 
-fn search(search: &mut Object) {
+fn search(search: &mut JsonObject) {
     for best in objects(search, "best") {
         let name = arm_id(best.get("arm")).shift_remove("name");
         best.insert("name".into(), name.into());
@@ -115,12 +115,12 @@ fn search(search: &mut Object) {
     }
 }
 
-fn copy_of(owner: &Object, keys: &[&str]) -> Object {
+fn copy_of(owner: &JsonObject, keys: &[&str]) -> JsonObject {
     keys.iter().filter_map(|&key| Some((key.to_owned(), owner.get(key)?.clone()))).collect()
 }
 
 /// `verified` said only that no check had failed. The earliest results have no `verdict` beside it.
-fn measurement(fields: &mut Object, place: Place) {
+fn measurement(fields: &mut JsonObject, place: BackendDevice) {
     identity(fields, place);
     let verdict = match fields.shift_remove("verified").and_then(|verified| verified.as_bool()) {
         Some(true) => "verified",
@@ -132,7 +132,7 @@ fn measurement(fields: &mut Object, place: Place) {
     }
 }
 
-fn identity(fields: &mut Object, Place(place): Place) {
+fn identity(fields: &mut JsonObject, BackendDevice(place): BackendDevice) {
     if fields.contains_key("arm") {
         fields.extend(arm_id(fields.get("arm")));
     }
@@ -141,7 +141,7 @@ fn identity(fields: &mut Object, Place(place): Place) {
 }
 
 /// The `arm`, `name` and `params` of an arm such as `tiled:tile=16:unroll=2`. Only a value may hold a colon.
-fn arm_id(arm: Option<&Value>) -> Object {
+fn arm_id(arm: Option<&Value>) -> JsonObject {
     let text = arm.and_then(Value::as_str).unwrap_or_default();
     let mut parts = text.split(':');
     let mut name = parts.next().unwrap_or_default().to_owned();
@@ -153,9 +153,14 @@ fn arm_id(arm: Option<&Value>) -> Object {
             None => *settings.last_mut().map_or(&mut name, |(_, value)| value) += &format!(":{part}"),
         }
     }
-    let params: Object = settings.into_iter().map(|(key, value)| (key.to_owned(), typed(value))).collect();
+    let params: JsonObject =
+        settings.into_iter().map(|(key, value)| (key.to_owned(), typed(value))).collect();
     let arm = arm.cloned().unwrap_or_default();
-    Object::from_iter([("arm".into(), arm), ("name".into(), name.into()), ("params".into(), params.into())])
+    JsonObject::from_iter([
+        ("arm".into(), arm),
+        ("name".into(), name.into()),
+        ("params".into(), params.into()),
+    ])
 }
 
 /// A number or a boolean if JSON spells one just so, and else text.

@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::Inputs;
-use super::staged::Staged;
+use super::staged::StagedFile;
 use crate::{Error, Result, files};
 
 pub const RECEIPT: &str = ".vkarms-receipt";
@@ -19,7 +19,7 @@ const RECEIPT_LIMIT: u64 = 256 * files::MIB;
 const REMEDY: &str = "move it, or name another folder";
 
 /// A folder that need not exist yet.
-pub struct Folder {
+pub struct OutputFolder {
     path: PathBuf,
     /// The digest of each file that was written here, by its name.
     digests: BTreeMap<String, String>,
@@ -27,7 +27,7 @@ pub struct Folder {
     lines: usize,
 }
 
-impl Folder {
+impl OutputFolder {
     pub fn open(path: &Path) -> Result<Self> {
         let mut folder = Self { path: path.into(), digests: BTreeMap::new(), lines: 0 };
         let receipt = path.join(RECEIPT);
@@ -102,7 +102,7 @@ impl Folder {
 
     /// Creates the folder, and fails if no file can be written in it.
     pub fn check_writable(&self) -> Result<()> {
-        Staged::new(&self.path.join(RECEIPT), &[]).map(drop).map_err(|error| match error {
+        StagedFile::new(&self.path.join(RECEIPT), &[]).map(drop).map_err(|error| match error {
             Error::Io { source, .. } => Error::io(&self.path)(source),
             other => other,
         })
@@ -118,11 +118,11 @@ impl Folder {
             if !self.can_take(name, bytes) {
                 return Err(not_ours(&self.path.join(name)));
             }
-            staged.push(Staged::new(&self.path.join(name), bytes)?);
+            staged.push(StagedFile::new(&self.path.join(name), bytes)?);
             digests.insert(name.to_owned(), files::digest(bytes));
         }
         self.add_to_receipt(digests)?;
-        staged.into_iter().try_for_each(Staged::replace)
+        staged.into_iter().try_for_each(StagedFile::replace)
     }
 
     /// Deletes every file of ours but these, which are the ones that the last [`Self::write`] was given.
@@ -145,7 +145,7 @@ impl Folder {
     /// Writes the whole receipt, with one line for each file.
     pub(super) fn write_receipt(&mut self) -> Result<()> {
         let text = format!("{RECEIPT_HEAD}{}", receipt_lines(&self.digests));
-        Staged::new(&self.path.join(RECEIPT), text.as_bytes())?.replace()?;
+        StagedFile::new(&self.path.join(RECEIPT), text.as_bytes())?.replace()?;
         self.lines = self.digests.len();
         Ok(())
     }
@@ -203,7 +203,7 @@ mod tests {
     use super::*;
 
     #[derive(Clone, Debug)]
-    enum Step {
+    enum FolderAction {
         WeWrite(Vec<(String, [u8; 1])>),
         WeReplaceAll(Vec<(String, [u8; 1])>),
         UserWrites(String, u8),
@@ -211,17 +211,17 @@ mod tests {
         Reopen,
     }
 
-    fn step() -> impl Strategy<Value = Step> {
+    fn step() -> impl Strategy<Value = FolderAction> {
         let files = || {
             prop::collection::btree_map("[a-d]", prop::array::uniform1(0..4u8), 1..3)
                 .prop_map(|files| files.into_iter().collect())
         };
         prop_oneof![
-            4 => files().prop_map(Step::WeWrite),
-            1 => files().prop_map(Step::WeReplaceAll),
-            1 => ("[a-d]", 10..14u8).prop_map(|(name, byte)| Step::UserWrites(name, byte)),
-            1 => ("[a-d]", "[x-z]").prop_map(|(from, to)| Step::UserCopies(from, to)),
-            2 => Just(Step::Reopen),
+            4 => files().prop_map(FolderAction::WeWrite),
+            1 => files().prop_map(FolderAction::WeReplaceAll),
+            1 => ("[a-d]", 10..14u8).prop_map(|(name, byte)| FolderAction::UserWrites(name, byte)),
+            1 => ("[a-d]", "[x-z]").prop_map(|(from, to)| FolderAction::UserCopies(from, to)),
+            2 => Just(FolderAction::Reopen),
         ]
     }
 
@@ -232,29 +232,29 @@ mod tests {
         fn the_users_files_stay_and_ours_are_never_in_the_way(steps in prop::collection::vec(step(), 1..40)) {
             let place = tempfile::tempdir().unwrap();
             let path = |name: &str| place.path().join(name);
-            let mut folder = Folder::open(place.path()).unwrap();
+            let mut folder = OutputFolder::open(place.path()).unwrap();
             let mut users = BTreeMap::new();
             for step in steps {
                 match &step {
-                    Step::WeWrite(files) | Step::WeReplaceAll(files) => {
+                    FolderAction::WeWrite(files) | FolderAction::WeReplaceAll(files) => {
                         let is_blocked = files.iter().any(|(name, _)| users.contains_key(name));
                         prop_assert_eq!(folder.write(files).is_err(), is_blocked);
-                        if !is_blocked && matches!(step, Step::WeReplaceAll(_)) {
+                        if !is_blocked && matches!(step, FolderAction::WeReplaceAll(_)) {
                             folder.remove_all_but(files).unwrap();
                             let left = place.path().read_dir().unwrap().count();
                             prop_assert_eq!(left, files.len() + users.len() + 1);
                         }
                     }
-                    Step::UserWrites(name, byte) => {
+                    FolderAction::UserWrites(name, byte) => {
                         std::fs::write(path(name), [*byte]).unwrap();
                         users.insert(name.clone(), vec![*byte]);
                     }
-                    Step::UserCopies(from, to) => {
+                    FolderAction::UserCopies(from, to) => {
                         if std::fs::copy(path(from), path(to)).is_ok() {
                             users.insert(to.clone(), std::fs::read(path(to)).unwrap());
                         }
                     }
-                    Step::Reopen => folder = Folder::open(place.path()).unwrap(),
+                    FolderAction::Reopen => folder = OutputFolder::open(place.path()).unwrap(),
                 }
                 for (name, bytes) in &users {
                     prop_assert_eq!(&std::fs::read(path(name)).unwrap(), bytes);
@@ -272,7 +272,7 @@ mod tests {
         let inside = place.path().join("plots");
         let receipt = format!("{RECEIPT_HEAD}{}  ../notes.txt\n", files::digest("mine"));
         crate::saving::create(&inside.join(RECEIPT), receipt).unwrap();
-        Folder::open(&inside).unwrap().remove_all_but(&[("a", "")]).unwrap();
+        OutputFolder::open(&inside).unwrap().remove_all_but(&[("a", "")]).unwrap();
         assert!(outside.exists());
     }
 }

@@ -21,10 +21,10 @@ mod tree;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub use self::folder::Folder;
-pub use self::named::{Kind, is_stream};
-pub use self::plots::Plots;
-use self::staged::Staged;
+pub use self::folder::OutputFolder;
+pub use self::named::{OutputKind, is_stream};
+pub use self::plots::PlotFolder;
+use self::staged::StagedFile;
 #[cfg(target_os = "linux")]
 pub use self::tree::Replacement;
 use crate::{Error, Result};
@@ -53,7 +53,7 @@ impl Inputs {
 
 /// Writes a file that does not exist yet, and creates its folder.
 pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    Staged::new(path, bytes.as_ref())?.create()
+    StagedFile::new(path, bytes.as_ref())?.create()
 }
 
 /// Writes files of which none exists yet, or else nothing. `example` is a command that names a new folder.
@@ -64,9 +64,9 @@ pub fn create_all(files: &[(PathBuf, impl AsRef<[u8]>)], example: &str) -> Resul
     }
     let mut staged = Vec::new();
     for (path, bytes) in files {
-        staged.push(Staged::new(path, bytes.as_ref())?);
+        staged.push(StagedFile::new(path, bytes.as_ref())?);
     }
-    staged.into_iter().try_for_each(Staged::create)
+    staged.into_iter().try_for_each(StagedFile::create)
 }
 
 /// Gives a finished folder its name. The system refuses that if a file, or a folder with anything in it, has the name.

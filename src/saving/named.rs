@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Inputs;
-use super::staged::Staged;
+use super::staged::StagedFile;
 use crate::{Error, Result, files};
 
 /// No output is larger, so a larger file is not read to see what it is.
@@ -13,14 +13,14 @@ const LINK_LIMIT: usize = 40;
 
 /// A kind of output. Each stands beside the code that makes it.
 #[derive(Clone, Copy)]
-pub struct Kind {
+pub struct OutputKind {
     /// As it follows "does not look like", such as "a patch from vkarms".
     pub name: &'static str,
     /// Whether a file with these bytes is of this kind.
     pub recognises: fn(&[u8]) -> bool,
 }
 
-impl Kind {
+impl OutputKind {
     /// Fails now if [`Self::write`] would fail later, so that a long run is not wasted, or if the path is an input.
     pub fn check(self, path: &Path, inputs: &Inputs) -> Result<()> {
         if is_stream(path) {
@@ -28,7 +28,7 @@ impl Kind {
         }
         inputs.check(path, "name another file")?;
         self.check_contents(path)?;
-        Staged::new(&follow_links(path), &[]).map(drop)
+        StagedFile::new(&follow_links(path), &[]).map(drop)
     }
 
     /// Replaces a file of this kind in one step, so that a failure leaves it whole. Creates its folder.
@@ -37,7 +37,7 @@ impl Kind {
             return std::fs::write(path, bytes).map_err(Error::io(path));
         }
         self.check_contents(path)?;
-        Staged::new(&follow_links(path), bytes.as_ref())?.replace()
+        StagedFile::new(&follow_links(path), bytes.as_ref())?.replace()
     }
 
     /// Deletes a file of this kind.

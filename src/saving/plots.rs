@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::staged::Staged;
+use super::staged::StagedFile;
 use crate::{Error, Result, files};
 
 const CREDIT: &str = "<!-- Drawn by vkarms report.";
 const PLOT_LIMIT: u64 = 64 * files::MIB;
 
 /// A folder of plots, which need not exist yet.
-pub struct Plots {
+pub struct PlotFolder {
     folder: PathBuf,
     written: HashSet<String>,
 }
 
-impl Plots {
+impl PlotFolder {
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.into(), written: HashSet::new() }
     }
@@ -25,7 +25,7 @@ impl Plots {
         let mut names = super::numbered(stem).map(|stem| format!("{stem}.svg"));
         let name = names.find(|name| self.can_take(name, svg)).unwrap_or_default();
         let text = format!("{}\n{svg}", first_line(&name, svg));
-        Staged::new(&self.folder.join(&name), text.as_bytes())?.replace()?;
+        StagedFile::new(&self.folder.join(&name), text.as_bytes())?.replace()?;
         self.written.insert(name.clone());
         Ok(name)
     }

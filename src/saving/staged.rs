@@ -9,12 +9,12 @@ use tempfile::TempPath;
 use crate::{Error, Result};
 
 /// Dropping it removes the temporary file.
-pub struct Staged {
+pub struct StagedFile {
     temporary: TempPath,
     path: PathBuf,
 }
 
-impl Staged {
+impl StagedFile {
     /// Creates the folder of `path` too.
     pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
         let temporary = write_beside(path, bytes).map_err(Error::io(path))?;

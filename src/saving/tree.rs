@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Folder;
+use super::OutputFolder;
 use super::folder::RECEIPT;
 use crate::{Error, Result};
 
@@ -42,7 +42,7 @@ impl Replacement {
     /// Gives the new tree its receipt, and puts it in the old one's place.
     pub fn finish(self) -> Result<()> {
         let new = self.path();
-        let mut folder = Folder::open(&new)?;
+        let mut folder = OutputFolder::open(&new)?;
         for file in files_in(&new)? {
             folder.adopt(&file.to_string_lossy());
         }
@@ -88,7 +88,7 @@ fn check(tree: &Path, written_earlier: WrittenEarlier) -> Result<()> {
     if !metadata.is_dir() {
         return refuse(tree);
     }
-    let folder = Folder::open(tree)?;
+    let folder = OutputFolder::open(tree)?;
     for file in files_in(tree)? {
         let is_ours = if folder.has_receipt() {
             folder.is_ours(&file.to_string_lossy())

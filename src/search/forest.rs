@@ -19,13 +19,13 @@ pub struct Example {
 /// A threshold on one feature, or on the sum or difference of two. Lists of sizes mostly double from value to value,
 /// so those stand for products and ratios, such as a tile's area.
 #[derive(Clone, Copy)]
-struct Cut {
+struct Threshold {
     features: [usize; 2],
     sign: i32,
     threshold: f64,
 }
 
-impl Cut {
+impl Threshold {
     fn value(self, features: &[i32]) -> f64 {
         f64::from(features[self.features[0]] + self.sign * features[self.features[1]])
     }
@@ -35,14 +35,14 @@ impl Cut {
     }
 }
 
-enum Node {
+enum ForestNode {
     Leaf(f64),
-    Fork(Cut, Box<[Node; 2]>),
+    Fork(Threshold, Box<[ForestNode; 2]>),
 }
 
-pub struct Tree(Node);
+pub struct RegressionTree(ForestNode);
 
-impl Tree {
+impl RegressionTree {
     /// There is at least one example.
     pub fn grow(examples: &[Example], random: &mut ChaCha8Rng) -> Self {
         Self(grow(Vec::from_iter(examples), random))
@@ -52,35 +52,35 @@ impl Tree {
         let mut node = &self.0;
         loop {
             match node {
-                Node::Leaf(cost) => return *cost,
-                Node::Fork(cut, sides) => node = &sides[usize::from(!cut.is_below(features))],
+                ForestNode::Leaf(cost) => return *cost,
+                ForestNode::Fork(cut, sides) => node = &sides[usize::from(!cut.is_below(features))],
             }
         }
     }
 }
 
-fn grow(examples: Vec<&Example>, random: &mut ChaCha8Rng) -> Node {
+fn grow(examples: Vec<&Example>, random: &mut ChaCha8Rng) -> ForestNode {
     let total: f64 = examples.iter().map(|example| example.cost).sum();
     let cuts = (0..DRAWS).take_while(|_| examples.len() > 1).filter_map(|_| any_cut(&examples, random));
     let scored = cuts.take(CUTS).map(|cut| (separation(cut, &examples, total), cut));
     let Some((_, cut)) = scored.max_by(|a, b| a.0.total_cmp(&b.0)) else {
-        return Node::Leaf(total / examples.len() as f64);
+        return ForestNode::Leaf(total / examples.len() as f64);
     };
     let (below, above) = examples.into_iter().partition(|example| cut.is_below(&example.features));
-    Node::Fork(cut, Box::new([grow(below, random), grow(above, random)]))
+    ForestNode::Fork(cut, Box::new([grow(below, random), grow(above, random)]))
 }
 
 /// A random cut, unless all the examples lie on one side of any such cut.
-fn any_cut(examples: &[&Example], random: &mut ChaCha8Rng) -> Option<Cut> {
+fn any_cut(examples: &[&Example], random: &mut ChaCha8Rng) -> Option<Threshold> {
     let features = [(); 2].map(|()| random.random_range(0..examples[0].features.len()));
-    let cut = Cut { features, sign: [0, 0, 1, -1][random.random_range(0..4)], threshold: 0.0 };
+    let cut = Threshold { features, sign: [0, 0, 1, -1][random.random_range(0..4)], threshold: 0.0 };
     let values = examples.iter().map(|example| cut.value(&example.features));
     let (least, most) = values.fold((f64::MAX, f64::MIN), |(least, most), x| (least.min(x), most.max(x)));
-    (least < most).then(|| Cut { threshold: random.random_range(least + 0.01..most), ..cut })
+    (least < most).then(|| Threshold { threshold: random.random_range(least + 0.01..most), ..cut })
 }
 
 /// How much of the costs' variance a cut explains, up to a constant.
-fn separation(cut: Cut, examples: &[&Example], total: f64) -> f64 {
+fn separation(cut: Threshold, examples: &[&Example], total: f64) -> f64 {
     let below = examples.iter().filter(|example| cut.is_below(&example.features));
     let (count, sum) = below.fold((0.0, 0.0), |(count, sum), example| (count + 1.0, sum + example.cost));
     sum * sum / count + (total - sum).powi(2) / (examples.len() as f64 - count)

@@ -2,7 +2,7 @@
 
 /// The allowed combinations of some axes. A combination's *levels* are the places of its values in their lists.
 #[derive(Clone, Debug, Default)]
-pub struct Part {
+pub struct Subspace {
     /// For each axis, its number among those of all parts, and how many values it has.
     pub axes: Vec<(usize, u32)>,
     /// Each combination's levels as the digits of one number, in ascending order. The last axis changes fastest.
@@ -11,9 +11,9 @@ pub struct Part {
 
 /// Several parts, such as the arms of a file. A candidate is known by its place among all their combinations.
 #[derive(Clone, Debug, Default)]
-pub struct Grid(pub Vec<Part>);
+pub struct SearchGrid(pub Vec<Subspace>);
 
-impl Part {
+impl Subspace {
     pub fn levels(&self, mut code: u32) -> Vec<u32> {
         let mut levels = vec![0; self.axes.len()];
         for (level, (_, count)) in levels.iter_mut().zip(&self.axes).rev() {
@@ -27,7 +27,7 @@ impl Part {
     }
 }
 
-impl Grid {
+impl SearchGrid {
     pub fn len(&self) -> usize {
         self.start(self.0.len())
     }
@@ -87,8 +87,8 @@ mod tests {
         fn candidates_are_found_again_and_neighbours_differ_on_one_axis(
             allowed in prop::collection::vec(prop::collection::btree_set(0..24u32, 0..24), 1..4),
         ) {
-            let part = |codes| Part { axes: vec![(0, 2), (1, 4), (2, 3)], codes: Vec::from_iter(codes) };
-            let grid = Grid(allowed.into_iter().map(part).collect());
+            let part = |codes| Subspace { axes: vec![(0, 2), (1, 4), (2, 3)], codes: Vec::from_iter(codes) };
+            let grid = SearchGrid(allowed.into_iter().map(part).collect());
             for candidate in 0..grid.len() {
                 let (part, levels) = grid.locate(candidate);
                 prop_assert_eq!(grid.find(part, &levels), Some(candidate));

@@ -6,5 +6,5 @@ mod grid;
 mod replay;
 mod strategy;
 
-pub use self::grid::{Grid, Part};
+pub use self::grid::{SearchGrid, Subspace};
 pub use self::strategy::{Strategy, batch_size};

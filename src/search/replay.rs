@@ -4,19 +4,19 @@ use indexmap::{IndexMap, IndexSet};
 use rand::SeedableRng;
 use rayon::prelude::*;
 
-use super::{Grid, Part, Strategy, batch_size};
+use super::{SearchGrid, Strategy, Subspace, batch_size};
 
 const SEEDS: u64 = 100;
 /// Those of the machine that made the records.
 const CORES: usize = 16;
 
 /// The time of every candidate.
-struct Record {
-    grid: Grid,
+struct RecordedSpace {
+    grid: SearchGrid,
     times: Vec<Option<f64>>,
 }
 
-impl Record {
+impl RecordedSpace {
     /// Reads what `tune -o FILE.csv` wrote. The parameters are the columns between the case's one and `fate`.
     fn read(name: &str) -> Self {
         let path = format!("{}/tests/inputs/tune/{name}.csv", env!("CARGO_MANIFEST_DIR"));
@@ -33,7 +33,7 @@ impl Record {
                 (column, values)
             };
             let axes = Vec::from_iter((2..fate).filter(|&column| !rows[0][column].is_empty()).map(values));
-            let mut part = Part::default();
+            let mut part = Subspace::default();
             part.axes.extend(axes.iter().map(|(column, values)| (*column, values.len() as u32)));
             let coded = |row: &csv::StringRecord| {
                 let levels =
@@ -42,9 +42,9 @@ impl Record {
             };
             let coded = std::collections::BTreeMap::from_iter(rows.iter().map(coded));
             times.extend(coded.values());
-            parts.push(Part { codes: coded.into_keys().collect(), ..part });
+            parts.push(Subspace { codes: coded.into_keys().collect(), ..part });
         }
-        Self { grid: Grid(parts), times }
+        Self { grid: SearchGrid(parts), times }
     }
 
     /// How far the best of these is behind the best of all.
@@ -87,7 +87,7 @@ fn score(name: &str, regret: impl Fn(u64) -> f64 + Send + Sync) -> Score {
 }
 
 fn a_tenth_comes_close_and_beats_chance(name: &str) {
-    let record = Record::read(name);
+    let record = RecordedSpace::read(name);
     let (all, trials) = (record.times.len(), record.times.len() / 10);
     assert!(all >= 2000);
     let ours =
@@ -116,11 +116,11 @@ fn on_a_kernel_that_it_was_not_adjusted_on() {
 #[test]
 fn every_candidate_is_tried_once_though_most_fail() {
     let part =
-        |count: u32| Part { axes: vec![(0, count), (1, 5)], codes: (0..5 * count).step_by(2).collect() };
-    let grid = Grid(vec![Part { axes: Vec::new(), codes: vec![0] }, part(0), part(40)]);
+        |count: u32| Subspace { axes: vec![(0, count), (1, 5)], codes: (0..5 * count).step_by(2).collect() };
+    let grid = SearchGrid(vec![Subspace { axes: Vec::new(), codes: vec![0] }, part(0), part(40)]);
     let times =
         (0..grid.len()).map(|candidate| (candidate % 3 == 0).then_some(1.0 + candidate as f64)).collect();
-    let record = Record { grid, times };
+    let record = RecordedSpace { grid, times };
     let mut tried = record.search(1, usize::MAX);
     assert_eq!(tried, record.search(1, usize::MAX));
     tried.sort_unstable();

@@ -8,8 +8,8 @@ use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::Grid;
-use super::forest::{Example, Tree};
+use super::SearchGrid;
+use super::forest::{Example, RegressionTree};
 
 /// Until this many have a time, or two batches if that is fewer, candidates are drawn at random.
 const BLIND: usize = 16;
@@ -21,7 +21,7 @@ const POOL: usize = 1024;
 const PARENTS: usize = 16;
 
 pub struct Strategy<'g> {
-    grid: &'g Grid,
+    grid: &'g SearchGrid,
     /// The axes that have several values.
     varying: IndexSet<usize>,
     random: ChaCha8Rng,
@@ -36,7 +36,7 @@ pub fn batch_size(tried: usize, allowed: usize, cores: usize) -> usize {
 }
 
 impl<'g> Strategy<'g> {
-    pub fn new(grid: &'g Grid, seed: u64) -> Self {
+    pub fn new(grid: &'g SearchGrid, seed: u64) -> Self {
         let axes = grid.0.iter().flat_map(|part| &part.axes);
         let varying = axes.filter(|(_, count)| *count > 1).map(|(axis, _)| *axis).collect();
         Self { grid, varying, random: ChaCha8Rng::seed_from_u64(seed), seen: BTreeMap::new() }
@@ -80,7 +80,7 @@ impl<'g> Strategy<'g> {
 
     /// It learns the share of the best speed that a candidate loses. So the slow all look alike, and one that failed
     /// is only infinitely slow.
-    fn model(&mut self, ranked: &[(usize, f64)]) -> Vec<Tree> {
+    fn model(&mut self, ranked: &[(usize, f64)]) -> Vec<RegressionTree> {
         let places = Vec::from_iter(0..ranked.len());
         let (fastest, rest) = places.split_at(EXAMPLES.min(places.len()));
         let places = Vec::from_iter(fastest.iter().chain(rest.sample(&mut self.random, EXAMPLES)));
@@ -89,11 +89,11 @@ impl<'g> Strategy<'g> {
             cost: 1.0 - ranked[0].1 / ranked[place].1,
         };
         let examples = Vec::from_iter(places.into_iter().map(example));
-        (0..TREES).map(|_| Tree::grow(&examples, &mut self.random)).collect()
+        (0..TREES).map(|_| RegressionTree::grow(&examples, &mut self.random)).collect()
     }
 
     /// The cost that the trees expect, less their doubt.
-    fn promise(&self, trees: &[Tree], candidate: usize) -> f64 {
+    fn promise(&self, trees: &[RegressionTree], candidate: usize) -> f64 {
         let features = self.features(candidate);
         let costs = Vec::from_iter(trees.iter().map(|tree| tree.predict(&features)));
         let mean = costs.iter().sum::<f64>() / costs.len() as f64;

@@ -28,13 +28,13 @@ fn is_minimum(instruction: &Instruction) -> bool {
 }
 
 /// A module, indexed by id.
-pub struct Survey<'a> {
+pub struct ModuleIndex<'a> {
     module: &'a dr::Module,
     definitions: HashMap<Word, &'a Instruction>,
     names: HashMap<Word, &'a str>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ModuleIndex<'a> {
     pub fn new(module: &'a dr::Module) -> Self {
         let name = |instruction: &'a Instruction| match &instruction.operands[..] {
             [Operand::IdRef(id), Operand::LiteralString(name)] => Some((*id, name.as_str())),

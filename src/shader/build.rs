@@ -2,28 +2,28 @@
 
 use std::path::Path;
 
-use super::compile::{self, AS_WRITTEN, Edit, Expanded, Optimise, Spirv, Text, Wgsl};
-use super::lines::{self, Marks};
-use super::reflect::{self, Parsed, SpecConstant};
-use super::twin::Twins;
-use super::{Built, Compiler, Memo, Purpose, Request, builtin, external, tint};
-use crate::error::Fault;
-use crate::plan::{Constants, Kernel, Language, Module, Placement, Source};
+use super::compile::{self, AS_WRITTEN, Expanded, Optimise, ResolvedSource, SourceEditor, Spirv, Wgsl};
+use super::lines::{self, MarkerPlaces};
+use super::reflect::{self, ParsedModule, SpecConstant};
+use super::twin::TwinFinder;
+use super::{CompileRequest, CompileResult, Compiler, Memo, Purpose, builtin, external, tint};
+use crate::error::ErrorRecord;
+use crate::plan::{Constants, KernelSource, Language, Module, Placement, ShaderFile};
 use crate::{Error, Progress, Result, saving};
 
 const NO_ENTRY: &str = "no entry point was found; if it is an include, give a shader that uses it, and else name one with --entry";
 
 /// Compilers can crash or hang on a user's shader, so commands call this in a worker.
-pub fn build(request: &Request, memo: &mut Memo, progress: &dyn Progress) -> Built {
-    let mut builder = Builder { request, memo, progress, built: Built::default() };
+pub fn build(request: &CompileRequest, memo: &mut Memo, progress: &dyn Progress) -> CompileResult {
+    let mut builder = ModuleBuilder { request, memo, progress, built: CompileResult::default() };
     let done = match &request.kernel {
-        Kernel::Builtin(name) => builder.builtin(name).map(|module| builder.push(None, Ok(module))),
-        Kernel::File(source) => builder.file(source),
+        KernelSource::Builtin(name) => builder.builtin(name).map(|module| builder.push(None, Ok(module))),
+        KernelSource::File(source) => builder.file(source),
     };
     done.unwrap_or_else(|error| builder.push(None, Err(error)));
     let preferred =
         request.kernel.source().filter(|source| source.prefers_stage).and_then(|source| source.stage);
-    let is_preferred = |(_, module): &(_, Result<Module, Fault>)| {
+    let is_preferred = |(_, module): &(_, Result<Module, ErrorRecord>)| {
         module.as_ref().is_ok_and(|module| Some(module.reflection.stage) == preferred)
     };
     if builder.built.entries.iter().any(is_preferred) {
@@ -32,14 +32,14 @@ pub fn build(request: &Request, memo: &mut Memo, progress: &dyn Progress) -> Bui
     builder.built
 }
 
-struct Builder<'a> {
-    request: &'a Request,
+struct ModuleBuilder<'a> {
+    request: &'a CompileRequest,
     memo: &'a mut Memo,
     progress: &'a dyn Progress,
-    built: Built,
+    built: CompileResult,
 }
 
-impl Builder<'_> {
+impl ModuleBuilder<'_> {
     fn push(&mut self, entry: Option<&str>, module: Result<Module>) {
         let named = |module: Module| Module {
             kernel: self.request.kernel.clone(),
@@ -48,11 +48,11 @@ impl Builder<'_> {
             ..module
         };
         let module = module.map(named).and_then(|module| self.traced(module, None));
-        self.built.entries.push((entry.map(Into::into), module.map_err(Fault::from)));
+        self.built.entries.push((entry.map(Into::into), module.map_err(ErrorRecord::from)));
     }
 
     /// The module with a trace, if one is wanted. `marks` are those in its WGSL.
-    fn traced(&self, mut module: Module, marks: Option<&Marks>) -> Result<Module> {
+    fn traced(&self, mut module: Module, marks: Option<&MarkerPlaces>) -> Result<Module> {
         if self.request.wants_lines() && module.trace.is_none() {
             lines::trace(&mut module, marks)?;
         }
@@ -60,13 +60,13 @@ impl Builder<'_> {
     }
 
     fn builtin(&mut self, name: &str) -> Result<Module> {
-        let Request { toolchain, rewritten, .. } = self.request;
+        let CompileRequest { toolchain, rewritten, .. } = self.request;
         if self.request.is_committed() {
             return builtin::module(name);
         } else if toolchain.compiler == Compiler::Shaderc {
             return self.builtin_glsl(name);
         }
-        let (twins, mut manifest) = (Twins::default(), builtin::manifest(name)?);
+        let (twins, mut manifest) = (TwinFinder::default(), builtin::manifest(name)?);
         let (text, marks) = self.expand(|edit| twins.expand(name, &manifest, edit))?;
         // Only in a checkout can a twin be newer than its SPIR-V, and then Tint has to run.
         if (*toolchain, rewritten) == (Compiler::Tint.into(), &None)
@@ -89,8 +89,8 @@ impl Builder<'_> {
     /// Compiles a built-in kernel's GLSL again, since its committed module has no lines.
     fn builtin_glsl(&mut self, name: &str) -> Result<Module> {
         let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-        let kernel = Kernel::File(builtin::unpack(name, folder.path())?);
-        let request = Request { kernel, purpose: self.request.purpose, ..Request::default() };
+        let kernel = KernelSource::File(builtin::unpack(name, folder.path())?);
+        let request = CompileRequest { kernel, purpose: self.request.purpose, ..CompileRequest::default() };
         let mut module = build(&request, self.memo, self.progress).only(&request.kernel)?;
         let in_checkout =
             |file: &str| file.replacen(&*folder.path().to_string_lossy(), builtin::GLSL_FOLDER, 1);
@@ -99,7 +99,10 @@ impl Builder<'_> {
     }
 
     /// The WGSL to compile, and its markers if lines are wanted.
-    fn expand(&self, expand: impl Fn(Edit) -> Result<Expanded>) -> Result<(Expanded, Option<Marks>)> {
+    fn expand(
+        &self,
+        expand: impl Fn(SourceEditor) -> Result<Expanded>,
+    ) -> Result<(Expanded, Option<MarkerPlaces>)> {
         if self.request.wants_lines() {
             return lines::marked(expand).map(|(wgsl, marks)| (wgsl, Some(marks)));
         }
@@ -108,8 +111,8 @@ impl Builder<'_> {
         Ok((wgsl, None))
     }
 
-    fn file(&mut self, source: &Source) -> Result<()> {
-        let Request { preprocess, in_folder, .. } = self.request;
+    fn file(&mut self, source: &ShaderFile) -> Result<()> {
+        let CompileRequest { preprocess, in_folder, .. } = self.request;
         if *in_folder && !external::may_be_shader(source, !preprocess.is_empty()) {
             return Ok(());
         }
@@ -119,7 +122,7 @@ impl Builder<'_> {
         // The output keeps the file's name, which tells its stage, and its folder for includes.
         let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
         let path = folder.path().join(source.path.file_name().unwrap_or_default());
-        let mut stand_in = Source { path: path.clone(), ..source.clone() };
+        let mut stand_in = ShaderFile { path: path.clone(), ..source.clone() };
         stand_in.includes.splice(..0, source.path.parent().map(Into::into));
         let output = external::run_preprocessor(preprocess, &source.path)?;
         if reflect::words(&output).is_ok() {
@@ -133,14 +136,16 @@ impl Builder<'_> {
         for (_, module) in &mut self.built.entries {
             match module {
                 Ok(module) => module.trace.iter_mut().for_each(|trace| trace.rename_files(own)),
-                Err(Fault::Input(why) | Fault::Unsupported(why) | Fault::Environment(why)) => *why = own(why),
+                Err(
+                    ErrorRecord::Input(why) | ErrorRecord::Unsupported(why) | ErrorRecord::Environment(why),
+                ) => *why = own(why),
                 Err(_) => {}
             }
         }
         Ok(())
     }
 
-    fn source(&mut self, mut source: Source) -> Result<()> {
+    fn source(&mut self, mut source: ShaderFile) -> Result<()> {
         if compile::language(&source).is_none() && external::is_spirv(&source.path)? {
             source.language = Some(Language::Spirv);
         }
@@ -164,7 +169,7 @@ impl Builder<'_> {
 
     /// The constants to set in a shader that declares these, and the defaults of the rest.
     fn constants(&mut self, declared: &[SpecConstant]) -> Result<(Constants, Constants)> {
-        let Request { constants: own, shared_constants: shared, .. } = self.request;
+        let CompileRequest { constants: own, shared_constants: shared, .. } = self.request;
         SpecConstant::check_known(own, declared)?;
         let (mut constants, mut defaults) = (Constants::new(), Constants::new());
         for constant in declared {
@@ -189,9 +194,11 @@ impl Builder<'_> {
     }
 
     /// `named` is a build of the same source that has kept its names, if `spirv` has not.
-    fn spirv(&mut self, source: &Source, spirv: &Spirv, named: Option<&Spirv>) -> Result<()> {
-        let (parsed, named) =
-            (Parsed::new(&spirv.words)?, named.map(|named| Parsed::new(&named.words)).transpose()?);
+    fn spirv(&mut self, source: &ShaderFile, spirv: &Spirv, named: Option<&Spirv>) -> Result<()> {
+        let (parsed, named) = (
+            ParsedModule::new(&spirv.words)?,
+            named.map(|named| ParsedModule::new(&named.words)).transpose()?,
+        );
         let named = named.as_ref().unwrap_or(&parsed);
         let (declared, mut by_id) = (named.constants(&Constants::new())?, Constants::new());
         let (constants, default_constants) = self.constants(&declared)?;
@@ -230,11 +237,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn text(&mut self, source: &Source, language: Language) -> Result<()> {
+    fn text(&mut self, source: &ShaderFile, language: Language) -> Result<()> {
         let text = compile::text_of(source)?;
         let is_misnamed = source.language.is_none() && compile::is_hlsl(&text);
         let language = if is_misnamed { Language::Hlsl } else { language };
-        let source = &Source { language: Some(language), ..source.clone() };
+        let source = &ShaderFile { language: Some(language), ..source.clone() };
         let mut entries = compile::entry_points(source, language, &text);
         // With a stage given but no `main` to be seen, the compiler has the last word.
         if let Some(stage) = source.stage.filter(|_| entries.is_empty() && !self.request.in_folder) {
@@ -244,14 +251,14 @@ impl Builder<'_> {
             let stage = stage.map_err(within(&source.path));
             let lines = self.request.wants_lines();
             let done = stage.and_then(|stage| {
-                self.entry(&Text { source, text: &text, language, stage, entry: &entry, lines })
+                self.entry(&ResolvedSource { source, text: &text, language, stage, entry: &entry, lines })
             });
             done.unwrap_or_else(|error| self.push(Some(&entry), Err(error)));
         }
         Ok(())
     }
 
-    fn entry(&mut self, text: &Text) -> Result<()> {
+    fn entry(&mut self, text: &ResolvedSource) -> Result<()> {
         let Some(mut named) = self.memo.text(text, Optimise::No)? else { return Ok(()) };
         let wanted = !named.optimised && matches!(self.request.purpose, Purpose::Driver | Purpose::Lines);
         let optimised = wanted.then(|| self.memo.text(text, Optimise::Yes).ok()).flatten().flatten();
@@ -260,13 +267,13 @@ impl Builder<'_> {
                 .notes
                 .push("shaderc's optimiser failed on it, so the driver was given it unoptimised".into());
         }
-        let source = Source { entry: Some(text.entry.into()), ..text.source.clone() };
+        let source = ShaderFile { entry: Some(text.entry.into()), ..text.source.clone() };
         let (spirv, named) = optimised.as_ref().map_or((&named, None), |optimised| (optimised, Some(&named)));
         self.spirv(&source, spirv, named).map_err(within(&source.path))
     }
 
-    fn wgsl(&mut self, source: &Source) -> Result<()> {
-        let Request { toolchain, constants, .. } = self.request;
+    fn wgsl(&mut self, source: &ShaderFile) -> Result<()> {
+        let CompileRequest { toolchain, constants, .. } = self.request;
         let (text, marks) = self.expand(|edit| compile::expand(source, edit))?;
         let through_tint = toolchain.compiler == Compiler::Tint;
         // Tint has the last word on WGSL that naga cannot read, though only naga can tell of its overrides.

@@ -8,18 +8,18 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::{Compiler, Toolchain, reflect};
-use crate::plan::{Constants, Draft, Kernel, Module, Pipeline, Placement, Plan, Source};
+use crate::plan::{Constants, Draft, KernelSource, Module, PipelineSpec, Placement, Plan, ShaderFile};
 use crate::results::source_of;
 use crate::{Error, Result, saving};
 
 #[derive(rust_embed::Embed)]
 #[folder = "spirv/"]
-struct Spirv;
+struct EmbeddedSpirv;
 
 /// Their GLSL, which is compiled again when its lines are wanted, and copied for users.
 #[derive(rust_embed::Embed)]
 #[folder = "glsl/"]
-pub(super) struct Glsl;
+pub(super) struct EmbeddedGlsl;
 
 /// Where that is in a checkout. Lines name the embedded files by this path too.
 pub const GLSL_FOLDER: &str = "glsl";
@@ -35,7 +35,7 @@ pub struct Manifest {
     /// The compiler's version and options.
     pub options: String,
     /// By kernel name: `suite/file` or `suite/file.variant`.
-    pub kernels: BTreeMap<String, Variant>,
+    pub kernels: BTreeMap<String, ManifestVariant>,
     /// Why WebGPU cannot express the kernel, if it cannot.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_twin: Option<String>,
@@ -49,7 +49,7 @@ impl Manifest {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Variant {
+pub struct ManifestVariant {
     pub defines: Defines,
     pub bindings: Vec<Placement>,
 }
@@ -57,7 +57,7 @@ pub struct Variant {
 /// The name of every built-in kernel, sorted.
 pub fn names() -> Vec<String> {
     let name = |path: &str| Some(path.strip_prefix("shaderc/")?.strip_suffix(".spv")?.to_owned());
-    let mut names: Vec<_> = Spirv::iter().filter_map(|path| name(&path)).collect();
+    let mut names: Vec<_> = EmbeddedSpirv::iter().filter_map(|path| name(&path)).collect();
     names.sort();
     names
 }
@@ -81,7 +81,7 @@ pub fn manifest(kernel: &str) -> Result<Manifest> {
 
 /// One compiler's manifest for a kernel's source file.
 pub fn manifest_of(compiler: Compiler, kernel: &str) -> Option<Manifest> {
-    let file = Spirv::get(&format!("{}/{}.json", Toolchain::from(compiler), source_of(kernel)))?;
+    let file = EmbeddedSpirv::get(&format!("{}/{}.json", Toolchain::from(compiler), source_of(kernel)))?;
     serde_json::from_slice(&file.data).ok()
 }
 
@@ -91,19 +91,21 @@ pub fn module(name: &str) -> Result<Module> {
 }
 
 /// Writes the GLSL of every kernel under `folder`, and gives the source of this one there.
-pub fn unpack(name: &str, folder: &Path) -> Result<Source> {
-    for (path, file) in Glsl::iter().filter_map(|path| Some((folder.join(&*path), Glsl::get(&path)?))) {
+pub fn unpack(name: &str, folder: &Path) -> Result<ShaderFile> {
+    for (path, file) in
+        EmbeddedGlsl::iter().filter_map(|path| Some((folder.join(&*path), EmbeddedGlsl::get(&path)?)))
+    {
         saving::create(&path, file.data)?;
     }
     let defines = manifest(name)?.kernels.remove(name).ok_or_else(|| missing(name))?.defines;
     let path = folder.join(format!("{}.comp", source_of(name)));
-    Ok(Source { path, defines, includes: vec![folder.into()], ..Source::default() })
+    Ok(ShaderFile { path, defines, includes: vec![folder.into()], ..ShaderFile::default() })
 }
 
 /// The plan of a draft that has only built-in kernels, as shaderc compiled them.
 pub fn plan(draft: &Draft) -> Result<Plan> {
     draft.build(|recipe| {
-        Ok(Pipeline {
+        Ok(PipelineSpec {
             partners: Vec::new(),
             stages: vec![module(&recipe.to_string())?],
             subgroups: recipe.subgroups,
@@ -117,11 +119,12 @@ pub fn plan(draft: &Draft) -> Result<Plan> {
 pub fn committed(compiler: Compiler, name: &str, mut manifest: Manifest) -> Result<Module> {
     let toolchain = Toolchain::from(compiler);
     let variant = manifest.kernels.remove(name).ok_or_else(|| missing(name))?;
-    let words =
-        reflect::words(&Spirv::get(&format!("{toolchain}/{name}.spv")).ok_or_else(|| missing(name))?.data)?;
+    let words = reflect::words(
+        &EmbeddedSpirv::get(&format!("{toolchain}/{name}.spv")).ok_or_else(|| missing(name))?.data,
+    )?;
     let reflection = reflect::reflect(&words, None, &Constants::new())?;
     Ok(Module {
-        kernel: Kernel::Builtin(name.into()),
+        kernel: KernelSource::Builtin(name.into()),
         placements: variant.bindings,
         defines: variant.defines,
         relies_on_robustness: compiler == Compiler::Tint,

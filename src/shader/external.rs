@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::{compile, reflect};
 use crate::paths::has_ending;
-use crate::plan::{Language, Source};
+use crate::plan::{Language, ShaderFile};
 use crate::{Error, Result};
 
 const WGSL_STAGES: [&str; 9] =
@@ -50,8 +50,8 @@ pub fn is_spirv(path: &Path) -> Result<bool> {
 }
 
 /// Tells shaders from includes, and from other files that only have a shader's extension.
-pub fn may_be_shader(source: &Source, preprocessed: bool) -> bool {
-    let by_name = compile::language(&Source { path: source.path.clone(), ..Source::default() });
+pub fn may_be_shader(source: &ShaderFile, preprocessed: bool) -> bool {
+    let by_name = compile::language(&ShaderFile { path: source.path.clone(), ..ShaderFile::default() });
     let language = match compile::language(source) {
         Some(Language::Spirv) | None => return by_name.is_some() || is_spirv(&source.path).unwrap_or(true),
         Some(language) => language,

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::builtin::Glsl;
-use crate::node::Embedded;
+use super::builtin::EmbeddedGlsl;
+use crate::node::RunnerFiles;
 use crate::{Error, Result};
 
 /// `SUITE/FILE.comp` or `SUITE/FILE.wgsl`, with each include in its first place. Comments and conditions stay.
@@ -15,7 +15,7 @@ pub fn joined(name: &str) -> Result<String> {
 }
 
 fn read(name: &str) -> Option<String> {
-    let file = if name.ends_with(".wgsl") { Embedded::get(name) } else { Glsl::get(name) };
+    let file = if name.ends_with(".wgsl") { RunnerFiles::get(name) } else { EmbeddedGlsl::get(name) };
     file.map(|file| String::from_utf8_lossy(&file.data).into_owned())
 }
 

@@ -2,22 +2,22 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use super::compile::{Optimise, Spirv, Text, slang};
+use super::compile::{Optimise, ResolvedSource, Spirv, slang};
 use crate::Result;
-use crate::plan::Source;
+use crate::plan::ShaderFile;
 
-type Key = (Option<(String, Optimise)>, bool);
+type MemoKey = (Option<(String, Optimise)>, bool);
 
 #[derive(Default)]
 pub struct Memo {
-    source: Source,
+    source: ShaderFile,
     /// By entry point, and whether it has lines. Slang compiles all of them at once.
-    spirv: HashMap<Key, Spirv>,
+    spirv: HashMap<MemoKey, Spirv>,
 }
 
 impl Memo {
-    /// As [`Text::compile`].
-    pub(super) fn text(&mut self, text: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
+    /// As [`ResolvedSource::compile`].
+    pub(super) fn text(&mut self, text: &ResolvedSource, optimise: Optimise) -> Result<Option<Spirv>> {
         let (known, key) = (self.of(text.source), (Some((text.entry.to_owned(), optimise)), text.lines));
         if !known.contains_key(&key) {
             known.extend(text.compile(optimise)?.map(|spirv| (key.clone(), spirv)));
@@ -25,14 +25,14 @@ impl Memo {
         Ok(known.get(&key).cloned())
     }
 
-    pub(super) fn slang(&mut self, source: &Source, lines: bool) -> Result<Spirv> {
+    pub(super) fn slang(&mut self, source: &ShaderFile, lines: bool) -> Result<Spirv> {
         Ok(match self.of(source).entry((None, lines)) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => place.insert(slang::compile(source, lines)?).clone(),
         })
     }
 
-    fn of(&mut self, source: &Source) -> &mut HashMap<Key, Spirv> {
+    fn of(&mut self, source: &ShaderFile) -> &mut HashMap<MemoKey, Spirv> {
         if self.source != *source {
             *self = Self { source: source.clone(), ..Self::default() };
         }

@@ -24,5 +24,5 @@ pub use self::external::{included_names, left_out, promises_an_entry_point};
 pub use self::join::joined;
 pub use self::memo::Memo;
 pub use self::partner::pipeline;
-pub use self::request::{Built, Compile, Purpose, Request};
+pub use self::request::{Compile, CompileRequest, CompileResult, Purpose};
 pub use self::toolchain::{Compiler, Guards, Toolchain};

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Compiler, Toolchain, compile, reflect};
 use crate::Result;
-use crate::error::Fault;
-use crate::plan::{Constants, Kernel, Language, Module, Recipe};
+use crate::error::ErrorRecord;
+use crate::plan::{Constants, KernelSource, Language, Module, PipelineRecipe};
 
 /// What to compile, and how.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Request {
-    pub kernel: Kernel,
+pub struct CompileRequest {
+    pub kernel: KernelSource,
     /// Constants that the shader must declare.
     pub constants: Constants,
     /// Constants that apply wherever they are declared.
@@ -41,9 +41,9 @@ pub enum Purpose {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Built {
+pub struct CompileResult {
     /// Each entry point, or with no name the whole file if it could not be read that far.
-    pub entries: Vec<(Option<String>, Result<Module, Fault>)>,
+    pub entries: Vec<(Option<String>, Result<Module, ErrorRecord>)>,
     /// The shared constants that the shader declares.
     pub applied: Vec<String>,
 }
@@ -51,14 +51,17 @@ pub struct Built {
 /// Whatever turns requests into modules: this process, or workers.
 pub trait Compile {
     /// The shader's only entry point, or the one that the request names.
-    fn module(&mut self, request: &Request) -> Result<Module>;
+    fn module(&mut self, request: &CompileRequest) -> Result<Module>;
 
     /// The same for many, on every core. Nothing is still compiling when it returns.
-    fn modules(&mut self, requests: IndexSet<Request>) -> HashMap<Request, Result<Module, Fault>>;
+    fn modules(
+        &mut self,
+        requests: IndexSet<CompileRequest>,
+    ) -> HashMap<CompileRequest, Result<Module, ErrorRecord>>;
 }
 
-impl Request {
-    pub fn new(Recipe { kernel, constants, .. }: &Recipe, toolchain: Toolchain) -> Self {
+impl CompileRequest {
+    pub fn new(PipelineRecipe { kernel, constants, .. }: &PipelineRecipe, toolchain: Toolchain) -> Self {
         let toolchain = toolchain.for_kernel(kernel);
         Self { kernel: kernel.clone(), constants: constants.clone(), toolchain, ..Self::default() }
     }
@@ -78,15 +81,15 @@ impl Request {
 
     /// Whether it only reads a committed module, and so runs no compiler.
     pub fn is_committed(&self) -> bool {
-        matches!(self.kernel, Kernel::Builtin(_))
+        matches!(self.kernel, KernelSource::Builtin(_))
             && self.toolchain.compiler == Compiler::Shaderc
             && !(self.wants_lines() && cfg!(feature = "glsl"))
     }
 }
 
-impl Built {
+impl CompileResult {
     /// The module of a kernel that must have one entry point, or have had one named.
-    pub fn only(mut self, kernel: &Kernel) -> Result<Module> {
+    pub fn only(mut self, kernel: &KernelSource) -> Result<Module> {
         let names: Vec<_> =
             self.entries.iter().map(|(name, _)| name.as_deref().unwrap_or_default()).collect();
         let index = reflect::choose_entry(&names, None).map_err(|error| error.about(kernel))?;

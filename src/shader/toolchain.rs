@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Kernel, Language};
+use crate::plan::{KernelSource, Language};
 use crate::results::GUARDS;
 use crate::{Error, Result};
 
@@ -100,8 +100,8 @@ impl Toolchain {
 
     /// What compiles `kernel` when this toolchain is asked for. A user's file can only go through
     /// a compiler that reads its language.
-    pub(crate) fn for_kernel(self, kernel: &Kernel) -> Self {
-        let Kernel::File(source) = kernel else { return self };
+    pub(crate) fn for_kernel(self, kernel: &KernelSource) -> Self {
+        let KernelSource::File(source) = kernel else { return self };
         match (super::compile::language(source), self.compiler) {
             (Some(Language::Wgsl), Compiler::Shaderc) => Compiler::Naga.into(),
             (Some(Language::Wgsl), _) => self,

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::builtin::{self, Manifest};
-use super::compile::{self, AS_WRITTEN, Edit, Expanded};
+use super::compile::{self, AS_WRITTEN, Expanded, SourceEditor};
 use crate::files::digest;
-use crate::node::{DAWN_VERSION, Embedded};
+use crate::node::{DAWN_VERSION, RunnerFiles};
 use crate::paths::tidy;
 use crate::{Error, Result};
 
@@ -14,14 +14,14 @@ pub const FOLDER: &str = "tools/webgpu";
 
 /// Where to find twins: in a folder laid out like [`FOLDER`], and else among the embedded ones.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Twins {
+pub struct TwinFinder {
     pub folder: Option<PathBuf>,
 }
 
-impl Twins {
+impl TwinFinder {
     /// A user's folder. One that replaces no twin is refused, since the embedded ones would run unnoticed.
     pub fn overlay(folder: &Path) -> Result<Self> {
-        if Embedded::iter().any(|name| name.ends_with(".wgsl") && folder.join(&*name).is_file()) {
+        if RunnerFiles::iter().any(|name| name.ends_with(".wgsl") && folder.join(&*name).is_file()) {
             return Ok(Self { folder: Some(folder.into()) });
         }
         Err(Error::Input(format!(
@@ -36,7 +36,7 @@ impl Twins {
     }
 
     /// The same, given the shaderc manifest that declares the kernel, and with each file edited.
-    pub fn expand(&self, kernel: &str, manifest: &Manifest, edit: Edit) -> Result<Expanded> {
+    pub fn expand(&self, kernel: &str, manifest: &Manifest, edit: SourceEditor) -> Result<Expanded> {
         if let Some(reason) = manifest.exemption(kernel) {
             return Err(Error::Unsupported(reason));
         }
@@ -75,7 +75,7 @@ impl Twins {
         {
             return compile::read_source(&path).map(|text| Some((path, text)));
         }
-        let file = Embedded::get(&name.to_string_lossy().replace('\\', "/"));
+        let file = RunnerFiles::get(&name.to_string_lossy().replace('\\', "/"));
         Ok(file.map(|file| (Path::new(FOLDER).join(name), String::from_utf8_lossy(&file.data).into_owned())))
     }
 }
@@ -85,8 +85,8 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::plan::{Kernel, Module};
-    use crate::shader::{Compiler, Request, build};
+    use crate::plan::{KernelSource, Module};
+    use crate::shader::{CompileRequest, Compiler, build};
 
     /// What a plan relies on: the workgroup size, and the names of the bindings.
     fn interface(module: &Module) -> ([u32; 3], BTreeSet<String>) {
@@ -102,7 +102,8 @@ mod tests {
             let glsl = builtin::module(name).unwrap();
             let declared = glsl.placements.iter().filter_map(|placement| placement.name.clone()).collect();
             for compiler in [Compiler::Tint, Compiler::Naga] {
-                let request = Request::new(&Kernel::Builtin(name.clone()).into(), compiler.into());
+                let request =
+                    CompileRequest::new(&KernelSource::Builtin(name.clone()).into(), compiler.into());
                 match build(&request, &mut Default::default(), &())
                     .only(&request.kernel)
                     .map(|twin| interface(&twin))
@@ -123,7 +124,7 @@ mod tests {
     fn a_missing_twin_is_told_from_an_exemption() {
         let mut manifest = Manifest::default();
         let why = |manifest: &Manifest| {
-            Twins::default().expand("new/kernel", manifest, AS_WRITTEN).unwrap_err().to_string()
+            TwinFinder::default().expand("new/kernel", manifest, AS_WRITTEN).unwrap_err().to_string()
         };
         assert_eq!(why(&manifest), "new/kernel has no twin; write tools/webgpu/new/kernel.wgsl");
         manifest.no_twin = Some("it reads a clock".into());

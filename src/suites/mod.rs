@@ -23,10 +23,11 @@ mod shared;
 
 use std::path::PathBuf;
 
-pub(crate) use self::registry::{
-    Action, Command, Flag, Presentation, Recording, Study, Suite, names, parsed, recordings, select,
-};
 pub use self::registry::{Arm, ArmSet, arms};
+pub(crate) use self::registry::{
+    Flag, Presentation, RecordingCommand, Study, Suite, SuiteAction, SuiteCommand, names, parsed, recordings,
+    select,
+};
 use crate::plan::DEFAULT_SEED;
 
 /// Declares each suite's module, and adds its `SUITE` to [`SUITES`] and its `Options` to [`Options`].

@@ -29,7 +29,7 @@ pub struct Suite {
     /// The metrics that count what its oracle lets pass, each with the words that follow its total in a sentence.
     pub allowances: &'static [(&'static str, &'static str)],
     pub studies: &'static [Study],
-    pub commands: &'static [Command],
+    pub commands: &'static [SuiteCommand],
 }
 
 type Workloads = fn(&Options, &Device) -> Result<Vec<Box<dyn Workload>>>;
@@ -64,11 +64,11 @@ pub struct Study {
 }
 
 /// A command that a suite adds to the program.
-pub struct Command {
+pub struct SuiteCommand {
     pub name: &'static str,
     pub about: &'static str,
     pub add_arguments: fn(clap::Command) -> clap::Command,
-    pub action: Action,
+    pub action: SuiteAction,
 }
 
 /// The arguments that a command added with `T::augment_args`.
@@ -76,14 +76,14 @@ pub fn parsed<T: clap::FromArgMatches>(matches: &ArgMatches) -> T {
     T::from_arg_matches(matches).expect("clap has checked them")
 }
 
-pub enum Action {
+pub enum SuiteAction {
     /// It does its work, and returns what to print.
     Print(fn(&ArgMatches) -> Result<String>),
     /// It makes a record, which is printed and saved as any other is.
-    Record(Recording),
+    Record(RecordingCommand),
 }
 
-pub struct Recording {
+pub struct RecordingCommand {
     /// The files that it will read.
     pub inputs: fn(&ArgMatches) -> Vec<PathBuf>,
     pub run: fn(&ArgMatches, &dyn Progress) -> Result<SuiteRecord>,
@@ -151,11 +151,11 @@ pub fn select(name: Option<&str>) -> Result<Vec<&'static Suite>> {
 }
 
 /// Each of the suites' commands that makes a record, with its name.
-pub fn recordings() -> impl Iterator<Item = (&'static str, &'static Recording)> {
+pub fn recordings() -> impl Iterator<Item = (&'static str, &'static RecordingCommand)> {
     let commands = SUITES.iter().flat_map(|suite| suite.commands);
     commands.filter_map(|command| match &command.action {
-        Action::Record(recording) => Some((command.name, recording)),
-        Action::Print(_) => None,
+        SuiteAction::Record(recording) => Some((command.name, recording)),
+        SuiteAction::Print(_) => None,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use textwrap::core::display_width;
 
-use super::{Role, Table, printable};
+use super::{ColumnRole, Table, printable};
 
 /// The spaces between two columns.
 pub const GAP: usize = 2;
@@ -22,19 +22,19 @@ pub struct Fit {
 }
 
 /// The widths that a column can bear, that its cells need, and that its heading needs.
-struct Span {
+struct ColumnWidths {
     least: usize,
     cells: usize,
     heading: usize,
 }
 
-impl Span {
+impl ColumnWidths {
     fn of(table: &Table, index: usize, room: usize) -> Self {
         let column = &table.columns[index];
         let heading = printable(&column.name);
         let cells = table.cells(index).map(|cell| display_width(&printable(&cell.text))).max().unwrap_or(0);
         let bearable = match column.role {
-            Role::Name => WRAPPED.max((room as f64 * NAME_SHARE) as usize),
+            ColumnRole::Name => WRAPPED.max((room as f64 * NAME_SHARE) as usize),
             _ => WRAPPED,
         };
         let words = heading.split(' ').map(display_width).max().unwrap_or(0);
@@ -44,20 +44,20 @@ impl Span {
 
 /// `numbers` is the width of the row numbers, which join several panels.
 pub fn fit(table: &Table, room: usize, numbers: usize, everything: bool) -> Fit {
-    let spans = Vec::from_iter((0..table.columns.len()).map(|index| Span::of(table, index, room)));
+    let spans = Vec::from_iter((0..table.columns.len()).map(|index| ColumnWidths::of(table, index, room)));
     let needed = |columns: &[usize]| {
         columns.iter().map(|&index| spans[index].least + GAP).sum::<usize>().saturating_sub(GAP)
     };
     let (mut shown, optional): (Vec<_>, Vec<_>) =
-        (0..spans.len()).partition(|&index| everything || table.columns[index].role <= Role::Key);
+        (0..spans.len()).partition(|&index| everything || table.columns[index].role <= ColumnRole::Key);
     let mut left_out = Vec::new();
     if needed(&shown) <= room {
-        let names = spans.iter().zip(&table.columns).filter(|(_, column)| column.role == Role::Name);
+        let names = spans.iter().zip(&table.columns).filter(|(_, column)| column.role == ColumnRole::Name);
         let widest = (room as f64 * NAME_SHARE_BEFORE_DETAILS) as usize;
         let reserved: usize = names.map(|(span, _)| span.cells.min(widest).saturating_sub(span.least)).sum();
         for index in optional {
             let fits = needed(&shown) + reserved + GAP + spans[index].least <= room;
-            let is_wanted = fits && table.columns[index].role == Role::Detail;
+            let is_wanted = fits && table.columns[index].role == ColumnRole::Detail;
             if is_wanted { &mut shown } else { &mut left_out }.push(index);
         }
         shown.sort_unstable();
@@ -77,10 +77,10 @@ pub fn fit(table: &Table, room: usize, numbers: usize, everything: bool) -> Fit 
 }
 
 /// Gives each column its least, then the spare room to those whose cells would wrap, and then to the headings.
-fn share_out(columns: &[usize], spans: &[Span], room: usize) -> Panel {
+fn share_out(columns: &[usize], spans: &[ColumnWidths], room: usize) -> Panel {
     let mut panel = Vec::from_iter(columns.iter().map(|&index| (index, spans[index].least)));
     let mut spare = (room + GAP).saturating_sub(panel.iter().map(|(_, width)| width + GAP).sum());
-    for wish in [|span: &Span| span.cells, |span: &Span| span.heading] {
+    for wish in [|span: &ColumnWidths| span.cells, |span: &ColumnWidths| span.heading] {
         for (index, width) in &mut panel {
             let more = wish(&spans[*index]).saturating_sub(*width).min(spare);
             (*width, spare) = (*width + more, spare - more);

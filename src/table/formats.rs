@@ -1,6 +1,6 @@
 //! A table as Markdown and as CSV, and how text stays text in each format.
 
-use super::{Cell, Column, Diagnostic, Failure, Table};
+use super::{Cell, Column, Diagnostic, FailedArm, Table};
 use crate::table::terminal::Screen;
 
 /// Indented, so that nothing in a shader's line can end it.
@@ -30,7 +30,7 @@ impl Table {
             );
             blocks.push(frame(lines.join("\n")));
         }
-        for Failure { text, diagnostics, command } in &self.failures {
+        for FailedArm { text, diagnostics, command } in &self.failures {
             blocks.extend(text.lines().map(markdown));
             blocks.extend(diagnostics.iter().map(code_block));
             blocks.extend(command.iter().map(|command| format!("Reproduce it with: {}", markdown(command))));

@@ -23,7 +23,7 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
     /// The rows that start a new group, such as the next case.
     pub breaks: Vec<usize>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<FailedArm>,
     /// Findings in shaders that are no failure.
     pub diagnostics: Vec<Diagnostic>,
     /// Text to paste into a shell or a build, each with what it is.
@@ -50,7 +50,7 @@ pub enum Weight {
 pub struct Column {
     pub name: String,
     pub numeric: bool,
-    pub role: Role,
+    pub role: ColumnRole,
     /// The unit of its values, if a larger one may take its place.
     pub unit: Option<Unit>,
 }
@@ -58,7 +58,7 @@ pub struct Column {
 /// What a column is to its table, which decides where it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum ColumnRole {
     /// The first column, which stays in view.
     Name,
     /// What the reader came for.
@@ -73,7 +73,7 @@ pub enum Role {
 
 /// A wrong arm.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Failure {
+pub struct FailedArm {
     pub text: String,
     /// The lines that it comes from.
     pub diagnostics: Vec<Diagnostic>,
@@ -83,7 +83,7 @@ pub struct Failure {
 
 impl Column {
     /// A name that starts with `>` is that of a column of numbers, which is aligned to the right.
-    fn new(role: Role, name: &str) -> Self {
+    fn new(role: ColumnRole, name: &str) -> Self {
         let bare = name.strip_prefix('>');
         Self { name: bare.unwrap_or(name).into(), numeric: bare.is_some(), role, unit: None }
     }
@@ -92,15 +92,15 @@ impl Column {
 impl Table {
     /// A table to be filled row by row. Its first column is the name, and the others are answers.
     pub fn new(title: impl Into<String>, columns: &[impl AsRef<str>]) -> Self {
-        let roles = [Role::Name].into_iter().chain(std::iter::repeat(Role::Answer));
+        let roles = [ColumnRole::Name].into_iter().chain(std::iter::repeat(ColumnRole::Answer));
         let columns = roles.zip(columns).map(|(role, name)| Column::new(role, name.as_ref())).collect();
         Self { title: title.into(), columns, ..Self::default() }
     }
 
     /// A table with a row for each of `items`, to be filled column by column.
-    pub fn over<T>(title: impl Into<String>, items: &[T]) -> Builder<'_, T> {
+    pub fn over<T>(title: impl Into<String>, items: &[T]) -> TableBuilder<'_, T> {
         let rows = vec![Vec::new(); items.len()];
-        Builder { items, table: Self { title: title.into(), rows, ..Self::default() } }
+        TableBuilder { items, table: Self { title: title.into(), rows, ..Self::default() } }
     }
 
     /// Removes the columns that have nothing in any row, except those named in `keep`.
@@ -114,7 +114,7 @@ impl Table {
 
     /// As a person reads it: in units that suit its figures, and with no empty column. What every row shares in
     /// the columns of these roles is said once above it.
-    pub fn for_reading(&self, said_once: &[Role]) -> Self {
+    pub fn for_reading(&self, said_once: &[ColumnRole]) -> Self {
         let mut table = self.clone();
         table.drop_empty_columns(&[]);
         units::rescale(&mut table);
@@ -132,7 +132,7 @@ impl Table {
 
     /// As a page shows it: with the answers beside the name, and the fine print among the notes.
     pub fn for_page(&self) -> Self {
-        let mut table = self.for_reading(&[Role::Key]);
+        let mut table = self.for_reading(&[ColumnRole::Key]);
         let mut order = Vec::from_iter(0..table.columns.len());
         order.sort_by_key(|&index| table.columns[index].role);
         table.select(&order);
@@ -153,28 +153,34 @@ impl Table {
     }
 }
 
-pub struct Builder<'a, T> {
+pub struct TableBuilder<'a, T> {
     items: &'a [T],
     table: Table,
 }
 
-impl<'a, T> Builder<'a, T> {
+impl<'a, T> TableBuilder<'a, T> {
     pub fn items(&self) -> &'a [T] {
         self.items
     }
 
-    pub fn column<C: Into<Cell>>(&mut self, role: Role, name: &str, cell: impl Fn(&'a T) -> C) {
+    pub fn column<C: Into<Cell>>(&mut self, role: ColumnRole, name: &str, cell: impl Fn(&'a T) -> C) {
         self.push(Column::new(role, name), self.items.iter().map(|item| cell(item).into()));
     }
 
     /// A column of measurements in `unit`.
-    pub fn measure(&mut self, role: Role, name: &str, unit: Unit, value: impl Fn(&'a T) -> Option<f64>) {
+    pub fn measure(
+        &mut self,
+        role: ColumnRole,
+        name: &str,
+        unit: Unit,
+        value: impl Fn(&'a T) -> Option<f64>,
+    ) {
         let column = Column { name: name.into(), numeric: true, role, unit: Some(unit) };
         self.push(column, self.items.iter().map(value).map(Cell::figure));
     }
 
     /// A column for one parameter, which holds numbers if every value is one.
-    pub fn parameter(&mut self, role: Role, name: &str, value: impl Fn(&'a T) -> Option<String>) {
+    pub fn parameter(&mut self, role: ColumnRole, name: &str, value: impl Fn(&'a T) -> Option<String>) {
         let cells =
             Vec::from_iter(self.items.iter().map(|item| value(item).map(Cell::parsed).unwrap_or_default()));
         let numeric = cells.iter().all(|cell| cell.value.is_some() || cell.text.is_empty());

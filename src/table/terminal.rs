@@ -5,7 +5,7 @@ use textwrap::core::{Word, display_width};
 use textwrap::{WordSeparator, WordSplitter};
 
 use super::fit::{GAP, Panel, fit};
-use super::{Cell, Diagnostic, Failure, Role, Table, Tone, Weight, printable};
+use super::{Cell, ColumnRole, Diagnostic, FailedArm, Table, Tone, Weight, printable};
 use crate::files::quote;
 
 /// A terminal narrower than this is taken to be this wide.
@@ -70,8 +70,8 @@ impl Screen {
         // In a single row, every detail is shared.
         let said_once: &[_] = match table.rows.len() {
             _ if self.wide => &[],
-            1 => &[Role::Key],
-            _ => &[Role::Key, Role::Detail],
+            1 => &[ColumnRole::Key],
+            _ => &[ColumnRole::Key, ColumnRole::Detail],
         };
         let table = table.for_reading(said_once);
         let mut above = self.emphasis(&printable(&table.title));
@@ -140,7 +140,7 @@ impl Screen {
         text
     }
 
-    fn failure(self, Failure { text, diagnostics, command }: &Failure) -> String {
+    fn failure(self, FailedArm { text, diagnostics, command }: &FailedArm) -> String {
         let command = command.iter().map(|command| self.command("Reproduce it with: ", command));
         let opening = self.styled(text, AnsiColor::Red.on_default());
         let end = if diagnostics.is_empty() { "" } else { "\n" };
@@ -204,7 +204,8 @@ mod tests {
 
     use super::*;
 
-    const ROLES: [Role; 4] = [Role::Answer, Role::Key, Role::Detail, Role::Extra];
+    const ROLES: [ColumnRole; 4] =
+        [ColumnRole::Answer, ColumnRole::Key, ColumnRole::Detail, ColumnRole::Extra];
 
     fn screen(columns: usize) -> Screen {
         Screen { columns: Some(columns), ..Screen::default() }
@@ -213,13 +214,13 @@ mod tests {
     #[test]
     fn shared_values_stand_above_and_details_give_way() {
         let mut table = Table::over("job", &[1u32, 22]);
-        table.column(Role::Name, "arm", |_| "tree");
-        table.column(Role::Answer, ">time", |&size| Cell::count(Some(size)));
-        table.column(Role::Key, "tile", |_| "16");
-        table.column(Role::Detail, "nothing", |_| "");
-        table.column(Role::Detail, "first", |size| format!("{size:x>20}"));
-        table.column(Role::Detail, "second", |size| format!("{size:y>20}"));
-        table.column(Role::Extra, "mean", |size| size.to_string());
+        table.column(ColumnRole::Name, "arm", |_| "tree");
+        table.column(ColumnRole::Answer, ">time", |&size| Cell::count(Some(size)));
+        table.column(ColumnRole::Key, "tile", |_| "16");
+        table.column(ColumnRole::Detail, "nothing", |_| "");
+        table.column(ColumnRole::Detail, "first", |size| format!("{size:x>20}"));
+        table.column(ColumnRole::Detail, "second", |size| format!("{size:y>20}"));
+        table.column(ColumnRole::Extra, "mean", |size| size.to_string());
         let table = [table.finish()];
         let expected = "job\nEvery row has tile=16.\narm   time  first\ntree     1  xxxxxxxxxxxxxxxxxxx1\n\
                         tree    22  xxxxxxxxxxxxxxxxxx22\n\n--wide adds second, mean.\n";
@@ -239,8 +240,8 @@ mod tests {
         ) {
             let (mut table, mut letters) = (Table::over("", &[0, 1]), 0);
             for (index, (role, name, cells)) in columns.iter().enumerate() {
-                let role = if index == 0 { Role::Name } else { ROLES[*role] };
-                let cells = cells.clone().map(|cell| if role <= Role::Key { cell } else { cell.to_lowercase() });
+                let role = if index == 0 { ColumnRole::Name } else { ROLES[*role] };
+                let cells = cells.clone().map(|cell| if role <= ColumnRole::Key { cell } else { cell.to_lowercase() });
                 prop_assume!(cells[0] != cells[1]);
                 letters += cells.concat().matches(char::is_uppercase).count();
                 table.column(role, name, |&row| cells[row].clone());

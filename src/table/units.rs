@@ -64,7 +64,7 @@ pub(super) fn rescale(table: &mut Table) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::Role;
+    use crate::table::ColumnRole;
 
     #[test]
     fn figures_keep_three_digits() {
@@ -77,8 +77,8 @@ mod tests {
     #[test]
     fn readers_get_units_that_suit_and_spreadsheets_always_the_same() {
         let mut table = Table::over("", &[2500.0, 41_000.0]);
-        table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |&time| Some(time));
-        table.measure(Role::Answer, "GFLOP/s", Unit::GigaflopsPerSecond, |&time| Some(1e8 / time));
+        table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |&time| Some(time));
+        table.measure(ColumnRole::Answer, "GFLOP/s", Unit::GigaflopsPerSecond, |&time| Some(1e8 / time));
         let table = table.finish();
         let page = table.for_page().to_markdown();
         assert!(page.starts_with("| p10 ms | TFLOP/s |") && page.contains("| 2.50 | 40.0 |"), "{page}");

@@ -9,17 +9,17 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use crate::data::{Oracle, Values};
+use crate::data::{OutputOracle, TypedValues};
 use crate::{Error, Result};
 
 /// A value whose form depends on its key: most take a number, an expression or a list of them.
-pub type Value = Spanned<toml::Value>;
-pub type Name = Spanned<String>;
-pub type Named<T> = IndexMap<Name, T>;
+pub type SpannedValue = Spanned<toml::Value>;
+pub type SpannedName = Spanned<String>;
+pub type NamedEntries<T> = IndexMap<SpannedName, T>;
 
-pub struct File<S> {
+pub struct TomlFile<S> {
     pub path: PathBuf,
-    text: Text,
+    text: FileText,
     pub schema: S,
     pub attached: Attachments,
 }
@@ -29,13 +29,13 @@ pub struct File<S> {
 pub struct Attachments {
     /// By the path that stands for each in the file.
     pub shaders: HashMap<PathBuf, String>,
-    pub arrays: HashMap<PathBuf, Values>,
+    pub arrays: HashMap<PathBuf, TypedValues>,
     /// By the name of the output that each one checks.
-    pub oracles: HashMap<String, Oracle>,
+    pub oracles: HashMap<String, OutputOracle>,
 }
 
 /// A file's text, for quoting in errors.
-struct Text {
+struct FileText {
     /// What errors call the file.
     title: String,
     body: String,
@@ -43,18 +43,18 @@ struct Text {
     has_line_numbers: bool,
 }
 
-impl<S: DeserializeOwned> File<S> {
+impl<S: DeserializeOwned> TomlFile<S> {
     pub fn parse(path: &Path, body: String) -> Result<Self> {
-        Self::from_text(path, Text { title: path.display().to_string(), body, has_line_numbers: true })
+        Self::from_text(path, FileText { title: path.display().to_string(), body, has_line_numbers: true })
     }
 
     /// Parses text that was written from an experiment. Its paths are taken as beside `path`.
     pub fn generated(path: &Path, body: String, attached: Attachments) -> Result<Self> {
-        let text = Text { title: path.display().to_string(), body, has_line_numbers: false };
+        let text = FileText { title: path.display().to_string(), body, has_line_numbers: false };
         Ok(Self { attached, ..Self::from_text(path, text)? })
     }
 
-    fn from_text(path: &Path, text: Text) -> Result<Self> {
+    fn from_text(path: &Path, text: FileText) -> Result<Self> {
         let schema = toml::from_str(&text.body).map_err(|error| {
             // The parser's errors have no kinds, so its wording is all that there is to improve on.
             let problem = match error.message() {
@@ -70,7 +70,7 @@ impl<S: DeserializeOwned> File<S> {
     }
 }
 
-impl<S> File<S> {
+impl<S> TomlFile<S> {
     /// An error that names and shows the line of `place`.
     pub fn error<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
         firm(self.misfit(place, problem))
@@ -96,7 +96,7 @@ pub fn beside(file: &Path, path: &str) -> PathBuf {
     file.with_file_name("").join(path.replace('\\', "/"))
 }
 
-impl Text {
+impl FileText {
     fn misfit(&self, span: Range<usize>, problem: impl Display) -> Error {
         let lines_before = self.body.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
         let line = self.body.lines().nth(lines_before).unwrap_or_default().trim();
@@ -114,12 +114,12 @@ pub fn firm(error: Error) -> Error {
 }
 
 /// A part of a value, which errors blame on the line of the whole.
-pub fn part_of<T>(whole: &Spanned<T>, part: impl Into<toml::Value>) -> Value {
+pub fn part_of<T>(whole: &Spanned<T>, part: impl Into<toml::Value>) -> SpannedValue {
     Spanned::new(whole.span(), part.into())
 }
 
 /// The items of a list, or else the value alone.
-pub fn items(value: &Value) -> Vec<Value> {
+pub fn items(value: &SpannedValue) -> Vec<SpannedValue> {
     let items = value.get_ref().as_array().map_or(std::slice::from_ref(value.get_ref()), Vec::as_slice);
     items.iter().map(|item| part_of(value, item.clone())).collect()
 }

@@ -14,7 +14,7 @@ use crate::suggestion::suggest;
 const LENGTH_LIMIT: usize = 500;
 
 /// One value for each parameter.
-pub type Point = IndexMap<String, toml::Value>;
+pub type ParameterValues = IndexMap<String, toml::Value>;
 
 static ARITHMETIC: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::empty();
@@ -35,7 +35,7 @@ pub struct Formula {
 }
 
 /// What a formula comes to.
-pub enum Answer {
+pub enum FormulaValue {
     Number(Number),
     Truth(bool),
     Word(String),
@@ -63,13 +63,13 @@ impl Formula {
     }
 
     /// Whether it takes a member of anything but a table, as the text `colour.rgb` does, and so is none after all.
-    pub fn is_foreign(&self, point: &Point) -> bool {
+    pub fn is_foreign(&self, point: &ParameterValues) -> bool {
         let mut owners = self.variables.iter().filter_map(|variable| Some(variable.split_once('.')?.0));
         owners.any(|owner| !point.get(owner).is_some_and(toml::Value::is_table))
     }
 
     /// Says what is wrong with the first variable that `point` lacks.
-    pub fn check_names(&self, point: &Point) -> Result<(), String> {
+    pub fn check_names(&self, point: &ParameterValues) -> Result<(), String> {
         let Some(variable) = self.variables.iter().find(|variable| lookup(point, variable).is_none()) else {
             return Ok(());
         };
@@ -85,7 +85,7 @@ impl Formula {
         })
     }
 
-    pub fn evaluate(&self, point: &Point) -> Result<Answer, String> {
+    pub fn evaluate(&self, point: &ParameterValues) -> Result<FormulaValue, String> {
         self.check_names(point)?;
         let context = minijinja::Value::from_pairs(self.names().map(|name| (name, operand(&point[name]))));
         let text = &self.text;
@@ -94,35 +94,35 @@ impl Formula {
             self.misuse(point).unwrap_or_else(|| format!("cannot work out \"{text}\": {why}; correct it"))
         })?;
         let answer = match value.kind() {
-            ValueKind::Bool => Some(Answer::Truth(value.is_true())),
-            ValueKind::String => Some(Answer::Word(value.to_string())),
+            ValueKind::Bool => Some(FormulaValue::Truth(value.is_true())),
+            ValueKind::String => Some(FormulaValue::Word(value.to_string())),
             _ if value.is_integer() => {
-                i128::try_from(value.clone()).ok().map(Number::Whole).map(Answer::Number)
+                i128::try_from(value.clone()).ok().map(Number::Whole).map(FormulaValue::Number)
             }
             _ => f64::try_from(value.clone())
                 .ok()
                 .filter(|real| real.is_finite())
-                .map(|real| Answer::Number(real.into())),
+                .map(|real| FormulaValue::Number(real.into())),
         };
         answer.ok_or_else(|| self.no_number(point, &value.to_string()))
     }
 
     /// True is 1.
-    pub fn number(&self, point: &Point) -> Result<Number, String> {
+    pub fn number(&self, point: &ParameterValues) -> Result<Number, String> {
         match self.evaluate(point)? {
-            Answer::Number(number) => Ok(number),
-            Answer::Truth(truth) => Ok(Number::Whole(truth.into())),
-            Answer::Word(word) => Err(self.no_number(point, &word)),
+            FormulaValue::Number(number) => Ok(number),
+            FormulaValue::Truth(truth) => Ok(Number::Whole(truth.into())),
+            FormulaValue::Word(word) => Err(self.no_number(point, &word)),
         }
     }
 
-    fn no_number(&self, point: &Point, result: &str) -> String {
+    fn no_number(&self, point: &ParameterValues, result: &str) -> String {
         self.misuse(point)
             .unwrap_or_else(|| format!("\"{}\" comes to `{result:.60}`; make it a finite number", self.text))
     }
 
     /// Names a variable that is no number, as the likely cause of a failure.
-    fn misuse(&self, point: &Point) -> Option<String> {
+    fn misuse(&self, point: &ParameterValues) -> Option<String> {
         self.variables.iter().find_map(|name| match lookup(point, name)? {
             word @ toml::Value::String(_) => Some(format!(
                 "parameter `{name}` is the word {word}; give it a number, or under [params] make it one expression of other parameters, such as \"1 * n\""
@@ -133,13 +133,13 @@ impl Formula {
     }
 }
 
-impl From<Answer> for toml::Value {
-    fn from(answer: Answer) -> Self {
+impl From<FormulaValue> for toml::Value {
+    fn from(answer: FormulaValue) -> Self {
         match answer {
-            Answer::Truth(truth) => truth.into(),
-            Answer::Word(word) => word.into(),
+            FormulaValue::Truth(truth) => truth.into(),
+            FormulaValue::Word(word) => word.into(),
             // TOML's integers end at 63 bits, so a greater one stays text.
-            Answer::Number(number) => match number.whole() {
+            FormulaValue::Number(number) => match number.whole() {
                 Some(whole) => i64::try_from(whole).map_or_else(|_| whole.to_string().into(), Into::into),
                 None => number.real().into(),
             },
@@ -152,7 +152,7 @@ fn root(variable: &str) -> &str {
 }
 
 /// The value of `n`, or of `tile.BM`.
-pub fn lookup<'a>(point: &'a Point, variable: &str) -> Option<&'a toml::Value> {
+pub fn lookup<'a>(point: &'a ParameterValues, variable: &str) -> Option<&'a toml::Value> {
     variable.split('.').skip(1).try_fold(point.get(root(variable))?, |value, member| value.get(member))
 }
 
@@ -178,9 +178,9 @@ pub fn simplified(value: toml::Value) -> toml::Value {
     if let toml::Value::Table(table) = value {
         return toml::Value::Table(table.into_iter().map(|(key, value)| (key, simplified(value))).collect());
     }
-    match value.as_str().and_then(|text| Formula::parse(text).ok()?.evaluate(&Point::new()).ok()) {
-        Some(Answer::Number(Number::Real(real))) => real.into(),
-        Some(whole @ Answer::Number(_)) => whole.into(),
+    match value.as_str().and_then(|text| Formula::parse(text).ok()?.evaluate(&ParameterValues::new()).ok()) {
+        Some(FormulaValue::Number(Number::Real(real))) => real.into(),
+        Some(whole @ FormulaValue::Number(_)) => whole.into(),
         _ => value,
     }
 }
@@ -208,7 +208,7 @@ pub fn to_json(value: &toml::Value) -> serde_json::Value {
 }
 
 /// Values of parameters as records have them.
-pub fn case_of(point: &Point) -> Case {
+pub fn case_of(point: &ParameterValues) -> Case {
     point.iter().fold(Case::default(), |case, (name, value)| case.with(name, to_json(value)))
 }
 
@@ -224,7 +224,8 @@ mod tests {
 
     #[test]
     fn the_manuals_operators_all_work() {
-        let point: Point = toml::from_str("n = 6\nkind = 'f16'\nfast = true\ntile = { BM = 64 }").unwrap();
+        let point: ParameterValues =
+            toml::from_str("n = 6\nkind = 'f16'\nfast = true\ntile = { BM = 64 }").unwrap();
         for (text, wanted) in [
             ("tile.BM % n == 4 and not (n > 6 or n != 6)", 1),
             ("1 < n <= 5", 0),

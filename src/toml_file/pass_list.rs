@@ -8,12 +8,12 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::file::firm;
-use super::file::{File, Name, Named, Value};
-use super::formula::Point;
-use super::scope::Scope;
+use super::file::{NamedEntries, SpannedName, SpannedValue, TomlFile};
+use super::formula::ParameterValues;
+use super::scope::ParameterScope;
 use super::shader_keys::{Dialect, shader_table};
 use crate::Result;
-use crate::plan::{Access, Draft, Id, Kernel, Stage};
+use crate::plan::{Access, Draft, KernelSource, ResourceId, Stage};
 use crate::suggestion::suggest;
 
 /// As in a bench file.
@@ -21,43 +21,43 @@ const MOST_PASSES: usize = 4096;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct List<O> {
+struct PassListSchema<O> {
     #[serde(default)]
     output: O,
     #[serde(default)]
-    params: Named<Value>,
+    params: NamedEntries<SpannedValue>,
     #[serde(default)]
-    scratch: Named<Value>,
+    scratch: NamedEntries<SpannedValue>,
     #[serde(default)]
-    zeroed: Named<Value>,
+    zeroed: NamedEntries<SpannedValue>,
     pass: Spanned<Vec<Listed>>,
 }
 
 shader_table! {
     Listed {
-        shader: Value,
-        bind: Vec<Name>,
-        groups: Option<Value>,
-        threads: Option<Value>,
-        indirect: Option<Name>,
-        indirect_offset: Option<Value>,
+        shader: SpannedValue,
+        bind: Vec<SpannedName>,
+        groups: Option<SpannedValue>,
+        threads: Option<SpannedValue>,
+        indirect: Option<SpannedName>,
+        indirect_offset: Option<SpannedValue>,
     }
 }
 
 /// `O` is the table `[output]`, in which the file says what it promises.
-pub struct PassList<O>(File<List<O>>);
+pub struct PassList<O>(TomlFile<PassListSchema<O>>);
 
 /// What a suite gives the passes in one case.
-pub struct Given<'a> {
+pub struct SuiteInputs<'a> {
     pub params: &'a [(&'a str, u32)],
-    pub buffers: IndexMap<&'a str, (Id, Access)>,
+    pub buffers: IndexMap<&'a str, (ResourceId, Access)>,
     /// Each is defined as 1 in every shader.
     pub defines: &'a [&'a str],
 }
 
 impl<O: Default + DeserializeOwned> PassList<O> {
     pub fn parse(path: &Path, text: String) -> Result<Self> {
-        let file = File::<List<O>>::parse(path, text)?;
+        let file = TomlFile::<PassListSchema<O>>::parse(path, text)?;
         if !(1..=MOST_PASSES).contains(&file.schema.pass.get_ref().len()) {
             return Err(file.error(&file.schema.pass, format!("give 1 to {MOST_PASSES} passes")));
         }
@@ -69,9 +69,9 @@ impl<O: Default + DeserializeOwned> PassList<O> {
     }
 
     /// Adds its scratch buffers and its passes to a plan.
-    pub fn add_to<'a>(&'a self, plan: &mut Draft, mut given: Given<'a>) -> Result<()> {
+    pub fn add_to<'a>(&'a self, plan: &mut Draft, mut given: SuiteInputs<'a>) -> Result<()> {
         let (file, point) = (&self.0, self.point(given.params).map_err(firm)?);
-        let scope = Scope { file, point: &point };
+        let scope = ParameterScope { file, point: &point };
         for (table, is_zeroed) in [(&file.schema.scratch, false), (&file.schema.zeroed, true)] {
             for (name, bytes) in table {
                 let (text, bytes) = (name.get_ref().as_str(), scope.whole(bytes, 0).map_err(firm)?);
@@ -88,10 +88,11 @@ impl<O: Default + DeserializeOwned> PassList<O> {
     }
 
     /// The given parameters, and then the file's, each of which may use those before it.
-    fn point(&self, given: &[(&str, u32)]) -> Result<Point> {
-        let mut point = Point::from_iter(given.iter().map(|&(name, value)| (name.into(), value.into())));
+    fn point(&self, given: &[(&str, u32)]) -> Result<ParameterValues> {
+        let mut point =
+            ParameterValues::from_iter(given.iter().map(|&(name, value)| (name.into(), value.into())));
         for (name, value) in &self.0.schema.params {
-            let value = Scope { file: &self.0, point: &point }.small(value, 0)?;
+            let value = ParameterScope { file: &self.0, point: &point }.small(value, 0)?;
             if point.insert(name.get_ref().clone(), value.into()).is_some() {
                 return Err(self.0.error(name, format!("the case sets `{name}`; choose another name")));
             }
@@ -101,15 +102,15 @@ impl<O: Default + DeserializeOwned> PassList<O> {
 }
 
 impl Listed {
-    fn add_to<S>(&self, plan: &mut Draft, scope: Scope<S>, given: &Given) -> Result<()> {
-        let buffer = |name: &Name| {
+    fn add_to<S>(&self, plan: &mut Draft, scope: ParameterScope<S>, given: &SuiteInputs) -> Result<()> {
+        let buffer = |name: &SpannedName| {
             let known = || suggest(name.get_ref(), given.buffers.keys().copied());
             let found = given.buffers.get(name.get_ref().as_str()).copied();
             found.ok_or_else(|| scope.error(name, format!("unknown buffer `{name}`; {}", known())))
         };
         let mut recipe =
-            self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &Named::new())?;
-        if let Kernel::File(source) = &mut recipe.kernel {
+            self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &NamedEntries::new())?;
+        if let KernelSource::File(source) = &mut recipe.kernel {
             source.defines.extend(given.defines.iter().map(|&name| (name.into(), "1".into())));
         }
         let mut pass = plan.pass_of(recipe);
@@ -134,7 +135,7 @@ impl Listed {
     }
 }
 
-fn three_counts<S>(scope: Scope<S>, value: &Value) -> Result<[u32; 3]> {
+fn three_counts<S>(scope: ParameterScope<S>, value: &SpannedValue) -> Result<[u32; 3]> {
     let given = super::file::items(value);
     if !(1..=3).contains(&given.len()) {
         return Err(scope.error(value, "give one number, or a list of up to three"));

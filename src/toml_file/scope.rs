@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::file::{File, Value, leaves};
-use super::formula::{Answer, Formula, Point, lookup, spell};
+use super::file::{SpannedValue, TomlFile, leaves};
+use super::formula::{Formula, FormulaValue, ParameterValues, lookup, spell};
 use crate::data::Number;
 use crate::{Error, Result};
 
@@ -17,20 +17,20 @@ pub fn placeholders(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A bench file at one point of its sweep.
-pub struct Scope<'a, S> {
-    pub file: &'a File<S>,
-    pub point: &'a Point,
+pub struct ParameterScope<'a, S> {
+    pub file: &'a TomlFile<S>,
+    pub point: &'a ParameterValues,
 }
 
-impl<S> Clone for Scope<'_, S> {
+impl<S> Clone for ParameterScope<'_, S> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<S> Copy for Scope<'_, S> {}
+impl<S> Copy for ParameterScope<'_, S> {}
 
-impl<S> Scope<'_, S> {
+impl<S> ParameterScope<'_, S> {
     pub fn error<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
         self.file.error(place, problem)
     }
@@ -41,20 +41,20 @@ impl<S> Scope<'_, S> {
     }
 
     /// Every number in a value, however it is nested.
-    pub fn exact_numbers(&self, value: &Value) -> Result<Vec<Number>> {
+    pub fn exact_numbers(&self, value: &SpannedValue) -> Result<Vec<Number>> {
         leaves(value.get_ref()).into_iter().map(|leaf| self.scalar(value, leaf)).collect()
     }
 
-    pub fn numbers(&self, value: &Value) -> Result<Vec<f64>> {
+    pub fn numbers(&self, value: &SpannedValue) -> Result<Vec<f64>> {
         Ok(self.exact_numbers(value)?.into_iter().map(Number::real).collect())
     }
 
-    pub fn number(&self, value: &Value) -> Result<f64> {
+    pub fn number(&self, value: &SpannedValue) -> Result<f64> {
         self.scalar(value, value.get_ref()).map(Number::real)
     }
 
     /// The whole numbers in a value, each at least `least`. Very large ones saturate.
-    pub fn integers(&self, value: &Value, least: i64) -> Result<Vec<i64>> {
+    pub fn integers(&self, value: &SpannedValue, least: i64) -> Result<Vec<i64>> {
         let whole = |(leaf, number): (&toml::Value, f64)| {
             let remedy = if number.fract() != 0.0 {
                 "a whole number is needed, so round it with ceil() or floor()".into()
@@ -74,22 +74,22 @@ impl<S> Scope<'_, S> {
         leaves(value.get_ref()).into_iter().zip(self.numbers(value)?).map(whole).collect()
     }
 
-    pub fn wholes(&self, value: &Value, least: u32) -> Result<Vec<u64>> {
+    pub fn wholes(&self, value: &SpannedValue, least: u32) -> Result<Vec<u64>> {
         Ok(self.integers(value, least.into())?.into_iter().map(i64::unsigned_abs).collect())
     }
 
-    pub fn whole(&self, value: &Value, least: u32) -> Result<u64> {
+    pub fn whole(&self, value: &SpannedValue, least: u32) -> Result<u64> {
         self.number(value)?;
         Ok(self.wholes(value, least)?[0])
     }
 
     /// A whole number that Vulkan takes in 32 bits.
-    pub fn small(&self, value: &Value, least: u32) -> Result<u32> {
+    pub fn small(&self, value: &SpannedValue, least: u32) -> Result<u32> {
         let whole = self.whole(value, least)?;
         whole.try_into().map_err(|_| self.unfit(value, format!("{whole} does not fit in 32 bits; use less")))
     }
 
-    pub fn switch(&self, value: &Value) -> Result<bool> {
+    pub fn switch(&self, value: &SpannedValue) -> Result<bool> {
         match self.number(value) {
             Ok(number @ (0.0 | 1.0)) => Ok(number == 1.0),
             _ => Err(self.error(value, "give true or false, or a parameter that is one of them")),
@@ -97,7 +97,7 @@ impl<S> Scope<'_, S> {
     }
 
     /// A value that has one of several forms, read as this one.
-    pub fn typed<T: DeserializeOwned>(&self, value: &Value) -> Result<T> {
+    pub fn typed<T: DeserializeOwned>(&self, value: &SpannedValue) -> Result<T> {
         value
             .get_ref()
             .clone()
@@ -106,7 +106,7 @@ impl<S> Scope<'_, S> {
     }
 
     /// The text of a define or constant. Text that is not an expression of parameters stays as it is.
-    pub fn text(&self, value: &Value) -> Result<String> {
+    pub fn text(&self, value: &SpannedValue) -> Result<String> {
         let text = match value.get_ref() {
             toml::Value::String(text) => text,
             toml::Value::Array(_) | toml::Value::Table(_) => {
@@ -122,20 +122,20 @@ impl<S> Scope<'_, S> {
         };
         match Formula::parse(text).ok().filter(is_computed).map(|formula| formula.evaluate(self.point)) {
             None => Ok(text.clone()),
-            Some(Ok(Answer::Word(word))) => Ok(word),
+            Some(Ok(FormulaValue::Word(word))) => Ok(word),
             Some(_) => Ok(self.scalar(value, value.get_ref())?.to_string()),
         }
     }
 
     /// A path relative to the bench file, with each `{name}` replaced by that parameter.
-    pub fn path(&self, value: &Value) -> Result<PathBuf> {
+    pub fn path(&self, value: &SpannedValue) -> Result<PathBuf> {
         let path = value.get_ref().as_str().ok_or_else(|| self.error(value, "give a file name in quotes"))?;
         let known = placeholders(path).filter_map(|name| Some((name, lookup(self.point, name)?)));
         let fill = |path: String, (name, value)| path.replace(&format!("{{{name}}}"), &spell(value));
         Ok(self.file.beside(&known.fold(path.into(), fill)))
     }
 
-    fn scalar(&self, place: &Value, leaf: &toml::Value) -> Result<Number> {
+    fn scalar(&self, place: &SpannedValue, leaf: &toml::Value) -> Result<Number> {
         let text = match *leaf {
             toml::Value::Integer(number) => return Ok(Number::Whole(number.into())),
             toml::Value::Float(number) => return Ok(number.into()),
@@ -165,11 +165,12 @@ mod tests {
     fn with_scope<T>(
         n: i64,
         text: &str,
-        ask: impl Fn(Scope<toml::Table>, &Value) -> Result<T>,
+        ask: impl Fn(ParameterScope<toml::Table>, &SpannedValue) -> Result<T>,
     ) -> Result<T, String> {
-        let file = File::parse("f.toml".as_ref(), String::new()).unwrap();
-        let point = Point::from([("n".into(), n.into()), ("kind".into(), "float".into())]);
-        ask(Scope { file: &file, point: &point }, &Spanned::new(0..0, text.into())).map_err(|e| e.to_string())
+        let file = TomlFile::parse("f.toml".as_ref(), String::new()).unwrap();
+        let point = ParameterValues::from([("n".into(), n.into()), ("kind".into(), "float".into())]);
+        ask(ParameterScope { file: &file, point: &point }, &Spanned::new(0..0, text.into()))
+            .map_err(|e| e.to_string())
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The keys that say how to build a shader, which a bench file's passes and a list's variants share.
 
-use super::file::{Name, Value};
-use super::scope::Scope;
+use super::file::{SpannedName, SpannedValue};
+use super::scope::ParameterScope;
 use crate::Result;
 use crate::plan::Constants;
 
@@ -17,13 +17,13 @@ macro_rules! shader_table {
             #[serde(default)]
             pub includes: Vec<String>,
             #[serde(default)]
-            pub defines: Named<Value>,
+            pub defines: NamedEntries<SpannedValue>,
             #[serde(default, alias = "spec")]
-            pub constants: Named<Value>,
+            pub constants: NamedEntries<SpannedValue>,
             #[serde(alias = "wave")]
-            pub subgroup_size: Option<Value>,
-            pub full_subgroups: Option<Value>,
-            pub varying_subgroups: Option<Value>,
+            pub subgroup_size: Option<SpannedValue>,
+            pub full_subgroups: Option<SpannedValue>,
+            pub varying_subgroups: Option<SpannedValue>,
             $($own)*
         }
 
@@ -31,15 +31,15 @@ macro_rules! shader_table {
             /// `inherited` are definitions that its own may replace.
             fn read<S>(
                 &self,
-                scope: crate::toml_file::scope::Scope<S>,
-                shader: &Value,
+                scope: crate::toml_file::scope::ParameterScope<S>,
+                shader: &SpannedValue,
                 dialect: Dialect,
                 stage: Option<crate::plan::Stage>,
-                inherited: &Named<Value>,
-            ) -> Result<crate::plan::Recipe> {
-                use crate::plan::{Kernel, Recipe, Source, Subgroups};
+                inherited: &NamedEntries<SpannedValue>,
+            ) -> Result<crate::plan::PipelineRecipe> {
+                use crate::plan::{KernelSource, PipelineRecipe, ShaderFile, SubgroupRequest};
                 let path = scope.path(shader)?;
-                let source = Source {
+                let source = ShaderFile {
                     text: scope.file.attached.shaders.get(&path).cloned(),
                     path,
                     language: self.language,
@@ -50,15 +50,15 @@ macro_rules! shader_table {
                     includes: self.includes.iter().map(|folder| scope.file.beside(folder)).collect(),
                 };
                 let size = self.subgroup_size.as_ref().map(|size| crate::toml_file::shader_keys::subgroup_size(scope, size));
-                let switch = |value: &Option<Value>| value.as_ref().map(|value| scope.switch(value)).transpose();
+                let switch = |value: &Option<SpannedValue>| value.as_ref().map(|value| scope.switch(value)).transpose();
                 let constants = dialect.constants(scope, &self.constants)?;
-                let subgroups = Subgroups {
+                let subgroups = SubgroupRequest {
                     size: size.transpose()?,
                     full: switch(&self.full_subgroups)?,
                     varying: switch(&self.varying_subgroups)?,
                     optional: false,
                 };
-                Ok(Recipe { kernel: Kernel::File(source), constants, subgroups, ..Recipe::default() })
+                Ok(PipelineRecipe { kernel: KernelSource::File(source), constants, subgroups, ..PipelineRecipe::default() })
             }
         }
     };
@@ -77,8 +77,8 @@ pub enum Dialect {
 impl Dialect {
     pub fn defines<'v, S>(
         self,
-        scope: Scope<S>,
-        given: impl Iterator<Item = (&'v Name, &'v Value)>,
+        scope: ParameterScope<S>,
+        given: impl Iterator<Item = (&'v SpannedName, &'v SpannedValue)>,
     ) -> Result<Constants> {
         let mut defines = Constants::new();
         for (name, value) in given {
@@ -93,8 +93,8 @@ impl Dialect {
 
     pub fn constants<'v, S>(
         self,
-        scope: Scope<S>,
-        given: impl IntoIterator<Item = (&'v Name, &'v Value)>,
+        scope: ParameterScope<S>,
+        given: impl IntoIterator<Item = (&'v SpannedName, &'v SpannedValue)>,
     ) -> Result<Constants> {
         given
             .into_iter()
@@ -102,14 +102,14 @@ impl Dialect {
             .collect()
     }
 
-    fn text<S>(self, scope: Scope<S>, value: &Value) -> Result<String> {
+    fn text<S>(self, scope: ParameterScope<S>, value: &SpannedValue) -> Result<String> {
         // A list's rows are named by this text, and saved results are matched by name.
         let float = value.get_ref().as_float().filter(|_| self == Self::List);
         float.map_or_else(|| scope.text(value), |number| Ok(format!("{number:?}")))
     }
 }
 
-pub fn subgroup_size<S>(scope: Scope<S>, value: &Value) -> Result<u32> {
+pub fn subgroup_size<S>(scope: ParameterScope<S>, value: &SpannedValue) -> Result<u32> {
     match scope.whole(value, 1)? {
         size @ ..=128 if size.is_power_of_two() => Ok(size as u32),
         size => Err(scope.unfit(value, format!("no subgroup has {size} threads; use a power of two to 128"))),

@@ -1,12 +1,12 @@
 //! Puts faults and races into words.
 
-use super::names::{self, Named};
-use super::races::{Cause, Race};
+use super::names::{self, AccessName};
+use super::races::{Race, RaceCause};
 use super::{Extent, Extents};
 use crate::plan::{HazardKind, Module, Place, Stage};
 use crate::results::{Hazard, Location};
-use crate::shader::instrument::record::{Event, Fault, Sample, Totals};
-use crate::shader::instrument::{Atomic, Class, Memory, Role, Site, Target};
+use crate::shader::instrument::record::{Event, Fault, Totals, WorkgroupSample};
+use crate::shader::instrument::{AccessTarget, Atomic, MemoryClass, MemoryKind, Site, SiteRole};
 use crate::words::counted;
 
 /// The most of a line that a record keeps. A generated shader may be all on one.
@@ -67,26 +67,26 @@ impl Describer<'_> {
         self.act(site, fault.workgroup, fault.thread.into(), &action)
     }
 
-    fn extent(&self, target: &Target, element: u16) -> Option<&Extent> {
+    fn extent(&self, target: &AccessTarget, element: u16) -> Option<&Extent> {
         self.extents.get(&target.memory)?.get(usize::from(element))
     }
 
     /// What an access at this address of a target touches.
-    fn name(&self, target: &Target, address: u32, element: u16) -> Named {
+    fn name(&self, target: &AccessTarget, address: u32, element: u16) -> AccessName {
         let extent = self.extent(target, element);
         let resource = extent.map(|extent| extent.name.as_str());
         let whole = |what: String, index: u32| {
             let name = resource.unwrap_or(&target.name);
-            Named {
+            AccessName {
                 variable: Some(name.into()),
                 text: format!("{what} of `{name}`"),
                 index: Some(index.into()),
             }
         };
         match (target.memory, extent.and_then(|extent| extent.sides)) {
-            (Memory::Pointer, _) => whole(format!("byte {address}"), address),
-            (Memory::Image(_), None) => whole(format!("texel {address}"), address),
-            (Memory::Image(_), Some([width, height])) => {
+            (MemoryKind::Pointer, _) => whole(format!("byte {address}"), address),
+            (MemoryKind::Image(_), None) => whole(format!("texel {address}"), address),
+            (MemoryKind::Image(_), Some([width, height])) => {
                 let layer = Some(address / width / height).filter(|&layer| layer > 0);
                 let layer = layer.map_or(String::new(), |layer| format!(", {layer}"));
                 whole(format!("texel ({}, {}{layer})", address % width, address / width % height), address)
@@ -100,7 +100,7 @@ impl Describer<'_> {
         kind: HazardKind,
         message: String,
         location: Location,
-        named: Option<Named>,
+        named: Option<AccessName>,
         help: &str,
     ) -> Hazard {
         let (variable, index) = named.map_or((None, None), |named| (named.variable, named.index));
@@ -137,23 +137,26 @@ impl Describer<'_> {
 
     /// A write out of bounds, or a read. `reaches` says whether a read's value changes an output.
     pub fn stray(&self, site: &Site, fault: &Fault, reaches: bool) -> Hazard {
-        let verb = if site.role == Role::StrayWrite { "write" } else { "read" };
-        let (named, limit) = if site.target.memory != Memory::Pointer {
+        let verb = if site.role == SiteRole::StrayWrite { "write" } else { "read" };
+        let (named, limit) = if site.target.memory != MemoryKind::Pointer {
             let resource = self.extent(&site.target, 0).map(|extent| extent.name.as_str());
             let named = names::at_link(&site.target, resource, fault.link, fault.index);
             (named, format!("the length is {}", fault.limit))
         } else if let Some(extent) = self.extent(&site.target, fault.link) {
             let byte = i64::from(fault.index as i32);
             let text = format!("byte {byte} of `{}`", extent.name);
-            let named = Named { variable: Some(extent.name.clone()), text, index: Some(byte) };
+            let named = AccessName { variable: Some(extent.name.clone()), text, index: Some(byte) };
             (named, format!("the buffer has {} bytes", fault.limit))
         } else {
-            (Named { variable: None, text: "an address".into(), index: None }, "it is in no buffer".into())
+            (
+                AccessName { variable: None, text: "an address".into(), index: None },
+                "it is in no buffer".into(),
+            )
         };
         let location = self.act_of(site, fault, &format!("{verb}s {}, and {limit}", named.text));
         let of = named.variable.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
         let help = match (site.role, reaches) {
-            (Role::StrayWrite, _) => {
+            (SiteRole::StrayWrite, _) => {
                 "test the index before the write, or make the array as long as the threads need"
             }
             (_, true) => "an output changes with the value that is read; test the index before the read",
@@ -196,13 +199,13 @@ impl Describer<'_> {
     }
 
     /// A race, or the place of two accesses of which the sample cannot tell.
-    pub fn race(&self, race: &Race, sample: Sample) -> Result<Hazard, Box<Location>> {
+    pub fn race(&self, race: &Race, sample: WorkgroupSample) -> Result<Hazard, Box<Location>> {
         let site = |event: Event| &self.sites[event.site()];
         // The order in time differs from run to run, so the reader comes first, or else the later line.
         let mut events = [race.earlier, race.later];
         events.sort_by_key(|&event| {
             (
-                site(event).role != Role::Read,
+                site(event).role != SiteRole::Read,
                 std::cmp::Reverse(site(event).place.line),
                 event.workgroup,
                 event.thread(),
@@ -212,9 +215,9 @@ impl Describer<'_> {
             let site = site(event);
             let named = self.name(&site.target, event.address, event.element);
             let action = match site.role {
-                Role::Write => format!("writes {}", named.text),
-                Role::Atomic(Atomic { writes: true, .. }) => format!("changes {} atomically", named.text),
-                Role::Atomic(_) => format!("reads {} atomically", named.text),
+                SiteRole::Write => format!("writes {}", named.text),
+                SiteRole::Atomic(Atomic { writes: true, .. }) => format!("changes {} atomically", named.text),
+                SiteRole::Atomic(_) => format!("reads {} atomically", named.text),
                 _ => format!("reads {}", named.text),
             };
             let workgroup = sample.workgroup(event.workgroup.into(), &self.totals);
@@ -230,13 +233,13 @@ impl Describer<'_> {
     }
 }
 
-fn advice(cause: Cause, class: Option<Class>) -> Option<String> {
+fn advice(cause: RaceCause, class: Option<MemoryClass>) -> Option<String> {
     let (memory, barrier) = match class {
-        Some(Class::Buffer) => (
+        Some(MemoryClass::Buffer) => (
             "buffers",
             "memoryBarrierBuffer() and barrier() in GLSL, storageBarrier() in WGSL, DeviceMemoryBarrierWithGroupSync() in HLSL",
         ),
-        Some(Class::Image) => (
+        Some(MemoryClass::Image) => (
             "images",
             "memoryBarrierImage() and barrier() in GLSL, textureBarrier() in WGSL, DeviceMemoryBarrierWithGroupSync() in HLSL",
         ),
@@ -246,15 +249,15 @@ fn advice(cause: Cause, class: Option<Class>) -> Option<String> {
         ),
     };
     Some(match cause {
-        Cause::NoBarrier => format!("no barrier lies between them; for {memory} that is {barrier}"),
-        Cause::OtherMemory => format!("the barrier between them does not order {memory}; use {barrier}"),
-        Cause::OtherSubgroup => format!("a subgroup barrier orders only its own subgroup; use {barrier}"),
-        Cause::OtherWorkgroup => {
+        RaceCause::NoBarrier => format!("no barrier lies between them; for {memory} that is {barrier}"),
+        RaceCause::OtherMemory => format!("the barrier between them does not order {memory}; use {barrier}"),
+        RaceCause::OtherSubgroup => format!("a subgroup barrier orders only its own subgroup; use {barrier}"),
+        RaceCause::OtherWorkgroup => {
             "no barrier orders two workgroups; give each its own elements, use atomics, or split the pass in two".into()
         }
-        Cause::NoFence => {
+        RaceCause::NoFence => {
             format!("an atomic alone hands no data to another workgroup; put a memory barrier for {memory} before it")
         }
-        Cause::Unknown => return None,
+        RaceCause::Unknown => return None,
     })
 }

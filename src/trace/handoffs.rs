@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::Log;
-use super::order::{NEVER, Order};
-use crate::shader::instrument::{Class, Role, Scope};
+use super::order::{EventOrder, NEVER};
+use crate::shader::instrument::{MemoryClass, MemoryScope, SiteRole};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Handoff {
@@ -22,20 +22,20 @@ pub enum Handoff {
 }
 
 /// The resource and the byte of an atomic.
-type Address = (usize, u64);
+type AtomicAddress = (usize, u64);
 
 #[derive(Default)]
-struct Workgroup {
+struct WorkgroupSignals {
     /// Each in the order of time.
-    signals: Vec<(u32, Address)>,
-    waits: Vec<(u32, Address)>,
+    signals: Vec<(u32, AtomicAddress)>,
+    waits: Vec<(u32, AtomicAddress)>,
     /// The times of its fences for the device, by class.
     fences: [Vec<u32>; 3],
-    first_waits: OnceLock<HashMap<Address, u32>>,
+    first_waits: OnceLock<HashMap<AtomicAddress, u32>>,
 }
 
-impl Workgroup {
-    fn first_waits(&self) -> &HashMap<Address, u32> {
+impl WorkgroupSignals {
+    fn first_waits(&self) -> &HashMap<AtomicAddress, u32> {
         self.first_waits
             .get_or_init(|| self.waits.iter().rev().map(|&(time, address)| (address, time)).collect())
     }
@@ -49,8 +49,8 @@ impl Workgroup {
 
 pub struct Handoffs<'a> {
     log: &'a Log<'a>,
-    order: &'a Order<'a>,
-    workgroups: Vec<Workgroup>,
+    order: &'a EventOrder<'a>,
+    workgroups: Vec<WorkgroupSignals>,
     /// Whether the shader has an atomic that it could wait on.
     can_wait: bool,
     /// For each workgroup, its last signal that another waits on, and its first wait that another signals.
@@ -58,15 +58,15 @@ pub struct Handoffs<'a> {
 }
 
 /// For pairs of workgroups: the times of the second one's waits on the first, each with the last signal to any of them.
-pub type Links = HashMap<(u16, u16), Vec<(u32, u32)>>;
+pub type WaitTimes = HashMap<(u16, u16), Vec<(u32, u32)>>;
 
 impl<'a> Handoffs<'a> {
-    pub fn new(log: &'a Log<'a>, order: &'a Order<'a>) -> Self {
-        let is_wait = |role| matches!(role, Role::Atomic(atomic) if atomic.is_heeded);
-        let is_global = |class| matches!(class, Some(Class::Buffer | Class::Image));
+    pub fn new(log: &'a Log<'a>, order: &'a EventOrder<'a>) -> Self {
+        let is_wait = |role| matches!(role, SiteRole::Atomic(atomic) if atomic.is_heeded);
+        let is_global = |class| matches!(class, Some(MemoryClass::Buffer | MemoryClass::Image));
         let can_wait =
             log.sites.iter().any(|site| is_wait(site.role) && is_global(site.target.memory.class()));
-        let workgroups = order.workgroups.iter().map(|_| Workgroup::default()).collect();
+        let workgroups = order.workgroups.iter().map(|_| WorkgroupSignals::default()).collect();
         let mut handoffs = Self { log, order, workgroups, can_wait, contacts: OnceLock::new() };
         if can_wait {
             (0..log.events.len() as u32).for_each(|time| handoffs.add(time));
@@ -78,22 +78,22 @@ impl<'a> Handoffs<'a> {
         let event = self.log.events[time as usize];
         let role = self.log.site(event).role;
         let fence = match role {
-            Role::Barrier(_, fence) | Role::Fence(fence) => fence,
-            Role::Atomic(atomic) => atomic.fence,
+            SiteRole::Barrier(_, fence) | SiteRole::Fence(fence) => fence,
+            SiteRole::Atomic(atomic) => atomic.fence,
             _ => return,
         };
         let address = self.address(time);
         let workgroup = &mut self.workgroups[usize::from(event.workgroup)];
         for (times, scope) in workgroup.fences.iter_mut().zip(fence) {
-            times.extend((scope == Some(Scope::Device)).then_some(time));
+            times.extend((scope == Some(MemoryScope::Device)).then_some(time));
         }
-        if let (Role::Atomic(atomic), Some(address)) = (role, address) {
+        if let (SiteRole::Atomic(atomic), Some(address)) = (role, address) {
             workgroup.signals.extend(atomic.writes.then_some((time, address)));
             workgroup.waits.extend(atomic.is_heeded.then_some((time, address)));
         }
     }
 
-    fn address(&self, time: u32) -> Option<Address> {
+    fn address(&self, time: u32) -> Option<AtomicAddress> {
         let event = self.log.events[time as usize];
         let extent =
             self.log.extents.get(&self.log.site(event).target.memory)?.get(usize::from(event.element))?;
@@ -107,11 +107,12 @@ impl<'a> Handoffs<'a> {
         let roles = (self.log.site(first).role, self.log.site(second).role);
         let first_wait =
             || self.workgroups[usize::from(second.workgroup)].first_waits().get(&self.address(earlier)?);
-        matches!(roles, (Role::Atomic(_), Role::Write)) && first_wait().is_some_and(|&time| time < later)
+        matches!(roles, (SiteRole::Atomic(_), SiteRole::Write))
+            && first_wait().is_some_and(|&time| time < later)
     }
 
     /// How the access at time `earlier` may be ordered before that at `later`, which is of another workgroup.
-    pub fn between(&self, earlier: u32, later: u32, links: &mut Links) -> Handoff {
+    pub fn between(&self, earlier: u32, later: u32, links: &mut WaitTimes) -> Handoff {
         let [from, to] = [earlier, later].map(|time| self.log.events[time as usize].workgroup);
         let [giver, taker] = [from, to].map(|workgroup| &self.workgroups[usize::from(workgroup)]);
         if !self.can_wait {
@@ -144,14 +145,14 @@ impl<'a> Handoffs<'a> {
     fn fence_after(&self, time: u32) -> u32 {
         let event = self.log.events[time as usize];
         let standing = self.order.standings[time as usize];
-        let class = self.log.site(event).target.memory.class().unwrap_or(Class::Buffer);
+        let class = self.log.site(event).target.memory.class().unwrap_or(MemoryClass::Buffer);
         let fences = &self.workgroups[usize::from(event.workgroup)].fences[class as usize];
         let behind_barrier = fences.get(fences.partition_point(|&fence| fence < standing.next_barrier));
         standing.release.device_fence.min(behind_barrier.copied().unwrap_or(NEVER))
     }
 }
 
-fn link(giver: &Workgroup, taker: &Workgroup) -> Vec<(u32, u32)> {
+fn link(giver: &WorkgroupSignals, taker: &WorkgroupSignals) -> Vec<(u32, u32)> {
     let waits = taker.first_waits();
     let mut link: Vec<(u32, u32)> =
         giver.signals.iter().filter_map(|(signal, address)| Some((*waits.get(address)?, *signal))).collect();
@@ -164,10 +165,10 @@ fn link(giver: &Workgroup, taker: &Workgroup) -> Vec<(u32, u32)> {
     link
 }
 
-fn contacts(workgroups: &[Workgroup]) -> Vec<(Option<u32>, u32)> {
+fn contacts(workgroups: &[WorkgroupSignals]) -> Vec<(Option<u32>, u32)> {
     // The workgroup that uses each address so, or `None` if several do.
-    let users = |list: fn(&Workgroup) -> &Vec<(u32, Address)>| {
-        let mut users: HashMap<Address, Option<usize>> = HashMap::new();
+    let users = |list: fn(&WorkgroupSignals) -> &Vec<(u32, AtomicAddress)>| {
+        let mut users: HashMap<AtomicAddress, Option<usize>> = HashMap::new();
         for (number, workgroup) in workgroups.iter().enumerate() {
             for (_, address) in list(workgroup) {
                 users.entry(*address).or_insert(Some(number)).take_if(|user| *user != number);
@@ -177,7 +178,7 @@ fn contacts(workgroups: &[Workgroup]) -> Vec<(Option<u32>, u32)> {
     };
     let signallers = users(|workgroup| &workgroup.signals);
     let waiters = users(|workgroup| &workgroup.waits);
-    let contact = |(number, workgroup): (usize, &Workgroup)| {
+    let contact = |(number, workgroup): (usize, &WorkgroupSignals)| {
         let has_another =
             |users: &HashMap<_, _>, address| users.get(address).is_some_and(|user| *user != Some(number));
         let heard = workgroup.signals.iter().rfind(|(_, address)| has_another(&waiters, address));

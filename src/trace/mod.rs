@@ -13,7 +13,7 @@ use std::collections::HashMap;
 pub use self::describe::Describer;
 pub use self::races::races;
 use crate::shader::instrument::record::Event;
-use crate::shader::instrument::{Memory, Site};
+use crate::shader::instrument::{MemoryKind, Site};
 
 /// The log of one dispatch. An event's place in it is its *time*.
 pub struct Log<'a> {
@@ -28,8 +28,8 @@ pub struct Log<'a> {
     pub extents: &'a Extents,
 }
 
-/// What each element of a binding stands for, and each region of [`Memory::Pointer`].
-pub type Extents = HashMap<Memory, Vec<Extent>>;
+/// What each element of a binding stands for, and each region of [`MemoryKind::Pointer`].
+pub type Extents = HashMap<MemoryKind, Vec<Extent>>;
 
 /// Where the addresses of a binding lie. Two bindings may show the same bytes.
 #[derive(Clone, Debug, Default)]

@@ -1,14 +1,14 @@
 //! Which accesses of one workgroup are ordered by its barriers and fences.
 
 use super::Log;
-use crate::shader::instrument::{Atomic, Fence, Memory, Role, Scope};
+use crate::shader::instrument::{Atomic, Fence, MemoryKind, MemoryScope, SiteRole};
 
 /// A time or an epoch that does not come.
 pub const NEVER: u32 = u32::MAX;
 
 /// Where an event stands among its own thread's barriers and fences.
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub struct EventPosition {
     /// How many barriers of the workgroup came before it.
     pub epoch: u32,
     /// The time of the subgroup's latest barrier, or 0.
@@ -38,30 +38,30 @@ impl Default for Release {
 }
 
 #[derive(Clone, Copy)]
-struct Thread {
+struct ThreadOrder {
     subgroup: Option<u32>,
     /// The time at which it ran out of budget. Nothing is known of it after that.
     cut: u32,
 }
 
 #[derive(Clone, Copy)]
-pub struct Workgroup {
+pub struct WorkgroupOrder {
     /// The time of its first atomic that a thread heeds.
     first_wait: u32,
     /// The earliest cut of its threads.
     pub cut: u32,
 }
 
-pub struct Order<'a> {
+pub struct EventOrder<'a> {
     log: &'a Log<'a>,
-    pub standings: Vec<Standing>,
-    threads: Vec<Thread>,
-    pub workgroups: Vec<Workgroup>,
+    pub standings: Vec<EventPosition>,
+    threads: Vec<ThreadOrder>,
+    pub workgroups: Vec<WorkgroupOrder>,
 }
 
 /// What lies ahead of a thread, in a walk back through the log.
 #[derive(Clone, Copy)]
-struct Ahead {
+struct UpcomingEvents {
     /// The epoch that its next workgroup barrier begins.
     epoch: u32,
     subgroup_barrier: u32,
@@ -70,32 +70,32 @@ struct Ahead {
     releases: [Release; 3],
 }
 
-impl Ahead {
+impl UpcomingEvents {
     /// A fence releases what came before it at the next barrier or signal, which may be its own instruction.
     fn pass_fence(&mut self, fence: Fence, time: u32) {
         for (release, scope) in self.releases.iter_mut().zip(fence) {
-            if scope >= Some(Scope::Subgroup) {
+            if scope >= Some(MemoryScope::Subgroup) {
                 release.in_subgroup = self.subgroup_barrier;
             }
-            if scope >= Some(Scope::Workgroup) {
+            if scope >= Some(MemoryScope::Workgroup) {
                 release.epoch = self.epoch;
                 release.signal = self.signal;
             }
-            if scope == Some(Scope::Device) {
+            if scope == Some(MemoryScope::Device) {
                 release.device_fence = time;
             }
         }
     }
 }
 
-impl<'a> Order<'a> {
+impl<'a> EventOrder<'a> {
     pub fn new(log: &'a Log<'a>) -> Self {
         let workgroups = log.workgroups();
         let mut order = Self {
             log,
             standings: Vec::with_capacity(log.events.len()),
-            threads: vec![Thread { subgroup: None, cut: NEVER }; workgroups * log.threads],
-            workgroups: vec![Workgroup { first_wait: NEVER, cut: NEVER }; workgroups],
+            threads: vec![ThreadOrder { subgroup: None, cut: NEVER }; workgroups * log.threads],
+            workgroups: vec![WorkgroupOrder { first_wait: NEVER, cut: NEVER }; workgroups],
         };
         order.look_behind();
         order.look_ahead();
@@ -104,7 +104,7 @@ impl<'a> Order<'a> {
 
     fn look_behind(&mut self) {
         let log = self.log;
-        let mut latest = vec![Standing::default(); self.threads.len()];
+        let mut latest = vec![EventPosition::default(); self.threads.len()];
         let mut spent = vec![0; self.threads.len()];
         for (time, &event) in (0..).zip(log.events) {
             let thread = log.thread_of(event);
@@ -112,13 +112,13 @@ impl<'a> Order<'a> {
             let site = log.site(event);
             self.standings.push(latest[thread]);
             match (site.role, site.target.memory) {
-                (Role::Read | Role::Write, Memory::Workgroup(_)) => continue,
-                (Role::Barrier(Scope::Subgroup, _), _) => {
+                (SiteRole::Read | SiteRole::Write, MemoryKind::Workgroup(_)) => continue,
+                (SiteRole::Barrier(MemoryScope::Subgroup, _), _) => {
                     latest[thread].latest_subgroup_barrier = time;
                     self.threads[thread].subgroup = Some(event.value);
                 }
-                (Role::Barrier(..), _) => latest[thread].epoch += 1,
-                (Role::Atomic(Atomic { is_heeded: true, .. }), _) => {
+                (SiteRole::Barrier(..), _) => latest[thread].epoch += 1,
+                (SiteRole::Atomic(Atomic { is_heeded: true, .. }), _) => {
                     workgroup.first_wait = workgroup.first_wait.min(time);
                 }
                 _ => {}
@@ -135,24 +135,24 @@ impl<'a> Order<'a> {
         let log = self.log;
         let releases = [Release::default(); 3];
         let nothing =
-            Ahead { epoch: NEVER, subgroup_barrier: NEVER, barrier: NEVER, signal: NEVER, releases };
+            UpcomingEvents { epoch: NEVER, subgroup_barrier: NEVER, barrier: NEVER, signal: NEVER, releases };
         let mut threads = vec![nothing; self.threads.len()];
         for (time, (&event, standing)) in log.events.iter().zip(&mut self.standings).enumerate().rev() {
             let time = time as u32;
             let ahead = &mut threads[log.thread_of(event)];
             let site = log.site(event);
             match site.role {
-                Role::Barrier(scope, fence) => {
+                SiteRole::Barrier(scope, fence) => {
                     ahead.barrier = time;
-                    if scope == Scope::Subgroup {
+                    if scope == MemoryScope::Subgroup {
                         ahead.subgroup_barrier = time;
                     } else {
                         ahead.epoch = standing.epoch + 1;
                     }
                     ahead.pass_fence(fence, time);
                 }
-                Role::Fence(fence) => ahead.pass_fence(fence, time),
-                Role::Atomic(Atomic { writes: true, fence, .. }) => {
+                SiteRole::Fence(fence) => ahead.pass_fence(fence, time),
+                SiteRole::Atomic(Atomic { writes: true, fence, .. }) => {
                     ahead.signal = time;
                     ahead.pass_fence(fence, time);
                 }

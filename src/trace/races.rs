@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::Log;
-use super::handoffs::{Handoff, Handoffs, Links};
-use super::order::Order;
+use super::handoffs::{Handoff, Handoffs, WaitTimes};
+use super::order::EventOrder;
 use crate::shader::instrument::record::Event;
-use crate::shader::instrument::{Atomic, Memory, Role};
+use crate::shader::instrument::{Atomic, MemoryKind, SiteRole};
 
 /// How many unordered accesses of one kind to one cell are kept, for later ones to be held against. So a cell that
 /// thousands of threads read costs no more for each than one that few do.
@@ -23,11 +23,11 @@ const MOST_TOUCHES: u64 = 1 << 25;
 pub struct Race {
     pub earlier: Event,
     pub later: Event,
-    pub cause: Cause,
+    pub cause: RaceCause,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum RaceCause {
     NoBarrier,
     /// A barrier lies between them, but does not name this memory.
     OtherMemory,
@@ -40,12 +40,12 @@ pub enum Cause {
     Unknown,
 }
 
-/// One race for each pair of sites, and apart from that one of [`Cause::Unknown`].
-type Found = BTreeMap<(bool, usize, usize), Race>;
+/// One race for each pair of sites, and apart from that one of [`RaceCause::Unknown`].
+type RacesBySites = BTreeMap<(bool, usize, usize), Race>;
 
 /// A cell of memory that an access touches. These sort by cell, and then by time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Touch {
+struct CellAccess {
     /// A resource, or a variable of one workgroup.
     space: u64,
     cell: u32,
@@ -54,7 +54,7 @@ struct Touch {
 
 /// One race for each pair of sites that has any, in the order of the sites.
 pub fn races(log: &Log) -> Vec<Race> {
-    let (order, touches) = rayon::join(|| Order::new(log), || touches(log));
+    let (order, touches) = rayon::join(|| EventOrder::new(log), || touches(log));
     let handoffs = Handoffs::new(log, &order);
     let cells =
         touches.par_chunk_by(|a, b| (a.space, a.cell) == (b.space, b.cell)).filter(|cell| cell.len() > 1);
@@ -62,18 +62,18 @@ pub fn races(log: &Log) -> Vec<Race> {
         log,
         order: &order,
         handoffs: &handoffs,
-        links: Links::new(),
+        links: WaitTimes::new(),
         kept: Default::default(),
-        found: Found::new(),
+        found: RacesBySites::new(),
     };
-    let parts: Vec<Found> = cells.fold(scanner, Scanner::scan).map(|scanner| scanner.found).collect();
-    let mut found = Found::new();
-    parts.into_iter().flat_map(Found::into_values).for_each(|race| add(&mut found, race));
+    let parts: Vec<RacesBySites> = cells.fold(scanner, Scanner::scan).map(|scanner| scanner.found).collect();
+    let mut found = RacesBySites::new();
+    parts.into_iter().flat_map(RacesBySites::into_values).for_each(|race| add(&mut found, race));
     found.into_values().collect()
 }
 
 /// Keeps the race of the earliest threads, so that a report is the same from run to run.
-fn add(found: &mut Found, race: Race) {
+fn add(found: &mut RacesBySites, race: Race) {
     let rank = |race: &Race| {
         let mut threads =
             [race.earlier, race.later].map(|event| (event.workgroup, event.thread(), event.address));
@@ -82,7 +82,7 @@ fn add(found: &mut Found, race: Race) {
     };
     let [first, second] = [race.earlier.site(), race.later.site()];
     let known =
-        found.entry((race.cause == Cause::Unknown, first.min(second), first.max(second))).or_insert(race);
+        found.entry((race.cause == RaceCause::Unknown, first.min(second), first.max(second))).or_insert(race);
     if rank(&race) < rank(known) {
         *known = race;
     }
@@ -92,7 +92,7 @@ fn add(found: &mut Found, race: Race) {
 fn span(log: &Log, event: Event) -> Option<(u64, u64, u64)> {
     let target = &log.site(event).target;
     let bytes = u64::from(target.bytes);
-    if let Memory::Workgroup(variable) = target.memory {
+    if let MemoryKind::Workgroup(variable) = target.memory {
         let space = (u64::from(event.workgroup) + 1) << 32 | u64::from(variable);
         return Some((space, event.address.into(), bytes));
     }
@@ -102,7 +102,7 @@ fn span(log: &Log, event: Event) -> Option<(u64, u64, u64)> {
 }
 
 /// Every cell of every access, sorted. Cells are as large as they can be without an access covering part of one.
-fn touches(log: &Log) -> Vec<Touch> {
+fn touches(log: &Log) -> Vec<CellAccess> {
     let spans = || {
         log.events.par_iter().enumerate().filter_map(|(time, &event)| Some((time as u32, span(log, event)?)))
     };
@@ -112,13 +112,13 @@ fn touches(log: &Log) -> Vec<Touch> {
     let longest =
         if all_cells > MOST_TOUCHES { MOST_TOUCHES / log.events.len() as u64 } else { all_cells } as usize;
     let cells = |(time, (space, start, bytes)): (u32, (u64, u64, u64))| {
-        (start >> shift..(start + bytes) >> shift).take(longest).map(move |cell| Touch {
+        (start >> shift..(start + bytes) >> shift).take(longest).map(move |cell| CellAccess {
             space,
             cell: cell as u32,
             time,
         })
     };
-    let mut touches: Vec<Touch> = spans().flat_map_iter(cells).collect();
+    let mut touches: Vec<CellAccess> = spans().flat_map_iter(cells).collect();
     touches.par_sort_unstable();
     touches
 }
@@ -130,23 +130,23 @@ const ATOMIC_READ: usize = 2;
 const ATOMIC_WRITE: usize = 3;
 
 /// The kind of an access, and the kinds that it conflicts with.
-fn kind_of(role: Role) -> (usize, &'static [usize]) {
+fn kind_of(role: SiteRole) -> (usize, &'static [usize]) {
     match role {
-        Role::Write => (WRITE, &[READ, WRITE, ATOMIC_READ, ATOMIC_WRITE]),
-        Role::Atomic(Atomic { writes: true, .. }) => (ATOMIC_WRITE, &[READ, WRITE]),
-        Role::Atomic(_) => (ATOMIC_READ, &[WRITE]),
+        SiteRole::Write => (WRITE, &[READ, WRITE, ATOMIC_READ, ATOMIC_WRITE]),
+        SiteRole::Atomic(Atomic { writes: true, .. }) => (ATOMIC_WRITE, &[READ, WRITE]),
+        SiteRole::Atomic(_) => (ATOMIC_READ, &[WRITE]),
         _ => (READ, &[WRITE, ATOMIC_WRITE]),
     }
 }
 
 struct Scanner<'a> {
     log: &'a Log<'a>,
-    order: &'a Order<'a>,
+    order: &'a EventOrder<'a>,
     handoffs: &'a Handoffs<'a>,
-    links: Links,
+    links: WaitTimes,
     /// The times of some earlier accesses to the cell in hand.
     kept: [Vec<u32>; 4],
-    found: Found,
+    found: RacesBySites,
 }
 
 impl Scanner<'_> {
@@ -154,9 +154,9 @@ impl Scanner<'_> {
         self.log.events[time as usize]
     }
 
-    fn scan(mut self, cell: &[Touch]) -> Self {
+    fn scan(mut self, cell: &[CellAccess]) -> Self {
         self.kept.iter_mut().for_each(Vec::clear);
-        for &Touch { time, .. } in cell {
+        for &CellAccess { time, .. } in cell {
             let (kind, conflicting) = kind_of(self.log.site(self.event(time)).role);
             for &other in conflicting {
                 for index in 0..self.kept[other].len() {
@@ -192,23 +192,23 @@ impl Scanner<'_> {
     }
 
     /// Why two accesses are not ordered, unless they are.
-    fn cause(&mut self, earlier: u32, later: u32) -> Option<Cause> {
+    fn cause(&mut self, earlier: u32, later: u32) -> Option<RaceCause> {
         let epoch = |time: u32| self.order.standings[time as usize].epoch;
         let cause = if self.event(earlier).workgroup != self.event(later).workgroup {
             match self.handoffs.between(earlier, later, &mut self.links) {
                 Handoff::Direct => return None,
-                Handoff::Possible => Cause::Unknown,
-                Handoff::Unfenced => Cause::NoFence,
-                Handoff::None => Cause::OtherWorkgroup,
+                Handoff::Possible => RaceCause::Unknown,
+                Handoff::Unfenced => RaceCause::NoFence,
+                Handoff::None => RaceCause::OtherWorkgroup,
             }
         } else if self.order.is_ordered(earlier, later) {
             return None;
         } else if epoch(earlier) != epoch(later) {
-            Cause::OtherMemory
+            RaceCause::OtherMemory
         } else if self.order.are_subgroups_apart(earlier, later) {
-            Cause::OtherSubgroup
+            RaceCause::OtherSubgroup
         } else {
-            Cause::NoBarrier
+            RaceCause::NoBarrier
         };
         (!self.handoffs.resets_a_counter(earlier, later)).then_some(cause)
     }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::shader::instrument::{Atomic, Role, Scope, Target};
+use crate::shader::instrument::{AccessTarget, Atomic, MemoryScope, SiteRole};
 
 const THREADS: u32 = 6;
 const BARRIER: u32 = 3;
@@ -12,22 +12,22 @@ const BARRIER: u32 = 3;
 /// A read, a write and an atomic of one word of workgroup memory, and a barrier.
 fn sites() -> Vec<Site> {
     let atomic = Atomic { writes: true, is_heeded: true, fence: [None; 3] };
-    let target = Target { memory: Memory::Workgroup(1), bytes: 4, ..Target::default() };
+    let target = AccessTarget { memory: MemoryKind::Workgroup(1), bytes: 4, ..AccessTarget::default() };
     let access = |role| Site { role, target: target.clone(), ..Site::default() };
-    let role = Role::Barrier(Scope::Workgroup, [Some(Scope::Workgroup), None, None]);
+    let role = SiteRole::Barrier(MemoryScope::Workgroup, [Some(MemoryScope::Workgroup), None, None]);
     vec![
-        access(Role::Read),
-        access(Role::Write),
-        access(Role::Atomic(atomic)),
+        access(SiteRole::Read),
+        access(SiteRole::Write),
+        access(SiteRole::Atomic(atomic)),
         Site { role, ..Site::default() },
     ]
 }
 
 /// A site, a thread and a word.
-type Access = (u32, u32, u32);
+type TestAccess = (u32, u32, u32);
 
-fn has_race(accesses: &[Access]) -> bool {
-    let conflict = |a: &Access, b: &Access| a.1 != b.1 && a.2 == b.2 && (a.0 != b.0 || a.0 == 1);
+fn has_race(accesses: &[TestAccess]) -> bool {
+    let conflict = |a: &TestAccess, b: &TestAccess| a.1 != b.1 && a.2 == b.2 && (a.0 != b.0 || a.0 == 1);
     accesses.iter().any(|a| accesses.iter().any(|b| conflict(a, b)))
 }
 

@@ -5,39 +5,39 @@ use std::collections::{BTreeMap, HashMap};
 use ash::vk::{AccessFlags, ImageLayout, PipelineStageFlags as Stage};
 
 use super::image::RESTING;
-use super::program::Call;
-use crate::plan::{Access, Id, Pass, PassKind, View};
+use super::program::BoundPass;
+use crate::plan::{Access, Pass, PassKind, ResourceId, ResourceView};
 
 /// Passes that follow one another.
 ///
 /// Each part of an image enters in the layout of its first use, as it would in a renderer's next frame. So only
 /// the changes between passes are in their time.
-pub struct Sequence {
-    pub calls: Vec<Call>,
+pub struct PassSequence {
+    pub calls: Vec<BoundPass>,
     /// For each call that must wait for those before it, the layouts to change meanwhile.
     pub waits: Vec<Option<Vec<Transition>>>,
     /// From the resting layout, and back to it.
     pub enter: Vec<Transition>,
     pub leave: Vec<Transition>,
-    pub scope: Scope,
+    pub scope: BarrierScope,
 }
 
 /// A part of an image, with its old layout and its new.
-pub type Transition = (View, [ImageLayout; 2]);
+pub type Transition = (ResourceView, [ImageLayout; 2]);
 
 /// The stages and accesses that the calls use, so that their barriers are no wider.
 #[derive(Clone, Copy, Default)]
-pub struct Scope {
+pub struct BarrierScope {
     pub stages: Stage,
     pub writes: AccessFlags,
     pub accesses: AccessFlags,
 }
 
 /// An image, a level and a layer.
-type Part = (Id, u32, u32);
+type Subresource = (ResourceId, u32, u32);
 
-impl Sequence {
-    pub fn new(passes: &[Pass], calls: Vec<Call>) -> Self {
+impl PassSequence {
+    pub fn new(passes: &[Pass], calls: Vec<BoundPass>) -> Self {
         let (mut first, mut present, mut changes) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for call in &calls {
             let mut changed = BTreeMap::new();
@@ -61,7 +61,7 @@ impl Sequence {
 }
 
 /// One for each run of layers that change alike.
-fn transitions(parts: impl IntoIterator<Item = (Part, [ImageLayout; 2])>) -> Vec<Transition> {
+fn transitions(parts: impl IntoIterator<Item = (Subresource, [ImageLayout; 2])>) -> Vec<Transition> {
     let mut runs = Vec::<Transition>::new();
     for ((resource, mip, layer), layouts) in parts.into_iter().filter(|(_, [old, new])| old != new) {
         match runs.last_mut() {
@@ -72,7 +72,7 @@ fn transitions(parts: impl IntoIterator<Item = (Part, [ImageLayout; 2])>) -> Vec
                 run.layers.end += 1;
             }
             _ => runs.push((
-                View { resource, span: mip.into()..(mip + 1).into(), layers: layer..layer + 1 },
+                ResourceView { resource, span: mip.into()..(mip + 1).into(), layers: layer..layer + 1 },
                 layouts,
             )),
         }
@@ -82,14 +82,14 @@ fn transitions(parts: impl IntoIterator<Item = (Part, [ImageLayout; 2])>) -> Vec
 
 /// A pass waits if it changes a layout, or conflicts with one since the last barrier.
 fn waits(passes: &[Pass], changes: Vec<Vec<Transition>>) -> Vec<Option<Vec<Transition>>> {
-    let mut pending = HashMap::<(Id, Access), Vec<View>>::new();
+    let mut pending = HashMap::<(ResourceId, Access), Vec<ResourceView>>::new();
     let wait = |(pass, changes): (&Pass, Vec<Transition>)| {
-        let meets = |view: &View, access| {
+        let meets = |view: &ResourceView, access| {
             pending
                 .get(&(view.resource, access))
                 .is_some_and(|earlier| earlier.iter().any(|other| view.overlaps(other)))
         };
-        let conflicts = |(view, access): &(View, Access)| {
+        let conflicts = |(view, access): &(ResourceView, Access)| {
             meets(view, Access::Write) || *access == Access::Write && meets(view, Access::Read)
         };
         let waits = !changes.is_empty() || pass.uses().iter().any(conflicts);
@@ -104,9 +104,10 @@ fn waits(passes: &[Pass], changes: Vec<Vec<Transition>>) -> Vec<Option<Vec<Trans
     passes.iter().zip(changes).map(wait).collect()
 }
 
-fn scope(passes: &[Pass], calls: &[Call]) -> Scope {
+fn scope(passes: &[Pass], calls: &[BoundPass]) -> BarrierScope {
     use AccessFlags as Flags;
-    let mut scope = Scope { writes: Flags::SHADER_WRITE, accesses: Flags::SHADER_READ, ..Scope::default() };
+    let mut scope =
+        BarrierScope { writes: Flags::SHADER_WRITE, accesses: Flags::SHADER_READ, ..BarrierScope::default() };
     for pass in passes {
         let (stages, reads, writes) = match pass.kind {
             PassKind::Dispatch(_) => (Stage::COMPUTE_SHADER, Flags::empty(), Flags::empty()),
@@ -123,7 +124,7 @@ fn scope(passes: &[Pass], calls: &[Call]) -> Scope {
                 Flags::COLOR_ATTACHMENT_WRITE | Flags::DEPTH_STENCIL_ATTACHMENT_WRITE,
             ),
         };
-        scope = Scope {
+        scope = BarrierScope {
             stages: scope.stages | stages,
             writes: scope.writes | writes,
             accesses: scope.accesses | reads,
@@ -133,7 +134,7 @@ fn scope(passes: &[Pass], calls: &[Call]) -> Scope {
     if calls.iter().flat_map(|call| &call.sets.uniforms).any(|view| written.contains(&view.resource)) {
         scope.accesses |= Flags::UNIFORM_READ;
     }
-    Scope { accesses: scope.accesses | scope.writes, ..scope }
+    BarrierScope { accesses: scope.accesses | scope.writes, ..scope }
 }
 
 #[cfg(test)]

@@ -6,19 +6,19 @@ use std::sync::{Arc, PoisonError};
 
 use ash::vk;
 
-use super::barriers::{Scope, Sequence, Transition};
+use super::barriers::{BarrierScope, PassSequence, Transition};
 use super::context::{Context, Owned};
 use super::failed;
 use super::image::RESTING;
-use super::memory::{Buffer, Object};
-use super::program::{Call, Command, Program, Work};
-use crate::plan::{Id, Numeric, Shape, View};
+use super::memory::{DeviceBuffer, DeviceObject};
+use super::program::{BoundPass, LoadedPlan, PassWork, RecordedStep};
+use crate::plan::{Numeric, ResourceId, ResourceShape, ResourceView};
 use crate::{Error, Result};
 
 const WHAT: &str = "a command buffer";
 /// Clears the bits that would put a float outside 0 to 1, where depth may not be.
 const DEPTH_BITS: u32 = 0x3EFF_FFFF;
-const EVERYTHING: Scope = Scope {
+const EVERYTHING: BarrierScope = BarrierScope {
     stages: vk::PipelineStageFlags::ALL_COMMANDS,
     writes: vk::AccessFlags::MEMORY_WRITE,
     accesses: vk::AccessFlags::from_raw(
@@ -27,13 +27,13 @@ const EVERYTHING: Scope = Scope {
 };
 
 /// What every recording uses again, since making these can take longer than a small submit.
-pub struct Commands {
+pub struct CommandResources {
     pool: Owned<vk::CommandPool>,
     buffer: vk::CommandBuffer,
     fence: Owned<vk::Fence>,
 }
 
-impl Commands {
+impl CommandResources {
     fn new(context: &Arc<Context>) -> Result<Self> {
         let device = &context.device;
         // SAFETY: each object is new, and made on this device.
@@ -58,7 +58,7 @@ impl Commands {
 }
 
 /// A command buffer being recorded. What it refers to stays borrowed for `'a`, and so alive until it has run.
-pub struct Recorder<'a> {
+pub struct CommandRecorder<'a> {
     context: &'a Arc<Context>,
     raw: vk::CommandBuffer,
     timestamps: Option<Owned<vk::QueryPool>>,
@@ -69,16 +69,16 @@ pub struct Recorder<'a> {
     _invariant: PhantomData<fn(&'a ()) -> &'a ()>,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> CommandRecorder<'a> {
     /// Starts a recording with room for this many timestamps. The first makes the `commands`, which a device that
     /// only compiles cannot.
     pub fn new(
         context: &'a Arc<Context>,
-        commands: &'a mut Option<Commands>,
+        commands: &'a mut Option<CommandResources>,
         timestamps: u32,
     ) -> Result<Self> {
-        let made = commands.take().map_or_else(|| Commands::new(context), Ok)?;
-        let Commands { pool, buffer, fence } = commands.insert(made);
+        let made = commands.take().map_or_else(|| CommandResources::new(context), Ok)?;
+        let CommandResources { pool, buffer, fence } = commands.insert(made);
         let (device, raw) = (&context.device, *buffer);
         if let Some(why) = context.abandoned.get() {
             return Err(why.clone().into());
@@ -158,7 +158,11 @@ impl<'a> Recorder<'a> {
         self.wait(EVERYTHING, Vec::new());
     }
 
-    fn wait(&self, Scope { stages, writes, accesses }: Scope, images: Vec<vk::ImageMemoryBarrier>) {
+    fn wait(
+        &self,
+        BarrierScope { stages, writes, accesses }: BarrierScope,
+        images: Vec<vk::ImageMemoryBarrier>,
+    ) {
         let images = Vec::from_iter(
             images.into_iter().map(|one| one.src_access_mask(writes).dst_access_mask(accesses)),
         );
@@ -179,16 +183,16 @@ impl<'a> Recorder<'a> {
         };
     }
 
-    fn change_layouts(&self, program: &'a Program, scope: Scope, changes: &[Transition]) {
+    fn change_layouts(&self, program: &'a LoadedPlan, scope: BarrierScope, changes: &[Transition]) {
         let barrier = |(view, layouts): &Transition| match &*program.objects[view.resource.0] {
-            Object::Image(image) => Some(image.transition(view, *layouts)),
+            DeviceObject::Image(image) => Some(image.transition(view, *layouts)),
             _ => None,
         };
         self.wait(scope, changes.iter().filter_map(barrier).collect());
     }
 
     /// All of a sequence, after all that came before it. Each of the `spans` of its calls lies between two timestamps.
-    pub fn run(&mut self, program: &'a Program, sequence: &'a Sequence, spans: &[Range<usize>]) {
+    pub fn run(&mut self, program: &'a LoadedPlan, sequence: &'a PassSequence, spans: &[Range<usize>]) {
         self.change_layouts(program, EVERYTHING, &sequence.enter);
         if spans.is_empty() {
             self.calls(program, sequence, 0..sequence.calls.len());
@@ -196,7 +200,7 @@ impl<'a> Recorder<'a> {
         for span in spans {
             self.timestamp();
             // lavapipe would take it with the next draw, in each tile, and report the last tile's.
-            if self.context.physical.info.is_cpu() && sequence.calls.iter().any(Call::is_draw) {
+            if self.context.physical.info.is_cpu() && sequence.calls.iter().any(BoundPass::is_draw) {
                 self.drain();
             }
             self.calls(program, sequence, span.clone());
@@ -207,7 +211,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn calls(&self, program: &'a Program, sequence: &'a Sequence, calls: Range<usize>) {
+    fn calls(&self, program: &'a LoadedPlan, sequence: &'a PassSequence, calls: Range<usize>) {
         for index in calls {
             if let Some(changes) = &sequence.waits[index] {
                 self.change_layouts(program, sequence.scope, changes);
@@ -217,23 +221,23 @@ impl<'a> Recorder<'a> {
     }
 
     /// Untimed commands. Each waits for all before it.
-    pub fn untimed(&mut self, program: &'a Program, commands: &'a [Command]) {
+    pub fn untimed(&mut self, program: &'a LoadedPlan, commands: &'a [RecordedStep]) {
         for command in commands {
             match *command {
-                Command::Fill { target, word } => {
+                RecordedStep::Fill { target, word } => {
                     self.drain();
                     self.fill(&program.objects[target.0], word);
                 }
-                Command::Copy { from, to } => {
+                RecordedStep::Copy { from, to } => {
                     self.drain();
                     self.transfer(&program.objects[from.0], &program.objects[to.0]);
                 }
-                Command::Run(ref sequence) => self.run(program, sequence, &[]),
+                RecordedStep::Run(ref sequence) => self.run(program, sequence, &[]),
             }
         }
     }
 
-    fn call(&self, program: &'a Program, call: &'a Call) {
+    fn call(&self, program: &'a LoadedPlan, call: &'a BoundPass) {
         let (device, layout) = (&self.context.device, &call.compiled.layout);
         let point =
             if call.is_draw() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
@@ -249,17 +253,17 @@ impl<'a> Recorder<'a> {
                 device.cmd_push_constants(self.raw, layout.handle.raw, stages, 0, &call.push_constants);
             }
             match call.work {
-                Work::Dispatch([x, y, z]) => device.cmd_dispatch(self.raw, x, y, z),
-                Work::IndirectDispatch { buffer, offset } => {
+                PassWork::Dispatch([x, y, z]) => device.cmd_dispatch(self.raw, x, y, z),
+                PassWork::IndirectDispatch { buffer, offset } => {
                     device.cmd_dispatch_indirect(self.raw, program.buffer(buffer).handle.raw, offset);
                 }
-                Work::Draw(ref frame) => frame.record(device, self.raw, program),
+                PassWork::Draw(ref frame) => frame.record(device, self.raw, program),
             }
         }
     }
 
     /// Writes into a program's blocks where the buffers that they point to now lie.
-    pub fn write_addresses(&self, program: &'a Program) {
+    pub fn write_addresses(&self, program: &'a LoadedPlan) {
         for &(block, offset, bytes) in program.timed.calls.iter().flat_map(|call| &call.addresses) {
             self.drain();
             // SAFETY: a block has room for its members, which are aligned.
@@ -274,10 +278,10 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn fill(&self, object: &'a Object, word: u32) {
+    pub fn fill(&self, object: &'a DeviceObject, word: u32) {
         let Some(buffer) = object.bytes() else { return };
         let word = match object {
-            Object::Image(image)
+            DeviceObject::Image(image)
                 if image.shape.format.is_depth() && image.shape.format.numeric == Numeric::Float =>
             {
                 word & DEPTH_BITS
@@ -290,20 +294,20 @@ impl<'a> Recorder<'a> {
     }
 
     /// Copies as much of a buffer or an image as fits into another.
-    pub fn transfer(&self, from: &'a Object, to: &'a Object) {
+    pub fn transfer(&self, from: &'a DeviceObject, to: &'a DeviceObject) {
         if let Some(bytes) = self.expose(from) {
             self.store(bytes, to);
         }
     }
 
     /// Copies as much of a buffer as fits into a buffer or an image.
-    pub fn store(&self, from: &'a Buffer, to: &'a Object) {
+    pub fn store(&self, from: &'a DeviceBuffer, to: &'a DeviceObject) {
         let Some(target) = to.bytes() else { return };
         self.copy(from, 0, target, from.bytes.min(target.bytes));
         self.publish(to);
     }
 
-    pub fn copy(&self, from: &'a Buffer, src_offset: u64, to: &'a Buffer, size: u64) {
+    pub fn copy(&self, from: &'a DeviceBuffer, src_offset: u64, to: &'a DeviceBuffer, size: u64) {
         assert!(src_offset + size <= from.bytes && size <= to.bytes, "a copy must stay inside its buffers");
         let region = vk::BufferCopy { src_offset, dst_offset: 0, size };
         // SAFETY: the range was just checked, and every buffer allows transfers.
@@ -311,8 +315,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// A buffer that holds the object's present contents.
-    pub fn expose(&self, object: &'a Object) -> Option<&'a Buffer> {
-        if let Object::Image(image) = object {
+    pub fn expose(&self, object: &'a DeviceObject) -> Option<&'a DeviceBuffer> {
+        if let DeviceObject::Image(image) = object {
             let (device, rows) = (&self.context.device, image.rows.handle.raw);
             // SAFETY: `rows` is as large as the image, which `publish` left in this layout.
             unsafe {
@@ -324,9 +328,9 @@ impl<'a> Recorder<'a> {
     }
 
     /// Replaces an image's texels with its rows. Every image goes through this before its first use.
-    fn publish(&self, object: &'a Object) {
-        let Object::Image(image) = object else { return };
-        let whole = View::whole(Id(0), &Shape::Image(image.shape));
+    fn publish(&self, object: &'a DeviceObject) {
+        let DeviceObject::Image(image) = object else { return };
+        let whole = ResourceView::whole(ResourceId(0), &ResourceShape::Image(image.shape));
         self.wait(EVERYTHING, vec![image.transition(&whole, [vk::ImageLayout::UNDEFINED, RESTING])]);
         let (device, rows) = (&self.context.device, image.rows.handle.raw);
         // SAFETY: the old texels are not needed, and `rows` is as large as the image.

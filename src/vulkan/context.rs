@@ -9,16 +9,16 @@ use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::features::Features;
 use super::instance::{Instance, UNKNOWN_TO_THE_LAYER};
-use super::physical::{self, Physical};
+use super::physical::{self, PhysicalDevice};
 use super::{DeviceOptions, failed};
-use crate::error::Fault;
+use crate::error::ErrorRecord;
 use crate::{Error, Result};
 
 const CPU_BLOCK_BYTES: u64 = 64 << 20;
 
 pub struct Context {
     pub device: ash::Device,
-    pub physical: Physical,
+    pub physical: PhysicalDevice,
     pub features: Features,
     /// Present where the driver reports statistics.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
@@ -29,7 +29,7 @@ pub struct Context {
     /// How long one submit may take.
     pub timeout: Duration,
     /// What ended its use, if work was submitted and never seen to finish. Nothing is freed after that.
-    pub abandoned: OnceLock<Fault>,
+    pub abandoned: OnceLock<ErrorRecord>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     pub instance: Arc<Instance>,
 }
@@ -105,7 +105,7 @@ impl Context {
         self: &Arc<Self>,
         what: &str,
         created: ash::prelude::VkResult<T>,
-        destroy: Destroy<T>,
+        destroy: DestroyFunction<T>,
     ) -> Result<Owned<T>> {
         Ok(Owned { raw: created.map_err(failed(what))?, context: Arc::clone(self), destroy })
     }
@@ -122,13 +122,13 @@ impl Drop for Context {
     }
 }
 
-type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>);
+type DestroyFunction<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>);
 
 /// A Vulkan object that is destroyed when dropped.
 pub struct Owned<T: Copy> {
     pub raw: T,
     context: Arc<Context>,
-    destroy: Destroy<T>,
+    destroy: DestroyFunction<T>,
 }
 
 impl<T: Copy> Drop for Owned<T> {

@@ -7,28 +7,28 @@ use ash::vk::{self, ImageLayout};
 use spirv::{Dim, ImageFormat};
 
 use super::context::{Context, Owned};
-use super::layout::{Layout, descriptor_type};
-use super::memory::{Buffer, Object};
-use super::program::Resources;
+use super::layout::{PipelineLayout, descriptor_type};
+use super::memory::{DeviceBuffer, DeviceObject};
+use super::program::PassResources;
 use super::{failed, image, lacking};
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind, ImageType};
-use crate::plan::{Access, Binding, Format, Module, Pass, Resource, Shape, View};
+use crate::plan::{Access, Binding, Module, Pass, Resource, ResourceShape, ResourceView, TexelFormat};
 use crate::{Error, Result};
 
 #[derive(Default)]
-pub struct Sets {
+pub struct DescriptorSets {
     pub raw: Vec<vk::DescriptorSet>,
     /// The parts of images that they hold, each with the layout that it must be in.
-    pub layouts: Vec<(View, ImageLayout)>,
+    pub layouts: Vec<(ResourceView, ImageLayout)>,
     /// The parts of buffers that they hold as uniform blocks.
-    pub uniforms: Vec<View>,
+    pub uniforms: Vec<ResourceView>,
     image_views: Vec<Owned<vk::ImageView>>,
     buffer_views: Vec<Owned<vk::BufferView>>,
     _pool: Option<Owned<vk::DescriptorPool>>,
 }
 
 /// One binding of the pipeline's layout, and what the pass has for each of its elements.
-struct Bound<'a> {
+struct PassBinding<'a> {
     descriptor: &'a Descriptor,
     /// A sampler and an image that share a binding make one descriptor of both.
     kind: Kind,
@@ -37,10 +37,10 @@ struct Bound<'a> {
     aliases: Vec<&'a Descriptor>,
 }
 
-impl<'a> Bound<'a> {
+impl<'a> PassBinding<'a> {
     /// The images that the shaders sample with one of its elements, if it holds samplers.
-    fn sampled(&self, element: u32, all: &[Bound<'a>]) -> Vec<(ImageType, &'a View)> {
-        let slot = |bound: &Bound| [bound.descriptor.set, bound.descriptor.binding];
+    fn sampled(&self, element: u32, all: &[PassBinding<'a>]) -> Vec<(ImageType, &'a ResourceView)> {
+        let slot = |bound: &PassBinding| [bound.descriptor.set, bound.descriptor.binding];
         let mut images = Vec::new();
         for &(image_slot, ty) in self.aliases.iter().flat_map(|alias| &alias.uses.samples) {
             if image_slot == slot(self) {
@@ -53,7 +53,7 @@ impl<'a> Bound<'a> {
     }
 
     /// Refuses a storage image that a shader declares with no format, if the device cannot use this format so.
-    fn check_format(&self, context: &Context, format: Format) -> Result<()> {
+    fn check_format(&self, context: &Context, format: TexelFormat) -> Result<()> {
         let has_none = |alias: &&&Descriptor| alias.image.is_some_and(|ty| ty.format == ImageFormat::Unknown);
         let mut formatless = self.aliases.iter().filter(has_none);
         formatless.try_for_each(|alias| {
@@ -62,8 +62,8 @@ impl<'a> Bound<'a> {
     }
 }
 
-impl Sets {
-    pub fn new(resources: Resources, pass: &Pass, layout: &Layout) -> Result<Self> {
+impl DescriptorSets {
+    pub fn new(resources: PassResources, pass: &Pass, layout: &PipelineLayout) -> Result<Self> {
         let (context, bound) = (resources.context, bound(resources, pass)?);
         let layouts = Vec::from_iter(layout.sets.iter().map(|set| set.raw));
         if layouts.is_empty() {
@@ -71,7 +71,7 @@ impl Sets {
         }
         check_counts(context, &bound)?;
         check_filtering(resources, &bound)?;
-        let size = |one: &Bound| vk::DescriptorPoolSize {
+        let size = |one: &PassBinding| vk::DescriptorPoolSize {
             ty: descriptor_type(one.kind),
             descriptor_count: one.elements.len() as u32,
         };
@@ -109,13 +109,13 @@ impl Sets {
     /// Points one descriptor at its resource. `layout` is for an image.
     fn write(
         &mut self,
-        resources: Resources,
-        bound: &Bound,
+        resources: PassResources,
+        bound: &PassBinding,
         element: u32,
         layout: ImageLayout,
-        all: &[Bound],
+        all: &[PassBinding],
     ) -> Result<()> {
-        let (context, &Bound { descriptor, kind, .. }) = (resources.context, bound);
+        let (context, &PassBinding { descriptor, kind, .. }) = (resources.context, bound);
         let binding @ Binding { view, .. } = bound.elements[element as usize];
         if descriptor.writable && binding.access == Access::Read {
             return Err(Error::Input(
@@ -124,20 +124,20 @@ impl Sets {
         }
         let (mut buffer_info, mut texels) = ([vk::DescriptorBufferInfo::default()], [vk::BufferView::null()]);
         let mut image_info = [vk::DescriptorImageInfo::default().image_layout(layout)];
-        if let Some(Object::Sampler(sampler)) = binding.sampler.map(|id| resources.object(id)) {
+        if let Some(DeviceObject::Sampler(sampler)) = binding.sampler.map(|id| resources.object(id)) {
             image_info[0].sampler = sampler.suiting(&bound.sampled(element, all))?;
         }
         match (kind, resources.object(view.resource), descriptor.image) {
-            (Kind::StorageBuffer | Kind::UniformBuffer, Object::Buffer(buffer), _) => {
+            (Kind::StorageBuffer | Kind::UniformBuffer, DeviceObject::Buffer(buffer), _) => {
                 buffer_info[0] = buffer_range(context, descriptor, buffer, view)?;
                 self.uniforms.extend((kind == Kind::UniformBuffer).then(|| view.clone()));
             }
-            (Kind::UniformTexelBuffer | Kind::StorageTexelBuffer, Object::Buffer(buffer), _) => {
+            (Kind::UniformTexelBuffer | Kind::StorageTexelBuffer, DeviceObject::Buffer(buffer), _) => {
                 texels[0] = self.buffer_views.push_mut(texel_view(context, kind, buffer, binding)?).raw;
             }
             (
                 Kind::SampledImage | Kind::StorageImage | Kind::CombinedImageSampler,
-                Object::Image(image),
+                DeviceObject::Image(image),
                 Some(declared),
             ) => {
                 if kind == Kind::StorageImage {
@@ -147,7 +147,7 @@ impl Sets {
                     self.image_views.push_mut(image.view(context, view, view_type(declared))?).raw;
                 self.layouts.push((view.clone(), layout));
             }
-            (Kind::Sampler, Object::Sampler(sampler), _) => {
+            (Kind::Sampler, DeviceObject::Sampler(sampler), _) => {
                 image_info[0].sampler = sampler.suiting(&bound.sampled(element, all))?;
             }
             _ => return Err(Error::Input(format!("it is not the {kind:?} that the kernel declares"))),
@@ -167,12 +167,12 @@ impl Sets {
 }
 
 /// Every binding that some stage uses.
-fn bound<'a>(resources: Resources<'a>, pass: &'a Pass) -> Result<Vec<Bound<'a>>> {
-    let mut all = BTreeMap::<_, Bound>::new();
+fn bound<'a>(resources: PassResources<'a>, pass: &'a Pass) -> Result<Vec<PassBinding<'a>>> {
+    let mut all = BTreeMap::<_, PassBinding>::new();
     for module in &resources.plan.pipeline(pass).stages {
         for descriptor in module.reflection.descriptors.iter().filter(|descriptor| descriptor.used) {
             let (kind, elements) = (descriptor.kind, elements(module, descriptor, pass)?);
-            let known = all.entry([descriptor.set, descriptor.binding]).or_insert(Bound {
+            let known = all.entry([descriptor.set, descriptor.binding]).or_insert(PassBinding {
                 descriptor,
                 kind,
                 elements: Vec::new(),
@@ -203,7 +203,7 @@ fn elements<'a>(module: &Module, descriptor: &Descriptor, pass: &'a Pass) -> Res
 }
 
 /// The images that a pass both samples and stores to in one part, which only the general layout allows.
-fn in_general_layout(bound: &[Bound]) -> Vec<crate::plan::Id> {
+fn in_general_layout(bound: &[PassBinding]) -> Vec<crate::plan::ResourceId> {
     let views = |is_storage: bool| {
         let images = bound.iter().filter(move |one| {
             one.descriptor.image.is_some() && (one.kind == Kind::StorageImage) == is_storage
@@ -216,7 +216,7 @@ fn in_general_layout(bound: &[Bound]) -> Vec<crate::plan::Id> {
         .collect()
 }
 
-fn check_counts(context: &Context, bound: &[Bound]) -> Result<()> {
+fn check_counts(context: &Context, bound: &[PassBinding]) -> Result<()> {
     let limits = &context.physical.limits;
     let sampled = [Kind::SampledImage, Kind::CombinedImageSampler, Kind::UniformTexelBuffer];
     let classes: [(&str, &[Kind], u32); 5] = [
@@ -238,11 +238,11 @@ fn check_counts(context: &Context, bound: &[Bound]) -> Result<()> {
 }
 
 /// Only the shader knows which image a lone sampler is for, so it is refused if it suits none.
-fn check_filtering(resources: Resources, bound: &[Bound]) -> Result<()> {
+fn check_filtering(resources: PassResources, bound: &[PassBinding]) -> Result<()> {
     let shape = |id| resources.plan.resource(id).shape;
     let sampled = bound.iter().filter(|one| one.kind == Kind::SampledImage).flat_map(|one| &one.elements);
     for binding in bound.iter().flat_map(|one| &one.elements) {
-        let Shape::Sampler(sampler) = shape(binding.sampler.unwrap_or(binding.view.resource)) else {
+        let ResourceShape::Sampler(sampler) = shape(binding.sampler.unwrap_or(binding.view.resource)) else {
             continue;
         };
         let images = if binding.sampler.is_some() { vec![binding] } else { sampled.clone().collect() };
@@ -258,8 +258,8 @@ fn check_filtering(resources: Resources, bound: &[Bound]) -> Result<()> {
 fn buffer_range(
     context: &Context,
     descriptor: &Descriptor,
-    buffer: &Buffer,
-    view: &View,
+    buffer: &DeviceBuffer,
+    view: &ResourceView,
 ) -> Result<vk::DescriptorBufferInfo> {
     let limits = &context.physical.limits;
     let (alignment, most) = match descriptor.kind {
@@ -277,7 +277,7 @@ fn buffer_range(
 fn texel_view(
     context: &Arc<Context>,
     kind: Kind,
-    buffer: &Buffer,
+    buffer: &DeviceBuffer,
     binding: &Binding,
 ) -> Result<Owned<vk::BufferView>> {
     let (format, limits) = (binding.texels.unwrap_or_default(), &context.physical.limits);
@@ -306,7 +306,7 @@ fn texel_view(
 }
 
 /// Where a view starts, if the device can bind it there.
-fn aligned(view: &View, alignment: u64) -> Result<u64> {
+fn aligned(view: &ResourceView, alignment: u64) -> Result<u64> {
     match view.span.start {
         start if start.is_multiple_of(alignment) => Ok(start),
         start => Err(Error::Unsupported(format!(

@@ -3,26 +3,26 @@
 use ash::vk;
 
 use super::context::Owned;
-use super::memory::Object;
-use super::program::{Program, Resources};
-use super::render_pass::{self, Slot, Slots};
+use super::memory::DeviceObject;
+use super::program::{LoadedPlan, PassResources};
+use super::render_pass::{self, AttachmentSlot, AttachmentSlots};
 use super::{check_needs, image};
-use crate::plan::draw::{Attachment, Count, Draw};
-use crate::plan::{Access, Format, Numeric, View};
+use crate::plan::draw::{Attachment, Draw, DrawCount};
+use crate::plan::{Access, Numeric, ResourceView, TexelFormat};
 use crate::{Error, Result};
 
-pub struct Frame {
+pub struct PreparedDraw {
     draw: Draw,
     /// Its attachments, each with the layout that it must be in.
-    pub layouts: Vec<(View, vk::ImageLayout)>,
+    pub layouts: Vec<(ResourceView, vk::ImageLayout)>,
     clears: Vec<vk::ClearValue>,
     framebuffer: Owned<vk::Framebuffer>,
     pass: Owned<vk::RenderPass>,
     _views: Vec<Owned<vk::ImageView>>,
 }
 
-impl Frame {
-    pub fn new(resources: Resources, draw: &Draw) -> Result<Self> {
+impl PreparedDraw {
+    pub fn new(resources: PassResources, draw: &Draw) -> Result<Self> {
         let (context, [width, height]) = (resources.context, draw.size);
         let limits = &context.physical.limits;
         check_needs([
@@ -31,7 +31,7 @@ impl Frame {
         ])?;
         let (mut layouts, mut clears, mut views) = (Vec::new(), Vec::new(), Vec::new());
         let mut attach = |Attachment { view, clear, access }: &Attachment| {
-            let Object::Image(image) = resources.object(view.resource) else {
+            let DeviceObject::Image(image) = resources.object(view.resource) else {
                 return Err(Error::Input("only an image can be drawn into".into()));
             };
             let format = image.shape.format;
@@ -43,12 +43,17 @@ impl Frame {
             layouts.push((view.clone(), layout));
             clears.push(clear_value(format, clear.unwrap_or_default()));
             views.push(image.view(context, view, vk::ImageViewType::TYPE_2D)?);
-            Ok(Slot { layout, clears: clear.is_some(), ..Slot::of(image::number(format)) })
+            Ok(AttachmentSlot {
+                layout,
+                clears: clear.is_some(),
+                ..AttachmentSlot::of(image::number(format))
+            })
         };
         let colours = draw.targets.iter().map(|target| target.as_ref().map(&mut attach).transpose());
         let colours = colours.collect::<Result<_>>()?;
         let depth = draw.depth.as_ref().map(attach).transpose()?;
-        let pass = render_pass::create(context, &Slots { colours, depth, ..Slots::default() })?;
+        let pass =
+            render_pass::create(context, &AttachmentSlots { colours, depth, ..AttachmentSlots::default() })?;
         let raw_views = Vec::from_iter(views.iter().map(|view| view.raw));
         let info = vk::FramebufferCreateInfo::default().render_pass(pass.raw).attachments(&raw_views);
         // SAFETY: the views are those that the pass was made for, in its order, and all of this size.
@@ -62,7 +67,7 @@ impl Frame {
 
     /// # Safety
     /// `commands` must be recording, with the draw's pipeline bound and its attachments in their layouts.
-    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, program: &Program) {
+    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, program: &LoadedPlan) {
         let Draw { size: [width, height], vertex_buffers, indices, count, .. } = &self.draw;
         let area = vk::Rect2D::from(vk::Extent2D { width: *width, height: *height });
         let mut viewport = vk::Viewport::default().width(*width as f32).height(*height as f32).max_depth(1.0);
@@ -71,7 +76,7 @@ impl Frame {
         }
         let begin =
             vk::RenderPassBeginInfo::default().render_pass(self.pass.raw).framebuffer(self.framebuffer.raw);
-        let place = |view: &View| (program.buffer(view.resource).handle.raw, view.span.start);
+        let place = |view: &ResourceView| (program.buffer(view.resource).handle.raw, view.span.start);
         // SAFETY: the plan's ranges hold all that the draw reads of them.
         unsafe {
             let begin = begin.render_area(area).clear_values(&self.clears);
@@ -87,16 +92,16 @@ impl Frame {
                 device.cmd_bind_index_buffer(commands, place(view).0, place(view).1, kind);
             }
             match (count, indices.is_some()) {
-                (&Count::Direct { vertices, instances }, false) => {
+                (&DrawCount::Direct { vertices, instances }, false) => {
                     device.cmd_draw(commands, vertices, instances, 0, 0)
                 }
-                (&Count::Direct { vertices, instances }, true) => {
+                (&DrawCount::Direct { vertices, instances }, true) => {
                     device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0)
                 }
-                (Count::Indirect(view), false) => {
+                (DrawCount::Indirect(view), false) => {
                     device.cmd_draw_indirect(commands, place(view).0, place(view).1, 1, 0)
                 }
-                (Count::Indirect(view), true) => {
+                (DrawCount::Indirect(view), true) => {
                     device.cmd_draw_indexed_indirect(commands, place(view).0, place(view).1, 1, 0)
                 }
             }
@@ -106,7 +111,7 @@ impl Frame {
 }
 
 /// Depth is the first float of the union, too.
-fn clear_value(format: Format, numbers: [f64; 4]) -> vk::ClearValue {
+fn clear_value(format: TexelFormat, numbers: [f64; 4]) -> vk::ClearValue {
     let color = match format.numeric {
         Numeric::Uint => vk::ClearColorValue { uint32: numbers.map(|number| number as u32) },
         Numeric::Sint => vk::ClearColorValue { int32: numbers.map(|number| number as i32) },

@@ -11,17 +11,17 @@ use rayon::prelude::*;
 use spirv::Capability::{DescriptorHeapEXT, FragmentDensityEXT};
 
 use super::DeviceOptions;
-use super::commands::{Commands, Recorder};
+use super::commands::{CommandRecorder, CommandResources};
 use super::context::Context;
-use super::memory::{Buffer, Object};
-use super::pipeline::{self, Compiled};
-use super::program::Program;
+use super::memory::{DeviceBuffer, DeviceObject};
+use super::pipeline::{self, CompiledPipeline};
+use super::program::LoadedPlan;
 use crate::Result;
 use crate::plan::{
-    Contents, Device, Executor, Id, Identity, Init, Inspection, Loaded, Pipeline, Plan, Resource, Sample,
-    Start, Words,
+    Contents, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan, PlanId,
+    Resource, ResourceId, Sample, Words,
 };
-use crate::recent::Recent;
+use crate::recent::RecentCache;
 use crate::shader::adapt;
 
 /// A read passes through a staging buffer of at most this many words, which the allocator keeps at hand.
@@ -38,15 +38,15 @@ const POINTS_NEED_SIZES: [&str; 2] = [
     "VUID-VkGraphicsPipelineCreateInfo-TessellationEvaluation-07723",
 ];
 
-pub struct Native {
+pub struct VulkanExecutor {
     context: Arc<Context>,
     options: DeviceOptions,
-    commands: Option<Commands>,
+    commands: Option<CommandResources>,
     /// Kept from one case to the next, since most share their pipelines.
-    compiled: Recent<Identity, Arc<Compiled>>,
+    compiled: RecentCache<PipelineKey, Arc<CompiledPipeline>>,
     /// With no pipeline alive RADV frees its memory for code, which the shim leaks until some 500 compiles crash it.
-    last_inspected: Option<Compiled>,
-    programs: HashMap<Loaded, Program>,
+    last_inspected: Option<CompiledPipeline>,
+    programs: HashMap<PlanId, LoadedPlan>,
     /// By the resource's name. Most reads find the same again, and then need no new memory.
     last_read: HashMap<String, Words>,
     random: ChaCha8Rng,
@@ -56,7 +56,7 @@ pub struct Native {
 const PAGES: u64 = 16;
 const PAGE_BYTES: u64 = 4096;
 
-impl Native {
+impl VulkanExecutor {
     /// `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
         Ok(Self {
@@ -64,7 +64,7 @@ impl Native {
             options: options.clone(),
             commands: None,
             last_read: HashMap::new(),
-            compiled: Recent::default(),
+            compiled: RecentCache::default(),
             last_inspected: None,
             programs: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(0),
@@ -76,7 +76,7 @@ impl Native {
         self.context.features.lacks()
     }
 
-    fn compile(&mut self, pipeline: &Pipeline) -> Result<Arc<Compiled>> {
+    fn compile(&mut self, pipeline: &PipelineSpec) -> Result<Arc<CompiledPipeline>> {
         let identity = pipeline.identity();
         if let Some(compiled) = self.compiled.get(&identity) {
             return Ok(Arc::clone(compiled));
@@ -85,30 +85,33 @@ impl Native {
                 "{pipeline}: it reads a descriptor heap, and none can be bound"
             )));
         }
-        let compiled =
-            Arc::new(Compiled::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?);
+        let compiled = Arc::new(
+            CompiledPipeline::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?,
+        );
         self.compiled.insert(identity, Arc::clone(&compiled));
         Ok(compiled)
     }
 
     /// An object for each resource: a new one, unless it is borrowed.
-    fn objects(&mut self, plan: &Plan) -> Result<Vec<Arc<Object>>> {
+    fn objects(&mut self, plan: &Plan) -> Result<Vec<Arc<DeviceObject>>> {
         let object = |resource: &Resource| match resource.borrowed {
             Some(holder) => Ok(Arc::clone(&self.programs[&holder].objects[0])),
-            None => Object::new(&self.context, resource, PAGE_BYTES * self.random.random_range(0..PAGES))
-                .map(Arc::new),
+            None => {
+                DeviceObject::new(&self.context, resource, PAGE_BYTES * self.random.random_range(0..PAGES))
+                    .map(Arc::new)
+            }
         };
         plan.resources.iter().map(object).collect()
     }
 
     /// Gives the new resources that are not poisoned their first contents.
-    fn upload(&mut self, program: &Program) -> Result<()> {
+    fn upload(&mut self, program: &LoadedPlan) -> Result<()> {
         let mut contents = Vec::new();
         for (resource, object) in program.plan.resources.iter().zip(&program.objects) {
             match &resource.init {
                 _ if resource.borrowed.is_some() => {}
                 Init::Data(data) if !data.is_empty() => {
-                    let mut staging = Buffer::staging(&self.context, data.len() as u64)?;
+                    let mut staging = DeviceBuffer::staging(&self.context, data.len() as u64)?;
                     staging.mapped().copy_from_slice(data);
                     contents.push((object, Some(staging)));
                 }
@@ -119,7 +122,7 @@ impl Native {
         if contents.is_empty() {
             return Ok(());
         }
-        let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+        let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
         for (object, staging) in &contents {
             recorder.drain();
             recorder.fill(object, 0);
@@ -133,7 +136,7 @@ impl Native {
     }
 }
 
-impl Executor for Native {
+impl Executor for VulkanExecutor {
     fn device(&self) -> &Device {
         &self.context.physical.info
     }
@@ -142,7 +145,7 @@ impl Executor for Native {
         self.context.abandoned.get().is_none()
     }
 
-    fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
+    fn inspect(&mut self, pipeline: &PipelineSpec, representations: bool) -> Result<Inspection> {
         let mut pipeline = pipeline.clone();
         let mut notes = Vec::new();
         notes.extend(pipeline::drop_reconvergence(&self.context, &mut pipeline.stages)?);
@@ -157,7 +160,8 @@ impl Executor for Native {
             )?,
             false => Arc::clone(&self.context),
         };
-        let compiled = self.last_inspected.insert(Compiled::new(&context, &pipeline, representations)?);
+        let compiled =
+            self.last_inspected.insert(CompiledPipeline::new(&context, &pipeline, representations)?);
         let inspection = std::mem::take(&mut compiled.inspection);
         if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
             notes.push("this driver offers no internal representations to save".into());
@@ -174,12 +178,12 @@ impl Executor for Native {
         self.compiled.age(|_, compiled| compiled.is_built_in);
     }
 
-    fn prepare(&mut self, pipelines: &[Arc<Pipeline>], may_start: &(dyn Fn() -> bool + Sync)) {
+    fn prepare(&mut self, pipelines: &[Arc<PipelineSpec>], may_start: &(dyn Fn() -> bool + Sync)) {
         let mut new: indexmap::IndexMap<_, _> =
             pipelines.iter().map(|pipeline| (pipeline.identity(), pipeline)).collect();
         new.retain(|identity, _| self.compiled.get(identity).is_none());
         let compile = |(identity, pipeline): (_, &Arc<_>)| {
-            let compiled = may_start().then(|| Compiled::new(&self.context, pipeline, false))?;
+            let compiled = may_start().then(|| CompiledPipeline::new(&self.context, pipeline, false))?;
             Some((identity, Arc::new(compiled.ok()?)))
         };
         // Their times differ tenfold, so a core takes one at a time.
@@ -191,34 +195,34 @@ impl Executor for Native {
         }
     }
 
-    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+    fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
         plan.validate(&self.device().limits)?;
         let compiled =
             plan.pipelines.iter().map(|pipeline| self.compile(pipeline)).collect::<Result<Vec<_>>>()?;
         let inspections = compiled.iter().map(|compiled| compiled.inspection.clone()).collect();
         let objects = self.objects(plan)?;
-        let mut program = Program::new(&self.context, plan.clone(), compiled, objects)?;
+        let mut program = LoadedPlan::new(&self.context, plan.clone(), compiled, objects)?;
         self.upload(&program)?;
         program.plan.drop_contents(|_| true);
         self.programs.insert(id, program);
         Ok(inspections)
     }
 
-    fn unload(&mut self, plan: Loaded) {
+    fn unload(&mut self, plan: PlanId) {
         self.programs.remove(&plan);
     }
 
-    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+    fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
         for id in plans {
             // The old objects are freed only once the new ones exist, and so make room for the next plan's.
             let plan = self.programs[id].plan.clone();
             let (objects, old) = (self.objects(&plan)?, &self.programs[id]);
-            let new = Program::new(&self.context, plan, old.compiled.clone(), objects)?;
+            let new = LoadedPlan::new(&self.context, plan, old.compiled.clone(), objects)?;
             let own = Vec::from_iter(new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()));
             if !own.is_empty() {
-                let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+                let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
                 recorder.drain();
-                for (Id(index), _) in own {
+                for (ResourceId(index), _) in own {
                     recorder.transfer(&old.objects[index], &new.objects[index]);
                 }
                 recorder.write_addresses(&new);
@@ -229,14 +233,14 @@ impl Executor for Native {
         Ok(())
     }
 
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
+    fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()> {
         let program = &self.programs[&plan];
-        let mut recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+        let mut recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
         recorder.drain();
-        for Id(index) in program.plan.poisoned(start) {
+        for ResourceId(index) in program.plan.poisoned(start) {
             recorder.fill(&program.objects[index], start.poison());
         }
-        if start != Start::Carried {
+        if start != InitialFill::Carried {
             recorder.untimed(program, &program.setup);
         }
         recorder.untimed(program, &program.reset);
@@ -245,26 +249,27 @@ impl Executor for Native {
         recorder.submit(&program.plan.name()).map(drop)
     }
 
-    fn write(&mut self, plan: Loaded, resource: Id, bytes: Contents) -> Result<()> {
+    fn write(&mut self, plan: PlanId, resource: ResourceId, bytes: Contents) -> Result<()> {
         let program = &self.programs[&plan];
-        let mut staging = Buffer::staging(&self.context, bytes.len() as u64)?;
+        let mut staging = DeviceBuffer::staging(&self.context, bytes.len() as u64)?;
         staging.mapped().copy_from_slice(&bytes);
-        let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+        let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
         recorder.drain();
         recorder.store(&staging, &program.objects[resource.0]);
         recorder.write_addresses(program);
         recorder.submit("an upload").map(drop)
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
+    fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words> {
         let (program, length) = (&self.programs[&plan], (words.end - words.start) as usize);
         let read = self.last_read.entry(program.plan.resource(resource).name.clone()).or_default();
         if read.len() != length {
             *read = vec![0; length].into();
         }
         for start in words.clone().step_by(STAGED_WORDS as usize) {
-            let mut staging = Buffer::staging(&self.context, (words.end - start).min(STAGED_WORDS) * 4)?;
-            let recorder = Recorder::new(&self.context, &mut self.commands, 0)?;
+            let mut staging =
+                DeviceBuffer::staging(&self.context, (words.end - start).min(STAGED_WORDS) * 4)?;
+            let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
             recorder.drain();
             let object = &program.objects[resource.0];
             // An image's rows are still there from the first part.
@@ -285,12 +290,12 @@ impl Executor for Native {
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
         let spans: usize = samples.iter().map(|sample| sample.spans.len()).sum();
-        let mut recorder = Recorder::new(&self.context, &mut self.commands, 2 * spans as u32)?;
+        let mut recorder = CommandRecorder::new(&self.context, &mut self.commands, 2 * spans as u32)?;
         let mut plans = indexmap::IndexSet::new();
         for sample in samples {
             let program = &self.programs[&sample.plan];
             plans.insert(sample.plan);
-            for &(Id(index), word) in &sample.fills {
+            for &(ResourceId(index), word) in &sample.fills {
                 recorder.drain();
                 recorder.fill(&program.objects[index], word);
             }
@@ -321,7 +326,7 @@ mod tests {
     #[test]
     fn validation_passes_derived_barriers_and_catches_a_missing_one() {
         let options = DeviceOptions { validate: true, ..DeviceOptions::default() };
-        let (mut native, copies) = (Native::open(&options, Duration::MAX).unwrap(), Loaded::unused());
+        let (mut native, copies) = (VulkanExecutor::open(&options, Duration::MAX).unwrap(), PlanId::unused());
         // The layer passes over two dispatches that both write, so the second of these only reads.
         let mut plan = Draft::default();
         let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<[u32; 4]>(name, 1));
@@ -329,9 +334,9 @@ mod tests {
             plan.pass("harness/stream").read("source", source).write("copy", copy).folded(1);
         }
         native.load(copies, &builtin::plan(&plan).unwrap()).unwrap();
-        native.execute(copies, Start::FIRST).unwrap();
+        native.execute(copies, InitialFill::FIRST).unwrap();
         native.programs.get_mut(&copies).unwrap().timed.waits[1] = None;
-        let error = native.execute(copies, Start::FIRST).unwrap_err().to_string();
+        let error = native.execute(copies, InitialFill::FIRST).unwrap_err().to_string();
         assert!(error.contains("hazard"), "{error}");
     }
 }

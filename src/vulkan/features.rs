@@ -10,7 +10,7 @@ use ash::vk;
 
 use super::DeviceOptions;
 use super::instance::Instance;
-use super::physical::Physical;
+use super::physical::PhysicalDevice;
 use super::registry::{FeatureStruct, REGISTRY};
 
 const ROBUSTNESS: &str = "VK_EXT_robustness2";
@@ -32,7 +32,7 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn query(instance: &Instance, physical: &Physical, options: &DeviceOptions) -> Self {
+    pub fn query(instance: &Instance, physical: &PhysicalDevice, options: &DeviceOptions) -> Self {
         let robust = !options.no_robust;
         let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
@@ -111,7 +111,7 @@ impl Features {
 }
 
 /// The registry's extensions that the device has, and those that they depend on.
-fn extensions(physical: &Physical, robust: bool) -> BTreeSet<&'static str> {
+fn extensions(physical: &PhysicalDevice, robust: bool) -> BTreeSet<&'static str> {
     let is_present = |name: &&str| physical.extensions.contains(*name) && (robust || *name != ROBUSTNESS);
     let wanted = REGISTRY.extensions.iter().filter(|(name, _)| is_present(name));
     wanted.flat_map(|(name, needs)| needs.iter().chain([name]).copied()).filter(is_present).collect()

@@ -6,30 +6,30 @@ use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
 use gpu_allocator::MemoryLocation;
 
 use super::context::{Context, Owned};
-use super::memory::{Buffer, Memory};
+use super::memory::{DeviceBuffer, DeviceMemory};
 use super::{failed, lacking};
-use crate::plan::reflection::Uses;
-use crate::plan::{self, Format, View};
+use crate::plan::reflection::DescriptorAccess;
+use crate::plan::{self, ResourceView, TexelFormat};
 use crate::{Error, Result};
 
 /// The layout of every image between runs.
 pub const RESTING: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
-pub struct Image {
+pub struct DeviceImage {
     pub handle: Owned<vk::Image>,
     /// Its texels as packed rows. Fills and copies pass through here, so they are bit-exact.
-    pub rows: Buffer,
+    pub rows: DeviceBuffer,
     pub shape: plan::Image,
-    _memory: Memory,
+    _memory: DeviceMemory,
 }
 
-impl Image {
+impl DeviceImage {
     /// `rows` makes a buffer as large as it.
     pub fn new(
         context: &Arc<Context>,
         what: &str,
         shape: plan::Image,
-        rows: impl FnOnce() -> Result<Buffer>,
+        rows: impl FnOnce() -> Result<DeviceBuffer>,
     ) -> Result<Self> {
         let [width, height, depth] = shape.size;
         let cube = if shape.usage.cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { Default::default() };
@@ -47,8 +47,8 @@ impl Image {
         unsafe {
             let handle = context.own(what, device.create_image(&info, None), ash::Device::destroy_image)?;
             let needs = device.get_image_memory_requirements(handle.raw);
-            let memory = Memory::new(context, what, needs, MemoryLocation::GpuOnly, false)?;
-            let Memory { allocation, .. } = &memory;
+            let memory = DeviceMemory::new(context, what, needs, MemoryLocation::GpuOnly, false)?;
+            let DeviceMemory { allocation, .. } = &memory;
             device
                 .bind_image_memory(handle.raw, allocation.memory(), allocation.offset())
                 .map_err(failed(what))?;
@@ -65,7 +65,7 @@ impl Image {
         }
     }
 
-    fn range(&self, view: &View) -> vk::ImageSubresourceRange {
+    fn range(&self, view: &ResourceView) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange {
             aspect_mask: self.aspect(),
             base_mip_level: view.mips().start,
@@ -78,7 +78,7 @@ impl Image {
     pub fn view(
         &self,
         context: &Arc<Context>,
-        view: &View,
+        view: &ResourceView,
         kind: vk::ImageViewType,
     ) -> Result<Owned<vk::ImageView>> {
         let info = vk::ImageViewCreateInfo::default()
@@ -99,7 +99,7 @@ impl Image {
     /// The barrier that takes a part of it from one layout to another, without its accesses.
     pub fn transition(
         &self,
-        view: &View,
+        view: &ResourceView,
         [old, new]: [vk::ImageLayout; 2],
     ) -> vk::ImageMemoryBarrier<'static> {
         let mut range = self.range(view);
@@ -129,12 +129,12 @@ impl Image {
     }
 }
 
-pub fn number(format: Format) -> vk::Format {
+pub fn number(format: TexelFormat) -> vk::Format {
     vk::Format::from_raw(format.number)
 }
 
 /// What the device can do with images and buffers of a format.
-pub fn support(context: &Context, format: Format) -> vk::FormatProperties {
+pub fn support(context: &Context, format: TexelFormat) -> vk::FormatProperties {
     let is_defined = match number(format) {
         vk::Format::A4R4G4B4_UNORM_PACK16 | vk::Format::A4B4G4R4_UNORM_PACK16 => {
             context.features.has("VK_VERSION_1_3")
@@ -154,7 +154,7 @@ pub fn support(context: &Context, format: Format) -> vk::FormatProperties {
 }
 
 /// The features of its images that only the newer query tells. `None` on a device without that query.
-pub fn wide_support(context: &Context, format: Format) -> Option<vk::FormatFeatureFlags2> {
+pub fn wide_support(context: &Context, format: TexelFormat) -> Option<vk::FormatFeatureFlags2> {
     let physical = &context.physical;
     if physical.api < vk::API_VERSION_1_3 && !physical.has(ash::khr::format_feature_flags2::NAME) {
         return None;
@@ -174,7 +174,11 @@ pub fn wide_support(context: &Context, format: Format) -> Option<vk::FormatFeatu
 
 /// Refuses what a shader does with a storage image that it gives no format, unless [`wide_support`] allows it.
 /// A device without that query allows it for every format or for none, which the module's capabilities settle.
-pub fn check_formatless(support: Option<vk::FormatFeatureFlags2>, format: Format, uses: &Uses) -> Result<()> {
+pub fn check_formatless(
+    support: Option<vk::FormatFeatureFlags2>,
+    format: TexelFormat,
+    uses: &DescriptorAccess,
+) -> Result<()> {
     let needs = [
         (uses.reads, vk::FormatFeatureFlags2::STORAGE_READ_WITHOUT_FORMAT, "read"),
         (uses.writes, vk::FormatFeatureFlags2::STORAGE_WRITE_WITHOUT_FORMAT, "write"),
@@ -190,7 +194,7 @@ pub fn check_formatless(support: Option<vk::FormatFeatureFlags2>, format: Format
 }
 
 /// Refuses a format of whose images the device cannot do this. `doing` is a verb that takes the format.
-pub fn require(context: &Context, format: Format, feature: Feature, doing: &str) -> Result<()> {
+pub fn require(context: &Context, format: TexelFormat, feature: Feature, doing: &str) -> Result<()> {
     match support(context, format).optimal_tiling_features.contains(feature) {
         true => Ok(()),
         false => Err(Error::Unsupported(format!("this device cannot {doing} {format}"))),
@@ -267,11 +271,11 @@ mod tests {
     #[test]
     fn a_format_that_cannot_be_read_blind_skips_only_the_shader_that_reads_it() {
         let only_writes = Some(vk::FormatFeatureFlags2::STORAGE_WRITE_WITHOUT_FORMAT);
-        let reads = Uses { reads: true, ..Uses::default() };
-        let writes = Uses { writes: true, ..Uses::default() };
-        let refusal = check_formatless(only_writes, Format::default(), &reads);
+        let reads = DescriptorAccess { reads: true, ..DescriptorAccess::default() };
+        let writes = DescriptorAccess { writes: true, ..DescriptorAccess::default() };
+        let refusal = check_formatless(only_writes, TexelFormat::default(), &reads);
         assert!(matches!(refusal, Err(Error::Unsupported(why)) if why.contains("cannot read")));
-        assert!(check_formatless(only_writes, Format::default(), &writes).is_ok());
-        assert!(check_formatless(None, Format::default(), &reads).is_ok());
+        assert!(check_formatless(only_writes, TexelFormat::default(), &writes).is_ok());
+        assert!(check_formatless(None, TexelFormat::default(), &reads).is_ok());
     }
 }

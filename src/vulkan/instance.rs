@@ -27,7 +27,7 @@ pub const UNKNOWN_TO_THE_LAYER: [&str; 5] = [
 const READS_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
 
 /// What the validation layer said.
-struct Message {
+struct ValidationMessage {
     /// The name of the rule.
     id: String,
     text: String,
@@ -36,7 +36,7 @@ struct Message {
 pub struct Instance {
     pub raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
-    log: Arc<Mutex<Vec<Message>>>,
+    log: Arc<Mutex<Vec<ValidationMessage>>>,
     /// The loader, whose library it keeps mapped.
     pub entry: ash::Entry,
 }
@@ -77,7 +77,7 @@ impl Instance {
     /// Fails if it has said anything against our use of Vulkan.
     pub fn check_log(&self) -> Result<()> {
         let messages = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
-        let Some(Message { text: first, .. }) = messages.first() else { return Ok(()) };
+        let Some(ValidationMessage { text: first, .. }) = messages.first() else { return Ok(()) };
         let count = messages.len();
         Err(Error::Environment(format!("the validation layer gave {count} message(s); the first: {first}")))
     }
@@ -150,11 +150,11 @@ unsafe extern "system" fn record(
     log: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and `log` is the pointer that `Instance::new` gave it.
-    let (data, log) = unsafe { (&*data, &*log.cast::<Mutex<Vec<Message>>>()) };
+    let (data, log) = unsafe { (&*data, &*log.cast::<Mutex<Vec<ValidationMessage>>>()) };
     // SAFETY: its strings end in NULs, and live until this call returns.
     let texts = unsafe { [data.message_id_name_as_c_str(), data.message_as_c_str()] };
     let [id, text] = texts.map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
-    log.lock().unwrap_or_else(PoisonError::into_inner).push(Message { id, text });
+    log.lock().unwrap_or_else(PoisonError::into_inner).push(ValidationMessage { id, text });
     vk::FALSE
 }
 

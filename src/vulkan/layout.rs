@@ -7,7 +7,7 @@ use ash::vk;
 
 use super::context::{Context, Owned};
 use super::needs::stage_flag;
-use crate::plan::Pipeline;
+use crate::plan::PipelineSpec;
 use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::{Error, Result};
 
@@ -26,7 +26,7 @@ fn length(descriptor: &Descriptor) -> u32 {
     descriptor.count.unwrap_or(if scarce { 4 } else { 16 }).max(1)
 }
 
-pub struct Layout {
+pub struct PipelineLayout {
     pub handle: Owned<vk::PipelineLayout>,
     /// One for every set up to the last that is used; a gap gets an empty one.
     pub sets: Vec<Owned<vk::DescriptorSetLayout>>,
@@ -34,8 +34,8 @@ pub struct Layout {
     pub push_constants: vk::PushConstantRange,
 }
 
-impl Layout {
-    pub fn new(context: &Arc<Context>, pipeline: &Pipeline) -> Result<Self> {
+impl PipelineLayout {
+    pub fn new(context: &Arc<Context>, pipeline: &PipelineSpec) -> Result<Self> {
         let (mut merged, mut range) = (BTreeMap::new(), vk::PushConstantRange::default());
         for reflection in pipeline.modules().map(|module| &module.reflection) {
             let stage = stage_flag(reflection.stage);

@@ -5,7 +5,7 @@ use spirv::CooperativeMatrixUse as Role;
 
 use super::context::Context;
 use crate::plan::Module;
-use crate::plan::reflection::Matrix;
+use crate::plan::reflection::CooperativeMatrix;
 use crate::{Error, Result};
 
 /// With this feature a matrix may also be a multiple of the shapes that another query lists.
@@ -31,7 +31,8 @@ fn check_shapes(context: &Context, module: &Module) -> Result<()> {
     let offered =
         unsafe { extension.get_physical_device_cooperative_matrix_properties(context.physical.handle) };
     let offered = offered.map_err(super::failed("listing matrix shapes"))?;
-    let is_offered = |matrix: &&Matrix| offered.iter().any(|product| suits(product, matrix, is_flexible));
+    let is_offered =
+        |matrix: &&CooperativeMatrix| offered.iter().any(|product| suits(product, matrix, is_flexible));
     let Some(matrix) = module.reflection.matrices.iter().find(|matrix| !is_offered(matrix)) else {
         return Ok(());
     };
@@ -54,7 +55,11 @@ fn check_shapes(context: &Context, module: &Module) -> Result<()> {
     Err(Error::Unsupported(message))
 }
 
-fn suits(product: &vk::CooperativeMatrixPropertiesKHR, matrix: &Matrix, is_flexible: bool) -> bool {
+fn suits(
+    product: &vk::CooperativeMatrixPropertiesKHR,
+    matrix: &CooperativeMatrix,
+    is_flexible: bool,
+) -> bool {
     let [rows, columns] = match matrix.role {
         Role::MatrixAKHR => [product.m_size, product.k_size],
         Role::MatrixBKHR => [product.k_size, product.n_size],

@@ -7,45 +7,48 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::context::{Context, Owned};
-use super::image::Image;
+use super::image::DeviceImage;
 use super::{failed, sampler};
-use crate::plan::{Resource, Shape};
+use crate::plan::{Resource, ResourceShape};
 use crate::{Error, Result};
 
 /// A plan's resource on the device.
-pub enum Object {
-    Buffer(Buffer),
-    Image(Image),
-    Sampler(sampler::Handles),
+pub enum DeviceObject {
+    Buffer(DeviceBuffer),
+    Image(DeviceImage),
+    Sampler(sampler::DeviceSampler),
 }
 
-pub struct Buffer {
+pub struct DeviceBuffer {
     pub handle: Owned<vk::Buffer>,
     pub bytes: u64,
     /// Where shaders find it, on a device that tells.
     pub address: Option<u64>,
-    memory: Memory,
+    memory: DeviceMemory,
 }
 
-pub struct Memory {
+pub struct DeviceMemory {
     pub allocation: Allocation,
     context: Arc<Context>,
 }
 
-impl Object {
+impl DeviceObject {
     /// A buffer starts at least `lead` bytes into its memory.
     pub fn new(context: &Arc<Context>, resource: &Resource, lead: u64) -> Result<Self> {
         let what = format!("`{}`", resource.name);
-        let buffer = || Buffer::new(context, &what, resource.shape.bytes(), lead, MemoryLocation::GpuOnly);
+        let buffer =
+            || DeviceBuffer::new(context, &what, resource.shape.bytes(), lead, MemoryLocation::GpuOnly);
         Ok(match resource.shape {
-            Shape::Buffer { .. } => Self::Buffer(buffer()?),
-            Shape::Image(shape) => Self::Image(Image::new(context, &what, shape, buffer)?),
-            Shape::Sampler(wanted) => Self::Sampler(sampler::Handles::new(context, &what, wanted)?),
+            ResourceShape::Buffer { .. } => Self::Buffer(buffer()?),
+            ResourceShape::Image(shape) => Self::Image(DeviceImage::new(context, &what, shape, buffer)?),
+            ResourceShape::Sampler(wanted) => {
+                Self::Sampler(sampler::DeviceSampler::new(context, &what, wanted)?)
+            }
         })
     }
 
     /// The buffer through which its bytes are filled, copied and read.
-    pub fn bytes(&self) -> Option<&Buffer> {
+    pub fn bytes(&self) -> Option<&DeviceBuffer> {
         match self {
             Self::Buffer(buffer) => Some(buffer),
             Self::Image(image) => Some(&image.rows),
@@ -54,7 +57,7 @@ impl Object {
     }
 }
 
-impl Buffer {
+impl DeviceBuffer {
     fn new(
         context: &Arc<Context>,
         what: &str,
@@ -80,8 +83,8 @@ impl Buffer {
             let handle = context.own(what, device.create_buffer(&info, None), ash::Device::destroy_buffer)?;
             let needs = device.get_buffer_memory_requirements(handle.raw);
             let lead = lead.next_multiple_of(needs.alignment);
-            let memory = Memory::new(context, what, needs.size(lead + needs.size), location, true)?;
-            let Memory { allocation, .. } = &memory;
+            let memory = DeviceMemory::new(context, what, needs.size(lead + needs.size), location, true)?;
+            let DeviceMemory { allocation, .. } = &memory;
             device
                 .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset() + lead)
                 .map_err(failed(what))?;
@@ -104,7 +107,7 @@ impl Buffer {
     }
 }
 
-impl Memory {
+impl DeviceMemory {
     pub fn new(
         context: &Arc<Context>,
         name: &str,
@@ -122,7 +125,7 @@ impl Memory {
     }
 }
 
-impl Drop for Memory {
+impl Drop for DeviceMemory {
     fn drop(&mut self) {
         if self.context.abandoned.get().is_none() {
             // It fails only for an allocation of another allocator.

@@ -27,7 +27,7 @@ mod subgroups;
 
 use ash::vk;
 
-pub use executor::Native;
+pub use executor::VulkanExecutor;
 pub use instance::loader_version;
 pub use statistics::{executable, stages};
 

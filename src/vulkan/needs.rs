@@ -4,10 +4,10 @@ use ash::vk;
 use rspirv::spirv::Capability;
 
 use super::features::Features;
-use super::physical::Physical;
+use super::physical::PhysicalDevice;
 use super::registry::{self, REGISTRY};
 use crate::plan::reflection::Reflection;
-use crate::plan::{Family, Module, Stage};
+use crate::plan::{Module, Stage, StageFamily};
 use crate::shader::adapt::RECONVERGENCE;
 use crate::{Error, Result};
 
@@ -51,7 +51,7 @@ impl Features {
     }
 
     /// Refuses a module that needs what the device was not opened with.
-    pub fn check(&self, physical: &Physical, module: &Module) -> Result<()> {
+    pub fn check(&self, physical: &PhysicalDevice, module: &Module) -> Result<()> {
         if module.relies_on_robustness && !self.has("Robustness2.robustBufferAccess2") {
             return Err(Error::Unsupported("it needs robustBufferAccess2, which is off or absent".into()));
         }
@@ -59,7 +59,7 @@ impl Features {
     }
 
     /// The first thing that a module declares and the device lacks.
-    fn first_unmet(&self, physical: &Physical, reflection: &Reflection) -> Option<String> {
+    fn first_unmet(&self, physical: &PhysicalDevice, reflection: &Reflection) -> Option<String> {
         let newest = match vk::api_version_minor(physical.api) {
             1 if self.has("VK_KHR_spirv_1_4") => (1, 4),
             1 => (1, 3),
@@ -106,7 +106,7 @@ impl Features {
             }
             Stage::Task => self.has("MeshShader.taskShader") || self.has("MeshShaderNV.taskShader"),
             Stage::Mesh => self.has("MeshShader.meshShader") || self.has("MeshShaderNV.meshShader"),
-            _ => stage.family() != Family::RayTracing || self.has_capability(Capability::RayTracingKHR),
+            _ => stage.family() != StageFamily::RayTracing || self.has_capability(Capability::RayTracingKHR),
         }
     }
 

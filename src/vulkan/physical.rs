@@ -1,14 +1,14 @@
 //! Listing the devices, and choosing one.
 
 use super::instance::{Instance, no_device};
-pub use super::queries::Physical;
+pub use super::queries::PhysicalDevice;
 use super::queries::describe;
 use crate::plan::Queue;
 use crate::{Error, Result};
 
 /// Every Vulkan 1.1 device that can compute, discrete GPUs first. There is at least one.
 /// Each has a queue of this kind if it can, and else its first for compute work.
-pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<Physical>> {
+pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<PhysicalDevice>> {
     // SAFETY: the instance is alive. Loaders report "no driver found a device" as a failure.
     let handles = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
     // SAFETY: the instance has just listed them, and it was created for Vulkan 1.1 or later.
@@ -20,10 +20,10 @@ pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<Physic
 }
 
 /// The device with this index or with this text in its name, or else the first.
-pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -> Result<Physical> {
+pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -> Result<PhysicalDevice> {
     let mut devices = enumerate(instance, queue)?;
     let wanted = wanted.unwrap_or("0");
-    let named = |device: &Physical| device.info.name.to_lowercase().contains(&wanted.to_lowercase());
+    let named = |device: &PhysicalDevice| device.info.name.to_lowercase().contains(&wanted.to_lowercase());
     // `--device 4090` is a name, but `--device 1` is never the 1 in "H100".
     let index = match wanted.parse::<usize>() {
         Ok(index) if index < 100 => Some(index).filter(|&index| index < devices.len()),

@@ -1,4 +1,4 @@
-//! The driver's pipeline for a [`Pipeline`].
+//! The driver's pipeline for a [`PipelineSpec`].
 
 use std::ffi::CString;
 use std::sync::Arc;
@@ -8,33 +8,33 @@ use ash::vk;
 use spirv::Capability;
 
 use super::context::{Context, Owned};
-use super::layout::Layout;
+use super::layout::PipelineLayout;
 use super::needs::stage_flag;
-use super::physical::Physical;
-use super::subgroups::{Demand, Offer};
+use super::physical::PhysicalDevice;
+use super::subgroups::{SubgroupSettings, SubgroupSupport};
 use super::{graphics, matrices, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
-use crate::plan::{Family, Inspection, Module, Pipeline};
+use crate::plan::{Inspection, Module, PipelineSpec, StageFamily};
 use crate::shader::adapt;
 use crate::{Error, Result};
 
 /// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
 const DESCRIPTOR_HEAP_BIT: u64 = 1 << 36;
 
-pub struct Compiled {
+pub struct CompiledPipeline {
     pub handle: Owned<vk::Pipeline>,
-    pub layout: Layout,
+    pub layout: PipelineLayout,
     /// What the driver made of this very pipeline.
     pub inspection: Inspection,
     pub is_built_in: bool,
 }
 
 /// What the driver returned for a pipeline, and the time that it took.
-pub type Created = (ash::prelude::VkResult<vk::Pipeline>, Duration);
+pub type CreatedPipeline = (ash::prelude::VkResult<vk::Pipeline>, Duration);
 
-impl Compiled {
+impl CompiledPipeline {
     /// Its errors do not name the shader. `representations` asks for the driver's internal ones.
-    pub fn new(context: &Arc<Context>, pipeline: &Pipeline, representations: bool) -> Result<Self> {
+    pub fn new(context: &Arc<Context>, pipeline: &PipelineSpec, representations: bool) -> Result<Self> {
         let (start, module) = (Instant::now(), pipeline.module());
         let mut pipeline = pipeline.clone();
         for module in &mut pipeline.stages {
@@ -52,7 +52,8 @@ impl Compiled {
             check_limits(&context.physical, module)?;
             matrices::check(context, module)?;
         }
-        let demand = |wanted| Demand::new(&Offer::of(context), &module.reflection, wanted);
+        let demand =
+            |wanted| SubgroupSettings::new(&SubgroupSupport::of(context), &module.reflection, wanted);
         let (demand, mut notes) = match demand(pipeline.subgroups) {
             Err(why) if pipeline.subgroups.optional => {
                 (demand(Default::default())?, vec![format!("{why}, so it has the usual subgroups")])
@@ -60,12 +61,13 @@ impl Compiled {
             found => (found?, Vec::new()),
         };
         notes.extend(dropped);
-        let layout = Layout::new(context, pipeline)?;
-        let mut basis = Basis::new(pipeline, &layout, statistics::flags(context, representations))?;
+        let layout = PipelineLayout::new(context, pipeline)?;
+        let mut basis =
+            CommonCreateInfo::new(pipeline, &layout, statistics::flags(context, representations))?;
 
         let shaders =
-            pipeline.modules().map(|module| Shader::new(context, module)).collect::<Result<Vec<_>>>()?;
-        let constants: Vec<_> = shaders.iter().map(Shader::constants).collect();
+            pipeline.modules().map(|module| StageInfo::new(context, module)).collect::<Result<Vec<_>>>()?;
+        let constants: Vec<_> = shaders.iter().map(StageInfo::constants).collect();
         let mut stages: Vec<_> =
             shaders.iter().zip(&constants).map(|(shader, constants)| shader.stage(constants)).collect();
         let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
@@ -75,7 +77,7 @@ impl Compiled {
             stages[0] = stages[0].push_next(&mut size);
         }
         let (created, time) = match module.reflection.stage.family() {
-            Family::Compute => {
+            StageFamily::Compute => {
                 let mut info = vk::ComputePipelineCreateInfo::default()
                     .flags(basis.flags)
                     .stage(stages[0])
@@ -86,8 +88,8 @@ impl Compiled {
                     context.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
                 })
             }
-            Family::Graphics => graphics::create(context, pipeline, &stages, &mut basis)?,
-            Family::RayTracing => ray_tracing::create(context, pipeline, &stages, &mut basis),
+            StageFamily::Graphics => graphics::create(context, pipeline, &stages, &mut basis)?,
+            StageFamily::RayTracing => ray_tracing::create(context, pipeline, &stages, &mut basis),
         };
         if created.is_err()
             && let Some(cause) = pipeline.modules().find_map(|module| matrices::blame(context, module))
@@ -120,15 +122,15 @@ pub fn drop_reconvergence(context: &Context, modules: &mut [Module]) -> Result<O
 }
 
 /// What the description of every kind of pipeline has.
-pub struct Basis {
+pub struct CommonCreateInfo {
     pub flags: vk::PipelineCreateFlags,
     pub layout: vk::PipelineLayout,
     /// The same flags and one more, for shaders that read descriptor heaps and so have no layout.
     heap_flags: Option<vk::PipelineCreateFlags2CreateInfoKHR<'static>>,
 }
 
-impl Basis {
-    fn new(pipeline: &Pipeline, layout: &Layout, flags: vk::PipelineCreateFlags) -> Result<Self> {
+impl CommonCreateInfo {
+    fn new(pipeline: &PipelineSpec, layout: &PipelineLayout, flags: vk::PipelineCreateFlags) -> Result<Self> {
         if !pipeline.declares(Capability::DescriptorHeapEXT) {
             return Ok(Self { flags, layout: layout.handle.raw, heap_flags: None });
         } else if !layout.sets.is_empty() {
@@ -148,13 +150,15 @@ impl Basis {
     }
 }
 
-pub fn timed(create: impl FnOnce() -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>) -> Created {
+pub fn timed(
+    create: impl FnOnce() -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+) -> CreatedPipeline {
     let start = Instant::now();
     (create().map(|pipelines| pipelines[0]).map_err(|(_, code)| code), start.elapsed())
 }
 
 /// What the description of one stage points to.
-struct Shader<'a> {
+struct StageInfo<'a> {
     reflection: &'a Reflection,
     handle: Owned<vk::ShaderModule>,
     entry: CString,
@@ -162,7 +166,7 @@ struct Shader<'a> {
     data: Vec<u8>,
 }
 
-impl<'a> Shader<'a> {
+impl<'a> StageInfo<'a> {
     fn new(context: &Arc<Context>, Module { words, reflection, .. }: &'a Module) -> Result<Self> {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: the words parsed as SPIR-V. Beyond that, a driver has to trust the shader's author.
@@ -204,7 +208,7 @@ impl<'a> Shader<'a> {
     }
 }
 
-fn check_limits(physical: &Physical, module: &Module) -> Result<()> {
+fn check_limits(physical: &PhysicalDevice, module: &Module) -> Result<()> {
     let (limits, reflection) = (&physical.info.limits, &module.reflection);
     // Task and mesh shaders have limits of their own, which no device sets above these.
     let size = reflection.workgroup_size.map(u64::from);

@@ -4,83 +4,83 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::barriers::Sequence;
+use super::barriers::PassSequence;
 use super::context::Context;
-use super::descriptors::Sets;
-use super::draw::Frame;
+use super::descriptors::DescriptorSets;
+use super::draw::PreparedDraw;
 use super::lacking;
-use super::memory::{Buffer, Object};
-use super::pipeline::Compiled;
-use crate::plan::{Id, Pass, PassKind, Plan, Step, View};
+use super::memory::{DeviceBuffer, DeviceObject};
+use super::pipeline::CompiledPipeline;
+use crate::plan::{Pass, PassKind, Plan, ResourceId, ResourceView, Step};
 use crate::{Error, Result};
 
-pub struct Program {
+pub struct LoadedPlan {
     pub plan: Plan,
     /// One for each of the plan's pipelines.
-    pub compiled: Vec<Arc<Compiled>>,
+    pub compiled: Vec<Arc<CompiledPipeline>>,
     /// One for each of its resources.
-    pub objects: Vec<Arc<Object>>,
-    pub setup: Vec<Command>,
-    pub reset: Vec<Command>,
-    pub timed: Sequence,
-    pub inspect: Vec<Command>,
+    pub objects: Vec<Arc<DeviceObject>>,
+    pub setup: Vec<RecordedStep>,
+    pub reset: Vec<RecordedStep>,
+    pub timed: PassSequence,
+    pub inspect: Vec<RecordedStep>,
 }
 
-pub enum Command {
-    Fill { target: Id, word: u32 },
-    Copy { from: Id, to: Id },
-    Run(Sequence),
+pub enum RecordedStep {
+    Fill { target: ResourceId, word: u32 },
+    Copy { from: ResourceId, to: ResourceId },
+    Run(PassSequence),
 }
 
 /// A pass with everything bound.
-pub struct Call {
-    pub compiled: Arc<Compiled>,
-    pub sets: Sets,
+pub struct BoundPass {
+    pub compiled: Arc<CompiledPipeline>,
+    pub sets: DescriptorSets,
     pub push_constants: Vec<u8>,
     /// The addresses that blocks must hold for it, each with its block and its offset there.
-    pub addresses: Vec<(Id, u64, [u8; 8])>,
-    pub work: Work,
+    pub addresses: Vec<(ResourceId, u64, [u8; 8])>,
+    pub work: PassWork,
 }
 
-pub enum Work {
+pub enum PassWork {
     Dispatch([u32; 3]),
-    IndirectDispatch { buffer: Id, offset: u64 },
-    Draw(Box<Frame>),
+    IndirectDispatch { buffer: ResourceId, offset: u64 },
+    Draw(Box<PreparedDraw>),
 }
 
 /// What passes are bound to.
 #[derive(Clone, Copy)]
-pub struct Resources<'a> {
+pub struct PassResources<'a> {
     pub context: &'a Arc<Context>,
     pub plan: &'a Plan,
-    objects: &'a [Arc<Object>],
+    objects: &'a [Arc<DeviceObject>],
 }
 
-impl<'a> Resources<'a> {
-    pub fn object(self, id: Id) -> &'a Object {
+impl<'a> PassResources<'a> {
+    pub fn object(self, id: ResourceId) -> &'a DeviceObject {
         &self.objects[id.0]
     }
 }
 
-impl Program {
+impl LoadedPlan {
     pub fn new(
         context: &Arc<Context>,
         plan: Plan,
-        compiled: Vec<Arc<Compiled>>,
-        objects: Vec<Arc<Object>>,
+        compiled: Vec<Arc<CompiledPipeline>>,
+        objects: Vec<Arc<DeviceObject>>,
     ) -> Result<Self> {
-        let resources = Resources { context, plan: &plan, objects: &objects };
+        let resources = PassResources { context, plan: &plan, objects: &objects };
         let call = |pass: &Pass| {
-            Call::new(resources, pass, Arc::clone(&compiled[pass.pipeline]))
+            BoundPass::new(resources, pass, Arc::clone(&compiled[pass.pipeline]))
                 .map_err(|error| error.about(plan.pipeline(pass)))
         };
         let sequence =
-            |passes: &[Pass]| Ok(Sequence::new(passes, passes.iter().map(call).collect::<Result<_>>()?));
-        let commands = |steps: &[Step]| -> Result<Vec<Command>> {
+            |passes: &[Pass]| Ok(PassSequence::new(passes, passes.iter().map(call).collect::<Result<_>>()?));
+        let commands = |steps: &[Step]| -> Result<Vec<RecordedStep>> {
             let command = |step: &Step| match *step {
-                Step::Fill { target, word } => Ok(Command::Fill { target, word }),
-                Step::Copy { from, to } => Ok(Command::Copy { from, to }),
-                Step::Pass(ref pass) => sequence(std::slice::from_ref(pass)).map(Command::Run),
+                Step::Fill { target, word } => Ok(RecordedStep::Fill { target, word }),
+                Step::Copy { from, to } => Ok(RecordedStep::Copy { from, to }),
+                Step::Pass(ref pass) => sequence(std::slice::from_ref(pass)).map(RecordedStep::Run),
             };
             steps.iter().map(command).collect()
         };
@@ -95,26 +95,26 @@ impl Program {
         })
     }
 
-    pub fn buffer(&self, id: Id) -> &Buffer {
+    pub fn buffer(&self, id: ResourceId) -> &DeviceBuffer {
         self.objects[id.0].bytes().expect("plans are validated")
     }
 }
 
-impl Call {
-    fn new(resources: Resources, pass: &Pass, compiled: Arc<Compiled>) -> Result<Self> {
+impl BoundPass {
+    fn new(resources: PassResources, pass: &Pass, compiled: Arc<CompiledPipeline>) -> Result<Self> {
         let (module, most) =
             (resources.plan.pipeline(pass).module(), resources.context.physical.info.limits.groups);
         let work = match pass.kind {
             PassKind::Dispatch(size) => match size.groups(module.reflection.workgroup_size) {
-                groups if (0..3).all(|axis| groups[axis] <= most[axis]) => Work::Dispatch(groups),
+                groups if (0..3).all(|axis| groups[axis] <= most[axis]) => PassWork::Dispatch(groups),
                 groups => {
                     return Err(Error::Input(format!(
                         "{groups:?} workgroups are more than this device's {most:?}; use a smaller case"
                     )));
                 }
             },
-            PassKind::IndirectDispatch { buffer, offset } => Work::IndirectDispatch { buffer, offset },
-            PassKind::Draw(ref draw) => Work::Draw(Frame::new(resources, draw)?.into()),
+            PassKind::IndirectDispatch { buffer, offset } => PassWork::IndirectDispatch { buffer, offset },
+            PassKind::Draw(ref draw) => PassWork::Draw(PreparedDraw::new(resources, draw)?.into()),
         };
         let (mut push_constants, mut addresses) = (pass.push_constants.clone(), Vec::new());
         for address in &pass.addresses {
@@ -136,7 +136,7 @@ impl Call {
             push_constants[at..][..8].copy_from_slice(bytemuck::cast_slice(&[0f32, 1.0]));
         }
         Ok(Self {
-            sets: Sets::new(resources, pass, &compiled.layout)?,
+            sets: DescriptorSets::new(resources, pass, &compiled.layout)?,
             compiled,
             push_constants,
             addresses,
@@ -145,12 +145,12 @@ impl Call {
     }
 
     pub fn is_draw(&self) -> bool {
-        matches!(self.work, Work::Draw(_))
+        matches!(self.work, PassWork::Draw(_))
     }
 
     /// The parts of images that it uses, each with the layout that it needs.
-    pub fn layouts(&self) -> impl Iterator<Item = (&View, vk::ImageLayout)> {
-        let attached = if let Work::Draw(frame) = &self.work { &frame.layouts[..] } else { &[] };
+    pub fn layouts(&self) -> impl Iterator<Item = (&ResourceView, vk::ImageLayout)> {
+        let attached = if let PassWork::Draw(frame) = &self.work { &frame.layouts[..] } else { &[] };
         self.sets.layouts.iter().chain(attached).map(|(view, layout)| (view, *layout))
     }
 }

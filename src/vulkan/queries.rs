@@ -14,7 +14,7 @@ pub const NEWEST_API: u32 = vk::API_VERSION_1_3;
 const NVIDIA: u32 = 0x10DE;
 
 #[derive(Clone)]
-pub struct Physical {
+pub struct PhysicalDevice {
     pub handle: vk::PhysicalDevice,
     pub info: Device,
     /// The Vulkan version that the runtime may use on it.
@@ -29,7 +29,7 @@ pub struct Physical {
     pub limits: vk::PhysicalDeviceLimits,
 }
 
-impl Physical {
+impl PhysicalDevice {
     pub fn has(&self, extension: &CStr) -> bool {
         extension.to_str().is_ok_and(|name| self.extensions.contains(name))
     }
@@ -37,7 +37,7 @@ impl Physical {
 
 /// One executable of a pipeline, as the driver lists it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reported {
+pub struct ReportedExecutable {
     pub name: String,
     /// Its `VkShaderStageFlags`.
     pub stages: u32,
@@ -53,7 +53,7 @@ pub unsafe fn describe(
     raw: &ash::Instance,
     handle: vk::PhysicalDevice,
     queue: Option<Queue>,
-) -> Option<Physical> {
+) -> Option<PhysicalDevice> {
     // SAFETY: the caller's promise. These are queries of Vulkan 1.0.
     let (properties, memory, families, extensions) = unsafe {
         (
@@ -77,7 +77,7 @@ pub unsafe fn describe(
     if properties.api_version < vk::API_VERSION_1_1 {
         return None;
     }
-    let mut physical = Physical {
+    let mut physical = PhysicalDevice {
         handle,
         info: Device::default(),
         api: properties.api_version.min(NEWEST_API),
@@ -189,7 +189,7 @@ pub fn version(packed: u32) -> String {
 pub unsafe fn executables(
     extension: &khr::pipeline_executable_properties::Device,
     pipeline: vk::Pipeline,
-) -> ash::prelude::VkResult<Vec<Reported>> {
+) -> ash::prelude::VkResult<Vec<ReportedExecutable>> {
     let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
     // SAFETY: the caller's promise.
     let listed = unsafe { extension.get_pipeline_executable_properties(&info) }?;
@@ -201,7 +201,7 @@ pub unsafe fn executables(
             // SAFETY: the driver has just filled it in.
             (text(&statistic.name), unsafe { value(statistic) })
         };
-        Ok(Reported {
+        Ok(ReportedExecutable {
             name: text(&properties.name),
             stages: properties.stages.as_raw(),
             subgroup_size: properties.subgroup_size,

@@ -3,8 +3,8 @@
 use ash::{khr, vk};
 
 use super::context::Context;
-use super::pipeline::{Basis, Created, timed};
-use crate::plan::{Pipeline, Stage};
+use super::pipeline::{CommonCreateInfo, CreatedPipeline, timed};
+use crate::plan::{PipelineSpec, Stage};
 
 /// The size of a hit's attributes that every device allows.
 const ATTRIBUTE_BYTES: u32 = 32;
@@ -12,10 +12,10 @@ const ATTRIBUTE_BYTES: u32 = 32;
 /// Stages that have no ray generation shader among them become a library, in which each is compiled by itself.
 pub fn create(
     context: &Context,
-    pipeline: &Pipeline,
+    pipeline: &PipelineSpec,
     stages: &[vk::PipelineShaderStageCreateInfo],
-    basis: &mut Basis,
-) -> Created {
+    basis: &mut CommonCreateInfo,
+) -> CreatedPipeline {
     let groups = groups(&Vec::from_iter(pipeline.modules().map(|module| module.reflection.stage)));
     let mut info = vk::RayTracingPipelineCreateInfoKHR::default()
         .stages(stages)

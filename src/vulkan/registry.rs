@@ -24,16 +24,16 @@ static CAPABILITIES: LazyLock<HashMap<Capability, Vec<&str>>> = LazyLock::new(||
     capabilities
 });
 
-type Names = Vec<&'static str>;
+type NameList = Vec<&'static str>;
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
 pub struct Registry {
     /// The device extensions that bear on shaders, each with all that it depends on.
-    pub extensions: BTreeMap<&'static str, Names>,
+    pub extensions: BTreeMap<&'static str, NameList>,
     pub structs: BTreeMap<&'static str, FeatureStruct>,
     /// SPIR-V's extensions and capabilities, each with the names of which a device needs one.
-    pub spirv: BTreeMap<&'static str, Names>,
+    pub spirv: BTreeMap<&'static str, NameList>,
 }
 
 #[derive(Deserialize)]
@@ -42,9 +42,9 @@ pub struct FeatureStruct {
     /// Its `VkStructureType`. The features of Vulkan 1.0 have none, as they are no link of the chain.
     pub tag: Option<i32>,
     /// The versions and extensions that define it.
-    pub from: Names,
+    pub from: NameList,
     /// Its members after the header, which are all booleans.
-    pub features: Names,
+    pub features: NameList,
 }
 
 /// The names of which a device needs one. There are none for a capability that Vulkan forbids.

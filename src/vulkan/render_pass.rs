@@ -9,7 +9,7 @@ use crate::Result;
 
 /// One attachment, which stays in its layout.
 #[derive(Clone, Copy)]
-pub struct Slot {
+pub struct AttachmentSlot {
     pub format: vk::Format,
     pub samples: vk::SampleCountFlags,
     pub layout: vk::ImageLayout,
@@ -19,14 +19,14 @@ pub struct Slot {
 
 /// Attachments are numbered in this order, leaving out the gaps.
 #[derive(Default)]
-pub struct Slots {
-    pub inputs: Vec<Option<Slot>>,
-    pub colours: Vec<Option<Slot>>,
-    pub depth: Option<Slot>,
+pub struct AttachmentSlots {
+    pub inputs: Vec<Option<AttachmentSlot>>,
+    pub colours: Vec<Option<AttachmentSlot>>,
+    pub depth: Option<AttachmentSlot>,
     pub multiview: bool,
 }
 
-impl Slot {
+impl AttachmentSlot {
     pub fn of(format: vk::Format) -> Self {
         Self {
             format,
@@ -37,10 +37,10 @@ impl Slot {
     }
 }
 
-pub fn create(context: &Arc<Context>, slots: &Slots) -> Result<Owned<vk::RenderPass>> {
+pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<vk::RenderPass>> {
     let mut attachments = Vec::new();
-    let mut attach = |slot: &Option<Slot>| {
-        let Some(Slot { format, samples, layout, clears }) = *slot else {
+    let mut attach = |slot: &Option<AttachmentSlot>| {
+        let Some(AttachmentSlot { format, samples, layout, clears }) = *slot else {
             return vk::AttachmentReference {
                 attachment: vk::ATTACHMENT_UNUSED,
                 layout: vk::ImageLayout::GENERAL,

@@ -8,18 +8,18 @@ use super::context::{Context, Owned};
 use super::image::require;
 use super::lacking;
 use crate::plan::reflection::{ImageType, Scalar};
-use crate::plan::{Coordinates, Filter, Format, Reduction, Sampler, View, Wrap};
+use crate::plan::{Coordinates, Filter, Reduction, ResourceView, Sampler, TexelFormat, Wrap};
 use crate::{Error, Result};
 
 /// One sampler of a plan. Vulkan needs a border to be of the same kind as the image's texels.
-pub struct Handles {
+pub struct DeviceSampler {
     wanted: Sampler,
     for_floats: Owned<vk::Sampler>,
     /// Only a sampler with a border has this one.
     for_integers: Option<Owned<vk::Sampler>>,
 }
 
-impl Handles {
+impl DeviceSampler {
     pub fn new(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Self> {
         let for_floats = create(context, what, wanted, false)?;
         let for_integers = wanted.has_border().then(|| create(context, what, wanted, true)).transpose()?;
@@ -27,7 +27,7 @@ impl Handles {
     }
 
     /// The one that suits all the images that a shader samples with it.
-    pub fn suiting(&self, images: &[(ImageType, &View)]) -> Result<vk::Sampler> {
+    pub fn suiting(&self, images: &[(ImageType, &ResourceView)]) -> Result<vk::Sampler> {
         if self.wanted.coordinates == Coordinates::Texels && !images.iter().all(can_count_texels) {
             return Err(Error::Input(
                 "coordinates in texels are for one level and layer of a 1D or 2D image; bind such a part"
@@ -48,7 +48,7 @@ impl Handles {
     }
 }
 
-fn can_count_texels((image, view): &(ImageType, &View)) -> bool {
+fn can_count_texels((image, view): &(ImageType, &ResourceView)) -> bool {
     let is_flat = matches!(image.dimension, spirv::Dim::Dim1D | spirv::Dim::Dim2D) && !image.arrayed;
     is_flat && view.mips().len() == 1
 }
@@ -108,7 +108,7 @@ fn create(
 }
 
 /// Refuses a sampler that would filter a format in a way that the device cannot.
-pub fn check_filtering(context: &Context, sampler: Sampler, format: Format) -> Result<()> {
+pub fn check_filtering(context: &Context, sampler: Sampler, format: TexelFormat) -> Result<()> {
     if ![sampler.filter, sampler.mip_filter].contains(&Filter::Linear) || sampler.compare.is_some() {
         Ok(())
     } else if sampler.reduction == Reduction::Average {

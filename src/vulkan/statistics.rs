@@ -6,7 +6,7 @@ use ash::vk;
 use super::context::Context;
 use super::failed;
 use super::needs::stage_flag;
-use super::queries::{self, Reported, text};
+use super::queries::{self, ReportedExecutable, text};
 use crate::Result;
 use crate::plan::{Executable, Stage};
 
@@ -47,7 +47,7 @@ pub fn stages(flags: vk::ShaderStageFlags) -> impl Iterator<Item = Stage> {
     Stage::ALL.into_iter().filter(move |&stage| flags.contains(stage_flag(stage)))
 }
 
-pub fn executable(reported: &Reported) -> Executable {
+pub fn executable(reported: &ReportedExecutable) -> Executable {
     Executable {
         name: reported.name.clone(),
         stages: stages(vk::ShaderStageFlags::from_raw(reported.stages)).collect(),

@@ -7,12 +7,12 @@ use ash::vk::PipelineShaderStageCreateFlags as Flags;
 
 use super::context::Context;
 use crate::plan::reflection::Reflection;
-use crate::plan::{Stage, Subgroups};
+use crate::plan::{Stage, SubgroupRequest};
 use crate::{Error, Result};
 
 /// What a device lets a compute pipeline ask for.
 #[derive(Clone, Copy)]
-pub struct Offer {
+pub struct SubgroupSupport {
     usual: u32,
     /// The least and greatest size that it may choose.
     range: [u32; 2],
@@ -23,7 +23,7 @@ pub struct Offer {
     can_fill: bool,
 }
 
-impl Offer {
+impl SubgroupSupport {
     pub fn of(Context { physical, features, .. }: &Context) -> Self {
         let (limits, can_vary) =
             (&physical.info.limits, features.has("SubgroupSizeControl.subgroupSizeControl"));
@@ -44,7 +44,7 @@ impl Offer {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Demand {
+pub struct SubgroupSettings {
     pub flags: Flags,
     /// The size to put in the pipeline, if the device has a choice.
     pub required: Option<u32>,
@@ -52,8 +52,8 @@ pub struct Demand {
     pub size: Option<u32>,
 }
 
-impl Demand {
-    pub fn new(offer: &Offer, module: &Reflection, wanted: Subgroups) -> Result<Self> {
+impl SubgroupSettings {
+    pub fn new(offer: &SubgroupSupport, module: &Reflection, wanted: SubgroupRequest) -> Result<Self> {
         if module.stage != Stage::Compute {
             return Ok(Self { flags: Flags::empty(), required: None, size: Some(offer.usual) });
         }
@@ -100,7 +100,7 @@ impl Demand {
     }
 }
 
-fn require(offer: &Offer, module: &Reflection, size: u32) -> Result<Option<u32>> {
+fn require(offer: &SubgroupSupport, module: &Reflection, size: u32) -> Result<Option<u32>> {
     let [least, most] = offer.sizes();
     if !size.is_power_of_two() || !(least..=most).contains(&size) {
         let offered = if least == most {
@@ -127,7 +127,7 @@ mod tests {
     use super::*;
     use crate::shader::builtin;
 
-    const INTEL: Offer = Offer {
+    const INTEL: SubgroupSupport = SubgroupSupport {
         usual: 32,
         range: [8, 32],
         can_require: true,
@@ -139,14 +139,15 @@ mod tests {
     const VARYING: Flags = Flags::ALLOW_VARYING_SUBGROUP_SIZE;
 
     fn demand(
-        offer: Offer,
+        offer: SubgroupSupport,
         kernel: &str,
         width: Option<u32>,
-        wanted: Subgroups,
+        wanted: SubgroupRequest,
     ) -> Result<(Flags, Option<u32>, Option<u32>)> {
         let mut module = builtin::module(kernel).unwrap().reflection;
         module.workgroup_size[0] = width.unwrap_or(module.workgroup_size[0]);
-        Demand::new(&offer, &module, wanted).map(|demand| (demand.flags, demand.required, demand.size))
+        SubgroupSettings::new(&offer, &module, wanted)
+            .map(|demand| (demand.flags, demand.required, demand.size))
     }
 
     #[test]
@@ -160,12 +161,12 @@ mod tests {
         assert!(kernels.len() >= 7);
         for offer in [
             INTEL,
-            Offer { usual: 64, range: [32, 64], ..INTEL },
-            Offer { usual: 128, range: [64, 128], ..INTEL },
+            SubgroupSupport { usual: 64, range: [32, 64], ..INTEL },
+            SubgroupSupport { usual: 128, range: [64, 128], ..INTEL },
         ] {
             for kernel in &kernels {
                 assert_eq!(
-                    demand(offer, kernel, None, Subgroups::default()).unwrap(),
+                    demand(offer, kernel, None, SubgroupRequest::default()).unwrap(),
                     (FULL, None, Some(offer.usual)),
                     "{kernel}"
                 );
@@ -176,7 +177,8 @@ mod tests {
     #[test]
     fn both_flags_can_be_given_as_a_program_gave_them() {
         for (full, varying) in [(false, false), (false, true), (true, false), (true, true)] {
-            let wanted = Subgroups { full: Some(full), varying: Some(varying), ..Subgroups::default() };
+            let wanted =
+                SubgroupRequest { full: Some(full), varying: Some(varying), ..SubgroupRequest::default() };
             for kernel in ["harness/lanes", "harness/touch"] {
                 let (flags, ..) = demand(INTEL, kernel, Some(64), wanted).unwrap();
                 assert_eq!((flags.contains(FULL), flags.contains(VARYING)), (full, varying), "{kernel}");
@@ -186,7 +188,8 @@ mod tests {
 
     #[test]
     fn a_module_asks_for_the_most_that_its_width_allows() {
-        let old = Offer { range: [32; 2], can_require: false, can_vary: false, can_fill: false, ..INTEL };
+        let old =
+            SubgroupSupport { range: [32; 2], can_require: false, can_vary: false, can_fill: false, ..INTEL };
         for (offer, kernel, width, size, full, wanted) in [
             (INTEL, "harness/lanes", 4, None, None, (VARYING, None, None)),
             (INTEL, "harness/lanes", 48, Some(16), None, (FULL, Some(16), Some(16))),
@@ -198,7 +201,13 @@ mod tests {
             (old, "harness/lanes", 64, None, None, (Flags::empty(), None, Some(32))),
         ] {
             assert_eq!(
-                demand(offer, kernel, Some(width), Subgroups { size, full, ..Subgroups::default() }).unwrap(),
+                demand(
+                    offer,
+                    kernel,
+                    Some(width),
+                    SubgroupRequest { size, full, ..SubgroupRequest::default() }
+                )
+                .unwrap(),
                 wanted,
                 "{kernel} {width}"
             );
@@ -208,7 +217,7 @@ mod tests {
                 offer,
                 "harness/lanes",
                 Some(width),
-                Subgroups { full: Some(true), ..Subgroups::default() },
+                SubgroupRequest { full: Some(true), ..SubgroupRequest::default() },
             );
             assert!(matches!(refusal, Err(Error::Unsupported(text)) if text.contains(why)));
         }

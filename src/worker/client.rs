@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::protocol::{MARKER, Reply, Request};
+use super::protocol::{MARKER, WorkerReply, WorkerRequest};
 use crate::plan::Contents;
-use crate::process::{Death, Process};
+use crate::process::{Process, ProcessFailure};
 use crate::{Error, Progress, Result};
 
 /// A slow compile is no hang: some real kernels take most of a minute.
@@ -88,7 +88,7 @@ impl<'a> Worker<'a> {
     /// The answer, and the raw bytes that came with it. `subject` is what to blame if there is none.
     pub fn ask<T: DeserializeOwned>(
         &mut self,
-        request: &Request,
+        request: &WorkerRequest,
         data: Vec<Contents>,
         subject: &str,
     ) -> Result<(T, Vec<u8>)> {
@@ -96,7 +96,7 @@ impl<'a> Worker<'a> {
             .map_err(|_| Error::Input(format!("{subject}: its path is not valid Unicode; rename it")))?;
         let mut process = self.process.take().map_or_else(|| self.launcher.start(), Ok)?;
         let mut limit = self.launcher.timeout;
-        if let Request::Open(..) = request {
+        if let WorkerRequest::Open(..) = request {
             limit = limit.max(OPENING_TIMEOUT);
         }
         process.send(&json, data);
@@ -105,12 +105,12 @@ impl<'a> Worker<'a> {
                 .receive(limit, self.progress)
                 .map_err(|death| blame(death, request, subject, limit))?;
             let answer = match message.parse()? {
-                Reply::Done(answer) => Ok((answer, message.bytes)),
-                Reply::Failed(fault) => Err(fault.into()),
-                Reply::Broken(fault) => return Err(fault.into()),
-                Reply::Step if self.progress.cancelled() => return Err(Error::Interrupted),
-                Reply::Step => continue,
-                Reply::Notice(notice) => {
+                WorkerReply::Done(answer) => Ok((answer, message.bytes)),
+                WorkerReply::Failed(fault) => Err(fault.into()),
+                WorkerReply::Broken(fault) => return Err(fault.into()),
+                WorkerReply::Step if self.progress.cancelled() => return Err(Error::Interrupted),
+                WorkerReply::Step => continue,
+                WorkerReply::Notice(notice) => {
                     self.progress.notice(&notice);
                     limit = Duration::MAX;
                     continue;
@@ -122,17 +122,23 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn blame(death: Death, request: &Request, subject: &str, limit: Duration) -> Error {
+fn blame(death: ProcessFailure, request: &WorkerRequest, subject: &str, limit: Duration) -> Error {
     let (culprit, advice) = match request {
-        Request::Build(_) => ("the shader compiler", ""),
-        Request::Inspect(..) | Request::Load(..) => ("the driver", "; see whether spirv-val accepts it"),
+        WorkerRequest::Build(_) => ("the shader compiler", ""),
+        WorkerRequest::Inspect(..) | WorkerRequest::Load(..) => {
+            ("the driver", "; see whether spirv-val accepts it")
+        }
         _ => ("the driver", ""),
     };
     match (death, request) {
-        (Death::Cancelled, _) => Error::Interrupted,
-        (Death::Crashed(how), _) => Error::Crashed(format!("{subject}: {culprit} crashed ({how}){advice}")),
-        (Death::TimedOut, Request::Execute(..) | Request::Time(_)) => Error::endless(subject, limit),
-        (Death::TimedOut, _) => Error::TimedOut(format!(
+        (ProcessFailure::Cancelled, _) => Error::Interrupted,
+        (ProcessFailure::Crashed(how), _) => {
+            Error::Crashed(format!("{subject}: {culprit} crashed ({how}){advice}"))
+        }
+        (ProcessFailure::TimedOut, WorkerRequest::Execute(..) | WorkerRequest::Time(_)) => {
+            Error::endless(subject, limit)
+        }
+        (ProcessFailure::TimedOut, _) => Error::TimedOut(format!(
             "{subject}: {culprit} timed out after {} s; raise --timeout",
             limit.as_secs_f64()
         )),

@@ -1,6 +1,6 @@
 //! Child processes for whatever compiles or runs a user's shader, so that a crash or a hang costs only that shader.
 //!
-//! A worker is the `vkarms` program itself. [`Shaders`] has one compile, and [`open`] has one be an executor.
+//! A worker is the `vkarms` program itself. [`ShaderCompiler`] has one compile, and [`open`] has one be an executor.
 
 mod client;
 pub mod pool;
@@ -11,8 +11,8 @@ mod shaders;
 mod targets;
 
 pub use self::client::Launcher;
-pub use self::protocol::Setup;
+pub use self::protocol::ExecutorSetup;
 pub use self::remote::open;
 pub use self::serve::serve;
-pub use self::shaders::{Order, Shaders};
+pub use self::shaders::{PipelineOrder, ShaderCompiler};
 pub use self::targets::Targets;

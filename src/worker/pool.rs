@@ -8,21 +8,21 @@ use std::time::Instant;
 
 use indexmap::IndexSet;
 
-use super::Shaders;
-use super::targets::{Choice, Started, Targets};
-use crate::plan::{Family, Module, State, Subgroups};
+use super::ShaderCompiler;
+use super::targets::{TargetChoice, TargetWorker, Targets};
+use crate::plan::{Module, PipelineState, StageFamily, SubgroupRequest};
 use crate::results::{Effort, Pipeline, Target};
 use crate::{Error, Progress, Result, hardware, shader};
 
 /// Each worker of a live device holds a context in the GPU's memory.
 const LIVE_WORKERS: usize = 8;
 
-pub struct Run<A> {
-    pub targets: Vec<Finished<A>>,
+pub struct PoolResults<A> {
+    pub targets: Vec<FinishedTarget<A>>,
     pub effort: Effort,
 }
 
-pub struct Finished<A> {
+pub struct FinishedTarget<A> {
     /// As it was given.
     pub name: String,
     /// Or why it did not open.
@@ -32,15 +32,15 @@ pub struct Finished<A> {
 }
 
 /// What one thread has to work with.
-pub struct Station<'a> {
-    pub shaders: Shaders<'a>,
+pub struct PoolThread<'a> {
+    pub shaders: ShaderCompiler<'a>,
     /// For what is compiled meanwhile. It starts no worker until then.
-    second: Option<Shaders<'a>>,
+    second: Option<ShaderCompiler<'a>>,
     options: &'a Targets,
     progress: &'a dyn Progress,
-    in_hand: Choice,
+    in_hand: TargetChoice,
     /// That target and any chip that stands in for it, each also as it is opened to give source lines.
-    open: HashMap<(Choice, bool), Started<'a>>,
+    open: HashMap<(TargetChoice, bool), TargetWorker<'a>>,
     effort: Effort,
 }
 
@@ -49,21 +49,22 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     jobs: &[J],
     options: &Targets,
     progress: &dyn Progress,
-    work: impl Fn(&mut Station, &J) -> A + Sync,
-) -> Result<Run<A>> {
+    work: impl Fn(&mut PoolThread, &J) -> A + Sync,
+) -> Result<PoolResults<A>> {
     let (start, choices, launcher) = (Instant::now(), options.choices(), options.launcher()?);
     let (each, next) = (jobs.len().max(1), AtomicUsize::new(0));
     let total = choices.len() * each;
     let opened = Vec::from_iter(choices.iter().map(|_| OnceLock::<Result<Target, String>>::new()));
     let answers = Vec::from_iter((0..total).map(|_| OnceLock::new()));
     let thread = || {
-        let (shaders, second) = (Shaders::new(&launcher, progress), Some(Shaders::new(&launcher, progress)));
-        let mut station = Station {
+        let (shaders, second) =
+            (ShaderCompiler::new(&launcher, progress), Some(ShaderCompiler::new(&launcher, progress)));
+        let mut station = PoolThread {
             shaders,
             second,
             options,
             progress,
-            in_hand: Choice::Live,
+            in_hand: TargetChoice::Live,
             open: HashMap::new(),
             effort: Effort::default(),
         };
@@ -89,7 +90,7 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
         station.effort
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let usual = if choices.contains(&Choice::Live) { cores.min(LIVE_WORKERS) } else { cores };
+    let usual = if choices.contains(&TargetChoice::Live) { cores.min(LIVE_WORKERS) } else { cores };
     let mut effort =
         Effort { workers: options.jobs.map_or(usual, usize::from).clamp(1, total), ..Effort::default() };
     std::thread::scope(|scope| {
@@ -102,19 +103,19 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     effort.wall_ms = start.elapsed().as_secs_f64() * 1e3 - effort.startup_ms;
 
     let mut answers = answers.into_iter().map(OnceLock::into_inner);
-    let finish = |(choice, opened): (&Choice, OnceLock<_>)| Finished {
+    let finish = |(choice, opened): (&TargetChoice, OnceLock<_>)| FinishedTarget {
         name: choice.name().into(),
         target: opened.into_inner().unwrap_or_else(|| Err(Error::Interrupted.to_string())),
         answers: answers.by_ref().take(each).collect(),
     };
-    Ok(Run { targets: choices.iter().zip(opened).map(finish).collect(), effort })
+    Ok(PoolResults { targets: choices.iter().zip(opened).map(finish).collect(), effort })
 }
 
 /// A row, and the driver's internal representations for it by name, if they were wanted.
-pub type Inspected = (Pipeline, Vec<(String, String)>);
+pub type InspectedRow = (Pipeline, Vec<(String, String)>);
 
-impl<'a> Station<'a> {
-    fn started(&mut self, choice: &Choice, lines: bool) -> Result<&mut Started<'a>, String> {
+impl<'a> PoolThread<'a> {
+    fn started(&mut self, choice: &TargetChoice, lines: bool) -> Result<&mut TargetWorker<'a>, String> {
         Ok(match self.open.entry((choice.clone(), lines)) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(place) => {
@@ -129,7 +130,7 @@ impl<'a> Station<'a> {
     /// Does `own`, while another worker compiles for `aside`.
     pub fn beside<A: Send, B>(
         &mut self,
-        aside: impl FnOnce(&mut Shaders) -> A + Send,
+        aside: impl FnOnce(&mut ShaderCompiler) -> A + Send,
         own: impl FnOnce(&mut Self) -> B,
     ) -> (A, B) {
         let mut second = self.second.take().expect("no caller nests");
@@ -151,10 +152,10 @@ impl<'a> Station<'a> {
     pub fn inspect(
         &mut self,
         modules: Vec<Module>,
-        subgroups: Subgroups,
-        state: State,
+        subgroups: SubgroupRequest,
+        state: PipelineState,
         representations: bool,
-    ) -> Result<Vec<Inspected>> {
+    ) -> Result<Vec<InspectedRow>> {
         let names = IndexSet::<_>::from_iter(modules.iter().map(|module| module.kernel.to_string()));
         let name = Vec::from_iter(names).join(" + ");
         self.compile(modules, subgroups, state, representations).map_err(|error| match error {
@@ -166,17 +167,18 @@ impl<'a> Station<'a> {
     fn compile(
         &mut self,
         modules: Vec<Module>,
-        subgroups: Subgroups,
-        state: State,
+        subgroups: SubgroupRequest,
+        state: PipelineState,
         representations: bool,
-    ) -> Result<Vec<Inspected>> {
+    ) -> Result<Vec<InspectedRow>> {
         let pipeline = shader::pipeline(modules, subgroups, state)?;
         let (choice, lines) = (self.in_hand.clone(), pipeline.module().trace.is_some());
         let own = self.started(&choice, lines).map_err(Error::Environment)?;
-        let stand_in =
-            own.graphics_stand_in.filter(|_| pipeline.module().reflection.stage.family() == Family::Graphics);
+        let stand_in = own
+            .graphics_stand_in
+            .filter(|_| pipeline.module().reflection.stage.family() == StageFamily::Graphics);
         let name = own.target.name.clone();
-        let choice = stand_in.map_or(choice, |chip| Choice::Offline(chip.into()));
+        let choice = stand_in.map_or(choice, |chip| TargetChoice::Offline(chip.into()));
         let used = self.started(&choice, lines).map_err(Error::Environment)?;
         if stand_in.and(used.graphics_stand_in).is_some() {
             return Err(Error::Unsupported("this RADV has no graphics pipelines for it".into()));

@@ -7,8 +7,11 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::client::{Launcher, Worker};
-use super::protocol::{Opened, Request, Setup};
-use crate::plan::{Contents, Device, Executor, Id, Inspection, Loaded, Pipeline, Plan, Sample, Start, Words};
+use super::protocol::{ExecutorSetup, OpenedDevice, WorkerRequest};
+use crate::plan::{
+    Contents, Device, Executor, InitialFill, Inspection, PipelineSpec, Plan, PlanId, ResourceId, Sample,
+    Words,
+};
 use crate::{Error, Progress, Result};
 
 /// How many go into one request. Cores stand idle while the last of them compile, and all are in memory twice.
@@ -16,15 +19,15 @@ const PIPELINES_FOR_EACH_CORE: usize = 16;
 
 /// Opens an executor: in a worker if the launcher has a program, and else in this process.
 pub fn open<'a>(
-    setup: Setup,
+    setup: ExecutorSetup,
     launcher: &Launcher,
     progress: &'a dyn Progress,
-) -> Result<(Box<dyn Executor + 'a>, Opened)> {
+) -> Result<(Box<dyn Executor + 'a>, OpenedDevice)> {
     if launcher.program.is_none() {
         return setup.open(launcher.timeout, progress);
     }
     let (device, plans, resident, last_read) = Default::default();
-    let mut remote = Remote {
+    let mut remote = RemoteExecutor {
         worker: Worker::new(launcher, progress),
         setup,
         device,
@@ -39,13 +42,13 @@ pub fn open<'a>(
     Ok((Box::new(remote), opened))
 }
 
-struct Remote<'a> {
+struct RemoteExecutor<'a> {
     worker: Worker<'a>,
-    setup: Setup,
+    setup: ExecutorSetup,
     device: Device,
-    plans: HashMap<Loaded, Plan>,
+    plans: HashMap<PlanId, Plan>,
     /// Those that the present worker has.
-    resident: HashSet<Loaded>,
+    resident: HashSet<PlanId>,
     /// What was last read from each whole output, which the worker need not send again.
     last_read: HashMap<String, Words>,
     /// False once the device has failed to open again.
@@ -54,32 +57,36 @@ struct Remote<'a> {
     has_inspected: bool,
 }
 
-impl Remote<'_> {
-    fn start(&mut self) -> Result<Opened> {
+impl RemoteExecutor<'_> {
+    fn start(&mut self) -> Result<OpenedDevice> {
         self.resident.clear();
         self.has_inspected = false;
-        let request = Request::Open(self.setup.clone().into(), self.worker.launcher.timeout);
+        let request = WorkerRequest::Open(self.setup.clone().into(), self.worker.launcher.timeout);
         let opened = self.worker.ask(&request, Vec::new(), "opening the device");
         self.usable = opened.is_ok();
         Ok(opened?.0)
     }
 
     /// Makes sure of a worker that has these plans, each set up by one run.
-    fn restore(&mut self, plans: impl IntoIterator<Item = Loaded>) -> Result<()> {
+    fn restore(&mut self, plans: impl IntoIterator<Item = PlanId>) -> Result<()> {
         if !self.worker.is_running() {
             self.start()?;
         }
         for id in plans {
             if !self.resident.contains(&id) {
                 self.load(id, &self.plans[&id].clone())?;
-                self.execute(id, Start::FIRST)?;
+                self.execute(id, InitialFill::FIRST)?;
             }
         }
         Ok(())
     }
 
     /// Makes a request that concerns these plans.
-    fn ask<T: DeserializeOwned>(&mut self, request: &Request, plans: &[Loaded]) -> Result<(T, Vec<u8>)> {
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &WorkerRequest,
+        plans: &[PlanId],
+    ) -> Result<(T, Vec<u8>)> {
         self.restore(plans.iter().copied())?;
         let plans: indexmap::IndexSet<_> = plans.iter().collect();
         let names: Vec<_> = plans.into_iter().map(|id| self.plans[id].name()).collect();
@@ -87,7 +94,7 @@ impl Remote<'_> {
     }
 }
 
-impl Executor for Remote<'_> {
+impl Executor for RemoteExecutor<'_> {
     fn device(&self) -> &Device {
         &self.device
     }
@@ -96,8 +103,8 @@ impl Executor for Remote<'_> {
         self.usable
     }
 
-    fn inspect(&mut self, pipeline: &Pipeline, representations: bool) -> Result<Inspection> {
-        let request = Request::Inspect(pipeline.clone(), representations);
+    fn inspect(&mut self, pipeline: &PipelineSpec, representations: bool) -> Result<Inspection> {
+        let request = WorkerRequest::Inspect(pipeline.clone(), representations);
         loop {
             self.restore([])?;
             let has_history = std::mem::replace(&mut self.has_inspected, true);
@@ -111,53 +118,54 @@ impl Executor for Remote<'_> {
 
     fn age(&mut self) {
         if self.worker.is_running() {
-            _ = self.ask::<()>(&Request::Age, &[]);
+            _ = self.ask::<()>(&WorkerRequest::Age, &[]);
         }
     }
 
-    fn prepare(&mut self, pipelines: &[Arc<Pipeline>], may_start: &(dyn Fn() -> bool + Sync)) {
+    fn prepare(&mut self, pipelines: &[Arc<PipelineSpec>], may_start: &(dyn Fn() -> bool + Sync)) {
         let messages = pipelines.chunks(PIPELINES_FOR_EACH_CORE * rayon::current_num_threads());
         for some in messages.take_while(|_| may_start()) {
-            _ = self.ask::<()>(&Request::Prepare(some.into()), &[]);
+            _ = self.ask::<()>(&WorkerRequest::Prepare(some.into()), &[]);
         }
     }
 
-    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+    fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
         self.restore(plan.resources.iter().filter_map(|resource| resource.borrowed))?;
         let data = plan.contents();
-        let request = Request::Load(id, plan.clone(), data.iter().map(|bytes| bytes.len()).collect());
+        let request = WorkerRequest::Load(id, plan.clone(), data.iter().map(|bytes| bytes.len()).collect());
         let (inspections, _) = self.worker.ask(&request, data, &plan.name())?;
         self.plans.insert(id, plan.clone());
         self.resident.insert(id);
         Ok(inspections)
     }
 
-    fn unload(&mut self, plan: Loaded) {
+    fn unload(&mut self, plan: PlanId) {
         self.plans.remove(&plan);
         if self.resident.remove(&plan) && self.worker.is_running() {
-            _ = self.ask::<()>(&Request::Unload(plan), &[]);
+            _ = self.ask::<()>(&WorkerRequest::Unload(plan), &[]);
         }
     }
 
-    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
-        self.ask::<()>(&Request::Relocate(plans.into()), plans).map(drop)
+    fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
+        self.ask::<()>(&WorkerRequest::Relocate(plans.into()), plans).map(drop)
     }
 
-    fn execute(&mut self, plan: Loaded, start: Start) -> Result<()> {
-        self.ask::<()>(&Request::Execute(plan, start), &[plan]).map(drop)
+    fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()> {
+        self.ask::<()>(&WorkerRequest::Execute(plan, start), &[plan]).map(drop)
     }
 
-    fn write(&mut self, plan: Loaded, resource: Id, bytes: Contents) -> Result<()> {
+    fn write(&mut self, plan: PlanId, resource: ResourceId, bytes: Contents) -> Result<()> {
         self.restore([plan])?;
         self.worker
-            .ask::<()>(&Request::Write(plan, resource), vec![bytes], &self.plans[&plan].name())
+            .ask::<()>(&WorkerRequest::Write(plan, resource), vec![bytes], &self.plans[&plan].name())
             .map(drop)
     }
 
-    fn read(&mut self, plan: Loaded, id: Id, words: Range<u64>) -> Result<Words> {
+    fn read(&mut self, plan: PlanId, id: ResourceId, words: Range<u64>) -> Result<Words> {
         let resource = self.plans[&plan].resource(id);
         let name = (words == (0..resource.shape.bytes() / 4)).then(|| resource.name.clone());
-        let (same, bytes): (bool, _) = self.ask(&Request::Read(plan, id, words, name.clone()), &[plan])?;
+        let (same, bytes): (bool, _) =
+            self.ask(&WorkerRequest::Read(plan, id, words, name.clone()), &[plan])?;
         let words = Words::new(bytemuck::pod_collect_to_vec(&bytes));
         let Some(name) = name else { return Ok(words) };
         if !same {
@@ -169,14 +177,14 @@ impl Executor for Remote<'_> {
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
         let plans =
             Vec::from_iter(samples.iter().flat_map(|sample| sample.before.into_iter().chain([sample.plan])));
-        Ok(self.ask(&Request::Time(samples.into()), &plans)?.0)
+        Ok(self.ask(&WorkerRequest::Time(samples.into()), &plans)?.0)
     }
 
     /// Only the validation layer has anything to say about closing.
     fn close(mut self: Box<Self>) -> Result<()> {
         match &self.setup {
-            Setup::Vulkan(options) if options.validate && self.worker.is_running() => {
-                self.ask::<()>(&Request::Close, &[]).map(drop)
+            ExecutorSetup::Vulkan(options) if options.validate && self.worker.is_running() => {
+                self.ask::<()>(&WorkerRequest::Close, &[]).map(drop)
             }
             _ => Ok(()),
         }

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 
 use serde::Serialize;
 
-use super::protocol::{MARKER, Reply, Request};
+use super::protocol::{MARKER, WorkerReply, WorkerRequest};
 use crate::message::Message;
 use crate::plan::{Executor, Init, Words};
 use crate::process;
@@ -34,9 +34,9 @@ pub fn serve(version: &str) -> Result<()> {
             match server.answer(message) {
                 Ok(()) => {}
                 Err(error) if server.executor.as_ref().is_some_and(|executor| !executor.is_usable()) => {
-                    send(&Reply::<()>::Broken(error.into()), &[]);
+                    send(&WorkerReply::<()>::Broken(error.into()), &[]);
                 }
-                Err(error) => send(&Reply::<()>::Failed(error.into()), &[]),
+                Err(error) => send(&WorkerReply::<()>::Failed(error.into()), &[]),
             }
         }
     });
@@ -58,24 +58,24 @@ impl Server {
 
     fn answer(&mut self, mut message: Message) -> Result<()> {
         match message.parse()? {
-            Request::Build(request) => done(shader::build(&request, &mut self.memo, &Notices)),
-            Request::Open(setup, timeout) => {
+            WorkerRequest::Build(request) => done(shader::build(&request, &mut self.memo, &Notices)),
+            WorkerRequest::Open(setup, timeout) => {
                 let (executor, opened) = setup.open(timeout, &Notices)?;
                 self.executor = Some(executor);
                 done(opened)
             }
-            Request::Inspect(pipeline, representations) => {
+            WorkerRequest::Inspect(pipeline, representations) => {
                 done(self.executor()?.inspect(&pipeline, representations)?)
             }
-            Request::Age => self.executor().map(|executor| executor.age()).and_then(done),
-            Request::Prepare(pipelines) => {
+            WorkerRequest::Age => self.executor().map(|executor| executor.age()).and_then(done),
+            WorkerRequest::Prepare(pipelines) => {
                 let announce = || {
-                    send(&Reply::<()>::Step, &[]);
+                    send(&WorkerReply::<()>::Step, &[]);
                     true
                 };
                 self.executor().map(|executor| executor.prepare(&pipelines, &announce)).and_then(done)
             }
-            Request::Load(id, mut plan, lengths) => {
+            WorkerRequest::Load(id, mut plan, lengths) => {
                 for (resource, length) in plan.resources.iter_mut().zip(lengths).rev() {
                     if let Init::Data(contents) = &mut resource.init {
                         *contents = message.bytes.split_off(message.bytes.len() - length).into();
@@ -84,33 +84,35 @@ impl Server {
                 drop(message);
                 done(self.executor()?.load(id, &plan)?)
             }
-            Request::Unload(plan) => self.executor().map(|executor| executor.unload(plan)).and_then(done),
-            Request::Relocate(plans) => self.executor()?.relocate(&plans).and_then(done),
-            Request::Execute(plan, start) => self.executor()?.execute(plan, start).and_then(done),
-            Request::Write(plan, resource) => {
+            WorkerRequest::Unload(plan) => {
+                self.executor().map(|executor| executor.unload(plan)).and_then(done)
+            }
+            WorkerRequest::Relocate(plans) => self.executor()?.relocate(&plans).and_then(done),
+            WorkerRequest::Execute(plan, start) => self.executor()?.execute(plan, start).and_then(done),
+            WorkerRequest::Write(plan, resource) => {
                 self.executor()?.write(plan, resource, message.bytes.into()).and_then(done)
             }
-            Request::Read(plan, resource, words, name) => {
+            WorkerRequest::Read(plan, resource, words, name) => {
                 let words = self.executor()?.read(plan, resource, words)?;
                 let same = name
                     .and_then(|name| self.last_read.insert(name, words.clone()))
                     .is_some_and(|last| last == words);
-                send(&Reply::Done(same), if same { &[] } else { bytemuck::cast_slice(&words) });
+                send(&WorkerReply::Done(same), if same { &[] } else { bytemuck::cast_slice(&words) });
                 Ok(())
             }
-            Request::Time(samples) => done(self.executor()?.time(&samples)?),
-            Request::Close => self.executor.take().map_or(Ok(()), Executor::close).and_then(done),
+            WorkerRequest::Time(samples) => done(self.executor()?.time(&samples)?),
+            WorkerRequest::Close => self.executor.take().map_or(Ok(()), Executor::close).and_then(done),
         }
     }
 }
 
 fn done(answer: impl Serialize) -> Result<()> {
-    send(&Reply::Done(answer), &[]);
+    send(&WorkerReply::Done(answer), &[]);
     Ok(())
 }
 
 /// A failure to write means that the command is gone, which the end of the input shows too.
-fn send(reply: &Reply<impl Serialize>, bytes: &[u8]) {
+fn send(reply: &WorkerReply<impl Serialize>, bytes: &[u8]) {
     let json = serde_json::to_string(reply).expect("replies hold only what came as JSON");
     // A driver may have left a line unfinished.
     let head = format!("\n{}", Message::head(MARKER, &json, bytes.len()));
@@ -125,6 +127,6 @@ struct Notices;
 
 impl Progress for Notices {
     fn notice(&self, message: &str) {
-        send(&Reply::<()>::Notice(message.into()), &[]);
+        send(&WorkerReply::<()>::Notice(message.into()), &[]);
     }
 }

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use indexmap::{IndexMap, IndexSet};
 
 use super::client::{Launcher, Worker};
-use super::protocol::Request;
-use crate::error::Fault;
-use crate::plan::{Module, Pipeline, State, Subgroups};
-use crate::recent::Recent;
-use crate::shader::{self, Built, Compile, Memo};
+use super::protocol::WorkerRequest;
+use crate::error::ErrorRecord;
+use crate::plan::{Module, PipelineSpec, PipelineState, SubgroupRequest};
+use crate::recent::RecentCache;
+use crate::shader::{self, Compile, CompileResult, Memo};
 use crate::{Error, Progress, Result};
 
 /// One worker takes up to this many requests that differ only in their constants, and compiles once for all of them.
@@ -18,36 +18,39 @@ use crate::{Error, Progress, Result};
 const MOST_ALIKE: usize = 32;
 
 /// What to make a pipeline from: a request for each stage, and the rest.
-pub type Order = (Vec<shader::Request>, Subgroups, State);
+pub type PipelineOrder = (Vec<shader::CompileRequest>, SubgroupRequest, PipelineState);
 
-pub struct Shaders<'a> {
+pub struct ShaderCompiler<'a> {
     /// There is always one, and more once there has been work for more.
-    compilers: Vec<Compiler<'a>>,
+    compilers: Vec<CompileWorker<'a>>,
     /// Failures too, so that a compiler that hangs is waited for once.
-    pipelines: Recent<Order, Result<Arc<Pipeline>, Fault>>,
+    pipelines: RecentCache<PipelineOrder, Result<Arc<PipelineSpec>, ErrorRecord>>,
 }
 
 /// What compiles on one core.
-struct Compiler<'a> {
+struct CompileWorker<'a> {
     worker: Worker<'a>,
     progress: &'a dyn Progress,
     /// For what is compiled in this process.
     memo: Memo,
 }
 
-impl<'a> Compiler<'a> {
+impl<'a> CompileWorker<'a> {
     fn new(launcher: &Launcher, progress: &'a dyn Progress) -> Self {
         Self { worker: Worker::new(launcher, progress), progress, memo: Memo::default() }
     }
 
-    fn build(&mut self, request: &shader::Request) -> Result<Built> {
+    fn build(&mut self, request: &shader::CompileRequest) -> Result<CompileResult> {
         if self.worker.launcher.program.is_none() || request.is_committed() {
             return Ok(shader::build(request, &mut self.memo, self.progress));
         }
-        Ok(self.worker.ask(&Request::Build(request.clone()), Vec::new(), &request.kernel.to_string())?.0)
+        Ok(self
+            .worker
+            .ask(&WorkerRequest::Build(request.clone()), Vec::new(), &request.kernel.to_string())?
+            .0)
     }
 
-    fn module(&mut self, request: &shader::Request) -> Result<Module> {
+    fn module(&mut self, request: &shader::CompileRequest) -> Result<Module> {
         if self.progress.cancelled() {
             return Err(Error::Interrupted);
         }
@@ -55,18 +58,18 @@ impl<'a> Compiler<'a> {
     }
 }
 
-impl<'a> Shaders<'a> {
+impl<'a> ShaderCompiler<'a> {
     pub fn new(launcher: &Launcher, progress: &'a dyn Progress) -> Self {
-        Self { compilers: vec![Compiler::new(launcher, progress)], pipelines: Recent::default() }
+        Self { compilers: vec![CompileWorker::new(launcher, progress)], pipelines: RecentCache::default() }
     }
 
     /// Every entry point of a kernel.
-    pub fn build(&mut self, request: &shader::Request) -> Result<Built> {
+    pub fn build(&mut self, request: &shader::CompileRequest) -> Result<CompileResult> {
         self.compilers[0].build(request)
     }
 
     /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of users' that are no longer asked for.
-    pub fn prepare(&mut self, orders: impl IntoIterator<Item = Order>) {
+    pub fn prepare(&mut self, orders: impl IntoIterator<Item = PipelineOrder>) {
         self.pipelines.age(|(requests, ..), _| requests.iter().all(|request| request.kernel.is_built_in()));
         let missing =
             IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
@@ -77,7 +80,7 @@ impl<'a> Shaders<'a> {
         }
     }
 
-    pub fn pipeline(&mut self, order: Order) -> Result<Arc<Pipeline>> {
+    pub fn pipeline(&mut self, order: PipelineOrder) -> Result<Arc<PipelineSpec>> {
         if let Some(known) = self.pipelines.get(&order) {
             return Ok(known.clone()?);
         }
@@ -85,30 +88,30 @@ impl<'a> Shaders<'a> {
         self.link(order, stages)
     }
 
-    fn link(&mut self, order: Order, stages: Result<Vec<Module>>) -> Result<Arc<Pipeline>> {
+    fn link(&mut self, order: PipelineOrder, stages: Result<Vec<Module>>) -> Result<Arc<PipelineSpec>> {
         let made = stages.and_then(|stages| shader::pipeline(stages, order.1, order.2.clone()));
-        let made = made.map(Arc::new).map_err(Fault::from);
-        if !matches!(made, Err(Fault::Interrupted)) {
+        let made = made.map(Arc::new).map_err(ErrorRecord::from);
+        if !matches!(made, Err(ErrorRecord::Interrupted)) {
             self.pipelines.insert(order, made.clone());
         }
         Ok(made?)
     }
 }
 
-impl Compile for Shaders<'_> {
-    fn module(&mut self, request: &shader::Request) -> Result<Module> {
+impl Compile for ShaderCompiler<'_> {
+    fn module(&mut self, request: &shader::CompileRequest) -> Result<Module> {
         self.compilers[0].module(request)
     }
 
     fn modules(
         &mut self,
-        mut requests: IndexSet<shader::Request>,
-    ) -> HashMap<shader::Request, Result<Module, Fault>> {
+        mut requests: IndexSet<shader::CompileRequest>,
+    ) -> HashMap<shader::CompileRequest, Result<Module, ErrorRecord>> {
         let mut modules = HashMap::new();
         // Tint may have to be fetched, and one download serves all.
         let first = requests.iter().position(|request| request.toolchain.compiler == shader::Compiler::Tint);
         if let Some(request) = first.and_then(|place| requests.shift_remove_index(place)) {
-            modules.insert(request.clone(), self.module(&request).map_err(Fault::from));
+            modules.insert(request.clone(), self.module(&request).map_err(ErrorRecord::from));
         }
         let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
         for request in requests {
@@ -117,14 +120,14 @@ impl Compile for Shaders<'_> {
         let jobs = Vec::from_iter(alike.values().flat_map(|requests| requests.chunks(MOST_ALIKE)));
         let count = jobs.len().clamp(1, rayon::current_num_threads());
         while self.compilers.len() < count {
-            let Compiler { worker, progress, .. } = &self.compilers[0];
-            self.compilers.push(Compiler::new(&worker.launcher, *progress));
+            let CompileWorker { worker, progress, .. } = &self.compilers[0];
+            self.compilers.push(CompileWorker::new(&worker.launcher, *progress));
         }
         let jobs = Mutex::new(jobs.into_iter());
-        let work = |compiler: &mut Compiler| {
+        let work = |compiler: &mut CompileWorker| {
             let taken = std::iter::from_fn(|| jobs.lock().expect("no holder panics").next()).flatten();
             Vec::from_iter(
-                taken.map(|request| (request.clone(), compiler.module(request).map_err(Fault::from))),
+                taken.map(|request| (request.clone(), compiler.module(request).map_err(ErrorRecord::from))),
             )
         };
         let (first, others) = self.compilers[..count].split_first_mut().expect("there is always one");

@@ -2,20 +2,20 @@
 
 use spirv::Dim;
 
-use super::Builder;
-use super::slots::{self, Bound, label, owner};
-use crate::bench_file::reference::Reference;
-use crate::data::Array;
+use super::PassAssembler;
+use super::slots::{self, ResolvedBinding, label, owner};
+use crate::bench_file::reference::ResourceRef;
+use crate::data::BenchArray;
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind, ImageType};
-use crate::plan::{Access, Binding, Format, Shape, Slot, View};
-use crate::toml_file::file::Value;
+use crate::plan::{Access, Binding, BindingSlot, ResourceShape, ResourceView, TexelFormat};
+use crate::toml_file::file::SpannedValue;
 use crate::{Error, Result};
 
 /// The longest array of descriptors that is filled.
 const ARRAY_LIMIT: u32 = 1 << 16;
 const CUBE_FACES: usize = 6;
 
-impl<'p> Builder<'p, '_, '_> {
+impl<'p> PassAssembler<'p, '_, '_> {
     pub fn bindings(&mut self) -> Result<Vec<Binding>> {
         let mut bindings = Vec::new();
         for bound in slots::of(self.scope, self.pass, self.stages)? {
@@ -24,7 +24,7 @@ impl<'p> Builder<'p, '_, '_> {
         Ok(bindings)
     }
 
-    fn place(&self) -> &'p Value {
+    fn place(&self) -> &'p SpannedValue {
         self.pass.bind.as_ref().unwrap_or(&self.pass.shader)
     }
 
@@ -42,7 +42,10 @@ impl<'p> Builder<'p, '_, '_> {
     }
 
     /// One for each descriptor at a binding. The last that is given fills the rest of an array.
-    fn elements(&mut self, Bound { descriptors, references }: &Bound) -> Result<Vec<Binding>> {
+    fn elements(
+        &mut self,
+        ResolvedBinding { descriptors, references }: &ResolvedBinding,
+    ) -> Result<Vec<Binding>> {
         let (first, mut elements) = (descriptors[0], Vec::new());
         let Some(kind) = descriptors.iter().try_fold(first.kind, |kind, other| kind.common(other.kind))
         else {
@@ -61,7 +64,7 @@ impl<'p> Builder<'p, '_, '_> {
                 1
             };
             let level = |mip: u64| Binding {
-                view: View { span: mip..mip + 1, ..binding.view.clone() },
+                view: ResourceView { span: mip..mip + 1, ..binding.view.clone() },
                 ..binding.clone()
             };
             match kind {
@@ -92,7 +95,12 @@ impl<'p> Builder<'p, '_, '_> {
         Ok(elements)
     }
 
-    fn binding(&mut self, descriptors: &[&Descriptor], kind: Kind, reference: &Reference) -> Result<Binding> {
+    fn binding(
+        &mut self,
+        descriptors: &[&Descriptor],
+        kind: Kind,
+        reference: &ResourceRef,
+    ) -> Result<Binding> {
         let (schema, first, name) = (&self.scope.file.schema, descriptors[0], reference.name);
         let access = if descriptors.iter().any(|one| one.writable) { Access::Write } else { Access::Read };
         let (is_buffer, is_image, is_whole) = (
@@ -144,7 +152,7 @@ impl<'p> Builder<'p, '_, '_> {
             view
         };
         Ok(Binding {
-            slot: Slot::Number { set: first.set, binding: first.binding },
+            slot: BindingSlot::Number { set: first.set, binding: first.binding },
             view,
             sampler,
             texels,
@@ -156,10 +164,10 @@ impl<'p> Builder<'p, '_, '_> {
     fn suit(
         &mut self,
         descriptor: &Descriptor,
-        view: &View,
-        array: &Array,
+        view: &ResourceView,
+        array: &BenchArray,
         sampler: Option<&str>,
-    ) -> Result<Option<Format>> {
+    ) -> Result<Option<TexelFormat>> {
         let (name, bytes) = (&array.name, view.length());
         if let Some(needed) =
             descriptor.block.as_ref().map(|block| block.min_bytes).filter(|&needed| needed > bytes)
@@ -181,8 +189,8 @@ impl<'p> Builder<'p, '_, '_> {
             .map(|()| None);
         };
         let (numeric, bits) = array.element.kind();
-        let qualifier = Format::declared(declared.format);
-        let format = array.format.or(qualifier).or(Format::plain(numeric, bits, 1)).unwrap_or_default();
+        let qualifier = TexelFormat::declared(declared.format);
+        let format = array.format.or(qualifier).or(TexelFormat::plain(numeric, bits, 1)).unwrap_or_default();
         let is_storage = matches!(descriptor.kind, Kind::StorageImage | Kind::StorageTexelBuffer);
         if let Some(wanted) = qualifier.filter(|&wanted| is_storage && wanted != format) {
             let short = format!("{:?}", declared.format).to_lowercase();
@@ -218,7 +226,7 @@ impl<'p> Builder<'p, '_, '_> {
         &mut self,
         descriptor: &Descriptor,
         declared: ImageType,
-        view: &View,
+        view: &ResourceView,
         name: &str,
     ) -> Result<()> {
         let (image, layers, is_cube) =
@@ -253,9 +261,10 @@ impl<'p> Builder<'p, '_, '_> {
         let ids =
             bindings.iter().flat_map(|binding| binding.sampler.into_iter().chain([binding.view.resource]));
         let shapes = ids.map(|id| self.store.plan.resource(id).shape);
-        let has_sampler =
-            shapes.clone().any(|shape| matches!(shape, Shape::Sampler(sampler) if sampler.compare.is_some()));
-        let has_depth = shapes.filter_map(Shape::image).any(|image| image.format.is_depth());
+        let has_sampler = shapes
+            .clone()
+            .any(|shape| matches!(shape, ResourceShape::Sampler(sampler) if sampler.compare.is_some()));
+        let has_depth = shapes.filter_map(ResourceShape::image).any(|image| image.format.is_depth());
         let problem = match self.stages.iter().any(|stage| stage.reflection.compares) {
             true if !has_sampler || !has_depth => {
                 "compares as it samples; give its image a depth format, and its sampler a `compare`"

@@ -5,36 +5,36 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 use toml::Spanned;
 
-use super::Builder;
+use super::PassAssembler;
 use crate::Result;
-use crate::data::Element;
-use crate::plan::reflection::{Block, ELEMENT_LIMIT, Member};
-use crate::plan::{Access, Address, Id, Init, Shape, View};
+use crate::data::ElementType;
+use crate::plan::reflection::{BlockLayout, ELEMENT_LIMIT, Member};
+use crate::plan::{Access, AddressPatch, Init, ResourceId, ResourceShape, ResourceView};
 use crate::suggestion::suggest;
-use crate::toml_file::file::{Named, Value, items, leaves, part_of};
+use crate::toml_file::file::{NamedEntries, SpannedValue, items, leaves, part_of};
 
 /// The key that gives zero to every member that is not set. It is a keyword in every shading language.
 const DEFAULT: &str = "default";
 
 /// A block on its way to being filled.
-struct Filling<'a> {
+struct BlockFiller<'a> {
     what: &'a str,
     /// The resource that it will be, unless it is the push constants.
-    id: Option<Id>,
+    id: Option<ResourceId>,
     bytes: Vec<u8>,
     /// The offsets of the scalars that have been set.
     set: HashSet<usize>,
 }
 
-impl Builder<'_, '_, '_> {
+impl PassAssembler<'_, '_, '_> {
     /// Adds the entry of `[uniforms]` of that name, laid out for the stages that declare these `blocks`.
-    pub fn block(&mut self, name: &str, blocks: &[&Block], what: &str) -> Result<View> {
+    pub fn block(&mut self, name: &str, blocks: &[&BlockLayout], what: &str) -> Result<ResourceView> {
         let (place, given) =
             self.scope.file.schema.uniforms.get_key_value(name).expect("the caller has found it");
-        let id = self.store.plan.add(name, Shape::Buffer { bytes: 0 }, Init::Zero);
+        let id = self.store.plan.add(name, ResourceShape::Buffer { bytes: 0 }, Init::Zero);
         let bytes = self.fill(blocks, given, what, place, Some(id))?;
         let resource = &mut self.store.plan.resources[id.0];
-        resource.shape = Shape::Buffer { bytes: bytes.len().max(1).next_multiple_of(16) as u64 };
+        resource.shape = ResourceShape::Buffer { bytes: bytes.len().max(1).next_multiple_of(16) as u64 };
         resource.init = Init::Data(bytes.into());
         Ok(self.store.plan.whole(id))
     }
@@ -65,11 +65,11 @@ impl Builder<'_, '_, '_> {
     /// `what` is the block's name in messages, and `place` is blamed for unset members.
     fn fill<T>(
         &mut self,
-        blocks: &[&Block],
-        given: &Named<Value>,
+        blocks: &[&BlockLayout],
+        given: &NamedEntries<SpannedValue>,
         what: &str,
         place: &Spanned<T>,
-        id: Option<Id>,
+        id: Option<ResourceId>,
     ) -> Result<Vec<u8>> {
         let (scope, mut values) = (self.scope, IndexMap::new());
         given.iter().for_each(|(name, value)| flatten(name.get_ref().clone(), value.clone(), &mut values));
@@ -100,7 +100,7 @@ impl Builder<'_, '_, '_> {
             return Err(scope.error(value, format!("{what} has no member `{name}`; {known}")));
         }
         let length = blocks.iter().map(|block| block.min_bytes).max().unwrap_or(0).next_multiple_of(4);
-        let mut filling = Filling { what, id, bytes: vec![0; length as usize], set: HashSet::new() };
+        let mut filling = BlockFiller { what, id, bytes: vec![0; length as usize], set: HashSet::new() };
         for (name, offset, member) in members.iter().chain(&compiled) {
             values.get(name).map_or(Ok(()), |value| self.set(&mut filling, name, *offset, member, value))?;
         }
@@ -124,13 +124,13 @@ impl Builder<'_, '_, '_> {
 
     fn set(
         &mut self,
-        filling: &mut Filling,
+        filling: &mut BlockFiller,
         name: &str,
         offset: usize,
         member: &Member,
-        value: &Value,
+        value: &SpannedValue,
     ) -> Result<()> {
-        let (scope, element) = (self.scope, Element::from(member.scalar));
+        let (scope, element) = (self.scope, ElementType::from(member.scalar));
         let places = Vec::from_iter(member.components.iter().map(|&at| offset + at as usize));
         let end = places.iter().max().map_or(0, |last| last + element.bytes(1));
         if end > filling.bytes.len() {
@@ -164,7 +164,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// For a pointer any word does, and for an integer a buffer's name that is no parameter's too.
-    fn names_buffer(&self, value: &Value, member: &Member) -> bool {
+    fn names_buffer(&self, value: &SpannedValue, member: &Member) -> bool {
         let Some(name) = value.get_ref().as_str().map(|text| self.scope.file.reference(text).name) else {
             return false;
         };
@@ -176,7 +176,13 @@ impl Builder<'_, '_, '_> {
     }
 
     /// Has the executor put a buffer's address at this offset.
-    fn point(&mut self, filling: &Filling, offset: usize, member: &Member, value: &Value) -> Result<()> {
+    fn point(
+        &mut self,
+        filling: &BlockFiller,
+        offset: usize,
+        member: &Member,
+        value: &SpannedValue,
+    ) -> Result<()> {
         let (target, array) = self.view(value, false)?;
         let is_declared =
             self.pass.reads.iter().flat_map(items).any(|name| name.get_ref().as_str() == Some(&array.name));
@@ -184,7 +190,7 @@ impl Builder<'_, '_, '_> {
         if access == Access::Read {
             self.check_written(value, &target, &self.pass.shader.to_string())?;
         }
-        self.addresses.push(Address { block: filling.id, offset: offset as u32, target, access });
+        self.addresses.push(AddressPatch { block: filling.id, offset: offset as u32, target, access });
         Ok(())
     }
 
@@ -228,7 +234,7 @@ fn respelt(
 }
 
 /// Names the values in nested tables as members of nested structs are named: `outer.inner` and `array[1].inner`.
-fn flatten(name: String, value: Value, values: &mut IndexMap<String, Value>) {
+fn flatten(name: String, value: SpannedValue, values: &mut IndexMap<String, SpannedValue>) {
     fn has_tables(value: &toml::Value) -> bool {
         value.is_table() || value.as_array().is_some_and(|list| list.iter().any(has_tables))
     }

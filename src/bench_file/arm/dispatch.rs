@@ -1,12 +1,12 @@
 //! How many workgroups a pass starts.
 
-use super::Builder;
+use super::PassAssembler;
 use crate::Result;
-use crate::data::Array;
-use crate::plan::{PassKind, Size, View};
-use crate::toml_file::file::{Name, Value, part_of};
+use crate::data::BenchArray;
+use crate::plan::{DispatchSize, PassKind, ResourceView};
+use crate::toml_file::file::{SpannedName, SpannedValue, part_of};
 
-impl Builder<'_, '_, '_> {
+impl PassAssembler<'_, '_, '_> {
     pub fn dispatch(&mut self) -> Result<PassKind> {
         let (scope, pass) = (self.scope, self.pass);
         let (value, workgroup) = match (&pass.threads, &pass.groups, &pass.indirect) {
@@ -42,11 +42,11 @@ impl Builder<'_, '_, '_> {
             }
             groups[axis] = needed as u32;
         }
-        Ok(PassKind::Dispatch(Size::Groups(groups)))
+        Ok(PassKind::Dispatch(DispatchSize::Groups(groups)))
     }
 
     /// Numbers, or the sides of an image's level with its layers after them.
-    fn counts(&mut self, value: &Value) -> Result<Vec<u64>> {
+    fn counts(&mut self, value: &SpannedValue) -> Result<Vec<u64>> {
         let name = value.get_ref().as_str().map(|text| self.scope.file.reference(text).name);
         if !name.is_some_and(|name| {
             self.scope.file.schema.images.contains_key(name) && !self.scope.point.contains_key(name)
@@ -59,7 +59,7 @@ impl Builder<'_, '_, '_> {
         Ok(sides.chain([view.layers.len() as u32]).take(3).map(Into::into).collect())
     }
 
-    fn indirect_dispatch(&mut self, name: &Name) -> Result<PassKind> {
+    fn indirect_dispatch(&mut self, name: &SpannedName) -> Result<PassKind> {
         let (view, array) = self.arguments(name, 3)?;
         let (most, offset) = (self.store.limits().groups, view.span.start);
         let mut groups = self.known_words(&view, &array).into_iter().zip(most);
@@ -73,12 +73,16 @@ impl Builder<'_, '_, '_> {
     }
 
     /// The words that `indirect` names.
-    pub fn arguments(&mut self, name: &Name, words: u64) -> Result<(View, std::rc::Rc<Array>)> {
+    pub fn arguments(
+        &mut self,
+        name: &SpannedName,
+        words: u64,
+    ) -> Result<(ResourceView, std::rc::Rc<BenchArray>)> {
         let scope = self.scope;
         let (whole, array) = self.view(&part_of(name, name.get_ref().as_str()), false)?;
         let offset = whole.span.start
             + self.pass.indirect_offset.as_ref().map_or(Ok(0), |offset| scope.whole(offset, 0))?;
-        let view = View::bytes(whole.resource, offset..offset.saturating_add(4 * words));
+        let view = ResourceView::bytes(whole.resource, offset..offset.saturating_add(4 * words));
         if !offset.is_multiple_of(4) || view.span.end > whole.span.end {
             let problem = format!("`{name}` has no {words} aligned words at byte {offset}");
             return Err(scope.unfit(name, format!("{problem}; change its `count` or `indirect_offset`")));
@@ -89,7 +93,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// What a view holds when this pass starts, unless an earlier one writes it.
-    fn known_words(&self, view: &View, array: &Array) -> Vec<u32> {
+    fn known_words(&self, view: &ResourceView, array: &BenchArray) -> Vec<u32> {
         if self.store.is_written(view) {
             return Vec::new();
         }

@@ -2,25 +2,27 @@
 
 use serde::Deserialize;
 
-use super::Builder;
+use super::PassAssembler;
 use crate::Result;
-use crate::data::Element;
-use crate::plan::draw::{Attachment, DepthTest, Draw, Equation, Factor, Operation, Raster, Target};
+use crate::data::ElementType;
+use crate::plan::draw::{
+    Attachment, BlendEquation, BlendFactor, BlendOperation, ColourTarget, DepthTest, Draw, RasterState,
+};
 use crate::plan::reflection::{Scalar, Varying};
-use crate::plan::{Access, Comparison, Format, Language, Stage, View};
+use crate::plan::{Access, CompareOp, Language, ResourceView, Stage, TexelFormat};
 use crate::shader::compile;
-use crate::toml_file::file::{Value, items, part_of};
+use crate::toml_file::file::{SpannedValue, items, part_of};
 
 /// How `blend` spells out what none of its words says.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a word such as \"add\", or { color = [\"one\", \"src-alpha\"] }")]
-struct Blend {
+struct BlendTable {
     #[serde(alias = "colour")]
     color: Vec<toml::Value>,
     alpha: Option<Vec<toml::Value>>,
 }
 
-impl Builder<'_, '_, '_> {
+impl PassAssembler<'_, '_, '_> {
     /// Also gives the recipe its state.
     pub fn draw(&mut self) -> Result<Draw> {
         let (scope, pass) = (self.scope, self.pass);
@@ -42,7 +44,7 @@ impl Builder<'_, '_, '_> {
         };
         self.check_inputs()?;
         let geometry = self.geometry()?;
-        self.recipe.state.raster = Some(Raster {
+        self.recipe.state.raster = Some(RasterState {
             covers: !pass.has_geometry(),
             streams: geometry.streams,
             topology: pass.topology.unwrap_or_default(),
@@ -71,7 +73,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// By location, with none for an output that is dropped.
-    fn targets(&mut self) -> Result<Vec<Option<(Target, Attachment)>>> {
+    fn targets(&mut self) -> Result<Vec<Option<(ColourTarget, Attachment)>>> {
         let (scope, pass) = (self.scope, self.pass);
         let names = Vec::from_iter(pass.target.iter().flat_map(items));
         let outputs = self.stage(Stage::Fragment).map_or(&[][..], |fragment| &fragment.outputs);
@@ -85,7 +87,7 @@ impl Builder<'_, '_, '_> {
                 format!("{problem}; give a list with an image for each location, or \"\" to drop one"),
             ));
         }
-        let is_one_colour = |value: &Value| {
+        let is_one_colour = |value: &SpannedValue| {
             let is_channel = |item: &toml::Value| !item.is_array() && !item.is_bool();
             value.get_ref().as_array().is_some_and(|list| list.len() == 4 && list.iter().all(is_channel))
         };
@@ -109,10 +111,10 @@ impl Builder<'_, '_, '_> {
     /// A key's value for each target: one for all, or a list in which `false` stands for none.
     fn for_each_target(
         &self,
-        value: Option<&Value>,
+        value: Option<&SpannedValue>,
         count: usize,
-        is_one: impl Fn(&Value) -> bool,
-    ) -> Result<Vec<Option<Value>>> {
+        is_one: impl Fn(&SpannedValue) -> bool,
+    ) -> Result<Vec<Option<SpannedValue>>> {
         let Some(value) = value else { return Ok(vec![None; count]) };
         let each = if value.get_ref().is_array() && !is_one(value) {
             items(value)
@@ -133,11 +135,11 @@ impl Builder<'_, '_, '_> {
 
     fn target(
         &mut self,
-        name: &Value,
+        name: &SpannedValue,
         outputs: &[&Varying],
-        clear: &Option<Value>,
-        blend: &Option<Value>,
-    ) -> Result<(Target, Attachment)> {
+        clear: &Option<SpannedValue>,
+        blend: &Option<SpannedValue>,
+    ) -> Result<(ColourTarget, Attachment)> {
         let (scope, shader) = (self.scope, &self.pass.shader);
         let (view, format) = self.attachment(name)?;
         let problem = match outputs.first() {
@@ -163,10 +165,10 @@ impl Builder<'_, '_, '_> {
         let written = channels.filter(|&channel| channel < 4).fold(0, |mask, channel| mask | 1 << channel);
         let blend = blend.as_ref().map(|value| self.blend(value)).transpose()?;
         let clear = clear.as_ref().map(|value| self.clear(value, format)).transpose()?;
-        Ok((Target { format, written, blend }, Attachment { view, clear, access: Access::Write }))
+        Ok((ColourTarget { format, written, blend }, Attachment { view, clear, access: Access::Write }))
     }
 
-    fn depth(&mut self, name: &Value) -> Result<(DepthTest, Attachment)> {
+    fn depth(&mut self, name: &SpannedValue) -> Result<(DepthTest, Attachment)> {
         let (view, format) = self.attachment(name)?;
         if !format.is_depth() {
             return Err(self
@@ -175,7 +177,7 @@ impl Builder<'_, '_, '_> {
         }
         let (compare, write) =
             (self.pass.depth_compare.unwrap_or_default(), self.pass.depth_write.unwrap_or(true));
-        let far = if matches!(compare, Comparison::Greater | Comparison::GreaterEqual) { 0.0 } else { 1.0 };
+        let far = if matches!(compare, CompareOp::Greater | CompareOp::GreaterEqual) { 0.0 } else { 1.0 };
         let clear = self.pass.depth_clear.as_ref().map(|value| self.clear(value, format)).transpose()?;
         let clear = clear.or(self.store.is_blank(&view).then_some([far; 4]));
         let access = if write || clear.is_some() { Access::Write } else { Access::Read };
@@ -183,7 +185,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// The first level of what a value names, which must be one layer of a 2D image.
-    fn attachment(&mut self, name: &Value) -> Result<(View, Format)> {
+    fn attachment(&mut self, name: &SpannedValue) -> Result<(ResourceView, TexelFormat)> {
         let (mut view, array) = self.view(name, true)?;
         view.span.end = view.span.start + 1;
         let image = self.store.image(&view);
@@ -199,7 +201,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// One number for every channel, or four.
-    fn colour(&self, value: &Value) -> Result<[f64; 4]> {
+    fn colour(&self, value: &SpannedValue) -> Result<[f64; 4]> {
         match self.scope.numbers(value)?[..] {
             [all] if all.is_finite() => Ok([all; 4]),
             [r, g, b, a] if (r + g + b + a).is_finite() => Ok([r, g, b, a]),
@@ -209,9 +211,11 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    fn clear(&self, value: &Value, format: Format) -> Result<[f64; 4]> {
-        let (colour, element) =
-            (self.colour(value)?, if format.is_depth() { Element::UNORM8 } else { Element::of(format) });
+    fn clear(&self, value: &SpannedValue, format: TexelFormat) -> Result<[f64; 4]> {
+        let (colour, element) = (
+            self.colour(value)?,
+            if format.is_depth() { ElementType::UNORM8 } else { ElementType::of(format) },
+        );
         match element.first_misfit(colour.into_iter().take(format.channels.len()).map(Into::into)) {
             Some((_, number)) => {
                 Err(self.scope.unfit(value, format!("{format} cannot hold {number}; change the value")))
@@ -220,24 +224,26 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    fn blend(&self, value: &Value) -> Result<[Equation; 2]> {
-        use Factor::{Dst, One, OneMinusSrcAlpha, SrcAlpha, Zero};
-        let (sum, over) =
-            (|new, old| Equation(new, old, Operation::Add), Equation(One, OneMinusSrcAlpha, Operation::Add));
-        let equation = |terms: Vec<toml::Value>| self.scope.typed::<Equation>(&part_of(value, terms));
+    fn blend(&self, value: &SpannedValue) -> Result<[BlendEquation; 2]> {
+        use BlendFactor::{Dst, One, OneMinusSrcAlpha, SrcAlpha, Zero};
+        let (sum, over) = (
+            |new, old| BlendEquation(new, old, BlendOperation::Add),
+            BlendEquation(One, OneMinusSrcAlpha, BlendOperation::Add),
+        );
+        let equation = |terms: Vec<toml::Value>| self.scope.typed::<BlendEquation>(&part_of(value, terms));
         Ok(match value.get_ref().as_str() {
             Some("add") => [sum(One, One); 2],
             Some("alpha") => [sum(SrcAlpha, OneMinusSrcAlpha), over],
             Some("premultiplied") => [over; 2],
             Some("multiply") => [sum(Dst, Zero); 2],
-            Some("min") => [Equation(One, One, Operation::Min); 2],
-            Some("max") => [Equation(One, One, Operation::Max); 2],
+            Some("min") => [BlendEquation(One, One, BlendOperation::Min); 2],
+            Some("max") => [BlendEquation(One, One, BlendOperation::Max); 2],
             Some(word) => {
                 let words = "add, alpha, premultiplied, multiply, min, max, or a table of factors";
                 return Err(self.scope.error(value, format!("unknown blend `{word}`; use {words}")));
             }
             None => {
-                let Blend { color, alpha } = self.scope.typed(value)?;
+                let BlendTable { color, alpha } = self.scope.typed(value)?;
                 [equation(color.clone())?, equation(alpha.unwrap_or(color))?]
             }
         })

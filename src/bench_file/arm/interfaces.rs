@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::bench_file::schema::{Pass, Scope};
-use crate::error::Fault;
+use crate::bench_file::schema::{BenchScope, Pass};
+use crate::error::ErrorRecord;
 use crate::plan::reflection::Reflection;
-use crate::plan::{Constants, Kernel, Module, Placement, Recipe, Stage};
-use crate::shader::{Compile, Purpose, Request, Toolchain};
+use crate::plan::{Constants, KernelSource, Module, PipelineRecipe, Placement, Stage};
+use crate::shader::{Compile, CompileRequest, Purpose, Toolchain};
 use crate::suggestion::suggest;
-use crate::toml_file::file::Value;
+use crate::toml_file::file::SpannedValue;
 use crate::{Error, Result};
 
-pub struct Interface {
+pub struct ShaderInterface {
     pub reflection: Reflection,
     /// Every binding of the source, even those that the compiler dropped.
     pub placements: Vec<Placement>,
@@ -22,15 +22,16 @@ pub struct Interface {
     unset_constants: Constants,
 }
 
-impl Interface {
+impl ShaderInterface {
     fn of(Module { reflection, placements, entry, constants, default_constants, .. }: Module) -> Rc<Self> {
         Self { reflection, placements, entry, constants, unset_constants: default_constants }.into()
     }
 }
 
 /// With `is_shared`, the recipe is one of two, and need not declare every constant.
-fn request(recipe: &Recipe, is_shared: bool) -> Request {
-    let mut request = Request { purpose: Purpose::Interface, ..Request::new(recipe, Toolchain::default()) };
+fn request(recipe: &PipelineRecipe, is_shared: bool) -> CompileRequest {
+    let mut request =
+        CompileRequest { purpose: Purpose::Interface, ..CompileRequest::new(recipe, Toolchain::default()) };
     if is_shared {
         request.shared_constants = std::mem::take(&mut request.constants);
     }
@@ -38,30 +39,31 @@ fn request(recipe: &Recipe, is_shared: bool) -> Request {
 }
 
 /// A pass's recipe, and what each of its stages declares.
-type Found = (Recipe, Vec<Rc<Interface>>);
+type PassInterfaces = (PipelineRecipe, Vec<Rc<ShaderInterface>>);
 
-pub struct Interfaces<'s> {
+pub struct InterfaceCache<'s> {
     shaders: &'s mut dyn Compile,
-    known: HashMap<Request, Result<Rc<Interface>, Fault>>,
+    known: HashMap<CompileRequest, Result<Rc<ShaderInterface>, ErrorRecord>>,
 }
 
-impl<'s> Interfaces<'s> {
+impl<'s> InterfaceCache<'s> {
     pub fn new(shaders: &'s mut dyn Compile) -> Self {
         Self { shaders, known: HashMap::new() }
     }
 
     /// Compiles the shaders of these recipes on every core, so that [`Self::of`] finds them ready.
-    pub fn prepare(&mut self, recipes: impl Iterator<Item = Recipe>) {
+    pub fn prepare(&mut self, recipes: impl Iterator<Item = PipelineRecipe>) {
         let requests = recipes.flat_map(|recipe| {
             Vec::from_iter(recipe.stages().map(|stage| request(stage, recipe.vertex.is_some())))
         });
         let modules =
             self.shaders.modules(requests.filter(|request| !self.known.contains_key(request)).collect());
-        self.known.extend(modules.into_iter().map(|(request, module)| (request, module.map(Interface::of))));
+        self.known
+            .extend(modules.into_iter().map(|(request, module)| (request, module.map(ShaderInterface::of))));
     }
 
     /// The inner failure is a compiler's own, and no fault of the file.
-    pub fn of(&mut self, scope: Scope, pass: &Pass) -> Result<Result<Found, Fault>> {
+    pub fn of(&mut self, scope: BenchScope, pass: &Pass) -> Result<Result<PassInterfaces, ErrorRecord>> {
         let mut recipe = pass.recipe(scope)?;
         let (mut vertex, mut stages) = (recipe.vertex.take(), Vec::new());
         let (given, is_shared) = (recipe.constants.clone(), vertex.is_some());
@@ -79,27 +81,27 @@ impl<'s> Interfaces<'s> {
             return Err(scope
                 .error(&pass.shader, format!("neither shader has a constant or override `{key}`; {known}")));
         }
-        Ok(Ok((Recipe { vertex, ..recipe }, stages)))
+        Ok(Ok((PipelineRecipe { vertex, ..recipe }, stages)))
     }
 
     /// With `is_shared`, the recipe is one of two. It is left with only its own constants, and names its entry point.
     fn stage(
         &mut self,
-        scope: Scope,
-        place: &Value,
-        recipe: &mut Recipe,
+        scope: BenchScope,
+        place: &SpannedValue,
+        recipe: &mut PipelineRecipe,
         is_shared: bool,
-    ) -> Result<Result<Rc<Interface>, Fault>> {
+    ) -> Result<Result<Rc<ShaderInterface>, ErrorRecord>> {
         let request = request(recipe, is_shared);
-        let reflect = |request: &Request| Ok(Interface::of(self.shaders.module(request)?));
-        let Kernel::File(source) = &mut recipe.kernel else { unreachable!("a pass names a file") };
+        let reflect = |request: &CompileRequest| Ok(ShaderInterface::of(self.shaders.module(request)?));
+        let KernelSource::File(source) = &mut recipe.kernel else { unreachable!("a pass names a file") };
         let interface = match self.known.entry(request).or_insert_with_key(reflect).clone() {
             Ok(interface) => interface,
-            Err(Fault::Input(why)) if source.text.is_some() || source.path.is_file() => {
+            Err(ErrorRecord::Input(why)) if source.text.is_some() || source.path.is_file() => {
                 return Err(scope.unfit(place, why));
             }
-            Err(Fault::Input(why)) => return Err(scope.error(place, why)),
-            Err(Fault::Interrupted) => return Err(Error::Interrupted),
+            Err(ErrorRecord::Input(why)) => return Err(scope.error(place, why)),
+            Err(ErrorRecord::Interrupted) => return Err(Error::Interrupted),
             Err(fault) => return Ok(Err(fault)),
         };
         let (found, wanted) = (interface.reflection.stage, source.stage.unwrap_or(Stage::Compute));

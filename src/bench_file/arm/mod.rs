@@ -13,65 +13,65 @@ use std::rc::Rc;
 
 use toml::Spanned;
 
-use self::interfaces::Interface;
-pub use self::interfaces::Interfaces;
-use self::store::Store;
-use super::reader::Reader;
-use super::schema::{Arm, Pass, Scope};
-use crate::data::Array;
-use crate::error::Fault;
+pub use self::interfaces::InterfaceCache;
+use self::interfaces::ShaderInterface;
+use self::store::ResourceStore;
+use super::reader::DataReader;
+use super::schema::{ArmSchema, BenchScope, Pass};
+use crate::data::BenchArray;
+use crate::error::ErrorRecord;
 use crate::plan::reflection::Reflection;
-use crate::plan::{self, Address, Draft, PassKind, Recipe, Stage};
-use crate::toml_file::file::{Value, part_of};
-use crate::toml_file::formula::{Point, is_variable};
+use crate::plan::{self, AddressPatch, Draft, PassKind, PipelineRecipe, Stage};
+use crate::toml_file::file::{SpannedValue, part_of};
+use crate::toml_file::formula::{ParameterValues, is_variable};
 use crate::{Error, Result};
 
 /// The most passes in one arm, with their repeats.
 const PASS_LIMIT: usize = 4096;
 
-pub struct Blueprint {
+pub struct ArmDraft {
     pub plan: Draft,
     /// The first pass that runs more threads than it asks for, as a likely cause of a wrong output.
     pub surplus: Option<String>,
 }
 
-/// Fails for what is wrong with the file, or as [`Scope::unfit`] does. The inner failure is a compiler's own.
+/// Fails for what is wrong with the file, or as [`BenchScope::unfit`] does. The inner failure is a compiler's own.
 /// `shared` are the arrays that every arm of the case has.
 pub fn build(
-    scope: Scope,
-    arm: &Arm,
-    shared: &[Rc<Array>],
-    reader: &mut Reader,
-    interfaces: &mut Interfaces,
-) -> Result<Result<Blueprint, Fault>> {
-    let (mut store, mut surplus) = (Store::new(scope, reader, shared), None);
+    scope: BenchScope,
+    arm: &ArmSchema,
+    shared: &[Rc<BenchArray>],
+    reader: &mut DataReader,
+    interfaces: &mut InterfaceCache,
+) -> Result<Result<ArmDraft, ErrorRecord>> {
+    let (mut store, mut surplus) = (ResourceStore::new(scope, reader, shared), None);
     for pass in &arm.pass {
         for point in repeats(scope, pass, PASS_LIMIT.saturating_sub(store.plan.timed.len()))? {
-            let scope = Scope { point: &point, ..scope };
+            let scope = BenchScope { point: &point, ..scope };
             let (recipe, stages) = match interfaces.of(scope, pass)? {
                 Ok(found) => found,
                 Err(fault) => return Ok(Err(fault)),
             };
             let (store, surplus, addresses) = (&mut store, &mut surplus, Vec::new());
-            Builder { scope, pass, stages: &stages, store, surplus, addresses, recipe }.add()?;
+            PassAssembler { scope, pass, stages: &stages, store, surplus, addresses, recipe }.add()?;
         }
     }
-    Ok(Ok(Blueprint { plan: store.finish(arm)?, surplus }))
+    Ok(Ok(ArmDraft { plan: store.finish(arm)?, surplus }))
 }
 
 /// The shaders of each time that a pass of the arm runs.
-pub fn recipes(scope: Scope, arm: &Arm) -> Result<Vec<Recipe>> {
+pub fn recipes(scope: BenchScope, arm: &ArmSchema) -> Result<Vec<PipelineRecipe>> {
     let mut recipes = Vec::new();
     for pass in &arm.pass {
         for point in &repeats(scope, pass, PASS_LIMIT.saturating_sub(recipes.len()))? {
-            recipes.push(pass.recipe(Scope { point, ..scope })?);
+            recipes.push(pass.recipe(BenchScope { point, ..scope })?);
         }
     }
     Ok(recipes)
 }
 
 /// The parameters of each time that a pass runs.
-fn repeats(scope: Scope, pass: &Pass, room: usize) -> Result<Vec<Point>> {
+fn repeats(scope: BenchScope, pass: &Pass, room: usize) -> Result<Vec<ParameterValues>> {
     let Some(repeat) = &pass.repeat else { return Ok(vec![scope.point.clone()]) };
     let remedy = "give `repeat` a count, or one new name with a count, [start, end] or [start, end, step]";
     let (index, bounds) = match repeat.get_ref().as_table().map(Vec::from_iter).as_deref() {
@@ -103,18 +103,18 @@ fn repeats(scope: Scope, pass: &Pass, room: usize) -> Result<Vec<Point>> {
 }
 
 /// One pass on its way into the plan.
-struct Builder<'p, 'a, 'r> {
-    scope: Scope<'p>,
+struct PassAssembler<'p, 'a, 'r> {
+    scope: BenchScope<'p>,
     pass: &'p Pass,
     /// What each of the recipe's stages declares.
-    stages: &'p [Rc<Interface>],
-    store: &'p mut Store<'a, 'r>,
+    stages: &'p [Rc<ShaderInterface>],
+    store: &'p mut ResourceStore<'a, 'r>,
     surplus: &'p mut Option<String>,
-    addresses: Vec<Address>,
-    recipe: Recipe,
+    addresses: Vec<AddressPatch>,
+    recipe: PipelineRecipe,
 }
 
-impl<'p> Builder<'p, '_, '_> {
+impl<'p> PassAssembler<'p, '_, '_> {
     fn add(mut self) -> Result<()> {
         let (bindings, push_constants) = (self.bindings()?, self.push_constants()?);
         self.check_reads()?;
@@ -137,7 +137,7 @@ impl<'p> Builder<'p, '_, '_> {
     }
 
     /// The part of a buffer or image that a value names.
-    fn view(&mut self, value: &Value, is_image: bool) -> Result<(plan::View, Rc<Array>)> {
+    fn view(&mut self, value: &SpannedValue, is_image: bool) -> Result<(plan::ResourceView, Rc<BenchArray>)> {
         let text =
             value.get_ref().as_str().ok_or_else(|| self.scope.error(value, "give a name in quotes"))?;
         let reference = self.scope.file.reference(text);
@@ -148,7 +148,12 @@ impl<'p> Builder<'p, '_, '_> {
     }
 
     /// Refuses to read what nothing has filled or written.
-    fn check_written<T>(&self, place: &Spanned<T>, view: &plan::View, reader: &str) -> Result<(), Error> {
+    fn check_written<T>(
+        &self,
+        place: &Spanned<T>,
+        view: &plan::ResourceView,
+        reader: &str,
+    ) -> Result<(), Error> {
         if !self.store.is_blank(view) {
             return Ok(());
         }

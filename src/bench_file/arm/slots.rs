@@ -3,24 +3,28 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::interfaces::Interface;
+use super::interfaces::ShaderInterface;
 use crate::Result;
-use crate::bench_file::reference::Reference;
-use crate::bench_file::schema::{Pass, Scope};
+use crate::bench_file::reference::ResourceRef;
+use crate::bench_file::schema::{BenchScope, Pass};
 use crate::plan::reflection::Descriptor;
 use crate::shader::compile::{source_name, usual_name};
 use crate::suggestion::suggest;
-use crate::toml_file::file::Value;
+use crate::toml_file::file::SpannedValue;
 
 /// A binding that the shaders use, and what the file gives for it.
-pub struct Bound<'a> {
+pub struct ResolvedBinding<'a> {
     /// More than one where variables alias a binding, or two stages have it.
     pub descriptors: Vec<&'a Descriptor>,
     /// More than one only for an array of descriptors.
-    pub references: Vec<Reference<'a>>,
+    pub references: Vec<ResourceRef<'a>>,
 }
 
-pub fn of<'a>(scope: Scope, pass: &'a Pass, stages: &'a [Rc<Interface>]) -> Result<Vec<Bound<'a>>> {
+pub fn of<'a>(
+    scope: BenchScope,
+    pass: &'a Pass,
+    stages: &'a [Rc<ShaderInterface>],
+) -> Result<Vec<ResolvedBinding<'a>>> {
     let place = pass.bind.as_ref().unwrap_or(&pass.shader);
     let refuse = |problem: String| scope.error(place, problem);
     let entries: Vec<_> = match pass.bind.as_ref().map(toml::Spanned::get_ref) {
@@ -53,13 +57,13 @@ pub fn of<'a>(scope: Scope, pass: &'a Pass, stages: &'a [Rc<Interface>]) -> Resu
                 label(first)
             ))
         })?;
-        Ok(Bound { descriptors: aliases.to_vec(), references })
+        Ok(ResolvedBinding { descriptors: aliases.to_vec(), references })
     });
     bound.collect()
 }
 
 /// One name or a list of them, all of which the file declares.
-fn references<'a>(scope: Scope, value: &'a toml::Value) -> Result<Vec<Reference<'a>>, String> {
+fn references<'a>(scope: BenchScope, value: &'a toml::Value) -> Result<Vec<ResourceRef<'a>>, String> {
     let items =
         value.as_array().filter(|list| !list.is_empty()).map_or(std::slice::from_ref(value), Vec::as_slice);
     let reference = |item: &'a toml::Value| {
@@ -79,7 +83,7 @@ fn references<'a>(scope: Scope, value: &'a toml::Value) -> Result<Vec<Reference<
 /// Keys are the shaders' names, binding numbers in set 0, or `set.binding`.
 fn by_key<'a>(
     table: &'a toml::Table,
-    stages: &[Rc<Interface>],
+    stages: &[Rc<ShaderInterface>],
 ) -> Result<Vec<([u32; 2], &'a toml::Value)>, String> {
     let placements = stages.iter().flat_map(|stage| &stage.placements);
     let linked: Vec<_> = placements.filter_map(|one| Some((one.name.as_deref()?, one.declared))).collect();
@@ -125,7 +129,11 @@ pub fn label(descriptor: &Descriptor) -> String {
 }
 
 /// The file of the stage that declares a binding.
-pub fn owner<'a>(pass: &'a Pass, stages: &[Rc<Interface>], descriptor: &Descriptor) -> &'a Value {
+pub fn owner<'a>(
+    pass: &'a Pass,
+    stages: &[Rc<ShaderInterface>],
+    descriptor: &Descriptor,
+) -> &'a SpannedValue {
     let is_first = stages[0].reflection.descriptors.iter().any(|own| std::ptr::eq(own, descriptor));
     pass.vertex_shader.as_ref().filter(|_| !is_first).unwrap_or(&pass.shader)
 }

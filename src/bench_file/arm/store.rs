@@ -7,28 +7,28 @@ use std::rc::Rc;
 use toml::Spanned;
 
 use crate::Result;
-use crate::bench_file::reader::Reader;
-use crate::bench_file::reference::{Reference, Slice};
-use crate::bench_file::schema::{Arm, Scope};
-use crate::data::{Array, Fill};
-use crate::plan::{Access, Draft, Id, Image, Init, Limits, Pass, Shape, Step, View};
+use crate::bench_file::reader::DataReader;
+use crate::bench_file::reference::{ResourceRef, SliceExpression};
+use crate::bench_file::schema::{ArmSchema, BenchScope};
+use crate::data::{BenchArray, Fill};
+use crate::plan::{Access, Draft, Image, Init, Limits, Pass, ResourceId, ResourceShape, ResourceView, Step};
 use crate::suggestion::suggest;
 use crate::toml_file::file::part_of;
 
-pub struct Store<'a, 'r> {
+pub struct ResourceStore<'a, 'r> {
     pub plan: Draft,
     /// The arm's, which no pass's index is in.
-    scope: Scope<'a>,
-    reader: &'a mut Reader<'r>,
-    shared: &'a [Rc<Array>],
-    arrays: BTreeMap<Id, Rc<Array>>,
+    scope: BenchScope<'a>,
+    reader: &'a mut DataReader<'r>,
+    shared: &'a [Rc<BenchArray>],
+    arrays: BTreeMap<ResourceId, Rc<BenchArray>>,
     /// The resources that stand for one name in every pass.
-    ids: HashMap<String, Id>,
-    written: HashMap<Id, Vec<View>>,
+    ids: HashMap<String, ResourceId>,
+    written: HashMap<ResourceId, Vec<ResourceView>>,
 }
 
-impl<'a, 'r> Store<'a, 'r> {
-    pub fn new(scope: Scope<'a>, reader: &'a mut Reader<'r>, shared: &'a [Rc<Array>]) -> Self {
+impl<'a, 'r> ResourceStore<'a, 'r> {
+    pub fn new(scope: BenchScope<'a>, reader: &'a mut DataReader<'r>, shared: &'a [Rc<BenchArray>]) -> Self {
         let (plan, arrays, ids, written) = Default::default();
         Self { plan, scope, reader, shared, arrays, ids, written }
     }
@@ -38,19 +38,19 @@ impl<'a, 'r> Store<'a, 'r> {
     }
 
     /// The sampler of that name, which the caller knows to be declared.
-    pub fn sampler(&mut self, name: &str) -> Id {
-        let shape = Shape::Sampler(self.scope.file.schema.samplers[name]);
+    pub fn sampler(&mut self, name: &str) -> ResourceId {
+        let shape = ResourceShape::Sampler(self.scope.file.schema.samplers[name]);
         *self.ids.entry(name.into()).or_insert_with(|| self.plan.add(name, shape, Init::Zero))
     }
 
     /// The part of a buffer or image that a reference names. Its bounds are worked out in `scope`.
     pub fn view<T>(
         &mut self,
-        scope: Scope,
+        scope: BenchScope,
         place: &Spanned<T>,
-        reference: &Reference,
+        reference: &ResourceRef,
         is_image: bool,
-    ) -> Result<(View, Rc<Array>)> {
+    ) -> Result<(ResourceView, Rc<BenchArray>)> {
         let (name, schema) = (reference.name, &self.scope.file.schema);
         let (kind, declared) = if is_image { ("image", &schema.images) } else { ("buffer", &schema.buffers) };
         let Some((key, data)) = declared.get_key_value(name) else {
@@ -77,7 +77,7 @@ impl<'a, 'r> Store<'a, 'r> {
                     view.layers = layers.start as u32..layers.end as u32;
                 }
             }
-            (None, &[slice @ Slice::Between(..)]) => {
+            (None, &[slice @ SliceExpression::Between(..)]) => {
                 let (length, width) =
                     (array.count / array.channels(), array.element.bytes(array.channels()) as u64);
                 let Range { start, end } = part(slice, length as u64, "elements")?;
@@ -96,18 +96,18 @@ impl<'a, 'r> Store<'a, 'r> {
     }
 
     /// The image that a view is of, so that what a pass does with it can be added.
-    pub fn image(&mut self, view: &View) -> &mut Image {
-        let Shape::Image(image) = &mut self.plan.resources[view.resource.0].shape else {
+    pub fn image(&mut self, view: &ResourceView) -> &mut Image {
+        let ResourceShape::Image(image) = &mut self.plan.resources[view.resource.0].shape else {
             unreachable!("it was looked up among the images")
         };
         image
     }
 
-    pub fn is_written(&self, view: &View) -> bool {
+    pub fn is_written(&self, view: &ResourceView) -> bool {
         self.written.get(&view.resource).is_some_and(|parts| parts.iter().any(|part| part.overlaps(view)))
     }
 
-    pub fn is_blank(&self, view: &View) -> bool {
+    pub fn is_blank(&self, view: &ResourceView) -> bool {
         matches!(self.plan.resource(view.resource).init, Init::Poison) && !self.is_written(view)
     }
 
@@ -118,8 +118,10 @@ impl<'a, 'r> Store<'a, 'r> {
         self.plan.timed.push(pass);
     }
 
-    pub fn finish(mut self, arm: &Arm) -> Result<Draft> {
-        for Array { name, .. } in self.shared.iter().map(Rc::as_ref).filter(|array| array.check.is_some()) {
+    pub fn finish(mut self, arm: &ArmSchema) -> Result<Draft> {
+        for BenchArray { name, .. } in
+            self.shared.iter().map(Rc::as_ref).filter(|array| array.check.is_some())
+        {
             let Some(&id) = self.ids.get(name).filter(|id| self.written.contains_key(id)) else {
                 let problem = format!("arm `{}` never writes the output `{name}`", arm.name);
                 return Err(self.scope.error(&arm.name, format!("{problem}; bind it where a shader writes")));
@@ -153,8 +155,10 @@ impl<'a, 'r> Store<'a, 'r> {
                 (Fill::Zero, true) => self.plan.reset.push(Step::Fill { target: id, word: 0 }),
                 (_, false) => self.plan.resources[id.0].init = Init::Data(array.contents.clone()),
                 (_, true) => {
-                    let (name, shape) =
-                        (format!("{} (original)", array.name), Shape::Buffer { bytes: array.shape.bytes() });
+                    let (name, shape) = (
+                        format!("{} (original)", array.name),
+                        ResourceShape::Buffer { bytes: array.shape.bytes() },
+                    );
                     let original = self.plan.add(&name, shape, Init::Data(array.contents.clone()));
                     self.plan.reset.push(Step::Copy { from: original, to: id });
                 }
@@ -164,13 +168,19 @@ impl<'a, 'r> Store<'a, 'r> {
 }
 
 /// The part that a slice takes of so many things, which `what` names.
-fn range<T>(scope: Scope, place: &Spanned<T>, slice: Slice, length: u64, what: &str) -> Result<Range<u64>> {
+fn range<T>(
+    scope: BenchScope,
+    place: &Spanned<T>,
+    slice: SliceExpression,
+    length: u64,
+    what: &str,
+) -> Result<Range<u64>> {
     let bound = |text: &str, default| {
         if text.is_empty() { Ok(default) } else { scope.whole(&part_of(place, text), 0) }
     };
     let range = match slice {
-        Slice::One(index) => bound(index, length).map(|index| index..index + 1)?,
-        Slice::Between(start, end) => bound(start, 0)?..bound(end, length)?,
+        SliceExpression::One(index) => bound(index, length).map(|index| index..index + 1)?,
+        SliceExpression::Between(start, end) => bound(start, 0)?..bound(end, length)?,
     };
     if range.is_empty() || range.end > length {
         let problem = format!("{}:{} is no part of the {length} {what}", range.start, range.end);

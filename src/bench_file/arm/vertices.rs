@@ -4,19 +4,19 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::Builder;
+use super::PassAssembler;
 use crate::Result;
-use crate::data::{Array, Element};
-use crate::plan::draw::{Attribute, Count, Stream, Topology};
+use crate::data::{BenchArray, ElementType};
+use crate::plan::draw::{Attribute, DrawCount, Topology, VertexStream};
 use crate::plan::reflection::{Locations, Scalar, locations};
-use crate::plan::{Format, Numeric, Stage, View};
-use crate::toml_file::file::{Value, items, part_of};
+use crate::plan::{Numeric, ResourceView, Stage, TexelFormat};
+use crate::toml_file::file::{SpannedValue, items, part_of};
 
 pub struct Geometry {
-    pub streams: Vec<Stream>,
-    pub buffers: Vec<View>,
-    pub indices: Option<(View, u32)>,
-    pub count: Count,
+    pub streams: Vec<VertexStream>,
+    pub buffers: Vec<ResourceView>,
+    pub indices: Option<(ResourceView, u32)>,
+    pub count: DrawCount,
 }
 
 /// An entry of `vertex_buffers`. A name alone stands for one with only `buffer`.
@@ -25,7 +25,7 @@ pub struct Geometry {
     deny_unknown_fields,
     expecting = "a name, or a table such as { buffer = \"mesh\", attributes = [0, 1] }"
 )]
-struct Listed {
+struct VertexBufferEntry {
     buffer: String,
     stride: Option<toml::Value>,
     #[serde(default)]
@@ -39,13 +39,13 @@ struct Listed {
     deny_unknown_fields,
     expecting = "a location, or a table such as { location = 1, format = \"rg16float\" }"
 )]
-struct Placed {
+struct AttributeEntry {
     location: u32,
-    format: Option<Format>,
+    format: Option<TexelFormat>,
     offset: Option<u32>,
 }
 
-impl Builder<'_, '_, '_> {
+impl PassAssembler<'_, '_, '_> {
     pub fn geometry(&mut self) -> Result<Geometry> {
         let (scope, pass) = (self.scope, self.pass);
         let (streams, buffers) = self.streams()?;
@@ -57,8 +57,8 @@ impl Builder<'_, '_, '_> {
         };
         let (vertices, instances) = (counts(false), counts(true));
         let count = match &pass.indirect {
-            _ if !pass.has_geometry() => Count::Direct { vertices: 3, instances: 1 },
-            Some(name) => Count::Indirect(self.arguments(name, 4 + u64::from(indices.is_some()))?.0),
+            _ if !pass.has_geometry() => DrawCount::Direct { vertices: 3, instances: 1 },
+            Some(name) => DrawCount::Indirect(self.arguments(name, 4 + u64::from(indices.is_some()))?.0),
             None => {
                 let listed = indices.as_ref().map(|(view, array)| index_range(view, array).len() as u64);
                 if pass.vertices.is_none() && listed.or(vertices).is_none() {
@@ -69,7 +69,7 @@ impl Builder<'_, '_, '_> {
                 if let Some(((view, array), most)) = indices.as_ref().zip(vertices) {
                     self.check_indices(view, array, drawn, most)?;
                 }
-                Count::Direct { vertices: drawn, instances: self.count(&pass.instances, instances)? }
+                DrawCount::Direct { vertices: drawn, instances: self.count(&pass.instances, instances)? }
             }
         };
         Ok(Geometry {
@@ -81,7 +81,7 @@ impl Builder<'_, '_, '_> {
     }
 
     /// The number that was given, which the buffers must hold; or else all that they hold, or 1.
-    fn count(&self, given: &Option<Value>, held: Option<u64>) -> Result<u32> {
+    fn count(&self, given: &Option<SpannedValue>, held: Option<u64>) -> Result<u32> {
         let place = given.as_ref().unwrap_or(&self.pass.shader);
         let count =
             given.as_ref().map_or(Ok(held.unwrap_or(1).clamp(1, u32::MAX.into()) as u32), |value| {
@@ -96,20 +96,26 @@ impl Builder<'_, '_, '_> {
         }
     }
 
-    fn indices(&mut self, name: &Value) -> Result<(View, Rc<Array>)> {
+    fn indices(&mut self, name: &SpannedValue) -> Result<(ResourceView, Rc<BenchArray>)> {
         let (view, array) = self.view(name, false)?;
-        if !matches!(array.element, Element::Plain(Numeric::Uint | Numeric::Sint, 16 | 32)) {
+        if !matches!(array.element, ElementType::Plain(Numeric::Uint | Numeric::Sint, 16 | 32)) {
             return Err(self.scope.error(name, format!("{name} cannot hold indices; make it u16 or u32")));
         }
         self.check_written(name, &view, "`indices`").map(|()| (view, array))
     }
 
     /// Refuses known indices that lead past the vertices.
-    fn check_indices(&self, view: &View, array: &Array, drawn: u32, vertices: u64) -> Result<()> {
+    fn check_indices(
+        &self,
+        view: &ResourceView,
+        array: &BenchArray,
+        drawn: u32,
+        vertices: u64,
+    ) -> Result<()> {
         let Some(place) = self.pass.indices.as_ref().filter(|_| !self.store.is_written(view)) else {
             return Ok(());
         };
-        let unsigned = Element::Plain(Numeric::Uint, 8 * index_bytes(array));
+        let unsigned = ElementType::Plain(Numeric::Uint, 8 * index_bytes(array));
         let restart = self.pass.topology.is_some_and(Topology::restarts).then(|| unsigned.bounds()[1].real());
         let mut indices =
             index_range(view, array).take(drawn as usize).map(|at| unsigned.get(&array.contents, at));
@@ -119,21 +125,22 @@ impl Builder<'_, '_, '_> {
     }
 
     /// A buffer that lists no attributes takes the next location, and the last such takes all that are left.
-    fn streams(&mut self) -> Result<(Vec<Stream>, Vec<View>)> {
+    fn streams(&mut self) -> Result<(Vec<VertexStream>, Vec<ResourceView>)> {
         let (scope, pass) = (self.scope, self.pass);
         let inputs = self.stage(Stage::Vertex).map(|vertex| locations(&vertex.inputs)).unwrap_or_default();
         let place = pass.vertex_buffers.as_ref().unwrap_or(&pass.shader);
-        let read = |item: Value| {
+        let read = |item: SpannedValue| {
             item.get_ref().as_str().map_or_else(
                 || scope.typed(&item),
-                |name| Ok(Listed { buffer: name.into(), ..Listed::default() }),
+                |name| Ok(VertexBufferEntry { buffer: name.into(), ..VertexBufferEntry::default() }),
             )
         };
         let listed = pass.vertex_buffers.iter().flat_map(items).map(read).collect::<Result<Vec<_>>>()?;
         let placed = |item: &toml::Value| match item {
-            toml::Value::Integer(_) => {
-                Ok(Placed { location: scope.small(&part_of(place, item.clone()), 0)?, ..Placed::default() })
-            }
+            toml::Value::Integer(_) => Ok(AttributeEntry {
+                location: scope.small(&part_of(place, item.clone()), 0)?,
+                ..AttributeEntry::default()
+            }),
             _ => scope.typed(&part_of(place, item.clone())),
         };
         let mut lists = listed
@@ -144,12 +151,12 @@ impl Builder<'_, '_, '_> {
         let mut free = inputs
             .keys()
             .filter(|location| !taken.contains(location))
-            .map(|&location| Placed { location, ..Placed::default() });
+            .map(|&location| AttributeEntry { location, ..AttributeEntry::default() });
         let open = Vec::from_iter((0..listed.len()).filter(|&index| listed[index].attributes.is_none()));
         for &index in &open {
             lists[index].extend(free.by_ref().take(if Some(&index) == open.last() { usize::MAX } else { 1 }));
         }
-        if let Some(Placed { location, .. }) = free.next() {
+        if let Some(AttributeEntry { location, .. }) = free.next() {
             return Err(scope.error(place, format!("the vertex shader reads location {location}, which no buffer has; add one to `vertex_buffers`")));
         } else if lists.iter().any(Vec::is_empty)
             || std::collections::HashSet::<_>::from_iter(&taken).len() < taken.len()
@@ -165,16 +172,16 @@ impl Builder<'_, '_, '_> {
     /// Attributes without an offset follow one another with no gaps, and so do vertices without a stride.
     fn stream(
         &mut self,
-        place: &Value,
-        listed: &Listed,
-        placed: Vec<Placed>,
+        place: &SpannedValue,
+        listed: &VertexBufferEntry,
+        placed: Vec<AttributeEntry>,
         inputs: &Locations,
-    ) -> Result<(Stream, View)> {
+    ) -> Result<(VertexStream, ResourceView)> {
         let (scope, name) = (self.scope, &listed.buffer);
         let (view, array) = self.view(&part_of(place, name.as_str()), false)?;
         self.check_written(place, &view, "the vertex shader")?;
         let (mut attributes, mut end, mut widest) = (Vec::new(), 0u32, 0);
-        for Placed { location, format, offset } in placed {
+        for AttributeEntry { location, format, offset } in placed {
             let input = inputs.get(&location);
             let format = format.or(array.format).or_else(|| implied_format(array.element, *input?));
             let Some(format) =
@@ -195,7 +202,7 @@ impl Builder<'_, '_, '_> {
             .as_ref()
             .map_or(Ok(widest), |stride| scope.small(&part_of(place, stride.clone()), 0))?;
         let is_aligned = |one: &Attribute| {
-            let unit = Element::of(one.format).unit().0.min(4) as u64;
+            let unit = ElementType::of(one.format).unit().0.min(4) as u64;
             [view.span.start + u64::from(one.offset), stride.into()]
                 .iter()
                 .all(|bytes| bytes.is_multiple_of(unit))
@@ -203,30 +210,30 @@ impl Builder<'_, '_, '_> {
         if let Some(Attribute { location, .. }) = attributes.iter().find(|one| !is_aligned(one)) {
             return Err(scope.unfit(place, format!("location {location} is not aligned in `{name}`; give it an `offset`, or the buffer a `stride`")));
         }
-        Ok((Stream { stride, per_instance: listed.per_instance, attributes }, view))
+        Ok((VertexStream { stride, per_instance: listed.per_instance, attributes }, view))
     }
 }
 
 /// As many of a buffer's elements as the shader reads. Plain bytes are what the shader takes them for.
-fn implied_format(element: Element, (scalar, count): (Scalar, u32)) -> Option<Format> {
-    match if element == Element::Bytes { scalar.into() } else { element } {
-        Element::Plain(numeric, bits) => Format::plain(numeric, bits, count as usize),
+fn implied_format(element: ElementType, (scalar, count): (Scalar, u32)) -> Option<TexelFormat> {
+    match if element == ElementType::Bytes { scalar.into() } else { element } {
+        ElementType::Plain(numeric, bits) => TexelFormat::plain(numeric, bits, count as usize),
         _ => None,
     }
 }
 
 /// How many vertices a buffer holds, unless all are the same one.
-fn held(stream: &Stream, view: &View) -> Option<u64> {
+fn held(stream: &VertexStream, view: &ResourceView) -> Option<u64> {
     let end = stream.attributes.iter().map(|one| u64::from(one.offset) + one.format.texel_bytes).max()?;
     view.length().checked_sub(end).map_or(Some(0), |rest| Some(rest.checked_div(stream.stride.into())? + 1))
 }
 
-fn index_bytes(array: &Array) -> u32 {
+fn index_bytes(array: &BenchArray) -> u32 {
     array.element.bytes(1) as u32
 }
 
 /// The places in its buffer of a view's indices.
-fn index_range(view: &View, array: &Array) -> std::ops::Range<usize> {
+fn index_range(view: &ResourceView, array: &BenchArray) -> std::ops::Range<usize> {
     let [start, end] = [view.span.start, view.span.end].map(|byte| array.element.count(byte as usize));
     start..end
 }

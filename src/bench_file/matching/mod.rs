@@ -9,7 +9,7 @@ mod tree;
 use rayon::prelude::*;
 
 pub use self::tree::key;
-use self::tree::{Stock, Tree};
+use self::tree::{KdTree, UnmatchedSet};
 use crate::data::Tolerance;
 
 /// The shares of the tolerance within which pairs are taken, in turn.
@@ -23,9 +23,9 @@ const BATCH: usize = 1024;
 /// Each record has a value for each of the `columns`.
 pub fn pair(ours: &[f64], theirs: &[f64], columns: &[Tolerance]) -> Result<f64, usize> {
     // Ours are put in a tree only for its order, in which one search finds in the cache what the last one read.
-    let (ours, theirs) = rayon::join(|| Tree::new(ours, columns), || Tree::new(theirs, columns));
-    let partners = Partners::list(&ours, &theirs, columns)?;
-    let everything = Stock::new(theirs.len(), partners.any_is_crowded());
+    let (ours, theirs) = rayon::join(|| KdTree::new(ours, columns), || KdTree::new(theirs, columns));
+    let partners = MatchCandidates::list(&ours, &theirs, columns)?;
+    let everything = UnmatchedSet::new(theirs.len(), partners.any_is_crowded());
     let owners = vec![0; theirs.len()];
     let mut matching = Matching { ours, theirs, columns, partners, owners, free: everything.clone() };
 
@@ -49,15 +49,15 @@ pub fn pair(ours: &[f64], theirs: &[f64], columns: &[Tolerance]) -> Result<f64, 
 }
 
 /// For each of our records, the places of those of theirs that it fits.
-struct Partners {
+struct MatchCandidates {
     places: Vec<u32>,
     /// Where each record's list starts, and then where the last one ends.
     starts: Vec<usize>,
 }
 
-impl Partners {
+impl MatchCandidates {
     /// Fails with a record that fits none.
-    fn list(ours: &Tree, theirs: &Tree, columns: &[Tolerance]) -> Result<Self, usize> {
+    fn list(ours: &KdTree, theirs: &KdTree, columns: &[Tolerance]) -> Result<Self, usize> {
         let list_batch = |batch: usize| {
             let mut places = Vec::new();
             let mut ends = Vec::new();
@@ -91,25 +91,25 @@ impl Partners {
 }
 
 struct Matching<'a> {
-    ours: Tree,
-    theirs: Tree,
+    ours: KdTree,
+    theirs: KdTree,
     columns: &'a [Tolerance],
-    partners: Partners,
+    partners: MatchCandidates,
     /// For each of their records that is not free, which of ours has it.
     owners: Vec<u32>,
-    free: Stock,
+    free: UnmatchedSet,
 }
 
 impl Matching<'_> {
     /// A place in the stock that is among a record's partners.
-    fn find(&self, our: usize, stock: &Stock, is_backwards: bool) -> Option<usize> {
+    fn find(&self, our: usize, stock: &UnmatchedSet, is_backwards: bool) -> Option<usize> {
         let mut listed =
             self.partners.of(our).iter().map(|&place| place as usize).filter(|&place| stock.has(place));
         let found = if is_backwards { listed.next_back() } else { listed.next() };
         found.or_else(|| self.find_unlisted(our, stock, self.columns))
     }
 
-    fn find_unlisted(&self, our: usize, stock: &Stock, columns: &[Tolerance]) -> Option<usize> {
+    fn find_unlisted(&self, our: usize, stock: &UnmatchedSet, columns: &[Tolerance]) -> Option<usize> {
         let mut found = None;
         if self.partners.of(our).len() == LISTED {
             self.theirs.search(self.ours.record(our), columns, Some(stock), |place| {
@@ -132,7 +132,7 @@ impl Matching<'_> {
     }
 
     /// Pairs a record by passing partners along a chain that ends in a free one, if there is such a chain.
-    fn make_room(&mut self, start: usize, unvisited: &mut Stock, is_backwards: bool) -> bool {
+    fn make_room(&mut self, start: usize, unvisited: &mut UnmatchedSet, is_backwards: bool) -> bool {
         // `start` would take the first of these from its owner, that owner the second, and so on.
         let mut chain: Vec<usize> = Vec::new();
         let mut is_new = true;

@@ -17,14 +17,14 @@ const SHARED_FROM: usize = 4096;
 
 /// A k-d tree in a list: the middle of each range splits the rest of it on one column. A record's *place* is its index
 /// in that list, so records that are near in value are mostly near in place.
-pub struct Tree {
+pub struct KdTree {
     values: Vec<f64>,
     width: usize,
-    nodes: Vec<Node>,
+    nodes: Vec<KdNode>,
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct KdNode {
     /// The record's index among those that were given.
     origin: u32,
     column: u32,
@@ -32,7 +32,7 @@ struct Node {
 
 /// Which places of a tree are still to be had.
 #[derive(Clone)]
-pub struct Stock {
+pub struct UnmatchedSet {
     present: Vec<bool>,
     /// For each place, how many are present in the range that it is the middle of. Only a search needs these.
     below: Option<Vec<u32>>,
@@ -42,12 +42,12 @@ fn middle(range: &Range<usize>) -> usize {
     range.start.midpoint(range.end)
 }
 
-impl Tree {
+impl KdTree {
     /// Each record has a value for each of the `columns`.
     pub fn new(values: &[f64], columns: &[Tolerance]) -> Self {
         let width = columns.len();
         let count = (values.len() / width) as u32;
-        let mut nodes: Vec<Node> = (0..count).map(|origin| Node { origin, column: 0 }).collect();
+        let mut nodes: Vec<KdNode> = (0..count).map(|origin| KdNode { origin, column: 0 }).collect();
         split(&mut nodes, values, columns);
         let sorted = nodes.iter().flat_map(|node| &values[node.origin as usize * width..][..width]);
         Self { values: sorted.copied().collect(), width, nodes }
@@ -77,7 +77,7 @@ impl Tree {
         &self,
         ours: &[f64],
         columns: &[Tolerance],
-        stock: Option<&Stock>,
+        stock: Option<&UnmatchedSet>,
         mut is_enough: impl FnMut(usize) -> bool,
     ) {
         let mut pending = Vec::with_capacity(32);
@@ -120,11 +120,11 @@ fn reach(tolerance: Tolerance, got: f64) -> f64 {
     }
 }
 
-fn split(nodes: &mut [Node], values: &[f64], columns: &[Tolerance]) {
+fn split(nodes: &mut [KdNode], values: &[f64], columns: &[Tolerance]) {
     if nodes.len() < 2 {
         return;
     }
-    let value = |node: &Node, column: usize| key(values[node.origin as usize * columns.len() + column]);
+    let value = |node: &KdNode, column: usize| key(values[node.origin as usize * columns.len() + column]);
     // The column that spreads over the most tolerances parts the records best.
     let spread = |column: usize| {
         let sample = nodes.iter().step_by(nodes.len().div_ceil(SAMPLE)).map(|node| value(node, column));
@@ -140,7 +140,7 @@ fn split(nodes: &mut [Node], values: &[f64], columns: &[Tolerance]) {
     let (column, _) = spreads.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
 
     let is_large = nodes.len() >= SHARED_FROM;
-    let by_column = |a: &Node, b: &Node| value(a, column).total_cmp(&value(b, column));
+    let by_column = |a: &KdNode, b: &KdNode| value(a, column).total_cmp(&value(b, column));
     let (lower, node, upper) = nodes.select_nth_unstable_by(nodes.len() / 2, by_column);
     node.column = column as u32;
     if is_large {
@@ -151,8 +151,8 @@ fn split(nodes: &mut [Node], values: &[f64], columns: &[Tolerance]) {
     }
 }
 
-impl Stock {
-    /// Every one of so many places. Only a stock that `is_searched` can be given to [`Tree::search`].
+impl UnmatchedSet {
+    /// Every one of so many places. Only a stock that `is_searched` can be given to [`KdTree::search`].
     pub fn new(count: usize, is_searched: bool) -> Self {
         fn fill(below: &mut [u32]) {
             let total = below.len();

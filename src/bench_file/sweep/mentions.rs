@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::bench_file::schema::File;
-use crate::toml_file::file::{Value, leaves};
+use crate::bench_file::schema::BenchToml;
+use crate::toml_file::file::{SpannedValue, leaves};
 use crate::toml_file::scope::placeholders;
 
-pub type Names = BTreeSet<String>;
+pub type ParameterNames = BTreeSet<String>;
 
 /// The names whose values go into a path or a define as text.
-pub fn spelt_out(file: &File) -> Names {
+pub fn spelt_out(file: &BenchToml) -> ParameterNames {
     let passes = || file.schema.arm.iter().flat_map(|arm| &arm.pass);
     let shaders = passes().flat_map(|pass| pass.vertex_shader.iter().chain([&pass.shader]));
     let files = file.data().flat_map(|(_, data)| data.file.iter().chain(&data.expect));
@@ -17,11 +17,11 @@ pub fn spelt_out(file: &File) -> Names {
     paths(shaders.chain(files)).into_iter().chain(defines).collect()
 }
 
-pub fn texts<'v>(values: impl IntoIterator<Item = &'v Value>) -> impl Iterator<Item = &'v str> {
+pub fn texts<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> impl Iterator<Item = &'v str> {
     values.into_iter().flat_map(|value| leaves(value.get_ref())).filter_map(toml::Value::as_str)
 }
 
-pub fn paths<'v>(values: impl IntoIterator<Item = &'v Value>) -> Names {
+pub fn paths<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> ParameterNames {
     texts(values)
         .flat_map(placeholders)
         .filter_map(|variable| variable.split('.').next())

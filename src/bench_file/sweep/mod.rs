@@ -7,13 +7,13 @@ mod parameters;
 mod usage;
 mod walk;
 
-use self::parameters::{Axis, Condition, Parameters, Role};
-use self::usage::Usage;
-use self::walk::{Walk, constants, has_all};
-use super::schema::{File, Scope};
+use self::parameters::{ParameterRole, Parameters, SweepAxis, WhereCondition};
+use self::usage::ParameterUsage;
+use self::walk::{CombinationWalk, constants, has_all};
+use super::schema::{BenchScope, BenchToml};
 use crate::plan::ArmId;
-use crate::search::Part;
-use crate::toml_file::formula::Point;
+use crate::search::Subspace;
+use crate::toml_file::formula::ParameterValues;
 use crate::{Error, Result};
 
 /// The most arms times cases, where all of them are to run.
@@ -23,48 +23,53 @@ const SPACE_LIMIT: usize = 2_000_000;
 
 /// One arm of the file, with a value for each parameter that tunes it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Tuned {
+pub struct ArmVariant {
     pub id: ArmId,
     /// An index into the file's arms.
     pub arm: usize,
     /// The place of each value in its list.
     pub levels: Vec<u32>,
-    pub point: Point,
+    pub point: ParameterValues,
 }
 
 pub struct Sweep {
     /// Only their own axes. [`Sweep::point`] adds the rest.
-    pub cases: Vec<Point>,
+    pub cases: Vec<ParameterValues>,
     /// The overrides that must be repeated to get the same arms again.
     pub tuning_overrides: Vec<String>,
     pub unused: Vec<String>,
     parameters: Parameters,
-    usage: Usage,
+    usage: ParameterUsage,
 }
 
 impl Sweep {
-    pub fn new(file: &File, overrides: &[String]) -> Result<Self> {
+    pub fn new(file: &BenchToml, overrides: &[String]) -> Result<Self> {
         let parameters = Parameters::new(file, overrides)?;
-        let usage = Usage::of(file, &parameters);
-        let role = |axis: &Axis| axis.role(&usage);
+        let usage = ParameterUsage::of(file, &parameters);
+        let role = |axis: &SweepAxis| axis.role(&usage);
         let with_role = |wanted| parameters.axes.iter().filter(move |axis| role(axis) == wanted);
-        if let Some(Axis { name, .. }) =
-            with_role(Role::Arms).find(|axis| usage.job.contains(axis.name.get_ref()))
+        if let Some(SweepAxis { name, .. }) =
+            with_role(ParameterRole::Arms).find(|axis| usage.job.contains(axis.name.get_ref()))
         {
             let problem = "changes an input, an output or the declared work, which arms share; use `cases`";
             return Err(file.error(name, format!("parameter `{name}` {problem}")));
         }
-        let axes = Vec::from_iter(with_role(Role::Cases));
+        let axes = Vec::from_iter(with_role(ParameterRole::Cases));
         check_size(file, [walk::size(&axes)], SPACE_LIMIT, "")?;
-        let part = Walk::new(&parameters, &axes, None, &Point::new()).first(PLAN_LIMIT + 1);
+        let part =
+            CombinationWalk::new(&parameters, &axes, None, &ParameterValues::new()).first(PLAN_LIMIT + 1);
         if part.codes.len() > PLAN_LIMIT {
             return Err(too_large(file, &format!("{PLAN_LIMIT} cases"), ""));
         }
         let cases = part.codes.iter().map(|&code| walk::point(&axes, &part.levels(code))).collect();
         for condition in &parameters.conditions {
             let needed = parameters.sources(condition.names());
-            let varying =
-                || parameters.axes.iter().filter(|axis| axis.values.len() > 1 && role(axis) != Role::Cases);
+            let varying = || {
+                parameters
+                    .axes
+                    .iter()
+                    .filter(|axis| axis.values.len() > 1 && role(axis) != ParameterRole::Cases)
+            };
             let varying = Vec::from_iter(
                 varying().map(|axis| axis.name.get_ref().clone()).filter(|name| needed.contains(name)),
             );
@@ -82,27 +87,27 @@ impl Sweep {
             }
         }
         let ruled = parameters.sources(parameters.conditions.iter().flat_map(|one| one.names()).collect());
-        let unused = with_role(Role::Unused)
+        let unused = with_role(ParameterRole::Unused)
             .map(|axis| &axis.name)
             .chain(parameters.computed.iter().map(|(name, _)| name));
         let unused = unused
             .map(ToString::to_string)
-            .filter(|name| usage.role(name) == Role::Unused && !ruled.contains(name))
+            .filter(|name| usage.role(name) == ParameterRole::Unused && !ruled.contains(name))
             .collect();
         let tuning_overrides = parameters
             .axes
             .iter()
-            .filter(|axis| role(axis) != Role::Cases)
+            .filter(|axis| role(axis) != ParameterRole::Cases)
             .filter_map(|axis| axis.setting.clone())
             .collect();
         Ok(Self { cases, tuning_overrides, unused, parameters, usage })
     }
 
     /// The axes that tune an arm of the file.
-    fn tuning(&self, arm: usize) -> Vec<&Axis> {
+    fn tuning(&self, arm: usize) -> Vec<&SweepAxis> {
         let used =
             self.parameters.axes.iter().filter(|axis| self.usage.arms[arm].contains(axis.name.get_ref()));
-        used.filter(|axis| axis.role(&self.usage) == Role::Arms).collect()
+        used.filter(|axis| axis.role(&self.usage) == ParameterRole::Arms).collect()
     }
 
     /// How many combinations an arm has before any condition.
@@ -111,22 +116,27 @@ impl Sweep {
     }
 
     /// The first `most` combinations of an arm that the conditions allow in that case.
-    pub fn allowed(&self, arm: usize, case: &Point, most: usize) -> Part {
-        Walk::new(&self.parameters, &self.tuning(arm), Some(arm), case).first(most)
+    pub fn allowed(&self, arm: usize, case: &ParameterValues, most: usize) -> Subspace {
+        CombinationWalk::new(&self.parameters, &self.tuning(arm), Some(arm), case).first(most)
     }
 
     /// All of them, unless `go_on` fails. That is asked now and then, with how many combinations have been passed.
-    pub fn all_allowed(&self, arm: usize, case: &Point, go_on: &dyn Fn(usize) -> Result<()>) -> Result<Part> {
-        Walk::new(&self.parameters, &self.tuning(arm), Some(arm), case).all(go_on)
+    pub fn all_allowed(
+        &self,
+        arm: usize,
+        case: &ParameterValues,
+        go_on: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Subspace> {
+        CombinationWalk::new(&self.parameters, &self.tuning(arm), Some(arm), case).all(go_on)
     }
 
     /// Every combination of every arm, in the file's order.
-    pub fn arms(&self, file: &File) -> Result<Vec<Tuned>> {
+    pub fn arms(&self, file: &BenchToml) -> Result<Vec<ArmVariant>> {
         let (all, instead) = (0..file.schema.arm.len(), ", or search it with `vkarms tune`");
         check_size(file, all.clone().map(|arm| self.size(arm)), SPACE_LIMIT, instead)?;
         let (room, mut arms) = (PLAN_LIMIT / self.cases.len().max(1), Vec::new());
         for arm in all {
-            let part = self.allowed(arm, &Point::new(), room + 1);
+            let part = self.allowed(arm, &ParameterValues::new(), room + 1);
             if arms.len() + part.codes.len() > room {
                 return Err(too_large(file, &format!("{PLAN_LIMIT} arms times cases"), instead));
             }
@@ -141,7 +151,12 @@ impl Sweep {
     }
 
     /// Every parameter that a case has, or one arm in it. `None` if a condition rules that out.
-    pub fn point(&self, file: &File, case: &Point, tuned: Option<&Tuned>) -> Result<Option<Point>> {
+    pub fn point(
+        &self,
+        file: &BenchToml,
+        case: &ParameterValues,
+        tuned: Option<&ArmVariant>,
+    ) -> Result<Option<ParameterValues>> {
         let (mut point, mut failures) = (constants(&self.parameters), Vec::new());
         point.extend(case.clone().into_iter().chain(tuned.into_iter().flat_map(|tuned| tuned.point.clone())));
         let used = tuned.map_or(&self.usage.job, |tuned| &self.usage.arms[tuned.arm]);
@@ -149,18 +164,18 @@ impl Sweep {
             match has_all(&point, formula).then(|| formula.evaluate(&point)) {
                 Some(Ok(answer)) => _ = point.insert(name.get_ref().clone(), answer.into()),
                 Some(Err(problem)) if used.contains(name.get_ref()) => {
-                    failures.push(Scope { file, point: &point }.unfit(name, problem))
+                    failures.push(BenchScope { file, point: &point }.unfit(name, problem))
                 }
                 _ => {}
             }
         }
         let conditions =
             self.parameters.conditions.iter().filter(|one| one.is_for(tuned.map(|tuned| tuned.arm)));
-        for Condition { place, formula, .. } in conditions.filter(|one| has_all(&point, &one.formula)) {
+        for WhereCondition { place, formula, .. } in conditions.filter(|one| has_all(&point, &one.formula)) {
             match formula.number(&point) {
                 Ok(number) if number.real() == 0.0 => return Ok(None),
                 Ok(_) => {}
-                Err(problem) => failures.push(Scope { file, point: &point }.unfit(place, problem)),
+                Err(problem) => failures.push(BenchScope { file, point: &point }.unfit(place, problem)),
             }
         }
         failures.into_iter().next().map_or(Ok(Some(point)), Err)
@@ -169,7 +184,7 @@ impl Sweep {
 
 /// Refuses grids of these sizes if together they pass the limit. `instead` is a further remedy.
 pub fn check_size(
-    file: &File,
+    file: &BenchToml,
     sizes: impl IntoIterator<Item = usize>,
     limit: usize,
     instead: &str,
@@ -180,13 +195,13 @@ pub fn check_size(
     Ok(())
 }
 
-fn too_large(file: &File, limit: &str, instead: &str) -> Error {
+fn too_large(file: &BenchToml, limit: &str, instead: &str) -> Error {
     let path = file.path.display();
     Error::Input(format!("{path}: the sweep has more than the limit of {limit}; list fewer values{instead}"))
 }
 
-impl Axis {
-    fn role(&self, usage: &Usage) -> Role {
+impl SweepAxis {
+    fn role(&self, usage: &ParameterUsage) -> ParameterRole {
         self.stated.unwrap_or_else(|| usage.role(self.name.get_ref()))
     }
 }
@@ -206,7 +221,7 @@ mod tests {
             ]"#
         );
         let overrides: Vec<_> = overrides.iter().map(ToString::to_string).collect();
-        let file = File::parse("f.toml".as_ref(), text)?;
+        let file = BenchToml::parse("f.toml".as_ref(), text)?;
         let sweep = Sweep::new(&file, &overrides)?;
         Ok((sweep.cases.len(), sweep.arms(&file)?.into_iter().map(|arm| arm.id.arm).collect()))
     }

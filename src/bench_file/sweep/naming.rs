@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::parameters::{Axis, Role};
-use super::{PLAN_LIMIT, Sweep, Tuned, walk};
-use crate::bench_file::schema::File;
+use super::parameters::{ParameterRole, SweepAxis};
+use super::{ArmVariant, PLAN_LIMIT, Sweep, walk};
+use crate::bench_file::schema::BenchToml;
 use crate::plan::ArmId;
 use crate::suggestion::suggest;
 use crate::toml_file::formula::{argument, spell, to_json};
@@ -14,7 +14,7 @@ const SEPARATORS: [char; 3] = [':', ',', ' '];
 
 impl Sweep {
     /// `levels` has the place of a value for each axis that tunes the arm.
-    pub fn tuned(&self, file: &File, arm: usize, levels: Vec<u32>) -> Tuned {
+    pub fn tuned(&self, file: &BenchToml, arm: usize, levels: Vec<u32>) -> ArmVariant {
         let axes = self.tuning(arm);
         let point = walk::point(&axes, &levels);
         let mut id = ArmId::plain(file.schema.arm[arm].name.get_ref());
@@ -23,18 +23,18 @@ impl Sweep {
             id.arm += &format!(":{name}={}", spell(&point[name]));
             id.params = id.params.with(name, to_json(&point[name]));
         }
-        Tuned { id, arm, levels, point }
+        ArmVariant { id, arm, levels, point }
     }
 
     /// The combination that a record means, if the file still has its arm and its values. A parameter that has one
     /// value may be missing from the record.
-    pub fn recorded(&self, file: &File, id: &ArmId) -> Option<Tuned> {
+    pub fn recorded(&self, file: &BenchToml, id: &ArmId) -> Option<ArmVariant> {
         let arm = file.schema.arm.iter().position(|arm| arm.name.get_ref().eq_ignore_ascii_case(&id.name))?;
         let axes = self.tuning(arm);
         if id.params.iter().any(|(name, _)| axes.iter().all(|axis| axis.name.get_ref() != name)) {
             return None;
         }
-        let level = |axis: &&Axis| match id.params.get(axis.name.get_ref()) {
+        let level = |axis: &&SweepAxis| match id.params.get(axis.name.get_ref()) {
             None => (axis.values.len() == 1).then_some(0),
             Some(recorded) => {
                 // A result of format 1 has only the spelling of a value.
@@ -48,7 +48,7 @@ impl Sweep {
 
     /// The combination that a user chooses by typing `tiled tile=16`, or else what is wrong with that. The arm may be
     /// left out if only one has those parameters, and so may a parameter that has one value.
-    pub fn typed(&self, file: &File, text: &str) -> Result<Tuned, String> {
+    pub fn typed(&self, file: &BenchToml, text: &str) -> Result<ArmVariant, String> {
         let arms = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
         let text = text.trim();
         let after = |arm: usize| {
@@ -107,19 +107,19 @@ impl Sweep {
     }
 
     /// The values of `--param` that leave only these combinations, with as few others as can be.
-    pub fn settings(&self, arms: &[&Tuned]) -> Vec<String> {
+    pub fn settings(&self, arms: &[&ArmVariant]) -> Vec<String> {
         // `bench` lists every arm before it chooses, so in a vast sweep the others' parameters are held too.
         let is_vast =
             (0..self.usage.arms.len()).map(|arm| self.size(arm)).fold(0, usize::saturating_add) > PLAN_LIMIT;
-        let setting = |axis: &Axis| {
+        let setting = |axis: &SweepAxis| {
             let values = arms.iter().filter_map(|tuned| tuned.point.get(axis.name.get_ref()));
             let values = Vec::from_iter(IndexSet::<_>::from_iter(values.map(argument)));
             match axis.role(&self.usage) {
-                Role::Cases => None,
+                ParameterRole::Cases => None,
                 _ if !values.is_empty() => {
                     axis.labelled.then(|| format!("{}={}", axis.name, values.join(",")))
                 }
-                Role::Arms if is_vast && axis.labelled => {
+                ParameterRole::Arms if is_vast && axis.labelled => {
                     Some(format!("{}={}", axis.name, argument(&axis.values[0])))
                 }
                 _ => axis.setting.clone(),
@@ -146,7 +146,7 @@ mod tests {
                 { name = "one", pass = [{ shader = "a", defines = { M = "shape.m" } }] },
                 { name = "other", pass = [{ shader = "b", defines = { M = "shape.m" } }] },
             ]"#;
-        let file = File::parse("f.toml".as_ref(), toml.into()).unwrap();
+        let file = BenchToml::parse("f.toml".as_ref(), toml.into()).unwrap();
         Sweep::new(&file, &[]).unwrap().typed(&file, text).map(|tuned| tuned.id.arm)
     }
 

@@ -2,41 +2,41 @@
 
 use std::collections::BTreeSet;
 
-use crate::bench_file::schema::File;
+use crate::bench_file::schema::BenchToml;
 use crate::suggestion::suggest;
-use crate::toml_file::file::{Name, Value, items};
-use crate::toml_file::formula::{Formula, Point, is_variable, simplified, spell};
+use crate::toml_file::file::{SpannedName, SpannedValue, items};
+use crate::toml_file::formula::{Formula, ParameterValues, is_variable, simplified, spell};
 use crate::{Error, Result};
 
 /// The most parameters that a file may have.
 const PARAMETER_LIMIT: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum ParameterRole {
     Cases,
     Arms,
     Unused,
 }
 
-pub struct Axis {
-    pub name: Name,
+pub struct SweepAxis {
+    pub name: SpannedName,
     pub values: Vec<toml::Value>,
     /// What the file says that its values are.
-    pub stated: Option<Role>,
+    pub stated: Option<ParameterRole>,
     /// Whether its value is part of the names of the arms that it tunes.
     pub labelled: bool,
     /// The `--param` that gave its values.
     pub setting: Option<String>,
 }
 
-pub struct Condition {
-    pub place: Value,
+pub struct WhereCondition {
+    pub place: SpannedValue,
     pub formula: Formula,
     /// The index of the only arm that it is for.
     pub arm: Option<usize>,
 }
 
-impl Condition {
+impl WhereCondition {
     /// Whether it bears on that arm of the file, or with `None` on a whole case.
     pub fn is_for(&self, arm: Option<usize>) -> bool {
         self.arm.is_none() || self.arm == arm
@@ -49,32 +49,33 @@ impl Condition {
 }
 
 pub struct Parameters {
-    pub axes: Vec<Axis>,
+    pub axes: Vec<SweepAxis>,
     /// Each uses only axes and those before it.
-    pub computed: Vec<(Name, Formula)>,
-    pub conditions: Vec<Condition>,
+    pub computed: Vec<(SpannedName, Formula)>,
+    pub conditions: Vec<WhereCondition>,
     /// A value for every name, which tells only whether it is a table.
-    pub sample: Point,
+    pub sample: ParameterValues,
 }
 
 impl Parameters {
-    pub fn new(file: &File, settings: &[String]) -> Result<Self> {
+    pub fn new(file: &BenchToml, settings: &[String]) -> Result<Self> {
         let mut declared = Vec::from_iter(&file.schema.params);
         if let Some((name, _)) = declared.get(PARAMETER_LIMIT) {
             return Err(file.error(name, format!("there are over {PARAMETER_LIMIT} parameters; use fewer")));
         }
         // Written after the parameters, as it reads best, `where` is one of them to TOML.
-        let is_rule = |value: &Value| value.get_ref().as_str().is_some_and(|text| !is_variable(text));
+        let is_rule = |value: &SpannedValue| value.get_ref().as_str().is_some_and(|text| !is_variable(text));
         let below =
             Vec::from_iter(declared.extract_if(.., |(name, value)| {
                 name.get_ref() == "where" && items(value).iter().any(is_rule)
             }));
         let mut axes =
             declared.into_iter().map(|(name, value)| axis(file, name, value)).collect::<Result<Vec<_>>>()?;
-        let sample =
-            Point::from_iter(axes.iter().map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())));
+        let sample = ParameterValues::from_iter(
+            axes.iter().map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())),
+        );
         let spelt = super::mentions::spelt_out(file);
-        let formula = |axis: &Axis| {
+        let formula = |axis: &SweepAxis| {
             let formula =
                 Formula::parse(axis.values[0].as_str().filter(|_| !axis.labelled && axis.stated.is_none())?)
                     .ok()?;
@@ -123,7 +124,7 @@ impl Parameters {
     }
 }
 
-fn axis(file: &File, name: &Name, value: &Value) -> Result<Axis> {
+fn axis(file: &BenchToml, name: &SpannedName, value: &SpannedValue) -> Result<SweepAxis> {
     let refuse = |problem: &str| Err(file.error(name, format!("parameter `{name}` {problem}")));
     if !is_variable(name.get_ref()) {
         return refuse("cannot be used in expressions; rename it with letters, digits and `_`");
@@ -131,8 +132,8 @@ fn axis(file: &File, name: &Name, value: &Value) -> Result<Axis> {
     let only =
         value.get_ref().as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
     let (stated, list) = match only {
-        Some((key, list)) if key == "cases" => (Some(Role::Cases), list),
-        Some((key, list)) if key == "arms" => (Some(Role::Arms), list),
+        Some((key, list)) if key == "cases" => (Some(ParameterRole::Cases), list),
+        Some((key, list)) if key == "arms" => (Some(ParameterRole::Arms), list),
         _ => (None, value.get_ref()),
     };
     let values = list.as_array().cloned().unwrap_or_else(|| vec![list.clone()]);
@@ -142,7 +143,7 @@ fn axis(file: &File, name: &Name, value: &Value) -> Result<Axis> {
     if let Some(problem) = problem_with(&values).filter(|_| !is_expression) {
         return refuse(problem);
     }
-    Ok(Axis { name: name.clone(), values, stated, labelled: list.is_array(), setting: None })
+    Ok(SweepAxis { name: name.clone(), values, stated, labelled: list.is_array(), setting: None })
 }
 
 fn problem_with(values: &[toml::Value]) -> Option<&'static str> {
@@ -169,7 +170,7 @@ fn problem_with(values: &[toml::Value]) -> Option<&'static str> {
 }
 
 /// Applies one `--param NAME=A,B`.
-fn apply(file: &File, axes: &mut [Axis], setting: &str) -> Result<()> {
+fn apply(file: &BenchToml, axes: &mut [SweepAxis], setting: &str) -> Result<()> {
     let refuse = |problem: String| Error::Input(format!("--param {setting}: {problem}"));
     let (name, list) =
         setting.split_once('=').ok_or_else(|| refuse("write it as NAME=VALUE,VALUE".into()))?;
@@ -203,16 +204,25 @@ fn apply(file: &File, axes: &mut [Axis], setting: &str) -> Result<()> {
     Ok(())
 }
 
-fn condition(file: &File, sample: &Point, arm: Option<usize>, place: Value) -> Result<Condition> {
+fn condition(
+    file: &BenchToml,
+    sample: &ParameterValues,
+    arm: Option<usize>,
+    place: SpannedValue,
+) -> Result<WhereCondition> {
     let text =
         place.get_ref().as_str().ok_or_else(|| "give `where` a list of conditions in quotes".to_owned());
     let formula =
         text.and_then(Formula::parse).and_then(|formula| formula.check_names(sample).map(|()| formula));
-    Ok(Condition { formula: formula.map_err(|problem| file.error(&place, problem))?, place, arm })
+    Ok(WhereCondition { formula: formula.map_err(|problem| file.error(&place, problem))?, place, arm })
 }
 
 /// Each after those that it uses.
-fn in_order(file: &File, mut waiting: Vec<(Name, Formula)>, sample: &Point) -> Result<Vec<(Name, Formula)>> {
+fn in_order(
+    file: &BenchToml,
+    mut waiting: Vec<(SpannedName, Formula)>,
+    sample: &ParameterValues,
+) -> Result<Vec<(SpannedName, Formula)>> {
     for (name, formula) in &waiting {
         formula.check_names(sample).map_err(|problem| file.error(name, problem))?;
     }

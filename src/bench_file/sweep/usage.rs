@@ -1,75 +1,81 @@
 //! Which parameters each part of a bench file mentions, and so whether their values are cases or arms.
 
-use super::mentions::{Names, paths, texts};
-use super::parameters::{Parameters, Role};
-use crate::bench_file::schema::{Arm, Data, File, Pass};
-use crate::toml_file::file::Value;
+use super::mentions::{ParameterNames, paths, texts};
+use super::parameters::{ParameterRole, Parameters};
+use crate::bench_file::schema::{ArmSchema, BenchToml, DataSchema, Pass};
+use crate::toml_file::file::SpannedValue;
 use crate::toml_file::formula::Formula;
 
 /// Each set has the names that are mentioned, and all that those are computed from.
-pub struct Usage {
+pub struct ParameterUsage {
     /// What the inputs, outputs and declared work use, which all arms of a case share.
-    pub job: Names,
+    pub job: ParameterNames,
     /// What each arm of the file uses.
-    pub arms: Vec<Names>,
+    pub arms: Vec<ParameterNames>,
     /// The first that has a name decides its role.
-    roles: [(Names, Role); 5],
+    roles: [(ParameterNames, ParameterRole); 5],
 }
 
-struct Reader<'a> {
-    file: &'a File,
+struct UsageFinder<'a> {
+    file: &'a BenchToml,
     parameters: &'a Parameters,
 }
 
-impl Usage {
-    pub fn of(file: &File, parameters: &Parameters) -> Self {
-        let (schema, reader) = (&file.schema, Reader { file, parameters });
-        let passes = |part: fn(&Reader, &Pass) -> Names| {
+impl ParameterUsage {
+    pub fn of(file: &BenchToml, parameters: &Parameters) -> Self {
+        let (schema, reader) = (&file.schema, UsageFinder { file, parameters });
+        let passes = |part: fn(&UsageFinder, &Pass) -> ParameterNames| {
             schema
                 .arm
                 .iter()
                 .flat_map(|arm| &arm.pass)
                 .flat_map(|pass| part(&reader, pass))
-                .collect::<Names>()
+                .collect::<ParameterNames>()
         };
         let data = |scratch| {
             file.data()
                 .filter(|(_, data)| data.is_scratch() == scratch)
                 .flat_map(|(_, data)| reader.data(data))
-                .collect::<Names>()
+                .collect::<ParameterNames>()
         };
         let work = reader.expressions([&schema.bytes, &schema.items, &schema.flops].into_iter().flatten());
         let uniforms = reader.expressions(schema.uniforms.values().flat_map(|block| block.values()));
         let roles = [
-            (&data(false) | &work, Role::Cases),
-            (passes(|reader, pass| reader.code(pass)), Role::Arms),
-            (&passes(|reader, pass| reader.expressions(pass.push.values())) | &uniforms, Role::Cases),
-            (&passes(|reader, pass| reader.extent(pass)) | &data(true), Role::Arms),
-            (passes(|reader, pass| reader.rest(pass)), Role::Cases),
+            (&data(false) | &work, ParameterRole::Cases),
+            (passes(|reader, pass| reader.code(pass)), ParameterRole::Arms),
+            (
+                &passes(|reader, pass| reader.expressions(pass.push.values())) | &uniforms,
+                ParameterRole::Cases,
+            ),
+            (&passes(|reader, pass| reader.extent(pass)) | &data(true), ParameterRole::Arms),
+            (passes(|reader, pass| reader.rest(pass)), ParameterRole::Cases),
         ];
         let roles = roles.map(|(names, role)| (parameters.sources(names), role));
         let arms = schema.arm.iter().map(|arm| parameters.sources(reader.arm(arm))).collect();
         Self { job: roles[0].0.clone(), arms, roles }
     }
 
-    pub fn role(&self, name: &str) -> Role {
-        self.roles.iter().find(|(names, _)| names.contains(name)).map_or(Role::Unused, |(_, role)| *role)
+    pub fn role(&self, name: &str) -> ParameterRole {
+        self.roles
+            .iter()
+            .find(|(names, _)| names.contains(name))
+            .map_or(ParameterRole::Unused, |(_, role)| *role)
     }
 }
 
-impl Reader<'_> {
-    fn formulas<'t>(&self, texts: impl Iterator<Item = &'t str>) -> Names {
+impl UsageFinder<'_> {
+    fn formulas<'t>(&self, texts: impl Iterator<Item = &'t str>) -> ParameterNames {
         let formulas = texts
             .filter_map(|text| Formula::parse(text).ok())
             .filter(|one| !one.is_foreign(&self.parameters.sample));
         formulas.flat_map(|formula| Vec::from_iter(formula.names().map(String::from))).collect()
     }
 
-    fn expressions<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Names {
+    fn expressions<'v>(&self, values: impl IntoIterator<Item = &'v SpannedValue>) -> ParameterNames {
         self.formulas(texts(values))
     }
 
-    fn data(&self, data: &Data) -> Names {
+    fn data(&self, data: &DataSchema) -> ParameterNames {
         let shape = [
             &data.count,
             &data.shape,
@@ -87,7 +93,7 @@ impl Reader<'_> {
     }
 
     /// What decides which pipeline a pass runs.
-    fn code(&self, pass: &Pass) -> Names {
+    fn code(&self, pass: &Pass) -> ParameterNames {
         let settings = pass.defines.values().chain(pass.constants.values());
         let settings = self.expressions(
             settings.chain(&pass.subgroup_size).chain(&pass.full_subgroups).chain(&pass.varying_subgroups),
@@ -96,12 +102,12 @@ impl Reader<'_> {
     }
 
     /// What decides how many workgroups it starts.
-    fn extent(&self, pass: &Pass) -> Names {
+    fn extent(&self, pass: &Pass) -> ParameterNames {
         self.expressions([&pass.threads, &pass.groups, &pass.indirect_offset].into_iter().flatten())
     }
 
     /// What decides its repeats, its draws and the parts that it takes of resources.
-    fn rest(&self, pass: &Pass) -> Names {
+    fn rest(&self, pass: &Pass) -> ParameterNames {
         let values = [
             &pass.repeat,
             &pass.vertices,
@@ -131,8 +137,8 @@ impl Reader<'_> {
         texts(values).chain(pass.indirect.iter().map(|name| name.get_ref().as_str())).collect()
     }
 
-    fn arm(&self, arm: &Arm) -> Names {
-        let (schema, mut names) = (&self.file.schema, Names::new());
+    fn arm(&self, arm: &ArmSchema) -> ParameterNames {
+        let (schema, mut names) = (&self.file.schema, ParameterNames::new());
         for pass in &arm.pass {
             names.extend(
                 [self.code(pass), self.extent(pass), self.rest(pass), self.expressions(pass.push.values())]

@@ -1,63 +1,70 @@
 //! The combinations of some axes that the conditions allow.
 
-use super::parameters::{Axis, Condition, Parameters};
+use super::parameters::{Parameters, SweepAxis, WhereCondition};
 use crate::Result;
-use crate::search::Part;
-use crate::toml_file::formula::{Formula, Point};
+use crate::search::Subspace;
+use crate::toml_file::formula::{Formula, ParameterValues};
 
 /// A few milliseconds' worth.
 const STEPS_BETWEEN_ASKING: usize = 8192;
 
-pub fn has_all(point: &Point, formula: &Formula) -> bool {
+pub fn has_all(point: &ParameterValues, formula: &Formula) -> bool {
     formula.names().all(|name| point.contains_key(name))
 }
 
 /// The parameters that have one value.
-pub fn constants(parameters: &Parameters) -> Point {
+pub fn constants(parameters: &Parameters) -> ParameterValues {
     let single = parameters.axes.iter().filter(|axis| axis.values.len() == 1);
     single.map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())).collect()
 }
 
 /// How many combinations there are before any condition.
-pub fn size(axes: &[&Axis]) -> usize {
+pub fn size(axes: &[&SweepAxis]) -> usize {
     axes.iter().fold(1, |size, axis| size.saturating_mul(axis.values.len()))
 }
 
 /// The value of each axis at its level.
-pub fn point<'a>(axes: impl IntoIterator<Item = &'a &'a Axis>, levels: &[u32]) -> Point {
-    let value =
-        |(axis, &level): (&&Axis, &u32)| (axis.name.get_ref().clone(), axis.values[level as usize].clone());
+pub fn point<'a>(axes: impl IntoIterator<Item = &'a &'a SweepAxis>, levels: &[u32]) -> ParameterValues {
+    let value = |(axis, &level): (&&SweepAxis, &u32)| {
+        (axis.name.get_ref().clone(), axis.values[level as usize].clone())
+    };
     axes.into_iter().zip(levels).map(value).collect()
 }
 
 /// A walk through the combinations of some axes, which leaves a branch as soon as a rule fails on it.
-pub struct Walk<'a> {
-    part: Part,
-    rules: Vec<Rule<'a>>,
+pub struct CombinationWalk<'a> {
+    part: Subspace,
+    rules: Vec<CachedCondition<'a>>,
     steps: usize,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> CombinationWalk<'a> {
     /// Through those that no condition on that arm rules out, given the values of a `case`. The caller has seen that
     /// their [`size`] fits in 32 bits.
-    pub fn new(parameters: &'a Parameters, axes: &[&'a Axis], arm: Option<usize>, case: &Point) -> Self {
-        let number = |axis: &Axis| parameters.axes.iter().position(|other| other.name == axis.name);
+    pub fn new(
+        parameters: &'a Parameters,
+        axes: &[&'a SweepAxis],
+        arm: Option<usize>,
+        case: &ParameterValues,
+    ) -> Self {
+        let number = |axis: &SweepAxis| parameters.axes.iter().position(|other| other.name == axis.name);
         let numbered = axes.iter().map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
         let mut fixed = constants(parameters);
         fixed.extend(case.clone());
         let conditions = parameters.conditions.iter().filter(|condition| condition.is_for(arm));
-        let rules =
-            conditions.filter_map(|condition| Rule::new(parameters, condition, axes, &fixed)).collect();
-        Self { part: Part { axes: numbered.collect(), codes: Vec::new() }, rules, steps: 0 }
+        let rules = conditions
+            .filter_map(|condition| CachedCondition::new(parameters, condition, axes, &fixed))
+            .collect();
+        Self { part: Subspace { axes: numbered.collect(), codes: Vec::new() }, rules, steps: 0 }
     }
 
-    pub fn first(mut self, most: usize) -> Part {
+    pub fn first(mut self, most: usize) -> Subspace {
         _ = self.descend(&mut Vec::new(), most, &|_| Ok(()));
         self.part
     }
 
     /// `go_on` is asked now and then, with how many combinations have been passed, allowed or not.
-    pub fn all(mut self, go_on: &dyn Fn(usize) -> Result<()>) -> Result<Part> {
+    pub fn all(mut self, go_on: &dyn Fn(usize) -> Result<()>) -> Result<Subspace> {
         self.descend(&mut Vec::new(), usize::MAX, go_on)?;
         Ok(self.part)
     }
@@ -92,28 +99,29 @@ impl<'a> Walk<'a> {
 }
 
 /// A condition, which is worked out once for each combination of the axes that it uses.
-struct Rule<'a> {
+struct CachedCondition<'a> {
     formula: &'a Formula,
     /// Those axes, each with its place in the walk, and how many levels must be known to have them all.
-    axes: Vec<(usize, &'a Axis)>,
+    axes: Vec<(usize, &'a SweepAxis)>,
     depth: usize,
     /// What it needs: those axes, and then what is fixed and what is computed.
-    point: Point,
+    point: ParameterValues,
     computed: Vec<(&'a String, &'a Formula)>,
     answers: Vec<Option<bool>>,
 }
 
-impl<'a> Rule<'a> {
+impl<'a> CachedCondition<'a> {
     /// `None` if it uses an axis that is neither walked nor fixed.
     fn new(
         parameters: &'a Parameters,
-        condition: &'a Condition,
-        axes: &[&'a Axis],
-        fixed: &Point,
+        condition: &'a WhereCondition,
+        axes: &[&'a SweepAxis],
+        fixed: &ParameterValues,
     ) -> Option<Self> {
         let sources = parameters.sources(condition.names());
-        let is_used =
-            |axis: &Axis| sources.contains(axis.name.get_ref()) && !fixed.contains_key(axis.name.get_ref());
+        let is_used = |axis: &SweepAxis| {
+            sources.contains(axis.name.get_ref()) && !fixed.contains_key(axis.name.get_ref())
+        };
         let (places, used): (Vec<_>, Vec<_>) =
             axes.iter().copied().enumerate().filter(|(_, axis)| is_used(axis)).unzip();
         if used.len() < parameters.axes.iter().filter(|axis| is_used(axis)).count() {

@@ -10,41 +10,41 @@ mod targets;
 mod tests;
 mod timing;
 
-use self::record::Kept;
+use self::record::ArmExtras;
 pub use self::run::{Output, run};
 pub use self::timing::Timing;
 pub use super::selection::Selection;
 use crate::measure::{Harness, Mode};
-use crate::plan::Lineup;
+use crate::plan::CaseArms;
 use crate::results::{Bench, Cache};
 use crate::{Progress, Result};
 
 /// Verifies and times the selected arms. An arm whose output is wrong is recorded without a time.
 pub fn bench(selection: &Selection, timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
-    let request = Request { selection, timing: Some(timing), keeps_outputs: false, progress };
+    let request = BenchRequest { selection, timing: Some(timing), keeps_outputs: false, progress };
     Ok(request.run(|cache| selection.open(cache, progress))?.0)
 }
 
 /// Checks the selected arms' outputs, without timing them.
 pub fn verify(selection: &Selection, progress: &dyn Progress) -> Result<Bench> {
-    let request = Request { selection, timing: None, keeps_outputs: false, progress };
+    let request = BenchRequest { selection, timing: None, keeps_outputs: false, progress };
     Ok(request.run(|cache| selection.open(cache, progress))?.0)
 }
 
 /// A run of `bench`, or with no timing of `verify`.
-pub(crate) struct Request<'a> {
+pub(crate) struct BenchRequest<'a> {
     pub selection: &'a Selection,
     pub timing: Option<&'a Timing>,
     pub keeps_outputs: bool,
     pub progress: &'a dyn Progress,
 }
 
-impl<'a> Request<'a> {
+impl<'a> BenchRequest<'a> {
     /// `open` opens the device and makes the cases. Returns the record, and what was kept of each of its results.
     pub fn run(
         self,
-        open: impl FnOnce(Cache) -> Result<(Harness<'a>, Vec<Lineup>)>,
-    ) -> Result<(Bench, Vec<Kept>)> {
+        open: impl FnOnce(Cache) -> Result<(Harness<'a>, Vec<CaseArms>)>,
+    ) -> Result<(Bench, Vec<ArmExtras>)> {
         let Some(timing) = self.timing else {
             let (harness, lineups) = open(Cache::Warm)?;
             return record::make(harness, lineups, self.selection, &Mode::Check, self.keeps_outputs);

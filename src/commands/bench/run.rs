@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::commands::selection::Selection;
 use crate::files::quote;
-use crate::measure::{Mode, Outcome};
-use crate::plan::{Device, Presented};
+use crate::measure::{ArmOutcome, Mode};
+use crate::plan::{DecodedOutput, Device};
 use crate::results::{Cache, Measurement};
 use crate::{Error, Progress, Result, suites};
 
@@ -63,9 +63,9 @@ pub fn run(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
         return Err(Error::Input(unsaved.message));
     }
     let ran = match findings.arms.remove(0).outcome {
-        Outcome::Ran(ran) => *ran,
-        Outcome::Skipped(why) => return Err(Error::Unsupported(why)),
-        Outcome::Failed(error) => return Err(error),
+        ArmOutcome::Ran(ran) => *ran,
+        ArmOutcome::Skipped(why) => return Err(Error::Unsupported(why)),
+        ArmOutcome::Failed(error) => return Err(error),
     };
     let device = harness.device().clone();
     harness.close()?;
@@ -76,7 +76,7 @@ pub fn run(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
         Some(Ok(presented)) => presented,
         Some(Err(error)) if !measurement.is_wrong() => return Err(error),
         // A wrong output is still shown, if it can be decoded at all.
-        _ => Presented::default(),
+        _ => DecodedOutput::default(),
     };
     Ok(Output { device, measurement, fields: presented.fields, text: presented.text })
 }

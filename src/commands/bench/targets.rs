@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::record::Kept;
+use super::record::ArmExtras;
 use super::timing::Timing;
 use crate::commands::recorder::Warnings;
 use crate::commands::selection::Selection;
@@ -35,7 +35,7 @@ pub fn open(selection: &Selection, timing: &Timing, progress: &dyn Progress) -> 
     Ok(Some(targets))
 }
 
-pub fn add(record: &mut Bench, kept: &[Kept], targets: &Targets, progress: &dyn Progress) -> Result<()> {
+pub fn add(record: &mut Bench, kept: &[ArmExtras], targets: &Targets, progress: &dyn Progress) -> Result<()> {
     let distinct = IndexMap::<_, _>::from_iter(
         kept.iter().flat_map(|kept| &kept.pipelines).map(|pipeline| (Arc::as_ptr(pipeline), pipeline)),
     );
@@ -45,7 +45,7 @@ pub fn add(record: &mut Bench, kept: &[Kept], targets: &Targets, progress: &dyn 
     // For each distinct pipeline, its rows in the record.
     let mut rows = vec![Vec::new(); distinct.len()];
     let mut warnings = Warnings::default();
-    for pool::Finished { name, target, answers } in run.targets {
+    for pool::FinishedTarget { name, target, answers } in run.targets {
         for (indices, answer) in rows.iter_mut().zip(answers) {
             match answer {
                 Some(Ok(found)) => found.into_iter().for_each(|(row, _)| {
@@ -59,7 +59,7 @@ pub fn add(record: &mut Bench, kept: &[Kept], targets: &Targets, progress: &dyn 
         record.targets.extend(target.ok());
     }
     record.warnings.extend(warnings.lines());
-    for (result, Kept { pipelines, .. }) in record.results.iter_mut().zip(kept) {
+    for (result, ArmExtras { pipelines, .. }) in record.results.iter_mut().zip(kept) {
         let places = IndexSet::<_>::from_iter(
             pipelines.iter().filter_map(|one| distinct.get_index_of(&Arc::as_ptr(one))),
         );

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::measure::{Schedule, Split};
+use crate::measure::{Schedule, TimestampSplit};
 use crate::results::Cache;
 use crate::{Error, Result};
 
@@ -32,8 +32,10 @@ impl Timing {
         if let Some(count) = self.iterations.filter(|count| !(1..=MOST_ITERATIONS).contains(count)) {
             return Err(Error::Input(format!("--iterations is {count}; give 1 to {MOST_ITERATIONS}")));
         }
-        let splits =
-            [Split::Whole, Split::Phases].into_iter().chain(self.steps.then_some(Split::Passes)).collect();
+        let splits = [TimestampSplit::Whole, TimestampSplit::Phases]
+            .into_iter()
+            .chain(self.steps.then_some(TimestampSplit::Passes))
+            .collect();
         Ok(Schedule { iterations: self.iterations.map(|count| count as usize), splits, floor: false })
     }
 }

@@ -8,7 +8,7 @@ use crate::results::Pipeline;
 
 /// The further words are used only where they are needed to tell rows apart.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Key {
+pub struct RowKey {
     pub path: String,
     pub entry: String,
     pub variant: Option<String>,
@@ -27,8 +27,8 @@ fn settings(row: &Pipeline) -> String {
 }
 
 /// Each side's rows, under keys that no two of them share.
-pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<Key, &Pipeline>; 2] {
-    let plain = |row: &Pipeline| Key {
+pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<RowKey, &Pipeline>; 2] {
+    let plain = |row: &Pipeline| RowKey {
         path: row.relative_path.clone().unwrap_or(row.name.clone()),
         entry: row.entry.clone(),
         variant: row.variant.clone(),
@@ -40,7 +40,7 @@ pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<Key, &Pipeline>; 2] {
         let mut varying = HashSet::new();
         for side in &sides {
             let mut first = HashMap::new();
-            let differs = |(key, row): &&(Key, &Pipeline)| {
+            let differs = |(key, row): &&(RowKey, &Pipeline)| {
                 *first.entry(key.clone()).or_insert_with(|| word(row)) != word(row)
             };
             varying.extend(side.iter().filter(differs).map(|(key, _)| key.clone()));
@@ -53,7 +53,7 @@ pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<Key, &Pipeline>; 2] {
     }
     sides.map(|side| {
         let mut counts = HashMap::<_, usize>::new();
-        let numbered = |(mut key, row): (Key, _)| {
+        let numbered = |(mut key, row): (RowKey, _)| {
             let count = *counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
             key.further.extend((count > 1).then(|| format!("#{count}")));
             (key, row)

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::results::Stats;
 
 /// Each file's path from that folder, with its path as it was typed.
-type Files<'a> = BTreeMap<&'a str, &'a str>;
+type RelativePaths<'a> = BTreeMap<&'a str, &'a str>;
 
 /// The new run's name for each of the old run's files that has another.
 pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
@@ -25,7 +25,7 @@ pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
         (&Vec::from_iter(before.difference(&now))[..], &Vec::from_iter(now.difference(&before))[..])
     {
         // Only a folder that was typed can be a checkout.
-        let is_typed = |files: &Files, folder: &str| {
+        let is_typed = |files: &RelativePaths, folder: &str| {
             files.iter().any(|(path, typed)| path.starts_with(folder) && typed.ends_with(path))
         };
         if is_typed(&old, from) && is_typed(&new, to) && roots(&old) == roots(&new) {
@@ -40,7 +40,7 @@ pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
     names
 }
 
-fn files(record: &Stats) -> Files<'_> {
+fn files(record: &Stats) -> RelativePaths<'_> {
     let rows = record.pipelines.iter().map(|row| (&row.relative_path, &row.name));
     let omitted = record
         .errors
@@ -53,7 +53,7 @@ fn files(record: &Stats) -> Files<'_> {
 }
 
 /// What was typed before the paths.
-fn roots<'a>(files: &Files<'a>) -> BTreeSet<&'a str> {
+fn roots<'a>(files: &RelativePaths<'a>) -> BTreeSet<&'a str> {
     files.iter().filter_map(|(path, typed)| typed.strip_suffix(path)).collect()
 }
 
@@ -62,7 +62,7 @@ fn top_folders<'a>(paths: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
 }
 
 /// The folders to take from the start of each old path, and to put there, so that most are found. One of them is empty.
-fn best_shift<'a>(old: &Files<'a>, new: &Files<'a>) -> (&'a str, &'a str) {
+fn best_shift<'a>(old: &RelativePaths<'a>, new: &RelativePaths<'a>) -> (&'a str, &'a str) {
     // For each shift: the files that it finds, and how many of those were also typed with the folder that it adds.
     let mut votes = BTreeMap::<_, [usize; 2]>::new();
     for (longer, shorter, is_old) in [(new, old, false), (old, new, true)] {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::keys::{Key, keyed};
+use super::keys::{RowKey, keyed};
 use super::omissions::{Omissions, subject};
 use super::{Diff, Figure, Thresholds, paths};
 use crate::hardware;
@@ -132,7 +132,7 @@ fn compare(
 ) {
     let [old, new] = keyed(sides);
     let several = HashSet::<_>::from_iter(old.keys().chain(new.keys()).map(|key| &key.target)).len() > 1;
-    let name = |key: &Key| {
+    let name = |key: &RowKey| {
         let words = [Some(&key.path), Some(&key.entry), key.variant.as_ref()].into_iter();
         name(
             words

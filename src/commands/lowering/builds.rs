@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use super::guards;
-use super::remedies::{Program, REMEDIES, Rewrite};
-use super::subjects::Subject;
+use super::remedies::{REMEDIES, Rewrite, WgslProgram};
+use super::subjects::WgslKernel;
 use crate::plan::Module;
 use crate::results::{Build, Counts, GUARDS, Guard, PATCH, Remedy};
-use crate::shader::added::{self, Survey};
-use crate::shader::{Compile, Compiler, Guards, Request, Toolchain};
-use crate::worker::{Launcher, Shaders};
+use crate::shader::added::{self, ModuleIndex};
+use crate::shader::{Compile, CompileRequest, Compiler, Guards, Toolchain};
+use crate::worker::{Launcher, ShaderCompiler};
 use crate::{Error, Progress, Result};
 
 /// About how many ways run Tint, which is what takes the time: Dawn has the driver compile each too.
@@ -19,27 +19,27 @@ const TINT_WAYS: usize = 8;
 
 /// One way to compile a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Way {
+pub struct BuildConfig {
     pub toolchain: Toolchain,
-    pub change: Option<Change>,
+    pub change: Option<SourceChange>,
 }
 
 /// What is done to the source first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum SourceChange {
     /// An index into [`REMEDIES`].
     Remedy(usize),
     /// All the remedies that helped.
     Patch,
 }
 
-impl From<Compiler> for Way {
+impl From<Compiler> for BuildConfig {
     fn from(compiler: Compiler) -> Self {
         Self { toolchain: compiler.into(), change: None }
     }
 }
 
-impl Way {
+impl BuildConfig {
     /// Each compiler as it comes; then each guard off alone, and all off; then Tint's remedies.
     pub fn all() -> Vec<Self> {
         let mut toolchains =
@@ -50,11 +50,11 @@ impl Way {
                 .extend(singly.chain([Guards::NONE]).map(|guards| Toolchain { guards, ..compiler.into() }));
         }
         toolchains.push(Toolchain { clamped: true, ..Compiler::Tint.into() });
-        let remedies = (0..REMEDIES.len()).map(|index| Self::after(Change::Remedy(index)));
+        let remedies = (0..REMEDIES.len()).map(|index| Self::after(SourceChange::Remedy(index)));
         toolchains.into_iter().map(|toolchain| Self { toolchain, change: None }).chain(remedies).collect()
     }
 
-    pub fn after(change: Change) -> Self {
+    pub fn after(change: SourceChange) -> Self {
         Self { toolchain: Compiler::Tint.into(), change: Some(change) }
     }
 
@@ -77,8 +77,8 @@ impl Way {
 
 /// A subject compiled one way.
 #[derive(Clone)]
-pub struct Lowered {
-    pub way: Way,
+pub struct CompiledKernel {
+    pub way: BuildConfig,
     pub module: Module,
     pub record: Build,
     /// The edits that its change made.
@@ -87,22 +87,23 @@ pub struct Lowered {
     pub guards: Vec<Guard>,
 }
 
-/// Each subject's builds in the order of [`Way::all`], and what went wrong.
+/// Each subject's builds in the order of [`BuildConfig::all`], and what went wrong.
 pub fn compile_all(
-    subjects: &[Subject],
+    subjects: &[WgslKernel],
     launcher: &Launcher,
     progress: &dyn Progress,
-) -> (Vec<Vec<Lowered>>, Vec<Error>) {
-    let mut builds: Vec<Vec<Lowered>> = subjects.iter().map(|_| Vec::new()).collect();
+) -> (Vec<Vec<CompiledKernel>>, Vec<Error>) {
+    let mut builds: Vec<Vec<CompiledKernel>> = subjects.iter().map(|_| Vec::new()).collect();
     let mut errors = Vec::new();
-    let (plain, switched): (Vec<_>, Vec<_>) = Way::all().into_iter().partition(|way| *way == way.plain());
+    let (plain, switched): (Vec<_>, Vec<_>) =
+        BuildConfig::all().into_iter().partition(|way| *way == way.plain());
     // A task keeps to one way, since Tint needs another process for each set of toggles.
     let indices: Vec<_> = (0..subjects.len()).collect();
     let share = subjects.len().div_ceil(rayon::current_num_threads().div_ceil(TINT_WAYS)).max(1);
-    let (done, total) = (AtomicU64::new(0), (subjects.len() * Way::all().len()) as u64);
+    let (done, total) = (AtomicU64::new(0), (subjects.len() * BuildConfig::all().len()) as u64);
     for ways in [plain, switched] {
-        let run = |(way, share): (Way, &[usize])| {
-            let (mut shaders, mut results) = (Shaders::new(launcher, progress), Vec::new());
+        let run = |(way, share): (BuildConfig, &[usize])| {
+            let (mut shaders, mut results) = (ShaderCompiler::new(launcher, progress), Vec::new());
             for &index in share.iter().take_while(|_| !progress.cancelled()) {
                 let subject = &subjects[index];
                 progress.advance(
@@ -128,23 +129,28 @@ pub fn compile_all(
 }
 
 /// `None` where that way does not apply, or gives the same SPIR-V as the compiler's plain way.
-fn compile(shaders: &mut Shaders, subject: &Subject, way: Way, done: &[Lowered]) -> Result<Option<Lowered>> {
+fn compile(
+    shaders: &mut ShaderCompiler,
+    subject: &WgslKernel,
+    way: BuildConfig,
+    done: &[CompiledKernel],
+) -> Result<Option<CompiledKernel>> {
     let plain = done.iter().find(|built| built.way == way.plain());
     if way != way.plain() && plain.is_none_or(|plain| !way.could_change(&plain.record.counts)) {
         return Ok(None);
     }
-    if let (Some(Change::Remedy(index)), Some(plain)) = (way.change, plain) {
+    if let (Some(SourceChange::Remedy(index)), Some(plain)) = (way.change, plain) {
         let remedy = &REMEDIES[index];
-        let rewrite = (remedy.rewrite)(&Program::read(|edit| subject.wgsl(edit), &plain.guards)?);
+        let rewrite = (remedy.rewrite)(&WgslProgram::read(|edit| subject.wgsl(edit), &plain.guards)?);
         let remedy = Remedy { name: remedy.name.into(), advice: remedy.advice.into() };
         return changed(shaders, subject, plain, (way, remedy), rewrite);
     }
-    let mut request = Request::new(&subject.recipe, way.toolchain);
+    let mut request = CompileRequest::new(&subject.recipe, way.toolchain);
     if way.toolchain.compiler == Compiler::Shaderc {
         let Some(glsl) = &subject.glsl else { return Ok(None) };
         (request.kernel, request.toolchain) = (glsl.clone(), way.toolchain);
     }
-    let mut built = Lowered::new(way, shaders.module(&request)?)?;
+    let mut built = CompiledKernel::new(way, shaders.module(&request)?)?;
     if way == Compiler::Tint.into() {
         built.guards = guards::find(shaders, &request, &built.record.counts);
     }
@@ -153,31 +159,33 @@ fn compile(shaders: &mut Shaders, subject: &Subject, way: Way, done: &[Lowered])
 
 /// A subject with a patch of these remedies, unless that leaves it as `plain` is.
 pub fn patched(
-    shaders: &mut Shaders,
-    subject: &Subject,
-    plain: &Lowered,
+    shaders: &mut ShaderCompiler,
+    subject: &WgslKernel,
+    plain: &CompiledKernel,
     rewrite: &Rewrite,
-) -> Result<Option<Lowered>> {
+) -> Result<Option<CompiledKernel>> {
     let remedy = Remedy {
         name: PATCH.into(),
         advice: "all that --patch wrote, measured again in a run of its own".into(),
     };
-    changed(shaders, subject, plain, (Way::after(Change::Patch), remedy), rewrite.clone())
+    changed(shaders, subject, plain, (BuildConfig::after(SourceChange::Patch), remedy), rewrite.clone())
 }
 
 fn changed(
-    shaders: &mut Shaders,
-    subject: &Subject,
-    plain: &Lowered,
-    (way, remedy): (Way, Remedy),
+    shaders: &mut ShaderCompiler,
+    subject: &WgslKernel,
+    plain: &CompiledKernel,
+    (way, remedy): (BuildConfig, Remedy),
     rewrite: Rewrite,
-) -> Result<Option<Lowered>> {
+) -> Result<Option<CompiledKernel>> {
     if rewrite.is_empty() {
         return Ok(None);
     }
     let module = subject.wgsl(&|path, text| rewrite.apply(path, &text)).and_then(|wgsl| {
-        shaders
-            .module(&Request { rewritten: Some(wgsl.text), ..Request::new(&subject.recipe, way.toolchain) })
+        shaders.module(&CompileRequest {
+            rewritten: Some(wgsl.text),
+            ..CompileRequest::new(&subject.recipe, way.toolchain)
+        })
     });
     let module = module.map_err(|error| match error {
         // The author's own text is sound, so a failure is no error of theirs.
@@ -186,13 +194,13 @@ fn changed(
         }
         other => other,
     })?;
-    let mut built = Lowered { rewrite, ..Lowered::new(way, module)? };
+    let mut built = CompiledKernel { rewrite, ..CompiledKernel::new(way, module)? };
     built.record.remedy = Some(remedy);
     Ok(Some(built).filter(|built| built.module.words != plain.module.words))
 }
 
-impl Lowered {
-    fn new(way: Way, module: Module) -> Result<Self> {
+impl CompiledKernel {
+    fn new(way: BuildConfig, module: Module) -> Result<Self> {
         let (compiler, compiler_options) = (way.toolchain.to_string(), module.options.clone());
         let record = Build { compiler, compiler_options, counts: count(&module)?, ..Build::default() };
         Ok(Self { way, module, record, rewrite: Rewrite::default(), guards: Vec::new() })
@@ -201,7 +209,7 @@ impl Lowered {
 
 fn count(module: &Module) -> Result<Counts> {
     let parsed = added::load(&module.words)?;
-    let (survey, reflection) = (Survey::new(&parsed), &module.reflection);
+    let (survey, reflection) = (ModuleIndex::new(&parsed), &module.reflection);
     Ok(Counts {
         instructions: survey.code().count() as u64,
         clamps: survey.clamps().len() as u64,

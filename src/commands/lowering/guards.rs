@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use crate::Result;
 use crate::plan::{Module, Place};
 use crate::results::{Counts, Guard, GuardKind};
-use crate::shader::added::{self, Survey};
-use crate::shader::{Compile, Guards, Purpose, Request, Toolchain};
-use crate::worker::Shaders;
+use crate::shader::added::{self, ModuleIndex};
+use crate::shader::{Compile, CompileRequest, Guards, Purpose, Toolchain};
+use crate::worker::ShaderCompiler;
 
 /// The most characters of a line that a record keeps.
 const QUOTED: usize = 60;
 
-type Tally = BTreeMap<(Place, GuardKind), u64>;
+type GuardCounts = BTreeMap<(Place, GuardKind), u64>;
 
 /// The guards of a kernel whose plain Tint build holds `counts`, in the order of the source.
 /// They are found in a build with lines, and have none if that fails or is guarded otherwise.
-pub fn find(shaders: &mut Shaders, plain: &Request, counts: &Counts) -> Vec<Guard> {
-    let request = Request { purpose: Purpose::Lines, ..plain.clone() };
+pub fn find(shaders: &mut ShaderCompiler, plain: &CompileRequest, counts: &Counts) -> Vec<Guard> {
+    let request = CompileRequest { purpose: Purpose::Lines, ..plain.clone() };
     let totals = [(GuardKind::Loop, counts.loop_guards), (GuardKind::Division, counts.division_guards)];
     let mut located = || {
         let module = shaders.module(&request).ok()?;
@@ -30,7 +30,9 @@ pub fn find(shaders: &mut Shaders, plain: &Request, counts: &Counts) -> Vec<Guar
         // A minimum is Tint's clamp unless it is still there with the clamps off.
         if found.keys().any(|(_, kind)| *kind == GuardKind::Clamp) {
             let toolchain = Toolchain { guards: Guards::NONE, ..request.toolchain };
-            for (key, own) in tally(&shaders.module(&Request { toolchain, ..request.clone() }).ok()?).ok()? {
+            for (key, own) in
+                tally(&shaders.module(&CompileRequest { toolchain, ..request.clone() }).ok()?).ok()?
+            {
                 found.entry(key).and_modify(|count| *count = count.saturating_sub(own));
             }
         }
@@ -52,9 +54,9 @@ pub fn find(shaders: &mut Shaders, plain: &Request, counts: &Counts) -> Vec<Guar
 }
 
 /// The loop counters, checked divisions and unsigned minima of a module with lines.
-fn tally(module: &Module) -> Result<Tally> {
-    let (parsed, mut tally) = (added::load(&module.words)?, Tally::new());
-    for (number, kind) in Survey::new(&parsed).guards_by_line() {
+fn tally(module: &Module) -> Result<GuardCounts> {
+    let (parsed, mut tally) = (added::load(&module.words)?, GuardCounts::new());
+    for (number, kind) in ModuleIndex::new(&parsed).guards_by_line() {
         let place = number.zip(module.trace.as_ref()).and_then(|(number, trace)| trace.place(number));
         *tally.entry((place.cloned().unwrap_or_default(), kind)).or_default() += 1;
     }

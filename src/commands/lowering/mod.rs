@@ -15,15 +15,15 @@ use std::path::Path;
 
 pub use self::options::Options;
 use self::patcher::Patcher;
-use self::subjects::{Named, Subject, note};
-use self::timing::{Studied, Timer};
+use self::subjects::{LoweringInputs, WgslKernel, note};
+use self::timing::{BuildTimer, KernelBuilds};
 use super::bench::Timing;
 use super::recorder::Warnings;
-use crate::measure::{Harness, Mode, Rig, Schedule, Split};
-use crate::plan::{Lineup, Planning};
+use crate::measure::{DeviceSession, Harness, Mode, Schedule, TimestampSplit};
+use crate::plan::{CaseArms, PlanContext};
 use crate::results::{Envelope, LoweredKernel, Lowering, Problem, add_new};
 use crate::saving::Inputs;
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Progress, Result};
 
 /// Enough for a narrow interval on paired samples, given how many builds there are to time.
@@ -33,9 +33,9 @@ const ITERATIONS: u32 = 50;
 /// the others are kept.
 pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> {
     let timing = Timing { iterations: options.iterations.or(Some(ITERATIONS)), ..Timing::default() };
-    let schedule = Schedule { splits: vec![Split::Passes], ..timing.schedule()? };
+    let schedule = Schedule { splits: vec![TimestampSplit::Passes], ..timing.schedule()? };
     let launcher = options.targets.launcher()?;
-    let named = Named::new(&options.paths)?;
+    let named = LoweringInputs::new(&options.paths)?;
     if let Some(path) = &options.patch {
         patch::KIND.check(path, &Inputs::new(options.inputs()))?;
     }
@@ -51,8 +51,8 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let mut lineups = Vec::new();
     let mut dispatched = Vec::new();
     if needs_plans && !selections.is_empty() {
-        let rig = Rig::vulkan(&options.targets.device, &launcher, progress)?;
-        let harness = harness.insert(Harness::new(rig, Shaders::new(&launcher, progress)));
+        let rig = DeviceSession::vulkan(&options.targets.device, &launcher, progress)?;
+        let harness = harness.insert(Harness::new(rig, ShaderCompiler::new(&launcher, progress)));
         record.devices.push(harness.device().clone());
         lineups = options::lineups(&selections, harness)?;
         dispatched = subjects_of(&lineups, harness.planning(), &mut record);
@@ -68,7 +68,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     errors.into_iter().for_each(|error| note(&mut record, error));
     let compiled = subjects.into_iter().zip(builds).filter(|(_, builds)| !builds.is_empty());
     let mut studied: Vec<_> =
-        compiled.map(|(subject, builds)| Studied { subject, builds, timed_in: None }).collect();
+        compiled.map(|(subject, builds)| KernelBuilds { subject, builds, timed_in: None }).collect();
     statistics::add(&options.targets, &mut studied, &mut record, progress)?;
     record.stopped = progress.cancelled().then(|| Error::Interrupted.to_string());
 
@@ -81,7 +81,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
         } else {
             mode = Mode::Time(schedule);
             record.device = Some(harness.device().clone());
-            let mut timer = Timer { harness, mode: &mode, record: &mut record, warnings: &mut warnings };
+            let mut timer = BuildTimer { harness, mode: &mode, record: &mut record, warnings: &mut warnings };
             record.stopped = timer.run(lineups, &mut studied).err().map(|error| error.to_string());
         }
     }
@@ -90,7 +90,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
             options,
             selections: &selections,
             harness: harness.as_mut().filter(|_| !options.untimed),
-            shaders: Shaders::new(&launcher, progress),
+            shaders: ShaderCompiler::new(&launcher, progress),
             mode: &mode,
             warnings: &mut warnings,
             progress,
@@ -103,7 +103,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     Ok(finish(record, studied, &warnings))
 }
 
-fn write_patch(mut patcher: Patcher, path: &Path, studied: &mut [Studied], record: &mut Lowering) {
+fn write_patch(mut patcher: Patcher, path: &Path, studied: &mut [KernelBuilds], record: &mut Lowering) {
     match patcher.run(path, studied, record) {
         Ok(()) => {}
         Err(error @ Error::Interrupted) => record.stopped = Some(error.to_string()),
@@ -111,8 +111,8 @@ fn write_patch(mut patcher: Patcher, path: &Path, studied: &mut [Studied], recor
     }
 }
 
-fn finish(mut record: Lowering, studied: Vec<Studied>, warnings: &Warnings) -> Lowering {
-    for Studied { subject, builds, timed_in } in studied {
+fn finish(mut record: Lowering, studied: Vec<KernelBuilds>, warnings: &Warnings) -> Lowering {
+    for KernelBuilds { subject, builds, timed_in } in studied {
         let guards = builds.iter().flat_map(|built| built.guards.clone()).collect();
         let builds = builds.into_iter().map(|built| built.record).collect();
         record.kernels.push(LoweredKernel { name: subject.name, timed_in, guards, builds });
@@ -127,14 +127,14 @@ fn finish(mut record: Lowering, studied: Vec<Studied>, warnings: &Warnings) -> L
 }
 
 /// The kernels with WGSL that the arms dispatch inside their time.
-fn subjects_of(lineups: &[Lineup], planning: &Planning, record: &mut Lowering) -> Vec<Subject> {
+fn subjects_of(lineups: &[CaseArms], planning: &PlanContext, record: &mut Lowering) -> Vec<WgslKernel> {
     let mut subjects = Vec::new();
     for lineup in lineups {
         for id in &lineup.arms {
             match lineup.workload.plan(&id.arm, planning) {
                 Ok(draft) => {
                     let stages = draft.timed.iter().flat_map(|pass| draft.pipeline(pass).stages());
-                    subjects.extend(stages.filter_map(Subject::of));
+                    subjects.extend(stages.filter_map(WgslKernel::of));
                 }
                 Err(error @ (Error::Crashed(_) | Error::TimedOut(_))) => note(record, error),
                 Err(_) => {}

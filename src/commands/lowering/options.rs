@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::subjects::{self, Named, Subject, note};
+use super::subjects::{self, LoweringInputs, WgslKernel, note};
 use crate::commands::bench::Selection;
-use crate::commands::flags::{self, Jobs};
+use crate::commands::flags::{self, RequestedJobs};
 use crate::commands::stats;
 use crate::measure::Harness;
-use crate::plan::{Lineup, Source};
+use crate::plan::{CaseArms, ShaderFile};
 use crate::results::{Lowering, Problem};
 use crate::suites::{SUITES, Suite};
 use crate::worker::Targets;
@@ -66,12 +66,12 @@ impl Options {
     }
 
     /// Whether the user's own files come with something that runs them.
-    pub(super) fn runs_files(&self, named: &Named) -> bool {
+    pub(super) fn runs_files(&self, named: &LoweringInputs) -> bool {
         named.bench_file.is_some() || !self.own_arms().is_empty()
     }
 
     /// What could run the named kernels: their suites, and the bench file.
-    pub(super) fn selections(&self, named: &Named) -> Result<Vec<Selection>> {
+    pub(super) fn selections(&self, named: &LoweringInputs) -> Result<Vec<Selection>> {
         let is_named = |suite: &&Suite| {
             let has_kernels = named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
             named.bench_file.is_none() && (has_kernels || !(suite.own_arms)(&self.cases).is_empty())
@@ -80,7 +80,7 @@ impl Options {
         flags::check(
             &self.cases,
             &self.file,
-            &Jobs { suites: &suites, has_bench_file: named.bench_file.is_some() },
+            &RequestedJobs { suites: &suites, has_bench_file: named.bench_file.is_some() },
         )?;
 
         let mut any_job = Selection {
@@ -113,11 +113,11 @@ impl Options {
 
     pub(super) fn subjects(
         &self,
-        named: &Named,
-        dispatched: &[Subject],
+        named: &LoweringInputs,
+        dispatched: &[WgslKernel],
         record: &mut Lowering,
-    ) -> Result<Vec<Subject>> {
-        let mut subjects: Vec<_> = named.builtins.iter().map(|name| Subject::builtin(name)).collect();
+    ) -> Result<Vec<WgslKernel>> {
+        let mut subjects: Vec<_> = named.builtins.iter().map(|name| WgslKernel::builtin(name)).collect();
         if named.bench_file.is_some() {
             subjects.extend_from_slice(dispatched);
         } else if !self.chosen_arms().is_empty() {
@@ -134,7 +134,7 @@ impl Options {
             stats::settings(&self.constants, "--spec", None)?,
         );
         for path in &named.wgsl {
-            let source = Source {
+            let source = ShaderFile {
                 path: path.clone(),
                 entry: self.entry.clone(),
                 defines: defines.clone(),
@@ -161,7 +161,7 @@ impl Options {
     }
 }
 
-pub(super) fn lineups(selections: &[Selection], harness: &mut Harness) -> Result<Vec<Lineup>> {
+pub(super) fn lineups(selections: &[Selection], harness: &mut Harness) -> Result<Vec<CaseArms>> {
     let mut lineups = Vec::new();
     for selection in selections {
         lineups.extend(selection.lineups(harness)?);

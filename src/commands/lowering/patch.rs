@@ -5,20 +5,20 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::builds::{Change, Lowered, Way};
-use super::remedies::{Program, Rewrite};
-use super::timing::Studied;
+use super::builds::{BuildConfig, CompiledKernel, SourceChange};
+use super::remedies::{Rewrite, WgslProgram};
+use super::timing::KernelBuilds;
 use crate::measure::ties::is_decisive;
 use crate::paths::{absolute, common_folder};
 use crate::results::{Build, LoweredKernel, Patch, PatchBasis};
-use crate::saving::{Inputs, Kind};
+use crate::saving::{Inputs, OutputKind};
 use crate::shader::Compiler;
 use crate::shader::compile::TEXT_LIMIT;
 use crate::{Error, Result, files};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub const KIND: Kind = Kind { name: "a patch from vkarms", recognises: is_patch };
+pub const KIND: OutputKind = OutputKind { name: "a patch from vkarms", recognises: is_patch };
 
 /// Ours start with the first file's two names, where one from git has a line before those.
 fn is_patch(bytes: &[u8]) -> bool {
@@ -29,7 +29,7 @@ fn is_patch(bytes: &[u8]) -> bool {
 
 /// The edits to make, with the record of how they were chosen. Kernels may share files, so where two remedies would
 /// change one loop, it gets the one that helped some kernel most. `on_gpu` says whether any times are a GPU's.
-pub fn choose(studied: &[Studied], on_gpu: bool) -> (Rewrite, Patch) {
+pub fn choose(studied: &[KernelBuilds], on_gpu: bool) -> (Rewrite, Patch) {
     let builds = || studied.iter().flat_map(|kernel| &kernel.builds).map(|built| &built.record);
     let basis = if on_gpu && builds().any(|build| build.to_default.is_some()) {
         PatchBasis::Time
@@ -40,19 +40,19 @@ pub fn choose(studied: &[Studied], on_gpu: bool) -> (Rewrite, Patch) {
     };
     let mut helped = Vec::new();
     for kernel in studied {
-        let Some(plain) = kernel.build(Way::from(Compiler::Tint)) else { continue };
+        let Some(plain) = kernel.build(BuildConfig::from(Compiler::Tint)) else { continue };
         let builds = kernel.builds.iter().map(|built| built.record.clone()).collect();
         let record = LoweredKernel { builds, ..LoweredKernel::default() };
         let only_looks_smaller =
             |build: &Build| basis == PatchBasis::CodeSize && record.stops_unrolling_anywhere(build);
         let remedied = kernel.builds.iter().filter(|built| {
-            matches!(built.way.change, Some(Change::Remedy(_))) && !only_looks_smaller(&built.record)
+            matches!(built.way.change, Some(SourceChange::Remedy(_))) && !only_looks_smaller(&built.record)
         });
         helped.extend(remedied.filter_map(|built| Some((gain(basis, &built.record, &plain.record)?, built))));
     }
     helped.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (mut rewrite, mut remedies) = (Rewrite::default(), IndexSet::new());
-    for (_, Lowered { rewrite: own, record, .. }) in helped {
+    for (_, CompiledKernel { rewrite: own, record, .. }) in helped {
         remedies
             .extend(record.remedy.iter().filter(|_| rewrite.merge(own)).map(|remedy| remedy.name.clone()));
     }
@@ -75,10 +75,10 @@ fn gain(basis: PatchBasis, build: &Build, plain: &Build) -> Option<f64> {
 }
 
 /// Writes the diff, and notes in `patch` where it applies. With no edits the file is empty, so that no older one stays.
-pub fn write(path: &Path, rewrite: &Rewrite, studied: &[Studied], patch: &mut Patch) -> Result<()> {
+pub fn write(path: &Path, rewrite: &Rewrite, studied: &[KernelBuilds], patch: &mut Patch) -> Result<()> {
     let (mut changed, mut read) = (BTreeMap::new(), Vec::new());
     for kernel in studied {
-        for file in Program::read(|edit| kernel.subject.wgsl(edit), &[])?.files {
+        for file in WgslProgram::read(|edit| kernel.subject.wgsl(edit), &[])?.files {
             let edited = rewrite.apply(&file.path, &file.written);
             read.push(file.path.clone());
             if edited == file.written {

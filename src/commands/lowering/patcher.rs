@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::builds::{self, Lowered};
-use super::timing::{Studied, Timer};
+use super::builds::{self, CompiledKernel};
+use super::timing::{BuildTimer, KernelBuilds};
 use super::{Options, options, patch, statistics};
 use crate::commands::bench::Selection;
 use crate::commands::recorder::Warnings;
 use crate::measure::{Harness, Mode};
 use crate::results::{Build, Lowering};
 use crate::shader::Compiler;
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Progress, Result};
 
 pub struct Patcher<'t, 'a> {
@@ -18,7 +18,7 @@ pub struct Patcher<'t, 'a> {
     pub selections: &'t [Selection],
     /// With none, the patched files are compiled but not run.
     pub harness: Option<&'t mut Harness<'a>>,
-    pub shaders: Shaders<'a>,
+    pub shaders: ShaderCompiler<'a>,
     pub mode: &'t Mode,
     pub warnings: &'t mut Warnings,
     pub progress: &'a dyn Progress,
@@ -27,7 +27,7 @@ pub struct Patcher<'t, 'a> {
 impl Patcher<'_, '_> {
     /// Remedies were measured one by one, and the best of noisy times is flattered. So each kernel is built from the
     /// patched files, checked and timed anew. The patch is written unless one of them is wrong.
-    pub fn run(&mut self, path: &Path, studied: &mut [Studied], record: &mut Lowering) -> Result<()> {
+    pub fn run(&mut self, path: &Path, studied: &mut [KernelBuilds], record: &mut Lowering) -> Result<()> {
         let (rewrite, mut chosen) =
             patch::choose(studied, record.device.as_ref().is_some_and(|it| !it.is_cpu()));
         record.patch = Some(chosen.clone());
@@ -35,8 +35,8 @@ impl Patcher<'_, '_> {
         for (place, kernel) in studied.iter().enumerate() {
             let Some(plain) = kernel.build(Compiler::Tint.into()) else { continue };
             if let Some(patched) = builds::patched(&mut self.shaders, &kernel.subject, plain, &rewrite)? {
-                let builds = vec![patched, Lowered { record: Build::default(), ..plain.clone() }];
-                pairs.push(Studied { subject: kernel.subject.clone(), builds, timed_in: None });
+                let builds = vec![patched, CompiledKernel { record: Build::default(), ..plain.clone() }];
+                pairs.push(KernelBuilds { subject: kernel.subject.clone(), builds, timed_in: None });
                 places.push(place);
             }
         }
@@ -44,7 +44,7 @@ impl Patcher<'_, '_> {
             statistics::add(&self.options.targets, &mut pairs, record, self.progress)?;
             if let Some(harness) = &mut self.harness {
                 let lineups = options::lineups(self.selections, harness)?;
-                Timer { harness, mode: self.mode, record, warnings: self.warnings }
+                BuildTimer { harness, mode: self.mode, record, warnings: self.warnings }
                     .run(lineups, &mut pairs)?;
             }
         }

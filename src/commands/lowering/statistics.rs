@@ -1,8 +1,8 @@
 //! What each target's driver makes of each build.
 
-use super::builds::Lowered;
-use super::timing::Studied;
-use crate::plan::Subgroups;
+use super::builds::CompiledKernel;
+use super::timing::KernelBuilds;
+use crate::plan::SubgroupRequest;
 use crate::results::{Lowering, Pipeline, Problem};
 use crate::worker::{Targets, pool};
 use crate::{Error, Progress, Result};
@@ -10,21 +10,21 @@ use crate::{Error, Progress, Result};
 /// Adds each target's row to each build.
 pub fn add(
     targets: &Targets,
-    studied: &mut [Studied],
+    studied: &mut [KernelBuilds],
     record: &mut Lowering,
     progress: &dyn Progress,
 ) -> Result<()> {
     let builds = studied
         .iter()
-        .flat_map(|kernel| kernel.builds.iter().map(|built| Labelled(&kernel.subject.name, built)));
-    let subgroups = Subgroups::default().or_size(targets.device.wave);
-    let run = pool::run(&Vec::from_iter(builds), targets, progress, |station, Labelled(name, built)| {
+        .flat_map(|kernel| kernel.builds.iter().map(|built| NamedBuild(&kernel.subject.name, built)));
+    let subgroups = SubgroupRequest::default().or_size(targets.device.wave);
+    let run = pool::run(&Vec::from_iter(builds), targets, progress, |station, NamedBuild(name, built)| {
         let (row, _) =
             station.inspect(vec![built.module.clone()], subgroups, Default::default(), false)?.swap_remove(0);
         // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
         Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
     })?;
-    for pool::Finished { target, answers, .. } in run.targets {
+    for pool::FinishedTarget { target, answers, .. } in run.targets {
         let target = match target {
             Err(_) if progress.cancelled() => continue,
             target => target.map_err(Error::Environment)?,
@@ -45,9 +45,9 @@ pub fn add(
 }
 
 /// One build of the kernel of this name.
-struct Labelled<'a>(&'a str, &'a Lowered);
+struct NamedBuild<'a>(&'a str, &'a CompiledKernel);
 
-impl std::fmt::Display for Labelled<'_> {
+impl std::fmt::Display for NamedBuild<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.0)
     }

@@ -3,52 +3,56 @@
 use std::path::{Path, PathBuf};
 
 use crate::paths::has_ending;
-use crate::plan::{Constants, Kernel, Language, Recipe, Source};
+use crate::plan::{Constants, KernelSource, Language, PipelineRecipe, ShaderFile};
 use crate::results::{Lowering, Problem};
 use crate::shader::builtin;
-use crate::shader::compile::{self, Edit, Expanded};
+use crate::shader::compile::{self, Expanded, SourceEditor};
 use crate::shader::tint::declarations;
-use crate::shader::twin::Twins;
+use crate::shader::twin::TwinFinder;
 use crate::{Error, Result};
 
 /// One kernel that has WGSL.
 #[derive(Clone, Debug)]
-pub struct Subject {
+pub struct WgslKernel {
     pub name: String,
-    pub recipe: Recipe,
+    pub recipe: PipelineRecipe,
     /// What shaderc compiles in its place.
-    pub glsl: Option<Kernel>,
+    pub glsl: Option<KernelSource>,
 }
 
-impl Subject {
+impl WgslKernel {
     pub fn builtin(name: &str) -> Self {
-        let kernel = Kernel::Builtin(name.into());
+        let kernel = KernelSource::Builtin(name.into());
         Self { name: name.into(), glsl: Some(kernel.clone()), recipe: kernel.into() }
     }
 
     /// The subject that a recipe builds, unless that is a file in another language.
-    pub fn of(recipe: &Recipe) -> Option<Self> {
+    pub fn of(recipe: &PipelineRecipe) -> Option<Self> {
         match &recipe.kernel {
-            Kernel::Builtin(name) => Some(Self::builtin(name)),
-            Kernel::File(source) => is_wgsl(source).then(|| Self::file(source.clone(), &recipe.constants)),
+            KernelSource::Builtin(name) => Some(Self::builtin(name)),
+            KernelSource::File(source) => {
+                is_wgsl(source).then(|| Self::file(source.clone(), &recipe.constants))
+            }
         }
     }
 
-    fn file(source: Source, constants: &Constants) -> Self {
+    fn file(source: ShaderFile, constants: &Constants) -> Self {
         let settings = source.defines.iter().chain(constants).map(|(key, value)| format!("{key}={value}"));
         let words =
             [source.path.display().to_string()].into_iter().chain(source.entry.clone()).chain(settings);
         Self {
             name: Vec::from_iter(words).join(" "),
-            recipe: Recipe { constants: constants.clone(), ..Kernel::File(source).into() },
+            recipe: PipelineRecipe { constants: constants.clone(), ..KernelSource::File(source).into() },
             glsl: None,
         }
     }
 
-    pub fn wgsl(&self, edit: Edit) -> Result<Expanded> {
+    pub fn wgsl(&self, edit: SourceEditor) -> Result<Expanded> {
         match &self.recipe.kernel {
-            Kernel::Builtin(name) => Twins::default().expand(name, &builtin::manifest(name)?, edit),
-            Kernel::File(source) => compile::expand(source, edit),
+            KernelSource::Builtin(name) => {
+                TwinFinder::default().expand(name, &builtin::manifest(name)?, edit)
+            }
+            KernelSource::File(source) => compile::expand(source, edit),
         }
     }
 }
@@ -66,20 +70,20 @@ pub fn note(record: &mut Lowering, error: Error) {
     }
 }
 
-fn is_wgsl(source: &Source) -> bool {
+fn is_wgsl(source: &ShaderFile) -> bool {
     compile::language(source) == Some(Language::Wgsl)
 }
 
 /// The positional arguments, sorted by what they are.
 #[derive(Debug, Default)]
-pub struct Named {
+pub struct LoweringInputs {
     pub builtins: Vec<String>,
     pub wgsl: Vec<PathBuf>,
     pub glsl: Vec<PathBuf>,
     pub bench_file: Option<PathBuf>,
 }
 
-impl Named {
+impl LoweringInputs {
     pub fn new(paths: &[PathBuf]) -> Result<Self> {
         let (mut named, known) = (Self::default(), builtin::names());
         // The kernels of the harness and of calibration are no arm's.
@@ -102,7 +106,8 @@ impl Named {
     }
 
     fn add_path(&mut self, path: &Path) -> Result<()> {
-        let language = |path: &Path| compile::language(&Source { path: path.into(), ..Source::default() });
+        let language =
+            |path: &Path| compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() });
         let refuse = |why: &str| Err(Error::Input(format!("{}: {why}", path.display())));
         if !path.exists() {
             return refuse("no such file, and no built-in kernel starts so; `vkarms stats` lists those");
@@ -137,18 +142,19 @@ impl Named {
 }
 
 /// One subject for each entry point of a WGSL file, or for the one that `source` names.
-pub fn entry_points(source: &Source, constants: &Constants) -> Result<Vec<Subject>> {
+pub fn entry_points(source: &ShaderFile, constants: &Constants) -> Result<Vec<WgslKernel>> {
     let entries = declarations::scan(&compile::expand(source, compile::AS_WRITTEN)?.text).entries;
     if entries.len() == 1 || source.entry.is_some() {
-        return Ok(vec![Subject::file(source.clone(), constants)]);
+        return Ok(vec![WgslKernel::file(source.clone(), constants)]);
     }
-    let subject = |(entry, _)| Subject::file(Source { entry: Some(entry), ..source.clone() }, constants);
+    let subject =
+        |(entry, _)| WgslKernel::file(ShaderFile { entry: Some(entry), ..source.clone() }, constants);
     Ok(entries.into_iter().map(subject).collect())
 }
 
 /// Gives each GLSL file to the WGSL files with its stem, or to the only WGSL file.
-pub fn pair(subjects: &mut [Subject], twins: &[PathBuf]) -> Result<()> {
-    let source = |subject: &Subject| subject.recipe.kernel.source().cloned();
+pub fn pair(subjects: &mut [WgslKernel], twins: &[PathBuf]) -> Result<()> {
+    let source = |subject: &WgslKernel| subject.recipe.kernel.source().cloned();
     let files: std::collections::BTreeSet<_> =
         subjects.iter().filter_map(source).map(|source| source.path).collect();
     for twin in twins {
@@ -158,8 +164,12 @@ pub fn pair(subjects: &mut [Subject], twins: &[PathBuf]) -> Result<()> {
             if let Some(wgsl) =
                 source(subject).filter(|wgsl| alone || wgsl.path.file_stem() == twin.file_stem())
             {
-                subject.glsl =
-                    Some(Kernel::File(Source { path: twin.clone(), entry: None, language: None, ..wgsl }));
+                subject.glsl = Some(KernelSource::File(ShaderFile {
+                    path: twin.clone(),
+                    entry: None,
+                    language: None,
+                    ..wgsl
+                }));
                 paired = true;
             }
         }

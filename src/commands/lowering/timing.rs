@@ -1,28 +1,28 @@
 //! Times every build of a kernel against the others, inside an arm that dispatches it.
 
-use super::builds::{Change, Lowered, Way};
-use super::subjects::Subject;
+use super::builds::{BuildConfig, CompiledKernel, SourceChange};
+use super::subjects::WgslKernel;
 use crate::Result;
 use crate::commands::recorder::Warnings;
 use crate::measure::estimate::{paired_ratio, summarise};
-use crate::measure::{Entrant, Harness, Mode, Outcome, Ran, Split, Task};
-use crate::plan::{ArmId, Draft, Lineup};
+use crate::measure::{ArmBuild, ArmOutcome, ArmRun, Harness, Mode, Task, TimestampSplit};
+use crate::plan::{ArmId, CaseArms, Draft};
 use crate::results::{Identity, Lowering, Measurement, Problem, TimedIn};
 use crate::shader::{Compiler, Toolchain};
 
 /// A subject with its builds, and where they were timed.
-pub struct Studied {
-    pub subject: Subject,
-    pub builds: Vec<Lowered>,
+pub struct KernelBuilds {
+    pub subject: WgslKernel,
+    pub builds: Vec<CompiledKernel>,
     pub timed_in: Option<TimedIn>,
 }
 
-impl Studied {
-    pub fn build(&self, way: Way) -> Option<&Lowered> {
+impl KernelBuilds {
+    pub fn build(&self, way: BuildConfig) -> Option<&CompiledKernel> {
         self.builds.iter().find(|built| built.way == way)
     }
 
-    fn samples(&self, way: Way) -> &[f64] {
+    fn samples(&self, way: BuildConfig) -> &[f64] {
         let measurement = self.build(way).and_then(|built| built.record.measurement.as_ref());
         measurement.map_or(&[], |measurement| &measurement.samples_us)
     }
@@ -31,7 +31,7 @@ impl Studied {
     fn add_ratios(&mut self, step_us: f64) {
         for index in 0..self.builds.len() {
             let way = self.builds[index].way;
-            let ratio_to = |base: Way| {
+            let ratio_to = |base: BuildConfig| {
                 let ratio =
                     paired_ratio(self.samples(way), self.samples(base), &base.toolchain.to_string(), step_us);
                 ratio.filter(|_| way != base)
@@ -48,12 +48,12 @@ impl Studied {
     }
 
     /// Records a run of `draft` with this kernel built one way. Its time is that of its own passes.
-    fn add_run(&mut self, way: Way, draft: &Draft, ran: &Ran) {
+    fn add_run(&mut self, way: BuildConfig, draft: &Draft, ran: &ArmRun) {
         let Some(built) = self.builds.iter_mut().find(|built| built.way == way) else { return };
         let is_own = |index: &usize| draft.pipeline(&draft.timed[*index]).runs(&self.subject.recipe);
         let own_passes: Vec<usize> = (0..draft.timed.len()).filter(is_own).collect();
         let mut totals = Vec::new();
-        if let Some(times) = ran.times.get(&Split::Passes) {
+        if let Some(times) = ran.times.get(&TimestampSplit::Passes) {
             for &pass in &own_passes {
                 totals.resize(times[pass].len(), 0.0);
                 totals.iter_mut().zip(&times[pass]).for_each(|(total, sample)| *total += sample);
@@ -73,17 +73,17 @@ impl Studied {
     }
 }
 
-pub struct Timer<'t, 'a> {
+pub struct BuildTimer<'t, 'a> {
     pub harness: &'t mut Harness<'a>,
     pub mode: &'t Mode,
     pub record: &'t mut Lowering,
     pub warnings: &'t mut Warnings,
 }
 
-impl Timer<'_, '_> {
+impl BuildTimer<'_, '_> {
     /// Times each kernel in the first arm that dispatches it, in the last case where one does:
     /// cases grow, and the largest is least hidden by the cost of a dispatch.
-    pub fn run(&mut self, lineups: Vec<Lineup>, studied: &mut [Studied]) -> Result<()> {
+    pub fn run(&mut self, lineups: Vec<CaseArms>, studied: &mut [KernelBuilds]) -> Result<()> {
         let total = studied.len() as u64;
         for lineup in lineups.into_iter().rev() {
             for id in &lineup.arms {
@@ -91,7 +91,7 @@ impl Timer<'_, '_> {
                 let done = studied.iter().filter(|kernel| kernel.timed_in.is_some()).count() as u64;
                 let doing = format!("timing {} {}", lineup.workload.suite(), id.arm);
                 self.harness.rig.progress.advance(done, total, &doing);
-                let is_due = |kernel: &&mut Studied| kernel.timed_in.is_none() && kernel.runs_in(&draft);
+                let is_due = |kernel: &&mut KernelBuilds| kernel.timed_in.is_none() && kernel.runs_in(&draft);
                 let mut kernels: Vec<_> = studied.iter_mut().filter(is_due).collect();
                 if !kernels.is_empty() {
                     self.time_in_arm(&lineup, id, &draft, &mut kernels)?;
@@ -104,21 +104,21 @@ impl Timer<'_, '_> {
     /// One task, whose arms are all this one: each with the kernels built another way.
     fn time_in_arm(
         &mut self,
-        lineup: &Lineup,
+        lineup: &CaseArms,
         id: &ArmId,
         draft: &Draft,
-        kernels: &mut [&mut Studied],
+        kernels: &mut [&mut KernelBuilds],
     ) -> Result<()> {
         let workload = &*lineup.workload;
         let mut task = Task::new(workload, self.mode);
         // A bench file's reference, as it is written, is what every build is held against.
         for reference in &lineup.references {
             task.references
-                .push(Entrant { is_timed: false, ..Entrant::new(reference, Toolchain::default()) });
+                .push(ArmBuild { is_timed: false, ..ArmBuild::new(reference, Toolchain::default()) });
         }
         let mut ways = Vec::new();
-        for way in Way::all().into_iter().chain([Way::after(Change::Patch)]) {
-            let swap = |kernel: &&mut Studied| {
+        for way in BuildConfig::all().into_iter().chain([BuildConfig::after(SourceChange::Patch)]) {
+            let swap = |kernel: &&mut KernelBuilds| {
                 Some((kernel.subject.recipe.clone(), kernel.build(way)?.module.clone()))
             };
             let swaps: Vec<_> = kernels.iter().filter_map(swap).collect();
@@ -127,7 +127,7 @@ impl Timer<'_, '_> {
                 .any(|(_, module)| self.record.robust_buffer_access || !module.relies_on_robustness)
             {
                 ways.push(way);
-                task.arms.push(Entrant { swaps, ..Entrant::new(id, Toolchain::default()) });
+                task.arms.push(ArmBuild { swaps, ..ArmBuild::new(id, Toolchain::default()) });
             }
         }
 
@@ -143,18 +143,18 @@ impl Timer<'_, '_> {
             let untimed =
                 |why: String| Problem::of_arm(&identity, format!("it is not timed under {compiler}: {why}"));
             match (tried.outcome, way) {
-                (Outcome::Ran(ran), Some(way)) => {
+                (ArmOutcome::Ran(ran), Some(way)) => {
                     kernels.iter_mut().for_each(|kernel| kernel.add_run(way, draft, &ran))
                 }
-                (Outcome::Ran(ran), None) => {
+                (ArmOutcome::Ran(ran), None) => {
                     if let Some(why) = ran.measurement.failure {
                         self.record
                             .errors
                             .push(Problem::of_arm(&identity, format!("the reference is wrong: {why}")));
                     }
                 }
-                (Outcome::Skipped(why), _) => self.record.skipped.push(untimed(why)),
-                (Outcome::Failed(error), _) => self.record.errors.push(untimed(error.to_string())),
+                (ArmOutcome::Skipped(why), _) => self.record.skipped.push(untimed(why)),
+                (ArmOutcome::Failed(error), _) => self.record.errors.push(untimed(error.to_string())),
             }
         }
         for kernel in kernels {

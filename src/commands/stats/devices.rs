@@ -37,7 +37,7 @@ pub fn devices(options: &Targets, progress: &dyn Progress) -> Result<Devices> {
     offline.device.device = None;
     offline.names.extend(options.names.is_empty().then(|| "all".into()));
     finished.extend(open(&offline)?);
-    for pool::Finished { name, target, .. } in finished {
+    for pool::FinishedTarget { name, target, .. } in finished {
         match target {
             Ok(target) => record.targets.push(target),
             Err(message) => record.unavailable.push(Problem::of_target(name, message)),

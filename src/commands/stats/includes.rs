@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::jobs::{Job, Part};
-use crate::plan::Source;
+use super::jobs::{StageSource, StatsJob};
+use crate::plan::ShaderFile;
 use crate::results::{Problem, Stats};
 use crate::shader::{self, compile};
 
@@ -17,15 +17,15 @@ pub struct Include {
 
 impl Include {
     /// `None` if the part's file never looked like a shader, or `--entry` passed over it.
-    pub fn of(part: &Part) -> Option<Self> {
+    pub fn of(part: &StageSource) -> Option<Self> {
         let source = part.request.kernel.source().filter(|source| source.entry.is_none())?;
-        compile::language(&Source { path: source.path.clone(), ..Source::default() })?;
+        compile::language(&ShaderFile { path: source.path.clone(), ..ShaderFile::default() })?;
         Some(Self { path: source.path.clone(), relative_path: part.relative_path.clone()? })
     }
 }
 
 /// Lists each as an include. One that is named like a whole shader is an error, unless another file includes it.
-pub fn record(files: impl IntoIterator<Item = Include>, jobs: &[Job], record: &mut Stats) {
+pub fn record(files: impl IntoIterator<Item = Include>, jobs: &[StatsJob], record: &mut Stats) {
     let included = LazyCell::new(|| {
         let sources = jobs.iter().flat_map(|job| &job.parts).filter_map(|part| part.request.kernel.source());
         let paths: HashSet<_> = sources.map(|source| &source.path).collect();

@@ -7,25 +7,25 @@ use globset::{GlobSet, GlobSetBuilder};
 use indexmap::IndexSet;
 
 use super::Options;
-use super::jobs::{Job, Part};
-use crate::bench_file::variant_list::{self, Variant};
+use super::jobs::{StageSource, StatsJob};
+use crate::bench_file::variant_list::{self, ListedVariant};
 use crate::paths::{absolute, common_folder, has_ending, tidy};
-use crate::plan::{Kernel, Language, Recipe, Source};
+use crate::plan::{KernelSource, Language, PipelineRecipe, ShaderFile};
 use crate::results::{Problem, Stats, source_of};
 use crate::shader::compile;
-use crate::shader::{self, Request, Toolchain, builtin};
+use crate::shader::{self, CompileRequest, Toolchain, builtin};
 use crate::{Error, Result};
 
 /// `calibrate` reports on its own probes, which only NVIDIA can compile.
 const PROBES: &str = "calibrate/";
 
 /// A path that cannot be read is added to the record's errors, and the others go on.
-pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
+pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
     let preprocess = options.preprocess.as_deref().map(|command| {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         words.ok_or_else(|| Error::Input(format!("--preprocess `{command}` is no command; check its quotes")))
     });
-    let source = Source {
+    let source = ShaderFile {
         path: PathBuf::new(),
         text: None,
         language: options.language,
@@ -35,14 +35,14 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<Job>> {
         defines: settings(&options.defines, "-D", Some(""))?,
         includes: options.includes.clone(),
     };
-    let template = Request {
+    let template = CompileRequest {
         shared_constants: settings(&options.constants, "--spec", None)?,
         preprocess: preprocess.transpose()?.unwrap_or_default(),
-        ..Request::default()
+        ..CompileRequest::default()
     };
     let toolchains =
         if options.compilers.is_empty() { vec![Toolchain::default()] } else { options.compilers.clone() };
-    let mut list = List {
+    let mut list = JobListBuilder {
         options,
         source,
         template,
@@ -112,26 +112,26 @@ pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> V
 }
 
 /// A path, an entry point and a compiler.
-type PartName = (String, Option<String>, Toolchain);
+type StageName = (String, Option<String>, Toolchain);
 
-struct List<'a> {
+struct JobListBuilder<'a> {
     options: &'a Options,
     /// What the command line says of every file.
-    source: Source,
-    template: Request,
+    source: ShaderFile,
+    template: CompileRequest,
     toolchains: Vec<Toolchain>,
     excluded: GlobSet,
     /// Each job's parts, and its variant.
-    seen: HashSet<(Vec<PartName>, Option<String>)>,
-    jobs: Vec<Job>,
+    seen: HashSet<(Vec<StageName>, Option<String>)>,
+    jobs: Vec<StatsJob>,
     skipped: Vec<Problem>,
     /// The settings of `--param` that some bench file has a parameter for.
     applied: HashSet<String>,
 }
 
-impl List<'_> {
+impl JobListBuilder<'_> {
     fn add_builtins(&mut self, names: IndexSet<String>) -> Result<()> {
-        if self.source != Source::default() || !self.template.preprocess.is_empty() {
+        if self.source != ShaderFile::default() || !self.template.preprocess.is_empty() {
             let flags = "-D, -I, --stage, --entry, --language and --preprocess";
             return Err(Error::Input(format!(
                 "{flags} do not apply to the built-in kernels; give a file or folder"
@@ -141,7 +141,7 @@ impl List<'_> {
             if Path::new(&name).ancestors().any(|part| self.is_excluded(part, "")) {
                 continue;
             }
-            self.add(alone(Kernel::Builtin(name)), None, false);
+            self.add(alone(KernelSource::Builtin(name)), None, false);
         }
         Ok(())
     }
@@ -177,9 +177,9 @@ impl List<'_> {
 
     /// `folder` is the one in which it was found, if it was not named itself.
     fn add_path(&mut self, path: &Path, base: &Path, folder: Option<&Path>) {
-        let mut source = Source { path: tidy(path), ..self.source.clone() };
+        let mut source = ShaderFile { path: tidy(path), ..self.source.clone() };
         if let Some(folder) = folder {
-            match compile::language(&Source { path: path.into(), ..Source::default() }) {
+            match compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() }) {
                 None if source.language.is_none() => return self.leave_out(&source.path, base),
                 // GLSL and HLSL share extensions, but these are never mistaken.
                 Some(own @ (Language::Spirv | Language::Wgsl)) => source.language = Some(own),
@@ -188,7 +188,7 @@ impl List<'_> {
             // WGSL's modules may lie anywhere in the tree.
             source.includes.extend((source.language == Some(Language::Wgsl)).then(|| folder.into()));
         }
-        self.add(alone(Kernel::File(source)), Some(base), folder.is_some());
+        self.add(alone(KernelSource::File(source)), Some(base), folder.is_some());
     }
 
     fn leave_out(&mut self, path: &Path, base: &Path) {
@@ -201,7 +201,7 @@ impl List<'_> {
     fn add_variants(&mut self, path: &Path, base: &Path) -> Result<()> {
         for mut variant in variant_list::read(path, &self.options.params, &mut self.applied)? {
             for recipe in &mut variant.recipes {
-                let Kernel::File(own) = &mut recipe.kernel else { continue };
+                let KernelSource::File(own) = &mut recipe.kernel else { continue };
                 own.language = own.language.or(self.source.language);
                 own.stage = own.stage.or(self.source.stage);
                 own.entry = own.entry.take().or(self.source.entry.clone());
@@ -214,23 +214,30 @@ impl List<'_> {
     }
 
     /// `base` is the folder from which a file is named.
-    fn add(&mut self, Variant { name, recipes, linked }: Variant, base: Option<&Path>, in_folder: bool) {
-        let relative_path = |recipe: &Recipe| Some(relative(&recipe.kernel.source()?.path, base?));
-        let is_excluded =
-            |recipe: &Recipe| Some(self.is_excluded(&recipe.kernel.source()?.path, &relative_path(recipe)?));
+    fn add(
+        &mut self,
+        ListedVariant { name, recipes, linked }: ListedVariant,
+        base: Option<&Path>,
+        in_folder: bool,
+    ) {
+        let relative_path = |recipe: &PipelineRecipe| Some(relative(&recipe.kernel.source()?.path, base?));
+        let is_excluded = |recipe: &PipelineRecipe| {
+            Some(self.is_excluded(&recipe.kernel.source()?.path, &relative_path(recipe)?))
+        };
         if recipes.iter().any(|recipe| is_excluded(recipe) == Some(true)) {
             return;
         }
         for toolchain in &self.toolchains {
-            let part = |recipe: &Recipe| {
+            let part = |recipe: &PipelineRecipe| {
                 // Only WGSL has a choice of compilers, so any other file is compiled once.
                 let (kernel, toolchain) = (recipe.kernel.clone(), toolchain.for_kernel(&recipe.kernel));
                 let constants = recipe.constants.clone();
-                let request = Request { kernel, constants, toolchain, in_folder, ..self.template.clone() };
-                Part { request, relative_path: relative_path(recipe) }
+                let request =
+                    CompileRequest { kernel, constants, toolchain, in_folder, ..self.template.clone() };
+                StageSource { request, relative_path: relative_path(recipe) }
             };
             let parts = Vec::from_iter(recipes.iter().map(part));
-            let identity = |Part { request, relative_path }: &Part| {
+            let identity = |StageSource { request, relative_path }: &StageSource| {
                 let entry = request.kernel.source().and_then(|source| source.entry.clone());
                 (
                     relative_path.clone().unwrap_or_else(|| request.kernel.to_string()),
@@ -240,14 +247,14 @@ impl List<'_> {
             };
             if self.seen.insert((parts.iter().map(identity).collect(), name.clone())) {
                 let subgroups = recipes[0].subgroups.or_size(self.options.targets.device.wave);
-                self.jobs.push(Job { parts, linked: linked.clone(), subgroups, variant: name.clone() });
+                self.jobs.push(StatsJob { parts, linked: linked.clone(), subgroups, variant: name.clone() });
             }
         }
     }
 }
 
-fn alone(kernel: Kernel) -> Variant {
-    Variant { name: None, recipes: vec![kernel.into()], linked: None }
+fn alone(kernel: KernelSource) -> ListedVariant {
+    ListedVariant { name: None, recipes: vec![kernel.into()], linked: None }
 }
 
 /// Reads `NAME=VALUE` words. `bare` is the value of a name that stands alone, if one may.

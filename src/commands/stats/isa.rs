@@ -5,24 +5,24 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::Job;
+use super::StatsJob;
 use crate::Result;
 use crate::results::Pipeline;
-use crate::saving::{Folder, Inputs};
+use crate::saving::{Inputs, OutputFolder};
 use crate::worker::Targets;
-use crate::worker::pool::Inspected;
+use crate::worker::pool::InspectedRow;
 
-pub struct Isa {
+pub struct IsaWriter {
     root: PathBuf,
     /// The folders under it that have been opened, by their paths.
-    folders: Mutex<HashMap<PathBuf, Folder>>,
+    folders: Mutex<HashMap<PathBuf, OutputFolder>>,
 }
 
-impl Isa {
+impl IsaWriter {
     /// Refuses a folder in which an earlier run's file for one of these jobs has been edited.
     ///
     /// Only the driver knows what else it will give, or a live device's name, so [`Self::save`] checks again.
-    pub fn open(root: &Path, jobs: &[Job], targets: &Targets) -> Result<Self> {
+    pub fn open(root: &Path, jobs: &[StatsJob], targets: &Targets) -> Result<Self> {
         let mut shaders = BTreeMap::<PathBuf, HashSet<String>>::new();
         for part in jobs.iter().flat_map(|job| &job.parts) {
             let name = part.relative_path.clone().unwrap_or_else(|| part.request.kernel.to_string());
@@ -31,7 +31,7 @@ impl Isa {
         }
         for target in targets.offline_names() {
             for (within, files) in &shaders {
-                let folder = Folder::open(&root.join(safe(&target)).join(within))?;
+                let folder = OutputFolder::open(&root.join(safe(&target)).join(within))?;
                 let is_of_a_job =
                     |name: &&str| name.match_indices('.').any(|(end, _)| files.contains(&name[..end]));
                 folder
@@ -40,12 +40,12 @@ impl Isa {
                     .try_for_each(|name| folder.check(name, &Inputs::default()))?;
             }
         }
-        Folder::open(root)?.check_writable()?;
+        OutputFolder::open(root)?.check_writable()?;
         Ok(Self { root: root.into(), folders: Mutex::default() })
     }
 
     /// Writes the representations of one job's rows, as `TARGET/PATH.ENTRY[.MARK][.VARIANT].COMPILER.KIND.txt`.
-    pub fn save(&self, rows: &[Inspected]) -> Result<()> {
+    pub fn save(&self, rows: &[InspectedRow]) -> Result<()> {
         let mut taken = HashSet::new();
         for (row, texts) in rows.iter().filter(|(_, texts)| !texts.is_empty()) {
             let (within, shader) = place_of(row.relative_path.as_ref().unwrap_or(&row.name));
@@ -61,7 +61,7 @@ impl Isa {
             let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
             let folder = match folders.entry(path.clone()) {
                 Entry::Occupied(open) => open.into_mut(),
-                Entry::Vacant(vacant) => vacant.insert(Folder::open(&path)?),
+                Entry::Vacant(vacant) => vacant.insert(OutputFolder::open(&path)?),
             };
             folder.write(&files)?;
         }

@@ -3,32 +3,32 @@
 use std::collections::HashSet;
 
 use super::includes::Include;
-use super::isa::Isa;
+use super::isa::IsaWriter;
 use crate::Error;
-use crate::plan::{Module, Subgroups, Trace};
+use crate::plan::{LineTable, Module, SubgroupRequest};
 use crate::results::Problem;
-use crate::shader::{Built, Purpose, Request};
-use crate::worker::Shaders;
-use crate::worker::pool::{Inspected, Station};
+use crate::shader::{CompileRequest, CompileResult, Purpose};
+use crate::worker::ShaderCompiler;
+use crate::worker::pool::{InspectedRow, PoolThread};
 
-pub struct Job {
+pub struct StatsJob {
     /// One, unless they are linked.
-    pub parts: Vec<Part>,
+    pub parts: Vec<StageSource>,
     /// If they make one pipeline together: the entry points to take from them, or none to take all.
     pub linked: Option<Vec<String>>,
-    pub subgroups: Subgroups,
+    pub subgroups: SubgroupRequest,
     pub variant: Option<String>,
 }
 
 /// One file or built-in kernel.
-pub struct Part {
-    pub request: Request,
+pub struct StageSource {
+    pub request: CompileRequest,
     pub relative_path: Option<String>,
 }
 
 #[derive(Default)]
-pub struct Answer {
-    pub rows: Vec<Inspected>,
+pub struct JobResult {
+    pub rows: Vec<InspectedRow>,
     pub skipped: Vec<Problem>,
     pub errors: Vec<Problem>,
     /// Its file, if that has no entry point and may be an include.
@@ -36,28 +36,28 @@ pub struct Answer {
     /// The command line's constants that the shader declares.
     pub applied: Vec<String>,
     /// Those of its modules, if they were built with lines.
-    pub traces: Vec<Trace>,
+    pub traces: Vec<LineTable>,
 }
 
-impl Job {
-    pub fn answer(&self, station: &mut Station, representations: bool) -> Answer {
+impl StatsJob {
+    pub fn answer(&self, station: &mut PoolThread, representations: bool) -> JobResult {
         let built = self.build(&mut station.shaders, Purpose::Driver);
         self.inspect(station, built, representations)
     }
 
     /// The modules that compile, and an answer that has the others.
-    pub fn build(&self, shaders: &mut Shaders, purpose: Purpose) -> (Vec<Module>, Answer) {
-        let mut answer = Answer::default();
+    pub fn build(&self, shaders: &mut ShaderCompiler, purpose: Purpose) -> (Vec<Module>, JobResult) {
+        let mut answer = JobResult::default();
         (self.modules(shaders, purpose, &mut answer), answer)
     }
 
     /// Adds the rows of what was built.
     pub fn inspect(
         &self,
-        station: &mut Station,
-        (modules, mut answer): (Vec<Module>, Answer),
+        station: &mut PoolThread,
+        (modules, mut answer): (Vec<Module>, JobResult),
         representations: bool,
-    ) -> Answer {
+    ) -> JobResult {
         let target = station.target().map(|target| target.name.clone());
         answer.traces.extend(modules.iter().filter_map(|module| module.trace.clone()));
         let pipelines = match &self.linked {
@@ -82,24 +82,24 @@ impl Job {
     }
 
     /// Writes an answer's representations into `isa`, if that is given, and lets go of them.
-    pub fn save(&self, answer: &mut Answer, isa: Option<&Isa>) {
+    pub fn save(&self, answer: &mut JobResult, isa: Option<&IsaWriter>) {
         if let Some(Err(error)) = isa.map(|isa| isa.save(&answer.rows)) {
             answer.errors.extend(self.omissions(None, Some(&answer.rows[0].0.target), &error));
         }
         answer.rows.iter_mut().for_each(|(_, texts)| *texts = Vec::new());
     }
 
-    fn modules(&self, shaders: &mut Shaders, purpose: Purpose, answer: &mut Answer) -> Vec<Module> {
+    fn modules(&self, shaders: &mut ShaderCompiler, purpose: Purpose, answer: &mut JobResult) -> Vec<Module> {
         let wanted = self.linked.as_deref().unwrap_or_default();
         let (mut modules, mut found) = (Vec::new(), HashSet::new());
         for part in &self.parts {
-            let mut request = Request { purpose, ..part.request.clone() };
+            let mut request = CompileRequest { purpose, ..part.request.clone() };
             if self.linked.is_some() {
                 // A pipeline's constants need only be declared by one of its stages.
                 request.shared_constants.append(&mut request.constants);
             }
             let built = shaders.build(&request);
-            let built = built.unwrap_or_else(|error| Built {
+            let built = built.unwrap_or_else(|error| CompileResult {
                 entries: vec![(None, Err(error.into()))],
                 applied: Vec::new(),
             });
@@ -138,7 +138,7 @@ impl Job {
 
     /// One for each part, since none of them has a row.
     fn omissions(&self, entry: Option<String>, target: Option<&str>, error: &Error) -> Vec<Problem> {
-        let omission = |part: &Part| Problem {
+        let omission = |part: &StageSource| Problem {
             relative_path: part.relative_path.clone(),
             entry: entry.clone(),
             variant: self.variant.clone(),
@@ -149,7 +149,7 @@ impl Job {
     }
 }
 
-impl std::fmt::Display for Job {
+impl std::fmt::Display for StatsJob {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(
             &Vec::from_iter(self.parts.iter().map(|part| part.request.kernel.to_string())).join(" + "),

@@ -15,13 +15,13 @@ use std::path::PathBuf;
 
 pub use self::devices::{Devices, devices};
 pub(crate) use self::inputs::settings;
-use self::isa::Isa;
-pub(super) use self::jobs::{Answer, Job};
+use self::isa::IsaWriter;
+pub(super) use self::jobs::{JobResult, StatsJob};
 use crate::plan::{Language, Stage};
 use crate::results::{Envelope, Pipeline, Problem, Stats};
 use crate::shader::Toolchain;
 pub use crate::worker::Targets;
-use crate::worker::pool::{self, Finished, Station};
+use crate::worker::pool::{self, FinishedTarget, PoolThread};
 use crate::{Error, Progress, Result};
 
 /// Which shaders to compile, how, and for what.
@@ -99,7 +99,7 @@ impl Order {
 
 /// Compiles every shader for every target. What fails is listed in the record's `errors`, and the rest goes on.
 pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
-    let work = |station: &mut Station, job: &Job| {
+    let work = |station: &mut PoolThread, job: &StatsJob| {
         let answer = job.answer(station, options.isa.is_some());
         (vec![(); answer.rows.len()], answer)
     };
@@ -110,14 +110,15 @@ pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
 pub(super) fn survey<T: Send + Sync>(
     options: &Options,
     progress: &dyn Progress,
-    work: impl Fn(&mut Station, &Job) -> (Vec<T>, Answer) + Sync,
+    work: impl Fn(&mut PoolThread, &StatsJob) -> (Vec<T>, JobResult) + Sync,
 ) -> Result<(Stats, Vec<T>)> {
     let (robust_buffer_access, subgroup_size) =
         (!options.targets.device.no_robust, options.targets.device.wave);
     let mut record =
         Stats { envelope: Envelope::new([]), robust_buffer_access, subgroup_size, ..Stats::default() };
     let jobs = inputs::jobs(options, &mut record)?;
-    let isa = options.isa.as_deref().map(|folder| Isa::open(folder, &jobs, &options.targets)).transpose()?;
+    let isa =
+        options.isa.as_deref().map(|folder| IsaWriter::open(folder, &jobs, &options.targets)).transpose()?;
     let run = pool::run(&jobs, &options.targets, progress, |station, job| {
         let (extras, mut answer) = work(station, job);
         job.save(&mut answer, isa.as_ref());
@@ -127,7 +128,7 @@ pub(super) fn survey<T: Send + Sync>(
     record.stopped = progress.cancelled().then(|| Error::Interrupted.to_string());
 
     let mut opened = Vec::new();
-    for Finished { name, target, answers } in run.targets {
+    for FinishedTarget { name, target, answers } in run.targets {
         match target {
             Ok(target) => record.targets.push(target),
             Err(message) => record.errors.push(Problem::of_target(name, message)),

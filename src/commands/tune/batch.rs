@@ -1,9 +1,9 @@
 //! One batch of candidates: compiled together, checked one by one, and timed roughly.
 
-use super::job::Job;
+use super::job::TuneJob;
 use crate::Result;
-use crate::bench_file::{PreparedCase, Tuned};
-use crate::measure::{Entrant, Failure, Harness, Mode, Outcome, Screening, Task};
+use crate::bench_file::{ArmVariant, PreparedCase};
+use crate::measure::{ArmBuild, ArmOutcome, Harness, Mode, Screening, Task, TaskError};
 use crate::plan::{ArmId, Workload};
 use crate::results::{Attempt, Fate};
 
@@ -12,18 +12,18 @@ const DIGEST_DIGITS: usize = 12;
 
 /// A right candidate, with its rough time.
 #[derive(Clone)]
-pub struct Rated {
-    pub tuned: Tuned,
+pub struct TimedCandidate {
+    pub tuned: ArmVariant,
     pub time_us: f64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
-    pub candidates: &'a [Tuned],
+    pub candidates: &'a [ArmVariant],
     /// Whether its one candidate is to become the reference, if it is right.
     pub is_reference: bool,
     /// An earlier candidate that is timed with them, to put their times on its scale.
-    pub yardstick: Option<&'a Rated>,
+    pub yardstick: Option<&'a TimedCandidate>,
     /// The best time before this batch.
     pub best_us: f64,
     /// As [`Screening::hazards_below`].
@@ -35,12 +35,12 @@ impl Batch<'_> {
     /// wrong comes after them.
     pub fn run(
         self,
-        job: &Job,
+        job: &TuneJob,
         case: &mut PreparedCase,
         harness: &mut Harness,
-    ) -> Result<Vec<(Tuned, Attempt)>> {
+    ) -> Result<Vec<(ArmVariant, Attempt)>> {
         let count = self.candidates.len();
-        let arms: Vec<&Tuned> =
+        let arms: Vec<&ArmVariant> =
             self.candidates.iter().chain(self.yardstick.map(|rated| &rated.tuned)).collect();
         let workload = case.with_arms(&arms, &mut harness.shaders)?;
         let yardstick = self.yardstick.map(|rated| (count, rated.time_us));
@@ -54,13 +54,13 @@ impl Batch<'_> {
 
         let findings = match harness.run(&task, &|_| ()) {
             Ok(findings) => findings,
-            Err(Failure::Refused(_)) if count > 1 => {
+            Err(TaskError::Refused(_)) if count > 1 => {
                 return Self { candidates: &self.candidates[..count / 2], ..self }.run(job, case, harness);
             }
-            Err(Failure::Refused(error)) => {
-                return Ok(vec![(arms[0].clone(), attempt(&arms[0].id, &Outcome::Failed(error)))]);
+            Err(TaskError::Refused(error)) => {
+                return Ok(vec![(arms[0].clone(), attempt(&arms[0].id, &ArmOutcome::Failed(error)))]);
             }
-            Err(Failure::Stopped(error, _)) => return Err(error),
+            Err(TaskError::Stopped(error, _)) => return Err(error),
         };
         let mut attempts = Vec::new();
         for (place, (tuned, tried)) in arms.into_iter().zip(&findings.arms).enumerate() {
@@ -74,18 +74,18 @@ impl Batch<'_> {
 }
 
 /// The start of a digest of an arm's code and passes, if it can be built.
-pub fn digest(harness: &mut Harness, workload: &dyn Workload, entrant: &Entrant) -> Option<String> {
+pub fn digest(harness: &mut Harness, workload: &dyn Workload, entrant: &ArmBuild) -> Option<String> {
     let plan = harness.plan(workload, entrant).ok()?;
     Some(format!("{:.DIGEST_DIGITS$}", plan.digest()))
 }
 
-pub fn attempt(id: &ArmId, outcome: &Outcome) -> Attempt {
+pub fn attempt(id: &ArmId, outcome: &ArmOutcome) -> Attempt {
     let untimed =
         |fate, message| Attempt { id: id.clone(), fate, message: Some(message), ..Attempt::default() };
     let ran = match outcome {
-        Outcome::Failed(error) => return untimed(Fate::Failed, error.to_string()),
-        Outcome::Skipped(why) => return untimed(Fate::Skipped, why.clone()),
-        Outcome::Ran(ran) => ran,
+        ArmOutcome::Failed(error) => return untimed(Fate::Failed, error.to_string()),
+        ArmOutcome::Skipped(why) => return untimed(Fate::Skipped, why.clone()),
+        ArmOutcome::Ran(ran) => ran,
     };
     if let Some(failure) = &ran.measurement.failure {
         return Attempt { hazards: ran.measurement.hazards.clone(), ..untimed(Fate::Wrong, failure.clone()) };

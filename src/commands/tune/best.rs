@@ -1,22 +1,22 @@
 //! Each case's winner.
 
 use super::importance::{Finalist, importance};
-use super::job::Job;
+use super::job::TuneJob;
 use crate::bench_file::Space;
-use crate::measure::ties::{Runner, leaders};
+use crate::measure::ties::{RankedArm, leaders};
 use crate::results::{Bench, Best, CaseSearch, Measurement};
 use crate::toml_file::formula::case_of;
 
 /// The fastest of the case's final run. Without that run, it is the search's own best.
 /// There is none if nothing could check the candidates, since the one that computes least would win.
-pub fn best(job: &Job, space: &Space, search: &CaseSearch, bench: &Bench) -> Option<Best> {
+pub fn best(job: &TuneJob, space: &Space, search: &CaseSearch, bench: &Bench) -> Option<Best> {
     if search.unchecked_because.is_some() {
         return None;
     }
     let results = bench.results.iter().enumerate().filter(|(_, result)| result.case == search.case);
     let timed: Vec<(usize, &Measurement)> =
         results.clone().filter(|(_, result)| result.time.p10_us.is_some()).collect();
-    let runners: Vec<Runner> = timed.iter().map(|(_, result)| Runner::of(result)).collect();
+    let runners: Vec<RankedArm> = timed.iter().map(|(_, result)| RankedArm::of(result)).collect();
     let fastest = (0..timed.len()).min_by(|&a, &b| runners[a].relative().total_cmp(&runners[b].relative()));
     let id = match fastest {
         Some(place) => timed[place].1.id(),

@@ -6,8 +6,8 @@ use super::batch::attempt;
 use super::clock::Phase;
 use super::pace::FINALISTS;
 use super::searcher::Searcher;
-use crate::bench_file::Tuned;
-use crate::measure::{Entrant, Failure, Findings, Task};
+use crate::bench_file::ArmVariant;
+use crate::measure::{ArmBuild, Task, TaskError, TaskResults};
 use crate::plan::Workload;
 use crate::{Progress, Result};
 
@@ -15,7 +15,7 @@ use crate::{Progress, Result};
 const NEAR: f64 = 3.0;
 
 /// Combinations by their names.
-type Field = IndexMap<String, Tuned>;
+type CandidatesByName = IndexMap<String, ArmVariant>;
 
 pub fn run(searcher: &mut Searcher) -> Result<()> {
     let clock = searcher.tuner.clock;
@@ -34,7 +34,7 @@ pub fn run(searcher: &mut Searcher) -> Result<()> {
             // The next best take the places of those that did not deserve theirs.
             Ok(false) => {}
             // They do not fit in memory together.
-            Err(Failure::Refused(_)) if count > 1 => count /= 2,
+            Err(TaskError::Refused(_)) if count > 1 => count /= 2,
             Err(failure) => return Err(failure.into()),
         }
     }
@@ -42,7 +42,7 @@ pub fn run(searcher: &mut Searcher) -> Result<()> {
 }
 
 /// The baseline, and then up to so many of the fastest candidates.
-fn field(searcher: &mut Searcher, count: usize) -> Field {
+fn field(searcher: &mut Searcher, count: usize) -> CandidatesByName {
     let file = searcher.tuner.job.file;
     let baseline = searcher.baseline.clone();
     let bar_us = NEAR * searcher.best.as_ref().map_or(0.0, |best| best.time_us);
@@ -53,7 +53,7 @@ fn field(searcher: &mut Searcher, count: usize) -> Field {
 
 /// Times the field and records that. Returns false, and records no result, if no finalist is right after all, or if
 /// one got its place by leftovers.
-fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, Failure> {
+fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, TaskError> {
     let job = searcher.tuner.job;
     let field = field(searcher, count);
     let best_before = searcher.best.as_ref().map(|best| best.tuned.clone());
@@ -69,12 +69,12 @@ fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, Failure
     let mut task = Task::new(&workload, &job.final_mode);
     task.arms = field.values().map(|tuned| job.entrant(tuned)).collect();
     // The reference runs again, so that this run stands on its own. It is timed only if it is in the field.
-    task.references.extend(reference.iter().map(|tuned| Entrant { is_timed: false, ..job.entrant(tuned) }));
+    task.references.extend(reference.iter().map(|tuned| ArmBuild { is_timed: false, ..job.entrant(tuned) }));
     let findings = harness.run(&task, &|_| ())?;
 
     // A finalist that fails only now, as one with a race may, has no place among the right ones. But if the reference
     // fails, nothing new is known of the others.
-    let is_reference = |tuned: &Tuned| Some(tuned) == reference.as_ref();
+    let is_reference = |tuned: &ArmVariant| Some(tuned) == reference.as_ref();
     let has_reference_failed =
         findings.arms.iter().any(|tried| is_reference(&all[&tried.identity.arm]) && !tried.is_right());
     let mut has_finalist = false;
@@ -96,7 +96,7 @@ fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, Failure
     Ok(true)
 }
 
-fn record(searcher: &mut Searcher, workload: &dyn Workload, findings: &Findings, all: &Field) {
+fn record(searcher: &mut Searcher, workload: &dyn Workload, findings: &TaskResults, all: &CandidatesByName) {
     searcher.tuner.recorder.add_problems(workload, findings);
     // A reference that only vouched for the rest needs no row.
     for tried in findings.arms.iter().filter(|tried| tried.place.is_some() || !tried.is_right()) {

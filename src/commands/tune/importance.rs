@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::bench_file::{BenchFile, Space, Tuned};
+use crate::bench_file::{ArmVariant, BenchFile, Space};
 use crate::measure::estimate::quantile;
 use crate::results::{ArmId, CaseSearch, Importance, ValueCost};
 use crate::toml_file::formula::case_of;
@@ -23,7 +23,7 @@ pub fn importance(
     file: &BenchFile,
     space: &Space,
     search: &CaseSearch,
-    winner: &Tuned,
+    winner: &ArmVariant,
     finalists: &[Finalist],
 ) -> Vec<Importance> {
     // For each parameter, by the value's place in its list.

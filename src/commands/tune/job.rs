@@ -1,25 +1,25 @@
 //! What stays the same throughout one run of `tune`.
 
-use crate::bench_file::{BenchFile, Space, Tuned};
+use crate::bench_file::{ArmVariant, BenchFile, Space};
 use crate::commands::selection::Selection;
-use crate::measure::{Entrant, Mode};
+use crate::measure::{ArmBuild, Mode};
 use crate::results::Cache;
 
-pub struct Job<'a> {
+pub struct TuneJob<'a> {
     pub selection: &'a Selection,
     pub file: &'a BenchFile,
     /// One for each of the record's cases.
     pub spaces: &'a [Space<'a>],
     /// The one that was named.
-    pub baseline: Option<Tuned>,
+    pub baseline: Option<ArmVariant>,
     /// How the finalists are timed.
     pub final_mode: Mode,
     pub cache: Cache,
 }
 
-impl Job<'_> {
-    pub fn entrant(&self, tuned: &Tuned) -> Entrant {
-        Entrant::new(&tuned.id, self.selection.toolchains()[0])
+impl TuneJob<'_> {
+    pub fn entrant(&self, tuned: &ArmVariant) -> ArmBuild {
+        ArmBuild::new(&tuned.id, self.selection.toolchains()[0])
     }
 
     /// A command with these arguments, on this run's data and device.

@@ -40,13 +40,13 @@ use std::time::Instant;
 
 use self::checkpoint::Checkpoint;
 use self::clock::Clock;
-use self::job::Job;
+use self::job::TuneJob;
 pub use self::options::Options;
-use self::pace::Allowance;
+use self::pace::RemainingBudget;
 use self::searcher::Searcher;
 use self::tuner::Tuner;
 use super::bench::Timing;
-use crate::bench_file::{BenchFile, Space, Tuned};
+use crate::bench_file::{ArmVariant, BenchFile, Space};
 use crate::measure::Mode;
 use crate::plan::DEFAULT_SEED;
 use crate::results::Tune;
@@ -71,7 +71,7 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
 
     let clock = Clock::new(progress);
     let harness = selection.open_device(options.cache, &clock)?;
-    let job = Job {
+    let job = TuneJob {
         selection: &selection,
         file: &file,
         spaces: &spaces,
@@ -87,7 +87,7 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
     tuner.finish(ended)
 }
 
-fn baseline(file: &BenchFile, spaces: &[Space], text: &str) -> Result<Tuned> {
+fn baseline(file: &BenchFile, spaces: &[Space], text: &str) -> Result<ArmVariant> {
     let refuse = |problem: &str| Error::Input(format!("--baseline {text}: {problem}"));
     let tuned = file.typed(text).map_err(|problem| refuse(&problem))?;
     if !spaces.iter().any(|space| space.allows(&tuned)) {
@@ -97,7 +97,7 @@ fn baseline(file: &BenchFile, spaces: &[Space], text: &str) -> Result<Tuned> {
 }
 
 /// Searches a case and times its finalists, with its share of what is `left`.
-fn tune_case(tuner: &mut Tuner, case: usize, left: &mut Allowance) -> Result<()> {
+fn tune_case(tuner: &mut Tuner, case: usize, left: &mut RemainingBudget) -> Result<()> {
     let clock = tuner.clock;
     let is_last = case + 1 == tuner.job.spaces.len();
     let limits = tuner.harness.device().limits.clone();

@@ -1,7 +1,7 @@
 //! What a case does before it searches, however little time there is: it runs its reference and its baseline.
 
 use super::searcher::{MOST_IN_VAIN, Searcher};
-use crate::bench_file::Tuned;
+use crate::bench_file::ArmVariant;
 use crate::plan::Workload;
 use crate::results::add_new;
 use crate::{Error, Result};
@@ -53,14 +53,14 @@ pub fn open(searcher: &mut Searcher) -> Result<()> {
 
 /// Why comparing the candidates' outputs shows nothing, if it does not.
 fn why_unchecked(searcher: &mut Searcher) -> Result<Option<String>> {
-    let reference: Vec<&Tuned> = searcher.reference.iter().collect();
+    let reference: Vec<&ArmVariant> = searcher.reference.iter().collect();
     let harness = &mut searcher.tuner.harness;
     let workload = searcher.prepared.with_arms(&reference, &mut harness.shaders)?;
     Ok(harness.why_unchecked(&workload))
 }
 
 /// Makes the reference of the first of these that is right.
-fn find_reference(searcher: &mut Searcher, choices: &[Tuned]) -> Result<()> {
+fn find_reference(searcher: &mut Searcher, choices: &[ArmVariant]) -> Result<()> {
     let mut first_problem = None;
     for choice in choices {
         let (tuned, attempt) = searcher.run_batch(std::slice::from_ref(choice), true)?.remove(0);

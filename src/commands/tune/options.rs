@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::pace::Allowance;
+use super::pace::RemainingBudget;
 use crate::commands::selection::Selection;
 use crate::results::Cache;
 use crate::{DeviceOptions, Error, Progress, Result, Toolchain, bench_file};
@@ -79,12 +79,15 @@ impl Options {
         )))
     }
 
-    pub(super) fn allowance(&self) -> Result<Allowance> {
+    pub(super) fn allowance(&self) -> Result<RemainingBudget> {
         if self.trials == Some(0) || self.budget.is_some_and(|budget| budget.is_zero()) {
             return Err(Error::Input("--budget and --trials must be more than 0".into()));
         }
         let trials = self.trials.and_then(|trials| trials.try_into().ok()).unwrap_or(usize::MAX);
-        Ok(Allowance { end: self.budget().and_then(|budget| Instant::now().checked_add(budget)), trials })
+        Ok(RemainingBudget {
+            end: self.budget().and_then(|budget| Instant::now().checked_add(budget)),
+            trials,
+        })
     }
 
     pub(super) fn selection(&self, seed: Option<u64>) -> Selection {

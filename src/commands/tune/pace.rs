@@ -11,13 +11,13 @@ const FINALS: Duration = Duration::from_secs(1);
 const FINAL_RUNS: f64 = 50.0;
 
 /// What may still be spent.
-pub struct Allowance {
+pub struct RemainingBudget {
     pub end: Option<Instant>,
     pub trials: usize,
 }
 
 pub struct Pace {
-    share: Allowance,
+    share: RemainingBudget,
     began: Instant,
     /// The candidates that this run has tried.
     pub tried: usize,
@@ -27,10 +27,15 @@ pub struct Pace {
 
 impl Pace {
     /// An equal share of what is left for so many cases.
-    pub fn new(left: &Allowance, cases: usize) -> Self {
+    pub fn new(left: &RemainingBudget, cases: usize) -> Self {
         let began = Instant::now();
         let end = left.end.map(|end| began + end.saturating_duration_since(began) / cases as u32);
-        Self { share: Allowance { end, trials: left.trials.div_ceil(cases) }, began, tried: 0, each: None }
+        Self {
+            share: RemainingBudget { end, trials: left.trials.div_ceil(cases) },
+            began,
+            tried: 0,
+            each: None,
+        }
     }
 
     pub fn seconds(&self) -> f64 {

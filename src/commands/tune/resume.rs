@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::batch::digest;
 use super::tuner::Tuner;
-use crate::bench_file::Tuned;
+use crate::bench_file::ArmVariant;
 use crate::results::{Attempt, CaseSearch, Conditions, Document, Fate, Tune};
 use crate::{Error, Result};
 
@@ -67,7 +67,7 @@ fn difference(tuner: &mut Tuner, case: usize, saved: &CaseSearch) -> Result<Opti
     let witnesses = witnesses(&tried);
 
     let limits = tuner.harness.device().limits.clone();
-    let arms: Vec<&Tuned> = witnesses.iter().map(|(tuned, _)| tuned).collect();
+    let arms: Vec<&ArmVariant> = witnesses.iter().map(|(tuned, _)| tuned).collect();
     let workload =
         space.prepare(job.selection.cases.seed, &limits)?.with_arms(&arms, &mut tuner.harness.shaders)?;
     let entrants: Vec<_> = arms.iter().map(|tuned| job.entrant(tuned)).collect();
@@ -90,7 +90,7 @@ fn difference(tuner: &mut Tuner, case: usize, saved: &CaseSearch) -> Result<Opti
 }
 
 /// A few candidates that between them have each value of each parameter, and so most of what `#if` can choose.
-fn witnesses<'a>(tried: &'a [(Tuned, &'a Attempt)]) -> Vec<&'a (Tuned, &'a Attempt)> {
+fn witnesses<'a>(tried: &'a [(ArmVariant, &'a Attempt)]) -> Vec<&'a (ArmVariant, &'a Attempt)> {
     let mut covered = HashSet::new();
     let mut witnesses = Vec::new();
     // A compiler that crashed or hung may not do so every time.

@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use super::batch::{Batch, Rated};
+use super::batch::{Batch, TimedCandidate};
 use super::clock::Phase;
-use super::pace::{Allowance, Pace};
+use super::pace::{Pace, RemainingBudget};
 use super::tuner::Tuner;
 use crate::Result;
-use crate::bench_file::{PreparedCase, Space, Tuned};
+use crate::bench_file::{ArmVariant, PreparedCase, Space};
 use crate::plan::Limits;
 use crate::results::{Attempt, CaseSearch, Fate, Measurement, add_new};
 use crate::search::Strategy;
@@ -33,11 +33,11 @@ pub struct Searcher<'s, 'a> {
     pub prepared: PreparedCase<'s>,
     pub strategy: Strategy<'s>,
     pub pace: Pace,
-    pub reference: Option<Tuned>,
-    pub baseline: Option<Tuned>,
-    pub best: Option<Rated>,
+    pub reference: Option<ArmVariant>,
+    pub baseline: Option<ArmVariant>,
+    pub best: Option<TimedCandidate>,
     /// The candidate that is timed in every batch.
-    yardstick: Option<Rated>,
+    yardstick: Option<TimedCandidate>,
     /// Whether some combination of a swept arm is right.
     is_fruitful: bool,
     /// How many batches have begun.
@@ -48,7 +48,12 @@ pub struct Searcher<'s, 'a> {
 
 impl<'s, 'a> Searcher<'s, 'a> {
     /// It takes an equal share of what is `left` for this case and the later ones.
-    pub fn new(tuner: &'s mut Tuner<'a>, case: usize, left: &Allowance, limits: &'s Limits) -> Result<Self> {
+    pub fn new(
+        tuner: &'s mut Tuner<'a>,
+        case: usize,
+        left: &RemainingBudget,
+        limits: &'s Limits,
+    ) -> Result<Self> {
         let job = tuner.job;
         let space = &job.spaces[case];
         tuner.clock.enter(Phase::Search(None));
@@ -93,7 +98,8 @@ impl<'s, 'a> Searcher<'s, 'a> {
 
     /// Tries candidates, given by their numbers in the space, and records them.
     pub fn try_all(&mut self, numbers: &[usize]) -> Result<()> {
-        let candidates: Vec<Tuned> = numbers.iter().map(|&number| self.space.candidate(number)).collect();
+        let candidates: Vec<ArmVariant> =
+            numbers.iter().map(|&number| self.space.candidate(number)).collect();
         for (tuned, attempt) in self.run_batch(&candidates, false)? {
             self.enter(tuned, attempt);
         }
@@ -102,7 +108,11 @@ impl<'s, 'a> Searcher<'s, 'a> {
         Ok(())
     }
 
-    pub fn run_batch(&mut self, candidates: &[Tuned], is_reference: bool) -> Result<Vec<(Tuned, Attempt)>> {
+    pub fn run_batch(
+        &mut self,
+        candidates: &[ArmVariant],
+        is_reference: bool,
+    ) -> Result<Vec<(ArmVariant, Attempt)>> {
         let hazards_below = self.hazards_below().filter(|_| !is_reference);
         let batch = Batch {
             candidates,
@@ -127,7 +137,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
         Some(if is_due { f64::INFINITY } else { 1.0 / SUSPICIOUS_LEAD })
     }
 
-    pub fn set_baseline(&mut self, baseline: Option<Tuned>) {
+    pub fn set_baseline(&mut self, baseline: Option<ArmVariant>) {
         let record = self.record();
         record.baseline = baseline.as_ref().map(|tuned| tuned.id.arm.clone());
         add_new(&mut record.arms, baseline.iter().map(|tuned| tuned.id.clone()));
@@ -135,7 +145,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
     }
 
     /// Records a candidate. One that was tried before is recorded again only if it is no longer right.
-    pub fn enter(&mut self, tuned: Tuned, mut attempt: Attempt) {
+    pub fn enter(&mut self, tuned: ArmVariant, mut attempt: Attempt) {
         let Some(number) = self.space.find(&tuned) else { return };
         attempt.at_s = ((self.earlier_seconds + self.pace.seconds()) * 1e3).round() / 1e3;
         attempt.reproduce = (attempt.fate == Fate::Wrong).then(|| self.reproduce(&tuned));
@@ -153,19 +163,20 @@ impl<'s, 'a> Searcher<'s, 'a> {
         }
     }
 
-    pub fn learn(&mut self, tuned: Tuned, time_us: Option<f64>) {
+    pub fn learn(&mut self, tuned: ArmVariant, time_us: Option<f64>) {
         if let Some(number) = self.space.find(&tuned) {
             self.strategy.learn(number, time_us);
         }
         let Some(time_us) = time_us else { return };
         self.is_fruitful |= self.space.kin(&tuned) > 1;
-        let beats =
-            |other: &Option<Rated>, by: f64| other.as_ref().is_none_or(|other| time_us * by < other.time_us);
+        let beats = |other: &Option<TimedCandidate>, by: f64| {
+            other.as_ref().is_none_or(|other| time_us * by < other.time_us)
+        };
         if beats(&self.yardstick, NEW_YARDSTICK) {
-            self.yardstick = Some(Rated { tuned: tuned.clone(), time_us });
+            self.yardstick = Some(TimedCandidate { tuned: tuned.clone(), time_us });
         }
         if beats(&self.best, 1.0) {
-            self.best = Some(Rated { tuned, time_us });
+            self.best = Some(TimedCandidate { tuned, time_us });
         }
     }
 
@@ -189,14 +200,15 @@ impl<'s, 'a> Searcher<'s, 'a> {
             *earlier = Attempt { digest: earlier.digest.take(), ..attempt };
         }
         let file = self.tuner.job.file;
-        let rated =
-            |&(best, time_us): &(&Attempt, f64)| Some(Rated { tuned: file.recorded(&best.id)?, time_us });
+        let rated = |&(best, time_us): &(&Attempt, f64)| {
+            Some(TimedCandidate { tuned: file.recorded(&best.id)?, time_us })
+        };
         self.best = self.record().ranked().first().and_then(rated);
         self.yardstick = self.best.clone();
     }
 
     /// A command that shows a wrong output again.
-    pub fn reproduce(&self, wrong: &Tuned) -> String {
+    pub fn reproduce(&self, wrong: &ArmVariant) -> String {
         self.tuner.job.command("verify", self.space.arguments(wrong, self.reference.as_ref()))
     }
 

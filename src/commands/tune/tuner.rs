@@ -3,7 +3,7 @@
 use super::best::best;
 use super::checkpoint::Checkpoint;
 use super::clock::Clock;
-use super::job::Job;
+use super::job::TuneJob;
 use crate::commands::bench::record::{add_conditions, blank};
 use crate::commands::recorder::Recorder;
 use crate::measure::Harness;
@@ -12,7 +12,7 @@ use crate::results::{Bench, CaseSearch, Fate, Search, Tune};
 use crate::{Error, Progress, Result};
 
 pub struct Tuner<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a TuneJob<'a>,
     pub clock: &'a Clock<'a>,
     pub harness: Harness<'a>,
     pub recorder: Recorder,
@@ -24,7 +24,12 @@ pub struct Tuner<'a> {
 }
 
 impl<'a> Tuner<'a> {
-    pub fn new(job: &'a Job<'a>, clock: &'a Clock<'a>, harness: Harness<'a>, checkpoint: Checkpoint) -> Self {
+    pub fn new(
+        job: &'a TuneJob<'a>,
+        clock: &'a Clock<'a>,
+        harness: Harness<'a>,
+        checkpoint: Checkpoint,
+    ) -> Self {
         let mut search = Search { suite: job.file.name(), ..Search::default() };
         search.seed = job.selection.cases.seed.unwrap_or(DEFAULT_SEED);
         for space in job.spaces {

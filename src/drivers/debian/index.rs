@@ -22,7 +22,7 @@ pub struct Package {
     depends: String,
 }
 
-pub struct Index(HashMap<String, Package>);
+pub struct PackageIndex(HashMap<String, Package>);
 
 fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
     stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
@@ -67,7 +67,7 @@ pub fn locate(release: &str, suite: &str, architecture: &str) -> Result<(String,
     Ok((format!("dists/{suite}/{list}"), checksum))
 }
 
-impl Index {
+impl PackageIndex {
     /// A package in an earlier list hides its like in a later one. Within a list the last is the newest.
     pub fn new(lists: &[String]) -> Self {
         let read = |stanza| {
@@ -126,7 +126,7 @@ mod tests {
             ("libc", "1", "mesa"),
             ("odd", "1", "gone (= 1)"),
         ]);
-        let index = Index::new(&[backports, stable]);
+        let index = PackageIndex::new(&[backports, stable]);
         let found =
             index.closure(&["mesa"]).unwrap().into_iter().map(|it| format!("{} {}", it.name, it.version));
         assert_eq!(Vec::from_iter(found), ["mesa 26", "libc 1", "libdrm 2"]);

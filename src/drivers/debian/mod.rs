@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use self::index::{Index, Package};
+use self::index::{Package, PackageIndex};
 use self::mirror::Mirror;
 use self::signature::Verifier;
 use super::{FOLDER, Installation, MANIFESTS, Options, multiarch_folder};
@@ -91,7 +91,7 @@ fn first_index<'a>(
     verifier: &Verifier,
     architecture: &str,
     progress: &dyn Progress,
-) -> Result<(&'a Mirror, Index)> {
+) -> Result<(&'a Mirror, PackageIndex)> {
     let read = |mirror: &'a Mirror| {
         let lists = SUITES.par_iter().map(|suite| {
             let signed = mirror.get(&format!("dists/{suite}/InRelease"), None, progress)?;
@@ -106,7 +106,7 @@ fn first_index<'a>(
             let packed = mirror.get(&path, Some(&checksum), progress)?;
             std::io::read_to_string(unxz(&packed[..])).map_err(Error::io(Path::new(&path)))
         });
-        Ok((mirror, Index::new(&lists.collect::<Result<Vec<_>>>()?)))
+        Ok((mirror, PackageIndex::new(&lists.collect::<Result<Vec<_>>>()?)))
     };
     let first = read(&mirrors[0]);
     first.or_else(|error| mirrors[1..].iter().find_map(|mirror| read(mirror).ok()).ok_or(error))

@@ -11,29 +11,29 @@ const SIZE_LIMIT: u32 = 1024;
 const ACCUMULATING: [&str; 8] =
     ["v_mac_", "v_fmac_", "v_pk_fmac_", "v_writelane_", "v_dot4c_", "v_dot2c_", "v_interp_p2_f32", "image_"];
 
-/// An index into [`Program::values`].
-pub type Id = usize;
+/// An index into [`AcoProgram::values`].
+pub type ValueId = usize;
 /// The file and line that a comment gave.
-pub type Mark<'a> = (&'a str, u32);
+pub type SourceMark<'a> = (&'a str, u32);
 
 #[derive(Debug, Default)]
-pub struct Program<'a> {
-    pub blocks: Vec<Block<'a>>,
-    pub values: Vec<Value>,
+pub struct AcoProgram<'a> {
+    pub blocks: Vec<AcoBlock<'a>>,
+    pub values: Vec<AcoValue>,
 }
 
 #[derive(Debug, Default)]
-pub struct Block<'a> {
+pub struct AcoBlock<'a> {
     /// The blocks from which a thread comes here.
     pub logical: Vec<usize>,
     /// Those from which a whole subgroup does.
     pub linear: Vec<usize>,
-    pub instructions: Vec<Instruction<'a>>,
+    pub instructions: Vec<AcoInstruction<'a>>,
 }
 
 /// What one definition puts into vector registers.
 #[derive(Clone, Copy, Debug)]
-pub struct Value {
+pub struct AcoValue {
     pub registers: u32,
     /// Whether it belongs to the subgroup and not to a thread, as spilled scalar registers do.
     pub is_linear: bool,
@@ -41,13 +41,13 @@ pub struct Value {
 }
 
 #[derive(Debug, Default)]
-pub struct Instruction<'a> {
+pub struct AcoInstruction<'a> {
     pub opcode: &'a str,
     /// All that follows the opcode.
     pub rest: &'a str,
     /// `None` for code that the driver made or rewrote.
-    pub mark: Option<Mark<'a>>,
-    pub results: Vec<Id>,
+    pub mark: Option<SourceMark<'a>>,
+    pub results: Vec<ValueId>,
     pub operands: Vec<Operand>,
     /// Whether ACO says that its first result is never used.
     pub is_dead: bool,
@@ -55,7 +55,7 @@ pub struct Instruction<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operand {
-    pub value: Id,
+    pub value: ValueId,
     /// Its place among all the operands, scalars and constants included.
     pub place: usize,
     /// Whether no result may take its registers, though this is its last use.
@@ -64,7 +64,7 @@ pub struct Operand {
     pub is_aligned: bool,
 }
 
-impl Instruction<'_> {
+impl AcoInstruction<'_> {
     pub fn is_phi(&self) -> bool {
         ["p_phi", "p_linear_phi"].contains(&self.opcode)
     }
@@ -86,9 +86,9 @@ pub fn lacks_lines(text: &str) -> bool {
 }
 
 /// The error says what was not understood.
-pub fn parse(text: &str) -> Result<Program<'_>, String> {
+pub fn parse(text: &str) -> Result<AcoProgram<'_>, String> {
     let code = text.strip_prefix(HEADING).ok_or("it is not from before scheduling")?;
-    let mut reader = Reader::default();
+    let mut reader = AcoParser::default();
     // The line after the heading names the stage.
     for line in code.lines().skip(2).take_while(|line| *line != END).filter(|line| !line.is_empty()) {
         reader.line(line).ok_or_else(|| format!("it has the line `{:.120}`", line.trim()))?;
@@ -97,20 +97,20 @@ pub fn parse(text: &str) -> Result<Program<'_>, String> {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
-    program: Program<'a>,
+struct AcoParser<'a> {
+    program: AcoProgram<'a>,
     /// By ACO's number. Scalars have no id. Until the end, operands hold ACO's numbers too.
-    ids: HashMap<usize, Option<Id>>,
+    ids: HashMap<usize, Option<ValueId>>,
     /// Each block's place by ACO's number, since it leaves out some empty ones.
     blocks: HashMap<usize, usize>,
-    mark: Option<Mark<'a>>,
+    mark: Option<SourceMark<'a>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> AcoParser<'a> {
     fn line(&mut self, line: &'a str) -> Option<()> {
         if let Some(number) = line.strip_prefix("BB") {
             self.blocks.insert(number.parse().ok()?, self.program.blocks.len());
-            self.program.blocks.push(Block::default());
+            self.program.blocks.push(AcoBlock::default());
             self.mark = None;
         } else if let Some(edges) = line.strip_prefix("/* logical preds: ") {
             let (logical, linear) = edges.split_once("/ kind: ")?.0.split_once("/ linear preds: ")?;
@@ -135,18 +135,18 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    fn instruction(&mut self, text: &'a str) -> Option<Instruction<'a>> {
+    fn instruction(&mut self, text: &'a str) -> Option<AcoInstruction<'a>> {
         let (results, operation) = text.split_once(" = ").unwrap_or(("", text));
         let (opcode, rest) = operation.split_once(' ').unwrap_or((operation, ""));
         if opcode.is_empty() || !opcode.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             return None;
         }
-        let mut instruction = Instruction {
+        let mut instruction = AcoInstruction {
             opcode,
             rest,
             mark: self.mark,
             operands: operands(rest)?,
-            ..Instruction::default()
+            ..AcoInstruction::default()
         };
         for (place, result) in results.split_terminator(", ").enumerate() {
             instruction.is_dead |= place == 0 && result.contains("(kill)");
@@ -156,7 +156,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads one such as ` v4: (precise)%649`, whose class may also be `v2b` in bytes, `lv1` or `s2`.
-    fn define(&mut self, result: &str) -> Option<Option<Id>> {
+    fn define(&mut self, result: &str) -> Option<Option<ValueId>> {
         let (class, name) = result.trim_start().split_once(": ")?;
         let (number, (kind, size)) =
             (number(name)??, class.split_at(class.find(|c: char| c.is_ascii_digit())?));
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
             "s" => None,
             "v" | "lv" => {
                 let block = self.program.blocks.len().checked_sub(1)?;
-                self.program.values.push(Value { registers, is_linear: kind == "lv", block });
+                self.program.values.push(AcoValue { registers, is_linear: kind == "lv", block });
                 Some(self.program.values.len() - 1)
             }
             _ => return None,
@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
         self.ids.insert(number, id).is_none().then_some(id)
     }
 
-    fn finish(mut self) -> Result<Program<'a>, String> {
+    fn finish(mut self) -> Result<AcoProgram<'a>, String> {
         for block in &mut self.program.blocks {
             for edge in block.logical.iter_mut().chain(&mut block.linear) {
                 *edge = *self.blocks.get(edge).ok_or_else(|| format!("it has no block BB{edge}"))?;

@@ -2,24 +2,24 @@
 
 use indexmap::IndexSet;
 
-use super::aco::{Block, Id, Instruction, Program};
+use super::aco::{AcoBlock, AcoInstruction, AcoProgram, ValueId};
 
 pub struct Liveness<'a> {
-    program: &'a Program<'a>,
+    program: &'a AcoProgram<'a>,
     /// The values that outlive each block.
-    leaving: Vec<Vec<Id>>,
+    leaving: Vec<Vec<ValueId>>,
 }
 
 /// The values in registers at one instruction: those that are live around it, and those that only it needs.
-pub struct Moment<'a> {
+pub struct LiveValues<'a> {
     pub registers: u32,
-    live: &'a IndexSet<Id>,
-    extra: &'a [Id],
+    live: &'a IndexSet<ValueId>,
+    extra: &'a [ValueId],
 }
 
-impl Moment<'_> {
+impl LiveValues<'_> {
     /// A value that has to be copied comes twice.
-    pub fn values(&self) -> impl Iterator<Item = Id> {
+    pub fn values(&self) -> impl Iterator<Item = ValueId> {
         self.live.iter().chain(self.extra).copied()
     }
 }
@@ -27,9 +27,9 @@ impl Moment<'_> {
 impl<'a> Liveness<'a> {
     /// Follows each value from its uses up to its definition. No more are live at once than a register file holds,
     /// so the time is linear in the code.
-    pub fn new(program: &'a Program<'a>) -> Self {
-        let Program { blocks, values } = program;
-        let before = |block: usize, value: Id| match values[value].is_linear {
+    pub fn new(program: &'a AcoProgram<'a>) -> Self {
+        let AcoProgram { blocks, values } = program;
+        let before = |block: usize, value: ValueId| match values[value].is_linear {
             true => &blocks[block].linear[..],
             false => &blocks[block].logical[..],
         };
@@ -51,7 +51,7 @@ impl<'a> Liveness<'a> {
         let mut leaving = vec![Vec::new(); blocks.len()];
         for (value, mut pending) in outlived.into_iter().enumerate() {
             while let Some(block) = pending.pop() {
-                let known: &mut Vec<Id> = &mut leaving[block];
+                let known: &mut Vec<ValueId> = &mut leaving[block];
                 if known.last() != Some(&value) {
                     known.push(value);
                     pending.extend(before(block, value).iter().filter(|_| values[value].block != block));
@@ -62,17 +62,20 @@ impl<'a> Liveness<'a> {
     }
 
     /// Visits a block's instructions from the last to the first, each twice: as it ends, and as it starts.
-    pub fn walk(&self, block: usize, mut visit: impl FnMut(usize, Moment)) {
-        let Block { instructions, .. } = &self.program.blocks[block];
-        let size = |value: &Id| self.program.values[*value].registers;
+    pub fn walk(&self, block: usize, mut visit: impl FnMut(usize, LiveValues)) {
+        let AcoBlock { instructions, .. } = &self.program.blocks[block];
+        let size = |value: &ValueId| self.program.values[*value].registers;
         let mut live = IndexSet::from_iter(self.leaving[block].iter().copied());
         let mut registers: u32 = live.iter().map(size).sum();
-        let mut show = |index, live: &IndexSet<Id>, registers: u32, extra: &[Id]| {
-            visit(index, Moment { registers: registers + extra.iter().map(size).sum::<u32>(), live, extra });
+        let mut show = |index, live: &IndexSet<ValueId>, registers: u32, extra: &[ValueId]| {
+            visit(
+                index,
+                LiveValues { registers: registers + extra.iter().map(size).sum::<u32>(), live, extra },
+            );
         };
         for (index, instruction) in instructions.iter().enumerate().rev().take_while(|(_, one)| !one.is_phi())
         {
-            let Instruction { results, operands, .. } = instruction;
+            let AcoInstruction { results, operands, .. } = instruction;
             let mut copies = copies(instruction);
             let late =
                 IndexSet::<_>::from_iter(operands.iter().filter(|one| one.dies_late).map(|one| one.value));
@@ -95,7 +98,7 @@ impl<'a> Liveness<'a> {
 }
 
 /// The values that stand more than once among operands that must lie side by side.
-fn copies(instruction: &Instruction) -> Vec<Id> {
+fn copies(instruction: &AcoInstruction) -> Vec<ValueId> {
     let mut seen = IndexSet::new();
     let aligned = instruction.operands.iter().filter(|operand| operand.is_aligned);
     aligned.map(|operand| operand.value).filter(|value| !seen.insert(*value)).collect()

@@ -9,9 +9,9 @@ mod tests;
 use std::collections::{BTreeMap, HashMap};
 
 pub use self::aco::lacks_lines;
-use self::aco::{Instruction, Mark};
+use self::aco::{AcoInstruction, SourceMark};
 use self::liveness::Liveness;
-use crate::plan::{Place, Trace};
+use crate::plan::{LineTable, Place};
 use crate::results::{Holder, Line, Peak, Pressure};
 
 /// RADV's names for the IR, and for its own count of the peak.
@@ -33,10 +33,10 @@ const FREE: [&str; 11] = [
 ];
 
 /// `traces` are those of the pipeline's modules. The error says what in the IR was not understood.
-pub fn of(ir: &str, traces: &[Trace]) -> Result<Pressure, String> {
+pub fn of(ir: &str, traces: &[LineTable]) -> Result<Pressure, String> {
     let program = aco::parse(ir)?;
     let (liveness, marks) = (Liveness::new(&program), origins::of_instructions(&program));
-    let mut lines = HashMap::<Option<Mark>, Line>::new();
+    let mut lines = HashMap::<Option<SourceMark>, Line>::new();
     // Of several moments with as many registers, the peak is the first at which a line makes a value.
     let (mut highest, mut peak) = ((0, false), (0, 0));
     for (number, block) in program.blocks.iter().enumerate().rev() {
@@ -61,7 +61,7 @@ pub fn of(ir: &str, traces: &[Trace]) -> Result<Pressure, String> {
         }
     });
 
-    let place = |mark: Option<Mark>| {
+    let place = |mark: Option<SourceMark>| {
         let Some((name, number)) = mark else { return Ok(Place::default()) };
         // The driver's own code, such as a ray's traversal, may have lines of its own.
         let Some(trace) = traces.iter().find(|trace| trace.name == name) else { return Ok(Place::default()) };
@@ -85,8 +85,8 @@ pub fn of(ir: &str, traces: &[Trace]) -> Result<Pressure, String> {
     Ok(Pressure { peak: Some(peak), held, lines })
 }
 
-fn count(instruction: &Instruction, line: &mut Line) {
-    let Instruction { opcode, rest, .. } = instruction;
+fn count(instruction: &AcoInstruction, line: &mut Line) {
+    let AcoInstruction { opcode, rest, .. } = instruction;
     let storage =
         rest.split_once("storage:").and_then(|(_, after)| after.split(' ').next()).unwrap_or_default();
     line.instructions += u32::from(!FREE.contains(opcode));

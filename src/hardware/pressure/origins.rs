@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::aco::{Instruction, Mark, Program};
+use super::aco::{AcoInstruction, AcoProgram, SourceMark};
 
 /// What only passes values on, or puts a constant into a register.
 const MOVES: [&str; 6] =
@@ -12,12 +12,12 @@ const START: &str = "p_startpgm";
 
 /// Each instruction's mark, by block. One that has none goes with the last before it in its block that has, else with the
 /// first after it there, and else with the nearest of another block.
-pub fn of_instructions<'a>(program: &Program<'a>) -> Vec<Vec<Option<Mark<'a>>>> {
+pub fn of_instructions<'a>(program: &AcoProgram<'a>) -> Vec<Vec<Option<SourceMark<'a>>>> {
     let mut last = program.blocks.iter().flat_map(|block| &block.instructions).find_map(|one| one.mark);
     let mut marks = Vec::new();
     for block in &program.blocks {
         last = block.instructions.iter().find_map(|instruction| instruction.mark).or(last);
-        let follow = |instruction: &Instruction<'a>| {
+        let follow = |instruction: &AcoInstruction<'a>| {
             last = instruction.mark.or(last);
             last
         };
@@ -28,7 +28,10 @@ pub fn of_instructions<'a>(program: &Program<'a>) -> Vec<Vec<Option<Mark<'a>>>> 
 
 /// The mark of what made each value. A move makes nothing, so its result goes with the nearest value that reaches it,
 /// and with the latest of those that are as near. So what a loop carries goes with the line that updates it.
-pub fn of_values<'a>(program: &Program<'a>, marks: &[Vec<Option<Mark<'a>>>]) -> Vec<Option<Mark<'a>>> {
+pub fn of_values<'a>(
+    program: &AcoProgram<'a>,
+    marks: &[Vec<Option<SourceMark<'a>>>],
+) -> Vec<Option<SourceMark<'a>>> {
     let count = program.values.len();
     let (mut origins, mut is_settled, mut heirs) =
         (vec![None; count], vec![false; count], vec![Vec::new(); count]);

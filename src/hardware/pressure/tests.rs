@@ -31,7 +31,7 @@ BB3
 
 fn read(blocks: &str) -> Result<Pressure, String> {
     let place = |line| Place { file: Some("a.comp".into()), line: Some(line), function: None };
-    let trace = Trace { name: "t".into(), places: (1..=9).map(place).collect(), ..Trace::default() };
+    let trace = LineTable { name: "t".into(), places: (1..=9).map(place).collect(), ..LineTable::default() };
     of(&format!("After Spilling:\nACO shader stage: SW (CS), HW (COMPUTE_SHADER)\n{blocks}"), &[trace])
 }
 

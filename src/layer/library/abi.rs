@@ -13,7 +13,7 @@ pub const DATA_CALLBACK: u32 = 1;
 
 /// `VkNegotiateLayerInterface`.
 #[repr(C)]
-pub struct Interface {
+pub struct NegotiateLayerInterface {
     tag: u32,
     next: *mut c_void,
     pub version: u32,
@@ -34,18 +34,18 @@ pub struct LinkInfo {
 /// `VkLayerDeviceLink`, or without its last field `VkLayerInstanceLink`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Link {
+pub struct LayerLink {
     pub next: *mut c_void,
     pub instance_function: vk::PFN_vkGetInstanceProcAddr,
     pub device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
 }
 
 /// Makes an object that the layer has created fit to be dispatched on.
-pub type Adopt = unsafe extern "system" fn(vk::Device, vk::CommandBuffer) -> vk::Result;
+pub type SetLoaderData = unsafe extern "system" fn(vk::Device, vk::CommandBuffer) -> vk::Result;
 
-pub type Function = unsafe extern "system" fn();
+pub type VoidFunction = unsafe extern "system" fn();
 
-pub struct Instance {
+pub struct LayerInstance {
     pub raw: ash::Instance,
     pub next: vk::PFN_vkGetInstanceProcAddr,
 }

@@ -6,25 +6,25 @@ use std::sync::Arc;
 
 use ash::vk::{self, DescriptorBindingFlags as Flags, DescriptorType as Kind};
 
-use super::descriptors::{Binding, Descriptors, Set, Written};
-use super::resources::{Obstacle, Resources};
-use crate::layer::protocol::Descriptor;
+use super::descriptors::{DescriptorSet, DescriptorWrite, Descriptors, LayoutBinding};
+use super::resources::{LiftObstacle, TrackedResources};
+use crate::layer::protocol::DescriptorContents;
 
-const UNWRITTEN: Obstacle = "has nothing in it that a bench file can declare";
+const UNWRITTEN: LiftObstacle = "has nothing in it that a bench file can declare";
 
 #[derive(Default)]
 pub struct Bindings {
-    sets: HashMap<u32, Bound>,
+    sets: HashMap<u32, BoundSet>,
     pub push_constants: Vec<u8>,
 }
 
-enum Bound {
+enum BoundSet {
     /// With the offsets of its dynamic buffers, in the order of their bindings.
     Set(vk::DescriptorSet, Vec<u32>),
-    Pushed(Set),
+    Pushed(DescriptorSet),
 }
 
-fn dynamic_count(binding: &Binding) -> usize {
+fn dynamic_count(binding: &LayoutBinding) -> usize {
     let is_dynamic = matches!(binding.kind, Kind::UNIFORM_BUFFER_DYNAMIC | Kind::STORAGE_BUFFER_DYNAMIC);
     if is_dynamic { binding.count as usize } else { 0 }
 }
@@ -34,20 +34,25 @@ impl Bindings {
         let mut offsets = offsets.iter().copied();
         for (number, set) in (first..).zip(sets) {
             let count = known.sets.get(set).map_or(0, |set| set.layout.values().map(dynamic_count).sum());
-            self.sets.insert(number, Bound::Set(*set, offsets.by_ref().take(count).collect()));
+            self.sets.insert(number, BoundSet::Set(*set, offsets.by_ref().take(count).collect()));
         }
     }
 
     /// The set to push descriptors into. Those that were pushed before stay.
-    fn pushed(&mut self, known: &Descriptors, layout: vk::PipelineLayout, number: u32) -> Option<&mut Set> {
+    fn pushed(
+        &mut self,
+        known: &Descriptors,
+        layout: vk::PipelineLayout,
+        number: u32,
+    ) -> Option<&mut DescriptorSet> {
         let layout = Arc::clone(known.pipeline_layouts.get(&layout)?.get(number as usize)?);
         let written = match self.sets.remove(&number) {
-            Some(Bound::Pushed(set)) => set.written,
+            Some(BoundSet::Pushed(set)) => set.written,
             _ => Default::default(),
         };
-        match self.sets.entry(number).or_insert(Bound::Pushed(Set { layout, written })) {
-            Bound::Pushed(set) => Some(set),
-            Bound::Set(..) => None,
+        match self.sets.entry(number).or_insert(BoundSet::Pushed(DescriptorSet { layout, written })) {
+            BoundSet::Pushed(set) => Some(set),
+            BoundSet::Set(..) => None,
         }
     }
 
@@ -88,10 +93,10 @@ impl Bindings {
     }
 
     /// A bound set, and the offsets of its dynamic buffers.
-    fn set<'a>(&'a self, known: &'a Descriptors, number: u32) -> Option<(&'a Set, &'a [u32])> {
+    fn set<'a>(&'a self, known: &'a Descriptors, number: u32) -> Option<(&'a DescriptorSet, &'a [u32])> {
         Some(match self.sets.get(&number)? {
-            Bound::Set(handle, offsets) => (known.sets.get(handle)?, offsets),
-            Bound::Pushed(set) => (set, &[]),
+            BoundSet::Set(handle, offsets) => (known.sets.get(handle)?, offsets),
+            BoundSet::Pushed(set) => (set, &[]),
         })
     }
 
@@ -104,9 +109,9 @@ impl Bindings {
     pub fn resolve(
         &self,
         known: &Descriptors,
-        resources: &Resources,
+        resources: &TrackedResources,
         [set, number]: [u32; 2],
-    ) -> Result<Vec<Descriptor>, Obstacle> {
+    ) -> Result<Vec<DescriptorContents>, LiftObstacle> {
         let (set, offsets) = self.set(known, set).ok_or(UNWRITTEN)?;
         let binding = set.layout.get(&number).ok_or(UNWRITTEN)?;
         // The program may change or destroy these while the layer's copies still name them.
@@ -117,8 +122,10 @@ impl Bindings {
         }
         let written = |element| set.written.get(&(number, element)).copied();
         if binding.kind == Kind::INLINE_UNIFORM_BLOCK {
-            let byte = |element| if let Some((_, Written::Byte(byte))) = written(element) { byte } else { 0 };
-            return Ok(vec![Descriptor::Inline((0..binding.count).map(byte).collect())]);
+            let byte = |element| {
+                if let Some((_, DescriptorWrite::Byte(byte))) = written(element) { byte } else { 0 }
+            };
+            return Ok(vec![DescriptorContents::Inline((0..binding.count).map(byte).collect())]);
         }
         let earlier: usize = set.layout.range(..number).map(|(_, binding)| dynamic_count(binding)).sum();
         let offsets = offsets.get(earlier..earlier + dynamic_count(binding)).unwrap_or_default();
@@ -129,13 +136,14 @@ impl Bindings {
         let resolve = |element: u32| {
             let fixed = binding.samplers.get(element as usize).copied();
             if let (Kind::SAMPLER, Some(sampler)) = (binding.kind, fixed) {
-                return Ok(Descriptor::Sampler(resources.sampler(sampler)?));
+                return Ok(DescriptorContents::Sampler(resources.sampler(sampler)?));
             }
             let offset = offsets.get(element as usize).copied().unwrap_or(0);
             descriptor(resources, written(element).ok_or(UNWRITTEN)?, fixed, offset)
         };
         let descriptors: Vec<_> = elements.map(resolve).collect::<Result<_, _>>()?;
-        let has_image = descriptors.iter().any(|descriptor| matches!(descriptor, Descriptor::Image(..)));
+        let has_image =
+            descriptors.iter().any(|descriptor| matches!(descriptor, DescriptorContents::Image(..)));
         if has_image && binding.flags.contains(Flags::PARTIALLY_BOUND) {
             return Err("is a partly bound image, which may be in any layout if the shader does not use it");
         }
@@ -144,23 +152,28 @@ impl Bindings {
 }
 
 fn descriptor(
-    resources: &Resources,
-    written: (Kind, Written),
+    resources: &TrackedResources,
+    written: (Kind, DescriptorWrite),
     fixed: Option<vk::Sampler>,
     moved: u32,
-) -> Result<Descriptor, Obstacle> {
+) -> Result<DescriptorContents, LiftObstacle> {
     Ok(match written {
-        (_, Written::Buffer(vk::DescriptorBufferInfo { buffer, offset, range })) => {
-            Descriptor::Buffer(resources.span(buffer, offset + u64::from(moved), range)?)
+        (_, DescriptorWrite::Buffer(vk::DescriptorBufferInfo { buffer, offset, range })) => {
+            DescriptorContents::Buffer(resources.span(buffer, offset + u64::from(moved), range)?)
         }
-        (_, Written::Texels(view)) => {
-            resources.texels(view).map(|(span, format)| Descriptor::Texels(span, format))?
+        (_, DescriptorWrite::Texels(view)) => {
+            resources.texels(view).map(|(span, format)| DescriptorContents::Texels(span, format))?
         }
-        (Kind::SAMPLER, Written::Image(info)) => Descriptor::Sampler(resources.sampler(info.sampler)?),
-        (kind, Written::Image(info)) => {
+        (Kind::SAMPLER, DescriptorWrite::Image(info)) => {
+            DescriptorContents::Sampler(resources.sampler(info.sampler)?)
+        }
+        (kind, DescriptorWrite::Image(info)) => {
             let sampler = (kind == Kind::COMBINED_IMAGE_SAMPLER)
                 .then(|| resources.sampler(fixed.unwrap_or(info.sampler)));
-            Descriptor::Image(resources.view(info.image_view, info.image_layout)?, sampler.transpose()?)
+            DescriptorContents::Image(
+                resources.view(info.image_view, info.image_layout)?,
+                sampler.transpose()?,
+            )
         }
         _ => return Err(UNWRITTEN),
     })

@@ -37,9 +37,9 @@ pub unsafe fn find<'a, T: TaggedStructure>(first: *const c_void) -> Option<&'a T
 
 /// Copies of the first structs of a chain, which lead on to the rest. Words keep them aligned.
 #[derive(Default)]
-pub struct Copies(Vec<Box<[u64]>>);
+pub struct ChainCopy(Vec<Box<[u64]>>);
 
-impl Copies {
+impl ChainCopy {
     /// Makes `first` lead to a chain whose `T` has been edited, which lasts as long as `self`.
     /// Says whether it could, which it cannot past a struct of unknown size.
     pub unsafe fn edit<T: TaggedStructure>(
@@ -80,7 +80,7 @@ mod tests {
         let known = vk::PipelineRenderingCreateInfo { p_next, view_mask: 5, ..Default::default() };
         let unknown = vk::ApplicationInfo { p_next, ..Default::default() };
         let (mut copies, edit) =
-            (Copies::default(), |own: &mut Flags| own.flags = vk::PipelineCreateFlags2KHR::LIBRARY);
+            (ChainCopy::default(), |own: &mut Flags| own.flags = vk::PipelineCreateFlags2KHR::LIBRARY);
         let [mut past_known, mut past_unknown] = [(&raw const known).cast(), (&raw const unknown).cast()];
         // SAFETY: both chains are valid, and outlive their use.
         unsafe {

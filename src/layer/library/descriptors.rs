@@ -11,16 +11,16 @@ use super::support::slice;
 
 #[derive(Default)]
 pub struct Descriptors {
-    pub layouts: HashMap<vk::DescriptorSetLayout, Arc<Layout>>,
-    pub pipeline_layouts: HashMap<vk::PipelineLayout, Vec<Arc<Layout>>>,
-    pub templates: HashMap<vk::DescriptorUpdateTemplate, Template>,
-    pub sets: HashMap<vk::DescriptorSet, Set>,
+    pub layouts: HashMap<vk::DescriptorSetLayout, Arc<SetLayout>>,
+    pub pipeline_layouts: HashMap<vk::PipelineLayout, Vec<Arc<SetLayout>>>,
+    pub templates: HashMap<vk::DescriptorUpdateTemplate, UpdateTemplate>,
+    pub sets: HashMap<vk::DescriptorSet, DescriptorSet>,
     pools: HashMap<vk::DescriptorPool, HashSet<vk::DescriptorSet>>,
 }
 
-pub type Layout = BTreeMap<u32, Binding>;
+pub type SetLayout = BTreeMap<u32, LayoutBinding>;
 
-pub struct Binding {
+pub struct LayoutBinding {
     pub kind: Kind,
     /// Its descriptors, or the bytes of an inline uniform block.
     pub count: u32,
@@ -28,20 +28,20 @@ pub struct Binding {
     pub samplers: Vec<vk::Sampler>,
 }
 
-pub struct Template {
+pub struct UpdateTemplate {
     entries: Vec<vk::DescriptorUpdateTemplateEntry>,
     pub point: vk::PipelineBindPoint,
 }
 
-pub struct Set {
-    pub layout: Arc<Layout>,
+pub struct DescriptorSet {
+    pub layout: Arc<SetLayout>,
     /// By binding and element, with the type that it was written as.
-    pub written: BTreeMap<(u32, u32), (Kind, Written)>,
+    pub written: BTreeMap<(u32, u32), (Kind, DescriptorWrite)>,
 }
 
 /// Only the fields that its type uses mean anything.
 #[derive(Clone, Copy)]
-pub enum Written {
+pub enum DescriptorWrite {
     Buffer(vk::DescriptorBufferInfo),
     Image(vk::DescriptorImageInfo),
     Texels(vk::BufferView),
@@ -50,27 +50,27 @@ pub enum Written {
 }
 
 /// Reads one descriptor, in the form that a write and a template share.
-unsafe fn read(kind: Kind, pointer: *const c_void) -> Written {
+unsafe fn read(kind: Kind, pointer: *const c_void) -> DescriptorWrite {
     match kind {
         Kind::UNIFORM_BUFFER
         | Kind::STORAGE_BUFFER
         | Kind::UNIFORM_BUFFER_DYNAMIC
         | Kind::STORAGE_BUFFER_DYNAMIC => {
-            Written::Buffer(pointer.cast::<vk::DescriptorBufferInfo>().read_unaligned())
+            DescriptorWrite::Buffer(pointer.cast::<vk::DescriptorBufferInfo>().read_unaligned())
         }
         Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER | Kind::SAMPLED_IMAGE | Kind::STORAGE_IMAGE => {
-            Written::Image(pointer.cast::<vk::DescriptorImageInfo>().read_unaligned())
+            DescriptorWrite::Image(pointer.cast::<vk::DescriptorImageInfo>().read_unaligned())
         }
         Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => {
-            Written::Texels(pointer.cast::<vk::BufferView>().read_unaligned())
+            DescriptorWrite::Texels(pointer.cast::<vk::BufferView>().read_unaligned())
         }
-        Kind::INLINE_UNIFORM_BLOCK => Written::Byte(*pointer.cast()),
-        _ => Written::Other,
+        Kind::INLINE_UNIFORM_BLOCK => DescriptorWrite::Byte(*pointer.cast()),
+        _ => DescriptorWrite::Other,
     }
 }
 
-impl Set {
-    pub fn new(layout: Arc<Layout>) -> Self {
+impl DescriptorSet {
+    pub fn new(layout: Arc<SetLayout>) -> Self {
         Self { layout, written: BTreeMap::new() }
     }
 
@@ -96,7 +96,7 @@ impl Set {
             // A write to a sampler that is immutable may point nowhere.
             let is_fixed = kind == Kind::SAMPLER && !self.layout[&place.0].samplers.is_empty();
             let written = if is_fixed {
-                Written::Other
+                DescriptorWrite::Other
             } else {
                 read(kind, data.wrapping_byte_add(entry.offset + index * stride))
             };
@@ -130,7 +130,7 @@ impl Set {
         self.update(&entry, data);
     }
 
-    pub unsafe fn apply(&mut self, template: &Template, data: *const c_void) {
+    pub unsafe fn apply(&mut self, template: &UpdateTemplate, data: *const c_void) {
         template.entries.iter().for_each(|entry| self.update(entry, data));
     }
 }
@@ -149,7 +149,7 @@ impl Descriptors {
             let samplers = slice(given.p_immutable_samplers, if has_samplers { count } else { 0 }).to_vec();
             (
                 given.binding,
-                Binding { kind, count, flags: flags.get(index).copied().unwrap_or_default(), samplers },
+                LayoutBinding { kind, count, flags: flags.get(index).copied().unwrap_or_default(), samplers },
             )
         };
         self.layouts.insert(
@@ -174,7 +174,7 @@ impl Descriptors {
         info: &vk::DescriptorUpdateTemplateCreateInfo,
     ) {
         let entries = slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count).to_vec();
-        self.templates.insert(handle, Template { entries, point: info.pipeline_bind_point });
+        self.templates.insert(handle, UpdateTemplate { entries, point: info.pipeline_bind_point });
     }
 
     pub unsafe fn add_sets(&mut self, info: &vk::DescriptorSetAllocateInfo, made: *const vk::DescriptorSet) {
@@ -182,7 +182,7 @@ impl Descriptors {
             .iter()
             .zip(slice(info.p_set_layouts, info.descriptor_set_count))
         {
-            self.sets.insert(set, Set::new(self.layouts.get(layout).cloned().unwrap_or_default()));
+            self.sets.insert(set, DescriptorSet::new(self.layouts.get(layout).cloned().unwrap_or_default()));
             self.pools.entry(info.descriptor_pool).or_default().insert(set);
         }
     }
@@ -211,7 +211,7 @@ impl Descriptors {
         for (place, written) in
             to.places(copy.dst_binding, copy.dst_array_element, copy.descriptor_count).into_iter().zip(copied)
         {
-            to.written.insert(place, written.unwrap_or((Kind::MUTABLE_EXT, Written::Other)));
+            to.written.insert(place, written.unwrap_or((Kind::MUTABLE_EXT, DescriptorWrite::Other)));
         }
         Some(())
     }

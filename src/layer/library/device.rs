@@ -8,28 +8,28 @@ use std::sync::Arc;
 use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
-use super::abi::{Adopt, Function, Instance};
+use super::abi::{LayerInstance, SetLoaderData, VoidFunction};
 use super::link;
-use super::memory::Stock;
-use super::tracker::Tracker;
-use super::traits::{Family, Traits};
-use super::watch::Watch;
-use crate::layer::protocol::Request;
-use crate::vulkan::queries::Physical;
+use super::memory::MemoryPool;
+use super::tracker::CommandTracker;
+use super::traits::{DeviceProperties, QueueFamily};
+use super::watch::DeviceState;
+use crate::layer::protocol::LayerRequest;
+use crate::vulkan::queries::PhysicalDevice;
 
-pub struct Device {
+pub struct LayerDevice {
     pub raw: ash::Device,
     pub next_function: vk::PFN_vkGetDeviceProcAddr,
     /// The next layer's function for each hook.
-    pub next: HashMap<&'static str, Function>,
+    pub next: HashMap<&'static str, VoidFunction>,
     /// `None` if its calls are only passed on.
-    pub tracker: Option<Tracker>,
-    instance: Arc<Instance>,
+    pub tracker: Option<CommandTracker>,
+    instance: Arc<LayerInstance>,
 }
 
-impl Device {
+impl LayerDevice {
     pub unsafe fn new(
-        instance: Arc<Instance>,
+        instance: Arc<LayerInstance>,
         handle: vk::Device,
         next_function: vk::PFN_vkGetDeviceProcAddr,
         hooked: impl Iterator<Item = &'static CStr>,
@@ -58,10 +58,10 @@ impl Device {
     /// Tells the command of the device.
     pub unsafe fn start(
         &self,
-        physical: Option<Physical>,
+        physical: Option<PhysicalDevice>,
         info: &vk::DeviceCreateInfo,
-        adopt: Option<Adopt>,
-    ) -> Option<Tracker> {
+        adopt: Option<SetLoaderData>,
+    ) -> Option<CommandTracker> {
         let (instance, limit) = (&self.instance.raw, link::settings()?.lift_limit);
         let Some((physical, adopt)) = physical.zip(adopt) else {
             link::warn("a device that is older than Vulkan 1.1, or cannot compute, was left out");
@@ -69,20 +69,20 @@ impl Device {
         };
         let families = instance.get_physical_device_queue_family_properties(physical.handle);
         let memory = instance.get_physical_device_memory_properties(physical.handle);
-        let watch = Watch {
+        let watch = DeviceState {
             raw: self.raw.clone(),
-            number: link::ask(&Request::Device(physical.info.clone().into()), &[])?,
-            traits: Traits::of(info),
+            number: link::ask(&LayerRequest::Device(physical.info.clone().into()), &[])?,
+            traits: DeviceProperties::of(info),
             adopt,
             statistics: physical.info.statistics.then(|| self.statistics()),
             picoseconds_per_tick: f64::from(physical.limits.timestamp_period) * 1e3,
-            stock: Stock::new(self.raw.clone(), memory, limit.unwrap_or(0)).into(),
+            stock: MemoryPool::new(self.raw.clone(), memory, limit.unwrap_or(0)).into(),
             pipelines: Default::default(),
             resources: Default::default(),
             descriptors: Default::default(),
             instance: Arc::clone(&self.instance),
             physical: physical.handle,
         };
-        Some(Tracker::new(watch, (0..).zip(&families).map(Family::new).collect()))
+        Some(CommandTracker::new(watch, (0..).zip(&families).map(QueueFamily::new).collect()))
     }
 }

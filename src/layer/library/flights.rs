@@ -10,11 +10,11 @@ use ash::vk;
 
 use super::link;
 use super::memory::Lease;
-use super::receipts::{Holds, Receipt};
-use super::recording::{Calls, Recording};
-use super::traits::Family;
-use super::watch::Watch;
-use crate::layer::protocol::{Counter, Request};
+use super::receipts::{Readback, ReadbackKind};
+use super::recording::{CallCount, Recording};
+use super::traits::QueueFamily;
+use super::watch::DeviceState;
+use crate::layer::protocol::{Counter, LayerRequest};
 
 /// The most rescues that may be under way. A run that would need one more has no time.
 const RESCUE_LIMIT: usize = 1024;
@@ -22,26 +22,26 @@ const RESCUE_LIMIT: usize = 1024;
 const LAST_WAIT_NS: u64 = 1_000_000_000;
 
 #[derive(Default)]
-pub struct Flights {
+pub struct Submissions {
     /// In the order of submission, which the layer's barriers make the order of completion.
-    queues: HashMap<vk::Queue, VecDeque<Flight>>,
-    rescues: VecDeque<Rescue>,
-    spare: Vec<Rescue>,
+    queues: HashMap<vk::Queue, VecDeque<Submission>>,
+    rescues: VecDeque<ResultsBackup>,
+    spare: Vec<ResultsBackup>,
 }
 
 /// One run of one command buffer.
-struct Flight {
+struct Submission {
     /// That of its recording, for as long as another run would write over its receipts.
     identity: Option<Arc<()>>,
     /// Each with the call that its data is of.
-    receipts: Vec<(Receipt, u64)>,
+    receipts: Vec<(Readback, u64)>,
     /// Marked when they have all been filled. `None` once it has been given up.
     marker: Option<Arc<Lease>>,
     timestamp_bits: u32,
 }
 
 /// A command buffer of the layer's that moves a run's results aside, before the next run of the same commands.
-pub struct Rescue {
+pub struct ResultsBackup {
     family: u32,
     pool: vk::CommandPool,
     pub commands: vk::CommandBuffer,
@@ -49,17 +49,17 @@ pub struct Rescue {
     leases: Vec<Arc<Lease>>,
 }
 
-impl Flights {
+impl Submissions {
     /// Counts a command buffer's calls. Returns a rescue if one must be submitted before it.
     pub unsafe fn start(
         &mut self,
-        watch: &Watch,
+        watch: &DeviceState,
         queue: vk::Queue,
         recording: &mut Recording,
         can_rescue: bool,
-    ) -> Option<Rescue> {
+    ) -> Option<ResultsBackup> {
         let (receipts, mut lifted) = (&recording.receipts[..recording.marked], HashMap::new());
-        for &(Calls { row, count }, data) in &recording.calls {
+        for &(CallCount { row, count }, data) in &recording.calls {
             let call = link::add(row, Counter::Calls, count);
             lifted.extend(data.map(|index| (index, call)));
             if !recording.family.draws {
@@ -68,9 +68,9 @@ impl Flights {
         }
         recording.lookout.release();
         let marker = Arc::clone(&receipts.last()?.lease);
-        let wanted = |(index, receipt): (usize, &Receipt)| match &receipt.holds {
-            Holds::Times(_) => Some((receipt.clone(), 0)),
-            Holds::Data { row, .. } => lifted
+        let wanted = |(index, receipt): (usize, &Readback)| match &receipt.holds {
+            ReadbackKind::Times(_) => Some((receipt.clone(), 0)),
+            ReadbackKind::Data { row, .. } => lifted
                 .get(&index)
                 .filter(|call| row.wanted.contains(call))
                 .map(|&call| (receipt.clone(), call)),
@@ -80,7 +80,7 @@ impl Flights {
         if rescue.is_none() {
             marker.mark().store(0, Ordering::Release);
         }
-        self.queues.entry(queue).or_default().push_back(Flight {
+        self.queues.entry(queue).or_default().push_back(Submission {
             identity: Some(Arc::clone(&recording.identity)),
             receipts: receipts.iter().enumerate().filter_map(wanted).collect(),
             marker: Some(marker),
@@ -92,12 +92,12 @@ impl Flights {
     /// Gives the unread run of these commands receipts of its own, or else gives it up.
     unsafe fn rescue(
         &mut self,
-        watch: &Watch,
+        watch: &DeviceState,
         queue: vk::Queue,
         recording: &Recording,
         can_rescue: bool,
-    ) -> Option<Rescue> {
-        let is_earlier = |flight: &&mut Flight| {
+    ) -> Option<ResultsBackup> {
+        let is_earlier = |flight: &&mut Submission| {
             flight.identity.as_ref().is_some_and(|own| Arc::ptr_eq(own, &recording.identity))
         };
         let mut runs =
@@ -112,12 +112,12 @@ impl Flights {
         let spare = self.spare.iter().position(|rescue| rescue.family == recording.family.index);
         let mut rescue = spare
             .map(|index| self.spare.swap_remove(index))
-            .or_else(|| Rescue::new(watch, recording.family))?;
+            .or_else(|| ResultsBackup::new(watch, recording.family))?;
         if watch.raw.begin_command_buffer(rescue.commands, &Default::default()).is_ok() {
-            for (Receipt { lease, holds }, call) in receipts {
+            for (Readback { lease, holds }, call) in receipts {
                 let Some(twin) = lease.twin(rescue.commands).map(Arc::new) else { continue };
                 rescue.leases.extend([lease, Arc::clone(&twin)]);
-                earlier.receipts.push((Receipt { lease: twin, holds }, call));
+                earlier.receipts.push((Readback { lease: twin, holds }, call));
             }
             // The next run is not looked at until this one has been read, by when its mark is clear.
             old_marker.write_mark(rescue.commands, 0);
@@ -134,7 +134,7 @@ impl Flights {
     }
 
     /// Takes back a rescue that has been submitted, with its fence.
-    pub fn await_rescue(&mut self, rescue: Rescue) {
+    pub fn await_rescue(&mut self, rescue: ResultsBackup) {
         self.rescues.push_back(rescue);
     }
 
@@ -143,8 +143,8 @@ impl Flights {
         self.queues.remove(&queue);
     }
 
-    pub unsafe fn poll(&mut self, watch: &Watch) {
-        let has_landed = |flight: &mut Flight| {
+    pub unsafe fn poll(&mut self, watch: &DeviceState) {
+        let has_landed = |flight: &mut Submission| {
             flight.marker.as_ref().is_none_or(|lease| lease.mark().load(Ordering::Acquire) != 0)
         };
         for flights in self.queues.values_mut() {
@@ -169,7 +169,7 @@ impl Flights {
         }
     }
 
-    pub unsafe fn finish(&mut self, watch: &Watch) {
+    pub unsafe fn finish(&mut self, watch: &DeviceState) {
         let fences = Vec::from_iter(self.rescues.iter().map(|rescue| rescue.fence));
         if !fences.is_empty() {
             _ = watch.raw.wait_for_fences(&fences, true, LAST_WAIT_NS);
@@ -180,14 +180,14 @@ impl Flights {
     }
 }
 
-impl Flight {
-    unsafe fn read(&self, watch: &Watch) {
-        for (Receipt { lease, holds }, call) in self.receipts.iter().filter(|_| self.marker.is_some()) {
+impl Submission {
+    unsafe fn read(&self, watch: &DeviceState) {
+        for (Readback { lease, holds }, call) in self.receipts.iter().filter(|_| self.marker.is_some()) {
             match holds {
-                Holds::Data { dispatch, .. } => {
-                    link::tell(&Request::Lifted(Box::new((**dispatch).clone()), *call), lease.contents())
+                ReadbackKind::Data { dispatch, .. } => {
+                    link::tell(&LayerRequest::Lifted(Box::new((**dispatch).clone()), *call), lease.contents())
                 }
-                Holds::Times(spans) => {
+                ReadbackKind::Times(spans) => {
                     for (timed, pair) in spans.iter().zip(lease.contents().as_chunks().0.as_chunks().0) {
                         let [start, end] = pair.map(u64::from_ne_bytes);
                         let Some((timed, ticks)) = timed.zip(ticks(start, end, self.timestamp_bits)) else {
@@ -213,8 +213,8 @@ fn ticks(start: u64, end: u64, bits: u32) -> Option<u64> {
     Some(end.wrapping_sub(start) & mask).filter(|&ticks| ticks <= mask / 2)
 }
 
-impl Rescue {
-    unsafe fn new(watch: &Watch, family: Family) -> Option<Self> {
+impl ResultsBackup {
+    unsafe fn new(watch: &DeviceState, family: QueueFamily) -> Option<Self> {
         let (device, info) =
             (&watch.raw, vk::CommandPoolCreateInfo::default().queue_family_index(family.index));
         let pool = device.create_command_pool(&info, None).ok()?;
@@ -237,7 +237,7 @@ impl Rescue {
         Some(rescue)
     }
 
-    unsafe fn destroy(self, watch: &Watch) {
+    unsafe fn destroy(self, watch: &DeviceState) {
         watch.raw.destroy_fence(self.fence, None);
         watch.raw.destroy_command_pool(self.pool, None);
     }

@@ -7,27 +7,27 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Object {
+pub enum HeldHandle {
     Buffer(u64),
     Memory(u64),
 }
 
-type Destroy = Box<dyn Fn() + Send + Sync>;
+type DeferredDestroy = Box<dyn Fn() + Send + Sync>;
 
 /// Its object lives for as long as it does.
 #[derive(Default)]
-pub struct Hold {
+pub struct KeepAlive {
     /// Set once the program has destroyed the object.
-    destroy: OnceLock<Destroy>,
+    destroy: OnceLock<DeferredDestroy>,
 }
 
-impl Hold {
+impl KeepAlive {
     pub fn when_dropped(&self, destroy: impl Fn() + Send + Sync + 'static) {
         _ = self.destroy.set(Box::new(destroy));
     }
 }
 
-impl Drop for Hold {
+impl Drop for KeepAlive {
     fn drop(&mut self) {
         if let Some(destroy) = self.destroy.get() {
             destroy();
@@ -36,10 +36,10 @@ impl Drop for Hold {
 }
 
 #[derive(Default)]
-pub struct HeldObjects(HashMap<Object, Weak<Hold>>);
+pub struct HeldObjects(HashMap<HeldHandle, Weak<KeepAlive>>);
 
 impl HeldObjects {
-    pub fn hold(&mut self, object: Object) -> Arc<Hold> {
+    pub fn hold(&mut self, object: HeldHandle) -> Arc<KeepAlive> {
         let known = self.0.entry(object).or_default();
         let hold = known.upgrade().unwrap_or_default();
         *known = Arc::downgrade(&hold);
@@ -47,7 +47,7 @@ impl HeldObjects {
     }
 
     /// Forgets an object that the program is destroying. Returns its hold, if a copy may still read it.
-    pub fn remove(&mut self, object: Object) -> Option<Arc<Hold>> {
+    pub fn remove(&mut self, object: HeldHandle) -> Option<Arc<KeepAlive>> {
         self.0.remove(&object)?.upgrade()
     }
 }

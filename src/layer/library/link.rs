@@ -13,7 +13,7 @@ use std::sync::{LazyLock, Mutex};
 use serde::de::DeserializeOwned;
 
 use super::support::lock;
-use crate::layer::protocol::{self, COUNTERS, Counter, MARKER, Request, Settings, TALLY_BYTES};
+use crate::layer::protocol::{self, COUNTERS, Counter, LayerRequest, LayerSettings, MARKER, TALLY_BYTES};
 use crate::message::Message;
 
 const READ_AND_WRITE: c_int = 3;
@@ -32,10 +32,10 @@ unsafe extern "C" {
 
 static FOLDER: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| std::env::var_os(protocol::FOLDER_VARIABLE).map(Into::into));
-static SESSION: LazyLock<Option<(Settings, &[AtomicU64])>> = LazyLock::new(|| {
+static SESSION: LazyLock<Option<(LayerSettings, &[AtomicU64])>> = LazyLock::new(|| {
     let file = File::options().read(true).write(true).open(FOLDER.as_ref()?.join(protocol::TALLIES)).ok()?;
     file.lock_shared().ok()?;
-    let settings = ask(&Request::Start, &[])?;
+    let settings = ask(&LayerRequest::Start, &[])?;
     // SAFETY: the command gave the file this length. It is never unmapped or closed, so the lock lasts too.
     unsafe {
         let start = mmap(std::ptr::null_mut(), TALLY_BYTES, READ_AND_WRITE, SHARED, file.into_raw_fd(), 0);
@@ -44,7 +44,7 @@ static SESSION: LazyLock<Option<(Settings, &[AtomicU64])>> = LazyLock::new(|| {
 });
 
 /// `None` if no command is listening.
-pub fn settings() -> Option<Settings> {
+pub fn settings() -> Option<LayerSettings> {
     SESSION.map(|(settings, _)| settings)
 }
 
@@ -62,7 +62,7 @@ pub fn read(row: u32, which: Counter) -> u64 {
     counter(row, which).load(Ordering::Relaxed)
 }
 
-pub fn ask<T: DeserializeOwned>(request: &Request, bytes: &[u8]) -> Option<T> {
+pub fn ask<T: DeserializeOwned>(request: &LayerRequest, bytes: &[u8]) -> Option<T> {
     // A write to a `UnixStream` raises no SIGPIPE.
     let mut stream = UnixStream::connect(FOLDER.as_ref()?.join(protocol::SOCKET)).ok()?;
     let head = Message::head(MARKER, &serde_json::to_string(request).ok()?, bytes.len());
@@ -70,7 +70,7 @@ pub fn ask<T: DeserializeOwned>(request: &Request, bytes: &[u8]) -> Option<T> {
     serde_json::from_slice(&Message::all(BufReader::new(stream), MARKER).next()?.json).ok()?
 }
 
-pub fn tell(request: &Request, bytes: &[u8]) {
+pub fn tell(request: &LayerRequest, bytes: &[u8]) {
     ask::<()>(request, bytes);
 }
 
@@ -80,6 +80,6 @@ pub fn warn(message: impl AsRef<str>) {
     let message = message.as_ref();
     if !lock(&SAID).contains(message) {
         lock(&SAID).insert(message.into());
-        tell(&Request::Warning(message.into()), &[]);
+        tell(&LayerRequest::Warning(message.into()), &[]);
     }
 }

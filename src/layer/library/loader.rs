@@ -8,18 +8,20 @@ use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
 use super::abi::{
-    Adopt, DATA_CALLBACK, DEVICE_INFO, Function, INSTANCE_INFO, INTERFACE_VERSION, Instance, Interface, LINK,
-    Link, LinkInfo,
+    DATA_CALLBACK, DEVICE_INFO, INSTANCE_INFO, INTERFACE_VERSION, LINK, LayerInstance, LayerLink, LinkInfo,
+    NegotiateLayerInterface, SetLoaderData, VoidFunction,
 };
-use super::chain::{self, Copies};
-use super::device::Device;
+use super::chain::{self, ChainCopy};
+use super::device::LayerDevice;
 use super::registry::{self, DEVICES, INSTANCES};
 use super::support::{guard, slice};
 use super::{hooks, link};
-use crate::vulkan::queries::{self, Physical};
+use crate::vulkan::queries::{self, PhysicalDevice};
 
 #[unsafe(no_mangle)]
-unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(interface: &mut Interface) -> vk::Result {
+unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
+    interface: &mut NegotiateLayerInterface,
+) -> vk::Result {
     if interface.version < INTERFACE_VERSION {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     }
@@ -52,7 +54,7 @@ unsafe extern "system" fn device_function(device: vk::Device, name: *const c_cha
 
 /// The functions that the layer has whether or not it is capturing.
 unsafe fn function(name: &CStr) -> vk::PFN_vkVoidFunction {
-    Some(transmute::<*const (), Function>(match name.to_bytes() {
+    Some(transmute::<*const (), VoidFunction>(match name.to_bytes() {
         b"vkGetInstanceProcAddr" => instance_function as _,
         b"vkGetDeviceProcAddr" => device_function as _,
         b"vkCreateInstance" => create_instance as _,
@@ -69,9 +71,9 @@ unsafe fn info(chain: *const c_void, tag: vk::StructureType, function: u32) -> O
 }
 
 /// The next layer's functions. The chain moves on, so that this one finds those of the layer after it.
-unsafe fn advance(chain: *const c_void, tag: vk::StructureType) -> Option<Link> {
+unsafe fn advance(chain: *const c_void, tag: vk::StructureType) -> Option<LayerLink> {
     let info = info(chain, tag, LINK)?;
-    let link = *(*info).value.cast::<Link>().as_ref()?;
+    let link = *(*info).value.cast::<LayerLink>().as_ref()?;
     (*info).value = link.next;
     Some(link)
 }
@@ -81,7 +83,7 @@ unsafe extern "system" fn create_instance(
     allocator: *const vk::AllocationCallbacks,
     made: *mut vk::Instance,
 ) -> vk::Result {
-    let Some(Link { instance_function: next, .. }) = advance(given.p_next, INSTANCE_INFO) else {
+    let Some(LayerLink { instance_function: next, .. }) = advance(given.p_next, INSTANCE_INFO) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     let load = |instance, name: &CStr| transmute(next(instance, name.as_ptr()));
@@ -94,7 +96,7 @@ unsafe extern "system" fn create_instance(
     let result = create(&given.application_info(&application), allocator, made);
     if result == vk::Result::SUCCESS {
         let raw = ash::Instance::load_with(|name| load(*made, name), *made);
-        INSTANCES.set(*made, Some(Instance { raw, next }));
+        INSTANCES.set(*made, Some(LayerInstance { raw, next }));
     }
     result
 }
@@ -111,22 +113,23 @@ unsafe extern "system" fn create_device(
     allocator: *const vk::AllocationCallbacks,
     made: *mut vk::Device,
 ) -> vk::Result {
-    let (Some(instance), Some(Link { device_function: Some(next), .. })) =
+    let (Some(instance), Some(LayerLink { device_function: Some(next), .. })) =
         (registry::instance(physical), advance(given.p_next, DEVICE_INFO))
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     let adopt = info(given.p_next, DEVICE_INFO, DATA_CALLBACK)
-        .map(|info| transmute::<*mut c_void, Adopt>((*info).value));
+        .map(|info| transmute::<*mut c_void, SetLoaderData>((*info).value));
     let mut described =
         guard(|| link::settings().and_then(|_| queries::describe(&instance.raw, physical, None)));
-    let (mut changed, mut additions) = (*given, Additions::default());
-    if let Some(Physical { info, .. }) = described.as_mut().filter(|physical| physical.info.statistics) {
+    let (mut changed, mut additions) = (*given, DeviceInfoAdditions::default());
+    if let Some(PhysicalDevice { info, .. }) = described.as_mut().filter(|physical| physical.info.statistics)
+    {
         info.statistics = additions.ask_for_statistics(&mut changed);
     }
     let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, made);
     if result == vk::Result::SUCCESS {
-        let mut device = Device::new(instance, *made, next, hooks::all().map(|(name, _)| name));
+        let mut device = LayerDevice::new(instance, *made, next, hooks::all().map(|(name, _)| name));
         device.tracker = guard(|| device.start(described, given, adopt));
         DEVICES.set(*made, Some(device));
     }
@@ -145,27 +148,27 @@ unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: *const v
     }
 }
 
-type Feature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>;
+type StatisticsFeature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>;
 
 /// What a changed `VkDeviceCreateInfo` points to.
 #[derive(Default)]
-struct Additions {
+struct DeviceInfoAdditions {
     extensions: Vec<*const c_char>,
-    feature: Feature,
-    copies: Copies,
+    feature: StatisticsFeature,
+    copies: ChainCopy,
 }
 
-impl Additions {
+impl DeviceInfoAdditions {
     /// Says whether the device will have them.
     unsafe fn ask_for_statistics(&mut self, info: &mut vk::DeviceCreateInfo) -> bool {
-        match chain::find::<Feature>(info.p_next).map(|feature| feature.pipeline_executable_info) {
+        match chain::find::<StatisticsFeature>(info.p_next).map(|feature| feature.pipeline_executable_info) {
             None => {
-                self.feature = Feature { p_next: info.p_next.cast_mut(), ..Default::default() }
+                self.feature = StatisticsFeature { p_next: info.p_next.cast_mut(), ..Default::default() }
                     .pipeline_executable_info(true);
                 info.p_next = (&raw const self.feature).cast();
             }
             Some(vk::FALSE) => {
-                let enable = |feature: &mut Feature| feature.pipeline_executable_info = vk::TRUE;
+                let enable = |feature: &mut StatisticsFeature| feature.pipeline_executable_info = vk::TRUE;
                 if !self.copies.edit(&mut info.p_next, enable) {
                     link::warn(
                         "the program turns the feature pipelineExecutableInfo off, so there are no statistics",

@@ -16,10 +16,10 @@ const MARK_BYTES: u64 = 64;
 /// Blocks are made this many at a time, since a device may allow only 4,096 allocations.
 const SLAB_BLOCKS: u32 = 256;
 
-pub struct Stock {
+pub struct MemoryPool {
     device: ash::Device,
     types: vk::PhysicalDeviceMemoryProperties,
-    free: Mutex<Vec<Place>>,
+    free: Mutex<Vec<PoolSlot>>,
     pools: Mutex<Vec<vk::QueryPool>>,
     /// The bytes that are leased for lifted data, and the most that may be.
     held: AtomicU64,
@@ -27,7 +27,7 @@ pub struct Stock {
 }
 
 /// A buffer that stays mapped.
-struct Mapped {
+struct MappedBuffer {
     device: ash::Device,
     buffer: vk::Buffer,
     memory: vk::DeviceMemory,
@@ -35,8 +35,8 @@ struct Mapped {
 }
 
 #[derive(Clone)]
-struct Place {
-    mapped: Arc<Mapped>,
+struct PoolSlot {
+    mapped: Arc<MappedBuffer>,
     offset: u64,
     /// A block's pool, and its first query there.
     queries: Option<(vk::QueryPool, u32)>,
@@ -44,12 +44,12 @@ struct Place {
 
 /// Memory that goes back when it is dropped, so whatever may still use it must hold it.
 pub struct Lease {
-    place: Place,
+    place: PoolSlot,
     pub bytes: u64,
-    stock: Arc<Stock>,
+    stock: Arc<MemoryPool>,
 }
 
-impl Stock {
+impl MemoryPool {
     pub fn new(device: ash::Device, types: vk::PhysicalDeviceMemoryProperties, limit: u64) -> Self {
         Self { device, types, free: Mutex::default(), pools: Mutex::default(), held: 0.into(), limit }
     }
@@ -63,14 +63,14 @@ impl Stock {
         Some(Lease { place: free.pop()?, bytes: BLOCK_BYTES, stock: Arc::clone(self) })
     }
 
-    unsafe fn add_slab(&self, free: &mut Vec<Place>) -> Option<()> {
+    unsafe fn add_slab(&self, free: &mut Vec<PoolSlot>) -> Option<()> {
         let stride = BLOCK_BYTES + MARK_BYTES;
         let mapped = Arc::new(self.map(stride * u64::from(SLAB_BLOCKS))?);
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
         let pool =
             self.device.create_query_pool(&info.query_count(SLAB_BLOCKS * BLOCK_QUERIES), None).ok()?;
         lock(&self.pools).push(pool);
-        free.extend((0..SLAB_BLOCKS).map(|index| Place {
+        free.extend((0..SLAB_BLOCKS).map(|index| PoolSlot {
             mapped: Arc::clone(&mapped),
             offset: stride * u64::from(index),
             queries: Some((pool, index * BLOCK_QUERIES)),
@@ -84,7 +84,7 @@ impl Stock {
         if self.held.load(Ordering::Relaxed) + bytes > self.limit {
             return None;
         }
-        let place = Place { mapped: self.map(bytes + MARK_BYTES)?.into(), offset: 0, queries: None };
+        let place = PoolSlot { mapped: self.map(bytes + MARK_BYTES)?.into(), offset: 0, queries: None };
         self.held.fetch_add(bytes, Ordering::Relaxed);
         Some(Lease { place, bytes, stock: Arc::clone(self) })
     }
@@ -94,14 +94,14 @@ impl Stock {
         self.held.load(Ordering::Relaxed) < self.limit / 4
     }
 
-    unsafe fn map(&self, bytes: u64) -> Option<Mapped> {
+    unsafe fn map(&self, bytes: u64) -> Option<MappedBuffer> {
         use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Has};
         let device = &self.device;
         let info =
             vk::BufferCreateInfo::default().size(bytes).usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
         let buffer = device.create_buffer(&info, None).ok()?;
         let mut mapped =
-            Mapped { device: device.clone(), buffer, memory: vk::DeviceMemory::null(), address: 0 };
+            MappedBuffer { device: device.clone(), buffer, memory: vk::DeviceMemory::null(), address: 0 };
         let needs = device.get_buffer_memory_requirements(buffer);
         let find = |wanted: Has| {
             let mut types = (0..).zip(self.types.memory_types_as_slice());
@@ -203,7 +203,7 @@ impl Drop for Lease {
     }
 }
 
-impl Drop for Mapped {
+impl Drop for MappedBuffer {
     fn drop(&mut self) {
         // SAFETY: no lease is left, so no command buffer that can still run uses them.
         unsafe {

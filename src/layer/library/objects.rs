@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::layer::protocol::{PassKey, Row, Stage};
+use crate::layer::protocol::{PassKey, RowAssignment, StageDescription};
 
 #[derive(Default)]
 pub struct Pipelines {
     /// Each one's number and debug name.
     pub modules: HashMap<vk::ShaderModule, (u32, Option<String>)>,
-    pub rows: HashMap<vk::Pipeline, Arc<Row>>,
-    pub libraries: HashMap<vk::Pipeline, Vec<Stage>>,
+    pub rows: HashMap<vk::Pipeline, Arc<RowAssignment>>,
+    pub libraries: HashMap<vk::Pipeline, Vec<StageDescription>>,
     pub pass_names: HashMap<vk::RenderPass, String>,
     /// The row of each render pass that the command knows, and the pipelines that it knows to be drawn there.
     pub passes: HashMap<PassKey, (Option<u32>, HashSet<u32>)>,

@@ -6,12 +6,14 @@ use std::time::Instant;
 
 use ash::vk::{self, Handle, PipelineCreateFlags2KHR as Flags};
 
-use super::chain::{self, Copies};
+use super::chain::{self, ChainCopy};
 use super::link;
 use super::objects::Pipelines;
 use super::support::{guard, lock, slice, text};
-use super::watch::Watch;
-use crate::layer::protocol::{Counter, Description, PassKey, Request, Row, Stage};
+use super::watch::DeviceState;
+use crate::layer::protocol::{
+    Counter, LayerRequest, PassKey, PipelineDescription, RowAssignment, StageDescription,
+};
 use crate::vulkan::queries;
 
 /// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
@@ -30,7 +32,7 @@ struct BinaryInfo {
 }
 
 /// What the descriptions of every kind of pipeline have.
-pub trait Info: Copy {
+pub trait PipelineCreateInfo: Copy {
     fn head(&mut self) -> (&mut *const c_void, &mut vk::PipelineCreateFlags);
     unsafe fn stages(&self) -> &[vk::PipelineShaderStageCreateInfo<'_>];
     unsafe fn libraries(&self) -> Option<&vk::PipelineLibraryCreateInfoKHR<'_>>;
@@ -38,7 +40,7 @@ pub trait Info: Copy {
 
 macro_rules! info {
     ($name:ident, |$info:ident| $stages:expr, $libraries:expr) => {
-        impl Info for vk::$name<'_> {
+        impl PipelineCreateInfo for vk::$name<'_> {
             fn head(&mut self) -> (&mut *const c_void, &mut vk::PipelineCreateFlags) {
                 (&mut self.p_next, &mut self.flags)
             }
@@ -81,19 +83,19 @@ unsafe fn graphics_stages<'a>(
 
 type WideFlags = vk::PipelineCreateFlags2CreateInfoKHR<'static>;
 
-unsafe fn flags(mut info: impl Info) -> Flags {
+unsafe fn flags(mut info: impl PipelineCreateInfo) -> Flags {
     let (next, narrow) = info.head();
     chain::find::<WideFlags>(*next).map_or(Flags::from_raw(narrow.as_raw().into()), |wide| wide.flags)
 }
 
 /// Whether a pipeline is made from binaries, or to give some. Vulkan wants the two to be described alike.
-unsafe fn involves_binaries(mut info: impl Info) -> bool {
+unsafe fn involves_binaries(mut info: impl PipelineCreateInfo) -> bool {
     let mut links = chain::links(*info.head().0);
     let has_some = links.any(|link| (*link).s_type == BINARY_INFO && (*link.cast::<BinaryInfo>()).count > 0);
     has_some || flags(info).contains(CAPTURE_DATA)
 }
 
-unsafe fn ask_for_statistics<I: Info>(mut info: I, copies: &mut Copies) -> I {
+unsafe fn ask_for_statistics<I: PipelineCreateInfo>(mut info: I, copies: &mut ChainCopy) -> I {
     if involves_binaries(info) {
         link::warn("pipelines that are made from binaries, or to give them, have no statistics");
         return info;
@@ -110,23 +112,23 @@ unsafe fn ask_for_statistics<I: Info>(mut info: I, copies: &mut Copies) -> I {
 }
 
 unsafe fn send_module(info: &vk::ShaderModuleCreateInfo) -> Option<u32> {
-    link::ask(&Request::Module, slice(info.p_code.cast(), info.code_size))
+    link::ask(&LayerRequest::Module, slice(info.p_code.cast(), info.code_size))
 }
 
-impl Watch {
+impl DeviceState {
     pub unsafe fn add_module(&self, module: vk::ShaderModule, info: &vk::ShaderModuleCreateInfo) {
         if let Some(number) = send_module(info) {
             lock(&self.pipelines).modules.insert(module, (number, None));
         }
     }
 
-    pub unsafe fn create_pipelines<I: Info>(
+    pub unsafe fn create_pipelines<I: PipelineCreateInfo>(
         &self,
         given: &[I],
         made: *mut vk::Pipeline,
         create: impl FnOnce(*const I) -> vk::Result,
     ) -> vk::Result {
-        let mut copies = Copies::default();
+        let mut copies = ChainCopy::default();
         let asking = |_| Vec::from_iter(given.iter().map(|&info| ask_for_statistics(info, &mut copies)));
         let changed = guard(|| self.statistics.as_ref().map(asking));
         let (infos, start) = (changed.as_deref().unwrap_or(given), Instant::now());
@@ -144,7 +146,7 @@ impl Watch {
     unsafe fn add_pipeline(
         &self,
         pipeline: vk::Pipeline,
-        info: &impl Info,
+        info: &impl PipelineCreateInfo,
         compile_ms: Option<f64>,
     ) -> Option<()> {
         let flags = flags(*info);
@@ -162,7 +164,7 @@ impl Watch {
         drop(known);
         let extension = self.statistics.as_ref().filter(|_| flags.contains(Flags::CAPTURE_STATISTICS));
         let executables = extension.and_then(|extension| queries::executables(extension, pipeline).ok());
-        let description = Description {
+        let description = PipelineDescription {
             device: self.number,
             stages,
             executables: executables.unwrap_or_default(),
@@ -170,7 +172,7 @@ impl Watch {
             compile_ms,
             uses_sets: !flags.intersects(Flags::DESCRIPTOR_BUFFER_EXT | DESCRIPTOR_HEAP),
         };
-        let row: Row = link::ask(&Request::Pipeline(description), &[])?;
+        let row: RowAssignment = link::ask(&LayerRequest::Pipeline(description), &[])?;
         lock(&self.pipelines).rows.insert(pipeline, row.into());
         Some(())
     }
@@ -180,7 +182,7 @@ impl Watch {
         &self,
         info: &vk::PipelineShaderStageCreateInfo,
         robustness: Option<&vk::PipelineRobustnessCreateInfoEXT>,
-    ) -> Stage {
+    ) -> StageDescription {
         use vk::PipelineRobustnessBufferBehaviorEXT as Behaviour;
         let robustness = chain::find(info.p_next).or(robustness).copied().unwrap_or_default();
         let is_robust = |behaviour| match behaviour {
@@ -196,7 +198,7 @@ impl Watch {
             })
         });
         let required = chain::find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.p_next);
-        Stage {
+        StageDescription {
             stage: info.stage.as_raw(),
             module: known.or_else(|| send_module(chain::find(info.p_next)?)),
             entry: text(info.p_name).unwrap_or_default(),
@@ -222,7 +224,7 @@ impl Watch {
             vk::ObjectType::PIPELINE => {
                 let row = known.rows.get_mut(&Handle::from_raw(handle))?;
                 let was_used = link::read(row.number, Counter::Calls) > 0;
-                *row = Arc::new(link::ask(&Request::Name { row: row.number, name, was_used }, &[])?);
+                *row = Arc::new(link::ask(&LayerRequest::Name { row: row.number, name, was_used }, &[])?);
             }
             _ => {}
         }
@@ -245,7 +247,7 @@ impl Watch {
         let (row, known) = passes.entry(key.clone()).or_default();
         if is_new || !pipelines.iter().all(|pipeline| known.contains(pipeline)) {
             known.extend(&pipelines);
-            *row = link::ask(&Request::Pass { key, pipelines }, &[]);
+            *row = link::ask(&LayerRequest::Pass { key, pipelines }, &[]);
         }
         *row
     }
@@ -262,7 +264,7 @@ mod tests {
             count,
         };
         let asks = |p_next: *const c_void| {
-            let mut copies = Copies::default();
+            let mut copies = ChainCopy::default();
             let info = vk::ComputePipelineCreateInfo { p_next, ..Default::default() };
             // SAFETY: the chain is valid, and outlives its use.
             unsafe { flags(ask_for_statistics(info, &mut copies)) }.contains(Flags::CAPTURE_STATISTICS)

@@ -2,33 +2,33 @@
 
 use std::sync::Arc;
 
-use super::holds::Hold;
+use super::holds::KeepAlive;
 use super::memory::Lease;
-use crate::layer::protocol::{Dispatch, Row};
+use crate::layer::protocol::{DispatchDescription, RowAssignment};
 
 /// Memory that a run of the command buffer fills, and what it will hold.
 #[derive(Clone)]
-pub struct Receipt {
+pub struct Readback {
     pub lease: Arc<Lease>,
-    pub holds: Holds,
+    pub holds: ReadbackKind,
 }
 
 #[derive(Clone)]
-pub enum Holds {
+pub enum ReadbackKind {
     /// Two timestamps for each of these, unless it has no row.
-    Times(Arc<[Option<Timed>]>),
+    Times(Arc<[Option<TimedCall>]>),
     /// The data around a dispatch, and the calls of its row that are wanted.
     Data {
-        dispatch: Arc<Dispatch>,
-        row: Arc<Row>,
+        dispatch: Arc<DispatchDescription>,
+        row: Arc<RowAssignment>,
         /// The buffers and memory that its copies read.
-        _kept_alive: Vec<Arc<Hold>>,
+        _kept_alive: Vec<Arc<KeepAlive>>,
     },
 }
 
 /// One dispatch or render pass.
 #[derive(Clone, Copy)]
-pub struct Timed {
+pub struct TimedCall {
     pub row: u32,
     pub draws: u64,
 }

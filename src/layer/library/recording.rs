@@ -10,56 +10,56 @@ use ash::vk;
 use super::bindings::Bindings;
 use super::link;
 use super::memory::{BLOCK_QUERIES, Lease};
-use super::receipts::{Holds, Receipt, Timed};
-use super::snapshot::{Launch, Lookout, Site, Snapshot};
+use super::receipts::{Readback, ReadbackKind, TimedCall};
+use super::snapshot::{Launch, LiftCandidates, RecordingContext, Snapshot};
 use super::support::lock;
-use super::traits::Family;
-use super::watch::Watch;
-use crate::layer::protocol::Row;
+use super::traits::QueueFamily;
+use super::watch::DeviceState;
+use crate::layer::protocol::RowAssignment;
 
 /// Labels may be opened in one command buffer and closed in another, so only the innermost are kept.
 const LABEL_DEPTH: usize = 64;
 
 #[derive(Clone, Copy)]
-pub struct Calls {
+pub struct CallCount {
     pub row: u32,
     pub count: u64,
 }
 
-struct Pass {
+struct OpenRenderPass {
     label: Option<String>,
     is_timed: bool,
     will_suspend: bool,
 }
 
 /// What [`Recording::begin_launch`] leaves for [`Recording::end_launch`].
-pub struct Launched {
-    row: Arc<Row>,
+pub struct OpenLaunch {
+    row: Arc<RowAssignment>,
     is_timed: bool,
     snapshot: Option<Snapshot>,
 }
 
 pub struct Recording {
     pub commands: vk::CommandBuffer,
-    pub family: Family,
+    pub family: QueueFamily,
     is_primary: bool,
     pub usage: vk::CommandBufferUsageFlags,
     /// In order, each with the index of the receipt that has its data.
-    pub calls: Vec<(Calls, Option<usize>)>,
-    pub receipts: Vec<Receipt>,
+    pub calls: Vec<(CallCount, Option<usize>)>,
+    pub receipts: Vec<Readback>,
     /// How many receipts come before the last mark.
     pub marked: usize,
     /// Its runs that have not been read hold this too.
     pub identity: Arc<()>,
     pub bindings: Bindings,
-    pub lookout: Lookout,
+    pub lookout: LiftCandidates,
     /// The block of timestamps that is being filled.
-    block: Option<(Lease, Vec<Option<Timed>>)>,
-    pipelines: HashMap<vk::PipelineBindPoint, Option<Arc<Row>>>,
+    block: Option<(Lease, Vec<Option<TimedCall>>)>,
+    pipelines: HashMap<vk::PipelineBindPoint, Option<Arc<RowAssignment>>>,
     labels: Vec<String>,
-    pass: Option<Pass>,
+    pass: Option<OpenRenderPass>,
     /// The draws in that pass, or in the one that it continues.
-    drawn: Vec<Calls>,
+    drawn: Vec<CallCount>,
     /// No command may come between a suspended pass and its resumption.
     is_suspended: bool,
     /// Whether it resumes one that another command buffer suspended.
@@ -67,7 +67,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(commands: vk::CommandBuffer, family: Family, is_primary: bool) -> Self {
+    pub fn new(commands: vk::CommandBuffer, family: QueueFamily, is_primary: bool) -> Self {
         Self {
             commands,
             family,
@@ -78,7 +78,7 @@ impl Recording {
             marked: 0,
             identity: Arc::default(),
             bindings: Bindings::default(),
-            lookout: Lookout::default(),
+            lookout: LiftCandidates::default(),
             block: None,
             pipelines: HashMap::new(),
             labels: Vec::new(),
@@ -93,7 +93,7 @@ impl Recording {
         *self = Self { usage, ..Self::new(self.commands, self.family, self.is_primary) };
     }
 
-    pub fn bind(&mut self, point: vk::PipelineBindPoint, row: Option<Arc<Row>>) {
+    pub fn bind(&mut self, point: vk::PipelineBindPoint, row: Option<Arc<RowAssignment>>) {
         self.pipelines.insert(point, row);
     }
 
@@ -111,23 +111,31 @@ impl Recording {
     }
 
     /// Before a dispatch, or before rays are traced.
-    pub unsafe fn begin_launch(&mut self, watch: &Watch, launch: Launch) -> Option<Launched> {
+    pub unsafe fn begin_launch(&mut self, watch: &DeviceState, launch: Launch) -> Option<OpenLaunch> {
         let row = self.pipelines.get(&launch.point()).cloned()??;
         // Only a tile shader is dispatched inside a pass, where the layer's commands may not stand.
         let is_free = self.pass.is_none();
         let is_reusable =
             self.is_shared() || !self.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let site =
-            Site { commands: self.commands, family: self.family, bindings: &self.bindings, is_reusable };
+        let site = RecordingContext {
+            commands: self.commands,
+            family: self.family,
+            bindings: &self.bindings,
+            is_reusable,
+        };
         let snapshot =
             is_free.then(|| Snapshot::begin(watch, &site, &mut self.lookout, &row, launch)).flatten();
-        Some(Launched { is_timed: is_free && self.start_clock(watch).is_some(), row, snapshot })
+        Some(OpenLaunch { is_timed: is_free && self.start_clock(watch).is_some(), row, snapshot })
     }
 
-    pub unsafe fn end_launch(&mut self, watch: &Watch, Launched { row, is_timed, snapshot }: Launched) {
-        let calls = Calls { row: row.number, count: 1 };
+    pub unsafe fn end_launch(
+        &mut self,
+        watch: &DeviceState,
+        OpenLaunch { row, is_timed, snapshot }: OpenLaunch,
+    ) {
+        let calls = CallCount { row: row.number, count: 1 };
         if is_timed {
-            self.stop_clock(watch, Some(Timed { row: row.number, draws: 0 }));
+            self.stop_clock(watch, Some(TimedCall { row: row.number, draws: 0 }));
         }
         self.calls.push((calls, snapshot.is_some().then_some(self.receipts.len())));
         self.receipts.extend(snapshot.map(|snapshot| snapshot.end(watch, self.commands, row)));
@@ -135,18 +143,23 @@ impl Recording {
 
     pub fn draw(&mut self) {
         if let Some(Some(row)) = self.pipelines.get(&vk::PipelineBindPoint::GRAPHICS) {
-            self.add_draws(Calls { row: row.number, count: 1 });
+            self.add_draws(CallCount { row: row.number, count: 1 });
         }
     }
 
-    fn add_draws(&mut self, draws: Calls) {
+    fn add_draws(&mut self, draws: CallCount) {
         match self.drawn.last_mut().filter(|last| last.row == draws.row) {
             Some(last) => last.count += draws.count,
             None => self.drawn.push(draws),
         }
     }
 
-    pub unsafe fn begin_pass(&mut self, watch: &Watch, handle: vk::RenderPass, flags: vk::RenderingFlags) {
+    pub unsafe fn begin_pass(
+        &mut self,
+        watch: &DeviceState,
+        handle: vk::RenderPass,
+        flags: vk::RenderingFlags,
+    ) {
         let [will_suspend, resumes] =
             [vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING].map(|flag| flags.contains(flag));
         if will_suspend && !resumes {
@@ -156,11 +169,12 @@ impl Recording {
         self.resumes |= resumes && !self.is_suspended;
         let name = lock(&watch.pipelines).pass_names.get(&handle).cloned();
         let is_timed = !will_suspend && !resumes && self.start_clock(watch).is_some();
-        self.pass = Some(Pass { label: name.or(self.labels.last().cloned()), is_timed, will_suspend });
+        self.pass =
+            Some(OpenRenderPass { label: name.or(self.labels.last().cloned()), is_timed, will_suspend });
     }
 
-    pub unsafe fn end_pass(&mut self, watch: &Watch) {
-        let Some(Pass { label, is_timed, will_suspend }) = self.pass.take() else { return };
+    pub unsafe fn end_pass(&mut self, watch: &DeviceState) {
+        let Some(OpenRenderPass { label, is_timed, will_suspend }) = self.pass.take() else { return };
         let drawn = std::mem::take(&mut self.drawn);
         self.calls.extend(drawn.iter().map(|&draws| (draws, None)));
         self.is_suspended = will_suspend;
@@ -168,13 +182,13 @@ impl Recording {
             return;
         }
         let row = watch.pass_row(label, drawn.iter().map(|draws| draws.row).collect());
-        self.calls.extend(row.map(|row| (Calls { row, count: 1 }, None)));
+        self.calls.extend(row.map(|row| (CallCount { row, count: 1 }, None)));
         let draws = drawn.iter().map(|draws| draws.count).sum();
-        self.stop_clock(watch, row.map(|row| Timed { row, draws }));
+        self.stop_clock(watch, row.map(|row| TimedCall { row, draws }));
     }
 
     /// Waits for all earlier work, so that none of it is in the time.
-    unsafe fn start_clock(&mut self, watch: &Watch) -> Option<()> {
+    unsafe fn start_clock(&mut self, watch: &DeviceState) -> Option<()> {
         if self.family.timestamp_bits == 0 {
             link::warn("a queue has no timestamps, so its calls have no time");
             return None;
@@ -192,7 +206,7 @@ impl Recording {
         self.write_timestamp(watch, 0)
     }
 
-    unsafe fn stop_clock(&mut self, watch: &Watch, timed: Option<Timed>) {
+    unsafe fn stop_clock(&mut self, watch: &DeviceState, timed: Option<TimedCall>) {
         self.write_timestamp(watch, 1);
         let Some((_, spans)) = &mut self.block else { return };
         spans.push(timed);
@@ -201,7 +215,7 @@ impl Recording {
         }
     }
 
-    unsafe fn write_timestamp(&self, watch: &Watch, end: u32) -> Option<()> {
+    unsafe fn write_timestamp(&self, watch: &DeviceState, end: u32) -> Option<()> {
         let (lease, spans) = self.block.as_ref()?;
         let (pool, first) = lease.queries();
         let query = first + 2 * spans.len() as u32 + end;
@@ -209,18 +223,18 @@ impl Recording {
         Some(())
     }
 
-    unsafe fn close_block(&mut self, watch: &Watch) {
+    unsafe fn close_block(&mut self, watch: &DeviceState) {
         let Some((lease, spans)) = self.block.take() else { return };
         let ((pool, first), (buffer, offset)) = (lease.queries(), lease.buffer());
         let (count, flags) =
             (2 * spans.len() as u32, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
         // Whatever last used this memory ended in a barrier.
         watch.raw.cmd_copy_query_pool_results(self.commands, pool, first, count, buffer, offset, 8, flags);
-        self.receipts.push(Receipt { lease: lease.into(), holds: Holds::Times(spans.into()) });
+        self.receipts.push(Readback { lease: lease.into(), holds: ReadbackKind::Times(spans.into()) });
     }
 
     /// Has the device fill every receipt so far. In a primary command buffer, it then marks the last.
-    pub unsafe fn close(&mut self, watch: &Watch) {
+    pub unsafe fn close(&mut self, watch: &DeviceState) {
         if self.is_suspended {
             return;
         }
@@ -240,8 +254,8 @@ impl Recording {
             self.is_suspended = secondary.is_suspended;
         }
         let (is_shared, first) = (secondary.is_shared(), self.receipts.len());
-        let own = |receipt: &Receipt| match is_shared {
-            true => Some(Receipt {
+        let own = |receipt: &Readback| match is_shared {
+            true => Some(Readback {
                 lease: receipt.lease.twin(self.commands)?.into(),
                 holds: receipt.holds.clone(),
             }),
@@ -260,7 +274,7 @@ impl Recording {
     }
 
     /// Before secondary command buffers, which may suspend a pass and so leave no room for the layer's commands.
-    pub unsafe fn make_way(&mut self, watch: &Watch, secondary: &Self) {
+    pub unsafe fn make_way(&mut self, watch: &DeviceState, secondary: &Self) {
         if secondary.is_suspended && self.pass.is_none() {
             self.close(watch);
         }

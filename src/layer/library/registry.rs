@@ -5,16 +5,16 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use ash::vk::Handle;
 
-use super::abi::Instance;
-use super::device::Device;
+use super::abi::LayerInstance;
+use super::device::LayerDevice;
 
 /// By the loader's table, to which every handle that belongs to one of them points.
-pub struct Registry<T>(RwLock<BTreeMap<usize, Arc<T>>>);
+pub struct DispatchMap<T>(RwLock<BTreeMap<usize, Arc<T>>>);
 
-pub static INSTANCES: Registry<Instance> = Registry(RwLock::new(BTreeMap::new()));
-pub static DEVICES: Registry<Device> = Registry(RwLock::new(BTreeMap::new()));
+pub static INSTANCES: DispatchMap<LayerInstance> = DispatchMap(RwLock::new(BTreeMap::new()));
+pub static DEVICES: DispatchMap<LayerDevice> = DispatchMap(RwLock::new(BTreeMap::new()));
 
-impl<T> Registry<T> {
+impl<T> DispatchMap<T> {
     unsafe fn key(handle: impl Handle) -> Option<usize> {
         (handle.as_raw() as *const usize).as_ref().copied()
     }
@@ -34,11 +34,11 @@ impl<T> Registry<T> {
 }
 
 /// That of an instance or a physical device.
-pub unsafe fn instance(handle: impl Handle) -> Option<Arc<Instance>> {
+pub unsafe fn instance(handle: impl Handle) -> Option<Arc<LayerInstance>> {
     INSTANCES.get(handle)
 }
 
 /// That of a device, a queue or a command buffer.
-pub unsafe fn device(handle: impl Handle) -> Option<Arc<Device>> {
+pub unsafe fn device(handle: impl Handle) -> Option<Arc<LayerDevice>> {
     DEVICES.get(handle)
 }

@@ -5,38 +5,38 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use super::chain::{self, Copies};
-use super::holds::{HeldObjects, Hold, Object};
-use crate::layer::protocol::{Sampler, Span, View};
+use super::chain::{self, ChainCopy};
+use super::holds::{HeldHandle, HeldObjects, KeepAlive};
+use crate::layer::protocol::{BufferSpan, ImageViewDescription, SamplerDescription};
 
 /// Why something cannot be lifted, as it would follow the name of a binding.
-pub type Obstacle = &'static str;
+pub type LiftObstacle = &'static str;
 
-const UNKNOWN: Obstacle =
+const UNKNOWN: LiftObstacle =
     "is null, or something that the program did not create itself, such as a swapchain's image";
 
 #[derive(Default)]
-pub struct Resources {
-    buffers: HashMap<vk::Buffer, Buffer>,
+pub struct TrackedResources {
+    buffers: HashMap<vk::Buffer, TrackedBuffer>,
     /// The buffers that are bound to each allocation.
     bound: HashMap<u64, HashSet<vk::Buffer>>,
     held: HeldObjects,
     /// Each one's buffer, offset, range and format.
     pub texels: HashMap<vk::BufferView, (vk::Buffer, u64, u64, vk::Format)>,
-    pub images: HashMap<vk::Image, Image>,
-    pub views: HashMap<vk::ImageView, Result<View, Obstacle>>,
-    pub samplers: HashMap<vk::Sampler, Result<Sampler, Obstacle>>,
+    pub images: HashMap<vk::Image, TrackedImage>,
+    pub views: HashMap<vk::ImageView, Result<ImageViewDescription, LiftObstacle>>,
+    pub samplers: HashMap<vk::Sampler, Result<SamplerDescription, LiftObstacle>>,
 }
 
-pub struct Buffer {
-    whole: Span,
+pub struct TrackedBuffer {
+    whole: BufferSpan,
     can_be_copied: bool,
     /// Whether its bytes last for as long as it and its allocation do.
     can_be_held: bool,
     address: Option<u64>,
 }
 
-pub struct Image {
+pub struct TrackedImage {
     /// As it was created. Its pointers are stale.
     info: vk::ImageCreateInfo<'static>,
     /// As the program asked for it.
@@ -44,14 +44,14 @@ pub struct Image {
 }
 
 // SAFETY: nothing follows those pointers.
-unsafe impl Send for Image {}
+unsafe impl Send for TrackedImage {}
 
 type WideUsage = vk::BufferUsageFlags2CreateInfoKHR<'static>;
 
 /// Its description, with leave to copy from it. The result points into `copies`.
 pub unsafe fn copyable_buffer<'a>(
     mut info: vk::BufferCreateInfo<'a>,
-    copies: &mut Copies,
+    copies: &mut ChainCopy,
 ) -> vk::BufferCreateInfo<'a> {
     if chain::find::<WideUsage>(info.p_next).is_none() {
         info.usage |= vk::BufferUsageFlags::TRANSFER_SRC;
@@ -63,13 +63,13 @@ pub unsafe fn copyable_buffer<'a>(
     info
 }
 
-impl Resources {
+impl TrackedResources {
     pub unsafe fn add_buffer(&mut self, handle: vk::Buffer, info: &vk::BufferCreateInfo) {
         let usage = chain::find::<WideUsage>(info.p_next)
             .map_or(info.usage.as_raw().into(), |wide| wide.usage.as_raw());
         let can_be_copied = usage & vk::BufferUsageFlags2KHR::TRANSFER_SRC.as_raw() != 0;
         // A sparse buffer is never bound, and so stands for its own memory.
-        let whole = Span {
+        let whole = BufferSpan {
             buffer: handle.as_raw(),
             offset: 0,
             bytes: info.size,
@@ -84,38 +84,39 @@ impl Resources {
                     .intersects(Origin::HOST_ALLOCATION_EXT | Origin::HOST_MAPPED_FOREIGN_MEMORY_EXT)
             });
         let can_be_held = !is_the_hosts && !info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
-        self.buffers.insert(handle, Buffer { whole, can_be_copied, can_be_held, address: None });
+        self.buffers.insert(handle, TrackedBuffer { whole, can_be_copied, can_be_held, address: None });
     }
 
     /// Returns its hold, if a copy may still read it.
-    pub fn remove_buffer(&mut self, handle: vk::Buffer) -> Option<Arc<Hold>> {
+    pub fn remove_buffer(&mut self, handle: vk::Buffer) -> Option<Arc<KeepAlive>> {
         let buffer = self.buffers.remove(&handle)?;
         if let Some(neighbours) = self.bound.get_mut(&buffer.whole.memory) {
             neighbours.remove(&handle);
         }
-        self.held.remove(Object::Buffer(handle.as_raw()))
+        self.held.remove(HeldHandle::Buffer(handle.as_raw()))
     }
 
     /// The same for an allocation, whose buffers may outlive it.
-    pub fn remove_memory(&mut self, memory: vk::DeviceMemory) -> Option<Arc<Hold>> {
+    pub fn remove_memory(&mut self, memory: vk::DeviceMemory) -> Option<Arc<KeepAlive>> {
         for handle in self.bound.remove(&memory.as_raw())? {
             self.buffers.entry(handle).and_modify(|buffer| buffer.can_be_copied = false);
         }
-        self.held.remove(Object::Memory(memory.as_raw()))
+        self.held.remove(HeldHandle::Memory(memory.as_raw()))
     }
 
-    pub fn hold(&mut self, span: &Span) -> Result<[Arc<Hold>; 2], Obstacle> {
+    pub fn hold(&mut self, span: &BufferSpan) -> Result<[Arc<KeepAlive>; 2], LiftObstacle> {
         let buffer = self.buffers.get(&vk::Buffer::from_raw(span.buffer));
         if !buffer.is_some_and(|buffer| buffer.can_be_copied && buffer.can_be_held) {
             return Err(
                 "the program may take away the memory of a buffer that its shader does not have to use",
             );
         }
-        Ok([Object::Buffer(span.buffer), Object::Memory(span.memory)].map(|object| self.held.hold(object)))
+        Ok([HeldHandle::Buffer(span.buffer), HeldHandle::Memory(span.memory)]
+            .map(|object| self.held.hold(object)))
     }
 
     pub fn bind_memory(&mut self, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) {
-        if let Some(Buffer { whole, .. }) = self.buffers.get_mut(&buffer) {
+        if let Some(TrackedBuffer { whole, .. }) = self.buffers.get_mut(&buffer) {
             (whole.memory, whole.memory_offset) = (memory.as_raw(), offset);
             self.bound.entry(memory.as_raw()).or_default().insert(buffer);
         }
@@ -125,20 +126,20 @@ impl Resources {
         self.buffers.entry(buffer).and_modify(|buffer| buffer.address = Some(address));
     }
 
-    pub fn addressed(&self) -> Vec<(u64, Span)> {
+    pub fn addressed(&self) -> Vec<(u64, BufferSpan)> {
         let copyable = self.buffers.values().filter(|buffer| buffer.can_be_copied);
         copyable.filter_map(|buffer| Some((buffer.address?, buffer.whole))).collect()
     }
 
-    pub fn span(&self, buffer: vk::Buffer, offset: u64, range: u64) -> Result<Span, Obstacle> {
-        let Buffer { whole, can_be_copied, .. } = self.buffers.get(&buffer).ok_or(UNKNOWN)?;
+    pub fn span(&self, buffer: vk::Buffer, offset: u64, range: u64) -> Result<BufferSpan, LiftObstacle> {
+        let TrackedBuffer { whole, can_be_copied, .. } = self.buffers.get(&buffer).ok_or(UNKNOWN)?;
         let bytes = range.min(whole.bytes.saturating_sub(offset));
-        let span = Span { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole };
+        let span = BufferSpan { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole };
         (*can_be_copied && bytes > 0).then_some(span).ok_or("is a buffer that cannot be copied from")
     }
 
-    pub fn span_at(&self, address: u64, range: u64) -> Result<Span, Obstacle> {
-        let within = |(start, whole): (u64, Span)| {
+    pub fn span_at(&self, address: u64, range: u64) -> Result<BufferSpan, LiftObstacle> {
+        let within = |(start, whole): (u64, BufferSpan)| {
             let offset = address.checked_sub(start).filter(|offset| offset + range <= whole.bytes)?;
             Some((vk::Buffer::from_raw(whole.buffer), offset))
         };
@@ -146,7 +147,7 @@ impl Resources {
         self.span(buffer, offset, range)
     }
 
-    pub fn texels(&self, view: vk::BufferView) -> Result<(Span, i32), Obstacle> {
+    pub fn texels(&self, view: vk::BufferView) -> Result<(BufferSpan, i32), LiftObstacle> {
         let &(buffer, offset, range, format) = self.texels.get(&view).ok_or(UNKNOWN)?;
         Ok((self.span(buffer, offset, range)?, format.as_raw()))
     }
@@ -157,7 +158,7 @@ impl Resources {
         info: &vk::ImageCreateInfo,
         usage: vk::ImageUsageFlags,
     ) {
-        self.images.insert(handle, Image { info: *std::ptr::from_ref(info).cast(), usage });
+        self.images.insert(handle, TrackedImage { info: *std::ptr::from_ref(info).cast(), usage });
     }
 
     /// The usage that the program gave an image, if the layer has added to it.
@@ -172,13 +173,20 @@ impl Resources {
         );
     }
 
-    pub fn view(&self, handle: vk::ImageView, layout: vk::ImageLayout) -> Result<View, Obstacle> {
-        Ok(View { layout: layout.as_raw(), ..self.views.get(&handle).ok_or(UNKNOWN)?.clone()? })
+    pub fn view(
+        &self,
+        handle: vk::ImageView,
+        layout: vk::ImageLayout,
+    ) -> Result<ImageViewDescription, LiftObstacle> {
+        Ok(ImageViewDescription {
+            layout: layout.as_raw(),
+            ..self.views.get(&handle).ok_or(UNKNOWN)?.clone()?
+        })
     }
 
     pub unsafe fn add_sampler(&mut self, handle: vk::Sampler, info: &vk::SamplerCreateInfo) {
         let reduction = chain::find::<vk::SamplerReductionModeCreateInfo>(info.p_next);
-        let sampler = Sampler {
+        let sampler = SamplerDescription {
             filters: [info.mag_filter, info.min_filter].map(vk::Filter::as_raw),
             mip_filter: info.mipmap_mode.as_raw(),
             address: [info.address_mode_u, info.address_mode_v, info.address_mode_w]
@@ -199,13 +207,13 @@ impl Resources {
         self.samplers.insert(handle, sampler);
     }
 
-    pub fn sampler(&self, handle: vk::Sampler) -> Result<Sampler, Obstacle> {
+    pub fn sampler(&self, handle: vk::Sampler) -> Result<SamplerDescription, LiftObstacle> {
         self.samplers.get(&handle).ok_or(UNKNOWN)?.clone()
     }
 }
 
 /// Refuses a view whose chain may change which texels it shows, or how.
-unsafe fn check_extensions(info: &vk::ImageViewCreateInfo) -> Result<(), Obstacle> {
+unsafe fn check_extensions(info: &vk::ImageViewCreateInfo) -> Result<(), LiftObstacle> {
     for link in chain::links(info.p_next) {
         match (*link).s_type {
             vk::StructureType::IMAGE_VIEW_USAGE_CREATE_INFO => {}
@@ -218,7 +226,10 @@ unsafe fn check_extensions(info: &vk::ImageViewCreateInfo) -> Result<(), Obstacl
     Ok(())
 }
 
-unsafe fn view(image: &vk::ImageCreateInfo, info: &vk::ImageViewCreateInfo) -> Result<View, Obstacle> {
+unsafe fn view(
+    image: &vk::ImageCreateInfo,
+    info: &vk::ImageViewCreateInfo,
+) -> Result<ImageViewDescription, LiftObstacle> {
     check_extensions(info)?;
     use vk::{ComponentSwizzle as Swizzle, ImageAspectFlags as Aspect};
     let (range, vk::ComponentMapping { r, g, b, a }) = (info.subresource_range, info.components);
@@ -240,7 +251,7 @@ unsafe fn view(image: &vk::ImageCreateInfo, info: &vk::ImageViewCreateInfo) -> R
     }
     // The greatest count stands for all that remain.
     let part = |first: u32, count: u32, all: u32| first..first.saturating_add(count).min(all);
-    Ok(View {
+    Ok(ImageViewDescription {
         image: info.image.as_raw(),
         format: info.format.as_raw(),
         layout: 0,

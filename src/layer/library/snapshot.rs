@@ -10,15 +10,18 @@ use std::sync::atomic::Ordering;
 use ash::vk::{self, Handle};
 
 use super::bindings::Bindings;
-use super::holds::Hold;
+use super::holds::KeepAlive;
 use super::link;
 use super::memory::{Lease, barrier};
-use super::receipts::{Holds, Receipt};
-use super::resources::Obstacle;
+use super::receipts::{Readback, ReadbackKind};
+use super::resources::LiftObstacle;
 use super::support::lock;
-use super::traits::Family;
-use super::watch::Watch;
-use crate::layer::protocol::{Copies, Counter, Descriptor, Dispatch, Request, Row, Size, Transfer, View};
+use super::traits::QueueFamily;
+use super::watch::DeviceState;
+use crate::layer::protocol::{
+    CopyPlan, Counter, DescriptorContents, DispatchDescription, GroupCount, ImageViewDescription,
+    LayerRequest, RowAssignment, Transfer,
+};
 
 /// How many of a pipeline's dispatches in one command buffer get copies on the mere chance of being wanted.
 const CHANCES: u64 = 16;
@@ -48,9 +51,9 @@ impl Launch {
 
 /// A command buffer's dispatches of each row that has a call yet to be lifted, until it is first submitted.
 #[derive(Default)]
-pub struct Lookout(HashMap<u32, u64>);
+pub struct LiftCandidates(HashMap<u32, u64>);
 
-impl Lookout {
+impl LiftCandidates {
     pub fn absorb(&mut self, other: &mut Self) {
         other.0.drain().for_each(|(row, count)| *self.0.entry(row).or_default() += count);
     }
@@ -62,14 +65,14 @@ impl Lookout {
     }
 }
 
-impl Drop for Lookout {
+impl Drop for LiftCandidates {
     fn drop(&mut self) {
         self.release();
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Odds {
+enum Likelihood {
     None,
     /// If command buffers are submitted more than once, or in another order than they were recorded in.
     Possible,
@@ -78,39 +81,41 @@ enum Odds {
 
 /// Whether a dispatch will be that call. It has this `place` among its row's in its command buffer, and is the last of
 /// so many `waiting` to be submitted. Both count from 1.
-fn odds(call: u64, submitted: u64, place: u64, waiting: u64, is_reusable: bool) -> Odds {
-    let Some(ahead) = call.checked_sub(submitted).filter(|&ahead| ahead >= place) else { return Odds::None };
+fn odds(call: u64, submitted: u64, place: u64, waiting: u64, is_reusable: bool) -> Likelihood {
+    let Some(ahead) = call.checked_sub(submitted).filter(|&ahead| ahead >= place) else {
+        return Likelihood::None;
+    };
     if ahead == place || ahead == waiting {
-        Odds::Likely
+        Likelihood::Likely
     } else if place <= CHANCES && (is_reusable || ahead < waiting) {
-        Odds::Possible
+        Likelihood::Possible
     } else {
-        Odds::None
+        Likelihood::None
     }
 }
 
 /// The command buffer in which a dispatch is being recorded.
-pub struct Site<'a> {
+pub struct RecordingContext<'a> {
     pub commands: vk::CommandBuffer,
-    pub family: Family,
+    pub family: QueueFamily,
     pub bindings: &'a Bindings,
     /// Whether it may be submitted more than once.
     pub is_reusable: bool,
 }
 
 pub struct Snapshot {
-    dispatch: Dispatch,
+    dispatch: DispatchDescription,
     after: Vec<Transfer>,
-    holds: Vec<Arc<Hold>>,
+    holds: Vec<Arc<KeepAlive>>,
     lease: Lease,
 }
 
 impl Snapshot {
     pub unsafe fn begin(
-        watch: &Watch,
-        site: &Site,
-        lookout: &mut Lookout,
-        row: &Row,
+        watch: &DeviceState,
+        site: &RecordingContext,
+        lookout: &mut LiftCandidates,
+        row: &RowAssignment,
         launch: Launch,
     ) -> Option<Self> {
         let last = *row.wanted.iter().max()?;
@@ -119,12 +124,12 @@ impl Snapshot {
         let waiting = link::add(row.number, Counter::Waiting, 1);
         let odds =
             row.wanted.iter().map(|&call| odds(call, submitted, place, waiting, site.is_reusable)).max()?;
-        if odds == Odds::None || odds == Odds::Possible && !watch.stock.is_ample() {
+        if odds == Likelihood::None || odds == Likelihood::Possible && !watch.stock.is_ample() {
             return None;
         }
-        let refuse = |why: String| link::tell(&Request::Refusal(row.number, why), &[]);
+        let refuse = |why: String| link::tell(&LayerRequest::Refusal(row.number, why), &[]);
         let dispatch = describe(watch, site, row, launch).map_err(refuse).ok()?;
-        let Copies { before, after, bytes } = link::ask(&Request::Plan(dispatch.clone().into()), &[])?;
+        let CopyPlan { before, after, bytes } = link::ask(&LayerRequest::Plan(dispatch.clone().into()), &[])?;
         let holds = hold(watch, site, row, &before).map_err(refuse).ok()?;
         let Some(lease) = watch.stock.room(bytes) else {
             refuse(
@@ -137,15 +142,25 @@ impl Snapshot {
         Some(Self { dispatch, after, holds, lease })
     }
 
-    pub unsafe fn end(self, watch: &Watch, commands: vk::CommandBuffer, row: Arc<Row>) -> Receipt {
+    pub unsafe fn end(
+        self,
+        watch: &DeviceState,
+        commands: vk::CommandBuffer,
+        row: Arc<RowAssignment>,
+    ) -> Readback {
         copy(watch, commands, &self.after, &self.lease);
-        let holds = Holds::Data { dispatch: self.dispatch.into(), row, _kept_alive: self.holds };
-        Receipt { lease: self.lease.into(), holds }
+        let holds = ReadbackKind::Data { dispatch: self.dispatch.into(), row, _kept_alive: self.holds };
+        Readback { lease: self.lease.into(), holds }
     }
 }
 
 /// Holds the buffers that are copied, if the program might destroy one that its shader turns out not to use.
-fn hold(watch: &Watch, site: &Site, row: &Row, copies: &[Transfer]) -> Result<Vec<Arc<Hold>>, String> {
+fn hold(
+    watch: &DeviceState,
+    site: &RecordingContext,
+    row: &RowAssignment,
+    copies: &[Transfer],
+) -> Result<Vec<Arc<KeepAlive>>, String> {
     let known = lock(&watch.descriptors);
     let is_partly_bound = |slot: &[u32; 2]| site.bindings.is_partly_bound(&known, *slot);
     let mut holds = Vec::new();
@@ -160,12 +175,18 @@ fn hold(watch: &Watch, site: &Site, row: &Row, copies: &[Transfer]) -> Result<Ve
     Ok(holds)
 }
 
-fn describe(watch: &Watch, site: &Site, row: &Row, launch: Launch) -> Result<Dispatch, String> {
+fn describe(
+    watch: &DeviceState,
+    site: &RecordingContext,
+    row: &RowAssignment,
+    launch: Launch,
+) -> Result<DispatchDescription, String> {
     let (known, resources) = (lock(&watch.descriptors), lock(&watch.resources));
-    let indirect =
-        |span: Result<_, _>| span.map(Size::Indirect).map_err(|why| format!("what gives its size {why}"));
+    let indirect = |span: Result<_, _>| {
+        span.map(GroupCount::Indirect).map_err(|why| format!("what gives its size {why}"))
+    };
     let size = match launch {
-        Launch::Groups([0, 0, 0], groups) => Size::Groups(groups),
+        Launch::Groups([0, 0, 0], groups) => GroupCount::Groups(groups),
         Launch::Indirect(buffer, offset) => indirect(resources.span(buffer, offset, INDIRECT_BYTES))?,
         Launch::IndirectAt(address) => indirect(resources.span_at(address, INDIRECT_BYTES))?,
         _ => return Err("its workgroups do not start at 0, as a bench file's do".into()),
@@ -176,7 +197,7 @@ fn describe(watch: &Watch, site: &Site, row: &Row, launch: Launch) -> Result<Dis
             .and_then(|descriptors| check_layouts(watch, site, &descriptors).map(|()| (slot, descriptors)))
             .map_err(|why| format!("set {set} binding {binding} {why}"))
     });
-    Ok(Dispatch {
+    Ok(DispatchDescription {
         row: row.number,
         size,
         push_constants: site.bindings.push_constants.clone(),
@@ -187,9 +208,13 @@ fn describe(watch: &Watch, site: &Site, row: &Row, launch: Launch) -> Result<Dis
 }
 
 /// A copy takes an image out of any layout but the general one, which would spoil what another queue reads of it.
-fn check_layouts(watch: &Watch, site: &Site, descriptors: &[Descriptor]) -> Result<(), Obstacle> {
+fn check_layouts(
+    watch: &DeviceState,
+    site: &RecordingContext,
+    descriptors: &[DescriptorContents],
+) -> Result<(), LiftObstacle> {
     for descriptor in descriptors {
-        if let Descriptor::Image(view, _) = descriptor
+        if let DescriptorContents::Image(view, _) = descriptor
             && vk::ImageLayout::from_raw(view.layout) != vk::ImageLayout::GENERAL
             && watch.traits.has_other_readers(site.family.index, view.is_concurrent)
         {
@@ -201,7 +226,7 @@ fn check_layouts(watch: &Watch, site: &Site, descriptors: &[Descriptor]) -> Resu
     Ok(())
 }
 
-unsafe fn copy(watch: &Watch, commands: vk::CommandBuffer, transfers: &[Transfer], lease: &Lease) {
+unsafe fn copy(watch: &DeviceState, commands: vk::CommandBuffer, transfers: &[Transfer], lease: &Lease) {
     let device = &watch.raw;
     let (to, _) = lease.buffer();
     barrier(device, commands, &[]);
@@ -225,7 +250,7 @@ unsafe fn copy(watch: &Watch, commands: vk::CommandBuffer, transfers: &[Transfer
 unsafe fn copy_image(
     device: &ash::Device,
     commands: vk::CommandBuffer,
-    view: &View,
+    view: &ImageViewDescription,
     aspects: u32,
     to: vk::Buffer,
     places: &[u64],
@@ -272,13 +297,13 @@ mod tests {
     #[test]
     fn only_a_dispatch_that_can_be_the_call_is_copied() {
         for (call, submitted, place, waiting, is_reusable, wanted) in [
-            (1, 0, 1, 9, false, Odds::Likely),
-            (1, 0, 2, 2, true, Odds::None),
-            (1, 1, 1, 1, true, Odds::None),
-            (900, 800, 40, 100, false, Odds::Likely),
-            (900, 800, 1, 1, false, Odds::None),
-            (900, 800, 1, 1, true, Odds::Possible),
-            (3, 0, 1, 5, false, Odds::Possible),
+            (1, 0, 1, 9, false, Likelihood::Likely),
+            (1, 0, 2, 2, true, Likelihood::None),
+            (1, 1, 1, 1, true, Likelihood::None),
+            (900, 800, 40, 100, false, Likelihood::Likely),
+            (900, 800, 1, 1, false, Likelihood::None),
+            (900, 800, 1, 1, true, Likelihood::Possible),
+            (3, 0, 1, 5, false, Likelihood::Possible),
         ] {
             assert_eq!(
                 odds(call, submitted, place, waiting, is_reusable),

@@ -6,29 +6,29 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use super::flights::{Flights, Rescue};
+use super::flights::{ResultsBackup, Submissions};
 use super::recording::Recording;
 use super::support::{guard, lock, slice};
-use super::traits::Family;
-use super::watch::Watch;
+use super::traits::QueueFamily;
+use super::watch::DeviceState;
 use super::{chain, link};
 
-pub struct Tracker {
-    pub watch: Watch,
-    families: Vec<Family>,
+pub struct CommandTracker {
+    pub watch: DeviceState,
+    families: Vec<QueueFamily>,
     /// Those whose command buffers can run shaders and take the layer's commands.
-    pools: Mutex<HashMap<vk::CommandPool, Pool>>,
+    pools: Mutex<HashMap<vk::CommandPool, CommandPool>>,
     recordings: Mutex<HashMap<vk::CommandBuffer, Arc<Mutex<Recording>>>>,
-    flights: Mutex<Flights>,
+    flights: Mutex<Submissions>,
 }
 
-struct Pool {
-    family: Family,
+struct CommandPool {
+    family: QueueFamily,
     buffers: HashSet<vk::CommandBuffer>,
 }
 
 /// `VkSubmitInfo` or `VkSubmitInfo2`.
-pub trait Batch: Copy {
+pub trait SubmitBatch: Copy {
     type Item: Copy;
 
     fn item(commands: vk::CommandBuffer) -> Self::Item;
@@ -36,7 +36,7 @@ pub trait Batch: Copy {
     fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32);
 }
 
-impl Batch for vk::SubmitInfo<'_> {
+impl SubmitBatch for vk::SubmitInfo<'_> {
     type Item = vk::CommandBuffer;
 
     fn item(commands: vk::CommandBuffer) -> Self::Item {
@@ -52,7 +52,7 @@ impl Batch for vk::SubmitInfo<'_> {
     }
 }
 
-impl<'a> Batch for vk::SubmitInfo2<'a> {
+impl<'a> SubmitBatch for vk::SubmitInfo2<'a> {
     type Item = vk::CommandBufferSubmitInfo<'a>;
 
     fn item(commands: vk::CommandBuffer) -> Self::Item {
@@ -68,8 +68,8 @@ impl<'a> Batch for vk::SubmitInfo2<'a> {
     }
 }
 
-impl Tracker {
-    pub fn new(watch: Watch, families: Vec<Family>) -> Self {
+impl CommandTracker {
+    pub fn new(watch: DeviceState, families: Vec<QueueFamily>) -> Self {
         Self {
             watch,
             families,
@@ -97,7 +97,7 @@ impl Tracker {
         if info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED) {
             link::warn("protected command buffers were left out, since nothing may time them");
         } else if family.runs_shaders {
-            lock(&self.pools).insert(pool, Pool { family, buffers: Default::default() });
+            lock(&self.pools).insert(pool, CommandPool { family, buffers: Default::default() });
         }
     }
 
@@ -132,7 +132,7 @@ impl Tracker {
         }
     }
 
-    pub unsafe fn submit<B: Batch>(
+    pub unsafe fn submit<B: SubmitBatch>(
         &self,
         queue: vk::Queue,
         given: &[B],
@@ -158,12 +158,12 @@ impl Tracker {
     }
 
     /// The batch with any rescues in it. `lists` keeps what it points to.
-    unsafe fn take_off<B: Batch>(
+    unsafe fn take_off<B: SubmitBatch>(
         &self,
         queue: vk::Queue,
         mut batch: B,
         lists: &mut Vec<Vec<B::Item>>,
-        rescues: &mut Vec<Rescue>,
+        rescues: &mut Vec<ResultsBackup>,
     ) -> B {
         let ((next, items, count), list) = (batch.parts(), lists.push_mut(Vec::new()));
         // A batch for a group of devices has a mask for each command buffer.

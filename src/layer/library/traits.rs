@@ -7,7 +7,7 @@ use ash::vk;
 use super::chain;
 use super::support::slice;
 
-pub struct Traits {
+pub struct DeviceProperties {
     /// Whether buffer access is robust in a pipeline that does not say.
     pub is_robust: bool,
     /// Whether an image's depth and stencil can be in different layouts.
@@ -16,7 +16,7 @@ pub struct Traits {
     queues: HashMap<u32, u32>,
 }
 
-impl Traits {
+impl DeviceProperties {
     pub unsafe fn of(info: &vk::DeviceCreateInfo) -> Self {
         let chained = chain::find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
         let core = chained.or(info.p_enabled_features.as_ref());
@@ -53,8 +53,9 @@ mod tests {
         };
         let families = [family(0, &[1.0]), family(2, &[1.0, 1.0])];
         // SAFETY: both descriptions are valid.
-        let [one_queue, three_queues] = [&families[..1], &families]
-            .map(|queues| unsafe { Traits::of(&vk::DeviceCreateInfo::default().queue_create_infos(queues)) });
+        let [one_queue, three_queues] = [&families[..1], &families].map(|queues| unsafe {
+            DeviceProperties::of(&vk::DeviceCreateInfo::default().queue_create_infos(queues))
+        });
         assert!(!one_queue.has_other_readers(0, true));
         assert!(!three_queues.has_other_readers(0, false));
         assert!(three_queues.has_other_readers(0, true));
@@ -64,14 +65,14 @@ mod tests {
 
 /// A family of queues.
 #[derive(Clone, Copy)]
-pub struct Family {
+pub struct QueueFamily {
     pub index: u32,
     pub runs_shaders: bool,
     pub draws: bool,
     pub timestamp_bits: u32,
 }
 
-impl Family {
+impl QueueFamily {
     pub fn new((index, properties): (u32, &vk::QueueFamilyProperties)) -> Self {
         let draws = properties.queue_flags.contains(vk::QueueFlags::GRAPHICS);
         let runs_shaders = draws || properties.queue_flags.contains(vk::QueueFlags::COMPUTE);

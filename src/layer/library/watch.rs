@@ -5,32 +5,32 @@ use std::sync::{Arc, Mutex};
 use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
-use super::abi::{Adopt, Instance};
+use super::abi::{LayerInstance, SetLoaderData};
 use super::chain;
 use super::descriptors::Descriptors;
-use super::memory::Stock;
+use super::memory::MemoryPool;
 use super::objects::Pipelines;
-use super::resources::Resources;
-use super::traits::Traits;
+use super::resources::TrackedResources;
+use super::traits::DeviceProperties;
 
-pub struct Watch {
+pub struct DeviceState {
     pub raw: ash::Device,
     /// As the command knows it.
     pub number: u32,
-    pub traits: Traits,
-    pub adopt: Adopt,
+    pub traits: DeviceProperties,
+    pub adopt: SetLoaderData,
     pub statistics: Option<statistics::Device>,
     pub picoseconds_per_tick: f64,
-    pub stock: Arc<Stock>,
+    pub stock: Arc<MemoryPool>,
     pub pipelines: Mutex<Pipelines>,
     /// These two stay empty unless something is to be lifted.
-    pub resources: Mutex<Resources>,
+    pub resources: Mutex<TrackedResources>,
     pub descriptors: Mutex<Descriptors>,
-    pub instance: Arc<Instance>,
+    pub instance: Arc<LayerInstance>,
     pub physical: vk::PhysicalDevice,
 }
 
-impl Watch {
+impl DeviceState {
     /// The description of an image that a shader can read, with leave to copy from it, unless its layout is agreed with
     /// someone else.
     pub unsafe fn copyable_image<'a>(&self, info: vk::ImageCreateInfo<'a>) -> vk::ImageCreateInfo<'a> {

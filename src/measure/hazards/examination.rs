@@ -8,7 +8,7 @@ use crate::results::{Coverage, Hazard, Location};
 const MOST_HAZARDS: usize = 20;
 
 #[derive(Default)]
-pub struct Examination {
+pub struct HazardReport {
     pub hazards: Vec<Hazard>,
     /// Reads out of bounds, or of memory that nobody wrote, which reach no output.
     pub notes: Vec<Hazard>,
@@ -18,7 +18,7 @@ pub struct Examination {
     pub outputs: Option<Outputs>,
 }
 
-impl Examination {
+impl HazardReport {
     /// That of an arm which could not be checked.
     pub fn failed(why: impl std::fmt::Display) -> Self {
         let mut examination = Self::default();

@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::instrumenter::{Kernel, bound, regions};
+use super::instrumenter::{InstrumentedPipeline, bound, regions};
 use crate::plan::{
-    Access, Address, Binding, Id, Init, Loaded, Module, Pass, Plan, Resource, Shape, Slot, Step, View,
+    Access, AddressPatch, Binding, BindingSlot, Init, Module, Pass, Plan, PlanId, Resource, ResourceId,
+    ResourceShape, ResourceView, Step,
 };
 use crate::shader::instrument::record::{
     Fault, REGIONS_AT, Region, VOTE_BYTES, VOTING_WORKGROUPS, faults_at,
 };
-use crate::shader::instrument::{Instrumented, Memory, slot_name};
+use crate::shader::instrument::{Instrumented, MemoryKind, slot_name};
 use crate::trace::{Extent, Extents};
 
 /// The names of the added buffers, which no user's can have.
@@ -20,22 +21,22 @@ const VOTES: &str = "(the votes)";
 /// Every device can bind a buffer at multiples of this.
 const ALIGNMENT: usize = 256;
 
-pub struct Guarded {
+pub struct InstrumentedPlan {
     pub plan: Plan,
     /// One for each pipeline.
-    kernels: Vec<Arc<Kernel>>,
+    kernels: Vec<Arc<InstrumentedPipeline>>,
     /// The stages of the timed passes in order, and then those of the others.
-    pub stages: Vec<Stage>,
+    pub stages: Vec<InstrumentedStage>,
     /// The buffers that pointers may reach.
-    pub regions: Vec<Id>,
-    pub control: Id,
-    pub log: Id,
+    pub regions: Vec<ResourceId>,
+    pub control: ResourceId,
+    pub log: ResourceId,
     /// The arm's own resources come before the added ones.
     pub own_resources: usize,
 }
 
 /// One stage of one pass.
-pub struct Stage {
+pub struct InstrumentedStage {
     /// The pass's place among the timed ones, if it is one.
     pub pass: Option<usize>,
     pipeline: usize,
@@ -48,20 +49,25 @@ pub struct Stage {
     pub extents: Extents,
 }
 
-impl Stage {
-    pub fn code<'g>(&self, guarded: &'g Guarded) -> &'g Instrumented {
+impl InstrumentedStage {
+    pub fn code<'g>(&self, guarded: &'g InstrumentedPlan) -> &'g Instrumented {
         &guarded.kernels[self.pipeline].stages[self.index].0
     }
 
     /// Its module as it was before it was instrumented.
-    pub fn module<'g>(&self, guarded: &'g Guarded) -> &'g Module {
+    pub fn module<'g>(&self, guarded: &'g InstrumentedPlan) -> &'g Module {
         &guarded.kernels[self.pipeline].original.stages[self.index]
     }
 }
 
-impl Guarded {
+impl InstrumentedPlan {
     /// `log` is the loaded plan that lends the log.
-    pub fn new(original: &Plan, kernels: Vec<Arc<Kernel>>, log: Loaded, log_bytes: u64) -> Self {
+    pub fn new(
+        original: &Plan,
+        kernels: Vec<Arc<InstrumentedPipeline>>,
+        log: PlanId,
+        log_bytes: u64,
+    ) -> Self {
         let mut plan = original.clone();
         plan.pipelines = kernels.iter().map(|kernel| Arc::clone(&kernel.pipeline)).collect();
         let own_resources = plan.resources.len();
@@ -89,7 +95,7 @@ impl Guarded {
                 guarded.add_pass(pass, None, votes);
             }
         }
-        plan.resources[control.0].shape = Shape::Buffer { bytes: guarded.control_bytes() as u64 };
+        plan.resources[control.0].shape = ResourceShape::Buffer { bytes: guarded.control_bytes() as u64 };
         Self { plan, ..guarded }
     }
 
@@ -97,12 +103,12 @@ impl Guarded {
         self.stages.last().map_or(ALIGNMENT, |stage| stage.block.end)
     }
 
-    pub fn timed_stages(&self) -> impl Iterator<Item = &Stage> {
+    pub fn timed_stages(&self) -> impl Iterator<Item = &InstrumentedStage> {
         self.stages.iter().filter(|stage| stage.pass.is_some())
     }
 
     /// Gives each stage of a pass its control block, and binds that and the other added buffers.
-    fn add_pass(&mut self, pass: &mut Pass, place: Option<usize>, votes: Option<Id>) {
+    fn add_pass(&mut self, pass: &mut Pass, place: Option<usize>, votes: Option<ResourceId>) {
         let kernel = Arc::clone(&self.kernels[pass.pipeline]);
         let earlier = self.kernels[..pass.pipeline].iter().flat_map(|kernel| &kernel.stages);
         let mut first_site: u32 = earlier.map(|(code, _)| code.sites.len() as u32).sum();
@@ -110,7 +116,7 @@ impl Guarded {
             let start = self.stages.last().map_or(0, |stage| stage.block.end.next_multiple_of(ALIGNMENT));
             let end = start + faults_at(options.regions) + size_of::<Fault>() * code.sites.len().max(1);
             let extents = self.extents(pass, &kernel.original.stages[index]);
-            self.stages.push(Stage {
+            self.stages.push(InstrumentedStage {
                 pass: place,
                 pipeline: pass.pipeline,
                 index,
@@ -121,7 +127,7 @@ impl Guarded {
             first_site += code.sites.len() as u32;
 
             let mut bind = |binding, view| {
-                let slot = Slot::Name(slot_name(binding));
+                let slot = BindingSlot::Name(slot_name(binding));
                 pass.bindings.push(Binding {
                     slot,
                     view,
@@ -130,7 +136,7 @@ impl Guarded {
                     access: Access::Write,
                 });
             };
-            bind(options.binding, View::bytes(self.control, start as u64..end as u64));
+            bind(options.binding, ResourceView::bytes(self.control, start as u64..end as u64));
             bind(options.log_binding(), self.plan.whole(self.log));
             if let Some(votes) = votes {
                 bind(options.votes_binding(), self.plan.whole(votes));
@@ -138,7 +144,7 @@ impl Guarded {
             for (number, &region) in self.regions.iter().enumerate() {
                 let offset = (start + REGIONS_AT + number * size_of::<Region>()) as u32;
                 let target = self.plan.whole(region);
-                pass.addresses.push(Address {
+                pass.addresses.push(AddressPatch {
                     block: Some(self.control),
                     offset,
                     target,
@@ -149,17 +155,17 @@ impl Guarded {
     }
 
     fn extents(&self, pass: &Pass, module: &Module) -> Extents {
-        let whole = |id: Id| Extent {
+        let whole = |id: ResourceId| Extent {
             resource: id.0,
             name: self.plan.resource(id).name.clone(),
             unit: 1,
             ..Extent::default()
         };
         let mut extents =
-            Extents::from([(Memory::Pointer, self.regions.iter().copied().map(whole).collect())]);
+            Extents::from([(MemoryKind::Pointer, self.regions.iter().copied().map(whole).collect())]);
         for (slot, Binding { view, texels, .. }) in bound(pass, module) {
             let mut extent = Extent { start: view.span.start, ..whole(view.resource) };
-            let mut memory = Memory::Image(slot);
+            let mut memory = MemoryKind::Image(slot);
             if let Some(image) = self.plan.resource(view.resource).shape.image() {
                 let level = view.mips().start;
                 let [width, height, depth] = image.size_of(level);
@@ -169,7 +175,7 @@ impl Guarded {
             } else if let Some(format) = texels {
                 extent.unit = format.texel_bytes;
             } else {
-                memory = Memory::Buffer(slot);
+                memory = MemoryKind::Buffer(slot);
             }
             extents.entry(memory).or_default().push(extent);
         }
@@ -177,8 +183,8 @@ impl Guarded {
     }
 }
 
-fn add_buffer(plan: &mut Plan, name: &str, bytes: u64, borrowed: Option<Loaded>) -> Id {
-    let shape = Shape::Buffer { bytes };
+fn add_buffer(plan: &mut Plan, name: &str, bytes: u64, borrowed: Option<PlanId>) -> ResourceId {
+    let shape = ResourceShape::Buffer { bytes };
     plan.resources.push(Resource {
         name: name.into(),
         shape,
@@ -186,5 +192,5 @@ fn add_buffer(plan: &mut Plan, name: &str, bytes: u64, borrowed: Option<Loaded>)
         output: false,
         borrowed,
     });
-    Id(plan.resources.len() - 1)
+    ResourceId(plan.resources.len() - 1)
 }

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::error::Fault;
-use crate::plan::{Access, Binding, Device, Id, Init, Module, Pass, Pipeline, Plan};
-use crate::recent::Recent;
+use crate::error::ErrorRecord;
+use crate::plan::{Access, Binding, Device, Init, Module, Pass, PipelineSpec, Plan, ResourceId};
+use crate::recent::RecentCache;
 use crate::shader::instrument::record::VOTE_BYTES;
-use crate::shader::instrument::{Instrumented, Options, instrument};
+use crate::shader::instrument::{InstrumentOptions, Instrumented, instrument};
 
 /// Drivers may pad workgroup memory, so the votes go there only if this much more than they need is left.
 const WORKGROUP_PADDING: u64 = 248;
@@ -18,27 +18,27 @@ const WORKGROUP_PADDING: u64 = 248;
 const LAVAPIPE: i32 = 13;
 
 /// A pipeline before and after.
-pub struct Kernel {
-    pub original: Arc<Pipeline>,
-    pub pipeline: Arc<Pipeline>,
-    pub stages: Vec<(Instrumented, Options)>,
+pub struct InstrumentedPipeline {
+    pub original: Arc<PipelineSpec>,
+    pub pipeline: Arc<PipelineSpec>,
+    pub stages: Vec<(Instrumented, InstrumentOptions)>,
     /// The number of the task in which it was first checked, if it was traced in full there.
     pub first_task: OnceLock<Option<usize>>,
 }
 
 /// The address of the original pipeline, which the cache keeps alive, and the options of each stage.
-type Key = (usize, Vec<Options>);
-type Made = Result<Arc<Kernel>, Fault>;
+type InstrumenterKey = (usize, Vec<InstrumentOptions>);
+type InstrumenterResult = Result<Arc<InstrumentedPipeline>, ErrorRecord>;
 
 #[derive(Default)]
 pub struct Instrumenter {
-    kernels: Recent<Key, (Arc<Pipeline>, Made)>,
+    kernels: RecentCache<InstrumenterKey, (Arc<PipelineSpec>, InstrumenterResult)>,
 }
 
 impl Instrumenter {
-    pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<Pipeline>> {
+    pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<PipelineSpec>> {
         self.kernels.age(|_, (original, _)| original.module().kernel.is_built_in());
-        let orders: HashMap<Key, Arc<Pipeline>> =
+        let orders: HashMap<InstrumenterKey, Arc<PipelineSpec>> =
             plans.iter().flat_map(|plan| orders(plan, device)).collect();
         let missing: Vec<_> = orders.iter().filter(|(key, _)| self.kernels.get(key).is_none()).collect();
         let made: Vec<_> = missing.par_iter().map(|(key, original)| build(original, &key.1)).collect();
@@ -50,11 +50,15 @@ impl Instrumenter {
     }
 
     /// One for each of a plan's pipelines.
-    pub fn kernels(&mut self, plan: &Plan, device: &Device) -> Result<Vec<Arc<Kernel>>> {
+    pub fn kernels(&mut self, plan: &Plan, device: &Device) -> Result<Vec<Arc<InstrumentedPipeline>>> {
         orders(plan, device).map(|(key, original)| self.kernel(key, original)).collect()
     }
 
-    fn kernel(&mut self, key: Key, original: Arc<Pipeline>) -> Result<Arc<Kernel>> {
+    fn kernel(
+        &mut self,
+        key: InstrumenterKey,
+        original: Arc<PipelineSpec>,
+    ) -> Result<Arc<InstrumentedPipeline>> {
         if let Some((_, known)) = self.kernels.get(&key) {
             return Ok(known.clone()?);
         }
@@ -64,15 +68,15 @@ impl Instrumenter {
     }
 }
 
-fn build(original: &Arc<Pipeline>, options: &[Options]) -> Made {
-    let mut pipeline = Pipeline::clone(original);
+fn build(original: &Arc<PipelineSpec>, options: &[InstrumentOptions]) -> InstrumenterResult {
+    let mut pipeline = PipelineSpec::clone(original);
     let mut stages = Vec::new();
     for (module, options) in pipeline.stages.iter_mut().zip(options) {
         let (instrumented, key) = instrument(module, options)?;
         *module = instrumented;
         stages.push((key, options.clone()));
     }
-    Ok(Arc::new(Kernel {
+    Ok(Arc::new(InstrumentedPipeline {
         original: Arc::clone(original),
         pipeline: Arc::new(pipeline),
         stages,
@@ -80,7 +84,7 @@ fn build(original: &Arc<Pipeline>, options: &[Options]) -> Made {
     }))
 }
 
-fn orders(plan: &Plan, device: &Device) -> impl Iterator<Item = (Key, Arc<Pipeline>)> {
+fn orders(plan: &Plan, device: &Device) -> impl Iterator<Item = (InstrumenterKey, Arc<PipelineSpec>)> {
     let regions = regions(plan).len() as u32;
     plan.pipelines.iter().enumerate().map(move |(index, pipeline)| {
         let descriptors = pipeline.modules().flat_map(|module| &module.reflection.descriptors);
@@ -89,13 +93,13 @@ fn orders(plan: &Plan, device: &Device) -> impl Iterator<Item = (Key, Arc<Pipeli
         let mut stages = Vec::new();
         for (stage, module) in (0..).zip(&pipeline.stages) {
             let needed = module.reflection.shared_bytes + u64::from(VOTE_BYTES) + WORKGROUP_PADDING;
-            let mut options = Options {
+            let mut options = InstrumentOptions {
                 regions,
-                binding: free.saturating_add(stage * Options::BINDINGS),
+                binding: free.saturating_add(stage * InstrumentOptions::BINDINGS),
                 has_spare_workgroup_memory: needed <= device.limits.shared_bytes.into()
                     && !has_workgroup_blocks(module),
                 subgroups_run_in_step: device.driver_id == Some(LAVAPIPE),
-                ..Options::default()
+                ..InstrumentOptions::default()
             };
             for pass in plan.timed.iter().filter(|pass| pass.pipeline == index) {
                 add_bindings(&mut options, plan, pass, module);
@@ -112,9 +116,9 @@ fn has_workgroup_blocks(module: &Module) -> bool {
 }
 
 /// Only what a pass writes can have a race, but it may read that through another binding.
-fn add_bindings(options: &mut Options, plan: &Plan, pass: &Pass, module: &Module) {
+fn add_bindings(options: &mut InstrumentOptions, plan: &Plan, pass: &Pass, module: &Module) {
     let written = pass.shader_uses().filter(|(_, access)| *access == Access::Write);
-    let written: Vec<Id> = written.map(|(view, _)| view.resource).collect();
+    let written: Vec<ResourceId> = written.map(|(view, _)| view.resource).collect();
     for (slot, binding) in bound(pass, module) {
         let resource = binding.view.resource;
         if written.contains(&resource) && pass.draw().is_none() {
@@ -135,9 +139,9 @@ pub fn bound<'a>(pass: &'a Pass, module: &'a Module) -> impl Iterator<Item = ([u
 }
 
 /// The buffers that a plan has pointers to. A pass may store a pointer for a later one, so they count in all.
-pub fn regions(plan: &Plan) -> Vec<Id> {
+pub fn regions(plan: &Plan) -> Vec<ResourceId> {
     let addresses = plan.passes().flat_map(|pass| &pass.addresses);
-    let mut targets: Vec<Id> = addresses.map(|address| address.target.resource).collect();
+    let mut targets: Vec<ResourceId> = addresses.map(|address| address.target.resource).collect();
     targets.sort_unstable();
     targets.dedup();
     targets

@@ -1,23 +1,23 @@
 //! What an arm could take from its earlier runs. That is wiped before each sample, so that it gains nothing by it.
 
-use super::guarded::Stage;
-use super::runner::{Report, Run, Runner};
+use super::guarded::InstrumentedStage;
+use super::runner::{InstrumentedRunner, RunReport, RunSettings};
 use crate::Result;
-use crate::plan::{Id, Init, POISON, Start};
+use crate::plan::{Init, InitialFill, POISON, ResourceId};
 use crate::results::Location;
-use crate::shader::instrument::Role;
+use crate::shader::instrument::SiteRole;
 
 #[derive(Clone, Default)]
 pub struct Leftovers {
     /// The resources to fill before each sample, each with the word that it starts with.
-    pub fills: Vec<(Id, u32)>,
+    pub fills: Vec<(ResourceId, u32)>,
     /// Why.
     pub cause: Option<Location>,
 }
 
 impl Leftovers {
     /// Scratch that starts as zero is the arm's to keep, if the run that has just ended left it so.
-    pub(super) fn in_zeroed_scratch(runner: &mut Runner) -> Result<Self> {
+    pub(super) fn in_zeroed_scratch(runner: &mut InstrumentedRunner) -> Result<Self> {
         let plan = &runner.guarded.plan;
         let mut leftovers = Self::default();
         for (id, resource) in plan.entries().take(runner.guarded.own_resources) {
@@ -38,25 +38,26 @@ impl Leftovers {
     /// An arm that reads poison has read what it has not written in this run. Many kernels load a little too much and
     /// discard it, and data may equal the poison by chance. So this counts only if the arm finds less of it after a run of
     /// its own, which shows that it writes there later. `first` is the report of a run on fresh buffers.
-    pub(super) fn add_poisoned(&mut self, runner: &mut Runner, first: &Report) -> Result<()> {
+    pub(super) fn add_poisoned(&mut self, runner: &mut InstrumentedRunner, first: &RunReport) -> Result<()> {
         let guarded = runner.guarded;
-        let reads_texels = |stage: &Stage| first.totals(stage).texels_read != 0;
-        if !first.faults.iter().any(|seen| seen.site.role == Role::Leftover)
+        let reads_texels = |stage: &InstrumentedStage| first.totals(stage).texels_read != 0;
+        if !first.faults.iter().any(|seen| seen.site.role == SiteRole::Leftover)
             && !guarded.timed_stages().any(reads_texels)
         {
             return Ok(());
         }
-        runner.run(&Run::natural(Vec::new()))?;
-        let carried = runner.run(&Run { is_carried: true, ..Run::natural(Vec::new()) })?;
+        runner.run(&RunSettings::natural(Vec::new()))?;
+        let carried = runner.run(&RunSettings { is_carried: true, ..RunSettings::natural(Vec::new()) })?;
         let in_buffer = first.faults.iter().find(|seen| {
-            seen.site.role == Role::Leftover
+            seen.site.role == SiteRole::Leftover
                 && carried.totals(seen.stage).poison_reads < first.totals(seen.stage).poison_reads
         });
         let in_image = || {
-            let differs =
-                |stage: &&Stage| carried.totals(stage).texels_read != first.totals(stage).texels_read;
+            let differs = |stage: &&InstrumentedStage| {
+                carried.totals(stage).texels_read != first.totals(stage).texels_read
+            };
             let stage = guarded.timed_stages().find(differs)?;
-            let site = stage.code(guarded).sites.iter().find(|site| site.role == Role::PoisonedTexel)?;
+            let site = stage.code(guarded).sites.iter().find(|site| site.role == SiteRole::PoisonedTexel)?;
             Some(
                 first
                     .describer(stage)
@@ -67,7 +68,7 @@ impl Leftovers {
             .map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault))
             .or_else(in_image);
         if cause.is_some() {
-            self.fills.extend(guarded.plan.poisoned(Start::FIRST).into_iter().map(|id| (id, POISON)));
+            self.fills.extend(guarded.plan.poisoned(InitialFill::FIRST).into_iter().map(|id| (id, POISON)));
             self.cause = cause;
         }
         Ok(())

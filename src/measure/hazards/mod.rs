@@ -12,17 +12,19 @@ mod tracing;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use self::examination::Examination;
-use self::guarded::Guarded;
-use self::instrumenter::{Instrumenter, Kernel};
+pub use self::examination::HazardReport;
+use self::guarded::InstrumentedPlan;
+use self::instrumenter::{InstrumentedPipeline, Instrumenter};
 use self::leftovers::Leftovers;
-use self::runner::{Report, Run, Runner};
+use self::runner::{InstrumentedRunner, RunReport, RunSettings};
 use super::check;
-use super::shared::Shared;
-use crate::plan::{Device, Draft, Executor, HazardKind, Init, Loaded, Pipeline, Plan, Shape, Workload};
+use super::shared::SharedResources;
+use crate::plan::{
+    Device, Draft, Executor, HazardKind, Init, PipelineSpec, Plan, PlanId, ResourceShape, Workload,
+};
 use crate::results::Location;
 use crate::shader::builtin;
-use crate::shader::instrument::Role;
+use crate::shader::instrument::SiteRole;
 use crate::shader::instrument::record::Event;
 use crate::{Progress, Result};
 
@@ -36,14 +38,14 @@ const LATER_SHARE: u32 = 8;
 const FULLY_TRACED_VARIANTS: usize = 16;
 
 /// The checker of one device.
-pub struct Guard {
+pub struct HazardChecker {
     /// Whether races are sought in every workgroup.
     is_thorough: bool,
     /// Whether the device itself keeps accesses within their bound buffers.
     is_robust: bool,
     instrumenter: Instrumenter,
     /// The plan that holds the log, which all arms borrow.
-    log: Option<Loaded>,
+    log: Option<PlanId>,
     /// How many tasks have begun.
     task: usize,
     /// How many kernels have been checked from each file.
@@ -51,15 +53,15 @@ pub struct Guard {
 }
 
 /// One arm, and where it runs.
-pub struct Subject<'a> {
+pub struct CheckedArm<'a> {
     pub executor: &'a mut dyn Executor,
-    pub shared: &'a mut Shared,
+    pub shared: &'a mut SharedResources,
     pub progress: &'a dyn Progress,
     pub workload: &'a dyn Workload,
     pub arm: &'a str,
 }
 
-impl Guard {
+impl HazardChecker {
     pub fn new(is_thorough: bool, is_robust: bool) -> Self {
         Self {
             is_thorough,
@@ -81,14 +83,14 @@ impl Guard {
     }
 
     /// Begins a task. Instruments these plans' pipelines on every core, and returns them for the driver to compile.
-    pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<Pipeline>> {
+    pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<PipelineSpec>> {
         self.task += 1;
         self.instrumenter.prepare(plans, device)
     }
 
     /// Checks an arm. `plan` has its modules as they are built for that purpose.
-    pub fn examine(&mut self, subject: Subject, plan: &Plan) -> Result<Examination> {
-        let Subject { executor, shared, progress, workload, arm } = subject;
+    pub fn examine(&mut self, subject: CheckedArm, plan: &Plan) -> Result<HazardReport> {
+        let CheckedArm { executor, shared, progress, workload, arm } = subject;
         let kernels = self.instrumenter.kernels(plan, executor.device())?;
         let limits = &executor.device().limits;
         let log_bytes =
@@ -96,18 +98,18 @@ impl Guard {
         let log = self.log(executor, log_bytes)?;
         let new_kernels = kernels.iter().filter(|kernel| self.is_new(kernel)).count();
         let share = if new_kernels > 0 || self.is_thorough { 1 } else { LATER_SHARE };
-        let mut guarded = Guarded::new(plan, kernels, log, log_bytes);
-        let loaded = Loaded::unused();
+        let mut guarded = InstrumentedPlan::new(plan, kernels, log, log_bytes);
+        let loaded = PlanId::unused();
         guarded.plan = shared.load(executor, loaded, guarded.plan)?.0;
         let log_events = (log_bytes / size_of::<Event>() as u64) as u32 / share;
-        let mut runner = Runner { executor, progress, guarded: &guarded, loaded, log_events };
+        let mut runner = InstrumentedRunner { executor, progress, guarded: &guarded, loaded, log_events };
         let examined = self.search(&mut runner, workload, arm);
         executor.unload(loaded);
         examined
     }
 
     /// Whether a kernel is first checked in this task, and is not just one more variant of a file.
-    fn is_new(&mut self, kernel: &Kernel) -> bool {
+    fn is_new(&mut self, kernel: &InstrumentedPipeline) -> bool {
         let first_task = kernel.first_task.get_or_init(|| {
             let variants = self.variants.entry(kernel.original.to_string()).or_default();
             *variants += 1;
@@ -116,22 +118,27 @@ impl Guard {
         *first_task == Some(self.task)
     }
 
-    fn log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<Loaded> {
+    fn log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<PlanId> {
         if let Some(log) = self.log {
             return Ok(log);
         }
         let mut draft = Draft::default();
-        draft.add(guarded::LOG, Shape::Buffer { bytes }, Init::Undefined);
-        let log = Loaded::unused();
+        draft.add(guarded::LOG, ResourceShape::Buffer { bytes }, Init::Undefined);
+        let log = PlanId::unused();
         executor.load(log, &builtin::plan(&draft)?)?;
         Ok(*self.log.insert(log))
     }
 
-    fn search(&self, runner: &mut Runner, workload: &dyn Workload, arm: &str) -> Result<Examination> {
+    fn search(
+        &self,
+        runner: &mut InstrumentedRunner,
+        workload: &dyn Workload,
+        arm: &str,
+    ) -> Result<HazardReport> {
         let guarded = runner.guarded;
-        let mut found = Examination::default();
+        let mut found = HazardReport::default();
         let mut tracer = tracing::Tracer::new(guarded, self.is_thorough);
-        let first = runner.run(&Run::natural(tracer.next_jobs(runner.log_events)))?;
+        let first = runner.run(&RunSettings::natural(tracer.next_jobs(runner.log_events)))?;
         add_faults(&first, &mut found);
         for stage in guarded.timed_stages() {
             for gap in &stage.code(guarded).gaps {
@@ -158,7 +165,7 @@ impl Guard {
         if !found.is_wrong() {
             found.leftovers.add_poisoned(runner, &first)?;
         } else if has_room {
-            runner.run(&Run::natural(Vec::new()))?;
+            runner.run(&RunSettings::natural(Vec::new()))?;
             found.outputs = Some(runner.outputs()?);
         }
         Ok(found)
@@ -172,12 +179,12 @@ impl Guard {
 }
 
 /// The faults that are hazards whatever comes of them.
-fn add_faults(report: &Report, found: &mut Examination) {
+fn add_faults(report: &RunReport, found: &mut HazardReport) {
     for seen in &report.faults {
         let describer = report.describer(seen.stage);
         match seen.site.role {
-            Role::Barrier(..) => found.add(describer.barrier(seen.site, &seen.fault)),
-            Role::StrayWrite => found.add(describer.stray(seen.site, &seen.fault, true)),
+            SiteRole::Barrier(..) => found.add(describer.barrier(seen.site, &seen.fault)),
+            SiteRole::StrayWrite => found.add(describer.stray(seen.site, &seen.fault, true)),
             _ => {}
         }
     }

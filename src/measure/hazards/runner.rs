@@ -2,78 +2,79 @@
 
 use std::ops::Range;
 
-use super::guarded::{Guarded, Stage};
+use super::guarded::{InstrumentedPlan, InstrumentedStage};
 use crate::measure::check;
-use crate::plan::{self, Executor, Loaded, Outputs, POISON, Start, Words};
+use crate::plan::{self, Executor, InitialFill, Outputs, POISON, PlanId, Words};
 use crate::shader::instrument::Site;
 use crate::shader::instrument::record::{
-    Fault, Header, REGIONS_AT, Region, Sample, Settings, Totals, faults_at,
+    ControlHeader, ControlSettings, Fault, REGIONS_AT, Region, Totals, WorkgroupSample, faults_at,
 };
 use crate::trace::Describer;
 use crate::{Error, Progress, Result};
 
-pub struct Runner<'r, 'g> {
+pub struct InstrumentedRunner<'r, 'g> {
     pub executor: &'r mut dyn Executor,
     pub progress: &'r dyn Progress,
-    pub guarded: &'g Guarded,
-    pub loaded: Loaded,
+    pub guarded: &'g InstrumentedPlan,
+    pub loaded: PlanId,
     /// The events that the log has room for.
     pub log_events: u32,
 }
 
 #[derive(Clone)]
-pub struct Run {
+pub struct RunSettings {
     /// What the suspects give, and the numbers of their sites.
     pub fill: u32,
     pub suspects: Range<u32>,
     pub most_iterations: u32,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<TraceJob>,
     /// Whether it starts from what the last run left, as a timed one does, and not from the poison.
     pub is_carried: bool,
 }
 
 /// The tracing of some workgroups of one dispatch.
 #[derive(Clone)]
-pub struct Job {
-    /// An index into [`Guarded::stages`].
+pub struct TraceJob {
+    /// An index into [`InstrumentedPlan::stages`].
     pub stage: usize,
-    pub sample: Sample,
+    pub sample: WorkgroupSample,
     pub budget: u32,
     /// Its part of the log.
     pub log: Range<u32>,
 }
 
-impl Run {
+impl RunSettings {
     /// One in which whatever is undefined is zero, as it is on most devices most of the time.
-    pub fn natural(jobs: Vec<Job>) -> Self {
+    pub fn natural(jobs: Vec<TraceJob>) -> Self {
         Self { fill: 0, suspects: 0..u32::MAX, most_iterations: u32::MAX, jobs, is_carried: false }
     }
 }
 
-pub struct Report<'g> {
-    guarded: &'g Guarded,
-    pub jobs: Vec<Job>,
+pub struct RunReport<'g> {
+    guarded: &'g InstrumentedPlan,
+    pub jobs: Vec<TraceJob>,
     control: Words,
     /// Those of the timed passes, in order.
-    pub faults: Vec<Seen<'g>>,
+    pub faults: Vec<FaultSite<'g>>,
 }
 
 /// A site at which something went wrong.
-pub struct Seen<'g> {
-    pub stage: &'g Stage,
+pub struct FaultSite<'g> {
+    pub stage: &'g InstrumentedStage,
     pub site: &'g Site,
     /// The site's number among all of the plan's.
     pub number: u32,
     pub fault: Fault,
 }
 
-impl Report<'_> {
-    pub fn totals(&self, stage: &Stage) -> Totals {
+impl RunReport<'_> {
+    pub fn totals(&self, stage: &InstrumentedStage) -> Totals {
         let bytes: &[u8] = bytemuck::cast_slice(&self.control);
-        bytemuck::from_bytes::<Header>(&bytes[stage.block.start..][..size_of::<Header>()]).totals
+        bytemuck::from_bytes::<ControlHeader>(&bytes[stage.block.start..][..size_of::<ControlHeader>()])
+            .totals
     }
 
-    pub fn describer<'s>(&'s self, stage: &'s Stage) -> Describer<'s> {
+    pub fn describer<'s>(&'s self, stage: &'s InstrumentedStage) -> Describer<'s> {
         Describer {
             module: stage.module(self.guarded),
             sites: &stage.code(self.guarded).sites,
@@ -84,8 +85,8 @@ impl Report<'_> {
     }
 }
 
-impl<'g> Runner<'_, 'g> {
-    pub fn run(&mut self, run: &Run) -> Result<Report<'g>> {
+impl<'g> InstrumentedRunner<'_, 'g> {
+    pub fn run(&mut self, run: &RunSettings) -> Result<RunReport<'g>> {
         if self.progress.cancelled() {
             return Err(Error::Interrupted);
         }
@@ -99,7 +100,7 @@ impl<'g> Runner<'_, 'g> {
                 before: None,
             }])?;
         } else {
-            self.executor.execute(self.loaded, Start::FIRST)?;
+            self.executor.execute(self.loaded, InitialFill::FIRST)?;
         }
         let control =
             self.executor.read(self.loaded, guarded.control, 0..guarded.control_bytes() as u64 / 4)?;
@@ -110,14 +111,14 @@ impl<'g> Runner<'_, 'g> {
             for (number, (site, &fault)) in
                 (stage.first_site..).zip(stage.code(guarded).sites.iter().zip(own))
             {
-                faults.extend((fault.threads > 0).then_some(Seen { stage, site, number, fault }));
+                faults.extend((fault.threads > 0).then_some(FaultSite { stage, site, number, fault }));
             }
         }
-        Ok(Report { guarded, jobs: run.jobs.clone(), control, faults })
+        Ok(RunReport { guarded, jobs: run.jobs.clone(), control, faults })
     }
 
     /// The executor adds the regions' addresses.
-    fn control_blocks(&self, run: &Run) -> Vec<u8> {
+    fn control_blocks(&self, run: &RunSettings) -> Vec<u8> {
         let guarded = self.guarded;
         let region =
             |&id| Region { bytes: guarded.plan.resource(id).shape.bytes() as u32, ..Region::default() };
@@ -125,7 +126,7 @@ impl<'g> Runner<'_, 'g> {
         let mut bytes = vec![0; guarded.control_bytes()];
         for (index, stage) in guarded.stages.iter().enumerate() {
             let own = |site: u32| site.saturating_sub(stage.first_site);
-            let mut settings = Settings {
+            let mut settings = ControlSettings {
                 fill: run.fill,
                 first_suspect: own(run.suspects.start),
                 suspects: if stage.pass.is_some() {
@@ -136,8 +137,8 @@ impl<'g> Runner<'_, 'g> {
                 poison: POISON,
                 most_iterations: run.most_iterations,
                 // One workgroup must be in the sample to tell the dispatch's size.
-                sample: Sample { count: 1, ..Sample::default() },
-                ..Settings::default()
+                sample: WorkgroupSample { count: 1, ..WorkgroupSample::default() },
+                ..ControlSettings::default()
             };
             if let Some(job) = run.jobs.iter().find(|job| job.stage == index) {
                 settings.sample = job.sample;
@@ -146,7 +147,7 @@ impl<'g> Runner<'_, 'g> {
                 settings.log_capacity = job.log.end - job.log.start;
             }
             let block = &mut bytes[stage.block.clone()];
-            block[..size_of::<Settings>()].copy_from_slice(bytemuck::bytes_of(&settings));
+            block[..size_of::<ControlSettings>()].copy_from_slice(bytemuck::bytes_of(&settings));
             block[REGIONS_AT..][..size_of_val(&regions[..])].copy_from_slice(bytemuck::cast_slice(&regions));
         }
         bytes

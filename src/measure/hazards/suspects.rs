@@ -1,12 +1,12 @@
 //! Whether a read out of bounds, or of memory that nobody wrote, reaches an output: it does if the output changes when
 //! the value does.
 
-use super::examination::Examination;
-use super::runner::{Report, Run, Runner, Seen};
+use super::examination::HazardReport;
+use super::runner::{FaultSite, InstrumentedRunner, RunReport, RunSettings};
 use crate::Result;
 use crate::plan::{Outputs, Workload};
 use crate::results::Location;
-use crate::shader::instrument::Role;
+use crate::shader::instrument::SiteRole;
 
 /// What the suspects give in turn, in place of zero: as floats of 32 or 16 bits a NaN, a huge number and a hugely
 /// negative one, since `min` and `max` ignore a NaN. Each differs from the poison of buffers, which a kernel may copy.
@@ -18,7 +18,7 @@ const MOST_CULPRITS: usize = 4;
 
 /// Runs one arm with different fills, and compares its outputs.
 struct FillSearch<'t, 'r, 'g> {
-    runner: &'t mut Runner<'r, 'g>,
+    runner: &'t mut InstrumentedRunner<'r, 'g>,
     workload: &'t dyn Workload,
     arm: &'t str,
     most_iterations: u32,
@@ -30,13 +30,13 @@ struct FillSearch<'t, 'r, 'g> {
 
 /// Adds the hazards and notes of both kinds.
 pub fn try_all(
-    runner: &mut Runner,
-    first: &Report,
+    runner: &mut InstrumentedRunner,
+    first: &RunReport,
     workload: &dyn Workload,
     arm: &str,
-    found: &mut Examination,
+    found: &mut HazardReport,
 ) -> Result<()> {
-    let has_strays = first.faults.iter().any(|seen| seen.site.role == Role::StrayRead);
+    let has_strays = first.faults.iter().any(|seen| seen.site.role == SiteRole::StrayRead);
     let suspects = suspects(runner, has_strays);
     if suspects.is_empty() {
         return Ok(());
@@ -58,11 +58,11 @@ pub fn try_all(
 }
 
 /// The numbers of the sites whose values can be changed, in order.
-fn suspects(runner: &Runner, has_strays: bool) -> Vec<u32> {
+fn suspects(runner: &InstrumentedRunner, has_strays: bool) -> Vec<u32> {
     let mut numbers = Vec::new();
     for stage in runner.guarded.timed_stages() {
         let sites = (stage.first_site..).zip(&stage.code(runner.guarded).sites);
-        let is_suspect = |role| role == Role::Variable || (role == Role::StrayRead && has_strays);
+        let is_suspect = |role| role == SiteRole::Variable || (role == SiteRole::StrayRead && has_strays);
         numbers.extend(sites.filter(|(_, site)| is_suspect(site.role)).map(|(number, _)| number));
     }
     numbers.sort_unstable();
@@ -71,28 +71,33 @@ fn suspects(runner: &Runner, has_strays: bool) -> Vec<u32> {
 }
 
 /// Enough iterations for any thread that no fill misleads. One that waits on an atomic may need far more than last time.
-fn most_iterations(runner: &Runner, first: &Report) -> u32 {
+fn most_iterations(runner: &InstrumentedRunner, first: &RunReport) -> u32 {
     let guarded = runner.guarded;
     let most = guarded.stages.iter().map(|stage| first.totals(stage).iterations).max().unwrap_or(0);
     let mut sites = guarded.stages.iter().flat_map(|stage| &stage.code(guarded).sites);
-    let may_wait = sites.any(|site| matches!(site.role, Role::Atomic(atomic) if atomic.is_heeded));
+    let may_wait = sites.any(|site| matches!(site.role, SiteRole::Atomic(atomic) if atomic.is_heeded));
     let (factor, spare) = if may_wait { (64, 1 << 16) } else { (4, 1 << 10) };
     most.saturating_mul(factor).saturating_add(spare)
 }
 
-fn is_sighting(seen: &Seen) -> bool {
-    matches!(seen.site.role, Role::StrayRead | Role::Unwritten { .. })
+fn is_sighting(seen: &FaultSite) -> bool {
+    matches!(seen.site.role, SiteRole::StrayRead | SiteRole::Unwritten { .. })
 }
 
-fn has_sightings(report: &Report) -> bool {
+fn has_sightings(report: &RunReport) -> bool {
     report.faults.iter().any(is_sighting)
 }
 
 impl<'g> FillSearch<'_, '_, 'g> {
     /// A run in which these suspects, and any between them, give the fill.
-    fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<Report<'g>> {
+    fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<RunReport<'g>> {
         let suspects = suspects.first().zip(suspects.last()).map_or(0..0, |(first, last)| *first..last + 1);
-        let run = Run { fill, suspects, most_iterations: self.most_iterations, ..Run::natural(Vec::new()) };
+        let run = RunSettings {
+            fill,
+            suspects,
+            most_iterations: self.most_iterations,
+            ..RunSettings::natural(Vec::new())
+        };
         self.runner.run(&run)
     }
 
@@ -105,7 +110,7 @@ impl<'g> FillSearch<'_, '_, 'g> {
     }
 
     /// The report of a run with this fill, and whether that changed an output.
-    fn try_fill(&mut self, fill: u32, suspects: &[u32]) -> Result<(Report<'g>, bool)> {
+    fn try_fill(&mut self, fill: u32, suspects: &[u32]) -> Result<(RunReport<'g>, bool)> {
         let report = self.run(fill, suspects)?;
         let has_changed = has_sightings(&report) && self.differs()?;
         Ok((report, has_changed))
@@ -126,7 +131,7 @@ impl<'g> FillSearch<'_, '_, 'g> {
         Ok(Some(true))
     }
 
-    fn judge(&mut self, first: &Report, suspects: &[u32], found: &mut Examination) -> Result<()> {
+    fn judge(&mut self, first: &RunReport, suspects: &[u32], found: &mut HazardReport) -> Result<()> {
         self.run(0, &[])?;
         self.baseline = self.runner.outputs()?;
         let mut reports = Vec::new();
@@ -156,9 +161,9 @@ impl<'g> FillSearch<'_, '_, 'g> {
         &mut self,
         fill: u32,
         suspects: &[u32],
-        report: &Report,
+        report: &RunReport,
         room: &mut usize,
-        found: &mut Examination,
+        found: &mut HazardReport,
     ) -> Result<()> {
         let before = *room;
         let (left, right) = suspects.split_at(suspects.len() / 2);
@@ -172,12 +177,12 @@ impl<'g> FillSearch<'_, '_, 'g> {
         if *room == before {
             *room -= 1;
             let sightings = report.faults.iter().filter(|seen| is_sighting(seen));
-            let is_sure = |seen: &Seen| seen.site.role != Role::Unwritten { is_sure: false };
+            let is_sure = |seen: &FaultSite| seen.site.role != SiteRole::Unwritten { is_sure: false };
             // A thread that copies the fill passes it on, so the earliest sighting is the one nearest to its source.
             if let Some(seen) = sightings.min_by_key(|seen| (!is_sure(seen), seen.stage.pass, seen.number)) {
                 let describer = report.describer(seen.stage);
                 found.add(match seen.site.role {
-                    Role::StrayRead => describer.stray(seen.site, &seen.fault, true),
+                    SiteRole::StrayRead => describer.stray(seen.site, &seen.fault, true),
                     _ => describer.unwritten(seen.site, &seen.fault, true),
                 });
             }
@@ -187,15 +192,15 @@ impl<'g> FillSearch<'_, '_, 'g> {
 }
 
 /// `filled` has a report for each fill, none of which changed an output.
-fn add_notes(first: &Report, filled: &[Report], found: &mut Examination) {
-    for seen in first.faults.iter().filter(|seen| seen.site.role == Role::StrayRead) {
+fn add_notes(first: &RunReport, filled: &[RunReport], found: &mut HazardReport) {
+    for seen in first.faults.iter().filter(|seen| seen.site.role == SiteRole::StrayRead) {
         found.note(first.describer(seen.stage).stray(seen.site, &seen.fault, false));
     }
     // Data may equal one fill by chance, but not all of them.
     let is_in_all =
         |number| filled.iter().all(|report| report.faults.iter().any(|seen| seen.number == number));
     for seen in &filled[0].faults {
-        if seen.site.role == (Role::Unwritten { is_sure: true }) && is_in_all(seen.number) {
+        if seen.site.role == (SiteRole::Unwritten { is_sure: true }) && is_in_all(seen.number) {
             found.note(filled[0].describer(seen.stage).unwritten(seen.site, &seen.fault, false));
         }
     }

@@ -2,14 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::examination::Examination;
-use super::guarded::{Guarded, Stage};
-use super::runner::{Job, Report, Run, Runner};
+use super::examination::HazardReport;
+use super::guarded::{InstrumentedPlan, InstrumentedStage};
+use super::runner::{InstrumentedRunner, RunReport, RunSettings, TraceJob};
 use crate::Result;
 use crate::plan::{HazardKind, PassKind};
 use crate::results::Location;
-use crate::shader::instrument::Role;
-use crate::shader::instrument::record::{Event, Sample, Totals};
+use crate::shader::instrument::SiteRole;
+use crate::shader::instrument::record::{Event, Totals, WorkgroupSample};
 use crate::trace::{self, Log};
 
 /// A dispatch of up to this many threads is traced whole.
@@ -27,21 +27,21 @@ const SAMPLED_DISPATCHES: usize = 32;
 
 /// A job that has no part of the log yet.
 #[derive(Clone, Copy)]
-struct Wish {
+struct PendingTrace {
     stage: usize,
-    sample: Sample,
+    sample: WorkgroupSample,
     /// Whether each thread gets an equal share of the log, so that it cannot overflow.
     is_rationed: bool,
 }
 
 pub struct Tracer<'g> {
-    guarded: &'g Guarded,
+    guarded: &'g InstrumentedPlan,
     is_thorough: bool,
-    wishes: VecDeque<Wish>,
+    wishes: VecDeque<PendingTrace>,
 }
 
 impl<'g> Tracer<'g> {
-    pub fn new(guarded: &'g Guarded, is_thorough: bool) -> Self {
+    pub fn new(guarded: &'g InstrumentedPlan, is_thorough: bool) -> Self {
         let passes = &guarded.plan.timed;
         let step = if is_thorough { 1 } else { passes.len().div_ceil(SAMPLED_DISPATCHES) };
         let mut kernels = HashSet::new();
@@ -50,40 +50,50 @@ impl<'g> Tracer<'g> {
             let Some(place) = stage.pass.filter(|&place| passes[place].draw().is_none()) else { continue };
             if kernels.insert(passes[place].pipeline) || place % step == 0 || place + 1 == passes.len() {
                 let sample = first_sample(guarded, stage, &passes[place].kind, is_thorough);
-                wishes.push_back(Wish { stage: index, sample, is_rationed: false });
+                wishes.push_back(PendingTrace { stage: index, sample, is_rationed: false });
             }
         }
         Self { guarded, is_thorough, wishes }
     }
 
     /// The jobs of the next run, which share a log of so many events.
-    pub fn next_jobs(&mut self, log_events: u32) -> Vec<Job> {
+    pub fn next_jobs(&mut self, log_events: u32) -> Vec<TraceJob> {
         let count = self.wishes.len().min(DISPATCHES_IN_A_RUN);
         let share = log_events / count.max(1) as u32;
-        let job = |(place, Wish { stage, sample, is_rationed }): (u32, Wish)| {
+        let job = |(place, PendingTrace { stage, sample, is_rationed }): (u32, PendingTrace)| {
             // The last event of a share takes what overflows.
             let capacity = share - 1;
             let threads = threads(self.guarded, &self.guarded.stages[stage]) * (sample.count + sample.last);
             let budget = if is_rationed { capacity / (2 * threads) } else { u32::MAX };
-            Job { stage, sample, budget, log: place * share..place * share + capacity }
+            TraceJob { stage, sample, budget, log: place * share..place * share + capacity }
         };
         (0..).zip(self.wishes.drain(..count)).map(job).collect()
     }
 
     /// Reads the log of the run that has just ended, and makes whatever further runs are needed.
-    pub fn trace(&mut self, runner: &mut Runner, first: &Report, found: &mut Examination) -> Result<()> {
+    pub fn trace(
+        &mut self,
+        runner: &mut InstrumentedRunner,
+        first: &RunReport,
+        found: &mut HazardReport,
+    ) -> Result<()> {
         let sizes = self.guarded.timed_stages().map(|stage| first.totals(stage).size.map(u64::from));
         found.coverage.workgroups = sizes.map(|size| size.iter().product::<u64>()).sum();
         self.read(runner, first, found)?;
         while !self.wishes.is_empty() {
             let jobs = self.next_jobs(runner.log_events);
-            let report = runner.run(&Run::natural(jobs))?;
+            let report = runner.run(&RunSettings::natural(jobs))?;
             self.read(runner, &report, found)?;
         }
         Ok(())
     }
 
-    fn read(&mut self, runner: &mut Runner, report: &Report, found: &mut Examination) -> Result<()> {
+    fn read(
+        &mut self,
+        runner: &mut InstrumentedRunner,
+        report: &RunReport,
+        found: &mut HazardReport,
+    ) -> Result<()> {
         for job in &report.jobs {
             let totals = report.totals(&self.guarded.stages[job.stage]);
             if totals.logged > job.log.end - job.log.start {
@@ -99,7 +109,7 @@ impl<'g> Tracer<'g> {
                 continue;
             }
             // Neighbours race most often, so each part starts with the last workgroup of the one before.
-            let Sample { start, count, .. } = job.sample;
+            let WorkgroupSample { start, count, .. } = job.sample;
             let next = start + (count - 1).max(1);
             if start + count >= totals.workgroups() {
                 coverage.traced_workgroups += u64::from(totals.workgroups());
@@ -107,16 +117,20 @@ impl<'g> Tracer<'g> {
                 coverage.traced_workgroups += u64::from(start + count);
             } else {
                 coverage.in_parts = true;
-                let sample = Sample { start: next, ..job.sample };
-                self.wishes.push_back(Wish { stage: job.stage, sample, is_rationed: job.budget != u32::MAX });
+                let sample = WorkgroupSample { start: next, ..job.sample };
+                self.wishes.push_back(PendingTrace {
+                    stage: job.stage,
+                    sample,
+                    is_rationed: job.budget != u32::MAX,
+                });
             }
         }
         Ok(())
     }
 
     /// What to try after a job has overflowed its part of the log: as many workgroups as should fill half of that.
-    fn smaller(&self, job: &Job, totals: &Totals) -> Wish {
-        let Job { stage, sample, .. } = *job;
+    fn smaller(&self, job: &TraceJob, totals: &Totals) -> PendingTrace {
+        let TraceJob { stage, sample, .. } = *job;
         let needed = u64::from(totals.logged) + u64::from(totals.dropped);
         let fitting = (u64::from(totals.sampled) * job.log.len() as u64 / (2 * needed)) as u32;
         let count = fitting.max(FEWEST).min(totals.workgroups());
@@ -124,27 +138,33 @@ impl<'g> Tracer<'g> {
         // The middle brings one more workgroup with it.
         let middle = if fitting > 2 * FEWEST && sample.middle > 0 { last - 1 } else { 0 };
         let count = count - last - middle - u32::from(middle > 0);
-        Wish {
+        PendingTrace {
             stage,
-            sample: Sample { start: sample.start, count, last, middle },
+            sample: WorkgroupSample { start: sample.start, count, last, middle },
             is_rationed: fitting < FEWEST,
         }
     }
 
-    fn search(&self, runner: &mut Runner, report: &Report, job: &Job, found: &mut Examination) -> Result<()> {
+    fn search(
+        &self,
+        runner: &mut InstrumentedRunner,
+        report: &RunReport,
+        job: &TraceJob,
+        found: &mut HazardReport,
+    ) -> Result<()> {
         let stage = &self.guarded.stages[job.stage];
         let totals = report.totals(stage);
         let sites = &stage.code(self.guarded).sites;
         // Atomics alone do not race, and nor do reads.
-        let has = |wanted: fn(Role) -> bool| sites.iter().any(|site| wanted(site.role));
-        let may_race = has(|role| role == Role::Write)
-            || (has(|role| role == Role::Read) && has(|role| matches!(role, Role::Atomic(_))));
+        let has = |wanted: fn(SiteRole) -> bool| sites.iter().any(|site| wanted(site.role));
+        let may_race = has(|role| role == SiteRole::Write)
+            || (has(|role| role == SiteRole::Read) && has(|role| matches!(role, SiteRole::Atomic(_))));
         if totals.logged == 0 || !may_race {
             return Ok(());
         }
         let words = runner.log(job.log.start..job.log.start + totals.logged)?;
         let events: &[Event] = bytemuck::cast_slice(&words);
-        let is_skip = |event: &Event| sites.get(event.site()).is_some_and(|site| site.role == Role::Skip);
+        let is_skip = |event: &Event| sites.get(event.site()).is_some_and(|site| site.role == SiteRole::Skip);
         let log = Log {
             events: events.split(is_skip).next().unwrap_or_default(),
             sites,
@@ -169,19 +189,29 @@ impl<'g> Tracer<'g> {
     }
 }
 
-fn threads(guarded: &Guarded, stage: &Stage) -> u32 {
+fn threads(guarded: &InstrumentedPlan, stage: &InstrumentedStage) -> u32 {
     stage.module(guarded).reflection.workgroup_size.iter().product()
 }
 
-fn first_sample(guarded: &Guarded, stage: &Stage, kind: &PassKind, is_thorough: bool) -> Sample {
+fn first_sample(
+    guarded: &InstrumentedPlan,
+    stage: &InstrumentedStage,
+    kind: &PassKind,
+    is_thorough: bool,
+) -> WorkgroupSample {
     let workgroup = stage.module(guarded).reflection.workgroup_size;
     let is_small = matches!(kind, PassKind::Dispatch(size) if {
         let sides = size.groups(workgroup).into_iter().chain(workgroup).map(u64::from);
         sides.fold(1, u64::saturating_mul) <= WHOLE_THREADS
     });
     if is_thorough || is_small {
-        let count = Sample::LONGEST_RUN.min(MOST_THREADS / threads(guarded, stage));
-        return Sample { start: 0, count, last: 1, middle: (!is_thorough).into() };
+        let count = WorkgroupSample::LONGEST_RUN.min(MOST_THREADS / threads(guarded, stage));
+        return WorkgroupSample { start: 0, count, last: 1, middle: (!is_thorough).into() };
     }
-    Sample { start: 0, count: (LEADING_THREADS / threads(guarded, stage)).max(2), last: 2, middle: 2 }
+    WorkgroupSample {
+        start: 0,
+        count: (LEADING_THREADS / threads(guarded, stage)).max(2),
+        last: 2,
+        middle: 2,
+    }
 }

@@ -6,24 +6,24 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::{Trial, guarding};
-use crate::measure::check::{self, Checker, Run};
-use crate::measure::hazards::Examination;
+use crate::measure::check::{self, CheckedRun, Checker};
+use crate::measure::hazards::HazardReport;
 use crate::measure::memory::Footprint;
 use crate::measure::planner::Planner;
-use crate::measure::{Counterpart, Entrant, Ran};
-use crate::plan::{self, Inspection, Loaded, Mismatch, Plan, Reference, Start};
+use crate::measure::{ArmBuild, ArmRun, SecondBackendRun};
+use crate::plan::{self, InitialFill, Inspection, Mismatch, Plan, PlanId, Reference};
 use crate::results::{Identity, Measurement, Pipeline};
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Result, hardware};
 
 /// An arm has at most a few capacities, and each may hide the next one's need.
 const ATTEMPTS: usize = 6;
 
 /// An arm that is on the device. It has run once, unless it has a hazard.
-struct Started {
+struct LoadedArm {
     plan: Plan,
     inspections: Vec<Inspection>,
-    examination: Option<Examination>,
+    examination: Option<HazardReport>,
     /// Set if no size would do.
     overflow: Option<Mismatch>,
 }
@@ -33,8 +33,8 @@ impl Trial<'_, '_> {
     /// neither this trial nor the last one has needed. Returns how many of the arms have a plan.
     pub fn prepare(
         &mut self,
-        shaders: &mut Shaders,
-        entrants: &[&Entrant],
+        shaders: &mut ShaderCompiler,
+        entrants: &[&ArmBuild],
         is_timed: bool,
         copies: u64,
     ) -> Result<usize> {
@@ -58,10 +58,10 @@ impl Trial<'_, '_> {
     /// Returns how many of these arms have a plan, and all the pipelines that their checks will need.
     pub fn build(
         &mut self,
-        shaders: &mut Shaders,
-        entrants: &[&Entrant],
-    ) -> (usize, Vec<Arc<plan::Pipeline>>) {
-        let guarded: Vec<&Entrant> =
+        shaders: &mut ShaderCompiler,
+        entrants: &[&ArmBuild],
+    ) -> (usize, Vec<Arc<plan::PipelineSpec>>) {
+        let guarded: Vec<&ArmBuild> =
             entrants.iter().copied().filter(|entrant| self.guards_first(entrant)).collect();
         let planner = self.planner();
         planner.compile(shaders, entrants, &guarded);
@@ -82,15 +82,15 @@ impl Trial<'_, '_> {
     /// Loads an arm, and makes every check that comes before timing.
     pub(super) fn check(
         &mut self,
-        shaders: &mut Shaders,
-        entrant: &Entrant,
+        shaders: &mut ShaderCompiler,
+        entrant: &ArmBuild,
         identity: &Identity,
-        loaded: Loaded,
-    ) -> Result<Ran> {
-        let Started { plan, inspections, mut examination, overflow } =
+        loaded: PlanId,
+    ) -> Result<ArmRun> {
+        let LoadedArm { plan, inspections, mut examination, overflow } =
             self.start(shaders, entrant, loaded)?;
         let identity = Identity { compiler: compilers_of(&plan), ..identity.clone() };
-        let mut ran = Ran {
+        let mut ran = ArmRun {
             measurement: Measurement { identity, ..Measurement::default() },
             rows: self.rows(&plan, &inspections),
             plan,
@@ -99,7 +99,7 @@ impl Trial<'_, '_> {
             outputs: None,
             rough_us: None,
             is_dropped: false,
-            counterpart: Counterpart::default(),
+            counterpart: SecondBackendRun::default(),
         };
         if let Some(Mismatch(problem)) = overflow {
             ran.measurement.failure = Some(problem);
@@ -111,7 +111,7 @@ impl Trial<'_, '_> {
             ran.measurement.failure = ran.outputs.as_ref().and_then(judge).map(|Mismatch(problem)| problem);
         } else {
             let reference = self.reference.outputs.clone();
-            let Run { finding, deviations, outputs, .. } =
+            let CheckedRun { finding, deviations, outputs, .. } =
                 self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, Checker::before_timing)?;
             ran.outputs = Some(outputs);
             ran.measurement.deviations = deviations;
@@ -127,7 +127,12 @@ impl Trial<'_, '_> {
     }
 
     /// Checks an arm for hazards, loads it and runs it once, planning again until nothing overflows.
-    fn start(&mut self, shaders: &mut Shaders, entrant: &Entrant, loaded: Loaded) -> Result<Started> {
+    fn start(
+        &mut self,
+        shaders: &mut ShaderCompiler,
+        entrant: &ArmBuild,
+        loaded: PlanId,
+    ) -> Result<LoadedArm> {
         let mut planning = self.planning.clone();
         let mut attempt = 1;
         loop {
@@ -137,10 +142,10 @@ impl Trial<'_, '_> {
                 self.guards_first(entrant).then(|| self.examine(shaders, entrant, &planning)).transpose()?;
             let executor = &mut *self.rig.executor;
             let (plan, inspections) = self.rig.shared.load(executor, loaded, plan)?;
-            if examination.as_ref().is_some_and(Examination::is_wrong) {
-                return Ok(Started { plan, inspections, examination, overflow: None });
+            if examination.as_ref().is_some_and(HazardReport::is_wrong) {
+                return Ok(LoadedArm { plan, inspections, examination, overflow: None });
             }
-            executor.execute(loaded, Start::FIRST)?;
+            executor.execute(loaded, InitialFill::FIRST)?;
             let overflow = match check::overflows(executor, &plan, loaded)? {
                 Ok(needs) if needs.is_empty() => None,
                 Ok(needs) if attempt < ATTEMPTS => {
@@ -154,7 +159,7 @@ impl Trial<'_, '_> {
                 }
                 Err(mismatch) => Some(mismatch),
             };
-            return Ok(Started { plan, inspections, examination, overflow });
+            return Ok(LoadedArm { plan, inspections, examination, overflow });
         }
     }
 
@@ -162,7 +167,7 @@ impl Trial<'_, '_> {
         &'c mut self,
         arm: &'c str,
         plan: &'c Plan,
-        loaded: Loaded,
+        loaded: PlanId,
         reference: Option<Reference>,
         check: impl FnOnce(&mut Checker<'c>) -> Result<T>,
     ) -> Result<T> {

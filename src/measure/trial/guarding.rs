@@ -1,16 +1,16 @@
 //! An arm's check for hazards, and what follows from it for its result.
 
 use super::Trial;
-use crate::measure::hazards::{Examination, Subject};
+use crate::measure::hazards::{CheckedArm, HazardReport};
 use crate::measure::planner::Planner;
-use crate::measure::{Entrant, Ran};
-use crate::plan::Planning;
-use crate::worker::Shaders;
+use crate::measure::{ArmBuild, ArmRun};
+use crate::plan::PlanContext;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
 
 impl Trial<'_, '_> {
     /// Whether an arm is checked for hazards before it runs. A search puts that off for a candidate that can harm no other.
-    pub(super) fn guards_first(&self, entrant: &Entrant) -> bool {
+    pub(super) fn guards_first(&self, entrant: &ArmBuild) -> bool {
         let Some(guard) = &self.rig.guard else { return false };
         let could_harm = || {
             self.workload
@@ -23,14 +23,14 @@ impl Trial<'_, '_> {
     /// If its instrumented kernels cannot run, the arm is named as unchecked. Any fault of its own then shows as it runs.
     pub(super) fn examine(
         &mut self,
-        shaders: &mut Shaders,
-        entrant: &Entrant,
-        planning: &Planning,
-    ) -> Result<Examination> {
+        shaders: &mut ShaderCompiler,
+        entrant: &ArmBuild,
+        planning: &PlanContext,
+    ) -> Result<HazardReport> {
         let planner = Planner { planning, ..self.planner() };
         let rig = &mut *self.rig;
-        let Some(guard) = &mut rig.guard else { return Ok(Examination::default()) };
-        let subject = Subject {
+        let Some(guard) = &mut rig.guard else { return Ok(HazardReport::default()) };
+        let subject = CheckedArm {
             executor: &mut *rig.executor,
             shared: &mut rig.shared,
             progress: rig.progress,
@@ -39,14 +39,14 @@ impl Trial<'_, '_> {
         };
         match planner.plan_for_hazards(shaders, entrant).and_then(|plan| guard.examine(subject, &plan)) {
             Err(error) if rig.executor.is_usable() && !matches!(error, Error::Interrupted) => {
-                Ok(Examination::failed(format_args!("its instrumented kernels could not run ({error})")))
+                Ok(HazardReport::failed(format_args!("its instrumented kernels could not run ({error})")))
             }
             examined => examined,
         }
     }
 
     /// Makes the check that was put off for an arm. Returns whether it has to be timed again, with its leftovers wiped.
-    pub fn examine_late(&mut self, shaders: &mut Shaders, index: usize) -> Result<bool> {
+    pub fn examine_late(&mut self, shaders: &mut ShaderCompiler, index: usize) -> Result<bool> {
         let entrant = self.arms[index].entrant.clone();
         let examination = self.examine(shaders, &entrant, self.planning)?;
         let Some(ran) = self.arms[index].ran_mut() else { return Ok(false) };
@@ -60,7 +60,7 @@ impl Trial<'_, '_> {
 }
 
 /// Adds what was found to an arm's result. Its hazards come before any fault of its output, which they may explain.
-pub(super) fn record(ran: &mut Ran, examination: Examination) {
+pub(super) fn record(ran: &mut ArmRun, examination: HazardReport) {
     let measurement = &mut ran.measurement;
     let mut errors = examination.hazards.iter().filter(|hazard| !hazard.accepted);
     if let Some(first) = errors.next() {

@@ -7,25 +7,25 @@ mod timing;
 use std::collections::BTreeMap;
 
 use super::planner::Planner;
-use super::task::Turn;
-use super::{Outcome, Rig, Tried};
-use crate::plan::{Loaded, Mismatch, Outputs, Planning, Reference, Standard, Workload};
+use super::task::CheckTurn;
+use super::{ArmOutcome, ArmResult, DeviceSession};
+use crate::plan::{CheckBasis, Mismatch, Outputs, PlanContext, PlanId, Reference, Workload};
 use crate::results::{Identity, Problem};
-use crate::worker::Shaders;
+use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
 
 pub struct Trial<'t, 'a> {
-    pub rig: &'t mut Rig<'a>,
+    pub rig: &'t mut DeviceSession<'a>,
     pub workload: &'t dyn Workload,
     /// What arms may know, before any has overflowed.
-    planning: &'t Planning,
+    planning: &'t PlanContext,
     pub reference: ReferenceState,
     /// Whether the check for hazards waits until an arm turns out to be fast.
     pub defers_hazards: bool,
     /// The arms so far, in the order in which they were checked. They have no verdicts yet.
-    pub arms: Vec<Tried>,
+    pub arms: Vec<ArmResult>,
     /// The right arms that wait on the device to be timed, by their indices in `arms`.
-    waiting: BTreeMap<usize, Loaded>,
+    waiting: BTreeMap<usize, PlanId>,
     /// The times of one tiny dispatch, if the schedule asked for them.
     pub floor_us: Vec<f64>,
     pub warnings: Vec<String>,
@@ -47,7 +47,11 @@ pub struct ReferenceState {
 }
 
 impl<'t, 'a> Trial<'t, 'a> {
-    pub fn new(rig: &'t mut Rig<'a>, workload: &'t dyn Workload, planning: &'t Planning) -> Self {
+    pub fn new(
+        rig: &'t mut DeviceSession<'a>,
+        workload: &'t dyn Workload,
+        planning: &'t PlanContext,
+    ) -> Self {
         Self {
             rig,
             workload,
@@ -68,7 +72,12 @@ impl<'t, 'a> Trial<'t, 'a> {
 
     /// Checks an arm, adds it to [`Self::arms`], and returns its outputs if it ran. With `is_timed`, an arm that is right
     /// stays on the device.
-    pub fn add(&mut self, shaders: &mut Shaders, turn: &Turn, is_timed: bool) -> Result<Option<Outputs>> {
+    pub fn add(
+        &mut self,
+        shaders: &mut ShaderCompiler,
+        turn: &CheckTurn,
+        is_timed: bool,
+    ) -> Result<Option<Outputs>> {
         if self.rig.progress.cancelled() {
             return Err(Error::Interrupted);
         }
@@ -84,18 +93,18 @@ impl<'t, 'a> Trial<'t, 'a> {
             device_index: Some(self.rig.device_index),
         };
         let index = self.arms.len();
-        let loaded = Loaded::unused();
+        let loaded = PlanId::unused();
         self.waiting.insert(index, loaded);
         let mut outputs = None;
         let outcome = match self.check(shaders, entrant, &identity, loaded) {
             Ok(mut ran) => {
                 outputs = ran.outputs.take();
-                Outcome::Ran(ran.into())
+                ArmOutcome::Ran(ran.into())
             }
-            Err(Error::Unsupported(why)) => Outcome::Skipped(why),
-            Err(error) => Outcome::Failed(self.survive(error, &identity.arm)?),
+            Err(Error::Unsupported(why)) => ArmOutcome::Skipped(why),
+            Err(error) => ArmOutcome::Failed(self.survive(error, &identity.arm)?),
         };
-        let tried = Tried { entrant: entrant.clone(), place: turn.place, identity, outcome };
+        let tried = ArmResult { entrant: entrant.clone(), place: turn.place, identity, outcome };
         let is_right = tried.is_right();
         if turn.may_be_reference && self.reference.index.is_none() && tried.ran().is_some() {
             let as_reference = |outputs| Reference { arm: entrant.id.arm.clone(), outputs, is_own: false };
@@ -113,18 +122,18 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     /// The arm that became the reference in this trial, right or wrong.
-    pub fn reference_arm(&self) -> Option<&Tried> {
+    pub fn reference_arm(&self) -> Option<&ArmResult> {
         self.reference.index.map(|index| &self.arms[index])
     }
 
     /// The reference's outputs, unless it has gone wrong since it gave them.
     pub fn trusted_reference(&self) -> Option<&Reference> {
-        self.reference.outputs.as_ref().filter(|_| self.reference_arm().is_none_or(Tried::is_right))
+        self.reference.outputs.as_ref().filter(|_| self.reference_arm().is_none_or(ArmResult::is_right))
     }
 
     /// Whether there is something to hold an arm's outputs against.
     pub fn can_vouch(&self) -> bool {
-        self.workload.standard() != Standard::Reference || self.reference.outputs.is_some()
+        self.workload.standard() != CheckBasis::Reference || self.reference.outputs.is_some()
     }
 
     /// Takes an arm off the device. It keeps the times that it has, and gets no more.

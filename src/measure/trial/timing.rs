@@ -1,11 +1,11 @@
 //! The second half of a trial: timing, the check after it, and finding an arm that brings its worker down meanwhile.
 
 use super::Trial;
-use crate::error::Fault;
-use crate::measure::check::Run;
-use crate::measure::entry::Entry;
-use crate::measure::{Outcome, Schedule, Split};
-use crate::plan::{Device, Mismatch, Reference, Start};
+use crate::error::ErrorRecord;
+use crate::measure::check::CheckedRun;
+use crate::measure::entry::TimedPlan;
+use crate::measure::{ArmOutcome, Schedule, TimestampSplit};
+use crate::plan::{Device, InitialFill, Mismatch, Reference};
 use crate::results::add_new;
 use crate::{Error, Result, hardware};
 
@@ -36,12 +36,12 @@ impl Trial<'_, '_> {
             }
         }
         if culprits.is_empty() {
-            let fault = Fault::from(error);
+            let fault = ErrorRecord::from(error);
             culprits.extend(indices.iter().map(|&index| (index, fault.clone().into())));
         }
         for (index, error) in culprits {
             self.unload(index);
-            self.arms[index].outcome = Outcome::Failed(error);
+            self.arms[index].outcome = ArmOutcome::Failed(error);
         }
         Ok(())
     }
@@ -72,8 +72,8 @@ impl Trial<'_, '_> {
         let reference = self.reference.outputs.clone().map(|reference| Reference { is_own, ..reference });
         let loaded = self.waiting[&index];
         let run =
-            self.with_checker(&arm, &plan, loaded, reference, |checker| checker.again(Start::Carried))?;
-        let Some(Run { finding: Err(Mismatch(problem)), outputs, deviations, .. }) = run else {
+            self.with_checker(&arm, &plan, loaded, reference, |checker| checker.again(InitialFill::Carried))?;
+        let Some(CheckedRun { finding: Err(Mismatch(problem)), outputs, deviations, .. }) = run else {
             return Ok(());
         };
         if let Some(ran) = self.arms[index].ran_mut() {
@@ -89,14 +89,21 @@ impl Trial<'_, '_> {
     }
 
     /// Returns the warnings.
-    fn time_split(&mut self, indices: &[usize], split: Split, schedule: &Schedule) -> Result<Vec<String>> {
+    fn time_split(
+        &mut self,
+        indices: &[usize],
+        split: TimestampSplit,
+        schedule: &Schedule,
+    ) -> Result<Vec<String>> {
         let mut timed = Vec::new();
         let mut entries = Vec::new();
         for &index in indices {
             let Some(ran) = self.arms[index].ran() else { continue };
             let spans = split.spans(&ran.plan).into_iter().map(|(_, span)| span);
-            let entry =
-                Entry { fills: ran.fills.clone(), ..Entry::arm(self.waiting[&index], &ran.plan, spans) };
+            let entry = TimedPlan {
+                fills: ran.fills.clone(),
+                ..TimedPlan::arm(self.waiting[&index], &ran.plan, spans)
+            };
             if !entry.spans.is_empty() {
                 timed.push(index);
                 entries.push(entry);

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::on;
-use crate::report::races::{Entry, Suite, suites};
+use crate::report::races::{ArmEntry, SuiteResults, suites};
 use crate::results::{Bench, MAX_ERROR, PSNR, Verdict};
 use crate::table::figure;
 use crate::words::sentence;
@@ -14,7 +14,7 @@ const WINNERS: usize = 3;
 
 pub fn answers(record: &Bench) -> Vec<String> {
     let suites = suites(record);
-    let answer = |suite: &Suite| {
+    let answer = |suite: &SuiteResults| {
         let failed = record.failed_arms().filter(|arm| arm.suite == suite.name);
         let failed = listed(failed.map(|arm| &arm.name));
         let failed = (!failed.is_empty()).then(|| format!("{failed} had errors"));
@@ -25,11 +25,11 @@ pub fn answers(record: &Bench) -> Vec<String> {
     suites.iter().map(answer).collect()
 }
 
-fn check(suite: &Suite) -> Option<String> {
+fn check(suite: &SuiteResults) -> Option<String> {
     let with = |verdict| suite.entries.iter().filter(move |entry| entry.result.verdict == verdict);
     let any = |verdict| with(verdict).next().is_some();
-    let wrong: IndexSet<_> = with(Verdict::Wrong).map(Entry::label).collect();
-    let alone = suite.entries.iter().map(Entry::label).collect::<IndexSet<_>>().len() == 1;
+    let wrong: IndexSet<_> = with(Verdict::Wrong).map(ArmEntry::label).collect();
+    let alone = suite.entries.iter().map(ArmEntry::label).collect::<IndexSet<_>>().len() == 1;
     Some(match wrong.len() {
         _ if suite.entries.is_empty() => return None,
         1.. => format!("{} {} WRONG", listed(&wrong), if wrong.len() > 1 { "are" } else { "is" }),
@@ -52,7 +52,7 @@ fn check(suite: &Suite) -> Option<String> {
 }
 
 /// The arms that differ on purpose, with the worst that any of them does.
-fn approximations(suite: &Suite) -> String {
+fn approximations(suite: &SuiteResults) -> String {
     let entries =
         Vec::from_iter(suite.entries.iter().filter(|entry| entry.result.verdict == Verdict::Approximate));
     let figures = |ending: &'static str| {
@@ -77,20 +77,20 @@ fn approximations(suite: &Suite) -> String {
 
 /// One contender in one case: an arm at its best setting, or one setting of the only arm.
 #[derive(Clone, Copy)]
-struct Standing {
+struct Contender {
     /// Its time as a multiple of the baseline's.
     relative: f64,
     leads: bool,
 }
 
 /// A case in which several contenders were timed. The baseline is the first.
-struct Race<'a> {
+struct CaseRanking<'a> {
     place: String,
-    entries: &'a [Entry<'a>],
-    standings: IndexMap<String, Standing>,
+    entries: &'a [ArmEntry<'a>],
+    standings: IndexMap<String, Contender>,
 }
 
-impl Race<'_> {
+impl CaseRanking<'_> {
     fn leaders(&self) -> impl Iterator<Item = &String> {
         self.standings.iter().filter(|(_, standing)| standing.leads).map(|(name, _)| name)
     }
@@ -106,23 +106,23 @@ impl Race<'_> {
     }
 }
 
-fn races<'a>(suite: &'a Suite) -> Vec<Race<'a>> {
+fn races<'a>(suite: &'a SuiteResults) -> Vec<CaseRanking<'a>> {
     let timed = suite.entries.iter().filter(|entry| entry.relative().is_some());
     let one_arm = timed.map(|entry| &entry.family).collect::<IndexSet<_>>().len() == 1;
-    let race = |entries: &'a [Entry<'a>]| {
-        let mut standings: IndexMap<String, Standing> = IndexMap::new();
+    let race = |entries: &'a [ArmEntry<'a>]| {
+        let mut standings: IndexMap<String, Contender> = IndexMap::new();
         for entry in entries {
             let Some(relative) = entry.relative() else { continue };
             let name = if one_arm { entry.label() } else { entry.family.clone() };
-            let best = standings.entry(name).or_insert(Standing { relative, leads: false });
-            *best = Standing { relative: best.relative.min(relative), leads: best.leads || entry.leads };
+            let best = standings.entry(name).or_insert(Contender { relative, leads: false });
+            *best = Contender { relative: best.relative.min(relative), leads: best.leads || entry.leads };
         }
-        Race { place: suite.place(&entries[0].result.case), entries, standings }
+        CaseRanking { place: suite.place(&entries[0].result.case), entries, standings }
     };
     suite.cases().map(race).filter(|race| race.standings.len() > 1).collect()
 }
 
-fn speed(suite: &Suite, on: &str) -> String {
+fn speed(suite: &SuiteResults, on: &str) -> String {
     let races = races(suite);
     let races = Vec::from_iter(&races);
     let contenders: IndexSet<_> = races.iter().flat_map(|race| race.standings.keys()).collect();
@@ -150,10 +150,10 @@ fn speed(suite: &Suite, on: &str) -> String {
 }
 
 /// Where no two arms were timed together.
-fn unopposed(suite: &Suite, on: &str) -> String {
+fn unopposed(suite: &SuiteResults, on: &str) -> String {
     let timed = suite.entries.iter().filter_map(|entry| Some((entry.label(), entry.result.time.p10_us?)));
     let (names, p10s): (IndexSet<_>, Vec<_>) = timed.unzip();
-    let ran: IndexSet<_> = suite.entries.iter().map(Entry::label).collect();
+    let ran: IndexSet<_> = suite.entries.iter().map(ArmEntry::label).collect();
     match names.len() {
         0 if ran.is_empty() => format!("No arm finished {on}"),
         0 => format!("{} ran in {} {on}", counted(ran.len(), "arm"), counted(suite.cases().count(), "case")),
@@ -163,12 +163,12 @@ fn unopposed(suite: &Suite, on: &str) -> String {
 }
 
 /// How far these races' leaders are ahead: of the baseline, or else of the next best.
-fn lead(races: &[&Race]) -> String {
-    let behind_baseline = |race: &&Race| {
+fn lead(races: &[&CaseRanking]) -> String {
+    let behind_baseline = |race: &&CaseRanking| {
         let (name, baseline) = race.standings.first().filter(|(_, baseline)| !baseline.leads)?;
         Some((name.clone(), baseline.relative / race.fastest(true)?.1))
     };
-    let behind_next = |race: &&Race| {
+    let behind_next = |race: &&CaseRanking| {
         let (name, relative) = race.fastest(false)?;
         Some((name.clone(), relative / race.fastest(true)?.1))
     };
@@ -188,7 +188,7 @@ fn lead(races: &[&Race]) -> String {
 }
 
 /// The cases in which others keep up with the winners.
-fn ties(winners: &IndexSet<&String>, races: &[&Race]) -> String {
+fn ties(winners: &IndexSet<&String>, races: &[&CaseRanking]) -> String {
     let tied = Vec::from_iter(races.iter().copied().filter(|race| race.leaders().count() > winners.len()));
     let others = tied.iter().flat_map(|race| race.leaders()).filter(|name| !winners.contains(name));
     let verb = if winners.len() > 1 { "tie" } else { "ties" };
@@ -200,7 +200,7 @@ fn ties(winners: &IndexSet<&String>, races: &[&Race]) -> String {
 }
 
 /// A winning arm, with the setting that wins if it has several.
-fn with_setting(name: &str, races: &[&Race]) -> String {
+fn with_setting(name: &str, races: &[&CaseRanking]) -> String {
     let mut settings: IndexMap<&str, usize> = IndexMap::new();
     let entries = races.iter().flat_map(|race| race.entries);
     for entry in entries.filter(|entry| entry.family == name && !entry.setting.is_empty()) {
@@ -215,8 +215,8 @@ fn with_setting(name: &str, races: &[&Race]) -> String {
 }
 
 /// Each winner with its cases, and then the ties.
-fn by_case(races: &[&Race]) -> String {
-    let (mut wins, mut tied) = (IndexMap::<&String, Vec<&Race>>::new(), Vec::new());
+fn by_case(races: &[&CaseRanking]) -> String {
+    let (mut wins, mut tied) = (IndexMap::<&String, Vec<&CaseRanking>>::new(), Vec::new());
     for &race in races {
         match Vec::from_iter(race.leaders())[..] {
             [winner] => wins.entry(winner).or_default().push(race),
@@ -225,7 +225,7 @@ fn by_case(races: &[&Race]) -> String {
     }
     wins.sort_by_key(|_, won| std::cmp::Reverse(won.len()));
     let others = wins.split_off(wins.len().min(WINNERS)).into_values().flatten().count();
-    let won = |(name, won): (&&String, &Vec<&Race>)| format!("{name} {} ({})", place(won), lead(won));
+    let won = |(name, won): (&&String, &Vec<&CaseRanking>)| format!("{name} {} ({})", place(won), lead(won));
     let mut parts = Vec::from_iter(wins.iter().map(won));
     parts.extend((others > 0).then(|| format!("others in {}", counted(others, "case"))));
     let mut shares = IndexMap::<&String, usize>::new();
@@ -235,7 +235,7 @@ fn by_case(races: &[&Race]) -> String {
     parts.join(", ")
 }
 
-fn place(races: &[&Race]) -> String {
+fn place(races: &[&CaseRanking]) -> String {
     match races {
         [only] => format!("at {}", only.place),
         _ => format!("in {} cases", races.len()),

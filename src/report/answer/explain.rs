@@ -1,7 +1,7 @@
 //! Where the registers of the worst shader go, or what a change did to them.
 
 use super::stats::failures;
-use crate::report::pressure::{Shader, name};
+use crate::report::pressure::{ShaderPressure, name};
 use crate::report::tables::explain::compared;
 use crate::results::Explanation;
 use crate::table::Cell;
@@ -10,7 +10,7 @@ use crate::words::sentence;
 pub fn answer(record: &Explanation) -> String {
     let pairs = Vec::from_iter(compared(record));
     let widest = pairs.iter().max_by_key(|[old, new]| old.peak.live.abs_diff(new.peak.live));
-    let shaders = Vec::from_iter(Shader::all(record));
+    let shaders = Vec::from_iter(ShaderPressure::all(record));
     // Registers first, since they are what the lines explain.
     let worst = shaders.iter().min_by(|a, b| {
         let order = b.is_held_back().cmp(&a.is_held_back());
@@ -28,7 +28,7 @@ pub fn answer(record: &Explanation) -> String {
     sentence([finding].into_iter().chain(failures(&record.errors)), &record.stopped)
 }
 
-fn peaks(Shader { found, peak, .. }: &Shader) -> String {
+fn peaks(ShaderPressure { found, peak, .. }: &ShaderPressure) -> String {
     let largest = found.pressure.held.iter().find(|holder| holder.place.file.is_some());
     let largest = largest.map(|holder| format!(", {} of them from {}", holder.registers, holder.place));
     let step = found.register_limit.and(found.row.next_step.as_ref()).map(|step| format!(", and {step}"));
@@ -41,8 +41,8 @@ fn peaks(Shader { found, peak, .. }: &Shader) -> String {
     )
 }
 
-fn moved(pair: &[Shader; 2]) -> String {
-    let change = |cell: fn(&Shader) -> Cell| match pair.each_ref().map(|shader| cell(shader).text) {
+fn moved(pair: &[ShaderPressure; 2]) -> String {
+    let change = |cell: fn(&ShaderPressure) -> Cell| match pair.each_ref().map(|shader| cell(shader).text) {
         [old, new] if old == new => format!("stays at {old}"),
         [old, new] => format!("goes from {old} to {new}"),
     };

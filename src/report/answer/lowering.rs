@@ -11,7 +11,7 @@ use crate::words::{change, counted, listed, span};
 
 /// From the most telling to the least.
 #[derive(Clone, Copy)]
-enum Measure<'a> {
+enum CostMeasure<'a> {
     Time,
     /// On this target.
     Code(&'a str),
@@ -20,8 +20,8 @@ enum Measure<'a> {
 
 pub fn answer(record: &Lowering) -> String {
     let target = builds(record).flat_map(|(_, build)| &build.pipelines).find(|row| row.code_bytes.is_some());
-    let code = target.map(|row| Measure::Code(&row.target));
-    let measures = [Measure::Time].into_iter().chain(code).chain([Measure::Instructions]);
+    let code = target.map(|row| CostMeasure::Code(&row.target));
+    let measures = [CostMeasure::Time].into_iter().chain(code).chain([CostMeasure::Instructions]);
     let pairs =
         [["tint", "shaderc"], ["tint", "tint-unguarded"], ["naga", "shaderc"], ["naga", "naga-unguarded"]];
     let cost = measures
@@ -59,12 +59,14 @@ fn patch(record: &Lowering, patch: &Patch) -> String {
 }
 
 /// The first compiler's cost over the second's, if any kernel has both.
-fn cost(record: &Lowering, measure: Measure, [compiler, rival]: [&str; 2]) -> Option<String> {
+fn cost(record: &Lowering, measure: CostMeasure, [compiler, rival]: [&str; 2]) -> Option<String> {
     let factor = |kernel: &LoweredKernel| {
         let build = kernel.build(compiler)?;
         // Its size would read as a gain, so it has a clause of its own.
         let is_rolled = kernel.stops_unrolling_anywhere(build);
-        measure.factor(build, kernel.build(rival)?).filter(|_| matches!(measure, Measure::Time) || !is_rolled)
+        measure
+            .factor(build, kernel.build(rival)?)
+            .filter(|_| matches!(measure, CostMeasure::Time) || !is_rolled)
     };
     let factors =
         Vec::from_iter(record.kernels.iter().filter_map(|kernel| Some((&kernel.name, factor(kernel)?))));
@@ -76,9 +78,9 @@ fn cost(record: &Lowering, measure: Measure, [compiler, rival]: [&str; 2]) -> Op
         _ => format!("{compiler}'s guards cost"),
     };
     let (what, place) = match measure {
-        Measure::Time => ("time", format!(" {}", on(record.device.as_ref()?))),
-        Measure::Code(target) => ("code size", format!(" on {target}")),
-        Measure::Instructions => ("SPIR-V instructions", String::new()),
+        CostMeasure::Time => ("time", format!(" {}", on(record.device.as_ref()?))),
+        CostMeasure::Code(target) => ("code size", format!(" on {target}")),
+        CostMeasure::Instructions => ("SPIR-V instructions", String::new()),
     };
     let amount = |factor| if factor == 1.0 { "nothing measurable".into() } else { change(factor) };
     Some(match factors.len() {
@@ -94,7 +96,7 @@ fn cost(record: &Lowering, measure: Measure, [compiler, rival]: [&str; 2]) -> Op
     })
 }
 
-impl Measure<'_> {
+impl CostMeasure<'_> {
     /// A tie in time is 1.
     fn factor(self, build: &Build, rival: &Build) -> Option<f64> {
         let size = |build: &Build| match self {

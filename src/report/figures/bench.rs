@@ -3,10 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::{Figure, Gallery};
+use super::{Gallery, Plot};
 use crate::report::grouped;
-use crate::report::plot::{self, Caption, Marks, lines, rows, tell_apart};
-use crate::report::races::{Entry, suites};
+use crate::report::plot::{self, Caption, PlotMarks, lines, rows, tell_apart};
+use crate::report::races::{ArmEntry, suites};
 use crate::results::{Bench, Cache, Case};
 use crate::words::listed;
 
@@ -17,13 +17,13 @@ const SWEEPS: usize = 36;
 /// The most cases of one suite that get plots of their own.
 const CASES: usize = 12;
 
-pub fn galleries(record: &Bench, name: &str, marks: &mut Marks) -> Vec<Gallery> {
+pub fn galleries(record: &Bench, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
     let (suites, mut galleries) = (suites(record), Vec::new());
     for suite in &suites {
         let timed = Vec::from_iter(suite.entries.iter().filter(|entry| entry.result.time.p10_us > Some(0.0)));
         let name = if suites.len() > 1 { format!("{name} {}", suite.name) } else { name.into() };
         if !timed.is_empty() {
-            galleries.extend(Plotter::new(record, name, &timed).galleries(marks));
+            galleries.extend(BenchPlotter::new(record, name, &timed).galleries(marks));
         }
     }
     galleries
@@ -38,18 +38,18 @@ fn size(value: &Value) -> Option<f64> {
 }
 
 /// Plots the timed results of one suite in one run.
-struct Plotter<'a> {
+struct BenchPlotter<'a> {
     record: &'a Bench,
     name: String,
-    entries: &'a [&'a Entry<'a>],
+    entries: &'a [&'a ArmEntry<'a>],
     /// The axes that have several values.
     varying: Vec<&'a str>,
     /// The one among them that goes along x.
     size_axis: Option<&'a str>,
 }
 
-impl<'a> Plotter<'a> {
-    fn new(record: &'a Bench, name: String, entries: &'a [&'a Entry<'a>]) -> Self {
+impl<'a> BenchPlotter<'a> {
+    fn new(record: &'a Bench, name: String, entries: &'a [&'a ArmEntry<'a>]) -> Self {
         let mut axes: IndexMap<&str, IndexSet<&Value>> = IndexMap::new();
         for (axis, value) in entries.iter().flat_map(|entry| entry.result.case.iter()) {
             axes.entry(axis).or_default().insert(value);
@@ -63,7 +63,7 @@ impl<'a> Plotter<'a> {
         Self { record, name, entries, varying, size_axis }
     }
 
-    fn galleries(&self, marks: &mut Marks) -> Vec<Gallery> {
+    fn galleries(&self, marks: &mut PlotMarks) -> Vec<Gallery> {
         let suite = &self.entries[0].result.suite;
         let sweeps = grouped(self.entries.iter().copied(), |entry| self.held(&entry.result.case).to_string());
         let mut cases = grouped(self.entries.iter().copied(), |entry| entry.result.case.to_string());
@@ -111,11 +111,11 @@ impl<'a> Plotter<'a> {
         case.only(|axis| Some(axis) != self.size_axis)
     }
 
-    fn x(&self, entry: &Entry) -> f64 {
+    fn x(&self, entry: &ArmEntry) -> f64 {
         self.size_axis.and_then(|axis| size(entry.result.case.get(axis)?)).unwrap_or_default()
     }
 
-    fn caption(&self, case: &Case, entries: &[&Entry]) -> Caption {
+    fn caption(&self, case: &Case, entries: &[&ArmEntry]) -> Caption {
         let [varying, constant] =
             [true, false].map(|varies| case.only(|axis| self.varying.contains(&axis) == varies));
         let compilers = listed(entries.iter().map(|entry| &entry.result.compiler));
@@ -125,15 +125,15 @@ impl<'a> Plotter<'a> {
         Caption { title, notes: vec![super::measured_on(&self.record.device), conditions] }
     }
 
-    fn figure(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Figure {
+    fn figure(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Plot {
         let values = Vec::from_iter(self.varying.iter().filter_map(|axis| case.spelt(axis))).join(" ");
         let description = format!("Plot of {kind}: {}", caption.title);
-        Figure { name: format!("{} {kind} {values}", self.name), description, svg, key }
+        Plot { name: format!("{} {kind} {values}", self.name), description, svg, key }
     }
 
-    fn times(&self, sweep: &[&Entry], marks: &mut Marks) -> Vec<Figure> {
+    fn times(&self, sweep: &[&ArmEntry], marks: &mut PlotMarks) -> Vec<Plot> {
         let Some(axis) = self.size_axis else { return Vec::new() };
-        let tick = |entry: &&Entry| {
+        let tick = |entry: &&ArmEntry| {
             let case = &entry.result.case;
             let text = case.get(axis)?.as_f64().map(plot::size_text).or(case.spelt(axis))?;
             Some((text, self.x(entry)))
@@ -146,18 +146,18 @@ impl<'a> Plotter<'a> {
                     entries.iter().filter_map(|entry| Some((self.x(entry), entry.result.time.p10_us?))),
                 );
                 points.sort_by(|a, b| a.0.total_cmp(&b.0));
-                lines::Line { mark: marks.of(&name), label: name, points }
+                lines::PlotLine { mark: marks.of(&name), label: name, points }
             }));
         if arms.iter().all(|arm| arm.points.len() < 2) {
             return Vec::new();
         }
-        let end = |arm: &lines::Line| arm.points.last().copied().unwrap_or_default();
+        let end = |arm: &lines::PlotLine| arm.points.last().copied().unwrap_or_default();
         arms.sort_by(|a, b| end(b).0.total_cmp(&end(a).0).then(end(a).1.total_cmp(&end(b).1)));
         let times = Vec::from_iter(arms.iter().flat_map(|arm| &arm.points).map(|(_, time)| *time));
         let (case, all) = (self.held(&sweep[0].result.case), arms.len());
         let parts = all.div_ceil(LINES);
         let each = all.div_ceil(parts);
-        let figure = |(index, arms): (usize, &mut [lines::Line])| {
+        let figure = |(index, arms): (usize, &mut [lines::PlotLine])| {
             let mut caption = self.caption(&case, sweep);
             if parts > 1 {
                 let (first, last) = (index * each + 1, index * each + arms.len());
@@ -171,7 +171,7 @@ impl<'a> Plotter<'a> {
         arms.chunks_mut(each).enumerate().map(figure).collect()
     }
 
-    fn ratios(&self, entries: &[&Entry]) -> Option<Figure> {
+    fn ratios(&self, entries: &[&ArmEntry]) -> Option<Plot> {
         let compared = entries.iter().filter_map(|entry| Some((entry.label(), entry.result.ratio.as_ref()?)));
         let (names, ratios): (Vec<_>, Vec<_>) = compared.unzip();
         let baseline = entries.iter().find(|entry| entry.result.ratio.is_none() && !ratios.is_empty())?;
@@ -183,7 +183,7 @@ impl<'a> Plotter<'a> {
         Some(self.figure("ratios", case, &caption, svg, key))
     }
 
-    fn distributions(&self, entries: &[&Entry]) -> Option<Figure> {
+    fn distributions(&self, entries: &[&ArmEntry]) -> Option<Plot> {
         let sampled = entries.iter().filter(|entry| entry.result.samples_us.len() > 1);
         let (names, results): (Vec<_>, Vec<_>) = sampled.map(|entry| (entry.label(), entry.result)).unzip();
         let (labels, key) = tell_apart(names, rows::LABEL);

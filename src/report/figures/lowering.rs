@@ -1,6 +1,6 @@
 //! The plots of a lowering comparison: each build of a kernel against shaderc's.
 
-use super::{Figure, Gallery};
+use super::{Gallery, Plot};
 use crate::report::plot::{Caption, rows, tell_apart};
 use crate::report::tables::lowering::build_name;
 use crate::results::{LoweredKernel, Lowering};
@@ -14,7 +14,7 @@ pub fn gallery(record: &Lowering, name: &str) -> Gallery {
     }
 }
 
-fn figure(record: &Lowering, name: &str, kernel: &LoweredKernel) -> Option<Figure> {
+fn figure(record: &Lowering, name: &str, kernel: &LoweredKernel) -> Option<Plot> {
     let (device, timed) = (record.device.as_ref()?, kernel.timed_in.as_ref()?);
     let builds =
         kernel.builds.iter().filter_map(|build| Some((build_name(build), build.to_shaderc.as_ref()?)));
@@ -22,7 +22,7 @@ fn figure(record: &Lowering, name: &str, kernel: &LoweredKernel) -> Option<Figur
     let (labels, key) = tell_apart(names, rows::LABEL);
     let builds = Vec::from_iter(labels.into_iter().zip(ratios));
     let notes = vec![format!("{} in {} {}", timed.arm, timed.suite, timed.case), super::measured_on(device)];
-    (!builds.is_empty()).then(|| Figure {
+    (!builds.is_empty()).then(|| Plot {
         name: format!("{name} {}", kernel.name),
         description: format!("Plot of each compiler's time: {}", kernel.name),
         svg: rows::ratios(&Caption { title: kernel.name.clone(), notes }, "shaderc's", &builds),

@@ -8,7 +8,7 @@ mod tune;
 use serde::Serialize;
 
 pub use self::occupancy::galleries as occupancy;
-use super::plot::Marks;
+use super::plot::PlotMarks;
 use crate::results::{Device, Document};
 
 /// Plots of one kind.
@@ -17,11 +17,11 @@ pub struct Gallery {
     pub title: String,
     /// How to read them.
     pub lead: String,
-    pub figures: Vec<Figure>,
+    pub figures: Vec<Plot>,
 }
 
 #[derive(Serialize)]
-pub struct Figure {
+pub struct Plot {
     /// Becomes its file's name, so it depends on what is plotted and not on any figure.
     pub name: String,
     /// For readers who cannot see it.
@@ -32,7 +32,7 @@ pub struct Figure {
 }
 
 /// The plots of one document, whose names all start with `name`.
-pub fn of(document: &Document, name: &str, marks: &mut Marks) -> Vec<Gallery> {
+pub fn of(document: &Document, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
     match document {
         Document::Bench(record) => bench::galleries(record, name, marks),
         Document::Lowering(record) => vec![lowering::gallery(record, name)],

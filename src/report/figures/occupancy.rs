@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Figure, Gallery};
-use crate::report::plot::{Caption, Marks, scatter};
+use super::{Gallery, Plot};
+use crate::report::plot::{Caption, PlotMarks, scatter};
 use crate::results::{Document, Pipeline};
 
 /// A target with more kernels than this gets a plot for each folder and compiler.
@@ -13,7 +13,7 @@ const KERNELS: usize = 24;
 /// Folders with fewer kernels than this share one plot.
 const OWN_PLOT: usize = 5;
 
-pub fn galleries(documents: &[Document], marks: &mut Marks) -> Vec<Gallery> {
+pub fn galleries(documents: &[Document], marks: &mut PlotMarks) -> Vec<Gallery> {
     let rows = documents.iter().flat_map(|document| match document {
         Document::Bench(record) | Document::Verify(record) => record.pipelines.as_slice(),
         Document::Stats(record) => &record.pipelines,
@@ -27,7 +27,7 @@ pub fn galleries(documents: &[Document], marks: &mut Marks) -> Vec<Gallery> {
     targets.into_iter().map(|(target, rows)| gallery(target, rows.into_values().collect(), marks)).collect()
 }
 
-fn gallery(target: &str, rows: Vec<&Pipeline>, marks: &mut Marks) -> Gallery {
+fn gallery(target: &str, rows: Vec<&Pipeline>, marks: &mut PlotMarks) -> Gallery {
     let folder = |row: &Pipeline| {
         format!("{} {}", row.name.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder), row.compiler)
     };
@@ -52,7 +52,7 @@ fn gallery(target: &str, rows: Vec<&Pipeline>, marks: &mut Marks) -> Gallery {
     }
 }
 
-fn figure(title: &str, rows: &[&Pipeline], marks: &mut Marks) -> Figure {
+fn figure(title: &str, rows: &[&Pipeline], marks: &mut PlotMarks) -> Plot {
     let compilers: IndexSet<_> = rows.iter().map(|row| row.compiler.as_str()).collect();
     let mut places: BTreeMap<_, Vec<&Pipeline>> = BTreeMap::new();
     for row in rows {
@@ -71,10 +71,10 @@ fn figure(title: &str, rows: &[&Pipeline], marks: &mut Marks) -> Figure {
         let alike = rows.iter().all(|row| row.limiter == rows[0].limiter);
         let limiter =
             rows[0].limiter.as_ref().filter(|_| alike).map_or("several".into(), ToString::to_string);
-        points.push(scatter::Point { registers: registers as f64, percent, limiter });
+        points.push(scatter::ScatterPoint { registers: registers as f64, percent, limiter });
     }
     let notes = vec![format!("Predicted. Compiled by {}.", Vec::from_iter(compilers).join(", "))];
-    Figure {
+    Plot {
         name: format!("occupancy {title}"),
         description: format!("Plot of occupancy against registers: {title}"),
         svg: scatter::draw(&Caption { title: title.into(), notes }, &points, marks),

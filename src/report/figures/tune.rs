@@ -1,9 +1,9 @@
 //! The plots of a search: the best against time spent, and time against each parameter and against occupancy.
 
-use super::{Figure, Gallery, measured_on};
+use super::{Gallery, Plot, measured_on};
 use crate::report::grouped;
-use crate::report::plot::cloud::{self, Across};
-use crate::report::plot::{Caption, Mark, Marks};
+use crate::report::plot::cloud::{self, XValues};
+use crate::report::plot::{Caption, PlotMark, PlotMarks};
 use crate::report::tables::tune::place;
 use crate::results::{Best, CaseSearch, Tune};
 
@@ -12,11 +12,11 @@ const CASES: usize = 12;
 /// The share of its column over which a value's dots are spread, so that they do not hide one another.
 const SPREAD: f64 = 0.6;
 
-pub fn galleries(record: &Tune, name: &str, marks: &mut Marks) -> Vec<Gallery> {
+pub fn galleries(record: &Tune, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
     let (mut searches, mut parameters, mark) = (Vec::new(), Vec::new(), marks.of("the fastest"));
     for search in record.search.cases.iter().take(CASES) {
         let Some(best) = record.search.best.iter().find(|best| best.case == search.case) else { continue };
-        let plotter = Plotter { record, search, name, mark };
+        let plotter = TunePlotter { record, search, name, mark };
         searches.extend([plotter.progress(), plotter.occupancy()].into_iter().flatten());
         parameters.extend(plotter.parameters(best));
     }
@@ -33,26 +33,26 @@ pub fn galleries(record: &Tune, name: &str, marks: &mut Marks) -> Vec<Gallery> {
     ]
 }
 
-struct Plotter<'a> {
+struct TunePlotter<'a> {
     record: &'a Tune,
     search: &'a CaseSearch,
     name: &'a str,
-    mark: Mark,
+    mark: PlotMark,
 }
 
-impl Plotter<'_> {
+impl TunePlotter<'_> {
     fn figure(
         &self,
         what: &str,
-        across: Across,
+        across: XValues,
         dots: &[(f64, f64)],
         line: &[(f64, f64)],
         key: &str,
-    ) -> Option<Figure> {
+    ) -> Option<Plot> {
         let place = place(self.record, &self.search.case);
         let title = format!("{}: {what}", format!("{} {place}", self.record.search.suite).trim_end());
         let caption = Caption { title, notes: vec![measured_on(&self.record.bench.device)] };
-        (dots.len() > 1).then(|| Figure {
+        (dots.len() > 1).then(|| Plot {
             name: format!("{} {what} {place}", self.name),
             description: format!("Plot of {}", caption.title),
             svg: cloud::draw(&caption, across, dots, line, (self.mark, key)),
@@ -60,7 +60,7 @@ impl Plotter<'_> {
         })
     }
 
-    fn progress(&self) -> Option<Figure> {
+    fn progress(&self) -> Option<Plot> {
         let mut dots =
             Vec::from_iter(self.search.trials.iter().filter_map(|one| Some((one.at_s, one.time_us?))));
         dots.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -72,21 +72,21 @@ impl Plotter<'_> {
         steps.push((self.search.seconds, steps.last()?.1));
         self.figure(
             "the best against time spent",
-            Across::Amount("seconds of search"),
+            XValues::Amount("seconds of search"),
             &dots,
             &steps,
             "the best so far",
         )
     }
 
-    fn occupancy(&self) -> Option<Figure> {
+    fn occupancy(&self) -> Option<Plot> {
         let dots = self.search.trials.iter().filter_map(|one| Some((one.occupancy? * 100.0, one.time_us?)));
         let dots = Vec::from_iter(dots);
-        let across = Across::Amount("predicted occupancy, %");
+        let across = XValues::Amount("predicted occupancy, %");
         self.figure("time against occupancy", across, &dots, &fastest(&dots), "the fastest at each occupancy")
     }
 
-    fn parameters(&self, best: &Best) -> Vec<Figure> {
+    fn parameters(&self, best: &Best) -> Vec<Plot> {
         let own = self.search.trials.iter().filter(|attempt| attempt.name == best.name);
         let timed: Vec<_> = own.filter_map(|attempt| Some((&attempt.params, attempt.time_us?))).collect();
         let figure = |name: &str, values: Vec<String>| {
@@ -99,7 +99,7 @@ impl Plotter<'_> {
             let shift =
                 |index: u32| SPREAD * ((f64::from(index) * std::f64::consts::GOLDEN_RATIO).fract() - 0.5);
             let spread = Vec::from_iter((0..).zip(&dots).map(|(index, (x, time))| (x + shift(index), *time)));
-            let (what, across) = (format!("time against {name}"), Across::Values(name, &values));
+            let (what, across) = (format!("time against {name}"), XValues::Values(name, &values));
             self.figure(&what, across, &spread, &fastest(&dots), "the fastest at each value")
         };
         let values = best

@@ -6,10 +6,10 @@ use minijinja::value::Serde;
 use minijinja::{Environment, context};
 
 use crate::report::outline::Outline;
-use crate::saving::Kind;
+use crate::saving::OutputKind;
 use crate::{Result, files};
 
-pub const KIND: Kind = Kind { name: "a page from vkarms", recognises: is_page };
+pub const KIND: OutputKind = OutputKind { name: "a page from vkarms", recognises: is_page };
 
 /// Every page has these two lines of `page.html` in its head.
 fn is_page(bytes: &[u8]) -> bool {

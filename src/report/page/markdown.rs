@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::report::figures::Figure;
-use crate::report::listing::File;
-use crate::report::outline::{Block, Chapter, Outline};
+use crate::report::figures::Plot;
+use crate::report::listing::ListingFile;
+use crate::report::outline::{Chapter, Outline, OutlineBlock};
 use crate::report::overview;
-use crate::saving::{Inputs, Kind, Plots};
+use crate::saving::{Inputs, OutputKind, PlotFolder};
 use crate::table::{markdown, printable};
 use crate::{Result, files};
 
-pub const KIND: Kind = Kind { name: "a page from vkarms", recognises: is_page };
+pub const KIND: OutputKind = OutputKind { name: "a page from vkarms", recognises: is_page };
 
 /// Where each figure is, from the page, by its name.
-type Links<'a> = HashMap<&'a str, String>;
+type PlotLinks<'a> = HashMap<&'a str, String>;
 
 /// A page has a title, then its answers in bold or an index of them, and further down each run's summary.
 fn is_page(bytes: &[u8]) -> bool {
@@ -31,10 +31,10 @@ fn is_page(bytes: &[u8]) -> bool {
 pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     KIND.check(path, &Inputs::default())?;
     let folder = format!("{}-plots", path.file_stem().unwrap_or_default().to_string_lossy());
-    let mut plots = Plots::new(&path.with_file_name(&folder));
-    let mut links = Links::new();
+    let mut plots = PlotFolder::new(&path.with_file_name(&folder));
+    let mut links = PlotLinks::new();
     for block in outline.chapters.iter().flat_map(|chapter| &chapter.blocks) {
-        let Block::Gallery { gallery, .. } = block else { continue };
+        let OutlineBlock::Gallery { gallery, .. } = block else { continue };
         for figure in &gallery.figures {
             let file = plots.write(&figure.name, &figure.svg)?;
             links.insert(&figure.name, format!("{}/{file}", link(&folder)));
@@ -44,7 +44,7 @@ pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     plots.remove_stale()
 }
 
-fn text(outline: &Outline, links: &Links) -> String {
+fn text(outline: &Outline, links: &PlotLinks) -> String {
     let mut blocks = vec![format!("# {}", markdown(&outline.title))];
     let (runs, others): (Vec<_>, Vec<_>) =
         outline.chapters.iter().partition(|chapter| !chapter.answers.is_empty());
@@ -80,17 +80,17 @@ fn answers(chapter: &Chapter) -> impl Iterator<Item = String> {
     chapter.answers.iter().map(|answer| format!("**{}**", markdown(answer.trim())))
 }
 
-fn paragraphs(block: &Block, links: &Links) -> Vec<String> {
+fn paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
     let heading =
         |title: &str| if title.is_empty() { String::new() } else { format!("### {}", markdown(title)) };
     match block {
-        Block::Table { table, folded, .. } => {
+        OutlineBlock::Table { table, folded, .. } => {
             let frame = |grid: String| {
                 if *folded { fold(&format!("Show {} rows", table.rows.len()), &grid) } else { grid }
             };
             [heading(&table.title)].into_iter().chain(table.markdown_blocks(frame)).collect()
         }
-        Block::Gallery { gallery, open } => {
+        OutlineBlock::Gallery { gallery, open } => {
             let (shown, rest) = gallery.figures.split_at(gallery.figures.len().min(*open));
             let rest =
                 (!rest.is_empty()).then(|| fold(&format!("Show {} more", rest.len()), &images(rest, links)));
@@ -99,10 +99,11 @@ fn paragraphs(block: &Block, links: &Links) -> Vec<String> {
                 .chain(rest)
                 .collect()
         }
-        Block::Listing { listing, folded } => {
+        OutlineBlock::Listing { listing, folded } => {
             let mut blocks = vec![heading(&listing.title)];
             blocks.extend(listing.held.markdown_blocks(|grid| grid));
-            let file = |file: &File| format!("{}\n\n{}", markdown(&file.name), fenced(&file.to_text()));
+            let file =
+                |file: &ListingFile| format!("{}\n\n{}", markdown(&file.name), fenced(&file.to_text()));
             let files = Vec::from_iter(listing.files.iter().map(file)).join("\n\n");
             blocks.push(if *folded { fold("Source", &files) } else { files });
             blocks.extend(listing.machine_code.iter().map(|code| fold("Machine code", &fenced(code))));
@@ -118,8 +119,8 @@ fn fenced(text: &str) -> String {
 }
 
 /// Images in one paragraph stand side by side where there is room.
-fn images(figures: &[Figure], links: &Links) -> String {
-    let image = |figure: &Figure| {
+fn images(figures: &[Plot], links: &PlotLinks) -> String {
+    let image = |figure: &Plot| {
         let image = format!("![{}]({})", markdown(&figure.description), links[figure.name.as_str()]);
         let key: Vec<_> =
             (1..).zip(&figure.key).map(|(number, line)| format!("{number}. {}", markdown(line))).collect();

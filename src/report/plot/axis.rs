@@ -11,7 +11,7 @@ use crate::table::printable;
 const PLACE_NAME: usize = 14;
 
 #[derive(Clone)]
-pub struct Axis {
+pub struct PlotAxis {
     pub title: String,
     pub range: Range<f64>,
     /// On a logarithmic scale, where 0 and anything else below it is drawn.
@@ -19,7 +19,7 @@ pub struct Axis {
     ticks: Vec<(f64, String)>,
 }
 
-impl Axis {
+impl PlotAxis {
     /// A scale with no ticks, for rows that the caller labels.
     pub fn bare() -> Self {
         Self { title: String::new(), range: 0.0..1.0, floor: None, ticks: Vec::new() }
@@ -104,7 +104,7 @@ impl Axis {
     }
 }
 
-impl Ranged for Axis {
+impl Ranged for PlotAxis {
     type FormatOption = DefaultFormatting;
     type ValueType = f64;
 
@@ -154,7 +154,7 @@ mod tests {
     #[test]
     fn zero_has_a_place_of_its_own_on_a_scale_of_sizes() {
         let sizes = [0.0, 16.0, 256.0, 65536.0].map(|size| (size, size_text(size)));
-        let axis = Axis::sizes("lights", &sizes, 300);
+        let axis = PlotAxis::sizes("lights", &sizes, 300);
         let places = sizes.map(|(size, _)| axis.map(&size, (0, 300)));
         assert!(places.is_sorted_by(|a, b| a + 30 < *b), "{places:?}");
         assert_eq!([0.0, 65536.0].map(|size| axis.label(size)), ["0", "64Ki"]);
@@ -165,7 +165,7 @@ mod tests {
 
         #[test]
         fn any_span_gets_a_readable_number_of_ticks(low in -3.0..6.0f64, root in 0.0..3.0f64) {
-            let axis = Axis::logarithmic("", [10f64.powf(low), 10f64.powf(low + root * root)], 6);
+            let axis = PlotAxis::logarithmic("", [10f64.powf(low), 10f64.powf(low + root * root)], 6);
             prop_assert!((2..=7).contains(&axis.ticks.len()), "{:?}", axis.ticks);
         }
     }

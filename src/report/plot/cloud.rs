@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use plotters::prelude::*;
 
-use super::axis::{Axis, round_step, round_text};
-use super::{BAR, Caption, Legend, Mark, WIDTH, X_LABELS, chart, render};
+use super::axis::{PlotAxis, round_step, round_text};
+use super::{BAR, Caption, Legend, PlotMark, WIDTH, X_LABELS, chart, render};
 use crate::table::Unit;
 
 const HEIGHT: i32 = 200;
@@ -15,7 +15,7 @@ const RIGHT: i32 = WIDTH - 20;
 const SQUARE: i32 = 4;
 
 /// What goes along x.
-pub enum Across<'a> {
+pub enum XValues<'a> {
     /// A quantity from 0, with its name.
     Amount(&'a str),
     /// A parameter with these values, at 0, 1 and so on.
@@ -25,20 +25,21 @@ pub enum Across<'a> {
 /// `dots` and `line` are x and microseconds.
 pub fn draw(
     caption: &Caption,
-    across: Across,
+    across: XValues,
     dots: &[(f64, f64)],
     line: &[(f64, f64)],
-    key: (Mark, &str),
+    key: (PlotMark, &str),
 ) -> String {
     let x = match across {
-        Across::Amount(title) => {
+        XValues::Amount(title) => {
             let most = dots.iter().chain(line).map(|(x, _)| x.min(1e12)).fold(0.1, f64::max) * 1.04;
-            Axis::linear(title, 0.0..most, round_step(most / 6.0), round_text)
+            PlotAxis::linear(title, 0.0..most, round_step(most / 6.0), round_text)
         }
-        Across::Values(title, values) => Axis::places(title, values, RIGHT - LEFT),
+        XValues::Values(title, values) => PlotAxis::places(title, values, RIGHT - LEFT),
     };
     let (unit, scale) = Unit::Microseconds.suiting(dots.iter().map(|(_, time)| *time));
-    let y = Axis::logarithmic(&format!("rough time, {unit}"), dots.iter().map(|(_, time)| time / scale), 7);
+    let y =
+        PlotAxis::logarithmic(&format!("rough time, {unit}"), dots.iter().map(|(_, time)| time / scale), 7);
     let legend = Legend::new(vec![(key.0, key.1.into())]);
     render(caption, HEIGHT + X_LABELS + legend.height(), |area, top| {
         let (mut chart, mut taken) = (chart(area, [LEFT, top, RIGHT, top + HEIGHT], &x, &y)?, HashSet::new());

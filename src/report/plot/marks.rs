@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use plotters::prelude::*;
 
-use super::{Area, Drawn, INK};
+use super::{Area, DrawResult, INK};
 
 /// Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
 const COLOURS: [RGBColor; 7] = [
@@ -26,23 +26,23 @@ const SHAPES: [&[(i32, i32)]; 5] = [
 
 /// What each mark of a page stands for.
 #[derive(Default)]
-pub struct Marks(IndexSet<String>);
+pub struct PlotMarks(IndexSet<String>);
 
 #[derive(Clone, Copy)]
-pub struct Mark(usize);
+pub struct PlotMark(usize);
 
-impl Marks {
-    pub fn of(&mut self, meaning: &str) -> Mark {
-        Mark(self.0.insert_full(meaning.into()).0)
+impl PlotMarks {
+    pub fn of(&mut self, meaning: &str) -> PlotMark {
+        PlotMark(self.0.insert_full(meaning.into()).0)
     }
 }
 
-impl Mark {
+impl PlotMark {
     pub(super) fn colour(self) -> RGBColor {
         COLOURS[self.0 % COLOURS.len()]
     }
 
-    pub(super) fn draw(self, area: &Area, (x, y): (i32, i32)) -> Drawn {
+    pub(super) fn draw(self, area: &Area, (x, y): (i32, i32)) -> DrawResult {
         let shape = SHAPES[self.0 % SHAPES.len()];
         let corners =
             |halves| Vec::from_iter(shape.iter().map(|(dx, dy)| (x + dx * halves / 2, y + dy * halves / 2)));

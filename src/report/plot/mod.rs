@@ -12,9 +12,9 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use self::axis::Axis;
+use self::axis::PlotAxis;
 pub use self::axis::size_text;
-pub use self::marks::{Mark, Marks};
+pub use self::marks::{PlotMark, PlotMarks};
 use self::names::shorten;
 pub use self::names::tell_apart;
 use crate::table::printable;
@@ -36,8 +36,8 @@ const DARK: [(RGBColor, &str); 5] =
     [(WHITE, "#14171b"), (INK, "#e4e8ec"), (MUTED, "#a0aab5"), (GRID, "#2b323a"), (BAR, "#4d5864")];
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
-type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<PlotAxis, PlotAxis>>;
+type DrawResult<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 /// The words above and below a plot, which let it stand alone.
 pub struct Caption {
@@ -46,13 +46,13 @@ pub struct Caption {
 }
 
 /// Draws the caption around `body`, which gets the whole picture and the y at which it starts.
-fn render(caption: &Caption, height: i32, body: impl FnOnce(&Area, i32) -> Drawn) -> String {
+fn render(caption: &Caption, height: i32, body: impl FnOnce(&Area, i32) -> DrawResult) -> String {
     let title = wrap(&caption.title, 48);
     let notes: Vec<_> = caption.notes.iter().flat_map(|note| wrap(note, 70)).collect();
     let top = MARGIN + LINE * title.len() as i32 + 4;
     let total = top + height + 14 * notes.len() as i32 + MARGIN;
     let mut svg = String::new();
-    let draw = |area: Area| -> Drawn {
+    let draw = |area: Area| -> DrawResult {
         area.fill(&WHITE)?;
         let bold = style(14.0, INK, HPos::Left);
         let bold = TextStyle { font: bold.font.style(FontStyle::Bold), ..bold };
@@ -87,7 +87,12 @@ fn style(pixels: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
 }
 
 /// A chart with its grid and ticks. `frame` is the left, top, right and bottom of the plotted region.
-fn chart<'a, 'b>(area: &'a Area<'b>, frame: [i32; 4], x: &Axis, y: &Axis) -> Drawn<Chart<'a, 'b>> {
+fn chart<'a, 'b>(
+    area: &'a Area<'b>,
+    frame: [i32; 4],
+    x: &PlotAxis,
+    y: &PlotAxis,
+) -> DrawResult<Chart<'a, 'b>> {
     let [left, top, right, bottom] = frame;
     let mut chart = ChartBuilder::on(area)
         .margin_top(top)
@@ -113,14 +118,14 @@ fn chart<'a, 'b>(area: &'a Area<'b>, frame: [i32; 4], x: &Axis, y: &Axis) -> Dra
 
 /// Names with their marks, in as many columns as fit.
 struct Legend {
-    entries: Vec<(Mark, String)>,
+    entries: Vec<(PlotMark, String)>,
     columns: i32,
 }
 
 impl Legend {
     const SWATCH: i32 = 20;
 
-    fn new(entries: Vec<(Mark, String)>) -> Self {
+    fn new(entries: Vec<(PlotMark, String)>) -> Self {
         let widest = entries.iter().map(|(_, name)| text_width(name)).max().unwrap_or_default();
         Self { entries, columns: ((WIDTH - 2 * MARGIN) / (widest + Self::SWATCH + 6)).clamp(1, 4) }
     }
@@ -129,7 +134,7 @@ impl Legend {
         LINE * self.entries.len().div_ceil(self.columns as usize) as i32 + 8
     }
 
-    fn draw(&self, area: &Area, top: i32) -> Drawn {
+    fn draw(&self, area: &Area, top: i32) -> DrawResult {
         for (index, (mark, name)) in (0..).zip(&self.entries) {
             let x = MARGIN + index % self.columns * (WIDTH - 2 * MARGIN) / self.columns;
             let y = top + 12 + index / self.columns * LINE;

@@ -3,9 +3,9 @@
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::axis::{Axis, round_step};
+use super::axis::{PlotAxis, round_step};
 use super::{
-    Area, BAR, Caption, Drawn, INK, MARGIN, MUTED, WIDTH, X_LABELS, chart, render, style, text_width,
+    Area, BAR, Caption, DrawResult, INK, MARGIN, MUTED, WIDTH, X_LABELS, chart, render, style, text_width,
 };
 use crate::measure::ties::is_decisive;
 use crate::results::{Measurement, Ratio};
@@ -23,7 +23,7 @@ const TAIL: f64 = 100.0;
 
 pub fn ratios(caption: &Caption, baseline: &str, arms: &[(String, &Ratio)]) -> String {
     let ends = arms.iter().flat_map(|(_, ratio)| ratio.interval.into_iter().flatten().chain([ratio.value]));
-    let axis = Axis::logarithmic(&format!("time ÷ {baseline}"), ends.chain([1.0]), 5);
+    let axis = PlotAxis::logarithmic(&format!("time ÷ {baseline}"), ends.chain([1.0]), 5);
     let spell = |ratio: &Ratio| match ratio.interval {
         Some(_) if !is_decisive(ratio) => "tie".into(),
         _ => format!("{}×", figure(ratio.value)),
@@ -46,7 +46,7 @@ pub fn distributions(caption: &Caption, arms: &[(String, &Measurement)]) -> Stri
     let reach = arms.iter().flat_map(|(_, arm)| deciles(arm)).map(f64::abs).fold(0.5, f64::max);
     let reach = (2.0 * reach).min(TAIL);
     let label = |tick: f64| if tick == 0.0 { "0".into() } else { format!("{:+}%", tick as f32) };
-    let axis = Axis::linear("distance from the median", -reach..reach, round_step(reach / 2.9), label);
+    let axis = PlotAxis::linear("distance from the median", -reach..reach, round_step(reach / 2.9), label);
     let median = |arm: &Measurement| arm.time.p50_us.map(|time| times(&[time])).unwrap_or_default();
     let labels: Vec<_> = arms.iter().map(|(name, arm)| (name.as_str(), median(arm))).collect();
     rows(caption, &axis, 0.0, &labels, |area, index, x, y| {
@@ -71,15 +71,15 @@ pub fn distributions(caption: &Caption, arms: &[(String, &Measurement)]) -> Stri
 /// Draws each row's name and figure, and a line at `reference`. `row` gets its index, the scale and its y.
 fn rows(
     caption: &Caption,
-    axis: &Axis,
+    axis: &PlotAxis,
     reference: f64,
     labels: &[(&str, String)],
-    row: impl Fn(&Area, usize, &dyn Fn(f64) -> i32, i32) -> Drawn,
+    row: impl Fn(&Area, usize, &dyn Fn(f64) -> i32, i32) -> DrawResult,
 ) -> String {
     let left = MARGIN + labels.iter().map(|(name, _)| text_width(name)).max().unwrap_or_default() + 12;
     let height = ROW * labels.len() as i32 + 8;
     render(caption, height + X_LABELS + 4, |area, top| {
-        let chart = chart(area, [left, top, WIDTH - FIGURE, top + height], axis, &Axis::bare())?;
+        let chart = chart(area, [left, top, WIDTH - FIGURE, top + height], axis, &PlotAxis::bare())?;
         let x = |value| chart.backend_coord(&(value, 0.0)).0;
         area.draw(&PathElement::new([(x(reference), top), (x(reference), top + height)], MUTED))?;
         for (index, (name, figure)) in labels.iter().enumerate() {

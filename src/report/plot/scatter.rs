@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::axis::{Axis, round_step, round_text};
-use super::{Caption, INK, Legend, MUTED, Marks, WIDTH, X_LABELS, chart, render, style};
+use super::axis::{PlotAxis, round_step, round_text};
+use super::{Caption, INK, Legend, MUTED, PlotMarks, WIDTH, X_LABELS, chart, render, style};
 
 const HEIGHT: i32 = 250;
 /// Where a number may stand from its mark, in order of preference. The far ones get a leader line.
@@ -28,17 +28,17 @@ const OFFSETS: [(i32, i32); 12] = [
 /// The side of the squares in which taken room is tracked.
 const SQUARE: i32 = 3;
 
-pub struct Point {
+pub struct ScatterPoint {
     pub registers: f64,
     pub percent: f64,
     pub limiter: String,
 }
 
-pub fn draw(caption: &Caption, points: &[Point], marks: &mut Marks) -> String {
+pub fn draw(caption: &Caption, points: &[ScatterPoint], marks: &mut PlotMarks) -> String {
     let most = points.iter().map(|point| point.registers).fold(32.0, f64::max) * 1.08;
-    let x = Axis::linear("registers for each thread", 0.0..most, round_step(most / 7.0), round_text);
-    let y = Axis::linear("predicted occupancy", 0.0..114.0, 25.0, |tick| format!("{tick}%"));
-    let limit = |point: &Point| format!("limit: {}", point.limiter);
+    let x = PlotAxis::linear("registers for each thread", 0.0..most, round_step(most / 7.0), round_text);
+    let y = PlotAxis::linear("predicted occupancy", 0.0..114.0, 25.0, |tick| format!("{tick}%"));
+    let limit = |point: &ScatterPoint| format!("limit: {}", point.limiter);
     let mut limits =
         IndexMap::<_, _>::from_iter(points.iter().map(|point| (limit(point), marks.of(&limit(point)))));
     limits.sort_keys();

@@ -5,7 +5,7 @@ use super::stats::{self, add_answers, add_details, introduce};
 use crate::paths::as_quoted_argument;
 use crate::report::{grouped, troubles};
 use crate::results::{Capture, Cost, Pipeline};
-use crate::table::{Cell, Role, Table, Unit, Weight};
+use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
 use crate::words::{counted, listed};
 
 /// What a render pass has in place of a stage.
@@ -55,26 +55,26 @@ fn costs(record: &Capture, title: &str, all: &[(&Pipeline, Cost)]) -> Table {
     let (rows, total) = (Vec::from_iter(rows), record.total_us());
 
     let mut table = Table::over(title, &rows);
-    table.column(Role::Name, "pipeline", |(row, _)| &row.name);
+    table.column(ColumnRole::Name, "pipeline", |(row, _)| &row.name);
     if rows.iter().any(|(row, _)| row.stage != "compute") {
-        table.column(Role::Key, "stage", |(row, _)| &row.stage);
+        table.column(ColumnRole::Key, "stage", |(row, _)| &row.stage);
     }
     if record.targets.len() > 1 {
-        table.column(Role::Key, "device", |(row, _)| &row.target);
+        table.column(ColumnRole::Key, "device", |(row, _)| &row.target);
     }
-    table.column(Role::Answer, ">calls", |(_, cost)| Cell::count(cost.map(|cost| cost.calls)));
-    table.measure(Role::Answer, "total µs", Unit::Microseconds, |(_, cost)| cost.as_ref()?.total_us);
-    table.column(Role::Answer, ">share", |(_, cost)| {
+    table.column(ColumnRole::Answer, ">calls", |(_, cost)| Cell::count(cost.map(|cost| cost.calls)));
+    table.measure(ColumnRole::Answer, "total µs", Unit::Microseconds, |(_, cost)| cost.as_ref()?.total_us);
+    table.column(ColumnRole::Answer, ">share", |(_, cost)| {
         Cell::percent(cost.and_then(|cost| cost.total_us).filter(|_| total > 0.0).map(|time| time / total))
     });
     add_answers(&mut table);
-    table.measure(Role::Detail, "each µs", Unit::Microseconds, |(_, cost)| {
+    table.measure(ColumnRole::Detail, "each µs", Unit::Microseconds, |(_, cost)| {
         cost.filter(|cost| cost.timed_calls > 0)
             .and_then(|cost| Some(cost.total_us? / cost.timed_calls as f64))
     });
-    add_details(&mut table, Role::Answer);
-    table.column(Role::Extra, "entry", |(row, _)| &row.entry);
-    table.column(Role::Extra, "executable", |(row, _)| row.executable.clone().unwrap_or_default());
+    add_details(&mut table, ColumnRole::Answer);
+    table.column(ColumnRole::Extra, "entry", |(row, _)| &row.entry);
+    table.column(ColumnRole::Extra, "executable", |(row, _)| row.executable.clone().unwrap_or_default());
 
     Table {
         notes: stats::notes(&Vec::from_iter(all.iter().map(|&(row, _)| (row, row.name.clone())))),
@@ -118,9 +118,9 @@ fn notes(record: &Capture) -> Vec<String> {
 fn lifted(record: &Capture) -> Option<Table> {
     let written = Vec::from_iter(record.lifted.iter().filter(|one| one.path.is_some()));
     let mut table = Table::over("Lifted dispatches", &written);
-    table.column(Role::Name, "pipeline", |one| &one.name);
-    table.column(Role::Answer, ">call", |one| Cell::count(Some(one.call)));
-    table.column(Role::Answer, "bench file", |one| one.path.clone().unwrap_or_default());
+    table.column(ColumnRole::Name, "pipeline", |one| &one.name);
+    table.column(ColumnRole::Answer, ">call", |one| Cell::count(Some(one.call)));
+    table.column(ColumnRole::Answer, "bench file", |one| one.path.clone().unwrap_or_default());
     let remarks = record.lifted.iter().flat_map(|one| {
         let reason = one.reason.iter().map(|why| format!("not lifted, since {why}"));
         reason.chain(one.notices.iter().cloned()).map(|remark| (remark, &one.name))

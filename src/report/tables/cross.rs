@@ -3,17 +3,17 @@
 use indexmap::IndexSet;
 
 use super::{CPU_CAVEAT, add_axes, at};
-use crate::measure::ties::{self, Runner};
+use crate::measure::ties::{self, RankedArm};
 use crate::report::hazards;
 use crate::report::races::varying_axes;
 use crate::report::ranking::{comparison, ratio_cell};
 use crate::report::{grouped, troubles};
 use crate::results::{Cache, Cross, CrossResult, Identity, Measurement, Verdict};
-use crate::table::{Builder, Cell, Failure, Role, Table, Tone, Unit};
+use crate::table::{Cell, ColumnRole, FailedArm, Table, TableBuilder, Tone, Unit};
 use crate::words::{counted, listed};
 
-type Path = fn(&CrossResult) -> Option<&Measurement>;
-const PATHS: [(&str, Path); 2] =
+type BackendColumn = fn(&CrossResult) -> Option<&Measurement>;
+const PATHS: [(&str, BackendColumn); 2] =
     [("native", |result| Some(&result.native)), ("Dawn", |result| result.dawn.as_ref())];
 
 pub fn tables(record: &Cross) -> Vec<Table> {
@@ -31,27 +31,27 @@ pub fn tables(record: &Cross) -> Vec<Table> {
 
 fn suite_table(results: &[CrossResult]) -> Table {
     let mut table = Table::over(format!("{}: native against Dawn", results[0].suite), results);
-    table.column(Role::Name, "arm", |result| result.name.as_str());
-    table.column(Role::Answer, "outputs", outputs);
+    table.column(ColumnRole::Name, "arm", |result| result.name.as_str());
+    table.column(ColumnRole::Answer, "outputs", outputs);
     for (name, path) in PATHS {
-        table.measure(Role::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
+        table.measure(ColumnRole::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
             path(result)?.time.p10_us
         });
     }
     add_slowdown(&mut table);
     add_axes(&mut table, |result| &result.params);
-    table.column(Role::Key, "compiler", |result| &result.compiler);
+    table.column(ColumnRole::Key, "compiler", |result| &result.compiler);
     add_axes(&mut table, |result| &result.case);
     if results.iter().any(|result| result.native.ratio.is_some()) {
         for (name, path) in PATHS {
-            table.column(Role::Detail, &format!("{name} against baseline"), |result| {
+            table.column(ColumnRole::Detail, &format!("{name} against baseline"), |result| {
                 let timed = path(result).filter(|path| path.time.p10_us.is_some());
                 timed.map(|path| comparison(path.ratio.as_ref())).unwrap_or_default()
             });
         }
     }
     for (name, path) in PATHS {
-        table.measure(Role::Detail, &format!("{name} floor"), Unit::Microseconds, |result| {
+        table.measure(ColumnRole::Detail, &format!("{name} floor"), Unit::Microseconds, |result| {
             path(result)?.floor_us
         });
     }
@@ -62,22 +62,22 @@ fn suite_table(results: &[CrossResult]) -> Table {
 /// Every suite in one table.
 pub fn flat(record: &Cross) -> Table {
     let mut table = Table::over("", &record.results);
-    table.column(Role::Key, "suite", |result| &result.suite);
-    table.column(Role::Key, "case", |result| result.case.to_string());
-    table.column(Role::Name, "arm", |result| &result.arm);
-    table.column(Role::Key, "compiler", |result| &result.compiler);
-    table.column(Role::Answer, "outputs", outputs);
+    table.column(ColumnRole::Key, "suite", |result| &result.suite);
+    table.column(ColumnRole::Key, "case", |result| result.case.to_string());
+    table.column(ColumnRole::Name, "arm", |result| &result.arm);
+    table.column(ColumnRole::Key, "compiler", |result| &result.compiler);
+    table.column(ColumnRole::Answer, "outputs", outputs);
     for (name, path) in PATHS {
-        table.measure(Role::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
+        table.measure(ColumnRole::Answer, &format!("{name} µs"), Unit::Microseconds, |result| {
             path(result)?.time.p10_us
         });
-        table.measure(Role::Detail, &format!("{name} floor"), Unit::Microseconds, |result| {
+        table.measure(ColumnRole::Detail, &format!("{name} floor"), Unit::Microseconds, |result| {
             path(result)?.floor_us
         });
     }
     add_slowdown(&mut table);
     for (name, path) in PATHS {
-        table.column(Role::Extra, &format!(">{name} ratio"), |result| {
+        table.column(ColumnRole::Extra, &format!(">{name} ratio"), |result| {
             ratio_cell(path(result).and_then(|path| path.ratio.as_ref()))
         });
     }
@@ -86,8 +86,8 @@ pub fn flat(record: &Cross) -> Table {
     table
 }
 
-fn add_slowdown(table: &mut Builder<CrossResult>) {
-    table.column(Role::Answer, ">Dawn / native", |result| Cell::figure(slowdown(result)));
+fn add_slowdown(table: &mut TableBuilder<CrossResult>) {
+    table.column(ColumnRole::Answer, ">Dawn / native", |result| Cell::figure(slowdown(result)));
 }
 
 /// Dawn's time as a multiple of the native one.
@@ -181,7 +181,7 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
             }
             let arms = PATHS.map(|(_, path)| {
                 let runners = timed.iter().filter_map(|result| path(result));
-                let runners = runners.map(Runner::of);
+                let runners = runners.map(RankedArm::of);
                 let leads = ties::leaders(&Vec::from_iter(runners), record.conditions.timer_step_ns);
                 timed.iter().zip(leads).filter(|(_, leads)| *leads).map(|(result, _)| &result.arm).collect()
             });
@@ -193,7 +193,7 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
 }
 
 /// Each arm's first disagreement.
-fn disagreements(results: &[CrossResult]) -> Vec<Failure> {
+fn disagreements(results: &[CrossResult]) -> Vec<FailedArm> {
     let disagreeing = results.iter().filter(|result| result.agree == Some(false));
     let arms = grouped(disagreeing, |&result| result.name.as_str());
     let failure = |results: Vec<&CrossResult>| {
@@ -212,7 +212,7 @@ fn disagreements(results: &[CrossResult]) -> Vec<Failure> {
             (results.len() > 1)
                 .then(|| format!("It also disagrees in {others}; --json gives each one's difference.")),
         );
-        Failure {
+        FailedArm {
             text: lines.join("\n"),
             diagnostics: hazards::errors(&native.hazards),
             command: reproduce.clone(),

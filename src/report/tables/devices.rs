@@ -2,7 +2,7 @@
 
 use crate::report::grouped;
 use crate::results::{Problem, Target};
-use crate::table::{Cell, Role, Table};
+use crate::table::{Cell, ColumnRole, Table};
 
 pub fn tables(targets: &[Target], unavailable: &[Problem]) -> Vec<Table> {
     let (offline, live): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.offline);
@@ -21,14 +21,19 @@ pub fn tables(targets: &[Target], unavailable: &[Problem]) -> Vec<Table> {
 fn live_table(devices: &[(u64, &Target)]) -> Table {
     let yes = |has: bool| if has { "yes" } else { "no" };
     let mut table = Table::over("Devices (--device)", devices);
-    table.column(Role::Name, "name", |(_, target)| &target.name);
-    table.column(Role::Answer, ">index", |(index, _)| Cell::count(Some(*index)));
-    table.column(Role::Answer, "kind", |(_, target)| format!("{:?}", target.device.kind).to_lowercase());
-    table.column(Role::Answer, "timestamps", |(_, target)| yes(target.device.timestamp_period_ns.is_some()));
-    table.column(Role::Answer, "statistics", |(_, target)| yes(target.device.statistics));
-    table.column(Role::Detail, "subgroup", |(_, target)| subgroup(target));
-    table.column(Role::Detail, ">threads", |(_, target)| Cell::count(Some(target.device.limits.threads)));
-    table.column(Role::Detail, ">shared KiB", |(_, target)| {
+    table.column(ColumnRole::Name, "name", |(_, target)| &target.name);
+    table.column(ColumnRole::Answer, ">index", |(index, _)| Cell::count(Some(*index)));
+    table
+        .column(ColumnRole::Answer, "kind", |(_, target)| format!("{:?}", target.device.kind).to_lowercase());
+    table.column(ColumnRole::Answer, "timestamps", |(_, target)| {
+        yes(target.device.timestamp_period_ns.is_some())
+    });
+    table.column(ColumnRole::Answer, "statistics", |(_, target)| yes(target.device.statistics));
+    table.column(ColumnRole::Detail, "subgroup", |(_, target)| subgroup(target));
+    table.column(ColumnRole::Detail, ">threads", |(_, target)| {
+        Cell::count(Some(target.device.limits.threads))
+    });
+    table.column(ColumnRole::Detail, ">shared KiB", |(_, target)| {
         Cell::count(Some(target.device.limits.shared_bytes >> 10))
     });
     let mut table = table.finish();
@@ -48,12 +53,12 @@ fn live_table(devices: &[(u64, &Target)]) -> Table {
 fn offline_tables(targets: &[&Target]) -> Vec<Table> {
     let table = |(driver, targets): (String, Vec<&&Target>)| {
         let mut table = Table::over(format!("Offline targets (--target) of {driver}"), &targets);
-        table.column(Role::Name, "name", |target| &target.name);
-        table.column(Role::Answer, "GPU", |target| {
+        table.column(ColumnRole::Name, "name", |target| &target.name);
+        table.column(ColumnRole::Answer, "GPU", |target| {
             target.architecture.as_ref().unwrap_or(&target.device.name)
         });
-        table.column(Role::Answer, "subgroup", |target| subgroup(target));
-        table.column(Role::Answer, "lacks", |target| target.lacks.join(", "));
+        table.column(ColumnRole::Answer, "subgroup", |target| subgroup(target));
+        table.column(ColumnRole::Answer, "lacks", |target| target.lacks.join(", "));
         table.finish()
     };
     grouped(targets, |target| target.device.driver_and_version()).into_iter().map(table).collect()

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::stats::{introduce, occupancy, omitted};
-use crate::report::pressure::{Shader, name};
+use crate::report::pressure::{ShaderPressure, name};
 use crate::results::{Explained, Explanation, Place};
-use crate::table::{Cell, Role, Table, Tone, Weight};
+use crate::table::{Cell, ColumnRole, Table, Tone, Weight};
 use crate::words::counted;
 
 /// How many lines a comparison shows.
@@ -19,22 +19,22 @@ const METHOD: &str = "Live registers are counted in the IR of ACO, Mesa's compil
 pub fn tables(record: &Explanation) -> Vec<Table> {
     let rows = Vec::from_iter(&record.pipelines);
     let mut table = Table::over("Peaks", &rows);
-    table.column(Role::Name, "shader", |found| name(&found.row));
-    table.column(Role::Key, "target", |found| &found.row.target);
-    table.column(Role::Answer, ">peak", |found| {
+    table.column(ColumnRole::Name, "shader", |found| name(&found.row));
+    table.column(ColumnRole::Key, "target", |found| &found.row.target);
+    table.column(ColumnRole::Answer, ">peak", |found| {
         Cell::count(found.pressure.peak.as_ref().map(|peak| peak.live))
     });
-    table.column(Role::Answer, ">allocated", |found| Cell::count(found.row.registers));
-    table.column(Role::Answer, ">occupancy", |found| occupancy(&found.row));
-    table.column(Role::Detail, ">next step at", |found| Cell::count(found.register_limit));
-    table.column(Role::Detail, "peak at", |found| {
+    table.column(ColumnRole::Answer, ">allocated", |found| Cell::count(found.row.registers));
+    table.column(ColumnRole::Answer, ">occupancy", |found| occupancy(&found.row));
+    table.column(ColumnRole::Detail, ">next step at", |found| Cell::count(found.register_limit));
+    table.column(ColumnRole::Detail, "peak at", |found| {
         found.pressure.peak.as_ref().map(|peak| peak.place.to_string()).unwrap_or_default()
     });
-    table.column(Role::Extra, ">driver's peak", |found| Cell::count(found.driver_peak));
-    table.column(Role::Extra, ">allocated with lines", |found| Cell::count(found.registers_with_lines));
-    table.column(Role::Extra, "stage", |found| &found.row.stage);
+    table.column(ColumnRole::Extra, ">driver's peak", |found| Cell::count(found.driver_peak));
+    table.column(ColumnRole::Extra, ">allocated with lines", |found| Cell::count(found.registers_with_lines));
+    table.column(ColumnRole::Extra, "stage", |found| &found.row.stage);
     let mut peaks = Table { weight: Weight::Main, ..table.finish() };
-    if let ([_], Some(_)) = (&rows[..], Shader::all(record).next()) {
+    if let ([_], Some(_)) = (&rows[..], ShaderPressure::all(record).next()) {
         // All that it would say of one shader has been said.
         peaks = Table::default();
     }
@@ -42,25 +42,25 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     peaks.notes =
         super::stats::notes(&Vec::from_iter(rows.iter().map(|found| (&found.row, name(&found.row)))));
     peaks.notes.extend(omitted(&record.skipped, &record.includes));
-    peaks.notes.extend(Shader::all(record).next().map(|_| METHOD.into()));
+    peaks.notes.extend(ShaderPressure::all(record).next().map(|_| METHOD.into()));
     [peaks].into_iter().chain(compared(record).map(|pair| moves(&pair))).collect()
 }
 
-pub fn compared(record: &Explanation) -> impl Iterator<Item = [Shader<'_>; 2]> {
-    let shader = |index: usize| Shader::new(record, record.pipelines.get(index)?);
+pub fn compared(record: &Explanation) -> impl Iterator<Item = [ShaderPressure<'_>; 2]> {
+    let shader = |index: usize| ShaderPressure::new(record, record.pipelines.get(index)?);
     record.compared.iter().filter_map(move |&[old, new]| Some([shader(old)?, shader(new)?]))
 }
 
 /// One line, in the old shader and in the new.
 #[derive(Default)]
-struct Move<'a> {
+struct LineChange<'a> {
     text: String,
     places: [Option<&'a Place>; 2],
     held: [u32; 2],
     live: [Option<u32>; 2],
 }
 
-impl Move<'_> {
+impl LineChange<'_> {
     fn size(&self) -> (u32, u32) {
         let live = self.live[0].zip(self.live[1]).map_or(0, |(old, new)| old.abs_diff(new));
         (self.held[0].abs_diff(self.held[1]), live)
@@ -68,8 +68,8 @@ impl Move<'_> {
 }
 
 /// Lines are matched by their text, and like lines by their order, so that one that was moved is still the same.
-fn moves(pair: &[Shader; 2]) -> Table {
-    let mut moves = IndexMap::<_, Move>::new();
+fn moves(pair: &[ShaderPressure; 2]) -> Table {
+    let mut moves = IndexMap::<_, LineChange>::new();
     for (side, shader) in pair.iter().enumerate() {
         let pressure = &shader.found.pressure;
         let mut places =
@@ -100,13 +100,14 @@ fn moves(pair: &[Shader; 2]) -> Table {
             .toned(Tone::Good, by < 0.0)
             .toned(Tone::Poor, by > 0.0)
     };
-    table.column(Role::Name, "line", |one| {
+    table.column(ColumnRole::Name, "line", |one| {
         one.places[1].or(one.places[0]).map(Place::to_string).unwrap_or_default()
     });
-    table.column(Role::Answer, ">holds at the peak", |one| arrow(one.held.map(Some)));
-    table.column(Role::Answer, ">live", |one| arrow(one.live));
-    table.column(Role::Answer, "source", |one| &one.text);
-    table.column(Role::Extra, "old line", |one| one.places[0].map(Place::to_string).unwrap_or_default());
+    table.column(ColumnRole::Answer, ">holds at the peak", |one| arrow(one.held.map(Some)));
+    table.column(ColumnRole::Answer, ">live", |one| arrow(one.live));
+    table.column(ColumnRole::Answer, "source", |one| &one.text);
+    table
+        .column(ColumnRole::Extra, "old line", |one| one.places[0].map(Place::to_string).unwrap_or_default());
     let mut table = Table { weight: Weight::Main, ..table.finish() };
     let [from, to] = [old.peak, new.peak].map(|peak| format!("{} at {}", peak.live, peak.place));
     table.lead.push(format!("The peak was {from}, and is {to}."));
@@ -124,19 +125,19 @@ pub fn flat(record: &Explanation) -> Table {
         found.pressure.held.iter().find(|holder| holder.place == *place).map_or(0, |holder| holder.registers)
     };
     let mut table = Table::over("", &rows);
-    table.column(Role::Name, "name", |(found, _)| &found.row.name);
-    table.column(Role::Key, "entry", |(found, _)| &found.row.entry);
-    table.column(Role::Key, "variant", |(found, _)| found.row.variant.clone().unwrap_or_default());
-    table.column(Role::Key, "compiler", |(found, _)| &found.row.compiler);
-    table.column(Role::Key, "target", |(found, _)| &found.row.target);
-    table.column(Role::Key, "file", |(_, line)| line.place.file.clone().unwrap_or_default());
-    table.column(Role::Key, ">line", |(_, line)| Cell::count(line.place.line));
-    table.column(Role::Key, "function", |(_, line)| line.place.function.clone().unwrap_or_default());
-    table.column(Role::Answer, ">live", |(_, line)| Cell::count(Some(line.live)));
-    table.column(Role::Answer, ">held", |(found, line)| Cell::count(Some(held(found, &line.place))));
-    table.column(Role::Answer, ">instructions", |(_, line)| Cell::count(Some(line.instructions)));
-    table.column(Role::Answer, ">spills", |(_, line)| Cell::count(Some(line.spills)));
-    table.column(Role::Answer, ">scalar_spills", |(_, line)| Cell::count(Some(line.scalar_spills)));
-    table.column(Role::Answer, ">scratch", |(_, line)| Cell::count(Some(line.scratch)));
+    table.column(ColumnRole::Name, "name", |(found, _)| &found.row.name);
+    table.column(ColumnRole::Key, "entry", |(found, _)| &found.row.entry);
+    table.column(ColumnRole::Key, "variant", |(found, _)| found.row.variant.clone().unwrap_or_default());
+    table.column(ColumnRole::Key, "compiler", |(found, _)| &found.row.compiler);
+    table.column(ColumnRole::Key, "target", |(found, _)| &found.row.target);
+    table.column(ColumnRole::Key, "file", |(_, line)| line.place.file.clone().unwrap_or_default());
+    table.column(ColumnRole::Key, ">line", |(_, line)| Cell::count(line.place.line));
+    table.column(ColumnRole::Key, "function", |(_, line)| line.place.function.clone().unwrap_or_default());
+    table.column(ColumnRole::Answer, ">live", |(_, line)| Cell::count(Some(line.live)));
+    table.column(ColumnRole::Answer, ">held", |(found, line)| Cell::count(Some(held(found, &line.place))));
+    table.column(ColumnRole::Answer, ">instructions", |(_, line)| Cell::count(Some(line.instructions)));
+    table.column(ColumnRole::Answer, ">spills", |(_, line)| Cell::count(Some(line.spills)));
+    table.column(ColumnRole::Answer, ">scalar_spills", |(_, line)| Cell::count(Some(line.scalar_spills)));
+    table.column(ColumnRole::Answer, ">scratch", |(_, line)| Cell::count(Some(line.scratch)));
     table.finish()
 }

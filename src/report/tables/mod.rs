@@ -16,9 +16,9 @@ use indexmap::IndexSet;
 
 use super::suite_records;
 use crate::results::{Case, Document};
-use crate::saving::Kind;
+use crate::saving::OutputKind;
 use crate::suites;
-use crate::table::{Builder, Role, Table};
+use crate::table::{ColumnRole, Table, TableBuilder};
 
 const CPU_CAVEAT: &str = "This is a CPU driver: its times say nothing about GPUs.";
 
@@ -39,7 +39,7 @@ pub fn of(document: &Document) -> Vec<Table> {
 }
 
 /// A saved [`flat`] table.
-pub const CSV: Kind = Kind { name: "a table from vkarms", recognises: is_csv };
+pub const CSV: OutputKind = OutputKind { name: "a table from vkarms", recognises: is_csv };
 
 /// For each command, columns that its [`flat`] table always has.
 const TELLING_COLUMNS: [&[&str]; 7] = [
@@ -83,10 +83,10 @@ fn at(place: impl ToString) -> String {
 }
 
 /// A column for each axis of the rows' cases, or for each parameter of their arms.
-fn add_axes<'a, T>(table: &mut Builder<'a, T>, case: impl Fn(&'a T) -> &'a Case) {
+fn add_axes<'a, T>(table: &mut TableBuilder<'a, T>, case: impl Fn(&'a T) -> &'a Case) {
     let axes: IndexSet<_> =
         table.items().iter().flat_map(|row| case(row).iter()).map(|(axis, _)| axis).collect();
     for axis in axes {
-        table.parameter(Role::Key, axis, |row| case(row).spelt(axis));
+        table.parameter(ColumnRole::Key, axis, |row| case(row).spelt(axis));
     }
 }

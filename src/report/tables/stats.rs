@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::report::{grouped, troubles};
 use crate::results::{Limiter, Pipeline, Problem, Stats, Target};
-use crate::table::{Builder, Cell, Role, Table, Tone, Weight};
+use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Weight};
 use crate::words::{counted, in_numeric_order, listed};
 
 /// Names longer than this lose the folder that they all share.
@@ -59,58 +59,58 @@ pub fn names(rows: &[Pipeline]) -> (&str, Vec<String>) {
     (folder, rows.iter().map(|row| row.name[folder.len()..].to_owned()).collect())
 }
 
-type Row<'a> = (&'a Pipeline, String);
+type StatsRow<'a> = (&'a Pipeline, String);
 
-fn pipelines(rows: &[Row]) -> Table {
+fn pipelines(rows: &[StatsRow]) -> Table {
     let mut table = Table::over("Registers and occupancy", rows);
-    table.column(Role::Name, "shader", |(_, name)| name);
+    table.column(ColumnRole::Name, "shader", |(_, name)| name);
     add_identity(&mut table);
     add_answers(&mut table);
     add_settings(&mut table);
-    add_details(&mut table, Role::Detail);
+    add_details(&mut table, ColumnRole::Detail);
     Table { notes: notes(rows), ..table.finish() }
 }
 
 /// What limits each row.
-pub fn add_answers<T>(table: &mut Builder<(&Pipeline, T)>) {
-    table.column(Role::Answer, ">occupancy", |(row, _)| {
+pub fn add_answers<T>(table: &mut TableBuilder<(&Pipeline, T)>) {
+    table.column(ColumnRole::Answer, ">occupancy", |(row, _)| {
         occupancy(row).toned(Tone::Poor, row.occupancy.is_some_and(|share| share < LOW_OCCUPANCY))
     });
-    table.column(Role::Answer, "limiter", |(row, _)| {
+    table.column(ColumnRole::Answer, "limiter", |(row, _)| {
         row.limiter
             .filter(|&limiter| limiter != Limiter::None)
             .map(|limiter| limiter.to_string())
             .unwrap_or_default()
     });
-    table.column(Role::Answer, ">registers", |(row, _)| Cell::count(row.registers));
-    table.column(Role::Answer, "spilled", |(row, _)| spilled(row));
+    table.column(ColumnRole::Answer, ">registers", |(row, _)| Cell::count(row.registers));
+    table.column(ColumnRole::Answer, "spilled", |(row, _)| spilled(row));
 }
 
 /// The rest of its figures. Scratch has the role `of_scratch`.
-pub fn add_details<T>(table: &mut Builder<(&Pipeline, T)>, of_scratch: Role) {
+pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, of_scratch: ColumnRole) {
     table.column(of_scratch, ">scratch B", |(row, _)| scratch(row));
-    table.column(Role::Detail, "next step", |(row, _)| {
+    table.column(ColumnRole::Detail, "next step", |(row, _)| {
         row.next_step.as_deref().unwrap_or_default().replace(" would give ", " → ")
     });
-    table.column(Role::Detail, ">shared B", |(row, _)| {
+    table.column(ColumnRole::Detail, ">shared B", |(row, _)| {
         Cell::count(row.shared_bytes.or(row.declared_shared_bytes))
     });
-    table.column(Role::Detail, ">threads", |(row, _)| {
+    table.column(ColumnRole::Detail, ">threads", |(row, _)| {
         Cell::number(row.threads.map(f64::from), |threads| {
             format!("{threads}{}", if row.default_workgroup_size { " (default)" } else { "" })
         })
     });
-    table.column(Role::Detail, ">subgroup", |(row, _)| Cell::count(row.subgroup_size));
-    table.column(Role::Detail, ">code B", |(row, _)| Cell::count(row.code_bytes));
-    table.column(Role::Detail, ">cycles", |(row, _)| Cell::count(row.cycles));
-    table.column(Role::Extra, ">throughput cycles", |(row, _)| Cell::count(row.throughput_cycles));
-    table.column(Role::Extra, ">stall cycles", |(row, _)| Cell::count(row.stall_cycles));
-    table.column(Role::Extra, ">SGPRs", |(row, _)| Cell::count(row.scalar_registers));
-    table.column(Role::Extra, ">compile ms", |(row, _)| Cell::figure(row.compile_ms));
+    table.column(ColumnRole::Detail, ">subgroup", |(row, _)| Cell::count(row.subgroup_size));
+    table.column(ColumnRole::Detail, ">code B", |(row, _)| Cell::count(row.code_bytes));
+    table.column(ColumnRole::Detail, ">cycles", |(row, _)| Cell::count(row.cycles));
+    table.column(ColumnRole::Extra, ">throughput cycles", |(row, _)| Cell::count(row.throughput_cycles));
+    table.column(ColumnRole::Extra, ">stall cycles", |(row, _)| Cell::count(row.stall_cycles));
+    table.column(ColumnRole::Extra, ">SGPRs", |(row, _)| Cell::count(row.scalar_registers));
+    table.column(ColumnRole::Extra, ">compile ms", |(row, _)| Cell::figure(row.compile_ms));
 }
 
 /// The columns that tell a shader's rows apart. One that has its usual value throughout is left out.
-fn add_identity(table: &mut Builder<Row>) {
+fn add_identity(table: &mut TableBuilder<StatsRow>) {
     let rows = table.items();
     let mut add = |name, usual: Option<&str>, field: fn(&Pipeline) -> &str| {
         let usual = usual.or(rows.first().map(|(row, _)| field(row)));
@@ -118,9 +118,9 @@ fn add_identity(table: &mut Builder<Row>) {
         rows.iter().for_each(|(row, _)| _ = of_shader.entry(&row.name).or_default().insert(field(row)));
         // The lines above the table name each target's driver.
         let role = if name != "driver" && of_shader.values().any(|values| values.len() > 1) {
-            Role::Key
+            ColumnRole::Key
         } else {
-            Role::Extra
+            ColumnRole::Extra
         };
         if rows.iter().any(|(row, _)| Some(field(row)) != usual) {
             table.column(role, name, |(row, _)| field(row));
@@ -137,7 +137,7 @@ fn add_identity(table: &mut Builder<Row>) {
     }
     let executables = grouped(rows, |&(row, _)| source(row));
     if executables.values().any(|alike| alike.len() > 1) {
-        table.column(Role::Key, "executable", |(row, _)| {
+        table.column(ColumnRole::Key, "executable", |(row, _)| {
             row.executable.clone().filter(|_| executables[&source(row)].len() > 1).unwrap_or_default()
         });
     }
@@ -158,12 +158,12 @@ fn is_swept(row: &Pipeline) -> bool {
 }
 
 /// A column for each define and constant of the user's shaders.
-fn add_settings(table: &mut Builder<Row>) {
+fn add_settings(table: &mut TableBuilder<StatsRow>) {
     fn given(row: &Pipeline) -> impl Iterator<Item = (&String, &String)> {
         row.defines.iter().filter(|_| row.relative_path.is_some()).chain(in_numeric_order(&row.constants))
     }
     let rows = table.items();
-    let role = if rows.iter().all(|(row, _)| is_swept(row)) { Role::Key } else { Role::Extra };
+    let role = if rows.iter().all(|(row, _)| is_swept(row)) { ColumnRole::Key } else { ColumnRole::Extra };
     for name in rows.iter().flat_map(|(row, _)| given(row)).map(|(name, _)| name).collect::<IndexSet<_>>() {
         let is_id = name.chars().all(|c| c.is_ascii_digit());
         table.parameter(role, &if is_id { format!("constant {name}") } else { name.clone() }, |(row, _)| {
@@ -207,7 +207,7 @@ fn settings(settings: &BTreeMap<String, String>) -> String {
 }
 
 /// Each distinct remark once, with the shaders that it concerns.
-pub fn notes(rows: &[Row]) -> Vec<String> {
+pub fn notes(rows: &[StatsRow]) -> Vec<String> {
     let mut remarks = IndexMap::<&str, Vec<&str>>::new();
     for (row, name) in rows {
         let default =

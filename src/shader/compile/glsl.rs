@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
 use spirv::{Decoration, Op};
 
-use super::{Optimise, Spirv, Text, hlsl, include, tokens};
+use super::{Optimise, ResolvedSource, Spirv, hlsl, include, tokens};
 use crate::plan::{Language, Stage};
 use crate::shader::reflect;
 use crate::{Error, Result};
@@ -21,7 +21,7 @@ const TARGETS: [(EnvVersion, &str); 3] =
 /// glslang keeps its tables of built-ins only while a compiler lives, and they are slow to make.
 static COMPILER: LazyLock<shaderc::Result<shaderc::Compiler>> = LazyLock::new(shaderc::Compiler::new);
 
-pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
+pub fn compile(unit: &ResolvedSource, optimise: Optimise) -> Result<Option<Spirv>> {
     let broken = |error: &shaderc::Error| Error::Environment(format!("shaderc cannot start: {error}"));
     let compiler = COMPILER.as_ref().map_err(broken)?;
     let kind = match unit.stage {
@@ -78,7 +78,7 @@ pub fn compile(unit: &Text, optimise: Optimise) -> Result<Option<Spirv>> {
 }
 
 /// Where lines are wanted, they are to be those of the file that is shown. So `#line` goes, unless it names another file.
-fn as_numbered(unit: &Text, text: &str) -> String {
+fn as_numbered(unit: &ResolvedSource, text: &str) -> String {
     let is_directive =
         |line: &&str| line.trim_start().starts_with('#') && tokens(line).starts_with(&["#", "line"]);
     if !unit.lines || text.lines().filter(is_directive).any(|line| line.contains('"')) {
@@ -112,14 +112,17 @@ fn without_locations_on_located_blocks(words: &[u32]) -> Result<Vec<u32>> {
 }
 
 /// The text with its macros and includes expanded, unless that fails.
-pub fn preprocess(unit: &Text) -> Option<String> {
+pub fn preprocess(unit: &ResolvedSource) -> Option<String> {
     let (options, _) = options(unit, Optimise::No).ok()?;
     let path = unit.source.path.to_string_lossy();
     Some(COMPILER.as_ref().ok()?.preprocess(unit.text, &path, unit.entry, Some(&options)).ok()?.as_text())
 }
 
 /// The options, and the flags that would give them to glslc.
-fn options<'a>(unit: &'a Text, optimise: Optimise) -> shaderc::Result<(CompileOptions<'a>, String)> {
+fn options<'a>(
+    unit: &'a ResolvedSource,
+    optimise: Optimise,
+) -> shaderc::Result<(CompileOptions<'a>, String)> {
     let (mut options, mut flags) = (CompileOptions::new()?, String::new());
     options.set_suppress_warnings();
     if optimise == Optimise::Yes {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Spirv, Text, names};
+use super::{ResolvedSource, Spirv, names};
 use crate::Result;
-use crate::plan::{Family, Stage};
+use crate::plan::{Stage, StageFamily};
 
 /// What is added to the numbers of `t`, `s` and `u` registers when they would share bindings.
 pub const SHIFTS: [(&str, u32); 3] = [("t", 128), ("s", 256), ("u", 384)];
@@ -77,7 +77,7 @@ pub fn entry_points(text: &str) -> Vec<(String, Option<Stage>)> {
 }
 
 /// dxc keeps names even when it optimises.
-pub fn dxc(program: &Path, unit: &Text) -> Result<Spirv> {
+pub fn dxc(program: &Path, unit: &ResolvedSource) -> Result<Spirv> {
     let profile = match unit.stage {
         Stage::Compute => "cs",
         Stage::Vertex => "vs",
@@ -111,7 +111,7 @@ pub fn dxc(program: &Path, unit: &Text) -> Result<Spirv> {
 
 /// Whether shaderc's HLSL is too old for a stage.
 pub fn needs_dxc(stage: Stage) -> bool {
-    matches!(stage, Stage::Task | Stage::Mesh) || stage.family() == Family::RayTracing
+    matches!(stage, Stage::Task | Stage::Mesh) || stage.family() == StageFamily::RayTracing
 }
 
 #[cfg(test)]

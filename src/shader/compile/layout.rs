@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub fn without_workgroup_layouts(words: &[u32]) -> Result<Vec<u32>> {
     let mut module = rspirv::dr::load_words(words)
         .map_err(|error| Error::Environment(format!("naga's SPIR-V cannot be read: {error}")))?;
-    let mut twins = Twins { bound: words[3], ..Twins::default() };
+    let mut twins = DuplicateTypes { bound: words[3], ..DuplicateTypes::default() };
     for instruction in std::mem::take(&mut module.types_global_values) {
         twins.declare(instruction);
     }
@@ -39,7 +39,7 @@ pub fn without_workgroup_layouts(words: &[u32]) -> Result<Vec<u32>> {
 }
 
 #[derive(Default)]
-struct Twins {
+struct DuplicateTypes {
     /// The next free id.
     bound: Word,
     globals: Vec<Instruction>,
@@ -50,7 +50,7 @@ struct Twins {
     pointees: HashMap<Word, [Word; 2]>,
 }
 
-impl Twins {
+impl DuplicateTypes {
     fn id(&mut self) -> Word {
         self.bound += 1;
         self.bound - 1

@@ -21,7 +21,7 @@ pub use self::preprocess::{Expanded, preprocess};
 pub use self::wgsl::Wgsl;
 use super::reflect;
 use crate::paths::{has_ending, tidy};
-use crate::plan::{Language, Source, Stage};
+use crate::plan::{Language, ShaderFile, Stage};
 use crate::{Error, Result, files};
 
 /// The most that one source file, or WGSL with its imports, may hold.
@@ -54,12 +54,12 @@ pub enum Optimise {
 }
 
 /// What to make of a WGSL file's text as it is read.
-pub type Edit<'a> = &'a dyn Fn(&Path, String) -> String;
-pub const AS_WRITTEN: Edit = &|_, text| text;
+pub type SourceEditor<'a> = &'a dyn Fn(&Path, String) -> String;
+pub const AS_WRITTEN: SourceEditor = &|_, text| text;
 
 /// One entry point of GLSL or HLSL, with nothing left to infer.
-pub struct Text<'a> {
-    pub source: &'a Source,
+pub struct ResolvedSource<'a> {
+    pub source: &'a ShaderFile,
     pub text: &'a str,
     pub language: Language,
     pub stage: Stage,
@@ -69,12 +69,12 @@ pub struct Text<'a> {
 }
 
 /// The language that was given, or else the one that the file's name implies.
-pub fn language(source: &Source) -> Option<Language> {
+pub fn language(source: &ShaderFile) -> Option<Language> {
     source.language.or_else(|| names::language_of(&source.path))
 }
 
 /// The same, or an error that says how to give it.
-pub fn required_language(source: &Source) -> Result<Language> {
+pub fn required_language(source: &ShaderFile) -> Result<Language> {
     language(source).ok_or_else(|| {
         let path = source.path.display();
         Error::Input(format!(
@@ -92,7 +92,7 @@ pub fn binary(path: &Path) -> Result<Spirv> {
 
 /// The entry points of GLSL or HLSL text, each with its stage or why it has none. An include has
 /// no entry points.
-pub fn entry_points(source: &Source, language: Language, text: &str) -> Vec<(String, Result<Stage>)> {
+pub fn entry_points(source: &ShaderFile, language: Language, text: &str) -> Vec<(String, Result<Stage>)> {
     let tokens = names::tokens(text);
     let mut found = match language {
         Language::Hlsl => hlsl_entry_points(source, text),
@@ -111,7 +111,7 @@ pub fn entry_points(source: &Source, language: Language, text: &str) -> Vec<(Str
     found.into_iter().map(|(name, marked)| (name, stage(source, marked, &tokens))).collect()
 }
 
-fn stage(source: &Source, marked: Option<Stage>, tokens: &[&str]) -> Result<Stage> {
+fn stage(source: &ShaderFile, marked: Option<Stage>, tokens: &[&str]) -> Result<Stage> {
     let sized = || tokens.iter().any(|token| token.starts_with("local_size_")).then_some(Stage::Compute);
     (marked.or(source.stage))
         .or_else(|| names::stage_of_pragma(tokens))
@@ -124,11 +124,11 @@ fn stage(source: &Source, marked: Option<Stage>, tokens: &[&str]) -> Result<Stag
 
 /// Those of the preprocessed text, where a macro may have made one, and else those of the text as it stands.
 fn hlsl_entry_points(
-    #[cfg_attr(not(feature = "glsl"), expect(unused_variables))] source: &Source,
+    #[cfg_attr(not(feature = "glsl"), expect(unused_variables))] source: &ShaderFile,
     text: &str,
 ) -> Vec<(String, Option<Stage>)> {
     #[cfg(feature = "glsl")]
-    if let Some(text) = glsl::preprocess(&Text {
+    if let Some(text) = glsl::preprocess(&ResolvedSource {
         source,
         text,
         language: Language::Hlsl,
@@ -141,7 +141,7 @@ fn hlsl_entry_points(
     hlsl::entry_points(text)
 }
 
-impl Text<'_> {
+impl ResolvedSource<'_> {
     /// `None` if the preprocessor leaves no such entry point.
     #[cfg_attr(not(feature = "glsl"), expect(unused_variables, reason = "only shaderc has the choice"))]
     pub fn compile(&self, optimise: Optimise) -> Result<Option<Spirv>> {
@@ -172,7 +172,7 @@ impl Text<'_> {
 }
 
 /// Runs a compiler that takes `-D` and `-I`, and writes SPIR-V to the file that follows `output_flag`.
-fn run_compiler(mut command: Command, output_flag: &str, source: &Source) -> Result<Spirv> {
+fn run_compiler(mut command: Command, output_flag: &str, source: &ShaderFile) -> Result<Spirv> {
     let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
     let path = folder.path().join("out.spv");
     command.arg(output_flag).arg(&path);
@@ -190,7 +190,7 @@ fn run_compiler(mut command: Command, output_flag: &str, source: &Source) -> Res
 }
 
 /// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
-pub fn expand(source: &Source, edit: Edit) -> Result<Expanded> {
+pub fn expand(source: &ShaderFile, edit: SourceEditor) -> Result<Expanded> {
     let text = edit(&source.path, text_of(source)?);
     if has_ending(&source.path, "wesl") {
         return wesl::link(source, edit);
@@ -203,7 +203,7 @@ pub fn expand(source: &Source, edit: Edit) -> Result<Expanded> {
     preprocess(&source.path, &text, &source.defines, &load)
 }
 
-pub fn text_of(source: &Source) -> Result<String> {
+pub fn text_of(source: &ShaderFile) -> Result<String> {
     source.text.clone().map_or_else(|| read_source(&source.path), Ok)
 }
 
@@ -225,7 +225,7 @@ fn include(name: &str, from: &Path, folders: &[PathBuf]) -> Result<(PathBuf, Str
 }
 
 /// Why a shader and its imports did not make one module. `place` is a file and line, which may be an import's.
-fn unlinked(source: &Source, place: Option<String>, why: &str, remedy: Option<&str>) -> Error {
+fn unlinked(source: &ShaderFile, place: Option<String>, why: &str, remedy: Option<&str>) -> Error {
     let (root, remedy) = (source.path.display().to_string(), remedy.unwrap_or(ENGINE_DEFINES));
     let place =
         place.map(|place| if place.starts_with(&root) { place } else { format!("{root}: in {place}") });

@@ -12,9 +12,9 @@ use naga_oil::compose::{
 };
 
 use super::wgsl::{respell, with_causes};
-use super::{Edit, Expanded, preprocess, read_source, tokens, unlinked};
+use super::{Expanded, SourceEditor, preprocess, read_source, tokens, unlinked};
 use crate::paths::{has_ending, tidy};
-use crate::plan::Source;
+use crate::plan::ShaderFile;
 use crate::{Error, Result};
 
 const NAMING: &str = "#define_import_path";
@@ -23,7 +23,7 @@ const OWN_DEPTH: usize = 3;
 const BUILD_FOLDERS: [&str; 2] = ["target", "node_modules"];
 
 /// The file of each module in a folder, by the name that it gives itself.
-type Modules = HashMap<String, PathBuf>;
+type OilModules = HashMap<String, PathBuf>;
 
 /// Whether text has directives that the built-in preprocessor does not.
 pub fn is_its_dialect(text: &str) -> bool {
@@ -34,7 +34,7 @@ pub fn is_its_dialect(text: &str) -> bool {
     code.any(|line| line.starts_with(NAMING) || imports_items(line))
 }
 
-pub fn compose(source: &Source, text: &str, edit: Edit) -> Result<Expanded> {
+pub fn compose(source: &ShaderFile, text: &str, edit: SourceEditor) -> Result<Expanded> {
     let composer = Composer::default().with_capabilities(naga::valid::Capabilities::all());
     let mut linker = Linker { source, edit, composer, files: vec![source.path.clone()], open: Vec::new() };
     let text = respell(text);
@@ -82,7 +82,7 @@ fn numbered_names(module: &naga::Module) -> Vec<&String> {
     names
 }
 
-fn definitions(source: &Source) -> Result<HashMap<String, ShaderDefValue>> {
+fn definitions(source: &ShaderFile) -> Result<HashMap<String, ShaderDefValue>> {
     let read = |(name, value): (&String, &String)| {
         let value = match value.as_str() {
             "" | "true" => Some(ShaderDefValue::Bool(true)),
@@ -97,8 +97,8 @@ fn definitions(source: &Source) -> Result<HashMap<String, ShaderDefValue>> {
 }
 
 struct Linker<'a> {
-    source: &'a Source,
-    edit: Edit<'a>,
+    source: &'a ShaderFile,
+    edit: SourceEditor<'a>,
     composer: Composer,
     files: Vec<PathBuf>,
     /// The modules whose own imports are being added.
@@ -137,7 +137,7 @@ impl Linker<'_> {
     }
 
     fn find(&self, name: &str) -> Option<PathBuf> {
-        let Source { path, includes, .. } = self.source;
+        let ShaderFile { path, includes, .. } = self.source;
         let folder = Path::new(".").join(path.parent()?);
         // A name in quotes is a path from the folder of assets, which holds the shader too.
         if let Some(asset) = name.strip_prefix('"') {
@@ -196,8 +196,8 @@ impl Linker<'_> {
 }
 
 /// A worker searches each folder once.
-fn modules(folder: &Path, depth: usize) -> Arc<Modules> {
-    type Searched = HashMap<(PathBuf, usize), Arc<Modules>>;
+fn modules(folder: &Path, depth: usize) -> Arc<OilModules> {
+    type Searched = HashMap<(PathBuf, usize), Arc<OilModules>>;
     static SEARCHED: LazyLock<Mutex<Searched>> = LazyLock::new(Mutex::default);
     let search = || {
         let is_source = |entry: &walkdir::DirEntry| {

@@ -63,19 +63,19 @@ pub fn preprocess(
     defines: &BTreeMap<String, String>,
     load: Loader,
 ) -> Result<Expanded> {
-    let mut state = State { defines: defines.clone(), load, out: Expanded::default() };
+    let mut state = Preprocessor { defines: defines.clone(), load, out: Expanded::default() };
     state.file(path, text, 0)?;
     Ok(state.out)
 }
 
-struct State<'a> {
+struct Preprocessor<'a> {
     defines: BTreeMap<String, String>,
     load: Loader<'a>,
     out: Expanded,
 }
 
 /// An `#if` that has not met its `#endif`.
-struct Condition {
+struct OpenCondition {
     line: usize,
     active: bool,
     /// Whether no later branch may be taken.
@@ -83,12 +83,12 @@ struct Condition {
     in_else: bool,
 }
 
-impl State<'_> {
+impl Preprocessor<'_> {
     fn file(&mut self, path: &Path, text: &str, depth: usize) -> Result<()> {
         let index = self.out.files.len();
         self.out.files.push(path.into());
         let at = |line| move |why: String| Error::Input(format!("{}:{line}: {why}", path.display()));
-        let (mut open, mut comments) = (Vec::<Condition>::new(), 0);
+        let (mut open, mut comments) = (Vec::<OpenCondition>::new(), 0);
         for (number, line) in (1..).zip(text.lines()) {
             let code = without_comments(line, &mut comments);
             let active = open.last().is_none_or(|condition| condition.active);
@@ -141,11 +141,17 @@ impl State<'_> {
         (self.load)(&name, from).map_err(|error| error.to_string())
     }
 
-    fn branch(&self, word: &str, rest: &str, line: usize, open: &mut Vec<Condition>) -> Result<(), String> {
+    fn branch(
+        &self,
+        word: &str,
+        rest: &str,
+        line: usize,
+        open: &mut Vec<OpenCondition>,
+    ) -> Result<(), String> {
         if word.starts_with("if") {
             let outer = open.last().is_none_or(|condition| condition.active);
             let active = outer && self.holds(word, rest)?;
-            open.push(Condition { line, active, settled: active || !outer, in_else: false });
+            open.push(OpenCondition { line, active, settled: active || !outer, in_else: false });
             return Ok(());
         }
         let mut condition = open.pop().ok_or(format!("#{word} has no #if"))?;

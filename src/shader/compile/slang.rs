@@ -3,14 +3,14 @@
 use std::process::Command;
 
 use super::{Spirv, run_compiler};
-use crate::plan::Source;
+use crate::plan::ShaderFile;
 use crate::{Error, Result};
 
 /// Without the last, every entry point would be called `main`.
 const FLAGS: [&str; 3] = ["-target", "spirv", "-fvk-use-entrypoint-name"];
 
 /// One module with every entry point that has a `[shader]` attribute.
-pub fn compile(source: &Source, lines: bool) -> Result<Spirv> {
+pub fn compile(source: &ShaderFile, lines: bool) -> Result<Spirv> {
     let program = which::which("slangc").map_err(|_| {
         let why = "Slang needs slangc on PATH; it comes with the Vulkan SDK";
         Error::Unsupported(why.into()).about(source.path.display())

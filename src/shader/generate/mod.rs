@@ -5,23 +5,24 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 use self::sources::{KernelFile, list};
-use super::builtin::{Manifest, Variant};
+use super::builtin::{Manifest, ManifestVariant};
 use super::compile::AS_WRITTEN;
-use super::twin::{self, Twins};
-use super::{Compiler, Request, tint};
-use crate::plan::{Constants, Kernel, Source};
+use super::twin::{self, TwinFinder};
+use super::{CompileRequest, Compiler, tint};
+use crate::plan::{Constants, KernelSource, ShaderFile};
 use crate::results::source_of;
-use crate::saving::Kind;
+use crate::saving::OutputKind;
 use crate::{Error, Progress, Result, files};
 
-const MODULE: Kind = Kind { name: "SPIR-V", recognises: |bytes| super::reflect::words(bytes).is_ok() };
-const MANIFEST: Kind = Kind {
+const MODULE: OutputKind =
+    OutputKind { name: "SPIR-V", recognises: |bytes| super::reflect::words(bytes).is_ok() };
+const MANIFEST: OutputKind = OutputKind {
     name: "the manifest of a kernel",
     recognises: |bytes| files::decode(bytes).contains("\"source_hash\""),
 };
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct GenerateOptions {
     /// Only kernels whose names start with one of these.
     pub prefixes: Vec<String>,
     /// Also regenerate Tint's SPIR-V of the WGSL twins, which needs node.
@@ -34,7 +35,7 @@ pub struct Options {
 
 /// What a run did, or under `check` would have done.
 #[derive(Debug, Default)]
-pub struct Changes {
+pub struct GeneratedChanges {
     /// One line for each source that was stale and each file that had no source.
     pub stale: Vec<String>,
     /// Sources that did not compile. Their old modules are left as they were.
@@ -42,7 +43,7 @@ pub struct Changes {
 }
 
 /// Brings `spirv/` up to date in the checkout at the working directory.
-pub fn generate(options: &Options, progress: &dyn Progress) -> Result<Changes> {
+pub fn generate(options: &GenerateOptions, progress: &dyn Progress) -> Result<GeneratedChanges> {
     let glsl = Path::new("glsl");
     if !glsl.is_dir() || !Path::new("spirv").is_dir() {
         return Err(Error::Input("no glsl/ and spirv/ here; run this from the root of a checkout".into()));
@@ -52,8 +53,8 @@ pub fn generate(options: &Options, progress: &dyn Progress) -> Result<Changes> {
     };
     let sources = list(glsl);
     let names: Vec<_> = sources.iter().filter_map(|path| path.strip_suffix(".comp")).collect();
-    let mut changes = Changes::default();
-    let (shaderc, tint) = (Folder("spirv/shaderc".into()), Folder("spirv/tint".into()));
+    let mut changes = GeneratedChanges::default();
+    let (shaderc, tint) = (CompilerFolder("spirv/shaderc".into()), CompilerFolder("spirv/tint".into()));
     let mut twinned = names.clone();
     for (index, name) in names.iter().enumerate().filter(|(_, name)| chosen(name)) {
         if progress.cancelled() {
@@ -68,7 +69,7 @@ pub fn generate(options: &Options, progress: &dyn Progress) -> Result<Changes> {
             } else if options.tint
                 && let Some(declared) = shaderc.manifest(name)
             {
-                let twins = Twins { folder: Some(twin::FOLDER.into()) };
+                let twins = TwinFinder { folder: Some(twin::FOLDER.into()) };
                 let hash = twins.hash(&declared)?;
                 changes
                     .stale
@@ -90,17 +91,22 @@ pub fn generate(options: &Options, progress: &dyn Progress) -> Result<Changes> {
 }
 
 /// A source's manifest, and its modules by kernel name.
-type Generated = (Manifest, Vec<(String, Vec<u32>)>);
+type GeneratedModules = (Manifest, Vec<(String, Vec<u32>)>);
 
-fn build(file: &KernelFile, glsl: &Path) -> Result<Generated> {
+fn build(file: &KernelFile, glsl: &Path) -> Result<GeneratedModules> {
     let mut manifest =
         Manifest { source_hash: file.hash.clone(), no_twin: file.no_twin.clone(), ..Manifest::default() };
     let mut modules = Vec::new();
     for (name, defines) in &file.kernels {
         let (path, includes) = (file.path.clone(), vec![glsl.into()]);
-        let kernel = Kernel::File(Source { path, includes, defines: defines.clone(), ..Source::default() });
+        let kernel = KernelSource::File(ShaderFile {
+            path,
+            includes,
+            defines: defines.clone(),
+            ..ShaderFile::default()
+        });
         let built = super::build(
-            &Request { kernel: kernel.clone(), ..Request::default() },
+            &CompileRequest { kernel: kernel.clone(), ..CompileRequest::default() },
             &mut Default::default(),
             &(),
         )
@@ -111,17 +117,17 @@ fn build(file: &KernelFile, glsl: &Path) -> Result<Generated> {
         }
         manifest
             .kernels
-            .insert(name.clone(), Variant { defines: defines.clone(), bindings: built.placements });
+            .insert(name.clone(), ManifestVariant { defines: defines.clone(), bindings: built.placements });
         manifest.options = built.options;
         modules.push((name.clone(), built.words));
     }
     Ok((manifest, modules))
 }
 
-fn build_twin(twins: &Twins, declared: &Manifest, progress: &dyn Progress) -> Result<Generated> {
+fn build_twin(twins: &TwinFinder, declared: &Manifest, progress: &dyn Progress) -> Result<GeneratedModules> {
     let mut manifest = Manifest { source_hash: twins.hash(declared)?, ..Manifest::default() };
     let mut modules = Vec::new();
-    for (name, Variant { defines, .. }) in &declared.kernels {
+    for (name, ManifestVariant { defines, .. }) in &declared.kernels {
         let module = tint::compile(
             &twins.expand(name, declared, AS_WRITTEN)?,
             None,
@@ -131,7 +137,7 @@ fn build_twin(twins: &Twins, declared: &Manifest, progress: &dyn Progress) -> Re
         )?;
         manifest
             .kernels
-            .insert(name.clone(), Variant { defines: defines.clone(), bindings: module.placements });
+            .insert(name.clone(), ManifestVariant { defines: defines.clone(), bindings: module.placements });
         manifest.options = module.options;
         modules.push((name.clone(), module.words));
     }
@@ -139,9 +145,9 @@ fn build_twin(twins: &Twins, declared: &Manifest, progress: &dyn Progress) -> Re
 }
 
 /// One compiler's folder under `spirv/`.
-struct Folder(PathBuf);
+struct CompilerFolder(PathBuf);
 
-impl Folder {
+impl CompilerFolder {
     fn manifest(&self, file: &str) -> Option<Manifest> {
         serde_json::from_slice(&std::fs::read(self.0.join(format!("{file}.json"))).ok()?).ok()
     }
@@ -151,8 +157,8 @@ impl Folder {
         &self,
         file: &str,
         hash: &str,
-        options: &Options,
-        build: impl FnOnce() -> Result<Generated>,
+        options: &GenerateOptions,
+        build: impl FnOnce() -> Result<GeneratedModules>,
     ) -> Result<Option<String>> {
         let module = |kernel: &str| self.0.join(format!("{kernel}.spv"));
         let fresh = self.manifest(file).is_some_and(|manifest| {
@@ -177,7 +183,7 @@ impl Folder {
         &self,
         files: &[&str],
         chosen: impl Fn(&str) -> bool,
-        options: &Options,
+        options: &GenerateOptions,
     ) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         for entry in list(&self.0) {

@@ -4,16 +4,16 @@ use spirv::{Capability, Dim, Op, StorageClass};
 
 use super::barriers::fence;
 use super::bounds;
-use super::chain::{self, Chain};
+use super::chain::{self, AccessChain};
 use super::program::Instruction;
-use super::runtime::{Details, Entry, Held, Runtime};
-use super::site::{Atomic, Memory, Role, Target};
-use super::unwritten::Unwritten;
+use super::runtime::{EventDetails, FaultDetails, HeldFaultKind, Runtime};
+use super::site::{AccessTarget, Atomic, MemoryKind, SiteRole};
+use super::unwritten::UnwrittenTracker;
 
 #[derive(Clone, Copy)]
 pub struct Accesses<'a> {
     pub runtime: &'a Runtime<'a>,
-    pub unwritten: &'a Unwritten<'a>,
+    pub unwritten: &'a UnwrittenTracker<'a>,
 }
 
 impl Accesses<'_> {
@@ -21,15 +21,15 @@ impl Accesses<'_> {
     pub fn write(self, instruction: &Instruction, is_used: bool) {
         let Runtime { code, program, .. } = self.runtime;
         match instruction.op {
-            Op::Load => self.through_pointer(instruction, Role::Read),
-            Op::Store => self.through_pointer(instruction, Role::Write),
+            Op::Load => self.through_pointer(instruction, SiteRole::Read),
+            Op::Store => self.through_pointer(instruction, SiteRole::Write),
             Op::CopyMemory if let Some(ty) = self.copied_type(instruction) => self.copy(instruction, ty),
-            Op::ImageRead | Op::ImageSparseRead => self.of_image(instruction, Role::Read),
-            Op::ImageWrite => self.of_image(instruction, Role::Write),
+            Op::ImageRead | Op::ImageSparseRead => self.of_image(instruction, SiteRole::Read),
+            Op::ImageWrite => self.of_image(instruction, SiteRole::Write),
             op if instruction.is_atomic() => {
                 let fence = fence(program, instruction.operand(1), instruction.operand(2));
                 let atomic = Atomic { writes: op != Op::AtomicLoad, is_heeded: is_used, fence };
-                self.through_pointer(instruction, Role::Atomic(atomic));
+                self.through_pointer(instruction, SiteRole::Atomic(atomic));
             }
             _ => {
                 self.note_unknown_accesses(instruction);
@@ -51,8 +51,8 @@ impl Accesses<'_> {
         let flags = &copy.operands[2..];
         let load = words_of(Op::Load, &[&[ty, value, copy.operand(1)], flags].concat());
         let store = words_of(Op::Store, &[&[copy.operand(0), value], flags].concat());
-        self.through_pointer(&Instruction::new(&load, copy.place), Role::Read);
-        self.through_pointer(&Instruction::new(&store, copy.place), Role::Write);
+        self.through_pointer(&Instruction::new(&load, copy.place), SiteRole::Read);
+        self.through_pointer(&Instruction::new(&store, copy.place), SiteRole::Write);
     }
 
     /// An instruction that takes a pointer to shared memory, and does not merely pass it on, may do anything there.
@@ -77,7 +77,7 @@ impl Accesses<'_> {
         }
     }
 
-    fn through_pointer(self, instruction: &Instruction, role: Role) {
+    fn through_pointer(self, instruction: &Instruction, role: SiteRole) {
         let Runtime { code, program, values, .. } = self.runtime;
         let pointer = instruction.operand(0);
         let class = program.pointee(pointer).map(|(class, _)| class);
@@ -89,8 +89,8 @@ impl Accesses<'_> {
             Some(StorageClass::Function | StorageClass::Private | StorageClass::PushConstant)
         );
         let is_shared = class.is_some_and(chain::is_shared);
-        let chain = (is_own || is_shared).then(|| Chain::new(program, pointer)).flatten();
-        if is_shared && chain.as_ref().is_none_or(|chain| chain.target.memory == Memory::Private) {
+        let chain = (is_own || is_shared).then(|| AccessChain::new(program, pointer)).flatten();
+        if is_shared && chain.as_ref().is_none_or(|chain| chain.target.memory == MemoryKind::Private) {
             self.runtime.gap(instruction, " through a pointer whose variable is not known");
         }
         let Some(chain) = chain else { return code.copy(instruction.words) };
@@ -114,15 +114,21 @@ impl Accesses<'_> {
     }
 
     /// Holds the fault of an access out of bounds, and returns the pattern that it reads.
-    fn stray(self, instruction: &Instruction, role: Role, target: &Target, details: Details) -> u32 {
+    fn stray(
+        self,
+        instruction: &Instruction,
+        role: SiteRole,
+        target: &AccessTarget,
+        details: FaultDetails,
+    ) -> u32 {
         let runtime = self.runtime;
-        if matches!(role, Role::Write | Role::Atomic(Atomic { writes: true, .. })) {
-            let site = runtime.site(instruction.place, Role::StrayWrite, target);
-            runtime.hold(Held::StrayWrite, runtime.code.truth(true), site, details);
+        if matches!(role, SiteRole::Write | SiteRole::Atomic(Atomic { writes: true, .. })) {
+            let site = runtime.site(instruction.place, SiteRole::StrayWrite, target);
+            runtime.hold(HeldFaultKind::StrayWrite, runtime.code.truth(true), site, details);
             return runtime.code.number(0);
         }
-        let site = runtime.site(instruction.place, Role::StrayRead, target);
-        runtime.hold(Held::StrayRead, runtime.is_suspect(site), site, details);
+        let site = runtime.site(instruction.place, SiteRole::StrayRead, target);
+        runtime.hold(HeldFaultKind::StrayRead, runtime.is_suspect(site), site, details);
         runtime.fill_of(site)
     }
 
@@ -131,18 +137,21 @@ impl Accesses<'_> {
         self,
         instruction: &Instruction,
         result: u32,
-        role: Role,
-        chain: &Chain,
-        details: Option<Details>,
+        role: SiteRole,
+        chain: &AccessChain,
+        details: Option<FaultDetails>,
     ) {
         let Runtime { code, options, values, .. } = self.runtime;
-        let locate = || match details.filter(|_| chain.target.memory == Memory::Pointer) {
-            Some(details) => Entry { address: details.index, element: details.link, ..Entry::blank(code) },
+        let locate = || match details.filter(|_| chain.target.memory == MemoryKind::Pointer) {
+            Some(details) => {
+                EventDetails { address: details.index, element: details.link, ..EventDetails::blank(code) }
+            }
             None => self.locate(chain),
         };
         if options.logs(chain.target.memory) {
             let mut entry = locate();
-            if let (Role::Write, Some((_, ty))) = (role, self.runtime.program.pointee(instruction.operand(0)))
+            if let (SiteRole::Write, Some((_, ty))) =
+                (role, self.runtime.program.pointee(instruction.operand(0)))
             {
                 entry.value = values.digest(instruction.operand(1), ty);
             }
@@ -157,10 +166,10 @@ impl Accesses<'_> {
         if options.is_poisoned(chain.target.memory) {
             let poison = code.load(self.runtime.registers.poison);
             let is_poison = values.has_pattern(&values.scalars(result, read.ty), poison);
-            let Entry { address, element, .. } = locate();
-            let site = self.runtime.site(read.place, Role::Leftover, &chain.target);
-            let details = Details { link: element, index: address, limit: code.number(0) };
-            self.runtime.hold(Held::Leftover, is_poison, site, details);
+            let EventDetails { address, element, .. } = locate();
+            let site = self.runtime.site(read.place, SiteRole::Leftover, &chain.target);
+            let details = FaultDetails { link: element, index: address, limit: code.number(0) };
+            self.runtime.hold(HeldFaultKind::Leftover, is_poison, site, details);
             let count = self.runtime.registers.poison_reads;
             code.store(
                 count,
@@ -171,9 +180,9 @@ impl Accesses<'_> {
     }
 
     /// The descriptor and the byte that a chain leads to.
-    fn locate(self, chain: &Chain) -> Entry {
+    fn locate(self, chain: &AccessChain) -> EventDetails {
         let Runtime { code, values, .. } = self.runtime;
-        let mut entry = Entry { address: code.number(chain.base), ..Entry::blank(code) };
+        let mut entry = EventDetails { address: code.number(chain.base), ..EventDetails::blank(code) };
         for index in chain.indices.iter().filter(|index| index.stride != 0) {
             entry.address =
                 code.add(entry.address, code.multiply(values.index(index.id), code.number(index.stride)));
@@ -185,11 +194,11 @@ impl Accesses<'_> {
     }
 
     /// A load from a storage image, or a store to one.
-    fn of_image(self, instruction: &Instruction, role: Role) {
+    fn of_image(self, instruction: &Instruction, role: SiteRole) {
         let program = self.runtime.program;
         let image = instruction.operand(0);
         let load = program.definition(chain::unwind(program, image).0).filter(|one| one.op == Op::Load);
-        let chain = load.and_then(|load| Chain::new(program, load.operand(0)));
+        let chain = load.and_then(|load| AccessChain::new(program, load.operand(0)));
         self.log_texel(instruction, role, chain.as_ref(), instruction.operand(1), || {
             (image, program.type_of(image))
         });
@@ -197,23 +206,23 @@ impl Accesses<'_> {
     }
 
     /// An atomic on a storage image.
-    fn of_texel_pointer(self, instruction: &Instruction, role: Role) {
+    fn of_texel_pointer(self, instruction: &Instruction, role: SiteRole) {
         let Runtime { code, program, .. } = self.runtime;
         let texel = program.definition(instruction.operand(0)).filter(|one| one.op == Op::ImageTexelPointer);
         let [pointer, coordinate] = [0, 1].map(|index| texel.map_or(0, |texel| texel.operand(index)));
         let ty = program.pointee(pointer).map_or(0, |(_, ty)| ty);
         let load = || (code.value(Op::Load, ty, &[pointer]), ty);
-        let chain = Chain::new(program, pointer);
+        let chain = AccessChain::new(program, pointer);
         self.log_texel(instruction, role, chain.as_ref(), coordinate, load);
         self.perform_on_texel(instruction, role, chain);
     }
 
-    fn perform_on_texel(self, instruction: &Instruction, role: Role, chain: Option<Chain>) {
+    fn perform_on_texel(self, instruction: &Instruction, role: SiteRole, chain: Option<AccessChain>) {
         let Runtime { code, options, values, registers, .. } = self.runtime;
         code.copy(instruction.words);
-        let is_heeded = matches!(role, Role::Read | Role::Atomic(Atomic { is_heeded: true, .. }));
+        let is_heeded = matches!(role, SiteRole::Read | SiteRole::Atomic(Atomic { is_heeded: true, .. }));
         if let Some(chain) = chain.filter(|chain| is_heeded && options.is_poisoned(chain.target.memory)) {
-            self.runtime.site(instruction.place, Role::PoisonedTexel, &chain.target);
+            self.runtime.site(instruction.place, SiteRole::PoisonedTexel, &chain.target);
             let digest = values.digest(instruction.id, instruction.ty);
             // A plain sum of floats' bits could lose every difference, since their lowest bits are often zero.
             let mixed =
@@ -227,8 +236,8 @@ impl Accesses<'_> {
     fn log_texel(
         self,
         instruction: &Instruction,
-        role: Role,
-        chain: Option<&Chain>,
+        role: SiteRole,
+        chain: Option<&AccessChain>,
         coordinate: u32,
         image: impl FnOnce() -> (u32, u32),
     ) {
@@ -236,7 +245,7 @@ impl Accesses<'_> {
         if !program.is_compute() {
             return;
         }
-        let Some(chain) = chain.filter(|chain| chain.target.memory != Memory::Private) else {
+        let Some(chain) = chain.filter(|chain| chain.target.memory != MemoryKind::Private) else {
             return self.runtime.gap(instruction, " on an image whose variable is not known");
         };
         if !options.logs(chain.target.memory) {
@@ -246,17 +255,17 @@ impl Accesses<'_> {
             return self.runtime.gap(instruction, " on an image with several samples");
         };
         let coordinates = values.scalars(coordinate, program.type_of(coordinate));
-        let mut entry = Entry { address: code.number(0), ..self.locate(chain) };
+        let mut entry = EventDetails { address: code.number(0), ..self.locate(chain) };
         let mut is_inside = code.truth(true);
         for (axis, side) in sides.into_iter().enumerate().rev() {
             let along = coordinates.word(axis).unwrap_or(code.number(0));
             is_inside = code.and(is_inside, code.is_below(along, side));
             entry.address = code.add(code.multiply(entry.address, side), along);
         }
-        if role == Role::Write {
+        if role == SiteRole::Write {
             entry.value = values.digest(instruction.operand(2), program.type_of(instruction.operand(2)));
         }
-        let target = Target { bytes: 1, ..chain.target.clone() };
+        let target = AccessTarget { bytes: 1, ..chain.target.clone() };
         code.when(is_inside, || _ = self.runtime.log(instruction.place, role, &target, entry));
     }
 

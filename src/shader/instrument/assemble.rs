@@ -2,15 +2,15 @@
 
 use spirv::{Capability, FunctionControl, Op, StorageClass};
 
-use super::program::{Instruction, Program};
-use super::writer::{Writer, push};
+use super::program::{Instruction, SpirvProgram};
+use super::writer::{CodeWriter, push};
 use crate::shader::reflect::{BOUND, HEADER_WORDS};
 
 /// Before SPIR-V 1.3, the storage class of the added buffers comes from this extension.
 const STORAGE_BUFFERS: &str = "SPV_KHR_storage_buffer_storage_class";
 
 /// Writes a function with no parameters and no result.
-pub fn procedure(code: &Writer, id: u32, body: impl FnOnce()) {
+pub fn procedure(code: &CodeWriter, id: u32, body: impl FnOnce()) {
     let void = code.ty(Op::TypeVoid, &[]);
     code.emit(Op::Function, &[void, id, FunctionControl::NONE.bits(), code.ty(Op::TypeFunction, &[void])]);
     code.start_block(code.id());
@@ -20,13 +20,18 @@ pub fn procedure(code: &Writer, id: u32, body: impl FnOnce()) {
 }
 
 /// The capabilities that the added code needs, and the module lacks.
-pub fn new_capabilities(program: &Program, code: &Writer) -> Vec<Capability> {
+pub fn new_capabilities(program: &SpirvProgram, code: &CodeWriter) -> Vec<Capability> {
     let own = &program.module.reflection.capabilities;
     code.capabilities.borrow().iter().copied().filter(|needed| !own.contains(needed)).collect()
 }
 
 /// `main` is the new entry point's function. `is_moved` tells the globals that a function now defines.
-pub fn words(program: &Program, code: &Writer, main: u32, is_moved: impl Fn(u32) -> bool) -> Vec<u32> {
+pub fn words(
+    program: &SpirvProgram,
+    code: &CodeWriter,
+    main: u32,
+    is_moved: impl Fn(u32) -> bool,
+) -> Vec<u32> {
     let reflection = &program.module.reflection;
     let mut words = program.module.words[..HEADER_WORDS].to_vec();
     words[BOUND] = code.id();

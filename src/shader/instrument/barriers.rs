@@ -7,10 +7,10 @@ use std::collections::HashSet;
 
 use spirv::{MemorySemantics, Op, StorageClass};
 
-use super::program::{Instruction, Program};
+use super::program::{Instruction, SpirvProgram};
 use super::record::{VOTE_BYTES, VOTING_WORKGROUPS};
-use super::runtime::{Details, Entry, Runtime, buffer};
-use super::site::{Fence, Role, Scope, Target};
+use super::runtime::{EventDetails, FaultDetails, Runtime, buffer};
+use super::site::{AccessTarget, Fence, MemoryScope, SiteRole};
 
 /// Set in `apart` once a thread is where the others probably are too.
 const LIKELY_TOGETHER: u32 = 1 << 31;
@@ -19,7 +19,7 @@ const YES: u32 = 1 << 16;
 /// The iterations that a thread may still make once it has skipped a barrier, since its data may then be nonsense.
 const ITERATIONS_AFTER_SKIPPING: u32 = 1 << 16;
 
-pub struct Votes<'a> {
+pub struct BarrierChecks<'a> {
     runtime: &'a Runtime<'a>,
     /// Whether any branch has a likely meeting.
     has_roll_calls: bool,
@@ -35,7 +35,7 @@ pub struct Votes<'a> {
     companions: u32,
 }
 
-impl<'a> Votes<'a> {
+impl<'a> BarrierChecks<'a> {
     pub fn new(runtime: &'a Runtime<'a>, has_roll_calls: bool) -> Self {
         let code = runtime.code;
         let (class, tallies) = if runtime.options.has_spare_workgroup_memory {
@@ -141,9 +141,15 @@ impl<'a> Votes<'a> {
         let apart = code.load(self.apart);
         let skip = || {
             let parting = code.subtract(apart, code.number(1));
-            let details = Details { link: code.number(0), index: parting, limit: code.load(self.companions) };
+            let details =
+                FaultDetails { link: code.number(0), index: parting, limit: code.load(self.companions) };
             self.runtime.report(code.number(site), details);
-            self.runtime.log(barrier.place, Role::Skip, &Target::default(), Entry::blank(code));
+            self.runtime.log(
+                barrier.place,
+                SiteRole::Skip,
+                &AccessTarget::default(),
+                EventDetails::blank(code),
+            );
             let most = code.load(registers.most_iterations);
             let soon = code.add(code.load(registers.iterations), code.number(ITERATIONS_AFTER_SKIPPING));
             code.store(registers.most_iterations, code.select(code.is_below(soon, most), soon, most));
@@ -153,11 +159,14 @@ impl<'a> Votes<'a> {
 }
 
 /// Writes an `OpControlBarrier` or an `OpMemoryBarrier`, and logs it. `votes` are given if the threads may be apart there.
-pub fn write(runtime: &Runtime, votes: Option<&Votes>, barrier: &Instruction) {
+pub fn write(runtime: &Runtime, votes: Option<&BarrierChecks>, barrier: &Instruction) {
     let Runtime { code, program, .. } = runtime;
-    let log = |role, entry| runtime.log(barrier.place, role, &Target::default(), entry);
+    let log = |role, entry| runtime.log(barrier.place, role, &AccessTarget::default(), entry);
     if barrier.op == Op::MemoryBarrier {
-        log(Role::Fence(fence(program, barrier.operand(0), barrier.operand(1))), Entry::blank(code));
+        log(
+            SiteRole::Fence(fence(program, barrier.operand(0), barrier.operand(1))),
+            EventDetails::blank(code),
+        );
         return code.copy(barrier.words);
     }
     let fence = fence(program, barrier.operand(1), barrier.operand(2));
@@ -169,22 +178,26 @@ pub fn write(runtime: &Runtime, votes: Option<&Votes>, barrier: &Instruction) {
         };
         // Between two barriers, the event comes after all that the subgroup did before, and before all that follows.
         wait();
-        log(Role::Barrier(Scope::Subgroup, fence), Entry { value: runtime.subgroup(), ..Entry::blank(code) });
+        log(
+            SiteRole::Barrier(MemoryScope::Subgroup, fence),
+            EventDetails { value: runtime.subgroup(), ..EventDetails::blank(code) },
+        );
         return wait();
     }
-    let site = log(Role::Barrier(Scope::Workgroup, fence), Entry::blank(code));
+    let site = log(SiteRole::Barrier(MemoryScope::Workgroup, fence), EventDetails::blank(code));
     match votes {
         Some(votes) => votes.guard(barrier, site),
         None => code.copy(barrier.words),
     }
 }
 
-pub fn is_workgroup_barrier(program: &Program, instruction: &Instruction) -> bool {
-    instruction.op == Op::ControlBarrier && scope(program, instruction.operand(0)) >= Some(Scope::Workgroup)
+pub fn is_workgroup_barrier(program: &SpirvProgram, instruction: &Instruction) -> bool {
+    instruction.op == Op::ControlBarrier
+        && scope(program, instruction.operand(0)) >= Some(MemoryScope::Workgroup)
 }
 
 /// The functions in which a workgroup may wait, themselves or in what they call.
-pub fn waiting_functions(program: &Program) -> HashSet<u32> {
+pub fn waiting_functions(program: &SpirvProgram) -> HashSet<u32> {
     let mut waiting = HashSet::new();
     loop {
         let known = waiting.len();
@@ -199,22 +212,22 @@ pub fn waiting_functions(program: &Program) -> HashSet<u32> {
     }
 }
 
-pub fn waits(program: &Program, waiting_functions: &HashSet<u32>, instruction: &Instruction) -> bool {
+pub fn waits(program: &SpirvProgram, waiting_functions: &HashSet<u32>, instruction: &Instruction) -> bool {
     is_workgroup_barrier(program, instruction)
         || (instruction.op == Op::FunctionCall && waiting_functions.contains(&instruction.operand(0)))
 }
 
-fn scope(program: &Program, id: u32) -> Option<Scope> {
+fn scope(program: &SpirvProgram, id: u32) -> Option<MemoryScope> {
     match spirv::Scope::from_u32(program.declarations.constant(id)? as u32)? {
-        spirv::Scope::Subgroup => Some(Scope::Subgroup),
-        spirv::Scope::Workgroup => Some(Scope::Workgroup),
+        spirv::Scope::Subgroup => Some(MemoryScope::Subgroup),
+        spirv::Scope::Workgroup => Some(MemoryScope::Workgroup),
         spirv::Scope::Invocation => None,
-        _ => Some(Scope::Device),
+        _ => Some(MemoryScope::Device),
     }
 }
 
 /// What a memory scope and memory semantics release.
-pub fn fence(program: &Program, scope_id: u32, semantics_id: u32) -> Fence {
+pub fn fence(program: &SpirvProgram, scope_id: u32, semantics_id: u32) -> Fence {
     use MemorySemantics as Bits;
     let semantics = Bits::from_bits_retain(program.declarations.constant(semantics_id).unwrap_or(0) as u32);
     let releases =

@@ -2,33 +2,34 @@
 
 use spirv::{Capability, Decoration, Op};
 
-use super::chain::{Chain, Index, Limit};
+use super::chain::{AccessChain, ChainIndex, IndexLimit};
 use super::record::Fault;
-use super::runtime::{Details, Runtime};
-use super::site::Memory;
+use super::runtime::{FaultDetails, Runtime};
+use super::site::MemoryKind;
 
-pub struct Check {
+pub struct BoundsCheck {
     pub is_inside: u32,
     /// The first index that is out of bounds. For a pointer, its region and its offset there, in bounds or not.
-    pub details: Details,
+    pub details: FaultDetails,
 }
 
 /// `None` if the access cannot be out of bounds.
-pub fn check(runtime: &Runtime, chain: &Chain, pointer: u32) -> Option<Check> {
-    if chain.target.memory == Memory::Pointer {
+pub fn check(runtime: &Runtime, chain: &AccessChain, pointer: u32) -> Option<BoundsCheck> {
+    if chain.target.memory == MemoryKind::Pointer {
         return Some(check_address(runtime, chain, pointer));
     }
     let code = runtime.code;
-    let mut later: Option<Check> = None;
+    let mut later: Option<BoundsCheck> = None;
     for index in chain.indices.iter().rev() {
         let Some(limit) = limit(runtime, chain, index) else { continue };
-        let details = Details { link: code.number(index.link), index: runtime.values.index(index.id), limit };
+        let details =
+            FaultDetails { link: code.number(index.link), index: runtime.values.index(index.id), limit };
         let is_inside = code.is_below(details.index, limit);
         later = Some(match later {
-            None => Check { is_inside, details },
-            Some(later) => Check {
+            None => BoundsCheck { is_inside, details },
+            Some(later) => BoundsCheck {
                 is_inside: code.and(is_inside, later.is_inside),
-                details: Details {
+                details: FaultDetails {
                     link: code.select(is_inside, later.details.link, details.link),
                     index: code.select(is_inside, later.details.index, details.index),
                     limit: code.select(is_inside, later.details.limit, details.limit),
@@ -39,15 +40,15 @@ pub fn check(runtime: &Runtime, chain: &Chain, pointer: u32) -> Option<Check> {
     later
 }
 
-fn limit(runtime: &Runtime, chain: &Chain, index: &Index) -> Option<u32> {
+fn limit(runtime: &Runtime, chain: &AccessChain, index: &ChainIndex) -> Option<u32> {
     let code = runtime.code;
     Some(match index.limit {
-        Limit::None => return None,
-        Limit::Number(count) | Limit::Descriptors(count) => code.number(count),
-        Limit::Length(length) => runtime.values.index(length),
-        Limit::Tail { block, member } => {
+        IndexLimit::None => return None,
+        IndexLimit::Number(count) | IndexLimit::Descriptors(count) => code.number(count),
+        IndexLimit::Length(length) => runtime.values.index(length),
+        IndexLimit::Tail { block, member } => {
             let mut buffer = chain.root;
-            if let Some(Index { id, limit: Limit::Descriptors(count), .. }) = chain.descriptor() {
+            if let Some(ChainIndex { id, limit: IndexLimit::Descriptors(count), .. }) = chain.descriptor() {
                 let element = runtime.values.index(*id);
                 let safe = code.select(code.is_below(element, code.number(*count)), element, code.number(0));
                 buffer = code.part(chain.class, block, &[buffer, safe]);
@@ -62,7 +63,7 @@ fn limit(runtime: &Runtime, chain: &Chain, index: &Index) -> Option<u32> {
 
 /// An access through a pointer must lie in a region. If the pointer that it was reached from is in one, it must be that
 /// one, since a buffer may have another right behind it.
-fn check_address(runtime: &Runtime, chain: &Chain, pointer: u32) -> Check {
+fn check_address(runtime: &Runtime, chain: &AccessChain, pointer: u32) -> BoundsCheck {
     let code = runtime.code;
     let pair = code.vector(code.uint(), 2);
     let address = code.value(Op::Bitcast, pair, &[pointer]);
@@ -85,7 +86,10 @@ fn check_address(runtime: &Runtime, chain: &Chain, pointer: u32) -> Check {
     let link = code.select(exists(inside), inside, of_root);
     let region = runtime.region(code.select(exists(link), link, code.number(0)));
     let index = code.subtract(code.component(address, 0), code.component(region, 0));
-    Check { is_inside: exists(inside), details: Details { link, index, limit: code.component(region, 2) } }
+    BoundsCheck {
+        is_inside: exists(inside),
+        details: FaultDetails { link, index, limit: code.component(region, 2) },
+    }
 }
 
 /// Whether a region has so many bytes at an address. It works in words, since 64-bit integers are optional.

@@ -2,31 +2,31 @@
 
 use spirv::{Decoration, Op, StorageClass};
 
-use super::program::Program;
-use super::site::{Link, Memory, Target};
-use crate::shader::reflect::{Shape, Type};
+use super::program::SpirvProgram;
+use super::site::{AccessTarget, MemoryKind, PathStep};
+use crate::shader::reflect::{Type, TypeShape};
 
-pub struct Chain {
+pub struct AccessChain {
     /// Where the pointer starts from: a variable, a parameter, an address, or something that cannot be followed.
     pub root: u32,
     pub class: StorageClass,
     /// Its memory is `Private` if the root is no variable and no address.
-    pub target: Target,
+    pub target: AccessTarget,
     /// The offset in bytes is this, and each index times its stride.
     pub base: u32,
-    pub indices: Vec<Index>,
+    pub indices: Vec<ChainIndex>,
 }
 
-pub struct Index {
+pub struct ChainIndex {
     pub id: u32,
     /// Its place in the target's path.
     pub link: u32,
     pub stride: u32,
-    pub limit: Limit,
+    pub limit: IndexLimit,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Limit {
+pub enum IndexLimit {
     /// The index is a constant within bounds, or nothing says what its bounds are.
     None,
     Number(u32),
@@ -42,8 +42,8 @@ pub enum Limit {
 }
 
 /// How far a walk along the indices has come.
-struct Walk<'a> {
-    program: &'a Program<'a>,
+struct ChainWalk<'a> {
+    program: &'a SpirvProgram<'a>,
     ty: u32,
     /// Whether offsets and strides are decorated. Otherwise they are those of std430.
     is_explicit: bool,
@@ -51,12 +51,12 @@ struct Walk<'a> {
     matrix_steps: [u64; 2],
     /// The bytes between a vector's components, if it is a column of such a matrix.
     component_step: Option<u64>,
-    tail: Limit,
+    tail: IndexLimit,
 }
 
-impl Chain {
+impl AccessChain {
     /// `None` if it is no pointer, or an untyped one.
-    pub fn new(program: &Program, pointer: u32) -> Option<Self> {
+    pub fn new(program: &SpirvProgram, pointer: u32) -> Option<Self> {
         let (class, pointee) = program.pointee(pointer)?;
         let (root, mut indices) = unwind(program, pointer);
         let is_own =
@@ -64,16 +64,16 @@ impl Chain {
         // A stripped module's variable goes by its id, as a disassembler shows it. A buffer has its bench file's name.
         let number = || if is_own { format!("%{root}") } else { String::new() };
         let name = program.declarations.name(root, None).map_or_else(number, String::from);
-        let target = Target { memory: memory(program, root, class), name, ..Target::default() };
+        let target = AccessTarget { memory: memory(program, root, class), name, ..AccessTarget::default() };
         let mut chain = Self { root, class, target, base: 0, indices: Vec::new() };
         let ty = program.pointee(root)?.1;
-        let mut walk = Walk {
+        let mut walk = ChainWalk {
             program,
             ty,
-            is_explicit: !is_own || chain.target.memory == Memory::Workgroup(0),
+            is_explicit: !is_own || chain.target.memory == MemoryKind::Workgroup(0),
             matrix_steps: [0; 2],
             component_step: None,
-            tail: Limit::None,
+            tail: IndexLimit::None,
         };
         if class == StorageClass::PhysicalStorageBuffer {
             walk.ty = pointee;
@@ -89,8 +89,8 @@ impl Chain {
     }
 
     /// Its index into an array of descriptors.
-    pub fn descriptor(&self) -> Option<&Index> {
-        self.indices.first().filter(|index| matches!(index.limit, Limit::Descriptors(_)))
+    pub fn descriptor(&self) -> Option<&ChainIndex> {
+        self.indices.first().filter(|index| matches!(index.limit, IndexLimit::Descriptors(_)))
     }
 }
 
@@ -101,7 +101,7 @@ pub fn is_shared(class: StorageClass) -> bool {
 }
 
 /// What a pointer starts from, and the indices that lead from there.
-pub fn unwind(program: &Program, mut pointer: u32) -> (u32, Vec<u32>) {
+pub fn unwind(program: &SpirvProgram, mut pointer: u32) -> (u32, Vec<u32>) {
     let mut indices = Vec::new();
     // In a valid module an id is defined before its uses, so this ends long before the count does.
     for _ in 0..u16::MAX {
@@ -121,7 +121,7 @@ pub fn unwind(program: &Program, mut pointer: u32) -> (u32, Vec<u32>) {
     (pointer, indices)
 }
 
-fn memory(program: &Program, root: u32, class: StorageClass) -> Memory {
+fn memory(program: &SpirvProgram, root: u32, class: StorageClass) -> MemoryKind {
     let decoration = |id, which| program.declarations.decoration(id, which);
     let is_variable = program.definition(root).is_some_and(|definition| definition.op == Op::Variable);
     let slot =
@@ -129,45 +129,50 @@ fn memory(program: &Program, root: u32, class: StorageClass) -> Memory {
     let is_block =
         || program.pointee(root).is_some_and(|(_, ty)| decoration(ty, Decoration::Block).is_some());
     match class {
-        StorageClass::PhysicalStorageBuffer => Memory::Pointer,
-        _ if !is_variable => Memory::Private,
-        StorageClass::Workgroup => Memory::Workgroup(if is_block() { 0 } else { root }),
-        StorageClass::StorageBuffer | StorageClass::Uniform => Memory::Buffer(slot),
-        StorageClass::UniformConstant => Memory::Image(slot),
-        _ => Memory::Private,
+        StorageClass::PhysicalStorageBuffer => MemoryKind::Pointer,
+        _ if !is_variable => MemoryKind::Private,
+        StorageClass::Workgroup => MemoryKind::Workgroup(if is_block() { 0 } else { root }),
+        StorageClass::StorageBuffer | StorageClass::Uniform => MemoryKind::Buffer(slot),
+        StorageClass::UniformConstant => MemoryKind::Image(slot),
+        _ => MemoryKind::Private,
     }
 }
 
-impl Walk<'_> {
+impl ChainWalk<'_> {
     fn layout(&self) -> Option<&Type> {
         self.program.declarations.layout(self.ty)
     }
 
     /// Goes into the part that an index picks. `None` if the type has no parts that are known.
-    fn step(&mut self, id: u32, chain: &mut Chain) -> Option<()> {
+    fn step(&mut self, id: u32, chain: &mut AccessChain) -> Option<()> {
         let definition = *self.program.definition(self.ty)?;
         if definition.op == Op::TypeStruct {
             return self.enter_member(self.program.declarations.constant(id)? as u32, chain);
         }
         let is_descriptor = chain.target.path.is_empty()
-            && matches!(chain.target.memory, Memory::Buffer(_) | Memory::Image(_));
+            && matches!(chain.target.memory, MemoryKind::Buffer(_) | MemoryKind::Image(_));
         let element = self.program.declarations.layout(definition.operand(0))?;
         let natural = element.bytes.next_multiple_of(element.align);
         let (stride, length, limit) = match self.layout()?.shape {
             _ if is_descriptor => {
                 let descriptors = &self.program.module.reflection.descriptors;
-                (0, None, Limit::Descriptors(descriptors.iter().find(|one| one.id == chain.root)?.count?))
+                (
+                    0,
+                    None,
+                    IndexLimit::Descriptors(descriptors.iter().find(|one| one.id == chain.root)?.count?),
+                )
             }
-            Shape::Array { length, stride, .. } => {
-                let limit = if length.is_some() { Limit::Length(definition.operand(1)) } else { self.tail };
+            TypeShape::Array { length, stride, .. } => {
+                let limit =
+                    if length.is_some() { IndexLimit::Length(definition.operand(1)) } else { self.tail };
                 (if self.is_explicit { stride } else { natural }, length, limit)
             }
-            Shape::Matrix { columns, .. } if self.is_explicit => {
+            TypeShape::Matrix { columns, .. } if self.is_explicit => {
                 self.component_step = Some(self.matrix_steps[1]);
-                (self.matrix_steps[0], Some(columns.into()), Limit::Number(columns))
+                (self.matrix_steps[0], Some(columns.into()), IndexLimit::Number(columns))
             }
-            Shape::Matrix { columns: count, .. } | Shape::Vector(_, count) => {
-                (self.component_step.take().unwrap_or(natural), Some(count.into()), Limit::Number(count))
+            TypeShape::Matrix { columns: count, .. } | TypeShape::Vector(_, count) => {
+                (self.component_step.take().unwrap_or(natural), Some(count.into()), IndexLimit::Number(count))
             }
             _ => return None,
         };
@@ -175,15 +180,20 @@ impl Walk<'_> {
         let is_safe = constant.zip(length).is_some_and(|(index, length)| index < length);
         let stride = stride as u32;
         let link = chain.target.path.len() as u32;
-        chain.indices.push(Index { id, link, stride, limit: if is_safe { Limit::None } else { limit } });
-        chain.target.path.push(if is_descriptor { Link::Descriptor } else { Link::Index { stride } });
+        chain.indices.push(ChainIndex {
+            id,
+            link,
+            stride,
+            limit: if is_safe { IndexLimit::None } else { limit },
+        });
+        chain.target.path.push(if is_descriptor { PathStep::Descriptor } else { PathStep::Index { stride } });
         self.ty = definition.operand(0);
         Some(())
     }
 
-    fn enter_member(&mut self, member: u32, chain: &mut Chain) -> Option<()> {
+    fn enter_member(&mut self, member: u32, chain: &mut AccessChain) -> Option<()> {
         let declarations = &self.program.declarations;
-        let Shape::Struct(fields) = &declarations.layout(self.ty)?.shape else { return None };
+        let TypeShape::Struct(fields) = &declarations.layout(self.ty)?.shape else { return None };
         let field = fields.get(member as usize)?;
         let earlier = fields[..member as usize].iter().map(|field| &field.ty);
         let natural = earlier.fold(0, |end: u64, ty| end.next_multiple_of(ty.align).saturating_add(ty.bytes));
@@ -194,13 +204,13 @@ impl Walk<'_> {
             .name(self.ty, Some(member))
             .filter(|name| !["@data", "inner", "__member0"].contains(name));
         let name = name.map(String::from).or((fields.len() > 1).then(|| format!("_{member}")));
-        let is_block = chain.target.path.iter().all(|link| matches!(link, Link::Descriptor));
-        let has_length = is_block && matches!(chain.target.memory, Memory::Buffer(_));
-        self.tail = if has_length { Limit::Tail { block: self.ty, member } } else { Limit::None };
+        let is_block = chain.target.path.iter().all(|link| matches!(link, PathStep::Descriptor));
+        let has_length = is_block && matches!(chain.target.memory, MemoryKind::Buffer(_));
+        self.tail = if has_length { IndexLimit::Tail { block: self.ty, member } } else { IndexLimit::None };
         self.matrix_steps = field.matrix_steps;
         self.ty = field.ty.id;
         chain.base = chain.base.wrapping_add(offset);
-        chain.target.path.push(Link::Member { name, offset });
+        chain.target.path.push(PathStep::Member { name, offset });
         Some(())
     }
 
@@ -208,7 +218,9 @@ impl Walk<'_> {
     fn bytes(&self) -> Option<u32> {
         let layout = self.layout()?;
         let bytes = match layout.shape {
-            Shape::Vector(scalar, _) if self.component_step.is_some_and(|step| step != scalar.bytes()) => {
+            TypeShape::Vector(scalar, _)
+                if self.component_step.is_some_and(|step| step != scalar.bytes()) =>
+            {
                 scalar.bytes()
             }
             _ if self.is_explicit => layout.end_with(self.matrix_steps),

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use spirv::Op;
 
-use super::program::{Function, Program};
+use super::program::{Function, SpirvProgram};
 
 /// Blocks go by their places in the function.
-pub struct Flow {
+pub struct ControlFlow {
     successors: Vec<Vec<usize>>,
     predecessors: Vec<Vec<usize>>,
     /// The nearest block that every path from the start passes before each.
@@ -19,7 +19,7 @@ pub struct Flow {
 }
 
 /// A branch after which some threads may reach a barrier that others do not.
-pub struct Parting {
+pub struct DivergentBranch {
     /// Where all its paths have met again, unless that is only at the function's return.
     pub meeting: Option<usize>,
     /// An earlier block that all its sides can reach, though some path avoids it. In `if (a) { if (b) return; }`, that is
@@ -27,8 +27,8 @@ pub struct Parting {
     pub likely_meeting: Option<usize>,
 }
 
-impl Flow {
-    pub fn new(program: &Program, function: &Function) -> Self {
+impl ControlFlow {
+    pub fn new(program: &SpirvProgram, function: &Function) -> Self {
         let places: HashMap<u32, usize> =
             function.blocks.iter().enumerate().map(|(place, block)| (block.label, place)).collect();
         let exit = function.blocks.len();
@@ -99,7 +99,7 @@ impl Flow {
     }
 
     /// What follows from the branch that ends a block, if it decides whether one of the `barriers` blocks runs.
-    pub fn parting(&self, block: usize, barriers: &HashSet<usize>) -> Option<Parting> {
+    pub fn parting(&self, block: usize, barriers: &HashSet<usize>) -> Option<DivergentBranch> {
         let sides = Some(&self.successors[block]).filter(|sides| sides.len() > 1)?;
         let meeting = self.post_dominators[block].filter(|&meeting| meeting != self.exit());
         let between = reach(&self.successors, sides.clone(), meeting);
@@ -113,7 +113,7 @@ impl Flow {
             common.iter().flat_map(|&block| &self.onward[block]).copied().collect();
         let likely_meeting =
             common.difference(&followers).copied().filter(|&block| block != self.exit()).min();
-        Some(Parting { meeting, likely_meeting })
+        Some(DivergentBranch { meeting, likely_meeting })
     }
 }
 

@@ -6,19 +6,25 @@ use indexmap::IndexSet;
 use spirv::{Decoration, LoopControl, Op};
 
 use super::accesses::Accesses;
-use super::barriers::{self, Votes};
-use super::flow::{Flow, Parting};
-use super::program::{Block, Function, Instruction};
+use super::barriers::{self, BarrierChecks};
+use super::flow::{ControlFlow, DivergentBranch};
+use super::program::{BasicBlock, Function, Instruction};
 use super::runtime::Runtime;
-use super::site::{Role, Target};
-use super::writer::Writer;
+use super::site::{AccessTarget, SiteRole};
+use super::writer::CodeWriter;
 
 /// A function's branches that decide whether a barrier runs: each one's block and site, and what follows from it.
-pub type Partings = Vec<(usize, u32, Parting)>;
+pub type DivergentBranches = Vec<(usize, u32, DivergentBranch)>;
 
-pub fn partings(runtime: &Runtime, function: &Function, flow: &Flow, waiting: &HashSet<u32>) -> Partings {
-    let waits =
-        |block: &Block| block.instructions.iter().any(|one| barriers::waits(runtime.program, waiting, one));
+pub fn partings(
+    runtime: &Runtime,
+    function: &Function,
+    flow: &ControlFlow,
+    waiting: &HashSet<u32>,
+) -> DivergentBranches {
+    let waits = |block: &BasicBlock| {
+        block.instructions.iter().any(|one| barriers::waits(runtime.program, waiting, one))
+    };
     let barriers: HashSet<usize> =
         (0..function.blocks.len()).filter(|&place| waits(&function.blocks[place])).collect();
     if barriers.is_empty() {
@@ -27,7 +33,7 @@ pub fn partings(runtime: &Runtime, function: &Function, flow: &Flow, waiting: &H
     let mut partings = Vec::new();
     for (place, block) in function.blocks.iter().enumerate() {
         if let Some(parting) = flow.parting(place, &barriers) {
-            let site = runtime.site(block.end().place, Role::Parting, &Target::default());
+            let site = runtime.site(block.end().place, SiteRole::Parting, &AccessTarget::default());
             partings.push((place, site, parting));
         }
     }
@@ -35,7 +41,7 @@ pub fn partings(runtime: &Runtime, function: &Function, flow: &Flow, waiting: &H
 }
 
 /// Writes a function as it is.
-pub fn copy(code: &Writer, function: &Function) {
+pub fn copy(code: &CodeWriter, function: &Function) {
     function.head.iter().for_each(|instruction| code.copy(instruction.words));
     for block in &function.blocks {
         code.start_block(block.label);
@@ -47,9 +53,9 @@ pub fn copy(code: &Writer, function: &Function) {
 pub struct Rewriter<'a> {
     runtime: &'a Runtime<'a>,
     accesses: Accesses<'a>,
-    votes: Option<&'a Votes<'a>>,
+    votes: Option<&'a BarrierChecks<'a>>,
     function: &'a Function<'a>,
-    partings: &'a Partings,
+    partings: &'a DivergentBranches,
     loop_exits: HashMap<usize, usize>,
     /// Each block becomes several, of which the first keeps its label. These are the labels of the last ones.
     last_labels: HashMap<u32, u32>,
@@ -60,10 +66,10 @@ pub struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     pub fn new(
         accesses: Accesses<'a>,
-        votes: Option<&'a Votes<'a>>,
+        votes: Option<&'a BarrierChecks<'a>>,
         function: &'a Function<'a>,
-        flow: &Flow,
-        partings: &'a Partings,
+        flow: &ControlFlow,
+        partings: &'a DivergentBranches,
     ) -> Self {
         let runtime = accesses.runtime;
         Self {
@@ -94,7 +100,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Writes what must stand at the start of a block, and returns the rest but for its last instruction.
-    fn write_opening<'b>(&self, place: usize, block: &'b Block<'a>) -> &'b [Instruction<'a>] {
+    fn write_opening<'b>(&self, place: usize, block: &'b BasicBlock<'a>) -> &'b [Instruction<'a>] {
         let code = self.runtime.code;
         let unwritten = self.accesses.unwritten;
         let body = &block.instructions[..block.instructions.len() - 1];
@@ -163,7 +169,7 @@ impl<'a> Rewriter<'a> {
         Some(words)
     }
 
-    fn write_end(&self, place: usize, block: &Block) {
+    fn write_end(&self, place: usize, block: &BasicBlock) {
         let code = self.runtime.code;
         let end = block.end();
         let mut words = end.words.to_vec();

@@ -26,22 +26,25 @@ use std::collections::{BTreeSet, HashMap};
 use spirv::Op;
 
 use self::accesses::Accesses;
-use self::barriers::Votes;
-use self::flow::Flow;
+use self::barriers::BarrierChecks;
+use self::flow::ControlFlow;
 use self::functions::Rewriter;
-use self::program::{Program, malformed};
+use self::program::{SpirvProgram, malformed};
 use self::record::Event;
 use self::runtime::Runtime;
-pub use self::site::{Atomic, Class, Fence, Gap, Link, Memory, Role, Scope, Site, Target};
-use self::unwritten::Unwritten;
-use self::writer::Writer;
+pub use self::site::{
+    AccessTarget, Atomic, Fence, MemoryClass, MemoryKind, MemoryScope, PathStep, Site, SiteRole,
+    UncheckedPart,
+};
+use self::unwritten::UnwrittenTracker;
+use self::writer::CodeWriter;
 use crate::Result;
 use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::plan::{Module, Placement};
 
 /// Sets and bindings are those of the module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Options {
+pub struct InstrumentOptions {
     /// The buffers and images whose accesses are logged. Those to workgroup memory and through pointers always are.
     pub logged: BTreeSet<[u32; 2]>,
     /// The buffers and images in which reads look out for poison. Reads through pointers always do.
@@ -57,7 +60,7 @@ pub struct Options {
     pub subgroups_run_in_step: bool,
 }
 
-impl Options {
+impl InstrumentOptions {
     pub const BINDINGS: u32 = 3;
 
     pub fn log_binding(&self) -> u32 {
@@ -68,24 +71,24 @@ impl Options {
         self.binding + 2
     }
 
-    fn logs(&self, memory: Memory) -> bool {
+    fn logs(&self, memory: MemoryKind) -> bool {
         match memory {
-            Memory::Private => false,
-            Memory::Workgroup(_) | Memory::Pointer => true,
-            Memory::Buffer(slot) | Memory::Image(slot) => self.logged.contains(&slot),
+            MemoryKind::Private => false,
+            MemoryKind::Workgroup(_) | MemoryKind::Pointer => true,
+            MemoryKind::Buffer(slot) | MemoryKind::Image(slot) => self.logged.contains(&slot),
         }
     }
 
-    fn is_poisoned(&self, memory: Memory) -> bool {
-        memory == Memory::Pointer
-            || matches!(memory, Memory::Buffer(slot) | Memory::Image(slot) if self.poisoned.contains(&slot))
+    fn is_poisoned(&self, memory: MemoryKind) -> bool {
+        memory == MemoryKind::Pointer
+            || matches!(memory, MemoryKind::Buffer(slot) | MemoryKind::Image(slot) if self.poisoned.contains(&slot))
     }
 }
 
 /// What it takes to run an instrumented module, and to read what it writes.
 pub struct Instrumented {
     pub sites: Vec<Site>,
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<UncheckedPart>,
     /// Whether it needs a buffer for its votes.
     pub votes_in_buffer: bool,
 }
@@ -96,13 +99,15 @@ pub fn slot_name(binding: u32) -> String {
 }
 
 /// A compute, vertex or fragment module. Its sites have places if it has a trace.
-pub fn instrument(module: &Module, options: &Options) -> Result<(Module, Instrumented)> {
-    let program = Program::new(module)?;
-    let code = Writer::new(&program);
+pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Module, Instrumented)> {
+    let program = SpirvProgram::new(module)?;
+    let code = CodeWriter::new(&program);
     let runtime = Runtime::new(&program, options, &code);
-    let flows: HashMap<u32, Flow> =
-        program.reachable_functions().map(|(id, function)| (id, Flow::new(&program, function))).collect();
-    let unwritten = Unwritten::new(&runtime, &flows);
+    let flows: HashMap<u32, ControlFlow> = program
+        .reachable_functions()
+        .map(|(id, function)| (id, ControlFlow::new(&program, function)))
+        .collect();
+    let unwritten = UnwrittenTracker::new(&runtime, &flows);
     let waiting = barriers::waiting_functions(&program);
     let mut partings = HashMap::new();
     for (id, function) in program.reachable_functions() {
@@ -110,7 +115,7 @@ pub fn instrument(module: &Module, options: &Options) -> Result<(Module, Instrum
     }
     let all_partings = || partings.values().flatten();
     let has_roll_calls = all_partings().any(|(.., parting)| parting.likely_meeting.is_some());
-    let votes = all_partings().next().map(|_| Votes::new(&runtime, has_roll_calls));
+    let votes = all_partings().next().map(|_| BarrierChecks::new(&runtime, has_roll_calls));
 
     let accesses = Accesses { runtime: &runtime, unwritten: &unwritten };
     for (id, function) in &program.functions {

@@ -80,13 +80,13 @@ impl<'a> Instruction<'a> {
     }
 }
 
-pub struct Block<'a> {
+pub struct BasicBlock<'a> {
     pub label: u32,
     /// The last one ends the block.
     pub instructions: Vec<Instruction<'a>>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> BasicBlock<'a> {
     pub fn end(&self) -> &Instruction<'a> {
         self.instructions.last().expect("a program has no empty block")
     }
@@ -104,7 +104,7 @@ impl<'a> Block<'a> {
 pub struct Function<'a> {
     /// Its `OpFunction`, and then its parameters.
     pub head: Vec<Instruction<'a>>,
-    pub blocks: Vec<Block<'a>>,
+    pub blocks: Vec<BasicBlock<'a>>,
 }
 
 impl<'a> Function<'a> {
@@ -118,7 +118,7 @@ impl<'a> Function<'a> {
 }
 
 /// Everything but the debug information.
-pub struct Program<'a> {
+pub struct SpirvProgram<'a> {
     pub module: &'a Module,
     pub declarations: Declarations,
     /// Capabilities, extensions, imports and the memory model.
@@ -135,7 +135,7 @@ pub struct Program<'a> {
     definitions: HashMap<u32, Instruction<'a>>,
 }
 
-impl<'a> Program<'a> {
+impl<'a> SpirvProgram<'a> {
     pub fn new(module: &'a Module) -> Result<Self> {
         let declarations = Declarations::new(module)?;
         let instructions = without_debugging(module)?;
@@ -193,7 +193,7 @@ impl<'a> Program<'a> {
             (Op::FunctionEnd | Op::EntryPoint, _) => {}
             (Op::FunctionParameter, Some(function)) => function.head.push(instruction),
             (Op::Label, Some(function)) => {
-                function.blocks.push(Block { label: instruction.id, instructions: Vec::new() });
+                function.blocks.push(BasicBlock { label: instruction.id, instructions: Vec::new() });
             }
             (_, Some(function)) => {
                 function.blocks.last_mut().ok_or_else(malformed)?.instructions.push(instruction)

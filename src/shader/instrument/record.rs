@@ -1,6 +1,6 @@
 //! What an instrumented shader is told before it runs, and what it writes down.
 //!
-//! Each stage of each pass has a *control block*: a [`Header`], a [`Region`] for each buffer that a pointer may reach,
+//! Each stage of each pass has a *control block*: a [`ControlHeader`], a [`Region`] for each buffer that a pointer may reach,
 //! and a [`Fault`] for each site. All passes share one *log* of [`Event`]s, in which each has its own part.
 
 use bytemuck::{Pod, Zeroable};
@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 /// What the host sets for one run.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Settings {
+pub struct ControlSettings {
     /// What a suspect gives in place of zero: a read out of bounds, or a variable that nobody has written.
     pub fill: u32,
     /// The sites that are suspects in this run.
@@ -18,7 +18,7 @@ pub struct Settings {
     pub poison: u32,
     /// A thread leaves every loop once it has made this many iterations in all.
     pub most_iterations: u32,
-    pub sample: Sample,
+    pub sample: WorkgroupSample,
     /// This pass's part of the log, in events. The event after that part takes whatever does not fit.
     pub log_start: u32,
     pub log_capacity: u32,
@@ -30,7 +30,7 @@ pub struct Settings {
 /// only the device knows the size of an indirect dispatch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Sample {
+pub struct WorkgroupSample {
     /// A run of workgroups.
     pub start: u32,
     pub count: u32,
@@ -40,7 +40,7 @@ pub struct Sample {
     pub middle: u32,
 }
 
-impl Sample {
+impl WorkgroupSample {
     /// An event has 16 bits for its workgroup's place in the sample.
     pub const LONGEST_RUN: u32 = 65_000;
 
@@ -82,8 +82,8 @@ impl Totals {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Header {
-    pub settings: Settings,
+pub struct ControlHeader {
+    pub settings: ControlSettings,
     pub totals: Totals,
 }
 
@@ -155,7 +155,7 @@ impl Event {
 }
 
 /// Where the regions start in a control block, in bytes.
-pub const REGIONS_AT: usize = size_of::<Header>();
+pub const REGIONS_AT: usize = size_of::<ControlHeader>();
 
 /// Where the faults start. A block has room for at least one region.
 pub fn faults_at(regions: u32) -> usize {

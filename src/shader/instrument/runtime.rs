@@ -5,12 +5,12 @@ use std::mem::offset_of;
 
 use spirv::{BuiltIn, Decoration, MemoryModel, MemorySemantics, Op, Scope, StorageClass};
 
-use super::Options;
-use super::program::{Instruction, Program};
-use super::record::{Event, Fault, Header, REGIONS_AT, Region, faults_at};
-use super::site::{Gap, Memory, Role, Site, Target};
-use super::values::Values;
-use super::writer::Writer;
+use super::InstrumentOptions;
+use super::program::{Instruction, SpirvProgram};
+use super::record::{ControlHeader, Event, Fault, REGIONS_AT, Region, faults_at};
+use super::site::{AccessTarget, MemoryKind, Site, SiteRole, UncheckedPart};
+use super::values::ValueBuilder;
+use super::writer::CodeWriter;
 use crate::plan::Place;
 
 const BUFFER: StorageClass = StorageClass::StorageBuffer;
@@ -25,7 +25,7 @@ const DETAILS: u32 = 2;
 
 /// A thread holds its first fault of each of these kinds until it ends. That keeps the code at each access short.
 #[derive(Clone, Copy)]
-pub enum Held {
+pub enum HeldFaultKind {
     StrayWrite,
     StrayRead,
     Unwritten,
@@ -34,7 +34,7 @@ pub enum Held {
 
 /// What a [`Fault`] says beyond its thread, as ids.
 #[derive(Clone, Copy)]
-pub struct Details {
+pub struct FaultDetails {
     pub link: u32,
     pub index: u32,
     pub limit: u32,
@@ -42,14 +42,14 @@ pub struct Details {
 
 /// The registers of one held fault.
 #[derive(Clone, Copy)]
-pub struct Holder {
+pub struct HeldFault {
     /// One more than the site, or 0.
     pub site: u32,
-    pub details: Details,
+    pub details: FaultDetails,
 }
 
 /// Each thread's copies of the settings, and its own counts.
-pub struct Registers {
+pub struct ThreadState {
     pub workgroup: u32,
     pub thread: u32,
     pub fill: u32,
@@ -72,24 +72,24 @@ pub struct Registers {
 }
 
 pub struct Runtime<'a> {
-    pub program: &'a Program<'a>,
-    pub options: &'a Options,
-    pub code: &'a Writer,
-    pub values: Values<'a>,
-    pub registers: Registers,
+    pub program: &'a SpirvProgram<'a>,
+    pub options: &'a InstrumentOptions,
+    pub code: &'a CodeWriter,
+    pub values: ValueBuilder<'a>,
+    pub registers: ThreadState,
     pub sites: RefCell<Vec<Site>>,
-    pub gaps: RefCell<Vec<Gap>>,
+    pub gaps: RefCell<Vec<UncheckedPart>>,
     /// The function that a thread calls as it ends.
     pub finish: u32,
     control: u32,
     log: Option<u32>,
-    pub holders: [Cell<Option<Holder>>; 4],
+    pub holders: [Cell<Option<HeldFault>>; 4],
     /// The built-in inputs that have been added, with their variables.
     pub built_ins: RefCell<Vec<(BuiltIn, u32)>>,
 }
 
 impl<'a> Runtime<'a> {
-    pub fn new(program: &'a Program<'a>, options: &'a Options, code: &'a Writer) -> Self {
+    pub fn new(program: &'a SpirvProgram<'a>, options: &'a InstrumentOptions, code: &'a CodeWriter) -> Self {
         let quad = code.vector(code.uint(), 4);
         let fault = code.structure(&[
             (code.uint(), offset_of!(Fault, threads)),
@@ -97,7 +97,7 @@ impl<'a> Runtime<'a> {
             (quad, offset_of!(Fault, workgroup)),
         ]);
         let control = [
-            (code.array(code.uint(), Some(size_of::<Header>() as u32 / 4), 4), 0),
+            (code.array(code.uint(), Some(size_of::<ControlHeader>() as u32 / 4), 4), 0),
             (code.array(quad, Some(options.regions.max(1)), size_of::<Region>()), REGIONS_AT),
             (code.array(fault, None, size_of::<Fault>()), faults_at(options.regions)),
         ];
@@ -107,8 +107,8 @@ impl<'a> Runtime<'a> {
             program,
             options,
             code,
-            values: Values { program, code },
-            registers: Registers {
+            values: ValueBuilder { program, code },
+            registers: ThreadState {
                 workgroup: register(),
                 thread: register(),
                 fill: register(),
@@ -144,7 +144,7 @@ impl<'a> Runtime<'a> {
     }
 
     /// Adds a site at a place of the module's trace, and returns its number.
-    pub fn site(&self, place: u32, role: Role, target: &Target) -> u32 {
+    pub fn site(&self, place: u32, role: SiteRole, target: &AccessTarget) -> u32 {
         let mut sites = self.sites.borrow_mut();
         sites.push(Site { place: self.place(place), role, target: target.clone() });
         sites.len() as u32 - 1
@@ -152,7 +152,7 @@ impl<'a> Runtime<'a> {
 
     /// Notes an instruction whose accesses are not checked.
     pub fn gap(&self, instruction: &Instruction, how: &str) {
-        let gap = Gap { place: self.place(instruction.place), what: instruction.name() + how };
+        let gap = UncheckedPart { place: self.place(instruction.place), what: instruction.name() + how };
         let mut gaps = self.gaps.borrow_mut();
         if !gaps.contains(&gap) {
             gaps.push(gap);
@@ -203,12 +203,12 @@ impl<'a> Runtime<'a> {
     }
 
     /// Holds a fault if `condition` is true and the thread holds none of this kind.
-    pub fn hold(&self, kind: Held, condition: u32, site: u32, details: Details) {
+    pub fn hold(&self, kind: HeldFaultKind, condition: u32, site: u32, details: FaultDetails) {
         let code = self.code;
         let cell = &self.holders[kind as usize];
-        let holder = cell.get().unwrap_or_else(|| Holder {
+        let holder = cell.get().unwrap_or_else(|| HeldFault {
             site: code.register(),
-            details: Details { link: code.register(), index: code.register(), limit: code.register() },
+            details: FaultDetails { link: code.register(), index: code.register(), limit: code.register() },
         });
         cell.set(Some(holder));
         let is_first = code.and(condition, code.is(code.load(holder.site), 0));
@@ -224,7 +224,7 @@ impl<'a> Runtime<'a> {
     }
 
     /// Adds this thread to the fault of a site, which is given as an id.
-    pub fn report(&self, site: u32, details: Details) {
+    pub fn report(&self, site: u32, details: FaultDetails) {
         let code = self.code;
         let member =
             |ty, index| code.part(BUFFER, ty, &[self.control, code.number(FAULTS), site, code.number(index)]);
@@ -243,11 +243,12 @@ impl<'a> Runtime<'a> {
     }
 
     /// Logs an event, if the workgroup is in the sample and the thread has the budget for it.
-    pub fn log(&self, place: u32, role: Role, target: &Target, entry: Entry) -> u32 {
+    pub fn log(&self, place: u32, role: SiteRole, target: &AccessTarget, entry: EventDetails) -> u32 {
         let site = self.site(place, role, target);
         let Some(log) = self.log else { return site };
         let Self { code, registers, .. } = self;
-        let is_plain = matches!((role, target.memory), (Role::Read | Role::Write, Memory::Workgroup(_)));
+        let is_plain =
+            matches!((role, target.memory), (SiteRole::Read | SiteRole::Write, MemoryKind::Workgroup(_)));
         // Without its barriers and atomics, a thread's later accesses would look like races.
         let mut has_budget = code.is_set(code.load(registers.budget));
         if is_plain {
@@ -258,7 +259,7 @@ impl<'a> Runtime<'a> {
             let own = if is_plain { registers.plain_budget } else { registers.budget };
             code.store(own, code.subtract(code.load(own), one));
             let index =
-                self.atomic(Op::AtomicIAdd, self.header(offset_of!(Header, totals.logged)), Some(one));
+                self.atomic(Op::AtomicIAdd, self.header(offset_of!(ControlHeader, totals.logged)), Some(one));
             let capacity = code.load(registers.log_capacity);
             let fits = code.is_below(index, capacity);
             code.store(registers.budget, code.select(fits, code.load(registers.budget), code.number(0)));
@@ -280,21 +281,21 @@ impl<'a> Runtime<'a> {
 
 /// What an [`Event`] says beyond its site and thread, as ids.
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct EventDetails {
     pub address: u32,
     pub value: u32,
     pub element: u32,
 }
 
-impl Entry {
-    pub fn blank(code: &Writer) -> Self {
+impl EventDetails {
+    pub fn blank(code: &CodeWriter) -> Self {
         let zero = code.number(0);
         Self { address: zero, value: zero, element: zero }
     }
 }
 
 /// Declares a storage buffer in set 0.
-pub fn buffer(code: &Writer, binding: u32, members: &[(u32, usize)]) -> u32 {
+pub fn buffer(code: &CodeWriter, binding: u32, members: &[(u32, usize)]) -> u32 {
     let block = code.structure(members);
     code.decorate(block, Decoration::Block, &[]);
     let variable = code.variable(BUFFER, block, None);

@@ -5,19 +5,19 @@ use crate::plan::Place;
 #[derive(Clone, Debug, Default)]
 pub struct Site {
     pub place: Place,
-    pub role: Role,
-    pub target: Target,
+    pub role: SiteRole,
+    pub target: AccessTarget,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Role {
+pub enum SiteRole {
     /// Logs an access.
     #[default]
     Read,
     Write,
     Atomic(Atomic),
     /// Logs a control barrier. Its fault is that only some threads of a workgroup came to it.
-    Barrier(Scope, Fence),
+    Barrier(MemoryScope, Fence),
     /// Logs that a thread has skipped such a barrier. What follows in the log is no longer the shader's own doing.
     Skip,
     /// Logs a memory barrier.
@@ -50,7 +50,7 @@ pub struct Atomic {
 
 /// Which threads something holds for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Scope {
+pub enum MemoryScope {
     Subgroup,
     Workgroup,
     Device,
@@ -58,28 +58,28 @@ pub enum Scope {
 
 /// The kinds of memory that a barrier can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
+pub enum MemoryClass {
     Workgroup,
     Buffer,
     Image,
 }
 
-/// For each [`Class`], the scope within which earlier accesses are released, if they are.
-pub type Fence = [Option<Scope>; 3];
+/// For each [`MemoryClass`], the scope within which earlier accesses are released, if they are.
+pub type Fence = [Option<MemoryScope>; 3];
 
 /// What a site reads or writes.
 #[derive(Clone, Debug, Default)]
-pub struct Target {
-    pub memory: Memory,
+pub struct AccessTarget {
+    pub memory: MemoryKind,
     /// The variable's name in the source. It is empty if the module has none.
     pub name: String,
-    pub path: Vec<Link>,
+    pub path: Vec<PathStep>,
     /// An image counts its texels as one byte each.
     pub bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Memory {
+pub enum MemoryKind {
     /// One thread's own, or push constants.
     #[default]
     Private,
@@ -92,20 +92,20 @@ pub enum Memory {
     Pointer,
 }
 
-impl Memory {
-    pub fn class(self) -> Option<Class> {
+impl MemoryKind {
+    pub fn class(self) -> Option<MemoryClass> {
         match self {
             Self::Private => None,
-            Self::Workgroup(_) => Some(Class::Workgroup),
-            Self::Buffer(_) | Self::Pointer => Some(Class::Buffer),
-            Self::Image(_) => Some(Class::Image),
+            Self::Workgroup(_) => Some(MemoryClass::Workgroup),
+            Self::Buffer(_) | Self::Pointer => Some(MemoryClass::Buffer),
+            Self::Image(_) => Some(MemoryClass::Image),
         }
     }
 }
 
 /// One step from a variable towards the part of it that is accessed.
 #[derive(Clone, Debug)]
-pub enum Link {
+pub enum PathStep {
     /// An index into an array of descriptors.
     Descriptor,
     /// It has no name if a compiler only wrapped the variable in it.
@@ -120,7 +120,7 @@ pub enum Link {
 
 /// Something that the instrumenter could not follow.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gap {
+pub struct UncheckedPart {
     pub place: Place,
     /// Such as `OpCooperativeMatrixLoadKHR`.
     pub what: String,

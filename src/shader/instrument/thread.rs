@@ -5,8 +5,8 @@ use std::mem::offset_of;
 
 use spirv::{BuiltIn, Op};
 
-use super::record::Header;
-use super::runtime::{Details, Holder, Runtime};
+use super::record::ControlHeader;
+use super::runtime::{FaultDetails, HeldFault, Runtime};
 use crate::plan::Stage;
 
 impl Runtime<'_> {
@@ -14,13 +14,13 @@ impl Runtime<'_> {
     pub fn start(&self) {
         let Self { code, registers, .. } = self;
         let copies = [
-            (registers.fill, offset_of!(Header, settings.fill)),
-            (registers.first_suspect, offset_of!(Header, settings.first_suspect)),
-            (registers.suspects, offset_of!(Header, settings.suspects)),
-            (registers.poison, offset_of!(Header, settings.poison)),
-            (registers.most_iterations, offset_of!(Header, settings.most_iterations)),
-            (registers.log_start, offset_of!(Header, settings.log_start)),
-            (registers.log_capacity, offset_of!(Header, settings.log_capacity)),
+            (registers.fill, offset_of!(ControlHeader, settings.fill)),
+            (registers.first_suspect, offset_of!(ControlHeader, settings.first_suspect)),
+            (registers.suspects, offset_of!(ControlHeader, settings.suspects)),
+            (registers.poison, offset_of!(ControlHeader, settings.poison)),
+            (registers.most_iterations, offset_of!(ControlHeader, settings.most_iterations)),
+            (registers.log_start, offset_of!(ControlHeader, settings.log_start)),
+            (registers.log_capacity, offset_of!(ControlHeader, settings.log_capacity)),
         ];
         for (register, offset) in copies {
             code.store(register, code.load(self.header(offset)));
@@ -51,14 +51,14 @@ impl Runtime<'_> {
         // This is the inverse of `Sample::workgroup`. The first part of the sample that has the workgroup counts.
         let setting = |offset| code.load(self.header(offset));
         let all = code.multiply(size[0], code.multiply(size[1], size[2]));
-        let middle = setting(offset_of!(Header, settings.sample.middle));
-        let start = setting(offset_of!(Header, settings.sample.start));
+        let middle = setting(offset_of!(ControlHeader, settings.sample.middle));
+        let start = setting(offset_of!(ControlHeader, settings.sample.start));
         let half = code.word(Op::ShiftRightLogical, all, code.number(1));
         let parts = [
-            (code.subtract(workgroup, start), setting(offset_of!(Header, settings.sample.count))),
+            (code.subtract(workgroup, start), setting(offset_of!(ControlHeader, settings.sample.count))),
             (
                 code.subtract(code.subtract(all, code.number(1)), workgroup),
-                setting(offset_of!(Header, settings.sample.last)),
+                setting(offset_of!(ControlHeader, settings.sample.last)),
             ),
             (code.subtract(workgroup, half), middle),
             (
@@ -73,7 +73,8 @@ impl Runtime<'_> {
             place = code.select(is_sampled, place, code.add(place, code.select(is_here, within, length)));
             is_sampled = code.or(is_sampled, is_here);
         }
-        let budget = code.select(is_sampled, setting(offset_of!(Header, settings.budget)), code.number(0));
+        let budget =
+            code.select(is_sampled, setting(offset_of!(ControlHeader, settings.budget)), code.number(0));
         code.store(registers.place, place);
         code.store(registers.is_sampled, code.select(is_sampled, code.number(1), code.number(0)));
         code.store(registers.budget, budget);
@@ -81,11 +82,11 @@ impl Runtime<'_> {
         code.when(code.and(is_sampled, code.is(thread, 0)), || {
             self.atomic(
                 Op::AtomicIAdd,
-                self.header(offset_of!(Header, totals.sampled)),
+                self.header(offset_of!(ControlHeader, totals.sampled)),
                 Some(code.number(1)),
             );
             for (axis, count) in size.into_iter().enumerate() {
-                code.store(self.header(offset_of!(Header, totals.size) + 4 * axis), count);
+                code.store(self.header(offset_of!(ControlHeader, totals.size) + 4 * axis), count);
             }
         });
     }
@@ -93,10 +94,10 @@ impl Runtime<'_> {
     /// Reports what the thread holds, and adds its counts to the totals.
     pub fn end(&self) {
         let Self { code, registers, .. } = self;
-        for Holder { site, details } in self.holders.iter().filter_map(Cell::get) {
+        for HeldFault { site, details } in self.holders.iter().filter_map(Cell::get) {
             let site = code.load(site);
             code.when(code.is_set(site), || {
-                let details = Details {
+                let details = FaultDetails {
                     link: code.load(details.link),
                     index: code.load(details.index),
                     limit: code.load(details.limit),
@@ -106,18 +107,22 @@ impl Runtime<'_> {
         }
         let dropped = code.load(registers.dropped);
         code.when(code.is_set(code.multiply(dropped, code.load(registers.is_sampled))), || {
-            self.atomic(Op::AtomicIAdd, self.header(offset_of!(Header, totals.dropped)), Some(dropped));
+            self.atomic(
+                Op::AtomicIAdd,
+                self.header(offset_of!(ControlHeader, totals.dropped)),
+                Some(dropped),
+            );
         });
         let sums = [
-            (registers.poison_reads, offset_of!(Header, totals.poison_reads)),
-            (registers.texels_read, offset_of!(Header, totals.texels_read)),
+            (registers.poison_reads, offset_of!(ControlHeader, totals.poison_reads)),
+            (registers.texels_read, offset_of!(ControlHeader, totals.texels_read)),
         ];
         for (register, total) in sums {
             let own = code.load(register);
             code.when(code.is_set(own), || _ = self.atomic(Op::AtomicIAdd, self.header(total), Some(own)));
         }
         // A stale read costs only an atomic that was not needed.
-        let most = self.header(offset_of!(Header, totals.iterations));
+        let most = self.header(offset_of!(ControlHeader, totals.iterations));
         let iterations = code.load(registers.iterations);
         code.when(code.is_below(code.load(most), iterations), || {
             self.atomic(Op::AtomicUMax, most, Some(iterations));

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use spirv::{MemorySemantics, Op, StorageClass};
 
-use super::chain::{self, Chain};
-use super::flow::Flow;
-use super::program::{Function, Instruction, Program};
-use super::runtime::{Details, Held, Runtime};
-use super::site::{Role, Target};
+use super::chain::{self, AccessChain};
+use super::flow::ControlFlow;
+use super::program::{Function, Instruction, SpirvProgram};
+use super::runtime::{FaultDetails, HeldFaultKind, Runtime};
+use super::site::{AccessTarget, SiteRole};
 
-pub struct Unwritten<'a> {
+pub struct UnwrittenTracker<'a> {
     runtime: &'a Runtime<'a>,
     /// The site of each such variable.
     variables: IndexMap<u32, u32>,
@@ -21,8 +21,8 @@ pub struct Unwritten<'a> {
     undefined: IndexMap<u32, (u32, u32)>,
 }
 
-impl<'a> Unwritten<'a> {
-    pub fn new(runtime: &'a Runtime<'a>, flows: &HashMap<u32, Flow>) -> Self {
+impl<'a> UnwrittenTracker<'a> {
+    pub fn new(runtime: &'a Runtime<'a>, flows: &HashMap<u32, ControlFlow>) -> Self {
         let mut unwritten = Self {
             runtime,
             variables: IndexMap::new(),
@@ -48,15 +48,16 @@ impl<'a> Unwritten<'a> {
             let Some((class, ty)) = program.pointee(id).filter(|_| is_bare) else { continue };
             let is_own =
                 matches!(class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup);
-            let Some(chain) = (is_own && values.has_bits(ty)).then(|| Chain::new(program, id)).flatten()
+            let Some(chain) =
+                (is_own && values.has_bits(ty)).then(|| AccessChain::new(program, id)).flatten()
             else {
                 continue;
             };
             // Blocks that lie over one another are one suspect.
-            let key = if let super::Memory::Workgroup(key) = chain.target.memory { key } else { id };
+            let key = if let super::MemoryKind::Workgroup(key) = chain.target.memory { key } else { id };
             let site = by_memory
                 .entry(key)
-                .or_insert_with(|| self.runtime.site(place, Role::Variable, &chain.target));
+                .or_insert_with(|| self.runtime.site(place, SiteRole::Variable, &chain.target));
             self.variables.insert(id, *site);
         }
     }
@@ -94,7 +95,7 @@ impl<'a> Unwritten<'a> {
                 && program.reachable.contains(&function)
                 && !program.globals.iter().any(|global| uses(&global))
             {
-                let site = self.runtime.site(first.place, Role::Variable, &Target::default());
+                let site = self.runtime.site(first.place, SiteRole::Variable, &AccessTarget::default());
                 self.undefined.insert(value.id, (site, function));
             }
         }
@@ -146,21 +147,21 @@ impl<'a> Unwritten<'a> {
     }
 
     /// Looks for the fill in what a load or an atomic has read. `offset` gives its place in its variable.
-    pub fn watch_read(&self, read: &Instruction, chain: &Chain, offset: impl FnOnce() -> u32) {
+    pub fn watch_read(&self, read: &Instruction, chain: &AccessChain, offset: impl FnOnce() -> u32) {
         let Runtime { code, values, .. } = self.runtime;
         let Some(fill) = self.fill_at(chain.root) else { return };
         let scalars = values.scalars(read.id, read.ty);
         let is_seen = if scalars.has_more { code.truth(true) } else { values.has_pattern(&scalars, fill) };
-        let role = Role::Unwritten { is_sure: scalars.are_wide() };
+        let role = SiteRole::Unwritten { is_sure: scalars.are_wide() };
         self.hold(self.runtime.site(read.place, role, &chain.target), fill, is_seen, offset());
     }
 
     /// An instruction that cannot be followed may have read anything of its pointer's variable.
     pub fn watch_unknown_read(&self, instruction: &Instruction, pointer: u32) {
         let (root, _) = chain::unwind(self.runtime.program, pointer);
-        if let Some((fill, chain)) = self.fill_at(root).zip(Chain::new(self.runtime.program, root)) {
+        if let Some((fill, chain)) = self.fill_at(root).zip(AccessChain::new(self.runtime.program, root)) {
             let site =
-                self.runtime.site(instruction.place, Role::Unwritten { is_sure: false }, &chain.target);
+                self.runtime.site(instruction.place, SiteRole::Unwritten { is_sure: false }, &chain.target);
             self.hold(site, fill, self.runtime.code.truth(true), self.runtime.code.number(0));
         }
     }
@@ -175,22 +176,29 @@ impl<'a> Unwritten<'a> {
                 let scalars = values.scalars(instruction.id, instruction.ty);
                 is_seen = if scalars.has_more { is_seen } else { values.has_pattern(&scalars, fill) };
             }
-            let site =
-                self.runtime.site(instruction.place, Role::Unwritten { is_sure: false }, &Target::default());
+            let site = self.runtime.site(
+                instruction.place,
+                SiteRole::Unwritten { is_sure: false },
+                &AccessTarget::default(),
+            );
             self.hold(site, fill, is_seen, code.number(0));
         }
     }
 
     fn hold(&self, site: u32, fill: u32, is_seen: u32, offset: u32) {
         let code = self.runtime.code;
-        let details = Details { link: code.number(0), index: offset, limit: code.number(0) };
-        self.runtime.hold(Held::Unwritten, code.and(code.is_set(fill), is_seen), site, details);
+        let details = FaultDetails { link: code.number(0), index: offset, limit: code.number(0) };
+        self.runtime.hold(HeldFaultKind::Unwritten, code.and(code.is_set(fill), is_seen), site, details);
     }
 }
 
 /// The variables and parameters that a function may use without having stored to the whole of them, each with the place
 /// of such a use.
-fn used_before_a_store(program: &Program, function: &Function, flow: &Flow) -> IndexMap<u32, u32> {
+fn used_before_a_store(
+    program: &SpirvProgram,
+    function: &Function,
+    flow: &ControlFlow,
+) -> IndexMap<u32, u32> {
     let mut stored_in: HashMap<u32, Vec<usize>> = HashMap::new();
     let mut found = IndexMap::new();
     // A block comes after all that dominate it.

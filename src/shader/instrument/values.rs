@@ -2,8 +2,8 @@
 
 use spirv::{Capability, Op, StorageClass};
 
-use super::program::Program;
-use super::writer::Writer;
+use super::program::SpirvProgram;
+use super::writer::CodeWriter;
 
 /// How many scalars of one value are looked at.
 const MOST_SCALARS: usize = 64;
@@ -13,12 +13,12 @@ const LONGEST_MADE: u32 = 256;
 const MIXER: u32 = 0x9E37_79B1;
 
 #[derive(Clone, Copy)]
-pub struct Values<'a> {
-    pub program: &'a Program<'a>,
-    pub code: &'a Writer,
+pub struct ValueBuilder<'a> {
+    pub program: &'a SpirvProgram<'a>,
+    pub code: &'a CodeWriter,
 }
 
-enum Form {
+enum ValueForm {
     Boolean,
     Number {
         bits: u32,
@@ -55,32 +55,32 @@ impl Scalars {
     }
 }
 
-impl Values<'_> {
-    fn form(self, ty: u32) -> Form {
-        let Some(ty) = self.program.definition(ty) else { return Form::Opaque };
+impl ValueBuilder<'_> {
+    fn form(self, ty: u32) -> ValueForm {
+        let Some(ty) = self.program.definition(ty) else { return ValueForm::Opaque };
         match (ty.op, ty.operands) {
-            (Op::TypeBool, _) => Form::Boolean,
-            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => Form::Number { bits, is_float: false },
-            (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => Form::Number { bits, is_float: true },
+            (Op::TypeBool, _) => ValueForm::Boolean,
+            (Op::TypeInt, &[bits @ (8 | 16 | 32 | 64), _]) => ValueForm::Number { bits, is_float: false },
+            (Op::TypeFloat, &[bits @ (16 | 32 | 64)]) => ValueForm::Number { bits, is_float: true },
             (Op::TypePointer, &[class, _]) if class == StorageClass::PhysicalStorageBuffer as u32 => {
-                Form::Address
+                ValueForm::Address
             }
-            (Op::TypeVector | Op::TypeMatrix, &[element, length]) => Form::Repeated { element, length },
+            (Op::TypeVector | Op::TypeMatrix, &[element, length]) => ValueForm::Repeated { element, length },
             (Op::TypeArray, &[element, length]) => match self.program.declarations.constant(length) {
-                Some(length) => Form::Repeated { element, length: length as u32 },
-                None => Form::Opaque,
+                Some(length) => ValueForm::Repeated { element, length: length as u32 },
+                None => ValueForm::Opaque,
             },
-            (Op::TypeStruct, members) => Form::Struct(members.into()),
-            _ => Form::Opaque,
+            (Op::TypeStruct, members) => ValueForm::Struct(members.into()),
+            _ => ValueForm::Opaque,
         }
     }
 
     /// Whether a pattern can be put anywhere in a value of this type.
     pub fn has_bits(self, ty: u32) -> bool {
         match self.form(ty) {
-            Form::Repeated { element, .. } => self.has_bits(element),
-            Form::Struct(members) => members.into_iter().any(|member| self.has_bits(member)),
-            form => !matches!(form, Form::Opaque),
+            ValueForm::Repeated { element, .. } => self.has_bits(element),
+            ValueForm::Struct(members) => members.into_iter().any(|member| self.has_bits(member)),
+            form => !matches!(form, ValueForm::Opaque),
         }
     }
 
@@ -101,7 +101,7 @@ impl Values<'_> {
         let ty = self.program.type_of(value);
         let is_signed = self.program.definition(ty).is_some_and(|ty| ty.operand(1) == 1);
         match self.form(ty) {
-            Form::Number { bits: 64, .. } => {
+            ValueForm::Number { bits: 64, .. } => {
                 let both = code.value(Op::Bitcast, code.vector(code.uint(), 2), &[value]);
                 code.select(
                     code.is_set(code.component(both, 1)),
@@ -109,7 +109,7 @@ impl Values<'_> {
                     code.component(both, 0),
                 )
             }
-            Form::Number { bits: 8 | 16, .. } => {
+            ValueForm::Number { bits: 8 | 16, .. } => {
                 code.value(if is_signed { Op::SConvert } else { Op::UConvert }, code.uint(), &[value])
             }
             _ if is_signed => code.value(Op::Bitcast, code.uint(), &[value]),
@@ -126,21 +126,23 @@ impl Values<'_> {
     fn collect(self, value: u32, ty: u32, scalars: &mut Scalars) {
         let code = self.code;
         let parts = match self.form(ty) {
-            Form::Opaque => return,
-            Form::Repeated { element, length } => vec![element; (length as usize).min(MOST_SCALARS + 1)],
-            Form::Struct(members) => members,
-            Form::Boolean => {
+            ValueForm::Opaque => return,
+            ValueForm::Repeated { element, length } => vec![element; (length as usize).min(MOST_SCALARS + 1)],
+            ValueForm::Struct(members) => members,
+            ValueForm::Boolean => {
                 return scalars.words.push((code.select(value, code.number(1), code.number(0)), 1));
             }
-            Form::Number { bits: 32, .. } if ty == code.uint() => return scalars.words.push((value, 32)),
-            Form::Number { bits: 32, .. } => {
+            ValueForm::Number { bits: 32, .. } if ty == code.uint() => {
+                return scalars.words.push((value, 32));
+            }
+            ValueForm::Number { bits: 32, .. } => {
                 return scalars.words.push((code.value(Op::Bitcast, code.uint(), &[value]), 32));
             }
-            Form::Number { bits: 64, .. } | Form::Address => {
+            ValueForm::Number { bits: 64, .. } | ValueForm::Address => {
                 let both = code.value(Op::Bitcast, code.vector(code.uint(), 2), &[value]);
                 return scalars.words.extend([0, 1].map(|half| (code.component(both, half), 32)));
             }
-            Form::Number { bits, is_float } => {
+            ValueForm::Number { bits, is_float } => {
                 let copies = vec![value; 32 / bits as usize];
                 let packed = code.value(Op::CompositeConstruct, self.packed(ty, bits, is_float), &copies);
                 return scalars.words.push((code.value(Op::Bitcast, code.uint(), &[packed]), bits));
@@ -185,24 +187,24 @@ impl Values<'_> {
     pub fn make(self, ty: u32, pattern: u32) -> u32 {
         let code = self.code;
         match self.form(ty) {
-            Form::Boolean => code.is_set(code.word(Op::BitwiseAnd, pattern, code.number(1))),
-            Form::Number { bits: 32, .. } if ty == code.uint() => pattern,
-            Form::Number { bits: 32, .. } => code.value(Op::Bitcast, ty, &[pattern]),
-            Form::Number { bits: 64, .. } | Form::Address => {
+            ValueForm::Boolean => code.is_set(code.word(Op::BitwiseAnd, pattern, code.number(1))),
+            ValueForm::Number { bits: 32, .. } if ty == code.uint() => pattern,
+            ValueForm::Number { bits: 32, .. } => code.value(Op::Bitcast, ty, &[pattern]),
+            ValueForm::Number { bits: 64, .. } | ValueForm::Address => {
                 code.value(Op::Bitcast, ty, &[code.words([pattern; 2])])
             }
-            Form::Number { bits, is_float } => {
+            ValueForm::Number { bits, is_float } => {
                 let packed = code.value(Op::Bitcast, self.packed(ty, bits, is_float), &[pattern]);
                 code.value(Op::CompositeExtract, ty, &[packed, 0])
             }
-            Form::Repeated { element, length } if length <= LONGEST_MADE => {
+            ValueForm::Repeated { element, length } if length <= LONGEST_MADE => {
                 code.value(Op::CompositeConstruct, ty, &vec![self.make(element, pattern); length as usize])
             }
-            Form::Struct(members) => {
+            ValueForm::Struct(members) => {
                 let parts: Vec<u32> = members.into_iter().map(|member| self.make(member, pattern)).collect();
                 code.value(Op::CompositeConstruct, ty, &parts)
             }
-            Form::Repeated { .. } | Form::Opaque => code.value(Op::Undef, ty, &[]),
+            ValueForm::Repeated { .. } | ValueForm::Opaque => code.value(Op::Undef, ty, &[]),
         }
     }
 
@@ -212,14 +214,14 @@ impl Values<'_> {
         let is_array = self.program.definition(ty).is_some_and(|ty| ty.op == Op::TypeArray);
         match self.form(ty) {
             _ if !self.has_bits(ty) => {}
-            Form::Repeated { element, length } if is_array => {
+            ValueForm::Repeated { element, length } if is_array => {
                 let start = thread.unwrap_or(code.number(0));
                 let step = code.number(if thread.is_some() { self.program.threads() } else { 1 });
                 code.count(start, code.number(length), step, |index| {
                     self.fill(code.part(class, element, &[pointer, index]), class, element, pattern, None);
                 });
             }
-            Form::Struct(members) => {
+            ValueForm::Struct(members) => {
                 for (index, member) in (0..).zip(members) {
                     let part = code.part(class, member, &[pointer, code.number(index)]);
                     self.fill(part, class, member, pattern, thread);

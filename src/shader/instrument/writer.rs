@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use spirv::{Capability, Decoration, LoopControl, Op, SelectionControl, StorageClass};
 
-use super::program::Program;
+use super::program::SpirvProgram;
 use crate::shader::reflect::BOUND;
 
 #[derive(Default)]
-pub struct Writer {
+pub struct CodeWriter {
     next_id: Cell<u32>,
     /// Types and constants, by their opcodes and operands.
     known: RefCell<HashMap<(Op, Vec<u32>), u32>>,
@@ -31,8 +31,8 @@ pub fn push(words: &mut Vec<u32>, op: Op, operands: &[u32]) {
     words.extend(operands);
 }
 
-impl Writer {
-    pub fn new(program: &Program) -> Self {
+impl CodeWriter {
+    pub fn new(program: &SpirvProgram) -> Self {
         let writer = Self { next_id: program.module.words[BOUND].into(), ..Self::default() };
         // SPIR-V forbids declaring these twice.
         let unique =

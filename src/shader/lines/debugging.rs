@@ -20,7 +20,7 @@ const DEBUG_NO_LINE: u32 = 104;
 const OPTIONS: (&str, &str) = ("// OpModuleProcessed", "#line 1\n");
 
 #[derive(Default)]
-pub struct Debugging<'a> {
+pub struct DebugInfo<'a> {
     pub has_lines: bool,
     /// The embedded source, by file.
     pub texts: BTreeMap<String, String>,
@@ -31,7 +31,7 @@ pub struct Debugging<'a> {
     constants: HashMap<u32, u32>,
 }
 
-impl<'a> Debugging<'a> {
+impl<'a> DebugInfo<'a> {
     pub fn new(instructions: &[&'a [u32]]) -> Self {
         let (mut found, mut texts) = (Self::default(), Vec::<(u32, Vec<u8>)>::new());
         for &instruction in instructions {

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use crate::Result;
 use crate::plan::Place;
-use crate::shader::compile::{Edit, Expanded};
+use crate::shader::compile::{Expanded, SourceEditor};
 use crate::shader::tint::declarations::tokens;
 
 /// What the markers store to.
@@ -17,13 +17,13 @@ pub const VARIABLE: &str = "vkarms_place";
 
 /// The places of the markers in some WGSL.
 #[derive(Debug, Default)]
-pub struct Marks {
+pub struct MarkerPlaces {
     places: IndexSet<Place>,
     /// The files as they were read.
     pub sources: BTreeMap<String, String>,
 }
 
-impl Marks {
+impl MarkerPlaces {
     pub fn place(&self, number: u32) -> Option<&Place> {
         self.places.get_index((number as usize).checked_sub(1)?)
     }
@@ -32,7 +32,7 @@ impl Marks {
     fn insert<'a>(
         &mut self,
         text: &str,
-        grain: Grain,
+        grain: Granularity,
         origin: impl Fn(usize) -> Option<(&'a Path, usize)>,
     ) -> String {
         let (mut marked, mut copied) = (String::new(), 0);
@@ -54,27 +54,27 @@ impl Marks {
 }
 
 /// A kernel's WGSL with markers. `expand` makes that WGSL from its files, each after an edit.
-pub fn marked(expand: impl Fn(Edit) -> Result<Expanded>) -> Result<(Expanded, Marks)> {
-    let marks = RefCell::new(Marks::default());
+pub fn marked(expand: impl Fn(SourceEditor) -> Result<Expanded>) -> Result<(Expanded, MarkerPlaces)> {
+    let marks = RefCell::new(MarkerPlaces::default());
     let mut wgsl = expand(&|path, text| {
         marks.borrow_mut().sources.insert(path.display().to_string(), text.clone());
         text
     })?;
     if wgsl.has_lines() {
-        let text = marks.borrow_mut().insert(&wgsl.text, Grain::Branches, |line| wgsl.place(line));
+        let text = marks.borrow_mut().insert(&wgsl.text, Granularity::Branches, |line| wgsl.place(line));
         wgsl.text = text;
     } else {
         // A linker writes its text anew, so the files are marked, conditions and all. Where those cut a statement
         // in a way that misleads, the linker refuses the result, and code is named by its declaration.
         let link =
             |grain| expand(&|path, text| marks.borrow_mut().insert(&text, grain, |line| Some((path, line))));
-        wgsl = link(Grain::Statements).or_else(|_| link(Grain::Functions))?;
+        wgsl = link(Granularity::Statements).or_else(|_| link(Granularity::Functions))?;
     }
     Ok((wgsl, marks.into_inner()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Grain {
+enum Granularity {
     Statements,
     /// Each `else if` too, which takes a block around it. That could open and close in different conditions.
     Branches,
@@ -88,7 +88,7 @@ enum Insertion<'a> {
 
 /// How far a walk through the tokens has come.
 #[derive(Clone, Default)]
-struct Walk<'a> {
+struct TokenWalk<'a> {
     previous: &'a str,
     /// The function that is being declared, and its line.
     function: Option<(&'a str, usize)>,
@@ -98,9 +98,9 @@ struct Walk<'a> {
 }
 
 /// What to insert at which bytes, in order.
-fn insertions(text: &str, grain: Grain) -> Vec<(usize, Insertion<'_>)> {
+fn insertions(text: &str, grain: Granularity) -> Vec<(usize, Insertion<'_>)> {
     let (tokens, mut insertions) = (tokens(text), Vec::new());
-    let (mut walk, mut conditions) = (Walk::default(), Vec::new());
+    let (mut walk, mut conditions) = (TokenWalk::default(), Vec::new());
     let (mut line, mut counted, mut directive) = (1, 0, 0);
     for (index, &(at, word)) in tokens.iter().enumerate() {
         let next = tokens.get(index + 1).map_or("", |&(_, word)| word);
@@ -125,9 +125,9 @@ fn insertions(text: &str, grain: Grain) -> Vec<(usize, Insertion<'_>)> {
     insertions
 }
 
-impl<'a> Walk<'a> {
+impl<'a> TokenWalk<'a> {
     /// What goes before this word.
-    fn before(&mut self, word: &str, next: &str, line: usize, grain: Grain) -> Vec<Insertion<'a>> {
+    fn before(&mut self, word: &str, next: &str, line: usize, grain: Granularity) -> Vec<Insertion<'a>> {
         let depth = self.blocks.len();
         let (Some((function, declared)), Some(unclosed), 0) =
             (self.function, self.blocks.last_mut(), self.parentheses)
@@ -137,12 +137,12 @@ impl<'a> Walk<'a> {
         let mut insertions = Vec::new();
         let goes_on = ["else", "case", "default", "continuing", "}"].contains(&word)
             || (word == "@" && ["else", "elif"].contains(&next));
-        if grain == Grain::Functions {
+        if grain == Granularity::Functions {
             insertions.extend(
                 (self.previous == "{" && depth == 1)
                     .then_some(Insertion::Marker { line: declared, function }),
             );
-        } else if (grain, self.previous, word) == (Grain::Branches, "else", "if") {
+        } else if (grain, self.previous, word) == (Granularity::Branches, "else", "if") {
             *unclosed += 1;
             insertions.extend([Insertion::Text("{ "), Insertion::Marker { line, function }]);
         } else if ["{", ";", "}"].contains(&self.previous) {
@@ -181,8 +181,8 @@ mod tests {
     use super::*;
 
     /// The text with each marker as its line in brackets.
-    fn shown(text: &str, grain: Grain) -> String {
-        let mut marks = Marks::default();
+    fn shown(text: &str, grain: Granularity) -> String {
+        let mut marks = MarkerPlaces::default();
         let mut marked = marks.insert(text, grain, |line| Some((Path::new("a.wgsl"), line)));
         for (number, place) in (1..).zip(&marks.places) {
             marked =
@@ -197,15 +197,18 @@ mod tests {
                     loop { continuing { break if c; } } }\nconst d = 1;";
         let wanted = "struct S { a: u32 }\nfn f() {\n[3]for (;;) { [3]g(); }\n[4]switch a { case 1 { [4]b(); } default { } }\n\
                       [5]loop { continuing { [5]break if c; } } }\nconst d = 1;";
-        assert_eq!(shown(text, Grain::Statements), wanted);
-        assert_eq!(shown("\nfn f() {\na(); { b(); } }", Grain::Functions), "\nfn f() {\n[2]a(); { b(); } }");
+        assert_eq!(shown(text, Granularity::Statements), wanted);
+        assert_eq!(
+            shown("\nfn f() {\na(); { b(); } }", Granularity::Functions),
+            "\nfn f() {\n[2]a(); { b(); } }"
+        );
     }
 
     #[test]
     fn each_condition_of_a_chain_has_its_own_line() {
         let wanted = "fn f() { [1]if a { }\nelse { [2]if b { }\nelse { [3]if c { } else { } } } [3]d(); }";
         assert_eq!(
-            shown("fn f() { if a { }\nelse if b { }\nelse if c { } else { } d(); }", Grain::Branches),
+            shown("fn f() { if a { }\nelse if b { }\nelse if c { } else { } d(); }", Granularity::Branches),
             wanted
         );
     }
@@ -214,14 +217,14 @@ mod tests {
     fn directives_and_their_values_are_no_code() {
         let text = "#import a::{b, c}\nfn f() {\n#ifdef A\nif x {\n#else\nif y {\n#endif\nz = #{N} + 1; }\n}\nconst k = 1;";
         let wanted = text.replace("if x", "[4]if x").replace("if y", "[6]if y").replace("z =", "[8]z =");
-        assert_eq!(shown(text, Grain::Statements), wanted);
+        assert_eq!(shown(text, Granularity::Statements), wanted);
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
         #[test]
         fn no_line_moves(text in "(fn f|else|if|#if|#else|#endif|é|//|[#(){}; \n]){0,40}") {
-            prop_assert_eq!(shown(&text, Grain::Branches).matches('\n').count(), text.matches('\n').count());
+            prop_assert_eq!(shown(&text, Granularity::Branches).matches('\n').count(), text.matches('\n').count());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Gives a module a [`Trace`], from its debug information, from markers in its WGSL, or else from its functions.
+//! Gives a module a [`LineTable`], from its debug information, from markers in its WGSL, or else from its functions.
 
 mod debugging;
 mod markers;
@@ -9,11 +9,11 @@ use std::path::Path;
 use indexmap::IndexSet;
 use spirv::Op;
 
-use self::debugging::Debugging;
-pub use self::markers::{Marks, marked};
+use self::debugging::DebugInfo;
+pub use self::markers::{MarkerPlaces, marked};
 use super::compile;
 use super::reflect::{self, BOUND};
-use crate::plan::{Module, Place, Source, Trace};
+use crate::plan::{LineTable, Module, Place, ShaderFile};
 use crate::{Result, files, paths};
 
 /// What stands before a module's strings.
@@ -28,13 +28,13 @@ const PREAMBLE: [Op; 7] = [
 ];
 
 /// Replaces a module's lines, or the markers of its WGSL, with the numbers of a trace.
-pub fn trace(module: &mut Module, marks: Option<&Marks>) -> Result<()> {
+pub fn trace(module: &mut Module, marks: Option<&MarkerPlaces>) -> Result<()> {
     let instructions = reflect::instructions(&module.words)?;
-    let (debugging, name) = (Debugging::new(&instructions), module.hash());
-    let mut writer = Writer {
+    let (debugging, name) = (DebugInfo::new(&instructions), module.hash());
+    let mut writer = LineWriter {
         words: module.words[..reflect::HEADER_WORDS].to_vec(),
         file: module.words[BOUND],
-        ..Writer::default()
+        ..LineWriter::default()
     };
     writer.words[BOUND] += 1;
     let start =
@@ -71,7 +71,7 @@ pub fn trace(module: &mut Module, marks: Option<&Marks>) -> Result<()> {
         }
         writer.copy(instruction);
     }
-    let mut trace = Trace { name, places: writer.places.into_iter().collect(), ..Trace::default() };
+    let mut trace = LineTable { name, places: writer.places.into_iter().collect(), ..LineTable::default() };
     if let Some(marks) = marks {
         trace.sources.clone_from(&marks.sources);
     } else {
@@ -86,7 +86,8 @@ pub fn trace(module: &mut Module, marks: Option<&Marks>) -> Result<()> {
 /// The text that the module holds, or else the file as it is now. A module may name any file, so only shaders are read.
 fn sources(places: &[Place], mut embedded: BTreeMap<String, String>) -> BTreeMap<String, String> {
     let on_disk = |path: &Path| {
-        compile::language(&Source { path: path.into(), ..Source::default() }).filter(|_| path.is_file())?;
+        compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() })
+            .filter(|_| path.is_file())?;
         files::read_text(path, compile::TEXT_LIMIT).ok()
     };
     let files = places.iter().filter(|place| place.line.is_some()).filter_map(|place| place.file.as_ref());
@@ -97,7 +98,7 @@ fn sources(places: &[Place], mut embedded: BTreeMap<String, String>) -> BTreeMap
 
 /// Copies instructions, with an `OpLine` wherever a block starts or the place changes.
 #[derive(Default)]
-struct Writer {
+struct LineWriter {
     words: Vec<u32>,
     /// The id of the made-up file's name.
     file: u32,
@@ -110,7 +111,7 @@ struct Writer {
     is_open: bool,
 }
 
-impl Writer {
+impl LineWriter {
     fn move_to(&mut self, place: Option<Place>) {
         self.current = place.map(|place| self.places.insert_full(place).0 as u32 + 1);
     }

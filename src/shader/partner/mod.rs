@@ -8,12 +8,16 @@ use rspirv::spirv::Capability;
 use self::stages::Neighbours;
 use super::adapt;
 use super::reflect::reflect;
-use crate::plan::reflection::{Per, Reflection};
-use crate::plan::{Constants, Family, Module, Pipeline, Stage, State, Subgroups};
+use crate::plan::reflection::{Reflection, VaryingRate};
+use crate::plan::{Constants, Module, PipelineSpec, PipelineState, Stage, StageFamily, SubgroupRequest};
 use crate::{Error, Result};
 
 /// There must be at least one module. Its errors name none of them.
-pub fn pipeline(mut modules: Vec<Module>, mut subgroups: Subgroups, state: State) -> Result<Pipeline> {
+pub fn pipeline(
+    mut modules: Vec<Module>,
+    mut subgroups: SubgroupRequest,
+    state: PipelineState,
+) -> Result<PipelineSpec> {
     if modules.len() > 1 && state.raster.is_some() {
         modules.iter_mut().try_for_each(adapt::restore_bindings)?;
     }
@@ -22,7 +26,7 @@ pub fn pipeline(mut modules: Vec<Module>, mut subgroups: Subgroups, state: State
     check(&given)?;
     let generated = match &state.raster {
         Some(raster) => Vec::from_iter(raster.covers.then(|| stages::cover(given[0]))),
-        None if given[0].stage.family() == Family::Graphics => missing(&given)?,
+        None if given[0].stage.family() == StageFamily::Graphics => missing(&given)?,
         None => Vec::new(),
     };
     let mut partners = Vec::new();
@@ -35,10 +39,10 @@ pub fn pipeline(mut modules: Vec<Module>, mut subgroups: Subgroups, state: State
         let note = "the driver chose the subgroup size: one is required only of compute shaders";
         modules.iter_mut().for_each(|module| module.notes.push(note.into()));
     }
-    Ok(Pipeline { stages: modules, partners, subgroups, state })
+    Ok(PipelineSpec { stages: modules, partners, subgroups, state })
 }
 
-fn set_lengths(module: &mut Module, state: &State) {
+fn set_lengths(module: &mut Module, state: &PipelineState) {
     for (declared, length) in &state.lengths {
         let placement = module.placements.iter().find(|placement| placement.declared == *declared);
         let actual = placement.and_then(|placement| placement.actual);
@@ -69,8 +73,8 @@ fn missing(given: &[&Reflection]) -> Result<Vec<Result<Vec<u32>, rspirv::dr::Err
 fn check(given: &[&Reflection]) -> Result<()> {
     let takes_vertices = |stage| !matches!(stage, Stage::Task | Stage::Mesh);
     let go_together = |a: Stage, b: Stage| match (a.family(), b.family()) {
-        (Family::RayTracing, Family::RayTracing) => true,
-        (Family::Graphics, Family::Graphics) => {
+        (StageFamily::RayTracing, StageFamily::RayTracing) => true,
+        (StageFamily::Graphics, StageFamily::Graphics) => {
             a != b && ([a, b].contains(&Stage::Fragment) || takes_vertices(a) == takes_vertices(b))
         }
         _ => false,
@@ -94,7 +98,8 @@ fn check(given: &[&Reflection]) -> Result<()> {
 fn chain(given: &[&Reflection]) -> Result<Vec<Stage>> {
     let find = |stage| given.iter().find(|one| one.stage == stage);
     let has = |stage| find(stage).is_some();
-    let per_primitive = |one: &&Reflection| one.inputs.iter().any(|input| input.per == Per::Primitive);
+    let per_primitive =
+        |one: &&Reflection| one.inputs.iter().any(|input| input.per == VaryingRate::Primitive);
     let meshes = has(Stage::Task) || has(Stage::Mesh) || given.iter().all(per_primitive);
     if !has(Stage::Mesh)
         && find(Stage::Task).is_some_and(|task| task.capabilities.contains(&Capability::MeshShadingNV))

@@ -6,16 +6,22 @@
 use rspirv::dr::Error;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode as Mode, ExecutionModel, StorageClass};
 
-use super::writer::{FLOAT, INT, Port, UINT, Writer};
+use super::writer::{FLOAT, INT, PartnerWriter, StageVariable, UINT};
 use crate::plan::Stage;
-use crate::plan::reflection::{Per, Reflection, Scalar, Varying};
+use crate::plan::reflection::{Reflection, Scalar, Varying, VaryingRate};
 
 /// The most vertices in a patch, on any device.
 const PATCH_LIMIT: u32 = 32;
 /// A generated mesh has this many threads, vertices and triangles.
 const MESH_SIZE: u32 = 3;
-const COLOUR: Varying =
-    Varying { location: 0, component: 0, scalar: FLOAT, count: 4, second_source: false, per: Per::Vertex };
+const COLOUR: Varying = Varying {
+    location: 0,
+    component: 0,
+    scalar: FLOAT,
+    count: 4,
+    second_source: false,
+    per: VaryingRate::Vertex,
+};
 
 /// The stages on either side, unless they are generated too.
 pub struct Neighbours<'a> {
@@ -33,7 +39,7 @@ impl Neighbours<'_> {
     }
 
     /// Tessellation's modes may stand in either of its stages. This adds the first of each group of which the other has none.
-    fn complete_tessellation(shader: &mut Writer, other: Option<&Reflection>) {
+    fn complete_tessellation(shader: &mut PartnerWriter, other: Option<&Reflection>) {
         let groups: [&[Mode]; 3] = [
             &[Mode::Triangles, Mode::Quads, Mode::Isolines],
             &[Mode::SpacingEqual, Mode::SpacingFractionalEven, Mode::SpacingFractionalOdd],
@@ -49,7 +55,7 @@ impl Neighbours<'_> {
 }
 
 pub fn generate(stage: Stage, neighbours: &Neighbours) -> Result<Vec<u32>, Error> {
-    let mut shader = Writer::new(stage)?;
+    let mut shader = PartnerWriter::new(stage)?;
     let model = match stage {
         Stage::Vertex => vertex(&mut shader, neighbours),
         Stage::TessellationControl => control(&mut shader, neighbours),
@@ -64,7 +70,7 @@ pub fn generate(stage: Stage, neighbours: &Neighbours) -> Result<Vec<u32>, Error
 /// The vertex shader of one triangle that covers the viewport, and faces the front. A fragment shader's only input
 /// gets its place in the image, from 0 at the top left to 1, and after those two components 0 and 1.
 pub fn cover(fragment: &Reflection) -> Result<Vec<u32>, Error> {
-    let mut shader = Writer::new(Stage::Vertex)?;
+    let mut shader = PartnerWriter::new(Stage::Vertex)?;
     let (index, float, boolean) =
         (shader.index(BuiltIn::VertexIndex)?, shader.ty(FLOAT, 1), shader.builder.type_bool());
     let [less, zero, one, two, three] =
@@ -89,7 +95,7 @@ pub fn cover(fragment: &Reflection) -> Result<Vec<u32>, Error> {
     shader.finish(ExecutionModel::Vertex)
 }
 
-fn vertex(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
+fn vertex(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     let index = shader.index(BuiltIn::VertexIndex)?;
     let mut built_in = vec![shader.built_in(StorageClass::Output, BuiltIn::Position, FLOAT, 4)];
     if neighbours.after.is_some_and(|after| after.modes.contains(&Mode::InputPoints)) {
@@ -99,7 +105,7 @@ fn vertex(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel
     Ok(ExecutionModel::Vertex)
 }
 
-fn control(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
+fn control(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     let usual = |after: &Reflection| if after.modes.contains(&Mode::Quads) { 4 } else { 3 };
     let vertices = neighbours.after.map_or(3, |after| after.patch_vertices.unwrap_or(usual(after)));
     shader.mode(Mode::OutputVertices, &[vertices]);
@@ -116,7 +122,7 @@ fn control(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionMode
     Ok(ExecutionModel::TessellationControl)
 }
 
-fn evaluation(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
+fn evaluation(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     Neighbours::complete_tessellation(shader, neighbours.before);
     shader.lengths = [PATCH_LIMIT, 0];
     let index = shader.index(BuiltIn::PrimitiveId)?;
@@ -127,14 +133,14 @@ fn evaluation(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionM
     Ok(ExecutionModel::TessellationEvaluation)
 }
 
-fn task(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
+fn task(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     shader.mode(Mode::LocalSize, &[1, 1, 1]);
     let words = neighbours.after.map_or(1, |mesh| mesh.payload_bytes.div_ceil(4));
     shader.emit_mesh(words.try_into().unwrap_or(u32::MAX))?;
     Ok(ExecutionModel::TaskEXT)
 }
 
-fn mesh(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
+fn mesh(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     shader.mode(Mode::LocalSize, &[MESH_SIZE, 1, 1]);
     shader.mode(Mode::OutputVertices, &[MESH_SIZE]);
     shader.mode(Mode::OutputPrimitivesEXT, &[MESH_SIZE]);
@@ -151,7 +157,7 @@ fn mesh(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, 
     Ok(ExecutionModel::MeshEXT)
 }
 
-fn fragment(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
+fn fragment(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<ExecutionModel, Error> {
     shader.mode(Mode::OriginUpperLeft, &[]);
     if let Some(before) = neighbours.before.filter(|before| before.stage == Stage::Mesh) {
         shader.use_meshes(before.capabilities.contains(&Capability::MeshShadingNV));
@@ -170,14 +176,14 @@ fn fragment(shader: &mut Writer, neighbours: &Neighbours) -> Result<ExecutionMod
     Ok(ExecutionModel::Fragment)
 }
 
-fn gather_with_position(shader: &mut Writer, neighbours: &Neighbours) -> Result<u32, Error> {
+fn gather_with_position(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<u32, Error> {
     let mut inputs = vec![shader.built_in(StorageClass::Input, BuiltIn::Position, FLOAT, 4)];
     inputs.extend(neighbours.inputs().iter().map(|varying| shader.varying(StorageClass::Input, varying)));
     gather(shader, &inputs)
 }
 
 /// A float that depends on every component of these.
-fn gather(shader: &mut Writer, inputs: &[Port]) -> Result<u32, Error> {
+fn gather(shader: &mut PartnerWriter, inputs: &[StageVariable]) -> Result<u32, Error> {
     let float = shader.ty(FLOAT, 1);
     let mut sum = shader.builder.constant_bit32(float, 1f32.to_bits());
     for input in inputs {
@@ -192,10 +198,10 @@ fn gather(shader: &mut Writer, inputs: &[Port]) -> Result<u32, Error> {
 
 /// Writes every component of these outputs. `index` is the thread's own element of those that are arrays.
 fn scatter(
-    shader: &mut Writer,
+    shader: &mut PartnerWriter,
     seed: u32,
     index: u32,
-    mut outputs: Vec<Port>,
+    mut outputs: Vec<StageVariable>,
     varyings: &[Varying],
 ) -> Result<(), Error> {
     outputs.extend(varyings.iter().map(|varying| shader.varying(StorageClass::Output, varying)));

@@ -9,14 +9,14 @@ use rspirv::spirv::{
 };
 
 use crate::plan::Stage;
-use crate::plan::reflection::{Per, Scalar, Varying};
+use crate::plan::reflection::{Scalar, Varying, VaryingRate};
 
 pub const FLOAT: Scalar = Scalar::Float(32);
 pub const INT: Scalar = Scalar::Signed(32);
 pub const UINT: Scalar = Scalar::Unsigned(32);
 
 /// A module whose one function is being written.
-pub struct Writer {
+pub struct PartnerWriter {
     pub builder: Builder,
     /// The lengths of the inputs and of the outputs that are arrays over vertices.
     pub lengths: [u32; 2],
@@ -27,14 +27,14 @@ pub struct Writer {
 }
 
 /// An input or output: a scalar or vector, or an array of them over vertices.
-pub struct Port {
+pub struct StageVariable {
     pub variable: u32,
     pub scalar: Scalar,
     pub count: u32,
     is_arrayed: bool,
 }
 
-impl Writer {
+impl PartnerWriter {
     pub fn new(stage: Stage) -> Result<Self, Error> {
         let mut builder = Builder::new();
         builder.set_version(1, 3);
@@ -103,20 +103,26 @@ impl Writer {
         id
     }
 
-    fn port(&mut self, class: StorageClass, per: Per, scalar: Scalar, count: u32) -> Port {
+    fn port(&mut self, class: StorageClass, per: VaryingRate, scalar: Scalar, count: u32) -> StageVariable {
         let (mut ty, is_arrayed) = (self.ty(scalar, count), per.is_arrayed(self.stage, class));
         if is_arrayed {
             ty = self.array(ty, self.lengths[usize::from(class == StorageClass::Output)]);
         }
-        Port { variable: self.variable(class, ty), scalar, count, is_arrayed }
+        StageVariable { variable: self.variable(class, ty), scalar, count, is_arrayed }
     }
 
     fn mark(&mut self, variable: u32, which: BuiltIn) {
         self.builder.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(which)]);
     }
 
-    pub fn built_in(&mut self, class: StorageClass, which: BuiltIn, scalar: Scalar, count: u32) -> Port {
-        let port = self.port(class, Per::Vertex, scalar, count);
+    pub fn built_in(
+        &mut self,
+        class: StorageClass,
+        which: BuiltIn,
+        scalar: Scalar,
+        count: u32,
+    ) -> StageVariable {
+        let port = self.port(class, VaryingRate::Vertex, scalar, count);
         self.mark(port.variable, which);
         port
     }
@@ -129,7 +135,7 @@ impl Writer {
         self.builder.load(int, None, variable, None, [])
     }
 
-    pub fn varying(&mut self, class: StorageClass, varying: &Varying) -> Port {
+    pub fn varying(&mut self, class: StorageClass, varying: &Varying) -> StageVariable {
         let port = self.port(class, varying.per, varying.scalar, varying.count);
         self.builder.decorate(port.variable, Decoration::Location, [Operand::LiteralBit32(varying.location)]);
         if varying.component > 0 {
@@ -140,9 +146,9 @@ impl Writer {
             );
         }
         match varying.per {
-            Per::Vertex => {}
-            Per::Patch => self.builder.decorate(port.variable, Decoration::Patch, []),
-            Per::Primitive => self.builder.decorate(port.variable, Decoration::PerPrimitiveEXT, []),
+            VaryingRate::Vertex => {}
+            VaryingRate::Patch => self.builder.decorate(port.variable, Decoration::Patch, []),
+            VaryingRate::Primitive => self.builder.decorate(port.variable, Decoration::PerPrimitiveEXT, []),
         }
         port
     }
@@ -178,7 +184,7 @@ impl Writer {
         }
     }
 
-    fn pointer(&mut self, port: &Port, class: StorageClass, index: u32) -> Result<u32, Error> {
+    fn pointer(&mut self, port: &StageVariable, class: StorageClass, index: u32) -> Result<u32, Error> {
         if !port.is_arrayed {
             return Ok(port.variable);
         }
@@ -188,7 +194,7 @@ impl Writer {
     }
 
     /// The components of an input, for its first vertex.
-    pub fn load(&mut self, port: &Port) -> Result<Vec<u32>, Error> {
+    pub fn load(&mut self, port: &StageVariable) -> Result<Vec<u32>, Error> {
         let [part_type, whole_type] = [1, port.count].map(|count| self.ty(port.scalar, count));
         let first = self.constant(0);
         let pointer = self.pointer(port, StorageClass::Input, first)?;
@@ -202,7 +208,7 @@ impl Writer {
     }
 
     /// `index` is used only if the output is an array.
-    pub fn store(&mut self, port: &Port, index: u32, parts: &[u32]) -> Result<(), Error> {
+    pub fn store(&mut self, port: &StageVariable, index: u32, parts: &[u32]) -> Result<(), Error> {
         let ty = self.ty(port.scalar, port.count);
         let value = match parts {
             &[only] => only,

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
 
-use super::parse::{Parsed, operand};
+use super::parse::{ParsedModule, operand};
 use super::{Scalar, SpecConstant};
 use crate::plan::Constants;
 use crate::{Error, Result};
 
 #[derive(Default)]
-pub struct Values {
+pub struct ConstantValues {
     /// The bits of each scalar, or of each component of a vector, that could be worked out.
     bits: HashMap<u32, Vec<u64>>,
     /// The ids that follow from a specialization constant that was not set.
@@ -22,8 +22,8 @@ pub struct Values {
     pub specialization: Vec<(u32, Vec<u8>)>,
 }
 
-impl Values {
-    pub fn new(parsed: &Parsed, given: &Constants) -> Result<Self> {
+impl ConstantValues {
+    pub fn new(parsed: &ParsedModule, given: &Constants) -> Result<Self> {
         let mut values = Self::default();
         for &id in parsed.globals.keys() {
             if let Some((spec_id, name)) =
@@ -65,7 +65,7 @@ impl Values {
 
     fn specialize(
         &mut self,
-        parsed: &Parsed,
+        parsed: &ParsedModule,
         instruction: &Instruction,
         spec_id: u32,
         default: u64,
@@ -125,7 +125,12 @@ impl Values {
     }
 
     /// The same for an `OpSpecConstantOp`.
-    fn operate(&self, parsed: &Parsed, result: &Instruction, words: &[u32]) -> (Option<Vec<u64>>, Vec<u32>) {
+    fn operate(
+        &self,
+        parsed: &ParsedModule,
+        result: &Instruction,
+        words: &[u32],
+    ) -> (Option<Vec<u64>>, Vec<u32>) {
         let Some((Some(op), inputs)) = words.split_first().map(|(&op, rest)| (Op::from_u32(op), rest)) else {
             return (None, Vec::new());
         };
@@ -157,7 +162,7 @@ impl Values {
     }
 }
 
-impl Parsed {
+impl ParsedModule {
     /// The bytes that a pipeline was given for its constants, as text, by id. Those that the module lacks are left out.
     pub fn spell_constants(&self, given: &[(u32, Vec<u8>)]) -> Constants {
         let spell = |(&id, constant): (&u32, &Instruction)| {
@@ -216,7 +221,7 @@ fn arithmetic(op: Op, input: impl Fn(usize) -> Option<(u64, i64)>) -> Option<u64
     })
 }
 
-pub fn scalar_type(parsed: &Parsed, ty: u32) -> Option<Scalar> {
+pub fn scalar_type(parsed: &ParsedModule, ty: u32) -> Option<Scalar> {
     let ty = parsed.global(ty).ok()?;
     let bits = operand(ty, 0).ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
     match ty.class.opcode {
@@ -228,7 +233,7 @@ pub fn scalar_type(parsed: &Parsed, ty: u32) -> Option<Scalar> {
 }
 
 /// The bits in a scalar or in a vector's component; 1 for a boolean.
-fn width(parsed: &Parsed, id: u32) -> Option<u32> {
+fn width(parsed: &ParsedModule, id: u32) -> Option<u32> {
     let ty = parsed.global(id).ok()?;
     let component = if ty.class.opcode == Op::TypeVector { operand(ty, 0).ok()? } else { id };
     Some(scalar_type(parsed, component).map_or(1, Scalar::bits))

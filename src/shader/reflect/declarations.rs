@@ -5,24 +5,24 @@ use std::rc::Rc;
 
 use spirv::Decoration;
 
-use super::constants::Values;
-use super::parse::Parsed;
+use super::constants::ConstantValues;
+use super::parse::ParsedModule;
 use super::types::{Type, Types};
 use crate::Result;
 use crate::plan::Module;
 
 pub struct Declarations {
-    parsed: Parsed,
-    values: Values,
+    parsed: ParsedModule,
+    values: ConstantValues,
     types: HashMap<u32, Rc<Type>>,
 }
 
 impl Declarations {
     /// With the module's specialization constants applied.
     pub fn new(module: &Module) -> Result<Self> {
-        let parsed = Parsed::new(&module.words)?;
+        let parsed = ParsedModule::new(&module.words)?;
         let constants = parsed.spell_constants(&module.reflection.specialization);
-        let values = Values::new(&parsed, &constants)?;
+        let values = ConstantValues::new(&parsed, &constants)?;
         let types = Types::new(&parsed, &values)?.into_map();
         Ok(Self { parsed, values, types })
     }

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
 
-use super::parse::{EntryPoint, Parsed, operand};
+use super::parse::{EntryPoint, ParsedModule, operand};
 
-impl Parsed {
+impl ParsedModule {
     /// Whether the order in which threads reach an atomic can show: it uses what one returns, swaps, or adds floats.
     pub fn depends_on_order(&self, entry: &EntryPoint) -> bool {
         let reachable = self.reachable(entry.function);

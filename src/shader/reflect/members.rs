@@ -2,8 +2,8 @@
 
 use rspirv::spirv::Op;
 
-use super::parse::{Parsed, operand};
-use super::types::{Shape, Type};
+use super::parse::{ParsedModule, operand};
+use super::types::{Type, TypeShape};
 use super::{Member, Scalar};
 use crate::plan::Access;
 
@@ -19,14 +19,14 @@ pub enum Naming {
     Numbers,
 }
 
-pub fn list(parsed: &Parsed, block: &Type, naming: Naming) -> Vec<Member> {
-    let mut walk = Walk { parsed, naming, members: Vec::new(), repeats: Vec::new(), room: LIST_LIMIT };
+pub fn list(parsed: &ParsedModule, block: &Type, naming: Naming) -> Vec<Member> {
+    let mut walk = MemberWalk { parsed, naming, members: Vec::new(), repeats: Vec::new(), room: LIST_LIMIT };
     walk.visit(block, "", 0, [0, 0]);
     walk.members
 }
 
-struct Walk<'a> {
-    parsed: &'a Parsed,
+struct MemberWalk<'a> {
+    parsed: &'a ParsedModule,
     naming: Naming,
     members: Vec<Member>,
     /// The arrays of structs that the walk is inside.
@@ -34,7 +34,7 @@ struct Walk<'a> {
     room: usize,
 }
 
-impl Walk<'_> {
+impl MemberWalk<'_> {
     fn visit(&mut self, ty: &Type, name: &str, at: u64, steps: [u64; 2]) {
         self.room = self.room.saturating_sub(1);
         if let Some(scalar) = self.scalar(ty.innermost()) {
@@ -47,7 +47,7 @@ impl Walk<'_> {
             return;
         }
         match &ty.shape {
-            Shape::Struct(fields) => {
+            TypeShape::Struct(fields) => {
                 for (index, field) in (0..).zip(fields) {
                     if self.room == 0 {
                         return;
@@ -57,7 +57,7 @@ impl Walk<'_> {
                     self.join_column(ty);
                 }
             }
-            Shape::Array { element, length, stride } => {
+            TypeShape::Array { element, length, stride } => {
                 self.repeats.push([length.unwrap_or(1), *stride].map(|n| n.try_into().unwrap_or(u32::MAX)));
                 self.visit(element, &format!("{name}[]"), at, steps);
                 self.repeats.pop();
@@ -68,7 +68,7 @@ impl Walk<'_> {
 
     /// The name of a field of a struct that is itself called `outer`.
     fn name(&self, parent: &Type, index: u32, outer: &str) -> String {
-        let Shape::Struct(fields) = &parent.shape else { return outer.into() };
+        let TypeShape::Struct(fields) = &parent.shape else { return outer.into() };
         let (is_only, kind) = (fields.len() == 1, self.kind(parent));
         // Slang wraps an array, and its older versions a matrix, to give it a layout.
         let is_slangs =
@@ -119,11 +119,11 @@ impl Walk<'_> {
     /// What a scalar, vector or matrix is made of.
     fn scalar(&self, ty: &Type) -> Option<Scalar> {
         match &ty.shape {
-            &(Shape::Scalar(scalar) | Shape::Vector(scalar, _) | Shape::Matrix { scalar, .. }) => {
-                Some(scalar)
-            }
+            &(TypeShape::Scalar(scalar)
+            | TypeShape::Vector(scalar, _)
+            | TypeShape::Matrix { scalar, .. }) => Some(scalar),
             // Such a matrix of naga's that is no member becomes a struct of its columns.
-            Shape::Struct(columns)
+            TypeShape::Struct(columns)
                 if self.parsed.name(ty.id, Some(0)) == Some("col0")
                     && self.kind(ty).starts_with("std140_mat") =>
             {
@@ -147,17 +147,17 @@ impl Walk<'_> {
             (0..count.min(self.room as u64)).flat_map(copy).take(self.room).collect()
         };
         match &ty.shape {
-            &Shape::Vector(scalar, count) => repeat(vec![0], count.into(), scalar.bytes()),
-            &Shape::Matrix { rows, columns, .. } if self.is_hlsl() => {
+            &TypeShape::Vector(scalar, count) => repeat(vec![0], count.into(), scalar.bytes()),
+            &TypeShape::Matrix { rows, columns, .. } if self.is_hlsl() => {
                 repeat(repeat(vec![0], columns.into(), steps[0]), rows.into(), steps[1])
             }
-            &Shape::Matrix { rows, columns, .. } => {
+            &TypeShape::Matrix { rows, columns, .. } => {
                 repeat(repeat(vec![0], rows.into(), steps[1]), columns.into(), steps[0])
             }
-            Shape::Array { element, length, stride } => {
+            TypeShape::Array { element, length, stride } => {
                 repeat(self.components(element, steps), length.unwrap_or(1), *stride)
             }
-            Shape::Struct(columns) => {
+            TypeShape::Struct(columns) => {
                 let step = columns.get(1).map_or(0, |second| second.offset);
                 repeat(self.components(&columns[0].ty, steps), columns.len() as u64, step)
             }

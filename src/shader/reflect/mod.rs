@@ -14,16 +14,19 @@ use std::fmt;
 
 use rspirv::spirv::{BuiltIn, CooperativeMatrixUse, Decoration, ExecutionMode, Op, StorageClass};
 
-use self::constants::Values;
+use self::constants::ConstantValues;
 pub use self::constants::{bits, number, spell};
 pub use self::declarations::Declarations;
-pub use self::parse::{BOUND, EntryPoint, HEADER_WORDS, Parsed, instructions, opcode, retained, text, words};
-use self::types::Types;
-pub use self::types::{Shape, Type};
-use crate::plan::reflection::{
-    Block, Descriptor, DescriptorKind, ImageType, Matrix, Member, Per, Reflection, Scalar, Uses, Varying,
+pub use self::parse::{
+    BOUND, EntryPoint, HEADER_WORDS, ParsedModule, instructions, opcode, retained, text, words,
 };
-use crate::plan::{Constants, Family, Stage};
+use self::types::Types;
+pub use self::types::{Type, TypeShape};
+use crate::plan::reflection::{
+    BlockLayout, CooperativeMatrix, Descriptor, DescriptorAccess, DescriptorKind, ImageType, Member,
+    Reflection, Scalar, Varying, VaryingRate,
+};
+use crate::plan::{Constants, Stage, StageFamily};
 use crate::{Error, Result};
 
 /// GLSL gives a tessellation shader's inputs this length, whatever the patch's.
@@ -78,7 +81,7 @@ impl fmt::Display for SpecConstant {
 
 /// Reflects the named entry point, or the module's only one. Errors do not name the file.
 pub fn reflect(words: &[u32], entry: Option<&str>, constants: &Constants) -> Result<Reflection> {
-    let parsed = Parsed::new(words)?;
+    let parsed = ParsedModule::new(words)?;
     let names: Vec<_> = parsed.entry_points.iter().map(|entry| entry.name.as_str()).collect();
     parsed.reflect(&parsed.entry_points[choose_entry(&names, entry)?], constants)
 }
@@ -97,17 +100,17 @@ pub fn choose_entry(names: &[&str], wanted: Option<&str>) -> Result<usize> {
     }
 }
 
-impl Parsed {
+impl ParsedModule {
     /// The specialization constants that the module declares, by id. `given` must suit them.
     pub fn constants(&self, given: &Constants) -> Result<Vec<SpecConstant>> {
-        Ok(Values::new(self, given)?.declared)
+        Ok(ConstantValues::new(self, given)?.declared)
     }
 
     pub fn reflect(&self, entry: &EntryPoint, constants: &Constants) -> Result<Reflection> {
         let stage = entry
             .stage()
             .ok_or_else(|| Error::Unsupported("an OpenCL kernel, which Vulkan cannot run".into()))?;
-        let values = Values::new(self, constants)?;
+        let values = ConstantValues::new(self, constants)?;
         let types = Types::new(self, &values)?;
         let matrices = self.matrices(&values);
         let reachable = self.reachable(entry.function);
@@ -118,7 +121,7 @@ impl Parsed {
         let (mut payload_bytes, mut read_vertices) = (0, None);
         for variable in variables::all(self, &types)? {
             let used = reachable.contains(&variable.id);
-            let linked = stage.family() == Family::Graphics && entry.interface.contains(&variable.id);
+            let linked = stage.family() == StageFamily::Graphics && entry.interface.contains(&variable.id);
             match variable.class {
                 StorageClass::Workgroup if used => shared.push(variable),
                 StorageClass::PushConstant if used || push_constants.is_none() => {
@@ -177,12 +180,12 @@ impl Parsed {
         })
     }
 
-    fn matrices(&self, values: &Values) -> Vec<Matrix> {
+    fn matrices(&self, values: &ConstantValues) -> Vec<CooperativeMatrix> {
         let matrix = |ty: &rspirv::dr::Instruction| {
             // After the type of its elements and its scope.
             let [rows, columns, role] = [2, 3, 4].map(|index| parse::operand(ty, index).ok());
             let value = |id: Option<u32>| u32::try_from(values.scalar(id?)?).ok();
-            Some(Matrix {
+            Some(CooperativeMatrix {
                 rows: value(rows)?,
                 columns: value(columns)?,
                 role: CooperativeMatrixUse::from_u32(value(role)?)?,
@@ -201,7 +204,7 @@ impl Parsed {
     }
 
     /// The size, and whether it follows a constant that was not set.
-    fn workgroup_size(&self, entry: &EntryPoint, values: &Values) -> Result<([u32; 3], bool)> {
+    fn workgroup_size(&self, entry: &EntryPoint, values: &ConstantValues) -> Result<([u32; 3], bool)> {
         let is_size =
             |id| self.decoration(id, None, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32);
         let mode = |wanted| self.mode(entry, wanted);

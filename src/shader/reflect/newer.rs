@@ -17,12 +17,12 @@ const FUNCTION_CONTROL: usize = 3;
 
 /// Reads a module's instructions in order, and gives what rspirv can take of each.
 #[derive(Default)]
-pub struct Reader {
+pub struct InstructionFilter {
     /// The number types whose constants rspirv cannot read, such as floats of 8 bits.
     odd_types: HashSet<u32>,
 }
 
-impl Reader {
+impl InstructionFilter {
     /// The instruction without the operands that are unknown, or `None` if it cannot do without them.
     pub fn known_part(&mut self, instruction: &[u32]) -> Option<Vec<u32>> {
         let mut words = instruction.to_vec();

@@ -107,10 +107,10 @@ impl EntryPoint {
 }
 
 /// An id, or a member of a struct.
-type Target = (u32, Option<u32>);
+type DecorationTarget = (u32, Option<u32>);
 
 #[derive(Debug, Default)]
-pub struct Parsed {
+pub struct ParsedModule {
     pub entry_points: Vec<EntryPoint>,
     pub(super) version: (u8, u8),
     /// Whether its source is HLSL or Slang, whose matrices have their rows as its columns.
@@ -127,15 +127,15 @@ pub struct Parsed {
     pub(super) comparing: HashSet<u32>,
     /// The function, operation and result of each atomic that changes memory.
     pub(super) atomics: Vec<(u32, Op, u32)>,
-    pub(super) uses: uses::Tracker,
+    pub(super) uses: uses::HandleTracker,
     /// Whether it has anything that rspirv's grammar lacks.
     pub(super) has_unknown_parts: bool,
     /// Every operand of the instructions that could not be read. Any of them may be an id that is defined there.
     pub(super) unknown_words: HashSet<u32>,
     /// Those instructions, for each of which rspirv is shown an `OpNop`.
     unread: VecDeque<Vec<u32>>,
-    names: HashMap<Target, String>,
-    decorations: HashMap<(Target, Decoration), u32>,
+    names: HashMap<DecorationTarget, String>,
+    decorations: HashMap<(DecorationTarget, Decoration), u32>,
     /// The ids that each function mentions.
     mentions: HashMap<u32, Vec<u32>>,
     open_function: Option<(u32, Vec<u32>)>,
@@ -143,14 +143,14 @@ pub struct Parsed {
     referenced: Vec<u32>,
 }
 
-impl Parsed {
+impl ParsedModule {
     pub fn new(words: &[u32]) -> Result<Self> {
         // Reading each instruction alone is slower, and few modules need it.
-        Self::read(words, None).or_else(|_| Self::read(words, Some(newer::Reader::default())))
+        Self::read(words, None).or_else(|_| Self::read(words, Some(newer::InstructionFilter::default())))
     }
 
     /// With a `reader`, it passes over what rspirv's grammar lacks.
-    fn read(words: &[u32], mut reader: Option<newer::Reader>) -> Result<Self> {
+    fn read(words: &[u32], mut reader: Option<newer::InstructionFilter>) -> Result<Self> {
         let mut parsed = Self { has_unknown_parts: reader.is_some(), ..Self::default() };
         let instructions = instructions(words)?;
         let mut kept = words[..HEADER_WORDS].to_vec();
@@ -273,7 +273,7 @@ impl Parsed {
     }
 }
 
-impl Consumer for Parsed {
+impl Consumer for ParsedModule {
     fn initialize(&mut self) -> ParseAction {
         ParseAction::Continue
     }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
 
-use super::constants::{Values, scalar_type};
+use super::constants::{ConstantValues, scalar_type};
 use super::members::{self, Naming};
-use super::parse::{Parsed, invalid, operand};
-use super::{Block, Scalar};
+use super::parse::{ParsedModule, invalid, operand};
+use super::{BlockLayout, Scalar};
 use crate::{Error, Result};
 
 /// SPIR-V allows structs to nest 255 deep.
@@ -17,7 +17,7 @@ const DEPTH_LIMIT: u32 = 255;
 
 pub struct Type {
     pub id: u32,
-    pub shape: Shape,
+    pub shape: TypeShape,
     /// Its size and alignment under std430, which Vulkan uses to bound workgroup memory.
     pub bytes: u64,
     pub align: u64,
@@ -26,7 +26,7 @@ pub struct Type {
     depth: u32,
 }
 
-pub enum Shape {
+pub enum TypeShape {
     Scalar(Scalar),
     Vector(Scalar, u32),
     Matrix {
@@ -53,12 +53,12 @@ pub struct Field {
 }
 
 pub struct Types<'a> {
-    parsed: &'a Parsed,
+    parsed: &'a ParsedModule,
     by_id: HashMap<u32, Rc<Type>>,
 }
 
 impl<'a> Types<'a> {
-    pub fn new(parsed: &'a Parsed, values: &Values) -> Result<Self> {
+    pub fn new(parsed: &'a ParsedModule, values: &ConstantValues) -> Result<Self> {
         let mut types = Self { parsed, by_id: HashMap::new() };
         for (&id, instruction) in parsed.globals.iter().filter(|(_, global)| global.result_type.is_none()) {
             let ty = Type::new(id, types.shape(id, instruction, values)?);
@@ -79,47 +79,49 @@ impl<'a> Types<'a> {
             Some(ty) => Ok(ty.clone()),
             // An instruction that could not be read may have defined it.
             None if !self.parsed.globals.contains_key(&id) && self.parsed.unknown_words.contains(&id) => {
-                Ok(Type::new(id, Shape::Opaque).into())
+                Ok(Type::new(id, TypeShape::Opaque).into())
             }
             // Only a pointer may be used before it is defined.
             None if self.parsed.global(id)?.class.opcode == Op::TypePointer => {
-                Ok(Type::new(id, Shape::Scalar(Scalar::Unsigned(64))).into())
+                Ok(Type::new(id, TypeShape::Scalar(Scalar::Unsigned(64))).into())
             }
             None => Err(invalid(format!("id {id} is used as a type before it is one"))),
         }
     }
 
-    fn shape(&self, id: u32, instruction: &Instruction, values: &Values) -> Result<Shape> {
+    fn shape(&self, id: u32, instruction: &Instruction, values: &ConstantValues) -> Result<TypeShape> {
         let part = |index| self.get(operand(instruction, index)?);
         let count = || Ok::<_, Error>(operand(instruction, 1)?.clamp(1, 16));
         let stride = self.parsed.decoration(id, None, Decoration::ArrayStride).unwrap_or(0).into();
         Ok(match instruction.class.opcode {
-            Op::TypeBool => Shape::Scalar(Scalar::Unsigned(32)),
-            Op::TypePointer | Op::TypeUntypedPointerKHR => Shape::Scalar(Scalar::Unsigned(64)),
-            Op::TypeInt | Op::TypeFloat => scalar_type(self.parsed, id).map_or(Shape::Opaque, Shape::Scalar),
+            Op::TypeBool => TypeShape::Scalar(Scalar::Unsigned(32)),
+            Op::TypePointer | Op::TypeUntypedPointerKHR => TypeShape::Scalar(Scalar::Unsigned(64)),
+            Op::TypeInt | Op::TypeFloat => {
+                scalar_type(self.parsed, id).map_or(TypeShape::Opaque, TypeShape::Scalar)
+            }
             Op::TypeVector | Op::TypeMatrix => match part(0)?.shape {
-                Shape::Scalar(scalar) => Shape::Vector(scalar, count()?),
-                Shape::Vector(scalar, rows) => Shape::Matrix { scalar, rows, columns: count()? },
-                _ => Shape::Opaque,
+                TypeShape::Scalar(scalar) => TypeShape::Vector(scalar, count()?),
+                TypeShape::Vector(scalar, rows) => TypeShape::Matrix { scalar, rows, columns: count()? },
+                _ => TypeShape::Opaque,
             },
             Op::TypeArray => {
                 // The length of a cooperative matrix, for one, is known only to the driver.
                 let length = values.scalar(operand(instruction, 1)?).unwrap_or(1);
-                Shape::Array { element: part(0)?, length: Some(length), stride }
+                TypeShape::Array { element: part(0)?, length: Some(length), stride }
             }
-            Op::TypeRuntimeArray => Shape::Array { element: part(0)?, length: None, stride },
+            Op::TypeRuntimeArray => TypeShape::Array { element: part(0)?, length: None, stride },
             Op::TypeStruct => {
                 let field = |index| Ok(self.field(id, index as u32, part(index)?));
-                Shape::Struct((0..instruction.operands.len()).map(field).collect::<Result<_>>()?)
+                TypeShape::Struct((0..instruction.operands.len()).map(field).collect::<Result<_>>()?)
             }
-            _ => Shape::Opaque,
+            _ => TypeShape::Opaque,
         })
     }
 
     fn field(&self, parent: u32, index: u32, ty: Rc<Type>) -> Field {
         let decoration = |which| self.parsed.decoration(parent, Some(index), which).map(u64::from);
         let scalar_bytes = match ty.innermost().shape {
-            Shape::Matrix { scalar, .. } => scalar.bytes(),
+            TypeShape::Matrix { scalar, .. } => scalar.bytes(),
             _ => 0,
         };
         let mut matrix_steps = [decoration(Decoration::MatrixStride).unwrap_or(0), scalar_bytes];
@@ -129,40 +131,40 @@ impl<'a> Types<'a> {
         Field { ty, offset: decoration(Decoration::Offset).unwrap_or(0), matrix_steps }
     }
 
-    pub fn block(&self, ty: &Type) -> Block {
+    pub fn block(&self, ty: &Type) -> BlockLayout {
         let members = members::list(self.parsed, ty, Naming::Source);
         let mut compiled = members::list(self.parsed, ty, Naming::Compiled);
         compiled.extend(members::list(self.parsed, ty, Naming::Numbers));
         let mut names: HashSet<_> = members.iter().map(|member| member.name.clone()).collect();
         compiled.retain(|member| names.insert(member.name.clone()));
-        Block { min_bytes: ty.end, members, compiled, tail: ty.tail() }
+        BlockLayout { min_bytes: ty.end, members, compiled, tail: ty.tail() }
     }
 }
 
 impl Type {
-    fn new(id: u32, shape: Shape) -> Self {
+    fn new(id: u32, shape: TypeShape) -> Self {
         let vector_align = |scalar: Scalar, count: u32| scalar.bytes() * u64::from(count.next_power_of_two());
         let (bytes, align, depth) = match &shape {
-            Shape::Scalar(scalar) => (scalar.bytes(), scalar.bytes(), 0),
-            &Shape::Vector(scalar, count) => {
+            TypeShape::Scalar(scalar) => (scalar.bytes(), scalar.bytes(), 0),
+            &TypeShape::Vector(scalar, count) => {
                 (scalar.bytes() * u64::from(count), vector_align(scalar, count), 0)
             }
-            &Shape::Matrix { scalar, rows, columns } => {
+            &TypeShape::Matrix { scalar, rows, columns } => {
                 (vector_align(scalar, rows) * u64::from(columns), vector_align(scalar, rows), 0)
             }
-            Shape::Array { element, length, .. } => {
+            TypeShape::Array { element, length, .. } => {
                 let bytes = round_up(element.bytes, element.align).saturating_mul(length.unwrap_or(1));
                 (bytes, element.align, element.depth + 1)
             }
-            Shape::Struct(fields) => {
+            TypeShape::Struct(fields) => {
                 let align = fields.iter().map(|field| field.ty.align).max().unwrap_or(1);
                 let depth = fields.iter().map(|field| field.ty.depth).max().unwrap_or(0);
                 (round_up(pack(fields.iter().map(|field| &*field.ty)), align), align, depth + 1)
             }
-            Shape::Opaque => (0, 1, 0),
+            TypeShape::Opaque => (0, 1, 0),
         };
         let mut ty = Self { id, shape, bytes, align, end: bytes, depth };
-        if let Shape::Struct(fields) = &ty.shape {
+        if let TypeShape::Struct(fields) = &ty.shape {
             let end = |field: &Field| field.offset.saturating_add(field.ty.end_with(field.matrix_steps));
             ty.end = fields.iter().map(end).max().unwrap_or(0);
         }
@@ -170,13 +172,13 @@ impl Type {
     }
 
     pub fn is_struct(&self) -> bool {
-        matches!(self.shape, Shape::Struct(_))
+        matches!(self.shape, TypeShape::Struct(_))
     }
 
     /// Itself, or the element inside all its array dimensions.
     pub fn innermost(&self) -> &Self {
         match &self.shape {
-            Shape::Array { element, .. } => element.innermost(),
+            TypeShape::Array { element, .. } => element.innermost(),
             _ => self,
         }
     }
@@ -184,8 +186,8 @@ impl Type {
     /// The offset and stride of the runtime array that it is, or ends in.
     fn tail(&self) -> Option<[u64; 2]> {
         match &self.shape {
-            &Shape::Array { length: None, stride, .. } => Some([0, stride]),
-            Shape::Struct(fields) => {
+            &TypeShape::Array { length: None, stride, .. } => Some([0, stride]),
+            TypeShape::Struct(fields) => {
                 let last = fields.last()?;
                 last.ty.tail().map(|[offset, stride]| [last.offset + offset, stride])
             }
@@ -196,10 +198,10 @@ impl Type {
     /// The end of its last scalar in a buffer, where the columns and rows of its matrices are `steps` apart.
     pub fn end_with(&self, steps: [u64; 2]) -> u64 {
         match &self.shape {
-            &Shape::Matrix { scalar, rows, columns } => {
+            &TypeShape::Matrix { scalar, rows, columns } => {
                 u64::from(columns - 1) * steps[0] + u64::from(rows - 1) * steps[1] + scalar.bytes()
             }
-            Shape::Array { element, length, stride } => {
+            TypeShape::Array { element, length, stride } => {
                 let last = length.unwrap_or(1).saturating_sub(1);
                 stride.saturating_mul(last).saturating_add(element.end_with(steps))
             }

@@ -6,7 +6,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum HandleUse {
     /// Of a storage image, and so is the next.
     Read,
     Write,
@@ -17,7 +17,7 @@ pub enum Action {
 
 /// A handle is an image or a sampler, an array of them, or a pointer to either.
 #[derive(Debug, Default)]
-pub struct Tracker {
+pub struct HandleTracker {
     handle_types: HashSet<u32>,
     /// The ids from which each handle was made.
     sources: HashMap<u32, Vec<u32>>,
@@ -25,10 +25,10 @@ pub struct Tracker {
     /// The callee and the arguments of each call.
     calls: Vec<Vec<u32>>,
     /// The function in which each action stands, and the id that it acts on.
-    actions: Vec<(u32, Action, u32)>,
+    actions: Vec<(u32, HandleUse, u32)>,
 }
 
-impl Tracker {
+impl HandleTracker {
     /// Takes an instruction from outside the functions.
     pub fn declare(&mut self, instruction: &Instruction) {
         let is_handle = match instruction.class.opcode {
@@ -75,7 +75,7 @@ impl Tracker {
         &self,
         functions: &HashSet<u32>,
         is_variable: impl Fn(u32) -> bool,
-    ) -> Vec<(Action, BTreeSet<u32>)> {
+    ) -> Vec<(HandleUse, BTreeSet<u32>)> {
         let mut found = Vec::new();
         for &(_, action, subject) in self.actions.iter().filter(|(function, ..)| functions.contains(function))
         {
@@ -96,15 +96,15 @@ fn ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
     instruction.operands.iter().filter_map(Operand::id_ref_any)
 }
 
-fn action(instruction: &Instruction) -> Option<Action> {
+fn action(instruction: &Instruction) -> Option<HandleUse> {
     match instruction.class.opcode {
-        Op::ImageRead | Op::ImageSparseRead => Some(Action::Read),
-        Op::ImageWrite => Some(Action::Write),
-        Op::ArrayLength => Some(Action::Measure),
+        Op::ImageRead | Op::ImageSparseRead => Some(HandleUse::Read),
+        Op::ImageWrite => Some(HandleUse::Write),
+        Op::ArrayLength => Some(HandleUse::Measure),
         _ => {
             let name = instruction.class.opname.strip_prefix("Image")?;
             let name = name.trim_start_matches("Sparse");
-            (name.starts_with("Sample") || name.ends_with("Gather")).then_some(Action::Sample)
+            (name.starts_with("Sample") || name.ends_with("Gather")).then_some(HandleUse::Sample)
         }
     }
 }

@@ -7,10 +7,10 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 
 use super::constants::scalar_type;
-use super::parse::{Parsed, invalid, operand};
-use super::types::{Shape, Type, Types};
-use super::uses::Action;
-use super::{Descriptor, DescriptorKind, ImageType, Per, Scalar, Uses, Varying};
+use super::parse::{ParsedModule, invalid, operand};
+use super::types::{Type, TypeShape, Types};
+use super::uses::HandleUse;
+use super::{Descriptor, DescriptorAccess, DescriptorKind, ImageType, Scalar, Varying, VaryingRate};
 use crate::plan::Stage;
 use crate::{Error, Result};
 
@@ -24,7 +24,7 @@ pub struct Variable {
     pub is_initialised: bool,
 }
 
-pub fn all(parsed: &Parsed, types: &Types) -> Result<Vec<Variable>> {
+pub fn all(parsed: &ParsedModule, types: &Types) -> Result<Vec<Variable>> {
     let mut variables = Vec::new();
     for (&id, global) in &parsed.globals {
         // After its storage class, an untyped variable names its type. Then either may have an initialiser.
@@ -45,7 +45,7 @@ pub fn all(parsed: &Parsed, types: &Types) -> Result<Vec<Variable>> {
 }
 
 impl Variable {
-    pub fn descriptor(&self, parsed: &Parsed, types: &Types, used: bool) -> Result<Option<Descriptor>> {
+    pub fn descriptor(&self, parsed: &ParsedModule, types: &Types, used: bool) -> Result<Option<Descriptor>> {
         let element = self.ty.innermost();
         if !parsed.globals.contains_key(&element.id) {
             if used && self.class == StorageClass::UniformConstant {
@@ -58,7 +58,7 @@ impl Variable {
         let Some(kind) = self.kind(parsed, element)? else { return Ok(None) };
         let decoration = |which| parsed.decoration(self.id, None, which);
         let members = match &element.shape {
-            Shape::Struct(fields) => fields.len() as u32,
+            TypeShape::Struct(fields) => fields.len() as u32,
             _ => 0,
         };
         let read_only = decoration(Decoration::NonWritable).is_some() || parsed.is_read_only(element.id);
@@ -83,11 +83,11 @@ impl Variable {
             image: image_type(parsed, element.id),
             attachment: decoration(Decoration::InputAttachmentIndex),
             id: self.id,
-            uses: Uses::default(),
+            uses: DescriptorAccess::default(),
         }))
     }
 
-    fn kind(&self, parsed: &Parsed, element: &Type) -> Result<Option<DescriptorKind>> {
+    fn kind(&self, parsed: &ParsedModule, element: &Type) -> Result<Option<DescriptorKind>> {
         use DescriptorKind as Kind;
         let buffer_block = parsed.decoration(element.id, None, Decoration::BufferBlock).is_some();
         let ty = parsed.global(element.id)?;
@@ -115,18 +115,23 @@ impl Variable {
 
     /// Appends each location that an input or output takes. A built-in takes none.
     /// If it is an array over vertices or primitives, returns their count.
-    pub fn varyings(&self, parsed: &Parsed, stage: Stage, out: &mut Vec<Varying>) -> Result<Option<u32>> {
+    pub fn varyings(
+        &self,
+        parsed: &ParsedModule,
+        stage: Stage,
+        out: &mut Vec<Varying>,
+    ) -> Result<Option<u32>> {
         let decoration = |which| parsed.decoration(self.id, None, which);
         // A block has these on its members.
         let has =
             |which| decoration(which).or(parsed.decoration(self.ty.innermost().id, Some(0), which)).is_some();
         let per = match (has(Decoration::Patch), has(Decoration::PerPrimitiveEXT)) {
-            (true, _) => Per::Patch,
-            (_, true) => Per::Primitive,
-            _ => Per::Vertex,
+            (true, _) => VaryingRate::Patch,
+            (_, true) => VaryingRate::Primitive,
+            _ => VaryingRate::Vertex,
         };
         let (ty, count) = match &self.ty.shape {
-            Shape::Array { element, length, .. }
+            TypeShape::Array { element, length, .. }
                 if per.is_arrayed(stage, self.class) || has(Decoration::PerVertexKHR) =>
             {
                 (element, length.and_then(|length| length.try_into().ok()))
@@ -136,12 +141,14 @@ impl Variable {
         let component = decoration(Decoration::Component).unwrap_or(0);
         let second_source = decoration(Decoration::Index) == Some(1);
         let next = decoration(Decoration::Location);
-        Locations { parsed, next, second_source, per, visited: 0, out }.place(ty, component).map(|()| count)
+        LocationAssigner { parsed, next, second_source, per, visited: 0, out }
+            .place(ty, component)
+            .map(|()| count)
     }
 }
 
 /// Fills in what the `reachable` functions do with each descriptor.
-pub fn add_uses(parsed: &Parsed, reachable: &HashSet<u32>, descriptors: &mut [Descriptor]) {
+pub fn add_uses(parsed: &ParsedModule, reachable: &HashSet<u32>, descriptors: &mut [Descriptor]) {
     let places: HashMap<_, _> = descriptors.iter().enumerate().map(|(place, one)| (one.id, place)).collect();
     for (action, variables) in parsed.uses.actions(reachable, |id| places.contains_key(&id)) {
         let reached = variables.iter().map(|id| &descriptors[places[id]]);
@@ -149,11 +156,11 @@ pub fn add_uses(parsed: &Parsed, reachable: &HashSet<u32>, descriptors: &mut [De
         for id in &variables {
             let Descriptor { uses, kind, .. } = &mut descriptors[places[id]];
             match action {
-                Action::Read => uses.reads = true,
-                Action::Write => uses.writes = true,
-                Action::Measure => uses.measures = true,
-                Action::Sample if *kind == DescriptorKind::SampledImage => {}
-                Action::Sample => {
+                HandleUse::Read => uses.reads = true,
+                HandleUse::Write => uses.writes = true,
+                HandleUse::Measure => uses.measures = true,
+                HandleUse::Sample if *kind == DescriptorKind::SampledImage => {}
+                HandleUse::Sample => {
                     for image in &images {
                         if !uses.samples.contains(image) {
                             uses.samples.push(*image);
@@ -165,7 +172,7 @@ pub fn add_uses(parsed: &Parsed, reachable: &HashSet<u32>, descriptors: &mut [De
     }
 }
 
-fn image_type(parsed: &Parsed, id: u32) -> Option<ImageType> {
+fn image_type(parsed: &ParsedModule, id: u32) -> Option<ImageType> {
     use Operand::{IdRef, LiteralBit32 as Literal};
     let mut ty = parsed.global(id).ok()?;
     if ty.class.opcode == Op::TypeSampledImage {
@@ -197,23 +204,23 @@ fn image_type(parsed: &Parsed, id: u32) -> Option<ImageType> {
 
 fn count(ty: &Type) -> Option<u32> {
     match &ty.shape {
-        Shape::Array { element, length, .. } => {
+        TypeShape::Array { element, length, .. } => {
             Some(u32::try_from((*length)?).unwrap_or(u32::MAX).saturating_mul(count(element)?))
         }
         _ => Some(1),
     }
 }
 
-struct Locations<'a> {
-    parsed: &'a Parsed,
+struct LocationAssigner<'a> {
+    parsed: &'a ParsedModule,
     next: Option<u32>,
     second_source: bool,
-    per: Per,
+    per: VaryingRate,
     visited: u32,
     out: &'a mut Vec<Varying>,
 }
 
-impl Locations<'_> {
+impl LocationAssigner<'_> {
     fn place(&mut self, ty: &Type, component: u32) -> Result<()> {
         self.visited += 1;
         if self.visited > 16 * LOCATION_LIMIT || self.next.is_some_and(|next| next >= LOCATION_LIMIT) {
@@ -222,13 +229,15 @@ impl Locations<'_> {
             )));
         }
         match &ty.shape {
-            &Shape::Scalar(scalar) => self.push(scalar, 1, component),
-            &Shape::Vector(scalar, count) => self.push(scalar, count, component),
-            &Shape::Matrix { scalar, rows, columns } => (0..columns).for_each(|_| self.push(scalar, rows, 0)),
-            Shape::Array { element, length, .. } => {
+            &TypeShape::Scalar(scalar) => self.push(scalar, 1, component),
+            &TypeShape::Vector(scalar, count) => self.push(scalar, count, component),
+            &TypeShape::Matrix { scalar, rows, columns } => {
+                (0..columns).for_each(|_| self.push(scalar, rows, 0))
+            }
+            TypeShape::Array { element, length, .. } => {
                 (0..length.unwrap_or(1)).try_for_each(|_| self.place(element, component))?;
             }
-            Shape::Struct(fields) => {
+            TypeShape::Struct(fields) => {
                 for (index, field) in (0..).zip(fields) {
                     let decoration = |which| self.parsed.decoration(ty.id, Some(index), which);
                     let component = decoration(Decoration::Component).unwrap_or(0);
@@ -236,7 +245,7 @@ impl Locations<'_> {
                     self.place(&field.ty, component)?;
                 }
             }
-            Shape::Opaque => {}
+            TypeShape::Opaque => {}
         }
         Ok(())
     }

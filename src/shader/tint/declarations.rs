@@ -6,17 +6,17 @@ use std::collections::HashMap;
 use crate::plan::Stage;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Declarations {
+pub struct WgslDeclarations {
     /// Each resource's name, and its group and binding unless they are computed.
     pub bindings: Vec<(String, Option<[u32; 2]>)>,
     pub entries: Vec<(String, Stage)>,
 }
 
-pub fn scan(wgsl: &str) -> Declarations {
+pub fn scan(wgsl: &str) -> WgslDeclarations {
     let tokens: Vec<_> = tokens(wgsl).into_iter().map(|(_, token)| token).collect();
     let constants = constants(&tokens);
     let number = |token: &str| integer(token).or_else(|| constants.get(token).copied());
-    let mut found = Declarations::default();
+    let mut found = WgslDeclarations::default();
     let (mut group, mut binding, mut stage) = (None, None, None);
     for start in 0..tokens.len() {
         let argument = || match tokens[start + 2..] {

@@ -13,12 +13,12 @@ use std::sync::Mutex;
 use rspirv::binary::Assemble;
 use serde_json::{Map, Value, json};
 
-use self::declarations::Declarations;
+use self::declarations::WgslDeclarations;
 use super::Toolchain;
-use super::added::{self, Survey};
+use super::added::{self, ModuleIndex};
 use super::compile::{Expanded, Wgsl};
 use super::reflect::{choose_entry, reflect};
-use crate::node::{DAWN_VERSION, Opened, Refusal, RefusalKind, Runner, Toggles};
+use crate::node::{DAWN_VERSION, DawnDevice, DawnRefusal, NodeRunner, RefusalKind, Toggles};
 use crate::plan::reflection::Reflection;
 use crate::plan::{Constants, Module, Placement, Stage};
 use crate::process::NO_DATA;
@@ -38,7 +38,7 @@ const DUMP: &str = "/* Dumped SPIRV disassembly */";
 const EXTERNAL_PARTS: [&str; 3] = ["plane0", "plane1", "params"];
 
 /// What Dawn made of one entry point.
-pub struct Made {
+pub struct TintOutput {
     pub module: Module,
     /// The runner's number for it, if it was asked to keep it.
     pub kept: Option<usize>,
@@ -46,7 +46,7 @@ pub struct Made {
 
 /// Runners that are not compiling, by their toggles. Starting one takes far longer than a compile,
 /// so they serve the whole process. They exit when it does, since their input closes.
-static IDLE: Mutex<Vec<(Toggles, Runner, Opened)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(Toggles, NodeRunner, DawnDevice)>> = Mutex::new(Vec::new());
 
 /// Compiles with the toolchain's guards, for Dawn's default adapter, on an idle runner or a new one.
 pub fn compile(
@@ -62,7 +62,7 @@ pub fn compile(
     let (mut runner, device) = match found {
         Some((_, runner, device)) => (runner, device),
         None => {
-            let mut runner = Runner::start(progress)?;
+            let mut runner = NodeRunner::start(progress)?;
             let device = runner.open(None, &toggles)?;
             (runner, device)
         }
@@ -107,13 +107,13 @@ fn toggles(Toolchain { guards, clamped, .. }: &Toolchain) -> Toggles {
 
 /// Has `device` make a pipeline, and reads back its SPIR-V.
 pub fn make(
-    runner: &mut Runner,
-    device: &Opened,
+    runner: &mut NodeRunner,
+    device: &DawnDevice,
     text: &Expanded,
     entry: Option<&str>,
     constants: &Constants,
     keep: bool,
-) -> Result<Made> {
+) -> Result<TintOutput> {
     let name = text.origin(None);
     let here = |error: Error| error.about(&name);
     let declared = declarations::scan(&text.text);
@@ -133,7 +133,7 @@ pub fn make(
         "render": render.as_ref().ok(), "keep": keep,
     });
     let reply = runner.attempt(request, NO_DATA, &format!("compiling {name}"))?;
-    if !matches!(reply, Err(Refusal { kind: RefusalKind::Shader | RefusalKind::Feature, .. })) {
+    if !matches!(reply, Err(DawnRefusal { kind: RefusalKind::Shader | RefusalKind::Feature, .. })) {
         render.map_err(here)?;
     }
     let is_sound = || Wgsl::parse(text)?.compile(Some(entry), constants, &Toolchain::default());
@@ -157,10 +157,10 @@ pub fn make(
         depth_range_at: reflection.push_constant_bytes().checked_sub(8).filter(|_| writes_depth),
         ..Module::new(words, reflection, "tint".into(), options)
     };
-    Ok(Made { module, kept: reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize) })
+    Ok(TintOutput { module, kept: reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize) })
 }
 
-fn explain(refusal: Refusal, text: &Expanded, is_sound: impl Fn() -> bool) -> Error {
+fn explain(refusal: DawnRefusal, text: &Expanded, is_sound: impl Fn() -> bool) -> Error {
     let place = text.origin(refusal.line.filter(|line| *line > 0));
     match refusal.kind {
         RefusalKind::Shader => Error::Input(format!("{place}: {}", refusal.message)),
@@ -183,9 +183,9 @@ fn dump(log: &str, stage: Stage) -> Option<&str> {
 
 /// Dawn renumbers bindings, so each is found by its name. A buffer that Tint has wrapped in a
 /// struct loses its name to that struct, as `NAME_block` with a suffix.
-fn placements(declared: &Declarations, words: &[u32], reflection: &Reflection) -> Result<Vec<Placement>> {
+fn placements(declared: &WgslDeclarations, words: &[u32], reflection: &Reflection) -> Result<Vec<Placement>> {
     let module = added::load(words)?;
-    let survey = Survey::new(&module);
+    let survey = ModuleIndex::new(&module);
     let name = |id| {
         let wrapper =
             || survey.name(survey.pointee(survey.definition(id)?)?.result_id?)?.rsplit_once("_block");

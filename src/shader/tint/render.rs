@@ -8,7 +8,7 @@ use crate::plan::Stage;
 use crate::{Error, Result};
 
 /// One user-defined input or output.
-struct Varying {
+struct WgslVarying {
     location: u32,
     scalar: naga::Scalar,
     components: u8,
@@ -29,7 +29,7 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
     let inputs =
         function.arguments.iter().flat_map(|argument| varyings(&module, argument.ty, &argument.binding));
     if stage == Stage::Vertex {
-        let attribute = |input: Varying| {
+        let attribute = |input: WgslVarying| {
             let count = if input.components == 1 { String::new() } else { format!("x{}", input.components) };
             json!({ "shaderLocation": input.location, "offset": 0, "format": format!("{}32{count}", input.kind()) })
         };
@@ -46,7 +46,7 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
         targets[location] = json!({ "format": format!("{channels}16{}", output.kind()) });
     }
     let inputs = Vec::from_iter(inputs);
-    let members: String = inputs.iter().map(Varying::declaration).collect();
+    let members: String = inputs.iter().map(WgslVarying::declaration).collect();
     let uv = inputs.iter().find(|input| input.location == 0 && input.scalar.kind == ScalarKind::Float);
     let uv =
         uv.map(|uv| format!("out.at0 = {}(vec4(uv, 0, 1).{});", uv.ty(), &"xyzw"[..uv.components.into()]));
@@ -66,7 +66,7 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
     Ok(json!({ "buffers": [], "vertex": vertex, "targets": targets }))
 }
 
-fn varyings(module: &naga::Module, ty: Handle<Type>, binding: &Option<Binding>) -> Vec<Varying> {
+fn varyings(module: &naga::Module, ty: Handle<Type>, binding: &Option<Binding>) -> Vec<WgslVarying> {
     let inner = &module.types[ty].inner;
     match (inner, binding, inner.vector_size_and_scalar()) {
         (TypeInner::Struct { members, .. }, ..) => {
@@ -74,13 +74,13 @@ fn varyings(module: &naga::Module, ty: Handle<Type>, binding: &Option<Binding>) 
         }
         (_, &Some(Binding::Location { location, interpolation, sampling, .. }), Some((size, scalar))) => {
             let components = size.map_or(1, |size| size as u8);
-            vec![Varying { location, scalar, components, interpolation: (interpolation, sampling) }]
+            vec![WgslVarying { location, scalar, components, interpolation: (interpolation, sampling) }]
         }
         _ => Vec::new(),
     }
 }
 
-impl Varying {
+impl WgslVarying {
     /// As WebGPU's formats spell it.
     fn kind(&self) -> &'static str {
         match self.scalar.kind {

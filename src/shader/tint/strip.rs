@@ -6,12 +6,12 @@ use std::collections::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{Op, Word};
 
-use crate::shader::added::{Survey, ids};
+use crate::shader::added::{ModuleIndex, ids};
 
 /// Uses each index as it was before its clamp. Tint must have clamped every index, without its
 /// range analysis: only then is the outermost minimum never the author's own.
 pub fn clamps(module: &mut Module) {
-    let survey = Survey::new(module);
+    let survey = ModuleIndex::new(module);
     let unclamped = |clamp| Some((clamp, ids(survey.definition(clamp)?).nth(1)?));
     let replacements: HashMap<Word, Word> = survey.clamps().into_iter().filter_map(unclamped).collect();
     remove(module, &replacements.keys().copied().collect());
@@ -22,7 +22,7 @@ pub fn clamps(module: &mut Module) {
     }
     // What is left of a runtime array's limit: its length less one, its length, and a pointer to it.
     for opcode in [Op::ISub, Op::ArrayLength, Op::AccessChain] {
-        let survey = Survey::new(module);
+        let survey = ModuleIndex::new(module);
         let used: HashSet<Word> = survey.code().flat_map(ids).collect();
         let results = survey.all(opcode).filter_map(|instruction| instruction.result_id);
         let unused = results.filter(|id| !used.contains(id)).collect();
@@ -33,7 +33,7 @@ pub fn clamps(module: &mut Module) {
 /// Removes each loop counter with all that is computed from it. Its exit is left behind a constant
 /// condition, which every driver folds.
 pub fn loop_counters(module: &mut Module) {
-    let survey = Survey::new(module);
+    let survey = ModuleIndex::new(module);
     let mut derived: HashSet<Word> = survey.loop_counters().into_iter().collect();
     let mut conditions = Vec::new();
     // An id is defined before it is used, so one pass finds them all.

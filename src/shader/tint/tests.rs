@@ -47,7 +47,7 @@ fn tool(command: &str, input: &[u8]) -> Vec<u8> {
 
 #[test]
 fn the_assembler_gives_what_spirv_as_gives() {
-    let mut runner = Runner::start(&()).unwrap();
+    let mut runner = NodeRunner::start(&()).unwrap();
     let device = runner.open(None, &Toggles::default()).unwrap().device;
     for wgsl in [GUARDED, VARIED] {
         let request =
@@ -79,7 +79,7 @@ fn each_switch_removes_its_guard_and_no_other() {
         let module = compiled(GUARDED, None, toolchain).unwrap();
         tool("spirv-val --target-env vulkan1.3", bytemuck::cast_slice(&module.words));
         let parsed = added::load(&module.words).unwrap();
-        let survey = Survey::new(&parsed);
+        let survey = ModuleIndex::new(&parsed);
         let minimum = Operand::LiteralExtInstInteger(GlslStd450Op::UMin as u32);
         let minimums = survey.code().filter(|instruction| instruction.operands.contains(&minimum)).count();
         let zeroed = module.reflection.zeroes_shared_memory;

@@ -1,10 +1,10 @@
 //! The arms of the lbvh suite.
 
 use super::SUITE;
-use super::layout::{self, Aabb, Hit, Params, Ray};
+use super::layout::{self, Aabb, Hit, LbvhParams, Ray};
 use super::morton::Morton;
-use crate::plan::{Draft, Id, Limits};
-use crate::suites::sort::job::{Lists, SortJob};
+use crate::plan::{Draft, Limits, ResourceId};
+use crate::suites::sort::job::{SortBuffers, SortJob};
 use crate::suites::sort::{GROUP_CAPACITY, fast, require_one_group};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ const FEW_INSTANCES: u32 = 2048;
 const MOST_PARTS: u32 = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Method {
+pub enum BuildMethod {
     Unsorted,
     Bitonic,
     Radix,
@@ -26,43 +26,43 @@ pub enum Method {
     Fast,
 }
 
-const ARMS: [(&str, Method, &str); 5] = [
-    ("bitonic", Method::Bitonic, "one workgroup builds it all, with a bitonic sort"),
-    ("radix", Method::Radix, "the same with an LSD radix sort"),
-    ("unsorted", Method::Unsorted, "the same with no sort, so the tree is a poor one"),
+const ARMS: [(&str, BuildMethod, &str); 5] = [
+    ("bitonic", BuildMethod::Bitonic, "one workgroup builds it all, with a bitonic sort"),
+    ("radix", BuildMethod::Radix, "the same with an LSD radix sort"),
+    ("unsorted", BuildMethod::Unsorted, "the same with no sort, so the tree is a poor one"),
     (
         "radix-unstable",
-        Method::Unstable,
+        BuildMethod::Unstable,
         "the same with a radix sort that is not stable, and loses instances",
     ),
-    ("fast", Method::Fast, "many workgroups, around the sort suite's `fast`"),
+    ("fast", BuildMethod::Fast, "many workgroups, around the sort suite's `fast`"),
 ];
 
 pub fn list() -> Vec<Arm> {
     let arm = |(name, method, summary)| {
-        let set = if method == Method::Unstable { ArmSet::Control } else { ArmSet::Default };
+        let set = if method == BuildMethod::Unstable { ArmSet::Control } else { ArmSet::Default };
         Arm { suite: SUITE.name, name, summary, set }
     };
     ARMS.map(arm).into()
 }
 
-pub fn find(arm: &str) -> Result<Method> {
+pub fn find(arm: &str) -> Result<BuildMethod> {
     let found = ARMS.into_iter().find(|(name, ..)| *name == arm);
     found
         .map(|(_, method, _)| method)
         .ok_or_else(|| Error::Input(format!("the lbvh suite has no arm `{arm}`")))
 }
 
-impl Method {
+impl BuildMethod {
     pub fn plan(self, boxes: &[Aabb], rays: &[Ray], morton: Morton, limits: &Limits) -> Result<Draft> {
         let (count, leaves) = (boxes.len() as u32, layout::leaves(boxes.len()) as u32);
         let parts = if count <= FEW_INSTANCES { count } else { count.div_ceil(THREADS) };
-        let params = Params { count, leaves, parts, rays: rays.len() as u32 };
+        let params = LbvhParams { count, leaves, parts, rays: rays.len() as u32 };
 
         let mut plan = Draft::default();
         let boxes = plan.input("boxes", boxes);
         let nodes = plan.output::<Aabb>("nodes", (2 * leaves).into());
-        let mut build = Build { plan, params, boxes, nodes, morton, limits };
+        let mut build = BuildPlanner { plan, params, boxes, nodes, morton, limits };
         match self {
             Self::Unsorted => build.in_one_group("lbvh/build")?,
             Self::Bitonic => build.in_one_group("lbvh/build.bitonic")?,
@@ -74,16 +74,16 @@ impl Method {
     }
 }
 
-struct Build<'a> {
+struct BuildPlanner<'a> {
     plan: Draft,
-    params: Params,
-    boxes: Id,
-    nodes: Id,
+    params: LbvhParams,
+    boxes: ResourceId,
+    nodes: ResourceId,
     morton: Morton,
     limits: &'a Limits,
 }
 
-impl Build<'_> {
+impl BuildPlanner<'_> {
     fn in_one_group(&mut self, kernel: &str) -> Result<()> {
         require_one_group(self.params.count, "instances", self.limits)?;
         if self.morton != Morton::SHORT {
@@ -108,7 +108,7 @@ impl Build<'_> {
             (self.codes_and_indices(), self.morton.bits)
         };
         let mut list = |name| self.plan.output::<u32>(name, count.into());
-        let to = Lists { keys: list("keys"), values: from.values.map(|_| list("instances")) };
+        let to = SortBuffers { keys: list("keys"), values: from.values.map(|_| list("instances")) };
         let job = SortJob { from, to, count, capacity: count, bits };
         fast::sort(&mut self.plan, &job, self.limits);
         self.refit(&job.variant("lbvh/refit"), to.values.unwrap_or(to.keys));
@@ -119,7 +119,7 @@ impl Build<'_> {
         self.params.count.div_ceil(THREADS).max(1)
     }
 
-    fn indexed_keys(&mut self) -> Lists {
+    fn indexed_keys(&mut self) -> SortBuffers {
         let groups = self.groups();
         let Self { ref mut plan, ref params, boxes, .. } = *self;
 
@@ -140,10 +140,10 @@ impl Build<'_> {
             .read("parts", parts)
             .write("unsorted", unsorted)
             .groups([groups, 1, 1]);
-        Lists { keys: unsorted, values: None }
+        SortBuffers { keys: unsorted, values: None }
     }
 
-    fn codes_and_indices(&mut self) -> Lists {
+    fn codes_and_indices(&mut self) -> SortBuffers {
         let (groups, scene) = (self.groups(), self.scene_box());
         let Self { ref mut plan, ref params, boxes, morton, .. } = *self;
         let [keys, values] =
@@ -156,18 +156,18 @@ impl Build<'_> {
             .write("unsorted", keys)
             .write("unsorted_values", values)
             .groups([groups, 1, 1]);
-        Lists { keys, values: Some(values) }
+        SortBuffers { keys, values: Some(values) }
     }
 
     /// Unites the instances into parts if they are many, and what is left into one box.
-    fn scene_box(&mut self) -> Id {
+    fn scene_box(&mut self) -> ResourceId {
         let parts = (self.params.count > FEW_INSTANCES).then(|| ("parts", self.groups().min(MOST_PARTS)));
         let (mut boxes, mut count) = (self.boxes, self.params.count);
         for (name, groups) in parts.into_iter().chain([("scene", 1)]) {
             let united = self.plan.scratch::<Aabb>(name, groups.into());
             self.plan
                 .pass("lbvh/bounds")
-                .uniform("params", &Params { count, ..self.params })
+                .uniform("params", &LbvhParams { count, ..self.params })
                 .read("boxes", boxes)
                 .write("parts", united)
                 .groups([groups, 1, 1]);
@@ -177,7 +177,7 @@ impl Build<'_> {
     }
 
     /// Each dispatch takes the tree up by as many levels as a workgroup spans.
-    fn refit(&mut self, kernel: &str, order: Id) {
+    fn refit(&mut self, kernel: &str, order: ResourceId) {
         let Self { ref mut plan, mut params, boxes, nodes, .. } = *self;
         plan.pass(kernel)
             .uniform("params", &params)

@@ -13,7 +13,7 @@ const FAR: f32 = 1e38;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Params {
+pub struct LbvhParams {
     pub count: u32,
     pub leaves: u32,
     pub parts: u32,
@@ -96,10 +96,10 @@ mod tests {
     fn host_structs_match_the_kernels() {
         let vector = |at: usize| vec![at, at + 4, at + 8];
         let params = [
-            offset_of!(Params, count),
-            offset_of!(Params, leaves),
-            offset_of!(Params, parts),
-            offset_of!(Params, rays),
+            offset_of!(LbvhParams, count),
+            offset_of!(LbvhParams, leaves),
+            offset_of!(LbvhParams, parts),
+            offset_of!(LbvhParams, rays),
         ];
         let aabb = [
             vector(offset_of!(Aabb, low)),

@@ -15,12 +15,12 @@ use serde_json::json;
 
 use self::layout::{Aabb, NONE};
 use self::morton::Morton;
-use self::oracle::Built;
+use self::oracle::BuiltTree;
 use self::rays::Probe;
 use super::Suite;
-use super::sort::{Distribution, Items, Source};
+use super::sort::{Distribution, ItemKind, KeySource};
 use crate::Result;
-use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
+use crate::plan::{DecodedOutput, Draft, Mismatch, Outputs, PlanContext, Reference, WorkAmount, Workload};
 use crate::results::{Case, Device, Metrics};
 
 pub(crate) const SUITE: Suite = Suite {
@@ -41,7 +41,7 @@ pub struct Options {
     pub morton_bits: Vec<u32>,
 }
 
-const BOXES: Items = Items { name: "boxes", most: 1 << 22 };
+const BOXES: ItemKind = ItemKind { name: "boxes", most: 1 << 22 };
 
 /// The scenes that run at one small size when no case is asked for.
 const SURVEY: [Distribution; 3] = [Distribution::OutlierLow, Distribution::Flat, Distribution::Empty];
@@ -50,28 +50,28 @@ fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn W
     let asked = options.lbvh.morton_bits.iter().map(|&bits| Morton::new(bits));
     let asked = asked.collect::<Result<IndexSet<_>>>()?;
     let mut all = Vec::<Box<dyn Workload>>::new();
-    for source in Source::all(options, &SURVEY, BOXES)? {
+    for source in KeySource::all(options, &SURVEY, BOXES)? {
         let boxes = match &source {
-            Source::File(path) => OnceCell::from(scene::read(path)?),
-            Source::Generated(_) => OnceCell::new(),
+            KeySource::File(path) => OnceCell::from(scene::read(path)?),
+            KeySource::Generated(_) => OnceCell::new(),
         };
-        let scene = Rc::new(Scene { source, boxes, probes: OnceCell::new() });
+        let scene = Rc::new(BoxScene { source, boxes, probes: OnceCell::new() });
         let usual = asked.is_empty().then(|| Morton::usual(scene.count()));
         for morton in asked.iter().copied().chain(usual) {
-            all.push(Box::new(Building { scene: Rc::clone(&scene), morton }));
+            all.push(Box::new(LbvhCase { scene: Rc::clone(&scene), morton }));
         }
     }
     Ok(all)
 }
 
 /// The boxes to build trees over, and the rays to trace through those.
-struct Scene {
-    source: Source,
+struct BoxScene {
+    source: KeySource,
     boxes: OnceCell<Vec<Aabb>>,
     probes: OnceCell<Vec<Probe>>,
 }
 
-impl Scene {
+impl BoxScene {
     fn count(&self) -> u32 {
         self.source.count(|| self.boxes().len())
     }
@@ -86,17 +86,17 @@ impl Scene {
 }
 
 /// One scene, with one length of code.
-struct Building {
-    scene: Rc<Scene>,
+struct LbvhCase {
+    scene: Rc<BoxScene>,
     morton: Morton,
 }
 
-impl Building {
-    fn built<'a>(&self, outputs: &'a Outputs) -> Result<Built<'a>, Mismatch> {
-        Built::new(outputs, self.scene.boxes().len(), self.morton)
+impl LbvhCase {
+    fn built<'a>(&self, outputs: &'a Outputs) -> Result<BuiltTree<'a>, Mismatch> {
+        BuiltTree::new(outputs, self.scene.boxes().len(), self.morton)
     }
 
-    fn judge(&self, built: &Built, sorted: bool) -> Result<Metrics, Mismatch> {
+    fn judge(&self, built: &BuiltTree, sorted: bool) -> Result<Metrics, Mismatch> {
         let boxes = self.scene.boxes();
         built.check_leaves(boxes)?;
         built.check_parents()?;
@@ -111,7 +111,7 @@ impl Building {
     }
 }
 
-impl Workload for Building {
+impl Workload for LbvhCase {
     fn suite(&self) -> &str {
         SUITE.name
     }
@@ -121,13 +121,13 @@ impl Workload for Building {
         self.named_bits().into_iter().fold(case, |case, bits| case.with("morton_bits", bits))
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
+    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
         let rays: Vec<_> = self.scene.probes().iter().map(|probe| probe.ray).collect();
         arms::find(arm)?.plan(self.scene.boxes(), &rays, self.morton, &planning.limits)
     }
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
-        let sorted = arms::find(arm).map_err(Mismatch::of)? != arms::Method::Unsorted;
+        let sorted = arms::find(arm).map_err(Mismatch::of)? != arms::BuildMethod::Unsorted;
         self.judge(&self.built(outputs)?, sorted)
     }
 
@@ -140,7 +140,7 @@ impl Workload for Building {
         self.scene.source.arguments(SUITE.name).into_iter().chain(bits).collect()
     }
 
-    fn present(&self, _arm: &str, outputs: &Outputs) -> Result<Presented> {
+    fn present(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let built = self.built(outputs).map_err(|mismatch| crate::Error::Environment(mismatch.0))?;
         let (mut nodes, mut text) = (Vec::new(), String::new());
         for (index, node) in built.numbered().filter(|(_, node)| !node.is_empty()) {
@@ -151,10 +151,13 @@ impl Workload for Building {
         }
         let fields =
             [("leaves", json!(built.leaves())), ("keys", json!(built.keys)), ("nodes", nodes.into())];
-        Ok(Presented { fields: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(), text })
+        Ok(DecodedOutput {
+            fields: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            text,
+        })
     }
 
-    fn work(&self) -> Work {
-        Work { items: Some(self.scene.count().into()), ..Work::default() }
+    fn work(&self) -> WorkAmount {
+        WorkAmount { items: Some(self.scene.count().into()), ..WorkAmount::default() }
     }
 }

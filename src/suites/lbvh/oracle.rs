@@ -8,7 +8,7 @@ use crate::plan::{Mismatch, Outputs};
 use crate::suites::sort::{INDEX_BITS, MOST_INDEXED};
 
 /// The outputs of one build.
-pub struct Built<'a> {
+pub struct BuiltTree<'a> {
     /// By node number; the first is unused.
     pub nodes: &'a [Aabb],
     pub keys: &'a [u32],
@@ -18,7 +18,7 @@ pub struct Built<'a> {
     pub hits: &'a [Hit],
 }
 
-impl<'a> Built<'a> {
+impl<'a> BuiltTree<'a> {
     pub fn new(outputs: &'a Outputs, count: usize, morton: Morton) -> Result<Self, Mismatch> {
         fn first<'a, T: Pod>(outputs: &'a Outputs, name: &str, count: usize) -> Result<&'a [T], Mismatch> {
             let all = bytemuck::try_cast_slice(outputs.words(name)).unwrap_or_default();
@@ -149,7 +149,7 @@ mod tests {
         let keys =
             entries.map(|(code, instance)| if is_packed { code << INDEX_BITS | instance } else { code });
         let instances = entries.map(|(_, instance)| instance);
-        let built = Built {
+        let built = BuiltTree {
             nodes: &nodes,
             keys: &keys,
             instances: (!is_packed).then_some(&instances),

@@ -103,7 +103,7 @@ pub fn check(probes: &[Probe], hits: &[Hit], boxes: &[Aabb]) -> Result<f64, Mism
 mod tests {
     use super::*;
     use crate::suites::lbvh::scene::generate;
-    use crate::suites::sort::{Distribution, Generated};
+    use crate::suites::sort::{Distribution, GeneratedKeys};
 
     #[test]
     fn only_the_nearest_hit_is_accepted() {
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn passing_bundles_by_changes_no_distance() {
         for distribution in Distribution::STILL {
-            let boxes = generate(&Generated { distribution, count: 3000, frame: 0, seed: 2 });
+            let boxes = generate(&GeneratedKeys { distribution, count: 3000, frame: 0, seed: 2 });
             for Probe { ray, sure } in probes(&boxes) {
                 let nearest = boxes.iter().filter_map(|each| entry(&ray, each, -1.0)).reduce(f64::min);
                 assert_eq!(sure.map(|(_, distance)| distance), nearest, "{distribution:?}");
@@ -131,7 +131,7 @@ mod tests {
     #[test]
     fn about_half_the_rays_are_sure_to_hit_in_every_scene() {
         for distribution in Distribution::STILL.into_iter().filter(|&each| each != Distribution::Empty) {
-            let probes = probes(&generate(&Generated { distribution, count: 200, frame: 0, seed: 1 }));
+            let probes = probes(&generate(&GeneratedKeys { distribution, count: 200, frame: 0, seed: 1 }));
             let sure = probes.iter().filter(|probe| probe.sure.is_some()).count();
             assert!(sure > RAYS * 2 / 5, "{distribution:?}: {sure}");
         }

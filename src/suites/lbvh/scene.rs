@@ -10,9 +10,9 @@ use rand_chacha::ChaCha8Rng;
 use super::BOXES;
 use super::layout::Aabb;
 use super::morton::Morton;
-use crate::data::Element;
+use crate::data::ElementType;
 use crate::suites::sort::keys::{FEW, sparse_word};
-use crate::suites::sort::{Distribution, Generated, file};
+use crate::suites::sort::{Distribution, GeneratedKeys, file};
 use crate::{Error, Result, files};
 
 /// Room for the most boxes, with every digit of their coordinates.
@@ -30,14 +30,14 @@ const ORBIT: f32 = 40.0;
 /// A JSON array of `{"min": [x, y, z], "max": [x, y, z]}`, or a file with those six numbers for each box.
 pub fn read(path: &Path) -> Result<Vec<Aabb>> {
     let refuse = |why: String| Error::Input(format!("{}: {why}", path.display()));
-    let to_box = |(entry, index): (Entry, u32)| {
+    let to_box = |(entry, index): (BoxEntry, u32)| {
         entry.to_box(index).map_err(|why| refuse(format!("box {index} {why}")))
     };
-    if let Some(rows) = file::read::<[[f32; 3]; 2]>(path, Element::F32, &[2, 3], BOXES)? {
+    if let Some(rows) = file::read::<[[f32; 3]; 2]>(path, ElementType::F32, &[2, 3], BOXES)? {
         let corners = rows.into_iter().map(|row| row.map(|corner| corner.map(|value| Some(value.into()))));
-        return corners.map(|[min, max]| Entry { min, max }).zip(0..).map(to_box).collect();
+        return corners.map(|[min, max]| BoxEntry { min, max }).zip(0..).map(to_box).collect();
     }
-    let entries: Vec<Entry> = serde_json::from_str(&files::read_text(path, JSON_LIMIT)?).map_err(|error| {
+    let entries: Vec<BoxEntry> = serde_json::from_str(&files::read_text(path, JSON_LIMIT)?).map_err(|error| {
         refuse(format!(
             r#"{error}; give a JSON array of boxes with finite corners, such as [{{"min": [0, 0, 0], "max": [1, 2, 3]}}]. {}"#,
             file::OTHER_FORMS
@@ -50,12 +50,12 @@ pub fn read(path: &Path) -> Result<Vec<Aabb>> {
 /// JavaScript writes NaN and infinities as null.
 #[derive(serde::Deserialize)]
 #[serde(expecting = "a box")]
-struct Entry {
+struct BoxEntry {
     min: [Option<f64>; 3],
     max: [Option<f64>; 3],
 }
 
-impl Entry {
+impl BoxEntry {
     fn to_box(&self, instance: u32) -> Result<Aabb, String> {
         let coordinate = |value: Option<f64>| match value {
             // GPUs may flush subnormal numbers, and then no union would be exact.
@@ -82,7 +82,7 @@ pub fn unit_point(random: &mut ChaCha8Rng) -> Vec3 {
     Vec3::from_array(random.random())
 }
 
-pub fn generate(case: &Generated) -> Vec<Aabb> {
+pub fn generate(case: &GeneratedKeys) -> Vec<Aabb> {
     let (count, random) = (case.count, &mut case.random());
     let beside = |outlier: Vec3, random: &mut ChaCha8Rng| {
         let mut boxes = scattered(count, CLUSTER, random);

@@ -4,15 +4,15 @@ use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::arms::{self, Declaration, Frame};
+use super::arms::{self, Declaration, FramePlanner};
 use super::constants::CAP;
 use super::oracle::image::Shading;
-use super::oracle::{Oracle, Promise};
-use super::origin::Origin;
+use super::oracle::{LightsOracle, Promise};
+use super::origin::SceneSource;
 use super::port::Port;
 use super::tiling::Tiling;
 use super::{Options, Visible, picture, present, spelling};
-use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Workload};
+use crate::plan::{DecodedOutput, Draft, Mismatch, Outputs, PlanContext, Reference, Workload};
 use crate::results::{Case, Metrics};
 use crate::{Error, Result};
 
@@ -20,7 +20,7 @@ use crate::{Error, Result};
 const DEFAULT_BUDGET: u32 = 2 * CAP as u32;
 
 pub struct LightsCase {
-    origin: Origin,
+    origin: SceneSource,
     tiling: Tiling,
     ports: Rc<[Port]>,
     seed: u64,
@@ -30,13 +30,13 @@ pub struct LightsCase {
     /// Pictures that are still to be saved.
     image: Cell<Option<PathBuf>>,
     heat_map: Cell<Option<PathBuf>>,
-    oracle: OnceCell<Oracle>,
+    oracle: OnceCell<LightsOracle>,
     shading: OnceCell<Shading>,
 }
 
 impl LightsCase {
     pub fn new(
-        origin: Origin,
+        origin: SceneSource,
         tiling: Tiling,
         ports: Rc<[Port]>,
         seed: u64,
@@ -57,9 +57,10 @@ impl LightsCase {
         }
     }
 
-    fn oracle(&self) -> &Oracle {
-        self.oracle
-            .get_or_init(|| Oracle::new(self.origin.scene(self.tiling.resolution, self.seed), self.tiling))
+    fn oracle(&self) -> &LightsOracle {
+        self.oracle.get_or_init(|| {
+            LightsOracle::new(self.origin.scene(self.tiling.resolution, self.seed), self.tiling)
+        })
     }
 
     fn shading(&self) -> &Shading {
@@ -110,9 +111,9 @@ impl Workload for LightsCase {
         }
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
-        let Oracle { grid, scene, .. } = self.oracle();
-        let mut frame = Frame::new(grid, scene, self.visible, self.seed, planning);
+    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
+        let LightsOracle { grid, scene, .. } = self.oracle();
+        let mut frame = FramePlanner::new(grid, scene, self.visible, self.seed, planning);
         match self.port(arm) {
             Some(port) => port.build(&mut frame)?,
             None => declaration(arm)?.add_to(&mut frame)?,
@@ -164,7 +165,7 @@ impl Workload for LightsCase {
             .collect()
     }
 
-    fn present(&self, arm: &str, outputs: &Outputs) -> Result<Presented> {
+    fn present(&self, arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let decoded = self.oracle().decode(self.promise(arm)?, outputs);
         let decoded = decoded
             .map_err(|mismatch| Error::Environment(format!("{arm}'s output cannot be read: {mismatch}")))?;

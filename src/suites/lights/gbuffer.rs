@@ -3,7 +3,7 @@
 use glam::{DVec3, UVec2};
 use rayon::prelude::*;
 
-use super::grid::{Grid, Ray};
+use super::grid::{Grid, ViewRay};
 
 /// How far the plane lies below the eye, along the world's y, in metres.
 pub const EYE_HEIGHT: f64 = 1.7;
@@ -20,6 +20,6 @@ pub fn depths(grid: &Grid) -> Vec<f32> {
 }
 
 /// The line of sight through a pixel's centre.
-pub fn ray(grid: &Grid, pixel: UVec2) -> Ray {
+pub fn ray(grid: &Grid, pixel: UVec2) -> ViewRay {
     grid.ray(grid.on_screen(pixel.as_dvec2() + 0.5))
 }

@@ -107,11 +107,11 @@ impl Grid {
     }
 
     /// The points that show at these screen coordinates.
-    pub fn ray(&self, on_screen: DVec2) -> Ray {
+    pub fn ray(&self, on_screen: DVec2) -> ViewRay {
         if self.is_orthographic {
-            Ray { start: on_screen, slopes: DVec2::ZERO }
+            ViewRay { start: on_screen, slopes: DVec2::ZERO }
         } else {
-            Ray { start: DVec2::ZERO, slopes: on_screen }
+            ViewRay { start: DVec2::ZERO, slopes: on_screen }
         }
     }
 
@@ -146,12 +146,12 @@ impl Grid {
 
 /// A line of sight: its x and y at depth 0, and what they gain with each metre of depth.
 #[derive(Clone, Copy, Debug)]
-pub struct Ray {
+pub struct ViewRay {
     pub start: DVec2,
     pub slopes: DVec2,
 }
 
-impl Ray {
+impl ViewRay {
     pub fn at(self, depth: f64) -> DVec3 {
         (self.start + self.slopes * depth).extend(depth)
     }

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::constants::{DECAL_BIT, SPOT_BIT};
 use super::grid::Grid;
-use super::scene::{Decal, Kind, Light, MAX_LIGHTS, Scene};
+use super::scene::{Decal, Light, LightKind, MAX_LIGHTS, Scene};
 
 /// The words of Format B's `order` before its entries: count, words in a tile, the bins' range, and a spare.
 pub const ORDER_HEADER: usize = 4;
@@ -102,7 +102,7 @@ impl GridUniform {
 
 /// The words that hold a bit for each row of the longest table.
 pub fn mask_words(scene: &Scene) -> u32 {
-    Kind::ALL.map(|kind| scene.slots(kind).len() as u32).into_iter().fold(1, u32::max).div_ceil(32)
+    LightKind::ALL.map(|kind| scene.slots(kind).len() as u32).into_iter().fold(1, u32::max).div_ceil(32)
 }
 
 /// A colour of its own for each light, so that shading with the wrong light shows.
@@ -147,9 +147,9 @@ pub fn decal_table(scene: &Scene) -> Vec<DecalRow> {
 
 pub fn entry_of(scene: &Scene, slot: usize) -> u32 {
     match scene.identify(slot) {
-        (Kind::Point, id) => id as u32,
-        (Kind::Spot, id) => id as u32 | SPOT_BIT,
-        (Kind::Decal, id) => id as u32 | DECAL_BIT,
+        (LightKind::Point, id) => id as u32,
+        (LightKind::Spot, id) => id as u32 | SPOT_BIT,
+        (LightKind::Decal, id) => id as u32 | DECAL_BIT,
     }
 }
 
@@ -183,14 +183,16 @@ mod tests {
     use std::mem::offset_of;
 
     use super::*;
-    use crate::plan::Slot;
+    use crate::plan::BindingSlot;
     use crate::shader::builtin;
 
     /// The offsets of a binding's members in the committed SPIR-V, and where the last one ends.
     fn reflected_in(kernel: &str, binding: &str) -> (Vec<usize>, usize) {
         let module = builtin::module(kernel).unwrap();
-        let placement =
-            module.placements.iter().find(|placement| placement.answers_to(&Slot::Name(binding.into())));
+        let placement = module
+            .placements
+            .iter()
+            .find(|placement| placement.answers_to(&BindingSlot::Name(binding.into())));
         let place = placement.unwrap().actual.unwrap();
         let descriptor =
             module.reflection.descriptors.iter().find(|found| [found.set, found.binding] == place);

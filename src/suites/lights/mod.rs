@@ -32,7 +32,7 @@ use crate::results::Device;
 use crate::saving::Inputs;
 use crate::{Error, Result, paths};
 use case::LightsCase;
-use origin::{Choice, Origin};
+use origin::{SceneOptions, SceneSource};
 use scene::MAX_LIGHTS;
 
 pub(crate) const SUITE: Suite = Suite {
@@ -145,7 +145,7 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
     let counts = &counts[..counts.partition_point(|&count| count <= room).max(1)];
     let seed = all_options.seed.unwrap_or(DEFAULT_SEED);
 
-    let choice = Choice {
+    let choice = SceneOptions {
         input: all_options.input.as_deref(),
         scenes: &options.scene,
         resolutions: &options.resolution,
@@ -162,7 +162,7 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
         // The proposal's scene has a camera at the origin and only plain lights, so many wrong kernels pass on it.
         let decals =
             if ports.iter().any(port::Port::assigns_decals) { &[0, CHECKING_DECALS][..] } else { &[0] };
-        let origins = given_or(&options.decals, decals).iter().map(|&decals| Origin::Generated {
+        let origins = given_or(&options.decals, decals).iter().map(|&decals| SceneSource::Generated {
             kind: SceneKind::Varied,
             lights: TYPICAL_LIGHTS.min(room),
             decals,

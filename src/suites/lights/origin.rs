@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::scene::{self, Loaded, Scene};
+use super::scene::{self, Scene, SceneFile};
 use super::tiling::{DEFAULT_SLICES, DEFAULT_TILE, Tiling};
 use super::{Resolution, SceneKind, WINDOW, given_or, spelling};
 use crate::results::Case;
@@ -11,13 +11,13 @@ use crate::{Error, Result};
 
 /// Where a scene comes from.
 #[derive(Clone)]
-pub enum Origin {
+pub enum SceneSource {
     Generated { kind: SceneKind, lights: u32, decals: u32 },
-    File { path: PathBuf, loaded: Arc<Loaded> },
+    File { path: PathBuf, loaded: Arc<SceneFile> },
 }
 
 /// The options that choose scenes and grids, as the user gave them.
-pub struct Choice<'a> {
+pub struct SceneOptions<'a> {
     pub input: Option<&'a Path>,
     pub scenes: &'a [SceneKind],
     pub resolutions: &'a [Resolution],
@@ -27,9 +27,9 @@ pub struct Choice<'a> {
     pub decals: &'a [u32],
 }
 
-impl Choice<'_> {
+impl SceneOptions<'_> {
     /// Every scene on every grid. The arguments are the defaults for generated scenes.
-    pub fn resolve(&self, resolutions: &[Resolution], lights: &[u32]) -> Result<Vec<(Origin, Tiling)>> {
+    pub fn resolve(&self, resolutions: &[Resolution], lights: &[u32]) -> Result<Vec<(SceneSource, Tiling)>> {
         if let Some(path) = self.input {
             return self.resolve_file(path);
         }
@@ -44,14 +44,14 @@ impl Choice<'_> {
         for &kind in given_or(self.scenes, &[SceneKind::default()]) {
             for &tiling in &tilings {
                 let origins =
-                    counts.iter().map(|&(lights, decals)| Origin::Generated { kind, lights, decals });
+                    counts.iter().map(|&(lights, decals)| SceneSource::Generated { kind, lights, decals });
                 chosen.extend(origins.map(|origin| (origin, tiling)));
             }
         }
         Ok(chosen)
     }
 
-    fn resolve_file(&self, path: &Path) -> Result<Vec<(Origin, Tiling)>> {
+    fn resolve_file(&self, path: &Path) -> Result<Vec<(SceneSource, Tiling)>> {
         if !self.lights.is_empty() || !self.decals.is_empty() || !self.scenes.is_empty() {
             return Err(Error::Input(format!(
                 "--lights, --decals and --scene describe a generated scene; leave them out to use {}",
@@ -60,7 +60,7 @@ impl Choice<'_> {
         }
         let loaded = Arc::new(scene::load(path)?);
         let tilings = self.tilings(&[loaded.resolution.unwrap_or(WINDOW)], loaded.tile, loaded.slices)?;
-        let origin = Origin::File { path: path.into(), loaded };
+        let origin = SceneSource::File { path: path.into(), loaded };
         Ok(tilings.into_iter().map(|tiling| (origin.clone(), tiling)).collect())
     }
 
@@ -83,7 +83,7 @@ impl Choice<'_> {
     }
 }
 
-impl Origin {
+impl SceneSource {
     pub fn scene(&self, resolution: Resolution, seed: u64) -> Scene {
         match self {
             &Self::Generated { kind, lights, decals } => {

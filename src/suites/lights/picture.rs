@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use super::grid::Grid;
 use super::oracle::{Decoded, image};
 use crate::plan::Outputs;
-use crate::saving::Kind;
+use crate::saving::OutputKind;
 use crate::{Error, Result};
 
-pub const KIND: Kind = Kind { name: "a picture from vkarms", recognises: is_picture };
+pub const KIND: OutputKind = OutputKind { name: "a picture from vkarms", recognises: is_picture };
 
 /// Five even steps of Matplotlib's viridis, which brightens steadily, so it reads without telling hues apart.
 const RAMP: [[u8; 3]; 5] = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];

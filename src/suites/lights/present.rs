@@ -3,14 +3,18 @@
 use glam::UVec3;
 use serde_json::json;
 
-use super::oracle::{Decoded, Oracle};
+use super::oracle::{Decoded, LightsOracle};
 use super::picture;
-use super::scene::Kind;
-use crate::plan::Presented;
+use super::scene::LightKind;
+use crate::plan::DecodedOutput;
 
-pub fn cells(oracle: &Oracle, decoded: &Decoded) -> Presented {
+pub fn cells(oracle: &LightsOracle, decoded: &Decoded) -> DecodedOutput {
     let (grid, scene) = (&oracle.grid, &oracle.scene);
-    let kinds = if scene.decals().is_empty() { &Kind::ALL[..Kind::Decal as usize] } else { &Kind::ALL[..] };
+    let kinds = if scene.decals().is_empty() {
+        &LightKind::ALL[..LightKind::Decal as usize]
+    } else {
+        &LightKind::ALL[..]
+    };
     let (mut cells, mut lines, mut pairs) = (Vec::new(), String::new(), 0);
     for index in 0..grid.cell_count() {
         let slots = decoded.slots(index);
@@ -42,5 +46,5 @@ pub fn cells(oracle: &Oracle, decoded: &Decoded) -> Presented {
     }
     let fields =
         [("grid", json!([x, y, z])), ("most_lights_in_a_tile", most.into()), ("cells", cells.into())];
-    Presented { fields: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(), text }
+    DecodedOutput { fields: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(), text }
 }

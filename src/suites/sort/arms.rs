@@ -1,13 +1,13 @@
 //! The arms of the sort suite.
 
-use super::input::Input;
-use super::job::{Lists, SortJob};
-use super::layout::{GROUP_CAPACITY, GROUP_THREADS, Params};
+use super::input::SortInput;
+use super::job::{SortBuffers, SortJob};
+use super::layout::{GROUP_CAPACITY, GROUP_THREADS, SortParams};
 use super::oracle::Tail;
-use super::radix::Sweep;
-use super::trace::{BUCKETS, Move};
+use super::radix::SweepKernel;
+use super::trace::{BUCKETS, KeyMove};
 use super::{ALL_PASSES, SENTINEL, SUITE, fast, radix};
-use crate::plan::{Draft, Id, Limits};
+use crate::plan::{Draft, Limits, ResourceId};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const GUARD_WORDS: u32 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Method {
+pub enum SortMethod {
     Bitonic,
     Radix,
     Blelloch,
@@ -28,27 +28,27 @@ pub enum Method {
     Withheld,
 }
 
-const ARMS: [(&str, Method, &str); 10] = [
-    ("bitonic", Method::Bitonic, "one workgroup, a bitonic network over 16,384 keys"),
-    ("radix", Method::Radix, "one workgroup, 4-bit LSD radix, Hillis-Steele scan"),
-    ("radix-blelloch", Method::Blelloch, "radix with an up-sweep and down-sweep scan"),
-    ("radix-subgroup", Method::Subgroup, "radix with a scan made of subgroup sums"),
-    ("radix-serial", Method::Serial, "radix in which one thread scatters every key"),
+const ARMS: [(&str, SortMethod, &str); 10] = [
+    ("bitonic", SortMethod::Bitonic, "one workgroup, a bitonic network over 16,384 keys"),
+    ("radix", SortMethod::Radix, "one workgroup, 4-bit LSD radix, Hillis-Steele scan"),
+    ("radix-blelloch", SortMethod::Blelloch, "radix with an up-sweep and down-sweep scan"),
+    ("radix-subgroup", SortMethod::Subgroup, "radix with a scan made of subgroup sums"),
+    ("radix-serial", SortMethod::Serial, "radix in which one thread scatters every key"),
     (
         "radix-unstable",
-        Method::Unstable,
+        SortMethod::Unstable,
         "radix with keys owned at a stride, so that its scatter is not stable",
     ),
     (
         "radix-tiled",
-        Method::Tiled,
+        SortMethod::Tiled,
         "many workgroups, 4-bit LSD radix: count, scan and scatter for each digit",
     ),
-    ("fast", Method::Fast, "many workgroups: ranking by counting up to 65,536 keys, and then Onesweep"),
-    ("onesweep", Method::Onesweep, "Onesweep with decoupled fallback, at any count"),
+    ("fast", SortMethod::Fast, "many workgroups: ranking by counting up to 65,536 keys, and then Onesweep"),
+    ("onesweep", SortMethod::Onesweep, "Onesweep with decoupled fallback, at any count"),
     (
         "onesweep-withheld",
-        Method::Withheld,
+        SortMethod::Withheld,
         "Onesweep of pairs in which some tiles publish nothing, to force its fallback",
     ),
 ];
@@ -56,8 +56,8 @@ const ARMS: [(&str, Method, &str); 10] = [
 pub fn list() -> Vec<Arm> {
     let arm = |(name, method, summary)| {
         let set = match method {
-            Method::Unstable => ArmSet::Control,
-            Method::Onesweep | Method::Withheld => ArmSet::All,
+            SortMethod::Unstable => ArmSet::Control,
+            SortMethod::Onesweep | SortMethod::Withheld => ArmSet::All,
             _ => ArmSet::Default,
         };
         Arm { suite: SUITE.name, name, summary, set }
@@ -65,7 +65,7 @@ pub fn list() -> Vec<Arm> {
     ARMS.map(arm).into()
 }
 
-pub fn find(arm: &str) -> Result<Method> {
+pub fn find(arm: &str) -> Result<SortMethod> {
     let found = ARMS.into_iter().find(|(name, ..)| *name == arm);
     found
         .map(|(_, method, _)| method)
@@ -82,7 +82,7 @@ pub fn require_one_group(count: u32, things: &str, limits: &Limits) -> Result<()
     limits.require_threads(GROUP_THREADS)
 }
 
-impl Method {
+impl SortMethod {
     fn radix_kernel(self) -> Option<&'static str> {
         match self {
             Self::Radix => Some("sort/radix"),
@@ -109,7 +109,7 @@ impl Method {
     }
 
     /// What must follow the sorted input in its output.
-    pub fn tail(self, input: &Input, poison: u32) -> Tail {
+    pub fn tail(self, input: &SortInput, poison: u32) -> Tail {
         let (word, end) = if self.is_one_group() {
             (SENTINEL, GROUP_CAPACITY)
         } else {
@@ -118,7 +118,7 @@ impl Method {
         Tail { word, length: end.saturating_sub(input.count) as usize }
     }
 
-    pub fn plan(self, input: &Input, passes: u32, trace: bool, limits: &Limits) -> Result<Draft> {
+    pub fn plan(self, input: &SortInput, passes: u32, trace: bool, limits: &Limits) -> Result<Draft> {
         if passes != ALL_PASSES && self.radix_kernel().is_none() {
             return Err(Error::Unsupported(
                 "only the radix arms of one workgroup have passes to stop after".into(),
@@ -133,13 +133,19 @@ impl Method {
         if input.has_values() {
             return Err(Error::Unsupported("sorts keys alone; for --values, use the arm `fast`".into()));
         }
-        let params = Params { count: input.count, passes, trace: self.traces(trace).into(), run: 0 };
+        let params = SortParams { count: input.count, passes, trace: self.traces(trace).into(), run: 0 };
         self.in_one_group(plan, from.keys, params, limits)
     }
 
-    fn in_many_groups(self, mut plan: Draft, from: Lists, input: &Input, limits: &Limits) -> Result<Draft> {
+    fn in_many_groups(
+        self,
+        mut plan: Draft,
+        from: SortBuffers,
+        input: &SortInput,
+        limits: &Limits,
+    ) -> Result<Draft> {
         let mut list = |name| plan.output::<u32>(name, (input.capacity + GUARD_WORDS).into());
-        let to = Lists { keys: list("keys"), values: input.has_values().then(|| list("values")) };
+        let to = SortBuffers { keys: list("keys"), values: input.has_values().then(|| list("values")) };
         let job = SortJob { from, to, count: input.count, capacity: input.capacity, bits: u32::BITS };
         match self {
             Self::Fast => fast::sort(&mut plan, &job, limits),
@@ -149,15 +155,24 @@ impl Method {
             }
             _ => {
                 radix::require_onesweep(limits)?;
-                let sweep =
-                    if self == Self::Withheld { Sweep::withheld() } else { Sweep::fastest(&job, limits) };
+                let sweep = if self == Self::Withheld {
+                    SweepKernel::withheld()
+                } else {
+                    SweepKernel::fastest(&job, limits)
+                };
                 radix::onesweep(&mut plan, &job, &sweep);
             }
         }
         Ok(plan)
     }
 
-    fn in_one_group(self, mut plan: Draft, unsorted: Id, params: Params, limits: &Limits) -> Result<Draft> {
+    fn in_one_group(
+        self,
+        mut plan: Draft,
+        unsorted: ResourceId,
+        params: SortParams,
+        limits: &Limits,
+    ) -> Result<Draft> {
         if self == Self::Subgroup && !limits.subgroup_operations {
             return Err(Error::Unsupported("needs subgroup arithmetic, which this device lacks".into()));
         }
@@ -174,7 +189,7 @@ impl Method {
         let halves = plan.output::<u32>("keys", (2 * GROUP_CAPACITY).into());
         let traced = u64::from(params.trace * params.passes);
         let scans = plan.output::<u32>("scans", traced * BUCKETS as u64 * u64::from(GROUP_THREADS));
-        let moves = plan.output::<Move>("moves", traced * u64::from(GROUP_CAPACITY));
+        let moves = plan.output::<KeyMove>("moves", traced * u64::from(GROUP_CAPACITY));
         plan.pass(kernel)
             .uniform("params", &params)
             .read("unsorted", unsorted)
@@ -196,17 +211,17 @@ mod tests {
     #[test]
     fn host_structs_match_the_kernels() {
         let params = [
-            offset_of!(Params, count),
-            offset_of!(Params, run),
-            offset_of!(Params, passes),
-            offset_of!(Params, trace),
+            offset_of!(SortParams, count),
+            offset_of!(SortParams, run),
+            offset_of!(SortParams, passes),
+            offset_of!(SortParams, trace),
         ];
         assert_eq!(offsets("sort/radix", "params"), params);
         let moves = [
-            offset_of!(Move, key),
-            offset_of!(Move, thread),
-            offset_of!(Move, start),
-            offset_of!(Move, destination),
+            offset_of!(KeyMove, key),
+            offset_of!(KeyMove, thread),
+            offset_of!(KeyMove, start),
+            offset_of!(KeyMove, destination),
         ];
         assert_eq!(offsets("sort/radix", "moves"), moves);
     }
@@ -214,8 +229,8 @@ mod tests {
     #[test]
     fn the_least_device_skips_the_arms_that_need_more() {
         let limits = Limits { subgroup_operations: true, subgroup_size: 4, ..Limits::default() };
-        for method in [Method::Radix, Method::Onesweep] {
-            let plan = method.plan(&Input::new(&[2, 1], false, None), ALL_PASSES, false, &limits);
+        for method in [SortMethod::Radix, SortMethod::Onesweep] {
+            let plan = method.plan(&SortInput::new(&[2, 1], false, None), ALL_PASSES, false, &limits);
             assert!(matches!(plan, Err(Error::Unsupported(why)) if why.contains("allows 128")));
         }
     }

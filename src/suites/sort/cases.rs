@@ -16,7 +16,7 @@ pub const MOST_INDEXED: u32 = 1 << INDEX_BITS;
 
 /// What a suite takes.
 #[derive(Clone, Copy)]
-pub struct Items {
+pub struct ItemKind {
     pub name: &'static str,
     pub most: u32,
 }
@@ -182,13 +182,13 @@ impl Options {
 
 /// Where the keys or boxes of one case come from.
 #[derive(Clone, Debug)]
-pub enum Source {
-    Generated(Generated),
+pub enum KeySource {
+    Generated(GeneratedKeys),
     File(PathBuf),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Generated {
+pub struct GeneratedKeys {
     pub distribution: Distribution,
     pub count: u32,
     /// 0 unless the distribution moves.
@@ -196,7 +196,7 @@ pub struct Generated {
     pub seed: u64,
 }
 
-impl Generated {
+impl GeneratedKeys {
     pub fn random(&self) -> ChaCha8Rng {
         ChaCha8Rng::seed_from_u64(self.seed)
     }
@@ -208,9 +208,9 @@ impl Generated {
     }
 }
 
-impl Source {
+impl KeySource {
     /// The cases that the options ask for.
-    pub fn all(options: &suites::Options, survey: &[Distribution], items: Items) -> Result<Vec<Self>> {
+    pub fn all(options: &suites::Options, survey: &[Distribution], items: ItemKind) -> Result<Vec<Self>> {
         let own = &options.sort;
         if let Some(path) = &options.input {
             if !own.count.is_empty() || !own.distribution.is_empty() || own.has_frames() {
@@ -221,7 +221,7 @@ impl Source {
             }
             return Ok(vec![Self::File(path.clone())]);
         }
-        let Items { name, most } = items;
+        let ItemKind { name, most } = items;
         if let Some(count) = own.count.iter().find(|&&count| count > most) {
             return Err(Error::Input(format!("--count {count}: give at most {most} {name}")));
         }
@@ -233,14 +233,14 @@ impl Source {
             if seen.insert((count, distribution as u8)) {
                 let frames = if distribution == Distribution::Moving { frames.clone() } else { 0..1 };
                 sources.extend(
-                    frames.map(|frame| Self::Generated(Generated { distribution, count, frame, seed })),
+                    frames.map(|frame| Self::Generated(GeneratedKeys { distribution, count, frame, seed })),
                 );
             }
         }
         Ok(sources)
     }
 
-    pub fn generated(&self) -> Option<&Generated> {
+    pub fn generated(&self) -> Option<&GeneratedKeys> {
         match self {
             Self::Generated(generated) => Some(generated),
             Self::File(_) => None,
@@ -256,7 +256,7 @@ impl Source {
             Self::File(ref path) => {
                 Case::default().with("count", count).with("input", path.display().to_string())
             }
-            Self::Generated(Generated { distribution, frame, seed, .. }) => {
+            Self::Generated(GeneratedKeys { distribution, frame, seed, .. }) => {
                 let mut case = Case::default().with("count", count).with("distribution", distribution.name());
                 if distribution == Distribution::Moving {
                     case = case.with("frame", frame);
@@ -272,7 +272,7 @@ impl Source {
         let mut add = |flag: &str, value: String| arguments.extend([flag.into(), value]);
         match *self {
             Self::File(ref path) => add("--input", path.display().to_string()),
-            Self::Generated(Generated { distribution, count, frame, seed }) => {
+            Self::Generated(GeneratedKeys { distribution, count, frame, seed }) => {
                 add("--count", count.to_string());
                 add("--distribution", distribution.name());
                 if frame != 0 {

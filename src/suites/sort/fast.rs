@@ -1,7 +1,7 @@
 //! The `fast` sort's choice of method, which the lbvh suite shares.
 
 use super::job::SortJob;
-use super::radix::{self, Sweep};
+use super::radix::{self, SweepKernel};
 use super::ranking;
 use crate::plan::{Draft, Limits};
 
@@ -12,7 +12,7 @@ pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
     if job.capacity <= MOST_RANKED {
         ranking::sort(plan, job, limits);
     } else if radix::require_onesweep(limits).is_ok() {
-        radix::onesweep(plan, job, &Sweep::fastest(job, limits));
+        radix::onesweep(plan, job, &SweepKernel::fastest(job, limits));
     } else {
         radix::tiled(plan, job);
     }
@@ -23,36 +23,41 @@ mod tests {
     use std::process::{Command, Stdio};
 
     use super::*;
-    use crate::plan::{Executor, Loaded, Outputs, POISON, Plan, Start};
+    use crate::plan::{Executor, InitialFill, Outputs, POISON, Plan, PlanId};
     use crate::shader::builtin;
-    use crate::suites::sort::arms::Method;
-    use crate::suites::sort::input::Input;
+    use crate::suites::sort::arms::SortMethod;
+    use crate::suites::sort::input::SortInput;
     use crate::suites::sort::oracle::Sorted;
-    use crate::suites::sort::{ALL_PASSES, Distribution, Generated, keys};
-    use crate::vulkan::Native;
+    use crate::suites::sort::{ALL_PASSES, Distribution, GeneratedKeys, keys};
+    use crate::vulkan::VulkanExecutor;
 
-    fn open() -> Native {
-        Native::open(&Default::default(), std::time::Duration::MAX).unwrap()
+    fn open() -> VulkanExecutor {
+        VulkanExecutor::open(&Default::default(), std::time::Duration::MAX).unwrap()
     }
 
-    fn plan(input: &Input, limits: &Limits) -> Plan {
-        builtin::plan(&Method::Fast.plan(input, ALL_PASSES, false, limits).unwrap()).unwrap()
+    fn plan(input: &SortInput, limits: &Limits) -> Plan {
+        builtin::plan(&SortMethod::Fast.plan(input, ALL_PASSES, false, limits).unwrap()).unwrap()
     }
 
     /// Runs it once, where `verify` takes five runs, and gives the plan that ran.
-    fn assert_sorts(device: &mut Native, case: Generated, has_values: bool, limits: &Limits) -> Plan {
+    fn assert_sorts(
+        device: &mut VulkanExecutor,
+        case: GeneratedKeys,
+        has_values: bool,
+        limits: &Limits,
+    ) -> Plan {
         let keys = keys::generate(&case);
-        let input = Input::new(&keys, has_values, None);
-        let (plan, loaded, mut outputs) = (plan(&input, limits), Loaded::unused(), Outputs::default());
+        let input = SortInput::new(&keys, has_values, None);
+        let (plan, loaded, mut outputs) = (plan(&input, limits), PlanId::unused(), Outputs::default());
         device.load(loaded, &plan).unwrap();
-        device.execute(loaded, Start::FIRST).unwrap();
+        device.execute(loaded, InitialFill::FIRST).unwrap();
         for (id, list) in plan.entries().filter(|(_, resource)| resource.output) {
             let words = device.read(loaded, id, 0..list.shape.bytes() / 4).unwrap();
             outputs.by_name.insert(list.name.clone(), words);
         }
         device.unload(loaded);
         let sorted = Sorted::of(&keys, ALL_PASSES, has_values);
-        assert_eq!(sorted.check(Method::Fast.tail(&input, POISON), &outputs), Ok(()), "{case:?}");
+        assert_eq!(sorted.check(SortMethod::Fast.tail(&input, POISON), &outputs), Ok(()), "{case:?}");
         plan
     }
 
@@ -81,8 +86,13 @@ mod tests {
         assert_eq!(limits.subgroup_size.to_string(), lanes);
         for distribution in Distribution::STILL.into_iter().filter(|&each| each != Distribution::Empty) {
             let kernels = [4096, 4097, 16_384, 16_385, 65_536, 65_537, 1_048_577].map(|count| {
-                assert_sorts(&mut device, Generated { distribution, count, frame: 0, seed: 3 }, true, &limits)
-                    .name()
+                assert_sorts(
+                    &mut device,
+                    GeneratedKeys { distribution, count, frame: 0, seed: 3 },
+                    true,
+                    &limits,
+                )
+                .name()
             });
             assert!(kernels.chunks_exact(2).all(|sides| sides[0] != sides[1]), "{kernels:?}");
             assert_ne!(kernels[5], kernels[6]);
@@ -95,7 +105,7 @@ mod tests {
         let mut device = open();
         for (threads, count) in [(128, 8191), (128, 8193), (512, 5000), (128, 65_537)] {
             let limits = Limits { threads, workgroup_size: [threads; 3], ..Limits::default() };
-            let case = Generated { distribution: Distribution::LowEntropy, count, frame: 0, seed: 1 };
+            let case = GeneratedKeys { distribution: Distribution::LowEntropy, count, frame: 0, seed: 1 };
             let plans = [false, true].map(|has_values| assert_sorts(&mut device, case, has_values, &limits));
             for pipeline in plans.iter().flat_map(|plan| &plan.pipelines) {
                 let reflection = &pipeline.module().reflection;
@@ -112,7 +122,7 @@ mod tests {
         let kernels = |full_subgroups| {
             let limits = Limits { threads: 1024, workgroup_size: [1024; 3], ..Limits::default() };
             let limits = Limits { subgroup_operations: true, subgroup_size: 32, full_subgroups, ..limits };
-            plan(&Input::new(&[], true, Some(1 << 20)), &limits).name()
+            plan(&SortInput::new(&[], true, Some(1 << 20)), &limits).name()
         };
         assert!(kernels(Some(true)).contains("sort/sweep"));
         assert!(kernels(Some(false)).contains("sort/tiled_scatter"));
@@ -123,7 +133,7 @@ mod tests {
         let is_wide = |capacity, threads, shared_bytes| {
             let limits = Limits { threads, workgroup_size: [threads; 3], shared_bytes, ..Limits::default() };
             let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
-            let plan = plan(&Input::new(&[], true, Some(capacity)), &limits);
+            let plan = plan(&SortInput::new(&[], true, Some(capacity)), &limits);
             let mut needs = plan.pipelines.iter().map(|pipeline| &pipeline.module().reflection);
             assert!(needs.all(|needs| needs.shared_bytes <= shared_bytes.into()));
             plan.name().contains("sweep.wide")
@@ -140,7 +150,7 @@ mod tests {
         let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
         for (capacity, dispatches) in [(5000, 1), (65_536, 2), (65_537, 6)] {
             let [empty, full] = [0, capacity].map(|count| {
-                let plan = plan(&Input::new(&vec![1; count as usize], true, Some(capacity)), &limits);
+                let plan = plan(&SortInput::new(&vec![1; count as usize], true, Some(capacity)), &limits);
                 assert_eq!(plan.timed.len(), dispatches);
                 serde_json::json!([plan.name(), plan.resources, plan.timed])
             });

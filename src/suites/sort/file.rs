@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Items;
-use crate::data::Element;
+use super::ItemKind;
+use crate::data::ElementType;
 use crate::data::files::read_list;
 use crate::files::MIB;
 use crate::{Error, Result};
@@ -14,9 +14,9 @@ pub const OTHER_FORMS: &str = "A NumPy file's name ends in .npy, and a raw one's
 /// The items of a file, each of which has this `shape` or is one flat row. `None` if the file's name says that it is JSON.
 pub fn read<T: bytemuck::Pod>(
     path: &Path,
-    element: Element,
+    element: ElementType,
     shape: &[u64],
-    items: Items,
+    items: ItemKind,
 ) -> Result<Option<Vec<T>>> {
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     if !["npy", "bin", "raw", &element.to_string()].iter().any(|known| ending == *known) {
@@ -43,7 +43,7 @@ pub fn read<T: bytemuck::Pod>(
 }
 
 /// Refuses a file that holds too many.
-pub fn check_count(path: &Path, count: usize, Items { name, most }: Items) -> Result<()> {
+pub fn check_count(path: &Path, count: usize, ItemKind { name, most }: ItemKind) -> Result<()> {
     if count <= most as usize {
         return Ok(());
     }

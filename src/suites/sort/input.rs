@@ -1,8 +1,8 @@
 //! What the arms of a case are given: its keys, and perhaps values.
 
 use super::SENTINEL;
-use super::job::Lists;
-use crate::plan::{Contents, Draft, Init, Shape};
+use super::job::SortBuffers;
+use crate::plan::{Contents, Draft, Init, ResourceShape};
 
 // Odd, so that multiplying by them can be undone.
 const MIXER: u32 = 0x9E37_79B1;
@@ -21,14 +21,14 @@ pub fn position_of(value: u32) -> u32 {
 }
 
 /// Every plan of the case shares these bytes.
-pub struct Input {
+pub struct SortInput {
     pub count: u32,
     pub capacity: u32,
     keys: Contents,
     values: Option<Contents>,
 }
 
-impl Input {
+impl SortInput {
     pub fn new(keys: &[u32], has_values: bool, capacity: Option<u32>) -> Self {
         let count = keys.len() as u32;
         let padding = vec![SENTINEL; (in_quads(count) - count) as usize];
@@ -47,10 +47,10 @@ impl Input {
     }
 
     /// Between the padding and the capacity lie zeros, which would come first if they were sorted.
-    pub fn add_to(&self, plan: &mut Draft) -> Lists {
-        let shape = Shape::Buffer { bytes: u64::from(in_quads(self.capacity)) * 4 };
+    pub fn add_to(&self, plan: &mut Draft) -> SortBuffers {
+        let shape = ResourceShape::Buffer { bytes: u64::from(in_quads(self.capacity)) * 4 };
         let mut list = |name, contents: &Contents| plan.add(name, shape, Init::Data(contents.clone()));
-        Lists {
+        SortBuffers {
             keys: list("unsorted", &self.keys),
             values: self.values.as_ref().map(|values| list("unsorted_values", values)),
         }

@@ -1,20 +1,20 @@
 //! What a sort of many workgroups is asked to do.
 
-use crate::plan::{Draft, Id, PassBuilder};
+use crate::plan::{Draft, PassBuilder, ResourceId};
 
 /// A buffer of keys, and perhaps one of their values.
 #[derive(Clone, Copy)]
-pub struct Lists {
-    pub keys: Id,
-    pub values: Option<Id>,
+pub struct SortBuffers {
+    pub keys: ResourceId,
+    pub values: Option<ResourceId>,
 }
 
 /// A stable sort of `from` into `to`. It leaves `from` as it was, and `to` too past the count.
 #[derive(Clone, Copy)]
 pub struct SortJob {
     /// Its keys are padded with the sentinel to a whole number of quads.
-    pub from: Lists,
-    pub to: Lists,
+    pub from: SortBuffers,
+    pub to: SortBuffers,
     /// It goes into a buffer and decides nothing else.
     pub count: u32,
     /// The greatest count, which decides the method, the scratch and the dispatches.
@@ -38,13 +38,13 @@ impl SortJob {
     }
 
     /// Lists of this length, for what lies between dispatches.
-    pub fn scratch(&self, plan: &mut Draft, name: &str, length: u32) -> Lists {
+    pub fn scratch(&self, plan: &mut Draft, name: &str, length: u32) -> SortBuffers {
         let mut list = |name: &str| plan.scratch::<u32>(name, length.into());
-        Lists { keys: list(name), values: self.has_values().then(|| list(&format!("{name}_values"))) }
+        SortBuffers { keys: list(name), values: self.has_values().then(|| list(&format!("{name}_values"))) }
     }
 }
 
-impl Lists {
+impl SortBuffers {
     /// Binds these as what a pass reads, under `names`, and `to` as the `keys` and `values` that it writes.
     pub fn moved<'p>(self, pass: PassBuilder<'p>, names: [&str; 2], to: Self) -> PassBuilder<'p> {
         let pass = pass.read(names[0], self.keys).write("keys", to.keys);

@@ -6,8 +6,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::{Distribution, Generated, INDEX_BITS, KEYS, MOST_INDEXED, file};
-use crate::data::Element;
+use super::{Distribution, GeneratedKeys, INDEX_BITS, KEYS, MOST_INDEXED, file};
+use crate::data::ElementType;
 use crate::{Error, Result, files};
 
 /// Room for the most keys, each on an indented line.
@@ -22,7 +22,7 @@ pub const FEW: usize = 16;
 
 /// A JSON array of u32, or a file of their bytes.
 pub fn read(path: &Path) -> Result<Vec<u32>> {
-    if let Some(keys) = file::read(path, Element::U32, &[], KEYS)? {
+    if let Some(keys) = file::read(path, ElementType::U32, &[], KEYS)? {
         return Ok(keys);
     }
     let keys: Vec<u32> = serde_json::from_str(&files::read_text(path, JSON_LIMIT)?).map_err(|error| {
@@ -43,7 +43,7 @@ pub fn sparse_word(random: &mut ChaCha8Rng) -> u32 {
 }
 
 /// Morton codes, each with its index below it if the count leaves room. Keys that are meant to repeat never have one.
-pub fn generate(case: &Generated) -> Vec<u32> {
+pub fn generate(case: &GeneratedKeys) -> Vec<u32> {
     let repeats = matches!(case.distribution, Distribution::FewDistinct | Distribution::LowEntropy);
     if repeats || case.count > MOST_INDEXED {
         return codes(case, u32::BITS);
@@ -52,7 +52,7 @@ pub fn generate(case: &Generated) -> Vec<u32> {
     codes.into_iter().zip(0..).map(|(code, index)| code << INDEX_BITS | index).collect()
 }
 
-fn codes(case: &Generated, bits: u32) -> Vec<u32> {
+fn codes(case: &GeneratedKeys, bits: u32) -> Vec<u32> {
     let (count, mut random) = (case.count, case.random());
     let last = u32::MAX >> (u32::BITS - bits);
     let cluster = last / CLUSTERS;
@@ -100,7 +100,7 @@ mod tests {
     const CODES: u32 = 1 << 16;
 
     fn keys(distribution: Distribution, count: u32) -> Vec<u32> {
-        generate(&Generated { distribution, count, frame: 0, seed: 1 })
+        generate(&GeneratedKeys { distribution, count, frame: 0, seed: 1 })
     }
 
     fn codes(distribution: Distribution, count: u32) -> Vec<u32> {

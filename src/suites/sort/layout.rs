@@ -10,7 +10,7 @@ pub const GROUP_CAPACITY: u32 = GROUP_THREADS * 16;
 /// `Params` in glsl/sort/params.glsl.
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
-pub struct Params {
+pub struct SortParams {
     pub count: u32,
     pub run: u32,
     pub passes: u32,

@@ -19,13 +19,13 @@ use std::cell::OnceCell;
 
 pub(super) use arms::require_one_group;
 pub use cases::{Distribution, Options};
-pub(super) use cases::{Generated, Items, MOST_INDEXED, Source};
+pub(super) use cases::{GeneratedKeys, ItemKind, KeySource, MOST_INDEXED};
 pub(super) use layout::GROUP_CAPACITY;
 
-use self::input::Input;
+use self::input::SortInput;
 use self::oracle::Sorted;
 use super::{Study, Suite};
-use crate::plan::{Draft, Mismatch, Outputs, Planning, Presented, Reference, Work, Workload};
+use crate::plan::{DecodedOutput, Draft, Mismatch, Outputs, PlanContext, Reference, WorkAmount, Workload};
 use crate::results::{Case, Device, Metrics};
 use crate::{Error, Result};
 
@@ -42,7 +42,7 @@ pub(super) const SENTINEL: u32 = u32::MAX;
 pub(super) const INDEX_BITS: u32 = 16;
 
 const MAX_KEYS: u32 = 1 << 24;
-const KEYS: Items = Items { name: "keys", most: MAX_KEYS };
+const KEYS: ItemKind = ItemKind { name: "keys", most: MAX_KEYS };
 
 /// Of the radix arms of one workgroup.
 const DIGIT_BITS: u32 = 4;
@@ -51,24 +51,24 @@ const ALL_PASSES: u32 = u32::BITS / DIGIT_BITS;
 fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn Workload>>> {
     let (passes, Options { trace, values, capacity, .. }) =
         (options.sort.checked_passes()?, options.sort.clone());
-    let workload = |source: Source| {
+    let workload = |source: KeySource| {
         let keys = match &source {
-            Source::File(path) => OnceCell::from(keys::read(path)?),
-            Source::Generated(_) => OnceCell::new(),
+            KeySource::File(path) => OnceCell::from(keys::read(path)?),
+            KeySource::Generated(_) => OnceCell::new(),
         };
         let (input, sorted) = Default::default();
-        let sorting = Sorting { source, keys, input, sorted, passes, trace, values, capacity };
+        let sorting = SortCase { source, keys, input, sorted, passes, trace, values, capacity };
         sorting.check_capacity()?;
         Ok(Box::new(sorting) as Box<dyn Workload>)
     };
-    Source::all(options, &Distribution::STILL, KEYS)?.into_iter().map(workload).collect()
+    KeySource::all(options, &Distribution::STILL, KEYS)?.into_iter().map(workload).collect()
 }
 
 /// One list of keys to sort.
-struct Sorting {
-    source: Source,
+struct SortCase {
+    source: KeySource,
     keys: OnceCell<Vec<u32>>,
-    input: OnceCell<Input>,
+    input: OnceCell<SortInput>,
     sorted: OnceCell<Sorted>,
     passes: u32,
     trace: bool,
@@ -76,7 +76,7 @@ struct Sorting {
     capacity: Option<u32>,
 }
 
-impl Sorting {
+impl SortCase {
     fn count(&self) -> u32 {
         self.source.count(|| self.keys().len())
     }
@@ -95,8 +95,8 @@ impl Sorting {
         self.keys.get_or_init(|| self.source.generated().map(keys::generate).unwrap_or_default())
     }
 
-    fn input(&self) -> &Input {
-        self.input.get_or_init(|| Input::new(self.keys(), self.values, self.capacity))
+    fn input(&self) -> &SortInput {
+        self.input.get_or_init(|| SortInput::new(self.keys(), self.values, self.capacity))
     }
 
     /// An arm's keys or values, without what follows them.
@@ -106,7 +106,7 @@ impl Sorting {
     }
 }
 
-impl Workload for Sorting {
+impl Workload for SortCase {
     fn suite(&self) -> &str {
         SUITE.name
     }
@@ -125,7 +125,7 @@ impl Workload for Sorting {
         if self.trace { case.with("trace", true) } else { case }
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
+    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
         arms::find(arm)?.plan(self.input(), self.passes, self.trace, &planning.limits)
     }
 
@@ -165,7 +165,7 @@ impl Workload for Sorting {
         arguments
     }
 
-    fn present(&self, _arm: &str, outputs: &Outputs) -> Result<Presented> {
+    fn present(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let keys = self.list(outputs, "keys");
         let mut fields = serde_json::Map::from_iter([("keys".into(), keys.into())]);
         let text = if self.values {
@@ -178,11 +178,11 @@ impl Workload for Sorting {
         if self.source.generated().is_some() {
             fields.insert("unsorted".into(), self.keys().into());
         }
-        Ok(Presented { fields, text })
+        Ok(DecodedOutput { fields, text })
     }
 
-    fn work(&self) -> Work {
-        Work { items: Some(self.count().into()), ..Work::default() }
+    fn work(&self) -> WorkAmount {
+        WorkAmount { items: Some(self.count().into()), ..WorkAmount::default() }
     }
 }
 

@@ -4,12 +4,12 @@ use super::constants::{
     BINS, DIGIT_BITS, DIGITS, NARROWEST_TEAM, STARTS_ITEMS, SWEEP_ITEMS, SWEEP_THREADS, TILED_BINS,
     TILED_BITS, TILED_ITEMS, TILED_THREADS, WIDE_SWEEP_ITEMS, WIDE_SWEEP_THREADS,
 };
-use super::job::{Lists, SortJob, UNSORTED};
+use super::job::{SortBuffers, SortJob, UNSORTED};
 use crate::plan::{Draft, Limits};
 use crate::{Error, Result};
 
 /// A variant of sort/sweep, and the keys in its tile.
-pub struct Sweep {
+pub struct SweepKernel {
     kernel: String,
     tile: u32,
 }
@@ -20,7 +20,7 @@ const MOST_IN_SMALL_TILES: u32 = 1 << 20;
 /// What sort/sweep.wide needs, rounded up.
 const WIDE_SHARED_BYTES: u32 = 24 << 10;
 
-impl Sweep {
+impl SweepKernel {
     const SMALL_TILE: u32 = SWEEP_THREADS * SWEEP_ITEMS;
 
     pub fn fastest(job: &SortJob, limits: &Limits) -> Self {
@@ -52,7 +52,7 @@ pub fn require_onesweep(limits: &Limits) -> Result<()> {
 }
 
 /// A clear, a count of every digit, and a dispatch of `sweep` for each.
-pub fn onesweep(plan: &mut Draft, job: &SortJob, sweep: &Sweep) {
+pub fn onesweep(plan: &mut Draft, job: &SortJob, sweep: &SweepKernel) {
     let tiles = job.capacity.div_ceil(sweep.tile).max(1);
     let words = (DIGITS + tiles) * BINS;
     let state = plan.scratch::<u32>("state", words.into());
@@ -97,7 +97,7 @@ pub fn tiled(plan: &mut Draft, job: &SortJob) {
 }
 
 /// Each digit's index, with the lists that it reads and writes. They alternate so that the last writes the job's.
-fn stages(plan: &mut Draft, job: &SortJob, digit_bits: u32) -> Vec<(u32, Lists, Lists)> {
+fn stages(plan: &mut Draft, job: &SortJob, digit_bits: u32) -> Vec<(u32, SortBuffers, SortBuffers)> {
     let (digits, spare) = (job.bits.div_ceil(digit_bits), job.scratch(plan, "spare", job.capacity));
     let written = |stage: u32| if (digits - stage) % 2 == 1 { job.to } else { spare };
     (0..digits).map(|stage| (stage, stage.checked_sub(1).map_or(job.from, written), written(stage))).collect()

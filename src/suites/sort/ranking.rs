@@ -1,12 +1,12 @@
 //! The dispatches that sort a short list by ranking.
 
 use super::job::{SortJob, UNSORTED};
-use super::layout::Params;
+use super::layout::SortParams;
 use crate::plan::{Draft, Limits};
 
 /// A variant of sort/rank.
 #[derive(Clone, Copy)]
-struct Ranker {
+struct RankKernel {
     kernel: &'static str,
     /// The keys that a workgroup owns.
     own: u32,
@@ -17,11 +17,11 @@ struct Ranker {
 
 // Fewer own keys make a shallower search but more workgroups. The reaches stop at 128 workgroups,
 // about one for each core of a large GPU.
-const SMALL: Ranker = Ranker { kernel: "sort/rank.small", own: 32, threads: 512, reach: 4096 };
-const WIDE: Ranker = Ranker { kernel: "sort/rank.wide", own: 128, threads: 1024, reach: 16_384 };
+const SMALL: RankKernel = RankKernel { kernel: "sort/rank.small", own: 32, threads: 512, reach: 4096 };
+const WIDE: RankKernel = RankKernel { kernel: "sort/rank.wide", own: 128, threads: 1024, reach: 16_384 };
 /// Quicker than [`WIDE`] once several workgroups share a core.
-const PLAIN: Ranker = Ranker { kernel: "sort/rank", own: 128, threads: 512, reach: 16_384 };
-const NARROW: Ranker = Ranker { kernel: "sort/rank.narrow", own: 64, threads: 128, reach: 8192 };
+const PLAIN: RankKernel = RankKernel { kernel: "sort/rank", own: 128, threads: 512, reach: 16_384 };
+const NARROW: RankKernel = RankKernel { kernel: "sort/rank.narrow", own: 64, threads: 128, reach: 8192 };
 
 /// Ranking is quadratic in the length of a run, so a longer list is ranked in up to this many runs,
 /// which are then merged.
@@ -32,12 +32,12 @@ const MERGE_THREADS: u32 = 256;
 
 pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
     let (threads, capacity) = (limits.row_threads(), job.capacity);
-    let fits = |each: &Ranker| each.threads <= threads && capacity <= each.reach;
+    let fits = |each: &RankKernel| each.threads <= threads && capacity <= each.reach;
     let alone = [SMALL, WIDE, PLAIN, NARROW].into_iter().find(fits);
     let ranker = alone.unwrap_or(if PLAIN.threads <= threads { PLAIN } else { NARROW });
     let run = alone.map_or(capacity.next_power_of_two() / MERGED_RUNS, |ranker| ranker.reach);
 
-    let params = Params { count: job.count, run, ..Params::default() };
+    let params = SortParams { count: job.count, run, ..SortParams::default() };
     let runs = if alone.is_some() {
         job.to
     } else {

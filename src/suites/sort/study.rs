@@ -19,7 +19,7 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
     for peer in peers {
         let first = tables.len();
         for on_compute_queue in [false, true] {
-            let fullest = |suite| Timed::fullest(documents, peer, on_compute_queue, suite);
+            let fullest = |suite| SortRun::fullest(documents, peer, on_compute_queue, suite);
             if let Some(sorts) = fullest("sort") {
                 tables.extend([against_peer(&sorts, peer), across_distributions(&sorts, peer)]);
             }
@@ -44,12 +44,12 @@ fn items(peer: &Peer) -> &'static str {
 }
 
 /// One run's timed results on generated data, from shaderc's code.
-struct Timed<'a> {
+struct SortRun<'a> {
     bench: &'a Bench,
     results: Vec<(&'a Measurement, f64)>,
 }
 
-impl<'a> Timed<'a> {
+impl<'a> SortRun<'a> {
     /// The run on the peer's device and this kind of queue, with warm caches, that has the most results of a
     /// suite. A peer of pairs goes with pairs, and one of keys with keys.
     fn fullest(documents: &'a [Document], peer: &Peer, on_compute_queue: bool, suite: &str) -> Option<Self> {
@@ -103,7 +103,7 @@ fn best<'a>(peer: &'a Peer, method: &PeerMethod, case: &Case) -> Option<(&'a str
     rivals.filter_map(|each| Some((each.arm.as_str(), each.time.p10_us?))).min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-fn against_peer(sorts: &Timed, peer: &Peer) -> Table {
+fn against_peer(sorts: &SortRun, peer: &Peer) -> Table {
     let counts = format!(">{}", items(peer));
     let columns =
         ["peer's method", &counts, "distribution", ">fast µs", "peer's best", ">its µs", ">fast ÷ best"];
@@ -138,7 +138,7 @@ fn against_peer(sorts: &Timed, peer: &Peer) -> Table {
     table
 }
 
-fn across_distributions(sorts: &Timed, peer: &Peer) -> Table {
+fn across_distributions(sorts: &SortRun, peer: &Peer) -> Table {
     let mut by_count: IndexMap<u64, IndexMap<&str, f64>> = IndexMap::new();
     for (case, time) in sorts.fast() {
         by_count
@@ -164,7 +164,7 @@ fn across_distributions(sorts: &Timed, peer: &Peer) -> Table {
     table
 }
 
-fn builds(builds: &Timed, peer: &Peer) -> Table {
+fn builds(builds: &SortRun, peer: &Peer) -> Table {
     let columns = [">instances", "arm", ">dispatches", ">build µs", ">nodes visited per ray"];
     let mut columns = Vec::from(columns.map(String::from));
     let is_paired = builds.fast().any(|(case, _)| has_pairs(case));

@@ -15,7 +15,7 @@ const CAPACITY: usize = GROUP_CAPACITY as usize;
 /// What became of the key at one position in one pass: an element of `moves` in sort/radix.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Move {
+pub struct KeyMove {
     pub key: u32,
     pub thread: u32,
     /// Where its bucket starts.
@@ -25,7 +25,7 @@ pub struct Move {
 
 /// The first difference from the CPU, as "pass N, STAGE: what".
 pub fn check(keys: &[u32], passes: u32, scans: Option<&[u32]>, moves: &[u32]) -> Result<(), String> {
-    let moves: &[Move] = bytemuck::try_cast_slice(moves).unwrap_or_default();
+    let moves: &[KeyMove] = bytemuck::try_cast_slice(moves).unwrap_or_default();
     let passes = passes as usize;
     if moves.len() < passes * CAPACITY || scans.is_some_and(|scans| scans.len() < passes * BUCKETS * THREADS)
     {
@@ -34,7 +34,7 @@ pub fn check(keys: &[u32], passes: u32, scans: Option<&[u32]>, moves: &[u32]) ->
     let mut keys = keys.to_vec();
     keys.resize(CAPACITY, SENTINEL);
     for index in 0..passes {
-        let pass = Pass {
+        let pass = TracedPass {
             keys: &keys,
             shift: index as u32 * DIGIT_BITS,
             moves: &moves[index * CAPACITY..][..CAPACITY],
@@ -45,13 +45,13 @@ pub fn check(keys: &[u32], passes: u32, scans: Option<&[u32]>, moves: &[u32]) ->
     Ok(())
 }
 
-struct Pass<'a> {
+struct TracedPass<'a> {
     keys: &'a [u32],
     shift: u32,
-    moves: &'a [Move],
+    moves: &'a [KeyMove],
 }
 
-impl Pass<'_> {
+impl TracedPass<'_> {
     fn bucket(&self, key: u32) -> usize {
         (key >> self.shift) as usize % BUCKETS
     }
@@ -118,7 +118,7 @@ impl Pass<'_> {
 
     fn scatter(&self, mut next: [u32; BUCKETS]) -> Result<Vec<u32>, String> {
         let mut scattered = vec![0; CAPACITY];
-        for (position, &Move { key, thread, destination, .. }) in self.moves.iter().enumerate() {
+        for (position, &KeyMove { key, thread, destination, .. }) in self.moves.iter().enumerate() {
             let expected = &mut next[self.bucket(key)];
             if destination != *expected {
                 return Err(format!(
@@ -152,8 +152,8 @@ mod tests {
     use super::*;
 
     /// The finding for one pass over nothing but padding, in which every key should stay put.
-    fn finding(damage: impl FnOnce(&mut [u32], &mut [Move])) -> Result<(), String> {
-        let stays = |at| Move { key: SENTINEL, thread: at / 16, start: 0, destination: at };
+    fn finding(damage: impl FnOnce(&mut [u32], &mut [KeyMove])) -> Result<(), String> {
+        let stays = |at| KeyMove { key: SENTINEL, thread: at / 16, start: 0, destination: at };
         let mut moves: Vec<_> = (0..GROUP_CAPACITY).map(stays).collect();
         let mut scans = vec![0; (BUCKETS - 1) * THREADS];
         scans.extend((0..GROUP_CAPACITY).step_by(16));

@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use ash::vk::{self, Format, SampleCountFlags as Samples};
 use rspirv::spirv::{Capability, ExecutionMode};
 
-use super::Fixed;
+use super::FixedFunctionState;
 use crate::Result;
 use crate::plan::reflection::{self, Reflection, Scalar, Varying};
-use crate::plan::{Pipeline, Stage};
+use crate::plan::{PipelineSpec, Stage};
 use crate::vulkan::check_needs;
 use crate::vulkan::context::Context;
-use crate::vulkan::render_pass::{Slot, Slots};
+use crate::vulkan::render_pass::{AttachmentSlot, AttachmentSlots};
 
 /// More input attachments than any render pass has.
 const ATTACHMENT_LIMIT: u32 = 64;
 /// Room for the widest vertex attribute.
 const ATTRIBUTE_BYTES: u32 = 32;
 
-pub fn state(pipeline: &Pipeline) -> Fixed {
+pub fn state(pipeline: &PipelineSpec) -> FixedFunctionState {
     let fragment =
         pipeline.stage(Stage::Fragment).expect("every graphics pipeline is given a fragment stage");
     let attributes = pipeline.stage(Stage::Vertex).map_or(&[][..], |vertex| &vertex.inputs);
@@ -50,8 +50,8 @@ pub fn state(pipeline: &Pipeline) -> Fixed {
     let per_sample = fragment.capabilities.contains(&Capability::SampleRateShading);
     let samples = if per_sample { Samples::TYPE_4 } else { Samples::TYPE_1 };
     let stencil = fragment.capabilities.contains(&Capability::StencilExportEXT);
-    let slot = |format| Slot { samples, ..Slot::of(format) };
-    Fixed {
+    let slot = |format| AttachmentSlot { samples, ..AttachmentSlot::of(format) };
+    FixedFunctionState {
         bindings,
         attributes,
         topology: vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology(pipeline)),
@@ -62,7 +62,7 @@ pub fn state(pipeline: &Pipeline) -> Fixed {
             .depth_write_enable(true)
             .depth_compare_op(vk::CompareOp::LESS),
         blends,
-        slots: Slots {
+        slots: AttachmentSlots {
             inputs: input_slots(fragment),
             colours: (0..slots(&colours) as u32)
                 .map(|index| colours.get(&index).copied().map(slot))
@@ -74,7 +74,7 @@ pub fn state(pipeline: &Pipeline) -> Fixed {
 }
 
 /// The primitives that the stage after the vertex shader takes.
-fn topology(pipeline: &Pipeline) -> vk::PrimitiveTopology {
+fn topology(pipeline: &PipelineSpec) -> vk::PrimitiveTopology {
     use vk::PrimitiveTopology as Topology;
     let of_mode = |mode: &ExecutionMode| match mode {
         ExecutionMode::InputPoints => Some(Topology::POINT_LIST),
@@ -89,7 +89,7 @@ fn topology(pipeline: &Pipeline) -> vk::PrimitiveTopology {
 }
 
 /// Refuses stages whose inputs and outputs pass the device's limits, whatever their state.
-pub fn check_limits(context: &Context, pipeline: &Pipeline) -> Result<()> {
+pub fn check_limits(context: &Context, pipeline: &PipelineSpec) -> Result<()> {
     let (limits, fragment) = (&context.physical.limits, pipeline.stage(Stage::Fragment));
     let locations = |stage, side: fn(&Reflection) -> &[Varying]| {
         pipeline
@@ -151,11 +151,11 @@ fn slots<T>(by_index: &BTreeMap<u32, T>) -> usize {
     by_index.last_key_value().map_or(0, |(&last, _)| last as usize + 1)
 }
 
-fn input_slots(fragment: &Reflection) -> Vec<Option<Slot>> {
+fn input_slots(fragment: &Reflection) -> Vec<Option<AttachmentSlot>> {
     let mut inputs = BTreeMap::new();
     for (indices, format, multisampled) in input_attachments(fragment) {
         let samples = if multisampled { Samples::TYPE_4 } else { Samples::TYPE_1 };
-        inputs.extend(indices.map(|index| (index, Slot { samples, ..Slot::of(format) })));
+        inputs.extend(indices.map(|index| (index, AttachmentSlot { samples, ..AttachmentSlot::of(format) })));
     }
     (0..slots(&inputs) as u32).map(|index| inputs.get(&index).copied()).collect()
 }

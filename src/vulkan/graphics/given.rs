@@ -2,21 +2,21 @@
 
 use ash::vk::{self, FormatFeatureFlags as Feature};
 
-use super::Fixed;
+use super::FixedFunctionState;
 use crate::plan::Queue;
-use crate::plan::draw::{Attribute, Equation, Raster, Stream, Target};
+use crate::plan::draw::{Attribute, BlendEquation, ColourTarget, RasterState, VertexStream};
 use crate::plan::reflection::Varying;
 use crate::vulkan::context::Context;
 use crate::vulkan::image::{number, require, support};
-use crate::vulkan::render_pass::{Slot, Slots};
+use crate::vulkan::render_pass::{AttachmentSlot, AttachmentSlots};
 use crate::vulkan::{check_needs, lacking};
 use crate::{Error, Result};
 
 /// Only the attributes that are among the vertex shader's `inputs` are fetched.
-pub fn state(context: &Context, raster: &Raster, inputs: &[Varying]) -> Result<Fixed> {
+pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Result<FixedFunctionState> {
     check(context, raster)?;
     let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
-    for (binding, Stream { stride, per_instance, attributes: its }) in (0..).zip(&raster.streams) {
+    for (binding, VertexStream { stride, per_instance, attributes: its }) in (0..).zip(&raster.streams) {
         let input_rate = vk::VertexInputRate::from_raw((*per_instance).into());
         bindings.push(vk::VertexInputBindingDescription { binding, stride: *stride, input_rate });
         let read = its.iter().filter(|one| inputs.iter().any(|input| input.location == one.location));
@@ -30,8 +30,8 @@ pub fn state(context: &Context, raster: &Raster, inputs: &[Varying]) -> Result<F
             .depth_write_enable(test.write)
             .depth_compare_op(vk::CompareOp::from_raw(test.compare as i32))
     });
-    let slot = |format| Slot::of(number(format));
-    Ok(Fixed {
+    let slot = |format| AttachmentSlot::of(number(format));
+    Ok(FixedFunctionState {
         bindings,
         attributes,
         topology: vk::PipelineInputAssemblyStateCreateInfo::default()
@@ -43,19 +43,19 @@ pub fn state(context: &Context, raster: &Raster, inputs: &[Varying]) -> Result<F
         samples: vk::SampleCountFlags::TYPE_1,
         depth: depth.unwrap_or_default(),
         blends: raster.targets.iter().map(|target| target.map(blend).unwrap_or_default()).collect(),
-        slots: Slots {
+        slots: AttachmentSlots {
             colours: raster.targets.iter().map(|target| target.map(|target| slot(target.format))).collect(),
             depth: raster.depth.map(|test| slot(test.format)),
-            ..Slots::default()
+            ..AttachmentSlots::default()
         },
     })
 }
 
-fn blend(target: Target) -> vk::PipelineColorBlendAttachmentState {
+fn blend(target: ColourTarget) -> vk::PipelineColorBlendAttachmentState {
     let state = vk::PipelineColorBlendAttachmentState::default()
         .color_write_mask(vk::ColorComponentFlags::from_raw(target.written));
     let Some(equations) = target.blend else { return state };
-    let [colour, alpha] = equations.map(|Equation(new, old, operation)| {
+    let [colour, alpha] = equations.map(|BlendEquation(new, old, operation)| {
         let [new, old] = [new, old].map(|factor| vk::BlendFactor::from_raw(factor as i32));
         (new, old, vk::BlendOp::from_raw(operation as i32))
     });
@@ -68,11 +68,11 @@ fn blend(target: Target) -> vk::PipelineColorBlendAttachmentState {
         .alpha_blend_op(alpha.2)
 }
 
-fn check(context: &Context, raster: &Raster) -> Result<()> {
+fn check(context: &Context, raster: &RasterState) -> Result<()> {
     if context.physical.info.queue != Some(Queue::Graphics) {
         return Err(Error::Unsupported("it draws, which a compute queue cannot".into()));
     }
-    for Target { format, blend, .. } in raster.targets.iter().flatten() {
+    for ColourTarget { format, blend, .. } in raster.targets.iter().flatten() {
         require(context, *format, Feature::COLOR_ATTACHMENT, "draw into")?;
         blend.map_or(Ok(()), |_| require(context, *format, Feature::COLOR_ATTACHMENT_BLEND, "blend"))?;
     }

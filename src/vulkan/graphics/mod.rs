@@ -8,13 +8,13 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::context::Context;
-use super::pipeline::{Basis, Created, timed};
-use super::render_pass::{self, Slots};
+use super::pipeline::{CommonCreateInfo, CreatedPipeline, timed};
+use super::render_pass::{self, AttachmentSlots};
 use crate::Result;
-use crate::plan::{Pipeline, Stage};
+use crate::plan::{PipelineSpec, Stage};
 
 /// All of a pipeline that is not its shaders.
-struct Fixed {
+struct FixedFunctionState {
     bindings: Vec<vk::VertexInputBindingDescription>,
     attributes: Vec<vk::VertexInputAttributeDescription>,
     topology: vk::PipelineInputAssemblyStateCreateInfo<'static>,
@@ -22,15 +22,15 @@ struct Fixed {
     samples: vk::SampleCountFlags,
     depth: vk::PipelineDepthStencilStateCreateInfo<'static>,
     blends: Vec<vk::PipelineColorBlendAttachmentState>,
-    slots: Slots,
+    slots: AttachmentSlots,
 }
 
 pub fn create(
     context: &Arc<Context>,
-    pipeline: &Pipeline,
+    pipeline: &PipelineSpec,
     stages: &[vk::PipelineShaderStageCreateInfo],
-    basis: &mut Basis,
-) -> Result<Created> {
+    basis: &mut CommonCreateInfo,
+) -> Result<CreatedPipeline> {
     assumed::check_limits(context, pipeline)?;
     let fixed = match &pipeline.state.raster {
         Some(raster) => {

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use self::routes::Route;
-use self::table::Entry;
-use super::{Launcher, Setup};
-use crate::drivers::Installed;
+use self::table::TargetEntry;
+use super::{ExecutorSetup, Launcher};
+use crate::drivers::InstalledDrivers;
 use crate::plan::Executor;
 use crate::results::Target;
 use crate::vulkan::DeviceOptions;
@@ -42,12 +42,12 @@ pub struct Targets {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Choice {
+pub(super) enum TargetChoice {
     Live,
     Offline(String),
 }
 
-impl Choice {
+impl TargetChoice {
     pub fn name(&self) -> &str {
         match self {
             Self::Live => "live",
@@ -57,7 +57,7 @@ impl Choice {
 }
 
 /// A worker that has opened its device.
-pub(super) struct Started<'a> {
+pub(super) struct TargetWorker<'a> {
     pub executor: Box<dyn Executor + 'a>,
     pub target: Target,
     /// What each of its rows must say.
@@ -67,18 +67,20 @@ pub(super) struct Started<'a> {
 }
 
 impl Targets {
-    pub(super) fn choices(&self) -> Vec<Choice> {
+    pub(super) fn choices(&self) -> Vec<TargetChoice> {
         let mut choices = IndexSet::new();
         let names = self.names.iter().map(|name| name.trim().to_ascii_lowercase());
         for name in names.filter(|name| !name.is_empty()) {
             match name.as_str() {
-                "live" => choices.extend([Choice::Live]),
-                "all" => choices.extend(self.all().into_iter().map(|name| Choice::Offline(name.into()))),
-                _ => choices.extend([Choice::Offline(name)]),
+                "live" => choices.extend([TargetChoice::Live]),
+                "all" => {
+                    choices.extend(self.all().into_iter().map(|name| TargetChoice::Offline(name.into())))
+                }
+                _ => choices.extend([TargetChoice::Offline(name)]),
             }
         }
         if choices.is_empty() || self.device.device.is_some() {
-            choices.insert(Choice::Live);
+            choices.insert(TargetChoice::Live);
         }
         choices.into_iter().collect()
     }
@@ -87,7 +89,7 @@ impl Targets {
     /// With none it is all of them, so that each can say what it needs.
     fn all(&self) -> Vec<&'static str> {
         let is_own = self.shim.is_none() && self.manifest().is_some();
-        let is_served = |&(driver, gpu): &Entry| {
+        let is_served = |&(driver, gpu): &TargetEntry| {
             let routes = self.routes(&gpu.name, (driver, gpu)).unwrap_or_default();
             let mut routes = routes.iter().filter(|route| !is_own || is_named(route, self.manifest()));
             routes.any(|route| route.shim.is_some() || gpu.null)
@@ -113,12 +115,12 @@ impl Targets {
 
     /// The names of the chosen targets that are not here.
     pub(crate) fn offline_names(&self) -> Vec<String> {
-        let offline = self.choices().into_iter().filter(|choice| *choice != Choice::Live);
+        let offline = self.choices().into_iter().filter(|choice| *choice != TargetChoice::Live);
         offline.map(|choice| choice.name().to_owned()).collect()
     }
 
     pub(crate) fn includes_live(&self) -> bool {
-        self.choices().contains(&Choice::Live)
+        self.choices().contains(&TargetChoice::Live)
     }
 
     pub(crate) fn launcher(&self) -> Result<Launcher> {
@@ -127,10 +129,10 @@ impl Targets {
 
     pub(super) fn start<'a>(
         &self,
-        choice: &Choice,
+        choice: &TargetChoice,
         progress: &'a dyn Progress,
-    ) -> Result<Started<'a>, String> {
-        let Choice::Offline(name) = choice else {
+    ) -> Result<TargetWorker<'a>, String> {
+        let TargetChoice::Offline(name) = choice else {
             let launcher = self.launcher().map_err(|error| error.to_string())?;
             return self.launch(launcher, self.device.clone(), progress).map_err(|error| error.to_string());
         };
@@ -164,16 +166,16 @@ impl Targets {
     fn start_offline<'a>(
         &self,
         name: &str,
-        entry: Option<Entry>,
+        entry: Option<TargetEntry>,
         route: &Route,
         progress: &'a dyn Progress,
-    ) -> Result<Started<'a>> {
+    ) -> Result<TargetWorker<'a>> {
         let variable = entry.and_then(|(driver, _)| driver.variable.as_deref());
         let options = DeviceOptions { device: None, queue: None, ..self.device.clone() };
         let mut started = self.launch(self.offline_launcher(route, variable)?, options, progress)?;
         let Target { device, architecture, .. } = &mut started.target;
         // A driver that ignores the request opens a real card instead, and a manifest may be another driver's.
-        let is_asked_for = |(driver, _): Entry| {
+        let is_asked_for = |(driver, _): TargetEntry| {
             device.driver_id == Some(driver.id)
                 && (!driver.is_radv() || device.name.to_lowercase().contains(route.chip))
         };
@@ -206,7 +208,7 @@ impl Targets {
         mut launcher: Launcher,
         options: DeviceOptions,
         progress: &'a dyn Progress,
-    ) -> Result<Started<'a>> {
+    ) -> Result<TargetWorker<'a>> {
         // Compile times are to be uncached. RADV's null device also writes a cache that kills its next run.
         let flags = if self.lines { "nocache,nirdebuginfo" } else { "nocache" };
         launcher.set(
@@ -216,7 +218,7 @@ impl Targets {
         launcher.set("MESA_SHADER_CACHE_DISABLE", "true");
         launcher.set("__GL_SHADER_DISK_CACHE", "0");
         launcher.set("AMD_VK_USE_PIPELINE_CACHE", "false");
-        let (executor, opened) = super::open(Setup::Vulkan(options), &launcher, progress)?;
+        let (executor, opened) = super::open(ExecutorSetup::Vulkan(options), &launcher, progress)?;
         let target = Target {
             name: opened.device.name.clone(),
             offline: false,
@@ -224,7 +226,7 @@ impl Targets {
             lacks: opened.lacks,
             device: opened.device,
         };
-        Ok(Started { executor, target, note: None, graphics_stand_in: None })
+        Ok(TargetWorker { executor, target, note: None, graphics_stand_in: None })
     }
 
     /// `variable` tells the route's shim which chip to be.
@@ -244,9 +246,9 @@ impl Targets {
         };
         // The dynamic linker splits its list of preloads at spaces, so the shim is found by its name alone.
         let (folder, file) = (shim.parent().unwrap_or(shim), shim.file_name().unwrap_or_default());
-        let installed = Installed::find().filter(|installed| installed.holds(&route.manifest));
+        let installed = InstalledDrivers::find().filter(|installed| installed.holds(&route.manifest));
         let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
-        let folders = installed.iter().map(Installed::libraries).chain([folder.into()]);
+        let folders = installed.iter().map(InstalledDrivers::libraries).chain([folder.into()]);
         let path = std::env::join_paths(folders.chain(inherited.iter().flat_map(std::env::split_paths)))
             .map_err(|_| {
                 Error::Input("the dynamic linker cannot use a folder with a `:` in its name".into())

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Targets;
-use super::table::{Driver, Entry};
-use crate::drivers::{self, Installed};
+use super::table::{Driver, TargetEntry};
+use crate::drivers::{self, InstalledDrivers};
 use crate::hardware;
 
 pub const ICD_VARIABLE: &str = "VKARMS_RADV_ICD";
@@ -45,10 +45,10 @@ impl Targets {
     }
 
     /// In the order in which they are tried: the user's own, what `drivers install` unpacked, and the system's.
-    pub(super) fn routes(&self, name: &str, (driver, gpu): Entry) -> Result<Vec<Route>, String> {
+    pub(super) fn routes(&self, name: &str, (driver, gpu): TargetEntry) -> Result<Vec<Route>, String> {
         let own = self.own_manifest(driver).map(|path| existing(&path, "driver manifest")).transpose()?;
         let is_only = own.is_some() && self.icd.is_some();
-        let installed = Installed::find();
+        let installed = InstalledDrivers::find();
         let found =
             [installed.as_ref().and_then(|it| manifest_in(&it.manifests(), driver)), system_manifest(driver)];
         let own_shim = self.own_shim(driver).map(|path| existing(path, "shim")).transpose()?;

@@ -6,14 +6,14 @@ use serde::Deserialize;
 
 use crate::hardware;
 
-static TABLE: LazyLock<Table> =
+static TABLE: LazyLock<TargetTable> =
     LazyLock::new(|| toml::from_str(include_str!("table.toml")).expect("a test reads it"));
 
 /// What shops add to a card's name, and which leaves its chip's generation as it is.
 const GRADES: [&str; 5] = ["xtx", "xt", "gre", "ti", "super"];
 
 #[derive(Deserialize)]
-struct Table {
+struct TargetTable {
     driver: Vec<Driver>,
 }
 
@@ -43,7 +43,7 @@ pub struct Gpu {
     pub card: Option<(String, u32)>,
 }
 
-pub type Entry = (&'static Driver, &'static Gpu);
+pub type TargetEntry = (&'static Driver, &'static Gpu);
 
 impl Driver {
     pub fn is_radv(&self) -> bool {
@@ -62,7 +62,7 @@ impl Gpu {
     }
 }
 
-pub fn all() -> impl Iterator<Item = Entry> {
+pub fn all() -> impl Iterator<Item = TargetEntry> {
     TABLE.driver.iter().flat_map(|driver| driver.targets.iter().map(move |gpu| (driver, gpu)))
 }
 
@@ -71,7 +71,7 @@ fn plain(name: &str) -> String {
     name.to_ascii_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }
 
-pub fn find(name: &str) -> Option<Entry> {
+pub fn find(name: &str) -> Option<TargetEntry> {
     let name = plain(name);
     let name = GRADES.iter().find_map(|grade| name.strip_suffix(grade)).unwrap_or(&name);
     all().find(|(_, gpu)| gpu.names().any(|known| plain(known) == name))

@@ -7,8 +7,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::plan::{
-    Case, Device, DeviceKind, Draft, Executor, Id, Inspection, Loaded, Metrics, Mismatch, Outputs, Pass,
-    Plan, Planning, Reference, Sample, Start, Words, Workload,
+    Case, Device, DeviceKind, Draft, Executor, InitialFill, Inspection, Metrics, Mismatch, Outputs, Pass,
+    Plan, PlanContext, PlanId, Reference, ResourceId, Sample, Words, Workload,
 };
 use crate::{Error, Result};
 
@@ -20,7 +20,7 @@ pub const EVICTION_US: f64 = 3000.0;
 pub const LIST_NEEDS: u32 = 100;
 const RIGHT_ANSWER: u32 = 42;
 
-pub struct Mock {
+pub struct MockExecutor {
     pub device: Device,
     /// How many times slower everything is, after this many microseconds of work.
     pub slowdown: fn(f64) -> f64,
@@ -30,7 +30,7 @@ pub struct Mock {
     pub outliers: f64,
     /// A plan with buffers of its own takes up to this share longer, by where they lie.
     pub placement: f64,
-    pub places: HashMap<Loaded, f64>,
+    pub places: HashMap<PlanId, f64>,
     /// Whether both timestamps of a span are taken after its work.
     pub late_timestamps: bool,
     /// What the timestamp counter read at the start.
@@ -44,11 +44,11 @@ pub struct Mock {
     /// The first kernel of each sample, and whether it was timed.
     pub samples: Vec<(String, bool)>,
     pub lost: bool,
-    pub plans: HashMap<Loaded, Plan>,
+    pub plans: HashMap<PlanId, Plan>,
     pub random: ChaCha8Rng,
 }
 
-impl Mock {
+impl MockExecutor {
     /// A GPU on which every dispatch takes exactly its time.
     pub fn new(seed: u64) -> Self {
         let (timestamp_period_ns, timestamp_bits) = (Some(1.0), Some(64));
@@ -76,11 +76,11 @@ impl Mock {
         }
     }
 
-    fn plan(&self, plan: Loaded) -> &Plan {
+    fn plan(&self, plan: PlanId) -> &Plan {
         &self.plans[&plan]
     }
 
-    fn kernels(&self, plan: Loaded) -> Vec<String> {
+    fn kernels(&self, plan: PlanId) -> Vec<String> {
         let plan = self.plan(plan);
         let name = |pass: &Pass| match &pass.push_constants[..] {
             [] => plan.pipeline(pass).to_string(),
@@ -95,14 +95,14 @@ impl Mock {
     }
 
     /// Puts a plan's own buffers, if it has any, somewhere new.
-    fn place(&mut self, id: Loaded) {
+    fn place(&mut self, id: PlanId) {
         let has_own = self.plan(id).resources.iter().any(|resource| resource.borrowed.is_none());
         let share =
             if has_own && self.placement > 0.0 { self.placement * self.random.random::<f64>() } else { 0.0 };
         self.places.insert(id, 1.0 + share);
     }
 
-    fn dispatch(&mut self, plan: Loaded, kernels: &[String]) -> Result<()> {
+    fn dispatch(&mut self, plan: PlanId, kernels: &[String]) -> Result<()> {
         for kernel in kernels {
             let noise = 1.0 + self.noise * self.random.random::<f64>();
             let outlier = if self.random.random_bool(self.outliers) { 20.0 } else { 1.0 };
@@ -120,7 +120,7 @@ impl Mock {
     }
 }
 
-impl Executor for &mut Mock {
+impl Executor for &mut MockExecutor {
     fn device(&self) -> &Device {
         &self.device
     }
@@ -129,26 +129,26 @@ impl Executor for &mut Mock {
         !self.lost
     }
 
-    fn load(&mut self, id: Loaded, plan: &Plan) -> Result<Vec<Inspection>> {
+    fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
         self.plans.insert(id, plan.clone());
         self.place(id);
         Ok(vec![Inspection::default(); plan.pipelines.len()])
     }
 
-    fn unload(&mut self, plan: Loaded) {
+    fn unload(&mut self, plan: PlanId) {
         self.plans.remove(&plan);
     }
 
-    fn relocate(&mut self, plans: &[Loaded]) -> Result<()> {
+    fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
         plans.iter().for_each(|&plan| self.place(plan));
         Ok(())
     }
 
-    fn execute(&mut self, plan: Loaded, _: Start) -> Result<()> {
+    fn execute(&mut self, plan: PlanId, _: InitialFill) -> Result<()> {
         self.dispatch(plan, &self.kernels(plan))
     }
 
-    fn read(&mut self, plan: Loaded, resource: Id, words: Range<u64>) -> Result<Words> {
+    fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words> {
         let word = match self.plan(plan).resource(resource).name.as_str() {
             "needed" => LIST_NEEDS,
             _ if self.kernels(plan)[0] == "wrong" => RIGHT_ANSWER + 1,
@@ -181,9 +181,9 @@ impl Executor for &mut Mock {
 
 /// One case. The arm `10+20` is two dispatches of 10 and 20 µs; `wrong` gives a wrong answer, `fatal`
 /// loses the device, `unfit` has no plan, and `list` overflows its first guess.
-pub struct Toy(pub usize);
+pub struct MockWorkload(pub usize);
 
-impl Workload for Toy {
+impl Workload for MockWorkload {
     fn suite(&self) -> &str {
         "toy"
     }
@@ -192,7 +192,7 @@ impl Workload for Toy {
         Case::default().with("n", self.0)
     }
 
-    fn plan(&self, arm: &str, planning: &Planning) -> Result<Draft> {
+    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
         if arm == "unfit" {
             return Err(Error::Unsupported("it needs subgroups".into()));
         }

@@ -4,27 +4,27 @@ mod mock;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use self::mock::{BALLAST, EVICTION_US, LIST_NEEDS, Mock, Toy};
+use self::mock::{BALLAST, EVICTION_US, LIST_NEEDS, MockExecutor, MockWorkload};
 use super::{Selection, Timing, record};
-use crate::measure::{Entrant, Harness, Mode, Rig, Screening, Task};
-use crate::plan::{ArmId, Lineup, Workload};
+use crate::measure::{ArmBuild, DeviceSession, Harness, Mode, Screening, Task};
+use crate::plan::{ArmId, CaseArms, Workload};
 use crate::results::{Backend, Bench, Cache, Verdict};
-use crate::worker::{Launcher, Shaders};
+use crate::worker::{Launcher, ShaderCompiler};
 use crate::{Error, Progress, Result};
 
 fn iterations(count: u32) -> Timing {
     Timing { iterations: Some(count), ..Timing::default() }
 }
 
-fn harness<'a>(mock: &'a mut Mock, progress: &'a dyn Progress) -> Harness<'a> {
-    let shaders = Shaders::new(&Launcher::new(None, None).unwrap(), progress);
-    Harness::new(Rig::new(Backend::Vulkan, Box::new(mock), progress), shaders)
+fn harness<'a>(mock: &'a mut MockExecutor, progress: &'a dyn Progress) -> Harness<'a> {
+    let shaders = ShaderCompiler::new(&Launcher::new(None, None).unwrap(), progress);
+    Harness::new(DeviceSession::new(Backend::Vulkan, Box::new(mock), progress), shaders)
 }
 
 /// One case for each list of arms.
-fn run(mock: &mut Mock, cases: &[&str], timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
-    let lineup = |(n, arms): (usize, &&str)| Lineup::<dyn Workload> {
-        workload: Box::new(Toy(n)),
+fn run(mock: &mut MockExecutor, cases: &[&str], timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
+    let lineup = |(n, arms): (usize, &&str)| CaseArms::<dyn Workload> {
+        workload: Box::new(MockWorkload(n)),
         arms: arms.split(',').map(ArmId::plain).collect(),
         references: Vec::new(),
     };
@@ -35,7 +35,7 @@ fn run(mock: &mut Mock, cases: &[&str], timing: &Timing, progress: &dyn Progress
     Ok(record::make(harness, lineups, &Selection::default(), &mode, false)?.0)
 }
 
-fn bench(mock: &mut Mock, arms: &str, count: u32) -> Bench {
+fn bench(mock: &mut MockExecutor, arms: &str, count: u32) -> Bench {
     run(mock, &[arms], &iterations(count), &()).unwrap()
 }
 
@@ -50,7 +50,7 @@ fn ratio(record: &Bench, arm: usize) -> Option<f64> {
 
 #[test]
 fn a_steady_device_gives_true_times_and_is_left_empty() {
-    let mut mock = Mock::new(1);
+    let mut mock = MockExecutor::new(1);
     let record = run(&mut mock, &["100,10+15"], &Timing { steps: true, ..iterations(9) }, &()).unwrap();
     let [base, other] = &record.results[..] else { panic!("{record:?}") };
     assert_eq!([&base.samples_us, &other.samples_us], [&[100.0; 9], &[25.0; 9]]);
@@ -73,7 +73,7 @@ fn a_steady_device_gives_true_times_and_is_left_empty() {
 
 #[test]
 fn arms_take_turns_behind_the_ballast_and_only_quick_ones_are_primed() {
-    let mut mock = Mock::new(1);
+    let mut mock = MockExecutor::new(1);
     bench(&mut mock, "10,5000", 2);
     let (ballast, primer, quick, slow) = ((BALLAST, true), ("10", false), ("10", true), ("5000", true));
     let ran = Vec::from_iter(mock.samples.iter().map(|(kernel, timed)| (kernel.as_str(), *timed)));
@@ -82,7 +82,7 @@ fn arms_take_turns_behind_the_ballast_and_only_quick_ones_are_primed() {
 
 #[test]
 fn eviction_precedes_every_cold_sample_and_is_outside_its_time() {
-    let mut mock = Mock::new(1);
+    let mut mock = MockExecutor::new(1);
     let record = run(&mut mock, &["10"], &Timing { cache: Cache::Cold, ..iterations(4) }, &()).unwrap();
     assert_eq!(record.results[0].samples_us, [10.0; 4]);
     assert!(mock.submits_us.ends_with(&[mock::USUAL_US + EVICTION_US + 10.0; 4]));
@@ -90,7 +90,8 @@ fn eviction_precedes_every_cold_sample_and_is_outside_its_time() {
 
 #[test]
 fn the_warm_up_outlasts_an_idle_clock_and_is_short_the_second_time() {
-    let waking = || Mock { slowdown: |us| if us < 250e3 { 5.0 } else { 1.0 }, ..Mock::new(1) };
+    let waking =
+        || MockExecutor { slowdown: |us| if us < 250e3 { 5.0 } else { 1.0 }, ..MockExecutor::new(1) };
     let (mut once, mut twice) = (waking(), waking());
     let record = bench(&mut once, "100", 20);
     assert_eq!((&record.results[0].samples_us[..], record.warnings.len()), (&[100.0; 20][..], 0));
@@ -100,24 +101,27 @@ fn the_warm_up_outlasts_an_idle_clock_and_is_short_the_second_time() {
 
 #[test]
 fn a_clock_that_sank_between_cases_is_waited_for() {
-    let mut first = Mock::new(1);
+    let mut first = MockExecutor::new(1);
     bench(&mut first, "100", 20);
     assert!((350e3..400e3).contains(&first.now_us), "{}", first.now_us);
-    let mut mock =
-        Mock { slowdown: |us| if (400e3..1.2e6).contains(&us) { 2.0 } else { 1.0 }, ..Mock::new(1) };
+    let mut mock = MockExecutor {
+        slowdown: |us| if (400e3..1.2e6).contains(&us) { 2.0 } else { 1.0 },
+        ..MockExecutor::new(1)
+    };
     let record = run(&mut mock, &["100", "10000"], &iterations(20), &()).unwrap();
     assert_eq!((&record.results[1].samples_us[..], record.warnings.len()), (&[10000.0; 20][..], 0));
 }
 
 #[test]
 fn a_clock_that_never_settles_is_warned_of() {
-    let mut mock = Mock { slowdown: |us| 1.0 + (us / 100e3).floor() % 2.0, ..Mock::new(1) };
+    let mut mock = MockExecutor { slowdown: |us| 1.0 + (us / 100e3).floor() % 2.0, ..MockExecutor::new(1) };
     assert!(bench(&mut mock, "100", 6).warnings[0].contains("never settled"));
 }
 
 #[test]
 fn drift_is_warned_of_and_leaves_the_ratio_true() {
-    let mut mock = Mock { slowdown: |us| 1.0 + (us - 420e3).max(0.0) / 300e3, ..Mock::new(1) };
+    let mut mock =
+        MockExecutor { slowdown: |us| 1.0 + (us - 420e3).max(0.0) / 300e3, ..MockExecutor::new(1) };
     let record = bench(&mut mock, "1000,500", 200);
     let time = record.results[0].time;
     assert!(time.p90_us.unwrap() > 2.0 * time.p10_us.unwrap(), "{time:?}");
@@ -127,7 +131,8 @@ fn drift_is_warned_of_and_leaves_the_ratio_true() {
 
 #[test]
 fn outliers_move_the_mean_alone() {
-    let record = bench(&mut Mock { noise: 0.02, outliers: 0.05, ..Mock::new(1) }, "100,80", 200);
+    let record =
+        bench(&mut MockExecutor { noise: 0.02, outliers: 0.05, ..MockExecutor::new(1) }, "100,80", 200);
     let time = record.results[0].time;
     assert!(time.mean_us > Some(130.0), "{time:?}");
     [time.p10_us, time.p50_us, time.p90_us].into_iter().for_each(|us| assert_near(us, 100.0, 0.02));
@@ -140,7 +145,7 @@ fn outliers_move_the_mean_alone() {
 fn a_counter_that_wraps_inside_a_sample_changes_nothing() {
     const PERIOD_NS: f64 = 52.0833;
     let intel = |first_tick| {
-        let mut mock = Mock { first_tick, ..Mock::new(1) };
+        let mut mock = MockExecutor { first_tick, ..MockExecutor::new(1) };
         (mock.device.timestamp_bits, mock.device.timestamp_period_ns) = (Some(36), Some(PERIOD_NS));
         (bench(&mut mock, "100", 10).results.remove(0).samples_us, mock.now_us)
     };
@@ -156,7 +161,12 @@ fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
     const RUNS: u64 = 500;
     let (mut covered, mut false_alarms, mut found) = (0, 0, 0);
     for seed in 0..RUNS {
-        let mut mock = Mock { slowdown: |us| 1.0 + us / 20e6, noise: 0.1, outliers: 0.03, ..Mock::new(seed) };
+        let mut mock = MockExecutor {
+            slowdown: |us| 1.0 + us / 20e6,
+            noise: 0.1,
+            outliers: 0.03,
+            ..MockExecutor::new(seed)
+        };
         let record = bench(&mut mock, "100,95,100", 100);
         let [faster, same] = [1, 2].map(|arm| record.results[arm].ratio.clone().unwrap());
         covered += u64::from(faster.interval.is_some_and(|[low, high]| (low..=high).contains(&0.95)));
@@ -174,7 +184,11 @@ fn the_interval_covers_where_an_arms_own_buffers_lie() {
     const RUNS: u64 = 300;
     let (mut false_alarms, mut found) = (0, 0);
     for seed in 0..RUNS {
-        let record = bench(&mut Mock { placement: 0.03, noise: 0.002, ..Mock::new(seed) }, "100,100,104", 90);
+        let record = bench(
+            &mut MockExecutor { placement: 0.03, noise: 0.002, ..MockExecutor::new(seed) },
+            "100,100,104",
+            90,
+        );
         let [same, slower] =
             [1, 2].map(|arm| u64::from(record.results[arm].ratio.as_ref().unwrap().shows_difference()));
         (false_alarms, found) = (false_alarms + same, found + slower);
@@ -184,28 +198,33 @@ fn the_interval_covers_where_an_arms_own_buffers_lie() {
 
 #[test]
 fn timestamps_that_do_not_grow_with_the_work_are_refused() {
-    let refusal = run(&mut Mock { late_timestamps: true, ..Mock::new(1) }, &["100,10"], &iterations(6), &());
+    let refusal = run(
+        &mut MockExecutor { late_timestamps: true, ..MockExecutor::new(1) },
+        &["100,10"],
+        &iterations(6),
+        &(),
+    );
     assert!(matches!(refusal, Err(Error::Environment(why)) if why.contains("do not grow with the work")));
 }
 
 #[test]
 fn submits_stay_short_however_long_the_run() {
-    let mut mock = Mock::new(1);
+    let mut mock = MockExecutor::new(1);
     let record = bench(&mut mock, "60000,30000,1", 300);
     assert!(mock.now_us > 20e6 && mock.submits_us.iter().all(|&us| us <= 100e3));
     assert!(record.results.iter().all(|result| result.samples_us.len() == 300));
-    assert!(bench(&mut Mock::new(1), "1500000", 1).warnings[0].contains("watchdog"));
+    assert!(bench(&mut MockExecutor::new(1), "1500000", 1).warnings[0].contains("watchdog"));
 }
 
 #[test]
 fn the_cost_of_a_case_decides_its_iterations() {
-    let record = run(&mut Mock::new(1), &["10", "3500", "500000"], &Timing::default(), &()).unwrap();
+    let record = run(&mut MockExecutor::new(1), &["10", "3500", "500000"], &Timing::default(), &()).unwrap();
     assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.samples_us.len())), [500, 100, 20]);
 }
 
 #[test]
 fn a_wrong_arm_is_never_timed_and_is_no_baseline() {
-    let mut mock = Mock::new(1);
+    let mut mock = MockExecutor::new(1);
     let record = bench(&mut mock, "wrong,unfit,100,50", 6);
     let wrong = &record.results[0];
     assert_eq!((wrong.verdict, wrong.time.p10_us, wrong.samples_us.len()), (Verdict::Wrong, None, 0));
@@ -221,12 +240,15 @@ fn a_wrong_arm_is_never_timed_and_is_no_baseline() {
 
 #[test]
 fn an_arm_that_overflows_is_planned_again() {
-    assert_eq!(bench(&mut Mock::new(1), "list", 6).results[0].metrics["words"], f64::from(LIST_NEEDS));
+    assert_eq!(
+        bench(&mut MockExecutor::new(1), "list", 6).results[0].metrics["words"],
+        f64::from(LIST_NEEDS)
+    );
 }
 
 #[test]
 fn arms_that_do_not_fit_the_memory_together_are_refused() {
-    let mut mock = Mock::new(1);
+    let mut mock = MockExecutor::new(1);
     mock.device.limits.memory_bytes = 20;
     assert_eq!(bench(&mut mock, "1,2", 1).results.len(), 2);
     let worked_us = mock.now_us;
@@ -236,14 +258,14 @@ fn arms_that_do_not_fit_the_memory_together_are_refused() {
 
 #[test]
 fn a_lost_device_keeps_the_finished_cases() {
-    let record = run(&mut Mock::new(1), &["10,20", "30,fatal", "40"], &iterations(6), &()).unwrap();
+    let record = run(&mut MockExecutor::new(1), &["10,20", "30,fatal", "40"], &iterations(6), &()).unwrap();
     assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
     assert_eq!(
         record.envelope.stopped.unwrap(),
         "toy n=1: the device was lost while running arm fatal (fatal)"
     );
 
-    let while_timing = || Mock { lost_after_us: 2e6, ..Mock::new(1) };
+    let while_timing = || MockExecutor { lost_after_us: 2e6, ..MockExecutor::new(1) };
     let record = run(&mut while_timing(), &["10", "500000"], &iterations(6), &()).unwrap();
     assert!(record.results.len() == 1 && record.envelope.stopped.unwrap().contains("lost"));
     assert!(matches!(run(&mut while_timing(), &["500000"], &iterations(6), &()), Err(Error::DeviceLost(_))));
@@ -252,11 +274,11 @@ fn a_lost_device_keeps_the_finished_cases() {
 /// Each arm takes the microseconds of its name, on a device that has become twice as slow since the yardstick was timed.
 #[test]
 fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
-    let mut mock = Mock { slowdown: |_| 2.0, ..Mock::new(1) };
+    let mut mock = MockExecutor { slowdown: |_| 2.0, ..MockExecutor::new(1) };
     let mode = Mode::Screen(Screening { yardstick: Some((4, 700.0)), best_us: 600.0, hazards_below: None });
-    let mut task = Task::new(&Toy(0), &mode);
+    let mut task = Task::new(&MockWorkload(0), &mode);
     for arm in ["500", "550", "900", "wrong", "700"] {
-        task.arms.push(Entrant::new(&ArmId::plain(arm), Default::default()));
+        task.arms.push(ArmBuild::new(&ArmId::plain(arm), Default::default()));
     }
     let findings = harness(&mut mock, &()).run(&task, &|_| ()).map_err(Error::from).unwrap();
     let ran = findings.arms[..4].iter().map(|tried| tried.ran().unwrap());
@@ -269,7 +291,7 @@ fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
 
 #[test]
 fn a_warning_of_many_cases_is_said_once_and_each_result_has_its_own() {
-    let record = run(&mut Mock::new(1), &["1500000", "10", "1500000"], &iterations(1), &()).unwrap();
+    let record = run(&mut MockExecutor::new(1), &["1500000", "10", "1500000"], &iterations(1), &()).unwrap();
     let [warning] = &record.warnings[..] else { panic!("{:?}", record.warnings) };
     assert!(warning.starts_with("toy n=0 and toy n=2: one sample takes over a second"), "{warning}");
     assert_eq!(record.results.iter().map(|result| result.warnings.len()).collect::<Vec<_>>(), [1, 0, 1]);
@@ -291,7 +313,7 @@ impl Progress for Interrupt {
 #[test]
 fn ctrl_c_keeps_the_finished_cases() {
     for moment in ["n=1: checking 30", "n=1: timing"] {
-        let (mut mock, user) = (Mock::new(1), Interrupt(moment, false.into()));
+        let (mut mock, user) = (MockExecutor::new(1), Interrupt(moment, false.into()));
         let record = run(&mut mock, &["10,20", "30,40", "50"], &iterations(6), &user).unwrap();
         assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
         assert_eq!(record.envelope.stopped.unwrap(), "toy n=1: interrupted");

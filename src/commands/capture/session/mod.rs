@@ -16,15 +16,15 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use self::lift::Lifter;
-use self::modules::{Modules, stage_of};
-use self::rows::Rows;
-use self::seen::Seen;
+use self::modules::{ModuleStore, stage_of};
+use self::rows::CaptureRows;
+use self::seen::Observations;
 use super::options::Options;
 use crate::layer::install;
-use crate::layer::protocol::{ROW_LIMIT, Request, Row, Settings};
+use crate::layer::protocol::{LayerRequest, LayerSettings, ROW_LIMIT, RowAssignment};
 use crate::plan::Stage;
 use crate::results::{Capture, Problem};
-use crate::saving::Folder;
+use crate::saving::OutputFolder;
 use crate::{Result, files};
 
 /// Where lifted dispatches go without `--save`.
@@ -34,7 +34,7 @@ pub struct Session {
     /// Whether any process has loaded the layer.
     has_started: bool,
     save: Option<PathBuf>,
-    seen: Seen,
+    seen: Observations,
     lifter: Lifter,
     warnings: IndexSet<String>,
 }
@@ -45,29 +45,33 @@ impl Session {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
         let lifter = Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB)?;
         if options.save.is_some() || !options.lift.is_empty() {
-            Folder::open(&folder)?.check_writable()?;
+            OutputFolder::open(&folder)?.check_writable()?;
         }
-        let seen = Seen { devices: Vec::new(), modules: Modules::new(scratch), rows: Rows::default() };
+        let seen = Observations {
+            devices: Vec::new(),
+            modules: ModuleStore::new(scratch),
+            rows: CaptureRows::default(),
+        };
         Ok(Self { has_started: false, save: options.save.clone(), seen, lifter, warnings: IndexSet::new() })
     }
 
-    pub fn answer(&mut self, request: Request, bytes: Vec<u8>) -> Value {
-        let Seen { devices, modules, rows } = &mut self.seen;
+    pub fn answer(&mut self, request: LayerRequest, bytes: Vec<u8>) -> Value {
+        let Observations { devices, modules, rows } = &mut self.seen;
         match request {
-            Request::Start => {
+            LayerRequest::Start => {
                 self.has_started = true;
-                json!(Settings { lift_limit: self.lifter.limit() })
+                json!(LayerSettings { lift_limit: self.lifter.limit() })
             }
-            Request::Device(device) => {
+            LayerRequest::Device(device) => {
                 let device = *device;
                 let known = devices.iter().position(|known| *known == device);
                 devices.extend(known.is_none().then_some(device));
                 json!(known.unwrap_or(devices.len() - 1))
             }
-            Request::Module => {
+            LayerRequest::Module => {
                 json!(modules.add(&bytes).map_err(|error| self.warnings.insert(error.to_string())).ok())
             }
-            Request::Pipeline(mut description) => {
+            LayerRequest::Pipeline(mut description) => {
                 description.stages.sort_by_key(|stage| {
                     Stage::GRAPHICS.iter().position(|&one| Some(one) == stage_of(stage))
                 });
@@ -75,22 +79,24 @@ impl Session {
                 let number = rows.create(description);
                 json!(self.row(number))
             }
-            Request::Name { row, name, was_used } => {
+            LayerRequest::Name { row, name, was_used } => {
                 let number = rows.rename(row, &name, was_used);
                 json!(self.row(number))
             }
-            Request::Pass { key, pipelines } => json!(rows.pass(key, pipelines)),
-            Request::Plan(dispatch) => json!(self.lifter.plan(&self.seen, &dispatch)),
-            Request::Refusal(row, why) => json!(self.lifter.refuse(row, why)),
-            Request::Lifted(dispatch, call) => json!(self.lifter.lift(&self.seen, &dispatch, call, &bytes)),
-            Request::Warning(warning) => {
+            LayerRequest::Pass { key, pipelines } => json!(rows.pass(key, pipelines)),
+            LayerRequest::Plan(dispatch) => json!(self.lifter.plan(&self.seen, &dispatch)),
+            LayerRequest::Refusal(row, why) => json!(self.lifter.refuse(row, why)),
+            LayerRequest::Lifted(dispatch, call) => {
+                json!(self.lifter.lift(&self.seen, &dispatch, call, &bytes))
+            }
+            LayerRequest::Warning(warning) => {
                 self.warnings.insert(warning);
                 Value::Null
             }
         }
     }
 
-    fn row(&mut self, number: Option<u32>) -> Option<Row> {
+    fn row(&mut self, number: Option<u32>) -> Option<RowAssignment> {
         if number.is_none() {
             self.warnings.insert(format!("the program has over {ROW_LIMIT} pipelines, names and passes, and the later ones are left out"));
         }

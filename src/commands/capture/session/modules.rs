@@ -6,31 +6,31 @@ use ash::vk;
 use indexmap::IndexSet;
 
 use crate::layer::protocol;
-use crate::plan::{Constants, Kernel, Module, Source, Stage};
-use crate::shader::reflect::{self, EntryPoint, Parsed};
+use crate::plan::{Constants, KernelSource, Module, ShaderFile, Stage};
+use crate::shader::reflect::{self, EntryPoint, ParsedModule};
 use crate::shader::tint;
 use crate::{Error, Result, files, saving, vulkan};
 
 /// What a row has for its compiler.
 const COMPILER: &str = "captured";
 
-pub struct Modules {
+pub struct ModuleStore {
     folder: PathBuf,
     digests: IndexSet<String>,
 }
 
 /// One stage of a pipeline, with its constants applied.
-pub struct Shader {
+pub struct CapturedShader {
     pub module: Module,
-    pub parsed: Parsed,
+    pub parsed: ParsedModule,
     pub entry: EntryPoint,
 }
 
-pub fn stage_of(given: &protocol::Stage) -> Option<Stage> {
+pub fn stage_of(given: &protocol::StageDescription) -> Option<Stage> {
     vulkan::stages(vk::ShaderStageFlags::from_raw(given.stage)).next()
 }
 
-impl Modules {
+impl ModuleStore {
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.into(), digests: IndexSet::new() }
     }
@@ -48,7 +48,7 @@ impl Modules {
     }
 
     /// The module as the program gave it.
-    pub fn code(&self, stage: &protocol::Stage) -> Result<Vec<u8>> {
+    pub fn code(&self, stage: &protocol::StageDescription) -> Result<Vec<u8>> {
         let unseen =
             || Error::Unsupported("the program gave the driver an identifier in place of its module".into());
         let path = self.path(stage.module.ok_or_else(unseen)? as usize);
@@ -56,16 +56,16 @@ impl Modules {
     }
 
     /// What the source called a pipeline's last entry point, if Tint has renamed that but kept its function's name.
-    pub fn name_before_tint(&self, description: &protocol::Description) -> Option<String> {
+    pub fn name_before_tint(&self, description: &protocol::PipelineDescription) -> Option<String> {
         let stage = description.stages.last().filter(|stage| stage.entry.starts_with(tint::ENTRY))?;
-        let Shader { parsed, entry, .. } = self.shader("", stage).ok()?;
+        let CapturedShader { parsed, entry, .. } = self.shader("", stage).ok()?;
         parsed.function_name(&entry).map(Into::into)
     }
 
     /// Its constants go by their ids. `name` is its pipeline's.
-    pub fn shader(&self, name: &str, stage: &protocol::Stage) -> Result<Shader> {
+    pub fn shader(&self, name: &str, stage: &protocol::StageDescription) -> Result<CapturedShader> {
         let words = reflect::words(&self.code(stage)?)?;
-        let parsed = Parsed::new(&words)?;
+        let parsed = ParsedModule::new(&words)?;
         let entry = parsed
             .entry_points
             .iter()
@@ -79,11 +79,11 @@ impl Modules {
             Some((id, constant.default?))
         });
         let module = Module {
-            kernel: Kernel::File(Source { path: name.into(), ..Source::default() }),
+            kernel: KernelSource::File(ShaderFile { path: name.into(), ..ShaderFile::default() }),
             entry: tint::plain_entry(&stage.entry).into(),
             default_constants: unset.collect(),
             ..Module::new(words, parsed.reflect(&entry, &constants)?, COMPILER.into(), String::new())
         };
-        Ok(Shader { module: Module { constants, ..module }, parsed, entry })
+        Ok(CapturedShader { module: Module { constants, ..module }, parsed, entry })
     }
 }

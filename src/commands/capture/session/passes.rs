@@ -7,13 +7,13 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::rows::Rows;
+use super::rows::CaptureRows;
 use super::tallies::{cost, count};
 use crate::layer::protocol::{Counter, PassKey};
 use crate::results::{Cost, RenderPass};
 
 #[derive(Default)]
-pub struct Times {
+pub struct AttributedTimes {
     /// The timed draws and the time of each pipeline that had its passes to itself. `calls` is not used.
     pub of_pipelines: HashMap<u32, Cost>,
     pub passes: Vec<RenderPass>,
@@ -27,7 +27,7 @@ pub fn add(total: &mut Cost, more: Cost) {
     }
 }
 
-pub fn share_out(rows: &Rows, tallies: &[u64]) -> Times {
+pub fn share_out(rows: &CaptureRows, tallies: &[u64]) -> AttributedTimes {
     let ran = || rows.passes().filter(|(number, _)| count(tallies, *number, Counter::Calls) > 0);
     let mut sharing = HashSet::new();
     // The first pass with no label that each of those was seen in.
@@ -41,7 +41,7 @@ pub fn share_out(rows: &Rows, tallies: &[u64]) -> Times {
         }
     }
 
-    let mut times = Times::default();
+    let mut times = AttributedTimes::default();
     let mut passes = IndexMap::<PassKey, (IndexSet<u32>, Cost)>::new();
     for (number, pass) in ran() {
         let cost = cost(tallies, number);

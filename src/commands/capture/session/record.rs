@@ -2,14 +2,14 @@
 
 use super::modules::stage_of;
 use super::passes;
-use super::seen::Seen;
+use super::seen::Observations;
 use super::tallies::{cost, count};
-use crate::layer::protocol::{Counter, Description};
+use crate::layer::protocol::{Counter, PipelineDescription};
 use crate::plan::{self, Device, Inspection, Queue, Stage};
 use crate::results::{Capture, Captured, Cost, Pipeline, Target};
 use crate::{Result, hardware, vulkan};
 
-pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
+pub fn fill(record: &mut Capture, seen: &Observations, tallies: &[u64]) {
     let times = passes::share_out(&seen.rows, tallies);
     record.devices.clone_from(&seen.devices);
     record.passes = times.passes;
@@ -47,13 +47,18 @@ pub fn fill(record: &mut Capture, seen: &Seen, tallies: &[u64]) {
     record.passes.sort_by(|a, b| order(&a.cost, &b.cost));
 }
 
-fn rows(seen: &Seen, device: &Device, name: &str, description: &Description) -> Result<Vec<Pipeline>> {
+fn rows(
+    seen: &Observations,
+    device: &Device,
+    name: &str,
+    description: &PipelineDescription,
+) -> Result<Vec<Pipeline>> {
     let stages = description
         .stages
         .iter()
         .map(|stage| Ok(seen.modules.shader(name, stage)?.module))
         .collect::<Result<_>>()?;
-    let pipeline = plan::Pipeline {
+    let pipeline = plan::PipelineSpec {
         stages,
         partners: Vec::new(),
         subgroups: Default::default(),
@@ -75,7 +80,7 @@ fn rows(seen: &Seen, device: &Device, name: &str, description: &Description) -> 
 }
 
 /// The row of a pipeline whose modules cannot be read, which still has its time.
-fn unread(device: &Device, name: &str, description: &Description, why: String) -> Pipeline {
+fn unread(device: &Device, name: &str, description: &PipelineDescription, why: String) -> Pipeline {
     let first = description.stages.first();
     Pipeline {
         name: name.into(),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use crate::files::digest;
-use crate::layer::protocol::{Description, PassKey, ROW_LIMIT};
+use crate::layer::protocol::{PassKey, PipelineDescription, ROW_LIMIT};
 use crate::shader::tint;
 
 /// Dawn starts a name with this, its device's number and a semicolon. Then come one of the prefixes and any label.
@@ -16,8 +16,8 @@ const DAWN_DEVICE: &str = "DawnDbg=";
 const DAWN_PREFIXES: [&str; 3] = ["Dawn_ComputePipeline", "Dawn_RenderPipeline", "Dawn_ShaderModule"];
 
 #[derive(Default)]
-pub struct Rows {
-    all: Vec<Row>,
+pub struct CaptureRows {
+    all: Vec<CaptureRow>,
     /// By a digest of the description, and the debug name.
     pipelines: HashMap<(String, Option<String>), u32>,
     passes: HashMap<PassKey, u32>,
@@ -28,20 +28,20 @@ pub struct Rows {
     taken: HashSet<String>,
 }
 
-enum Row {
-    Pipeline(Pipeline),
-    Pass(Pass),
+enum CaptureRow {
+    Pipeline(CapturedPipeline),
+    Pass(CapturedPass),
 }
 
-struct Pipeline {
-    description: Arc<Description>,
+struct CapturedPipeline {
+    description: Arc<PipelineDescription>,
     /// `None` if every pipeline that it stood for has moved to another row.
     name: Option<String>,
     digest: String,
     members: u64,
 }
 
-pub struct Pass {
+pub struct CapturedPass {
     pub key: PassKey,
     pub pipelines: IndexSet<u32>,
 }
@@ -54,13 +54,13 @@ fn label(name: &str) -> Option<String> {
     (!name.is_empty()).then(|| name.into())
 }
 
-impl Rows {
+impl CaptureRows {
     /// `None` past the limit. Until it has a debug name, it goes by a module's, or by its entry point and its order.
-    pub fn create(&mut self, description: Description) -> Option<u32> {
+    pub fn create(&mut self, description: PipelineDescription) -> Option<u32> {
         let entry =
             description.stages.first().map_or("pipeline", |stage| tint::plain_entry(&stage.entry)).to_owned();
         let order = *self.entries.entry(entry.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let Description { device, stages, executables, uses_sets, .. } = &description;
+        let PipelineDescription { device, stages, executables, uses_sets, .. } = &description;
         let digest = digest(serde_json::json!([device, stages, executables, uses_sets]).to_string());
         let label = description.label.as_deref().and_then(label);
         self.join(digest, description.into(), label.ok_or((entry, order)))
@@ -69,7 +69,7 @@ impl Rows {
     /// The row to which one of a row's pipelines moves.
     pub fn rename(&mut self, row: u32, name: &str, was_used: bool) -> Option<u32> {
         let Some(label) = label(name) else { return Some(row) };
-        let Row::Pipeline(old) = self.all.get_mut(row as usize)? else { return None };
+        let CaptureRow::Pipeline(old) = self.all.get_mut(row as usize)? else { return None };
         old.members = old.members.saturating_sub(1);
         if let Some(name) = old.name.take_if(|_| old.members == 0 && !was_used) {
             self.taken.remove(&name);
@@ -82,16 +82,21 @@ impl Rows {
     fn join(
         &mut self,
         digest: String,
-        description: Arc<Description>,
+        description: Arc<PipelineDescription>,
         called: Result<String, (String, u64)>,
     ) -> Option<u32> {
         let key = (digest.clone(), called.clone().ok());
         if !self.pipelines.contains_key(&key) {
-            let number = self.add(Row::Pipeline(Pipeline { description, name: None, digest, members: 0 }))?;
+            let number = self.add(CaptureRow::Pipeline(CapturedPipeline {
+                description,
+                name: None,
+                digest,
+                members: 0,
+            }))?;
             self.pipelines.insert(key.clone(), number);
         }
         let number = self.pipelines[&key];
-        let Row::Pipeline(row) = &mut self.all[number as usize] else { return None };
+        let CaptureRow::Pipeline(row) = &mut self.all[number as usize] else { return None };
         row.members += 1;
         if row.name.is_none() {
             let (base, orders) = match called {
@@ -107,7 +112,7 @@ impl Rows {
         Some(number)
     }
 
-    fn add(&mut self, row: Row) -> Option<u32> {
+    fn add(&mut self, row: CaptureRow) -> Option<u32> {
         (self.all.len() < ROW_LIMIT).then(|| {
             self.all.push(row);
             self.all.len() as u32 - 1
@@ -116,49 +121,53 @@ impl Rows {
 
     pub fn pass(&mut self, key: PassKey, pipelines: Vec<u32>) -> Option<u32> {
         if !self.passes.contains_key(&key) {
-            let number = self.add(Row::Pass(Pass { key: key.clone(), pipelines: IndexSet::new() }))?;
+            let number =
+                self.add(CaptureRow::Pass(CapturedPass { key: key.clone(), pipelines: IndexSet::new() }))?;
             self.passes.insert(key.clone(), number);
         }
         let number = self.passes[&key];
-        if let Row::Pass(pass) = &mut self.all[number as usize] {
+        if let CaptureRow::Pass(pass) = &mut self.all[number as usize] {
             pass.pipelines.extend(pipelines);
         }
         Some(number)
     }
 
     /// A pipeline's name and description, if it has not moved.
-    pub fn get(&self, number: u32) -> Option<(&str, &Description)> {
-        let Row::Pipeline(row) = self.all.get(number as usize)? else { return None };
+    pub fn get(&self, number: u32) -> Option<(&str, &PipelineDescription)> {
+        let CaptureRow::Pipeline(row) = self.all.get(number as usize)? else { return None };
         Some((row.name.as_deref()?, &row.description))
     }
 
     /// In the order of creation.
-    pub fn pipelines(&self) -> impl Iterator<Item = (u32, &str, &Description)> {
+    pub fn pipelines(&self) -> impl Iterator<Item = (u32, &str, &PipelineDescription)> {
         (0..self.all.len() as u32)
             .filter_map(|number| self.get(number).map(|(name, description)| (number, name, description)))
     }
 
-    pub fn passes(&self) -> impl Iterator<Item = (u32, &Pass)> {
-        (0..)
-            .zip(&self.all)
-            .filter_map(|(number, row)| if let Row::Pass(pass) = row { Some((number, pass)) } else { None })
+    pub fn passes(&self) -> impl Iterator<Item = (u32, &CapturedPass)> {
+        (0..).zip(&self.all).filter_map(|(number, row)| {
+            if let CaptureRow::Pass(pass) = row { Some((number, pass)) } else { None }
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layer::protocol::Stage;
+    use crate::layer::protocol::StageDescription;
 
-    fn create(rows: &mut Rows, entry: &str, module: u32, name: Option<&str>) -> u32 {
-        let stage = Stage { entry: entry.into(), module: Some(module), ..Stage::default() };
-        let number = rows.create(Description { stages: vec![stage], ..Description::default() }).unwrap();
+    fn create(rows: &mut CaptureRows, entry: &str, module: u32, name: Option<&str>) -> u32 {
+        let stage =
+            StageDescription { entry: entry.into(), module: Some(module), ..StageDescription::default() };
+        let number = rows
+            .create(PipelineDescription { stages: vec![stage], ..PipelineDescription::default() })
+            .unwrap();
         name.map_or(number, |name| rows.rename(number, name, false).unwrap())
     }
 
     #[test]
     fn names_follow_debug_names_and_else_the_order_of_creation() {
-        let mut rows = Rows::default();
+        let mut rows = CaptureRows::default();
         for (entry, module, name) in [
             ("main", 0, None),
             ("main", 0, None),
@@ -177,7 +186,7 @@ mod tests {
 
     #[test]
     fn a_pipeline_that_is_made_for_every_frame_takes_no_more_room() {
-        let mut rows = Rows::default();
+        let mut rows = CaptureRows::default();
         let numbers = HashSet::<_>::from_iter((0..1000).map(|_| create(&mut rows, "main", 0, Some("blur"))));
         assert_eq!((numbers.len(), rows.all.len(), rows.taken.len()), (1, 2, 1));
     }

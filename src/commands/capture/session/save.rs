@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::modules::{Shader, stage_of};
-use super::seen::Seen;
+use super::modules::{CapturedShader, stage_of};
+use super::seen::Observations;
 use super::writing::{self, FileNames};
 use crate::Result;
 use crate::layer::protocol;
 use crate::plan::{Constants, Stage};
-use crate::saving::{self, Folder};
+use crate::saving::{self, OutputFolder};
 
 const LIST_STEM: &str = "variants";
 pub const LIST: &str = "variants.toml";
@@ -23,16 +23,16 @@ optional_subgroups = true
 ";
 
 /// One stage, and its file from the list.
-struct Saved<'a> {
-    stage: &'a protocol::Stage,
+struct SavedStage<'a> {
+    stage: &'a protocol::StageDescription,
     file: String,
     /// `None` if the module cannot be read, which `stats` will then say.
-    shader: Option<Shader>,
+    shader: Option<CapturedShader>,
 }
 
 /// Returns the path of the list. Where a file of the user's is in the way, ours takes the next name that is free.
-pub fn save(path: &Path, seen: &Seen) -> Result<PathBuf> {
-    let mut folder = Folder::open(path)?;
+pub fn save(path: &Path, seen: &Observations) -> Result<PathBuf> {
+    let mut folder = OutputFolder::open(path)?;
     let mut files = Vec::new();
     let mut text = HEAD.to_owned();
     let mut names = FileNames::default();
@@ -48,7 +48,7 @@ pub fn save(path: &Path, seen: &Seen) -> Result<PathBuf> {
                 files.push((file.clone(), code));
                 vacant.insert(file);
             }
-            saved.push(Saved {
+            saved.push(SavedStage {
                 stage,
                 file: files_of[&stage.module].clone(),
                 shader: seen.modules.shader(name, stage).ok(),
@@ -65,11 +65,11 @@ pub fn save(path: &Path, seen: &Seen) -> Result<PathBuf> {
 }
 
 /// One variant for several stages, unless they disagree on a constant or cannot be told apart by their entry points.
-fn linked(name: &str, saved: &[Saved]) -> Option<Table> {
+fn linked(name: &str, saved: &[SavedStage]) -> Option<Table> {
     let shaders: Vec<_> =
         saved.iter().map(|one| one.shader.as_ref()).collect::<Option<_>>().filter(|_| saved.len() > 1)?;
     let constants = Constants::from_iter(shaders.iter().flat_map(|shader| shader.module.constants.clone()));
-    let agrees = |shader: &&Shader| {
+    let agrees = |shader: &&CapturedShader| {
         let mut own = shader.module.constants.iter().chain(&shader.module.default_constants);
         own.all(|(id, value)| constants.get(id).is_none_or(|shared| shared == value))
     };
@@ -91,8 +91,8 @@ fn linked(name: &str, saved: &[Saved]) -> Option<Table> {
 }
 
 /// A variant for each stage.
-fn apart(name: &str, saved: &[Saved]) -> Vec<Table> {
-    let variant = |(place, Saved { stage, file, shader }): (usize, &Saved)| {
+fn apart(name: &str, saved: &[SavedStage]) -> Vec<Table> {
+    let variant = |(place, SavedStage { stage, file, shader }): (usize, &SavedStage)| {
         let name = if saved.len() == 1 { name.into() } else { format!("{name}, stage {}", place + 1) };
         let mut variant =
             Table::from_iter([("name".into(), name.into()), ("file".into(), Value::from(file.as_str()))]);

@@ -1,11 +1,11 @@
 //! What the program has created.
 
-use super::modules::Modules;
-use super::rows::Rows;
+use super::modules::ModuleStore;
+use super::rows::CaptureRows;
 use crate::plan::Device;
 
-pub struct Seen {
+pub struct Observations {
     pub devices: Vec<Device>,
-    pub modules: Modules,
-    pub rows: Rows,
+    pub modules: ModuleStore,
+    pub rows: CaptureRows,
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use toml::{Table, Value};
 
-use super::modules::Shader;
+use super::modules::CapturedShader;
 use crate::layer::protocol;
 use crate::paths::file_name;
 use crate::plan::Constants;
@@ -31,7 +31,7 @@ pub fn constants(constants: &Constants) -> Value {
 }
 
 /// A shader's constants, by name where it has one that is theirs alone.
-pub fn named_constants(Shader { module, parsed, .. }: &Shader) -> Constants {
+pub fn named_constants(CapturedShader { module, parsed, .. }: &CapturedShader) -> Constants {
     let declared = parsed.constants(&Constants::new()).unwrap_or_default();
     let name = |id: &String| {
         let own = declared.iter().find(|constant| constant.answers_to(id))?;
@@ -42,7 +42,7 @@ pub fn named_constants(Shader { module, parsed, .. }: &Shader) -> Constants {
 }
 
 /// The keys that make a compute pipeline ask what the program's did.
-pub fn subgroups(stage: &protocol::Stage) -> Table {
+pub fn subgroups(stage: &protocol::StageDescription) -> Table {
     let size = stage.subgroup_size.map(|size| ("subgroup_size", size.into()));
     let flags = [
         ("full_subgroups", stage.full_subgroups.into()),

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::text::{Text, is_name};
+use super::text::{Tokens, is_name};
 
 /// How many constants may lie between a name and its value.
 const DEPTH_LIMIT: u32 = 16;
@@ -20,7 +20,7 @@ pub struct Globals<'a> {
 }
 
 impl<'a> Globals<'a> {
-    pub fn of(texts: impl IntoIterator<Item = &'a Text<'a>>) -> Self {
+    pub fn of(texts: impl IntoIterator<Item = &'a Tokens<'a>>) -> Self {
         let mut found = Self::default();
         for text in texts.into_iter().filter(|text| !text.words.is_empty()) {
             let words = text.in_any_variant(0..text.words.len());

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::globals::Globals;
-use super::text::{Text, changes, is_name, takes_address};
-use super::types::{Integer, Locals};
+use super::text::{Tokens, changes, is_name, takes_address};
+use super::types::{Locals, Signedness};
 use crate::shader::compile::source_name;
 
 /// What may be called once before a loop in place of at each trip.
@@ -31,8 +31,8 @@ const PURE: [&str; 16] = [
 /// What a bracket may follow without being a call.
 const KEYWORDS: [&str; 6] = ["if", "for", "while", "switch", "return", "case"];
 
-pub struct Scope<'a> {
-    pub text: &'a Text<'a>,
+pub struct LoopContext<'a> {
+    pub text: &'a Tokens<'a>,
     pub globals: &'a Globals<'a>,
     pub functions: &'a HashMap<String, Locals>,
     /// Whether the loop is known to fit with its definitions filled in, so that a definition hides nothing.
@@ -40,8 +40,8 @@ pub struct Scope<'a> {
 }
 
 /// A `for` loop that has a condition, and steps an integer variable of its function. Its parts are ranges of tokens.
-pub struct For<'a> {
-    pub text: &'a Text<'a>,
+pub struct ForLoop<'a> {
+    pub text: &'a Tokens<'a>,
     globals: &'a Globals<'a>,
     locals: &'a Locals,
     is_vetted: bool,
@@ -52,14 +52,17 @@ pub struct For<'a> {
     pub step: Range<usize>,
     pub body: Range<usize>,
     pub index: &'a str,
-    pub integer: Integer,
+    pub integer: Signedness,
     /// The body with its braces, as any variant has it.
     body_words: Vec<&'a str>,
     function: Range<usize>,
 }
 
-impl<'a> For<'a> {
-    pub fn at(&Scope { text, globals, functions, is_vetted }: &Scope<'a>, at: usize) -> Option<Self> {
+impl<'a> ForLoop<'a> {
+    pub fn at(
+        &LoopContext { text, globals, functions, is_vetted }: &LoopContext<'a>,
+        at: usize,
+    ) -> Option<Self> {
         let first = text.find(at + 2, ";").filter(|_| text.word(at) == "for")?;
         let second = text.find(first + 1, ";").filter(|&second| second > first + 1)?;
         let end = text.find(second + 1, ")")?;

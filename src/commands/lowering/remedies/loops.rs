@@ -4,14 +4,14 @@
 //! steps past the end of its type starts again at the other, so only forms in which that cannot matter are rewritten.
 
 use super::Edits;
-use super::heads::{For, Scope};
-use super::types::Integer;
+use super::heads::{ForLoop, LoopContext};
+use super::types::Signedness;
 
 /// The built-in names that a count of trips is written with.
 const USED: [&str; 5] = ["u32", "max", "select", "countLeadingZeros", "countOneBits"];
 
 /// How many trips a loop makes.
-struct Trips {
+struct TripCount {
     /// An expression of type `u32`.
     count: String,
     /// A statement that fails to compile under any definitions that would make the count wrong.
@@ -19,8 +19,8 @@ struct Trips {
 }
 
 /// Counts the trips down to zero, where they can be known before the loop starts.
-pub fn count_down(scope: &Scope, at: usize) -> Option<Edits> {
-    let found = For::at(scope, at).filter(|found| !found.is_unguarded())?;
+pub fn count_down(scope: &LoopContext, at: usize) -> Option<Edits> {
+    let found = ForLoop::at(scope, at).filter(|found| !found.is_unguarded())?;
     if !found.is_steady(&found.condition) || !found.is_steady(&found.step) {
         return None;
     }
@@ -28,7 +28,7 @@ pub fn count_down(scope: &Scope, at: usize) -> Option<Edits> {
         return None;
     }
     let first = if found.owns_index() { found.next() } else { found.index.into() };
-    let Trips { count, assertion } = trips(&found, &first)?;
+    let TripCount { count, assertion } = trips(&found, &first)?;
     let left = scope.text.fresh("left".into());
     let head = format!("for (var {left} = {count}; {left} > 0u; {left}--)");
     let head = assertion.into_iter().chain([head]).collect();
@@ -36,8 +36,8 @@ pub fn count_down(scope: &Scope, at: usize) -> Option<Edits> {
 }
 
 /// `first` is the name of a variable that holds the index's first value.
-fn trips(found: &For, first: &str) -> Option<Trips> {
-    let For { text, condition, step, index, .. } = found;
+fn trips(found: &ForLoop, first: &str) -> Option<TripCount> {
+    let ForLoop { text, condition, step, index, .. } = found;
     let test = found.words(condition).strip_prefix(&[*index])?;
     let stepping = found.words(step).strip_prefix(&[*index])?;
     let (is_inclusive, bound) = match test {
@@ -57,7 +57,7 @@ fn trips(found: &For, first: &str) -> Option<Trips> {
     let limit = bracketed(condition.end, bound);
     // The distance between two signed numbers wraps, and is right again when it is read as unsigned.
     let unsigned =
-        |value: String| if found.integer == Integer::Signed { format!("u32({value})") } else { value };
+        |value: String| if found.integer == Signedness::Signed { format!("u32({value})") } else { value };
     let digits = |value: String| format!("32 - countLeadingZeros({})", unsigned(value));
     let is_zero = matches!(bound, ["0" | "0u" | "0i"]);
 
@@ -77,8 +77,8 @@ fn trips(found: &For, first: &str) -> Option<Trips> {
             }
             let (less, sign) = if is_inclusive { ("", "<=") } else { (" - 1", "<") };
             let distance = match found.integer {
-                Integer::Unsigned => format!("({limit} - {first}{less})"),
-                Integer::Signed => format!("u32({limit} - {first}{less})"),
+                Signedness::Unsigned => format!("({limit} - {first}{less})"),
+                Signedness::Signed => format!("u32({limit} - {first}{less})"),
             };
             format!("select(0, {distance} / {} + 1, {first} {sign} {limit})", unsigned(stride))
         }
@@ -88,14 +88,18 @@ fn trips(found: &For, first: &str) -> Option<Trips> {
             digits(format!("{last} / {first}"))
         }
         (">", false, ["/", "=", "2" | "2u" | "2i"] | [">", ">", "=", "1" | "1u"]) if is_zero => {
-            digits(if found.integer == Integer::Signed { format!("max({first}, 0)") } else { first.into() })
+            digits(if found.integer == Signedness::Signed {
+                format!("max({first}, 0)")
+            } else {
+                first.into()
+            })
         }
         ("!", true, ["&", "=", same, "-", "1" | "1u" | "1i"]) if same == index && is_zero => {
             unsigned(format!("countOneBits({first})"))
         }
         _ => return None,
     };
-    Some(Trips { count, assertion })
+    Some(TripCount { count, assertion })
 }
 
 fn is_increment(stepping: &[&str]) -> bool {
@@ -104,9 +108,9 @@ fn is_increment(stepping: &[&str]) -> bool {
 
 /// Lets an index that steps by one run to the end of its type, and leaves by the loop's own condition. That fits a
 /// bound that the body changes, but gives the loop a second exit.
-pub fn constant_bounds(scope: &Scope, at: usize) -> Option<Edits> {
-    let found = For::at(scope, at).filter(|found| !found.is_unguarded())?;
-    let For { text, index, condition, .. } = &found;
+pub fn constant_bounds(scope: &LoopContext, at: usize) -> Option<Edits> {
+    let found = ForLoop::at(scope, at).filter(|found| !found.is_unguarded())?;
+    let ForLoop { text, index, condition, .. } = &found;
     // Such a condition is false at the end of the type, where the new head no longer works it out.
     let is_below = matches!(found.words(condition), [first, "<", next, ..] if first == index && !["=", "<"].contains(next));
     let has_alternative = text.find(condition.start, "|").is_some_and(|at| condition.contains(&at));
@@ -126,8 +130,8 @@ pub fn constant_bounds(scope: &Scope, at: usize) -> Option<Edits> {
 }
 
 /// Gives a loop another head, and keeps its index in a new variable, which is stepped as the body starts.
-fn stepping_first(found: &For, mut head: Vec<String>) -> Option<Edits> {
-    let For { text, start, index, .. } = found;
+fn stepping_first(found: &ForLoop, mut head: Vec<String>) -> Option<Edits> {
+    let ForLoop { text, start, index, .. } = found;
     let next = found.next();
     head.insert(0, format!("var {next}{};", &text.source(start.start + 1..start.end)[index.len()..]));
     let step = format!("{};", text.renamed(found.step.clone(), index, &next));
@@ -138,8 +142,8 @@ fn stepping_first(found: &For, mut head: Vec<String>) -> Option<Edits> {
 }
 
 /// The same for an index from outside the loop, whose start goes before the head and its step at the end of the body.
-fn stepping_last(found: &For, mut head: Vec<String>) -> Option<Edits> {
-    let For { text, start, body, .. } = found;
+fn stepping_last(found: &ForLoop, mut head: Vec<String>) -> Option<Edits> {
+    let ForLoop { text, start, body, .. } = found;
     if !found.can_step_last() || matches!(found.words(start), ["var" | "let" | "const", ..]) {
         return None;
     }

@@ -15,29 +15,29 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use self::program::Program;
+pub use self::program::WgslProgram;
 use crate::paths::absolute;
 
-pub struct Remedy {
+pub struct RemedyRule {
     pub name: &'static str,
     pub advice: &'static str,
-    pub rewrite: fn(&Program) -> Rewrite,
+    pub rewrite: fn(&WgslProgram) -> Rewrite,
 }
 
-pub const REMEDIES: [Remedy; 3] = [
-    Remedy {
+pub const REMEDIES: [RemedyRule; 3] = [
+    RemedyRule {
         name: "count-down",
         advice: "work out a loop's trips before it, and count them down to zero, which needs no guard and \
                  leaves one exit: `for (var left = n; left > 0; left--) { let i = next; next++; … }`",
         rewrite: |program| program.rewrite_loops(loops::count_down),
     },
-    Remedy {
+    RemedyRule {
         name: "constant-bounds",
         advice: "let an index that steps by one run to the end of its type, and leave with `break`: \
              `for (var i = 0u; i < 0xffffffffu; i++) { if i >= n { break; } … }`",
         rewrite: |program| program.rewrite_loops(loops::constant_bounds),
     },
-    Remedy {
+    RemedyRule {
         name: "bounded-thread",
         advice: "where a function takes the thread's index as a parameter, start it with \
              `let thread = min(thread_in, THREADS - 1);`, so that Tint can prove indices in range",

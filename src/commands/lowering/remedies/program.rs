@@ -7,23 +7,23 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::globals::Globals;
-use super::heads::Scope;
-use super::text::Text;
+use super::heads::LoopContext;
+use super::text::Tokens;
 use super::types::{self, Locals};
 use super::{Edits, Rewrite};
 use crate::Result;
 use crate::results::{Guard, GuardKind};
-use crate::shader::compile::{Edit, Expanded};
+use crate::shader::compile::{Expanded, SourceEditor};
 
-pub struct Program {
+pub struct WgslProgram {
     /// The kernel's own file is the first.
-    pub files: Vec<File>,
+    pub files: Vec<WgslFile>,
     expanded: Expanded,
     guards: Vec<Guard>,
 }
 
 /// Three forms of one text, in which each byte keeps its place.
-pub struct File {
+pub struct WgslFile {
     pub path: PathBuf,
     pub written: String,
     /// With blanks for its directives.
@@ -32,15 +32,15 @@ pub struct File {
     this_variant: String,
 }
 
-impl File {
-    pub(super) fn text(&self) -> Text<'_> {
-        Text::new(&self.written, &self.any_variant, &self.this_variant)
+impl WgslFile {
+    pub(super) fn text(&self) -> Tokens<'_> {
+        Tokens::new(&self.written, &self.any_variant, &self.this_variant)
     }
 }
 
-impl Program {
+impl WgslProgram {
     /// `expand` makes the kernel's WGSL from its files, and `guards` are what Tint adds to that.
-    pub fn read(expand: impl Fn(Edit) -> Result<Expanded>, guards: &[Guard]) -> Result<Self> {
+    pub fn read(expand: impl Fn(SourceEditor) -> Result<Expanded>, guards: &[Guard]) -> Result<Self> {
         let read = RefCell::new(IndexMap::new());
         let expanded = expand(&|path, text| {
             read.borrow_mut().insert(path.to_owned(), text.clone());
@@ -50,7 +50,7 @@ impl Program {
         let file = |(path, written): (PathBuf, String)| {
             let any_variant = blanked(&written, |_, line| is_directive(line));
             let is_left_out = |number, _: &str| expanded.has_lines() && !active.contains(&(&*path, number));
-            File { this_variant: blanked(&any_variant, is_left_out), any_variant, written, path }
+            WgslFile { this_variant: blanked(&any_variant, is_left_out), any_variant, written, path }
         };
         let files = read.into_inner().into_iter().map(file).collect();
         Ok(Self { files, expanded, guards: guards.into() })
@@ -62,7 +62,7 @@ impl Program {
     }
 
     /// Has `rewrite` try each loop that Tint guards, which it is given by its first token.
-    pub(super) fn rewrite_loops(&self, rewrite: fn(&Scope, usize) -> Option<Edits>) -> Rewrite {
+    pub(super) fn rewrite_loops(&self, rewrite: fn(&LoopContext, usize) -> Option<Edits>) -> Rewrite {
         let line =
             |guard: &'_ Guard| Some((PathBuf::from(guard.place.file.as_ref()?), guard.place.line? as usize));
         let guarded = HashSet::<_>::from_iter(self.guards(GuardKind::Loop).filter_map(line));
@@ -70,11 +70,11 @@ impl Program {
         let is_any = guarded.is_empty() && self.guards.iter().any(|guard| guard.kind == GuardKind::Loop);
         let functions = types::of(&self.expanded);
         let fitting = self.expanded.has_lines().then(|| self.fitting(rewrite, &functions));
-        let texts = Vec::from_iter(self.files.iter().map(File::text));
+        let texts = Vec::from_iter(self.files.iter().map(WgslFile::text));
         let (globals, mut whole) = (Globals::of(&texts), Rewrite::default());
         for (file, text) in self.files.iter().zip(&texts) {
             let scope =
-                Scope { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() };
+                LoopContext { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() };
             let loops: Vec<_> = text.loops().collect();
             for on_one_line in loops.chunk_by(|a, b| text.line(*a) == text.line(*b)) {
                 let place = (file.path.clone(), text.line(on_one_line[0]));
@@ -99,12 +99,12 @@ impl Program {
     /// Whether `rewrite` fits each loop of a line, as the compiler sees it. A definition can hide what a bound depends on.
     fn fitting(
         &self,
-        rewrite: fn(&Scope, usize) -> Option<Edits>,
+        rewrite: fn(&LoopContext, usize) -> Option<Edits>,
         functions: &HashMap<String, Locals>,
     ) -> HashMap<(PathBuf, usize), Vec<bool>> {
         let plain = &self.expanded.text;
-        let text = Text::new(plain, plain, plain);
-        let scope = Scope { text: &text, globals: &Globals::of([&text]), functions, is_vetted: false };
+        let text = Tokens::new(plain, plain, plain);
+        let scope = LoopContext { text: &text, globals: &Globals::of([&text]), functions, is_vetted: false };
         let mut lines = HashMap::<_, Vec<_>>::new();
         for at in text.loops() {
             if let Some((path, line)) = self.expanded.place(text.line(at)) {

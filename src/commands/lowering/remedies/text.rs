@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::shader::tint::declarations::tokens;
 
 /// Ranges are of tokens, unless they are an edit's.
-pub struct Text<'a> {
+pub struct Tokens<'a> {
     pub words: Vec<&'a str>,
     starts: Vec<usize>,
     written: &'a str,
@@ -18,9 +18,9 @@ pub struct Text<'a> {
     taken: HashSet<&'a str>,
 }
 
-type Edit = (Range<usize>, String);
+type TextEdit = (Range<usize>, String);
 
-impl<'a> Text<'a> {
+impl<'a> Tokens<'a> {
     /// The three forms are those of a [`File`](super::program::File). Its tokens are this variant's.
     pub fn new(written: &'a str, any_variant: &'a str, this_variant: &'a str) -> Self {
         let (starts, words) = tokens(this_variant).into_iter().unzip();
@@ -118,7 +118,7 @@ impl<'a> Text<'a> {
 
     /// Puts statements in place of these tokens, a line each if those start a line. Comments among the tokens go first.
     /// It refuses tokens that a directive parts.
-    pub fn replace(&self, range: Range<usize>, statements: &[String]) -> Option<Edit> {
+    pub fn replace(&self, range: Range<usize>, statements: &[String]) -> Option<TextEdit> {
         let (bytes, line_break) =
             (self.starts[range.start]..self.end(range.end - 1), self.line_break(range.start));
         if self.written[bytes.clone()] != self.this_variant[bytes.clone()] {
@@ -136,7 +136,7 @@ impl<'a> Text<'a> {
     }
 
     /// Adds statements at the start of the block that opens at this token.
-    pub fn prepend(&self, open: usize, statements: &[String]) -> Edit {
+    pub fn prepend(&self, open: usize, statements: &[String]) -> TextEdit {
         let next_line =
             self.lines.get(self.line(open)).copied().filter(|&next| next <= self.starts[open + 1]);
         // A comment that opens on the brace's line may go on below it.
@@ -150,7 +150,7 @@ impl<'a> Text<'a> {
     }
 
     /// Adds statements at the end of the block whose contents are these tokens.
-    pub fn append(&self, body: &Range<usize>, statements: &[String]) -> Edit {
+    pub fn append(&self, body: &Range<usize>, statements: &[String]) -> TextEdit {
         let (at, indent) = match self.indent(body.end).and(self.indent(body.start)) {
             Some(indent) => (self.lines[self.line(body.end) - 1], Some(indent)),
             None => (self.starts[body.end], None),

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::Rewrite;
 use super::globals::Globals;
-use super::program::{File, Program};
-use super::text::{Text, changes, is_name};
+use super::program::{WgslFile, WgslProgram};
+use super::text::{Tokens, changes, is_name};
 use crate::results::GuardKind;
 
 /// A function with a parameter that is called what the entry point calls the thread's index.
-struct Taker<'a> {
+struct IndexedFunction<'a> {
     name: &'a str,
     whole: Range<usize>,
     /// The parameter's token, and its place among the parameters.
@@ -20,8 +20,8 @@ struct Taker<'a> {
 
 /// Bounds that parameter in each function that has clamps, and that is given nothing else for it. Only the entry
 /// point's own file is changed, since another kernel may pass an imported function anything.
-pub fn bound(program: &Program) -> Option<Rewrite> {
-    let texts: Vec<_> = program.files.iter().map(File::text).collect();
+pub fn bound(program: &WgslProgram) -> Option<Rewrite> {
+    let texts: Vec<_> = program.files.iter().map(WgslFile::text).collect();
     let mut homes =
         program.files.iter().zip(&texts).filter(|(_, text)| text.words.contains(&"workgroup_size"));
     let (file, text) = homes.next().filter(|_| homes.next().is_none())?;
@@ -60,7 +60,7 @@ pub fn bound(program: &Program) -> Option<Rewrite> {
     let needed = sizes.iter().flat_map(|size| &text.words[size.clone()]).filter(|word| is_name(word));
     let needed: Vec<_> = needed.copied().chain(["min", "u32"]).collect();
     let mut rewrite = Rewrite::default();
-    for Taker { name, whole, parameter, .. } in takers {
+    for IndexedFunction { name, whole, parameter, .. } in takers {
         let open = text.find(whole.start, "{")?;
         let signature = text.in_any_variant(whole.start..open);
         let hides_a_name = signature.windows(2).any(|pair| pair[1] == ":" && needed.contains(&pair[0]));
@@ -75,12 +75,12 @@ pub fn bound(program: &Program) -> Option<Rewrite> {
 }
 
 /// Each token that is this word.
-fn occurrences(text: &Text, word: &str) -> Vec<usize> {
+fn occurrences(text: &Tokens, word: &str) -> Vec<usize> {
     (0..text.words.len()).filter(|&at| text.word(at) == word).collect()
 }
 
 /// What the commas part between the parenthesis at this token and its match. A type's commas do not count.
-fn arguments(text: &Text, open: usize) -> Option<Vec<Range<usize>>> {
+fn arguments(text: &Tokens, open: usize) -> Option<Vec<Range<usize>>> {
     let close = text.find(open + 1, ")").filter(|_| text.word(open) == "(")?;
     let (mut parts, mut start, mut depth, mut angles) = (Vec::new(), open + 1, 0, 0);
     for at in open + 1..=close {
@@ -102,17 +102,22 @@ fn arguments(text: &Text, open: usize) -> Option<Vec<Range<usize>>> {
     Some(parts)
 }
 
-fn taker<'a>(text: &Text<'a>, at: usize, thread: &str) -> Option<Taker<'a>> {
+fn taker<'a>(text: &Tokens<'a>, at: usize, thread: &str) -> Option<IndexedFunction<'a>> {
     let whole = text.function(at)?;
     let is_thread = |parameter: &Range<usize>| text.words[parameter.clone()].ends_with(&[thread, ":", "u32"]);
     let (place, parameter) =
         arguments(text, at + 2)?.into_iter().enumerate().find(|(_, it)| is_thread(it))?;
     let is_shadowed = changes(&text.in_any_variant(text.find(at, "{")?..whole.end), thread);
-    (!is_shadowed).then(|| Taker { name: text.word(at + 1), whole, parameter: parameter.end - 3, place })
+    (!is_shadowed).then(|| IndexedFunction {
+        name: text.word(at + 1),
+        whole,
+        parameter: parameter.end - 3,
+        place,
+    })
 }
 
 /// Whether a function is called, and every call is from a taker that passes its own parameter on.
-fn is_given(text: &Text, callee: &Taker, takers: &[Taker], thread: &str) -> bool {
+fn is_given(text: &Tokens, callee: &IndexedFunction, takers: &[IndexedFunction], thread: &str) -> bool {
     let is_call = |&at: &usize| at > 0 && text.word(at - 1) != "fn" && text.word(at + 1) == "(";
     let passes_it_on = |&at: &usize| {
         let argument = arguments(text, at + 1).and_then(|all| all.get(callee.place).cloned());

@@ -7,12 +7,12 @@ use naga::{Scalar, TypeInner};
 use crate::shader::compile::{Expanded, Wgsl, source_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Integer {
+pub enum Signedness {
     Unsigned,
     Signed,
 }
 
-impl Integer {
+impl Signedness {
     /// Its greatest value, with a suffix so that no index of another type can be compared with it.
     pub fn greatest(self) -> &'static str {
         match self {
@@ -25,19 +25,19 @@ impl Integer {
 #[derive(Default)]
 pub struct Locals {
     /// The type of each variable with a name, in the order of the source. It is `None` if that is no integer.
-    variables: HashMap<String, Vec<Option<Integer>>>,
+    variables: HashMap<String, Vec<Option<Signedness>>>,
     pub pointers: HashSet<String>,
 }
 
 impl Locals {
     /// The type that all its variables of this name have.
-    pub fn integer(&self, name: &str) -> Option<Integer> {
+    pub fn integer(&self, name: &str) -> Option<Signedness> {
         let all = self.variables.get(name)?;
         all[0].filter(|_| all.iter().all(|other| *other == all[0]))
     }
 
     /// The type of one of the `count` that its text declares, unless the compiler saw another number of them.
-    pub fn nth_integer(&self, name: &str, place: usize, count: usize) -> Option<Integer> {
+    pub fn nth_integer(&self, name: &str, place: usize, count: usize) -> Option<Signedness> {
         *self.variables.get(name).filter(|all| all.len() == count)?.get(place)?
     }
 }
@@ -58,8 +58,8 @@ pub fn of(expanded: &Expanded) -> HashMap<String, Locals> {
         let locals = all.entry(name.to_owned()).or_default();
         for (_, variable) in function.local_variables.iter() {
             let integer = match module.types[variable.ty].inner {
-                TypeInner::Scalar(Scalar::U32) => Some(Integer::Unsigned),
-                TypeInner::Scalar(Scalar::I32) => Some(Integer::Signed),
+                TypeInner::Scalar(Scalar::U32) => Some(Signedness::Unsigned),
+                TypeInner::Scalar(Scalar::I32) => Some(Signedness::Signed),
                 _ => None,
             };
             locals.variables.entry(variable.name.clone().unwrap_or_default()).or_default().push(integer);

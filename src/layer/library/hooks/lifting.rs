@@ -6,29 +6,29 @@ use std::sync::Arc;
 use ash::vk::{self, CommandBuffer, Device, PipelineLayout};
 
 use super::super::bindings::Bindings;
-use super::super::chain::{self, Copies};
+use super::super::chain::{self, ChainCopy};
 use super::super::descriptors::Descriptors;
-use super::super::holds::Hold;
+use super::super::holds::KeepAlive;
 use super::super::resources::copyable_buffer;
 use super::super::support::{guard, lock, slice};
-use super::call::{Call, hooks, then};
+use super::call::{HookCall, hooks, then};
 
 type Allocator = *const c_void;
 type Callbacks = vk::AllocationCallbacks<'static>;
-type Template = vk::DescriptorUpdateTemplate;
+type TemplateHandle = vk::DescriptorUpdateTemplate;
 
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 
 hooks! {
     "vkCreateBuffer" (device: Device, info: *const vk::BufferCreateInfo, allocator: Allocator, made: *mut vk::Buffer)
         -> vk::Result => |call| {
-        let mut copies = Copies::default();
+        let mut copies = ChainCopy::default();
         let info = copyable_buffer(*info, &mut copies);
         then((call.next)(device, &info, allocator, made), || lock(&call.watch.resources).add_buffer(*made, &info))
     };
     "vkGetDeviceBufferMemoryRequirements" | "vkGetDeviceBufferMemoryRequirementsKHR"
         (device: Device, query: *const vk::DeviceBufferMemoryRequirements, needs: *mut c_void) => |call| {
-        let mut copies = Copies::default();
+        let mut copies = ChainCopy::default();
         (call.next)(device, &(*query).create_info(&copyable_buffer(*(*query).p_create_info, &mut copies)), needs)
     };
     "vkDestroyBuffer" (device: Device, buffer: vk::Buffer, allocator: Option<&Callbacks>) => |call| {
@@ -95,9 +95,9 @@ hooks! {
     "vkDestroyPipelineLayout" (device: Device, layout: PipelineLayout, allocator: Allocator)
         => |call| call.before(|watch| lock(&watch.descriptors).pipeline_layouts.remove(&layout));
     "vkCreateDescriptorUpdateTemplate" | "vkCreateDescriptorUpdateTemplateKHR"
-        (device: Device, info: &vk::DescriptorUpdateTemplateCreateInfo, allocator: Allocator, made: *mut Template)
+        (device: Device, info: &vk::DescriptorUpdateTemplateCreateInfo, allocator: Allocator, made: *mut TemplateHandle)
         -> vk::Result => |call| call.after(|watch| lock(&watch.descriptors).add_template(*made, info));
-    "vkDestroyDescriptorUpdateTemplate" | "vkDestroyDescriptorUpdateTemplateKHR" (device: Device, template: Template, allocator: Allocator)
+    "vkDestroyDescriptorUpdateTemplate" | "vkDestroyDescriptorUpdateTemplateKHR" (device: Device, template: TemplateHandle, allocator: Allocator)
         => |call| call.before(|watch| lock(&watch.descriptors).templates.remove(&template));
     "vkAllocateDescriptorSets" (device: Device, info: &vk::DescriptorSetAllocateInfo, made: *mut vk::DescriptorSet) -> vk::Result
         => |call| call.after(|watch| lock(&watch.descriptors).add_sets(info, made));
@@ -111,7 +111,7 @@ hooks! {
         (device: Device, written: u32, writes: *const vk::WriteDescriptorSet, copied: u32, copies: *const vk::CopyDescriptorSet)
         => |call| call.after(|watch| lock(&watch.descriptors).update(slice(writes, written), slice(copies, copied)));
     "vkUpdateDescriptorSetWithTemplate" | "vkUpdateDescriptorSetWithTemplateKHR"
-        (device: Device, set: vk::DescriptorSet, template: Template, data: *const c_void)
+        (device: Device, set: vk::DescriptorSet, template: TemplateHandle, data: *const c_void)
         => |call| call.after(|watch| lock(&watch.descriptors).apply(set, template, data));
 
     "vkCmdBindDescriptorSets" (
@@ -134,7 +134,7 @@ hooks! {
             bound.push(known, info.layout, info.set, slice(info.p_descriptor_writes, info.descriptor_write_count));
         });
     "vkCmdPushDescriptorSetWithTemplate" | "vkCmdPushDescriptorSetWithTemplateKHR"
-        (commands: CommandBuffer, template: Template, layout: PipelineLayout, set: u32, data: *const c_void)
+        (commands: CommandBuffer, template: TemplateHandle, layout: PipelineLayout, set: u32, data: *const c_void)
         => |call| bind(call, commands, true, |bound, known| bound.push_template(known, template, (layout, set), data));
     "vkCmdPushDescriptorSetWithTemplate2" | "vkCmdPushDescriptorSetWithTemplate2KHR"
         (commands: CommandBuffer, info: &vk::PushDescriptorSetWithTemplateInfoKHR)
@@ -152,7 +152,7 @@ hooks! {
 
 /// Destroys an object now, or else when its hold ends.
 unsafe fn destroy<T: Copy + Send + Sync + 'static>(
-    hold: Option<Arc<Hold>>,
+    hold: Option<Arc<KeepAlive>>,
     next: unsafe extern "system" fn(Device, T, Option<&Callbacks>),
     device: Device,
     object: T,
@@ -171,7 +171,7 @@ fn has_compute(stages: vk::ShaderStageFlags) -> bool {
 }
 
 fn bind<N>(
-    call: Call<N, impl FnOnce()>,
+    call: HookCall<N, impl FnOnce()>,
     commands: CommandBuffer,
     is_for_dispatches: bool,
     work: impl FnOnce(&mut Bindings, &Descriptors),

@@ -6,24 +6,24 @@ mod timing;
 
 use std::ffi::CStr;
 
-use super::abi::Function;
+use super::abi::VoidFunction;
 use super::link;
 use super::support::guard;
 
 /// The hooks that this capture needs.
-pub fn all() -> impl Iterator<Item = (&'static CStr, Function)> {
+pub fn all() -> impl Iterator<Item = (&'static CStr, VoidFunction)> {
     let settings = guard(link::settings);
     let timing = settings.map_or(&[][..], |_| timing::HOOKS);
     let lifting = settings.and_then(|settings| settings.lift_limit).map_or(&[][..], |_| lifting::HOOKS);
     timing.iter().chain(lifting).filter_map(|&(name, function)| {
         // SAFETY: it is a function, and whoever asks for it by this name knows its true type.
         Some((CStr::from_bytes_with_nul(name.as_bytes()).ok()?, unsafe {
-            std::mem::transmute::<*const (), Function>(function)
+            std::mem::transmute::<*const (), VoidFunction>(function)
         }))
     })
 }
 
-pub fn named(wanted: &CStr) -> Option<Function> {
+pub fn named(wanted: &CStr) -> Option<VoidFunction> {
     all().find(|(name, _)| *name == wanted).map(|(_, function)| function)
 }
 

@@ -7,8 +7,8 @@ use ash::vk::{self, Buffer, CommandBuffer, Device, Queue};
 use super::super::link;
 use super::super::snapshot::Launch;
 use super::super::support::{guard, lock, slice, text};
-use super::super::tracker::Tracker;
-use super::call::{Call, hooks, marked};
+use super::super::tracker::CommandTracker;
+use super::call::{HookCall, hooks, marked};
 
 type Allocator = *const c_void;
 /// A struct that the layer does not read.
@@ -169,7 +169,7 @@ hooks! {
 }
 
 unsafe fn launch<N>(
-    Call { tracker, watch, pass, .. }: Call<N, impl FnOnce()>,
+    HookCall { tracker, watch, pass, .. }: HookCall<N, impl FnOnce()>,
     commands: CommandBuffer,
     launch: Launch,
 ) {
@@ -180,22 +180,22 @@ unsafe fn launch<N>(
     guard(|| launched.map(|launched| recording.end_launch(watch, launched)));
 }
 
-fn draw<N>(call: Call<N, impl FnOnce()>, commands: CommandBuffer) {
+fn draw<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer) {
     call.record(commands, |_, recording| recording.draw());
 }
 
 /// For work that runs no pipeline of a kind that the layer follows.
-fn leave_out<N>(call: Call<N, impl FnOnce()>, what: &str) {
+fn leave_out<N>(call: HookCall<N, impl FnOnce()>, what: &str) {
     call.before(|_| link::warn(format!("{what} are not counted")));
 }
 
-unsafe fn end_pass<N>(call: Call<N, impl FnOnce()>, commands: CommandBuffer) {
+unsafe fn end_pass<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer) {
     call.track_after(|tracker| tracker.record(commands, |recording| recording.end_pass(&tracker.watch)));
 }
 
 /// Executes them one at a time, so that each one's results can be moved aside before it runs again.
 unsafe fn execute(
-    tracker: &Tracker,
+    tracker: &CommandTracker,
     commands: CommandBuffer,
     buffers: &[CommandBuffer],
     pass: impl Fn(&CommandBuffer),

@@ -11,9 +11,9 @@ use self::remarks::{allowances, is_timed, leaders};
 pub(super) use self::remarks::{failures, frame};
 pub use self::tour::tour;
 use super::add_axes;
-use crate::report::races::{Suite, suites};
+use crate::report::races::{SuiteResults, suites};
 use crate::results::{Bench, Measurement, Part};
-use crate::table::{Cell, Role, Table, Unit};
+use crate::table::{Cell, ColumnRole, Table, Unit};
 
 const STATISTICS: [&str; 4] = ["registers", "scratch B", "shared B", "occupancy"];
 /// The most cases whose leaders a terminal lists one by one.
@@ -35,19 +35,19 @@ pub fn flat(record: &Bench) -> Table {
     let suites = suites(record);
     let entries = Vec::from_iter(suites.iter().flat_map(|suite| &suite.entries));
     let mut table = Table::over("", &entries);
-    table.column(Role::Key, "suite", |entry| &entry.result.suite);
+    table.column(ColumnRole::Key, "suite", |entry| &entry.result.suite);
     add_axes(&mut table, |entry| &entry.result.case);
-    table.column(Role::Name, "arm", |entry| &entry.result.arm);
-    table.column(Role::Key, "compiler", |entry| &entry.result.compiler);
-    table.column(Role::Answer, "output", |entry| verdict(entry));
-    table.column(Role::Extra, "checked against", |entry| {
+    table.column(ColumnRole::Name, "arm", |entry| &entry.result.arm);
+    table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
+    table.column(ColumnRole::Answer, "output", |entry| verdict(entry));
+    table.column(ColumnRole::Extra, "checked against", |entry| {
         entry.result.checked_against.clone().unwrap_or_default()
     });
-    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |entry| entry.result.time.p10_us);
+    table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |entry| entry.result.time.p10_us);
     add_spread(&mut table);
     add_phases(&mut table);
     add_ratio(&mut table);
-    table.column(Role::Answer, "against baseline", |entry| against_baseline(entry));
+    table.column(ColumnRole::Answer, "against baseline", |entry| against_baseline(entry));
     add_rates(&mut table, record);
     add_statistics(&mut table, record);
     add_metrics(&mut table);
@@ -57,13 +57,13 @@ pub fn flat(record: &Bench) -> Table {
     table
 }
 
-fn results(record: &Bench, suite: &Suite) -> Table {
+fn results(record: &Bench, suite: &SuiteResults) -> Table {
     let entries = Vec::from_iter(&suite.entries);
     let mut table = leading(suite.name, &entries);
     add_axes(&mut table, |entry| &entry.result.params);
     let rival_compilers = entries.iter().any(|entry| entry.family != entry.result.name.as_str());
     if rival_compilers {
-        table.column(Role::Key, "compiler", |entry| &entry.result.compiler);
+        table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
     }
     add_axes(&mut table, |entry| &entry.result.case);
     add_phases(&mut table);
@@ -73,7 +73,7 @@ fn results(record: &Bench, suite: &Suite) -> Table {
     add_ratio(&mut table);
     add_metrics(&mut table);
     if !rival_compilers {
-        table.column(Role::Extra, "compiler", |entry| &entry.result.compiler);
+        table.column(ColumnRole::Extra, "compiler", |entry| &entry.result.compiler);
     }
     table.group(|a, b| a.result.case == b.result.case);
     let mut table = table.finish();
@@ -84,21 +84,21 @@ fn results(record: &Bench, suite: &Suite) -> Table {
     table
 }
 
-fn steps(suite: &Suite) -> Option<Table> {
+fn steps(suite: &SuiteResults) -> Option<Table> {
     let steps = suite.entries.iter().flat_map(|entry| {
         (1u64..).zip(&entry.result.steps).map(|(number, step)| (entry.result, number, step))
     });
     let steps: Vec<(&Measurement, u64, &Part)> = steps.collect();
     let mut table = Table::over(format!("{}, each dispatch", suite.name), &steps);
-    table.column(Role::Name, "arm", |(result, ..)| result.name.as_str());
-    table.column(Role::Answer, ">pass", |(_, number, _)| Cell::count(Some(*number)));
-    table.column(Role::Answer, "dispatch", |(.., step)| &step.name);
-    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |(.., step)| step.time.p10_us);
+    table.column(ColumnRole::Name, "arm", |(result, ..)| result.name.as_str());
+    table.column(ColumnRole::Answer, ">pass", |(_, number, _)| Cell::count(Some(*number)));
+    table.column(ColumnRole::Answer, "dispatch", |(.., step)| &step.name);
+    table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |(.., step)| step.time.p10_us);
     add_axes(&mut table, |(result, ..)| &result.params);
-    table.column(Role::Key, "compiler", |(result, ..)| &result.compiler);
+    table.column(ColumnRole::Key, "compiler", |(result, ..)| &result.compiler);
     add_axes(&mut table, |(result, ..)| &result.case);
-    table.measure(Role::Detail, "p50", Unit::Microseconds, |(.., step)| step.time.p50_us);
-    table.measure(Role::Detail, "p90", Unit::Microseconds, |(.., step)| step.time.p90_us);
+    table.measure(ColumnRole::Detail, "p50", Unit::Microseconds, |(.., step)| step.time.p50_us);
+    table.measure(ColumnRole::Detail, "p90", Unit::Microseconds, |(.., step)| step.time.p90_us);
     table.group(|a, b| a.0.case == b.0.case);
     let mut table = table.finish();
     table.notes.push("Timed in a run of its own. The timestamps between dispatches add to their sum.".into());

@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 
-use crate::report::races::{Entry, Suite};
+use crate::report::races::{ArmEntry, SuiteResults};
 use crate::report::tables::{CPU_CAVEAT, at};
 use crate::report::{grouped, hazards, troubles};
 use crate::results::{Bench, Cache, Identity, Measurement, Verdict};
 use crate::suites::SUITES;
-use crate::table::{Failure, Table, figure};
+use crate::table::{FailedArm, Table, figure};
 use crate::words::{counted, listed};
 
 /// Puts the run's conditions above its tables, and its remarks below them.
@@ -27,17 +27,17 @@ pub fn is_timed(record: &Bench) -> bool {
 }
 
 /// Who leads each case, unless one arm leads them all or all arms always tie, which the answer says.
-pub fn leaders(suite: &Suite) -> Vec<String> {
+pub fn leaders(suite: &SuiteResults) -> Vec<String> {
     let has_interval =
-        |entry: &Entry| entry.result.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some());
+        |entry: &ArmEntry| entry.result.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some());
     let cases = Vec::from_iter(suite.cases().filter(|case| case.iter().any(has_interval)));
     let timed = || cases.iter().copied().flatten().filter(|entry| entry.relative().is_some());
-    let distinct: IndexSet<_> = timed().filter(|entry| entry.leads).map(Entry::label).collect();
+    let distinct: IndexSet<_> = timed().filter(|entry| entry.leads).map(ArmEntry::label).collect();
     if distinct.len() == 1 || timed().all(|entry| entry.leads) {
         return Vec::new();
     }
-    let line = |case: &&[Entry]| {
-        let names = Vec::from_iter(case.iter().filter(|entry| entry.leads).map(Entry::label));
+    let line = |case: &&[ArmEntry]| {
+        let names = Vec::from_iter(case.iter().filter(|entry| entry.leads).map(ArmEntry::label));
         let opening = if names.len() > 1 { "Tied for fastest" } else { "Fastest" };
         format!("{opening}{}: {}.", at(suite.place(&case[0].result.case)), listed(names))
     };
@@ -45,7 +45,7 @@ pub fn leaders(suite: &Suite) -> Vec<String> {
 }
 
 /// What the oracles let pass, summed over every row.
-pub fn allowances(suite: &Suite) -> Vec<String> {
+pub fn allowances(suite: &SuiteResults) -> Vec<String> {
     let line = |(metric, what): (&str, &str)| {
         let total: f64 = suite.entries.iter().filter_map(|entry| entry.result.metrics.get(metric)).sum();
         (total > 0.0).then(|| format!("Over all rows, {total} {what}."))
@@ -55,10 +55,10 @@ pub fn allowances(suite: &Suite) -> Vec<String> {
 }
 
 /// Each wrong arm's first failure. Its other settings and cases most often have the same cause.
-pub fn failures(suite: &Suite) -> Vec<Failure> {
+pub fn failures(suite: &SuiteResults) -> Vec<FailedArm> {
     let wrong = suite.entries.iter().filter(|entry| entry.result.failure.is_some());
     let arms = grouped(wrong, |&entry| &entry.family);
-    let failure = |rows: Vec<&Entry>| {
+    let failure = |rows: Vec<&ArmEntry>| {
         let Measurement { identity: Identity { arm, compiler, case, .. }, failure, reproduce, .. } =
             rows[0].result;
         let mut text =
@@ -67,7 +67,7 @@ pub fn failures(suite: &Suite) -> Vec<Failure> {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
         }
-        Failure { text, diagnostics: hazards::errors(&rows[0].result.hazards), command: reproduce.clone() }
+        FailedArm { text, diagnostics: hazards::errors(&rows[0].result.hazards), command: reproduce.clone() }
     };
     arms.into_values().map(failure).collect()
 }

@@ -2,9 +2,9 @@
 
 use super::columns::leading;
 use super::remarks::{failures, frame};
-use crate::report::races::{Entry, Suite, suites};
+use crate::report::races::{ArmEntry, SuiteResults, suites};
 use crate::results::{Bench, Measurement};
-use crate::table::{Role, Table};
+use crate::table::{ColumnRole, Table};
 use crate::words::counted;
 
 /// `idea` says in a line what an arm is.
@@ -25,8 +25,8 @@ pub fn tour(record: &Bench, idea: &dyn Fn(&Measurement) -> &'static str) -> Vec<
 }
 
 /// The case in which the most arms ran, and of those the one that takes the fastest arm longest.
-fn summary(suite: &Suite, idea: &dyn Fn(&Measurement) -> &'static str) -> Option<Table> {
-    let work = |case: &[Entry]| {
+fn summary(suite: &SuiteResults, idea: &dyn Fn(&Measurement) -> &'static str) -> Option<Table> {
+    let work = |case: &[ArmEntry]| {
         case.iter().filter_map(|entry| entry.result.time.p10_us).reduce(f64::min).unwrap_or(0.0)
     };
     let case = suite.cases().max_by(|a, b| a.len().cmp(&b.len()).then(work(a).total_cmp(&work(b))))?;
@@ -36,6 +36,6 @@ fn summary(suite: &Suite, idea: &dyn Fn(&Measurement) -> &'static str) -> Option
     };
     let entries = Vec::from_iter(case);
     let mut table = leading(&title, &entries);
-    table.column(Role::Answer, "idea", |entry| idea(entry.result));
+    table.column(ColumnRole::Answer, "idea", |entry| idea(entry.result));
     Some(Table { failures: failures(suite), ..table.finish() })
 }

@@ -3,12 +3,12 @@
 
 use indexmap::IndexSet;
 
-use super::{Row, View, add_statistics, build_name, guards};
+use super::{BuildRow, TargetView, add_statistics, build_name, guards};
 use crate::measure::ties::is_decisive;
 use crate::report::ranking::interval_cell;
 use crate::report::tables::at;
 use crate::results::{Build, LoweredKernel, Lowering, source_of};
-use crate::table::{Cell, Role, Table, Unit, Weight};
+use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
 use crate::words::change;
 
 const SHOWN: usize = 3;
@@ -22,8 +22,8 @@ const GUARDS: [(&str, &str); 4] = [
 ];
 
 /// One kernel's cost on one target: in time where that was measured, else in code size, and else in instructions.
-struct Cost<'a> {
-    view: View<'a>,
+struct KernelCost<'a> {
+    view: TargetView<'a>,
     kernel: &'a LoweredKernel,
     tint: &'a Build,
     /// Its GLSL twin's build, or with no twin Tint's own with every guard off.
@@ -33,32 +33,33 @@ struct Cost<'a> {
 }
 
 pub fn tables(record: &Lowering) -> Vec<Table> {
-    View::all(record).into_iter().filter_map(|view| table(record, view)).collect()
+    TargetView::all(record).into_iter().filter_map(|view| table(record, view)).collect()
 }
 
-fn table(record: &Lowering, view: View) -> Option<Table> {
-    let mut costs: Vec<_> = record.kernels.iter().filter_map(|kernel| Cost::new(view, kernel)).collect();
+fn table(record: &Lowering, view: TargetView) -> Option<Table> {
+    let mut costs: Vec<_> =
+        record.kernels.iter().filter_map(|kernel| KernelCost::new(view, kernel)).collect();
     costs.sort_by(|a, b| b.factor.total_cmp(&a.factor));
     let mut sources = IndexSet::new();
     costs.retain(|cost| cost.factor > 1.0 && sources.insert(family(&cost.kernel.name)));
     costs.truncate(SHOWN);
 
-    let builds = costs
-        .iter()
-        .flat_map(|&Cost { kernel, .. }| kernel.builds.iter().map(move |build| Row { view, kernel, build }));
+    let builds = costs.iter().flat_map(|&KernelCost { kernel, .. }| {
+        kernel.builds.iter().map(move |build| BuildRow { view, kernel, build })
+    });
     let rows = Vec::from_iter(builds.filter(|row| !row.build.compiler.starts_with("naga")));
     let mut table = Table::over(format!("Where Tint's lowering costs most on {}", view.target), &rows);
-    table.column(Role::Name, "kernel", |row| &row.kernel.name);
-    table.column(Role::Key, "build", |row| build_name(row.build));
-    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
-    table.column(Role::Answer, "against tint", |row| row.against(&row.build.to_default));
+    table.column(ColumnRole::Name, "kernel", |row| &row.kernel.name);
+    table.column(ColumnRole::Key, "build", |row| build_name(row.build));
+    table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
+    table.column(ColumnRole::Answer, "against tint", |row| row.against(&row.build.to_default));
     add_statistics(&mut table);
-    table.column(Role::Detail, ">clamps", |row| Cell::count(Some(row.build.counts.clamps)));
-    table.column(Role::Detail, ">loop guards", |row| Cell::count(Some(row.build.counts.loop_guards)));
-    table.column(Role::Extra, "95% interval", |row| interval_cell(view.ratio(&row.build.to_default)));
+    table.column(ColumnRole::Detail, ">clamps", |row| Cell::count(Some(row.build.counts.clamps)));
+    table.column(ColumnRole::Detail, ">loop guards", |row| Cell::count(Some(row.build.counts.loop_guards)));
+    table.column(ColumnRole::Extra, "95% interval", |row| interval_cell(view.ratio(&row.build.to_default)));
     table.group(|a, b| a.kernel.name == b.kernel.name);
     let mut table = Table { weight: Weight::Main, ..table.finish() };
-    let finding = |(rank, cost): (u32, &Cost)| {
+    let finding = |(rank, cost): (u32, &KernelCost)| {
         format!("({rank}) {} {}{} {}", cost.size(), cost.cause(), guards::loops(cost.kernel), cost.remedies())
     };
     table.lead.extend((1..).zip(&costs).map(finding));
@@ -75,8 +76,8 @@ fn family(kernel: &str) -> &str {
     if is_file { kernel } else { source_of(kernel) }
 }
 
-impl<'a> Cost<'a> {
-    fn new(view: View<'a>, kernel: &'a LoweredKernel) -> Option<Self> {
+impl<'a> KernelCost<'a> {
+    fn new(view: TargetView<'a>, kernel: &'a LoweredKernel) -> Option<Self> {
         let (tint, base) =
             (kernel.build("tint")?, kernel.build("shaderc").or(kernel.build("tint-unguarded"))?);
         let cost = Self { view, kernel, tint, base, factor: 1.0 };

@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 
-use super::{View, builds};
+use super::{TargetView, builds};
 use crate::report::grouped;
 use crate::report::ranking::{comparison, interval_cell};
 use crate::results::{Build, Guard, GuardKind, LoweredKernel, Lowering, Patch, PatchBasis};
 use crate::table::diagnostic::{cut, shown};
-use crate::table::{Cell, Role, Table, Tone, Weight};
+use crate::table::{Cell, ColumnRole, Table, Tone, Weight};
 use crate::words::{change, counted, listed};
 
 /// The characters of a line that the table shows.
@@ -33,14 +33,14 @@ pub fn by_line(record: &Lowering) -> Table {
     rows.sort_keys();
     let rows = Vec::from_iter(rows);
     let mut table = Table::over("Tint's guards by line", &rows);
-    table.column(Role::Name, "line", |((place, _), _)| place.to_string());
-    table.column(Role::Answer, "guards", |((_, names), (first, _))| {
+    table.column(ColumnRole::Name, "line", |((place, _), _)| place.to_string());
+    table.column(ColumnRole::Answer, "guards", |((_, names), (first, _))| {
         Cell::from(names).toned(Tone::Poor, first.kind == GuardKind::Loop)
     });
-    table.column(Role::Answer, "source", |(_, (first, _))| {
+    table.column(ColumnRole::Answer, "source", |(_, (first, _))| {
         cut(&shown(first.source.as_deref().unwrap_or_default()), QUOTED)
     });
-    table.column(Role::Detail, "in", |(_, (_, kernels))| listed(kernels));
+    table.column(ColumnRole::Detail, "in", |(_, (_, kernels))| listed(kernels));
     table.group(|a, b| a.0.0.file == b.0.0.file);
     let mut table = table.finish();
     let divides = rows.iter().any(|((_, names), _)| names.contains("division"));
@@ -79,28 +79,30 @@ pub fn standard(build: &Build) -> Option<&str> {
 
 pub fn patch(record: &Lowering, patch: &Patch) -> Table {
     let rows = Vec::from_iter(patched(record));
-    let views = View::all(record);
+    let views = TargetView::all(record);
     let arrow = |[old, new]: [u64; 2]| format!("{old} → {new}");
     let mut table = Table::over("The patch", &rows);
-    table.column(Role::Name, "kernel", |(kernel, _)| &kernel.name);
-    table.column(Role::Answer, "output", |(_, [_, new])| match (standard(new), new.is_wrong()) {
+    table.column(ColumnRole::Name, "kernel", |(kernel, _)| &kernel.name);
+    table.column(ColumnRole::Answer, "output", |(_, [_, new])| match (standard(new), new.is_wrong()) {
         (Some(standard), _) => Cell::from(format!("verified against {standard}")),
         (_, true) => Cell::from("WRONG").toned(Tone::Wrong, true),
         _ => Cell::from("not checked").toned(Tone::Poor, true),
     });
-    table.column(Role::Answer, ">time", |(_, [_, new])| {
+    table.column(ColumnRole::Answer, ">time", |(_, [_, new])| {
         Cell::number(new.to_default.as_ref().map(|it| it.value), change)
     });
-    table.column(Role::Answer, ">loop guards", |(_, builds)| arrow(builds.map(|it| it.counts.loop_guards)));
-    table.column(Role::Answer, ">clamps", |(_, builds)| arrow(builds.map(|it| it.counts.clamps)));
-    table.column(Role::Detail, ">code", |(_, builds)| {
+    table.column(ColumnRole::Answer, ">loop guards", |(_, builds)| {
+        arrow(builds.map(|it| it.counts.loop_guards))
+    });
+    table.column(ColumnRole::Answer, ">clamps", |(_, builds)| arrow(builds.map(|it| it.counts.clamps)));
+    table.column(ColumnRole::Detail, ">code", |(_, builds)| {
         let sizes = views.iter().find_map(|view| view.code(builds[0]).zip(view.code(builds[1])));
         Cell::number(sizes.map(|(old, new)| new / old), change)
     });
-    table.column(Role::Detail, "against tint", |(_, [_, new])| {
+    table.column(ColumnRole::Detail, "against tint", |(_, [_, new])| {
         new.to_default.as_ref().map(|it| comparison(Some(it))).unwrap_or_default()
     });
-    table.column(Role::Extra, "95% interval", |(_, [_, new])| interval_cell(new.to_default.as_ref()));
+    table.column(ColumnRole::Extra, "95% interval", |(_, [_, new])| interval_cell(new.to_default.as_ref()));
     let mut table = Table { weight: Weight::Main, ..table.finish() };
     let basis = match patch.basis {
         PatchBasis::Time => "time",

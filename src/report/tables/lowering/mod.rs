@@ -10,7 +10,7 @@ use crate::measure::ties::is_decisive;
 use crate::report::ranking::{comparison, interval_cell, ratio_cell};
 use crate::report::troubles;
 use crate::results::{Build, Counts, LoweredKernel, Lowering, Pipeline, Ratio};
-use crate::table::{Builder, Cell, Failure, Role, Table, Unit, Weight};
+use crate::table::{Cell, ColumnRole, FailedArm, Table, TableBuilder, Unit, Weight};
 use crate::words::{change, listed};
 
 const COMPILERS: [&str; 3] = ["shaderc", "tint", "naga"];
@@ -39,7 +39,7 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
 pub fn rolled_loops(record: &Lowering) -> Vec<String> {
     let mut clauses = Vec::new();
     for (compiler, name) in [("tint", "Tint"), ("naga", "naga")] {
-        let is_timed = |row: &Row| row.view.timed && row.build.time().p10_us.is_some();
+        let is_timed = |row: &BuildRow| row.view.timed && row.build.time().p10_us.is_some();
         let rolled: Vec<_> = plain_rows(record)
             .into_iter()
             .filter(|row| row.build.compiler == compiler && !is_timed(row))
@@ -60,14 +60,16 @@ pub fn rolled_loops(record: &Lowering) -> Vec<String> {
 pub fn flat(record: &Lowering) -> Table {
     let rows = plain_rows(record);
     let mut table = Table::over("", &rows);
-    table.column(Role::Key, "target", |row| row.view.target);
-    table.column(Role::Name, "kernel", |row| &row.kernel.name);
-    table.column(Role::Key, "compiler", |row| &row.build.compiler);
+    table.column(ColumnRole::Key, "target", |row| row.view.target);
+    table.column(ColumnRole::Name, "kernel", |row| &row.kernel.name);
+    table.column(ColumnRole::Key, "compiler", |row| &row.build.compiler);
     add_statistics(&mut table);
-    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
-    table.column(Role::Extra, ">to shaderc", |row| ratio_cell(row.view.ratio(&row.build.to_shaderc)));
-    table.column(Role::Extra, "95% interval", |row| interval_cell(row.view.ratio(&row.build.to_shaderc)));
-    table.column(Role::Extra, "timed in", |row| row.timed_in());
+    table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
+    table.column(ColumnRole::Extra, ">to shaderc", |row| ratio_cell(row.view.ratio(&row.build.to_shaderc)));
+    table.column(ColumnRole::Extra, "95% interval", |row| {
+        interval_cell(row.view.ratio(&row.build.to_shaderc))
+    });
+    table.column(ColumnRole::Extra, "timed in", |row| row.timed_in());
     let mut table = table.finish();
     table.drop_empty_columns(&[]);
     table
@@ -75,12 +77,12 @@ pub fn flat(record: &Lowering) -> Table {
 
 /// Where a build is looked at: a target's statistics, and times if they were measured there.
 #[derive(Clone, Copy)]
-struct View<'a> {
+struct TargetView<'a> {
     target: &'a str,
     timed: bool,
 }
 
-impl<'a> View<'a> {
+impl<'a> TargetView<'a> {
     fn all(record: &'a Lowering) -> Vec<Self> {
         let device = record.device.as_ref().map(|device| device.name.as_str());
         let pipelines = builds(record).flat_map(|(_, build)| &build.pipelines);
@@ -104,13 +106,13 @@ impl<'a> View<'a> {
 
 /// One build, as one target sees it.
 #[derive(Clone, Copy)]
-struct Row<'a> {
-    view: View<'a>,
+struct BuildRow<'a> {
+    view: TargetView<'a>,
     kernel: &'a LoweredKernel,
     build: &'a Build,
 }
 
-impl<'a> Row<'a> {
+impl<'a> BuildRow<'a> {
     fn time(self) -> Option<f64> {
         self.build.time().p10_us.filter(|_| self.view.timed)
     }
@@ -153,21 +155,21 @@ pub fn builds(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, &Build
     record.kernels.iter().flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)))
 }
 
-fn rows(record: &Lowering) -> impl Iterator<Item = Row<'_>> {
-    let of = move |view| builds(record).map(move |(kernel, build)| Row { view, kernel, build });
-    View::all(record).into_iter().flat_map(of)
+fn rows(record: &Lowering) -> impl Iterator<Item = BuildRow<'_>> {
+    let of = move |view| builds(record).map(move |(kernel, build)| BuildRow { view, kernel, build });
+    TargetView::all(record).into_iter().flat_map(of)
 }
 
-fn plain_rows(record: &Lowering) -> Vec<Row<'_>> {
+fn plain_rows(record: &Lowering) -> Vec<BuildRow<'_>> {
     rows(record).filter(|row| is_plain(row.build)).collect()
 }
 
-fn add_statistics(table: &mut Builder<Row>) {
-    table.column(Role::Detail, ">registers", |row| Cell::count(row.statistic(|row| row.registers)));
-    table.column(Role::Detail, ">scratch B", |row| Cell::count(row.statistic(|row| row.scratch_bytes)));
-    table.column(Role::Detail, ">occupancy", |row| Cell::percent(row.statistic(|row| row.occupancy)));
-    table.column(Role::Detail, ">code B", |row| Cell::count(row.statistic(|row| row.code_bytes)));
-    table.column(Role::Detail, ">compile ms", |row| Cell::figure(row.statistic(|row| row.compile_ms)));
+fn add_statistics(table: &mut TableBuilder<BuildRow>) {
+    table.column(ColumnRole::Detail, ">registers", |row| Cell::count(row.statistic(|row| row.registers)));
+    table.column(ColumnRole::Detail, ">scratch B", |row| Cell::count(row.statistic(|row| row.scratch_bytes)));
+    table.column(ColumnRole::Detail, ">occupancy", |row| Cell::percent(row.statistic(|row| row.occupancy)));
+    table.column(ColumnRole::Detail, ">code B", |row| Cell::count(row.statistic(|row| row.code_bytes)));
+    table.column(ColumnRole::Detail, ">compile ms", |row| Cell::figure(row.statistic(|row| row.compile_ms)));
 }
 
 fn conditions(record: &Lowering) -> Vec<String> {
@@ -183,14 +185,16 @@ fn conditions(record: &Lowering) -> Vec<String> {
 fn side_by_side(record: &Lowering) -> Table {
     let rows = plain_rows(record);
     let mut table = Table::over("Compilers side by side", &rows);
-    table.column(Role::Name, "kernel", |row| &row.kernel.name);
-    table.column(Role::Key, "compiler", |row| &row.build.compiler);
-    table.measure(Role::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
-    table.column(Role::Answer, "against shaderc", |row| row.against(&row.build.to_shaderc));
-    table.column(Role::Key, "target", |row| row.view.target);
+    table.column(ColumnRole::Name, "kernel", |row| &row.kernel.name);
+    table.column(ColumnRole::Key, "compiler", |row| &row.build.compiler);
+    table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
+    table.column(ColumnRole::Answer, "against shaderc", |row| row.against(&row.build.to_shaderc));
+    table.column(ColumnRole::Key, "target", |row| row.view.target);
     add_statistics(&mut table);
-    table.column(Role::Extra, "95% interval", |row| interval_cell(row.view.ratio(&row.build.to_shaderc)));
-    table.column(Role::Extra, "timed in", |row| row.timed_in());
+    table.column(ColumnRole::Extra, "95% interval", |row| {
+        interval_cell(row.view.ratio(&row.build.to_shaderc))
+    });
+    table.column(ColumnRole::Extra, "timed in", |row| row.timed_in());
     let mut table = table.finish();
     let notes = rows.iter().filter_map(|row| Some((row.build, row.view.pipeline(row.build)?))).flat_map(
         |(build, row)| {
@@ -209,10 +213,10 @@ fn side_by_side(record: &Lowering) -> Table {
 fn added(record: &Lowering) -> Table {
     let rows = Vec::from_iter(builds(record).filter(|(_, build)| is_plain(build)));
     let mut table = Table::over("What each compiler's SPIR-V holds", &rows);
-    table.column(Role::Name, "kernel", |(kernel, _)| &kernel.name);
-    table.column(Role::Key, "compiler", |(_, build)| &build.compiler);
+    table.column(ColumnRole::Name, "kernel", |(kernel, _)| &kernel.name);
+    table.column(ColumnRole::Key, "compiler", |(_, build)| &build.compiler);
     let mut count = |name, field: fn(&Counts) -> u64| {
-        table.column(Role::Detail, name, |(_, build)| Cell::count(Some(field(&build.counts))));
+        table.column(ColumnRole::Detail, name, |(_, build)| Cell::count(Some(field(&build.counts))));
     };
     count(">clamps", |counts| counts.clamps);
     count(">loops", |counts| counts.loops);
@@ -236,15 +240,15 @@ fn attribution(record: &Lowering) -> Table {
     let pairs = rows(record).filter(|row| !is_plain(row.build)).filter_map(|row| Some((row, row.plain()?)));
     let pairs = Vec::from_iter(pairs);
     let mut table = Table::over("What each switch changes", &pairs);
-    table.column(Role::Name, "kernel", |(row, _)| &row.kernel.name);
-    table.column(Role::Key, "build", |(row, _)| build_name(row.build));
-    table.column(Role::Answer, ">time", |(row, _)| match row.view.ratio(&row.build.to_default) {
+    table.column(ColumnRole::Name, "kernel", |(row, _)| &row.kernel.name);
+    table.column(ColumnRole::Key, "build", |(row, _)| build_name(row.build));
+    table.column(ColumnRole::Answer, ">time", |(row, _)| match row.view.ratio(&row.build.to_default) {
         Some(ratio) if is_decisive(ratio) => Cell::number(Some(ratio.value), change),
         _ => row.against(&row.build.to_default),
     });
-    table.column(Role::Key, "target", |(row, _)| row.view.target);
-    let mut difference = |name, field: &dyn Fn(Row) -> Option<u64>| {
-        table.column(Role::Detail, name, |&(row, plain)| {
+    table.column(ColumnRole::Key, "target", |(row, _)| row.view.target);
+    let mut difference = |name, field: &dyn Fn(BuildRow) -> Option<u64>| {
+        table.column(ColumnRole::Detail, name, |&(row, plain)| {
             let by = field(row).zip(field(plain)).map(|(after, before)| after as f64 - before as f64);
             Cell::number(by, |by| if by == 0.0 { "0".into() } else { format!("{by:+}") })
         });
@@ -262,7 +266,7 @@ fn attribution(record: &Lowering) -> Table {
 }
 
 /// Each kernel's first wrong build.
-fn failures(record: &Lowering) -> Vec<Failure> {
+fn failures(record: &Lowering) -> Vec<FailedArm> {
     let failure = |kernel: &LoweredKernel| {
         let wrong = Vec::from_iter(kernel.builds.iter().filter(|build| build.is_wrong()));
         let (why, under) = (
@@ -270,7 +274,7 @@ fn failures(record: &Lowering) -> Vec<Failure> {
             listed(wrong.iter().map(|build| build_name(build))),
         );
         let text = format!("WRONG, so not timed: the arm of {} under {under}: {why}", kernel.name);
-        Some(Failure { text, ..Failure::default() })
+        Some(FailedArm { text, ..FailedArm::default() })
     };
     record.kernels.iter().filter_map(failure).collect()
 }

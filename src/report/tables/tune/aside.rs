@@ -4,7 +4,7 @@ use super::place;
 use crate::report::tables::at;
 use crate::report::{grouped, hazards};
 use crate::results::{Attempt, Case, Fate, Tune};
-use crate::table::{Cell, Failure, Role, Table, Tone, Weight};
+use crate::table::{Cell, ColumnRole, FailedArm, Table, Tone, Weight};
 use crate::words::counted;
 
 /// How many different messages of one fate are spelt out.
@@ -37,7 +37,7 @@ pub fn tables(record: &Tune) -> Vec<Table> {
             );
             match fate {
                 Fate::Skipped => first.notes.extend(text.lines().map(Into::into)),
-                _ => first.failures.push(Failure {
+                _ => first.failures.push(FailedArm {
                     text,
                     diagnostics: hazards::errors(&attempt.hazards),
                     command: attempt.reproduce.clone(),
@@ -47,12 +47,12 @@ pub fn tables(record: &Tune) -> Vec<Table> {
         }
     }
     let mut whole = Table::over("Every candidate that was set aside", &rows);
-    whole.column(Role::Name, "candidate", |(_, attempt)| &attempt.arm);
-    whole.column(Role::Answer, "fate", |(_, one)| {
+    whole.column(ColumnRole::Name, "candidate", |(_, attempt)| &attempt.arm);
+    whole.column(ColumnRole::Answer, "fate", |(_, one)| {
         Cell::from(one.fate.to_string()).toned(Tone::Wrong, one.fate == Fate::Wrong)
     });
-    whole.column(Role::Key, "case", |(case, _)| place(record, case));
-    whole.column(Role::Answer, "why", |(_, attempt)| attempt.message.clone().unwrap_or_default());
+    whole.column(ColumnRole::Key, "case", |(case, _)| place(record, case));
+    whole.column(ColumnRole::Answer, "why", |(_, attempt)| attempt.message.clone().unwrap_or_default());
     let whole = Table { weight: Weight::Reference, ..whole.finish() };
     [first].into_iter().chain((shown < rows.len()).then_some(whole)).collect()
 }

@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 use super::bench::{add_rates, add_ratio, add_spread, add_statistics, failures, frame, leading};
 use super::{add_axes, at};
 use crate::files::quote;
-use crate::report::races::{Entry, suites, varying_axes};
+use crate::report::races::{ArmEntry, suites, varying_axes};
 use crate::results::{Best, Case, CaseSearch, Fate, Pipeline, Tune, ValueCost};
-use crate::table::{Cell, Role, Table, Tone, Unit, Weight};
+use crate::table::{Cell, ColumnRole, Table, Tone, Unit, Weight};
 use crate::words::{change, counted, factor, in_numeric_order};
 
 /// The values of one parameter that its row shows, cheapest first.
@@ -31,18 +31,18 @@ pub fn flat(record: &Tune) -> Table {
     let rows =
         Vec::from_iter(cases.flat_map(|search| search.trials.iter().map(|attempt| (&search.case, attempt))));
     let mut table = Table::over("", &rows);
-    table.column(Role::Name, "arm", |(_, attempt)| attempt.name.as_str());
+    table.column(ColumnRole::Name, "arm", |(_, attempt)| attempt.name.as_str());
     add_axes(&mut table, |(case, _)| case);
     add_axes(&mut table, |(_, attempt)| &attempt.params);
-    table.column(Role::Answer, "fate", |(_, attempt)| attempt.fate.to_string());
-    table.measure(Role::Answer, "rough µs", Unit::Microseconds, |(_, attempt)| attempt.time_us);
-    table.column(Role::Extra, ">samples", |(_, attempt)| {
+    table.column(ColumnRole::Answer, "fate", |(_, attempt)| attempt.fate.to_string());
+    table.measure(ColumnRole::Answer, "rough µs", Unit::Microseconds, |(_, attempt)| attempt.time_us);
+    table.column(ColumnRole::Extra, ">samples", |(_, attempt)| {
         Cell::count(attempt.time_us.map(|_| attempt.samples as u64))
     });
-    table.column(Role::Extra, ">at s", |(_, attempt)| Cell::figure(Some(attempt.at_s)));
-    table.column(Role::Detail, ">registers", |(_, attempt)| Cell::count(attempt.registers));
-    table.column(Role::Detail, ">occupancy", |(_, attempt)| Cell::percent(attempt.occupancy));
-    table.column(Role::Extra, "message", |(_, attempt)| attempt.message.clone().unwrap_or_default());
+    table.column(ColumnRole::Extra, ">at s", |(_, attempt)| Cell::figure(Some(attempt.at_s)));
+    table.column(ColumnRole::Detail, ">registers", |(_, attempt)| Cell::count(attempt.registers));
+    table.column(ColumnRole::Detail, ">occupancy", |(_, attempt)| Cell::percent(attempt.occupancy));
+    table.column(ColumnRole::Extra, "message", |(_, attempt)| attempt.message.clone().unwrap_or_default());
     let mut table = table.finish();
     table.drop_empty_columns(&[]);
     table
@@ -59,13 +59,13 @@ fn finalists(record: &Tune) -> Table {
     let suites = suites(bench);
     let mut entries = Vec::from_iter(suites.iter().flat_map(|suite| &suite.entries));
     // The baseline stays first.
-    let order = |entry: &Entry| {
+    let order = |entry: &ArmEntry| {
         entry.relative().map_or(f64::MAX, |_| entry.result.ratio.as_ref().map_or(0.0, |it| it.value))
     };
     let cases = entries.chunk_by_mut(|a, b| a.result.case == b.result.case);
     cases.for_each(|case| case.sort_by(|a, b| order(a).total_cmp(&order(b))));
     let mut table = leading(&title, &entries);
-    table.column(Role::Answer, "place", |entry| {
+    table.column(ColumnRole::Answer, "place", |entry| {
         let best = record.search.best.iter().find(|best| best.case == entry.result.case);
         let word = match best {
             Some(best) if best.arm == entry.result.arm => "best",
@@ -130,17 +130,17 @@ fn importance(record: &Tune) -> Option<Table> {
     let rows = record.search.best.iter().flat_map(|best| best.importance.iter().map(move |one| (best, one)));
     let rows = Vec::from_iter(rows);
     let mut table = Table::over("How much each parameter matters", &rows);
-    table.column(Role::Name, "parameter", |(_, one)| &one.parameter);
-    table.column(Role::Answer, "winner's", |(best, one)| {
+    table.column(ColumnRole::Name, "parameter", |(_, one)| &one.parameter);
+    table.column(ColumnRole::Answer, "winner's", |(best, one)| {
         best.params.spelt(&one.parameter).unwrap_or_default()
     });
-    table.column(Role::Answer, ">matters", |(_, one)| {
+    table.column(ColumnRole::Answer, ">matters", |(_, one)| {
         let worst = one.worst().map(|worst| worst.slowdown);
         let is_open =
             one.values.iter().any(|value| value.too_few_trials) && worst < Some(ValueCost::ROUGHNESS);
         if is_open { TOO_FEW.into() } else { Cell::number(worst, cost) }
     });
-    table.column(Role::Answer, "cost of each value", |(_, one)| {
+    table.column(ColumnRole::Answer, "cost of each value", |(_, one)| {
         let mut values = Vec::from_iter(&one.values);
         values
             .sort_by(|a, b| a.too_few_trials.cmp(&b.too_few_trials).then(a.slowdown.total_cmp(&b.slowdown)));
@@ -154,7 +154,7 @@ fn importance(record: &Tune) -> Option<Table> {
         .join(", ")
     });
     if record.search.cases.len() > 1 {
-        table.column(Role::Key, "case", |(best, _)| place(record, &best.case));
+        table.column(ColumnRole::Key, "case", |(best, _)| place(record, &best.case));
     }
     table.group(|a, b| a.0.case == b.0.case);
     let mut table = table.finish();

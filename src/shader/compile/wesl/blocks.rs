@@ -10,7 +10,7 @@ use crate::shader::compile::tokens;
 /// The text with blanks in place of those conditions, and of what they leave out. Lines keep their numbers.
 /// What cannot be read stays, for the crate to complain of.
 pub fn settle(text: &str, is_set: &dyn Fn(&str) -> bool) -> String {
-    let mut settler = Settler { text, tokens: tokens(text), is_set, blanks: Vec::new() };
+    let mut settler = BranchResolver { text, tokens: tokens(text), is_set, blanks: Vec::new() };
     let mut bytes = Vec::from(text);
     if settler.scope(0..settler.tokens.len(), true).is_some() {
         settler
@@ -22,7 +22,7 @@ pub fn settle(text: &str, is_set: &dyn Fn(&str) -> bool) -> String {
     String::from_utf8_lossy(&bytes).into()
 }
 
-struct Settler<'a> {
+struct BranchResolver<'a> {
     text: &'a str,
     tokens: Vec<&'a str>,
     is_set: &'a dyn Fn(&str) -> bool,
@@ -37,7 +37,7 @@ struct Branch {
     holds: bool,
 }
 
-impl Settler<'_> {
+impl BranchResolver<'_> {
     /// Settles the conditions in a list of declarations, or of statements.
     fn scope(&mut self, Range { start: mut at, end }: Range<usize>, is_global: bool) -> Option<()> {
         while at < end {

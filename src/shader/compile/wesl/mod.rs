@@ -13,9 +13,9 @@ use wesl::{CompileOptions, Diagnostic, ImportError, Mangler, ResolveError, Resol
 
 use super::linked_names::WESL_MARK;
 use super::wgsl::respell;
-use super::{Edit, Expanded, read_source, unlinked};
+use super::{Expanded, SourceEditor, read_source, unlinked};
 use crate::paths::{like, tidy};
-use crate::plan::Source;
+use crate::plan::ShaderFile;
 use crate::{Error, Result};
 
 /// The module that holds the definitions that have values.
@@ -26,11 +26,11 @@ const MODULE_FOLDERS: [&str; 4] = ["shaders", "src/shaders", "src", ""];
 /// Where other packages lie, from a folder above the shader.
 const PACKAGE_FOLDERS: [&str; 3] = ["", "crates", "node_modules"];
 
-pub fn link(source: &Source, edit: Edit) -> Result<Expanded> {
+pub fn link(source: &ShaderFile, edit: SourceEditor) -> Result<Expanded> {
     let root = tidy(&std::path::absolute(&source.path).map_err(Error::io(&source.path))?);
     // The root module goes by its whole path, so that `super` can climb to any folder.
     let parts = root.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()).collect();
-    let finder = Finder { source, edit, files: RefCell::new([root.clone()].into()), root };
+    let finder = ImportResolver { source, edit, files: RefCell::new([root.clone()].into()), root };
     let mut options = CompileOptions { validate: false, ..CompileOptions::default() };
     options
         .features
@@ -46,11 +46,11 @@ pub fn link(source: &Source, edit: Edit) -> Result<Expanded> {
     Ok(Expanded::linked(linked.to_string(), [source.path.clone()].into_iter().chain(imported).collect()))
 }
 
-fn is_set(source: &Source, flag: &str) -> bool {
+fn is_set(source: &ShaderFile, flag: &str) -> bool {
     source.defines.get(flag).is_some_and(|value| value != "false")
 }
 
-fn explain(source: &Source, error: wesl::Error) -> Error {
+fn explain(source: &ShaderFile, error: wesl::Error) -> Error {
     let Diagnostic { error, detail } = Diagnostic::from(error);
     let line = detail.span.zip(detail.source.as_deref()).and_then(|(span, text)| text.get(..span.start));
     let line = line.map(|before| format!(":{}", before.matches('\n').count() + 1)).unwrap_or_default();
@@ -69,9 +69,9 @@ fn explain(source: &Source, error: wesl::Error) -> Error {
     }
 }
 
-struct Finder<'a> {
-    source: &'a Source,
-    edit: Edit<'a>,
+struct ImportResolver<'a> {
+    source: &'a ShaderFile,
+    edit: SourceEditor<'a>,
     root: PathBuf,
     files: RefCell<IndexSet<PathBuf>>,
 }
@@ -81,7 +81,7 @@ fn package(path: &ModulePath) -> Option<&str> {
     if let PathOrigin::Package(chain) = &path.origin { chain.rsplit('/').next() } else { None }
 }
 
-impl Finder<'_> {
+impl ImportResolver<'_> {
     /// A file's path in the form in which the shader's was given.
     fn shown(&self, file: &Path) -> PathBuf {
         if file == self.root { self.source.path.clone() } else { like(&self.source.path, file) }
@@ -130,7 +130,7 @@ impl Finder<'_> {
     }
 }
 
-impl Resolver for Finder<'_> {
+impl Resolver for ImportResolver<'_> {
     fn resolve_source<'a>(&'a self, path: &ModulePath) -> Result<Cow<'a, str>, ResolveError> {
         let missing = |why: String| ResolveError::ModuleNotFound(path.clone(), why);
         match self.file(path) {
@@ -153,7 +153,7 @@ impl Resolver for Finder<'_> {
     }
 }
 
-impl Mangler for Finder<'_> {
+impl Mangler for ImportResolver<'_> {
     /// By the file, whichever path led to it.
     fn mangle(&self, path: &ModulePath, item: &str) -> String {
         match self.file(path) {

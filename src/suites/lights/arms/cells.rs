@@ -1,13 +1,13 @@
 //! Format A from a thread per cell.
 
-use super::frame::Lists;
-use super::{Declaration, Frame, SORTED_LISTS};
+use super::frame::ListBuffers;
+use super::{Declaration, FramePlanner, SORTED_LISTS};
 use crate::suites::ArmSet;
 use crate::suites::lights::constants::COARSE_SIDE;
-use crate::suites::lights::oracle::{Order, Promise, Test};
+use crate::suites::lights::oracle::{CullingTest, ListOrder, Promise};
 use crate::{Error, Result};
 
-const SHIPPED: Promise = Promise::Lists(Test::Shipped, Order::Any);
+const SHIPPED: Promise = Promise::Lists(CullingTest::Shipped, ListOrder::Any);
 
 pub const ARMS: &[Declaration] = &[
     Declaration {
@@ -21,7 +21,7 @@ pub const ARMS: &[Declaration] = &[
         name: "A0fix",
         summary: "A0 without every spot in the last slice",
         set: ArmSet::Default,
-        promise: Promise::Lists(Test::Cone, Order::Any),
+        promise: Promise::Lists(CullingTest::Cone, ListOrder::Any),
         build: |frame| shipped(frame, "lights/assign_private.fix", "lights/assign_private.fix_decals"),
     },
     Declaration {
@@ -98,7 +98,7 @@ pub const ARMS: &[Declaration] = &[
         name: "A2-cone",
         summary: "A2 with one more plane against each spot, for shorter lists",
         set: ArmSet::All,
-        promise: Promise::Lists(Test::ConePlane, Order::Ascending),
+        promise: Promise::Lists(CullingTest::ConePlane, ListOrder::Ascending),
         build: |frame| sweep(frame, "lights/assign_cooperative.cone"),
     },
     Declaration {
@@ -119,13 +119,13 @@ pub const ARMS: &[Declaration] = &[
         name: "UE",
         summary: "Unreal Engine 5.4's scheme: cell boxes against every light, linked lists, compaction",
         set: ArmSet::All,
-        promise: Promise::Lists(Test::Boxes, Order::Ascending),
+        promise: Promise::Lists(CullingTest::Boxes, ListOrder::Ascending),
         build: linked_lists,
     },
 ];
 
 /// A frame with only decals does not pay for the lights' private list.
-fn shipped(frame: &mut Frame, for_lights: &str, for_both: &str) -> Result<()> {
+fn shipped(frame: &mut FramePlanner, for_lights: &str, for_both: &str) -> Result<()> {
     let kernel = match (frame.has_decals(), frame.light_count()) {
         (false, _) => for_lights,
         (true, 0) => "lights/assign_private.decals_alone",
@@ -135,14 +135,14 @@ fn shipped(frame: &mut Frame, for_lights: &str, for_both: &str) -> Result<()> {
 }
 
 /// These have no prepass, so they read the visible list whatever form was asked for.
-fn private(frame: &mut Frame, kernel: &str) -> Result<()> {
+fn private(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
     if frame.grid.is_orthographic {
         return Err(Error::Unsupported(
             "the shipped pass needs a perspective camera: its side planes meet at the eye".into(),
         ));
     }
     let decals = frame.has_decals().then(|| frame.decals());
-    let (Lists { cells, list }, visible, size) = (frame.lists(), frame.visible_list(), frame.grid.size);
+    let (ListBuffers { cells, list }, visible, size) = (frame.lists(), frame.visible_list(), frame.grid.size);
     frame.plan.pass("lights/clear_counter").write("counter", list).groups([1; 3]);
     let pass = frame.pass_with_tables(kernel).read("visible", visible);
     let pass = decals.into_iter().fold(pass, |pass, decals| pass.read("decals", decals));
@@ -150,20 +150,20 @@ fn private(frame: &mut Frame, kernel: &str) -> Result<()> {
     Ok(())
 }
 
-fn ablation(frame: &mut Frame, kernel: &str) -> Result<()> {
+fn ablation(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
     frame.require_darkness()?;
     private(frame, kernel)
 }
 
-fn sweep(frame: &mut Frame, kernel: &str) -> Result<()> {
-    let (Lists { cells, list }, size) = (frame.lists(), frame.grid.size);
+fn sweep(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
+    let (ListBuffers { cells, list }, size) = (frame.lists(), frame.grid.size);
     let prepared = frame.prepass(list);
     frame.pass_after(prepared, kernel).write("cells", cells).write("list", list).threads(size.into());
     Ok(())
 }
 
-fn coarse_masks(frame: &mut Frame) -> Result<()> {
-    let (Lists { cells, list }, size, slots) = (frame.lists(), frame.grid.size, frame.light_slots());
+fn coarse_masks(frame: &mut FramePlanner) -> Result<()> {
+    let (ListBuffers { cells, list }, size, slots) = (frame.lists(), frame.grid.size, frame.light_slots());
     let coarse_cells = size.map(|side| side.div_ceil(COARSE_SIDE)).element_product();
     let coarse =
         frame.plan.zeroed::<[u32; 2]>("coarse", u64::from(coarse_cells) * u64::from(slots.div_ceil(64)));
@@ -174,8 +174,8 @@ fn coarse_masks(frame: &mut Frame) -> Result<()> {
     Ok(())
 }
 
-fn linked_lists(frame: &mut Frame) -> Result<()> {
-    let (Lists { cells, list }, size) = (frame.lists(), frame.grid.size);
+fn linked_lists(frame: &mut FramePlanner) -> Result<()> {
+    let (ListBuffers { cells, list }, size) = (frame.lists(), frame.grid.size);
     let heads = frame.plan.scratch::<u32>("heads", frame.grid.cell_count() as u64);
     let links = frame.growing("links", 2, 2);
     let prepared = frame.prepass(links);

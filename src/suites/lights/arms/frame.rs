@@ -1,78 +1,78 @@
 //! One frame's plan under construction, with the parts that arms share.
 
-use crate::plan::{Contents, Draft, Id, Init, Pass, PassBuilder, Planning, Shape};
+use crate::plan::{Contents, Draft, Init, Pass, PassBuilder, PlanContext, ResourceId, ResourceShape};
 use crate::suites::lights::Visible;
 use crate::suites::lights::constants::BINS;
 use crate::suites::lights::grid::Grid;
 use crate::suites::lights::layout::{self, GridUniform, LightRecord, MASK_WORDS, ORDER_HEADER};
-use crate::suites::lights::scene::{Kind, Scene};
+use crate::suites::lights::scene::{LightKind, Scene};
 use crate::{Error, Result};
 
 /// The first guess at Format A's list. The harness plans again if a run needs more.
 const ENTRIES_PER_CELL: u32 = 4;
 
-pub struct Frame<'a> {
+pub struct FramePlanner<'a> {
     pub plan: Draft,
     pub grid: &'a Grid,
-    pub planning: &'a Planning,
+    pub planning: &'a PlanContext,
     /// The form in which the visible set arrives.
     pub visible: Visible,
     /// The world-space tables.
-    pub points: Id,
-    pub spots: Id,
+    pub points: ResourceId,
+    pub spots: ResourceId,
     scene: &'a Scene,
     seed: u64,
-    output: Option<Written>,
+    output: Option<OutputBuffers>,
 }
 
 /// Format A.
 #[derive(Clone, Copy)]
-pub struct Lists {
-    pub cells: Id,
+pub struct ListBuffers {
+    pub cells: ResourceId,
     /// Its first word is the allocator, which the arm must clear.
-    pub list: Id,
+    pub list: ResourceId,
 }
 
 /// Format B.
 #[derive(Clone, Copy)]
-pub struct Tiles {
-    pub order: Id,
-    pub bins: Id,
-    pub tiles: Id,
+pub struct TileBuffers {
+    pub order: ResourceId,
+    pub bins: ResourceId,
+    pub tiles: ResourceId,
 }
 
-impl Lists {
-    pub fn named(self) -> Vec<(&'static str, Id)> {
+impl ListBuffers {
+    pub fn named(self) -> Vec<(&'static str, ResourceId)> {
         vec![("cells", self.cells), ("list", self.list)]
     }
 }
 
-impl Tiles {
-    pub fn named(self) -> Vec<(&'static str, Id)> {
+impl TileBuffers {
+    pub fn named(self) -> Vec<(&'static str, ResourceId)> {
         vec![("order", self.order), ("bins", self.bins), ("tiles", self.tiles)]
     }
 }
 
 /// What the prepass leaves; `sorted.glsl` declares it.
 #[derive(Clone, Copy)]
-pub struct Prepared {
-    pub sorted: Id,
-    pub lights: Id,
+pub struct PrepassOutputs {
+    pub sorted: ResourceId,
+    pub lights: ResourceId,
 }
 
 #[derive(Clone, Copy)]
-enum Written {
-    Lists(Lists),
-    Tiles(Tiles),
+enum OutputBuffers {
+    Lists(ListBuffers),
+    Tiles(TileBuffers),
 }
 
-impl<'a> Frame<'a> {
+impl<'a> FramePlanner<'a> {
     pub fn new(
         grid: &'a Grid,
         scene: &'a Scene,
         visible: Visible,
         seed: u64,
-        planning: &'a Planning,
+        planning: &'a PlanContext,
     ) -> Self {
         let mut plan = Draft::default();
         let (points, spots) = layout::tables(scene);
@@ -92,7 +92,7 @@ impl<'a> Frame<'a> {
 
     /// The points, the spots and the decals in the tables.
     pub fn counts(&self) -> [u32; 3] {
-        Kind::ALL.map(|kind| self.scene.slots(kind).len() as u32)
+        LightKind::ALL.map(|kind| self.scene.slots(kind).len() as u32)
     }
 
     /// As in the block `grid`.
@@ -105,11 +105,11 @@ impl<'a> Frame<'a> {
     }
 
     /// Adds their table.
-    pub fn decals(&mut self) -> Id {
+    pub fn decals(&mut self) -> ResourceId {
         self.plan.input("decals", &layout::decal_table(self.scene))
     }
 
-    pub fn grid_block(&mut self) -> Id {
+    pub fn grid_block(&mut self) -> ResourceId {
         self.plan.uniform("grid", &GridUniform::new(self.grid, self.scene))
     }
 
@@ -134,18 +134,18 @@ impl<'a> Frame<'a> {
     }
 
     /// Starts a dispatch with `grid`, `sorted` and `lights` bound.
-    pub fn pass_after(&mut self, prepared: Prepared, kernel: &str) -> PassBuilder<'_> {
+    pub fn pass_after(&mut self, prepared: PrepassOutputs, kernel: &str) -> PassBuilder<'_> {
         self.pass(kernel).read("sorted", prepared.sorted).read("lights", prepared.lights)
     }
 
     /// The visible set as a count and then shuffled entries.
-    pub fn visible_list(&mut self) -> Id {
+    pub fn visible_list(&mut self) -> ResourceId {
         self.plan.input("visible", &layout::visible_list(self.scene, self.seed))
     }
 
     /// The visible set as [`MASK_WORDS`] words with a bit for each slot. From a list, that takes a
     /// dispatch, and a later one must clear the words again for the next frame.
-    pub fn visible_mask(&mut self) -> Id {
+    pub fn visible_mask(&mut self) -> ResourceId {
         if self.visible == Visible::Bits {
             return self.plan.input("visible", &layout::visible_bits(self.scene));
         }
@@ -157,7 +157,7 @@ impl<'a> Frame<'a> {
 
     /// A mask that was marked from a list has to be empty again for the next frame. The clear follows the last
     /// dispatch that uses it. Nothing waits for the clear, so it runs beside the one after it.
-    pub fn clear_marks(&mut self, marks: Id) {
+    pub fn clear_marks(&mut self, marks: ResourceId) {
         if self.visible == Visible::Bits {
             return;
         }
@@ -169,7 +169,7 @@ impl<'a> Frame<'a> {
 
     /// Sorts the visible lights by type and id, gives each a record and a box, and zeroes the first
     /// word of `counter`.
-    pub fn prepass(&mut self, counter: Id) -> Prepared {
+    pub fn prepass(&mut self, counter: ResourceId) -> PrepassOutputs {
         let (mask, slots) = (self.visible_mask(), self.light_slots());
         let sorted = self.plan.scratch::<[u32; 2]>("sorted", 1 + u64::from(slots));
         let lights = self.plan.scratch::<LightRecord>("lights", slots.into());
@@ -186,12 +186,12 @@ impl<'a> Frame<'a> {
             }
         };
         last.write("sorted", sorted).write("lights", lights).write("counter", counter).threads([slots, 1, 1]);
-        Prepared { sorted, lights }
+        PrepassOutputs { sorted, lights }
     }
 
     /// A buffer of `header` words and then elements of `words` each. The arm counts the elements
     /// that it needs in the first word, and the harness grows the buffer to fit.
-    pub fn growing(&mut self, name: &str, header: u64, words: u64) -> Id {
+    pub fn growing(&mut self, name: &str, header: u64, words: u64) -> ResourceId {
         let room = self.planning.capacity(name, self.grid.cell_count() as u32 * ENTRIES_PER_CELL).max(1);
         let buffer = self.plan.scratch::<u32>(name, header + u64::from(room) * words);
         self.plan.capacity(name, room, buffer, 0);
@@ -199,23 +199,23 @@ impl<'a> Frame<'a> {
     }
 
     /// The arm's output, in Format A.
-    pub fn lists(&mut self) -> Lists {
+    pub fn lists(&mut self) -> ListBuffers {
         let cells = self.plan.output::<[u32; 2]>("cells", self.grid.cell_count() as u64);
         let list = self.growing("list", 1, 1);
-        let lists = Lists { cells, list: self.plan.read_back(list) };
-        self.output = Some(Written::Lists(lists));
+        let lists = ListBuffers { cells, list: self.plan.read_back(list) };
+        self.output = Some(OutputBuffers::Lists(lists));
         lists
     }
 
     /// The arm's output, in Format B.
-    pub fn tiles(&mut self) -> Tiles {
+    pub fn tiles(&mut self) -> TileBuffers {
         let slots = u64::from(self.light_slots());
-        let tiles = Tiles {
+        let tiles = TileBuffers {
             order: self.plan.output::<u32>("order", ORDER_HEADER as u64 + slots),
             bins: self.plan.output::<[u32; 2]>("bins", BINS as u64),
             tiles: self.plan.output::<u32>("tiles", self.grid.tile_count() as u64 * slots.div_ceil(32)),
         };
-        self.output = Some(Written::Tiles(tiles));
+        self.output = Some(OutputBuffers::Tiles(tiles));
         tiles
     }
 
@@ -224,17 +224,18 @@ impl<'a> Frame<'a> {
         let build = self.plan.timed.len();
         let pixels = self.grid.resolution.pixels();
         let depths =
-            self.plan.add("depths", Shape::Buffer { bytes: depths.len() as u64 }, Init::Data(depths));
+            self.plan.add("depths", ResourceShape::Buffer { bytes: depths.len() as u64 }, Init::Data(depths));
         let image = self.plan.output::<[u16; 4]>("image", pixels.element_product().into());
         let pass = match self.output.expect("every arm asks for its output") {
-            Written::Lists(Lists { cells, list }) => {
+            OutputBuffers::Lists(ListBuffers { cells, list }) => {
                 self.pass_with_tables("lights/shade_lists").read("cells", cells).read("list", list)
             }
-            Written::Tiles(Tiles { order, bins, tiles }) => (self.pass_with_tables("lights/shade_tiles"))
-                .uniform("budget", &budget)
-                .read("order", order)
-                .read("bins", bins)
-                .read("tiles", tiles),
+            OutputBuffers::Tiles(TileBuffers { order, bins, tiles }) => (self
+                .pass_with_tables("lights/shade_tiles"))
+            .uniform("budget", &budget)
+            .read("order", order)
+            .read("bins", bins)
+            .read("tiles", tiles),
         };
         pass.read("depths", depths).write("image", image).threads(pixels.extend(1).into());
         for (index, dispatch) in self.plan.timed.iter_mut().enumerate() {

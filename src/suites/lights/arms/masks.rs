@@ -1,15 +1,15 @@
 //! Arms that intersect a mask of lights for each column, row and slice.
 
-use super::frame::{Lists, Tiles};
-use super::{Declaration, Frame, SORTED_LISTS};
+use super::frame::{ListBuffers, TileBuffers};
+use super::{Declaration, FramePlanner, SORTED_LISTS};
 use crate::Result;
 use crate::suites::ArmSet;
 use crate::suites::lights::constants::{
     BAND, BANDS_PER_GROUP, BINS, BINS_PER_GROUP, DEEP_SQUAD, PATCH, PATCH_WORDS, RANKS_PER_GROUP,
     SLICES_PER_GROUP,
 };
-use crate::suites::lights::oracle::{Order, Promise, Test};
-use crate::suites::lights::scene::Kind;
+use crate::suites::lights::oracle::{CullingTest, ListOrder, Promise};
+use crate::suites::lights::scene::LightKind;
 
 pub const ARMS: &[Declaration] = &[
     Declaration {
@@ -17,28 +17,28 @@ pub const ARMS: &[Declaration] = &[
         summary: "ANDs a cell's column, row and slice masks of lights",
         set: ArmSet::Default,
         promise: SORTED_LISTS,
-        build: |frame| intersect(frame, Form::Shared),
+        build: |frame| intersect(frame, MaskStrategy::Shared),
     },
     Declaration {
         name: "M1-blocks",
         summary: "M1 with a workgroup for each block of each slice",
         set: ArmSet::All,
         promise: SORTED_LISTS,
-        build: |frame| intersect(frame, Form::Blocks),
+        build: |frame| intersect(frame, MaskStrategy::Blocks),
     },
     Declaration {
         name: "M1-spread",
         summary: "M1 with every block taken as crowded: a subgroup for each cell",
         set: ArmSet::All,
         promise: SORTED_LISTS,
-        build: |frame| intersect(frame, Form::Spread),
+        build: |frame| intersect(frame, MaskStrategy::Spread),
     },
     Declaration {
         name: "M1-cone",
         summary: "M1 with the cone plane, which lists fewer spots",
         set: ArmSet::All,
-        promise: Promise::Lists(Test::ConePlane, Order::Ascending),
-        build: |frame| intersect(frame, Form::ConePlane),
+        promise: Promise::Lists(CullingTest::ConePlane, ListOrder::Ascending),
+        build: |frame| intersect(frame, MaskStrategy::ConePlane),
     },
     Declaration {
         name: "Z3",
@@ -56,16 +56,16 @@ type ConeRecord = [f32; 12];
 
 /// Each is right for any grid.
 #[derive(Clone, Copy)]
-enum Form {
+enum MaskStrategy {
     Shared,
     ConePlane,
     Blocks,
     Spread,
 }
 
-fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
+fn intersect(frame: &mut FramePlanner, form: MaskStrategy) -> Result<()> {
     frame.planning.limits.require_full_subgroups()?;
-    let (Lists { cells, list }, visible) = (frame.lists(), frame.visible_mask());
+    let (ListBuffers { cells, list }, visible) = (frame.lists(), frame.visible_mask());
     let (size, counts, has_decals) = (frame.grid.size, frame.counts(), frame.has_decals());
     let bands = (size + BAND - 1) / BAND;
     let words = frame.mask_words();
@@ -74,7 +74,7 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     let masks = frame.plan.scratch::<[u32; 4]>("masks", ((bands.x + bands.y) * kinds * words).into());
     let coarse_lines = bands.x + bands.y + bands.z * BAND;
     let coarse = frame.plan.scratch::<u32>("coarse", (coarse_lines * words * padded_kinds).into());
-    let cones = frame.plan.scratch::<ConeRecord>("cones", counts[Kind::Spot as usize].into());
+    let cones = frame.plan.scratch::<ConeRecord>("cones", counts[LightKind::Spot as usize].into());
     let lines = match has_decals.then(|| frame.decals()) {
         Some(decals) => frame.pass_with_tables("lights/mask_lines.decals").read("decals", decals),
         None => frame.pass_with_tables("lights/mask_lines"),
@@ -89,17 +89,17 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     // Either build is right for any count. The deep one is faster while its squads have a lane for each word.
     let is_deep = !has_decals && words <= DEEP_SQUAD;
     let kernel = match (form, has_decals) {
-        (Form::Spread, _) => "lights/mask_spread",
-        (Form::ConePlane, _) if is_deep => "lights/mask_cells.cone_deep",
-        (Form::Shared | Form::Blocks, _) if is_deep => "lights/mask_cells.deep",
-        (Form::ConePlane, false) => "lights/mask_cells.cone",
-        (Form::ConePlane, true) => "lights/mask_cells.cone_decals",
-        (Form::Shared | Form::Blocks, false) => "lights/mask_cells",
-        (Form::Shared | Form::Blocks, true) => "lights/mask_cells.decals",
+        (MaskStrategy::Spread, _) => "lights/mask_spread",
+        (MaskStrategy::ConePlane, _) if is_deep => "lights/mask_cells.cone_deep",
+        (MaskStrategy::Shared | MaskStrategy::Blocks, _) if is_deep => "lights/mask_cells.deep",
+        (MaskStrategy::ConePlane, false) => "lights/mask_cells.cone",
+        (MaskStrategy::ConePlane, true) => "lights/mask_cells.cone_decals",
+        (MaskStrategy::Shared | MaskStrategy::Blocks, false) => "lights/mask_cells",
+        (MaskStrategy::Shared | MaskStrategy::Blocks, true) => "lights/mask_cells.decals",
     };
     let layers = match form {
-        Form::Blocks | Form::Spread => size.z,
-        Form::Shared | Form::ConePlane => {
+        MaskStrategy::Blocks | MaskStrategy::Spread => size.z,
+        MaskStrategy::Shared | MaskStrategy::ConePlane => {
             let most_slices = if is_deep { SLICES_PER_GROUP * 32 / DEEP_SQUAD } else { SLICES_PER_GROUP };
             (FILLING_GROUPS / (bands.x * bands.y)).clamp(size.z.div_ceil(most_slices), size.z)
         }
@@ -115,8 +115,8 @@ fn intersect(frame: &mut Frame, form: Form) -> Result<()> {
     Ok(())
 }
 
-fn patches(frame: &mut Frame) -> Result<()> {
-    let (Tiles { order, bins, tiles }, visible) = (frame.tiles(), frame.visible_mask());
+fn patches(frame: &mut FramePlanner) -> Result<()> {
+    let (TileBuffers { order, bins, tiles }, visible) = (frame.tiles(), frame.visible_mask());
     let slots = frame.light_slots();
     let bounds = frame.plan.scratch::<[f32; 4]>("bounds", slots.into());
     let depths = frame.plan.scratch::<[f32; 2]>("light_depths", slots.into());
@@ -151,7 +151,7 @@ fn patches(frame: &mut Frame) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use crate::plan::{Limits, Planning};
+    use crate::plan::{Limits, PlanContext};
     use crate::results::Device;
     use crate::suites::lights::SUITE;
 
@@ -160,7 +160,7 @@ mod tests {
         let cases = (SUITE.workloads)(&Default::default(), &Device::default()).unwrap();
         let plan = |arm, full_subgroups| {
             let limits = Limits { full_subgroups: Some(full_subgroups), ..Limits::default() };
-            cases[0].plan(arm, &Planning { limits, ..Planning::default() }).map(drop)
+            cases[0].plan(arm, &PlanContext { limits, ..PlanContext::default() }).map(drop)
         };
         assert!(plan("M1", true).is_ok() && plan("Z3", false).is_ok());
         assert!(

@@ -6,9 +6,9 @@ mod masks;
 mod pairs;
 mod tiles;
 
-pub use frame::Frame;
+pub use frame::FramePlanner;
 
-use super::oracle::{Order, Promise, Test};
+use super::oracle::{CullingTest, ListOrder, Promise};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ pub struct Declaration {
     pub summary: &'static str,
     pub set: ArmSet,
     pub promise: Promise,
-    build: fn(&mut Frame) -> Result<()>,
+    build: fn(&mut FramePlanner) -> Result<()>,
 }
 
 /// The arms that assign decals too.
@@ -27,7 +27,7 @@ const WITH_DECALS: [&str; 5] = ["A0", "A0fix", "M1", "M1-blocks", "M1-cone"];
 
 impl Declaration {
     /// Adds its dispatches to a frame.
-    pub fn add_to(&self, frame: &mut Frame) -> Result<()> {
+    pub fn add_to(&self, frame: &mut FramePlanner) -> Result<()> {
         if frame.has_decals() && !WITH_DECALS.contains(&self.name) {
             return Err(Error::Unsupported(format!(
                 "it does not assign decals; {} do",
@@ -39,7 +39,7 @@ impl Declaration {
 }
 
 /// Format A in ascending order, from the bound's planes test and the cone test.
-const SORTED_LISTS: Promise = Promise::Lists(Test::PlanesAndCone, Order::Ascending);
+const SORTED_LISTS: Promise = Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Ascending);
 
 pub fn declared() -> impl Iterator<Item = &'static Declaration> {
     [cells::ARMS, pairs::ARMS, tiles::ARMS, masks::ARMS].into_iter().flatten()

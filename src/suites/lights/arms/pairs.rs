@@ -1,10 +1,10 @@
 //! Format A from a thread per pair of a light and a cell in its box.
 
-use super::frame::Lists;
-use super::{Declaration, Frame};
-use crate::plan::{Id, PassBuilder};
+use super::frame::ListBuffers;
+use super::{Declaration, FramePlanner};
+use crate::plan::{PassBuilder, ResourceId};
 use crate::suites::ArmSet;
-use crate::suites::lights::oracle::{Order, Promise, Test};
+use crate::suites::lights::oracle::{CullingTest, ListOrder, Promise};
 use crate::{Error, Result};
 
 /// The byte offsets of the three indirect dispatches' arguments.
@@ -20,21 +20,21 @@ pub const ARMS: &[Declaration] = &[
         name: "L1",
         summary: "a thread per light and nearby cell, with atomics",
         set: ArmSet::Default,
-        promise: Promise::Lists(Test::PlanesAndCone, Order::Any),
+        promise: Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any),
         build: |frame| pairs(frame, Counters::ReadOnly, FixUp::Yes),
     },
     Declaration {
         name: "L1-atomicload",
         summary: "L1 that reads its counters with atomics, as Tint does on D3D12",
         set: ArmSet::All,
-        promise: Promise::Lists(Test::PlanesAndCone, Order::Any),
+        promise: Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any),
         build: |frame| pairs(frame, Counters::Atomic, FixUp::Yes),
     },
     Declaration {
         name: "L1-nofix",
         summary: "L1 without its fix-up: a cell over the cap keeps whichever lights came first",
         set: ArmSet::All,
-        promise: Promise::Lists(Test::PlanesAndCone, Order::Racy),
+        promise: Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Racy),
         build: |frame| pairs(frame, Counters::ReadOnly, FixUp::No),
     },
 ];
@@ -53,7 +53,13 @@ enum FixUp {
 }
 
 impl Counters {
-    fn pass<'a>(self, frame: &'a mut Frame, kernel: &str, name: &str, counted: Id) -> PassBuilder<'a> {
+    fn pass<'a>(
+        self,
+        frame: &'a mut FramePlanner,
+        kernel: &str,
+        name: &str,
+        counted: ResourceId,
+    ) -> PassBuilder<'a> {
         match self {
             Self::ReadOnly => frame.plan.pass(kernel).read(name, counted),
             Self::Atomic => frame.plan.pass(&format!("{kernel}.atomicload")).write(name, counted),
@@ -61,7 +67,7 @@ impl Counters {
     }
 }
 
-fn pairs(frame: &mut Frame, counters: Counters, fix_up: FixUp) -> Result<()> {
+fn pairs(frame: &mut FramePlanner, counters: Counters, fix_up: FixUp) -> Result<()> {
     let (slots, cell_count) = (u64::from(frame.light_slots()), frame.grid.cell_count() as u64);
     // Folding rounds the threads up, so leave room below 2^32 for one more row of workgroups.
     if slots * cell_count > u64::from(u32::MAX - (1 << 24)) {
@@ -69,7 +75,7 @@ fn pairs(frame: &mut Frame, counters: Counters, fix_up: FixUp) -> Result<()> {
             "lights times cells could overflow its 32-bit count of candidates".into(),
         ));
     }
-    let Lists { cells, list } = frame.lists();
+    let ListBuffers { cells, list } = frame.lists();
     let starts = frame.plan.scratch::<u32>("starts", slots + 1);
     let arguments = frame.plan.scratch::<[u32; 3]>("arguments", 3);
     let hits = frame.growing("hits", 2, 2);

@@ -1,9 +1,9 @@
 //! Format B: lights in depth order, a range of them for each depth bin, and a mask for each tile.
 
-use super::frame::{Prepared, Tiles};
-use super::{Declaration, Frame};
+use super::frame::{PrepassOutputs, TileBuffers};
+use super::{Declaration, FramePlanner};
 use crate::Result;
-use crate::plan::Id;
+use crate::plan::ResourceId;
 use crate::suites::ArmSet;
 use crate::suites::lights::constants::RUN;
 use crate::suites::lights::oracle::Promise;
@@ -32,7 +32,7 @@ pub const ARMS: &[Declaration] = &[
     },
 ];
 
-fn scatter(frame: &mut Frame, kernel: &str) -> Result<()> {
+fn scatter(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
     let (output, slots) = (frame.tiles(), frame.light_slots());
     let prepared = frame.prepass(output.order);
     // The clear does not depend on the sort, so the two can overlap. With no lights a tile has no words.
@@ -47,7 +47,7 @@ fn scatter(frame: &mut Frame, kernel: &str) -> Result<()> {
     Ok(())
 }
 
-fn ballot(frame: &mut Frame) -> Result<()> {
+fn ballot(frame: &mut FramePlanner) -> Result<()> {
     let (output, slots, size) = (frame.tiles(), frame.light_slots(), frame.grid.size);
     let prepared = frame.prepass(output.order);
     let ranked = sort(frame, prepared, output);
@@ -63,7 +63,11 @@ fn ballot(frame: &mut Frame) -> Result<()> {
 }
 
 /// Writes `order`, empties the bins, and returns each rank's box, index and bins.
-fn sort(frame: &mut Frame, prepared: Prepared, Tiles { order, bins, .. }: Tiles) -> Id {
+fn sort(
+    frame: &mut FramePlanner,
+    prepared: PrepassOutputs,
+    TileBuffers { order, bins, .. }: TileBuffers,
+) -> ResourceId {
     let slots = frame.light_slots();
     let ranked = frame.plan.scratch::<[u32; 4]>("ranked", slots.into());
     if slots <= RUN {

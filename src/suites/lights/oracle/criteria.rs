@@ -6,7 +6,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use crate::suites::lights::constants::NARROW_COSINE;
-use crate::suites::lights::grid::{Grid, Ray};
+use crate::suites::lights::grid::{Grid, ViewRay};
 use crate::suites::lights::scene::Light;
 
 /// The margin, as a share of the distance from the eye to the far side of the shapes involved:
@@ -17,7 +17,7 @@ const WIDE_SLOPE: f64 = 4.0;
 
 /// Which pairs an arm admits. In the last slice, which has no sphere or box, all but `Shipped` use the planes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Test {
+pub enum CullingTest {
     /// As `Cone`, but the last slice takes every spot.
     Shipped,
     /// Points by the cell's planes; spots by the cone against the cell's sphere.
@@ -54,10 +54,10 @@ pub struct ViewCone {
 
 /// A cell, or a block of cells in one slice.
 #[derive(Clone, Copy, Debug)]
-pub struct Cell {
+pub struct CellBounds {
     /// Its lower left and upper right edges, and the lengths of their side planes' normals (1, −slope).
-    low: Ray,
-    high: Ray,
+    low: ViewRay,
+    high: ViewRay,
     low_length: DVec2,
     high_length: DVec2,
     near: f64,
@@ -103,7 +103,7 @@ impl ViewLight {
     }
 }
 
-impl Cell {
+impl CellBounds {
     pub fn at(grid: &Grid, index: usize) -> Self {
         let at = grid.position(index);
         Self::spanning(grid, at.xy(), at.xy() + 1, at.z)
@@ -132,7 +132,7 @@ impl Cell {
         }
     }
 
-    /// Widens a block's sphere to hold a cell's, as [`Test::may_admit`] needs.
+    /// Widens a block's sphere to hold a cell's, as [`CullingTest::may_admit`] needs.
     pub fn enclose(&mut self, cell: &Self) {
         self.radius = self.radius.max(self.centre.distance(cell.centre) + cell.radius + cell.margin);
     }
@@ -147,7 +147,7 @@ impl Cell {
 
     /// Each plane's unit normal, and what that gives when dotted with a point of the plane.
     pub fn inward_planes(&self) -> [(DVec3, f64); 6] {
-        let side = |edge: Ray, length: DVec2, axis: usize, sign: f64| {
+        let side = |edge: ViewRay, length: DVec2, axis: usize, sign: f64| {
             let normal = DVec3::AXES[axis].with_z(-edge.slopes[axis]);
             (normal * sign / length[axis], edge.start[axis] * sign / length[axis])
         };
@@ -195,7 +195,7 @@ impl Cell {
     }
 }
 
-fn frustum_corners(low: Ray, high: Ray, near: f64, far: f64) -> [DVec3; 8] {
+fn frustum_corners(low: ViewRay, high: ViewRay, near: f64, far: f64) -> [DVec3; 8] {
     std::array::from_fn(|i| {
         let depth = if i & 4 > 0 { far } else { near };
         DVec3::select([i & 1 > 0, i & 2 > 0, false].into(), high.at(depth), low.at(depth))
@@ -207,10 +207,10 @@ fn both(first: f64, second: impl FnOnce() -> f64) -> f64 {
     if first < -1.0 { first } else { first.min(second()) }
 }
 
-impl Test {
+impl CullingTest {
     pub const ALL: [Self; 5] = [Self::Shipped, Self::Cone, Self::Boxes, Self::PlanesAndCone, Self::ConePlane];
 
-    pub fn clearance(self, cell: &Cell, light: &ViewLight) -> f64 {
+    pub fn clearance(self, cell: &CellBounds, light: &ViewLight) -> f64 {
         match (self, light.cone) {
             (Self::Shipped, Some(_)) if cell.far.is_infinite() => f64::INFINITY,
             _ if cell.far.is_infinite() => cell.planes(light),
@@ -233,7 +233,7 @@ impl Test {
     }
 
     /// False only if no cell of the block can admit the light, even by rounding. It only saves work.
-    pub fn may_admit(self, block: &Cell, light: &ViewLight) -> bool {
+    pub fn may_admit(self, block: &CellBounds, light: &ViewLight) -> bool {
         let clearance = match (self, light.cone, block.far.is_infinite()) {
             (Self::Shipped, Some(_), true) => f64::INFINITY,
             // The cone test changes no faster than the sphere's centre moves.

@@ -3,8 +3,8 @@
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
-use super::Oracle;
-use super::criteria::{Cell, Test, ViewLight};
+use super::LightsOracle;
+use super::criteria::{CellBounds, CullingTest, ViewLight};
 use super::reference::{self, Candidate, CellLists};
 use crate::suites::lights::constants::DECAL_CAP;
 use crate::suites::lights::grid::Grid;
@@ -31,8 +31,8 @@ impl ViewDecal {
         }
     }
 
-    /// As [`Test::clearance`], for the box against the cell's planes.
-    pub fn clearance(&self, cell: &Cell) -> f64 {
+    /// As [`CullingTest::clearance`], for the box against the cell's planes.
+    pub fn clearance(&self, cell: &CellBounds) -> f64 {
         let past = |(normal, offset): (DVec3, f64)| {
             normal.dot(self.bound.centre) - offset + (self.half_axes.transpose() * normal).abs().element_sum()
         };
@@ -62,17 +62,17 @@ impl ViewDecal {
 }
 
 /// What the test admits.
-pub fn admitted(oracle: &Oracle) -> CellLists {
+pub fn admitted(oracle: &LightsOracle) -> CellLists {
     reference::by_blocks(
         &oracle.grid,
         &oracle.decals,
-        |block, decal| Test::PlanesAndCone.may_admit(block, &decal.bound),
+        |block, decal| CullingTest::PlanesAndCone.may_admit(block, &decal.bound),
         candidates,
     )
 }
 
 /// What it admits to one cell, out of decals in ascending slots: the last, up to the cap's worth of sure ones.
-pub fn candidates(cell: &Cell, decals: &[&ViewDecal]) -> Vec<Candidate> {
+pub fn candidates(cell: &CellBounds, decals: &[&ViewDecal]) -> Vec<Candidate> {
     let tested = decals.iter().rev().map(|decal| (decal.bound.slot, decal.clearance(cell)));
     let mut list = Vec::from_iter(reference::until_full(tested, DECAL_CAP));
     list.reverse();
@@ -80,7 +80,7 @@ pub fn candidates(cell: &Cell, decals: &[&ViewDecal]) -> Vec<Candidate> {
 }
 
 /// What is known to be in each cell.
-pub fn reached(oracle: &Oracle) -> CellLists {
+pub fn reached(oracle: &LightsOracle) -> CellLists {
     let mut lists = vec![Vec::new(); oracle.grid.cell_count()];
     let sampled: Vec<_> = oracle.decals.par_iter().map(|decal| decal.sampled_cells(&oracle.grid)).collect();
     for (decal, cells) in oracle.decals.iter().zip(sampled) {

@@ -5,7 +5,7 @@ use half::f16;
 use rayon::prelude::*;
 
 use super::criteria::{MARGIN, ViewLight};
-use super::{Decoded, Oracle};
+use super::{Decoded, LightsOracle};
 use crate::plan::{Contents, Mismatch, Outputs};
 use crate::results::Metrics;
 use crate::suites::lights::constants::LEAST_SQUARED_DISTANCE;
@@ -34,7 +34,7 @@ pub fn colour(pixel: [f16; 4]) -> Vec3 {
 }
 
 impl Shading {
-    pub fn new(oracle: &Oracle) -> Self {
+    pub fn new(oracle: &LightsOracle) -> Self {
         let depths = bytemuck::cast_slice(&gbuffer::depths(&oracle.grid)).to_vec().into();
         let colours = (0..oracle.scene.lights().len()).map(|slot| layout::colour(slot).as_dvec3()).collect();
         let mut shading = Self { depths, expected: Vec::new(), colours };
@@ -69,7 +69,7 @@ impl Shading {
     }
 
     /// What a pixel shows, in view space.
-    fn point(&self, oracle: &Oracle, index: usize) -> Option<DVec3> {
+    fn point(&self, oracle: &LightsOracle, index: usize) -> Option<DVec3> {
         let depth: f32 = bytemuck::pod_read_unaligned(&self.depths[4 * index..][..4]);
         (depth > 0.0).then(|| gbuffer::ray(&oracle.grid, position(oracle, index)).at(depth.into()))
     }
@@ -96,7 +96,7 @@ impl Shading {
     /// A pixel may differ only where Format A's cap was hit, or by what Format B's budget leaves out.
     pub fn check(
         &self,
-        oracle: &Oracle,
+        oracle: &LightsOracle,
         decoded: &Decoded,
         outputs: &Outputs,
         budget: u32,
@@ -143,7 +143,7 @@ impl Shading {
     }
 }
 
-fn position(oracle: &Oracle, index: usize) -> UVec2 {
+fn position(oracle: &LightsOracle, index: usize) -> UVec2 {
     let width = oracle.grid.resolution.width;
     UVec2::new(index as u32 % width, index as u32 / width)
 }

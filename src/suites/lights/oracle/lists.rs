@@ -2,28 +2,28 @@
 
 use rayon::prelude::*;
 
-use super::criteria::{Cell, Test};
+use super::criteria::{CellBounds, CullingTest};
 use super::reference::Candidate;
-use super::{Oracle, Order};
+use super::{LightsOracle, ListOrder};
 use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
 use crate::suites::lights::constants::{CAP, DECAL_CAP};
-use crate::suites::lights::scene::Kind;
+use crate::suites::lights::scene::LightKind;
 
 const EMPTY_CELL: [u32; 2] = [0, 1];
-/// For each [`Kind`].
+/// For each [`LightKind`].
 const CAPS: [usize; 3] = [CAP, CAP, DECAL_CAP];
 
 /// Cells whose counts and offsets are in range, and whose ids name lights and decals of the scene.
-pub struct Lists<'a> {
+pub struct DecodedLists<'a> {
     cells: &'a [[u32; 2]],
     list: &'a [u32],
-    /// The slot of the first of each [`Kind`].
+    /// The slot of the first of each [`LightKind`].
     first_slots: [usize; 3],
 }
 
-impl<'a> Lists<'a> {
-    pub fn decode(oracle: &Oracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
+impl<'a> DecodedLists<'a> {
+    pub fn decode(oracle: &LightsOracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
         let (cells, list) = (outputs.words("cells").as_chunks().0, outputs.words("list"));
         if cells.len() != oracle.grid.cell_count() || list.is_empty() {
             return Err(Mismatch("the cells or the list are missing".into()));
@@ -34,7 +34,8 @@ impl<'a> Lists<'a> {
                 "the list's allocator reads {allocated}, but it has room for {room} entries"
             )));
         }
-        let lists = Self { cells, list, first_slots: Kind::ALL.map(|kind| oracle.scene.slots(kind).start) };
+        let lists =
+            Self { cells, list, first_slots: LightKind::ALL.map(|kind| oracle.scene.slots(kind).start) };
         let problem = |index: usize| {
             let [counts, offset] = cells[index];
             let is_over = lists.counts(index).into_iter().zip(CAPS).any(|(count, cap)| count > cap);
@@ -46,7 +47,7 @@ impl<'a> Lists<'a> {
                     "has offset {offset}, outside the {allocated} entries that were allocated"
                 ));
             }
-            lists.ids(index).into_iter().zip(Kind::ALL).find_map(|(ids, kind)| {
+            lists.ids(index).into_iter().zip(LightKind::ALL).find_map(|(ids, kind)| {
                 ids.iter()
                     .find(|&&id| id as usize >= oracle.scene.slots(kind).len())
                     .map(|id| format!("lists {kind} {id}, which does not exist"))
@@ -58,13 +59,13 @@ impl<'a> Lists<'a> {
         }
     }
 
-    /// For each [`Kind`].
+    /// For each [`LightKind`].
     fn counts(&self, cell: usize) -> [usize; 3] {
         let counts = self.cells[cell][0] as usize;
         [counts & 0xFF, (counts >> 8) & 0xFF, counts >> 16]
     }
 
-    /// A cell's ids of each [`Kind`], in stored order.
+    /// A cell's ids of each [`LightKind`], in stored order.
     fn ids(&self, cell: usize) -> [&'a [u32]; 3] {
         let [points, spots, decals] = self.counts(cell);
         let (points, rest) = self.list[self.cells[cell][1] as usize..].split_at(points);
@@ -72,38 +73,43 @@ impl<'a> Lists<'a> {
         [points, spots, &rest[..decals]]
     }
 
-    fn slots_of(&self, cell: usize, kind: Kind) -> impl Iterator<Item = usize> {
+    fn slots_of(&self, cell: usize, kind: LightKind) -> impl Iterator<Item = usize> {
         self.ids(cell)[kind as usize].iter().map(move |&id| self.first_slots[kind as usize] + id as usize)
     }
 
     pub fn slots(&self, cell: usize) -> impl Iterator<Item = usize> {
-        Kind::ALL.into_iter().flat_map(move |kind| self.slots_of(cell, kind))
+        LightKind::ALL.into_iter().flat_map(move |kind| self.slots_of(cell, kind))
     }
 
     /// Whether the cap may have dropped a light from a cell.
     pub fn is_full_of_lights(&self, cell: usize) -> bool {
-        self.counts(cell)[..Kind::Decal as usize].contains(&CAP)
+        self.counts(cell)[..LightKind::Decal as usize].contains(&CAP)
     }
 
     fn is_full(&self, cell: usize) -> bool {
         self.counts(cell).into_iter().zip(CAPS).any(|(count, cap)| count == cap)
     }
 
-    pub fn check(&self, oracle: &Oracle, test: Option<Test>, order: Order) -> Result<Metrics, Mismatch> {
+    pub fn check(
+        &self,
+        oracle: &LightsOracle,
+        test: Option<CullingTest>,
+        order: ListOrder,
+    ) -> Result<Metrics, Mismatch> {
         let (cells, lights, decals) = (0..self.cells.len(), oracle.standards(test), oracle.decal_standards());
         let check = |cell: usize| -> Result<usize, String> {
             let run = |kind, order, [admitted, reached]: [&[Candidate]; 2]| {
                 let stored = Vec::from_iter(self.slots_of(cell, kind));
-                Run { oracle, test, order, cell, kind }.check(&stored, admitted, reached)
+                CellCheck { oracle, test, order, cell, kind }.check(&stored, admitted, reached)
             };
             let is_point = |candidate: &Candidate| candidate.slot() < oracle.scene.point_count();
             let [admitted, reached] =
                 lights.map(|lists| lists[cell].split_at(lists[cell].partition_point(is_point)));
-            let rounded = run(Kind::Point, order, [admitted.0, reached.0])?
-                + run(Kind::Spot, order, [admitted.1, reached.1])?;
+            let rounded = run(LightKind::Point, order, [admitted.0, reached.0])?
+                + run(LightKind::Spot, order, [admitted.1, reached.1])?;
             let Some([admitted, reached]) = decals else { return Ok(rounded) };
             // Decals are drawn over each other, so no arm may leave their order open.
-            Ok(rounded + run(Kind::Decal, Order::Ascending, [&admitted[cell], &reached[cell]])?)
+            Ok(rounded + run(LightKind::Decal, ListOrder::Ascending, [&admitted[cell], &reached[cell]])?)
         };
         let rounded =
             cells.clone().into_par_iter().map(|cell| check(cell).map_err(|problem| (cell, problem)));
@@ -128,15 +134,15 @@ impl<'a> Lists<'a> {
 }
 
 /// The check of one cell's ids of one kind.
-struct Run<'a> {
-    oracle: &'a Oracle,
-    test: Option<Test>,
-    order: Order,
+struct CellCheck<'a> {
+    oracle: &'a LightsOracle,
+    test: Option<CullingTest>,
+    order: ListOrder,
     cell: usize,
-    kind: Kind,
+    kind: LightKind,
 }
 
-impl Run<'_> {
+impl CellCheck<'_> {
     /// Returns how many pairs went the other way than in f64, within the margin.
     fn check(
         &self,
@@ -145,7 +151,7 @@ impl Run<'_> {
         reached: &[Candidate],
     ) -> Result<usize, String> {
         let name = |slot| self.oracle.scene.describe(slot);
-        if self.order == Order::Ascending
+        if self.order == ListOrder::Ascending
             && let Some(pair) = stored.windows(2).find(|pair| pair[0] > pair[1])
         {
             return Err(format!(
@@ -160,7 +166,7 @@ impl Run<'_> {
             return Err(format!("lists {} twice", name(pair[0])));
         }
         let rejected = |slot| format!("lists {}, which {}", name(slot), self.why_not(slot));
-        if self.order == Order::Racy && listed.len() == CAP {
+        if self.order == ListOrder::Racy && listed.len() == CAP {
             return listed
                 .into_iter()
                 .find(|&slot| !self.admits(slot))
@@ -170,7 +176,7 @@ impl Run<'_> {
         // A full cell answers only for the lights up to its last, and for the decals from its first.
         let answered = match (listed.get(CAPS[self.kind as usize] - 1), self.kind) {
             (None, _) => 0..usize::MAX,
-            (Some(_), Kind::Decal) => listed[0]..usize::MAX,
+            (Some(_), LightKind::Decal) => listed[0]..usize::MAX,
             (Some(&last), _) => 0..last,
         };
         let lacks = |candidate: &&Candidate| {
@@ -202,7 +208,7 @@ impl Run<'_> {
     }
 
     fn admits(&self, slot: usize) -> bool {
-        let cell = Cell::at(&self.oracle.grid, self.cell);
+        let cell = CellBounds::at(&self.oracle.grid, self.cell);
         self.oracle
             .light(slot)
             .is_some_and(|light| self.test.is_none_or(|test| test.clearance(&cell, light) >= -1.0))

@@ -18,7 +18,7 @@ pub mod tiles;
 
 use std::sync::OnceLock;
 
-pub use criteria::Test;
+pub use criteria::CullingTest;
 
 use super::grid::Grid;
 use super::scene::Scene;
@@ -33,16 +33,16 @@ use reference::CellLists;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Promise {
     /// Format A.
-    Lists(Test, Order),
+    Lists(CullingTest, ListOrder),
     /// Format A by a test of its own, which may list anything visible as long as it loses nothing.
-    AnyLists(Order),
+    AnyLists(ListOrder),
     /// Format B.
     Tiles,
 }
 
 /// How an arm fills a cell of Format A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum ListOrder {
     /// The smallest ids, ascending.
     Ascending,
     /// The smallest ids, in any order.
@@ -52,14 +52,14 @@ pub enum Order {
 }
 
 /// A scene on a grid, and what has been worked out about it so far. Arms share that work.
-pub struct Oracle {
+pub struct LightsOracle {
     pub scene: Scene,
     pub grid: Grid,
     /// The visible lights, by slot.
     pub lights: Vec<ViewLight>,
     /// The visible decals, by slot.
     pub decals: Vec<ViewDecal>,
-    references: [OnceLock<CellLists>; Test::ALL.len()],
+    references: [OnceLock<CellLists>; CullingTest::ALL.len()],
     reached: OnceLock<CellLists>,
     /// The decals that each cell admits, and those that reach it.
     of_decals: OnceLock<[CellLists; 2]>,
@@ -67,11 +67,11 @@ pub struct Oracle {
 
 /// An output whose structure is sound, so that it can be read.
 pub enum Decoded<'a> {
-    Lists(lists::Lists<'a>),
-    Tiles(tiles::Tiles<'a>),
+    Lists(lists::DecodedLists<'a>),
+    Tiles(tiles::DecodedTiles<'a>),
 }
 
-impl Oracle {
+impl LightsOracle {
     pub fn new(scene: Scene, tiling: Tiling) -> Self {
         let grid = Grid::new(scene.camera(), tiling);
         let lights = scene.visible().map(|(slot, light)| ViewLight::new(&grid, slot, light)).collect();
@@ -87,7 +87,7 @@ impl Oracle {
 
     /// What each cell's lights are held against: those that a test admits, and those that reach it.
     /// With no test, both are the latter.
-    fn standards(&self, test: Option<Test>) -> [&CellLists; 2] {
+    fn standards(&self, test: Option<CullingTest>) -> [&CellLists; 2] {
         let reached = self.reached.get_or_init(|| reference::reached(self));
         let admitted = |test| self.references[test as usize].get_or_init(|| reference::admitted(self, test));
         [test.map_or(reached, admitted), reached]
@@ -101,18 +101,20 @@ impl Oracle {
 
     pub fn decode<'a>(&self, promise: Promise, outputs: &'a Outputs) -> Result<Decoded<'a>, Mismatch> {
         Ok(match promise {
-            Promise::Lists(..) | Promise::AnyLists(_) => Decoded::Lists(lists::Lists::decode(self, outputs)?),
-            Promise::Tiles => Decoded::Tiles(tiles::Tiles::decode(self, outputs)?),
+            Promise::Lists(..) | Promise::AnyLists(_) => {
+                Decoded::Lists(lists::DecodedLists::decode(self, outputs)?)
+            }
+            Promise::Tiles => Decoded::Tiles(tiles::DecodedTiles::decode(self, outputs)?),
         })
     }
 
     pub fn check(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
         match promise {
             Promise::Lists(test, order) => {
-                lists::Lists::decode(self, outputs)?.check(self, Some(test), order)
+                lists::DecodedLists::decode(self, outputs)?.check(self, Some(test), order)
             }
-            Promise::AnyLists(order) => lists::Lists::decode(self, outputs)?.check(self, None, order),
-            Promise::Tiles => tiles::Tiles::decode(self, outputs)?.check(self),
+            Promise::AnyLists(order) => lists::DecodedLists::decode(self, outputs)?.check(self, None, order),
+            Promise::Tiles => tiles::DecodedTiles::decode(self, outputs)?.check(self),
         }
     }
 }

@@ -4,7 +4,7 @@
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use super::criteria::{ViewCone, ViewLight};
-use crate::suites::lights::grid::{Grid, Ray};
+use crate::suites::lights::grid::{Grid, ViewRay};
 
 /// A sector is sampled at these shares of its reach and of its half-angle, in this many directions.
 const SHELLS: [f64; 5] = [0.15, 0.4, 0.6, 0.8, 1.0];
@@ -14,8 +14,8 @@ const SPOKES: u32 = 12;
 /// The part of space that a cell is.
 #[derive(Clone, Copy)]
 pub struct Frustum {
-    low: Ray,
-    high: Ray,
+    low: ViewRay,
+    high: ViewRay,
     near: f64,
     far: f64,
 }

@@ -3,8 +3,8 @@
 use glam::{UVec2, Vec3Swizzles};
 use rayon::prelude::*;
 
-use super::criteria::{Cell, Test, ViewLight};
-use super::{Oracle, reach};
+use super::criteria::{CellBounds, CullingTest, ViewLight};
+use super::{LightsOracle, reach};
 use crate::suites::lights::constants::CAP;
 use crate::suites::lights::grid::Grid;
 
@@ -47,7 +47,7 @@ impl Candidate {
 }
 
 /// What a test admits.
-pub fn admitted(oracle: &Oracle, test: Test) -> CellLists {
+pub fn admitted(oracle: &LightsOracle, test: CullingTest) -> CellLists {
     by_blocks(
         &oracle.grid,
         &oracle.lights,
@@ -60,8 +60,8 @@ pub fn admitted(oracle: &Oracle, test: Test) -> CellLists {
 pub fn by_blocks<T: Sync>(
     grid: &Grid,
     items: &[T],
-    may_admit: impl Fn(&Cell, &T) -> bool + Sync,
-    candidates: impl Fn(&Cell, &[&T]) -> Vec<Candidate> + Sync,
+    may_admit: impl Fn(&CellBounds, &T) -> bool + Sync,
+    candidates: impl Fn(&CellBounds, &[&T]) -> Vec<Candidate> + Sync,
 ) -> CellLists {
     let mut lists = vec![Vec::new(); grid.cell_count()];
     let strips = lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).flat_map(|(lists, slice)| {
@@ -74,8 +74,8 @@ pub fn by_blocks<T: Sync>(
             let end = (first + BLOCK_SIDE).min(grid.size.xy());
             let tiles = (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y)));
             let cells: Vec<_> =
-                tiles.map(|tile| (tile, Cell::spanning(grid, tile, tile + 1, slice))).collect();
-            let mut block = Cell::spanning(grid, first, end, slice);
+                tiles.map(|tile| (tile, CellBounds::spanning(grid, tile, tile + 1, slice))).collect();
+            let mut block = CellBounds::spanning(grid, first, end, slice);
             cells.iter().for_each(|(_, cell)| block.enclose(cell));
             let items: Vec<_> = items.iter().filter(|item| may_admit(&block, item)).collect();
             for (tile, cell) in cells {
@@ -87,7 +87,7 @@ pub fn by_blocks<T: Sync>(
 }
 
 /// What a test admits to one cell, out of lights in ascending slots.
-pub fn candidates(test: Test, cell: &Cell, lights: &[&ViewLight]) -> Vec<Candidate> {
+pub fn candidates(test: CullingTest, cell: &CellBounds, lights: &[&ViewLight]) -> Vec<Candidate> {
     let mut list = Vec::new();
     let (points, spots) = lights.split_at(lights.partition_point(|light| light.cone.is_none()));
     for lights in [points, spots] {
@@ -114,7 +114,7 @@ pub fn until_full(
 }
 
 /// What is known to reach each cell, whatever the test.
-pub fn reached(oracle: &Oracle) -> CellLists {
+pub fn reached(oracle: &LightsOracle) -> CellLists {
     let grid = &oracle.grid;
     let mut lists = vec![Vec::new(); grid.cell_count()];
     lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).for_each(|(lists, slice)| {

@@ -4,15 +4,15 @@ use glam::{DVec3, Quat, UVec2, Vec3};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::criteria::Cell;
+use super::criteria::CellBounds;
 use super::image::Shading;
 use super::reach::Frustum;
 use super::*;
 use crate::suites::lights::constants::{BINS, CAP, DECAL_CAP, SPOT_BIT};
-use crate::suites::lights::scene::{self, Camera, Decal, Kind, Light, Projection};
+use crate::suites::lights::scene::{self, Camera, Decal, Light, LightKind, Projection};
 use crate::suites::lights::{Resolution, SceneKind, layout};
 
-const SORTED: Promise = Promise::Lists(Test::PlanesAndCone, Order::Ascending);
+const SORTED: Promise = Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Ascending);
 
 fn vector(limit: f32) -> impl Strategy<Value = Vec3> {
     prop::array::uniform3(-limit..limit).prop_map(Vec3::from)
@@ -43,7 +43,7 @@ fn decal() -> impl Strategy<Value = Decal> {
     })
 }
 
-fn random_oracle() -> impl Strategy<Value = Oracle> {
+fn random_oracle() -> impl Strategy<Value = LightsOracle> {
     let projection = prop_oneof![
         (20f32..130.0).prop_map(|fov_y_degrees| Projection::Perspective { fov_y_degrees }),
         (1f32..200.0).prop_map(|height| Projection::Orthographic { height }),
@@ -58,7 +58,9 @@ fn random_oracle() -> impl Strategy<Value = Oracle> {
     let tiling = ([1..300u32, 1..200u32], prop::sample::select(vec![16, 32, 64]), 2..=64u32)
         .prop_map(|(size, tile, slices)| Tiling::new(size.try_into().unwrap(), tile, slices).unwrap());
     (camera, prop::collection::vec(light(), 1..12), prop::collection::vec(decal(), 0..6), tiling).prop_map(
-        |(camera, lights, decals, tiling)| Oracle::new(Scene::new(camera, lights, decals).unwrap(), tiling),
+        |(camera, lights, decals, tiling)| {
+            LightsOracle::new(Scene::new(camera, lights, decals).unwrap(), tiling)
+        },
     )
 }
 
@@ -66,7 +68,7 @@ fn tiling(resolution: &str) -> Tiling {
     resolution.parse::<Resolution>().unwrap().into()
 }
 
-impl std::fmt::Debug for Oracle {
+impl std::fmt::Debug for LightsOracle {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:?} {:?}", self.grid, self.scene)
     }
@@ -78,9 +80,9 @@ proptest! {
     #[test]
     fn culling_by_blocks_changes_no_reference(oracle in random_oracle()) {
         let lights: Vec<_> = oracle.lights.iter().collect();
-        for test in Test::ALL {
+        for test in CullingTest::ALL {
             for (cell, list) in reference::admitted(&oracle, test).iter().enumerate() {
-                prop_assert_eq!(list, &reference::candidates(test, &Cell::at(&oracle.grid, cell), &lights));
+                prop_assert_eq!(list, &reference::candidates(test, &CellBounds::at(&oracle.grid, cell), &lights));
             }
         }
     }
@@ -88,8 +90,8 @@ proptest! {
     #[test]
     fn every_test_admits_every_light_that_reaches_a_cell(oracle in random_oracle()) {
         for (cell, reached) in reference::reached(&oracle).iter().enumerate() {
-            for (test, candidate) in Test::ALL.into_iter().flat_map(|test| reached.iter().map(move |c| (test, c))) {
-                let clearance = test.clearance(&Cell::at(&oracle.grid, cell), &oracle.lights[candidate.slot()]);
+            for (test, candidate) in CullingTest::ALL.into_iter().flat_map(|test| reached.iter().map(move |c| (test, c))) {
+                let clearance = test.clearance(&CellBounds::at(&oracle.grid, cell), &oracle.lights[candidate.slot()]);
                 prop_assert!(clearance >= 0.0, "{test:?} loses slot {} in cell {cell}", candidate.slot());
             }
         }
@@ -99,7 +101,7 @@ proptest! {
     fn a_decal_is_admitted_wherever_a_point_of_it_lies_and_blocks_cull_none(oracle in random_oracle()) {
         let (all, admitted) = (Vec::from_iter(&oracle.decals), decals::admitted(&oracle));
         for (cell, reached) in decals::reached(&oracle).iter().enumerate() {
-            prop_assert_eq!(&admitted[cell], &decals::candidates(&Cell::at(&oracle.grid, cell), &all));
+            prop_assert_eq!(&admitted[cell], &decals::candidates(&CellBounds::at(&oracle.grid, cell), &all));
             prop_assert!(reached.iter().all(|sampled| admitted[cell].contains(sampled)), "cell {cell}");
         }
     }
@@ -116,14 +118,14 @@ proptest! {
     }
 }
 
-fn proposal_oracle() -> Oracle {
+fn proposal_oracle() -> LightsOracle {
     let tiling = tiling("200x120");
-    Oracle::new(scene::generate(SceneKind::Proposal, 200, 0, tiling.resolution, 1), tiling)
+    LightsOracle::new(scene::generate(SceneKind::Proposal, 200, 0, tiling.resolution, 1), tiling)
 }
 
 /// The slots of each cell, as an arm should list them.
-fn right_cells(oracle: &Oracle) -> Vec<Vec<usize>> {
-    let lists = reference::admitted(oracle, Test::PlanesAndCone);
+fn right_cells(oracle: &LightsOracle) -> Vec<Vec<usize>> {
+    let lists = reference::admitted(oracle, CullingTest::PlanesAndCone);
     lists.iter().map(|list| list.iter().filter(|c| c.passes()).map(|c| c.slot()).collect()).collect()
 }
 
@@ -135,7 +137,7 @@ fn words_of<'a>(outputs: &'a mut Outputs, name: &str) -> &'a mut Vec<u32> {
     std::sync::Arc::make_mut(outputs.by_name.get_mut(name).unwrap())
 }
 
-fn format_a(oracle: &Oracle, cells: &[Vec<usize>]) -> Outputs {
+fn format_a(oracle: &LightsOracle, cells: &[Vec<usize>]) -> Outputs {
     let (mut words, mut list) = (Vec::new(), vec![0]);
     for slots in cells {
         words.extend([
@@ -180,14 +182,14 @@ fn format_a_is_rejected_for_each_fault() {
         oracle.check(SORTED, &edited(right.len() - 1, &|slots| slots.push(7))),
         "lists point 7, which the arm's test rejects",
     );
-    let own_test = Promise::AnyLists(Order::Ascending);
+    let own_test = Promise::AnyLists(ListOrder::Ascending);
     assert!(oracle.check(own_test, &edited(loose, &|slots| _ = slots.pop())).is_ok());
     assert!(oracle.check(own_test, &edited(right.len() - 1, &|slots| slots.push(7))).is_ok());
     rejects(oracle.check(own_test, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
     rejects(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
     let swapped = edited(busy, &|slots| slots.swap(0, 1));
     rejects(oracle.check(SORTED, &swapped), "should ascend");
-    assert!(oracle.check(Promise::Lists(Test::PlanesAndCone, Order::Any), &swapped).is_ok());
+    assert!(oracle.check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &swapped).is_ok());
 
     for (name, word, phrase) in
         [("cells", 0, "no cell of Format A"), ("list", 0, "allocator"), ("list", 1, "does not exist")]
@@ -202,13 +204,15 @@ fn format_a_is_rejected_for_each_fault() {
 #[test]
 fn a_full_cell_must_keep_its_smallest_ids() {
     let lights = vec![Light::point(Vec3::new(0.0, 0.0, -3.0), 1.0); CAP + 1];
-    let oracle = Oracle::new(Scene::new(Camera::default(), lights, vec![]).unwrap(), tiling("32x32"));
+    let oracle = LightsOracle::new(Scene::new(Camera::default(), lights, vec![]).unwrap(), tiling("32x32"));
     let mut cells = right_cells(&oracle);
     assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["full_cells"], 1.0);
     cells[0] = (1..=CAP).collect();
     rejects(oracle.check(SORTED, &format_a(&oracle, &cells)), "lacks point 0");
     assert!(
-        oracle.check(Promise::Lists(Test::PlanesAndCone, Order::Racy), &format_a(&oracle, &cells)).is_ok()
+        oracle
+            .check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Racy), &format_a(&oracle, &cells))
+            .is_ok()
     );
 }
 
@@ -223,11 +227,11 @@ fn decals_are_rejected_for_each_fault() {
     // Slice 0 has one more than the cap. Slice 1 has one, and one that is hidden.
     let decals = [vec![slab(3.0, true); DECAL_CAP + 1], vec![slab(10.0, true), slab(10.0, false)]].concat();
     let scene = Scene::new(Camera::default(), vec![Light::point(Vec3::Z, 0.1)], decals).unwrap();
-    let (first, oracle) = (scene.slots(Kind::Decal).start, Oracle::new(scene, tiling("32x32")));
+    let (first, oracle) = (scene.slots(LightKind::Decal).start, LightsOracle::new(scene, tiling("32x32")));
     let verdict = |near: Vec<usize>, far: Vec<usize>| {
         let mut cells = vec![Vec::new(); oracle.grid.cell_count()];
         [cells[0], cells[1]] = [near, far].map(|ids| ids.into_iter().map(|id| first + id).collect());
-        oracle.check(Promise::Lists(Test::PlanesAndCone, Order::Any), &format_a(&oracle, &cells))
+        oracle.check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &format_a(&oracle, &cells))
     };
     let largest = || Vec::from_iter(1..=32);
     let metrics = verdict(largest(), vec![33]).unwrap();
@@ -246,13 +250,14 @@ fn decals_are_rejected_for_each_fault() {
 fn a_pair_on_the_boundary_may_go_either_way_and_is_counted() {
     let grid = Grid::new(&Camera::default(), tiling("32x32"));
     let grazing = Light::point(Vec3::new(0.0, 0.0, -(grid.depth(1) as f32 - 1.0 + 1e-5)), 1.0);
-    let oracle = Oracle::new(Scene::new(Camera::default(), vec![grazing], vec![]).unwrap(), tiling("32x32"));
+    let oracle =
+        LightsOracle::new(Scene::new(Camera::default(), vec![grazing], vec![]).unwrap(), tiling("32x32"));
     let mut cells = right_cells(&oracle);
     assert_eq!(cells[1].pop(), Some(0));
     assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["rounded_pairs"], 1.0);
 }
 
-fn format_b(oracle: &Oracle, ranked: &[ViewLight]) -> Outputs {
+fn format_b(oracle: &LightsOracle, ranked: &[ViewLight]) -> Outputs {
     let range = ranked.iter().map(|light| light.centre.z + light.radius).fold(0.0, f64::max);
     let words = ranked.len().div_ceil(32);
     let mut order = vec![ranked.len() as u32, words as u32, (range as f32).to_bits(), 0];
@@ -264,7 +269,7 @@ fn format_b(oracle: &Oracle, ranked: &[ViewLight]) -> Outputs {
         };
         bins[bin(-1.0)..=bin(1.0)].iter_mut().for_each(|bin| *bin = [bin[0].min(rank as u32), rank as u32]);
         for tile in 0..oracle.grid.tile_count() {
-            let passes = Cell::at(&oracle.grid, tile).sides(light).min_element() > 0.0;
+            let passes = CellBounds::at(&oracle.grid, tile).sides(light).min_element() > 0.0;
             masks[tile * words + rank / 32] |= u32::from(passes) << (rank % 32);
         }
     }

@@ -5,15 +5,15 @@ use std::ops::RangeInclusive;
 use glam::UVec2;
 use rayon::prelude::*;
 
-use super::criteria::{Cell, ViewLight};
-use super::{Oracle, reach};
+use super::criteria::{CellBounds, ViewLight};
+use super::{LightsOracle, reach};
 use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
 use crate::suites::lights::constants::{BINS, DEPTH_STEPS, LEAST_RANGE};
 use crate::suites::lights::layout::{self, ORDER_HEADER};
 
 /// An order that holds each visible light once, with bins and masks of the right size.
-pub struct Tiles<'a> {
+pub struct DecodedTiles<'a> {
     /// The visible lights, by rank.
     ranked: Vec<ViewLight>,
     range: f64,
@@ -25,8 +25,8 @@ pub struct Tiles<'a> {
     slices: Vec<Vec<u32>>,
 }
 
-impl<'a> Tiles<'a> {
-    pub fn decode(oracle: &Oracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
+impl<'a> DecodedTiles<'a> {
+    pub fn decode(oracle: &LightsOracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
         let (order, bins, masks) =
             (outputs.words("order"), outputs.words("bins").as_chunks().0, outputs.words("tiles"));
         let (count, tile_count) = (oracle.lights.len(), oracle.grid.tile_count());
@@ -114,7 +114,7 @@ impl<'a> Tiles<'a> {
         self.ranks(bin).filter(move |&rank| has_bit(self.mask(tile), rank)).map(|rank| &self.ranked[rank])
     }
 
-    pub fn check(&self, oracle: &Oracle) -> Result<Metrics, Mismatch> {
+    pub fn check(&self, oracle: &LightsOracle) -> Result<Metrics, Mismatch> {
         self.check_order(oracle)?;
         self.check_bins(oracle)?;
         self.check_nothing_lost(oracle)?;
@@ -130,7 +130,7 @@ impl<'a> Tiles<'a> {
     }
 
     /// There must be a rounding of each depth, within its margin, under which the keys ascend.
-    fn check_order(&self, oracle: &Oracle) -> Result<(), Mismatch> {
+    fn check_order(&self, oracle: &LightsOracle) -> Result<(), Mismatch> {
         let mut least_step = 0;
         for (rank, light) in self.ranked.iter().enumerate() {
             let before = &self.ranked[rank.saturating_sub(1)];
@@ -145,7 +145,7 @@ impl<'a> Tiles<'a> {
         Ok(())
     }
 
-    fn check_bins(&self, oracle: &Oracle) -> Result<(), Mismatch> {
+    fn check_bins(&self, oracle: &LightsOracle) -> Result<(), Mismatch> {
         // The bins that a bound touches, when it is shrunk or grown by its margin.
         let touched = |light: &ViewLight, side: f64| {
             let radius = light.radius + side * light.margin;
@@ -173,7 +173,7 @@ impl<'a> Tiles<'a> {
         Ok(())
     }
 
-    fn check_nothing_lost(&self, oracle: &Oracle) -> Result<(), Mismatch> {
+    fn check_nothing_lost(&self, oracle: &LightsOracle) -> Result<(), Mismatch> {
         let grid = &oracle.grid;
         let lost = self.ranked.par_iter().enumerate().find_map_first(|(rank, light)| {
             let slices = grid.slice(light.apex.z - light.reach)..=grid.slice(light.apex.z + light.reach);
@@ -196,12 +196,12 @@ impl<'a> Tiles<'a> {
 
     /// The side planes separate by axis, so a tile's mask is its column's and its row's together.
     /// Returns how many bits went the other way than in f64, within the margin.
-    fn check_masks(&self, oracle: &Oracle) -> Result<u64, Mismatch> {
+    fn check_masks(&self, oracle: &LightsOracle) -> Result<u64, Mismatch> {
         let grid = &oracle.grid;
         // For each column or row: the ranks that may pass, that do in f64, and that must.
         let [columns, rows] = [0, 1].map(|axis| {
             let line = |line| {
-                let cell = Cell::spanning(grid, UVec2::splat(line), UVec2::splat(line + 1), 0);
+                let cell = CellBounds::spanning(grid, UVec2::splat(line), UVec2::splat(line + 1), 0);
                 let mut masks = vec![[0u32; 3]; self.words];
                 for (rank, light) in self.ranked.iter().enumerate() {
                     let clearance = cell.sides(light)[axis];

@@ -6,30 +6,30 @@ use clap::{ArgMatches, Args};
 
 use super::LIST_NAME;
 use crate::plan::Language;
-use crate::suites::{Action, Command, parsed};
+use crate::suites::{SuiteAction, SuiteCommand, parsed};
 use crate::{Error, Result, paths, saving, shader};
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SuiteCommand = SuiteCommand {
     name: "kernels",
     about: "Write a copy of the light-assignment kernels, to edit and check with --kernels",
-    add_arguments: Arguments::augment_args,
-    action: Action::Print(run),
+    add_arguments: KernelsArgs::augment_args,
+    action: SuiteAction::Print(run),
 };
 
 #[derive(clap::Args)]
-struct Arguments {
+struct KernelsArgs {
     /// Where to write them; nothing there is overwritten
     folder: PathBuf,
     /// The arm to copy
     #[arg(long, default_value = "M1", ignore_case = true)]
-    arm: Original,
+    arm: CopyableArm,
     /// Their language: glsl or wgsl
     #[arg(long, default_value = "glsl", ignore_case = true, hide_possible_values = true)]
     language: Language,
 }
 
 fn run(matches: &ArgMatches) -> Result<String> {
-    let Arguments { folder, arm, language } = parsed(matches);
+    let KernelsArgs { folder, arm, language } = parsed(matches);
     let written = write_copy(arm, language, &folder)?;
     let names: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
     let check = format!("vkarms verify lights --kernels {}", paths::as_quoted_argument(&folder));
@@ -38,7 +38,7 @@ fn run(matches: &ArgMatches) -> Result<String> {
 
 /// An arm that can be copied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Original {
+pub enum CopyableArm {
     #[value(name = "M1")]
     M1,
     #[value(name = "Z3")]
@@ -47,7 +47,7 @@ pub enum Original {
 
 const ENDINGS: [(Language, &str); 2] = [(Language::Glsl, "comp"), (Language::Wgsl, "wgsl")];
 
-impl Original {
+impl CopyableArm {
     fn kernels(self) -> &'static [&'static str] {
         match self {
             Self::M1 => &["mask_lines", "mask_cells"],
@@ -67,16 +67,17 @@ impl Original {
 
 /// The list of the first arm whose kernels are all in a folder.
 pub fn list_for_files_in(folder: &Path) -> Option<String> {
-    let mut choices =
-        [Original::M1, Original::Z3].into_iter().flat_map(|arm| ENDINGS.map(|(_, ending)| (arm, ending)));
-    let is_there = |&(arm, ending): &(Original, &str)| {
+    let mut choices = [CopyableArm::M1, CopyableArm::Z3]
+        .into_iter()
+        .flat_map(|arm| ENDINGS.map(|(_, ending)| (arm, ending)));
+    let is_there = |&(arm, ending): &(CopyableArm, &str)| {
         arm.kernels().iter().all(|kernel| folder.join(kernel).with_extension(ending).is_file())
     };
     choices.find(is_there).map(|(arm, ending)| arm.list(ending))
 }
 
 /// Writes each kernel as one file, and their list. If any of those files exists, nothing is written.
-pub fn write_copy(arm: Original, language: Language, folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn write_copy(arm: CopyableArm, language: Language, folder: &Path) -> Result<Vec<PathBuf>> {
     let Some((_, ending)) = ENDINGS.into_iter().find(|&(known, _)| known == language) else {
         return Err(Error::Input("the kernels are written in GLSL and WGSL; choose one of those".into()));
     };
@@ -92,8 +93,8 @@ pub fn write_copy(arm: Original, language: Language, folder: &Path) -> Result<Ve
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::{Access, Draft, Pass, Planning};
-    use crate::suites::lights::arms::{self, Frame};
+    use crate::plan::{Access, Draft, Pass, PlanContext};
+    use crate::suites::lights::arms::{self, FramePlanner};
     use crate::suites::lights::grid::Grid;
     use crate::suites::lights::tiling::Tiling;
     use crate::suites::lights::{SceneKind, Visible, port, scene};
@@ -123,7 +124,7 @@ mod tests {
             ("3840x2160", 16, 61, 1700, 0),
             ("640x360", 32, 24, 9, 300),
         ];
-        for (original, name) in [(Original::M1, "M1"), (Original::Z3, "Z3")] {
+        for (original, name) in [(CopyableArm::M1, "M1"), (CopyableArm::Z3, "Z3")] {
             let folder = tempfile::tempdir().unwrap();
             write_copy(original, Language::Glsl, folder.path()).unwrap();
             let port = port::read_all(&[folder.path().into()]).unwrap().remove(0);
@@ -134,9 +135,9 @@ mod tests {
             {
                 let tiling = Tiling::new(resolution.parse().unwrap(), tile, slices).unwrap();
                 let scene = scene::generate(SceneKind::Proposal, lights, decals, tiling.resolution, 1);
-                let (grid, planning) = (Grid::new(scene.camera(), tiling), Planning::default());
-                let planned = |build: &dyn Fn(&mut Frame) -> Result<()>| {
-                    let mut frame = Frame::new(&grid, &scene, visible, 1, &planning);
+                let (grid, planning) = (Grid::new(scene.camera(), tiling), PlanContext::default());
+                let planned = |build: &dyn Fn(&mut FramePlanner) -> Result<()>| {
+                    let mut frame = FramePlanner::new(&grid, &scene, visible, 1, &planning);
                     build(&mut frame).ok().map(|()| outline(&frame.plan))
                 };
                 let own = planned(&|frame| arm.add_to(frame));

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 pub use self::copy::COMMAND;
-use super::arms::{self, Frame};
-use super::oracle::{Order, Promise, Test};
+use super::arms::{self, FramePlanner};
+use super::oracle::{CullingTest, ListOrder, Promise};
 use crate::plan::Access;
-use crate::toml_file::pass_list::{Given, PassList};
+use crate::toml_file::pass_list::{PassList, SuiteInputs};
 use crate::{Error, Result, files};
 
 const LIST_NAME: &str = "kernels.toml";
@@ -20,23 +20,23 @@ pub struct Port {
     pub name: String,
     /// As the user gave it.
     pub folder: PathBuf,
-    list: PassList<Output>,
+    list: PassList<PortOutput>,
 }
 
 /// What the kernels promise.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Output {
-    format: Format,
-    test: Admission,
+struct PortOutput {
+    format: PortFormat,
+    test: TestName,
     any_order: bool,
     decals: bool,
 }
 
-/// A [`Test`] by the name that the manual gives it, or none.
+/// A [`CullingTest`] by the name that the manual gives it, or none.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Admission {
+enum TestName {
     #[default]
     PlanesAndCone,
     ConePlane,
@@ -46,7 +46,7 @@ enum Admission {
 }
 
 #[derive(Default, PartialEq, Deserialize)]
-enum Format {
+enum PortFormat {
     #[default]
     #[serde(alias = "a")]
     A,
@@ -78,7 +78,7 @@ pub fn read_all(folders: &[PathBuf]) -> Result<Vec<Port>> {
 }
 
 /// A folder with no list of its own is taken for a copy of the project's kernels.
-fn read_list(folder: &Path) -> Result<PassList<Output>> {
+fn read_list(folder: &Path) -> Result<PassList<PortOutput>> {
     let path = folder.join(LIST_NAME);
     if path.exists() {
         return PassList::parse(&path, files::read_text(&path, FILE_LIMIT)?);
@@ -97,25 +97,25 @@ fn read_list(folder: &Path) -> Result<PassList<Output>> {
 
 impl Port {
     pub fn promise(&self) -> Promise {
-        let Output { format, test, any_order, .. } = self.list.output();
-        let order = if *any_order { Order::Any } else { Order::Ascending };
+        let PortOutput { format, test, any_order, .. } = self.list.output();
+        let order = if *any_order { ListOrder::Any } else { ListOrder::Ascending };
         match (format, test) {
-            (Format::B, _) => Promise::Tiles,
-            (Format::A, Admission::PlanesAndCone) => Promise::Lists(Test::PlanesAndCone, order),
-            (Format::A, Admission::ConePlane) => Promise::Lists(Test::ConePlane, order),
-            (Format::A, Admission::Cone) => Promise::Lists(Test::Cone, order),
-            (Format::A, Admission::Boxes) => Promise::Lists(Test::Boxes, order),
-            (Format::A, Admission::Any) => Promise::AnyLists(order),
+            (PortFormat::B, _) => Promise::Tiles,
+            (PortFormat::A, TestName::PlanesAndCone) => Promise::Lists(CullingTest::PlanesAndCone, order),
+            (PortFormat::A, TestName::ConePlane) => Promise::Lists(CullingTest::ConePlane, order),
+            (PortFormat::A, TestName::Cone) => Promise::Lists(CullingTest::Cone, order),
+            (PortFormat::A, TestName::Boxes) => Promise::Lists(CullingTest::Boxes, order),
+            (PortFormat::A, TestName::Any) => Promise::AnyLists(order),
         }
     }
 
     pub fn assigns_decals(&self) -> bool {
         let output = self.list.output();
-        output.decals && output.format == Format::A
+        output.decals && output.format == PortFormat::A
     }
 
     /// Adds its dispatches to a frame.
-    pub fn build(&self, frame: &mut Frame) -> Result<()> {
+    pub fn build(&self, frame: &mut FramePlanner) -> Result<()> {
         let output = self.list.output();
         let (decals, visible) = (frame.decals(), frame.visible_mask());
         let inputs = [
@@ -126,8 +126,8 @@ impl Port {
             ("visible", visible),
         ];
         let outputs = match output.format {
-            Format::A => frame.lists().named(),
-            Format::B => frame.tiles().named(),
+            PortFormat::A => frame.lists().named(),
+            PortFormat::B => frame.tiles().named(),
         };
         let inputs = inputs.into_iter().map(|(name, id)| (name, (id, Access::Read)));
         let buffers =
@@ -149,7 +149,7 @@ impl Port {
             ("decals", decals),
         ];
         let defines = if decals > 0 { &["DECALS"][..] } else { &[] };
-        self.list.add_to(&mut frame.plan, Given { params: &params, buffers, defines })?;
+        self.list.add_to(&mut frame.plan, SuiteInputs { params: &params, buffers, defines })?;
         frame.clear_marks(visible);
         Ok(())
     }

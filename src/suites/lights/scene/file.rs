@@ -5,7 +5,7 @@ use std::path::Path;
 use glam::{Quat, Vec3};
 use serde::Deserialize;
 
-use super::{Camera, Cone, Decal, Light, Loaded, Projection, Scene};
+use super::{Camera, Cone, Decal, Light, Projection, Scene, SceneFile};
 use crate::suites::lights::{Resolution, tiling};
 use crate::{Error, Result, files};
 
@@ -43,7 +43,7 @@ struct CameraEntry {
 )]
 struct LightEntry {
     #[serde(rename = "type")]
-    kind: Kind,
+    kind: LightEntryKind,
     position: [f32; 3],
     range: Option<f32>,
     source_radius: Option<f32>,
@@ -56,7 +56,7 @@ struct LightEntry {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+enum LightEntryKind {
     #[serde(alias = "Point", alias = "POINT")]
     Point,
     #[serde(alias = "Spot", alias = "SPOT")]
@@ -65,12 +65,12 @@ enum Kind {
     Decal,
 }
 
-pub fn load(path: &Path) -> Result<Loaded> {
+pub fn load(path: &Path) -> Result<SceneFile> {
     parse(&files::read_text(path, FILE_LIMIT)?)
         .map_err(|problem| Error::Input(format!("{}: {problem}", path.display())))
 }
 
-fn parse(text: &str) -> Result<Loaded, String> {
+fn parse(text: &str) -> Result<SceneFile, String> {
     let entry: SceneEntry = serde_json::from_str(text).map_err(|error| {
         if error.is_data() {
             error.to_string()
@@ -81,12 +81,12 @@ fn parse(text: &str) -> Result<Loaded, String> {
     let (mut lights, mut decals) = (Vec::new(), Vec::new());
     for (index, listed) in entry.lights.into_iter().enumerate() {
         let added = match listed.kind {
-            Kind::Decal => listed.decal().map(|decal| decals.push(decal)),
-            Kind::Point | Kind::Spot => listed.light().map(|light| lights.push(light)),
+            LightEntryKind::Decal => listed.decal().map(|decal| decals.push(decal)),
+            LightEntryKind::Point | LightEntryKind::Spot => listed.light().map(|light| lights.push(light)),
         };
         added.map_err(|problem| format!("lights[{index}]: {problem}"))?;
     }
-    Ok(Loaded {
+    Ok(SceneFile {
         scene: Scene::new(entry.camera.resolve()?, lights, decals)?,
         resolution: entry.resolution.map(resolution).transpose()?,
         tile: entry.tile.map(|tile| whole("tile", tile).and_then(tiling::check_tile)).transpose()?,
@@ -139,8 +139,8 @@ impl LightEntry {
             return Err("a light has no `half_extents` or `rotation`; remove them, or make it a decal".into());
         }
         let cone = match (self.kind, self.direction, self.half_angle_degrees) {
-            (Kind::Point, None, None) => None,
-            (Kind::Point, ..) => {
+            (LightEntryKind::Point, None, None) => None,
+            (LightEntryKind::Point, ..) => {
                 return Err(
                     "a point has no `direction` or `half_angle_degrees`; remove them, or make it a spot"
                         .into(),

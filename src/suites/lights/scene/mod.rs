@@ -78,7 +78,7 @@ pub struct Decal {
 
 /// What a cell lists, in the order in which it does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum LightKind {
     Point,
     Spot,
     Decal,
@@ -97,7 +97,7 @@ pub struct Scene {
 
 /// What a scene file gave.
 #[derive(Clone, Debug)]
-pub struct Loaded {
+pub struct SceneFile {
     pub scene: Scene,
     pub resolution: Option<Resolution>,
     pub tile: Option<u32>,
@@ -107,9 +107,9 @@ pub struct Loaded {
 }
 
 /// Reads a glTF file, or else a JSON scene file.
-pub fn load(path: &Path) -> Result<Loaded> {
+pub fn load(path: &Path) -> Result<SceneFile> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("gltf" | "glb") => gltf::load(path).map(|(scene, notices)| Loaded {
+        Some("gltf" | "glb") => gltf::load(path).map(|(scene, notices)| SceneFile {
             scene,
             resolution: None,
             tile: None,
@@ -161,7 +161,7 @@ impl Scene {
 
     /// The visible decals with their slots, in order.
     pub fn visible_decals(&self) -> impl Iterator<Item = (usize, &Decal)> {
-        self.slots(Kind::Decal).zip(&self.decals).filter(|(_, decal)| decal.visible)
+        self.slots(LightKind::Decal).zip(&self.decals).filter(|(_, decal)| decal.visible)
     }
 
     /// Those of the visible lights, and then of the visible decals.
@@ -169,14 +169,15 @@ impl Scene {
         self.visible().map(|(slot, _)| slot).chain(self.visible_decals().map(|(slot, _)| slot))
     }
 
-    pub fn slots(&self, kind: Kind) -> Range<usize> {
+    pub fn slots(&self, kind: LightKind) -> Range<usize> {
         let starts = [0, self.point_count, self.lights.len(), self.lights.len() + self.decals.len()];
         starts[kind as usize]..starts[kind as usize + 1]
     }
 
     /// The kind and the id of what is in a slot.
-    pub fn identify(&self, slot: usize) -> (Kind, usize) {
-        let kind = Kind::ALL.into_iter().find(|&kind| slot < self.slots(kind).end).unwrap_or(Kind::Decal);
+    pub fn identify(&self, slot: usize) -> (LightKind, usize) {
+        let kind =
+            LightKind::ALL.into_iter().find(|&kind| slot < self.slots(kind).end).unwrap_or(LightKind::Decal);
         (kind, slot - self.slots(kind).start)
     }
 
@@ -280,11 +281,11 @@ impl Decal {
     }
 }
 
-impl Kind {
+impl LightKind {
     pub const ALL: [Self; 3] = [Self::Point, Self::Spot, Self::Decal];
 }
 
-impl std::fmt::Display for Kind {
+impl std::fmt::Display for LightKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(["point", "spot", "decal"][*self as usize])
     }

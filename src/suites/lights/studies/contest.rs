@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use crate::measure::ties::{Runner, leaders};
+use crate::measure::ties::{RankedArm, leaders};
 use crate::results::{Device, Measurement};
-use crate::table::{Cell, Role, Table, Tone, Weight, figure};
+use crate::table::{Cell, ColumnRole, Table, Tone, Weight, figure};
 use crate::words::{counted, factor, span};
 
-pub struct Contest<'a> {
+pub struct RivalComparison<'a> {
     pub arm: &'a str,
     rivals: &'a [&'a str],
-    pub bouts: Vec<Bout<'a>>,
+    pub bouts: Vec<CaseComparison<'a>>,
 }
 
 /// One case of one run.
-pub struct Bout<'a> {
+pub struct CaseComparison<'a> {
     pub own: &'a Measurement,
     pub rival: &'a Measurement,
     pub speed_up: f64,
@@ -24,23 +24,23 @@ pub struct Bout<'a> {
     has_every_rival: bool,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> RivalComparison<'a> {
     /// `cases` holds the timed results of each case of each run.
     pub fn new(arm: &'a str, rivals: &'a [&'a str], cases: &[Vec<&'a Measurement>]) -> Self {
         let bout = |case: &Vec<&'a Measurement>| {
             let timed = Vec::from_iter(rivals.iter().filter_map(|rival| find(case, rival, "shaderc")));
             let (own, time) = find(case, arm, "shaderc")?;
             let &(rival, rival_time) = timed.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
-            let is_tie = leaders(&[own, rival].map(Runner::of), None) == [true; 2];
+            let is_tie = leaders(&[own, rival].map(RankedArm::of), None) == [true; 2];
             let has_every_rival = timed.len() == rivals.len();
-            Some(Bout { own, rival, speed_up: rival_time / time, is_tie, has_every_rival })
+            Some(CaseComparison { own, rival, speed_up: rival_time / time, is_tie, has_every_rival })
         };
         Self { arm, rivals, bouts: cases.iter().filter_map(bout).collect() }
     }
 
     /// Every case in a few rows, with a column for each number of lights.
     pub fn summary(&self, device: &Device) -> Table {
-        let mut places: IndexMap<[&str; 2], IndexMap<u64, &Bout>> = IndexMap::new();
+        let mut places: IndexMap<[&str; 2], IndexMap<u64, &CaseComparison>> = IndexMap::new();
         for bout in &self.bouts {
             let case = &bout.own.case;
             let counts = places.entry(["scene", "resolution"].map(|axis| case.text(axis))).or_default();
@@ -55,9 +55,9 @@ impl<'a> Contest<'a> {
         let rows = Vec::from_iter(&places);
         let mut table =
             Table::over(format!("{} against the best of {}", self.arm, self.rivals.join(", ")), &rows);
-        table.column(Role::Name, "scene", |(place, _)| place.join(" "));
+        table.column(ColumnRole::Name, "scene", |(place, _)| place.join(" "));
         for lights in BTreeSet::from_iter(places.values().flat_map(IndexMap::keys)) {
-            table.column(Role::Answer, &format!(">{lights} lights"), |(_, counts)| {
+            table.column(ColumnRole::Answer, &format!(">{lights} lights"), |(_, counts)| {
                 counts.get(lights).map(|bout| bout.cell()).unwrap_or_default()
             });
         }
@@ -78,9 +78,9 @@ impl<'a> Contest<'a> {
         }
     }
 
-    fn outcome(&self, bouts: &[&Bout]) -> String {
-        let (ties, decided): (Vec<&Bout>, _) = bouts.iter().partition(|bout| bout.is_tie);
-        let (wins, losses): (Vec<&Bout>, _) = decided.iter().partition(|bout| bout.speed_up > 1.0);
+    fn outcome(&self, bouts: &[&CaseComparison]) -> String {
+        let (ties, decided): (Vec<&CaseComparison>, _) = bouts.iter().partition(|bout| bout.is_tie);
+        let (wins, losses): (Vec<&CaseComparison>, _) = decided.iter().partition(|bout| bout.speed_up > 1.0);
         let mut parts =
             vec![format!("{} is faster in {} of {}", self.arm, wins.len(), counted(bouts.len(), "case"))];
         parts.extend(
@@ -96,7 +96,7 @@ impl<'a> Contest<'a> {
     }
 }
 
-impl Bout<'_> {
+impl CaseComparison<'_> {
     fn cell(&self) -> Cell {
         let against = if self.is_tie { "tie".into() } else { format!("{}×", factor(self.speed_up)) };
         let text = format!("{} ({against})", figure(self.own.time.p10_us.unwrap_or_default()));
@@ -146,7 +146,7 @@ mod tests {
     fn a_loss_in_any_run_is_counted_and_named() {
         let runs = [run(1, 10.0, 40.0), run(2, 10.0, 10.05), run(3, 10.0, 20.0), run(3, 10.0, 9.5)];
         let cases = Vec::from_iter(runs.iter().map(Vec::from_iter));
-        let table = Contest::new("M1", &["A2", "L1"], &cases).summary(&Device::default());
+        let table = RivalComparison::new("M1", &["A2", "L1"], &cases).summary(&Device::default());
         assert_eq!(
             table.lead,
             ["M1 is faster in 1 of 3 cases, by 4.0×. It ties in 1: clump at 8x8 with 2 lights, against L1. \

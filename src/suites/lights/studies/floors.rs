@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::contest::{Contest, find};
+use super::contest::{RivalComparison, find};
 use crate::results::{Bench, Cache, Calibration, Case, CrossResult, Document, Measurement};
 use crate::table::{Cell, Table, figure};
 
@@ -14,9 +14,9 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
         _ => None,
     });
     let studies = calibrations.flat_map(|calibration| {
-        let study = Study::gather(documents, calibration);
+        let study = FloorStudy::gather(documents, calibration);
         let contests = [("M1", &["A2", "A3", "L1", "UE"][..]), ("Z3", &["Z1", "Z2"])];
-        let contests = contests.map(|(arm, rivals)| Contest::new(arm, rivals, &study.cases));
+        let contests = contests.map(|(arm, rivals)| RivalComparison::new(arm, rivals, &study.cases));
         let summaries = contests.iter().map(|contest| contest.summary(&calibration.device));
         Vec::from_iter(
             summaries
@@ -29,14 +29,14 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
 }
 
 /// What one device measured with the visible set as a mask.
-struct Study<'a> {
+struct FloorStudy<'a> {
     calibration: &'a Calibration,
     /// The timed results of each case of each run.
     cases: Vec<Vec<&'a Measurement>>,
     crossed: Vec<&'a CrossResult>,
 }
 
-impl<'a> Study<'a> {
+impl<'a> FloorStudy<'a> {
     fn gather(documents: &'a [Document], calibration: &'a Calibration) -> Self {
         let mut study = Self { calibration, cases: Vec::new(), crossed: Vec::new() };
         let wanted = |result: &&Measurement| {
@@ -82,7 +82,7 @@ impl<'a> Study<'a> {
     }
 
     /// The worst and the mean over every scene and screen, which is what an engine budgets for.
-    fn bounds(&self, contest: &Contest) -> Table {
+    fn bounds(&self, contest: &RivalComparison) -> Table {
         let mut by_lights = BTreeMap::<u64, Vec<(f64, f64)>>::new();
         for bout in &contest.bouts {
             let multiple = bout.own.time.p10_us.zip(self.floor(bout.own)).map(|(time, floor)| time / floor);
@@ -104,7 +104,7 @@ impl<'a> Study<'a> {
         table
     }
 
-    fn details(&self, contest: &Contest) -> Table {
+    fn details(&self, contest: &RivalComparison) -> Table {
         let (arm, own) = (contest.arm, format!(">{} µs", contest.arm));
         let rest = [&own, ">floor µs", "best rival", ">its µs", ">speed-up"];
         let mut table =

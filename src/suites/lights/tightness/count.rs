@@ -10,10 +10,10 @@ use crate::results::{Case, Envelope};
 use crate::suites::DEFAULT_SEED;
 use crate::suites::lights::constants::CAP;
 use crate::suites::lights::grid::Grid;
-use crate::suites::lights::oracle::criteria::{Cell, ViewLight};
+use crate::suites::lights::oracle::criteria::{CellBounds, ViewLight};
 use crate::suites::lights::oracle::reach::{self, Frustum};
-use crate::suites::lights::oracle::{Oracle, Test, reference};
-use crate::suites::lights::origin::{Choice, Origin};
+use crate::suites::lights::oracle::{CullingTest, LightsOracle, reference};
+use crate::suites::lights::origin::{SceneOptions, SceneSource};
 use crate::suites::lights::{Resolution, SceneKind, TYPICAL_LIGHTS, WINDOW, gbuffer};
 use crate::{Error, Progress, Result};
 
@@ -53,7 +53,7 @@ pub struct TightnessOptions {
 }
 
 /// What one test admits in one scene.
-struct Count {
+struct PairCount {
     /// Points and spots.
     pairs: [f64; 2],
     per_pixel: Option<f64>,
@@ -62,7 +62,7 @@ struct Count {
 
 /// Counts the pairs of a light and a cell that each test admits, and those that are really lit.
 pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<Tightness> {
-    let choice = Choice {
+    let choice = SceneOptions {
         input: options.input.as_deref(),
         scenes: &options.scene,
         resolutions: &options.resolution,
@@ -84,7 +84,7 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
     let total = chosen.len() as u64 * u64::from(seeds);
     for (before, (origin, tiling)) in (0..).step_by(seeds as usize).zip(&chosen) {
         let mut case = origin.case(*tiling);
-        if let Origin::Generated { .. } = origin {
+        if let SceneSource::Generated { .. } = origin {
             case = case.with("seed", first_seed).with("seeds", seeds);
         }
         let mut scenes = Vec::new();
@@ -95,28 +95,28 @@ pub fn tightness(options: &TightnessOptions, progress: &dyn Progress) -> Result<
             }
             progress.advance(before + offset, total, &case.to_string());
             let scene = origin.scene(tiling.resolution, first_seed.wrapping_add(offset));
-            scenes.push(count_scene(&Oracle::new(scene, *tiling)));
+            scenes.push(count_scene(&LightsOracle::new(scene, *tiling)));
         }
         record.results.extend(summarise(&case, &scenes));
     }
     Ok(record)
 }
 
-/// A count for each of [`Test::ALL`], and then the exact one. All are capped as Format A is.
-fn count_scene(oracle: &Oracle) -> Vec<Count> {
+/// A count for each of [`CullingTest::ALL`], and then the exact one. All are capped as Format A is.
+fn count_scene(oracle: &LightsOracle) -> Vec<PairCount> {
     let pixels = ground_pixels(&oracle.grid);
     let ground: u64 = pixels.iter().sum();
     let count = |cells: &[[usize; 2]], missed| {
         let evaluations: u64 =
             cells.iter().zip(&pixels).map(|([points, spots], pixels)| (points + spots) as u64 * pixels).sum();
-        Count {
+        PairCount {
             pairs: [0, 1].map(|kind| cells.iter().map(|cell| cell[kind]).sum::<usize>() as f64),
             per_pixel: (ground > 0).then(|| evaluations as f64 / ground as f64),
             missed,
         }
     };
     let (exact, missed) = exact_cells(oracle);
-    let admitted = Test::ALL.into_iter().zip(missed).map(|(test, missed)| {
+    let admitted = CullingTest::ALL.into_iter().zip(missed).map(|(test, missed)| {
         let tally = |list: &Vec<reference::Candidate>| {
             let passing = || list.iter().filter(|candidate| candidate.passes());
             let points = passing().filter(|candidate| candidate.slot() < oracle.scene.point_count()).count();
@@ -138,18 +138,18 @@ fn ground_pixels(grid: &Grid) -> Vec<u64> {
 }
 
 /// The points and spots that light each cell, and how many of those pairs each test rejects.
-fn exact_cells(oracle: &Oracle) -> (Vec<[usize; 2]>, [u64; Test::ALL.len()]) {
+fn exact_cells(oracle: &LightsOracle) -> (Vec<[usize; 2]>, [u64; CullingTest::ALL.len()]) {
     let grid = &oracle.grid;
     let mut cells = vec![[0; 2]; grid.cell_count()];
     let missed = cells.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).map(|(cells, slice)| {
-        let mut missed = [0; Test::ALL.len()];
+        let mut missed = [0; CullingTest::ALL.len()];
         for light in &oracle.lights {
             for tile in reach::tiles_near(grid, slice, light.apex, light.reach) {
                 let count = &mut cells[grid.index(tile.extend(0))][usize::from(light.cone.is_some())];
                 if *count < CAP && lights_cell(grid, tile, slice, light) {
                     *count += 1;
-                    let cell = Cell::spanning(grid, tile, tile + 1, slice);
-                    for (missed, test) in missed.iter_mut().zip(Test::ALL) {
+                    let cell = CellBounds::spanning(grid, tile, tile + 1, slice);
+                    for (missed, test) in missed.iter_mut().zip(CullingTest::ALL) {
                         *missed += u64::from(test.clearance(&cell, light) < 0.0);
                     }
                 }
@@ -177,14 +177,14 @@ fn lights_cell(grid: &Grid, tile: UVec2, slice: u32, light: &ViewLight) -> bool 
     frustum.distance(light.apex) < light.reach && (light.cone.is_none() || sampled())
 }
 
-fn summarise(case: &Case, scenes: &[Vec<Count>]) -> Vec<Admitted> {
-    let names = Test::ALL
+fn summarise(case: &Case, scenes: &[Vec<PairCount>]) -> Vec<Admitted> {
+    let names = CullingTest::ALL
         .map(label)
         .into_iter()
         .chain([(Admitted::EXACT, "exact distance for points; 7x7x7 samples for spots")]);
-    let total = |count: &Count| count.pairs[0] + count.pairs[1];
+    let total = |count: &PairCount| count.pairs[0] + count.pairs[1];
     let rows = names.enumerate().map(|(row, (test, description))| {
-        let over_scenes = |figure: &dyn Fn(&Count, &Count) -> Option<f64>| {
+        let over_scenes = |figure: &dyn Fn(&PairCount, &PairCount) -> Option<f64>| {
             let mut values: Vec<_> =
                 scenes.iter().filter_map(|counts| figure(&counts[row], counts.last()?)).collect();
             values.sort_by(f64::total_cmp);
@@ -212,13 +212,13 @@ fn summarise(case: &Case, scenes: &[Vec<Count>]) -> Vec<Admitted> {
 }
 
 /// A test goes by the name of the first arm that uses it.
-fn label(test: Test) -> (&'static str, &'static str) {
+fn label(test: CullingTest) -> (&'static str, &'static str) {
     match test {
-        Test::Shipped => ("A0", "as A0fix, but the last slice takes every spot"),
-        Test::Cone => ("A0fix", "points: planes; spots: cone against the cell's sphere"),
-        Test::Boxes => ("UE", "range sphere against the cell's box; spots: cone plane too"),
-        Test::PlanesAndCone => ("A1", "planes; spots: cone too"),
-        Test::ConePlane => ("A2-cone", "planes; spots: cone and cone plane too"),
+        CullingTest::Shipped => ("A0", "as A0fix, but the last slice takes every spot"),
+        CullingTest::Cone => ("A0fix", "points: planes; spots: cone against the cell's sphere"),
+        CullingTest::Boxes => ("UE", "range sphere against the cell's box; spots: cone plane too"),
+        CullingTest::PlanesAndCone => ("A1", "planes; spots: cone too"),
+        CullingTest::ConePlane => ("A2-cone", "planes; spots: cone and cone plane too"),
     }
 }
 

@@ -9,16 +9,16 @@ use clap::{ArgMatches, Args};
 pub use self::count::{TightnessOptions, tightness};
 pub use self::record::{Admitted, Tightness};
 use crate::results::{Document, SuiteRecord};
-use crate::suites::{Action, Command, Presentation, Recording, parsed};
+use crate::suites::{Presentation, RecordingCommand, SuiteAction, SuiteCommand, parsed};
 use crate::{Progress, Result};
 
 const NAME: &str = "tightness";
 
-pub const COMMAND: Command = Command {
+pub const COMMAND: SuiteCommand = SuiteCommand {
     name: NAME,
     about: "Count the pairs that each light test admits",
     add_arguments: TightnessOptions::augment_args,
-    action: Action::Record(Recording {
+    action: SuiteAction::Record(RecordingCommand {
         inputs: |matches| parsed::<TightnessOptions>(matches).input.into_iter().collect(),
         run,
         present,

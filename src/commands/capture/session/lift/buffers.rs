@@ -1,11 +1,11 @@
 //! Joins the parts of buffers that share memory, so that they alias in the bench file as they did in the program.
 
-use super::members::Spelt;
-use super::room::{Refusal, Room};
+use super::members::MemberList;
+use super::room::{CopyPlanner, LiftRefusal};
 use crate::data::FILE_LIMIT as DATA_FILE_LIMIT;
 use crate::files::MIB;
-use crate::layer::protocol::{Span, Transfer};
-use crate::plan::Format;
+use crate::layer::protocol::{BufferSpan, Transfer};
+use crate::plan::TexelFormat;
 use crate::plan::reflection::Scalar;
 
 /// Any device lets a binding start at a multiple of this.
@@ -14,9 +14,9 @@ const WORD: Scalar = Scalar::Unsigned(32);
 const BYTE: Scalar = Scalar::Unsigned(8);
 
 /// One descriptor or pointer.
-pub struct Use {
+pub struct BufferUse {
     pub name: String,
-    pub span: Span,
+    pub span: BufferSpan,
     /// How far into that a pointer points. What lies before is kept, since the shader may step back.
     pub skipped: u64,
     /// The bytes that the shader declares. A program may bind fewer, to a binding that it knows will not be read.
@@ -25,16 +25,16 @@ pub struct Use {
     /// What the shader takes it for, if that is one type.
     pub scalar: Option<Scalar>,
     /// The types in it, if the shader declares them in one way.
-    pub members: Option<Spelt>,
-    pub format: Option<Format>,
+    pub members: Option<MemberList>,
+    pub format: Option<TexelFormat>,
 }
 
-pub struct Buffer {
+pub struct LiftedBuffer {
     pub name: String,
     /// Its format as a texel buffer, or else its type.
-    pub element: Result<Format, Scalar>,
+    pub element: Result<TexelFormat, Scalar>,
     /// What it is compared as, if it is an output whose element is not the type that the shader gives it.
-    pub members: Option<Spelt>,
+    pub members: Option<MemberList>,
     pub count: u64,
     /// The zeros before and after the program's bytes.
     pub padding: [u64; 2],
@@ -45,7 +45,11 @@ pub struct Buffer {
 }
 
 /// Adds the buffers and their copies. Returns how each use is named.
-pub fn join(room: &mut Room, buffers: &mut Vec<Buffer>, uses: &[Use]) -> Result<Vec<String>, Refusal> {
+pub fn join(
+    room: &mut CopyPlanner,
+    buffers: &mut Vec<LiftedBuffer>,
+    uses: &[BufferUse],
+) -> Result<Vec<String>, LiftRefusal> {
     let mut references = vec![String::new(); uses.len()];
     for group in overlapping(&Vec::from_iter(uses.iter().map(|one| one.span))) {
         let members = Vec::from_iter(group.iter().map(|&index| &uses[index]));
@@ -57,11 +61,11 @@ pub fn join(room: &mut Room, buffers: &mut Vec<Buffer>, uses: &[Use]) -> Result<
 }
 
 /// The indices of each run of spans that overlap, by their starts. The runs are in the order of their first spans.
-fn overlapping(spans: &[Span]) -> Vec<Vec<usize>> {
+fn overlapping(spans: &[BufferSpan]) -> Vec<Vec<usize>> {
     let (mut order, mut groups, mut end) = (Vec::from_iter(0..spans.len()), Vec::<Vec<usize>>::new(), (0, 0));
     order.sort_by_key(|&index| (spans[index].memory, spans[index].memory_offset));
     for index in order {
-        let Span { memory, memory_offset, bytes, .. } = spans[index];
+        let BufferSpan { memory, memory_offset, bytes, .. } = spans[index];
         match groups.last_mut().filter(|_| memory == end.0 && memory_offset < end.1) {
             Some(group) => group.push(index),
             None => groups.push(vec![index]),
@@ -73,7 +77,11 @@ fn overlapping(spans: &[Span]) -> Vec<Vec<usize>> {
 }
 
 /// `uses` overlap, and are in the order of their starts.
-fn add(room: &mut Room, buffers: &mut Vec<Buffer>, uses: &[&Use]) -> Result<Vec<String>, Refusal> {
+fn add(
+    room: &mut CopyPlanner,
+    buffers: &mut Vec<LiftedBuffer>,
+    uses: &[&BufferUse],
+) -> Result<Vec<String>, LiftRefusal> {
     let start = uses[0].span.memory_offset;
     let bytes = uses.iter().map(|one| one.span.memory_offset + one.span.bytes - start).max().unwrap_or(0);
     // Each start was aligned in the program's memory, and has to stay so.
@@ -105,12 +113,21 @@ fn add(room: &mut Room, buffers: &mut Vec<Buffer>, uses: &[&Use]) -> Result<Vec<
     };
     let (references, padding) = (ranges.iter().map(reference).collect(), [lead, length - lead - bytes]);
     let members = element.err().filter(|_| named.writes).and_then(|scalar| members(uses, &ranges, scalar));
-    buffers.push(Buffer { name, element, members, count: length / width, padding, bytes, before, after });
+    buffers.push(LiftedBuffer {
+        name,
+        element,
+        members,
+        count: length / width,
+        padding,
+        bytes,
+        before,
+        after,
+    });
     Ok(references)
 }
 
 /// `None` if every use takes the buffer for an array of `element`.
-fn members(uses: &[&Use], ranges: &[[u64; 2]], element: Scalar) -> Option<Spelt> {
+fn members(uses: &[&BufferUse], ranges: &[[u64; 2]], element: Scalar) -> Option<MemberList> {
     if uses.iter().all(|one| one.scalar == Some(element)) {
         return None;
     }
@@ -119,15 +136,15 @@ fn members(uses: &[&Use], ranges: &[[u64; 2]], element: Scalar) -> Option<Spelt>
         && uses.iter().all(|one| one.members == uses[0].members);
     let declared = uses[0].members.clone().filter(|members| is_agreed && start == 0 && members.fits(end));
     // Bits of an unknown type are compared exactly, whatever the tolerance.
-    Some(declared.unwrap_or_else(|| Spelt { header: Vec::new(), members: vec![element.to_string()] }))
+    Some(declared.unwrap_or_else(|| MemberList { header: Vec::new(), members: vec![element.to_string()] }))
 }
 
-fn width(element: Result<Format, Scalar>) -> u64 {
+fn width(element: Result<TexelFormat, Scalar>) -> u64 {
     element.map_or_else(Scalar::bytes, |format| format.texel_bytes)
 }
 
 /// The most telling type in which every range is whole.
-fn element(uses: &[&Use], ranges: &[[u64; 2]]) -> Option<Result<Format, Scalar>> {
+fn element(uses: &[&BufferUse], ranges: &[[u64; 2]]) -> Option<Result<TexelFormat, Scalar>> {
     let fits = |element: &_| ranges.as_flattened().iter().all(|bound| bound.is_multiple_of(width(*element)));
     let mut formats = uses.iter().filter_map(|one| one.format);
     if let Some(format) = formats.next() {
@@ -138,12 +155,12 @@ fn element(uses: &[&Use], ranges: &[[u64; 2]]) -> Option<Result<Format, Scalar>>
 }
 
 /// Copies that cover the uses once, into one run of bytes at `place`.
-fn transfers(uses: &[&Use], place: u64) -> Vec<Transfer> {
+fn transfers(uses: &[&BufferUse], place: u64) -> Vec<Transfer> {
     let start = uses[0].span.memory_offset;
-    let rest = |covered: &mut u64, one: &&Use| {
+    let rest = |covered: &mut u64, one: &&BufferUse| {
         let (span, from) = (one.span, one.span.memory_offset.max(*covered));
         *covered = (span.memory_offset + span.bytes).max(*covered);
-        let part = Span {
+        let part = BufferSpan {
             offset: span.offset + (from - span.memory_offset),
             bytes: *covered - from,
             memory_offset: from,
@@ -168,10 +185,10 @@ mod tests {
         #[test]
         fn every_use_sees_its_own_bytes_and_none_is_lifted_twice(spans in prop::collection::vec((0..2u64, 1..40u64, 1..200u64), 1..6)) {
             let uses = Vec::from_iter(spans.iter().map(|&(memory, start, bytes)| {
-                let span = Span { buffer: memory, offset: 16 * (start - 1), bytes, memory, memory_offset: 16 * start };
-                Use { name: "a".into(), span, skipped: 0, least: 0, writes: false, scalar: Some(BYTE), members: None, format: None }
+                let span = BufferSpan { buffer: memory, offset: 16 * (start - 1), bytes, memory, memory_offset: 16 * start };
+                BufferUse { name: "a".into(), span, skipped: 0, least: 0, writes: false, scalar: Some(BYTE), members: None, format: None }
             }));
-            let mut room = Room::default();
+            let mut room = CopyPlanner::default();
             let mut buffers = Vec::new();
             let references = join(&mut room, &mut buffers, &uses).unwrap();
             let mut copied = vec![None; room.copies.bytes as usize];
@@ -183,7 +200,7 @@ mod tests {
                     copied[(place + at) as usize] = byte;
                 }
             }
-            for (Use { span, .. }, reference) in uses.iter().zip(&references) {
+            for (BufferUse { span, .. }, reference) in uses.iter().zip(&references) {
                 let mut words = reference.split(['[', ':', ']']);
                 let name = words.next().unwrap();
                 let buffer = buffers.iter().find(|buffer| buffer.name == name).unwrap();

@@ -7,11 +7,11 @@ use toml::{Table, Value};
 
 use super::super::writing::{self, lines};
 use super::folder::{BENCH, MODULE};
-use super::layout::Layout;
-use super::members::Spelt;
-use super::room::Refusal;
-use crate::commands::capture::session::modules::Shader;
-use crate::layer::protocol::{self, Dispatch, Size};
+use super::layout::LiftLayout;
+use super::members::MemberList;
+use super::room::LiftRefusal;
+use crate::commands::capture::session::modules::CapturedShader;
+use crate::layer::protocol::{self, DispatchDescription, GroupCount};
 use crate::table::printable;
 
 const ORDERED: &str = "its atomics can make its output depend on the order of threads; if it does not verify, give the output \
@@ -20,15 +20,15 @@ const IDLE: &str =
     "it left its outputs as they were, so an arm that does nothing would pass; lift another call";
 
 /// Which dispatch it was.
-pub struct Origin<'a> {
+pub struct LiftOrigin<'a> {
     pub name: &'a str,
     pub call: u64,
-    pub stage: &'a protocol::Stage,
+    pub stage: &'a protocol::StageDescription,
     /// Those that open the device as the program did.
     pub flags: &'a str,
 }
 
-pub struct BenchFile<'a> {
+pub struct LiftedFiles<'a> {
     text: String,
     module: &'a [u8],
     /// Each data file's name and bytes.
@@ -41,15 +41,15 @@ fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
     entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
 }
 
-impl<'a> BenchFile<'a> {
+impl<'a> LiftedFiles<'a> {
     /// `copied` holds the layout's copies.
     pub fn new(
-        origin: &Origin,
-        shader: &'a Shader,
-        dispatch: &Dispatch,
-        layout: &'a Layout,
+        origin: &LiftOrigin,
+        shader: &'a CapturedShader,
+        dispatch: &DispatchDescription,
+        layout: &'a LiftLayout,
         copied: &'a [u8],
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, LiftRefusal> {
         let module = bytemuck::cast_slice(&shader.module.words);
         let mut file = Self {
             text: String::new(),
@@ -76,7 +76,7 @@ impl<'a> BenchFile<'a> {
         file.notices.extend(shader.parsed.depends_on_order(&shader.entry).then(|| ORDERED.into()));
         file.notices.extend((!file.changes_something).then(|| IDLE.into()));
 
-        let Origin { name, call, flags, .. } = origin;
+        let LiftOrigin { name, call, flags, .. } = origin;
         file.text = format!(
             "# Call {call} of {}, lifted by `vkarms capture`. Each `expect` is what the program got.\n\
              # Add an [[arm]] to race it, and run: vkarms bench {BENCH}{flags}\n\
@@ -97,7 +97,7 @@ impl<'a> BenchFile<'a> {
         Ok(file)
     }
 
-    fn buffers(&mut self, layout: &'a Layout, copied: &'a [u8]) -> Table {
+    fn buffers(&mut self, layout: &'a LiftLayout, copied: &'a [u8]) -> Table {
         let mut entries = Table::new();
         for buffer in &layout.buffers {
             let contents = |place: u64| {
@@ -109,7 +109,7 @@ impl<'a> BenchFile<'a> {
                 .element
                 .map_or_else(|scalar| ("type", scalar.to_string()), |format| ("format", format.to_string()));
             let mut shape = table([(element.0, element.1.into()), ("count", (buffer.count as i64).into())]);
-            if let Some(Spelt { header, members }) = buffer.members.clone() {
+            if let Some(MemberList { header, members }) = buffer.members.clone() {
                 if !header.is_empty() {
                     shape.insert("header".into(), header.into());
                 }
@@ -128,7 +128,7 @@ impl<'a> BenchFile<'a> {
         entries
     }
 
-    fn images(&mut self, layout: &Layout, copied: &[u8]) -> Table {
+    fn images(&mut self, layout: &LiftLayout, copied: &[u8]) -> Table {
         let contents = |levels: &Vec<Range<u64>>| {
             Vec::from_iter(levels.iter().map(|level| &copied[level.start as usize..level.end as usize]))
                 .concat()
@@ -176,17 +176,21 @@ impl<'a> BenchFile<'a> {
     }
 }
 
-fn groups(dispatch: &Dispatch, layout: &Layout, copied: &[u8]) -> Result<[u32; 3], Refusal> {
+fn groups(
+    dispatch: &DispatchDescription,
+    layout: &LiftLayout,
+    copied: &[u8],
+) -> Result<[u32; 3], LiftRefusal> {
     let groups = match dispatch.size {
-        Size::Groups(groups) => groups,
-        Size::Indirect(_) => {
+        GroupCount::Groups(groups) => groups,
+        GroupCount::Indirect(_) => {
             bytemuck::pod_read_unaligned(&copied[layout.counts_at.unwrap_or(0) as usize..][..12])
         }
     };
     if groups.contains(&0) { Err("it ran no workgroups; lift another call".into()) } else { Ok(groups) }
 }
 
-fn pass(origin: &Origin, shader: &Shader, layout: &Layout, groups: [u32; 3]) -> Table {
+fn pass(origin: &LiftOrigin, shader: &CapturedShader, layout: &LiftLayout, groups: [u32; 3]) -> Table {
     let bound = |names: &Vec<String>| {
         if let [only] = &names[..] { only.as_str().into() } else { names.clone().into() }
     };
@@ -206,7 +210,11 @@ fn pass(origin: &Origin, shader: &Shader, layout: &Layout, groups: [u32; 3]) -> 
 }
 
 /// Refuses data that holds an address of one of the program's buffers, which would lead nowhere in a bench.
-fn check_addresses(dispatch: &Dispatch, layout: &Layout, copied: &[u8]) -> Result<(), Refusal> {
+fn check_addresses(
+    dispatch: &DispatchDescription,
+    layout: &LiftLayout,
+    copied: &[u8],
+) -> Result<(), LiftRefusal> {
     let mut ranges = Vec::from_iter(
         dispatch.addressed.iter().map(|(start, span)| [*start, start.saturating_add(span.bytes)]),
     );

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::saving::Folder;
+use crate::saving::OutputFolder;
 use crate::{Result, files};
 
 pub const BENCH: &str = "bench.toml";
@@ -17,11 +17,11 @@ const SEAL_DIGITS: usize = 12;
 const COPYING: Duration = Duration::from_secs(2);
 
 /// The folder, unless the user has changed a lift in it, or has a file there under one of these names.
-pub fn open_if_free(path: &Path, files: &[(&str, &[u8])]) -> Option<Folder> {
+pub fn open_if_free(path: &Path, files: &[(&str, &[u8])]) -> Option<OutputFolder> {
     if path.symlink_metadata().is_ok() && !path.is_dir() {
         return None;
     }
-    let mut folder = Folder::open(path).ok()?;
+    let mut folder = OutputFolder::open(path).ok()?;
     if !folder.has_receipt() {
         for name in sealed_files(path).unwrap_or_default() {
             folder.adopt(&name);
@@ -34,7 +34,7 @@ pub fn open_if_free(path: &Path, files: &[(&str, &[u8])]) -> Option<Folder> {
 }
 
 /// Returns the path of the bench file.
-pub fn write(mut folder: Folder, files: &[(&str, &[u8])]) -> Result<PathBuf> {
+pub fn write(mut folder: OutputFolder, files: &[(&str, &[u8])]) -> Result<PathBuf> {
     folder.write(files)?;
     folder.remove_all_but(files)?;
     Ok(folder.path().join(BENCH))

@@ -4,19 +4,19 @@ use std::ops::Range;
 
 use ash::vk;
 
-use super::room::{Refusal, Room};
-use crate::layer::protocol::{self, Transfer, View};
-use crate::plan::{self, Comparison, Coordinates, Filter, Format, Reduction, Sampler, Wrap};
+use super::room::{CopyPlanner, LiftRefusal};
+use crate::layer::protocol::{self, ImageViewDescription, Transfer};
+use crate::plan::{self, CompareOp, Coordinates, Filter, Reduction, Sampler, TexelFormat, Wrap};
 
 /// One descriptor.
-pub struct Use {
+pub struct ImageUse {
     pub name: String,
-    pub view: View,
-    pub format: Format,
+    pub view: ImageViewDescription,
+    pub format: TexelFormat,
     pub writes: bool,
 }
 
-pub struct Image {
+pub struct LiftedImage {
     pub name: String,
     pub shape: plan::Image,
     /// Where each of its levels is among the copies. The second are there if it can be written.
@@ -25,7 +25,7 @@ pub struct Image {
 }
 
 /// Whether one view can be named as a part of another.
-fn holds(outer: &View, inner: &View) -> bool {
+fn holds(outer: &ImageViewDescription, inner: &ImageViewDescription) -> bool {
     let within =
         |outer: &Range<u32>, inner: &Range<u32>| outer.start <= inner.start && inner.end <= outer.end;
     (outer.image, outer.format, outer.layout) == (inner.image, inner.format, inner.layout)
@@ -33,18 +33,22 @@ fn holds(outer: &View, inner: &View) -> bool {
         && within(&outer.layers, &inner.layers)
 }
 
-fn overlap(a: &View, b: &View) -> bool {
+fn overlap(a: &ImageViewDescription, b: &ImageViewDescription) -> bool {
     let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
     a.image == b.image && meet(&a.mips, &b.mips) && meet(&a.layers, &b.layers)
 }
 
 /// Adds an image and its copies for each view that is no part of another. Returns how each use is named.
-pub fn join(room: &mut Room, images: &mut Vec<Image>, uses: &[Use]) -> Result<Vec<String>, Refusal> {
+pub fn join(
+    room: &mut CopyPlanner,
+    images: &mut Vec<LiftedImage>,
+    uses: &[ImageUse],
+) -> Result<Vec<String>, LiftRefusal> {
     let (mut order, mut references) = (Vec::from_iter(0..uses.len()), vec![None; uses.len()]);
     order
         .sort_by_key(|&index| std::cmp::Reverse(uses[index].view.mips.len() * uses[index].view.layers.len()));
     for outer in order {
-        let Use { name, view, format, .. } = &uses[outer];
+        let ImageUse { name, view, format, .. } = &uses[outer];
         if references[outer].is_some() {
             continue;
         }
@@ -61,7 +65,7 @@ pub fn join(room: &mut Room, images: &mut Vec<Image>, uses: &[Use]) -> Result<Ve
             let part = |own: &Range<u32>, of: &Range<u32>| {
                 format!("{}:{}", own.start - of.start, own.end - of.start)
             };
-            let View { mips, layers, .. } = &uses[index].view;
+            let ImageViewDescription { mips, layers, .. } = &uses[index].view;
             references[index] = Some(match (mips, layers) == (&view.mips, &view.layers) {
                 true => name.clone(),
                 false => format!("{name}[{}, {}]", part(mips, &view.mips), part(layers, &view.layers)),
@@ -72,11 +76,11 @@ pub fn join(room: &mut Room, images: &mut Vec<Image>, uses: &[Use]) -> Result<Ve
 }
 
 fn add(
-    room: &mut Room,
-    images: &mut Vec<Image>,
+    room: &mut CopyPlanner,
+    images: &mut Vec<LiftedImage>,
     name: &str,
-    view: &View,
-    format: Format,
+    view: &ImageViewDescription,
+    format: TexelFormat,
     writes: bool,
 ) -> String {
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
@@ -98,13 +102,16 @@ fn add(
     room.copies.before.push(transfer(&before));
     room.copies.after.extend(after.as_ref().map(transfer));
     let name = room.name(name);
-    images.push(Image { name: name.clone(), shape, before, after });
+    images.push(LiftedImage { name: name.clone(), shape, before, after });
     name
 }
 
 /// The nearest sampler of a bench file, and a setting that it lacks and that may matter to one of these views.
-pub fn sampler(given: &protocol::Sampler, views: &[&View]) -> (Sampler, Option<&'static str>) {
-    use Comparison::{Always, Equal, Greater, GreaterEqual, Less, LessEqual, Never, NotEqual};
+pub fn sampler(
+    given: &protocol::SamplerDescription,
+    views: &[&ImageViewDescription],
+) -> (Sampler, Option<&'static str>) {
+    use CompareOp::{Always, Equal, Greater, GreaterEqual, Less, LessEqual, Never, NotEqual};
     use vk::{BorderColor as Colour, SamplerAddressMode as Mode};
     let filter =
         |number| if number == vk::Filter::NEAREST.as_raw() { Filter::Nearest } else { Filter::Linear };

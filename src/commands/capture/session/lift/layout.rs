@@ -5,21 +5,21 @@
 use ash::vk;
 use indexmap::IndexMap;
 
-use super::buffers::{self, Buffer, Use};
-use super::images::{self, Image};
-use super::members::Spelt;
-use super::push::{self, Constant};
-use super::room::{Refusal, Room};
-use crate::commands::capture::session::modules::Shader;
-use crate::layer::protocol::{self, Descriptor as Given, Dispatch, Size, Transfer};
+use super::buffers::{self, BufferUse, LiftedBuffer};
+use super::images::{self, LiftedImage};
+use super::members::MemberList;
+use super::push::{self, PushConstant};
+use super::room::{CopyPlanner, LiftRefusal};
+use crate::commands::capture::session::modules::CapturedShader;
+use crate::layer::protocol::{self, DescriptorContents as Given, DispatchDescription, GroupCount, Transfer};
 use crate::plan::reflection::{Descriptor, DescriptorKind as Kind};
-use crate::plan::{Format, Sampler};
+use crate::plan::{Sampler, TexelFormat};
 
 #[derive(Default)]
-pub struct Layout {
-    pub room: Room,
-    pub buffers: Vec<Buffer>,
-    pub images: Vec<Image>,
+pub struct LiftLayout {
+    pub room: CopyPlanner,
+    pub buffers: Vec<LiftedBuffer>,
+    pub images: Vec<LiftedImage>,
     pub samplers: Vec<(String, Sampler)>,
     /// Each inline uniform block's name and bytes.
     pub inline: Vec<(String, Vec<u8>)>,
@@ -32,7 +32,7 @@ pub struct Layout {
 }
 
 /// What one descriptor refers to, before the buffers and images that overlap have been joined.
-enum Pending {
+enum PendingDescriptor {
     /// The index of a use.
     Buffer(usize),
     /// The index of a view, and the name of any sampler.
@@ -41,14 +41,15 @@ enum Pending {
 }
 
 #[derive(Default)]
-struct Gathered {
-    uses: Vec<Use>,
-    views: Vec<images::Use>,
+struct DescriptorUses {
+    uses: Vec<BufferUse>,
+    views: Vec<images::ImageUse>,
 }
 
-impl Layout {
-    pub fn new(shader: &Shader, dispatch: &Dispatch) -> Result<Self, Refusal> {
-        let (mut layout, mut gathered, mut pending) = (Self::default(), Gathered::default(), Vec::new());
+impl LiftLayout {
+    pub fn new(shader: &CapturedShader, dispatch: &DispatchDescription) -> Result<Self, LiftRefusal> {
+        let (mut layout, mut gathered, mut pending) =
+            (Self::default(), DescriptorUses::default(), Vec::new());
         let reflection = &shader.module.reflection;
         for (slot @ [set, binding], given) in &dispatch.bound {
             let aliases = Vec::from_iter(
@@ -72,17 +73,17 @@ impl Layout {
         let buffers = buffers::join(&mut layout.room, &mut layout.buffers, &gathered.uses)?;
         let images = images::join(&mut layout.room, &mut layout.images, &gathered.views)?;
         let spell = |element| match element {
-            Pending::Buffer(index) => buffers[index].clone(),
-            Pending::Image(index, None) => images[index].clone(),
-            Pending::Image(index, Some(sampler)) => format!("{} + {sampler}", images[index]),
-            Pending::Name(name) => name,
+            PendingDescriptor::Buffer(index) => buffers[index].clone(),
+            PendingDescriptor::Image(index, None) => images[index].clone(),
+            PendingDescriptor::Image(index, Some(sampler)) => format!("{} + {sampler}", images[index]),
+            PendingDescriptor::Name(name) => name,
         };
         layout.bind = pending
             .into_iter()
             .map(|(key, elements)| (key, elements.into_iter().map(spell).collect()))
             .collect();
-        layout.push = constants.into_iter().map(|constant: Constant| constant.spell(&buffers)).collect();
-        if let Size::Indirect(span) = dispatch.size {
+        layout.push = constants.into_iter().map(|constant: PushConstant| constant.spell(&buffers)).collect();
+        if let GroupCount::Indirect(span) = dispatch.size {
             let place = layout.room.reserve(span.bytes);
             layout.room.copies.before.push(Transfer::Buffer(span, place));
             layout.counts_at = Some(place);
@@ -96,20 +97,21 @@ impl Layout {
     /// `aliases` are the variables at its binding. Its errors follow the binding's name.
     fn gather(
         &mut self,
-        gathered: &mut Gathered,
-        dispatch: &Dispatch,
+        gathered: &mut DescriptorUses,
+        dispatch: &DispatchDescription,
         aliases: &[&Descriptor],
         given: &Given,
-    ) -> Result<Pending, Refusal> {
+    ) -> Result<PendingDescriptor, LiftRefusal> {
         let first = aliases[0];
         let kind = aliases.iter().try_fold(first.kind, |kind, other| kind.common(other.kind));
         let name =
             source_name(first).map_or_else(|| format!("set{}_{}", first.set, first.binding), Into::into);
         let writes = aliases.iter().any(|one| one.writable);
-        let mut sampler = |given: &protocol::Sampler, name: &str| self.sampler(dispatch, given, name);
+        let mut sampler =
+            |given: &protocol::SamplerDescription, name: &str| self.sampler(dispatch, given, name);
         Ok(match (kind, given) {
             (Some(Kind::Sampler), Given::Sampler(given) | Given::Image(_, Some(given))) => {
-                Pending::Name(sampler(given, &name))
+                PendingDescriptor::Name(sampler(given, &name))
             }
             (
                 Some(Kind::SampledImage | Kind::StorageImage | Kind::CombinedImageSampler),
@@ -123,20 +125,20 @@ impl Layout {
                 } else if format.is_depth() && dispatch.on_compute_queue {
                     return Err("is a depth image, which a compute queue may not copy".into());
                 }
-                gathered.views.push(images::Use { name, view, format, writes });
-                Pending::Image(gathered.views.len() - 1, sampler)
+                gathered.views.push(images::ImageUse { name, view, format, writes });
+                PendingDescriptor::Image(gathered.views.len() - 1, sampler)
             }
             (_, Given::Buffer(span) | Given::Texels(span, _)) => {
                 let blocks = aliases.iter().filter_map(|one| one.block.as_ref());
                 let scalars = Vec::from_iter(
                     blocks.clone().flat_map(|block| &block.members).map(|member| member.scalar),
                 );
-                let mut layouts = blocks.clone().map(Spelt::of);
+                let mut layouts = blocks.clone().map(MemberList::of);
                 let members = layouts
                     .next()
                     .flatten()
                     .filter(|first| layouts.all(|other| other.as_ref() == Some(first)));
-                gathered.uses.push(Use {
+                gathered.uses.push(BufferUse {
                     members,
                     name,
                     span: *span,
@@ -149,18 +151,23 @@ impl Layout {
                         .filter(|first| scalars.iter().all(|other| other == first)),
                     format: if let Given::Texels(_, number) = given { Some(format(*number)?) } else { None },
                 });
-                Pending::Buffer(gathered.uses.len() - 1)
+                PendingDescriptor::Buffer(gathered.uses.len() - 1)
             }
             (_, Given::Inline(bytes)) => {
                 let name = self.room.name(&name);
                 self.inline.push((name.clone(), bytes.clone()));
-                Pending::Name(name)
+                PendingDescriptor::Name(name)
             }
             _ => return Err("has something other than what its shader declares".into()),
         })
     }
 
-    fn sampler(&mut self, dispatch: &Dispatch, given: &protocol::Sampler, name: &str) -> String {
+    fn sampler(
+        &mut self,
+        dispatch: &DispatchDescription,
+        given: &protocol::SamplerDescription,
+        name: &str,
+    ) -> String {
         let views = dispatch.bound.iter().flat_map(|(_, given)| given);
         let views = Vec::from_iter(
             views.filter_map(|given| if let Given::Image(view, _) = given { Some(view) } else { None }),
@@ -184,8 +191,8 @@ fn source_name(descriptor: &Descriptor) -> Option<&str> {
         .or(descriptor.name.as_deref())
 }
 
-fn format(number: i32) -> Result<Format, Refusal> {
-    Format::numbered(number).ok_or_else(|| {
+fn format(number: i32) -> Result<TexelFormat, LiftRefusal> {
+    TexelFormat::numbered(number).ok_or_else(|| {
         format!("has the format {:?}, and a bench file takes no compressed one", vk::Format::from_raw(number))
     })
 }

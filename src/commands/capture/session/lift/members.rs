@@ -1,21 +1,21 @@
 //! The `header` and `members` of an output that holds more than one type, so that a tolerance applies to its floats.
 
-use crate::data::{Members, Run};
-use crate::plan::reflection::{Block, Member, Scalar};
+use crate::data::{MemberGroup, Members};
+use crate::plan::reflection::{BlockLayout, Member, Scalar};
 
 /// A longer list would be of no use to a reader.
 const MOST_RUNS: usize = 256;
 
 /// As a bench file spells them.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Spelt {
+pub struct MemberList {
     pub header: Vec<String>,
     pub members: Vec<String>,
 }
 
-impl Spelt {
+impl MemberList {
     /// `None` if the block's members overlap, or are too many to list.
-    pub fn of(block: &Block) -> Option<Self> {
+    pub fn of(block: &BlockLayout) -> Option<Self> {
         let [start, stride] = block.tail.or_else(|| only_array(block)).unwrap_or([0, block.min_bytes]);
         let mut scalars = Vec::new();
         for (_, offset, member) in block.members.iter().flat_map(Member::elements) {
@@ -28,8 +28,9 @@ impl Spelt {
 
     /// Whether a bench file would take them for a buffer of so many bytes.
     pub fn fits(&self, bytes: u64) -> bool {
-        let read =
-            |words: &[String]| words.iter().map(|word| Run::parse(word)).collect::<Result<Vec<_>, _>>();
+        let read = |words: &[String]| {
+            words.iter().map(|word| MemberGroup::parse(word)).collect::<Result<Vec<_>, _>>()
+        };
         match (read(&self.header), read(&self.members)) {
             (Ok(header), Ok(record)) => {
                 !record.is_empty() && Members::new(&header, &record, bytes as usize).is_ok()
@@ -40,7 +41,7 @@ impl Spelt {
 }
 
 /// The offset and stride of a block that is nothing but one array of structs, with a length.
-fn only_array(block: &Block) -> Option<[u64; 2]> {
+fn only_array(block: &BlockLayout) -> Option<[u64; 2]> {
     let array = |member: &Member| Some((member.name.split_once('[')?.0.to_owned(), *member.repeats.first()?));
     let first = array(block.members.first()?)?;
     let [_, stride] = first.1;

@@ -14,18 +14,18 @@ use std::path::PathBuf;
 
 use spirv::Capability;
 
-use self::layout::Layout;
-use self::room::Refusal;
-use super::modules::{Shader, stage_of};
+use self::layout::LiftLayout;
+use self::room::LiftRefusal;
+use super::modules::{CapturedShader, stage_of};
 use super::save;
-use super::seen::Seen;
+use super::seen::Observations;
 use super::tallies::count;
 use super::writing::FileNames;
 use crate::files::MIB;
-use crate::layer::protocol::{Copies, Counter, Description, Dispatch, Row};
+use crate::layer::protocol::{CopyPlan, Counter, DispatchDescription, PipelineDescription, RowAssignment};
 use crate::plan::Stage;
 use crate::results::{Capture, Lifted, Problem};
-use crate::saving::Folder;
+use crate::saving::OutputFolder;
 use crate::words::listed;
 use crate::{Error, Result, paths};
 
@@ -44,11 +44,11 @@ pub struct Lifter {
     /// Those of them whose files could not be written.
     unwritten: BTreeSet<(u32, u64)>,
     /// The last reason why a row's dispatch got no copies.
-    refusals: HashMap<u32, Refusal>,
+    refusals: HashMap<u32, LiftRefusal>,
     folders: FileNames,
 }
 
-fn is_compute(description: &Description) -> bool {
+fn is_compute(description: &PipelineDescription) -> bool {
     description.stages.first().and_then(stage_of) == Some(Stage::Compute)
 }
 
@@ -95,31 +95,31 @@ impl Lifter {
     }
 
     /// What the layer has to know of a row.
-    pub fn row(&mut self, seen: &Seen, number: u32) -> Row {
+    pub fn row(&mut self, seen: &Observations, number: u32) -> RowAssignment {
         let found = seen.rows.get(number).filter(|(_, description)| is_compute(description));
         let wanted = Vec::from_iter(found.into_iter().flat_map(|(name, _)| self.calls(name)));
         let shader =
             (!wanted.is_empty()).then(|| shader(seen, number).map_err(|why| self.refuse(number, why)).ok());
         let Some(reflection) = shader.flatten().map(|shader| shader.module.reflection) else {
-            return Row { number, ..Row::default() };
+            return RowAssignment { number, ..RowAssignment::default() };
         };
         let bindings = reflection.used_descriptors().iter().map(|one| [one.set, one.binding]).collect();
         let uses_addresses = reflection.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
-        Row { number, wanted, bindings, uses_addresses }
+        RowAssignment { number, wanted, bindings, uses_addresses }
     }
 
-    pub fn refuse(&mut self, row: u32, why: Refusal) {
+    pub fn refuse(&mut self, row: u32, why: LiftRefusal) {
         self.refusals.insert(row, why);
     }
 
-    pub fn plan(&mut self, seen: &Seen, dispatch: &Dispatch) -> Option<Copies> {
-        let layout = shader(seen, dispatch.row).and_then(|shader| Layout::new(&shader, dispatch));
+    pub fn plan(&mut self, seen: &Observations, dispatch: &DispatchDescription) -> Option<CopyPlan> {
+        let layout = shader(seen, dispatch.row).and_then(|shader| LiftLayout::new(&shader, dispatch));
         let copies =
             layout.and_then(|layout| self.check_room(layout.room.copies.bytes).map(|()| layout.room.copies));
         copies.map_err(|why| self.refuse(dispatch.row, why)).ok()
     }
 
-    fn check_room(&self, bytes: u64) -> Result<(), Refusal> {
+    fn check_room(&self, bytes: u64) -> Result<(), LiftRefusal> {
         if self.written + bytes <= self.limit {
             return Ok(());
         }
@@ -131,7 +131,7 @@ impl Lifter {
     }
 
     /// `bytes` are those of its copies.
-    pub fn lift(&mut self, seen: &Seen, dispatch: &Dispatch, call: u64, bytes: &[u8]) {
+    pub fn lift(&mut self, seen: &Observations, dispatch: &DispatchDescription, call: u64, bytes: &[u8]) {
         let Some((name, description)) = seen.rows.get(dispatch.row) else { return };
         let mut lifted = Lifted { name: name.into(), call, ..Lifted::default() };
         let is_robust = description.stages[0].is_robust;
@@ -140,10 +140,10 @@ impl Lifter {
             String::from_iter(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
         let mut write = || {
             let shader = shader(seen, dispatch.row)?;
-            let layout = Layout::new(&shader, dispatch)?;
+            let layout = LiftLayout::new(&shader, dispatch)?;
             self.check_room(layout.room.copies.bytes)?;
-            let origin = file::Origin { name, call, stage: &description.stages[0], flags: &flags };
-            let bench = file::BenchFile::new(&origin, &shader, dispatch, &layout, bytes)?;
+            let origin = file::LiftOrigin { name, call, stage: &description.stages[0], flags: &flags };
+            let bench = file::LiftedFiles::new(&origin, &shader, dispatch, &layout, bytes)?;
             let files = bench.files();
             let path = folder::write(self.free_folder(name, call, &files), &files).map_err(|error| {
                 self.unwritten.insert((dispatch.row, call));
@@ -164,7 +164,7 @@ impl Lifter {
     }
 
     /// One that holds nothing that the user has worked on. A pipeline's first wanted call gets its plain name.
-    fn free_folder(&mut self, name: &str, call: u64, files: &[(&str, &[u8])]) -> Folder {
+    fn free_folder(&mut self, name: &str, call: u64, files: &[(&str, &[u8])]) -> OutputFolder {
         let name =
             if self.calls(name).first() == Some(&call) { name.into() } else { format!("{name}.call{call}") };
         loop {
@@ -176,7 +176,7 @@ impl Lifter {
     }
 
     /// A dispatch that was not lifted is an error if it was asked for by name, or if writing it failed.
-    pub fn finish(mut self, record: &mut Capture, seen: &Seen, tallies: &[u64]) {
+    pub fn finish(mut self, record: &mut Capture, seen: &Observations, tallies: &[u64]) {
         for (number, name, _) in seen.rows.pipelines().filter(|(.., description)| is_compute(description)) {
             let [made, timed] = [Counter::Calls, Counter::Timed].map(|which| count(tallies, number, which));
             for call in self.calls(name) {
@@ -214,7 +214,7 @@ impl Lifter {
     }
 }
 
-fn shader(seen: &Seen, row: u32) -> Result<Shader, Refusal> {
+fn shader(seen: &Observations, row: u32) -> Result<CapturedShader, LiftRefusal> {
     let (name, description) = seen.rows.get(row).ok_or("it was renamed")?;
     if !description.uses_sets {
         return Err(

@@ -3,19 +3,19 @@
 use toml::Value;
 
 use super::super::writing;
-use super::buffers::Use;
-use crate::layer::protocol::{Dispatch, Span};
+use super::buffers::BufferUse;
+use crate::layer::protocol::{BufferSpan, DispatchDescription};
 use crate::plan::Access;
 use crate::plan::reflection::{ELEMENT_LIMIT, Member, Reflection, Scalar};
 use crate::shader::reflect::{bits, spell};
 
-pub struct Constant {
+pub struct PushConstant {
     name: String,
     /// Each is a value, or the index of a use.
     components: Vec<Result<Value, usize>>,
 }
 
-impl Constant {
+impl PushConstant {
     /// `references` are how the uses are named.
     pub fn spell(self, references: &[String]) -> (String, Value) {
         let spell =
@@ -26,7 +26,7 @@ impl Constant {
 }
 
 /// The buffer that holds an address, and how far into it that is.
-pub fn target(addressed: &[(u64, Span)], address: u64) -> Option<(Span, u64)> {
+pub fn target(addressed: &[(u64, BufferSpan)], address: u64) -> Option<(BufferSpan, u64)> {
     let within = addressed
         .iter()
         .filter_map(|&(start, span)| Some((span, address.checked_sub(start).filter(|&at| at < span.bytes)?)));
@@ -35,7 +35,11 @@ pub fn target(addressed: &[(u64, Span)], address: u64) -> Option<(Span, u64)> {
 }
 
 /// Adds a use for each address.
-pub fn read(reflection: &Reflection, dispatch: &Dispatch, uses: &mut Vec<Use>) -> Vec<Constant> {
+pub fn read(
+    reflection: &Reflection,
+    dispatch: &DispatchDescription,
+    uses: &mut Vec<BufferUse>,
+) -> Vec<PushConstant> {
     let members =
         reflection.push_constants.iter().flat_map(|block| &block.members).flat_map(Member::elements);
     // What was never pushed is undefined, so zero will do.
@@ -49,7 +53,7 @@ pub fn read(reflection: &Reflection, dispatch: &Dispatch, uses: &mut Vec<Use>) -
             let (span, skipped) = target(&dispatch.addressed, number(at, 8))?;
             let (name, writes) =
                 (name.rsplit('.').next().unwrap_or_default().into(), member.pointer != Some(Access::Read));
-            uses.push(Use {
+            uses.push(BufferUse {
                 name,
                 span,
                 skipped,
@@ -70,7 +74,7 @@ pub fn read(reflection: &Reflection, dispatch: &Dispatch, uses: &mut Vec<Use>) -
                 .map(|at| is_long.then(|| pointer(at)).flatten().unwrap_or_else(|| plain(at)))
                 .collect(),
         };
-        Constant { name, components }
+        PushConstant { name, components }
     };
     members.take(ELEMENT_LIMIT).map(constant).collect()
 }

@@ -2,21 +2,21 @@
 
 use std::collections::HashSet;
 
-use crate::layer::protocol::Copies;
+use crate::layer::protocol::CopyPlan;
 
 /// A copy of an image must start at a multiple of 4 and of its texel's size, which divides this.
 const ALIGNMENT: u64 = 96;
 
 /// Why a dispatch cannot be lifted, as it would follow "since".
-pub type Refusal = String;
+pub type LiftRefusal = String;
 
 #[derive(Default)]
-pub struct Room {
-    pub copies: Copies,
+pub struct CopyPlanner {
+    pub copies: CopyPlan,
     names: HashSet<String>,
 }
 
-impl Room {
+impl CopyPlanner {
     /// A name like this one that is free, and is a plain word for a bench file and for a file's name.
     pub fn name(&mut self, wanted: &str) -> String {
         let base = String::from_iter(

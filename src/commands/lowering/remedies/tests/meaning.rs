@@ -6,9 +6,11 @@ use rand_chacha::ChaCha8Rng;
 
 use super::super::REMEDIES;
 use super::after;
-use crate::plan::{Draft, Executor, Kernel, Loaded, Pipeline, Recipe, Source, Start};
-use crate::shader::{Memo, Request, Toolchain, build};
-use crate::vulkan::Native;
+use crate::plan::{
+    Draft, Executor, InitialFill, KernelSource, PipelineRecipe, PipelineSpec, PlanId, ShaderFile,
+};
+use crate::shader::{CompileRequest, Memo, Toolchain, build};
+use crate::vulkan::VulkanExecutor;
 
 const LOOPS: usize = 48;
 const THREADS: usize = 64;
@@ -19,7 +21,7 @@ const MOST_TRIPS: u32 = 80;
 const LAST_TRIP: u32 = 40;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+enum LoopStep {
     Add(u32),
     /// By the constant `WIDE`, and by a stride that only the running kernel knows.
     AddNamed,
@@ -30,7 +32,7 @@ enum Step {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Body {
+enum LoopBody {
     Plain,
     Continues,
     Breaks,
@@ -46,8 +48,8 @@ struct Loop {
     owns_index: bool,
     /// A literal for the index to start at, in place of the input.
     start: Option<u32>,
-    step: Step,
-    body: Body,
+    step: LoopStep,
+    body: LoopBody,
 }
 
 const WIDE: u32 = 1 << 28;
@@ -58,18 +60,18 @@ fn stride_of(bound: u32) -> u32 {
 
 impl Loop {
     fn random(random: &mut ChaCha8Rng) -> Self {
-        use Step::{Add, AddNamed, AddUnknown, ClearLowestBit, Double, Halve};
+        use LoopStep::{Add, AddNamed, AddUnknown, ClearLowestBit, Double, Halve};
         let steps =
             [Add(1), Add(1), Add(1), Add(4), Add(3), Add(1 << 30), Add(0x3000_0001), AddNamed, AddUnknown];
         let step = *[&steps[..], &[Double, Double, Halve, ClearLowestBit]].concat().choose(random).unwrap();
         let bodies = [
-            Body::Plain,
-            Body::Plain,
-            Body::Plain,
-            Body::Continues,
-            Body::Breaks,
-            Body::Returns,
-            Body::LowersTheBound,
+            LoopBody::Plain,
+            LoopBody::Plain,
+            LoopBody::Plain,
+            LoopBody::Continues,
+            LoopBody::Breaks,
+            LoopBody::Returns,
+            LoopBody::LowersTheBound,
         ];
         Self {
             is_signed: random.random(),
@@ -86,20 +88,20 @@ impl Loop {
         let ty = if self.is_signed { "i32" } else { "u32" };
         let below = if self.is_inclusive { "i <= n" } else { "i < n" };
         let (condition, step) = match self.step {
-            Step::Add(1) => (below, "i++".into()),
-            Step::Add(stride) => (below, format!("i += {stride}")),
-            Step::AddNamed => (below, "i += WIDE".into()),
-            Step::AddUnknown => (below, "i += stride".into()),
-            Step::Double => (below, "i *= 2".into()),
-            Step::Halve => ("i > 0", "i /= 2".into()),
-            Step::ClearLowestBit => ("i != 0", "i &= i - 1".into()),
+            LoopStep::Add(1) => (below, "i++".into()),
+            LoopStep::Add(stride) => (below, format!("i += {stride}")),
+            LoopStep::AddNamed => (below, "i += WIDE".into()),
+            LoopStep::AddUnknown => (below, "i += stride".into()),
+            LoopStep::Double => (below, "i *= 2".into()),
+            LoopStep::Halve => ("i > 0", "i /= 2".into()),
+            LoopStep::ClearLowestBit => ("i != 0", "i &= i - 1".into()),
         };
         let last = match self.body {
-            Body::Plain => String::new(),
-            Body::Continues => "if trips % 2 == 0 { continue; } sum += 7;".into(),
-            Body::Breaks => format!("if trips == {LAST_TRIP} {{ break; }}"),
-            Body::Returns => format!("if trips == {LAST_TRIP} {{ return sum; }}"),
-            Body::LowersTheBound => "n--;".into(),
+            LoopBody::Plain => String::new(),
+            LoopBody::Continues => "if trips % 2 == 0 { continue; } sum += 7;".into(),
+            LoopBody::Breaks => format!("if trips == {LAST_TRIP} {{ break; }}"),
+            LoopBody::Returns => format!("if trips == {LAST_TRIP} {{ return sum; }}"),
+            LoopBody::LowersTheBound => "n--;".into(),
         };
         let start = self.start.map_or(format!("{ty}(a)"), |start| start.to_string());
         let declaration = format!("var i: {ty} = {start};");
@@ -125,8 +127,8 @@ impl Loop {
         let mut sum = 1u32;
         for trip in 1..=MOST_TRIPS {
             let goes_on = match self.step {
-                Step::Halve => value(index) > 0,
-                Step::ClearLowestBit => index != 0,
+                LoopStep::Halve => value(index) > 0,
+                LoopStep::ClearLowestBit => index != 0,
                 _ => value(index) < value(bound) + i64::from(self.is_inclusive),
             };
             let at_the_end = |sum: u32| sum.wrapping_add(if self.owns_index { 0 } else { index });
@@ -135,19 +137,19 @@ impl Loop {
             }
             sum = sum.wrapping_mul(31).wrapping_add(index);
             match self.body {
-                Body::Continues if trip % 2 == 1 => sum = sum.wrapping_add(7),
-                Body::Breaks if trip == LAST_TRIP => return Some(at_the_end(sum)),
-                Body::Returns if trip == LAST_TRIP => return Some(sum),
-                Body::LowersTheBound => bound = bound.wrapping_sub(1),
+                LoopBody::Continues if trip % 2 == 1 => sum = sum.wrapping_add(7),
+                LoopBody::Breaks if trip == LAST_TRIP => return Some(at_the_end(sum)),
+                LoopBody::Returns if trip == LAST_TRIP => return Some(sum),
+                LoopBody::LowersTheBound => bound = bound.wrapping_sub(1),
                 _ => {}
             }
             index = match self.step {
-                Step::Add(stride) => index.wrapping_add(stride),
-                Step::AddNamed => index.wrapping_add(WIDE),
-                Step::AddUnknown => index.wrapping_add(stride_of(b)),
-                Step::Double => index.wrapping_mul(2),
-                Step::Halve => (value(index) / 2) as u32,
-                Step::ClearLowestBit => index & index.wrapping_sub(1),
+                LoopStep::Add(stride) => index.wrapping_add(stride),
+                LoopStep::AddNamed => index.wrapping_add(WIDE),
+                LoopStep::AddUnknown => index.wrapping_add(stride_of(b)),
+                LoopStep::Double => index.wrapping_mul(2),
+                LoopStep::Halve => (value(index) / 2) as u32,
+                LoopStep::ClearLowestBit => index & index.wrapping_sub(1),
             };
         }
         None
@@ -180,23 +182,23 @@ fn shader(loops: &[Loop]) -> String {
     )
 }
 
-fn sums(device: &mut Native, wgsl: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
+fn sums(device: &mut VulkanExecutor, wgsl: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("loops.wgsl");
     std::fs::write(&path, wgsl).unwrap();
     let mut draft = Draft::default();
     let given = draft.input("inputs", inputs);
     let sums = draft.output::<u32>("sums", inputs.len() as u64);
-    let recipe = Recipe::from(Kernel::File(Source { path, ..Source::default() }));
+    let recipe = PipelineRecipe::from(KernelSource::File(ShaderFile { path, ..ShaderFile::default() }));
     draft.pass_of(recipe).read("inputs", given).write("sums", sums).groups([
         (inputs.len() / THREADS) as u32,
         1,
         1,
     ]);
     let plan = draft.build(|recipe| {
-        let built = build(&Request::new(recipe, Toolchain::default()), &mut Memo::default(), &());
+        let built = build(&CompileRequest::new(recipe, Toolchain::default()), &mut Memo::default(), &());
         let stages = vec![built.only(&recipe.kernel)?];
-        Ok(Pipeline {
+        Ok(PipelineSpec {
             stages,
             partners: Vec::new(),
             subgroups: recipe.subgroups,
@@ -204,9 +206,9 @@ fn sums(device: &mut Native, wgsl: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
         }
         .into())
     });
-    let loaded = Loaded::unused();
+    let loaded = PlanId::unused();
     device.load(loaded, &plan.unwrap_or_else(|error| panic!("{error}\n{wgsl}"))).unwrap();
-    device.execute(loaded, Start::FIRST).unwrap();
+    device.execute(loaded, InitialFill::FIRST).unwrap();
     let words = device.read(loaded, sums, 0..inputs.len() as u64).unwrap();
     device.unload(loaded);
     words.to_vec()
@@ -214,7 +216,7 @@ fn sums(device: &mut Native, wgsl: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
 
 #[test]
 fn every_remedy_keeps_what_every_loop_computes_over_the_whole_range_of_its_index() {
-    let mut device = Native::open(&Default::default(), std::time::Duration::MAX).unwrap();
+    let mut device = VulkanExecutor::open(&Default::default(), std::time::Duration::MAX).unwrap();
     let mut rewritten = [0; 2];
     let mut is_mistake_caught = false;
     for seed in 0..4 {

@@ -5,18 +5,18 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::results::{Guard, GuardKind, Place};
-use crate::shader::compile::{Edit, Wgsl, preprocess};
+use crate::shader::compile::{SourceEditor, Wgsl, preprocess};
 
 const ROOT: &str = "a.wgsl";
 const MAIN: &str = "@compute @workgroup_size(8, N) fn main(@builtin(local_invocation_index) t: u32)";
 
 /// The last of `files` after a remedy, were every line guarded. The first imports the others by their names.
 fn after_in(name: &str, files: &[(&str, &str)]) -> Option<String> {
-    let read = |name: &str, edit: Edit| {
+    let read = |name: &str, edit: SourceEditor| {
         let (path, text) = files.iter().find(|(path, _)| *path == name).unwrap();
         (PathBuf::from(path), edit(Path::new(path), (*text).into()))
     };
-    let expand = |edit: Edit| {
+    let expand = |edit: SourceEditor| {
         preprocess(Path::new(ROOT), &read(ROOT, edit).1, &BTreeMap::new(), &|name, _| Ok(read(name, edit)))
     };
     let (path, text) = files[files.len() - 1];
@@ -30,7 +30,7 @@ fn after_in(name: &str, files: &[(&str, &str)]) -> Option<String> {
             .map(guard),
     );
     let remedy = REMEDIES.iter().find(|remedy| remedy.name == name).unwrap();
-    let rewrite = (remedy.rewrite)(&Program::read(expand, &guards).ok()?);
+    let rewrite = (remedy.rewrite)(&WgslProgram::read(expand, &guards).ok()?);
     Some(rewrite.apply(Path::new(path), text)).filter(|new| new != text)
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 use glam::Vec3;
 
 use self::nodes::Pose;
-use self::schema::Root;
+use self::schema::GltfRoot;
 use super::{Camera, DEFAULT_FOV_DEGREES, Light, Projection, Scene};
 use crate::files::{self, MIB};
 use crate::paths::has_ending;
@@ -52,12 +52,12 @@ fn glb_json(path: &Path) -> Result<String> {
     std::io::read_to_string(file.take(length)).map_err(Error::io(path))
 }
 
-fn read(root: &Root) -> Result<(Scene, Vec<String>), String> {
+fn read(root: &GltfRoot) -> Result<(Scene, Vec<String>), String> {
     let (mut lights, mut cameras, mut notices) = (Vec::new(), Vec::new(), Vec::new());
     let (mut directional, mut unbounded, mut hidden) = (0, 0, 0);
     for (index, node, pose) in nodes::placed(root)? {
         let in_node = |problem: String| format!("nodes[{index}]: {problem}");
-        if let Some(schema::Index(lens)) = node.camera {
+        if let Some(schema::GltfIndex(lens)) = node.camera {
             let lens = root.cameras.get(lens).ok_or_else(|| in_node(format!("there is no camera {lens}")))?;
             cameras.extend(view(lens, pose));
         }
@@ -102,7 +102,7 @@ fn read(root: &Root) -> Result<(Scene, Vec<String>), String> {
 }
 
 /// A point or a spot; `None` for a directional light. By the extension, scale leaves the range alone.
-fn light(source: &schema::Light, pose: Pose) -> Result<Option<Light>, String> {
+fn light(source: &schema::GltfLight, pose: Pose) -> Result<Option<Light>, String> {
     let (position, direction) = (pose.position(), pose.facing());
     let candela = source.intensity * Vec3::from(source.color).max_element();
     if source.range.is_none() && candela < 0.0 {
@@ -123,7 +123,7 @@ fn light(source: &schema::Light, pose: Pose) -> Result<Option<Light>, String> {
 }
 
 /// An infinite projection gets the default far plane. The resolution sets the aspect ratio.
-fn view(lens: &schema::Camera, pose: Pose) -> Option<Camera> {
+fn view(lens: &schema::GltfCamera, pose: Pose) -> Option<Camera> {
     let (projection, near, far) = match (&lens.perspective, &lens.orthographic) {
         (Some(lens), _) => {
             (Projection::Perspective { fov_y_degrees: lens.yfov.to_degrees() }, lens.znear, lens.zfar)

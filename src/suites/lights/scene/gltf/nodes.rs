@@ -2,7 +2,7 @@
 
 use glam::{DMat3, DMat4, DQuat, DVec3, Vec3};
 
-use super::schema::{Node, Root};
+use super::schema::{GltfNode, GltfRoot};
 
 /// A node's place in the world.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub struct Pose {
 impl Pose {
     const ROOT: Self = Self { world: DMat4::IDENTITY, axes: DMat3::IDENTITY, is_invisible: false };
 
-    fn of_child(self, node: &Node) -> Self {
+    fn of_child(self, node: &GltfNode) -> Self {
         let vector = |given: [f32; 3]| DVec3::from(given.map(f64::from));
         let rotation =
             node.rotation.map_or(DQuat::IDENTITY, |q| DQuat::from_array(q.map(f64::from)).normalize());
@@ -55,7 +55,7 @@ impl Pose {
 }
 
 /// The default scene's top nodes, or else the first's. With no scenes, every node that has no parent.
-fn tops(root: &Root) -> Result<Vec<usize>, String> {
+fn tops(root: &GltfRoot) -> Result<Vec<usize>, String> {
     if root.scenes.is_empty() && root.scene.is_none() {
         let children = root.nodes.iter().flat_map(|node| &node.children);
         let children: std::collections::HashSet<_> = children.map(|child| child.0).collect();
@@ -67,7 +67,7 @@ fn tops(root: &Root) -> Result<Vec<usize>, String> {
 }
 
 /// The nodes under those, depth first and each with its index.
-pub fn placed(root: &Root) -> Result<Vec<(usize, &Node, Pose)>, String> {
+pub fn placed(root: &GltfRoot) -> Result<Vec<(usize, &GltfNode, Pose)>, String> {
     let mut pending = Vec::from_iter(tops(root)?.into_iter().rev().map(|index| (index, Pose::ROOT)));
     let (mut placed, mut seen) = (Vec::new(), vec![false; root.nodes.len()]);
     while let Some((index, parent)) = pending.pop() {

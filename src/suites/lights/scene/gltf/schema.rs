@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 /// A place in one of the file's lists. The format allows `1.0` and `1e0` for `1`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "f64")]
-pub struct Index(pub usize);
+pub struct GltfIndex(pub usize);
 
-impl TryFrom<f64> for Index {
+impl TryFrom<f64> for GltfIndex {
     type Error = String;
 
     fn try_from(number: f64) -> Result<Self, String> {
@@ -22,17 +22,17 @@ impl TryFrom<f64> for Index {
 }
 
 #[derive(Deserialize)]
-pub struct Root {
+pub struct GltfRoot {
     /// The one field that every file has, which tells it from other JSON.
     #[serde(rename = "asset")]
     _asset: IgnoredAny,
-    pub scene: Option<Index>,
+    pub scene: Option<GltfIndex>,
     #[serde(default)]
-    pub scenes: Vec<Scene>,
+    pub scenes: Vec<GltfScene>,
     #[serde(default)]
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<GltfNode>,
     #[serde(default)]
-    pub cameras: Vec<Camera>,
+    pub cameras: Vec<GltfCamera>,
     #[serde(default)]
     pub extensions: RootExtensions,
 }
@@ -41,26 +41,26 @@ pub struct Root {
 #[serde(default)]
 pub struct RootExtensions {
     #[serde(rename = "KHR_lights_punctual")]
-    pub punctual: Lights,
+    pub punctual: GltfLights,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Lights {
-    pub lights: Vec<Light>,
+pub struct GltfLights {
+    pub lights: Vec<GltfLight>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Scene {
-    pub nodes: Vec<Index>,
+pub struct GltfScene {
+    pub nodes: Vec<GltfIndex>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Node {
-    pub children: Vec<Index>,
-    pub camera: Option<Index>,
+pub struct GltfNode {
+    pub children: Vec<GltfIndex>,
+    pub camera: Option<GltfIndex>,
     pub matrix: Option<[f32; 16]>,
     pub translation: [f32; 3],
     pub rotation: Option<[f32; 4]>,
@@ -71,14 +71,14 @@ pub struct Node {
 #[derive(Default, Deserialize)]
 pub struct NodeExtensions {
     #[serde(rename = "KHR_lights_punctual")]
-    pub punctual: Option<Placed>,
+    pub punctual: Option<GltfLightRef>,
     #[serde(rename = "KHR_node_visibility")]
     pub visibility: Option<Visibility>,
 }
 
 #[derive(Deserialize)]
-pub struct Placed {
-    pub light: Index,
+pub struct GltfLightRef {
+    pub light: GltfIndex,
 }
 
 #[derive(Deserialize)]
@@ -87,7 +87,7 @@ pub struct Visibility {
 }
 
 #[derive(Deserialize)]
-pub struct Camera {
+pub struct GltfCamera {
     pub perspective: Option<Perspective>,
     pub orthographic: Option<Orthographic>,
 }
@@ -109,23 +109,23 @@ pub struct Perspective {
 
 #[derive(Deserialize)]
 #[serde(default)]
-pub struct Light {
+pub struct GltfLight {
     #[serde(rename = "type")]
     pub kind: String,
     pub color: [f32; 3],
     pub intensity: f32,
     pub range: Option<f32>,
-    pub spot: Spot,
+    pub spot: GltfSpot,
 }
 
-impl Default for Light {
+impl Default for GltfLight {
     fn default() -> Self {
-        Self { kind: String::new(), color: [1.0; 3], intensity: 1.0, range: None, spot: Spot::default() }
+        Self { kind: String::new(), color: [1.0; 3], intensity: 1.0, range: None, spot: GltfSpot::default() }
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Spot {
+pub struct GltfSpot {
     pub outer_cone_angle: Option<f32>,
 }

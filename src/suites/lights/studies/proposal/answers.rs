@@ -1,6 +1,6 @@
 //! What the proposal left unmeasured.
 
-use super::figures::{At, Figures, RESOLUTIONS, at, percent};
+use super::figures::{DeviceRuns, ProposalCase, RESOLUTIONS, at, percent};
 use crate::results::Measurement;
 use crate::table::{Cell, Table, figure};
 use crate::words::{change, span};
@@ -21,25 +21,25 @@ const REFINEMENTS: [(&str, &str, &str); 5] = [
     ("atomic loads", "L1", "L1-atomicload"),
 ];
 
-pub fn tables(figures: &Figures) -> Vec<Table> {
+pub fn tables(figures: &DeviceRuns) -> Vec<Table> {
     vec![formats(figures), crossovers(figures), refinements(figures)]
 }
 
 /// Every resolution with every light count that was timed.
-fn cases(figures: &Figures) -> Vec<At> {
+fn cases(figures: &DeviceRuns) -> Vec<ProposalCase> {
     let counts = figures.light_counts();
     RESOLUTIONS.iter().flat_map(|resolution| counts.iter().map(|&lights| at(resolution, lights))).collect()
 }
 
-fn shaded(case: At) -> At {
-    At { shade: true, ..case }
+fn shaded(case: ProposalCase) -> ProposalCase {
+    ProposalCase { shade: true, ..case }
 }
 
 fn phase(result: &Measurement, name: &str) -> Option<f64> {
     result.phases.iter().find(|phase| phase.name == name)?.time.p10_us
 }
 
-fn formats(figures: &Figures) -> Table {
+fn formats(figures: &DeviceRuns) -> Table {
     let columns = [
         "resolution",
         ">lights",
@@ -87,7 +87,7 @@ fn formats(figures: &Figures) -> Table {
     table
 }
 
-fn crossovers(figures: &Figures) -> Table {
+fn crossovers(figures: &DeviceRuns) -> Table {
     let mut table = Table::new(
         "When does L1 overtake A2, and Z2 overtake Z1?",
         &["resolution", "L1 and A2", "Z2 and Z1"],
@@ -124,7 +124,7 @@ fn overtakes(arm: &str, races: &[(u64, bool)]) -> String {
     }
 }
 
-fn refinements(figures: &Figures) -> Table {
+fn refinements(figures: &DeviceRuns) -> Table {
     let names = REFINEMENTS.map(|(name, ..)| name).into_iter().chain(["cone plane, shaded", "visible bits"]);
     let columns: Vec<_> = ["resolution".into(), ">lights".into()]
         .into_iter()
@@ -137,7 +137,7 @@ fn refinements(figures: &Figures) -> Table {
         let mut ratios: Vec<_> =
             REFINEMENTS.iter().map(|&(_, without, with)| ratio(without, with, case)).collect();
         ratios.push(ratio("A2", "A2-cone", shaded(case)));
-        let bits = figures.time("A2", At { visible: "bits", ..case });
+        let bits = figures.time("A2", ProposalCase { visible: "bits", ..case });
         ratios.push(bits.zip(figures.time("A2", case)).map(|(bits, list)| bits / list));
         if ratios[..REFINEMENTS.len()].iter().any(Option::is_some) {
             let cells = ratios.iter().map(|&ratio| Cell::number(ratio, change));

@@ -1,17 +1,17 @@
 //! A verdict on each of the seven claims in the proposal's summary, by a rule that is shown beside it.
 
-use super::figures::{Figures, RESOLUTIONS, SMALL, UHD, WINDOW, all, at, percent};
+use super::figures::{DeviceRuns, RESOLUTIONS, SMALL, UHD, WINDOW, all, at, percent};
 use crate::results::DeviceKind;
 use crate::table::{Table, Weight, figure};
 use crate::words::span;
 
 /// Whether the claim held, if this device can tell, and the evidence.
-type Finding = (Option<bool>, String);
+type ClaimResult = (Option<bool>, String);
 
 struct Claim {
     says: &'static str,
     rule: &'static str,
-    find: fn(&Figures) -> Option<Finding>,
+    find: fn(&DeviceRuns) -> Option<ClaimResult>,
 }
 
 const CLAIMS: [Claim; 7] = [
@@ -52,7 +52,7 @@ const CLAIMS: [Claim; 7] = [
     },
 ];
 
-pub fn table(figures: &Figures) -> Table {
+pub fn table(figures: &DeviceRuns) -> Table {
     let mut table = Table::new("Its claims", &["claim", "verdict", "measured here", "rule"]);
     table.lead = vec![
         "The claims and every RTX 4090 figure below are from the cluster light assignment proposal in \
@@ -85,7 +85,7 @@ pub fn table(figures: &Figures) -> Table {
     table
 }
 
-fn private_list(figures: &Figures) -> Option<Finding> {
+fn private_list(figures: &DeviceRuns) -> Option<ClaimResult> {
     // The proposal timed the one dispatch, without the allocator's clear.
     let kernel = |arm, resolution| figures.steps(arm, at(resolution, 0), "lights/assign");
     let times =
@@ -100,7 +100,7 @@ fn private_list(figures: &Figures) -> Option<Finding> {
     Some((Some(shares.iter().all(|&share| share >= 0.8)), evidence))
 }
 
-fn last_slice(figures: &Figures) -> Option<Finding> {
+fn last_slice(figures: &DeviceRuns) -> Option<ClaimResult> {
     let [few, many] = all([16, 1024], |lights| {
         let results = figures.together(["A0", "A0fix"], at(WINDOW, lights))?;
         let [shipped, fixed] = all(results, |result| result.metrics.get("pairs"))?;
@@ -110,7 +110,7 @@ fn last_slice(figures: &Figures) -> Option<Finding> {
     Some((Some((few - 0.85).abs() <= 0.1 && (many - 0.42).abs() <= 0.1), evidence))
 }
 
-fn modest_hardware(figures: &Figures) -> Option<Finding> {
+fn modest_hardware(figures: &DeviceRuns) -> Option<ClaimResult> {
     let time = figures.time("A0", at(WINDOW, 1024))?;
     let held = (figures.device.kind == DeviceKind::Integrated).then_some(time > 1e6 / 60.0);
     Some((
@@ -119,7 +119,7 @@ fn modest_hardware(figures: &Figures) -> Option<Finding> {
     ))
 }
 
-fn cooperative(figures: &Figures) -> Option<Finding> {
+fn cooperative(figures: &DeviceRuns) -> Option<ClaimResult> {
     let times = all(RESOLUTIONS, |resolution| figures.times(["A0", "A2"], at(resolution, 1024)))?;
     let empty = all(RESOLUTIONS, |resolution| figures.time("A2", at(resolution, 0)))?;
     let evidence = format!(
@@ -131,7 +131,7 @@ fn cooperative(figures: &Figures) -> Option<Finding> {
     Some((Some(times.iter().all(|&[_, a2]| a2 <= 1.5 * 75.0)), evidence))
 }
 
-fn light_centric(figures: &Figures) -> Option<Finding> {
+fn light_centric(figures: &DeviceRuns) -> Option<ClaimResult> {
     let [l1, a1, a2, a3] = figures.times(["L1", "A1", "A2", "A3"], at(WINDOW, 4096))?;
     let (wins, integrated) = (l1 < a1.min(a2).min(a3), figures.device.kind == DeviceKind::Integrated);
     let [l1, a1, a2, a3] = [l1, a1, a2, a3].map(figure);
@@ -140,7 +140,7 @@ fn light_centric(figures: &Figures) -> Option<Finding> {
     Some((Some(wins != integrated), evidence))
 }
 
-fn format_b(figures: &Figures) -> Option<Finding> {
+fn format_b(figures: &DeviceRuns) -> Option<ClaimResult> {
     let ratios = all([(WINDOW, 1024), (WINDOW, 4096), (UHD, 1024), (UHD, 4096)], |(resolution, lights)| {
         let [z1, z2, a2, l1] = figures.times(["Z1", "Z2", "A2", "L1"], at(resolution, lights))?;
         Some(z1.min(z2) / a2.min(l1))
@@ -155,7 +155,7 @@ fn format_b(figures: &Figures) -> Option<Finding> {
     Some((Some(ratios.iter().all(|&ratio| ratio < 1.0) && uhd < 1.2 * small), evidence))
 }
 
-fn tightness(figures: &Figures) -> Option<Finding> {
+fn tightness(figures: &DeviceRuns) -> Option<ClaimResult> {
     let [shipped, boxed] = all(["A0fix", "A1"], |test| figures.admitted(test)?.times_exact)?;
     let near = |value: f64, published: f64| (value / published - 1.0).abs() <= 0.15;
     let evidence = format!("{} and {} times, counted on the CPU.", figure(shipped), figure(boxed));

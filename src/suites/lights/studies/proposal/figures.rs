@@ -10,7 +10,7 @@ pub const RESOLUTIONS: [&str; 3] = [SMALL, WINDOW, UHD];
 
 /// A case in the proposal's scene.
 #[derive(Clone, Copy)]
-pub struct At {
+pub struct ProposalCase {
     pub resolution: &'static str,
     pub lights: u64,
     pub visible: &'static str,
@@ -18,11 +18,11 @@ pub struct At {
 }
 
 /// The proposal's own kind of case: a visible list, and no shading.
-pub fn at(resolution: &'static str, lights: u64) -> At {
-    At { resolution, lights, visible: "list", shade: false }
+pub fn at(resolution: &'static str, lights: u64) -> ProposalCase {
+    ProposalCase { resolution, lights, visible: "list", shade: false }
 }
 
-impl At {
+impl ProposalCase {
     fn is(self, case: &Case) -> bool {
         in_scene(case, self.resolution, self.lights)
             && holds(case, "visible", self.visible)
@@ -45,7 +45,7 @@ where
 }
 
 /// The runs of one device, the fullest first.
-pub struct Figures<'a> {
+pub struct DeviceRuns<'a> {
     pub device: &'a Device,
     runs: Vec<&'a Bench>,
     tightness: Vec<Admitted>,
@@ -56,7 +56,7 @@ fn timed(run: &Bench) -> impl Iterator<Item = &Measurement> {
     run.results.iter().filter(comparable).filter(|result| result.time.p10_us.is_some())
 }
 
-impl<'a> Figures<'a> {
+impl<'a> DeviceRuns<'a> {
     /// Nothing unless a GPU timed the proposal's own ablation, as `--all` does. A CPU driver's times say nothing
     /// about it, and a plain run can test too little of it.
     pub fn gather(documents: &'a [Document]) -> Option<Self> {
@@ -83,7 +83,11 @@ impl<'a> Figures<'a> {
     }
 
     /// These arms from one run, so that their times can be compared.
-    pub fn together<const N: usize>(&self, arms: [&str; N], at: At) -> Option<[&'a Measurement; N]> {
+    pub fn together<const N: usize>(
+        &self,
+        arms: [&str; N],
+        at: ProposalCase,
+    ) -> Option<[&'a Measurement; N]> {
         self.runs.iter().find_map(|run| {
             let found =
                 arms.iter().map(|arm| timed(run).find(|result| result.arm == *arm && at.is(&result.case)));
@@ -92,16 +96,16 @@ impl<'a> Figures<'a> {
     }
 
     /// Their p10 in microseconds.
-    pub fn times<const N: usize>(&self, arms: [&str; N], at: At) -> Option<[f64; N]> {
+    pub fn times<const N: usize>(&self, arms: [&str; N], at: ProposalCase) -> Option<[f64; N]> {
         Some(self.together(arms, at)?.map(|result| result.time.p10_us.unwrap_or(f64::NAN)))
     }
 
-    pub fn time(&self, arm: &str, at: At) -> Option<f64> {
+    pub fn time(&self, arm: &str, at: ProposalCase) -> Option<f64> {
         self.times([arm], at).map(|[time]| time)
     }
 
     /// The summed p10 of an arm's dispatches whose kernel's name starts so, from a run with `--steps`.
-    pub fn steps(&self, arm: &str, at: At, prefix: &str) -> Option<f64> {
+    pub fn steps(&self, arm: &str, at: ProposalCase, prefix: &str) -> Option<f64> {
         let mut results = self.runs.iter().flat_map(|run| timed(run));
         let result =
             results.find(|result| result.arm == arm && at.is(&result.case) && !result.steps.is_empty())?;

@@ -8,10 +8,10 @@ mod published;
 
 use crate::results::Document;
 use crate::table::Table;
-use figures::Figures;
+use figures::DeviceRuns;
 
 pub fn tables(documents: &[Document]) -> Vec<Table> {
-    let Some(figures) = Figures::gather(documents) else { return Vec::new() };
+    let Some(figures) = DeviceRuns::gather(documents) else { return Vec::new() };
     let mut tables = vec![claims::table(&figures)];
     tables.extend(answers::tables(&figures));
     tables.extend(published::tables(&figures));

@@ -1,14 +1,14 @@
 //! The counterpart of each of the proposal's tables, beside its figures for an RTX 4090.
 
-use super::figures::{At, Figures, RESOLUTIONS, at};
+use super::figures::{DeviceRuns, ProposalCase, RESOLUTIONS, at};
 use crate::table::{Cell, Table};
 
 /// An arm, a light count, and the published p10 in µs at each resolution, where there is one.
-type Row = (&'static str, u64, [&'static str; 3]);
+type PublishedRow = (&'static str, u64, [&'static str; 3]);
 
 const NONE: [&str; 3] = [""; 3];
 
-const ABLATIONS: &[Row] = &[
+const ABLATIONS: &[PublishedRow] = &[
     ("A0", 0, ["4.1", "36.9", "236.5"]),
     ("A0-atomic", 0, ["3.1", "38.9", "220.2"]),
     ("A0-slice", 0, ["4.1", "38.9", "221.2"]),
@@ -18,7 +18,7 @@ const ABLATIONS: &[Row] = &[
     ("floor", 0, ["1.0", "1.0", "2.0"]),
 ];
 
-const BASELINE: &[Row] = &[
+const BASELINE: &[PublishedRow] = &[
     ("A0", 0, ["4.1", "36.9", "236.5"]),
     ("A0", 16, ["11.3", "45.1", "232"]),
     ("A0", 1024, ["1170", "950 to 1490", "3810"]),
@@ -26,10 +26,10 @@ const BASELINE: &[Row] = &[
     ("A0fix", 1024, ["1030", "620 to 1420", "3490"]),
 ];
 
-const PREPASS: &[Row] =
+const PREPASS: &[PublishedRow] =
     &[("A2", 0, ["3.1"; 3]), ("A2", 16, NONE), ("A2", 1024, NONE), ("A2", 4096, ["8.2"; 3])];
 
-const COOPERATIVE: &[Row] = &[
+const COOPERATIVE: &[PublishedRow] = &[
     ("A2", 0, ["5.1", "5.1", "6.1"]),
     ("A2", 16, ["9.2", "9.2", "10.2"]),
     ("A2", 1024, ["74.8", "56.3", "58.4"]),
@@ -38,7 +38,7 @@ const COOPERATIVE: &[Row] = &[
 ];
 
 /// For A1 the proposal gives only a range over the resolutions.
-const OTHERS: &[Row] = &[
+const OTHERS: &[PublishedRow] = &[
     ("A1", 0, ["5 to 6"; 3]),
     ("A1", 1024, ["173 to 252"; 3]),
     ("A1", 4096, ["1300 to 2000"; 3]),
@@ -50,7 +50,7 @@ const OTHERS: &[Row] = &[
     ("UE", 4096, NONE),
 ];
 
-const LIGHT_CENTRIC: &[Row] = &[
+const LIGHT_CENTRIC: &[PublishedRow] = &[
     ("L1", 0, ["17.4", "17.4", "18.4"]),
     ("L1", 1024, ["31.7", "41.0", "77.8"]),
     ("L1", 4096, ["46.1", "85.0", "246"]),
@@ -59,10 +59,10 @@ const LIGHT_CENTRIC: &[Row] = &[
     ("L1-nofix", 4096, ["46.1", "85.0", "246"]),
 ];
 
-const FILL: &[Row] = &[("L1", 1024, ["", "", "31"]), ("L1-atomicload", 1024, ["", "", "411"])];
-const ALLOCATE: &[Row] = &[("L1", 1024, ["", "", "6"]), ("L1-atomicload", 1024, ["", "", "34"])];
+const FILL: &[PublishedRow] = &[("L1", 1024, ["", "", "31"]), ("L1-atomicload", 1024, ["", "", "411"])];
+const ALLOCATE: &[PublishedRow] = &[("L1", 1024, ["", "", "6"]), ("L1-atomicload", 1024, ["", "", "34"])];
 
-const FORMAT_B: &[Row] = &[
+const FORMAT_B: &[PublishedRow] = &[
     ("Z1", 0, ["", "8.2", "7.2"]),
     ("Z1", 1024, ["", "29.7", "39.9"]),
     ("Z1", 4096, ["", "65.5", "93.2"]),
@@ -95,7 +95,7 @@ const TIGHTNESS: &[(&str, [&str; 4])] = &[
     ("exact", ["99143", "12555", "1", "10.3"]),
 ];
 
-pub fn tables(figures: &Figures) -> Vec<Table> {
+pub fn tables(figures: &DeviceRuns) -> Vec<Table> {
     let whole = |title, rows, note| times(title, rows, note, |arm, at| figures.time(arm, at));
     let part = |title, rows, prefix, note| times(title, rows, note, |arm, at| figures.steps(arm, at, prefix));
     let unsized_lesson =
@@ -156,7 +156,12 @@ fn push<const N: usize>(table: &mut Table, mut row: Vec<Cell>, measured: [Cell; 
     }
 }
 
-fn times(title: &str, rows: &[Row], note: &str, time: impl Fn(&str, At) -> Option<f64>) -> Table {
+fn times(
+    title: &str,
+    rows: &[PublishedRow],
+    note: &str,
+    time: impl Fn(&str, ProposalCase) -> Option<f64>,
+) -> Table {
     let mut table = side_by_side(&format!("{title} (µs)"), &["arm", ">lights"], &RESOLUTIONS, "RTX 4090");
     for &(arm, lights, published) in rows {
         let measured = RESOLUTIONS.map(|resolution| Cell::figure(time(arm, at(resolution, lights))));
@@ -166,7 +171,7 @@ fn times(title: &str, rows: &[Row], note: &str, time: impl Fn(&str, At) -> Optio
     table
 }
 
-fn resources(figures: &Figures) -> Table {
+fn resources(figures: &DeviceRuns) -> Table {
     let measured = ["registers", "scratch B", "shared B", "occupancy"];
     let mut table =
         side_by_side("§6 What the driver made of the kernels", &["kernel"], &measured, "RTX 4090");
@@ -187,7 +192,7 @@ fn resources(figures: &Figures) -> Table {
     table
 }
 
-fn tightness(figures: &Figures) -> Table {
+fn tightness(figures: &DeviceRuns) -> Table {
     let measured = ["point pairs", "spot pairs", "x exact", "lights per pixel"];
     let mut table =
         side_by_side("§4 Tightness at 1898x982 with 1,024 lights", &["test"], &measured, "proposal");
