@@ -91,7 +91,11 @@ fn toml_string(text: &str) -> String {
 fn build(out: &Path, folder: &Path) -> std::io::Result<bool> {
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args(["rustc", "--quiet", "--offline", "--release", "--target", &variable("TARGET")]);
-    cargo.arg("--manifest-path").arg(out.join("Cargo.toml")).arg("--target-dir").arg(folder);
+    cargo
+        .arg("--manifest-path")
+        .arg(out.join("Cargo.toml"))
+        .arg("--target-dir")
+        .arg(folder);
     // The loader unloads a layer with each instance, and its state would go too.
     cargo.args(["--", "--cfg", "layer", "-C", "link-arg=-Wl,-z,nodelete"]);
     // Clippy lints these files as part of the program's tests. A build folder that both builds shared would be locked.

@@ -12,7 +12,8 @@ pub const MIB: u64 = 1 << 20;
 /// Reads a whole file, refusing one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let too_large = || {
-        let (path, limit) = (path.display(), limit / MIB);
+        let path = path.display();
+        let limit = limit / MIB;
         Error::Input(format!("{path}: larger than the limit of {limit} MiB; use a smaller file"))
     };
     let file = std::fs::File::open(path).map_err(Error::io(path))?;
@@ -37,7 +38,9 @@ pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 
 /// The folder for what is downloaded. It need not exist.
 pub fn cache() -> Result<PathBuf> {
-    let chosen = std::env::var_os("VKARMS_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let chosen = std::env::var_os("VKARMS_CACHE")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from);
     let cache = chosen.or_else(|| Some(dirs::cache_dir()?.join("vkarms")));
     let cache = cache
         .ok_or_else(|| Error::Environment("there is no cache folder; name one in VKARMS_CACHE".into()))?;

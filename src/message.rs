@@ -47,7 +47,7 @@ mod tests {
 
     #[test]
     fn messages_are_told_from_the_log_and_a_cut_one_is_dropped() {
-        let messages = Vec::from_iter(Message::all(&b"info\n@ 3 [7]\n@\n\xff\n@ 2 [8]\n1"[..], "@"));
+        let messages: Vec<_> = Message::all(&b"info\n@ 3 [7]\n@\n\xff\n@ 2 [8]\n1"[..], "@").collect();
         let [first] = &messages[..] else { panic!("{} messages", messages.len()) };
         assert_eq!((&*first.log, first.parse().ok(), &*first.bytes), ("info\n", Some([7]), &b"@\n\xff"[..]));
     }

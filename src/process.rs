@@ -45,20 +45,25 @@ impl Process {
         if let Some(folder) = &temporary {
             command.env("TMPDIR", folder.path());
         }
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, output), errors) = pipes.expect("all three are piped");
 
         let (requests, pending) = mpsc::channel::<Box<dyn AsRef<[u8]> + Send>>();
         std::thread::spawn(move || pending.iter().try_for_each(|bytes| input.write_all((*bytes).as_ref())));
-        let ((received, replies), expected) = (mpsc::channel(), marker.to_owned());
+        let (received, replies) = mpsc::channel();
+        let expected = marker.to_owned();
         std::thread::spawn(move || {
             Message::all(BufReader::new(output), &expected)
                 .try_for_each(|message| received.send(message).ok())
         });
         let last_lines = Arc::new(Mutex::new(VecDeque::new()));
-        let (kept, (open, stderr_closed)) = (Arc::clone(&last_lines), mpsc::channel());
+        let kept = Arc::clone(&last_lines);
+        let (open, stderr_closed) = mpsc::channel();
         std::thread::spawn(move || {
             for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
                 let mut kept = kept.lock().expect("no holder panics");
@@ -105,7 +110,7 @@ impl Process {
         let status = self.kill().map_or_else(|error| error.to_string(), |status| status.to_string());
         let lines = std::mem::take(&mut *self.last_lines.lock().expect("no holder panics"));
         let words = [status].into_iter().chain(lines).filter(|line| !line.is_empty());
-        Err(ProcessFailure::Crashed(Vec::from_iter(words).join("; ")))
+        Err(ProcessFailure::Crashed(words.into_iter().collect::<Vec<_>>().join("; ")))
     }
 
     /// Ends it with all that it started, and says how it ended.

@@ -37,7 +37,9 @@ mod tests {
     #[test]
     fn only_what_is_asked_for_outlives_two_periods() {
         let mut recent = super::RecentCache::default();
-        ["kept", "dropped", "lasting"].into_iter().for_each(|key| recent.insert(key, ()));
+        ["kept", "dropped", "lasting"]
+            .into_iter()
+            .for_each(|key| recent.insert(key, ()));
         recent.age(|key, ()| *key == "lasting");
         assert!(recent.get(&"kept").is_some());
         recent.age(|key, ()| *key == "lasting");

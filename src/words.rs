@@ -16,7 +16,9 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Each distinct name, as in `a, b and c`, or `a, b, c and 9 more`.
 pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut names = Vec::from_iter(IndexSet::<_>::from_iter(names.into_iter().map(|name| name.to_string())));
+    let mut names: Vec<_> = IndexSet::<_>::from_iter(names.into_iter().map(|name| name.to_string()))
+        .into_iter()
+        .collect();
     if names.len() > NAMED {
         let more = names.split_off(NAMED - 1).len();
         names.push(format!("{more} more"));
@@ -30,12 +32,15 @@ pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
 /// Joins a finding to what else the reader must know.
 pub fn sentence(clauses: impl IntoIterator<Item = String>, stopped: &Option<String>) -> String {
     let stopped = stopped.iter().map(|_| "the run stopped early".to_owned());
-    Vec::from_iter(clauses.into_iter().chain(stopped)).join("; ") + "."
+    clauses.into_iter().chain(stopped).collect::<Vec<_>>().join("; ") + "."
 }
 
 /// A peer's method and its floor, as a table's note.
 pub fn peer_method(method: &PeerMethod) -> String {
-    let floor = method.floor.p10_us.map(|time| format!(" An empty kernel takes {} µs.", figure(time)));
+    let floor = method
+        .floor
+        .p10_us
+        .map(|time| format!(" An empty kernel takes {} µs.", figure(time)));
     format!("{}: {}{}", method.name, method.description, floor.unwrap_or_default())
 }
 

@@ -98,15 +98,24 @@ fn a_closed_pipe_changes_neither_the_exit_code_nor_the_saved_file() {
         unread(arguments).exits(code);
     }
     let folder = tempfile::tempdir().unwrap();
-    unread("verify sort --arms bitonic --count 8 -o saved.csv").current_dir(&folder).exits(0);
-    assert!(std::fs::read_to_string(folder.path().join("saved.csv")).unwrap().contains("verified"));
+    unread("verify sort --arms bitonic --count 8 -o saved.csv")
+        .current_dir(&folder)
+        .exits(0);
+    assert!(
+        std::fs::read_to_string(folder.path().join("saved.csv"))
+            .unwrap()
+            .contains("verified")
+    );
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {
     let full = std::fs::File::create("/dev/full").unwrap();
-    vkarms("arms").stdout(full).exits(2).complains_of(&["standard output", "No space"]);
+    vkarms("arms")
+        .stdout(full)
+        .exits(2)
+        .complains_of(&["standard output", "No space"]);
 }
 
 #[test]
@@ -134,5 +143,10 @@ fn every_command_refuses_a_flag_of_another_job() {
         let arguments: String = arguments;
         vkarms(&arguments).exits(2).complains_of(&[refusal, "leave it out"]);
     }
-    assert_eq!(vkarms("verify sort --arms fast --count 8 --distribution random --all").exits(0).stderr, "");
+    assert_eq!(
+        vkarms("verify sort --arms fast --count 8 --distribution random --all")
+            .exits(0)
+            .stderr,
+        ""
+    );
 }

@@ -61,7 +61,10 @@ fn assert_refused<T: std::fmt::Debug>(outcome: vkarms::Result<T>, phrases: &[&st
 
 #[test]
 fn expected_values_give_verdicts_times_and_typed_outputs() {
-    let mut experiment = experiment().expect("y", numbers(2)).arm("right", doubling()).arm("off", broken());
+    let mut experiment = experiment()
+        .expect("y", numbers(2))
+        .arm("right", doubling())
+        .arm("off", broken());
     experiment.timing.iterations = Some(6);
     let results = experiment.bench().unwrap();
     let right = results.arm("right").unwrap();
@@ -101,7 +104,11 @@ fn a_closure_may_return_a_bool_or_a_result_or_assert() {
 #[test]
 fn a_closure_does_not_excuse_what_was_never_written() {
     let half = kernel("u32", "if i < 128 { y[i] = 2 * x[i]; }");
-    let results = experiment().check("y", |y: &[u32]| y[0] == 2).arm("half", half).verify().unwrap();
+    let results = experiment()
+        .check("y", |y: &[u32]| y[0] == 2)
+        .arm("half", half)
+        .verify()
+        .unwrap();
     assert_fails(&results, &["y[128] was never written"]);
 }
 
@@ -112,7 +119,9 @@ fn the_assertion_fails_unless_something_checked_the_output() {
     let mut approximate = alone();
     let rough = approximate.arms.push_mut(Arm::new("rough", broken()));
     rough.keys.insert("approximate".into(), true.into());
-    let unfit = alone().expect("y", numbers(2)).arm("wide", doubling().set("subgroup_size", 128));
+    let unfit = alone()
+        .expect("y", numbers(2))
+        .arm("wide", doubling().set("subgroup_size", 128));
     for (experiment, reason, is_all_verified) in [
         (alone(), "nothing checked it", false),
         (alone().check("y", |_: &[u32]| true), "zeros would pass the check of `y`", false),
@@ -137,7 +146,10 @@ fn each_output_needs_its_own_check() {
         @group(0) @binding(1) var<storage, read_write> z: array<u32>;
         @compute @workgroup_size(1) fn main() { y[0] = 1; z[0] = 2; }";
     let arm = Kernel::wgsl(source).bind(["y", "z"]).groups(1);
-    let half = Experiment::new("two").expect("y", [1u32]).output::<u32>("z", 1).arm("both", arm);
+    let half = Experiment::new("two")
+        .expect("y", [1u32])
+        .output::<u32>("z", 1)
+        .arm("both", arm);
     assert_fails(&half.verify().unwrap(), &["nothing checked it"]);
     half.check("z", |z: &[u32]| z == [2]).verify().unwrap().assert_verified();
 }
@@ -227,7 +239,11 @@ fn a_bench_file_is_an_experiment() {
 
     // Data from Rust replaces what the file generates.
     let sums = Experiment::load(input("block_sum/bench.toml")).unwrap().param("n", 16384);
-    let results = sums.input("values", vec![3u32; 16384]).expect("sums", [768u32; 64]).verify().unwrap();
+    let results = sums
+        .input("values", vec![3u32; 16384])
+        .expect("sums", [768u32; 64])
+        .verify()
+        .unwrap();
     assert_eq!(verdicts(&results), [Verdict::Verified; 2]);
 }
 
@@ -237,7 +253,11 @@ fn parameters_keep_their_order_whatever_their_values() {
     let arm = kernel("u32", "y[i] = FACTOR * x[i] + EXTRA;")
         .define("FACTOR", "shape.factor")
         .define("EXTRA", "extra");
-    let swept = experiment().param("shape", shapes).param("extra", [0]).expect("y", numbers(2)).arm("a", arm);
+    let swept = experiment()
+        .param("shape", shapes)
+        .param("extra", [0])
+        .expect("y", numbers(2))
+        .arm("a", arm);
     let results = swept.verify().unwrap();
     results.assert_verified();
     assert_eq!(results.record.results[0].arm, "a:shape=2:extra=0");
@@ -268,9 +288,15 @@ fn a_mistake_is_an_error_that_names_it() {
 #[test]
 fn with_a_worker_a_crash_or_a_hang_costs_one_arm() {
     let mut experiment = Experiment::load(input("verdicts/loop.toml")).unwrap();
-    let crashing = Experiment::load(input("verdicts/spec_threads.toml")).unwrap().arms.pop().unwrap();
+    let crashing = Experiment::load(input("verdicts/spec_threads.toml"))
+        .unwrap()
+        .arms
+        .pop()
+        .unwrap();
     let mut passes = crashing.passes;
-    passes[0].keys.insert("bind".into(), experiment.arms[0].passes[0].keys["bind"].clone());
+    passes[0]
+        .keys
+        .insert("bind".into(), experiment.arms[0].passes[0].keys["bind"].clone());
     experiment.arms.push(Arm::new("crashing", passes));
     experiment.worker = Some(env!("CARGO_BIN_EXE_vkarms").into());
     experiment.timeout = Some(5.0);

@@ -30,7 +30,9 @@ fn toy(files: &[(&str, &str)]) -> Files {
 /// The parts of the library, in the order in which `lib.rs` declares them.
 fn parts(files: &Files) -> Vec<&str> {
     let lines = files["lib.rs"].lines();
-    lines.filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';')).collect()
+    lines
+        .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'))
+        .collect()
 }
 
 /// Each module with the other parts that it uses.
@@ -48,7 +50,9 @@ fn parts_used(files: &Files) -> Vec<(ModulePath, String)> {
 fn imports_from_later_parts(files: &Files) -> Vec<String> {
     let parts = parts(files);
     let place = |name: &str| parts.iter().position(|part| *part == name).unwrap();
-    let wrong = parts_used(files).into_iter().filter(|(user, used)| place(used) > place(&user[0]));
+    let wrong = parts_used(files)
+        .into_iter()
+        .filter(|(user, used)| place(used) > place(&user[0]));
     wrong.map(|(user, used)| format!("{} uses {used}", user.join("::"))).collect()
 }
 
@@ -108,7 +112,9 @@ fn circles(files: &Files, part: &str) -> Vec<String> {
                 break;
             }
             ways.extend(
-                next.iter().filter(|next| seen.insert(*next)).map(|next| [&way[..], &[next]].concat()),
+                next.iter()
+                    .filter(|next| seen.insert(*next))
+                    .map(|next| [&way[..], &[next]].concat()),
             );
         }
     }
@@ -161,7 +167,9 @@ fn only_the_harness_drives_a_trial() {
 
 /// The lines outside `suites` and `cli` that name a suite: in a path, in a string or in a comment.
 fn lines_that_name_a_suite(files: &Files) -> Vec<String> {
-    let folders = files.keys().filter_map(|name| name.strip_prefix("suites/")?.strip_suffix("/mod.rs"));
+    let folders = files
+        .keys()
+        .filter_map(|name| name.strip_prefix("suites/")?.strip_suffix("/mod.rs"));
     let mut spellings = Vec::new();
     for suite in folders.filter(|folder| !folder.contains('/')) {
         for (before, after) in [("\"", "\""), ("\"", "/"), ("`", "`"), ("`", "/"), ("::", ""), ("", "::")] {
@@ -170,10 +178,13 @@ fn lines_that_name_a_suite(files: &Files) -> Vec<String> {
         spellings.extend([format!("cases.{suite}"), format!("bench {suite}"), format!("{suite} suite")]);
     }
     let mut found = Vec::new();
-    for (name, text) in
-        files.iter().filter(|(name, _)| !name.starts_with("suites/") && !name.starts_with("cli/"))
+    for (name, text) in files
+        .iter()
+        .filter(|(name, _)| !name.starts_with("suites/") && !name.starts_with("cli/"))
     {
-        let naming = text.lines().filter(|line| spellings.iter().any(|spelling| has_word(line, spelling)));
+        let naming = text
+            .lines()
+            .filter(|line| spellings.iter().any(|spelling| has_word(line, spelling)));
         found.extend(naming.map(|line| format!("{name}: {}", line.trim())));
     }
     found

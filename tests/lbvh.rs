@@ -88,8 +88,9 @@ fn the_unstable_sort_loses_instances_and_the_frame_can_be_run_again() {
 
 #[test]
 fn sorting_saves_most_of_the_nodes_that_a_ray_visits() {
-    let record =
-        vkarms("verify lbvh --arms unsorted,fast --count 4096 --distribution random --json").exits(0).json();
+    let record = vkarms("verify lbvh --arms unsorted,fast --count 4096 --distribution random --json")
+        .exits(0)
+        .json();
     let [unsorted, fast] =
         [0, 1].map(|arm| record["results"][arm]["metrics"]["nodes_per_ray"].as_f64().unwrap());
     assert!(fast > 12.0 && unsorted > 5.0 * fast, "{unsorted} against {fast}");
@@ -136,7 +137,10 @@ fn every_form_of_file_gives_the_same_tree() {
 #[test]
 fn degenerate_and_extreme_scenes_are_ordinary() {
     let points = |at: fn(f64) -> [f64; 3]| -> Value {
-        (0..40).map(|index| at(index.into())).map(|point| json!({"min": point, "max": point})).collect()
+        (0..40)
+            .map(|index| at(index.into()))
+            .map(|point| json!({"min": point, "max": point}))
+            .collect()
     };
     let scenes = [
         json!([]),
@@ -170,6 +174,8 @@ fn a_bad_box_is_named() {
 fn a_count_past_an_arms_limit_is_explained() {
     let finished = vkarms("run lbvh --arm radix --count 16385 --distribution random").exits(2);
     finished.complains_of(&["at most 16384 instances", "`fast`"]);
-    vkarms("verify lbvh --count 4194305").exits(2).complains_of(&["at most 4194304 boxes"]);
+    vkarms("verify lbvh --count 4194305")
+        .exits(2)
+        .complains_of(&["at most 4194304 boxes"]);
     vkarms("verify lbvh --morton-bits 32").exits(2).complains_of(&["give 16, 30"]);
 }

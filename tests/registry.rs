@@ -45,8 +45,10 @@ struct Registry<'a> {
 }
 
 fn tagged<'a>(node: Node<'a, 'a>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
-    let is_vulkan =
-        |node: &Node| node.attribute("api").is_none_or(|apis| apis.split(',').any(|api| api == "vulkan"));
+    let is_vulkan = |node: &Node| {
+        node.attribute("api")
+            .is_none_or(|apis| apis.split(',').any(|api| api == "vulkan"))
+    };
     node.descendants().filter(move |node| node.has_tag_name(tag) && is_vulkan(node))
 }
 
@@ -56,7 +58,10 @@ fn name<'a>(node: Node<'a, 'a>) -> &'a str {
 
 /// The names in an expression such as `(A+B),C`.
 fn names(expression: Option<&str>) -> impl Iterator<Item = &str> {
-    expression.unwrap_or_default().split(['(', ')', '+', ',']).filter(|name| !name.is_empty())
+    expression
+        .unwrap_or_default()
+        .split(['(', ')', '+', ','])
+        .filter(|name| !name.is_empty())
 }
 
 /// `VkPhysicalDeviceMeshShaderFeaturesEXT` is `MeshShader`. Only a vendor's own struct keeps its suffix.
@@ -170,8 +175,8 @@ impl<'a> Registry<'a> {
         let Some(ty) = attribute("struct") else {
             return names(attribute("requires")).map(Into::into).collect();
         };
-        let (ty, feature) =
-            (short(name(Self::resolve(&self.types, ty).unwrap())), attribute("feature").unwrap());
+        let ty = short(name(Self::resolve(&self.types, ty).unwrap()));
+        let feature = attribute("feature").unwrap();
         if ["shaderOutputViewportIndex", "shaderOutputLayer"].contains(&feature) {
             return vec![VIEWPORT_AND_LAYER.into()];
         }
@@ -188,7 +193,8 @@ impl<'a> Registry<'a> {
             self.add_dependencies(extension, &mut found);
             (extension.to_owned(), json!(found))
         });
-        let (mut structs, mut features) = (BTreeMap::new(), Vec::new());
+        let mut structs = BTreeMap::new();
+        let mut features = Vec::new();
         for (short, (ty, from)) in self.structs() {
             let tag = tagged(ty, "member")
                 .find_map(|member| member.attribute("values"))
@@ -199,12 +205,13 @@ impl<'a> Registry<'a> {
         let spirv = self.spirv().map(|node| {
             let earlier = RENAMED.iter().find(|(new, _)| *new == name(node)).map(|(_, old)| *old);
             let enablers = tagged(node, "enable").flat_map(|enable| self.enablers(enable, &features));
-            (earlier.unwrap_or(name(node)).to_owned(), json!(BTreeSet::from_iter(enablers)))
+            (earlier.unwrap_or(name(node)).to_owned(), json!(enablers.into_iter().collect::<BTreeSet<_>>()))
         });
         let sections =
             [("extensions", extensions.collect()), ("structs", structs), ("spirv", spirv.collect())];
         let sections = sections.map(|(title, entries): (_, BTreeMap<_, Value>)| {
-            let lines = Vec::from_iter(entries.iter().map(|(name, entry)| format!("  \"{name}\": {entry}")));
+            let lines: Vec<_> =
+                entries.iter().map(|(name, entry)| format!("  \"{name}\": {entry}")).collect();
             format!("\"{title}\": {{\n{}\n}}", lines.join(",\n"))
         });
         let source =

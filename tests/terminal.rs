@@ -38,14 +38,17 @@ fn every_command_fits_80_columns() {
 fn a_sweep_of_14_defines_fits_and_keeps_each() {
     let file = std::fs::read_to_string(input("reading/sweep.toml")).unwrap();
     let defines = file.split_once("[arm.pass.defines]").unwrap().1.lines();
-    let defines = Vec::from_iter(defines.filter_map(|line| Some(line.split_once(" = ")?.0)));
+    let defines: Vec<_> = defines.filter_map(|line| Some(line.split_once(" = ")?.0)).collect();
     assert_eq!(defines.len(), 14);
     for columns in [80, 100] {
         let printed = within(columns, &format!("stats {SWEEP} --target gfx1036"), 0);
         assert!(defines.iter().all(|name| printed.matches(name).count() == 1), "{printed}");
         assert!(printed.contains("Every row has ALIGNED_ACCESS=1"), "{printed}");
     }
-    let wide = vkarms(&format!("stats {SWEEP} --target gfx1036 --wide")).env("COLUMNS", "80").exits(0).stdout;
+    let wide = vkarms(&format!("stats {SWEEP} --target gfx1036 --wide"))
+        .env("COLUMNS", "80")
+        .exits(0)
+        .stdout;
     let heading = wide.lines().find(|line| line.starts_with("shader")).unwrap();
     assert!(defines.iter().chain(&["compile ms"]).all(|name| heading.contains(name)), "{heading}");
     assert!(within(80, &format!("bench {SWEEP} --iterations 1"), 0).contains("GFLOP/s"));
@@ -56,7 +59,12 @@ fn the_first_run_is_short_and_says_what_each_arm_is() {
     let printed = within(100, "bench --iterations 1", 0);
     assert!(printed.lines().count() <= 60 && printed.contains("vkarms init"), "{printed}");
     let arms = vkarms("arms --json").exits(0).json();
-    let main = Vec::from_iter(arms["arms"].as_array().unwrap().iter().filter(|arm| arm["set"] == "default"));
+    let main: Vec<_> = arms["arms"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|arm| arm["set"] == "default")
+        .collect();
     assert!(main.len() > 10);
     for arm in main {
         let [name, idea] = ["name", "summary"].map(|field| arm[field].as_str().unwrap());
@@ -94,12 +102,13 @@ fn an_error_that_every_variant_shares_is_said_once() {
 
 #[test]
 fn steps_tell_apart_the_passes_of_one_file() {
-    let record =
-        vkarms("bench tests/inputs/reading/passes.toml --steps --iterations 1 --json").exits(0).json();
+    let record = vkarms("bench tests/inputs/reading/passes.toml --steps --iterations 1 --json")
+        .exits(0)
+        .json();
     let steps = record["results"][0]["steps"].as_array().unwrap().iter();
     let names = steps.map(|step| step["name"].as_str().unwrap().rsplit('/').next().unwrap());
     assert_eq!(
-        Vec::from_iter(names),
+        names.into_iter().collect::<Vec<_>>(),
         [
             "histogram.wgsl in_global",
             "histogram.wgsl in_shared",

@@ -52,7 +52,9 @@ impl Home {
     fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let entries = walkdir::WalkDir::new(self.0.path()).into_iter().map(Result::unwrap);
         let files = entries.filter(|entry| entry.file_type().is_file());
-        files.map(|entry| (entry.path().into(), std::fs::read(entry.path()).unwrap())).collect()
+        files
+            .map(|entry| (entry.path().into(), std::fs::read(entry.path()).unwrap()))
+            .collect()
     }
 
     fn run(&self, arguments: &str) -> Command {
@@ -120,7 +122,9 @@ fn every_command_replaces_its_own_files_and_none_of_the_users() {
         home.write("old.json", &old);
         home.write(
             "tuned.toml",
-            BENCH.replace("n = 4", "n = 4\ngroups = [1, 2]").replace("groups = 1", "groups = 'groups'"),
+            BENCH
+                .replace("n = 4", "n = 4\ngroups = [1, 2]")
+                .replace("groups = 1", "groups = 'groups'"),
         );
         home.write("out/notes.txt", MINE);
         let inputs = home.files();
@@ -162,7 +166,11 @@ fn nothing_writes_but_through_the_rule() {
         ["commands/capture/run.rs", "drivers/debian/mod.rs", "layer/library/link.rs", "suites/shared.rs"];
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut found = Vec::new();
-    for entry in walkdir::WalkDir::new(&source).sort_by_file_name().into_iter().map(Result::unwrap) {
+    for entry in walkdir::WalkDir::new(&source)
+        .sort_by_file_name()
+        .into_iter()
+        .map(Result::unwrap)
+    {
         let name = entry.path().strip_prefix(&source).unwrap().to_string_lossy().into_owned();
         if name.ends_with(".rs") && !name.starts_with("saving/") && !name.contains("tests") {
             let text = std::fs::read_to_string(entry.path()).unwrap();
@@ -220,7 +228,8 @@ fn empty_files_and_pipes_take_any_output() {
 #[test]
 fn a_copy_of_a_plot_is_the_users() {
     let home = Home::new();
-    home.run(&format!("bench {LIGHTS},16 --arms A1,A2 --iterations 2 -o r.json")).exits(0);
+    home.run(&format!("bench {LIGHTS},16 --arms A1,A2 --iterations 2 -o r.json"))
+        .exits(0);
     home.run("report r.json -o p.md").exits(0);
     let plot = home.path("p-plots").read_dir().unwrap().next().unwrap().unwrap().path();
     std::fs::copy(&plot, home.path("p-plots/mine.svg")).unwrap();

@@ -10,7 +10,10 @@ pub fn cause(array: &BenchArray, check: &OutputCheck, wanted: &[u8], plan: Optio
     let is_zero = (0..array.values()).all(|index| array.value(wanted, index) == 0.0);
     if is_zero {
         // An `expect` of zeros is the user's own word.
-        return check.expected.is_none().then(|| format!("the reference wrote only zeros to `{name}`"));
+        return check
+            .expected
+            .is_none()
+            .then(|| format!("the reference wrote only zeros to `{name}`"));
     }
     if would_pass(array, check, wanted, |_| 0.0) {
         return Some(format!("zeros would pass the tolerance of `{name}`"));
@@ -36,12 +39,18 @@ pub fn cause(array: &BenchArray, check: &OutputCheck, wanted: &[u8], plan: Optio
 /// Why a caller's own check of an output shows nothing, if it does not.
 pub fn cause_of_oracle(array: &BenchArray, oracle: &OutputOracle) -> Option<String> {
     let zeros = vec![0; array.element.bytes(array.count)];
-    oracle(array.element, &zeros).ok().map(|()| format!("zeros would pass the check of `{}`", array.name))
+    oracle(array.element, &zeros)
+        .ok()
+        .map(|()| format!("zeros would pass the check of `{}`", array.name))
 }
 
 /// Whether an output with these values would pass.
 fn would_pass(array: &BenchArray, check: &OutputCheck, wanted: &[u8], value: impl Fn(usize) -> f64) -> bool {
-    let passes = |index| array.tolerance(check, index).difference(value(index), array.value(wanted, index));
+    let passes = |index| {
+        array
+            .tolerance(check, index)
+            .difference(value(index), array.value(wanted, index))
+    };
     (0..array.values()).all(|index| passes(index).is_some())
 }
 
@@ -49,7 +58,9 @@ fn would_pass(array: &BenchArray, check: &OutputCheck, wanted: &[u8], value: imp
 fn clear_colours<'a>(plan: &'a Draft, image: &'a str) -> impl Iterator<Item = [f64; 4]> + 'a {
     let draws = plan.timed.iter().filter_map(|pass| pass.draw());
     let attachments = draws.flat_map(|draw| draw.targets.iter().flatten().chain(&draw.depth));
-    attachments.filter(move |one| plan.resource(one.view.resource).name == image).filter_map(|one| one.clear)
+    attachments
+        .filter(move |one| plan.resource(one.view.resource).name == image)
+        .filter_map(|one| one.clear)
 }
 
 /// The value that each channel of a texel has after a clear to this colour.

@@ -132,7 +132,9 @@ impl<'a> ArmBuilder<'a> {
                     &mut self.interfaces,
                 )
             });
-            workload.arms.insert(tuned.id.arm.clone(), self.plan_or_reason(tuned.arm, built)?);
+            workload
+                .arms
+                .insert(tuned.id.arm.clone(), self.plan_or_reason(tuned.arm, built)?);
             workload.accepted.insert(tuned.id.arm.clone(), arm.accept.clone());
             if arm.approximate {
                 workload.approximate.insert(tuned.id.arm.clone());

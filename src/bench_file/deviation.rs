@@ -15,8 +15,10 @@ struct WorstElement {
 /// `None` for an output that passes, and for integers. Also for records in any order, where nothing says which of them
 /// is to be held against which.
 pub fn measure(array: &BenchArray, check: &OutputCheck, bytes: &[u8], wanted: &[u8]) -> Option<Deviation> {
-    let has_reals =
-        array.members.as_ref().map_or(!array.element.is_integer(), |members| members.has_floats());
+    let has_reals = array
+        .members
+        .as_ref()
+        .map_or(!array.element.is_integer(), |members| members.has_floats());
     if !has_reals || check.unordered.is_some_and(|record| record > 1) {
         return None;
     }

@@ -160,7 +160,9 @@ impl BenchFile {
         }
         if (0..arms.len()).any(|arm| arms[arm].approximate && is_left(arm)) {
             let problem = "every arm is approximate, so there is nothing to measure them against";
-            return Err(self.file.error(&arms[0].name, format!("{problem}; add an exact arm or `expect`")));
+            return Err(self
+                .file
+                .error(&arms[0].name, format!("{problem}; add an exact arm or `expect`")));
         }
         Ok(None)
     }

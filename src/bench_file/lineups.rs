@@ -24,7 +24,11 @@ impl BenchFile {
         let references = self.references_among(all)?;
         let wanted: HashSet<&String> = chosen.iter().chain(&references).map(|id| &id.arm).collect();
         let needed: Vec<&ArmVariant> = all.iter().filter(|tuned| wanted.contains(&tuned.id.arm)).collect();
-        let inputs = self.save_outputs.as_ref().map(|_| Inputs::new(self.inputs())).unwrap_or_default();
+        let inputs = self
+            .save_outputs
+            .as_ref()
+            .map(|_| Inputs::new(self.inputs()))
+            .unwrap_or_default();
 
         let mut reader = self.reader(limits, seed);
         reader.notices.extend(self.notices_of_arms(all));

@@ -42,7 +42,9 @@ pub fn written(array: &BenchArray, bytes: &[u8]) -> Result<(), Mismatch> {
 
 /// How many elements are NaN or infinite.
 pub fn not_finite(array: &BenchArray, bytes: &[u8]) -> usize {
-    (0..array.count).filter(|&index| !array.element.get(bytes, index).is_finite()).count()
+    (0..array.count)
+        .filter(|&index| !array.element.get(bytes, index).is_finite())
+        .count()
 }
 
 /// Equal reads share their memory, and then need no comparing.
@@ -112,7 +114,9 @@ fn compare_records(
     let theirs = values(wanted);
     let columns: Vec<Tolerance> = (0..width).map(|column| array.tolerance(check, column)).collect();
     let unwritten = |values: &[f64], bytes| -> Vec<usize> {
-        (0..values.len()).filter(|&index| values[index].is_nan() && array.is_poison(bytes, index)).collect()
+        (0..values.len())
+            .filter(|&index| values[index].is_nan() && array.is_poison(bytes, index))
+            .collect()
     };
     // Poison is a NaN, but stands for no other NaN.
     let paired = match unwritten(&ours, bytes).get(unwritten(&theirs, wanted).len()) {
@@ -121,8 +125,10 @@ fn compare_records(
     };
     paired.map_err(|record| {
         let start = record * width;
-        let mut shown: Vec<String> =
-            (start..start + width).take(SHOWN).map(|index| array.spell(bytes, index)).collect();
+        let mut shown: Vec<String> = (start..start + width)
+            .take(SHOWN)
+            .map(|index| array.spell(bytes, index))
+            .collect();
         shown.extend((width > SHOWN).then(|| "…".into()));
         Mismatch(format!(
             "the record at {} is [{}], but {source} has none left within the tolerance of it",
@@ -140,12 +146,15 @@ pub fn errors(
     wanted: &[u8],
     source: &str,
 ) -> Result<Vec<(&'static str, f64)>, Mismatch> {
-    let (mut greatest, mut norm, mut peak) = (0f64, 0f64, 1f64);
+    let mut greatest = 0f64;
+    let mut norm = 0f64;
+    let mut peak = 1f64;
     for [here, there] in pairs(array, check, bytes, wanted) {
         let distance = distance(array, [(bytes, here), (wanted, there)]);
         if !distance.is_finite() {
-            let (place, got, want) =
-                (array.place(here), array.spell(bytes, here), array.spell(wanted, there));
+            let place = array.place(here);
+            let got = array.spell(bytes, here);
+            let want = array.spell(wanted, there);
             return Err(Mismatch(format!(
                 "{place} is {got}, but {source} has {want}, which is no approximation"
             )));
@@ -181,7 +190,9 @@ pub fn pairs(
     bytes: &[u8],
     wanted: &[u8],
 ) -> impl Iterator<Item = [usize; 2]> {
-    let orders = check.unordered.map(|record| [bytes, wanted].map(|bytes| sorted(array, bytes, record)));
+    let orders = check
+        .unordered
+        .map(|record| [bytes, wanted].map(|bytes| sorted(array, bytes, record)));
     (0..array.values())
         .map(move |rank| orders.as_ref().map_or([rank; 2], |[ours, theirs]| [ours[rank], theirs[rank]]))
 }
@@ -233,8 +244,8 @@ mod tests {
     fn long_integers_differ_in_their_lowest_bit() {
         let array = BenchArray::sample(ElementType::Plain(Numeric::Uint, 64), 2, Fill::Poison);
         let judge = |unordered, got: [u64; 2]| {
-            let (check, wanted) =
-                (OutputCheck { unordered, ..OutputCheck::default() }, [u64::MAX, u64::MAX - 1]);
+            let check = OutputCheck { unordered, ..OutputCheck::default() };
+            let wanted = [u64::MAX, u64::MAX - 1];
             compare(&array, &check, bytemuck::cast_slice(&got), bytemuck::cast_slice(&wanted), "a")
                 .map_err(|it| it.0)
         };
@@ -256,16 +267,26 @@ mod tests {
     #[test]
     fn unwritten_outputs_are_rejected() {
         let problem = |element, count, fill, words: &[u32]| {
-            written(&BenchArray::sample(element, count, fill), bytemuck::cast_slice(words)).err().map(|m| m.0)
+            written(&BenchArray::sample(element, count, fill), bytemuck::cast_slice(words))
+                .err()
+                .map(|m| m.0)
         };
-        assert!(problem(U32, 3, Fill::Poison, &[1, POISON, 2]).unwrap().starts_with("out[1] was never"));
+        assert!(
+            problem(U32, 3, Fill::Poison, &[1, POISON, 2])
+                .unwrap()
+                .starts_with("out[1] was never")
+        );
         assert!(
             problem(ElementType::Plain(Numeric::Float, 16), 2, Fill::Poison, &[POISON & !0xFFFF])
                 .unwrap()
                 .starts_with("out[1]")
         );
         assert!(problem(U32, 2, Fill::Zero, &[0, 0]).unwrap().contains("still holds its fill"));
-        assert!(problem(ElementType::F32, 1, Fill::Zero, &[f32::NAN.to_bits()]).unwrap().contains("all NaN"));
+        assert!(
+            problem(ElementType::F32, 1, Fill::Zero, &[f32::NAN.to_bits()])
+                .unwrap()
+                .contains("all NaN")
+        );
         let mut hashes = vec![1; CHANCE];
         hashes[9] = POISON;
         assert_eq!(problem(U32, CHANCE, Fill::Poison, &hashes), None);

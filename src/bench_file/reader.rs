@@ -38,8 +38,8 @@ impl<'a> DataReader<'a> {
     }
 
     pub fn array(&mut self, scope: BenchScope, name: &SpannedName, data: &DataSchema) -> Result<BenchArray> {
-        let (entry, is_image) =
-            (DataEntry { scope, name, data }, scope.file.schema.images.contains_key(name));
+        let entry = DataEntry { scope, name, data };
+        let is_image = scope.file.schema.images.contains_key(name);
         let has_sides = data.size.is_some() || data.mips.is_some() || data.layers.is_some();
         let is_like_a_buffer = [&data.count, &data.shape, &data.members].iter().any(|key| key.is_some());
         let (element, format) = match (data.element, data.format.or(is_image.then(TexelFormat::default))) {
@@ -78,7 +78,8 @@ impl<'a> DataReader<'a> {
             Some(_) if data.fill.is_some() => return entry.refuse("has both `fill` and `file`; keep one"),
             Some((place, stored)) => {
                 self.notices.extend(stored.widened_from.map(|own| {
-                    let (path, remedy) = (scope.file.path.display(), format!("if the shader reads {own}, give it that type"));
+                    let path = scope.file.path.display();
+let remedy = format!("if the shader reads {own}, give it that type");
                     format!("{path}: the file of `{name}` holds {own}, and each was widened to {element}; {remedy}")
                 }));
                 entry.fill_from(place, &array, stored)?
@@ -154,7 +155,9 @@ impl DataEntry<'_> {
                 return self.refuse("has both `count` and `shape`; keep one");
             }
             array.sides = self.scope.wholes(shape, 1)?;
-            array.sides.extend(Some(array.channels() as u64).filter(|&channels| channels > 1));
+            array
+                .sides
+                .extend(Some(array.channels() as u64).filter(|&channels| channels > 1));
         }
         array.count = match (&self.data.count, file) {
             _ if !array.sides.is_empty() => {
@@ -168,7 +171,8 @@ impl DataEntry<'_> {
         };
         let bytes = array.element.bytes(array.count) as u64;
         if bytes > limits.storage_bytes {
-            let (needed, most) = (bytes.div_ceil(MIB), limits.storage_bytes / MIB);
+            let needed = bytes.div_ceil(MIB);
+            let most = limits.storage_bytes / MIB;
             return self.too_large(format!(
                 "needs {needed} MiB, but this device binds at most {most} MiB; use a smaller count"
             ));
@@ -183,10 +187,13 @@ impl DataEntry<'_> {
         file: Option<&FileContents>,
         limits: &Limits,
     ) -> Result<()> {
-        let (scope, data) = (self.scope, self.data);
+        let scope = self.scope;
+        let data = self.data;
         let layers = data.layers.as_ref().map_or(Ok(1), |layers| scope.small(layers, 1))?;
         let sides = data.size.as_ref().map(|size| scope.wholes(size, 1)).transpose()?;
-        let sides = sides.or(file.map(|file| sides_of(file, array.channels(), layers))).unwrap_or_default();
+        let sides = sides
+            .or(file.map(|file| sides_of(file, array.channels(), layers)))
+            .unwrap_or_default();
         if !(1..=3).contains(&sides.len()) || sides.contains(&0) || sides.len() == 3 && layers > 1 {
             return self.refuse(
                 "needs `size = [width, height]`; one number makes it 1D, and three 3D with no `layers`",
@@ -197,7 +204,8 @@ impl DataEntry<'_> {
         let format = array.format.unwrap_or_default();
         let mut image =
             Image { format, dimensions: sides.len(), size, mips: 1, layers, usage: Default::default() };
-        let (sides, most) = (image.sides(), limits.image_size);
+        let sides = image.sides();
+        let most = limits.image_size;
         if size.iter().any(|&side| side > most) {
             return self.too_large(format!(
                 "is {sides}, but this device allows {most} on a side; use a smaller size"
@@ -215,13 +223,17 @@ impl DataEntry<'_> {
             ));
         }
         array.shape = ResourceShape::Image(image);
-        limits.check_memory(array.shape.bytes()).map_err(|error| scope.unfit(self.name, error))?;
+        limits
+            .check_memory(array.shape.bytes())
+            .map_err(|error| scope.unfit(self.name, error))?;
         array.count = image.texels_before(image.mips) as usize * array.channels();
         Ok(())
     }
 
     fn fill(&self, array: &BenchArray, seed: u64) -> Result<Fill> {
-        let (scope, data, element) = (self.scope, self.data, array.element);
+        let scope = self.scope;
+        let data = self.data;
+        let element = array.element;
         let Some(fill) = &data.fill else { return Ok(Fill::Poison) };
         let [least, greatest] = element.bounds();
         // Ranges leave out their end, so an integer range may end one past the greatest value.
@@ -295,7 +307,8 @@ impl DataEntry<'_> {
     }
 
     fn check(&self, array: &BenchArray, file: Option<FileContents>) -> Result<OutputCheck> {
-        let (scope, data) = (self.scope, self.data);
+        let scope = self.scope;
+        let data = self.data;
         let tolerance = |value: &Option<SpannedValue>| {
             let Some(value) = value else { return Ok(0.0) };
             let number = Some(scope.number(value)?).filter(|number| number.is_finite() && *number >= 0.0);
@@ -374,7 +387,7 @@ impl DataEntry<'_> {
         let held = array.element.count(file.bytes.len());
         let sides = array.shape.image().map(|image| {
             let sides = sides_of(&file, array.channels(), image.layers);
-            (image, sides.len(), Vec::from_iter(sides.iter().map(u64::to_string)).join("x"))
+            (image, sides.len(), sides.iter().map(u64::to_string).collect::<Vec<_>>().join("x"))
         });
         let (found, wanted) = match sides {
             Some((image, dimensions, sides))
@@ -386,7 +399,9 @@ impl DataEntry<'_> {
             _ => return Ok(file.bytes),
         };
         let problem = format!("{} {found}, but `{}` {wanted}", self.origin(place)?, array.name);
-        Err(self.scope.error(place, format!("{problem}; make them agree, or leave the size to the file")))
+        Err(self
+            .scope
+            .error(place, format!("{problem}; make them agree, or leave the size to the file")))
     }
 }
 

@@ -214,7 +214,10 @@ impl BenchToml {
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
         let stem = path.file_stem().unwrap_or_default();
         let folder = path.parent().and_then(Path::file_name).filter(|_| stem == "bench");
-        self.schema.name.clone().unwrap_or_else(|| folder.unwrap_or(stem).to_string_lossy().into())
+        self.schema
+            .name
+            .clone()
+            .unwrap_or_else(|| folder.unwrap_or(stem).to_string_lossy().into())
     }
 
     /// Every buffer and image.

@@ -29,7 +29,7 @@ impl BenchFile {
     /// of that work that is done.
     pub fn spaces(&self, chosen: &[String], go_on: &dyn Fn(f64) -> Result<()>) -> Result<Vec<Space<'_>>> {
         let Self { file, sweep, .. } = self;
-        let names = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
+        let names: Vec<_> = file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()).collect();
         let is_called = |arm: usize, typed: &str| ArmId::plain(names[arm]).answers_to(typed);
         if let Some(unknown) = chosen.iter().find(|typed| !(0..names.len()).any(|arm| is_called(arm, typed)))
         {
@@ -44,7 +44,7 @@ impl BenchFile {
             [] => !file.schema.arm[arm].approximate,
             _ => chosen.iter().any(|typed| is_called(arm, typed)),
         };
-        let arms = Vec::from_iter((0..names.len()).filter(is_chosen));
+        let arms: Vec<_> = (0..names.len()).filter(is_chosen).collect();
         if arms.is_empty() {
             return Err(file.error(
                 &file.schema.arm[0].name,
@@ -82,7 +82,8 @@ impl<'f> Space<'f> {
     }
 
     pub fn find(&self, tuned: &ArmVariant) -> Option<usize> {
-        self.grid.find(self.arms.iter().position(|&arm| arm == tuned.arm)?, &tuned.levels)
+        self.grid
+            .find(self.arms.iter().position(|&arm| arm == tuned.arm)?, &tuned.levels)
     }
 
     /// The names of its arms that have no candidates.
@@ -103,7 +104,11 @@ impl<'f> Space<'f> {
 
     /// How many values each parameter of its arm has.
     pub fn lengths(&self, tuned: &ArmVariant) -> Vec<u32> {
-        self.part(tuned.arm).iter().flat_map(|part| &part.axes).map(|&(_, length)| length).collect()
+        self.part(tuned.arm)
+            .iter()
+            .flat_map(|part| &part.axes)
+            .map(|&(_, length)| length)
+            .collect()
     }
 
     /// Whether no condition rules it out here, be it a candidate or not.
@@ -120,30 +125,50 @@ impl<'f> Space<'f> {
             return Ok(Vec::new());
         };
         if let Some(only) = combination {
-            return Ok(Vec::from_iter(self.allows(&only).then_some(only)));
+            return Ok(self.allows(&only).then_some(only).into_iter().collect::<Vec<_>>());
         }
         let unsearched = self.part(arm).is_none().then(|| sweep.allowed(arm, self.point, most));
         let Some(part) = self.part(arm).or(unsearched.as_ref()) else { return Ok(Vec::new()) };
-        let listed = part.codes.iter().take(most).map(|&code| sweep.tuned(file, arm, part.levels(code)));
+        let listed = part
+            .codes
+            .iter()
+            .take(most)
+            .map(|&code| sweep.tuned(file, arm, part.levels(code)));
         let baseline = baseline.filter(|baseline| baseline.arm == arm);
-        Ok(baseline.cloned().into_iter().chain(listed.filter(|tuned| Some(tuned) != baseline)).collect())
+        Ok(baseline
+            .cloned()
+            .into_iter()
+            .chain(listed.filter(|tuned| Some(tuned) != baseline))
+            .collect())
     }
 
     /// The arguments of `bench` or `verify` that run one combination in this case, against that reference.
     pub fn arguments(&self, tuned: &ArmVariant, reference: Option<&ArmVariant>) -> Vec<String> {
         let BenchFile { file, sweep, .. } = self.bench;
-        let named = self.bench.named_reference().ok().flatten().and_then(|choice| choice.combination);
+        let named = self
+            .bench
+            .named_reference()
+            .ok()
+            .flatten()
+            .and_then(|choice| choice.combination);
         let reference = reference.or(named.as_ref());
-        let arms = Vec::from_iter(reference.into_iter().chain([tuned]));
+        let arms: Vec<_> = reference.into_iter().chain([tuned]).collect();
         let varying = self.point.iter().filter(|(name, _)| sweep.is_labelled(name));
-        let settings =
-            varying.map(|(name, value)| format!("{name}={}", argument(value))).chain(sweep.settings(&arms));
+        let settings = varying
+            .map(|(name, value)| format!("{name}={}", argument(value)))
+            .chain(sweep.settings(&arms));
         let is_ambiguous = reference.is_some_and(|other| {
-            other.point.iter().any(|(name, value)| tuned.point.get(name).is_some_and(|own| own != value))
+            other
+                .point
+                .iter()
+                .any(|(name, value)| tuned.point.get(name).is_some_and(|own| own != value))
         });
         let arm = if is_ambiguous { tuned.id.arm.clone() } else { tuned.id.name.clone() };
         let opening = [crate::paths::as_argument(&file.path), "--arms".into(), arm];
-        opening.into_iter().chain(settings.flat_map(|setting| ["-p".into(), setting])).collect()
+        opening
+            .into_iter()
+            .chain(settings.flat_map(|setting| ["-p".into(), setting]))
+            .collect()
     }
 
     /// Makes the case's inputs and outputs.

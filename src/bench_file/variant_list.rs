@@ -65,7 +65,8 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
             Options { params: settings.iter().filter(is_own).cloned().collect(), ..Default::default() };
         applied.extend(options.params.clone());
         let variant = |mut recipe: PipelineRecipe| {
-            let (name, vertex) = (describe(&recipe), recipe.vertex.take().map(|vertex| *vertex));
+            let name = describe(&recipe);
+            let vertex = recipe.vertex.take().map(|vertex| *vertex);
             ListedVariant {
                 name,
                 linked: vertex.is_some().then(Vec::new),
@@ -78,10 +79,13 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
         return Err(Error::Input(format!("{}: it lists nothing; {remedy}", path.display())));
     }
     let file = TomlFile::<VariantList>::parse(path, text)?;
-    let (scope, list) = (ParameterScope { file: &file, point: &ParameterValues::new() }, &file.schema);
-    let (mut variants, mut seen) = (Vec::new(), HashSet::new());
+    let scope = ParameterScope { file: &file, point: &ParameterValues::new() };
+    let list = &file.schema;
+    let mut variants = Vec::new();
+    let mut seen = HashSet::new();
     for spanned in &list.variant {
-        let (listed, wrong) = (spanned.get_ref(), |problem: &str| file.error(spanned, problem));
+        let listed = spanned.get_ref();
+        let wrong = |problem: &str| file.error(spanned, problem);
         let (shaders, linked) = match (&listed.shader, &listed.files) {
             (Some(shader), None) if listed.entries.is_empty() => (std::slice::from_ref(shader), None),
             (None, Some(files)) if !files.is_empty() && listed.entry.is_none() => {
@@ -96,12 +100,18 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
         let mut recipes = Vec::new();
         for shader in shaders {
             let recipe = recipes.push_mut(
-                listed.read(scope, shader, Dialect::List, listed.stage, &list.defines).map_err(firm)?,
+                listed
+                    .read(scope, shader, Dialect::List, listed.stage, &list.defines)
+                    .map_err(firm)?,
             );
             recipe.subgroups.optional = list.optional_subgroups;
             if let KernelSource::File(source) = &mut recipe.kernel {
                 source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
-                source.includes.iter_mut().chain([&mut source.path]).for_each(|path| *path = tidy(path));
+                source
+                    .includes
+                    .iter_mut()
+                    .chain([&mut source.path])
+                    .for_each(|path| *path = tidy(path));
             }
         }
         // A shader's rows must differ by name in each pipeline that it is part of.
@@ -111,12 +121,15 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
                 .filter_map(|shader| shader.get_ref().as_str())
                 .chain(listed.entries.iter().map(String::as_str))
         };
-        let made_up = linked.as_ref().map(|_| Vec::from_iter(company()).join("+"));
-        let made_up =
-            [describe(&recipes[0]), made_up].into_iter().flatten().reduce(|first, next| first + " " + &next);
+        let made_up = linked.as_ref().map(|_| company().collect::<Vec<_>>().join("+"));
+        let made_up = [describe(&recipes[0]), made_up]
+            .into_iter()
+            .flatten()
+            .reduce(|first, next| first + " " + &next);
         let name = listed.name.clone().or(made_up);
-        if let Some(recipe) =
-            recipes.iter().find(|recipe| !seen.insert((recipe.to_string(), &listed.entry, name.clone())))
+        if let Some(recipe) = recipes
+            .iter()
+            .find(|recipe| !seen.insert((recipe.to_string(), &listed.entry, name.clone())))
         {
             let problem = format!("two variants of {recipe} are named `{}`", name.unwrap_or_default());
             return Err(file.error(&shaders[0], format!("{problem}; give each its own `name`")));
@@ -128,11 +141,18 @@ pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> 
 
 /// A name for a variant that has none, from what it sets.
 fn describe(PipelineRecipe { kernel, constants, subgroups, .. }: &PipelineRecipe) -> Option<String> {
-    let settings =
-        kernel.source()?.defines.iter().chain(constants).map(|(name, value)| format!("{name}={value}"));
+    let settings = kernel
+        .source()?
+        .defines
+        .iter()
+        .chain(constants)
+        .map(|(name, value)| format!("{name}={value}"));
     let full = subgroups.full.map(|full| format!("full_subgroups={full}"));
     let varying = subgroups.varying.map(|varying| format!("varying_subgroups={varying}"));
-    let words: Vec<_> =
-        settings.chain(subgroups.size.map(|size| format!("wave{size}"))).chain(full).chain(varying).collect();
+    let words: Vec<_> = settings
+        .chain(subgroups.size.map(|size| format!("wave{size}")))
+        .chain(full)
+        .chain(varying)
+        .collect();
     (!words.is_empty()).then(|| words.join(" "))
 }

@@ -48,7 +48,11 @@ impl OutputLayout {
     /// `None` if it did not come back whole. Its bytes are copied only when they are read.
     pub fn values(&self, outputs: &Outputs) -> Option<TypedValues> {
         let length = self.element.bytes(self.count);
-        let words = outputs.by_name.get(&self.name).filter(|words| 4 * words.len() >= length)?.clone();
+        let words = outputs
+            .by_name
+            .get(&self.name)
+            .filter(|words| 4 * words.len() >= length)?
+            .clone();
         let bytes = Contents::later(move || bytemuck::cast_slice(&words)[..length].to_vec());
         Some(TypedValues { element: self.element, shape: self.shape.clone(), bytes })
     }
@@ -81,7 +85,7 @@ impl FileCase {
             }
             text
         };
-        digest(String::from_iter(self.arrays.iter().map(part)))
+        digest(self.arrays.iter().map(part).collect::<String>())
     }
 
     /// Where an arm's outputs are saved, if they are.
@@ -94,7 +98,8 @@ impl FileCase {
     pub fn check_saving(&self, inputs: &Inputs) -> Result<()> {
         for folder in self.arms.keys().filter_map(|arm| self.folder_of(arm)) {
             let folder = OutputFolder::open(&folder)?;
-            self.outputs().try_for_each(|(array, _)| folder.check(&files::saved_name(array), inputs))?;
+            self.outputs()
+                .try_for_each(|(array, _)| folder.check(&files::saved_name(array), inputs))?;
         }
         Ok(())
     }
@@ -111,7 +116,8 @@ impl FileCase {
     ) -> Result<Metrics, Mismatch> {
         let mut metrics = Metrics::new();
         for (array, check) in self.outputs() {
-            let (ours, name) = (bytes(array, outputs)?, &array.name);
+            let ours = bytes(array, outputs)?;
+            let name = &array.name;
             let (source, wanted) = match (&check.expected, reference) {
                 (Some((source, wanted)), _) => (source.clone(), Some(&**wanted)),
                 (None, _) if check.oracle.is_some() => (String::new(), None),
@@ -149,7 +155,9 @@ impl FileCase {
         let surplus = |arm: &str| self.arms.get(arm)?.as_ref().ok()?.surplus.as_deref();
         let mut causes: Vec<_> = suspects.into_iter().flatten().filter_map(surplus).collect();
         causes.dedup();
-        let hints = causes.into_iter().map(|cause| format!(". {cause}; see that it checks its bounds"));
+        let hints = causes
+            .into_iter()
+            .map(|cause| format!(". {cause}; see that it checks its bounds"));
         Mismatch(problem + &hints.collect::<String>())
     }
 }
@@ -164,8 +172,10 @@ impl Workload for FileCase {
     }
 
     fn plan(&self, arm: &str, _planning: &PlanContext) -> Result<Draft> {
-        let built =
-            self.arms.get(arm).ok_or_else(|| Error::Input(format!("{} has no arm `{arm}`", self.suite)))?;
+        let built = self
+            .arms
+            .get(arm)
+            .ok_or_else(|| Error::Input(format!("{} has no arm `{arm}`", self.suite)))?;
         Ok(built.as_ref().map_err(ErrorRecord::clone)?.plan.clone())
     }
 
@@ -185,7 +195,8 @@ impl Workload for FileCase {
         outputs: &Outputs,
         reference: Option<&Reference>,
     ) -> Result<Metrics, Mismatch> {
-        self.judge(arm, outputs, reference).map_err(|mismatch| self.explain(arm, reference, mismatch))
+        self.judge(arm, outputs, reference)
+            .map_err(|mismatch| self.explain(arm, reference, mismatch))
     }
 
     fn deviations(&self, outputs: &Outputs, reference: Option<&Reference>) -> Vec<Deviation> {
@@ -236,19 +247,20 @@ impl Workload for FileCase {
     }
 
     fn only_floats_differ(&self, left: &Outputs, right: &Outputs) -> bool {
-        self.outputs().all(|(array, check)| match (bytes(array, left), bytes(array, right)) {
-            (Ok(left), Ok(right)) if array.element.is_float() && check.needs_reference() => {
-                oracle::not_finite(array, left) == oracle::not_finite(array, right)
-            }
-            (Ok(left), Ok(right)) => oracle::compare(array, check, left, right, "").is_ok(),
-            _ => false,
-        })
+        self.outputs()
+            .all(|(array, check)| match (bytes(array, left), bytes(array, right)) {
+                (Ok(left), Ok(right)) if array.element.is_float() && check.needs_reference() => {
+                    oracle::not_finite(array, left) == oracle::not_finite(array, right)
+                }
+                (Ok(left), Ok(right)) => oracle::compare(array, check, left, right, "").is_ok(),
+                _ => false,
+            })
     }
 
     fn doubts(&self, outputs: &Outputs) -> Vec<String> {
         let doubt = |(array, _): (&BenchArray, _)| {
-            let (lost, BenchArray { name, count, .. }) =
-                (oracle::not_finite(array, bytes(array, outputs).ok()?), array);
+            let lost = oracle::not_finite(array, bytes(array, outputs).ok()?);
+            let BenchArray { name, count, .. } = array;
             (2 * lost > *count).then(|| format!("`{name}` is mostly NaN or infinite ({lost} of {count} elements), so it shows little; see that the inputs' ranges suit the kernel"))
         };
         self.outputs()

@@ -31,7 +31,12 @@ pub fn run(args: DevicesArgs) -> Result<CommandStatus> {
     if args.json {
         print(&results::to_json(&record))?;
     } else {
-        print(&args.layout.stdout().tables(&tables::devices::tables(&record.targets, &record.unavailable)))?;
+        print(
+            &args
+                .layout
+                .stdout()
+                .tables(&tables::devices::tables(&record.targets, &record.unavailable)),
+        )?;
     }
     Ok(if record.targets.is_empty() { CommandStatus::Trouble } else { CommandStatus::Fine })
 }

@@ -95,8 +95,11 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: DiffArgs) -> Result<CommandStatus> {
     let inputs = Inputs::new([&args.old, &args.new]);
-    args.output.iter().try_for_each(|path| format(path)?.kind.check(path, &inputs))?;
-    let (old, new) = (Document::load(&args.old)?, Document::load(&args.new)?);
+    args.output
+        .iter()
+        .try_for_each(|path| format(path)?.kind.check(path, &inputs))?;
+    let old = Document::load(&args.old)?;
+    let new = Document::load(&args.new)?;
     let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
     let diff = diff(&old, &new, &args.thresholds.into()).map_err(named)?;
     // Output that goes to a file or a program would hide them from whoever is watching.
@@ -122,7 +125,9 @@ fn is_text(bytes: &[u8]) -> bool {
     let mut lines = text.lines().filter(|line| !line.is_empty());
     let has_title = lines.next().is_some_and(|line| line.trim_start_matches("## ") == "Changes");
     has_title
-        && lines.next().is_some_and(|line| line.contains(" compared, ") && line.contains(" regressed, "))
+        && lines
+            .next()
+            .is_some_and(|line| line.contains(" compared, ") && line.contains(" regressed, "))
 }
 
 fn format(path: &Path) -> Result<DiffFormat> {

@@ -40,7 +40,8 @@ impl From<MirrorArgs> for Options {
 pub fn run(DriversCommand::Install { options, json }: DriversCommand) -> Result<CommandStatus> {
     let done = install(&options.into(), &TerminalProgress::start())?;
     let state = if done.downloaded_bytes == 0 { "is current" } else { "is installed" };
-    let (version, folder) = (&done.version, done.folder.display());
+    let version = &done.version;
+    let folder = done.folder.display();
     let text =
         format!("Mesa {version} {state} in {folder}\n`vkarms devices` lists the GPUs that it compiles for.");
     print(&if json { results::to_json(&done) } else { screen::ScreenArgs::default().stdout().text(&text) })?;

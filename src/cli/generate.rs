@@ -30,7 +30,7 @@ impl From<GenerateArgs> for GenerateOptions {
 pub fn run(args: GenerateArgs) -> Result<CommandStatus> {
     let options = GenerateOptions::from(args);
     let changes = generate(&options, &TerminalProgress::start())?;
-    output::print(&String::from_iter(changes.stale.iter().map(|line| format!("{line}\n"))))?;
+    output::print(&changes.stale.iter().map(|line| format!("{line}\n")).collect::<String>())?;
     changes.errors.iter().for_each(|error| say(&format!("error: {error}")));
     Ok(if !changes.errors.is_empty() {
         CommandStatus::Trouble

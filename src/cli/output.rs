@@ -68,11 +68,15 @@ impl Destination {
         tables: impl FnOnce() -> Vec<Table>,
         WrongCount(wrong, what): WrongCount,
     ) -> Result<CommandStatus> {
-        let mut steps = Vec::from_iter(self.output.iter().map(|path| match format(path)? {
-            OutputFormat::Json => document.save(path),
-            OutputFormat::Csv => tables::CSV.write(path, tables::flat(document).to_csv()),
-            OutputFormat::Page => report::write(std::slice::from_ref(document), path),
-        }));
+        let mut steps: Vec<_> = self
+            .output
+            .iter()
+            .map(|path| match format(path)? {
+                OutputFormat::Json => document.save(path),
+                OutputFormat::Csv => tables::CSV.write(path, tables::flat(document).to_csv()),
+                OutputFormat::Page => report::write(std::slice::from_ref(document), path),
+            })
+            .collect();
         let screen = self.layout.stdout();
         let body = if self.json {
             document.to_json()

@@ -78,8 +78,10 @@ pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<Co
 pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Result<CommandStatus> {
     let mut options = lowering::Options::from(options);
     output.check(|| options.inputs())?;
-    if let Some(path) =
-        output.output.iter().find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
+    if let Some(path) = output
+        .output
+        .iter()
+        .find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
     {
         return Err(Error::Input(format!(
             "{}: --patch and --output both name it; give each its own",

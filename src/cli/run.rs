@@ -48,7 +48,7 @@ pub fn run(args: RunArgs) -> Result<CommandStatus> {
     let selection = Selection {
         suite: Some(args.suite),
         arms: args.arm.map_or_else(own_arms, |arm| vec![arm]),
-        compilers: Vec::from_iter(args.compiler),
+        compilers: args.compiler.into_iter().collect(),
         cases: args.cases,
         device: args.device.into(),
         timeout: args.timeout,

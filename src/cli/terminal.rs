@@ -18,7 +18,8 @@ const ONE_SIGNAL: Duration = Duration::from_millis(500);
 
 /// Set by Ctrl-C or SIGTERM, which ask the command to stop and keep its results. A later one exits at once.
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-    let (interrupted, insisting) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
+    let interrupted = Arc::<AtomicBool>::default();
+    let insisting = Arc::<AtomicBool>::default();
     for signal in [SIGINT, SIGTERM] {
         // These fail only for a signal that cannot be caught.
         _ = flag::register_conditional_shutdown(

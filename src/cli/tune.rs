@@ -32,11 +32,15 @@ pub fn run(TuneCommandArgs { options, output }: TuneCommandArgs) -> Result<Comma
         &TerminalProgress::start(),
     )?;
 
-    let (wrong, is_stopped) = (wrong(&record), record.bench.stopped.is_some());
+    let wrong = wrong(&record);
+    let is_stopped = record.bench.stopped.is_some();
     let document = Document::Tune(record);
     let outcome = output.emit(&document, wrong);
     if let Some(path) = checkpoint.filter(|_| is_stopped) {
-        spare.and_then(|spare| spare.keep().ok()).into_iter().try_for_each(|path| document.save(path))?;
+        spare
+            .and_then(|spare| spare.keep().ok())
+            .into_iter()
+            .try_for_each(|path| document.save(path))?;
         say(&format!("To go on, add --resume {}", paths::as_quoted_argument(&path)));
     }
     outcome
@@ -49,7 +53,9 @@ fn wrong(record: &Tune) -> WrongCount {
             return search.with(Fate::Wrong).count();
         }
         let is_trusted = |arm: &String| {
-            [&search.baseline, &search.reference].iter().any(|name| name.as_ref() == Some(arm))
+            [&search.baseline, &search.reference]
+                .iter()
+                .any(|name| name.as_ref() == Some(arm))
         };
         let finalists = record.bench.results.iter().filter(|result| result.case == search.case);
         finalists.filter(|result| result.is_wrong() && is_trusted(&result.arm)).count()

@@ -37,10 +37,10 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
     };
     match measure_costs(&mut rig, &mut record).and_then(|()| measure_residency(&mut rig, &mut record)) {
         Err(Error::Unsupported(why)) => {
-            record.skipped.push(Problem::new(format!("Residency was not measured: {why}.")))
+            record.skipped.push(Problem::new(format!("Residency was not measured: {why}.")));
         }
         Err(error @ Error::Interrupted) if record.dispatch_us.is_some() => {
-            record.stopped = Some(error.to_string())
+            record.stopped = Some(error.to_string());
         }
         other => other?,
     }
@@ -80,13 +80,14 @@ fn measure_residency(
         let [alive, peak] = ["alive", "peak"].map(|name| plan.output::<u32>(name, SM_IDS));
         let sink = plan.scratch::<u32>("sink", 1);
         plan.reset.extend([alive, peak].map(|target| Step::Fill { target, word: 0 }));
-        plan.pass(kernel).write("alive", alive).write("peak", peak).write("sink", sink).groups([
-            RESIDENCY_GROUPS,
-            1,
-            1,
-        ]);
+        plan.pass(kernel)
+            .write("alive", alive)
+            .write("peak", peak)
+            .write("sink", sink)
+            .groups([RESIDENCY_GROUPS, 1, 1]);
 
-        let (plan, loaded) = (builtin::plan(&plan)?, PlanId::unused());
+        let plan = builtin::plan(&plan)?;
+        let loaded = PlanId::unused();
         let inspections = executor.load(loaded, &plan)?;
         executor.execute(loaded, InitialFill::FIRST)?;
         if executor.read(loaded, alive, 0..SM_IDS)?.iter().any(|&count| count != 0) {

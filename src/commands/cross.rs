@@ -52,7 +52,12 @@ pub fn cross(options: &Options, progress: &dyn Progress) -> Result<Cross> {
     let mut results = Vec::new();
     let cases = Cases { lineups, toolchains: &selection.toolchains(), mode: &mode, keeps_outputs: false };
     let stop = recorder.run(&mut harness, cases, |recorder, _, workload, findings| {
-        results.extend(findings.arms.iter().filter_map(|tried| result(options, recorder, workload, tried)));
+        results.extend(
+            findings
+                .arms
+                .iter()
+                .filter_map(|tried| result(options, recorder, workload, tried)),
+        );
         Ok(())
     });
     let envelope = recorder.finish(harness, stop, !results.is_empty(), "no arm can run on both paths")?;
@@ -131,7 +136,7 @@ impl Options {
     }
 
     fn toggles(&self) -> Result<Toggles> {
-        let tidy = |names: &[String]| Vec::from_iter(names.iter().map(|name| name.trim().to_owned()));
+        let tidy = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect::<Vec<_>>();
         let toggles = Toggles { enable: tidy(&self.enable_toggles), disable: tidy(&self.disable_toggles) };
         match toggles.enable.iter().find(|name| toggles.disable.contains(name)) {
             Some(name) => {
@@ -144,7 +149,13 @@ impl Options {
     fn reproduce(&self, workload: &dyn Workload, entrant: &ArmBuild) -> Option<String> {
         let mut command = self.selection.reproduce("cross", workload, entrant)?;
         let flags = [
-            ("twins", self.twins.as_ref().map(|folder| folder.display().to_string()).unwrap_or_default()),
+            (
+                "twins",
+                self.twins
+                    .as_ref()
+                    .map(|folder| folder.display().to_string())
+                    .unwrap_or_default(),
+            ),
             ("enable-toggle", self.enable_toggles.join(",")),
             ("disable-toggle", self.disable_toggles.join(",")),
         ];

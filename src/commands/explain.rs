@@ -42,12 +42,14 @@ pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation
     if !targets.iter().any(|target| target.device.driver_id == Some(RADV)) {
         let why =
             format!("only Mesa's driver for AMD tells which registers are live; add --target {USUAL_TARGET}");
-        envelope
-            .errors
-            .extend(targets.iter().map(|target| Problem::of_target(target.name.clone(), why.clone())));
+        envelope.errors.extend(
+            targets
+                .iter()
+                .map(|target| Problem::of_target(target.name.clone(), why.clone())),
+        );
     }
     let rows = stats.pipelines.into_iter().zip(found);
-    let pipelines = Vec::from_iter(rows.map(|(row, found)| Explained { row, ..found }));
+    let pipelines: Vec<_> = rows.map(|(row, found)| Explained { row, ..found }).collect();
     let compared = match &options.paths[..] {
         [old, new] => pairs(&pipelines, [old, new].map(|path| tidy(path)).each_ref().map(|path| &**path)),
         _ => Vec::new(),
@@ -82,7 +84,9 @@ fn work(
     let mut lined = job.inspect(station, built, true);
     let is_new = |error: &Problem| !answer.errors.iter().any(|known| known.entry == error.entry);
     let with_lines = |error: Problem| Problem { message: format!("with lines: {}", error.message), ..error };
-    answer.errors.extend(Vec::from_iter(lined.errors.into_iter().filter(is_new).map(with_lines)));
+    answer
+        .errors
+        .extend(lined.errors.into_iter().filter(is_new).map(with_lines).collect::<Vec<_>>());
 
     // What a driver adds of its own, such as a copy shader, has no lines even where the rest has.
     let is_too_old = lined.rows.iter().all(lacks_lines);
@@ -94,8 +98,11 @@ fn work(
         let is_twin = |(other, _): &InspectedRow| {
             (&other.name, &other.entry, &other.executable) == (&row.name, &row.entry, &row.executable)
         };
-        let Some(twin) =
-            lined.rows.extract_if(.., |other| is_twin(other)).next().filter(|_| row.registers.is_some())
+        let Some(twin) = lined
+            .rows
+            .extract_if(.., |other| is_twin(other))
+            .next()
+            .filter(|_| row.registers.is_some())
         else {
             continue;
         };
@@ -105,12 +112,17 @@ fn work(
             Err(why) => answer.errors.push(unreadable(row, &device, &why)),
         }
         let places = found.pressure.lines.iter().map(|line| &line.place);
-        for file in
-            places.chain(found.pressure.held.iter().map(|held| &held.place)).filter_map(|it| it.file.as_ref())
+        for file in places
+            .chain(found.pressure.held.iter().map(|held| &held.place))
+            .filter_map(|it| it.file.as_ref())
         {
             if let Some(&text) = texts.get(file).filter(|_| !found.files.contains_key(file)) {
                 let key = files::digest(text);
-                sources.lock().expect("no holder panics").entry(key.clone()).or_insert_with(|| text.clone());
+                sources
+                    .lock()
+                    .expect("no holder panics")
+                    .entry(key.clone())
+                    .or_insert_with(|| text.clone());
                 found.files.insert(file.clone(), key);
             }
         }
@@ -128,15 +140,17 @@ fn driver_peak(row: &Pipeline) -> Option<u64> {
 
 fn lacks_lines(inspected: &InspectedRow) -> bool {
     // RADV rebuilds these stages as functions, without their lines.
-    let never_has =
-        [Stage::AnyHit, Stage::Intersection].iter().any(|stage| stage.name() == inspected.0.stage);
+    let never_has = [Stage::AnyHit, Stage::Intersection]
+        .iter()
+        .any(|stage| stage.name() == inspected.0.stage);
     !never_has && representation(inspected, pressure::IR).is_some_and(pressure::lacks_lines)
 }
 
 /// The pressure in a row's IR, if the driver's own count bears it out.
 fn read(inspected: &InspectedRow, traces: &[LineTable]) -> Result<Pressure, String> {
     let pressure = pressure::of(representation(inspected, pressure::IR).ok_or("there is none")?, traces)?;
-    let (row, ours) = (&inspected.0, pressure.peak.as_ref().map_or(0, |peak| peak.live.into()));
+    let row = &inspected.0;
+    let ours = pressure.peak.as_ref().map_or(0, |peak| peak.live.into());
     // That count is from before spilling, which also gives ray tracing the registers that it saves others in.
     let mut ray_stages = Stage::ALL.iter().filter(|stage| stage.family() == StageFamily::RayTracing);
     let is_comparable = row.spills().unwrap_or(0) == 0 && !ray_stages.any(|stage| stage.name() == row.stage);
@@ -174,7 +188,9 @@ fn pairs(pipelines: &[Explained], paths: [&Path; 2]) -> Vec<[usize; 2]> {
             (0..2).filter_map(|side| Some((side, Path::new(&row.name).strip_prefix(paths[side]).ok()?)));
         let Some((side, within)) = sides.min_by_key(|(_, within)| within.as_os_str().len()) else { continue };
         let compiler = Some(&row.compiler).filter(|name| name.starts_with("tint"));
-        groups.entry((within, &row.variant, &row.target, &row.stage, compiler)).or_default()[side]
+        groups
+            .entry((within, &row.variant, &row.target, &row.stage, compiler))
+            .or_default()[side]
             .push(index);
     }
     let mut pairs = Vec::new();
@@ -198,6 +214,10 @@ mod tests {
             read(&(Pipeline { raw, ..Pipeline::default() }, vec![(pressure::IR.into(), ir.into())]), &[])
         };
         assert_eq!(with_count(5).unwrap().peak.unwrap().live, 4);
-        assert!(with_count(6).unwrap_err().contains("4 live registers by it, and 6 by the driver's count"));
+        assert!(
+            with_count(6)
+                .unwrap_err()
+                .contains("4 live registers by it, and 6 by the driver's count")
+        );
     }
 }

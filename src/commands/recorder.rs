@@ -72,7 +72,10 @@ impl Recorder {
         let progress = harness.rig.progress;
         let total = cases.lineups.len() as u64;
         progress.advance(0, total, "compiling");
-        let tasks = cases.lineups.iter().filter(|lineup| suites::is_built_in(lineup.workload.suite()));
+        let tasks = cases
+            .lineups
+            .iter()
+            .filter(|lineup| suites::is_built_in(lineup.workload.suite()));
         let tasks: Vec<_> = tasks.map(|lineup| harness.task(lineup, cases.toolchains, cases.mode)).collect();
         harness.look_ahead(&tasks);
         // Each case's data is freed before the next one's is made.
@@ -109,7 +112,7 @@ impl Recorder {
                 ArmOutcome::Ran(_) => {}
                 ArmOutcome::Skipped(why) => self.envelope.skipped.push(Problem::of_arm(&tried.identity, why)),
                 ArmOutcome::Failed(error) => {
-                    self.envelope.errors.push(Problem::of_arm(&tried.identity, error))
+                    self.envelope.errors.push(Problem::of_arm(&tried.identity, error));
                 }
             }
         }

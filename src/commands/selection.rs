@@ -74,7 +74,8 @@ impl Selection {
     }
 
     pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
-        let (robust_buffer_access, subgroup_size) = (!self.device.no_robust, self.device.wave);
+        let robust_buffer_access = !self.device.no_robust;
+        let subgroup_size = self.device.wave;
         Conditions {
             robust_buffer_access,
             cache,
@@ -150,7 +151,11 @@ impl Selection {
     fn arms_of(&self, suite: &Suite) -> Vec<ArmId> {
         let mut arms: Vec<ArmId> = if self.arms.is_empty() {
             let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
-            (suite.arms)().iter().filter(|arm| wanted(arm.set)).map(|arm| ArmId::plain(arm.name)).collect()
+            (suite.arms)()
+                .iter()
+                .filter(|arm| wanted(arm.set))
+                .map(|arm| ArmId::plain(arm.name))
+                .collect()
         } else {
             self.named_among(&self.known_arms(suite))
         };
@@ -189,7 +194,12 @@ impl Selection {
             ("--wave", wave.map(|size| size.to_string())),
             ("--queue", queue.map(|queue| queue.name().into())),
         ];
-        words.extend(flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten());
+        words.extend(
+            flags
+                .into_iter()
+                .filter_map(|(flag, value)| Some([flag.into(), value?]))
+                .flatten(),
+        );
         words.extend(no_robust.then(|| "--no-robust".into()));
         words.extend(self.sanitize.then(|| "--sanitize".into()));
         let mut line = format!("vkarms {command}");

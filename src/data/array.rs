@@ -100,7 +100,9 @@ impl BenchArray {
     /// A value's type, and the index at which that type reads it.
     #[inline]
     pub fn locate(&self, index: usize) -> (ElementType, usize) {
-        self.members.as_ref().map_or((self.element, index), |members| members.locate(index))
+        self.members
+            .as_ref()
+            .map_or((self.element, index), |members| members.locate(index))
     }
 
     #[inline]
@@ -167,13 +169,16 @@ impl BenchArray {
         if self.sides.len() > 1 {
             return format!("{}{:?}", self.name, unravel(index, self.dimensions()));
         }
-        let (name, texel) = (&self.name, (index / self.channels()) as u64);
-        let channel =
-            self.format.map(|format| format!(".{}", format.channels[index % self.channels()].letter));
+        let name = &self.name;
+        let texel = (index / self.channels()) as u64;
+        let channel = self
+            .format
+            .map(|format| format!(".{}", format.channels[index % self.channels()].letter));
         let channel = channel.unwrap_or_default();
         let Some(image) = self.shape.image() else { return format!("{name}[{texel}]{channel}") };
         let mip = (0..image.mips).rfind(|&mip| image.texels_before(mip) <= texel).unwrap_or(0);
-        let (mut rest, mut parts) = (texel - image.texels_before(mip), Vec::new());
+        let mut rest = texel - image.texels_before(mip);
+        let mut parts = Vec::new();
         for (axis, side) in ["x", "y", "z"].into_iter().zip(image.size_of(mip)).take(image.dimensions) {
             parts.push(format!("{axis}={}", rest % u64::from(side)));
             rest /= u64::from(side);

@@ -102,7 +102,8 @@ impl ElementType {
 
     /// A test of whether it can store a value, after rounding if it is not an integer type.
     pub fn holds(self) -> impl Fn(Number) -> bool {
-        let (wholes, reals) = (self.bounds().map(Number::ceil), self.bounds().map(Number::real));
+        let wholes = self.bounds().map(Number::ceil);
+        let reals = self.bounds().map(Number::real);
         move |value| match self.kind().0 {
             _ if self.is_integer() => {
                 value.whole().is_some_and(|whole| (wholes[0]..=wholes[1]).contains(&whole))
@@ -115,12 +116,14 @@ impl ElementType {
     /// The first of a run of elements that it cannot store, with its place.
     pub fn first_misfit(self, values: impl Iterator<Item = Number>) -> Option<(usize, Number)> {
         let channels = match self {
-            Self::Packed(format) if self.is_integer() => {
-                format.channels.iter().map(|one| Self::Plain(format.numeric, one.bits)).collect()
-            }
+            Self::Packed(format) if self.is_integer() => format
+                .channels
+                .iter()
+                .map(|one| Self::Plain(format.numeric, one.bits))
+                .collect(),
             _ => vec![self],
         };
-        let tests = Vec::from_iter(channels.into_iter().map(Self::holds));
+        let tests: Vec<_> = channels.into_iter().map(Self::holds).collect();
         values
             .enumerate()
             .zip(tests.iter().cycle())
@@ -129,8 +132,11 @@ impl ElementType {
     }
 
     pub fn encode(self, values: impl IntoIterator<Item = impl Into<Number>>) -> Vec<u8> {
-        let (values, (width, channels), (numeric, bits)) = (values.into_iter(), self.unit(), self.kind());
-        let (mut bytes, mut texel) = (Vec::with_capacity(self.bytes(values.size_hint().0)), Vec::new());
+        let values = values.into_iter();
+        let (width, channels) = self.unit();
+        let (numeric, bits) = self.kind();
+        let mut bytes = Vec::with_capacity(self.bytes(values.size_hint().0));
+        let mut texel = Vec::new();
         for value in values.map(Into::into) {
             let raw = match (self, value) {
                 (Self::Packed(format), _) => {
@@ -154,7 +160,9 @@ impl ElementType {
     fn raw(self, bytes: &[u8], index: usize) -> u64 {
         match self.unit().0 {
             4 => u32::from_le_bytes(bytes.as_chunks().0[index]).into(),
-            width => bytes[index * width..][..width].iter().rfold(0, |raw, &byte| raw << 8 | u64::from(byte)),
+            width => bytes[index * width..][..width]
+                .iter()
+                .rfold(0, |raw, &byte| raw << 8 | u64::from(byte)),
         }
     }
 
@@ -185,7 +193,8 @@ impl ElementType {
         if let Self::Plain(_, 32) = self {
             return self.raw(bytes, index) == u64::from(POISON);
         }
-        let (at, own) = (self.bytes(index), self.unit().0);
+        let at = self.bytes(index);
+        let own = self.unit().0;
         let width = if self.kind().0 == Numeric::Float { own } else { own.max(4) };
         let Some(last) = bytes.len().checked_sub(width) else { return false };
         let start = (at - at % width).min(last);
@@ -251,7 +260,8 @@ mod tests {
     fn every_type_holds_its_bounds_exactly_and_nothing_past_them() {
         for name in TYPES.replace(" or", ",").split(", ") {
             let element = ElementType::try_from(name.to_owned()).unwrap();
-            let (bounds, holds) = (element.bounds(), element.holds());
+            let bounds = element.bounds();
+            let holds = element.holds();
             let read = [0, 1].map(|index| element.exact(&element.encode(bounds), index));
             assert_eq!(
                 read.map(|one| (one.ceil(), one.real())),
@@ -261,7 +271,10 @@ mod tests {
             assert!(bounds.into_iter().all(&holds), "{name}");
             if element.is_integer() {
                 assert!(
-                    ![bounds[0].ceil() - 1, bounds[1].ceil() + 1].map(Number::Whole).into_iter().any(&holds),
+                    ![bounds[0].ceil() - 1, bounds[1].ceil() + 1]
+                        .map(Number::Whole)
+                        .into_iter()
+                        .any(&holds),
                     "{name}"
                 );
                 assert!(!holds(0.5.into()));

@@ -65,7 +65,9 @@ fn png(bytes: &[u8], element: ElementType, channels: usize) -> Result<FileConten
     let texel_bytes = element.bytes(channels) as u64;
     let fits = |bytes: u64| bytes <= FILE_LIMIT;
     let unpacked = (u64::from(width) * u64::from(height)).saturating_mul(texel_bytes);
-    let length = reader.output_buffer_size().filter(|&length| fits(length as u64) && fits(unpacked));
+    let length = reader
+        .output_buffer_size()
+        .filter(|&length| fits(length as u64) && fits(unpacked));
     let limit = FILE_LIMIT / files::MIB;
     let mut pixels = vec![0; length.ok_or(format!("unpacks to over {limit} MiB; use a smaller image"))?];
     let frame = reader.next_frame(&mut pixels).map_err(damaged)?;
@@ -74,16 +76,21 @@ fn png(bytes: &[u8], element: ElementType, channels: usize) -> Result<FileConten
     let scale = if element.is_integer() { 1.0 } else { full };
     let samples = frame.color_type.samples();
     let texels = || {
-        pixels[..frame.buffer_size()].chunks_exact(samples * depth).flat_map(move |pixel| {
-            let sample =
-                |i: usize| pixel[i * depth..][..depth].iter().fold(0.0, |sum, &b| sum * 256.0 + f64::from(b));
-            let colour = |i| sample(if samples < 3 { 0 } else { i });
-            let alpha = if samples % 2 == 0 { sample(samples - 1) } else { full };
-            [colour(0), colour(1), colour(2), alpha]
-                .into_iter()
-                .take(channels)
-                .map(move |value| (value / scale).into())
-        })
+        pixels[..frame.buffer_size()]
+            .chunks_exact(samples * depth)
+            .flat_map(move |pixel| {
+                let sample = |i: usize| {
+                    pixel[i * depth..][..depth]
+                        .iter()
+                        .fold(0.0, |sum, &b| sum * 256.0 + f64::from(b))
+                };
+                let colour = |i| sample(if samples < 3 { 0 } else { i });
+                let alpha = if samples % 2 == 0 { sample(samples - 1) } else { full };
+                [colour(0), colour(1), colour(2), alpha]
+                    .into_iter()
+                    .take(channels)
+                    .map(move |value| (value / scale).into())
+            })
     };
     let shape = [height.into(), width.into(), channels as u64].into();
     Ok(FileContents { bytes: convert(texels, element)?.into(), shape, widened_from: None })
@@ -129,7 +136,11 @@ mod tests {
     #[test]
     fn a_grey_png_becomes_opaque_rgba() {
         let mut file = Vec::new();
-        png::Encoder::new(&mut file, 2, 1).write_header().unwrap().write_image_data(&[0, 51]).unwrap();
+        png::Encoder::new(&mut file, 2, 1)
+            .write_header()
+            .unwrap()
+            .write_image_data(&[0, 51])
+            .unwrap();
         assert_eq!(*png(&file, ElementType::UNORM8, 4).unwrap().bytes, [0, 0, 0, 255, 51, 51, 51, 255]);
         assert_eq!(*png(&file, ElementType::F32, 1).unwrap().bytes, ElementType::F32.encode([0.0, 0.2]));
     }

@@ -43,7 +43,9 @@ impl Fill {
                 element.encode(indices.map(|i| (low + i as f64 % (high - low).max(1.0)) / 255.0))
             }
             Self::Sequence([low, high]) if element.is_integer() => element.encode(
-                indices.zip((low.ceil()..high.ceil()).cycle()).map(|(_, whole)| Number::Whole(whole)),
+                indices
+                    .zip((low.ceil()..high.ceil()).cycle())
+                    .map(|(_, whole)| Number::Whole(whole)),
             ),
             Self::Sequence(range) => {
                 let [low, high] = range.map(Number::real);
@@ -56,7 +58,8 @@ impl Fill {
                     return element
                         .encode(indices.map(|_| Number::Whole(generator.random_range(wholes.clone()))));
                 }
-                let ([low, high], is_integer) = (range.map(Number::real), element.is_integer());
+                let [low, high] = range.map(Number::real);
+                let is_integer = element.is_integer();
                 element.encode(indices.map(|_| {
                     let value = low + generator.random::<f64>() * (high - low);
                     if is_integer { value.floor().min(high.ceil() - 1.0) } else { value }
@@ -72,15 +75,18 @@ fn with_mips(mut bytes: Vec<u8>, element: ElementType, image: &Image) -> Vec<u8>
     for mip in 1..image.mips {
         let [large, small] = [mip - 1, mip].map(|mip| image.size_of(mip).map(|side| side as usize));
         let start = image.texels_before(mip - 1) as usize;
-        let corners = Vec::from_iter(
-            (0..8)
-                .map(|corner| [0, 1, 2].map(|axis| (corner >> axis) & 1))
-                .filter(|step| (0..3).all(|axis| step[axis] < large[axis])),
-        );
+        let corners: Vec<_> = (0..8)
+            .map(|corner| [0, 1, 2].map(|axis| (corner >> axis) & 1))
+            .filter(|step| (0..3).all(|axis| step[axis] < large[axis]))
+            .collect();
         let mean = |index: usize| {
             let texel = index / channels;
-            let (row, slice) = (texel / small[0], texel / small[0] / small[1]);
-            let (x, y, z, layer) = (texel % small[0], row % small[1], slice % small[2], slice / small[2]);
+            let row = texel / small[0];
+            let slice = texel / small[0] / small[1];
+            let x = texel % small[0];
+            let y = row % small[1];
+            let z = slice % small[2];
+            let layer = slice / small[2];
             let source = |[i, j, k]: &[usize; 3]| {
                 ((layer * large[2] + 2 * z + k) * large[1] + 2 * y + j) * large[0] + 2 * x + i
             };

@@ -13,8 +13,10 @@ impl MemberGroup {
     /// Reads `f32`, or `f32[3]` for three of them.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let (name, count) =
-            text.strip_suffix(']').and_then(|open| open.split_once('[')).unwrap_or((text, "1"));
+        let (name, count) = text
+            .strip_suffix(']')
+            .and_then(|open| open.split_once('['))
+            .unwrap_or((text, "1"));
         let element = ElementType::try_from(name.trim().to_owned())?;
         let count: u32 = match count.trim().parse() {
             Ok(count @ 1..) => count,
@@ -96,8 +98,10 @@ impl Members {
             let width = placed.run.element.bytes(1);
             placed.offset.is_multiple_of(width) && starts.iter().all(|start| start.is_multiple_of(width))
         };
-        let misplaced = (header.runs.iter().find(|placed| !is_aligned(placed, &[])))
-            .or(record.runs.iter().find(|placed| !is_aligned(placed, &[header.bytes, record.bytes])));
+        let misplaced = (header.runs.iter().find(|placed| !is_aligned(placed, &[]))).or(record
+            .runs
+            .iter()
+            .find(|placed| !is_aligned(placed, &[header.bytes, record.bytes])));
         if let Some(placed) = misplaced {
             return Err(format!(
                 "has a member {} that is not aligned; list the padding too, as u8",
@@ -126,7 +130,11 @@ impl Members {
     }
 
     pub fn has_floats(&self) -> bool {
-        self.header.runs.iter().chain(&self.record.runs).any(|placed| placed.run.element.is_float())
+        self.header
+            .runs
+            .iter()
+            .chain(&self.record.runs)
+            .any(|placed| placed.run.element.is_float())
     }
 
     /// How many members so many bytes hold, if they are whole records and there is no header.

@@ -49,7 +49,9 @@ pub fn read(file: &[u8], element: ElementType) -> Result<FileContents, String> {
     let unreadable =
         || format!("holds {}; save an array of integers, floats or records of them", dtype.descr());
     let mut width = dtype.num_bytes().filter(|&width| width > 0).ok_or_else(unreadable)?;
-    let length = shape.iter().try_fold(width, |length, &side| length.checked_mul(side.try_into().ok()?));
+    let length = shape
+        .iter()
+        .try_fold(width, |length, &side| length.checked_mul(side.try_into().ok()?));
     let data = length
         .and_then(|length| data.get(..length))
         .ok_or_else(|| damaged("its data is cut short".into()))?;
@@ -114,7 +116,9 @@ fn with_usual_type(header: &str) -> Option<String> {
     let (_, rest) = rest.split_once(':')?;
     let (given, after) = rest.trim_start().strip_prefix(['\'', '"'])?.split_once(['\'', '"'])?;
     let name = given.trim_start_matches(['<', '>', '=', '|']);
-    let (.., usual) = TYPE_NAMES.iter().find(|&&(code, word, usual)| [code, word, usual].contains(&name))?;
+    let (.., usual) = TYPE_NAMES
+        .iter()
+        .find(|&&(code, word, usual)| [code, word, usual].contains(&name))?;
     let order = if given.starts_with('>') { '>' } else { '<' };
     Some(format!("{}'descr': '{order}{usual}'{after}", before.strip_suffix(['\'', '"'])?))
 }
@@ -122,7 +126,8 @@ fn with_usual_type(header: &str) -> Option<String> {
 fn is_intricate(npy: &[u8]) -> bool {
     // The version and the header's length follow the magic, and may be any bytes.
     let text = npy.strip_prefix(MAGIC).and_then(|rest| rest.get(4..)).unwrap_or_default();
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     text.iter().take_while(|&&byte| byte != b'\n').enumerate().any(|(at, byte)| {
         match (byte, quote) {
             (b'\\', _) => return true,
@@ -136,10 +141,11 @@ fn is_intricate(npy: &[u8]) -> bool {
 
 /// Items of this width, from Fortran's order into C's.
 fn transposed(data: &[u8], width: usize, shape: &[u64]) -> Vec<u8> {
-    let sides = Vec::from_iter(shape.iter().map(|&side| side as usize).filter(|&side| side > 1));
+    let sides: Vec<_> = shape.iter().map(|&side| side as usize).filter(|&side| side > 1).collect();
     let item = |index: usize| {
-        let (_, place) =
-            sides.iter().rfold((index, 0), |(rest, place), side| (rest / side, place * side + rest % side));
+        let (_, place) = sides
+            .iter()
+            .rfold((index, 0), |(rest, place), side| (rest / side, place * side + rest % side));
         &data[place * width..][..width]
     };
     (0..data.len() / width).flat_map(item).copied().collect()
@@ -159,14 +165,18 @@ pub fn member(archive: &[u8], wanted: Option<&str>, own: &str) -> Result<Vec<u8>
             suggest(name, names.iter().map(String::as_str))
         )
     })?;
-    let (member, mut bytes) = (archive.by_index(index).map_err(damaged)?, Vec::new());
+    let member = archive.by_index(index).map_err(damaged)?;
+    let mut bytes = Vec::new();
     if member.size() > FILE_LIMIT {
         return Err(format!(
             "`{name}` unpacks to over {} MiB; use a smaller array",
             FILE_LIMIT / crate::files::MIB
         ));
     }
-    member.take(FILE_LIMIT).read_to_end(&mut bytes).map_err(|error| damaged(error.into()))?;
+    member
+        .take(FILE_LIMIT)
+        .read_to_end(&mut bytes)
+        .map_err(|error| damaged(error.into()))?;
     Ok(bytes)
 }
 
@@ -195,8 +205,11 @@ pub fn write(element: ElementType, shape: &[u64], bytes: &[u8]) -> std::io::Resu
 
 fn typed<T: npyz::AutoSerialize + bytemuck::Pod>(shape: &[u64], bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     let mut file = Vec::new();
-    let mut writer =
-        npyz::WriteOptions::<T>::new().default_dtype().shape(shape).writer(&mut file).begin_nd()?;
+    let mut writer = npyz::WriteOptions::<T>::new()
+        .default_dtype()
+        .shape(shape)
+        .writer(&mut file)
+        .begin_nd()?;
     writer.extend(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned))?;
     writer.finish()?;
     Ok(file)

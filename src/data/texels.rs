@@ -46,7 +46,8 @@ pub fn encode(numeric: Numeric, bits: u32, value: f64) -> u64 {
         (Numeric::Unorm, _) => (value * ones(bits) as f64).round() as u64,
         (Numeric::Snorm, _) => (value * ones(bits - 1) as f64).round() as i64 as u64,
         (Numeric::Ufloat, _) => {
-            let (half, lost) = (u64::from(f16::from_f64(value.abs()).to_bits()), HALF_BITS - bits);
+            let half = u64::from(f16::from_f64(value.abs()).to_bits());
+            let lost = HALF_BITS - bits;
             ((half + (1 << (lost - 1))) >> lost).min(greatest_ufloat(bits))
         }
         (Numeric::Float, 16) => f16::from_f64(value).to_bits().into(),
@@ -88,8 +89,11 @@ pub fn pack(format: TexelFormat, values: &[f64]) -> u64 {
         return channels.map(field).sum();
     };
     let mantissa = |value: f64, power: u64| (value / 2f64.powi(power as i32 - SHARED_BIAS)).round() as u64;
-    let fits =
-        |&power: &u64| channels.clone().all(|(channel, &value)| mantissa(value, power) <= ones(channel.bits));
+    let fits = |&power: &u64| {
+        channels
+            .clone()
+            .all(|(channel, &value)| mantissa(value, power) <= ones(channel.bits))
+    };
     let power = (0..ones(exponent.bits)).find(fits).unwrap_or(ones(exponent.bits));
     let fields = channels
         .clone()

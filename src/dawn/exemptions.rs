@@ -10,10 +10,12 @@ use crate::shader::{builtin, compile};
 /// Why WebGPU can never run an arm, if it cannot.
 pub fn exemption(draft: &Draft) -> Option<String> {
     let of_code = draft.pipelines.iter().flat_map(PipelineRecipe::stages).filter_map(code);
-    let of_passes =
-        draft.passes().filter_map(|pass| Some(format!("{} {}", draft.pipeline(pass), use_of(draft, pass)?)));
-    let of_resources =
-        draft.entries().filter_map(|(id, one)| Some(format!("`{}` {}", one.name, resource(draft, id)?)));
+    let of_passes = draft
+        .passes()
+        .filter_map(|pass| Some(format!("{} {}", draft.pipeline(pass), use_of(draft, pass)?)));
+    let of_resources = draft
+        .entries()
+        .filter_map(|(id, one)| Some(format!("`{}` {}", one.name, resource(draft, id)?)));
     of_code.chain(of_passes).chain(of_resources).next()
 }
 
@@ -32,11 +34,15 @@ fn code(PipelineRecipe { kernel, subgroups, .. }: &PipelineRecipe) -> Option<Str
 }
 
 fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
-    let (writes, raster) = (pass.writes(), &draft.pipeline(pass).state.raster);
+    let writes = pass.writes();
+    let raster = &draft.pipeline(pass).state.raster;
     let is_written_too = |(view, access): &(crate::plan::ResourceView, Access)| {
         let is_buffer = draft.resource(view.resource).shape.image().is_none();
-        let meets_a_write =
-            || pass.uses().iter().any(|(other, its)| *its == Access::Write && other.overlaps(view));
+        let meets_a_write = || {
+            pass.uses()
+                .iter()
+                .any(|(other, its)| *its == Access::Write && other.overlaps(view))
+        };
         *access == Access::Read && writes.contains(&view.resource) && (is_buffer || meets_a_write())
     };
     let what = if !pass.addresses.is_empty() {
@@ -65,7 +71,10 @@ fn ends_inside_a_word(draft: &Draft, binding: &Binding) -> bool {
 }
 
 fn asks_for_a_length(recipe: &PipelineRecipe) -> bool {
-    let wgsl = recipe.kernel.source().and_then(|source| compile::expand(source, compile::AS_WRITTEN).ok());
+    let wgsl = recipe
+        .kernel
+        .source()
+        .and_then(|source| compile::expand(source, compile::AS_WRITTEN).ok());
     wgsl.is_some_and(|wgsl| compile::tokens(&wgsl.text).contains(&"arrayLength"))
 }
 
@@ -89,7 +98,10 @@ fn state(raster: &RasterState) -> Option<String> {
 }
 
 fn resource(draft: &Draft, id: ResourceId) -> Option<String> {
-    let is_restored = draft.reset.iter().any(|step| matches!(step, Step::Copy { to, .. } if *to == id));
+    let is_restored = draft
+        .reset
+        .iter()
+        .any(|step| matches!(step, Step::Copy { to, .. } if *to == id));
     let has_contents = is_restored || matches!(draft.resource(id).init, Init::Data(_));
     Some(match draft.resource(id).shape {
         ResourceShape::Image(image) if !image.format.is_in_webgpu() => {

@@ -95,20 +95,30 @@ impl DawnExecutor {
     /// The `Launch` of `tools/webgpu/runner/passes.js`.
     fn launch(&mut self, plan: &Plan, pass: &Pass) -> Result<Value> {
         let kernel = plan.pipeline(pass);
-        let stages = kernel.stages.iter().map(|module| self.kernel(module)).collect::<Result<Vec<_>>>()?;
+        let stages = kernel
+            .stages
+            .iter()
+            .map(|module| self.kernel(module))
+            .collect::<Result<Vec<_>>>()?;
         let mut entries = BTreeMap::new();
-        for placement in
-            stages.iter().flat_map(|made| &made.module.placements).filter(|one| one.actual.is_some())
+        for placement in stages
+            .iter()
+            .flat_map(|made| &made.module.placements)
+            .filter(|one| one.actual.is_some())
         {
-            let bound = pass.bindings.iter().find(|binding| placement.answers_to(&binding.slot)).ok_or_else(
-                || {
+            let bound = pass
+                .bindings
+                .iter()
+                .find(|binding| placement.answers_to(&binding.slot))
+                .ok_or_else(|| {
                     let name = placement.name.as_deref().unwrap_or_default();
                     Error::Input(format!("{kernel} uses `{name}`, but the plan binds nothing to it"))
-                },
-            )?;
+                })?;
             let declares = |made: &&Rc<TintOutput>| made.module.placements.contains(placement);
-            let descriptors =
-                stages.iter().filter(declares).flat_map(|made| &made.module.reflection.descriptors);
+            let descriptors = stages
+                .iter()
+                .filter(declares)
+                .flat_map(|made| &made.module.reflection.descriptors);
             let image = descriptors
                 .filter(|one| placement.actual == Some([one.set, one.binding]))
                 .find_map(|one| one.image);
@@ -130,7 +140,7 @@ impl DawnExecutor {
             .iter()
             .map(|made| (made.module.reflection.stage.name().into(), made.kept.into()))
             .collect();
-        let entries = Vec::from_iter(entries.into_values());
+        let entries: Vec<_> = entries.into_values().collect();
         Ok(json!({ "stages": kept, "raster": kernel.state.raster, "groups": groups, "entries": entries }))
     }
 }
@@ -154,7 +164,8 @@ impl Executor for DawnExecutor {
         plan.validate(&self.device.limits)
             .map_err(|error| Error::Unsupported(format!("in WebGPU, {error}")))?;
         let launches = plan.passes().map(|pass| self.launch(plan, pass)).collect::<Result<Vec<_>>>()?;
-        let (mut serialised, data) = (json!(plan.build(|_| Ok(()))?), plan.contents());
+        let mut serialised = json!(plan.build(|_| Ok(()))?);
+        let data = plan.contents();
         for ((index, resource), bytes) in plan.resources.iter().enumerate().zip(&data) {
             let declared = &mut serialised["resources"][index];
             (declared["bytes"], declared["data_bytes"]) = (resource.shape.bytes().into(), bytes.len().into());
@@ -170,7 +181,8 @@ impl Executor for DawnExecutor {
     }
 
     fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
-        self.call("relocate", json!({ "moved": plans }), Vec::new(), "moving buffers").map(drop)
+        self.call("relocate", json!({ "moved": plans }), Vec::new(), "moving buffers")
+            .map(drop)
     }
 
     fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()> {
@@ -195,8 +207,12 @@ impl Executor for DawnExecutor {
 
 /// WebGPU tells only an adapter's name, respelt, and its driver's description.
 fn is_adapter(device: &Device, opened: &DawnDevice) -> bool {
-    let letters =
-        |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
+    let letters = |text: &str| {
+        text.chars()
+            .filter(char::is_ascii_alphanumeric)
+            .collect::<String>()
+            .to_lowercase()
+    };
     letters(&device.name) == letters(&opened.id)
         && letters(&opened.description).contains(&letters(&device.driver))
 }

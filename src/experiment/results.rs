@@ -69,7 +69,10 @@ impl Results {
         reasons.extend(record.errors.iter().map(ToString::to_string));
         for problem in &record.skipped {
             let Some(skipped) = &problem.identity else { continue };
-            if !record.results.iter().any(|result| result.name == skipped.name && result.case == skipped.case)
+            if !record
+                .results
+                .iter()
+                .any(|result| result.name == skipped.name && result.case == skipped.case)
             {
                 reasons.push(problem.to_string());
             }

@@ -24,9 +24,13 @@ impl Experiment {
         let images = take_data(&mut keys, "images");
         let mut arms = Vec::new();
         for mut keys in take_tables(&mut keys, "arm") {
-            let name =
-                keys.remove("name").and_then(|name| name.as_str().map(String::from)).unwrap_or_default();
-            let passes = take_tables(&mut keys, "pass").map(|keys| Kernel { keys, source: None }).collect();
+            let name = keys
+                .remove("name")
+                .and_then(|name| name.as_str().map(String::from))
+                .unwrap_or_default();
+            let passes = take_tables(&mut keys, "pass")
+                .map(|keys| Kernel { keys, source: None })
+                .collect();
             arms.push(Arm { name, passes, keys });
         }
         Ok(Self { path: path.into(), buffers, images, arms, keys, ..Self::default() })
@@ -37,8 +41,9 @@ impl Experiment {
         let mut keys = self.keys.clone();
         for (table, entries, is_image) in [("buffers", &self.buffers, false), ("images", &self.images, true)]
         {
-            let written =
-                entries.iter().map(|(name, data)| (name.clone(), writer.data(name, data, is_image).into()));
+            let written = entries
+                .iter()
+                .map(|(name, data)| (name.clone(), writer.data(name, data, is_image).into()));
             keys.insert(table.into(), written.collect::<Keys>().into());
         }
         let mut text = lines(keys.iter().filter(|(_, value)| !value.is_table()));
@@ -55,7 +60,9 @@ impl Experiment {
 /// A line for each key, which an error can quote. A table's own `Display` would move the values that are tables to the
 /// end, and the order of parameters is that of an arm's name.
 fn lines<'a>(keys: impl IntoIterator<Item = (&'a String, &'a Value)>) -> String {
-    keys.into_iter().map(|(key, value)| format!("{} = {value}\n", Value::from(key.as_str()))).collect()
+    keys.into_iter()
+        .map(|(key, value)| format!("{} = {value}\n", Value::from(key.as_str())))
+        .collect()
 }
 
 fn take_data(keys: &mut Keys, table: &str) -> IndexMap<String, Data> {

@@ -102,7 +102,10 @@ const CHIPS: [(Hardware, &[&str]); 7] = [
 /// The generation of one of Mesa's chip names.
 pub fn chip(name: &str) -> Option<Hardware> {
     let name = name.to_ascii_lowercase();
-    CHIPS.iter().find(|(_, names)| names.contains(&name.as_str())).map(|(hardware, _)| *hardware)
+    CHIPS
+        .iter()
+        .find(|(_, names)| names.contains(&name.as_str()))
+        .map(|(hardware, _)| *hardware)
 }
 
 /// `None` for a GPU that has no model, rather than that of its nearest relative.
@@ -110,7 +113,9 @@ pub fn of(device: &Device) -> Option<Hardware> {
     let named = || device.name.split([' ', '(', ')']).find_map(chip);
     match device.vendor_id {
         NVIDIA => nvidia(device.device_id, device.queue),
-        AMD => named().or_else(|| amd(device.device_id)).map(|hardware| paired(hardware, device)),
+        AMD => named()
+            .or_else(|| amd(device.device_id))
+            .map(|hardware| paired(hardware, device)),
         _ => None,
     }
 }

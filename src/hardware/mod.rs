@@ -19,30 +19,32 @@ pub const MERGED: &str = "the driver merged it with";
 
 /// The rows of a pipeline that `device` has compiled: one for each of its [`parts`].
 pub fn describe(device: &Device, pipeline: &plan::PipelineSpec, inspection: &Inspection) -> Vec<Pipeline> {
-    let rows = parts(pipeline, &inspection.executables).into_iter().map(|(module, executable)| {
-        let mut row = declared(device, module, inspection);
-        match executable {
-            Some(executable) => {
-                row.notes.extend(sharing(pipeline, module, executable));
-                if units::is_amds_own(device)
-                    && let Some(generation) = of(device).and_then(|hardware| hardware.rdna_generation())
-                {
-                    let has_geometry = pipeline.stage(Stage::Geometry).is_some();
-                    row.subgroup_size =
-                        Some(waves::on_rdna(generation, &module.reflection, has_geometry, inspection));
+    let rows = parts(pipeline, &inspection.executables)
+        .into_iter()
+        .map(|(module, executable)| {
+            let mut row = declared(device, module, inspection);
+            match executable {
+                Some(executable) => {
+                    row.notes.extend(sharing(pipeline, module, executable));
+                    if units::is_amds_own(device)
+                        && let Some(generation) = of(device).and_then(|hardware| hardware.rdna_generation())
+                    {
+                        let has_geometry = pipeline.stage(Stage::Geometry).is_some();
+                        row.subgroup_size =
+                            Some(waves::on_rdna(generation, &module.reflection, has_geometry, inspection));
+                    }
+                    add_statistics(&mut row, device, executable);
                 }
-                add_statistics(&mut row, device, executable);
+                None if !device.statistics => {}
+                None if inspection.executables.is_empty() => {
+                    row.notes.push("the driver gives no statistics for such a pipeline".into());
+                }
+                None => row.notes.push(
+                    "the driver inlined it into another stage, and reports no machine code for it".into(),
+                ),
             }
-            None if !device.statistics => {}
-            None if inspection.executables.is_empty() => {
-                row.notes.push("the driver gives no statistics for such a pipeline".into())
-            }
-            None => row
-                .notes
-                .push("the driver inlined it into another stage, and reports no machine code for it".into()),
-        }
-        row
-    });
+            row
+        });
     rows.collect()
 }
 
@@ -59,14 +61,17 @@ fn sharing(pipeline: &plan::PipelineSpec, module: &Module, executable: &Executab
         (stage != module.reflection.stage && executable.stages.contains(&stage))
             .then(|| format!("{} {} shader", if is_given { "the" } else { "a generated" }, stage.words()))
     };
-    let others = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(pipeline.modules().filter_map(describe)));
+    let others: Vec<_> = indexmap::IndexSet::<_>::from_iter(pipeline.modules().filter_map(describe))
+        .into_iter()
+        .collect();
     (!others.is_empty()).then(|| format!("{MERGED} {}, and the figures are for both", others.join(" and ")))
 }
 
 /// A row with all but the driver's statistics.
 fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeline {
     let reflection = &module.reflection;
-    let (compute, has_workgroups) = (reflection.stage == Stage::Compute, reflection.stage.has_workgroups());
+    let compute = reflection.stage == Stage::Compute;
+    let has_workgroups = reflection.stage.has_workgroups();
     let mut notes = [&module.notes[..], &inspection.notes].concat();
     if reflection.has_unknown_parts {
         notes.push("some of its SPIR-V is newer than vkarms, and went to the driver unchecked".into());
@@ -105,8 +110,9 @@ fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) 
     };
     let mut occupancy = model.occupancy(&usage);
     // Before the rasteriser AMD groups threads and gives them LDS in ways that only the driver knows.
-    if let Some(fraction) =
-        row.driver_occupancy.filter(|&own| usage.threads.is_none() && own < occupancy.fraction)
+    if let Some(fraction) = row
+        .driver_occupancy
+        .filter(|&own| usage.threads.is_none() && own < occupancy.fraction)
     {
         let resident = (fraction * model.slots() as f64).round() as u64;
         occupancy = Occupancy { resident, fraction, limiter: Limiter::SharedMemory, next_step: None };
@@ -119,7 +125,8 @@ fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) 
 
 /// The most registers with which a row would take its next step of occupancy, if it now has more.
 pub fn register_limit(device: &Device, row: &Pipeline) -> Option<u64> {
-    let (model, usage) = (of(device)?.model, usage(row).filter(|_| row.next_step.is_some())?);
+    let model = of(device)?.model;
+    let usage = usage(row).filter(|_| row.next_step.is_some())?;
     Some(model.next_step(&usage)?.registers).filter(|&limit| limit < usage.registers)
 }
 
@@ -233,7 +240,9 @@ mod tests {
     #[test]
     fn recent_chips_have_models() {
         let name = |vendor_id, device_id, name: &str| {
-            of(&Device { vendor_id, device_id, name: name.into(), ..Device::default() }).unwrap().name
+            of(&Device { vendor_id, device_id, name: name.into(), ..Device::default() })
+                .unwrap()
+                .name
         };
         assert_eq!(
             [0x1586, 0x1114, 0x1902].map(|id| name(0x1002, id, "")),

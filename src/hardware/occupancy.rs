@@ -57,7 +57,8 @@ impl AmdSimd {
 
     /// The waves on the fullest SIMD if one resource were the only limit, after ACO's `max_suitable_waves`.
     fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
-        let (group, (units, simds)) = (usage.subgroups(), self.span(usage));
+        let group = usage.subgroups();
+        let (units, simds) = self.span(usage);
         let scale = if usage.subgroup_size == 32 { 2 } else { 1 };
         let whole = |waves: u64| waves * simds / group;
         let groups = match limiter {
@@ -133,7 +134,8 @@ pub struct Occupancy {
 
 impl ResourceUsage {
     pub fn subgroups(&self) -> u64 {
-        self.threads.map_or(1, |threads| threads.div_ceil(self.subgroup_size.max(1)).max(1))
+        self.threads
+            .map_or(1, |threads| threads.div_ceil(self.subgroup_size.max(1)).max(1))
     }
 }
 
@@ -163,7 +165,9 @@ impl OccupancyModel {
 
     /// The resource that allows least, even where that is enough to fill every slot.
     pub fn tightest(&self, usage: &ResourceUsage) -> Option<Limiter> {
-        Limiter::ALL.into_iter().min_by_key(|&limiter| self.allowed_by(limiter, usage).unwrap_or(u64::MAX))
+        Limiter::ALL
+            .into_iter()
+            .min_by_key(|&limiter| self.allowed_by(limiter, usage).unwrap_or(u64::MAX))
     }
 
     /// The resources that hold a shader where it is.
@@ -196,7 +200,8 @@ impl OccupancyModel {
                 _ => continue,
             };
             // Using less never allows fewer, so the greatest amount that helps is found by halving.
-            let (mut helps, mut fails) = (0, *field(&mut better));
+            let mut helps = 0;
+            let mut fails = *field(&mut better);
             while fails - helps > 1 {
                 let middle = helps.midpoint(fails);
                 *field(&mut better) = middle;

@@ -89,7 +89,8 @@ pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, mod
             row.code_bytes = get("Code size");
             row.instructions = get("Instructions").or_else(|| get("Instruction count"));
             row.cycles = get("Cycles").or_else(|| get("Cycle count"));
-            row.notes.push("Intel's registers are GRFs, each shared by a whole subgroup".into());
+            row.notes
+                .push("Intel's registers are GRFs, each shared by a whole subgroup".into());
         }
         TURNIP => {
             // Its registers have four components, and its code is counted in words.

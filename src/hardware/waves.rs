@@ -6,7 +6,9 @@ use crate::plan::{Inspection, Stage};
 
 /// On RDNA of this generation. Older GPUs have only waves of 64.
 pub fn on_rdna(generation: u32, module: &Reflection, has_geometry: bool, inspection: &Inspection) -> u32 {
-    let promised = inspection.subgroup_size.filter(|_| inspection.full_subgroups && module.uses_subgroups());
+    let promised = inspection
+        .subgroup_size
+        .filter(|_| inspection.full_subgroups && module.uses_subgroups());
     if let Some(size) = inspection.required_subgroup_size.or(promised) {
         return size;
     }

@@ -105,9 +105,10 @@ impl Checker<'_> {
                 rejected.finding.clone()
             }
             // Nothing bounds its error, so each later run is held against its first.
-            Some(first) if self.workload.is_approximate(self.arm) => {
-                self.workload.compare(self.arm, &outputs, &first.outputs).and(first.finding.clone())
-            }
+            Some(first) if self.workload.is_approximate(self.arm) => self
+                .workload
+                .compare(self.arm, &outputs, &first.outputs)
+                .and(first.finding.clone()),
             _ if self.variation.is_some() && self.only_floats_differ(&outputs) => {
                 self.workload.check(self.arm, &outputs, None)
             }

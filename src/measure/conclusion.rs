@@ -110,7 +110,9 @@ fn add_figures(ran: &mut ArmRun, workload: &dyn Workload) {
     let parts = |split: TimestampSplit| -> Vec<Part> {
         let Some(times) = ran.times.get(&split) else { return Vec::new() };
         let spans = split.spans(&ran.plan).into_iter().zip(times);
-        spans.map(|((name, _), samples)| Part { name, time: summarise(samples) }).collect()
+        spans
+            .map(|((name, _), samples)| Part { name, time: summarise(samples) })
+            .collect()
     };
     let phases = parts(TimestampSplit::Phases);
     let steps = parts(TimestampSplit::Passes);
@@ -132,7 +134,10 @@ fn subgroup_size(ran: &ArmRun, probed: Option<u32>) -> Option<u32> {
     let mut modules = ran.plan.pipelines.iter().map(|pipeline| pipeline.module());
     let Some(module) = modules.find(|module| module.reflection.uses_subgroups()) else { return probed };
     let hash = Some(module.hash());
-    ran.rows.iter().find(|row| row.module_hash == hash).map_or(probed, |row| row.subgroup_size)
+    ran.rows
+        .iter()
+        .find(|row| row.module_hash == hash)
+        .map_or(probed, |row| row.subgroup_size)
 }
 
 /// Each arm's time against that of the baseline, which is the first in the task's order that was timed.
@@ -141,8 +146,9 @@ fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
     let timed = (0..arms.len()).filter(|&index| has_samples(&arms[index]));
     let Some(first) = timed.min_by_key(|&index| arms[index].place) else { return };
     let Some(baseline) = arms[first].ran().map(|ran| ran.measurement.clone()) else { return };
-    let has_several_compilers =
-        arms.iter().any(|tried| tried.entrant.toolchain != arms[first].entrant.toolchain);
+    let has_several_compilers = arms
+        .iter()
+        .any(|tried| tried.entrant.toolchain != arms[first].entrant.toolchain);
     let name = match has_several_compilers {
         true => format!("{} ({})", baseline.arm, baseline.compiler),
         false => baseline.arm.clone(),

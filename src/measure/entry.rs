@@ -30,7 +30,8 @@ impl TimedPlan {
 
     /// Loads a plan of built-in kernels and runs it once, to be timed whole.
     pub fn probe(executor: &mut dyn Executor, draft: &Draft) -> Result<Self> {
-        let (loaded, plan) = (PlanId::unused(), builtin::plan(draft)?);
+        let loaded = PlanId::unused();
+        let plan = builtin::plan(draft)?;
         executor.load(loaded, &plan)?;
         executor.execute(loaded, InitialFill::FIRST)?;
         Ok(Self::arm(loaded, &plan, Some(0..plan.timed.len())))

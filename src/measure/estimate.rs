@@ -21,7 +21,8 @@ pub fn elapsed_us(device: &Device, [begin, end]: [u64; 2]) -> f64 {
 pub fn quantile(samples: &[f64], q: f64) -> Option<f64> {
     let sorted = sorted(samples.iter().copied());
     let position = q * sorted.len().checked_sub(1)? as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    let below = sorted[position.floor() as usize];
+    let above = sorted[position.ceil() as usize];
     Some(below + (above - below) * position.fract())
 }
 
@@ -52,9 +53,9 @@ pub fn paired_ratio(
         let ratios = round
             .clone()
             .flat_map(|index| nearby(index).map(move |other| samples[index] / baseline_samples[other]));
-        Vec::from_iter(ratios.filter(|ratio| ratio.is_finite()))
+        ratios.filter(|ratio| ratio.is_finite()).collect::<Vec<_>>()
     };
-    let rounds = Vec::from_iter(schedule::rounds(count).map(ratios));
+    let rounds: Vec<_> = schedule::rounds(count).map(ratios).collect();
     let value = quantile(&rounds.concat(), 0.5)?;
     let rounds = sorted(rounds.iter().filter_map(|ratios| quantile(ratios, 0.5)));
     let grain =
@@ -110,14 +111,15 @@ mod tests {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut times = |us: f64| {
             let time = |_| us + 2.2 * f64::from(random.random_bool(0.6)) + 0.6 * random.random::<f64>();
-            Vec::from_iter((0..350).map(time))
+            (0..350).map(time).collect::<Vec<_>>()
         };
         let mut shown = |us| {
             (0..100)
                 .filter(|_| paired_ratio(&times(us), &times(64.0), "", 0.032).unwrap().shows_difference())
                 .count()
         };
-        let (same, slower) = (shown(64.0), shown(64.4));
+        let same = shown(64.0);
+        let slower = shown(64.4);
         assert!(same <= 5 && slower == 100, "{same} {slower}");
     }
 

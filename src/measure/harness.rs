@@ -101,7 +101,9 @@ impl<'a> Harness<'a> {
         let findings = self.run_trials(task, status);
         if self.series.is_none() {
             self.release_buffers();
-        } else if findings.as_ref().is_ok_and(|findings| findings.arms.iter().any(|arm| arm.ran().is_some()))
+        } else if findings
+            .as_ref()
+            .is_ok_and(|findings| findings.arms.iter().any(|arm| arm.ran().is_some()))
         {
             // A task whose arms were all skipped says nothing of what the next will need.
             self.rig.trim_buffers();
@@ -115,8 +117,11 @@ impl<'a> Harness<'a> {
         let mut seen = HashSet::new();
         for task in tasks {
             let has_new_kernels = |entrant: &&ArmBuild| {
-                let recipes =
-                    task.workload.plan(&entrant.id.arm, &self.planning).unwrap_or_default().pipelines;
+                let recipes = task
+                    .workload
+                    .plan(&entrant.id.arm, &self.planning)
+                    .unwrap_or_default()
+                    .pipelines;
                 let is_built_in = recipes.iter().all(|recipe| recipe.kernel.is_built_in());
                 is_built_in && seen.insert((recipes, entrant.toolchain))
             };
@@ -253,7 +258,10 @@ impl TaskTrials<'_, '_> {
     /// Returns how many arms have a plan.
     fn prepare(&mut self, turns: &[CheckTurn]) -> Result<usize> {
         // Of the references that were not chosen, only the first is likely to run.
-        let likely = turns.iter().enumerate().filter(|(index, turn)| *index == 0 || turn.place.is_some());
+        let likely = turns
+            .iter()
+            .enumerate()
+            .filter(|(index, turn)| *index == 0 || turn.place.is_some());
         let entrants: Vec<&ArmBuild> = likely.map(|(_, turn)| turn.entrant).collect();
         let copies = 1 + u64::from(self.second.is_some());
         self.first.prepare(self.shaders, &entrants, self.task.mode.is_timed(), copies)
@@ -270,14 +278,20 @@ impl TaskTrials<'_, '_> {
         let exemption = self.exemption(arm);
         let is_timed = self.task.mode.is_timed() && turn.entrant.is_timed && exemption.is_none();
         let outputs = self.first.add(self.shaders, turn, is_timed)?;
-        let has_hazards =
-            self.first.arms.last().and_then(|tried| tried.ran()).is_some_and(ArmRun::has_hazards);
+        let has_hazards = self
+            .first
+            .arms
+            .last()
+            .and_then(|tried| tried.ran())
+            .is_some_and(ArmRun::has_hazards);
         if let (Some(second), Some(outputs), None, false) =
             (&mut self.second, &outputs, &exemption, has_hazards)
         {
             second.follow(&mut self.first, self.shaders, turn, outputs, is_timed)?;
         }
-        let kept = outputs.filter(|_| self.task.keeps_outputs).map(|outputs| self.without_copies(outputs));
+        let kept = outputs
+            .filter(|_| self.task.keeps_outputs)
+            .map(|outputs| self.without_copies(outputs));
         if let Some(ran) = self.first.arms.last_mut().and_then(|tried| tried.ran_mut()) {
             ran.counterpart.exemption = exemption;
             ran.outputs = kept;
@@ -298,8 +312,9 @@ impl TaskTrials<'_, '_> {
     fn without_copies(&self, mut outputs: Outputs) -> Outputs {
         let earlier = self.first.arms.iter().find_map(|tried| tried.ran()?.outputs.as_ref());
         for (name, words) in &mut outputs.by_name {
-            if let Some(same) =
-                earlier.and_then(|earlier| earlier.by_name.get(name)).filter(|same| *same == words)
+            if let Some(same) = earlier
+                .and_then(|earlier| earlier.by_name.get(name))
+                .filter(|same| *same == words)
             {
                 words.clone_from(same);
             }

@@ -67,7 +67,11 @@ fn host_limit() -> Option<u64> {
     // A driver's code, stacks and heaps take about this much of the address space before any buffer does.
     let for_buffers = |limit: u64| limit - (1024 * MIB).min(limit / 2);
     let limits = [getrlimit(Resource::As).current.map(for_buffers), getrlimit(Resource::Data).current];
-    limits.into_iter().flatten().chain(std::path::Path::new(own).ancestors().filter_map(of_group)).min()
+    limits
+        .into_iter()
+        .flatten()
+        .chain(std::path::Path::new(own).ancestors().filter_map(of_group))
+        .min()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -91,8 +91,11 @@ impl<'a> DeviceSession<'a> {
     /// Has the driver compile these on every core, and free those that have not been needed lately.
     pub(super) fn compile(&mut self, pipelines: &[Arc<PipelineSpec>]) {
         let mut seen = HashSet::new();
-        let mut distinct: Vec<_> =
-            pipelines.iter().filter(|pipeline| seen.insert(Arc::as_ptr(pipeline))).cloned().collect();
+        let mut distinct: Vec<_> = pipelines
+            .iter()
+            .filter(|pipeline| seen.insert(Arc::as_ptr(pipeline)))
+            .cloned()
+            .collect();
         // The longest take longest, and should not be left to the end.
         distinct.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.module().words.len()));
         let progress = self.progress;
@@ -117,8 +120,10 @@ impl<'a> DeviceSession<'a> {
         floor: bool,
         iterations: Option<usize>,
     ) -> Result<RawSamples> {
-        let stopwatch =
-            self.stopwatch.take().map_or_else(|| Stopwatch::new(&mut *self.executor, self.cache), Ok)?;
+        let stopwatch = self
+            .stopwatch
+            .take()
+            .map_or_else(|| Stopwatch::new(&mut *self.executor, self.cache), Ok)?;
         let stopwatch = self.stopwatch.insert(stopwatch);
         entries.extend(floor.then(|| stopwatch.floor.clone()));
         stopwatch.measure(&mut *self.executor, &entries, moving, iterations, self.progress)
@@ -132,8 +137,10 @@ impl<'a> DeviceSession<'a> {
             .collect::<Result<Vec<_>>>()?;
         let mut results = [(0.0, 0); N];
         for ((draft, entry), (_, word)) in drafts.iter().zip(&entries).zip(&mut results) {
-            let (id, output) =
-                draft.entries().find(|(_, resource)| resource.output).expect("a probe has an output");
+            let (id, output) = draft
+                .entries()
+                .find(|(_, resource)| resource.output)
+                .expect("a probe has an output");
             let words = output.shape.bytes() / 4;
             *word = self.executor.read(entry.plan, id, words - 1..words)?[0];
         }
@@ -157,7 +164,9 @@ impl<'a> DeviceSession<'a> {
 
     /// Closes the device, and fails if the validation layer objects to how that went.
     pub fn close(mut self) -> Result<()> {
-        self.stopwatch.into_iter().for_each(|stopwatch| stopwatch.release(&mut *self.executor));
+        self.stopwatch
+            .into_iter()
+            .for_each(|stopwatch| stopwatch.release(&mut *self.executor));
         if let Some(guard) = self.guard {
             guard.release(&mut *self.executor);
         }

@@ -34,26 +34,33 @@ impl TimestampSplit {
         match self {
             Self::Whole => vec![(String::new(), 0..plan.timed.len())],
             Self::Phases => plan.phases(),
-            Self::Passes => {
-                step_names(plan).into_iter().enumerate().map(|(i, name)| (name, i..i + 1)).collect()
-            }
+            Self::Passes => step_names(plan)
+                .into_iter()
+                .enumerate()
+                .map(|(i, name)| (name, i..i + 1))
+                .collect(),
         }
     }
 }
 
 /// One for each timed pass. Many passes may share a pipeline, which is named only once.
 fn step_names(plan: &Plan) -> Vec<String> {
-    let modules: IndexMap<_, _> =
-        plan.timed.iter().map(|pass| (pass.pipeline, plan.pipeline(pass).module())).collect();
-    let names: IndexMap<_, _> =
-        modules.iter().map(|(index, module)| (index, step_name(module, modules.values().copied()))).collect();
+    let modules: IndexMap<_, _> = plan
+        .timed
+        .iter()
+        .map(|pass| (pass.pipeline, plan.pipeline(pass).module()))
+        .collect();
+    let names: IndexMap<_, _> = modules
+        .iter()
+        .map(|(index, module)| (index, step_name(module, modules.values().copied())))
+        .collect();
     plan.timed.iter().map(|pass| names[&pass.pipeline].clone()).collect()
 }
 
 /// A module's kernel, with whatever tells it from the other timed modules of the same file.
 fn step_name<'a>(module: &Module, timed: impl Iterator<Item = &'a Module>) -> String {
     let mut name = module.kernel.to_string();
-    let kin = Vec::from_iter(timed.filter(|other| other.kernel.to_string() == name));
+    let kin: Vec<_> = timed.filter(|other| other.kernel.to_string() == name).collect();
     if kin.iter().any(|other| other.entry != module.entry) {
         name += &format!(" {}", module.entry);
     }

@@ -82,6 +82,9 @@ fn scaled_times(arms: &[ArmResult], screening: Screening) -> Vec<Option<f64>> {
         Some(quantile(ran.samples(), 0.1)?.max(LEAST_US))
     };
     let now_us = arms.iter().find(|tried| is_yardstick(tried, screening)).and_then(p10);
-    let scale = screening.yardstick.zip(now_us).map_or(1.0, |((_, then_us), now_us)| then_us / now_us);
+    let scale = screening
+        .yardstick
+        .zip(now_us)
+        .map_or(1.0, |((_, then_us), now_us)| then_us / now_us);
     arms.iter().map(|tried| Some(p10(tried)? * scale)).collect()
 }

@@ -51,7 +51,9 @@ impl<'t, 'a> SecondTrial<'t, 'a> {
             }
             self.trial.reference.outputs.clone_from(&first.reference.outputs);
             let index = self.trial.arms.len();
-            let added = self.trial.add(shaders, &CheckTurn { may_be_reference: false, ..*turn }, is_timed);
+            let added = self
+                .trial
+                .add(shaders, &CheckTurn { may_be_reference: false, ..*turn }, is_timed);
             if let Some((twin, ran)) = self
                 .trial
                 .arms

@@ -52,10 +52,11 @@ impl SharedResources {
             holder.in_use = true;
             return Ok(holder.loaded);
         }
-        let (loaded, draft) =
-            (PlanId::unused(), Draft { resources: vec![wanted.clone()], ..Draft::default() });
+        let loaded = PlanId::unused();
+        let draft = Draft { resources: vec![wanted.clone()], ..Draft::default() };
         executor.load(loaded, &builtin::plan(&draft)?)?;
-        self.0.push(SharedResource { resource: wanted.clone(), written, loaded, in_use: true });
+        self.0
+            .push(SharedResource { resource: wanted.clone(), written, loaded, in_use: true });
         Ok(loaded)
     }
 

@@ -58,7 +58,8 @@ impl Stopwatch {
     pub fn new(executor: &mut dyn Executor, cache: Cache) -> Result<Self> {
         let device = executor.device().clone();
         let mut load = |draft| TimedPlan::probe(executor, &draft);
-        let (ballast, floor) = (load(probes::ballast(&device, 1))?, load(probes::chain(1))?);
+        let ballast = load(probes::ballast(&device, 1))?;
+        let floor = load(probes::chain(1))?;
         let evictor = (cache == Cache::Cold).then(|| load(probes::evict(&device))).transpose()?;
         timer::check_growth(executor)?;
         let step_ns = timer::step_ns(executor, &floor)?;
@@ -82,7 +83,7 @@ impl Stopwatch {
         iterations: Option<usize>,
         progress: &dyn Progress,
     ) -> Result<RawSamples> {
-        let mut warnings = Vec::from_iter(self.warm_up(executor, progress)?);
+        let mut warnings: Vec<_> = self.warm_up(executor, progress)?.into_iter().collect();
         let eviction_us = self.evictor.as_ref().map_or(Ok(0.0), |evictor| pilot(executor, evictor))?;
         // The ballast takes the slot after the entries.
         let mut turns = Vec::new();
@@ -132,7 +133,8 @@ impl Stopwatch {
     fn warm_up(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<Option<String>> {
         let same = |a: f64, b: f64| (a - b).abs() <= STEADY * a.min(b);
         let mut level = pilot(executor, &self.ballast)?;
-        let (mut held_us, mut total_us) = (0.0, 0.0);
+        let mut held_us = 0.0;
+        let mut total_us = 0.0;
         let mut steady = executor.device().is_cpu();
         while !steady && total_us < WARM_UP_LIMIT_US {
             if progress.cancelled() {
@@ -178,7 +180,9 @@ fn run(
         if progress.cancelled() {
             return Err(Error::Interrupted);
         }
-        let (mut taken, mut submit, mut cost_us) = (Vec::new(), Vec::new(), 0.0);
+        let mut taken = Vec::new();
+        let mut submit = Vec::new();
+        let mut cost_us = 0.0;
         while let Some(index) = order.next_if(|&next| {
             submit.is_empty() || (cost_us + turns[next].cost_us <= SUBMIT_US && submit.len() < SUBMIT_SAMPLES)
         }) {
@@ -196,7 +200,9 @@ fn run(
 
 /// A warning, if the ballast's median differs between the thirds of a run.
 fn drift(ballast: &[f64]) -> Option<String> {
-    let thirds = ballast.chunks(ballast.len().div_ceil(3).max(1)).filter_map(|third| quantile(third, 0.5));
+    let thirds = ballast
+        .chunks(ballast.len().div_ceil(3).max(1))
+        .filter_map(|third| quantile(third, 0.5));
     let (least, most) = thirds.fold((f64::MAX, 0.0_f64), |(least, most), x| (least.min(x), most.max(x)));
     (most > least * (1.0 + DRIFT)).then(|| {
         format!(

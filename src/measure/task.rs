@@ -68,7 +68,10 @@ impl ArmBuild {
 
     /// The module that runs in a stage's place, if any does.
     pub(super) fn swap(&self, stage: &PipelineRecipe) -> Option<&Module> {
-        self.swaps.iter().find(|(swapped, _)| swapped.is_code_of(stage)).map(|(_, module)| module)
+        self.swaps
+            .iter()
+            .find(|(swapped, _)| swapped.is_code_of(stage))
+            .map(|(_, module)| module)
     }
 }
 

@@ -43,11 +43,14 @@ impl<'a> RankedArm<'a> {
             return own.trails.contains(&its.number);
         }
         let ends = |runner: Self| runner.ratio.map_or(Some([1.0; 2]), |ratio| ratio.interval);
-        let interval = ends(self).zip(ends(fastest)).map(|(own, its)| [own[0] / its[1], own[1] / its[0]]);
+        let interval = ends(self)
+            .zip(ends(fastest))
+            .map(|(own, its)| [own[0] / its[1], own[1] / its[0]]);
         let by_baseline = Ratio { value: self.relative() / fastest.relative(), interval, ..Ratio::default() };
         // Disturbances that happen to fall on one arm move its median, but hardly its fastest runs.
-        let by_p10 =
-            quantile(self.samples, 0.1).zip(quantile(fastest.samples, 0.1)).map(|(own, its)| own / its);
+        let by_p10 = quantile(self.samples, 0.1)
+            .zip(quantile(fastest.samples, 0.1))
+            .map(|(own, its)| own / its);
         let is_borne_out =
             |value: f64| value >= WIDE_LEAD || by_p10.is_none_or(|by_p10| by_p10 > value.sqrt());
         let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio) && is_borne_out(ratio.value);
@@ -73,7 +76,9 @@ pub fn standings(runners: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<Stand
     let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
     let standing = |(number, runner): (usize, &RankedArm)| Standing {
         number,
-        trails: (0..runners.len()).filter(|&other| runner.trails(runners[other], step_us)).collect(),
+        trails: (0..runners.len())
+            .filter(|&other| runner.trails(runners[other], step_us))
+            .collect(),
     };
     runners.iter().enumerate().map(standing).collect()
 }
@@ -89,14 +94,16 @@ mod tests {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut run = || {
             let mut sample = |time: f64| time * (1.0 - 0.1 * (1.0 - random.random::<f64>()).ln());
-            let samples = times.iter().map(|&time| Vec::from_iter((0..iterations).map(|_| sample(time))));
-            let samples = Vec::from_iter(samples);
+            let samples = times
+                .iter()
+                .map(|&time| (0..iterations).map(|_| sample(time)).collect::<Vec<_>>());
+            let samples: Vec<_> = samples.into_iter().collect();
             let ratio = |arm: usize| paired_ratio(&samples[arm], &samples[0], "", 0.0).filter(|_| arm > 0);
-            let ratios = Vec::from_iter((0..times.len()).map(ratio));
+            let ratios: Vec<_> = (0..times.len()).map(ratio).collect();
             let runners = ratios.iter().zip(&samples);
             let runners =
                 runners.map(|(ratio, samples)| RankedArm { ratio: ratio.as_ref(), samples, standing: None });
-            leaders(&Vec::from_iter(runners), None)
+            leaders(&runners.into_iter().collect::<Vec<_>>(), None)
         };
         (0..400).filter(|_| run() == expected).count()
     }

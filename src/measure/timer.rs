@@ -17,7 +17,8 @@ pub fn check_growth(executor: &mut dyn Executor) -> Result<()> {
     let device = executor.device().clone();
     let short = TimedPlan::probe(executor, &probes::ballast(&device, 1))?;
     let long = TimedPlan::probe(executor, &probes::ballast(&device, CHAIN))?;
-    let (mut least, mut grows) = ([f64::MAX; 2], false);
+    let mut least = [f64::MAX; 2];
+    let mut grows = false;
     // One try could pass by luck, so none counts before the third.
     for tried in 1..=TRIES {
         let times = time(executor, &[sample(&short), sample(&long)])?;
@@ -51,7 +52,9 @@ fn common_step(ticks: &[u64], bits: u32) -> Option<u64> {
     fn gcd(a: u64, b: u64) -> u64 {
         if b == 0 { a } else { gcd(b, a % b) }
     }
-    let gaps = ticks.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - bits)));
+    let gaps = ticks
+        .windows(2)
+        .map(|pair| pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - bits)));
     Some(gaps.fold(0, gcd)).filter(|&step| step > 0)
 }
 

@@ -31,17 +31,27 @@ pub fn unpack(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<()> {
 
 /// The node program: `VKARMS_NODE`, or the one on `PATH`.
 pub fn node() -> Result<PathBuf> {
-    let name = std::env::var_os("VKARMS_NODE").filter(|name| !name.is_empty()).unwrap_or("node".into());
+    let name = std::env::var_os("VKARMS_NODE")
+        .filter(|name| !name.is_empty())
+        .unwrap_or("node".into());
     let lacking = |what: String| {
         Error::Environment(format!(
             "{what}; Dawn and Tint need Node.js {OLDEST_NODE} or later on PATH, or its path in VKARMS_NODE"
         ))
     };
     let path = which::which(&name).map_err(|_| lacking(format!("cannot find `{}`", name.display())))?;
-    let output =
-        Command::new(&path).arg("--version").stdin(Stdio::null()).output().map_err(Error::io(&path))?;
+    let output = Command::new(&path)
+        .arg("--version")
+        .stdin(Stdio::null())
+        .output()
+        .map_err(Error::io(&path))?;
     let version = String::from_utf8_lossy(&output.stdout);
-    match version.trim_start_matches('v').split('.').next().and_then(|major| major.parse::<u32>().ok()) {
+    match version
+        .trim_start_matches('v')
+        .split('.')
+        .next()
+        .and_then(|major| major.parse::<u32>().ok())
+    {
         Some(OLDEST_NODE..) => Ok(path),
         _ => Err(lacking(format!("{} gives its version as `{}`", path.display(), version.trim()))),
     }
@@ -73,13 +83,18 @@ pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
         folder.display()
     ));
     // The folder gets its name only when it is complete, so a failed or a concurrent fetch does no harm.
-    let staging =
-        std::fs::create_dir_all(&cache).and_then(|()| tempfile::tempdir_in(&cache)).map_err(unwritable)?;
+    let staging = std::fs::create_dir_all(&cache)
+        .and_then(|()| tempfile::tempdir_in(&cache))
+        .map_err(unwritable)?;
     unpack(staging.path(), |name| name.starts_with("package"))?;
     let mut install = Command::new(&npm);
     install.args(["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
     install.args(["--fetch-retries=1", "--fetch-retry-mintimeout=1000"]);
-    let output = install.current_dir(&staging).stdin(Stdio::null()).output().map_err(Error::io(&npm))?;
+    let output = install
+        .current_dir(&staging)
+        .stdin(Stdio::null())
+        .output()
+        .map_err(Error::io(&npm))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(failed(format!("npm failed; check the network and npm's settings\n{}", said.trim())));

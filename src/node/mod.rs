@@ -27,8 +27,11 @@ pub struct Toggles {
 impl Toggles {
     /// Each as `+name` or `-name`.
     pub fn signed(&self) -> Vec<String> {
-        let (on, off) = (self.enable.iter(), self.disable.iter());
-        on.map(|name| format!("+{name}")).chain(off.map(|name| format!("-{name}"))).collect()
+        let on = self.enable.iter();
+        let off = self.disable.iter();
+        on.map(|name| format!("+{name}"))
+            .chain(off.map(|name| format!("-{name}")))
+            .collect()
     }
 }
 
@@ -105,14 +108,18 @@ pub struct NodeRunner {
 
 impl NodeRunner {
     pub fn start(progress: &dyn Progress) -> Result<Self> {
-        let (timeout, node) = (timeout()?, install::node()?);
+        let timeout = timeout()?;
+        let node = install::node()?;
         let package = install::package(progress)?;
         let scripts = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
         install::unpack(scripts.path(), |name| name.starts_with("runner/") || name == "package.json")?;
         // Dawn logs users' WGSL, which cannot hold a random name.
         let marker = format!("reply{}", scripts.path().file_name().unwrap_or_default().display());
         let mut command = Command::new(&node);
-        command.arg(scripts.path().join(Path::new("runner").join("main.js"))).arg(package).arg(&marker);
+        command
+            .arg(scripts.path().join(Path::new("runner").join("main.js")))
+            .arg(package)
+            .arg(&marker);
         let process = Process::start(command, &marker).map_err(Error::io(&node))?;
         Ok(Self { process: Ok(process), timeout, scripts: Some(scripts) })
     }
@@ -184,7 +191,11 @@ fn timeout() -> Result<Duration> {
         return Ok(DEFAULT_TIMEOUT);
     };
     let seconds = text.trim().parse().ok().filter(|seconds| *seconds > 0.0);
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
-        Error::Input(format!("VKARMS_DAWN_TIMEOUT is `{text}`; set it to a number of seconds, such as 300"))
-    })
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or_else(|| {
+            Error::Input(format!(
+                "VKARMS_DAWN_TIMEOUT is `{text}`; set it to a number of seconds, such as 300"
+            ))
+        })
 }

@@ -16,7 +16,8 @@ impl Default for Draft {
 
 impl Draft {
     pub fn add(&mut self, name: &str, shape: ResourceShape, init: Init) -> ResourceId {
-        self.resources.push(Resource { name: name.into(), shape, init, output: false, borrowed: None });
+        self.resources
+            .push(Resource { name: name.into(), shape, init, output: false, borrowed: None });
         ResourceId(self.resources.len() - 1)
     }
 

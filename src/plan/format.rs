@@ -60,9 +60,11 @@ pub struct FormatLayout {
 impl FormatLayout {
     fn of(number: i32) -> Option<Self> {
         let vulkan_name = format!("{:?}", ash::vk::Format::from_raw(number)).to_lowercase();
-        let words = Vec::from_iter(vulkan_name.trim_end_matches("_khr").split('_'));
-        let (at, (numeric, ending)) =
-            words.iter().enumerate().find_map(|(at, word)| Some((at, Numeric::called(word)?)))?;
+        let words: Vec<_> = vulkan_name.trim_end_matches("_khr").split('_').collect();
+        let (at, (numeric, ending)) = words
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| Some((at, Numeric::called(word)?)))?;
         let mut fields = fields(&words[..at].concat())?;
         // A packed format is named from its highest bit.
         if vulkan_name.contains("_pack") {
@@ -76,7 +78,11 @@ impl FormatLayout {
         let name = match fields[0].letter {
             'd' => format!("depth{}{ending}{}", fields[0].bits, if stencil { "-stencil8" } else { "" }),
             's' => "stencil8".into(),
-            _ => fields.chunk_by(|a, b| a.bits == b.bits).map(spell).chain([ending.into()]).collect(),
+            _ => fields
+                .chunk_by(|a, b| a.bits == b.bits)
+                .map(spell)
+                .chain([ending.into()])
+                .collect(),
         };
         let find = |letter| fields.iter().copied().find(|field| field.letter == letter);
         Some(Self {
@@ -101,7 +107,7 @@ fn fields(text: &str) -> Option<Vec<Channel>> {
 }
 
 fn spell(run: &[Channel]) -> String {
-    format!("{}{}", String::from_iter(run.iter().map(|field| field.letter)), run[0].bits)
+    format!("{}{}", run.iter().map(|field| field.letter).collect::<String>(), run[0].bits)
 }
 
 impl Numeric {
@@ -142,7 +148,9 @@ impl TexelFormat {
         // WebGPU lets 32-bit floats stand for its 24 bits or more.
         let name = name.trim().to_lowercase().replace("depth24plus", "depth32float");
         let name = name.trim_start_matches("vk_format_");
-        let found = LAYOUTS.iter().find(|layout| layout.name == name || layout.vulkan_name == name)?;
+        let found = LAYOUTS
+            .iter()
+            .find(|layout| layout.name == name || layout.vulkan_name == name)?;
         // Two of Vulkan's formats may lie alike in memory, and then they are one here.
         LAYOUTS.iter().position(|layout| layout.name == found.name).map(Self)
     }
@@ -162,7 +170,10 @@ impl TexelFormat {
         let text = format!("{qualifier:?}").to_lowercase().replace("r11fg11fb10f", "rg11b10ufloat");
         let (channels, ending) = text.split_at(text.rfind(|c: char| c.is_ascii_digit())? + 1);
         let endings = [("", "unorm"), ("f", "float"), ("ui", "uint"), ("i", "sint")];
-        let ending = endings.into_iter().find(|(short, _)| *short == ending).map_or(ending, |(_, long)| long);
+        let ending = endings
+            .into_iter()
+            .find(|(short, _)| *short == ending)
+            .map_or(ending, |(_, long)| long);
         Self::called(&format!("{channels}{ending}"))
     }
 

@@ -33,8 +33,12 @@ impl Image {
 
     /// The texels in all the levels before this one.
     pub fn texels_before(&self, mip: u32) -> u64 {
-        let texels =
-            |mip| self.size_of(mip).into_iter().map(u64::from).fold(self.layers.into(), u64::saturating_mul);
+        let texels = |mip| {
+            self.size_of(mip)
+                .into_iter()
+                .map(u64::from)
+                .fold(self.layers.into(), u64::saturating_mul)
+        };
         (0..mip).map(texels).fold(0, u64::saturating_add)
     }
 
@@ -45,7 +49,11 @@ impl Image {
 
     /// Its sides, as in `640x480`.
     pub fn sides(&self) -> String {
-        Vec::from_iter(self.size[..self.dimensions].iter().map(u32::to_string)).join("x")
+        self.size[..self.dimensions]
+            .iter()
+            .map(u32::to_string)
+            .collect::<Vec<_>>()
+            .join("x")
     }
 }
 

@@ -177,7 +177,10 @@ impl<P> Plan<P> {
 
     /// Every resource with its id.
     pub fn entries(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
-        self.resources.iter().enumerate().map(|(index, resource)| (ResourceId(index), resource))
+        self.resources
+            .iter()
+            .enumerate()
+            .map(|(index, resource)| (ResourceId(index), resource))
     }
 
     /// The bytes that each resource is given when it is loaded. Most get none.
@@ -220,7 +223,9 @@ impl<P> Plan<P> {
     /// Whether any step writes a resource.
     pub fn writes(&self, id: ResourceId) -> bool {
         let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect).flat_map(Step::writes);
-        untimed.chain(self.timed.iter().flat_map(Pass::writes)).any(|written| written == id)
+        untimed
+            .chain(self.timed.iter().flat_map(Pass::writes))
+            .any(|written| written == id)
     }
 
     /// Whether a resource can carry nothing from one run to the next that the arm may rely on, so that other arms
@@ -256,15 +261,22 @@ impl Plan {
     pub fn digest(&self) -> String {
         let bare = self.build(|pipeline| Ok(pipeline.identity())).ok();
         let is_small = |resource: &Resource| resource.shape.bytes() <= BLOCK_BYTES;
-        let blocks = self.resources.iter().zip(self.contents()).filter(|(resource, _)| is_small(resource));
-        let blocks = Vec::from_iter(blocks.map(|(_, contents)| crate::files::digest(contents)));
+        let blocks = self
+            .resources
+            .iter()
+            .zip(self.contents())
+            .filter(|(resource, _)| is_small(resource));
+        let blocks: Vec<_> = blocks.map(|(_, contents)| crate::files::digest(contents)).collect();
         crate::files::digest(serde_json::json!([bare, blocks]).to_string())
     }
 
     /// Its timed kernels, for messages.
     pub fn name(&self) -> String {
         let names = self.timed.iter().map(|pass| self.pipeline(pass).to_string());
-        Vec::from_iter(indexmap::IndexSet::<String>::from_iter(names)).join(", ")
+        indexmap::IndexSet::<String>::from_iter(names)
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -274,7 +286,10 @@ impl ResourceShape {
         match self {
             Self::Buffer { bytes } => bytes,
             Self::Image(image) => {
-                image.texels_before(image.mips).saturating_mul(image.format.texel_bytes).saturating_add(3)
+                image
+                    .texels_before(image.mips)
+                    .saturating_mul(image.format.texel_bytes)
+                    .saturating_add(3)
                     & !3
             }
             Self::Sampler(_) => 0,

@@ -39,11 +39,14 @@ impl PipelineSpec {
     }
 
     pub fn declares(&self, capability: spirv::Capability) -> bool {
-        self.modules().any(|module| module.reflection.capabilities.contains(&capability))
+        self.modules()
+            .any(|module| module.reflection.capabilities.contains(&capability))
     }
 
     pub fn stage(&self, stage: Stage) -> Option<&Reflection> {
-        self.modules().map(|module| &module.reflection).find(|reflection| reflection.stage == stage)
+        self.modules()
+            .map(|module| &module.reflection)
+            .find(|reflection| reflection.stage == stage)
     }
 }
 
@@ -51,7 +54,7 @@ impl std::fmt::Display for PipelineSpec {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let names =
             indexmap::IndexSet::<_>::from_iter(self.stages.iter().map(|module| module.kernel.to_string()));
-        f.write_str(&Vec::from_iter(names).join(" + "))
+        f.write_str(&names.into_iter().collect::<Vec<_>>().join(" + "))
     }
 }
 
@@ -106,7 +109,7 @@ impl Module {
 
     /// The SHA-256 of the SPIR-V, as a little-endian file.
     pub fn hash(&self) -> String {
-        crate::files::digest(Vec::from_iter(self.words.iter().flat_map(|word| word.to_le_bytes())))
+        crate::files::digest(self.words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
     }
 }
 

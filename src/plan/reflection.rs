@@ -277,7 +277,9 @@ impl Reflection {
         // SPIR-V has some twenty such capabilities, and names them all in these three ways.
         let mut names = self.capabilities.iter().map(|capability| format!("{capability:?}"));
         names.any(|name| {
-            ["Group", "Subgroup", "CooperativeMatrix"].iter().any(|start| name.starts_with(start))
+            ["Group", "Subgroup", "CooperativeMatrix"]
+                .iter()
+                .any(|start| name.starts_with(start))
         })
     }
 

@@ -51,7 +51,8 @@ impl<P: std::fmt::Display> Plan<P> {
 
 /// A resource that the device itself uses in a pass, while something else there uses the same part and one of them writes.
 fn clash(pass: &Pass) -> Option<ResourceId> {
-    let (fixed, by_shaders) = (pass.fixed_uses(), Vec::from_iter(pass.shader_uses()));
+    let fixed = pass.fixed_uses();
+    let by_shaders: Vec<_> = pass.shader_uses().collect();
     fixed.iter().enumerate().find_map(|(index, (view, access))| {
         let mut others = fixed[..index].iter().chain(&by_shaders);
         let clashes =

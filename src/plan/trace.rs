@@ -56,7 +56,10 @@ impl LineTable {
     }
 
     pub fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
-        self.places.iter_mut().filter_map(|place| place.file.as_mut()).for_each(|file| *file = rename(file));
+        self.places
+            .iter_mut()
+            .filter_map(|place| place.file.as_mut())
+            .for_each(|file| *file = rename(file));
         let sources = std::mem::take(&mut self.sources).into_iter();
         self.sources = sources.map(|(file, text)| (rename(&file), text)).collect();
     }

@@ -37,7 +37,9 @@ impl ResourceView {
     pub fn parts(&self) -> impl Iterator<Item = Self> + use<> {
         let Self { resource, span, layers } = self.clone();
         span.flat_map(move |mip| {
-            layers.clone().map(move |layer| Self { resource, span: mip..mip + 1, layers: layer..layer + 1 })
+            layers
+                .clone()
+                .map(move |layer| Self { resource, span: mip..mip + 1, layers: layer..layer + 1 })
         })
     }
 

@@ -83,7 +83,7 @@ impl<'a> HazardDiagnostic<'a> {
         label: impl Fn(&Line) -> String,
     ) -> Option<Group<'a>> {
         let all = &self.shader.found.pressure.lines;
-        let mut lines = Vec::from_iter(all.iter().filter(|line| weight(line) > 0));
+        let mut lines: Vec<_> = all.iter().filter(|line| weight(line) > 0).collect();
         let count = Some(lines.len()).filter(|&count| count > 0)?;
         lines.sort_by_key(|line| Reverse(weight(line)));
         lines.truncate(self.most());
@@ -113,15 +113,22 @@ impl<'a> HazardDiagnostic<'a> {
     }
 
     fn snippet(&self, labels: &[Label<'a>], kind: AnnotationKind) -> Option<Snippet<'a, Annotation<'a>>> {
-        let (file, first) = (labels.first()?.0.file.as_deref()?, labels[0].0.line? as usize);
-        let (mut source, mut annotations, mut next, mut span) = (String::new(), Vec::new(), first, 0..0);
+        let file = labels.first()?.0.file.as_deref()?;
+        let first = labels[0].0.line? as usize;
+        let mut source = String::new();
+        let mut annotations = Vec::new();
+        let mut next = first;
+        let mut span = 0..0;
         for (place, label) in labels {
             let within = place.function.as_ref().map(|function| format!(", in {}", printable(function)));
-            let (number, label) = (place.line? as usize, label.clone() + &within.unwrap_or_default());
+            let number = place.line? as usize;
+            let label = label.clone() + &within.unwrap_or_default();
             // The renderer lets a long line pass the width, and writes the label after the underline.
             let room = self.screen.width() - MARGIN;
-            for text in
-                self.shader.files[file].get(next - 1..number)?.iter().map(|text| cut(&shown(text), room))
+            for text in self.shader.files[file]
+                .get(next - 1..number)?
+                .iter()
+                .map(|text| cut(&shown(text), room))
             {
                 let indent = text.len() - text.trim_start().len();
                 let underlined = room.saturating_sub(label.chars().count()).max(indent + 1);
@@ -132,7 +139,12 @@ impl<'a> HazardDiagnostic<'a> {
             annotations.push(kind.span(span.clone()).label(label));
             next = number + 1;
         }
-        Some(Snippet::source(source).path(printable(file)).line_start(first).annotations(annotations))
+        Some(
+            Snippet::source(source)
+                .path(printable(file))
+                .line_start(first)
+                .annotations(annotations),
+        )
     }
 
     fn most(&self) -> usize {

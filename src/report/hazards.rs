@@ -25,7 +25,9 @@ fn diagnostic(hazard: &Hazard, severity: Severity, title: String) -> Diagnostic 
 /// The first of the hazards that make an arm wrong.
 pub fn errors(hazards: &[Hazard]) -> Vec<Diagnostic> {
     let errors = hazards.iter().filter(|hazard| !hazard.accepted).take(QUOTED);
-    errors.map(|hazard| diagnostic(hazard, Severity::Error, hazard.message.clone())).collect()
+    errors
+        .map(|hazard| diagnostic(hazard, Severity::Error, hazard.message.clone()))
+        .collect()
 }
 
 /// Adds to a table all that did not make these arms wrong.
@@ -59,8 +61,13 @@ fn add_diagnostics(table: &mut Table, results: &[&Measurement]) {
     let mut accepted = Vec::new();
     let mut notes = Vec::new();
     for &result in results {
-        accepted
-            .extend(result.hazards.iter().filter(|hazard| hazard.accepted).map(|hazard| (result, hazard)));
+        accepted.extend(
+            result
+                .hazards
+                .iter()
+                .filter(|hazard| hazard.accepted)
+                .map(|hazard| (result, hazard)),
+        );
         // Users cannot act on the notes of a built-in suite, which would stand below every run of it.
         if suites::is_built_in(&result.suite) {
             let line = |note| format!("{} has {note}, which reaches no output.", result.name);
@@ -83,20 +90,27 @@ fn add_diagnostics(table: &mut Table, results: &[&Measurement]) {
         }
         if alike.len() > QUOTED {
             let others = counted(alike.len() - QUOTED, &format!("more {noun}"));
-            table.notes.push(format!("{others}, which --json gives: {}.", listed(alike.keys().skip(QUOTED))));
+            table
+                .notes
+                .push(format!("{others}, which --json gives: {}.", listed(alike.keys().skip(QUOTED))));
         }
     }
 }
 
 fn add_coverage(table: &mut Table, results: &[&Measurement]) {
-    let checked: Vec<(&Measurement, &Coverage)> =
-        results.iter().filter_map(|result| Some((*result, result.coverage.as_ref()?))).collect();
+    let checked: Vec<(&Measurement, &Coverage)> = results
+        .iter()
+        .filter_map(|result| Some((*result, result.coverage.as_ref()?)))
+        .collect();
     let unchecked = checked.iter().filter(|(result, _)| !result.is_wrong());
     let unchecked =
         unchecked.flat_map(|(result, coverage)| coverage.unchecked.iter().map(move |one| (*result, one)));
     for (label, group) in grouped(unchecked, |(_, location)| location.label.as_str()) {
-        let places: IndexSet<String> =
-            group.iter().filter(|(_, one)| one.file.is_some()).map(|(_, one)| one.place.shortest()).collect();
+        let places: IndexSet<String> = group
+            .iter()
+            .filter(|(_, one)| one.file.is_some())
+            .map(|(_, one)| one.place.shortest())
+            .collect();
         let places = if places.is_empty() { String::new() } else { format!(", at {}", listed(places)) };
         let arms = names(group.iter().map(|(result, _)| *result));
         table.notes.push(format!("Not checked for hazards in {arms}: {label}{places}."));
@@ -112,7 +126,12 @@ fn add_coverage(table: &mut Table, results: &[&Measurement]) {
             (100.0 * least).floor(),
         ));
     }
-    let in_parts = names(checked.iter().filter(|(_, coverage)| coverage.in_parts).map(|(result, _)| *result));
+    let in_parts = names(
+        checked
+            .iter()
+            .filter(|(_, coverage)| coverage.in_parts)
+            .map(|(result, _)| *result),
+    );
     if !in_parts.is_empty() {
         table.notes.push(format!(
             "{in_parts}: traced in parts, so distant workgroups were not compared with each other."

@@ -59,7 +59,8 @@ pub fn of(document: &Document) -> Vec<Listing> {
 }
 
 fn listing(shader: &ShaderPressure) -> Listing {
-    let (pressure, peak) = (&shader.found.pressure, shader.peak);
+    let pressure = &shader.found.pressure;
+    let peak = shader.peak;
     let mut held = Table::over("", &pressure.held);
     held.column(ColumnRole::Name, "made at", |holder| holder.place.to_string());
     held.column(ColumnRole::Answer, ">live at the peak", |holder| Cell::count(Some(holder.registers)));
@@ -67,7 +68,8 @@ fn listing(shader: &ShaderPressure) -> Listing {
     let mut held = held.finish();
     let sentence = |remark: String| format!("{}{}.", remark[..1].to_uppercase(), &remark[1..]);
     let over = Some(ranges(&pressure.lines, |line| shader.passes(line))).filter(|ranges| !ranges.is_empty());
-    held.lead.push(format!("The peak is {} live vector registers, at {}.", peak.live, peak.place));
+    held.lead
+        .push(format!("The peak is {} live vector registers, at {}.", peak.live, peak.place));
     held.lead.extend(shader.remarks().into_iter().map(sentence));
     held.lead.extend(over.map(|ranges| format!("Over that limit: {ranges}.")));
 
@@ -85,7 +87,8 @@ fn listing(shader: &ShaderPressure) -> Listing {
 fn rows(shader: &ShaderPressure, lines: &[&Line], text: &[&str]) -> Vec<ListingRow> {
     let held =
         HashMap::<_, _>::from_iter(shader.found.pressure.held.iter().map(|it| (&it.place, it.registers)));
-    let (mut rows, mut done) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut done = 0;
     for line in lines {
         let number = line.place.line.map_or(0, |number| number as usize);
         rows.extend(gap(text, done, number.saturating_sub(1)));
@@ -100,8 +103,10 @@ fn rows(shader: &ShaderPressure, lines: &[&Line], text: &[&str]) -> Vec<ListingR
             live: Some(line.live),
             share: (100 * u64::from(line.live) / u64::from(shader.peak.live.max(1))).min(100) as u32,
             instructions: line.instructions,
-            mark: is_peak.then_some(ListingMark::Peak).or(shader.passes(line).then_some(ListingMark::Over)),
-            remark: Vec::from_iter(remarks.into_iter().flatten()).join("; "),
+            mark: is_peak
+                .then_some(ListingMark::Peak)
+                .or(shader.passes(line).then_some(ListingMark::Over)),
+            remark: remarks.into_iter().flatten().collect::<Vec<_>>().join("; "),
         });
     }
     rows.extend(gap(text, done, text.len()));
@@ -123,7 +128,11 @@ fn gap(text: &[&str], start: usize, end: usize) -> Vec<ListingRow> {
         text: format!("… {} lines with no code …", end - start - 2 * CONTEXT),
         ..ListingRow::default()
     };
-    (start..start + CONTEXT).map(plain).chain([cut]).chain((end - CONTEXT..end).map(plain)).collect()
+    (start..start + CONTEXT)
+        .map(plain)
+        .chain([cut])
+        .chain((end - CONTEXT..end).map(plain))
+        .collect()
 }
 
 impl ListingFile {
@@ -138,6 +147,6 @@ impl ListingFile {
                 format!("{:>5} {live:>4} {bar:BAR$} {instructions:>6} | {}{remark}", row.number, row.text);
             format!("\n{}", line.trim_end())
         };
-        format!(" line live {:BAR$} instr. |{}", "", String::from_iter(self.rows.iter().map(line)))
+        format!(" line live {:BAR$} instr. |{}", "", self.rows.iter().map(line).collect::<String>())
     }
 }

@@ -78,7 +78,8 @@ impl Outline {
             ..=FEW_RESULTS => (ROWS_AS_ANSWER, PLOTS_AS_ANSWER),
             _ => (ROWS_AMONG_MANY, PLOTS_AMONG_MANY),
         };
-        let (mut chapters, mut marks) = (Vec::new(), PlotMarks::default());
+        let mut chapters = Vec::new();
+        let mut marks = PlotMarks::default();
         let plain = |title: &str, blocks| Chapter { title: title.into(), blocks, ..Chapter::default() };
         for study in SUITES.iter().flat_map(|suite| suite.studies).chain([&REGISTERS]) {
             chapters.push(plain(study.title, table_blocks((study.tables)(documents), ROWS_AS_ANSWER)));
@@ -100,22 +101,25 @@ impl Outline {
             let listings = listing::of(document);
             let folded = listings.len() > OPEN_LISTINGS || documents.len() > FEW_RESULTS;
             blocks.extend(listings.into_iter().map(|listing| OutlineBlock::Listing { listing, folded }));
-            let (summary, answers, errors) =
-                (overview::summary(document), answer::of(document), troubles::of(document));
+            let summary = overview::summary(document);
+            let answers = answer::of(document);
+            let errors = troubles::of(document);
             let chapter = Chapter { summary, answers, errors, ..plain(name, blocks) };
             chapters.insert(if is_single { 0 } else { chapters.len() }, chapter);
         }
         let occupancy = gallery_blocks(figures::occupancy(documents, &mut marks), plots);
         chapters.push(plain("Occupancy against registers", occupancy));
         chapters.retain(|chapter| !chapter.blocks.is_empty() || !chapter.summary.is_empty());
-        let (title, glossary) = (overview::title(documents), overview::glossary(documents));
+        let title = overview::title(documents);
+        let glossary = overview::glossary(documents);
         let mut outline = Self { title, glossary, is_single, chapters };
         outline.make_names_unique();
         outline
     }
 
     fn make_names_unique(&mut self) {
-        let (mut anchors, mut files) = (NameCounts::default(), NameCounts::default());
+        let mut anchors = NameCounts::default();
+        let mut files = NameCounts::default();
         for chapter in &mut self.chapters {
             chapter.id = anchors.number(&slug(&chapter.title), "--");
             for block in &mut chapter.blocks {
@@ -131,9 +135,9 @@ impl Outline {
 
 fn table_blocks(tables: Vec<Table>, rows: usize) -> Vec<OutlineBlock> {
     let block = |table: Table| {
-        let keys = Vec::from_iter(
-            (0..table.columns.len()).filter(|&index| table.columns[index].role == ColumnRole::Key),
-        );
+        let keys: Vec<_> = (0..table.columns.len())
+            .filter(|&index| table.columns[index].role == ColumnRole::Key)
+            .collect();
         let folded = table.rows.len() > rows && table.weight != Weight::Main;
         OutlineBlock::Table { table, folded, keys: if keys.len() <= PINNED_KEYS { keys } else { Vec::new() } }
     };
@@ -160,8 +164,10 @@ impl NameCounts {
 
 /// Text as an anchor or a file name: lower-case words joined by single hyphens.
 pub fn slug(text: &str) -> String {
-    let words: Vec<_> =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     if words.is_empty() {
         "results".into()
     } else {

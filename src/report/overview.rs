@@ -55,8 +55,8 @@ pub fn summary(document: &Document) -> String {
         Document::Suite(record) => recording(record).map_or("", |recording| recording.summary).into(),
         Document::Peer(_) => "another library's times for the same job".into(),
         Document::Tune(Tune { bench, search }) => {
-            let (space, cases) =
-                (counted(search.space as usize, "combination"), counted(search.cases.len(), "case"));
+            let space = counted(search.space as usize, "combination");
+            let cases = counted(search.cases.len(), "case");
             format!("tune {}: {} of {space} in {cases}, {:.10}", search.suite, search.tried, bench.date)
         }
     }
@@ -64,7 +64,8 @@ pub fn summary(document: &Document) -> String {
 
 /// What a page of these results is called.
 pub fn title(documents: &[Document]) -> String {
-    let (mut subjects, mut places) = (Vec::new(), Vec::new());
+    let mut subjects = Vec::new();
+    let mut places = Vec::new();
     for document in documents {
         let (subject, device) = match document {
             Document::Bench(record) | Document::Verify(record) => {
@@ -129,15 +130,23 @@ pub fn devices(documents: &[Document]) -> Vec<Table> {
             let case = format!("{}{}", result.case, unusual(record));
             let key = [case, result.arm.clone(), result.compiler.clone()];
             let device = format!("{}{}", record.device, if record.device.is_cpu() { " (CPU)" } else { "" });
-            suites.entry(&result.suite).or_default().entry(key).or_default().entry(device).or_insert(time);
+            suites
+                .entry(&result.suite)
+                .or_default()
+                .entry(key)
+                .or_default()
+                .entry(device)
+                .or_insert(time);
         }
     }
     let table = |(suite, mut times): (&str, Times)| {
         times.retain(|_, devices| devices.len() > 1);
         let devices: IndexSet<_> = times.values().flat_map(IndexMap::keys).collect();
         let columns = ["case", "arm", "compiler"].map(String::from).into_iter();
-        let mut table =
-            Table::new(suite, &Vec::from_iter(columns.chain(devices.iter().map(|name| format!(">{name}")))));
+        let mut table = Table::new(
+            suite,
+            &columns.chain(devices.iter().map(|name| format!(">{name}"))).collect::<Vec<_>>(),
+        );
         table.lead.push(
             "Measured p10 in µs, from each device's own run. A CPU driver's times say nothing about GPUs."
                 .into(),

@@ -41,7 +41,10 @@ impl<'a> ShaderPressure<'a> {
 
     /// A place's line as it is written.
     pub fn text(&self, place: &Place) -> Option<&'a str> {
-        self.files.get(place.file.as_deref()?)?.get((place.line? as usize).checked_sub(1)?).copied()
+        self.files
+            .get(place.file.as_deref()?)?
+            .get((place.line? as usize).checked_sub(1)?)
+            .copied()
     }
 
     /// The same for a cell.
@@ -66,9 +69,11 @@ impl<'a> ShaderPressure<'a> {
     /// How the peak stands to what the driver did, in sentences without their capital and full stop.
     pub fn remarks(&self) -> Vec<String> {
         let Explained { row, register_limit, registers_with_lines, driver_peak, pressure, .. } = self.found;
-        let (registers, live) = (row.registers.unwrap_or(0), u64::from(self.peak.live));
-        let occupancy =
-            row.occupancy.map(|_| format!(", for {} occupancy", Cell::percent(row.occupancy).text));
+        let registers = row.registers.unwrap_or(0);
+        let live = u64::from(self.peak.live);
+        let occupancy = row
+            .occupancy
+            .map(|_| format!(", for {} occupancy", Cell::percent(row.occupancy).text));
         let step = match (row.limiter.filter(|&limiter| limiter != Limiter::None), register_limit) {
             (Some(limiter), None) if limiter != Limiter::Registers => {
                 format!("; the limit is {limiter}, not registers")
@@ -123,14 +128,15 @@ pub fn name(row: &Pipeline) -> String {
         || (row.compiler == "naga" && row.relative_path.is_some());
     let compiler = (!is_usual).then(|| format!("({})", row.compiler));
     let parts = [Some(row.name.as_str()), entry, row.variant.as_deref(), compiler.as_deref()];
-    Vec::from_iter(parts.into_iter().flatten()).join(" ")
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 /// What a line does with private memory, such as `2 spills or reloads`.
 pub fn memory(line: &Line) -> String {
     let kinds = [(line.spills, "spill"), (line.scalar_spills, "SGPR spill"), (line.scratch, "scratch")];
     let used = kinds.into_iter().filter(|(count, _)| *count > 0);
-    Vec::from_iter(used.map(|(count, kind)| counted(count as usize, &format!("{kind} instruction"))))
+    used.map(|(count, kind)| counted(count as usize, &format!("{kind} instruction")))
+        .collect::<Vec<_>>()
         .join(", ")
 }
 
@@ -148,9 +154,12 @@ pub fn ranges(lines: &[Line], wanted: impl Fn(&Line) -> bool) -> String {
         Some(format!(
             "{}:{}",
             file?,
-            Some(Vec::from_iter(runs.map(run)).join(", ")).filter(|runs| !runs.is_empty())?
+            Some(runs.map(run).collect::<Vec<_>>().join(", ")).filter(|runs| !runs.is_empty())?
         ))
     };
-    Vec::from_iter(grouped(lines, |&line| line.place.file.as_deref()).into_iter().filter_map(of_file))
+    grouped(lines, |&line| line.place.file.as_deref())
+        .into_iter()
+        .filter_map(of_file)
+        .collect::<Vec<_>>()
         .join("; ")
 }

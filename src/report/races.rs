@@ -30,8 +30,9 @@ pub struct ArmEntry<'a> {
 /// The axes on which these cases differ.
 pub fn varying_axes<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> IndexSet<&'a str> {
     let all: IndexMap<_, _> = cases.clone().flat_map(Case::iter).collect();
-    let varying =
-        all.into_iter().filter(|&(axis, value)| cases.clone().any(|case| case.get(axis) != Some(value)));
+    let varying = all
+        .into_iter()
+        .filter(|&(axis, value)| cases.clone().any(|case| case.get(axis) != Some(value)));
     varying.map(|(axis, _)| axis).collect()
 }
 
@@ -42,7 +43,10 @@ pub fn suites(record: &Bench) -> Vec<SuiteResults<'_>> {
         suites.entry(&arm.suite).or_default();
     }
     let step = record.conditions.timer_step_ns;
-    suites.into_iter().map(|(name, results)| SuiteResults::new(name, &results, step)).collect()
+    suites
+        .into_iter()
+        .map(|(name, results)| SuiteResults::new(name, &results, step))
+        .collect()
 }
 
 impl<'a> SuiteResults<'a> {
@@ -59,16 +63,19 @@ impl<'a> SuiteResults<'a> {
         for case in results.chunk_by(|a, b| a.case == b.case) {
             let timed = case.iter().filter(|result| result.time.p10_us.is_some());
             let runners = timed.map(|result| RankedArm::of(result));
-            let leads = leaders(&Vec::from_iter(runners), timer_step_ns);
-            let (baseline_leads, mut leads) = (leads.first() == Some(&true), leads.into_iter());
+            let leads = leaders(&runners.into_iter().collect::<Vec<_>>(), timer_step_ns);
+            let baseline_leads = leads.first() == Some(&true);
+            let mut leads = leads.into_iter();
             let mut copies: IndexMap<_, usize> = IndexMap::new();
             for &result in case {
                 let mut family = result.name.clone();
                 if compilers[result.arm.as_str()].len() > 1 {
                     family += &format!(" from {}", result.compiler);
                 }
-                let copy =
-                    copies.entry((&result.arm, &result.compiler)).and_modify(|copy| *copy += 1).or_insert(1);
+                let copy = copies
+                    .entry((&result.arm, &result.compiler))
+                    .and_modify(|copy| *copy += 1)
+                    .or_insert(1);
                 if *copy > 1 {
                     family += &format!(" #{copy}");
                 }

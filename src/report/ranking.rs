@@ -22,7 +22,8 @@ pub fn ratio_cell(ratio: Option<&Ratio>) -> Cell {
 
 pub fn interval_cell(ratio: Option<&Ratio>) -> Cell {
     let ends = ratio.and_then(|ratio| ratio.interval);
-    ends.map(|ends| Cell::ordered(ends.map(ratio_text).join("–"), ends[0])).unwrap_or_default()
+    ends.map(|ends| Cell::ordered(ends.map(ratio_text).join("–"), ends[0]))
+        .unwrap_or_default()
 }
 
 fn ratio_text(ratio: f64) -> String {

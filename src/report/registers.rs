@@ -13,8 +13,10 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
     for document in documents {
         let Document::Stats(record) = document else { continue };
         // Only a user's file has a path.
-        for row in
-            record.pipelines.iter().filter(|row| row.relative_path.is_none() && row.registers.is_some())
+        for row in record
+            .pipelines
+            .iter()
+            .filter(|row| row.relative_path.is_none() && row.registers.is_some())
         {
             targets.extend(
                 record
@@ -23,7 +25,12 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
                     .find(|target| target.name == row.target)
                     .map(|target| (&*target.name, target)),
             );
-            compilers.entry(&row.compiler).or_default().entry(&row.name).or_default().push(row);
+            compilers
+                .entry(&row.compiler)
+                .or_default()
+                .entry(&row.name)
+                .or_default()
+                .push(row);
             robust &= record.robust_buffer_access;
         }
     }
@@ -32,7 +39,10 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
         return Vec::new();
     }
     targets.sort_by_key(|target| target.offline);
-    compilers.iter().map(|(compiler, kernels)| side_by_side(compiler, kernels, &targets, robust)).collect()
+    compilers
+        .iter()
+        .map(|(compiler, kernels)| side_by_side(compiler, kernels, &targets, robust))
+        .collect()
 }
 
 fn side_by_side(
@@ -44,10 +54,13 @@ fn side_by_side(
     let mut columns = vec!["pipeline".to_owned(), ">threads".into()];
     let mut lead = Vec::new();
     for target in targets {
-        let (device, generation) = (&target.device, target.architecture.as_deref());
+        let device = &target.device;
+        let generation = target.architecture.as_deref();
         let short = generation.filter(|_| !target.offline).unwrap_or(&target.name);
-        let amd =
-            kernels.values().flatten().any(|row| row.target == target.name && row.scalar_registers.is_some());
+        let amd = kernels
+            .values()
+            .flatten()
+            .any(|row| row.target == target.name && row.scalar_registers.is_some());
         let [registers, scratch, shared] =
             if amd { ["VGPR", "scratch", "LDS"] } else { ["regs", "local", "shared"] };
         columns

@@ -5,7 +5,9 @@ use crate::suites::{self, Presentation, RecordingCommand};
 use crate::{Error, Result};
 
 pub fn recording(record: &SuiteRecord) -> Option<&'static RecordingCommand> {
-    suites::recordings().find(|(command, _)| *command == record.command).map(|(_, recording)| recording)
+    suites::recordings()
+        .find(|(command, _)| *command == record.command)
+        .map(|(_, recording)| recording)
 }
 
 /// Refuses a record of an unknown command, or one that its suite cannot read.

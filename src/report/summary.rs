@@ -36,8 +36,11 @@ fn of_bench(bench: &mut Bench) {
 
 fn of_cross(cross: &mut Cross, path: fn(&mut CrossResult) -> Option<&mut Measurement>) {
     for case in cross.results.chunk_by_mut(|a, b| a.suite == b.suite && a.case == b.case) {
-        let sampled: Vec<_> =
-            case.iter_mut().filter_map(path).filter(|path| !path.samples_us.is_empty()).collect();
+        let sampled: Vec<_> = case
+            .iter_mut()
+            .filter_map(path)
+            .filter(|path| !path.samples_us.is_empty())
+            .collect();
         let runners: Vec<_> = sampled.iter().map(|path| RankedArm::of(path)).collect();
         let standings = standings(&runners, cross.conditions.timer_step_ns);
         for (path, standing) in sampled.into_iter().zip(standings) {

@@ -32,7 +32,9 @@ fn fruitless(record: &Tune) -> Vec<String> {
         .iter()
         .filter(|case| !case.trials.is_empty() && !case.trials.iter().any(is_judged));
     let name = |case: &CaseSearch| format!("{} {}", record.search.suite, case.case);
-    cases.map(|case| format!("{}: no candidate that was tried could run", name(case).trim_end())).collect()
+    cases
+        .map(|case| format!("{}: no candidate that was tried could run", name(case).trim_end()))
+        .collect()
 }
 
 /// The arms of which no candidate could be built. That is a mistake in the file or the shader, not a bad choice of values.
@@ -103,7 +105,10 @@ pub fn skipped_files(skipped: &[Problem]) -> Vec<String> {
         let message = if paths.is_empty() { reason.into() } else { format!("{paths}: {reason}") };
         Problem { message, ..merged(&group) }.to_string()
     };
-    grouped(skipped, |&problem| without_path(problem)).into_iter().map(line).collect()
+    grouped(skipped, |&problem| without_path(problem))
+        .into_iter()
+        .map(line)
+        .collect()
 }
 
 /// A message names its file, so that it can stand alone.

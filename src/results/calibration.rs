@@ -35,7 +35,9 @@ super::reads_as!(Calibration, envelope: Envelope);
 impl Calibration {
     /// Whether every prediction of residency was met.
     pub fn agrees(&self) -> bool {
-        self.residency.iter().all(|case| case.predicted.is_none_or(|predicted| predicted == case.measured))
+        self.residency
+            .iter()
+            .all(|case| case.predicted.is_none_or(|predicted| predicted == case.measured))
     }
 }
 

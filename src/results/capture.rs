@@ -96,18 +96,25 @@ pub struct Lifted {
 impl Capture {
     /// The program's file, without its folder.
     pub(crate) fn program_name(&self) -> &str {
-        self.program.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default()
+        self.program
+            .first()
+            .and_then(|path| path.rsplit('/').next())
+            .unwrap_or_default()
     }
 
     /// The first row of each pipeline.
     pub(crate) fn whole_pipelines(&self) -> impl Iterator<Item = &Captured> {
-        self.pipelines.chunk_by(|a, b| a.row.name == b.row.name).map(|stages| &stages[0])
+        self.pipelines
+            .chunk_by(|a, b| a.row.name == b.row.name)
+            .map(|stages| &stages[0])
     }
 
     /// All the time that was measured.
     pub(crate) fn total_us(&self) -> f64 {
-        let costs =
-            self.whole_pipelines().map(|one| one.cost).chain(self.passes.iter().map(|pass| pass.cost));
+        let costs = self
+            .whole_pipelines()
+            .map(|one| one.cost)
+            .chain(self.passes.iter().map(|pass| pass.cost));
         costs.filter_map(|cost| cost.total_us).sum()
     }
 

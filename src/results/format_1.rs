@@ -116,7 +116,9 @@ fn search(search: &mut JsonObject) {
 }
 
 fn copy_of(owner: &JsonObject, keys: &[&str]) -> JsonObject {
-    keys.iter().filter_map(|&key| Some((key.to_owned(), owner.get(key)?.clone()))).collect()
+    keys.iter()
+        .filter_map(|&key| Some((key.to_owned(), owner.get(key)?.clone())))
+        .collect()
 }
 
 /// `verified` said only that no check had failed. The earliest results have no `verdict` beside it.
@@ -153,14 +155,14 @@ fn arm_id(arm: Option<&Value>) -> JsonObject {
             None => *settings.last_mut().map_or(&mut name, |(_, value)| value) += &format!(":{part}"),
         }
     }
-    let params: JsonObject =
-        settings.into_iter().map(|(key, value)| (key.to_owned(), typed(value))).collect();
+    let params: JsonObject = settings
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), typed(value)))
+        .collect();
     let arm = arm.cloned().unwrap_or_default();
-    JsonObject::from_iter([
-        ("arm".into(), arm),
-        ("name".into(), name.into()),
-        ("params".into(), params.into()),
-    ])
+    [("arm".into(), arm), ("name".into(), name.into()), ("params".into(), params.into())]
+        .into_iter()
+        .collect::<JsonObject>()
 }
 
 /// A number or a boolean if JSON spells one just so, and else text.

@@ -50,7 +50,9 @@ pub struct LoweredKernel {
 impl LoweredKernel {
     /// The build of the unchanged source by this compiler, such as `tint` or `naga-no-loops`.
     pub fn build(&self, compiler: &str) -> Option<&Build> {
-        self.builds.iter().find(|build| build.compiler == compiler && build.remedy.is_none())
+        self.builds
+            .iter()
+            .find(|build| build.compiler == compiler && build.remedy.is_none())
     }
 
     /// Whether one of its builds is smaller on a target only because a loop is no longer unrolled.
@@ -77,7 +79,9 @@ impl LoweredKernel {
 
     /// Its build from the files as `--patch` would leave them, if that changes it.
     pub fn patched(&self) -> Option<&Build> {
-        self.builds.iter().find(|build| build.remedy.as_ref().is_some_and(|remedy| remedy.name == PATCH))
+        self.builds
+            .iter()
+            .find(|build| build.remedy.as_ref().is_some_and(|remedy| remedy.name == PATCH))
     }
 }
 
@@ -191,7 +195,10 @@ impl Build {
 
     /// Its time, which is all `None` unless it was timed.
     pub fn time(&self) -> Time {
-        self.measurement.as_ref().map(|measurement| measurement.time).unwrap_or_default()
+        self.measurement
+            .as_ref()
+            .map(|measurement| measurement.time)
+            .unwrap_or_default()
     }
 }
 

@@ -214,7 +214,9 @@ impl Pipeline {
             [row.spills(), row.scratch_bytes.or(row.scratch_stores)].map(Option::unwrap_or_default)
         };
         let occupancy = |row: &Self| row.occupancy.unwrap_or(f64::MAX);
-        let order = memory(other).cmp(&memory(self)).then(occupancy(self).total_cmp(&occupancy(other)));
+        let order = memory(other)
+            .cmp(&memory(self))
+            .then(occupancy(self).total_cmp(&occupancy(other)));
         order.then(other.registers.cmp(&self.registers))
     }
 }

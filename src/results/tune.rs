@@ -128,7 +128,10 @@ pub struct CaseSearch {
 impl CaseSearch {
     /// The name and parameters of the baseline, the reference or a candidate.
     pub fn id_of(&self, arm: &str) -> Option<&ArmId> {
-        self.arms.iter().chain(self.trials.iter().map(|attempt| &attempt.id)).find(|id| id.arm == arm)
+        self.arms
+            .iter()
+            .chain(self.trials.iter().map(|attempt| &attempt.id))
+            .find(|id| id.arm == arm)
     }
 
     /// The candidates that came to this.
@@ -138,7 +141,7 @@ impl CaseSearch {
 
     /// The right candidates with their rough times in microseconds, fastest first.
     pub fn ranked(&self) -> Vec<(&Attempt, f64)> {
-        let mut ranked = Vec::from_iter(self.trials.iter().filter_map(|one| Some((one, one.time_us?))));
+        let mut ranked: Vec<_> = self.trials.iter().filter_map(|one| Some((one, one.time_us?))).collect();
         ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
         ranked
     }

@@ -41,8 +41,9 @@ impl OutputFolder {
         }
         for (digest, name) in lines.filter_map(|line| line.split_once("  ")) {
             // A receipt may come with someone else's folder, and must not speak for files outside it.
-            let stays_inside =
-                Path::new(name).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+            let stays_inside = Path::new(name)
+                .components()
+                .all(|part| matches!(part, std::path::Component::Normal(_)));
             if stays_inside {
                 folder.digests.insert(name.into(), digest.into());
             }
@@ -102,10 +103,12 @@ impl OutputFolder {
 
     /// Creates the folder, and fails if no file can be written in it.
     pub fn check_writable(&self) -> Result<()> {
-        StagedFile::new(&self.path.join(RECEIPT), &[]).map(drop).map_err(|error| match error {
-            Error::Io { source, .. } => Error::io(&self.path)(source),
-            other => other,
-        })
+        StagedFile::new(&self.path.join(RECEIPT), &[])
+            .map(drop)
+            .map_err(|error| match error {
+                Error::Io { source, .. } => Error::io(&self.path)(source),
+                other => other,
+            })
     }
 
     /// Writes all of these files, or none: each is complete before the first takes its name.

@@ -49,7 +49,8 @@ impl PlotFolder {
         if self.folder.join(name).symlink_metadata().is_err() {
             return true;
         }
-        self.read(name).is_some_and(|(first, svg)| svg == new_svg || first == first_line(name, &svg))
+        self.read(name)
+            .is_some_and(|(first, svg)| svg == new_svg || first == first_line(name, &svg))
     }
 
     /// The first line and the rest of a file that starts as a plot does.

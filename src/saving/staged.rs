@@ -23,12 +23,16 @@ impl StagedFile {
 
     /// Takes the place of any file that has its name.
     pub fn replace(self) -> Result<()> {
-        self.temporary.persist(&self.path).map_err(|failure| Error::io(&self.path)(failure.error))
+        self.temporary
+            .persist(&self.path)
+            .map_err(|failure| Error::io(&self.path)(failure.error))
     }
 
     /// Fails if a file has its name.
     pub fn create(self) -> Result<()> {
-        self.temporary.persist_noclobber(&self.path).map_err(|failure| Error::io(&self.path)(failure.error))
+        self.temporary
+            .persist_noclobber(&self.path)
+            .map_err(|failure| Error::io(&self.path)(failure.error))
     }
 }
 

@@ -45,7 +45,7 @@ pub struct RegressionTree(ForestNode);
 impl RegressionTree {
     /// There is at least one example.
     pub fn grow(examples: &[Example], random: &mut ChaCha8Rng) -> Self {
-        Self(grow(Vec::from_iter(examples), random))
+        Self(grow(examples.iter().collect::<Vec<_>>(), random))
     }
 
     pub fn predict(&self, features: &[i32]) -> f64 {
@@ -61,7 +61,9 @@ impl RegressionTree {
 
 fn grow(examples: Vec<&Example>, random: &mut ChaCha8Rng) -> ForestNode {
     let total: f64 = examples.iter().map(|example| example.cost).sum();
-    let cuts = (0..DRAWS).take_while(|_| examples.len() > 1).filter_map(|_| any_cut(&examples, random));
+    let cuts = (0..DRAWS)
+        .take_while(|_| examples.len() > 1)
+        .filter_map(|_| any_cut(&examples, random));
     let scored = cuts.take(CUTS).map(|cut| (separation(cut, &examples, total), cut));
     let Some((_, cut)) = scored.max_by(|a, b| a.0.total_cmp(&b.0)) else {
         return ForestNode::Leaf(total / examples.len() as f64);

@@ -23,7 +23,10 @@ impl Subspace {
     }
 
     pub fn code(&self, levels: &[u32]) -> u32 {
-        levels.iter().zip(&self.axes).fold(0, |code, (level, (_, count))| code * count + level)
+        levels
+            .iter()
+            .zip(&self.axes)
+            .fold(0, |code, (level, (_, count))| code * count + level)
     }
 }
 
@@ -56,12 +59,15 @@ impl SearchGrid {
 
     /// The first candidate of each part that has any.
     pub fn firsts(&self) -> impl Iterator<Item = usize> {
-        (0..self.0.len()).filter(|&part| !self.0[part].codes.is_empty()).map(|part| self.start(part))
+        (0..self.0.len())
+            .filter(|&part| !self.0[part].codes.is_empty())
+            .map(|part| self.start(part))
     }
 
     /// The candidates that differ from this one on one axis.
     pub fn neighbours(&self, candidate: usize) -> Vec<usize> {
-        let ((part, own), mut found) = (self.locate(candidate), Vec::new());
+        let (part, own) = self.locate(candidate);
+        let mut found = Vec::new();
         for (axis, &(_, count)) in self.0[part].axes.iter().enumerate() {
             let mut levels = own.clone();
             for level in (0..count).filter(|&level| level != own[axis]) {

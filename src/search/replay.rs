@@ -23,8 +23,12 @@ impl RecordedSpace {
         let mut reader = csv::Reader::from_path(path).unwrap();
         let fate = reader.headers().unwrap().iter().position(|name| name == "fate").unwrap();
         let mut arms: IndexMap<String, Vec<csv::StringRecord>> = IndexMap::new();
-        reader.records().map(Result::unwrap).for_each(|row| arms.entry(row[0].into()).or_default().push(row));
-        let (mut parts, mut times) = (Vec::new(), Vec::new());
+        reader
+            .records()
+            .map(Result::unwrap)
+            .for_each(|row| arms.entry(row[0].into()).or_default().push(row));
+        let mut parts = Vec::new();
+        let mut times = Vec::new();
         for rows in arms.values() {
             // The files list numbers in ascending order, and false before true.
             let values = |column: usize| {
@@ -32,13 +36,15 @@ impl RecordedSpace {
                 values.sort_by_key(|value| (value.parse::<u32>().ok(), *value));
                 (column, values)
             };
-            let axes = Vec::from_iter((2..fate).filter(|&column| !rows[0][column].is_empty()).map(values));
+            let axes: Vec<_> = (2..fate).filter(|&column| !rows[0][column].is_empty()).map(values).collect();
             let mut part = Subspace::default();
-            part.axes.extend(axes.iter().map(|(column, values)| (*column, values.len() as u32)));
+            part.axes
+                .extend(axes.iter().map(|(column, values)| (*column, values.len() as u32)));
             let coded = |row: &csv::StringRecord| {
-                let levels =
-                    axes.iter().map(|(column, values)| values.get_index_of(&row[*column]).unwrap() as u32);
-                (part.code(&Vec::from_iter(levels)), row[fate + 1].parse::<f64>().ok())
+                let levels = axes
+                    .iter()
+                    .map(|(column, values)| values.get_index_of(&row[*column]).unwrap() as u32);
+                (part.code(&levels.into_iter().collect::<Vec<_>>()), row[fate + 1].parse::<f64>().ok())
             };
             let coded = std::collections::BTreeMap::from_iter(rows.iter().map(coded));
             times.extend(coded.values());
@@ -54,11 +60,14 @@ impl RecordedSpace {
     }
 
     fn search(&self, seed: u64, trials: usize) -> Vec<usize> {
-        let (mut strategy, mut tried) = (Strategy::new(&self.grid, seed), Vec::new());
+        let mut strategy = Strategy::new(&self.grid, seed);
+        let mut tried = Vec::new();
         while let batch @ [_, ..] =
             &strategy.propose(batch_size(tried.len(), trials - tried.len(), CORES))[..]
         {
-            batch.iter().for_each(|&candidate| strategy.learn(candidate, self.times[candidate]));
+            batch
+                .iter()
+                .for_each(|&candidate| strategy.learn(candidate, self.times[candidate]));
             tried.extend(batch);
         }
         tried
@@ -76,7 +85,8 @@ struct Score {
 fn score(name: &str, regret: impl Fn(u64) -> f64 + Send + Sync) -> Score {
     let mut regrets: Vec<_> = (0..SEEDS).into_par_iter().map(regret).collect();
     regrets.sort_by(f64::total_cmp);
-    let (median, mean) = (regrets[regrets.len() / 2], regrets.iter().sum::<f64>() / regrets.len() as f64);
+    let median = regrets[regrets.len() / 2];
+    let mean = regrets.iter().sum::<f64>() / regrets.len() as f64;
     let close = regrets.iter().filter(|&&regret| regret <= 0.05).count();
     let [median_percent, mean_percent, worst] =
         [median, mean, regrets[regrets.len() - 1]].map(|regret| 100.0 * regret);
@@ -88,7 +98,8 @@ fn score(name: &str, regret: impl Fn(u64) -> f64 + Send + Sync) -> Score {
 
 fn a_tenth_comes_close_and_beats_chance(name: &str) {
     let record = RecordedSpace::read(name);
-    let (all, trials) = (record.times.len(), record.times.len() / 10);
+    let all = record.times.len();
+    let trials = record.times.len() / 10;
     assert!(all >= 2000);
     let ours =
         score(&format!("{name}, {trials} of {all}"), |seed| record.regret(record.search(seed, trials)));
@@ -118,11 +129,12 @@ fn every_candidate_is_tried_once_though_most_fail() {
     let part =
         |count: u32| Subspace { axes: vec![(0, count), (1, 5)], codes: (0..5 * count).step_by(2).collect() };
     let grid = SearchGrid(vec![Subspace { axes: Vec::new(), codes: vec![0] }, part(0), part(40)]);
-    let times =
-        (0..grid.len()).map(|candidate| (candidate % 3 == 0).then_some(1.0 + candidate as f64)).collect();
+    let times = (0..grid.len())
+        .map(|candidate| (candidate % 3 == 0).then_some(1.0 + candidate as f64))
+        .collect();
     let record = RecordedSpace { grid, times };
     let mut tried = record.search(1, usize::MAX);
     assert_eq!(tried, record.search(1, usize::MAX));
     tried.sort_unstable();
-    assert_eq!(tried, Vec::from_iter(0..101));
+    assert_eq!(tried, (0..101).collect::<Vec<_>>());
 }

@@ -32,7 +32,10 @@ pub struct Strategy<'g> {
 /// How many candidates to try at once. More keep the cores busy, and fewer let the search learn sooner.
 pub fn batch_size(tried: usize, allowed: usize, cores: usize) -> usize {
     let least = cores.max(8);
-    (tried / 4).clamp(least, 2 * least).min((tried.saturating_add(allowed) / 8).max(4)).min(allowed)
+    (tried / 4)
+        .clamp(least, 2 * least)
+        .min((tried.saturating_add(allowed) / 8).max(4))
+        .min(allowed)
 }
 
 impl<'g> Strategy<'g> {
@@ -52,7 +55,8 @@ impl<'g> Strategy<'g> {
 
     /// That many untried candidates, or all that are left.
     pub fn propose(&mut self, count: usize) -> Vec<usize> {
-        let mut ranked = Vec::from_iter(self.seen.iter().map(|(&one, time)| (one, time.unwrap_or(f64::MAX))));
+        let mut ranked: Vec<_> =
+            self.seen.iter().map(|(&one, time)| (one, time.unwrap_or(f64::MAX))).collect();
         ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
         let timed = ranked.partition_point(|(_, time)| *time < f64::MAX);
         // A small arm beside a large one would never be drawn.
@@ -60,10 +64,11 @@ impl<'g> Strategy<'g> {
         if timed >= (2 * count).clamp(1, BLIND) {
             let trees = self.model(&ranked);
             let mut pool = IndexSet::<_>::from_iter(self.draw(POOL));
-            let near =
-                ranked[..timed.min(PARENTS)].iter().flat_map(|&(parent, _)| self.grid.neighbours(parent));
+            let near = ranked[..timed.min(PARENTS)]
+                .iter()
+                .flat_map(|&(parent, _)| self.grid.neighbours(parent));
             pool.extend(near.filter(|&candidate| !self.has_seen(candidate)));
-            let mut scored = Vec::from_iter(pool.into_iter().map(|one| (one, self.promise(&trees, one))));
+            let mut scored: Vec<_> = pool.into_iter().map(|one| (one, self.promise(&trees, one))).collect();
             scored.sort_by(|a, b| a.1.total_cmp(&b.1));
             chosen.extend(scored.into_iter().map(|(candidate, _)| candidate).take(count));
         }
@@ -75,27 +80,31 @@ impl<'g> Strategy<'g> {
     fn draw(&mut self, count: usize) -> Vec<usize> {
         let all = self.grid.len();
         let drawn = rand::seq::index::sample(&mut self.random, all, all.min(count + self.seen.len()));
-        drawn.into_iter().filter(|&candidate| !self.has_seen(candidate)).take(count).collect()
+        drawn
+            .into_iter()
+            .filter(|&candidate| !self.has_seen(candidate))
+            .take(count)
+            .collect()
     }
 
     /// It learns the share of the best speed that a candidate loses. So the slow all look alike, and one that failed
     /// is only infinitely slow.
     fn model(&mut self, ranked: &[(usize, f64)]) -> Vec<RegressionTree> {
-        let places = Vec::from_iter(0..ranked.len());
+        let places: Vec<_> = (0..ranked.len()).collect();
         let (fastest, rest) = places.split_at(EXAMPLES.min(places.len()));
-        let places = Vec::from_iter(fastest.iter().chain(rest.sample(&mut self.random, EXAMPLES)));
+        let places: Vec<_> = fastest.iter().chain(rest.sample(&mut self.random, EXAMPLES)).collect();
         let example = |&place: &usize| Example {
             features: self.features(ranked[place].0),
             cost: 1.0 - ranked[0].1 / ranked[place].1,
         };
-        let examples = Vec::from_iter(places.into_iter().map(example));
+        let examples: Vec<_> = places.into_iter().map(example).collect();
         (0..TREES).map(|_| RegressionTree::grow(&examples, &mut self.random)).collect()
     }
 
     /// The cost that the trees expect, less their doubt.
     fn promise(&self, trees: &[RegressionTree], candidate: usize) -> f64 {
         let features = self.features(candidate);
-        let costs = Vec::from_iter(trees.iter().map(|tree| tree.predict(&features)));
+        let costs: Vec<_> = trees.iter().map(|tree| tree.predict(&features)).collect();
         let mean = costs.iter().sum::<f64>() / costs.len() as f64;
         let variance = costs.iter().map(|cost| (cost - mean).powi(2)).sum::<f64>() / costs.len() as f64;
         mean - variance.sqrt()
@@ -103,9 +112,13 @@ impl<'g> Strategy<'g> {
 
     /// Its level on each varying axis, and its part.
     fn features(&self, candidate: usize) -> Vec<i32> {
-        let ((part, levels), mut features) = (self.grid.locate(candidate), vec![0; self.varying.len()]);
+        let (part, levels) = self.grid.locate(candidate);
+        let mut features = vec![0; self.varying.len()];
         for ((axis, _), level) in self.grid.0[part].axes.iter().zip(levels) {
-            self.varying.get_index_of(axis).into_iter().for_each(|place| features[place] = level as i32);
+            self.varying
+                .get_index_of(axis)
+                .into_iter()
+                .for_each(|place| features[place] = level as i32);
         }
         features.push(part as i32);
         features

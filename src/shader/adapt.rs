@@ -17,7 +17,8 @@ pub const FORWARD_REFERENCES: &str = "SPV_KHR_relaxed_extended_instruction";
 pub fn separate_clashes(modules: &mut [Module]) -> Result<bool> {
     let all = modules.iter().flat_map(|module| &module.reflection.descriptors);
     let mut free = all.map(|descriptor| descriptor.binding).max().unwrap_or(0);
-    let (mut kinds, mut any) = (BTreeMap::new(), false);
+    let mut kinds = BTreeMap::new();
+    let mut any = false;
     for module in modules {
         let mut moved = BTreeMap::new();
         for descriptor in module.reflection.descriptors.iter().filter(|descriptor| descriptor.used) {
@@ -39,8 +40,9 @@ pub fn restore_bindings(module: &mut Module) -> Result<()> {
     for descriptor in &module.reflection.descriptors {
         let actual = Some([descriptor.set, descriptor.binding]);
         let placement = module.placements.iter().find(|placement| placement.actual == actual);
-        let declared =
-            placement.map(|placement| placement.declared[1]).filter(|&number| number != descriptor.binding);
+        let declared = placement
+            .map(|placement| placement.declared[1])
+            .filter(|&number| number != descriptor.binding);
         moved.extend(declared.map(|number| (descriptor.id, number)));
     }
     for placement in &mut module.placements {

@@ -90,13 +90,14 @@ impl<'a> ModuleIndex<'a> {
                     pending.extend(ids(instruction).skip(1).map(|index| (index, uniform)));
                 }
                 Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
-                    pending.extend(ids(instruction).last().map(|index| (index, false)))
+                    pending.extend(ids(instruction).last().map(|index| (index, false)));
                 }
                 _ => {}
             }
         }
         let arguments = self.arguments();
-        let (mut clamps, mut seen) = (BTreeSet::new(), HashSet::new());
+        let mut clamps = BTreeSet::new();
+        let mut seen = HashSet::new();
         while let Some((id, offset)) = pending.pop() {
             let Some(definition) = self.definition(id).filter(|_| seen.insert((id, offset))) else {
                 continue;
@@ -117,12 +118,18 @@ impl<'a> ModuleIndex<'a> {
 
     /// What the calls pass for each parameter.
     fn arguments(&self) -> HashMap<Word, Vec<Word>> {
-        let functions: HashMap<_, _> =
-            self.module.functions.iter().map(|function| (function.def_id(), function)).collect();
+        let functions: HashMap<_, _> = self
+            .module
+            .functions
+            .iter()
+            .map(|function| (function.def_id(), function))
+            .collect();
         let mut arguments = HashMap::<_, Vec<_>>::new();
         for call in self.all(Op::FunctionCall) {
-            let parameters =
-                functions.get(&ids(call).next()).into_iter().flat_map(|function| &function.parameters);
+            let parameters = functions
+                .get(&ids(call).next())
+                .into_iter()
+                .flat_map(|function| &function.parameters);
             for (parameter, argument) in
                 parameters.filter_map(|parameter| parameter.result_id).zip(ids(call).skip(1))
             {
@@ -139,7 +146,10 @@ impl<'a> ModuleIndex<'a> {
     /// The variables that count a loop's iterations down, so that it must end.
     pub fn loop_counters(&self) -> Vec<Word> {
         let counts = |id: &Word| self.name(*id).is_some_and(|name| LOOP_COUNTERS.contains(&name));
-        self.all(Op::Variable).filter_map(|variable| variable.result_id).filter(counts).collect()
+        self.all(Op::Variable)
+            .filter_map(|variable| variable.result_id)
+            .filter(counts)
+            .collect()
     }
 
     /// The divisions and remainders that check their divisor.
@@ -154,7 +164,8 @@ impl<'a> ModuleIndex<'a> {
 
     /// Each loop counter, checked division and unsigned minimum, with the `OpLine` under which it stands.
     pub fn guards_by_line(&self) -> Vec<(Option<u32>, GuardKind)> {
-        let (mut counters, mut line) = (HashSet::<_>::from_iter(self.loop_counters()), None);
+        let mut counters = HashSet::<_>::from_iter(self.loop_counters());
+        let mut line = None;
         let guard = |instruction: &Instruction| {
             let kind = match (instruction.class.opcode, &instruction.operands[..]) {
                 (Op::Line, [_, Operand::LiteralBit32(number), _]) => return line.replace(*number).and(None),
@@ -191,6 +202,8 @@ impl<'a> ModuleIndex<'a> {
     }
 
     pub fn atomics(&self) -> usize {
-        self.code().filter(|instruction| instruction.class.opname.starts_with("Atomic")).count()
+        self.code()
+            .filter(|instruction| instruction.class.opname.starts_with("Atomic"))
+            .count()
     }
 }

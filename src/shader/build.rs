@@ -21,8 +21,11 @@ pub fn build(request: &CompileRequest, memo: &mut Memo, progress: &dyn Progress)
         KernelSource::File(source) => builder.file(source),
     };
     done.unwrap_or_else(|error| builder.push(None, Err(error)));
-    let preferred =
-        request.kernel.source().filter(|source| source.prefers_stage).and_then(|source| source.stage);
+    let preferred = request
+        .kernel
+        .source()
+        .filter(|source| source.prefers_stage)
+        .and_then(|source| source.stage);
     let is_preferred = |(_, module): &(_, Result<Module, ErrorRecord>)| {
         module.as_ref().is_ok_and(|module| Some(module.reflection.stage) == preferred)
     };
@@ -48,7 +51,9 @@ impl ModuleBuilder<'_> {
             ..module
         };
         let module = module.map(named).and_then(|module| self.traced(module, None));
-        self.built.entries.push((entry.map(Into::into), module.map_err(ErrorRecord::from)));
+        self.built
+            .entries
+            .push((entry.map(Into::into), module.map_err(ErrorRecord::from)));
     }
 
     /// The module with a trace, if one is wanted. `marks` are those in its WGSL.
@@ -66,7 +71,8 @@ impl ModuleBuilder<'_> {
         } else if toolchain.compiler == Compiler::Shaderc {
             return self.builtin_glsl(name);
         }
-        let (twins, mut manifest) = (TwinFinder::default(), builtin::manifest(name)?);
+        let twins = TwinFinder::default();
+        let mut manifest = builtin::manifest(name)?;
         let (text, marks) = self.expand(|edit| twins.expand(name, &manifest, edit))?;
         // Only in a checkout can a twin be newer than its SPIR-V, and then Tint has to run.
         if (*toolchain, rewritten) == (Compiler::Tint.into(), &None)
@@ -152,11 +158,12 @@ impl ModuleBuilder<'_> {
         match compile::required_language(&source)? {
             Language::Spirv => {
                 source.defines.clear();
-                self.spirv(&source, &compile::binary(&source.path)?, None).map_err(within(&source.path))?;
+                self.spirv(&source, &compile::binary(&source.path)?, None)
+                    .map_err(within(&source.path))?;
             }
             Language::Slang => {
                 let spirv = self.memo.slang(&source, self.request.wants_lines())?;
-                self.spirv(&source, &spirv, None).map_err(within(&source.path))?
+                self.spirv(&source, &spirv, None).map_err(within(&source.path))?;
             }
             Language::Wgsl => self.wgsl(&source)?,
             language => self.text(&source, language)?,
@@ -171,9 +178,12 @@ impl ModuleBuilder<'_> {
     fn constants(&mut self, declared: &[SpecConstant]) -> Result<(Constants, Constants)> {
         let CompileRequest { constants: own, shared_constants: shared, .. } = self.request;
         SpecConstant::check_known(own, declared)?;
-        let (mut constants, mut defaults) = (Constants::new(), Constants::new());
+        let mut constants = Constants::new();
+        let mut defaults = Constants::new();
         for constant in declared {
-            self.built.applied.extend(shared.keys().filter(|key| constant.answers_to(key)).cloned());
+            self.built
+                .applied
+                .extend(shared.keys().filter(|key| constant.answers_to(key)).cloned());
             let given = if constant.given(own)?.is_some() { own } else { shared };
             let set: Vec<_> = given.iter().filter(|(key, _)| constant.answers_to(key)).collect();
             if set.is_empty() {
@@ -190,17 +200,18 @@ impl ModuleBuilder<'_> {
         if wanted.is_some() && !self.request.in_folder {
             reflect::choose_entry(names, wanted)?;
         }
-        Ok((0..names.len()).filter(|&index| wanted.is_none_or(|wanted| names[index] == wanted)).collect())
+        Ok((0..names.len())
+            .filter(|&index| wanted.is_none_or(|wanted| names[index] == wanted))
+            .collect())
     }
 
     /// `named` is a build of the same source that has kept its names, if `spirv` has not.
     fn spirv(&mut self, source: &ShaderFile, spirv: &Spirv, named: Option<&Spirv>) -> Result<()> {
-        let (parsed, named) = (
-            ParsedModule::new(&spirv.words)?,
-            named.map(|named| ParsedModule::new(&named.words)).transpose()?,
-        );
+        let parsed = ParsedModule::new(&spirv.words)?;
+        let named = named.map(|named| ParsedModule::new(&named.words)).transpose()?;
         let named = named.as_ref().unwrap_or(&parsed);
-        let (declared, mut by_id) = (named.constants(&Constants::new())?, Constants::new());
+        let declared = named.constants(&Constants::new())?;
+        let mut by_id = Constants::new();
         let (constants, default_constants) = self.constants(&declared)?;
         // A bad value is refused here, where its constant still has a name.
         named.constants(&constants)?;
@@ -283,7 +294,11 @@ impl ModuleBuilder<'_> {
         };
         let entries: Vec<_> = match &wgsl {
             Some(wgsl) => wgsl.entry_points().map(String::from).collect(),
-            None => tint::declarations::scan(&text.text).entries.into_iter().map(|(name, _)| name).collect(),
+            None => tint::declarations::scan(&text.text)
+                .entries
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect(),
         };
         let overrides = wgsl.as_ref().map(Wgsl::overrides).unwrap_or_default();
         let (constants, default_constants) = self.constants(&overrides).map_err(within(&source.path))?;
@@ -295,9 +310,11 @@ impl ModuleBuilder<'_> {
                 _ => tint::compile(&text, Some(entry), &constants, toolchain, self.progress),
             };
             let module = module.map(|mut module| {
-                module.reflection.default_workgroup_size =
-                    wgsl.as_ref().is_some_and(|wgsl| wgsl.has_default_workgroup_size(entry, &constants));
-                let (defines, default_constants) = (source.defines.clone(), default_constants.clone());
+                module.reflection.default_workgroup_size = wgsl
+                    .as_ref()
+                    .is_some_and(|wgsl| wgsl.has_default_workgroup_size(entry, &constants));
+                let defines = source.defines.clone();
+                let default_constants = default_constants.clone();
                 Module { defines, constants: constants.clone(), default_constants, ..module }
             });
             self.push(Some(entry), module.and_then(|module| self.traced(module, marks.as_ref())));

@@ -44,7 +44,9 @@ pub struct Manifest {
 impl Manifest {
     /// What to tell the user about a kernel that has no twin on purpose.
     pub fn exemption(&self, kernel: &str) -> Option<String> {
-        self.no_twin.as_ref().map(|reason| format!("WebGPU cannot express {kernel}: {reason}"))
+        self.no_twin
+            .as_ref()
+            .map(|reason| format!("WebGPU cannot express {kernel}: {reason}"))
     }
 }
 
@@ -65,7 +67,10 @@ pub fn names() -> Vec<String> {
 /// Whether a name is like a built-in kernel's. An old result may have one that is gone since.
 pub fn is_in_a_folder(name: &str) -> bool {
     static FOLDERS: LazyLock<HashSet<String>> = LazyLock::new(|| {
-        names().iter().filter_map(|name| Some(name.split_once('/')?.0.to_owned())).collect()
+        names()
+            .iter()
+            .filter_map(|name| Some(name.split_once('/')?.0.to_owned()))
+            .collect()
     });
     name.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(folder))
 }
@@ -120,7 +125,9 @@ pub fn committed(compiler: Compiler, name: &str, mut manifest: Manifest) -> Resu
     let toolchain = Toolchain::from(compiler);
     let variant = manifest.kernels.remove(name).ok_or_else(|| missing(name))?;
     let words = reflect::words(
-        &EmbeddedSpirv::get(&format!("{toolchain}/{name}.spv")).ok_or_else(|| missing(name))?.data,
+        &EmbeddedSpirv::get(&format!("{toolchain}/{name}.spv"))
+            .ok_or_else(|| missing(name))?
+            .data,
     )?;
     let reflection = reflect::reflect(&words, None, &Constants::new())?;
     Ok(Module {

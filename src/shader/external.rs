@@ -40,8 +40,10 @@ pub fn left_out(path: &Path) -> Option<String> {
     } else if is_spirv(path).ok()? {
         return Some("it is SPIR-V under another ending; name it, or add --language spirv".into());
     }
-    let is_glsl =
-        compile::tokens(&String::from_utf8_lossy(&start(path).ok()?)).windows(2).next()? == ["#", "version"];
+    let is_glsl = compile::tokens(&String::from_utf8_lossy(&start(path).ok()?))
+        .windows(2)
+        .next()?
+        == ["#", "version"];
     is_glsl.then(|| "it starts like GLSL, under another ending; name it with --language glsl".into())
 }
 
@@ -105,8 +107,10 @@ pub fn run_preprocessor(words: &[String], path: &Path) -> Result<Vec<u8>> {
         command.arg(&argument);
     }
     let failed = |why: String| Error::Input(format!("{}: --preprocess `{}` {why}", path.display(), words[0]));
-    let output =
-        command.stdin(Stdio::null()).output().map_err(|error| failed(format!("did not start: {error}")))?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| failed(format!("did not start: {error}")))?;
     if !output.status.success() {
         return Err(failed(format!(
             "failed ({}): {:.2000}",

@@ -24,9 +24,14 @@ fn append(name: &str, seen: &mut HashSet<String>, whole: &mut String) -> Result<
         return Ok(());
     }
     let text = read(name).ok_or_else(|| Error::Environment(format!("no built-in source `{name}`")))?;
-    let guard =
-        Path::new(name).file_name().unwrap_or_default().to_string_lossy().to_uppercase().replace('.', "_");
-    let (opening, definition) = (format!("#ifndef {guard}"), format!("#define {guard}"));
+    let guard = Path::new(name)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_uppercase()
+        .replace('.', "_");
+    let opening = format!("#ifndef {guard}");
+    let definition = format!("#define {guard}");
     let body = if text.contains(&opening) { text.trim_end().trim_end_matches("#endif") } else { &text };
     for line in body.lines() {
         let is_needless = [&*opening, &*definition].contains(&line)

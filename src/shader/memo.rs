@@ -18,7 +18,8 @@ pub struct Memo {
 impl Memo {
     /// As [`ResolvedSource::compile`].
     pub(super) fn text(&mut self, text: &ResolvedSource, optimise: Optimise) -> Result<Option<Spirv>> {
-        let (known, key) = (self.of(text.source), (Some((text.entry.to_owned(), optimise)), text.lines));
+        let known = self.of(text.source);
+        let key = (Some((text.entry.to_owned(), optimise)), text.lines);
         if !known.contains_key(&key) {
             known.extend(text.compile(optimise)?.map(|spirv| (key.clone(), spirv)));
         }

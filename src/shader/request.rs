@@ -90,8 +90,11 @@ impl CompileRequest {
 impl CompileResult {
     /// The module of a kernel that must have one entry point, or have had one named.
     pub fn only(mut self, kernel: &KernelSource) -> Result<Module> {
-        let names: Vec<_> =
-            self.entries.iter().map(|(name, _)| name.as_deref().unwrap_or_default()).collect();
+        let names: Vec<_> = self
+            .entries
+            .iter()
+            .map(|(name, _)| name.as_deref().unwrap_or_default())
+            .collect();
         let index = reflect::choose_entry(&names, None).map_err(|error| error.about(kernel))?;
         Ok(self.entries.swap_remove(index).1?)
     }

@@ -132,9 +132,14 @@ impl std::str::FromStr for Toolchain {
         let mut words = lower.split('-');
         let name = words.next().unwrap_or_default();
         let compiler =
-            Compiler::ALL.into_iter().find(|compiler| compiler.name() == name).ok_or_else(|| {
-                Error::Input(format!("unknown compiler `{text}`; the compilers are shaderc, tint and naga"))
-            })?;
+            Compiler::ALL
+                .into_iter()
+                .find(|compiler| compiler.name() == name)
+                .ok_or_else(|| {
+                    Error::Input(format!(
+                        "unknown compiler `{text}`; the compilers are shaderc, tint and naga"
+                    ))
+                })?;
         let wrong = |why: &str| Error::Input(format!("compiler `{text}`: {why}"));
         let unknown = || {
             wrong(
@@ -146,8 +151,10 @@ impl std::str::FromStr for Toolchain {
             match word {
                 _ if compiler == Compiler::Shaderc => return Err(wrong("shaderc adds no guards to switch")),
                 "no" => {
-                    toolchain.guards =
-                        words.next().and_then(|name| toolchain.guards.without(name)).ok_or_else(unknown)?
+                    toolchain.guards = words
+                        .next()
+                        .and_then(|name| toolchain.guards.without(name))
+                        .ok_or_else(unknown)?;
                 }
                 "unguarded" => toolchain.guards = Guards::NONE,
                 "clamped" => toolchain.clamped = true,

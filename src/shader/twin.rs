@@ -55,8 +55,12 @@ impl TwinFinder {
         let mut words = vec![DAWN_VERSION.to_owned()];
         for kernel in manifest.kernels.keys() {
             words.push(kernel.clone());
-            words
-                .extend(self.expand(kernel, manifest, AS_WRITTEN)?.text.split_whitespace().map(String::from));
+            words.extend(
+                self.expand(kernel, manifest, AS_WRITTEN)?
+                    .text
+                    .split_whitespace()
+                    .map(String::from),
+            );
         }
         Ok(digest(words.join(" ")))
     }
@@ -71,7 +75,11 @@ impl TwinFinder {
     }
 
     fn read(&self, name: &Path) -> Result<Option<(PathBuf, String)>> {
-        if let Some(path) = self.folder.as_ref().map(|folder| folder.join(name)).filter(|path| path.is_file())
+        if let Some(path) = self
+            .folder
+            .as_ref()
+            .map(|folder| folder.join(name))
+            .filter(|path| path.is_file())
         {
             return compile::read_source(&path).map(|text| Some((path, text)));
         }
@@ -97,7 +105,9 @@ mod tests {
     #[test]
     fn every_kernel_has_a_twin_that_fits_its_plans_or_a_reason_not_to() {
         let mut faults = Vec::new();
-        for name in builtin::names().iter().filter(|name| builtin::manifest(name).unwrap().no_twin.is_none())
+        for name in builtin::names()
+            .iter()
+            .filter(|name| builtin::manifest(name).unwrap().no_twin.is_none())
         {
             let glsl = builtin::module(name).unwrap();
             let declared = glsl.placements.iter().filter_map(|placement| placement.name.clone()).collect();
@@ -111,7 +121,7 @@ mod tests {
                     Ok((size, names))
                         if size == glsl.reflection.workgroup_size && names.is_subset(&declared) => {}
                     Ok(twin) => {
-                        faults.push(format!("{name}: {:?} in GLSL, {twin:?} in WGSL", interface(&glsl)))
+                        faults.push(format!("{name}: {:?} in GLSL, {twin:?} in WGSL", interface(&glsl)));
                     }
                     Err(error) => faults.push(format!("{name}, {compiler:?}: {error}")),
                 }
@@ -124,7 +134,10 @@ mod tests {
     fn a_missing_twin_is_told_from_an_exemption() {
         let mut manifest = Manifest::default();
         let why = |manifest: &Manifest| {
-            TwinFinder::default().expand("new/kernel", manifest, AS_WRITTEN).unwrap_err().to_string()
+            TwinFinder::default()
+                .expand("new/kernel", manifest, AS_WRITTEN)
+                .unwrap_err()
+                .to_string()
         };
         assert_eq!(why(&manifest), "new/kernel has no twin; write tools/webgpu/new/kernel.wgsl");
         manifest.no_twin = Some("it reads a clock".into());

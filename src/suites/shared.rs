@@ -20,9 +20,10 @@ pub(super) use shared;
 /// Each constant is the lines of its comment, and then its name, type and value.
 #[cfg(test)]
 pub fn assert_written(suite: &str, constants: &[(&[&str], [&str; 3])]) {
-    let (mut glsl, mut wgsl) = (String::new(), String::new());
+    let mut glsl = String::new();
+    let mut wgsl = String::new();
     for (comment, [name, kind, value]) in constants {
-        let comment = String::from_iter(comment.iter().map(|line| format!("//{line}\n")));
+        let comment: String = comment.iter().map(|line| format!("//{line}\n")).collect();
         let [in_glsl, in_wgsl] = if kind.starts_with('f') { ["float", "f32"] } else { ["uint", "u32"] };
         glsl += &format!("{comment}const {in_glsl} {name} = {value};\n");
         wgsl += &format!("{comment}const {name}: {in_wgsl} = {value};\n");

@@ -42,7 +42,9 @@ pub fn shown(text: &str) -> String {
 
 /// Text with `…` for what follows this many characters.
 pub fn cut(text: &str, length: usize) -> String {
-    text.char_indices().nth(length).map_or(text.into(), |(at, _)| format!("{}…", &text[..at]))
+    text.char_indices()
+        .nth(length)
+        .map_or(text.into(), |(at, _)| format!("{}…", &text[..at]))
 }
 
 impl Screen {
@@ -108,13 +110,18 @@ impl Diagnostic {
                 }
             }
             group = group.element(
-                Snippet::source(source).path(printable(file)).line_start(*first).annotations(annotations),
+                Snippet::source(source)
+                    .path(printable(file))
+                    .line_start(*first)
+                    .annotations(annotations),
             );
         }
         let unquoted = self.quotes.iter().filter(|quote| quote.line.is_none());
         unsaid.extend(unquoted.map(|quote| format!("{}: {}", quote.place, quote.label)));
         group = group.elements(unsaid.iter().map(|note| Level::NOTE.message(screen.beside_margin(note))));
-        screen.renderer().render(&[group.element(Level::HELP.message(screen.beside_margin(&self.help)))])
+        screen
+            .renderer()
+            .render(&[group.element(Level::HELP.message(screen.beside_margin(&self.help)))])
     }
 }
 

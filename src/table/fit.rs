@@ -32,7 +32,11 @@ impl ColumnWidths {
     fn of(table: &Table, index: usize, room: usize) -> Self {
         let column = &table.columns[index];
         let heading = printable(&column.name);
-        let cells = table.cells(index).map(|cell| display_width(&printable(&cell.text))).max().unwrap_or(0);
+        let cells = table
+            .cells(index)
+            .map(|cell| display_width(&printable(&cell.text)))
+            .max()
+            .unwrap_or(0);
         let bearable = match column.role {
             ColumnRole::Name => WRAPPED.max((room as f64 * NAME_SHARE) as usize),
             _ => WRAPPED,
@@ -44,15 +48,24 @@ impl ColumnWidths {
 
 /// `numbers` is the width of the row numbers, which join several panels.
 pub fn fit(table: &Table, room: usize, numbers: usize, everything: bool) -> Fit {
-    let spans = Vec::from_iter((0..table.columns.len()).map(|index| ColumnWidths::of(table, index, room)));
+    let spans: Vec<_> = (0..table.columns.len())
+        .map(|index| ColumnWidths::of(table, index, room))
+        .collect();
     let needed = |columns: &[usize]| {
-        columns.iter().map(|&index| spans[index].least + GAP).sum::<usize>().saturating_sub(GAP)
+        columns
+            .iter()
+            .map(|&index| spans[index].least + GAP)
+            .sum::<usize>()
+            .saturating_sub(GAP)
     };
     let (mut shown, optional): (Vec<_>, Vec<_>) =
         (0..spans.len()).partition(|&index| everything || table.columns[index].role <= ColumnRole::Key);
     let mut left_out = Vec::new();
     if needed(&shown) <= room {
-        let names = spans.iter().zip(&table.columns).filter(|(_, column)| column.role == ColumnRole::Name);
+        let names = spans
+            .iter()
+            .zip(&table.columns)
+            .filter(|(_, column)| column.role == ColumnRole::Name);
         let widest = (room as f64 * NAME_SHARE_BEFORE_DETAILS) as usize;
         let reserved: usize = names.map(|(span, _)| span.cells.min(widest).saturating_sub(span.least)).sum();
         for index in optional {
@@ -78,7 +91,7 @@ pub fn fit(table: &Table, room: usize, numbers: usize, everything: bool) -> Fit 
 
 /// Gives each column its least, then the spare room to those whose cells would wrap, and then to the headings.
 fn share_out(columns: &[usize], spans: &[ColumnWidths], room: usize) -> Panel {
-    let mut panel = Vec::from_iter(columns.iter().map(|&index| (index, spans[index].least)));
+    let mut panel: Vec<_> = columns.iter().map(|&index| (index, spans[index].least)).collect();
     let mut spare = (room + GAP).saturating_sub(panel.iter().map(|(_, width)| width + GAP).sum());
     for wish in [|span: &ColumnWidths| span.cells, |span: &ColumnWidths| span.heading] {
         for (index, width) in &mut panel {

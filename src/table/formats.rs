@@ -12,13 +12,13 @@ impl Table {
     pub fn to_markdown(&self) -> String {
         let title = (!self.title.is_empty()).then(|| format!("## {}", markdown(&self.title)));
         let blocks = title.into_iter().chain(self.markdown_blocks(|grid| grid));
-        Vec::from_iter(blocks).join("\n\n") + "\n"
+        blocks.into_iter().collect::<Vec<_>>().join("\n\n") + "\n"
     }
 
     /// Everything below the title. `frame` may put something around the rows.
     pub fn markdown_blocks(&self, frame: impl FnOnce(String) -> String) -> Vec<String> {
         let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-        let mut blocks = Vec::from_iter(self.lead.iter().map(|text| markdown(text)));
+        let mut blocks: Vec<_> = self.lead.iter().map(|text| markdown(text)).collect();
         if !self.rows.is_empty() {
             let rule = |column: &Column| if column.numeric { "---:" } else { "---" }.to_owned();
             let mut lines = vec![
@@ -26,14 +26,20 @@ impl Table {
                 line(self.columns.iter().map(rule).collect()),
             ];
             lines.extend(
-                self.rows.iter().map(|row| line(row.iter().map(|cell| markdown(&cell.text)).collect())),
+                self.rows
+                    .iter()
+                    .map(|row| line(row.iter().map(|cell| markdown(&cell.text)).collect())),
             );
             blocks.push(frame(lines.join("\n")));
         }
         for FailedArm { text, diagnostics, command } in &self.failures {
             blocks.extend(text.lines().map(markdown));
             blocks.extend(diagnostics.iter().map(code_block));
-            blocks.extend(command.iter().map(|command| format!("Reproduce it with: {}", markdown(command))));
+            blocks.extend(
+                command
+                    .iter()
+                    .map(|command| format!("Reproduce it with: {}", markdown(command))),
+            );
         }
         blocks.extend(self.diagnostics.iter().map(code_block));
         blocks.extend(self.snippets.iter().map(|(what, text)| markdown(&format!("{what}: {text}"))));
@@ -46,8 +52,9 @@ impl Table {
         let field = |cell: &Cell| cell.value.map_or_else(|| inert(&cell.text), |value| value.to_string());
         let mut writer = csv::Writer::from_writer(Vec::new());
         let header = self.columns.iter().map(|column| inert(&column.name)).collect();
-        for record in
-            [header].into_iter().chain(self.rows.iter().map(|row| row.iter().map(field).collect::<Vec<_>>()))
+        for record in [header]
+            .into_iter()
+            .chain(self.rows.iter().map(|row| row.iter().map(field).collect::<Vec<_>>()))
         {
             writer.write_record(record).expect("every row has a cell for each column");
         }

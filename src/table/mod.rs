@@ -93,7 +93,10 @@ impl Table {
     /// A table to be filled row by row. Its first column is the name, and the others are answers.
     pub fn new(title: impl Into<String>, columns: &[impl AsRef<str>]) -> Self {
         let roles = [ColumnRole::Name].into_iter().chain(std::iter::repeat(ColumnRole::Answer));
-        let columns = roles.zip(columns).map(|(role, name)| Column::new(role, name.as_ref())).collect();
+        let columns = roles
+            .zip(columns)
+            .map(|(role, name)| Column::new(role, name.as_ref()))
+            .collect();
         Self { title: title.into(), columns, ..Self::default() }
     }
 
@@ -109,7 +112,7 @@ impl Table {
             keep.contains(&self.columns[index].name.as_str())
                 || self.cells(index).any(|cell| !cell.text.is_empty())
         };
-        self.select(&Vec::from_iter((0..self.columns.len()).filter(wanted)));
+        self.select(&(0..self.columns.len()).filter(wanted).collect::<Vec<_>>());
     }
 
     /// As a person reads it: in units that suit its figures, and with no empty column. What every row shares in
@@ -123,7 +126,7 @@ impl Table {
                 && table.cells(index).all(|cell| cell.text == table.rows[0][index].text)
         });
         let pair = |&index: &usize| format!("{}={}", table.columns[index].name, table.rows[0][index].text);
-        let pairs = Vec::from_iter(shared.iter().map(pair)).join(", ");
+        let pairs = shared.iter().map(pair).collect::<Vec<_>>().join(", ");
         let opening = if table.rows.len() > 1 { "Every row has" } else { "With" };
         table.lead.extend((!shared.is_empty()).then(|| format!("{opening} {pairs}.")));
         table.select(&varying);
@@ -133,7 +136,7 @@ impl Table {
     /// As a page shows it: with the answers beside the name, and the fine print among the notes.
     pub fn for_page(&self) -> Self {
         let mut table = self.for_reading(&[ColumnRole::Key]);
-        let mut order = Vec::from_iter(0..table.columns.len());
+        let mut order: Vec<_> = (0..table.columns.len()).collect();
         order.sort_by_key(|&index| table.columns[index].role);
         table.select(&order);
         table.notes.append(&mut table.fine_print);
@@ -181,8 +184,11 @@ impl<'a, T> TableBuilder<'a, T> {
 
     /// A column for one parameter, which holds numbers if every value is one.
     pub fn parameter(&mut self, role: ColumnRole, name: &str, value: impl Fn(&'a T) -> Option<String>) {
-        let cells =
-            Vec::from_iter(self.items.iter().map(|item| value(item).map(Cell::parsed).unwrap_or_default()));
+        let cells: Vec<_> = self
+            .items
+            .iter()
+            .map(|item| value(item).map(Cell::parsed).unwrap_or_default())
+            .collect();
         let numeric = cells.iter().all(|cell| cell.value.is_some() || cell.text.is_empty());
         self.push(Column { name: name.into(), numeric, role, unit: None }, cells);
     }

@@ -35,9 +35,9 @@ impl Screen {
     pub fn tables(self, tables: &[Table]) -> String {
         let (shown, passed): (Vec<_>, Vec<_>) =
             tables.iter().partition(|table| self.wide || table.weight != Weight::Reference);
-        let mut blocks = Vec::from_iter(shown.into_iter().map(|table| self.table(table)));
+        let mut blocks: Vec<_> = shown.into_iter().map(|table| self.table(table)).collect();
         if !passed.is_empty() {
-            let titles = Vec::from_iter(passed.iter().map(|table| format!("\"{}\"", table.title)));
+            let titles: Vec<_> = passed.iter().map(|table| format!("\"{}\"", table.title)).collect();
             blocks.push(self.styled(&format!("--wide adds the tables {}.", titles.join(", ")), FAINT));
         }
         blocks.retain(|block| !block.is_empty());
@@ -62,7 +62,9 @@ impl Screen {
     }
 
     fn styled(self, text: &str, style: Style) -> String {
-        let lines = text.lines().flat_map(|line| wrap(line, self.width(), WordSeparator::AsciiSpace));
+        let lines = text
+            .lines()
+            .flat_map(|line| wrap(line, self.width(), WordSeparator::AsciiSpace));
         lines.map(|line| self.paint(&line, style) + "\n").collect()
     }
 
@@ -81,27 +83,38 @@ impl Screen {
         let fit = fit(&table, if self.wide { ENDLESS } else { self.width() }, numbers, self.wide);
         let numbers = (fit.panels.len() > 1).then_some(numbers);
         let panels = fit.panels.iter().filter(|panel| !panel.is_empty());
-        let panels = Vec::from_iter(panels.map(|panel| self.panel(&table, panel, numbers)));
+        let panels: Vec<_> = panels.map(|panel| self.panel(&table, panel, numbers)).collect();
 
-        let mut below = String::from_iter(table.failures.iter().map(|failure| self.failure(failure)));
+        let mut below: String = table.failures.iter().map(|failure| self.failure(failure)).collect();
         below += &self.diagnostics(&table.diagnostics);
-        below.extend(table.snippets.iter().map(|(what, text)| self.command(&format!("{what}: "), text)));
+        below.extend(
+            table
+                .snippets
+                .iter()
+                .map(|(what, text)| self.command(&format!("{what}: "), text)),
+        );
         let notes = table.notes.iter().chain(table.fine_print.iter().filter(|_| self.wide));
         below.extend(notes.map(|note| self.text(&printable(note))));
         let crowded_out = fit.left_out.iter().map(|&index| &table.columns[index]);
-        let names = Vec::from_iter(crowded_out.map(|column| printable(&column.name)));
+        let names: Vec<_> = crowded_out.map(|column| printable(&column.name)).collect();
         if !names.is_empty() {
             below += &self.styled(&format!("--wide adds {}.", names.join(", ")), FAINT);
         }
         let blocks = [above + &panels.join("\n"), below];
-        Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n")
+        blocks
+            .into_iter()
+            .filter(|block| !block.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// `numbers` is the width of a column of row numbers, if there is one.
     fn panel(self, table: &Table, panel: &Panel, numbers: Option<usize>) -> String {
         let row = |number: &str, cells: &[Cell], is_heading: bool| {
-            let mut columns =
-                Vec::from_iter(numbers.map(|width| (vec![number.to_owned()], width, true, FAINT)));
+            let mut columns: Vec<_> = numbers
+                .map(|width| (vec![number.to_owned()], width, true, FAINT))
+                .into_iter()
+                .collect();
             for &(index, width) in panel {
                 let style = if is_heading { HEADING } else { style(cells[index].tone) };
                 columns.push((
@@ -128,7 +141,7 @@ impl Screen {
             }
             text
         };
-        let headings = Vec::from_iter(table.columns.iter().map(|column| Cell::from(&column.name)));
+        let headings: Vec<_> = table.columns.iter().map(|column| Cell::from(&column.name)).collect();
         let mut text = row("#", &headings, true);
         let has_groups = table.breaks.len() + 1 < table.rows.len();
         for (index, cells) in table.rows.iter().enumerate() {
@@ -144,7 +157,7 @@ impl Screen {
         let command = command.iter().map(|command| self.command("Reproduce it with: ", command));
         let opening = self.styled(text, AnsiColor::Red.on_default());
         let end = if diagnostics.is_empty() { "" } else { "\n" };
-        opening + &self.diagnostics(diagnostics) + &String::from_iter(command) + end
+        opening + &self.diagnostics(diagnostics) + &command.into_iter().collect::<String>() + end
     }
 
     fn diagnostics(self, diagnostics: &[Diagnostic]) -> String {
@@ -192,8 +205,9 @@ fn style(tone: Option<Tone>) -> Style {
 
 /// Printable lines, broken between words where that is enough.
 fn wrap(text: &str, width: usize, words: WordSeparator) -> Vec<String> {
-    let options =
-        textwrap::Options::new(width).word_separator(words).word_splitter(WordSplitter::NoHyphenation);
+    let options = textwrap::Options::new(width)
+        .word_separator(words)
+        .word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
 }
 
@@ -226,7 +240,11 @@ mod tests {
                         tree    22  xxxxxxxxxxxxxxxxxx22\n\n--wide adds second, mean.\n";
         assert_eq!(screen(40).tables(&table), expected);
         let wide = Screen { wide: true, ..screen(40) }.tables(&table);
-        assert!(["tile", "second", "mean"].iter().all(|name| wide.lines().nth(1).unwrap().contains(name)));
+        assert!(
+            ["tile", "second", "mean"]
+                .iter()
+                .all(|name| wide.lines().nth(1).unwrap().contains(name))
+        );
     }
 
     proptest! {

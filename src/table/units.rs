@@ -29,7 +29,7 @@ impl Unit {
 
     /// The name and size of the unit that suits the middle of these values.
     pub fn suiting(self, values: impl IntoIterator<Item = f64>) -> (&'static str, f64) {
-        let powers = Vec::from_iter(values.into_iter().filter(|value| *value > 0.0).map(f64::log10));
+        let powers: Vec<_> = values.into_iter().filter(|value| *value > 0.0).map(f64::log10).collect();
         let ends = [f64::min, f64::max].map(|end| powers.iter().copied().reduce(end).unwrap_or(0.0));
         let step = ((ends[0].midpoint(ends[1]) / 3.0) as usize).min(self.names().len() - 1);
         (self.names()[step], 1000f64.powi(step as i32))
@@ -46,8 +46,11 @@ pub fn figure(value: f64) -> String {
 pub(super) fn rescale(table: &mut Table) {
     for unit in Unit::ALL {
         let columns = (0..table.columns.len()).filter(|&index| table.columns[index].unit == Some(unit));
-        let columns = Vec::from_iter(columns);
-        let values = columns.iter().flat_map(|&index| table.cells(index)).filter_map(|cell| cell.value);
+        let columns: Vec<_> = columns.into_iter().collect();
+        let values = columns
+            .iter()
+            .flat_map(|&index| table.cells(index))
+            .filter_map(|cell| cell.value);
         let (name, size) = unit.suiting(values);
         for index in columns {
             let column = &mut table.columns[index];

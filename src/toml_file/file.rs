@@ -120,7 +120,10 @@ pub fn part_of<T>(whole: &Spanned<T>, part: impl Into<toml::Value>) -> SpannedVa
 
 /// The items of a list, or else the value alone.
 pub fn items(value: &SpannedValue) -> Vec<SpannedValue> {
-    let items = value.get_ref().as_array().map_or(std::slice::from_ref(value.get_ref()), Vec::as_slice);
+    let items = value
+        .get_ref()
+        .as_array()
+        .map_or(std::slice::from_ref(value.get_ref()), Vec::as_slice);
     items.iter().map(|item| part_of(value, item.clone())).collect()
 }
 

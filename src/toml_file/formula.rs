@@ -91,7 +91,8 @@ impl Formula {
         let text = &self.text;
         let value = self.compiled.eval(context).map_err(|error| {
             let why = error.detail().unwrap_or("invalid operation");
-            self.misuse(point).unwrap_or_else(|| format!("cannot work out \"{text}\": {why}; correct it"))
+            self.misuse(point)
+                .unwrap_or_else(|| format!("cannot work out \"{text}\": {why}; correct it"))
         })?;
         let answer = match value.kind() {
             ValueKind::Bool => Some(FormulaValue::Truth(value.is_true())),
@@ -153,7 +154,10 @@ fn root(variable: &str) -> &str {
 
 /// The value of `n`, or of `tile.BM`.
 pub fn lookup<'a>(point: &'a ParameterValues, variable: &str) -> Option<&'a toml::Value> {
-    variable.split('.').skip(1).try_fold(point.get(root(variable))?, |value, member| value.get(member))
+    variable
+        .split('.')
+        .skip(1)
+        .try_fold(point.get(root(variable))?, |value, member| value.get(member))
 }
 
 fn operand(value: &toml::Value) -> minijinja::Value {
@@ -178,7 +182,10 @@ pub fn simplified(value: toml::Value) -> toml::Value {
     if let toml::Value::Table(table) = value {
         return toml::Value::Table(table.into_iter().map(|(key, value)| (key, simplified(value))).collect());
     }
-    match value.as_str().and_then(|text| Formula::parse(text).ok()?.evaluate(&ParameterValues::new()).ok()) {
+    match value
+        .as_str()
+        .and_then(|text| Formula::parse(text).ok()?.evaluate(&ParameterValues::new()).ok())
+    {
         Some(FormulaValue::Number(Number::Real(real))) => real.into(),
         Some(whole @ FormulaValue::Number(_)) => whole.into(),
         _ => value,
@@ -190,9 +197,9 @@ pub fn simplified(value: toml::Value) -> toml::Value {
 pub fn spell(value: &toml::Value) -> String {
     match value {
         toml::Value::String(word) => word.clone(),
-        toml::Value::Table(table) => {
-            table.get("name").map_or_else(|| Vec::from_iter(table.values().map(spell)).join("x"), spell)
-        }
+        toml::Value::Table(table) => table
+            .get("name")
+            .map_or_else(|| table.values().map(spell).collect::<Vec<_>>().join("x"), spell),
         other => other.to_string(),
     }
 }
@@ -209,7 +216,9 @@ pub fn to_json(value: &toml::Value) -> serde_json::Value {
 
 /// Values of parameters as records have them.
 pub fn case_of(point: &ParameterValues) -> Case {
-    point.iter().fold(Case::default(), |case, (name, value)| case.with(name, to_json(value)))
+    point
+        .iter()
+        .fold(Case::default(), |case, (name, value)| case.with(name, to_json(value)))
 }
 
 #[cfg(test)]

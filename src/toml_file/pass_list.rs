@@ -70,11 +70,13 @@ impl<O: Default + DeserializeOwned> PassList<O> {
 
     /// Adds its scratch buffers and its passes to a plan.
     pub fn add_to<'a>(&'a self, plan: &mut Draft, mut given: SuiteInputs<'a>) -> Result<()> {
-        let (file, point) = (&self.0, self.point(given.params).map_err(firm)?);
+        let file = &self.0;
+        let point = self.point(given.params).map_err(firm)?;
         let scope = ParameterScope { file, point: &point };
         for (table, is_zeroed) in [(&file.schema.scratch, false), (&file.schema.zeroed, true)] {
             for (name, bytes) in table {
-                let (text, bytes) = (name.get_ref().as_str(), scope.whole(bytes, 0).map_err(firm)?);
+                let text = name.get_ref().as_str();
+                let bytes = scope.whole(bytes, 0).map_err(firm)?;
                 let id =
                     if is_zeroed { plan.zeroed::<u8>(text, bytes) } else { plan.scratch::<u8>(text, bytes) };
                 if given.buffers.insert(text, (id, Access::Write)).is_some() {
@@ -84,13 +86,18 @@ impl<O: Default + DeserializeOwned> PassList<O> {
                 }
             }
         }
-        file.schema.pass.get_ref().iter().try_for_each(|pass| pass.add_to(plan, scope, &given)).map_err(firm)
+        file.schema
+            .pass
+            .get_ref()
+            .iter()
+            .try_for_each(|pass| pass.add_to(plan, scope, &given))
+            .map_err(firm)
     }
 
     /// The given parameters, and then the file's, each of which may use those before it.
     fn point(&self, given: &[(&str, u32)]) -> Result<ParameterValues> {
-        let mut point =
-            ParameterValues::from_iter(given.iter().map(|&(name, value)| (name.into(), value.into())));
+        let mut point: ParameterValues =
+            given.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         for (name, value) in &self.0.schema.params {
             let value = ParameterScope { file: &self.0, point: &point }.small(value, 0)?;
             if point.insert(name.get_ref().clone(), value.into()).is_some() {
@@ -111,7 +118,9 @@ impl Listed {
         let mut recipe =
             self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &NamedEntries::new())?;
         if let KernelSource::File(source) = &mut recipe.kernel {
-            source.defines.extend(given.defines.iter().map(|&name| (name.into(), "1".into())));
+            source
+                .defines
+                .extend(given.defines.iter().map(|&name| (name.into(), "1".into())));
         }
         let mut pass = plan.pass_of(recipe);
         for name in &self.bind {

@@ -42,7 +42,10 @@ impl<S> ParameterScope<'_, S> {
 
     /// Every number in a value, however it is nested.
     pub fn exact_numbers(&self, value: &SpannedValue) -> Result<Vec<Number>> {
-        leaves(value.get_ref()).into_iter().map(|leaf| self.scalar(value, leaf)).collect()
+        leaves(value.get_ref())
+            .into_iter()
+            .map(|leaf| self.scalar(value, leaf))
+            .collect()
     }
 
     pub fn numbers(&self, value: &SpannedValue) -> Result<Vec<f64>> {
@@ -71,7 +74,11 @@ impl<S> ParameterScope<'_, S> {
             let point: String = named.map(|(name, value)| format!(", with {name} = {value}")).collect();
             Err(self.unfit(value, format!("{leaf} comes to {number}{point}; {remedy}")))
         };
-        leaves(value.get_ref()).into_iter().zip(self.numbers(value)?).map(whole).collect()
+        leaves(value.get_ref())
+            .into_iter()
+            .zip(self.numbers(value)?)
+            .map(whole)
+            .collect()
     }
 
     pub fn wholes(&self, value: &SpannedValue, least: u32) -> Result<Vec<u64>> {
@@ -86,7 +93,9 @@ impl<S> ParameterScope<'_, S> {
     /// A whole number that Vulkan takes in 32 bits.
     pub fn small(&self, value: &SpannedValue, least: u32) -> Result<u32> {
         let whole = self.whole(value, least)?;
-        whole.try_into().map_err(|_| self.unfit(value, format!("{whole} does not fit in 32 bits; use less")))
+        whole
+            .try_into()
+            .map_err(|_| self.unfit(value, format!("{whole} does not fit in 32 bits; use less")))
     }
 
     pub fn switch(&self, value: &SpannedValue) -> Result<bool> {
@@ -120,7 +129,11 @@ impl<S> ParameterScope<'_, S> {
         let is_computed = |formula: &Formula| {
             !formula.is_foreign(self.point) && formula.names().any(|name| self.point.contains_key(name))
         };
-        match Formula::parse(text).ok().filter(is_computed).map(|formula| formula.evaluate(self.point)) {
+        match Formula::parse(text)
+            .ok()
+            .filter(is_computed)
+            .map(|formula| formula.evaluate(self.point))
+        {
             None => Ok(text.clone()),
             Some(Ok(FormulaValue::Word(word))) => Ok(word),
             Some(_) => Ok(self.scalar(value, value.get_ref())?.to_string()),
@@ -129,7 +142,10 @@ impl<S> ParameterScope<'_, S> {
 
     /// A path relative to the bench file, with each `{name}` replaced by that parameter.
     pub fn path(&self, value: &SpannedValue) -> Result<PathBuf> {
-        let path = value.get_ref().as_str().ok_or_else(|| self.error(value, "give a file name in quotes"))?;
+        let path = value
+            .get_ref()
+            .as_str()
+            .ok_or_else(|| self.error(value, "give a file name in quotes"))?;
         let known = placeholders(path).filter_map(|name| Some((name, lookup(self.point, name)?)));
         let fill = |path: String, (name, value)| path.replace(&format!("{{{name}}}"), &spell(value));
         Ok(self.file.beside(&known.fold(path.into(), fill)))

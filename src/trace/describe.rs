@@ -124,7 +124,10 @@ impl Describer<'_> {
         let parting = format!("{} of its {threads} threads go that way, and the rest do not", fault.limit);
         let help = "let every thread reach the barrier, and put only the work around it under the condition";
         Hazard {
-            other: self.sites.get(fault.index as usize).map(|site| self.location(&site.place, parting)),
+            other: self
+                .sites
+                .get(fault.index as usize)
+                .map(|site| self.location(&site.place, parting)),
             ..self.hazard(
                 HazardKind::Barrier,
                 "a barrier that only some threads reach".into(),

@@ -64,8 +64,10 @@ impl<'a> Handoffs<'a> {
     pub fn new(log: &'a Log<'a>, order: &'a EventOrder<'a>) -> Self {
         let is_wait = |role| matches!(role, SiteRole::Atomic(atomic) if atomic.is_heeded);
         let is_global = |class| matches!(class, Some(MemoryClass::Buffer | MemoryClass::Image));
-        let can_wait =
-            log.sites.iter().any(|site| is_wait(site.role) && is_global(site.target.memory.class()));
+        let can_wait = log
+            .sites
+            .iter()
+            .any(|site| is_wait(site.role) && is_global(site.target.memory.class()));
         let workgroups = order.workgroups.iter().map(|_| WorkgroupSignals::default()).collect();
         let mut handoffs = Self { log, order, workgroups, can_wait, contacts: OnceLock::new() };
         if can_wait {
@@ -95,8 +97,11 @@ impl<'a> Handoffs<'a> {
 
     fn address(&self, time: u32) -> Option<AtomicAddress> {
         let event = self.log.events[time as usize];
-        let extent =
-            self.log.extents.get(&self.log.site(event).target.memory)?.get(usize::from(event.element))?;
+        let extent = self
+            .log
+            .extents
+            .get(&self.log.site(event).target.memory)?
+            .get(usize::from(event.element))?;
         Some((extent.resource, extent.start + extent.unit * u64::from(event.address)))
     }
 
@@ -105,8 +110,11 @@ impl<'a> Handoffs<'a> {
     pub fn resets_a_counter(&self, earlier: u32, later: u32) -> bool {
         let [first, second] = [earlier, later].map(|time| self.log.events[time as usize]);
         let roles = (self.log.site(first).role, self.log.site(second).role);
-        let first_wait =
-            || self.workgroups[usize::from(second.workgroup)].first_waits().get(&self.address(earlier)?);
+        let first_wait = || {
+            self.workgroups[usize::from(second.workgroup)]
+                .first_waits()
+                .get(&self.address(earlier)?)
+        };
         matches!(roles, (SiteRole::Atomic(_), SiteRole::Write))
             && first_wait().is_some_and(|&time| time < later)
     }
@@ -154,8 +162,11 @@ impl<'a> Handoffs<'a> {
 
 fn link(giver: &WorkgroupSignals, taker: &WorkgroupSignals) -> Vec<(u32, u32)> {
     let waits = taker.first_waits();
-    let mut link: Vec<(u32, u32)> =
-        giver.signals.iter().filter_map(|(signal, address)| Some((*waits.get(address)?, *signal))).collect();
+    let mut link: Vec<(u32, u32)> = giver
+        .signals
+        .iter()
+        .filter_map(|(signal, address)| Some((*waits.get(address)?, *signal)))
+        .collect();
     link.sort_unstable();
     let mut latest = 0;
     for (_, signal) in &mut link {

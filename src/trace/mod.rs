@@ -55,11 +55,17 @@ impl Log<'_> {
     }
 
     fn workgroups(&self) -> usize {
-        self.events.iter().map(|event| usize::from(event.workgroup) + 1).max().unwrap_or(0)
+        self.events
+            .iter()
+            .map(|event| usize::from(event.workgroup) + 1)
+            .max()
+            .unwrap_or(0)
     }
 
     /// Whether every event could have come from the shader. An instruction that was not checked may have overwritten some.
     pub fn is_sound(&self) -> bool {
-        self.events.iter().all(|event| event.site() < self.sites.len() && event.thread() < self.threads)
+        self.events
+            .iter()
+            .all(|event| event.site() < self.sites.len() && event.thread() < self.threads)
     }
 }

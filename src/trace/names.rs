@@ -14,8 +14,10 @@ pub struct AccessName {
 /// The part of a variable that starts at a byte, in one element of an array of descriptors. `resource` stands in if the
 /// module has lost the variable's name.
 pub fn at_byte(target: &AccessTarget, resource: Option<&str>, mut offset: u32, element: u16) -> AccessName {
-    let members =
-        target.path.iter().map(|link| if let PathStep::Member { offset, .. } = link { *offset } else { 0 });
+    let members = target
+        .path
+        .iter()
+        .map(|link| if let PathStep::Member { offset, .. } = link { *offset } else { 0 });
     offset = members.fold(offset, u32::wrapping_sub);
     let mut indices = Vec::new();
     for link in &target.path {
@@ -47,7 +49,7 @@ fn named(target: &AccessTarget, resource: Option<&str>, indices: &[Option<i64>])
         match link {
             // A GLSL block with no name of its own goes by its members'.
             PathStep::Member { name: Some(name), .. } if text.is_empty() && !name.starts_with('_') => {
-                text.clone_from(name)
+                text.clone_from(name);
             }
             PathStep::Member { name: None, .. } => {}
             _ => {

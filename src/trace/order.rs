@@ -185,6 +185,8 @@ impl<'a> EventOrder<'a> {
     /// Whether the threads of two events are known to be in different subgroups.
     pub fn are_subgroups_apart(&self, earlier: u32, later: u32) -> bool {
         let subgroup = |time: u32| self.threads[self.log.thread_of(self.log.events[time as usize])].subgroup;
-        subgroup(earlier).zip(subgroup(later)).is_some_and(|(first, second)| first != second)
+        subgroup(earlier)
+            .zip(subgroup(later))
+            .is_some_and(|(first, second)| first != second)
     }
 }

@@ -56,8 +56,9 @@ struct CellAccess {
 pub fn races(log: &Log) -> Vec<Race> {
     let (order, touches) = rayon::join(|| EventOrder::new(log), || touches(log));
     let handoffs = Handoffs::new(log, &order);
-    let cells =
-        touches.par_chunk_by(|a, b| (a.space, a.cell) == (b.space, b.cell)).filter(|cell| cell.len() > 1);
+    let cells = touches
+        .par_chunk_by(|a, b| (a.space, a.cell) == (b.space, b.cell))
+        .filter(|cell| cell.len() > 1);
     let scanner = || Scanner {
         log,
         order: &order,
@@ -68,7 +69,10 @@ pub fn races(log: &Log) -> Vec<Race> {
     };
     let parts: Vec<RacesBySites> = cells.fold(scanner, Scanner::scan).map(|scanner| scanner.found).collect();
     let mut found = RacesBySites::new();
-    parts.into_iter().flat_map(RacesBySites::into_values).for_each(|race| add(&mut found, race));
+    parts
+        .into_iter()
+        .flat_map(RacesBySites::into_values)
+        .for_each(|race| add(&mut found, race));
     found.into_values().collect()
 }
 
@@ -81,8 +85,9 @@ fn add(found: &mut RacesBySites, race: Race) {
         threads
     };
     let [first, second] = [race.earlier.site(), race.later.site()];
-    let known =
-        found.entry((race.cause == RaceCause::Unknown, first.min(second), first.max(second))).or_insert(race);
+    let known = found
+        .entry((race.cause == RaceCause::Unknown, first.min(second), first.max(second)))
+        .or_insert(race);
     if rank(&race) < rank(known) {
         *known = race;
     }
@@ -104,19 +109,22 @@ fn span(log: &Log, event: Event) -> Option<(u64, u64, u64)> {
 /// Every cell of every access, sorted. Cells are as large as they can be without an access covering part of one.
 fn touches(log: &Log) -> Vec<CellAccess> {
     let spans = || {
-        log.events.par_iter().enumerate().filter_map(|(time, &event)| Some((time as u32, span(log, event)?)))
+        log.events
+            .par_iter()
+            .enumerate()
+            .filter_map(|(time, &event)| Some((time as u32, span(log, event)?)))
     };
-    let all_bits = spans().map(|(_, (_, start, bytes))| start | bytes).reduce(|| LARGEST_CELL, |a, b| a | b);
+    let all_bits = spans()
+        .map(|(_, (_, start, bytes))| start | bytes)
+        .reduce(|| LARGEST_CELL, |a, b| a | b);
     let shift = all_bits.trailing_zeros();
     let all_cells: u64 = spans().map(|(_, (_, _, bytes))| bytes >> shift).sum();
     let longest =
         if all_cells > MOST_TOUCHES { MOST_TOUCHES / log.events.len() as u64 } else { all_cells } as usize;
     let cells = |(time, (space, start, bytes)): (u32, (u64, u64, u64))| {
-        (start >> shift..(start + bytes) >> shift).take(longest).map(move |cell| CellAccess {
-            space,
-            cell: cell as u32,
-            time,
-        })
+        (start >> shift..(start + bytes) >> shift)
+            .take(longest)
+            .map(move |cell| CellAccess { space, cell: cell as u32, time })
     };
     let mut touches: Vec<CellAccess> = spans().flat_map_iter(cells).collect();
     touches.par_sort_unstable();

@@ -38,7 +38,9 @@ type Subresource = (ResourceId, u32, u32);
 
 impl PassSequence {
     pub fn new(passes: &[Pass], calls: Vec<BoundPass>) -> Self {
-        let (mut first, mut present, mut changes) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        let mut first = BTreeMap::new();
+        let mut present = BTreeMap::new();
+        let mut changes = Vec::new();
         for call in &calls {
             let mut changed = BTreeMap::new();
             for (view, layout) in call.layouts() {
@@ -55,7 +57,8 @@ impl PassSequence {
             changes.push(transitions(changed));
         }
         let last = present.into_iter().map(|(part, layout)| (part, [layout, RESTING]));
-        let (scope, waits) = (scope(passes, &calls), waits(passes, changes));
+        let scope = scope(passes, &calls);
+        let waits = waits(passes, changes);
         Self { calls, waits, enter: transitions(first), leave: transitions(last), scope }
     }
 }
@@ -131,7 +134,11 @@ fn scope(passes: &[Pass], calls: &[BoundPass]) -> BarrierScope {
         };
     }
     let written = std::collections::HashSet::<_>::from_iter(passes.iter().flat_map(Pass::writes));
-    if calls.iter().flat_map(|call| &call.sets.uniforms).any(|view| written.contains(&view.resource)) {
+    if calls
+        .iter()
+        .flat_map(|call| &call.sets.uniforms)
+        .any(|view| written.contains(&view.resource))
+    {
         scope.accesses |= Flags::UNIFORM_READ;
     }
     BarrierScope { accesses: scope.accesses | scope.writes, ..scope }
@@ -142,7 +149,10 @@ mod tests {
     use super::*;
 
     fn waiting(passes: &[Pass]) -> Vec<bool> {
-        waits(passes, vec![Vec::new(); passes.len()]).iter().map(Option::is_some).collect()
+        waits(passes, vec![Vec::new(); passes.len()])
+            .iter()
+            .map(Option::is_some)
+            .collect()
     }
 
     #[test]

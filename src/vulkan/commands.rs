@@ -44,8 +44,9 @@ impl CommandResources {
                 device.create_command_pool(&info, None),
                 ash::Device::destroy_command_pool,
             )?;
-            let info =
-                vk::CommandBufferAllocateInfo::default().command_pool(pool.raw).command_buffer_count(1);
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool.raw)
+                .command_buffer_count(1);
             let buffer = device.allocate_command_buffers(&info).map_err(failed(WHAT))?[0];
             let fence = context.own(
                 WHAT,
@@ -79,13 +80,16 @@ impl<'a> CommandRecorder<'a> {
     ) -> Result<Self> {
         let made = commands.take().map_or_else(|| CommandResources::new(context), Ok)?;
         let CommandResources { pool, buffer, fence } = commands.insert(made);
-        let (device, raw) = (&context.device, *buffer);
+        let device = &context.device;
+        let raw = *buffer;
         if let Some(why) = context.abandoned.get() {
             return Err(why.clone().into());
         }
         // SAFETY: the commands are borrowed exclusively, and their last submit is over, or the device would be abandoned.
         unsafe {
-            device.reset_command_pool(pool.raw, vk::CommandPoolResetFlags::empty()).map_err(failed(WHAT))?;
+            device
+                .reset_command_pool(pool.raw, vk::CommandPoolResetFlags::empty())
+                .map_err(failed(WHAT))?;
             device.reset_fences(&[fence.raw]).map_err(failed(WHAT))?;
             let info =
                 vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
@@ -118,7 +122,8 @@ impl<'a> CommandRecorder<'a> {
     pub fn submit(self, what: &str) -> Result<Vec<u64>> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         self.barrier((Stage::TRANSFER, Access::TRANSFER_WRITE), (Stage::HOST, Access::HOST_READ), &[]);
-        let (context, device) = (self.context, &self.context.device);
+        let context = self.context;
+        let device = &self.context.device;
         let buffers = [self.raw];
         let mut ticks = vec![0; self.unwritten.start as usize];
         let queue = self.context.queue.lock().unwrap_or_else(PoisonError::into_inner);
@@ -138,7 +143,9 @@ impl<'a> CommandRecorder<'a> {
             }
             if let Some(queries) = self.timestamps.as_ref().filter(|_| !ticks.is_empty()) {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-                device.get_query_pool_results(queries.raw, 0, &mut ticks, flags).map_err(failed(what))?;
+                device
+                    .get_query_pool_results(queries.raw, 0, &mut ticks, flags)
+                    .map_err(failed(what))?;
             }
         }
         self.context.instance.check_log().map(|()| ticks)
@@ -163,9 +170,10 @@ impl<'a> CommandRecorder<'a> {
         BarrierScope { stages, writes, accesses }: BarrierScope,
         images: Vec<vk::ImageMemoryBarrier>,
     ) {
-        let images = Vec::from_iter(
-            images.into_iter().map(|one| one.src_access_mask(writes).dst_access_mask(accesses)),
-        );
+        let images: Vec<_> = images
+            .into_iter()
+            .map(|one| one.src_access_mask(writes).dst_access_mask(accesses))
+            .collect();
         self.barrier((stages, writes), (stages, accesses), &images);
     }
 
@@ -179,7 +187,9 @@ impl<'a> CommandRecorder<'a> {
         let flags = vk::DependencyFlags::empty();
         // SAFETY: the buffer is recording, and each caller's accesses belong to its stages.
         unsafe {
-            self.context.device.cmd_pipeline_barrier(self.raw, from.0, to.0, flags, &[barrier], &[], images)
+            self.context
+                .device
+                .cmd_pipeline_barrier(self.raw, from.0, to.0, flags, &[barrier], &[], images);
         };
     }
 
@@ -238,7 +248,8 @@ impl<'a> CommandRecorder<'a> {
     }
 
     fn call(&self, program: &'a LoadedPlan, call: &'a BoundPass) {
-        let (device, layout) = (&self.context.device, &call.compiled.layout);
+        let device = &self.context.device;
+        let layout = &call.compiled.layout;
         let point =
             if call.is_draw() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
         // SAFETY: `Call::new` filled the sets and constants for this layout, and checked the size. Its sequence has
@@ -273,7 +284,7 @@ impl<'a> CommandRecorder<'a> {
                     program.buffer(block).handle.raw,
                     offset,
                     &bytes,
-                )
+                );
             };
         }
     }
@@ -289,7 +300,11 @@ impl<'a> CommandRecorder<'a> {
             _ => word,
         };
         // SAFETY: every buffer can be a transfer's target, and its size is a multiple of 4.
-        unsafe { self.context.device.cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word) };
+        unsafe {
+            self.context
+                .device
+                .cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word);
+        };
         self.publish(object);
     }
 
@@ -311,16 +326,21 @@ impl<'a> CommandRecorder<'a> {
         assert!(src_offset + size <= from.bytes && size <= to.bytes, "a copy must stay inside its buffers");
         let region = vk::BufferCopy { src_offset, dst_offset: 0, size };
         // SAFETY: the range was just checked, and every buffer allows transfers.
-        unsafe { self.context.device.cmd_copy_buffer(self.raw, from.handle.raw, to.handle.raw, &[region]) };
+        unsafe {
+            self.context
+                .device
+                .cmd_copy_buffer(self.raw, from.handle.raw, to.handle.raw, &[region]);
+        };
     }
 
     /// A buffer that holds the object's present contents.
     pub fn expose(&self, object: &'a DeviceObject) -> Option<&'a DeviceBuffer> {
         if let DeviceObject::Image(image) = object {
-            let (device, rows) = (&self.context.device, image.rows.handle.raw);
+            let device = &self.context.device;
+            let rows = image.rows.handle.raw;
             // SAFETY: `rows` is as large as the image, which `publish` left in this layout.
             unsafe {
-                device.cmd_copy_image_to_buffer(self.raw, image.handle.raw, RESTING, rows, &image.regions())
+                device.cmd_copy_image_to_buffer(self.raw, image.handle.raw, RESTING, rows, &image.regions());
             };
             self.drain();
         }
@@ -332,10 +352,11 @@ impl<'a> CommandRecorder<'a> {
         let DeviceObject::Image(image) = object else { return };
         let whole = ResourceView::whole(ResourceId(0), &ResourceShape::Image(image.shape));
         self.wait(EVERYTHING, vec![image.transition(&whole, [vk::ImageLayout::UNDEFINED, RESTING])]);
-        let (device, rows) = (&self.context.device, image.rows.handle.raw);
+        let device = &self.context.device;
+        let rows = image.rows.handle.raw;
         // SAFETY: the old texels are not needed, and `rows` is as large as the image.
         unsafe {
-            device.cmd_copy_buffer_to_image(self.raw, rows, image.handle.raw, RESTING, &image.regions())
+            device.cmd_copy_buffer_to_image(self.raw, rows, image.handle.raw, RESTING, &image.regions());
         };
     }
 }

@@ -64,8 +64,9 @@ impl<'a> PassBinding<'a> {
 
 impl DescriptorSets {
     pub fn new(resources: PassResources, pass: &Pass, layout: &PipelineLayout) -> Result<Self> {
-        let (context, bound) = (resources.context, bound(resources, pass)?);
-        let layouts = Vec::from_iter(layout.sets.iter().map(|set| set.raw));
+        let context = resources.context;
+        let bound = bound(resources, pass)?;
+        let layouts: Vec<_> = layout.sets.iter().map(|set| set.raw).collect();
         if layouts.is_empty() {
             return Ok(Self::default());
         }
@@ -75,15 +76,21 @@ impl DescriptorSets {
             ty: descriptor_type(one.kind),
             descriptor_count: one.elements.len() as u32,
         };
-        let sizes = Vec::from_iter(bound.iter().map(size));
-        let info = vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes);
+        let sizes: Vec<_> = bound.iter().map(size).collect();
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(layouts.len() as u32)
+            .pool_sizes(&sizes);
         // SAFETY: the pool is sized for exactly these layouts, which are alive.
         let mut sets = unsafe {
             let pool = context.device.create_descriptor_pool(&info, None);
             let pool = context.own("a descriptor pool", pool, ash::Device::destroy_descriptor_pool)?;
-            let info =
-                vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.raw).set_layouts(&layouts);
-            let raw = context.device.allocate_descriptor_sets(&info).map_err(failed("descriptor sets"))?;
+            let info = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(pool.raw)
+                .set_layouts(&layouts);
+            let raw = context
+                .device
+                .allocate_descriptor_sets(&info)
+                .map_err(failed("descriptor sets"))?;
             Self { raw, _pool: Some(pool), ..Self::default() }
         };
         let general = in_general_layout(&bound);
@@ -115,14 +122,16 @@ impl DescriptorSets {
         layout: ImageLayout,
         all: &[PassBinding],
     ) -> Result<()> {
-        let (context, &PassBinding { descriptor, kind, .. }) = (resources.context, bound);
+        let context = resources.context;
+        let &PassBinding { descriptor, kind, .. } = bound;
         let binding @ Binding { view, .. } = bound.elements[element as usize];
         if descriptor.writable && binding.access == Access::Read {
             return Err(Error::Input(
                 "it is declared as read, but the kernel does not mark it read-only".into(),
             ));
         }
-        let (mut buffer_info, mut texels) = ([vk::DescriptorBufferInfo::default()], [vk::BufferView::null()]);
+        let mut buffer_info = [vk::DescriptorBufferInfo::default()];
+        let mut texels = [vk::BufferView::null()];
         let mut image_info = [vk::DescriptorImageInfo::default().image_layout(layout)];
         if let Some(DeviceObject::Sampler(sampler)) = binding.sampler.map(|id| resources.object(id)) {
             image_info[0].sampler = sampler.suiting(&bound.sampled(element, all))?;
@@ -171,7 +180,8 @@ fn bound<'a>(resources: PassResources<'a>, pass: &'a Pass) -> Result<Vec<PassBin
     let mut all = BTreeMap::<_, PassBinding>::new();
     for module in &resources.plan.pipeline(pass).stages {
         for descriptor in module.reflection.descriptors.iter().filter(|descriptor| descriptor.used) {
-            let (kind, elements) = (descriptor.kind, elements(module, descriptor, pass)?);
+            let kind = descriptor.kind;
+            let elements = elements(module, descriptor, pass)?;
             let known = all.entry([descriptor.set, descriptor.binding]).or_insert(PassBinding {
                 descriptor,
                 kind,
@@ -194,9 +204,12 @@ fn elements<'a>(module: &Module, descriptor: &Descriptor, pass: &'a Pass) -> Res
     let is_here =
         |binding: &&Binding| placements.clone().any(|placement| placement.answers_to(&binding.slot));
     let wanted = descriptor.count.unwrap_or(1) as usize;
-    let elements = Vec::from_iter(pass.bindings.iter().filter(is_here).take(wanted));
+    let elements: Vec<_> = pass.bindings.iter().filter(is_here).take(wanted).collect();
     if elements.len() < wanted {
-        let name = placements.clone().find_map(|placement| placement.name.clone()).unwrap_or_default();
+        let name = placements
+            .clone()
+            .find_map(|placement| placement.name.clone())
+            .unwrap_or_default();
         return Err(Error::Input(format!("nothing is bound to `{name}` (set, binding {actual:?}); bind it")));
     }
     Ok(elements)
@@ -231,8 +244,10 @@ fn check_counts(context: &Context, bound: &[PassBinding]) -> Result<()> {
         ("storage buffers", &[Kind::StorageBuffer], limits.max_per_stage_descriptor_storage_buffers),
     ];
     super::check_needs(classes.map(|(what, kinds, most)| {
-        let counts =
-            bound.iter().filter(|one| kinds.contains(&one.kind)).map(|one| one.elements.len() as u64);
+        let counts = bound
+            .iter()
+            .filter(|one| kinds.contains(&one.kind))
+            .map(|one| one.elements.len() as u64);
         (what, counts.sum(), most)
     }))
 }
@@ -240,7 +255,10 @@ fn check_counts(context: &Context, bound: &[PassBinding]) -> Result<()> {
 /// Only the shader knows which image a lone sampler is for, so it is refused if it suits none.
 fn check_filtering(resources: PassResources, bound: &[PassBinding]) -> Result<()> {
     let shape = |id| resources.plan.resource(id).shape;
-    let sampled = bound.iter().filter(|one| one.kind == Kind::SampledImage).flat_map(|one| &one.elements);
+    let sampled = bound
+        .iter()
+        .filter(|one| one.kind == Kind::SampledImage)
+        .flat_map(|one| &one.elements);
     for binding in bound.iter().flat_map(|one| &one.elements) {
         let ResourceShape::Sampler(sampler) = shape(binding.sampler.unwrap_or(binding.view.resource)) else {
             continue;
@@ -266,8 +284,8 @@ fn buffer_range(
         Kind::UniformBuffer => (limits.min_uniform_buffer_offset_alignment, limits.max_uniform_buffer_range),
         _ => (limits.min_storage_buffer_offset_alignment, limits.max_storage_buffer_range),
     };
-    let (range, least) =
-        (view.length().min(most.into()), descriptor.block.as_ref().map_or(0, |block| block.min_bytes));
+    let range = view.length().min(most.into());
+    let least = descriptor.block.as_ref().map_or(0, |block| block.min_bytes);
     if range < least {
         return Err(Error::Input(format!("it gives {range} bytes, but its declared type takes {least}")));
     }
@@ -280,7 +298,8 @@ fn texel_view(
     buffer: &DeviceBuffer,
     binding: &Binding,
 ) -> Result<Owned<vk::BufferView>> {
-    let (format, limits) = (binding.texels.unwrap_or_default(), &context.physical.limits);
+    let format = binding.texels.unwrap_or_default();
+    let limits = &context.physical.limits;
     let feature = match kind {
         Kind::UniformTexelBuffer => vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER,
         _ => vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER,

@@ -23,13 +23,16 @@ pub struct PreparedDraw {
 
 impl PreparedDraw {
     pub fn new(resources: PassResources, draw: &Draw) -> Result<Self> {
-        let (context, [width, height]) = (resources.context, draw.size);
+        let context = resources.context;
+        let [width, height] = draw.size;
         let limits = &context.physical.limits;
         check_needs([
             ("texels across a target", width.into(), limits.max_framebuffer_width),
             ("texels down a target", height.into(), limits.max_framebuffer_height),
         ])?;
-        let (mut layouts, mut clears, mut views) = (Vec::new(), Vec::new(), Vec::new());
+        let mut layouts = Vec::new();
+        let mut clears = Vec::new();
+        let mut views = Vec::new();
         let mut attach = |Attachment { view, clear, access }: &Attachment| {
             let DeviceObject::Image(image) = resources.object(view.resource) else {
                 return Err(Error::Input("only an image can be drawn into".into()));
@@ -54,12 +57,15 @@ impl PreparedDraw {
         let depth = draw.depth.as_ref().map(attach).transpose()?;
         let pass =
             render_pass::create(context, &AttachmentSlots { colours, depth, ..AttachmentSlots::default() })?;
-        let raw_views = Vec::from_iter(views.iter().map(|view| view.raw));
-        let info = vk::FramebufferCreateInfo::default().render_pass(pass.raw).attachments(&raw_views);
+        let raw_views: Vec<_> = views.iter().map(|view| view.raw).collect();
+        let info = vk::FramebufferCreateInfo::default()
+            .render_pass(pass.raw)
+            .attachments(&raw_views);
         // SAFETY: the views are those that the pass was made for, in its order, and all of this size.
         let framebuffer = unsafe {
-            let created =
-                context.device.create_framebuffer(&info.width(width).height(height).layers(1), None);
+            let created = context
+                .device
+                .create_framebuffer(&info.width(width).height(height).layers(1), None);
             context.own("a framebuffer", created, ash::Device::destroy_framebuffer)
         }?;
         Ok(Self { draw: draw.clone(), layouts, clears, framebuffer, pass, _views: views })
@@ -70,12 +76,16 @@ impl PreparedDraw {
     pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, program: &LoadedPlan) {
         let Draw { size: [width, height], vertex_buffers, indices, count, .. } = &self.draw;
         let area = vk::Rect2D::from(vk::Extent2D { width: *width, height: *height });
-        let mut viewport = vk::Viewport::default().width(*width as f32).height(*height as f32).max_depth(1.0);
+        let mut viewport = vk::Viewport::default()
+            .width(*width as f32)
+            .height(*height as f32)
+            .max_depth(1.0);
         if self.draw.y_up {
             viewport = viewport.y(viewport.height).height(-viewport.height);
         }
-        let begin =
-            vk::RenderPassBeginInfo::default().render_pass(self.pass.raw).framebuffer(self.framebuffer.raw);
+        let begin = vk::RenderPassBeginInfo::default()
+            .render_pass(self.pass.raw)
+            .framebuffer(self.framebuffer.raw);
         let place = |view: &ResourceView| (program.buffer(view.resource).handle.raw, view.span.start);
         // SAFETY: the plan's ranges hold all that the draw reads of them.
         unsafe {
@@ -93,16 +103,16 @@ impl PreparedDraw {
             }
             match (count, indices.is_some()) {
                 (&DrawCount::Direct { vertices, instances }, false) => {
-                    device.cmd_draw(commands, vertices, instances, 0, 0)
+                    device.cmd_draw(commands, vertices, instances, 0, 0);
                 }
                 (&DrawCount::Direct { vertices, instances }, true) => {
-                    device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0)
+                    device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0);
                 }
                 (DrawCount::Indirect(view), false) => {
-                    device.cmd_draw_indirect(commands, place(view).0, place(view).1, 1, 0)
+                    device.cmd_draw_indirect(commands, place(view).0, place(view).1, 1, 0);
                 }
                 (DrawCount::Indirect(view), true) => {
-                    device.cmd_draw_indexed_indirect(commands, place(view).0, place(view).1, 1, 0)
+                    device.cmd_draw_indexed_indirect(commands, place(view).0, place(view).1, 1, 0);
                 }
             }
             device.cmd_end_render_pass(commands);

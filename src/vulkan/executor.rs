@@ -161,7 +161,8 @@ impl Executor for VulkanExecutor {
             false => Arc::clone(&self.context),
         };
         let compiled =
-            self.last_inspected.insert(CompiledPipeline::new(&context, &pipeline, representations)?);
+            self.last_inspected
+                .insert(CompiledPipeline::new(&context, &pipeline, representations)?);
         let inspection = std::mem::take(&mut compiled.inspection);
         if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
             notes.push("this driver offers no internal representations to save".into());
@@ -187,18 +188,28 @@ impl Executor for VulkanExecutor {
             Some((identity, Arc::new(compiled.ok()?)))
         };
         // Their times differ tenfold, so a core takes one at a time.
-        let compiled: Vec<_> =
-            Vec::from_iter(new).into_par_iter().with_max_len(1).filter_map(compile).collect();
+        let compiled: Vec<_> = new
+            .into_iter()
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .with_max_len(1)
+            .filter_map(compile)
+            .collect();
         // A message from the validation layer must be laid at its own pipeline, so loading compiles them again.
         if self.context.instance.check_log().is_ok() {
-            compiled.into_iter().for_each(|(identity, compiled)| self.compiled.insert(identity, compiled));
+            compiled
+                .into_iter()
+                .for_each(|(identity, compiled)| self.compiled.insert(identity, compiled));
         }
     }
 
     fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
         plan.validate(&self.device().limits)?;
-        let compiled =
-            plan.pipelines.iter().map(|pipeline| self.compile(pipeline)).collect::<Result<Vec<_>>>()?;
+        let compiled = plan
+            .pipelines
+            .iter()
+            .map(|pipeline| self.compile(pipeline))
+            .collect::<Result<Vec<_>>>()?;
         let inspections = compiled.iter().map(|compiled| compiled.inspection.clone()).collect();
         let objects = self.objects(plan)?;
         let mut program = LoadedPlan::new(&self.context, plan.clone(), compiled, objects)?;
@@ -216,9 +227,11 @@ impl Executor for VulkanExecutor {
         for id in plans {
             // The old objects are freed only once the new ones exist, and so make room for the next plan's.
             let plan = self.programs[id].plan.clone();
-            let (objects, old) = (self.objects(&plan)?, &self.programs[id]);
+            let objects = self.objects(&plan)?;
+            let old = &self.programs[id];
             let new = LoadedPlan::new(&self.context, plan, old.compiled.clone(), objects)?;
-            let own = Vec::from_iter(new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()));
+            let own: Vec<_> =
+                new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).collect();
             if !own.is_empty() {
                 let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
                 recorder.drain();
@@ -261,7 +274,8 @@ impl Executor for VulkanExecutor {
     }
 
     fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words> {
-        let (program, length) = (&self.programs[&plan], (words.end - words.start) as usize);
+        let program = &self.programs[&plan];
+        let length = (words.end - words.start) as usize;
         let read = self.last_read.entry(program.plan.resource(resource).name.clone()).or_default();
         if read.len() != length {
             *read = vec![0; length].into();
@@ -277,8 +291,8 @@ impl Executor for VulkanExecutor {
                 recorder.copy(bytes, start * 4, &staging, staging.bytes);
             }
             recorder.submit("a read-back")?;
-            let (found, at): (&[u32], _) =
-                (bytemuck::cast_slice(staging.mapped()), (start - words.start) as usize);
+            let found: &[u32] = bytemuck::cast_slice(staging.mapped());
+            let at = (start - words.start) as usize;
             // One core compares more slowly than a GPU runs and copies.
             let parts = found.par_chunks(COMPARED_WORDS).zip(read[at..].par_chunks(COMPARED_WORDS));
             if parts.any(|(found, last)| !last.starts_with(found)) {
@@ -306,7 +320,7 @@ impl Executor for VulkanExecutor {
             recorder.run(program, &program.timed, &sample.spans);
         }
         let names = plans.iter().map(|plan| self.programs[plan].plan.name());
-        let ticks = recorder.submit(&Vec::from_iter(names).join("; "))?;
+        let ticks = recorder.submit(&names.into_iter().collect::<Vec<_>>().join("; "))?;
         Ok(ticks.as_chunks().0.to_vec())
     }
 
@@ -326,7 +340,8 @@ mod tests {
     #[test]
     fn validation_passes_derived_barriers_and_catches_a_missing_one() {
         let options = DeviceOptions { validate: true, ..DeviceOptions::default() };
-        let (mut native, copies) = (VulkanExecutor::open(&options, Duration::MAX).unwrap(), PlanId::unused());
+        let mut native = VulkanExecutor::open(&options, Duration::MAX).unwrap();
+        let copies = PlanId::unused();
         // The layer passes over two dispatches that both write, so the second of these only reads.
         let mut plan = Draft::default();
         let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<[u32; 4]>(name, 1));

@@ -51,7 +51,7 @@ impl Features {
         this.names.extend(extensions.into_iter().map(String::from));
 
         let is_defined = |(_, layout): &(_, &FeatureStruct)| layout.from.iter().any(|name| this.has(name));
-        let defined = Vec::from_iter(REGISTRY.structs.iter().filter(is_defined));
+        let defined: Vec<_> = REGISTRY.structs.iter().filter(is_defined).collect();
         defined.iter().for_each(|(_, layout)| this.link(layout));
         let mut head = this.head();
         // SAFETY: the chain holds only structs that the device knows, all owned by `this`.
@@ -114,7 +114,10 @@ impl Features {
 fn extensions(physical: &PhysicalDevice, robust: bool) -> BTreeSet<&'static str> {
     let is_present = |name: &&str| physical.extensions.contains(*name) && (robust || *name != ROBUSTNESS);
     let wanted = REGISTRY.extensions.iter().filter(|(name, _)| is_present(name));
-    wanted.flat_map(|(name, needs)| needs.iter().chain([name]).copied()).filter(is_present).collect()
+    wanted
+        .flat_map(|(name, needs)| needs.iter().chain([name]).copied())
+        .filter(is_present)
+        .collect()
 }
 
 fn booleans(core: &mut vk::PhysicalDeviceFeatures) -> &mut [vk::Bool32] {

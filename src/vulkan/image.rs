@@ -42,7 +42,8 @@ impl DeviceImage {
             .array_layers(shape.layers)
             .samples(vk::SampleCountFlags::TYPE_1);
         let info = usage(context, &shape).and_then(|usage| fitting(context, &shape, info.usage(usage)));
-        let (info, device) = (info.map_err(|error| error.about(what))?, &context.device);
+        let info = info.map_err(|error| error.about(what))?;
+        let device = &context.device;
         // SAFETY: the device has just said that it can make it, and the memory meets the new image's own requirements.
         unsafe {
             let handle = context.own(what, device.create_image(&info, None), ash::Device::destroy_image)?;
@@ -149,7 +150,10 @@ pub fn support(context: &Context, format: TexelFormat) -> vk::FormatProperties {
     }
     // SAFETY: a query about the context's own device, and a format that it knows.
     unsafe {
-        context.instance.raw.get_physical_device_format_properties(context.physical.handle, number(format))
+        context
+            .instance
+            .raw
+            .get_physical_device_format_properties(context.physical.handle, number(format))
     }
 }
 
@@ -167,7 +171,7 @@ pub fn wide_support(context: &Context, format: TexelFormat) -> Option<vk::Format
             physical.handle,
             number(format),
             &mut chain,
-        )
+        );
     };
     Some(wide.optimal_tiling_features)
 }
@@ -229,7 +233,8 @@ fn fitting<'a>(
     info: vk::ImageCreateInfo<'a>,
 ) -> Result<vk::ImageCreateInfo<'a>> {
     let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = info;
-    let (instance, physical) = (&context.instance.raw, &context.physical);
+    let instance = &context.instance.raw;
+    let physical = &context.physical;
     // SAFETY: a query about the context's own device.
     let most = unsafe {
         instance.get_physical_device_image_format_properties(
@@ -243,8 +248,11 @@ fn fitting<'a>(
     };
     let vk::ImageFormatProperties { max_extent: sides, max_mip_levels, max_array_layers, .. } =
         most.unwrap_or_default();
-    let sides_fit =
-        shape.size.into_iter().zip([sides.width, sides.height, sides.depth]).all(|(side, most)| side <= most);
+    let sides_fit = shape
+        .size
+        .into_iter()
+        .zip([sides.width, sides.height, sides.depth])
+        .all(|(side, most)| side <= most);
     if !sides_fit || shape.mips > max_mip_levels || shape.layers > max_array_layers {
         let plan::Image { format, layers, mips, .. } = shape;
         return Err(lacking(&format!(

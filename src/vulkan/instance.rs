@@ -89,25 +89,31 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
     let mut extensions = Vec::new();
     let mut flags = vk::InstanceCreateFlags::empty();
     // Without this the loader hides MoltenVK.
-    if available.iter().any(|e| e.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME)) {
+    if available
+        .iter()
+        .any(|e| e.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME))
+    {
         extensions.push(khr::portability_enumeration::NAME.as_ptr());
         flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
     }
-    let settings = Vec::from_iter(VALIDATING.iter().map(|&(name, on)| {
-        vk::LayerSettingEXT {
+    let settings: Vec<_> = VALIDATING
+        .iter()
+        .map(|&(name, on)| vk::LayerSettingEXT {
             value_count: 1,
             p_values: std::ptr::from_ref(if on { &vk::TRUE } else { &vk::FALSE }).cast(),
             ..vk::LayerSettingEXT::default()
                 .layer_name(VALIDATION_LAYER)
                 .setting_name(name)
                 .ty(vk::LayerSettingTypeEXT::BOOL32)
-        }
-    }));
+        })
+        .collect();
     let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
     let mut older_settings = vk::ValidationFeaturesEXT::default()
         .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
     let layers = [VALIDATION_LAYER.as_ptr()];
-    let application = vk::ApplicationInfo::default().application_name(c"vkarms").api_version(NEWEST_API);
+    let application = vk::ApplicationInfo::default()
+        .application_name(c"vkarms")
+        .api_version(NEWEST_API);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application).flags(flags);
     if options.validate {
         extensions.push(ext::debug_utils::NAME.as_ptr());
@@ -154,7 +160,9 @@ unsafe extern "system" fn record(
     // SAFETY: its strings end in NULs, and live until this call returns.
     let texts = unsafe { [data.message_id_name_as_c_str(), data.message_as_c_str()] };
     let [id, text] = texts.map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
-    log.lock().unwrap_or_else(PoisonError::into_inner).push(ValidationMessage { id, text });
+    log.lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push(ValidationMessage { id, text });
     vk::FALSE
 }
 

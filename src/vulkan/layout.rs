@@ -36,7 +36,8 @@ pub struct PipelineLayout {
 
 impl PipelineLayout {
     pub fn new(context: &Arc<Context>, pipeline: &PipelineSpec) -> Result<Self> {
-        let (mut merged, mut range) = (BTreeMap::new(), vk::PushConstantRange::default());
+        let mut merged = BTreeMap::new();
+        let mut range = vk::PushConstantRange::default();
         for reflection in pipeline.modules().map(|module| &module.reflection) {
             let stage = stage_flag(reflection.stage);
             for descriptor in reflection.descriptors.iter().filter(|descriptor| descriptor.used) {
@@ -47,7 +48,9 @@ impl PipelineLayout {
                     )));
                 }
                 let (kind, count, stages) =
-                    merged.entry((descriptor.set, descriptor.binding)).or_insert((descriptor.kind, 0, stage));
+                    merged
+                        .entry((descriptor.set, descriptor.binding))
+                        .or_insert((descriptor.kind, 0, stage));
                 *kind = kind.common(descriptor.kind).unwrap_or(*kind);
                 *count = length(descriptor).max(*count);
                 *stages |= stage;
@@ -57,7 +60,7 @@ impl PipelineLayout {
                 range.stage_flags |= stage;
             }
         }
-        let push_constants = Vec::from_iter((range.size > 0).then_some(range));
+        let push_constants: Vec<_> = (range.size > 0).then_some(range).into_iter().collect();
         let mut bindings =
             vec![Vec::new(); merged.last_key_value().map_or(0, |((set, _), _)| *set as usize + 1)];
         for ((set, binding), (kind, count, stages)) in merged {
@@ -65,7 +68,8 @@ impl PipelineLayout {
             bindings[set as usize]
                 .push(binding.descriptor_type(descriptor_type(kind)).descriptor_count(count));
         }
-        let (device, mut sets) = (&context.device, Vec::new());
+        let device = &context.device;
+        let mut sets = Vec::new();
         // SAFETY: the binding numbers are distinct, the counts were checked against the limits, and each object is new.
         unsafe {
             for bindings in &bindings {

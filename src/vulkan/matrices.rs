@@ -36,7 +36,9 @@ fn check_shapes(context: &Context, module: &Module) -> Result<()> {
     let Some(matrix) = module.reflection.matrices.iter().find(|matrix| !is_offered(matrix)) else {
         return Ok(());
     };
-    let products = offered.iter().map(|one| format!("{}x{}x{}", one.m_size, one.n_size, one.k_size));
+    let products = offered
+        .iter()
+        .map(|one| format!("{}x{}x{}", one.m_size, one.n_size, one.k_size));
     let products: indexmap::IndexSet<_> = products.collect();
     let products: Vec<_> = products.into_iter().collect();
     let mut message = format!(

@@ -89,7 +89,10 @@ impl DeviceBuffer {
                 .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset() + lead)
                 .map_err(failed(what))?;
             let query = vk::BufferDeviceAddressInfo::default().buffer(handle.raw);
-            let address = context.addresses.as_ref().map(|device| device.get_buffer_device_address(&query));
+            let address = context
+                .addresses
+                .as_ref()
+                .map(|device| device.get_buffer_device_address(&query));
             Ok(Self { handle, bytes, address, memory })
         }
     }
@@ -102,7 +105,11 @@ impl DeviceBuffer {
 
     /// The contents of a staging buffer.
     pub fn mapped(&mut self) -> &mut [u8] {
-        let mapped = self.memory.allocation.mapped_slice_mut().expect("staging memory is host-visible");
+        let mapped = self
+            .memory
+            .allocation
+            .mapped_slice_mut()
+            .expect("staging memory is host-visible");
         &mut mapped[..self.bytes as usize]
     }
 }

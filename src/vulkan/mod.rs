@@ -55,7 +55,10 @@ pub struct DeviceOptions {
 /// Every Vulkan device, in the order of the indices that [`DeviceOptions::device`] takes.
 pub fn devices() -> Result<Vec<Device>> {
     let instance = instance::Instance::new(&DeviceOptions::default())?;
-    Ok(physical::enumerate(&instance, None)?.into_iter().map(|physical| physical.info).collect())
+    Ok(physical::enumerate(&instance, None)?
+        .into_iter()
+        .map(|physical| physical.info)
+        .collect())
 }
 
 /// For `map_err`: says what the driver was doing when it failed.
@@ -75,7 +78,10 @@ fn lacking(what: &str) -> Error {
 
 /// Refuses the first need that is past its limit. Each comes with its name.
 fn check_needs<const N: usize>(needs: [(&str, u64, u32); N]) -> Result<()> {
-    needs.into_iter().find(|&(_, need, limit)| need > limit.into()).map_or(Ok(()), |(what, need, limit)| {
-        Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")))
-    })
+    needs
+        .into_iter()
+        .find(|&(_, need, limit)| need > limit.into())
+        .map_or(Ok(()), |(what, need, limit)| {
+            Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")))
+        })
 }

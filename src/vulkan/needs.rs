@@ -47,7 +47,11 @@ impl Features {
     pub fn lacks(&self) -> Vec<String> {
         let capabilities = NOTABLE.into_iter().filter(|&(_, capability)| !self.has_capability(capability));
         let reconvergence = (!self.has_spirv(RECONVERGENCE)).then_some("maximal reconvergence");
-        capabilities.map(|(name, _)| name).chain(reconvergence).map(Into::into).collect()
+        capabilities
+            .map(|(name, _)| name)
+            .chain(reconvergence)
+            .map(Into::into)
+            .collect()
     }
 
     /// Refuses a module that needs what the device was not opened with.
@@ -55,7 +59,8 @@ impl Features {
         if module.relies_on_robustness && !self.has("Robustness2.robustBufferAccess2") {
             return Err(Error::Unsupported("it needs robustBufferAccess2, which is off or absent".into()));
         }
-        self.first_unmet(physical, &module.reflection).map_or(Ok(()), |what| Err(super::lacking(&what)))
+        self.first_unmet(physical, &module.reflection)
+            .map_or(Ok(()), |what| Err(super::lacking(&what)))
     }
 
     /// The first thing that a module declares and the device lacks.
@@ -73,8 +78,10 @@ impl Features {
             return Some(format!("{} shaders", reflection.stage.words()));
         }
         // Only the driver can judge an extension that is newer than our registry.
-        let mut known =
-            reflection.extensions.iter().filter(|name| REGISTRY.spirv.contains_key(name.as_str()));
+        let mut known = reflection
+            .extensions
+            .iter()
+            .filter(|name| REGISTRY.spirv.contains_key(name.as_str()));
         if let Some(extension) = known.find(|name| !self.has_spirv(name)) {
             return Some(format!("the extension {extension}"));
         }
@@ -112,7 +119,10 @@ impl Features {
 
     pub fn has_spirv(&self, extension: &str) -> bool {
         let listed = REGISTRY.spirv.get(extension).into_iter().flatten();
-        let others = ALSO_SERVED_BY.iter().filter(|(spirv, _)| *spirv == extension).map(|(_, vulkan)| vulkan);
+        let others = ALSO_SERVED_BY
+            .iter()
+            .filter(|(spirv, _)| *spirv == extension)
+            .map(|(_, vulkan)| vulkan);
         ALWAYS.contains(&extension) || listed.chain(others).any(|name| self.has(name))
     }
 

@@ -12,8 +12,9 @@ pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<Physic
     // SAFETY: the instance is alive. Loaders report "no driver found a device" as a failure.
     let handles = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
     // SAFETY: the instance has just listed them, and it was created for Vulkan 1.1 or later.
-    let described =
-        handles.into_iter().filter_map(|handle| unsafe { describe(&instance.raw, handle, queue) });
+    let described = handles
+        .into_iter()
+        .filter_map(|handle| unsafe { describe(&instance.raw, handle, queue) });
     let mut devices: Vec<_> = described.collect();
     devices.sort_by_key(|device| device.info.kind);
     if devices.is_empty() { Err(no_device()) } else { Ok(devices) }
@@ -30,8 +31,11 @@ pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -
         _ => devices.iter().position(named),
     };
     let device = index.map(|index| devices.swap_remove(index)).ok_or_else(|| {
-        let known: Vec<_> =
-            devices.iter().enumerate().map(|(i, d)| format!("{i}: {}", d.info.name)).collect();
+        let known: Vec<_> = devices
+            .iter()
+            .enumerate()
+            .map(|(i, d)| format!("{i}: {}", d.info.name))
+            .collect();
         Error::Input(format!("no device matches `{wanted}`; the devices are {}", known.join("; ")))
     })?;
     match queue.filter(|&queue| device.info.queue != Some(queue)) {

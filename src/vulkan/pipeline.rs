@@ -35,7 +35,8 @@ pub type CreatedPipeline = (ash::prelude::VkResult<vk::Pipeline>, Duration);
 impl CompiledPipeline {
     /// Its errors do not name the shader. `representations` asks for the driver's internal ones.
     pub fn new(context: &Arc<Context>, pipeline: &PipelineSpec, representations: bool) -> Result<Self> {
-        let (start, module) = (Instant::now(), pipeline.module());
+        let start = Instant::now();
+        let module = pipeline.module();
         let mut pipeline = pipeline.clone();
         for module in &mut pipeline.stages {
             adapt::remove_troublesome_debugging(
@@ -65,11 +66,16 @@ impl CompiledPipeline {
         let mut basis =
             CommonCreateInfo::new(pipeline, &layout, statistics::flags(context, representations))?;
 
-        let shaders =
-            pipeline.modules().map(|module| StageInfo::new(context, module)).collect::<Result<Vec<_>>>()?;
+        let shaders = pipeline
+            .modules()
+            .map(|module| StageInfo::new(context, module))
+            .collect::<Result<Vec<_>>>()?;
         let constants: Vec<_> = shaders.iter().map(StageInfo::constants).collect();
-        let mut stages: Vec<_> =
-            shaders.iter().zip(&constants).map(|(shader, constants)| shader.stage(constants)).collect();
+        let mut stages: Vec<_> = shaders
+            .iter()
+            .zip(&constants)
+            .map(|(shader, constants)| shader.stage(constants))
+            .collect();
         let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
         stages[0].flags = demand.flags;
         if let Some(required) = demand.required {
@@ -85,7 +91,9 @@ impl CompiledPipeline {
                 info.p_next = basis.next();
                 // SAFETY: the module's needs and limits were checked, and the layout is its own.
                 timed(|| unsafe {
-                    context.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                    context
+                        .device
+                        .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
                 })
             }
             StageFamily::Graphics => graphics::create(context, pipeline, &stages, &mut basis)?,
@@ -177,7 +185,8 @@ impl<'a> StageInfo<'a> {
                 ash::Device::destroy_shader_module,
             )
         }?;
-        let (mut map, mut data) = (Vec::new(), Vec::new());
+        let mut map = Vec::new();
+        let mut data = Vec::new();
         for (constant_id, bytes) in &reflection.specialization {
             map.push(vk::SpecializationMapEntry {
                 constant_id: *constant_id,
@@ -209,11 +218,14 @@ impl<'a> StageInfo<'a> {
 }
 
 fn check_limits(physical: &PhysicalDevice, module: &Module) -> Result<()> {
-    let (limits, reflection) = (&physical.info.limits, &module.reflection);
+    let limits = &physical.info.limits;
+    let reflection = &module.reflection;
     // Task and mesh shaders have limits of their own, which no device sets above these.
     let size = reflection.workgroup_size.map(u64::from);
     let descriptors = reflection.used_descriptors();
-    let buffers = descriptors.iter().filter(|descriptor| descriptor.kind == DescriptorKind::StorageBuffer);
+    let buffers = descriptors
+        .iter()
+        .filter(|descriptor| descriptor.kind == DescriptorKind::StorageBuffer);
     super::check_needs([
         ("threads in a workgroup", size.into_iter().fold(1, u64::saturating_mul), limits.threads),
         ("threads in x", size[0], limits.workgroup_size[0]),

@@ -102,8 +102,8 @@ impl LoadedPlan {
 
 impl BoundPass {
     fn new(resources: PassResources, pass: &Pass, compiled: Arc<CompiledPipeline>) -> Result<Self> {
-        let (module, most) =
-            (resources.plan.pipeline(pass).module(), resources.context.physical.info.limits.groups);
+        let module = resources.plan.pipeline(pass).module();
+        let most = resources.context.physical.info.limits.groups;
         let work = match pass.kind {
             PassKind::Dispatch(size) => match size.groups(module.reflection.workgroup_size) {
                 groups if (0..3).all(|axis| groups[axis] <= most[axis]) => PassWork::Dispatch(groups),
@@ -116,9 +116,13 @@ impl BoundPass {
             PassKind::IndirectDispatch { buffer, offset } => PassWork::IndirectDispatch { buffer, offset },
             PassKind::Draw(ref draw) => PassWork::Draw(PreparedDraw::new(resources, draw)?.into()),
         };
-        let (mut push_constants, mut addresses) = (pass.push_constants.clone(), Vec::new());
+        let mut push_constants = pass.push_constants.clone();
+        let mut addresses = Vec::new();
         for address in &pass.addresses {
-            let base = resources.object(address.target.resource).bytes().and_then(|buffer| buffer.address);
+            let base = resources
+                .object(address.target.resource)
+                .bytes()
+                .and_then(|buffer| buffer.address);
             let bytes =
                 (base.ok_or_else(|| lacking("buffer addresses"))? + address.target.span.start).to_le_bytes();
             match address.block {

@@ -194,7 +194,9 @@ pub unsafe fn executables(
     // SAFETY: the caller's promise.
     let listed = unsafe { extension.get_pipeline_executable_properties(&info) }?;
     let report = |(index, properties): (u32, vk::PipelineExecutablePropertiesKHR)| {
-        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
+        let info = vk::PipelineExecutableInfoKHR::default()
+            .pipeline(pipeline)
+            .executable_index(index);
         // SAFETY: the same, and the index is the driver's own.
         let found = unsafe { extension.get_pipeline_executable_statistics(&info) }?;
         let named = |statistic: &vk::PipelineExecutableStatisticKHR| {
@@ -230,6 +232,9 @@ unsafe fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::V
 
 /// A string that the driver wrote into a fixed array.
 pub fn text(characters: &[c_char]) -> String {
-    let bytes = characters.iter().map(|character| character.to_ne_bytes()[0]).take_while(|&byte| byte != 0);
-    String::from_utf8_lossy(&Vec::from_iter(bytes)).into_owned()
+    let bytes = characters
+        .iter()
+        .map(|character| character.to_ne_bytes()[0])
+        .take_while(|&byte| byte != 0);
+    String::from_utf8_lossy(&bytes.into_iter().collect::<Vec<_>>()).into_owned()
 }

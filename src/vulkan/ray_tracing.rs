@@ -16,13 +16,17 @@ pub fn create(
     stages: &[vk::PipelineShaderStageCreateInfo],
     basis: &mut CommonCreateInfo,
 ) -> CreatedPipeline {
-    let groups = groups(&Vec::from_iter(pipeline.modules().map(|module| module.reflection.stage)));
+    let groups = groups(&pipeline.modules().map(|module| module.reflection.stage).collect::<Vec<_>>());
     let mut info = vk::RayTracingPipelineCreateInfoKHR::default()
         .stages(stages)
         .groups(&groups)
         .max_pipeline_ray_recursion_depth(1)
         .layout(basis.layout);
-    let payload = pipeline.modules().map(|module| module.reflection.payload_bytes).max().unwrap_or(0);
+    let payload = pipeline
+        .modules()
+        .map(|module| module.reflection.payload_bytes)
+        .max()
+        .unwrap_or(0);
     let interface = vk::RayTracingPipelineInterfaceCreateInfoKHR::default()
         .max_pipeline_ray_payload_size(payload.try_into().unwrap_or(u32::MAX))
         .max_pipeline_ray_hit_attribute_size(ATTRIBUTE_BYTES);
@@ -50,9 +54,13 @@ fn groups(stages: &[Stage]) -> Vec<vk::RayTracingShaderGroupCreateInfoKHR<'stati
             .any_hit_shader(any_hit)
             .closest_hit_shader(closest_hit)
     };
-    let (mut groups, mut hits) = (Vec::new(), [const { Vec::new() }; 3]);
+    let mut groups = Vec::new();
+    let mut hits = [const { Vec::new() }; 3];
     for (index, stage) in (0..).zip(stages) {
-        match [Stage::Intersection, Stage::AnyHit, Stage::ClosestHit].iter().position(|hit| hit == stage) {
+        match [Stage::Intersection, Stage::AnyHit, Stage::ClosestHit]
+            .iter()
+            .position(|hit| hit == stage)
+        {
             Some(part) => hits[part].push(index),
             None => groups.push(group(Kind::GENERAL, index, [NONE; 3])),
         }

@@ -47,24 +47,33 @@ pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<v
             };
         };
         let load = if clears { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD };
-        let description = vk::AttachmentDescription::default().format(format).samples(samples).load_op(load);
+        let description = vk::AttachmentDescription::default()
+            .format(format)
+            .samples(samples)
+            .load_op(load);
         // Storing counts as a write, which Vulkan 1.3 can do without.
         let is_read_only = layout == vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
             && context.features.has("VK_VERSION_1_3");
         let store = if is_read_only { vk::AttachmentStoreOp::NONE } else { vk::AttachmentStoreOp::STORE };
         attachments.push(
-            description.store_op(store).stencil_store_op(store).initial_layout(layout).final_layout(layout),
+            description
+                .store_op(store)
+                .stencil_store_op(store)
+                .initial_layout(layout)
+                .final_layout(layout),
         );
         vk::AttachmentReference { attachment: attachments.len() as u32 - 1, layout }
     };
-    let inputs = Vec::from_iter(slots.inputs.iter().map(&mut attach));
-    let colours = Vec::from_iter(slots.colours.iter().map(&mut attach));
+    let inputs: Vec<_> = slots.inputs.iter().map(&mut attach).collect();
+    let colours: Vec<_> = slots.colours.iter().map(&mut attach).collect();
     let depth = attach(&slots.depth);
     let subpass = [vk::SubpassDescription::default()
         .input_attachments(&inputs)
         .color_attachments(&colours)
         .depth_stencil_attachment(&depth)];
-    let mut info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpass);
+    let mut info = vk::RenderPassCreateInfo::default()
+        .attachments(&attachments)
+        .subpasses(&subpass);
     // With one view its index is a constant.
     let mut two_views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&[0b11]);
     if slots.multiview {

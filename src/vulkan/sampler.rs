@@ -34,7 +34,10 @@ impl DeviceSampler {
                     .into(),
             ));
         }
-        let floats = images.iter().filter(|(image, _)| matches!(image.scalar, Scalar::Float(_))).count();
+        let floats = images
+            .iter()
+            .filter(|(image, _)| matches!(image.scalar, Scalar::Float(_)))
+            .count();
         match &self.for_integers {
             Some(for_integers) if floats == 0 => Ok(for_integers.raw),
             Some(_) if floats < images.len() && self.wanted.address == Wrap::WhiteBorder => {

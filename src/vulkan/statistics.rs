@@ -33,10 +33,12 @@ pub unsafe fn read(
     let Some(extension) = &context.statistics else { return Ok(Vec::new()) };
     // SAFETY: the caller's promise. A context has the extension only if it has turned its feature on.
     let reported = unsafe { queries::executables(extension, pipeline) };
-    let mut executables =
-        Vec::from_iter(reported.map_err(failed("reading statistics"))?.iter().map(executable));
+    let mut executables: Vec<_> =
+        reported.map_err(failed("reading statistics"))?.iter().map(executable).collect();
     for (index, executable) in (0..).zip(&mut executables).filter(|_| with_representations) {
-        let info = vk::PipelineExecutableInfoKHR::default().pipeline(pipeline).executable_index(index);
+        let info = vk::PipelineExecutableInfoKHR::default()
+            .pipeline(pipeline)
+            .executable_index(index);
         // SAFETY: the caller's promise, and the index is the driver's own.
         executable.representations = unsafe { representations(extension, &info) }?;
     }

@@ -25,8 +25,8 @@ pub struct SubgroupSupport {
 
 impl SubgroupSupport {
     pub fn of(Context { physical, features, .. }: &Context) -> Self {
-        let (limits, can_vary) =
-            (&physical.info.limits, features.has("SubgroupSizeControl.subgroupSizeControl"));
+        let limits = &physical.info.limits;
+        let can_vary = features.has("SubgroupSizeControl.subgroupSizeControl");
         Self {
             usual: limits.subgroup_size,
             range: physical.subgroup_range.unwrap_or([limits.subgroup_size; 2]),
@@ -57,7 +57,8 @@ impl SubgroupSettings {
         if module.stage != Stage::Compute {
             return Ok(Self { flags: Flags::empty(), required: None, size: Some(offer.usual) });
         }
-        let (width, [least, most]) = (module.workgroup_size[0], offer.sizes());
+        let width = module.workgroup_size[0];
+        let [least, most] = offer.sizes();
         // From SPIR-V 1.6 on, a driver may choose any of its sizes without being told so.
         let varies_anyway = module.version >= (1, 6);
         let unasked =
@@ -153,11 +154,13 @@ mod tests {
     #[test]
     fn every_build_of_m1_gets_full_subgroups_on_any_device() {
         let names = builtin::names().into_iter();
-        let kernels = Vec::from_iter(names.filter(|name| {
-            ["lights/mask_cells", "lights/mask_spread", "lights/mask_lines"]
-                .iter()
-                .any(|start| name.starts_with(start))
-        }));
+        let kernels: Vec<_> = names
+            .filter(|name| {
+                ["lights/mask_cells", "lights/mask_spread", "lights/mask_lines"]
+                    .iter()
+                    .any(|start| name.starts_with(start))
+            })
+            .collect();
         assert!(kernels.len() >= 7);
         for offer in [
             INTEL,

@@ -51,14 +51,17 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     progress: &dyn Progress,
     work: impl Fn(&mut PoolThread, &J) -> A + Sync,
 ) -> Result<PoolResults<A>> {
-    let (start, choices, launcher) = (Instant::now(), options.choices(), options.launcher()?);
-    let (each, next) = (jobs.len().max(1), AtomicUsize::new(0));
+    let start = Instant::now();
+    let choices = options.choices();
+    let launcher = options.launcher()?;
+    let each = jobs.len().max(1);
+    let next = AtomicUsize::new(0);
     let total = choices.len() * each;
-    let opened = Vec::from_iter(choices.iter().map(|_| OnceLock::<Result<Target, String>>::new()));
-    let answers = Vec::from_iter((0..total).map(|_| OnceLock::new()));
+    let opened: Vec<_> = choices.iter().map(|_| OnceLock::<Result<Target, String>>::new()).collect();
+    let answers: Vec<_> = (0..total).map(|_| OnceLock::new()).collect();
     let thread = || {
-        let (shaders, second) =
-            (ShaderCompiler::new(&launcher, progress), Some(ShaderCompiler::new(&launcher, progress)));
+        let shaders = ShaderCompiler::new(&launcher, progress);
+        let second = Some(ShaderCompiler::new(&launcher, progress));
         let mut station = PoolThread {
             shaders,
             second,
@@ -94,7 +97,7 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     let mut effort =
         Effort { workers: options.jobs.map_or(usual, usize::from).clamp(1, total), ..Effort::default() };
     std::thread::scope(|scope| {
-        for thread in Vec::from_iter((0..effort.workers).map(|_| scope.spawn(thread))) {
+        for thread in (0..effort.workers).map(|_| scope.spawn(thread)).collect::<Vec<_>>() {
             let own = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             effort.startup_ms += own.startup_ms / effort.workers as f64;
             effort.driver_ms += own.driver_ms;
@@ -135,7 +138,8 @@ impl<'a> PoolThread<'a> {
     ) -> (A, B) {
         let mut second = self.second.take().expect("no caller nests");
         let both = std::thread::scope(|scope| {
-            let (thread, own) = (scope.spawn(|| aside(&mut second)), own(self));
+            let thread = scope.spawn(|| aside(&mut second));
+            let own = own(self);
             (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), own)
         });
         self.second = Some(second);
@@ -157,11 +161,12 @@ impl<'a> PoolThread<'a> {
         representations: bool,
     ) -> Result<Vec<InspectedRow>> {
         let names = IndexSet::<_>::from_iter(modules.iter().map(|module| module.kernel.to_string()));
-        let name = Vec::from_iter(names).join(" + ");
-        self.compile(modules, subgroups, state, representations).map_err(|error| match error {
-            Error::Environment(why) => Error::Environment(format!("{name}: {why}")),
-            other => other.about(name),
-        })
+        let name = names.into_iter().collect::<Vec<_>>().join(" + ");
+        self.compile(modules, subgroups, state, representations)
+            .map_err(|error| match error {
+                Error::Environment(why) => Error::Environment(format!("{name}: {why}")),
+                other => other.about(name),
+            })
     }
 
     fn compile(
@@ -172,7 +177,8 @@ impl<'a> PoolThread<'a> {
         representations: bool,
     ) -> Result<Vec<InspectedRow>> {
         let pipeline = shader::pipeline(modules, subgroups, state)?;
-        let (choice, lines) = (self.in_hand.clone(), pipeline.module().trace.is_some());
+        let choice = self.in_hand.clone();
+        let lines = pipeline.module().trace.is_some();
         let own = self.started(&choice, lines).map_err(Error::Environment)?;
         let stand_in = own
             .graphics_stand_in
@@ -193,6 +199,10 @@ impl<'a> PoolThread<'a> {
         let texts = hardware::parts(&pipeline, &inspection.executables).into_iter();
         let texts = texts
             .map(|(_, executable)| executable.map(|one| one.representations.clone()).unwrap_or_default());
-        Ok(rows.into_iter().map(|row| Pipeline { target: name.clone(), ..row }).zip(texts).collect())
+        Ok(rows
+            .into_iter()
+            .map(|row| Pipeline { target: name.clone(), ..row })
+            .zip(texts)
+            .collect())
     }
 }

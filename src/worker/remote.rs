@@ -175,8 +175,10 @@ impl Executor for RemoteExecutor<'_> {
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
-        let plans =
-            Vec::from_iter(samples.iter().flat_map(|sample| sample.before.into_iter().chain([sample.plan])));
+        let plans: Vec<_> = samples
+            .iter()
+            .flat_map(|sample| sample.before.into_iter().chain([sample.plan]))
+            .collect();
         Ok(self.ask(&WorkerRequest::Time(samples.into()), &plans)?.0)
     }
 

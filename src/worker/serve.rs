@@ -53,7 +53,9 @@ struct Server {
 
 impl Server {
     fn executor(&mut self) -> Result<&mut Box<dyn Executor>> {
-        self.executor.as_mut().ok_or_else(|| Error::Environment("the worker has no device open".into()))
+        self.executor
+            .as_mut()
+            .ok_or_else(|| Error::Environment("the worker has no device open".into()))
     }
 
     fn answer(&mut self, mut message: Message) -> Result<()> {
@@ -73,7 +75,9 @@ impl Server {
                     send(&WorkerReply::<()>::Step, &[]);
                     true
                 };
-                self.executor().map(|executor| executor.prepare(&pipelines, &announce)).and_then(done)
+                self.executor()
+                    .map(|executor| executor.prepare(&pipelines, &announce))
+                    .and_then(done)
             }
             WorkerRequest::Load(id, mut plan, lengths) => {
                 for (resource, length) in plan.resources.iter_mut().zip(lengths).rev() {

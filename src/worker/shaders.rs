@@ -70,7 +70,8 @@ impl<'a> ShaderCompiler<'a> {
 
     /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of users' that are no longer asked for.
     pub fn prepare(&mut self, orders: impl IntoIterator<Item = PipelineOrder>) {
-        self.pipelines.age(|(requests, ..), _| requests.iter().all(|request| request.kernel.is_built_in()));
+        self.pipelines
+            .age(|(requests, ..), _| requests.iter().all(|request| request.kernel.is_built_in()));
         let missing =
             IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
         let modules = self.modules(missing.iter().flat_map(|(requests, ..)| requests.clone()).collect());
@@ -109,7 +110,9 @@ impl Compile for ShaderCompiler<'_> {
     ) -> HashMap<shader::CompileRequest, Result<Module, ErrorRecord>> {
         let mut modules = HashMap::new();
         // Tint may have to be fetched, and one download serves all.
-        let first = requests.iter().position(|request| request.toolchain.compiler == shader::Compiler::Tint);
+        let first = requests
+            .iter()
+            .position(|request| request.toolchain.compiler == shader::Compiler::Tint);
         if let Some(request) = first.and_then(|place| requests.shift_remove_index(place)) {
             modules.insert(request.clone(), self.module(&request).map_err(ErrorRecord::from));
         }
@@ -117,7 +120,7 @@ impl Compile for ShaderCompiler<'_> {
         for request in requests {
             alike.entry(request.compilation()).or_default().push(request);
         }
-        let jobs = Vec::from_iter(alike.values().flat_map(|requests| requests.chunks(MOST_ALIKE)));
+        let jobs: Vec<_> = alike.values().flat_map(|requests| requests.chunks(MOST_ALIKE)).collect();
         let count = jobs.len().clamp(1, rayon::current_num_threads());
         while self.compilers.len() < count {
             let CompileWorker { worker, progress, .. } = &self.compilers[0];
@@ -126,13 +129,13 @@ impl Compile for ShaderCompiler<'_> {
         let jobs = Mutex::new(jobs.into_iter());
         let work = |compiler: &mut CompileWorker| {
             let taken = std::iter::from_fn(|| jobs.lock().expect("no holder panics").next()).flatten();
-            Vec::from_iter(
-                taken.map(|request| (request.clone(), compiler.module(request).map_err(ErrorRecord::from))),
-            )
+            taken
+                .map(|request| (request.clone(), compiler.module(request).map_err(ErrorRecord::from)))
+                .collect::<Vec<_>>()
         };
         let (first, others) = self.compilers[..count].split_first_mut().expect("there is always one");
         std::thread::scope(|scope| {
-            let threads = Vec::from_iter(others.iter_mut().map(|compiler| scope.spawn(|| work(compiler))));
+            let threads: Vec<_> = others.iter_mut().map(|compiler| scope.spawn(|| work(compiler))).collect();
             modules.extend(work(first));
             for thread in threads {
                 modules.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

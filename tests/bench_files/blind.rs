@@ -121,7 +121,10 @@ fn many_records_in_any_order_are_paired_within_a_tolerance() {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     let wanted: Vec<[f32; 3]> = (0..RECORDS).map(|_| random.random()).collect();
     let mut given = wanted.clone();
-    given.as_flattened_mut().iter_mut().for_each(|value| *value += random.random_range(-0.018..0.018));
+    given
+        .as_flattened_mut()
+        .iter_mut()
+        .for_each(|value| *value += random.random_range(-0.018..0.018));
     given.shuffle(&mut random);
     project.write("wanted.bin", bytemuck::cast_slice(&wanted));
     project.write("given.bin", bytemuck::cast_slice(&given));

@@ -74,7 +74,12 @@ fn records_and_archives_give_their_bytes() {
     }
     archive.finish().unwrap();
     let record = project.passes("verify");
-    assert!(record["warnings"][0].as_str().unwrap().contains("`x` holds u8, and each was widened to u32"));
+    assert!(
+        record["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("`x` holds u8, and each was widened to u32")
+    );
     project.fails(&[(
         ":columns",
         "",
@@ -99,7 +104,7 @@ fn parts_of_one_buffer_are_bound_apart() {
     project.passes("bench --iterations 2 --save-outputs out");
     assert_eq!(
         saved::<u32>(&project, "out/n=64/a/data.npy"),
-        Vec::from_iter((0..64).chain(128..192).chain(256..320))
+        (0..64).chain(128..192).chain(256..320).collect::<Vec<_>>()
     );
     project
         .run("cross bench.toml")

@@ -132,17 +132,27 @@ fn a_mismatch_between_a_draw_and_its_shaders_names_its_remedy() {
 fn draws_get_statistics_and_lowering() {
     let project = scene();
     let run = |arguments: &str| {
-        vkarms(&format!("{arguments} --json")).current_dir(project.path("")).exits(0).json()
+        vkarms(&format!("{arguments} --json"))
+            .current_dir(project.path(""))
+            .exits(0)
+            .json()
     };
     for command in ["stats bench.toml --target navi21", "bench bench.toml --target navi21 --iterations 2"] {
         let record = run(command);
-        let rows = record["pipelines"].as_array().unwrap().iter().filter(|row| row["registers"].is_u64());
-        assert_eq!(Vec::from_iter(rows.map(|row| &row["stage"])), ["fragment", "vertex"], "{command}");
+        let rows = record["pipelines"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|row| row["registers"].is_u64());
+        assert_eq!(rows.map(|row| &row["stage"]).collect::<Vec<_>>(), ["fragment", "vertex"], "{command}");
     }
     let record = run("lowering bench.toml --iterations 2 --validate");
     assert_eq!(record["kernels"].as_array().unwrap().len(), 2);
-    for build in
-        record["kernels"].as_array().unwrap().iter().flat_map(|kernel| kernel["builds"].as_array().unwrap())
+    for build in record["kernels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|kernel| kernel["builds"].as_array().unwrap())
     {
         assert!(build["verdict"] == "verified" && build["p10_us"].is_f64(), "{build}");
     }
@@ -216,7 +226,10 @@ fn the_padding_of_a_buffer_is_no_instance_and_tested_depth_may_be_sampled() {
         ]"#;
     let project = Project::new(&[("bench.toml", file), ("a.wgsl", shader)]);
     project.passes("bench --iterations 2");
-    project.run("cross bench.toml").exits(2).complains_of(&["has vertices with a stride of 1"]);
+    project
+        .run("cross bench.toml")
+        .exits(2)
+        .complains_of(&["has vertices with a stride of 1"]);
     project.fails(&[
         ("depth_write = false, ", "", 2, "writes `z` in the pass that reads it"),
         ("layers = 2", "layers = 2, output = true", 2, "never draws into z[0, 1]"),

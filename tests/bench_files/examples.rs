@@ -13,7 +13,9 @@ fn assert_reproduces(project: &Project, result: &serde_json::Value) {
 
 #[test]
 fn the_sample_runs_unchanged() {
-    let record = vkarms("bench tests/inputs/block_sum/bench.toml --iterations 2 --json").exits(0).json();
+    let record = vkarms("bench tests/inputs/block_sum/bench.toml --iterations 2 --json")
+        .exits(0)
+        .json();
     assert_eq!(each(&record, "arm"), ["serial", "tree", "serial", "tree"]);
     assert_eq!(each(&record, "compiler")[..2], ["naga", "shaderc"]);
     assert_eq!(record["results"][3]["case"]["n"], 1_048_576);
@@ -27,7 +29,10 @@ fn the_sample_runs_unchanged() {
 fn a_planted_bug_is_named_and_gets_no_time() {
     let project =
         Project::sample().edit("tree.comp", "= partial[0];", "= partial[0] + uint(gl_WorkGroupID.x >= 3);");
-    let record = project.run("bench bench.toml --param n=16384 --iterations 2 --json").exits(1).json();
+    let record = project
+        .run("bench bench.toml --param n=16384 --iterations 2 --json")
+        .exits(1)
+        .json();
     let [serial, tree] = [0, 1].map(|index| &record["results"][index]);
     assert!(serial["p10_us"].is_f64() && tree["p10_us"].is_null() && tree["verdict"] == "wrong");
     let failure = tree["failure"].as_str().unwrap();
@@ -35,8 +40,10 @@ fn a_planted_bug_is_named_and_gets_no_time() {
 
     assert_reproduces(&project, tree);
     for arms in ["tree", "tree,serial"] {
-        let record =
-            project.run(&format!("verify bench.toml -p n=16384 --json --arms {arms}")).exits(1).json();
+        let record = project
+            .run(&format!("verify bench.toml -p n=16384 --json --arms {arms}"))
+            .exits(1)
+            .json();
         assert_eq!(
             [each(&record, "arm"), each(&record, "verdict")],
             [["serial", "tree"], ["reference", "wrong"]]
@@ -58,8 +65,10 @@ fn a_reference_that_runs_surplus_threads_is_caught_or_if_it_accepts_that_suspect
 fn a_disagreement_between_compilers_is_reproduced() {
     // The surplus threads' writes are dropped by the driver in one, and clamped onto the last sum in the other.
     let project = Project::sample();
-    let record =
-        project.run("verify bench.toml -p n=1024 --compiler naga-no-bounds,naga --json").exits(1).json();
+    let record = project
+        .run("verify bench.toml -p n=1024 --compiler naga-no-bounds,naga --json")
+        .exits(1)
+        .json();
     assert_reproduces(&project, &record["results"][1]);
 }
 
@@ -75,8 +84,10 @@ fn the_examples_are_short_and_run() {
     ] {
         let project = Project::copy_of(&format!("docs/examples/{name}"));
         assert!(std::fs::read_to_string(project.path("bench.toml")).unwrap().lines().count() <= 35);
-        let record =
-            project.run(&format!("bench bench.toml -p {size} --iterations 2 --json")).exits(0).json();
+        let record = project
+            .run(&format!("bench bench.toml -p {size} --iterations 2 --json"))
+            .exits(0)
+            .json();
         assert_eq!(each(&record, "arm").join(" "), arms);
         crate::common::assert_checked_inside(&record);
         assert!(!each(&record, "p10_us").contains(&"null".into()));
@@ -119,7 +130,10 @@ fn init_writes_a_sweep_that_ends_in_an_answer_and_overwrites_nothing() {
     let project = Project::new(&[]);
     let init = || vkarms("init").arg(project.path("")).output().unwrap();
     assert!(init().status.success());
-    let printed = project.run("bench bench.toml -p rows=8 --iterations 6 --cache cold").exits(0).stdout;
+    let printed = project
+        .run("bench bench.toml -p rows=8 --iterations 6 --cache cold")
+        .exits(0)
+        .stdout;
     for phrase in ["group", "128", "GB/s", "cold caches", "a CPU driver; their outputs match.\n"] {
         assert!(printed.contains(phrase), "{printed}");
     }

@@ -57,7 +57,9 @@ fn random_data_follows_the_seed_and_the_range() {
         arm = [{ name = "a", pass = [{ shader = "a.wgsl", bind = ["data"], threads = 64 }] }]"#;
     let project = Project::new(&[("bench.toml", file), ("a.wgsl", DOUBLE)]);
     let [first, again, other] = [1, 1, 2].map(|seed| {
-        project.run(&format!("verify bench.toml --seed {seed} --save-outputs out")).exits(0);
+        project
+            .run(&format!("verify bench.toml --seed {seed} --save-outputs out"))
+            .exits(0);
         saved::<i32>(&project, "out/a/data.npy")
     });
     assert!(first == again && first != other);
@@ -84,7 +86,10 @@ fn a_pass_can_size_the_next_and_order_can_be_ignored() {
         ]"#;
     let project = Project::new(&[("bench.toml", file), ("count.comp", &count), ("write.comp", &write)]);
     project.run("verify bench.toml").exits(0);
-    project.edit("bench.toml", "ignore_order = 2", "ignore_order = false").run("verify bench.toml").exits(1);
+    project
+        .edit("bench.toml", "ignore_order = 2", "ignore_order = false")
+        .run("verify bench.toml")
+        .exits(1);
 }
 
 #[test]
@@ -123,7 +128,9 @@ fn a_png_goes_through_a_sampler_and_comes_back() {
     project.run("verify bench.toml --save-outputs out").exits(0);
 
     let project =
-        project.edit("bench.toml", "shifted.raw", "out/a/shifted.png").edit("bench.toml", "repeat", "clamp");
+        project
+            .edit("bench.toml", "shifted.raw", "out/a/shifted.png")
+            .edit("bench.toml", "repeat", "clamp");
     let printed = project.run("verify bench.toml").exits(1).stdout;
     assert!(printed.contains("shifted[x=1, y=0].r is 4/255, but out/a/shifted.png has 1/255"), "{printed}");
 }
@@ -135,7 +142,10 @@ fn spirv_runs_and_an_impossible_subgroup_size_is_skipped() {
         buffers.out = { type = "u32", count = 1, output = true, expect = 7 }
         arm = [{ name = "a", pass = [{ shader = "a.spv", bind = ["out"], groups = 1, subgroup_size = "wave" }] }]"#;
     let project = Project::new(&[("bench.toml", file), ("a.comp", &shader.replace("x = 1", "x = 8"))]);
-    std::process::Command::new("glslc").args(["-O", "a.comp"]).current_dir(project.path("")).exits(0);
+    std::process::Command::new("glslc")
+        .args(["-O", "a.comp"])
+        .current_dir(project.path(""))
+        .exits(0);
     let record = project.run("verify bench.toml --json --arms a").exits(0).json();
     assert_eq!(each(&record, "arm"), ["a:wave=8"]);
     assert_eq!(record["skipped"][0]["arm"], "a:wave=128");
@@ -154,5 +164,7 @@ fn wgsl_may_use_one_type_in_a_buffer_and_in_workgroup_memory() {
         }";
     let file = r#"buffers.data = { type = "u32", count = 6, fill = "sequence", output = true, expect = [3, 14, 5, 0, 1, 2] }
         arm = [{ name = "a", pass = [{ shader = "a.wgsl", bind = ["data"], groups = 1 }] }]"#;
-    Project::new(&[("bench.toml", file), ("a.wgsl", shader)]).run("verify bench.toml").exits(0);
+    Project::new(&[("bench.toml", file), ("a.wgsl", shader)])
+        .run("verify bench.toml")
+        .exits(0);
 }

@@ -81,7 +81,9 @@ fn samplers_compare_reduce_and_have_borders() {
         (", compare = \"less\"", "", 2, "is a shadow sampler"),
         ("0.75, 1] }", "0.75, 2] }", 2, "keep its contents from 0 to 1"),
     ]);
-    project.edit("bench.toml", "anisotropy = 4", "anisotropy = 64").cannot_run("an anisotropy of 64");
+    project
+        .edit("bench.toml", "anisotropy = 4", "anisotropy = 64")
+        .cannot_run("an anisotropy of 64");
 }
 
 /// The driver decodes what we encode as it samples, and encodes what we decode as it draws.
@@ -98,7 +100,8 @@ fn packed_formats_agree_with_the_driver() {
             arm = [{{ name = "a", pass = [{{ shader = "a.frag", bind = ["a + s"], target = "out" }}] }}]"#
         )
     };
-    let (three, four) = ("[0.25, 0.5, 0.75]", "[0.25, 0.5, 0.75, 1]");
+    let three = "[0.25, 0.5, 0.75]";
+    let four = "[0.25, 0.5, 0.75, 1]";
     for (format, values) in [
         ("bgra8unorm", four),
         ("rgb10a2unorm", four),
@@ -139,7 +142,10 @@ fn a_chain_is_built_down_and_added_back_up() {
     let project = Project::new(&[("bench.toml", file), ("a.wgsl", shader)]);
     let record = project.passes("bench --iterations 8 --steps --save-outputs out");
     assert_eq!(record["results"][0]["steps"].as_array().unwrap().len(), 5);
-    let texels = Vec::from_iter(saved::<half::f16>(&project, "out/a/chain.npy").into_iter().map(f32::from));
+    let texels: Vec<_> = saved::<half::f16>(&project, "out/a/chain.npy")
+        .into_iter()
+        .map(f32::from)
+        .collect();
     assert_eq!(texels, [&[15.0; 15][..], &[14.0; 2], &[6.0]].concat());
     assert_eq!(each(&project.passes("cross --iterations 2"), "agree"), ["true"]);
     project.fails(&[

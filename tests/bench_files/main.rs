@@ -108,11 +108,19 @@ fn glsl(body: &str) -> String {
 }
 
 fn saved<T: npyz::Deserialize>(project: &Project, name: &str) -> Vec<T> {
-    npyz::NpyFile::new(&*std::fs::read(project.path(name)).unwrap()).unwrap().into_vec().unwrap()
+    npyz::NpyFile::new(&*std::fs::read(project.path(name)).unwrap())
+        .unwrap()
+        .into_vec()
+        .unwrap()
 }
 
 /// One field of every result, as text.
 fn each(record: &Value, field: &str) -> Vec<String> {
     let spell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    record["results"].as_array().unwrap().iter().map(|result| spell(&result[field])).collect()
+    record["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|result| spell(&result[field]))
+        .collect()
 }

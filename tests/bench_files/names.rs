@@ -8,7 +8,10 @@ fn files_that_use_the_sources_names_pass() {
     let project = Project::copy_of("tests/inputs/names");
     let mut slangc = std::process::Command::new("slangc");
     slangc.args("mat_slang.slang -target spirv -O0 -o mat_slang.spv".split(' '));
-    slangc.env("PATH", std::env::var_os("SLANG_BIN").unwrap()).current_dir(project.path("")).exits(0);
+    slangc
+        .env("PATH", std::env::var_os("SLANG_BIN").unwrap())
+        .current_dir(project.path(""))
+        .exits(0);
     for name in ["mat_hlsl", "mat_wgsl", "mat_slang", "registers", "push_small"] {
         let record = project.run(&format!("verify {name}.toml --json")).exits(0).json();
         assert_eq!(each(&record, "verdict"), ["verified"], "{name}");
@@ -112,5 +115,8 @@ fn a_lone_struct_goes_with_or_without_its_name() {
         )
         .edit("mat_hlsl.hlsl", "mul(m", "mul(s.m");
     project.run("verify mat_hlsl.toml").exits(0);
-    project.edit("mat_hlsl.toml", "{m=", "{s.m=").run("verify mat_hlsl.toml").exits(0);
+    project
+        .edit("mat_hlsl.toml", "{m=", "{s.m=")
+        .run("verify mat_hlsl.toml")
+        .exits(0);
 }

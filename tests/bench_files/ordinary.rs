@@ -99,7 +99,10 @@ fn a_slang_entry_points_parameters_go_by_their_own_names() {
     let declarations = "buffers.y = { type = 'u32', count = 2, output = true, expect = [10, 11] }";
     let file = one_pass(declarations, "shader = 'S.SLANG', bind = { dst = 'y' }, push = { add = 10 }");
     let project = Project::new(&[("S.SLANG", shader), ("bench.toml", &file)]);
-    project.run("verify bench.toml").env("PATH", std::env::var_os("SLANG_BIN").unwrap()).exits(0);
+    project
+        .run("verify bench.toml")
+        .env("PATH", std::env::var_os("SLANG_BIN").unwrap())
+        .exits(0);
 }
 
 #[test]
@@ -111,7 +114,10 @@ fn members_by_number_suit_a_stripped_module_and_its_source() {
     );
     let declarations = "buffers.y = { type = 'u32', count = 1, output = true, expect = 21 }";
     let project = Project::new(&[("k.comp", &shader)]);
-    Command::new("glslc").args(["-O", "k.comp", "-o", "k.spv"]).current_dir(project.path("")).exits(0);
+    Command::new("glslc")
+        .args(["-O", "k.comp", "-o", "k.spv"])
+        .current_dir(project.path(""))
+        .exits(0);
     for file in ["k.spv", "k.comp"] {
         project.write(
             "bench.toml",
@@ -175,5 +181,8 @@ fn a_search_says_so_when_its_budget_goes_on_listing_the_candidates() {
     let condition = format!("{}x + y + z < 2", "z - z + ".repeat(30));
     let project = project.edit("bench.toml", "[buffers]", &format!("where = ['{condition}']\n[buffers]"));
     let mut command = project.run("tune bench.toml --budget 1s");
-    command.env("COLUMNS", "400").exits(2).complains_of(&["the budget of 1s ran out", "Raise --budget"]);
+    command
+        .env("COLUMNS", "400")
+        .exits(2)
+        .complains_of(&["the budget of 1s ran out", "Raise --budget"]);
 }

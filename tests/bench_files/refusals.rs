@@ -7,7 +7,10 @@ use crate::common::Expect;
 #[track_caller]
 fn refuses(folder: &str, edits: &[(&str, &str, u32, &str)]) {
     for (from, to, line, words) in edits {
-        let finished = Project::copy_of(folder).edit("bench.toml", from, to).run("bench bench.toml").exits(2);
+        let finished = Project::copy_of(folder)
+            .edit("bench.toml", from, to)
+            .run("bench bench.toml")
+            .exits(2);
         finished.complains_of(&[&format!("bench.toml:{line}: "), words]);
         assert_eq!(finished.stdout, "");
     }
@@ -68,7 +71,13 @@ fn mistakes_in_blocks_and_images() {
 #[test]
 fn mistakes_on_the_command_line() {
     let project = Project::sample();
-    project.run("bench bench.toml --param m=1").exits(2).complains_of(&["has no parameter `m`", "`n`"]);
-    project.run("bench bench.toml --param n=1k").exits(2).complains_of(&["\"1k\" is not a value like 65536"]);
+    project
+        .run("bench bench.toml --param m=1")
+        .exits(2)
+        .complains_of(&["has no parameter `m`", "`n`"]);
+    project
+        .run("bench bench.toml --param n=1k")
+        .exits(2)
+        .complains_of(&["\"1k\" is not a value like 65536"]);
     project.run("bench none.toml").exits(2).complains_of(&["none.toml"]);
 }

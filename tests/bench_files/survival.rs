@@ -27,7 +27,12 @@ impl Project {
     fn spinning(&self, arguments: &str) -> Child {
         const TICKS: u64 = 400;
         let ticks = |process: &std::path::PathBuf| {
-            std::fs::read_to_string(process.join("stat")).ok()?.split(' ').nth(13)?.parse::<u64>().ok()
+            std::fs::read_to_string(process.join("stat"))
+                .ok()?
+                .split(' ')
+                .nth(13)?
+                .parse::<u64>()
+                .ok()
         };
         let mut child = self.run(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         while self.processes().iter().filter_map(ticks).max() < Some(TICKS) {
@@ -40,7 +45,9 @@ impl Project {
     /// The program with its address space capped at this many GiB.
     fn capped(&self, gib: u64, arguments: &str) -> Command {
         let mut command = Command::new("sh");
-        command.arg("-c").arg(format!("ulimit -v {}; exec \"$0\" {arguments}", gib << 20));
+        command
+            .arg("-c")
+            .arg(format!("ulimit -v {}; exec \"$0\" {arguments}", gib << 20));
         command.arg(env!("CARGO_BIN_EXE_vkarms")).current_dir(self.0.path());
         // Each thread reserves addresses for itself, so the machine's cores must not decide the outcome.
         command.envs([("LP_NUM_THREADS", "2"), ("RAYON_NUM_THREADS", "2")]);
@@ -51,7 +58,10 @@ impl Project {
 #[test]
 fn a_compiler_that_crashes_costs_one_arm() {
     let project = Project::faulty();
-    project.run("verify spec_threads.toml").exits(2).complains_of(&["spec_threads.hlsl", "crashed"]);
+    project
+        .run("verify spec_threads.toml")
+        .exits(2)
+        .complains_of(&["spec_threads.hlsl", "crashed"]);
 
     let project = project.edit("past_the_end.toml", "[[arm]]\nname = \"past", CRASHING_ARM);
     let record = project.run("bench past_the_end.toml --json").exits(2).json();
@@ -119,7 +129,10 @@ fn an_arm_that_hangs_only_while_it_is_timed_is_found_among_the_others() {
         "idle.comp",
         "#version 450\nlayout(binding = 1) buffer O { uint o[]; }; void main() { atomicOr(o[0], 0); }",
     );
-    let record = project.run("bench bench.toml --iterations 20 --timeout 4 --json").exits(2).json();
+    let record = project
+        .run("bench bench.toml --iterations 20 --timeout 4 --json")
+        .exits(2)
+        .json();
     assert_eq!((each(&record, "arm"), timed(&record)), (vec!["first".into(), "last".into()], vec![true; 2]));
     assert_says(&record["errors"], &["late", "timed out"]);
 }
@@ -128,7 +141,7 @@ fn an_arm_that_hangs_only_while_it_is_timed_is_found_among_the_others() {
 fn arms_share_their_buffers_and_a_case_that_cannot_fit_is_refused() {
     // Copies of their own would take 4 GiB.
     let project = Project::faulty();
-    let copies = Vec::from_iter((0..64).map(|copy| copy.to_string())).join(",");
+    let copies = (0..64).map(|copy| copy.to_string()).collect::<Vec<_>>().join(",");
     let project = project.edit("identical.toml", "\"n / 4\"", "256").edit(
         "identical.toml",
         "output = true",
@@ -145,20 +158,27 @@ fn arms_share_their_buffers_and_a_case_that_cannot_fit_is_refused() {
             "pass = [{ shader = 'identical.comp', bind = ['a', 's'], groups = 1 }, ",
         );
     let arguments = format!("bench identical.toml -p n=8388608 -p copy={copies}");
-    project.capped(2, &arguments).exits(2).complains_of(&["the case needs", "fewer arms"]);
+    project
+        .capped(2, &arguments)
+        .exits(2)
+        .complains_of(&["the case needs", "fewer arms"]);
 }
 
 #[test]
 fn a_search_takes_fewer_at_a_time_if_they_do_not_fit_together() {
     // Each has 256 MiB of scratch, so the cap has room for a few, and none for a batch of eight.
-    let scratch = ["s", "t"].map(|name| format!("{name} = {{ type = 'u32', count = '2 ** 25' }}")).join("\n");
+    let scratch = ["s", "t"]
+        .map(|name| format!("{name} = {{ type = 'u32', count = '2 ** 25' }}"))
+        .join("\n");
     let passes = ["s", "t"]
         .map(|name| format!("{{ shader = 'identical.comp', bind = ['a', '{name}'], groups = 1 }}, "));
     let project = Project::faulty()
         .edit("identical.toml", "[buffers]", &format!("[buffers]\n{scratch}"))
         .edit("identical.toml", "pass = [", &format!("pass = [{}", passes.concat()));
-    let record =
-        project.capped(3, "tune identical.toml -p n=1024 --iterations 1 --trials 64 --json").exits(0).json();
+    let record = project
+        .capped(3, "tune identical.toml -p n=1024 --iterations 1 --trials 64 --json")
+        .exits(0)
+        .json();
     assert_eq!(record["search"]["tried"], 8);
     assert!(!record["search"].to_string().contains("\"failed\""), "{}", record["search"]);
     assert!((2..8).contains(&timed(&record).len()) && record["search"]["best"][0]["result"].is_u64());
@@ -177,7 +197,10 @@ fn an_output_never_replaces_an_input() {
         "diff old.json scene.json -o old.json",
     ] {
         let mut command = crate::common::vkarms(command);
-        command.current_dir(project.0.path()).exits(2).complains_of(&["so it is not replaced"]);
+        command
+            .current_dir(project.0.path())
+            .exits(2)
+            .complains_of(&["so it is not replaced"]);
     }
     assert_eq!([project.saved("old.json"), project.saved("scene.json")], [before.clone(), before]);
 }

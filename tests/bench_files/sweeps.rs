@@ -14,7 +14,12 @@ fn the_sample_sweeps_pass() {
     assert_eq!(each(&verify("fragment_pass"), "verdict"), ["unchecked"]);
     let record = verify("nondividing_variant");
     assert!(each(&record, "arm") == ["x:bs=64"] && record["skipped"][0]["arm"] == "x:bs=96");
-    assert!(record["skipped"][0]["message"].as_str().unwrap().contains("with bs = 96; a whole number"));
+    assert!(
+        record["skipped"][0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("with bs = 96; a whole number")
+    );
     project
         .run("verify nondividing_variant.toml -p bs=96")
         .exits(2)
@@ -83,7 +88,12 @@ fn stats_takes_parameters() {
     };
     let record = stats("bench.toml -p threads=16,32 -p tile=4x2xuint").exits(0).json();
     assert_eq!(
-        Vec::from_iter(record["pipelines"].as_array().unwrap().iter().map(|row| &row["threads"])),
+        record["pipelines"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| &row["threads"])
+            .collect::<Vec<_>>(),
         [16, 32]
     );
     stats("bench.toml -p thread=16").exits(2).complains_of(&["--param thread=16"]);
@@ -119,7 +129,11 @@ fn an_approximate_arm_gets_its_time_beside_its_error() {
     );
     assert!(rough["metrics"]["out max error"] == 0.25 && rough["metrics"]["out RMS error"] == 0.125);
     assert!((rough["metrics"]["out PSNR dB"].as_f64().unwrap() - 18.0618).abs() < 1e-4);
-    let printed = project.run("bench bench.toml --iterations 6").env("COLUMNS", "200").exits(0).stdout;
+    let printed = project
+        .run("bench bench.toml --iterations 6")
+        .env("COLUMNS", "200")
+        .exits(0)
+        .stdout;
     assert!(
         printed.contains("out RMS error") && printed.contains("rough is approximate, with a PSNR of 18.1 dB"),
         "{printed}"

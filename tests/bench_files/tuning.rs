@@ -20,7 +20,9 @@ fn spin() -> Project {
 impl Project {
     #[track_caller]
     fn tuned(&self, arguments: &str, code: i32) -> Value {
-        self.run(&format!("tune bench.toml --json --iterations 6 {arguments}")).exits(code).json()
+        self.run(&format!("tune bench.toml --json --iterations 6 {arguments}"))
+            .exits(code)
+            .json()
     }
 
     /// Runs a command that the program printed.
@@ -38,7 +40,9 @@ fn trials(record: &Value, case: usize) -> &[Value] {
 
 /// The names of the first case's candidates that came to one of these fates.
 fn with(record: &Value, fates: &[&str]) -> BTreeSet<String> {
-    let chosen = trials(record, 0).iter().filter(|one| fates.iter().any(|fate| one["fate"] == *fate));
+    let chosen = trials(record, 0)
+        .iter()
+        .filter(|one| fates.iter().any(|fate| one["fate"] == *fate));
     chosen.map(|one| one["arm"].as_str().unwrap().into()).collect()
 }
 
@@ -46,7 +50,8 @@ fn with(record: &Value, fates: &[&str]) -> BTreeSet<String> {
 fn a_combination_that_is_fastest_because_it_is_wrong_never_wins() {
     let project = spin();
     let record = project.tuned("--baseline waste=200,group=32,cheat=false", 0);
-    let (search, best) = (&record["search"], &record["search"]["best"][0]);
+    let search = &record["search"];
+    let best = &record["search"]["best"][0];
     assert_eq!([&search["space"], &search["tried"]], [13, 13]);
     let wrong = with(&record, &["wrong"]);
     assert!(wrong.len() == 6 && wrong.iter().all(|arm| arm.ends_with("cheat=true")), "{wrong:?}");
@@ -54,13 +59,18 @@ fn a_combination_that_is_fastest_because_it_is_wrong_never_wins() {
     assert_ne!(best["params"]["cheat"], true);
 
     // Only the last run is reported: every finalist has its samples, and a ratio to the baseline.
-    let (results, baseline) = (record["results"].as_array().unwrap(), "spin:waste=200:group=32:cheat=false");
+    let results = record["results"].as_array().unwrap();
+    let baseline = "spin:waste=200:group=32:cheat=false";
     assert_eq!([&results[0]["arm"], &results[0]["checked_against"]], [baseline, "plain"]);
     assert!(results.iter().all(|result| result["samples_us"].as_array().unwrap().len() == 6));
     assert!(results[1..].iter().all(|result| result["ratio"]["baseline"] == baseline));
     assert_eq!(results[best["result"].as_u64().unwrap() as usize]["arm"], best["arm"]);
 
-    let again = project.pasted(&best["command"]).args(["--iterations", "1", "--json"]).exits(0).json();
+    let again = project
+        .pasted(&best["command"])
+        .args(["--iterations", "1", "--json"])
+        .exits(0)
+        .json();
     assert_eq!(each(&again, "arm").last().map(String::as_str), best["arm"].as_str());
     let first = trials(&record, 0).iter().find(|one| one["fate"] == "wrong").unwrap();
     assert!(project.pasted(&first["reproduce"]).exits(1).stdout.contains("hashes[63] is"));
@@ -68,7 +78,9 @@ fn a_combination_that_is_fastest_because_it_is_wrong_never_wins() {
 
 #[test]
 fn a_reference_that_is_only_a_candidate_is_named_and_doubted() {
-    let project = spin().edit("bench.toml", PLAIN, "").edit("bench.toml", "[false, true]", "[true, false]");
+    let project = spin()
+        .edit("bench.toml", PLAIN, "")
+        .edit("bench.toml", "[false, true]", "[true, false]");
     let project = project.edit("bench.toml", "[buffers]", "where = ['not cheat or waste == 400']\n[buffers]");
     let printed = project.run("tune bench.toml -p group=16 --iterations 6").exits(1).stdout;
     for phrase in [
@@ -118,12 +130,15 @@ fn candidates_that_do_not_compile_crash_or_hang_are_listed_and_the_search_goes_o
         arm = [{ name = "k", pass = [{ shader = "{file}", bind = ["o"], groups = ["side", "side"] }] }]"#,
     );
     let record = project.tuned("--timeout 4 -o saved.json", 0);
-    let names = |files: &[&str]| BTreeSet::from_iter(files.iter().map(|file| format!("k:file={file}")));
+    let names = |files: &[&str]| files.iter().map(|file| format!("k:file={file}")).collect::<BTreeSet<_>>();
     assert_eq!(with(&record, &["skipped"]), names(&["broken.comp"]));
     assert_eq!(with(&record, &["failed"]), names(&["spec_threads.hlsl", "hanging.comp"]));
     assert_eq!(with(&record, &["timed", "dropped"]), names(&["good.comp", "other.comp"]));
     assert!(each(&record, "checked_against").iter().all(|against| against == "expect"));
-    project.run("tune bench.toml -p file=broken.comp").exits(2).complains_of(&["can run", "seven"]);
+    project
+        .run("tune bench.toml -p file=broken.comp")
+        .exits(2)
+        .complains_of(&["can run", "seven"]);
     project
         .run("tune bench.toml -p file=spec_threads.hlsl")
         .exits(2)
@@ -133,8 +148,11 @@ fn candidates_that_do_not_compile_crash_or_hang_are_listed_and_the_search_goes_o
 #[test]
 fn an_arm_that_no_values_mend_is_a_mistake() {
     let project = spin().edit("bench.toml", "WASTE = ", "WASTED = ");
-    project.run("tune bench.toml").exits(2).complains_of(&["no combination of arm spin", "WASTED"]);
-    let list = Vec::from_iter((1..=1000).map(|value| value.to_string())).join(",");
+    project
+        .run("tune bench.toml")
+        .exits(2)
+        .complains_of(&["no combination of arm spin", "WASTED"]);
+    let list = (1..=1000).map(|value| value.to_string()).collect::<Vec<_>>().join(",");
     let record = project.tuned(&format!("-p waste={list} --trials 4001"), 2);
     assert!(
         record["search"]["tried"].as_u64() < Some(1000) && record["warnings"].to_string().contains("gave up")
@@ -160,7 +178,11 @@ fn each_case_gets_its_own_best_and_its_share_of_the_trials() {
     let record = project.tuned("-p n=64,128 -p cheat=false --arms spin --trials 5", 0);
     assert_eq!([&record["search"]["space"], &record["search"]["tried"]], [9, 5]);
     assert_eq!([0, 1].map(|case| trials(&record, case).len()), [3, 2]);
-    assert!(trials(&record, 1).iter().all(|one| one["arm"].as_str().unwrap().contains("group=32")));
+    assert!(
+        trials(&record, 1)
+            .iter()
+            .all(|one| one["arm"].as_str().unwrap().contains("group=32"))
+    );
     assert_eq!(
         [0, 1].map(|case| record["search"]["best"][case]["case"].clone()),
         [json!({"n": 64}), json!({"n": 128})]
@@ -169,7 +191,7 @@ fn each_case_gets_its_own_best_and_its_share_of_the_trials() {
 
 #[test]
 fn a_space_of_millions_is_counted_but_not_built() {
-    let list = Vec::from_iter((1..=100).map(|value| value.to_string())).join(",");
+    let list = (1..=100).map(|value| value.to_string()).collect::<Vec<_>>().join(",");
     let project = spin()
         .edit(
             "bench.toml",
@@ -179,9 +201,18 @@ fn a_space_of_millions_is_counted_but_not_built() {
         .edit("bench.toml", "[buffers]", "where = ['a != b']\n[buffers]");
     let record = project.tuned("--trials 6", 0);
     assert_eq!([&record["search"]["space"], &record["search"]["tried"]], [4 * 990_000 + 1, 6]);
-    project.pasted(&record["search"]["best"][0]["command"]).args(["--iterations", "1"]).exits(0);
-    project.run("bench bench.toml").exits(2).complains_of(&["limit of", "vkarms tune"]);
-    project.run(&format!("tune bench.toml -p group={list}")).exits(2).complains_of(&["limit of 20000000"]);
+    project
+        .pasted(&record["search"]["best"][0]["command"])
+        .args(["--iterations", "1"])
+        .exits(0);
+    project
+        .run("bench bench.toml")
+        .exits(2)
+        .complains_of(&["limit of", "vkarms tune"]);
+    project
+        .run(&format!("tune bench.toml -p group={list}"))
+        .exits(2)
+        .complains_of(&["limit of 20000000"]);
 }
 
 #[test]
@@ -192,7 +223,10 @@ fn a_saved_search_goes_on_but_only_for_its_own_kernel_and_device() {
         let text = std::fs::read_to_string(project.path(name)).unwrap();
         assert!(text.contains(from), "no `{from}`");
         project.write(name, text.replacen(from, to, 1));
-        project.run("tune bench.toml --resume saved.json").exits(2).complains_of(&["saved.json: ", words]);
+        project
+            .run("tune bench.toml --resume saved.json")
+            .exits(2)
+            .complains_of(&["saved.json: ", words]);
         project.write(name, text);
     };
     edited("spin.wgsl", "747796405u", "747796407u", "another kernel");
@@ -209,7 +243,10 @@ fn a_saved_search_goes_on_but_only_for_its_own_kernel_and_device() {
     for (flag, words) in
         [("--seed 8", "--seed"), ("--cache cold", "--cache"), ("-p waste=1", "no candidate here")]
     {
-        project.run(&format!("tune bench.toml --resume saved.json {flag}")).exits(2).complains_of(&[words]);
+        project
+            .run(&format!("tune bench.toml --resume saved.json {flag}"))
+            .exits(2)
+            .complains_of(&[words]);
     }
 
     // A comment changes nothing, and a list may grow.
@@ -242,7 +279,8 @@ impl vkarms::Progress for Impatient {
 
 #[test]
 fn the_library_stops_when_asked_with_a_winner_that_was_timed_again() {
-    let (project, mut options) = (spin(), Options::default());
+    let project = spin();
+    let mut options = Options::default();
     (options.file, options.checkpoint) = (project.path("bench.toml"), Some(project.path("saved.json")));
     let record = tune(&options, &Impatient(2, AtomicU64::new(0))).unwrap();
     assert_eq!(record.bench.stopped.as_deref(), Some("interrupted"));
@@ -258,7 +296,8 @@ fn the_library_stops_when_asked_with_a_winner_that_was_timed_again() {
 #[cfg(target_os = "linux")]
 fn ctrl_c_and_the_budget_give_the_best_so_far() {
     use rustix::process::{Pid, Signal, kill_process};
-    let (project, list) = (spin(), Vec::from_iter((1..=20_000).map(|value| value.to_string())).join(","));
+    let project = spin();
+    let list = (1..=20_000).map(|value| value.to_string()).collect::<Vec<_>>().join(",");
     let record = project.tuned(&format!("-p waste={list} --budget 2"), 0);
     assert!(record["search"]["tried"].as_u64() < record["search"]["space"].as_u64());
     assert!(record["search"]["best"][0]["result"].is_u64() && record["stopped"].is_null());
@@ -267,12 +306,22 @@ fn ctrl_c_and_the_budget_give_the_best_so_far() {
     std::fs::create_dir(project.path("tmp")).unwrap();
     let mut command = project.run(&format!("tune bench.toml -p waste={list} --budget 1h --iterations 6"));
     let piped = std::process::Stdio::piped;
-    let mut child =
-        command.env("TMPDIR", project.path("tmp")).stdout(piped()).stderr(piped()).spawn().unwrap();
+    let mut child = command
+        .env("TMPDIR", project.path("tmp"))
+        .stdout(piped())
+        .stderr(piped())
+        .spawn()
+        .unwrap();
     let saved = || {
-        project.path("tmp").read_dir().unwrap().flatten().map(|file| file.path()).find(|path| {
-            path.extension().is_some_and(|ending| ending == "json") && Document::load(path).is_ok()
-        })
+        project
+            .path("tmp")
+            .read_dir()
+            .unwrap()
+            .flatten()
+            .map(|file| file.path())
+            .find(|path| {
+                path.extension().is_some_and(|ending| ending == "json") && Document::load(path).is_ok()
+            })
     };
     while saved().is_none() {
         assert_eq!(child.try_wait().unwrap(), None);
@@ -301,7 +350,10 @@ fn bad_options_name_their_remedy() {
         project.run(&format!("tune {arguments}")).exits(2).complains_of(&[words]);
     }
     let project = project.edit("spin.wgsl", "var hash", "var hush");
-    project.run("tune bench.toml").exits(2).complains_of(&["no reference is right and can run", "spin.wgsl"]);
+    project
+        .run("tune bench.toml")
+        .exits(2)
+        .complains_of(&["no reference is right and can run", "spin.wgsl"]);
 }
 
 #[test]
@@ -342,7 +394,13 @@ fn a_sweep_of_constants_compiles_its_source_once() {
     let record = project.run("verify bench.toml --json").env("PATH", path).exits(0).json();
     assert_eq!(each(&record, "verdict"), ["verified"; 6]);
     // Each compile asks for the version first. One is for the driver, and one has lines for the check of hazards.
-    assert_eq!(std::fs::read_to_string(project.path("calls")).unwrap().matches("-version").count(), 2);
+    assert_eq!(
+        std::fs::read_to_string(project.path("calls"))
+            .unwrap()
+            .matches("-version")
+            .count(),
+        2
+    );
 }
 
 #[test]

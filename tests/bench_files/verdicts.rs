@@ -56,7 +56,9 @@ pub fn timed(record: &Value) -> Vec<bool> {
 #[track_caller]
 pub fn assert_says(text: &Value, phrases: &[&str]) {
     let text = text.to_string();
-    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no `{phrase}` in {text}"));
+    phrases
+        .iter()
+        .for_each(|phrase| assert!(text.contains(phrase), "no `{phrase}` in {text}"));
 }
 
 #[test]
@@ -107,7 +109,10 @@ fn a_wrong_reference_vouches_for_nothing_unless_the_file_names_another() {
     assert_eq!([each(&record, "arm"), each(&record, "verdict")], [["whole", "half"], ["reference", "wrong"]]);
 
     let project = project.edit("bench.toml", "reference = 'whole'", "reference = 'hole'");
-    project.run("bench bench.toml").exits(2).complains_of(&["bench.toml:1", "did you mean `whole`?"]);
+    project
+        .run("bench bench.toml")
+        .exits(2)
+        .complains_of(&["bench.toml:1", "did you mean `whole`?"]);
 }
 
 #[test]
@@ -116,7 +121,10 @@ fn the_reference_is_its_arms_first_combination_that_can_run() {
         .edit("reference_skipped.toml", "[buffers]", "params.lanes = [128, 8]\n[buffers]")
         .edit("reference_skipped.toml", "= 128 }", "= 'lanes' }");
     for arms in ["", "--arms five"] {
-        let record = project.run(&format!("bench reference_skipped.toml {arms} --json")).exits(1).json();
+        let record = project
+            .run(&format!("bench reference_skipped.toml {arms} --json"))
+            .exits(1)
+            .json();
         assert_eq!(each(&record, "arm"), ["double:lanes=8", "five"]);
         assert_eq!(each(&record, "checked_against"), ["null", "double:lanes=8"]);
     }
@@ -229,7 +237,10 @@ fn records_that_nearly_tie_may_come_in_either_order() {
     let project = Project::faulty();
     let record = project.run("verify order_tol.toml --json").exits(0).json();
     assert_eq!(each(&record, "verdict"), ["reference", "verified"]);
-    project.edit("order_tol.toml", "0x40e00000u", "0x40a00000u").run("verify order_tol.toml").exits(1);
+    project
+        .edit("order_tol.toml", "0x40e00000u", "0x40a00000u")
+        .run("verify order_tol.toml")
+        .exits(1);
 }
 
 #[test]
@@ -280,8 +291,12 @@ fn full_subgroups_are_asked_for_where_they_are_used_and_fit() {
     .edit("bench.toml", "'asks.comp'", "'asks.comp', full_subgroups = true")
     .edit("bench.toml", "'unfit.comp'", "'unfit.comp', full_subgroups = true");
     let record = project.run("verify bench.toml --json").exits(0).json();
-    let asked = record["pipelines"].as_array().unwrap().iter().map(|row| row["full_subgroups"] == true);
-    assert_eq!(Vec::from_iter(asked), [false, true, false, true]);
+    let asked = record["pipelines"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["full_subgroups"] == true);
+    assert_eq!(asked.into_iter().collect::<Vec<_>>(), [false, true, false, true]);
     assert_says(&record["skipped"], &["unfit", "asks for full subgroups", "2 wide"]);
 }
 
@@ -289,5 +304,8 @@ fn full_subgroups_are_asked_for_where_they_are_used_and_fit() {
 fn a_queue_that_the_device_lacks_is_refused() {
     let project = Project::of_arms(&[("right", DOUBLE)]);
     assert_eq!(project.run("verify bench.toml --json").exits(0).json()["device"]["queue"], "graphics");
-    project.run("verify bench.toml --queue compute").exits(2).complains_of(&["--queue"]);
+    project
+        .run("verify bench.toml --queue compute")
+        .exits(2)
+        .complains_of(&["--queue"]);
 }

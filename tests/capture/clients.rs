@@ -26,7 +26,8 @@ fn node_modules() -> PathBuf {
 /// Captures a program, and asserts that it wrote to both streams what it writes alone.
 fn as_alone(flags: &str, program: Command) -> Captured {
     let mut program = validated(program);
-    let (alone, captured) = (program.exits(0), capture(flags, &program, 0));
+    let alone = program.exits(0);
+    let captured = capture(flags, &program, 0);
     assert!(
         captured.said.stdout.starts_with(&(alone.stdout + "Pipelines, costliest first")),
         "{}",
@@ -40,10 +41,17 @@ fn as_alone(flags: &str, program: Command) -> Captured {
 /// Turns each addition of floats into a subtraction, or with none each multiplication into a division.
 fn plant_change(module: &Path) -> bool {
     let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(&std::fs::read(module).unwrap());
-    let starts = Vec::from_iter(std::iter::successors(Some(5), |&at| {
+    let starts: Vec<_> = std::iter::successors(Some(5), |&at| {
         Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len())
-    }));
-    let with = |op: Op| Vec::from_iter(starts.iter().copied().filter(|&at| words[at] & 0xFFFF == op as u32));
+    })
+    .collect();
+    let with = |op: Op| {
+        starts
+            .iter()
+            .copied()
+            .filter(|&at| words[at] & 0xFFFF == op as u32)
+            .collect::<Vec<_>>()
+    };
     let changes = [(with(Op::FAdd), Op::FSub), (with(Op::FMul), Op::FDiv)];
     let Some((places, op)) = changes.into_iter().find(|(places, _)| !places.is_empty()) else { return false };
     places.into_iter().for_each(|at| words[at] = (words[at] & !0xFFFF) | op as u32);
@@ -63,8 +71,14 @@ fn a_webgpu_script_is_profiled_saved_and_lifted() {
     let mut node = Command::new("node");
     node.arg(own("frames.js")).arg(node_modules().join("webgpu"));
     let captured = as_alone("--save out --lift all --lift blur#3", node);
-    ["paint", "blur", "count", "list"].into_iter().for_each(|name| captured.ran(name, 3));
-    let times = Vec::from_iter(captured.list("pipelines").iter().filter_map(|row| row["total_us"].as_f64()));
+    ["paint", "blur", "count", "list"]
+        .into_iter()
+        .for_each(|name| captured.ran(name, 3));
+    let times: Vec<_> = captured
+        .list("pipelines")
+        .iter()
+        .filter_map(|row| row["total_us"].as_f64())
+        .collect();
     assert!(times.is_sorted_by(|a, b| a >= b));
 
     // Two pipelines share a render pass, which has their time.
@@ -94,14 +108,23 @@ fn a_webgpu_script_is_profiled_saved_and_lifted() {
         .exits(0)
         .json();
     let figures = |record: &Value, key: &str, name: &str| {
-        let row = record["pipelines"].as_array().unwrap().iter().find(|row| row[key] == name).unwrap();
+        let row = record["pipelines"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row[key] == name)
+            .unwrap();
         ["registers", "code_bytes"].map(|figure| row[figure].as_u64().unwrap())
     };
     for name in ["paint", "blur", "count", "list"] {
         assert_eq!(figures(&saved, "variant", name), figures(&source, "entry", name), "{name}");
     }
-    let linked = saved["pipelines"].as_array().unwrap().iter().filter(|row| row["variant"] == "shade");
-    assert_eq!(Vec::from_iter(linked.map(|row| row["stage"].as_str().unwrap())), ["vertex", "fragment"]);
+    let linked = saved["pipelines"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|row| row["variant"] == "shade");
+    assert_eq!(linked.map(|row| row["stage"].as_str().unwrap()).collect::<Vec<_>>(), ["vertex", "fragment"]);
 }
 
 #[test]
@@ -109,7 +132,7 @@ fn every_dispatch_of_a_network_in_ncnn_is_lifted() {
     let mut python = Command::new(installed("python"));
     python.arg(own("network.py"));
     let captured = as_alone("--lift all", python);
-    let ran = Vec::from_iter(captured.list("pipelines").iter().filter(|row| row["calls"] != 0));
+    let ran: Vec<_> = captured.list("pipelines").iter().filter(|row| row["calls"] != 0).collect();
     assert!(ran.len() > 10 && ran.len() == captured.list("lifted").len());
     captured.list("lifted").iter().for_each(|lifted| captured.verifies(lifted));
     // Those that multiply cooperative matrices add no floats of their own.
@@ -120,7 +143,7 @@ fn every_dispatch_of_a_network_in_ncnn_is_lifted() {
         let text = String::from_utf8_lossy(&module);
         text.contains("weight_blob") && !text.contains("cooperative_matrix")
     };
-    let convolutions = Vec::from_iter(captured.list("lifted").iter().filter(is_convolution));
+    let convolutions: Vec<_> = captured.list("lifted").iter().filter(is_convolution).collect();
     assert!(!convolutions.is_empty());
     convolutions.into_iter().for_each(|lifted| catches_a_change(&captured, lifted));
 }
@@ -139,7 +162,9 @@ fn vkcube_gets_its_table_and_its_stages_are_saved_together() {
     }
     captured.then("report record.json -o page.html").exits(0);
     assert!(
-        std::fs::read_to_string(captured.path("page.html")).unwrap().contains("The pipelines of xvfb-run")
+        std::fs::read_to_string(captured.path("page.html"))
+            .unwrap()
+            .contains("The pipelines of xvfb-run")
     );
 }
 
@@ -148,7 +173,8 @@ fn vkcube_gets_its_table_and_its_stages_are_saved_together() {
 fn a_child_process_gets_the_drivers_figures_and_diff_gates_them() {
     let folder = tempfile::tempdir().unwrap();
     let run = |words: u32| {
-        let (shader, own) = (folder.path().join("a.wgsl"), folder.path().join("own.json"));
+        let shader = folder.path().join("a.wgsl");
+        let own = folder.path().join("own.json");
         let source = format!(
             "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
              @compute @workgroup_size(64) fn pick() {{
@@ -175,7 +201,8 @@ fn a_child_process_gets_the_drivers_figures_and_diff_gates_them() {
 /// With a picture of 16 rows, and the arm as the manual has it.
 #[test]
 fn the_manuals_example_leads_to_a_rival_that_verifies() {
-    let (folder, docs) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("docs"));
+    let folder = tempfile::tempdir().unwrap();
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
     for file in std::fs::read_dir(docs.join("examples/capture")).unwrap().flatten() {
         std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
     }
@@ -185,7 +212,9 @@ fn the_manuals_example_leads_to_a_rival_that_verifies() {
         Command::new("node").arg(folder.path().join("exposure.js")).args(["16", "2"]),
         0,
     );
-    ["render", "measure", "expose"].into_iter().for_each(|name| captured.ran(name, 2));
+    ["render", "measure", "expose"]
+        .into_iter()
+        .for_each(|name| captured.ran(name, 2));
 
     let manual = std::fs::read_to_string(docs.join("capture.md")).unwrap();
     let arm = manual

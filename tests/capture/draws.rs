@@ -19,8 +19,10 @@ unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
         ash::Device::destroy_pipeline_layout,
     );
     let create = |info: vk::GraphicsPipelineCreateInfo| {
-        let made =
-            unsafe { gpu.device.create_graphics_pipelines(Default::default(), &[info.layout(layout)], None) };
+        let made = unsafe {
+            gpu.device
+                .create_graphics_pipelines(Default::default(), &[info.layout(layout)], None)
+        };
         gpu.keep(Ok(made.unwrap()[0]), ash::Device::destroy_pipeline)
     };
     let library = |(name, stage, parts, value, body): (_, _, _, f32, _)| {
@@ -28,18 +30,18 @@ unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
             name,
             &format!("layout(constant_id = 0) const float VALUE = 0; void main() {{ {body} }}"),
         );
-        let (mut module, entries) = (
-            vk::ShaderModuleCreateInfo::default().code(&code),
-            [vk::SpecializationMapEntry::default().size(4)],
-        );
-        let constants =
-            vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::bytes_of(&value));
+        let mut module = vk::ShaderModuleCreateInfo::default().code(&code);
+        let entries = [vk::SpecializationMapEntry::default().size(4)];
+        let constants = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(bytemuck::bytes_of(&value));
         let stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(stage)
             .name(c"main")
             .specialization_info(&constants);
-        let (stages, viewports, scissors) =
-            ([stage.push_next(&mut module)], [vk::Viewport::default().width(8.0).height(8.0)], [AREA.into()]);
+        let stages = [stage.push_next(&mut module)];
+        let viewports = [vk::Viewport::default().width(8.0).height(8.0)];
+        let scissors = [AREA.into()];
         create(
             vk::GraphicsPipelineCreateInfo::default()
                 .flags(vk::PipelineCreateFlags::LIBRARY_KHR)
@@ -50,7 +52,9 @@ unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
                         .topology(vk::PrimitiveTopology::TRIANGLE_LIST),
                 )
                 .viewport_state(
-                    &vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors),
+                    &vk::PipelineViewportStateCreateInfo::default()
+                        .viewports(&viewports)
+                        .scissors(&scissors),
                 )
                 .rasterization_state(&vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0))
                 .multisample_state(
@@ -87,21 +91,26 @@ unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
 fn a_pipeline_of_libraries_is_drawn_from_a_secondary_command_buffer() {
     let program = validated(program(|| unsafe {
         let gpu = Gpu::open();
-        let (pipeline, secondary) = (linked_pipeline(&gpu), gpu.commands(Level::SECONDARY));
+        let pipeline = linked_pipeline(&gpu);
+        let secondary = gpu.commands(Level::SECONDARY);
         gpu.name(pipeline, c"dots");
         let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
             .rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let inherited = vk::CommandBufferInheritanceInfo::default().push_next(&mut rendering);
         let info = vk::CommandBufferBeginInfo::default()
             .flags(Usage::RENDER_PASS_CONTINUE | Usage::SIMULTANEOUS_USE);
-        gpu.device.begin_command_buffer(secondary, &info.inheritance_info(&inherited)).unwrap();
-        gpu.device.cmd_bind_pipeline(secondary, vk::PipelineBindPoint::GRAPHICS, pipeline);
+        gpu.device
+            .begin_command_buffer(secondary, &info.inheritance_info(&inherited))
+            .unwrap();
+        gpu.device
+            .cmd_bind_pipeline(secondary, vk::PipelineBindPoint::GRAPHICS, pipeline);
         (0..3).for_each(|_| gpu.device.cmd_draw(secondary, 3, 1, 0, 0));
         gpu.device.end_command_buffer(secondary).unwrap();
         gpu.run(|commands| {
             let info =
                 vk::RenderingInfo::default().flags(vk::RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS);
-            gpu.device.cmd_begin_rendering(commands, &info.render_area(AREA.into()).layer_count(1));
+            gpu.device
+                .cmd_begin_rendering(commands, &info.render_area(AREA.into()).layer_count(1));
             gpu.device.cmd_execute_commands(commands, &[secondary; 2]);
             gpu.device.cmd_end_rendering(commands);
         });
@@ -111,9 +120,10 @@ fn a_pipeline_of_libraries_is_drawn_from_a_secondary_command_buffer() {
     let saved = captured.then("stats out/variants.toml --json").exits(0).json();
     for (rows, key) in [(captured.list("pipelines"), "0"), (saved["pipelines"].as_array().unwrap(), "VALUE")]
     {
-        let stages =
-            rows.iter().map(|row| (row["stage"].as_str().unwrap(), row["constants"][key].as_str().unwrap()));
-        assert_eq!(Vec::from_iter(stages), [("vertex", "2"), ("fragment", "0.5")]);
+        let stages = rows
+            .iter()
+            .map(|row| (row["stage"].as_str().unwrap(), row["constants"][key].as_str().unwrap()));
+        assert_eq!(stages.into_iter().collect::<Vec<_>>(), [("vertex", "2"), ("fragment", "0.5")]);
     }
 }
 
@@ -131,7 +141,8 @@ fn a_pass_has_one_row_whichever_of_its_pipelines_draw_and_in_whatever_order() {
                 let info = vk::RenderingInfo::default().render_area(AREA.into()).layer_count(1);
                 gpu.device.cmd_begin_rendering(commands, &info);
                 for &pipeline in pipelines {
-                    gpu.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
+                    gpu.device
+                        .cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
                     gpu.device.cmd_draw(commands, 3, 1, 0, 0);
                 }
                 gpu.device.cmd_end_rendering(commands);
@@ -150,7 +161,8 @@ fn a_pass_has_one_row_whichever_of_its_pipelines_draw_and_in_whatever_order() {
 fn no_command_comes_between_a_suspended_pass_and_its_resumption() {
     let program = validated(program(|| unsafe {
         let gpu = Gpu::open();
-        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
+        let kernel = gpu.adder("add", 1);
+        let words = gpu.buffer([0; 64]);
         let add = |commands| {
             gpu.bind(commands, &kernel, &[words.whole()]);
             gpu.dispatch(commands);
@@ -158,7 +170,10 @@ fn no_command_comes_between_a_suspended_pass_and_its_resumption() {
         let pass = |commands, flags| {
             gpu.device.cmd_begin_rendering(
                 commands,
-                &vk::RenderingInfo::default().flags(flags).render_area(AREA.into()).layer_count(1),
+                &vk::RenderingInfo::default()
+                    .flags(flags)
+                    .render_area(AREA.into())
+                    .layer_count(1),
             );
             gpu.device.cmd_end_rendering(commands);
         };

@@ -23,7 +23,13 @@ fn what_ran_before_a_crash_is_kept() {
     assert!(
         captured.said.stdout.contains("was ended by signal 6") && captured.path("out/variants.toml").exists()
     );
-    assert!(captured.then("diff record.json record.json").exits(1).stdout.contains("stopped early"));
+    assert!(
+        captured
+            .then("diff record.json record.json")
+            .exits(1)
+            .stdout
+            .contains("stopped early")
+    );
 }
 
 #[test]
@@ -65,7 +71,8 @@ fn until_halfway(folder: &std::path::Path, program: &Command) -> (Child, impl Re
 
 #[test]
 fn an_interrupted_run_is_kept_and_its_program_is_stopped() {
-    let (program, folder) = (program(two_halves), tempfile::tempdir().unwrap());
+    let program = program(two_halves);
+    let folder = tempfile::tempdir().unwrap();
     let (mut child, _output) = until_halfway(folder.path(), &program);
     let _input = child.stdin.take();
     Command::new("kill").arg(child.id().to_string()).exits(0);
@@ -79,7 +86,8 @@ fn an_interrupted_run_is_kept_and_its_program_is_stopped() {
 
 #[test]
 fn the_program_runs_on_when_the_capture_is_killed() {
-    let (program, folder) = (program(two_halves), tempfile::tempdir().unwrap());
+    let program = program(two_halves);
+    let folder = tempfile::tempdir().unwrap();
     let (mut child, output) = until_halfway(folder.path(), &program);
     let mut input = child.stdin.take().unwrap();
     child.kill().and_then(|()| child.wait()).unwrap();
@@ -100,7 +108,11 @@ fn a_program_that_never_used_vulkan_and_bad_flags_get_messages() {
         ("capture -o a.txt -- touch ran", "cannot tell the format"),
         ("capture touch ran", "--"),
     ] {
-        vkarms(arguments).current_dir(folder).env("COLUMNS", "400").exits(2).complains_of(&[phrase]);
+        vkarms(arguments)
+            .current_dir(folder)
+            .env("COLUMNS", "400")
+            .exits(2)
+            .complains_of(&[phrase]);
     }
     assert!(!folder.join("ran").exists());
 }
@@ -117,10 +129,16 @@ fn a_loader_that_is_too_old_is_named_as_the_cause() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("loader.rs"), loader).unwrap();
     let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "-o"]).arg(folder.path().join("libvulkan.so.1"));
+    rustc
+        .args(["--edition=2024", "--crate-type=cdylib", "-o"])
+        .arg(folder.path().join("libvulkan.so.1"));
     rustc.arg(folder.path().join("loader.rs")).exits(0);
     let mut command = vkarms("capture --json -- true");
-    let record = command.env("LD_LIBRARY_PATH", folder.path()).env_remove("VK_LAYER_PATH").exits(2).json();
+    let record = command
+        .env("LD_LIBRARY_PATH", folder.path())
+        .env_remove("VK_LAYER_PATH")
+        .exits(2)
+        .json();
     assert!(
         record["errors"][0]["message"]
             .as_str()

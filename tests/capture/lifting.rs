@@ -16,10 +16,13 @@ fn template(
     kind: Kind,
     count: u32,
 ) -> vk::DescriptorUpdateTemplate {
-    let entry = vk::DescriptorUpdateTemplateEntry::default().descriptor_type(kind).descriptor_count(count);
+    let entry = vk::DescriptorUpdateTemplateEntry::default()
+        .descriptor_type(kind)
+        .descriptor_count(count);
     let entries = [entry.stride(size_of::<vk::DescriptorBufferInfo>())];
     let made = unsafe {
-        gpu.device.create_descriptor_update_template(&info.descriptor_update_entries(&entries), None)
+        gpu.device
+            .create_descriptor_update_template(&info.descriptor_update_entries(&entries), None)
     };
     gpu.keep(made, ash::Device::destroy_descriptor_update_template)
 }
@@ -51,8 +54,10 @@ fn mixer() {
         (Kind::UNIFORM_TEXEL_BUFFER, 1),
         (Kind::INLINE_UNIFORM_BLOCK, 16),
     ];
-    let moving =
-        Vec::from_iter((0..).zip(moving).map(|(number, (kind, count))| binding(number, kind, count)));
+    let moving: Vec<_> = (0..)
+        .zip(moving)
+        .map(|(number, (kind, count))| binding(number, kind, count))
+        .collect();
     let recipe = Recipe {
         sets: &[
             &[binding(0, STORAGE, 1), binding(1, STORAGE, 1)],
@@ -64,14 +69,12 @@ fn mixer() {
         stage_flags: vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS,
         ..Recipe::default()
     };
-    let (kernel, arena, data, counts) = (
-        gpu.kernel("mix it/#", source, recipe),
-        gpu.buffer(0..256),
-        gpu.buffer(1000..2024),
-        gpu.buffer([0, 1, 1, 1]),
-    );
-    let (result, [first, second, spare]) =
-        (gpu.alias(arena, 64, 128), [1, 2, 2].map(|number| gpu.set(kernel.sets[number])));
+    let kernel = gpu.kernel("mix it/#", source, recipe);
+    let arena = gpu.buffer(0..256);
+    let data = gpu.buffer(1000..2024);
+    let counts = gpu.buffer([0, 1, 1, 1]);
+    let result = gpu.alias(arena, 64, 128);
+    let [first, second, spare] = [1, 2, 2].map(|number| gpu.set(kernel.sets[number]));
     unsafe {
         let info = vk::BufferViewCreateInfo::default()
             .buffer(gpu.buffer(0..128).raw)
@@ -79,10 +82,15 @@ fn mixer() {
             .offset(256)
             .range(vk::WHOLE_SIZE);
         let view = [gpu.keep(gpu.device.create_buffer_view(&info, None), ash::Device::destroy_buffer_view)];
-        let (uniform, storage, other) = ([data.part(256, 16)], [data.part(0, 256)], [data.part(3072, 256)]);
+        let uniform = [data.part(256, 16)];
+        let storage = [data.part(0, 256)];
+        let other = [data.part(3072, 256)];
         let mut inline = vk::WriteDescriptorSetInlineUniformBlock::default().data(&[9; 16]);
         let write = |set, number, kind| {
-            vk::WriteDescriptorSet::default().dst_set(set).dst_binding(number).descriptor_type(kind)
+            vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .dst_binding(number)
+                .descriptor_type(kind)
         };
         let info = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_set_layout(kernel.sets[2]);
         // The third runs on into the next binding, where the copy then replaces it.
@@ -96,7 +104,9 @@ fn mixer() {
             write(first, 0, Kind::UNIFORM_BUFFER_DYNAMIC).buffer_info(&uniform),
             write(first, 1, Kind::STORAGE_BUFFER_DYNAMIC).buffer_info(&storage),
             write(first, 2, Kind::UNIFORM_TEXEL_BUFFER).texel_buffer_view(&view),
-            write(first, 3, Kind::INLINE_UNIFORM_BLOCK).descriptor_count(16).push_next(&mut inline),
+            write(first, 3, Kind::INLINE_UNIFORM_BLOCK)
+                .descriptor_count(16)
+                .push_next(&mut inline),
             write(spare, 2, STORAGE).buffer_info(&other),
         ];
         gpu.device.update_descriptor_sets(&writes, &[]);
@@ -154,8 +164,10 @@ fn each_kind_of_descriptor_is_followed_and_aliases_stay_aliased() {
     let captured = capture("--save out --lift all", &validated(program(mixer)), 0);
     let lifted = captured.named("lifted", "mix it/#");
     captured.verifies(lifted);
-    let file: toml::Table =
-        std::fs::read_to_string(captured.path(lifted["path"].as_str().unwrap())).unwrap().parse().unwrap();
+    let file: toml::Table = std::fs::read_to_string(captured.path(lifted["path"].as_str().unwrap()))
+        .unwrap()
+        .parse()
+        .unwrap();
     let pass = serde_json::to_value(&file["arm"][0]["pass"][0]).unwrap();
     assert_eq!(
         [&pass["bind"]["0.0"], &pass["bind"]["0.1"], &pass["bind"]["2.2"]],
@@ -170,7 +182,10 @@ fn each_kind_of_descriptor_is_followed_and_aliases_stay_aliased() {
     assert!(lifted["command"].as_str().unwrap().ends_with("--no-robust"));
 
     // The saved list has the real constants, and a target with other subgroups still takes it.
-    let saved = captured.then("stats out/variants.toml --target live,gfx1036 --json").exits(0).json();
+    let saved = captured
+        .then("stats out/variants.toml --target live,gfx1036 --json")
+        .exits(0)
+        .json();
     let [live, offline] = [0, 1].map(|index| &saved["pipelines"][index]);
     assert_eq!(
         [&live["constants"], &live["full_subgroups"]],
@@ -205,17 +220,18 @@ fn levels_and_layers_of_an_image_are_lifted() {
             binding(1, Kind::STORAGE_IMAGE, 1),
         ];
         let kernel = gpu.kernel("reduce", source, Recipe { sets: &[&[], &set], ..Recipe::default() });
-        let (format, usage) = (
-            vk::Format::R16G16B16A16_SFLOAT,
-            vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::TRANSFER_DST,
-        );
+        let format = vk::Format::R16G16B16A16_SFLOAT;
+        let usage =
+            vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::TRANSFER_DST;
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(format)
             .usage(usage)
             .samples(vk::SampleCountFlags::TYPE_1);
-        let info =
-            info.extent(vk::Extent3D { width: 64, height: 64, depth: 1 }).mip_levels(4).array_layers(2);
+        let info = info
+            .extent(vk::Extent3D { width: 64, height: 64, depth: 1 })
+            .mip_levels(4)
+            .array_layers(2);
         let image = gpu.image(&info);
         let levels = |base_mip_level, level_count| vk::ImageSubresourceRange {
             aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -224,8 +240,9 @@ fn levels_and_layers_of_an_image_are_lifted() {
             base_array_layer: 1,
             layer_count: 1,
         };
-        let (general, readable, set) =
-            (vk::ImageLayout::GENERAL, vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL, gpu.set(kernel.sets[1]));
+        let general = vk::ImageLayout::GENERAL;
+        let readable = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
+        let set = gpu.set(kernel.sets[1]);
         for (number, kind, range, layout) in [
             (0, Kind::COMBINED_IMAGE_SAMPLER, levels(1, 2), readable),
             (1, Kind::STORAGE_IMAGE, levels(3, 1), general),
@@ -247,7 +264,10 @@ fn levels_and_layers_of_an_image_are_lifted() {
             );
         }
         let all = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
-        let change = vk::ImageMemoryBarrier::default().image(image).src_access_mask(all).dst_access_mask(all);
+        let change = vk::ImageMemoryBarrier::default()
+            .image(image)
+            .src_access_mask(all)
+            .dst_access_mask(all);
         gpu.run(|commands| {
             gpu.barrier(commands, &[change.subresource_range(levels(0, 4)).new_layout(general)]);
             for level in 0..4 {
@@ -264,7 +284,8 @@ fn levels_and_layers_of_an_image_are_lifted() {
                 &[change.subresource_range(levels(1, 2)).old_layout(general).new_layout(readable)],
             );
             gpu.bind(commands, &kernel, &[]);
-            gpu.device.cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
+            gpu.device
+                .cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
             gpu.dispatch(commands);
         });
     });
@@ -272,12 +293,16 @@ fn levels_and_layers_of_an_image_are_lifted() {
     captured.verifies(captured.named("lifted", "reduce"));
     let values = |file| {
         std::collections::BTreeSet::from_iter(
-            captured.words(file).into_iter().map(|word| half::f16::from_bits(word as u16).to_f32() as u32),
+            captured
+                .words(file)
+                .into_iter()
+                .map(|word| half::f16::from_bits(word as u16).to_f32() as u32),
         )
     };
     assert_eq!(
-        ["chain", "last", "last.expect"]
-            .map(|name| Vec::from_iter(values(format!("captured/reduce/{name}.bin").leak()))),
+        ["chain", "last", "last.expect"].map(|name| values(format!("captured/reduce/{name}.bin").leak())
+            .into_iter()
+            .collect::<Vec<_>>()),
         [&[1, 2][..], &[3], &[4, 5]]
     );
 }
@@ -308,7 +333,8 @@ fn pointers_are_followed_from_push_constants_and_refused_inside_buffers() {
             flags: vk::DescriptorBindingFlags::PARTIALLY_BOUND,
             ..Recipe::default()
         };
-        let (bindless, one) = (gpu.kernel("bindless", bindless, recipe), [table.whole()]);
+        let bindless = gpu.kernel("bindless", bindless, recipe);
+        let one = [table.whole()];
         gpu.run(|commands| unsafe {
             gpu.bind(commands, &direct, &[]);
             gpu.device.cmd_push_constants(
@@ -323,11 +349,15 @@ fn pointers_are_followed_from_push_constants_and_refused_inside_buffers() {
             gpu.dispatch(commands);
             let set = gpu.set(bindless.sets[1]);
             gpu.device.update_descriptor_sets(
-                &[vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(STORAGE).buffer_info(&one)],
+                &[vk::WriteDescriptorSet::default()
+                    .dst_set(set)
+                    .descriptor_type(STORAGE)
+                    .buffer_info(&one)],
                 &[],
             );
             gpu.bind(commands, &bindless, &[]);
-            gpu.device.cmd_bind_descriptor_sets(commands, COMPUTE, bindless.layout, 1, &[set], &[]);
+            gpu.device
+                .cmd_bind_descriptor_sets(commands, COMPUTE, bindless.layout, 1, &[set], &[]);
             gpu.dispatch(commands);
         });
     }));
@@ -335,7 +365,7 @@ fn pointers_are_followed_from_push_constants_and_refused_inside_buffers() {
     captured.verifies(captured.named("lifted", "direct"));
     assert_eq!(
         captured.words("captured/direct/to.expect.bin"),
-        Vec::from_iter((16..80).map(|word| 2 * word))
+        (16..80).map(|word| 2 * word).collect::<Vec<_>>()
     );
     for (name, why) in
         [("stored", "has pointers stored inside it"), ("bindless", "set 1 binding 0 is a partly bound array")]
@@ -360,7 +390,8 @@ fn lifted_data_has_a_limit_and_an_idle_dispatch_a_notice() {
     let program = program(|| {
         let gpu = Gpu::open();
         gpu.add("idle", 0, 1);
-        let (kernel, words) = (gpu.adder("large", 1), gpu.buffer(0..1 << 18));
+        let kernel = gpu.adder("large", 1);
+        let words = gpu.buffer(0..1 << 18);
         gpu.run(|commands| {
             gpu.bind(commands, &kernel, &[words.whole()]);
             gpu.dispatch(commands);
@@ -397,5 +428,11 @@ fn a_second_capture_keeps_a_bench_file_that_has_been_worked_on() {
     std::fs::write(&path, &edited).unwrap();
     assert_eq!(again(), "captured/add.2/bench.toml");
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited);
-    assert!(captured.then("verify captured/add/bench.toml").exits(1).stdout.contains("other is WRONG"));
+    assert!(
+        captured
+            .then("verify captured/add/bench.toml")
+            .exits(1)
+            .stdout
+            .contains("other is WRONG")
+    );
 }

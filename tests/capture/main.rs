@@ -29,7 +29,9 @@ fn program(body: impl FnOnce()) -> Command {
         std::process::exit(0);
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]).env(AS_PROGRAM, "1");
+    command
+        .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
+        .env(AS_PROGRAM, "1");
     command
 }
 
@@ -38,7 +40,9 @@ fn validated(mut program: Command) -> Command {
     // Node would load an older C++ library than the layer needs.
     let layers = PathBuf::from(std::env::var_os("VK_LAYER_PATH").unwrap());
     program.env("LD_PRELOAD", layers.join("../../../lib/libstdc++.so.6"));
-    program.env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation").env("VK_LAYER_VALIDATE_SYNC", "1");
+    program
+        .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+        .env("VK_LAYER_VALIDATE_SYNC", "1");
     program
 }
 
@@ -51,7 +55,11 @@ struct Captured {
 
 fn capturing(folder: &Path, flags: &str, program: &Command) -> Command {
     let mut command = vkarms(&format!("capture -o record.json {flags} --"));
-    command.arg(program.get_program()).args(program.get_args()).current_dir(folder).env("COLUMNS", "400");
+    command
+        .arg(program.get_program())
+        .args(program.get_args())
+        .current_dir(folder)
+        .env("COLUMNS", "400");
     for (name, value) in program.get_envs() {
         match value {
             Some(value) => command.env(name, value),
@@ -117,8 +125,11 @@ impl Captured {
     #[track_caller]
     fn verifies(&self, lifted: &Value) {
         let command = lifted["command"].as_str().unwrap_or_else(|| panic!("{lifted}"));
-        let result = &self.then("verify --json").args(&shlex::split(command).unwrap()[2..]).exits(0).json()["results"]
-            [0];
+        let result = &self
+            .then("verify --json")
+            .args(&shlex::split(command).unwrap()[2..])
+            .exits(0)
+            .json()["results"][0];
         assert_eq!([&result["verdict"], &result["checked_against"]], ["verified", "expect"], "{lifted}");
     }
 }

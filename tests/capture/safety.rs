@@ -49,12 +49,15 @@ fn a_buffer_that_the_shader_never_uses_may_be_destroyed_before_it_runs() {
             let kernel = gpu.kernel(name, &[head, source].concat(), recipe);
             let words = gpu.buffer([0; 64]);
             let (buffer, memory) = short_lived(&gpu);
-            let address =
-                gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
+            let address = gpu
+                .device
+                .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
             let set = gpu.set(kernel.sets[1]);
             let given = [vk::DescriptorBufferInfo::default().buffer(buffer).range(LARGE)];
-            let write =
-                vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(STORAGE).buffer_info(&given);
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .descriptor_type(STORAGE)
+                .buffer_info(&given);
             gpu.device.update_descriptor_sets(&[write], &[]);
             if name == "freed" {
                 gpu.device.free_memory(memory, None);
@@ -63,7 +66,8 @@ fn a_buffer_that_the_shader_never_uses_may_be_destroyed_before_it_runs() {
                 gpu.record(gpu.commands(vk::CommandBufferLevel::PRIMARY), Default::default(), |commands| {
                     gpu.bind(commands, &kernel, &[words.whole()]);
                     if name == "partial" {
-                        gpu.device.cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
+                        gpu.device
+                            .cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
                     }
                     let pushed = [0, address];
                     gpu.device.cmd_push_constants(
@@ -117,12 +121,18 @@ fn image(gpu: &Gpu, format: vk::Format, depth: u32, usage: vk::ImageUsageFlags) 
 }
 
 fn whole(aspect: Aspect) -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange::default().aspect_mask(aspect).level_count(1).layer_count(1)
+    vk::ImageSubresourceRange::default()
+        .aspect_mask(aspect)
+        .level_count(1)
+        .layer_count(1)
 }
 
 fn change(gpu: &Gpu, commands: vk::CommandBuffer, image: vk::Image, aspect: Aspect, [old, new]: [Layout; 2]) {
     let all = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
-    let barrier = vk::ImageMemoryBarrier::default().image(image).src_access_mask(all).dst_access_mask(all);
+    let barrier = vk::ImageMemoryBarrier::default()
+        .image(image)
+        .src_access_mask(all)
+        .dst_access_mask(all);
     gpu.barrier(commands, &[barrier.subresource_range(whole(aspect)).old_layout(old).new_layout(new)]);
 }
 
@@ -140,10 +150,14 @@ unsafe fn read(
         let given = [given.image_view(
             gpu.keep(gpu.device.create_image_view(&view, None), ash::Device::destroy_image_view),
         )];
-        let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(kind).image_info(&given);
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .descriptor_type(kind)
+            .image_info(&given);
         gpu.device.update_descriptor_sets(&[write], &[]);
         gpu.bind(commands, kernel, &[gpu.buffer([0; 64]).whole()]);
-        gpu.device.cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
+        gpu.device
+            .cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
     }
     gpu.dispatch(commands);
 }
@@ -216,16 +230,22 @@ fn a_sliced_view_is_refused_by_name() {
             reader(&gpu, Kind::STORAGE_IMAGE, ", r32ui) readonly uniform uimage3D", "imageSize(picture).z");
         let image = image(&gpu, vk::Format::R32_UINT, 4, vk::ImageUsageFlags::STORAGE);
         let mut slice = vk::ImageViewSlicedCreateInfoEXT::default().slice_offset(2).slice_count(1);
-        let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_3D);
-        let view =
-            view.format(vk::Format::R32_UINT).subresource_range(whole(Aspect::COLOR)).push_next(&mut slice);
+        let view = vk::ImageViewCreateInfo::default()
+            .image(image)
+            .view_type(vk::ImageViewType::TYPE_3D);
+        let view = view
+            .format(vk::Format::R32_UINT)
+            .subresource_range(whole(Aspect::COLOR))
+            .push_next(&mut slice);
         gpu.run(|commands| {
             change(&gpu, commands, image, Aspect::COLOR, [Layout::UNDEFINED, Layout::GENERAL]);
             let given = vk::DescriptorImageInfo::default().image_layout(Layout::GENERAL);
             read(&gpu, commands, &kernel, Kind::STORAGE_IMAGE, view, given);
         });
     }));
-    capture("--lift read", &program, 2).said.complains_of(&["set 1 binding 0 is a sliced view"]);
+    capture("--lift read", &program, 2)
+        .said
+        .complains_of(&["set 1 binding 0 is a sliced view"]);
 }
 
 #[test]
@@ -251,8 +271,12 @@ fn a_lift_runs_with_the_robustness_of_its_own_pipeline() {
         }
     }));
     let captured = capture("--lift all", &program, 0);
-    let is_robust =
-        |name| !captured.named("lifted", name)["command"].as_str().unwrap().contains("--no-robust");
+    let is_robust = |name| {
+        !captured.named("lifted", name)["command"]
+            .as_str()
+            .unwrap()
+            .contains("--no-robust")
+    };
     assert_eq!(["turned-on", "turned-off", "left-on"].map(is_robust), [true, false, true]);
 }
 
@@ -332,7 +356,11 @@ fn the_members_of_a_struct_are_compared_by_their_own_types() {
     }
     std::fs::write(&path, file).unwrap();
     let record = captured.then("verify captured/hit/bench.toml --json").exits(1).json();
-    let verdicts: Vec<_> =
-        record["results"].as_array().unwrap().iter().map(|result| &result["verdict"]).collect();
+    let verdicts: Vec<_> = record["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|result| &result["verdict"])
+        .collect();
     assert_eq!(verdicts, ["verified", "verified", "wrong", "wrong"]);
 }

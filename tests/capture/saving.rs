@@ -33,7 +33,11 @@ fn the_users_list_and_edited_data_are_kept_and_no_lift_takes_the_modules_folder(
     assert!(edited.iter().all(|path| std::fs::read(path).unwrap() == b"mine"));
     let record = crate::read(captured.folder.path());
     assert_eq!(record["variants"], "out/variants.2.toml");
-    record["lifted"].as_array().unwrap().iter().for_each(|lifted| captured.verifies(lifted));
+    record["lifted"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .for_each(|lifted| captured.verifies(lifted));
 }
 
 #[test]
@@ -43,7 +47,8 @@ fn a_lift_that_cannot_be_written_leaves_the_last_one_whole() {
         setrlimit(Resource::Fsize, Rlimit { current: None, maximum: None }).unwrap();
         let gpu = Gpu::open();
         let words: u32 = std::env::var("WORDS").unwrap().parse().unwrap();
-        let (kernel, buffer) = (gpu.adder("add", 1), gpu.buffer(0..words));
+        let kernel = gpu.adder("add", 1);
+        let buffer = gpu.buffer(0..words);
         gpu.run(|commands| {
             gpu.bind(commands, &kernel, &[buffer.whole()]);
             gpu.dispatch(commands);
@@ -58,7 +63,10 @@ fn a_lift_that_cannot_be_written_leaves_the_last_one_whole() {
         .arg(larger.get_program())
         .args(larger.get_args());
     limited.envs(larger.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    limited.current_dir(captured.folder.path()).exits(2).complains_of(&["could not be written"]);
+    limited
+        .current_dir(captured.folder.path())
+        .exits(2)
+        .complains_of(&["could not be written"]);
     assert_eq!(captured.words("captured/add/words.bin").len(), 64);
     captured.verifies(captured.named("lifted", "add"));
 }

@@ -14,7 +14,10 @@ use crate::{Captured, capture, program, validated};
 #[track_caller]
 fn lifted_calls(captured: &Captured, calls: &[u32]) {
     for (lifted, &call) in captured.list("lifted").iter().zip(calls) {
-        let folder = lifted["path"].as_str().unwrap_or_else(|| panic!("{lifted}")).replace("bench.toml", "");
+        let folder = lifted["path"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{lifted}"))
+            .replace("bench.toml", "");
         assert_eq!(
             ["words", "words.expect"].map(|name| captured.words(&format!("{folder}{name}.bin"))),
             [[call - 1; 64], [call; 64]]
@@ -27,7 +30,8 @@ fn lifted_calls(captured: &Captured, calls: &[u32]) {
 fn commands_that_are_pending_many_times_behind_a_timeline_lose_nothing() {
     let program = validated(program(|| unsafe {
         let gpu = Gpu::open();
-        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
+        let kernel = gpu.adder("add", 1);
+        let words = gpu.buffer([0; 64]);
         let secondary = gpu.record(gpu.commands(Level::SECONDARY), Usage::SIMULTANEOUS_USE, |commands| {
             gpu.bind(commands, &kernel, &[words.whole()]);
             gpu.dispatch(commands);
@@ -35,8 +39,9 @@ fn commands_that_are_pending_many_times_behind_a_timeline_lose_nothing() {
         let twice = |commands| gpu.device.cmd_execute_commands(commands, &[secondary; 2]);
         let primary = gpu.record(gpu.commands(Level::PRIMARY), Usage::SIMULTANEOUS_USE, twice);
         let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let made =
-            gpu.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut timeline), None);
+        let made = gpu
+            .device
+            .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut timeline), None);
         let gate = gpu.keep(made, ash::Device::destroy_semaphore);
         // A layer that waited for this submit would wait for ever.
         let waits = [vk::SemaphoreSubmitInfo::default()
@@ -44,10 +49,16 @@ fn commands_that_are_pending_many_times_behind_a_timeline_lose_nothing() {
             .value(1)
             .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(primary); 2];
-        let batch = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).command_buffer_infos(&buffers);
-        gpu.device.queue_submit2(*gpu.queue.lock().unwrap(), &[batch], Default::default()).unwrap();
+        let batch = vk::SubmitInfo2::default()
+            .wait_semaphore_infos(&waits)
+            .command_buffer_infos(&buffers);
+        gpu.device
+            .queue_submit2(*gpu.queue.lock().unwrap(), &[batch], Default::default())
+            .unwrap();
         (0..3).for_each(|_| gpu.submit(&[primary]));
-        gpu.device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(1)).unwrap();
+        gpu.device
+            .signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(gate).value(1))
+            .unwrap();
         gpu.wait();
         assert_eq!(words.words(), [10; 64]);
     }));
@@ -61,7 +72,8 @@ fn commands_that_are_pending_many_times_behind_a_timeline_lose_nothing() {
 fn calls_are_numbered_as_they_are_submitted() {
     let program = validated(program(|| {
         let gpu = Gpu::open();
-        let (kernel, words) = (gpu.adder("add", 1), gpu.buffer([0; 64]));
+        let kernel = gpu.adder("add", 1);
+        let words = gpu.buffer([0; 64]);
         let record = |level, usage, times| {
             gpu.record(gpu.commands(level), usage, |commands| {
                 gpu.bind(commands, &kernel, &[words.whole()]);
@@ -92,7 +104,7 @@ fn threads_devices_and_processes_add_up() {
             for (step, gpu) in (1..).zip([&first, &first, &second, &second]) {
                 scope.spawn(move || {
                     (0..3).for_each(|_| {
-                        assert_eq!(gpu.add(&format!("by {step}"), step, 40).words()[0], 40 * step)
+                        assert_eq!(gpu.add(&format!("by {step}"), step, 40).words()[0], 40 * step);
                     })
                 });
             }
@@ -130,7 +142,8 @@ fn each_dispatch_has_its_own_time_even_with_no_barrier_between() {
                 for (uint turn = 0; turn < TURNS; turn++) word = word * word + turn;
                 words[gl_GlobalInvocationID.x] = word;
             }";
-        let (gpu, sets) = (Gpu::open(), [binding(0, STORAGE, 1)]);
+        let gpu = Gpu::open();
+        let sets = [binding(0, STORAGE, 1)];
         let kernel = |(name, turns)| {
             (
                 gpu.kernel(name, source, Recipe { sets: &[&sets], constants: &[turns], ..Recipe::default() }),
@@ -148,10 +161,22 @@ fn each_dispatch_has_its_own_time_even_with_no_barrier_between() {
         println!("took {}", start.elapsed().as_micros());
     });
     let captured = capture("", &program, 0);
-    let took: f64 =
-        captured.said.stdout.split("took ").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
-    let times =
-        Vec::from_iter(captured.list("pipelines").iter().map(|row| row["total_us"].as_f64().unwrap()));
+    let took: f64 = captured
+        .said
+        .stdout
+        .split("took ")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    let times: Vec<_> = captured
+        .list("pipelines")
+        .iter()
+        .map(|row| row["total_us"].as_f64().unwrap())
+        .collect();
     // Spans that overlapped, or were in the wrong unit, would not fit into the time that the program saw.
     assert!((took / 100.0..took).contains(&times.iter().sum()), "{times:?} in {took}");
     assert!(
@@ -169,8 +194,12 @@ fn long_run_counts() -> (u32, u32) {
 
 /// Prints the host's time for each dispatch, and the process's memory after a tenth of them and after all.
 fn long_run() {
-    let ((submits, batch), gpu, mut resident) = (long_run_counts(), Gpu::open(), Vec::new());
-    let (kernel, words, commands) = (gpu.adder("add", 1), gpu.buffer([0; 64]), gpu.commands(Level::PRIMARY));
+    let (submits, batch) = long_run_counts();
+    let gpu = Gpu::open();
+    let mut resident = Vec::new();
+    let kernel = gpu.adder("add", 1);
+    let words = gpu.buffer([0; 64]);
+    let commands = gpu.commands(Level::PRIMARY);
     let [mut recording, mut submitting, mut collecting] = [Duration::ZERO; 3];
     for done in 1..=submits {
         let start = Instant::now();
@@ -192,8 +221,16 @@ fn long_run() {
         collecting += start.elapsed();
         if [submits / 10, submits].contains(&done) {
             let status = std::fs::read_to_string("/proc/self/status").unwrap();
-            resident
-                .push(status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().to_owned());
+            resident.push(
+                status
+                    .split("VmRSS:")
+                    .nth(1)
+                    .unwrap()
+                    .split_whitespace()
+                    .next()
+                    .unwrap()
+                    .to_owned(),
+            );
         }
     }
     let [record, submit, collect] =
@@ -214,10 +251,15 @@ fn memory_is_flat_over_a_long_run() {
         println!("alone:    {}", line(&program.exits(0).stdout));
     }
     let captured = capture("", &program, 0);
-    let (line, (submits, batch)) = (line(&captured.said.stdout), long_run_counts());
+    let line = line(&captured.said.stdout);
+    let (submits, batch) = long_run_counts();
     println!("captured: {line}");
-    let sizes =
-        Vec::from_iter(line.split_whitespace().rev().take(2).map(|size| size.parse::<u64>().unwrap()));
+    let sizes: Vec<_> = line
+        .split_whitespace()
+        .rev()
+        .take(2)
+        .map(|size| size.parse::<u64>().unwrap())
+        .collect();
     // One block of timestamps that is lost for each submit would take 2 MiB.
     assert!(sizes[0] < sizes[1] + 512, "{line}");
     captured.ran("add", (submits * batch).into());

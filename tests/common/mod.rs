@@ -9,7 +9,9 @@ use serde_json::Value;
 /// The program with these space-separated arguments, run from the root of the checkout.
 pub fn vkarms(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_vkarms"));
-    command.args(arguments.split_whitespace()).current_dir(env!("CARGO_MANIFEST_DIR"));
+    command
+        .args(arguments.split_whitespace())
+        .current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }
 
@@ -17,7 +19,9 @@ pub fn vkarms(arguments: &str) -> Command {
 /// Any message from the layer makes the program exit 2.
 pub fn validated(arguments: &str, subgroup_size: u32) -> Command {
     let mut command = vkarms(arguments);
-    command.arg("--validate").env("LP_NATIVE_VECTOR_WIDTH", (subgroup_size * 32).to_string());
+    command
+        .arg("--validate")
+        .env("LP_NATIVE_VECTOR_WIDTH", (subgroup_size * 32).to_string());
     command
 }
 

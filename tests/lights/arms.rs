@@ -17,7 +17,10 @@ fn verify_all(command: &mut Command, cases: usize) -> Value {
     let all = results(&document);
     assert!(all.iter().all(|result| result["verdict"] == "verified"));
     let pairs = |arm: &str, name| -> Vec<_> {
-        all.iter().filter(|result| result["arm"] == arm).map(|result| metric(result, name)).collect()
+        all.iter()
+            .filter(|result| result["arm"] == arm)
+            .map(|result| metric(result, name))
+            .collect()
     };
     for arm in LIKE_A1.into_iter().chain(["L1", "L1-atomicload", "L1-nofix"]) {
         assert_eq!(pairs(arm, "pairs"), pairs("A1", "pairs"), "{arm}");
@@ -39,9 +42,17 @@ fn every_arm_is_right_around_a_chunk_of_lights_at_every_subgroup_size() {
         let document = verify_all(&mut validated(arguments, size), 10);
         let ran = results(&document).iter().filter(|result| result["arm"] == "floor");
         assert_eq!(ran.map(|result| &result["case"]["lights"]).collect::<Vec<_>>(), [0, 0]);
-        let mut skipped =
-            document["skipped"].as_array().unwrap().iter().filter(|skip| skip["arm"] == "floor");
-        assert!(skipped.next().unwrap()["message"].as_str().unwrap().contains("only at zero lights"));
+        let mut skipped = document["skipped"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|skip| skip["arm"] == "floor");
+        assert!(
+            skipped.next().unwrap()["message"]
+                .as_str()
+                .unwrap()
+                .contains("only at zero lights")
+        );
     }
 }
 
@@ -50,7 +61,9 @@ fn every_arm_is_right_in_an_awkward_scene_at_every_subgroup_size() {
     let scene = SceneFile::awkward();
     for size in subgroup_sizes() {
         let document = verify_all(
-            validated("verify lights --visible list,bits", size).arg("--input").arg(&scene.path),
+            validated("verify lights --visible list,bits", size)
+                .arg("--input")
+                .arg(&scene.path),
             2,
         );
         let a1 = results(&document).iter().find(|result| result["arm"] == "A1").unwrap();
@@ -74,7 +87,9 @@ fn the_mask_arms_are_right_in_every_kind_of_scene() {
                 .json();
         let all = results(&document);
         assert_eq!(all.iter().filter(|result| result["verdict"] == "verified").count(), 32);
-        let clump = all.iter().rfind(|result| result["arm"] == "M1" && result["case"]["scene"] == "clump");
+        let clump = all
+            .iter()
+            .rfind(|result| result["arm"] == "M1" && result["case"]["scene"] == "clump");
         assert!(metric(clump.unwrap(), "full_cells") > 0.0);
     }
 }
@@ -82,10 +97,15 @@ fn the_mask_arms_are_right_in_every_kind_of_scene() {
 #[test]
 fn m1_is_deep_only_for_short_tables() {
     let cases = "--resolution 200x100 --lights 1024,1025 --scene clump --visible bits";
-    let document = vkarms(&format!("verify lights --arms M1,M1-cone {cases} --json")).exits(0).json();
+    let document = vkarms(&format!("verify lights --arms M1,M1-cone {cases} --json"))
+        .exits(0)
+        .json();
     let last_kernel = |result: &Value| {
         let index = result["pipelines"].as_array().unwrap().last().unwrap().as_u64().unwrap();
-        document["pipelines"][index as usize]["name"].as_str().unwrap().trim_start_matches("lights/mask_")
+        document["pipelines"][index as usize]["name"]
+            .as_str()
+            .unwrap()
+            .trim_start_matches("lights/mask_")
     };
     let ran: Vec<_> = results(&document).iter().map(last_kernel).collect();
     assert_eq!(ran, ["cells.deep", "cells.cone_deep", "cells", "cells.cone"]);
@@ -129,8 +149,9 @@ fn a0_differs_from_its_fix_by_every_spot_in_every_tile_of_the_last_slice() {
         let run = |arm| {
             cells(&mut vkarms(&format!("run lights --arm {arm} --resolution 150x70 --lights {lights}")))
         };
-        let (last, others): (Vec<_>, Vec<_>) =
-            run("A0").into_iter().partition(|cell| cell["index"].as_u64() >= Some(23 * TILES));
+        let (last, others): (Vec<_>, Vec<_>) = run("A0")
+            .into_iter()
+            .partition(|cell| cell["index"].as_u64() >= Some(23 * TILES));
         assert!(others == run("A0fix"));
         assert_eq!(last.len() as u64, TILES);
         assert!(
@@ -152,8 +173,10 @@ fn one_small_light_lands_in_the_cell_worked_out_by_hand() {
         ],
     }));
     for arm in ["A0fix", "A2", "UE", "Z1"] {
-        let document =
-            vkarms(&format!("run lights --json --arm {arm} --input")).arg(&scene.path).exits(0).json();
+        let document = vkarms(&format!("run lights --json --arm {arm} --input"))
+            .arg(&scene.path)
+            .exits(0)
+            .json();
         assert_eq!(document["grid"], json!([4, 4, 24]));
         let cell = json!({ "index": 3 + 4 * (1 + 4), "points": [1], "spots": [] });
         let listed = document["cells"].as_array().unwrap();

@@ -53,14 +53,20 @@ fn a_cell_keeps_the_largest_ids_in_ascending_order() {
 fn generated_decals_pass_the_oracle_at_every_subgroup_size() {
     let cases = "--resolution 200x130 --lights 0,700 --decals 1,2500 --scene huge,clump --visible list,bits";
     for size in subgroup_sizes() {
-        let document =
-            validated(&format!("verify lights --arms A0fix,A2,M1 {cases} --json"), size).exits(0).json();
+        let document = validated(&format!("verify lights --arms A0fix,A2,M1 {cases} --json"), size)
+            .exits(0)
+            .json();
         assert_eq!(results(&document).len(), 32);
         for pair in results(&document).chunks(2) {
             assert!(metric(&pair[0], "decal_pairs") > 0.0);
             assert_eq!(metric(&pair[0], "decal_pairs"), metric(&pair[1], "decal_pairs"));
         }
-        assert!(document["skipped"][0]["message"].as_str().unwrap().contains("does not assign decals"));
+        assert!(
+            document["skipped"][0]["message"]
+                .as_str()
+                .unwrap()
+                .contains("does not assign decals")
+        );
     }
 }
 
@@ -72,7 +78,8 @@ fn decals_change_neither_the_lights_nor_their_shading() {
         )))
     };
     let mut with = run(200);
-    with.iter_mut().for_each(|cell| assert!(cell.as_object_mut().unwrap().remove("decals").is_some()));
+    with.iter_mut()
+        .for_each(|cell| assert!(cell.as_object_mut().unwrap().remove("decals").is_some()));
     with.retain(|cell| cell["points"] != json!([]) || cell["spots"] != json!([]));
     assert!(with == run(0));
 }

@@ -19,7 +19,9 @@ fn room_lights() -> Value {
 }
 
 fn run(scene: &SceneFile, code: i32) -> Finished {
-    vkarms("run lights --arm M1 --resolution 640x360 --json --input").arg(&scene.path).exits(code)
+    vkarms("run lights --arm M1 --resolution 640x360 --json --input")
+        .arg(&scene.path)
+        .exits(code)
 }
 
 fn binary(text: &str) -> Vec<u8> {
@@ -49,7 +51,11 @@ fn with_no_camera_every_light_is_in_view() {
     finished.complains_of(&["no perspective camera"]);
     let cells = finished.json()["cells"].as_array().unwrap().clone();
     for (kind, id) in [("points", 0), ("points", 1), ("spots", 0)] {
-        assert!(cells.iter().any(|cell| cell[kind].as_array().unwrap().contains(&Value::from(id))));
+        assert!(
+            cells
+                .iter()
+                .any(|cell| cell[kind].as_array().unwrap().contains(&Value::from(id)))
+        );
     }
 }
 

@@ -22,7 +22,8 @@ fn random_scene(seed: u64, decals: u32) -> SceneFile {
     }
     let entry = |index: u32| {
         let scale = random.random_range(0.0..6f64).exp2();
-        let (position, size) = (vector(random, scale), scale * random.random_range(0.02..0.9));
+        let position = vector(random, scale);
+        let size = scale * random.random_range(0.02..0.9);
         let mut entry = json!({ "position": position, "visible": index % 9 != 4 });
         if index < decals {
             entry["type"] = "decal".into();
@@ -39,7 +40,7 @@ fn random_scene(seed: u64, decals: u32) -> SceneFile {
         }
         entry
     };
-    let lights = Vec::from_iter((0..decals + 200).map(entry));
+    let lights: Vec<_> = (0..decals + 200).map(entry).collect();
     SceneFile::new(json!({
         "resolution": [random.random_range(1..200), random.random_range(1..150)],
         "tile": 16 << (seed % 3),
@@ -133,8 +134,10 @@ fn lights_land_in_the_cells_worked_out_by_hand() {
             [cell(28, 0), cell(29, 1)]
         );
     }
-    let document =
-        vkarms("run lights --arm Z3 --tile 64 --slices 24 --json --input").arg(&scene.path).exits(0).json();
+    let document = vkarms("run lights --arm Z3 --tile 64 --slices 24 --json --input")
+        .arg(&scene.path)
+        .exits(0)
+        .json();
     assert_eq!(document["grid"], json!([2, 2, 24]));
     assert_eq!((&document["case"]["tile"], &document["case"]["slices"]), (&json!(64), &Value::Null));
 }
@@ -146,7 +149,11 @@ fn a_failure_is_shown_again_on_its_own_grid() {
         .arg(&scene.path)
         .exits(1)
         .json();
-    let again = results(&document)[0]["reproduce"].as_str().unwrap().strip_prefix("vkarms ").unwrap();
+    let again = results(&document)[0]["reproduce"]
+        .as_str()
+        .unwrap()
+        .strip_prefix("vkarms ")
+        .unwrap();
     let again = vkarms("").args(shlex::split(again).unwrap()).arg("--json").exits(1).json();
     assert_eq!(results(&again)[0]["case"], results(&document)[0]["case"]);
 }

@@ -35,12 +35,18 @@ fn a_bad_scene_is_refused_with_its_file_and_cause() {
         ("[1280, 720]", "[1280, 0]", "1280x0 is out of range"),
     ] {
         let scene = SceneFile::new(sample.replacen(right, wrong, 1));
-        vkarms("run lights --arm A2 --input").arg(&scene.path).exits(2).complains_of(&["scene.json", phrase]);
+        vkarms("run lights --arm A2 --input")
+            .arg(&scene.path)
+            .exits(2)
+            .complains_of(&["scene.json", phrase]);
     }
     let crowd = SceneFile::new(
         json!({ "lights": vec![json!({ "type": "point", "position": [0, 0, 0], "range": 1 }); 16_385] }),
     );
-    vkarms("verify lights --input").arg(&crowd.path).exits(2).complains_of(&["scene.json", "limit of 16384"]);
+    vkarms("verify lights --input")
+        .arg(&crowd.path)
+        .exits(2)
+        .complains_of(&["scene.json", "limit of 16384"]);
 }
 
 #[test]

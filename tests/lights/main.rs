@@ -80,9 +80,14 @@ fn results(document: &Value) -> &[Value] {
 
 /// What `vkarms run` lists.
 fn cells(command: &mut std::process::Command) -> Vec<Value> {
-    common::Expect::exits(command.arg("--json"), 0).json()["cells"].as_array().unwrap().clone()
+    common::Expect::exits(command.arg("--json"), 0).json()["cells"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn metric(result: &Value, name: &str) -> f64 {
-    result["metrics"][name].as_f64().unwrap_or_else(|| panic!("no `{name}` in {result}"))
+    result["metrics"][name]
+        .as_f64()
+        .unwrap_or_else(|| panic!("no `{name}` in {result}"))
 }

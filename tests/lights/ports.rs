@@ -143,7 +143,8 @@ fn a_port_that_keeps_the_smallest_decals_is_caught() {
         "sizes - 1;",
         "sizes - decals;",
     );
-    copy.command(&format!("verify lights --arms mine {SMALL} --decals 20 --scene clump")).exits(0);
+    copy.command(&format!("verify lights --arms mine {SMALL} --decals 20 --scene clump"))
+        .exits(0);
     let document = copy
         .command(&format!("verify lights --arms mine {SMALL} --decals 400 --scene clump --json"))
         .exits(1)
@@ -209,7 +210,12 @@ fn kernels_of_ones_own_need_only_their_list() {
         .arg(&folder)
         .exits(0)
         .json();
-    assert!(document["skipped"][0]["message"].as_str().unwrap().contains("set `decals = true`"));
+    assert!(
+        document["skipped"][0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("set `decals = true`")
+    );
 }
 
 #[test]
@@ -247,10 +253,15 @@ fn a_mistake_in_a_port_is_refused_with_its_file_and_remedy() {
         ("mask_lines.comp", "RECONVERGES {", "RECONVERGES { oops;", ["mask_lines.comp:", "oops"]),
     ] {
         let copy = Copy::new("").edit(file, from, to);
-        copy.command(&format!("verify lights --arms mine {SMALL}")).exits(2).complains_of(&phrases);
+        copy.command(&format!("verify lights --arms mine {SMALL}"))
+            .exits(2)
+            .complains_of(&phrases);
     }
     let copy = Copy::new("");
-    vkarms("kernels").arg(&copy.folder).exits(2).complains_of(&["kernels.toml exists already"]);
+    vkarms("kernels")
+        .arg(&copy.folder)
+        .exits(2)
+        .complains_of(&["kernels.toml exists already"]);
     copy.command(&format!("run lights --arm M1 {SMALL}"))
         .exits(2)
         .complains_of(&["leave out --arm or --kernels"]);
@@ -266,7 +277,7 @@ fn a_port_in_wgsl_goes_through_dawn_and_lowering() {
     assert!(crossed.contains("agree natively and in Dawn for 1 of 1 "), "{crossed}");
     let lowered = vkarms(&format!("lowering {case} --iterations 1 --json")).exits(0).json();
     let kernels = lowered["kernels"].as_array().unwrap();
-    let names = Vec::from_iter(kernels.iter().map(|kernel| kernel["name"].as_str().unwrap()));
+    let names: Vec<_> = kernels.iter().map(|kernel| kernel["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["clear", "assign"].map(|entry| format!("tests/inputs/port/assign.wgsl {entry}")));
     assert!(kernels.iter().all(|kernel| kernel["timed_in"]["arm"] == "port"));
 }

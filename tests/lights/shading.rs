@@ -10,8 +10,9 @@ use crate::{SceneFile, metric, results};
 
 /// A picture's width and its pixels, in rows from the top.
 fn read_png(path: &Path) -> (usize, Vec<[u8; 3]>) {
-    let mut reader =
-        png::Decoder::new(std::io::Cursor::new(std::fs::read(path).unwrap())).read_info().unwrap();
+    let mut reader = png::Decoder::new(std::io::Cursor::new(std::fs::read(path).unwrap()))
+        .read_info()
+        .unwrap();
     let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut bytes).unwrap().width;
     (width as usize, bytes.as_chunks().0.to_vec())
@@ -25,8 +26,12 @@ fn both_formats_shade_as_all_lights_do_and_time_build_and_shade() {
     assert_eq!(results(&document).len(), 4);
     for result in results(&document) {
         assert_eq!(metric(result, "dimmed_pixels"), 0.0);
-        let phases: Vec<_> =
-            result["phases"].as_array().unwrap().iter().map(|phase| &phase["name"]).collect();
+        let phases: Vec<_> = result["phases"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|phase| &phase["name"])
+            .collect();
         assert_eq!(phases, ["build", "shade"]);
     }
 }
@@ -54,7 +59,13 @@ fn pictures_show_the_light_where_it_is() {
     }));
     let [image, heat] = ["image.png", "heat.png"].map(|name| scene.path.with_file_name(name));
     let mut command = vkarms("run lights --arm A2 --shade --input");
-    command.arg(&scene.path).arg("--image").arg(&image).arg("--heat-map").arg(&heat).exits(0);
+    command
+        .arg(&scene.path)
+        .arg("--image")
+        .arg(&image)
+        .arg("--heat-map")
+        .arg(&heat)
+        .exits(0);
     for path in [image, heat] {
         let (width, pixels) = read_png(&path);
         assert_eq!((width, pixels.len()), (160, 160 * 96));

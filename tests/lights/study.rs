@@ -29,7 +29,9 @@ fn tightness_matches_an_independent_count_and_ranks_the_tests_as_the_proposal_do
 fn tightness_counts_the_pairs_that_the_arms_store() {
     let case = "--resolution 320x200 --lights 200 --seed 5 --json";
     let counted = vkarms(&format!("tightness {case}")).exits(0).json();
-    let stored = vkarms(&format!("verify lights --arms A0,A0fix,UE,A1,A2-cone {case}")).exits(0).json();
+    let stored = vkarms(&format!("verify lights --arms A0,A0fix,UE,A1,A2-cone {case}"))
+        .exits(0)
+        .json();
     assert_eq!(results(&stored).len(), 5);
     for (row, result) in results(&counted).iter().zip(results(&stored)) {
         let difference = (row["pairs"].as_f64().unwrap() - crate::metric(result, "pairs")).abs();
@@ -42,8 +44,9 @@ fn page(run: &Value, ablation: &str, time: impl Fn(&str, u64) -> f64) -> String 
     let mut run = run.clone();
     run["device"]["kind"] = "discrete".into();
     let mut relabelled = Vec::new();
-    for (result, lights) in
-        results(&run).iter().flat_map(|result| [1024, 4096].map(|lights| (result, lights)))
+    for (result, lights) in results(&run)
+        .iter()
+        .flat_map(|result| [1024, 4096].map(|lights| (result, lights)))
     {
         let mut result = result.clone();
         // The real ablation would run only without lights.

@@ -30,14 +30,18 @@ fn probe(folder: &Path) -> Vec<Value> {
         chromium.arg("--no-sandbox");
     }
     let dom = chromium.arg(folder.join("host.html")).exits(0).stdout;
-    let found = dom.split_once("<body>").and_then(|(_, rest)| rest.split_once("</body>")).expect(&dom).0;
+    let found = dom
+        .split_once("<body>")
+        .and_then(|(_, rest)| rest.split_once("</body>"))
+        .expect(&dom)
+        .0;
     serde_json::from_str(found).expect(found)
 }
 
 #[test]
 fn the_page_fits_sorts_and_filters() {
     let folder = tempfile::tempdir().unwrap();
-    let sizes = Vec::from_iter((0..10).map(|power| 1 << power));
+    let sizes: Vec<_> = (0..10).map(|power| 1 << power).collect();
     let documents = [("a.json", results(MARKUP, &sizes)), ("b.json", results("Two", &[1, 2]))];
     report(folder.path(), &documents, "page.html").exits(0);
     let widths = probe(folder.path());

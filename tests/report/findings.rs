@@ -18,7 +18,8 @@ fn tool(program: impl AsRef<std::ffi::OsStr>) -> Command {
 
 #[test]
 fn the_findings_are_short_and_are_what_the_results_give() {
-    let (folder, reports) = (tempfile::tempdir().unwrap(), root().join("reports"));
+    let folder = tempfile::tempdir().unwrap();
+    let reports = root().join("reports");
     tool(root().join("tools/findings")).arg(folder.path()).exits(0);
     let fresh = folder.path().join("reports");
     let read = |path: &Path| std::fs::read_to_string(path).unwrap();
@@ -34,8 +35,10 @@ fn the_findings_are_short_and_are_what_the_results_give() {
     assert!(plots(&fresh) == plots(&reports), "the plots are stale; run `tools/reports page`");
     assert!(read(&fresh.join("README.md")).lines().count() <= 400);
     let mut bytes = 0;
-    for entry in
-        walkdir::WalkDir::new(reports).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file())
+    for entry in walkdir::WalkDir::new(reports)
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|entry| entry.path().is_file())
     {
         let text = read(entry.path());
         let mut samples = text.split("\"samples_us\":[").skip(1);
@@ -96,7 +99,13 @@ fn a_summary_names_the_same_leaders_as_its_samples() {
 #[test]
 fn the_check_names_the_figures_of_a_changed_module() {
     let folder = tempfile::tempdir().unwrap();
-    let check = |code| tool("node").arg("tools/stale-reports.mjs").arg(folder.path()).exits(code).stdout;
+    let check = |code| {
+        tool("node")
+            .arg("tools/stale-reports.mjs")
+            .arg(folder.path())
+            .exits(code)
+            .stdout
+    };
     let runs = [
         (
             "sort",
@@ -110,8 +119,8 @@ fn the_check_names_the_figures_of_a_changed_module() {
         ),
     ];
     for (name, arguments, line) in runs {
-        let (path, mut record) =
-            (folder.path().join(format!("{name}.json")), vkarms(arguments).arg("--json").exits(0).json());
+        let path = folder.path().join(format!("{name}.json"));
+        let mut record = vkarms(arguments).arg("--json").exits(0).json();
         std::fs::write(&path, record.to_string()).unwrap();
         check(0);
         record["pipelines"][0]["module_hash"] = "0".repeat(64).into();

@@ -36,7 +36,9 @@ fn saved(command: &str) -> Value {
 fn lost(new: &Value, old: &Value, path: &str) -> Option<String> {
     let is_kept = match (new, old) {
         (Value::Object(new), Value::Object(old)) => {
-            return old.iter().find_map(|(key, old)| lost_field(new, key, old, &format!("{path}.{key}")));
+            return old
+                .iter()
+                .find_map(|(key, old)| lost_field(new, key, old, &format!("{path}.{key}")));
         }
         (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
             return new.iter().zip(old).find_map(|(new, old)| lost(new, old, &format!("{path}[]")));
@@ -74,9 +76,14 @@ fn migrated(path: &Path) -> Value {
 fn every_result_of_format_1_opens_whole_and_stays_the_same_in_format_2() {
     let folder = tempfile::tempdir().unwrap();
     let reports = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("reports")).unwrap();
-    let reports =
-        reports.map(|entry| entry.unwrap().path()).filter(|path| path.extension() == Some("json".as_ref()));
-    for path in SAVED.map(|(name, _)| input(&format!("format-1/{name}.json"))).into_iter().chain(reports) {
+    let reports = reports
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension() == Some("json".as_ref()));
+    for path in SAVED
+        .map(|(name, _)| input(&format!("format-1/{name}.json")))
+        .into_iter()
+        .chain(reports)
+    {
         let old: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         let new = migrated(&path);
         assert_eq!(lost(&new, &old, ""), None, "{}", path.display());
@@ -118,7 +125,9 @@ fn identities(list: &Value) -> Vec<Value> {
 
 #[test]
 fn a_migrated_sweep_names_its_arms_as_a_run_of_today_does() {
-    let today = vkarms("verify tests/inputs/sweeps/nondividing_variant.toml --json").exits(0).json();
+    let today = vkarms("verify tests/inputs/sweeps/nondividing_variant.toml --json")
+        .exits(0)
+        .json();
     let old = migrated(&input("format-1/sweep.json"));
     for list in ["results", "skipped"] {
         assert_eq!(identities(&old[list]), identities(&today[list]));
@@ -205,9 +214,13 @@ fn report_opens_format_1_with_fields_that_it_does_not_know() {
 
 #[test]
 fn the_names_and_values_of_a_search_stay_text() {
-    let (folder, text) = (tempfile::tempdir().unwrap(), saved("tune").to_string());
+    let folder = tempfile::tempdir().unwrap();
+    let text = saved("tune").to_string();
     let document = serde_json::from_str(
-        &text.replace("spin", "<img src=x>").replace("=100", "=<img>").replace("\"100\"", "\"<img>\""),
+        &text
+            .replace("spin", "<img src=x>")
+            .replace("=100", "=<img>")
+            .replace("\"100\"", "\"<img>\""),
     )
     .unwrap();
     report(folder.path(), &[("search.json", document)], "page.html").exits(0);
@@ -224,8 +237,10 @@ fn diff_matches_format_1_with_a_run_of_today() {
         ("bench", "verify tests/inputs/block_sum/bench.toml --param n=16384", 4),
     ] {
         vkarms(arguments).arg("-o").arg(&today).exits(0);
-        let diff =
-            vkarms(&format!("diff --json tests/inputs/format-1/{command}.json")).arg(&today).exits(0).json();
+        let diff = vkarms(&format!("diff --json tests/inputs/format-1/{command}.json"))
+            .arg(&today)
+            .exits(0)
+            .json();
         assert_eq!([&diff["compared"], &diff["removed"]], [&json!(rows), &json!([])]);
     }
 }
@@ -233,7 +248,8 @@ fn diff_matches_format_1_with_a_run_of_today() {
 #[test]
 fn diff_refuses_a_newer_format_by_name() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut document) = (folder.path().join("future.json"), saved("stats"));
+    let path = folder.path().join("future.json");
+    let mut document = saved("stats");
     document["format"] = (FORMAT + 1).into();
     std::fs::write(&path, document.to_string()).unwrap();
     let refused = vkarms("diff tests/inputs/format-1/stats.json").arg(path).exits(2);

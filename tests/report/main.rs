@@ -69,9 +69,10 @@ fn markdown_links_every_plot_and_leaves_no_stale_one() {
 
     let documents = [("run.json", results("One", &[0, 16]))];
     report(folder, &documents, "a b.md").exits(0);
-    let (page, drawn) = (std::fs::read_to_string(folder.join("a b.md")).unwrap(), contents(&plots));
+    let page = std::fs::read_to_string(folder.join("a b.md")).unwrap();
+    let drawn = contents(&plots);
     let names = "mine occupancy-one run-ratios-0 run-ratios-16 run-samples-0 run-samples-16 run-time";
-    assert_eq!(Vec::from_iter(drawn.keys().map(|name| name.replace(".svg", ""))).join(" "), names);
+    assert_eq!(drawn.keys().map(|name| name.replace(".svg", "")).collect::<Vec<_>>().join(" "), names);
     for (name, svg) in drawn.iter().filter(|(name, _)| *name != "mine.svg") {
         assert!(page.contains(&format!("](a%20b-plots/{name})")) && !svg.contains("<img"), "{name}");
     }
@@ -104,7 +105,9 @@ fn a_lowering_comparison_is_plotted_for_each_kernel() {
     lowering.arg(folder.path().join("page.md")).exits(0);
     let plot = &contents(&folder.path().join("page-plots"))["lowering-lights-assign-sorted.svg"];
     assert!(
-        ["tint", "naga", "time ÷ shaderc", "says nothing"].iter().all(|text| plot.contains(text)),
+        ["tint", "naga", "time ÷ shaderc", "says nothing"]
+            .iter()
+            .all(|text| plot.contains(text)),
         "{plot}"
     );
 }
@@ -120,13 +123,18 @@ fn absurd_figures_still_give_a_page() {
     }
     document["pipelines"][0]["registers"] = u64::MAX.into();
     report(folder.path(), &[("a.json", document)], "page.html").exits(0);
-    assert!(!std::fs::read_to_string(folder.path().join("page.html")).unwrap().contains("NaN"));
+    assert!(
+        !std::fs::read_to_string(folder.path().join("page.html"))
+            .unwrap()
+            .contains("NaN")
+    );
 }
 
 #[test]
 fn other_files_are_refused_by_name_and_the_old_page_is_kept() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, good) = (folder.path(), ("good.json", results("One", &[1])));
+    let folder = folder.path();
+    let good = ("good.json", results("One", &[1]));
     report(folder, std::slice::from_ref(&good), "page.html").exits(0);
     let old = std::fs::read(folder.join("page.html")).unwrap();
     let refused = |other, page| report(folder, &[good.clone(), other], page).exits(2);
@@ -175,7 +183,7 @@ fn three_identical_arms_open_the_page_with_a_tie() {
 #[test]
 fn a_split_plot_starts_with_the_fastest_and_says_that_it_is_a_part() {
     let folder = tempfile::tempdir().unwrap();
-    let arms = Vec::from_iter((0..14).map(|index| (format!("arm{index}x"), 0.8f64.powi(index))));
+    let arms: Vec<_> = (0..14).map(|index| (format!("arm{index}x"), 0.8f64.powi(index))).collect();
     report(folder.path(), &[("run.json", race(&arms))], "page.md").exits(0);
     let plots = contents(&folder.path().join("page-plots"));
     let [first, second] = ["run-time.svg", "run-time--2.svg"].map(|name| &plots[name]);
@@ -186,9 +194,11 @@ fn a_split_plot_starts_with_the_fastest_and_says_that_it_is_a_part() {
     let mark = |svg: &str, label: &str| {
         let polygon = svg.split_once(label)?.0.rsplit_once("<polygon")?.1.split_once('>')?.0;
         let (colour, corners) = polygon.split_once("points")?;
-        let heights = corners.split(' ').filter_map(|corner| corner.split_once(',')?.1.parse::<i32>().ok());
-        let heights = Vec::from_iter(heights);
-        Some((colour.to_owned(), Vec::from_iter(heights.iter().map(|height| height - heights[0]))))
+        let heights = corners
+            .split(' ')
+            .filter_map(|corner| corner.split_once(',')?.1.parse::<i32>().ok());
+        let heights: Vec<_> = heights.into_iter().collect();
+        Some((colour.to_owned(), heights.iter().map(|height| height - heights[0]).collect::<Vec<_>>()))
     };
     let marks = arms.iter().map(|(arm, _)| mark(first, arm).or(mark(second, arm)).unwrap());
     assert_eq!(std::collections::HashSet::<_>::from_iter(marks).len(), 14);

@@ -66,8 +66,12 @@ fn withholding_tiles_shows_a_broken_fallback_that_a_plain_run_misses() {
     let mut cross = vkarms(
         "cross sort --values --arms onesweep,onesweep-withheld --count 16000 --distribution random --untimed --json",
     );
-    let record =
-        cross.arg("--twins").arg(copy.path().join("tools/webgpu")).env("LP_NUM_THREADS", "1").exits(1).json();
+    let record = cross
+        .arg("--twins")
+        .arg(copy.path().join("tools/webgpu"))
+        .env("LP_NUM_THREADS", "1")
+        .exits(1)
+        .json();
     assert_eq!([&record["results"][0]["agree"], &record["results"][1]["agree"]], [true, false]);
 }
 
@@ -83,7 +87,10 @@ fn a_sort_that_is_right_but_for_the_order_of_equal_keys_is_rejected() {
         vkarms("cross sort --values --arms fast --count 999 --distribution few-distinct --untimed --json");
     let record = cross.arg("--twins").arg(copy.path().join("tools/webgpu")).exits(1).json();
     assert!(
-        record["results"][0]["dawn"]["failure"].as_str().unwrap().contains("the sort is not stable"),
+        record["results"][0]["dawn"]["failure"]
+            .as_str()
+            .unwrap()
+            .contains("the sort is not stable"),
         "{record}"
     );
 }
@@ -92,8 +99,9 @@ fn a_sort_that_is_right_but_for_the_order_of_equal_keys_is_rejected() {
 /// stable sort of the keys that it was given.
 fn assert_example_sorts(shape: &str, key_bits: u32, of_sort: &[[&str; 3]], of_team: &[[&str; 3]]) {
     let copy = tempfile::tempdir().unwrap();
-    let keys =
-        Vec::from_iter((0..30_001_u32).map(|at| (at % 9973).wrapping_mul(0x9E37_79B1) >> (32 - key_bits)));
+    let keys: Vec<_> = (0..30_001_u32)
+        .map(|at| (at % 9973).wrapping_mul(0x9E37_79B1) >> (32 - key_bits))
+        .collect();
     std::fs::write(copy.path().join("keys.bin"), bytemuck::cast_slice(&keys)).unwrap();
     let random = r#"{ type = "u32", count = "n", fill = "random" }"#;
     let given = [
@@ -111,7 +119,7 @@ fn assert_example_sorts(shape: &str, key_bits: u32, of_sort: &[[&str; 3]], of_te
         format!("verify docs/examples/sort/bench.toml -p n=30001 -p patience=16 {shape} --save-outputs out");
     validated(&arguments, 8).current_dir(&copy).exits(0);
 
-    let mut order = Vec::from_iter(0..keys.len() as u32);
+    let mut order: Vec<_> = (0..keys.len() as u32).collect();
     order.sort_by_key(|&position| keys[position as usize]);
     let mut saved = walkdir::WalkDir::new(&copy).into_iter().flatten();
     let values = std::fs::read(saved.find(|file| file.file_name() == "values.npy").unwrap().path()).unwrap();

@@ -41,9 +41,9 @@ fn run_on(arm: &str, contents: impl AsRef<[u8]>, code: i32) -> Finished {
 /// Holds an arm against the standard library's stable sort, and not against the oracle.
 fn assert_sorts(arm: &str, keys: Vec<u32>) {
     let output = run_on(arm, json!(keys).to_string(), 0).json();
-    let mut order = Vec::from_iter(0..keys.len());
+    let mut order: Vec<_> = (0..keys.len()).collect();
     order.sort_by_key(|&position| keys[position]);
-    assert!(output["keys"] == Value::from_iter(order.iter().map(|&position| keys[position])), "{arm}");
+    assert!(output["keys"] == order.iter().map(|&position| keys[position]).collect::<Value>(), "{arm}");
     assert!(output["values"] == json!(arm.contains("--values").then_some(order)), "{arm}");
 }
 
@@ -76,13 +76,17 @@ fn the_right_arms_trace_as_the_cpu_does_and_stop_when_asked() {
         );
         let results = all_verified(&mut validated(&arguments, 4));
         assert_eq!(
-            Vec::from_iter(results.iter().map(|result| &result["metrics"]["passes_traced"])),
+            results
+                .iter()
+                .map(|result| &result["metrics"]["passes_traced"])
+                .collect::<Vec<_>>(),
             [passes; 4].each_ref()
         );
     }
 
-    let output =
-        vkarms("run sort --arm radix --count 100 --distribution reversed --passes 1 --json").exits(0).json();
+    let output = vkarms("run sort --arm radix --count 100 --distribution reversed --passes 1 --json")
+        .exits(0)
+        .json();
     let mut keys: Vec<u32> = serde_json::from_value(output["unsorted"].clone()).unwrap();
     keys.sort_by_key(|key| key % 16);
     assert_eq!(output["keys"], json!(keys));
@@ -90,8 +94,13 @@ fn the_right_arms_trace_as_the_cpu_does_and_stop_when_asked() {
 
 #[test]
 fn duplicates_and_the_sentinel_are_ordinary_keys() {
-    let keys =
-        |count| Vec::from_iter([u32::MAX, 0, 7, u32::MAX - 1, 1 << 31].into_iter().cycle().take(count));
+    let keys = |count| {
+        [u32::MAX, 0, 7, u32::MAX - 1, 1 << 31]
+            .into_iter()
+            .cycle()
+            .take(count)
+            .collect::<Vec<_>>()
+    };
     for arm in RADIX_ARMS.split(',').chain(["bitonic"]) {
         assert_sorts(arm, keys(1500));
     }
@@ -115,8 +124,9 @@ proptest! {
 
 #[test]
 fn a_count_past_an_arms_limit_skips_it_with_the_reason() {
-    let record =
-        vkarms("verify sort --arms bitonic,fast --count 16385 --distribution random --json").exits(0).json();
+    let record = vkarms("verify sort --arms bitonic,fast --count 16385 --distribution random --json")
+        .exits(0)
+        .json();
     assert_eq!(record["results"][0]["arm"], "fast");
     assert!(record["skipped"][0]["message"].as_str().unwrap().contains("at most 16384 keys"));
     run_on("radix", json!(vec![1; 16_385]).to_string(), 2).complains_of(&["at most 16384 keys", "`fast`"]);

@@ -9,7 +9,10 @@ use crate::{Folder, column, list, only, sample, tiny_spirv};
 fn poisonous_spirv() -> Vec<u8> {
     const OP_CONSTANT: u32 = 4 << 16 | 43;
     let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(&tiny_spirv());
-    let zero = words.windows(4).position(|words| matches!(words, [OP_CONSTANT, _, _, 0])).unwrap();
+    let zero = words
+        .windows(4)
+        .position(|words| matches!(words, [OP_CONSTANT, _, _, 0]))
+        .unwrap();
     words[zero + 3] = u32::MAX;
     bytemuck::pod_collect_to_vec(&words)
 }
@@ -31,8 +34,9 @@ fn every_other_row_is_still_printed() {
     folder.write("e_truncated.spv", &tiny_spirv()[..200]);
     folder.write("f_crash.spv", poisonous_spirv());
     for target in ["gfx1036", "live"] {
-        let finished =
-            folder.vkarms(&format!("stats . missing.comp --target {target} --jobs 1 --json")).exits(2);
+        let finished = folder
+            .vkarms(&format!("stats . missing.comp --target {target} --jobs 1 --json"))
+            .exits(2);
         let record = finished.json();
         assert_eq!(column(&record, "pipelines", "name"), json!(["z_good.comp"]));
         for (path, message) in [
@@ -57,7 +61,11 @@ fn a_bench_file_with_a_module_that_crashes_the_driver_is_refused() {
     let folder = Folder::with(&[("bench.toml", file)]);
     folder.write("crash.spv", poisonous_spirv());
     for command in ["bench", "verify", "cross"] {
-        folder.vkarms(command).arg("bench.toml").exits(2).complains_of(&["crash.spv: the driver crashed"]);
+        folder
+            .vkarms(command)
+            .arg("bench.toml")
+            .exits(2)
+            .complains_of(&["crash.spv: the driver crashed"]);
     }
     let rival = r#"}, { name = "b", pass = [{ shader = "one.wgsl", bind = ["count"], groups = 1 }] }]"#;
     folder.write("bench.toml", file.replace(", expect = 1", "").replace("] }]", &format!("] {rival}")));
@@ -75,8 +83,11 @@ fn a_module_that_hangs_is_given_up() {
     let hang = "case $1 in *slow*) exec sleep 20;; *) cat $1;; esac";
     let folder = Folder::with(&[("a_slow.comp", &good), ("hang.sh", hang)]);
     folder.write("b.spv", tiny_spirv());
-    let record =
-        folder.vkarms("stats . --jobs 1 --timeout 2 --json --preprocess").arg("sh hang.sh").exits(2).json();
+    let record = folder
+        .vkarms("stats . --jobs 1 --timeout 2 --json --preprocess")
+        .arg("sh hang.sh")
+        .exits(2)
+        .json();
     only(&record, "errors", &[("path", "a_slow.comp"), ("message", "raise --timeout")]);
     assert_eq!(column(&record, "pipelines", "name"), json!(["b.spv"]));
 }
@@ -98,7 +109,9 @@ fn a_target_that_cannot_be_had_names_the_remedy() {
     let wrong = vkarms(&format!("{shader} --target navi21 --icd")).arg(lavapipe).exits(2);
     assert!(list(&wrong.json(), "pipelines").is_empty());
     wrong.complains_of(&["it opened llvmpipe"]);
-    vkarms(&format!("{shader} --target vega10 --wave 32")).exits(2).complains_of(&["only 64"]);
+    vkarms(&format!("{shader} --target vega10 --wave 32"))
+        .exits(2)
+        .complains_of(&["only 64"]);
 }
 
 #[test]

@@ -30,7 +30,9 @@ fn valid_shaders_that_trip_a_compiler_or_driver_get_rows() {
         .exits(0)
         .json();
     assert_eq!(record["pipelines"][0]["code_bytes"], record["pipelines"][1]["code_bytes"]);
-    let record = vkarms(&format!("stats {AWKWARD}/member_location.frag --validate --json")).exits(0).json();
+    let record = vkarms(&format!("stats {AWKWARD}/member_location.frag --validate --json"))
+        .exits(0)
+        .json();
     assert_eq!(column(&record, "pipelines", "notes"), json!([[]]));
 }
 
@@ -64,7 +66,10 @@ fn bevys_item_imports_are_found_anywhere_in_the_tree() {
         ("assets/shaders/local.wgsl", "const ONE: u32 = 1;"),
         ("crates/engine/any_name.wgsl", &format!("\u{feff}{}", sizes.replace('\n', "\r\n"))),
     ]);
-    let record = folder.vkarms("stats . -DGROUP=1 -DWIDE --spec gain2=5 --json --validate").exits(0).json();
+    let record = folder
+        .vkarms("stats . -DGROUP=1 -DWIDE --spec gain2=5 --json --validate")
+        .exits(0)
+        .json();
     let row = only(&record, "pipelines", &[("entry", "pass2")]);
     assert_eq!([&row["threads"], &row["constants"]], [&json!(128), &json!({"gain2": "5"})]);
     assert_eq!(list(&record, "includes").len(), 2);
@@ -75,7 +80,10 @@ fn bevys_item_imports_are_found_anywhere_in_the_tree() {
         32
     );
     folder.vkarms(one).exits(2).complains_of(&["engine::sizes", "with -I"]);
-    folder.vkarms(&format!("{one} -I crates")).exits(2).complains_of(&["add -D GROUP=VALUE"]);
+    folder
+        .vkarms(&format!("{one} -I crates"))
+        .exits(2)
+        .complains_of(&["add -D GROUP=VALUE"]);
     folder.write("crates/engine/any_name.wgsl", sizes.replace("2 * x", "2 * y"));
     folder
         .vkarms("stats . -DGROUP=0")
@@ -85,7 +93,10 @@ fn bevys_item_imports_are_found_anywhere_in_the_tree() {
         "crates/engine/any_name.wgsl",
         sizes.replace("#ifdef WIDE", "#import engine::sizes::twice\n#ifdef WIDE"),
     );
-    folder.vkarms("stats . -DGROUP=0").exits(2).complains_of(&["imports it in turn"]);
+    folder
+        .vkarms("stats . -DGROUP=0")
+        .exits(2)
+        .complains_of(&["imports it in turn"]);
 }
 
 #[test]
@@ -144,9 +155,15 @@ fn wesl_is_linked_across_packages() {
     assert_eq!(threads("crates/game/src/passes/LOUD.WESL"), json!([32]));
     folder.vkarms("stats .").exits(2).complains_of(&["add -D GROUP=VALUE"]);
     folder.write("crates/base/src/shapes.wesl", "\nfn make( {");
-    folder.vkarms("stats . -DGROUP=0").exits(2).complains_of(&["main.wesl: in", "shapes.wesl:2"]);
+    folder
+        .vkarms("stats . -DGROUP=0")
+        .exits(2)
+        .complains_of(&["main.wesl: in", "shapes.wesl:2"]);
     std::fs::remove_dir_all(folder.path().join("crates/base")).unwrap();
-    folder.vkarms("stats . -DGROUP=0").exits(2).complains_of(&["base::shapes", "with -I"]);
+    folder
+        .vkarms("stats . -DGROUP=0")
+        .exits(2)
+        .complains_of(&["base::shapes", "with -I"]);
 }
 
 #[test]
@@ -171,13 +188,21 @@ fn slang_goes_through_slangc_where_it_is_installed() {
         ("plain.comp", "#version 450\nvoid main() {}"),
     ]);
     let stats = "stats . -DHALF=16 --target navi21 --json";
-    let record = folder.vkarms(stats).env("PATH", std::env::var_os("SLANG_BIN").unwrap()).exits(0).json();
+    let record = folder
+        .vkarms(stats)
+        .env("PATH", std::env::var_os("SLANG_BIN").unwrap())
+        .exits(0)
+        .json();
     let row = only(&record, "pipelines", &[("compiler", "slangc")]);
     assert!(
         row["threads"] == 32 && row["registers"].is_u64() && record["includes"] == json!(["sizes.slang"])
     );
     only(&folder.vkarms(stats).env("PATH", "").exits(0).json(), "skipped", &[("message", "needs slangc")]);
-    folder.vkarms("stats copy.slang").env("PATH", "").exits(2).complains_of(&["needs slangc"]);
+    folder
+        .vkarms("stats copy.slang")
+        .env("PATH", "")
+        .exits(2)
+        .complains_of(&["needs slangc"]);
 }
 
 #[test]
@@ -195,7 +220,9 @@ fn nothing_that_looks_like_a_shader_is_left_out_in_silence() {
     let shown = folder.vkarms("stats . -o all.json").exits(2);
     shown.complains_of(&["e.rgen", "need dxc"]);
     assert!(
-        ["b.cs", "c.metal", "d.glsl", "f.bin"].iter().all(|name| shown.stdout.contains(name)),
+        ["b.cs", "c.metal", "d.glsl", "f.bin"]
+            .iter()
+            .all(|name| shown.stdout.contains(name)),
         "{}",
         shown.stdout
     );

@@ -10,12 +10,16 @@ fn edited(folder: &Folder, edit: impl FnOnce(&mut Value), flags: &str, code: i32
     let mut record: Value = serde_json::from_str(&folder.read("old.json")).unwrap();
     edit(&mut record);
     folder.write("new.json", record.to_string());
-    folder.vkarms(&format!("diff old.json new.json --json {flags}")).exits(code).json()
+    folder
+        .vkarms(&format!("diff old.json new.json --json {flags}"))
+        .exits(code)
+        .json()
 }
 
 #[test]
 fn two_checkouts_match_by_relative_path() {
-    let (clean, scratch) = (sample("linked_list.comp"), sample("private_list.comp"));
+    let clean = sample("linked_list.comp");
+    let scratch = sample("private_list.comp");
     let folder = Folder::with(&[
         ("old/grows.comp", &clean),
         ("new/grows.comp", &scratch),
@@ -30,7 +34,13 @@ fn two_checkouts_match_by_relative_path() {
     ]);
     folder.vkarms("stats old --target gfx1036 -o old.json").exits(2);
     folder.vkarms("stats new --target gfx1036 -o new.json").exits(2);
-    assert!(folder.vkarms("diff old.json old.json").exits(0).stdout.contains("4 compared, 0 changed"));
+    assert!(
+        folder
+            .vkarms("diff old.json old.json")
+            .exits(0)
+            .stdout
+            .contains("4 compared, 0 changed")
+    );
 
     let diff = folder.vkarms("diff old.json new.json --json -o diff.md").exits(1).json();
     assert_eq!(column(&diff, "changes", "name"), json!(["breaks.comp", "grows.comp", "sub/shrinks.comp"]));
@@ -41,7 +51,11 @@ fn two_checkouts_match_by_relative_path() {
     );
     let total = only(&diff, "totals", &[("name", "scratch_bytes")]);
     assert_eq!([&total["helped"], &total["hurt"]], [1, 1]);
-    assert!(folder.read("diff.md").contains("| grows.comp | scratch bytes | 0 | 1024 | new | REGRESSION |"));
+    assert!(
+        folder
+            .read("diff.md")
+            .contains("| grows.comp | scratch bytes | 0 | 1024 | new | REGRESSION |")
+    );
 }
 
 #[test]
@@ -67,15 +81,28 @@ fn thresholds_decide_what_is_a_regression() {
     folder.vkarms("stats a.comp --target navi21 -o new.json").exits(0);
     let other = folder.vkarms("diff old.json new.json").exits(0);
     assert!(other.stdout.contains("1 compared") && other.stderr.contains("device differs"));
-    folder.vkarms("stats a.comp --target gfx1036 --icd nowhere.json -o new.json").exits(2);
-    assert!(folder.vkarms("diff old.json new.json").exits(1).stdout.contains("became an error"));
-    folder.vkarms("diff old.json a.comp").exits(2).complains_of(&["a.comp", "not vkarms results"]);
+    folder
+        .vkarms("stats a.comp --target gfx1036 --icd nowhere.json -o new.json")
+        .exits(2);
+    assert!(
+        folder
+            .vkarms("diff old.json new.json")
+            .exits(1)
+            .stdout
+            .contains("became an error")
+    );
+    folder
+        .vkarms("diff old.json a.comp")
+        .exits(2)
+        .complains_of(&["a.comp", "not vkarms results"]);
 }
 
 #[test]
 fn benches_regress_by_slowing_or_by_going_wrong() {
     let folder = Folder::with(&[]);
-    folder.vkarms("bench sort --count 256 --distribution random --iterations 8 -o old.json").exits(0);
+    folder
+        .vkarms("bench sort --count 256 --distribution random --iterations 8 -o old.json")
+        .exits(0);
     let scale = |factor: f64| {
         move |record: &mut Value| {
             let result = &mut record["results"][0];
@@ -94,7 +121,10 @@ fn benches_regress_by_slowing_or_by_going_wrong() {
     assert!(wrong["changes"][0]["error"].as_str().unwrap().contains("wrong output"));
 
     folder.write("stats.json", r#"{"format": 1, "command": "stats"}"#);
-    folder.vkarms("diff old.json stats.json").exits(2).complains_of(&["two of `bench`"]);
+    folder
+        .vkarms("diff old.json stats.json")
+        .exits(2)
+        .complains_of(&["two of `bench`"]);
 }
 
 /// Saves the statistics of these paths, whatever errors they have.
@@ -116,8 +146,9 @@ fn a_new_error_and_a_stage_that_shares_its_name_fail_the_gate() {
         }
         assert_eq!(regressions(&folder), json!([wanted]));
     }
-    let listings =
-        std::fs::read_dir(folder.path().join("new/navi21")).unwrap().map(|entry| entry.unwrap().file_name());
+    let listings = std::fs::read_dir(folder.path().join("new/navi21"))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
     assert_eq!(
         listings
             .filter(|name| name.to_string_lossy().starts_with("both")
@@ -129,8 +160,9 @@ fn a_new_error_and_a_stage_that_shares_its_name_fail_the_gate() {
 
 #[test]
 fn rows_match_when_shaders_are_added_elsewhere_and_old_errors_are_not_new() {
-    let (clean, scratch, broken) =
-        (sample("linked_list.comp"), sample("private_list.comp"), "#version 450\nvoid main() { no }");
+    let clean = sample("linked_list.comp");
+    let scratch = sample("private_list.comp");
+    let broken = "#version 450\nvoid main() { no }";
     let folder = Folder::with(&[
         ("base/a/x.comp", &clean),
         ("base/a/bad.comp", broken),
@@ -185,8 +217,11 @@ fn a_merged_executable_counts_once_in_the_totals() {
         ("a.geom", geometry),
         ("list.toml", "[[variant]]\nname = 'both'\nfiles = ['a.vert', 'a.geom']"),
     ]);
-    let record =
-        folder.vkarms("stats list.toml --target navi21 --json -o old.json").on_shims().exits(0).json();
+    let record = folder
+        .vkarms("stats list.toml --target navi21 --json -o old.json")
+        .on_shims()
+        .exits(0)
+        .json();
     let sizes = column(&record, "pipelines", "code_bytes");
     assert_eq!(sizes, json!([sizes[0], sizes[0]]));
     let diff = folder.vkarms("diff old.json old.json --json").exits(0).json();
@@ -223,8 +258,13 @@ fn scratch_fails_the_gate_where_the_driver_tells_only_of_its_use() {
         ("old/a.comp", &sample("linked_list.comp")),
         ("new/a.comp", &sample("private_list.comp")),
     ]);
-    ["old", "new"].into_iter().for_each(|side| save(&folder, &format!("{side} --target adreno750"), side));
-    let diff = folder.vkarms("diff old.json new.json --max-occupancy-drop 100 --json").exits(1).json();
+    ["old", "new"]
+        .into_iter()
+        .for_each(|side| save(&folder, &format!("{side} --target adreno750"), side));
+    let diff = folder
+        .vkarms("diff old.json new.json --max-occupancy-drop 100 --json")
+        .exits(1)
+        .json();
     assert_eq!(only(&diff["changes"][0], "figures", &[("name", "scratch_stores")])["regression"], true);
 }
 
@@ -239,7 +279,10 @@ fn other_conditions_are_warned_of() {
     let warnings = edited(&folder, change, "", 0)["warnings"].to_string();
     assert!(warnings.contains("queue differs") && warnings.contains("(generator 99) now"), "{warnings}");
     save(&folder, "a.comp --target navi21 --wave 32", "new");
-    folder.vkarms("diff old.json new.json").exits(0).complains_of(&["(--wave) differs"]);
+    folder
+        .vkarms("diff old.json new.json")
+        .exits(0)
+        .complains_of(&["(--wave) differs"]);
 }
 
 #[test]
@@ -251,7 +294,7 @@ fn a_new_arm_must_be_right() {
             )
         };
         "name = 'one'\nbuffers.n = { type = 'u32', count = 1, output = true, expect = 1 }\n".to_owned()
-            + &String::from_iter(shaders.iter().map(arm))
+            + &shaders.iter().map(arm).collect::<String>()
     };
     let shader = |value| {
         format!(
@@ -278,7 +321,7 @@ fn a_new_arm_must_be_right() {
     assert!(folder.vkarms("diff new.json mended.json").exits(0).stdout.contains("1 fixed"));
     let crashed = |record: &mut Value| {
         record["errors"] =
-            json!([{"suite": "one", "arm": "late", "compiler": "naga", "case": {}, "message": "it crashed"}])
+            json!([{"suite": "one", "arm": "late", "compiler": "naga", "case": {}, "message": "it crashed"}]);
     };
     only(&edited(&folder, crashed, "", 1), "changes", &[("name", "late"), ("error", "it crashed")]);
 }

@@ -72,7 +72,9 @@ impl Language {
     /// Writes `FOLDER/kernel.END` with functions of these sizes, and gives each function's lines.
     fn plant(&self, folder: &Folder, within: &str, sizes: [u32; 2]) -> [RangeInclusive<u64>; 2] {
         let spelt = |text: &str| {
-            text.replace("END", self.ending).replace("HEAD", WGSL_HEAD).replace("MAIN", WGSL_MAIN)
+            text.replace("END", self.ending)
+                .replace("HEAD", WGSL_HEAD)
+                .replace("MAIN", WGSL_MAIN)
         };
         let mut text = spelt(self.texts[0]);
         let ranges = [("first", sizes[0]), ("second", sizes[1])].map(|(name, size)| {
@@ -97,7 +99,7 @@ fn explain(folder: &Folder, arguments: &str) -> Value {
 /// What it prints, with every run of spaces and line breaks as one space.
 fn printed(folder: &Folder, arguments: &str) -> String {
     let stdout = folder.vkarms(&format!("explain {arguments}")).on_shims().exits(0).stdout;
-    Vec::from_iter(stdout.split_whitespace()).join(" ")
+    stdout.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn number(value: &Value) -> u64 {
@@ -109,7 +111,8 @@ fn every_built_in_peak_is_the_drivers_own_on_rdna2_and_rdna4() {
     let record = vkarms("explain --target gfx1036,gfx1201 --json").on_shims().exits(0).json();
     assert!(list(&record, "pipelines").len() > 150);
     for row in list(&record, "pipelines") {
-        let (name, peak) = (&row["name"], number(&row["peak"]["live"]));
+        let name = &row["name"];
+        let peak = number(&row["peak"]["live"]);
         assert!(peak.abs_diff(number(&row["raw"]["Pre-Sched VGPRs"])) <= 1, "{name}: {peak}");
         assert_eq!(
             list(row, "held").iter().map(|held| number(&held["registers"])).sum::<u64>(),
@@ -128,7 +131,8 @@ fn the_peak_and_its_holder_follow_a_heavy_region_in_an_included_file() {
     let languages = [GLSL, HLSL, SLANG, WGSL, BEVY, WESL].map(|language| (language, "naga"));
     for (language, compiler) in languages.into_iter().chain([(WGSL, "tint")]) {
         for (heavy, sizes) in [[12, 2], [2, 12]].into_iter().enumerate() {
-            let (folder, ending) = (Folder::with(&[]), language.ending);
+            let folder = Folder::with(&[]);
+            let ending = language.ending;
             let region = &language.plant(&folder, "a", sizes)[heavy];
             let row = &explain(&folder, &format!("a/kernel.{ending} --compiler {compiler}"))["pipelines"][0];
             for place in [&row["peak"], &row["held"][0]] {
@@ -147,11 +151,14 @@ fn the_peak_and_its_holder_follow_a_heavy_region_in_an_included_file() {
 #[test]
 fn lines_are_those_of_the_file_however_it_is_saved_or_numbered() {
     for language in [GLSL, WGSL] {
-        let (folder, ending) = (Folder::with(&[]), language.ending);
+        let folder = Folder::with(&[]);
+        let ending = language.ending;
         language.plant(&folder, "a", [2, 12]);
-        let (path, kernel) = (format!("a/lib/work.{ending}"), format!("a/kernel.{ending}"));
-        let (text, clean) = (folder.read(&path), explain(&folder, &kernel));
-        let wide = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+        let path = format!("a/lib/work.{ending}");
+        let kernel = format!("a/kernel.{ending}");
+        let text = folder.read(&path);
+        let clean = explain(&folder, &kernel);
+        let wide: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let numbered = text.replacen('\n', if ending == "glsl" { " " } else { "\n" }, 1);
         let numbered = if ending == "glsl" { format!("#line 500\n{numbered}") } else { numbered };
         for saved in [format!("\u{feff}{}", text.replace('\n', "\r\n")).into(), wide, numbered.into()] {
@@ -181,7 +188,11 @@ fn spirv_is_explained_by_its_own_lines_or_else_by_function() {
     let tools = std::path::Path::new(&std::env::var("SHADERC_LIB_DIR").unwrap()).with_file_name("bin");
     let compile = |program: &str, flags: &str| {
         let mut command = std::process::Command::new(tools.join(program));
-        command.args(flags.split(' ')).arg("a/kernel.glsl").current_dir(folder.path()).exits(0);
+        command
+            .args(flags.split(' '))
+            .arg("a/kernel.glsl")
+            .current_dir(folder.path())
+            .exits(0);
     };
     compile("glslc", "-fshader-stage=comp -o plain.spv");
     compile("glslc", "-fshader-stage=comp -g -O -o lines.spv");
@@ -208,7 +219,7 @@ fn it_names_the_lines_over_the_next_step_and_those_that_spill_or_use_scratch() {
     let row = &explain(&folder, "a/kernel.glsl")["pipelines"][0];
     let limit = number(&row["register_limit"]);
     assert!(row["next_step"].as_str().unwrap().starts_with(&format!("{limit} registers")));
-    let over = Vec::from_iter(list(row, "lines").iter().filter(|line| number(&line["live"]) > limit));
+    let over: Vec<_> = list(row, "lines").iter().filter(|line| number(&line["live"]) > limit).collect();
     assert!(
         printed(&folder, "a/kernel.glsl")
             .contains(&format!("help: {} lines over the limit of {limit}", over.len()))
@@ -222,16 +233,17 @@ fn it_names_the_lines_over_the_next_step_and_those_that_spill_or_use_scratch() {
     let unrolling = "#extension GL_EXT_control_flow_attributes : require\nlayout(local";
     folder.write("a/kernel.glsl", folder.read("a/kernel.glsl").replace("layout(local", unrolling));
     let row = &explain(&folder, "a/kernel.glsl")["pipelines"][0];
-    let spilling = Vec::from_iter(list(row, "lines").iter().filter(|line| line["spills"] != 0));
+    let spilling: Vec<_> = list(row, "lines").iter().filter(|line| line["spills"] != 0).collect();
     assert!(spilling.iter().any(|line| region.contains(&number(&line["line"]))), "{spilling:?}");
     assert!(number(&row["driver_peak"]) >= 280 && number(&row["peak"]["live"]) <= 256);
     assert!(printed(&folder, "a/kernel.glsl").contains("spill instructions"));
 
     let row = &explain(&folder, "list.comp")["pipelines"][0];
-    let (text, lines) =
-        (sample("private_list.comp"), list(row, "lines").iter().filter(|line| line["scratch"] != 0));
-    let lines =
-        Vec::from_iter(lines.map(|line| text.lines().nth(number(&line["line"]) as usize - 1).unwrap()));
+    let text = sample("private_list.comp");
+    let lines = list(row, "lines").iter().filter(|line| line["scratch"] != 0);
+    let lines: Vec<_> = lines
+        .map(|line| text.lines().nth(number(&line["line"]) as usize - 1).unwrap())
+        .collect();
     assert!(!lines.is_empty() && lines.iter().all(|line| line.contains('[')), "{lines:?}");
 }
 
@@ -266,7 +278,8 @@ fn a_page_has_the_source_and_the_machine_code_as_text() {
     let hostile = "; // <img src=x> ``` \x1b[2J\n";
     folder.write("a/lib/work.glsl", folder.read("a/lib/work.glsl").replace(";\n", hostile));
     let shown = printed(&folder, "a/kernel.glsl -o a.html -o a.md -o a.csv -o a.json");
-    let (html, markdown) = (folder.read("a.html"), folder.read("a.md"));
+    let html = folder.read("a.html");
+    let markdown = folder.read("a.md");
     assert!([&shown, &html, &markdown].iter().all(|text| !text.contains('\x1b')));
     assert!(html.contains("&lt;img src=x&gt;") && !html.contains("<img") && markdown.contains("````text"));
     assert_eq!(html.matches("<tr data-mark=\"peak\"").count(), 1);
@@ -281,13 +294,17 @@ fn a_page_has_the_source_and_the_machine_code_as_text() {
 
 #[test]
 fn its_rows_are_those_of_stats_and_a_changed_allocation_is_shown() {
-    let (folder, arguments) = (Folder::with(&[]), "lights/mask_lines --target gfx1036,nvk-ampere");
-    let (record, stats) = (explain(&folder, arguments), crate::stats(arguments));
+    let folder = Folder::with(&[]);
+    let arguments = "lights/mask_lines --target gfx1036,nvk-ampere";
+    let record = explain(&folder, arguments);
+    let stats = crate::stats(arguments);
     for field in ["name", "target", "registers", "module_hash", "code_bytes"] {
         assert_eq!(column(&record, "pipelines", field), column(&stats, "pipelines", field));
     }
     assert!(
-        list(&record, "pipelines").iter().all(|row| row["peak"].is_null() == (row["target"] == "nvk-ampere"))
+        list(&record, "pipelines")
+            .iter()
+            .all(|row| row["peak"].is_null() == (row["target"] == "nvk-ampere"))
     );
     let mut changed = record;
     changed["pipelines"][0]["registers_with_lines"] = 123.into();
@@ -305,7 +322,13 @@ fn code_that_the_driver_adds_or_rebuilds_is_no_error() {
     let folder = Folder::with(&[("a.geom", geometry), ("a.rahit", any_hit)]);
     for (arguments, rows) in [("a.geom --target vega10", 2), ("a.rahit --target navi31", 1)] {
         let record = explain(&folder, arguments);
-        assert!(list(&record, "pipelines").iter().filter(|row| row["peak"]["live"].is_u64()).count() >= rows);
+        assert!(
+            list(&record, "pipelines")
+                .iter()
+                .filter(|row| row["peak"]["live"].is_u64())
+                .count()
+                >= rows
+        );
     }
 }
 
@@ -328,8 +351,12 @@ fn the_manuals_change_takes_its_kernel_over_a_step() {
         "change.diff",
         manual.split("```diff\n").nth(1).unwrap().split("```").next().unwrap(),
     )]);
-    let copy =
-        |to: &str| std::process::Command::new("cp").args(["-r", "glsl"]).arg(folder.path().join(to)).exits(0);
+    let copy = |to: &str| {
+        std::process::Command::new("cp")
+            .args(["-r", "glsl"])
+            .arg(folder.path().join(to))
+            .exits(0)
+    };
     copy("glsl");
     copy("new");
     std::process::Command::new("patch")

@@ -38,7 +38,10 @@ const FROM_FOLDER: &str = "--mirror mirror --keyring keys.gpg";
 const MANIFEST: &str = "cache/mesa/usr/share/vulkan/icd.d/radeon_icd.json";
 
 fn shell(folder: &Folder, script: &str, argument: &str) {
-    Command::new("sh").args(["-c", script, "sh", argument]).current_dir(folder.path()).exits(0);
+    Command::new("sh")
+        .args(["-c", script, "sh", argument])
+        .current_dir(folder.path())
+        .exits(0);
 }
 
 fn published() -> Folder {
@@ -55,7 +58,7 @@ fn install(folder: &Folder, flags: &str) -> Command {
 
 fn cached(folder: &Folder) -> Vec<String> {
     let entries = std::fs::read_dir(folder.path().join("cache")).unwrap();
-    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -79,7 +82,9 @@ fn it_unpacks_the_libraries_once_and_follows_the_mirror() {
 fn a_folder_with_a_file_of_the_users_is_not_replaced() {
     let folder = published();
     folder.write("cache/mesa/notes.txt", "mine");
-    install(&folder, FROM_FOLDER).exits(2).complains_of(&["notes.txt", "VKARMS_CACHE"]);
+    install(&folder, FROM_FOLDER)
+        .exits(2)
+        .complains_of(&["notes.txt", "VKARMS_CACHE"]);
     shell(&folder, "mv cache/mesa/notes.txt .", "");
     install(&folder, FROM_FOLDER).exits(0);
     shell(&folder, PUBLISH, "27");
@@ -97,7 +102,9 @@ fn nothing_that_was_not_signed_replaces_the_drivers() {
     let folder = published();
     install(&folder, FROM_FOLDER).exits(0);
     shell(&folder, PUBLISH, "27");
-    install(&folder, "--mirror mirror --keyring other.gpg").exits(2).complains_of(&["other.gpg", "vouches"]);
+    install(&folder, "--mirror mirror --keyring other.gpg")
+        .exits(2)
+        .complains_of(&["other.gpg", "vouches"]);
     for (damage, complaint) in [
         ("echo x >>mirror/pool/libc6_2.deb", "libc6_2.deb: it is not the file that Debian signed"),
         ("echo x | tee -a mirror/dists/trixie/main/*/Packages.xz", "Packages.xz: it is not the file"),
@@ -129,8 +136,13 @@ fn the_mirror_comes_from_debians_sources_and_from_no_others() {
     };
     let others = format!("deb file:{root}/ubuntu noble main\ndeb file:{root}/browser stable main\n");
     folder.write("sources.list", &others);
-    from_sources("absent.gpg").exits(2).complains_of(&["--mirror URL", "absent.gpg", "--keyring FILE"]);
-    install(&folder, "--mirror mirror").env("PATH", "").exits(2).complains_of(&["gpgv or sqv"]);
+    from_sources("absent.gpg")
+        .exits(2)
+        .complains_of(&["--mirror URL", "absent.gpg", "--keyring FILE"]);
+    install(&folder, "--mirror mirror")
+        .env("PATH", "")
+        .exits(2)
+        .complains_of(&["gpgv or sqv"]);
 
     folder.write("mirrors.list", format!("# nearest first\nfile:{root}/mirror\tpriority:1\n"));
     for source in [format!("file:{root}/mirror"), format!("mirror+file:{root}/mirrors.list")] {
@@ -165,9 +177,11 @@ fn an_interrupted_download_leaves_no_drivers_and_the_next_one_finishes() {
                 std::thread::sleep(std::time::Duration::from_millis(10));
                 continue;
             };
-            let head =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-            let Some(request) = Vec::from_iter(head).into_iter().next() else { continue };
+            let head = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty());
+            let Some(request) = head.into_iter().collect::<Vec<_>>().into_iter().next() else { continue };
             if request.contains("libc6") {
                 Command::new("kill").args([signal, &child.id().to_string()]).exits(0);
             }

@@ -60,7 +60,9 @@ fn column(record: &Value, name: &str, field: &str) -> Value {
 #[track_caller]
 fn only<'a>(record: &'a Value, name: &str, wanted: &[(&str, &str)]) -> &'a Value {
     let holds = |item: &&Value| {
-        wanted.iter().all(|(field, text)| item[field].as_str().is_some_and(|has| has.contains(text)))
+        wanted
+            .iter()
+            .all(|(field, text)| item[field].as_str().is_some_and(|has| has.contains(text)))
     };
     let found: Vec<_> = list(record, name).iter().filter(holds).collect();
     assert_eq!(found.len(), 1, "{wanted:?} in {:#}", record[name]);

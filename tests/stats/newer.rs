@@ -17,7 +17,11 @@ fn what_is_newer_than_the_grammar_goes_to_the_driver() {
         float dot_and_add(f16vec2 a, f16vec2 b, float sum);
         void main() { uint i = gl_GlobalInvocationID.x; sums[i] = dot_and_add(given[i], given[i + 1], sums[i]); }"#;
     let folder = Folder::with(&[("dot.comp", source)]);
-    let record = folder.vkarms("stats dot.comp --target gfx1100 --json").on_shims().exits(0).json();
+    let record = folder
+        .vkarms("stats dot.comp --target gfx1100 --json")
+        .on_shims()
+        .exits(0)
+        .json();
     let row = only(&record, "pipelines", &[]);
     assert!(
         row["registers"].as_u64() > Some(0) && row["notes"].to_string().contains("newer than vkarms"),

@@ -7,7 +7,9 @@ use crate::{Folder, column, list, only, sample};
 
 #[test]
 fn each_sample_gives_the_row_that_its_comment_describes() {
-    let record = vkarms("stats tests/inputs/shaders --target GFX1036 --json --validate").exits(0).json();
+    let record = vkarms("stats tests/inputs/shaders --target GFX1036 --json --validate")
+        .exits(0)
+        .json();
     assert_eq!(
         column(&record, "pipelines", "entry"),
         json!(["main", "main", "main", "main", "clear", "scale"])
@@ -31,8 +33,9 @@ fn each_sample_gives_the_row_that_its_comment_describes() {
 
 #[test]
 fn every_descriptor_type_and_stage_makes_a_valid_pipeline() {
-    let record =
-        vkarms("stats tests/inputs/stats/engine --target navi21,live --json --validate").exits(0).json();
+    let record = vkarms("stats tests/inputs/stats/engine --target navi21,live --json --validate")
+        .exits(0)
+        .json();
     assert_eq!(list(&record, "pipelines").len(), 2 * 10);
     only(&record, "pipelines", &[("stage", "geometry"), ("target", "navi21")]);
     let live = only(&record, "pipelines", &[("entry", "Copy"), ("target", "llvmpipe")]);
@@ -46,11 +49,17 @@ fn every_descriptor_type_and_stage_makes_a_valid_pipeline() {
 fn a_lone_stage_keeps_its_work() {
     let instructions = |defines: &str| {
         let files = "tests/inputs/stats/engine/varyings.vert tests/inputs/stats/engine/draw.wgsl";
-        let record = vkarms(&format!("stats {files} {defines} --target vega10 --json")).exits(0).json();
-        ["main", "shade"]
-            .map(|entry| only(&record, "pipelines", &[("entry", entry)])["instructions"].as_u64().unwrap())
+        let record = vkarms(&format!("stats {files} {defines} --target vega10 --json"))
+            .exits(0)
+            .json();
+        ["main", "shade"].map(|entry| {
+            only(&record, "pipelines", &[("entry", entry)])["instructions"]
+                .as_u64()
+                .unwrap()
+        })
     };
-    let (light, heavy) = (instructions("-D WAVES=1"), instructions("-D WAVES=9 -D RIPPLE=3.0"));
+    let light = instructions("-D WAVES=1");
+    let heavy = instructions("-D WAVES=9 -D RIPPLE=3.0");
     // Each further wave is four sines, and the ripple two sines and two cosines.
     assert!(heavy[0] >= light[0] + 32 && heavy[1] >= light[1] + 4, "{light:?} {heavy:?}");
 }
@@ -74,8 +83,9 @@ fn the_model_agrees_with_radv_on_every_built_in_kernel() {
 #[test]
 fn the_table_shows_both_figures_and_the_next_step_worst_first() {
     let shader = sample("specialised_size.comp").replace("tile[gl_WorkGroupSize.x]", "tile[1536]");
-    let shader =
-        shader.replace("tile[i] =", "tile[i * 6] =").replace("- 1 - i]", "- 1 - i + uint(values[0].x)]");
+    let shader = shader
+        .replace("tile[i] =", "tile[i * 6] =")
+        .replace("- 1 - i]", "- 1 - i + uint(values[0].x)]");
     let folder = Folder::with(&[("a.comp", &sample("linked_list.comp")), ("=b|*c*.comp", &shader)]);
     let arguments =
         "stats . --target gfx1036 --spec 0=256 --sort occupancy -o t.csv -o t.md -o t.json --isa isa";
@@ -99,14 +109,24 @@ fn tints_modules_lose_the_mode_that_radv_lacks() {
         .json();
     let noted = |row: &serde_json::Value| row["notes"].to_string().contains("MaximallyReconvergesKHR");
     assert!(list(&record, "pipelines").iter().any(noted));
-    assert!(list(&record, "pipelines").iter().all(|row| row["compiler"] == "tint" && row["entry"] == "main"));
+    assert!(
+        list(&record, "pipelines")
+            .iter()
+            .all(|row| row["compiler"] == "tint" && row["entry"] == "main")
+    );
 }
 
 #[test]
 fn devices_lists_targets_and_what_they_lack() {
     let record = vkarms("devices --json").exits(0).json();
     assert_eq!(record["devices"][0]["kind"], "cpu");
-    assert_eq!(list(&record, "targets").iter().filter(|target| target["offline"] == true).count(), 9);
+    assert_eq!(
+        list(&record, "targets")
+            .iter()
+            .filter(|target| target["offline"] == true)
+            .count(),
+        9
+    );
     let lacks = |name| only(&record, "targets", &[("name", name)])["lacks"].to_string();
     assert!(lacks("navi10").contains("ray queries") && !lacks("navi21").contains("ray queries"));
 }

@@ -39,13 +39,19 @@ fn constants_are_set_by_id_or_name_wherever_they_are_declared() {
     assert_eq!(column(&record, "pipelines", "default_workgroup_size"), json!([false, true]));
     assert_eq!(record["pipelines"][1]["constants"], json!({"rows": "4u"}));
 
-    folder.vkarms("stats named.comp --spec TIEL=4").exits(2).complains_of(&["--spec TIEL", "TILE"]);
+    folder
+        .vkarms("stats named.comp --spec TIEL=4")
+        .exits(2)
+        .complains_of(&["--spec TIEL", "TILE"]);
     folder.vkarms("stats named.comp --spec TILE=-4").exits(2).complains_of(&[
         "named.comp",
         "TILE (id 1)",
         "u32",
     ]);
-    folder.vkarms("stats tiled.wgsl --spec rows=1.5").exits(2).complains_of(&["tiled.wgsl", "whole number"]);
+    folder
+        .vkarms("stats tiled.wgsl --spec rows=1.5")
+        .exits(2)
+        .complains_of(&["tiled.wgsl", "whole number"]);
 }
 
 #[test]
@@ -137,14 +143,20 @@ fn a_folder_gives_its_shaders_however_they_were_saved() {
     ]);
     let swapped: Vec<u8> = tiny_spirv().chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
     folder.write("s/big_endian.spv", swapped);
-    let record = folder.vkarms("stats s --exclude old -I elsewhere -DSIZE=48 --json").exits(0).json();
+    let record = folder
+        .vkarms("stats s --exclude old -I elsewhere -DSIZE=48 --json")
+        .exits(0)
+        .json();
     assert_eq!(
         column(&record, "pipelines", "relative_path"),
         json!(["big_endian.spv", "unnamed.glsl", "windows.comp"])
     );
     assert_eq!(column(&record, "pipelines", "threads"), json!([1, 2, 48]));
     assert!(list(&record, "skipped").is_empty());
-    folder.vkarms("stats s/lib/size.glsl").exits(2).complains_of(&["no entry point"]);
+    folder
+        .vkarms("stats s/lib/size.glsl")
+        .exits(2)
+        .complains_of(&["no entry point"]);
 }
 
 #[test]
@@ -155,7 +167,10 @@ fn spirv_1_6_takes_its_workgroup_size_from_ids() {
         .current_dir(folder.path())
         .args(["--target-env=vulkan1.3", "-g", "named.comp", "-o", "module.bin"])
         .exits(0);
-    let record = folder.vkarms("stats module.bin --spec 0=96 --target navi21 --json").exits(0).json();
+    let record = folder
+        .vkarms("stats module.bin --spec 0=96 --target navi21 --json")
+        .exits(0)
+        .json();
     assert_eq!(record["pipelines"][0]["threads"], 96);
 }
 
@@ -165,7 +180,10 @@ fn clashing_bindings_are_moved_apart() {
         layout(binding = 0) uniform samplerBuffer texels;
         layout(binding = 0) buffer Out { vec4 result; };
         void main() { result = texelFetch(texels, 0); }";
-    let record = Folder::with(&[("heap.comp", heap)]).vkarms("stats . --json --validate").exits(0).json();
+    let record = Folder::with(&[("heap.comp", heap)])
+        .vkarms("stats . --json --validate")
+        .exits(0)
+        .json();
     assert!(record["pipelines"][0]["notes"].to_string().contains("moved apart"));
 }
 
@@ -193,8 +211,11 @@ fn hlsl_goes_through_dxc_where_it_is_installed() {
     let folder = Folder::with(&[("bin/dxc", script), ("blur.hlsl", "[numthreads(1, 1, 1)] void Blur() {}")]);
     folder.write("module.bin", tiny_spirv());
     std::fs::set_permissions(folder.path().join("bin/dxc"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    let record =
-        folder.vkarms("stats blur.hlsl -D A=1 --json").env("PATH", folder.path().join("bin")).exits(0).json();
+    let record = folder
+        .vkarms("stats blur.hlsl -D A=1 --json")
+        .env("PATH", folder.path().join("bin"))
+        .exits(0)
+        .json();
     assert_eq!(record["pipelines"][0]["compiler"], "dxc");
     assert!(
         ["-spirv", "-T cs_6_6", "-E Blur", "-DA=1"]
@@ -205,7 +226,10 @@ fn hlsl_goes_through_dxc_where_it_is_installed() {
     let file = r#"buffers.count = { type = "u32", count = 1, fill = "zero", output = true }
         arm = [{ name = "a", pass = [{ shader = "blur.hlsl", bind = ["count"], groups = 1 }] }]"#;
     folder.write("bench.toml", file);
-    let record =
-        folder.vkarms("verify bench.toml --json").env("PATH", folder.path().join("bin")).exits(0).json();
+    let record = folder
+        .vkarms("verify bench.toml --json")
+        .env("PATH", folder.path().join("bin"))
+        .exits(0)
+        .json();
     assert_eq!(column(&record, "results", "compiler"), json!(["dxc"]));
 }

@@ -73,8 +73,11 @@ fn every_executable_gets_a_row_and_its_own_listing() {
         "both.vert",
         "#version 450\nlayout(location = 0) in vec4 a; layout(location = 0) out vec4 b; void main() { gl_Position = a; b = sin(a); }",
     )]);
-    let shown =
-        folder.vkarms("stats both.vert --target adreno750 --isa isa -o a.json").on_shims().exits(0).stdout;
+    let shown = folder
+        .vkarms("stats both.vert --target adreno750 --isa isa -o a.json")
+        .on_shims()
+        .exits(0)
+        .stdout;
     let record: Value = serde_json::from_str(&folder.read("a.json")).unwrap();
     assert_eq!(column(&record, "pipelines", "executable"), json!(["VS", "Binning VS"]));
     assert!(shown.contains("Binning VS"));

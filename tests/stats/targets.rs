@@ -29,7 +29,9 @@ fn every_built_in_kernel_has_registers_and_occupancy_on_every_vendor() {
                 && number(row, "code_bytes") > 0.0
         );
         assert!(
-            row["driver"].as_str().is_some_and(|name| name.starts_with(driver) && name.contains("Mesa 2"))
+            row["driver"]
+                .as_str()
+                .is_some_and(|name| name.starts_with(driver) && name.contains("Mesa 2"))
         );
         assert!(row[if *driver == "turnip" { "stall_cycles" } else { "cycles" }].is_u64());
         // A driver's figure leaves out some limits of ours, but none that it has may be missing.
@@ -77,18 +79,29 @@ fn a_kernel_that_holds_more_shows_it_in_every_vendors_units() {
 
 #[test]
 fn one_worker_outlasts_the_shims_leaks() {
-    let variants =
-        String::from_iter((0..700).map(|name| format!("[[variant]]\nname = '{name}'\nfile = 'a.spv'\n")));
+    let variants: String = (0..700)
+        .map(|name| format!("[[variant]]\nname = '{name}'\nfile = 'a.spv'\n"))
+        .collect();
     let folder = Folder::with(&[("list.toml", &variants)]);
     folder.write("a.spv", crate::tiny_spirv());
-    let record = folder.vkarms("stats list.toml --jobs 1 --target gfx1201 --json").on_shims().exits(0).json();
+    let record = folder
+        .vkarms("stats list.toml --jobs 1 --target gfx1201 --json")
+        .on_shims()
+        .exits(0)
+        .json();
     assert_eq!(list(&record, "pipelines").len(), 700);
 }
 
 #[test]
 fn every_listed_target_opens_and_the_rest_name_their_remedy() {
     let record = vkarms("devices --json").on_shims().exits(0).json();
-    assert_eq!(list(&record, "targets").iter().filter(|target| target["offline"] == true).count(), 27);
+    assert_eq!(
+        list(&record, "targets")
+            .iter()
+            .filter(|target| target["offline"] == true)
+            .count(),
+        27
+    );
     assert_eq!(column(&record, "unavailable", "path"), json!(["intel-tgl", "intel-dg2", "intel-bmg"]));
     assert_eq!(only(&record, "targets", &[("name", "nvk-turing")])["architecture"], "Turing");
 }
@@ -102,14 +115,18 @@ fn targets_go_by_their_usual_names_and_a_stand_in_says_so() {
     );
     let note = "Mesa's shim has no navi23, so navi21, its nearest relative, stood in";
     assert_eq!(column(&record, "pipelines", "notes"), json!([[], [], [], [note], []]));
-    vkarms("stats harness/touch --target adreno570").exits(2).complains_of(&["(is it `adreno"]);
+    vkarms("stats harness/touch --target adreno570")
+        .exits(2)
+        .complains_of(&["(is it `adreno"]);
 }
 
 #[test]
 fn the_null_device_serves_the_chips_that_it_knows_and_current_mesa_the_rest() {
-    let record = vkarms("stats harness/touch --target navi23,gfx1201,apple-m1 --json").exits(0).json();
+    let record = vkarms("stats harness/touch --target navi23,gfx1201,apple-m1 --json")
+        .exits(0)
+        .json();
     let is_old = |row: &Value| row["driver"].as_str().unwrap().contains("22.3");
-    assert_eq!(Vec::from_iter(list(&record, "pipelines").iter().map(is_old)), [true, false, false]);
+    assert_eq!(list(&record, "pipelines").iter().map(is_old).collect::<Vec<_>>(), [true, false, false]);
 }
 
 #[test]
@@ -138,7 +155,9 @@ fn only_whole_workgroups_are_resident_and_advice_gains_one() {
             [&json!(0.25), &json!("64 registers would give 50%")]
         );
     }
-    let record = vkarms("stats sort/radix sort/bitonic --target gfx1036,vega10 --json").exits(0).json();
+    let record = vkarms("stats sort/radix sort/bitonic --target gfx1036,vega10 --json")
+        .exits(0)
+        .json();
     let occupancy = |name, target| {
         let mut rows = list(&record, "pipelines").iter();
         rows.find(|row| row["name"] == name && row["target"] == target).unwrap()["occupancy"].clone()
@@ -163,14 +182,20 @@ fn what_a_module_declares_is_enabled_where_the_device_has_it() {
         .args(["--target-env", "spv1.3", "untyped.spvasm", "-o", "untyped.spv"])
         .exits(0);
     let run = |arguments: &str, code| {
-        folder.vkarms(&format!("stats --json --validate {arguments}")).on_shims().exits(code).json()
+        folder
+            .vkarms(&format!("stats --json --validate {arguments}"))
+            .on_shims()
+            .exits(code)
+            .json()
     };
     let record = run("matrix.comp untyped.spv --target gfx1100,gfx1201,navi21 --isa isa", 2);
     assert_eq!(list(&record, "pipelines").len(), 5);
     only(&record, "errors", &[("target", "navi21"), ("message", "SPV_KHR_cooperative_matrix")]);
     assert_eq!(list(&record, "errors").len(), 1);
     assert!(["gfx1100", "gfx1201"].iter().all(|it| {
-        folder.read(&format!("isa/{it}/matrix.comp.main.shaderc.assembly.txt")).contains("v_wmma")
+        folder
+            .read(&format!("isa/{it}/matrix.comp.main.shaderc.assembly.txt"))
+            .contains("v_wmma")
     }));
     run("density.frag --target adreno750", 0);
 }
@@ -179,7 +204,9 @@ fn what_a_module_declares_is_enabled_where_the_device_has_it() {
 fn validation_works_with_a_layer_older_than_the_driver() {
     let with_old_layer = |arguments: &str| {
         let mut command = vkarms(arguments);
-        command.on_shims().env("VK_LAYER_PATH", std::env::var_os("OLD_LAYER_PATH").unwrap());
+        command
+            .on_shims()
+            .env("VK_LAYER_PATH", std::env::var_os("OLD_LAYER_PATH").unwrap());
         command
     };
     with_old_layer(
@@ -217,17 +244,20 @@ fn bench_puts_offline_rows_beside_its_times() {
     let record: Value = serde_json::from_str(&folder.read("a.json")).unwrap();
     for result in list(&record, "results") {
         let rows = |field| {
-            Vec::from_iter(
-                list(result, field)
-                    .iter()
-                    .map(|index| &record["pipelines"][index.as_u64().unwrap() as usize]),
-            )
+            list(result, field)
+                .iter()
+                .map(|index| &record["pipelines"][index.as_u64().unwrap() as usize])
+                .collect::<Vec<_>>()
         };
-        let (live, offline) = (rows("pipelines"), rows("target_pipelines"));
+        let live = rows("pipelines");
+        let offline = rows("target_pipelines");
         assert!(result["p10_us"].is_f64() && offline.len() == 2 * live.len());
         assert!(offline.iter().all(|row| row["registers"].is_u64()
             && live.iter().any(|own| own["module_hash"] == row["module_hash"])));
     }
     folder.vkarms("diff a.json a.json").exits(0);
-    folder.vkarms(&format!("{bench} gfx9999")).exits(2).complains_of(&["unknown target"]);
+    folder
+        .vkarms(&format!("{bench} gfx9999"))
+        .exits(2)
+        .complains_of(&["unknown target"]);
 }

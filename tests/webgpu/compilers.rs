@@ -93,7 +93,9 @@ fn built_in_kernels_run_under_every_compiler_without_node() {
 #[test]
 fn every_twin_is_right_with_no_guards() {
     let cases = "--resolution 100x70 --lights 300 --count 1025 --distribution random";
-    let record = vkarms(&format!("verify --all {cases} --compiler naga-unguarded --json")).exits(0).json();
+    let record = vkarms(&format!("verify --all {cases} --compiler naga-unguarded --json"))
+        .exits(0)
+        .json();
     crate::common::assert_checked_inside(&record);
     assert!(list(&record["results"]).len() > 25);
 }

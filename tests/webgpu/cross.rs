@@ -8,7 +8,7 @@ use crate::{SMALL_LIGHTS, bench_file, checkout, column, list, serial_sum, write}
 /// Every arm of a suite must agree, unless it is a control or WebGPU cannot express it.
 fn every_arm_agrees(suite: &str, cases: &[&str]) {
     let crossed = |case| vkarms(&format!("cross {suite} {case} --all --untimed --json")).exits(0).json();
-    let records = Vec::from_iter(cases.iter().map(crossed));
+    let records: Vec<_> = cases.iter().map(crossed).collect();
     let mut covered = BTreeSet::new();
     for record in &records {
         assert!(list(&record["results"]).iter().all(|result| result["agree"] == true));
@@ -64,13 +64,21 @@ fn a_planted_bug_in_a_twin_is_caught_and_named() {
     assert!(caught["native"]["p10_us"].is_f64() && caught["dawn"]["p10_us"].is_null());
 
     let command = shlex::split(caught["reproduce"].as_str().unwrap()).unwrap();
-    assert!(vkarms("").args(&command[1..]).exits(1).stdout.contains("Dawn's output is wrong"));
+    assert!(
+        vkarms("")
+            .args(&command[1..])
+            .exits(1)
+            .stdout
+            .contains("Dawn's output is wrong")
+    );
 }
 
 #[test]
 fn a_bench_files_wgsl_is_timed_on_both_paths_and_its_glsl_is_exempt() {
-    let record =
-        vkarms("cross -p n=16384 --iterations 8 --json").arg(input("block_sum/bench.toml")).exits(0).json();
+    let record = vkarms("cross -p n=16384 --iterations 8 --json")
+        .arg(input("block_sum/bench.toml"))
+        .exits(0)
+        .json();
     let [serial] = list(&record["results"]) else { panic!("{record}") };
     for path in ["native", "dawn"] {
         assert!(serial[path]["p10_us"].is_f64() && serial[path]["floor_us"].is_f64(), "{serial}");
@@ -112,8 +120,9 @@ fn a_missing_feature_is_named() {
         twins.path().join("lights/assign_private.wgsl"),
         format!("enable chromium_experimental_subgroup_matrix;\n{sound}"),
     );
-    let finished =
-        vkarms(&format!("cross {SMALL_LIGHTS} --arms A0 --untimed --twins")).arg(twins.path()).exits(2);
+    let finished = vkarms(&format!("cross {SMALL_LIGHTS} --arms A0 --untimed --twins"))
+        .arg(twins.path())
+        .exits(2);
     finished.complains_of(&["lacks a WebGPU feature", "subgroup_matrix", "assign_private.wgsl:1"]);
     assert!(finished.stdout.contains("native verified"));
 }
@@ -121,7 +130,9 @@ fn a_missing_feature_is_named() {
 #[test]
 fn toggles_are_checked_and_recorded() {
     let cross = |flags: &str| vkarms(&format!("cross {SMALL_LIGHTS} --arms A0 --untimed --json {flags}"));
-    cross("--enable-toggle disable_robustnes").exits(2).complains_of(&["no toggle `disable_robustnes`"]);
+    cross("--enable-toggle disable_robustnes")
+        .exits(2)
+        .complains_of(&["no toggle `disable_robustnes`"]);
     cross("--twins docs").exits(2).complains_of(&["docs: holds no twin"]);
     let record = cross("--enable-toggle disable_robustness").exits(0).json();
     assert_eq!(
@@ -133,7 +144,15 @@ fn toggles_are_checked_and_recorded() {
 #[test]
 fn images_samplers_overrides_and_immediates_give_the_same_on_both_paths() {
     // Rows of 64 texels can be copied together in WebGPU, and rows of 37 cannot.
-    let record =
-        vkarms("cross --iterations 2 --json").arg(checkout("tests/webgpu/images.toml")).exits(0).json();
-    assert_eq!(Vec::from_iter(list(&record["results"]).iter().map(|result| &result["agree"])), [true, true]);
+    let record = vkarms("cross --iterations 2 --json")
+        .arg(checkout("tests/webgpu/images.toml"))
+        .exits(0)
+        .json();
+    assert_eq!(
+        list(&record["results"])
+            .iter()
+            .map(|result| &result["agree"])
+            .collect::<Vec<_>>(),
+        [true, true]
+    );
 }

@@ -13,13 +13,18 @@ fn build<'a>(kernel: &'a Value, compiler: &str) -> &'a Value {
 }
 
 fn remedied<'a>(kernel: &'a Value, remedy: &str) -> &'a Value {
-    list(&kernel["builds"]).iter().find(|build| build["remedy"]["name"] == remedy).expect(remedy)
+    list(&kernel["builds"])
+        .iter()
+        .find(|build| build["remedy"]["name"] == remedy)
+        .expect(remedy)
 }
 
 #[test]
 fn counts_what_each_compiler_adds_and_attributes_its_cost() {
-    let record =
-        vkarms("lowering --target gfx1036 --json").arg(checkout("tests/webgpu/guarded.wgsl")).exits(0).json();
+    let record = vkarms("lowering --target gfx1036 --json")
+        .arg(checkout("tests/webgpu/guarded.wgsl"))
+        .exits(0)
+        .json();
     let kernel = &record["kernels"][0];
     let fields = [
         "clamps",
@@ -77,7 +82,9 @@ fn remedies_keep_the_meaning_of_every_form_of_loop() {
         "var i = i32(n) - 9; i > 0; i /= 2",
         "var i = n; i != 0; i &= i - 1",
     ];
-    let loops = heads.map(|head| format!("for ({head}) {{ sum = sum * 31 + u32(i) + outer; }}\n")).concat();
+    let loops = heads
+        .map(|head| format!("for ({head}) {{ sum = sum * 31 + u32(i) + outer; }}\n"))
+        .concat();
     let body = format!(
         "for (var k = 0u; k < 256u; k++) {{ let a = values[k] % 9; let n = id.x; let i = 1u; var outer = a; {loops} }}"
     );
@@ -87,8 +94,10 @@ fn remedies_keep_the_meaning_of_every_form_of_loop() {
         .collect::<Vec<_>>()
         .join("\n");
     let folder = tempfile::tempdir().unwrap();
-    let record =
-        vkarms("lowering --iterations 1 --json").arg(bench_file(folder.path(), &wgsl)).exits(0).json();
+    let record = vkarms("lowering --iterations 1 --json")
+        .arg(bench_file(folder.path(), &wgsl))
+        .exits(0)
+        .json();
     assert_eq!(build(&record["kernels"][0], "tint")["counts"]["loop_guards"], heads.len());
     for (remedy, guards) in [("count-down", 0), ("constant-bounds", heads.len() - 1)] {
         let build = remedied(&record["kernels"][0], remedy);
@@ -137,7 +146,9 @@ fn an_interrupted_run_leaves_no_temporary_folder() {
         {
             assert_eq!(child.try_wait().unwrap(), None, "`{arguments}` used no temporary file");
         }
-        std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).exits(0);
+        std::process::Command::new("kill")
+            .args(["-INT", &child.id().to_string()])
+            .exits(0);
         assert_eq!(child.wait().unwrap().code(), Some(2));
         assert_eq!(temporary.path().read_dir().unwrap().count(), 0, "{arguments}");
     }
@@ -169,8 +180,10 @@ fn a_glsl_twin_is_the_baseline_of_the_ranking() {
 
 #[test]
 fn each_entry_point_is_a_kernel() {
-    let record =
-        vkarms("lowering --json --spec factor=3").arg(input("shaders/two_entries.wgsl")).exits(0).json();
+    let record = vkarms("lowering --json --spec factor=3")
+        .arg(input("shaders/two_entries.wgsl"))
+        .exits(0)
+        .json();
     let names = column(&record["kernels"], "name");
     assert!(names.len() == 2 && names[0].contains("clear") && names[1].contains("scale"), "{names:?}");
 }
@@ -179,16 +192,25 @@ fn each_entry_point_is_a_kernel() {
 fn bad_input_is_named_and_the_rest_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let broken = write(folder.path().join("broken.wgsl"), serial_sum().replace("sum +=", "total +="));
-    let finished = vkarms("lowering --json").args([broken, input("block_sum/serial.wgsl")]).exits(2);
+    let finished = vkarms("lowering --json")
+        .args([broken, input("block_sum/serial.wgsl")])
+        .exits(2);
     finished.complains_of(&["broken.wgsl:7", "total"]);
     assert_eq!(list(&finished.json()["kernels"]).len(), 1);
-    vkarms("lowering missing.wgsl").exits(2).complains_of(&["missing.wgsl: no such file"]);
-    vkarms("lowering").arg(input("block_sum/tree.comp")).exits(2).complains_of(&["twin of no WGSL file"]);
+    vkarms("lowering missing.wgsl")
+        .exits(2)
+        .complains_of(&["missing.wgsl: no such file"]);
+    vkarms("lowering")
+        .arg(input("block_sum/tree.comp"))
+        .exits(2)
+        .complains_of(&["twin of no WGSL file"]);
 }
 
 #[test]
 fn without_node_the_committed_tint_is_still_shown() {
-    let finished = vkarms("lowering lights/assign_sorted --json").env("VKARMS_NODE", "no-such-node").exits(2);
+    let finished = vkarms("lowering lights/assign_sorted --json")
+        .env("VKARMS_NODE", "no-such-node")
+        .exits(2);
     finished.complains_of(&["cannot find `no-such-node`"]);
     assert_eq!(
         column(&finished.json()["kernels"][0]["builds"], "compiler")[..3],

@@ -89,7 +89,8 @@ fn guards_are_found_in_steps_chains_and_linked_imports() {
         ("wgsl", "#import lib::spin", "#define_import_path lib"),
         ("wesl", "import super::lib::spin;", ""),
     ] {
-        let (folder, file) = (tempfile::tempdir().unwrap(), format!("lib.{ending}"));
+        let folder = tempfile::tempdir().unwrap();
+        let file = format!("lib.{ending}");
         write(folder.path().join(&file), format!("{first}\n{import}"));
         write(folder.path().join(format!("main.{ending}")), format!("{head}\n{main}"));
         let record = lowering(folder.path(), &format!("main.{ending} --json")).exits(0).json();
@@ -118,8 +119,10 @@ fn a_patch_applies_and_the_kernel_then_gives_the_same_with_no_loop_guard() {
             vkarms(&format!("verify bench.toml --compiler tint --save-outputs {name}"))
                 .current_dir(path)
                 .exits(0);
-            let file =
-                walkdir::WalkDir::new(path.join(name)).into_iter().flatten().find(|it| it.path().is_file());
+            let file = walkdir::WalkDir::new(path.join(name))
+                .into_iter()
+                .flatten()
+                .find(|it| it.path().is_file());
             std::fs::read(file.unwrap().path()).unwrap()
         };
         let before = outputs("before");
@@ -144,7 +147,7 @@ fn a_patch_applies_and_the_kernel_then_gives_the_same_with_no_loop_guard() {
             patched["pipelines"][0]["module_hash"]
         );
         let new = std::fs::read_to_string(path.join("my lib/sum.wgsl")).unwrap();
-        let lost = Vec::from_iter(import.split_inclusive('\n').filter(|line| !new.contains(line)));
+        let lost: Vec<_> = import.split_inclusive('\n').filter(|line| !new.contains(line)).collect();
         assert!(lost.len() == 1 && new.contains("{ // Every other.") && new.contains("STRIDE;"), "{new}");
         assert_eq!(new.matches("\r\n").count() == new.matches('\n').count(), import == windows);
     }
@@ -152,7 +155,8 @@ fn a_patch_applies_and_the_kernel_then_gives_the_same_with_no_loop_guard() {
 
 #[test]
 fn it_says_when_a_patch_is_unchecked_empty_or_for_another_folder() {
-    let (folder, elsewhere) = (project(IMPORT), tempfile::tempdir().unwrap());
+    let folder = project(IMPORT);
+    let elsewhere = tempfile::tempdir().unwrap();
     let mut command = lowering(elsewhere.path(), "--target gfx1036 --patch fix.diff");
     let shown = command.arg(folder.path().join("shader.wgsl")).exits(0).stdout;
     assert!(shown.contains("fix.diff was NOT checked") && shown.contains("judged by code size"), "{shown}");
@@ -225,8 +229,13 @@ fn a_patch_replaces_no_input_and_needs_utf_8() {
     for (input, cause) in
         [("shader.wgsl", "this command reads it"), ("my lib/sum.wgsl", "does not look like a patch")]
     {
-        lowering(folder.path(), "bench.toml --patch").arg(input).exits(2).complains_of(&[cause]);
+        lowering(folder.path(), "bench.toml --patch")
+            .arg(input)
+            .exits(2)
+            .complains_of(&[cause]);
     }
     assert_eq!(std::fs::read_to_string(folder.path().join("my lib/sum.wgsl")).unwrap(), IMPORT);
-    lowering(folder.path(), "shader.wgsl --patch a.md -o a.md").exits(2).complains_of(&["both name it"]);
+    lowering(folder.path(), "shader.wgsl --patch a.md -o a.md")
+        .exits(2)
+        .complains_of(&["both name it"]);
 }

@@ -68,7 +68,8 @@ fn a_runner_that_hangs() {
 
 #[test]
 fn dawn_is_fetched_once_and_a_failed_fetch_leaves_nothing() {
-    let (cache, tools) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let cache = tempfile::tempdir().unwrap();
+    let tools = tempfile::tempdir().unwrap();
     let path = format!("{}:{}", tools.path().display(), std::env::var("PATH").unwrap());
     let cross = || {
         let mut command = cross();

@@ -46,7 +46,8 @@ impl<'p> PassAssembler<'p, '_, '_> {
         &mut self,
         ResolvedBinding { descriptors, references }: &ResolvedBinding,
     ) -> Result<Vec<Binding>> {
-        let (first, mut elements) = (descriptors[0], Vec::new());
+        let first = descriptors[0];
+        let mut elements = Vec::new();
         let Some(kind) = descriptors.iter().try_fold(first.kind, |kind, other| kind.common(other.kind))
         else {
             return self.refuse(
@@ -69,7 +70,7 @@ impl<'p> PassAssembler<'p, '_, '_> {
             };
             match kind {
                 Kind::StorageImage => {
-                    elements.extend(binding.view.span.clone().take(levels as usize).map(level))
+                    elements.extend(binding.view.span.clone().take(levels as usize).map(level));
                 }
                 _ => elements.push(binding),
             }
@@ -101,13 +102,13 @@ impl<'p> PassAssembler<'p, '_, '_> {
         kind: Kind,
         reference: &ResourceRef,
     ) -> Result<Binding> {
-        let (schema, first, name) = (&self.scope.file.schema, descriptors[0], reference.name);
+        let schema = &self.scope.file.schema;
+        let first = descriptors[0];
+        let name = reference.name;
         let access = if descriptors.iter().any(|one| one.writable) { Access::Write } else { Access::Read };
-        let (is_buffer, is_image, is_whole) = (
-            schema.buffers.contains_key(name),
-            schema.images.contains_key(name),
-            reference.slices.is_empty(),
-        );
+        let is_buffer = schema.buffers.contains_key(name);
+        let is_image = schema.images.contains_key(name);
+        let is_whole = reference.slices.is_empty();
         let is_block = schema.uniforms.contains_key(name) && is_whole && access == Access::Read;
         let (fits, needs) = match kind {
             Kind::CombinedImageSampler => (
@@ -127,13 +128,14 @@ impl<'p> PassAssembler<'p, '_, '_> {
         if !fits {
             return self.refuse(first, &format!("cannot take `{name}`; use {needs}"));
         }
-        let (mut texels, sampler) = (None, reference.sampler.map(|name| self.store.sampler(name)));
+        let mut texels = None;
+        let sampler = reference.sampler.map(|name| self.store.sampler(name));
         let view = if kind == Kind::Sampler {
             let id = self.store.sampler(name);
             self.store.plan.whole(id)
         } else if is_block {
-            let blocks =
-                Vec::from_iter(descriptors.iter().filter_map(|descriptor| descriptor.block.as_ref()));
+            let blocks: Vec<_> =
+                descriptors.iter().filter_map(|descriptor| descriptor.block.as_ref()).collect();
             self.check_uniform(first, blocks.iter().map(|block| block.min_bytes).max().unwrap_or(0))?;
             self.block(
                 name,
@@ -168,9 +170,13 @@ impl<'p> PassAssembler<'p, '_, '_> {
         array: &BenchArray,
         sampler: Option<&str>,
     ) -> Result<Option<TexelFormat>> {
-        let (name, bytes) = (&array.name, view.length());
-        if let Some(needed) =
-            descriptor.block.as_ref().map(|block| block.min_bytes).filter(|&needed| needed > bytes)
+        let name = &array.name;
+        let bytes = view.length();
+        if let Some(needed) = descriptor
+            .block
+            .as_ref()
+            .map(|block| block.min_bytes)
+            .filter(|&needed| needed > bytes)
         {
             let part = if bytes < array.shape.bytes() { "that part of " } else { "" };
             return Err(self.unfit(
@@ -190,7 +196,11 @@ impl<'p> PassAssembler<'p, '_, '_> {
         };
         let (numeric, bits) = array.element.kind();
         let qualifier = TexelFormat::declared(declared.format);
-        let format = array.format.or(qualifier).or(TexelFormat::plain(numeric, bits, 1)).unwrap_or_default();
+        let format = array
+            .format
+            .or(qualifier)
+            .or(TexelFormat::plain(numeric, bits, 1))
+            .unwrap_or_default();
         let is_storage = matches!(descriptor.kind, Kind::StorageImage | Kind::StorageTexelBuffer);
         if let Some(wanted) = qualifier.filter(|&wanted| is_storage && wanted != format) {
             let short = format!("{:?}", declared.format).to_lowercase();
@@ -229,8 +239,9 @@ impl<'p> PassAssembler<'p, '_, '_> {
         view: &ResourceView,
         name: &str,
     ) -> Result<()> {
-        let (image, layers, is_cube) =
-            (self.store.image(view), view.layers.len(), declared.dimension == Dim::DimCube);
+        let image = self.store.image(view);
+        let layers = view.layers.len();
+        let is_cube = declared.dimension == Dim::DimCube;
         image.usage.storage |= descriptor.kind == Kind::StorageImage;
         image.usage.sampled |= descriptor.kind != Kind::StorageImage;
         image.usage.cube |= is_cube;
@@ -239,7 +250,8 @@ impl<'p> PassAssembler<'p, '_, '_> {
             Dim::Dim3D => 3,
             _ => 2,
         };
-        let (sides, each) = (image.sides(), if is_cube { CUBE_FACES } else { 1 });
+        let sides = image.sides();
+        let each = if is_cube { CUBE_FACES } else { 1 };
         let problem = if declared.multisampled {
             "has several samples, which no image here has; use `vkarms stats` for it".into()
         } else if dimensions != image.dimensions {
@@ -258,8 +270,9 @@ impl<'p> PassAssembler<'p, '_, '_> {
 
     /// Only a shader's code says which image goes with which sampler, so a pass is refused if no pair would do.
     pub fn check_comparisons(&self, bindings: &[Binding]) -> Result<()> {
-        let ids =
-            bindings.iter().flat_map(|binding| binding.sampler.into_iter().chain([binding.view.resource]));
+        let ids = bindings
+            .iter()
+            .flat_map(|binding| binding.sampler.into_iter().chain([binding.view.resource]));
         let shapes = ids.map(|id| self.store.plan.resource(id).shape);
         let has_sampler = shapes
             .clone()

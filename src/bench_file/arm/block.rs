@@ -29,8 +29,13 @@ struct BlockFiller<'a> {
 impl PassAssembler<'_, '_, '_> {
     /// Adds the entry of `[uniforms]` of that name, laid out for the stages that declare these `blocks`.
     pub fn block(&mut self, name: &str, blocks: &[&BlockLayout], what: &str) -> Result<ResourceView> {
-        let (place, given) =
-            self.scope.file.schema.uniforms.get_key_value(name).expect("the caller has found it");
+        let (place, given) = self
+            .scope
+            .file
+            .schema
+            .uniforms
+            .get_key_value(name)
+            .expect("the caller has found it");
         let id = self.store.plan.add(name, ResourceShape::Buffer { bytes: 0 }, Init::Zero);
         let bytes = self.fill(blocks, given, what, place, Some(id))?;
         let resource = &mut self.store.plan.resources[id.0];
@@ -40,9 +45,14 @@ impl PassAssembler<'_, '_, '_> {
     }
 
     pub fn push_constants(&mut self) -> Result<Vec<u8>> {
-        let (scope, pass, most) = (self.scope, self.pass, self.store.limits().push_constant_bytes);
-        let blocks =
-            Vec::from_iter(self.stages.iter().filter_map(|stage| stage.reflection.push_constants.as_ref()));
+        let scope = self.scope;
+        let pass = self.pass;
+        let most = self.store.limits().push_constant_bytes;
+        let blocks: Vec<_> = self
+            .stages
+            .iter()
+            .filter_map(|stage| stage.reflection.push_constants.as_ref())
+            .collect();
         let is_first = self.stages[0].reflection.push_constants.is_some() || blocks.is_empty();
         let shader = pass.vertex_shader.as_ref().filter(|_| !is_first).unwrap_or(&pass.shader);
         match (blocks.iter().map(|block| block.min_bytes).max(), pass.push.first()) {
@@ -71,14 +81,23 @@ impl PassAssembler<'_, '_, '_> {
         place: &Spanned<T>,
         id: Option<ResourceId>,
     ) -> Result<Vec<u8>> {
-        let (scope, mut values) = (self.scope, IndexMap::new());
-        given.iter().for_each(|(name, value)| flatten(name.get_ref().clone(), value.clone(), &mut values));
-        let members = Vec::from_iter(
-            blocks.iter().flat_map(|block| &block.members).flat_map(Member::elements).take(ELEMENT_LIMIT),
-        );
-        let compiled = Vec::from_iter(
-            blocks.iter().flat_map(|block| &block.compiled).flat_map(Member::elements).take(ELEMENT_LIMIT),
-        );
+        let scope = self.scope;
+        let mut values = IndexMap::new();
+        given
+            .iter()
+            .for_each(|(name, value)| flatten(name.get_ref().clone(), value.clone(), &mut values));
+        let members: Vec<_> = blocks
+            .iter()
+            .flat_map(|block| &block.members)
+            .flat_map(Member::elements)
+            .take(ELEMENT_LIMIT)
+            .collect();
+        let compiled: Vec<_> = blocks
+            .iter()
+            .flat_map(|block| &block.compiled)
+            .flat_map(Member::elements)
+            .take(ELEMENT_LIMIT)
+            .collect();
         let known = HashSet::<_>::from_iter(members.iter().chain(&compiled).map(|(name, ..)| name.as_str()));
         let default = if known.contains(DEFAULT) {
             None
@@ -90,7 +109,9 @@ impl PassAssembler<'_, '_, '_> {
         }
         let count = given.len() - usize::from(default.is_some());
         let values = IndexMap::<_, _>::from_iter(
-            values.into_iter().map(|(name, value)| (respelt(name, &members, &known, count), value)),
+            values
+                .into_iter()
+                .map(|(name, value)| (respelt(name, &members, &known, count), value)),
         );
         if let Some((name, value)) = values.iter().find(|(name, _)| !known.contains(name.as_str())) {
             let known = suggest(
@@ -99,14 +120,24 @@ impl PassAssembler<'_, '_, '_> {
             );
             return Err(scope.error(value, format!("{what} has no member `{name}`; {known}")));
         }
-        let length = blocks.iter().map(|block| block.min_bytes).max().unwrap_or(0).next_multiple_of(4);
+        let length = blocks
+            .iter()
+            .map(|block| block.min_bytes)
+            .max()
+            .unwrap_or(0)
+            .next_multiple_of(4);
         let mut filling = BlockFiller { what, id, bytes: vec![0; length as usize], set: HashSet::new() };
         for (name, offset, member) in members.iter().chain(&compiled) {
-            values.get(name).map_or(Ok(()), |value| self.set(&mut filling, name, *offset, member, value))?;
+            values
+                .get(name)
+                .map_or(Ok(()), |value| self.set(&mut filling, name, *offset, member, value))?;
         }
         let is_unset = |(_, offset, member): &&(String, usize, &Member)| {
             default.is_none()
-                && member.components.iter().any(|&at| !filling.set.contains(&(offset + at as usize)))
+                && member
+                    .components
+                    .iter()
+                    .any(|&at| !filling.set.contains(&(offset + at as usize)))
         };
         // Of an array of structs, only the first element that lacks a member is named.
         let mut unset = IndexMap::new();
@@ -114,7 +145,7 @@ impl PassAssembler<'_, '_, '_> {
             .iter()
             .filter(is_unset)
             .for_each(|(name, _, member)| _ = unset.entry(&member.name).or_insert(name.as_str()));
-        let problem = match Vec::from_iter(unset.into_values())[..] {
+        let problem = match unset.into_values().collect::<Vec<_>>()[..] {
             [] => return Ok(filling.bytes),
             [name] => format!("member `{name}` of {what} is not set; give it a value"),
             ref names => format!("members `{}` of {what} are not set; give each a value", names.join("`, `")),
@@ -130,16 +161,19 @@ impl PassAssembler<'_, '_, '_> {
         member: &Member,
         value: &SpannedValue,
     ) -> Result<()> {
-        let (scope, element) = (self.scope, ElementType::from(member.scalar));
-        let places = Vec::from_iter(member.components.iter().map(|&at| offset + at as usize));
+        let scope = self.scope;
+        let element = ElementType::from(member.scalar);
+        let places: Vec<_> = member.components.iter().map(|&at| offset + at as usize).collect();
         let end = places.iter().max().map_or(0, |last| last + element.bytes(1));
         if end > filling.bytes.len() {
             return Err(scope
                 .error(value, format!("`{name}` lies past the end of {}; compile it again", filling.what)));
         }
         filling.set.extend(&places);
-        let given =
-            Vec::from_iter(leaves(value.get_ref()).into_iter().map(|leaf| part_of(value, leaf.clone())));
+        let given: Vec<_> = leaves(value.get_ref())
+            .into_iter()
+            .map(|leaf| part_of(value, leaf.clone()))
+            .collect();
         if member.is_split_address() && given.len() == 1 && self.names_buffer(&given[0], member) {
             return self.point(filling, places[0], member, &given[0]);
         } else if given.len() != places.len() {
@@ -184,13 +218,18 @@ impl PassAssembler<'_, '_, '_> {
         value: &SpannedValue,
     ) -> Result<()> {
         let (target, array) = self.view(value, false)?;
-        let is_declared =
-            self.pass.reads.iter().flat_map(items).any(|name| name.get_ref().as_str() == Some(&array.name));
+        let is_declared = self
+            .pass
+            .reads
+            .iter()
+            .flat_map(items)
+            .any(|name| name.get_ref().as_str() == Some(&array.name));
         let access = if is_declared { Access::Read } else { member.pointer.unwrap_or(Access::Write) };
         if access == Access::Read {
             self.check_written(value, &target, &self.pass.shader.to_string())?;
         }
-        self.addresses.push(AddressPatch { block: filling.id, offset: offset as u32, target, access });
+        self.addresses
+            .push(AddressPatch { block: filling.id, offset: offset as u32, target, access });
         Ok(())
     }
 
@@ -241,7 +280,7 @@ fn flatten(name: String, value: SpannedValue, values: &mut IndexMap<String, Span
     match value.get_ref() {
         toml::Value::Table(table) => {
             table.iter().for_each(|(key, inner)| {
-                flatten(format!("{name}.{key}"), part_of(&value, inner.clone()), values)
+                flatten(format!("{name}.{key}"), part_of(&value, inner.clone()), values);
             });
         }
         list if has_tables(list) => {

@@ -8,7 +8,8 @@ use crate::toml_file::file::{SpannedName, SpannedValue, part_of};
 
 impl PassAssembler<'_, '_, '_> {
     pub fn dispatch(&mut self) -> Result<PassKind> {
-        let (scope, pass) = (self.scope, self.pass);
+        let scope = self.scope;
+        let pass = self.pass;
         let (value, workgroup) = match (&pass.threads, &pass.groups, &pass.indirect) {
             (.., Some(name)) => return self.indirect_dispatch(name),
             (Some(threads), ..) => (threads, self.stages[0].reflection.workgroup_size),
@@ -22,8 +23,10 @@ impl PassAssembler<'_, '_, '_> {
         }
         let mut groups = [1; 3];
         for (axis, count) in counts.into_iter().enumerate() {
-            let (width, name) = (u64::from(workgroup[axis].max(1)), ["x", "y", "z"][axis]);
-            let (needed, most) = (count.div_ceil(width), self.store.limits().groups[axis]);
+            let width = u64::from(workgroup[axis].max(1));
+            let name = ["x", "y", "z"][axis];
+            let needed = count.div_ceil(width);
+            let most = self.store.limits().groups[axis];
             if needed > most.into() {
                 let problem = format!("{needed} workgroups in {name}, but this device allows {most}");
                 return Err(
@@ -61,7 +64,8 @@ impl PassAssembler<'_, '_, '_> {
 
     fn indirect_dispatch(&mut self, name: &SpannedName) -> Result<PassKind> {
         let (view, array) = self.arguments(name, 3)?;
-        let (most, offset) = (self.store.limits().groups, view.span.start);
+        let most = self.store.limits().groups;
+        let offset = view.span.start;
         let mut groups = self.known_words(&view, &array).into_iter().zip(most);
         if groups.any(|(groups, most)| groups > most) {
             return Err(self.scope.unfit(
@@ -81,7 +85,11 @@ impl PassAssembler<'_, '_, '_> {
         let scope = self.scope;
         let (whole, array) = self.view(&part_of(name, name.get_ref().as_str()), false)?;
         let offset = whole.span.start
-            + self.pass.indirect_offset.as_ref().map_or(Ok(0), |offset| scope.whole(offset, 0))?;
+            + self
+                .pass
+                .indirect_offset
+                .as_ref()
+                .map_or(Ok(0), |offset| scope.whole(offset, 0))?;
         let view = ResourceView::bytes(whole.resource, offset..offset.saturating_add(4 * words));
         if !offset.is_multiple_of(4) || view.span.end > whole.span.end {
             let problem = format!("`{name}` has no {words} aligned words at byte {offset}");

@@ -25,17 +25,17 @@ struct BlendTable {
 impl PassAssembler<'_, '_, '_> {
     /// Also gives the recipe its state.
     pub fn draw(&mut self) -> Result<Draw> {
-        let (scope, pass) = (self.scope, self.pass);
+        let scope = self.scope;
+        let pass = self.pass;
         let (targets, attachments) =
             self.targets()?.into_iter().map(Option::unzip).unzip::<_, _, Vec<_>, Vec<_>>();
         let (test, depth) = pass.depth.as_ref().map(|name| self.depth(name)).transpose()?.unzip();
-        let sizes = Vec::from_iter(
-            attachments
-                .iter()
-                .flatten()
-                .chain(&depth)
-                .map(|one| self.store.image(&one.view).size_of(one.view.mips().start)),
-        );
+        let sizes: Vec<_> = attachments
+            .iter()
+            .flatten()
+            .chain(&depth)
+            .map(|one| self.store.image(&one.view).size_of(one.view.mips().start))
+            .collect();
         let Some(&[width, height, _]) = sizes.first().filter(|first| sizes.iter().all(|size| size == *first))
         else {
             let place = pass.target.as_ref().unwrap_or(&pass.shader);
@@ -74,12 +74,15 @@ impl PassAssembler<'_, '_, '_> {
 
     /// By location, with none for an output that is dropped.
     fn targets(&mut self) -> Result<Vec<Option<(ColourTarget, Attachment)>>> {
-        let (scope, pass) = (self.scope, self.pass);
-        let names = Vec::from_iter(pass.target.iter().flat_map(items));
+        let scope = self.scope;
+        let pass = self.pass;
+        let names: Vec<_> = pass.target.iter().flat_map(items).collect();
         let outputs = self.stage(Stage::Fragment).map_or(&[][..], |fragment| &fragment.outputs);
         // A shader that only tests depth may keep its colours, as engines' do.
-        if let Some((place, output)) =
-            pass.target.as_ref().zip(outputs.iter().find(|one| one.location as usize >= names.len()))
+        if let Some((place, output)) = pass
+            .target
+            .as_ref()
+            .zip(outputs.iter().find(|one| one.location as usize >= names.len()))
         {
             let problem = format!("{} writes location {}, which has no target", pass.shader, output.location);
             return Err(scope.error(
@@ -89,15 +92,19 @@ impl PassAssembler<'_, '_, '_> {
         }
         let is_one_colour = |value: &SpannedValue| {
             let is_channel = |item: &toml::Value| !item.is_array() && !item.is_bool();
-            value.get_ref().as_array().is_some_and(|list| list.len() == 4 && list.iter().all(is_channel))
+            value
+                .get_ref()
+                .as_array()
+                .is_some_and(|list| list.len() == 4 && list.iter().all(is_channel))
         };
         let clears = self.for_each_target(pass.clear.as_ref(), names.len(), is_one_colour)?;
         let blends = self.for_each_target(pass.blend.as_ref(), names.len(), |_| false)?;
         let mut targets = Vec::new();
         for (location, name) in names.iter().enumerate() {
-            let outputs = Vec::from_iter(
-                outputs.iter().filter(|one| one.location as usize == location && !one.second_source),
-            );
+            let outputs: Vec<_> = outputs
+                .iter()
+                .filter(|one| one.location as usize == location && !one.second_source)
+                .collect();
             let is_dropped = name.get_ref().as_str() == Some("");
             targets.push(
                 (!is_dropped)
@@ -140,7 +147,8 @@ impl PassAssembler<'_, '_, '_> {
         clear: &Option<SpannedValue>,
         blend: &Option<SpannedValue>,
     ) -> Result<(ColourTarget, Attachment)> {
-        let (scope, shader) = (self.scope, &self.pass.shader);
+        let scope = self.scope;
+        let shader = &self.pass.shader;
         let (view, format) = self.attachment(name)?;
         let problem = match outputs.first() {
             _ if format.is_depth() => Some(format!("{name} is depth; name it in `depth`")),
@@ -161,8 +169,12 @@ impl PassAssembler<'_, '_, '_> {
                 format!("nothing has written {name} to blend with; add `clear = 0`, or give it a `fill`"),
             ));
         }
-        let channels = outputs.iter().flat_map(|output| output.component..output.component + output.count);
-        let written = channels.filter(|&channel| channel < 4).fold(0, |mask, channel| mask | 1 << channel);
+        let channels = outputs
+            .iter()
+            .flat_map(|output| output.component..output.component + output.count);
+        let written = channels
+            .filter(|&channel| channel < 4)
+            .fold(0, |mask, channel| mask | 1 << channel);
         let blend = blend.as_ref().map(|value| self.blend(value)).transpose()?;
         let clear = clear.as_ref().map(|value| self.clear(value, format)).transpose()?;
         Ok((ColourTarget { format, written, blend }, Attachment { view, clear, access: Access::Write }))
@@ -175,10 +187,15 @@ impl PassAssembler<'_, '_, '_> {
                 .scope
                 .error(name, format!("{name} is {format}; give it `format = \"depth32float\"`")));
         }
-        let (compare, write) =
-            (self.pass.depth_compare.unwrap_or_default(), self.pass.depth_write.unwrap_or(true));
+        let compare = self.pass.depth_compare.unwrap_or_default();
+        let write = self.pass.depth_write.unwrap_or(true);
         let far = if matches!(compare, CompareOp::Greater | CompareOp::GreaterEqual) { 0.0 } else { 1.0 };
-        let clear = self.pass.depth_clear.as_ref().map(|value| self.clear(value, format)).transpose()?;
+        let clear = self
+            .pass
+            .depth_clear
+            .as_ref()
+            .map(|value| self.clear(value, format))
+            .transpose()?;
         let clear = clear.or(self.store.is_blank(&view).then_some([far; 4]));
         let access = if write || clear.is_some() { Access::Write } else { Access::Read };
         Ok((DepthTest { format, compare, write }, Attachment { view, clear, access }))
@@ -205,31 +222,27 @@ impl PassAssembler<'_, '_, '_> {
         match self.scope.numbers(value)?[..] {
             [all] if all.is_finite() => Ok([all; 4]),
             [r, g, b, a] if (r + g + b + a).is_finite() => Ok([r, g, b, a]),
-            _ => {
-                Err(self.scope.error(value, "give one finite number, or four for red, green, blue and alpha"))
-            }
+            _ => Err(self
+                .scope
+                .error(value, "give one finite number, or four for red, green, blue and alpha")),
         }
     }
 
     fn clear(&self, value: &SpannedValue, format: TexelFormat) -> Result<[f64; 4]> {
-        let (colour, element) = (
-            self.colour(value)?,
-            if format.is_depth() { ElementType::UNORM8 } else { ElementType::of(format) },
-        );
+        let colour = self.colour(value)?;
+        let element = if format.is_depth() { ElementType::UNORM8 } else { ElementType::of(format) };
         match element.first_misfit(colour.into_iter().take(format.channels.len()).map(Into::into)) {
-            Some((_, number)) => {
-                Err(self.scope.unfit(value, format!("{format} cannot hold {number}; change the value")))
-            }
+            Some((_, number)) => Err(self
+                .scope
+                .unfit(value, format!("{format} cannot hold {number}; change the value"))),
             None => Ok(colour),
         }
     }
 
     fn blend(&self, value: &SpannedValue) -> Result<[BlendEquation; 2]> {
         use BlendFactor::{Dst, One, OneMinusSrcAlpha, SrcAlpha, Zero};
-        let (sum, over) = (
-            |new, old| BlendEquation(new, old, BlendOperation::Add),
-            BlendEquation(One, OneMinusSrcAlpha, BlendOperation::Add),
-        );
+        let sum = |new, old| BlendEquation(new, old, BlendOperation::Add);
+        let over = BlendEquation(One, OneMinusSrcAlpha, BlendOperation::Add);
         let equation = |terms: Vec<toml::Value>| self.scope.typed::<BlendEquation>(&part_of(value, terms));
         Ok(match value.get_ref().as_str() {
             Some("add") => [sum(One, One); 2],
@@ -251,7 +264,8 @@ impl PassAssembler<'_, '_, '_> {
 
     /// Refuses a fragment shader that reads what its vertex shader does not write.
     fn check_inputs(&self) -> Result<()> {
-        let (vertex, shader) = (self.stage(Stage::Vertex), &self.pass.shader);
+        let vertex = self.stage(Stage::Vertex);
+        let shader = &self.pass.shader;
         let is_given = |input: &&Varying| match vertex {
             None => {
                 input.location == 0 && input.component == 0 && matches!(input.scalar, Scalar::Float(16 | 32))

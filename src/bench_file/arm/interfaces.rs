@@ -54,19 +54,28 @@ impl<'s> InterfaceCache<'s> {
     /// Compiles the shaders of these recipes on every core, so that [`Self::of`] finds them ready.
     pub fn prepare(&mut self, recipes: impl Iterator<Item = PipelineRecipe>) {
         let requests = recipes.flat_map(|recipe| {
-            Vec::from_iter(recipe.stages().map(|stage| request(stage, recipe.vertex.is_some())))
+            recipe
+                .stages()
+                .map(|stage| request(stage, recipe.vertex.is_some()))
+                .collect::<Vec<_>>()
         });
-        let modules =
-            self.shaders.modules(requests.filter(|request| !self.known.contains_key(request)).collect());
-        self.known
-            .extend(modules.into_iter().map(|(request, module)| (request, module.map(ShaderInterface::of))));
+        let modules = self
+            .shaders
+            .modules(requests.filter(|request| !self.known.contains_key(request)).collect());
+        self.known.extend(
+            modules
+                .into_iter()
+                .map(|(request, module)| (request, module.map(ShaderInterface::of))),
+        );
     }
 
     /// The inner failure is a compiler's own, and no fault of the file.
     pub fn of(&mut self, scope: BenchScope, pass: &Pass) -> Result<Result<PassInterfaces, ErrorRecord>> {
         let mut recipe = pass.recipe(scope)?;
-        let (mut vertex, mut stages) = (recipe.vertex.take(), Vec::new());
-        let (given, is_shared) = (recipe.constants.clone(), vertex.is_some());
+        let mut vertex = recipe.vertex.take();
+        let mut stages = Vec::new();
+        let given = recipe.constants.clone();
+        let is_shared = vertex.is_some();
         let places = [&pass.shader, pass.vertex_shader.as_ref().unwrap_or(&pass.shader)];
         for (stage, place) in [&mut recipe].into_iter().chain(vertex.as_deref_mut()).zip(places) {
             match self.stage(scope, place, stage, is_shared)? {
@@ -74,7 +83,9 @@ impl<'s> InterfaceCache<'s> {
                 Err(fault) => return Ok(Err(fault)),
             }
         }
-        if let Some(key) = given.keys().find(|key| stages.iter().all(|one| !one.constants.contains_key(*key)))
+        if let Some(key) = given
+            .keys()
+            .find(|key| stages.iter().all(|one| !one.constants.contains_key(*key)))
         {
             let known =
                 suggest(key, stages.iter().flat_map(|one| one.unset_constants.keys()).map(String::as_str));
@@ -104,7 +115,8 @@ impl<'s> InterfaceCache<'s> {
             Err(ErrorRecord::Interrupted) => return Err(Error::Interrupted),
             Err(fault) => return Ok(Err(fault)),
         };
-        let (found, wanted) = (interface.reflection.stage, source.stage.unwrap_or(Stage::Compute));
+        let found = interface.reflection.stage;
+        let wanted = source.stage.unwrap_or(Stage::Compute);
         if found != wanted {
             let remedy = match (found, wanted) {
                 (Stage::Fragment, Stage::Compute) => {

@@ -44,7 +44,8 @@ pub fn build(
     reader: &mut DataReader,
     interfaces: &mut InterfaceCache,
 ) -> Result<Result<ArmDraft, ErrorRecord>> {
-    let (mut store, mut surplus) = (ResourceStore::new(scope, reader, shared), None);
+    let mut store = ResourceStore::new(scope, reader, shared);
+    let mut surplus = None;
     for pass in &arm.pass {
         for point in repeats(scope, pass, PASS_LIMIT.saturating_sub(store.plan.timed.len()))? {
             let scope = BenchScope { point: &point, ..scope };
@@ -52,7 +53,9 @@ pub fn build(
                 Ok(found) => found,
                 Err(fault) => return Ok(Err(fault)),
             };
-            let (store, surplus, addresses) = (&mut store, &mut surplus, Vec::new());
+            let store = &mut store;
+            let surplus = &mut surplus;
+            let addresses = Vec::new();
             PassAssembler { scope, pass, stages: &stages, store, surplus, addresses, recipe }.add()?;
         }
     }
@@ -90,14 +93,22 @@ fn repeats(scope: BenchScope, pass: &Pass, room: usize) -> Result<Vec<ParameterV
         _ => return Err(scope.error(repeat, remedy)),
     };
     let values = std::iter::successors(Some(start), |value| value.checked_add(step));
-    let values = Vec::from_iter(values.take_while(|value| end.cmp(value) == step.cmp(&0)).take(room + 1));
+    let values: Vec<_> = values
+        .take_while(|value| end.cmp(value) == step.cmp(&0))
+        .take(room + 1)
+        .collect();
     if values.len() > room {
         return Err(
             scope.unfit(repeat, format!("an arm may have {PASS_LIMIT} passes; repeat it fewer times"))
         );
     }
     let point = |value: i64| {
-        scope.point.clone().into_iter().chain(index.map(|name| (name.clone(), value.into()))).collect()
+        scope
+            .point
+            .clone()
+            .into_iter()
+            .chain(index.map(|name| (name.clone(), value.into())))
+            .collect()
     };
     Ok(values.into_iter().map(point).collect())
 }
@@ -116,11 +127,13 @@ struct PassAssembler<'p, 'a, 'r> {
 
 impl<'p> PassAssembler<'p, '_, '_> {
     fn add(mut self) -> Result<()> {
-        let (bindings, push_constants) = (self.bindings()?, self.push_constants()?);
+        let bindings = self.bindings()?;
+        let push_constants = self.push_constants()?;
         self.check_reads()?;
         self.check_comparisons(&bindings)?;
         let kind = if self.pass.is_draw() { PassKind::Draw(self.draw()?.into()) } else { self.dispatch()? };
-        let (pipeline, phase) = (self.store.plan.recipe(self.recipe), self.pass.phase.clone());
+        let pipeline = self.store.plan.recipe(self.recipe);
+        let phase = self.pass.phase.clone();
         self.store.push(plan::Pass {
             pipeline,
             kind,
@@ -133,13 +146,18 @@ impl<'p> PassAssembler<'p, '_, '_> {
     }
 
     fn stage(&self, stage: Stage) -> Option<&'p Reflection> {
-        self.stages.iter().map(|one| &one.reflection).find(|reflection| reflection.stage == stage)
+        self.stages
+            .iter()
+            .map(|one| &one.reflection)
+            .find(|reflection| reflection.stage == stage)
     }
 
     /// The part of a buffer or image that a value names.
     fn view(&mut self, value: &SpannedValue, is_image: bool) -> Result<(plan::ResourceView, Rc<BenchArray>)> {
-        let text =
-            value.get_ref().as_str().ok_or_else(|| self.scope.error(value, "give a name in quotes"))?;
+        let text = value
+            .get_ref()
+            .as_str()
+            .ok_or_else(|| self.scope.error(value, "give a name in quotes"))?;
         let reference = self.scope.file.reference(text);
         if reference.sampler.is_some() {
             return Err(self.scope.error(value, "give one name here, without `+`"));

@@ -44,12 +44,16 @@ pub fn of<'a>(
             return Err(refuse(format!("set {set} binding {binding} is bound twice; keep one")));
         }
     }
-    let mut used =
-        Vec::from_iter(stages.iter().flat_map(|stage| &stage.reflection.descriptors).filter(|one| one.used));
+    let mut used: Vec<_> = stages
+        .iter()
+        .flat_map(|stage| &stage.reflection.descriptors)
+        .filter(|one| one.used)
+        .collect();
     used.sort_by_key(|descriptor| [descriptor.set, descriptor.binding]);
     let bound = used.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding)).map(|aliases| {
         let (_, references) = given.remove(&[aliases[0].set, aliases[0].binding]).ok_or_else(|| {
-            let (shader, first) = (owner(pass, stages, aliases[0]), aliases[0]);
+            let shader = owner(pass, stages, aliases[0]);
+            let first = aliases[0];
             let numbers = format!("\"{}.{}\"", first.set, first.binding);
             let key = first.name.as_deref().map_or(numbers.as_str(), source_name);
             refuse(format!(
@@ -64,13 +68,20 @@ pub fn of<'a>(
 
 /// One name or a list of them, all of which the file declares.
 fn references<'a>(scope: BenchScope, value: &'a toml::Value) -> Result<Vec<ResourceRef<'a>>, String> {
-    let items =
-        value.as_array().filter(|list| !list.is_empty()).map_or(std::slice::from_ref(value), Vec::as_slice);
+    let items = value
+        .as_array()
+        .filter(|list| !list.is_empty())
+        .map_or(std::slice::from_ref(value), Vec::as_slice);
     let reference = |item: &'a toml::Value| {
-        let text = item.as_str().ok_or_else(|| format!("cannot bind {item}; give a name in quotes"))?;
+        let text = item
+            .as_str()
+            .ok_or_else(|| format!("cannot bind {item}; give a name in quotes"))?;
         let reference = scope.file.reference(text);
-        let Some(name) =
-            reference.sampler.into_iter().chain([reference.name]).find(|name| !scope.file.declares(name))
+        let Some(name) = reference
+            .sampler
+            .into_iter()
+            .chain([reference.name])
+            .find(|name| !scope.file.declares(name))
         else {
             return Ok(reference);
         };
@@ -86,7 +97,9 @@ fn by_key<'a>(
     stages: &[Rc<ShaderInterface>],
 ) -> Result<Vec<([u32; 2], &'a toml::Value)>, String> {
     let placements = stages.iter().flat_map(|stage| &stage.placements);
-    let linked: Vec<_> = placements.filter_map(|one| Some((one.name.as_deref()?, one.declared))).collect();
+    let linked: Vec<_> = placements
+        .filter_map(|one| Some((one.name.as_deref()?, one.declared)))
+        .collect();
     let usual = |name| usual_name(name, linked.iter().map(|(other, _)| *other));
     let names: Vec<_> = linked.iter().map(|&(name, slot)| (usual(name), slot)).collect();
     let descriptors = stages.iter().flat_map(|stage| &stage.reflection.descriptors);
@@ -96,13 +109,20 @@ fn by_key<'a>(
     for (key, value) in table {
         // Without quotes, TOML reads `1.0 = "name"` as a table in a table.
         let keyed = match value.as_table() {
-            Some(inner) => inner.iter().map(|(binding, value)| (format!("{key}.{binding}"), value)).collect(),
+            Some(inner) => inner
+                .iter()
+                .map(|(binding, value)| (format!("{key}.{binding}"), value))
+                .collect(),
             None => vec![(key.clone(), value)],
         };
         for (key, value) in keyed {
             let (set, binding) = key.split_once('.').unwrap_or(("0", &key));
-            let named =
-                names.iter().chain(&linked).copied().chain(aliases.clone()).find(|(name, _)| *name == key);
+            let named = names
+                .iter()
+                .chain(&linked)
+                .copied()
+                .chain(aliases.clone())
+                .find(|(name, _)| *name == key);
             let slot = match (named, set.parse(), binding.parse()) {
                 (Some((_, slot)), ..) => slot,
                 (None, Ok(set), Ok(binding)) => [set, binding],
@@ -125,7 +145,10 @@ fn by_key<'a>(
 /// What messages call a binding.
 pub fn label(descriptor: &Descriptor) -> String {
     let numbers = format!("set {} binding {}", descriptor.set, descriptor.binding);
-    descriptor.name.as_ref().map_or(numbers.clone(), |name| format!("`{}` ({numbers})", source_name(name)))
+    descriptor
+        .name
+        .as_ref()
+        .map_or(numbers.clone(), |name| format!("`{}` ({numbers})", source_name(name)))
 }
 
 /// The file of the stage that declares a binding.

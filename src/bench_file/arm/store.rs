@@ -40,7 +40,10 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
     /// The sampler of that name, which the caller knows to be declared.
     pub fn sampler(&mut self, name: &str) -> ResourceId {
         let shape = ResourceShape::Sampler(self.scope.file.schema.samplers[name]);
-        *self.ids.entry(name.into()).or_insert_with(|| self.plan.add(name, shape, Init::Zero))
+        *self
+            .ids
+            .entry(name.into())
+            .or_insert_with(|| self.plan.add(name, shape, Init::Zero))
     }
 
     /// The part of a buffer or image that a reference names. Its bounds are worked out in `scope`.
@@ -51,7 +54,8 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
         reference: &ResourceRef,
         is_image: bool,
     ) -> Result<(ResourceView, Rc<BenchArray>)> {
-        let (name, schema) = (reference.name, &self.scope.file.schema);
+        let name = reference.name;
+        let schema = &self.scope.file.schema;
         let (kind, declared) = if is_image { ("image", &schema.images) } else { ("buffer", &schema.buffers) };
         let Some((key, data)) = declared.get_key_value(name) else {
             let known = suggest(name, declared.keys().map(|name| name.get_ref().as_str()));
@@ -65,7 +69,8 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
             self.ids.insert(name.into(), id);
             self.arrays.insert(id, array);
         }
-        let (mut view, array) = (self.plan.whole(self.ids[name]), Rc::clone(&self.arrays[&self.ids[name]]));
+        let mut view = self.plan.whole(self.ids[name]);
+        let array = Rc::clone(&self.arrays[&self.ids[name]]);
         let part = |slice, length, unit| range(scope, place, slice, length, &format!("{unit} of `{name}`"));
         match (array.shape.image(), &reference.slices[..]) {
             (Some(_), []) => {}
@@ -78,8 +83,8 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
                 }
             }
             (None, &[slice @ SliceExpression::Between(..)]) => {
-                let (length, width) =
-                    (array.count / array.channels(), array.element.bytes(array.channels()) as u64);
+                let length = array.count / array.channels();
+                let width = array.element.bytes(array.channels()) as u64;
                 let Range { start, end } = part(slice, length as u64, "elements")?;
                 view.span = start * width..end * width;
             }
@@ -104,7 +109,9 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
     }
 
     pub fn is_written(&self, view: &ResourceView) -> bool {
-        self.written.get(&view.resource).is_some_and(|parts| parts.iter().any(|part| part.overlaps(view)))
+        self.written
+            .get(&view.resource)
+            .is_some_and(|parts| parts.iter().any(|part| part.overlaps(view)))
     }
 
     pub fn is_blank(&self, view: &ResourceView) -> bool {
@@ -126,10 +133,16 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
                 let problem = format!("arm `{}` never writes the output `{name}`", arm.name);
                 return Err(self.scope.error(&arm.name, format!("{problem}; bind it where a shader writes")));
             };
-            let is_depth = self.plan.resource(id).shape.image().is_some_and(|image| image.format.is_depth());
+            let is_depth = self
+                .plan
+                .resource(id)
+                .shape
+                .image()
+                .is_some_and(|image| image.format.is_depth());
             // Depth cannot hold poison, but a draw writes or clears all of each part that it has.
-            if let Some(part) =
-                is_depth.then(|| self.plan.whole(id).parts().find(|part| self.is_blank(part))).flatten()
+            if let Some(part) = is_depth
+                .then(|| self.plan.whole(id).parts().find(|part| self.is_blank(part)))
+                .flatten()
             {
                 let problem = format!(
                     "arm `{}` never draws into {name}[{}, {}]",
@@ -142,8 +155,12 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
             self.plan.read_back(id);
         }
         self.add_contents();
-        self.limits().check_memory(self.plan.bytes()).map_err(|error| self.scope.unfit(&arm.name, error))?;
-        self.plan.validate(self.limits()).map_err(|error| self.scope.error(&arm.name, error))?;
+        self.limits()
+            .check_memory(self.plan.bytes())
+            .map_err(|error| self.scope.unfit(&arm.name, error))?;
+        self.plan
+            .validate(self.limits())
+            .map_err(|error| self.scope.error(&arm.name, error))?;
         Ok(self.plan)
     }
 
@@ -155,10 +172,8 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
                 (Fill::Zero, true) => self.plan.reset.push(Step::Fill { target: id, word: 0 }),
                 (_, false) => self.plan.resources[id.0].init = Init::Data(array.contents.clone()),
                 (_, true) => {
-                    let (name, shape) = (
-                        format!("{} (original)", array.name),
-                        ResourceShape::Buffer { bytes: array.shape.bytes() },
-                    );
+                    let name = format!("{} (original)", array.name);
+                    let shape = ResourceShape::Buffer { bytes: array.shape.bytes() };
                     let original = self.plan.add(&name, shape, Init::Data(array.contents.clone()));
                     self.plan.reset.push(Step::Copy { from: original, to: id });
                 }

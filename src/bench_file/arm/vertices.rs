@@ -47,15 +47,19 @@ struct AttributeEntry {
 
 impl PassAssembler<'_, '_, '_> {
     pub fn geometry(&mut self) -> Result<Geometry> {
-        let (scope, pass) = (self.scope, self.pass);
+        let scope = self.scope;
+        let pass = self.pass;
         let (streams, buffers) = self.streams()?;
         let indices = pass.indices.as_ref().map(|name| self.indices(name)).transpose()?;
         let counts = |per_instance| {
-            let chosen =
-                streams.iter().zip(&buffers).filter(|(stream, _)| stream.per_instance == per_instance);
+            let chosen = streams
+                .iter()
+                .zip(&buffers)
+                .filter(|(stream, _)| stream.per_instance == per_instance);
             chosen.filter_map(|(stream, view)| held(stream, view)).min()
         };
-        let (vertices, instances) = (counts(false), counts(true));
+        let vertices = counts(false);
+        let instances = counts(true);
         let count = match &pass.indirect {
             _ if !pass.has_geometry() => DrawCount::Direct { vertices: 3, instances: 1 },
             Some(name) => DrawCount::Indirect(self.arguments(name, 4 + u64::from(indices.is_some()))?.0),
@@ -83,8 +87,9 @@ impl PassAssembler<'_, '_, '_> {
     /// The number that was given, which the buffers must hold; or else all that they hold, or 1.
     fn count(&self, given: &Option<SpannedValue>, held: Option<u64>) -> Result<u32> {
         let place = given.as_ref().unwrap_or(&self.pass.shader);
-        let count =
-            given.as_ref().map_or(Ok(held.unwrap_or(1).clamp(1, u32::MAX.into()) as u32), |value| {
+        let count = given
+            .as_ref()
+            .map_or(Ok(held.unwrap_or(1).clamp(1, u32::MAX.into()) as u32), |value| {
                 self.scope.small(value, 1)
             })?;
         match held.filter(|&held| held < count.into()) {
@@ -99,7 +104,9 @@ impl PassAssembler<'_, '_, '_> {
     fn indices(&mut self, name: &SpannedValue) -> Result<(ResourceView, Rc<BenchArray>)> {
         let (view, array) = self.view(name, false)?;
         if !matches!(array.element, ElementType::Plain(Numeric::Uint | Numeric::Sint, 16 | 32)) {
-            return Err(self.scope.error(name, format!("{name} cannot hold indices; make it u16 or u32")));
+            return Err(self
+                .scope
+                .error(name, format!("{name} cannot hold indices; make it u16 or u32")));
         }
         self.check_written(name, &view, "`indices`").map(|()| (view, array))
     }
@@ -116,9 +123,14 @@ impl PassAssembler<'_, '_, '_> {
             return Ok(());
         };
         let unsigned = ElementType::Plain(Numeric::Uint, 8 * index_bytes(array));
-        let restart = self.pass.topology.is_some_and(Topology::restarts).then(|| unsigned.bounds()[1].real());
-        let mut indices =
-            index_range(view, array).take(drawn as usize).map(|at| unsigned.get(&array.contents, at));
+        let restart = self
+            .pass
+            .topology
+            .is_some_and(Topology::restarts)
+            .then(|| unsigned.bounds()[1].real());
+        let mut indices = index_range(view, array)
+            .take(drawn as usize)
+            .map(|at| unsigned.get(&array.contents, at));
         indices.find(|&index| index >= vertices as f64 && Some(index) != restart).map_or(Ok(()), |index| {
             Err(self.scope.unfit(place, format!("{place} has the index {index}, but there are {vertices} vertices; give it a `range`, or add vertices")))
         })
@@ -126,8 +138,12 @@ impl PassAssembler<'_, '_, '_> {
 
     /// A buffer that lists no attributes takes the next location, and the last such takes all that are left.
     fn streams(&mut self) -> Result<(Vec<VertexStream>, Vec<ResourceView>)> {
-        let (scope, pass) = (self.scope, self.pass);
-        let inputs = self.stage(Stage::Vertex).map(|vertex| locations(&vertex.inputs)).unwrap_or_default();
+        let scope = self.scope;
+        let pass = self.pass;
+        let inputs = self
+            .stage(Stage::Vertex)
+            .map(|vertex| locations(&vertex.inputs))
+            .unwrap_or_default();
         let place = pass.vertex_buffers.as_ref().unwrap_or(&pass.shader);
         let read = |item: SpannedValue| {
             item.get_ref().as_str().map_or_else(
@@ -135,7 +151,12 @@ impl PassAssembler<'_, '_, '_> {
                 |name| Ok(VertexBufferEntry { buffer: name.into(), ..VertexBufferEntry::default() }),
             )
         };
-        let listed = pass.vertex_buffers.iter().flat_map(items).map(read).collect::<Result<Vec<_>>>()?;
+        let listed = pass
+            .vertex_buffers
+            .iter()
+            .flat_map(items)
+            .map(read)
+            .collect::<Result<Vec<_>>>()?;
         let placed = |item: &toml::Value| match item {
             toml::Value::Integer(_) => Ok(AttributeEntry {
                 location: scope.small(&part_of(place, item.clone()), 0)?,
@@ -147,12 +168,12 @@ impl PassAssembler<'_, '_, '_> {
             .iter()
             .map(|one| one.attributes.iter().flatten().map(placed).collect())
             .collect::<Result<Vec<Vec<_>>>>()?;
-        let taken = Vec::from_iter(lists.iter().flatten().map(|one| one.location));
+        let taken: Vec<_> = lists.iter().flatten().map(|one| one.location).collect();
         let mut free = inputs
             .keys()
             .filter(|location| !taken.contains(location))
             .map(|&location| AttributeEntry { location, ..AttributeEntry::default() });
-        let open = Vec::from_iter((0..listed.len()).filter(|&index| listed[index].attributes.is_none()));
+        let open: Vec<_> = (0..listed.len()).filter(|&index| listed[index].attributes.is_none()).collect();
         for &index in &open {
             lists[index].extend(free.by_ref().take(if Some(&index) == open.last() { usize::MAX } else { 1 }));
         }
@@ -166,7 +187,11 @@ impl PassAssembler<'_, '_, '_> {
                 "a vertex buffer has no location of its own; remove it, or change its `attributes`",
             ));
         }
-        listed.iter().zip(lists).map(|(listed, placed)| self.stream(place, listed, placed, &inputs)).collect()
+        listed
+            .iter()
+            .zip(lists)
+            .map(|(listed, placed)| self.stream(place, listed, placed, &inputs))
+            .collect()
     }
 
     /// Attributes without an offset follow one another with no gaps, and so do vertices without a stride.
@@ -177,10 +202,13 @@ impl PassAssembler<'_, '_, '_> {
         placed: Vec<AttributeEntry>,
         inputs: &Locations,
     ) -> Result<(VertexStream, ResourceView)> {
-        let (scope, name) = (self.scope, &listed.buffer);
+        let scope = self.scope;
+        let name = &listed.buffer;
         let (view, array) = self.view(&part_of(place, name.as_str()), false)?;
         self.check_written(place, &view, "the vertex shader")?;
-        let (mut attributes, mut end, mut widest) = (Vec::new(), 0u32, 0);
+        let mut attributes = Vec::new();
+        let mut end = 0u32;
+        let mut widest = 0;
         for AttributeEntry { location, format, offset } in placed {
             let input = inputs.get(&location);
             let format = format.or(array.format).or_else(|| implied_format(array.element, *input?));
@@ -224,8 +252,14 @@ fn implied_format(element: ElementType, (scalar, count): (Scalar, u32)) -> Optio
 
 /// How many vertices a buffer holds, unless all are the same one.
 fn held(stream: &VertexStream, view: &ResourceView) -> Option<u64> {
-    let end = stream.attributes.iter().map(|one| u64::from(one.offset) + one.format.texel_bytes).max()?;
-    view.length().checked_sub(end).map_or(Some(0), |rest| Some(rest.checked_div(stream.stride.into())? + 1))
+    let end = stream
+        .attributes
+        .iter()
+        .map(|one| u64::from(one.offset) + one.format.texel_bytes)
+        .max()?;
+    view.length()
+        .checked_sub(end)
+        .map_or(Some(0), |rest| Some(rest.checked_div(stream.stride.into())? + 1))
 }
 
 fn index_bytes(array: &BenchArray) -> u32 {

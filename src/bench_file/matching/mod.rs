@@ -103,8 +103,12 @@ struct Matching<'a> {
 impl Matching<'_> {
     /// A place in the stock that is among a record's partners.
     fn find(&self, our: usize, stock: &UnmatchedSet, is_backwards: bool) -> Option<usize> {
-        let mut listed =
-            self.partners.of(our).iter().map(|&place| place as usize).filter(|&place| stock.has(place));
+        let mut listed = self
+            .partners
+            .of(our)
+            .iter()
+            .map(|&place| place as usize)
+            .filter(|&place| stock.has(place));
         let found = if is_backwards { listed.next_back() } else { listed.next() };
         found.or_else(|| self.find_unlisted(our, stock, self.columns))
     }
@@ -229,7 +233,11 @@ mod tests {
     /// Each record is nearest to its neighbour's partner, so the last is placed only by moving all the others.
     #[test]
     fn a_long_chain_of_near_ties_is_paired() {
-        let list = |shift: f64| Vec::from_iter((0..50_000).flat_map(|index| [7.0, f64::from(index) + shift]));
+        let list = |shift: f64| {
+            (0..50_000)
+                .flat_map(|index| [7.0, f64::from(index) + shift])
+                .collect::<Vec<_>>()
+        };
         let columns = [Tolerance { absolute: 1.0, relative: 0.0 }; 2];
         assert_eq!(pair(&list(1.0), &list(0.0), &columns), Ok(1.0));
         assert!(pair(&list(1.5), &list(0.0), &columns).is_err());

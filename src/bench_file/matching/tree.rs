@@ -127,7 +127,10 @@ fn split(nodes: &mut [KdNode], values: &[f64], columns: &[Tolerance]) {
     let value = |node: &KdNode, column: usize| key(values[node.origin as usize * columns.len() + column]);
     // The column that spreads over the most tolerances parts the records best.
     let spread = |column: usize| {
-        let sample = nodes.iter().step_by(nodes.len().div_ceil(SAMPLE)).map(|node| value(node, column));
+        let sample = nodes
+            .iter()
+            .step_by(nodes.len().div_ceil(SAMPLE))
+            .map(|node| value(node, column));
         let least = sample.clone().min_by(f64::total_cmp).unwrap_or_default();
         let greatest = sample.max_by(f64::total_cmp).unwrap_or_default();
         if least.total_cmp(&greatest).is_eq() {

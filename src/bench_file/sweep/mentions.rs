@@ -18,7 +18,10 @@ pub fn spelt_out(file: &BenchToml) -> ParameterNames {
 }
 
 pub fn texts<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> impl Iterator<Item = &'v str> {
-    values.into_iter().flat_map(|value| leaves(value.get_ref())).filter_map(toml::Value::as_str)
+    values
+        .into_iter()
+        .flat_map(|value| leaves(value.get_ref()))
+        .filter_map(toml::Value::as_str)
 }
 
 pub fn paths<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> ParameterNames {

@@ -54,7 +54,7 @@ impl Sweep {
             let problem = "changes an input, an output or the declared work, which arms share; use `cases`";
             return Err(file.error(name, format!("parameter `{name}` {problem}")));
         }
-        let axes = Vec::from_iter(with_role(ParameterRole::Cases));
+        let axes: Vec<_> = with_role(ParameterRole::Cases).collect();
         check_size(file, [walk::size(&axes)], SPACE_LIMIT, "")?;
         let part =
             CombinationWalk::new(&parameters, &axes, None, &ParameterValues::new()).first(PLAN_LIMIT + 1);
@@ -70,9 +70,10 @@ impl Sweep {
                     .iter()
                     .filter(|axis| axis.values.len() > 1 && role(axis) != ParameterRole::Cases)
             };
-            let varying = Vec::from_iter(
-                varying().map(|axis| axis.name.get_ref().clone()).filter(|name| needed.contains(name)),
-            );
+            let varying: Vec<_> = varying()
+                .map(|axis| axis.name.get_ref().clone())
+                .filter(|name| needed.contains(name))
+                .collect();
             let applies = |arm: usize| {
                 condition.is_for(Some(arm)) && varying.iter().all(|name| usage.arms[arm].contains(name))
             };
@@ -105,8 +106,11 @@ impl Sweep {
 
     /// The axes that tune an arm of the file.
     fn tuning(&self, arm: usize) -> Vec<&SweepAxis> {
-        let used =
-            self.parameters.axes.iter().filter(|axis| self.usage.arms[arm].contains(axis.name.get_ref()));
+        let used = self
+            .parameters
+            .axes
+            .iter()
+            .filter(|axis| self.usage.arms[arm].contains(axis.name.get_ref()));
         used.filter(|axis| axis.role(&self.usage) == ParameterRole::Arms).collect()
     }
 
@@ -132,9 +136,11 @@ impl Sweep {
 
     /// Every combination of every arm, in the file's order.
     pub fn arms(&self, file: &BenchToml) -> Result<Vec<ArmVariant>> {
-        let (all, instead) = (0..file.schema.arm.len(), ", or search it with `vkarms tune`");
+        let all = 0..file.schema.arm.len();
+        let instead = ", or search it with `vkarms tune`";
         check_size(file, all.clone().map(|arm| self.size(arm)), SPACE_LIMIT, instead)?;
-        let (room, mut arms) = (PLAN_LIMIT / self.cases.len().max(1), Vec::new());
+        let room = PLAN_LIMIT / self.cases.len().max(1);
+        let mut arms = Vec::new();
         for arm in all {
             let part = self.allowed(arm, &ParameterValues::new(), room + 1);
             if arms.len() + part.codes.len() > room {
@@ -147,7 +153,10 @@ impl Sweep {
 
     /// Whether the file lists values for it, or the command line has given it some.
     pub fn is_labelled(&self, name: &str) -> bool {
-        self.parameters.axes.iter().any(|axis| axis.labelled && axis.name.get_ref() == name)
+        self.parameters
+            .axes
+            .iter()
+            .any(|axis| axis.labelled && axis.name.get_ref() == name)
     }
 
     /// Every parameter that a case has, or one arm in it. `None` if a condition rules that out.
@@ -157,20 +166,28 @@ impl Sweep {
         case: &ParameterValues,
         tuned: Option<&ArmVariant>,
     ) -> Result<Option<ParameterValues>> {
-        let (mut point, mut failures) = (constants(&self.parameters), Vec::new());
-        point.extend(case.clone().into_iter().chain(tuned.into_iter().flat_map(|tuned| tuned.point.clone())));
+        let mut point = constants(&self.parameters);
+        let mut failures = Vec::new();
+        point.extend(
+            case.clone()
+                .into_iter()
+                .chain(tuned.into_iter().flat_map(|tuned| tuned.point.clone())),
+        );
         let used = tuned.map_or(&self.usage.job, |tuned| &self.usage.arms[tuned.arm]);
         for (name, formula) in self.parameters.computed.iter() {
             match has_all(&point, formula).then(|| formula.evaluate(&point)) {
                 Some(Ok(answer)) => _ = point.insert(name.get_ref().clone(), answer.into()),
                 Some(Err(problem)) if used.contains(name.get_ref()) => {
-                    failures.push(BenchScope { file, point: &point }.unfit(name, problem))
+                    failures.push(BenchScope { file, point: &point }.unfit(name, problem));
                 }
                 _ => {}
             }
         }
-        let conditions =
-            self.parameters.conditions.iter().filter(|one| one.is_for(tuned.map(|tuned| tuned.arm)));
+        let conditions = self
+            .parameters
+            .conditions
+            .iter()
+            .filter(|one| one.is_for(tuned.map(|tuned| tuned.arm)));
         for WhereCondition { place, formula, .. } in conditions.filter(|one| has_all(&point, &one.formula)) {
             match formula.number(&point) {
                 Ok(number) if number.real() == 0.0 => return Ok(None),
@@ -260,7 +277,7 @@ mod tests {
 
     #[test]
     fn conditions_prune_before_the_limit_counts() {
-        let list = format!("{:?}", Vec::from_iter(1..=200));
+        let list = format!("{:?}", (1..=200).collect::<Vec<_>>());
         let params = format!(
             "n = [1, 2, 3], tile = {list}, wg = {list}, most = 3, where = ['tile == 50 * wg', 'wg < most', 'n != 2']"
         );
@@ -279,7 +296,7 @@ mod tests {
 
     #[test]
     fn an_enormous_sweep_is_refused() {
-        let list = format!("{:?}", Vec::from_iter(1..=1000));
+        let list = format!("{:?}", (1..=1000).collect::<Vec<_>>());
         let error = sweep(&format!("n = {list}, tile = {list}, wg = {list}"), &[]).unwrap_err();
         assert!(error.to_string().contains("limit of 10000"));
     }

@@ -29,9 +29,17 @@ impl Sweep {
     /// The combination that a record means, if the file still has its arm and its values. A parameter that has one
     /// value may be missing from the record.
     pub fn recorded(&self, file: &BenchToml, id: &ArmId) -> Option<ArmVariant> {
-        let arm = file.schema.arm.iter().position(|arm| arm.name.get_ref().eq_ignore_ascii_case(&id.name))?;
+        let arm = file
+            .schema
+            .arm
+            .iter()
+            .position(|arm| arm.name.get_ref().eq_ignore_ascii_case(&id.name))?;
         let axes = self.tuning(arm);
-        if id.params.iter().any(|(name, _)| axes.iter().all(|axis| axis.name.get_ref() != name)) {
+        if id
+            .params
+            .iter()
+            .any(|(name, _)| axes.iter().all(|axis| axis.name.get_ref() != name))
+        {
             return None;
         }
         let level = |axis: &&SweepAxis| match id.params.get(axis.name.get_ref()) {
@@ -49,7 +57,7 @@ impl Sweep {
     /// The combination that a user chooses by typing `tiled tile=16`, or else what is wrong with that. The arm may be
     /// left out if only one has those parameters, and so may a parameter that has one value.
     pub fn typed(&self, file: &BenchToml, text: &str) -> Result<ArmVariant, String> {
-        let arms = Vec::from_iter(file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()));
+        let arms: Vec<_> = file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()).collect();
         let text = text.trim();
         let after = |arm: usize| {
             let (head, rest) = text.split_at_checked(arms[arm].len())?;
@@ -63,17 +71,22 @@ impl Sweep {
             return Err(format!("`{head}` is no arm; {}", suggest(head, arms)));
         }
         let swept = (0..arms.len()).filter(|&arm| !self.tuning(arm).is_empty());
-        let (fitting, unfit): (Vec<_>, Vec<_>) =
-            swept.map(|arm| Ok(self.tuned(file, arm, self.levels(arm, text)?))).partition(Result::is_ok);
+        let (fitting, unfit): (Vec<_>, Vec<_>) = swept
+            .map(|arm| Ok(self.tuned(file, arm, self.levels(arm, text)?)))
+            .partition(Result::is_ok);
         if let [Ok(first), _, ..] = &fitting[..] {
             return Err(format!("several arms have those parameters; name one, as in {}", first.id.arm));
         }
-        fitting.into_iter().chain(unfit).next().unwrap_or_else(|| Err("no arm has parameters".into()))
+        fitting
+            .into_iter()
+            .chain(unfit)
+            .next()
+            .unwrap_or_else(|| Err("no arm has parameters".into()))
     }
 
     fn levels(&self, arm: usize, mut settings: &str) -> Result<Vec<u32>, String> {
         let axes = self.tuning(arm);
-        let mut levels = Vec::from_iter(axes.iter().map(|axis| (axis.values.len() == 1).then_some(0)));
+        let mut levels: Vec<_> = axes.iter().map(|axis| (axis.values.len() == 1).then_some(0)).collect();
         while let Some((before, rest)) = settings.split_once('=') {
             // Whatever comes before the name may be a `-p`.
             let name = before.trim_end().rsplit(SEPARATORS).next().unwrap_or_default();
@@ -81,13 +94,17 @@ impl Sweep {
                 let known = suggest(name, axes.iter().map(|axis| axis.name.get_ref().as_str()));
                 return Err(format!("`{name}` is no parameter of that arm; {known}"));
             };
-            let (rest, values) = (rest.trim_start(), Vec::from_iter(axes[place].values.iter().map(spell)));
-            let fitting =
-                (0..).zip(&values).filter_map(|(level, value)| Some((level, rest.strip_prefix(value)?)));
-            let Some((level, after)) =
-                fitting.filter(|(_, after)| is_boundary(after)).min_by_key(|(_, after)| after.len())
+            let rest = rest.trim_start();
+            let values: Vec<_> = axes[place].values.iter().map(spell).collect();
+            let fitting = (0..)
+                .zip(&values)
+                .filter_map(|(level, value)| Some((level, rest.strip_prefix(value)?)));
+            let Some((level, after)) = fitting
+                .filter(|(_, after)| is_boundary(after))
+                .min_by_key(|(_, after)| after.len())
             else {
-                let (given, values) = (rest.split(SEPARATORS).next().unwrap_or_default(), values.join(","));
+                let given = rest.split(SEPARATORS).next().unwrap_or_default();
+                let values = values.join(",");
                 return Err(format!(
                     "`{name}` has no value {given}; add it, as with -p {name}={values},{given}"
                 ));
@@ -99,7 +116,7 @@ impl Sweep {
             return Err(format!("`{rest}` is no setting; write each as NAME=VALUE"));
         }
         let missing = axes.iter().zip(&levels).filter(|(_, level)| level.is_none());
-        let missing = Vec::from_iter(missing.map(|(axis, _)| axis.name.to_string())).join("`, `");
+        let missing = missing.map(|(axis, _)| axis.name.to_string()).collect::<Vec<_>>().join("`, `");
         levels
             .into_iter()
             .collect::<Option<_>>()
@@ -109,11 +126,13 @@ impl Sweep {
     /// The values of `--param` that leave only these combinations, with as few others as can be.
     pub fn settings(&self, arms: &[&ArmVariant]) -> Vec<String> {
         // `bench` lists every arm before it chooses, so in a vast sweep the others' parameters are held too.
-        let is_vast =
-            (0..self.usage.arms.len()).map(|arm| self.size(arm)).fold(0, usize::saturating_add) > PLAN_LIMIT;
+        let is_vast = (0..self.usage.arms.len())
+            .map(|arm| self.size(arm))
+            .fold(0, usize::saturating_add)
+            > PLAN_LIMIT;
         let setting = |axis: &SweepAxis| {
             let values = arms.iter().filter_map(|tuned| tuned.point.get(axis.name.get_ref()));
-            let values = Vec::from_iter(IndexSet::<_>::from_iter(values.map(argument)));
+            let values: Vec<_> = IndexSet::<_>::from_iter(values.map(argument)).into_iter().collect();
             match axis.role(&self.usage) {
                 ParameterRole::Cases => None,
                 _ if !values.is_empty() => {

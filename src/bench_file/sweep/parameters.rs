@@ -59,21 +59,23 @@ pub struct Parameters {
 
 impl Parameters {
     pub fn new(file: &BenchToml, settings: &[String]) -> Result<Self> {
-        let mut declared = Vec::from_iter(&file.schema.params);
+        let mut declared: Vec<_> = file.schema.params.iter().collect();
         if let Some((name, _)) = declared.get(PARAMETER_LIMIT) {
             return Err(file.error(name, format!("there are over {PARAMETER_LIMIT} parameters; use fewer")));
         }
         // Written after the parameters, as it reads best, `where` is one of them to TOML.
         let is_rule = |value: &SpannedValue| value.get_ref().as_str().is_some_and(|text| !is_variable(text));
-        let below =
-            Vec::from_iter(declared.extract_if(.., |(name, value)| {
-                name.get_ref() == "where" && items(value).iter().any(is_rule)
-            }));
-        let mut axes =
-            declared.into_iter().map(|(name, value)| axis(file, name, value)).collect::<Result<Vec<_>>>()?;
-        let sample = ParameterValues::from_iter(
-            axes.iter().map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())),
-        );
+        let below: Vec<_> = declared
+            .extract_if(.., |(name, value)| name.get_ref() == "where" && items(value).iter().any(is_rule))
+            .collect();
+        let mut axes = declared
+            .into_iter()
+            .map(|(name, value)| axis(file, name, value))
+            .collect::<Result<Vec<_>>>()?;
+        let sample: ParameterValues = axes
+            .iter()
+            .map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone()))
+            .collect();
         let spelt = super::mentions::spelt_out(file);
         let formula = |axis: &SweepAxis| {
             let formula =
@@ -91,7 +93,9 @@ impl Parameters {
         }
         let mut computed = Vec::new();
         axes.retain(|axis| {
-            formula(axis).map(|formula| computed.push((axis.name.clone(), formula))).is_none()
+            formula(axis)
+                .map(|formula| computed.push((axis.name.clone(), formula)))
+                .is_none()
         });
 
         let general = file
@@ -106,10 +110,12 @@ impl Parameters {
             .iter()
             .enumerate()
             .filter_map(|(index, arm)| Some((Some(index), arm.conditions.as_ref()?)));
-        let lists =
-            general.chain(own).flat_map(|(arm, list)| items(list).into_iter().map(move |place| (arm, place)));
-        let conditions =
-            lists.map(|(arm, place)| condition(file, &sample, arm, place)).collect::<Result<_>>()?;
+        let lists = general
+            .chain(own)
+            .flat_map(|(arm, list)| items(list).into_iter().map(move |place| (arm, place)));
+        let conditions = lists
+            .map(|(arm, place)| condition(file, &sample, arm, place))
+            .collect::<Result<_>>()?;
         Ok(Self { computed: in_order(file, computed, &sample)?, axes, conditions, sample })
     }
 
@@ -129,8 +135,11 @@ fn axis(file: &BenchToml, name: &SpannedName, value: &SpannedValue) -> Result<Sw
     if !is_variable(name.get_ref()) {
         return refuse("cannot be used in expressions; rename it with letters, digits and `_`");
     }
-    let only =
-        value.get_ref().as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
+    let only = value
+        .get_ref()
+        .as_table()
+        .filter(|table| table.len() == 1)
+        .and_then(|table| table.iter().next());
     let (stated, list) = match only {
         Some((key, list)) if key == "cases" => (Some(ParameterRole::Cases), list),
         Some((key, list)) if key == "arms" => (Some(ParameterRole::Arms), list),
@@ -154,9 +163,12 @@ fn problem_with(values: &[toml::Value]) -> Option<&'static str> {
         _ => false,
     };
     let is_valid = |value: &toml::Value| {
-        value.as_table().map_or(plain(value), |table| !table.is_empty() && table.values().all(plain))
+        value
+            .as_table()
+            .map_or(plain(value), |table| !table.is_empty() && table.values().all(plain))
     };
-    let keys = |value: &toml::Value| value.as_table().map(|table| BTreeSet::from_iter(table.keys().cloned()));
+    let keys =
+        |value: &toml::Value| value.as_table().map(|table| table.keys().cloned().collect::<BTreeSet<_>>());
     if values.is_empty() || !values.iter().all(is_valid) {
         Some(
             "needs a number, a word or a table of them; a list of those; or { cases = [...] } or { arms = [...] }",
@@ -164,7 +176,7 @@ fn problem_with(values: &[toml::Value]) -> Option<&'static str> {
     } else if values.iter().any(|value| keys(value) != keys(&values[0])) {
         Some("has tables that differ in their keys; give each the same")
     } else {
-        (BTreeSet::from_iter(values.iter().map(spell)).len() < values.len())
+        (values.iter().map(spell).collect::<BTreeSet<_>>().len() < values.len())
             .then_some("lists a value twice; remove one")
     }
 }
@@ -172,28 +184,34 @@ fn problem_with(values: &[toml::Value]) -> Option<&'static str> {
 /// Applies one `--param NAME=A,B`.
 fn apply(file: &BenchToml, axes: &mut [SweepAxis], setting: &str) -> Result<()> {
     let refuse = |problem: String| Error::Input(format!("--param {setting}: {problem}"));
-    let (name, list) =
-        setting.split_once('=').ok_or_else(|| refuse("write it as NAME=VALUE,VALUE".into()))?;
+    let (name, list) = setting
+        .split_once('=')
+        .ok_or_else(|| refuse("write it as NAME=VALUE,VALUE".into()))?;
     let name = name.trim();
     let known = suggest(name, axes.iter().map(|axis| axis.name.get_ref().as_str()));
     let axis = axes.iter_mut().find(|axis| axis.name.get_ref() == name);
     let axis =
         axis.ok_or_else(|| refuse(format!("{} has no parameter `{name}`; {known}", file.path.display())))?;
     let first = &axis.values[0];
-    let listed =
-        |text: &str| axis.values.iter().find(|value| value.is_table() && spell(value) == text).cloned();
+    let listed = |text: &str| {
+        axis.values
+            .iter()
+            .find(|value| value.is_table() && spell(value) == text)
+            .cloned()
+    };
     let value = |text: &str| listed(text).or(text.parse().ok()).unwrap_or_else(|| simplified(text.into()));
     let values: Vec<toml::Value> = match format!("[{list}]").parse() {
         Ok(toml::Value::Array(tables)) if list.contains('{') => tables,
         _ => list.split(',').map(str::trim).map(value).collect(),
     };
     if first.is_table() && !values.iter().all(toml::Value::is_table) {
-        let labels = Vec::from_iter(axis.values.iter().map(spell)).join(", ");
+        let labels = axis.values.iter().map(spell).collect::<Vec<_>>().join(", ");
         return Err(refuse(format!("choose among {labels}, or write a table like {first}")));
     }
     let is_word = |value: &toml::Value| value.as_str().is_some_and(|text| text.parse::<u64>().is_err());
-    if let Some(odd) =
-        values.iter().find(|value| is_word(value) && !first.is_str() || value.is_table() && !first.is_table())
+    if let Some(odd) = values
+        .iter()
+        .find(|value| is_word(value) && !first.is_str() || value.is_table() && !first.is_table())
     {
         return Err(refuse(format!("{odd} is not a value like {first}; write it in full")));
     }
@@ -210,10 +228,13 @@ fn condition(
     arm: Option<usize>,
     place: SpannedValue,
 ) -> Result<WhereCondition> {
-    let text =
-        place.get_ref().as_str().ok_or_else(|| "give `where` a list of conditions in quotes".to_owned());
-    let formula =
-        text.and_then(Formula::parse).and_then(|formula| formula.check_names(sample).map(|()| formula));
+    let text = place
+        .get_ref()
+        .as_str()
+        .ok_or_else(|| "give `where` a list of conditions in quotes".to_owned());
+    let formula = text
+        .and_then(Formula::parse)
+        .and_then(|formula| formula.check_names(sample).map(|()| formula));
     Ok(WhereCondition { formula: formula.map_err(|problem| file.error(&place, problem))?, place, arm })
 }
 
@@ -228,13 +249,13 @@ fn in_order(
     }
     let mut ordered = Vec::new();
     while let Some(first) = waiting.first().map(|(name, _)| name.clone()) {
-        let (unknown, before) =
-            (BTreeSet::from_iter(waiting.iter().map(|(name, _)| name.get_ref().clone())), ordered.len());
+        let unknown: BTreeSet<_> = waiting.iter().map(|(name, _)| name.get_ref().clone()).collect();
+        let before = ordered.len();
         ordered.extend(
             waiting.extract_if(.., |(_, formula)| formula.names().all(|name| !unknown.contains(name))),
         );
         if ordered.len() == before {
-            let circle = Vec::from_iter(unknown).join("`, `");
+            let circle = unknown.into_iter().collect::<Vec<_>>().join("`, `");
             return Err(file
                 .error(&first, format!("the parameters `{circle}` wait on one another; give one a value")));
         }

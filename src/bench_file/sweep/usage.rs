@@ -23,7 +23,8 @@ struct UsageFinder<'a> {
 
 impl ParameterUsage {
     pub fn of(file: &BenchToml, parameters: &Parameters) -> Self {
-        let (schema, reader) = (&file.schema, UsageFinder { file, parameters });
+        let schema = &file.schema;
+        let reader = UsageFinder { file, parameters };
         let passes = |part: fn(&UsageFinder, &Pass) -> ParameterNames| {
             schema
                 .arm
@@ -68,7 +69,9 @@ impl UsageFinder<'_> {
         let formulas = texts
             .filter_map(|text| Formula::parse(text).ok())
             .filter(|one| !one.is_foreign(&self.parameters.sample));
-        formulas.flat_map(|formula| Vec::from_iter(formula.names().map(String::from))).collect()
+        formulas
+            .flat_map(|formula| formula.names().map(String::from).collect::<Vec<_>>())
+            .collect()
     }
 
     fn expressions<'v>(&self, values: impl IntoIterator<Item = &'v SpannedValue>) -> ParameterNames {
@@ -96,7 +99,10 @@ impl UsageFinder<'_> {
     fn code(&self, pass: &Pass) -> ParameterNames {
         let settings = pass.defines.values().chain(pass.constants.values());
         let settings = self.expressions(
-            settings.chain(&pass.subgroup_size).chain(&pass.full_subgroups).chain(&pass.varying_subgroups),
+            settings
+                .chain(&pass.subgroup_size)
+                .chain(&pass.full_subgroups)
+                .chain(&pass.varying_subgroups),
         );
         &settings | &paths(pass.vertex_shader.iter().chain([&pass.shader]))
     }
@@ -117,12 +123,13 @@ impl UsageFinder<'_> {
             &pass.blend_constant,
         ];
         let strides = pass.vertex_buffers.iter().flat_map(crate::toml_file::file::items);
-        let strides =
-            Vec::from_iter(strides.filter_map(|one| Some(one.get_ref().get("stride")?.as_str()?.to_owned())));
+        let strides: Vec<_> = strides
+            .filter_map(|one| Some(one.get_ref().get("stride")?.as_str()?.to_owned()))
+            .collect();
         let bounds = self
             .references(pass)
             .into_iter()
-            .flat_map(|text| Vec::from_iter(self.file.reference(text).bounds()));
+            .flat_map(|text| self.file.reference(text).bounds().collect::<Vec<_>>());
         &self.expressions(values.into_iter().flatten())
             | &self.formulas(bounds.chain(strides.iter().map(String::as_str)))
     }
@@ -132,13 +139,18 @@ impl UsageFinder<'_> {
         let keys =
             [&pass.bind, &pass.target, &pass.depth, &pass.vertex_buffers, &pass.indices, &pass.threads];
         let blocks = texts(&pass.bind).filter_map(|name| self.file.schema.uniforms.get(name));
-        let values =
-            keys.into_iter().flatten().chain(blocks.chain([&pass.push]).flat_map(|block| block.values()));
-        texts(values).chain(pass.indirect.iter().map(|name| name.get_ref().as_str())).collect()
+        let values = keys
+            .into_iter()
+            .flatten()
+            .chain(blocks.chain([&pass.push]).flat_map(|block| block.values()));
+        texts(values)
+            .chain(pass.indirect.iter().map(|name| name.get_ref().as_str()))
+            .collect()
     }
 
     fn arm(&self, arm: &ArmSchema) -> ParameterNames {
-        let (schema, mut names) = (&self.file.schema, ParameterNames::new());
+        let schema = &self.file.schema;
+        let mut names = ParameterNames::new();
         for pass in &arm.pass {
             names.extend(
                 [self.code(pass), self.extent(pass), self.rest(pass), self.expressions(pass.push.values())]

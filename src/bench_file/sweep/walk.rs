@@ -15,7 +15,9 @@ pub fn has_all(point: &ParameterValues, formula: &Formula) -> bool {
 /// The parameters that have one value.
 pub fn constants(parameters: &Parameters) -> ParameterValues {
     let single = parameters.axes.iter().filter(|axis| axis.values.len() == 1);
-    single.map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone())).collect()
+    single
+        .map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone()))
+        .collect()
 }
 
 /// How many combinations there are before any condition.
@@ -48,7 +50,9 @@ impl<'a> CombinationWalk<'a> {
         case: &ParameterValues,
     ) -> Self {
         let number = |axis: &SweepAxis| parameters.axes.iter().position(|other| other.name == axis.name);
-        let numbered = axes.iter().map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
+        let numbered = axes
+            .iter()
+            .map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
         let mut fixed = constants(parameters);
         fixed.extend(case.clone());
         let conditions = parameters.conditions.iter().filter(|condition| condition.is_for(arm));
@@ -130,7 +134,7 @@ impl<'a> CachedCondition<'a> {
         let mut point = point(&used, &vec![0; used.len()]);
         point.extend(fixed.clone().into_iter().filter(|(name, _)| sources.contains(name)));
         let computed = parameters.computed.iter().map(|(name, formula)| (name.get_ref(), formula));
-        let computed = Vec::from_iter(computed.filter(|(name, _)| sources.contains(*name)));
+        let computed: Vec<_> = computed.filter(|(name, _)| sources.contains(*name)).collect();
         point.extend(computed.iter().map(|(name, _)| ((*name).clone(), 0.into())));
         let depth = places.last().map_or(0, |last| last + 1);
         // One that uses every axis so far is never asked the same thing twice.
@@ -140,8 +144,10 @@ impl<'a> CachedCondition<'a> {
     }
 
     fn allows(&mut self, levels: &[u32]) -> bool {
-        let key =
-            self.axes.iter().fold(0, |key, &(place, axis)| key * axis.values.len() + levels[place] as usize);
+        let key = self
+            .axes
+            .iter()
+            .fold(0, |key, &(place, axis)| key * axis.values.len() + levels[place] as usize);
         if let Some(&Some(answer)) = self.answers.get(key) {
             return answer;
         }

@@ -213,5 +213,7 @@ impl From<TuneArgs> for tune::Options {
 /// A bare number is seconds, as for `--timeout`.
 fn duration(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.or(humantime::parse_duration(text).ok()).ok_or_else(|| "write it as 90s, 10m or 1h30m".into())
+    seconds
+        .or(humantime::parse_duration(text).ok())
+        .ok_or_else(|| "write it as 90s, 10m or 1h30m".into())
 }

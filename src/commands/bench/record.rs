@@ -54,7 +54,10 @@ pub fn blank(harness: &Harness, selection: &Selection) -> Bench {
 /// Adds what is known of the device once something has been timed.
 pub fn add_conditions(record: &mut Bench, rig: &mut DeviceSession) -> Result<()> {
     record.conditions.timer_step_ns = rig.timer_step_ns();
-    let moves_bytes = record.results.iter().any(|result| result.bytes.and(result.time.p10_us).is_some());
+    let moves_bytes = record
+        .results
+        .iter()
+        .any(|result| result.bytes.and(result.time.p10_us).is_some());
     if moves_bytes && record.conditions.bandwidth_gb_per_s.is_none() {
         record.conditions.bandwidth_gb_per_s = Some(rig.bandwidth()?);
     }

@@ -31,15 +31,20 @@ pub fn open(selection: &Selection, timing: &Timing, progress: &dyn Progress) -> 
         worker: selection.worker.clone(),
     };
     let opened = pool::run(&[""; 0], &targets, progress, |_, _| ())?.targets;
-    opened.into_iter().try_for_each(|finished| finished.target.map(drop)).map_err(Error::Environment)?;
+    opened
+        .into_iter()
+        .try_for_each(|finished| finished.target.map(drop))
+        .map_err(Error::Environment)?;
     Ok(Some(targets))
 }
 
 pub fn add(record: &mut Bench, kept: &[ArmExtras], targets: &Targets, progress: &dyn Progress) -> Result<()> {
     let distinct = IndexMap::<_, _>::from_iter(
-        kept.iter().flat_map(|kept| &kept.pipelines).map(|pipeline| (Arc::as_ptr(pipeline), pipeline)),
+        kept.iter()
+            .flat_map(|kept| &kept.pipelines)
+            .map(|pipeline| (Arc::as_ptr(pipeline), pipeline)),
     );
-    let run = pool::run(&Vec::from_iter(distinct.values()), targets, progress, |station, pipeline| {
+    let run = pool::run(&distinct.values().collect::<Vec<_>>(), targets, progress, |station, pipeline| {
         station.inspect(pipeline.stages.clone(), pipeline.subgroups, pipeline.state.clone(), false)
     })?;
     // For each distinct pipeline, its rows in the record.
@@ -65,6 +70,9 @@ pub fn add(record: &mut Bench, kept: &[ArmExtras], targets: &Targets, progress: 
         );
         result.target_pipelines = places.into_iter().flat_map(|place| rows[place].clone()).collect();
     }
-    record.stopped = record.stopped.take().or(progress.cancelled().then(|| Error::Interrupted.to_string()));
+    record.stopped = record
+        .stopped
+        .take()
+        .or(progress.cancelled().then(|| Error::Interrupted.to_string()));
     Ok(())
 }

@@ -43,7 +43,8 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
     let folder = crate::paths::absolute(temporary.path());
     let mut session = Session::new(options, &folder)?;
 
-    let (socket, tallies) = (folder.join(SOCKET), folder.join(TALLIES));
+    let socket = folder.join(SOCKET);
+    let tallies = folder.join(TALLIES);
     let listener = UnixListener::bind(&socket).map_err(|error| {
         Error::Environment(format!("{}: {error}; set TMPDIR to another, short path", socket.display()))
     })?;
@@ -89,8 +90,10 @@ fn serve(listener: UnixListener, session: &mut Session, is_over: &AtomicBool) {
 
 /// How the program ended, unless it outlasted an interruption. `lock` is free once no process has the layer.
 fn wait(child: &mut Child, lock: &File, progress: &dyn Progress) -> Option<ExitStatus> {
-    let (mut ended, mut interrupted) = (None, None);
-    let (mut is_told, mut is_signalled) = (false, false);
+    let mut ended = None;
+    let mut interrupted = None;
+    let mut is_told = false;
+    let mut is_signalled = false;
     loop {
         let status = child.try_wait().ok()?;
         let since = |moment: &mut Option<Instant>| moment.get_or_insert_with(Instant::now).elapsed();

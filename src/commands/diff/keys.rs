@@ -21,7 +21,11 @@ const FURTHER: [fn(&Pipeline) -> String; 3] =
     [|row| row.stage.clone(), settings, |row| row.executable.clone().unwrap_or_default()];
 
 fn settings(row: &Pipeline) -> String {
-    let settings = row.defines.iter().chain(&row.constants).map(|(name, value)| format!(" {name}={value}"));
+    let settings = row
+        .defines
+        .iter()
+        .chain(&row.constants)
+        .map(|(name, value)| format!(" {name}={value}"));
     let wave = row.subgroup_size.map(|size| format!(" wave{size}"));
     row.compiler.clone() + &settings.chain(wave).collect::<String>()
 }
@@ -35,7 +39,7 @@ pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<RowKey, &Pipeline>; 2] {
         target: row.target.clone(),
         further: Vec::new(),
     };
-    let mut sides = sides.map(|rows| Vec::from_iter(rows.iter().map(|row| (plain(row), row))));
+    let mut sides = sides.map(|rows| rows.iter().map(|row| (plain(row), row)).collect::<Vec<_>>());
     for word in FURTHER {
         let mut varying = HashSet::new();
         for side in &sides {

@@ -85,7 +85,8 @@ impl Diff {
     }
 
     fn warn_if_different(&mut self, what: &str, old: &dyn ToString, new: &dyn ToString) {
-        let (old, new) = (old.to_string(), new.to_string());
+        let old = old.to_string();
+        let new = new.to_string();
         let warning = format!("the {what} differs: {old} before, {new} now");
         if old != new && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
@@ -95,20 +96,27 @@ impl Diff {
     /// Counts a row that is in both. Each figure comes with whether it really changed.
     fn record(&mut self, name: String, figures: impl IntoIterator<Item = (Figure, bool)>) {
         self.compared += 1;
-        let changed: Vec<_> =
-            figures.into_iter().filter_map(|(figure, counts)| counts.then_some(figure)).collect();
+        let changed: Vec<_> = figures
+            .into_iter()
+            .filter_map(|(figure, counts)| counts.then_some(figure))
+            .collect();
         if !changed.is_empty() {
             let regression = changed.iter().any(|figure| figure.regression);
-            self.changes.push(Change { name, regression, figures: changed, error: None, is_new: false });
+            self.changes
+                .push(Change { name, regression, figures: changed, error: None, is_new: false });
         }
     }
 
     fn add_to_totals(&mut self, figures: &[(Figure, bool)]) {
         for (figure, counts) in figures {
-            let index = self.totals.iter().position(|total| total.name == figure.name).unwrap_or_else(|| {
-                self.totals.push(Total { name: figure.name, ..Total::default() });
-                self.totals.len() - 1
-            });
+            let index = self
+                .totals
+                .iter()
+                .position(|total| total.name == figure.name)
+                .unwrap_or_else(|| {
+                    self.totals.push(Total { name: figure.name, ..Total::default() });
+                    self.totals.len() - 1
+                });
             let total = &mut self.totals[index];
             total.rows += 1;
             total.old += figure.old;
@@ -137,7 +145,8 @@ impl Diff {
     /// Fails what could pass only by accident. `stopped` says why the old and the new run ended early.
     fn check_completeness(&mut self, stopped: [&Option<String>; 2]) {
         for (which, why) in ["old", "new"].into_iter().zip(stopped) {
-            self.warnings.extend(why.as_ref().map(|why| format!("the {which} run stopped early: {why}")));
+            self.warnings
+                .extend(why.as_ref().map(|why| format!("the {which} run stopped early: {why}")));
         }
         if stopped[0].is_some() && !self.added.is_empty() {
             self.fail(
@@ -147,7 +156,8 @@ impl Diff {
         }
         if stopped[1].is_some() {
             let lost = std::mem::take(&mut self.removed);
-            lost.into_iter().for_each(|name| self.became_error(name, "the new run stopped before it".into()));
+            lost.into_iter()
+                .for_each(|name| self.became_error(name, "the new run stopped before it".into()));
             self.fail("the new run".into(), "it stopped early; run it again".into());
         }
         if self.compared == 0 {

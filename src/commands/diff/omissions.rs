@@ -25,8 +25,10 @@ impl<'a> Omissions<'a> {
         for omission in record.errors.iter().chain(&record.skipped) {
             by_subject.entry(subject(omission)).or_default().push(omission);
         }
-        let unread =
-            record.errors.iter().find(|error| error.relative_path.is_none() && error.target.is_none());
+        let unread = record
+            .errors
+            .iter()
+            .find(|error| error.relative_path.is_none() && error.target.is_none());
         Self { by_subject, unread }
     }
 
@@ -42,7 +44,8 @@ impl<'a> Omissions<'a> {
                 && omission.target.as_ref().is_none_or(|target| *target == row.target)
         };
         let own = self.about(row.relative_path.as_ref().unwrap_or(&row.name)).find(concerns);
-        own.or_else(|| self.about(opened_as).find(|omission| omission.is_of_target())).or(self.unread)
+        own.or_else(|| self.about(opened_as).find(|omission| omission.is_of_target()))
+            .or(self.unread)
     }
 
     /// Whether this run had the other's error too. One for a whole file or for every target covers the narrower ones.

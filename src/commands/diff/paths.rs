@@ -12,7 +12,8 @@ type RelativePaths<'a> = BTreeMap<&'a str, &'a str>;
 
 /// The new run's name for each of the old run's files that has another.
 pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
-    let (old, new) = (files(old), files(new));
+    let old = files(old);
+    let new = files(new);
     let shifted =
         |path: &str, (from, to): (&str, &str)| path.strip_prefix(from).map(|rest| format!("{to}{rest}"));
     let shift = best_shift(&old, &new);
@@ -22,11 +23,13 @@ pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
     }));
     let [before, now] = [top_folders(names.values().map(String::as_str)), top_folders(new.keys().copied())];
     if let ([from], [to]) =
-        (&Vec::from_iter(before.difference(&now))[..], &Vec::from_iter(now.difference(&before))[..])
+        (&before.difference(&now).collect::<Vec<_>>()[..], &now.difference(&before).collect::<Vec<_>>()[..])
     {
         // Only a folder that was typed can be a checkout.
         let is_typed = |files: &RelativePaths, folder: &str| {
-            files.iter().any(|(path, typed)| path.starts_with(folder) && typed.ends_with(path))
+            files
+                .iter()
+                .any(|(path, typed)| path.starts_with(folder) && typed.ends_with(path))
         };
         if is_typed(&old, from) && is_typed(&new, to) && roots(&old) == roots(&new) {
             for name in names.values_mut() {
@@ -47,9 +50,14 @@ fn files(record: &Stats) -> RelativePaths<'_> {
         .iter()
         .chain(&record.skipped)
         .filter_map(|error| Some((&error.relative_path, error.path.as_ref()?)));
-    let named = rows.chain(omitted).filter_map(|(relative, typed)| Some((relative.as_ref()?, typed)));
+    let named = rows
+        .chain(omitted)
+        .filter_map(|(relative, typed)| Some((relative.as_ref()?, typed)));
     let includes = record.relative_includes.iter().zip(&record.includes);
-    named.chain(includes).map(|(relative, typed)| (relative.as_str(), typed.as_str())).collect()
+    named
+        .chain(includes)
+        .map(|(relative, typed)| (relative.as_str(), typed.as_str()))
+        .collect()
 }
 
 /// What was typed before the paths.
@@ -115,10 +123,11 @@ mod tests {
             ("old/:a/m old/:k", "new/:b/m new/:k", ""),
             ("a/:x a/:a/x", "a/:x a/:a/x", ""),
         ] {
-            let found = BTreeSet::from_iter(
-                renamed(&run(old), &run(new)).into_iter().map(|(a, b)| format!("{a}>{b}")),
-            );
-            assert_eq!(Vec::from_iter(found).join(" "), wanted, "{old} | {new}");
+            let found: BTreeSet<_> = renamed(&run(old), &run(new))
+                .into_iter()
+                .map(|(a, b)| format!("{a}>{b}"))
+                .collect();
+            assert_eq!(found.into_iter().collect::<Vec<_>>().join(" "), wanted, "{old} | {new}");
         }
     }
 }

@@ -27,7 +27,8 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
             .push(format!("{} gives no statistics to compare; use `stats` with --target", target.name));
     }
 
-    let (before, now) = (Omissions::of(old), Omissions::of(new));
+    let before = Omissions::of(old);
+    let now = Omissions::of(new);
     let is_live = |name: &str| old.targets.iter().any(|target| target.name == name && !target.offline);
     let mut explained = HashSet::new();
     let includes: HashSet<_> = new.relative_includes.iter().collect();
@@ -41,7 +42,11 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
         explained.insert(std::ptr::from_ref(error));
         Some(error.message.clone())
     });
-    for error in new.errors.iter().filter(|&error| !explained.contains(&std::ptr::from_ref(error))) {
+    for error in new
+        .errors
+        .iter()
+        .filter(|&error| !explained.contains(&std::ptr::from_ref(error)))
+    {
         let is_of_target = error.is_of_target();
         // A target that opened in neither run would otherwise pass for ever, with no shader looked at.
         if is_of_target || !before.had(error) {
@@ -64,7 +69,8 @@ fn in_the_names_of(old: &Stats, new: &Stats) -> Stats {
             .cloned()
             .collect()
     };
-    let (mut before, mut now) = (only_in(old, new), only_in(new, old));
+    let mut before = only_in(old, new);
+    let mut now = only_in(new, old);
     // A GPU has several names, and one card may take the place of another.
     let device = |record: &Stats, name: &str| {
         Some(record.targets.iter().find(|it| it.name == name)?.device.name.clone())
@@ -77,11 +83,15 @@ fn in_the_names_of(old: &Stats, new: &Stats) -> Stats {
     if let ([before], [now]) = (&before[..], &now[..]) {
         targets.insert(before.clone(), now.clone());
     }
-    let (files, mut old) = (paths::renamed(old, new), old.clone());
+    let files = paths::renamed(old, new);
+    let mut old = old.clone();
     let rename = |names: &HashMap<String, String>, name: Option<&mut String>| {
-        name.into_iter().for_each(|name| *name = names.get(name).unwrap_or(name).clone());
+        name.into_iter()
+            .for_each(|name| *name = names.get(name).unwrap_or(name).clone());
     };
-    old.targets.iter_mut().for_each(|target| rename(&targets, Some(&mut target.name)));
+    old.targets
+        .iter_mut()
+        .for_each(|target| rename(&targets, Some(&mut target.name)));
     for row in &mut old.pipelines {
         rename(&files, row.relative_path.as_mut());
         rename(&targets, Some(&mut row.target));
@@ -96,12 +106,17 @@ fn in_the_names_of(old: &Stats, new: &Stats) -> Stats {
 /// Each bench ran on one device, so that one's name is no part of a match.
 pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thresholds) {
     let mut before = old.pipelines.clone();
-    for row in before.iter_mut().filter(|row| old.targets.iter().all(|target| target.name != row.target)) {
+    for row in before
+        .iter_mut()
+        .filter(|row| old.targets.iter().all(|target| target.name != row.target))
+    {
         row.target.clone_from(&new.device.name);
     }
     // A bench file's kernels go by their paths as typed, which start with the checkout's.
     let mut now = new.pipelines.clone();
-    [&mut before, &mut now].into_iter().for_each(|rows| name_from_their_folder(rows));
+    [&mut before, &mut now]
+        .into_iter()
+        .for_each(|rows| name_from_their_folder(rows));
     let stats = |pipelines| Stats { pipelines, ..Stats::default() };
     let now = stats(now);
     let before = in_the_names_of(&stats(before), &now);
@@ -111,17 +126,24 @@ pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &T
 /// Gives the rows of users' files their paths from the deepest folder that holds them all.
 fn name_from_their_folder(rows: &mut [Pipeline]) {
     let built_in = HashSet::<_>::from_iter(builtin::names());
-    let mut own = Vec::from_iter(rows.iter_mut().filter(|row| !built_in.contains(&row.name)));
+    let mut own: Vec<_> = rows.iter_mut().filter(|row| !built_in.contains(&row.name)).collect();
     let first = own.first().map(|row| row.name.clone()).unwrap_or_default();
     let mut folders = first.rmatch_indices(['/', '\\']).map(|(at, _)| &first[..=at]);
-    let folder =
-        folders.find(|folder| own.iter().all(|row| row.name.starts_with(folder))).unwrap_or_default();
-    own.iter_mut().for_each(|row| row.relative_path = Some(row.name[folder.len()..].replace('\\', "/")));
+    let folder = folders
+        .find(|folder| own.iter().all(|row| row.name.starts_with(folder)))
+        .unwrap_or_default();
+    own.iter_mut()
+        .for_each(|row| row.relative_path = Some(row.name[folder.len()..].replace('\\', "/")));
 }
 
 /// The words that are there, without those that go without saying.
 fn name<'a>(words: impl IntoIterator<Item = Option<&'a str>>) -> String {
-    Vec::from_iter(words.into_iter().flatten().filter(|word| !["", "main"].contains(word))).join(", ")
+    words
+        .into_iter()
+        .flatten()
+        .filter(|word| !["", "main"].contains(word))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn compare(
@@ -172,7 +194,10 @@ fn compare(
 fn merged_executable(row: &Pipeline) -> Option<impl Eq + std::hash::Hash> {
     // The time to compile tells one pipeline from another of the same variant.
     let identity = (&row.target, &row.variant, &row.executable, row.compile_ms.map(f64::to_bits));
-    row.notes.iter().any(|note| note.starts_with(hardware::MERGED)).then_some(identity)
+    row.notes
+        .iter()
+        .any(|note| note.starts_with(hardware::MERGED))
+        .then_some(identity)
 }
 
 /// Its name and version, without the flags, which follow the shader.

@@ -15,11 +15,16 @@ fn name(suite: &str, arm: &str, compiler: &str, case: &Case) -> String {
 }
 
 fn by_name(record: &Bench) -> IndexMap<String, &Measurement> {
-    record.results.iter().map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), arm)).collect()
+    record
+        .results
+        .iter()
+        .map(|arm| (name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), arm))
+        .collect()
 }
 
 pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thresholds) {
-    let (before, now) = (&old.conditions, &new.conditions);
+    let before = &old.conditions;
+    let now = &new.conditions;
     diff.warn_if_different("robust buffer access", &before.robust_buffer_access, &now.robust_buffer_access);
     diff.warn_if_different(
         "state of the caches",
@@ -31,16 +36,20 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
     let judges_times = thresholds.cpu_times || !is_cpu;
     if is_cpu {
         let effect = if judges_times { "" } else { ", and fail the gate only with --cpu-times" };
-        diff.warnings.push(format!("times from a CPU driver say nothing about GPUs{effect}"));
+        diff.warnings
+            .push(format!("times from a CPU driver say nothing about GPUs{effect}"));
     }
-    let (had_errors, errors, skipped) = (omitted(&old.errors), omitted(&new.errors), omitted(&new.skipped));
-    let (old, new) = (by_name(old), by_name(new));
+    let had_errors = omitted(&old.errors);
+    let errors = omitted(&new.errors);
+    let skipped = omitted(&new.skipped);
+    let old = by_name(old);
+    let new = by_name(new);
     for (name, before) in &old {
         // An arm that never ran is known by the compiler that was asked for, which may not be the one that it used.
         let any_compiler = self::name(&before.suite, &before.arm, "", &before.case);
         match (new.get(name), errors.get(&any_compiler).or(skipped.get(&any_compiler))) {
             (Some(now), _) if !before.is_wrong() && now.is_wrong() => {
-                diff.became_error(name.clone(), wrong(now))
+                diff.became_error(name.clone(), wrong(now));
             }
             (Some(now), _) => {
                 if before.is_wrong() && !now.is_wrong() {
@@ -57,7 +66,7 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
                 diff.record(name.clone(), time);
             }
             (None, Some((_, problem))) if !before.is_wrong() => {
-                diff.became_error(name.clone(), format!("skipped: {}", problem.message))
+                diff.became_error(name.clone(), format!("skipped: {}", problem.message));
             }
             (None, _) => diff.removed.push(name.clone()),
         }
@@ -73,8 +82,9 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
             diff.fail(name, wrong(now));
         }
     }
-    for (_, (arm, problem)) in
-        errors.into_iter().filter(|(key, _)| !had_errors.contains_key(key) && !known.contains(key))
+    for (_, (arm, problem)) in errors
+        .into_iter()
+        .filter(|(key, _)| !had_errors.contains_key(key) && !known.contains(key))
     {
         diff.fail(name(&arm.suite, &arm.arm, &arm.compiler, &arm.case), problem.message.clone());
     }
@@ -82,8 +92,11 @@ pub fn compare(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Threshold
 
 /// By their names, without the compiler.
 fn omitted(problems: &[Problem]) -> IndexMap<String, (&Identity, &Problem)> {
-    let arms = problems.iter().filter_map(|problem| Some((problem.identity.as_ref()?, problem)));
-    arms.map(|(arm, problem)| (name(&arm.suite, &arm.arm, "", &arm.case), (arm, problem))).collect()
+    let arms = problems
+        .iter()
+        .filter_map(|problem| Some((problem.identity.as_ref()?, problem)));
+    arms.map(|(arm, problem)| (name(&arm.suite, &arm.arm, "", &arm.case), (arm, problem)))
+        .collect()
 }
 
 fn wrong(result: &Measurement) -> String {
@@ -98,7 +111,8 @@ fn time(old: &Measurement, new: &Measurement, least: f64) -> Option<(Figure, boo
         let apart = median_interval(slow)?[0] > median_interval(fast)?[1];
         Some(apart && grew(fast.time.p50_us, slow.time.p50_us)? && grew(fast.time.p10_us, slow.time.p10_us)?)
     };
-    let (hurt, helped) = (slower(old, new)?, slower(new, old)?);
+    let hurt = slower(old, new)?;
+    let helped = slower(new, old)?;
     let figure =
         Figure { name: "p50_us", old: old.time.p50_us?, new: new.time.p50_us?, hurt, regression: hurt };
     Some((figure, hurt || helped))
@@ -113,7 +127,8 @@ fn median_interval(result: &Measurement) -> Option<[f64; 2]> {
     };
     let count = samples.len() as f64;
     let outside = ((count - Z * count.sqrt()) / 2.0 - 1.0).max(0.0) as usize;
-    let (median, middle) = (result.time.p50_us?, samples[last / 2].midpoint(samples[last.div_ceil(2)]));
+    let median = result.time.p50_us?;
+    let middle = samples[last / 2].midpoint(samples[last.div_ceil(2)]);
     Some([outside, last - outside].map(|rank| median + samples[rank] - middle))
 }
 

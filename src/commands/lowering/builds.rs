@@ -46,12 +46,19 @@ impl BuildConfig {
             Vec::from([Compiler::Shaderc, Compiler::Tint, Compiler::Naga].map(Toolchain::from));
         for compiler in [Compiler::Tint, Compiler::Naga] {
             let singly = GUARDS.into_iter().filter_map(|name| Guards::default().without(name));
-            toolchains
-                .extend(singly.chain([Guards::NONE]).map(|guards| Toolchain { guards, ..compiler.into() }));
+            toolchains.extend(
+                singly
+                    .chain([Guards::NONE])
+                    .map(|guards| Toolchain { guards, ..compiler.into() }),
+            );
         }
         toolchains.push(Toolchain { clamped: true, ..Compiler::Tint.into() });
         let remedies = (0..REMEDIES.len()).map(|index| Self::after(SourceChange::Remedy(index)));
-        toolchains.into_iter().map(|toolchain| Self { toolchain, change: None }).chain(remedies).collect()
+        toolchains
+            .into_iter()
+            .map(|toolchain| Self { toolchain, change: None })
+            .chain(remedies)
+            .collect()
     }
 
     pub fn after(change: SourceChange) -> Self {
@@ -100,10 +107,12 @@ pub fn compile_all(
     // A task keeps to one way, since Tint needs another process for each set of toggles.
     let indices: Vec<_> = (0..subjects.len()).collect();
     let share = subjects.len().div_ceil(rayon::current_num_threads().div_ceil(TINT_WAYS)).max(1);
-    let (done, total) = (AtomicU64::new(0), (subjects.len() * BuildConfig::all().len()) as u64);
+    let done = AtomicU64::new(0);
+    let total = (subjects.len() * BuildConfig::all().len()) as u64;
     for ways in [plain, switched] {
         let run = |(way, share): (BuildConfig, &[usize])| {
-            let (mut shaders, mut results) = (ShaderCompiler::new(launcher, progress), Vec::new());
+            let mut shaders = ShaderCompiler::new(launcher, progress);
+            let mut results = Vec::new();
             for &index in share.iter().take_while(|_| !progress.cancelled()) {
                 let subject = &subjects[index];
                 progress.advance(
@@ -119,8 +128,10 @@ pub fn compile_all(
             }
             results
         };
-        let tasks: Vec<_> =
-            ways.iter().flat_map(|&way| indices.chunks(share).map(move |share| (way, share))).collect();
+        let tasks: Vec<_> = ways
+            .iter()
+            .flat_map(|&way| indices.chunks(share).map(move |share| (way, share)))
+            .collect();
         for (index, result) in Vec::from_par_iter(tasks.into_par_iter().with_max_len(1).flat_map_iter(run)) {
             builds[index].extend(result.map_err(|error| errors.push(error)).ok().flatten());
         }
@@ -201,7 +212,8 @@ fn changed(
 
 impl CompiledKernel {
     fn new(way: BuildConfig, module: Module) -> Result<Self> {
-        let (compiler, compiler_options) = (way.toolchain.to_string(), module.options.clone());
+        let compiler = way.toolchain.to_string();
+        let compiler_options = module.options.clone();
         let record = Build { compiler, compiler_options, counts: count(&module)?, ..Build::default() };
         Ok(Self { way, module, record, rewrite: Rewrite::default(), guards: Vec::new() })
     }
@@ -209,7 +221,8 @@ impl CompiledKernel {
 
 fn count(module: &Module) -> Result<Counts> {
     let parsed = added::load(&module.words)?;
-    let (survey, reflection) = (ModuleIndex::new(&parsed), &module.reflection);
+    let survey = ModuleIndex::new(&parsed);
+    let reflection = &module.reflection;
     Ok(Counts {
         instructions: survey.code().count() as u64,
         clamps: survey.clamps().len() as u64,

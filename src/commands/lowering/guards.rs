@@ -22,8 +22,13 @@ pub fn find(shaders: &mut ShaderCompiler, plain: &CompileRequest, counts: &Count
     let mut located = || {
         let module = shaders.module(&request).ok()?;
         let mut found = tally(&module).ok()?;
-        let total =
-            |kind| found.iter().filter(|((_, own), _)| *own == kind).map(|(_, count)| count).sum::<u64>();
+        let total = |kind| {
+            found
+                .iter()
+                .filter(|((_, own), _)| *own == kind)
+                .map(|(_, count)| count)
+                .sum::<u64>()
+        };
         if totals.iter().any(|&(kind, count)| total(kind) != count) {
             return None;
         }
@@ -43,8 +48,10 @@ pub fn find(shaders: &mut ShaderCompiler, plain: &CompileRequest, counts: &Count
         .unwrap_or_else(|| {
             (unlocated().map(|(kind, count)| ((Place::default(), kind), count)).collect(), BTreeMap::new())
         });
-    let sources =
-        BTreeMap::from_iter(sources.iter().map(|(file, text)| (file, Vec::from_iter(text.lines()))));
+    let sources: BTreeMap<_, _> = sources
+        .iter()
+        .map(|(file, text)| (file, text.lines().collect::<Vec<_>>()))
+        .collect();
     let quote = |place: &Place| {
         let line = sources.get(place.file.as_ref()?)?.get(place.line? as usize - 1)?;
         Some(format!("{:.QUOTED$}", line.trim()))
@@ -55,9 +62,12 @@ pub fn find(shaders: &mut ShaderCompiler, plain: &CompileRequest, counts: &Count
 
 /// The loop counters, checked divisions and unsigned minima of a module with lines.
 fn tally(module: &Module) -> Result<GuardCounts> {
-    let (parsed, mut tally) = (added::load(&module.words)?, GuardCounts::new());
+    let parsed = added::load(&module.words)?;
+    let mut tally = GuardCounts::new();
     for (number, kind) in ModuleIndex::new(&parsed).guards_by_line() {
-        let place = number.zip(module.trace.as_ref()).and_then(|(number, trace)| trace.place(number));
+        let place = number
+            .zip(module.trace.as_ref())
+            .and_then(|(number, trace)| trace.place(number));
         *tally.entry((place.cloned().unwrap_or_default(), kind)).or_default() += 1;
     }
     Ok(tally)

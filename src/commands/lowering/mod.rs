@@ -67,8 +67,9 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let (builds, errors) = builds::compile_all(&subjects, &launcher, progress);
     errors.into_iter().for_each(|error| note(&mut record, error));
     let compiled = subjects.into_iter().zip(builds).filter(|(_, builds)| !builds.is_empty());
-    let mut studied: Vec<_> =
-        compiled.map(|(subject, builds)| KernelBuilds { subject, builds, timed_in: None }).collect();
+    let mut studied: Vec<_> = compiled
+        .map(|(subject, builds)| KernelBuilds { subject, builds, timed_in: None })
+        .collect();
     statistics::add(&options.targets, &mut studied, &mut record, progress)?;
     record.stopped = progress.cancelled().then(|| Error::Interrupted.to_string());
 
@@ -115,7 +116,9 @@ fn finish(mut record: Lowering, studied: Vec<KernelBuilds>, warnings: &Warnings)
     for KernelBuilds { subject, builds, timed_in } in studied {
         let guards = builds.iter().flat_map(|built| built.guards.clone()).collect();
         let builds = builds.into_iter().map(|built| built.record).collect();
-        record.kernels.push(LoweredKernel { name: subject.name, timed_in, guards, builds });
+        record
+            .kernels
+            .push(LoweredKernel { name: subject.name, timed_in, guards, builds });
     }
     record.warnings = warnings.lines();
     // Each build of a kernel meets the same trouble.

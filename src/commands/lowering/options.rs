@@ -126,13 +126,15 @@ impl Options {
                 !self.arms.is_empty()
                     && dispatched.iter().any(|other| other.recipe.kernel == subject.recipe.kernel)
             });
-            subjects
-                .extend(dispatched.iter().filter(|other| other.recipe.kernel.source().is_some()).cloned());
+            subjects.extend(
+                dispatched
+                    .iter()
+                    .filter(|other| other.recipe.kernel.source().is_some())
+                    .cloned(),
+            );
         }
-        let (defines, constants) = (
-            stats::settings(&self.defines, "-D", Some(""))?,
-            stats::settings(&self.constants, "--spec", None)?,
-        );
+        let defines = stats::settings(&self.defines, "-D", Some(""))?;
+        let constants = stats::settings(&self.constants, "--spec", None)?;
         for path in &named.wgsl {
             let source = ShaderFile {
                 path: path.clone(),

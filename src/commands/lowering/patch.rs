@@ -24,7 +24,9 @@ pub const KIND: OutputKind = OutputKind { name: "a patch from vkarms", recognise
 fn is_patch(bytes: &[u8]) -> bool {
     let text = files::decode(bytes);
     let mut lines = text.lines().map(|line| line.replacen('"', "", 1));
-    ["--- a/", "+++ b/", "@@ "].iter().all(|start| lines.next().is_some_and(|line| line.starts_with(start)))
+    ["--- a/", "+++ b/", "@@ "]
+        .iter()
+        .all(|start| lines.next().is_some_and(|line| line.starts_with(start)))
 }
 
 /// The edits to make, with the record of how they were chosen. Kernels may share files, so where two remedies would
@@ -51,16 +53,26 @@ pub fn choose(studied: &[KernelBuilds], on_gpu: bool) -> (Rewrite, Patch) {
         helped.extend(remedied.filter_map(|built| Some((gain(basis, &built.record, &plain.record)?, built))));
     }
     helped.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut rewrite, mut remedies) = (Rewrite::default(), IndexSet::new());
+    let mut rewrite = Rewrite::default();
+    let mut remedies = IndexSet::new();
     for (_, CompiledKernel { rewrite: own, record, .. }) in helped {
-        remedies
-            .extend(record.remedy.iter().filter(|_| rewrite.merge(own)).map(|remedy| remedy.name.clone()));
+        remedies.extend(
+            record
+                .remedy
+                .iter()
+                .filter(|_| rewrite.merge(own))
+                .map(|remedy| remedy.name.clone()),
+        );
     }
     (rewrite, Patch { basis, remedies: remedies.into_iter().collect(), ..Patch::default() })
 }
 
 fn code_bytes(build: &Build) -> Option<u64> {
-    build.pipelines.iter().filter_map(|row| row.code_bytes).reduce(u64::saturating_add)
+    build
+        .pipelines
+        .iter()
+        .filter_map(|row| row.code_bytes)
+        .reduce(u64::saturating_add)
 }
 
 /// A remedy's cost as a multiple of the plain build's, if it is right, takes a guard away and is shown to cost less.
@@ -76,7 +88,8 @@ fn gain(basis: PatchBasis, build: &Build, plain: &Build) -> Option<f64> {
 
 /// Writes the diff, and notes in `patch` where it applies. With no edits the file is empty, so that no older one stays.
 pub fn write(path: &Path, rewrite: &Rewrite, studied: &[KernelBuilds], patch: &mut Patch) -> Result<()> {
-    let (mut changed, mut read) = (BTreeMap::new(), Vec::new());
+    let mut changed = BTreeMap::new();
+    let mut read = Vec::new();
     for kernel in studied {
         for file in WgslProgram::read(|edit| kernel.subject.wgsl(edit), &[])?.files {
             let edited = rewrite.apply(&file.path, &file.written);
@@ -98,15 +111,19 @@ pub fn write(path: &Path, rewrite: &Rewrite, studied: &[KernelBuilds], patch: &m
     KIND.check(path, &Inputs::new(read))?;
     let here = Path::new(".").canonicalize().map_err(Error::io(Path::new(".")))?;
     let is_here = changed.keys().all(|file| file.starts_with(&here));
-    let folder = if is_here { here } else { common_folder(&Vec::from_iter(changed.keys().cloned())) };
-    let (mut diff, mut names) = (String::new(), Vec::new());
+    let folder = if is_here { here } else { common_folder(&changed.keys().cloned().collect::<Vec<_>>()) };
+    let mut diff = String::new();
+    let mut names = Vec::new();
     for (file, [old, new]) in &changed {
-        let parts = Vec::from_iter(
-            file.strip_prefix(&folder).unwrap_or(file).iter().map(|part| part.to_string_lossy()),
-        );
+        let parts: Vec<_> = file
+            .strip_prefix(&folder)
+            .unwrap_or(file)
+            .iter()
+            .map(|part| part.to_string_lossy())
+            .collect();
         let name = names.push_mut(parts.join("/"));
         let [from, to] = ["a", "b"].map(|side| header(&format!("{side}/{name}")));
-        let lines = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+        let lines = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         diff += &similar::TextDiff::configure()
             .newline_terminated(true)
             .diff_slices(&lines[0], &lines[1])
@@ -142,7 +159,7 @@ fn header(name: &str) -> String {
         let escape = |c: char| {
             if c.is_ascii_control() || "\"\\".contains(c) { format!("\\{:03o}", c as u32) } else { c.into() }
         };
-        format!("\"{}\"", String::from_iter(name.chars().map(escape)))
+        format!("\"{}\"", name.chars().map(escape).collect::<String>())
     } else if name.contains(' ') {
         format!("{name}\t")
     } else {

@@ -31,7 +31,8 @@ impl Patcher<'_, '_> {
         let (rewrite, mut chosen) =
             patch::choose(studied, record.device.as_ref().is_some_and(|it| !it.is_cpu()));
         record.patch = Some(chosen.clone());
-        let (mut places, mut pairs) = (Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut pairs = Vec::new();
         for (place, kernel) in studied.iter().enumerate() {
             let Some(plain) = kernel.build(Compiler::Tint.into()) else { continue };
             if let Some(patched) = builds::patched(&mut self.shaders, &kernel.subject, plain, &rewrite)? {

@@ -18,12 +18,18 @@ pub fn add(
         .iter()
         .flat_map(|kernel| kernel.builds.iter().map(|built| NamedBuild(&kernel.subject.name, built)));
     let subgroups = SubgroupRequest::default().or_size(targets.device.wave);
-    let run = pool::run(&Vec::from_iter(builds), targets, progress, |station, NamedBuild(name, built)| {
-        let (row, _) =
-            station.inspect(vec![built.module.clone()], subgroups, Default::default(), false)?.swap_remove(0);
-        // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
-        Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
-    })?;
+    let run = pool::run(
+        &builds.into_iter().collect::<Vec<_>>(),
+        targets,
+        progress,
+        |station, NamedBuild(name, built)| {
+            let (row, _) = station
+                .inspect(vec![built.module.clone()], subgroups, Default::default(), false)?
+                .swap_remove(0);
+            // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
+            Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
+        },
+    )?;
     for pool::FinishedTarget { target, answers, .. } in run.targets {
         let target = match target {
             Err(_) if progress.cancelled() => continue,
@@ -35,7 +41,7 @@ pub fn add(
                 Some(Ok(row)) => built.record.pipelines.push(row),
                 None | Some(Err(Error::Interrupted)) => {}
                 Some(Err(error @ (Error::Crashed(_) | Error::TimedOut(_)))) => {
-                    record.errors.push(lacking(error))
+                    record.errors.push(lacking(error));
                 }
                 Some(Err(error)) => record.skipped.push(lacking(error)),
             }

@@ -37,11 +37,17 @@ impl WgslKernel {
     }
 
     fn file(source: ShaderFile, constants: &Constants) -> Self {
-        let settings = source.defines.iter().chain(constants).map(|(key, value)| format!("{key}={value}"));
-        let words =
-            [source.path.display().to_string()].into_iter().chain(source.entry.clone()).chain(settings);
+        let settings = source
+            .defines
+            .iter()
+            .chain(constants)
+            .map(|(key, value)| format!("{key}={value}"));
+        let words = [source.path.display().to_string()]
+            .into_iter()
+            .chain(source.entry.clone())
+            .chain(settings);
         Self {
-            name: Vec::from_iter(words).join(" "),
+            name: words.into_iter().collect::<Vec<_>>().join(" "),
             recipe: PipelineRecipe { constants: constants.clone(), ..KernelSource::File(source).into() },
             glsl: None,
         }
@@ -85,7 +91,8 @@ pub struct LoweringInputs {
 
 impl LoweringInputs {
     pub fn new(paths: &[PathBuf]) -> Result<Self> {
-        let (mut named, known) = (Self::default(), builtin::names());
+        let mut named = Self::default();
+        let known = builtin::names();
         // The kernels of the harness and of calibration are no arm's.
         let in_suite =
             |name: &&String| crate::suites::SUITES.iter().any(|suite| suite_of(name) == suite.name);
@@ -94,8 +101,11 @@ impl LoweringInputs {
         }
         for path in paths {
             let start = path.to_string_lossy().replace('\\', "/").to_lowercase();
-            let matching: Vec<_> =
-                known.iter().filter(|name| name.to_lowercase().starts_with(&start)).cloned().collect();
+            let matching: Vec<_> = known
+                .iter()
+                .filter(|name| name.to_lowercase().starts_with(&start))
+                .cloned()
+                .collect();
             if path.exists() || matching.is_empty() {
                 named.add_path(path)?;
             } else {

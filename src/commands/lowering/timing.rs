@@ -144,7 +144,7 @@ impl BuildTimer<'_, '_> {
                 |why: String| Problem::of_arm(&identity, format!("it is not timed under {compiler}: {why}"));
             match (tried.outcome, way) {
                 (ArmOutcome::Ran(ran), Some(way)) => {
-                    kernels.iter_mut().for_each(|kernel| kernel.add_run(way, draft, &ran))
+                    kernels.iter_mut().for_each(|kernel| kernel.add_run(way, draft, &ran));
                 }
                 (ArmOutcome::Ran(ran), None) => {
                     if let Some(why) = ran.measurement.failure {

@@ -27,9 +27,15 @@ impl Include {
 /// Lists each as an include. One that is named like a whole shader is an error, unless another file includes it.
 pub fn record(files: impl IntoIterator<Item = Include>, jobs: &[StatsJob], record: &mut Stats) {
     let included = LazyCell::new(|| {
-        let sources = jobs.iter().flat_map(|job| &job.parts).filter_map(|part| part.request.kernel.source());
+        let sources = jobs
+            .iter()
+            .flat_map(|job| &job.parts)
+            .filter_map(|part| part.request.kernel.source());
         let paths: HashSet<_> = sources.map(|source| &source.path).collect();
-        paths.into_iter().flat_map(|path| shader::included_names(path)).collect::<HashSet<_>>()
+        paths
+            .into_iter()
+            .flat_map(|path| shader::included_names(path))
+            .collect::<HashSet<_>>()
     });
     for Include { path, relative_path } in files {
         let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -56,8 +56,11 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
     if options.paths.is_empty() {
         list.add_builtins(builtins(Path::new("")))?;
     }
-    let (kernels, paths): (Vec<_>, Vec<_>) =
-        options.paths.iter().cloned().partition(|path| !path.exists() && !builtins(path).is_empty());
+    let (kernels, paths): (Vec<_>, Vec<_>) = options
+        .paths
+        .iter()
+        .cloned()
+        .partition(|path| !path.exists() && !builtins(path).is_empty());
     if !kernels.is_empty() {
         list.add_builtins(kernels.iter().flat_map(|path| builtins(path)).collect())?;
     }
@@ -76,8 +79,10 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
             Ok(_) => list.add_path(path, &base, None),
         }
     }
-    if let Some(setting) =
-        options.params.iter().find(|setting| !list.applied.contains(*setting) && record.errors.is_empty())
+    if let Some(setting) = options
+        .params
+        .iter()
+        .find(|setting| !list.applied.contains(*setting) && record.errors.is_empty())
     {
         return Err(Error::Input(format!(
             "--param {setting}: no bench file here has such a parameter; for a shader, use -D or --spec"
@@ -90,14 +95,21 @@ pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
 /// The built-in kernels of a suite, the variants of one source, or one variant.
 fn builtins(wanted: &Path) -> IndexSet<String> {
     let is_wanted = |name: &String| Path::new(name).starts_with(wanted) || wanted == source_of(name);
-    builtin::names().into_iter().filter(|name| !name.starts_with(PROBES) && is_wanted(name)).collect()
+    builtin::names()
+        .into_iter()
+        .filter(|name| !name.starts_with(PROBES) && is_wanted(name))
+        .collect()
 }
 
 /// What was asked for and had no effect, which is most likely a typing mistake.
 pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> Vec<Problem> {
     if record.pipelines.is_empty() {
-        let paths =
-            options.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let paths = options
+            .paths
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect::<Vec<_>>()
+            .join(", ");
         let remedy = "see --language and --entry, and that --exclude leaves some";
         let remedy = record.skipped.first().map_or(remedy.into(), |skipped| skipped.message.clone());
         return vec![Problem::of_file(paths.clone(), format!("{paths}: no shader was found; {remedy}"))];
@@ -108,7 +120,9 @@ pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> V
     let keys = settings(&options.constants, "--spec", None).unwrap_or_default().into_keys();
     let message =
         |key| format!("--spec {key}: no shader has such a constant or override; those not set are {known}");
-    keys.filter(|key| !applied.contains(key)).map(|key| Problem::of_file("--spec", message(key))).collect()
+    keys.filter(|key| !applied.contains(key))
+        .map(|key| Problem::of_file("--spec", message(key)))
+        .collect()
 }
 
 /// A path, an entry point and a compiler.
@@ -186,7 +200,9 @@ impl JobListBuilder<'_> {
                 _ => {}
             }
             // WGSL's modules may lie anywhere in the tree.
-            source.includes.extend((source.language == Some(Language::Wgsl)).then(|| folder.into()));
+            source
+                .includes
+                .extend((source.language == Some(Language::Wgsl)).then(|| folder.into()));
         }
         self.add(alone(KernelSource::File(source)), Some(base), folder.is_some());
     }
@@ -230,13 +246,14 @@ impl JobListBuilder<'_> {
         for toolchain in &self.toolchains {
             let part = |recipe: &PipelineRecipe| {
                 // Only WGSL has a choice of compilers, so any other file is compiled once.
-                let (kernel, toolchain) = (recipe.kernel.clone(), toolchain.for_kernel(&recipe.kernel));
+                let kernel = recipe.kernel.clone();
+                let toolchain = toolchain.for_kernel(&recipe.kernel);
                 let constants = recipe.constants.clone();
                 let request =
                     CompileRequest { kernel, constants, toolchain, in_folder, ..self.template.clone() };
                 StageSource { request, relative_path: relative_path(recipe) }
             };
-            let parts = Vec::from_iter(recipes.iter().map(part));
+            let parts: Vec<_> = recipes.iter().map(part).collect();
             let identity = |StageSource { request, relative_path }: &StageSource| {
                 let entry = request.kernel.source().and_then(|source| source.entry.clone());
                 (
@@ -247,7 +264,8 @@ impl JobListBuilder<'_> {
             };
             if self.seen.insert((parts.iter().map(identity).collect(), name.clone())) {
                 let subgroups = recipes[0].subgroups.or_size(self.options.targets.device.wave);
-                self.jobs.push(StatsJob { parts, linked: linked.clone(), subgroups, variant: name.clone() });
+                self.jobs
+                    .push(StatsJob { parts, linked: linked.clone(), subgroups, variant: name.clone() });
             }
         }
     }
@@ -280,5 +298,7 @@ fn relative(path: &Path, base: &Path) -> String {
     let path = absolute(path);
     let shared = path.iter().zip(base).take_while(|(a, b)| a == b).count();
     let up = base.iter().skip(shared).map(|_| "..".into());
-    up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy())).collect::<Vec<_>>().join("/")
+    up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy()))
+        .collect::<Vec<_>>()
+        .join("/")
 }

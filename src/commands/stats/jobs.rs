@@ -84,14 +84,17 @@ impl StatsJob {
     /// Writes an answer's representations into `isa`, if that is given, and lets go of them.
     pub fn save(&self, answer: &mut JobResult, isa: Option<&IsaWriter>) {
         if let Some(Err(error)) = isa.map(|isa| isa.save(&answer.rows)) {
-            answer.errors.extend(self.omissions(None, Some(&answer.rows[0].0.target), &error));
+            answer
+                .errors
+                .extend(self.omissions(None, Some(&answer.rows[0].0.target), &error));
         }
         answer.rows.iter_mut().for_each(|(_, texts)| *texts = Vec::new());
     }
 
     fn modules(&self, shaders: &mut ShaderCompiler, purpose: Purpose, answer: &mut JobResult) -> Vec<Module> {
         let wanted = self.linked.as_deref().unwrap_or_default();
-        let (mut modules, mut found) = (Vec::new(), HashSet::new());
+        let mut modules = Vec::new();
+        let mut found = HashSet::new();
         for part in &self.parts {
             let mut request = CompileRequest { purpose, ..part.request.clone() };
             if self.linked.is_some() {
@@ -125,8 +128,11 @@ impl StatsJob {
         }
         if self.linked.is_some() && answer.errors.is_empty() {
             let entries = wanted.iter().filter(|&entry| !found.contains(&Some(entry.clone())));
-            let constants =
-                self.parts[0].request.constants.keys().filter(|key| !answer.applied.contains(key));
+            let constants = self.parts[0]
+                .request
+                .constants
+                .keys()
+                .filter(|key| !answer.applied.contains(key));
             if let Some(unknown) = entries.chain(constants).next() {
                 let error =
                     Error::Input(format!("{self}: none of them has an entry point or constant `{unknown}`"));
@@ -152,7 +158,12 @@ impl StatsJob {
 impl std::fmt::Display for StatsJob {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(
-            &Vec::from_iter(self.parts.iter().map(|part| part.request.kernel.to_string())).join(" + "),
+            &self
+                .parts
+                .iter()
+                .map(|part| part.request.kernel.to_string())
+                .collect::<Vec<_>>()
+                .join(" + "),
         )
     }
 }

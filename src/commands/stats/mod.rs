@@ -112,13 +112,16 @@ pub(super) fn survey<T: Send + Sync>(
     progress: &dyn Progress,
     work: impl Fn(&mut PoolThread, &StatsJob) -> (Vec<T>, JobResult) + Sync,
 ) -> Result<(Stats, Vec<T>)> {
-    let (robust_buffer_access, subgroup_size) =
-        (!options.targets.device.no_robust, options.targets.device.wave);
+    let robust_buffer_access = !options.targets.device.no_robust;
+    let subgroup_size = options.targets.device.wave;
     let mut record =
         Stats { envelope: Envelope::new([]), robust_buffer_access, subgroup_size, ..Stats::default() };
     let jobs = inputs::jobs(options, &mut record)?;
-    let isa =
-        options.isa.as_deref().map(|folder| IsaWriter::open(folder, &jobs, &options.targets)).transpose()?;
+    let isa = options
+        .isa
+        .as_deref()
+        .map(|folder| IsaWriter::open(folder, &jobs, &options.targets))
+        .transpose()?;
     let run = pool::run(&jobs, &options.targets, progress, |station, job| {
         let (extras, mut answer) = work(station, job);
         job.save(&mut answer, isa.as_ref());
@@ -135,8 +138,10 @@ pub(super) fn survey<T: Send + Sync>(
         }
         opened.push(answers.into_iter());
     }
-    let (mut applied, mut said) = (HashSet::new(), HashSet::new());
-    let (mut includes, mut extras) = (indexmap::IndexSet::new(), Vec::new());
+    let mut applied = HashSet::new();
+    let mut said = HashSet::new();
+    let mut includes = indexmap::IndexSet::new();
+    let mut extras = Vec::new();
     for _ in &jobs {
         for (more, answer) in opened.iter_mut().filter_map(|answers| answers.next()?) {
             extras.extend(more);
@@ -154,7 +159,7 @@ pub(super) fn survey<T: Send + Sync>(
         record.errors = inputs::unused(options, &applied, &record);
     }
     if let Some(order) = options.sort {
-        let mut rows = Vec::from_iter(record.pipelines.into_iter().zip(extras));
+        let mut rows: Vec<_> = record.pipelines.into_iter().zip(extras).collect();
         rows.sort_by(|a, b| order.compare(&a.0, &b.0));
         (record.pipelines, extras) = rows.into_iter().unzip();
     }

@@ -13,7 +13,11 @@ pub fn best(job: &TuneJob, space: &Space, search: &CaseSearch, bench: &Bench) ->
     if search.unchecked_because.is_some() {
         return None;
     }
-    let results = bench.results.iter().enumerate().filter(|(_, result)| result.case == search.case);
+    let results = bench
+        .results
+        .iter()
+        .enumerate()
+        .filter(|(_, result)| result.case == search.case);
     let timed: Vec<(usize, &Measurement)> =
         results.clone().filter(|(_, result)| result.time.p10_us.is_some()).collect();
     let runners: Vec<RankedArm> = timed.iter().map(|(_, result)| RankedArm::of(result)).collect();

@@ -23,8 +23,9 @@ pub fn run(searcher: &mut Searcher) -> Result<()> {
     clock.enter(Phase::Finals(None));
     if clock.is_interrupted() && searcher.best.is_some() {
         let path = searcher.tuner.checkpoint.path.as_ref();
-        let saved =
-            path.map(|path| format!("The search is saved in {}. ", path.display())).unwrap_or_default();
+        let saved = path
+            .map(|path| format!("The search is saved in {}. ", path.display()))
+            .unwrap_or_default();
         clock.notice(&format!("{saved}Timing the best so far against the baseline."));
     }
     let mut count = FINALISTS;
@@ -46,9 +47,18 @@ fn field(searcher: &mut Searcher, count: usize) -> CandidatesByName {
     let file = searcher.tuner.job.file;
     let baseline = searcher.baseline.clone();
     let bar_us = NEAR * searcher.best.as_ref().map_or(0.0, |best| best.time_us);
-    let near = searcher.record().ranked().into_iter().take(count).filter(|(_, time_us)| *time_us <= bar_us);
+    let near = searcher
+        .record()
+        .ranked()
+        .into_iter()
+        .take(count)
+        .filter(|(_, time_us)| *time_us <= bar_us);
     let finalists = near.filter_map(|(attempt, _)| file.recorded(&attempt.id));
-    baseline.into_iter().chain(finalists).map(|tuned| (tuned.id.arm.clone(), tuned)).collect()
+    baseline
+        .into_iter()
+        .chain(finalists)
+        .map(|tuned| (tuned.id.arm.clone(), tuned))
+        .collect()
 }
 
 /// Times the field and records that. Returns false, and records no result, if no finalist is right after all, or if
@@ -65,18 +75,23 @@ fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, TaskErr
     let doing = format!("{}: timing the finalists", searcher.tuner.name(searcher.case));
     searcher.tuner.clock.show(tried, tried, &doing);
     let harness = &mut searcher.tuner.harness;
-    let workload = searcher.prepared.with_arms(&all.values().collect::<Vec<_>>(), &mut harness.shaders)?;
+    let workload = searcher
+        .prepared
+        .with_arms(&all.values().collect::<Vec<_>>(), &mut harness.shaders)?;
     let mut task = Task::new(&workload, &job.final_mode);
     task.arms = field.values().map(|tuned| job.entrant(tuned)).collect();
     // The reference runs again, so that this run stands on its own. It is timed only if it is in the field.
-    task.references.extend(reference.iter().map(|tuned| ArmBuild { is_timed: false, ..job.entrant(tuned) }));
+    task.references
+        .extend(reference.iter().map(|tuned| ArmBuild { is_timed: false, ..job.entrant(tuned) }));
     let findings = harness.run(&task, &|_| ())?;
 
     // A finalist that fails only now, as one with a race may, has no place among the right ones. But if the reference
     // fails, nothing new is known of the others.
     let is_reference = |tuned: &ArmVariant| Some(tuned) == reference.as_ref();
-    let has_reference_failed =
-        findings.arms.iter().any(|tried| is_reference(&all[&tried.identity.arm]) && !tried.is_right());
+    let has_reference_failed = findings
+        .arms
+        .iter()
+        .any(|tried| is_reference(&all[&tried.identity.arm]) && !tried.is_right());
     let mut has_finalist = false;
     let mut has_corrections = false;
     for tried in &findings.arms {
@@ -88,7 +103,10 @@ fn time_finalists(searcher: &mut Searcher, count: usize) -> Result<bool, TaskErr
             searcher.enter(tuned.clone(), attempt(&tuned.id, &tried.outcome));
         }
     }
-    let has_new_best = searcher.best.as_ref().is_some_and(|best| Some(&best.tuned) != best_before.as_ref());
+    let has_new_best = searcher
+        .best
+        .as_ref()
+        .is_some_and(|best| Some(&best.tuned) != best_before.as_ref());
     if has_corrections || (!has_finalist && has_new_best && !has_reference_failed) {
         return Ok(false);
     }

@@ -76,7 +76,10 @@ fn slowdowns<'a>(search: &'a CaseSearch, finalists: &[Finalist]) -> Vec<(&'a Arm
         Some(finalist) => finalist.slowdown,
         None => (rough_us / winner_us).max(1.0),
     };
-    ranked.iter().map(|(attempt, rough_us)| (&attempt.id, slowdown(&attempt.arm, *rough_us))).collect()
+    ranked
+        .iter()
+        .map(|(attempt, rough_us)| (&attempt.id, slowdown(&attempt.arm, *rough_us)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -98,8 +101,9 @@ mod tests {
             Finalist { arm: "tied", slowdown: 1.0, leads: true },
             Finalist { arm: "winner", slowdown: 1.0, leads: true },
         ];
-        let found =
-            slowdowns(&search, &finalists).into_iter().map(|(id, slowdown)| (id.arm.as_str(), slowdown));
+        let found = slowdowns(&search, &finalists)
+            .into_iter()
+            .map(|(id, slowdown)| (id.arm.as_str(), slowdown));
         assert_eq!(
             found.collect::<Vec<_>>(),
             [("lucky", 1.25), ("tied", 1.0), ("winner", 1.0), ("other", 2.0)]

@@ -67,7 +67,11 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
     let file = BenchFile::read(path, &selection.file)?;
     let began = Instant::now();
     let spaces = file.spaces(&options.arms, &|done| options.go_on_listing(began, done, progress))?;
-    let baseline = options.baseline.as_deref().map(|text| baseline(&file, &spaces, text)).transpose()?;
+    let baseline = options
+        .baseline
+        .as_deref()
+        .map(|text| baseline(&file, &spaces, text))
+        .transpose()?;
 
     let clock = Clock::new(progress);
     let harness = selection.open_device(options.cache, &clock)?;

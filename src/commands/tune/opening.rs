@@ -14,7 +14,9 @@ pub fn open(searcher: &mut Searcher) -> Result<()> {
         searcher.tuner.recorder.warnings.add(notice);
     }
     for arm in space.absent() {
-        searcher.tuner.warn(searcher.case, &format!("`where` rules out all of arm `{arm}`"));
+        searcher
+            .tuner
+            .warn(searcher.case, &format!("`where` rules out all of arm `{arm}`"));
     }
     let saved = searcher.record().clone();
     for attempt in &saved.trials {

@@ -92,10 +92,12 @@ impl Options {
 
     pub(super) fn selection(&self, seed: Option<u64>) -> Selection {
         let [least, most] = TIMEOUT_BOUNDS;
-        let usual = self.budget().map(|budget| (budget.as_secs_f64() * TIMEOUT_SHARE).clamp(least, most));
+        let usual = self
+            .budget()
+            .map(|budget| (budget.as_secs_f64() * TIMEOUT_SHARE).clamp(least, most));
         let mut selection = Selection {
             suite: Some(self.file.display().to_string()),
-            compilers: Vec::from_iter(self.compiler),
+            compilers: self.compiler.into_iter().collect(),
             file: bench_file::Options { params: self.params.clone(), save_outputs: None },
             device: self.device.clone(),
             sanitize: self.sanitize,

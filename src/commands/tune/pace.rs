@@ -48,7 +48,8 @@ impl Pace {
 
     /// When the search must end, to leave time for finalists that run for this long.
     pub fn deadline(&self, best_us: f64) -> Option<Instant> {
-        let (end, runs) = (self.share.end?, Duration::from_micros((FINAL_RUNS * best_us) as u64));
+        let end = self.share.end?;
+        let runs = Duration::from_micros((FINAL_RUNS * best_us) as u64);
         let finals = FINALS + (self.each.unwrap_or_default() + runs) * (FINALISTS as u32 + 1);
         Some(end - finals.min((end - self.began) / 3))
     }
@@ -71,6 +72,10 @@ impl Pace {
     pub fn expected(&self) -> usize {
         let rate = self.tried as f64 / self.seconds();
         let in_time = |end: Instant| ((end - self.began).as_secs_f64() * rate) as usize;
-        self.share.end.filter(|_| self.tried > 0).map_or(usize::MAX, in_time).min(self.share.trials)
+        self.share
+            .end
+            .filter(|_| self.tried > 0)
+            .map_or(usize::MAX, in_time)
+            .min(self.share.trials)
     }
 }

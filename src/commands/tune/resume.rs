@@ -68,8 +68,9 @@ fn difference(tuner: &mut Tuner, case: usize, saved: &CaseSearch) -> Result<Opti
 
     let limits = tuner.harness.device().limits.clone();
     let arms: Vec<&ArmVariant> = witnesses.iter().map(|(tuned, _)| tuned).collect();
-    let workload =
-        space.prepare(job.selection.cases.seed, &limits)?.with_arms(&arms, &mut tuner.harness.shaders)?;
+    let workload = space
+        .prepare(job.selection.cases.seed, &limits)?
+        .with_arms(&arms, &mut tuner.harness.shaders)?;
     let entrants: Vec<_> = arms.iter().map(|tuned| job.entrant(tuned)).collect();
     tuner.harness.compile(&workload, &entrants);
     if tuner.clock.is_interrupted() {

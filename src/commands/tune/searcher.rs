@@ -128,8 +128,11 @@ impl<'s, 'a> Searcher<'s, 'a> {
     /// to the finalists, and looks only now and then whether a fault is leading it astray. Once one has, it checks all.
     fn hazards_below(&mut self) -> Option<f64> {
         self.batches += 1;
-        let has_hazards =
-            self.record().trials.iter().any(|one| !one.hazards.is_empty() || one.leftovers.is_some());
+        let has_hazards = self
+            .record()
+            .trials
+            .iter()
+            .any(|one| !one.hazards.is_empty() || one.leftovers.is_some());
         if has_hazards || self.space.grid.len() <= SMALL_SPACE {
             return None;
         }
@@ -209,7 +212,9 @@ impl<'s, 'a> Searcher<'s, 'a> {
 
     /// A command that shows a wrong output again.
     pub fn reproduce(&self, wrong: &ArmVariant) -> String {
-        self.tuner.job.command("verify", self.space.arguments(wrong, self.reference.as_ref()))
+        self.tuner
+            .job
+            .command("verify", self.space.arguments(wrong, self.reference.as_ref()))
     }
 
     /// The bar counts candidates, out of as many as there will be at this rate.

@@ -34,7 +34,9 @@ impl<'a> Tuner<'a> {
         search.seed = job.selection.cases.seed.unwrap_or(DEFAULT_SEED);
         for space in job.spaces {
             let size = space.grid.len() as u64;
-            search.cases.push(CaseSearch { case: space.case(), space: size, ..CaseSearch::default() });
+            search
+                .cases
+                .push(CaseSearch { case: space.case(), space: size, ..CaseSearch::default() });
         }
         let recorder = Recorder::new(harness.device());
         let bench = blank(&harness, job.selection);
@@ -43,7 +45,9 @@ impl<'a> Tuner<'a> {
 
     /// The suite and the case, for messages.
     pub fn name(&self, case: usize) -> String {
-        format!("{} {}", self.search.suite, self.search.cases[case].case).trim_end().into()
+        format!("{} {}", self.search.suite, self.search.cases[case].case)
+            .trim_end()
+            .into()
     }
 
     pub fn warn(&mut self, case: usize, warning: &str) {
@@ -72,7 +76,8 @@ impl<'a> Tuner<'a> {
         let began = std::time::Instant::now();
         let record = self.so_far();
         if let Err(error) = self.checkpoint.save(record, began) {
-            self.clock.notice(&format!("warning: the search cannot be saved as it goes: {error}"));
+            self.clock
+                .notice(&format!("warning: the search cannot be saved as it goes: {error}"));
         }
     }
 

@@ -25,7 +25,10 @@ pub struct Package {
 pub struct PackageIndex(HashMap<String, Package>);
 
 fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
-    stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+    stanza
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+        .map(str::trim)
 }
 
 /// Refuses a release that is past its `Valid-Until`. Its signature is still good, so whoever stands between us and
@@ -55,7 +58,7 @@ pub fn locate(release: &str, suite: &str, architecture: &str) -> Result<(String,
     }
     let list = format!("main/binary-{architecture}/Packages.xz");
     let hashes = release.lines().skip_while(|line| line.trim_end() != "SHA256:").skip(1);
-    let read = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
+    let read = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [sha256, bytes, path] if path == list => {
             Some(Checksum { sha256: sha256.into(), bytes: bytes.parse().ok()? })
         }
@@ -88,7 +91,8 @@ impl PackageIndex {
 
     /// These packages, and then all that they need.
     pub fn closure(&self, names: &[&str]) -> Result<Vec<&Package>> {
-        let (mut needs, mut found) = (std::collections::VecDeque::from(names.to_vec()), IndexMap::new());
+        let mut needs = std::collections::VecDeque::from(names.to_vec());
+        let mut found = IndexMap::new();
         while let Some(need) = needs.pop_front() {
             // As in `a:any (>= 1) | b`.
             let mut choices = need.split('|').filter_map(|choice| choice.trim().split([' ', ':']).next());
@@ -127,10 +131,17 @@ mod tests {
             ("odd", "1", "gone (= 1)"),
         ]);
         let index = PackageIndex::new(&[backports, stable]);
-        let found =
-            index.closure(&["mesa"]).unwrap().into_iter().map(|it| format!("{} {}", it.name, it.version));
-        assert_eq!(Vec::from_iter(found), ["mesa 26", "libc 1", "libdrm 2"]);
-        assert!(index.closure(&["odd"]).is_err_and(|error| error.to_string().contains("gone (= 1)")));
+        let found = index
+            .closure(&["mesa"])
+            .unwrap()
+            .into_iter()
+            .map(|it| format!("{} {}", it.name, it.version));
+        assert_eq!(found.into_iter().collect::<Vec<_>>(), ["mesa 26", "libc 1", "libdrm 2"]);
+        assert!(
+            index
+                .closure(&["odd"])
+                .is_err_and(|error| error.to_string().contains("gone (= 1)"))
+        );
     }
 
     #[test]

@@ -32,7 +32,11 @@ pub struct Mirror {
 /// Without any password in it.
 impl std::fmt::Display for Mirror {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.root.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1))) {
+        match self
+            .root
+            .split_once("://")
+            .and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1)))
+        {
             Some((scheme, rest)) => write!(f, "{scheme}://{rest}"),
             None => f.write_str(&self.root),
         }
@@ -79,7 +83,8 @@ impl Mirror {
         let unreachable =
             |error| failed(format!("{error}; check the network, or name a Debian mirror with --mirror URL"));
         let limit = checksum.map_or(UNSIGNED_LIMIT, |checksum| checksum.bytes + 1);
-        let (mut file, mut bytes) = (self.open(path).map_err(unreachable)?.take(limit), Vec::new());
+        let mut file = self.open(path).map_err(unreachable)?.take(limit);
+        let mut bytes = Vec::new();
         while file.by_ref().take(CHUNK_BYTES).read_to_end(&mut bytes).map_err(unreachable)? > 0 {
             if progress.cancelled() {
                 return Err(Error::Interrupted);
@@ -107,12 +112,14 @@ impl Mirror {
 /// The Debian archives among apt's sources, whether or not their lists have been fetched.
 fn of_apt() -> IndexSet<String> {
     let format = "$(RELEASE) $(COMPONENT) $(REPO_URI)";
-    let listed =
-        Command::new("apt-get").args(["indextargets", "--no-release-info", "--format", format]).output();
-    let listed =
-        listed.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let listed = Command::new("apt-get")
+        .args(["indextargets", "--no-release-info", "--format", format])
+        .output();
+    let listed = listed
+        .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+        .unwrap_or_default();
     let root = |line: &str| {
-        let [release, "main", uri] = Vec::from_iter(line.split(' '))[..] else { return None };
+        let [release, "main", uri] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
         let is_debian = CODENAMES.contains(&release) || ROLES.contains(&release) && uri.ends_with("/debian/");
         // Debian's cloud images keep a list of mirrors in a file.
         let Some(list) = uri.strip_prefix("mirror+file:") else { return is_debian.then(|| uri.to_owned()) };

@@ -46,8 +46,9 @@ pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installatio
     let (mirror, index) = first_index(&mirrors, &verifier, architecture, progress)?;
     let packages = index.closure(&PACKAGES).map_err(|error| error.about(mirror))?;
 
-    let list = String::from_iter(packages.iter().map(|it| format!("{} {}\n", it.name, it.version)));
-    let (folder, version) = (cache.join(FOLDER), packages[0].version.clone());
+    let list: String = packages.iter().map(|it| format!("{} {}\n", it.name, it.version)).collect();
+    let folder = cache.join(FOLDER);
+    let version = packages[0].version.clone();
     if std::fs::read_to_string(folder.join(PACKAGE_LIST)).is_ok_and(|known| known == list) {
         return Ok(Installation { folder, version, downloaded_bytes: 0 });
     }
@@ -95,8 +96,9 @@ fn first_index<'a>(
     let read = |mirror: &'a Mirror| {
         let lists = SUITES.par_iter().map(|suite| {
             let signed = mirror.get(&format!("dists/{suite}/InRelease"), None, progress)?;
-            let release =
-                verifier.verify(&signed).map_err(|error| error.about(format!("{mirror}, {suite}")))?;
+            let release = verifier
+                .verify(&signed)
+                .map_err(|error| error.about(format!("{mirror}, {suite}")))?;
             if !mirror.was_named {
                 index::check_is_current(&release, jiff::Timestamp::now())
                     .map_err(|error| error.about(format!("{mirror}, {suite}")))?;
@@ -114,13 +116,13 @@ fn first_index<'a>(
 
 /// Unpacks the packages into `root`, and returns their size.
 fn fetch(mirror: &Mirror, packages: &[&Package], root: &Path, progress: &dyn Progress) -> Result<u64> {
-    let (done, total) =
-        (AtomicU64::new(0), packages.iter().map(|package| package.checksum.bytes).sum::<u64>());
+    let done = AtomicU64::new(0);
+    let total = packages.iter().map(|package| package.checksum.bytes).sum::<u64>();
     let mut packages = packages.to_vec();
     packages.sort_by_key(|package| std::cmp::Reverse(package.checksum.bytes));
     packages.into_iter().par_bridge().try_for_each(|package| {
         let report = |bytes| {
-            progress.advance(bytes / files::MIB, total / files::MIB, &format!("MiB, {}", package.name))
+            progress.advance(bytes / files::MIB, total / files::MIB, &format!("MiB, {}", package.name));
         };
         report(done.load(Relaxed));
         let deb = mirror.get(&package.path, Some(&package.checksum), progress)?;
@@ -149,7 +151,11 @@ fn unpack(deb: &[u8], root: &Path, progress: &dyn Progress) -> std::io::Result<(
         }
         for entry in tar::Archive::new(unxz(member)).entries()?.take_while(|_| !progress.cancelled()) {
             let mut entry = entry?;
-            if entry.path()?.parent().is_some_and(|folder| wanted.iter().any(|known| known == folder)) {
+            if entry
+                .path()?
+                .parent()
+                .is_some_and(|folder| wanted.iter().any(|known| known == folder))
+            {
                 entry.unpack_in(root)?;
             }
         }

@@ -44,7 +44,12 @@ impl Verifier {
         saving::create(&input, signed)?;
         let mut command = Command::new(&self.program);
         command.args(if self.is_sqv { &["--cleartext"][..] } else { &["--status-fd", "1"] });
-        command.arg("--keyring").arg(&self.keyring).arg("--output").arg(&output).arg(&input);
+        command
+            .arg("--keyring")
+            .arg(&self.keyring)
+            .arg("--output")
+            .arg(&output)
+            .arg(&input);
         let ended = command.output().map_err(Error::io(&self.program))?;
         // A release has several signatures. gpgv fails if it lacks any one's key, where apt is content with one good one.
         let status = String::from_utf8_lossy(&ended.stdout);

@@ -90,8 +90,15 @@ pub fn parse(text: &str) -> Result<AcoProgram<'_>, String> {
     let code = text.strip_prefix(HEADING).ok_or("it is not from before scheduling")?;
     let mut reader = AcoParser::default();
     // The line after the heading names the stage.
-    for line in code.lines().skip(2).take_while(|line| *line != END).filter(|line| !line.is_empty()) {
-        reader.line(line).ok_or_else(|| format!("it has the line `{:.120}`", line.trim()))?;
+    for line in code
+        .lines()
+        .skip(2)
+        .take_while(|line| *line != END)
+        .filter(|line| !line.is_empty())
+    {
+        reader
+            .line(line)
+            .ok_or_else(|| format!("it has the line `{:.120}`", line.trim()))?;
     }
     reader.finish()
 }
@@ -158,9 +165,13 @@ impl<'a> AcoParser<'a> {
     /// Reads one such as ` v4: (precise)%649`, whose class may also be `v2b` in bytes, `lv1` or `s2`.
     fn define(&mut self, result: &str) -> Option<Option<ValueId>> {
         let (class, name) = result.trim_start().split_once(": ")?;
-        let (number, (kind, size)) =
-            (number(name)??, class.split_at(class.find(|c: char| c.is_ascii_digit())?));
-        let count = size.trim_end_matches('b').parse().ok().filter(|&count: &u32| count <= SIZE_LIMIT)?;
+        let number = number(name)??;
+        let (kind, size) = class.split_at(class.find(|c: char| c.is_ascii_digit())?);
+        let count = size
+            .trim_end_matches('b')
+            .parse()
+            .ok()
+            .filter(|&count: &u32| count <= SIZE_LIMIT)?;
         let registers = if size.ends_with('b') { count.div_ceil(4) } else { count };
         let id = match kind {
             // Number 0 is a fixed register such as `exec`, and no value.
@@ -196,7 +207,9 @@ impl<'a> AcoParser<'a> {
 }
 
 fn block_numbers(list: &str) -> Option<Vec<usize>> {
-    list.split_terminator(", ").map(|name| name.strip_prefix("BB")?.parse().ok()).collect()
+    list.split_terminator(", ")
+        .map(|name| name.strip_prefix("BB")?.parse().ok())
+        .collect()
 }
 
 /// The number after the `%` in this text, if it has one.
@@ -206,12 +219,14 @@ fn number(text: &str) -> Option<Option<usize>> {
 }
 
 fn operands(text: &str) -> Option<Vec<Operand>> {
-    let (mut operands, mut open) = (Vec::new(), 0);
+    let mut operands = Vec::new();
+    let mut open = 0;
     for (place, operand) in text.split(", ").enumerate() {
         // Flags close their own brackets, so one that stays open starts a vector.
         let was_open = open > 0;
         open += operand.matches('(').count() as isize - operand.matches(')').count() as isize;
-        let (dies_late, is_aligned) = (operand.contains("(lateKill)"), was_open || open > 0);
+        let dies_late = operand.contains("(lateKill)");
+        let is_aligned = was_open || open > 0;
         let value = number(operand)?.filter(|&number| number > 0);
         operands.extend(value.map(|value| Operand { value, place, dies_late, is_aligned }));
     }

@@ -65,7 +65,7 @@ impl<'a> Liveness<'a> {
     pub fn walk(&self, block: usize, mut visit: impl FnMut(usize, LiveValues)) {
         let AcoBlock { instructions, .. } = &self.program.blocks[block];
         let size = |value: &ValueId| self.program.values[*value].registers;
-        let mut live = IndexSet::from_iter(self.leaving[block].iter().copied());
+        let mut live: IndexSet<_> = self.leaving[block].iter().copied().collect();
         let mut registers: u32 = live.iter().map(size).sum();
         let mut show = |index, live: &IndexSet<ValueId>, registers: u32, extra: &[ValueId]| {
             visit(
@@ -80,11 +80,12 @@ impl<'a> Liveness<'a> {
             let late =
                 IndexSet::<_>::from_iter(operands.iter().filter(|one| one.dies_late).map(|one| one.value));
             let passing = results.iter().chain(&late).filter(|value| !live.contains(*value));
-            show(index, &live, registers, &Vec::from_iter(passing.chain(&copies).copied()));
+            show(index, &live, registers, &passing.chain(&copies).copied().collect::<Vec<_>>());
 
             registers -= results.iter().filter(|value| live.swap_remove(*value)).map(size).sum::<u32>();
-            let overwritten =
-                operands.iter().filter(|one| instruction.overwrites(one) && live.contains(&one.value));
+            let overwritten = operands
+                .iter()
+                .filter(|one| instruction.overwrites(one) && live.contains(&one.value));
             copies.extend(overwritten.map(|one| one.value));
             registers += operands
                 .iter()
@@ -101,5 +102,8 @@ impl<'a> Liveness<'a> {
 fn copies(instruction: &AcoInstruction) -> Vec<ValueId> {
     let mut seen = IndexSet::new();
     let aligned = instruction.operands.iter().filter(|operand| operand.is_aligned);
-    aligned.map(|operand| operand.value).filter(|value| !seen.insert(*value)).collect()
+    aligned
+        .map(|operand| operand.value)
+        .filter(|value| !seen.insert(*value))
+        .collect()
 }

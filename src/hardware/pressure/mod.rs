@@ -35,14 +35,16 @@ const FREE: [&str; 11] = [
 /// `traces` are those of the pipeline's modules. The error says what in the IR was not understood.
 pub fn of(ir: &str, traces: &[LineTable]) -> Result<Pressure, String> {
     let program = aco::parse(ir)?;
-    let (liveness, marks) = (Liveness::new(&program), origins::of_instructions(&program));
+    let liveness = Liveness::new(&program);
+    let marks = origins::of_instructions(&program);
     let mut lines = HashMap::<Option<SourceMark>, Line>::new();
     // Of several moments with as many registers, the peak is the first at which a line makes a value.
-    let (mut highest, mut peak) = ((0, false), (0, 0));
+    let mut highest = (0, false);
+    let mut peak = (0, 0);
     for (number, block) in program.blocks.iter().enumerate().rev() {
         liveness.walk(number, |index, moment| {
-            let (instruction, line) =
-                (&block.instructions[index], lines.entry(marks[number][index]).or_default());
+            let instruction = &block.instructions[index];
+            let line = lines.entry(marks[number][index]).or_default();
             line.live = line.live.max(moment.registers);
             let rank = (moment.registers, instruction.mark.is_some() && !instruction.results.is_empty());
             if rank >= highest {
@@ -53,7 +55,8 @@ pub fn of(ir: &str, traces: &[LineTable]) -> Result<Pressure, String> {
             count(instruction, lines.entry(*mark).or_default());
         }
     }
-    let ((live, _), (block, index)) = (highest, peak);
+    let (live, _) = highest;
+    let (block, index) = peak;
     let mut values = Vec::new();
     liveness.walk(block, |at, moment| {
         if (at, moment.registers) == (index, live) && values.is_empty() {
@@ -70,11 +73,12 @@ pub fn of(ir: &str, traces: &[LineTable]) -> Result<Pressure, String> {
             .cloned()
             .ok_or_else(|| format!("it names a line, {number}, that it was not given"))
     };
-    let (made_by, mut held) = (origins::of_values(&program, &marks), BTreeMap::<Place, u32>::new());
+    let made_by = origins::of_values(&program, &marks);
+    let mut held = BTreeMap::<Place, u32>::new();
     for value in values {
         *held.entry(place(made_by[value])?).or_default() += program.values[value].registers;
     }
-    let mut held = Vec::from_iter(held.into_iter().map(|(place, registers)| Holder { place, registers }));
+    let mut held: Vec<_> = held.into_iter().map(|(place, registers)| Holder { place, registers }).collect();
     held.sort_by_key(|holder| std::cmp::Reverse(holder.registers));
     let mut by_place = BTreeMap::<Place, Line>::new();
     for (mark, line) in lines.into_iter().filter(|(_, line)| line.instructions > 0 || line.live == live) {
@@ -87,8 +91,10 @@ pub fn of(ir: &str, traces: &[LineTable]) -> Result<Pressure, String> {
 
 fn count(instruction: &AcoInstruction, line: &mut Line) {
     let AcoInstruction { opcode, rest, .. } = instruction;
-    let storage =
-        rest.split_once("storage:").and_then(|(_, after)| after.split(' ').next()).unwrap_or_default();
+    let storage = rest
+        .split_once("storage:")
+        .and_then(|(_, after)| after.split(' ').next())
+        .unwrap_or_default();
     line.instructions += u32::from(!FREE.contains(opcode));
     // Where shared memory has room, ACO spills there, by instructions that it uses for nothing else.
     line.spills += u32::from(storage == "vgpr_spill" || opcode.ends_with("_addtid_b32"));

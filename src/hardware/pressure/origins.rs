@@ -13,7 +13,11 @@ const START: &str = "p_startpgm";
 /// Each instruction's mark, by block. One that has none goes with the last before it in its block that has, else with the
 /// first after it there, and else with the nearest of another block.
 pub fn of_instructions<'a>(program: &AcoProgram<'a>) -> Vec<Vec<Option<SourceMark<'a>>>> {
-    let mut last = program.blocks.iter().flat_map(|block| &block.instructions).find_map(|one| one.mark);
+    let mut last = program
+        .blocks
+        .iter()
+        .flat_map(|block| &block.instructions)
+        .find_map(|one| one.mark);
     let mut marks = Vec::new();
     for block in &program.blocks {
         last = block.instructions.iter().find_map(|instruction| instruction.mark).or(last);
@@ -33,8 +37,9 @@ pub fn of_values<'a>(
     marks: &[Vec<Option<SourceMark<'a>>>],
 ) -> Vec<Option<SourceMark<'a>>> {
     let count = program.values.len();
-    let (mut origins, mut is_settled, mut heirs) =
-        (vec![None; count], vec![false; count], vec![Vec::new(); count]);
+    let mut origins = vec![None; count];
+    let mut is_settled = vec![false; count];
+    let mut heirs = vec![Vec::new(); count];
     let instructions = program.blocks.iter().flat_map(|block| &block.instructions);
     for (instruction, mark) in instructions.zip(marks.iter().flatten()) {
         let is_move = MOVES.contains(&instruction.opcode);
@@ -49,7 +54,7 @@ pub fn of_values<'a>(
             heirs[operand.value].extend(results);
         }
     }
-    let mut pending = VecDeque::from_iter((0..count).rev().filter(|&value| is_settled[value]));
+    let mut pending: VecDeque<_> = (0..count).rev().filter(|&value| is_settled[value]).collect();
     while let Some(value) = pending.pop_front() {
         for &heir in &heirs[value] {
             if !std::mem::replace::<bool>(&mut is_settled[heir], true) {

@@ -45,10 +45,12 @@ fn peak(code: &str) -> u32 {
 fn what_a_loop_carries_goes_with_the_line_that_updates_it() {
     let Pressure { peak, held, lines } = read(LOOP).unwrap();
     assert_eq!(peak.map(|peak| (peak.live, peak.place.line)), Some((11, Some(3))));
-    let held = Vec::from_iter(held.iter().map(|holder| (holder.place.line, holder.registers)));
+    let held: Vec<_> = held.iter().map(|holder| (holder.place.line, holder.registers)).collect();
     assert_eq!(held, [(Some(3), 4), (Some(4), 4), (Some(1), 2), (None, 1)]);
-    let lines =
-        Vec::from_iter(lines.iter().map(|it| (it.place.line.unwrap(), it.live, it.instructions, it.scratch)));
+    let lines: Vec<_> = lines
+        .iter()
+        .map(|it| (it.place.line.unwrap(), it.live, it.instructions, it.scratch))
+        .collect();
     assert_eq!(lines, [(1, 3, 1, 0), (3, 11, 1, 1), (4, 11, 2, 0), (5, 6, 2, 0)]);
 }
 

@@ -33,8 +33,12 @@ impl Bindings {
     pub fn bind(&mut self, known: &Descriptors, first: u32, sets: &[vk::DescriptorSet], offsets: &[u32]) {
         let mut offsets = offsets.iter().copied();
         for (number, set) in (first..).zip(sets) {
-            let count = known.sets.get(set).map_or(0, |set| set.layout.values().map(dynamic_count).sum());
-            self.sets.insert(number, BoundSet::Set(*set, offsets.by_ref().take(count).collect()));
+            let count = known
+                .sets
+                .get(set)
+                .map_or(0, |set| set.layout.values().map(dynamic_count).sum());
+            self.sets
+                .insert(number, BoundSet::Set(*set, offsets.by_ref().take(count).collect()));
         }
     }
 
@@ -50,7 +54,11 @@ impl Bindings {
             Some(BoundSet::Pushed(set)) => set.written,
             _ => Default::default(),
         };
-        match self.sets.entry(number).or_insert(BoundSet::Pushed(DescriptorSet { layout, written })) {
+        match self
+            .sets
+            .entry(number)
+            .or_insert(BoundSet::Pushed(DescriptorSet { layout, written }))
+        {
             BoundSet::Pushed(set) => Some(set),
             BoundSet::Set(..) => None,
         }
@@ -142,8 +150,9 @@ impl Bindings {
             descriptor(resources, written(element).ok_or(UNWRITTEN)?, fixed, offset)
         };
         let descriptors: Vec<_> = elements.map(resolve).collect::<Result<_, _>>()?;
-        let has_image =
-            descriptors.iter().any(|descriptor| matches!(descriptor, DescriptorContents::Image(..)));
+        let has_image = descriptors
+            .iter()
+            .any(|descriptor| matches!(descriptor, DescriptorContents::Image(..)));
         if has_image && binding.flags.contains(Flags::PARTIALLY_BOUND) {
             return Err("is a partly bound image, which may be in any layout if the shader does not use it");
         }
@@ -161,9 +170,9 @@ fn descriptor(
         (_, DescriptorWrite::Buffer(vk::DescriptorBufferInfo { buffer, offset, range })) => {
             DescriptorContents::Buffer(resources.span(buffer, offset + u64::from(moved), range)?)
         }
-        (_, DescriptorWrite::Texels(view)) => {
-            resources.texels(view).map(|(span, format)| DescriptorContents::Texels(span, format))?
-        }
+        (_, DescriptorWrite::Texels(view)) => resources
+            .texels(view)
+            .map(|(span, format)| DescriptorContents::Texels(span, format))?,
         (Kind::SAMPLER, DescriptorWrite::Image(info)) => {
             DescriptorContents::Sampler(resources.sampler(info.sampler)?)
         }

@@ -32,7 +32,9 @@ pub unsafe fn links<'a>(first: *const c_void) -> impl Iterator<Item = *const vk:
 }
 
 pub unsafe fn find<'a, T: TaggedStructure>(first: *const c_void) -> Option<&'a T> {
-    links(first).find(|&link| (*link).s_type == T::STRUCTURE_TYPE).map(|link| &*link.cast())
+    links(first)
+        .find(|&link| (*link).s_type == T::STRUCTURE_TYPE)
+        .map(|link| &*link.cast())
 }
 
 /// Copies of the first structs of a chain, which lead on to the rest. Words keep them aligned.
@@ -79,8 +81,8 @@ mod tests {
         let p_next = (&raw const flags).cast();
         let known = vk::PipelineRenderingCreateInfo { p_next, view_mask: 5, ..Default::default() };
         let unknown = vk::ApplicationInfo { p_next, ..Default::default() };
-        let (mut copies, edit) =
-            (ChainCopy::default(), |own: &mut Flags| own.flags = vk::PipelineCreateFlags2KHR::LIBRARY);
+        let mut copies = ChainCopy::default();
+        let edit = |own: &mut Flags| own.flags = vk::PipelineCreateFlags2KHR::LIBRARY;
         let [mut past_known, mut past_unknown] = [(&raw const known).cast(), (&raw const unknown).cast()];
         // SAFETY: both chains are valid, and outlive their use.
         unsafe {

@@ -144,7 +144,8 @@ impl Descriptors {
         let flags = chain::find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
         let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
         let binding = |(index, given): (usize, &vk::DescriptorSetLayoutBinding)| {
-            let (kind, count) = (given.descriptor_type, given.descriptor_count);
+            let kind = given.descriptor_type;
+            let count = given.descriptor_count;
             let has_samplers = matches!(kind, Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER);
             let samplers = slice(given.p_immutable_samplers, if has_samplers { count } else { 0 }).to_vec();
             (
@@ -154,7 +155,13 @@ impl Descriptors {
         };
         self.layouts.insert(
             handle,
-            Arc::new(slice(info.p_bindings, info.binding_count).iter().enumerate().map(binding).collect()),
+            Arc::new(
+                slice(info.p_bindings, info.binding_count)
+                    .iter()
+                    .enumerate()
+                    .map(binding)
+                    .collect(),
+            ),
         );
     }
 
@@ -174,7 +181,8 @@ impl Descriptors {
         info: &vk::DescriptorUpdateTemplateCreateInfo,
     ) {
         let entries = slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count).to_vec();
-        self.templates.insert(handle, UpdateTemplate { entries, point: info.pipeline_bind_point });
+        self.templates
+            .insert(handle, UpdateTemplate { entries, point: info.pipeline_bind_point });
     }
 
     pub unsafe fn add_sets(&mut self, info: &vk::DescriptorSetAllocateInfo, made: *const vk::DescriptorSet) {
@@ -182,7 +190,8 @@ impl Descriptors {
             .iter()
             .zip(slice(info.p_set_layouts, info.descriptor_set_count))
         {
-            self.sets.insert(set, DescriptorSet::new(self.layouts.get(layout).cloned().unwrap_or_default()));
+            self.sets
+                .insert(set, DescriptorSet::new(self.layouts.get(layout).cloned().unwrap_or_default()));
             self.pools.entry(info.descriptor_pool).or_default().insert(set);
         }
     }
@@ -195,23 +204,32 @@ impl Descriptors {
     }
 
     pub fn empty_pool(&mut self, pool: vk::DescriptorPool) {
-        self.pools.remove(&pool).into_iter().flatten().for_each(|set| _ = self.sets.remove(&set));
+        self.pools
+            .remove(&pool)
+            .into_iter()
+            .flatten()
+            .for_each(|set| _ = self.sets.remove(&set));
     }
 
     pub unsafe fn update(&mut self, writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
-        writes.iter().for_each(|write| _ = self.sets.entry(write.dst_set).and_modify(|set| set.write(write)));
+        writes
+            .iter()
+            .for_each(|write| _ = self.sets.entry(write.dst_set).and_modify(|set| set.write(write)));
         copies.iter().for_each(|copy| _ = self.copy(copy));
     }
 
     fn copy(&mut self, copy: &vk::CopyDescriptorSet) -> Option<()> {
         let from = self.sets.get(&copy.src_set)?;
         let places = from.places(copy.src_binding, copy.src_array_element, copy.descriptor_count);
-        let copied = Vec::from_iter(places.iter().map(|place| from.written.get(place).copied()));
+        let copied: Vec<_> = places.iter().map(|place| from.written.get(place).copied()).collect();
         let to = self.sets.get_mut(&copy.dst_set)?;
-        for (place, written) in
-            to.places(copy.dst_binding, copy.dst_array_element, copy.descriptor_count).into_iter().zip(copied)
+        for (place, written) in to
+            .places(copy.dst_binding, copy.dst_array_element, copy.descriptor_count)
+            .into_iter()
+            .zip(copied)
         {
-            to.written.insert(place, written.unwrap_or((Kind::MUTABLE_EXT, DescriptorWrite::Other)));
+            to.written
+                .insert(place, written.unwrap_or((Kind::MUTABLE_EXT, DescriptorWrite::Other)));
         }
         Some(())
     }

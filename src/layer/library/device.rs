@@ -40,7 +40,8 @@ impl LayerDevice {
             // Some layers give the device functions of an instance's extension only through the instance. Asking that
             // for any other, while a device is half made, can crash the loader.
             let of_instance = || {
-                text.contains("DebugUtils").then(|| (instance.next)(instance.raw.handle(), name.as_ptr()))?
+                text.contains("DebugUtils")
+                    .then(|| (instance.next)(instance.raw.handle(), name.as_ptr()))?
             };
             Some((text, next_function(handle, name.as_ptr()).or_else(of_instance)?))
         };
@@ -62,7 +63,8 @@ impl LayerDevice {
         info: &vk::DeviceCreateInfo,
         adopt: Option<SetLoaderData>,
     ) -> Option<CommandTracker> {
-        let (instance, limit) = (&self.instance.raw, link::settings()?.lift_limit);
+        let instance = &self.instance.raw;
+        let limit = link::settings()?.lift_limit;
         let Some((physical, adopt)) = physical.zip(adopt) else {
             link::warn("a device that is older than Vulkan 1.1, or cannot compute, was left out");
             return None;

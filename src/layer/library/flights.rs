@@ -58,7 +58,8 @@ impl Submissions {
         recording: &mut Recording,
         can_rescue: bool,
     ) -> Option<ResultsBackup> {
-        let (receipts, mut lifted) = (&recording.receipts[..recording.marked], HashMap::new());
+        let receipts = &recording.receipts[..recording.marked];
+        let mut lifted = HashMap::new();
         for &(CallCount { row, count }, data) in &recording.calls {
             let call = link::add(row, Counter::Calls, count);
             lifted.extend(data.map(|index| (index, call)));
@@ -98,13 +99,19 @@ impl Submissions {
         can_rescue: bool,
     ) -> Option<ResultsBackup> {
         let is_earlier = |flight: &&mut Submission| {
-            flight.identity.as_ref().is_some_and(|own| Arc::ptr_eq(own, &recording.identity))
+            flight
+                .identity
+                .as_ref()
+                .is_some_and(|own| Arc::ptr_eq(own, &recording.identity))
         };
-        let mut runs =
-            self.queues.iter_mut().map(|(on, flights)| Some((*on, flights.iter_mut().rfind(is_earlier)?)));
+        let mut runs = self
+            .queues
+            .iter_mut()
+            .map(|(on, flights)| Some((*on, flights.iter_mut().rfind(is_earlier)?)));
         let (on, earlier) = runs.find_map(|run| run)?;
         earlier.identity = None;
-        let (old_marker, receipts) = (earlier.marker.take()?, std::mem::take(&mut earlier.receipts));
+        let old_marker = earlier.marker.take()?;
+        let receipts = std::mem::take(&mut earlier.receipts);
         if !can_rescue || recording.resumes || on != queue || self.rescues.len() >= RESCUE_LIMIT {
             return None;
         }
@@ -145,15 +152,19 @@ impl Submissions {
 
     pub unsafe fn poll(&mut self, watch: &DeviceState) {
         let has_landed = |flight: &mut Submission| {
-            flight.marker.as_ref().is_none_or(|lease| lease.mark().load(Ordering::Acquire) != 0)
+            flight
+                .marker
+                .as_ref()
+                .is_none_or(|lease| lease.mark().load(Ordering::Acquire) != 0)
         };
         for flights in self.queues.values_mut() {
             while let Some(flight) = flights.pop_front_if(has_landed) {
                 flight.read(watch);
             }
         }
-        while let Some(mut rescue) =
-            self.rescues.pop_front_if(|rescue| watch.raw.get_fence_status(rescue.fence) == Ok(true))
+        while let Some(mut rescue) = self
+            .rescues
+            .pop_front_if(|rescue| watch.raw.get_fence_status(rescue.fence) == Ok(true))
         {
             match watch
                 .raw
@@ -170,7 +181,7 @@ impl Submissions {
     }
 
     pub unsafe fn finish(&mut self, watch: &DeviceState) {
-        let fences = Vec::from_iter(self.rescues.iter().map(|rescue| rescue.fence));
+        let fences: Vec<_> = self.rescues.iter().map(|rescue| rescue.fence).collect();
         if !fences.is_empty() {
             _ = watch.raw.wait_for_fences(&fences, true, LAST_WAIT_NS);
         }
@@ -185,7 +196,10 @@ impl Submission {
         for (Readback { lease, holds }, call) in self.receipts.iter().filter(|_| self.marker.is_some()) {
             match holds {
                 ReadbackKind::Data { dispatch, .. } => {
-                    link::tell(&LayerRequest::Lifted(Box::new((**dispatch).clone()), *call), lease.contents())
+                    link::tell(
+                        &LayerRequest::Lifted(Box::new((**dispatch).clone()), *call),
+                        lease.contents(),
+                    );
                 }
                 ReadbackKind::Times(spans) => {
                     for (timed, pair) in spans.iter().zip(lease.contents().as_chunks().0.as_chunks().0) {
@@ -215,8 +229,8 @@ fn ticks(start: u64, end: u64, bits: u32) -> Option<u64> {
 
 impl ResultsBackup {
     unsafe fn new(watch: &DeviceState, family: QueueFamily) -> Option<Self> {
-        let (device, info) =
-            (&watch.raw, vk::CommandPoolCreateInfo::default().queue_family_index(family.index));
+        let device = &watch.raw;
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(family.index);
         let pool = device.create_command_pool(&info, None).ok()?;
         let mut rescue = Self {
             family: family.index,
@@ -225,7 +239,9 @@ impl ResultsBackup {
             fence: Default::default(),
             leases: Vec::new(),
         };
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(pool)
+            .command_buffer_count(1);
         let made = device.allocate_command_buffers(&info).and_then(|buffers| {
             (rescue.commands, rescue.fence) = (buffers[0], device.create_fence(&Default::default(), None)?);
             (watch.adopt)(device.handle(), rescue.commands).result()

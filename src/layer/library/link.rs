@@ -33,7 +33,11 @@ unsafe extern "C" {
 static FOLDER: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| std::env::var_os(protocol::FOLDER_VARIABLE).map(Into::into));
 static SESSION: LazyLock<Option<(LayerSettings, &[AtomicU64])>> = LazyLock::new(|| {
-    let file = File::options().read(true).write(true).open(FOLDER.as_ref()?.join(protocol::TALLIES)).ok()?;
+    let file = File::options()
+        .read(true)
+        .write(true)
+        .open(FOLDER.as_ref()?.join(protocol::TALLIES))
+        .ok()?;
     file.lock_shared().ok()?;
     let settings = ask(&LayerRequest::Start, &[])?;
     // SAFETY: the command gave the file this length. It is never unmapped or closed, so the lock lasts too.

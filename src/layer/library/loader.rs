@@ -48,7 +48,8 @@ unsafe extern "system" fn instance_function(
 }
 
 unsafe extern "system" fn device_function(device: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
-    let (wanted, next) = (CStr::from_ptr(name), (registry::device(device)?.next_function)(device, name)?);
+    let wanted = CStr::from_ptr(name);
+    let next = (registry::device(device)?.next_function)(device, name)?;
     function(wanted).or_else(|| hooks::named(wanted)).or(Some(next))
 }
 
@@ -66,7 +67,9 @@ unsafe fn function(name: &CStr) -> vk::PFN_vkVoidFunction {
 }
 
 unsafe fn info(chain: *const c_void, tag: vk::StructureType, function: u32) -> Option<*mut LinkInfo> {
-    let ours = chain::links(chain).filter(|&link| (*link).s_type == tag).map(|link| link.cast::<LinkInfo>());
+    let ours = chain::links(chain)
+        .filter(|&link| (*link).s_type == tag)
+        .map(|link| link.cast::<LinkInfo>());
     ours.map(<*const _>::cast_mut).find(|&info| (*info).function == function)
 }
 
@@ -122,7 +125,8 @@ unsafe extern "system" fn create_device(
         .map(|info| transmute::<*mut c_void, SetLoaderData>((*info).value));
     let mut described =
         guard(|| link::settings().and_then(|_| queries::describe(&instance.raw, physical, None)));
-    let (mut changed, mut additions) = (*given, DeviceInfoAdditions::default());
+    let mut changed = *given;
+    let mut additions = DeviceInfoAdditions::default();
     if let Some(PhysicalDevice { info, .. }) = described.as_mut().filter(|physical| physical.info.statistics)
     {
         info.statistics = additions.ask_for_statistics(&mut changed);
@@ -178,7 +182,9 @@ impl DeviceInfoAdditions {
             }
             Some(_) => {}
         }
-        let own = slice(info.pp_enabled_extension_names, info.enabled_extension_count).iter().copied();
+        let own = slice(info.pp_enabled_extension_names, info.enabled_extension_count)
+            .iter()
+            .copied();
         self.extensions = own.filter(|&name| CStr::from_ptr(name) != statistics::NAME).collect();
         self.extensions.push(statistics::NAME.as_ptr());
         info.pp_enabled_extension_names = self.extensions.as_ptr();

@@ -67,8 +67,10 @@ impl MemoryPool {
         let stride = BLOCK_BYTES + MARK_BYTES;
         let mapped = Arc::new(self.map(stride * u64::from(SLAB_BLOCKS))?);
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
-        let pool =
-            self.device.create_query_pool(&info.query_count(SLAB_BLOCKS * BLOCK_QUERIES), None).ok()?;
+        let pool = self
+            .device
+            .create_query_pool(&info.query_count(SLAB_BLOCKS * BLOCK_QUERIES), None)
+            .ok()?;
         lock(&self.pools).push(pool);
         free.extend((0..SLAB_BLOCKS).map(|index| PoolSlot {
             mapped: Arc::clone(&mapped),
@@ -97,8 +99,9 @@ impl MemoryPool {
     unsafe fn map(&self, bytes: u64) -> Option<MappedBuffer> {
         use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Has};
         let device = &self.device;
-        let info =
-            vk::BufferCreateInfo::default().size(bytes).usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let info = vk::BufferCreateInfo::default()
+            .size(bytes)
+            .usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
         let buffer = device.create_buffer(&info, None).ok()?;
         let mut mapped =
             MappedBuffer { device: device.clone(), buffer, memory: vk::DeviceMemory::null(), address: 0 };
@@ -111,7 +114,9 @@ impl MemoryPool {
         };
         let visible = Has::HOST_VISIBLE | Has::HOST_COHERENT;
         let (index, _) = find(visible | Has::HOST_CACHED).or(find(visible))?;
-        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(needs.size)
+            .memory_type_index(index);
         mapped.memory = device.allocate_memory(&info, None).ok()?;
         device.bind_buffer_memory(buffer, mapped.memory, 0).ok()?;
         mapped.address =
@@ -122,7 +127,9 @@ impl MemoryPool {
     /// Every lease must have come back.
     pub unsafe fn clear(&self) {
         lock(&self.free).clear();
-        lock(&self.pools).drain(..).for_each(|pool| self.device.destroy_query_pool(pool, None));
+        lock(&self.pools)
+            .drain(..)
+            .for_each(|pool| self.device.destroy_query_pool(pool, None));
     }
 }
 
@@ -154,9 +161,11 @@ impl Lease {
 
     /// Has the device set the mark, once the host can see all that it wrote before.
     pub unsafe fn write_mark(&self, commands: vk::CommandBuffer, value: u32) {
-        let (device, (buffer, offset)) = (&self.stock.device, self.buffer());
+        let device = &self.stock.device;
+        let (buffer, offset) = self.buffer();
         let show = || {
-            let (stages, access) = (vk::PipelineStageFlags::TRANSFER, vk::AccessFlags::TRANSFER_WRITE);
+            let stages = vk::PipelineStageFlags::TRANSFER;
+            let access = vk::AccessFlags::TRANSFER_WRITE;
             let barrier = vk::MemoryBarrier::default()
                 .src_access_mask(access)
                 .dst_access_mask(access | vk::AccessFlags::HOST_READ);
@@ -170,7 +179,8 @@ impl Lease {
 
     /// Has the device copy it to a new lease, before something writes it again.
     pub unsafe fn twin(&self, commands: vk::CommandBuffer) -> Option<Self> {
-        let (stock, device) = (&self.stock, &self.stock.device);
+        let stock = &self.stock;
+        let device = &self.stock.device;
         let twin = if self.place.queries.is_some() { stock.block() } else { stock.room(self.bytes) }?;
         let [(from, src_offset), (to, dst_offset)] = [self.buffer(), twin.buffer()];
         barrier(device, commands, &[]);
@@ -187,7 +197,8 @@ impl Lease {
 
 /// Makes every later command wait for every earlier one, and see what it wrote.
 pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, images: &[vk::ImageMemoryBarrier]) {
-    let (all, written) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::AccessFlags::MEMORY_WRITE);
+    let all = vk::PipelineStageFlags::ALL_COMMANDS;
+    let written = vk::AccessFlags::MEMORY_WRITE;
     let memory = vk::MemoryBarrier::default()
         .src_access_mask(written)
         .dst_access_mask(written | vk::AccessFlags::MEMORY_READ);

@@ -129,9 +129,15 @@ impl DeviceState {
         create: impl FnOnce(*const I) -> vk::Result,
     ) -> vk::Result {
         let mut copies = ChainCopy::default();
-        let asking = |_| Vec::from_iter(given.iter().map(|&info| ask_for_statistics(info, &mut copies)));
+        let asking = |_| {
+            given
+                .iter()
+                .map(|&info| ask_for_statistics(info, &mut copies))
+                .collect::<Vec<_>>()
+        };
         let changed = guard(|| self.statistics.as_ref().map(asking));
-        let (infos, start) = (changed.as_deref().unwrap_or(given), Instant::now());
+        let infos = changed.as_deref().unwrap_or(given);
+        let start = Instant::now();
         let result = create(infos.as_ptr());
         let compile_ms = (infos.len() == 1).then(|| start.elapsed().as_secs_f64() * 1e3);
         // Whatever the result, those that failed are null.
@@ -153,14 +159,25 @@ impl DeviceState {
         let robustness = chain::find(*{ *info }.head().0);
         let mut stages: Vec<_> = info.stages().iter().map(|stage| self.stage(stage, robustness)).collect();
         let mut known = lock(&self.pipelines);
-        let linked =
-            info.libraries().map_or(&[][..], |linked| slice(linked.p_libraries, linked.library_count));
-        stages.extend(linked.iter().filter_map(|library| known.libraries.get(library)).flatten().cloned());
+        let linked = info
+            .libraries()
+            .map_or(&[][..], |linked| slice(linked.p_libraries, linked.library_count));
+        stages.extend(
+            linked
+                .iter()
+                .filter_map(|library| known.libraries.get(library))
+                .flatten()
+                .cloned(),
+        );
         if flags.contains(Flags::LIBRARY) {
             known.libraries.insert(pipeline, stages);
             return None;
         }
-        let label = info.stages().iter().rev().find_map(|stage| known.modules.get(&stage.module)?.1.clone());
+        let label = info
+            .stages()
+            .iter()
+            .rev()
+            .find_map(|stage| known.modules.get(&stage.module)?.1.clone());
         drop(known);
         let extension = self.statistics.as_ref().filter(|_| flags.contains(Flags::CAPTURE_STATISTICS));
         let executables = extension.and_then(|extension| queries::executables(extension, pipeline).ok());
@@ -193,9 +210,11 @@ impl DeviceState {
         let known = lock(&self.pipelines).modules.get(&info.module).map(|(number, _)| *number);
         let constants = info.p_specialization_info.as_ref().into_iter().flat_map(|given| {
             let data = slice(given.p_data.cast::<u8>(), given.data_size);
-            slice(given.p_map_entries, given.map_entry_count).iter().filter_map(move |entry| {
-                Some((entry.constant_id, data.get(entry.offset as usize..)?.get(..entry.size)?.to_vec()))
-            })
+            slice(given.p_map_entries, given.map_entry_count)
+                .iter()
+                .filter_map(move |entry| {
+                    Some((entry.constant_id, data.get(entry.offset as usize..)?.get(..entry.size)?.to_vec()))
+                })
         });
         let required = chain::find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>(info.p_next);
         StageDescription {
@@ -217,7 +236,8 @@ impl DeviceState {
     }
 
     pub fn name(&self, kind: vk::ObjectType, handle: u64, name: Option<String>) -> Option<()> {
-        let (name, mut known) = (name.filter(|name| !name.is_empty())?, lock(&self.pipelines));
+        let name = name.filter(|name| !name.is_empty())?;
+        let mut known = lock(&self.pipelines);
         match kind {
             vk::ObjectType::SHADER_MODULE => known.modules.get_mut(&Handle::from_raw(handle))?.1 = Some(name),
             vk::ObjectType::RENDER_PASS => _ = known.pass_names.insert(Handle::from_raw(handle), name),

@@ -123,8 +123,9 @@ impl Recording {
             bindings: &self.bindings,
             is_reusable,
         };
-        let snapshot =
-            is_free.then(|| Snapshot::begin(watch, &site, &mut self.lookout, &row, launch)).flatten();
+        let snapshot = is_free
+            .then(|| Snapshot::begin(watch, &site, &mut self.lookout, &row, launch))
+            .flatten();
         Some(OpenLaunch { is_timed: is_free && self.start_clock(watch).is_some(), row, snapshot })
     }
 
@@ -138,7 +139,8 @@ impl Recording {
             self.stop_clock(watch, Some(TimedCall { row: row.number, draws: 0 }));
         }
         self.calls.push((calls, snapshot.is_some().then_some(self.receipts.len())));
-        self.receipts.extend(snapshot.map(|snapshot| snapshot.end(watch, self.commands, row)));
+        self.receipts
+            .extend(snapshot.map(|snapshot| snapshot.end(watch, self.commands, row)));
     }
 
     pub fn draw(&mut self) {
@@ -197,12 +199,15 @@ impl Recording {
         }
         // A reset costs by the query, and many command buffers use few. So each resets as many again as came before.
         let (lease, spans) = self.block.as_ref()?;
-        let ((pool, first), used) = (lease.queries(), 2 * spans.len() as u32);
+        let (pool, first) = lease.queries();
+        let used = 2 * spans.len() as u32;
         if used == 0 || used.is_power_of_two() {
             watch.raw.cmd_reset_query_pool(self.commands, pool, first + used, used.max(2));
         }
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        watch.raw.cmd_pipeline_barrier(self.commands, all, all, Default::default(), &[], &[], &[]);
+        watch
+            .raw
+            .cmd_pipeline_barrier(self.commands, all, all, Default::default(), &[], &[], &[]);
         self.write_timestamp(watch, 0)
     }
 
@@ -219,18 +224,24 @@ impl Recording {
         let (lease, spans) = self.block.as_ref()?;
         let (pool, first) = lease.queries();
         let query = first + 2 * spans.len() as u32 + end;
-        watch.raw.cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, query);
+        watch
+            .raw
+            .cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, query);
         Some(())
     }
 
     unsafe fn close_block(&mut self, watch: &DeviceState) {
         let Some((lease, spans)) = self.block.take() else { return };
-        let ((pool, first), (buffer, offset)) = (lease.queries(), lease.buffer());
-        let (count, flags) =
-            (2 * spans.len() as u32, vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT);
+        let (pool, first) = lease.queries();
+        let (buffer, offset) = lease.buffer();
+        let count = 2 * spans.len() as u32;
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // Whatever last used this memory ended in a barrier.
-        watch.raw.cmd_copy_query_pool_results(self.commands, pool, first, count, buffer, offset, 8, flags);
-        self.receipts.push(Readback { lease: lease.into(), holds: ReadbackKind::Times(spans.into()) });
+        watch
+            .raw
+            .cmd_copy_query_pool_results(self.commands, pool, first, count, buffer, offset, 8, flags);
+        self.receipts
+            .push(Readback { lease: lease.into(), holds: ReadbackKind::Times(spans.into()) });
     }
 
     /// Has the device fill every receipt so far. In a primary command buffer, it then marks the last.
@@ -253,7 +264,8 @@ impl Recording {
         if !secondary.calls.is_empty() {
             self.is_suspended = secondary.is_suspended;
         }
-        let (is_shared, first) = (secondary.is_shared(), self.receipts.len());
+        let is_shared = secondary.is_shared();
+        let first = self.receipts.len();
         let own = |receipt: &Readback| match is_shared {
             true => Some(Readback {
                 lease: receipt.lease.twin(self.commands)?.into(),
@@ -264,7 +276,8 @@ impl Recording {
         let receipts: Option<Vec<_>> =
             if self.is_suspended { None } else { secondary.receipts.iter().map(own).collect() };
         let moved = |data: Option<usize>| data.filter(|_| receipts.is_some()).map(|index| first + index);
-        self.calls.extend(secondary.calls.iter().map(|&(calls, data)| (calls, moved(data))));
+        self.calls
+            .extend(secondary.calls.iter().map(|&(calls, data)| (calls, moved(data))));
         self.receipts.extend(receipts.into_iter().flatten());
     }
 

@@ -20,12 +20,17 @@ impl<T> DispatchMap<T> {
     }
 
     unsafe fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(&Self::key(handle)?).cloned()
+        self.0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&Self::key(handle)?)
+            .cloned()
     }
 
     /// Returns the one that it had.
     pub unsafe fn set(&self, handle: impl Handle, value: Option<T>) -> Option<Arc<T>> {
-        let (key, mut all) = (Self::key(handle)?, self.0.write().unwrap_or_else(PoisonError::into_inner));
+        let key = Self::key(handle)?;
+        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         match value {
             Some(value) => all.insert(key, value.into()),
             None => all.remove(&key),

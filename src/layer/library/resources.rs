@@ -57,7 +57,7 @@ pub unsafe fn copyable_buffer<'a>(
         info.usage |= vk::BufferUsageFlags::TRANSFER_SRC;
     } else {
         copies.edit(&mut info.p_next, |wide: &mut WideUsage| {
-            wide.usage |= vk::BufferUsageFlags2KHR::TRANSFER_SRC
+            wide.usage |= vk::BufferUsageFlags2KHR::TRANSFER_SRC;
         });
     }
     info
@@ -84,7 +84,8 @@ impl TrackedResources {
                     .intersects(Origin::HOST_ALLOCATION_EXT | Origin::HOST_MAPPED_FOREIGN_MEMORY_EXT)
             });
         let can_be_held = !is_the_hosts && !info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
-        self.buffers.insert(handle, TrackedBuffer { whole, can_be_copied, can_be_held, address: None });
+        self.buffers
+            .insert(handle, TrackedBuffer { whole, can_be_copied, can_be_held, address: None });
     }
 
     /// Returns its hold, if a copy may still read it.
@@ -135,7 +136,9 @@ impl TrackedResources {
         let TrackedBuffer { whole, can_be_copied, .. } = self.buffers.get(&buffer).ok_or(UNKNOWN)?;
         let bytes = range.min(whole.bytes.saturating_sub(offset));
         let span = BufferSpan { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole };
-        (*can_be_copied && bytes > 0).then_some(span).ok_or("is a buffer that cannot be copied from")
+        (*can_be_copied && bytes > 0)
+            .then_some(span)
+            .ok_or("is a buffer that cannot be copied from")
     }
 
     pub fn span_at(&self, address: u64, range: u64) -> Result<BufferSpan, LiftObstacle> {
@@ -158,18 +161,25 @@ impl TrackedResources {
         info: &vk::ImageCreateInfo,
         usage: vk::ImageUsageFlags,
     ) {
-        self.images.insert(handle, TrackedImage { info: *std::ptr::from_ref(info).cast(), usage });
+        self.images
+            .insert(handle, TrackedImage { info: *std::ptr::from_ref(info).cast(), usage });
     }
 
     /// The usage that the program gave an image, if the layer has added to it.
     pub fn own_usage(&self, image: vk::Image) -> Option<vk::ImageUsageFlags> {
-        self.images.get(&image).filter(|image| image.usage != image.info.usage).map(|image| image.usage)
+        self.images
+            .get(&image)
+            .filter(|image| image.usage != image.info.usage)
+            .map(|image| image.usage)
     }
 
     pub unsafe fn add_view(&mut self, handle: vk::ImageView, info: &vk::ImageViewCreateInfo) {
         self.views.insert(
             handle,
-            self.images.get(&info.image).ok_or(UNKNOWN).and_then(|image| view(&image.info, info)),
+            self.images
+                .get(&info.image)
+                .ok_or(UNKNOWN)
+                .and_then(|image| view(&image.info, info)),
         );
     }
 
@@ -232,7 +242,8 @@ unsafe fn view(
 ) -> Result<ImageViewDescription, LiftObstacle> {
     check_extensions(info)?;
     use vk::{ComponentSwizzle as Swizzle, ImageAspectFlags as Aspect};
-    let (range, vk::ComponentMapping { r, g, b, a }) = (info.subresource_range, info.components);
+    let range = info.subresource_range;
+    let vk::ComponentMapping { r, g, b, a } = info.components;
     let mut channels = [r, g, b, a].into_iter().zip([Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A]);
     if image.samples != vk::SampleCountFlags::TYPE_1 {
         return Err("is multisampled, which no image of a bench file is");

@@ -55,12 +55,15 @@ pub struct LiftCandidates(HashMap<u32, u64>);
 
 impl LiftCandidates {
     pub fn absorb(&mut self, other: &mut Self) {
-        other.0.drain().for_each(|(row, count)| *self.0.entry(row).or_default() += count);
+        other
+            .0
+            .drain()
+            .for_each(|(row, count)| *self.0.entry(row).or_default() += count);
     }
 
     pub fn release(&mut self) {
         self.0.drain().for_each(|(row, count)| {
-            _ = link::counter(row, Counter::Waiting).fetch_sub(count, Ordering::Relaxed)
+            _ = link::counter(row, Counter::Waiting).fetch_sub(count, Ordering::Relaxed);
         });
     }
 }
@@ -122,8 +125,11 @@ impl Snapshot {
         let submitted = Some(link::read(row.number, Counter::Calls)).filter(|&submitted| submitted < last)?;
         let place = *lookout.0.entry(row.number).and_modify(|place| *place += 1).or_insert(1);
         let waiting = link::add(row.number, Counter::Waiting, 1);
-        let odds =
-            row.wanted.iter().map(|&call| odds(call, submitted, place, waiting, site.is_reusable)).max()?;
+        let odds = row
+            .wanted
+            .iter()
+            .map(|&call| odds(call, submitted, place, waiting, site.is_reusable))
+            .max()?;
         if odds == Likelihood::None || odds == Likelihood::Possible && !watch.stock.is_ample() {
             return None;
         }
@@ -181,9 +187,11 @@ fn describe(
     row: &RowAssignment,
     launch: Launch,
 ) -> Result<DispatchDescription, String> {
-    let (known, resources) = (lock(&watch.descriptors), lock(&watch.resources));
+    let known = lock(&watch.descriptors);
+    let resources = lock(&watch.resources);
     let indirect = |span: Result<_, _>| {
-        span.map(GroupCount::Indirect).map_err(|why| format!("what gives its size {why}"))
+        span.map(GroupCount::Indirect)
+            .map_err(|why| format!("what gives its size {why}"))
     };
     let size = match launch {
         Launch::Groups([0, 0, 0], groups) => GroupCount::Groups(groups),
@@ -239,7 +247,7 @@ unsafe fn copy(watch: &DeviceState, commands: vk::CommandBuffer, transfers: &[Tr
             Transfer::Image(view, places, aspects) => {
                 // A stencil that may have a layout of its own is left alone. Any other has to go with its depth.
                 let aspects = if watch.traits.has_separate_stencil { view.aspects } else { *aspects };
-                copy_image(device, commands, view, aspects, to, places)
+                copy_image(device, commands, view, aspects, to, places);
             }
         }
     }
@@ -255,9 +263,11 @@ unsafe fn copy_image(
     to: vk::Buffer,
     places: &[u64],
 ) {
-    let (image, own) = (Handle::from_raw(view.image), vk::ImageLayout::from_raw(view.layout));
+    let image = Handle::from_raw(view.image);
+    let own = vk::ImageLayout::from_raw(view.layout);
     let copied = if own == vk::ImageLayout::GENERAL { own } else { vk::ImageLayout::TRANSFER_SRC_OPTIMAL };
-    let (base_array_layer, layer_count) = (view.layers.start, view.layers.len() as u32);
+    let base_array_layer = view.layers.start;
+    let layer_count = view.layers.len() as u32;
     let range = vk::ImageSubresourceRange {
         aspect_mask: vk::ImageAspectFlags::from_raw(aspects),
         base_mip_level: view.mips.start,
@@ -286,7 +296,7 @@ unsafe fn copy_image(
             .image_extent(vk::Extent3D { width, height, depth })
     });
     barrier(device, commands, &[change.old_layout(own).new_layout(copied)]);
-    device.cmd_copy_image_to_buffer(commands, image, copied, to, &Vec::from_iter(regions));
+    device.cmd_copy_image_to_buffer(commands, image, copied, to, &regions.into_iter().collect::<Vec<_>>());
     barrier(device, commands, &[change.old_layout(copied).new_layout(own)]);
 }
 

@@ -115,9 +115,12 @@ impl CommandTracker {
     pub fn free_buffers(&self, pool: vk::CommandPool, buffers: &[vk::CommandBuffer]) {
         let mut pools = lock(&self.pools);
         let Some(pool) = pools.get_mut(&pool) else { return };
-        buffers.iter().filter(|commands| pool.buffers.remove(commands)).for_each(|commands| {
-            lock(&self.recordings).remove(commands);
-        });
+        buffers
+            .iter()
+            .filter(|commands| pool.buffers.remove(commands))
+            .for_each(|commands| {
+                lock(&self.recordings).remove(commands);
+            });
     }
 
     pub fn reset_pool(&self, pool: vk::CommandPool) {
@@ -138,12 +141,16 @@ impl CommandTracker {
         given: &[B],
         submit: impl FnOnce(*const B) -> vk::Result,
     ) -> vk::Result {
-        let (mut lists, mut rescues) = (Vec::new(), Vec::new());
+        let mut lists = Vec::new();
+        let mut rescues = Vec::new();
         let batches = guard(|| {
             self.poll();
-            Some(Vec::from_iter(
-                given.iter().map(|&batch| self.take_off(queue, batch, &mut lists, &mut rescues)),
-            ))
+            Some(
+                given
+                    .iter()
+                    .map(|&batch| self.take_off(queue, batch, &mut lists, &mut rescues))
+                    .collect::<Vec<_>>(),
+            )
         });
         let result = submit(batches.as_deref().unwrap_or(given).as_ptr());
         guard(|| {
@@ -165,7 +172,8 @@ impl CommandTracker {
         lists: &mut Vec<Vec<B::Item>>,
         rescues: &mut Vec<ResultsBackup>,
     ) -> B {
-        let ((next, items, count), list) = (batch.parts(), lists.push_mut(Vec::new()));
+        let (next, items, count) = batch.parts();
+        let list = lists.push_mut(Vec::new());
         // A batch for a group of devices has a mask for each command buffer.
         let can_grow = chain::find::<vk::DeviceGroupSubmitInfo>(next).is_none();
         for &item in slice(*items, *count) {

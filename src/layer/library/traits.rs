@@ -49,7 +49,9 @@ mod tests {
     #[test]
     fn an_image_has_other_readers_in_its_own_family_or_if_it_is_concurrent() {
         let family = |index, priorities| {
-            vk::DeviceQueueCreateInfo::default().queue_family_index(index).queue_priorities(priorities)
+            vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(index)
+                .queue_priorities(priorities)
         };
         let families = [family(0, &[1.0]), family(2, &[1.0, 1.0])];
         // SAFETY: both descriptions are valid.

@@ -73,8 +73,10 @@ impl InstrumentedPlan {
         let own_resources = plan.resources.len();
         let control = add_buffer(&mut plan, CONTROL, 0, None);
         let log = add_buffer(&mut plan, LOG, log_bytes, Some(log));
-        let needs_votes =
-            kernels.iter().flat_map(|kernel| &kernel.stages).any(|(code, _)| code.votes_in_buffer);
+        let needs_votes = kernels
+            .iter()
+            .flat_map(|kernel| &kernel.stages)
+            .any(|(code, _)| code.votes_in_buffer);
         let vote_bytes = u64::from(VOTING_WORKGROUPS * VOTE_BYTES);
         let votes = needs_votes.then(|| add_buffer(&mut plan, VOTES, vote_bytes, None));
         let mut guarded = Self {
@@ -113,7 +115,10 @@ impl InstrumentedPlan {
         let earlier = self.kernels[..pass.pipeline].iter().flat_map(|kernel| &kernel.stages);
         let mut first_site: u32 = earlier.map(|(code, _)| code.sites.len() as u32).sum();
         for (index, (code, options)) in kernel.stages.iter().enumerate() {
-            let start = self.stages.last().map_or(0, |stage| stage.block.end.next_multiple_of(ALIGNMENT));
+            let start = self
+                .stages
+                .last()
+                .map_or(0, |stage| stage.block.end.next_multiple_of(ALIGNMENT));
             let end = start + faults_at(options.regions) + size_of::<Fault>() * code.sites.len().max(1);
             let extents = self.extents(pass, &kernel.original.stages[index]);
             self.stages.push(InstrumentedStage {

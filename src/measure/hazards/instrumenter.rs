@@ -89,7 +89,10 @@ fn orders(plan: &Plan, device: &Device) -> impl Iterator<Item = (InstrumenterKey
     plan.pipelines.iter().enumerate().map(move |(index, pipeline)| {
         let descriptors = pipeline.modules().flat_map(|module| &module.reflection.descriptors);
         let in_first_set = descriptors.filter(|descriptor| descriptor.set == 0);
-        let free = in_first_set.map(|descriptor| descriptor.binding.saturating_add(1)).max().unwrap_or(0);
+        let free = in_first_set
+            .map(|descriptor| descriptor.binding.saturating_add(1))
+            .max()
+            .unwrap_or(0);
         let mut stages = Vec::new();
         for (stage, module) in (0..).zip(&pipeline.stages) {
             let needed = module.reflection.shared_bytes + u64::from(VOTE_BYTES) + WORKGROUP_PADDING;
@@ -112,7 +115,10 @@ fn orders(plan: &Plan, device: &Device) -> impl Iterator<Item = (InstrumenterKey
 
 /// Workgroup memory that has an explicit layout allows no other variable beside it.
 fn has_workgroup_blocks(module: &Module) -> bool {
-    module.reflection.capabilities.contains(&spirv::Capability::WorkgroupMemoryExplicitLayoutKHR)
+    module
+        .reflection
+        .capabilities
+        .contains(&spirv::Capability::WorkgroupMemoryExplicitLayoutKHR)
 }
 
 /// Only what a pass writes can have a race, but it may read that through another binding.

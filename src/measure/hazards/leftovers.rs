@@ -57,7 +57,11 @@ impl Leftovers {
                 carried.totals(stage).texels_read != first.totals(stage).texels_read
             };
             let stage = guarded.timed_stages().find(differs)?;
-            let site = stage.code(guarded).sites.iter().find(|site| site.role == SiteRole::PoisonedTexel)?;
+            let site = stage
+                .code(guarded)
+                .sites
+                .iter()
+                .find(|site| site.role == SiteRole::PoisonedTexel)?;
             Some(
                 first
                     .describer(stage)
@@ -68,7 +72,8 @@ impl Leftovers {
             .map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault))
             .or_else(in_image);
         if cause.is_some() {
-            self.fills.extend(guarded.plan.poisoned(InitialFill::FIRST).into_iter().map(|id| (id, POISON)));
+            self.fills
+                .extend(guarded.plan.poisoned(InitialFill::FIRST).into_iter().map(|id| (id, POISON)));
             self.cause = cause;
         }
         Ok(())

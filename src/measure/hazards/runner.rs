@@ -91,7 +91,8 @@ impl<'g> InstrumentedRunner<'_, 'g> {
             return Err(Error::Interrupted);
         }
         let guarded = self.guarded;
-        self.executor.write(self.loaded, guarded.control, self.control_blocks(run).into())?;
+        self.executor
+            .write(self.loaded, guarded.control, self.control_blocks(run).into())?;
         if run.is_carried {
             self.executor.time(&[plan::Sample {
                 plan: self.loaded,
@@ -103,7 +104,8 @@ impl<'g> InstrumentedRunner<'_, 'g> {
             self.executor.execute(self.loaded, InitialFill::FIRST)?;
         }
         let control =
-            self.executor.read(self.loaded, guarded.control, 0..guarded.control_bytes() as u64 / 4)?;
+            self.executor
+                .read(self.loaded, guarded.control, 0..guarded.control_bytes() as u64 / 4)?;
         let mut faults = Vec::new();
         for stage in guarded.timed_stages() {
             let block = &bytemuck::cast_slice::<u32, u8>(&control)[stage.block.clone()];

@@ -73,7 +73,12 @@ fn suspects(runner: &InstrumentedRunner, has_strays: bool) -> Vec<u32> {
 /// Enough iterations for any thread that no fill misleads. One that waits on an atomic may need far more than last time.
 fn most_iterations(runner: &InstrumentedRunner, first: &RunReport) -> u32 {
     let guarded = runner.guarded;
-    let most = guarded.stages.iter().map(|stage| first.totals(stage).iterations).max().unwrap_or(0);
+    let most = guarded
+        .stages
+        .iter()
+        .map(|stage| first.totals(stage).iterations)
+        .max()
+        .unwrap_or(0);
     let mut sites = guarded.stages.iter().flat_map(|stage| &stage.code(guarded).sites);
     let may_wait = sites.any(|site| matches!(site.role, SiteRole::Atomic(atomic) if atomic.is_heeded));
     let (factor, spare) = if may_wait { (64, 1 << 16) } else { (4, 1 << 10) };
@@ -91,7 +96,10 @@ fn has_sightings(report: &RunReport) -> bool {
 impl<'g> FillSearch<'_, '_, 'g> {
     /// A run in which these suspects, and any between them, give the fill.
     fn run(&mut self, fill: u32, suspects: &[u32]) -> Result<RunReport<'g>> {
-        let suspects = suspects.first().zip(suspects.last()).map_or(0..0, |(first, last)| *first..last + 1);
+        let suspects = suspects
+            .first()
+            .zip(suspects.last())
+            .map_or(0..0, |(first, last)| *first..last + 1);
         let run = RunSettings {
             fill,
             suspects,
@@ -197,8 +205,11 @@ fn add_notes(first: &RunReport, filled: &[RunReport], found: &mut HazardReport) 
         found.note(first.describer(seen.stage).stray(seen.site, &seen.fault, false));
     }
     // Data may equal one fill by chance, but not all of them.
-    let is_in_all =
-        |number| filled.iter().all(|report| report.faults.iter().any(|seen| seen.number == number));
+    let is_in_all = |number| {
+        filled
+            .iter()
+            .all(|report| report.faults.iter().any(|seen| seen.number == number))
+    };
     for seen in &filled[0].faults {
         if seen.site.role == (SiteRole::Unwritten { is_sure: true }) && is_in_all(seen.number) {
             found.note(filled[0].describer(seen.stage).unwritten(seen.site, &seen.fault, false));

@@ -65,8 +65,10 @@ impl Trial<'_, '_> {
             entrants.iter().copied().filter(|entrant| self.guards_first(entrant)).collect();
         let planner = self.planner();
         planner.compile(shaders, entrants, &guarded);
-        let plans: Vec<Plan> =
-            entrants.iter().filter_map(|entrant| planner.plan(shaders, entrant).ok()).collect();
+        let plans: Vec<Plan> = entrants
+            .iter()
+            .filter_map(|entrant| planner.plan(shaders, entrant).ok())
+            .collect();
         let mut pipelines = Vec::new();
         if let Some(guard) = &mut self.rig.guard {
             let guarded: Vec<Plan> = guarded
@@ -106,7 +108,9 @@ impl Trial<'_, '_> {
         } else if let Some(examination) = examination.as_mut().filter(|examination| examination.is_wrong()) {
             ran.outputs = examination.outputs.take();
             let judge = |outputs| {
-                self.workload.check(&entrant.id.arm, outputs, self.reference.outputs.as_ref()).err()
+                self.workload
+                    .check(&entrant.id.arm, outputs, self.reference.outputs.as_ref())
+                    .err()
             };
             ran.measurement.failure = ran.outputs.as_ref().and_then(judge).map(|Mismatch(problem)| problem);
         } else {
@@ -138,8 +142,10 @@ impl Trial<'_, '_> {
         loop {
             let planner = Planner { planning: &planning, ..self.planner() };
             let plan = planner.plan(shaders, entrant)?;
-            let examination =
-                self.guards_first(entrant).then(|| self.examine(shaders, entrant, &planning)).transpose()?;
+            let examination = self
+                .guards_first(entrant)
+                .then(|| self.examine(shaders, entrant, &planning))
+                .transpose()?;
             let executor = &mut *self.rig.executor;
             let (plan, inspections) = self.rig.shared.load(executor, loaded, plan)?;
             if examination.as_ref().is_some_and(HazardReport::is_wrong) {

@@ -37,7 +37,10 @@ impl Trial<'_, '_> {
             workload: self.workload,
             arm: &entrant.id.arm,
         };
-        match planner.plan_for_hazards(shaders, entrant).and_then(|plan| guard.examine(subject, &plan)) {
+        match planner
+            .plan_for_hazards(shaders, entrant)
+            .and_then(|plan| guard.examine(subject, &plan))
+        {
             Err(error) if rig.executor.is_usable() && !matches!(error, Error::Interrupted) => {
                 Ok(HazardReport::failed(format_args!("its instrumented kernels could not run ({error})")))
             }

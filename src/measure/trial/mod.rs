@@ -128,7 +128,10 @@ impl<'t, 'a> Trial<'t, 'a> {
 
     /// The reference's outputs, unless it has gone wrong since it gave them.
     pub fn trusted_reference(&self) -> Option<&Reference> {
-        self.reference.outputs.as_ref().filter(|_| self.reference_arm().is_none_or(ArmResult::is_right))
+        self.reference
+            .outputs
+            .as_ref()
+            .filter(|_| self.reference_arm().is_none_or(ArmResult::is_right))
     }
 
     /// Whether there is something to hold an arm's outputs against.

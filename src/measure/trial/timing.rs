@@ -58,8 +58,9 @@ impl Trial<'_, '_> {
         }
         add_new(&mut self.warnings, warnings.unwrap_or_default());
         let arms = indices.iter().filter_map(|&index| self.arms[index].ran());
-        let draws: Vec<Vec<bool>> =
-            arms.map(|ran| ran.plan.timed.iter().map(|pass| pass.draw().is_some()).collect()).collect();
+        let draws: Vec<Vec<bool>> = arms
+            .map(|ran| ran.plan.timed.iter().map(|pass| pass.draw().is_some()).collect())
+            .collect();
         add_new(&mut self.warnings, unfair_to_draws(self.rig.device(), &draws));
         Ok(())
     }
@@ -69,7 +70,11 @@ impl Trial<'_, '_> {
         let Some(plan) = self.arms[index].ran().map(|ran| ran.plan.clone()) else { return Ok(()) };
         let arm = self.arms[index].identity.arm.clone();
         let is_own = self.reference.index == Some(index);
-        let reference = self.reference.outputs.clone().map(|reference| Reference { is_own, ..reference });
+        let reference = self
+            .reference
+            .outputs
+            .clone()
+            .map(|reference| Reference { is_own, ..reference });
         let loaded = self.waiting[&index];
         let run =
             self.with_checker(&arm, &plan, loaded, reference, |checker| checker.again(InitialFill::Carried))?;

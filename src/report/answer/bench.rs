@@ -18,7 +18,10 @@ pub fn answers(record: &Bench) -> Vec<String> {
         let failed = record.failed_arms().filter(|arm| arm.suite == suite.name);
         let failed = listed(failed.map(|arm| &arm.name));
         let failed = (!failed.is_empty()).then(|| format!("{failed} had errors"));
-        let clauses = [speed(suite, &on(&record.device))].into_iter().chain(check(suite)).chain(failed);
+        let clauses = [speed(suite, &on(&record.device))]
+            .into_iter()
+            .chain(check(suite))
+            .chain(failed);
         let opening = if suites.len() > 1 { format!("{}: ", suite.name) } else { String::new() };
         opening + &sentence(clauses, &record.stopped)
     };
@@ -53,8 +56,11 @@ fn check(suite: &SuiteResults) -> Option<String> {
 
 /// The arms that differ on purpose, with the worst that any of them does.
 fn approximations(suite: &SuiteResults) -> String {
-    let entries =
-        Vec::from_iter(suite.entries.iter().filter(|entry| entry.result.verdict == Verdict::Approximate));
+    let entries: Vec<_> = suite
+        .entries
+        .iter()
+        .filter(|entry| entry.result.verdict == Verdict::Approximate)
+        .collect();
     let figures = |ending: &'static str| {
         entries
             .iter()
@@ -92,7 +98,10 @@ struct CaseRanking<'a> {
 
 impl CaseRanking<'_> {
     fn leaders(&self) -> impl Iterator<Item = &String> {
-        self.standings.iter().filter(|(_, standing)| standing.leads).map(|(name, _)| name)
+        self.standings
+            .iter()
+            .filter(|(_, standing)| standing.leads)
+            .map(|(name, _)| name)
     }
 
     fn leads(&self, name: &str) -> bool {
@@ -102,7 +111,9 @@ impl CaseRanking<'_> {
     /// The fastest of those that lead, or of those that do not.
     fn fastest(&self, leads: bool) -> Option<(&String, f64)> {
         let chosen = self.standings.iter().filter(|(_, standing)| standing.leads == leads);
-        chosen.map(|(name, standing)| (name, standing.relative)).min_by(|a, b| a.1.total_cmp(&b.1))
+        chosen
+            .map(|(name, standing)| (name, standing.relative))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 }
 
@@ -124,7 +135,7 @@ fn races<'a>(suite: &'a SuiteResults) -> Vec<CaseRanking<'a>> {
 
 fn speed(suite: &SuiteResults, on: &str) -> String {
     let races = races(suite);
-    let races = Vec::from_iter(&races);
+    let races: Vec<_> = races.iter().collect();
     let contenders: IndexSet<_> = races.iter().flat_map(|race| race.standings.keys()).collect();
     let mut ratios = suite.entries.iter().filter_map(|entry| entry.result.ratio.as_ref());
     let mut steady = contenders.clone();
@@ -151,7 +162,10 @@ fn speed(suite: &SuiteResults, on: &str) -> String {
 
 /// Where no two arms were timed together.
 fn unopposed(suite: &SuiteResults, on: &str) -> String {
-    let timed = suite.entries.iter().filter_map(|entry| Some((entry.label(), entry.result.time.p10_us?)));
+    let timed = suite
+        .entries
+        .iter()
+        .filter_map(|entry| Some((entry.label(), entry.result.time.p10_us?)));
     let (names, p10s): (IndexSet<_>, Vec<_>) = timed.unzip();
     let ran: IndexSet<_> = suite.entries.iter().map(ArmEntry::label).collect();
     match names.len() {
@@ -177,7 +191,10 @@ fn lead(races: &[&CaseRanking]) -> String {
         (rivals, factors) = races.iter().filter_map(behind_next).unzip();
     }
     let is_swept = |rival: &String| {
-        races[0].entries.iter().any(|entry| entry.family == *rival && !entry.setting.is_empty())
+        races[0]
+            .entries
+            .iter()
+            .any(|entry| entry.family == *rival && !entry.setting.is_empty())
     };
     let rival = match rivals.first().filter(|_| rivals.len() == 1) {
         Some(rival) if is_swept(rival) => format!("{rival} at its best setting"),
@@ -189,8 +206,15 @@ fn lead(races: &[&CaseRanking]) -> String {
 
 /// The cases in which others keep up with the winners.
 fn ties(winners: &IndexSet<&String>, races: &[&CaseRanking]) -> String {
-    let tied = Vec::from_iter(races.iter().copied().filter(|race| race.leaders().count() > winners.len()));
-    let others = tied.iter().flat_map(|race| race.leaders()).filter(|name| !winners.contains(name));
+    let tied: Vec<_> = races
+        .iter()
+        .copied()
+        .filter(|race| race.leaders().count() > winners.len())
+        .collect();
+    let others = tied
+        .iter()
+        .flat_map(|race| race.leaders())
+        .filter(|name| !winners.contains(name));
     let verb = if winners.len() > 1 { "tie" } else { "ties" };
     if tied.is_empty() {
         String::new()
@@ -206,8 +230,11 @@ fn with_setting(name: &str, races: &[&CaseRanking]) -> String {
     for entry in entries.filter(|entry| entry.family == name && !entry.setting.is_empty()) {
         *settings.entry(&entry.setting).or_default() += usize::from(entry.leads);
     }
-    let steady = settings.iter().filter(|(_, wins)| **wins == races.len()).map(|(setting, _)| *setting);
-    match Vec::from_iter(steady)[..] {
+    let steady = settings
+        .iter()
+        .filter(|(_, wins)| **wins == races.len())
+        .map(|(setting, _)| *setting);
+    match steady.into_iter().collect::<Vec<_>>()[..] {
         ref steady if steady.len() == settings.len() => name.into(),
         [only] => format!("{name} ({only})"),
         _ => format!("{name} at its best setting"),
@@ -216,9 +243,10 @@ fn with_setting(name: &str, races: &[&CaseRanking]) -> String {
 
 /// Each winner with its cases, and then the ties.
 fn by_case(races: &[&CaseRanking]) -> String {
-    let (mut wins, mut tied) = (IndexMap::<&String, Vec<&CaseRanking>>::new(), Vec::new());
+    let mut wins = IndexMap::<&String, Vec<&CaseRanking>>::new();
+    let mut tied = Vec::new();
     for &race in races {
-        match Vec::from_iter(race.leaders())[..] {
+        match race.leaders().collect::<Vec<_>>()[..] {
             [winner] => wins.entry(winner).or_default().push(race),
             _ => tied.push(race),
         }
@@ -226,10 +254,12 @@ fn by_case(races: &[&CaseRanking]) -> String {
     wins.sort_by_key(|_, won| std::cmp::Reverse(won.len()));
     let others = wins.split_off(wins.len().min(WINNERS)).into_values().flatten().count();
     let won = |(name, won): (&&String, &Vec<&CaseRanking>)| format!("{name} {} ({})", place(won), lead(won));
-    let mut parts = Vec::from_iter(wins.iter().map(won));
+    let mut parts: Vec<_> = wins.iter().map(won).collect();
     parts.extend((others > 0).then(|| format!("others in {}", counted(others, "case"))));
     let mut shares = IndexMap::<&String, usize>::new();
-    tied.iter().flat_map(|race| race.leaders()).for_each(|name| *shares.entry(name).or_default() += 1);
+    tied.iter()
+        .flat_map(|race| race.leaders())
+        .for_each(|name| *shares.entry(name).or_default() += 1);
     shares.sort_by_key(|_, share| std::cmp::Reverse(*share));
     parts.extend((!tied.is_empty()).then(|| format!("a tie {} ({})", place(&tied), listed(shares.keys()))));
     parts.join(", ")
@@ -257,8 +287,11 @@ mod tests {
     fn answer_for(arms: &[(ArmId, &[f64])]) -> String {
         let mut record = Bench::default();
         record.device.name = "GPU".into();
-        let samples =
-            |time: f64, arm| Vec::from_iter((0..27).map(|i| time * (1.0 + ((i + arm) % 4) as f64 / 500.0)));
+        let samples = |time: f64, arm| {
+            (0..27)
+                .map(|i| time * (1.0 + ((i + arm) % 4) as f64 / 500.0))
+                .collect::<Vec<_>>()
+        };
         for case in 0..arms[0].1.len() {
             for (place, (id, times)) in arms.iter().enumerate() {
                 let verified = times[case] > 0.0;

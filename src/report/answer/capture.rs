@@ -8,8 +8,8 @@ use crate::words::sentence;
 use crate::words::{counted, times};
 
 pub fn answer(record: &Capture) -> String {
-    let (program, written) =
-        (record.program_name(), record.lifted.iter().filter(|one| one.path.is_some()).count());
+    let program = record.program_name();
+    let written = record.lifted.iter().filter(|one| one.path.is_some()).count();
     let lifted = match record.lifted.len() {
         0 => None,
         1 if written == 1 => Some("1 dispatch was lifted".into()),
@@ -24,11 +24,15 @@ pub fn answer(record: &Capture) -> String {
 }
 
 fn finding(record: &Capture) -> String {
-    let (pipelines, total) = (counted(record.whole_pipelines().count(), "pipeline"), record.total_us());
+    let pipelines = counted(record.whole_pipelines().count(), "pipeline");
+    let total = record.total_us();
     let Some(place) = record.targets.first().map(|target| on(&target.device)) else {
         return "No pipeline was created".into();
     };
-    let own = record.pipelines.iter().map(|one| (&one.row.name, Some(&one.row), one.cost.total_us));
+    let own = record
+        .pipelines
+        .iter()
+        .map(|one| (&one.row.name, Some(&one.row), one.cost.total_us));
     let all = own.chain(record.passes.iter().map(|pass| (&pass.name, None, pass.cost.total_us)));
     let timed = all.filter_map(|(name, row, time)| Some((name, row, time.filter(|&time| time > 0.0)?)));
     let Some((name, row, time)) = timed.min_by(|a, b| b.2.total_cmp(&a.2)) else {

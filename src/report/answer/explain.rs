@@ -8,13 +8,15 @@ use crate::table::Cell;
 use crate::words::sentence;
 
 pub fn answer(record: &Explanation) -> String {
-    let pairs = Vec::from_iter(compared(record));
+    let pairs: Vec<_> = compared(record).collect();
     let widest = pairs.iter().max_by_key(|[old, new]| old.peak.live.abs_diff(new.peak.live));
-    let shaders = Vec::from_iter(ShaderPressure::all(record));
+    let shaders: Vec<_> = ShaderPressure::all(record).collect();
     // Registers first, since they are what the lines explain.
     let worst = shaders.iter().min_by(|a, b| {
         let order = b.is_held_back().cmp(&a.is_held_back());
-        order.then(a.found.row.worst_first(&b.found.row)).then(b.peak.live.cmp(&a.peak.live))
+        order
+            .then(a.found.row.worst_first(&b.found.row))
+            .then(b.peak.live.cmp(&a.peak.live))
     });
     let finding = match (widest, worst) {
         (Some(pair), _) if pairs.len() == 1 => format!("From {}", moved(pair)),
@@ -31,7 +33,10 @@ pub fn answer(record: &Explanation) -> String {
 fn peaks(ShaderPressure { found, peak, .. }: &ShaderPressure) -> String {
     let largest = found.pressure.held.iter().find(|holder| holder.place.file.is_some());
     let largest = largest.map(|holder| format!(", {} of them from {}", holder.registers, holder.place));
-    let step = found.register_limit.and(found.row.next_step.as_ref()).map(|step| format!(", and {step}"));
+    let step = found
+        .register_limit
+        .and(found.row.next_step.as_ref())
+        .map(|step| format!(", and {step}"));
     format!(
         "peaks at {} live registers{}; it is allocated {}{}",
         peak.live,
@@ -46,8 +51,11 @@ fn moved(pair: &[ShaderPressure; 2]) -> String {
         [old, new] if old == new => format!("stays at {old}"),
         [old, new] => format!("goes from {old} to {new}"),
     };
-    let occupancy =
-        pair[0].found.row.occupancy.map(|_| change(|shader| Cell::percent(shader.found.row.occupancy)));
+    let occupancy = pair[0]
+        .found
+        .row
+        .occupancy
+        .map(|_| change(|shader| Cell::percent(shader.found.row.occupancy)));
     format!(
         "{} to {}: the peak {}, the allocation {}{}",
         name(&pair[0].found.row),

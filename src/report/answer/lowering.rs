@@ -19,7 +19,9 @@ enum CostMeasure<'a> {
 }
 
 pub fn answer(record: &Lowering) -> String {
-    let target = builds(record).flat_map(|(_, build)| &build.pipelines).find(|row| row.code_bytes.is_some());
+    let target = builds(record)
+        .flat_map(|(_, build)| &build.pipelines)
+        .find(|row| row.code_bytes.is_some());
     let code = target.map(|row| CostMeasure::Code(&row.target));
     let measures = [CostMeasure::Time].into_iter().chain(code).chain([CostMeasure::Instructions]);
     let pairs =
@@ -34,7 +36,11 @@ pub fn answer(record: &Lowering) -> String {
             count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
         });
     }
-    let wrong = listed(builds(record).filter(|(_, build)| build.is_wrong()).map(|(kernel, _)| &kernel.name));
+    let wrong = listed(
+        builds(record)
+            .filter(|(_, build)| build.is_wrong())
+            .map(|(kernel, _)| &kernel.name),
+    );
     clauses.extend((!wrong.is_empty()).then(|| format!("a build of {wrong} is WRONG")));
     clauses.extend(record.patch.as_ref().map(|own| patch(record, own)));
     clauses.extend((!record.errors.is_empty()).then(|| "there were errors".into()));
@@ -42,8 +48,11 @@ pub fn answer(record: &Lowering) -> String {
 }
 
 fn patch(record: &Lowering, patch: &Patch) -> String {
-    let builds = Vec::from_iter(patched(record).map(|(_, [_, new])| new));
-    let times = Vec::from_iter(builds.iter().filter_map(|build| Some(build.to_default.as_ref()?.value)));
+    let builds: Vec<_> = patched(record).map(|(_, [_, new])| new).collect();
+    let times: Vec<_> = builds
+        .iter()
+        .filter_map(|build| Some(build.to_default.as_ref()?.value))
+        .collect();
     let gain =
         if times.is_empty() { String::new() } else { format!(" gives {} in time, and", span(times, change)) };
     let checked = match builds.iter().filter(|build| standard(build).is_some()).count() {
@@ -68,10 +77,13 @@ fn cost(record: &Lowering, measure: CostMeasure, [compiler, rival]: [&str; 2]) -
             .factor(build, kernel.build(rival)?)
             .filter(|_| matches!(measure, CostMeasure::Time) || !is_rolled)
     };
-    let factors =
-        Vec::from_iter(record.kernels.iter().filter_map(|kernel| Some((&kernel.name, factor(kernel)?))));
+    let factors: Vec<_> = record
+        .kernels
+        .iter()
+        .filter_map(|kernel| Some((&kernel.name, factor(kernel)?)))
+        .collect();
     let (worst, most) = factors.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let median = quantile(&Vec::from_iter(factors.iter().map(|(_, factor)| *factor)), 0.5)?;
+    let median = quantile(&factors.iter().map(|(_, factor)| *factor).collect::<Vec<_>>(), 0.5)?;
     let compiler = compiler.replace("tint", "Tint");
     let subject = match rival {
         "shaderc" => format!("Against shaderc, {compiler} costs"),
@@ -108,6 +120,8 @@ impl CostMeasure<'_> {
             Self::Time => (rival.to_default.as_ref()?, -1),
             _ => return Some(size(build)? as f64 / size(rival).filter(|&size| size > 0)? as f64),
         };
-        ratio.interval.map(|_| if is_decisive(ratio) { ratio.value.powi(power) } else { 1.0 })
+        ratio
+            .interval
+            .map(|_| if is_decisive(ratio) { ratio.value.powi(power) } else { 1.0 })
     }
 }

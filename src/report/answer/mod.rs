@@ -43,7 +43,7 @@ fn calibration(record: &Calibration) -> String {
         Some(_) => format!("A dispatch takes {} µs and memory moves {} GB/s", dispatch.text, bandwidth.text),
         None => "Not every cost was measured".into(),
     };
-    let predicted = Vec::from_iter(record.residency.iter().filter(|case| case.predicted.is_some()));
+    let predicted: Vec<_> = record.residency.iter().filter(|case| case.predicted.is_some()).collect();
     let right = predicted.iter().filter(|case| case.predicted == Some(case.measured)).count();
     let model = format!("the occupancy model is right in {right} of {}", counted(predicted.len(), "case"));
     let clauses = [format!("{costs} {}", on(&record.device))].into_iter();
@@ -52,8 +52,13 @@ fn calibration(record: &Calibration) -> String {
 
 fn peer(record: &Peer) -> String {
     let (right, wrong): (Vec<_>, Vec<_>) = record.results.iter().partition(|result| !result.is_wrong());
-    let timed = Vec::from_iter(right.iter().filter_map(|result| result.time.p10_us));
+    let timed: Vec<_> = right.iter().filter_map(|result| result.time.p10_us).collect();
     let took = if timed.is_empty() { "has no times".into() } else { format!("takes {}", times(&timed)) };
     let wrong = (!wrong.is_empty()).then(|| format!("{} came out WRONG", counted(wrong.len(), "result")));
-    sentence([format!("{} {took} on {}", record.library, record.device)].into_iter().chain(wrong), &None)
+    sentence(
+        [format!("{} {took} on {}", record.library, record.device)]
+            .into_iter()
+            .chain(wrong),
+        &None,
+    )
 }

@@ -26,21 +26,31 @@ pub fn failures(errors: &[Problem]) -> Option<String> {
 
 fn finding(record: &Stats) -> String {
     let (_, names) = names(&record.pipelines);
-    let mut rows =
-        Vec::from_iter(record.pipelines.iter().zip(names).filter(|(row, _)| row.registers.is_some()));
+    let mut rows: Vec<_> = record
+        .pipelines
+        .iter()
+        .zip(names)
+        .filter(|(row, _)| row.registers.is_some())
+        .collect();
     if rows.is_empty() {
         return without_figures(record);
     }
     let targets: IndexSet<_> = rows.iter().map(|(row, _)| &row.target).collect();
     let shaders: IndexSet<_> = rows.iter().map(|(row, _)| (&row.name, &row.entry)).collect();
-    let (count, several_targets, on) = (shaders.len(), targets.len() > 1, listed(targets));
+    let count = shaders.len();
+    let several_targets = targets.len() > 1;
+    let on = listed(targets);
     rows.retain(|(row, _)| row.occupancy != Some(1.0) || row.spills() > Some(0) || row.uses_scratch());
     rows.sort_by(|a, b| a.0.worst_first(b.0));
     let mut seen = IndexSet::new();
     rows.retain(|(row, _)| seen.insert((&row.name, &row.entry)));
     let describe = |(row, name): &(&Pipeline, String)| {
         let entry = Some(&row.entry).filter(|entry| *entry != "main");
-        let name = Vec::from_iter([Some(name), entry, row.variant.as_ref()].into_iter().flatten().cloned());
+        let name: Vec<_> = [Some(name), entry, row.variant.as_ref()]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect();
         let target = if several_targets { format!(" on {}", row.target) } else { String::new() };
         format!("{} ({}{target})", name.join(" "), limits(row))
     };
@@ -57,14 +67,18 @@ fn finding(record: &Stats) -> String {
 
 pub fn limits(row: &Pipeline) -> String {
     let spilled = spilled(row).text;
-    let mut facts = Vec::from_iter((!spilled.is_empty()).then(|| format!("spills {spilled}")));
-    facts.extend(row.scratch_bytes.filter(|&bytes| bytes > 0).map(|bytes| format!("{bytes} B of scratch")));
+    let mut facts: Vec<_> = (!spilled.is_empty()).then(|| format!("spills {spilled}")).into_iter().collect();
+    facts.extend(
+        row.scratch_bytes
+            .filter(|&bytes| bytes > 0)
+            .map(|bytes| format!("{bytes} B of scratch")),
+    );
     facts.extend((row.scratch_bytes.is_none() && row.uses_scratch()).then(|| "uses scratch".into()));
     let occupancy = Cell::percent(row.occupancy).text;
     match row.limiter.filter(|&limiter| limiter != Limiter::None) {
         Some(limiter) => facts.push(format!("{occupancy} occupancy, limited by {limiter}")),
         None if row.occupancy.is_some_and(|share| share < 1.0) => {
-            facts.push(format!("{occupancy} occupancy"))
+            facts.push(format!("{occupancy} occupancy"));
         }
         None if facts.is_empty() => facts.push(format!("{} registers", row.registers.unwrap_or(0))),
         None => {}

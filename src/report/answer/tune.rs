@@ -34,9 +34,9 @@ pub fn answers(record: &Tune) -> Vec<String> {
             true => Some(
                 "most differ from the reference, which is itself a candidate and may be the wrong one".into(),
             ),
-            false => {
-                search.reference_is_candidate.then(|| "they were checked only against one another".into())
-            }
+            false => search
+                .reference_is_candidate
+                .then(|| "they were checked only against one another".into()),
         });
         let place = place(record, &search.case);
         let opening = if place.is_empty() { place } else { format!("{place}: ") };
@@ -70,7 +70,7 @@ fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &Measureme
             }
         },
     };
-    let time = times(&Vec::from_iter(result.time.p10_us));
+    let time = times(&result.time.p10_us.into_iter().collect::<Vec<_>>());
     let mut clauses =
         vec![format!("{} takes {time} {}{gain}", label(search, best), on(&record.bench.device))];
     let rows = || result.pipelines.iter().filter_map(|&row| record.bench.pipelines.get(row));

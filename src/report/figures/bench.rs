@@ -18,9 +18,14 @@ const SWEEPS: usize = 36;
 const CASES: usize = 12;
 
 pub fn galleries(record: &Bench, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
-    let (suites, mut galleries) = (suites(record), Vec::new());
+    let suites = suites(record);
+    let mut galleries = Vec::new();
     for suite in &suites {
-        let timed = Vec::from_iter(suite.entries.iter().filter(|entry| entry.result.time.p10_us > Some(0.0)));
+        let timed: Vec<_> = suite
+            .entries
+            .iter()
+            .filter(|entry| entry.result.time.p10_us > Some(0.0))
+            .collect();
         let name = if suites.len() > 1 { format!("{name} {}", suite.name) } else { name.into() };
         if !timed.is_empty() {
             galleries.extend(BenchPlotter::new(record, name, &timed).galleries(marks));
@@ -34,7 +39,10 @@ fn size(value: &Value) -> Option<f64> {
     let area = |(width, height): (&str, &str)| {
         Some(width.parse::<u32>().ok()? as f64 * height.parse::<u32>().ok()? as f64)
     };
-    value.as_f64().or_else(|| area(value.as_str()?.split_once('x')?)).filter(|size| *size >= 0.0)
+    value
+        .as_f64()
+        .or_else(|| area(value.as_str()?.split_once('x')?))
+        .filter(|size| *size >= 0.0)
 }
 
 /// Plots the timed results of one suite in one run.
@@ -55,11 +63,13 @@ impl<'a> BenchPlotter<'a> {
             axes.entry(axis).or_default().insert(value);
         }
         axes.retain(|_, values| values.len() > 1);
-        let sizes =
-            axes.iter().filter(|(axis, values)| **axis != "seed" && values.iter().all(|v| size(v).is_some()));
+        let sizes = axes
+            .iter()
+            .filter(|(axis, values)| **axis != "seed" && values.iter().all(|v| size(v).is_some()));
         // Plain numbers before resolutions; then the axis with most values; then the first.
         let size_axis = sizes.rev().max_by_key(|(_, values)| (values[0].is_number(), values.len()));
-        let (varying, size_axis) = (axes.keys().copied().collect(), size_axis.map(|(axis, _)| *axis));
+        let varying = axes.keys().copied().collect();
+        let size_axis = size_axis.map(|(axis, _)| *axis);
         Self { record, name, entries, varying, size_axis }
     }
 
@@ -69,8 +79,9 @@ impl<'a> BenchPlotter<'a> {
         let mut cases = grouped(self.entries.iter().copied(), |entry| entry.result.case.to_string());
         let all_cases = cases.len();
         if all_cases > CASES {
-            let largest =
-                sweeps.values().flat_map(|sweep| sweep.iter().max_by(|a, b| self.x(a).total_cmp(&self.x(b))));
+            let largest = sweeps
+                .values()
+                .flat_map(|sweep| sweep.iter().max_by(|a, b| self.x(a).total_cmp(&self.x(b))));
             let kept: IndexSet<_> = largest.take(CASES).map(|entry| entry.result.case.to_string()).collect();
             cases.retain(|case, _| kept.contains(case));
         }
@@ -112,7 +123,9 @@ impl<'a> BenchPlotter<'a> {
     }
 
     fn x(&self, entry: &ArmEntry) -> f64 {
-        self.size_axis.and_then(|axis| size(entry.result.case.get(axis)?)).unwrap_or_default()
+        self.size_axis
+            .and_then(|axis| size(entry.result.case.get(axis)?))
+            .unwrap_or_default()
     }
 
     fn caption(&self, case: &Case, entries: &[&ArmEntry]) -> Caption {
@@ -126,7 +139,12 @@ impl<'a> BenchPlotter<'a> {
     }
 
     fn figure(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Plot {
-        let values = Vec::from_iter(self.varying.iter().filter_map(|axis| case.spelt(axis))).join(" ");
+        let values = self
+            .varying
+            .iter()
+            .filter_map(|axis| case.spelt(axis))
+            .collect::<Vec<_>>()
+            .join(" ");
         let description = format!("Plot of {kind}: {}", caption.title);
         Plot { name: format!("{} {kind} {values}", self.name), description, svg, key }
     }
@@ -139,28 +157,33 @@ impl<'a> BenchPlotter<'a> {
             Some((text, self.x(entry)))
         };
         let ticks = IndexMap::<_, _>::from_iter(sweep.iter().filter_map(tick));
-        let ticks = Vec::from_iter(ticks.into_iter().map(|(text, size)| (size, text)));
-        let mut arms =
-            Vec::from_iter(grouped(sweep, |entry| entry.label()).into_iter().map(|(name, entries)| {
-                let mut points = Vec::from_iter(
-                    entries.iter().filter_map(|entry| Some((self.x(entry), entry.result.time.p10_us?))),
-                );
+        let ticks: Vec<_> = ticks.into_iter().map(|(text, size)| (size, text)).collect();
+        let mut arms: Vec<_> = grouped(sweep, |entry| entry.label())
+            .into_iter()
+            .map(|(name, entries)| {
+                let mut points: Vec<_> = entries
+                    .iter()
+                    .filter_map(|entry| Some((self.x(entry), entry.result.time.p10_us?)))
+                    .collect();
                 points.sort_by(|a, b| a.0.total_cmp(&b.0));
                 lines::PlotLine { mark: marks.of(&name), label: name, points }
-            }));
+            })
+            .collect();
         if arms.iter().all(|arm| arm.points.len() < 2) {
             return Vec::new();
         }
         let end = |arm: &lines::PlotLine| arm.points.last().copied().unwrap_or_default();
         arms.sort_by(|a, b| end(b).0.total_cmp(&end(a).0).then(end(a).1.total_cmp(&end(b).1)));
-        let times = Vec::from_iter(arms.iter().flat_map(|arm| &arm.points).map(|(_, time)| *time));
-        let (case, all) = (self.held(&sweep[0].result.case), arms.len());
+        let times: Vec<_> = arms.iter().flat_map(|arm| &arm.points).map(|(_, time)| *time).collect();
+        let case = self.held(&sweep[0].result.case);
+        let all = arms.len();
         let parts = all.div_ceil(LINES);
         let each = all.div_ceil(parts);
         let figure = |(index, arms): (usize, &mut [lines::PlotLine])| {
             let mut caption = self.caption(&case, sweep);
             if parts > 1 {
-                let (first, last) = (index * each + 1, index * each + arms.len());
+                let first = index * each + 1;
+                let last = index * each + arms.len();
                 caption.title +=
                     &format!(", part {} of {parts}: places {first} to {last} of {all} arms", index + 1);
             }
@@ -172,14 +195,19 @@ impl<'a> BenchPlotter<'a> {
     }
 
     fn ratios(&self, entries: &[&ArmEntry]) -> Option<Plot> {
-        let compared = entries.iter().filter_map(|entry| Some((entry.label(), entry.result.ratio.as_ref()?)));
+        let compared = entries
+            .iter()
+            .filter_map(|entry| Some((entry.label(), entry.result.ratio.as_ref()?)));
         let (names, ratios): (Vec<_>, Vec<_>) = compared.unzip();
-        let baseline = entries.iter().find(|entry| entry.result.ratio.is_none() && !ratios.is_empty())?;
+        let baseline = entries
+            .iter()
+            .find(|entry| entry.result.ratio.is_none() && !ratios.is_empty())?;
         let (labels, key) = tell_apart(names, rows::LABEL);
         let case = &baseline.result.case;
         let mut caption = self.caption(case, entries);
         caption.notes.insert(0, format!("The baseline is {}.", baseline.label()));
-        let svg = rows::ratios(&caption, "the baseline's", &Vec::from_iter(labels.into_iter().zip(ratios)));
+        let svg =
+            rows::ratios(&caption, "the baseline's", &labels.into_iter().zip(ratios).collect::<Vec<_>>());
         Some(self.figure("ratios", case, &caption, svg, key))
     }
 
@@ -189,7 +217,7 @@ impl<'a> BenchPlotter<'a> {
         let (labels, key) = tell_apart(names, rows::LABEL);
         let case = &results.first()?.case;
         let caption = self.caption(case, entries);
-        let svg = rows::distributions(&caption, &Vec::from_iter(labels.into_iter().zip(results)));
+        let svg = rows::distributions(&caption, &labels.into_iter().zip(results).collect::<Vec<_>>());
         Some(self.figure("samples", case, &caption, svg, key))
     }
 }

@@ -10,17 +10,24 @@ pub fn gallery(record: &Lowering, name: &str) -> Gallery {
         title: "Each compiler's time against shaderc's".into(),
         lead: "Right of the line, the WGSL build is slower than the GLSL one. Whiskers are 95% intervals."
             .into(),
-        figures: record.kernels.iter().filter_map(|kernel| figure(record, name, kernel)).collect(),
+        figures: record
+            .kernels
+            .iter()
+            .filter_map(|kernel| figure(record, name, kernel))
+            .collect(),
     }
 }
 
 fn figure(record: &Lowering, name: &str, kernel: &LoweredKernel) -> Option<Plot> {
-    let (device, timed) = (record.device.as_ref()?, kernel.timed_in.as_ref()?);
-    let builds =
-        kernel.builds.iter().filter_map(|build| Some((build_name(build), build.to_shaderc.as_ref()?)));
+    let device = record.device.as_ref()?;
+    let timed = kernel.timed_in.as_ref()?;
+    let builds = kernel
+        .builds
+        .iter()
+        .filter_map(|build| Some((build_name(build), build.to_shaderc.as_ref()?)));
     let (names, ratios): (Vec<_>, Vec<_>) = builds.unzip();
     let (labels, key) = tell_apart(names, rows::LABEL);
-    let builds = Vec::from_iter(labels.into_iter().zip(ratios));
+    let builds: Vec<_> = labels.into_iter().zip(ratios).collect();
     let notes = vec![format!("{} in {} {}", timed.arm, timed.suite, timed.case), super::measured_on(device)];
     (!builds.is_empty()).then(|| Plot {
         name: format!("{name} {}", kernel.name),

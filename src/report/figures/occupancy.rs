@@ -24,7 +24,10 @@ pub fn galleries(documents: &[Document], marks: &mut PlotMarks) -> Vec<Gallery> 
         let identity = (variant(row), &row.compiler, row.subgroup_size, row.registers);
         targets.entry(&row.target).or_default().entry(identity).or_insert(row);
     }
-    targets.into_iter().map(|(target, rows)| gallery(target, rows.into_values().collect(), marks)).collect()
+    targets
+        .into_iter()
+        .map(|(target, rows)| gallery(target, rows.into_values().collect(), marks))
+        .collect()
 }
 
 fn gallery(target: &str, rows: Vec<&Pipeline>, marks: &mut PlotMarks) -> Gallery {
@@ -57,9 +60,13 @@ fn figure(title: &str, rows: &[&Pipeline], marks: &mut PlotMarks) -> Plot {
     let mut places: BTreeMap<_, Vec<&Pipeline>> = BTreeMap::new();
     for row in rows {
         let permille = (row.occupancy.unwrap_or_default() * 1000.0).round() as u64;
-        places.entry((row.registers.unwrap_or_default(), permille)).or_default().push(row);
+        places
+            .entry((row.registers.unwrap_or_default(), permille))
+            .or_default()
+            .push(row);
     }
-    let (mut points, mut key) = (Vec::new(), Vec::new());
+    let mut points = Vec::new();
+    let mut key = Vec::new();
     for ((registers, permille), rows) in places {
         let percent = permille as f64 / 10.0;
         let name = |row: &&Pipeline| match compilers.len() {
@@ -69,11 +76,15 @@ fn figure(title: &str, rows: &[&Pipeline], marks: &mut PlotMarks) -> Plot {
         let names: Vec<_> = rows.iter().map(name).collect();
         key.push(format!("{}: {registers} registers, {percent:.0}%", names.join(", ")));
         let alike = rows.iter().all(|row| row.limiter == rows[0].limiter);
-        let limiter =
-            rows[0].limiter.as_ref().filter(|_| alike).map_or("several".into(), ToString::to_string);
+        let limiter = rows[0]
+            .limiter
+            .as_ref()
+            .filter(|_| alike)
+            .map_or("several".into(), ToString::to_string);
         points.push(scatter::ScatterPoint { registers: registers as f64, percent, limiter });
     }
-    let notes = vec![format!("Predicted. Compiled by {}.", Vec::from_iter(compilers).join(", "))];
+    let notes =
+        vec![format!("Predicted. Compiled by {}.", compilers.into_iter().collect::<Vec<_>>().join(", "))];
     Plot {
         name: format!("occupancy {title}"),
         description: format!("Plot of occupancy against registers: {title}"),

@@ -13,7 +13,9 @@ const CASES: usize = 12;
 const SPREAD: f64 = 0.6;
 
 pub fn galleries(record: &Tune, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
-    let (mut searches, mut parameters, mark) = (Vec::new(), Vec::new(), marks.of("the fastest"));
+    let mut searches = Vec::new();
+    let mut parameters = Vec::new();
+    let mark = marks.of("the fastest");
     for search in record.search.cases.iter().take(CASES) {
         let Some(best) = record.search.best.iter().find(|best| best.case == search.case) else { continue };
         let plotter = TunePlotter { record, search, name, mark };
@@ -61,8 +63,12 @@ impl TunePlotter<'_> {
     }
 
     fn progress(&self) -> Option<Plot> {
-        let mut dots =
-            Vec::from_iter(self.search.trials.iter().filter_map(|one| Some((one.at_s, one.time_us?))));
+        let mut dots: Vec<_> = self
+            .search
+            .trials
+            .iter()
+            .filter_map(|one| Some((one.at_s, one.time_us?)))
+            .collect();
         dots.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let mut steps = vec![*dots.first()?];
         for &(seconds, time) in &dots {
@@ -80,8 +86,12 @@ impl TunePlotter<'_> {
     }
 
     fn occupancy(&self) -> Option<Plot> {
-        let dots = self.search.trials.iter().filter_map(|one| Some((one.occupancy? * 100.0, one.time_us?)));
-        let dots = Vec::from_iter(dots);
+        let dots = self
+            .search
+            .trials
+            .iter()
+            .filter_map(|one| Some((one.occupancy? * 100.0, one.time_us?)));
+        let dots: Vec<_> = dots.into_iter().collect();
         let across = XValues::Amount("predicted occupancy, %");
         self.figure("time against occupancy", across, &dots, &fastest(&dots), "the fastest at each occupancy")
     }
@@ -92,14 +102,17 @@ impl TunePlotter<'_> {
         let figure = |name: &str, values: Vec<String>| {
             let column =
                 |value: String| values.iter().position(|known| *known == value).map(|place| place as f64);
-            let dots = Vec::from_iter(
-                timed.iter().filter_map(|(params, time)| Some((column(params.spelt(name)?)?, *time))),
-            );
+            let dots: Vec<_> = timed
+                .iter()
+                .filter_map(|(params, time)| Some((column(params.spelt(name)?)?, *time)))
+                .collect();
             // Multiples of the golden ratio spread evenly, and the same on every run.
             let shift =
                 |index: u32| SPREAD * ((f64::from(index) * std::f64::consts::GOLDEN_RATIO).fract() - 0.5);
-            let spread = Vec::from_iter((0..).zip(&dots).map(|(index, (x, time))| (x + shift(index), *time)));
-            let (what, across) = (format!("time against {name}"), XValues::Values(name, &values));
+            let spread: Vec<_> =
+                (0..).zip(&dots).map(|(index, (x, time))| (x + shift(index), *time)).collect();
+            let what = format!("time against {name}");
+            let across = XValues::Values(name, &values);
             self.figure(&what, across, &spread, &fastest(&dots), "the fastest at each value")
         };
         let values = best
@@ -113,8 +126,9 @@ impl TunePlotter<'_> {
 /// The lowest dot at each x, from left to right.
 fn fastest(dots: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let columns = grouped(dots.iter().copied(), |(x, _)| x.to_bits()).into_values();
-    let mut line =
-        Vec::from_iter(columns.filter_map(|column| column.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))));
+    let mut line: Vec<_> = columns
+        .filter_map(|column| column.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)))
+        .collect();
     line.sort_by(|a, b| a.0.total_cmp(&b.0));
     line
 }

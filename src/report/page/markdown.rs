@@ -60,7 +60,7 @@ fn text(outline: &Outline, links: &PlotLinks) -> String {
     if outline.is_single {
         blocks.extend(runs.into_iter().flat_map(answers));
     } else {
-        blocks.push(Vec::from_iter(runs.into_iter().chain(others).map(entry)).join("\n"));
+        blocks.push(runs.into_iter().chain(others).map(entry).collect::<Vec<_>>().join("\n"));
     }
     blocks.extend(outline.glossary.map(markdown));
     for (index, chapter) in outline.chapters.iter().enumerate() {
@@ -88,7 +88,10 @@ fn paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
             let frame = |grid: String| {
                 if *folded { fold(&format!("Show {} rows", table.rows.len()), &grid) } else { grid }
             };
-            [heading(&table.title)].into_iter().chain(table.markdown_blocks(frame)).collect()
+            [heading(&table.title)]
+                .into_iter()
+                .chain(table.markdown_blocks(frame))
+                .collect()
         }
         OutlineBlock::Gallery { gallery, open } => {
             let (shown, rest) = gallery.figures.split_at(gallery.figures.len().min(*open));
@@ -104,7 +107,7 @@ fn paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
             blocks.extend(listing.held.markdown_blocks(|grid| grid));
             let file =
                 |file: &ListingFile| format!("{}\n\n{}", markdown(&file.name), fenced(&file.to_text()));
-            let files = Vec::from_iter(listing.files.iter().map(file)).join("\n\n");
+            let files = listing.files.iter().map(file).collect::<Vec<_>>().join("\n\n");
             blocks.push(if *folded { fold("Source", &files) } else { files });
             blocks.extend(listing.machine_code.iter().map(|code| fold("Machine code", &fenced(code))));
             blocks
@@ -115,15 +118,17 @@ fn paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
 /// Lines as they are, such as a compiler's. No run of backticks in them can end the block.
 fn fenced(text: &str) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}text\n{}\n{fence}", Vec::from_iter(text.lines().map(printable)).join("\n"))
+    format!("{fence}text\n{}\n{fence}", text.lines().map(printable).collect::<Vec<_>>().join("\n"))
 }
 
 /// Images in one paragraph stand side by side where there is room.
 fn images(figures: &[Plot], links: &PlotLinks) -> String {
     let image = |figure: &Plot| {
         let image = format!("![{}]({})", markdown(&figure.description), links[figure.name.as_str()]);
-        let key: Vec<_> =
-            (1..).zip(&figure.key).map(|(number, line)| format!("{number}. {}", markdown(line))).collect();
+        let key: Vec<_> = (1..)
+            .zip(&figure.key)
+            .map(|(number, line)| format!("{number}. {}", markdown(line)))
+            .collect();
         if key.is_empty() { image } else { format!("{image}\n\n{}\n", fold("Key", &key.join("\n"))) }
     };
     figures.iter().map(image).collect::<Vec<_>>().join("\n").trim_end().into()

@@ -28,13 +28,19 @@ impl PlotAxis {
     /// An even scale with a tick at every multiple of `step`.
     pub fn linear(title: &str, range: Range<f64>, step: f64, label: fn(f64) -> String) -> Self {
         let multiples = (range.start / step).ceil() as i64..=(range.end / step).floor() as i64;
-        let ticks = multiples.map(|index| index as f64 * step).map(|tick| (tick, label(tick))).collect();
+        let ticks = multiples
+            .map(|index| index as f64 * step)
+            .map(|tick| (tick, label(tick)))
+            .collect();
         Self { title: title.into(), range, floor: None, ticks }
     }
 
     /// A logarithmic scale that spans the positive ones among `values`, with at most `most` ticks.
     pub fn logarithmic(title: &str, values: impl IntoIterator<Item = f64>, most: usize) -> Self {
-        let values = values.into_iter().filter(|value| *value > 0.0).map(|value| value.clamp(1e-9, 1e15));
+        let values = values
+            .into_iter()
+            .filter(|value| *value > 0.0)
+            .map(|value| value.clamp(1e-9, 1e15));
         let (low, high) = values
             .fold(None, |ends: Option<(f64, f64)>, value| {
                 Some(ends.map_or((value, value), |(low, high)| (low.min(value), high.max(value))))
@@ -52,8 +58,10 @@ impl PlotAxis {
             Self::linear("", range.clone(), step, round_text).ticks
         } else {
             let choices = [&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..], &[1.0, 2.0, 5.0], &[1.0, 3.0]].map(within);
-            let ticks =
-                choices.into_iter().find(|ticks| ticks.len() <= most).unwrap_or_else(|| within(&[1.0]));
+            let ticks = choices
+                .into_iter()
+                .find(|ticks| ticks.len() <= most)
+                .unwrap_or_else(|| within(&[1.0]));
             ticks
                 .iter()
                 .step_by(ticks.len().div_ceil(most).max(1))
@@ -68,7 +76,8 @@ impl PlotAxis {
         let mut sizes: Vec<_> = sizes.iter().map(|(size, label)| (*size, printable(label))).collect();
         sizes.sort_by(|a, b| a.0.total_cmp(&b.0));
         let positive = || sizes.iter().map(|(size, _)| *size).filter(|size| *size > 0.0);
-        let (least, greatest) = (positive().next().unwrap_or(1.0), positive().next_back().unwrap_or(1.0));
+        let least = positive().next().unwrap_or(1.0);
+        let greatest = positive().next_back().unwrap_or(1.0);
         let step = (greatest / least).powf(0.25).max(2.0);
         let floor = if positive().count() < sizes.len() { least / step } else { least };
         let margin = (greatest / floor).powf(0.04).max(1.001);
@@ -80,7 +89,8 @@ impl PlotAxis {
         };
         let mut free_below = i32::MAX;
         for (size, label) in sizes.into_iter().rev() {
-            let (x, half) = (axis.map(&size, (0, pixels)), text_width(&label) / 2 + 3);
+            let x = axis.map(&size, (0, pixels));
+            let half = text_width(&label) / 2 + 3;
             if x + half <= free_below {
                 free_below = x - half;
                 axis.ticks.push((size, label));
@@ -91,16 +101,20 @@ impl PlotAxis {
 
     /// An even scale of `pixels` with a place for each name, at 0, 1 and so on. As many are labelled as fit.
     pub fn places(title: &str, names: &[String], pixels: i32) -> Self {
-        let names = Vec::from_iter(names.iter().map(|name| shorten(&printable(name), PLACE_NAME)));
+        let names: Vec<_> = names.iter().map(|name| shorten(&printable(name), PLACE_NAME)).collect();
         let widest = names.iter().map(|name| text_width(name) + 6).max().unwrap_or_default();
-        let (range, step) =
-            (-0.5..names.len() as f64 - 0.5, names.len() * widest as usize / pixels as usize + 1);
+        let range = -0.5..names.len() as f64 - 0.5;
+        let step = names.len() * widest as usize / pixels as usize + 1;
         let ticks = (0..).map(f64::from).zip(names).step_by(step).collect();
         Self { title: title.into(), range, floor: None, ticks }
     }
 
     pub fn label(&self, value: f64) -> String {
-        self.ticks.iter().find(|(tick, _)| *tick == value).map(|(_, label)| label.clone()).unwrap_or_default()
+        self.ticks
+            .iter()
+            .find(|(tick, _)| *tick == value)
+            .map(|(_, label)| label.clone())
+            .unwrap_or_default()
     }
 }
 
@@ -118,7 +132,11 @@ impl Ranged for PlotAxis {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        self.ticks.iter().map(|(tick, _)| *tick).filter(|_| !hint.weight().allow_light_points()).collect()
+        self.ticks
+            .iter()
+            .map(|(tick, _)| *tick)
+            .filter(|_| !hint.weight().allow_light_points())
+            .collect()
     }
 
     fn range(&self) -> Range<f64> {
@@ -129,7 +147,11 @@ impl Ranged for PlotAxis {
 /// The least of 1, 2 or 5 times a power of ten that is at least `least`.
 pub fn round_step(least: f64) -> f64 {
     let power = 10f64.powf(least.log10().floor());
-    [1.0, 2.0, 5.0].map(|step| step * power).into_iter().find(|step| *step >= least).unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0]
+        .map(|step| step * power)
+        .into_iter()
+        .find(|step| *step >= least)
+        .unwrap_or(10.0 * power)
 }
 
 /// A round number, without the noise of its binary form.

@@ -42,16 +42,19 @@ pub fn draw(
         PlotAxis::logarithmic(&format!("rough time, {unit}"), dots.iter().map(|(_, time)| time / scale), 7);
     let legend = Legend::new(vec![(key.0, key.1.into())]);
     render(caption, HEIGHT + X_LABELS + legend.height(), |area, top| {
-        let (mut chart, mut taken) = (chart(area, [LEFT, top, RIGHT, top + HEIGHT], &x, &y)?, HashSet::new());
+        let mut chart = chart(area, [LEFT, top, RIGHT, top + HEIGHT], &x, &y)?;
+        let mut taken = HashSet::new();
         for (x, y) in dots.iter().map(|(x, time)| chart.backend_coord(&(*x, time / scale))) {
             if taken.insert((x / SQUARE, y / SQUARE)) {
                 area.draw(&Circle::new((x, y), 2, BAR.filled()))?;
             }
         }
-        let line = Vec::from_iter(line.iter().map(|(x, time)| (*x, time / scale)));
+        let line: Vec<_> = line.iter().map(|(x, time)| (*x, time / scale)).collect();
         chart.draw_series(LineSeries::new(line.clone(), key.0.colour().stroke_width(2)))?;
         let lowest = line.iter().min_by(|a, b| a.1.total_cmp(&b.1));
-        lowest.into_iter().try_for_each(|point| key.0.draw(area, chart.backend_coord(point)))?;
+        lowest
+            .into_iter()
+            .try_for_each(|point| key.0.draw(area, chart.backend_coord(point)))?;
         legend.draw(area, top + HEIGHT + X_LABELS)
     })
 }

@@ -35,9 +35,11 @@ pub fn draw(
     render(caption, HEIGHT + X_LABELS + legend.height(), |area, top| {
         let mut chart = chart(area, [LEFT, top, right, top + HEIGHT], &x, &y)?;
         for PlotLine { mark, points, .. } in lines.iter().rev() {
-            let points = Vec::from_iter(points.iter().map(|(size, time)| (*size, time / scale)));
+            let points: Vec<_> = points.iter().map(|(size, time)| (*size, time / scale)).collect();
             chart.draw_series(LineSeries::new(points.clone(), mark.colour().stroke_width(2)))?;
-            points.iter().try_for_each(|point| mark.draw(area, chart.backend_coord(point)))?;
+            points
+                .iter()
+                .try_for_each(|point| mark.draw(area, chart.backend_coord(point)))?;
         }
         legend.draw(area, top + HEIGHT + X_LABELS)
     })

@@ -44,8 +44,12 @@ impl PlotMark {
 
     pub(super) fn draw(self, area: &Area, (x, y): (i32, i32)) -> DrawResult {
         let shape = SHAPES[self.0 % SHAPES.len()];
-        let corners =
-            |halves| Vec::from_iter(shape.iter().map(|(dx, dy)| (x + dx * halves / 2, y + dy * halves / 2)));
+        let corners = |halves| {
+            shape
+                .iter()
+                .map(|(dx, dy)| (x + dx * halves / 2, y + dy * halves / 2))
+                .collect::<Vec<_>>()
+        };
         let is_hollow = self.0 / (COLOURS.len() * SHAPES.len()) % 2 == 1;
         area.draw(&Polygon::new(corners(2), self.colour().filled()))?;
         if is_hollow { area.draw(&Polygon::new(corners(1), WHITE.filled())) } else { Ok(()) }

@@ -67,14 +67,17 @@ fn render(caption: &Caption, height: i32, body: impl FnOnce(&Area, i32) -> DrawR
     };
     let area = SVGBackend::with_string(&mut svg, (WIDTH as u32, total as u32)).into_drawing_area();
     draw(area).expect("drawing to a string cannot fail");
-    svg.replace(" opacity=\"1\"", "").replace("</svg>", &format!("<style>{}</style>\n</svg>", dark_style()))
+    svg.replace(" opacity=\"1\"", "")
+        .replace("</svg>", &format!("<style>{}</style>\n</svg>", dark_style()))
 }
 
 /// It stands in the picture, so that it also works where the picture is a file of its own.
 fn dark_style() -> String {
     let rules = DARK.map(|(RGBColor(red, green, blue), dark)| {
         let light = format!("#{red:02X}{green:02X}{blue:02X}");
-        ["fill", "stroke"].map(|part| format!("[{part}=\"{light}\"]{{{part}:{dark}}}")).concat()
+        ["fill", "stroke"]
+            .map(|part| format!("[{part}=\"{light}\"]{{{part}:{dark}}}"))
+            .concat()
     });
     format!("@media screen and (prefers-color-scheme:dark){{{}}}", rules.concat())
 }
@@ -83,7 +86,10 @@ fn dark_style() -> String {
 fn style(pixels: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
     // plotters divides a size by this on its way into SVG.
     const SCALE: f64 = 1.24;
-    ("sans-serif", pixels * SCALE).into_font().color(&colour).pos(Pos::new(anchor, VPos::Center))
+    ("sans-serif", pixels * SCALE)
+        .into_font()
+        .color(&colour)
+        .pos(Pos::new(anchor, VPos::Center))
 }
 
 /// A chart with its grid and ticks. `frame` is the left, top, right and bottom of the plotted region.

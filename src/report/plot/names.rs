@@ -8,28 +8,33 @@ pub fn shorten(text: &str, most: usize) -> String {
     if characters.len() <= most {
         return characters.into_iter().collect();
     }
-    let (head, tail) = (&characters[..most / 3], &characters[characters.len() - (most - most / 3 - 1)..]);
+    let head = &characters[..most / 3];
+    let tail = &characters[characters.len() - (most - most / 3 - 1)..];
     head.iter().chain(&['…']).chain(tail).collect()
 }
 
 /// Labels of at most `most` characters, and their key. If any name is too long, each label has its number in the
 /// key, and leaves out the words that all the long names share.
 pub fn tell_apart(names: Vec<String>, most: usize) -> (Vec<String>, Vec<String>) {
-    let names = Vec::from_iter(names.iter().map(|name| printable(name)));
+    let names: Vec<_> = names.iter().map(|name| printable(name)).collect();
     let is_long = |name: &str| name.chars().count() > most;
-    let long = Vec::from_iter(names.iter().filter(|name| is_long(name)).map(|name| words(name)));
+    let long: Vec<_> = names.iter().filter(|name| is_long(name)).map(|name| words(name)).collect();
     let Some(first) = long.first() else { return (names, Vec::new()) };
-    let shared = Vec::from_iter(first.iter().filter(|word| long.iter().all(|name| name.contains(word))));
+    let shared: Vec<_> = first
+        .iter()
+        .filter(|word| long.iter().all(|name| name.contains(word)))
+        .collect();
     let label = |(number, name): (usize, &String)| {
-        let mut kept = Vec::from_iter(
-            words(name).into_iter().map(|word| if shared.contains(&&word) { "…" } else { word }),
-        );
+        let mut kept: Vec<_> = words(name)
+            .into_iter()
+            .map(|word| if shared.contains(&&word) { "…" } else { word })
+            .collect();
         kept.dedup();
         let name = if is_long(name) && kept != ["…"] { &kept.concat() } else { name };
         let number = format!("{number}. ");
         format!("{number}{}", shorten(name, most - number.len()))
     };
-    (Vec::from_iter((1..).zip(&names).map(label)), names)
+    ((1..).zip(&names).map(label).collect::<Vec<_>>(), names)
 }
 
 /// Each ends with what parts it from the next.
@@ -56,7 +61,7 @@ mod tests {
 
     #[test]
     fn no_two_labels_are_alike_or_too_long() {
-        let names = Vec::from_iter((0..120).map(|index| format!("{0}{index}{0}", "x".repeat(30))));
+        let names: Vec<_> = (0..120).map(|index| format!("{0}{index}{0}", "x".repeat(30))).collect();
         let (labels, _) = tell_apart(names, 22);
         assert!(labels.iter().all(|label| label.chars().count() <= 22));
         assert_eq!(std::collections::HashSet::<_>::from_iter(&labels).len(), 120);

@@ -22,7 +22,9 @@ const BINS: usize = 41;
 const TAIL: f64 = 100.0;
 
 pub fn ratios(caption: &Caption, baseline: &str, arms: &[(String, &Ratio)]) -> String {
-    let ends = arms.iter().flat_map(|(_, ratio)| ratio.interval.into_iter().flatten().chain([ratio.value]));
+    let ends = arms
+        .iter()
+        .flat_map(|(_, ratio)| ratio.interval.into_iter().flatten().chain([ratio.value]));
     let axis = PlotAxis::logarithmic(&format!("time ÷ {baseline}"), ends.chain([1.0]), 5);
     let spell = |ratio: &Ratio| match ratio.interval {
         Some(_) if !is_decisive(ratio) => "tie".into(),
@@ -50,7 +52,9 @@ pub fn distributions(caption: &Caption, arms: &[(String, &Measurement)]) -> Stri
     let median = |arm: &Measurement| arm.time.p50_us.map(|time| times(&[time])).unwrap_or_default();
     let labels: Vec<_> = arms.iter().map(|(name, arm)| (name.as_str(), median(arm))).collect();
     rows(caption, &axis, 0.0, &labels, |area, index, x, y| {
-        let (arm, width, base) = (arms[index].1, 2.0 * reach / BINS as f64, y + ROW / 2 - 3);
+        let arm = arms[index].1;
+        let width = 2.0 * reach / BINS as f64;
+        let base = y + ROW / 2 - 3;
         let mut counts = [0; BINS];
         for &sample in &arm.samples_us {
             counts[(((percent(arm, sample) + reach) / width) as usize).min(BINS - 1)] += 1;

@@ -45,8 +45,10 @@ pub fn draw(caption: &Caption, points: &[ScatterPoint], marks: &mut PlotMarks) -
     let legend = Legend::new(limits.iter().map(|(limit, mark)| (*mark, limit.clone())).collect());
     render(caption, HEIGHT + X_LABELS + legend.height(), |area, top| {
         let chart = chart(area, [62, top, WIDTH - 14, top + HEIGHT], &x, &y)?;
-        let centres: Vec<_> =
-            points.iter().map(|point| chart.backend_coord(&(point.registers, point.percent))).collect();
+        let centres: Vec<_> = points
+            .iter()
+            .map(|point| chart.backend_coord(&(point.registers, point.percent)))
+            .collect();
         let mut taken: HashSet<_> = centres.iter().flat_map(|&centre| squares(centre, 4)).collect();
         for (number, &(x, y)) in (1..).zip(&centres) {
             let half_width = if number < 10 { 4 } else { 8 };

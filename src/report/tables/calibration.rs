@@ -5,7 +5,9 @@ use crate::table::{Cell, Table};
 
 pub fn tables(record: &Calibration) -> Vec<Table> {
     let mut costs = Table::new("Fixed costs", &["quantity", ">measured", "unit"]);
-    costs.lead.push(format!("{}. Times are 10th percentiles, with warm caches.", record.device));
+    costs
+        .lead
+        .push(format!("{}. Times are 10th percentiles, with warm caches.", record.device));
     if record.device.is_cpu() {
         costs.lead.push(super::CPU_CAVEAT.into());
     }
@@ -18,7 +20,10 @@ pub fn tables(record: &Calibration) -> Vec<Table> {
         costs.rows.push(vec![quantity.into(), Cell::figure(value), unit.into()]);
     }
     costs.notes.extend(record.skipped.iter().map(ToString::to_string));
-    [costs].into_iter().chain((!record.residency.is_empty()).then(|| residency(record))).collect()
+    [costs]
+        .into_iter()
+        .chain((!record.residency.is_empty()).then(|| residency(record)))
+        .collect()
 }
 
 fn residency(record: &Calibration) -> Table {
@@ -38,7 +43,8 @@ fn residency(record: &Calibration) -> Table {
             agrees.map_or("", |agrees| if agrees { "yes" } else { "NO" }).into(),
         ]);
     }
-    let (cases, sms) = (record.residency.len(), record.sms.unwrap_or(0));
+    let cases = record.residency.len();
+    let sms = record.sms.unwrap_or(0);
     table.lead.push(match &record.architecture {
         Some(name) => {
             format!("The {name} model equals the peak measured over {sms} SMs in {agreed} of {cases} cases.")

@@ -14,7 +14,7 @@ const PASS: &str = "pass";
 pub fn tables(record: &Capture) -> Vec<Table> {
     let passes = passes(record);
     let pipelines = record.pipelines.iter().map(|one| (&one.row, one.cost));
-    let mut all = Vec::from_iter(pipelines.chain(passes.iter().map(|(row, cost)| (row, *cost))));
+    let mut all: Vec<_> = pipelines.chain(passes.iter().map(|(row, cost)| (row, *cost))).collect();
     all.sort_by(|a, b| b.1.total_us.unwrap_or(0.0).total_cmp(&a.1.total_us.unwrap_or(0.0)));
     // Programs make many more pipelines than one run uses.
     let any_ran = all.iter().any(|(_, cost)| cost.calls > 0);
@@ -31,7 +31,7 @@ pub fn tables(record: &Capture) -> Vec<Table> {
     });
     let idle = (!idle.is_empty())
         .then(|| Table { weight: Weight::Reference, ..costs(record, "Pipelines that never ran", &idle) });
-    let mut tables = Vec::from_iter(main.into_iter().chain(lifted(record)).chain(idle));
+    let mut tables: Vec<_> = main.into_iter().chain(lifted(record)).chain(idle).collect();
     match tables.first_mut() {
         Some(first) => drop(first.notes.splice(..0, notes(record))),
         None => tables.extend(
@@ -52,7 +52,8 @@ fn costs(record: &Capture, title: &str, all: &[(&Pipeline, Cost)]) -> Table {
         all.chunk_by(|a, b| a.0.name == b.0.name && ![a, b].iter().any(|(row, _)| row.stage == PASS));
     let rows = stages
         .flat_map(|rows| (0..).zip(rows).map(|(place, &(row, cost))| (row, (place == 0).then_some(cost))));
-    let (rows, total) = (Vec::from_iter(rows), record.total_us());
+    let rows: Vec<_> = rows.into_iter().collect();
+    let total = record.total_us();
 
     let mut table = Table::over(title, &rows);
     table.column(ColumnRole::Name, "pipeline", |(row, _)| &row.name);
@@ -65,7 +66,11 @@ fn costs(record: &Capture, title: &str, all: &[(&Pipeline, Cost)]) -> Table {
     table.column(ColumnRole::Answer, ">calls", |(_, cost)| Cell::count(cost.map(|cost| cost.calls)));
     table.measure(ColumnRole::Answer, "total µs", Unit::Microseconds, |(_, cost)| cost.as_ref()?.total_us);
     table.column(ColumnRole::Answer, ">share", |(_, cost)| {
-        Cell::percent(cost.and_then(|cost| cost.total_us).filter(|_| total > 0.0).map(|time| time / total))
+        Cell::percent(
+            cost.and_then(|cost| cost.total_us)
+                .filter(|_| total > 0.0)
+                .map(|time| time / total),
+        )
     });
     add_answers(&mut table);
     table.measure(ColumnRole::Detail, "each µs", Unit::Microseconds, |(_, cost)| {
@@ -77,32 +82,39 @@ fn costs(record: &Capture, title: &str, all: &[(&Pipeline, Cost)]) -> Table {
     table.column(ColumnRole::Extra, "executable", |(row, _)| row.executable.clone().unwrap_or_default());
 
     Table {
-        notes: stats::notes(&Vec::from_iter(all.iter().map(|&(row, _)| (row, row.name.clone())))),
+        notes: stats::notes(&all.iter().map(|&(row, _)| (row, row.name.clone())).collect::<Vec<_>>()),
         ..table.finish()
     }
 }
 
 fn lead(record: &Capture) -> Vec<String> {
-    let mut lead = Vec::from_iter(record.targets.iter().map(introduce));
+    let mut lead: Vec<_> = record.targets.iter().map(introduce).collect();
     if record.total_us() > 0.0 {
         lead.push("Each dispatch and render pass was timed alone, which removes their overlap: the program's own GPU time can be less than the sum.".into());
-        lead.extend(record.targets.iter().any(|target| target.device.is_cpu()).then(|| CPU_CAVEAT.into()));
+        lead.extend(
+            record
+                .targets
+                .iter()
+                .any(|target| target.device.is_cpu())
+                .then(|| CPU_CAVEAT.into()),
+        );
     }
     lead
 }
 
 fn notes(record: &Capture) -> Vec<String> {
-    let mut notes =
-        Vec::from_iter(record.passes.iter().filter(|pass| !pass.pipelines.is_empty()).map(|pass| {
-            format!("{} holds the time of its draws with {}.", pass.name, listed(&pass.pipelines))
-        }));
+    let mut notes: Vec<_> = record
+        .passes
+        .iter()
+        .filter(|pass| !pass.pipelines.is_empty())
+        .map(|pass| format!("{} holds the time of its draws with {}.", pass.name, listed(&pass.pipelines)))
+        .collect();
     let in_passes =
         std::collections::HashSet::<_>::from_iter(record.passes.iter().flat_map(|pass| &pass.pipelines));
-    let short = Vec::from_iter(
-        record
-            .whole_pipelines()
-            .filter(|one| one.cost.timed_calls < one.cost.calls && !in_passes.contains(&one.row.name)),
-    );
+    let short: Vec<_> = record
+        .whole_pipelines()
+        .filter(|one| one.cost.timed_calls < one.cost.calls && !in_passes.contains(&one.row.name))
+        .collect();
     if !short.is_empty() {
         let missing =
             counted(short.iter().map(|one| (one.cost.calls - one.cost.timed_calls) as usize).sum(), "call");
@@ -116,7 +128,7 @@ fn notes(record: &Capture) -> Vec<String> {
 }
 
 fn lifted(record: &Capture) -> Option<Table> {
-    let written = Vec::from_iter(record.lifted.iter().filter(|one| one.path.is_some()));
+    let written: Vec<_> = record.lifted.iter().filter(|one| one.path.is_some()).collect();
     let mut table = Table::over("Lifted dispatches", &written);
     table.column(ColumnRole::Name, "pipeline", |one| &one.name);
     table.column(ColumnRole::Answer, ">call", |one| Cell::count(Some(one.call)));
@@ -128,11 +140,17 @@ fn lifted(record: &Capture) -> Option<Table> {
     // Every name is given, since these are the ones that the user has to know.
     let note = |(remark, names): (String, Vec<(String, &String)>)| {
         let names = indexmap::IndexSet::<_>::from_iter(names.into_iter().map(|(_, name)| name.as_str()));
-        format!("{}: {remark}.", Vec::from_iter(names).join(", "))
+        format!("{}: {remark}.", names.into_iter().collect::<Vec<_>>().join(", "))
     };
     let notes = grouped(remarks, |(remark, _)| remark.clone()).into_iter().map(note).collect();
-    let first = written.first().and_then(|one| Some((format!("To time {}", one.name), one.command.clone()?)));
-    (!record.lifted.is_empty()).then(|| Table { notes, snippets: Vec::from_iter(first), ..table.finish() })
+    let first = written
+        .first()
+        .and_then(|one| Some((format!("To time {}", one.name), one.command.clone()?)));
+    (!record.lifted.is_empty()).then(|| Table {
+        notes,
+        snippets: first.into_iter().collect(),
+        ..table.finish()
+    })
 }
 
 /// As for `stats`, with the costs after each name.
@@ -140,9 +158,12 @@ pub fn flat(record: &Capture) -> Table {
     let own = record.pipelines.iter().map(|one| (one.row.clone(), one.cost));
     let (pipelines, costs): (_, Vec<_>) = own.chain(passes(record)).unzip();
     let mut table = stats::flat(&crate::results::Stats { pipelines, ..Default::default() });
-    table
-        .columns
-        .splice(1..1, Table::new("", &["", ">calls", ">timed_calls", ">total_us"]).columns.split_off(1));
+    table.columns.splice(
+        1..1,
+        Table::new("", &["", ">calls", ">timed_calls", ">total_us"])
+            .columns
+            .split_off(1),
+    );
     for (row, cost) in table.rows.iter_mut().zip(costs) {
         row.splice(
             1..1,

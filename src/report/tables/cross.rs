@@ -17,7 +17,7 @@ const PATHS: [(&str, BackendColumn); 2] =
     [("native", |result| Some(&result.native)), ("Dawn", |result| result.dawn.as_ref())];
 
 pub fn tables(record: &Cross) -> Vec<Table> {
-    let mut tables = Vec::from_iter(record.results.chunk_by(|a, b| a.suite == b.suite).map(suite_table));
+    let mut tables: Vec<_> = record.results.chunk_by(|a, b| a.suite == b.suite).map(suite_table).collect();
     if tables.is_empty() {
         tables.push(Table::default());
     }
@@ -120,8 +120,14 @@ fn lead(record: &Cross) -> Vec<String> {
         lines.push(format!("Dawn {} (npm webgpu): {place}.", dawn.version));
     }
     let [native, dawn] = PATHS.map(|(_, path)| {
-        let sizes = record.results.iter().filter_map(|result| Some(path(result)?.subgroup_size?.to_string()));
-        Vec::from_iter(IndexSet::<String>::from_iter(sizes)).join(" or ")
+        let sizes = record
+            .results
+            .iter()
+            .filter_map(|result| Some(path(result)?.subgroup_size?.to_string()));
+        IndexSet::<String>::from_iter(sizes)
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(" or ")
     });
     if !native.is_empty() && !dawn.is_empty() {
         lines.push(format!("Subgroups have {native} threads natively, and {dawn} in Dawn."));
@@ -134,7 +140,7 @@ fn notes(record: &Cross) -> Vec<String> {
     let change = |Leaders { place, arms: [native, dawn] }: Leaders| {
         format!("In {place}, the lead goes to {} natively and to {} in Dawn.", listed(native), listed(dawn))
     };
-    let mut lines = Vec::from_iter(leaders(record).into_iter().filter(|case| !case.overlap()).map(change));
+    let mut lines: Vec<_> = leaders(record).into_iter().filter(|case| !case.overlap()).map(change).collect();
     lines.extend(troubles::skips(&record.skipped).map(|(arms, why)| format!("Not compared, {arms}: {why}")));
     lines.extend(troubles::warnings(&record.warnings));
     lines
@@ -146,7 +152,10 @@ fn fine_print(record: &Cross) -> Vec<String> {
         "Times are measured p10s with {caches} caches. A floor is one tiny dispatch on that path, \
          and the baseline is the case's first arm on that path."
     );
-    let toggles = record.dawn.iter().map(|dawn| format!("Dawn's toggles: {}.", dawn.toggles.join(" ")));
+    let toggles = record
+        .dawn
+        .iter()
+        .map(|dawn| format!("Dawn's toggles: {}.", dawn.toggles.join(" ")));
     is_timed(record).then_some(method).into_iter().chain(toggles).collect()
 }
 
@@ -170,9 +179,11 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
         let varying = varying_axes(suite.iter().map(|result| &result.case));
         for case in suite.chunk_by(|a, b| a.case == b.case) {
             let has_times = |result: &&CrossResult| {
-                PATHS.iter().all(|(_, path)| path(result).is_some_and(|path| path.time.p10_us.is_some()))
+                PATHS
+                    .iter()
+                    .all(|(_, path)| path(result).is_some_and(|path| path.time.p10_us.is_some()))
             };
-            let timed = Vec::from_iter(case.iter().filter(has_times));
+            let timed: Vec<_> = case.iter().filter(has_times).collect();
             let has_interval = |result: &&CrossResult| {
                 result.native.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some())
             };
@@ -182,8 +193,14 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
             let arms = PATHS.map(|(_, path)| {
                 let runners = timed.iter().filter_map(|result| path(result));
                 let runners = runners.map(RankedArm::of);
-                let leads = ties::leaders(&Vec::from_iter(runners), record.conditions.timer_step_ns);
-                timed.iter().zip(leads).filter(|(_, leads)| *leads).map(|(result, _)| &result.arm).collect()
+                let leads =
+                    ties::leaders(&runners.into_iter().collect::<Vec<_>>(), record.conditions.timer_step_ns);
+                timed
+                    .iter()
+                    .zip(leads)
+                    .filter(|(_, leads)| *leads)
+                    .map(|(result, _)| &result.arm)
+                    .collect()
             });
             let place = format!("{}{}", case[0].suite, at(case[0].case.only(|axis| varying.contains(axis))));
             all.push(Leaders { place, arms });
@@ -206,7 +223,7 @@ fn disagreements(results: &[CrossResult]) -> Vec<FailedArm> {
         ];
         let word =
             |(what, detail): (_, Option<&String>)| Some(format!("{arm}{}: {what}: {}", at(case), detail?));
-        let mut lines = Vec::from_iter(findings.into_iter().filter_map(word));
+        let mut lines: Vec<_> = findings.into_iter().filter_map(word).collect();
         let others = counted(results.len() - 1, "other row");
         lines.extend(
             (results.len() > 1)

@@ -6,12 +6,16 @@ use crate::table::{Cell, ColumnRole, Table};
 
 pub fn tables(targets: &[Target], unavailable: &[Problem]) -> Vec<Table> {
     let (offline, live): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.offline);
-    let mut tables = vec![live_table(&Vec::from_iter((0..).zip(live)))];
+    let mut tables = vec![live_table(&(0..).zip(live).collect::<Vec<_>>())];
     tables.extend(offline_tables(&offline));
     for ((is_live, message), group) in
         grouped(unavailable, |omission| (omission.path.as_deref() == Some("live"), omission.message.clone()))
     {
-        let names = Vec::from_iter(group.iter().filter_map(|omission| omission.path.as_deref())).join(", ");
+        let names = group
+            .iter()
+            .filter_map(|omission| omission.path.as_deref())
+            .collect::<Vec<_>>()
+            .join(", ");
         let place = if is_live { 0 } else { tables.len() - 1 };
         tables[place].notes.push(format!("Not available ({names}): {message}."));
     }
@@ -61,7 +65,10 @@ fn offline_tables(targets: &[&Target]) -> Vec<Table> {
         table.column(ColumnRole::Answer, "lacks", |target| target.lacks.join(", "));
         table.finish()
     };
-    grouped(targets, |target| target.device.driver_and_version()).into_iter().map(table).collect()
+    grouped(targets, |target| target.device.driver_and_version())
+        .into_iter()
+        .map(table)
+        .collect()
 }
 
 fn subgroup(target: &Target) -> String {

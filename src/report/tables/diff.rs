@@ -27,7 +27,9 @@ pub fn tables(diff: &Diff) -> Vec<Table> {
         diff.added.len(),
         diff.removed.len()
     ));
-    changes.lead.extend(diff.warnings.iter().map(|warning| format!("Warning: {}.", first_line(warning))));
+    changes
+        .lead
+        .extend(diff.warnings.iter().map(|warning| format!("Warning: {}.", first_line(warning))));
     for change in &diff.changes {
         let name = || Cell::from(change.name.as_str());
         for figure in &change.figures {
@@ -38,7 +40,11 @@ pub fn tables(diff: &Diff) -> Vec<Table> {
             };
             let cells = before_and_after(figure.name, figure.old, figure.new);
             changes.rows.push(
-                [name(), label(figure.name)].into_iter().chain(cells).chain([verdict.into()]).collect(),
+                [name(), label(figure.name)]
+                    .into_iter()
+                    .chain(cells)
+                    .chain([verdict.into()])
+                    .collect(),
             );
         }
         if let Some(error) = &change.error {
@@ -54,7 +60,9 @@ pub fn tables(diff: &Diff) -> Vec<Table> {
         }
     }
     for name in &diff.fixed {
-        changes.rows.push([name, "passes its checks", "", "", "", "fixed"].map(Cell::from).into());
+        changes
+            .rows
+            .push([name, "passes its checks", "", "", "", "fixed"].map(Cell::from).into());
     }
 
     let mut totals = Table::new("Totals", &["figure", ">old", ">new", ">change", ">helped", ">hurt"]);
@@ -71,7 +79,9 @@ pub fn tables(diff: &Diff) -> Vec<Table> {
 
     let mut unmatched = Table::new("Added and removed", &["row", "change"]);
     for (names, how) in [(&diff.added, "added"), (&diff.removed, "removed")] {
-        unmatched.rows.extend(names.iter().map(|name| vec![name.as_str().into(), how.into()]));
+        unmatched
+            .rows
+            .extend(names.iter().map(|name| vec![name.as_str().into(), how.into()]));
     }
     [changes]
         .into_iter()

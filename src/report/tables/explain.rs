@@ -17,7 +17,7 @@ const METHOD: &str = "Live registers are counted in the IR of ACO, Mesa's compil
     change the largest holders, and check the result there with `vkarms stats` and `vkarms bench`.";
 
 pub fn tables(record: &Explanation) -> Vec<Table> {
-    let rows = Vec::from_iter(&record.pipelines);
+    let rows: Vec<_> = record.pipelines.iter().collect();
     let mut table = Table::over("Peaks", &rows);
     table.column(ColumnRole::Name, "shader", |found| name(&found.row));
     table.column(ColumnRole::Key, "target", |found| &found.row.target);
@@ -28,7 +28,12 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     table.column(ColumnRole::Answer, ">occupancy", |found| occupancy(&found.row));
     table.column(ColumnRole::Detail, ">next step at", |found| Cell::count(found.register_limit));
     table.column(ColumnRole::Detail, "peak at", |found| {
-        found.pressure.peak.as_ref().map(|peak| peak.place.to_string()).unwrap_or_default()
+        found
+            .pressure
+            .peak
+            .as_ref()
+            .map(|peak| peak.place.to_string())
+            .unwrap_or_default()
     });
     table.column(ColumnRole::Extra, ">driver's peak", |found| Cell::count(found.driver_peak));
     table.column(ColumnRole::Extra, ">allocated with lines", |found| Cell::count(found.registers_with_lines));
@@ -40,7 +45,7 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     }
     peaks.lead = record.targets.iter().map(introduce).collect();
     peaks.notes =
-        super::stats::notes(&Vec::from_iter(rows.iter().map(|found| (&found.row, name(&found.row)))));
+        super::stats::notes(&rows.iter().map(|found| (&found.row, name(&found.row))).collect::<Vec<_>>());
     peaks.notes.extend(omitted(&record.skipped, &record.includes));
     peaks.notes.extend(ShaderPressure::all(record).next().map(|_| METHOD.into()));
     [peaks].into_iter().chain(compared(record).map(|pair| moves(&pair))).collect()
@@ -48,7 +53,10 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
 
 pub fn compared(record: &Explanation) -> impl Iterator<Item = [ShaderPressure<'_>; 2]> {
     let shader = |index: usize| ShaderPressure::new(record, record.pipelines.get(index)?);
-    record.compared.iter().filter_map(move |&[old, new]| Some([shader(old)?, shader(new)?]))
+    record
+        .compared
+        .iter()
+        .filter_map(move |&[old, new]| Some([shader(old)?, shader(new)?]))
 }
 
 /// One line, in the old shader and in the new.
@@ -74,7 +82,10 @@ fn moves(pair: &[ShaderPressure; 2]) -> Table {
         let pressure = &shader.found.pressure;
         let mut places =
             IndexMap::<_, _>::from_iter(pressure.lines.iter().map(|it| (&it.place, (0, Some(it.live)))));
-        pressure.held.iter().for_each(|holder| places.entry(&holder.place).or_default().0 = holder.registers);
+        pressure
+            .held
+            .iter()
+            .for_each(|holder| places.entry(&holder.place).or_default().0 = holder.registers);
         let mut seen = HashMap::<String, usize>::new();
         for (place, (held, live)) in places {
             let text = shader.quote(place);
@@ -84,7 +95,7 @@ fn moves(pair: &[ShaderPressure; 2]) -> Table {
             (one.text, one.places[side], one.held[side], one.live[side]) = (text, Some(place), held, live);
         }
     }
-    let mut moves = Vec::from_iter(moves.into_values().filter(|one| one.size() != (0, 0)));
+    let mut moves: Vec<_> = moves.into_values().filter(|one| one.size() != (0, 0)).collect();
     moves.sort_by_key(|one| std::cmp::Reverse(one.size()));
     let more = moves.split_off(MOVES.min(moves.len())).len();
 
@@ -111,18 +122,29 @@ fn moves(pair: &[ShaderPressure; 2]) -> Table {
     let mut table = Table { weight: Weight::Main, ..table.finish() };
     let [from, to] = [old.peak, new.peak].map(|peak| format!("{} at {}", peak.live, peak.place));
     table.lead.push(format!("The peak was {from}, and is {to}."));
-    table.notes.extend(moves.is_empty().then(|| "No line's registers changed.".into()));
-    table.notes.extend((more > 0).then(|| format!("{} changed less.", counted(more, "other line"))));
+    table
+        .notes
+        .extend(moves.is_empty().then(|| "No line's registers changed.".into()));
+    table
+        .notes
+        .extend((more > 0).then(|| format!("{} changed less.", counted(more, "other line"))));
     table
 }
 
 /// A row for each line of each shader, for a spreadsheet.
 pub fn flat(record: &Explanation) -> Table {
-    let rows =
-        record.pipelines.iter().flat_map(|found| found.pressure.lines.iter().map(move |line| (found, line)));
-    let rows = Vec::from_iter(rows);
+    let rows = record
+        .pipelines
+        .iter()
+        .flat_map(|found| found.pressure.lines.iter().map(move |line| (found, line)));
+    let rows: Vec<_> = rows.into_iter().collect();
     let held = |found: &Explained, place: &Place| {
-        found.pressure.held.iter().find(|holder| holder.place == *place).map_or(0, |holder| holder.registers)
+        found
+            .pressure
+            .held
+            .iter()
+            .find(|holder| holder.place == *place)
+            .map_or(0, |holder| holder.registers)
     };
     let mut table = Table::over("", &rows);
     table.column(ColumnRole::Name, "name", |(found, _)| &found.row.name);

@@ -59,7 +59,11 @@ fn is_csv(bytes: &[u8]) -> bool {
     // A table with no rows may have lost all its columns.
     let is_blank = header.as_slice().is_empty() && reader.records().next().is_none();
     let of_suites = suites::recordings().map(|(_, recording)| recording.telling_columns);
-    is_blank || TELLING_COLUMNS.into_iter().chain(of_suites).any(|columns| columns.iter().all(has))
+    is_blank
+        || TELLING_COLUMNS
+            .into_iter()
+            .chain(of_suites)
+            .any(|columns| columns.iter().all(has))
 }
 
 /// The one table that CSV output holds.
@@ -84,8 +88,12 @@ fn at(place: impl ToString) -> String {
 
 /// A column for each axis of the rows' cases, or for each parameter of their arms.
 fn add_axes<'a, T>(table: &mut TableBuilder<'a, T>, case: impl Fn(&'a T) -> &'a Case) {
-    let axes: IndexSet<_> =
-        table.items().iter().flat_map(|row| case(row).iter()).map(|(axis, _)| axis).collect();
+    let axes: IndexSet<_> = table
+        .items()
+        .iter()
+        .flat_map(|row| case(row).iter())
+        .map(|(axis, _)| axis)
+        .collect();
     for axis in axes {
         table.parameter(ColumnRole::Key, axis, |row| case(row).spelt(axis));
     }

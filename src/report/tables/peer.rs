@@ -7,7 +7,9 @@ use crate::words::peer_method;
 pub fn tables(record: &Peer) -> Vec<Table> {
     let columns = ["case", "algorithm", "method", "output", ">p10 µs", ">p50 µs", ">p90 µs"];
     let mut table = Table::new(format!("Peer: {}", record.library), &columns);
-    table.lead.push(format!("Measured on {}, {}, {}.", record.device, record.toolchain, record.date));
+    table
+        .lead
+        .push(format!("Measured on {}, {}, {}.", record.device, record.toolchain, record.date));
     let row = |result: &PeerResult| {
         vec![
             result.case.to_string().into(),

@@ -17,7 +17,7 @@ const LOW_OCCUPANCY: f64 = 0.5;
 
 pub fn tables(record: &Stats) -> Vec<Table> {
     let (folder, names) = names(&record.pipelines);
-    let mut main = pipelines(&Vec::from_iter(record.pipelines.iter().zip(names)));
+    let mut main = pipelines(&record.pipelines.iter().zip(names).collect::<Vec<_>>());
     main.weight = Weight::Main;
     main.lead = record.targets.iter().map(introduce).collect();
     if !main.rows.is_empty() {
@@ -26,20 +26,24 @@ pub fn tables(record: &Stats) -> Vec<Table> {
             "Occupancy is predicted; the rest is the driver's. Robust buffer access is {robust}."
         ));
     }
-    main.lead.extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
+    main.lead
+        .extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
     main.notes.extend(omitted(&record.skipped, &record.includes));
     [main].into_iter().chain(raw(&record.pipelines)).collect()
 }
 
 /// Notes on the files of a folder that have no row, through no fault of theirs.
 pub fn omitted(skipped: &[Problem], includes: &[String]) -> Vec<String> {
-    let skipped = troubles::skipped_files(skipped).into_iter().map(|why| format!("Skipped {why}."));
+    let skipped = troubles::skipped_files(skipped)
+        .into_iter()
+        .map(|why| format!("Skipped {why}."));
     let taken = format!("Taken for includes, having no entry point: {}.", listed(includes));
     skipped.chain((!includes.is_empty()).then_some(taken)).collect()
 }
 
 pub fn introduce(target: &Target) -> String {
-    let (name, device) = (&target.name, &target.device);
+    let name = &target.name;
+    let device = &target.device;
     let model = target.architecture.as_ref().map_or(String::new(), |name| format!(" ({name})"));
     let how = if target.offline { "compiled without the card by" } else { "driver" };
     let lacking = match (device.statistics, &target.architecture) {
@@ -52,7 +56,11 @@ pub fn introduce(target: &Target) -> String {
 
 /// The folder that long names share, and each row's name without it.
 pub fn names(rows: &[Pipeline]) -> (&str, Vec<String>) {
-    let longest = rows.iter().map(|row| row.name.as_str()).max_by_key(|name| name.len()).unwrap_or_default();
+    let longest = rows
+        .iter()
+        .map(|row| row.name.as_str())
+        .max_by_key(|name| name.len())
+        .unwrap_or_default();
     let mut folders = longest.rmatch_indices(['/', '\\']).map(|(at, _)| &longest[..=at]);
     let shared = folders.find(|folder| rows.iter().all(|row| row.name.starts_with(folder)));
     let folder = shared.filter(|_| longest.len() > SHORT_NAME).unwrap_or_default();
@@ -115,7 +123,8 @@ fn add_identity(table: &mut TableBuilder<StatsRow>) {
     let mut add = |name, usual: Option<&str>, field: fn(&Pipeline) -> &str| {
         let usual = usual.or(rows.first().map(|(row, _)| field(row)));
         let mut of_shader = IndexMap::<&str, IndexSet<&str>>::new();
-        rows.iter().for_each(|(row, _)| _ = of_shader.entry(&row.name).or_default().insert(field(row)));
+        rows.iter()
+            .for_each(|(row, _)| _ = of_shader.entry(&row.name).or_default().insert(field(row)));
         // The lines above the table name each target's driver.
         let role = if name != "driver" && of_shader.values().any(|values| values.len() > 1) {
             ColumnRole::Key
@@ -138,7 +147,10 @@ fn add_identity(table: &mut TableBuilder<StatsRow>) {
     let executables = grouped(rows, |&(row, _)| source(row));
     if executables.values().any(|alike| alike.len() > 1) {
         table.column(ColumnRole::Key, "executable", |(row, _)| {
-            row.executable.clone().filter(|_| executables[&source(row)].len() > 1).unwrap_or_default()
+            row.executable
+                .clone()
+                .filter(|_| executables[&source(row)].len() > 1)
+                .unwrap_or_default()
         });
     }
 }
@@ -160,11 +172,19 @@ fn is_swept(row: &Pipeline) -> bool {
 /// A column for each define and constant of the user's shaders.
 fn add_settings(table: &mut TableBuilder<StatsRow>) {
     fn given(row: &Pipeline) -> impl Iterator<Item = (&String, &String)> {
-        row.defines.iter().filter(|_| row.relative_path.is_some()).chain(in_numeric_order(&row.constants))
+        row.defines
+            .iter()
+            .filter(|_| row.relative_path.is_some())
+            .chain(in_numeric_order(&row.constants))
     }
     let rows = table.items();
     let role = if rows.iter().all(|(row, _)| is_swept(row)) { ColumnRole::Key } else { ColumnRole::Extra };
-    for name in rows.iter().flat_map(|(row, _)| given(row)).map(|(name, _)| name).collect::<IndexSet<_>>() {
+    for name in rows
+        .iter()
+        .flat_map(|(row, _)| given(row))
+        .map(|(name, _)| name)
+        .collect::<IndexSet<_>>()
+    {
         let is_id = name.chars().all(|c| c.is_ascii_digit());
         table.parameter(role, &if is_id { format!("constant {name}") } else { name.clone() }, |(row, _)| {
             let value = given(row).find(|(other, _)| *other == name)?.1;
@@ -187,14 +207,17 @@ pub fn spilled(row: &Pipeline) -> Cell {
     let kinds = [(row.spilled_registers, vector), (row.spilled_scalar_registers, "SGPR")];
     let some =
         |(count, kind): (Option<u64>, _)| Some(counted(count.filter(|&count| count > 0)? as usize, kind));
-    let text = Vec::from_iter(kinds.into_iter().filter_map(some)).join(" + ");
+    let text = kinds.into_iter().filter_map(some).collect::<Vec<_>>().join(" + ");
     let total = row.spills().filter(|&total| total > 0);
-    total.map(|total| Cell::ordered(text, total as f64).toned(Tone::Poor, true)).unwrap_or_default()
+    total
+        .map(|total| Cell::ordered(text, total as f64).toned(Tone::Poor, true))
+        .unwrap_or_default()
 }
 
 /// The model's figure, and the driver's beside it where that differs.
 pub fn occupancy(row: &Pipeline) -> Cell {
-    let (mut cell, driver) = (Cell::percent(row.occupancy), Cell::percent(row.driver_occupancy));
+    let mut cell = Cell::percent(row.occupancy);
+    let driver = Cell::percent(row.driver_occupancy);
     if driver.value.is_some() && driver.text != cell.text {
         cell.text += &format!(" (driver {})", driver.text);
     }
@@ -202,7 +225,9 @@ pub fn occupancy(row: &Pipeline) -> Cell {
 }
 
 fn settings(settings: &BTreeMap<String, String>) -> String {
-    let words = in_numeric_order(settings).into_iter().map(|(name, value)| format!("{name}={value}"));
+    let words = in_numeric_order(settings)
+        .into_iter()
+        .map(|(name, value)| format!("{name}={value}"));
     words.collect::<Vec<_>>().join(" ")
 }
 
@@ -225,7 +250,10 @@ pub fn notes(rows: &[StatsRow]) -> Vec<String> {
             remarks.entry(remark).or_default().push(name);
         }
     }
-    remarks.into_iter().map(|(remark, names)| format!("{}: {remark}.", listed(names))).collect()
+    remarks
+        .into_iter()
+        .map(|(remark, names)| format!("{}: {remark}.", listed(names)))
+        .collect()
 }
 
 fn raw_cell(value: Option<&Value>) -> Cell {
@@ -240,17 +268,23 @@ fn raw_cell(value: Option<&Value>) -> Cell {
 
 /// The driver's own table, for the rows whose statistics have no common names.
 fn raw(rows: &[Pipeline]) -> Option<Table> {
-    let unknown: Vec<_> = rows.iter().filter(|row| row.registers.is_none() && !row.raw.is_empty()).collect();
+    let unknown: Vec<_> = rows
+        .iter()
+        .filter(|row| row.registers.is_none() && !row.raw.is_empty())
+        .collect();
     let names: IndexSet<_> = unknown.iter().flat_map(|row| row.raw.keys()).collect();
-    let columns =
-        ["shader".into(), "entry".into()].into_iter().chain(names.iter().map(|name| format!(">{name}")));
+    let columns = ["shader".into(), "entry".into()]
+        .into_iter()
+        .chain(names.iter().map(|name| format!(">{name}")));
     let mut table =
         Table::new("Statistics in the driver's own names and units", &columns.collect::<Vec<String>>());
     for row in unknown {
         let own = [&row.name, &row.entry].map(|text| text.as_str().into());
-        table
-            .rows
-            .push(own.into_iter().chain(names.iter().map(|&name| raw_cell(row.raw.get(name)))).collect());
+        table.rows.push(
+            own.into_iter()
+                .chain(names.iter().map(|&name| raw_cell(row.raw.get(name))))
+                .collect(),
+        );
     }
     (!table.rows.is_empty()).then_some(table)
 }
@@ -272,11 +306,17 @@ pub fn flat(record: &Stats) -> Table {
     };
     let raw_names: IndexSet<_> = record.pipelines.iter().flat_map(|row| row.raw.keys()).collect();
     let names = fields(&Pipeline::default()).into_iter().map(|(name, _)| name);
-    let mut table =
-        Table::new("", &names.chain(raw_names.iter().map(|name| format!("raw {name}"))).collect::<Vec<_>>());
+    let mut table = Table::new(
+        "",
+        &names
+            .chain(raw_names.iter().map(|name| format!("raw {name}")))
+            .collect::<Vec<_>>(),
+    );
     for row in &record.pipelines {
         let raw = raw_names.iter().map(|&name| raw_cell(row.raw.get(name)));
-        table.rows.push(fields(row).values().map(|value| raw_cell(Some(value))).chain(raw).collect());
+        table
+            .rows
+            .push(fields(row).values().map(|value| raw_cell(Some(value))).chain(raw).collect());
     }
     table
 }

@@ -41,12 +41,14 @@ pub fn compile(unit: &ResolvedSource, optimise: Optimise) -> Result<Option<Spirv
         Stage::Callable => ShaderKind::Callable,
     };
     let path = unit.source.path.to_string_lossy();
-    let (text, mut complaint) = (as_numbered(unit, unit.text), String::new());
+    let text = as_numbered(unit, unit.text);
+    let mut complaint = String::new();
     // Engines often leave locations to their own tools. But glslang would give one even to a block whose members
     // have theirs, which is invalid, so GLSL is first tried as it is written.
     let placings: &[bool] = if unit.language == Language::Hlsl { &[true] } else { &[false, true] };
-    for ((version, version_name), &places) in
-        TARGETS.into_iter().flat_map(|target| placings.iter().map(move |it| (target, it)))
+    for ((version, version_name), &places) in TARGETS
+        .into_iter()
+        .flat_map(|target| placings.iter().map(move |it| (target, it)))
     {
         let (mut options, flags) = options(unit, optimise).map_err(|error| broken(&error))?;
         options.set_target_env(shaderc::TargetEnv::Vulkan, version as u32);
@@ -84,7 +86,9 @@ fn as_numbered(unit: &ResolvedSource, text: &str) -> String {
     if !unit.lines || text.lines().filter(is_directive).any(|line| line.contains('"')) {
         return text.into();
     }
-    text.split_inclusive('\n').flat_map(|line| [if is_directive(&line) { "// " } else { "" }, line]).collect()
+    text.split_inclusive('\n')
+        .flat_map(|line| [if is_directive(&line) { "// " } else { "" }, line])
+        .collect()
 }
 
 /// A variable may have no location if its block's members have theirs, but glslang gives it one with all the others.
@@ -115,7 +119,14 @@ fn without_locations_on_located_blocks(words: &[u32]) -> Result<Vec<u32>> {
 pub fn preprocess(unit: &ResolvedSource) -> Option<String> {
     let (options, _) = options(unit, Optimise::No).ok()?;
     let path = unit.source.path.to_string_lossy();
-    Some(COMPILER.as_ref().ok()?.preprocess(unit.text, &path, unit.entry, Some(&options)).ok()?.as_text())
+    Some(
+        COMPILER
+            .as_ref()
+            .ok()?
+            .preprocess(unit.text, &path, unit.entry, Some(&options))
+            .ok()?
+            .as_text(),
+    )
 }
 
 /// The options, and the flags that would give them to glslc.
@@ -123,7 +134,8 @@ fn options<'a>(
     unit: &'a ResolvedSource,
     optimise: Optimise,
 ) -> shaderc::Result<(CompileOptions<'a>, String)> {
-    let (mut options, mut flags) = (CompileOptions::new()?, String::new());
+    let mut options = CompileOptions::new()?;
+    let mut flags = String::new();
     options.set_suppress_warnings();
     if optimise == Optimise::Yes {
         options.set_optimization_level(OptimizationLevel::Performance);

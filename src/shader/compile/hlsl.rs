@@ -27,7 +27,10 @@ pub fn registers_collide(text: &str) -> bool {
 /// The text without its preprocessor's lines, whose conditions and macros would read as functions.
 fn without_directives(text: &str) -> String {
     let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
-    joined.split_inclusive('\n').filter(|line| !line.trim_start().starts_with('#')).collect()
+    joined
+        .split_inclusive('\n')
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .collect()
 }
 
 /// The stage that an attribute implies. One that only sizes a workgroup suits three, so it gives way to any other.
@@ -49,7 +52,8 @@ pub fn entry_points(text: &str) -> Vec<(String, Option<Stage>)> {
     let tokens = names::tokens(&text);
     let starts_meshes = tokens.contains(&"DispatchMesh");
     let mut entries = indexmap::IndexMap::new();
-    let (mut depth, mut marked) = (0usize, None);
+    let mut depth = 0usize;
+    let mut marked = None;
     for (index, token) in tokens.iter().enumerate() {
         match (*token, &tokens[index + 1..]) {
             ("{" | "(" | "[", _) => depth += 1,
@@ -134,7 +138,7 @@ mod tests {
             [domain("tri")] [outputtopology("triangle_cw")] [patchconstantfunc("F")] V Hull() {}
             [domain("tri")] V Domain() {} [maxvertexcount(3)] void Grow() {}
             [outputtopology("triangle")] [numthreads(1, 1, 1)] void Meshlet() {}"#;
-        let stages = Vec::from_iter(entry_points(text).into_iter().filter_map(|(_, stage)| stage));
+        let stages: Vec<_> = entry_points(text).into_iter().filter_map(|(_, stage)| stage).collect();
         assert_eq!(
             stages,
             [Stage::TessellationControl, Stage::TessellationEvaluation, Stage::Geometry, Stage::Mesh]

@@ -18,10 +18,13 @@ pub fn without_workgroup_layouts(words: &[u32]) -> Result<Vec<u32>> {
     for instruction in std::mem::take(&mut module.types_global_values) {
         twins.declare(instruction);
     }
-    let result_types =
-        module.all_inst_iter().chain(&twins.globals).filter_map(|i| i.result_id.zip(i.result_type));
-    let pointees: HashMap<_, _> =
-        result_types.filter_map(|(id, ty)| Some((id, *twins.pointees.get(&ty)?))).collect();
+    let result_types = module
+        .all_inst_iter()
+        .chain(&twins.globals)
+        .filter_map(|i| i.result_id.zip(i.result_type));
+    let pointees: HashMap<_, _> = result_types
+        .filter_map(|(id, ty)| Some((id, *twins.pointees.get(&ty)?)))
+        .collect();
     for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
         for instruction in std::mem::take(&mut block.instructions) {
             let pointer = instruction.operands.first().and_then(Operand::id_ref_any);
@@ -66,7 +69,8 @@ impl DuplicateTypes {
         {
             if instruction.class.opcode == Op::TypePointer {
                 let types = [*id, self.twin(*id)];
-                self.pointees.extend(instruction.result_id.zip((types[0] != types[1]).then_some(types)));
+                self.pointees
+                    .extend(instruction.result_id.zip((types[0] != types[1]).then_some(types)));
                 *id = types[1];
             } else if let Some(&[_, twin]) = instruction.result_type.and_then(|ty| self.pointees.get(&ty)) {
                 // A variable there can only start as zero.

@@ -101,18 +101,26 @@ pub fn entry_points(source: &ShaderFile, language: Language, text: &str) -> Vec<
             let extension = source.path.extension().unwrap_or_default();
             let whole = tokens.contains(&"version") && extension != "glsl";
             let has_main = whole || tokens.windows(3).any(|window| window == ["void", "main", "("]);
-            Vec::from_iter(has_main.then(|| ("main".to_owned(), None)))
+            has_main.then(|| ("main".to_owned(), None)).into_iter().collect::<Vec<_>>()
         }
     };
     if let Some(wanted) = &source.entry {
         let marked = found.iter().find(|(name, _)| name == wanted).and_then(|(_, stage)| *stage);
         found = vec![(wanted.clone(), marked)];
     }
-    found.into_iter().map(|(name, marked)| (name, stage(source, marked, &tokens))).collect()
+    found
+        .into_iter()
+        .map(|(name, marked)| (name, stage(source, marked, &tokens)))
+        .collect()
 }
 
 fn stage(source: &ShaderFile, marked: Option<Stage>, tokens: &[&str]) -> Result<Stage> {
-    let sized = || tokens.iter().any(|token| token.starts_with("local_size_")).then_some(Stage::Compute);
+    let sized = || {
+        tokens
+            .iter()
+            .any(|token| token.starts_with("local_size_"))
+            .then_some(Stage::Compute)
+    };
     (marked.or(source.stage))
         .or_else(|| names::stage_of_pragma(tokens))
         .or_else(|| names::stage_of_name(&source.path))
@@ -147,7 +155,11 @@ impl ResolvedSource<'_> {
     pub fn compile(&self, optimise: Optimise) -> Result<Option<Spirv>> {
         let path = self.source.path.display();
         let defines = self.source.defines.iter().flat_map(|(name, value)| [name, value]);
-        if defines.map(String::as_str).chain([self.entry]).any(|text| text.contains(['\0', '\n'])) {
+        if defines
+            .map(String::as_str)
+            .chain([self.entry])
+            .any(|text| text.contains(['\0', '\n']))
+        {
             return Err(Error::Input(format!(
                 "{path}: a definition or entry point holds a line break or NUL; remove it"
             )));
@@ -219,14 +231,17 @@ pub fn read_source(path: &Path) -> Result<String> {
 /// Finds an included file beside the one that names it, and then in each of `folders`.
 fn include(name: &str, from: &Path, folders: &[PathBuf]) -> Result<(PathBuf, String)> {
     let beside = from.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
-    let found = beside.map(|folder| folder.join(name.replace('\\', "/"))).find(|path| path.is_file());
+    let found = beside
+        .map(|folder| folder.join(name.replace('\\', "/")))
+        .find(|path| path.is_file());
     let found = found.ok_or_else(|| Error::Input(format!("cannot find `{name}`; add its folder with -I")))?;
     Ok((tidy(&found), read_source(&found)?))
 }
 
 /// Why a shader and its imports did not make one module. `place` is a file and line, which may be an import's.
 fn unlinked(source: &ShaderFile, place: Option<String>, why: &str, remedy: Option<&str>) -> Error {
-    let (root, remedy) = (source.path.display().to_string(), remedy.unwrap_or(ENGINE_DEFINES));
+    let root = source.path.display().to_string();
+    let remedy = remedy.unwrap_or(ENGINE_DEFINES);
     let place =
         place.map(|place| if place.starts_with(&root) { place } else { format!("{root}: in {place}") });
     Error::Input(format!("{}: {why}; {remedy}", place.unwrap_or(root)))

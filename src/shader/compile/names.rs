@@ -25,7 +25,10 @@ const STAGE_WORDS: [(Stage, &[&str]); 14] = [
 const HLSL_WORDS: [&str; 6] = ["cbuffer", "numthreads", "register", "SamplerState", "float4", "float3"];
 
 pub fn stage_called(word: &str) -> Option<Stage> {
-    STAGE_WORDS.iter().find(|(_, words)| words.contains(&word)).map(|(stage, _)| *stage)
+    STAGE_WORDS
+        .iter()
+        .find(|(_, words)| words.contains(&word))
+        .map(|(stage, _)| *stage)
 }
 
 /// For a part of a name, where the other stages' words mostly mean something else: `draw_mesh` need be no mesh shader.
@@ -64,7 +67,9 @@ pub fn stage_of_name(path: &Path) -> Option<Stage> {
 /// Whether a name such as `blur.comp` or `blur.comp.glsl` says that the file is a whole shader.
 pub fn ends_in_a_stage(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    name.rsplit('.').take(name.matches('.').count().min(2)).any(|ending| stage_called(ending).is_some())
+    name.rsplit('.')
+        .take(name.matches('.').count().min(2))
+        .any(|ending| stage_called(ending).is_some())
 }
 
 /// The stage that GLSL names in `#pragma shader_stage(...)`.
@@ -77,9 +82,12 @@ pub fn stage_of_pragma(tokens: &[&str]) -> Option<Stage> {
 
 /// The words and punctuation of C-like text, without its comments.
 pub fn tokens(text: &str) -> Vec<&str> {
-    let (mut tokens, mut rest) = (Vec::new(), text.trim_start());
+    let mut tokens = Vec::new();
+    let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
-        let comment = [("//", "\n"), ("/*", "*/")].into_iter().find(|(start, _)| rest.starts_with(start));
+        let comment = [("//", "\n"), ("/*", "*/")]
+            .into_iter()
+            .find(|(start, _)| rest.starts_with(start));
         if let Some((start, end)) = comment {
             rest = rest[start.len()..].split_once(end).map_or("", |(_, after)| after);
         } else {

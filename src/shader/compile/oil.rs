@@ -45,7 +45,10 @@ pub fn compose(source: &ShaderFile, text: &str, edit: SourceEditor) -> Result<Ex
         shader_defs: definitions(source)?,
         ..Default::default()
     };
-    let module = linker.composer.make_naga_module(descriptor).map_err(|error| linker.explain(&error))?;
+    let module = linker
+        .composer
+        .make_naga_module(descriptor)
+        .map_err(|error| linker.explain(&error))?;
     Ok(Expanded::linked(write(&module, &source.path)?, linker.files))
 }
 
@@ -53,7 +56,11 @@ pub fn compose(source: &ShaderFile, text: &str, edit: SourceEditor) -> Result<Ex
 fn write(module: &naga::Module, path: &Path) -> Result<String> {
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let failed = |error: &dyn std::error::Error| Error::Input(with_causes(error)).about(path.display());
-    if module.types.iter().any(|(_, ty)| matches!(ty.inner, naga::TypeInner::RayQuery { .. })) {
+    if module
+        .types
+        .iter()
+        .any(|(_, ty)| matches!(ty.inner, naga::TypeInner::RayQuery { .. }))
+    {
         let why = "it has ray queries, which naga_oil's naga cannot write as WGSL; give it as WESL or SPIR-V";
         return Err(Error::Input(why.into()).about(path.display()));
     }
@@ -72,7 +79,11 @@ fn write(module: &naga::Module, path: &Path) -> Result<String> {
 
 /// The variables and members that end in a digit. The others that the writer renames would hide a built-in function.
 fn numbered_names(module: &naga::Module) -> Vec<&String> {
-    let mut names: Vec<_> = module.global_variables.iter().filter_map(|(_, one)| one.name.as_ref()).collect();
+    let mut names: Vec<_> = module
+        .global_variables
+        .iter()
+        .filter_map(|(_, one)| one.name.as_ref())
+        .collect();
     for (_, ty) in module.types.iter() {
         if let naga::TypeInner::Struct { members, .. } = &ty.inner {
             names.extend(members.iter().filter_map(|member| member.name.as_ref()));
@@ -147,9 +158,12 @@ impl Linker<'_> {
                 .map(|folder| folder.join(asset.trim_end_matches('"')))
                 .find(|path| path.is_file());
         }
-        let folders =
-            [(&folder, OWN_DEPTH)].into_iter().chain(includes.iter().map(|folder| (folder, usize::MAX)));
-        folders.map(|(folder, depth)| modules(folder, depth)).find_map(|modules| modules.get(name).cloned())
+        let folders = [(&folder, OWN_DEPTH)]
+            .into_iter()
+            .chain(includes.iter().map(|folder| (folder, usize::MAX)));
+        folders
+            .map(|(folder, depth)| modules(folder, depth))
+            .find_map(|modules| modules.get(name).cloned())
     }
 
     /// A value is asked for as `#NAME` or `#{NAME}`, which the crate leaves standing if there is none.
@@ -170,8 +184,9 @@ impl Linker<'_> {
     fn explain(&self, error: &ComposerError) -> Error {
         // Only the crate can turn its spans into lines, which it does in a drawing of the source.
         let drawn = anstream::adapter::strip_str(&error.emit_to_string(&self.composer)).to_string();
-        let place =
-            drawn.lines().find_map(|line| Some(line.split_once("┌─ ")?.1.rsplit_once(':')?.0.to_owned()));
+        let place = drawn
+            .lines()
+            .find_map(|line| Some(line.split_once("┌─ ")?.1.rsplit_once(':')?.0.to_owned()));
         let text = error.source.source(&self.composer);
         let unset = match &error.inner {
             ComposerErrorInner::UnknownShaderDef { shader_def_name, .. } => Some(shader_def_name.as_str()),
@@ -182,7 +197,7 @@ impl Linker<'_> {
         let notes = drawn
             .lines()
             .filter_map(|line| line.strip_prefix("error: ").or(line.trim_start().strip_prefix("= ")));
-        let why = Vec::from_iter(IndexSet::<_>::from_iter(notes)).join(": ");
+        let why = IndexSet::<_>::from_iter(notes).into_iter().collect::<Vec<_>>().join(": ");
         match unset {
             Some(name) => unlinked(
                 self.source,
@@ -204,8 +219,15 @@ fn modules(folder: &Path, depth: usize) -> Arc<OilModules> {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0 || !name.starts_with('.') && !BUILD_FOLDERS.contains(&&*name)
         };
-        let walk = walkdir::WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
-        let paths = walk.into_iter().filter_entry(is_source).flatten().map(|entry| tidy(entry.path()));
+        let walk = walkdir::WalkDir::new(folder)
+            .max_depth(depth)
+            .follow_links(true)
+            .sort_by_file_name();
+        let paths = walk
+            .into_iter()
+            .filter_entry(is_source)
+            .flatten()
+            .map(|entry| tidy(entry.path()));
         let named = |path: PathBuf| {
             let text = read_source(&path).ok()?;
             let name = text

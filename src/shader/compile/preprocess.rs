@@ -36,14 +36,18 @@ impl Expanded {
 
     /// The file and line of a line of the text. Both count from 1.
     pub fn place(&self, line: usize) -> Option<(&Path, usize)> {
-        self.origins.get(line.checked_sub(1)?).map(|&(file, line)| (&*self.files[file], line))
+        self.origins
+            .get(line.checked_sub(1)?)
+            .map(|&(file, line)| (&*self.files[file], line))
     }
 
     /// For a message, the text of a line that has no number in any file.
     pub fn quote(&self, line: Option<usize>) -> String {
-        let text =
-            line.filter(|_| !self.has_lines()).and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
-        text.map(|text| format!(", at `{:.200}`; {ENGINE_DEFINES}", text.trim())).unwrap_or_default()
+        let text = line
+            .filter(|_| !self.has_lines())
+            .and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
+        text.map(|text| format!(", at `{:.200}`; {ENGINE_DEFINES}", text.trim()))
+            .unwrap_or_default()
     }
 
     /// `file:line` for a line of the text, counted from 1; or the root file alone.
@@ -88,7 +92,8 @@ impl Preprocessor<'_> {
         let index = self.out.files.len();
         self.out.files.push(path.into());
         let at = |line| move |why: String| Error::Input(format!("{}:{line}: {why}", path.display()));
-        let (mut open, mut comments) = (Vec::<OpenCondition>::new(), 0);
+        let mut open = Vec::<OpenCondition>::new();
+        let mut comments = 0;
         for (number, line) in (1..).zip(text.lines()) {
             let code = without_comments(line, &mut comments);
             let active = open.last().is_none_or(|condition| condition.active);
@@ -124,7 +129,8 @@ impl Preprocessor<'_> {
                 (word, _) => return Err(at(number)(foreign(&format!("`#{word}`")))),
             }
         }
-        open.last().map_or(Ok(()), |condition| Err(at(condition.line)("this #if has no #endif".into())))
+        open.last()
+            .map_or(Ok(()), |condition| Err(at(condition.line)("this #if has no #endif".into())))
     }
 
     fn find(&self, name: &str, from: &Path, depth: usize) -> Result<(PathBuf, String), String> {
@@ -184,9 +190,12 @@ impl Preprocessor<'_> {
 
     fn term(&self, term: &str) -> Option<bool> {
         let operators = ["==", "!=", "<=", ">=", "<", ">"];
-        let found = operators.into_iter().find_map(|operator| Some((operator, term.split_once(operator)?)));
+        let found = operators
+            .into_iter()
+            .find_map(|operator| Some((operator, term.split_once(operator)?)));
         let Some((operator, (left, right))) = found else { return Some(self.value(term)? != 0.0) };
-        let (left, right) = (self.value(left)?, self.value(right)?);
+        let left = self.value(left)?;
+        let right = self.value(right)?;
         Some(match operator {
             "==" => left == right,
             "!=" => left != right,
@@ -240,7 +249,8 @@ fn split_word(text: &str) -> (&str, &str) {
 
 /// A line with its comments blanked. `depth` counts the block comments that are open.
 fn without_comments(line: &str, depth: &mut usize) -> String {
-    let (mut code, mut chars) = (String::new(), line.chars().peekable());
+    let mut code = String::new();
+    let mut chars = line.chars().peekable();
     while let Some(c) = chars.next() {
         match (c, chars.peek()) {
             ('/', Some('/')) if *depth == 0 => break,
@@ -306,7 +316,12 @@ mod tests {
     }
 
     fn words(text: &str, defines: &[(&str, &str)]) -> String {
-        expand(text, defines).unwrap().text.split_whitespace().collect::<Vec<_>>().join(" ")
+        expand(text, defines)
+            .unwrap()
+            .text
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]

@@ -16,7 +16,9 @@ pub fn compile(source: &ShaderFile, lines: bool) -> Result<Spirv> {
         Error::Unsupported(why.into()).about(source.path.display())
     })?;
     let version = Command::new(&program).arg("-version").output().map_err(Error::io(&program))?;
-    let version = String::from_utf8_lossy(&[version.stdout, version.stderr].concat()).trim().to_owned();
+    let version = String::from_utf8_lossy(&[version.stdout, version.stderr].concat())
+        .trim()
+        .to_owned();
     let run = |flags: &[&str]| {
         let mut command = Command::new(&program);
         // slangc knows the ending only in lower case.

@@ -92,7 +92,7 @@ impl<'a> Wgsl<'a> {
                 Expression::Binary { left, right, .. } => pending.extend([left, right]),
                 Expression::Unary { expr, .. } | Expression::As { expr, .. } => pending.push(expr),
                 Expression::Math { arg, arg1, arg2, .. } => {
-                    pending.extend([Some(arg), arg1, arg2].iter().flatten())
+                    pending.extend([Some(arg), arg1, arg2].iter().flatten());
                 }
                 _ => {}
             }
@@ -113,7 +113,11 @@ impl<'a> Wgsl<'a> {
                 Error::Input(format!("override {constant} cannot be `{text}`; give {wanted}"))
             })?;
             values.push((
-                constant.id.map(|id| id.to_string()).or(constant.linked_name).unwrap_or_default(),
+                constant
+                    .id
+                    .map(|id| id.to_string())
+                    .or(constant.linked_name)
+                    .unwrap_or_default(),
                 value,
             ));
         }
@@ -127,8 +131,8 @@ impl<'a> Wgsl<'a> {
         constants: &Constants,
         toolchain: &Toolchain,
     ) -> Result<Module> {
-        let (lower, mut notes) =
-            (|clamps| self.lower(entry, constants, toolchain.guards, clamps), Vec::new());
+        let lower = |clamps| self.lower(entry, constants, toolchain.guards, clamps);
+        let mut notes = Vec::new();
         let lowered = lower(true).or_else(|error| {
             notes.push(
                 "naga failed to clamp its buffer indices, as in arrays of buffers, so they are unclamped"
@@ -139,8 +143,8 @@ impl<'a> Wgsl<'a> {
         let (words, options) = lowered?;
         let reflection = reflect(&words, None, &Constants::new())?;
         let place = |(_, variable): (_, &naga::GlobalVariable)| {
-            let (name, declared) =
-                (variable.name.clone(), variable.binding.map(|at| [at.group, at.binding])?);
+            let name = variable.name.clone();
+            let declared = variable.binding.map(|at| [at.group, at.binding])?;
             let kept = reflection
                 .descriptors
                 .iter()
@@ -181,8 +185,11 @@ impl<'a> Wgsl<'a> {
             }
             other => Error::Input(format!("its overrides cannot take these values: {}", with_causes(&other))),
         })?;
-        let planes = module.types.iter().filter_map(|(handle, ty)| Some((handle, as_one_plane(&ty.inner)?)));
-        for (handle, inner) in Vec::from_iter(planes) {
+        let planes = module
+            .types
+            .iter()
+            .filter_map(|(handle, ty)| Some((handle, as_one_plane(&ty.inner)?)));
+        for (handle, inner) in planes.into_iter().collect::<Vec<_>>() {
             // The name keeps it apart from any such type that the module has already.
             module
                 .to_mut()
@@ -243,8 +250,9 @@ fn as_one_plane(ty: &naga::TypeInner) -> Option<naga::TypeInner> {
 fn missing_enables(text: &str) -> String {
     let words = super::tokens(text);
     let uses = [("binding_array", "wgpu_binding_array"), ("acceleration_structure", "wgpu_ray_query")];
-    let missing =
-        uses.into_iter().filter(|(word, extension)| words.contains(word) && !words.contains(extension));
+    let missing = uses
+        .into_iter()
+        .filter(|(word, extension)| words.contains(word) && !words.contains(extension));
     missing.map(|(_, extension)| format!("enable {extension}; ")).collect()
 }
 
@@ -253,8 +261,10 @@ pub fn respell(text: &str) -> String {
     let mut parts = text.split("push_constant");
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |before, after| {
-        let is_space =
-            before.trim_end().strip_suffix('<').is_some_and(|start| start.trim_end().ends_with("var"));
+        let is_space = before
+            .trim_end()
+            .strip_suffix('<')
+            .is_some_and(|start| start.trim_end().ends_with("var"));
         before + if is_space { "immediate" } else { "push_constant" } + after
     })
 }

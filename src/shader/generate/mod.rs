@@ -54,7 +54,8 @@ pub fn generate(options: &GenerateOptions, progress: &dyn Progress) -> Result<Ge
     let sources = list(glsl);
     let names: Vec<_> = sources.iter().filter_map(|path| path.strip_suffix(".comp")).collect();
     let mut changes = GeneratedChanges::default();
-    let (shaderc, tint) = (CompilerFolder("spirv/shaderc".into()), CompilerFolder("spirv/tint".into()));
+    let shaderc = CompilerFolder("spirv/shaderc".into());
+    let tint = CompilerFolder("spirv/tint".into());
     let mut twinned = names.clone();
     for (index, name) in names.iter().enumerate().filter(|(_, name)| chosen(name)) {
         if progress.cancelled() {
@@ -63,7 +64,9 @@ pub fn generate(options: &GenerateOptions, progress: &dyn Progress) -> Result<Ge
         progress.advance(index as u64, names.len() as u64, name);
         let mut refresh = || {
             let file = KernelFile::read(glsl, name)?;
-            changes.stale.extend(shaderc.refresh(name, &file.hash, options, || build(&file, glsl))?);
+            changes
+                .stale
+                .extend(shaderc.refresh(name, &file.hash, options, || build(&file, glsl))?);
             if file.no_twin.is_some() {
                 twinned.retain(|other| other != name);
             } else if options.tint
@@ -98,7 +101,8 @@ fn build(file: &KernelFile, glsl: &Path) -> Result<GeneratedModules> {
         Manifest { source_hash: file.hash.clone(), no_twin: file.no_twin.clone(), ..Manifest::default() };
     let mut modules = Vec::new();
     for (name, defines) in &file.kernels {
-        let (path, includes) = (file.path.clone(), vec![glsl.into()]);
+        let path = file.path.clone();
+        let includes = vec![glsl.into()];
         let kernel = KernelSource::File(ShaderFile {
             path,
             includes,
@@ -172,7 +176,8 @@ impl CompilerFolder {
         }
         let (manifest, modules) = build()?;
         for (kernel, words) in modules {
-            MODULE.write(&module(&kernel), Vec::from_iter(words.into_iter().flat_map(u32::to_le_bytes)))?;
+            MODULE
+                .write(&module(&kernel), words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>())?;
         }
         MANIFEST.write(&path, serde_json::to_string(&manifest).expect("its keys are strings") + "\n")?;
         Ok(Some(format!("wrote {}", path.display())))

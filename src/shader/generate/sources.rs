@@ -46,7 +46,12 @@ pub fn list(folder: &Path) -> Vec<String> {
         let path = entry.path().strip_prefix(folder).ok().filter(|_| entry.file_type().is_file())?;
         Some(path.to_str()?.replace('\\', "/"))
     };
-    walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten().filter_map(relative).collect()
+    walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter_map(relative)
+        .collect()
 }
 
 /// What follows `tag` on each comment line that starts with it.
@@ -87,7 +92,10 @@ fn append_with_includes(
     }
     for line in files::read_text(path, SOURCE_LIMIT)?.lines() {
         whole.extend([line, "\n"]);
-        let directive = line.trim().strip_prefix('#').and_then(|rest| rest.trim().strip_prefix("include"));
+        let directive = line
+            .trim()
+            .strip_prefix('#')
+            .and_then(|rest| rest.trim().strip_prefix("include"));
         if let Some(name) = directive.and_then(|rest| rest.split(['"', '<', '>']).nth(1)) {
             let beside = path.with_file_name(name);
             append_with_includes(
@@ -108,7 +116,7 @@ mod tests {
     #[test]
     fn variants_add_to_the_plain_build() {
         let kernels = variants("a/b", "// An idea.\n// @variant wide N=256 FAST=1\n").unwrap();
-        assert_eq!(Vec::from_iter(kernels.keys()), ["a/b", "a/b.wide"]);
+        assert_eq!(kernels.keys().collect::<Vec<_>>(), ["a/b", "a/b.wide"]);
         assert_eq!(kernels["a/b.wide"]["N"], "256");
         for wrong in ["// @variant N=1", "// @variant x N", "// @variant x N=1\n// @variant x N=2"] {
             assert!(variants("a/b", wrong).is_err(), "{wrong}");

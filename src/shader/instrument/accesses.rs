@@ -197,7 +197,9 @@ impl Accesses<'_> {
     fn of_image(self, instruction: &Instruction, role: SiteRole) {
         let program = self.runtime.program;
         let image = instruction.operand(0);
-        let load = program.definition(chain::unwind(program, image).0).filter(|one| one.op == Op::Load);
+        let load = program
+            .definition(chain::unwind(program, image).0)
+            .filter(|one| one.op == Op::Load);
         let chain = load.and_then(|load| AccessChain::new(program, load.operand(0)));
         self.log_texel(instruction, role, chain.as_ref(), instruction.operand(1), || {
             (image, program.type_of(image))
@@ -208,7 +210,9 @@ impl Accesses<'_> {
     /// An atomic on a storage image.
     fn of_texel_pointer(self, instruction: &Instruction, role: SiteRole) {
         let Runtime { code, program, .. } = self.runtime;
-        let texel = program.definition(instruction.operand(0)).filter(|one| one.op == Op::ImageTexelPointer);
+        let texel = program
+            .definition(instruction.operand(0))
+            .filter(|one| one.op == Op::ImageTexelPointer);
         let [pointer, coordinate] = [0, 1].map(|index| texel.map_or(0, |texel| texel.operand(index)));
         let ty = program.pointee(pointer).map_or(0, |(_, ty)| ty);
         let load = || (code.value(Op::Load, ty, &[pointer]), ty);

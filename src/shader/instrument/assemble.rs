@@ -22,7 +22,12 @@ pub fn procedure(code: &CodeWriter, id: u32, body: impl FnOnce()) {
 /// The capabilities that the added code needs, and the module lacks.
 pub fn new_capabilities(program: &SpirvProgram, code: &CodeWriter) -> Vec<Capability> {
     let own = &program.module.reflection.capabilities;
-    code.capabilities.borrow().iter().copied().filter(|needed| !own.contains(needed)).collect()
+    code.capabilities
+        .borrow()
+        .iter()
+        .copied()
+        .filter(|needed| !own.contains(needed))
+        .collect()
 }
 
 /// `main` is the new entry point's function. `is_moved` tells the globals that a function now defines.
@@ -51,7 +56,13 @@ pub fn words(
     entry[1] = main;
     // From SPIR-V 1.4 on, an entry point lists every global variable that it uses.
     let is_listed = |class| class == StorageClass::Input || reflection.version >= (1, 4);
-    entry.extend(code.variables.borrow().iter().filter(|(_, class)| is_listed(*class)).map(|(id, _)| id));
+    entry.extend(
+        code.variables
+            .borrow()
+            .iter()
+            .filter(|(_, class)| is_listed(*class))
+            .map(|(id, _)| id),
+    );
     push(&mut words, Op::EntryPoint, &entry);
     for mode in &program.modes {
         push(&mut words, mode.op, &[&[main], &mode.operands[1..]].concat());

@@ -80,7 +80,8 @@ impl<'a> BarrierChecks<'a> {
         let code = self.runtime.code;
         code.when(code.is(code.load(self.runtime.registers.thread), 0), || {
             for turn in [0, 1] {
-                self.runtime.atomic(Op::AtomicExchange, self.tally(code.number(turn)), Some(code.number(0)));
+                self.runtime
+                    .atomic(Op::AtomicExchange, self.tally(code.number(turn)), Some(code.number(0)));
             }
         });
         self.barrier();
@@ -126,7 +127,9 @@ impl<'a> BarrierChecks<'a> {
     }
 
     fn mark(&self, apart: u32) -> u32 {
-        self.runtime.code.word(Op::BitwiseAnd, apart, self.runtime.code.number(!LIKELY_TOGETHER))
+        self.runtime
+            .code
+            .word(Op::BitwiseAnd, apart, self.runtime.code.number(!LIKELY_TOGETHER))
     }
 
     /// Writes a workgroup's barrier so that it runs only if the threads are together.

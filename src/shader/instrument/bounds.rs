@@ -52,7 +52,13 @@ fn limit(runtime: &Runtime, chain: &AccessChain, index: &ChainIndex) -> Option<u
                 let element = runtime.values.index(*id);
                 let safe = code.select(code.is_below(element, code.number(*count)), element, code.number(0));
                 buffer = code.part(chain.class, block, &[buffer, safe]);
-                if runtime.program.module.reflection.capabilities.contains(&Capability::ShaderNonUniform) {
+                if runtime
+                    .program
+                    .module
+                    .reflection
+                    .capabilities
+                    .contains(&Capability::ShaderNonUniform)
+                {
                     code.decorate(buffer, Decoration::NonUniform, &[]);
                 }
             }

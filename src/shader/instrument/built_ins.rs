@@ -20,7 +20,12 @@ impl Runtime<'_> {
             return std::array::from_fn(|index| scalars.word(index).unwrap_or(code.number(0)));
         }
         let shaped = |component| if N == 1 { component } else { code.vector(component, N as u32) };
-        let added = self.built_ins.borrow().iter().find(|(known, _)| *known == which).map(|(_, id)| *id);
+        let added = self
+            .built_ins
+            .borrow()
+            .iter()
+            .find(|(known, _)| *known == which)
+            .map(|(_, id)| *id);
         let variable = added.unwrap_or_else(|| {
             let variable = code.variable(StorageClass::Input, shaped(component), None);
             code.decorate(variable, Decoration::BuiltIn, &[which as u32]);

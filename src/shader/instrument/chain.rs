@@ -90,7 +90,9 @@ impl AccessChain {
 
     /// Its index into an array of descriptors.
     pub fn descriptor(&self) -> Option<&ChainIndex> {
-        self.indices.first().filter(|index| matches!(index.limit, IndexLimit::Descriptors(_)))
+        self.indices
+            .first()
+            .filter(|index| matches!(index.limit, IndexLimit::Descriptors(_)))
     }
 }
 
@@ -107,7 +109,9 @@ pub fn unwind(program: &SpirvProgram, mut pointer: u32) -> (u32, Vec<u32>) {
     for _ in 0..u16::MAX {
         let Some(definition) = program.definition(pointer) else { break };
         let is_address = || {
-            program.pointee(pointer).is_some_and(|(class, _)| class == StorageClass::PhysicalStorageBuffer)
+            program
+                .pointee(pointer)
+                .is_some_and(|(class, _)| class == StorageClass::PhysicalStorageBuffer)
         };
         match (definition.op, definition.operands) {
             (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, [base, own @ ..]) => {
@@ -126,8 +130,11 @@ fn memory(program: &SpirvProgram, root: u32, class: StorageClass) -> MemoryKind 
     let is_variable = program.definition(root).is_some_and(|definition| definition.op == Op::Variable);
     let slot =
         [Decoration::DescriptorSet, Decoration::Binding].map(|which| decoration(root, which).unwrap_or(0));
-    let is_block =
-        || program.pointee(root).is_some_and(|(_, ty)| decoration(ty, Decoration::Block).is_some());
+    let is_block = || {
+        program
+            .pointee(root)
+            .is_some_and(|(_, ty)| decoration(ty, Decoration::Block).is_some())
+    };
     match class {
         StorageClass::PhysicalStorageBuffer => MemoryKind::Pointer,
         _ if !is_variable => MemoryKind::Private,
@@ -186,7 +193,10 @@ impl ChainWalk<'_> {
             stride,
             limit: if is_safe { IndexLimit::None } else { limit },
         });
-        chain.target.path.push(if is_descriptor { PathStep::Descriptor } else { PathStep::Index { stride } });
+        chain
+            .target
+            .path
+            .push(if is_descriptor { PathStep::Descriptor } else { PathStep::Index { stride } });
         self.ty = definition.operand(0);
         Some(())
     }

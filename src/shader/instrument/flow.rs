@@ -29,8 +29,12 @@ pub struct DivergentBranch {
 
 impl ControlFlow {
     pub fn new(program: &SpirvProgram, function: &Function) -> Self {
-        let places: HashMap<u32, usize> =
-            function.blocks.iter().enumerate().map(|(place, block)| (block.label, place)).collect();
+        let places: HashMap<u32, usize> = function
+            .blocks
+            .iter()
+            .enumerate()
+            .map(|(place, block)| (block.label, place))
+            .collect();
         let exit = function.blocks.len();
         let mut successors = Vec::new();
         for block in &function.blocks {
@@ -56,7 +60,10 @@ impl ControlFlow {
             let merge = block.merge().filter(|merge| merge.op == Op::LoopMerge);
             let Some(&after) = merge.and_then(|merge| places.get(&merge.operand(0))) else { continue };
             for latch in flow.latches(header) {
-                flow.onward[latch].iter_mut().filter(|next| **next == header).for_each(|next| *next = after);
+                flow.onward[latch]
+                    .iter_mut()
+                    .filter(|next| **next == header)
+                    .for_each(|next| *next = after);
             }
         }
         flow
@@ -72,7 +79,11 @@ impl ControlFlow {
 
     /// The blocks that branch back to this one.
     fn latches(&self, header: usize) -> Vec<usize> {
-        self.predecessors[header].iter().copied().filter(|&block| self.dominates(header, block)).collect()
+        self.predecessors[header]
+            .iter()
+            .copied()
+            .filter(|&block| self.dominates(header, block))
+            .collect()
     }
 
     /// Each block that chooses between leaving its loop and staying, with the block to which it leaves.
@@ -111,8 +122,11 @@ impl ControlFlow {
         // All that the sides have in common follows from where they first meet.
         let followers: HashSet<usize> =
             common.iter().flat_map(|&block| &self.onward[block]).copied().collect();
-        let likely_meeting =
-            common.difference(&followers).copied().filter(|&block| block != self.exit()).min();
+        let likely_meeting = common
+            .difference(&followers)
+            .copied()
+            .filter(|&block| block != self.exit())
+            .min();
         Some(DivergentBranch { meeting, likely_meeting })
     }
 }
@@ -169,8 +183,10 @@ fn dominators(forward: &[Vec<usize>], backward: &[Vec<usize>], root: usize) -> V
                 }
                 left
             };
-            let known =
-                backward[node].iter().copied().filter(|&other| other == root || parents[other].is_some());
+            let known = backward[node]
+                .iter()
+                .copied()
+                .filter(|&other| other == root || parents[other].is_some());
             let parent = known.reduce(common_ancestor);
             has_changed |= std::mem::replace(&mut parents[node], parent) != parent;
         }

@@ -23,10 +23,14 @@ pub fn partings(
     waiting: &HashSet<u32>,
 ) -> DivergentBranches {
     let waits = |block: &BasicBlock| {
-        block.instructions.iter().any(|one| barriers::waits(runtime.program, waiting, one))
+        block
+            .instructions
+            .iter()
+            .any(|one| barriers::waits(runtime.program, waiting, one))
     };
-    let barriers: HashSet<usize> =
-        (0..function.blocks.len()).filter(|&place| waits(&function.blocks[place])).collect();
+    let barriers: HashSet<usize> = (0..function.blocks.len())
+        .filter(|&place| waits(&function.blocks[place]))
+        .collect();
     if barriers.is_empty() {
         return Vec::new();
     }
@@ -158,8 +162,9 @@ impl<'a> Rewriter<'a> {
     /// An `OpSampledImage` must be in the block that uses it, and a check may have come between the two.
     fn with_sampled_image_anew(&self, instruction: &Instruction) -> Option<Vec<u32>> {
         let Runtime { code, program, .. } = self.runtime;
-        let sampled =
-            program.definition(*instruction.inputs().first()?).filter(|one| one.op == Op::SampledImage)?;
+        let sampled = program
+            .definition(*instruction.inputs().first()?)
+            .filter(|one| one.op == Op::SampledImage)?;
         let copy = code.value(Op::SampledImage, sampled.ty, sampled.operands);
         if program.declarations.decoration(sampled.id, Decoration::NonUniform).is_some() {
             code.decorate(copy, Decoration::NonUniform, &[]);

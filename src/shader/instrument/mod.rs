@@ -144,7 +144,10 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
     let votes_in_buffer = votes.is_some() && !options.has_spare_workgroup_memory;
     let words = assemble::words(&program, &code, main, |id| unwritten.replaces(id));
     let mut module = Module { words, trace: None, relies_on_robustness: false, ..module.clone() };
-    module.reflection.capabilities.extend(assemble::new_capabilities(&program, &code));
+    module
+        .reflection
+        .capabilities
+        .extend(assemble::new_capabilities(&program, &code));
     add_buffer(&mut module, options.binding);
     if program.is_compute() {
         add_buffer(&mut module, options.log_binding());

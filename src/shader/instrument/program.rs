@@ -113,7 +113,9 @@ impl<'a> Function<'a> {
     }
 
     pub fn callees(&self) -> impl Iterator<Item = u32> {
-        self.instructions().filter(|one| one.op == Op::FunctionCall).map(|call| call.operand(0))
+        self.instructions()
+            .filter(|one| one.op == Op::FunctionCall)
+            .map(|call| call.operand(0))
     }
 }
 
@@ -155,7 +157,11 @@ impl<'a> SpirvProgram<'a> {
             globals: Vec::new(),
             functions: IndexMap::new(),
             reachable: HashSet::new(),
-            definitions: instructions.iter().filter(|one| one.id != 0).map(|one| (one.id, *one)).collect(),
+            definitions: instructions
+                .iter()
+                .filter(|one| one.id != 0)
+                .map(|one| (one.id, *one))
+                .collect(),
         };
         instructions.into_iter().try_for_each(|instruction| program.add(instruction))?;
         let blocks = program.functions.values().flat_map(|function| &function.blocks);
@@ -175,12 +181,17 @@ impl<'a> SpirvProgram<'a> {
 
     /// An optimiser would have dropped these, and they may count against the device's limit.
     fn drop_unused_workgroup_variables(&mut self) {
-        let instructions = self.functions.values().flat_map(Function::instructions).chain(&self.decorations);
+        let instructions = self
+            .functions
+            .values()
+            .flat_map(Function::instructions)
+            .chain(&self.decorations);
         let mut used: HashSet<u32> = instructions.flat_map(Instruction::inputs).copied().collect();
         used.extend(self.interface());
         let is_workgroups =
             |one: &Instruction| one.op == Op::Variable && one.operand(0) == StorageClass::Workgroup as u32;
-        self.globals.retain(|global| !is_workgroups(global) || used.contains(&global.id));
+        self.globals
+            .retain(|global| !is_workgroups(global) || used.contains(&global.id));
     }
 
     fn add(&mut self, instruction: Instruction<'a>) -> Result<()> {
@@ -193,10 +204,12 @@ impl<'a> SpirvProgram<'a> {
             (Op::FunctionEnd | Op::EntryPoint, _) => {}
             (Op::FunctionParameter, Some(function)) => function.head.push(instruction),
             (Op::Label, Some(function)) => {
-                function.blocks.push(BasicBlock { label: instruction.id, instructions: Vec::new() });
+                function
+                    .blocks
+                    .push(BasicBlock { label: instruction.id, instructions: Vec::new() });
             }
             (_, Some(function)) => {
-                function.blocks.last_mut().ok_or_else(malformed)?.instructions.push(instruction)
+                function.blocks.last_mut().ok_or_else(malformed)?.instructions.push(instruction);
             }
             (Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel, _) => {
                 self.preamble.push(instruction);
@@ -260,9 +273,10 @@ impl<'a> SpirvProgram<'a> {
         match end.op {
             Op::Branch => vec![end.operand(0)],
             Op::BranchConditional => vec![end.operand(1), end.operand(2)],
-            Op::Switch => {
-                [end.operand(1)].into_iter().chain(self.cases(end).map(|(_, label)| label)).collect()
-            }
+            Op::Switch => [end.operand(1)]
+                .into_iter()
+                .chain(self.cases(end).map(|(_, label)| label))
+                .collect(),
             _ => Vec::new(),
         }
     }

@@ -199,7 +199,8 @@ impl<'a> Runtime<'a> {
 
     /// What a suspect gives in this run.
     pub fn fill_of(&self, site: u32) -> u32 {
-        self.code.select(self.is_suspect(site), self.code.load(self.registers.fill), self.code.number(0))
+        self.code
+            .select(self.is_suspect(site), self.code.load(self.registers.fill), self.code.number(0))
     }
 
     /// Holds a fault if `condition` is true and the thread holds none of this kind.
@@ -273,7 +274,7 @@ impl<'a> Runtime<'a> {
             code.store(code.part(BUFFER, code.vector(code.uint(), 4), &[log, code.number(0), at]), event);
         };
         code.either(has_budget, write, || {
-            code.store(registers.dropped, code.add(code.load(registers.dropped), one))
+            code.store(registers.dropped, code.add(code.load(registers.dropped), one));
         });
         site
     }

@@ -43,8 +43,9 @@ impl<'a> UnwrittenTracker<'a> {
         let Runtime { program, values, .. } = self.runtime;
         let mut by_memory = HashMap::new();
         for (&id, &place) in read_first {
-            let is_bare =
-                program.definition(id).is_some_and(|one| one.op == Op::Variable && one.operands.len() == 1);
+            let is_bare = program
+                .definition(id)
+                .is_some_and(|one| one.op == Op::Variable && one.operands.len() == 1);
             let Some((class, ty)) = program.pointee(id).filter(|_| is_bare) else { continue };
             let is_own =
                 matches!(class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup);
@@ -84,12 +85,17 @@ impl<'a> UnwrittenTracker<'a> {
     fn find_undefined(&mut self) {
         let Runtime { program, values, .. } = self.runtime;
         let own = program.reachable_functions().flat_map(|(_, function)| function.instructions());
-        let undefined =
-            program.globals.iter().chain(own).filter(|one| one.op == Op::Undef && values.has_bits(one.ty));
+        let undefined = program
+            .globals
+            .iter()
+            .chain(own)
+            .filter(|one| one.op == Op::Undef && values.has_bits(one.ty));
         for value in undefined {
             let uses = |instruction: &&Instruction| instruction.operands.contains(&value.id);
-            let users =
-                program.functions.iter().filter_map(|(id, one)| Some((*id, one.instructions().find(uses)?)));
+            let users = program
+                .functions
+                .iter()
+                .filter_map(|(id, one)| Some((*id, one.instructions().find(uses)?)));
             // Its definition moves into the function, so nothing else may use it.
             if let [(function, first)] = users.collect::<Vec<_>>()[..]
                 && program.reachable.contains(&function)
@@ -140,9 +146,10 @@ impl<'a> UnwrittenTracker<'a> {
     fn fill_at(&self, root: u32) -> Option<u32> {
         match self.variables.get(&root) {
             Some(&site) => Some(self.runtime.fill_of(site)),
-            None => {
-                self.parameters.contains(&root).then(|| self.runtime.code.load(self.runtime.registers.fill))
-            }
+            None => self
+                .parameters
+                .contains(&root)
+                .then(|| self.runtime.code.load(self.runtime.registers.fill)),
         }
     }
 
@@ -161,7 +168,8 @@ impl<'a> UnwrittenTracker<'a> {
         let (root, _) = chain::unwind(self.runtime.program, pointer);
         if let Some((fill, chain)) = self.fill_at(root).zip(AccessChain::new(self.runtime.program, root)) {
             let site =
-                self.runtime.site(instruction.place, SiteRole::Unwritten { is_sure: false }, &chain.target);
+                self.runtime
+                    .site(instruction.place, SiteRole::Unwritten { is_sure: false }, &chain.target);
             self.hold(site, fill, self.runtime.code.truth(true), self.runtime.code.number(0));
         }
     }
@@ -188,7 +196,8 @@ impl<'a> UnwrittenTracker<'a> {
     fn hold(&self, site: u32, fill: u32, is_seen: u32, offset: u32) {
         let code = self.runtime.code;
         let details = FaultDetails { link: code.number(0), index: offset, limit: code.number(0) };
-        self.runtime.hold(HeldFaultKind::Unwritten, code.and(code.is_set(fill), is_seen), site, details);
+        self.runtime
+            .hold(HeldFaultKind::Unwritten, code.and(code.is_set(fill), is_seen), site, details);
     }
 }
 

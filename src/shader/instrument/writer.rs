@@ -84,7 +84,11 @@ impl CodeWriter {
     }
 
     pub fn ty(&self, op: Op, operands: &[u32]) -> u32 {
-        *self.known.borrow_mut().entry((op, operands.into())).or_insert_with(|| self.new_type(op, operands))
+        *self
+            .known
+            .borrow_mut()
+            .entry((op, operands.into()))
+            .or_insert_with(|| self.new_type(op, operands))
     }
 
     pub fn uint(&self) -> u32 {
@@ -104,11 +108,15 @@ impl CodeWriter {
     }
 
     pub fn constant(&self, op: Op, ty: u32, operands: &[u32]) -> u32 {
-        *self.known.borrow_mut().entry((op, [&[ty], operands].concat())).or_insert_with(|| {
-            let id = self.id();
-            push(&mut self.globals.borrow_mut(), op, &[&[ty, id], operands].concat());
-            id
-        })
+        *self
+            .known
+            .borrow_mut()
+            .entry((op, [&[ty], operands].concat()))
+            .or_insert_with(|| {
+                let id = self.id();
+                push(&mut self.globals.borrow_mut(), op, &[&[ty, id], operands].concat());
+                id
+            })
     }
 
     pub fn number(&self, value: u32) -> u32 {

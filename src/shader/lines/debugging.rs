@@ -33,7 +33,8 @@ pub struct DebugInfo<'a> {
 
 impl<'a> DebugInfo<'a> {
     pub fn new(instructions: &[&'a [u32]]) -> Self {
-        let (mut found, mut texts) = (Self::default(), Vec::<(u32, Vec<u8>)>::new());
+        let mut found = Self::default();
+        let mut texts = Vec::<(u32, Vec<u8>)>::new();
         for &instruction in instructions {
             let string = |id| found.strings.get(id).copied().unwrap_or_default();
             let mut more = None;
@@ -45,7 +46,7 @@ impl<'a> DebugInfo<'a> {
                 (Some(Op::Name), [_, id, name @ ..]) => _ = found.names.insert(*id, reflect::text(name)),
                 (Some(Op::Constant), &[_, _, id, value]) => _ = found.constants.insert(id, value),
                 (Some(Op::Source), [_, _, _, file, text @ ..]) => {
-                    texts.push((*file, reflect::text(text).into()))
+                    texts.push((*file, reflect::text(text).into()));
                 }
                 (Some(Op::SourceContinued), [_, text @ ..]) => more = Some(reflect::text(text)),
                 (Some(Op::ExtInst), [_, _, id, set, rest @ ..]) if found.set == Some(*set) => match rest {
@@ -58,7 +59,11 @@ impl<'a> DebugInfo<'a> {
                 },
                 _ => {}
             }
-            texts.last_mut().zip(more).into_iter().for_each(|((_, text), more)| text.extend(more));
+            texts
+                .last_mut()
+                .zip(more)
+                .into_iter()
+                .for_each(|((_, text), more)| text.extend(more));
         }
         for (file, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
             let text = encoding_rs::UTF_8.decode(&text).0;
@@ -72,7 +77,11 @@ impl<'a> DebugInfo<'a> {
     }
 
     fn file(&self, id: u32) -> Option<String> {
-        Some(tidy(Path::new(&*String::from_utf8_lossy(self.strings.get(&id)?))).display().to_string())
+        Some(
+            tidy(Path::new(&*String::from_utf8_lossy(self.strings.get(&id)?)))
+                .display()
+                .to_string(),
+        )
     }
 
     /// If the instruction only says where the next ones come from: that place, unless it says that they have none.
@@ -108,6 +117,9 @@ impl<'a> DebugInfo<'a> {
     /// A function's name without the types that glslang adds to it, or else its id.
     pub fn function(&self, id: u32) -> String {
         let name = String::from_utf8_lossy(self.names.get(&id).copied().unwrap_or_default());
-        name.split('(').next().filter(|name| !name.is_empty()).map_or(format!("%{id}"), Into::into)
+        name.split('(')
+            .next()
+            .filter(|name| !name.is_empty())
+            .map_or(format!("%{id}"), Into::into)
     }
 }

@@ -35,14 +35,16 @@ impl MarkerPlaces {
         grain: Granularity,
         origin: impl Fn(usize) -> Option<(&'a Path, usize)>,
     ) -> String {
-        let (mut marked, mut copied) = (String::new(), 0);
+        let mut marked = String::new();
+        let mut copied = 0;
         for (at, insertion) in insertions(text, grain) {
             marked += &text[std::mem::replace(&mut copied, at)..at];
             match insertion {
                 Insertion::Text(text) => marked += text,
                 Insertion::Marker { line, function } => {
-                    let (file, line) =
-                        origin(line).map(|(file, line)| (file.display().to_string(), line as u32)).unzip();
+                    let (file, line) = origin(line)
+                        .map(|(file, line)| (file.display().to_string(), line as u32))
+                        .unzip();
                     let index =
                         self.places.insert_full(Place { file, line, function: Some(function.into()) }).0;
                     marked += &format!("{VARIABLE} = {}u; ", index + 1);
@@ -61,7 +63,9 @@ pub fn marked(expand: impl Fn(SourceEditor) -> Result<Expanded>) -> Result<(Expa
         text
     })?;
     if wgsl.has_lines() {
-        let text = marks.borrow_mut().insert(&wgsl.text, Granularity::Branches, |line| wgsl.place(line));
+        let text = marks
+            .borrow_mut()
+            .insert(&wgsl.text, Granularity::Branches, |line| wgsl.place(line));
         wgsl.text = text;
     } else {
         // A linker writes its text anew, so the files are marked, conditions and all. Where those cut a statement
@@ -99,9 +103,13 @@ struct TokenWalk<'a> {
 
 /// What to insert at which bytes, in order.
 fn insertions(text: &str, grain: Granularity) -> Vec<(usize, Insertion<'_>)> {
-    let (tokens, mut insertions) = (tokens(text), Vec::new());
-    let (mut walk, mut conditions) = (TokenWalk::default(), Vec::new());
-    let (mut line, mut counted, mut directive) = (1, 0, 0);
+    let tokens = tokens(text);
+    let mut insertions = Vec::new();
+    let mut walk = TokenWalk::default();
+    let mut conditions = Vec::new();
+    let mut line = 1;
+    let mut counted = 0;
+    let mut directive = 0;
     for (index, &(at, word)) in tokens.iter().enumerate() {
         let next = tokens.get(index + 1).map_or("", |&(_, word)| word);
         let breaks = text[std::mem::replace(&mut counted, at)..at].matches('\n').count();
@@ -117,8 +125,11 @@ fn insertions(text: &str, grain: Granularity) -> Vec<(usize, Insertion<'_>)> {
             }
         }
         if line != directive {
-            insertions
-                .extend(walk.before(word, next, line, grain).into_iter().map(|insertion| (at, insertion)));
+            insertions.extend(
+                walk.before(word, next, line, grain)
+                    .into_iter()
+                    .map(|insertion| (at, insertion)),
+            );
             walk.pass(word, line);
         }
     }
@@ -216,7 +227,10 @@ mod tests {
     #[test]
     fn directives_and_their_values_are_no_code() {
         let text = "#import a::{b, c}\nfn f() {\n#ifdef A\nif x {\n#else\nif y {\n#endif\nz = #{N} + 1; }\n}\nconst k = 1;";
-        let wanted = text.replace("if x", "[4]if x").replace("if y", "[6]if y").replace("z =", "[8]z =");
+        let wanted = text
+            .replace("if x", "[4]if x")
+            .replace("if y", "[6]if y")
+            .replace("z =", "[8]z =");
         assert_eq!(shown(text, Granularity::Statements), wanted);
     }
 

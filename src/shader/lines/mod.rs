@@ -30,15 +30,17 @@ const PREAMBLE: [Op; 7] = [
 /// Replaces a module's lines, or the markers of its WGSL, with the numbers of a trace.
 pub fn trace(module: &mut Module, marks: Option<&MarkerPlaces>) -> Result<()> {
     let instructions = reflect::instructions(&module.words)?;
-    let (debugging, name) = (DebugInfo::new(&instructions), module.hash());
+    let debugging = DebugInfo::new(&instructions);
+    let name = module.hash();
     let mut writer = LineWriter {
         words: module.words[..reflect::HEADER_WORDS].to_vec(),
         file: module.words[BOUND],
         ..LineWriter::default()
     };
     writer.words[BOUND] += 1;
-    let start =
-        instructions.iter().take_while(|one| reflect::opcode(one).is_some_and(|op| PREAMBLE.contains(&op)));
+    let start = instructions
+        .iter()
+        .take_while(|one| reflect::opcode(one).is_some_and(|op| PREAMBLE.contains(&op)));
     let (preamble, rest) = instructions.split_at(start.count());
     writer.words.extend(preamble.concat());
     writer.push(
@@ -59,12 +61,13 @@ pub fn trace(module: &mut Module, marks: Option<&MarkerPlaces>) -> Result<()> {
         match (reflect::opcode(instruction), instruction) {
             (Some(Op::Function), &[_, _, id, ..]) => {
                 let is_all_there_is = marks.is_none() && !debugging.has_lines;
-                let (file, function) = (Some(module.kernel.to_string()), Some(debugging.function(id)));
+                let file = Some(module.kernel.to_string());
+                let function = Some(debugging.function(id));
                 writer.move_to(is_all_there_is.then_some(Place { file, line: None, function }));
             }
             // A loop's step comes after its body's markers, but belongs to its head.
             (Some(Op::LoopMerge), &[_, _, step, ..]) if marks.is_some() => {
-                _ = loops.insert(step, writer.current)
+                _ = loops.insert(step, writer.current);
             }
             (Some(Op::Label), [_, label]) => writer.current = loops.remove(label).unwrap_or(writer.current),
             _ => {}
@@ -90,7 +93,10 @@ fn sources(places: &[Place], mut embedded: BTreeMap<String, String>) -> BTreeMap
             .filter(|_| path.is_file())?;
         files::read_text(path, compile::TEXT_LIMIT).ok()
     };
-    let files = places.iter().filter(|place| place.line.is_some()).filter_map(|place| place.file.as_ref());
+    let files = places
+        .iter()
+        .filter(|place| place.line.is_some())
+        .filter_map(|place| place.file.as_ref());
     let with_text =
         |file: &String| Some((file.clone(), embedded.remove(file).or_else(|| on_disk(Path::new(file)))?));
     IndexSet::<_>::from_iter(files).into_iter().filter_map(with_text).collect()

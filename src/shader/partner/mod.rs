@@ -22,10 +22,10 @@ pub fn pipeline(
         modules.iter_mut().try_for_each(adapt::restore_bindings)?;
     }
     modules.iter_mut().for_each(|module| set_lengths(module, &state));
-    let given = Vec::from_iter(modules.iter().map(|module| &module.reflection));
+    let given: Vec<_> = modules.iter().map(|module| &module.reflection).collect();
     check(&given)?;
     let generated = match &state.raster {
-        Some(raster) => Vec::from_iter(raster.covers.then(|| stages::cover(given[0]))),
+        Some(raster) => raster.covers.then(|| stages::cover(given[0])).into_iter().collect::<Vec<_>>(),
         None if given[0].stage.family() == StageFamily::Graphics => missing(&given)?,
         None => Vec::new(),
     };
@@ -46,8 +46,11 @@ fn set_lengths(module: &mut Module, state: &PipelineState) {
     for (declared, length) in &state.lengths {
         let placement = module.placements.iter().find(|placement| placement.declared == *declared);
         let actual = placement.and_then(|placement| placement.actual);
-        for descriptor in
-            module.reflection.descriptors.iter_mut().filter(|one| actual == Some([one.set, one.binding]))
+        for descriptor in module
+            .reflection
+            .descriptors
+            .iter_mut()
+            .filter(|one| actual == Some([one.set, one.binding]))
         {
             descriptor.count.get_or_insert(*length);
         }
@@ -58,7 +61,10 @@ fn set_lengths(module: &mut Module, state: &PipelineState) {
 fn missing(given: &[&Reflection]) -> Result<Vec<Result<Vec<u32>, rspirv::dr::Error>>> {
     let chain = chain(given)?;
     let at = |index: Option<usize>| {
-        given.iter().copied().find(|one| Some(&one.stage) == index.and_then(|index| chain.get(index)))
+        given
+            .iter()
+            .copied()
+            .find(|one| Some(&one.stage) == index.and_then(|index| chain.get(index)))
     };
     let generate = |index: usize| {
         stages::generate(
@@ -66,7 +72,10 @@ fn missing(given: &[&Reflection]) -> Result<Vec<Result<Vec<u32>, rspirv::dr::Err
             &Neighbours { before: at(index.checked_sub(1)), after: at(Some(index + 1)) },
         )
     };
-    Ok((0..chain.len()).filter(|&index| at(Some(index)).is_none()).map(generate).collect())
+    Ok((0..chain.len())
+        .filter(|&index| at(Some(index)).is_none())
+        .map(generate)
+        .collect())
 }
 
 /// Refuses stages that cannot share a pipeline.
@@ -117,5 +126,8 @@ fn chain(given: &[&Reflection]) -> Result<Vec<Stage>> {
         Stage::Mesh => meshes,
         other => other == Stage::Fragment,
     };
-    Ok(Stage::GRAPHICS.into_iter().filter(|&stage| has(stage) || is_needed(stage)).collect())
+    Ok(Stage::GRAPHICS
+        .into_iter()
+        .filter(|&stage| has(stage) || is_needed(stage))
+        .collect())
 }

@@ -71,11 +71,13 @@ pub fn generate(stage: Stage, neighbours: &Neighbours) -> Result<Vec<u32>, Error
 /// gets its place in the image, from 0 at the top left to 1, and after those two components 0 and 1.
 pub fn cover(fragment: &Reflection) -> Result<Vec<u32>, Error> {
     let mut shader = PartnerWriter::new(Stage::Vertex)?;
-    let (index, float, boolean) =
-        (shader.index(BuiltIn::VertexIndex)?, shader.ty(FLOAT, 1), shader.builder.type_bool());
+    let index = shader.index(BuiltIn::VertexIndex)?;
+    let float = shader.ty(FLOAT, 1);
+    let boolean = shader.builder.type_bool();
     let [less, zero, one, two, three] =
         [-1f32, 0.0, 1.0, 2.0, 3.0].map(|number| shader.builder.constant_bit32(float, number.to_bits()));
-    let (mut position, mut uv) = ([zero, zero, zero, one], [zero, zero, zero, one]);
+    let mut position = [zero, zero, zero, one];
+    let mut uv = [zero, zero, zero, one];
     // The last corner lies far along x, and the one before it along y.
     for (axis, corner) in [(0, 2), (1, 1)] {
         let corner = shader.constant(corner);
@@ -87,8 +89,10 @@ pub fn cover(fragment: &Reflection) -> Result<Vec<u32>, Error> {
     shader.store(&port, 0, &position)?;
     if let Some(input) = fragment.inputs.first() {
         let port = shader.varying(StorageClass::Output, input);
-        let parts =
-            uv.into_iter().take(input.count as usize).map(|part| shader.convert(part, FLOAT, input.scalar));
+        let parts = uv
+            .into_iter()
+            .take(input.count as usize)
+            .map(|part| shader.convert(part, FLOAT, input.scalar));
         let parts = parts.collect::<Result<Vec<_>, _>>()?;
         shader.store(&port, 0, &parts)?;
     }
@@ -178,7 +182,12 @@ fn fragment(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<Execu
 
 fn gather_with_position(shader: &mut PartnerWriter, neighbours: &Neighbours) -> Result<u32, Error> {
     let mut inputs = vec![shader.built_in(StorageClass::Input, BuiltIn::Position, FLOAT, 4)];
-    inputs.extend(neighbours.inputs().iter().map(|varying| shader.varying(StorageClass::Input, varying)));
+    inputs.extend(
+        neighbours
+            .inputs()
+            .iter()
+            .map(|varying| shader.varying(StorageClass::Input, varying)),
+    );
     gather(shader, &inputs)
 }
 
@@ -205,7 +214,8 @@ fn scatter(
     varyings: &[Varying],
 ) -> Result<(), Error> {
     outputs.extend(varyings.iter().map(|varying| shader.varying(StorageClass::Output, varying)));
-    let (int, mut value) = (shader.ty(INT, 1), seed);
+    let int = shader.ty(INT, 1);
+    let mut value = seed;
     for output in outputs {
         let mut parts = Vec::new();
         for _ in 0..output.count {

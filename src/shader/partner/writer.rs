@@ -59,7 +59,8 @@ impl PartnerWriter {
     pub fn use_meshes(&mut self, older: bool) {
         self.builder.set_version(1, 4);
         self.capability(if older { Capability::MeshShadingNV } else { Capability::MeshShadingEXT });
-        self.builder.extension(if older { "SPV_NV_mesh_shader" } else { "SPV_EXT_mesh_shader" });
+        self.builder
+            .extension(if older { "SPV_NV_mesh_shader" } else { "SPV_EXT_mesh_shader" });
     }
 
     pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
@@ -95,7 +96,8 @@ impl PartnerWriter {
     }
 
     fn variable(&mut self, class: StorageClass, ty: u32) -> u32 {
-        let (pointer, id) = (self.builder.type_pointer(None, class, ty), self.builder.id());
+        let pointer = self.builder.type_pointer(None, class, ty);
+        let id = self.builder.id();
         let variable =
             Instruction::new(Op::Variable, Some(pointer), Some(id), vec![Operand::StorageClass(class)]);
         self.builder.module_mut().types_global_values.push(variable);
@@ -104,7 +106,8 @@ impl PartnerWriter {
     }
 
     fn port(&mut self, class: StorageClass, per: VaryingRate, scalar: Scalar, count: u32) -> StageVariable {
-        let (mut ty, is_arrayed) = (self.ty(scalar, count), per.is_arrayed(self.stage, class));
+        let mut ty = self.ty(scalar, count);
+        let is_arrayed = per.is_arrayed(self.stage, class);
         if is_arrayed {
             ty = self.array(ty, self.lengths[usize::from(class == StorageClass::Output)]);
         }
@@ -137,7 +140,8 @@ impl PartnerWriter {
 
     pub fn varying(&mut self, class: StorageClass, varying: &Varying) -> StageVariable {
         let port = self.port(class, varying.per, varying.scalar, varying.count);
-        self.builder.decorate(port.variable, Decoration::Location, [Operand::LiteralBit32(varying.location)]);
+        self.builder
+            .decorate(port.variable, Decoration::Location, [Operand::LiteralBit32(varying.location)]);
         if varying.component > 0 {
             self.builder.decorate(
                 port.variable,
@@ -165,7 +169,8 @@ impl PartnerWriter {
 
     /// Ends a task shader by starting one mesh workgroup, with a payload of this many words.
     pub fn emit_mesh(&mut self, words: u32) -> Result<(), Error> {
-        let (uint, one) = (self.ty(UINT, 1), self.constant(1));
+        let uint = self.ty(UINT, 1);
+        let one = self.constant(1);
         let ty = self.array(uint, words);
         let payload = self.variable(StorageClass::TaskPayloadWorkgroupEXT, ty);
         self.builder.emit_mesh_tasks_ext(one, one, one, Some(payload))
@@ -223,7 +228,9 @@ impl PartnerWriter {
             self.builder.ret()?;
         }
         self.builder.end_function()?;
-        self.capabilities.iter().for_each(|&capability| self.builder.capability(capability));
+        self.capabilities
+            .iter()
+            .for_each(|&capability| self.builder.capability(capability));
         self.builder.entry_point(model, self.main, "main", &self.interface);
         Ok(self.builder.module().assemble())
     }

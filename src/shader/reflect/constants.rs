@@ -140,7 +140,10 @@ impl ConstantValues {
                 (part.map(|&part| vec![part]), vec![whole])
             }
             (Op::VectorShuffle, [left, right, indices @ ..]) => {
-                let both = self.get(*left).zip(self.get(*right)).map(|(left, right)| [left, right].concat());
+                let both = self
+                    .get(*left)
+                    .zip(self.get(*right))
+                    .map(|(left, right)| [left, right].concat());
                 let parts = indices.iter().map(|&index| both.as_ref()?.get(index as usize).copied());
                 (parts.collect(), vec![*left, *right])
             }
@@ -264,7 +267,10 @@ pub fn number(text: &str) -> Option<f64> {
         "false" => Some(0.0),
         text => {
             let float = || text.trim_end_matches(['f', 'h']).parse().ok();
-            integer(text).map(|value| value as f64).or_else(float).filter(|value| value.is_finite())
+            integer(text)
+                .map(|value| value as f64)
+                .or_else(float)
+                .filter(|value| value.is_finite())
         }
     }
 }
@@ -273,17 +279,23 @@ fn read(text: &str, scalar: Option<Scalar>) -> Option<u64> {
     // Programs pass infinities, as the bounds of a clamp that is to do nothing.
     let real = || {
         number(text).or_else(|| {
-            text.trim_start_matches(['+', '-']).starts_with(char::is_alphabetic).then(|| text.parse().ok())?
+            text.trim_start_matches(['+', '-'])
+                .starts_with(char::is_alphabetic)
+                .then(|| text.parse().ok())?
         })
     };
     match scalar {
-        None => number(text).filter(|value| [0.0, 1.0].contains(value)).map(|value| value as u64),
-        Some(Scalar::Unsigned(bits)) => {
-            integer(text).filter(|value| (0..1 << bits).contains(value)).map(|value| value as u64)
-        }
+        None => number(text)
+            .filter(|value| [0.0, 1.0].contains(value))
+            .map(|value| value as u64),
+        Some(Scalar::Unsigned(bits)) => integer(text)
+            .filter(|value| (0..1 << bits).contains(value))
+            .map(|value| value as u64),
         Some(Scalar::Signed(bits)) => {
             let range = -(1 << (bits - 1))..1 << (bits - 1);
-            integer(text).filter(|value| range.contains(value)).map(|value| truncate(value as u64, bits))
+            integer(text)
+                .filter(|value| range.contains(value))
+                .map(|value| truncate(value as u64, bits))
         }
         Some(Scalar::Float(16)) => Some(half::f16::from_f64(real()?).to_bits().into()),
         Some(Scalar::Float(32)) => Some((real()? as f32).to_bits().into()),

@@ -41,7 +41,9 @@ impl MemberWalk<'_> {
             let components = self.components(ty, steps);
             // A large array must leave room for the members after it.
             self.room = self.room.saturating_sub(components.len() / 16);
-            let (name, offset, repeats) = (name.into(), at as u32, self.repeats.clone());
+            let name = name.into();
+            let offset = at as u32;
+            let repeats = self.repeats.clone();
             let pointer = self.pointer(ty.innermost());
             self.members.push(Member { name, offset, scalar, components, repeats, pointer });
             return;
@@ -58,7 +60,8 @@ impl MemberWalk<'_> {
                 }
             }
             TypeShape::Array { element, length, stride } => {
-                self.repeats.push([length.unwrap_or(1), *stride].map(|n| n.try_into().unwrap_or(u32::MAX)));
+                self.repeats
+                    .push([length.unwrap_or(1), *stride].map(|n| n.try_into().unwrap_or(u32::MAX)));
                 self.visit(element, &format!("{name}[]"), at, steps);
                 self.repeats.pop();
             }
@@ -69,12 +72,17 @@ impl MemberWalk<'_> {
     /// The name of a field of a struct that is itself called `outer`.
     fn name(&self, parent: &Type, index: u32, outer: &str) -> String {
         let TypeShape::Struct(fields) = &parent.shape else { return outer.into() };
-        let (is_only, kind) = (fields.len() == 1, self.kind(parent));
+        let is_only = fields.len() == 1;
+        let kind = self.kind(parent);
         // Slang wraps an array, and its older versions a matrix, to give it a layout.
         let is_slangs =
             kind.starts_with("_Array_") || kind.starts_with("_MatrixStorage_") && kind.contains("ColMajor");
         let may_be_tints = self.naming == Naming::Compiled || kind.contains("_block");
-        match self.parsed.name(parent.id, Some(index)).filter(|_| self.naming != Naming::Numbers) {
+        match self
+            .parsed
+            .name(parent.id, Some(index))
+            .filter(|_| self.naming != Naming::Numbers)
+        {
             // naga wraps a variable in a struct with no names, and Tint in one that calls it `inner`.
             None if is_only => outer.into(),
             Some("inner") if is_only && outer.is_empty() && fields[0].ty.is_struct() && may_be_tints => {
@@ -94,7 +102,10 @@ impl MemberWalk<'_> {
 
     /// The name of a type, if the compiler's types are to be seen through.
     fn kind(&self, ty: &Type) -> &str {
-        self.parsed.name(ty.id, None).filter(|_| self.naming == Naming::Source).unwrap_or_default()
+        self.parsed
+            .name(ty.id, None)
+            .filter(|_| self.naming == Naming::Source)
+            .unwrap_or_default()
     }
 
     /// In a uniform, naga and Tint split a matrix `m` of two rows into `m_col0` and so on. This joins the last member to the one before.
@@ -109,7 +120,9 @@ impl MemberWalk<'_> {
             (Some((name, "0")), _) => column.name = name.into(),
             (Some((name, "1" | "2" | "3")), Some(matrix)) if matrix.name == name => {
                 let step = column.offset.wrapping_sub(matrix.offset);
-                return matrix.components.extend(column.components.iter().map(|at| at.wrapping_add(step)));
+                return matrix
+                    .components
+                    .extend(column.components.iter().map(|at| at.wrapping_add(step)));
             }
             _ => {}
         }

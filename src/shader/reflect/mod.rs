@@ -51,7 +51,10 @@ impl SpecConstant {
 
     /// The value that `constants` holds for it, by id or by name.
     pub fn given<'a>(&self, constants: &'a Constants) -> Result<Option<&'a str>> {
-        let mut values = constants.iter().filter(|(key, _)| self.answers_to(key)).map(|(_, value)| &**value);
+        let mut values = constants
+            .iter()
+            .filter(|(key, _)| self.answers_to(key))
+            .map(|(_, value)| &**value);
         let first = values.next();
         if values.any(|other| Some(other) != first) {
             return Err(Error::Input(format!("constant {self} is set both by id and by name; keep one")));
@@ -116,9 +119,13 @@ impl ParsedModule {
         let reachable = self.reachable(entry.function);
         let (workgroup_size, default_workgroup_size) =
             if stage.has_workgroups() { self.workgroup_size(entry, &values)? } else { ([1; 3], false) };
-        let (mut descriptors, mut push_constants) = (Vec::new(), None);
-        let (mut shared, mut inputs, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut payload_bytes, mut read_vertices) = (0, None);
+        let mut descriptors = Vec::new();
+        let mut push_constants = None;
+        let mut shared = Vec::new();
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
+        let mut payload_bytes = 0;
+        let mut read_vertices = None;
         for variable in variables::all(self, &types)? {
             let used = reachable.contains(&variable.id);
             let linked = stage.family() == StageFamily::Graphics && entry.interface.contains(&variable.id);
@@ -146,11 +153,14 @@ impl ParsedModule {
         descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
         variables::add_uses(self, &reachable, &mut descriptors);
         // Workgroup blocks with explicit layouts all lie over one another.
-        let overlaid = shared.iter().filter(|v| self.decoration(v.ty.id, None, Decoration::Block).is_some());
+        let overlaid = shared
+            .iter()
+            .filter(|v| self.decoration(v.ty.id, None, Decoration::Block).is_some());
         let overlaid = overlaid.map(|variable| types.block(&variable.ty).min_bytes).max();
         let modes = self.modes.iter().filter(|(function, ..)| *function == entry.function);
-        let written_vertices =
-            self.mode(entry, ExecutionMode::OutputVertices).and_then(|count| count.first().copied());
+        let written_vertices = self
+            .mode(entry, ExecutionMode::OutputVertices)
+            .and_then(|count| count.first().copied());
         Ok(Reflection {
             entry: entry.name.clone(),
             stage,
@@ -169,9 +179,9 @@ impl ParsedModule {
             matrices,
             modes: modes.map(|(_, mode, _)| *mode).collect(),
             patch_vertices: match stage {
-                Stage::TessellationControl | Stage::TessellationEvaluation => {
-                    read_vertices.filter(|count| (1..ANY_PATCH).contains(count)).or(written_vertices)
-                }
+                Stage::TessellationControl | Stage::TessellationEvaluation => read_vertices
+                    .filter(|count| (1..ANY_PATCH).contains(count))
+                    .or(written_vertices),
                 _ => None,
             },
             payload_bytes,
@@ -192,14 +202,19 @@ impl ParsedModule {
                 follows_a_default: values.defaulted.contains(&rows?) || values.defaulted.contains(&columns?),
             })
         };
-        let types = self.globals.values().filter(|ty| ty.class.opcode == Op::TypeCooperativeMatrixKHR);
+        let types = self
+            .globals
+            .values()
+            .filter(|ty| ty.class.opcode == Op::TypeCooperativeMatrixKHR);
         types.filter_map(matrix).collect()
     }
 
     /// The operands of an execution mode.
     fn mode(&self, entry: &EntryPoint, wanted: ExecutionMode) -> Option<&Vec<u32>> {
-        let found =
-            self.modes.iter().find(|(function, mode, _)| (*function, *mode) == (entry.function, wanted));
+        let found = self
+            .modes
+            .iter()
+            .find(|(function, mode, _)| (*function, *mode) == (entry.function, wanted));
         found.map(|(.., operands)| operands)
     }
 

@@ -40,7 +40,9 @@ pub fn words(bytes: &[u8]) -> Result<Vec<u32>> {
 
 /// The words of each instruction after the header.
 pub fn instructions(words: &[u32]) -> Result<Vec<&[u32]>> {
-    let mut rest = words.get(HEADER_WORDS..).ok_or_else(|| invalid("it is truncated in its header"))?;
+    let mut rest = words
+        .get(HEADER_WORDS..)
+        .ok_or_else(|| invalid("it is truncated in its header"))?;
     let mut instructions = Vec::new();
     while let Some(first) = rest.first() {
         let length = (first >> 16) as usize;
@@ -72,7 +74,10 @@ pub fn opcode(instruction: &[u32]) -> Option<Op> {
 
 /// The string with which these operands start.
 pub fn text(words: &[u32]) -> &[u8] {
-    bytemuck::cast_slice(words).split(|&byte: &u8| byte == 0).next().unwrap_or_default()
+    bytemuck::cast_slice(words)
+        .split(|&byte: &u8| byte == 0)
+        .next()
+        .unwrap_or_default()
 }
 
 #[derive(Clone, Debug)]
@@ -207,11 +212,16 @@ impl ParsedModule {
     }
 
     pub(super) fn global(&self, id: u32) -> Result<&Instruction> {
-        self.globals.get(&id).ok_or_else(|| invalid(format!("id {id} is not a type or constant")))
+        self.globals
+            .get(&id)
+            .ok_or_else(|| invalid(format!("id {id} is not a type or constant")))
     }
 
     pub(super) fn name(&self, id: u32, member: Option<u32>) -> Option<&str> {
-        self.names.get(&(id, member)).map(String::as_str).filter(|name| !name.is_empty())
+        self.names
+            .get(&(id, member))
+            .map(String::as_str)
+            .filter(|name| !name.is_empty())
     }
 
     /// The debug name of an entry point's function.
@@ -249,8 +259,10 @@ impl ParsedModule {
             (Op::Capability, [Operand::Capability(capability)]) => self.capabilities.push(*capability),
             (Op::Extension, [LiteralString(name)]) => self.extensions.push(name.clone()),
             (_, [Operand::ExecutionModel(model), IdRef(function), LiteralString(name), rest @ ..]) => {
-                let (name, interface) = (name.clone(), rest.iter().filter_map(word).collect());
-                self.entry_points.push(EntryPoint { name, model: *model, function: *function, interface });
+                let name = name.clone();
+                let interface = rest.iter().filter_map(word).collect();
+                self.entry_points
+                    .push(EntryPoint { name, model: *model, function: *function, interface });
             }
             (_, [IdRef(function), Operand::ExecutionMode(mode), rest @ ..]) => {
                 self.modes.push((*function, *mode, rest.iter().filter_map(word).collect()));
@@ -262,7 +274,8 @@ impl ParsedModule {
                 self.names.insert((*id, Some(*member)), name.clone());
             }
             (Op::Decorate, [IdRef(id), Operand::Decoration(which), rest @ ..]) => {
-                self.decorations.insert(((*id, None), *which), rest.first().and_then(word).unwrap_or(0));
+                self.decorations
+                    .insert(((*id, None), *which), rest.first().and_then(word).unwrap_or(0));
             }
             (_, [IdRef(id), LiteralBit32(member), Operand::Decoration(which), rest @ ..]) => {
                 let value = rest.first().and_then(word).unwrap_or(0);
@@ -308,11 +321,14 @@ impl Consumer for ParsedModule {
             (_, Some((function, mentions))) => {
                 mentions.extend(ids());
                 self.uses.step(*function, &instruction);
-                let (op, name) = (instruction.class.opcode, instruction.class.opname);
-                let result =
-                    instruction.result_id.filter(|_| name.starts_with("Atomic") && op != Op::AtomicLoad);
+                let op = instruction.class.opcode;
+                let name = instruction.class.opname;
+                let result = instruction
+                    .result_id
+                    .filter(|_| name.starts_with("Atomic") && op != Op::AtomicLoad);
                 self.atomics.extend(result.map(|result| (*function, op, result)));
-                self.comparing.extend(instruction.class.opname.contains("Dref").then_some(*function));
+                self.comparing
+                    .extend(instruction.class.opname.contains("Dref").then_some(*function));
             }
             (_, None) => self.take_declaration(instruction),
         }

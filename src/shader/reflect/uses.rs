@@ -123,7 +123,9 @@ mod tests {
             fn corner(picture: Picture) -> vec4f { return textureLoad(picture, vec2(0)); }
             @compute @workgroup_size(1) fn main() { textureStore(result, vec2(0), corner(source)); }";
         let expanded = Expanded::linked(text.into(), vec!["a.wgsl".into()]);
-        let module = Wgsl::parse(&expanded).unwrap().compile(None, &Constants::new(), &Toolchain::default());
+        let module = Wgsl::parse(&expanded)
+            .unwrap()
+            .compile(None, &Constants::new(), &Toolchain::default());
         let descriptors = module.unwrap().reflection.descriptors;
         let uses: Vec<_> = descriptors.iter().map(|one| [one.uses.reads, one.uses.writes]).collect();
         assert_eq!(uses, [[true, false], [false, true]]);

@@ -123,8 +123,11 @@ impl Variable {
     ) -> Result<Option<u32>> {
         let decoration = |which| parsed.decoration(self.id, None, which);
         // A block has these on its members.
-        let has =
-            |which| decoration(which).or(parsed.decoration(self.ty.innermost().id, Some(0), which)).is_some();
+        let has = |which| {
+            decoration(which)
+                .or(parsed.decoration(self.ty.innermost().id, Some(0), which))
+                .is_some()
+        };
         let per = match (has(Decoration::Patch), has(Decoration::PerPrimitiveEXT)) {
             (true, _) => VaryingRate::Patch,
             (_, true) => VaryingRate::Primitive,
@@ -232,7 +235,7 @@ impl LocationAssigner<'_> {
             &TypeShape::Scalar(scalar) => self.push(scalar, 1, component),
             &TypeShape::Vector(scalar, count) => self.push(scalar, count, component),
             &TypeShape::Matrix { scalar, rows, columns } => {
-                (0..columns).for_each(|_| self.push(scalar, rows, 0))
+                (0..columns).for_each(|_| self.push(scalar, rows, 0));
             }
             TypeShape::Array { element, length, .. } => {
                 (0..length.unwrap_or(1)).try_for_each(|_| self.place(element, component))?;

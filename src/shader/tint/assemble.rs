@@ -11,8 +11,9 @@ const GENERATOR: u32 = 23 << 16 | 1;
 
 /// The module that `text` spells, or the line that could not be read.
 pub fn assemble(text: &str) -> Result<Vec<u32>, String> {
-    let version =
-        text.lines().find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse::<u32>().ok());
+    let version = text
+        .lines()
+        .find_map(|line| line.strip_prefix("; Version: 1.")?.trim().parse::<u32>().ok());
     let lines: Vec<_> = text.lines().map(tokens).filter(|tokens| !tokens.is_empty()).collect();
     let mut assembler = Assembler { ids: number_ids(&lines), scalars: HashMap::new() };
     let bound = assembler.ids.values().max().map_or(1, |last| last + 1);
@@ -92,9 +93,10 @@ impl<'a> Assembler<'a> {
 fn constant(scalar: (Op, u32), token: &str) -> Option<Vec<u32>> {
     let float = || if token.contains("0x") { hexadecimal_float(token) } else { token.parse().ok() };
     Some(match scalar {
-        (Op::TypeInt, 64) => {
-            token.parse::<i128>().ok().map(|value| vec![value as u32, (value >> 32) as u32])?
-        }
+        (Op::TypeInt, 64) => token
+            .parse::<i128>()
+            .ok()
+            .map(|value| vec![value as u32, (value >> 32) as u32])?,
         (Op::TypeInt, _) => vec![token.parse::<i64>().ok()? as u32],
         (_, 16) => vec![half::f16::from_f32(float()?).to_bits().into()],
         (_, 32) => vec![float()?.to_bits()],
@@ -136,8 +138,10 @@ fn enumerant(kind: OperandKind, token: &str) -> Option<u32> {
 }
 
 fn mask(token: &str, flags: impl Iterator<Item = (&'static str, u32)>) -> Option<u32> {
-    let flags: Vec<_> =
-        flags.map(|(name, bit)| (name.replace('_', ""), bit)).chain([("None".into(), 0)]).collect();
+    let flags: Vec<_> = flags
+        .map(|(name, bit)| (name.replace('_', ""), bit))
+        .chain([("None".into(), 0)])
+        .collect();
     token.split('|').try_fold(0, |bits, name| {
         Some(bits | flags.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?.1)
     })

@@ -17,7 +17,9 @@ pub fn scan(wgsl: &str) -> WgslDeclarations {
     let constants = constants(&tokens);
     let number = |token: &str| integer(token).or_else(|| constants.get(token).copied());
     let mut found = WgslDeclarations::default();
-    let (mut group, mut binding, mut stage) = (None, None, None);
+    let mut group = None;
+    let mut binding = None;
+    let mut stage = None;
     for start in 0..tokens.len() {
         let argument = || match tokens[start + 2..] {
             ["(", value, ")" | ",", ..] => number(value),
@@ -31,7 +33,10 @@ pub fn scan(wgsl: &str) -> WgslDeclarations {
             ["@", "fragment", ..] => stage = Some(Stage::Fragment),
             ["fn", name, ..] => found.entries.extend(stage.take().map(|stage| (name.into(), stage))),
             ["var", ..] if let Some(binding) = binding.take() => {
-                let name = tokens[start..].windows(2).find(|pair| pair[1] == ":").map_or("", |pair| pair[0]);
+                let name = tokens[start..]
+                    .windows(2)
+                    .find(|pair| pair[1] == ":")
+                    .map_or("", |pair| pair[0]);
                 found.bindings.push((name.into(), group.zip(binding).map(Into::into)));
             }
             _ => {}
@@ -53,13 +58,18 @@ fn constants<'a>(tokens: &[&'a str]) -> HashMap<&'a str, u32> {
 
 fn integer(token: &str) -> Option<u32> {
     let digits = token.trim_end_matches(['u', 'i']);
-    digits.strip_prefix("0x").map_or_else(|| digits.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
+    digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse(), |digits| u32::from_str_radix(digits, 16))
+        .ok()
 }
 
 /// Words and single marks with their byte offsets, without comments.
 pub fn tokens(wgsl: &str) -> Vec<(usize, &str)> {
     let in_word = |c: char| c == '_' || c.is_ascii_alphanumeric() || !(c.is_ascii() || c.is_whitespace());
-    let (mut tokens, mut rest, mut depth) = (Vec::new(), wgsl, 0);
+    let mut tokens = Vec::new();
+    let mut rest = wgsl;
+    let mut depth = 0;
     while let Some(first) = rest.chars().next() {
         let length = if rest.starts_with("/*") {
             depth += 1;

@@ -125,8 +125,9 @@ pub fn make(
         Wgsl::parse(text)?.override_values(constants).map_err(here)?
     };
     let overrides: Map<_, _> = overrides.into_iter().map(|(key, value)| (key, Value::from(value))).collect();
-    let render =
-        (*stage != Stage::Compute).then(|| render::surroundings(&text.text, entry, *stage)).transpose();
+    let render = (*stage != Stage::Compute)
+        .then(|| render::surroundings(&text.text, entry, *stage))
+        .transpose();
     // Even if naga cannot read it, Tint has the first word on what is wrong with it.
     let request = json!({
         "op": "compile", "device": device.device, "code": text.text, "entry": entry, "constants": overrides,
@@ -145,8 +146,9 @@ pub fn make(
         assemble::assemble(dump(&reply.log, *stage).ok_or_else(|| unreadable("there is none".into()))?)
             .map_err(unreadable)?;
     let reflection = reflect(&words, None, &Constants::new()).map_err(here)?;
-    let switched =
-        Some(device.toggles.signed().join(" ")).filter(|list| !list.is_empty()).unwrap_or("none".into());
+    let switched = Some(device.toggles.signed().join(" "))
+        .filter(|list| !list.is_empty())
+        .unwrap_or("none".into());
     let adapter = device.id.trim_matches('-');
     let options = format!("Dawn {DAWN_VERSION} (npm webgpu) for {adapter}, names kept, toggles: {switched}");
     let writes_depth = reflection.modes.contains(&spirv::ExecutionMode::DepthReplacing);
@@ -187,12 +189,18 @@ fn placements(declared: &WgslDeclarations, words: &[u32], reflection: &Reflectio
     let module = added::load(words)?;
     let survey = ModuleIndex::new(&module);
     let name = |id| {
-        let wrapper =
-            || survey.name(survey.pointee(survey.definition(id)?)?.result_id?)?.rsplit_once("_block");
+        let wrapper = || {
+            survey
+                .name(survey.pointee(survey.definition(id)?)?.result_id?)?
+                .rsplit_once("_block")
+        };
         survey.name(id).or_else(|| Some(wrapper()?.0))
     };
-    let mut actual: HashMap<_, _> =
-        reflection.descriptors.iter().map(|d| (name(d.id), [d.set, d.binding])).collect();
+    let mut actual: HashMap<_, _> = reflection
+        .descriptors
+        .iter()
+        .map(|d| (name(d.id), [d.set, d.binding]))
+        .collect();
     let mut placements = Vec::new();
     for (name, numbers) in &declared.bindings {
         let computed =

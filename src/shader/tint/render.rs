@@ -26,8 +26,10 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
         .map_err(|error| unread(error.message()))?;
     let entry = module.entry_points.iter().find(|candidate| candidate.name == entry);
     let function = &entry.ok_or_else(|| unread("no such entry point"))?.function;
-    let inputs =
-        function.arguments.iter().flat_map(|argument| varyings(&module, argument.ty, &argument.binding));
+    let inputs = function
+        .arguments
+        .iter()
+        .flat_map(|argument| varyings(&module, argument.ty, &argument.binding));
     if stage == Stage::Vertex {
         let attribute = |input: WgslVarying| {
             let count = if input.components == 1 { String::new() } else { format!("x{}", input.components) };
@@ -38,16 +40,22 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
     }
 
     let mut targets = Vec::new();
-    for output in function.result.iter().flat_map(|result| varyings(&module, result.ty, &result.binding)) {
+    for output in function
+        .result
+        .iter()
+        .flat_map(|result| varyings(&module, result.ty, &result.binding))
+    {
         let channels = ["r", "rg", "rg", "rgba"][usize::from(output.components) - 1];
         // Dawn refuses a location past its limit, which is far below this.
         let location = output.location.min(64) as usize;
         targets.resize(targets.len().max(location + 1), Value::Null);
         targets[location] = json!({ "format": format!("{channels}16{}", output.kind()) });
     }
-    let inputs = Vec::from_iter(inputs);
+    let inputs: Vec<_> = inputs.into_iter().collect();
     let members: String = inputs.iter().map(WgslVarying::declaration).collect();
-    let uv = inputs.iter().find(|input| input.location == 0 && input.scalar.kind == ScalarKind::Float);
+    let uv = inputs
+        .iter()
+        .find(|input| input.location == 0 && input.scalar.kind == ScalarKind::Float);
     let uv =
         uv.map(|uv| format!("out.at0 = {}(vec4(uv, 0, 1).{});", uv.ty(), &"xyzw"[..uv.components.into()]));
     // The same triangle as covers a target natively.
@@ -69,9 +77,10 @@ pub fn surroundings(wgsl: &str, entry: &str, stage: Stage) -> Result<Value> {
 fn varyings(module: &naga::Module, ty: Handle<Type>, binding: &Option<Binding>) -> Vec<WgslVarying> {
     let inner = &module.types[ty].inner;
     match (inner, binding, inner.vector_size_and_scalar()) {
-        (TypeInner::Struct { members, .. }, ..) => {
-            members.iter().flat_map(|member| varyings(module, member.ty, &member.binding)).collect()
-        }
+        (TypeInner::Struct { members, .. }, ..) => members
+            .iter()
+            .flat_map(|member| varyings(module, member.ty, &member.binding))
+            .collect(),
         (_, &Some(Binding::Location { location, interpolation, sampling, .. }), Some((size, scalar))) => {
             let components = size.map_or(1, |size| size as u8);
             vec![WgslVarying { location, scalar, components, interpolation: (interpolation, sampling) }]

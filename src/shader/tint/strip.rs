@@ -15,8 +15,10 @@ pub fn clamps(module: &mut Module) {
     let unclamped = |clamp| Some((clamp, ids(survey.definition(clamp)?).nth(1)?));
     let replacements: HashMap<Word, Word> = survey.clamps().into_iter().filter_map(unclamped).collect();
     remove(module, &replacements.keys().copied().collect());
-    for id in
-        module.all_inst_iter_mut().flat_map(|user| &mut user.operands).filter_map(Operand::id_ref_any_mut)
+    for id in module
+        .all_inst_iter_mut()
+        .flat_map(|user| &mut user.operands)
+        .filter_map(Operand::id_ref_any_mut)
     {
         *id = replacements.get(id).copied().unwrap_or(*id);
     }
@@ -52,7 +54,9 @@ pub fn loop_counters(module: &mut Module) {
         }
     }
     for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        block.instructions.retain(|instruction| !ids(instruction).any(|id| derived.contains(&id)));
+        block
+            .instructions
+            .retain(|instruction| !ids(instruction).any(|id| derived.contains(&id)));
     }
     remove(module, &derived);
     module.types_global_values.extend(conditions);

@@ -39,8 +39,12 @@ fn tool(command: &str, input: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in"), input).unwrap();
     let mut words = command.split(' ');
-    let output =
-        Command::new(words.next().unwrap()).args(words).arg("in").current_dir(&folder).output().unwrap();
+    let output = Command::new(words.next().unwrap())
+        .args(words)
+        .arg("in")
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     std::fs::read(folder.path().join("out.spv")).unwrap_or_default()
 }
@@ -55,8 +59,8 @@ fn the_assembler_gives_what_spirv_as_gives() {
         let log = runner.call(request, NO_DATA, "testing").unwrap().log;
         let text = dump(&log, Stage::Compute).unwrap();
         let theirs = tool("spirv-as --preserve-numeric-ids --target-env spv1.4", text.as_bytes());
-        let (mut ours, theirs) =
-            (assemble::assemble(text).unwrap(), bytemuck::pod_collect_to_vec::<_, u32>(&theirs));
+        let mut ours = assemble::assemble(text).unwrap();
+        let theirs = bytemuck::pod_collect_to_vec::<_, u32>(&theirs);
         // Each signs as the generator.
         ours[2] = theirs[2];
         assert_eq!(ours, theirs);
@@ -81,7 +85,10 @@ fn each_switch_removes_its_guard_and_no_other() {
         let parsed = added::load(&module.words).unwrap();
         let survey = ModuleIndex::new(&parsed);
         let minimum = Operand::LiteralExtInstInteger(GlslStd450Op::UMin as u32);
-        let minimums = survey.code().filter(|instruction| instruction.operands.contains(&minimum)).count();
+        let minimums = survey
+            .code()
+            .filter(|instruction| instruction.operands.contains(&minimum))
+            .count();
         let zeroed = module.reflection.zeroes_shared_memory;
         assert_eq!(
             (minimums, survey.loop_counters().len(), zeroed, survey.checked_divisions()),
@@ -95,11 +102,10 @@ fn each_switch_removes_its_guard_and_no_other() {
 fn bindings_are_followed_through_the_renumbering() {
     let placed = |wgsl: &str| {
         let placements = compiled(wgsl, None, "tint").unwrap().placements;
-        Vec::from_iter(
-            placements
-                .into_iter()
-                .map(|placement| (placement.name.unwrap(), placement.declared, placement.actual)),
-        )
+        placements
+            .into_iter()
+            .map(|placement| (placement.name.unwrap(), placement.declared, placement.actual))
+            .collect::<Vec<_>>()
     };
     assert_eq!(
         placed(GUARDED),
@@ -111,7 +117,7 @@ fn bindings_are_followed_through_the_renumbering() {
         ]
     );
     let images = placed(VARIED);
-    assert_eq!(Vec::from_iter(images.iter().map(|placement| placement.2.unwrap()[1])), [3, 1, 2, 0]);
+    assert_eq!(images.iter().map(|placement| placement.2.unwrap()[1]).collect::<Vec<_>>(), [3, 1, 2, 0]);
 }
 
 #[test]

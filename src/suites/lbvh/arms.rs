@@ -55,7 +55,8 @@ pub fn find(arm: &str) -> Result<BuildMethod> {
 
 impl BuildMethod {
     pub fn plan(self, boxes: &[Aabb], rays: &[Ray], morton: Morton, limits: &Limits) -> Result<Draft> {
-        let (count, leaves) = (boxes.len() as u32, layout::leaves(boxes.len()) as u32);
+        let count = boxes.len() as u32;
+        let leaves = layout::leaves(boxes.len()) as u32;
         let parts = if count <= FEW_INSTANCES { count } else { count.div_ceil(THREADS) };
         let params = LbvhParams { count, leaves, parts, rays: rays.len() as u32 };
 
@@ -144,7 +145,8 @@ impl BuildPlanner<'_> {
     }
 
     fn codes_and_indices(&mut self) -> SortBuffers {
-        let (groups, scene) = (self.groups(), self.scene_box());
+        let groups = self.groups();
+        let scene = self.scene_box();
         let Self { ref mut plan, ref params, boxes, morton, .. } = *self;
         let [keys, values] =
             ["unsorted", "unsorted_values"].map(|name| plan.scratch::<u32>(name, (groups * THREADS).into()));
@@ -162,7 +164,8 @@ impl BuildPlanner<'_> {
     /// Unites the instances into parts if they are many, and what is left into one box.
     fn scene_box(&mut self) -> ResourceId {
         let parts = (self.params.count > FEW_INSTANCES).then(|| ("parts", self.groups().min(MOST_PARTS)));
-        let (mut boxes, mut count) = (self.boxes, self.params.count);
+        let mut boxes = self.boxes;
+        let mut count = self.params.count;
         for (name, groups) in parts.into_iter().chain([("scene", 1)]) {
             let united = self.plan.scratch::<Aabb>(name, groups.into());
             self.plan

@@ -77,7 +77,8 @@ impl BoxScene {
     }
 
     fn boxes(&self) -> &[Aabb] {
-        self.boxes.get_or_init(|| self.source.generated().map(scene::generate).unwrap_or_default())
+        self.boxes
+            .get_or_init(|| self.source.generated().map(scene::generate).unwrap_or_default())
     }
 
     fn probes(&self) -> &[Probe] {
@@ -118,7 +119,9 @@ impl Workload for LbvhCase {
 
     fn case(&self) -> Case {
         let case = self.scene.source.case(self.scene.count());
-        self.named_bits().into_iter().fold(case, |case, bits| case.with("morton_bits", bits))
+        self.named_bits()
+            .into_iter()
+            .fold(case, |case, bits| case.with("morton_bits", bits))
     }
 
     fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
@@ -136,13 +139,17 @@ impl Workload for LbvhCase {
     }
 
     fn arguments(&self) -> Vec<String> {
-        let bits = self.named_bits().into_iter().flat_map(|bits| ["--morton-bits".into(), bits.to_string()]);
+        let bits = self
+            .named_bits()
+            .into_iter()
+            .flat_map(|bits| ["--morton-bits".into(), bits.to_string()]);
         self.scene.source.arguments(SUITE.name).into_iter().chain(bits).collect()
     }
 
     fn present(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let built = self.built(outputs).map_err(|mismatch| crate::Error::Environment(mismatch.0))?;
-        let (mut nodes, mut text) = (Vec::new(), String::new());
+        let mut nodes = Vec::new();
+        let mut text = String::new();
         for (index, node) in built.numbered().filter(|(_, node)| !node.is_empty()) {
             let instance = (node.instance != NONE).then_some(node.instance);
             nodes.push(json!({ "index": index, "min": node.low.to_array(), "max": node.high.to_array(), "instance": instance }));

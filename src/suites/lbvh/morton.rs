@@ -60,8 +60,9 @@ impl Morton {
 
     /// The cell along one axis that holds a coordinate. A boundary belongs to the lower cell.
     fn cell(self, coordinate: f64, axis: usize, scene: &Aabb) -> u32 {
-        let (low, high, cells) =
-            (f64::from(scene.low[axis]), f64::from(scene.high[axis]), 1 << self.axis_bits(axis));
+        let low = f64::from(scene.low[axis]);
+        let high = f64::from(scene.high[axis]);
+        let cells = 1 << self.axis_bits(axis);
         // A flat axis gives NaN or an infinity here, which the cast takes to one end.
         (((coordinate - low) / (high - low) * f64::from(cells)).ceil() as u32).clamp(1, cells) - 1
     }

@@ -22,7 +22,8 @@ impl<'a> BuiltTree<'a> {
     pub fn new(outputs: &'a Outputs, count: usize, morton: Morton) -> Result<Self, Mismatch> {
         fn first<'a, T: Pod>(outputs: &'a Outputs, name: &str, count: usize) -> Result<&'a [T], Mismatch> {
             let all = bytemuck::try_cast_slice(outputs.words(name)).unwrap_or_default();
-            all.get(..count).ok_or_else(|| Mismatch(format!("`{name}` has fewer than {count} elements")))
+            all.get(..count)
+                .ok_or_else(|| Mismatch(format!("`{name}` has fewer than {count} elements")))
         }
         Ok(Self {
             nodes: first(outputs, "nodes", 2 * layout::leaves(count))?,
@@ -46,7 +47,10 @@ impl<'a> BuiltTree<'a> {
     /// Each instance is a leaf exactly once, with its own box, and the other leaves are empty.
     pub fn check_leaves(&self, boxes: &[Aabb]) -> Result<(), Mismatch> {
         let mut homes = vec![None; boxes.len()];
-        for (node, leaf) in self.numbered().skip(self.leaves() - 1).filter(|(_, leaf)| **leaf != Aabb::EMPTY)
+        for (node, leaf) in self
+            .numbered()
+            .skip(self.leaves() - 1)
+            .filter(|(_, leaf)| **leaf != Aabb::EMPTY)
         {
             let instance = leaf.instance as usize;
             let Some(expected) = boxes.get(instance) else {
@@ -89,7 +93,8 @@ impl<'a> BuiltTree<'a> {
     /// The code and the instance of the key at this position.
     fn entry(&self, at: usize) -> (u32, u32) {
         let key = self.keys[at];
-        self.instances.map_or((key >> INDEX_BITS, key % MOST_INDEXED), |instances| (key, instances[at]))
+        self.instances
+            .map_or((key >> INDEX_BITS, key % MOST_INDEXED), |instances| (key, instances[at]))
     }
 
     /// The leaves follow the keys, each key has its instance's Morton code, and they ascend by code and then by
@@ -156,7 +161,10 @@ mod tests {
             morton,
             hits: &[],
         };
-        built.check_leaves(&boxes).and(built.check_parents()).and(built.check_keys(&boxes, true))
+        built
+            .check_leaves(&boxes)
+            .and(built.check_parents())
+            .and(built.check_keys(&boxes, true))
     }
 
     #[test]

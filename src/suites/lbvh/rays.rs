@@ -30,8 +30,9 @@ pub struct Probe {
 pub fn probes(boxes: &[Aabb]) -> Vec<Probe> {
     let random = &mut ChaCha8Rng::seed_from_u64(DEFAULT_SEED);
     let scene = if boxes.is_empty() { Aabb::new(Vec3::ZERO, Vec3::ONE, NONE) } else { Aabb::around(boxes) };
-    let reach =
-        Some(2.0 * (scene.high - scene.low).max_element()).filter(|&reach| reach > 0.0).unwrap_or(1.0);
+    let reach = Some(2.0 * (scene.high - scene.low).max_element())
+        .filter(|&reach| reach > 0.0)
+        .unwrap_or(1.0);
     let ray = |index: usize| {
         let aimed = index.is_multiple_of(2) && !boxes.is_empty();
         let target = if aimed { &boxes[random.random_range(0..boxes.len() as u32) as usize] } else { &scene };
@@ -72,8 +73,10 @@ fn entry(ray: &Ray, aabb: &Aabb, favour: f64) -> Option<f64> {
     let [origin, reciprocal, low, high] = [ray.origin, ray.reciprocal, aabb.low, aabb.high].map(DVec3::from);
     let error = (low.abs().max(high.abs()) + origin.abs()) * ROUNDING + f64::from(f32::MIN_POSITIVE);
     let slack = error * reciprocal.abs() * favour;
-    let (a, b) = ((low - origin) * reciprocal, (high - origin) * reciprocal);
-    let (near, far) = (a.min(b) - slack, a.max(b) + slack);
+    let a = (low - origin) * reciprocal;
+    let b = (high - origin) * reciprocal;
+    let near = a.min(b) - slack;
+    let far = a.max(b) + slack;
     // An axis is not held against itself: a flat box is entered and left at the very same distance.
     let hit = near.x <= far.y.min(far.z) && near.y <= far.x.min(far.z) && near.z <= far.x.min(far.y);
     (hit && far.min_element() >= 0.0).then(|| near.max_element().max(0.0))

@@ -34,7 +34,9 @@ pub fn read(path: &Path) -> Result<Vec<Aabb>> {
         entry.to_box(index).map_err(|why| refuse(format!("box {index} {why}")))
     };
     if let Some(rows) = file::read::<[[f32; 3]; 2]>(path, ElementType::F32, &[2, 3], BOXES)? {
-        let corners = rows.into_iter().map(|row| row.map(|corner| corner.map(|value| Some(value.into()))));
+        let corners = rows
+            .into_iter()
+            .map(|row| row.map(|corner| corner.map(|value| Some(value.into()))));
         return corners.map(|[min, max]| BoxEntry { min, max }).zip(0..).map(to_box).collect();
     }
     let entries: Vec<BoxEntry> = serde_json::from_str(&files::read_text(path, JSON_LIMIT)?).map_err(|error| {
@@ -69,7 +71,8 @@ impl BoxEntry {
         let corner = |[x, y, z]: [Option<f64>; 3]| {
             Ok::<_, String>(vec3(coordinate(x)?, coordinate(y)?, coordinate(z)?))
         };
-        let (low, high) = (corner(self.min)?, corner(self.max)?);
+        let low = corner(self.min)?;
+        let high = corner(self.max)?;
         if low.cmpgt(high).any() {
             return Err(format!("has `min` {low} above `max` {high}; swap them on that axis"));
         }
@@ -83,7 +86,8 @@ pub fn unit_point(random: &mut ChaCha8Rng) -> Vec3 {
 }
 
 pub fn generate(case: &GeneratedKeys) -> Vec<Aabb> {
-    let (count, random) = (case.count, &mut case.random());
+    let count = case.count;
+    let random = &mut case.random();
     let beside = |outlier: Vec3, random: &mut ChaCha8Rng| {
         let mut boxes = scattered(count, CLUSTER, random);
         if let Some(last) = boxes.last_mut() {
@@ -101,7 +105,7 @@ pub fn generate(case: &GeneratedKeys) -> Vec<Aabb> {
         }
         _ => scattered(count, WORLD, random),
     };
-    let few = Vec::from_iter(boxes.iter().take(FEW).map(|&(centre, _)| centre));
+    let few: Vec<_> = boxes.iter().take(FEW).map(|&(centre, _)| centre).collect();
     for (centre, half) in &mut boxes {
         match case.distribution {
             Distribution::OneBucket => *centre = Vec3::ZERO,
@@ -115,8 +119,10 @@ pub fn generate(case: &GeneratedKeys) -> Vec<Aabb> {
         }
     }
 
-    let mut boxes: Vec<_> =
-        boxes.into_iter().map(|(centre, half)| Aabb::new(centre - half, centre + half, 0)).collect();
+    let mut boxes: Vec<_> = boxes
+        .into_iter()
+        .map(|(centre, half)| Aabb::new(centre - half, centre + half, 0))
+        .collect();
     if matches!(case.distribution, Distribution::Sorted | Distribution::Reversed) {
         let scene = Aabb::around(&boxes);
         boxes.sort_by_cached_key(|each| Morton::usual(count).code(each.centre(), &scene));
@@ -124,7 +130,11 @@ pub fn generate(case: &GeneratedKeys) -> Vec<Aabb> {
     if case.distribution == Distribution::Reversed {
         boxes.reverse();
     }
-    boxes.into_iter().zip(0..).map(|(each, instance)| Aabb::new(each.low, each.high, instance)).collect()
+    boxes
+        .into_iter()
+        .zip(0..)
+        .map(|(each, instance)| Aabb::new(each.low, each.high, instance))
+        .collect()
 }
 
 /// Centres and half sizes in a cube about the origin. Boxes are about a third as wide as their spacing.
@@ -139,8 +149,9 @@ fn lattice(count: u32, random: &mut ChaCha8Rng) -> Vec<(Vec3, Vec3)> {
     let side = per_side(count);
     let spacing = WORLD / side as f32;
     let cell = |index: u32| UVec3::new(index % side, index / side % side, index / side / side).as_vec3();
-    let mut boxes: Vec<_> =
-        (0..count).map(|index| (cell(index) * spacing, Vec3::splat(spacing / 6.0))).collect();
+    let mut boxes: Vec<_> = (0..count)
+        .map(|index| (cell(index) * spacing, Vec3::splat(spacing / 6.0)))
+        .collect();
     boxes.shuffle(random);
     boxes
 }

@@ -72,7 +72,8 @@ impl LightsCase {
     }
 
     fn promise(&self, arm: &str) -> Result<Promise> {
-        self.port(arm).map_or_else(|| Ok(declaration(arm)?.promise), |port| Ok(port.promise()))
+        self.port(arm)
+            .map_or_else(|| Ok(declaration(arm)?.promise), |port| Ok(port.promise()))
     }
 
     fn verdict(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
@@ -149,7 +150,9 @@ impl Workload for LightsCase {
     /// The oracle leaves an arm no freedom but allocation, the order that it does not promise, and
     /// pairs within the margin. So two outputs mean the same exactly when it accepts both.
     fn compare(&self, arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        [left, right].into_iter().try_for_each(|outputs| self.check(arm, outputs, None).map(drop))
+        [left, right]
+            .into_iter()
+            .try_for_each(|outputs| self.check(arm, outputs, None).map(drop))
     }
 
     fn arguments(&self) -> Vec<String> {

@@ -12,7 +12,8 @@ pub const EYE_HEIGHT: f64 = 1.7;
 pub fn depths(grid: &Grid) -> Vec<f32> {
     let UVec2 { x: width, y: height } = grid.resolution.pixels();
     let depth = |index: u32| {
-        let (ray, up) = (ray(grid, UVec2::new(index % width, index / width)), grid.view_direction(DVec3::Y));
+        let ray = ray(grid, UVec2::new(index % width, index / width));
+        let up = grid.view_direction(DVec3::Y);
         let depth = -(EYE_HEIGHT + ray.at(0.0).dot(up)) / ray.slopes.extend(1.0).dot(up);
         if depth > 0.0 && depth < grid.far { depth as f32 } else { 0.0 }
     };

@@ -36,7 +36,8 @@ impl Grid {
         let forward = camera.forward.as_dvec3().normalize();
         let right = forward.cross(camera.up.as_dvec3()).normalize();
         let pixels = tiling.resolution.pixels().as_dvec2();
-        let (slice_start, far) = (f64::from(camera.near) + SLICE_OFFSET, f64::from(camera.far));
+        let slice_start = f64::from(camera.near) + SLICE_OFFSET;
+        let far = f64::from(camera.far);
         let (is_orthographic, half_height) = match camera.projection {
             Projection::Perspective { fov_y_degrees } => {
                 (false, (f64::from(fov_y_degrees).to_radians() / 2.0).tan())

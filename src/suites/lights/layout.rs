@@ -102,7 +102,11 @@ impl GridUniform {
 
 /// The words that hold a bit for each row of the longest table.
 pub fn mask_words(scene: &Scene) -> u32 {
-    LightKind::ALL.map(|kind| scene.slots(kind).len() as u32).into_iter().fold(1, u32::max).div_ceil(32)
+    LightKind::ALL
+        .map(|kind| scene.slots(kind).len() as u32)
+        .into_iter()
+        .fold(1, u32::max)
+        .div_ceil(32)
 }
 
 /// A colour of its own for each light, so that shading with the wrong light shows.
@@ -120,9 +124,11 @@ pub fn inner_cosine(cosine: f32) -> f32 {
 
 /// The world-space tables of points and of spots.
 pub fn tables(scene: &Scene) -> (Vec<PointRow>, Vec<SpotRow>) {
-    let (mut points, mut spots) = (Vec::new(), Vec::new());
+    let mut points = Vec::new();
+    let mut spots = Vec::new();
     for (slot, &Light { position, range, source_radius, cone, .. }) in scene.lights().iter().enumerate() {
-        let (position, colour) = (position.into(), colour(slot).into());
+        let position = position.into();
+        let colour = colour(slot).into();
         let point = PointRow { position, range, colour, intensity: 1.0, source_radius, reserved: [0; 3] };
         match cone {
             None => points.push(point),
@@ -194,8 +200,11 @@ mod tests {
             .iter()
             .find(|placement| placement.answers_to(&BindingSlot::Name(binding.into())));
         let place = placement.unwrap().actual.unwrap();
-        let descriptor =
-            module.reflection.descriptors.iter().find(|found| [found.set, found.binding] == place);
+        let descriptor = module
+            .reflection
+            .descriptors
+            .iter()
+            .find(|found| [found.set, found.binding] == place);
         let block = descriptor.unwrap().block.as_ref().unwrap();
         (block.members.iter().map(|member| member.offset as usize).collect(), block.min_bytes as usize)
     }

@@ -204,5 +204,8 @@ fn given_or<'a, T>(given: &'a [T], default: &'a [T]) -> &'a [T] {
 
 /// A choice as it is typed on the command line.
 fn spelling(choice: &impl clap::ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    choice
+        .to_possible_value()
+        .map(|value| value.get_name().to_owned())
+        .unwrap_or_default()
 }

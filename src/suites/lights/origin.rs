@@ -40,11 +40,14 @@ impl SceneOptions<'_> {
                 counts.push((lights, decals));
             }
         }
-        let (mut chosen, tilings) = (Vec::new(), self.tilings(resolutions, None, None)?);
+        let mut chosen = Vec::new();
+        let tilings = self.tilings(resolutions, None, None)?;
         for &kind in given_or(self.scenes, &[SceneKind::default()]) {
             for &tiling in &tilings {
                 let origins =
-                    counts.iter().map(|&(lights, decals)| SceneSource::Generated { kind, lights, decals });
+                    counts
+                        .iter()
+                        .map(|&(lights, decals)| SceneSource::Generated { kind, lights, decals });
                 chosen.extend(origins.map(|origin| (origin, tiling)));
             }
         }

@@ -63,8 +63,9 @@ pub fn save_image(path: &Path, grid: &Grid, outputs: &Outputs) -> Result<()> {
 fn save(path: &Path, grid: &Grid, colour: impl Fn(UVec2) -> Vec3) -> Result<()> {
     let UVec2 { x: width, y: height } = grid.resolution.pixels();
     let pixels = (0..height).rev().flat_map(|y| (0..width).map(move |x| UVec2::new(x, y)));
-    let channels: Vec<_> =
-        pixels.flat_map(|pixel| (colour(pixel) * 255.0).round().to_array().map(|c| c as u8)).collect();
+    let channels: Vec<_> = pixels
+        .flat_map(|pixel| (colour(pixel) * 255.0).round().to_array().map(|c| c as u8))
+        .collect();
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, width, height);
     encoder.set_color(png::ColorType::Rgb);

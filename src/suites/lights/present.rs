@@ -9,13 +9,16 @@ use super::scene::LightKind;
 use crate::plan::DecodedOutput;
 
 pub fn cells(oracle: &LightsOracle, decoded: &Decoded) -> DecodedOutput {
-    let (grid, scene) = (&oracle.grid, &oracle.scene);
+    let grid = &oracle.grid;
+    let scene = &oracle.scene;
     let kinds = if scene.decals().is_empty() {
         &LightKind::ALL[..LightKind::Decal as usize]
     } else {
         &LightKind::ALL[..]
     };
-    let (mut cells, mut lines, mut pairs) = (Vec::new(), String::new(), 0);
+    let mut cells = Vec::new();
+    let mut lines = String::new();
+    let mut pairs = 0;
     for index in 0..grid.cell_count() {
         let slots = decoded.slots(index);
         if slots.is_empty() {
@@ -27,7 +30,7 @@ pub fn cells(oracle: &LightsOracle, decoded: &Decoded) -> DecodedOutput {
         let mut cell = json!({ "index": index });
         for &kind in kinds {
             let identified = slots.iter().map(|&slot| scene.identify(slot));
-            let ids = Vec::from_iter(identified.filter_map(|(its, id)| (its == kind).then_some(id)));
+            let ids: Vec<_> = identified.filter_map(|(its, id)| (its == kind).then_some(id)).collect();
             lines += &format!(" {kind}s {ids:?}");
             cell[format!("{kind}s")] = ids.into();
         }

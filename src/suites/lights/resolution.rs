@@ -38,7 +38,9 @@ impl std::str::FromStr for Resolution {
         let sides = text
             .split_once(['x', 'X', '×'])
             .and_then(|(width, height)| Some([width.trim().parse().ok()?, height.trim().parse().ok()?]));
-        sides.ok_or("a resolution is WIDTHxHEIGHT in pixels, such as 1920x1080")?.try_into()
+        sides
+            .ok_or("a resolution is WIDTHxHEIGHT in pixels, such as 1920x1080")?
+            .try_into()
     }
 }
 

@@ -22,7 +22,10 @@ pub struct Tiling {
 }
 
 pub fn check_tile(tile: u32) -> Result<u32, String> {
-    TILES.contains(&tile).then_some(tile).ok_or_else(|| format!("`tile` is {tile}; use 16, 32 or 64 pixels"))
+    TILES
+        .contains(&tile)
+        .then_some(tile)
+        .ok_or_else(|| format!("`tile` is {tile}; use 16, 32 or 64 pixels"))
 }
 
 pub fn check_slices(slices: u32) -> Result<u32, String> {
@@ -44,7 +47,10 @@ impl Tiling {
 
     /// Columns, rows and slices.
     pub fn size(self) -> UVec3 {
-        self.resolution.pixels().map(|side| side.div_ceil(self.tile)).extend(self.slices)
+        self.resolution
+            .pixels()
+            .map(|side| side.div_ceil(self.tile))
+            .extend(self.slices)
     }
 
     /// A case names the tile and the slices only where they are not the proposal's, so that saved ones still match.

@@ -136,7 +136,8 @@ impl Options {
     }
 
     fn checked_frames(&self) -> Result<std::ops::Range<u32>> {
-        let (first, frames) = (self.first_frame.unwrap_or(0), self.frames.unwrap_or(1));
+        let first = self.first_frame.unwrap_or(0);
+        let frames = self.frames.unwrap_or(1);
         if frames == 0 || first.saturating_add(frames) > MAX_FRAMES {
             return Err(Error::Input(format!(
                 "--frames {frames} from frame {first}: give at least one frame, and none past frame {}",
@@ -158,7 +159,10 @@ impl Options {
     fn pairs(&self, options: &suites::Options, survey: &[Distribution]) -> Vec<(u32, Distribution)> {
         let all = options.all;
         let cross = |counts: &[u32], distributions: &[Distribution]| -> Vec<_> {
-            counts.iter().flat_map(|&count| distributions.iter().map(move |&each| (count, each))).collect()
+            counts
+                .iter()
+                .flat_map(|&count| distributions.iter().map(move |&each| (count, each)))
+                .collect()
         };
         let distributions = match self.distribution.as_slice() {
             [] if self.has_frames() => &[Distribution::Moving],
@@ -225,7 +229,8 @@ impl KeySource {
         if let Some(count) = own.count.iter().find(|&&count| count > most) {
             return Err(Error::Input(format!("--count {count}: give at most {most} {name}")));
         }
-        let (frames, seed) = (own.checked_frames()?, options.seed.unwrap_or(DEFAULT_SEED));
+        let frames = own.checked_frames()?;
+        let seed = options.seed.unwrap_or(DEFAULT_SEED);
         let mut seen = std::collections::BTreeSet::new();
         let mut sources = Vec::new();
         for (count, distribution) in own.pairs(options, survey) {

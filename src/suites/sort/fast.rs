@@ -48,7 +48,9 @@ mod tests {
     ) -> Plan {
         let keys = keys::generate(&case);
         let input = SortInput::new(&keys, has_values, None);
-        let (plan, loaded, mut outputs) = (plan(&input, limits), PlanId::unused(), Outputs::default());
+        let plan = plan(&input, limits);
+        let loaded = PlanId::unused();
+        let mut outputs = Outputs::default();
         device.load(loaded, &plan).unwrap();
         device.execute(loaded, InitialFill::FIRST).unwrap();
         for (id, list) in plan.entries().filter(|(_, resource)| resource.output) {

@@ -26,7 +26,8 @@ pub fn read<T: bytemuck::Pod>(
     // NumPy's own types have up to 8 bytes.
     let limit = u64::from(items.most) * width as u64 * 8 + MIB;
     let stored = read_list(path, element, limit)?;
-    let (elements, name) = (element.count(stored.bytes.len()), items.name);
+    let elements = element.count(stored.bytes.len());
+    let name = items.name;
     let refuse = |why: String| Err(Error::Input(format!("{}: {why}", path.display())));
     match stored.shape[..] {
         [_, ref row @ ..] if ![&[], &[width as u64][..], shape].contains(&row) => {

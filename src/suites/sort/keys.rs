@@ -49,11 +49,16 @@ pub fn generate(case: &GeneratedKeys) -> Vec<u32> {
         return codes(case, u32::BITS);
     }
     let codes = codes(case, u32::BITS - INDEX_BITS);
-    codes.into_iter().zip(0..).map(|(code, index)| code << INDEX_BITS | index).collect()
+    codes
+        .into_iter()
+        .zip(0..)
+        .map(|(code, index)| code << INDEX_BITS | index)
+        .collect()
 }
 
 fn codes(case: &GeneratedKeys, bits: u32) -> Vec<u32> {
-    let (count, mut random) = (case.count, case.random());
+    let count = case.count;
+    let mut random = case.random();
     let last = u32::MAX >> (u32::BITS - bits);
     let cluster = last / CLUSTERS;
     let even = (0..count).map(|index| ((u64::from(index) << bits) / u64::from(count)) as u32);
@@ -78,9 +83,10 @@ fn codes(case: &GeneratedKeys, bits: u32) -> Vec<u32> {
         Distribution::OutlierHigh => beside(within(0, cluster), last),
         Distribution::Sorted => even.collect(),
         Distribution::Reversed => even.rev().collect(),
-        Distribution::Flat => {
-            within(0, last).into_iter().map(|code| code & !(Y_BITS >> (u32::BITS - bits))).collect()
-        }
+        Distribution::Flat => within(0, last)
+            .into_iter()
+            .map(|code| code & !(Y_BITS >> (u32::BITS - bits)))
+            .collect(),
         Distribution::Moving => {
             let outlier = (1.0 - case.angle().cos()) / 2.0 * last as f32;
             beside(within(last / 2 + 1, cluster), outlier as u32)
@@ -149,7 +155,9 @@ mod tests {
     fn the_keys_of_released_cases_stay() {
         use Distribution::*;
         let released = [Random, Uniform, OneBucket, OutlierLow, OutlierHigh, Sorted, Reversed, Flat, Moving];
-        let all = [1011, MOST_INDEXED].map(|count| released.map(|each| keys(each, count)).concat()).concat();
+        let all = [1011, MOST_INDEXED]
+            .map(|count| released.map(|each| keys(each, count)).concat())
+            .concat();
         assert_eq!(
             files::digest(bytemuck::cast_slice::<_, u8>(&all)),
             "d7fc3f3e3edb0f4cf14a9bad760e43e0a34022fb3a507abe767653fe98e6c9be"

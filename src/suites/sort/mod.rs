@@ -49,8 +49,8 @@ const DIGIT_BITS: u32 = 4;
 const ALL_PASSES: u32 = u32::BITS / DIGIT_BITS;
 
 fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn Workload>>> {
-    let (passes, Options { trace, values, capacity, .. }) =
-        (options.sort.checked_passes()?, options.sort.clone());
+    let passes = options.sort.checked_passes()?;
+    let Options { trace, values, capacity, .. } = options.sort.clone();
     let workload = |source: KeySource| {
         let keys = match &source {
             KeySource::File(path) => OnceCell::from(keys::read(path)?),
@@ -61,7 +61,10 @@ fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn W
         sorting.check_capacity()?;
         Ok(Box::new(sorting) as Box<dyn Workload>)
     };
-    KeySource::all(options, &Distribution::STILL, KEYS)?.into_iter().map(workload).collect()
+    KeySource::all(options, &Distribution::STILL, KEYS)?
+        .into_iter()
+        .map(workload)
+        .collect()
 }
 
 /// One list of keys to sort.
@@ -92,11 +95,13 @@ impl SortCase {
     }
 
     fn keys(&self) -> &[u32] {
-        self.keys.get_or_init(|| self.source.generated().map(keys::generate).unwrap_or_default())
+        self.keys
+            .get_or_init(|| self.source.generated().map(keys::generate).unwrap_or_default())
     }
 
     fn input(&self) -> &SortInput {
-        self.input.get_or_init(|| SortInput::new(self.keys(), self.values, self.capacity))
+        self.input
+            .get_or_init(|| SortInput::new(self.keys(), self.values, self.capacity))
     }
 
     /// An arm's keys or values, without what follows them.
@@ -171,7 +176,10 @@ impl Workload for SortCase {
         let text = if self.values {
             let positions = self.list(outputs, "values").iter().copied().map(input::position_of);
             fields.insert("values".into(), positions.clone().collect());
-            keys.iter().zip(positions).map(|(key, position)| format!("{key} {position}\n")).collect()
+            keys.iter()
+                .zip(positions)
+                .map(|(key, position)| format!("{key} {position}\n"))
+                .collect()
         } else {
             keys.iter().map(|key| format!("{key}\n")).collect()
         };
@@ -190,10 +198,18 @@ impl Workload for SortCase {
 #[cfg(test)]
 pub(super) fn offsets(kernel: &str, binding: &str) -> Vec<usize> {
     let module = crate::shader::builtin::module(kernel).unwrap();
-    let placement =
-        module.placements.iter().find(|placement| placement.name.as_deref() == Some(binding)).unwrap();
-    let descriptor =
-        module.reflection.descriptors.iter().find(|each| Some([each.set, each.binding]) == placement.actual);
+    let placement = module
+        .placements
+        .iter()
+        .find(|placement| placement.name.as_deref() == Some(binding))
+        .unwrap();
+    let descriptor = module
+        .reflection
+        .descriptors
+        .iter()
+        .find(|each| Some([each.set, each.binding]) == placement.actual);
     let members = descriptor.unwrap().block.iter().flat_map(|block| &block.members);
-    members.flat_map(|member| member.components.iter().map(|at| (member.offset + at) as usize)).collect()
+    members
+        .flat_map(|member| member.components.iter().map(|at| (member.offset + at) as usize))
+        .collect()
 }

@@ -27,7 +27,7 @@ impl Sorted {
         let unsorted_bits = (ALL_PASSES - passes) * DIGIT_BITS;
         // With its position below it, no key equals another.
         let numbered = |(key, position): (&u32, u64)| u64::from(key << unsorted_bits) << u32::BITS | position;
-        let mut order = Vec::from_iter(keys.iter().zip(0..).map(numbered));
+        let mut order: Vec<_> = keys.iter().zip(0..).map(numbered).collect();
         order.par_sort_unstable();
         let positions = order.par_iter().map(|&numbered| numbered as u32);
         Self {
@@ -38,7 +38,9 @@ impl Sorted {
 
     pub fn check(&self, tail: Tail, outputs: &Outputs) -> Result<(), Mismatch> {
         self.check_keys(tail, outputs.words("keys"))?;
-        self.values.as_ref().map_or(Ok(()), |values| self.check_values(values, tail, outputs.words("values")))
+        self.values
+            .as_ref()
+            .map_or(Ok(()), |values| self.check_values(values, tail, outputs.words("values")))
     }
 
     fn check_keys(&self, tail: Tail, output: &[u32]) -> Result<(), Mismatch> {

@@ -98,7 +98,10 @@ pub fn tiled(plan: &mut Draft, job: &SortJob) {
 
 /// Each digit's index, with the lists that it reads and writes. They alternate so that the last writes the job's.
 fn stages(plan: &mut Draft, job: &SortJob, digit_bits: u32) -> Vec<(u32, SortBuffers, SortBuffers)> {
-    let (digits, spare) = (job.bits.div_ceil(digit_bits), job.scratch(plan, "spare", job.capacity));
+    let digits = job.bits.div_ceil(digit_bits);
+    let spare = job.scratch(plan, "spare", job.capacity);
     let written = |stage: u32| if (digits - stage) % 2 == 1 { job.to } else { spare };
-    (0..digits).map(|stage| (stage, stage.checked_sub(1).map_or(job.from, written), written(stage))).collect()
+    (0..digits)
+        .map(|stage| (stage, stage.checked_sub(1).map_or(job.from, written), written(stage)))
+        .collect()
 }

@@ -31,7 +31,8 @@ const MERGE_OWN: u32 = 32;
 const MERGE_THREADS: u32 = 256;
 
 pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
-    let (threads, capacity) = (limits.row_threads(), job.capacity);
+    let threads = limits.row_threads();
+    let capacity = job.capacity;
     let fits = |each: &RankKernel| each.threads <= threads && capacity <= each.reach;
     let alone = [SMALL, WIDE, PLAIN, NARROW].into_iter().find(fits);
     let ranker = alone.unwrap_or(if PLAIN.threads <= threads { PLAIN } else { NARROW });
@@ -44,10 +45,13 @@ pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
         job.scratch(plan, "runs", capacity.next_multiple_of(MERGE_OWN))
     };
     let rank = plan.pass(&job.variant(ranker.kernel)).uniform("params", &params);
-    job.from.moved(rank, UNSORTED, runs).groups([capacity.div_ceil(ranker.own).max(1), 1, 1]);
+    job.from
+        .moved(rank, UNSORTED, runs)
+        .groups([capacity.div_ceil(ranker.own).max(1), 1, 1]);
     if alone.is_none() {
         let kernel = if threads < MERGE_THREADS { "sort/merge.narrow" } else { "sort/merge" };
         let merge = plan.pass(&job.variant(kernel)).uniform("params", &params);
-        runs.moved(merge, ["runs", "run_values"], job.to).groups([capacity.div_ceil(MERGE_OWN), 1, 1]);
+        runs.moved(merge, ["runs", "run_values"], job.to)
+            .groups([capacity.div_ceil(MERGE_OWN), 1, 1]);
     }
 }

@@ -26,7 +26,9 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
             tables.extend(fullest("lbvh").map(|timed| builds(&timed, peer)));
         }
         if has_several_devices {
-            tables[first..].iter_mut().for_each(|table| table.title += &format!(", on {}", peer.device));
+            tables[first..]
+                .iter_mut()
+                .for_each(|table| table.title += &format!(", on {}", peer.device));
         }
     }
     tables.retain(|table| !table.rows.is_empty());
@@ -76,7 +78,10 @@ impl<'a> SortRun<'a> {
     }
 
     fn fast(&self) -> impl Iterator<Item = (&'a Case, f64)> {
-        self.results.iter().filter(|(each, _)| each.arm == "fast").map(|(each, time)| (&each.case, *time))
+        self.results
+            .iter()
+            .filter(|(each, _)| each.arm == "fast")
+            .map(|(each, time)| (&each.case, *time))
     }
 
     /// A table's title, which tells apart those of one page.
@@ -100,7 +105,9 @@ fn best<'a>(peer: &'a Peer, method: &PeerMethod, case: &Case) -> Option<(&'a str
         .results
         .iter()
         .filter(|each| !each.is_wrong() && each.method == method.name && each.case == *case);
-    rivals.filter_map(|each| Some((each.arm.as_str(), each.time.p10_us?))).min_by(|a, b| a.1.total_cmp(&b.1))
+    rivals
+        .filter_map(|each| Some((each.arm.as_str(), each.time.p10_us?)))
+        .min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 fn against_peer(sorts: &SortRun, peer: &Peer) -> Table {
@@ -134,7 +141,9 @@ fn against_peer(sorts: &SortRun, peer: &Peer) -> Table {
         }
         table.notes.push(peer_method(method));
     }
-    table.notes.push(format!("{} The peer: {}, {}.", sorts.provenance(), peer.toolchain, peer.date));
+    table
+        .notes
+        .push(format!("{} The peer: {}, {}.", sorts.provenance(), peer.toolchain, peer.date));
     table
 }
 
@@ -149,17 +158,26 @@ fn across_distributions(sorts: &SortRun, peer: &Peer) -> Table {
     by_count.retain(|_, times| times.len() > 1 && times.contains_key("random"));
 
     let names: IndexSet<&str> = by_count.values().flat_map(|times| times.keys().copied()).collect();
-    let columns = [items(peer)].into_iter().chain(names.iter().copied()).chain(["slowest ÷ random"]);
+    let columns = [items(peer)]
+        .into_iter()
+        .chain(names.iter().copied())
+        .chain(["slowest ÷ random"]);
     let columns = columns.map(|name| format!(">{name}"));
     let mut table = Table::new(sorts.title("fast on each distribution"), &columns.collect::<Vec<_>>());
     let mut worst = 0.0_f64;
     for (keys, times) in &by_count {
         let ratio = times.values().copied().fold(0.0, f64::max) / times["random"];
         worst = worst.max(ratio);
-        let cells = names.iter().map(|name| times.get(name).copied()).chain([Some(ratio)]).map(Cell::figure);
+        let cells = names
+            .iter()
+            .map(|name| times.get(name).copied())
+            .chain([Some(ratio)])
+            .map(Cell::figure);
         table.rows.push([Cell::count(Some(*keys))].into_iter().chain(cells).collect());
     }
-    table.lead.push(format!("The slowest distribution takes {worst:.2} times as long as random keys."));
+    table
+        .lead
+        .push(format!("The slowest distribution takes {worst:.2} times as long as random keys."));
     table.notes.push(sorts.provenance());
     table
 }
@@ -173,7 +191,10 @@ fn builds(builds: &SortRun, peer: &Peer) -> Table {
         columns.extend(peer.methods.iter().map(|method| format!(">÷ peer's sort, {}", method.name)));
     }
     let mut table = Table::new(builds.title("The whole LBVH build, and what its sort is worth"), &columns);
-    for (result, time) in builds.results.iter().filter(|(each, _)| each.case.text("distribution") == "random")
+    for (result, time) in builds
+        .results
+        .iter()
+        .filter(|(each, _)| each.case.text("distribution") == "random")
     {
         let mut row = vec![
             Cell::count(result.case.number("count")),
@@ -191,14 +212,17 @@ fn builds(builds: &SortRun, peer: &Peer) -> Table {
         table.rows.push(row);
     }
     let random = builds.fast().filter(|(case, _)| case.text("distribution") == "random");
-    let largest =
-        random.filter_map(|(case, time)| Some((case.number("count")?, time))).max_by_key(|(count, _)| *count);
+    let largest = random
+        .filter_map(|(case, time)| Some((case.number("count")?, time)))
+        .max_by_key(|(count, _)| *count);
     table.lead.extend(
         largest.map(|(count, time)| {
             format!("fast builds the tree over {count} instances in {} µs.", figure(time))
         }),
     );
-    table.notes.push(format!("{} The instances are at random positions.", builds.provenance()));
+    table
+        .notes
+        .push(format!("{} The instances are at random positions.", builds.provenance()));
     table
 }
 
@@ -270,8 +294,8 @@ mod tests {
 
     #[test]
     fn pairs_meet_only_pairs_and_each_queue_has_its_tables() {
-        let (pairs, boxes) =
-            (case(99, "random").with("values", true), case(99, "random").with("morton_bits", 30));
+        let pairs = case(99, "random").with("values", true);
+        let boxes = case(99, "random").with("morton_bits", 30);
         let run = |queue, results| {
             let mut bench = Bench { results, ..Bench::default() };
             (bench.device.name, bench.device.queue) = ("GPU".into(), Some(queue));

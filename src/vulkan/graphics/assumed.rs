@@ -19,8 +19,9 @@ const ATTACHMENT_LIMIT: u32 = 64;
 const ATTRIBUTE_BYTES: u32 = 32;
 
 pub fn state(pipeline: &PipelineSpec) -> FixedFunctionState {
-    let fragment =
-        pipeline.stage(Stage::Fragment).expect("every graphics pipeline is given a fragment stage");
+    let fragment = pipeline
+        .stage(Stage::Fragment)
+        .expect("every graphics pipeline is given a fragment stage");
     let attributes = pipeline.stage(Stage::Vertex).map_or(&[][..], |vertex| &vertex.inputs);
     let colours = &*fragment.outputs;
 
@@ -90,7 +91,8 @@ fn topology(pipeline: &PipelineSpec) -> vk::PrimitiveTopology {
 
 /// Refuses stages whose inputs and outputs pass the device's limits, whatever their state.
 pub fn check_limits(context: &Context, pipeline: &PipelineSpec) -> Result<()> {
-    let (limits, fragment) = (&context.physical.limits, pipeline.stage(Stage::Fragment));
+    let limits = &context.physical.limits;
+    let fragment = pipeline.stage(Stage::Fragment);
     let locations = |stage, side: fn(&Reflection) -> &[Varying]| {
         pipeline
             .stage(stage)
@@ -100,7 +102,11 @@ pub fn check_limits(context: &Context, pipeline: &PipelineSpec) -> Result<()> {
             .max()
             .unwrap_or(0)
     };
-    let inputs = fragment.into_iter().flat_map(input_attachments).map(|(range, ..)| range.end.into()).max();
+    let inputs = fragment
+        .into_iter()
+        .flat_map(input_attachments)
+        .map(|(range, ..)| range.end.into())
+        .max();
     check_needs([
         (
             "vertex attributes",
@@ -119,20 +125,26 @@ pub fn check_limits(context: &Context, pipeline: &PipelineSpec) -> Result<()> {
 
 /// The indices, format and sample count of each input attachment or array of them.
 fn input_attachments(reflection: &Reflection) -> impl Iterator<Item = (std::ops::Range<u32>, Format, bool)> {
-    reflection.descriptors.iter().filter(|descriptor| descriptor.used).filter_map(|descriptor| {
-        let (first, image) = descriptor.attachment.zip(descriptor.image)?;
-        Some((
-            first..first.saturating_add(descriptor.count.unwrap_or(1)),
-            format(image.scalar, 4),
-            image.multisampled,
-        ))
-    })
+    reflection
+        .descriptors
+        .iter()
+        .filter(|descriptor| descriptor.used)
+        .filter_map(|descriptor| {
+            let (first, image) = descriptor.attachment.zip(descriptor.image)?;
+            Some((
+                first..first.saturating_add(descriptor.count.unwrap_or(1)),
+                format(image.scalar, 4),
+                image.multisampled,
+            ))
+        })
 }
 
 /// A format for each location that is in use, with at least this many components.
 fn formats(varyings: &[Varying], least: u32) -> BTreeMap<u32, Format> {
     let locations = reflection::locations(varyings).into_iter();
-    locations.map(|(location, (scalar, count))| (location, format(scalar, count.max(least)))).collect()
+    locations
+        .map(|(location, (scalar, count))| (location, format(scalar, count.max(least))))
+        .collect()
 }
 
 /// The format that loses nothing of a vector.

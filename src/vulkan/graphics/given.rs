@@ -15,11 +15,14 @@ use crate::{Error, Result};
 /// Only the attributes that are among the vertex shader's `inputs` are fetched.
 pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Result<FixedFunctionState> {
     check(context, raster)?;
-    let (mut bindings, mut attributes) = (Vec::new(), Vec::new());
+    let mut bindings = Vec::new();
+    let mut attributes = Vec::new();
     for (binding, VertexStream { stride, per_instance, attributes: its }) in (0..).zip(&raster.streams) {
         let input_rate = vk::VertexInputRate::from_raw((*per_instance).into());
         bindings.push(vk::VertexInputBindingDescription { binding, stride: *stride, input_rate });
-        let read = its.iter().filter(|one| inputs.iter().any(|input| input.location == one.location));
+        let read = its
+            .iter()
+            .filter(|one| inputs.iter().any(|input| input.location == one.location));
         attributes.extend(read.map(|&Attribute { location, format, offset }| {
             vk::VertexInputAttributeDescription { location, binding, format: number(format), offset }
         }));
@@ -42,9 +45,17 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
             .front_face(vk::FrontFace::from_raw(raster.front_face as i32)),
         samples: vk::SampleCountFlags::TYPE_1,
         depth: depth.unwrap_or_default(),
-        blends: raster.targets.iter().map(|target| target.map(blend).unwrap_or_default()).collect(),
+        blends: raster
+            .targets
+            .iter()
+            .map(|target| target.map(blend).unwrap_or_default())
+            .collect(),
         slots: AttachmentSlots {
-            colours: raster.targets.iter().map(|target| target.map(|target| slot(target.format))).collect(),
+            colours: raster
+                .targets
+                .iter()
+                .map(|target| target.map(|target| slot(target.format)))
+                .collect(),
             depth: raster.depth.map(|test| slot(test.format)),
             ..AttachmentSlots::default()
         },

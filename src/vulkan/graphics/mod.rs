@@ -43,10 +43,14 @@ pub fn create(
         .vertex_binding_descriptions(&fixed.bindings)
         .vertex_attribute_descriptions(&fixed.attributes);
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&fixed.blends);
-    let patch = pipeline.stage(Stage::TessellationControl).and_then(|control| control.patch_vertices);
+    let patch = pipeline
+        .stage(Stage::TessellationControl)
+        .and_then(|control| control.patch_vertices);
     let tessellation =
         vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch.unwrap_or(3));
-    let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let viewport = vk::PipelineViewportStateCreateInfo::default()
+        .viewport_count(1)
+        .scissor_count(1);
     let rasterization = fixed.rasterization.line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(fixed.samples);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::BLEND_CONSTANTS];
@@ -67,6 +71,8 @@ pub fn create(
         .render_pass(pass.raw);
     // SAFETY: the modules' needs and limits were checked, and all the state was checked or made to fit them.
     Ok(timed(|| unsafe {
-        context.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+        context
+            .device
+            .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
     }))
 }

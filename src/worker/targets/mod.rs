@@ -74,7 +74,7 @@ impl Targets {
             match name.as_str() {
                 "live" => choices.extend([TargetChoice::Live]),
                 "all" => {
-                    choices.extend(self.all().into_iter().map(|name| TargetChoice::Offline(name.into())))
+                    choices.extend(self.all().into_iter().map(|name| TargetChoice::Offline(name.into())));
                 }
                 _ => choices.extend([TargetChoice::Offline(name)]),
             }
@@ -102,7 +102,8 @@ impl Targets {
 
     /// The targets that `all` leaves out, each with how to get it.
     pub(crate) fn absent(&self) -> Vec<(String, String)> {
-        let (all, own) = (self.all(), self.manifest().filter(|_| self.shim.is_none()));
+        let all = self.all();
+        let own = self.manifest().filter(|_| self.shim.is_none());
         let absent = table::all().filter(|(_, gpu)| gpu.is_listed() && !all.contains(&gpu.name.as_str()));
         let why = |driver| match &own {
             Some(_) => {
@@ -134,7 +135,9 @@ impl Targets {
     ) -> Result<TargetWorker<'a>, String> {
         let TargetChoice::Offline(name) = choice else {
             let launcher = self.launcher().map_err(|error| error.to_string())?;
-            return self.launch(launcher, self.device.clone(), progress).map_err(|error| error.to_string());
+            return self
+                .launch(launcher, self.device.clone(), progress)
+                .map_err(|error| error.to_string());
         };
         let entry = table::find(name);
         let routes = match entry {
@@ -245,7 +248,8 @@ impl Targets {
             return Ok(launcher);
         };
         // The dynamic linker splits its list of preloads at spaces, so the shim is found by its name alone.
-        let (folder, file) = (shim.parent().unwrap_or(shim), shim.file_name().unwrap_or_default());
+        let folder = shim.parent().unwrap_or(shim);
+        let file = shim.file_name().unwrap_or_default();
         let installed = InstalledDrivers::find().filter(|installed| installed.holds(&route.manifest));
         let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
         let folders = installed.iter().map(InstalledDrivers::libraries).chain([folder.into()]);
@@ -269,14 +273,20 @@ impl Targets {
 }
 
 fn is_named(route: &Route, manifest: Option<PathBuf>) -> bool {
-    manifest.and_then(|path| std::path::absolute(path).ok()).is_some_and(|path| path == route.manifest)
+    manifest
+        .and_then(|path| std::path::absolute(path).ok())
+        .is_some_and(|path| path == route.manifest)
 }
 
 fn unknown(name: &str) -> String {
-    let guess = table::nearest(name).map(|known| format!(" (is it `{known}`?)")).unwrap_or_default();
-    let listed = table::all().filter(|(_, gpu)| gpu.is_listed()).map(|(_, gpu)| gpu.name.as_str());
+    let guess = table::nearest(name)
+        .map(|known| format!(" (is it `{known}`?)"))
+        .unwrap_or_default();
+    let listed = table::all()
+        .filter(|(_, gpu)| gpu.is_listed())
+        .map(|(_, gpu)| gpu.name.as_str());
     format!(
         "unknown target `{name}`{guess}; the targets are {}, all and live",
-        Vec::from_iter(listed).join(", ")
+        listed.into_iter().collect::<Vec<_>>().join(", ")
     )
 }

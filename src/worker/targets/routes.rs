@@ -26,9 +26,11 @@ pub struct Route {
 impl Targets {
     /// The driver manifest that the user named.
     pub(crate) fn manifest(&self) -> Option<PathBuf> {
-        self.icd
-            .clone()
-            .or_else(|| std::env::var_os(ICD_VARIABLE).filter(|value| !value.is_empty()).map(PathBuf::from))
+        self.icd.clone().or_else(|| {
+            std::env::var_os(ICD_VARIABLE)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        })
     }
 
     /// The shim that the user named, if it is this driver's.
@@ -46,7 +48,10 @@ impl Targets {
 
     /// In the order in which they are tried: the user's own, what `drivers install` unpacked, and the system's.
     pub(super) fn routes(&self, name: &str, (driver, gpu): TargetEntry) -> Result<Vec<Route>, String> {
-        let own = self.own_manifest(driver).map(|path| existing(&path, "driver manifest")).transpose()?;
+        let own = self
+            .own_manifest(driver)
+            .map(|path| existing(&path, "driver manifest"))
+            .transpose()?;
         let is_only = own.is_some() && self.icd.is_some();
         let installed = InstalledDrivers::find();
         let found =
@@ -54,7 +59,7 @@ impl Targets {
         let own_shim = self.own_shim(driver).map(|path| existing(path, "shim")).transpose()?;
 
         // Mesa has renamed some chips, and its null device aborts on a name that it does not know.
-        let mut spellings = Vec::from_iter(gpu.names().filter(|name| hardware::chip(name).is_some()));
+        let mut spellings: Vec<_> = gpu.names().filter(|name| hardware::chip(name).is_some()).collect();
         spellings.sort_by_key(|spelling| !(gpu.null && *spelling == gpu.name) && *spelling != name);
         let mut routes = Vec::new();
         for manifest in own.into_iter().chain(found.into_iter().flatten().filter(|_| !is_only)) {
@@ -123,7 +128,13 @@ fn system_manifest(driver: &Driver) -> Option<PathBuf> {
 
 /// Where distributions and Mesa's own install put the libraries of `PREFIX/share/vulkan/icd.d/NAME.json`.
 fn library_folders(manifest: &Path) -> Vec<PathBuf> {
-    let prefix = manifest.ancestors().nth(4).filter(|prefix| manifest.starts_with(prefix.join("share")));
+    let prefix = manifest
+        .ancestors()
+        .nth(4)
+        .filter(|prefix| manifest.starts_with(prefix.join("share")));
     let folders = [drivers::multiarch_folder(), "lib64".into(), "lib".into()];
-    prefix.into_iter().flat_map(|prefix| folders.iter().map(|folder| prefix.join(folder))).collect()
+    prefix
+        .into_iter()
+        .flat_map(|prefix| folders.iter().map(|folder| prefix.join(folder)))
+        .collect()
 }

@@ -63,7 +63,10 @@ impl Gpu {
 }
 
 pub fn all() -> impl Iterator<Item = TargetEntry> {
-    TABLE.driver.iter().flat_map(|driver| driver.targets.iter().map(move |gpu| (driver, gpu)))
+    TABLE
+        .driver
+        .iter()
+        .flat_map(|driver| driver.targets.iter().map(move |gpu| (driver, gpu)))
 }
 
 /// A name without its spaces and punctuation, so that `Steam Deck` is `steamdeck`.
@@ -82,7 +85,10 @@ pub fn nearest(name: &str) -> Option<&'static str> {
     let names = all()
         .flat_map(|(_, gpu)| gpu.names())
         .map(|known| (strsim::levenshtein(&plain(known), &plain(name)), known));
-    names.min_by_key(|(distance, _)| *distance).filter(|(distance, _)| *distance <= 2).map(|(_, known)| known)
+    names
+        .min_by_key(|(distance, _)| *distance)
+        .filter(|(distance, _)| *distance <= 2)
+        .map(|(_, known)| known)
 }
 
 #[cfg(test)]
@@ -93,7 +99,8 @@ mod tests {
     fn every_name_finds_its_own_target_and_every_amd_chip_has_a_model() {
         for (driver, gpu) in all() {
             assert!(
-                gpu.names().all(|name| find(name).is_some_and(|(_, found)| found.name == gpu.name)),
+                gpu.names()
+                    .all(|name| find(name).is_some_and(|(_, found)| found.name == gpu.name)),
                 "{}",
                 gpu.name
             );

@@ -20,7 +20,10 @@ fn survivors(project: &Project, file: &str, command: &str) -> Vec<String> {
     assert!(source.contains(BARRIER), "{file}");
     for (at, _) in source.match_indices(BARRIER) {
         project.write(file, format!("{} ;{}", &source[..at], &source[at + BARRIER.len()..]));
-        let output = vkarms(&format!("{command} --json")).current_dir(project.path("")).output().unwrap();
+        let output = vkarms(&format!("{command} --json"))
+            .current_dir(project.path(""))
+            .output()
+            .unwrap();
         let record: Value = serde_json::from_slice(&output.stdout).unwrap();
         let mut hazards = record["results"]
             .as_array()

@@ -16,7 +16,11 @@ fn run(folder: &str, command: &str) -> Value {
 /// Each result's hazards and notes, as in `race 23 race 28`.
 fn hazards(record: &Value) -> Vec<String> {
     let spell = |result| {
-        found(result).iter().map(|(kind, line)| format!("{kind} {line}")).collect::<Vec<_>>().join(" ")
+        found(result)
+            .iter()
+            .map(|(kind, line)| format!("{kind} {line}"))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     record["results"].as_array().unwrap().iter().map(spell).collect()
 }
@@ -77,10 +81,17 @@ fn a_stray_pointer_spoils_no_other_arm_and_wins_no_search() {
     assert_eq!(each(&record, "verdict"), ["reference", "wrong", "verified"]);
     assert_eq!(record["results"][1]["hazards"][0]["index"], 4000);
 
-    let record = Project::copy_of("tests/inputs/hazards/pointers").run("tune tp.toml --json").exits(0).json();
+    let record = Project::copy_of("tests/inputs/hazards/pointers")
+        .run("tune tp.toml --json")
+        .exits(0)
+        .json();
     let trials = record["search"]["cases"][0]["trials"].as_array().unwrap();
     let unrolled: Vec<&Value> = trials.iter().filter(|trial| trial["name"] == "unrolled").collect();
     assert_eq!(unrolled.len(), 8);
-    assert!(unrolled.iter().all(|trial| trial["fate"] == "wrong" && trial["hazards"][0]["kind"] == "bounds"));
+    assert!(
+        unrolled
+            .iter()
+            .all(|trial| trial["fate"] == "wrong" && trial["hazards"][0]["kind"] == "bounds")
+    );
     assert_eq!(each(&record, "name"), ["plain"]);
 }

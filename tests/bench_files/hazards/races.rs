@@ -115,7 +115,11 @@ fn what_a_sample_cannot_tell_is_unchecked_and_sanitize_tells() {
     let in_one_workgroup = "s[t] = x[i]; // race\n if (w != 333) barrier();\n y[i] = s[63 - t] * 0; // race";
     let project = GLSL.project(&[unordered, in_one_workgroup], 1000);
     let sampled = results(&project, "");
-    assert!(sampled.iter().all(|result| result["hazards"] == json!([]) && result["verdict"] == "verified"));
+    assert!(
+        sampled
+            .iter()
+            .all(|result| result["hazards"] == json!([]) && result["verdict"] == "verified")
+    );
     assert!(
         sampled[0]["coverage"]["unchecked"][0]["label"]
             .as_str()
@@ -176,9 +180,12 @@ fn wgsl_and_hlsl_have_the_same_rules() {
 fn two_bindings_of_one_buffer_are_the_same_memory() {
     let kernels = ["y[i] = x[i] + 1;", "uint next = x[i ^ 1]; // race\n y[i] = next; // race"];
     let project =
-        GLSL.project(&kernels, 4).edit("bench.toml", "output = true", "output = true, fill = 'random'");
+        GLSL.project(&kernels, 4)
+            .edit("bench.toml", "output = true", "output = true, fill = 'random'");
     let project =
-        project.edit("bench.toml", "['x', 'y'", "['y', 'y'").edit("bench.toml", "['x', 'y'", "['y', 'y'");
+        project
+            .edit("bench.toml", "['x', 'y'", "['y', 'y'")
+            .edit("bench.toml", "['x', 'y'", "['y', 'y'");
     for (kernel, result) in kernels.iter().zip(results(&project, "")) {
         assert_as_marked(&GLSL.source(kernel), &result);
     }
@@ -212,7 +219,10 @@ fn storage_images_race_but_not_outside_their_edges() {
     }
     project.write("bench.toml", bench);
     let results = results(&project, "");
-    kernels.into_iter().zip(&results).for_each(|(kernel, result)| assert_as_marked(&source(kernel), result));
+    kernels
+        .into_iter()
+        .zip(&results)
+        .for_each(|(kernel, result)| assert_as_marked(&source(kernel), result));
     assert_eq!(
         results[4]["hazards"][0]["label"],
         "thread 19 of workgroup (0, 0, 0) reads texel (3, 2) of `image`"

@@ -24,7 +24,9 @@ fn a_hazard_reads_like_a_compilers_diagnostic_on_a_terminal_and_on_a_page() {
 
     std::fs::remove_file(project.path("k0.comp")).unwrap();
     let page = |name: &str| {
-        crate::common::vkarms(&format!("report r.json -o {name}")).current_dir(project.path("")).exits(0);
+        crate::common::vkarms(&format!("report r.json -o {name}"))
+            .current_dir(project.path(""))
+            .exits(0);
         std::fs::read_to_string(project.path(name)).unwrap()
     };
     assert!(page("r.html").contains("12 | s[t] = 0; &#x2f;&#x2f; &lt;b&gt;"));
@@ -36,18 +38,28 @@ fn a_lone_arm_or_a_reference_with_a_hazard_is_wrong() {
     let project = GLSL.project(&[RACY, "y[i] = 0;"], 1).edit("bench.toml", ", expect = 0", "");
     let record = project.run("bench bench.toml --json").exits(1).json();
     assert_eq!(each(&record, "verdict"), ["wrong"]);
-    assert!(record["skipped"][0]["message"].as_str().unwrap().contains("the reference `k0` is wrong"));
+    assert!(
+        record["skipped"][0]["message"]
+            .as_str()
+            .unwrap()
+            .contains("the reference `k0` is wrong")
+    );
 }
 
 #[test]
 fn an_arm_that_accepts_a_kind_is_timed_and_its_hazards_are_still_listed() {
     let project =
-        GLSL.project(&[RACY], 1).edit("bench.toml", "name = 'k0'", "name = 'k0'\naccept = ['race']");
+        GLSL.project(&[RACY], 1)
+            .edit("bench.toml", "name = 'k0'", "name = 'k0'\naccept = ['race']");
     let result = &project.passes("bench --iterations 2")["results"][0];
     assert_eq!(json!([&result["verdict"], &result["hazards"][0]["accepted"]]), json!(["verified", true]));
     assert!(result["p10_us"].is_number());
     assert!(
-        project.run("verify bench.toml").exits(0).stdout.contains("warning: a race on `s`, accepted in k0")
+        project
+            .run("verify bench.toml")
+            .exits(0)
+            .stdout
+            .contains("warning: a race on `s`, accepted in k0")
     );
     project.fails(&[
         ("['race']", "['bounds', 'barrier', 'uninitialised']", 1, "it has a race"),
@@ -126,5 +138,11 @@ fn what_cannot_be_followed_is_named_as_unchecked() {
     let gap = &result["coverage"]["unchecked"][0];
     assert_eq!(json!([&result["verdict"], &gap["label"]]), json!(["verified", "OpCooperativeMatrixLoadKHR"]));
     assert!(gap["source"].as_str().unwrap().contains("coopMatLoad"));
-    assert!(project.run("verify bench.toml").exits(0).stdout.contains("Not checked for hazards in k0"));
+    assert!(
+        project
+            .run("verify bench.toml")
+            .exits(0)
+            .stdout
+            .contains("Not checked for hazards in k0")
+    );
 }

@@ -12,8 +12,10 @@ impl Gpu {
             vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
         let pool = self
             .keep(unsafe { self.device.create_command_pool(&info, None) }, ash::Device::destroy_command_pool);
-        let info =
-            vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(pool)
+            .level(level)
+            .command_buffer_count(1);
         unsafe { self.device.allocate_command_buffers(&info) }.unwrap()[0]
     }
 
@@ -50,7 +52,8 @@ impl Gpu {
     }
 
     pub fn barrier(&self, commands: vk::CommandBuffer, images: &[vk::ImageMemoryBarrier]) {
-        let (all, written) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::AccessFlags::MEMORY_WRITE);
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        let written = vk::AccessFlags::MEMORY_WRITE;
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(written)
             .dst_access_mask(written | vk::AccessFlags::MEMORY_READ);
@@ -63,7 +66,7 @@ impl Gpu {
                 &[memory],
                 &[],
                 images,
-            )
+            );
         };
     }
 
@@ -100,7 +103,8 @@ impl Gpu {
 
     /// Runs an adder so many times, and returns its buffer.
     pub fn add(&self, name: &str, step: u32, times: u32) -> Buffer {
-        let (kernel, words) = (self.adder(name, step), self.buffer([0; 64]));
+        let kernel = self.adder(name, step);
+        let words = self.buffer([0; 64]);
         self.run(|commands| {
             self.bind(commands, &kernel, &[words.whole()]);
             (0..times).for_each(|_| self.dispatch(commands));

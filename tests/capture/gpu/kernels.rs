@@ -54,9 +54,13 @@ impl Gpu {
                 ash::Device::destroy_descriptor_set_layout,
             )
         };
-        let sets = Vec::from_iter(recipe.sets.iter().enumerate().map(set));
-        let ranges = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(128)];
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&ranges);
+        let sets: Vec<_> = recipe.sets.iter().enumerate().map(set).collect();
+        let ranges = [vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+            .size(128)];
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&sets)
+            .push_constant_ranges(&ranges);
         let layout = self.keep(
             unsafe { self.device.create_pipeline_layout(&info, None) },
             ash::Device::destroy_pipeline_layout,
@@ -66,7 +70,8 @@ impl Gpu {
             offset: 4 * constant_id,
             size: 4,
         });
-        let (entries, code) = (Vec::from_iter(entries), compile("compute", &[COMPUTE_HEAD, source].concat()));
+        let entries: Vec<_> = entries.into_iter().collect();
+        let code = compile("compute", &[COMPUTE_HEAD, source].concat());
         let constants = vk::SpecializationInfo::default()
             .map_entries(&entries)
             .data(bytemuck::cast_slice(recipe.constants));
@@ -116,20 +121,25 @@ impl Gpu {
     }
 
     pub fn set(&self, layout: vk::DescriptorSetLayout) -> vk::DescriptorSet {
-        let kinds =
-            (0..10).map(vk::DescriptorType::from_raw).chain([vk::DescriptorType::INLINE_UNIFORM_BLOCK]);
-        let sizes = Vec::from_iter(kinds.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 64 }));
+        let kinds = (0..10)
+            .map(vk::DescriptorType::from_raw)
+            .chain([vk::DescriptorType::INLINE_UNIFORM_BLOCK]);
+        let sizes: Vec<_> = kinds.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 64 }).collect();
         let mut inline =
             vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(1);
-        let info =
-            vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes).push_next(&mut inline);
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(1)
+            .pool_sizes(&sizes)
+            .push_next(&mut inline);
         let pool = self.keep(
             unsafe { self.device.create_descriptor_pool(&info, None) },
             ash::Device::destroy_descriptor_pool,
         );
         unsafe {
             self.device.allocate_descriptor_sets(
-                &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&[layout]),
+                &vk::DescriptorSetAllocateInfo::default()
+                    .descriptor_pool(pool)
+                    .set_layouts(&[layout]),
             )
         }
         .unwrap()[0]
@@ -140,7 +150,12 @@ pub fn compile(stage: &str, source: &str) -> Vec<u32> {
     let mut glslc = Command::new("glslc");
     glslc.args([&format!("-fshader-stage={stage}"), "--target-env=vulkan1.2", "-", "-o", "-"]);
     let glslc = glslc.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    glslc.stdin.as_ref().unwrap().write_all(["#version 460\n", source].concat().as_bytes()).unwrap();
+    glslc
+        .stdin
+        .as_ref()
+        .unwrap()
+        .write_all(["#version 460\n", source].concat().as_bytes())
+        .unwrap();
     let output = glslc.wait_with_output().unwrap();
     assert!(output.status.success());
     bytemuck::pod_collect_to_vec(&output.stdout)

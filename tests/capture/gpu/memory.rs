@@ -55,16 +55,17 @@ impl Gpu {
     }
 
     pub fn buffer(&self, words: impl IntoIterator<Item = u32>) -> Buffer {
-        let words = Vec::from_iter(words);
-        let (raw, visible) = (
-            self.unbound(words.len()),
-            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT,
-        );
+        let words: Vec<_> = words.into_iter().collect();
+        let raw = self.unbound(words.len());
+        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         unsafe {
             let memory = self.allocate(self.device.get_buffer_memory_requirements(raw), visible);
             self.device.bind_buffer_memory(raw, memory, 0).unwrap();
-            let mapped =
-                self.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).unwrap().cast::<u32>();
+            let mapped = self
+                .device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())
+                .unwrap()
+                .cast::<u32>();
             mapped.copy_from(words.as_ptr(), words.len());
             Buffer { raw, memory, mapped: mapped as usize, count: words.len() }
         }
@@ -73,15 +74,18 @@ impl Gpu {
     /// Another buffer over some of its words.
     pub fn alias(&self, of: Buffer, first: usize, count: usize) -> Buffer {
         let raw = self.unbound(count);
-        let info =
-            vk::BindBufferMemoryInfo::default().buffer(raw).memory(of.memory).memory_offset(4 * first as u64);
+        let info = vk::BindBufferMemoryInfo::default()
+            .buffer(raw)
+            .memory(of.memory)
+            .memory_offset(4 * first as u64);
         unsafe { self.device.bind_buffer_memory2(&[info]) }.unwrap();
         Buffer { raw, mapped: of.mapped + 4 * first, count, ..of }
     }
 
     pub fn address(&self, buffer: Buffer) -> u64 {
         unsafe {
-            self.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer.raw))
+            self.device
+                .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer.raw))
         }
     }
 

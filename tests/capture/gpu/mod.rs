@@ -58,10 +58,8 @@ impl Gpu {
     pub fn open_with(extras: Extras) -> Self {
         unsafe {
             let entry = ash::Entry::load().unwrap();
-            let (application, extensions) = (
-                vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3),
-                [ext::debug_utils::NAME.as_ptr()],
-            );
+            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+            let extensions = [ext::debug_utils::NAME.as_ptr()];
             let info = vk::InstanceCreateInfo::default()
                 .application_info(&application)
                 .enabled_extension_names(&extensions);
@@ -72,10 +70,8 @@ impl Gpu {
                 physical,
                 &mut vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups),
             );
-            let (mut newer, mut newest) = (
-                vk::PhysicalDeviceVulkan12Features::default(),
-                vk::PhysicalDeviceVulkan13Features::default(),
-            );
+            let mut newer = vk::PhysicalDeviceVulkan12Features::default();
+            let mut newest = vk::PhysicalDeviceVulkan13Features::default();
             let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
             let mut slices = vk::PhysicalDeviceImageSlicedViewOf3DFeaturesEXT::default();
             let mut robustness = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
@@ -130,19 +126,29 @@ impl Gpu {
         destroy: unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks<'_>>),
     ) -> T {
         let made = made.unwrap();
-        self.cleanups.lock().unwrap().push(Box::new(move |device| unsafe { destroy(device, made, None) }));
+        self.cleanups
+            .lock()
+            .unwrap()
+            .push(Box::new(move |device| unsafe { destroy(device, made, None) }));
         made
     }
 
     pub fn name(&self, object: impl vk::Handle, name: &CStr) {
-        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name);
+        let info = vk::DebugUtilsObjectNameInfoEXT::default()
+            .object_handle(object)
+            .object_name(name);
         unsafe { self.names.set_debug_utils_object_name(&info) }.unwrap();
     }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        self.cleanups.get_mut().unwrap().drain(..).rev().for_each(|cleanup| cleanup(&self.device));
+        self.cleanups
+            .get_mut()
+            .unwrap()
+            .drain(..)
+            .rev()
+            .for_each(|cleanup| cleanup(&self.device));
         unsafe {
             self.device.destroy_device(None);
             self.instance.destroy_instance(None);

@@ -51,7 +51,8 @@ pub struct MockExecutor {
 impl MockExecutor {
     /// A GPU on which every dispatch takes exactly its time.
     pub fn new(seed: u64) -> Self {
-        let (timestamp_period_ns, timestamp_bits) = (Some(1.0), Some(64));
+        let timestamp_period_ns = Some(1.0);
+        let timestamp_bits = Some(64);
         Self {
             device: Device {
                 kind: DeviceKind::Discrete,
@@ -154,11 +155,12 @@ impl Executor for &mut MockExecutor {
             _ if self.kernels(plan)[0] == "wrong" => RIGHT_ANSWER + 1,
             _ => RIGHT_ANSWER,
         };
-        Ok(Vec::from_iter(words.map(|_| word)).into())
+        Ok(words.map(|_| word).collect::<Vec<_>>().into())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
-        let (start_us, mut ticks) = (self.now_us, Vec::new());
+        let start_us = self.now_us;
+        let mut ticks = Vec::new();
         for sample in samples {
             let kernels = self.kernels(sample.plan);
             self.samples.push((kernels[0].clone(), !sample.spans.is_empty()));
@@ -205,7 +207,10 @@ impl Workload for MockWorkload {
         }
         let scratch = plan.scratch::<u32>("scratch", 1);
         for (index, kernel) in arm.split('+').enumerate() {
-            plan.pass("harness/touch").write("answer", answer).write("scratch", scratch).groups([1; 3]);
+            plan.pass("harness/touch")
+                .write("answer", answer)
+                .write("scratch", scratch)
+                .groups([1; 3]);
             plan.timed[index].push_constants = kernel.into();
         }
         Ok(plan)

@@ -63,9 +63,13 @@ fn a_steady_device_gives_true_times_and_is_left_empty() {
         .unwrap()
         .into_iter()
         .for_each(|end| assert_near(Some(end), 0.25, 1e-4));
-    assert_eq!(Vec::from_iter(other.steps.iter().map(|step| step.time.p10_us)), [Some(10.0), Some(15.0)]);
+    assert_eq!(other.steps.iter().map(|step| step.time.p10_us).collect::<Vec<_>>(), [Some(10.0), Some(15.0)]);
     assert_eq!(
-        Vec::from_iter(other.pipelines.iter().map(|&row| &record.pipelines[row].name)),
+        other
+            .pipelines
+            .iter()
+            .map(|&row| &record.pipelines[row].name)
+            .collect::<Vec<_>>(),
         ["harness/touch"]
     );
     assert!(record.warnings.is_empty() && mock.plans.is_empty());
@@ -75,8 +79,11 @@ fn a_steady_device_gives_true_times_and_is_left_empty() {
 fn arms_take_turns_behind_the_ballast_and_only_quick_ones_are_primed() {
     let mut mock = MockExecutor::new(1);
     bench(&mut mock, "10,5000", 2);
-    let (ballast, primer, quick, slow) = ((BALLAST, true), ("10", false), ("10", true), ("5000", true));
-    let ran = Vec::from_iter(mock.samples.iter().map(|(kernel, timed)| (kernel.as_str(), *timed)));
+    let ballast = (BALLAST, true);
+    let primer = ("10", false);
+    let quick = ("10", true);
+    let slow = ("5000", true);
+    let ran: Vec<_> = mock.samples.iter().map(|(kernel, timed)| (kernel.as_str(), *timed)).collect();
     assert!(ran.ends_with(&[ballast, primer, quick, slow, ballast, slow, primer, quick]));
 }
 
@@ -92,7 +99,8 @@ fn eviction_precedes_every_cold_sample_and_is_outside_its_time() {
 fn the_warm_up_outlasts_an_idle_clock_and_is_short_the_second_time() {
     let waking =
         || MockExecutor { slowdown: |us| if us < 250e3 { 5.0 } else { 1.0 }, ..MockExecutor::new(1) };
-    let (mut once, mut twice) = (waking(), waking());
+    let mut once = waking();
+    let mut twice = waking();
     let record = bench(&mut once, "100", 20);
     assert_eq!((&record.results[0].samples_us[..], record.warnings.len()), (&[100.0; 20][..], 0));
     run(&mut twice, &["100", "100"], &iterations(20), &()).unwrap();
@@ -135,7 +143,9 @@ fn outliers_move_the_mean_alone() {
         bench(&mut MockExecutor { noise: 0.02, outliers: 0.05, ..MockExecutor::new(1) }, "100,80", 200);
     let time = record.results[0].time;
     assert!(time.mean_us > Some(130.0), "{time:?}");
-    [time.p10_us, time.p50_us, time.p90_us].into_iter().for_each(|us| assert_near(us, 100.0, 0.02));
+    [time.p10_us, time.p50_us, time.p90_us]
+        .into_iter()
+        .for_each(|us| assert_near(us, 100.0, 0.02));
     assert_near(ratio(&record, 1), 0.8, 0.005);
     assert_eq!(record.warnings, [""; 0]);
 }
@@ -159,7 +169,9 @@ fn a_counter_that_wraps_inside_a_sample_changes_nothing() {
 #[test]
 fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
     const RUNS: u64 = 500;
-    let (mut covered, mut false_alarms, mut found) = (0, 0, 0);
+    let mut covered = 0;
+    let mut false_alarms = 0;
+    let mut found = 0;
     for seed in 0..RUNS {
         let mut mock = MockExecutor {
             slowdown: |us| 1.0 + us / 20e6,
@@ -182,7 +194,8 @@ fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
 #[test]
 fn the_interval_covers_where_an_arms_own_buffers_lie() {
     const RUNS: u64 = 300;
-    let (mut false_alarms, mut found) = (0, 0);
+    let mut false_alarms = 0;
+    let mut found = 0;
     for seed in 0..RUNS {
         let record = bench(
             &mut MockExecutor { placement: 0.03, noise: 0.002, ..MockExecutor::new(seed) },
@@ -219,7 +232,10 @@ fn submits_stay_short_however_long_the_run() {
 #[test]
 fn the_cost_of_a_case_decides_its_iterations() {
     let record = run(&mut MockExecutor::new(1), &["10", "3500", "500000"], &Timing::default(), &()).unwrap();
-    assert_eq!(Vec::from_iter(record.results.iter().map(|result| result.samples_us.len())), [500, 100, 20]);
+    assert_eq!(
+        record.results.iter().map(|result| result.samples_us.len()).collect::<Vec<_>>(),
+        [500, 100, 20]
+    );
 }
 
 #[test]
@@ -252,14 +268,19 @@ fn arms_that_do_not_fit_the_memory_together_are_refused() {
     mock.device.limits.memory_bytes = 20;
     assert_eq!(bench(&mut mock, "1,2", 1).results.len(), 2);
     let worked_us = mock.now_us;
-    assert!(run(&mut mock, &["1,2,3"], &iterations(1), &()).unwrap_err().to_string().contains("fewer arms"));
+    assert!(
+        run(&mut mock, &["1,2,3"], &iterations(1), &())
+            .unwrap_err()
+            .to_string()
+            .contains("fewer arms")
+    );
     assert_eq!(mock.now_us, worked_us);
 }
 
 #[test]
 fn a_lost_device_keeps_the_finished_cases() {
     let record = run(&mut MockExecutor::new(1), &["10,20", "30,fatal", "40"], &iterations(6), &()).unwrap();
-    assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
+    assert_eq!(record.results.iter().map(|r| r.time.p10_us).collect::<Vec<_>>(), [Some(10.0), Some(20.0)]);
     assert_eq!(
         record.envelope.stopped.unwrap(),
         "toy n=1: the device was lost while running arm fatal (fatal)"
@@ -282,8 +303,9 @@ fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
     }
     let findings = harness(&mut mock, &()).run(&task, &|_| ()).map_err(Error::from).unwrap();
     let ran = findings.arms[..4].iter().map(|tried| tried.ran().unwrap());
-    let found: Vec<_> =
-        ran.map(|ran| (ran.is_dropped, ran.rough_us, ran.measurement.samples_us.len())).collect();
+    let found: Vec<_> = ran
+        .map(|ran| (ran.is_dropped, ran.rough_us, ran.measurement.samples_us.len()))
+        .collect();
     let right = [(false, Some(500.0), 20), (false, Some(550.0), 20), (true, Some(900.0), 2)];
     assert_eq!(found, [&right[..], &[(false, None, 0)]].concat());
     assert!(!findings.arms[3].is_right());
@@ -313,9 +335,13 @@ impl Progress for Interrupt {
 #[test]
 fn ctrl_c_keeps_the_finished_cases() {
     for moment in ["n=1: checking 30", "n=1: timing"] {
-        let (mut mock, user) = (MockExecutor::new(1), Interrupt(moment, false.into()));
+        let mut mock = MockExecutor::new(1);
+        let user = Interrupt(moment, false.into());
         let record = run(&mut mock, &["10,20", "30,40", "50"], &iterations(6), &user).unwrap();
-        assert_eq!(Vec::from_iter(record.results.iter().map(|r| r.time.p10_us)), [Some(10.0), Some(20.0)]);
+        assert_eq!(
+            record.results.iter().map(|r| r.time.p10_us).collect::<Vec<_>>(),
+            [Some(10.0), Some(20.0)]
+        );
         assert_eq!(record.envelope.stopped.unwrap(), "toy n=1: interrupted");
         assert!(mock.samples.iter().all(|(kernel, _)| kernel != "30"));
     }

@@ -69,7 +69,12 @@ impl Session {
                 json!(known.unwrap_or(devices.len() - 1))
             }
             LayerRequest::Module => {
-                json!(modules.add(&bytes).map_err(|error| self.warnings.insert(error.to_string())).ok())
+                json!(
+                    modules
+                        .add(&bytes)
+                        .map_err(|error| self.warnings.insert(error.to_string()))
+                        .ok()
+                )
             }
             LayerRequest::Pipeline(mut description) => {
                 description.stages.sort_by_key(|stage| {

@@ -41,7 +41,10 @@ pub fn fill(record: &mut Capture, seen: &Observations, tallies: &[u64]) {
         }));
     }
     let order = |a: &Cost, b: &Cost| {
-        b.total_us.unwrap_or(0.0).total_cmp(&a.total_us.unwrap_or(0.0)).then(b.calls.cmp(&a.calls))
+        b.total_us
+            .unwrap_or(0.0)
+            .total_cmp(&a.total_us.unwrap_or(0.0))
+            .then(b.calls.cmp(&a.calls))
     };
     record.pipelines.sort_by(|a, b| order(&a.cost, &b.cost));
     record.passes.sort_by(|a, b| order(&a.cost, &b.cost));

@@ -47,8 +47,10 @@ pub struct CapturedPass {
 }
 
 fn label(name: &str) -> Option<String> {
-    let name =
-        name.strip_prefix(DAWN_DEVICE).and_then(|rest| rest.split_once(';')).map_or(name, |(_, rest)| rest);
+    let name = name
+        .strip_prefix(DAWN_DEVICE)
+        .and_then(|rest| rest.split_once(';'))
+        .map_or(name, |(_, rest)| rest);
     let bare = DAWN_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
     let name = bare.map_or(name, |rest| rest.strip_prefix('_').unwrap_or(rest)).trim();
     (!name.is_empty()).then(|| name.into())
@@ -57,8 +59,11 @@ fn label(name: &str) -> Option<String> {
 impl CaptureRows {
     /// `None` past the limit. Until it has a debug name, it goes by a module's, or by its entry point and its order.
     pub fn create(&mut self, description: PipelineDescription) -> Option<u32> {
-        let entry =
-            description.stages.first().map_or("pipeline", |stage| tint::plain_entry(&stage.entry)).to_owned();
+        let entry = description
+            .stages
+            .first()
+            .map_or("pipeline", |stage| tint::plain_entry(&stage.entry))
+            .to_owned();
         let order = *self.entries.entry(entry.clone()).and_modify(|count| *count += 1).or_insert(1);
         let PipelineDescription { device, stages, executables, uses_sets, .. } = &description;
         let digest = digest(serde_json::json!([device, stages, executables, uses_sets]).to_string());
@@ -74,7 +79,8 @@ impl CaptureRows {
         if let Some(name) = old.name.take_if(|_| old.members == 0 && !was_used) {
             self.taken.remove(&name);
         }
-        let (digest, description) = (old.digest.clone(), Arc::clone(&old.description));
+        let digest = old.digest.clone();
+        let description = Arc::clone(&old.description);
         self.join(digest, description, Ok(label))
     }
 
@@ -104,8 +110,10 @@ impl CaptureRows {
                 Err((entry, order)) => (entry, [order; 2]),
             };
             let spell = |order| if order == 1 { base.clone() } else { format!("{base}-{order}") };
-            let order =
-                [orders[0]].into_iter().chain(orders[1]..).find(|&order| self.taken.insert(spell(order)))?;
+            let order = [orders[0]]
+                .into_iter()
+                .chain(orders[1]..)
+                .find(|&order| self.taken.insert(spell(order)))?;
             row.name = Some(spell(order));
             self.suffixes.extend((order > orders[0]).then_some((base, order)));
         }
@@ -180,7 +188,7 @@ mod tests {
         ] {
             create(&mut rows, entry, module, name);
         }
-        let names = Vec::from_iter(rows.pipelines().map(|(_, name, _)| name));
+        let names: Vec<_> = rows.pipelines().map(|(_, name, _)| name).collect();
         assert_eq!(names, ["main", "main-3", "blur", "blur-2", "main-6", "main-7", "dawn_entry_point"]);
     }
 

@@ -37,7 +37,8 @@ pub fn save(path: &Path, seen: &Observations) -> Result<PathBuf> {
     let mut text = HEAD.to_owned();
     let mut names = FileNames::default();
     for (_, name, description) in seen.rows.pipelines() {
-        let (mut saved, mut files_of) = (Vec::new(), HashMap::new());
+        let mut saved = Vec::new();
+        let mut files_of = HashMap::new();
         for stage in description.stages.iter().filter(|stage| stage.module.is_some()) {
             if let Entry::Vacant(vacant) = files_of.entry(stage.module) {
                 let kind = stage_of(stage).filter(|&kind| kind != Stage::Compute);
@@ -55,7 +56,11 @@ pub fn save(path: &Path, seen: &Observations) -> Result<PathBuf> {
             });
         }
         let variants = linked(name, &saved).map_or_else(|| apart(name, &saved), |variant| vec![variant]);
-        text.extend(variants.iter().map(|variant| format!("\n[[variant]]\n{}", writing::lines(variant))));
+        text.extend(
+            variants
+                .iter()
+                .map(|variant| format!("\n[[variant]]\n{}", writing::lines(variant))),
+        );
     }
     let mut choices = saving::numbered(LIST_STEM).map(|stem| format!("{stem}.toml"));
     let list = choices.find(|list| folder.can_take(list, text.as_bytes())).unwrap_or_default();
@@ -66,9 +71,12 @@ pub fn save(path: &Path, seen: &Observations) -> Result<PathBuf> {
 
 /// One variant for several stages, unless they disagree on a constant or cannot be told apart by their entry points.
 fn linked(name: &str, saved: &[SavedStage]) -> Option<Table> {
-    let shaders: Vec<_> =
-        saved.iter().map(|one| one.shader.as_ref()).collect::<Option<_>>().filter(|_| saved.len() > 1)?;
-    let constants = Constants::from_iter(shaders.iter().flat_map(|shader| shader.module.constants.clone()));
+    let shaders: Vec<_> = saved
+        .iter()
+        .map(|one| one.shader.as_ref())
+        .collect::<Option<_>>()
+        .filter(|_| saved.len() > 1)?;
+    let constants: Constants = shaders.iter().flat_map(|shader| shader.module.constants.clone()).collect();
     let agrees = |shader: &&CapturedShader| {
         let mut own = shader.module.constants.iter().chain(&shader.module.default_constants);
         own.all(|(id, value)| constants.get(id).is_none_or(|shared| shared == value))
@@ -81,12 +89,14 @@ fn linked(name: &str, saved: &[SavedStage]) -> Option<Table> {
         .flat_map(|shader| &shader.parsed.entry_points)
         .filter(|entry| entries.contains(&*entry.name));
     (shaders.iter().all(agrees) && chosen.count() == saved.len()).then(|| {
-        Table::from_iter([
+        [
             ("name".into(), name.into()),
-            ("files".into(), Vec::from_iter(files.keys().copied()).into()),
-            ("entries".into(), Vec::from_iter(entries).into()),
+            ("files".into(), files.keys().copied().collect::<Vec<_>>().into()),
+            ("entries".into(), entries.into_iter().collect::<Vec<_>>().into()),
             ("constants".into(), writing::constants(&constants)),
-        ])
+        ]
+        .into_iter()
+        .collect::<Table>()
     })
 }
 
@@ -94,8 +104,9 @@ fn linked(name: &str, saved: &[SavedStage]) -> Option<Table> {
 fn apart(name: &str, saved: &[SavedStage]) -> Vec<Table> {
     let variant = |(place, SavedStage { stage, file, shader }): (usize, &SavedStage)| {
         let name = if saved.len() == 1 { name.into() } else { format!("{name}, stage {}", place + 1) };
-        let mut variant =
-            Table::from_iter([("name".into(), name.into()), ("file".into(), Value::from(file.as_str()))]);
+        let mut variant: Table = [("name".into(), name.into()), ("file".into(), Value::from(file.as_str()))]
+            .into_iter()
+            .collect();
         variant.insert("entry".into(), stage.entry.as_str().into());
         variant.extend(
             shader

@@ -25,9 +25,13 @@ pub fn scalar(text: &str) -> Value {
 }
 
 pub fn constants(constants: &Constants) -> Value {
-    let mut ordered = Vec::from_iter(constants);
+    let mut ordered: Vec<_> = constants.iter().collect();
     ordered.sort_by_key(|(key, _)| key.parse::<u32>().ok());
-    Table::from_iter(ordered.into_iter().map(|(key, value)| (key.clone(), scalar(value)))).into()
+    ordered
+        .into_iter()
+        .map(|(key, value)| (key.clone(), scalar(value)))
+        .collect::<Table>()
+        .into()
 }
 
 /// A shader's constants, by name where it has one that is theirs alone.
@@ -36,9 +40,15 @@ pub fn named_constants(CapturedShader { module, parsed, .. }: &CapturedShader) -
     let name = |id: &String| {
         let own = declared.iter().find(|constant| constant.answers_to(id))?;
         let is_shared = |other: &SpecConstant| other.name == own.name && other.id != own.id;
-        own.name.clone().filter(|name| name.parse::<u32>().is_err() && !declared.iter().any(is_shared))
+        own.name
+            .clone()
+            .filter(|name| name.parse::<u32>().is_err() && !declared.iter().any(is_shared))
     };
-    module.constants.iter().map(|(id, value)| (name(id).unwrap_or(id.clone()), value.clone())).collect()
+    module
+        .constants
+        .iter()
+        .map(|(id, value)| (name(id).unwrap_or(id.clone()), value.clone()))
+        .collect()
 }
 
 /// The keys that make a compute pipeline ask what the program's did.
@@ -53,7 +63,9 @@ pub fn subgroups(stage: &protocol::StageDescription) -> Table {
 
 /// A line for each key, with tables inline. An empty one is left out.
 pub fn lines(table: &Table) -> String {
-    let filled = table.iter().filter(|(_, value)| value.as_table().is_none_or(|table| !table.is_empty()));
+    let filled = table
+        .iter()
+        .filter(|(_, value)| value.as_table().is_none_or(|table| !table.is_empty()));
     let line = |(key, value): (&String, &Value)| {
         let is_bare = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         format!("{} = {value}\n", if is_bare { key.clone() } else { Value::from(key.as_str()).to_string() })
@@ -69,7 +81,9 @@ impl FileNames {
     pub fn take(&mut self, name: &str) -> String {
         let mut base = file_name(&name.replace(' ', "_"));
         base.truncate(base.floor_char_boundary(NAME_LIMIT));
-        saving::numbered(&base).find(|name| self.0.insert(name.to_lowercase())).unwrap_or_default()
+        saving::numbered(&base)
+            .find(|name| self.0.insert(name.to_lowercase()))
+            .unwrap_or_default()
     }
 }
 

@@ -40,7 +40,10 @@ impl<'a> Globals<'a> {
             ["var", "<", ref rest @ ..] => {
                 let Some(close) = rest.iter().position(|word| *word == ">") else { return };
                 let Some(&name) = rest.get(close + 1) else { return };
-                if rest[..close].iter().any(|word| ["private", "workgroup", "read_write"].contains(word)) {
+                if rest[..close]
+                    .iter()
+                    .any(|word| ["private", "workgroup", "read_write"].contains(word))
+                {
                     self.writable.insert(name);
                 }
                 self.declared.insert(name);

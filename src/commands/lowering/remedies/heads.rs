@@ -70,8 +70,10 @@ impl<'a> ForLoop<'a> {
         let function = text.function(at).filter(|function| function.contains(&close))?;
         let locals = functions.get(source_name(text.word(function.start + 1)))?;
         let index = text.word(second + 1);
-        let declarations: Vec<_> =
-            function.clone().filter(|&at| text.word(at) == "var" && text.word(at + 1) == index).collect();
+        let declarations: Vec<_> = function
+            .clone()
+            .filter(|&at| text.word(at) == "var" && text.word(at + 1) == index)
+            .collect();
         let own = declarations.iter().position(|&declaration| declaration == at + 2);
         let integer = own.and_then(|place| locals.nth_integer(index, place, declarations.len()));
         Some(Self {
@@ -85,7 +87,9 @@ impl<'a> ForLoop<'a> {
             step: second + 1..end,
             body: end + 2..close,
             index,
-            integer: integer.or(locals.integer(index)).filter(|_| !globals.writable.contains(index))?,
+            integer: integer
+                .or(locals.integer(index))
+                .filter(|_| !globals.writable.contains(index))?,
             body_words: text.in_any_variant(end + 1..close + 1),
             function,
         })
@@ -134,7 +138,10 @@ impl<'a> ForLoop<'a> {
 
     fn has_parameter(&self, name: &str) -> bool {
         let signature = self.text.in_any_variant(self.function.clone());
-        signature.windows(2).take_while(|pair| pair[0] != "{").any(|pair| pair == [name, ":"])
+        signature
+            .windows(2)
+            .take_while(|pair| pair[0] != "{")
+            .any(|pair| pair == [name, ":"])
     }
 
     /// Whether a word may stand for a whole expression, and so needs brackets.
@@ -157,7 +164,11 @@ impl<'a> ForLoop<'a> {
     /// A name for its index's next value. It counts the like loops before it, so that it is the same in every variant.
     pub fn next(&self) -> String {
         let before = self.text.in_any_variant(self.function.start..self.head.start);
-        match before.windows(4).filter(|words| *words == ["for", "(", "var", self.index]).count() {
+        match before
+            .windows(4)
+            .filter(|words| *words == ["for", "(", "var", self.index])
+            .count()
+        {
             0 => self.text.fresh(format!("next_{}", self.index)),
             others => self.text.fresh(format!("next_{}_{}", self.index, others + 1)),
         }
@@ -170,7 +181,9 @@ impl<'a> ForLoop<'a> {
 
     fn calls_out(&self, words: &[&str]) -> bool {
         let is_pure = |name: &str| KEYWORDS.contains(&name) || PURE.contains(&name) && !self.hides(name);
-        words.windows(2).any(|pair| is_name(pair[0]) && pair[1] == "(" && !is_pure(pair[0]))
+        words
+            .windows(2)
+            .any(|pair| is_name(pair[0]) && pair[1] == "(" && !is_pure(pair[0]))
     }
 
     /// Whether this part of its head gives the same before its body as after, with no effect of its own.

@@ -77,9 +77,10 @@ impl Rewrite {
     /// A file's text with its edits made.
     pub fn apply(&self, path: &Path, text: &str) -> String {
         let sites = self.0.get(&absolute(path)).into_iter().flat_map(BTreeMap::values);
-        let mut edits = Vec::from_iter(sites.flatten());
+        let mut edits: Vec<_> = sites.flatten().collect();
         edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
-        let (mut edited, mut end) = (String::new(), 0);
+        let mut edited = String::new();
+        let mut end = 0;
         for (bytes, new) in edits {
             edited.extend([text.get(end..bytes.start).unwrap_or_default(), new]);
             end = bytes.end;

@@ -58,7 +58,9 @@ impl WgslProgram {
 
     /// Tint's guards of one kind whose lines are known.
     pub(super) fn guards(&self, kind: GuardKind) -> impl Iterator<Item = &Guard> {
-        self.guards.iter().filter(move |guard| guard.kind == kind && guard.place.line.is_some())
+        self.guards
+            .iter()
+            .filter(move |guard| guard.kind == kind && guard.place.line.is_some())
     }
 
     /// Has `rewrite` try each loop that Tint guards, which it is given by its first token.
@@ -70,8 +72,9 @@ impl WgslProgram {
         let is_any = guarded.is_empty() && self.guards.iter().any(|guard| guard.kind == GuardKind::Loop);
         let functions = types::of(&self.expanded);
         let fitting = self.expanded.has_lines().then(|| self.fitting(rewrite, &functions));
-        let texts = Vec::from_iter(self.files.iter().map(WgslFile::text));
-        let (globals, mut whole) = (Globals::of(&texts), Rewrite::default());
+        let texts: Vec<_> = self.files.iter().map(WgslFile::text).collect();
+        let globals = Globals::of(&texts);
+        let mut whole = Rewrite::default();
         for (file, text) in self.files.iter().zip(&texts) {
             let scope =
                 LoopContext { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() };
@@ -108,7 +111,10 @@ impl WgslProgram {
         let mut lines = HashMap::<_, Vec<_>>::new();
         for at in text.loops() {
             if let Some((path, line)) = self.expanded.place(text.line(at)) {
-                lines.entry((path.into(), line)).or_default().push(rewrite(&scope, at).is_some());
+                lines
+                    .entry((path.into(), line))
+                    .or_default()
+                    .push(rewrite(&scope, at).is_some());
             }
         }
         lines
@@ -116,7 +122,9 @@ impl WgslProgram {
 }
 
 fn is_directive(line: &str) -> bool {
-    line.trim_start().strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with(char::is_lowercase))
+    line.trim_start()
+        .strip_prefix('#')
+        .is_some_and(|rest| rest.trim_start().starts_with(char::is_lowercase))
 }
 
 /// The text with a space for each byte of some lines, which `is_blank` is given with their numbers.

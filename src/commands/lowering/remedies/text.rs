@@ -24,7 +24,10 @@ impl<'a> Tokens<'a> {
     /// The three forms are those of a [`File`](super::program::File). Its tokens are this variant's.
     pub fn new(written: &'a str, any_variant: &'a str, this_variant: &'a str) -> Self {
         let (starts, words) = tokens(this_variant).into_iter().unzip();
-        let lines = [0].into_iter().chain(written.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let lines = [0]
+            .into_iter()
+            .chain(written.match_indices('\n').map(|(at, _)| at + 1))
+            .collect();
         let taken = tokens(written).into_iter().map(|(_, word)| word).collect();
         Self { words, starts, written, any_variant, this_variant, lines, taken }
     }
@@ -111,16 +114,18 @@ impl<'a> Tokens<'a> {
     }
 
     fn line_break(&self, at: usize) -> &'static str {
-        let is_windows =
-            self.lines.get(self.line(at)).is_some_and(|&next| self.written[..next].ends_with("\r\n"));
+        let is_windows = self
+            .lines
+            .get(self.line(at))
+            .is_some_and(|&next| self.written[..next].ends_with("\r\n"));
         if is_windows { "\r\n" } else { "\n" }
     }
 
     /// Puts statements in place of these tokens, a line each if those start a line. Comments among the tokens go first.
     /// It refuses tokens that a directive parts.
     pub fn replace(&self, range: Range<usize>, statements: &[String]) -> Option<TextEdit> {
-        let (bytes, line_break) =
-            (self.starts[range.start]..self.end(range.end - 1), self.line_break(range.start));
+        let bytes = self.starts[range.start]..self.end(range.end - 1);
+        let line_break = self.line_break(range.start);
         if self.written[bytes.clone()] != self.this_variant[bytes.clone()] {
             return None;
         }
@@ -131,14 +136,18 @@ impl<'a> Tokens<'a> {
         let comments = gaps.filter(|gap| !gap.is_empty()).flat_map(|comment| [comment, &next_line]);
         Some((
             bytes,
-            String::from_iter(comments) + &statements.join(if indent.is_some() { &next_line } else { " " }),
+            comments.into_iter().collect::<String>()
+                + &statements.join(if indent.is_some() { &next_line } else { " " }),
         ))
     }
 
     /// Adds statements at the start of the block that opens at this token.
     pub fn prepend(&self, open: usize, statements: &[String]) -> TextEdit {
-        let next_line =
-            self.lines.get(self.line(open)).copied().filter(|&next| next <= self.starts[open + 1]);
+        let next_line = self
+            .lines
+            .get(self.line(open))
+            .copied()
+            .filter(|&next| next <= self.starts[open + 1]);
         // A comment that opens on the brace's line may go on below it.
         match next_line
             .filter(|&next| !self.written[self.end(open)..next].contains("/*"))

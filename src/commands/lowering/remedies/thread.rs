@@ -22,8 +22,11 @@ struct IndexedFunction<'a> {
 /// point's own file is changed, since another kernel may pass an imported function anything.
 pub fn bound(program: &WgslProgram) -> Option<Rewrite> {
     let texts: Vec<_> = program.files.iter().map(WgslFile::text).collect();
-    let mut homes =
-        program.files.iter().zip(&texts).filter(|(_, text)| text.words.contains(&"workgroup_size"));
+    let mut homes = program
+        .files
+        .iter()
+        .zip(&texts)
+        .filter(|(_, text)| text.words.contains(&"workgroup_size"));
     let (file, text) = homes.next().filter(|_| homes.next().is_none())?;
     let [size] = occurrences(text, "workgroup_size")[..] else { return None };
     let globals = Globals::of(&texts);
@@ -40,8 +43,10 @@ pub fn bound(program: &WgslProgram) -> Option<Rewrite> {
     let parameter = occurrences(text, "local_invocation_index").into_iter().find(|&at| at > start)? + 2;
     let thread = text.word(parameter);
     let entry = taker(text, start, thread).filter(|entry| entry.parameter == parameter)?.name;
-    let mut takers: Vec<_> =
-        occurrences(text, "fn").into_iter().filter_map(|at| taker(text, at, thread)).collect();
+    let mut takers: Vec<_> = occurrences(text, "fn")
+        .into_iter()
+        .filter_map(|at| taker(text, at, thread))
+        .collect();
     let is_named_elsewhere = |name| {
         texts
             .iter()
@@ -49,15 +54,21 @@ pub fn bound(program: &WgslProgram) -> Option<Rewrite> {
     };
     takers.retain(|taker| taker.name == entry || !is_named_elsewhere(taker.name));
     // One that is given something else may pass that on, so they drop out until none does.
-    while let Some(doubtful) =
-        takers.iter().position(|taker| taker.name != entry && !is_given(text, taker, &takers, thread))
+    while let Some(doubtful) = takers
+        .iter()
+        .position(|taker| taker.name != entry && !is_given(text, taker, &takers, thread))
     {
         takers.remove(doubtful);
     }
 
-    let clamped: HashSet<_> =
-        program.guards(GuardKind::Clamp).filter_map(|it| it.place.function.as_deref()).collect();
-    let needed = sizes.iter().flat_map(|size| &text.words[size.clone()]).filter(|word| is_name(word));
+    let clamped: HashSet<_> = program
+        .guards(GuardKind::Clamp)
+        .filter_map(|it| it.place.function.as_deref())
+        .collect();
+    let needed = sizes
+        .iter()
+        .flat_map(|size| &text.words[size.clone()])
+        .filter(|word| is_name(word));
     let needed: Vec<_> = needed.copied().chain(["min", "u32"]).collect();
     let mut rewrite = Rewrite::default();
     for IndexedFunction { name, whole, parameter, .. } in takers {
@@ -82,7 +93,10 @@ fn occurrences(text: &Tokens, word: &str) -> Vec<usize> {
 /// What the commas part between the parenthesis at this token and its match. A type's commas do not count.
 fn arguments(text: &Tokens, open: usize) -> Option<Vec<Range<usize>>> {
     let close = text.find(open + 1, ")").filter(|_| text.word(open) == "(")?;
-    let (mut parts, mut start, mut depth, mut angles) = (Vec::new(), open + 1, 0, 0);
+    let mut parts = Vec::new();
+    let mut start = open + 1;
+    let mut depth = 0;
+    let mut angles = 0;
     for at in open + 1..=close {
         match text.word(at) {
             "," | ")" if (depth, angles) == (0, 0) => parts.push(std::mem::replace(&mut start, at + 1)..at),
@@ -92,7 +106,7 @@ fn arguments(text: &Tokens, open: usize) -> Option<Vec<Range<usize>>> {
                 || angles > 0
                 || text.word(at - 1).starts_with("texture_") =>
             {
-                angles += 1
+                angles += 1;
             }
             ">" if angles > 0 => angles -= 1,
             _ => {}

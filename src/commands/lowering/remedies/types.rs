@@ -62,7 +62,11 @@ pub fn of(expanded: &Expanded) -> HashMap<String, Locals> {
                 TypeInner::Scalar(Scalar::I32) => Some(Signedness::Signed),
                 _ => None,
             };
-            locals.variables.entry(variable.name.clone().unwrap_or_default()).or_default().push(integer);
+            locals
+                .variables
+                .entry(variable.name.clone().unwrap_or_default())
+                .or_default()
+                .push(integer);
         }
         // The parameters and each `let`.
         for (&expression, name) in &function.named_expressions {

@@ -29,15 +29,15 @@ hooks! {
     "vkGetDeviceBufferMemoryRequirements" | "vkGetDeviceBufferMemoryRequirementsKHR"
         (device: Device, query: *const vk::DeviceBufferMemoryRequirements, needs: *mut c_void) => |call| {
         let mut copies = ChainCopy::default();
-        (call.next)(device, &(*query).create_info(&copyable_buffer(*(*query).p_create_info, &mut copies)), needs)
+        (call.next)(device, &(*query).create_info(&copyable_buffer(*(*query).p_create_info, &mut copies)), needs);
     };
     "vkDestroyBuffer" (device: Device, buffer: vk::Buffer, allocator: Option<&Callbacks>) => |call| {
         let hold = guard(|| lock(&call.watch.resources).remove_buffer(buffer));
-        destroy(hold, call.next, device, buffer, allocator)
+        destroy(hold, call.next, device, buffer, allocator);
     };
     "vkFreeMemory" (device: Device, memory: vk::DeviceMemory, allocator: Option<&Callbacks>) => |call| {
         let hold = guard(|| lock(&call.watch.resources).remove_memory(memory));
-        destroy(hold, call.next, device, memory, allocator)
+        destroy(hold, call.next, device, memory, allocator);
     };
     "vkBindBufferMemory" (device: Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) -> vk::Result
         => |call| call.after(|watch| lock(&watch.resources).bind_memory(buffer, memory, offset));

@@ -14,7 +14,9 @@ use super::support::guard;
 pub fn all() -> impl Iterator<Item = (&'static CStr, VoidFunction)> {
     let settings = guard(link::settings);
     let timing = settings.map_or(&[][..], |_| timing::HOOKS);
-    let lifting = settings.and_then(|settings| settings.lift_limit).map_or(&[][..], |_| lifting::HOOKS);
+    let lifting = settings
+        .and_then(|settings| settings.lift_limit)
+        .map_or(&[][..], |_| lifting::HOOKS);
     timing.iter().chain(lifting).filter_map(|&(name, function)| {
         // SAFETY: it is a function, and whoever asks for it by this name knows its true type.
         Some((CStr::from_bytes_with_nul(name.as_bytes()).ok()?, unsafe {

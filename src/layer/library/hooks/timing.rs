@@ -77,7 +77,7 @@ hooks! {
         => |call| execute(call.tracker, commands, slice(buffers, count), |one| (call.next)(commands, 1, one));
 
     "vkCmdBindPipeline" (commands: CommandBuffer, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) => |call| {
-        call.record(commands, |watch, recording| recording.bind(point, lock(&watch.pipelines).rows.get(&pipeline).cloned()))
+        call.record(commands, |watch, recording| recording.bind(point, lock(&watch.pipelines).rows.get(&pipeline).cloned()));
     };
     "vkCmdBindShadersEXT" (commands: CommandBuffer, count: u32, stages: *const vk::ShaderStageFlags, shaders: Opaque)
         => |call| call.record(commands, |_, recording| {

@@ -15,12 +15,18 @@ pub type Columns<'a> = TableBuilder<'a, &'a ArmEntry<'a>>;
 /// The columns that every table of arms leads with: name, verdict, time and comparison.
 pub fn leading<'a>(title: &str, entries: &'a [&'a ArmEntry<'a>]) -> Columns<'a> {
     let contested = entries.iter().any(|entry| entry.result.ratio.is_some());
-    let baselines: IndexSet<_> =
-        entries.iter().filter_map(|entry| Some(&entry.result.ratio.as_ref()?.baseline)).collect();
-    let is_swept =
-        |name: &str| entries.iter().any(|entry| entry.result.arm == name && !entry.result.params.is_empty());
-    let baseline =
-        baselines.first().filter(|name| baselines.len() == 1 && name.len() <= SHORT_NAME && !is_swept(name));
+    let baselines: IndexSet<_> = entries
+        .iter()
+        .filter_map(|entry| Some(&entry.result.ratio.as_ref()?.baseline))
+        .collect();
+    let is_swept = |name: &str| {
+        entries
+            .iter()
+            .any(|entry| entry.result.arm == name && !entry.result.params.is_empty())
+    };
+    let baseline = baselines
+        .first()
+        .filter(|name| baselines.len() == 1 && name.len() <= SHORT_NAME && !is_swept(name));
     let mut table = Table::over(title, entries);
     table.column(ColumnRole::Name, "arm", |entry| {
         Cell::from(entry.result.name.as_str()).toned(Tone::Good, contested && entry.leads)
@@ -82,7 +88,9 @@ pub fn add_rates(table: &mut Columns, record: &Bench) {
     table.measure(ColumnRole::Detail, "GB/s", Unit::GigabytesPerSecond, |entry| gb_per_s(entry));
     table.column(ColumnRole::Detail, ">of bandwidth", |entry| {
         Cell::percent(
-            gb_per_s(entry).zip(record.conditions.bandwidth_gb_per_s).map(|(rate, most)| rate / most),
+            gb_per_s(entry)
+                .zip(record.conditions.bandwidth_gb_per_s)
+                .map(|(rate, most)| rate / most),
         )
     });
     table.measure(ColumnRole::Detail, "M items/s", Unit::MegaitemsPerSecond, |entry| {
@@ -94,7 +102,7 @@ pub fn add_rates(table: &mut Columns, record: &Bench) {
 pub fn add_statistics(table: &mut Columns, record: &Bench) {
     let pipelines = |entry: &ArmEntry| {
         let rows = entry.result.pipelines.iter().filter_map(|&index| record.pipelines.get(index));
-        Vec::from_iter(rows.filter(|_| record.device.statistics))
+        rows.filter(|_| record.device.statistics).collect::<Vec<_>>()
     };
     let most = |entry: &ArmEntry, field: fn(&Pipeline) -> Option<u64>| {
         pipelines(entry).into_iter().filter_map(field).max()
@@ -119,7 +127,11 @@ pub fn add_metrics(table: &mut Columns) {
         false => ColumnRole::Detail,
     };
     let spell = |value: f64| if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) };
-    for name in entries.iter().flat_map(|entry| entry.result.metrics.keys()).collect::<IndexSet<_>>() {
+    for name in entries
+        .iter()
+        .flat_map(|entry| entry.result.metrics.keys())
+        .collect::<IndexSet<_>>()
+    {
         table.column(role, &format!(">{}", name.replace('_', " ")), |entry| {
             Cell::number(entry.result.metrics.get(name).copied(), spell)
         });

@@ -33,7 +33,7 @@ pub fn tables(record: &Bench) -> Vec<Table> {
 /// Every result in one table, with every axis as a column.
 pub fn flat(record: &Bench) -> Table {
     let suites = suites(record);
-    let entries = Vec::from_iter(suites.iter().flat_map(|suite| &suite.entries));
+    let entries: Vec<_> = suites.iter().flat_map(|suite| &suite.entries).collect();
     let mut table = Table::over("", &entries);
     table.column(ColumnRole::Key, "suite", |entry| &entry.result.suite);
     add_axes(&mut table, |entry| &entry.result.case);
@@ -58,7 +58,7 @@ pub fn flat(record: &Bench) -> Table {
 }
 
 fn results(record: &Bench, suite: &SuiteResults) -> Table {
-    let entries = Vec::from_iter(&suite.entries);
+    let entries: Vec<_> = suite.entries.iter().collect();
     let mut table = leading(suite.name, &entries);
     add_axes(&mut table, |entry| &entry.result.params);
     let rival_compilers = entries.iter().any(|entry| entry.family != entry.result.name.as_str());
@@ -86,7 +86,9 @@ fn results(record: &Bench, suite: &SuiteResults) -> Table {
 
 fn steps(suite: &SuiteResults) -> Option<Table> {
     let steps = suite.entries.iter().flat_map(|entry| {
-        (1u64..).zip(&entry.result.steps).map(|(number, step)| (entry.result, number, step))
+        (1u64..)
+            .zip(&entry.result.steps)
+            .map(|(number, step)| (entry.result, number, step))
     });
     let steps: Vec<(&Measurement, u64, &Part)> = steps.collect();
     let mut table = Table::over(format!("{}, each dispatch", suite.name), &steps);
@@ -101,6 +103,8 @@ fn steps(suite: &SuiteResults) -> Option<Table> {
     table.measure(ColumnRole::Detail, "p90", Unit::Microseconds, |(.., step)| step.time.p90_us);
     table.group(|a, b| a.0.case == b.0.case);
     let mut table = table.finish();
-    table.notes.push("Timed in a run of its own. The timestamps between dispatches add to their sum.".into());
+    table
+        .notes
+        .push("Timed in a run of its own. The timestamps between dispatches add to their sum.".into());
     (!steps.is_empty()).then_some(table)
 }

@@ -30,14 +30,14 @@ pub fn is_timed(record: &Bench) -> bool {
 pub fn leaders(suite: &SuiteResults) -> Vec<String> {
     let has_interval =
         |entry: &ArmEntry| entry.result.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some());
-    let cases = Vec::from_iter(suite.cases().filter(|case| case.iter().any(has_interval)));
+    let cases: Vec<_> = suite.cases().filter(|case| case.iter().any(has_interval)).collect();
     let timed = || cases.iter().copied().flatten().filter(|entry| entry.relative().is_some());
     let distinct: IndexSet<_> = timed().filter(|entry| entry.leads).map(ArmEntry::label).collect();
     if distinct.len() == 1 || timed().all(|entry| entry.leads) {
         return Vec::new();
     }
     let line = |case: &&[ArmEntry]| {
-        let names = Vec::from_iter(case.iter().filter(|entry| entry.leads).map(ArmEntry::label));
+        let names: Vec<_> = case.iter().filter(|entry| entry.leads).map(ArmEntry::label).collect();
         let opening = if names.len() > 1 { "Tied for fastest" } else { "Fastest" };
         format!("{opening}{}: {}.", at(suite.place(&case[0].result.case)), listed(names))
     };
@@ -81,10 +81,14 @@ fn conditions(record: &Bench) -> String {
     facts.extend(is_timed(record).then(|| cache.into()));
     facts.extend(conditions.subgroup_size.map(|size| format!("subgroup size {size}")));
     facts.extend(
-        conditions.bandwidth_gb_per_s.map(|rate| format!("measured bandwidth {} GB/s", figure(rate))),
+        conditions
+            .bandwidth_gb_per_s
+            .map(|rate| format!("measured bandwidth {} GB/s", figure(rate))),
     );
     let cpu = if is_timed(record) && record.device.is_cpu() { CPU_CAVEAT } else { "" };
-    format!("Measured on {}; {}. {cpu}", record.device, facts.join(", ")).trim_end().into()
+    format!("Measured on {}; {}. {cpu}", record.device, facts.join(", "))
+        .trim_end()
+        .into()
 }
 
 fn remarks(record: &Bench) -> Vec<String> {
@@ -94,12 +98,16 @@ fn remarks(record: &Bench) -> Vec<String> {
     let unchecked =
         unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());
     let skips = troubles::skips(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));
-    unchecked.into_iter().chain(skips).chain(troubles::warnings(&record.warnings)).collect()
+    unchecked
+        .into_iter()
+        .chain(skips)
+        .chain(troubles::warnings(&record.warnings))
+        .collect()
 }
 
 fn fine_print(record: &Bench) -> Vec<String> {
     let compilers: IndexSet<_> = record.pipelines.iter().map(|row| row.compiler_options.as_str()).collect();
-    let compilers = Vec::from_iter(compilers).join("; ");
+    let compilers = compilers.into_iter().collect::<Vec<_>>().join("; ");
     let statistics = match record.device.statistics {
         true => {
             Some("Statistics are the worst among an arm's kernels. Occupancy is predicted from the others.")

@@ -32,6 +32,8 @@ pub fn table(record: &Bench, suite: &SuiteResults) -> Option<Table> {
     let mut table = table.finish();
     table.weight = Weight::Main;
     table.lead.extend(record.targets.iter().map(introduce));
-    table.notes.push(format!("The times are those of {}. Nothing ran on the targets.", record.device.name));
+    table
+        .notes
+        .push(format!("The times are those of {}. Nothing ran on the targets.", record.device.name));
     (!rows.is_empty()).then_some(table)
 }

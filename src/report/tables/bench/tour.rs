@@ -27,14 +27,19 @@ pub fn tour(record: &Bench, idea: &dyn Fn(&Measurement) -> &'static str) -> Vec<
 /// The case in which the most arms ran, and of those the one that takes the fastest arm longest.
 fn summary(suite: &SuiteResults, idea: &dyn Fn(&Measurement) -> &'static str) -> Option<Table> {
     let work = |case: &[ArmEntry]| {
-        case.iter().filter_map(|entry| entry.result.time.p10_us).reduce(f64::min).unwrap_or(0.0)
+        case.iter()
+            .filter_map(|entry| entry.result.time.p10_us)
+            .reduce(f64::min)
+            .unwrap_or(0.0)
     };
-    let case = suite.cases().max_by(|a, b| a.len().cmp(&b.len()).then(work(a).total_cmp(&work(b))))?;
+    let case = suite
+        .cases()
+        .max_by(|a, b| a.len().cmp(&b.len()).then(work(a).total_cmp(&work(b))))?;
     let title = match (suite.place(&case[0].result.case), suite.cases().count()) {
         (_, 1) => suite.name.into(),
         (place, cases) => format!("{} at {place}, the heaviest of {}", suite.name, counted(cases, "case")),
     };
-    let entries = Vec::from_iter(case);
+    let entries: Vec<_> = case.iter().collect();
     let mut table = leading(&title, &entries);
     table.column(ColumnRole::Answer, "idea", |entry| idea(entry.result));
     Some(Table { failures: failures(suite), ..table.finish() })

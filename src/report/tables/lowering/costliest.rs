@@ -33,12 +33,18 @@ struct KernelCost<'a> {
 }
 
 pub fn tables(record: &Lowering) -> Vec<Table> {
-    TargetView::all(record).into_iter().filter_map(|view| table(record, view)).collect()
+    TargetView::all(record)
+        .into_iter()
+        .filter_map(|view| table(record, view))
+        .collect()
 }
 
 fn table(record: &Lowering, view: TargetView) -> Option<Table> {
-    let mut costs: Vec<_> =
-        record.kernels.iter().filter_map(|kernel| KernelCost::new(view, kernel)).collect();
+    let mut costs: Vec<_> = record
+        .kernels
+        .iter()
+        .filter_map(|kernel| KernelCost::new(view, kernel))
+        .collect();
     costs.sort_by(|a, b| b.factor.total_cmp(&a.factor));
     let mut sources = IndexSet::new();
     costs.retain(|cost| cost.factor > 1.0 && sources.insert(family(&cost.kernel.name)));
@@ -47,7 +53,7 @@ fn table(record: &Lowering, view: TargetView) -> Option<Table> {
     let builds = costs.iter().flat_map(|&KernelCost { kernel, .. }| {
         kernel.builds.iter().map(move |build| BuildRow { view, kernel, build })
     });
-    let rows = Vec::from_iter(builds.filter(|row| !row.build.compiler.starts_with("naga")));
+    let rows: Vec<_> = builds.filter(|row| !row.build.compiler.starts_with("naga")).collect();
     let mut table = Table::over(format!("Where Tint's lowering costs most on {}", view.target), &rows);
     table.column(ColumnRole::Name, "kernel", |row| &row.kernel.name);
     table.column(ColumnRole::Key, "build", |row| build_name(row.build));
@@ -72,19 +78,21 @@ fn table(record: &Lowering, view: TargetView) -> Option<Table> {
 
 /// The variants of a built-in kernel count as one. A file's name has its ending before any entry point or setting.
 fn family(kernel: &str) -> &str {
-    let is_file = [".wgsl", ".wesl"].iter().any(|ending| kernel.to_ascii_lowercase().contains(ending));
+    let is_file = [".wgsl", ".wesl"]
+        .iter()
+        .any(|ending| kernel.to_ascii_lowercase().contains(ending));
     if is_file { kernel } else { source_of(kernel) }
 }
 
 impl<'a> KernelCost<'a> {
     fn new(view: TargetView<'a>, kernel: &'a LoweredKernel) -> Option<Self> {
-        let (tint, base) =
-            (kernel.build("tint")?, kernel.build("shaderc").or(kernel.build("tint-unguarded"))?);
+        let tint = kernel.build("tint")?;
+        let base = kernel.build("shaderc").or(kernel.build("tint-unguarded"))?;
         let cost = Self { view, kernel, tint, base, factor: 1.0 };
         let factor = match view.timed && cost.has_twin() {
-            true => {
-                Some(tint.to_shaderc.as_ref()?).filter(|ratio| is_decisive(ratio)).map_or(1.0, |it| it.value)
-            }
+            true => Some(tint.to_shaderc.as_ref()?)
+                .filter(|ratio| is_decisive(ratio))
+                .map_or(1.0, |it| it.value),
             false => 1.0 / cost.relative(base)?,
         };
         Some(Self { factor, ..cost })
@@ -116,7 +124,10 @@ impl<'a> KernelCost<'a> {
     }
 
     fn size(&self) -> String {
-        let mut facts = Vec::from_iter((!self.has_twin()).then(|| "against Tint with no guards".to_owned()));
+        let mut facts: Vec<_> = (!self.has_twin())
+            .then(|| "against Tint with no guards".to_owned())
+            .into_iter()
+            .collect();
         if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
             let [before, after] = [self.base, self.tint].map(|build| Cell::figure(build.time().p10_us).text);
             facts.push(format!("{before} to {after} µs in {}{}", place.arm, at(&place.case)));
@@ -133,7 +144,9 @@ impl<'a> KernelCost<'a> {
     /// The guard whose removal saves most, unless more of the cost is left with all of them off.
     fn cause(&self) -> String {
         let without = |compiler| self.kernel.build(compiler).and_then(|build| self.relative(build));
-        let savings = GUARDS.into_iter().filter_map(|(compiler, guard)| Some((without(compiler)?, guard)));
+        let savings = GUARDS
+            .into_iter()
+            .filter_map(|(compiler, guard)| Some((without(compiler)?, guard)));
         let best = savings.filter(|(left, _)| *left < 1.0).min_by(|a, b| a.0.total_cmp(&b.0));
         let unguarded = without("tint-unguarded").unwrap_or(1.0);
         let rest = format!("with every guard off it is {} against shaderc", change(self.factor * unguarded));
@@ -160,13 +173,15 @@ impl<'a> KernelCost<'a> {
 
     /// What WGSL itself demands of this kernel, and GLSL does not.
     fn other_differences(&self) -> String {
-        let (tint, shaderc) = (self.tint.counts, self.base.counts);
+        let tint = self.tint.counts;
+        let shaderc = self.base.counts;
         let extra = [
             (tint.zeroed_private_arrays, shaderc.zeroed_private_arrays, "zeroed private array(s)"),
             (tint.atomics, shaderc.atomics, "atomic instruction(s)"),
         ];
         let more = extra.iter().filter(|(tint, shaderc, _)| tint > shaderc);
-        more.map(|(tint, shaderc, what)| format!("; it has {tint} {what} to shaderc's {shaderc}")).collect()
+        more.map(|(tint, shaderc, what)| format!("; it has {tint} {what} to shaderc's {shaderc}"))
+            .collect()
     }
 
     fn remedies(&self) -> String {

@@ -26,12 +26,15 @@ pub fn by_line(record: &Lowering) -> Table {
     let mut rows = IndexMap::<_, (&Guard, Vec<&str>)>::new();
     for kernel in &record.kernels {
         for guards in kernel.guards.chunk_by(|a, b| a.place == b.place) {
-            let names = Vec::from_iter(guards.iter().map(name)).join(", ");
-            rows.entry((&guards[0].place, names)).or_insert((&guards[0], Vec::new())).1.push(&kernel.name);
+            let names = guards.iter().map(name).collect::<Vec<_>>().join(", ");
+            rows.entry((&guards[0].place, names))
+                .or_insert((&guards[0], Vec::new()))
+                .1
+                .push(&kernel.name);
         }
     }
     rows.sort_keys();
-    let rows = Vec::from_iter(rows);
+    let rows: Vec<_> = rows.into_iter().collect();
     let mut table = Table::over("Tint's guards by line", &rows);
     table.column(ColumnRole::Name, "line", |((place, _), _)| place.to_string());
     table.column(ColumnRole::Answer, "guards", |((_, names), (first, _))| {
@@ -44,7 +47,9 @@ pub fn by_line(record: &Lowering) -> Table {
     table.group(|a, b| a.0.0.file == b.0.0.file);
     let mut table = table.finish();
     let divides = rows.iter().any(|((_, names), _)| names.contains("division"));
-    table.notes.extend(divides.then(|| "A driver folds the check of a constant divisor away.".into()));
+    table
+        .notes
+        .extend(divides.then(|| "A driver folds the check of a constant divisor away.".into()));
     table
 }
 
@@ -54,9 +59,9 @@ pub fn loops(kernel: &LoweredKernel) -> String {
     let files =
         grouped(loops.filter_map(|guard| guard.place.file.as_ref().zip(guard.place.line)), |&(file, _)| file);
     let file = |(file, lines): (_, Vec<(_, u32)>)| {
-        format!("{file}:{}", Vec::from_iter(lines.iter().map(|(_, line)| line.to_string())).join(", "))
+        format!("{file}:{}", lines.iter().map(|(_, line)| line.to_string()).collect::<Vec<_>>().join(", "))
     };
-    let places = Vec::from_iter(files.into_iter().map(file)).join("; ");
+    let places = files.into_iter().map(file).collect::<Vec<_>>().join("; ");
     if places.is_empty() { places } else { format!(" Guarded loops: {places}.") }
 }
 
@@ -69,16 +74,24 @@ pub fn remedies(record: &Lowering) -> impl Iterator<Item = String> {
 
 /// Each kernel that the patch changes, with its plain build and its patched one.
 pub fn patched(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, [&Build; 2])> {
-    record.kernels.iter().filter_map(|kernel| Some((kernel, [kernel.build("tint")?, kernel.patched()?])))
+    record
+        .kernels
+        .iter()
+        .filter_map(|kernel| Some((kernel, [kernel.build("tint")?, kernel.patched()?])))
 }
 
 /// What a build's output was held against, if it ran and was right.
 pub fn standard(build: &Build) -> Option<&str> {
-    build.measurement.as_ref().filter(|measurement| !measurement.is_wrong())?.checked_against.as_deref()
+    build
+        .measurement
+        .as_ref()
+        .filter(|measurement| !measurement.is_wrong())?
+        .checked_against
+        .as_deref()
 }
 
 pub fn patch(record: &Lowering, patch: &Patch) -> Table {
-    let rows = Vec::from_iter(patched(record));
+    let rows: Vec<_> = patched(record).collect();
     let views = TargetView::all(record);
     let arrow = |[old, new]: [u64; 2]| format!("{old} → {new}");
     let mut table = Table::over("The patch", &rows);
@@ -118,7 +131,9 @@ pub fn patch(record: &Lowering, patch: &Patch) -> Table {
         ),
         (None, _) => "It was not written.".into(),
     });
-    table.snippets.extend(patch.command.clone().map(|command| ("Apply it with".into(), command)));
+    table
+        .snippets
+        .extend(patch.command.clone().map(|command| ("Apply it with".into(), command)));
     if rows.iter().any(|(_, [_, new])| !new.is_wrong() && standard(new).is_none()) {
         table.notes.push(
             "An output is checked where a suite or a bench file runs the kernel on the live device.".into(),

@@ -28,8 +28,12 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     );
     tables.retain(|table| !table.rows.is_empty());
     tables.extend(record.patch.as_ref().map(|patch| guards::patch(record, patch)));
-    let skipped = troubles::problems(&record.skipped, false).into_iter().map(|why| format!("Skipped {why}."));
-    let notes = guards::remedies(record).chain(skipped).chain(troubles::warnings(&record.warnings));
+    let skipped = troubles::problems(&record.skipped, false)
+        .into_iter()
+        .map(|why| format!("Skipped {why}."));
+    let notes = guards::remedies(record)
+        .chain(skipped)
+        .chain(troubles::warnings(&record.warnings));
     tables.push(Table { failures: failures(record), notes: notes.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables
@@ -88,7 +92,10 @@ impl<'a> TargetView<'a> {
         let pipelines = builds(record).flat_map(|(_, build)| &build.pipelines);
         let targets: IndexSet<_> =
             device.into_iter().chain(pipelines.map(|row| row.target.as_str())).collect();
-        targets.into_iter().map(|target| Self { target, timed: Some(target) == device }).collect()
+        targets
+            .into_iter()
+            .map(|target| Self { target, timed: Some(target) == device })
+            .collect()
     }
 
     fn pipeline(self, build: &Build) -> Option<&Pipeline> {
@@ -96,7 +103,10 @@ impl<'a> TargetView<'a> {
     }
 
     fn code(self, build: &Build) -> Option<f64> {
-        self.pipeline(build)?.code_bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes as f64)
+        self.pipeline(build)?
+            .code_bytes
+            .filter(|&bytes| bytes > 0)
+            .map(|bytes| bytes as f64)
     }
 
     fn ratio(self, ratio: &Option<Ratio>) -> Option<&Ratio> {
@@ -152,7 +162,10 @@ pub fn build_name(build: &Build) -> String {
 }
 
 pub fn builds(record: &Lowering) -> impl Iterator<Item = (&LoweredKernel, &Build)> {
-    record.kernels.iter().flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)))
+    record
+        .kernels
+        .iter()
+        .flat_map(|kernel| kernel.builds.iter().map(move |build| (kernel, build)))
 }
 
 fn rows(record: &Lowering) -> impl Iterator<Item = BuildRow<'_>> {
@@ -196,13 +209,18 @@ fn side_by_side(record: &Lowering) -> Table {
     });
     table.column(ColumnRole::Extra, "timed in", |row| row.timed_in());
     let mut table = table.finish();
-    let notes = rows.iter().filter_map(|row| Some((row.build, row.view.pipeline(row.build)?))).flat_map(
-        |(build, row)| {
-            row.notes.iter().map(move |note| format!("{} on {}: {note}.", build.compiler, row.target))
-        },
-    );
+    let notes = rows
+        .iter()
+        .filter_map(|row| Some((row.build, row.view.pipeline(row.build)?)))
+        .flat_map(|(build, row)| {
+            row.notes
+                .iter()
+                .map(move |note| format!("{} on {}: {note}.", build.compiler, row.target))
+        });
     table.notes.extend(IndexSet::<String>::from_iter(notes));
-    let options = rows.iter().map(|row| format!("{}: {}.", row.build.compiler, row.build.compiler_options));
+    let options = rows
+        .iter()
+        .map(|row| format!("{}: {}.", row.build.compiler, row.build.compiler_options));
     table.fine_print.extend(IndexSet::<String>::from_iter(options));
     table.fine_print.push(
         "Occupancy is predicted from the driver's statistics. Compile time is the driver's alone.".into(),
@@ -211,7 +229,7 @@ fn side_by_side(record: &Lowering) -> Table {
 }
 
 fn added(record: &Lowering) -> Table {
-    let rows = Vec::from_iter(builds(record).filter(|(_, build)| is_plain(build)));
+    let rows: Vec<_> = builds(record).filter(|(_, build)| is_plain(build)).collect();
     let mut table = Table::over("What each compiler's SPIR-V holds", &rows);
     table.column(ColumnRole::Name, "kernel", |(kernel, _)| &kernel.name);
     table.column(ColumnRole::Key, "compiler", |(_, build)| &build.compiler);
@@ -237,8 +255,10 @@ fn added(record: &Lowering) -> Table {
 
 /// A row for each switch and remedy, beside the same compiler's plain build.
 fn attribution(record: &Lowering) -> Table {
-    let pairs = rows(record).filter(|row| !is_plain(row.build)).filter_map(|row| Some((row, row.plain()?)));
-    let pairs = Vec::from_iter(pairs);
+    let pairs = rows(record)
+        .filter(|row| !is_plain(row.build))
+        .filter_map(|row| Some((row, row.plain()?)));
+    let pairs: Vec<_> = pairs.into_iter().collect();
     let mut table = Table::over("What each switch changes", &pairs);
     table.column(ColumnRole::Name, "kernel", |(row, _)| &row.kernel.name);
     table.column(ColumnRole::Key, "build", |(row, _)| build_name(row.build));
@@ -268,11 +288,9 @@ fn attribution(record: &Lowering) -> Table {
 /// Each kernel's first wrong build.
 fn failures(record: &Lowering) -> Vec<FailedArm> {
     let failure = |kernel: &LoweredKernel| {
-        let wrong = Vec::from_iter(kernel.builds.iter().filter(|build| build.is_wrong()));
-        let (why, under) = (
-            wrong.first()?.measurement.as_ref()?.failure.as_ref()?,
-            listed(wrong.iter().map(|build| build_name(build))),
-        );
+        let wrong: Vec<_> = kernel.builds.iter().filter(|build| build.is_wrong()).collect();
+        let why = wrong.first()?.measurement.as_ref()?.failure.as_ref()?;
+        let under = listed(wrong.iter().map(|build| build_name(build)));
         let text = format!("WRONG, so not timed: the arm of {} under {under}: {why}", kernel.name);
         Some(FailedArm { text, ..FailedArm::default() })
     };

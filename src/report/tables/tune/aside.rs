@@ -11,13 +11,17 @@ use crate::words::counted;
 const SHOWN: usize = 3;
 
 pub fn tables(record: &Tune) -> Vec<Table> {
-    let all =
-        record.search.cases.iter().flat_map(|search| search.trials.iter().map(|one| (&search.case, one)));
+    let all = record
+        .search
+        .cases
+        .iter()
+        .flat_map(|search| search.trials.iter().map(|one| (&search.case, one)));
     let rows: Vec<(&Case, &Attempt)> = all.filter(|(_, attempt)| attempt.message.is_some()).collect();
     if rows.is_empty() {
         return Vec::new();
     }
-    let (mut first, mut shown) = (Table { title: "Set aside".into(), ..Table::default() }, 0);
+    let mut first = Table { title: "Set aside".into(), ..Table::default() };
+    let mut shown = 0;
     for (fate, verb) in [(Fate::Wrong, "is wrong"), (Fate::Failed, "failed"), (Fate::Skipped, "was skipped")]
     {
         let alike =

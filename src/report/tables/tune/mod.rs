@@ -28,8 +28,9 @@ pub fn tables(record: &Tune) -> Vec<Table> {
 /// Every candidate that was tried.
 pub fn flat(record: &Tune) -> Table {
     let cases = record.search.cases.iter();
-    let rows =
-        Vec::from_iter(cases.flat_map(|search| search.trials.iter().map(|attempt| (&search.case, attempt))));
+    let rows: Vec<_> = cases
+        .flat_map(|search| search.trials.iter().map(|attempt| (&search.case, attempt)))
+        .collect();
     let mut table = Table::over("", &rows);
     table.column(ColumnRole::Name, "arm", |(_, attempt)| attempt.name.as_str());
     add_axes(&mut table, |(case, _)| case);
@@ -55,12 +56,15 @@ pub fn place(record: &Tune, case: &Case) -> String {
 }
 
 fn finalists(record: &Tune) -> Table {
-    let (bench, title) = (&record.bench, format!("{}: the finalists", record.search.suite));
+    let bench = &record.bench;
+    let title = format!("{}: the finalists", record.search.suite);
     let suites = suites(bench);
-    let mut entries = Vec::from_iter(suites.iter().flat_map(|suite| &suite.entries));
+    let mut entries: Vec<_> = suites.iter().flat_map(|suite| &suite.entries).collect();
     // The baseline stays first.
     let order = |entry: &ArmEntry| {
-        entry.relative().map_or(f64::MAX, |_| entry.result.ratio.as_ref().map_or(0.0, |it| it.value))
+        entry
+            .relative()
+            .map_or(f64::MAX, |_| entry.result.ratio.as_ref().map_or(0.0, |it| it.value))
     };
     let cases = entries.chunk_by_mut(|a, b| a.result.case == b.result.case);
     cases.for_each(|case| case.sort_by(|a, b| order(a).total_cmp(&order(b))));
@@ -84,7 +88,9 @@ fn finalists(record: &Tune) -> Table {
     let mut table = table.finish();
     table.weight = Weight::Main;
     table.failures = suites.iter().flat_map(failures).collect();
-    table.notes.extend(record.search.cases.iter().map(|search| tally(record, search)));
+    table
+        .notes
+        .extend(record.search.cases.iter().map(|search| tally(record, search)));
     let shared = record.search.cases.iter().filter(|search| search.reference_is_candidate);
     table.notes.extend(IndexSet::<_>::from_iter(shared.filter_map(caveat)));
     table.fine_print.push(
@@ -103,13 +109,20 @@ fn tally(record: &Tune, search: &CaseSearch) -> String {
         (Fate::Failed, "crashed or timed out"),
     ];
     let counts = fates.map(|(fate, words)| (search.with(fate).count(), words));
-    let counts =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
-    let (tried, space) = (search.trials.len(), counted(search.space as usize, "combination"));
+    let counts = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, words)| format!("{count} {words}"));
+    let tried = search.trials.len();
+    let space = counted(search.space as usize, "combination");
     let opening = format!("Tried {tried} of {space}{}", at(place(record, &search.case)));
     match tried {
         0 => opening + ".",
-        _ => format!("{opening} in {:.1} s: {}.", search.seconds, Vec::from_iter(counts).join(", ")),
+        _ => format!(
+            "{opening} in {:.1} s: {}.",
+            search.seconds,
+            counts.into_iter().collect::<Vec<_>>().join(", ")
+        ),
     }
 }
 
@@ -127,8 +140,12 @@ fn caveat(search: &CaseSearch) -> Option<String> {
 }
 
 fn importance(record: &Tune) -> Option<Table> {
-    let rows = record.search.best.iter().flat_map(|best| best.importance.iter().map(move |one| (best, one)));
-    let rows = Vec::from_iter(rows);
+    let rows = record
+        .search
+        .best
+        .iter()
+        .flat_map(|best| best.importance.iter().map(move |one| (best, one)));
+    let rows: Vec<_> = rows.into_iter().collect();
     let mut table = Table::over("How much each parameter matters", &rows);
     table.column(ColumnRole::Name, "parameter", |(_, one)| &one.parameter);
     table.column(ColumnRole::Answer, "winner's", |(best, one)| {
@@ -141,17 +158,20 @@ fn importance(record: &Tune) -> Option<Table> {
         if is_open { TOO_FEW.into() } else { Cell::number(worst, cost) }
     });
     table.column(ColumnRole::Answer, "cost of each value", |(_, one)| {
-        let mut values = Vec::from_iter(&one.values);
+        let mut values: Vec<_> = one.values.iter().collect();
         values
             .sort_by(|a, b| a.too_few_trials.cmp(&b.too_few_trials).then(a.slowdown.total_cmp(&b.slowdown)));
         let spell = |value: &&ValueCost| match value.too_few_trials {
             true => format!("{}: ?", value.value),
             false => format!("{}: {}", value.value, cost(value.slowdown)),
         };
-        Vec::from_iter(
-            values.iter().take(VALUES).map(spell).chain((values.len() > VALUES).then(|| "…".into())),
-        )
-        .join(", ")
+        values
+            .iter()
+            .take(VALUES)
+            .map(spell)
+            .chain((values.len() > VALUES).then(|| "…".into()))
+            .collect::<Vec<_>>()
+            .join(", ")
     });
     if record.search.cases.len() > 1 {
         table.column(ColumnRole::Key, "case", |(best, _)| place(record, &best.case));
@@ -164,7 +184,9 @@ fn importance(record: &Tune) -> Option<Table> {
         "A value's cost is that of the fastest candidate with it: by the finalists' times, or else by the search's rough ones.{untried}"
     ));
     if rows.iter().flat_map(|(_, one)| &one.values).any(|value| value.too_few_trials) {
-        table.notes.push(format!("A ? marks a value with {TOO_FEW} to tell; --resume adds more."));
+        table
+            .notes
+            .push(format!("A ? marks a value with {TOO_FEW} to tell; --resume adds more."));
     }
     (!rows.is_empty()).then_some(table)
 }
@@ -184,9 +206,11 @@ fn winner(record: &Tune, best: &Best) -> Option<Table> {
         ..Table::default()
     };
     let result = best.result.and_then(|place| record.bench.results.get(place));
-    let rows =
-        result.iter().flat_map(|result| &result.pipelines).filter_map(|&row| record.bench.pipelines.get(row));
-    let rows = Vec::from_iter(rows);
+    let rows = result
+        .iter()
+        .flat_map(|result| &result.pipelines)
+        .filter_map(|&row| record.bench.pipelines.get(row));
+    let rows: Vec<_> = rows.into_iter().collect();
     let of = |row: &Pipeline| {
         if rows.iter().any(|other| other.name != row.name) {
             format!(" of {}", row.name)
@@ -200,11 +224,15 @@ fn winner(record: &Tune, best: &Best) -> Option<Table> {
             let words = in_numeric_order(values)
                 .into_iter()
                 .map(|(name, value)| quote(&format!("{flag}{name}={value}")));
-            snippets.extend(
-                (!values.is_empty()).then(|| (format!("{kind}{}", of(row)), Vec::from_iter(words).join(" "))),
-            );
+            snippets
+                .extend((!values.is_empty()).then(|| {
+                    (format!("{kind}{}", of(row)), words.into_iter().collect::<Vec<_>>().join(" "))
+                }));
         }
     }
-    table.snippets = snippets.into_iter().chain([("Time it again".into(), best.command.clone())]).collect();
+    table.snippets = snippets
+        .into_iter()
+        .chain([("Time it again".into(), best.command.clone())])
+        .collect();
     best.params.iter().next().map(|_| table)
 }

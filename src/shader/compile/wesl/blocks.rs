@@ -86,9 +86,10 @@ impl BranchResolver<'_> {
             return Some(());
         };
         let kept = if self.tokens[body.start] == "{" { body.start + 1..body.end - 1 } else { body.clone() };
-        let around =
-            [whole.start..kept.start, kept.end..whole.end].into_iter().filter(|tokens| !tokens.is_empty());
-        self.blanks.extend(Vec::from_iter(around.map(|tokens| self.bytes(tokens))));
+        let around = [whole.start..kept.start, kept.end..whole.end]
+            .into_iter()
+            .filter(|tokens| !tokens.is_empty());
+        self.blanks.extend(around.map(|tokens| self.bytes(tokens)).collect::<Vec<_>>());
         self.scope(kept, is_global)
     }
 
@@ -145,8 +146,12 @@ mod tests {
     fn one_branch_of_each_chain_is_left() {
         let text = "@if(A && !(B || false)) { const a = 1; @if(C) { fn c() { @if(C) x(); @if(B) { y(); } @else { z(); } } } } // é
             @elif(B) import p::{b, d}; @else { struct E { e: u32 } } @if(B) @group(0) var b: u32; const z = 0;";
-        let left =
-            |set: &str| Vec::from_iter(settle(text, &|name| set.contains(name)).split_whitespace()).join(" ");
+        let left = |set: &str| {
+            settle(text, &|name| set.contains(name))
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         assert_eq!(left("A"), "const a = 1; const z = 0;");
         assert_eq!(left("AC"), "const a = 1; fn c() { @if(C) x(); z(); } const z = 0;");
         assert_eq!(left("AB"), "import p::{b, d}; @group(0) var b: u32; const z = 0;");

@@ -29,7 +29,11 @@ const PACKAGE_FOLDERS: [&str; 3] = ["", "crates", "node_modules"];
 pub fn link(source: &ShaderFile, edit: SourceEditor) -> Result<Expanded> {
     let root = tidy(&std::path::absolute(&source.path).map_err(Error::io(&source.path))?);
     // The root module goes by its whole path, so that `super` can climb to any folder.
-    let parts = root.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()).collect();
+    let parts = root
+        .with_extension("")
+        .iter()
+        .map(|part| part.to_string_lossy().into_owned())
+        .collect();
     let finder = ImportResolver { source, edit, files: RefCell::new([root.clone()].into()), root };
     let mut options = CompileOptions { validate: false, ..CompileOptions::default() };
     options
@@ -41,7 +45,10 @@ pub fn link(source: &ShaderFile, edit: SourceEditor) -> Result<Expanded> {
     let mut linked = linked.map_err(|error| explain(source, error))?;
     // The crate takes a module that is reached by two paths for two. Their items get the same names, so one copy can go.
     let mut seen = HashSet::new();
-    linked.syntax.global_declarations.retain(|declaration| seen.insert(declaration.to_string()));
+    linked
+        .syntax
+        .global_declarations
+        .retain(|declaration| seen.insert(declaration.to_string()));
     let imported = finder.files.into_inner().into_iter().skip(1);
     Ok(Expanded::linked(linked.to_string(), [source.path.clone()].into_iter().chain(imported).collect()))
 }
@@ -52,8 +59,13 @@ fn is_set(source: &ShaderFile, flag: &str) -> bool {
 
 fn explain(source: &ShaderFile, error: wesl::Error) -> Error {
     let Diagnostic { error, detail } = Diagnostic::from(error);
-    let line = detail.span.zip(detail.source.as_deref()).and_then(|(span, text)| text.get(..span.start));
-    let line = line.map(|before| format!(":{}", before.matches('\n').count() + 1)).unwrap_or_default();
+    let line = detail
+        .span
+        .zip(detail.source.as_deref())
+        .and_then(|(span, text)| text.get(..span.start));
+    let line = line
+        .map(|before| format!(":{}", before.matches('\n').count() + 1))
+        .unwrap_or_default();
     let place = detail.display_name.map(|file| file + &line);
     match *error {
         wesl::Error::ImportError(ImportError::MissingDecl(path, name))
@@ -98,7 +110,9 @@ impl ImportResolver<'_> {
             .filter_map(|folder| std::path::absolute(folder).ok())
             .map(|it| tidy(&it));
         let Some(name) = package else {
-            let own = above.clone().find(|folder| MANIFESTS.iter().any(|name| folder.join(name).is_file()));
+            let own = above
+                .clone()
+                .find(|folder| MANIFESTS.iter().any(|name| folder.join(name).is_file()));
             let roots = own
                 .map(Path::to_path_buf)
                 .into_iter()
@@ -107,8 +121,9 @@ impl ImportResolver<'_> {
             return roots.chain(given).chain(above.map(Into::into)).collect();
         };
         let names = [name.to_owned(), name.replace('_', "-")];
-        let homes =
-            given.flat_map(|folder| [folder.clone(), folder.with_file_name("")]).chain(above.map(Into::into));
+        let homes = given
+            .flat_map(|folder| [folder.clone(), folder.with_file_name("")])
+            .chain(above.map(Into::into));
         let homes = homes.flat_map(|folder| PACKAGE_FOLDERS.map(|name| folder.join(name)));
         let packages = homes.flat_map(|home| names.clone().map(|name| home.join(name)));
         packages.filter(|folder| folder.is_dir()).flat_map(inside).collect()
@@ -118,7 +133,7 @@ impl ImportResolver<'_> {
         let stem = if path.components.is_empty() {
             ["package"].iter().collect()
         } else {
-            PathBuf::from_iter(&path.components)
+            path.components.iter().collect::<PathBuf>()
         };
         // The shader's own ending may be in capitals.
         let endings =

@@ -142,7 +142,9 @@ fn private(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
         ));
     }
     let decals = frame.has_decals().then(|| frame.decals());
-    let (ListBuffers { cells, list }, visible, size) = (frame.lists(), frame.visible_list(), frame.grid.size);
+    let ListBuffers { cells, list } = frame.lists();
+    let visible = frame.visible_list();
+    let size = frame.grid.size;
     frame.plan.pass("lights/clear_counter").write("counter", list).groups([1; 3]);
     let pass = frame.pass_with_tables(kernel).read("visible", visible);
     let pass = decals.into_iter().fold(pass, |pass, decals| pass.read("decals", decals));
@@ -156,26 +158,38 @@ fn ablation(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
 }
 
 fn sweep(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
-    let (ListBuffers { cells, list }, size) = (frame.lists(), frame.grid.size);
+    let ListBuffers { cells, list } = frame.lists();
+    let size = frame.grid.size;
     let prepared = frame.prepass(list);
-    frame.pass_after(prepared, kernel).write("cells", cells).write("list", list).threads(size.into());
+    frame
+        .pass_after(prepared, kernel)
+        .write("cells", cells)
+        .write("list", list)
+        .threads(size.into());
     Ok(())
 }
 
 fn coarse_masks(frame: &mut FramePlanner) -> Result<()> {
-    let (ListBuffers { cells, list }, size, slots) = (frame.lists(), frame.grid.size, frame.light_slots());
+    let ListBuffers { cells, list } = frame.lists();
+    let size = frame.grid.size;
+    let slots = frame.light_slots();
     let coarse_cells = size.map(|side| side.div_ceil(COARSE_SIDE)).element_product();
-    let coarse =
-        frame.plan.zeroed::<[u32; 2]>("coarse", u64::from(coarse_cells) * u64::from(slots.div_ceil(64)));
+    let coarse = frame
+        .plan
+        .zeroed::<[u32; 2]>("coarse", u64::from(coarse_cells) * u64::from(slots.div_ceil(64)));
     let prepared = frame.prepass(list);
-    frame.pass_after(prepared, "lights/coarse_mark").write("coarse", coarse).groups([slots, 1, 1]);
+    frame
+        .pass_after(prepared, "lights/coarse_mark")
+        .write("coarse", coarse)
+        .groups([slots, 1, 1]);
     let fine = frame.pass_after(prepared, "lights/assign_coarse").write("coarse", coarse);
     fine.write("cells", cells).write("list", list).threads(size.into());
     Ok(())
 }
 
 fn linked_lists(frame: &mut FramePlanner) -> Result<()> {
-    let (ListBuffers { cells, list }, size) = (frame.lists(), frame.grid.size);
+    let ListBuffers { cells, list } = frame.lists();
+    let size = frame.grid.size;
     let heads = frame.plan.scratch::<u32>("heads", frame.grid.cell_count() as u64);
     let links = frame.growing("links", 2, 2);
     let prepared = frame.prepass(links);

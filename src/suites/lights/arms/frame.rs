@@ -76,7 +76,8 @@ impl<'a> FramePlanner<'a> {
     ) -> Self {
         let mut plan = Draft::default();
         let (points, spots) = layout::tables(scene);
-        let (points, spots) = (plan.input("points", &points), plan.input("spots", &spots));
+        let points = plan.input("points", &points);
+        let spots = plan.input("spots", &spots);
         Self { plan, grid, planning, visible, points, spots, scene, seed, output: None }
     }
 
@@ -129,13 +130,16 @@ impl<'a> FramePlanner<'a> {
 
     /// Starts a dispatch with `grid`, `points` and `spots` bound.
     pub fn pass_with_tables(&mut self, kernel: &str) -> PassBuilder<'_> {
-        let (points, spots) = (self.points, self.spots);
+        let points = self.points;
+        let spots = self.spots;
         self.pass(kernel).read("points", points).read("spots", spots)
     }
 
     /// Starts a dispatch with `grid`, `sorted` and `lights` bound.
     pub fn pass_after(&mut self, prepared: PrepassOutputs, kernel: &str) -> PassBuilder<'_> {
-        self.pass(kernel).read("sorted", prepared.sorted).read("lights", prepared.lights)
+        self.pass(kernel)
+            .read("sorted", prepared.sorted)
+            .read("lights", prepared.lights)
     }
 
     /// The visible set as a count and then shuffled entries.
@@ -149,9 +153,13 @@ impl<'a> FramePlanner<'a> {
         if self.visible == Visible::Bits {
             return self.plan.input("visible", &layout::visible_bits(self.scene));
         }
-        let (list, slots) = (self.visible_list(), self.counts().iter().sum::<u32>().max(1));
+        let list = self.visible_list();
+        let slots = self.counts().iter().sum::<u32>().max(1);
         let marks = self.plan.zeroed::<u32>("marks", MASK_WORDS as u64);
-        self.pass("lights/prepass_mark").read("visible", list).write("marks", marks).threads([slots, 1, 1]);
+        self.pass("lights/prepass_mark")
+            .read("visible", list)
+            .write("marks", marks)
+            .threads([slots, 1, 1]);
         marks
     }
 
@@ -163,14 +171,18 @@ impl<'a> FramePlanner<'a> {
         }
         let uses = |pass: &Pass| pass.bindings.iter().any(|binding| binding.view.resource == marks);
         let after = self.plan.timed.iter().rposition(uses).map_or(0, |last| last + 1);
-        self.plan.pass("lights/depth_clear").write("tiles", marks).folded(MASK_WORDS as u64);
+        self.plan
+            .pass("lights/depth_clear")
+            .write("tiles", marks)
+            .folded(MASK_WORDS as u64);
         self.plan.timed[after..].rotate_right(1);
     }
 
     /// Sorts the visible lights by type and id, gives each a record and a box, and zeroes the first
     /// word of `counter`.
     pub fn prepass(&mut self, counter: ResourceId) -> PrepassOutputs {
-        let (mask, slots) = (self.visible_mask(), self.light_slots());
+        let mask = self.visible_mask();
+        let slots = self.light_slots();
         let sorted = self.plan.scratch::<[u32; 2]>("sorted", 1 + u64::from(slots));
         let lights = self.plan.scratch::<LightRecord>("lights", slots.into());
         let last = match self.visible {
@@ -185,14 +197,20 @@ impl<'a> FramePlanner<'a> {
                 self.pass_with_tables("lights/prepass_lights").read("places", places)
             }
         };
-        last.write("sorted", sorted).write("lights", lights).write("counter", counter).threads([slots, 1, 1]);
+        last.write("sorted", sorted)
+            .write("lights", lights)
+            .write("counter", counter)
+            .threads([slots, 1, 1]);
         PrepassOutputs { sorted, lights }
     }
 
     /// A buffer of `header` words and then elements of `words` each. The arm counts the elements
     /// that it needs in the first word, and the harness grows the buffer to fit.
     pub fn growing(&mut self, name: &str, header: u64, words: u64) -> ResourceId {
-        let room = self.planning.capacity(name, self.grid.cell_count() as u32 * ENTRIES_PER_CELL).max(1);
+        let room = self
+            .planning
+            .capacity(name, self.grid.cell_count() as u32 * ENTRIES_PER_CELL)
+            .max(1);
         let buffer = self.plan.scratch::<u32>(name, header + u64::from(room) * words);
         self.plan.capacity(name, room, buffer, 0);
         buffer
@@ -213,7 +231,9 @@ impl<'a> FramePlanner<'a> {
         let tiles = TileBuffers {
             order: self.plan.output::<u32>("order", ORDER_HEADER as u64 + slots),
             bins: self.plan.output::<[u32; 2]>("bins", BINS as u64),
-            tiles: self.plan.output::<u32>("tiles", self.grid.tile_count() as u64 * slots.div_ceil(32)),
+            tiles: self
+                .plan
+                .output::<u32>("tiles", self.grid.tile_count() as u64 * slots.div_ceil(32)),
         };
         self.output = Some(OutputBuffers::Tiles(tiles));
         tiles
@@ -224,12 +244,14 @@ impl<'a> FramePlanner<'a> {
         let build = self.plan.timed.len();
         let pixels = self.grid.resolution.pixels();
         let depths =
-            self.plan.add("depths", ResourceShape::Buffer { bytes: depths.len() as u64 }, Init::Data(depths));
+            self.plan
+                .add("depths", ResourceShape::Buffer { bytes: depths.len() as u64 }, Init::Data(depths));
         let image = self.plan.output::<[u16; 4]>("image", pixels.element_product().into());
         let pass = match self.output.expect("every arm asks for its output") {
-            OutputBuffers::Lists(ListBuffers { cells, list }) => {
-                self.pass_with_tables("lights/shade_lists").read("cells", cells).read("list", list)
-            }
+            OutputBuffers::Lists(ListBuffers { cells, list }) => self
+                .pass_with_tables("lights/shade_lists")
+                .read("cells", cells)
+                .read("list", list),
             OutputBuffers::Tiles(TileBuffers { order, bins, tiles }) => (self
                 .pass_with_tables("lights/shade_tiles"))
             .uniform("budget", &budget)
@@ -237,7 +259,9 @@ impl<'a> FramePlanner<'a> {
             .read("bins", bins)
             .read("tiles", tiles),
         };
-        pass.read("depths", depths).write("image", image).threads(pixels.extend(1).into());
+        pass.read("depths", depths)
+            .write("image", image)
+            .threads(pixels.extend(1).into());
         for (index, dispatch) in self.plan.timed.iter_mut().enumerate() {
             dispatch.phase = Some(if index < build { "build" } else { "shade" }.into());
         }

@@ -65,16 +65,25 @@ enum MaskStrategy {
 
 fn intersect(frame: &mut FramePlanner, form: MaskStrategy) -> Result<()> {
     frame.planning.limits.require_full_subgroups()?;
-    let (ListBuffers { cells, list }, visible) = (frame.lists(), frame.visible_mask());
-    let (size, counts, has_decals) = (frame.grid.size, frame.counts(), frame.has_decals());
+    let ListBuffers { cells, list } = frame.lists();
+    let visible = frame.visible_mask();
+    let size = frame.grid.size;
+    let counts = frame.counts();
+    let has_decals = frame.has_decals();
     let bands = (size + BAND - 1) / BAND;
     let words = frame.mask_words();
     // Three kinds are padded to four where they share a vector.
     let (kinds, padded_kinds) = if has_decals { (3, 4) } else { (2, 2) };
-    let masks = frame.plan.scratch::<[u32; 4]>("masks", ((bands.x + bands.y) * kinds * words).into());
+    let masks = frame
+        .plan
+        .scratch::<[u32; 4]>("masks", ((bands.x + bands.y) * kinds * words).into());
     let coarse_lines = bands.x + bands.y + bands.z * BAND;
-    let coarse = frame.plan.scratch::<u32>("coarse", (coarse_lines * words * padded_kinds).into());
-    let cones = frame.plan.scratch::<ConeRecord>("cones", counts[LightKind::Spot as usize].into());
+    let coarse = frame
+        .plan
+        .scratch::<u32>("coarse", (coarse_lines * words * padded_kinds).into());
+    let cones = frame
+        .plan
+        .scratch::<ConeRecord>("cones", counts[LightKind::Spot as usize].into());
     let lines = match has_decals.then(|| frame.decals()) {
         Some(decals) => frame.pass_with_tables("lights/mask_lines.decals").read("decals", decals),
         None => frame.pass_with_tables("lights/mask_lines"),
@@ -116,7 +125,8 @@ fn intersect(frame: &mut FramePlanner, form: MaskStrategy) -> Result<()> {
 }
 
 fn patches(frame: &mut FramePlanner) -> Result<()> {
-    let (TileBuffers { order, bins, tiles }, visible) = (frame.tiles(), frame.visible_mask());
+    let TileBuffers { order, bins, tiles } = frame.tiles();
+    let visible = frame.visible_mask();
     let slots = frame.light_slots();
     let bounds = frame.plan.scratch::<[f32; 4]>("bounds", slots.into());
     let depths = frame.plan.scratch::<[f32; 2]>("light_depths", slots.into());

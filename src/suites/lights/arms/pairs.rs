@@ -68,7 +68,8 @@ impl Counters {
 }
 
 fn pairs(frame: &mut FramePlanner, counters: Counters, fix_up: FixUp) -> Result<()> {
-    let (slots, cell_count) = (u64::from(frame.light_slots()), frame.grid.cell_count() as u64);
+    let slots = u64::from(frame.light_slots());
+    let cell_count = frame.grid.cell_count() as u64;
     // Folding rounds the threads up, so leave room below 2^32 for one more row of workgroups.
     if slots * cell_count > u64::from(u32::MAX - (1 << 24)) {
         return Err(Error::Unsupported(

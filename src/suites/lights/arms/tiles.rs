@@ -33,11 +33,16 @@ pub const ARMS: &[Declaration] = &[
 ];
 
 fn scatter(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
-    let (output, slots) = (frame.tiles(), frame.light_slots());
+    let output = frame.tiles();
+    let slots = frame.light_slots();
     let prepared = frame.prepass(output.order);
     // The clear does not depend on the sort, so the two can overlap. With no lights a tile has no words.
     let words = frame.grid.tile_count() as u64 * u64::from(frame.light_count().div_ceil(32));
-    frame.plan.pass("lights/depth_clear").write("tiles", output.tiles).folded(words.max(1));
+    frame
+        .plan
+        .pass("lights/depth_clear")
+        .write("tiles", output.tiles)
+        .folded(words.max(1));
     let ranked = sort(frame, prepared, output);
     (frame.pass_after(prepared, kernel))
         .read("ranked", ranked)
@@ -48,7 +53,9 @@ fn scatter(frame: &mut FramePlanner, kernel: &str) -> Result<()> {
 }
 
 fn ballot(frame: &mut FramePlanner) -> Result<()> {
-    let (output, slots, size) = (frame.tiles(), frame.light_slots(), frame.grid.size);
+    let output = frame.tiles();
+    let slots = frame.light_slots();
+    let size = frame.grid.size;
     let prepared = frame.prepass(output.order);
     let ranked = sort(frame, prepared, output);
     let bins = frame.pass_after(prepared, "lights/depth_scatter.bins").read("ranked", ranked);
@@ -76,7 +83,9 @@ fn sort(
     } else {
         let runs = frame.plan.scratch::<u32>("runs", slots.into());
         let sort = frame.pass_after(prepared, "lights/depth_sort.runs").write("bins", bins);
-        sort.write("order", order).write("runs", runs).groups([slots.div_ceil(RUN), 1, 1]);
+        sort.write("order", order)
+            .write("runs", runs)
+            .groups([slots.div_ceil(RUN), 1, 1]);
         let merge = frame.pass_after(prepared, "lights/depth_merge").read("runs", runs);
         merge.write("order", order).write("ranked", ranked).threads([slots, 1, 1]);
     }

@@ -83,8 +83,9 @@ fn margin(grid: &Grid, centre: DVec3, radius: f64) -> f64 {
 
 impl ViewLight {
     pub fn new(grid: &Grid, slot: usize, light: &Light) -> Self {
-        let (apex, reach, source_radius) =
-            (grid.view_position(light.position), light.reach(), light.source_radius.into());
+        let apex = grid.view_position(light.position);
+        let reach = light.reach();
+        let source_radius = light.source_radius.into();
         let cone = light.cone.map(|cone| {
             let cosine = f64::from(cone.cosine());
             let direction = grid.view_direction(cone.direction.as_dvec3().normalize());
@@ -111,8 +112,10 @@ impl CellBounds {
 
     /// The tiles from `first` up to `end`.
     pub fn spanning(grid: &Grid, first: UVec2, end: UVec2, slice: u32) -> Self {
-        let (low, high, near, far) =
-            (grid.ray(grid.edge(first)), grid.ray(grid.edge(end)), grid.depth(slice), grid.depth(slice + 1));
+        let low = grid.ray(grid.edge(first));
+        let high = grid.ray(grid.edge(end));
+        let near = grid.depth(slice);
+        let far = grid.depth(slice + 1);
         let corners = frustum_corners(low, high, near, far);
         let centre = corners.iter().sum::<DVec3>() / 8.0;
         let radius = corners.iter().map(|corner| corner.distance(centre)).fold(0.0, f64::max);
@@ -139,7 +142,8 @@ impl CellBounds {
 
     /// The bound's clearance of the column's two side planes, and of the row's.
     pub fn sides(&self, light: &ViewLight) -> DVec2 {
-        let (across, depth) = (light.centre.xy(), light.centre.z);
+        let across = light.centre.xy();
+        let depth = light.centre.z;
         let inside = ((across - self.low.at(depth).xy()) / self.low_length)
             .min((self.high.at(depth).xy() - across) / self.high_length);
         (inside + light.radius) / light.margin
@@ -176,8 +180,10 @@ impl CellBounds {
         let across = (centre - light.apex).reject_from_normalized(cone.direction);
         let Some(side) = across.try_normalize() else { return 0.0 };
         let normal = side * cone.cosine - cone.direction * cone.sine;
-        let nearest =
-            corners.iter().map(|&corner| (corner - light.apex).dot(normal)).fold(f64::INFINITY, f64::min);
+        let nearest = corners
+            .iter()
+            .map(|&corner| (corner - light.apex).dot(normal))
+            .fold(f64::INFINITY, f64::min);
         // Near the axis a small error in the centre turns the plane a long way, and on it the test is skipped.
         let margin = light.margin + self.margin;
         let clearance = (light.source_radius - nearest) / (margin * (1.0 + self.radius / across.length()));

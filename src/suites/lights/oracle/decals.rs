@@ -52,9 +52,9 @@ impl ViewDecal {
                 .all(|index| grid.cell_of(point + corner(index) * self.bound.margin) == Some(cell))
                 .then_some(cell)
         };
-        let mut cells = Vec::from_iter(
-            shares.filter_map(|shares| well_inside(self.bound.centre + self.half_axes * shares)),
-        );
+        let mut cells: Vec<_> = shares
+            .filter_map(|shares| well_inside(self.bound.centre + self.half_axes * shares))
+            .collect();
         cells.sort_unstable();
         cells.dedup();
         cells
@@ -74,7 +74,7 @@ pub fn admitted(oracle: &LightsOracle) -> CellLists {
 /// What it admits to one cell, out of decals in ascending slots: the last, up to the cap's worth of sure ones.
 pub fn candidates(cell: &CellBounds, decals: &[&ViewDecal]) -> Vec<Candidate> {
     let tested = decals.iter().rev().map(|decal| (decal.bound.slot, decal.clearance(cell)));
-    let mut list = Vec::from_iter(reference::until_full(tested, DECAL_CAP));
+    let mut list: Vec<_> = reference::until_full(tested, DECAL_CAP).collect();
     list.reverse();
     list
 }
@@ -82,9 +82,15 @@ pub fn candidates(cell: &CellBounds, decals: &[&ViewDecal]) -> Vec<Candidate> {
 /// What is known to be in each cell.
 pub fn reached(oracle: &LightsOracle) -> CellLists {
     let mut lists = vec![Vec::new(); oracle.grid.cell_count()];
-    let sampled: Vec<_> = oracle.decals.par_iter().map(|decal| decal.sampled_cells(&oracle.grid)).collect();
+    let sampled: Vec<_> = oracle
+        .decals
+        .par_iter()
+        .map(|decal| decal.sampled_cells(&oracle.grid))
+        .collect();
     for (decal, cells) in oracle.decals.iter().zip(sampled) {
-        cells.into_iter().for_each(|cell| lists[cell].push(Candidate::new(decal.bound.slot, f64::INFINITY)));
+        cells
+            .into_iter()
+            .for_each(|cell| lists[cell].push(Candidate::new(decal.bound.slot, f64::INFINITY)));
     }
     lists
 }

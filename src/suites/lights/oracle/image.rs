@@ -36,7 +36,9 @@ pub fn colour(pixel: [f16; 4]) -> Vec3 {
 impl Shading {
     pub fn new(oracle: &LightsOracle) -> Self {
         let depths = bytemuck::cast_slice(&gbuffer::depths(&oracle.grid)).to_vec().into();
-        let colours = (0..oracle.scene.lights().len()).map(|slot| layout::colour(slot).as_dvec3()).collect();
+        let colours = (0..oracle.scene.lights().len())
+            .map(|slot| layout::colour(slot).as_dvec3())
+            .collect();
         let mut shading = Self { depths, expected: Vec::new(), colours };
 
         let up = oracle.grid.view_direction(DVec3::Y);
@@ -48,13 +50,15 @@ impl Shading {
             let width = row.len();
             for (span, pixels) in row.chunks_mut(SPAN).enumerate() {
                 let first = y * width + span * SPAN;
-                let points: Vec<_> =
-                    (first..first + pixels.len()).map(|index| shading.point(oracle, index)).collect();
+                let points: Vec<_> = (first..first + pixels.len())
+                    .map(|index| shading.point(oracle, index))
+                    .collect();
                 // A row meets the ground in a line, so its ends bound it.
                 let mut ground = points.iter().flatten();
                 let Some(&start) = ground.next() else { continue };
                 let end = *ground.next_back().unwrap_or(&start);
-                let (least, greatest) = (start.min(end), start.max(end));
+                let least = start.min(end);
+                let greatest = start.max(end);
                 let near =
                     |light: &&ViewLight| light.apex.distance(light.apex.clamp(least, greatest)) < light.reach;
                 let lights: Vec<_> = lights.iter().copied().filter(near).collect();
@@ -101,7 +105,8 @@ impl Shading {
         outputs: &Outputs,
         budget: u32,
     ) -> Result<Metrics, Mismatch> {
-        let (grid, image) = (&oracle.grid, pixels(outputs));
+        let grid = &oracle.grid;
+        let image = pixels(outputs);
         if image.len() != self.expected.len() {
             return Err(Mismatch("the image is missing".into()));
         }
@@ -110,19 +115,22 @@ impl Shading {
         let limited = |index: usize, got: Vec3| {
             let Some(point) = self.point(oracle, index) else { return false };
             let tile = position(oracle, index) / grid.tile;
-            [1.0 - MARGIN, 1.0 + MARGIN].map(|share| point.z * share).into_iter().any(|depth| match decoded {
-                Decoded::Lists(lists) => {
-                    let dimmer = got.cmple((self.expected[index] + 1.0) * (1.0 + TOLERANCE) - 1.0).all();
-                    dimmer && lists.is_full_of_lights(grid.index(tile.extend(grid.slice(depth))))
-                }
-                Decoded::Tiles(tiles) => {
-                    let nearest =
-                        tiles.shaded(grid.index(tile.extend(0)), tiles.bin(depth)).take(budget as usize);
-                    let kept: Vec<_> = nearest.collect();
-                    kept.len() == budget as usize
-                        && close(got, self.shade(point, grid.view_direction(DVec3::Y), kept.into_iter()))
-                }
-            })
+            [1.0 - MARGIN, 1.0 + MARGIN]
+                .map(|share| point.z * share)
+                .into_iter()
+                .any(|depth| match decoded {
+                    Decoded::Lists(lists) => {
+                        let dimmer = got.cmple((self.expected[index] + 1.0) * (1.0 + TOLERANCE) - 1.0).all();
+                        dimmer && lists.is_full_of_lights(grid.index(tile.extend(grid.slice(depth))))
+                    }
+                    Decoded::Tiles(tiles) => {
+                        let nearest =
+                            tiles.shaded(grid.index(tile.extend(0)), tiles.bin(depth)).take(budget as usize);
+                        let kept: Vec<_> = nearest.collect();
+                        kept.len() == budget as usize
+                            && close(got, self.shade(point, grid.view_direction(DVec3::Y), kept.into_iter()))
+                    }
+                })
         };
         let dimmed =
             image.par_iter().zip(&self.expected).enumerate().map(
@@ -133,7 +141,8 @@ impl Shading {
                 },
             );
         let dimmed: u64 = dimmed.reduce(|| Ok(0), |left, right| Ok(left? + right?)).map_err(|index| {
-            let (got, expected) = (colour(image[index]), self.expected[index]);
+            let got = colour(image[index]);
+            let expected = self.expected[index];
             let pixel = position(oracle, index);
             Mismatch(format!(
                 "pixel {pixel} from the lower left is {got:.4}, but all lights give {expected:.4}"

@@ -24,11 +24,13 @@ pub struct DecodedLists<'a> {
 
 impl<'a> DecodedLists<'a> {
     pub fn decode(oracle: &LightsOracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
-        let (cells, list) = (outputs.words("cells").as_chunks().0, outputs.words("list"));
+        let cells = outputs.words("cells").as_chunks().0;
+        let list = outputs.words("list");
         if cells.len() != oracle.grid.cell_count() || list.is_empty() {
             return Err(Mismatch("the cells or the list are missing".into()));
         }
-        let (allocated, room) = (list[0] as usize, list.len() - 1);
+        let allocated = list[0] as usize;
+        let room = list.len() - 1;
         if allocated > room {
             return Err(Mismatch(format!(
                 "the list's allocator reads {allocated}, but it has room for {room} entries"
@@ -53,7 +55,10 @@ impl<'a> DecodedLists<'a> {
                     .map(|id| format!("lists {kind} {id}, which does not exist"))
             })
         };
-        match (0..cells.len()).into_par_iter().find_map_first(|index| Some((index, problem(index)?))) {
+        match (0..cells.len())
+            .into_par_iter()
+            .find_map_first(|index| Some((index, problem(index)?)))
+        {
             Some((index, problem)) => Err(Mismatch(format!("{} {problem}", oracle.grid.describe(index)))),
             None => Ok(lists),
         }
@@ -74,7 +79,9 @@ impl<'a> DecodedLists<'a> {
     }
 
     fn slots_of(&self, cell: usize, kind: LightKind) -> impl Iterator<Item = usize> {
-        self.ids(cell)[kind as usize].iter().map(move |&id| self.first_slots[kind as usize] + id as usize)
+        self.ids(cell)[kind as usize]
+            .iter()
+            .map(move |&id| self.first_slots[kind as usize] + id as usize)
     }
 
     pub fn slots(&self, cell: usize) -> impl Iterator<Item = usize> {
@@ -96,10 +103,12 @@ impl<'a> DecodedLists<'a> {
         test: Option<CullingTest>,
         order: ListOrder,
     ) -> Result<Metrics, Mismatch> {
-        let (cells, lights, decals) = (0..self.cells.len(), oracle.standards(test), oracle.decal_standards());
+        let cells = 0..self.cells.len();
+        let lights = oracle.standards(test);
+        let decals = oracle.decal_standards();
         let check = |cell: usize| -> Result<usize, String> {
             let run = |kind, order, [admitted, reached]: [&[Candidate]; 2]| {
-                let stored = Vec::from_iter(self.slots_of(cell, kind));
+                let stored: Vec<_> = self.slots_of(cell, kind).collect();
                 CellCheck { oracle, test, order, cell, kind }.check(&stored, admitted, reached)
             };
             let is_point = |candidate: &Candidate| candidate.slot() < oracle.scene.point_count();
@@ -111,8 +120,10 @@ impl<'a> DecodedLists<'a> {
             // Decals are drawn over each other, so no arm may leave their order open.
             Ok(rounded + run(LightKind::Decal, ListOrder::Ascending, [&admitted[cell], &reached[cell]])?)
         };
-        let rounded =
-            cells.clone().into_par_iter().map(|cell| check(cell).map_err(|problem| (cell, problem)));
+        let rounded = cells
+            .clone()
+            .into_par_iter()
+            .map(|cell| check(cell).map_err(|problem| (cell, problem)));
         // Of several wrong cells, always name the first.
         let rounded = rounded.reduce(|| Ok(0), |left, right| Ok(left? + right?));
         let rounded = rounded
@@ -129,7 +140,11 @@ impl<'a> DecodedLists<'a> {
             ("rounded_pairs", rounded),
         ];
         let of_decals = oracle.decal_standards().map(|_| ("decal_pairs", decals));
-        Ok(metrics.into_iter().chain(of_decals).map(|(name, count)| (name.into(), count as f64)).collect())
+        Ok(metrics
+            .into_iter()
+            .chain(of_decals)
+            .map(|(name, count)| (name.into(), count as f64))
+            .collect())
     }
 }
 

@@ -74,15 +74,24 @@ pub enum Decoded<'a> {
 impl LightsOracle {
     pub fn new(scene: Scene, tiling: Tiling) -> Self {
         let grid = Grid::new(scene.camera(), tiling);
-        let lights = scene.visible().map(|(slot, light)| ViewLight::new(&grid, slot, light)).collect();
-        let decals = scene.visible_decals().map(|(slot, decal)| ViewDecal::new(&grid, slot, decal)).collect();
+        let lights = scene
+            .visible()
+            .map(|(slot, light)| ViewLight::new(&grid, slot, light))
+            .collect();
+        let decals = scene
+            .visible_decals()
+            .map(|(slot, decal)| ViewDecal::new(&grid, slot, decal))
+            .collect();
         let (references, reached, of_decals) = Default::default();
         Self { scene, grid, lights, decals, references, reached, of_decals }
     }
 
     /// The visible light in a slot.
     pub fn light(&self, slot: usize) -> Option<&ViewLight> {
-        self.lights.binary_search_by_key(&slot, |light| light.slot).ok().map(|index| &self.lights[index])
+        self.lights
+            .binary_search_by_key(&slot, |light| light.slot)
+            .ok()
+            .map(|index| &self.lights[index])
     }
 
     /// What each cell's lights are held against: those that a test admits, and those that reach it.

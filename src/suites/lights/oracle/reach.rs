@@ -55,7 +55,9 @@ impl Frustum {
 pub fn lights_point(light: &ViewLight, point: DVec3) -> bool {
     let offset = point - light.apex;
     let distance = offset.length();
-    let in_cone = light.cone.is_none_or(|cone| offset.dot(cone.direction) >= distance * cone.cosine);
+    let in_cone = light
+        .cone
+        .is_none_or(|cone| offset.dot(cone.direction) >= distance * cone.cosine);
     distance < light.source_radius || (distance < light.reach && in_cone)
 }
 
@@ -63,7 +65,8 @@ pub fn lights_point(light: &ViewLight, point: DVec3) -> bool {
 pub fn tiles_near(grid: &Grid, slice: u32, centre: DVec3, radius: f64) -> impl Iterator<Item = UVec2> {
     let near = grid.depth(slice).max(centre.z - radius).max(f64::MIN_POSITIVE);
     let far = grid.depth(slice + 1).min(centre.z + radius);
-    let (low, high) = (centre.xy() - radius, centre.xy() + radius);
+    let low = centre.xy() - radius;
+    let high = centre.xy() + radius;
     let tile = |across: DVec2, depth| grid.in_tiles(across.extend(depth));
     let first = tile(low, near).min(tile(low, far)).as_uvec2();
     let end = (tile(high, near).max(tile(high, far)) + 1.0).as_uvec2().min(grid.size.xy());
@@ -105,7 +108,8 @@ fn sector_points(light: &ViewLight, cone: ViewCone, inset: f64) -> impl Iterator
         let (sine, cosine) = (spoke as f64 / f64::from(SPOKES) * std::f64::consts::TAU).sin_cos();
         u * cosine + v * sine
     });
-    let (apex, reach) = (light.apex, light.reach - inset);
+    let apex = light.apex;
+    let reach = light.reach - inset;
     let shells = SHELLS.into_iter().filter_map(move |shell| {
         let distance = shell * reach;
         let widest = cone.cosine.acos() - (inset / distance).asin();

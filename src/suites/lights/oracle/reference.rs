@@ -64,17 +64,21 @@ pub fn by_blocks<T: Sync>(
     candidates: impl Fn(&CellBounds, &[&T]) -> Vec<Candidate> + Sync,
 ) -> CellLists {
     let mut lists = vec![Vec::new(); grid.cell_count()];
-    let strips = lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).flat_map(|(lists, slice)| {
-        let strips = lists.par_chunks_mut((grid.size.x * BLOCK_SIDE) as usize).enumerate();
-        strips.map(move |(strip, lists)| (lists, strip as u32 * BLOCK_SIDE, slice))
-    });
+    let strips = lists
+        .par_chunks_mut(grid.tile_count())
+        .zip(0..grid.size.z)
+        .flat_map(|(lists, slice)| {
+            let strips = lists.par_chunks_mut((grid.size.x * BLOCK_SIDE) as usize).enumerate();
+            strips.map(move |(strip, lists)| (lists, strip as u32 * BLOCK_SIDE, slice))
+        });
     strips.for_each(|(lists, first_row, slice)| {
         for first_column in (0..grid.size.x).step_by(BLOCK_SIDE as usize) {
             let first = UVec2::new(first_column, first_row);
             let end = (first + BLOCK_SIDE).min(grid.size.xy());
             let tiles = (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y)));
-            let cells: Vec<_> =
-                tiles.map(|tile| (tile, CellBounds::spanning(grid, tile, tile + 1, slice))).collect();
+            let cells: Vec<_> = tiles
+                .map(|tile| (tile, CellBounds::spanning(grid, tile, tile + 1, slice)))
+                .collect();
             let mut block = CellBounds::spanning(grid, first, end, slice);
             cells.iter().for_each(|(_, cell)| block.enclose(cell));
             let items: Vec<_> = items.iter().filter(|item| may_admit(&block, item)).collect();
@@ -117,21 +121,24 @@ pub fn until_full(
 pub fn reached(oracle: &LightsOracle) -> CellLists {
     let grid = &oracle.grid;
     let mut lists = vec![Vec::new(); grid.cell_count()];
-    lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).for_each(|(lists, slice)| {
-        let index = |tile: UVec2| grid.index(tile.extend(0));
-        let mut counts = vec![[0; 2]; lists.len()];
-        let mut found = Vec::new();
-        for light in &oracle.lights {
-            let (kind, candidate) =
-                (usize::from(light.cone.is_some()), Candidate::new(light.slot, f64::INFINITY));
-            reach::find(grid, slice, light, |tile| counts[index(tile)][kind] < CAP, &mut found);
-            for tile in found.drain(..).map(index) {
-                if lists[tile].last() != Some(&candidate) {
-                    lists[tile].push(candidate);
-                    counts[tile][kind] += 1;
+    lists
+        .par_chunks_mut(grid.tile_count())
+        .zip(0..grid.size.z)
+        .for_each(|(lists, slice)| {
+            let index = |tile: UVec2| grid.index(tile.extend(0));
+            let mut counts = vec![[0; 2]; lists.len()];
+            let mut found = Vec::new();
+            for light in &oracle.lights {
+                let kind = usize::from(light.cone.is_some());
+                let candidate = Candidate::new(light.slot, f64::INFINITY);
+                reach::find(grid, slice, light, |tile| counts[index(tile)][kind] < CAP, &mut found);
+                for tile in found.drain(..).map(index) {
+                    if lists[tile].last() != Some(&candidate) {
+                        lists[tile].push(candidate);
+                        counts[tile][kind] += 1;
+                    }
                 }
             }
-        }
-    });
+        });
     lists
 }

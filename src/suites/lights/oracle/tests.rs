@@ -23,7 +23,8 @@ fn light() -> impl Strategy<Value = Light> {
     let cone = prop::option::of((vector(1.0), prop_oneof![1f32..90.0, Just(90.0)]));
     (vector(1.0), 0f32..8.0, 0.01f32..1.5, prop_oneof![Just(0.0), 0f32..0.5], cone).prop_map(
         |(position, octaves, size, source_radius, cone)| {
-            let (position, range) = (position * octaves.exp2(), size * octaves.exp2());
+            let position = position * octaves.exp2();
+            let range = size * octaves.exp2();
             let light = cone.map_or(Light::point(position, range), |(direction, angle)| {
                 Light::spot(position, range, direction, angle)
             });
@@ -126,7 +127,10 @@ fn proposal_oracle() -> LightsOracle {
 /// The slots of each cell, as an arm should list them.
 fn right_cells(oracle: &LightsOracle) -> Vec<Vec<usize>> {
     let lists = reference::admitted(oracle, CullingTest::PlanesAndCone);
-    lists.iter().map(|list| list.iter().filter(|c| c.passes()).map(|c| c.slot()).collect()).collect()
+    lists
+        .iter()
+        .map(|list| list.iter().filter(|c| c.passes()).map(|c| c.slot()).collect())
+        .collect()
 }
 
 fn outputs_of<const N: usize>(named: [(&str, Vec<u32>); N]) -> Outputs {
@@ -138,7 +142,8 @@ fn words_of<'a>(outputs: &'a mut Outputs, name: &str) -> &'a mut Vec<u32> {
 }
 
 fn format_a(oracle: &LightsOracle, cells: &[Vec<usize>]) -> Outputs {
-    let (mut words, mut list) = (Vec::new(), vec![0]);
+    let mut words = Vec::new();
+    let mut list = vec![0];
     for slots in cells {
         words.extend([
             slots.iter().map(|&slot| 1 << (8 * oracle.scene.identify(slot).0 as u32)).sum(),
@@ -171,8 +176,9 @@ fn format_a_is_rejected_for_each_fault() {
     assert_eq!(oracle.check(SORTED, &format_a(&oracle, &right)).unwrap()["rounded_pairs"], 0.0);
 
     let two_points = |slots: &Vec<usize>| slots.get(1).is_some_and(|&slot| slot < oracle.scene.point_count());
-    let busy =
-        (0..right.len()).find(|&cell| two_points(&right[cell]) && is_reached(cell, right[cell][0])).unwrap();
+    let busy = (0..right.len())
+        .find(|&cell| two_points(&right[cell]) && is_reached(cell, right[cell][0]))
+        .unwrap();
     let loose = (0..right.len())
         .find(|&cell| right[cell].last().is_some_and(|&slot| !is_reached(cell, slot)))
         .unwrap();
@@ -189,7 +195,11 @@ fn format_a_is_rejected_for_each_fault() {
     rejects(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
     let swapped = edited(busy, &|slots| slots.swap(0, 1));
     rejects(oracle.check(SORTED, &swapped), "should ascend");
-    assert!(oracle.check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &swapped).is_ok());
+    assert!(
+        oracle
+            .check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &swapped)
+            .is_ok()
+    );
 
     for (name, word, phrase) in
         [("cells", 0, "no cell of Format A"), ("list", 0, "allocator"), ("list", 1, "does not exist")]
@@ -227,13 +237,14 @@ fn decals_are_rejected_for_each_fault() {
     // Slice 0 has one more than the cap. Slice 1 has one, and one that is hidden.
     let decals = [vec![slab(3.0, true); DECAL_CAP + 1], vec![slab(10.0, true), slab(10.0, false)]].concat();
     let scene = Scene::new(Camera::default(), vec![Light::point(Vec3::Z, 0.1)], decals).unwrap();
-    let (first, oracle) = (scene.slots(LightKind::Decal).start, LightsOracle::new(scene, tiling("32x32")));
+    let first = scene.slots(LightKind::Decal).start;
+    let oracle = LightsOracle::new(scene, tiling("32x32"));
     let verdict = |near: Vec<usize>, far: Vec<usize>| {
         let mut cells = vec![Vec::new(); oracle.grid.cell_count()];
         [cells[0], cells[1]] = [near, far].map(|ids| ids.into_iter().map(|id| first + id).collect());
         oracle.check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &format_a(&oracle, &cells))
     };
-    let largest = || Vec::from_iter(1..=32);
+    let largest = || (1..=32).collect::<Vec<_>>();
     let metrics = verdict(largest(), vec![33]).unwrap();
     assert_eq!([metrics["decal_pairs"], metrics["full_cells"]], [33.0, 1.0]);
     rejects(verdict((0..32).collect(), vec![33]), "lacks decal 32, which reaches it");
@@ -261,13 +272,16 @@ fn format_b(oracle: &LightsOracle, ranked: &[ViewLight]) -> Outputs {
     let range = ranked.iter().map(|light| light.centre.z + light.radius).fold(0.0, f64::max);
     let words = ranked.len().div_ceil(32);
     let mut order = vec![ranked.len() as u32, words as u32, (range as f32).to_bits(), 0];
-    let (mut bins, mut masks) = ([[u32::MAX, 0]; BINS], vec![0; oracle.grid.tile_count() * words]);
+    let mut bins = [[u32::MAX, 0]; BINS];
+    let mut masks = vec![0; oracle.grid.tile_count() * words];
     for (rank, light) in ranked.iter().enumerate() {
         order.push(layout::entry_of(&oracle.scene, light.slot));
         let bin = |side: f64| {
             (((light.centre.z + side * light.radius) / range * BINS as f64) as usize).min(BINS - 1)
         };
-        bins[bin(-1.0)..=bin(1.0)].iter_mut().for_each(|bin| *bin = [bin[0].min(rank as u32), rank as u32]);
+        bins[bin(-1.0)..=bin(1.0)]
+            .iter_mut()
+            .for_each(|bin| *bin = [bin[0].min(rank as u32), rank as u32]);
         for tile in 0..oracle.grid.tile_count() {
             let passes = CellBounds::at(&oracle.grid, tile).sides(light).min_element() > 0.0;
             masks[tile * words + rank / 32] |= u32::from(passes) << (rank % 32);

@@ -27,9 +27,11 @@ pub struct DecodedTiles<'a> {
 
 impl<'a> DecodedTiles<'a> {
     pub fn decode(oracle: &LightsOracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
-        let (order, bins, masks) =
-            (outputs.words("order"), outputs.words("bins").as_chunks().0, outputs.words("tiles"));
-        let (count, tile_count) = (oracle.lights.len(), oracle.grid.tile_count());
+        let order = outputs.words("order");
+        let bins = outputs.words("bins").as_chunks().0;
+        let masks = outputs.words("tiles");
+        let count = oracle.lights.len();
+        let tile_count = oracle.grid.tile_count();
         let words = count.div_ceil(32);
         if order.len() < ORDER_HEADER + count || bins.len() != BINS || masks.len() < tile_count * words {
             return Err(Mismatch("the order, the bins or the tiles are missing".into()));
@@ -42,7 +44,10 @@ impl<'a> DecodedTiles<'a> {
         }
         let range = f64::from(f32::from_bits(order[2]));
         let [least, greatest] = [-1.0, 1.0].map(|side| {
-            let ends = oracle.lights.iter().map(|light| light.centre.z + light.radius + side * light.margin);
+            let ends = oracle
+                .lights
+                .iter()
+                .map(|light| light.centre.z + light.radius + side * light.margin);
             ends.fold(LEAST_RANGE, f64::max).min(oracle.grid.far) * (1.0 + side * f64::from(f32::EPSILON))
         });
         if !(least..=greatest).contains(&range) {
@@ -52,15 +57,23 @@ impl<'a> DecodedTiles<'a> {
         let mut seen = vec![false; oracle.scene.lights().len()];
         let rank = |(rank, &entry): (usize, &u32)| {
             let light = layout::slot_of(&oracle.scene, entry).and_then(|slot| oracle.light(slot));
-            light.filter(|light| !std::mem::replace(&mut seen[light.slot], true)).copied().ok_or_else(|| {
-                Mismatch(format!(
-                    "rank {rank} holds {entry:#x}, which is no visible light, or one already ranked"
-                ))
-            })
+            light
+                .filter(|light| !std::mem::replace(&mut seen[light.slot], true))
+                .copied()
+                .ok_or_else(|| {
+                    Mismatch(format!(
+                        "rank {rank} holds {entry:#x}, which is no visible light, or one already ranked"
+                    ))
+                })
         };
-        let ranked = order[ORDER_HEADER..][..count].iter().enumerate().map(rank).collect::<Result<_, _>>()?;
-        if let Some(bin) =
-            bins.iter().position(|&[least, greatest]| least <= greatest && greatest as usize >= count)
+        let ranked = order[ORDER_HEADER..][..count]
+            .iter()
+            .enumerate()
+            .map(rank)
+            .collect::<Result<_, _>>()?;
+        if let Some(bin) = bins
+            .iter()
+            .position(|&[least, greatest]| least <= greatest && greatest as usize >= count)
         {
             return Err(Mismatch(format!(
                 "bin {bin} holds ranks {:?}, but there are {count} lights",
@@ -102,7 +115,10 @@ impl<'a> DecodedTiles<'a> {
     /// A cell's mask of ranks.
     fn cell(&self, cell: usize) -> impl Iterator<Item = u32> {
         let slice = &self.slices[cell / self.tile_count];
-        self.mask(cell % self.tile_count).iter().zip(slice).map(|(tile, slice)| tile & slice)
+        self.mask(cell % self.tile_count)
+            .iter()
+            .zip(slice)
+            .map(|(tile, slice)| tile & slice)
     }
 
     pub fn slots(&self, cell: usize) -> impl Iterator<Item = usize> {
@@ -111,7 +127,9 @@ impl<'a> DecodedTiles<'a> {
 
     /// The lights that shading meets in a tile and a bin, nearest first.
     pub fn shaded(&self, tile: usize, bin: usize) -> impl Iterator<Item = &ViewLight> {
-        self.ranks(bin).filter(move |&rank| has_bit(self.mask(tile), rank)).map(|rank| &self.ranked[rank])
+        self.ranks(bin)
+            .filter(move |&rank| has_bit(self.mask(tile), rank))
+            .map(|rank| &self.ranked[rank])
     }
 
     pub fn check(&self, oracle: &LightsOracle) -> Result<Metrics, Mismatch> {
@@ -120,9 +138,13 @@ impl<'a> DecodedTiles<'a> {
         self.check_nothing_lost(oracle)?;
         let rounded = self.check_masks(oracle)?;
         let cells = (0..oracle.grid.cell_count()).into_par_iter();
-        let pairs: u64 = cells.map(|cell| u64::from(self.cell(cell).map(u32::count_ones).sum::<u32>())).sum();
-        let bits: u64 =
-            self.masks[..self.tile_count * self.words].iter().map(|word| u64::from(word.count_ones())).sum();
+        let pairs: u64 = cells
+            .map(|cell| u64::from(self.cell(cell).map(u32::count_ones).sum::<u32>()))
+            .sum();
+        let bits: u64 = self.masks[..self.tile_count * self.words]
+            .iter()
+            .map(|word| u64::from(word.count_ones()))
+            .sum();
         let bytes = 4 * (ORDER_HEADER + self.ranked.len() + 2 * BINS + self.tile_count * self.words) as u64;
         let metrics =
             [("pairs", pairs), ("tile_bits", bits), ("output_bytes", bytes), ("rounded_pairs", rounded)];
@@ -215,7 +237,8 @@ impl<'a> DecodedTiles<'a> {
         });
         let mut rounded = 0;
         for tile in 0..self.tile_count {
-            let (x, y) = (tile % columns.len(), tile / columns.len());
+            let x = tile % columns.len();
+            let y = tile / columns.len();
             for (word, &bits) in self.mask(tile).iter().enumerate() {
                 let [may, does, must] = [0, 1, 2].map(|level| columns[x][word][level] & rows[y][word][level]);
                 let wrong = (bits & !may) | (must & !bits);

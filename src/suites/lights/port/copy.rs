@@ -71,7 +71,9 @@ pub fn list_for_files_in(folder: &Path) -> Option<String> {
         .into_iter()
         .flat_map(|arm| ENDINGS.map(|(_, ending)| (arm, ending)));
     let is_there = |&(arm, ending): &(CopyableArm, &str)| {
-        arm.kernels().iter().all(|kernel| folder.join(kernel).with_extension(ending).is_file())
+        arm.kernels()
+            .iter()
+            .all(|kernel| folder.join(kernel).with_extension(ending).is_file())
     };
     choices.find(is_there).map(|(arm, ending)| arm.list(ending))
 }
@@ -135,7 +137,8 @@ mod tests {
             {
                 let tiling = Tiling::new(resolution.parse().unwrap(), tile, slices).unwrap();
                 let scene = scene::generate(SceneKind::Proposal, lights, decals, tiling.resolution, 1);
-                let (grid, planning) = (Grid::new(scene.camera(), tiling), PlanContext::default());
+                let grid = Grid::new(scene.camera(), tiling);
+                let planning = PlanContext::default();
                 let planned = |build: &dyn Fn(&mut FramePlanner) -> Result<()>| {
                     let mut frame = FramePlanner::new(&grid, &scene, visible, 1, &planning);
                     build(&mut frame).ok().map(|()| outline(&frame.plan))

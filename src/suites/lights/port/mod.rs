@@ -60,8 +60,12 @@ pub fn names(folders: &[PathBuf]) -> Vec<String> {
     for folder in folders {
         let whole = folder.canonicalize().unwrap_or_else(|_| folder.clone());
         // These two separate the arms of a list and the parts of a name.
-        let mut name =
-            whole.file_name().unwrap_or_default().to_string_lossy().trim().replace([',', ':'], "-");
+        let mut name = whole
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .trim()
+            .replace([',', ':'], "-");
         let taken = || arms::declared().map(|arm| arm.name).chain(names.iter().map(String::as_str));
         while taken().any(|other| other.to_lowercase() == name.to_lowercase()) {
             name += "-own";
@@ -117,7 +121,8 @@ impl Port {
     /// Adds its dispatches to a frame.
     pub fn build(&self, frame: &mut FramePlanner) -> Result<()> {
         let output = self.list.output();
-        let (decals, visible) = (frame.decals(), frame.visible_mask());
+        let decals = frame.decals();
+        let visible = frame.visible_mask();
         let inputs = [
             ("grid", frame.grid_block()),
             ("points", frame.points),
@@ -130,10 +135,12 @@ impl Port {
             PortFormat::B => frame.tiles().named(),
         };
         let inputs = inputs.into_iter().map(|(name, id)| (name, (id, Access::Read)));
-        let buffers =
-            inputs.chain(outputs.into_iter().map(|(name, id)| (name, (id, Access::Write)))).collect();
+        let buffers = inputs
+            .chain(outputs.into_iter().map(|(name, id)| (name, (id, Access::Write))))
+            .collect();
 
-        let ([columns, rows, slices], [points, spots, decals]) = (frame.grid.size.to_array(), frame.counts());
+        let [columns, rows, slices] = frame.grid.size.to_array();
+        let [points, spots, decals] = frame.counts();
         if decals > 0 && !self.assigns_decals() {
             return Err(Error::Unsupported(format!(
                 "it does not assign decals; if it does, in Format A, set `decals = true` under [output] in {LIST_NAME}"
@@ -149,7 +156,8 @@ impl Port {
             ("decals", decals),
         ];
         let defines = if decals > 0 { &["DECALS"][..] } else { &[] };
-        self.list.add_to(&mut frame.plan, SuiteInputs { params: &params, buffers, defines })?;
+        self.list
+            .add_to(&mut frame.plan, SuiteInputs { params: &params, buffers, defines })?;
         frame.clear_marks(visible);
         Ok(())
     }

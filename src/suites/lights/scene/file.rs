@@ -78,7 +78,8 @@ fn parse(text: &str) -> Result<SceneFile, String> {
             format!("cannot be read as JSON, which has no comments or NaN: {error}")
         }
     })?;
-    let (mut lights, mut decals) = (Vec::new(), Vec::new());
+    let mut lights = Vec::new();
+    let mut decals = Vec::new();
     for (index, listed) in entry.lights.into_iter().enumerate() {
         let added = match listed.kind {
             LightEntryKind::Decal => listed.decal().map(|decal| decals.push(decal)),
@@ -89,7 +90,10 @@ fn parse(text: &str) -> Result<SceneFile, String> {
     Ok(SceneFile {
         scene: Scene::new(entry.camera.resolve()?, lights, decals)?,
         resolution: entry.resolution.map(resolution).transpose()?,
-        tile: entry.tile.map(|tile| whole("tile", tile).and_then(tiling::check_tile)).transpose()?,
+        tile: entry
+            .tile
+            .map(|tile| whole("tile", tile).and_then(tiling::check_tile))
+            .transpose()?,
         slices: entry
             .slices
             .map(|slices| whole("slices", slices).and_then(tiling::check_slices))

@@ -161,12 +161,16 @@ impl Scene {
 
     /// The visible decals with their slots, in order.
     pub fn visible_decals(&self) -> impl Iterator<Item = (usize, &Decal)> {
-        self.slots(LightKind::Decal).zip(&self.decals).filter(|(_, decal)| decal.visible)
+        self.slots(LightKind::Decal)
+            .zip(&self.decals)
+            .filter(|(_, decal)| decal.visible)
     }
 
     /// Those of the visible lights, and then of the visible decals.
     pub fn visible_slots(&self) -> impl Iterator<Item = usize> {
-        self.visible().map(|(slot, _)| slot).chain(self.visible_decals().map(|(slot, _)| slot))
+        self.visible()
+            .map(|(slot, _)| slot)
+            .chain(self.visible_decals().map(|(slot, _)| slot))
     }
 
     pub fn slots(&self, kind: LightKind) -> Range<usize> {
@@ -176,8 +180,10 @@ impl Scene {
 
     /// The kind and the id of what is in a slot.
     pub fn identify(&self, slot: usize) -> (LightKind, usize) {
-        let kind =
-            LightKind::ALL.into_iter().find(|&kind| slot < self.slots(kind).end).unwrap_or(LightKind::Decal);
+        let kind = LightKind::ALL
+            .into_iter()
+            .find(|&kind| slot < self.slots(kind).end)
+            .unwrap_or(LightKind::Decal);
         (kind, slot - self.slots(kind).start)
     }
 
@@ -208,7 +214,12 @@ impl Camera {
         check_position(self.position)?;
         check_direction("forward", self.forward)?;
         check_direction("up", self.up)?;
-        let sine = self.forward.as_dvec3().normalize().cross(self.up.as_dvec3().normalize()).length();
+        let sine = self
+            .forward
+            .as_dvec3()
+            .normalize()
+            .cross(self.up.as_dvec3().normalize())
+            .length();
         require(sine > 1e-6, || {
             "`up` is parallel to `forward`; give an `up` that points another way".into()
         })?;
@@ -216,14 +227,14 @@ impl Camera {
             Projection::Perspective { fov_y_degrees } => {
                 require(fov_y_degrees > 0.0 && fov_y_degrees < 180.0, || {
                     format!("`fov_y_degrees` is {fov_y_degrees}; it must be above 0 and below 180")
-                })?
+                })?;
             }
             Projection::Orthographic { height } => {
                 require((LEAST_HEIGHT..=MAX_METRES).contains(&height), || {
                     format!(
                         "`orthographic_height` is {height}; it must be {LEAST_HEIGHT:e} to {MAX_METRES:e} metres"
                     )
-                })?
+                })?;
             }
         }
         check_length("near", near)?;
@@ -271,7 +282,10 @@ impl Decal {
 
     fn check(&self) -> Result<(), String> {
         check_position(self.position)?;
-        self.half_extents.to_array().into_iter().try_for_each(|side| check_length("half_extents", side))?;
+        self.half_extents
+            .to_array()
+            .into_iter()
+            .try_for_each(|side| check_length("half_extents", side))?;
         require(self.rotation.is_finite() && self.rotation.to_array() != [0.0; 4], || {
             format!(
                 "`rotation` is {}; give a quaternion [x, y, z, w], such as [0, 0, 0, 1] for none",

@@ -28,7 +28,7 @@ impl<'a> RivalComparison<'a> {
     /// `cases` holds the timed results of each case of each run.
     pub fn new(arm: &'a str, rivals: &'a [&'a str], cases: &[Vec<&'a Measurement>]) -> Self {
         let bout = |case: &Vec<&'a Measurement>| {
-            let timed = Vec::from_iter(rivals.iter().filter_map(|rival| find(case, rival, "shaderc")));
+            let timed: Vec<_> = rivals.iter().filter_map(|rival| find(case, rival, "shaderc")).collect();
             let (own, time) = find(case, arm, "shaderc")?;
             let &(rival, rival_time) = timed.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
             let is_tie = leaders(&[own, rival].map(RankedArm::of), None) == [true; 2];
@@ -52,16 +52,16 @@ impl<'a> RivalComparison<'a> {
         places.sort_by_key(|&[scene, resolution], _| {
             (scene != "proposal", scene, resolution.len(), resolution)
         });
-        let rows = Vec::from_iter(&places);
+        let rows: Vec<_> = places.iter().collect();
         let mut table =
             Table::over(format!("{} against the best of {}", self.arm, self.rivals.join(", ")), &rows);
         table.column(ColumnRole::Name, "scene", |(place, _)| place.join(" "));
-        for lights in BTreeSet::from_iter(places.values().flat_map(IndexMap::keys)) {
+        for lights in places.values().flat_map(IndexMap::keys).collect::<BTreeSet<_>>() {
             table.column(ColumnRole::Answer, &format!(">{lights} lights"), |(_, counts)| {
                 counts.get(lights).map(|bout| bout.cell()).unwrap_or_default()
             });
         }
-        let bouts = Vec::from_iter(places.values().flat_map(IndexMap::values).copied());
+        let bouts: Vec<_> = places.values().flat_map(IndexMap::values).copied().collect();
         let mut method = format!(
             "Each cell has {}'s p10 in µs and its speed-up, on {} with --visible bits and no shading. A case that \
              several runs measured shows its worst.",
@@ -89,7 +89,7 @@ impl<'a> RivalComparison<'a> {
         );
         let mut text = parts.join(", ") + ".";
         for (verb, bouts) in [("ties", ties), ("is slower", losses)] {
-            let places = Vec::from_iter(bouts.iter().map(|bout| bout.place())).join("; ");
+            let places = bouts.iter().map(|bout| bout.place()).collect::<Vec<_>>().join("; ");
             text.extend((!bouts.is_empty()).then(|| format!(" It {verb} in {}: {places}.", bouts.len())));
         }
         text
@@ -123,7 +123,10 @@ mod tests {
 
     /// One case of a run that has only one of the rivals.
     fn run(lights: u64, own: f64, rival: f64) -> [Measurement; 2] {
-        let case = Case::default().with("scene", "clump").with("resolution", "8x8").with("lights", lights);
+        let case = Case::default()
+            .with("scene", "clump")
+            .with("resolution", "8x8")
+            .with("lights", lights);
         let ratio = Ratio {
             value: own / rival,
             interval: Some([0.99, 1.01].map(|end| end * own / rival)),
@@ -145,14 +148,14 @@ mod tests {
     #[test]
     fn a_loss_in_any_run_is_counted_and_named() {
         let runs = [run(1, 10.0, 40.0), run(2, 10.0, 10.05), run(3, 10.0, 20.0), run(3, 10.0, 9.5)];
-        let cases = Vec::from_iter(runs.iter().map(Vec::from_iter));
+        let cases: Vec<_> = runs.iter().map(Vec::from_iter).collect();
         let table = RivalComparison::new("M1", &["A2", "L1"], &cases).summary(&Device::default());
         assert_eq!(
             table.lead,
             ["M1 is faster in 1 of 3 cases, by 4.0×. It ties in 1: clump at 8x8 with 2 lights, against L1. \
               It is slower in 1: clump at 8x8 with 3 lights, against L1."]
         );
-        let cells = Vec::from_iter(table.rows[0].iter().map(|cell| cell.text.as_str()));
+        let cells: Vec<_> = table.rows[0].iter().map(|cell| cell.text.as_str()).collect();
         assert_eq!(cells, ["clump 8x8", "10.0 (4.0×)", "10.0 (tie)", "10.0 (0.95×)"]);
         assert!(table.notes[0].ends_with("Not every rival ran in 3 cases."));
     }

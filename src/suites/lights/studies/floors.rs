@@ -18,12 +18,11 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
         let contests = [("M1", &["A2", "A3", "L1", "UE"][..]), ("Z3", &["Z1", "Z2"])];
         let contests = contests.map(|(arm, rivals)| RivalComparison::new(arm, rivals, &study.cases));
         let summaries = contests.iter().map(|contest| contest.summary(&calibration.device));
-        Vec::from_iter(
-            summaries
-                .chain([study.bounds(&contests[0])])
-                .chain(contests.iter().map(|contest| study.details(contest)))
-                .chain([study.paths()]),
-        )
+        summaries
+            .chain([study.bounds(&contests[0])])
+            .chain(contests.iter().map(|contest| study.details(contest)))
+            .chain([study.paths()])
+            .collect::<Vec<_>>()
     });
     studies.filter(|table| !table.rows.is_empty()).collect()
 }
@@ -60,7 +59,9 @@ impl<'a> FloorStudy<'a> {
                 _ => {}
             }
         }
-        study.cases.sort_by_key(|case| case.first().is_none_or(|each| each.case.text("scene") != "proposal"));
+        study
+            .cases
+            .sort_by_key(|case| case.first().is_none_or(|each| each.case.text("scene") != "proposal"));
         study
     }
 
@@ -87,7 +88,10 @@ impl<'a> FloorStudy<'a> {
         for bout in &contest.bouts {
             let multiple = bout.own.time.p10_us.zip(self.floor(bout.own)).map(|(time, floor)| time / floor);
             let lights = bout.own.case.number("lights").unwrap_or_default();
-            by_lights.entry(lights).or_default().extend(multiple.map(|multiple| (bout.speed_up, multiple)));
+            by_lights
+                .entry(lights)
+                .or_default()
+                .extend(multiple.map(|multiple| (bout.speed_up, multiple)));
         }
         let columns = [">lights", ">cases", ">least speed-up", ">× floor, geometric mean", ">× floor, worst"];
         let mut table = Table::new(format!("{} at its worst", contest.arm), &columns);
@@ -140,11 +144,14 @@ impl<'a> FloorStudy<'a> {
         for case in &self.cases {
             for result in case.iter().filter(|result| result.compiler == "shaderc") {
                 let Some((_, tint)) = find(case, &result.arm, "tint") else { continue };
-                let crossed =
-                    self.crossed.iter().find(|each| each.arm == result.arm && each.case == result.case);
+                let crossed = self
+                    .crossed
+                    .iter()
+                    .find(|each| each.arm == result.arm && each.case == result.case);
                 let dawn = crossed.and_then(|crossed| crossed.dawn.as_ref());
                 dawn_floor = dawn_floor.or(dawn.and_then(|dawn| dawn.floor_us));
-                let (time, floor) = (result.time.p10_us, self.floor(result));
+                let time = result.time.p10_us;
+                let floor = self.floor(result);
                 let megabytes = result.metrics.get("output_bytes").map(|bytes| bytes / 1e6);
                 let multiple = time.zip(floor).map(|(time, floor)| time / floor);
                 let mut row = case_cells(&result.case);
@@ -190,8 +197,9 @@ mod tests {
             metrics: Metrics::from([("output_bytes".into(), 2e6)]),
             ..Measurement::default()
         };
-        let results =
-            [("A2", 900.0), ("A3", 900.0), ("L1", 45.0), ("UE", 900.0), ("M1", 9.0)].map(result).into();
+        let results = [("A2", 900.0), ("A3", 900.0), ("L1", 45.0), ("UE", 900.0), ("M1", 9.0)]
+            .map(result)
+            .into();
         let calibration = Calibration {
             dispatch_us: Some(3.0),
             further_dispatch_us: Some(2.0),
@@ -205,7 +213,8 @@ mod tests {
             Document::Bench(Bench { results, ..Bench::default() }),
             Document::Calibrate(calibration),
         ]);
-        let row = |table: usize| Vec::from_iter(tables[table].rows[0].iter().map(|cell| cell.text.as_str()));
+        let row =
+            |table: usize| tables[table].rows[0].iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>();
         assert_eq!(row(1)[1..], ["1", "5.00", "1.64", "1.64"]);
         assert_eq!(row(2)[3..], ["9.00", "5.50", "L1", "45.0", "5.00"]);
     }

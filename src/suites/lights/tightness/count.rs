@@ -107,8 +107,11 @@ fn count_scene(oracle: &LightsOracle) -> Vec<PairCount> {
     let pixels = ground_pixels(&oracle.grid);
     let ground: u64 = pixels.iter().sum();
     let count = |cells: &[[usize; 2]], missed| {
-        let evaluations: u64 =
-            cells.iter().zip(&pixels).map(|([points, spots], pixels)| (points + spots) as u64 * pixels).sum();
+        let evaluations: u64 = cells
+            .iter()
+            .zip(&pixels)
+            .map(|([points, spots], pixels)| (points + spots) as u64 * pixels)
+            .sum();
         PairCount {
             pairs: [0, 1].map(|kind| cells.iter().map(|cell| cell[kind]).sum::<usize>() as f64),
             per_pixel: (ground > 0).then(|| evaluations as f64 / ground as f64),
@@ -119,7 +122,9 @@ fn count_scene(oracle: &LightsOracle) -> Vec<PairCount> {
     let admitted = CullingTest::ALL.into_iter().zip(missed).map(|(test, missed)| {
         let tally = |list: &Vec<reference::Candidate>| {
             let passing = || list.iter().filter(|candidate| candidate.passes());
-            let points = passing().filter(|candidate| candidate.slot() < oracle.scene.point_count()).count();
+            let points = passing()
+                .filter(|candidate| candidate.slot() < oracle.scene.point_count())
+                .count();
             [points, passing().count() - points].map(|count| count.min(CAP))
         };
         count(&reference::admitted(oracle, test).iter().map(tally).collect::<Vec<_>>(), missed)
@@ -141,22 +146,25 @@ fn ground_pixels(grid: &Grid) -> Vec<u64> {
 fn exact_cells(oracle: &LightsOracle) -> (Vec<[usize; 2]>, [u64; CullingTest::ALL.len()]) {
     let grid = &oracle.grid;
     let mut cells = vec![[0; 2]; grid.cell_count()];
-    let missed = cells.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z).map(|(cells, slice)| {
-        let mut missed = [0; CullingTest::ALL.len()];
-        for light in &oracle.lights {
-            for tile in reach::tiles_near(grid, slice, light.apex, light.reach) {
-                let count = &mut cells[grid.index(tile.extend(0))][usize::from(light.cone.is_some())];
-                if *count < CAP && lights_cell(grid, tile, slice, light) {
-                    *count += 1;
-                    let cell = CellBounds::spanning(grid, tile, tile + 1, slice);
-                    for (missed, test) in missed.iter_mut().zip(CullingTest::ALL) {
-                        *missed += u64::from(test.clearance(&cell, light) < 0.0);
+    let missed = cells
+        .par_chunks_mut(grid.tile_count())
+        .zip(0..grid.size.z)
+        .map(|(cells, slice)| {
+            let mut missed = [0; CullingTest::ALL.len()];
+            for light in &oracle.lights {
+                for tile in reach::tiles_near(grid, slice, light.apex, light.reach) {
+                    let count = &mut cells[grid.index(tile.extend(0))][usize::from(light.cone.is_some())];
+                    if *count < CAP && lights_cell(grid, tile, slice, light) {
+                        *count += 1;
+                        let cell = CellBounds::spanning(grid, tile, tile + 1, slice);
+                        for (missed, test) in missed.iter_mut().zip(CullingTest::ALL) {
+                            *missed += u64::from(test.clearance(&cell, light) < 0.0);
+                        }
                     }
                 }
             }
-        }
-        missed
-    });
+            missed
+        });
     let missed = missed.reduce(Default::default, |a, b| std::array::from_fn(|test| a[test] + b[test]));
     (cells, missed)
 }
@@ -185,8 +193,10 @@ fn summarise(case: &Case, scenes: &[Vec<PairCount>]) -> Vec<Admitted> {
     let total = |count: &PairCount| count.pairs[0] + count.pairs[1];
     let rows = names.enumerate().map(|(row, (test, description))| {
         let over_scenes = |figure: &dyn Fn(&PairCount, &PairCount) -> Option<f64>| {
-            let mut values: Vec<_> =
-                scenes.iter().filter_map(|counts| figure(&counts[row], counts.last()?)).collect();
+            let mut values: Vec<_> = scenes
+                .iter()
+                .filter_map(|counts| figure(&counts[row], counts.last()?))
+                .collect();
             values.sort_by(f64::total_cmp);
             values
         };

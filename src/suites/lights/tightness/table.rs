@@ -8,7 +8,9 @@ pub fn tables(record: &Tightness) -> Vec<Table> {
     let columns =
         ["case", "test", ">point pairs", ">spot pairs", ">pairs", ">x exact", ">lights per pixel", ">missed"];
     let mut table = Table::new("Pairs of a light and a cell that each test admits", &columns);
-    table.lead.push("Counted on the CPU with Format A's cap; medians over the seeds of a case.".into());
+    table
+        .lead
+        .push("Counted on the CPU with Format A's cap; medians over the seeds of a case.".into());
     let cases: Vec<_> = record.results.chunk_by(|a, b| a.case == b.case).collect();
     let whole = |pairs: f64| Cell::number(Some(pairs), |pairs| format!("{pairs:.0}"));
     let row = |row: &Admitted| {
@@ -29,7 +31,9 @@ pub fn tables(record: &Tightness) -> Vec<Table> {
         table.lead.push(only[0].case.to_string());
     }
     let tests = cases.first().copied().unwrap_or_default();
-    table.notes.extend(tests.iter().map(|row| format!("{}: {}.", row.test, row.description)));
+    table
+        .notes
+        .extend(tests.iter().map(|row| format!("{}: {}.", row.test, row.description)));
     table.notes.push(
         "Sampling can miss a graze, so the exact count of spots is a lower bound. Lights per pixel is over a ground \
          plane below the camera. Missed counts lit pairs that a test rejects."
@@ -40,7 +44,7 @@ pub fn tables(record: &Tightness) -> Vec<Table> {
 
 pub fn answer(record: &Tightness) -> String {
     let tests = record.results.iter().filter(|row| row.test != Admitted::EXACT);
-    let multiples = Vec::from_iter(tests.filter_map(|row| row.times_exact));
+    let multiples: Vec<_> = tests.filter_map(|row| row.times_exact).collect();
     let admitted = match multiples.is_empty() {
         true => "No light reaches a cell".into(),
         false => format!("The tests admit {} times the exact pairs", span(multiples, factor)),

@@ -51,8 +51,8 @@ pub fn join(
     uses: &[BufferUse],
 ) -> Result<Vec<String>, LiftRefusal> {
     let mut references = vec![String::new(); uses.len()];
-    for group in overlapping(&Vec::from_iter(uses.iter().map(|one| one.span))) {
-        let members = Vec::from_iter(group.iter().map(|&index| &uses[index]));
+    for group in overlapping(&uses.iter().map(|one| one.span).collect::<Vec<_>>()) {
+        let members: Vec<_> = group.iter().map(|&index| &uses[index]).collect();
         for (index, reference) in group.into_iter().zip(add(room, buffers, &members)?) {
             references[index] = reference;
         }
@@ -62,7 +62,9 @@ pub fn join(
 
 /// The indices of each run of spans that overlap, by their starts. The runs are in the order of their first spans.
 fn overlapping(spans: &[BufferSpan]) -> Vec<Vec<usize>> {
-    let (mut order, mut groups, mut end) = (Vec::from_iter(0..spans.len()), Vec::<Vec<usize>>::new(), (0, 0));
+    let mut order: Vec<_> = (0..spans.len()).collect();
+    let mut groups = Vec::<Vec<usize>>::new();
+    let mut end = (0, 0);
     order.sort_by_key(|&index| (spans[index].memory, spans[index].memory_offset));
     for index in order {
         let BufferSpan { memory, memory_offset, bytes, .. } = spans[index];
@@ -83,15 +85,23 @@ fn add(
     uses: &[&BufferUse],
 ) -> Result<Vec<String>, LiftRefusal> {
     let start = uses[0].span.memory_offset;
-    let bytes = uses.iter().map(|one| one.span.memory_offset + one.span.bytes - start).max().unwrap_or(0);
+    let bytes = uses
+        .iter()
+        .map(|one| one.span.memory_offset + one.span.bytes - start)
+        .max()
+        .unwrap_or(0);
     // Each start was aligned in the program's memory, and has to stay so.
-    let is_aligned =
-        uses.iter().all(|one| (one.span.memory_offset - start).is_multiple_of(BINDING_ALIGNMENT));
+    let is_aligned = uses
+        .iter()
+        .all(|one| (one.span.memory_offset - start).is_multiple_of(BINDING_ALIGNMENT));
     let lead = if is_aligned { 0 } else { start % BINDING_ALIGNMENT };
-    let ranges = Vec::from_iter(uses.iter().map(|one| {
-        let offset = lead + one.span.memory_offset - start;
-        [offset + one.skipped, offset + one.span.bytes.max(one.least)]
-    }));
+    let ranges: Vec<_> = uses
+        .iter()
+        .map(|one| {
+            let offset = lead + one.span.memory_offset - start;
+            [offset + one.skipped, offset + one.span.bytes.max(one.least)]
+        })
+        .collect();
     let length = ranges.iter().map(|[_, end]| *end).max().unwrap_or(0);
     let named = uses.iter().find(|one| one.writes).unwrap_or(&uses[0]);
     if length > DATA_FILE_LIMIT {
@@ -103,16 +113,24 @@ fn add(
     }
     let element = element(uses, &ranges)
         .ok_or_else(|| format!("`{}` is seen as texels and as something else at once", named.name))?;
-    let (name, width) = (room.name(&named.name), width(element));
-    let (before, after) = (room.reserve(bytes), named.writes.then(|| room.reserve(bytes)));
+    let name = room.name(&named.name);
+    let width = width(element);
+    let before = room.reserve(bytes);
+    let after = named.writes.then(|| room.reserve(bytes));
     room.copies.before.extend(transfers(uses, before));
-    room.copies.after.extend(after.into_iter().flat_map(|after| transfers(uses, after)));
+    room.copies
+        .after
+        .extend(after.into_iter().flat_map(|after| transfers(uses, after)));
     let reference = |&[from, to]: &[u64; 2]| match [from, to] == [0, length] {
         true => name.clone(),
         false => format!("{name}[{}:{}]", from / width, to / width),
     };
-    let (references, padding) = (ranges.iter().map(reference).collect(), [lead, length - lead - bytes]);
-    let members = element.err().filter(|_| named.writes).and_then(|scalar| members(uses, &ranges, scalar));
+    let references = ranges.iter().map(reference).collect();
+    let padding = [lead, length - lead - bytes];
+    let members = element
+        .err()
+        .filter(|_| named.writes)
+        .and_then(|scalar| members(uses, &ranges, scalar));
     buffers.push(LiftedBuffer {
         name,
         element,
@@ -134,7 +152,10 @@ fn members(uses: &[&BufferUse], ranges: &[[u64; 2]], element: Scalar) -> Option<
     let [start, end] = ranges[0];
     let is_agreed = ranges.iter().all(|range| *range == ranges[0])
         && uses.iter().all(|one| one.members == uses[0].members);
-    let declared = uses[0].members.clone().filter(|members| is_agreed && start == 0 && members.fits(end));
+    let declared = uses[0]
+        .members
+        .clone()
+        .filter(|members| is_agreed && start == 0 && members.fits(end));
     // Bits of an unknown type are compared exactly, whatever the tolerance.
     Some(declared.unwrap_or_else(|| MemberList { header: Vec::new(), members: vec![element.to_string()] }))
 }
@@ -158,7 +179,8 @@ fn element(uses: &[&BufferUse], ranges: &[[u64; 2]]) -> Option<Result<TexelForma
 fn transfers(uses: &[&BufferUse], place: u64) -> Vec<Transfer> {
     let start = uses[0].span.memory_offset;
     let rest = |covered: &mut u64, one: &&BufferUse| {
-        let (span, from) = (one.span, one.span.memory_offset.max(*covered));
+        let span = one.span;
+        let from = one.span.memory_offset.max(*covered);
         *covered = (span.memory_offset + span.bytes).max(*covered);
         let part = BufferSpan {
             offset: span.offset + (from - span.memory_offset),

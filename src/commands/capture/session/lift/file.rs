@@ -73,7 +73,8 @@ impl<'a> LiftedFiles<'a> {
                     .collect(),
             ),
         ];
-        file.notices.extend(shader.parsed.depends_on_order(&shader.entry).then(|| ORDERED.into()));
+        file.notices
+            .extend(shader.parsed.depends_on_order(&shader.entry).then(|| ORDERED.into()));
         file.notices.extend((!file.changes_something).then(|| IDLE.into()));
 
         let LiftOrigin { name, call, flags, .. } = origin;
@@ -83,7 +84,8 @@ impl<'a> LiftedFiles<'a> {
              # An arm that rounds differently needs a `tolerance` on the outputs.\n",
             printable(name)
         );
-        file.text.extend(file.notices.iter().map(|notice| format!("# Note: {notice}.\n")));
+        file.text
+            .extend(file.notices.iter().map(|notice| format!("# Note: {notice}.\n")));
         file.text += &lines(&table([("name", (*name).into())]));
         for (title, entries) in sections.iter().filter(|(_, entries)| !entries.is_empty()) {
             file.text += &format!("\n[{title}]\n{}", lines(entries));
@@ -130,7 +132,10 @@ impl<'a> LiftedFiles<'a> {
 
     fn images(&mut self, layout: &LiftLayout, copied: &[u8]) -> Table {
         let contents = |levels: &Vec<Range<u64>>| {
-            Vec::from_iter(levels.iter().map(|level| &copied[level.start as usize..level.end as usize]))
+            levels
+                .iter()
+                .map(|level| &copied[level.start as usize..level.end as usize])
+                .collect::<Vec<_>>()
                 .concat()
                 .into()
         };
@@ -140,8 +145,9 @@ impl<'a> LiftedFiles<'a> {
                 ("format", shape.format.to_string().into()),
                 ("size", shape.size[..shape.dimensions].to_vec().into()),
             ]);
-            let counts =
-                [("mips", shape.mips), ("layers", shape.layers)].into_iter().filter(|(_, count)| *count > 1);
+            let counts = [("mips", shape.mips), ("layers", shape.layers)]
+                .into_iter()
+                .filter(|(_, count)| *count > 1);
             keys.extend(counts.map(|(key, count)| (key.into(), count.into())));
             self.entry(&image.name, keys, contents(&image.before), image.after.as_ref().map(contents))
         });
@@ -156,9 +162,11 @@ impl<'a> LiftedFiles<'a> {
         before: Cow<'a, [u8]>,
         after: Option<Cow<'a, [u8]>>,
     ) -> (String, Value) {
-        let (given, is_output) = (format!("{name}.bin"), after.is_some());
-        let changed =
-            after.filter(|after| *after != before).map(|after| (format!("{name}.expect.bin"), after));
+        let given = format!("{name}.bin");
+        let is_output = after.is_some();
+        let changed = after
+            .filter(|after| *after != before)
+            .map(|after| (format!("{name}.expect.bin"), after));
         keys.insert("file".into(), given.as_str().into());
         if is_output {
             let expected = changed.as_ref().map_or(&given, |(file, _)| file);
@@ -200,9 +208,14 @@ fn pass(origin: &LiftOrigin, shader: &CapturedShader, layout: &LiftLayout, group
         ("constants", writing::constants(&writing::named_constants(shader))),
         (
             "bind",
-            Table::from_iter(layout.bind.iter().map(|(slot, names)| (slot.clone(), bound(names)))).into(),
+            layout
+                .bind
+                .iter()
+                .map(|(slot, names)| (slot.clone(), bound(names)))
+                .collect::<Table>()
+                .into(),
         ),
-        ("push", Table::from_iter(layout.push.iter().cloned()).into()),
+        ("push", layout.push.iter().cloned().collect::<Table>().into()),
         ("groups", groups.to_vec().into()),
     ]);
     pass.extend(writing::subgroups(origin.stage));
@@ -215,9 +228,11 @@ fn check_addresses(
     layout: &LiftLayout,
     copied: &[u8],
 ) -> Result<(), LiftRefusal> {
-    let mut ranges = Vec::from_iter(
-        dispatch.addressed.iter().map(|(start, span)| [*start, start.saturating_add(span.bytes)]),
-    );
+    let mut ranges: Vec<_> = dispatch
+        .addressed
+        .iter()
+        .map(|(start, span)| [*start, start.saturating_add(span.bytes)])
+        .collect();
     ranges.sort_unstable();
     // With the greatest end so far, one search serves buffers that overlap.
     (1..ranges.len()).for_each(|index| ranges[index][1] = ranges[index][1].max(ranges[index - 1][1]));

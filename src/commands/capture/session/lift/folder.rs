@@ -49,8 +49,11 @@ fn sealed_files(folder: &Path) -> Option<Vec<String>> {
         return None;
     }
     // The seal does not cover the data, whose files are the quoted words that end in `.bin`.
-    let mut names: Vec<String> =
-        body.split('"').filter(|word| word.ends_with(".bin")).map(String::from).collect();
+    let mut names: Vec<String> = body
+        .split('"')
+        .filter(|word| word.ends_with(".bin"))
+        .map(String::from)
+        .collect();
     names.retain(|name| !name.contains(['/', '\n']));
     let changed_at = |name: &str| folder.join(name).metadata().and_then(|metadata| metadata.modified()).ok();
     let lifted_at = changed_at(BENCH)? + COPYING;

@@ -44,7 +44,8 @@ pub fn join(
     images: &mut Vec<LiftedImage>,
     uses: &[ImageUse],
 ) -> Result<Vec<String>, LiftRefusal> {
-    let (mut order, mut references) = (Vec::from_iter(0..uses.len()), vec![None; uses.len()]);
+    let mut order: Vec<_> = (0..uses.len()).collect();
+    let mut references = vec![None; uses.len()];
     order
         .sort_by_key(|&index| std::cmp::Reverse(uses[index].view.mips.len() * uses[index].view.layers.len()));
     for outer in order {
@@ -55,7 +56,10 @@ pub fn join(
         let (parts, others): (Vec<_>, Vec<_>) =
             (0..uses.len()).partition(|&index| holds(view, &uses[index].view));
         let writes = parts.iter().any(|&index| uses[index].writes);
-        if others.iter().any(|&index| overlap(view, &uses[index].view) && (writes || uses[index].writes)) {
+        if others
+            .iter()
+            .any(|&index| overlap(view, &uses[index].view) && (writes || uses[index].writes))
+        {
             return Err(format!(
                 "`{name}` is written, and is also seen through a view that a bench file cannot tie to it"
             ));
@@ -84,18 +88,22 @@ fn add(
     writes: bool,
 ) -> String {
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
-    let (mips, layers) = (view.mips.len() as u32, view.layers.len() as u32);
+    let mips = view.mips.len() as u32;
+    let layers = view.layers.len() as u32;
     let shape =
         plan::Image { format, dimensions: view.dimensions, size, mips, layers, usage: Default::default() };
     let aspects = view.aspects | if format.has_stencil { vk::ImageAspectFlags::STENCIL.as_raw() } else { 0 };
     let mut levels = || {
-        Vec::from_iter((0..mips).map(|mip| {
-            let bytes = (shape.texels_before(mip + 1) - shape.texels_before(mip)) * format.texel_bytes;
-            let place = room.reserve(bytes);
-            place..place + bytes
-        }))
+        (0..mips)
+            .map(|mip| {
+                let bytes = (shape.texels_before(mip + 1) - shape.texels_before(mip)) * format.texel_bytes;
+                let place = room.reserve(bytes);
+                place..place + bytes
+            })
+            .collect::<Vec<_>>()
     };
-    let (before, after) = (levels(), writes.then(levels));
+    let before = levels();
+    let after = writes.then(levels);
     let transfer = |levels: &Vec<Range<u64>>| {
         Transfer::Image(view.clone(), levels.iter().map(|level| level.start).collect(), aspects)
     };
@@ -139,8 +147,8 @@ pub fn sampler(
         coordinates: if given.counts_texels { Coordinates::Texels } else { Coordinates::Normalised },
     };
     let axes = views.iter().map(|view| view.dimensions).max().unwrap_or(1);
-    let (last_level, [bias, least, most]) =
-        (views.iter().map(|view| view.mips.len() - 1).max().unwrap_or(0), given.levels);
+    let last_level = views.iter().map(|view| view.mips.len() - 1).max().unwrap_or(0);
+    let [bias, least, most] = given.levels;
     let lost = [
         (address.is_none(), "such border"),
         (given.address[..axes].iter().any(|&mode| mode != given.address[0]), "address mode for each axis"),

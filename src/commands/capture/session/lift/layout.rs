@@ -48,13 +48,16 @@ struct DescriptorUses {
 
 impl LiftLayout {
     pub fn new(shader: &CapturedShader, dispatch: &DispatchDescription) -> Result<Self, LiftRefusal> {
-        let (mut layout, mut gathered, mut pending) =
-            (Self::default(), DescriptorUses::default(), Vec::new());
+        let mut layout = Self::default();
+        let mut gathered = DescriptorUses::default();
+        let mut pending = Vec::new();
         let reflection = &shader.module.reflection;
         for (slot @ [set, binding], given) in &dispatch.bound {
-            let aliases = Vec::from_iter(
-                reflection.descriptors.iter().filter(|one| one.used && [one.set, one.binding] == *slot),
-            );
+            let aliases: Vec<_> = reflection
+                .descriptors
+                .iter()
+                .filter(|one| one.used && [one.set, one.binding] == *slot)
+                .collect();
             let length = aliases
                 .iter()
                 .map(|one| one.count.map_or(usize::MAX, |count| count as usize))
@@ -82,7 +85,10 @@ impl LiftLayout {
             .into_iter()
             .map(|(key, elements)| (key, elements.into_iter().map(spell).collect()))
             .collect();
-        layout.push = constants.into_iter().map(|constant: PushConstant| constant.spell(&buffers)).collect();
+        layout.push = constants
+            .into_iter()
+            .map(|constant: PushConstant| constant.spell(&buffers))
+            .collect();
         if let GroupCount::Indirect(span) = dispatch.size {
             let place = layout.room.reserve(span.bytes);
             layout.room.copies.before.push(Transfer::Buffer(span, place));
@@ -130,9 +136,11 @@ impl LiftLayout {
             }
             (_, Given::Buffer(span) | Given::Texels(span, _)) => {
                 let blocks = aliases.iter().filter_map(|one| one.block.as_ref());
-                let scalars = Vec::from_iter(
-                    blocks.clone().flat_map(|block| &block.members).map(|member| member.scalar),
-                );
+                let scalars: Vec<_> = blocks
+                    .clone()
+                    .flat_map(|block| &block.members)
+                    .map(|member| member.scalar)
+                    .collect();
                 let mut layouts = blocks.clone().map(MemberList::of);
                 let members = layouts
                     .next()
@@ -169,10 +177,11 @@ impl LiftLayout {
         name: &str,
     ) -> String {
         let views = dispatch.bound.iter().flat_map(|(_, given)| given);
-        let views = Vec::from_iter(
-            views.filter_map(|given| if let Given::Image(view, _) = given { Some(view) } else { None }),
-        );
-        let ((sampler, lost), name) = (images::sampler(given, &views), self.room.name(name));
+        let views: Vec<_> = views
+            .filter_map(|given| if let Given::Image(view, _) = given { Some(view) } else { None })
+            .collect();
+        let (sampler, lost) = images::sampler(given, &views);
+        let name = self.room.name(name);
         self.notices.extend(
             lost.map(|what| format!("a bench file's sampler has no {what}, so the output may differ")),
         );
@@ -187,7 +196,12 @@ fn source_name(descriptor: &Descriptor) -> Option<&str> {
     let wrapped =
         names.find_map(|name| name.trim_end_matches("_tint_explicit_layout").strip_suffix("_block"));
     wrapped
-        .filter(|_| descriptor.name.as_ref().is_some_and(|name| name == "inner" || name.contains("_block")))
+        .filter(|_| {
+            descriptor
+                .name
+                .as_ref()
+                .is_some_and(|name| name == "inner" || name.contains("_block"))
+        })
         .or(descriptor.name.as_deref())
 }
 

@@ -19,8 +19,12 @@ impl MemberList {
         let [start, stride] = block.tail.or_else(|| only_array(block)).unwrap_or([0, block.min_bytes]);
         let mut scalars = Vec::new();
         for (_, offset, member) in block.members.iter().flat_map(Member::elements) {
-            scalars
-                .extend(member.components.iter().map(|&at| (offset as u64 + u64::from(at), member.scalar)));
+            scalars.extend(
+                member
+                    .components
+                    .iter()
+                    .map(|&at| (offset as u64 + u64::from(at), member.scalar)),
+            );
         }
         scalars.sort_by_key(|(offset, _)| *offset);
         Some(Self { header: runs(&scalars, 0, start)?, members: runs(&scalars, start, start + stride)? })
@@ -45,7 +49,11 @@ fn only_array(block: &BlockLayout) -> Option<[u64; 2]> {
     let array = |member: &Member| Some((member.name.split_once('[')?.0.to_owned(), *member.repeats.first()?));
     let first = array(block.members.first()?)?;
     let [_, stride] = first.1;
-    block.members.iter().all(|member| array(member).as_ref() == Some(&first)).then_some([0, stride.into()])
+    block
+        .members
+        .iter()
+        .all(|member| array(member).as_ref() == Some(&first))
+        .then_some([0, stride.into()])
 }
 
 /// The scalars from byte `start` to `end`, with the gaps between them as bytes.

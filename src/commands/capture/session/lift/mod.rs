@@ -53,7 +53,9 @@ fn is_compute(description: &PipelineDescription) -> bool {
 }
 
 fn wish(text: &String) -> Result<(String, u64)> {
-    let numbered = text.rsplit_once('#').filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
+    let numbered = text
+        .rsplit_once('#')
+        .filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
     let (name, call) = numbered.unwrap_or((text, "1"));
     match call.trim().parse() {
         Ok(call @ 1..) if !name.trim().is_empty() => Ok((name.trim().into(), call)),
@@ -97,7 +99,7 @@ impl Lifter {
     /// What the layer has to know of a row.
     pub fn row(&mut self, seen: &Observations, number: u32) -> RowAssignment {
         let found = seen.rows.get(number).filter(|(_, description)| is_compute(description));
-        let wanted = Vec::from_iter(found.into_iter().flat_map(|(name, _)| self.calls(name)));
+        let wanted: Vec<_> = found.into_iter().flat_map(|(name, _)| self.calls(name)).collect();
         let shader =
             (!wanted.is_empty()).then(|| shader(seen, number).map_err(|why| self.refuse(number, why)).ok());
         let Some(reflection) = shader.flatten().map(|shader| shader.module.reflection) else {
@@ -123,7 +125,8 @@ impl Lifter {
         if self.written + bytes <= self.limit {
             return Ok(());
         }
-        let (needed, limit) = (bytes.div_ceil(MIB), self.limit / MIB);
+        let needed = bytes.div_ceil(MIB);
+        let limit = self.limit / MIB;
         let others = if bytes <= self.limit { "lift it alone, or " } else { "" };
         Err(format!(
             "its {needed} MiB of data would pass the limit of {limit} MiB; {others}raise --lift-limit"
@@ -136,8 +139,10 @@ impl Lifter {
         let mut lifted = Lifted { name: name.into(), call, ..Lifted::default() };
         let is_robust = description.stages[0].is_robust;
         let flags = [(!is_robust, " --no-robust"), (dispatch.on_compute_queue, " --queue compute")];
-        let flags =
-            String::from_iter(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
+        let flags: String = flags
+            .into_iter()
+            .filter_map(|(applies, flag)| applies.then_some(flag))
+            .collect();
         let mut write = || {
             let shader = shader(seen, dispatch.row)?;
             let layout = LiftLayout::new(&shader, dispatch)?;
@@ -221,5 +226,7 @@ fn shader(seen: &Observations, row: u32) -> Result<CapturedShader, LiftRefusal> 
             "it takes its descriptors from a buffer or heap, whose bytes only the driver can read".into()
         );
     }
-    seen.modules.shader(name, &description.stages[0]).map_err(|error| error.to_string())
+    seen.modules
+        .shader(name, &description.stages[0])
+        .map_err(|error| error.to_string())
 }

@@ -20,7 +20,7 @@ impl PushConstant {
     pub fn spell(self, references: &[String]) -> (String, Value) {
         let spell =
             |component: Result<_, usize>| component.unwrap_or_else(|index| references[index].as_str().into());
-        let mut values = Vec::from_iter(self.components.into_iter().map(spell));
+        let mut values: Vec<_> = self.components.into_iter().map(spell).collect();
         (self.name, if values.len() == 1 { values.remove(0) } else { values.into() })
     }
 }
@@ -40,19 +40,22 @@ pub fn read(
     dispatch: &DispatchDescription,
     uses: &mut Vec<BufferUse>,
 ) -> Vec<PushConstant> {
-    let members =
-        reflection.push_constants.iter().flat_map(|block| &block.members).flat_map(Member::elements);
+    let members = reflection
+        .push_constants
+        .iter()
+        .flat_map(|block| &block.members)
+        .flat_map(Member::elements);
     // What was never pushed is undefined, so zero will do.
     let number = |at: usize, bytes: u64| {
         let rest = dispatch.push_constants.get(at..).unwrap_or_default();
         bits(&rest[..rest.len().min(bytes as usize)])
     };
     let constant = |(name, offset, member): (String, usize, &Member)| {
-        let places = Vec::from_iter(member.components.iter().map(|&at| offset + at as usize));
+        let places: Vec<_> = member.components.iter().map(|&at| offset + at as usize).collect();
         let mut pointer = |at: usize| {
             let (span, skipped) = target(&dispatch.addressed, number(at, 8))?;
-            let (name, writes) =
-                (name.rsplit('.').next().unwrap_or_default().into(), member.pointer != Some(Access::Read));
+            let name = name.rsplit('.').next().unwrap_or_default().into();
+            let writes = member.pointer != Some(Access::Read);
             uses.push(BufferUse {
                 name,
                 span,

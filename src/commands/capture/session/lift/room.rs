@@ -19,12 +19,15 @@ pub struct CopyPlanner {
 impl CopyPlanner {
     /// A name like this one that is free, and is a plain word for a bench file and for a file's name.
     pub fn name(&mut self, wanted: &str) -> String {
-        let base = String::from_iter(
-            wanted.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }),
-        );
+        let base: String = wanted
+            .chars()
+            .take(64)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .collect();
         let base = if base.starts_with(char::is_alphabetic) { base } else { format!("data{base}") };
-        let mut names =
-            [base.clone()].into_iter().chain((self.names.len() + 1..).map(|count| format!("{base}_{count}")));
+        let mut names = [base.clone()]
+            .into_iter()
+            .chain((self.names.len() + 1..).map(|count| format!("{base}_{count}")));
         names.find(|name| self.names.insert(name.to_lowercase())).unwrap_or_default()
     }
 

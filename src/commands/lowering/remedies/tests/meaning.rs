@@ -63,7 +63,10 @@ impl Loop {
         use LoopStep::{Add, AddNamed, AddUnknown, ClearLowestBit, Double, Halve};
         let steps =
             [Add(1), Add(1), Add(1), Add(4), Add(3), Add(1 << 30), Add(0x3000_0001), AddNamed, AddUnknown];
-        let step = *[&steps[..], &[Double, Double, Halve, ClearLowestBit]].concat().choose(random).unwrap();
+        let step = *[&steps[..], &[Double, Double, Halve, ClearLowestBit]]
+            .concat()
+            .choose(random)
+            .unwrap();
         let bodies = [
             LoopBody::Plain,
             LoopBody::Plain,
@@ -77,7 +80,10 @@ impl Loop {
             is_signed: random.random(),
             is_inclusive: random.random_ratio(1, 3),
             owns_index: random.random_ratio(3, 4),
-            start: [None, Some(1), Some(2), Some(11)].choose(random).unwrap().filter(|_| step == Double),
+            start: [None, Some(1), Some(2), Some(11)]
+                .choose(random)
+                .unwrap()
+                .filter(|_| step == Double),
             step,
             body: *bodies.choose(random).unwrap(),
         }
@@ -207,7 +213,9 @@ fn sums(device: &mut VulkanExecutor, wgsl: &str, inputs: &[[u32; 4]]) -> Vec<u32
         .into())
     });
     let loaded = PlanId::unused();
-    device.load(loaded, &plan.unwrap_or_else(|error| panic!("{error}\n{wgsl}"))).unwrap();
+    device
+        .load(loaded, &plan.unwrap_or_else(|error| panic!("{error}\n{wgsl}")))
+        .unwrap();
     device.execute(loaded, InitialFill::FIRST).unwrap();
     let words = device.read(loaded, sums, 0..inputs.len() as u64).unwrap();
     device.unload(loaded);

@@ -24,11 +24,10 @@ fn after_in(name: &str, files: &[(&str, &str)]) -> Option<String> {
         let place = Place { file: Some(path.into()), line: Some(line), function: Some("f".into()) };
         Guard { kind, place, count: 1, source: None }
     };
-    let guards = Vec::from_iter(
-        (1..=text.lines().count() as u32)
-            .flat_map(|line| [(line, GuardKind::Loop), (line, GuardKind::Clamp)])
-            .map(guard),
-    );
+    let guards: Vec<_> = (1..=text.lines().count() as u32)
+        .flat_map(|line| [(line, GuardKind::Loop), (line, GuardKind::Clamp)])
+        .map(guard)
+        .collect();
     let remedy = REMEDIES.iter().find(|remedy| remedy.name == name).unwrap();
     let rewrite = (remedy.rewrite)(&WgslProgram::read(expand, &guards).ok()?);
     Some(rewrite.apply(Path::new(path), text)).filter(|new| new != text)
@@ -47,7 +46,12 @@ fn within(name: &str, globals: &str, body: &str) -> Option<String> {
         preprocess(Path::new(ROOT), &format!("{head}{body} }}"), &BTreeMap::new(), &|_, _| unreachable!());
     // No loop is changed in WGSL that does not compile, so a mistake in a case would hide its result.
     Wgsl::parse(&wgsl.unwrap()).map(drop).unwrap();
-    Some(after(name, &format!("{head}{body} }}"))?.strip_prefix(&head)?.strip_suffix(" }")?.into())
+    Some(
+        after(name, &format!("{head}{body} }}"))?
+            .strip_prefix(&head)?
+            .strip_suffix(" }")?
+            .into(),
+    )
 }
 
 #[test]
@@ -75,7 +79,9 @@ fn new_names_hide_nothing_and_use_nothing_hidden() {
     let one = "for (var i = a; i < n; i++) { h(left); }";
     let twice = within("count-down", "const left = 1; const next_i = 2;", &one.repeat(2)).unwrap();
     assert!(
-        ["var next_i_ =", "var next_i_2 =", "var left_ =", "h(left)"].iter().all(|it| twice.contains(it)),
+        ["var next_i_ =", "var next_i_2 =", "var left_ =", "h(left)"]
+            .iter()
+            .all(|it| twice.contains(it)),
         "{twice}"
     );
     let own_max = "const left = 1; fn max(a: u32, b: u32) -> u32 { return a; }";
@@ -179,7 +185,12 @@ fn a_parameter_is_bounded_only_if_it_is_always_the_thread() {
     let wanted = "fn f(a: ptr<function, u32>, t_in: u32) { let t = min(t_in, u32(8) * u32(N) - 1); }";
     let bounded =
         |rest: &str| after("bounded-thread", &format!("{helper} {rest}")).map(|new| new.replace(rest, ""));
-    assert_eq!(bounded(&format!("fn e(t: u32) {{ f(p, t); }} {MAIN} {{ e(t); }}")).unwrap().trim(), wanted);
+    assert_eq!(
+        bounded(&format!("fn e(t: u32) {{ f(p, t); }} {MAIN} {{ e(t); }}"))
+            .unwrap()
+            .trim(),
+        wanted
+    );
     for body in [
         "f(p, t + 64);",
         "f(p, t); e(99);",

@@ -53,12 +53,19 @@ fn glb_json(path: &Path) -> Result<String> {
 }
 
 fn read(root: &GltfRoot) -> Result<(Scene, Vec<String>), String> {
-    let (mut lights, mut cameras, mut notices) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut directional, mut unbounded, mut hidden) = (0, 0, 0);
+    let mut lights = Vec::new();
+    let mut cameras = Vec::new();
+    let mut notices = Vec::new();
+    let mut directional = 0;
+    let mut unbounded = 0;
+    let mut hidden = 0;
     for (index, node, pose) in nodes::placed(root)? {
         let in_node = |problem: String| format!("nodes[{index}]: {problem}");
         if let Some(schema::GltfIndex(lens)) = node.camera {
-            let lens = root.cameras.get(lens).ok_or_else(|| in_node(format!("there is no camera {lens}")))?;
+            let lens = root
+                .cameras
+                .get(lens)
+                .ok_or_else(|| in_node(format!("there is no camera {lens}")))?;
             cameras.extend(view(lens, pose));
         }
         let Some(used) = &node.extensions.punctual else {
@@ -84,8 +91,9 @@ fn read(root: &GltfRoot) -> Result<(Scene, Vec<String>), String> {
     notice(directional, "directional light(s) left out, since they reach every cell");
     notice(hidden, "light(s) left out, since their nodes are invisible or scaled to nothing");
     notice(unbounded, &format!("light(s) with no range end where they give {CUT_OFF_LUX} lux"));
-    let (perspective, orthographic): (Vec<Camera>, _) =
-        cameras.iter().partition(|camera| matches!(camera.projection, Projection::Perspective { .. }));
+    let (perspective, orthographic): (Vec<Camera>, _) = cameras
+        .iter()
+        .partition(|camera| matches!(camera.projection, Projection::Perspective { .. }));
     if !perspective.is_empty() {
         notice(orthographic.len(), "orthographic camera(s) passed over, since there is a perspective one");
     }
@@ -103,7 +111,8 @@ fn read(root: &GltfRoot) -> Result<(Scene, Vec<String>), String> {
 
 /// A point or a spot; `None` for a directional light. By the extension, scale leaves the range alone.
 fn light(source: &schema::GltfLight, pose: Pose) -> Result<Option<Light>, String> {
-    let (position, direction) = (pose.position(), pose.facing());
+    let position = pose.position();
+    let direction = pose.facing();
     let candela = source.intensity * Vec3::from(source.color).max_element();
     if source.range.is_none() && candela < 0.0 {
         return Err("its light has a negative intensity and no range; give it a range".into());
@@ -144,7 +153,10 @@ fn frame(lights: &[Light]) -> Camera {
     let corner = |pick: fn(Vec3, Vec3) -> Vec3| lights.iter().map(|light| light.position).reduce(pick);
     let Some((low, high)) = corner(Vec3::min).zip(corner(Vec3::max)) else { return camera };
     let centre = low.midpoint(high);
-    let radius = lights.iter().map(|light| light.position.distance(centre) + light.range).fold(1.0, f32::max);
+    let radius = lights
+        .iter()
+        .map(|light| light.position.distance(centre) + light.range)
+        .fold(1.0, f32::max);
     let distance = radius / (DEFAULT_FOV_DEGREES.to_radians() / 2.0).sin();
     Camera { position: centre + Vec3::Z * distance, far: camera.far.max(distance + radius), ..camera }
 }

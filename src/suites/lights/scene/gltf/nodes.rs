@@ -19,15 +19,21 @@ impl Pose {
 
     fn of_child(self, node: &GltfNode) -> Self {
         let vector = |given: [f32; 3]| DVec3::from(given.map(f64::from));
-        let rotation =
-            node.rotation.map_or(DQuat::IDENTITY, |q| DQuat::from_array(q.map(f64::from)).normalize());
+        let rotation = node
+            .rotation
+            .map_or(DQuat::IDENTITY, |q| DQuat::from_array(q.map(f64::from)).normalize());
         let local = |scale| {
             let composed =
                 DMat4::from_scale_rotation_translation(vector(scale), rotation, vector(node.translation));
-            node.matrix.map_or(composed, |matrix| DMat4::from_cols_array(&matrix.map(f64::from)))
+            node.matrix
+                .map_or(composed, |matrix| DMat4::from_cols_array(&matrix.map(f64::from)))
         };
         let scale = node.scale.unwrap_or([1.0; 3]);
-        let is_marked = node.extensions.visibility.as_ref().is_some_and(|own| own.visible == Some(false));
+        let is_marked = node
+            .extensions
+            .visibility
+            .as_ref()
+            .is_some_and(|own| own.visible == Some(false));
         Self {
             world: self.world * local(scale),
             axes: self.axes * DMat3::from_mat4(local(scale.map(|side| if side == 0.0 { 1.0 } else { side }))),
@@ -62,17 +68,23 @@ fn tops(root: &GltfRoot) -> Result<Vec<usize>, String> {
         return Ok((0..root.nodes.len()).filter(|index| !children.contains(index)).collect());
     }
     let chosen = root.scene.map_or(0, |index| index.0);
-    let scene = root.scenes.get(chosen).ok_or_else(|| format!("there is no scene {chosen}; export one"))?;
+    let scene = root
+        .scenes
+        .get(chosen)
+        .ok_or_else(|| format!("there is no scene {chosen}; export one"))?;
     Ok(scene.nodes.iter().map(|index| index.0).collect())
 }
 
 /// The nodes under those, depth first and each with its index.
 pub fn placed(root: &GltfRoot) -> Result<Vec<(usize, &GltfNode, Pose)>, String> {
-    let mut pending = Vec::from_iter(tops(root)?.into_iter().rev().map(|index| (index, Pose::ROOT)));
-    let (mut placed, mut seen) = (Vec::new(), vec![false; root.nodes.len()]);
+    let mut pending: Vec<_> = tops(root)?.into_iter().rev().map(|index| (index, Pose::ROOT)).collect();
+    let mut placed = Vec::new();
+    let mut seen = vec![false; root.nodes.len()];
     while let Some((index, parent)) = pending.pop() {
-        let node =
-            root.nodes.get(index).ok_or_else(|| format!("there is no node {index}; export it again"))?;
+        let node = root
+            .nodes
+            .get(index)
+            .ok_or_else(|| format!("there is no node {index}; export it again"))?;
         if std::mem::replace(&mut seen[index], true) {
             return Err(format!("nodes[{index}] has two parents or is its own ancestor; export it again"));
         }

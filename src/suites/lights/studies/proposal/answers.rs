@@ -28,7 +28,10 @@ pub fn tables(figures: &DeviceRuns) -> Vec<Table> {
 /// Every resolution with every light count that was timed.
 fn cases(figures: &DeviceRuns) -> Vec<ProposalCase> {
     let counts = figures.light_counts();
-    RESOLUTIONS.iter().flat_map(|resolution| counts.iter().map(|&lights| at(resolution, lights))).collect()
+    RESOLUTIONS
+        .iter()
+        .flat_map(|resolution| counts.iter().map(|&lights| at(resolution, lights)))
+        .collect()
 }
 
 fn shaded(case: ProposalCase) -> ProposalCase {
@@ -102,7 +105,9 @@ fn crossovers(figures: &DeviceRuns) -> Table {
             overtakes(arms[0], &figures.light_counts().into_iter().filter_map(race).collect::<Vec<_>>())
         });
         if answers.iter().any(|answer| !answer.is_empty()) {
-            table.rows.push([resolution.to_owned()].into_iter().chain(answers).map(Cell::from).collect());
+            table
+                .rows
+                .push([resolution.to_owned()].into_iter().chain(answers).map(Cell::from).collect());
         }
     }
     table.notes.push(format!("Ahead means by at least {}.", percent(LEAD)));
@@ -112,8 +117,11 @@ fn crossovers(figures: &DeviceRuns) -> Table {
 /// Puts into words where an arm is ahead, given ascending light counts and whether it is at each.
 fn overtakes(arm: &str, races: &[(u64, bool)]) -> String {
     let (Some((least, _)), Some((most, _))) = (races.first(), races.last()) else { return String::new() };
-    let ahead: Vec<_> =
-        races.iter().filter(|(_, ahead)| *ahead).map(|(lights, _)| lights.to_string()).collect();
+    let ahead: Vec<_> = races
+        .iter()
+        .filter(|(_, ahead)| *ahead)
+        .map(|(lights, _)| lights.to_string())
+        .collect();
     match races.iter().rposition(|(_, ahead)| !ahead) {
         None => format!("{arm} is ahead throughout, from {least} to {most} lights"),
         Some(_) if ahead.is_empty() => format!("{arm} is never ahead, from {least} to {most} lights"),
@@ -125,7 +133,10 @@ fn overtakes(arm: &str, races: &[(u64, bool)]) -> String {
 }
 
 fn refinements(figures: &DeviceRuns) -> Table {
-    let names = REFINEMENTS.map(|(name, ..)| name).into_iter().chain(["cone plane, shaded", "visible bits"]);
+    let names = REFINEMENTS
+        .map(|(name, ..)| name)
+        .into_iter()
+        .chain(["cone plane, shaded", "visible bits"]);
     let columns: Vec<_> = ["resolution".into(), ">lights".into()]
         .into_iter()
         .chain(names.clone().map(|name| format!(">{name}")))
@@ -134,15 +145,20 @@ fn refinements(figures: &DeviceRuns) -> Table {
     let mut rows = Vec::new();
     for case in cases(figures) {
         let ratio = |without, with, case| figures.times([without, with], case).map(|[old, new]| new / old);
-        let mut ratios: Vec<_> =
-            REFINEMENTS.iter().map(|&(_, without, with)| ratio(without, with, case)).collect();
+        let mut ratios: Vec<_> = REFINEMENTS
+            .iter()
+            .map(|&(_, without, with)| ratio(without, with, case))
+            .collect();
         ratios.push(ratio("A2", "A2-cone", shaded(case)));
         let bits = figures.time("A2", ProposalCase { visible: "bits", ..case });
         ratios.push(bits.zip(figures.time("A2", case)).map(|(bits, list)| bits / list));
         if ratios[..REFINEMENTS.len()].iter().any(Option::is_some) {
             let cells = ratios.iter().map(|&ratio| Cell::number(ratio, change));
             table.rows.push(
-                [case.resolution.into(), Cell::count(Some(case.lights))].into_iter().chain(cells).collect(),
+                [case.resolution.into(), Cell::count(Some(case.lights))]
+                    .into_iter()
+                    .chain(cells)
+                    .collect(),
             );
             rows.push(ratios);
         }
@@ -151,7 +167,9 @@ fn refinements(figures: &DeviceRuns) -> Table {
         let ratios: Vec<_> = rows.iter().filter_map(|ratios| ratios[column]).collect();
         (!ratios.is_empty()).then(|| format!("{name}, {}", span(ratios, change)))
     });
-    table.lead.push(format!("The change in an arm's time: {}.", summaries.collect::<Vec<_>>().join("; ")));
+    table
+        .lead
+        .push(format!("The change in an arm's time: {}.", summaries.collect::<Vec<_>>().join("; ")));
     table.notes.push(
         "Atomic loads and the fix-up change L1, and the others A2. The shaded column counts build and shading \
          together. Visible bits compares two cases, so its samples are not interleaved."

@@ -74,14 +74,18 @@ pub fn table(figures: &DeviceRuns) -> Table {
             }
         };
         let says = format!("{number}. {}", claim.says);
-        table.rows.push(vec![says.into(), verdict.into(), evidence.into(), claim.rule.into()]);
+        table
+            .rows
+            .push(vec![says.into(), verdict.into(), evidence.into(), claim.rule.into()]);
     }
     if !untested.is_empty() {
         table
             .notes
             .push(format!("Of its seven claims, these results have no data for {}.", untested.join(", ")));
     }
-    table.notes.push("Decals, fixed slots for each cell, and Chrome's CPU cost are not covered.".into());
+    table
+        .notes
+        .push("Decals, fixed slots for each cell, and Chrome's CPU cost are not covered.".into());
     table
 }
 
@@ -133,7 +137,8 @@ fn cooperative(figures: &DeviceRuns) -> Option<ClaimResult> {
 
 fn light_centric(figures: &DeviceRuns) -> Option<ClaimResult> {
     let [l1, a1, a2, a3] = figures.times(["L1", "A1", "A2", "A3"], at(WINDOW, 4096))?;
-    let (wins, integrated) = (l1 < a1.min(a2).min(a3), figures.device.kind == DeviceKind::Integrated);
+    let wins = l1 < a1.min(a2).min(a3);
+    let integrated = figures.device.kind == DeviceKind::Integrated;
     let [l1, a1, a2, a3] = [l1, a1, a2, a3].map(figure);
     let evidence =
         format!("L1 {l1} µs, A1 {a1}, A2 {a2}, A3 {a3}. One device tests only its half of the claim.");

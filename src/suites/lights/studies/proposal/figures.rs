@@ -53,19 +53,23 @@ pub struct DeviceRuns<'a> {
 
 fn timed(run: &Bench) -> impl Iterator<Item = &Measurement> {
     let comparable = |result: &&Measurement| result.suite == "lights" && result.compiler == "shaderc";
-    run.results.iter().filter(comparable).filter(|result| result.time.p10_us.is_some())
+    run.results
+        .iter()
+        .filter(comparable)
+        .filter(|result| result.time.p10_us.is_some())
 }
 
 impl<'a> DeviceRuns<'a> {
     /// Nothing unless a GPU timed the proposal's own ablation, as `--all` does. A CPU driver's times say nothing
     /// about it, and a plain run can test too little of it.
     pub fn gather(documents: &'a [Document]) -> Option<Self> {
-        let (mut runs, mut tightness) = (Vec::new(), Vec::new());
+        let mut runs = Vec::new();
+        let mut tightness = Vec::new();
         for document in documents {
             match document {
                 Document::Bench(run) => runs.push(run),
                 Document::Suite(_) => {
-                    tightness.extend(Tightness::of(document).into_iter().flat_map(|record| record.results))
+                    tightness.extend(Tightness::of(document).into_iter().flat_map(|record| record.results));
                 }
                 _ => {}
             }
@@ -89,8 +93,9 @@ impl<'a> DeviceRuns<'a> {
         at: ProposalCase,
     ) -> Option<[&'a Measurement; N]> {
         self.runs.iter().find_map(|run| {
-            let found =
-                arms.iter().map(|arm| timed(run).find(|result| result.arm == *arm && at.is(&result.case)));
+            let found = arms
+                .iter()
+                .map(|arm| timed(run).find(|result| result.arm == *arm && at.is(&result.case)));
             found.collect::<Option<Vec<_>>>()?.try_into().ok()
         })
     }
@@ -109,7 +114,12 @@ impl<'a> DeviceRuns<'a> {
         let mut results = self.runs.iter().flat_map(|run| timed(run));
         let result =
             results.find(|result| result.arm == arm && at.is(&result.case) && !result.steps.is_empty())?;
-        result.steps.iter().filter(|step| step.name.starts_with(prefix)).map(|step| step.time.p10_us).sum()
+        result
+            .steps
+            .iter()
+            .filter(|step| step.name.starts_with(prefix))
+            .map(|step| step.time.p10_us)
+            .sum()
     }
 
     /// Every light count that was timed, ascending.
@@ -127,7 +137,9 @@ impl<'a> DeviceRuns<'a> {
 
     /// What a test admits in the case of the proposal's tightness table.
     pub fn admitted(&self, test: &str) -> Option<&Admitted> {
-        self.tightness.iter().find(|row| row.test == test && in_scene(&row.case, WINDOW, 1024))
+        self.tightness
+            .iter()
+            .find(|row| row.test == test && in_scene(&row.case, WINDOW, 1024))
     }
 }
 

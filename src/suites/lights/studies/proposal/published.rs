@@ -151,7 +151,12 @@ fn push<const N: usize>(table: &mut Table, mut row: Vec<Cell>, measured: [Cell; 
             order: text.split([' ', '%']).next().and_then(|first| first.parse().ok()),
             ..text.into()
         };
-        row.extend(measured.into_iter().zip(published).flat_map(|(here, there)| [here, quoted(there)]));
+        row.extend(
+            measured
+                .into_iter()
+                .zip(published)
+                .flat_map(|(here, there)| [here, quoted(there)]),
+        );
         table.rows.push(row);
     }
 }
