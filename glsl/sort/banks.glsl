@@ -1,5 +1,5 @@
-// Threads that use shared memory at a power-of-two stride meet in its banks. A spare word after each row
-// of banks keeps them apart.
+// Shared memory is divided into banks, and threads that access it at a power-of-two stride would conflict in
+// the same bank. `spread` avoids these conflicts by leaving one word of padding after every BANKS words.
 const uint BANKS = 32;
 
 uint spread(uint index) {

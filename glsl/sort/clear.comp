@@ -1,4 +1,5 @@
-// Zeroes the state of Onesweep, as a fill would. Needs nothing optional.
+// Zeroes Onesweep's `state` buffer before a sort, 16 bytes per thread. vkCmdFillBuffer can do the same job.
+// Needs no optional feature.
 #version 450
 
 layout(local_size_x = 128) in;

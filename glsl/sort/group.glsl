@@ -1,5 +1,6 @@
-// The shape of the one-workgroup sorts. Their 64 KiB of keys exceed most devices' shared memory,
-// so the keys live in a GROUP_VISIBLE buffer, `keys`, that the kernel declares.
+// The workgroup size and the barrier of the sorts that run in a single workgroup. Their 64 KiB of keys exceed
+// most devices' shared memory, so the keys stay in a storage buffer called `keys`, which the kernel declares as
+// GROUP_VISIBLE.
 #include "sentinel.glsl"
 
 const uint THREADS = 1024;
@@ -8,10 +9,13 @@ const uint CAPACITY = THREADS * PER_THREAD;
 
 layout(local_size_x = THREADS) in;
 
-// `sync_group` makes the group's writes to such buffers, and to shared memory, visible to all of its
-// threads. Only the Vulkan memory model can ask for just that; `coherent` sends every access past
-// the first cache, which slows a bitonic network badly. sort/radix gains little and goes without,
-// because under that model lavapipe 22 miscompiles shared memory in divergent loops.
+// `sync_group` is a barrier that makes the workgroup's writes to GROUP_VISIBLE buffers and to shared memory
+// visible to all of its threads.
+//
+// Only the Vulkan memory model can ask for exactly that. Without it the buffers must be `coherent`, which makes
+// every access bypass the L1 cache and slows a bitonic network badly. sort/radix uses `coherent` all the same:
+// it gains little from the memory model, under which lavapipe 22 miscompiles shared memory accesses in
+// divergent loops.
 #ifdef MEMORY_MODEL
 #define GROUP_VISIBLE nonprivate
 void sync_group() {

@@ -1,6 +1,6 @@
-// A least-significant-digit radix sort of CAPACITY keys, 4 bits a pass. Each pass counts the
-// digits, then scatters one bucket at a time from one half of `keys` to the other.
-// With TRACEABLE, the kernel supplies `trace_scan` and `trace_move`.
+// A least-significant-digit radix sort of CAPACITY keys in a single workgroup, 4 bits per pass. `keys` has two
+// halves. Each pass counts the keys in each bucket, and then scatters the keys from one half to the other. With
+// TRACEABLE, the kernel must supply `trace_scan` and `trace_move`.
 #include "scan.glsl"
 
 const uint DIGIT_BITS = 4;
@@ -14,13 +14,14 @@ uint digit(uint key, uint pass) {
     return (key >> (pass * DIGIT_BITS)) % BUCKETS;
 }
 
-// The half of `keys` that holds them while this many passes remain. The result is in the first.
+// The offset of the half of `keys` that holds the keys while `remaining` passes are left. The sort ends at
+// offset 0.
 uint half_with(uint remaining) {
     return remaining % 2 * CAPACITY;
 }
 
-// The position of a thread's nth key. A bucket is filled in the order of (slot, nth), and a pass
-// is stable only if that is also the order of these positions.
+// The position of a thread's nth key. A bucket is filled thread by thread, and within a thread key by key. So a
+// pass is stable only if each thread owns consecutive positions. UNSTABLE interleaves the threads instead.
 uint owned(uint slot, uint nth) {
 #ifdef UNSTABLE
     return nth * THREADS + slot;
@@ -43,14 +44,14 @@ void place(uint pass, uint target, uint source) {
 #endif
 }
 
-// The group fetches the keys, and thread 0 places every one of them, in order.
+// The workgroup loads the keys into `sums` a chunk at a time, and thread 0 alone places them, in order.
 void scatter(uint slot, uint pass, uint origin, uint target, uint mine[PER_THREAD]) {
     if (slot < BUCKETS) placed[slot] = 0;
     for (uint chunk = 0; chunk < CAPACITY; chunk += THREADS) {
         sums[slot] = keys[origin + chunk + slot];
         barrier();
         if (slot == 0) {
-            // Four a turn, because lavapipe 22 ends a thread's loops after 65,535 turns in all.
+            // Unrolled by four, because lavapipe 22 stops a thread's loops after 65,535 iterations in total.
             for (uint source = chunk; source < chunk + THREADS; source += 4) {
                 place(pass, target, source);
                 place(pass, target, source + 1);
@@ -68,7 +69,9 @@ void scatter(uint slot, uint pass, uint origin, uint target, uint mine[PER_THREA
 void scatter(uint slot, uint pass, uint origin, uint target, uint mine[PER_THREAD]) {
     for (uint bucket = 0; bucket < BUCKETS; bucket++) {
         uint count = 0;
-        for (uint nth = 0; nth < PER_THREAD; nth++) count += uint(digit(mine[nth], pass) == bucket);
+        for (uint nth = 0; nth < PER_THREAD; nth++) {
+            count += uint(digit(mine[nth], pass) == bucket);
+        }
         uint before = exclusive_scan(slot, count);
 #ifdef TRACEABLE
         trace_scan((pass * BUCKETS + bucket) * THREADS + slot, before);
@@ -105,7 +108,9 @@ void radix_sort(uint passes) {
 
         if (slot < BUCKETS) {
             uint start = 0;
-            for (uint bucket = 0; bucket < slot; bucket++) start += histogram[bucket];
+            for (uint bucket = 0; bucket < slot; bucket++) {
+                start += histogram[bucket];
+            }
             starts[slot] = start;
         }
         barrier();

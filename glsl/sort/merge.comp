@@ -1,6 +1,11 @@
-// Merges any number of sorted runs in one dispatch. A key's place is the sum, over the runs, of
-// the keys there that go before it, and each term is a binary search. Equal keys keep their order.
-// Uses no subgroup operations. `narrow` fits the least device that Vulkan allows.
+// Merges any number of sorted runs in one dispatch. It reads `runs`, in which every `params.run` keys are
+// already sorted, and writes `keys`. With PAIRS, each key's value moves with it. Equal keys keep their order.
+//
+// A key's final position is the number of keys that go before it, and one binary search of each run counts
+// those. A workgroup places OWN keys. Each key has THREADS / OWN threads, which divide the runs among
+// themselves and then add up their counts.
+//
+// Uses no subgroup operations. The variant `narrow` fits Vulkan's minimum limits.
 // @variant narrow THREADS=128
 // @variant pairs PAIRS=1
 // @variant narrow_pairs THREADS=128 PAIRS=1
@@ -10,7 +15,7 @@
 #include "params.glsl"
 #include "sentinel.glsl"
 
-// The keys that a group places. Each has THREADS / OWN threads, which share out the runs.
+// The number of keys that a workgroup places.
 const uint OWN = 32;
 #ifndef THREADS
 #define THREADS 256
@@ -25,12 +30,16 @@ layout(binding = 3) readonly buffer RunValues { uint run_values[]; };
 layout(binding = 4) writeonly buffer Values { uint values[]; };
 #endif
 
+// Each thread's count of the keys that go before its key, in the runs that the thread searched.
 shared uint shares[THREADS];
 
-// How many keys of the run at `start` go before the key at `index`.
+// How many keys of the run that begins at `start` go before `key`, which is at `index` in `runs`.
 uint count_before(uint key, uint index, uint start) {
     uint size = min(params.run, params.count - start);
+    // The key's own run needs no search.
     if (index - start < size) return index - start;
+    // Equal keys of an earlier run go first, so there the search is for key + 1. That would overflow for
+    // SENTINEL.
     bool wins_ties = start < index;
     if (wins_ties && key == SENTINEL) return size;
 
@@ -60,7 +69,9 @@ void main() {
     barrier();
 
     if (thread < OWN && index < params.count) {
-        for (uint other = OWN; other < THREADS; other += OWN) before += shares[thread + other];
+        for (uint other = OWN; other < THREADS; other += OWN) {
+            before += shares[thread + other];
+        }
         keys[before] = key;
 #ifdef PAIRS
         values[before] = value;

@@ -1,4 +1,5 @@
-// Sorts keys[0, CAPACITY) with a bitonic network: 105 steps, whatever the keys are.
+// Sorts the first CAPACITY words of `keys` in place with a bitonic network. It takes 105 steps, whatever the
+// keys are. In each step the threads compare and swap pairs of keys that are `gap` apart.
 void bitonic_sort() {
     for (uint block = 2; block <= CAPACITY; block *= 2) {
         for (uint gap = block / 2; gap > 0; gap /= 2) {

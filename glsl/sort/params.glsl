@@ -1,4 +1,5 @@
-// What the ranking and one-workgroup sorts are told. The host's copy is `Params` in src/suites/sort/layout.rs.
+// The parameters of `rank`, `merge` and the single-workgroup sorts. The host's copy is `Params` in
+// src/suites/sort/layout.rs.
 layout(binding = 0) uniform Params {
     uint count;
     uint run;    // `fast`: the length of a sorted run, a power of two

@@ -1,6 +1,12 @@
-// One workgroup pads the keys to 16,384 and radix-sorts them, with a Hillis-Steele scan unless the
-// variant names another way. `unstable` is wrong on purpose: see `owned` in lsd.glsl.
-// Needs 1,024 threads in a workgroup; `subgroup` also needs subgroup arithmetic, at any size.
+// Sorts up to 16,384 keys with the radix sort of lsd.glsl, in a single workgroup. It copies `unsorted` to
+// `keys`, padded with SENTINEL, and leaves the result in the first half of `keys`. If `params.trace` is set, it
+// also records each step in `scans` and `moves`, for the CPU to replay.
+//
+// The prefix sum is Hillis-Steele, unless the variant names another method. The variant `unstable` is wrong on
+// purpose: see `owned` in lsd.glsl.
+//
+// Needs 1,024 threads in a workgroup. The variant `subgroup` also needs subgroup arithmetic, at any subgroup
+// size.
 // @variant blelloch BLELLOCH=1
 // @variant subgroup SUBGROUP=1
 // @variant serial SERIAL=1

@@ -1,15 +1,18 @@
-// An exclusive prefix sum over the workgroup, three ways. `claim_slot` gives a thread its place in
-// the order of the sum; call it once, first.
+// An exclusive prefix sum over the workgroup, by one of three methods: subgroup arithmetic, Blelloch or
+// Hillis-Steele. Every thread first calls `claim_slot`, once, to get its position in the order of the sum.
 
 shared uint sums[THREADS];
 
 #if defined(SUBGROUP)
 
-// Lanes need not follow the invocation index, and subgroups need not be full. So each subgroup
-// draws a ticket for as many consecutive slots as it has lanes.
+// Lanes need not follow the invocation index, and subgroups need not be full. So each subgroup reserves as many
+// consecutive slots as it has lanes, with one atomic addition to `tickets`.
 const uint ONE_SUBGROUP = 1u << 16;
 shared uint tickets; // subgroups in the high half, lanes in the low half
-uint ordinal, lane, lanes;
+// The subgroup's index in slot order, this thread's index in the subgroup, and the subgroup's size.
+uint ordinal;
+uint lane;
+uint lanes;
 
 uint claim_slot() {
     if (gl_LocalInvocationIndex == 0) tickets = 0;
@@ -18,6 +21,7 @@ uint claim_slot() {
     lanes = subgroupAdd(1u);
     uint ticket = 0;
     if (lane == 0) ticket = atomicAdd(tickets, ONE_SUBGROUP + lanes);
+    // Only lane 0 has a ticket, so this sum broadcasts it.
     ticket = subgroupAdd(ticket);
     ordinal = ticket / ONE_SUBGROUP;
     return ticket % ONE_SUBGROUP + lane;
@@ -28,7 +32,9 @@ uint exclusive_scan(uint slot, uint value) {
     if (lane == lanes - 1) sums[ordinal] = within + value;
     barrier();
     uint earlier = 0;
-    for (uint other = lane; other < ordinal; other += lanes) earlier += sums[other];
+    for (uint other = lane; other < ordinal; other += lanes) {
+        earlier += sums[other];
+    }
     barrier();
     return subgroupAdd(earlier) + within;
 }
@@ -41,7 +47,7 @@ uint claim_slot() {
 
 #if defined(BLELLOCH)
 
-// Sums up a binary tree, then hands each subtree the total to its left.
+// Blelloch: the up-sweep sums a binary tree, and the down-sweep gives each subtree the total to its left.
 uint exclusive_scan(uint slot, uint value) {
     sums[slot] = value;
     for (uint gap = 1; gap < THREADS; gap *= 2) {
@@ -65,7 +71,7 @@ uint exclusive_scan(uint slot, uint value) {
 
 #else
 
-// Hillis-Steele in one array: write, barrier, read, barrier.
+// Hillis-Steele. There is only one array, so each step needs a barrier after its writes and after its reads.
 uint exclusive_scan(uint slot, uint value) {
     uint sum = value;
     for (uint gap = 1; gap < THREADS; gap *= 2) {

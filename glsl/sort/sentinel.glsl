@@ -1,2 +1,3 @@
-// Pads a list of keys. It is also an ordinary key, which the padding never goes before.
+// The value that pads a list of keys. A real key may have this value too: padding never sorts before a real
+// key.
 const uint SENTINEL = 0xFFFFFFFFu;

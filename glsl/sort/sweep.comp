@@ -1,12 +1,19 @@
-// Onesweep, once for each digit: a stable sort by that digit, which reads and writes each key once.
+// Onesweep's scatter pass, which runs once for each digit. It is a stable sort of `unsorted` into `keys` by the
+// digit `stage.index`, and reads and writes each key once. With PAIRS, each key's value moves with it.
 //
-// A workgroup takes a tile of keys. Its teams rank them within their bins by ballots, so that equal keys
-// cost no more than distinct ones. It sorts the tile in shared memory, learns from the earlier tiles
-// where each bin goes (look_back.glsl), and writes the bins out as runs. Values take the same way.
+// Each workgroup takes one *tile* of THREADS * ITEMS consecutive keys:
+// 1. Its teams (see team.glsl) rank the keys within their bins. They use ballots, so that equal keys cost no
+//    more than distinct keys.
+// 2. It publishes the tile's count for each bin, and sorts the tile in shared memory.
+// 3. It learns from the earlier tiles where its part of each bin goes in the output (see look_back.glsl).
+// 4. It writes the tile out. The keys of a bin go to consecutive addresses, so the writes coalesce.
 //
-// Needs 256 threads in a workgroup, 16 KiB of shared memory, and full subgroups, of any size from 4.
-// `wide` needs 512 threads and 24 KiB, and is quicker on long lists, since its runs are longer.
-// It needs no order or progress among workgroups. `withheld` tests that: some of its tiles publish nothing.
+// Needs 256 threads in a workgroup, 16 KiB of shared memory, and full subgroups, of any size from 4. The
+// variant `wide` needs 512 threads and 24 KiB. It is faster on long lists, because it writes more consecutive
+// keys per bin.
+//
+// Workgroups may run in any order, and none relies on another making progress. The variant `withheld` tests
+// this: some tiles publish nothing.
 // @variant pairs PAIRS=1
 // @variant wide THREADS=WIDE_SWEEP_THREADS ITEMS=WIDE_SWEEP_ITEMS
 // @variant wide_pairs THREADS=WIDE_SWEEP_THREADS ITEMS=WIDE_SWEEP_ITEMS PAIRS=1
@@ -21,40 +28,47 @@
 #ifndef THREADS
 #define THREADS SWEEP_THREADS
 #endif
+// The keys per thread.
 #ifndef ITEMS
 #define ITEMS SWEEP_ITEMS
 #endif
 
 const uint TILE = THREADS * ITEMS;
-// Each WIDEST_TEAM threads count in a row of their own. Narrower teams take turns at it.
+// A *row* has one counter for each bin, and every WIDEST_TEAM threads have their own row. Where teams are
+// narrower than that, several teams share a row and take turns at it.
 const uint ROWS = THREADS / WIDEST_TEAM;
-const uint RANKS = 1u << 16;
+// An entry of `places` is counter * RANK_LIMIT + rank.
+const uint RANK_LIMIT = 1u << 16;
 
 #include "look_back.glsl"
 
 layout(local_size_x = THREADS) in;
 
-// First the rows of counts, then the tile's sorted keys, and then its values.
+// Holds three things in turn: the rows of counters, the tile's sorted keys, and the tile's sorted values.
 shared uint pool[max(ROWS * BINS, TILE)];
 
 // This thread's keys.
 uint held[ITEMS];
-// Each one's counter and, below RANKS, its rank there: one register holds both. Later, its place in the sorted tile.
+// For each held key: at first the index of its counter and its rank among that counter's keys, packed to save a
+// register. Later, the key's position in the sorted tile.
 uint places[ITEMS];
 #ifdef PAIRS
 uint held_values[ITEMS];
 #endif
 
-// A team's keys are side by side, and it takes them one to a member.
+// The position in the tile of one of this thread's keys. A team's keys are consecutive, and for each item its
+// members take adjacent keys, so the loads coalesce.
 uint index_in_tile(uint item) {
     return (team() * ITEMS + item) * team_size() + member();
 }
 
+// The index in `pool` of the counter for a key's bin, in this thread's row.
 uint counter_of(uint key) {
     return slot() / WIDEST_TEAM * BINS + bin_of(key, stage.index);
 }
 
-// The members whose keys are in the same bin as this one.
+// A mask of the key's *peers*: the team members whose current key is in the same bin, including this member. It
+// takes one ballot for each bit of the digit.
 uint peers_of(uint key) {
     uint bin = bin_of(key, stage.index);
     uint peers = team_ballot(true);
@@ -69,8 +83,11 @@ void subgroup_barrier() {
     controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
 
-// The first of each set of peers counts them all, and shuffles its answer to the rest. Another member may add to the
-// same counter for the next item, and the sort is stable only if that comes later, so a barrier lies between.
+// Ranks the team's keys within its row, and fills `places`. In each set of peers, the first member adds the
+// whole set to the counter, and shuffles the counter's old value to the others.
+//
+// For the next item a different member may add to the same counter. The sort is stable only if that addition
+// comes later, so a subgroup barrier separates the items.
 void rank_in_row() {
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
         uint peers = peers_of(held[item]);
@@ -78,18 +95,22 @@ void rank_in_row() {
         uint counter = counter_of(held[item]);
         uint counted = 0;
         if (before == 0) counted = atomicAdd(pool[counter], uint(bitCount(peers)));
-        places[item] = of_member(counter * RANKS + counted, findLSB(peers)) + before;
+        places[item] = of_member(counter * RANK_LIMIT + counted, findLSB(peers)) + before;
         subgroup_barrier();
     }
 }
 
-// lavapipe takes a subgroup's barrier for the workgroup's, so a team that waits for its turn passes as many. One loop for
-// both, with the condition inside, makes the sort 29% slower on an H100.
+// What a team does while another team has its turn at the row. lavapipe treats a subgroup barrier as a
+// workgroup barrier, so the waiting team must pass as many barriers as `rank_in_row` does. Merging the two
+// functions into one loop, with the condition inside, makes the sort 29% slower on an H100.
 void sit_out_turn() {
-    [[dont_unroll]] for (uint item = 0; item < ITEMS; item++) subgroup_barrier();
+    [[dont_unroll]] for (uint item = 0; item < ITEMS; item++) {
+        subgroup_barrier();
+    }
 }
 
-// Turns the rows' counts into their starts in the sorted tile, and publishes the tile's counts.
+// Replaces each counter by the position in the sorted tile where its keys start, and publishes the tile's
+// counts. Each bin's thread gets back the bin's `count` in the tile, and the bin's `start` in the sorted tile.
 void start_rows(uint tile, out uint count, out uint start) {
     uint in_earlier_rows[ROWS];
     count = 0;
@@ -102,15 +123,23 @@ void start_rows(uint tile, out uint count, out uint start) {
     }
     start = sum_lower_bins(count);
     if (slot() < BINS) {
-        [[unroll]] for (uint row = 0; row < ROWS; row++) pool[row * BINS + slot()] = start + in_earlier_rows[row];
+        [[unroll]] for (uint row = 0; row < ROWS; row++) {
+            pool[row * BINS + slot()] = start + in_earlier_rows[row];
+        }
     }
 }
 
+// Stores this thread's keys or values in `pool`, at their sorted positions. The barrier lets every thread
+// finish reading what `pool` held before.
 void put_in_order(uint words[ITEMS]) {
     barrier();
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) pool[places[item]] = words[item];
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        pool[places[item]] = words[item];
+    }
 }
 
+// Copies the sorted tile to the output. Padding sorts to the end of the tile, so only the first `real_keys`
+// positions are written.
 void write_out(uint real_keys) {
     uint destinations[ITEMS];
     [[unroll]] for (uint item = 0; item < ITEMS; item++) {
@@ -131,28 +160,42 @@ void write_out(uint real_keys) {
 
 void sort_tile(uint tile) {
     uint first = tile * TILE;
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) held[item] = load_key(first + index_in_tile(item));
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        held[item] = load_key(first + index_in_tile(item));
+    }
 #ifdef PAIRS
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) held_values[item] = load_value(first + index_in_tile(item));
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        held_values[item] = load_value(first + index_in_tile(item));
+    }
 #endif
     uint start_in_output = state.starts[stage.index * BINS + slot() % BINS];
-    [[unroll]] for (uint index = 0; index < ROWS * BINS; index += THREADS) pool[index + slot()] = 0;
+    [[unroll]] for (uint index = 0; index < ROWS * BINS; index += THREADS) {
+        pool[index + slot()] = 0;
+    }
     if (slot() == 0) stalled = 0;
     barrier();
 
+    // Teams that share a row rank their keys one after another, in input order, which keeps the sort stable.
     uint turns = WIDEST_TEAM / team_size();
     for (uint turn = 0; turn < turns; turn++) {
-        if (team() % turns == turn) rank_in_row();
-        else sit_out_turn();
+        if (team() % turns == turn) {
+            rank_in_row();
+        } else {
+            sit_out_turn();
+        }
         barrier();
     }
 
-    uint count, start;
+    uint count;
+    uint start;
     start_rows(tile, count, start);
     barrier();
-    [[unroll]] for (uint item = 0; item < ITEMS; item++) places[item] = pool[places[item] / RANKS] + places[item] % RANKS;
+    [[unroll]] for (uint item = 0; item < ITEMS; item++) {
+        places[item] = pool[places[item] / RANK_LIMIT] + places[item] % RANK_LIMIT;
+    }
     put_in_order(held);
 
+    // The barrier that ends `look_back` also makes the sorted keys in `pool` visible to `write_out`.
     look_back(tile, count, start_in_output - start);
     write_out(size.count - first);
 }

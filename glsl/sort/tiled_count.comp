@@ -1,4 +1,5 @@
-// The plain radix sort, first of three: how many keys each tile has in each bin. Needs nothing optional.
+// `radix-tiled`, dispatch 1 of 3 for each digit. Each workgroup reads one tile of `unsorted`, builds a
+// histogram of the digit in shared memory, and writes the histogram to `table.rows`. Needs no optional feature.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 

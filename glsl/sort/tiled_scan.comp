@@ -1,5 +1,6 @@
-// The plain radix sort, second of three: a workgroup for each bin takes the prefix sum of its row.
-// Needs nothing optional.
+// `radix-tiled`, dispatch 2 of 3 for each digit. Each workgroup takes one bin. It replaces that bin's row of
+// `table.rows` by its exclusive prefix sum, and writes the row's sum to `table.totals`. Each thread takes a
+// stretch of consecutive entries. Needs no optional feature.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 
@@ -14,7 +15,9 @@ void main() {
     uint end = min(first + share, row + tiles());
 
     uint sum = 0;
-    for (uint index = first; index < end; index++) sum += table.rows[index];
+    for (uint index = first; index < end; index++) {
+        sum += table.rows[index];
+    }
     sum = exclusive_scan(thread, sum);
     for (uint index = first; index < end; index++) {
         uint count = table.rows[index];

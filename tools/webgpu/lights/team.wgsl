@@ -1,7 +1,8 @@
-// A *team* is a subgroup, or 32 neighbouring lanes of a wider one, so that its ballot fits a word.
-// Needs full subgroups, of any size.
+// Subgroup operations that work at any subgroup size. A *team* is a subgroup, or 32 consecutive lanes of a
+// wider subgroup, so a team's ballot always fits in one word. A team's threads are its *members*. Needs
+// subgroup ballot and shuffles, and full subgroups.
 //
-// WGSL cannot ask for a loop to be unrolled, so short runs of subgroup operations are written out.
+// WGSL cannot ask for a loop to be unrolled, so short sequences of subgroup operations are written out.
 
 const WIDEST_TEAM = 32u;
 
@@ -14,7 +15,7 @@ struct Thread {
     @builtin(subgroup_invocation_id) lane: u32,
 }
 
-// The entry point sets it.
+// The entry point must set this before it calls any function below.
 var<private> thread: Thread;
 
 fn is_whole_subgroup() -> bool {
@@ -25,21 +26,23 @@ fn team_size() -> u32 {
     return min(thread.lanes, WIDEST_TEAM);
 }
 
-// This thread's place in its team, and that team's first lane in the subgroup.
+// This thread's index in its team.
 fn member() -> u32 {
     return select(thread.lane % WIDEST_TEAM, thread.lane, is_whole_subgroup());
 }
 
+// The subgroup lane of the team's first member.
 fn first_lane() -> u32 {
     return select(thread.lane - member(), 0, is_whole_subgroup());
 }
 
-// This team's place in the workgroup. It need not follow the invocation index.
+// This team's index in the workgroup. Teams need not follow the order of the local invocation index.
 fn team() -> u32 {
     if is_whole_subgroup() { return thread.subgroup; }
     return (thread.subgroup * thread.lanes + thread.lane) / WIDEST_TEAM;
 }
 
+// A mask in which bit i is the vote of member i.
 fn team_ballot(vote: bool) -> u32 {
     let votes = subgroupBallot(vote);
     if is_whole_subgroup() { return votes.x; }
@@ -50,12 +53,14 @@ fn team_ballots(votes: vec4<bool>) -> vec4u {
     return vec4u(team_ballot(votes.x), team_ballot(votes.y), team_ballot(votes.z), team_ballot(votes.w));
 }
 
-// For a condition that is the same in the whole team. A vote shows that to NVIDIA's compiler, which
-// may otherwise guard every subgroup operation of the kernel, and double its time.
+// Returns `condition`, which must be the same for the whole team. Passing it through a ballot proves to
+// NVIDIA's compiler that the team does not diverge on it. Without that proof the compiler may guard every
+// subgroup operation in the kernel, which can double the kernel's time.
 fn team_agrees(condition: bool) -> bool {
     return team_ballot(condition) != 0;
 }
 
+// Returns the `value` that member `other` of this team passed in.
 fn of_member(value: u32, other: u32) -> u32 {
     return subgroupShuffle(value, first_lane() + other);
 }
@@ -69,8 +74,9 @@ fn add_earlier(sum: u32, step: u32, place: u32, size: u32) -> u32 {
     return sum + select(0, subgroupShuffleUp(sum, step), place >= step);
 }
 
-// The sum over this member and those before it in a run of `size`, where it has this `place`. NVIDIA's
-// subgroupInclusiveAdd allows for idle lanes, and takes twice the shuffles of this.
+// An inclusive prefix sum within runs of `size` consecutive members. `place` is this member's index in its run.
+// NVIDIA's subgroupInclusiveAdd allows for inactive lanes, and so takes twice as many shuffles as this
+// function.
 fn sum_in_run(value: u32, place: u32, size: u32) -> u32 {
     var sum = add_earlier(value, 1, place, size);
     sum = add_earlier(sum, 2, place, size);
@@ -79,11 +85,13 @@ fn sum_in_run(value: u32, place: u32, size: u32) -> u32 {
     return add_earlier(sum, 16, place, size);
 }
 
+// An inclusive prefix sum over the team.
 fn running_sum(value: u32) -> u32 {
     return sum_in_run(value, member(), team_size());
 }
 
-// The trips of a loop that goes from `first` up to `end` in steps. Counting them down spares it Tint's guard.
+// The number of iterations of a loop from `first` up to `end` in steps of `step`. A loop that counts this
+// number down by one gets no termination guard from Tint.
 fn trips(first: u32, end: u32, step: u32) -> u32 {
     return (end + step - 1 - first) / step;
 }

@@ -1,4 +1,7 @@
-// One workgroup pads the keys to 16,384 and runs a bitonic network over them.
+// Sorts up to 16,384 keys with a bitonic network, in a single workgroup. It copies `unsorted` to `keys`, pads
+// `keys` to 16,384 with SENTINEL, and sorts `keys` in place.
+//
+// Needs 1,024 threads in a workgroup.
 #import "group.wgsl"
 #import "params.wgsl"
 #import "network.wgsl"

@@ -1,4 +1,6 @@
-// The shape of the one-workgroup sorts. Their keys live in a buffer, `keys`, that the kernel declares.
+// The workgroup size and the barrier of the sorts that run in a single workgroup. Their 64 KiB of keys exceed
+// most devices' workgroup memory, so the keys stay in a storage buffer called `keys`, which the kernel
+// declares.
 #import "sentinel.wgsl"
 
 const THREADS = 1024u;

@@ -1,33 +1,43 @@
-// How a tile learns how many keys the tiles before it have in each bin, without waiting on them for long.
+// Decoupled look-back with fallback: how a tile learns how many keys all the earlier tiles have in each bin.
 //
-// A tile publishes its own counts, and later its totals, which include every earlier tile's. To find
-// those it walks back, adding counts until it meets a total. If a tile on the way stays silent, the
-// workgroup counts that tile's keys itself, so it finishes even if no other ever runs.
+// For each bin, a tile publishes a *status* twice. The first is the tile's own *count*. The second is its
+// *total*, which is that count plus the counts of all earlier tiles. To find its total, the tile walks back
+// over the earlier tiles and adds their counts until it meets a total. If an earlier tile has published nothing
+// after PATIENCE tries, the workgroup counts that tile's keys itself. So a workgroup finishes even if no other
+// workgroup ever runs.
 //
-// A status is one word, a mark above a number, so it needs atomics and no fence. Each stage has higher
-// marks than the last, whose statuses it therefore takes for silence. Needs THREADS, ITEMS and TILE.
+// A status is one word. Its top four bits are a *mark*, which tells a count from a total, and the rest is the
+// number. Both arrive in one atomic access, so no fence is needed. Each stage of the sort uses higher marks
+// than the stage before, so old statuses read as unpublished and need no clearing between stages.
+//
+// The kernel must declare THREADS, ITEMS and TILE.
 #import "onesweep.wgsl"
 #import "lists.wgsl"
 
-// The statuses that a thread loads at once, since each load is a trip to the last cache.
+// How many earlier tiles' statuses a thread loads at once. Each load goes to the last-level cache, so it pays
+// to have several in flight.
 #ifndef WINDOW
 #define WINDOW 4
 #endif
-// How often it finds a tile silent before the workgroup falls back on counting.
+// How many times a thread may find an unpublished status before the workgroup counts that tile itself.
 #ifndef PATIENCE
 #define PATIENCE 64
 #endif
 
+// The lowest bit of a status's mark.
 const MARK = 1u << 28;
 
-// For each bin, what takes a key from its position in the sorted tile to that in the output. A fallback counts here first.
+// For each bin, the offset from a key's position in the sorted tile to its position in the output. `fall_back`
+// borrows this array for its histogram.
 var<workgroup> shifts: array<atomic<u32>, BINS>;
-// One more than the latest tile that any thread gave up on, or 0. Zero it, a barrier before `look_back`.
+// 1 + the highest tile that any thread gave up waiting for, or 0 if no thread gave up. The kernel must zero
+// this, and then pass a barrier, before it calls `look_back`.
 var<workgroup> stalled: atomic<u32>;
 
-// A thread's way back through the tiles, for its bin.
+// The progress of one thread's walk back through the earlier tiles, for that thread's bin.
 struct Walk {
-    left: u32, // the tiles that it has still to add: all those below this
+    // Tiles 0 to left - 1 have still to be added.
+    left: u32,
     sum: u32,
 }
 
@@ -39,15 +49,16 @@ fn total_mark() -> u32 {
     return count_mark() + MARK;
 }
 
+// Publishes a tile's status for this thread's bin.
 fn publish(tile: u32, status: u32) {
 #ifdef WITHHOLD
-    // Two tiles in every five, side by side, and the first among them.
+    // To test the fallback, tiles 0 and 1 of every five publish nothing.
     if tile % 5 < 2 { return; }
 #endif
     atomicStore(&state.statuses[tile * BINS + slot()], status);
 }
 
-// Walks on until it is done, or out of patience.
+// Continues the walk until it is complete, or has found an unpublished status PATIENCE times.
 fn read_statuses(so_far: Walk) -> Walk {
     var walk = so_far;
     var waits = 0u;
@@ -57,17 +68,21 @@ fn read_statuses(so_far: Walk) -> Walk {
             let tile = max(walk.left - 1, back) - back;
             seen[back] = atomicLoad(&state.statuses[tile * BINS + slot()]);
         }
+        // Add the statuses from the nearest tile back. Stop at an unpublished status, or after a total.
         var going = true;
         for (var back = 0u; back < WINDOW; back++) {
             going &= (walk.left > 0) & (seen[back] >= count_mark());
-            if going { walk = Walk(select(walk.left - 1, 0, seen[back] >= total_mark()), walk.sum + seen[back] % MARK); }
+            if going {
+                walk = Walk(select(walk.left - 1, 0, seen[back] >= total_mark()), walk.sum + seen[back] % MARK);
+            }
         }
         waits += u32(!going);
     }
     return walk;
 }
 
-// Counts an earlier tile, which is always a full one, and takes the threads that wait for it past it.
+// The whole workgroup counts the keys of an earlier tile, and the threads that were waiting for that tile step
+// past it. No bounds check is needed, since only the last tile can be partly full.
 fn fall_back(walk: Walk, tile: u32) -> Walk {
     if slot() < BINS { atomicStore(&shifts[slot()], 0); }
     if slot() == 0 { atomicStore(&stalled, 0); }
@@ -78,13 +93,15 @@ fn fall_back(walk: Walk, tile: u32) -> Walk {
     workgroupBarrier();
     if walk.left != tile + 1 { return walk; }
     let count = atomicLoad(&shifts[slot()]);
-    // This spares later tiles the same work. The maximum keeps a total that the tile has published meanwhile.
+    // Publish the count on the other tile's behalf, so that later tiles need not count it again. If that tile
+    // has published its total meanwhile, the total has the higher mark and atomicMax keeps it.
     atomicMax(&state.statuses[tile * BINS + slot()], count_mark() + count);
     return Walk(tile, walk.sum + count);
 }
 
-// Fills `shifts` and publishes the tile's totals. A bin's thread gives its count in the tile, and its
-// shift if no tile came before. Every thread calls it, and it ends with a barrier.
+// Fills `shifts` and publishes the tile's totals. Each bin's thread passes the bin's `count` in this tile, and
+// the `shift` that the bin would have if there were no earlier tiles. Every thread of the workgroup must call
+// this function. It ends with a barrier, so `shifts` can be read straight afterwards.
 fn look_back(tile: u32, count: u32, shift: u32) {
     var walk = Walk(select(0, tile, slot() < BINS), 0);
     loop {
@@ -95,6 +112,7 @@ fn look_back(tile: u32, count: u32, shift: u32) {
             publish(tile, total_mark() + walk.sum + count);
             atomicStore(&shifts[slot()], shift + walk.sum);
         }
+        // The threads decide together whether to fall back, because `fall_back` has barriers.
         let after = workgroupUniformLoad(&stalled);
         if after == 0 { break; }
         walk = fall_back(walk, after - 1);

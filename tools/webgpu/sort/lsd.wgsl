@@ -14,13 +14,13 @@ fn digit(key: u32, turn: u32) -> u32 {
     return extractBits(key, turn * DIGIT_BITS, DIGIT_BITS);
 }
 
-// The half of `keys` that holds them while this many passes remain. The result is in the first.
+// The offset of the half of `keys` that holds the keys with `remaining` passes left. The sort ends at offset 0.
 fn half_with(remaining: u32) -> u32 {
     return remaining % 2 * CAPACITY;
 }
 
-// The position of a thread's nth key. A bucket is filled in the order of (slot, nth), and a pass
-// is stable only if that is also the order of these positions.
+// The position of a thread's nth key. A bucket is filled thread by thread, and within a thread key by key. So a
+// pass is stable only if each thread owns consecutive positions. UNSTABLE interleaves the threads instead.
 fn owned(slot: u32, nth: u32) -> u32 {
 #ifdef UNSTABLE
     return nth * THREADS + slot;
@@ -44,7 +44,7 @@ fn place(turn: u32, goal: u32, source: u32) {
 #endif
 }
 
-// The group fetches the keys, and thread 0 places every one of them, in order.
+// The workgroup loads the keys into `sums` a chunk at a time, and thread 0 alone places them, in order.
 fn scatter(slot: u32, turn: u32, origin: u32, goal: u32) {
     if slot < BUCKETS {
         placed[slot] = 0;

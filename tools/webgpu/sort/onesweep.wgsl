@@ -1,13 +1,18 @@
-// What the kernels of Onesweep share. A *bin* is one value of a digit, and each of a workgroup's first
-// BINS threads looks after one. Needs full subgroups, of any size from 4.
+// Shared by the kernels of Onesweep, a radix sort by four 8-bit digits. A sort runs `clear`, `starts`, and then
+// `sweep` once for each digit.
+//
+// A *bin* is one of the BINS values that a digit can have. Each of a workgroup's first BINS threads is
+// responsible for one bin. Needs full subgroups, of any size from 4.
 #import "../lights/team.wgsl"
 #import "constants.wgsl"
 #import "size.wgsl"
 
-// All zero before a sort.
+// Scratch memory, which must be all zero before a sort.
 struct State {
-    starts: array<atomic<u32>, DIGITS * BINS>, // for each digit and bin, the keys in lower bins
-    statuses: array<atomic<u32>>,              // for each tile and bin; see look_back.wgsl
+    // For each digit and bin: the number of keys in lower bins, which is where the bin starts in the output.
+    starts: array<atomic<u32>, DIGITS * BINS>,
+    // For each tile and bin: the status that the tile has published. See look_back.wgsl.
+    statuses: array<atomic<u32>>,
 }
 
 @group(0) @binding(2) var<storage, read_write> state: State;
@@ -18,12 +23,15 @@ fn bin_of(key: u32, digit: u32) -> u32 {
     return (key >> (digit * DIGIT_BITS)) & (BINS - 1);
 }
 
-// This thread's place in the workgroup, with each team's threads side by side.
+// This thread's index in the workgroup, numbered so that each team's threads are consecutive. The local
+// invocation index does not promise that.
 fn slot() -> u32 {
     return team() * team_size() + member();
 }
 
-// The sum of the counts of the bins below this thread's. Every thread calls it, with a barrier before the next call.
+// An exclusive prefix sum over the bins: given the count of this thread's bin, it returns the sum of the counts
+// of all lower bins. Every thread of the workgroup must call this function. Two calls need a barrier between
+// them, because both use `team_sums`.
 fn sum_lower_bins(count: u32) -> u32 {
     var sum = running_sum(count);
     if member() == team_size() - 1 && slot() < BINS { team_sums[team()] = sum; }

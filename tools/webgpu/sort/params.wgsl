@@ -1,4 +1,5 @@
-// What the ranking and one-workgroup sorts are told.
+// The parameters of `rank`, `merge` and the single-workgroup sorts. The host's copy is `Params` in
+// src/suites/sort/layout.rs.
 struct Params {
     count: u32,
     run: u32,    // `fast`: the length of a sorted run, a power of two

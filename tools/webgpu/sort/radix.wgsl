@@ -1,4 +1,4 @@
-// One workgroup pads the keys to 16,384 and radix-sorts them. The variants choose the scan.
+// One workgroup radix-sorts up to 16,384 keys from `unsorted` into `keys`. glsl/sort/radix.comp says more.
 #ifdef SUBGROUP
 enable subgroups;
 #endif

@@ -1,12 +1,12 @@
-// An exclusive prefix sum over the workgroup, three ways. `claim_slot` gives a thread its place in
-// the order of the sum; call it once, first.
+// An exclusive prefix sum over the workgroup, by one of three methods: subgroup arithmetic, Blelloch or
+// Hillis-Steele. Every thread first calls `claim_slot`, once, to get its position in the order of the sum.
 
 var<workgroup> sums: array<u32, THREADS>;
 
 #ifdef SUBGROUP
 
-// Lanes need not follow the invocation index, and subgroups need not be full. So each subgroup
-// draws a ticket for as many consecutive slots as it has lanes.
+// Lanes need not follow the invocation index, and subgroups need not be full. So each subgroup reserves as many
+// consecutive slots as it has lanes, with one atomic addition to `tickets`.
 const ONE_SUBGROUP = 1u << 16;
 var<workgroup> tickets: atomic<u32>; // subgroups in the high half, lanes in the low half
 var<private> ordinal: u32;
@@ -51,7 +51,7 @@ fn claim_slot(thread: u32) -> u32 {
 
 #ifdef BLELLOCH
 
-// Sums up a binary tree, then hands each subtree the total to its left.
+// Blelloch: the up-sweep sums a binary tree, and the down-sweep gives each subtree the total to its left.
 fn exclusive_scan(slot: u32, value: u32) -> u32 {
     sums[slot] = value;
     for (var gap = 1u; gap < THREADS; gap *= 2) {
@@ -79,7 +79,7 @@ fn exclusive_scan(slot: u32, value: u32) -> u32 {
 
 #else
 
-// Hillis-Steele in one array: write, barrier, read, barrier.
+// Hillis-Steele. There is only one array, so each step needs a barrier after its writes and after its reads.
 fn exclusive_scan(slot: u32, value: u32) -> u32 {
     var sum = value;
     for (var gap = 1u; gap < THREADS; gap *= 2) {

@@ -1,5 +1,5 @@
-// What the radix sorts of many workgroups are told. The count has a block to itself, so that an
-// earlier dispatch can write it once for all of theirs.
+// The parameters of the radix sorts that use many workgroups. The count has a uniform block to itself, so that
+// an earlier dispatch can write it once for all the dispatches of a sort.
 struct Size {
     count: u32,
 }

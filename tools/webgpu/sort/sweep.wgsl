@@ -1,19 +1,29 @@
-// Onesweep, once for each digit: a stable sort by that digit, which reads and writes each key once.
+// Onesweep's scatter pass, which runs once for each digit. It is a stable sort of `unsorted` into `keys` by the
+// digit `stage.index`, and reads and writes each key once. With PAIRS, each key's value moves with it.
 //
-// A workgroup takes a tile of keys. Its teams rank them within their bins by ballots. It sorts the tile
-// in workgroup memory, learns from the earlier tiles where each bin goes (look_back.wgsl), and writes
-// the bins out as runs. Values take the same way. Its default shape fits WebGPU's default limits.
+// Each workgroup takes one *tile* of THREADS * ITEMS consecutive keys:
+// 1. Its teams (see team.wgsl) rank the keys within their bins. They use ballots, so that equal keys cost no
+//    more than distinct keys.
+// 2. It publishes the tile's count for each bin, and sorts the tile in workgroup memory.
+// 3. It learns from the earlier tiles where its part of each bin goes in the output (see look_back.wgsl).
+// 4. It writes the tile out. The keys of a bin go to consecutive addresses, so the writes coalesce.
 //
-// A `%` that changes nothing tells Tint an index's range, which spares a clamp.
+// Needs 256 threads in a workgroup, 16 KiB of workgroup memory, and full subgroups, of any size from 4. The
+// default THREADS and ITEMS fit WebGPU's default limits.
+//
+// Workgroups may run in any order, and none relies on another making progress. WITHHOLD tests this: some tiles
+// publish nothing.
+//
+// Where a `%` changes no value, it shows Tint the range of an index, so that Tint does not clamp the access.
 enable subgroups;
-// Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
+// Every branch around a subgroup operation is uniform within a team, but the compiler cannot prove that.
 diagnostic(off, subgroup_uniformity);
 
 // At least BINS, and a multiple of 32 and of the subgroup size.
 #ifndef THREADS
 #define THREADS SWEEP_THREADS
 #endif
-// At most 16, which `rank_in_row` writes out.
+// The keys per thread. At most 16, because `rank_in_row` is unrolled by hand.
 #ifndef ITEMS
 #define ITEMS SWEEP_ITEMS
 #endif
@@ -21,16 +31,19 @@ diagnostic(off, subgroup_uniformity);
 #import "look_back.wgsl"
 
 const TILE = THREADS * ITEMS;
-// Each WIDEST_TEAM threads count in a row of their own. Narrower teams take turns at it.
+// A *row* has one counter for each bin, and every WIDEST_TEAM threads have their own row. Where teams are
+// narrower than that, several teams share a row and take turns at it.
 const ROWS = THREADS / WIDEST_TEAM;
-const RANKS = 1u << 16;
+// An entry of `places` is counter * RANK_LIMIT + rank.
+const RANK_LIMIT = 1u << 16;
 
-// First the rows of counts, then the tile's sorted keys, and then its values.
+// Holds three things in turn: the rows of counters, the tile's sorted keys, and the tile's sorted values.
 var<workgroup> pool: array<atomic<u32>, max(ROWS * BINS, TILE)>;
 
 // This thread's keys.
 var<private> held: array<u32, ITEMS>;
-// Each one's counter and, below RANKS, its rank there: one register holds both. Later, its place in the sorted tile.
+// For each held key: at first the index of its counter and its rank among that counter's keys, packed to save a
+// register. Later, the key's position in the sorted tile.
 var<private> places: array<u32, ITEMS>;
 #ifdef PAIRS
 var<private> held_values: array<u32, ITEMS>;
@@ -42,22 +55,25 @@ struct Span {
     count: u32,
 }
 
-// A team's keys are side by side, and it takes them one to a member.
+// The position in the tile of one of this thread's keys. A team's keys are consecutive, and for each item its
+// members take adjacent keys, so the loads coalesce.
 fn index_in_tile(item: u32) -> u32 {
     return (team() * ITEMS + item) * team_size() + member();
 }
 
+// The index in `pool` of the counter for a key's bin, in this thread's row.
 fn counter_of(key: u32) -> u32 {
     return slot() / WIDEST_TEAM * BINS + bin_of(key, stage.index);
 }
 
-// Those of `peers` whose bins have this bit as this one does.
+// Narrows `peers` to the members whose bin agrees with `bin` in this bit.
 fn alike_in(bit: u32, bin: u32, peers: u32) -> u32 {
     let is_set = (bin & bit) != 0;
     return peers & (team_ballot(is_set) ^ select(~0u, 0u, is_set));
 }
 
-// The members whose keys are in the same bin as this one.
+// A mask of the key's *peers*: the team members whose current key is in the same bin, including this member. It
+// takes one ballot for each bit of the digit.
 fn peers_of(key: u32) -> u32 {
     const_assert DIGIT_BITS == 8;
     let bin = bin_of(key, stage.index);
@@ -65,8 +81,12 @@ fn peers_of(key: u32) -> u32 {
     return alike_in(128, bin, alike_in(64, bin, alike_in(32, bin, alike_in(16, bin, low))));
 }
 
-// The first of each set of peers counts them all. The sort is stable only if the next item's count comes
-// later. WGSL has no barrier for a subgroup, so that rests on the shuffle, which waits for this count's answer.
+// Ranks one key of each member within the team's row, and sets `places[item]`. In each set of peers, the first
+// member adds the whole set to the counter, and shuffles the counter's old value to the others.
+//
+// For the next item a different member may add to the same counter. The sort is stable only if that addition
+// comes later. WGSL has no subgroup barrier, so the order relies on the shuffle, which waits for this
+// addition's result.
 fn rank_item(item: u32) {
     if item >= ITEMS { return; }
     let peers = peers_of(held[item]);
@@ -74,9 +94,9 @@ fn rank_item(item: u32) {
     let counter = counter_of(held[item]);
     var counted = 0u;
     if before == 0 { counted = atomicAdd(&pool[counter], countOneBits(peers)); }
-    // Tint has a long polyfill for firstTrailingBit.
+    // This is firstTrailingBit(peers), for which Tint would emit a long polyfill.
     let first_peer = countOneBits(~peers & (peers - 1));
-    places[item] = of_member(counter * RANKS + counted, first_peer) + before;
+    places[item] = of_member(counter * RANK_LIMIT + counted, first_peer) + before;
 }
 
 fn rank_four(first: u32) {
@@ -86,7 +106,8 @@ fn rank_four(first: u32) {
     rank_item(first + 3);
 }
 
-// WGSL cannot ask for a loop to be unrolled. NVIDIA leaves one this long rolled, with its arrays in scratch.
+// Unrolled by hand, because WGSL has no way to ask for it. NVIDIA's compiler would not unroll a loop this long,
+// and would then keep `held` and `places` in scratch memory instead of registers.
 fn rank_in_row() {
     const_assert ITEMS <= 16;
     rank_four(0);
@@ -95,7 +116,8 @@ fn rank_in_row() {
     rank_four(12);
 }
 
-// Turns the rows' counts into their starts in the sorted tile, and publishes the tile's counts.
+// Replaces each counter by the position in the sorted tile where its keys start, and publishes the tile's
+// counts. Each bin's thread gets back the bin's `count` in the tile, and the bin's `start` in the sorted tile.
 fn start_rows(tile: u32) -> Span {
     var in_earlier_rows: array<u32, ROWS>;
     var count = 0u;
@@ -116,6 +138,8 @@ fn start_rows(tile: u32) -> Span {
     return Span(start, count);
 }
 
+// Stores this thread's keys or values in `pool`, at their sorted positions. The barrier lets every thread
+// finish reading what `pool` held before.
 fn put_in_order(words: array<u32, ITEMS>) {
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
@@ -123,6 +147,8 @@ fn put_in_order(words: array<u32, ITEMS>) {
     }
 }
 
+// Copies the sorted tile to the output. Padding sorts to the end of the tile, so only the first `real_keys`
+// positions are written.
 fn write_out(real_keys: u32) {
     var destinations: array<u32, ITEMS>;
     let first = slot() % THREADS;
@@ -142,7 +168,8 @@ fn write_out(real_keys: u32) {
 #endif
 }
 
-// Barriers depend on both arguments, so they cannot come from `thread`, which WGSL takes to differ between threads.
+// WGSL allows barriers only in uniform control flow, and treats the private variable `thread` as non-uniform.
+// So `tile` and `turns`, which decide what barriers run, are passed in straight from the built-ins.
 fn sort_tile(tile: u32, turns: u32) {
     let first = tile * TILE;
     for (var item = 0u; item < ITEMS; item++) {
@@ -160,6 +187,7 @@ fn sort_tile(tile: u32, turns: u32) {
     if slot() == 0 { atomicStore(&stalled, 0); }
     workgroupBarrier();
 
+    // Teams that share a row rank their keys one after another, in input order, which keeps the sort stable.
     for (var left = turns; left > 0; left--) {
         if team() % turns == turns - left { rank_in_row(); }
         workgroupBarrier();
@@ -168,10 +196,11 @@ fn sort_tile(tile: u32, turns: u32) {
     let bin = start_rows(tile);
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
-        places[item] = atomicLoad(&pool[places[item] / RANKS]) + (places[item] & (RANKS - 1));
+        places[item] = atomicLoad(&pool[places[item] / RANK_LIMIT]) + (places[item] & (RANK_LIMIT - 1));
     }
     put_in_order(held);
 
+    // The barrier that ends `look_back` also makes the sorted keys in `pool` visible to `write_out`.
     look_back(tile, bin.count, start_in_output - bin.start);
     write_out(size.count - first);
 }
@@ -186,5 +215,7 @@ fn main(
     thread.subgroup = subgroup;
     thread.lanes = lanes;
     thread.lane = lane;
-    if group.x * TILE < size.count { sort_tile(group.x, WIDEST_TEAM / min(lanes, WIDEST_TEAM)); }
+    if group.x * TILE < size.count {
+        sort_tile(group.x, WIDEST_TEAM / min(lanes, WIDEST_TEAM));
+    }
 }

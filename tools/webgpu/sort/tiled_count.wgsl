@@ -1,4 +1,6 @@
-// The plain radix sort, first of three: how many keys each tile has in each bin.
+// `radix-tiled`, dispatch 1 of 3 for each digit. Each workgroup reads one tile of `unsorted`, builds a
+// histogram of the digit in workgroup memory, and writes the histogram to `table.rows`. Needs no optional
+// feature.
 #import "tiled.wgsl"
 
 @group(0) @binding(3) var<storage, read> unsorted: array<u32>;
@@ -17,5 +19,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
         if index < size.count { atomicAdd(&counts[bin_of(unsorted[index])], 1); }
     }
     workgroupBarrier();
-    if thread < TILED_BINS { table.rows[thread * tiles() + tile] = atomicLoad(&counts[thread]); }
+    if thread < TILED_BINS {
+        table.rows[thread * tiles() + tile] = atomicLoad(&counts[thread]);
+    }
 }

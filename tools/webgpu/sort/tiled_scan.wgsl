@@ -1,4 +1,6 @@
-// The plain radix sort, second of three: a workgroup for each bin takes the prefix sum of its row.
+// `radix-tiled`, dispatch 2 of 3 for each digit. Each workgroup takes one bin. It replaces that bin's row of
+// `table.rows` by its exclusive prefix sum, and writes the row's sum to `table.totals`. Each thread takes a
+// stretch of consecutive entries. Needs no optional feature.
 #import "tiled.wgsl"
 #import "scan.wgsl"
 

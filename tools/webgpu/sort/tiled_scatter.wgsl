@@ -1,5 +1,10 @@
-// The plain radix sort, last of three: moves each tile's keys. A thread has neighbouring keys and a
-// counter of its own for each bin, so a prefix sum over the counters, bin by bin, keeps equal digits in order.
+// `radix-tiled`, dispatch 3 of 3 for each digit. Each workgroup moves one tile of keys from `unsorted` to their
+// positions in `keys`, using the sums in `table`. With PAIRS, each key's value moves with it.
+//
+// Each thread takes consecutive keys, and has its own counter for each bin. A prefix sum over the counters,
+// ordered by bin and then by thread, gives positions that keep equal digits in order.
+//
+// Needs no optional feature, but with PAIRS it binds five storage buffers.
 #import "tiled.wgsl"
 #import "banks.wgsl"
 #import "lists.wgsl"
@@ -8,9 +13,10 @@
 const COUNTERS = TILED_BINS * THREADS;
 
 var<workgroup> counters: array<u32, COUNTERS + COUNTERS / BANKS>;
-// For each bin, what takes a key from its position in the sorted tile to that in the output.
+// For each bin, the offset from a key's position in the sorted tile to its position in the output.
 var<workgroup> shifts: array<u32, TILED_BINS>;
 
+// Replaces `counters` by its exclusive prefix sum. Each thread takes TILED_BINS consecutive counters.
 fn sum_counters(thread: u32) {
     var sum = 0u;
     for (var i = 0u; i < TILED_BINS; i++) {
