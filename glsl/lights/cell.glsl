@@ -8,7 +8,8 @@ struct Cell {
     // The screen coordinates of the left and lower side planes, and of the right and upper ones.
     vec2 low;
     vec2 high;
-    // The lengths of those planes' normals (1, -slope).
+    // The lengths of those planes' normals, (1, -slope). A radius is scaled by these, so the planes need no
+    // normalising.
     vec2 low_length;
     vec2 high_length;
     float near;
@@ -32,7 +33,8 @@ Cell cell_at(uvec3 at) {
     return cell_between(at.xy, slice_depth(at.z), slice_depth(at.z + 1));
 }
 
-// Whether a bound passes the two side planes of the cell's column, and those of its row.
+// Whether a bounding sphere passes the two side planes of the cell's column (x), and those of its row (y). A
+// sphere *passes* a plane unless it is wholly outside that plane.
 bvec2 passes_sides(Cell cell, vec4 bound) {
     vec2 inside_low = bound.xy - cell.low * spread_at(bound.z) + bound.w * cell.low_length;
     vec2 inside_high = cell.high * spread_at(bound.z) - bound.xy + bound.w * cell.high_length;
@@ -47,21 +49,25 @@ bool passes_planes(Cell cell, vec4 bound) {
     return all(passes_sides(cell, bound)) && passes_depths(cell, bound);
 }
 
-// The mean of the corners. Meaningless in the last slice.
+// The mean of the cell's eight corners. It is meaningless in the last slice, which is unbounded.
 vec3 cell_centre(Cell cell) {
     float depth = 0.5 * (cell.near + cell.far);
     return vec3(0.5 * (cell.low + cell.high) * spread_at(depth), depth);
 }
 
-// The sphere about that centre.
+// The cell's bounding sphere, around `cell_centre`.
 vec4 cell_sphere(Cell cell) {
     vec3 centre = cell_centre(cell);
-    vec2 at_near = max(abs(cell.low * spread_at(cell.near) - centre.xy), abs(cell.high * spread_at(cell.near) - centre.xy));
-    vec2 at_far = max(abs(cell.low * spread_at(cell.far) - centre.xy), abs(cell.high * spread_at(cell.far) - centre.xy));
+    vec2 at_near = max(abs(cell.low * spread_at(cell.near) - centre.xy),
+                       abs(cell.high * spread_at(cell.near) - centre.xy));
+    vec2 at_far = max(abs(cell.low * spread_at(cell.far) - centre.xy),
+                      abs(cell.high * spread_at(cell.far) - centre.xy));
     float half_depth = 0.5 * (cell.far - cell.near);
     return vec4(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
 
+// Whether a sphere may touch a spot's cone. The sphere must not be wholly outside the cone's side, beyond its
+// reach, or behind its apex.
 bool touches_cone(vec4 sphere, Light spot) {
     vec3 offset = sphere.xyz - spot.apex;
     float along = dot(offset, spot.direction);
@@ -69,7 +75,8 @@ bool touches_cone(vec4 sphere, Light spot) {
     return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along)) <= sphere.w;
 }
 
-// With a source of no size, this holds only if `touches_cone` does.
+// Whether a sphere touches the spot's source sphere. If the source radius is 0, `touches_cone` is true whenever
+// this is, so a caller may skip this test.
 bool touches_source(vec4 sphere, Light spot) {
     vec3 offset = sphere.xyz - spot.apex;
     float source = sphere.w + spot.source_radius;
@@ -81,17 +88,20 @@ bool passes_cone(vec4 sphere, Light spot) {
     return touches_cone(sphere, spot) || touches_source(sphere, spot);
 }
 
-// The planes test, and for a spot the cone test, for a thread that meets a cell only once.
+// The planes test, followed for a spot by the cone test. It builds the cell's shape on every call, so it suits
+// a thread that tests a cell only once.
 bool passes_planes_and_cone(uvec3 at, Light light) {
     Cell cell = cell_at(at);
     if (!passes_planes(cell, light.bound)) return false;
     return light.entry < SPOT_BIT || at.z == last_slice() || passes_cone(cell_sphere(cell), light);
 }
 
-// A point this near the axis, as a share of its distance from the apex, picks no side of the cone.
+// A point counts as on the cone's axis if its distance from the axis is at most this fraction of its distance
+// from the apex.
 const float ON_AXIS = 1.0e-6;
 
-// The outward normal of the plane that touches the cone on the side of `centre`; zero on the axis.
+// The outward normal of the *cone plane*: the plane that is tangent to the cone on the side that faces
+// `centre`. If `centre` is on the axis there is no such side, and the normal is zero, which rejects nothing.
 vec3 cone_plane_normal(vec3 centre, Light spot) {
     vec3 offset = centre - spot.apex;
     vec3 across = offset - dot(offset, spot.direction) * spot.direction;
@@ -100,11 +110,12 @@ vec3 cone_plane_normal(vec3 centre, Light spot) {
     return across * (inversesqrt(squared) * spot.cosine) - spot.direction * spot.sine;
 }
 
-// Whether any corner of the cell lies on the cone's side of that plane.
+// Whether any corner of the cell is on the cone's side of the cone plane, or within the source radius of it.
 bool passes_cone_plane(Cell cell, vec3 centre, Light spot) {
     vec3 normal = cone_plane_normal(centre, spot);
     vec2 sideways = min(cell.low * normal.xy, cell.high * normal.xy);
-    vec2 ends = (sideways.x + sideways.y) * vec2(spread_at(cell.near), spread_at(cell.far)) + normal.z * vec2(cell.near, cell.far);
+    vec2 ends = (sideways.x + sideways.y) * vec2(spread_at(cell.near), spread_at(cell.far)) +
+                normal.z * vec2(cell.near, cell.far);
     return min(ends.x, ends.y) - dot(spot.apex, normal) <= spot.source_radius;
 }
 

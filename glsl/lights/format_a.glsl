@@ -1,4 +1,5 @@
-// Format A: each cell's counts and offset, and one list of ids that they all point into.
+// Format A, the output with a list of lights for each cell. A cell is two words: its counts of points, spots
+// and decals, and the offset of its ids in one list that all the cells share.
 #ifndef FORMAT_A_GLSL
 #define FORMAT_A_GLSL
 
@@ -6,7 +7,9 @@
 
 const uvec2 EMPTY_CELL = uvec2(0, 1);
 
-// `counts` has a byte each for points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+// Packs a cell. `counts` has one byte each for points, spots and decals. `first` is an index into
+// `list.entries`. The stored offset is 1 more, because it counts from the start of the buffer, where the
+// allocation counter is.
 uvec2 cell_of(uint counts, uint first) {
     return counts == 0 ? EMPTY_CELL : uvec2(counts, first + 1);
 }
@@ -19,7 +22,7 @@ uvec2 pack_cell(uvec2 counts, uint first) {
     return pack_cell_with_decals(uvec3(counts, 0), first);
 }
 
-// Its points and spots.
+// A cell's number of points and number of spots.
 uvec2 cell_counts(uvec2 cell) {
     return uvec2(cell.x, cell.x >> 8) & 255;
 }

@@ -1,11 +1,15 @@
-// The camera and its grid of cells. View space has x right, y up and z the depth in front of the eye.
-// *Screen coordinates* are x/z and y/z in a perspective view, and x and y in an orthographic one.
+// The camera and its grid of cells. The screen is divided into square *tiles*, and depth into *slices* that
+// grow exponentially. A *cell* is the part of one tile that lies in one slice.
+//
+// View space has x right, y up and z the depth in front of the eye. *Screen coordinates* are x/z and y/z in a
+// perspective view, and x and y in an orthographic view.
 #ifndef GRID_GLSL
 #define GRID_GLSL
 
 #include "constants.glsl"
 
-// Stands for the last slice's far depth. It may be compared with, but not computed with.
+// Stands for the infinite far depth of the last slice. Use it only in comparisons: arithmetic on it may
+// overflow.
 const float UNBOUNDED = 3.0e38;
 
 layout(binding = 0) uniform Grid {
@@ -18,22 +22,22 @@ layout(binding = 0) uniform Grid {
     vec3 forward;
     uint cell_count;
     uvec3 size;
-    // The lights in both tables, visible or not.
+    // The number of lights in both tables, visible or not.
     uint light_count;
-    // The screen coordinates of the first tile edges, and from one edge to the next.
+    // The screen coordinates of the grid's lower left corner, and the size of a tile in screen coordinates.
     vec2 first_edge;
     vec2 edge_step;
     uvec2 resolution;
-    // The lights in the table of points.
+    // The number of lights in the table of points.
     uint point_count;
     uint decal_count;
     // Slices in each doubling of depth, far from the eye.
     float slices_per_octave;
     // The side of a tile, in pixels.
     uint tile;
-    // 1 or 0.
+    // 1 for an orthographic camera, and 0 for a perspective camera.
     uint orthographic;
-    // The words that hold a bit for each row of the longest table, and at least 1.
+    // The number of words in a mask that has a bit for each row of the longest table. At least 1.
     uint mask_words;
 } grid;
 
@@ -59,17 +63,17 @@ vec2 tile_edges(uvec2 edge) {
     return grid.first_edge + vec2(edge) * grid.edge_step;
 }
 
-// What takes screen coordinates to x and y, at a depth.
+// The factor that turns screen coordinates into view-space x and y at this depth.
 float spread_at(float depth) {
     return grid.orthographic != 0 ? 1.0 : depth;
 }
 
-// What x or y gains with each metre of depth, along the line of sight at a screen coordinate.
+// How much x or y grows per metre of depth, along the line of sight through a screen coordinate.
 float slope_at(float on_screen) {
     return grid.orthographic != 0 ? 0.0 : on_screen;
 }
 
-// It runs from `far` to infinity.
+// The index of the last slice, which runs from `grid.far` to infinity.
 uint last_slice() {
     return grid.size.z - 1;
 }
@@ -80,7 +84,7 @@ float slice_depth(uint slice) {
     return mix(mix(depth, UNBOUNDED, slice >= grid.size.z), 0.0, slice == 0);
 }
 
-// The slice of a depth, with its fraction, and not limited to the last.
+// The slice that a depth lies in, with a fractional part. The result is not clamped to the last slice.
 float slice_coordinate(float depth) {
     return grid.slices_per_octave * log2(1.0 + grid.slice_scale * max(depth - grid.slice_start, 0.0));
 }

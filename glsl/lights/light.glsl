@@ -1,4 +1,5 @@
-// A light as the tests see it, and its box of cells. Declares no buffer.
+// A light in the form that the tests use, and the *box* of cells that its bounding sphere touches. Declares no
+// buffer.
 #ifndef LIGHT_GLSL
 #define LIGHT_GLSL
 
@@ -10,11 +11,14 @@ struct Light {
     // The bounding sphere: centre and radius.
     vec4 bound;
     vec3 apex;
+    // The light's range plus its source radius.
     float reach;
     vec3 direction;
+    // The cosine and the sine of a spot's half-angle.
     float cosine;
     float sine;
     float source_radius;
+    // The light's id, plus SPOT_BIT for a spot.
     uint entry;
 };
 
@@ -34,42 +38,47 @@ Light spot_light(uint id, vec3 apex, float range, float source_radius, vec3 dire
     return Light(bound, apex, reach, direction, cosine, sine, source_radius, id | SPOT_BIT);
 }
 
-// A box is its least and greatest cell, each packed in a word with a spare bit above each axis,
-// so that one subtraction compares all three.
-const uint BOX_GUARDS = 1u << 10 | 1u << 21 | 1u << 29;
-// Set in the second word when the box takes every tile because the bound has no usable tangents.
+// A box is two words: its least cell and its greatest cell. Each word packs x, y and z, with a spare *guard*
+// bit above each, so that one subtraction compares all three axes (see `boxes_overlap`).
+const uint BOX_GUARDS = (1u << 10) | (1u << 21) | (1u << 29);
+// Set in a box's second word if the sphere is too near the eye's plane to project. Such a *loose* box covers
+// every tile.
 const uint BOX_LOOSE = 1u << 31;
 const uvec2 EMPTY_BOX = uvec2(127u << 22, 0);
-// Tangents lose precision as a bound nears the eye plane; they are used from this many radii on.
+// A sphere's tangents lose precision near the eye's plane. They are used only if the centre's depth is more
+// than this many radii.
 const float TANGENT_DEPTH = 1.125;
-// Cover rounding: a share of the bound's distance, and of a slice.
+// Margins for rounding errors: a fraction of the sphere's distance from the eye, and a fraction of a slice.
 const float RADIUS_PADDING = 3.0e-6;
 const float SLICE_PADDING = 1.0e-4;
 
 uint pack_corner(uvec3 at) {
-    return at.x | at.y << 11 | at.z << 22;
+    return at.x | (at.y << 11) | (at.z << 22);
 }
 
 uvec3 unpack_corner(uint corner) {
     return uvec3(corner, corner >> 11, corner >> 22) & uvec3(1023, 1023, 127);
 }
 
+// Subtracts each box's least cell from the other's greatest. A negative difference borrows that axis's guard
+// bit.
 bool boxes_overlap(uvec2 a, uvec2 b) {
     return (((a.y | BOX_GUARDS) - b.x) & ((b.y | BOX_GUARDS) - a.x) & BOX_GUARDS) == BOX_GUARDS;
 }
 
-// The cells on each axis of a box; none if it is empty.
+// The number of cells along each axis of a box. An empty box has 0 on at least one axis.
 uvec3 box_size(uvec2 box) {
     return uvec3(max(ivec3(unpack_corner(box.y)) - ivec3(unpack_corner(box.x)) + 1, 0));
 }
 
-// The cell at a place in a box of this size, counting along x first.
+// The offset of cell number `place` in a box of this size. Cells are numbered along x first, then y, then z.
 uvec3 box_offset(uvec3 size, uint place) {
     uint row = place / size.x;
     return uvec3(place % size.x, row % size.y, row / size.y);
 }
 
-// The least screen coordinates of a sphere, and then the greatest. In perspective it must be in front of the eye.
+// A sphere's least screen coordinates in xy, and its greatest in zw. In a perspective view, the whole sphere
+// must be in front of the eye.
 vec4 screen_extent(vec3 centre, float radius) {
     if (grid.orthographic != 0) return vec4(centre.xy - radius, centre.xy + radius);
     float clearance = (centre.z - radius) * (centre.z + radius);
@@ -77,9 +86,11 @@ vec4 screen_extent(vec3 centre, float radius) {
     return vec4(centre.xy * centre.z - spread, centre.xy * centre.z + spread) / clearance;
 }
 
-// The columns, rows and slices that a bound touches. One behind the eye has tiles but no slices.
+// The box of the columns, rows and slices that a bounding sphere touches. A sphere that is wholly behind the
+// eye gets tiles but no slices.
 uvec2 light_box(vec4 bound) {
-    // An orthographic grid's edges round as coarsely as its corner's distance does.
+    // In an orthographic view, the rounding error of the tile edges grows with the distance to the screen's
+    // corner.
     float corner = grid.orthographic != 0 ? length(grid.first_edge) : 0.0;
     float radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w + corner);
     float depth = bound.z;
@@ -95,7 +106,8 @@ uvec2 light_box(vec4 bound) {
             return uvec2(EMPTY_BOX.x | pack_corner(uvec3(1, 1, 0)), 0);
         }
     }
-    uvec2 box = uvec2(pack_corner(uvec3(clamp(low, vec3(0.0), last))), pack_corner(uvec3(clamp(high, vec3(0.0), last))));
+    uvec2 box = uvec2(pack_corner(uvec3(clamp(low, vec3(0.0), last))),
+                      pack_corner(uvec3(clamp(high, vec3(0.0), last))));
     if (depth + radius <= 0.0) box.x |= EMPTY_BOX.x;
     if (loose) box.y |= BOX_LOOSE;
     return box;

@@ -5,7 +5,8 @@
 #include "format_a.glsl"
 
 layout(binding = 7) buffer List {
-    // Counts every entry asked for, even past the end, so that the host can tell what was needed.
+    // The allocation counter. It keeps counting past the end of the list, so that the host can tell how much
+    // room was needed.
     uint allocated;
     uint entries[];
 } list;

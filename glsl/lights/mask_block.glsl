@@ -1,4 +1,5 @@
-// M1: the block that a workgroup of `mask_cells` takes, and what it reads and writes of it.
+// Part of M1's mask_cells: the workgroup's buffers, which block and slices the workgroup takes, and helpers for
+// reading the masks and writing the cells.
 #ifndef MASK_BLOCK_GLSL
 #define MASK_BLOCK_GLSL
 
@@ -6,17 +7,21 @@
 #include "mask.glsl"
 
 const uint THREADS = 32 * SLICES_PER_GROUP;
-// A *squad* counts and lists the candidates of one slice. It is a team, or with DEEP at most half of the widest.
+// A *squad* is the threads that count and list the candidates of one slice. Normally a squad is a whole team.
+// With DEEP a squad has at most 16 threads, so a team of 32 holds two squads.
 #ifdef DEEP
 const uint WIDEST_SQUAD = DEEP_SQUAD;
 #else
 const uint WIDEST_SQUAD = 32;
 #endif
-// The most slices that the workgroup takes, which must leave a thread for each cell, and the crowded cells that it takes at once.
+// The most slices that a workgroup takes. OWN_SLICES * BLOCK_CELLS must not exceed THREADS, because
+// `fill_empty` uses one thread per cell.
 const uint OWN_SLICES = THREADS / WIDEST_SQUAD;
+// How many cells of a crowded slice are processed at a time, by one team each.
 const uint CELLS_AT_ONCE = THREADS / 32;
-// A block's cells in one slice.
-const uint CELLS = BAND * BAND;
+// The number of a block's cells in one slice.
+const uint BLOCK_CELLS = BAND * BAND;
+// The most entries of each kind that a cell keeps.
 const uvec3 CAPS = uvec3(CAP, CAP, DECAL_CAP);
 
 layout(local_size_x = THREADS) in;
@@ -26,36 +31,39 @@ layout(binding = 6) readonly buffer Cones { Cone cones[]; };
 layout(binding = 8) writeonly buffer Cells { uvec2 cells[]; };
 layout(binding = 9) readonly buffer Coarse { PerKind coarse[]; };
 
-// Bits of the masks, by their places there: a batch's candidates, or the spots of some crowded cells.
-const uint POOL = CELLS_AT_ONCE * CAP;
-shared uint pool[POOL];
+// The pool holds lights and decals, each as the index of its bit in the masks. These are either the candidates
+// of a batch of slices, or the spots of the crowded cells that are being processed.
+const uint POOL_SIZE = CELLS_AT_ONCE * CAP;
+shared uint pool[POOL_SIZE];
 
-// A block's workgroups take its slices in turn, so that each gets some near ones and some far ones.
-// `own` counts this workgroup's.
+// The grid slice that is this workgroup's slice number `own`. The workgroups of a block take interleaved
+// slices, so that each gets both near and far slices.
 uint slice_of(uint own) {
     return gl_WorkGroupID.z + own * gl_NumWorkGroups.z;
 }
 
-// The tile at a column and a row of the block.
+// The tile at column `at.x` and row `at.y` of the block.
 uvec2 tile_of(uvec2 at) {
     return gl_WorkGroupID.xy * BAND + at;
 }
 
-// The numbers of its band of columns and its band of rows.
+// The numbers of the block's band of columns and of its band of rows.
 uvec2 own_bands() {
     return gl_WorkGroupID.xy + uvec2(0, gl_NumWorkGroups.x);
 }
 
+// One word of a slice's mask, for every kind.
 PerKind slice_bits(uint slice, uint word) {
     return coarse[(gl_NumWorkGroups.x + gl_NumWorkGroups.y + slice) * grid.mask_words + word];
 }
 
-// The planes are the whole test for a point, for a decal, and for any light in the unbounded last slice.
+// The masks are the whole test for points and decals. They are also the whole test for spots in the last slice,
+// whose cells are unbounded and so have no bounding sphere.
 bool needs_cone_test(uint kind, uint slice) {
     return kind == SPOT && slice != last_slice();
 }
 
-// The rest of the test, for a spot that passes the cell's planes, is `passes_cone` and `passes_last_plane`.
+// Unpacks a cone into the members of a Light that the cone tests read.
 Light spot_of(Cone cone) {
     vec4 apex = cone.apex_and_reach;
     vec4 direction = cone.direction_and_cosine;
@@ -63,6 +71,7 @@ Light spot_of(Cone cone) {
     return Light(vec4(0.0), apex.xyz, apex.w, direction.xyz, direction.w, sine.x, sine.y, 0);
 }
 
+// The last test of a spot, after the cell's planes and the cone test. Without CONE_PLANE every spot passes.
 bool passes_last_plane(Cell cell, vec4 sphere, Light spot) {
 #ifdef CONE_PLANE
     return passes_cone_plane(cell, sphere.xyz, spot);
@@ -75,7 +84,8 @@ uint sum_of(PerKind counts) {
     return counts[POINT] + counts[SPOT] + (KINDS > DECAL ? counts[KINDS - 1] : 0);
 }
 
-// Takes room in the list for the whole team, and returns where it begins.
+// Allocates `entries` entries of the list for the whole team with one atomic, and returns the index of the
+// first.
 uint allocate(uint entries) {
     uint first = 0;
     if (member() == 0 && entries > 0) first = atomicAdd(list.allocated, entries);
@@ -87,8 +97,9 @@ void store_cell(uvec2 at, uint slice, uvec2 cell) {
     if (all(lessThan(position, grid.size))) cells[cell_index(position)] = cell;
 }
 
-// The entry for the hit that has `rank` others of its kind below it. The *anchor* is that of the
-// lowest: the first of a cell's points or spots, and the last of its decals.
+// The index in the list of a cell's hit, where `rank` is the number of the cell's hits of that kind with lower
+// bits. The *anchor* is the index for rank 0. Points and spots run forwards from their anchor. Decals run
+// backwards from theirs, so that their ids ascend in the list although their bits are in reverse order.
 uint entry_index(uint kind, uint anchor, uint rank) {
     return is_decal(kind) ? anchor - rank : anchor + rank;
 }

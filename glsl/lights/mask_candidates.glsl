@@ -1,27 +1,33 @@
-// M1: the lights that a block has to consider in each slice, in order.
+// Part of M1's mask_cells: counts and lists the candidates of each of the workgroup's slices.
 //
-// These *candidates* are in some column of the block, some row of it and the slice. They are sparse
-// in the masks, so they are listed in *rounds*: 32 at most, all of one kind and one slice.
+// A *candidate* is a light or decal whose bit is set in the slice, in at least one of the block's columns and
+// in at least one of its rows. Such bits are sparse in the masks, so they are compacted into the pool, in
+// order. The pool is divided into *rounds* of 32 entries. A round holds up to 32 candidates, all of one kind
+// and one slice.
 #ifndef MASK_CANDIDATES_GLSL
 #define MASK_CANDIDATES_GLSL
 
 #include "mask_block.glsl"
 
-// The rounds that the pool holds.
-const uint ROUNDS = POOL / 32;
+// The number of rounds that the pool holds.
+const uint POOL_ROUNDS = POOL_SIZE / 32;
 
-// By slice: its candidates, the rounds that they need, and the first of those.
+// For each of the workgroup's slices: its number of candidates of each kind, the number of rounds that they
+// need, and the index of its first round in the pool.
 shared PerKind slice_candidates[OWN_SLICES];
 shared uint slice_rounds[OWN_SLICES];
 shared uint first_rounds[OWN_SLICES];
-// By round: the members of a `Round`, a byte each.
-shared uint round_labels[ROUNDS];
+// For each round: a `Round`, packed with one byte per field.
+shared uint round_labels[POOL_ROUNDS];
 
 struct Round {
+    // The round's slice, as an index among the workgroup's slices.
     uint own;
     uint kind;
+    // The number of candidates, from 1 to 32.
     uint count;
-    // Two to this power of a team's members take a candidate each. If there are more, they take other columns.
+    // The team works on the round in groups of 2^power members, with one candidate per member. Each group takes
+    // different columns of the block, so a short round does not leave most of the team idle.
     uint power;
 };
 
@@ -30,7 +36,8 @@ Round round_at(uint index) {
     return Round(label & 255, (label >> 8) & 255, (label >> 16) & 255, label >> 24);
 }
 
-// The least power that holds them, but no less than leaves a member for each column.
+// Packs a `Round`. Its groups are a quarter or a half of the team if the candidates fit in that, and otherwise
+// the whole team. There are never more groups than the block has columns.
 uint label_for(uint own, uint kind, uint count) {
     uint halvings = uint(count <= team_size() / 2) + uint(count <= team_size() / BAND);
     return own | (kind << 8) | (count << 16) | ((bitCount(team_size() - 1) - halvings) << 24);
@@ -44,50 +51,55 @@ uint squad_size() {
     return min(team_size(), WIDEST_SQUAD);
 }
 
-// This thread's squad, which is the number of its slice among the workgroup's, and its place in that squad.
+// The index of this thread's squad. Squad i takes the workgroup's slice i.
 uint squad() {
     return squad_size() == team_size() ? team() : (team() * team_size() + member()) / WIDEST_SQUAD;
 }
 
+// This thread's index in its squad.
 uint squad_member() {
     return squad_size() == team_size() ? member() : member() % WIDEST_SQUAD;
 }
 
+// An inclusive prefix sum over the squad.
 uint squad_sum(uint value) {
     return sum_in_run(value, squad_member(), squad_size());
 }
 
-// The members of a squad take this many neighbouring words each.
+// How many consecutive words of the masks each member of a squad takes.
 uint words_each() {
     return (grid.mask_words + squad_size() - 1) / squad_size();
 }
 
-// Those of this squad's slice.
+// One word of the mask of candidates in this squad's slice, for every kind.
 PerKind candidate_bits(uint word) {
     uvec2 at = own_bands() * grid.mask_words + word;
     return coarse[at.x] & coarse[at.y] & slice_bits(slice_of(squad()), word);
 }
 
-// The places of a member's candidates among those of their slice and kind.
+// For each kind, the range of positions that this thread's candidates have among all the candidates of the
+// slice.
 struct Places {
     PerKind first;
     PerKind end;
 };
 
-// Each squad counts the candidates of one slice.
+// Each squad counts the candidates of its slice, and fills in `slice_candidates` and `slice_rounds`.
 Places count_candidates() {
     bool has_slice = squad() < OWN_SLICES;
     PerKind counts = PerKind(0);
     if (has_slice && slice_of(squad()) < grid.size.z) {
-        // Past the pool's size more tell nothing. That exit also keeps NVIDIA from unrolling a loop of one or two trips.
+        // Once the count exceeds the pool, the slice is crowded and its exact count does not matter. This
+        // second exit also stops NVIDIA's compiler from unrolling a loop that usually runs only once or twice.
         uint end = min((squad_member() + 1) * words_each(), grid.mask_words);
-        for (uint word = squad_member() * words_each(); word < end && counts[POINT] <= POOL; word++) {
+        for (uint word = squad_member() * words_each(); word < end && counts[POINT] <= POOL_SIZE; word++) {
             counts += bitCount(candidate_bits(word));
         }
     }
     PerKind through = counts;
     uint rounds = 0;
     if (team_ballot(counts != PerKind(0)) != 0) {
+        // One prefix sum serves both points and spots, with 16 bits for each.
         uint lights = squad_sum(counts[POINT] | (counts[SPOT] << 16));
         through = PerKind(uvec3(lights & 0xFFFF, lights >> 16, KINDS > DECAL ? squad_sum(counts[KINDS - 1]) : 0));
         rounds = sum_of(rounds_for(through));
@@ -99,7 +111,8 @@ Places count_candidates() {
     return Places(through - counts, through);
 }
 
-// Lists the candidates of this squad's slice, from round `first` on.
+// Puts the candidates of this squad's slice in the pool, starting at round `first`, and labels those rounds.
+// The rounds of points come first, then those of spots, and then those of decals.
 void list_candidates(uint first, Places places) {
     uint own = squad();
     PerKind candidates = slice_candidates[own];
@@ -115,7 +128,8 @@ void list_candidates(uint first, Places places) {
     PerKind at = (first + firsts) * 32 + places.first;
     PerKind end = (first + firsts) * 32 + places.end;
     for (uint word = squad_member() * words_each(); at != end; word++) {
-        // The kinds fill each other's waits.
+        // Each iteration takes the lowest set bit of every kind. The kinds are independent, so their latencies
+        // overlap.
         for (PerKind bits = candidate_bits(word); bits != PerKind(0); bits &= bits - 1) {
             PerKind lowest = PerKind(bitCount((bits - 1) & ~bits));
             [[unroll]] for (uint kind = 0; kind < KINDS; kind++) {

@@ -1,15 +1,20 @@
 #version 450
-// Z3, second of three: the depth sort, by counting. Keys are distinct, so a light's rank is the
-// number of smaller keys. That is quadratic work, but it spreads over the whole device with no
-// dependent steps, where a sorting network runs on one workgroup. Needs no optional feature.
+// Z3, dispatch 2 of 3: sorts the visible lights by depth. It reads `bounds` and `depths` from mask_bounds. It
+// writes Format B's `order`, and `ranked` and `spans` for mask_tiles.
+//
+// Every light has a distinct sort key, so a light's rank is the number of smaller keys. A workgroup ranks
+// RANKS_PER_GROUP lights: it computes the keys of all the lights, a batch at a time in shared memory, and
+// compares them with its own lights' keys. That is quadratic work, but it spreads over the whole device and has
+// no dependent steps, whereas a sorting network would run in a single workgroup. Needs no optional feature.
 #extension GL_GOOGLE_include_directive : require
 #include "format_b.glsl"
 
-// This many threads share the counting for each light.
-const uint PARTS = 16;
-const uint THREADS = RANKS_PER_GROUP * PARTS;
-// The keys that each thread makes and stages at a time.
-const uint BATCH = 8;
+// How many threads share the counting for one light.
+const uint THREADS_PER_LIGHT = 16;
+const uint THREADS = RANKS_PER_GROUP * THREADS_PER_LIGHT;
+// How many keys each thread computes and puts in shared memory per batch.
+const uint KEYS_PER_THREAD = 8;
+// The key of a hidden light. It is not smaller than any key, so it never counts towards a rank.
 const uint NO_KEY = 0xFFFFFFFFu;
 
 layout(local_size_x = THREADS) in;
@@ -17,17 +22,18 @@ layout(local_size_x = THREADS) in;
 layout(binding = 4) readonly buffer Bounds { vec4 bounds[]; };
 layout(binding = 5) readonly buffer Depths { vec2 depths[]; };
 layout(binding = 8) writeonly buffer Order { ORDER_MEMBERS } order;
-// By rank: the bound, and its first bin with the one after its last in the high half.
+// Indexed by rank: `ranked` has the light's sphere. `spans` has the first depth bin that the sphere touches in
+// the low 16 bits, and one past its last bin in the high 16 bits.
 layout(binding = 11) writeonly buffer Ranked { vec4 ranked[]; };
 layout(binding = 12) writeonly buffer Spans { uint spans[]; };
 
-shared uvec4 keys[THREADS * BATCH / 4];
+shared uvec4 keys[THREADS * KEYS_PER_THREAD / 4];
 shared uint ranks[RANKS_PER_GROUP];
 shared uint farthest_bits;
 shared uint visible_count;
 
-// The depth and radius of a slot, which may lie past the last. The load itself is unconditional,
-// so that several can be in flight.
+// The depth and radius of the light in a slot. A slot past the last light reads as hidden. The load has no
+// branch around it, so that several loads can be in flight.
 vec2 depth_of(uint slot) {
     vec2 depth = depths[min(slot, grid.light_count - 1)];
     return slot < grid.light_count ? depth : vec2(0.0, -1.0);
@@ -37,31 +43,32 @@ uint key_of(vec2 depth, float range, uint slot) {
     return depth.y >= 0.0 ? depth_key(vec4(0.0, 0.0, depth), range, slot) : NO_KEY;
 }
 
-// Every workgroup finds the range for itself, which is quicker than another dispatch.
+// Returns the depth range that the bins cover. Every workgroup computes the range for itself, which is faster
+// than another dispatch. Workgroup 0 also counts the visible lights.
 float find_range() {
     float farthest = 0.0;
     uint count = 0;
-    for (uint first = 0; first < grid.light_count; first += THREADS * BATCH) {
-        for (uint i = 0; i < BATCH; i++) {
+    for (uint first = 0; first < grid.light_count; first += THREADS * KEYS_PER_THREAD) {
+        for (uint i = 0; i < KEYS_PER_THREAD; i++) {
             vec2 depth = depth_of(first + i * THREADS + gl_LocalInvocationIndex);
             farthest = max(farthest, depth.y >= 0.0 ? depth.x + depth.y : 0.0);
             count += depth.y >= 0.0 ? 1 : 0;
         }
     }
-    // Positive floats order as their bits do.
+    // Positive floats compare in the same order as their bits, so an integer atomicMax works.
     if (farthest > 0.0) atomicMax(farthest_bits, floatBitsToUint(farthest));
     if (gl_WorkGroupID.x == 0) atomicAdd(visible_count, count);
     barrier();
     return bins_range(uintBitsToFloat(farthest_bits));
 }
 
-// This thread's share of the keys that are smaller than `key`.
+// Counts the keys that are smaller than `key`, among this thread's share of all the keys.
 uint count_smaller(uint key, float range) {
     uint thread = gl_LocalInvocationIndex;
     uint smaller = 0;
-    for (uint first = 0; first < grid.light_count; first += THREADS * BATCH) {
-        // Each round of the workgroup stages four keys a thread.
-        uint rounds = min(BATCH / 4, (grid.light_count - first + 4 * THREADS - 1) / (4 * THREADS));
+    for (uint first = 0; first < grid.light_count; first += THREADS * KEYS_PER_THREAD) {
+        // In each iteration, every thread computes four keys and stores them as one vector.
+        uint rounds = min(KEYS_PER_THREAD / 4, (grid.light_count - first + 4 * THREADS - 1) / (4 * THREADS));
         for (uint round = 0; round < rounds; round++) {
             uvec4 made;
             for (uint i = 0; i < 4; i++) {
@@ -73,7 +80,8 @@ uint count_smaller(uint key, float range) {
         barrier();
         for (uint round = 0; round < rounds; round++) {
             for (uint i = 0; i < RANKS_PER_GROUP; i++) {
-                uvec4 less = uvec4(lessThan(keys[round * THREADS + i * PARTS + thread / RANKS_PER_GROUP], uvec4(key)));
+                uvec4 less =
+                    uvec4(lessThan(keys[round * THREADS + i * THREADS_PER_LIGHT + thread / RANKS_PER_GROUP], uvec4(key)));
                 smaller += less.x + less.y + less.z + less.w;
             }
         }
@@ -105,6 +113,6 @@ void main() {
         uvec2 span = bin_span(bound, range);
         order.entries[rank] = slot < grid.point_count ? slot : (slot - grid.point_count) | SPOT_BIT;
         ranked[rank] = bound;
-        spans[rank] = span.x | span.y << 16;
+        spans[rank] = span.x | (span.y << 16);
     }
 }

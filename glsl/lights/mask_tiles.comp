@@ -1,17 +1,23 @@
 #version 450
-// Z3, third of three. A tile's mask is its column's ANDed with its row's, so a workgroup tests a few
-// words of lights against the columns and rows of a patch of tiles and writes every combination.
-// The first workgroups fill the depth bins instead. No output needs a clear or a global atomic.
-// Needs no optional feature.
+// Z3, dispatch 3 of 3: writes Format B's tile masks and depth bins. It reads `order`, `ranked` and `spans` from
+// mask_rank, and writes `tiles` and `bins`.
+//
+// The first BIN_GROUPS workgroups fill the depth bins, four bins each. Every other workgroup takes a *patch* of
+// 16x16 tiles and 256 lights, which make PATCH_WORDS words of each tile's mask. A tile's mask is the AND of its
+// column's mask and its row's mask. So the workgroup tests the lights against only the patch's 16 columns and
+// 16 rows, and then writes all 256 combinations.
+//
+// Each output word is written by exactly one thread, so nothing needs a clear or a global atomic. Needs no
+// optional feature.
 #extension GL_GOOGLE_include_directive : require
 #include "format_b.glsl"
 #include "include/fold.glsl"
 
-// One for each light while loading, and then one for each word of each column and row.
+// A patch uses one thread per light to load the lights, and then one thread per word of each column and row.
 const uint THREADS = 32 * PATCH_WORDS;
 const uint BIN_GROUPS = BINS / BINS_PER_GROUP;
-// The spans that a thread loads at a time.
-const uint BATCH = 4;
+// How many spans a thread loads at a time.
+const uint SPANS_PER_THREAD = 4;
 
 layout(local_size_x = THREADS) in;
 
@@ -21,13 +27,17 @@ layout(binding = 10) writeonly buffer Tiles { uint tiles[]; };
 layout(binding = 11) readonly buffer Ranked { vec4 ranked[]; };
 layout(binding = 12) readonly buffer Spans { uint spans[]; };
 
-// With the spread at each one's depth in place of that depth.
+// The spheres of the workgroup's lights, with `spread_at(depth)` in place of the depth.
 shared vec4 bounds[THREADS];
-// By word: the patch's columns, then its rows. The spare entry spreads words over the banks.
+// For each word: the masks of the patch's columns, and then those of its rows. The extra entry is padding
+// against bank conflicts.
 shared uint lines[PATCH_WORDS][2 * PATCH + 1];
+// The least and the greatest rank that touch each of the workgroup's four bins.
 shared uint least[4];
 shared uint greatest[4];
 
+// Fills four bins. The threads divide all the lights' spans among themselves, and combine their results with
+// atomics in shared memory.
 void fill_bins(uint first_bin) {
     uint thread = gl_LocalInvocationIndex;
     uint count = order.count;
@@ -39,11 +49,13 @@ void fill_bins(uint first_bin) {
     uvec4 own = first_bin + uvec4(0, 1, 2, 3);
     uvec4 low = uvec4(EMPTY_BIN.x);
     uvec4 high = uvec4(EMPTY_BIN.y);
-    for (uint first = thread; first < count; first += BATCH * THREADS) {
-        for (uint i = 0; i < BATCH; i++) {
-            // Meeting the last rank twice changes nothing.
+    for (uint first = thread; first < count; first += SPANS_PER_THREAD * THREADS) {
+        for (uint i = 0; i < SPANS_PER_THREAD; i++) {
+            // Past the end, repeat the last rank. That changes neither a minimum nor a maximum.
             uint rank = min(first + i * THREADS, count - 1);
             uint begin = spans[rank] & 0xFFFF;
+            // For a bin before `begin` the unsigned subtraction wraps around, so one comparison checks both
+            // ends.
             bvec4 touches = lessThan(own - begin, uvec4((spans[rank] >> 16) - begin));
             low = mix(low, min(low, rank), touches);
             high = mix(high, uvec4(rank), touches);
@@ -59,19 +71,23 @@ void fill_bins(uint first_bin) {
     if (thread < 4) bins[first_bin + thread] = uvec2(least[thread], greatest[thread]);
 }
 
+// Writes PATCH_WORDS words, from `first_word` on, of each tile in the patch whose first tile is `corner`.
 void fill_patch(uvec2 corner, uint first_word) {
     uint thread = gl_LocalInvocationIndex;
     uint words = order.words;
     uint rank = first_word * 32 + thread;
     vec4 bound = ranked[min(rank, grid.light_count - 1)];
-    // No plane is within a negative radius.
+    // Ranks past the last light get a negative radius, which fails every plane test.
     bounds[thread] = rank < order.count ? vec4(bound.xy, spread_at(bound.z), bound.w) : vec4(0.0, 0.0, 0.0, -1.0);
     uint line = thread % (2 * PATCH);
     bool row = line >= PATCH;
     Cell cell = cell_at(uvec3(corner + line % PATCH, 0));
-    // The line's two side planes, each as a row to multiply a bound by.
-    vec4 low = row ? vec4(0.0, 1.0, -cell.low.y, cell.low_length.y) : vec4(1.0, 0.0, -cell.low.x, cell.low_length.x);
-    vec4 high = row ? vec4(0.0, -1.0, cell.high.y, cell.high_length.y) : vec4(-1.0, 0.0, cell.high.x, cell.high_length.x);
+    // The two side planes of this thread's column or row. A sphere passes a plane if the dot product of these
+    // coefficients with its entry in `bounds` is positive.
+    vec4 low = row ? vec4(0.0, 1.0, -cell.low.y, cell.low_length.y)
+                   : vec4(1.0, 0.0, -cell.low.x, cell.low_length.x);
+    vec4 high = row ? vec4(0.0, -1.0, cell.high.y, cell.high_length.y)
+                    : vec4(-1.0, 0.0, cell.high.x, cell.high_length.x);
     barrier();
 
     uint bits = 0;
@@ -89,7 +105,9 @@ void fill_patch(uvec2 corner, uint first_word) {
     for (uint i = 0; i < PATCH; i += ROWS_AT_ONCE) {
         uint y = i + thread / PATCH_WORDS / PATCH;
         uint tile = cell_index(uvec3(corner + uvec2(x, y), 0));
-        if (corner.y + y < grid.size.y) tiles[tile * words + first_word + word] = lines[word][x] & lines[word][PATCH + y];
+        if (corner.y + y < grid.size.y) {
+            tiles[tile * words + first_word + word] = lines[word][x] & lines[word][PATCH + y];
+        }
     }
 }
 

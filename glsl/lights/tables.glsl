@@ -1,4 +1,4 @@
-// The engine's light tables, in world space: 12 words a point and 17 a spot.
+// The engine's light tables, in world space. A point takes 12 words, and a spot takes 17.
 #ifndef TABLES_GLSL
 #define TABLES_GLSL
 
@@ -14,7 +14,7 @@ struct PointRow {
     uint reserved[3];
 };
 
-// An odd number of words, so no member can be a vector.
+// The stride is an odd number of words, so no member can be a vector, which would need a larger alignment.
 struct SpotRow {
     float position[3];
     float range;
@@ -32,7 +32,8 @@ layout(binding = 2) readonly buffer Spots { SpotRow spots[]; };
 
 #define VECTOR(floats) vec3(floats[0], floats[1], floats[2])
 
-// A slot is a light's bit in the mask of visible lights: the points by id, then the spots, and then the decals.
+// A light's *slot* is the index of its bit in the mask of visible lights. The points come first, in order of
+// id, then the spots, and then the decals. An *entry* is an id plus SPOT_BIT or DECAL_BIT.
 uint slot_of(uint entry) {
     return (entry & ID_MASK) + (entry >= DECAL_BIT ? grid.light_count : entry >= SPOT_BIT ? grid.point_count : 0);
 }
@@ -41,7 +42,8 @@ uint entry_of(uint slot) {
     return slot < grid.point_count ? slot : (slot - grid.point_count) | SPOT_BIT;
 }
 
-// These read a light and move it to view space.
+// `view_point` and `view_spot` read a light from its table and transform it to view space. To use a different
+// light record, rewrite these two functions.
 Light view_point(uint id) {
     return point_light(id, view_position(points[id].position), points[id].range, points[id].source_radius);
 }

@@ -5,7 +5,8 @@ struct Cell {
     // The screen coordinates of the left and lower side planes, and of the right and upper ones.
     low: vec2f,
     high: vec2f,
-    // The lengths of those planes' normals (1, -slope).
+    // The lengths of those planes' normals, (1, -slope). A radius is scaled by these, so the planes need no
+    // normalising.
     low_length: vec2f,
     high_length: vec2f,
     near: f32,
@@ -29,7 +30,8 @@ fn cell_at(at: vec3u) -> Cell {
     return cell_between(at.xy, slice_depth(at.z), slice_depth(at.z + 1));
 }
 
-// Whether a bound passes the two side planes of the cell's column, and those of its row.
+// Whether a bounding sphere passes the two side planes of the cell's column (x), and those of its row (y). A
+// sphere *passes* a plane unless it is wholly outside that plane.
 fn passes_sides(cell: Cell, bound: vec4f) -> vec2<bool> {
     let inside_low = bound.xy - cell.low * spread_at(bound.z) + bound.w * cell.low_length;
     let inside_high = cell.high * spread_at(bound.z) - bound.xy + bound.w * cell.high_length;
@@ -44,21 +46,25 @@ fn passes_planes(cell: Cell, bound: vec4f) -> bool {
     return all(passes_sides(cell, bound)) && passes_depths(cell, bound);
 }
 
-// The mean of the corners. Meaningless in the last slice.
+// The mean of the cell's eight corners. It is meaningless in the last slice, which is unbounded.
 fn cell_centre(cell: Cell) -> vec3f {
     let depth = 0.5 * (cell.near + cell.far);
     return vec3f(0.5 * (cell.low + cell.high) * spread_at(depth), depth);
 }
 
-// The sphere about that centre.
+// The cell's bounding sphere, around `cell_centre`.
 fn cell_sphere(cell: Cell) -> vec4f {
     let centre = cell_centre(cell);
-    let at_near = max(abs(cell.low * spread_at(cell.near) - centre.xy), abs(cell.high * spread_at(cell.near) - centre.xy));
-    let at_far = max(abs(cell.low * spread_at(cell.far) - centre.xy), abs(cell.high * spread_at(cell.far) - centre.xy));
+    let at_near = max(abs(cell.low * spread_at(cell.near) - centre.xy),
+                      abs(cell.high * spread_at(cell.near) - centre.xy));
+    let at_far = max(abs(cell.low * spread_at(cell.far) - centre.xy),
+                     abs(cell.high * spread_at(cell.far) - centre.xy));
     let half_depth = 0.5 * (cell.far - cell.near);
     return vec4f(centre, sqrt(max(dot(at_near, at_near), dot(at_far, at_far)) + half_depth * half_depth));
 }
 
+// Whether a sphere may touch a spot's cone. The sphere must not be wholly outside the cone's side, beyond its
+// reach, or behind its apex.
 fn touches_cone(sphere: vec4f, spot: Light) -> bool {
     let offset = sphere.xyz - spot.apex;
     let along = dot(offset, spot.direction);
@@ -66,7 +72,8 @@ fn touches_cone(sphere: vec4f, spot: Light) -> bool {
     return max(across * spot.cosine - along * spot.sine, max(along - spot.reach, -along)) <= sphere.w;
 }
 
-// With a source of no size, this holds only if `touches_cone` does.
+// Whether a sphere touches the spot's source sphere. If the source radius is 0, `touches_cone` is true whenever
+// this is, so a caller may skip this test.
 fn touches_source(sphere: vec4f, spot: Light) -> bool {
     let offset = sphere.xyz - spot.apex;
     let source = sphere.w + spot.source_radius;
@@ -78,17 +85,20 @@ fn passes_cone(sphere: vec4f, spot: Light) -> bool {
     return touches_cone(sphere, spot) || touches_source(sphere, spot);
 }
 
-// The planes test, and for a spot the cone test, for a thread that meets a cell only once.
+// The planes test, followed for a spot by the cone test. It builds the cell's shape on every call, so it suits
+// a thread that tests a cell only once.
 fn passes_planes_and_cone(at: vec3u, light: Light) -> bool {
     let cell = cell_at(at);
     if !passes_planes(cell, light.bound) { return false; }
     return light.entry < SPOT_BIT || at.z == last_slice() || passes_cone(cell_sphere(cell), light);
 }
 
-// A point this near the axis, as a share of its distance from the apex, picks no side of the cone.
+// A point counts as on the cone's axis if its distance from the axis is at most this fraction of its distance
+// from the apex.
 const ON_AXIS = 1.0e-6;
 
-// The outward normal of the plane that touches the cone on the side of `centre`; zero on the axis.
+// The outward normal of the *cone plane*: the plane that is tangent to the cone on the side that faces
+// `centre`. If `centre` is on the axis there is no such side, and the normal is zero, which rejects nothing.
 fn cone_plane_normal(centre: vec3f, spot: Light) -> vec3f {
     let offset = centre - spot.apex;
     let across = offset - dot(offset, spot.direction) * spot.direction;
@@ -97,10 +107,11 @@ fn cone_plane_normal(centre: vec3f, spot: Light) -> vec3f {
     return across * (inverseSqrt(squared) * spot.cosine) - spot.direction * spot.sine;
 }
 
-// Whether any corner of the cell lies on the cone's side of that plane.
+// Whether any corner of the cell is on the cone's side of the cone plane, or within the source radius of it.
 fn passes_cone_plane(cell: Cell, centre: vec3f, spot: Light) -> bool {
     let normal = cone_plane_normal(centre, spot);
     let sideways = min(cell.low * normal.xy, cell.high * normal.xy);
-    let ends = (sideways.x + sideways.y) * vec2f(spread_at(cell.near), spread_at(cell.far)) + normal.z * vec2f(cell.near, cell.far);
+    let ends = (sideways.x + sideways.y) * vec2f(spread_at(cell.near), spread_at(cell.far)) +
+               normal.z * vec2f(cell.near, cell.far);
     return min(ends.x, ends.y) - dot(spot.apex, normal) <= spot.source_radius;
 }

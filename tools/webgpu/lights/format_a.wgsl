@@ -1,9 +1,12 @@
-// Format A: each cell's counts and offset, and one list of ids that they all point into.
+// Format A, the output with a list of lights for each cell. A cell is two words: its counts of points, spots
+// and decals, and the offset of its ids in one list that all the cells share.
 #import "constants.wgsl"
 
 const EMPTY_CELL = vec2u(0, 1);
 
-// `counts` has a byte each for points, spots and decals. `first` indexes the entries, which follow the allocator's word.
+// Packs a cell. `counts` has one byte each for points, spots and decals. `first` is an index into
+// `list.entries`. The stored offset is 1 more, because it counts from the start of the buffer, where the
+// allocation counter is.
 fn cell_of(counts: u32, first: u32) -> vec2u {
     return select(vec2u(counts, first + 1), EMPTY_CELL, counts == 0);
 }
@@ -16,7 +19,7 @@ fn pack_cell(counts: vec2u, first: u32) -> vec2u {
     return pack_cell_with_decals(vec3u(counts, 0), first);
 }
 
-// Its points and spots.
+// A cell's number of points and number of spots.
 fn cell_counts(cell: vec2u) -> vec2u {
     return vec2u(cell.x, cell.x >> 8) & vec2u(255);
 }

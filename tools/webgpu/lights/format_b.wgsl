@@ -1,25 +1,28 @@
-// Format B: the lights in depth order, a range of ranks for each depth bin, and a mask of ranks for
-// each tile. Declares no buffer.
+// Format B, the output with tile masks and depth bins. Declares no buffer.
+//
+// The visible lights are sorted by depth, and a light's *rank* is its position in that order. Each tile has a
+// mask with one bit per rank. Each depth *bin* has the least and the greatest rank of the lights that touch it.
 #import "cell.wgsl"
 
-// The least and the greatest rank of a bin that nothing touches.
+// The least and the greatest rank of a bin that no light touches.
 const EMPTY_BIN = vec2u(0xFFFFFFFF, 0);
-// A sort key is 18 bits of depth above the light's place in order of type and id.
+// A sort key has 18 bits of depth. The 14 bits below them are the light's index in order of type and id, which
+// makes every key distinct.
 const INDEX_BITS = 14u;
 const INDEX_MASK = (1u << INDEX_BITS) - 1;
 
 struct Order {
-    // The visible lights, and the words in a tile's mask.
+    // The number of visible lights, and the number of words in a tile's mask.
     count: u32,
     words: u32,
     // The depth at which the bins end.
     range: f32,
     padding: u32,
-    // By rank.
+    // The entry of the light at each rank.
     entries: array<u32>,
 }
 
-// The bins' range, given the greatest depth of any visible bound.
+// The depth at which the bins end, given the greatest depth that any visible light's sphere reaches.
 fn bins_range(farthest: f32) -> f32 {
     return min(max(farthest, LEAST_RANGE), grid.far);
 }
@@ -32,13 +35,14 @@ fn depth_key(bound: vec4f, range: f32, index: u32) -> u32 {
     return (depth_step(bound.z, range, DEPTH_STEPS) << INDEX_BITS) | index;
 }
 
-// The first bin that a bound touches, and the one after its last.
+// The first bin that a bounding sphere touches, and one past the last.
 fn bin_span(bound: vec4f, range: f32) -> vec2u {
     if bound.z + bound.w <= 0 { return vec2u(); }
     return vec2u(depth_step(bound.z - bound.w, range, BINS), depth_step(bound.z + bound.w, range, BINS) + 1);
 }
 
-// The test for a light whose box is loose. For any other, the box gives the same tiles.
+// Whether a bounding sphere passes a tile's four side planes. Only a light with a loose box (BOX_LOOSE) needs
+// this test. Any other light passes in exactly the tiles of its box.
 fn passes_tile(tile: vec2u, bound: vec4f) -> bool {
     return all(passes_sides(cell_at(vec3u(tile, 0)), bound));
 }

@@ -1,8 +1,12 @@
-// The camera and its grid of cells. View space has x right, y up and z the depth in front of the eye.
-// *Screen coordinates* are x/z and y/z in a perspective view, and x and y in an orthographic one.
+// The camera and its grid of cells. The screen is divided into square *tiles*, and depth into *slices* that
+// grow exponentially. A *cell* is the part of one tile that lies in one slice.
+//
+// View space has x right, y up and z the depth in front of the eye. *Screen coordinates* are x/z and y/z in a
+// perspective view, and x and y in an orthographic view.
 #import "constants.wgsl"
 
-// Stands for the last slice's far depth. It may be compared with, but not computed with.
+// Stands for the infinite far depth of the last slice. Use it only in comparisons: arithmetic on it may
+// overflow.
 const UNBOUNDED = 3.0e38;
 
 struct Grid {
@@ -15,22 +19,22 @@ struct Grid {
     forward: vec3f,
     cell_count: u32,
     size: vec3u,
-    // The lights in both tables, visible or not.
+    // The number of lights in both tables, visible or not.
     light_count: u32,
-    // The screen coordinates of the first tile edges, and from one edge to the next.
+    // The screen coordinates of the grid's lower left corner, and the size of a tile in screen coordinates.
     first_edge: vec2f,
     edge_step: vec2f,
     resolution: vec2u,
-    // The lights in the table of points.
+    // The number of lights in the table of points.
     point_count: u32,
     decal_count: u32,
     // Slices in each doubling of depth, far from the eye.
     slices_per_octave: f32,
     // The side of a tile, in pixels.
     tile: u32,
-    // 1 or 0.
+    // 1 for an orthographic camera, and 0 for a perspective camera.
     orthographic: u32,
-    // The words that hold a bit for each row of the longest table, and at least 1.
+    // The number of words in a mask that has a bit for each row of the longest table. At least 1.
     mask_words: u32,
 }
 
@@ -58,17 +62,17 @@ fn tile_edges(edge: vec2u) -> vec2f {
     return grid.first_edge + vec2f(edge) * grid.edge_step;
 }
 
-// What takes screen coordinates to x and y, at a depth.
+// The factor that turns screen coordinates into view-space x and y at this depth.
 fn spread_at(depth: f32) -> f32 {
     return select(depth, 1, grid.orthographic != 0);
 }
 
-// What x or y gains with each metre of depth, along the line of sight at a screen coordinate.
+// How much x or y grows per metre of depth, along the line of sight through a screen coordinate.
 fn slope_at(on_screen: f32) -> f32 {
     return select(on_screen, 0, grid.orthographic != 0);
 }
 
-// It runs from `far` to infinity.
+// The index of the last slice, which runs from `grid.far` to infinity.
 fn last_slice() -> u32 {
     return grid.size.z - 1;
 }
@@ -79,7 +83,7 @@ fn slice_depth(slice: u32) -> f32 {
     return select(select(depth, UNBOUNDED, slice >= grid.size.z), 0, slice == 0);
 }
 
-// The slice of a depth, with its fraction, and not limited to the last.
+// The slice that a depth lies in, with a fractional part. The result is not clamped to the last slice.
 fn slice_coordinate(depth: f32) -> f32 {
     return grid.slices_per_octave * log2(1 + grid.slice_scale * max(depth - grid.slice_start, 0));
 }

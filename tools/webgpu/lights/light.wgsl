@@ -1,4 +1,5 @@
-// A light as the tests see it, and its box of cells. Declares no buffer.
+// A light in the form that the tests use, and the *box* of cells that its bounding sphere touches. Declares no
+// buffer.
 #import "grid.wgsl"
 
 const ID_MASK = SPOT_BIT - 1;
@@ -7,11 +8,14 @@ struct Light {
     // The bounding sphere: centre and radius.
     bound: vec4f,
     apex: vec3f,
+    // The light's range plus its source radius.
     reach: f32,
     direction: vec3f,
+    // The cosine and the sine of a spot's half-angle.
     cosine: f32,
     sine: f32,
     source_radius: f32,
+    // The light's id, plus SPOT_BIT for a spot.
     entry: u32,
 }
 
@@ -31,15 +35,17 @@ fn spot_light(id: u32, apex: vec3f, range: f32, source_radius: f32, direction: v
     return Light(bound, apex, reach, direction, cosine, sine, source_radius, id | SPOT_BIT);
 }
 
-// A box is its least and greatest cell, each packed in a word with a spare bit above each axis,
-// so that one subtraction compares all three.
+// A box is two words: its least cell and its greatest cell. Each word packs x, y and z, with a spare *guard*
+// bit above each, so that one subtraction compares all three axes (see `boxes_overlap`).
 const BOX_GUARDS = (1u << 10) | (1u << 21) | (1u << 29);
-// Set in the second word when the box takes every tile because the bound has no usable tangents.
+// Set in a box's second word if the sphere is too near the eye's plane to project. Such a *loose* box covers
+// every tile.
 const BOX_LOOSE = 1u << 31;
 const EMPTY_BOX = vec2u(127u << 22, 0);
-// Tangents lose precision as a bound nears the eye plane; they are used from this many radii on.
+// A sphere's tangents lose precision near the eye's plane. They are used only if the centre's depth is more
+// than this many radii.
 const TANGENT_DEPTH = 1.125;
-// Cover rounding: a share of the bound's distance, and of a slice.
+// Margins for rounding errors: a fraction of the sphere's distance from the eye, and a fraction of a slice.
 const RADIUS_PADDING = 3.0e-6;
 const SLICE_PADDING = 1.0e-4;
 
@@ -51,22 +57,25 @@ fn unpack_corner(corner: u32) -> vec3u {
     return vec3u(corner, corner >> 11, corner >> 22) & vec3u(1023, 1023, 127);
 }
 
+// Subtracts each box's least cell from the other's greatest. A negative difference borrows that axis's guard
+// bit.
 fn boxes_overlap(a: vec2u, b: vec2u) -> bool {
     return (((a.y | BOX_GUARDS) - b.x) & ((b.y | BOX_GUARDS) - a.x) & BOX_GUARDS) == BOX_GUARDS;
 }
 
-// The cells on each axis of a box; none if it is empty.
+// The number of cells along each axis of a box. An empty box has 0 on at least one axis.
 fn box_size(box: vec2u) -> vec3u {
     return vec3u(max(vec3i(unpack_corner(box.y)) - vec3i(unpack_corner(box.x)) + 1, vec3i()));
 }
 
-// The cell at a place in a box of this size, counting along x first.
+// The offset of cell number `place` in a box of this size. Cells are numbered along x first, then y, then z.
 fn box_offset(size: vec3u, place: u32) -> vec3u {
     let row = place / size.x;
     return vec3u(place % size.x, row % size.y, row / size.y);
 }
 
-// The least screen coordinates of a sphere, and then the greatest. In perspective it must be in front of the eye.
+// A sphere's least screen coordinates in xy, and its greatest in zw. In a perspective view, the whole sphere
+// must be in front of the eye.
 fn screen_extent(centre: vec3f, radius: f32) -> vec4f {
     if grid.orthographic != 0 { return vec4f(centre.xy - radius, centre.xy + radius); }
     let clearance = (centre.z - radius) * (centre.z + radius);
@@ -74,9 +83,11 @@ fn screen_extent(centre: vec3f, radius: f32) -> vec4f {
     return vec4f(centre.xy * centre.z - spread, centre.xy * centre.z + spread) / clearance;
 }
 
-// The columns, rows and slices that a bound touches. One behind the eye has tiles but no slices.
+// The box of the columns, rows and slices that a bounding sphere touches. A sphere that is wholly behind the
+// eye gets tiles but no slices.
 fn light_box(bound: vec4f) -> vec2u {
-    // An orthographic grid's edges round as coarsely as its corner's distance does.
+    // In an orthographic view, the rounding error of the tile edges grows with the distance to the screen's
+    // corner.
     let corner = select(0, length(grid.first_edge), grid.orthographic != 0);
     let radius = bound.w + RADIUS_PADDING * (length(bound.xyz) + bound.w + corner);
     let depth = bound.z;

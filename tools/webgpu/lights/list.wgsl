@@ -2,7 +2,8 @@
 #import "format_a.wgsl"
 
 struct List {
-    // Counts every entry asked for, even past the end, so that the host can tell what was needed.
+    // The allocation counter. It keeps counting past the end of the list, so that the host can tell how much
+    // room was needed.
     allocated: atomic<u32>,
     entries: array<u32>,
 }

@@ -1,10 +1,11 @@
-// Z3, first of three: a thread for each light in the tables moves its bound to view space.
+// Z3, dispatch 1 of 3: computes each light's bounding sphere in view space, with one thread per light. It reads
+// the light tables and the `visible` mask, and writes `bounds` and `depths`. Needs no optional feature.
 #import "tables.wgsl"
 
 @group(0) @binding(3) var<storage> visible: array<u32>;
-// By slot. A hidden light's radius is negative.
+// Each light's sphere, indexed by slot (see `slot_of`). A hidden light gets a negative radius.
 @group(0) @binding(4) var<storage, read_write> bounds: array<vec4f>;
-// The depth and radius again, packed closer for the sort, which reads them many times.
+// A compact copy of each sphere's depth and radius, which mask_rank reads many times.
 @group(0) @binding(5) var<storage, read_write> depths: array<vec2f>;
 
 @compute @workgroup_size(64)

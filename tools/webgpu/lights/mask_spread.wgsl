@@ -1,7 +1,9 @@
-// M1-spread, second of two: every block goes cell by cell, as a crowded one does in `mask_cells`.
-// A workgroup takes one block of one slice. Needs full subgroups, of any size from 4.
+// M1-spread, dispatch 2 of 2. It replaces mask_cells, with the same buffers, and treats every slice as crowded:
+// a workgroup takes one block in one slice, and fills it cell by cell.
+//
+// Needs subgroup ballot and shuffles, and full subgroups, of any size from 4.
 enable subgroups;
-// Every branch around a subgroup operation is the same for a whole team, which the compiler cannot prove.
+// Every branch around a subgroup operation is uniform within a team, but the compiler cannot prove that.
 diagnostic(off, subgroup_uniformity);
 #import "mask_crowd.wgsl"
 

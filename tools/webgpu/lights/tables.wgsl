@@ -1,4 +1,4 @@
-// The engine's light tables, in world space: 12 words a point and 17 a spot.
+// The engine's light tables, in world space. A point takes 12 words, and a spot takes 17.
 #import "light.wgsl"
 
 struct PointRow {
@@ -11,7 +11,7 @@ struct PointRow {
     reserved: array<u32, 3>,
 }
 
-// An odd number of words, so no member can be a vector.
+// The stride is an odd number of words, so no member can be a vector, which would need a larger alignment.
 struct SpotRow {
     position: array<f32, 3>,
     range: f32,
@@ -31,16 +31,19 @@ fn vector(floats: array<f32, 3>) -> vec3f {
     return vec3f(floats[0], floats[1], floats[2]);
 }
 
-// A slot is a light's bit in the mask of visible lights: the points by id, then the spots, and then the decals.
+// A light's *slot* is the index of its bit in the mask of visible lights. The points come first, in order of
+// id, then the spots, and then the decals. An *entry* is an id plus SPOT_BIT or DECAL_BIT.
 fn slot_of(entry: u32) -> u32 {
-    return (entry & ID_MASK) + select(select(0, grid.point_count, entry >= SPOT_BIT), grid.light_count, entry >= DECAL_BIT);
+    return (entry & ID_MASK) +
+        select(select(0, grid.point_count, entry >= SPOT_BIT), grid.light_count, entry >= DECAL_BIT);
 }
 
 fn entry_of(slot: u32) -> u32 {
     return select((slot - grid.point_count) | SPOT_BIT, slot, slot < grid.point_count);
 }
 
-// These read a light and move it to view space.
+// `view_point` and `view_spot` read a light from its table and transform it to view space. To use a different
+// light record, rewrite these two functions.
 fn view_point(id: u32) -> Light {
     let row = &points[id];
     return point_light(id, view_position(row.position), row.range, row.source_radius);
