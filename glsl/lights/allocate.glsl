@@ -1,4 +1,4 @@
-// Room in Format A's list. Needs subgroup arithmetic and ballot, unless THREAD_ATOMICS is defined.
+// Allocates room in Format A's list. Needs subgroup arithmetic and ballot, unless THREAD_ATOMICS is defined.
 #ifndef ALLOCATE_GLSL
 #define ALLOCATE_GLSL
 
@@ -9,7 +9,8 @@
 
 #include "list.glsl"
 
-// The first of `count` entries. One atomic serves a subgroup, and none if it needs nothing.
+// Allocates `count` entries for this thread, and returns the index of the first. A subgroup makes one atomic
+// addition for all its threads, or none if they need nothing. With THREAD_ATOMICS each thread makes its own.
 uint allocate(uint count) {
 #ifdef THREAD_ATOMICS
     return count > 0 ? atomicAdd(list.allocated, count) : 0;

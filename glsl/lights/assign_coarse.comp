@@ -1,7 +1,10 @@
 #version 450
-// A3, second of two: A2's fine pass, with the survivors taken from the coarse cell's mask. Empty
-// pairs of words are skipped, and the mask is cleared for the next frame. Needs subgroup arithmetic
-// and ballot, at any subgroup size.
+// A3, dispatch 2 of 2: builds Format A's `cells` and `list` from the prepass's lights. It works like A2
+// (assign_cooperative), with one workgroup per coarse cell of 4x4x4 cells and one thread per cell. But instead
+// of culling the lights itself, a workgroup reads the *survivors* from the mask that coarse_mark made for its
+// coarse cell. It zeroes that mask afterwards, for the next frame.
+//
+// Needs subgroup arithmetic and ballot, at any subgroup size.
 #extension GL_GOOGLE_include_directive : require
 #include "coarse.glsl"
 #include "sweep.glsl"
@@ -12,7 +15,8 @@ const uint CHUNK = 64;
 
 shared uvec2 survivor_boxes[CHUNK];
 
-// Returns whether any light survived, which is the same for every thread.
+// Tests the survivors against this thread's cell, 64 lights at a time. `mask` is where the coarse cell's mask
+// starts. Returns whether any light survived, which is the same for every thread.
 bool sweep_lights(inout Sweep sweep, uint mask, bool writing) {
     uint thread = gl_LocalInvocationIndex;
     bool any_survived = false;
@@ -20,7 +24,9 @@ bool sweep_lights(inout Sweep sweep, uint mask, bool writing) {
         uvec2 survivors = coarse[mask + start / CHUNK];
         if (survivors == uvec2(0)) continue;
         any_survived = true;
-        if (start + thread < sorted.count) survivor_boxes[thread] = sorted.boxes[start + thread];
+        if (start + thread < sorted.count) {
+            survivor_boxes[thread] = sorted.boxes[start + thread];
+        }
         barrier();
         for (uint word = 0; word < 2; word++) {
             for (uint bits = word == 0 ? survivors.x : survivors.y; bits != 0; bits &= bits - 1) {
@@ -40,7 +46,10 @@ void main() {
     begin_writing(sweep);
     if (!any_survived) return;
     sweep_lights(sweep, mask, true);
+    // Every thread must have finished reading the mask before it is zeroed.
     memoryBarrierBuffer();
     barrier();
-    for (uint pair = gl_LocalInvocationIndex; pair * CHUNK < sorted.count; pair += CHUNK) coarse[mask + pair] = uvec2(0);
+    for (uint pair = gl_LocalInvocationIndex; pair * CHUNK < sorted.count; pair += CHUNK) {
+        coarse[mask + pair] = uvec2(0);
+    }
 }

@@ -1,10 +1,10 @@
 #version 450
-// A0, the pass as the engine ships it: a thread per cell tests every visible light straight from
-// the world-space tables, and gathers ids in a zeroed private list. It rebuilds the cell's corners
-// for every spot, and the last slice takes every spot. Needs a perspective camera.
+// A0, the pass as the engine ships it: builds Format A's `cells` and `list`. One thread per cell tests every
+// visible light straight from the world-space tables, and gathers the ids in a zeroed private list. It rebuilds
+// the cell's corners for every spot, and the last slice accepts every spot. Needs a perspective camera.
 //
-// `fix` mends the last slice. The others each remove a cost, to show what an empty frame pays for;
-// all but `atomic` are right only when there are no lights.
+// The variant `fix` tests spots in the last slice too. Each of the next six removes some work, to show what a
+// frame with no lights pays for. Of those six, only `atomic` is still right when there are lights.
 // @variant fix LAST_SLICE_FIX=1
 // @variant atomic ATOMIC_IF_LIT=1
 // @variant slice NO_SLICE_MAPPING=1
@@ -13,7 +13,7 @@
 // @variant bare NO_ARRAY=1 ATOMIC_IF_LIT=1 NO_FRUSTUM=1
 // @variant floor FLOOR=1
 //
-// With DECALS it also keeps a sorted private array of decals. `decals_alone` is for a frame with no lights.
+// With DECALS a thread also keeps a sorted array of decals. `decals_alone` is for a frame with no lights.
 // @variant decals DECALS=1
 // @variant fix_decals DECALS=1 LAST_SLICE_FIX=1
 // @variant decals_alone DECALS=1 NO_ARRAY=1 ATOMIC_IF_LIT=1
@@ -38,7 +38,7 @@ const uint KEPT = 1;
 const uint KEPT = CAP;
 #endif
 
-// Inward unit planes along the world's axes, with the eye as origin.
+// A cell's six planes, with unit normals that point inwards. They use the world's axes, with the eye as origin.
 struct Frustum {
     vec4 left, right, bottom, top, near, far;
 };
@@ -75,7 +75,7 @@ vec3 intersection(vec4 a, vec4 b, vec4 c) {
     return -(a.w * bc + b.w * cross(c.xyz, a.xyz) + c.w * cross(a.xyz, b.xyz)) / dot(a.xyz, bc);
 }
 
-// The corners at one end. They are named, not indexed, which keeps them out of scratch memory.
+// The four corners on the near or far plane. They are never indexed by a variable, so they stay in registers.
 mat4x3 end_corners(Frustum f, vec4 end) {
     return mat4x3(intersection(f.left, f.bottom, end), intersection(f.right, f.bottom, end),
                   intersection(f.left, f.top, end), intersection(f.right, f.top, end));
@@ -96,7 +96,8 @@ vec4 frustum_sphere(Frustum f) {
 bool reaches(Frustum frustum, uint slice, uint entry) {
     uint id = entry & ID_MASK;
     if (entry < SPOT_BIT) {
-        return sphere_in_frustum(frustum, vec4(points[id].position - grid.eye, points[id].range + points[id].source_radius));
+        return sphere_in_frustum(frustum, vec4(points[id].position - grid.eye,
+                                               points[id].range + points[id].source_radius));
     }
     Light spot = spot_light(id, VECTOR(spots[id].position) - grid.eye, spots[id].range, spots[id].source_radius,
                             VECTOR(spots[id].direction), spots[id].cosine);
@@ -111,14 +112,15 @@ bool reaches(Frustum frustum, uint slice, uint entry) {
 }
 
 #ifdef DECALS
-// The largest ids so far, from the largest down.
+// The largest decal ids found so far, in descending order.
 uint kept_decals[DECAL_CAP] = {};
 
 bool box_passes(vec4 plane, DecalRow decal) {
     return dot(plane, vec4(decal.position - grid.eye, 1.0)) > -box_reach(decal.half_axes, plane.xyz);
 }
 
-// Keeps a decal if it is in the frustum, and among the largest. Returns the new count.
+// Inserts a decal into `kept_decals` if it passes the frustum and its id is among the largest. Returns the new
+// count.
 uint meet_decal(Frustum f, uint id, uint count) {
     DecalRow decal = decals[id];
     if (!box_passes(f.near, decal) || !box_passes(f.far, decal) || !box_passes(f.left, decal) ||
@@ -138,7 +140,8 @@ void main() {
 #ifdef FLOOR
     cells[cell_index(at)] = EMPTY_CELL;
 #else
-    // Points, then spots. WGSL zeroes every variable, and that is the cost under study.
+    // The ids of the points, followed by those of the spots. WGSL zeroes every variable, and this kernel exists
+    // to measure that cost, so the GLSL zeroes the array too.
     uint found[2 * KEPT] = {};
     uvec2 counts = uvec2(0);
     uvec2 largest = uvec2(0);
@@ -164,7 +167,7 @@ void main() {
             counts += uvec2(!spot, spot);
             top = max(top, id);
         } else if (id < top) {
-            // A full list gives up its largest id.
+            // The list is full, so this id replaces the largest. The same loop finds the new largest.
             uint evicted = top;
             top = id;
             for (uint k = base; k < base + KEPT; k++) {
@@ -182,10 +185,16 @@ void main() {
     uint first = atomicAdd(list.allocated, total);
 #endif
     cells[cell_index(at)] = pack_cell_with_decals(uvec3(counts, decal_count), first);
-    for (uint k = 0; k < counts.x; k++) store_entry(first + k, found[k]);
-    for (uint k = 0; k < counts.y; k++) store_entry(first + counts.x + k, found[KEPT + k]);
+    for (uint k = 0; k < counts.x; k++) {
+        store_entry(first + k, found[k]);
+    }
+    for (uint k = 0; k < counts.y; k++) {
+        store_entry(first + counts.x + k, found[KEPT + k]);
+    }
 #ifdef DECALS
-    for (uint k = 0; k < decal_count; k++) store_entry(first + total - 1 - k, kept_decals[k]);
+    for (uint k = 0; k < decal_count; k++) {
+        store_entry(first + total - 1 - k, kept_decals[k]);
+    }
 #endif
 #endif
 }

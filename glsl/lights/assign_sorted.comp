@@ -1,8 +1,9 @@
 #version 450
-// A1: a thread per cell loops over every sorted light, box first, once to count and once to write.
-// Needs subgroup arithmetic and ballot, at any subgroup size.
+// A1: builds Format A's `cells` and `list` from the prepass's lights, with one thread per cell. The thread
+// loops over all the lights twice, first to count and then to write. Needs subgroup arithmetic and ballot, at
+// any subgroup size.
 //
-// `lossy` is wrong on purpose, to show that the oracle notices: it forgets the first light.
+// The variant `lossy` is wrong on purpose, to show that the oracle notices: it skips the first light.
 // @variant lossy FIRST_LIGHT=1
 #extension GL_GOOGLE_include_directive : require
 #include "sweep.glsl"
@@ -15,7 +16,9 @@ layout(local_size_x = 4, local_size_y = 4, local_size_z = 4) in;
 
 void sweep_lights(inout Sweep sweep, bool writing) {
     if (sweep.limit == uvec2(0)) return;
-    for (uint index = FIRST_LIGHT; index < sorted.count; index++) meet(sweep, index, sorted.boxes[index], writing);
+    for (uint index = FIRST_LIGHT; index < sorted.count; index++) {
+        meet(sweep, index, sorted.boxes[index], writing);
+    }
 }
 
 void main() {

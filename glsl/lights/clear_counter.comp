@@ -1,5 +1,5 @@
 #version 450
-// Clears the list's allocator, for arms that have no prepass to do it.
+// One thread zeroes the allocation counter of Format A's list, for the arms that have no prepass to do that.
 layout(local_size_x = 1) in;
 
 layout(binding = 0) writeonly buffer Counter { uint counter; };

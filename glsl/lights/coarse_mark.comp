@@ -1,5 +1,6 @@
 #version 450
-// A3, first of two: a workgroup per light sets its bit in every coarse cell that its box touches.
+// A3, dispatch 1 of 2. Each workgroup takes one of the prepass's lights, and sets that light's bit in the mask
+// of every coarse cell that the light's box touches. The threads divide those coarse cells among themselves.
 #extension GL_GOOGLE_include_directive : require
 #include "coarse.glsl"
 #include "sorted.glsl"
@@ -14,6 +15,6 @@ void main() {
     uvec3 first = unpack_corner(box.x) / COARSE_SIDE;
     uvec3 size = unpack_corner(box.y) / COARSE_SIDE - first + 1;
     for (uint place = gl_LocalInvocationIndex; place < size.x * size.y * size.z; place += gl_WorkGroupSize.x) {
-        atomicOr(coarse[coarse_start(first + box_offset(size, place)) + index / 64][index / 32 % 2], 1u << index % 32);
+        atomicOr(coarse[coarse_start(first + box_offset(size, place)) + index / 64][index / 32 % 2], 1u << (index % 32));
     }
 }

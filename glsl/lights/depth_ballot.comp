@@ -1,6 +1,8 @@
 #version 450
-// Z2: a thread per tile and light, 64 lights to a workgroup. Where subgroups are full and at least
-// a word wide, their ballot is the word. Elsewhere the threads gather it in shared memory.
+// Z2: writes Format B's tile masks, `tiles`, from the depth-sorted lights in `ranked`. A workgroup takes one
+// tile and 64 lights, and each thread tests one light. If subgroups are full and have at least 32 lanes, a
+// ballot gives the mask's words directly. Otherwise the threads assemble the words in shared memory.
+//
 // Needs subgroup ballot, at any subgroup size.
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_shader_subgroup_ballot : require
@@ -26,7 +28,8 @@ bool sets_bit(uint rank, uvec2 tile) {
 void main() {
     uvec2 tile = gl_WorkGroupID.yz;
     bool whole_words = gl_SubgroupSize >= 32 && gl_NumSubgroups * gl_SubgroupSize == THREADS;
-    // Lanes need not follow the invocation index, so for a ballot the lane chooses the light.
+    // A ballot's bits are in lane order, which need not follow the invocation index. So when the ballot is
+    // used, the lane chooses the light.
     uint thread = whole_words ? gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID : gl_LocalInvocationIndex;
     uint rank = gl_WorkGroupID.x * THREADS + thread;
     bool set = sets_bit(rank, tile);
@@ -38,10 +41,12 @@ void main() {
     } else {
         if (thread % 32 == 0) gathered[thread / 32] = 0;
         barrier();
-        if (set) atomicOr(gathered[thread / 32], 1u << thread % 32);
+        if (set) atomicOr(gathered[thread / 32], 1u << (thread % 32));
         barrier();
         word = gathered[thread / 32];
     }
     uint words = (sorted.count + 31) / 32;
-    if (thread % 32 == 0 && rank < sorted.count) tiles[cell_index(uvec3(tile, 0)) * words + rank / 32] = word;
+    if (thread % 32 == 0 && rank < sorted.count) {
+        tiles[cell_index(uvec3(tile, 0)) * words + rank / 32] = word;
+    }
 }

@@ -1,5 +1,5 @@
 #version 450
-// Z1: clears the tiles' masks before lights set their bits.
+// Z1: zeroes the tile masks, one word per thread, before depth_scatter sets bits in them.
 #extension GL_GOOGLE_include_directive : require
 #include "include/fold.glsl"
 

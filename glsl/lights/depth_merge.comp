@@ -1,6 +1,7 @@
 #version 450
-// Joins the depth sort's runs. No two keys are equal, so a key's rank is the number of smaller keys,
-// which a binary search of each run counts.
+// Merges the sorted runs of keys that depth_sort leaves in `runs`, and writes `ranked` and `order.entries`.
+// Each thread takes one key. No two keys are equal, so a key's rank is the number of smaller keys, and one
+// binary search of each run counts those.
 #extension GL_GOOGLE_include_directive : require
 #include "ranked.glsl"
 
@@ -18,8 +19,11 @@ void main() {
         uint low = first;
         for (uint high = min(first + RUN, sorted.count); low < high;) {
             uint middle = (low + high) / 2;
-            if (runs[middle] < key) low = middle + 1;
-            else high = middle;
+            if (runs[middle] < key) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
         }
         rank += low - first;
     }

@@ -1,8 +1,10 @@
 #version 450
-// Z1: a workgroup per light widens the range of each bin that it touches, and sets its bit in each
-// of its tiles, all with atomics. Needs no optional feature.
+// Z1: fills Format B's `bins` and `tiles` from the depth-sorted lights in `ranked`. Each workgroup takes one
+// light. With atomics, its threads add the light's rank to the range of every bin that the light touches, and
+// set the light's bit in every tile that the light reaches. Needs no optional feature.
 //
-// `bins` leaves the tiles to Z2's ballot. `lossy` is wrong on purpose: it skips a light's first tile.
+// The variant `bins` fills only the bins, and leaves the tiles to Z2's depth_ballot. The variant `lossy` is
+// wrong on purpose: it skips each light's first tile.
 // @variant bins BINS_ONLY=1
 // @variant lossy FIRST_TILE=1
 #extension GL_GOOGLE_include_directive : require
@@ -26,7 +28,7 @@ void main() {
     uint rank = gl_WorkGroupID.x;
     if (rank >= sorted.count) return;
     Ranked light = ranked[rank];
-    for (uint bin = (light.bins & 0xFFFF) + gl_LocalInvocationIndex; bin < light.bins >> 16; bin += THREADS) {
+    for (uint bin = (light.bins & 0xFFFF) + gl_LocalInvocationIndex; bin < (light.bins >> 16); bin += THREADS) {
         atomicMin(bins[bin].x, rank);
         atomicMax(bins[bin].y, rank);
     }
@@ -35,7 +37,9 @@ void main() {
     uvec2 size = box_size(light.box).xy;
     for (uint place = FIRST_TILE + gl_LocalInvocationIndex; place < size.x * size.y; place += THREADS) {
         uvec2 tile = unpack_corner(light.box.x).xy + uvec2(place % size.x, place / size.x);
-        if (reaches_tile(light, tile)) atomicOr(tiles[cell_index(uvec3(tile, 0)) * words + rank / 32], 1u << rank % 32);
+        if (reaches_tile(light, tile)) {
+            atomicOr(tiles[cell_index(uvec3(tile, 0)) * words + rank / 32], 1u << (rank % 32));
+        }
     }
 #endif
 }

@@ -1,8 +1,10 @@
 #version 450
-// Format B's depth sort: one workgroup finds the bins' range, empties the bins, and sorts up to
-// 4,096 keys with a bitonic network in shared memory. Needs no optional feature.
+// The depth sort of Z1 and Z2. It reads the prepass's lights, writes Format B's `order` and `ranked`, and
+// empties `bins`. A single workgroup finds the depth range of the bins, and then sorts up to 4,096 keys with a
+// bitonic network in shared memory. Needs no optional feature.
 //
-// For more lights, `runs` has each workgroup sort 4,096 of them, and `depth_merge` joins the runs.
+// For more lights, the variant `runs` has each workgroup sort 4,096 keys into `runs`, and depth_merge merges
+// them.
 // @variant runs RUNS=1
 #extension GL_GOOGLE_include_directive : require
 #include "ranked.glsl"
@@ -21,7 +23,8 @@ layout(binding = 11) writeonly buffer Ranks { Ranked ranked[]; };
 
 shared uint keys[RUN];
 
-// Borrows the first key, since the keys take all the shared memory that every device has.
+// Returns the depth range that the bins cover. It borrows `keys[0]` for the maximum, because `keys` already
+// takes all the shared memory that Vulkan guarantees.
 float find_range(uint total) {
     if (gl_LocalInvocationIndex == 0) keys[0] = 0;
     float farthest = 0.0;
@@ -29,15 +32,16 @@ float find_range(uint total) {
         farthest = max(farthest, lights[i].bound.z + lights[i].bound.w);
     }
     barrier();
-    // Positive floats order as their bits do.
+    // Positive floats compare in the same order as their bits, so an integer atomicMax works.
     if (farthest > 0.0) atomicMax(keys[0], floatBitsToUint(farthest));
     barrier();
     float range = bins_range(uintBitsToFloat(keys[0]));
+    // Every thread must have read the maximum before `keys[0]` is overwritten with a key.
     barrier();
     return range;
 }
 
-// `size` is a power of two.
+// Sorts the first `size` keys with a bitonic network. `size` must be a power of two.
 void sort_keys(uint size) {
     for (uint merged = 2; merged <= size; merged *= 2) {
         for (uint stride = merged / 2; stride > 0; stride /= 2) {
@@ -57,11 +61,14 @@ void sort_keys(uint size) {
 
 void main() {
     uint thread = gl_LocalInvocationIndex;
-    // Read before any loop: Mesa 22's lavapipe loses a value first loaded in a loop that lanes leave at different times.
+    // Read the count before any loop. Mesa 22's lavapipe loses a value that is first loaded inside a loop that
+    // lanes leave at different times.
     uint total = sorted.count;
     float range = find_range(total);
     if (gl_WorkGroupID.x == 0) {
-        for (uint bin = thread; bin < BINS; bin += THREADS) bins[bin] = EMPTY_BIN;
+        for (uint bin = thread; bin < BINS; bin += THREADS) {
+            bins[bin] = EMPTY_BIN;
+        }
         if (thread == 0) {
             order.count = total;
             order.words = (total + 31) / 32;
@@ -72,8 +79,12 @@ void main() {
     uint first = gl_WorkGroupID.x * RUN;
     uint count = min(total - min(first, total), RUN);
     uint size = count > 1 ? 2u << findMSB(count - 1) : count;
-    for (uint i = thread; i < count; i += THREADS) keys[i] = depth_key(lights[first + i].bound, range, first + i);
-    for (uint i = count + thread; i < size; i += THREADS) keys[i] = 0xFFFFFFFFu;
+    for (uint i = thread; i < count; i += THREADS) {
+        keys[i] = depth_key(lights[first + i].bound, range, first + i);
+    }
+    for (uint i = count + thread; i < size; i += THREADS) {
+        keys[i] = 0xFFFFFFFFu;
+    }
     sort_keys(size);
     for (uint i = thread; i < count; i += THREADS) {
 #ifdef RUNS

@@ -1,6 +1,7 @@
 #version 450
-// UE, second of two: a thread per cell walks its links to count them, allocates with one atomic, and
-// walks them again to write them backwards, which restores ascending order.
+// UE, dispatch 2 of 2: turns each cell's linked list into Format A's `cells` and `list`, with one thread per
+// cell. The thread walks its links once to count them, allocates room with one atomic, and walks them again to
+// write the ids. The links run from the newest to the oldest, so writing backwards restores ascending order.
 #extension GL_GOOGLE_include_directive : require
 #define THREAD_ATOMICS
 #include "allocate.glsl"

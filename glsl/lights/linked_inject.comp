@@ -1,7 +1,10 @@
 #version 450
-// UE, first of two: a thread per cell tests every light's range sphere against the cell's view-space
-// box, and a spot's cone against it with one plane. Each hit takes a link from one global counter
-// and swaps it into the cell's head. Written from a description of Unreal Engine 5.4's light grid.
+// UE, dispatch 1 of 2: builds a linked list of lights for each cell, in `heads` and `links`, with one thread
+// per cell. The thread tests each of the prepass's lights against the cell's axis-aligned box in view space:
+// first the sphere of the light's reach, and for a spot also the cone plane. Each hit takes a link from one
+// global counter, and becomes the head of the cell's list.
+//
+// Written from a description of Unreal Engine 5.4's light grid.
 #extension GL_GOOGLE_include_directive : require
 #include "cell.glsl"
 #include "format_a.glsl"
@@ -11,19 +14,21 @@ layout(local_size_x = 4, local_size_y = 4, local_size_z = 4) in;
 
 const uint NO_LINK = 0xFFFFFFFFu;
 
-// The list's allocator, cleared here for the compaction.
+// The allocation counter of Format A's list, which this kernel zeroes for linked_compact.
 layout(binding = 7) writeonly buffer Counter { uint counter; };
 layout(binding = 8) buffer Heads { uint heads[]; };
 layout(binding = 9) buffer Links {
-    // Counts every link asked for, even past the end.
+    // The number of links requested. It keeps counting past the end of `items`.
     uint count;
-    // A light's entry, and the link before it.
+    // Each link has a light's entry, and the index of the cell's previous link.
     uvec2 items[];
 } links;
 
 void append(uint cell, uint entry) {
     uint link = atomicAdd(links.count, 1);
-    if (link < uint(links.items.length())) links.items[link] = uvec2(entry, atomicExchange(heads[cell], link));
+    if (link < uint(links.items.length())) {
+        links.items[link] = uvec2(entry, atomicExchange(heads[cell], link));
+    }
 }
 
 bool touches_box(vec3 least, vec3 greatest, vec3 apex, float reach) {
@@ -48,7 +53,7 @@ void main() {
     vec3 greatest = vec3(max(cell.high * spread_at(cell.near), cell.high * spread_at(cell.far)), cell.far);
     vec3 centre = 0.5 * (least + greatest);
     vec3 extent = 0.5 * (greatest - least);
-    // The last slice has no box.
+    // The last slice is unbounded and has no box, so its cells use the planes test.
     bool unbounded = at.z == last_slice();
 
     for (uint i = 0, taken = 0; i < sorted.point_count && taken < CAP; i++) {

@@ -1,6 +1,7 @@
 #version 450
-// L1, second indirect dispatch: a thread per occupied cell caps its counts and takes room in the
-// list. A cell over the cap is noted for the fix-up. Needs subgroup arithmetic and ballot.
+// L1's second indirect dispatch, with one thread for each cell in `occupied`. The thread limits the cell's
+// counts to the cap, allocates room in `list`, and writes the finished cell to `cells`. A cell that was over
+// the cap is added to `crowded`, for pairs_fix_up. Needs subgroup arithmetic and ballot.
 // @variant atomicload ATOMIC_LOAD=1
 #extension GL_GOOGLE_include_directive : require
 #include "allocate.glsl"

@@ -1,11 +1,12 @@
 #version 450
-// L1: one thread sizes the dispatches over occupied cells and over hits.
+// L1: a single thread writes the indirect arguments of pairs_allocate and pairs_fill, from the numbers of
+// occupied cells and of hits.
 #extension GL_GOOGLE_include_directive : require
 #include "pairs.glsl"
 
 layout(local_size_x = 1) in;
 
-// The count of cells over the cap, cleared here.
+// The number of cells that are over the cap, which this kernel zeroes for pairs_allocate.
 layout(binding = 7) writeonly buffer Counter { uint counter; };
 layout(binding = 9) readonly buffer Hits { uint count; } hits;
 layout(binding = 10) readonly buffer Occupied { uint count; } occupied;

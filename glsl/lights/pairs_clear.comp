@@ -1,5 +1,6 @@
 #version 450
-// L1: empties every cell, since later dispatches visit only those that hold lights.
+// L1: marks every cell as empty, with one thread per cell. The later dispatches visit only the cells that have
+// lights.
 #extension GL_GOOGLE_include_directive : require
 #include "format_a.glsl"
 #include "grid.glsl"

@@ -1,5 +1,6 @@
 #version 450
-// L1, third indirect dispatch: a thread per hit stores its id at its place in its cell.
+// L1's third indirect dispatch, with one thread for each hit in `hits`. The thread stores the light's id in
+// `list`, at the position that pairs_test gave the hit within its cell. Hits past the cap are dropped.
 // @variant atomicload ATOMIC_LOAD=1
 #extension GL_GOOGLE_include_directive : require
 #include "list.glsl"

@@ -1,6 +1,8 @@
 #version 450
-// L1's fix-up: a cell over the cap holds whichever hits came first, so a workgroup tests the lights
-// again in order and rewrites the full type with its smallest ids. Needs no optional feature.
+// L1's last dispatch. A cell that went over the cap holds whichever hits arrived first, but Format A requires
+// the smallest ids. A workgroup takes one cell of `crowded` at a time. For each type of light that is at the
+// cap, it tests the lights again in order of id, one light per thread, and rewrites the cell's entries in
+// `list`. Needs no optional feature.
 #extension GL_GOOGLE_include_directive : require
 #include "cell.glsl"
 #include "list.glsl"
@@ -17,13 +19,14 @@ layout(binding = 12) readonly buffer Crowded {
     uint cells[];
 } crowded;
 
-// A bit per thread, so that places follow the lights' order and not the lanes'.
+// One bit per thread, set if the thread's light passed. Unlike a ballot, this keeps the lights' order however
+// the lanes of a subgroup map to threads.
 shared uint passers[WORDS];
 
-// Writes the first CAP lights that pass, of those from `start` up to `end`.
+// Of the lights from `start` up to `end`, writes the first CAP that pass to the list, from entry `first` on.
 void rewrite(uvec3 at, uint start, uint end, uint first) {
     uint thread = gl_LocalInvocationIndex;
-    uint bit = 1u << thread % 32;
+    uint bit = 1u << (thread % 32);
     for (uint taken = 0; start < end && taken < CAP; start += THREADS) {
         uint index = start + thread;
         if (thread < WORDS) passers[thread] = 0;
@@ -38,7 +41,9 @@ void rewrite(uvec3 at, uint start, uint end, uint first) {
             place += word < thread / 32 ? count : 0;
             taken += count;
         }
-        if (passed && place < CAP) store_entry(first + place, lights[index].entry & ID_MASK);
+        if (passed && place < CAP) {
+            store_entry(first + place, lights[index].entry & ID_MASK);
+        }
         barrier();
     }
 }
@@ -49,6 +54,8 @@ void main() {
         uvec2 cell = cells[crowded.cells[i]];
         uvec2 counts = cell_counts(cell);
         if (counts.x == CAP) rewrite(at, 0, sorted.point_count, cell_first(cell));
-        if (counts.y == CAP) rewrite(at, sorted.point_count, sorted.count, cell_first(cell) + counts.x);
+        if (counts.y == CAP) {
+            rewrite(at, sorted.point_count, sorted.count, cell_first(cell) + counts.x);
+        }
     }
 }

@@ -1,6 +1,7 @@
 #version 450
-// L1: one workgroup sums the cells in each light's box, so that every candidate pair has a number.
-// It sizes the dispatch that tests them, and clears that dispatch's counters.
+// L1: numbers all the candidates, in a single workgroup. It takes a prefix sum of the number of cells in each
+// light's box, and writes that to `starts`. It also writes the indirect arguments of pairs_test, and zeroes the
+// counters that pairs_test appends with.
 #extension GL_GOOGLE_include_directive : require
 #include "pairs.glsl"
 #include "scan.glsl"
@@ -8,7 +9,7 @@
 
 layout(local_size_x = 256) in;
 
-// Each light's first candidate, and then the number of candidates.
+// The number of each light's first candidate. One more element at the end has the total.
 layout(binding = 8) writeonly buffer Starts { uint starts[]; };
 layout(binding = 9) writeonly buffer Hits { uint count; } hits;
 layout(binding = 10) writeonly buffer Occupied { uint count; } occupied;
@@ -24,9 +25,12 @@ void main() {
     uint first = gl_LocalInvocationIndex * share;
     uint end = min(first + share, sorted.count);
     uint sum = 0;
-    for (uint index = first; index < end; index++) sum += candidates(index);
+    for (uint index = first; index < end; index++) {
+        sum += candidates(index);
+    }
     uvec2 scanned = workgroup_scan(sum);
-    for (uint index = first, start = scanned.x; index < end; index++) {
+    uint start = scanned.x;
+    for (uint index = first; index < end; index++) {
         starts[index] = start;
         start += candidates(index);
     }
@@ -35,5 +39,7 @@ void main() {
     hits.count = 0;
     occupied.count = 0;
     uvec3 groups = groups_for(scanned.y, TEST_THREADS);
-    for (uint axis = 0; axis < 3; axis++) arguments[axis] = groups[axis];
+    for (uint axis = 0; axis < 3; axis++) {
+        arguments[axis] = groups[axis];
+    }
 }

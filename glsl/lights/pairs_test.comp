@@ -1,7 +1,8 @@
 #version 450
-// L1, first indirect dispatch: a thread per candidate finds its light by binary search and tests its
-// cell. A hit counts itself in the cell and joins the hits; a cell's first joins the occupied cells.
-// Both appends take one atomic a subgroup. Needs subgroup ballot, at any subgroup size.
+// L1's first indirect dispatch, with one thread per candidate. The thread finds its light by a binary search of
+// `starts`, and tests that light against its cell. On a hit, it increments the cell's count in `cells` and
+// appends to `hits`. A cell's first hit also appends the cell to `occupied`. Each append takes one atomic per
+// subgroup. Needs subgroup ballot, at any subgroup size.
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_shader_subgroup_ballot : require
 #include "cell.glsl"
@@ -10,7 +11,8 @@
 
 layout(local_size_x = TEST_THREADS) in;
 
-// For now a cell's first word is its points and spots in 16 bits each, with no cap.
+// Until pairs_allocate runs, a cell's first word has its counts of points and of spots in 16 bits each, with no
+// cap.
 layout(binding = 6) buffer Cells { uvec2 cells[]; };
 layout(binding = 8) readonly buffer Starts { uint starts[]; };
 layout(binding = 9) buffer Hits {
@@ -24,13 +26,16 @@ layout(binding = 10) buffer Occupied {
     uint cells[];
 } occupied;
 
-// The last light whose candidates start at or before this one.
+// The light that a candidate belongs to: the last light whose candidates start at or before `candidate`.
 uint light_of(uint candidate) {
     uint low = 0;
     for (uint high = sorted.count; high - low > 1;) {
         uint middle = (low + high) / 2;
-        if (starts[middle] <= candidate) low = middle;
-        else high = middle;
+        if (starts[middle] <= candidate) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     return low;
 }
@@ -50,7 +55,8 @@ void main() {
             bool spot = light.entry >= SPOT_BIT;
             uint before = atomicAdd(cells[cell_index(at)].x, spot ? 1u << 16 : 1);
             first_in_cell = before == 0;
-            hit = Hit(cell_index(at), (light.entry & ID_MASK) | (spot ? before & 0xFFFF0000u | HIT_SPOT : before << 16));
+            hit = Hit(cell_index(at),
+                      (light.entry & ID_MASK) | (spot ? (before & 0xFFFF0000u) | HIT_SPOT : before << 16));
         }
     }
 
@@ -58,8 +64,12 @@ void main() {
     uvec4 openers = subgroupBallot(first_in_cell);
     uvec2 firsts = uvec2(0);
     if (subgroupElect()) {
-        if (passers != uvec4(0)) firsts.x = atomicAdd(hits.count, subgroupBallotBitCount(passers));
-        if (openers != uvec4(0)) firsts.y = atomicAdd(occupied.count, subgroupBallotBitCount(openers));
+        if (passers != uvec4(0)) {
+            firsts.x = atomicAdd(hits.count, subgroupBallotBitCount(passers));
+        }
+        if (openers != uvec4(0)) {
+            firsts.y = atomicAdd(occupied.count, subgroupBallotBitCount(openers));
+        }
     }
     uvec2 places = subgroupBroadcastFirst(firsts) +
                    uvec2(subgroupBallotExclusiveBitCount(passers), subgroupBallotExclusiveBitCount(openers));

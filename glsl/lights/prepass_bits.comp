@@ -1,13 +1,14 @@
 #version 450
-// The whole prepass in one dispatch, when the visible set arrives as a mask. Each workgroup counts
-// the whole mask for itself, which costs less than waiting for another dispatch to do it.
+// The whole prepass in one dispatch, for a visible set that arrives as a mask. Each thread takes one light of
+// the tables. Every workgroup takes the prefix sum of the whole mask for itself, which costs less than waiting
+// for another dispatch to do so.
 #extension GL_GOOGLE_include_directive : require
 #include "prepass.glsl"
 #include "scan.glsl"
 
 layout(local_size_x = 256) in;
 
-// Two words a thread cover the limit of 16,384 lights.
+// Two words per thread cover the limit of 16,384 lights.
 layout(binding = 3) readonly buffer Visible { uvec2 visible[SCAN_THREADS]; };
 
 shared uint pair_starts[SCAN_THREADS];

@@ -1,14 +1,15 @@
 #version 450
-// Prepass, second of three: one workgroup counts the marks before each word, which gives every
-// visible light its place in order of type and id. It clears the marks for the next frame.
+// The prepass for a visible list, dispatch 2 of 3. A single workgroup reads the mask `marks`, and writes to
+// `places` how many bits are set before each word. That gives every visible light its position in order of type
+// and id. The kernel also zeroes `marks` for the next frame.
 #extension GL_GOOGLE_include_directive : require
 #include "scan.glsl"
 
-// Two words a thread cover the limit of 16,384 lights.
+// Two words per thread cover the limit of 16,384 lights.
 layout(local_size_x = 256) in;
 
 layout(binding = 8) buffer Marks { uvec2 marks[SCAN_THREADS]; };
-// For each word of marks: its bits, and the visible lights before it.
+// For each word of `marks`: its bits, and the number of visible lights in earlier words.
 layout(binding = 9) writeonly buffer Places { uvec2 places[2 * SCAN_THREADS]; };
 
 void main() {

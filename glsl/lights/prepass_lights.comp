@@ -1,6 +1,7 @@
 #version 450
-// Prepass, last of three: reads each visible light once, and writes its view-space record and its
-// box of cells at its sorted place.
+// The prepass for a visible list, dispatch 3 of 3, with one thread for each light of the tables. If the light
+// is visible, the thread writes its view-space record and its box of cells, at the position that `places`
+// gives.
 #extension GL_GOOGLE_include_directive : require
 #include "prepass.glsl"
 

@@ -1,5 +1,6 @@
 #version 450
-// Prepass, first of three: each entry of the shuffled visible list sets its light's bit.
+// The prepass for a visible list, dispatch 1 of 3. The list `visible` is in no particular order. Each thread
+// takes one entry, and sets that light's bit in the mask `marks`.
 #extension GL_GOOGLE_include_directive : require
 #include "tables.glsl"
 
@@ -14,5 +15,5 @@ layout(binding = 8) buffer Marks { uint marks[]; };
 void main() {
     if (gl_GlobalInvocationID.x >= visible.count) return;
     uint slot = slot_of(visible.entries[gl_GlobalInvocationID.x]);
-    atomicOr(marks[slot / 32], 1u << slot % 32);
+    atomicOr(marks[slot / 32], 1u << (slot % 32));
 }

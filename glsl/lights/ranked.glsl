@@ -1,4 +1,4 @@
-// What Z1's and Z2's depth sort leaves for each rank.
+// The record that the depth sort of Z1 and Z2 writes for each rank.
 #ifndef RANKED_GLSL
 #define RANKED_GLSL
 
@@ -7,15 +7,15 @@
 
 struct Ranked {
     uvec2 box;
-    // Its place among the prepass's lights.
+    // The light's index among the prepass's lights.
     uint index;
-    // Its first bin, and in the high half the one after its last.
+    // The first bin that the light touches in the low 16 bits, and one past its last bin in the high 16 bits.
     uint bins;
 };
 
 Ranked ranked_light(uint index, float range) {
     uvec2 bins = bin_span(lights[index].bound, range);
-    return Ranked(sorted.boxes[index], index, bins.x | bins.y << 16);
+    return Ranked(sorted.boxes[index], index, bins.x | (bins.y << 16));
 }
 
 // Whether a light reaches a tile that lies inside its box.

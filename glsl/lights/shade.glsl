@@ -1,4 +1,5 @@
-// Deferred shading of a level ground plane, from the world-space tables. Both formats' consumers share it.
+// Deferred shading of a level ground plane, with lights from the world-space tables. Shared by shade_lists and
+// shade_tiles.
 #ifndef SHADE_GLSL
 #define SHADE_GLSL
 
@@ -6,20 +7,21 @@
 
 // The G-buffer, in rows from the bottom: each pixel's depth, or 0 for sky.
 layout(binding = 13) readonly buffer Depths { float depths[]; };
-// Four halves a pixel.
+// Each pixel is four 16-bit floats.
 layout(binding = 14) writeonly buffer Image { uvec2 image[]; };
 
 uint pixel_index(uvec2 pixel) {
     return pixel.x + pixel.y * grid.resolution.x;
 }
 
-// What a pixel shows, along the world's axes from the eye.
+// The position of the surface that a pixel shows, relative to the eye and along the world's axes.
 vec3 surface_point(uvec2 pixel, float depth) {
     vec2 on_screen = grid.first_edge + (vec2(pixel) + 0.5) / float(grid.tile) * grid.edge_step;
     return spread_at(depth) * (on_screen.x * grid.right + on_screen.y * grid.up) + depth * grid.forward;
 }
 
-// The unit direction to a light, and its diffuse strength, which fades to nothing at its reach.
+// Returns the unit direction from `point` to a light in xyz, and the light's diffuse strength in w. The
+// strength falls to zero at the light's reach.
 vec4 incoming(vec3 point, vec3 position, float reach) {
     vec3 offset = position - grid.eye - point;
     float squared = max(dot(offset, offset), LEAST_SQUARED_DISTANCE);

@@ -1,5 +1,6 @@
 #version 450
-// Format A's consumer: a thread per pixel shades the points and then the spots of its cell.
+// Shades an image from Format A, with one thread per pixel. The thread finds its cell from the pixel's depth,
+// adds up the light of the cell's points and spots, and writes `image`.
 #extension GL_GOOGLE_include_directive : require
 #include "format_a.glsl"
 #include "shade.glsl"
@@ -19,8 +20,12 @@ vec3 shade(uvec2 pixel, float depth) {
     uint end = first_spot + cell_counts(cell).y;
     vec3 point = surface_point(pixel, depth);
     vec3 colour = vec3(0.0);
-    for (uint i = cell_first(cell); i < first_spot; i++) colour += shade_point(point, list.entries[i]);
-    for (uint i = first_spot; i < end; i++) colour += shade_spot(point, list.entries[i]);
+    for (uint i = cell_first(cell); i < first_spot; i++) {
+        colour += shade_point(point, list.entries[i]);
+    }
+    for (uint i = first_spot; i < end; i++) {
+        colour += shade_spot(point, list.entries[i]);
+    }
     return colour;
 }
 
@@ -28,7 +33,8 @@ void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, grid.resolution))) return;
     float depth = depths[pixel_index(pixel)];
-    // A list that overflowed has holes. The host sees that, and runs the frame again with more room.
+    // If the list overflowed, some entries were never written, so skip the shading. The host sees the overflow,
+    // and runs the frame again with a larger list.
     bool whole = list.allocated <= uint(list.entries.length());
     store_pixel(pixel, depth > 0.0 && whole ? shade(pixel, depth) : vec3(0.0));
 }

@@ -1,6 +1,7 @@
 #version 450
-// Format B's consumer: a thread per pixel walks the words of its tile's mask that its bin's range
-// covers. Ranks ascend with depth, so when the budget runs out it is the farthest lights that go.
+// Shades an image from Format B, with one thread per pixel. The pixel's depth bin gives a range of ranks. The
+// thread adds up the lights whose bits are set in that range of its tile's mask, and writes `image`. It stops
+// after `budget` lights. Ranks ascend with depth, so the lights that are left out are the farthest.
 #extension GL_GOOGLE_include_directive : require
 #include "format_b.glsl"
 #include "shade.glsl"
@@ -20,8 +21,8 @@ vec3 shade(uvec2 pixel, float depth) {
     uint left = budget;
     for (uint word = ranks.x / 32; word <= ranks.y / 32 && left > 0; word++) {
         uint bits = tiles[mask + word];
-        if (word == ranks.x / 32) bits &= ~0u << ranks.x % 32;
-        if (word == ranks.y / 32) bits &= ~0u >> 31 - ranks.y % 32;
+        if (word == ranks.x / 32) bits &= ~0u << (ranks.x % 32);
+        if (word == ranks.y / 32) bits &= ~0u >> (31 - ranks.y % 32);
         for (; bits != 0 && left > 0; bits &= bits - 1, left--) {
             uint entry = order.entries[32 * word + findLSB(bits)];
             colour += entry < SPOT_BIT ? shade_point(point, entry) : shade_spot(point, entry & ID_MASK);

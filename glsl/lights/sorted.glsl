@@ -1,4 +1,4 @@
-// What the prepass leaves: the visible lights in order of type and id, in view space.
+// The prepass's output: the visible lights in view space, in order of type and id, each with its box of cells.
 #ifndef SORTED_GLSL
 #define SORTED_GLSL
 

@@ -1,7 +1,8 @@
-// Room in Format A's list. The kernel enables subgroups, unless it defines THREAD_ATOMICS.
+// Allocates room in Format A's list. The kernel must enable subgroups, unless it defines THREAD_ATOMICS.
 #import "list.wgsl"
 
-// The first of `count` entries. One atomic serves a subgroup, and none if it needs nothing.
+// Allocates `count` entries for this thread, and returns the index of the first. A subgroup makes one atomic
+// addition for all its threads, or none if they need nothing. With THREAD_ATOMICS each thread makes its own.
 fn allocate(count: u32) -> u32 {
     var first = 0u;
 #ifdef THREAD_ATOMICS

@@ -1,5 +1,9 @@
-// A3, second of two: A2's fine pass, with the survivors taken from the coarse cell's mask. Empty
-// pairs of words are skipped, and the mask is cleared for the next frame.
+// A3, dispatch 2 of 2: builds Format A's `cells` and `list` from the prepass's lights. It works like A2
+// (assign_cooperative), with one workgroup per coarse cell of 4x4x4 cells and one thread per cell. But instead
+// of culling the lights itself, a workgroup reads the *survivors* from the mask that coarse_mark made for its
+// coarse cell. It zeroes that mask afterwards, for the next frame.
+//
+// Needs subgroup arithmetic and ballot, at any subgroup size.
 enable subgroups;
 #import "coarse.wgsl"
 #import "sweep.wgsl"
@@ -9,10 +13,12 @@ const CHUNK = 64u;
 @group(0) @binding(8) var<storage, read_write> coarse: array<vec2u>;
 
 var<workgroup> survivor_boxes: array<vec2u, CHUNK>;
-// What is read from a writable buffer is not known to be uniform, so it passes through here.
+// WGSL treats a value read from a writable buffer as non-uniform, and barriers depend on the mask. So the mask
+// is passed through this variable.
 var<workgroup> chunk_mask: vec2u;
 
-// Returns whether any light survived.
+// Tests the survivors against this thread's cell, 64 lights at a time. `mask` is where the coarse cell's mask
+// starts. Returns whether any light survived, which is the same for every thread.
 fn sweep_lights(sweep: ptr<function, Sweep>, mask: u32, thread: u32, writing: bool) -> bool {
     var any_survived = false;
     for (var start = 0u; start < sorted.count; start += CHUNK) {
@@ -20,7 +26,9 @@ fn sweep_lights(sweep: ptr<function, Sweep>, mask: u32, thread: u32, writing: bo
         let survivors = workgroupUniformLoad(&chunk_mask);
         if all(survivors == vec2u()) { continue; }
         any_survived = true;
-        if start + thread < sorted.count { survivor_boxes[thread] = sorted.boxes[start + thread]; }
+        if start + thread < sorted.count {
+            survivor_boxes[thread] = sorted.boxes[start + thread];
+        }
         workgroupBarrier();
         for (var word = 0u; word < 2; word++) {
             for (var bits = select(survivors.y, survivors.x, word == 0); bits != 0; bits &= bits - 1) {
@@ -45,5 +53,7 @@ fn main(
     if !any_survived { return; }
     sweep_lights(&sweep, mask, thread, true);
     storageBarrier();
-    for (var pair = thread; pair * CHUNK < sorted.count; pair += CHUNK) { coarse[mask + pair] = vec2u(); }
+    for (var pair = thread; pair * CHUNK < sorted.count; pair += CHUNK) {
+        coarse[mask + pair] = vec2u();
+    }
 }

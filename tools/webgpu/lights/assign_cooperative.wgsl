@@ -1,8 +1,12 @@
-// A2: a workgroup is a coarse cell of 4x4x4. Its threads cull the sorted lights against its box, 64
-// at a time, and each then tests only the survivors against its own cell.
+// A2: builds Format A's `cells` and `list` from the prepass's lights. A workgroup takes a coarse cell of 4x4x4
+// cells, with one thread per cell. The threads cull 64 lights at a time against the coarse cell, one light
+// each. Every thread then tests only the *survivors* against its own cell. All of this runs twice, first to
+// count and then to write.
 //
-// The survivors are a mask in workgroup memory, a bit per thread, so they come out in ascending
-// order however the lanes of a subgroup map to threads.
+// The survivors are recorded as a mask in workgroup memory, with one bit per thread. So they are visited in
+// ascending order, however the lanes of a subgroup map to threads.
+//
+// The allocation needs subgroup arithmetic and ballot, at any subgroup size. THREAD_ATOMICS needs neither.
 #ifndef THREAD_ATOMICS
 enable subgroups;
 #endif
@@ -12,7 +16,8 @@ const SIDE = 4u;
 const CHUNK = 64u;
 
 var<workgroup> survivor_boxes: array<vec2u, CHUNK>;
-// Two masks of two words, used in turn, so that clearing one needs no barrier of its own.
+// Two masks of two words each. Chunks use them alternately, so one mask can be cleared while the other is
+// filled, with no extra barrier.
 var<workgroup> survivors: array<atomic<u32>, 4>;
 var<workgroup> sweep_again: bool;
 

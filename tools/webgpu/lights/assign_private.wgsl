@@ -1,8 +1,9 @@
-// A0, the pass as the engine ships it: a thread per cell tests every visible light straight from
-// the world-space tables, and gathers ids in a private list, which WGSL zeroes. It rebuilds the
-// cell's corners for every spot, and the last slice takes every spot. Needs a perspective camera.
+// A0, the pass as the engine ships it: builds Format A's `cells` and `list` with one thread per cell. The
+// thread tests every visible light straight from the world-space tables, and gathers the ids in a private list,
+// which WGSL zeroes. It rebuilds the cell's corners for every spot, and the last slice accepts every spot.
+// Needs a perspective camera.
 //
-// With DECALS it also keeps a sorted private array of decals.
+// With DECALS, each thread also keeps a sorted private array of decals.
 #import "cell.wgsl"
 #import "decal.wgsl"
 #import "list.wgsl"
@@ -17,7 +18,7 @@ const KEPT = 1u;
 const KEPT = CAP;
 #endif
 
-// Inward unit planes along the world's axes, with the eye as origin.
+// A cell's six planes, with unit normals that point inwards. They use the world's axes, with the eye as origin.
 struct Frustum {
     left: vec4f,
     right: vec4f,
@@ -64,7 +65,7 @@ fn intersection(a: vec4f, b: vec4f, c: vec4f) -> vec3f {
     return -(a.w * bc + b.w * cross(c.xyz, a.xyz) + c.w * cross(a.xyz, b.xyz)) / dot(a.xyz, bc);
 }
 
-// The corners at one end. They are named, not indexed, which keeps them out of scratch memory.
+// The four corners on the near or far plane. They are never indexed by a variable, so they stay in registers.
 fn end_corners(f: Frustum, end: vec4f) -> mat4x3f {
     return mat4x3f(
         intersection(f.left, f.bottom, end), intersection(f.right, f.bottom, end),
@@ -93,7 +94,8 @@ fn reaches(frustum: Frustum, slice: u32, entry: u32) -> bool {
         return sphere_in_frustum(frustum, vec4f(row.position - grid.eye, row.range + row.source_radius));
     }
     let row = &spots[id];
-    let spot = spot_light(id, vector(row.position) - grid.eye, row.range, row.source_radius, vector(row.direction), row.cosine);
+    let spot = spot_light(id, vector(row.position) - grid.eye, row.range, row.source_radius,
+                          vector(row.direction), row.cosine);
 #ifdef LAST_SLICE_FIX
     if slice == last_slice() { return sphere_in_frustum(frustum, spot.bound); }
 #else
@@ -105,14 +107,15 @@ fn reaches(frustum: Frustum, slice: u32, entry: u32) -> bool {
 }
 
 #ifdef DECALS
-// The largest ids so far, from the largest down.
+// The largest decal ids found so far, in descending order.
 var<private> kept_decals: array<u32, DECAL_CAP>;
 
 fn box_passes(plane: vec4f, decal: DecalRow) -> bool {
     return dot(plane, vec4f(decal.position - grid.eye, 1)) > -box_reach(decal.half_axes, plane.xyz);
 }
 
-// Keeps a decal if it is in the frustum, and among the largest. Returns the new count.
+// Inserts a decal into `kept_decals` if it passes the frustum and its id is among the largest. Returns the new
+// count.
 fn meet_decal(f: Frustum, id: u32, count: u32) -> u32 {
     let decal = decals[id];
     if !box_passes(f.near, decal) || !box_passes(f.far, decal) || !box_passes(f.left, decal) ||
@@ -132,7 +135,8 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
 #ifdef FLOOR
     cells[cell_index(at)] = EMPTY_CELL;
 #else
-    // Points, then spots.
+    // The ids of the points, followed by those of the spots. WGSL zeroes every variable, and this kernel exists
+    // to measure that cost.
     var found = array<u32, 2 * KEPT>();
     var counts = vec2u();
     var largest = vec2u();
@@ -158,7 +162,7 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
             counts += vec2u(vec2(!spot, spot));
             top = max(top, id);
         } else if id < top {
-            // A full list gives up its largest id.
+            // The list is full, so this id replaces the largest. The same loop finds the new largest.
             let evicted = top;
             top = id;
             for (var k = base; k < base + KEPT; k++) {
@@ -177,10 +181,16 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
     let first = atomicAdd(&list.allocated, total);
 #endif
     cells[cell_index(at)] = pack_cell_with_decals(vec3u(counts, decal_count), first);
-    for (var k = 0u; k < counts.x; k++) { store_entry(first + k, found[k]); }
-    for (var k = 0u; k < counts.y; k++) { store_entry(first + counts.x + k, found[KEPT + k]); }
+    for (var k = 0u; k < counts.x; k++) {
+        store_entry(first + k, found[k]);
+    }
+    for (var k = 0u; k < counts.y; k++) {
+        store_entry(first + counts.x + k, found[KEPT + k]);
+    }
 #ifdef DECALS
-    for (var k = 0u; k < decal_count; k++) { store_entry(first + total - 1 - k, kept_decals[k]); }
+    for (var k = 0u; k < decal_count; k++) {
+        store_entry(first + total - 1 - k, kept_decals[k]);
+    }
 #endif
 #endif
 }

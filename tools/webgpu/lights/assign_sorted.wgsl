@@ -1,4 +1,8 @@
-// A1: a thread per cell loops over every sorted light, box first, once to count and once to write.
+// A1: builds Format A's `cells` and `list` from the prepass's lights, with one thread per cell. The thread
+// loops over all the lights twice, first to count and then to write. Needs subgroup arithmetic and ballot, at
+// any subgroup size.
+//
+// FIRST_LIGHT=1 is wrong on purpose, to show that the oracle notices: it skips the first light.
 enable subgroups;
 #import "sweep.wgsl"
 

@@ -1,4 +1,4 @@
-// Clears the list's allocator, for arms that have no prepass to do it.
+// One thread zeroes the allocation counter of Format A's list, for the arms that have no prepass to do that.
 
 @group(0) @binding(0) var<storage, read_write> counter: u32;
 

@@ -1,4 +1,5 @@
-// A3, first of two: a workgroup per light sets its bit in every coarse cell that its box touches.
+// A3, dispatch 1 of 2. Each workgroup takes one of the prepass's lights, and sets that light's bit in the mask
+// of every coarse cell that the light's box touches. The threads divide those coarse cells among themselves.
 #import "coarse.wgsl"
 #import "sorted.wgsl"
 

@@ -1,5 +1,8 @@
-// Z2: a thread per tile and light, 64 lights to a workgroup. Where subgroups are full and at least
-// a word wide, their ballot is the word. Elsewhere the threads gather it in workgroup memory.
+// Z2: writes Format B's tile masks, `tiles`, from the depth-sorted lights in `ranked`. A workgroup takes one
+// tile and 64 lights, and each thread tests one light. If subgroups are full and have at least 32 lanes, a
+// ballot gives the mask's words directly. Otherwise the threads assemble the words in workgroup memory.
+//
+// Needs subgroup ballot, at any subgroup size.
 enable subgroups;
 #import "ranked.wgsl"
 
@@ -28,7 +31,8 @@ fn main(
 ) {
     let tile = group.yz;
     let whole_words = width >= 32 && subgroup_count * width == THREADS;
-    // Lanes need not follow the invocation index, so for a ballot the lane chooses the light.
+    // A ballot's bits are in lane order, which need not follow the invocation index. So when the ballot is
+    // used, the lane chooses the light.
     let thread = select(local_index, subgroup * width + lane, whole_words);
     let rank = group.x * THREADS + thread;
     let is_set = sets_bit(rank, tile);
@@ -45,5 +49,7 @@ fn main(
         word = atomicLoad(&gathered[thread / 32]);
     }
     let words = (sorted.count + 31) / 32;
-    if thread % 32 == 0 && rank < sorted.count { tiles[cell_index(vec3u(tile, 0)) * words + rank / 32] = word; }
+    if thread % 32 == 0 && rank < sorted.count {
+        tiles[cell_index(vec3u(tile, 0)) * words + rank / 32] = word;
+    }
 }

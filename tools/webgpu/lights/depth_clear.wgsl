@@ -1,4 +1,4 @@
-// Z1: clears the tiles' masks before lights set their bits.
+// Z1: zeroes the tile masks, one word per thread, before depth_scatter sets bits in them.
 #import "folded.wgsl"
 
 const THREADS = 256u;

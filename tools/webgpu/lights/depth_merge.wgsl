@@ -1,5 +1,6 @@
-// Joins the depth sort's runs. No two keys are equal, so a key's rank is the number of smaller keys,
-// which a binary search of each run counts.
+// Merges the sorted runs of keys that depth_sort leaves in `runs`, and writes `ranked` and `order.entries`.
+// Each thread takes one key. No two keys are equal, so a key's rank is the number of smaller keys, and one
+// binary search of each run counts those.
 #import "ranked.wgsl"
 
 @group(0) @binding(8) var<storage, read_write> order: Order;
@@ -15,7 +16,11 @@ fn main(@builtin(global_invocation_id) thread: vec3u) {
         var low = first;
         for (var high = min(first + RUN, sorted.count); low < high;) {
             let middle = (low + high) / 2;
-            if runs[middle] < key { low = middle + 1; } else { high = middle; }
+            if runs[middle] < key {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
         }
         rank += low - first;
     }

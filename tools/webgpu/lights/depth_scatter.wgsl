@@ -1,5 +1,9 @@
-// Z1: a workgroup per light widens the range of each bin that it touches, and sets its bit in each
-// of its tiles, all with atomics.
+// Z1: fills Format B's `bins` and `tiles` from the depth-sorted lights in `ranked`. Each workgroup takes one
+// light. With atomics, its threads add the light's rank to the range of every bin that the light touches, and
+// set the light's bit in every tile that the light reaches. Needs no optional feature.
+//
+// BINS_ONLY fills only the bins, and leaves the tiles to Z2's depth_ballot. FIRST_TILE=1 is wrong on purpose:
+// it skips each light's first tile.
 #import "ranked.wgsl"
 
 #ifndef FIRST_TILE

@@ -1,7 +1,7 @@
-// Format B's depth sort: one workgroup finds the bins' range, empties the bins, and sorts up to
-// 4,096 keys with a bitonic network in workgroup memory.
+// The depth sort of Z1 and Z2. It reads the prepass's lights, writes `order` and `ranked`, and empties `bins`.
+// A single workgroup sorts up to 4,096 keys with a bitonic network in workgroup memory.
 //
-// For more lights, `runs` has each workgroup sort 4,096 of them, and `depth_merge` joins the runs.
+// With RUNS, each workgroup sorts 4,096 keys into `runs`, and depth_merge merges those runs.
 #import "ranked.wgsl"
 
 const THREADS = 256u;
@@ -16,8 +16,8 @@ const THREADS = 256u;
 
 var<workgroup> keys: array<u32, RUN>;
 
-// Borrows the keys, which take all the workgroup memory that every device has. They are not
-// atomic, so this is a tree.
+// Returns the depth range that the bins cover. It borrows `keys`, which already takes all the workgroup memory
+// that WebGPU guarantees. `keys` is not atomic, so the maximum is found by a tree reduction.
 fn find_range(thread: u32, total: u32) -> f32 {
     var farthest = 0.0;
     for (var i = thread; i < total; i += THREADS) {
@@ -34,7 +34,7 @@ fn find_range(thread: u32, total: u32) -> f32 {
     return bins_range(bitcast<f32>(workgroupUniformLoad(&keys[0])));
 }
 
-// `size` is a power of two.
+// Sorts the first `size` keys with a bitonic network. `size` must be a power of two.
 fn sort_keys(thread: u32, size: u32) {
     for (var merged = 2u; merged <= size; merged *= 2) {
         for (var stride = merged / 2; stride > 0; stride /= 2) {

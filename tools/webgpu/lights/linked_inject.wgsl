@@ -1,6 +1,9 @@
-// UE, first of two: a thread per cell tests every light's range sphere against the cell's view-space
-// box, and a spot's cone against it with one plane. Each hit takes a link from one global counter
-// and swaps it into the cell's head. Written from a description of Unreal Engine 5.4's light grid.
+// UE, dispatch 1 of 2: builds a linked list of lights for each cell, in `heads` and `links`, with one thread
+// per cell. The thread tests each of the prepass's lights against the cell's axis-aligned box in view space:
+// first the sphere of the light's reach, and for a spot also the cone plane. Each hit takes a link from one
+// global counter, and becomes the head of the cell's list.
+//
+// Written from a description of Unreal Engine 5.4's light grid.
 #import "cell.wgsl"
 #import "format_a.wgsl"
 #import "sorted.wgsl"
@@ -8,20 +11,22 @@
 const NO_LINK = 0xFFFFFFFFu;
 
 struct Links {
-    // Counts every link asked for, even past the end.
+    // The number of links requested. It keeps counting past the end of `items`.
     count: atomic<u32>,
-    // A light's entry, and the link before it.
+    // Each link has a light's entry, and the index of the cell's previous link.
     items: array<vec2u>,
 }
 
-// The list's allocator, cleared here for the compaction.
+// The allocation counter of Format A's list, which this kernel zeroes for linked_compact.
 @group(0) @binding(7) var<storage, read_write> counter: u32;
 @group(0) @binding(8) var<storage, read_write> heads: array<atomic<u32>>;
 @group(0) @binding(9) var<storage, read_write> links: Links;
 
 fn append(cell: u32, entry: u32) {
     let link = atomicAdd(&links.count, 1);
-    if link < arrayLength(&links.items) { links.items[link] = vec2u(entry, atomicExchange(&heads[cell], link)); }
+    if link < arrayLength(&links.items) {
+        links.items[link] = vec2u(entry, atomicExchange(&heads[cell], link));
+    }
 }
 
 fn touches_box(least: vec3f, greatest: vec3f, apex: vec3f, reach: f32) -> bool {
@@ -46,7 +51,7 @@ fn main(@builtin(global_invocation_id) at: vec3u) {
     let greatest = vec3f(max(cell.high * spread_at(cell.near), cell.high * spread_at(cell.far)), cell.far);
     let centre = 0.5 * (least + greatest);
     let extent = 0.5 * (greatest - least);
-    // The last slice has no box.
+    // The last slice is unbounded and has no box, so its cells use the planes test.
     let unbounded = at.z == last_slice();
 
     var taken = 0u;

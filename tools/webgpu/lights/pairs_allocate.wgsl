@@ -1,5 +1,6 @@
-// L1, second indirect dispatch: a thread per occupied cell caps its counts and takes room in the
-// list. A cell over the cap is noted for the fix-up.
+// L1's second indirect dispatch, with one thread for each cell in `occupied`. The thread limits the cell's
+// counts to the cap, allocates room in `list`, and writes the finished cell to `cells`. A cell that was over
+// the cap is added to `crowded`, for pairs_fix_up. Needs subgroup arithmetic and ballot.
 enable subgroups;
 #import "allocate.wgsl"
 #import "pairs.wgsl"
@@ -10,7 +11,7 @@ enable subgroups;
 #ifdef ATOMIC_LOAD
 @group(0) @binding(10) var<storage, read_write> occupied: GrowingCells;
 
-// What Tint makes of atomicLoad on D3D12: a write that every thread queues for.
+// Tint compiles atomicLoad to this on D3D12. It makes the read a write, for which all the threads must queue.
 fn occupied_count() -> u32 { return atomicOr(&occupied.count, 0); }
 #else
 @group(0) @binding(10) var<storage> occupied: Cells;

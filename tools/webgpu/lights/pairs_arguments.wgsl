@@ -1,7 +1,8 @@
-// L1: one thread sizes the dispatches over occupied cells and over hits.
+// L1: a single thread writes the indirect arguments of pairs_allocate and pairs_fill, from the numbers of
+// occupied cells and of hits.
 #import "pairs.wgsl"
 
-// The count of cells over the cap, cleared here.
+// The number of cells that are over the cap, which this kernel zeroes for pairs_allocate.
 @group(0) @binding(7) var<storage, read_write> counter: u32;
 @group(0) @binding(9) var<storage> hits: Hits;
 @group(0) @binding(10) var<storage> occupied: Cells;

@@ -1,4 +1,5 @@
-// L1: empties every cell, since later dispatches visit only those that hold lights.
+// L1: marks every cell as empty, with one thread per cell. The later dispatches visit only the cells that have
+// lights.
 #import "folded.wgsl"
 #import "format_a.wgsl"
 #import "grid.wgsl"

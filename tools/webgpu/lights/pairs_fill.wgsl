@@ -1,4 +1,5 @@
-// L1, third indirect dispatch: a thread per hit stores its id at its place in its cell.
+// L1's third indirect dispatch, with one thread for each hit in `hits`. The thread stores the light's id in
+// `list`, at the position that pairs_test gave the hit within its cell. Hits past the cap are dropped.
 #import "list.wgsl"
 #import "pairs.wgsl"
 
@@ -7,7 +8,7 @@
 #ifdef ATOMIC_LOAD
 @group(0) @binding(9) var<storage, read_write> hits: GrowingHits;
 
-// What Tint makes of atomicLoad on D3D12: a write that every thread queues for.
+// Tint compiles atomicLoad to this on D3D12. It makes the read a write, for which all the threads must queue.
 fn hit_count() -> u32 { return atomicOr(&hits.count, 0); }
 #else
 @group(0) @binding(9) var<storage> hits: Hits;

@@ -1,10 +1,11 @@
-// L1: one workgroup sums the cells in each light's box, so that every candidate pair has a number.
-// It sizes the dispatch that tests them, and clears that dispatch's counters.
+// L1: numbers all the candidates, in a single workgroup. It takes a prefix sum of the number of cells in each
+// light's box, and writes that to `starts`. It also writes the indirect arguments of pairs_test, and zeroes the
+// counters that pairs_test appends with.
 #import "pairs.wgsl"
 #import "scan.wgsl"
 #import "sorted.wgsl"
 
-// Each light's first candidate, and then the number of candidates.
+// The number of each light's first candidate. One more element at the end has the total.
 @group(0) @binding(8) var<storage, read_write> starts: array<u32>;
 @group(0) @binding(9) var<storage, read_write> hits: Hits;
 @group(0) @binding(10) var<storage, read_write> occupied: Cells;
@@ -21,7 +22,9 @@ fn main(@builtin(local_invocation_index) thread: u32) {
     let first = thread * share;
     let end = min(first + share, sorted.count);
     var sum = 0u;
-    for (var index = first; index < end; index++) { sum += candidates(index); }
+    for (var index = first; index < end; index++) {
+        sum += candidates(index);
+    }
     let scanned = workgroup_scan(thread, sum);
     var start = scanned.x;
     for (var index = first; index < end; index++) {

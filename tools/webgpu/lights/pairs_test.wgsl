@@ -1,12 +1,14 @@
-// L1, first indirect dispatch: a thread per candidate finds its light by binary search and tests its
-// cell. A hit counts itself in the cell and joins the hits; a cell's first joins the occupied cells.
-// Both appends take one atomic a subgroup.
+// L1's first indirect dispatch, with one thread per candidate. The thread finds its light by a binary search of
+// `starts`, and tests that light against its cell. On a hit, it increments the cell's count in `cells` and
+// appends to `hits`. A cell's first hit also appends the cell to `occupied`. Each append takes one atomic per
+// subgroup. Needs subgroup ballot, at any subgroup size.
 enable subgroups;
 #import "cell.wgsl"
 #import "pairs.wgsl"
 #import "sorted.wgsl"
 
-// For now a cell's first word is its points and spots in 16 bits each, with no cap.
+// Until pairs_allocate runs, a cell's first word has its counts of points and of spots in 16 bits each, with no
+// cap.
 struct CountingCell {
     counts: atomic<u32>,
     offset: u32,
@@ -17,12 +19,16 @@ struct CountingCell {
 @group(0) @binding(9) var<storage, read_write> hits: GrowingHits;
 @group(0) @binding(10) var<storage, read_write> occupied: GrowingCells;
 
-// The last light whose candidates start at or before this one.
+// The light that a candidate belongs to: the last light whose candidates start at or before `candidate`.
 fn light_of(candidate: u32) -> u32 {
     var low = 0u;
     for (var high = sorted.count; high - low > 1;) {
         let middle = (low + high) / 2;
-        if starts[middle] <= candidate { low = middle; } else { high = middle; }
+        if starts[middle] <= candidate {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     return low;
 }
@@ -54,7 +60,9 @@ fn main(id: Folded) {
     // naga has no subgroupElect, so the first lane that needs room asks for all.
     var firsts = vec2u();
     if passed && earlier.x == 0 { firsts.x = atomicAdd(&hits.count, totals.x); }
-    if first_in_cell && earlier.y == 0 { firsts.y = atomicAdd(&occupied.count, totals.y); }
+    if first_in_cell && earlier.y == 0 {
+        firsts.y = atomicAdd(&occupied.count, totals.y);
+    }
     let places = subgroupMax(firsts) + earlier;
     if passed && places.x < arrayLength(&hits.items) { hits.items[places.x] = hit; }
     if first_in_cell { occupied.cells[places.y] = hit.cell; }

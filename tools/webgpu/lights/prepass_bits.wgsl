@@ -1,9 +1,10 @@
-// The whole prepass in one dispatch, when the visible set arrives as a mask. Each workgroup counts
-// the whole mask for itself, which costs less than waiting for another dispatch to do it.
+// The whole prepass in one dispatch, for a visible set that arrives as a mask. Each thread takes one light of
+// the tables. Every workgroup takes the prefix sum of the whole mask for itself, which costs less than waiting
+// for another dispatch to do so.
 #import "prepass.wgsl"
 #import "scan.wgsl"
 
-// Two words a thread cover the limit of 16,384 lights.
+// Two words per thread cover the limit of 16,384 lights.
 @group(0) @binding(3) var<storage> visible: array<vec2u, SCAN_THREADS>;
 
 var<workgroup> pair_starts: array<u32, SCAN_THREADS>;

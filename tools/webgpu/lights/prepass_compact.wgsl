@@ -1,12 +1,13 @@
-// Prepass, second of three: one workgroup counts the marks before each word, which gives every
-// visible light its place in order of type and id. It clears the marks for the next frame.
+// The prepass for a visible list, dispatch 2 of 3. A single workgroup reads the mask `marks`, and writes to
+// `places` how many bits are set before each word. That gives every visible light its position in order of type
+// and id. The kernel also zeroes `marks` for the next frame.
 #import "scan.wgsl"
 
 @group(0) @binding(8) var<storage, read_write> marks: array<vec2u, SCAN_THREADS>;
-// For each word of marks: its bits, and the visible lights before it.
+// For each word of `marks`: its bits, and the number of visible lights in earlier words.
 @group(0) @binding(9) var<storage, read_write> places: array<vec2u, 2 * SCAN_THREADS>;
 
-// Two words a thread cover the limit of 16,384 lights.
+// Two words per thread cover the limit of 16,384 lights.
 @compute @workgroup_size(SCAN_THREADS)
 fn main(@builtin(local_invocation_index) thread: u32) {
     let bits = marks[thread];

@@ -1,4 +1,5 @@
-// Prepass, first of three: each entry of the shuffled visible list sets its light's bit.
+// The prepass for a visible list, dispatch 1 of 3. The list `visible` is in no particular order. Each thread
+// takes one entry, and sets that light's bit in the mask `marks`.
 #import "tables.wgsl"
 #import "visible_list.wgsl"
 

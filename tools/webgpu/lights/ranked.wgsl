@@ -1,12 +1,12 @@
-// What Z1's and Z2's depth sort leaves for each rank.
+// The record that the depth sort of Z1 and Z2 writes for each rank.
 #import "format_b.wgsl"
 #import "sorted.wgsl"
 
 struct Ranked {
     box: vec2u,
-    // Its place among the prepass's lights.
+    // The light's index among the prepass's lights.
     index: u32,
-    // Its first bin, and in the high half the one after its last.
+    // The first bin that the light touches in the low 16 bits, and one past its last bin in the high 16 bits.
     bins: u32,
 }
 

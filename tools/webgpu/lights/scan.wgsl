@@ -2,20 +2,23 @@
 // memory alone, because a subgroup's lanes need not follow that order.
 
 const SCAN_THREADS = 256u;
-// The threads form this many runs of this length.
+// The sum has two levels: the threads form 16 runs of 16 threads.
 const SCAN_RUN = 16u;
 
 var<workgroup> scan_values: array<u32, SCAN_THREADS>;
 var<workgroup> scan_runs: array<u32, SCAN_RUN>;
 
-// The sum of the values of earlier threads, and the sum of all. Call it once, from every thread.
+// Returns the sum of the earlier threads' values in x, and the sum of all the values in y. Every thread must
+// call this function, and only once.
 fn workgroup_scan(thread: u32, value: u32) -> vec2u {
     let run = thread / SCAN_RUN;
     let place = thread % SCAN_RUN;
     scan_values[thread] = value;
     workgroupBarrier();
     var before = 0u;
-    for (var i = 0u; i < SCAN_RUN; i++) { before += select(0, scan_values[run * SCAN_RUN + i], i < place); }
+    for (var i = 0u; i < SCAN_RUN; i++) {
+        before += select(0, scan_values[run * SCAN_RUN + i], i < place);
+    }
     if place == SCAN_RUN - 1 { scan_runs[run] = before + value; }
     workgroupBarrier();
     var total = 0u;

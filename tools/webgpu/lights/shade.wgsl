@@ -1,22 +1,24 @@
-// Deferred shading of a level ground plane, from the world-space tables. Both formats' consumers share it.
+// Deferred shading of a level ground plane, with lights from the world-space tables. Shared by shade_lists and
+// shade_tiles.
 #import "tables.wgsl"
 
 // The G-buffer, in rows from the bottom: each pixel's depth, or 0 for sky.
 @group(0) @binding(13) var<storage> depths: array<f32>;
-// Four halves a pixel.
+// Each pixel is four 16-bit floats.
 @group(0) @binding(14) var<storage, read_write> image: array<vec2u>;
 
 fn pixel_index(pixel: vec2u) -> u32 {
     return pixel.x + pixel.y * grid.resolution.x;
 }
 
-// What a pixel shows, along the world's axes from the eye.
+// The position of the surface that a pixel shows, relative to the eye and along the world's axes.
 fn surface_point(pixel: vec2u, depth: f32) -> vec3f {
     let on_screen = grid.first_edge + (vec2f(pixel) + 0.5) / f32(grid.tile) * grid.edge_step;
     return spread_at(depth) * (on_screen.x * grid.right + on_screen.y * grid.up) + depth * grid.forward;
 }
 
-// The unit direction to a light, and its diffuse strength, which fades to nothing at its reach.
+// Returns the unit direction from `point` to a light in xyz, and the light's diffuse strength in w. The
+// strength falls to zero at the light's reach.
 fn incoming(point: vec3f, position: vec3f, reach: f32) -> vec4f {
     let offset = position - grid.eye - point;
     let squared = max(dot(offset, offset), LEAST_SQUARED_DISTANCE);

@@ -1,5 +1,6 @@
-// Format B's consumer: a thread per pixel walks the words of its tile's mask that its bin's range
-// covers. Ranks ascend with depth, so when the budget runs out it is the farthest lights that go.
+// Shades an image from Format B, with one thread per pixel. The pixel's depth bin gives a range of ranks. The
+// thread adds up the lights whose bits are set in that range of its tile's mask, and writes `image`. It stops
+// after `budget` lights. Ranks ascend with depth, so the lights that are left out are the farthest.
 #import "format_b.wgsl"
 #import "shade.wgsl"
 
