@@ -1,7 +1,8 @@
 #version 450
-// Counts the workgroups that are alive at once on each SM, and keeps the peak. Each workgroup
-// stays long enough for the SM to fill, holding VALUES registers and SHARED bytes of shared memory.
-// Needs VK_NV_shader_sm_builtins.
+// Measures how many workgroups an SM can hold at once. Each workgroup increments its SM's counter in `alive`
+// when it starts and decrements it when it ends, and `peak` keeps the highest count. In between, the workgroup
+// computes for long enough that the SM fills up, while holding VALUES live registers per thread and SHARED
+// bytes of shared memory. Needs VK_NV_shader_sm_builtins.
 // @no-twin WebGPU cannot tell which SM a workgroup runs on
 // @variant threads32 THREADS=32
 // @variant threads768 THREADS=768
@@ -46,24 +47,32 @@ void main() {
     uint sm = gl_SMIDNV;
     if (thread == 0) atomicMax(peak[sm], atomicAdd(alive[sm], 1) + 1);
 #ifdef SHARED
-    for (uint i = thread; i < WORDS; i += THREADS) held[i] = i ^ sm;
+    for (uint i = thread; i < WORDS; i += THREADS) {
+        held[i] = i ^ sm;
+    }
 #endif
     barrier();
 
     // Every value feeds another in each round, so all of them stay in registers.
     uint values[VALUES];
-    [[unroll]] for (uint i = 0; i < VALUES; i++) values[i] = thread + i;
+    [[unroll]] for (uint i = 0; i < VALUES; i++) {
+        values[i] = thread + i;
+    }
     [[dont_unroll]] for (uint pass = 0; pass < ROUNDS; pass++) {
-        [[unroll]] for (uint i = 0; i < VALUES; i++) values[i] = values[i] * values[(i + 1) % VALUES] + pass;
+        [[unroll]] for (uint i = 0; i < VALUES; i++) {
+            values[i] = values[i] * values[(i + 1) % VALUES] + pass;
+        }
     }
     uint result = 0;
-    [[unroll]] for (uint i = 0; i < VALUES; i++) result ^= values[i];
+    [[unroll]] for (uint i = 0; i < VALUES; i++) {
+        result ^= values[i];
+    }
 #ifdef SHARED
     result ^= held[result % WORDS];
 #endif
 
-    // Using the atomic's result makes the workgroup wait for it. No warp may leave before then, or
-    // a successor could be counted beside it.
+    // Using the result of the decrement makes thread 0 wait for it. The last barrier keeps the other warps
+    // alive until then. Otherwise the next workgroup could start while this workgroup is still counted.
     barrier();
     if (thread == 0) result += atomicAdd(alive[sm], ~0u);
     if (result == 0x5EED) sink[0] = result;

@@ -1,5 +1,5 @@
 #version 450
-// Writes down the subgroup size that it is told of. Needs subgroups.
+// Writes to `lanes` the subgroup size that the driver reports to a shader. Needs subgroups.
 #extension GL_KHR_shader_subgroup_basic : require
 
 // A multiple of every subgroup size.

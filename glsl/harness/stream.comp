@@ -1,7 +1,7 @@
 #version 450
-// Streams through a large buffer, 16 bytes a thread. The plain kernel copies it, to measure
-// bandwidth. `evict` only reads it, so that it fills the caches with lines that need no write-back.
-// Needs nothing optional.
+// Streams through a large buffer, 16 bytes per thread. The plain kernel copies `source` to `copy`, to measure
+// bandwidth. With EVICT it only reads `source`, which fills the caches with lines that need no write-back.
+// Needs no optional feature.
 // @variant evict EVICT=1
 #extension GL_GOOGLE_include_directive : require
 #include "include/fold.glsl"
@@ -17,7 +17,7 @@ void main() {
     if (i >= source.length()) return;
     uvec4 value = source[i];
 #ifdef EVICT
-    // The source holds no zeros, so this only keeps the load alive.
+    // This store never happens, since the source has no zeros. It stops the compiler from removing the load.
     if (value == uvec4(0)) copy[0] = value;
 #else
     copy[i] = value;

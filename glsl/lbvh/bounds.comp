@@ -1,5 +1,8 @@
-// The first half of the scene-box reduce: one box for each workgroup's instances, however many those are.
-// lbvh/keys does the second half, or a second dispatch of one workgroup, so there are no atomics and nothing to clear.
+// The first step of finding the scene's bounding box. Each workgroup unites its share of `boxes`, and writes
+// the result to `parts`. Any number of workgroups gives the right result.
+//
+// The parts are then united either by lbvh/keys, or by a second dispatch of this kernel with a single
+// workgroup. So there are no atomics, and nothing needs clearing.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require

@@ -1,7 +1,8 @@
-// What the LBVH kernels share. The host's copies are in src/suites/lbvh/layout.rs.
+// The types and functions that the LBVH kernels share. The host's copies of the structs are in
+// src/suites/lbvh/layout.rs.
 //
-// The tree is implicit: node 1 is the root, node n has children 2n and 2n + 1, and the leaves start
-// at node `params.leaves`. Node 0 is unused.
+// The tree is implicit: node 1 is the root, node n has children 2n and 2n + 1, and the leaves start at node
+// `params.leaves`. Node 0 is unused.
 
 layout(binding = 0) uniform Params {
     uint count;  // instances
@@ -10,21 +11,22 @@ layout(binding = 0) uniform Params {
     uint rays;
 } params;
 
-// An instance or a node.
+// The bounding box of an instance or of a node.
 struct Box {
     vec3 low;
     uint instance; // a leaf's; otherwise NONE
     vec3 high;
 };
 
-// A box in a buffer. Whole vectors move in one access each, where a Box would move piecemeal.
+// A Box as it is stored in a buffer. Each vector moves in one access, whereas a Box would move member by
+// member.
 struct Stored {
     uvec4 low; // w is the instance
     uvec4 high;
 };
 
 const uint NONE = 0xFFFFFFFFu;
-// Beyond every coordinate, and finite because shaders need not honour infinities.
+// Larger than any coordinate. It is finite because shaders need not support infinities.
 const float FAR = 1e38;
 // The box that changes no union and that no ray hits.
 const Box EMPTY = Box(vec3(FAR), NONE, vec3(-FAR));
@@ -52,8 +54,9 @@ Box unite(Box a, Box b) {
     return Box(min(a.low, b.low), NONE, max(a.high, b.high));
 }
 
-// The Morton code of the box's centre above the instance's index. The code halves the scene along
-// x, y, z, x and so on. Nothing is divided, so a flat scene is no special case.
+// A sort key: the Morton code of the box's centre in the high bits, and `index` below it. Each bit of the code
+// halves the scene's box, along x, y, z, x and so on. There is no division by the scene's size, so a flat scene
+// needs no special case.
 uint morton_key(Box box, uint index, Box scene) {
     vec3 centre = (box.low + box.high) * 0.5;
     uint code = 0;
@@ -65,5 +68,5 @@ uint morton_key(Box box, uint index, Box scene) {
         scene.high[axis] = upper ? scene.high[axis] : middle;
         code = 2 * code + uint(upper);
     }
-    return code << INDEX_BITS | index;
+    return (code << INDEX_BITS) | index;
 }

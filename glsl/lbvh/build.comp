@@ -1,5 +1,9 @@
-// The whole build in one workgroup: scene box, Morton keys, sort, leaves, and a refit one level at
-// a time. The plain kernel leaves out the sort. `unstable` is wrong on purpose.
+// Builds a whole LBVH of up to 16,384 instances in a single workgroup. It reads `boxes`, and writes `keys` and
+// `nodes`. It finds the scene's box, computes the Morton keys, sorts them, writes the leaves, and then computes
+// the parents one level at a time.
+//
+// The variant chooses the sort, and the plain kernel does not sort at all. `unstable` is wrong on purpose.
+//
 // Needs 1,024 threads in a workgroup, 29 KiB of shared memory and the Vulkan memory model.
 // @variant bitonic BITONIC=1
 // @variant radix RADIX=1
@@ -32,7 +36,9 @@ void main() {
     uint thread = gl_LocalInvocationIndex;
 
     Box scene = EMPTY;
-    for (uint i = thread; i < params.count; i += THREADS) scene = unite(scene, unpack(boxes[i]));
+    for (uint i = thread; i < params.count; i += THREADS) {
+        scene = unite(scene, unpack(boxes[i]));
+    }
     scene = unite_group(scene);
 
     for (uint i = thread; i < CAPACITY; i += THREADS) {

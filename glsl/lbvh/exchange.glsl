@@ -1,4 +1,5 @@
-// Passes boxes between the THREADS threads of a workgroup, through SLOTS slots of 24 bytes.
+// Passes boxes between the threads of a workgroup through shared memory. The kernel must declare THREADS, and
+// SLOTS, which is the number of boxes that `corners` holds, at 24 bytes each.
 
 shared float corners[6][SLOTS];
 
@@ -15,7 +16,7 @@ Box published(uint slot) {
     return Box(low, NONE, high);
 }
 
-// The union of every thread's box. It folds four ways a step, so THREADS is a power of 4.
+// Returns the union of all the threads' boxes. Each step unites four boxes, so THREADS must be a power of 4.
 Box unite_group(Box box) {
     uint thread = gl_LocalInvocationIndex;
     publish(thread, box);

@@ -1,5 +1,6 @@
-// A Morton key for each instance. Every workgroup first unites `parts` into the scene's box for
-// itself, which costs less than another dispatch. In a small scene the parts are the instances.
+// Writes a Morton key for each instance of `boxes` to `unsorted`, with one thread per instance. Every workgroup
+// first finds the scene's box for itself, by uniting `parts`, which costs less than another dispatch. The parts
+// come from lbvh/bounds, or in a small scene are the instances' own boxes.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -14,7 +15,8 @@ layout(local_size_x = THREADS) in;
 
 layout(binding = 1) readonly buffer Boxes { Stored boxes[]; };
 layout(binding = 2) readonly buffer Parts { Stored parts[]; };
-// Has room for every thread, which pads it as sort/rank requires.
+// This buffer has an element for every thread. Threads past the count write the padding that sort/rank
+// requires.
 layout(binding = 3) writeonly buffer Unsorted { uint unsorted[]; };
 
 void main() {

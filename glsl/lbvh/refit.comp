@@ -1,6 +1,9 @@
-// Each workgroup writes one leaf a thread, and every node above them up to their common ancestor.
-// `top` does the same from those ancestors up, and runs again from its own until it has reached the root.
-// For `pairs`, `keys` holds the sort's values, which are whole indices.
+// Writes the tree's `nodes` from the bottom up. Each thread writes one leaf, with the box of the instance that
+// the sorted `keys` name. The workgroup then computes all the nodes above its 256 leaves, up to their common
+// ancestor.
+//
+// The variant `top` starts from those ancestors instead of from the leaves, and is dispatched repeatedly until
+// it has written the root. With PAIRS, `keys` holds the sort's values, which are plain instance indices.
 // @variant top TOP=1
 // @variant pairs PAIRS=1
 #version 450
@@ -33,16 +36,21 @@ void main() {
     if (index < width) nodes[width + index] = pack(box);
 #endif
 
-    // The group's subtree is built in shared memory, numbered from 1 like the whole tree.
+    // The workgroup builds its subtree in shared memory, where the nodes are numbered from 1, as in the whole
+    // tree.
     uint span = min(width, THREADS);
     publish(span + thread, box);
     barrier();
     [[unroll]] for (uint level = THREADS / 2; level > 0; level /= 2) {
         uint slot = level + thread;
-        if (thread < level && level < span) publish(slot, unite(published(2 * slot), published(2 * slot + 1)));
+        if (thread < level && level < span) {
+            publish(slot, unite(published(2 * slot), published(2 * slot + 1)));
+        }
         barrier();
     }
 
+    // Thread i copies node i of the subtree to its place in the whole tree. The highest set bit of i is its
+    // depth.
     if (thread > 0 && thread < span) {
         uint root = width / span + gl_WorkGroupID.x;
         nodes[((root - 1) << findMSB(thread)) + thread] = pack(published(thread));

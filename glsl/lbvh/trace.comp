@@ -1,6 +1,8 @@
-// Finds the nearest instance along each ray, and counts the nodes that it tests. It is evidence for
-// the oracle, and is never timed. The walk is depth first and needs no stack: a node's number
-// spells its path.
+// Traces `rays` through the tree, with one thread per ray. It writes to `hits` the nearest instance along each
+// ray, and the number of nodes tested. The oracle uses this to check the tree, and it is never timed.
+//
+// The traversal is depth first. It needs no stack, because the bits of a node's number are its path from the
+// root.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -23,7 +25,7 @@ layout(binding = 1) readonly buffer Nodes { Stored nodes[]; };
 layout(binding = 2) readonly buffer Rays { Ray rays[]; };
 layout(binding = 3) writeonly buffer Hits { Hit hits[]; };
 
-// How far along the ray it enters the box, or FAR.
+// The distance along the ray at which the ray enters the box, or FAR if it misses.
 float entry(Ray ray, Box box) {
     if (box.low.x > box.high.x) return FAR;
     vec3 a = (box.low - ray.origin) * ray.reciprocal;
@@ -53,7 +55,8 @@ void main() {
                 nearest = reach;
                 hit.instance = box.instance;
             }
-            // On to the right sibling of the nearest ancestor that has one, or back to the root.
+            // Go to the right sibling of this node, or of the nearest ancestor that has a right sibling. If
+            // there is none, this ends at the root.
             node++;
             node >>= findLSB(node);
         }

@@ -1,5 +1,6 @@
-// A fixed amount of arithmetic that runs before every round of samples. It keeps the clocks up, and
-// its own time shows whether they are steady. Needs nothing optional.
+// A fixed amount of arithmetic that runs before every round of samples. It keeps the GPU's clocks up, and its
+// own time shows whether they are steady. It touches almost no memory, so it leaves the caches as they are.
+// Needs no optional feature.
 
 @group(0) @binding(0) var<storage, read_write> sink: array<u32>;
 
@@ -13,7 +14,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     for (var i = 0u; i < ROUNDS; i++) {
         x = (x ^ (x >> 15u)) * MULTIPLIER;
     }
-    // Each round is a bijection that maps only 0 to 0, so this store only keeps the loop alive.
+    // This store never happens: x starts non-zero, and each round is a bijection that maps only 0 to 0. It is
+    // here to stop the compiler from removing the loop.
     if x == 0u {
         sink[0] = x;
     }

@@ -1,4 +1,4 @@
-// Writes down the subgroup size that it is told of. Needs subgroups.
+// Writes to `lanes` the subgroup size that the driver reports to a shader. Needs subgroups.
 enable subgroups;
 
 @group(0) @binding(0) var<storage, read_write> lanes: u32;

@@ -1,5 +1,6 @@
-// Streams through a large buffer, 16 bytes a thread: a copy to measure bandwidth, or with EVICT a
-// read that fills the caches. Needs nothing optional.
+// Streams through a large buffer, 16 bytes per thread. The plain kernel copies `source` to `copy`, to measure
+// bandwidth. With EVICT it only reads `source`, which fills the caches with lines that need no write-back.
+// Needs no optional feature.
 
 const THREADS = 128u;
 
@@ -18,7 +19,7 @@ fn main(
     }
     let value = source[i];
 #ifdef EVICT
-    // The source holds no zeros, so this only keeps the load alive.
+    // This store never happens, since the source has no zeros. It stops the compiler from removing the load.
     if all(value == vec4u(0u)) {
         copy[0] = value;
     }

@@ -1,4 +1,8 @@
-// The first half of the scene-box reduce: one box for each workgroup's instances, however many those are.
+// The first step of finding the scene's bounding box. Each workgroup unites its share of `boxes`, and writes
+// the result to `parts`. Any number of workgroups gives the right result.
+//
+// The parts are then united either by lbvh/keys, or by a second dispatch of this kernel with a single
+// workgroup. So there are no atomics, and nothing needs clearing.
 #import "box.wgsl"
 #import "exchange.wgsl"
 

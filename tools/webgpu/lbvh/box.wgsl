@@ -1,5 +1,8 @@
-// What the LBVH kernels share. Node 1 is the root, node n has children 2n and 2n + 1, and the
-// leaves start at node `params.leaves`.
+// The types and functions that the LBVH kernels share. The host's copies of the structs are in
+// src/suites/lbvh/layout.rs.
+//
+// The tree is implicit: node 1 is the root, node n has children 2n and 2n + 1, and the leaves start at node
+// `params.leaves`. Node 0 is unused.
 
 struct Params {
     count: u32,  // instances
@@ -10,21 +13,22 @@ struct Params {
 
 @group(0) @binding(0) var<uniform> params: Params;
 
-// An instance or a node.
+// The bounding box of an instance or of a node.
 struct Box {
     low: vec3f,
     instance: u32, // a leaf's; otherwise NONE
     high: vec3f,
 }
 
-// A box in a buffer. Whole vectors move in one access each, where a Box would move piecemeal.
+// A Box as it is stored in a buffer. Each vector moves in one access, whereas a Box would move member by
+// member.
 struct Stored {
     low: vec4u, // w is the instance
     high: vec4u,
 }
 
 const NONE = 0xFFFFFFFFu;
-// Beyond every coordinate. WGSL has no infinities.
+// Larger than any coordinate. It is finite because WGSL has no infinities.
 const FAR = 1e38f;
 // The box that changes no union and that no ray hits.
 const EMPTY = Box(vec3(FAR), NONE, vec3(-FAR));
@@ -52,8 +56,9 @@ fn unite(a: Box, b: Box) -> Box {
     return Box(min(a.low, b.low), NONE, max(a.high, b.high));
 }
 
-// The Morton code of the box's centre above the instance's index. The code halves the scene along
-// x, y, z, x and so on. Nothing is divided, so a flat scene is no special case.
+// A sort key: the Morton code of the box's centre in the high bits, and `index` below it. Each bit of the code
+// halves the scene's box, along x, y, z, x and so on. There is no division by the scene's size, so a flat scene
+// needs no special case.
 fn morton_key(box: Box, index: u32, scene: Box) -> u32 {
     const LEVELS = (CODE_BITS + 2) / 3;
     let centre = (box.low + box.high) * 0.5;

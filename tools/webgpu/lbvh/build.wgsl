@@ -1,5 +1,5 @@
-// The whole build in one workgroup: scene box, Morton keys, sort, leaves, and a refit one level at
-// a time. The plain kernel leaves out the sort.
+// Builds a whole LBVH from `boxes` into `nodes` in a single workgroup: the scene's box, the Morton keys, the
+// sort, the leaves, and then the parents level by level. Without BITONIC or RADIX it does not sort.
 #import "sort/group.wgsl"
 #import "box.wgsl"
 #import "exchange.wgsl"

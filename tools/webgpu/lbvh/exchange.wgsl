@@ -15,7 +15,7 @@ fn published(slot: u32) -> Box {
     return Box(low, NONE, high);
 }
 
-// The union of every thread's box. It folds four ways a step, so THREADS is a power of 4.
+// Returns the union of all the threads' boxes. Each step unites four boxes, so THREADS must be a power of 4.
 fn unite_group(thread: u32, own: Box) -> Box {
     var box = own;
     publish(thread, box);

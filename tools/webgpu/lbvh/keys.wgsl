@@ -1,4 +1,6 @@
-// A Morton key for each instance. Every workgroup first unites `parts` into the scene's box.
+// Writes a Morton key for each instance of `boxes` to `unsorted`, with one thread per instance. Every workgroup
+// first finds the scene's box for itself, by uniting `parts`, which costs less than another dispatch. The parts
+// come from lbvh/bounds, or in a small scene are the instances' own boxes.
 #import "sort/sentinel.wgsl"
 #import "box.wgsl"
 #import "exchange.wgsl"
@@ -8,7 +10,8 @@ const SLOTS = THREADS;
 
 @group(0) @binding(1) var<storage, read> boxes: array<Stored>;
 @group(0) @binding(2) var<storage, read> parts: array<Stored>;
-// Has room for every thread, which pads it as sort/rank requires.
+// This buffer has an element for every thread. Threads past the count write the padding that sort/rank
+// requires.
 @group(0) @binding(3) var<storage, read_write> unsorted: array<u32>;
 
 @compute @workgroup_size(THREADS)

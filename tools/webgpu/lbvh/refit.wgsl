@@ -1,6 +1,9 @@
-// Each workgroup writes one leaf a thread, and every node above them up to their common ancestor.
-// `top` does the same from those ancestors up, and runs again from its own until it has reached the root.
-// For `pairs`, `keys` holds the sort's values, which are whole indices.
+// Writes the tree's `nodes` from the bottom up. Each thread writes one leaf, with the box of the instance that
+// the sorted `keys` name. The workgroup then computes all the nodes above its 256 leaves, up to their common
+// ancestor.
+//
+// TOP starts from those ancestors instead of from the leaves, and is dispatched repeatedly until it has written
+// the root. With PAIRS, `keys` holds the sort's values, which are plain instance indices.
 #import "box.wgsl"
 #import "exchange.wgsl"
 
@@ -32,7 +35,8 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
     }
 #endif
 
-    // The group's subtree is built in workgroup memory, numbered from 1 like the whole tree.
+    // The workgroup builds its subtree in workgroup memory, where the nodes are numbered from 1, as in the
+    // whole tree.
     let span = min(width, THREADS);
     publish(span + thread, box);
     workgroupBarrier();
@@ -44,6 +48,8 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) gro
         workgroupBarrier();
     }
 
+    // Thread i copies node i of the subtree to its place in the whole tree. The highest set bit of i is its
+    // depth.
     if thread > 0 && thread < span {
         let root = width / span + group.x;
         nodes[((root - 1) << firstLeadingBit(thread)) + thread] = pack(published(thread));

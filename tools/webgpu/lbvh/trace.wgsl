@@ -1,4 +1,8 @@
-// Finds the nearest instance along each ray, and counts the nodes that it tests. Never timed.
+// Traces `rays` through the tree, with one thread per ray. It writes to `hits` the nearest instance along each
+// ray, and the number of nodes tested. The oracle uses this to check the tree, and it is never timed.
+//
+// The traversal is depth first. It needs no stack, because the bits of a node's number are its path from the
+// root.
 #import "box.wgsl"
 
 struct Ray {
@@ -15,7 +19,7 @@ struct Hit {
 @group(0) @binding(2) var<storage, read> rays: array<Ray>;
 @group(0) @binding(3) var<storage, read_write> hits: array<Hit>;
 
-// How far along the ray it enters the box, or FAR.
+// The distance along the ray at which the ray enters the box, or FAR if it misses.
 fn entry(ray: Ray, box: Box) -> f32 {
     if box.low.x > box.high.x {
         return FAR;
@@ -49,7 +53,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
                 nearest = reach;
                 hit.instance = box.instance;
             }
-            // On to the right sibling of the nearest ancestor that has one, or back to the root.
+            // Go to the right sibling of this node, or of the nearest ancestor that has a right sibling. If
+            // there is none, this ends at the root.
             node++;
             node >>= countTrailingZeros(node);
         }
