@@ -1,4 +1,5 @@
-// A linear sample halfway between two texels is their mean, so 3 taps on each axis cover 5 texels.
+// A 5x5 box blur from 9 samples, with one thread per pixel. A linear sample halfway between two texels returns
+// their mean, so 3 taps on each axis cover 5 texels.
 #version 450
 
 layout(local_size_x = 8, local_size_y = 8) in;

@@ -1,4 +1,4 @@
-// Loads all 25 texels, clamped to the edge.
+// A 5x5 box blur. Each thread loads the 25 texels around its pixel, clamped to the edge of the image.
 
 const RADIUS = 2;
 

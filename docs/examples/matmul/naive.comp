@@ -1,4 +1,5 @@
-// One thread sums one element of C, straight from memory. It is plain enough to be the reference.
+// C = A × B for n × n matrices. Each thread computes one element of C, reading A and B straight from memory.
+// The kernel is simple enough to serve as the reference.
 #version 450
 
 layout(local_size_x = 32, local_size_y = 4) in;
@@ -8,9 +9,12 @@ layout(binding = 2) writeonly buffer C { float c[]; };
 layout(push_constant) uniform Shape { uint n; };
 
 void main() {
-    uint row = gl_GlobalInvocationID.y, column = gl_GlobalInvocationID.x;
+    uint row = gl_GlobalInvocationID.y;
+    uint column = gl_GlobalInvocationID.x;
     if (row >= n || column >= n) return;
     float sum = 0;
-    for (uint k = 0; k < n; k++) sum = fma(a[row * n + k], b[k * n + column], sum);
+    for (uint k = 0; k < n; k++) {
+        sum = fma(a[row * n + k], b[k * n + column], sum);
+    }
     c[row * n + column] = sum;
 }

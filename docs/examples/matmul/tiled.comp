@@ -1,12 +1,13 @@
-// A workgroup makes a BM × BN tile of C, and each thread TM × TN of that in registers. They walk along k in
-// steps of BK, with that step's parts of A and B in shared memory.
+// C = A × B for n × n matrices. A workgroup computes a BM × BN tile of C, and each thread keeps TM × TN
+// elements of that tile in registers. The workgroup advances along k in steps of BK, and stages each step's
+// parts of A and B in shared memory.
 //
-// It needs THREADS threads and BUFFERS × BK × (BM + 4 PAD + BN) floats of shared memory, and no subgroups.
-// n is a multiple of BM, BN and BK. The conditions in bench.toml say which shapes fit together.
+// Needs THREADS threads and BUFFERS × BK × (BM + 4 PAD + BN) floats of shared memory, and no subgroups. n must
+// be a multiple of BM, BN and BK. The conditions in bench.toml say which shapes fit together.
 #version 450
 #extension GL_EXT_control_flow_attributes : require
 
-// Whether the next step is fetched into registers while this one is multiplied.
+// Whether the next step's data is fetched into registers while the current step is multiplied.
 #ifndef PREFETCH
 #define PREFETCH true
 #endif
@@ -21,15 +22,18 @@ layout(constant_id = 2) const uint BN = 128;
 layout(constant_id = 3) const uint BK = 8;
 layout(constant_id = 4) const uint TM = 8;
 layout(constant_id = 5) const uint TN = 8;
-// Each run of PATCH threads is this wide in the tile, which decides how many addresses a subgroup reads at once.
+// Every PATCH consecutive threads cover a rectangle that is LANES threads wide. That decides how many different
+// addresses a subgroup reads at once.
 layout(constant_id = 6) const uint LANES = 8;
-// Vectors added to each row of A's tile, to spread its columns over the banks.
+// Vectors of padding after each row of `a_tile`, against bank conflicts.
 layout(constant_id = 7) const uint PAD = 0;
 
 const uint PATCH = 32;
-// The grid of threads, and how many vectors each fetches in a step.
-const uint DOWN = BM / TM, ACROSS = BN / TN;
-const uint A_FETCHES = BM * BK / 4 / THREADS, B_FETCHES = BN * BK / 4 / THREADS;
+// The threads form a grid of DOWN × ACROSS. In a step, each fetches A_FETCHES vectors of A and B_FETCHES of B.
+const uint DOWN = BM / TM;
+const uint ACROSS = BN / TN;
+const uint A_FETCHES = BM * BK / 4 / THREADS;
+const uint B_FETCHES = BN * BK / 4 / THREADS;
 
 layout(local_size_x_id = 0) in;
 layout(binding = 0) readonly buffer A { vec4 a[]; };
@@ -37,14 +41,16 @@ layout(binding = 1) readonly buffer B { vec4 b[]; };
 layout(binding = 2) writeonly buffer C { vec4 c[]; };
 layout(push_constant) uniform Shape { uint n; };
 
-// A's tile is turned, so that a thread reads four rows as one vector.
+// A's tile is stored transposed, so that a thread reads four rows of A as one vector.
 shared vec4 a_tile[BUFFERS][BK][BM / 4 + PAD];
 shared vec4 b_tile[BUFFERS][BK][BN / 4];
 
-vec4 a_fetched[A_FETCHES], b_fetched[B_FETCHES];
+vec4 a_fetched[A_FETCHES];
+vec4 b_fetched[B_FETCHES];
 vec4 sums[TM][TN / 4];
 
-// The row, and the vector in it, of this thread's fetch from a part that is `width` floats wide.
+// Which vector this thread fetches from a part of a matrix that is `width` floats wide: the row in x, and the
+// vector's index within that row in y.
 uvec2 fetch_place(uint fetch, uint width) {
     uint index = fetch * THREADS + gl_LocalInvocationIndex;
     return uvec2(index / (width / 4), index % (width / 4));
@@ -65,7 +71,9 @@ void fetch(uint k) {
 void store(uint copy) {
     [[unroll]] for (uint i = 0; i < A_FETCHES; i++) {
         uvec2 at = fetch_place(i, BK);
-        [[unroll]] for (uint j = 0; j < 4; j++) a_tile[copy][4 * at.y + j][at.x / 4][at.x % 4] = a_fetched[i][j];
+        [[unroll]] for (uint j = 0; j < 4; j++) {
+            a_tile[copy][4 * at.y + j][at.x / 4][at.x % 4] = a_fetched[i][j];
+        }
     }
     [[unroll]] for (uint i = 0; i < B_FETCHES; i++) {
         uvec2 at = fetch_place(i, BN);
@@ -73,11 +81,14 @@ void store(uint copy) {
     }
 }
 
-// A thread's vectors lie a whole grid apart, so that neighbours read side by side.
+// Adds one step's products to `sums`. The threads' vectors are interleaved, so that adjacent threads read
+// adjacent addresses.
 void multiply(uint copy, uvec2 thread) {
     [[unroll]] for (uint k = 0; k < BK; k++) {
         vec4 rights[TN / 4];
-        [[unroll]] for (uint x = 0; x < TN / 4; x++) rights[x] = b_tile[copy][k][x * ACROSS + thread.x];
+        [[unroll]] for (uint x = 0; x < TN / 4; x++) {
+            rights[x] = b_tile[copy][k][x * ACROSS + thread.x];
+        }
         [[unroll]] for (uint y = 0; y < TM / 4; y++) {
             vec4 left = a_tile[copy][k][y * DOWN + thread.y];
             [[unroll]] for (uint j = 0; j < 4; j++) {
@@ -90,11 +101,14 @@ void multiply(uint copy, uvec2 thread) {
 }
 
 void main() {
-    uint group = gl_LocalInvocationIndex / PATCH, lane = gl_LocalInvocationIndex % PATCH;
+    uint group = gl_LocalInvocationIndex / PATCH;
+    uint lane = gl_LocalInvocationIndex % PATCH;
     uvec2 thread = uvec2(group % (ACROSS / LANES), group / (ACROSS / LANES)) * uvec2(LANES, PATCH / LANES);
     thread += uvec2(lane % LANES, lane / LANES);
     [[unroll]] for (uint y = 0; y < TM; y++) {
-        [[unroll]] for (uint x = 0; x < TN / 4; x++) sums[y][x] = vec4(0);
+        [[unroll]] for (uint x = 0; x < TN / 4; x++) {
+            sums[y][x] = vec4(0);
+        }
     }
 
     if (PREFETCH) fetch(0);
@@ -112,6 +126,8 @@ void main() {
     uvec2 corner = gl_WorkGroupID.xy * uvec2(BN, BM);
     [[unroll]] for (uint y = 0; y < TM; y++) {
         uint row = corner.y + 4 * (y / 4 * DOWN + thread.y) + y % 4;
-        [[unroll]] for (uint x = 0; x < TN / 4; x++) c[row * (n / 4) + corner.x / 4 + x * ACROSS + thread.x] = sums[y][x];
+        [[unroll]] for (uint x = 0; x < TN / 4; x++) {
+            c[row * (n / 4) + corner.x / 4 + x * ACROSS + thread.x] = sums[y][x];
+        }
     }
 }

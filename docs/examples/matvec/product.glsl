@@ -1,5 +1,6 @@
-// y = weights × x. A workgroup does ROWS rows. In each, LANES threads take every LANES-th block, and the first adds
-// up their sums. It needs 8-bit integers and 16-bit floats.
+// y = weights × x, where the weights are 8-bit integers in blocks of 32, and each block has a 16-bit float
+// scale. A workgroup computes ROWS rows. Each row has LANES threads, which take every LANES-th block, and the
+// row's first thread adds up their sums. Needs 8-bit integers and 16-bit floats.
 
 const uint BLOCK = 32;
 const uint QUADS = BLOCK / 4;
@@ -12,7 +13,8 @@ layout(constant_id = 2) const uint COLUMNS = 1024;
 shared float sums[ROWS * LANES];
 
 void main() {
-    uint lane = gl_LocalInvocationID.x, row = gl_WorkGroupID.x * ROWS + gl_LocalInvocationID.y;
+    uint lane = gl_LocalInvocationID.x;
+    uint row = gl_WorkGroupID.x * ROWS + gl_LocalInvocationID.y;
     float sum = 0;
     for (uint column = lane; column < COLUMNS / BLOCK; column += LANES) {
         uint block = row * (COLUMNS / BLOCK) + column;

@@ -1,7 +1,7 @@
 #version 450
-// A whole depth pyramid of LEVELS levels in one dispatch. Each workgroup reduces its tile to one texel in shared
-// memory, and whichever finishes last does the levels above those. None waits for another.
-// It needs min reduction, and storage images that can be indexed.
+// Computes a whole depth pyramid of LEVELS levels in one dispatch. Each workgroup reduces its tile to one texel
+// in shared memory. The workgroup that finishes last computes the remaining levels, so no workgroup waits for
+// another. Needs min reduction, and arrays of storage images that can be indexed.
 
 const int TILE = 16;
 const int TILE_LEVELS = 5; // from 16 texels a side down to 1
@@ -23,7 +23,8 @@ float least_below(int level, ivec2 texel) {
 }
 
 void main() {
-    ivec2 own = ivec2(gl_LocalInvocationID.xy), texel = ivec2(gl_GlobalInvocationID.xy);
+    ivec2 own = ivec2(gl_LocalInvocationID.xy);
+    ivec2 texel = ivec2(gl_GlobalInvocationID.xy);
     float least = textureLod(depth, (texel + 0.5) / imageSize(levels[0]), 0).x;
     imageStore(levels[0], texel, vec4(least));
     tile[own.y][own.x] = least;
@@ -39,7 +40,7 @@ void main() {
         }
     }
 
-    // The first thread wrote the tile's last texel, which must be visible before it is counted.
+    // Thread 0 wrote the tile's top texel. That write must be visible before the workgroup counts as finished.
     if (gl_LocalInvocationIndex == 0) {
         memoryBarrier();
         is_last = atomicAdd(finished, 1) == gl_NumWorkGroups.x * gl_NumWorkGroups.y - 1;

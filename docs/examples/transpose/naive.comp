@@ -1,4 +1,5 @@
-// One thread moves one element. Neighbours read side by side, but write a whole row apart.
+// Transposes an n × n matrix, with one thread per element. Adjacent threads read adjacent elements, but their
+// writes are a whole row apart.
 #version 450
 
 layout(local_size_x = 32, local_size_y = 4) in;

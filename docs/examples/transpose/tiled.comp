@@ -1,10 +1,12 @@
-// A workgroup turns one tile in shared memory, so that both its reads and its writes are side by side.
+// Transposes an n × n matrix. Each workgroup transposes one tile through shared memory, so that adjacent
+// threads both read and write adjacent elements.
 #version 450
 
 #ifndef TILE
 #define TILE 16
 #endif
-// Rows of a tile that are moved at once. It keeps a 32-wide tile within every device's 128 threads.
+// How many rows of a tile are moved at once. Four keeps a 32-wide tile within the 128 threads that every device
+// allows.
 #define ROWS 4
 
 layout(local_size_x = TILE, local_size_y = ROWS) in;
