@@ -55,7 +55,9 @@ fn main() -> std::io::Result<()> {
 /// crate, so its manifest is written here.
 fn layer() -> std::io::Result<()> {
     println!("cargo::rustc-check-cfg=cfg(capture, layer)");
-    SOURCES.iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));
+    for path in SOURCES {
+        println!("cargo::rerun-if-changed={path}");
+    }
     // A program that is linked statically, as on musl, gets no shared library from Cargo.
     if variable("CARGO_CFG_TARGET_OS") != "linux" || variable("CARGO_CFG_TARGET_ENV") != "gnu" {
         return Ok(());

@@ -137,7 +137,9 @@ fn every_command_replaces_its_own_files_and_none_of_the_users() {
         let is_written = |path: &PathBuf| !inputs.contains_key(path) && !path.ends_with(".vkarms-receipt");
         let written: Vec<_> = home.files().into_keys().filter(is_written).collect();
         assert!(!written.is_empty(), "`{arguments}` wrote nothing");
-        written.iter().for_each(|path| home.write(path, MINE));
+        for path in &written {
+            home.write(path, MINE);
+        }
         let mut users = home.files();
         users.retain(|path, _| !path.ends_with(".vkarms-receipt"));
         let said = home.run(&arguments).exits(if has_another_place { 0 } else { 2 });

@@ -53,10 +53,11 @@ install_system_lavapipe() {
     fi >&2
 }
 
-# Debian 12's Mesa: RADV with its null device, whose figures stay the same, and an older lavapipe.
-use_mesa() {
+# Debian 12's Mesa: RADV with its null device, and an older lavapipe. Only the tests that ask for it use it.
+use_old_mesa() {
     "$root/tools/setup-radv" "$toolchain/mesa" || return 1
-    export VKARMS_RADV_ICD=$toolchain/mesa/radeon_icd.json
+    export OLD_MESA=$toolchain/mesa
+    unset VKARMS_RADV_ICD
 }
 
 # Khronos's registry, from which src/vulkan/registry.json is made.
@@ -113,7 +114,7 @@ use_all() {
     fi
     export VKARMS_LAYER_BUILD=$root/target/layer
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
-    use_shaderc && use_lavapipe && use_mesa && use_slang && use_registry && use_old_layer && use_clients &&
+    use_shaderc && use_lavapipe && use_old_mesa && use_slang && use_registry && use_old_layer && use_clients &&
         install_packages lint shellcheck=0.11.0 ruff=0.14 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-debian" "${CHROMIUM:-chromium}" chromium fonts-liberation
 }

@@ -166,17 +166,17 @@ fn arms_share_their_buffers_and_a_case_that_cannot_fit_is_refused() {
 
 #[test]
 fn a_search_takes_fewer_at_a_time_if_they_do_not_fit_together() {
-    // Each has 256 MiB of scratch, so the cap has room for a few, and none for a batch of eight.
-    let scratch = ["s", "t"]
+    // Each has 384 MiB of scratch, so the cap has room for a few, and none for a batch of eight.
+    let scratch = ["s", "t", "u"]
         .map(|name| format!("{name} = {{ type = 'u32', count = '2 ** 25' }}"))
         .join("\n");
-    let passes = ["s", "t"]
+    let passes = ["s", "t", "u"]
         .map(|name| format!("{{ shader = 'identical.comp', bind = ['a', '{name}'], groups = 1 }}, "));
     let project = Project::faulty()
         .edit("identical.toml", "[buffers]", &format!("[buffers]\n{scratch}"))
         .edit("identical.toml", "pass = [", &format!("pass = [{}", passes.concat()));
     let record = project
-        .capped(3, "tune identical.toml -p n=1024 --iterations 1 --trials 64 --json")
+        .capped(4, "tune identical.toml -p n=1024 --iterations 1 --trials 64 --json")
         .exits(0)
         .json();
     assert_eq!(record["search"]["tried"], 8);

@@ -56,9 +56,9 @@ pub fn timed(record: &Value) -> Vec<bool> {
 #[track_caller]
 pub fn assert_says(text: &Value, phrases: &[&str]) {
     let text = text.to_string();
-    phrases
-        .iter()
-        .for_each(|phrase| assert!(text.contains(phrase), "no `{phrase}` in {text}"));
+    for phrase in phrases {
+        assert!(text.contains(phrase), "no `{phrase}` in {text}");
+    }
 }
 
 #[test]

@@ -54,7 +54,9 @@ fn plant_change(module: &Path) -> bool {
     };
     let changes = [(with(Op::FAdd), Op::FSub), (with(Op::FMul), Op::FDiv)];
     let Some((places, op)) = changes.into_iter().find(|(places, _)| !places.is_empty()) else { return false };
-    places.into_iter().for_each(|at| words[at] = (words[at] & !0xFFFF) | op as u32);
+    for at in places {
+        words[at] = (words[at] & !0xFFFF) | op as u32;
+    }
     std::fs::write(module, bytemuck::cast_slice(&words)).is_ok()
 }
 
@@ -71,9 +73,9 @@ fn a_webgpu_script_is_profiled_saved_and_lifted() {
     let mut node = Command::new("node");
     node.arg(own("frames.js")).arg(node_modules().join("webgpu"));
     let captured = as_alone("--save out --lift all --lift blur#3", node);
-    ["paint", "blur", "count", "list"]
-        .into_iter()
-        .for_each(|name| captured.ran(name, 3));
+    for name in ["paint", "blur", "count", "list"] {
+        captured.ran(name, 3);
+    }
     let times: Vec<_> = captured
         .list("pipelines")
         .iter()
@@ -98,9 +100,9 @@ fn a_webgpu_script_is_profiled_saved_and_lifted() {
         captured.words("out/blur/set0_1.expect.bin"),
         captured.words("out/blur.call3/set0_1.expect.bin")
     );
-    ["paint", "blur"]
-        .into_iter()
-        .for_each(|name| catches_a_change(&captured, captured.named("lifted", name)));
+    for name in ["paint", "blur"] {
+        catches_a_change(&captured, captured.named("lifted", name));
+    }
 
     let saved = captured.then("stats out/variants.toml --target gfx1036 --json").exits(0).json();
     let source = vkarms("stats --compiler tint --spec threshold=0.6 --target gfx1036 --json")
@@ -145,7 +147,9 @@ fn every_dispatch_of_a_network_in_ncnn_is_lifted() {
     };
     let convolutions: Vec<_> = captured.list("lifted").iter().filter(is_convolution).collect();
     assert!(!convolutions.is_empty());
-    convolutions.into_iter().for_each(|lifted| catches_a_change(&captured, lifted));
+    for lifted in convolutions {
+        catches_a_change(&captured, lifted);
+    }
 }
 
 #[test]
@@ -212,9 +216,9 @@ fn the_manuals_example_leads_to_a_rival_that_verifies() {
         Command::new("node").arg(folder.path().join("exposure.js")).args(["16", "2"]),
         0,
     );
-    ["render", "measure", "expose"]
-        .into_iter()
-        .for_each(|name| captured.ran(name, 2));
+    for name in ["render", "measure", "expose"] {
+        captured.ran(name, 2);
+    }
 
     let manual = std::fs::read_to_string(docs.join("capture.md")).unwrap();
     let arm = manual

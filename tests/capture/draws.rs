@@ -13,15 +13,19 @@ use crate::{capture, program, validated};
 const AREA: vk::Extent2D = vk::Extent2D { width: 8, height: 8 };
 
 /// A library for each stage, with no module object. Each gives constant 0 another value.
+#[expect(clippy::too_many_lines, reason = "Vulkan takes this many structs for one pipeline")]
 unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
     let layout = gpu.keep(
-        unsafe { gpu.device.create_pipeline_layout(&Default::default(), None) },
+        unsafe {
+            gpu.device
+                .create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default(), None)
+        },
         ash::Device::destroy_pipeline_layout,
     );
     let create = |info: vk::GraphicsPipelineCreateInfo| {
         let made = unsafe {
             gpu.device
-                .create_graphics_pipelines(Default::default(), &[info.layout(layout)], None)
+                .create_graphics_pipelines(vk::PipelineCache::default(), &[info.layout(layout)], None)
         };
         gpu.keep(Ok(made.unwrap()[0]), ash::Device::destroy_pipeline)
     };
@@ -46,7 +50,7 @@ unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
             vk::GraphicsPipelineCreateInfo::default()
                 .flags(vk::PipelineCreateFlags::LIBRARY_KHR)
                 .stages(&stages)
-                .vertex_input_state(&Default::default())
+                .vertex_input_state(&vk::PipelineVertexInputStateCreateInfo::default())
                 .input_assembly_state(
                     &vk::PipelineInputAssemblyStateCreateInfo::default()
                         .topology(vk::PrimitiveTopology::TRIANGLE_LIST),
@@ -61,7 +65,7 @@ unsafe fn linked_pipeline(gpu: &Gpu) -> vk::Pipeline {
                     &vk::PipelineMultisampleStateCreateInfo::default()
                         .rasterization_samples(vk::SampleCountFlags::TYPE_1),
                 )
-                .depth_stencil_state(&Default::default())
+                .depth_stencil_state(&vk::PipelineDepthStencilStateCreateInfo::default())
                 .push_next(&mut vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(parts)),
         )
     };

@@ -28,6 +28,7 @@ fn template(
 }
 
 /// Takes something from each kind of descriptor. Its output aliases one of its inputs.
+#[expect(clippy::too_many_lines, reason = "it sets up and records one Vulkan program")]
 fn mixer() {
     let source = "layout(constant_id = 0) const uint STEP = 0;
         layout(constant_id = 1) const float LIMIT = 0;
@@ -199,6 +200,7 @@ fn each_kind_of_descriptor_is_followed_and_aliases_stay_aliased() {
 
 /// Reads all the levels of one layer of an image but the last, through a sampler that is in the layout, and writes the last.
 #[test]
+#[expect(clippy::too_many_lines, reason = "it sets up and records one Vulkan program")]
 fn levels_and_layers_of_an_image_are_lifted() {
     let program = program(|| unsafe {
         let source = "layout(set = 1, binding = 0) uniform sampler2D chain;
@@ -292,12 +294,11 @@ fn levels_and_layers_of_an_image_are_lifted() {
     let captured = capture("--lift reduce", &validated(program), 0);
     captured.verifies(captured.named("lifted", "reduce"));
     let values = |file| {
-        std::collections::BTreeSet::from_iter(
-            captured
-                .words(file)
-                .into_iter()
-                .map(|word| half::f16::from_bits(word as u16).to_f32() as u32),
-        )
+        captured
+            .words(file)
+            .into_iter()
+            .map(|word| half::f16::from_bits(word as u16).to_f32() as u32)
+            .collect::<std::collections::BTreeSet<_>>()
     };
     assert_eq!(
         ["chain", "last", "last.expect"].map(|name| values(format!("captured/reduce/{name}.bin").leak())
@@ -308,6 +309,7 @@ fn levels_and_layers_of_an_image_are_lifted() {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "it sets up and records one Vulkan program")]
 fn pointers_are_followed_from_push_constants_and_refused_inside_buffers() {
     let program = validated(program(|| {
         let types = "layout(buffer_reference) readonly buffer From { uint words[]; };

@@ -62,8 +62,10 @@ fn a_buffer_that_the_shader_never_uses_may_be_destroyed_before_it_runs() {
             if name == "freed" {
                 gpu.device.free_memory(memory, None);
             }
-            let commands =
-                gpu.record(gpu.commands(vk::CommandBufferLevel::PRIMARY), Default::default(), |commands| {
+            let commands = gpu.record(
+                gpu.commands(vk::CommandBufferLevel::PRIMARY),
+                vk::CommandBufferUsageFlags::default(),
+                |commands| {
                     gpu.bind(commands, &kernel, &[words.whole()]);
                     if name == "partial" {
                         gpu.device
@@ -78,7 +80,8 @@ fn a_buffer_that_the_shader_never_uses_may_be_destroyed_before_it_runs() {
                         bytemuck::bytes_of(&pushed),
                     );
                     gpu.dispatch(commands);
-                });
+                },
+            );
             gpu.device.destroy_buffer(buffer, None);
             if name != "freed" {
                 gpu.device.free_memory(memory, None);

@@ -28,7 +28,9 @@ fn the_users_list_and_edited_data_are_kept_and_no_lift_takes_the_modules_folder(
         .path(captured.named("lifted", "modules")["path"].as_str().unwrap())
         .with_file_name("words.bin");
     let edited = [data, captured.path("out/variants.toml")];
-    edited.iter().for_each(|path| std::fs::write(path, "mine").unwrap());
+    for path in &edited {
+        std::fs::write(path, "mine").unwrap();
+    }
     again(&captured, flags, &program).exits(0);
     assert!(edited.iter().all(|path| std::fs::read(path).unwrap() == b"mine"));
     let record = crate::read(captured.folder.path());

@@ -53,7 +53,7 @@ fn commands_that_are_pending_many_times_behind_a_timeline_lose_nothing() {
             .wait_semaphore_infos(&waits)
             .command_buffer_infos(&buffers);
         gpu.device
-            .queue_submit2(*gpu.queue.lock().unwrap(), &[batch], Default::default())
+            .queue_submit2(*gpu.queue.lock().unwrap(), &[batch], vk::Fence::default())
             .unwrap();
         (0..3).for_each(|_| gpu.submit(&[primary]));
         gpu.device
@@ -105,7 +105,7 @@ fn threads_devices_and_processes_add_up() {
                 scope.spawn(move || {
                     (0..3).for_each(|_| {
                         assert_eq!(gpu.add(&format!("by {step}"), step, 40).words()[0], 40 * step);
-                    })
+                    });
                 });
             }
         });
@@ -125,9 +125,9 @@ fn threads_devices_and_processes_add_up() {
         .args(once.get_args())
         .envs(once.get_envs().map(|(name, value)| (name, value.unwrap())));
     let captured = capture("--lift all", &twice, 0);
-    [("by 1", 242), ("by 2", 240), ("by 3", 240), ("by 4", 240)]
-        .into_iter()
-        .for_each(|(name, calls)| captured.ran(name, calls));
+    for (name, calls) in [("by 1", 242), ("by 2", 240), ("by 3", 240), ("by 4", 240)] {
+        captured.ran(name, calls);
+    }
     assert_eq!(captured.list("pipelines").len(), 4);
     captured.list("lifted").iter().for_each(|lifted| captured.verifies(lifted));
 }

@@ -34,6 +34,23 @@ pub fn subgroup_sizes() -> Vec<u32> {
     vec![4, 8]
 }
 
+/// The manifest of a driver of Debian 12's Mesa 22.3: `radeon` or `lvp`.
+pub fn old_mesa_manifest(driver: &str) -> PathBuf {
+    let folder = std::env::var_os("OLD_MESA").expect("tools/test sets OLD_MESA");
+    Path::new(&folder).join(format!("{driver}_icd.json"))
+}
+
+pub trait OldMesa {
+    /// Compiles for AMD targets on the null device of Debian 12's RADV, in place of the drivers of `drivers install`.
+    fn on_old_mesa(&mut self) -> &mut Self;
+}
+
+impl OldMesa for Command {
+    fn on_old_mesa(&mut self) -> &mut Self {
+        self.env("VKARMS_RADV_ICD", old_mesa_manifest("radeon"))
+    }
+}
+
 pub fn input(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(name)
 }
@@ -93,7 +110,9 @@ pub struct Folder(tempfile::TempDir);
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        for (name, text) in files {
+            folder.write(name, text);
+        }
         folder
     }
 

@@ -214,10 +214,9 @@ fn a_broken_kernel_is_named_with_its_cell_its_light_and_a_command_that_shows_it_
 /// Mesa 22's lavapipe half fills its subgroups, and silently ends long loops.
 #[test]
 fn an_old_driver_gets_times_only_for_what_it_computes_rightly() {
-    let radv = std::env::var_os("VKARMS_RADV_ICD").expect("tools/test sets VKARMS_RADV_ICD");
     let old = |arguments: &str| {
         let mut command = vkarms(arguments);
-        command.env("VK_DRIVER_FILES", std::path::Path::new(&radv).with_file_name("lvp_icd.json"));
+        command.env("VK_DRIVER_FILES", crate::common::old_mesa_manifest("lvp"));
         command
     };
     old("verify lights --arms A0,A1,A2,L1,Z1,Z2 --resolution 100x70 --lights 17,257").exits(0);

@@ -42,7 +42,7 @@ fn a_cell_keeps_the_largest_ids_in_ascending_order() {
             assert_eq!(
                 listed,
                 [
-                    json!({ "index": 0, "points": [], "spots": [], "decals": Vec::from_iter(count - 32..count) })
+                    json!({ "index": 0, "points": [], "spots": [], "decals": (count - 32..count).collect::<Vec<_>>() })
                 ]
             );
         }
@@ -78,8 +78,9 @@ fn decals_change_neither_the_lights_nor_their_shading() {
         )))
     };
     let mut with = run(200);
-    with.iter_mut()
-        .for_each(|cell| assert!(cell.as_object_mut().unwrap().remove("decals").is_some()));
+    for cell in with.iter_mut() {
+        assert!(cell.as_object_mut().unwrap().remove("decals").is_some());
+    }
     with.retain(|cell| cell["points"] != json!([]) || cell["spots"] != json!([]));
     assert!(with == run(0));
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::all_verified;
-use crate::common::{Expect, validated, vkarms};
+use crate::common::{Expect, subgroup_sizes, validated, vkarms};
+use crate::{DISTRIBUTIONS, all_verified};
 
 /// The tests beside `fast` itself take every distribution through these counts, with fewer runs of each.
 #[test]
@@ -13,6 +13,14 @@ fn keys_and_pairs_are_sorted_on_both_sides_of_each_change() {
         let arguments =
             format!("verify sort --arms fast --count {counts} --distribution random,low-entropy {flag}");
         assert_eq!(all_verified(&mut validated(&arguments, size)).len(), 6 * 2);
+    }
+}
+
+#[test]
+fn keys_alone_are_sorted_past_one_workgroups_capacity_on_every_distribution() {
+    for size in subgroup_sizes() {
+        let results = all_verified(&mut validated("verify sort --arms fast --count 4097,16385,65536", size));
+        assert_eq!(results.len(), 3 * DISTRIBUTIONS + 1);
     }
 }
 

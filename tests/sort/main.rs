@@ -50,10 +50,8 @@ fn assert_sorts(arm: &str, keys: Vec<u32>) {
 #[test]
 fn every_arm_is_right_on_every_distribution_at_every_subgroup_size() {
     for size in subgroup_sizes() {
-        let results = all_verified(&mut validated("verify sort --count 1011,16384", size));
-        assert_eq!(results.len(), 7 * (2 * DISTRIBUTIONS + 1));
-        let edges = "verify sort --count 0,1,2,1023,1024,1025 --distribution random";
-        assert_eq!(all_verified(&mut validated(edges, size)).len(), 7 * 6);
+        let arguments = "verify sort --count 0,1,2,1011,1023,1024,1025,16384";
+        assert_eq!(all_verified(&mut validated(arguments, size)).len(), 7 * (8 * DISTRIBUTIONS + 1));
     }
 }
 

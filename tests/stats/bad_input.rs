@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::{Expect, vkarms};
+use crate::common::{Expect, old_mesa_manifest, vkarms};
 use crate::{Folder, column, list, only, sample, tiny_spirv};
 
 /// Well formed but invalid: it reaches for member -1 of a struct.
@@ -96,7 +96,7 @@ fn a_module_that_hangs_is_given_up() {
 fn a_target_that_cannot_be_had_names_the_remedy() {
     let shader = "stats tests/inputs/shaders/linked_list.comp --json";
     let record = vkarms(&format!("{shader} --target gfx9999,gfx1201,gfx1030 --icd"))
-        .arg(std::env::var("VKARMS_RADV_ICD").unwrap())
+        .arg(old_mesa_manifest("radeon"))
         .exits(2)
         .json();
     assert_eq!(column(&record, "pipelines", "target"), json!(["gfx1030"]));
@@ -105,7 +105,7 @@ fn a_target_that_cannot_be_had_names_the_remedy() {
 
     let absent = vkarms(&format!("{shader} --target navi21 --icd nowhere.json")).exits(2);
     absent.complains_of(&["nowhere.json", "vkarms drivers install"]);
-    let lavapipe = std::env::var("VKARMS_RADV_ICD").unwrap().replace("radeon_icd", "lvp_icd");
+    let lavapipe = old_mesa_manifest("lvp");
     let wrong = vkarms(&format!("{shader} --target navi21 --icd")).arg(lavapipe).exits(2);
     assert!(list(&wrong.json(), "pipelines").is_empty());
     wrong.complains_of(&["it opened llvmpipe"]);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::{Expect, vkarms};
-use crate::{Drivers, Folder, column, list, only};
+use crate::{Folder, column, list, on_old_and_current_mesa, only};
 
 const AWKWARD: &str = "tests/inputs/stats/awkward";
 
@@ -12,7 +12,7 @@ fn valid_shaders_that_trip_a_compiler_or_driver_get_rows() {
     let files = ["hlsl_named", "copy_struct.spv", "dbg_fwd.spv", "numthreads_macro.hlsl", "external.wgsl"];
     let arguments =
         format!("stats --target navi21 --json {}", files.map(|file| format!("{AWKWARD}/{file}")).join(" "));
-    for record in [vkarms(&arguments).exits(0).json(), vkarms(&arguments).on_shims().exits(0).json()] {
+    for record in on_old_and_current_mesa(&arguments) {
         assert_eq!(column(&record, "pipelines", "threads"), json!([64, null, 1, 64, 8, 64, 8]));
         assert!(list(&record, "pipelines").iter().all(|row| row["registers"].is_u64()));
         assert_eq!(only(&record, "pipelines", &[("name", "numthreads")])["entry"], "CS");

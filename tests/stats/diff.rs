@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{Expect, input};
-use crate::{Drivers, Folder, column, only, sample};
+use crate::{Folder, column, only, sample};
 
 /// Compares a saved result with an edited copy of it.
 fn edited(folder: &Folder, edit: impl FnOnce(&mut Value), flags: &str, code: i32) -> Value {
@@ -100,9 +100,7 @@ fn thresholds_decide_what_is_a_regression() {
 #[test]
 fn benches_regress_by_slowing_or_by_going_wrong() {
     let folder = Folder::with(&[]);
-    folder
-        .vkarms("bench sort --count 256 --distribution random --iterations 8 -o old.json")
-        .exits(0);
+    folder.vkarms("bench sort --count 256 --iterations 8 -o old.json").exits(0);
     let scale = |factor: f64| {
         move |record: &mut Value| {
             let result = &mut record["results"][0];
@@ -219,7 +217,6 @@ fn a_merged_executable_counts_once_in_the_totals() {
     ]);
     let record = folder
         .vkarms("stats list.toml --target navi21 --json -o old.json")
-        .on_shims()
         .exits(0)
         .json();
     let sizes = column(&record, "pipelines", "code_bytes");
@@ -258,9 +255,9 @@ fn scratch_fails_the_gate_where_the_driver_tells_only_of_its_use() {
         ("old/a.comp", &sample("linked_list.comp")),
         ("new/a.comp", &sample("private_list.comp")),
     ]);
-    ["old", "new"]
-        .into_iter()
-        .for_each(|side| save(&folder, &format!("{side} --target adreno750"), side));
+    for side in ["old", "new"] {
+        save(&folder, &format!("{side} --target adreno750"), side);
+    }
     let diff = folder
         .vkarms("diff old.json new.json --max-occupancy-drop 100 --json")
         .exits(1)

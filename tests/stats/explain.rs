@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use crate::common::{Expect, vkarms};
-use crate::{Drivers, Folder, column, list, sample, tiny_spirv};
+use crate::common::{Expect, OldMesa, vkarms};
+use crate::{Folder, column, list, sample, tiny_spirv};
 
 /// A function that keeps `SIZE` vectors alive through a loop, and a kernel that calls two such.
 struct Language {
@@ -93,12 +93,12 @@ fn explain(folder: &Folder, arguments: &str) -> Value {
     if arguments.contains(".slang") {
         command.env("PATH", std::env::var_os("SLANG_BIN").unwrap());
     }
-    command.on_shims().exits(0).json()
+    command.exits(0).json()
 }
 
 /// What it prints, with every run of spaces and line breaks as one space.
 fn printed(folder: &Folder, arguments: &str) -> String {
-    let stdout = folder.vkarms(&format!("explain {arguments}")).on_shims().exits(0).stdout;
+    let stdout = folder.vkarms(&format!("explain {arguments}")).exits(0).stdout;
     stdout.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -108,7 +108,7 @@ fn number(value: &Value) -> u64 {
 
 #[test]
 fn every_built_in_peak_is_the_drivers_own_on_rdna2_and_rdna4() {
-    let record = vkarms("explain --target gfx1036,gfx1201 --json").on_shims().exits(0).json();
+    let record = vkarms("explain --target gfx1036,gfx1201 --json").exits(0).json();
     assert!(list(&record, "pipelines").len() > 150);
     for row in list(&record, "pipelines") {
         let name = &row["name"];
@@ -295,7 +295,7 @@ fn a_page_has_the_source_and_the_machine_code_as_text() {
 #[test]
 fn its_rows_are_those_of_stats_and_a_changed_allocation_is_shown() {
     let folder = Folder::with(&[]);
-    let arguments = "lights/mask_lines --target gfx1036,nvk-ampere";
+    let arguments = "lights/mask_cells lights/mask_lines --target gfx1036,nvk-ampere";
     let record = explain(&folder, arguments);
     let stats = crate::stats(arguments);
     for field in ["name", "target", "registers", "module_hash", "code_bytes"] {
@@ -334,8 +334,7 @@ fn code_that_the_driver_adds_or_rebuilds_is_no_error() {
 
 #[test]
 fn a_driver_that_cannot_tell_is_named() {
-    // The environment names Debian 12's RADV.
-    let old = vkarms("explain sort/bitonic --target navi21 --json").exits(2);
+    let old = vkarms("explain sort/bitonic --target navi21 --json").on_old_mesa().exits(2);
     old.complains_of(&["Mesa 22.3", "no source lines", "drivers install"]);
     let row = &old.json()["pipelines"][0];
     assert!(row["peak"].is_null() && row["registers"].is_u64());

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
 
+use crate::Folder;
 use crate::common::Expect;
-use crate::{Drivers, Folder};
 
 /// Makes `mirror/` with Mesa at version $1, signed by the key in `keys.gpg`. `other.gpg` has a key that signs nothing.
 const PUBLISH: &str = r#"
@@ -206,7 +206,6 @@ fn a_missing_driver_names_the_command() {
     let stats = |target| {
         folder
             .vkarms(&format!("stats harness/touch --target {target}"))
-            .on_shims()
             .env("VKARMS_CACHE", "none")
             .exits(2)
     };

@@ -16,26 +16,19 @@ mod stages;
 mod targets;
 
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
 
-use self::common::{Expect, Folder};
+use self::common::{Expect, Folder, OldMesa};
 
-trait Drivers {
-    /// Has it use the drivers of `drivers install`, and not the null device that the environment names.
-    fn on_shims(&mut self) -> &mut Self;
+/// The records of a command that succeeds, first on Debian 12's Mesa and then on the current one.
+fn on_old_and_current_mesa(arguments: &str) -> [Value; 2] {
+    [common::vkarms(arguments).on_old_mesa().exits(0).json(), common::vkarms(arguments).exits(0).json()]
 }
 
-impl Drivers for Command {
-    fn on_shims(&mut self) -> &mut Self {
-        self.env_remove("VKARMS_RADV_ICD")
-    }
-}
-
-/// The record of a `stats` that succeeds, on the shims.
+/// The record of a `stats` that succeeds.
 fn stats(arguments: &str) -> Value {
-    common::vkarms(&format!("stats --json {arguments}")).on_shims().exits(0).json()
+    common::vkarms(&format!("stats --json {arguments}")).exits(0).json()
 }
 
 fn sample(name: &str) -> String {

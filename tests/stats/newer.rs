@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::Expect;
-use crate::{Drivers, Folder, only};
+use crate::{Folder, only};
 
 #[test]
 fn what_is_newer_than_the_grammar_goes_to_the_driver() {
@@ -17,11 +17,7 @@ fn what_is_newer_than_the_grammar_goes_to_the_driver() {
         float dot_and_add(f16vec2 a, f16vec2 b, float sum);
         void main() { uint i = gl_GlobalInvocationID.x; sums[i] = dot_and_add(given[i], given[i + 1], sums[i]); }"#;
     let folder = Folder::with(&[("dot.comp", source)]);
-    let record = folder
-        .vkarms("stats dot.comp --target gfx1100 --json")
-        .on_shims()
-        .exits(0)
-        .json();
+    let record = folder.vkarms("stats dot.comp --target gfx1100 --json").exits(0).json();
     let row = only(&record, "pipelines", &[]);
     assert!(
         row["registers"].as_u64() > Some(0) && row["notes"].to_string().contains("newer than vkarms"),
@@ -41,10 +37,7 @@ fn a_matrix_shape_that_the_device_lacks_is_named_with_its_constants() {
         void main() { MATRIX ones = MATRIX(1); coopMatStore(ones, sums, 0, 16, gl_CooperativeMatrixLayoutRowMajor); }";
     let folder = Folder::with(&[("tile.comp", source)]);
     let stats = "stats tile.comp --target gfx1100 --json";
-    let record = folder.vkarms(stats).on_shims().exits(2).json();
+    let record = folder.vkarms(stats).exits(2).json();
     only(&record, "errors", &[("message", "matrix of 4x16"), ("message", "16x16x16"), ("message", "ROWS=4")]);
-    assert_eq!(
-        folder.vkarms(stats).on_shims().args(["--spec", "ROWS=16"]).exits(0).json()["errors"],
-        json!([])
-    );
+    assert_eq!(folder.vkarms(stats).args(["--spec", "ROWS=16"]).exits(0).json()["errors"], json!([]));
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::{Expect, vkarms};
-use crate::{Drivers, Folder, column, list, only, stats};
+use crate::{Folder, column, list, only, stats};
 
 const STAGES: &str = "tests/inputs/stats/stages";
 
@@ -11,9 +11,10 @@ const STAGES: &str = "tests/inputs/stats/stages";
 fn each_lone_stage_makes_a_valid_pipeline_and_keeps_its_work() {
     let light = stats(&format!("{STAGES} --target gfx1201,live --validate"));
     let heavy = stats(&format!("{STAGES} --target gfx1201 -DWAVES=9"));
-    let stages = std::collections::BTreeSet::from_iter(
-        list(&heavy, "pipelines").iter().map(|row| row["stage"].as_str()),
-    );
+    let stages = list(&heavy, "pipelines")
+        .iter()
+        .map(|row| row["stage"].as_str())
+        .collect::<std::collections::BTreeSet<_>>();
     assert_eq!((stages.len(), list(&light, "pipelines").len()), (13, 2 * 14));
     for row in list(&heavy, "pipelines") {
         let before =
@@ -37,7 +38,6 @@ fn each_lone_stage_makes_a_valid_pipeline_and_keeps_its_work() {
 #[test]
 fn a_target_without_a_stage_says_so_and_compiles_the_others() {
     let record = vkarms(&format!("stats {STAGES} --target nvk-ampere,adreno750,apple-m1 --json --validate"))
-        .on_shims()
         .exits(2)
         .json();
     for target in ["nvk-ampere", "adreno750", "apple-m1"] {
@@ -75,7 +75,6 @@ fn every_executable_gets_a_row_and_its_own_listing() {
     )]);
     let shown = folder
         .vkarms("stats both.vert --target adreno750 --isa isa -o a.json")
-        .on_shims()
         .exits(0)
         .stdout;
     let record: Value = serde_json::from_str(&folder.read("a.json")).unwrap();

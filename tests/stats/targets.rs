@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::common::{Expect, vkarms};
-use crate::{Drivers, Folder, column, list, only, stats};
+use crate::common::{Expect, OldMesa, vkarms};
+use crate::{Folder, column, list, on_old_and_current_mesa, only, stats};
 
 const VENDORS: &str = "gfx1201,nvk-ampere,adreno750,apple-m1";
 
@@ -52,7 +52,6 @@ fn a_kernel_that_holds_more_shows_it_in_every_vendors_units() {
         )]);
         folder
             .vkarms(&format!("stats a.comp -DN={held} --target {VENDORS} --json"))
-            .on_shims()
             .exits(0)
             .json()
     };
@@ -86,7 +85,6 @@ fn one_worker_outlasts_the_shims_leaks() {
     folder.write("a.spv", crate::tiny_spirv());
     let record = folder
         .vkarms("stats list.toml --jobs 1 --target gfx1201 --json")
-        .on_shims()
         .exits(0)
         .json();
     assert_eq!(list(&record, "pipelines").len(), 700);
@@ -94,7 +92,7 @@ fn one_worker_outlasts_the_shims_leaks() {
 
 #[test]
 fn every_listed_target_opens_and_the_rest_name_their_remedy() {
-    let record = vkarms("devices --json").on_shims().exits(0).json();
+    let record = vkarms("devices --json").exits(0).json();
     assert_eq!(
         list(&record, "targets")
             .iter()
@@ -123,6 +121,7 @@ fn targets_go_by_their_usual_names_and_a_stand_in_says_so() {
 #[test]
 fn the_null_device_serves_the_chips_that_it_knows_and_current_mesa_the_rest() {
     let record = vkarms("stats harness/touch --target navi23,gfx1201,apple-m1 --json")
+        .on_old_mesa()
         .exits(0)
         .json();
     let is_old = |row: &Value| row["driver"].as_str().unwrap().contains("22.3");
@@ -148,7 +147,7 @@ fn a_users_own_driver_and_shim_open_under_any_name() {
 #[test]
 fn only_whole_workgroups_are_resident_and_advice_gains_one() {
     let big = "stats tests/inputs/stats/awkward/big_group.comp -DN=40 --target navi21 --json";
-    for record in [vkarms(big).exits(0).json(), vkarms(big).on_shims().exits(0).json()] {
+    for record in on_old_and_current_mesa(big) {
         let row = &record["pipelines"][0];
         assert_eq!(
             [&row["occupancy"], &row["next_step"]],
@@ -184,7 +183,6 @@ fn what_a_module_declares_is_enabled_where_the_device_has_it() {
     let run = |arguments: &str, code| {
         folder
             .vkarms(&format!("stats --json --validate {arguments}"))
-            .on_shims()
             .exits(code)
             .json()
     };
@@ -204,9 +202,7 @@ fn what_a_module_declares_is_enabled_where_the_device_has_it() {
 fn validation_works_with_a_layer_older_than_the_driver() {
     let with_old_layer = |arguments: &str| {
         let mut command = vkarms(arguments);
-        command
-            .on_shims()
-            .env("VK_LAYER_PATH", std::env::var_os("OLD_LAYER_PATH").unwrap());
+        command.env("VK_LAYER_PATH", std::env::var_os("OLD_LAYER_PATH").unwrap());
         command
     };
     with_old_layer(
@@ -233,7 +229,6 @@ fn bench_puts_offline_rows_beside_its_times() {
     let bench = "bench sort --arms fast,bitonic --count 256 --distribution random --iterations 2 --target";
     let shown = folder
         .vkarms(&format!("{bench} gfx1201,apple-m1 -o a.json"))
-        .on_shims()
         .env("COLUMNS", "80")
         .exits(0)
         .stdout;

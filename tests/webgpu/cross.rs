@@ -35,7 +35,7 @@ fn every_sort_arm_agrees() {
     every_arm_agrees(
         "sort",
         &[
-            "--count 1000 --distribution random,outlier-low,one-bucket,empty",
+            "--count 1000",
             "--values --count 20000 --arms fast,onesweep",
             "--values --count 1000,5000,16385,65537 --distribution low-entropy",
             "--values --count 1048577 --distribution random --arms fast",

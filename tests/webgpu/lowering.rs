@@ -116,10 +116,7 @@ fn a_guard_that_stops_a_loop_from_unrolling_is_no_gain() {
         }";
     let folder = tempfile::tempdir().unwrap();
     let mut command = vkarms("lowering --target steamdeck");
-    command
-        .arg(write(folder.path().join("march.wgsl"), wgsl))
-        .env_remove("VKARMS_RADV_ICD")
-        .env("COLUMNS", "400");
+    command.arg(write(folder.path().join("march.wgsl"), wgsl)).env("COLUMNS", "400");
     let shown = command.exits(0).stdout;
     assert!(
         shown.contains("from unrolling on steamdeck, which is a cost") && !shown.contains("guards cost"),

@@ -62,7 +62,7 @@ impl Gpu {
                 commands,
                 all,
                 all | vk::PipelineStageFlags::HOST,
-                Default::default(),
+                vk::DependencyFlags::default(),
                 &[memory],
                 &[],
                 images,
@@ -81,7 +81,7 @@ impl Gpu {
             self.device.queue_submit(
                 *self.queue.lock().unwrap(),
                 &[vk::SubmitInfo::default().command_buffers(buffers)],
-                Default::default(),
+                vk::Fence::default(),
             )
         }
         .unwrap();

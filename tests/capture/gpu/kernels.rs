@@ -38,12 +38,15 @@ impl Gpu {
     /// `source` is GLSL with workgroups of 64.
     pub fn kernel(&self, name: &str, source: &str, recipe: Recipe) -> Kernel {
         let set = |(number, bindings): (usize, &&[vk::DescriptorSetLayoutBinding])| {
-            let flags = vec![if number == 0 { Default::default() } else { recipe.flags }; bindings.len()];
+            let flags = vec![
+                if number == 0 { vk::DescriptorBindingFlags::default() } else { recipe.flags };
+                bindings.len()
+            ];
             let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
             let pushed = if number == 0 {
                 vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR
             } else {
-                Default::default()
+                vk::DescriptorSetLayoutCreateFlags::default()
             };
             let info = vk::DescriptorSetLayoutCreateInfo::default()
                 .flags(pushed)
@@ -94,7 +97,7 @@ impl Gpu {
                 .storage_buffers(recipe.robustness)
                 .uniform_buffers(recipe.robustness);
             let made = self.device.create_compute_pipelines(
-                Default::default(),
+                vk::PipelineCache::default(),
                 &[vk::ComputePipelineCreateInfo::default()
                     .stage(stage)
                     .layout(layout)

@@ -63,7 +63,7 @@ impl Gpu {
             self.device.bind_buffer_memory(raw, memory, 0).unwrap();
             let mapped = self
                 .device
-                .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())
+                .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::default())
                 .unwrap()
                 .cast::<u32>();
             mapped.copy_from(words.as_ptr(), words.len());
@@ -93,7 +93,10 @@ impl Gpu {
     pub fn image(&self, info: &vk::ImageCreateInfo) -> vk::Image {
         unsafe {
             let image = self.keep(self.device.create_image(info, None), ash::Device::destroy_image);
-            let memory = self.allocate(self.device.get_image_memory_requirements(image), Default::default());
+            let memory = self.allocate(
+                self.device.get_image_memory_requirements(image),
+                vk::MemoryPropertyFlags::default(),
+            );
             self.device.bind_image_memory(image, memory, 0).unwrap();
             image
         }
