@@ -29,8 +29,8 @@ pub enum Error {
     /// The device's memory ran out. The message names what was being made.
     #[error("the device's memory ran out on {0}; use a smaller case or fewer arms")]
     OutOfMemory(String),
-    /// Some values of a bench file's parameters do not suit one of its lines. A sweep skips those values, and anything
-    /// else makes [`Error::Input`] of it, so no call returns this.
+    /// One combination of a bench file's parameters does not suit a line of the file, as when a size is not whole.
+    /// A sweep skips that combination. Other callers turn this into [`Error::Input`], so no public call returns it.
     #[doc(hidden)]
     #[error("{problem}\n    {line}")]
     Misfit { problem: String, line: String },
@@ -53,7 +53,7 @@ impl Error {
         |source| Self::Io { path: path.into(), source }
     }
 
-    /// These kernels ran for longer than they were allowed.
+    /// The error for a run of `kernels` that took longer than `limit`.
     pub(crate) fn endless(kernels: &str, limit: std::time::Duration) -> Self {
         let seconds = limit.as_secs_f64();
         Self::TimedOut(format!(
@@ -71,7 +71,7 @@ impl Error {
     }
 }
 
-/// An [`Error`] that can be kept, and sent between processes. One that is an [`Error::Io`] becomes bad input.
+/// A form of [`Error`] that can be cloned, and sent between processes. An [`Error::Io`] becomes bad input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ErrorRecord {
     Input(String),
@@ -84,33 +84,38 @@ pub enum ErrorRecord {
     Interrupted,
 }
 
-macro_rules! convert {
-    ($from:ident to $to:ident $(, $other:pat => $rest:expr)*) => {
-        impl From<$from> for $to {
-            fn from(error: $from) -> Self {
-                match error {
-                    $from::Input(text) => Self::Input(text),
-                    $from::Environment(text) => Self::Environment(text),
-                    $from::Unsupported(text) => Self::Unsupported(text),
-                    $from::DeviceLost(text) => Self::DeviceLost(text),
-                    $from::Crashed(text) => Self::Crashed(text),
-                    $from::TimedOut(text) => Self::TimedOut(text),
-                    $from::OutOfMemory(text) => Self::OutOfMemory(text),
-                    $from::Interrupted => Self::Interrupted,
-                    $($other => $rest,)*
-                }
-            }
+impl From<ErrorRecord> for Error {
+    fn from(record: ErrorRecord) -> Self {
+        match record {
+            ErrorRecord::Input(text) => Self::Input(text),
+            ErrorRecord::Environment(text) => Self::Environment(text),
+            ErrorRecord::Unsupported(text) => Self::Unsupported(text),
+            ErrorRecord::DeviceLost(text) => Self::DeviceLost(text),
+            ErrorRecord::Crashed(text) => Self::Crashed(text),
+            ErrorRecord::TimedOut(text) => Self::TimedOut(text),
+            ErrorRecord::OutOfMemory(text) => Self::OutOfMemory(text),
+            ErrorRecord::Interrupted => Self::Interrupted,
         }
-    };
+    }
 }
 
-convert!(ErrorRecord to Error);
-convert!(
-    Error to ErrorRecord,
-    error @ Error::Io { .. } => Self::Input(error.to_string()),
-    // A list of skipped arms has no room to quote the line.
-    Error::Misfit { problem, .. } => Self::Unsupported(problem)
-);
+impl From<Error> for ErrorRecord {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Input(text) => Self::Input(text),
+            Error::Environment(text) => Self::Environment(text),
+            Error::Unsupported(text) => Self::Unsupported(text),
+            Error::DeviceLost(text) => Self::DeviceLost(text),
+            Error::Crashed(text) => Self::Crashed(text),
+            Error::TimedOut(text) => Self::TimedOut(text),
+            Error::OutOfMemory(text) => Self::OutOfMemory(text),
+            Error::Interrupted => Self::Interrupted,
+            Error::Io { .. } => Self::Input(error.to_string()),
+            // A list of skipped arms has no room to quote the line.
+            Error::Misfit { problem, .. } => Self::Unsupported(problem),
+        }
+    }
+}
 
 /// The result of a library call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,4 +1,4 @@
-//! Reading users' files.
+//! Reading users' files, taking digests, and finding the cache folder.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -31,12 +31,12 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(decode(&read(path, limit)?).into_owned())
 }
 
-/// The text of such a file's bytes.
+/// Decodes a file's bytes as [`read_text`] does.
 pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// The folder for what is downloaded. It need not exist.
+/// The folder in which downloaded drivers and tools are kept. The folder need not exist yet.
 pub fn cache() -> Result<PathBuf> {
     let chosen = std::env::var_os("VKARMS_CACHE")
         .filter(|folder| !folder.is_empty())
@@ -47,12 +47,12 @@ pub fn cache() -> Result<PathBuf> {
     std::path::absolute(&cache).map_err(Error::io(&cache))
 }
 
-/// The SHA-256, in hexadecimal.
+/// The SHA-256 of some bytes, in hexadecimal.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hexadecimal(&Sha256::digest(bytes))
 }
 
-/// The same for all that a reader gives.
+/// The SHA-256 of all that a reader gives, in hexadecimal.
 pub fn digest_of(mut reader: impl Read) -> std::io::Result<String> {
     let mut hasher = Sha256::new();
     let mut chunk = vec![0; 1 << 16];

@@ -1,6 +1,6 @@
-//! How processes frame what they say to each other.
+//! The framing of the messages that vkarms exchanges with its child processes and with the capture layer.
 //!
-//! A message is one line, `MARKER LENGTH JSON`, and then that many raw bytes. The marker tells it from
+//! A message is one line, `MARKER LENGTH JSON`, followed by `LENGTH` raw bytes. The marker tells a message from
 //! whatever a driver prints to the same pipe.
 
 use std::io::BufRead;
@@ -8,7 +8,7 @@ use std::io::BufRead;
 pub struct Message {
     pub json: Vec<u8>,
     pub bytes: Vec<u8>,
-    /// What was printed since the message before.
+    /// The other lines that came through the pipe since the previous message.
     pub log: String,
 }
 
@@ -27,10 +27,14 @@ impl Message {
         let mut log = Vec::new();
         loop {
             let start = log.len();
-            input.read_until(b'\n', &mut log).ok().filter(|length| *length > 0)?;
+            if input.read_until(b'\n', &mut log).ok()? == 0 {
+                return None;
+            }
             let Some(rest) = log[start..].strip_prefix(marker.as_bytes()) else { continue };
             let mut parts = rest.trim_ascii().splitn(2, |&byte| byte == b' ');
-            let mut bytes = vec![0; str::from_utf8(parts.next()?).ok()?.parse().ok()?];
+            let length_text = str::from_utf8(parts.next()?).ok()?;
+            let length: usize = length_text.parse().ok()?;
+            let mut bytes = vec![0; length];
             input.read_exact(&mut bytes).ok()?;
             return Some(Self {
                 json: parts.next()?.into(),

@@ -1,4 +1,4 @@
-//! The spellings of a path.
+//! Normalising paths, and writing them into commands and file names.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -15,49 +15,68 @@ pub fn tidy(path: &Path) -> PathBuf {
     tidied
 }
 
-/// A path that a tool has made absolute, from the working folder again if `given` is and the file lies there.
+/// Undoes a tool's making `path` absolute. If the user's own path, `given`, is relative and `path` lies in the working
+/// folder, the result is relative too.
 pub fn like(given: &Path, path: &Path) -> PathBuf {
-    let here = std::env::current_dir().ok().filter(|_| given.is_relative());
-    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).into()
+    if given.is_relative()
+        && let Ok(working_folder) = std::env::current_dir()
+        && let Ok(relative) = path.strip_prefix(working_folder)
+    {
+        return relative.into();
+    }
+    path.into()
 }
 
+/// The absolute, [tidy] form of a path. Links are not followed.
 pub fn absolute(path: &Path) -> PathBuf {
     tidy(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
 }
 
-/// A path as an argument of a command, which does not take it for a flag.
+/// Writes a path so that a command cannot take it for a flag: `-a.comp` becomes `./-a.comp`.
 pub fn as_argument(path: &Path) -> String {
     let text = path.display().to_string();
     if text.starts_with('-') { format!("./{text}") } else { text }
 }
 
-/// The same, quoted so that a printed command can be pasted into a shell.
+/// Like [`as_argument`], and quoted so that a printed command can be pasted into a shell.
 pub fn as_quoted_argument(path: &Path) -> String {
     crate::files::quote(&as_argument(path))
 }
 
-/// Whether a file's name ends so, in capitals or not.
+/// Whether a file has this extension, in upper or lower case.
 pub fn has_ending(path: &Path, ending: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
 }
 
 /// The deepest folder that holds every path.
 pub fn common_folder(paths: &[PathBuf]) -> PathBuf {
-    let folder =
-        |path: &PathBuf| if path.is_dir() { absolute(path) } else { absolute(path).with_file_name("") };
-    let shared =
-        |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(part, _)| part).collect();
-    paths.iter().map(folder).reduce(shared).unwrap_or_default()
+    let folder_of = |path: &PathBuf| {
+        if path.is_dir() { absolute(path) } else { absolute(path).with_file_name("") }
+    };
+    let common_start = |left: PathBuf, right: PathBuf| {
+        let pairs = left.iter().zip(&right);
+        pairs
+            .take_while(|(ours, theirs)| ours == theirs)
+            .map(|(part, _)| part)
+            .collect()
+    };
+    paths.iter().map(folder_of).reduce(common_start).unwrap_or_default()
 }
 
-/// A name as one component of a path on any system.
+/// Escapes a name so that it is one component of a path on any system: `tiled:tile=8` becomes `tiled,tile=8`.
 pub fn file_name(name: &str) -> String {
-    let spell = |(index, c): (usize, char)| match c {
-        ' ' | ':' => ",".into(),
-        c if c.is_alphanumeric() || "-_=".contains(c) || (c == '.' && index > 0) => c.to_string(),
-        c => format!("%{:02X}", u32::from(c)),
-    };
-    name.char_indices().map(spell).collect()
+    let mut escaped = String::new();
+    for (index, character) in name.char_indices() {
+        let is_inner_dot = character == '.' && index > 0;
+        if character == ' ' || character == ':' {
+            escaped.push(',');
+        } else if character.is_alphanumeric() || "-_=".contains(character) || is_inner_dot {
+            escaped.push(character);
+        } else {
+            escaped += &format!("%{:02X}", u32::from(character));
+        }
+    }
+    escaped
 }
 
 #[cfg(test)]

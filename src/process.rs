@@ -18,15 +18,16 @@ const LAST_LINES: usize = 4;
 /// For a request that has no raw bytes.
 pub const NO_DATA: Vec<Vec<u8>> = Vec::new();
 
-/// Why a process gave no reply. It is of no more use.
+/// Why a process gave no reply. The process cannot be used after any of these.
 pub enum ProcessFailure {
-    /// How it ended, and its last words.
+    /// The process ended. The text has its exit status and the last lines of its standard error.
     Crashed(String),
     TimedOut,
     Cancelled,
 }
 
-/// Threads tend the pipes, so that a child that stops reading or writing cannot block its caller.
+/// A running child process. Each of its pipes has a thread, so that a child that stops reading or writing cannot block
+/// its caller.
 pub struct Process {
     child: Child,
     marker: String,
@@ -34,11 +35,12 @@ pub struct Process {
     replies: Receiver<Message>,
     last_lines: Arc<Mutex<VecDeque<String>>>,
     stderr_closed: Receiver<()>,
-    /// Its `TMPDIR`. A child that is killed cannot remove its temporary files, so they go with this folder.
+    /// The child's `TMPDIR`. A child that is killed cannot remove its temporary files, so they go with this folder.
     _temporary: Option<tempfile::TempDir>,
 }
 
 impl Process {
+    /// Starts a child whose messages begin with `marker`.
     pub fn start(mut command: Command, marker: &str) -> std::io::Result<Self> {
         // A child that needs no temporary files runs without the folder, and one that does says what is wrong.
         let temporary = tempfile::Builder::new().prefix("vkarms-").tempdir().ok();
@@ -50,17 +52,20 @@ impl Process {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
-        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((mut input, output), errors) = pipes.expect("all three are piped");
+        let mut input = child.stdin.take().expect("stdin is piped");
+        let output = child.stdout.take().expect("stdout is piped");
+        let errors = child.stderr.take().expect("stderr is piped");
 
         let (requests, pending) = mpsc::channel::<Box<dyn AsRef<[u8]> + Send>>();
         std::thread::spawn(move || pending.iter().try_for_each(|bytes| input.write_all((*bytes).as_ref())));
+
         let (received, replies) = mpsc::channel();
         let expected = marker.to_owned();
         std::thread::spawn(move || {
             Message::all(BufReader::new(output), &expected)
                 .try_for_each(|message| received.send(message).ok())
         });
+
         let last_lines = Arc::new(Mutex::new(VecDeque::new()));
         let kept = Arc::clone(&last_lines);
         let (open, stderr_closed) = mpsc::channel();
@@ -85,14 +90,17 @@ impl Process {
         })
     }
 
-    /// A child that has died shows it at the next [`Self::receive`].
+    /// Sends a request without waiting. If the child has died, the next [`Self::receive`] says so.
     pub fn send(&mut self, json: &str, data: Vec<impl AsRef<[u8]> + Send + 'static>) {
         self.last_lines.lock().expect("no holder panics").clear();
         let length = data.iter().map(|bytes| bytes.as_ref().len()).sum();
         _ = self.requests.send(Box::new(Message::head(&self.marker, json, length)));
-        data.into_iter().for_each(|bytes| _ = self.requests.send(Box::new(bytes)));
+        for bytes in data {
+            _ = self.requests.send(Box::new(bytes));
+        }
     }
 
+    /// Waits for the child's next message.
     pub fn receive(&mut self, timeout: Duration, progress: &dyn Progress) -> Result<Message, ProcessFailure> {
         let start = Instant::now();
         loop {
@@ -106,14 +114,17 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
+
+        // The child has closed its output, so it has ended. Its last lines of standard error may say why.
         _ = self.stderr_closed.recv_timeout(Duration::from_secs(1));
         let status = self.kill().map_or_else(|error| error.to_string(), |status| status.to_string());
         let lines = std::mem::take(&mut *self.last_lines.lock().expect("no holder panics"));
-        let words = [status].into_iter().chain(lines).filter(|line| !line.is_empty());
-        Err(ProcessFailure::Crashed(words.into_iter().collect::<Vec<_>>().join("; ")))
+        let mut parts = vec![status];
+        parts.extend(lines.into_iter().filter(|line| !line.is_empty()));
+        Err(ProcessFailure::Crashed(parts.join("; ")))
     }
 
-    /// Ends it with all that it started, and says how it ended.
+    /// Kills the child and every program that it started, and returns the child's exit status.
     fn kill(&mut self) -> std::io::Result<ExitStatus> {
         kill_group(self.child.id());
         _ = self.child.kill();

@@ -1,4 +1,4 @@
-//! How long commands talk to whoever started them.
+//! How a long-running command reports its progress to its caller, and learns that it should stop.
 
 /// Receives progress from a long command, and can stop it. `()` ignores everything.
 pub trait Progress: Sync {

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+/// A map whose entries are dropped once they go unused for a whole period. Each call of [`Self::age`] ends a period.
 pub struct RecentCache<K, V> {
-    /// What has been asked for since [`Self::age`] was last called, and what only in the period before.
+    /// The entries that have been used in this period.
     fresh: HashMap<K, V>,
+    /// The entries that have not.
     stale: HashMap<K, V>,
 }
 
@@ -17,7 +19,9 @@ impl<K, V> Default for RecentCache<K, V> {
 
 impl<K: Eq + Hash, V> RecentCache<K, V> {
     pub fn get(&mut self, key: &K) -> Option<&V> {
-        self.fresh.extend(self.stale.remove_entry(key));
+        if let Some((key, value)) = self.stale.remove_entry(key) {
+            self.fresh.insert(key, value);
+        }
         self.fresh.get(key)
     }
 
@@ -25,7 +29,7 @@ impl<K: Eq + Hash, V> RecentCache<K, V> {
         self.fresh.insert(key, value);
     }
 
-    /// Drops what has not been asked for since the last call, unless it `stays`.
+    /// Ends a period, and drops the entries that were not used in it, except those for which `stays` is true.
     pub fn age(&mut self, stays: impl Fn(&K, &V) -> bool) {
         self.stale.retain(|key, value| stays(key, value));
         self.stale.extend(self.fresh.drain());
@@ -37,9 +41,9 @@ mod tests {
     #[test]
     fn only_what_is_asked_for_outlives_two_periods() {
         let mut recent = super::RecentCache::default();
-        ["kept", "dropped", "lasting"]
-            .into_iter()
-            .for_each(|key| recent.insert(key, ()));
+        for key in ["kept", "dropped", "lasting"] {
+            recent.insert(key, ());
+        }
         recent.age(|key, ()| *key == "lasting");
         assert!(recent.get(&"kept").is_some());
         recent.age(|key, ()| *key == "lasting");
