@@ -2,47 +2,50 @@
 
 use serde_json::json;
 
-use crate::common::{Expect, vkarms};
-use crate::{Folder, column, list, only, sample};
+use crate::common::{Expect, OldMesa, vkarms};
+use crate::{Folder, column, list, on_old_and_current_mesa, only, sample};
 
 #[test]
 fn each_sample_gives_the_row_that_its_comment_describes() {
-    let record = vkarms("stats tests/inputs/shaders --target GFX1036 --json --validate")
-        .exits(0)
-        .json();
-    assert_eq!(
-        column(&record, "pipelines", "entry"),
-        json!(["main", "main", "main", "main", "clear", "scale"])
-    );
-    assert_eq!(column(&record, "pipelines", "threads"), json!([null, 64, 64, 128, 64, 256]));
-    assert_eq!(column(&record, "pipelines", "scratch_bytes"), json!([0, 0, 1024, 0, 0, 0]));
-    assert_eq!(column(&record, "pipelines", "shared_bytes"), json!([0, 0, 0, 2048, 0, 0]));
-    assert_eq!(
-        column(&record, "pipelines", "default_workgroup_size"),
-        json!([false, false, false, true, false, false])
-    );
-    assert!(
-        list(&record, "pipelines")
-            .iter()
-            .all(|row| row["target"] == "gfx1036" && row["registers"].as_u64() > Some(0))
-    );
-    let bindless = only(&record, "pipelines", &[("stage", "fragment")]);
+    let [old, current] =
+        on_old_and_current_mesa("stats tests/inputs/shaders --target GFX1036 --json --validate");
+    for record in [&old, &current] {
+        assert_eq!(
+            column(record, "pipelines", "entry"),
+            json!(["main", "main", "main", "main", "clear", "scale"])
+        );
+        assert_eq!(column(record, "pipelines", "threads"), json!([null, 64, 64, 128, 64, 256]));
+        assert_eq!(column(record, "pipelines", "scratch_bytes"), json!([0, 0, 1024, 0, 0, 0]));
+        assert_eq!(column(record, "pipelines", "shared_bytes"), json!([0, 0, 0, 2048, 0, 0]));
+        assert_eq!(
+            column(record, "pipelines", "default_workgroup_size"),
+            json!([false, false, false, true, false, false])
+        );
+        assert!(
+            list(record, "pipelines")
+                .iter()
+                .all(|row| row["target"] == "gfx1036" && row["registers"].as_u64() > Some(0))
+        );
+        assert_eq!(only(record, "pipelines", &[("name", "private_list")])["raw"]["Scratch size"], 65_536);
+    }
+    // The null device cannot compile graphics for this chip, so a relative stands in.
+    let bindless = only(&old, "pipelines", &[("stage", "fragment")]);
     assert!(bindless["notes"][0].as_str().unwrap().contains("vangogh"));
-    assert_eq!(only(&record, "pipelines", &[("name", "private_list")])["raw"]["Scratch size"], 65_536);
 }
 
 #[test]
 fn every_descriptor_type_and_stage_makes_a_valid_pipeline() {
-    let record = vkarms("stats tests/inputs/stats/engine --target navi21,live --json --validate")
-        .exits(0)
-        .json();
-    assert_eq!(list(&record, "pipelines").len(), 2 * 10);
-    only(&record, "pipelines", &[("stage", "geometry"), ("target", "navi21")]);
-    let live = only(&record, "pipelines", &[("entry", "Copy"), ("target", "llvmpipe")]);
-    assert_eq!(
-        [&live["threads"], &live["registers"], &live["occupancy"]],
-        [&json!(32), &json!(null), &json!(null)]
-    );
+    for record in
+        on_old_and_current_mesa("stats tests/inputs/stats/engine --target navi21,live --json --validate")
+    {
+        assert_eq!(list(&record, "pipelines").len(), 2 * 10);
+        only(&record, "pipelines", &[("stage", "geometry"), ("target", "navi21")]);
+        let live = only(&record, "pipelines", &[("entry", "Copy"), ("target", "llvmpipe")]);
+        assert_eq!(
+            [&live["threads"], &live["registers"], &live["occupancy"]],
+            [&json!(32), &json!(null), &json!(null)]
+        );
+    }
 }
 
 #[test]
@@ -66,11 +69,24 @@ fn a_lone_stage_keeps_its_work() {
 
 #[test]
 fn the_model_agrees_with_radv_on_every_built_in_kernel() {
-    for arguments in ["--target all", "--target navi10,gfx1036,gfx1100 --wave 32"] {
-        let record = vkarms(&format!("stats --json {arguments}")).exits(0).json();
+    let on_both = "--target navi10,gfx1036,gfx1100 --wave 32";
+    for (is_old, arguments) in [
+        (true, "--target all"),
+        (true, on_both),
+        (false, "--target polaris10,vega10,navi10,gfx1036,gfx1100,gfx1201"),
+        (false, on_both),
+    ] {
+        let mut command = vkarms(&format!("stats --json {arguments}"));
+        if is_old {
+            command.on_old_mesa();
+        }
+        let record = command.exits(0).json();
         assert!(list(&record, "pipelines").len() > 100);
         for row in list(&record, "pipelines") {
-            assert_eq!(row["subgroup_size"], if arguments.contains("32") { 32 } else { 64 });
+            // Current RADV gives a workgroup of one thread the narrower wave, on chips that have it.
+            if is_old || row["threads"] != 1 {
+                assert_eq!(row["subgroup_size"], if arguments.contains("32") { 32 } else { 64 });
+            }
             let [model, driver] = ["occupancy", "driver_occupancy"].map(|field| row[field].as_f64().unwrap());
             // RADV counts a fraction of a workgroup as resident, and knows no limit on their number.
             let rounds =
@@ -89,7 +105,8 @@ fn the_table_shows_both_figures_and_the_next_step_worst_first() {
     let folder = Folder::with(&[("a.comp", &sample("linked_list.comp")), ("=b|*c*.comp", &shader)]);
     let arguments =
         "stats . --target gfx1036 --spec 0=256 --sort occupancy -o t.csv -o t.md -o t.json --isa isa";
-    let table = folder.vkarms(arguments).exits(0).stdout;
+    // On this Mesa, the model and the driver disagree about this shader.
+    let table = folder.vkarms(arguments).on_old_mesa().exits(0).stdout;
     let first = table.lines().find(|line| line.contains(".comp")).unwrap();
     for cell in ["=b|*c*.comp", "24576", "31% (driver 38%)", "shared memory", "21504 shared bytes → 38%"] {
         assert!(first.contains(cell), "{cell} in {table}");
@@ -103,8 +120,9 @@ fn the_table_shows_both_figures_and_the_next_step_worst_first() {
 }
 
 #[test]
-fn tints_modules_lose_the_mode_that_radv_lacks() {
+fn tints_modules_lose_the_mode_that_an_old_radv_lacks() {
     let record = vkarms("stats --compiler tint --exclude lights --exclude lbvh --target navi21 --json")
+        .on_old_mesa()
         .exits(0)
         .json();
     let noted = |row: &serde_json::Value| row["notes"].to_string().contains("MaximallyReconvergesKHR");
@@ -118,7 +136,7 @@ fn tints_modules_lose_the_mode_that_radv_lacks() {
 
 #[test]
 fn devices_lists_targets_and_what_they_lack() {
-    let record = vkarms("devices --json").exits(0).json();
+    let record = vkarms("devices --json").on_old_mesa().exits(0).json();
     assert_eq!(record["devices"][0]["kind"], "cpu");
     assert_eq!(
         list(&record, "targets")

@@ -154,14 +154,13 @@ fn only_whole_workgroups_are_resident_and_advice_gains_one() {
             [&json!(0.25), &json!("64 registers would give 50%")]
         );
     }
-    let record = vkarms("stats sort/radix sort/bitonic --target gfx1036,vega10 --json")
-        .exits(0)
-        .json();
-    let occupancy = |name, target| {
-        let mut rows = list(&record, "pipelines").iter();
-        rows.find(|row| row["name"] == name && row["target"] == target).unwrap()["occupancy"].clone()
-    };
-    assert_eq!([occupancy("sort/radix", "gfx1036"), occupancy("sort/bitonic", "vega10")], [0.5, 0.8]);
+    for record in on_old_and_current_mesa("stats sort/radix sort/bitonic --target gfx1036,vega10 --json") {
+        let occupancy = |name, target| {
+            let mut rows = list(&record, "pipelines").iter();
+            rows.find(|row| row["name"] == name && row["target"] == target).unwrap()["occupancy"].clone()
+        };
+        assert_eq!([occupancy("sort/radix", "gfx1036"), occupancy("sort/bitonic", "vega10")], [0.5, 0.8]);
+    }
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn counts_what_each_compiler_adds_and_attributes_its_cost() {
     assert_eq!(counts(build(kernel, "naga"))[1..], [2, 2, 256, 1, 1, 1]);
     for compiler in ["tint", "naga"] {
         assert_eq!(counts(build(kernel, &format!("{compiler}-unguarded"))), [1, 2, 0, 0, 1, 0, 1]);
-        let code = |name: &str| build(kernel, name)["pipelines"][0]["code_bytes"].as_u64().unwrap();
+        let code = |name: &str| build(kernel, name)["pipelines"][0]["instructions"].as_u64().unwrap();
         for switch in ["no-bounds", "no-loops", "no-zeroing", "no-division"] {
             assert!(code(&format!("{compiler}-{switch}")) < code(compiler), "{compiler}-{switch}");
         }
