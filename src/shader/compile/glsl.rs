@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
 use spirv::{Decoration, Op};
 
-use super::{Optimise, ResolvedSource, Spirv, hlsl, include, tokens};
+use super::{Optimise, ResolvedSource, Spirv, hlsl, include, tokens, undefined_macros};
 use crate::plan::{Language, Stage};
 use crate::shader::reflect;
 use crate::{Error, Result};
@@ -40,6 +40,11 @@ pub fn compile(unit: &ResolvedSource, optimise: Optimise) -> Result<Option<Spirv
         Stage::Miss => ShaderKind::Miss,
         Stage::Callable => ShaderKind::Callable,
     };
+    if unit.language == Language::Hlsl
+        && let Some(message) = preprocess(unit).as_deref().and_then(undefined_macros::in_numthreads)
+    {
+        return Err(Error::Input(format!("{}: in [numthreads], {message}", unit.source.path.display())));
+    }
     let path = unit.source.path.to_string_lossy();
     let text = as_numbered(unit, unit.text);
     let mut complaint = String::new();
@@ -67,10 +72,14 @@ pub fn compile(unit: &ResolvedSource, optimise: Optimise) -> Result<Option<Spirv
         }
     }
     let function = if unit.language == Language::Hlsl { unit.entry } else { "main" };
-    if preprocess(unit).is_some_and(|text| !tokens(&text).windows(2).any(|pair| pair == [function, "("])) {
+    let preprocessed = preprocess(unit);
+    if preprocessed
+        .as_deref()
+        .is_some_and(|text| !tokens(text).windows(2).any(|pair| pair == [function, "("]))
+    {
         return Ok(None);
     }
-    let error = super::complaint(&unit.source.path, &complaint);
+    let error = super::complaint(&unit.source.path, &complaint, preprocessed.as_deref());
     Err(match unit.language {
         Language::Hlsl => Error::Input(format!(
             "{error}\nshaderc reads only part of HLSL; with dxc on PATH, that is used instead"

@@ -9,6 +9,7 @@ mod names;
 mod oil;
 mod preprocess;
 pub mod slang;
+mod undefined_macros;
 mod wesl;
 mod wgsl;
 
@@ -196,7 +197,7 @@ fn run_compiler(mut command: Command, output_flag: &str, source: &ShaderFile) ->
     let output = command.arg(Path::new(".").join(&source.path)).output();
     let output = output.map_err(Error::io(Path::new(command.get_program())))?;
     if !output.status.success() {
-        return Err(complaint(&source.path, &String::from_utf8_lossy(&output.stderr)));
+        return Err(complaint(&source.path, &String::from_utf8_lossy(&output.stderr), None));
     }
     binary(&path)
 }
@@ -247,9 +248,11 @@ fn unlinked(source: &ShaderFile, place: Option<String>, why: &str, remedy: Optio
     Error::Input(format!("{}: {why}; {remedy}", place.unwrap_or(root)))
 }
 
-/// The start of what a compiler said, naming the file if it did not.
-fn complaint(path: &Path, said: &str) -> Error {
-    let said = said.trim().lines().take(COMPLAINT_LINES).collect::<Vec<_>>().join("\n");
+/// The error for a failed compile: the start of the compiler's message, and advice on any undefined macro. It names
+/// the file if the compiler did not. `preprocessed` is the shader's preprocessed text, if the compiler can give it.
+fn complaint(path: &Path, message: &str, preprocessed: Option<&str>) -> Error {
+    let first_lines: Vec<&str> = message.trim().lines().take(COMPLAINT_LINES).collect();
+    let said = first_lines.join("\n") + &undefined_macros::advice(message, preprocessed);
     let named = said.contains(&*path.to_string_lossy());
     if named { Error::Input(said) } else { Error::Input(said).about(path.display()) }
 }

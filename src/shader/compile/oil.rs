@@ -11,6 +11,7 @@ use naga_oil::compose::{
     ShaderDefValue, get_preprocessor_data,
 };
 
+use super::undefined_macros::how_to_define;
 use super::wgsl::{respell, with_causes};
 use super::{Expanded, SourceEditor, preprocess, read_source, tokens, unlinked};
 use crate::paths::{has_ending, tidy};
@@ -199,12 +200,9 @@ impl Linker<'_> {
             .filter_map(|line| line.strip_prefix("error: ").or(line.trim_start().strip_prefix("= ")));
         let why = IndexSet::<_>::from_iter(notes).into_iter().collect::<Vec<_>>().join(": ");
         match unset {
-            Some(name) => unlinked(
-                self.source,
-                None,
-                &format!("`{name}` has no value"),
-                Some(&format!("add -D {name}=VALUE")),
-            ),
+            Some(name) => {
+                unlinked(self.source, None, &format!("`{name}` has no value"), Some(&how_to_define(name)))
+            }
             None => unlinked(self.source, place, &why, None),
         }
     }

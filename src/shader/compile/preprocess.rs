@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{ENGINE_DEFINES, TEXT_LIMIT};
+use super::{ENGINE_DEFINES, TEXT_LIMIT, undefined_macros};
 use crate::shader::reflect::number;
 use crate::{Error, Result, files};
 
@@ -48,6 +48,12 @@ impl Expanded {
             .and_then(|line| self.text.lines().nth(line.checked_sub(1)?));
         text.map(|text| format!(", at `{:.200}`; {ENGINE_DEFINES}", text.trim()))
             .unwrap_or_default()
+    }
+
+    /// A line of advice to append to a WGSL compiler's `message` if an undefined macro explains it, and else nothing.
+    /// Linked text gets none, since in its dialects a definition does not replace a bare name.
+    pub fn macro_advice(&self, message: &str) -> String {
+        if self.has_lines() { undefined_macros::advice(message, None) } else { String::new() }
     }
 
     /// `file:line` for a line of the text, counted from 1; or the root file alone.
@@ -280,7 +286,8 @@ fn substitute<'a>(
         text = after;
         let value = defines.get(word).filter(|value| !value.is_empty() && !within.contains(&word));
         if let Some(unbraced) = before.strip_suffix("#{").zip(after.strip_prefix('}')) {
-            value.ok_or_else(|| format!("`{word}` has no value; add -D {word}=VALUE"))?;
+            value
+                .ok_or_else(|| format!("`{word}` has no value; {}", undefined_macros::how_to_define(word)))?;
             (before, text) = unbraced;
         }
         out.push_str(before);

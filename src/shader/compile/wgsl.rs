@@ -27,7 +27,8 @@ impl<'a> Wgsl<'a> {
         let text = missing_enables(&source.text) + &respell(&without_subgroup_directive(&source.text));
         let at = |location: Option<naga::SourceLocation>, message: String| {
             let line = location.map(|location| location.line_number as usize);
-            Error::Input(format!("{}: {message}{}", source.origin(line), source.quote(line)))
+            let advice = source.macro_advice(&message);
+            Error::Input(format!("{}: {message}{}{advice}", source.origin(line), source.quote(line)))
         };
         let module = naga::front::wgsl::parse_str(&text)
             .map_err(|error| at(error.location(&text), error.message().into()))?;

@@ -165,7 +165,9 @@ pub fn make(
 fn explain(refusal: DawnRefusal, text: &Expanded, is_sound: impl Fn() -> bool) -> Error {
     let place = text.origin(refusal.line.filter(|line| *line > 0));
     match refusal.kind {
-        RefusalKind::Shader => Error::Input(format!("{place}: {}", refusal.message)),
+        RefusalKind::Shader => {
+            Error::Input(format!("{place}: {}{}", refusal.message, text.macro_advice(&refusal.message)))
+        }
         // Tint took the module and naga the whole pipeline, so it is this adapter that cannot.
         RefusalKind::Validation if is_sound() => Error::Unsupported(refusal.into_error(&place).to_string()),
         _ => refusal.into_error(&place),

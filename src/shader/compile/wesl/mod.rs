@@ -12,6 +12,7 @@ use wesl::syntax::{ModulePath, PathOrigin};
 use wesl::{CompileOptions, Diagnostic, ImportError, Mangler, ResolveError, Resolver};
 
 use super::linked_names::WESL_MARK;
+use super::undefined_macros::how_to_define;
 use super::wgsl::respell;
 use super::{Expanded, SourceEditor, read_source, unlinked};
 use crate::paths::{like, tidy};
@@ -71,7 +72,7 @@ fn explain(source: &ShaderFile, error: wesl::Error) -> Error {
         wesl::Error::ImportError(ImportError::MissingDecl(path, name))
             if package(&path) == Some(CONSTANTS) =>
         {
-            unlinked(source, None, &format!("`{name}` has no value"), Some(&format!("add -D {name}=VALUE")))
+            unlinked(source, None, &format!("`{name}` has no value"), Some(&how_to_define(&name)))
         }
         wesl::Error::ResolveError(ResolveError::ModuleNotFound(path, why))
         | wesl::Error::ImportError(ImportError::ResolveError(ResolveError::ModuleNotFound(path, why))) => {
