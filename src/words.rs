@@ -1,4 +1,4 @@
-//! Counts, lists and ranges in a sentence.
+//! Helpers that put counts, lists and ranges of figures into English, for messages, notes and summaries.
 
 use std::collections::BTreeMap;
 
@@ -7,44 +7,65 @@ use indexmap::IndexSet;
 use crate::results::PeerMethod;
 use crate::table::{Unit, figure};
 
-/// How many things a sentence names before it only counts them.
-const NAMED: usize = 4;
+/// The most names that [`listed`] spells out in full.
+const MAX_LISTED_NAMES: usize = 4;
 
+/// A count with its noun, such as `1 arm` or `3 arms`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Each distinct name, as in `a, b and c`, or `a, b, c and 9 more`.
+/// Lists each distinct name once, as in `a, b and c`. A long list is cut short, as in `a, b, c and 9 more`.
 pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut names: Vec<_> = IndexSet::<_>::from_iter(names.into_iter().map(|name| name.to_string()))
-        .into_iter()
-        .collect();
-    if names.len() > NAMED {
-        let more = names.split_off(NAMED - 1).len();
-        names.push(format!("{more} more"));
+    let distinct: IndexSet<String> = names.into_iter().map(|name| name.to_string()).collect();
+    let mut names: Vec<String> = distinct.into_iter().collect();
+    if names.len() > MAX_LISTED_NAMES {
+        let unnamed = names.split_off(MAX_LISTED_NAMES - 1).len();
+        names.push(format!("{unnamed} more"));
     }
-    match names.pop() {
-        Some(last) if !names.is_empty() => format!("{} and {last}", names.join(", ")),
-        last => last.unwrap_or_default(),
+
+    match names.as_slice() {
+        [] => String::new(),
+        [only] => only.clone(),
+        [others @ .., last] => format!("{} and {last}", others.join(", ")),
     }
 }
 
-/// Joins a finding to what else the reader must know.
+/// Joins all the items with a separator, however many there are.
+pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(separator)
+}
+
+/// The form of "to be" for a subject of `count` things.
+pub fn is_or_are(count: usize) -> &'static str {
+    if count > 1 { "are" } else { "is" }
+}
+
+/// Joins clauses with semicolons, and ends them with a full stop.
+pub fn join_clauses(clauses: &[String]) -> String {
+    clauses.join("; ") + "."
+}
+
+/// Like [`join_clauses`], with a last clause if the run was `stopped` early.
 pub fn sentence(clauses: impl IntoIterator<Item = String>, stopped: &Option<String>) -> String {
-    let stopped = stopped.iter().map(|_| "the run stopped early".to_owned());
-    clauses.into_iter().chain(stopped).collect::<Vec<_>>().join("; ") + "."
+    let mut clauses: Vec<String> = clauses.into_iter().collect();
+    if stopped.is_some() {
+        clauses.push("the run stopped early".into());
+    }
+    join_clauses(&clauses)
 }
 
-/// A peer's method and its floor, as a table's note.
+/// Describes how another library was timed, and what an empty kernel takes by that method, as a table's note.
 pub fn peer_method(method: &PeerMethod) -> String {
-    let floor = method
-        .floor
-        .p10_us
-        .map(|time| format!(" An empty kernel takes {} µs.", figure(time)));
-    format!("{}: {}{}", method.name, method.description, floor.unwrap_or_default())
+    let mut note = format!("{}: {}", method.name, method.description);
+    if let Some(time) = method.floor.p10_us {
+        note += &format!(" An empty kernel takes {} µs.", figure(time));
+    }
+    note
 }
 
-/// Settings with the constants that go by number first, 2 before 10, and then those that go by name.
+/// Orders defines or specialization constants: first those with numeric ids, 2 before 10, then those with names.
 pub fn in_numeric_order(settings: &BTreeMap<String, String>) -> Vec<(&String, &String)> {
     let mut ordered: Vec<_> = settings.iter().collect();
     ordered.sort_by_key(|(name, _)| name.parse().unwrap_or(u64::MAX));
@@ -56,31 +77,43 @@ pub fn short_name(device: &str) -> &str {
     device.split_once(" (").map_or(device, |(name, _)| name)
 }
 
-/// The least and the greatest of some figures, as `least to greatest`.
-pub fn span(values: impl IntoIterator<Item = f64>, spell: impl Fn(f64) -> String) -> String {
-    let (least, greatest) = values
-        .into_iter()
-        .fold((f64::INFINITY, f64::NEG_INFINITY), |(a, b), value| (a.min(value), b.max(value)));
-    let [least, greatest] = [least, greatest].map(spell);
+/// The range of some values, as `least to greatest`, or as one figure if `format` gives the same text for both.
+pub fn span(values: impl IntoIterator<Item = f64>, format: impl Fn(f64) -> String) -> String {
+    let mut least = f64::INFINITY;
+    let mut greatest = f64::NEG_INFINITY;
+    for value in values {
+        least = least.min(value);
+        greatest = greatest.max(value);
+    }
+
+    let least = format(least);
+    let greatest = format(greatest);
     if least == greatest { least } else { format!("{least} to {greatest}") }
 }
 
-/// Such as `0.8 to 12.5 ms`.
+/// The range of some times, in a unit that suits them, such as `0.8 to 12.5 ms`.
 pub fn times(microseconds: &[f64]) -> String {
-    let (unit, size) = Unit::Microseconds.suiting(microseconds.iter().copied());
-    format!("{} {unit}", span(microseconds.iter().map(|time| time / size), figure))
+    let (unit, unit_size) = Unit::Microseconds.suiting(microseconds.iter().copied());
+    let scaled = microseconds.iter().map(|time| time / unit_size);
+    format!("{} {unit}", span(scaled, figure))
 }
 
-/// A factor, to the digits that matter in a sentence.
+/// A factor such as a speed-up, to the digits that matter in a sentence: `1.25`, `3.8` or `24`.
 pub fn factor(value: f64) -> String {
-    format!("{value:.*}", [2.0, 10.0].into_iter().filter(|bound| value < *bound).count())
+    let decimals = match value {
+        ..2.0 => 2,
+        ..10.0 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$}")
 }
 
-/// A ratio as a change, such as `-12%`.
+/// A ratio as a change in percent: 0.88 gives `-12%`, and 1.015 gives `+1.5%`.
 pub fn change(ratio: f64) -> String {
     // Adding 0 turns -0 into 0.
     let percent = ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0;
-    format!("{percent:+.*}%", usize::from(percent.abs() < 9.95))
+    let decimals = if percent.abs() < 9.95 { 1 } else { 0 };
+    format!("{percent:+.decimals$}%")
 }
 
 #[cfg(test)]

@@ -74,10 +74,27 @@ fn the_first_run_is_short_and_says_what_each_arm_is() {
 }
 
 #[test]
-fn a_wrong_arm_is_in_the_answer_and_a_case_without_parameters_has_no_place() {
+fn a_wrong_arm_leads_the_answer_and_a_case_without_parameters_has_no_place() {
     let printed = within(300, "verify tests/inputs/verdicts/first_run_only.toml", 1);
     assert!(printed.contains("first_run_only (shaderc) is wrong: o["), "{printed}");
-    assert!(answer(&printed).ends_with("first_run_only is WRONG."), "{printed}");
+    assert!(answer(&printed).starts_with("first_run_only is WRONG. 2 arms ran in 1 case"), "{printed}");
+}
+
+#[test]
+fn errors_lead_the_answer_by_name() {
+    let printed = within(300, "verify tests/inputs/verdicts/reference_skipped.toml", 2);
+    assert!(answer(&printed).starts_with("five had an error. No arm finished"), "{printed}");
+
+    let folder = tempfile::tempdir().unwrap();
+    for (name, body) in [("good.comp", ""), ("broken.comp", "no_such_name;")] {
+        let source = format!("#version 450\nlayout(local_size_x = 64) in;\nvoid main() {{ {body} }}\n");
+        std::fs::write(folder.path().join(name), source).unwrap();
+    }
+    for command in ["stats", "explain"] {
+        let arguments = format!("{command} good.comp broken.comp --target navi21");
+        let printed = vkarms(&arguments).current_dir(&folder).exits(2).stdout;
+        assert!(answer(&printed).starts_with("broken.comp had an error. "), "{printed}");
+    }
 }
 
 #[test]

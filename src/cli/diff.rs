@@ -119,15 +119,16 @@ pub fn run(args: DiffArgs) -> Result<CommandStatus> {
     Ok(if diff.regressions() == 0 { CommandStatus::Fine } else { CommandStatus::Wrong })
 }
 
-/// As text and as Markdown, a comparison starts with a title and then its counts.
+/// Whether a file is a comparison as text or as Markdown. It starts with a title, then a line of regressions if there
+/// are any, and then its counts.
 fn is_text(bytes: &[u8]) -> bool {
     let text = files::decode(bytes);
     let mut lines = text.lines().filter(|line| !line.is_empty());
     let has_title = lines.next().is_some_and(|line| line.trim_start_matches("## ") == "Changes");
-    has_title
-        && lines
-            .next()
-            .is_some_and(|line| line.contains(" compared, ") && line.contains(" regressed, "))
+    let has_counts = lines
+        .take(2)
+        .any(|line| line.contains(" compared, ") && line.contains(" regressed, "));
+    has_title && has_counts
 }
 
 fn format(path: &Path) -> Result<DiffFormat> {

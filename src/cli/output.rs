@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::CommandStatus;
 use super::screen::{self, ScreenArgs};
 use super::terminal::say;
-use crate::report::{self, answer, diagnostics, tables, troubles};
+use crate::report::answer::RunAnswer;
+use crate::report::{self, diagnostics, problems, tables};
 use crate::results::Document;
 use crate::saving::{self, Inputs};
 use crate::table::Table;
@@ -86,13 +87,13 @@ impl Destination {
         let gap = if self.json || body.is_empty() { "" } else { "\n" };
         steps.push(print(&(body + gap)));
 
-        let troubles = troubles::of(document);
+        let troubles = problems::errors(document);
         troubles.iter().for_each(|trouble| say(&format!("error: {trouble}")));
         if wrong > 0 && (self.json || !screen::is_watched()) {
             say(&format!("error: {wrong} {what}"));
         }
         if !self.json {
-            steps.push(print(&screen.emphasis(&answer::of(document).join("\n"))));
+            steps.push(print(&screen.emphasis(&RunAnswer::of(document).into_lines().join("\n"))));
         }
         saving::all(steps)?;
         Ok(match (troubles.len(), wrong) {

@@ -36,7 +36,7 @@ type Label<'a> = (&'a Place, String);
 impl<'a> HazardDiagnostic<'a> {
     fn groups(&self) -> Vec<Group<'a>> {
         let over = |line: &Line| if self.shader.passes(line) { line.live } else { 0 };
-        let limit = self.shader.found.register_limit.unwrap_or(0);
+        let limit = self.shader.explained.register_limit.unwrap_or(0);
         let over = self.lines(Level::HELP, &format!("over the limit of {limit}"), over, |line| {
             format!("{} live", line.live)
         });
@@ -59,7 +59,7 @@ impl<'a> HazardDiagnostic<'a> {
     }
 
     fn held(&self) -> Option<Group<'a>> {
-        let held = Some(&self.shader.found.pressure.held).filter(|held| !held.is_empty())?;
+        let held = Some(&self.shader.explained.pressure.held).filter(|held| !held.is_empty())?;
         let (quoted, rest) = held.split_at(self.most().min(held.len()));
         let mut group = self.group(Level::NOTE, "what is live there, by the line that made it");
         let (lined, unlined): (Vec<_>, Vec<_>) =
@@ -82,7 +82,7 @@ impl<'a> HazardDiagnostic<'a> {
         weight: impl Fn(&Line) -> u32,
         label: impl Fn(&Line) -> String,
     ) -> Option<Group<'a>> {
-        let all = &self.shader.found.pressure.lines;
+        let all = &self.shader.explained.pressure.lines;
         let mut lines: Vec<_> = all.iter().filter(|line| weight(line) > 0).collect();
         let count = Some(lines.len()).filter(|&count| count > 0)?;
         lines.sort_by_key(|line| Reverse(weight(line)));

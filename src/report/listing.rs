@@ -59,7 +59,7 @@ pub fn of(document: &Document) -> Vec<Listing> {
 }
 
 fn listing(shader: &ShaderPressure) -> Listing {
-    let pressure = &shader.found.pressure;
+    let pressure = &shader.explained.pressure;
     let peak = shader.peak;
     let mut held = Table::over("", &pressure.held);
     held.column(ColumnRole::Name, "made at", |holder| holder.place.to_string());
@@ -79,14 +79,14 @@ fn listing(shader: &ShaderPressure) -> Listing {
         name: name.unwrap_or("The driver's own code").into(),
         rows: rows(shader, &lines, name.and_then(|name| shader.files.get(name)).map_or(&[], Vec::as_slice)),
     };
-    let machine_code = shader.found.machine_code.as_ref().map(|code| code.replace('\t', "    "));
+    let machine_code = shader.explained.machine_code.as_ref().map(|code| code.replace('\t', "    "));
     Listing { title: shader.title(), held, files: files.into_iter().map(file).collect(), machine_code }
 }
 
 /// The lines of one file that have code, with the text between them.
 fn rows(shader: &ShaderPressure, lines: &[&Line], text: &[&str]) -> Vec<ListingRow> {
     let held =
-        HashMap::<_, _>::from_iter(shader.found.pressure.held.iter().map(|it| (&it.place, it.registers)));
+        HashMap::<_, _>::from_iter(shader.explained.pressure.held.iter().map(|it| (&it.place, it.registers)));
     let mut rows = Vec::new();
     let mut done = 0;
     for line in lines {

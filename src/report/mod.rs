@@ -10,13 +10,13 @@ mod overview;
 mod page;
 mod plot;
 mod pressure;
-mod races;
+pub(crate) mod problems;
 mod ranking;
 mod registers;
 pub(crate) mod suite_records;
+mod suite_results;
 pub(crate) mod summary;
 pub(crate) mod tables;
-pub(crate) mod troubles;
 
 use std::hash::Hash;
 use std::path::Path;

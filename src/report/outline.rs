@@ -1,61 +1,89 @@
-//! What a report holds and in which order, whatever its format.
+//! The outline of a page: its chapters, tables, plots and listings, in order. The `page` module renders an outline as
+//! HTML or Markdown. `page.html` reads these types' fields by name.
 
 use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::answer::RunAnswer;
 use super::figures::{self, Gallery};
 use super::listing::{self, Listing};
 use super::plot::PlotMarks;
-use super::{answer, overview, registers, tables, troubles};
+use super::{overview, problems, registers, tables};
 use crate::results::Document;
 use crate::suites::{SUITES, Study};
 use crate::table::{ColumnRole, Table, Weight};
 
-/// The most rows that a table shows unfolded: among many results, and where it is what was asked for.
-const ROWS_AMONG_MANY: usize = 24;
-const ROWS_AS_ANSWER: usize = 80;
-/// The most plots that a gallery shows unfolded, in the same two situations.
-const PLOTS_AMONG_MANY: usize = 3;
-const PLOTS_AS_ANSWER: usize = 6;
-/// More shaders than this have their sources folded.
-const OPEN_LISTINGS: usize = 4;
-/// A report of more results than this is an index, and folds sooner.
+/// How much a page shows before it folds the rest away.
+#[derive(Clone, Copy)]
+struct FoldLimits {
+    /// A table with more rows than this is folded.
+    rows: usize,
+    /// A gallery shows this many plots.
+    plots: usize,
+    /// If a run has more shader listings than this, their sources are folded.
+    listings: usize,
+}
+
+/// The limits on a page of a few results, where the tables are what the reader came for.
+const FEW_RESULTS_LIMITS: FoldLimits = FoldLimits { rows: 80, plots: 6, listings: 4 };
+/// The limits on a page of many results, which serves as an index.
+const MANY_RESULTS_LIMITS: FoldLimits = FoldLimits { rows: 24, plots: 3, listings: 0 };
+/// The most results that count as a few.
 const FEW_RESULTS: usize = 2;
-/// More keys than this would crowd a pinned name.
-const PINNED_KEYS: usize = 4;
-const SLUG_LIMIT: usize = 120;
+/// If a run's tables have at most this many rows in all, they stand before its plots.
+const MAX_ROWS_BEFORE_PLOTS: usize = 24;
+/// The most key columns that a phone shows under a row's pinned name. More would crowd it.
+const MAX_PINNED_KEYS: usize = 4;
+const MAX_SLUG_LENGTH: usize = 120;
 
 const REGISTERS: Study = Study { title: "Registers of the built-in kernels", tables: registers::tables };
 
+/// Everything on one page.
 #[derive(Serialize)]
 pub struct Outline {
     pub title: String,
     pub glossary: Option<&'static str>,
-    /// Whether it is the page of a single run, which then is its first chapter and needs no heading.
+    /// Whether the page shows a single run. That run is then the first chapter, and needs no heading.
     pub is_single: bool,
+    /// The list of chapters with which a page of several runs opens.
+    pub contents: Vec<ContentsEntry>,
     pub chapters: Vec<Chapter>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Chapter {
+/// A link to a chapter, with the chapter's answers.
+#[derive(Serialize)]
+pub struct ContentsEntry {
     pub id: String,
     pub title: String,
-    /// A few words on what was run.
+    /// The chapter's answers on one line. It is empty for a chapter that is not a run.
+    pub answer: String,
+}
+
+/// One run, or one study of several runs.
+#[derive(Default, Serialize)]
+pub struct Chapter {
+    /// The chapter's anchor, which is unique on the page.
+    pub id: String,
+    pub title: String,
+    /// A line that says what was run. It is empty for a study.
     pub summary: String,
-    /// A run's answers open the page.
+    /// The lines of the run's [`RunAnswer`].
     pub answers: Vec<String>,
+    /// Whether the answers start with failures.
+    has_failures: bool,
     pub errors: Vec<String>,
     pub blocks: Vec<OutlineBlock>,
 }
 
+/// One part of a chapter.
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum OutlineBlock {
     Table {
         table: Table,
         folded: bool,
-        /// The columns that tell apart the rows of one name. A phone shows them under the pinned name.
+        /// The indices of the columns that tell apart rows of the same name. A phone shows them under the pinned name.
         keys: Vec<usize>,
     },
     /// The first `open` plots are shown, and the rest are folded away.
@@ -70,100 +98,143 @@ pub enum OutlineBlock {
 }
 
 impl Outline {
-    /// `names` has one name for each document.
+    /// Lays out a page. `names` has one name for each document, which titles its chapter.
     pub fn of(documents: &[Document], names: &[String]) -> Self {
-        let mut taken = NameCounts::default();
-        let names: Vec<_> = names.iter().map(|name| taken.number(name, " ")).collect();
-        let (rows, plots) = match documents.len() {
-            ..=FEW_RESULTS => (ROWS_AS_ANSWER, PLOTS_AS_ANSWER),
-            _ => (ROWS_AMONG_MANY, PLOTS_AMONG_MANY),
-        };
-        let mut chapters = Vec::new();
-        let mut marks = PlotMarks::default();
-        let plain = |title: &str, blocks| Chapter { title: title.into(), blocks, ..Chapter::default() };
-        for study in SUITES.iter().flat_map(|suite| suite.studies).chain([&REGISTERS]) {
-            chapters.push(plain(study.title, table_blocks((study.tables)(documents), ROWS_AS_ANSWER)));
-        }
-        chapters.push(plain("Devices compared", table_blocks(overview::devices(documents), rows)));
+        let limits = if documents.len() <= FEW_RESULTS { FEW_RESULTS_LIMITS } else { MANY_RESULTS_LIMITS };
         let is_single = documents.len() == 1;
-        for (document, name) in documents.iter().zip(&names) {
-            let tables = tables::of(document);
-            // A short table is the quickest answer; a long one is for looking things up after the plots.
-            let before_plots = match tables.iter().map(|table| table.rows.len()).sum() {
-                ..=ROWS_AMONG_MANY => tables.len(),
-                _ => tables.iter().take_while(|table| table.weight == Weight::Main).count(),
-            };
-            let mut blocks = table_blocks(tables, rows);
-            blocks.splice(
-                before_plots..before_plots,
-                gallery_blocks(figures::of(document, name, &mut marks), plots),
-            );
-            let listings = listing::of(document);
-            let folded = listings.len() > OPEN_LISTINGS || documents.len() > FEW_RESULTS;
-            blocks.extend(listings.into_iter().map(|listing| OutlineBlock::Listing { listing, folded }));
-            let summary = overview::summary(document);
-            let answers = answer::of(document);
-            let errors = troubles::of(document);
-            let chapter = Chapter { summary, answers, errors, ..plain(name, blocks) };
-            chapters.insert(if is_single { 0 } else { chapters.len() }, chapter);
+
+        let mut chapters = Vec::new();
+        for study in SUITES.iter().flat_map(|suite| suite.studies).chain([&REGISTERS]) {
+            let blocks = table_blocks(&(study.tables)(documents), FEW_RESULTS_LIMITS);
+            chapters.push(Chapter::new(study.title, blocks));
         }
-        let occupancy = gallery_blocks(figures::occupancy(documents, &mut marks), plots);
-        chapters.push(plain("Occupancy against registers", occupancy));
+        chapters.push(Chapter::new("Devices compared", table_blocks(&overview::devices(documents), limits)));
+
+        let mut marks = PlotMarks::default();
+        let mut titles = NameCounts::default();
+        for (document, name) in documents.iter().zip(names) {
+            let title = titles.make_unique(name, " ");
+            let chapter = Chapter::of_run(document, &title, limits, &mut marks);
+            if is_single {
+                chapters.insert(0, chapter);
+            } else {
+                chapters.push(chapter);
+            }
+        }
+
+        let occupancy = gallery_blocks(figures::occupancy(documents, &mut marks), limits);
+        chapters.push(Chapter::new("Occupancy against registers", occupancy));
         chapters.retain(|chapter| !chapter.blocks.is_empty() || !chapter.summary.is_empty());
-        let title = overview::title(documents);
-        let glossary = overview::glossary(documents);
-        let mut outline = Self { title, glossary, is_single, chapters };
-        outline.make_names_unique();
-        outline
+        assign_unique_names(&mut chapters);
+
+        Self {
+            title: overview::title(documents),
+            glossary: overview::glossary(documents),
+            is_single,
+            contents: contents(&chapters),
+            chapters,
+        }
+    }
+}
+
+impl Chapter {
+    fn new(title: &str, blocks: Vec<OutlineBlock>) -> Self {
+        Self { title: title.into(), blocks, ..Self::default() }
     }
 
-    fn make_names_unique(&mut self) {
-        let mut anchors = NameCounts::default();
-        let mut files = NameCounts::default();
-        for chapter in &mut self.chapters {
-            chapter.id = anchors.number(&slug(&chapter.title), "--");
-            for block in &mut chapter.blocks {
-                let OutlineBlock::Gallery { gallery, .. } = block else { continue };
-                gallery
-                    .figures
-                    .iter_mut()
-                    .for_each(|figure| figure.name = files.number(&slug(&figure.name), "--"));
+    fn of_run(document: &Document, title: &str, limits: FoldLimits, marks: &mut PlotMarks) -> Self {
+        // Short tables are the quickest answer. Long ones are for looking things up, after the plots.
+        let tables = tables::of(document);
+        let row_count: usize = tables.iter().map(|table| table.rows.len()).sum();
+        let leading_count = if row_count <= MAX_ROWS_BEFORE_PLOTS {
+            tables.len()
+        } else {
+            tables.iter().take_while(|table| table.weight == Weight::Main).count()
+        };
+        let (before_plots, after_plots) = tables.split_at(leading_count);
+
+        let mut blocks = table_blocks(before_plots, limits);
+        blocks.extend(gallery_blocks(figures::of(document, title, marks), limits));
+        blocks.extend(table_blocks(after_plots, limits));
+        let listings = listing::of(document);
+        let folded = listings.len() > limits.listings;
+        blocks.extend(listings.into_iter().map(|listing| OutlineBlock::Listing { listing, folded }));
+
+        let answer = RunAnswer::of(document);
+        Self {
+            summary: overview::summary(document),
+            has_failures: answer.has_failures(),
+            answers: answer.into_lines(),
+            errors: problems::errors(document),
+            ..Self::new(title, blocks)
+        }
+    }
+}
+
+/// Lists the runs that had failures, then the other runs, and then the studies, which have no answers.
+fn contents(chapters: &[Chapter]) -> Vec<ContentsEntry> {
+    let mut ordered: Vec<&Chapter> = chapters.iter().collect();
+    ordered.sort_by_key(|chapter| (!chapter.has_failures, chapter.answers.is_empty()));
+    let entry = |chapter: &Chapter| ContentsEntry {
+        id: chapter.id.clone(),
+        title: chapter.title.clone(),
+        answer: chapter.answers.join(" "),
+    };
+    ordered.into_iter().map(entry).collect()
+}
+
+/// Gives each chapter its own anchor, and each plot its own file name.
+fn assign_unique_names(chapters: &mut [Chapter]) {
+    let mut anchors = NameCounts::default();
+    let mut file_names = NameCounts::default();
+    for chapter in chapters {
+        chapter.id = anchors.make_unique(&slug(&chapter.title), "--");
+        for block in &mut chapter.blocks {
+            let OutlineBlock::Gallery { gallery, .. } = block else { continue };
+            for plot in &mut gallery.figures {
+                plot.name = file_names.make_unique(&slug(&plot.name), "--");
             }
         }
     }
 }
 
-fn table_blocks(tables: Vec<Table>, rows: usize) -> Vec<OutlineBlock> {
-    let block = |table: Table| {
-        let keys: Vec<_> = (0..table.columns.len())
+fn table_blocks(tables: &[Table], limits: FoldLimits) -> Vec<OutlineBlock> {
+    let mut blocks = Vec::new();
+    for table in tables.iter().map(Table::for_page) {
+        let mut keys: Vec<usize> = (0..table.columns.len())
             .filter(|&index| table.columns[index].role == ColumnRole::Key)
             .collect();
-        let folded = table.rows.len() > rows && table.weight != Weight::Main;
-        OutlineBlock::Table { table, folded, keys: if keys.len() <= PINNED_KEYS { keys } else { Vec::new() } }
-    };
-    tables.iter().map(Table::for_page).map(block).collect()
+        if keys.len() > MAX_PINNED_KEYS {
+            keys.clear();
+        }
+        let folded = table.rows.len() > limits.rows && table.weight != Weight::Main;
+        blocks.push(OutlineBlock::Table { table, folded, keys });
+    }
+    blocks
 }
 
-fn gallery_blocks(galleries: Vec<Gallery>, open: usize) -> Vec<OutlineBlock> {
+fn gallery_blocks(galleries: Vec<Gallery>, limits: FoldLimits) -> Vec<OutlineBlock> {
     let galleries = galleries.into_iter().filter(|gallery| !gallery.figures.is_empty());
-    galleries.map(|gallery| OutlineBlock::Gallery { gallery, open }).collect()
+    galleries
+        .map(|gallery| OutlineBlock::Gallery { gallery, open: limits.plots })
+        .collect()
 }
 
-/// How often each name has been asked for.
+/// Counts how often each name has been used.
 #[derive(Default)]
 struct NameCounts(HashMap<String, usize>);
 
 impl NameCounts {
-    /// The name itself the first time, and numbered after that.
-    fn number(&mut self, name: &str, separator: &str) -> String {
+    /// Returns the name itself at its first use, and adds the separator and a number at each later use.
+    fn make_unique(&mut self, name: &str, separator: &str) -> String {
         let count = self.0.entry(name.into()).or_default();
         *count += 1;
         if *count == 1 { name.into() } else { format!("{name}{separator}{count}") }
     }
 }
 
-/// Text as an anchor or a file name: lower-case words joined by single hyphens.
-pub fn slug(text: &str) -> String {
+/// Turns text into an anchor or a file name: lower-case words joined by single hyphens.
+fn slug(text: &str) -> String {
     let words: Vec<_> = text
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -171,6 +242,6 @@ pub fn slug(text: &str) -> String {
     if words.is_empty() {
         "results".into()
     } else {
-        format!("{:.SLUG_LIMIT$}", words.join("-").to_lowercase())
+        format!("{:.MAX_SLUG_LENGTH$}", words.join("-").to_lowercase())
     }
 }

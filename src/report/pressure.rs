@@ -13,7 +13,7 @@ use crate::words::counted;
 pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";
 
 pub struct ShaderPressure<'a> {
-    pub found: &'a Explained,
+    pub explained: &'a Explained,
     pub peak: &'a Peak,
     /// The lines of each file.
     pub files: HashMap<&'a str, Vec<&'a str>>,
@@ -25,7 +25,7 @@ impl<'a> ShaderPressure<'a> {
         let lines =
             |(file, key): (&'a String, _)| Some((file.as_str(), record.sources.get(key)?.lines().collect()));
         Some(Self {
-            found,
+            explained: found,
             peak: found.pressure.peak.as_ref()?,
             files: found.files.iter().filter_map(lines).collect(),
         })
@@ -36,7 +36,7 @@ impl<'a> ShaderPressure<'a> {
     }
 
     pub fn title(&self) -> String {
-        format!("{} on {}", name(&self.found.row), self.found.row.target)
+        format!("{} on {}", name(&self.explained.row), self.explained.row.target)
     }
 
     /// A place's line as it is written.
@@ -57,18 +57,19 @@ impl<'a> ShaderPressure<'a> {
     }
 
     pub fn passes(&self, line: &Line) -> bool {
-        self.found.register_limit.is_some_and(|limit| u64::from(line.live) > limit)
+        self.explained.register_limit.is_some_and(|limit| u64::from(line.live) > limit)
     }
 
     /// Whether anything about it is worth a change.
     pub fn is_held_back(&self) -> bool {
-        let row = &self.found.row;
-        self.found.register_limit.is_some() || row.spills() > Some(0) || row.uses_scratch()
+        let row = &self.explained.row;
+        self.explained.register_limit.is_some() || row.spills() > Some(0) || row.uses_scratch()
     }
 
     /// How the peak stands to what the driver did, in sentences without their capital and full stop.
     pub fn remarks(&self) -> Vec<String> {
-        let Explained { row, register_limit, registers_with_lines, driver_peak, pressure, .. } = self.found;
+        let Explained { row, register_limit, registers_with_lines, driver_peak, pressure, .. } =
+            self.explained;
         let registers = row.registers.unwrap_or(0);
         let live = u64::from(self.peak.live);
         let occupancy = row

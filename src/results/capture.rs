@@ -102,6 +102,11 @@ impl Capture {
             .unwrap_or_default()
     }
 
+    /// Whether the program exited with a code other than 0, or was ended by a signal.
+    pub(crate) fn program_failed(&self) -> bool {
+        self.signal.is_some() || self.exit_code.is_some_and(|code| code != 0)
+    }
+
     /// The first row of each pipeline.
     pub(crate) fn whole_pipelines(&self) -> impl Iterator<Item = &Captured> {
         self.pipelines

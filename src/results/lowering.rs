@@ -193,6 +193,11 @@ impl Build {
         self.measurement.as_ref().is_some_and(Measurement::is_wrong)
     }
 
+    /// The size of the build's machine code on a target.
+    pub(crate) fn code_bytes_on(&self, target: &str) -> Option<u64> {
+        self.pipelines.iter().find(|pipeline| pipeline.target == target)?.code_bytes
+    }
+
     /// Its time, which is all `None` unless it was timed.
     pub fn time(&self) -> Time {
         self.measurement

@@ -204,6 +204,12 @@ impl Pipeline {
             .reduce(u64::saturating_add)
     }
 
+    /// The resource that keeps occupancy below 100%, if one is known to.
+    pub(crate) fn limiting_resource(&self) -> Option<Limiter> {
+        self.limiter.filter(|&limiter| limiter != Limiter::None)
+    }
+
+    /// Whether the shader keeps any data in private memory.
     pub(crate) fn uses_scratch(&self) -> bool {
         self.scratch_bytes.or(self.scratch_stores) > Some(0)
     }

@@ -28,7 +28,7 @@ const SAVED: [(&str, &str); 16] = [
     ("peer", "Peer: CUB 3.0.1"),
 ];
 
-fn saved(command: &str) -> Value {
+pub fn saved(command: &str) -> Value {
     serde_json::from_slice(&std::fs::read(input(&format!("format-1/{command}.json"))).unwrap()).unwrap()
 }
 

@@ -1,45 +1,83 @@
-//! Where a program's GPU time goes.
+//! The finding of `capture`: where a program's GPU time goes, and how many dispatches were lifted.
 
-use super::on;
-use super::stats::limits;
-use crate::results::Capture;
+use super::on_device;
+use super::stats::describe_limits;
+use crate::results::{Capture, Pipeline};
 use crate::table::Cell;
-use crate::words::sentence;
-use crate::words::{counted, times};
+use crate::words::{counted, join_clauses, times};
 
-pub fn answer(record: &Capture) -> String {
-    let program = record.program_name();
-    let written = record.lifted.iter().filter(|one| one.path.is_some()).count();
-    let lifted = match record.lifted.len() {
-        0 => None,
-        1 if written == 1 => Some("1 dispatch was lifted".into()),
-        asked => Some(format!("{written} of {asked} dispatches were lifted")),
-    };
-    let ending = match (record.exit_code, record.signal) {
-        (Some(code), _) => format!("{program} exited with code {code}"),
-        (_, Some(signal)) => format!("{program} was ended by signal {signal}"),
-        _ => format!("{program} was still running"),
-    };
-    sentence([finding(record)].into_iter().chain(lifted).chain([ending]), &None)
+/// A pipeline or a render pass that has a time.
+struct TimedWork<'a> {
+    name: &'a str,
+    /// The pipeline's statistics. A render pass has none.
+    pipeline: Option<&'a Pipeline>,
+    total_us: f64,
 }
 
-fn finding(record: &Capture) -> String {
-    let pipelines = counted(record.whole_pipelines().count(), "pipeline");
-    let total = record.total_us();
-    let Some(place) = record.targets.first().map(|target| on(&target.device)) else {
+pub fn finding(record: &Capture) -> String {
+    let mut clauses = vec![describe_costliest(record)];
+
+    let written = record.lifted.iter().filter(|dispatch| dispatch.path.is_some()).count();
+    match record.lifted.len() {
+        0 => {}
+        1 if written == 1 => clauses.push("1 dispatch was lifted".into()),
+        requested => clauses.push(format!("{written} of {requested} dispatches were lifted")),
+    }
+
+    // The ending of a program that failed is among the summary's failures.
+    if !record.program_failed() {
+        clauses.push(program_ending(record));
+    }
+    join_clauses(&clauses)
+}
+
+/// Says how the program ended, such as `game exited with code 0`.
+pub fn program_ending(record: &Capture) -> String {
+    let program = record.program_name();
+    if let Some(code) = record.exit_code {
+        format!("{program} exited with code {code}")
+    } else if let Some(signal) = record.signal {
+        format!("{program} was ended by signal {signal}")
+    } else {
+        format!("{program} was still running")
+    }
+}
+
+/// Names the pipeline or render pass that takes most time, with its share and what limits it.
+fn describe_costliest(record: &Capture) -> String {
+    let Some(target) = record.targets.first() else {
         return "No pipeline was created".into();
     };
-    let own = record
-        .pipelines
-        .iter()
-        .map(|one| (&one.row.name, Some(&one.row), one.cost.total_us));
-    let all = own.chain(record.passes.iter().map(|pass| (&pass.name, None, pass.cost.total_us)));
-    let timed = all.filter_map(|(name, row, time)| Some((name, row, time.filter(|&time| time > 0.0)?)));
-    let Some((name, row, time)) = timed.min_by(|a, b| b.2.total_cmp(&a.2)) else {
-        return format!("Of {pipelines} {place}, none has a time");
+    let on_device = on_device(&target.device);
+    let pipelines = counted(record.whole_pipelines().count(), "pipeline");
+    let Some(costliest) = costliest(record) else {
+        return format!("Of {pipelines} {on_device}, none has a time");
     };
-    let row = row.filter(|row| row.stage == "compute" && row.registers.is_some());
-    let limits = row.map(|row| format!(" ({})", limits(row))).unwrap_or_default();
-    let share = Cell::percent(Some(time / total)).text;
-    format!("With {pipelines} {place}, the costliest is {name}{limits}, at {share} of {}", times(&[total]))
+
+    let limits = match costliest.pipeline {
+        Some(pipeline) if pipeline.stage == "compute" && pipeline.registers.is_some() => {
+            format!(" ({})", describe_limits(pipeline))
+        }
+        _ => String::new(),
+    };
+    let total_us = record.total_us();
+    let share = Cell::percent(Some(costliest.total_us / total_us)).text;
+    format!(
+        "With {pipelines} {on_device}, the costliest is {}{limits}, at {share} of {}",
+        costliest.name,
+        times(&[total_us])
+    )
+}
+
+fn costliest(record: &Capture) -> Option<TimedWork<'_>> {
+    let pipelines = record.pipelines.iter().filter_map(|stage| {
+        Some(TimedWork { name: &stage.row.name, pipeline: Some(&stage.row), total_us: stage.cost.total_us? })
+    });
+    let passes = record.passes.iter().filter_map(|pass| {
+        Some(TimedWork { name: &pass.name, pipeline: None, total_us: pass.cost.total_us? })
+    });
+
+    // Of equal times this takes the first, where `max_by` would take the last.
+    let timed = pipelines.chain(passes).filter(|work| work.total_us > 0.0);
+    timed.min_by(|a, b| b.total_us.total_cmp(&a.total_us))
 }

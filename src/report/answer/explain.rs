@@ -1,67 +1,73 @@
-//! Where the registers of the worst shader go, or what a change did to them.
+//! The finding of `explain`: where the registers of the worst shader go, or how they changed between two shaders.
 
-use super::stats::failures;
 use crate::report::pressure::{ShaderPressure, name};
 use crate::report::tables::explain::compared;
 use crate::results::Explanation;
 use crate::table::Cell;
-use crate::words::sentence;
 
-pub fn answer(record: &Explanation) -> String {
+pub fn finding(record: &Explanation) -> String {
     let pairs: Vec<_> = compared(record).collect();
-    let widest = pairs.iter().max_by_key(|[old, new]| old.peak.live.abs_diff(new.peak.live));
+    let most_changed = pairs.iter().max_by_key(|[old, new]| old.peak.live.abs_diff(new.peak.live));
+    if let Some([old, new]) = most_changed {
+        let change = describe_change(old, new);
+        return match pairs.len() {
+            1 => format!("From {change}."),
+            count => format!("Of {count} pairs, the greatest change is from {change}."),
+        };
+    }
+
     let shaders: Vec<_> = ShaderPressure::all(record).collect();
-    // Registers first, since they are what the lines explain.
+    // A shader that its registers hold back comes first, since registers are what the source lines explain.
     let worst = shaders.iter().min_by(|a, b| {
-        let order = b.is_held_back().cmp(&a.is_held_back());
-        order
-            .then(a.found.row.worst_first(&b.found.row))
+        let held_back_first = b.is_held_back().cmp(&a.is_held_back());
+        held_back_first
+            .then(a.explained.row.worst_first(&b.explained.row))
             .then(b.peak.live.cmp(&a.peak.live))
     });
-    let finding = match (widest, worst) {
-        (Some(pair), _) if pairs.len() == 1 => format!("From {}", moved(pair)),
-        (Some(pair), _) => format!("Of {} pairs, the greatest change is from {}", pairs.len(), moved(pair)),
-        (_, Some(shader)) if shaders.len() == 1 => format!("{} {}", shader.title(), peaks(shader)),
-        (_, Some(shader)) => {
-            format!("The worst of {} is {}, which {}", shaders.len(), shader.title(), peaks(shader))
-        }
-        _ => "No shader was explained".into(),
+    let Some(worst) = worst else {
+        return "No shader was explained.".into();
     };
-    sentence([finding].into_iter().chain(failures(&record.errors)), &record.stopped)
+    match shaders.len() {
+        1 => format!("{} {}.", worst.title(), describe_peak(worst)),
+        count => format!("The worst of {count} is {}, which {}.", worst.title(), describe_peak(worst)),
+    }
 }
 
-fn peaks(ShaderPressure { found, peak, .. }: &ShaderPressure) -> String {
-    let largest = found.pressure.held.iter().find(|holder| holder.place.file.is_some());
-    let largest = largest.map(|holder| format!(", {} of them from {}", holder.registers, holder.place));
-    let step = found
-        .register_limit
-        .and(found.row.next_step.as_ref())
-        .map(|step| format!(", and {step}"));
-    format!(
-        "peaks at {} live registers{}; it is allocated {}{}",
-        peak.live,
-        largest.unwrap_or_default(),
-        found.row.registers.unwrap_or(0),
-        step.unwrap_or_default()
-    )
+/// Gives a shader's peak, the line that holds most registers there, its allocation and its next step of occupancy.
+fn describe_peak(shader: &ShaderPressure) -> String {
+    let explained = shader.explained;
+    let mut text = format!("peaks at {} live registers", shader.peak.live);
+    if let Some(largest) = explained.pressure.held.iter().find(|holder| holder.place.file.is_some()) {
+        text += &format!(", {} of them from {}", largest.registers, largest.place);
+    }
+
+    text += &format!("; it is allocated {}", explained.row.registers.unwrap_or(0));
+    if explained.register_limit.is_some()
+        && let Some(next_step) = &explained.row.next_step
+    {
+        text += &format!(", and {next_step}");
+    }
+    text
 }
 
-fn moved(pair: &[ShaderPressure; 2]) -> String {
-    let change = |cell: fn(&ShaderPressure) -> Cell| match pair.each_ref().map(|shader| cell(shader).text) {
-        [old, new] if old == new => format!("stays at {old}"),
-        [old, new] => format!("goes from {old} to {new}"),
+/// Names two shaders, and says how the peak, the allocation and the occupancy changed between them.
+fn describe_change(old: &ShaderPressure, new: &ShaderPressure) -> String {
+    let change_of = |cell: fn(&ShaderPressure) -> Cell| {
+        let before = cell(old).text;
+        let after = cell(new).text;
+        if before == after { format!("stays at {before}") } else { format!("goes from {before} to {after}") }
     };
-    let occupancy = pair[0]
-        .found
-        .row
-        .occupancy
-        .map(|_| change(|shader| Cell::percent(shader.found.row.occupancy)));
-    format!(
-        "{} to {}: the peak {}, the allocation {}{}",
-        name(&pair[0].found.row),
-        pair[1].title(),
-        change(|shader| Cell::count(Some(shader.peak.live))),
-        change(|shader| Cell::count(shader.found.row.registers)),
-        occupancy.map(|change| format!(", and occupancy {change}")).unwrap_or_default()
-    )
+
+    let peak = change_of(|shader| Cell::count(Some(shader.peak.live)));
+    let allocation = change_of(|shader| Cell::count(shader.explained.row.registers));
+    let mut text = format!(
+        "{} to {}: the peak {peak}, the allocation {allocation}",
+        name(&old.explained.row),
+        new.title()
+    );
+    if old.explained.row.occupancy.is_some() {
+        let occupancy = change_of(|shader| Cell::percent(shader.explained.row.occupancy));
+        text += &format!(", and occupancy {occupancy}");
+    }
+    text
 }

@@ -1,127 +1,155 @@
-//! What a WGSL compiler's lowering costs, by the best measure that the record has.
+//! The finding of `lowering`: what a WGSL compiler's lowering costs, by the best measure that the record has.
 
-use super::on;
+use super::on_device;
 use crate::measure::estimate::quantile;
 use crate::measure::ties::is_decisive;
 use crate::report::tables::lowering::guards::{patched, standard};
 use crate::report::tables::lowering::{builds, rolled_loops};
-use crate::results::{Build, LoweredKernel, Lowering, Patch};
-use crate::words::sentence;
-use crate::words::{change, counted, listed, span};
+use crate::results::{Build, LoweredKernel, Lowering, Patch, Ratio};
+use crate::words::{change, counted, join_clauses, span};
 
-/// From the most telling to the least.
+/// Each WGSL compiler with a build to compare it with, in order of preference.
+const COMPARISONS: [(&str, &str); 4] =
+    [("tint", "shaderc"), ("tint", "tint-unguarded"), ("naga", "shaderc"), ("naga", "naga-unguarded")];
+
+/// A measure of a build's cost. The variants go from the most informative to the least.
 #[derive(Clone, Copy)]
 enum CostMeasure<'a> {
     Time,
-    /// On this target.
-    Code(&'a str),
+    /// The size of the machine code on this target.
+    CodeSize(&'a str),
+    /// The number of SPIR-V instructions.
     Instructions,
 }
 
-pub fn answer(record: &Lowering) -> String {
-    let target = builds(record)
-        .flat_map(|(_, build)| &build.pipelines)
-        .find(|row| row.code_bytes.is_some());
-    let code = target.map(|row| CostMeasure::Code(&row.target));
-    let measures = [CostMeasure::Time].into_iter().chain(code).chain([CostMeasure::Instructions]);
-    let pairs =
-        [["tint", "shaderc"], ["tint", "tint-unguarded"], ["naga", "shaderc"], ["naga", "naga-unguarded"]];
-    let cost = measures
-        .flat_map(|measure| pairs.map(|pair| (measure, pair)))
-        .find_map(|(measure, pair)| cost(record, measure, pair));
-    let mut clauses: Vec<_> = cost.into_iter().chain(rolled_loops(record)).collect();
+pub fn finding(record: &Lowering) -> String {
+    let mut clauses = Vec::new();
+    if let Some(cost) = describe_by_best_measure(record) {
+        clauses.push(cost);
+    }
+    clauses.extend(rolled_loops(record));
     if clauses.is_empty() {
         clauses.push(match record.kernels.len() {
             0 => "No kernel was compiled".into(),
             count => format!("No compiler adds a guard to the {}", counted(count, "kernel")),
         });
     }
-    let wrong = listed(
-        builds(record)
-            .filter(|(_, build)| build.is_wrong())
-            .map(|(kernel, _)| &kernel.name),
-    );
-    clauses.extend((!wrong.is_empty()).then(|| format!("a build of {wrong} is WRONG")));
-    clauses.extend(record.patch.as_ref().map(|own| patch(record, own)));
-    clauses.extend((!record.errors.is_empty()).then(|| "there were errors".into()));
-    sentence(clauses, &record.stopped)
+
+    if let Some(patch) = &record.patch {
+        clauses.push(describe_patch(record, patch));
+    }
+    join_clauses(&clauses)
 }
 
-fn patch(record: &Lowering, patch: &Patch) -> String {
-    let builds: Vec<_> = patched(record).map(|(_, [_, new])| new).collect();
-    let times: Vec<_> = builds
+/// Describes the first comparison for which the record has figures, trying the best measure first.
+fn describe_by_best_measure(record: &Lowering) -> Option<String> {
+    let mut measures = vec![CostMeasure::Time];
+    let mut pipelines = builds(record).flat_map(|(_, build)| &build.pipelines);
+    if let Some(pipeline) = pipelines.find(|pipeline| pipeline.code_bytes.is_some()) {
+        measures.push(CostMeasure::CodeSize(&pipeline.target));
+    }
+    measures.push(CostMeasure::Instructions);
+
+    measures.into_iter().find_map(|measure| {
+        COMPARISONS
+            .iter()
+            .find_map(|(compiler, rival)| describe_cost(record, measure, compiler, rival))
+    })
+}
+
+/// Says what the patch gains, and whether the patched kernels were verified.
+fn describe_patch(record: &Lowering, patch: &Patch) -> String {
+    let Some(path) = &patch.path else {
+        return "the patch was not written".into();
+    };
+    if patch.files.is_empty() {
+        return "no remedy helped, so the patch is empty".into();
+    }
+
+    let builds: Vec<&Build> = patched(record).map(|(_, [_, new])| new).collect();
+    let ratios: Vec<f64> = builds
         .iter()
         .filter_map(|build| Some(build.to_default.as_ref()?.value))
         .collect();
-    let gain =
-        if times.is_empty() { String::new() } else { format!(" gives {} in time, and", span(times, change)) };
-    let checked = match builds.iter().filter(|build| standard(build).is_some()).count() {
-        0 => "was NOT checked".into(),
-        count if count == builds.len() => "is verified".into(),
-        count => format!("is verified for only {count} of {}", counted(builds.len(), "kernel")),
+    let gain = if ratios.is_empty() {
+        String::new()
+    } else {
+        format!(" gives {} in time, and", span(ratios, change))
     };
-    match &patch.path {
-        None => "the patch was not written".into(),
-        Some(_) if patch.files.is_empty() => "no remedy helped, so the patch is empty".into(),
-        Some(path) => format!("the patch in {path}{gain} {checked}"),
-    }
+
+    let verified = builds.iter().filter(|build| standard(build).is_some()).count();
+    let checks = if verified == 0 {
+        "was NOT checked".into()
+    } else if verified == builds.len() {
+        "is verified".into()
+    } else {
+        format!("is verified for only {verified} of {}", counted(builds.len(), "kernel"))
+    };
+    format!("the patch in {path}{gain} {checks}")
 }
 
-/// The first compiler's cost over the second's, if any kernel has both.
-fn cost(record: &Lowering, measure: CostMeasure, [compiler, rival]: [&str; 2]) -> Option<String> {
-    let factor = |kernel: &LoweredKernel| {
+/// Says what `compiler` costs over `rival`, at the median kernel and at the worst. Gives `None` if no kernel has
+/// this measure for both.
+fn describe_cost(record: &Lowering, measure: CostMeasure, compiler: &str, rival: &str) -> Option<String> {
+    let factor_of = |kernel: &LoweredKernel| {
         let build = kernel.build(compiler)?;
-        // Its size would read as a gain, so it has a clause of its own.
-        let is_rolled = kernel.stops_unrolling_anywhere(build);
-        measure
-            .factor(build, kernel.build(rival)?)
-            .filter(|_| matches!(measure, CostMeasure::Time) || !is_rolled)
+        // A loop that stays rolled makes the code smaller, which would read as a gain. It has a clause of its own.
+        if !matches!(measure, CostMeasure::Time) && kernel.stops_unrolling_anywhere(build) {
+            return None;
+        }
+        measure.factor(build, kernel.build(rival)?)
     };
-    let factors: Vec<_> = record
+    let compared = record
         .kernels
         .iter()
-        .filter_map(|kernel| Some((&kernel.name, factor(kernel)?)))
-        .collect();
-    let (worst, most) = factors.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let median = quantile(&factors.iter().map(|(_, factor)| *factor).collect::<Vec<_>>(), 0.5)?;
+        .filter_map(|kernel| Some((&kernel.name, factor_of(kernel)?)));
+    let (names, factors): (Vec<&String>, Vec<f64>) = compared.unzip();
+    let (worst_kernel, &worst_factor) = names.iter().zip(&factors).max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    let median_factor = quantile(&factors, 0.5)?;
+
     let compiler = compiler.replace("tint", "Tint");
     let subject = match rival {
         "shaderc" => format!("Against shaderc, {compiler} costs"),
         _ => format!("{compiler}'s guards cost"),
     };
-    let (what, place) = match measure {
-        CostMeasure::Time => ("time", format!(" {}", on(record.device.as_ref()?))),
-        CostMeasure::Code(target) => ("code size", format!(" on {target}")),
+    let (quantity, place) = match measure {
+        CostMeasure::Time => ("time", format!(" {}", on_device(record.device.as_ref()?))),
+        CostMeasure::CodeSize(target) => ("code size", format!(" on {target}")),
         CostMeasure::Instructions => ("SPIR-V instructions", String::new()),
     };
     let amount = |factor| if factor == 1.0 { "nothing measurable".into() } else { change(factor) };
     Some(match factors.len() {
-        1 => format!("{subject} {worst} {} in {what}{place}", amount(*most)),
-        count if *most <= 1.0 => {
-            format!("{subject} none of {count} kernels anything measurable in {what}{place}")
+        1 => format!("{subject} {worst_kernel} {} in {quantity}{place}", amount(worst_factor)),
+        count if worst_factor <= 1.0 => {
+            format!("{subject} none of {count} kernels anything measurable in {quantity}{place}")
         }
         count => format!(
-            "{subject} {} in {what} at the median of {count} kernels{place}, and {} for the worst, {worst}",
-            amount(median),
-            amount(*most)
+            "{subject} {} in {quantity} at the median of {count} kernels{place}, and {} for the worst, {worst_kernel}",
+            amount(median_factor),
+            amount(worst_factor)
         ),
     })
 }
 
 impl CostMeasure<'_> {
-    /// A tie in time is 1.
+    /// The cost of `build` as a multiple of the cost of `rival`. A tie in time gives 1.
     fn factor(self, build: &Build, rival: &Build) -> Option<f64> {
-        let size = |build: &Build| match self {
-            Self::Code(target) => build.pipelines.iter().find(|row| row.target == target)?.code_bytes,
-            _ => Some(build.counts.instructions),
-        };
-        let (ratio, power) = match self {
-            Self::Time if rival.compiler == "shaderc" => (build.to_shaderc.as_ref()?, 1),
-            Self::Time => (rival.to_default.as_ref()?, -1),
-            _ => return Some(size(build)? as f64 / size(rival).filter(|&size| size > 0)? as f64),
-        };
-        ratio
-            .interval
-            .map(|_| if is_decisive(ratio) { ratio.value.powi(power) } else { 1.0 })
+        match self {
+            Self::Time if rival.compiler == "shaderc" => decisive_value(build.to_shaderc.as_ref()?),
+            // The rival is the same compiler with its guards off, and the record has the inverse ratio.
+            Self::Time => decisive_value(rival.to_default.as_ref()?).map(f64::recip),
+            Self::CodeSize(target) => size_ratio(build.code_bytes_on(target)?, rival.code_bytes_on(target)?),
+            Self::Instructions => size_ratio(build.counts.instructions, rival.counts.instructions),
+        }
     }
+}
+
+/// A ratio of times: its value if it shows a difference, 1 for a tie, and `None` if there are too few samples to tell.
+fn decisive_value(ratio: &Ratio) -> Option<f64> {
+    ratio.interval?;
+    Some(if is_decisive(ratio) { ratio.value } else { 1.0 })
+}
+
+fn size_ratio(size: u64, rival_size: u64) -> Option<f64> {
+    (rival_size > 0).then(|| size as f64 / rival_size as f64)
 }

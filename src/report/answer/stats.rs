@@ -1,101 +1,103 @@
-//! Which shaders are worst off, and what limits them.
+//! The finding of `stats`: which shaders are worst off, and what limits them.
 
 use indexmap::IndexSet;
 
 use crate::report::tables::stats::{names, spilled};
-use crate::results::{Limiter, Pipeline, Problem, Stats};
+use crate::results::{Pipeline, Stats};
 use crate::table::Cell;
-use crate::words::sentence;
 use crate::words::{counted, listed};
 
 /// How many of the worst shaders are named.
-const WORST: usize = 3;
+const MAX_NAMED_SHADERS: usize = 3;
 
-pub fn answer(record: &Stats) -> String {
-    sentence([finding(record)].into_iter().chain(failures(&record.errors)), &record.stopped)
-}
-
-pub fn failures(errors: &[Problem]) -> Option<String> {
-    let failed: IndexSet<_> = errors.iter().filter_map(|error| error.path.as_ref()).collect();
-    match failed.len() {
-        0 => None,
-        1 => Some(format!("{} had an error", failed[0])),
-        count => Some(format!("{count} inputs had errors")),
-    }
-}
-
-fn finding(record: &Stats) -> String {
-    let (_, names) = names(&record.pipelines);
-    let mut rows: Vec<_> = record
-        .pipelines
-        .iter()
-        .zip(names)
-        .filter(|(row, _)| row.registers.is_some())
-        .collect();
+pub fn finding(record: &Stats) -> String {
+    let (_, short_names) = names(&record.pipelines);
+    let mut rows: Vec<(&Pipeline, String)> = record.pipelines.iter().zip(short_names).collect();
+    rows.retain(|(row, _)| row.registers.is_some());
     if rows.is_empty() {
-        return without_figures(record);
+        return explain_missing_statistics(record);
     }
+
     let targets: IndexSet<_> = rows.iter().map(|(row, _)| &row.target).collect();
     let shaders: IndexSet<_> = rows.iter().map(|(row, _)| (&row.name, &row.entry)).collect();
-    let count = shaders.len();
-    let several_targets = targets.len() > 1;
-    let on = listed(targets);
+    let shader_count = shaders.len();
+    let names_target = targets.len() > 1;
+    let targets = listed(targets);
+
+    // Find the worst row of each shader that has anything to improve.
     rows.retain(|(row, _)| row.occupancy != Some(1.0) || row.spills() > Some(0) || row.uses_scratch());
-    rows.sort_by(|a, b| a.0.worst_first(b.0));
+    rows.sort_by(|(a, _), (b, _)| a.worst_first(b));
     let mut seen = IndexSet::new();
-    rows.retain(|(row, _)| seen.insert((&row.name, &row.entry)));
-    let describe = |(row, name): &(&Pipeline, String)| {
-        let entry = Some(&row.entry).filter(|entry| *entry != "main");
-        let name: Vec<_> = [Some(name), entry, row.variant.as_ref()]
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect();
-        let target = if several_targets { format!(" on {}", row.target) } else { String::new() };
-        format!("{} ({}{target})", name.join(" "), limits(row))
-    };
-    let worst = listed(rows.iter().take(WORST).map(describe));
-    match (rows.len(), count) {
-        (0, 1) => format!("The shader reaches full occupancy on {on}, with no spills or scratch"),
-        (0, _) => format!("All {count} shaders reach full occupancy on {on}, with no spills or scratch"),
-        (_, 1) if record.pipelines.len() == 1 => format!("On {on}: {worst}"),
-        (_, 1) => format!("On {on}, the worst row is {worst}"),
-        (1, _) => format!("Of {count} shaders on {on}, the worst is {worst}"),
-        _ => format!("Of {count} shaders on {on}, the worst are {worst}"),
+    let mut descriptions = Vec::new();
+    for (row, short_name) in &rows {
+        if seen.insert((&row.name, &row.entry)) {
+            descriptions.push(describe_row(row, short_name, names_target));
+        }
+    }
+
+    let worst = listed(descriptions.iter().take(MAX_NAMED_SHADERS));
+    match (descriptions.len(), shader_count) {
+        (0, 1) => format!("The shader reaches full occupancy on {targets}, with no spills or scratch."),
+        (0, _) => format!(
+            "All {shader_count} shaders reach full occupancy on {targets}, with no spills or scratch."
+        ),
+        (_, 1) if record.pipelines.len() == 1 => format!("On {targets}: {worst}."),
+        (_, 1) => format!("On {targets}, the worst row is {worst}."),
+        (1, _) => format!("Of {shader_count} shaders on {targets}, the worst is {worst}."),
+        _ => format!("Of {shader_count} shaders on {targets}, the worst are {worst}."),
     }
 }
 
-pub fn limits(row: &Pipeline) -> String {
+/// A row's name with its limits, such as `blur.comp wide (1024 B of scratch on navi21)`.
+fn describe_row(row: &Pipeline, short_name: &str, names_target: bool) -> String {
+    let mut name = vec![short_name];
+    if row.entry != "main" {
+        name.push(&row.entry);
+    }
+    if let Some(variant) = &row.variant {
+        name.push(variant);
+    }
+    let target = if names_target { format!(" on {}", row.target) } else { String::new() };
+    format!("{} ({}{target})", name.join(" "), describe_limits(row))
+}
+
+/// Lists what holds a shader back: spills, scratch and low occupancy. If nothing does, it gives the registers.
+pub fn describe_limits(row: &Pipeline) -> String {
+    let mut facts = Vec::new();
     let spilled = spilled(row).text;
-    let mut facts: Vec<_> = (!spilled.is_empty()).then(|| format!("spills {spilled}")).into_iter().collect();
-    facts.extend(
-        row.scratch_bytes
-            .filter(|&bytes| bytes > 0)
-            .map(|bytes| format!("{bytes} B of scratch")),
-    );
-    facts.extend((row.scratch_bytes.is_none() && row.uses_scratch()).then(|| "uses scratch".into()));
+    if !spilled.is_empty() {
+        facts.push(format!("spills {spilled}"));
+    }
+    match row.scratch_bytes {
+        Some(bytes) if bytes > 0 => facts.push(format!("{bytes} B of scratch")),
+        None if row.uses_scratch() => facts.push("uses scratch".into()),
+        _ => {}
+    }
+
     let occupancy = Cell::percent(row.occupancy).text;
-    match row.limiter.filter(|&limiter| limiter != Limiter::None) {
-        Some(limiter) => facts.push(format!("{occupancy} occupancy, limited by {limiter}")),
-        None if row.occupancy.is_some_and(|share| share < 1.0) => {
-            facts.push(format!("{occupancy} occupancy"));
-        }
-        None if facts.is_empty() => facts.push(format!("{} registers", row.registers.unwrap_or(0))),
-        None => {}
+    if let Some(limiter) = row.limiting_resource() {
+        facts.push(format!("{occupancy} occupancy, limited by {limiter}"));
+    } else if row.occupancy.is_some_and(|share| share < 1.0) {
+        facts.push(format!("{occupancy} occupancy"));
+    } else if facts.is_empty() {
+        facts.push(format!("{} registers", row.registers.unwrap_or(0)));
     }
     facts.join(", ")
 }
 
-fn without_figures(record: &Stats) -> String {
-    let compiled = counted(record.pipelines.len(), "shader");
-    let on = listed(record.pipelines.iter().map(|row| &row.target));
-    match record.pipelines.iter().any(|row| !row.raw.is_empty()) {
-        _ if record.pipelines.is_empty() => "No shader was compiled".into(),
-        true => format!("{compiled} compiled on {on}, whose statistics have no common names"),
-        false => {
-            format!(
-                "{compiled} compiled on {on}, which gives no statistics; for a GPU's, add --target gfx1036"
-            )
-        }
+/// The finding when no row has a count of registers.
+fn explain_missing_statistics(record: &Stats) -> String {
+    if record.pipelines.is_empty() {
+        return "No shader was compiled.".into();
+    }
+
+    let shaders = counted(record.pipelines.len(), "shader");
+    let targets = listed(record.pipelines.iter().map(|row| &row.target));
+    if record.pipelines.iter().any(|row| !row.raw.is_empty()) {
+        format!("{shaders} compiled on {targets}, whose statistics have no common names.")
+    } else {
+        format!(
+            "{shaders} compiled on {targets}, which gives no statistics; for a GPU's, add --target gfx1036."
+        )
     }
 }

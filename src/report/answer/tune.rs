@@ -1,89 +1,123 @@
-//! Which combination wins each case, by how much, and how far that can be trusted.
+//! The findings of `tune`: which combination wins each case, by how much, and how far that can be trusted.
 
-use super::on;
-use crate::report::tables::tune::place;
-use crate::results::{Best, CaseSearch, Fate, Measurement, Tune, Verdict};
+use super::on_device;
+use crate::report::tables::tune::case_label;
+use crate::results::{Best, CaseSearch, Measurement, Tune, Verdict};
 use crate::table::figure;
-use crate::words::sentence;
-use crate::words::{counted, times};
+use crate::words::{counted, join_clauses, times};
 
-pub fn answers(record: &Tune) -> Vec<String> {
-    let answer = |search: &CaseSearch| {
-        let best = record.search.best.iter().find(|best| best.case == search.case);
-        let result = best.and_then(|best| record.bench.results.get(best.result?));
-        let mut clauses = match (best, result) {
-            (Some(best), Some(result)) => confirmed(record, search, best, result),
-            (Some(best), None) => {
-                vec![format!("{} is the best so far, but was not timed again", label(search, best))]
-            }
-            _ if let Some(why) = &search.unchecked_because => {
-                vec![format!("There is no winner, since nothing checked the candidates: {why}")]
-            }
-            _ if search.trials.is_empty() => vec!["Nothing was tried".into()],
-            _ => vec![format!("No candidate is right {}", on(&record.bench.device))],
-        };
-        clauses.extend(match (search.trials.len() as u64, search.space) {
-            (0, _) => None,
-            (tried, space) if tried < space => Some(format!("{tried} of {space} combinations were tried")),
-            _ => Some("every combination was tried".into()),
-        });
-        let wrong = search.with(Fate::Wrong).count();
-        clauses
-            .extend((wrong > 0).then(|| format!("{wrong} {} WRONG", if wrong > 1 { "are" } else { "is" })));
-        clauses.extend(match search.doubts_reference() {
-            true => Some(
-                "most differ from the reference, which is itself a candidate and may be the wrong one".into(),
-            ),
-            false => search
-                .reference_is_candidate
-                .then(|| "they were checked only against one another".into()),
-        });
-        let place = place(record, &search.case);
-        let opening = if place.is_empty() { place } else { format!("{place}: ") };
-        opening + &sentence(clauses, &record.bench.stopped)
-    };
-    record.search.cases.iter().map(answer).collect()
+/// One sentence for each case.
+pub fn findings(record: &Tune) -> Vec<String> {
+    record.search.cases.iter().map(|search| case_finding(record, search)).collect()
 }
 
-/// Such as `tiled (tile=16 unroll=2)`.
-fn label(search: &CaseSearch, best: &Best) -> String {
-    match search.id_of(&best.arm).filter(|id| !id.params.is_empty()) {
-        Some(id) => format!("{} ({})", id.name, id.params),
-        None => best.arm.clone(),
+fn case_finding(record: &Tune, search: &CaseSearch) -> String {
+    let mut clauses = match record.search.best.iter().find(|best| best.case == search.case) {
+        Some(best) => describe_winner(record, search, best),
+        None => vec![explain_missing_winner(record, search)],
+    };
+
+    let tried = search.trials.len() as u64;
+    if tried > 0 {
+        clauses.push(if tried < search.space {
+            format!("{tried} of {} combinations were tried", search.space)
+        } else {
+            "every combination was tried".into()
+        });
+    }
+    // A reference that is in doubt is among the summary's failures.
+    if search.reference_is_candidate && !search.doubts_reference() {
+        clauses.push("they were checked only against one another".into());
+    }
+
+    let sentence = join_clauses(&clauses);
+    let label = case_label(record, &search.case);
+    if label.is_empty() { sentence } else { format!("{label}: {sentence}") }
+}
+
+fn explain_missing_winner(record: &Tune, search: &CaseSearch) -> String {
+    if let Some(reason) = &search.unchecked_because {
+        format!("There is no winner, since nothing checked the candidates: {reason}")
+    } else if search.trials.is_empty() {
+        "Nothing was tried".into()
+    } else {
+        format!("No candidate is right {}", on_device(&record.bench.device))
     }
 }
 
-fn confirmed(record: &Tune, search: &CaseSearch, best: &Best, result: &Measurement) -> Vec<String> {
-    let baseline = search.baseline.as_deref().unwrap_or_default();
-    let is_swept = search.id_of(baseline).is_some_and(|id| !id.params.is_empty());
-    let name = if is_swept { "the baseline" } else { baseline };
-    let ties_baseline = best.ties.iter().any(|tie| tie == baseline);
-    let gain = match result.ratio.as_ref().filter(|ratio| ratio.baseline == baseline) {
-        _ if best.arm == baseline => ", and is the baseline: it wins, so nothing is gained".into(),
-        None => format!(", and {name} has no time to set it against"),
-        Some(ratio) => match ratio.interval {
-            None => ", but ranking takes --iterations 6 or more".into(),
-            Some(_) if ties_baseline => format!(", and ties with {name}, so nothing is gained"),
-            Some(ends) => {
-                let [gain, low, high] = [ratio.value, ends[1], ends[0]].map(|ratio| figure(1.0 / ratio));
-                format!(", {gain}× faster than {name} (95% interval {low} to {high})")
-            }
-        },
+/// The winner's name with its parameters, such as `tiled (tile=16 unroll=2)`.
+fn winner_label(search: &CaseSearch, best: &Best) -> String {
+    match search.id_of(&best.arm) {
+        Some(id) if !id.params.is_empty() => format!("{} ({})", id.name, id.params),
+        _ => best.arm.clone(),
+    }
+}
+
+/// The clauses on the winner: its time and gain, its registers and occupancy, and its ties.
+fn describe_winner(record: &Tune, search: &CaseSearch, best: &Best) -> Vec<String> {
+    let label = winner_label(search, best);
+    let Some(result) = best.result.and_then(|index| record.bench.results.get(index)) else {
+        return vec![format!("{label} is the best so far, but was not timed again")];
     };
-    let time = times(&result.time.p10_us.into_iter().collect::<Vec<_>>());
-    let mut clauses =
-        vec![format!("{} takes {time} {}{gain}", label(search, best), on(&record.bench.device))];
-    let rows = || result.pipelines.iter().filter_map(|&row| record.bench.pipelines.get(row));
-    let occupancy = rows().filter_map(|row| row.occupancy).min_by(f64::total_cmp);
-    let occupancy = occupancy.map(|share| format!(" and a predicted occupancy of {:.0}%", share * 100.0));
-    let registers = rows().filter_map(|row| row.registers).max();
+
+    let time = times(result.time.p10_us.as_slice());
+    let gain = describe_gain(search, best, result);
+    let mut clauses = vec![format!("{label} takes {time} {}{gain}", on_device(&record.bench.device))];
+
+    let pipelines: Vec<_> = result
+        .pipelines
+        .iter()
+        .filter_map(|&index| record.bench.pipelines.get(index))
+        .collect();
+    if let Some(registers) = pipelines.iter().filter_map(|pipeline| pipeline.registers).max() {
+        let mut clause = format!("it has {registers} registers");
+        if let Some(occupancy) = pipelines
+            .iter()
+            .filter_map(|pipeline| pipeline.occupancy)
+            .min_by(f64::total_cmp)
+        {
+            clause += &format!(" and a predicted occupancy of {:.0}%", occupancy * 100.0);
+        }
+        clauses.push(clause);
+    }
+
+    let tied_finalists = best.ties.len() - usize::from(ties_with_baseline(search, best));
+    if tied_finalists > 0 {
+        clauses.push(format!("it ties with {}", counted(tied_finalists, "other finalist")));
+    }
+    if result.verdict == Verdict::Approximate {
+        clauses.push("it is approximate, and nothing bounds its error".into());
+    }
     clauses
-        .extend(registers.map(|count| format!("it has {count} registers{}", occupancy.unwrap_or_default())));
-    let ties = best.ties.len() - usize::from(ties_baseline);
-    clauses.extend((ties > 0).then(|| format!("it ties with {}", counted(ties, "other finalist"))));
-    clauses.extend(
-        (result.verdict == Verdict::Approximate)
-            .then(|| "it is approximate, and nothing bounds its error".into()),
-    );
-    clauses
+}
+
+fn ties_with_baseline(search: &CaseSearch, best: &Best) -> bool {
+    let baseline = search.baseline.as_deref().unwrap_or_default();
+    best.ties.iter().any(|tie| tie == baseline)
+}
+
+/// Compares the winner with the baseline, in a phrase that starts with a comma.
+fn describe_gain(search: &CaseSearch, best: &Best, result: &Measurement) -> String {
+    let baseline = search.baseline.as_deref().unwrap_or_default();
+    if best.arm == baseline {
+        return ", and is the baseline: it wins, so nothing is gained".into();
+    }
+
+    let is_swept = search.id_of(baseline).is_some_and(|id| !id.params.is_empty());
+    let baseline_name = if is_swept { "the baseline" } else { baseline };
+    let Some(ratio) = result.ratio.as_ref().filter(|ratio| ratio.baseline == baseline) else {
+        return format!(", and {baseline_name} has no time to set it against");
+    };
+    let Some([low_ratio, high_ratio]) = ratio.interval else {
+        return ", but ranking takes --iterations 6 or more".into();
+    };
+    if ties_with_baseline(search, best) {
+        return format!(", and ties with {baseline_name}, so nothing is gained");
+    }
+
+    // A speed-up is the reciprocal of a ratio of times, so the ends of the interval change places.
+    let speedup = figure(1.0 / ratio.value);
+    let low = figure(1.0 / high_ratio);
+    let high = figure(1.0 / low_ratio);
+    format!(", {speedup}× faster than {baseline_name} (95% interval {low} to {high})")
 }

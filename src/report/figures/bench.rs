@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Gallery, Plot};
 use crate::report::grouped;
 use crate::report::plot::{self, Caption, PlotMarks, lines, rows, tell_apart};
-use crate::report::races::{ArmEntry, suites};
+use crate::report::suite_results::{ArmEntry, suites};
 use crate::results::{Bench, Cache, Case};
 use crate::words::listed;
 

@@ -4,7 +4,7 @@ use super::{Gallery, Plot, measured_on};
 use crate::report::grouped;
 use crate::report::plot::cloud::{self, XValues};
 use crate::report::plot::{Caption, PlotMark, PlotMarks};
-use crate::report::tables::tune::place;
+use crate::report::tables::tune::case_label;
 use crate::results::{Best, CaseSearch, Tune};
 
 /// The most cases that get plots.
@@ -51,7 +51,7 @@ impl TunePlotter<'_> {
         line: &[(f64, f64)],
         key: &str,
     ) -> Option<Plot> {
-        let place = place(self.record, &self.search.case);
+        let place = case_label(self.record, &self.search.case);
         let title = format!("{}: {what}", format!("{} {place}", self.record.search.suite).trim_end());
         let caption = Caption { title, notes: vec![measured_on(&self.record.bench.device)] };
         (dots.len() > 1).then(|| Plot {

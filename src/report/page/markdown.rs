@@ -1,147 +1,156 @@
-//! GitHub-flavoured Markdown, with its plots as SVG files in a folder beside it.
+//! Renders an outline as GitHub-flavoured Markdown, with its plots as SVG files in a folder beside the page.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use crate::report::figures::Plot;
 use crate::report::listing::ListingFile;
-use crate::report::outline::{Chapter, Outline, OutlineBlock};
+use crate::report::outline::{Chapter, ContentsEntry, Outline, OutlineBlock};
 use crate::report::overview;
 use crate::saving::{Inputs, OutputKind, PlotFolder};
 use crate::table::{markdown, printable};
+use crate::words::joined;
 use crate::{Result, files};
 
 pub const KIND: OutputKind = OutputKind { name: "a page from vkarms", recognises: is_page };
 
-/// Where each figure is, from the page, by its name.
+/// The link from the page to each plot's file, by the plot's name.
 type PlotLinks<'a> = HashMap<&'a str, String>;
 
-/// A page has a title, then its answers in bold or an index of them, and further down each run's summary.
+/// Whether a file is a page from vkarms, which may be replaced. Such a page has a title, then its answers in bold or
+/// a list of contents, and further down each run's summary.
 fn is_page(bytes: &[u8]) -> bool {
     let text = files::decode(bytes);
-    let mut lines = text.lines().filter(|line| !line.is_empty());
+    let mut lines = text.lines().filter(|line| !line.is_empty()).peekable();
     let has_title = lines.next().is_some_and(|line| line.starts_with("# "));
-    let mut rest = lines.peekable();
-    let opens_like_ours = rest
+    let opens_like_ours = lines
         .peek()
         .is_some_and(|line| line.starts_with("**") || line.starts_with("- [") || overview::is_summary(line));
-    has_title && opens_like_ours && rest.any(overview::is_summary)
+    has_title && opens_like_ours && lines.any(overview::is_summary)
 }
 
+/// Writes the plots and then the page, and removes the plots that an earlier page left.
 pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     KIND.check(path, &Inputs::default())?;
-    let folder = format!("{}-plots", path.file_stem().unwrap_or_default().to_string_lossy());
-    let mut plots = PlotFolder::new(&path.with_file_name(&folder));
+
+    let folder_name = format!("{}-plots", path.file_stem().unwrap_or_default().to_string_lossy());
+    let mut folder = PlotFolder::new(&path.with_file_name(&folder_name));
     let mut links = PlotLinks::new();
     for block in outline.chapters.iter().flat_map(|chapter| &chapter.blocks) {
         let OutlineBlock::Gallery { gallery, .. } = block else { continue };
-        for figure in &gallery.figures {
-            let file = plots.write(&figure.name, &figure.svg)?;
-            links.insert(&figure.name, format!("{}/{file}", link(&folder)));
+        for plot in &gallery.figures {
+            let file_name = folder.write(&plot.name, &plot.svg)?;
+            links.insert(&plot.name, format!("{}/{file_name}", percent_encode(&folder_name)));
         }
     }
-    KIND.write(path, text(outline, &links))?;
-    plots.remove_stale()
+
+    KIND.write(path, render(outline, &links))?;
+    folder.remove_stale()
 }
 
-fn text(outline: &Outline, links: &PlotLinks) -> String {
-    let mut blocks = vec![format!("# {}", markdown(&outline.title))];
-    let (runs, others): (Vec<_>, Vec<_>) =
-        outline.chapters.iter().partition(|chapter| !chapter.answers.is_empty());
-    let entry = |chapter: &Chapter| {
-        let colon = if chapter.answers.is_empty() { "" } else { ": " };
-        format!(
-            "- [{}](#{}){colon}{}",
-            markdown(&chapter.title),
-            chapter.id,
-            markdown(&chapter.answers.join(" "))
-        )
-    };
+fn render(outline: &Outline, links: &PlotLinks) -> String {
+    let mut paragraphs = vec![format!("# {}", markdown(&outline.title))];
     if outline.is_single {
-        blocks.extend(runs.into_iter().flat_map(answers));
+        paragraphs.extend(outline.chapters.iter().flat_map(bold_answers));
     } else {
-        blocks.push(runs.into_iter().chain(others).map(entry).collect::<Vec<_>>().join("\n"));
+        paragraphs.push(joined(outline.contents.iter().map(contents_item), "\n"));
     }
-    blocks.extend(outline.glossary.map(markdown));
+    if let Some(glossary) = outline.glossary {
+        paragraphs.push(markdown(glossary));
+    }
+
     for (index, chapter) in outline.chapters.iter().enumerate() {
         if index > 0 || !outline.is_single {
-            blocks.push(format!("<a id=\"{}\"></a>\n\n## {}", chapter.id, markdown(&chapter.title)));
-            blocks.extend(answers(chapter));
+            paragraphs.push(format!("<a id=\"{}\"></a>\n\n## {}", chapter.id, markdown(&chapter.title)));
+            paragraphs.extend(bold_answers(chapter));
         }
-        blocks.push(markdown(&chapter.summary));
-        blocks.extend(chapter.errors.iter().map(|error| fenced(&format!("error: {error}"))));
-        blocks.extend(chapter.blocks.iter().flat_map(|block| paragraphs(block, links)));
+        paragraphs.push(markdown(&chapter.summary));
+        paragraphs.extend(chapter.errors.iter().map(|error| fenced(&format!("error: {error}"))));
+        paragraphs.extend(chapter.blocks.iter().flat_map(|block| block_paragraphs(block, links)));
     }
-    blocks.retain(|block| !block.is_empty());
-    blocks.join("\n\n") + "\n"
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n") + "\n"
 }
 
-fn answers(chapter: &Chapter) -> impl Iterator<Item = String> {
+fn contents_item(entry: &ContentsEntry) -> String {
+    let link = format!("- [{}](#{})", markdown(&entry.title), entry.id);
+    if entry.answer.is_empty() { link } else { format!("{link}: {}", markdown(&entry.answer)) }
+}
+
+fn bold_answers(chapter: &Chapter) -> impl Iterator<Item = String> {
     chapter.answers.iter().map(|answer| format!("**{}**", markdown(answer.trim())))
 }
 
-fn paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
-    let heading =
-        |title: &str| if title.is_empty() { String::new() } else { format!("### {}", markdown(title)) };
+fn heading(title: &str) -> String {
+    if title.is_empty() { String::new() } else { format!("### {}", markdown(title)) }
+}
+
+/// The paragraphs of one block. Some may be empty.
+fn block_paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
     match block {
         OutlineBlock::Table { table, folded, .. } => {
-            let frame = |grid: String| {
+            let fold_rows = |grid: String| {
                 if *folded { fold(&format!("Show {} rows", table.rows.len()), &grid) } else { grid }
             };
-            [heading(&table.title)]
-                .into_iter()
-                .chain(table.markdown_blocks(frame))
-                .collect()
+            let mut paragraphs = vec![heading(&table.title)];
+            paragraphs.extend(table.markdown_blocks(fold_rows));
+            paragraphs
         }
         OutlineBlock::Gallery { gallery, open } => {
-            let (shown, rest) = gallery.figures.split_at(gallery.figures.len().min(*open));
-            let rest =
-                (!rest.is_empty()).then(|| fold(&format!("Show {} more", rest.len()), &images(rest, links)));
-            [heading(&gallery.title), markdown(&gallery.lead), images(shown, links)]
-                .into_iter()
-                .chain(rest)
-                .collect()
+            let (shown, hidden) = gallery.figures.split_at(gallery.figures.len().min(*open));
+            let mut paragraphs = vec![heading(&gallery.title), markdown(&gallery.lead), images(shown, links)];
+            if !hidden.is_empty() {
+                paragraphs.push(fold(&format!("Show {} more", hidden.len()), &images(hidden, links)));
+            }
+            paragraphs
         }
         OutlineBlock::Listing { listing, folded } => {
-            let mut blocks = vec![heading(&listing.title)];
-            blocks.extend(listing.held.markdown_blocks(|grid| grid));
-            let file =
+            let mut paragraphs = vec![heading(&listing.title)];
+            paragraphs.extend(listing.held.markdown_blocks(|grid| grid));
+
+            let source =
                 |file: &ListingFile| format!("{}\n\n{}", markdown(&file.name), fenced(&file.to_text()));
-            let files = listing.files.iter().map(file).collect::<Vec<_>>().join("\n\n");
-            blocks.push(if *folded { fold("Source", &files) } else { files });
-            blocks.extend(listing.machine_code.iter().map(|code| fold("Machine code", &fenced(code))));
-            blocks
+            let sources = joined(listing.files.iter().map(source), "\n\n");
+            paragraphs.push(if *folded { fold("Source", &sources) } else { sources });
+            if let Some(code) = &listing.machine_code {
+                paragraphs.push(fold("Machine code", &fenced(code)));
+            }
+            paragraphs
         }
     }
 }
 
-/// Lines as they are, such as a compiler's. No run of backticks in them can end the block.
+/// Puts text, such as a compiler's output, in a code block whose fence is longer than any run of backticks in it.
 fn fenced(text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}text\n{}\n{fence}", text.lines().map(printable).collect::<Vec<_>>().join("\n"))
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}", joined(text.lines().map(printable), "\n"))
 }
 
-/// Images in one paragraph stand side by side where there is room.
-fn images(figures: &[Plot], links: &PlotLinks) -> String {
-    let image = |figure: &Plot| {
-        let image = format!("![{}]({})", markdown(&figure.description), links[figure.name.as_str()]);
-        let key: Vec<_> = (1..)
-            .zip(&figure.key)
-            .map(|(number, line)| format!("{number}. {}", markdown(line)))
-            .collect();
-        if key.is_empty() { image } else { format!("{image}\n\n{}\n", fold("Key", &key.join("\n"))) }
+/// Links to plots, each with its key. They share a paragraph, so that they stand side by side where there is room.
+fn images(plots: &[Plot], links: &PlotLinks) -> String {
+    let image_with_key = |plot: &Plot| {
+        let image = format!("![{}]({})", markdown(&plot.description), links[plot.name.as_str()]);
+        if plot.key.is_empty() {
+            return image;
+        }
+        let key_lines = (1..)
+            .zip(&plot.key)
+            .map(|(number, line)| format!("{number}. {}", markdown(line)));
+        format!("{image}\n\n{}\n", fold("Key", &joined(key_lines, "\n")))
     };
-    figures.iter().map(image).collect::<Vec<_>>().join("\n").trim_end().into()
+    joined(plots.iter().map(image_with_key), "\n").trim_end().into()
 }
 
+/// Hides `body` behind a line that the reader can click.
 fn fold(summary: &str, body: &str) -> String {
     format!("<details><summary>{summary}</summary>\n\n{body}\n\n</details>")
 }
 
-/// A file's name as a link's target.
-fn link(name: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+/// Encodes a file's name for use as a link's target.
+fn percent_encode(name: &str) -> String {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     name.bytes()
-        .map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+        .map(|byte| if is_safe(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
         .collect()
 }

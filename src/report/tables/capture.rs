@@ -3,7 +3,7 @@
 use super::CPU_CAVEAT;
 use super::stats::{self, add_answers, add_details, introduce};
 use crate::paths::as_quoted_argument;
-use crate::report::{grouped, troubles};
+use crate::report::{grouped, problems};
 use crate::results::{Capture, Cost, Pipeline};
 use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
 use crate::words::{counted, listed};
@@ -123,7 +123,7 @@ fn notes(record: &Capture) -> Vec<String> {
             listed(short.iter().map(|one| &one.row.name))
         ));
     }
-    notes.extend(troubles::warnings(&record.warnings));
+    notes.extend(problems::warnings(&record.warnings));
     notes
 }
 

@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 
-use super::{CPU_CAVEAT, add_axes, at};
+use super::{CPU_CAVEAT, add_axes, at_case};
 use crate::measure::ties::{self, RankedArm};
 use crate::report::hazards;
-use crate::report::races::varying_axes;
 use crate::report::ranking::{comparison, ratio_cell};
-use crate::report::{grouped, troubles};
+use crate::report::suite_results::varying_axes;
+use crate::report::{grouped, problems};
 use crate::results::{Cache, Cross, CrossResult, Identity, Measurement, Verdict};
 use crate::table::{Cell, ColumnRole, FailedArm, Table, TableBuilder, Tone, Unit};
 use crate::words::{counted, listed};
@@ -141,8 +141,10 @@ fn notes(record: &Cross) -> Vec<String> {
         format!("In {place}, the lead goes to {} natively and to {} in Dawn.", listed(native), listed(dawn))
     };
     let mut lines: Vec<_> = leaders(record).into_iter().filter(|case| !case.overlap()).map(change).collect();
-    lines.extend(troubles::skips(&record.skipped).map(|(arms, why)| format!("Not compared, {arms}: {why}")));
-    lines.extend(troubles::warnings(&record.warnings));
+    lines.extend(
+        problems::skipped_arms(&record.skipped).map(|(arms, why)| format!("Not compared, {arms}: {why}")),
+    );
+    lines.extend(problems::warnings(&record.warnings));
     lines
 }
 
@@ -202,7 +204,8 @@ pub fn leaders(record: &Cross) -> Vec<Leaders<'_>> {
                     .map(|(result, _)| &result.arm)
                     .collect()
             });
-            let place = format!("{}{}", case[0].suite, at(case[0].case.only(|axis| varying.contains(axis))));
+            let place =
+                format!("{}{}", case[0].suite, at_case(case[0].case.only(|axis| varying.contains(axis))));
             all.push(Leaders { place, arms });
         }
     }
@@ -221,8 +224,9 @@ fn disagreements(results: &[CrossResult]) -> Vec<FailedArm> {
             ("the native output is wrong", native.failure.as_ref()),
             ("Dawn's output is wrong", dawn.as_ref().and_then(|dawn| dawn.failure.as_ref())),
         ];
-        let word =
-            |(what, detail): (_, Option<&String>)| Some(format!("{arm}{}: {what}: {}", at(case), detail?));
+        let word = |(what, detail): (_, Option<&String>)| {
+            Some(format!("{arm}{}: {what}: {}", at_case(case), detail?))
+        };
         let mut lines: Vec<_> = findings.into_iter().filter_map(word).collect();
         let others = counted(results.len() - 1, "other row");
         lines.extend(

@@ -79,7 +79,7 @@ impl LineChange<'_> {
 fn moves(pair: &[ShaderPressure; 2]) -> Table {
     let mut moves = IndexMap::<_, LineChange>::new();
     for (side, shader) in pair.iter().enumerate() {
-        let pressure = &shader.found.pressure;
+        let pressure = &shader.explained.pressure;
         let mut places =
             IndexMap::<_, _>::from_iter(pressure.lines.iter().map(|it| (&it.place, (0, Some(it.live)))));
         pressure
@@ -101,7 +101,7 @@ fn moves(pair: &[ShaderPressure; 2]) -> Table {
 
     let [old, new] = pair;
     let mut table = Table::over(
-        format!("Where the pressure moved, from {} to {}", name(&old.found.row), new.title()),
+        format!("Where the pressure moved, from {} to {}", name(&old.explained.row), new.title()),
         &moves,
     );
     let arrow = |[old, new]: [Option<u32>; 2]| {

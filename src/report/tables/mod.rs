@@ -81,7 +81,7 @@ pub fn flat(document: &Document) -> Table {
 }
 
 /// ` at PLACE`, or nothing for a case with no parameters.
-fn at(place: impl ToString) -> String {
+pub fn at_case(place: impl ToString) -> String {
     let place = place.to_string();
     if place.is_empty() { place } else { format!(" at {place}") }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use crate::report::{grouped, troubles};
+use crate::report::{grouped, problems};
 use crate::results::{Limiter, Pipeline, Problem, Stats, Target};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Weight};
 use crate::words::{counted, in_numeric_order, listed};
@@ -34,7 +34,7 @@ pub fn tables(record: &Stats) -> Vec<Table> {
 
 /// Notes on the files of a folder that have no row, through no fault of theirs.
 pub fn omitted(skipped: &[Problem], includes: &[String]) -> Vec<String> {
-    let skipped = troubles::skipped_files(skipped)
+    let skipped = problems::skipped_files(skipped)
         .into_iter()
         .map(|why| format!("Skipped {why}."));
     let taken = format!("Taken for includes, having no entry point: {}.", listed(includes));

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
-use crate::report::races::ArmEntry;
 use crate::report::ranking::{comparison, interval_cell, ratio_cell};
+use crate::report::suite_results::ArmEntry;
 use crate::results::{Bench, Measurement, Pipeline, Verdict};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Unit, figure};
 
@@ -53,7 +53,7 @@ pub fn against_baseline(entry: &ArmEntry) -> Cell {
         Some(ratio) if entry.leads && entry.baseline_leads && ratio.interval.is_some() => {
             Cell::ordered("tie", ratio.value)
         }
-        ratio => entry.relative().map(|_| comparison(ratio)).unwrap_or_default(),
+        ratio => entry.relative_time().map(|_| comparison(ratio)).unwrap_or_default(),
     }
 }
 
@@ -121,7 +121,7 @@ pub fn add_statistics(table: &mut Columns, record: &Bench) {
 /// What the oracles counted. Beside times, that is for those who ask, unless it is the price of an approximate arm's time.
 pub fn add_metrics(table: &mut Columns) {
     let entries = table.items();
-    let role = match entries.iter().any(|entry| entry.relative().is_some()) {
+    let role = match entries.iter().any(|entry| entry.relative_time().is_some()) {
         _ if entries.iter().any(|entry| entry.result.verdict == Verdict::Approximate) => ColumnRole::Answer,
         true => ColumnRole::Extra,
         false => ColumnRole::Detail,

@@ -11,7 +11,7 @@ use self::remarks::{allowances, is_timed, leaders};
 pub(super) use self::remarks::{failures, frame};
 pub use self::tour::tour;
 use super::add_axes;
-use crate::report::races::{SuiteResults, suites};
+use crate::report::suite_results::{SuiteResults, suites};
 use crate::results::{Bench, Measurement, Part};
 use crate::table::{Cell, ColumnRole, Table, Unit};
 

@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 
-use crate::report::races::{ArmEntry, SuiteResults};
-use crate::report::tables::{CPU_CAVEAT, at};
-use crate::report::{grouped, hazards, troubles};
+use crate::report::suite_results::{ArmEntry, SuiteResults};
+use crate::report::tables::{CPU_CAVEAT, at_case};
+use crate::report::{grouped, hazards, problems};
 use crate::results::{Bench, Cache, Identity, Measurement, Verdict};
 use crate::suites::SUITES;
 use crate::table::{FailedArm, Table, figure};
@@ -31,7 +31,7 @@ pub fn leaders(suite: &SuiteResults) -> Vec<String> {
     let has_interval =
         |entry: &ArmEntry| entry.result.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some());
     let cases: Vec<_> = suite.cases().filter(|case| case.iter().any(has_interval)).collect();
-    let timed = || cases.iter().copied().flatten().filter(|entry| entry.relative().is_some());
+    let timed = || cases.iter().copied().flatten().filter(|entry| entry.relative_time().is_some());
     let distinct: IndexSet<_> = timed().filter(|entry| entry.leads).map(ArmEntry::label).collect();
     if distinct.len() == 1 || timed().all(|entry| entry.leads) {
         return Vec::new();
@@ -39,7 +39,7 @@ pub fn leaders(suite: &SuiteResults) -> Vec<String> {
     let line = |case: &&[ArmEntry]| {
         let names: Vec<_> = case.iter().filter(|entry| entry.leads).map(ArmEntry::label).collect();
         let opening = if names.len() > 1 { "Tied for fastest" } else { "Fastest" };
-        format!("{opening}{}: {}.", at(suite.place(&case[0].result.case)), listed(names))
+        format!("{opening}{}: {}.", at_case(suite.case_label(&case[0].result.case)), listed(names))
     };
     cases.iter().map(line).collect()
 }
@@ -61,8 +61,11 @@ pub fn failures(suite: &SuiteResults) -> Vec<FailedArm> {
     let failure = |rows: Vec<&ArmEntry>| {
         let Measurement { identity: Identity { arm, compiler, case, .. }, failure, reproduce, .. } =
             rows[0].result;
-        let mut text =
-            format!("{arm} ({compiler}) is wrong{}: {}", at(case), failure.as_deref().unwrap_or_default());
+        let mut text = format!(
+            "{arm} ({compiler}) is wrong{}: {}",
+            at_case(case),
+            failure.as_deref().unwrap_or_default()
+        );
         if rows.len() > 1 {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
@@ -97,11 +100,11 @@ fn remarks(record: &Bench) -> Vec<String> {
     let unchecked = record.results.iter().any(ran_alone);
     let unchecked =
         unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());
-    let skips = troubles::skips(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));
+    let skips = problems::skipped_arms(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));
     unchecked
         .into_iter()
         .chain(skips)
-        .chain(troubles::warnings(&record.warnings))
+        .chain(problems::warnings(&record.warnings))
         .collect()
 }
 

@@ -1,6 +1,6 @@
 //! Each arm's statistics on GPUs that are not here, beside its time on the one that is.
 
-use crate::report::races::SuiteResults;
+use crate::report::suite_results::SuiteResults;
 use crate::report::tables::add_axes;
 use crate::report::tables::stats::{introduce, occupancy, scratch, spilled};
 use crate::results::{Bench, Measurement, Pipeline};

@@ -2,7 +2,7 @@
 
 use super::columns::leading;
 use super::remarks::{failures, frame};
-use crate::report::races::{ArmEntry, SuiteResults, suites};
+use crate::report::suite_results::{ArmEntry, SuiteResults, suites};
 use crate::results::{Bench, Measurement};
 use crate::table::{ColumnRole, Table};
 use crate::words::counted;
@@ -35,7 +35,7 @@ fn summary(suite: &SuiteResults, idea: &dyn Fn(&Measurement) -> &'static str) ->
     let case = suite
         .cases()
         .max_by(|a, b| a.len().cmp(&b.len()).then(work(a).total_cmp(&work(b))))?;
-    let title = match (suite.place(&case[0].result.case), suite.cases().count()) {
+    let title = match (suite.case_label(&case[0].result.case), suite.cases().count()) {
         (_, 1) => suite.name.into(),
         (place, cases) => format!("{} at {place}, the heaviest of {}", suite.name, counted(cases, "case")),
     };

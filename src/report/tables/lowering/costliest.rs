@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use super::{BuildRow, TargetView, add_statistics, build_name, guards};
 use crate::measure::ties::is_decisive;
 use crate::report::ranking::interval_cell;
-use crate::report::tables::at;
+use crate::report::tables::at_case;
 use crate::results::{Build, LoweredKernel, Lowering, source_of};
 use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
 use crate::words::change;
@@ -130,7 +130,7 @@ impl<'a> KernelCost<'a> {
             .collect();
         if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
             let [before, after] = [self.base, self.tint].map(|build| Cell::figure(build.time().p10_us).text);
-            facts.push(format!("{before} to {after} µs in {}{}", place.arm, at(&place.case)));
+            facts.push(format!("{before} to {after} µs in {}{}", place.arm, at_case(&place.case)));
         }
         let registers = |build| self.view.pipeline(build)?.registers;
         facts.extend(

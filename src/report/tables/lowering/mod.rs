@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 
 use super::CPU_CAVEAT;
 use crate::measure::ties::is_decisive;
+use crate::report::problems;
 use crate::report::ranking::{comparison, interval_cell, ratio_cell};
-use crate::report::troubles;
 use crate::results::{Build, Counts, LoweredKernel, Lowering, Pipeline, Ratio};
 use crate::table::{Cell, ColumnRole, FailedArm, Table, TableBuilder, Unit, Weight};
 use crate::words::{change, listed};
@@ -28,12 +28,12 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     );
     tables.retain(|table| !table.rows.is_empty());
     tables.extend(record.patch.as_ref().map(|patch| guards::patch(record, patch)));
-    let skipped = troubles::problems(&record.skipped, false)
+    let skipped = problems::describe(&record.skipped, false)
         .into_iter()
         .map(|why| format!("Skipped {why}."));
     let notes = guards::remedies(record)
         .chain(skipped)
-        .chain(troubles::warnings(&record.warnings));
+        .chain(problems::warnings(&record.warnings));
     tables.push(Table { failures: failures(record), notes: notes.collect(), ..Table::default() });
     tables[0].lead.splice(..0, conditions(record));
     tables
@@ -139,7 +139,7 @@ impl<'a> BuildRow<'a> {
     fn timed_in(self) -> String {
         let place = self.kernel.timed_in.as_ref().filter(|_| self.view.timed);
         place
-            .map(|place| format!("{} {}{}", place.suite, place.arm, super::at(&place.case)))
+            .map(|place| format!("{} {}{}", place.suite, place.arm, super::at_case(&place.case)))
             .unwrap_or_default()
     }
 

@@ -1,7 +1,7 @@
 //! The candidates that did not count: the first few of each kind, and a table of them all.
 
-use super::place;
-use crate::report::tables::at;
+use super::case_label;
+use crate::report::tables::at_case;
 use crate::report::{grouped, hazards};
 use crate::results::{Attempt, Case, Fate, Tune};
 use crate::table::{Cell, ColumnRole, FailedArm, Table, Tone, Weight};
@@ -36,7 +36,7 @@ pub fn tables(record: &Tune) -> Vec<Table> {
             let text = format!(
                 "{} {verb}{}{more}: {}",
                 attempt.arm,
-                at(place(record, case)),
+                at_case(case_label(record, case)),
                 message.unwrap_or_default()
             );
             match fate {
@@ -55,7 +55,7 @@ pub fn tables(record: &Tune) -> Vec<Table> {
     whole.column(ColumnRole::Answer, "fate", |(_, one)| {
         Cell::from(one.fate.to_string()).toned(Tone::Wrong, one.fate == Fate::Wrong)
     });
-    whole.column(ColumnRole::Key, "case", |(case, _)| place(record, case));
+    whole.column(ColumnRole::Key, "case", |(case, _)| case_label(record, case));
     whole.column(ColumnRole::Answer, "why", |(_, attempt)| attempt.message.clone().unwrap_or_default());
     let whole = Table { weight: Weight::Reference, ..whole.finish() };
     [first].into_iter().chain((shown < rows.len()).then_some(whole)).collect()

@@ -5,9 +5,9 @@ mod aside;
 use indexmap::IndexSet;
 
 use super::bench::{add_rates, add_ratio, add_spread, add_statistics, failures, frame, leading};
-use super::{add_axes, at};
+use super::{add_axes, at_case};
 use crate::files::quote;
-use crate::report::races::{ArmEntry, suites, varying_axes};
+use crate::report::suite_results::{ArmEntry, suites, varying_axes};
 use crate::results::{Best, Case, CaseSearch, Fate, Pipeline, Tune, ValueCost};
 use crate::table::{Cell, ColumnRole, Table, Tone, Unit, Weight};
 use crate::words::{change, counted, factor, in_numeric_order};
@@ -50,7 +50,7 @@ pub fn flat(record: &Tune) -> Table {
 }
 
 /// What tells a case from the search's others. It is empty for the only one.
-pub fn place(record: &Tune, case: &Case) -> String {
+pub fn case_label(record: &Tune, case: &Case) -> String {
     let varying = varying_axes(record.search.cases.iter().map(|search| &search.case));
     case.only(|axis| varying.contains(axis)).to_string()
 }
@@ -63,7 +63,7 @@ fn finalists(record: &Tune) -> Table {
     // The baseline stays first.
     let order = |entry: &ArmEntry| {
         entry
-            .relative()
+            .relative_time()
             .map_or(f64::MAX, |_| entry.result.ratio.as_ref().map_or(0.0, |it| it.value))
     };
     let cases = entries.chunk_by_mut(|a, b| a.result.case == b.result.case);
@@ -115,7 +115,7 @@ fn tally(record: &Tune, search: &CaseSearch) -> String {
         .map(|(count, words)| format!("{count} {words}"));
     let tried = search.trials.len();
     let space = counted(search.space as usize, "combination");
-    let opening = format!("Tried {tried} of {space}{}", at(place(record, &search.case)));
+    let opening = format!("Tried {tried} of {space}{}", at_case(case_label(record, &search.case)));
     match tried {
         0 => opening + ".",
         _ => format!(
@@ -174,7 +174,7 @@ fn importance(record: &Tune) -> Option<Table> {
             .join(", ")
     });
     if record.search.cases.len() > 1 {
-        table.column(ColumnRole::Key, "case", |(best, _)| place(record, &best.case));
+        table.column(ColumnRole::Key, "case", |(best, _)| case_label(record, &best.case));
     }
     table.group(|a, b| a.0.case == b.0.case);
     let mut table = table.finish();
@@ -201,7 +201,7 @@ fn cost(slowdown: f64) -> String {
 
 fn winner(record: &Tune, best: &Best) -> Option<Table> {
     let mut table = Table {
-        title: format!("The winner{}", at(place(record, &best.case))),
+        title: format!("The winner{}", at_case(case_label(record, &best.case))),
         weight: Weight::Main,
         ..Table::default()
     };
