@@ -1,63 +1,69 @@
-//! How far a wrong output of floats or colours is from the right one, and what tolerance would pass it.
+//! Measures how far a wrong output of floats or colours is from the right one, and what tolerance would pass
+//! it.
 
-use super::oracle::pairs;
+use super::comparison::{IndexPair, index_pairs};
 use crate::data::{BenchArray, ElementType, OutputCheck};
 use crate::plan::{Deviation, Numeric};
 
-/// The element that is furthest off among those that fail.
+/// The value that is furthest off, among those that fail the check.
 struct WorstElement {
-    /// Its index in the output, and in the right one.
-    indices: [usize; 2],
-    /// Infinite where no tolerance would help.
+    pair: IndexPair,
+    /// The absolute error. It is infinite if no tolerance would help.
     error: f64,
 }
 
-/// `None` for an output that passes, and for integers. Also for records in any order, where nothing says which of them
-/// is to be held against which.
+/// Measures an output against `wanted`. `None` for an output that passes, and for one of integers. It is also `None`
+/// for records that may come in any order, since nothing says which record to measure against which.
 pub fn measure(array: &BenchArray, check: &OutputCheck, bytes: &[u8], wanted: &[u8]) -> Option<Deviation> {
-    let has_reals = array
-        .members
-        .as_ref()
-        .map_or(!array.element.is_integer(), |members| members.has_floats());
-    if !has_reals || check.unordered.is_some_and(|record| record > 1) {
+    let has_reals = match &array.members {
+        Some(members) => members.has_floats(),
+        None => !array.element.is_integer(),
+    };
+    if !has_reals || check.unordered_width.is_some_and(|width| width > 1) {
         return None;
     }
-    let mut found = Deviation { output: array.name.clone(), ..Deviation::default() };
+
+    let mut deviation = Deviation { output: array.name.clone(), ..Deviation::default() };
     let mut worst: Option<WorstElement> = None;
-    let mut differs_from_zero = false;
-    for indices @ [here, there] in pairs(array, check, bytes, wanted) {
-        let got = array.value(bytes, here);
-        let want = array.value(wanted, there);
-        let (element, _) = array.locate(here);
+    // No relative tolerance passes a value that should be 0 and is not.
+    let mut misses_a_zero = false;
+    for pair in index_pairs(array, check, bytes, wanted) {
+        let got = array.value(bytes, pair.got);
+        let want = array.value(wanted, pair.want);
+        let (element, _) = array.locate(pair.got);
         let is_measurable = !element.is_integer() && got.is_finite() && want.is_finite();
         let error = if is_measurable { (got - want).abs() } else { f64::INFINITY };
         if is_measurable {
-            found.max_absolute_error = found.max_absolute_error.max(error);
+            deviation.max_absolute_error = deviation.max_absolute_error.max(error);
             if want != 0.0 {
-                found.max_relative_error = found.max_relative_error.max(error / want.abs());
+                deviation.max_relative_error = deviation.max_relative_error.max(error / want.abs());
             }
-            differs_from_zero |= want == 0.0 && got != 0.0;
-            found.max_ulp_error = found.max_ulp_error.max(ulps(element, got, want));
+            misses_a_zero |= want == 0.0 && got != 0.0;
+            deviation.max_ulp_error = deviation.max_ulp_error.max(ulp_distance(element, got, want));
         }
-        let fails = array.tolerance(check, here).difference(got, want).is_none();
+
+        let fails = array.tolerance(check, pair.got).difference_within(got, want).is_none();
         if fails && worst.as_ref().is_none_or(|worst| error > worst.error) {
-            worst = Some(WorstElement { indices, error });
+            worst = Some(WorstElement { pair, error });
         }
     }
-    let WorstElement { indices: [here, there], error } = worst?;
-    found.worst = array.place(here);
-    found.coordinates = array.coordinates(here);
-    found.got = array.spell(bytes, here);
-    found.wanted = array.spell(wanted, there);
+
+    let WorstElement { pair, error } = worst?;
+    deviation.worst = array.value_label(pair.got);
+    deviation.coordinates = array.coordinates(pair.got);
+    deviation.got = array.format_value(bytes, pair.got);
+    deviation.wanted = array.format_value(wanted, pair.want);
     if error.is_finite() {
-        found.tolerance = rounded_up(found.max_absolute_error);
-        found.relative_tolerance = rounded_up(found.max_relative_error).filter(|_| !differs_from_zero);
+        deviation.tolerance = round_up_to_two_digits(deviation.max_absolute_error);
+        if !misses_a_zero {
+            deviation.relative_tolerance = round_up_to_two_digits(deviation.max_relative_error);
+        }
     }
-    Some(found)
+    Some(deviation)
 }
 
-/// How many floats of its type lie from one value to the other. `None` for any other type.
-fn ulps(element: ElementType, got: f64, want: f64) -> Option<u64> {
+/// The distance between two values in units in the last place of a float type. `None` for any other type.
+fn ulp_distance(element: ElementType, got: f64, want: f64) -> Option<u64> {
     let magnitude = |value: f64| match element {
         ElementType::Plain(Numeric::Float, 16) => Some(half::f16::from_f64(value.abs()).to_bits().into()),
         ElementType::Plain(Numeric::Float, 32) => Some((value.abs() as f32).to_bits().into()),
@@ -70,13 +76,16 @@ fn ulps(element: ElementType, got: f64, want: f64) -> Option<u64> {
     Some(if (got < 0.0) == (want < 0.0) { from.abs_diff(to) } else { from + to })
 }
 
-/// The next number with two significant digits that is not below this one, if that is finite.
-fn rounded_up(value: f64) -> Option<f64> {
+/// Rounds a number up to two significant digits. `None` if the result is not finite.
+fn round_up_to_two_digits(value: f64) -> Option<f64> {
     let text = format!("{value:.1e}");
     let (digits, exponent) = text.split_once('e')?;
     let nearest: f64 = text.parse().ok()?;
-    let above = format!("{:.1}e{exponent}", digits.parse::<f64>().ok()? + 0.1).parse().ok()?;
-    Some(if nearest >= value { nearest } else { above }).filter(|rounded: &f64| rounded.is_finite())
+    let digits: f64 = digits.parse().ok()?;
+    let next: f64 = format!("{:.1}e{exponent}", digits + 0.1).parse().ok()?;
+
+    let rounded = if nearest >= value { nearest } else { next };
+    rounded.is_finite().then_some(rounded)
 }
 
 #[cfg(test)]
@@ -84,17 +93,17 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::oracle::compare;
+    use super::super::comparison::compare;
     use super::*;
     use crate::data::{Fill, Tolerance};
 
     #[test]
     fn neighbouring_floats_are_one_ulp_apart_and_zero_has_no_sign() {
         let least = f64::from(f32::from_bits(1));
-        assert_eq!(ulps(ElementType::F32, 1.0, 1f32.next_up().into()), Some(1));
-        assert_eq!(ulps(ElementType::F32, -least, least), Some(2));
-        assert_eq!(ulps(ElementType::F32, -0.0, 0.0), Some(0));
-        assert_eq!(ulps(ElementType::Plain(Numeric::Float, 16), 1.0, 2.0), Some(1024));
+        assert_eq!(ulp_distance(ElementType::F32, 1.0, 1f32.next_up().into()), Some(1));
+        assert_eq!(ulp_distance(ElementType::F32, -least, least), Some(2));
+        assert_eq!(ulp_distance(ElementType::F32, -0.0, 0.0), Some(0));
+        assert_eq!(ulp_distance(ElementType::Plain(Numeric::Float, 16), 1.0, 2.0), Some(1024));
     }
 
     proptest! {

@@ -1,9 +1,9 @@
-//! Every case of a bench file, with all its chosen arms built.
+//! Builds every case of a bench file with all the chosen variants, for the commands that run a whole sweep.
 
 use std::collections::HashSet;
 
 use super::case::ArmBuilder;
-use super::file::{BenchFile, ReferenceChoice};
+use super::file::BenchFile;
 use super::sweep::ArmVariant;
 use super::workload::FileCase;
 use crate::plan::{ArmId, CaseArms, Limits};
@@ -12,7 +12,8 @@ use crate::shader::Compile;
 use crate::{Error, Result};
 
 impl BenchFile {
-    /// Checks the chosen ones among `all` its arms, and the reference, in every case, against their shaders and the device.
+    /// Builds each case with the `chosen` variants and the reference, checked against their shaders and the
+    /// device's limits. `all` is every variant of the file.
     pub fn lineups(
         &self,
         all: &[ArmVariant],
@@ -23,31 +24,31 @@ impl BenchFile {
     ) -> Result<Vec<CaseArms<FileCase>>> {
         let references = self.references_among(all)?;
         let wanted: HashSet<&String> = chosen.iter().chain(&references).map(|id| &id.arm).collect();
-        let needed: Vec<&ArmVariant> = all.iter().filter(|tuned| wanted.contains(&tuned.id.arm)).collect();
-        let inputs = self
-            .save_outputs
-            .as_ref()
-            .map(|_| Inputs::new(self.inputs()))
-            .unwrap_or_default();
+        let needed: Vec<&ArmVariant> =
+            all.iter().filter(|variant| wanted.contains(&variant.id.arm)).collect();
+        // The inputs matter only so that no saved output overwrites one.
+        let inputs =
+            if self.save_outputs.is_some() { Inputs::new(self.input_paths()) } else { Inputs::default() };
 
-        let mut reader = self.reader(limits, seed);
-        reader.notices.extend(self.notices_of_arms(all));
+        let mut reader = self.data_reader(limits, seed);
+        reader.notices.extend(self.arm_notices(all));
         let mut builder = ArmBuilder::new(self, shaders);
         let mut lineups = Vec::new();
         for case in &self.sweep.cases {
             let Some(mut workload) = self.case_without_arms(case, seed, &mut reader)? else { continue };
-            builder.add_arms(&mut workload, case, &needed, &mut reader)?;
+            builder.add_variants(&mut workload, case, &needed, &mut reader)?;
             workload.check_saving(&inputs)?;
-            let allowed_here = |ids: &[ArmId]| -> Vec<ArmId> {
+
+            let allowed_in_case = |ids: &[ArmId]| -> Vec<ArmId> {
                 ids.iter().filter(|id| workload.arms.contains_key(&id.arm)).cloned().collect()
             };
-            let arms = allowed_here(chosen);
-            let references_here = allowed_here(&references);
+            let arms = allowed_in_case(chosen);
+            let case_references = allowed_in_case(&references);
             if arms.is_empty() {
                 continue;
             }
             if let Some(ruled_out) = references.first()
-                && references_here.is_empty()
+                && case_references.is_empty()
                 && self.needs_reference()
             {
                 return Err(Error::Input(format!(
@@ -57,32 +58,36 @@ impl BenchFile {
                     workload.case
                 )));
             }
-            lineups.push(CaseArms { workload: Box::new(workload), arms, references: references_here });
+            lineups.push(CaseArms { workload: Box::new(workload), arms, references: case_references });
         }
+
         builder.check_that_each_arm_fits()?;
         if let Some(folder) = &self.save_outputs {
             OutputFolder::open(folder)?.check_writable()?;
         }
-        if lineups.is_empty() { Err(self.nothing_left()) } else { Ok(lineups) }
+        if lineups.is_empty() { Err(self.all_ruled_out_error()) } else { Ok(lineups) }
     }
 
-    /// The combinations that may be the reference, in order.
+    /// The variants that may serve as the reference, in order of preference.
     fn references_among(&self, all: &[ArmVariant]) -> Result<Vec<ArmId>> {
-        let Some(ReferenceChoice { arm, combination }) = self.reference(|_| false)? else {
-            return Ok(Vec::new());
+        let Some(choice) = self.choose_reference(|_| false)? else { return Ok(Vec::new()) };
+        let may_serve = |variant: &&ArmVariant| match &choice.variant {
+            Some(named) => *variant == named,
+            None => variant.arm == choice.arm,
         };
-        let may_serve =
-            |tuned: &&ArmVariant| tuned.arm == arm && combination.iter().all(|named| named == *tuned);
-        let references: Vec<ArmId> = all.iter().filter(may_serve).map(|tuned| tuned.id.clone()).collect();
-        match &self.file.schema.reference {
-            Some(named) if references.is_empty() => Err(self
-                .file
-                .error(named, format!("`where` rules out the reference `{named}`; name another"))),
-            _ => Ok(references),
+        let references: Vec<ArmId> = all.iter().filter(may_serve).map(|variant| variant.id.clone()).collect();
+
+        if let Some(name) = &self.file.schema.reference
+            && references.is_empty()
+        {
+            let problem = format!("`where` rules out the reference `{name}`; name another");
+            return Err(self.file.error(name, problem));
         }
+        Ok(references)
     }
 
-    fn notices_of_arms(&self, all: &[ArmVariant]) -> Vec<String> {
+    /// Notices for a lone arm that nothing can check, and for each arm that `where` rules out entirely.
+    fn arm_notices(&self, all: &[ArmVariant]) -> Vec<String> {
         let path = self.file.path.display();
         let mut notices = Vec::new();
         if self.needs_reference() && all.len() == 1 {
@@ -91,7 +96,7 @@ impl BenchFile {
             ));
         }
         for (index, arm) in self.file.schema.arm.iter().enumerate() {
-            if all.iter().all(|tuned| tuned.arm != index) {
+            if all.iter().all(|variant| variant.arm != index) {
                 notices.push(format!("{path}: `where` rules out every combination of arm `{}`", arm.name));
             }
         }

@@ -22,20 +22,28 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// A file passes through these modules in this order:
+//
+// 1. `schema` parses the TOML, and `validation` checks what needs no parameters.
+// 2. `sweep` expands the parameters into cases, and into variants of each arm. `file` holds the result.
+// 3. `lineups` builds every case with all its variants, or `space` offers the variants to a search.
+// 4. `case` builds one case: `reader` makes its buffers and images, and `arm` a plan for each variant.
+// 5. `workload` hands the case to the harness, and judges outputs with `comparison`, `deviation` and `blindness`.
 mod arm;
 mod blindness;
 mod case;
+mod comparison;
 mod deviation;
 mod file;
 mod lineups;
 mod matching;
-mod oracle;
 mod reader;
-mod reference;
+mod resource_ref;
 mod schema;
 mod space;
 mod starter;
 mod sweep;
+mod validation;
 pub(crate) mod variant_list;
 mod workload;
 

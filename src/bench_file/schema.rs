@@ -1,26 +1,32 @@
-//! A bench file as it is written. Every value keeps its place, so that an error can name its line.
+//! The tables and keys of a bench file, as `docs/own-kernels.md`, `docs/data.md` and `docs/draws.md` describe
+//! them.
+//!
+//! Expressions are not yet evaluated here. Most values keep their place in the file, so that an error can
+//! quote their line.
 
 use std::path::Path;
 
 use serde::Deserialize;
 
-use super::reference::ResourceRef;
+use super::resource_ref::ResourceRef;
 use crate::data::ElementType;
 use crate::plan::draw::{Cull, Topology, Winding};
-use crate::plan::{
-    CompareOp, Coordinates, KernelSource, Language, PipelineRecipe, Reduction, Sampler, Stage, TexelFormat,
-};
+use crate::plan::{CompareOp, KernelSource, Language, PipelineRecipe, Sampler, Stage, TexelFormat};
 use crate::shader::compile;
 use crate::toml_file::file::{self, NamedEntries, SpannedName, SpannedValue};
 use crate::toml_file::scope;
-use crate::toml_file::shader_keys::{Dialect, shader_table};
-use crate::{Error, Result, files};
+use crate::toml_file::shader_keys::{ShaderKeyDialect, shader_table};
+use crate::{Result, files};
 
+/// The largest bench file, in bytes.
 const FILE_LIMIT: u64 = files::MIB;
 
+/// A parsed bench file.
 pub type BenchToml = file::TomlFile<Schema>;
+/// A bench file with a value for each of its parameters.
 pub type BenchScope<'a> = scope::ParameterScope<'a, Schema>;
 
+/// The top-level keys.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Schema {
@@ -45,7 +51,8 @@ pub struct Schema {
     pub arm: Vec<ArmSchema>,
 }
 
-/// A buffer, which has a type or a format and a count, or an image, which has a format and a size.
+/// An entry of `[buffers]` or `[images]`. A buffer has a count and either a type or a format. An image has a
+/// format and a size.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { type = \"u32\", count = 1024 }")]
 pub struct DataSchema {
@@ -71,14 +78,16 @@ pub struct DataSchema {
     pub ignore_order: Option<SpannedValue>,
 }
 
+/// One `[[arm]]`.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { name = \"plain\", pass = [...] }")]
 pub struct ArmSchema {
     pub name: SpannedName,
     pub pass: Vec<Pass>,
+    /// Whether the arm's outputs differ from the reference's on purpose.
     #[serde(default)]
     pub approximate: bool,
-    /// The kinds of hazard that do not make it wrong.
+    /// The kinds of hazard that do not make the arm wrong.
     #[serde(default)]
     pub accept: Vec<crate::plan::HazardKind>,
     #[serde(rename = "where")]
@@ -86,6 +95,7 @@ pub struct ArmSchema {
 }
 
 shader_table! {
+    /// One `[[arm.pass]]`: a dispatch or a draw.
     #[serde(expecting = "a table such as { shader = \"a.wgsl\", bind = [], threads = 64 }")]
     Pass {
         #[serde(alias = "file")]
@@ -101,6 +111,7 @@ shader_table! {
         pub repeat: Option<SpannedValue>,
         pub reads: Option<SpannedValue>,
 
+        // What a draw renders into.
         #[serde(alias = "targets")]
         pub target: Option<SpannedValue>,
         pub clear: Option<SpannedValue>,
@@ -111,6 +122,7 @@ shader_table! {
         pub depth_write: Option<bool>,
         pub depth_clear: Option<SpannedValue>,
 
+        // The geometry of a draw.
         pub vertex_shader: Option<SpannedValue>,
         pub vertex_entry: Option<String>,
         pub vertices: Option<SpannedValue>,
@@ -125,10 +137,15 @@ shader_table! {
 }
 
 impl DataSchema {
-    /// Whether it is only an arm's working space, so that arms of one case may size it differently.
+    /// Whether the entry is only working space for an arm, which the arms of one case may size differently.
     pub fn is_scratch(&self) -> bool {
-        let blank = self.fill.as_ref().is_none_or(|fill| fill.get_ref().as_str() == Some("zero"));
-        blank && !self.output && self.file.is_none()
+        let starts_blank = self.fill.as_ref().is_none_or(|fill| fill.get_ref().as_str() == Some("zero"));
+        starts_blank && !self.output && self.file.is_none()
+    }
+
+    /// The value of `expect` if it names a file, as opposed to giving numbers.
+    pub fn expect_file(&self) -> Option<&SpannedValue> {
+        self.expect.as_ref().filter(|value| value.get_ref().is_str())
     }
 }
 
@@ -137,69 +154,58 @@ impl Pass {
         self.target.is_some() || self.depth.is_some()
     }
 
-    /// Whether it draws vertices of its own, and not one triangle over the target.
+    /// Whether the pass draws vertices of its own, as opposed to one triangle that covers the target.
     pub fn has_geometry(&self) -> bool {
-        let keys = [&self.vertex_shader, &self.vertices, &self.vertex_buffers, &self.indices];
-        keys.iter().any(|key| key.is_some())
+        self.vertex_shader.is_some()
             || self.vertex_entry.is_some()
-            || self.is_draw() && self.indirect.is_some()
+            || self.vertices.is_some()
+            || self.vertex_buffers.is_some()
+            || self.indices.is_some()
+            || (self.is_draw() && self.indirect.is_some())
     }
 
-    /// Its shaders. The rest of its pipeline follows from what they declare.
+    /// The file that holds the vertex stage, which is `shader` unless `vertex_shader` names another.
+    pub fn vertex_file(&self) -> &SpannedValue {
+        self.vertex_shader.as_ref().unwrap_or(&self.shader)
+    }
+
+    /// The value whose line is quoted by errors about bindings.
+    pub fn bind_place(&self) -> &SpannedValue {
+        self.bind.as_ref().unwrap_or(&self.shader)
+    }
+
+    /// The recipe for the pass's shaders. The rest of the pipeline is filled in later, from what the shaders declare.
     pub fn recipe(&self, scope: BenchScope) -> Result<PipelineRecipe> {
-        let read =
-            |shader, stage| self.read(scope, shader, Dialect::BenchFile, Some(stage), &NamedEntries::new());
+        let stage_recipe = |shader, stage| {
+            self.shader_recipe(scope, shader, ShaderKeyDialect::BenchFile, Some(stage), &NamedEntries::new())
+        };
         if !self.is_draw() {
-            return read(&self.shader, Stage::Compute);
-        } else if !self.has_geometry() {
-            return read(&self.shader, Stage::Fragment);
+            return stage_recipe(&self.shader, Stage::Compute);
         }
-        let mut vertex = read(self.vertex_shader.as_ref().unwrap_or(&self.shader), Stage::Vertex)?;
-        let is_alone = self.vertex_shader.is_none() && self.vertex_entry.is_none() && self.target.is_none();
-        if is_alone {
+        if !self.has_geometry() {
+            return stage_recipe(&self.shader, Stage::Fragment);
+        }
+
+        let mut vertex = stage_recipe(self.vertex_file(), Stage::Vertex)?;
+        // A draw that writes only depth needs no fragment shader.
+        let is_vertex_only =
+            self.vertex_shader.is_none() && self.vertex_entry.is_none() && self.target.is_none();
+        if is_vertex_only {
             return Ok(vertex);
-        } else if let KernelSource::File(source) = &mut vertex.kernel {
+        }
+        if let KernelSource::File(source) = &mut vertex.kernel {
             if self.vertex_shader.is_none() && compile::language(source) == Some(Language::Glsl) {
-                return Err(scope
-                    .error(&self.shader, "a GLSL file has one stage; name the other with `vertex_shader`"));
+                let problem = "a GLSL file has one stage; name the other with `vertex_shader`";
+                return Err(scope.error(&self.shader, problem));
             }
             source.entry.clone_from(&self.vertex_entry);
         }
-        Ok(PipelineRecipe { vertex: Some(vertex.into()), ..read(&self.shader, Stage::Fragment)? })
-    }
-
-    /// What is wrong with its choice of keys.
-    fn problem(&self) -> Option<&'static str> {
-        let any = |keys: &[&Option<SpannedValue>]| keys.iter().any(|key| key.is_some());
-        let sizes = [self.threads.is_some(), self.groups.is_some(), self.indirect.is_some()];
-        let tests_depth =
-            self.depth_compare.is_some() || self.depth_write.is_some() || self.depth_clear.is_some();
-        let assembles = self.topology.is_some()
-            || self.cull.is_some()
-            || self.front_face.is_some()
-            || self.y_up.is_some();
-        Some(if self.target.is_none() && any(&[&self.clear, &self.blend, &self.blend_constant]) {
-            "`clear` and `blend` need a `target`; add one"
-        } else if self.depth.is_none() && tests_depth {
-            "the keys for depth need `depth`; name a depth image there"
-        } else if !self.has_geometry() && (assembles || self.instances.is_some()) {
-            "these keys are for a draw of your own vertices; add `vertex_shader` and `vertices`"
-        } else if self.indirect.is_none() && self.indirect_offset.is_some() {
-            "`indirect_offset` needs `indirect`; add it"
-        } else if !self.is_draw()
-            && (self.has_geometry() || sizes.iter().filter(|&&given| given).count() != 1)
-        {
-            "give the pass exactly one of `threads`, `groups` and `indirect`, or to draw a `target`"
-        } else if self.is_draw() && any(&[&self.threads, &self.groups]) {
-            "a draw takes its size from its target; remove `threads` and `groups`, or `target`"
-        } else if self.indirect.is_some() && any(&[&self.vertices, &self.instances]) {
-            "`indirect` gives the counts; remove `vertices` and `instances`"
-        } else {
-            return None;
-        })
+        let fragment = stage_recipe(&self.shader, Stage::Fragment)?;
+        Ok(PipelineRecipe { vertex: Some(vertex.into()), ..fragment })
     }
 }
 
+/// Reads a bench file's text, within the limit on its size.
 pub fn read_text(path: &Path) -> Result<String> {
     files::read_text(path, FILE_LIMIT)
 }
@@ -209,15 +215,27 @@ impl BenchToml {
         Self::parse(path, read_text(path)?)
     }
 
-    /// What results call it: its `name`, or its own name, or its folder's if that is `bench.toml`.
+    /// The suite's name in results: the key `name`, or else the file's stem, or for `bench.toml` its folder's name.
     pub fn name(&self) -> String {
+        if let Some(name) = &self.schema.name {
+            return name.clone();
+        }
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
         let stem = path.file_stem().unwrap_or_default();
-        let folder = path.parent().and_then(Path::file_name).filter(|_| stem == "bench");
-        self.schema
-            .name
-            .clone()
-            .unwrap_or_else(|| folder.unwrap_or(stem).to_string_lossy().into())
+        match path.parent().and_then(Path::file_name) {
+            Some(folder) if stem == "bench" => folder.to_string_lossy().into(),
+            _ => stem.to_string_lossy().into(),
+        }
+    }
+
+    /// Every pass of every arm.
+    pub fn passes(&self) -> impl Iterator<Item = &Pass> {
+        self.schema.arm.iter().flat_map(|arm| &arm.pass)
+    }
+
+    /// The name of each arm, in the file's order.
+    pub fn arm_names(&self) -> Vec<&str> {
+        self.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()).collect()
     }
 
     /// Every buffer and image.
@@ -231,62 +249,17 @@ impl BenchToml {
         data.chain(self.schema.samplers.keys()).chain(self.schema.uniforms.keys())
     }
 
-    /// Text such as `pyramid[1] + smooth`, taken apart.
-    pub fn reference<'a>(&self, text: &'a str) -> ResourceRef<'a> {
+    /// Parses text that names a resource, such as `pyramid[1] + smooth`.
+    pub fn parse_ref<'a>(&self, text: &'a str) -> ResourceRef<'a> {
         ResourceRef::parse(text, |name| self.declares(name))
     }
 
+    /// Whether the file has a buffer, image, sampler or uniform block of this name.
     pub fn declares(&self, name: &str) -> bool {
         let Schema { buffers, images, samplers, uniforms, .. } = &self.schema;
         buffers.contains_key(name)
             || images.contains_key(name)
             || samplers.contains_key(name)
             || uniforms.contains_key(name)
-    }
-
-    pub fn check_names(&self) -> Result<()> {
-        let whole = |problem| Err(Error::Input(format!("{}: {problem}", self.path.display())));
-        if self.schema.arm.is_empty() {
-            return whole("no arms; add an [[arm]] with a `name` and a `pass`, as `vkarms init` shows");
-        }
-        let mut seen = std::collections::HashSet::new();
-        if let Some(name) = self.resources().find(|name| !seen.insert(name.get_ref().clone())) {
-            return Err(self.error(name, format!("`{name}` is declared twice; rename one")));
-        }
-        seen.clear();
-        for (name, sampler) in &self.schema.samplers {
-            if sampler.anisotropy == 0 || sampler.compare.is_some() && sampler.reduction != Reduction::Average
-            {
-                let remedy =
-                    "give it an `anisotropy` of 1 or more, and only one of `compare` and `reduction`";
-                return Err(self.error(name, format!("no sampler can be like `{name}`; {remedy}")));
-            }
-        }
-        for (name, sampler) in &self.schema.samplers {
-            if sampler.coordinates == Coordinates::Texels && !sampler.can_take_texels() {
-                let remedy = "give it an `address` that clamps or has a border, and no `mip_filter`, `anisotropy` or `compare`";
-                return Err(self.error(name, format!("`{name}` takes its coordinates in texels; {remedy}")));
-            }
-        }
-        for ArmSchema { name, pass, .. } in &self.schema.arm {
-            if let Some((pass, problem)) = pass.iter().find_map(|pass| Some((pass, pass.problem()?))) {
-                return Err(self.error(&pass.shader, problem));
-            }
-            let text = name.get_ref();
-            let problem = if text.trim().is_empty() || text.contains([',', ':']) {
-                "needs a name without `,` or `:`, which --arms and sweeps use"
-            } else if !seen.insert(text.to_lowercase()) {
-                "has the name of an earlier arm; rename it"
-            } else if pass.is_empty() {
-                "has no passes; add one"
-            } else {
-                continue;
-            };
-            return Err(self.error(name, format!("arm `{name}` {problem}")));
-        }
-        if !self.data().any(|(_, data)| data.output) {
-            return whole("nothing to check; give `output = true` to a buffer or image that the arms write");
-        }
-        Ok(())
     }
 }

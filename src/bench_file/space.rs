@@ -1,4 +1,4 @@
-//! A bench file's combinations as a space to search, of which only a few are built at a time.
+//! A bench file's variants as a space for `tune` to search. Only a few of them are built at a time.
 
 use super::case::PreparedCase;
 use super::file::{BenchFile, ReferenceChoice};
@@ -6,33 +6,65 @@ use super::sweep::{ArmVariant, check_size};
 use crate::plan::{ArmId, Case, Limits};
 use crate::search::{SearchGrid, Subspace};
 use crate::suggestion::suggest;
-use crate::toml_file::formula::{ParameterValues, argument, case_of};
+use crate::toml_file::formula::{ParameterValues, case_of, value_argument};
 use crate::{Error, Result};
 
-/// The most combinations, over all arms and cases, that are held against the conditions.
+/// The most combinations, over all arms and cases, for which the `where` conditions are evaluated.
 const SPACE_LIMIT: usize = 20_000_000;
 
-/// The candidates of one case.
+/// The *candidates* of one case: the variants of the searched arms that `where` allows there.
 pub struct Space<'f> {
     bench: &'f BenchFile,
-    point: &'f ParameterValues,
-    /// The file's arm for each part of the grid.
+    case: &'f ParameterValues,
+    /// For each subspace of the grid, the index of its arm in the file.
     arms: Vec<usize>,
     pub grid: SearchGrid,
 }
 
 impl BenchFile {
-    /// The space of each case that has one, over the arms of these names. With none, it is over all the exact arms: nothing
-    /// bounds the error of an approximate one, so a combination that is fast because it is wrong would win.
+    /// The space of each case that has any candidates, over the arms with the `chosen` names.
     ///
-    /// A condition on every parameter is worked out for each combination. `go_on` is asked now and then, with the share
-    /// of that work that is done.
-    pub fn spaces(&self, chosen: &[String], go_on: &dyn Fn(f64) -> Result<()>) -> Result<Vec<Space<'_>>> {
+    /// This may be slow, since a condition that uses every parameter is evaluated for each combination. So
+    /// `on_progress` is called regularly with the fraction of the work that is done, and can stop it with an error.
+    pub fn spaces(
+        &self,
+        chosen: &[String],
+        on_progress: &dyn Fn(f64) -> Result<()>,
+    ) -> Result<Vec<Space<'_>>> {
         let Self { file, sweep, .. } = self;
-        let names: Vec<_> = file.schema.arm.iter().map(|arm| arm.name.get_ref().as_str()).collect();
+        let arms = self.searched_arms(chosen)?;
+        let sizes = arms
+            .iter()
+            .map(|&arm| sweep.combination_count(arm).saturating_mul(sweep.cases.len()));
+        check_size(file, sizes.clone(), SPACE_LIMIT, "")?;
+
+        let total: usize = sizes.sum();
+        let mut done = 0;
+        let mut spaces = Vec::new();
+        for case in &sweep.cases {
+            let mut subspaces = Vec::new();
+            for &arm in &arms {
+                let report = |passed: usize| on_progress((done + passed) as f64 / total as f64);
+                subspaces.push(sweep.all_allowed(arm, case, &report)?);
+                done += sweep.combination_count(arm);
+            }
+            spaces.push(Space { bench: self, case, arms: arms.clone(), grid: SearchGrid(subspaces) });
+        }
+
+        spaces.retain(|space| space.grid.len() > 0);
+        if spaces.is_empty() { Err(self.all_ruled_out_error()) } else { Ok(spaces) }
+    }
+
+    /// The indices of the arms with the `chosen` names.
+    ///
+    /// With no names, only the exact arms are searched. Nothing bounds the error of an approximate arm, so a variant
+    /// that is fast because it is wrong would win.
+    fn searched_arms(&self, chosen: &[String]) -> Result<Vec<usize>> {
+        let file = &self.file;
+        let names = file.arm_names();
         let is_called = |arm: usize, typed: &str| ArmId::plain(names[arm]).answers_to(typed);
-        if let Some(unknown) = chosen.iter().find(|typed| !(0..names.len()).any(|arm| is_called(arm, typed)))
-        {
+        let is_known = |typed: &str| (0..names.len()).any(|arm| is_called(arm, typed));
+        if let Some(unknown) = chosen.iter().find(|typed| !is_known(typed)) {
             let remedy = if unknown.contains('=') {
                 "choose values with -p".into()
             } else {
@@ -40,139 +72,143 @@ impl BenchFile {
             };
             return Err(Error::Input(format!("unknown arm `{unknown}`; {remedy}")));
         }
-        let is_chosen = |&arm: &usize| match chosen {
+
+        let is_searched = |&arm: &usize| match chosen {
             [] => !file.schema.arm[arm].approximate,
             _ => chosen.iter().any(|typed| is_called(arm, typed)),
         };
-        let arms: Vec<_> = (0..names.len()).filter(is_chosen).collect();
+        let arms: Vec<usize> = (0..names.len()).filter(is_searched).collect();
         if arms.is_empty() {
-            return Err(file.error(
-                &file.schema.arm[0].name,
-                "every arm is approximate; name one with --arms to tune it",
-            ));
+            let problem = "every arm is approximate; name one with --arms to tune it";
+            return Err(file.error(&file.schema.arm[0].name, problem));
         }
-        let sizes = arms.iter().map(|&arm| sweep.size(arm).saturating_mul(sweep.cases.len()));
-        check_size(file, sizes, SPACE_LIMIT, "")?;
-        let total: usize = arms.iter().map(|&arm| sweep.size(arm) * sweep.cases.len()).sum();
-        let mut done = 0;
-        let mut spaces = Vec::new();
-        for point in &sweep.cases {
-            let mut parts = Vec::new();
-            for &arm in &arms {
-                parts.push(
-                    sweep.all_allowed(arm, point, &|passed| go_on((done + passed) as f64 / total as f64))?,
-                );
-                done += sweep.size(arm);
-            }
-            spaces.push(Space { bench: self, point, arms: arms.clone(), grid: SearchGrid(parts) });
-        }
-        spaces.retain(|space| space.grid.len() > 0);
-        if spaces.is_empty() { Err(self.nothing_left()) } else { Ok(spaces) }
+        Ok(arms)
     }
 }
 
 impl<'f> Space<'f> {
     pub fn case(&self) -> Case {
-        case_of(self.point)
+        case_of(self.case)
     }
 
-    pub fn candidate(&self, candidate: usize) -> ArmVariant {
-        let (part, levels) = self.grid.locate(candidate);
-        self.bench.sweep.tuned(&self.bench.file, self.arms[part], levels)
+    /// The candidate with this number in the grid.
+    pub fn candidate(&self, number: usize) -> ArmVariant {
+        let (subspace, levels) = self.grid.locate(number);
+        self.bench.sweep.variant(&self.bench.file, self.arms[subspace], levels)
     }
 
-    pub fn find(&self, tuned: &ArmVariant) -> Option<usize> {
-        self.grid
-            .find(self.arms.iter().position(|&arm| arm == tuned.arm)?, &tuned.levels)
+    /// The number of a variant in the grid, if it is a candidate.
+    pub fn find(&self, variant: &ArmVariant) -> Option<usize> {
+        self.grid.find(self.subspace_index(variant.arm)?, &variant.levels)
     }
 
-    /// The names of its arms that have no candidates.
+    /// The names of the searched arms that have no candidates in this case.
     pub fn absent(&self) -> impl Iterator<Item = String> {
-        let empty = self.arms.iter().zip(&self.grid.0).filter(|(_, part)| part.codes.is_empty());
+        let empty = self
+            .arms
+            .iter()
+            .zip(&self.grid.0)
+            .filter(|(_, subspace)| subspace.codes.is_empty());
         empty.map(|(&arm, _)| self.bench.file.schema.arm[arm].name.to_string())
     }
 
-    /// The candidates of one of the file's arms, if that is searched.
-    fn part(&self, arm: usize) -> Option<&Subspace> {
-        self.arms.iter().position(|&own| own == arm).map(|place| &self.grid.0[place])
+    fn subspace_index(&self, arm: usize) -> Option<usize> {
+        self.arms.iter().position(|&searched| searched == arm)
     }
 
-    /// How many candidates its arm has.
-    pub fn kin(&self, tuned: &ArmVariant) -> usize {
-        self.part(tuned.arm).map_or(0, |part| part.codes.len())
+    /// The candidates of one of the file's arms, if that arm is searched.
+    fn subspace(&self, arm: usize) -> Option<&Subspace> {
+        Some(&self.grid.0[self.subspace_index(arm)?])
     }
 
-    /// How many values each parameter of its arm has.
-    pub fn lengths(&self, tuned: &ArmVariant) -> Vec<u32> {
-        self.part(tuned.arm)
-            .iter()
-            .flat_map(|part| &part.axes)
-            .map(|&(_, length)| length)
-            .collect()
+    /// The number of candidates that the variant's arm has.
+    pub fn kin(&self, variant: &ArmVariant) -> usize {
+        self.subspace(variant.arm).map_or(0, |subspace| subspace.codes.len())
     }
 
-    /// Whether no condition rules it out here, be it a candidate or not.
-    pub fn allows(&self, tuned: &ArmVariant) -> bool {
-        !matches!(self.bench.sweep.point(&self.bench.file, self.point, Some(tuned)), Ok(None))
+    /// The number of values of each parameter that tunes the variant's arm.
+    pub fn lengths(&self, variant: &ArmVariant) -> Vec<u32> {
+        let Some(subspace) = self.subspace(variant.arm) else { return Vec::new() };
+        subspace.axes.iter().map(|&(_, length)| length).collect()
     }
 
-    /// Up to `most` combinations that may be the reference, in order. There are none if no output needs one and the
-    /// file names none. What is in use today is trusted before its arm's other combinations.
+    /// Whether `where` allows a variant in this case, whether or not its arm is searched.
+    pub fn allows(&self, variant: &ArmVariant) -> bool {
+        let params = self.bench.sweep.resolve_params(&self.bench.file, self.case, Some(variant));
+        !matches!(params, Ok(None))
+    }
+
+    /// The variants that may serve as the reference, in order of preference. There are none if no output needs a
+    /// reference and the file names none.
+    ///
+    /// The baseline is what the user runs today, so it is trusted first if it is of the reference arm. Up to `most`
+    /// of that arm's variants follow.
     pub fn references(&self, baseline: Option<&ArmVariant>, most: usize) -> Result<Vec<ArmVariant>> {
         let BenchFile { file, sweep, .. } = self.bench;
-        let has_candidates = |arm| self.part(arm).is_some_and(|part| !part.codes.is_empty());
-        let Some(ReferenceChoice { arm, combination }) = self.bench.reference(has_candidates)? else {
+        let has_candidates = |arm| self.subspace(arm).is_some_and(|subspace| !subspace.codes.is_empty());
+        let Some(ReferenceChoice { arm, variant }) = self.bench.choose_reference(has_candidates)? else {
             return Ok(Vec::new());
         };
-        if let Some(only) = combination {
-            return Ok(self.allows(&only).then_some(only).into_iter().collect::<Vec<_>>());
+        if let Some(named) = variant {
+            return Ok(if self.allows(&named) { vec![named] } else { Vec::new() });
         }
-        let unsearched = self.part(arm).is_none().then(|| sweep.allowed(arm, self.point, most));
-        let Some(part) = self.part(arm).or(unsearched.as_ref()) else { return Ok(Vec::new()) };
-        let listed = part
-            .codes
-            .iter()
-            .take(most)
-            .map(|&code| sweep.tuned(file, arm, part.levels(code)));
+
+        let subspace = match self.subspace(arm) {
+            Some(searched) => searched,
+            None => &sweep.first_allowed(arm, self.case, most),
+        };
         let baseline = baseline.filter(|baseline| baseline.arm == arm);
-        Ok(baseline
-            .cloned()
-            .into_iter()
-            .chain(listed.filter(|tuned| Some(tuned) != baseline))
-            .collect())
+        let mut references = Vec::new();
+        if let Some(baseline) = baseline {
+            references.push(baseline.clone());
+        }
+        for &code in subspace.codes.iter().take(most) {
+            let variant = sweep.variant(file, arm, subspace.levels(code));
+            if Some(&variant) != baseline {
+                references.push(variant);
+            }
+        }
+        Ok(references)
     }
 
-    /// The arguments of `bench` or `verify` that run one combination in this case, against that reference.
-    pub fn arguments(&self, tuned: &ArmVariant, reference: Option<&ArmVariant>) -> Vec<String> {
+    /// The arguments of `bench` or `verify` that run one variant in this case, against the given reference or else
+    /// the one that the file names.
+    pub fn arguments(&self, variant: &ArmVariant, reference: Option<&ArmVariant>) -> Vec<String> {
         let BenchFile { file, sweep, .. } = self.bench;
-        let named = self
-            .bench
-            .named_reference()
-            .ok()
-            .flatten()
-            .and_then(|choice| choice.combination);
-        let reference = reference.or(named.as_ref());
-        let arms: Vec<_> = reference.into_iter().chain([tuned]).collect();
-        let varying = self.point.iter().filter(|(name, _)| sweep.is_labelled(name));
-        let settings = varying
-            .map(|(name, value)| format!("{name}={}", argument(value)))
-            .chain(sweep.settings(&arms));
-        let is_ambiguous = reference.is_some_and(|other| {
-            other
-                .point
-                .iter()
-                .any(|(name, value)| tuned.point.get(name).is_some_and(|own| own != value))
-        });
-        let arm = if is_ambiguous { tuned.id.arm.clone() } else { tuned.id.name.clone() };
-        let opening = [crate::paths::as_argument(&file.path), "--arms".into(), arm];
-        opening
-            .into_iter()
-            .chain(settings.flat_map(|setting| ["-p".into(), setting]))
-            .collect()
+        let named_reference = match self.bench.named_reference() {
+            Ok(Some(choice)) => choice.variant,
+            _ => None,
+        };
+        let reference = reference.or(named_reference.as_ref());
+
+        let mut settings = Vec::new();
+        for (name, value) in self.case {
+            if sweep.is_labelled(name) {
+                settings.push(format!("{name}={}", value_argument(value)));
+            }
+        }
+        let variants = match reference {
+            Some(reference) => vec![reference, variant],
+            None => vec![variant],
+        };
+        settings.extend(sweep.param_settings(&variants));
+
+        // If the reference needs another value of a parameter, both values are listed. The arm's name alone would
+        // then choose several variants.
+        let differs =
+            |(name, value): (&String, &toml::Value)| variant.point.get(name).is_some_and(|own| own != value);
+        let is_name_ambiguous = reference.is_some_and(|reference| reference.point.iter().any(differs));
+        let arm = if is_name_ambiguous { &variant.id.arm } else { &variant.id.name };
+
+        let mut arguments = vec![crate::paths::as_argument(&file.path), "--arms".into(), arm.clone()];
+        for setting in settings {
+            arguments.extend(["-p".into(), setting]);
+        }
+        arguments
     }
 
-    /// Makes the case's inputs and outputs.
+    /// Builds the case's inputs and outputs.
     pub fn prepare(&self, seed: Option<u64>, limits: &'f Limits) -> Result<PreparedCase<'f>> {
-        PreparedCase::new(self.bench, self.point, seed, limits)
+        PreparedCase::new(self.bench, self.case, seed, limits)
     }
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Result, saving};
 
-/// WGSL alone, so that it runs in a build without the `glsl` feature.
+/// The name and text of each file. The shaders are WGSL, so that they run in a build without the `glsl`
+/// feature.
 const FILES: [(&str, &str); 3] = [
     ("bench.toml", include_str!("starter/bench.toml")),
     ("serial.wgsl", include_str!("starter/serial.wgsl")),

@@ -1,4 +1,4 @@
-//! A TOML file that lists named variants of shaders.
+//! Reads the shaders that `stats` is given in a TOML file: a list of named `[[variant]]`s, or a bench file.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -9,15 +9,16 @@ use toml::Spanned;
 use super::file::{BenchFile, Options};
 use crate::paths::tidy;
 use crate::plan::{KernelSource, PipelineRecipe, Stage};
-use crate::toml_file::file::firm;
-use crate::toml_file::file::{NamedEntries, SpannedValue, TomlFile};
+use crate::toml_file::file::{NamedEntries, SpannedValue, TomlFile, into_input_error};
 use crate::toml_file::formula::ParameterValues;
 use crate::toml_file::scope::ParameterScope;
-use crate::toml_file::shader_keys::{Dialect, shader_table};
+use crate::toml_file::shader_keys::{ShaderKeyDialect, shader_table};
 use crate::{Error, Result, files};
 
+/// The largest variant list, in bytes.
 const FILE_LIMIT: u64 = 16 * files::MIB;
 
+/// The top-level keys of a variant list. All but `variant` apply to every variant.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct VariantList {
@@ -28,11 +29,13 @@ struct VariantList {
     #[serde(default)]
     optional_subgroups: bool,
     #[serde(alias = "variants")]
-    variant: Vec<Spanned<Listed>>,
+    variant: Vec<Spanned<VariantSchema>>,
 }
 
 shader_table! {
-    Listed {
+    /// One `[[variant]]`: either one shader, or several `files` that are linked into a pipeline.
+    #[serde(expecting = "a table such as { name = \"wide\", file = \"a.comp\" }")]
+    VariantSchema {
         #[serde(alias = "file")]
         shader: Option<SpannedValue>,
         files: Option<Vec<SpannedValue>>,
@@ -43,116 +46,133 @@ shader_table! {
     }
 }
 
+/// One way to compile a shader, or the shaders of a pipeline.
 pub struct ListedVariant {
     pub name: Option<String>,
-    /// One for each of its files.
+    /// One recipe for each of the variant's files.
     pub recipes: Vec<PipelineRecipe>,
-    /// If its files make one pipeline together: the entry points to take from them, or none to take all.
+    /// Set if the files are linked into one pipeline. It lists the entry points to take, or is empty to take all.
     pub linked: Option<Vec<String>>,
 }
 
-/// The variants that a list names, or the distinct kernels of a bench file. Of the `settings` of `--param`, those
-/// that it has a parameter for are added to `applied`.
+/// Reads the variants of a variant list, or the distinct pipelines of a bench file.
+///
+/// `settings` are the values of `--param`. Those for which the file has a parameter are added to `applied`.
 pub fn read(path: &Path, settings: &[String], applied: &mut HashSet<String>) -> Result<Vec<ListedVariant>> {
     let text = files::read_text(path, FILE_LIMIT)?;
     let keys = TomlFile::<toml::Table>::parse(path, text.clone())?.schema;
     if keys.contains_key("arm") {
-        let is_own = |setting: &&String| {
+        let has_parameter = |setting: &&String| {
             let name = setting.split('=').next().unwrap_or_default().trim();
             keys.get("params").is_some_and(|params| params.get(name).is_some())
         };
-        let options =
-            Options { params: settings.iter().filter(is_own).cloned().collect(), ..Default::default() };
-        applied.extend(options.params.clone());
-        let variant = |mut recipe: PipelineRecipe| {
-            let name = describe(&recipe);
-            let vertex = recipe.vertex.take().map(|vertex| *vertex);
-            ListedVariant {
-                name,
-                linked: vertex.is_some().then(Vec::new),
-                recipes: [recipe].into_iter().chain(vertex).collect(),
-            }
-        };
-        return Ok(BenchFile::read(path, &options)?.recipes()?.into_iter().map(variant).collect());
-    } else if keys.is_empty() {
+        let params: Vec<String> = settings.iter().filter(has_parameter).cloned().collect();
+        applied.extend(params.clone());
+        return read_bench_file(path, params);
+    }
+    if keys.is_empty() {
         let remedy = "add a [[variant]] with a `name` and a `file`";
         return Err(Error::Input(format!("{}: it lists nothing; {remedy}", path.display())));
     }
-    let file = TomlFile::<VariantList>::parse(path, text)?;
-    let scope = ParameterScope { file: &file, point: &ParameterValues::new() };
-    let list = &file.schema;
+    read_list(&TomlFile::parse(path, text)?)
+}
+
+fn read_bench_file(path: &Path, params: Vec<String>) -> Result<Vec<ListedVariant>> {
+    let bench_file = BenchFile::read(path, &Options { params, save_outputs: None })?;
+    let mut variants = Vec::new();
+    for mut recipe in bench_file.recipes()? {
+        let name = describe_settings(&recipe);
+        variants.push(match recipe.vertex.take() {
+            Some(vertex) => ListedVariant { name, recipes: vec![recipe, *vertex], linked: Some(Vec::new()) },
+            None => ListedVariant { name, recipes: vec![recipe], linked: None },
+        });
+    }
+    Ok(variants)
+}
+
+fn read_list(file: &TomlFile<VariantList>) -> Result<Vec<ListedVariant>> {
     let mut variants = Vec::new();
     let mut seen = HashSet::new();
-    for spanned in &list.variant {
-        let listed = spanned.get_ref();
-        let wrong = |problem: &str| file.error(spanned, problem);
-        let (shaders, linked) = match (&listed.shader, &listed.files) {
-            (Some(shader), None) if listed.entries.is_empty() => (std::slice::from_ref(shader), None),
-            (None, Some(files)) if !files.is_empty() && listed.entry.is_none() => {
-                (&files[..], Some(listed.entries.clone()))
+    for place in &file.schema.variant {
+        let variant = place.get_ref();
+        let (shaders, linked) = match (&variant.shader, &variant.files) {
+            (Some(shader), None) if variant.entries.is_empty() => (std::slice::from_ref(shader), None),
+            (None, Some(files)) if !files.is_empty() && variant.entry.is_none() => {
+                (&files[..], Some(variant.entries.clone()))
             }
             _ => {
-                return Err(wrong(
-                    "give a variant either a `file` and any `entry`, or `files` and any `entries`",
-                ));
+                let problem = "give a variant either a `file` and any `entry`, or `files` and any `entries`";
+                return Err(file.error(place, problem));
             }
         };
         let mut recipes = Vec::new();
         for shader in shaders {
-            let recipe = recipes.push_mut(
-                listed
-                    .read(scope, shader, Dialect::List, listed.stage, &list.defines)
-                    .map_err(firm)?,
-            );
-            recipe.subgroups.optional = list.optional_subgroups;
-            if let KernelSource::File(source) = &mut recipe.kernel {
-                source.includes.extend(list.includes.iter().map(|folder| file.beside(folder)));
-                source
-                    .includes
-                    .iter_mut()
-                    .chain([&mut source.path])
-                    .for_each(|path| *path = tidy(path));
-            }
+            recipes.push(variant.recipe(file, shader)?);
         }
-        // A shader's rows must differ by name in each pipeline that it is part of.
-        let company = || {
-            shaders
-                .iter()
-                .filter_map(|shader| shader.get_ref().as_str())
-                .chain(listed.entries.iter().map(String::as_str))
-        };
-        let made_up = linked.as_ref().map(|_| company().collect::<Vec<_>>().join("+"));
-        let made_up = [describe(&recipes[0]), made_up]
-            .into_iter()
-            .flatten()
-            .reduce(|first, next| first + " " + &next);
-        let name = listed.name.clone().or(made_up);
-        if let Some(recipe) = recipes
-            .iter()
-            .find(|recipe| !seen.insert((recipe.to_string(), &listed.entry, name.clone())))
-        {
-            let problem = format!("two variants of {recipe} are named `{}`", name.unwrap_or_default());
-            return Err(file.error(&shaders[0], format!("{problem}; give each its own `name`")));
+
+        let name = variant.name.clone().or_else(|| variant.default_name(&recipes[0]));
+        for recipe in &recipes {
+            if !seen.insert((recipe.to_string(), &variant.entry, name.clone())) {
+                let problem = format!("two variants of {recipe} are named `{}`", name.unwrap_or_default());
+                return Err(file.error(&shaders[0], format!("{problem}; give each its own `name`")));
+            }
         }
         variants.push(ListedVariant { name, recipes, linked });
     }
     Ok(variants)
 }
 
-/// A name for a variant that has none, from what it sets.
-fn describe(PipelineRecipe { kernel, constants, subgroups, .. }: &PipelineRecipe) -> Option<String> {
-    let settings = kernel
-        .source()?
-        .defines
-        .iter()
-        .chain(constants)
-        .map(|(name, value)| format!("{name}={value}"));
-    let full = subgroups.full.map(|full| format!("full_subgroups={full}"));
-    let varying = subgroups.varying.map(|varying| format!("varying_subgroups={varying}"));
-    let words: Vec<_> = settings
-        .chain(subgroups.size.map(|size| format!("wave{size}")))
-        .chain(full)
-        .chain(varying)
-        .collect();
-    (!words.is_empty()).then(|| words.join(" "))
+impl VariantSchema {
+    /// The recipe of one of the variant's files, with the list's top-level keys applied.
+    fn recipe(&self, file: &TomlFile<VariantList>, shader: &SpannedValue) -> Result<PipelineRecipe> {
+        let list = &file.schema;
+        let scope = ParameterScope { file, params: &ParameterValues::new() };
+        let mut recipe = self
+            .shader_recipe(scope, shader, ShaderKeyDialect::VariantList, self.stage, &list.defines)
+            .map_err(into_input_error)?;
+
+        recipe.subgroups.optional = list.optional_subgroups;
+        if let KernelSource::File(source) = &mut recipe.kernel {
+            source.includes.extend(list.includes.iter().map(|folder| file.resolve(folder)));
+            for folder in &mut source.includes {
+                *folder = tidy(folder);
+            }
+            source.path = tidy(&source.path);
+        }
+        Ok(recipe)
+    }
+
+    /// A name for a variant that has none, from its settings and from what it links.
+    fn default_name(&self, first_recipe: &PipelineRecipe) -> Option<String> {
+        let settings = describe_settings(first_recipe);
+        let Some(files) = &self.files else { return settings };
+
+        // A shader that is part of several pipelines needs a different name in each.
+        let mut linked: Vec<&str> = files.iter().filter_map(|file| file.get_ref().as_str()).collect();
+        linked.extend(self.entries.iter().map(String::as_str));
+        let pipeline = linked.join("+");
+        match settings {
+            Some(settings) => Some(format!("{settings} {pipeline}")),
+            None => Some(pipeline),
+        }
+    }
+}
+
+/// What a recipe sets, as in `TILE=16 wave32`. `None` if it sets nothing.
+fn describe_settings(recipe: &PipelineRecipe) -> Option<String> {
+    let defines = &recipe.kernel.source()?.defines;
+    let mut words = Vec::new();
+    for (name, value) in defines.iter().chain(&recipe.constants) {
+        words.push(format!("{name}={value}"));
+    }
+    if let Some(size) = recipe.subgroups.size {
+        words.push(format!("wave{size}"));
+    }
+    if let Some(full) = recipe.subgroups.full {
+        words.push(format!("full_subgroups={full}"));
+    }
+    if let Some(varying) = recipe.subgroups.varying {
+        words.push(format!("varying_subgroups={varying}"));
+    }
+    if words.is_empty() { None } else { Some(words.join(" ")) }
 }

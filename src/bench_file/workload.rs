@@ -1,11 +1,13 @@
-//! One case of a bench file, as the harness sees it.
+//! One case of a bench file as a [`Workload`], from which the harness takes each arm's plan and verdict.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use serde_json::json;
+
 use super::arm::ArmDraft;
-use super::{blindness, deviation, oracle};
+use super::{blindness, comparison, deviation};
 use crate::data::{BenchArray, ElementType, Fill, OutputCheck, TypedValues, files};
 use crate::error::ErrorRecord;
 use crate::files::digest;
@@ -18,25 +20,28 @@ use crate::results::MAX_ERROR;
 use crate::saving::{Inputs, OutputFolder};
 use crate::{Error, Result};
 
+/// One case of a bench file: its inputs and outputs, and the plans of its arms. Arms are keyed by their full
+/// name, such as `tiled:tile=16`.
 #[derive(Clone)]
 pub struct FileCase {
     pub suite: String,
     pub case: Case,
+    /// The command-line arguments that run the case again.
     pub arguments: Vec<String>,
     pub work: WorkAmount,
     pub notices: Vec<String>,
     pub save_outputs: Option<PathBuf>,
-    /// The inputs and outputs.
+    /// The inputs and outputs, which all arms share. Scratch space is not among them.
     pub arrays: Vec<Rc<BenchArray>>,
-    /// Each arm that no condition rules out, or why it has no plan.
+    /// The plan of each arm that `where` allows, or the reason why it has none.
     pub arms: HashMap<String, Result<Rc<ArmDraft>, ErrorRecord>>,
-    /// The arms that differ on purpose.
-    pub approximate: HashSet<String>,
+    /// The arms whose outputs differ on purpose.
+    pub approximate_arms: HashSet<String>,
     /// The kinds of hazard that each arm accepts.
-    pub accepted: HashMap<String, Vec<HazardKind>>,
+    pub accepted_hazards: HashMap<String, Vec<HazardKind>>,
 }
 
-/// How to read one output, without the data of its case.
+/// The type and shape of one output, which are enough to read it after its case has been dropped.
 pub struct OutputLayout {
     pub name: String,
     element: ElementType,
@@ -45,14 +50,13 @@ pub struct OutputLayout {
 }
 
 impl OutputLayout {
-    /// `None` if it did not come back whole. Its bytes are copied only when they are read.
+    /// This output's values, or `None` if it was not read back in full. The bytes are copied only when they are read.
     pub fn values(&self, outputs: &Outputs) -> Option<TypedValues> {
         let length = self.element.bytes(self.count);
-        let words = outputs
-            .by_name
-            .get(&self.name)
-            .filter(|words| 4 * words.len() >= length)?
-            .clone();
+        let words = outputs.by_name.get(&self.name)?.clone();
+        if 4 * words.len() < length {
+            return None;
+        }
         let bytes = Contents::later(move || bytemuck::cast_slice(&words)[..length].to_vec());
         Some(TypedValues { element: self.element, shape: self.shape.clone(), bytes })
     }
@@ -69,96 +73,108 @@ impl FileCase {
         self.outputs().map(layout).collect()
     }
 
-    /// A digest of the inputs, and of what the outputs are held against.
+    /// A digest of the inputs and of how the outputs are checked, by which a resumed search knows its case again.
     pub fn digest(&self) -> String {
-        let part = |array: &Rc<BenchArray>| {
-            let contents = (!matches!(array.fill, Fill::Poison)).then(|| digest(&array.contents));
+        let mut text = String::new();
+        for array in &self.arrays {
+            let contents = match array.fill {
+                Fill::Poison => None,
+                _ => Some(digest(&array.contents)),
+            };
             let check = array.check.as_ref().map(|check| {
-                let expected = check.expected.as_ref().map(|(_, contents)| digest(contents));
-                (expected, check.tolerance.absolute, check.tolerance.relative, check.unordered)
+                let expected = check.expected.as_ref().map(|expected| digest(&expected.contents));
+                json!([expected, check.tolerance.absolute, check.tolerance.relative, check.unordered_width])
             });
-            let mut text =
-                serde_json::json!([array.name, array.element.to_string(), array.count, contents, check])
-                    .to_string();
+            text += &json!([array.name, array.element.to_string(), array.count, contents, check]).to_string();
             if let Some(members) = &array.members {
-                text += &serde_json::json!(members.spelt()).to_string();
+                text += &json!(members.group_names()).to_string();
             }
-            text
-        };
-        digest(self.arrays.iter().map(part).collect::<String>())
+        }
+        digest(text)
     }
 
-    /// Where an arm's outputs are saved, if they are.
-    fn folder_of(&self, arm: &str) -> Option<PathBuf> {
+    /// The folder in which an arm's outputs are saved, if `--save-outputs` is given.
+    fn save_folder(&self, arm: &str) -> Option<PathBuf> {
         let root = self.save_outputs.as_ref()?;
         Some(root.join(file_name(&self.case.to_string())).join(file_name(arm)))
     }
 
-    /// Refuses to save any arm's output over an input, or over a file of the user's.
+    /// Fails if saving any arm's outputs would overwrite an input, or another file of the user's.
     pub fn check_saving(&self, inputs: &Inputs) -> Result<()> {
-        for folder in self.arms.keys().filter_map(|arm| self.folder_of(arm)) {
+        for folder in self.arms.keys().filter_map(|arm| self.save_folder(arm)) {
             let folder = OutputFolder::open(&folder)?;
-            self.outputs()
-                .try_for_each(|(array, _)| folder.check(&files::saved_name(array), inputs))?;
+            for (array, _) in self.outputs() {
+                folder.check(&files::saved_name(array), inputs)?;
+            }
         }
         Ok(())
+    }
+
+    /// An arm's plan, if it has one.
+    fn draft(&self, arm: &str) -> Option<&ArmDraft> {
+        self.arms.get(arm)?.as_deref().ok()
     }
 
     fn outputs(&self) -> impl Iterator<Item = (&BenchArray, &OutputCheck)> {
         self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
     }
 
+    /// Checks every output of one run of an arm. Returns the errors measured in those that need not be exact.
     fn judge(
         &self,
         arm: &str,
         outputs: &Outputs,
         reference: Option<&Reference>,
     ) -> Result<Metrics, Mismatch> {
+        let is_approximate = self.is_approximate(arm);
         let mut metrics = Metrics::new();
         for (array, check) in self.outputs() {
-            let ours = bytes(array, outputs)?;
             let name = &array.name;
-            let (source, wanted) = match (&check.expected, reference) {
-                (Some((source, wanted)), _) => (source.clone(), Some(&**wanted)),
-                (None, _) if check.oracle.is_some() => (String::new(), None),
-                (None, Some(Reference { arm, outputs: theirs, is_own })) => (
-                    if *is_own { "its first run".into() } else { format!("arm `{arm}`") },
-                    Some(bytes(array, theirs)?),
-                ),
-                (None, None) => (String::new(), None),
-            };
-            let is_same = wanted.is_some_and(|wanted| oracle::is_same(ours, wanted));
-            if !is_same && (check.expected.is_none() || self.is_approximate(arm)) {
-                oracle::written(array, ours)?;
+            let bytes = output_bytes(array, outputs)?;
+            let wanted = wanted_output(array, check, reference)?;
+
+            // An exact comparison with `expect` already catches an output that was not written.
+            let is_same = wanted.as_ref().is_some_and(|wanted| comparison::is_same(bytes, wanted.bytes));
+            if !is_same && (check.expected.is_none() || is_approximate) {
+                comparison::check_written(array, bytes)?;
             }
             if let Some(oracle) = &check.oracle {
-                oracle(array.element, ours)
-                    .map_err(|why| Mismatch(format!("`{name}` fails its check: {why}")))?;
+                oracle(array.element, bytes)
+                    .map_err(|problem| Mismatch(format!("`{name}` fails its check: {problem}")))?;
             }
-            let Some(wanted) = wanted else { continue };
-            if self.is_approximate(arm) {
-                let figures = oracle::errors(array, check, ours, wanted, &source)?;
-                metrics
-                    .extend(figures.into_iter().map(|(figure, value)| (format!("{name} {figure}"), value)));
-                continue;
+
+            let Some(WantedOutput { bytes: wanted, source }) = wanted else { continue };
+            if is_approximate {
+                for (metric, value) in comparison::approximation_errors(array, check, bytes, wanted, &source)?
+                {
+                    metrics.insert(format!("{name} {metric}"), value);
+                }
+            } else {
+                let greatest_difference = comparison::compare(array, check, bytes, wanted, &source)?;
+                if !check.tolerance.is_exact() {
+                    metrics.insert(format!("{name} {MAX_ERROR}"), greatest_difference);
+                }
             }
-            let difference = oracle::compare(array, check, ours, wanted, &source)?;
-            metrics
-                .extend((!check.tolerance.is_exact()).then(|| (format!("{name} {MAX_ERROR}"), difference)));
         }
         Ok(metrics)
     }
 
-    /// Adds a likely cause. It may lie in the reference, which is trusted only for coming first.
-    fn explain(&self, arm: &str, reference: Option<&Reference>, Mismatch(problem): Mismatch) -> Mismatch {
-        let suspects = [Some(arm), reference.map(|reference| reference.arm.as_str())];
-        let surplus = |arm: &str| self.arms.get(arm)?.as_ref().ok()?.surplus.as_deref();
-        let mut causes: Vec<_> = suspects.into_iter().flatten().filter_map(surplus).collect();
+    /// Adds a likely cause to a mismatch: a pass that runs more threads than it asked for. The reference is a
+    /// suspect too, since it is trusted only for coming first.
+    fn add_likely_causes(
+        &self,
+        arm: &str,
+        reference: Option<&Reference>,
+        Mismatch(mut problem): Mismatch,
+    ) -> Mismatch {
+        let surplus_of = |arm: &str| self.draft(arm)?.surplus_threads.as_deref();
+        let causes = [surplus_of(arm), reference.and_then(|reference| surplus_of(&reference.arm))];
+        let mut causes: Vec<&str> = causes.into_iter().flatten().collect();
         causes.dedup();
-        let hints = causes
-            .into_iter()
-            .map(|cause| format!(". {cause}; see that it checks its bounds"));
-        Mismatch(problem + &hints.collect::<String>())
+        for cause in causes {
+            problem += &format!(". {cause}; see that it checks its bounds");
+        }
+        Mismatch(problem)
     }
 }
 
@@ -171,12 +187,12 @@ impl Workload for FileCase {
         self.case.clone()
     }
 
-    fn plan(&self, arm: &str, _planning: &PlanContext) -> Result<Draft> {
-        let built = self
-            .arms
-            .get(arm)
-            .ok_or_else(|| Error::Input(format!("{} has no arm `{arm}`", self.suite)))?;
-        Ok(built.as_ref().map_err(ErrorRecord::clone)?.plan.clone())
+    fn plan(&self, arm: &str, _context: &PlanContext) -> Result<Draft> {
+        match self.arms.get(arm) {
+            Some(Ok(draft)) => Ok(draft.plan.clone()),
+            Some(Err(reason)) => Err(reason.clone().into()),
+            None => Err(Error::Input(format!("{} has no arm `{arm}`", self.suite))),
+        }
     }
 
     fn standard(&self) -> CheckBasis {
@@ -196,77 +212,93 @@ impl Workload for FileCase {
         reference: Option<&Reference>,
     ) -> Result<Metrics, Mismatch> {
         self.judge(arm, outputs, reference)
-            .map_err(|mismatch| self.explain(arm, reference, mismatch))
+            .map_err(|mismatch| self.add_likely_causes(arm, reference, mismatch))
     }
 
     fn deviations(&self, outputs: &Outputs, reference: Option<&Reference>) -> Vec<Deviation> {
         let measure = |(array, check)| {
-            deviation::measure(array, check, bytes(array, outputs).ok()?, wanted(array, check, reference)?)
+            let bytes = output_bytes(array, outputs).ok()?;
+            let wanted = wanted_output(array, check, reference).ok()??;
+            deviation::measure(array, check, bytes, wanted.bytes)
         };
         self.outputs().filter_map(measure).collect()
     }
 
+    /// The case is blind only if the check of every output is.
     fn blindness(&self, reference: Option<&Reference>) -> Option<String> {
-        let built = reference.and_then(|reference| self.arms.get(&reference.arm)?.as_ref().ok());
-        let plan = built.map(|built| &built.plan);
-        let cause = |(array, check): (&BenchArray, &OutputCheck)| match (&check.oracle, &check.expected) {
-            (Some(oracle), None) => blindness::cause_of_oracle(array, oracle),
-            _ => blindness::cause(array, check, wanted(array, check, reference)?, plan),
-        };
-        let causes: Vec<String> = self.outputs().map(cause).collect::<Option<_>>()?;
+        let reference_draft = reference.and_then(|reference| self.draft(&reference.arm));
+        let reference_plan = reference_draft.map(|draft| &draft.plan);
+        let mut causes = Vec::new();
+        for (array, check) in self.outputs() {
+            let cause = if let (Some(oracle), None) = (&check.oracle, &check.expected) {
+                blindness::oracle_cause(array, oracle)
+            } else {
+                let wanted = wanted_output(array, check, reference).ok()??;
+                blindness::comparison_cause(array, check, wanted.bytes, reference_plan)
+            };
+            causes.push(cause?);
+        }
         Some(causes.join(", and "))
     }
 
     fn is_approximate(&self, arm: &str) -> bool {
-        self.approximate.contains(arm)
+        self.approximate_arms.contains(arm)
     }
 
     fn accepts(&self, arm: &str, kind: HazardKind) -> bool {
-        self.accepted.get(arm).is_some_and(|kinds| kinds.contains(&kind))
+        self.accepted_hazards.get(arm).is_some_and(|kinds| kinds.contains(&kind))
     }
 
     fn save(&self, arm: &str, outputs: &Outputs, _right: bool) -> Result<()> {
-        let Some(folder) = self.folder_of(arm) else { return Ok(()) };
+        let Some(folder) = self.save_folder(arm) else { return Ok(()) };
         let mut saved = Vec::new();
         for (array, _) in self.outputs() {
-            if let Ok(bytes) = bytes(array, outputs) {
-                saved.push((
-                    files::saved_name(array),
-                    files::encode(array, bytes).map_err(Error::io(&folder))?,
-                ));
-            }
+            let Ok(bytes) = output_bytes(array, outputs) else { continue };
+            let file = files::encode(array, bytes).map_err(Error::io(&folder))?;
+            saved.push((files::saved_name(array), file));
         }
         OutputFolder::open(&folder)?.write(&saved)
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        self.outputs().try_for_each(|(array, check)| {
-            oracle::compare(array, check, bytes(array, left)?, bytes(array, right)?, "the other run")
-                .map(drop)
-        })
+        for (array, check) in self.outputs() {
+            let left = output_bytes(array, left)?;
+            let right = output_bytes(array, right)?;
+            comparison::compare(array, check, left, right, "the other run")?;
+        }
+        Ok(())
     }
 
     fn only_floats_differ(&self, left: &Outputs, right: &Outputs) -> bool {
-        self.outputs()
-            .all(|(array, check)| match (bytes(array, left), bytes(array, right)) {
-                (Ok(left), Ok(right)) if array.element.is_float() && check.needs_reference() => {
-                    oracle::not_finite(array, left) == oracle::not_finite(array, right)
-                }
-                (Ok(left), Ok(right)) => oracle::compare(array, check, left, right, "").is_ok(),
-                _ => false,
-            })
+        self.outputs().all(|(array, check)| {
+            let (Ok(left), Ok(right)) = (output_bytes(array, left), output_bytes(array, right)) else {
+                return false;
+            };
+            if array.element.is_float() && check.needs_reference() {
+                comparison::count_not_finite(array, left) == comparison::count_not_finite(array, right)
+            } else {
+                comparison::compare(array, check, left, right, "").is_ok()
+            }
+        })
     }
 
     fn doubts(&self, outputs: &Outputs) -> Vec<String> {
-        let doubt = |(array, _): (&BenchArray, _)| {
-            let lost = oracle::not_finite(array, bytes(array, outputs).ok()?);
+        let mut doubts = Vec::new();
+        for (array, check) in self.outputs() {
+            if !array.element.is_float() || !check.needs_reference() {
+                continue;
+            }
+            let Ok(bytes) = output_bytes(array, outputs) else { continue };
             let BenchArray { name, count, .. } = array;
-            (2 * lost > *count).then(|| format!("`{name}` is mostly NaN or infinite ({lost} of {count} elements), so it shows little; see that the inputs' ranges suit the kernel"))
-        };
-        self.outputs()
-            .filter(|(array, check)| array.element.is_float() && check.needs_reference())
-            .filter_map(doubt)
-            .collect()
+            let not_finite = comparison::count_not_finite(array, bytes);
+            if 2 * not_finite > *count {
+                doubts.push(format!(
+                    "`{name}` is mostly NaN or infinite ({not_finite} of {count} elements), so it shows little; \
+                     see that the inputs' ranges suit the kernel"
+                ));
+            }
+        }
+        doubts
     }
 
     fn arguments(&self) -> Vec<String> {
@@ -282,21 +314,33 @@ impl Workload for FileCase {
     }
 }
 
-/// What an output is held against: its `expect`, or else the reference's.
-fn wanted<'a>(
+/// The bytes that an output is compared with.
+struct WantedOutput<'a> {
+    bytes: &'a [u8],
+    /// What messages call these bytes.
+    source: String,
+}
+
+/// What an output is compared with: its `expect`, or else the reference's output. `None` if only a closure checks the
+/// output, or there is no reference.
+fn wanted_output<'a>(
     array: &BenchArray,
     check: &'a OutputCheck,
     reference: Option<&'a Reference>,
-) -> Option<&'a [u8]> {
-    match &check.expected {
-        Some((_, expected)) => Some(expected),
-        None if check.oracle.is_some() => None,
-        None => bytes(array, &reference?.outputs).ok(),
+) -> Result<Option<WantedOutput<'a>>, Mismatch> {
+    if let Some(expected) = &check.expected {
+        return Ok(Some(WantedOutput { bytes: &expected.contents, source: expected.source.clone() }));
     }
+    if check.oracle.is_some() {
+        return Ok(None);
+    }
+    let Some(reference) = reference else { return Ok(None) };
+    let source = if reference.is_own { "its first run".into() } else { format!("arm `{}`", reference.arm) };
+    Ok(Some(WantedOutput { bytes: output_bytes(array, &reference.outputs)?, source }))
 }
 
 /// An output's elements, without the padding of its last word.
-fn bytes<'a>(array: &BenchArray, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> {
+fn output_bytes<'a>(array: &BenchArray, outputs: &'a Outputs) -> Result<&'a [u8], Mismatch> {
     let bytes: &[u8] = bytemuck::cast_slice(outputs.words(&array.name));
     let elements = bytes.get(..array.element.bytes(array.count));
     elements.ok_or_else(|| Mismatch(format!("`{}` did not come back whole", array.name)))

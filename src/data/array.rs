@@ -1,37 +1,49 @@
-//! A buffer or image with its parameters worked out.
+//! One buffer or image of a bench file in one case: its type, size and contents, and how it is checked.
 
 use std::sync::Arc;
 
 use super::{ElementType, Fill, Members};
 use crate::plan::{Contents, ResourceShape, TexelFormat};
 
+/// A buffer or image of a bench file, with every expression in its entry evaluated.
+///
+/// A comparison goes over the array's *values*. These are its [`Members`] if it has any, and otherwise its
+/// elements.
 pub struct BenchArray {
     pub name: String,
     pub element: ElementType,
     /// The format of its texels. A buffer need not have one.
     pub format: Option<TexelFormat>,
-    /// Elements in all: one for each channel of each texel.
+    /// The total number of elements: one for each channel of each texel.
     pub count: usize,
     pub shape: ResourceShape,
-    /// A buffer's dimensions as NumPy orders them, if it has been given any.
-    pub sides: Vec<u64>,
-    /// What an output is compared as, if that is not its elements.
+    /// A buffer's dimensions in NumPy's order. Empty for an image, and for a buffer that was given none.
+    pub buffer_dimensions: Vec<u64>,
+    /// The struct layout by which an output is compared, in place of its element type.
     pub members: Option<Members>,
     pub fill: Fill,
-    /// How it is checked, if it is an output.
+    /// How the array is checked. Only an output has this.
     pub check: Option<OutputCheck>,
-    /// What it holds before an arm runs, unless that is poison.
+    /// What the array holds before an arm runs. Not used if the fill is poison.
     pub contents: Contents,
 }
 
+/// What an output is compared with, and how closely it must match.
 #[derive(Default)]
 pub struct OutputCheck {
-    /// The right contents, and what to call them.
-    pub expected: Option<(String, Contents)>,
+    /// The contents that `expect` gives.
+    pub expected: Option<ExpectedContents>,
     pub oracle: Option<OutputOracle>,
     pub tolerance: Tolerance,
-    /// The values in one record, if records may come in any order.
-    pub unordered: Option<usize>,
+    /// The number of values in one record, if `ignore_order` lets the records come in any order.
+    pub unordered_width: Option<usize>,
+}
+
+/// What an output must hold after a run.
+pub struct ExpectedContents {
+    /// What messages call these contents, such as the path of their file.
+    pub source: String,
+    pub contents: Contents,
 }
 
 impl OutputCheck {
@@ -41,10 +53,11 @@ impl OutputCheck {
     }
 }
 
-/// A caller's test of an output, given its type and its bytes. It says what is wrong.
-pub type OutputOracle = Arc<dyn Fn(ElementType, &[u8]) -> Result<(), String> + Send + Sync>;
+/// A library user's test of an output, given its element type and its bytes. The error says what is wrong.
+pub type OutputOracle =
+    Arc<dyn Fn(ElementType, &[u8]) -> Result<(), Box<dyn std::error::Error>> + Send + Sync>;
 
-/// The two parts add up.
+/// How far a value may be from the wanted one: by `absolute + relative * |wanted|`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance {
     pub absolute: f64,
@@ -56,26 +69,28 @@ impl Tolerance {
         self == Self::default()
     }
 
-    pub fn scaled(self, share: f64) -> Self {
-        Self { absolute: self.absolute * share, relative: self.relative * share }
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { absolute: self.absolute * factor, relative: self.relative * factor }
     }
 
-    /// How far an element is from the one wanted, if that is within the tolerance.
-    pub fn difference(self, got: f64, want: f64) -> Option<f64> {
+    /// The absolute difference between two values, or `None` if it exceeds the tolerance. NaN equals NaN.
+    pub fn difference_within(self, got: f64, want: f64) -> Option<f64> {
         if got == want || (got.is_nan() && want.is_nan()) {
             return Some(0.0);
         }
-        Some((got - want).abs())
-            .filter(|&difference| difference.is_finite() && difference <= self.allowed(want))
+        let difference = (got - want).abs();
+        let is_within = difference.is_finite() && difference <= self.allowed_difference(want);
+        is_within.then_some(difference)
     }
 
-    pub fn allowed(self, want: f64) -> f64 {
+    /// The greatest difference from `want` that passes.
+    pub fn allowed_difference(self, want: f64) -> f64 {
         // The slack keeps a difference of exactly one 8-bit step within a tolerance of 1/255.
         (self.absolute + self.relative * want.abs()) * (1.0 + 1e-9)
     }
 }
 
-/// The place of an element along each of these dimensions, of which the last varies fastest.
+/// The coordinates of the element at `index`, along dimensions of which the last varies fastest.
 fn unravel(index: usize, dimensions: Vec<u64>) -> Vec<u64> {
     let mut rest = index as u64;
     let mut coordinates = Vec::new();
@@ -87,17 +102,18 @@ fn unravel(index: usize, dimensions: Vec<u64>) -> Vec<u64> {
 }
 
 impl BenchArray {
-    /// Elements in one texel, or 1.
+    /// The number of elements in one texel. It is 1 for a buffer with no format.
     pub fn channels(&self) -> usize {
         self.format.map_or(1, |format| format.channels.len())
     }
 
-    /// How many values are compared: its members, or else its elements.
-    pub fn values(&self) -> usize {
+    /// The number of values that are compared.
+    pub fn value_count(&self) -> usize {
         self.members.as_ref().map_or(self.count, Members::count)
     }
 
-    /// A value's type, and the index at which that type reads it.
+    /// The type of the value at `index`, and its index if the array's bytes are read as elements of that
+    /// type.
     #[inline]
     pub fn locate(&self, index: usize) -> (ElementType, usize) {
         self.members
@@ -107,75 +123,89 @@ impl BenchArray {
 
     #[inline]
     pub fn value(&self, bytes: &[u8], index: usize) -> f64 {
-        let (element, at) = self.locate(index);
-        element.get(bytes, at)
+        let (element, element_index) = self.locate(index);
+        element.get(bytes, element_index)
     }
 
     pub fn is_poison(&self, bytes: &[u8], index: usize) -> bool {
-        let (element, at) = self.locate(index);
-        element.is_poison(bytes, at)
+        let (element, element_index) = self.locate(index);
+        element.is_poison(bytes, element_index)
     }
 
-    /// A value, as messages give it.
-    pub fn spell(&self, bytes: &[u8], index: usize) -> String {
-        let (element, at) = self.locate(index);
-        if element.is_poison(bytes, at) { "unwritten".into() } else { element.spell(bytes, at) }
+    /// The value at `index`, as messages show it.
+    pub fn format_value(&self, bytes: &[u8], index: usize) -> String {
+        let (element, element_index) = self.locate(index);
+        if element.is_poison(bytes, element_index) {
+            return "unwritten".into();
+        }
+        element.format_element(bytes, element_index)
     }
 
-    /// The tolerance of one value. Integers among members are ids, counts or bits, and must be exact.
+    /// The tolerance of one value. Integer members are ids, counts or bit fields, so they must match exactly.
     #[inline]
     pub fn tolerance(&self, check: &OutputCheck, index: usize) -> Tolerance {
-        let is_exact = self.members.is_some() && self.locate(index).0.is_integer();
-        if is_exact { Tolerance::default() } else { check.tolerance }
-    }
-
-    /// A value's place along each of its [`Self::dimensions`], or a member's record and its place there.
-    pub fn coordinates(&self, index: usize) -> Vec<u64> {
         if let Some(members) = &self.members {
-            let (record, member) = members.position(index);
-            return record.into_iter().chain([member]).map(|number| number as u64).collect();
+            let (element, _) = members.locate(index);
+            if element.is_integer() {
+                return Tolerance::default();
+            }
         }
-        unravel(index, self.dimensions())
+        check.tolerance
     }
 
-    /// Its dimensions, as NumPy orders them. The levels of a mip chain differ in theirs, so it has only one.
+    /// The coordinates of a value along [`Self::dimensions`]. A struct's member has `[record, member]`, or in the
+    /// header `[member]`.
+    pub fn coordinates(&self, index: usize) -> Vec<u64> {
+        let Some(members) = &self.members else { return unravel(index, self.dimensions()) };
+        match members.position(index) {
+            (Some(record), member) => vec![record as u64, member as u64],
+            (None, member) => vec![member as u64],
+        }
+    }
+
+    /// The array's dimensions in NumPy's order, such as `[layers, height, width, channels]`. A mip chain is flat,
+    /// since its levels differ in size.
     pub fn dimensions(&self) -> Vec<u64> {
-        if !self.sides.is_empty() {
-            return self.sides.clone();
+        if !self.buffer_dimensions.is_empty() {
+            return self.buffer_dimensions.clone();
         }
         let Some(image) = self.shape.image().filter(|image| image.mips == 1) else {
             return vec![self.count as u64];
         };
-        let more_than_one = |length: u64| Some(length).filter(|&length| length > 1);
-        let sides = image.size[..image.dimensions].iter().rev().map(|&side| side.into());
-        more_than_one(image.layers.into())
-            .into_iter()
-            .chain(sides)
-            .chain(more_than_one(self.channels() as u64))
-            .collect()
+
+        let mut dimensions = Vec::new();
+        if image.layers > 1 {
+            dimensions.push(image.layers.into());
+        }
+        dimensions.extend(image.size[..image.dimensions].iter().rev().map(|&side| u64::from(side)));
+        if self.channels() > 1 {
+            dimensions.push(self.channels() as u64);
+        }
+        dimensions
     }
 
-    /// A value's place, as messages name it.
-    pub fn place(&self, index: usize) -> String {
+    /// What messages call the value at `index`, such as `out[7]`, or `out[7].2` for a member of a record.
+    pub fn value_label(&self, index: usize) -> String {
         match self.members.as_ref().map(|members| members.position(index)) {
             Some((Some(record), member)) => format!("{}[{record}].{member}", self.name),
             Some((None, member)) => format!("{}.header[{member}]", self.name),
-            None => self.place_of_element(index),
+            None => self.element_label(index),
         }
     }
 
-    /// The same for an element, whatever its members.
-    pub fn place_of_element(&self, index: usize) -> String {
-        if self.sides.len() > 1 {
-            return format!("{}{:?}", self.name, unravel(index, self.dimensions()));
-        }
+    /// What messages call the element at `index`, ignoring any members: `out[7]`, `out[1, 3]` or `out[x=3, y=1].r`.
+    pub fn element_label(&self, index: usize) -> String {
         let name = &self.name;
+        if self.buffer_dimensions.len() > 1 {
+            return format!("{name}{:?}", unravel(index, self.dimensions()));
+        }
         let texel = (index / self.channels()) as u64;
-        let channel = self
-            .format
-            .map(|format| format!(".{}", format.channels[index % self.channels()].letter));
-        let channel = channel.unwrap_or_default();
+        let channel = match self.format {
+            Some(format) => format!(".{}", format.channels[index % self.channels()].letter),
+            None => String::new(),
+        };
         let Some(image) = self.shape.image() else { return format!("{name}[{texel}]{channel}") };
+
         let mip = (0..image.mips).rfind(|&mip| image.texels_before(mip) <= texel).unwrap_or(0);
         let mut rest = texel - image.texels_before(mip);
         let mut parts = Vec::new();
@@ -183,11 +213,16 @@ impl BenchArray {
             parts.push(format!("{axis}={}", rest % u64::from(side)));
             rest /= u64::from(side);
         }
-        parts.extend((image.layers > 1).then(|| format!("layer={rest}")));
-        parts.extend((image.mips > 1).then(|| format!("mip={mip}")));
+        if image.layers > 1 {
+            parts.push(format!("layer={rest}"));
+        }
+        if image.mips > 1 {
+            parts.push(format!("mip={mip}"));
+        }
         format!("{name}[{}]{channel}", parts.join(", "))
     }
 
+    /// A plain buffer called `out`, for tests.
     #[cfg(test)]
     pub fn sample(element: ElementType, count: usize, fill: Fill) -> Self {
         Self {
@@ -196,7 +231,7 @@ impl BenchArray {
             format: None,
             count,
             shape: ResourceShape::Buffer { bytes: element.bytes(count) as u64 },
-            sides: Vec::new(),
+            buffer_dimensions: Vec::new(),
             members: None,
             contents: fill.contents(element, count),
             fill,

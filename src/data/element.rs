@@ -8,18 +8,30 @@ use super::texels;
 use crate::plan::reflection::Scalar;
 use crate::plan::{Numeric, POISON, TexelFormat};
 
+/// The names that a bench file may give a type, as messages list them.
 const TYPES: &str = "u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64 or bytes";
 
+/// The type of one scalar of a buffer, or of one channel of a texel.
+///
+/// Elements are read and written in *units*. A unit is one element, except in a packed format, where it is a
+/// whole texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
 pub enum ElementType {
-    /// With its bits, which are whole bytes.
+    /// A numeric format and its width in bits, which is a multiple of 8.
     Plain(Numeric, u32),
     BFloat16,
-    /// As `u8`, but files are taken as they are, whatever they hold.
+    /// Like `u8`, but a data file is taken byte for byte, whatever type it holds.
     Bytes,
-    /// A channel of a texel that must be taken apart. They are counted in the order r, g, b, a.
+    /// A channel of a packed format, such as `rgb10a2uint`. Channels are counted in the order r, g, b, a.
     Packed(TexelFormat),
+}
+
+/// A name that is not one of [`TYPES`].
+#[derive(Debug, thiserror::Error)]
+#[error("unknown type `{name:.60}`; use {TYPES}")]
+pub struct UnknownElementType {
+    name: String,
 }
 
 impl ElementType {
@@ -36,34 +48,50 @@ impl ElementType {
         }
     }
 
-    /// Its kind, and its bits or those of its widest channel.
-    pub fn kind(self) -> (Numeric, u32) {
+    /// How the bits are interpreted: as an integer, a float or a normalised value.
+    pub fn numeric(self) -> Numeric {
         match self {
-            Self::Plain(numeric, bits) => (numeric, bits),
-            Self::BFloat16 => (Numeric::Float, 16),
-            Self::Bytes => (Numeric::Uint, 8),
-            Self::Packed(format) => {
-                (format.numeric, format.channels.iter().map(|one| one.bits).max().unwrap_or(8))
-            }
+            Self::Plain(numeric, _) => numeric,
+            Self::BFloat16 => Numeric::Float,
+            Self::Bytes => Numeric::Uint,
+            Self::Packed(format) => format.numeric,
         }
     }
 
-    /// The bytes that stand on their own, and how many elements they hold.
-    pub fn unit(self) -> (usize, usize) {
+    /// The width in bits. For a packed format, this is the width of the widest channel.
+    pub fn bits(self) -> u32 {
         match self {
-            Self::Packed(format) => (format.texel_bytes as usize, format.channels.len()),
-            _ => (self.kind().1 as usize / 8, 1),
+            Self::Plain(_, bits) => bits,
+            Self::BFloat16 => 16,
+            Self::Bytes => 8,
+            Self::Packed(format) => format.channels.iter().map(|channel| channel.bits).max().unwrap_or(8),
         }
     }
 
-    /// What so many of it take.
+    /// The size of one unit in bytes.
+    pub fn unit_bytes(self) -> usize {
+        match self {
+            Self::Packed(format) => format.texel_bytes as usize,
+            _ => self.bits() as usize / 8,
+        }
+    }
+
+    /// The number of elements in one unit.
+    pub fn unit_elements(self) -> usize {
+        match self {
+            Self::Packed(format) => format.channels.len(),
+            _ => 1,
+        }
+    }
+
+    /// The size in bytes of `count` elements.
     pub fn bytes(self, count: usize) -> usize {
-        (count / self.unit().1).saturating_mul(self.unit().0)
+        (count / self.unit_elements()).saturating_mul(self.unit_bytes())
     }
 
-    /// How many of it so many bytes hold.
+    /// The number of elements that fit in `bytes` bytes.
     pub fn count(self, bytes: usize) -> usize {
-        bytes / self.unit().0 * self.unit().1
+        bytes / self.unit_bytes() * self.unit_elements()
     }
 
     pub fn is_integer(self) -> bool {
@@ -71,70 +99,77 @@ impl ElementType {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self.kind().0, Numeric::Float | Numeric::Ufloat)
+        matches!(self.numeric(), Numeric::Float | Numeric::Ufloat)
     }
 
-    /// Whether its steps divide 0 to 1, or -1 to 1.
+    /// Whether the type is UNORM or SNORM: an integer that stands for a value from 0 to 1, or from -1 to 1.
     pub fn is_normalised(self) -> bool {
-        matches!(self.kind().0, Numeric::Unorm | Numeric::Snorm)
+        matches!(self.numeric(), Numeric::Unorm | Numeric::Snorm)
     }
 
-    /// Whether it has integers that an f64 has not.
-    pub fn is_long(self) -> bool {
+    /// Whether the type is `u64` or `i64`, whose values an f64 cannot all represent.
+    pub fn is_64_bit_integer(self) -> bool {
         matches!(self, Self::Plain(Numeric::Uint | Numeric::Sint, 64))
     }
 
-    /// Its least and greatest finite values.
+    /// The least and greatest finite values of the type.
     pub fn bounds(self) -> [Number; 2] {
-        match (self, self.kind()) {
+        let bits = self.bits();
+        match (self, self.numeric()) {
             (Self::BFloat16, _) => [bf16::MIN, bf16::MAX].map(|bound| f64::from(bound).into()),
-            (_, (Numeric::Uint, bits)) => [0, texels::ones(bits).into()].map(Number::Whole),
-            (_, (Numeric::Sint, bits)) => {
-                [-1 << (bits - 1), texels::ones(bits - 1).into()].map(Number::Whole)
-            }
-            // Its mantissa has no hidden bit, and its exponent none for infinity.
+            (_, Numeric::Uint) => [0, texels::low_mask(bits).into()].map(Number::Whole),
+            (_, Numeric::Sint) => [-1 << (bits - 1), texels::low_mask(bits - 1).into()].map(Number::Whole),
+            // A shared-exponent format has no hidden bit and no infinity, so all ones is its greatest value.
             (Self::Packed(format), _) if format.exponent.is_some() => {
-                [0.0, texels::unpack(format, u64::MAX, 0)].map(Into::into)
+                [0.0, texels::unpack(format, u64::MAX, 0)].map(Number::Real)
             }
-            (_, (numeric, bits)) => texels::bounds(numeric, bits).map(Into::into),
+            (_, numeric) => texels::bounds(numeric, bits).map(Number::Real),
         }
     }
 
-    /// A test of whether it can store a value, after rounding if it is not an integer type.
-    pub fn holds(self) -> impl Fn(Number) -> bool {
-        let wholes = self.bounds().map(Number::ceil);
-        let reals = self.bounds().map(Number::real);
-        move |value| match self.kind().0 {
-            _ if self.is_integer() => {
-                value.whole().is_some_and(|whole| (wholes[0]..=wholes[1]).contains(&whole))
+    /// Returns a test of whether the type can store a value. An integer type must store the value exactly, and
+    /// any other type may round it.
+    pub fn range_check(self) -> impl Fn(Number) -> bool {
+        let [least, greatest] = self.bounds();
+        let integers = least.ceil()..=greatest.ceil();
+        let reals = least.real()..=greatest.real();
+        move |value| {
+            if self.is_integer() {
+                return value.whole().is_some_and(|whole| integers.contains(&whole));
             }
-            Numeric::Float if !value.real().is_finite() => true,
-            _ => (reals[0]..=reals[1]).contains(&value.real()),
+            let is_nan_or_infinity = self.numeric() == Numeric::Float && !value.real().is_finite();
+            is_nan_or_infinity || reals.contains(&value.real())
         }
     }
 
-    /// The first of a run of elements that it cannot store, with its place.
-    pub fn first_misfit(self, values: impl Iterator<Item = Number>) -> Option<(usize, Number)> {
-        let channels = match self {
+    /// The index and value of the first of these consecutive elements that the type cannot store.
+    pub fn first_out_of_range(self, values: impl Iterator<Item = Number>) -> Option<(usize, Number)> {
+        // Each channel of a packed integer format has a range of its own.
+        let channel_types = match self {
             Self::Packed(format) if self.is_integer() => format
                 .channels
                 .iter()
-                .map(|one| Self::Plain(format.numeric, one.bits))
+                .map(|channel| Self::Plain(format.numeric, channel.bits))
                 .collect(),
             _ => vec![self],
         };
-        let tests: Vec<_> = channels.into_iter().map(Self::holds).collect();
-        values
-            .enumerate()
-            .zip(tests.iter().cycle())
-            .find(|((_, value), holds)| !holds(*value))
-            .map(|(misfit, _)| misfit)
+        let range_checks: Vec<_> = channel_types.into_iter().map(Self::range_check).collect();
+
+        for ((index, value), is_in_range) in values.enumerate().zip(range_checks.iter().cycle()) {
+            if !is_in_range(value) {
+                return Some((index, value));
+            }
+        }
+        None
     }
 
+    /// The bytes of these values as elements of the type. Their range is not checked.
     pub fn encode(self, values: impl IntoIterator<Item = impl Into<Number>>) -> Vec<u8> {
         let values = values.into_iter();
-        let (width, channels) = self.unit();
-        let (numeric, bits) = self.kind();
+        let width = self.unit_bytes();
+        let channels = self.unit_elements();
+        let numeric = self.numeric();
+        let bits = self.bits();
         let mut bytes = Vec::with_capacity(self.bytes(values.size_hint().0));
         let mut texel = Vec::new();
         for value in values.map(Into::into) {
@@ -158,7 +193,7 @@ impl ElementType {
     /// The bits of the unit at `index`.
     #[inline]
     fn raw(self, bytes: &[u8], index: usize) -> u64 {
-        match self.unit().0 {
+        match self.unit_bytes() {
             4 => u32::from_le_bytes(bytes.as_chunks().0[index]).into(),
             width => bytes[index * width..][..width]
                 .iter()
@@ -166,20 +201,22 @@ impl ElementType {
         }
     }
 
-    /// The element at `index`.
+    /// The value of the element at `index`.
     #[inline]
     pub fn get(self, bytes: &[u8], index: usize) -> f64 {
-        match (self, self.kind()) {
-            (Self::Packed(format), _) => {
-                texels::unpack(format, self.raw(bytes, index / self.unit().1), index % self.unit().1)
+        match self {
+            Self::Packed(format) => {
+                let channels = self.unit_elements();
+                let texel = self.raw(bytes, index / channels);
+                texels::unpack(format, texel, index % channels)
             }
-            (Self::BFloat16, _) => bf16::from_bits(self.raw(bytes, index) as u16).into(),
-            (_, (numeric, bits)) => texels::decode(numeric, bits, self.raw(bytes, index)),
+            Self::BFloat16 => bf16::from_bits(self.raw(bytes, index) as u16).into(),
+            _ => texels::decode(self.numeric(), self.bits(), self.raw(bytes, index)),
         }
     }
 
-    /// The same, with every bit of a long integer.
-    pub fn exact(self, bytes: &[u8], index: usize) -> Number {
+    /// Like [`Self::get`], but keeps every bit of a 64-bit integer.
+    pub fn get_exact(self, bytes: &[u8], index: usize) -> Number {
         match self {
             Self::Plain(Numeric::Uint, 64) => Number::Whole(self.raw(bytes, index).into()),
             Self::Plain(Numeric::Sint, 64) => Number::Whole((self.raw(bytes, index) as i64).into()),
@@ -187,26 +224,31 @@ impl ElementType {
         }
     }
 
-    /// Whether the element at `index` still holds poison. One that could easily equal it goes by its whole word.
+    /// Whether the element at `index` still holds poison, the pattern that fills an output before a run.
+    ///
+    /// An integer or colour of 8 or 16 bits could easily equal its part of the pattern by chance, so it counts as
+    /// poison only if the whole 32-bit word around it does.
     #[inline]
     pub fn is_poison(self, bytes: &[u8], index: usize) -> bool {
         if let Self::Plain(_, 32) = self {
             return self.raw(bytes, index) == u64::from(POISON);
         }
-        let at = self.bytes(index);
-        let own = self.unit().0;
-        let width = if self.kind().0 == Numeric::Float { own } else { own.max(4) };
-        let Some(last) = bytes.len().checked_sub(width) else { return false };
-        let start = (at - at % width).min(last);
-        (start..start + width).all(|at| bytes[at] == POISON.to_le_bytes()[at % 4])
+        let offset = self.bytes(index);
+        let unit_bytes = self.unit_bytes();
+        let width = if self.numeric() == Numeric::Float { unit_bytes } else { unit_bytes.max(4) };
+        let Some(last_start) = bytes.len().checked_sub(width) else { return false };
+        let start = (offset - offset % width).min(last_start);
+        (start..start + width).all(|byte| bytes[byte] == POISON.to_le_bytes()[byte % 4])
     }
 
-    /// The element at `index`, with just the digits that tell it from its neighbours.
-    pub fn spell(self, bytes: &[u8], index: usize) -> String {
+    /// The element at `index` as text, with just enough digits to tell it from the neighbouring values.
+    pub fn format_element(self, bytes: &[u8], index: usize) -> String {
         let value = self.get(bytes, index);
         match self {
-            _ if self.is_integer() => self.exact(bytes, index).to_string(),
-            Self::Plain(Numeric::Unorm, bits) => format!("{}/{}", self.raw(bytes, index), texels::ones(bits)),
+            _ if self.is_integer() => self.get_exact(bytes, index).to_string(),
+            Self::Plain(Numeric::Unorm, bits) => {
+                format!("{}/{}", self.raw(bytes, index), texels::low_mask(bits))
+            }
             Self::Plain(_, 64) => format!("{value:?}"),
             _ => format!("{:?}", value as f32),
         }
@@ -224,17 +266,18 @@ impl From<Scalar> for ElementType {
 }
 
 impl TryFrom<String> for ElementType {
-    type Error = String;
+    type Error = UnknownElementType;
 
-    fn try_from(name: String) -> Result<Self, String> {
-        let integers = [Numeric::Uint, Numeric::Sint]
-            .into_iter()
-            .flat_map(|kind| [8, 16, 32, 64].map(|bits| Self::Plain(kind, bits)));
-        let floats = [16, 32, 64].map(|bits| Self::Plain(Numeric::Float, bits));
-        let mut types = integers.chain(floats).chain([Self::BFloat16, Self::Bytes]);
+    fn try_from(name: String) -> Result<Self, UnknownElementType> {
+        let mut types = vec![Self::BFloat16, Self::Bytes];
+        for numeric in [Numeric::Uint, Numeric::Sint] {
+            types.extend([8, 16, 32, 64].map(|bits| Self::Plain(numeric, bits)));
+        }
+        types.extend([16, 32, 64].map(|bits| Self::Plain(Numeric::Float, bits)));
         types
+            .into_iter()
             .find(|known| known.to_string() == name)
-            .ok_or_else(|| format!("unknown type `{name:.60}`; use {TYPES}"))
+            .ok_or(UnknownElementType { name })
     }
 }
 
@@ -261,11 +304,11 @@ mod tests {
         for name in TYPES.replace(" or", ",").split(", ") {
             let element = ElementType::try_from(name.to_owned()).unwrap();
             let bounds = element.bounds();
-            let holds = element.holds();
-            let read = [0, 1].map(|index| element.exact(&element.encode(bounds), index));
+            let holds = element.range_check();
+            let read = [0, 1].map(|index| element.get_exact(&element.encode(bounds), index));
             assert_eq!(
-                read.map(|one| (one.ceil(), one.real())),
-                bounds.map(|one| (one.ceil(), one.real())),
+                read.map(|bound| (bound.ceil(), bound.real())),
+                bounds.map(|bound| (bound.ceil(), bound.real())),
                 "{name}"
             );
             assert!(bounds.into_iter().all(&holds), "{name}");

@@ -1,25 +1,42 @@
-//! Buffers and images on disk: NumPy's files, `.png`, or raw little-endian elements.
+//! Chooses the format of a data file: NumPy's `.npy` or `.npz`, `.png`, or raw little-endian elements.
 
-use std::io::Cursor;
 use std::path::Path;
 
-use super::stored::convert;
-use super::{BenchArray, ElementType, FILE_LIMIT, FileContents, npy};
+use super::npy::{self, NpyError, NpzError};
+use super::png_file::{self, PngError};
+use super::{BenchArray, ConversionError, ElementType, FILE_LIMIT, FileContents};
 use crate::paths::file_name;
 use crate::{Error, Result, files};
 
-/// Reads a file as elements of this type. A PNG gives `channels` of them for each pixel. `FILE.npz:KEY` is one array
-/// of an archive, and without a key the one called `name` is.
+/// Why the bytes of a data file cannot be decoded. Each message is written to follow the file's path.
+#[derive(Debug, thiserror::Error)]
+enum DataFileError {
+    #[error("this format cannot be read; save it as .npy, .png or raw elements")]
+    UnsupportedFormat,
+    #[error(transparent)]
+    Npy(#[from] NpyError),
+    #[error(transparent)]
+    Npz(#[from] NpzError),
+    #[error(transparent)]
+    Png(#[from] PngError),
+    #[error(transparent)]
+    Raw(#[from] ConversionError),
+}
+
+/// Reads the data file of the buffer or image called `name`, as elements of the given type.
+///
+/// A PNG gives `channels` elements for each pixel. A path `FILE.npz:KEY` chooses one array of an archive. Without
+/// a key, the archive's only array is read, or else the array called `name`.
 pub fn read(path: &Path, element: ElementType, channels: usize, name: &str) -> Result<FileContents> {
     read_within(FILE_LIMIT, path, element, channels, name)
 }
 
-/// The same for a plain list, in a file of at most `limit` bytes.
+/// Reads a plain list of elements from a file of at most `limit` bytes.
 pub fn read_list(path: &Path, element: ElementType, limit: u64) -> Result<FileContents> {
     read_within(limit, path, element, 1, "")
 }
 
-/// The file, and the name of an array in it, from `FILE.npz:KEY`. The name may have colons of its own.
+/// Splits `FILE.npz:KEY` into the file and the key, which may contain colons. Any other path has no key.
 pub fn split_key(path: &Path) -> (&Path, Option<&str>) {
     const ARCHIVE: &str = ".npz:";
     let Some(text) = path.to_str() else { return (path, None) };
@@ -39,109 +56,44 @@ fn read_within(
     channels: usize,
     name: &str,
 ) -> Result<FileContents> {
-    let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let (path, key) = split_key(path);
     let bytes = files::read(path, limit)?;
-    let stored = match &*ending(path) {
-        "npy" => npy::read(&bytes, element),
-        "npz" => npy::member(&bytes, key, name).and_then(|member| npy::read(&member, element)),
-        _ if element == ElementType::Bytes => FileContents::raw(bytes, element),
-        _ if bytes.starts_with(npy::MAGIC) => npy::read(&bytes, element),
-        "png" => png(&bytes, element, channels),
-        "csv" | "tsv" | "txt" | "json" | "jpg" | "jpeg" | "exr" => {
-            Err("this format cannot be read; save it as .npy, .png or raw elements".into())
-        }
-        _ => FileContents::raw(bytes, element),
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+
+    let decode = || -> Result<FileContents, DataFileError> {
+        Ok(match extension.as_str() {
+            "npy" => npy::read(&bytes, element)?,
+            "npz" => npy::read(&npy::extract(&bytes, key, name)?, element)?,
+            _ if element == ElementType::Bytes => FileContents::raw(bytes, element)?,
+            _ if bytes.starts_with(npy::MAGIC) => npy::read(&bytes, element)?,
+            "png" => png_file::read(&bytes, element, channels)?,
+            "csv" | "tsv" | "txt" | "json" | "jpg" | "jpeg" | "exr" => {
+                return Err(DataFileError::UnsupportedFormat);
+            }
+            _ => FileContents::raw(bytes, element)?,
+        })
     };
-    stored.map_err(|problem| Error::Input(format!("{}: {problem}", path.display())))
+    decode().map_err(|problem| Error::Input(format!("{}: {problem}", path.display())))
 }
 
-fn png(bytes: &[u8], element: ElementType, channels: usize) -> Result<FileContents, String> {
-    let damaged = |error| format!("not a whole PNG file ({error}); save it again");
-    let mut decoder = png::Decoder::new(Cursor::new(bytes));
-    decoder.set_transformations(png::Transformations::EXPAND);
-    let mut reader = decoder.read_info().map_err(damaged)?;
-    let (width, height) = reader.info().size();
-    let texel_bytes = element.bytes(channels) as u64;
-    let fits = |bytes: u64| bytes <= FILE_LIMIT;
-    let unpacked = (u64::from(width) * u64::from(height)).saturating_mul(texel_bytes);
-    let length = reader
-        .output_buffer_size()
-        .filter(|&length| fits(length as u64) && fits(unpacked));
-    let limit = FILE_LIMIT / files::MIB;
-    let mut pixels = vec![0; length.ok_or(format!("unpacks to over {limit} MiB; use a smaller image"))?];
-    let frame = reader.next_frame(&mut pixels).map_err(damaged)?;
-    let depth = frame.bit_depth as usize / 8;
-    let full = if depth == 2 { 65535.0 } else { 255.0 };
-    let scale = if element.is_integer() { 1.0 } else { full };
-    let samples = frame.color_type.samples();
-    let texels = || {
-        pixels[..frame.buffer_size()]
-            .chunks_exact(samples * depth)
-            .flat_map(move |pixel| {
-                let sample = |i: usize| {
-                    pixel[i * depth..][..depth]
-                        .iter()
-                        .fold(0.0, |sum, &b| sum * 256.0 + f64::from(b))
-                };
-                let colour = |i| sample(if samples < 3 { 0 } else { i });
-                let alpha = if samples % 2 == 0 { sample(samples - 1) } else { full };
-                [colour(0), colour(1), colour(2), alpha]
-                    .into_iter()
-                    .take(channels)
-                    .map(move |value| (value / scale).into())
-            })
-    };
-    let shape = [height.into(), width.into(), channels as u64].into();
-    Ok(FileContents { bytes: convert(texels, element)?.into(), shape, widened_from: None })
-}
-
-/// Whether it is one 2D image of 8-bit RGBA, which is saved as a PNG. All else is saved as `.npy`.
-fn is_picture(array: &BenchArray) -> bool {
+/// Whether an output is one 2D image of 8-bit RGBA. Every other output is saved as `.npy`.
+fn is_saved_as_png(array: &BenchArray) -> bool {
     let is_flat_image = array.shape.image().is_some() && array.dimensions().len() == 3;
     array.element == ElementType::UNORM8 && array.channels() == 4 && is_flat_image
 }
 
 /// The name of the file in which an output is saved.
 pub fn saved_name(array: &BenchArray) -> String {
-    format!("{}.{}", file_name(&array.name), if is_picture(array) { "png" } else { "npy" })
+    let extension = if is_saved_as_png(array) { "png" } else { "npy" };
+    format!("{}.{extension}", file_name(&array.name))
 }
 
-/// The contents of that file.
+/// Encodes an output's bytes as the file that [`saved_name`] names.
 pub fn encode(array: &BenchArray, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     let shape = array.dimensions();
-    if is_picture(array) { to_png(&shape, bytes) } else { npy::write(array.element, &shape, bytes) }
-}
-
-fn to_png(shape: &[u64], bytes: &[u8]) -> std::io::Result<Vec<u8>> {
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, shape[1] as u32, shape[0] as u32);
-    encoder.set_color(png::ColorType::Rgba);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(bytes)?;
-    writer.finish()?;
-    Ok(file)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_truncation_is_an_error() {
-        let image = to_png(&[1, 2], &[9; 8]).unwrap();
-        assert!((0..image.len() - 20).all(|length| png(&image[..length], ElementType::UNORM8, 4).is_err()));
-    }
-
-    #[test]
-    fn a_grey_png_becomes_opaque_rgba() {
-        let mut file = Vec::new();
-        png::Encoder::new(&mut file, 2, 1)
-            .write_header()
-            .unwrap()
-            .write_image_data(&[0, 51])
-            .unwrap();
-        assert_eq!(*png(&file, ElementType::UNORM8, 4).unwrap().bytes, [0, 0, 0, 255, 51, 51, 51, 255]);
-        assert_eq!(*png(&file, ElementType::F32, 1).unwrap().bytes, ElementType::F32.encode([0.0, 0.2]));
+    if is_saved_as_png(array) {
+        png_file::write(&shape, bytes)
+    } else {
+        npy::write(array.element, &shape, bytes)
     }
 }

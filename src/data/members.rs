@@ -1,8 +1,30 @@
-//! An output that holds structs, whose members are compared by their own types.
+//! The layout of an output that holds structs, so that each member is compared as its own type.
+//!
+//! A bench file gives the layout as lists: `header = ["u32"]` and `members = ["f32[3]", "u32"]`.
 
-use super::ElementType;
+use super::element::{ElementType, UnknownElementType};
 
-/// Members of one type that follow one another.
+/// Why an entry of `members` or `header` cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum MemberSyntaxError {
+    #[error(transparent)]
+    UnknownType(#[from] UnknownElementType),
+    #[error("`{text:.60}` has no count; write it as f32, or as f32[3]")]
+    BadCount { text: String },
+}
+
+/// Why a layout does not suit its buffer. Each message is written to follow the buffer's name.
+#[derive(Debug, thiserror::Error)]
+pub enum MemberLayoutError {
+    #[error("has a member {0} that is not aligned; list the padding too, as u8")]
+    Misaligned(MemberGroup),
+    #[error("has {buffer_bytes} bytes, and its `header` {header_bytes}; shorten that")]
+    HeaderTooLong { buffer_bytes: usize, header_bytes: usize },
+    #[error("ends in the middle of one of its `members`; change them or its size")]
+    EndsWithinMember,
+}
+
+/// Consecutive members of one type, such as `f32[3]`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MemberGroup {
     pub element: ElementType,
@@ -11,19 +33,19 @@ pub struct MemberGroup {
 
 impl MemberGroup {
     /// Reads `f32`, or `f32[3]` for three of them.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, MemberSyntaxError> {
         let text = text.trim();
         let (name, count) = text
             .strip_suffix(']')
             .and_then(|open| open.split_once('['))
             .unwrap_or((text, "1"));
         let element = ElementType::try_from(name.trim().to_owned())?;
-        let count: u32 = match count.trim().parse() {
-            Ok(count @ 1..) => count,
-            _ => return Err(format!("`{text:.60}` has no count; write it as f32, or as f32[3]")),
+        let Ok(count @ 1..) = count.trim().parse::<u32>() else {
+            return Err(MemberSyntaxError::BadCount { text: text.into() });
         };
-        // No tolerance applies to integers, so a long one is compared as its two halves.
-        if element.is_long() {
+
+        // No tolerance applies to integer members, so a 64-bit integer can be compared as its two halves.
+        if element.is_64_bit_integer() {
             return Ok(Self { element: ElementType::U32, count: 2 * count as usize });
         }
         Ok(Self { element, count: count as usize })
@@ -39,83 +61,102 @@ impl std::fmt::Display for MemberGroup {
     }
 }
 
-/// A run, with the members and the bytes that come before it.
+/// A group of members, and where it starts in its struct.
 #[derive(Clone, Copy, Debug)]
 struct PlacedGroup {
-    run: MemberGroup,
-    first: usize,
+    group: MemberGroup,
+    /// The index of the group's first member.
+    first_member: usize,
+    /// The offset in bytes.
     offset: usize,
 }
 
-/// Some runs, one after another.
+/// The groups of members of one struct, with no padding between them.
 #[derive(Clone, Debug, Default)]
 struct StructLayout {
-    runs: Vec<PlacedGroup>,
+    groups: Vec<PlacedGroup>,
+    /// The number of members in all the groups.
     members: usize,
     bytes: usize,
 }
 
 impl StructLayout {
-    fn new(runs: &[MemberGroup]) -> Self {
-        let mut all = Self::default();
-        for &run in runs {
-            all.runs.push(PlacedGroup { run, first: all.members, offset: all.bytes });
-            all.members = all.members.saturating_add(run.count);
-            all.bytes = all.bytes.saturating_add(run.element.bytes(run.count));
+    fn new(groups: &[MemberGroup]) -> Self {
+        let mut layout = Self::default();
+        for &group in groups {
+            layout
+                .groups
+                .push(PlacedGroup { group, first_member: layout.members, offset: layout.bytes });
+            layout.members = layout.members.saturating_add(group.count);
+            layout.bytes = layout.bytes.saturating_add(group.element.bytes(group.count));
         }
-        all
+        layout
     }
 
-    /// The type and the offset of a member.
+    /// The type and the byte offset of a member.
     fn member(&self, index: usize) -> (ElementType, usize) {
-        let placed = self.runs[self.runs.partition_point(|placed| placed.first <= index) - 1];
-        (placed.run.element, placed.offset + placed.run.element.bytes(index - placed.first))
+        let groups_begun = self.groups.partition_point(|placed| placed.first_member <= index);
+        let PlacedGroup { group, first_member, offset } = self.groups[groups_begun - 1];
+        (group.element, offset + group.element.bytes(index - first_member))
     }
 
-    /// How many members end within so many bytes, and where the last of them ends.
-    fn fitting(&self, bytes: usize) -> (usize, usize) {
-        let Some(last) = self.runs.iter().rfind(|placed| placed.offset <= bytes) else { return (0, 0) };
-        let count = last.run.element.count(bytes - last.offset).min(last.run.count);
-        (last.first + count, last.offset + last.run.element.bytes(count))
+    /// How many whole members lie in the struct's first `bytes` bytes, and the offset at which they end.
+    fn members_within(&self, bytes: usize) -> (usize, usize) {
+        let Some(last) = self.groups.iter().rfind(|placed| placed.offset <= bytes) else { return (0, 0) };
+        let count = last.group.element.count(bytes - last.offset).min(last.group.count);
+        (last.first_member + count, last.offset + last.group.element.bytes(count))
+    }
+
+    /// Checks that every member is aligned to its own size, when the struct is moved by any multiples of `shifts`.
+    fn check_alignment(&self, shifts: &[usize]) -> Result<(), MemberLayoutError> {
+        for placed in &self.groups {
+            let size = placed.group.element.bytes(1);
+            let stays_aligned = shifts.iter().all(|shift| shift.is_multiple_of(size));
+            if !placed.offset.is_multiple_of(size) || !stays_aligned {
+                return Err(MemberLayoutError::Misaligned(placed.group));
+            }
+        }
+        Ok(())
+    }
+
+    fn group_names(&self) -> Vec<String> {
+        self.groups.iter().map(|placed| placed.group.to_string()).collect()
     }
 }
 
-/// A header, and then a record that repeats to the end of the buffer.
+/// The layout of a buffer: a header, which may be empty, and then a record that repeats to the end.
 #[derive(Clone, Debug)]
 pub struct Members {
     header: StructLayout,
     record: StructLayout,
-    /// The members in the whole buffer.
+    /// The number of members in the whole buffer.
     count: usize,
 }
 
 impl Members {
-    /// For a buffer of so many bytes. `record` is not empty. An error follows the buffer's name.
-    pub fn new(header: &[MemberGroup], record: &[MemberGroup], bytes: usize) -> Result<Self, String> {
+    /// Lays out a buffer of `bytes` bytes. `record` must not be empty. The last record may be cut short between
+    /// two members.
+    pub fn new(
+        header: &[MemberGroup],
+        record: &[MemberGroup],
+        bytes: usize,
+    ) -> Result<Self, MemberLayoutError> {
         let header = StructLayout::new(header);
         let record = StructLayout::new(record);
-        let is_aligned = |placed: &PlacedGroup, starts: &[usize]| {
-            let width = placed.run.element.bytes(1);
-            placed.offset.is_multiple_of(width) && starts.iter().all(|start| start.is_multiple_of(width))
+        header.check_alignment(&[])?;
+        record.check_alignment(&[header.bytes, record.bytes])?;
+
+        let Some(body_bytes) = bytes.checked_sub(header.bytes) else {
+            return Err(MemberLayoutError::HeaderTooLong { buffer_bytes: bytes, header_bytes: header.bytes });
         };
-        let misplaced = (header.runs.iter().find(|placed| !is_aligned(placed, &[]))).or(record
-            .runs
-            .iter()
-            .find(|placed| !is_aligned(placed, &[header.bytes, record.bytes])));
-        if let Some(placed) = misplaced {
-            return Err(format!(
-                "has a member {} that is not aligned; list the padding too, as u8",
-                placed.run
-            ));
+        let tail_bytes = body_bytes % record.bytes;
+        let (tail_members, tail_end) = record.members_within(tail_bytes);
+        if tail_end != tail_bytes {
+            return Err(MemberLayoutError::EndsWithinMember);
         }
-        let Some(rest) = bytes.checked_sub(header.bytes) else {
-            return Err(format!("has {bytes} bytes, and its `header` {}; shorten that", header.bytes));
-        };
-        let (in_last, end) = record.fitting(rest % record.bytes);
-        if end != rest % record.bytes {
-            return Err("ends in the middle of one of its `members`; change them or its size".into());
-        }
-        let count = header.members + rest / record.bytes * record.members + in_last;
+
+        let whole_records = body_bytes / record.bytes;
+        let count = header.members + whole_records * record.members + tail_members;
         Ok(Self { header, record, count })
     }
 
@@ -123,27 +164,26 @@ impl Members {
         self.count
     }
 
-    /// The runs of its header and of its record, as text.
-    pub fn spelt(&self) -> [Vec<String>; 2] {
-        [&self.header, &self.record]
-            .map(|part| part.runs.iter().map(|placed| placed.run.to_string()).collect())
+    /// The groups of the header, and those of the record, each written as in `f32[3]`.
+    pub fn group_names(&self) -> [Vec<String>; 2] {
+        [self.header.group_names(), self.record.group_names()]
     }
 
     pub fn has_floats(&self) -> bool {
         self.header
-            .runs
+            .groups
             .iter()
-            .chain(&self.record.runs)
-            .any(|placed| placed.run.element.is_float())
+            .chain(&self.record.groups)
+            .any(|placed| placed.group.element.is_float())
     }
 
-    /// How many members so many bytes hold, if they are whole records and there is no header.
+    /// The number of members in `bytes` bytes. `None` unless those are whole records and there is no header.
     pub fn in_records(&self, bytes: usize) -> Option<usize> {
         let is_whole = self.header.members == 0 && bytes.is_multiple_of(self.record.bytes);
         is_whole.then(|| bytes / self.record.bytes * self.record.members)
     }
 
-    /// A member's record, unless it is in the header, and its place there.
+    /// The record that a member is in, or `None` for the header, and the member's index there.
     pub fn position(&self, index: usize) -> (Option<usize>, usize) {
         match index.checked_sub(self.header.members) {
             None => (None, index),
@@ -151,7 +191,7 @@ impl Members {
         }
     }
 
-    /// A member's type, and its index in the buffer if all of that were of this type.
+    /// The type of a member, and its index if the whole buffer is read as elements of that type.
     pub fn locate(&self, index: usize) -> (ElementType, usize) {
         let (element, offset) = match self.position(index) {
             (None, member) => self.header.member(member),
@@ -171,22 +211,22 @@ mod tests {
 
     use super::*;
 
-    fn runs(least: usize) -> impl Strategy<Value = Vec<MemberGroup>> {
-        let run =
+    fn groups(least: usize) -> impl Strategy<Value = Vec<MemberGroup>> {
+        let group =
             "(u8|i16|f16|u32|f32|f64|u64)(\\[[1-4]\\])?".prop_map(|text| MemberGroup::parse(&text).unwrap());
-        prop::collection::vec(run, least..4)
+        prop::collection::vec(group, least..4)
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn the_members_cover_every_byte_once(header in runs(0), record in runs(1), bytes in 1..200usize) {
+        fn the_members_cover_every_byte_once(header in groups(0), record in groups(1), bytes in 1..200usize) {
             if let Ok(members) = Members::new(&header, &record, bytes) {
                 let mut end = 0;
                 for index in 0..members.count() {
-                    let (element, at) = members.locate(index);
-                    prop_assert_eq!(element.bytes(at), end);
+                    let (element, element_index) = members.locate(index);
+                    prop_assert_eq!(element.bytes(element_index), end);
                     end += element.bytes(1);
                 }
                 prop_assert_eq!(end, bytes);

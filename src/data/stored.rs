@@ -1,38 +1,52 @@
-//! Elements as a file or a caller gives them, before they are fitted to a buffer or image.
+//! Elements as a file or a library user gives them, and their conversion to the type of a buffer or image.
 
 use super::{ElementType, Number};
 use crate::files;
 use crate::plan::{Contents, Numeric};
 
+/// The most bytes that a data file may hold, both on the disk and unpacked.
 pub const FILE_LIMIT: u64 = 2048 * files::MIB;
 
-/// Elements in their own type, which may not be that of the buffer or image that they are for.
+/// Why data cannot be stored as elements of some type.
+#[derive(Debug, thiserror::Error)]
+pub enum ConversionError {
+    #[error("{bytes} bytes is not a whole number of {element} elements; check the type")]
+    PartialElement { bytes: usize, element: ElementType },
+    #[error("element {index} is {value}, which {element} cannot hold; change the type")]
+    OutOfRange { index: usize, value: Number, element: ElementType },
+}
+
+/// Elements in their own type, which may differ from the type of the buffer or image that they are for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TypedValues {
     pub element: ElementType,
-    /// The dimensions, as NumPy orders them.
+    /// The dimensions, in NumPy's order.
     pub shape: Vec<u64>,
     pub bytes: Contents,
 }
 
 impl TypedValues {
-    /// The same values as elements of another type, if it holds them all.
-    pub fn stored_as(self, wanted: ElementType) -> Result<FileContents, String> {
-        // A colour is given as its steps: 255 for 1.
-        let bits = self.element.kind().1;
-        let is_steps = wanted.is_normalised() && (bits == 8 || bits == 16 && wanted.kind().1 > 8);
-        let own = match self.element {
-            _ if wanted == ElementType::Bytes => return FileContents::raw(self.bytes.to_vec(), wanted),
-            ElementType::Plain(Numeric::Uint, _) if is_steps => ElementType::Plain(Numeric::Unorm, bits),
-            ElementType::Plain(Numeric::Sint, _) if is_steps && wanted.kind().0 == Numeric::Snorm => {
+    /// Converts the values to elements of the type `wanted`, which must be able to store them all.
+    pub fn convert_to(self, wanted: ElementType) -> Result<FileContents, ConversionError> {
+        if wanted == ElementType::Bytes {
+            return FileContents::raw(self.bytes.to_vec(), wanted);
+        }
+
+        // Narrow integers that are given for a normalised type are themselves normalised: a u8 of 255 means 1.
+        let bits = self.element.bits();
+        let is_normalised = wanted.is_normalised() && (bits == 8 || (bits == 16 && wanted.bits() > 8));
+        let source = match self.element {
+            ElementType::Plain(Numeric::Uint, _) if is_normalised => ElementType::Plain(Numeric::Unorm, bits),
+            ElementType::Plain(Numeric::Sint, _) if is_normalised && wanted.numeric() == Numeric::Snorm => {
                 ElementType::Plain(Numeric::Snorm, bits)
             }
             other => other,
         };
-        let values = || (0..own.count(self.bytes.len())).map(|index| own.exact(&self.bytes, index));
-        let bytes = if own == wanted { self.bytes.clone() } else { convert(values, wanted)?.into() };
-        let is_widened = bits < wanted.kind().1 && !wanted.is_normalised();
-        Ok(FileContents { bytes, shape: self.shape, widened_from: is_widened.then_some(own) })
+
+        let values = || (0..source.count(self.bytes.len())).map(|index| source.get_exact(&self.bytes, index));
+        let bytes = if source == wanted { self.bytes.clone() } else { convert(values, wanted)?.into() };
+        let is_widened = bits < wanted.bits() && !wanted.is_normalised();
+        Ok(FileContents { bytes, shape: self.shape, widened_from: is_widened.then_some(source) })
     }
 }
 
@@ -40,33 +54,30 @@ impl TypedValues {
 #[derive(Clone)]
 pub struct FileContents {
     pub bytes: Contents,
-    /// Its dimensions as NumPy orders them, if it has any.
+    /// The dimensions, in NumPy's order. Empty if the file gives none.
     pub shape: Vec<u64>,
-    /// The narrower type that the file has them in.
+    /// The type that the file holds, if it is narrower than the type that the elements were converted to.
     pub widened_from: Option<ElementType>,
 }
 
 impl FileContents {
-    pub fn raw(bytes: Vec<u8>, element: ElementType) -> Result<Self, String> {
-        if !bytes.len().is_multiple_of(element.unit().0) {
-            return Err(format!(
-                "{} bytes is not a whole number of {element} elements; check the type",
-                bytes.len()
-            ));
+    /// Takes bytes as elements of a type, with no conversion.
+    pub fn raw(bytes: Vec<u8>, element: ElementType) -> Result<Self, ConversionError> {
+        if !bytes.len().is_multiple_of(element.unit_bytes()) {
+            return Err(ConversionError::PartialElement { bytes: bytes.len(), element });
         }
         Ok(Self { bytes: bytes.into(), shape: Vec::new(), widened_from: None })
     }
 }
 
-/// The values as elements of this type, if it holds them all.
+/// Encodes values as elements of a type, which must be able to store them all. `values` is called twice: to check
+/// the values, and to encode them.
 pub fn convert<I: Iterator<Item = Number>>(
     values: impl Fn() -> I,
     element: ElementType,
-) -> Result<Vec<u8>, String> {
-    match element.first_misfit(values()) {
-        Some((index, value)) => {
-            Err(format!("element {index} is {value}, which {element} cannot hold; change the type"))
-        }
+) -> Result<Vec<u8>, ConversionError> {
+    match element.first_out_of_range(values()) {
+        Some((index, value)) => Err(ConversionError::OutOfRange { index, value, element }),
         None => Ok(element.encode(values())),
     }
 }

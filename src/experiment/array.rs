@@ -1,8 +1,8 @@
-//! Typed data, on its way to a kernel or back.
+//! Typed arrays, which carry a library user's data to a kernel and its outputs back.
 
 use bytemuck::Pod;
 
-use crate::data::{self, TypedValues};
+use crate::data::{self, ConversionError, ElementType, TypedValues};
 use crate::plan::Numeric;
 use crate::{Error, Result};
 
@@ -13,9 +13,9 @@ pub trait Element: Pod + sealed::Described {}
 
 mod sealed {
     pub trait Described {
-        /// The type of its numbers, as a bench file names it.
+        /// The type of the scalars, as a bench file names it.
         const TYPE: &'static str;
-        /// How many numbers it has.
+        /// The number of scalars in one element.
         const WIDTH: usize = 1;
     }
 }
@@ -40,10 +40,12 @@ impl<T: Element, const N: usize> sealed::Described for [T; N] {
     const WIDTH: usize = N * T::WIDTH;
 }
 
-pub(super) fn element_of<T: Element>() -> data::ElementType {
+/// The type of the scalars of `T`.
+pub(super) fn element_of<T: Element>() -> ElementType {
     T::TYPE.to_owned().try_into().expect("a bench file has each of these types")
 }
 
+/// The number of scalars in one `T`.
 pub(super) fn width_of<T: Element>() -> usize {
     T::WIDTH
 }
@@ -53,10 +55,12 @@ pub(super) fn width_of<T: Element>() -> usize {
 pub struct Array(pub(super) TypedValues);
 
 impl Array {
-    /// A copy of these elements.
+    /// Copies these elements into an array. An element such as `[f32; 4]` adds a dimension.
     pub fn new<T: Element>(elements: &[T]) -> Self {
         let mut shape = vec![elements.len() as u64];
-        shape.extend((T::WIDTH > 1).then_some(T::WIDTH as u64));
+        if T::WIDTH > 1 {
+            shape.push(T::WIDTH as u64);
+        }
         let bytes = bytemuck::cast_slice(elements).to_vec();
         Self(TypedValues { element: element_of::<T>(), shape, bytes: bytes.into() })
     }
@@ -65,54 +69,70 @@ impl Array {
     /// coordinates, and an image takes its size from `[height, width, channels]`.
     pub fn with_shape(mut self, shape: &[usize]) -> Result<Self> {
         let count = self.0.element.count(self.0.bytes.len());
-        if shape.iter().try_fold(1, |all: usize, &side| all.checked_mul(side)) != Some(count) {
-            return Err(Error::Input(format!("an array of {count} numbers cannot have the shape {shape:?}")));
+        let shape_count = shape.iter().try_fold(1, |product: usize, &side| product.checked_mul(side));
+        if shape_count != Some(count) {
+            let problem = format!("an array of {count} numbers cannot have the shape {shape:?}");
+            return Err(Error::Input(format!("{problem}; give dimensions whose product is {count}")));
         }
         self.0.shape = shape.iter().map(|&side| side as u64).collect();
         Ok(self)
     }
 
-    /// Its dimensions, of which the last varies fastest.
+    /// The array's dimensions, of which the last varies fastest.
     pub fn shape(&self) -> Vec<usize> {
         self.0.shape.iter().map(|&side| side as usize).collect()
     }
 
-    /// Its elements, in their own type. Floats and colours can also be read as any type of float, colours as integers
-    /// of their own width, and `bytes` as anything.
+    /// Copies the elements out, as their own type. Floats and colours can also be read as any type of float,
+    /// colours as integers of their own width, and `bytes` as anything.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        read(self.0.element, &self.0.bytes).map_err(Error::Input)
+        decode(self.0.element, &self.0.bytes).map_err(|error| Error::Input(error.to_string()))
     }
 }
 
-/// Bytes that hold `own`, as elements of a Rust type.
-pub(super) fn read<T: Element>(own: data::ElementType, bytes: &[u8]) -> Result<Vec<T>, String> {
+/// Why an array cannot be read as a Rust type. Each message is written to follow the array's name.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ArrayReadError {
+    #[error("it holds {stored}, and was read as {wanted}; read it as its own type")]
+    WrongType { stored: ElementType, wanted: ElementType },
+    #[error(
+        "its {bytes} bytes are no whole number of {rust_type}; read it as a type whose size divides that"
+    )]
+    PartialElement { bytes: usize, rust_type: &'static str },
+    #[error(transparent)]
+    Conversion(#[from] ConversionError),
+}
+
+/// Reads bytes that hold elements of the type `stored` as elements of a Rust type, by the rules of [`Array::to_vec`].
+pub(super) fn decode<T: Element>(stored: ElementType, bytes: &[u8]) -> Result<Vec<T>, ArrayReadError> {
     let wanted = element_of::<T>();
-    let as_steps = match own {
-        data::ElementType::Plain(Numeric::Unorm, bits) => data::ElementType::Plain(Numeric::Uint, bits),
-        data::ElementType::Plain(Numeric::Snorm, bits) => data::ElementType::Plain(Numeric::Sint, bits),
+    let unnormalised = match stored {
+        ElementType::Plain(Numeric::Unorm, bits) => ElementType::Plain(Numeric::Uint, bits),
+        ElementType::Plain(Numeric::Snorm, bits) => ElementType::Plain(Numeric::Sint, bits),
         other => other,
     };
-    let converted;
-    let bytes = if as_steps == wanted || own == data::ElementType::Bytes {
+    let has_same_bits = unnormalised == wanted || stored == ElementType::Bytes;
+    let is_convertible =
+        (wanted.is_float() && !stored.is_integer()) || matches!(stored, ElementType::Packed(_));
+
+    let bytes = if has_same_bits {
         bytes
-    } else if wanted.is_float() && !own.is_integer() || matches!(own, data::ElementType::Packed(_)) {
-        converted =
-            data::convert(|| (0..own.count(bytes.len())).map(|index| own.exact(bytes, index)), wanted)?;
-        &converted
+    } else if is_convertible {
+        let values = || (0..stored.count(bytes.len())).map(|index| stored.get_exact(bytes, index));
+        &data::convert(values, wanted)?
     } else {
-        return Err(format!("it holds {own}, and was read as {wanted}; read it as its own type"));
+        return Err(ArrayReadError::WrongType { stored, wanted });
     };
     if !bytes.len().is_multiple_of(size_of::<T>()) {
-        return Err(format!(
-            "its {} bytes are no whole number of {}",
-            bytes.len(),
-            std::any::type_name::<T>()
-        ));
+        return Err(ArrayReadError::PartialElement {
+            bytes: bytes.len(),
+            rust_type: std::any::type_name::<T>(),
+        });
     }
     Ok(bytemuck::pod_collect_to_vec(bytes))
 }
 
-/// Its type and shape, since it may hold millions of numbers.
+/// Shows only the type and the shape, since an array may hold millions of numbers.
 impl std::fmt::Debug for Array {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Array({} {:?})", self.0.element, self.0.shape)

@@ -1,5 +1,6 @@
-//! A closure that says whether an output is right.
+//! A library user's closure that says whether an output is right.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ pub trait Judgement {
 
 impl Judgement for bool {
     fn problem(self) -> Option<String> {
-        (!self).then(|| "the closure returned false".into())
+        if self { None } else { Some("the closure returned false".into()) }
     }
 }
 
@@ -30,33 +31,42 @@ impl Judgement for () {
     }
 }
 
-/// A closure that is given one output of a run, and says whether it is right. A panic says that it is not.
+/// A closure that is given one output of a run, and says whether it is right. A panic counts as wrong.
 ///
 /// It is called for each checked run whose output is new. It is also shown an output of zeros: if it accepts that, it
 /// would pass an arm that computes nothing, so the arms are [`Unchecked`](crate::results::Verdict::Unchecked).
 #[derive(Clone)]
 pub struct Check(pub(super) OutputOracle);
 
+/// An output that a closure found wrong, with the closure's own words.
+#[derive(Debug, thiserror::Error)]
+#[error("{problem}")]
+struct OutputRejected {
+    problem: String,
+}
+
 impl Check {
-    /// The closure reads the output as [`Array::to_vec`](super::Array::to_vec) does.
+    /// Wraps a closure, which is given the output as [`Array::to_vec`](super::Array::to_vec) reads it.
     pub fn new<T: Element, J: Judgement>(check: impl Fn(&[T]) -> J + Send + Sync + 'static) -> Self {
         Self(Arc::new(move |element, bytes| {
-            let output: Vec<T> = array::read(element, bytes)?;
+            let output: Vec<T> = array::decode(element, bytes)?;
             // A panic must not unwind through the harness, which has work on the device.
             let problem = match catch_unwind(AssertUnwindSafe(|| check(&output).problem())) {
-                Ok(problem) => problem,
-                Err(panic) => {
-                    let text = panic.downcast_ref::<String>().map(String::as_str);
-                    Some(
-                        text.or(panic.downcast_ref::<&str>().copied())
-                            .unwrap_or("the closure panicked")
-                            .into(),
-                    )
-                }
+                Ok(None) => return Ok(()),
+                Ok(Some(problem)) => problem,
+                Err(payload) => panic_message(&*payload).into(),
             };
-            problem.map_or(Ok(()), Err)
+            Err(OutputRejected { problem }.into())
         }))
     }
+}
+
+/// The text of a panic, whose payload is a `String` or a `&str` if it came from `panic!` or `assert!`.
+fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    if let Some(message) = payload.downcast_ref::<String>() {
+        return message;
+    }
+    payload.downcast_ref::<&str>().copied().unwrap_or("the closure panicked")
 }
 
 impl std::fmt::Debug for Check {

@@ -1,4 +1,4 @@
-//! What an experiment is made of.
+//! The plain data that an experiment is made of. `building` has its builder methods, and `running` runs it.
 
 use std::path::PathBuf;
 
@@ -12,36 +12,39 @@ use super::keys::{self, Keys};
 use crate::bench::Timing;
 use crate::{DeviceOptions, Toolchain};
 
-/// Inputs, the arms that compete on them, what their outputs are held against, and how they are timed.
+/// Inputs, the arms that compete on them, what their outputs are compared with, and how they are timed.
 ///
-/// An output is held against expected values, a closure or both. With neither, it is held against the first arm's.
+/// An output is checked against expected values, by a closure, or both. With neither, it is compared with the first
+/// arm's output.
 ///
 /// **Shaders are compiled and run in this process**, unless [`Self::worker`] is set. A shader that crashes its compiler
-/// or the driver then ends the process. One that never ends fails the run after [`Self::timeout`], and goes on running.
+/// or the driver then ends the process. A shader that never ends fails the run after [`Self::timeout`], and keeps
+/// running.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Experiment {
-    /// The bench file that it was loaded from, or else its name. Relative paths start beside it.
+    /// The bench file that the experiment was loaded from, or else its name. Relative paths start in this
+    /// path's folder.
     pub path: PathBuf,
-    /// Its buffers, by name.
+    /// The buffers, by name.
     pub buffers: IndexMap<String, Data>,
-    /// Its images, by name.
+    /// The images, by name.
     pub images: IndexMap<String, Data>,
-    /// Its arms. The first is the baseline, unless one is the reference.
+    /// The arms. The first is the baseline, unless the key `reference` names another.
     pub arms: Vec<Arm>,
     /// The other keys of a bench file, such as `params`, `uniforms` and `reference`.
     pub keys: Keys,
     /// How [`Self::bench`] times the arms.
     pub timing: Timing,
-    /// Where it runs.
+    /// The device to run on.
     pub device: DeviceOptions,
-    /// What compiles WGSL. Each arm runs once for each. Default: naga.
+    /// The compilers for WGSL. Each arm runs once for each compiler. Default: naga.
     pub compilers: Vec<Toolchain>,
     /// The seed of data that is filled at random. Default: 1.
     pub seed: Option<u64>,
     /// Whether races are sought in every workgroup, and not only in a sample.
     pub sanitize: bool,
-    /// The seconds that one run may take, and with a worker one compile. Default: 120.
+    /// The seconds that one run may take. With a worker, this also limits each compile. Default: 120.
     pub timeout: Option<f64>,
     /// The `vkarms` program, of this crate's version. With it, shaders are compiled and run in child processes, and a
     /// crash or a hang costs only that arm. Checks still run in this process.
@@ -52,23 +55,23 @@ pub struct Experiment {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Data {
-    /// Its keys, such as `count`, `fill` and `tolerance`.
+    /// The entry's keys, such as `count`, `fill` and `tolerance`.
     pub keys: Keys,
-    /// What it holds before an arm runs, in place of `file` or `fill`.
+    /// The contents before an arm runs, in place of `file` or `fill`.
     pub contents: Option<Array>,
-    /// What it must hold afterwards, in place of `expect`.
+    /// The contents that an arm must leave, in place of `expect`.
     pub expected: Option<Array>,
-    /// What must be true of it afterwards.
+    /// A closure that judges the contents that an arm leaves.
     pub check: Option<Check>,
 }
 
 impl Data {
-    /// One with no keys yet.
+    /// An entry with no keys yet.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Any key of a buffer or image.
+    /// Sets any key of a buffer or image.
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
         keys::set(&mut self.keys, key, value);
         self
@@ -79,16 +82,16 @@ impl Data {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Arm {
-    /// What results call it.
+    /// The arm's name in results.
     pub name: String,
-    /// They run in order, and all are inside its time.
+    /// The passes, which run in order and all count towards the arm's time.
     pub passes: Vec<Kernel>,
-    /// Its other keys: `accept`, `approximate` and `where`.
+    /// The arm's other keys: `accept`, `approximate` and `where`.
     pub keys: Keys,
 }
 
 impl Arm {
-    /// `passes` is one [`Kernel`], or a list of them.
+    /// An arm with no other keys. `passes` is one [`Kernel`], or a list of them.
     pub fn new(name: &str, passes: impl IntoIterator<Item = Kernel>) -> Self {
         Self { name: name.into(), passes: passes.into_iter().collect(), keys: Keys::new() }
     }

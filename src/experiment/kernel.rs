@@ -1,4 +1,4 @@
-//! One pass of an arm.
+//! One pass of an experiment's arm, and its builder methods.
 
 use std::path::Path;
 
@@ -36,48 +36,50 @@ impl Kernel {
         Self::default().set("shader", path.as_ref().to_string_lossy())
     }
 
-    /// The buffers, images and uniforms for bindings 0, 1, 2 and so on of set 0. To bind by the shader's names
+    /// Binds buffers, images and uniforms to bindings 0, 1, 2 and so on of set 0. To bind by the shader's names
     /// instead, [`set`](Self::set) `bind` to a map.
     pub fn bind(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.set("bind", names.into_iter().map(|name| name.as_ref().to_owned()).collect::<Vec<_>>())
+        let names: Vec<String> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        self.set("bind", names)
     }
 
-    /// Threads on up to three axes, as in `1000` or `[640, 360]`. They are rounded up to whole workgroups.
+    /// Sets the threads on up to three axes, as in `1000` or `[640, 360]`. They are rounded up to whole
+    /// workgroups.
     pub fn threads(self, count: impl Serialize) -> Self {
         self.set("threads", count)
     }
 
-    /// Workgroups on up to three axes, in place of threads.
+    /// Sets the workgroups on up to three axes, in place of threads.
     pub fn groups(self, count: impl Serialize) -> Self {
         self.set("groups", count)
     }
 
-    /// One member of the push constants.
+    /// Sets one member of the push constants.
     pub fn push(mut self, member: &str, value: impl Serialize) -> Self {
         keys::set_within(&mut self.keys, "push", member, value);
         self
     }
 
-    /// A name for the preprocessor.
+    /// Defines a name for the preprocessor.
     pub fn define(mut self, name: &str, value: impl Serialize) -> Self {
         keys::set_within(&mut self.keys, "defines", name, value);
         self
     }
 
-    /// A specialization constant, or a WGSL override.
+    /// Sets a specialization constant, or a WGSL override.
     pub fn constant(mut self, name: &str, value: impl Serialize) -> Self {
         keys::set_within(&mut self.keys, "constants", name, value);
         self
     }
 
-    /// Any key of a pass, such as `entry` or `repeat`.
+    /// Sets any key of a pass, such as `entry` or `repeat`.
     pub fn set(mut self, key: &str, value: impl Serialize) -> Self {
         keys::set(&mut self.keys, key, value);
         self
     }
 }
 
-/// So one kernel can stand wherever a list of passes does.
+/// Lets one kernel stand wherever a list of passes is expected.
 impl IntoIterator for Kernel {
     type Item = Self;
     type IntoIter = std::iter::Once<Self>;

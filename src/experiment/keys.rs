@@ -1,4 +1,4 @@
-//! The keys of one table of a bench file.
+//! The untyped keys of one table of a bench file, which an experiment sets from any `Serialize` value.
 
 use serde::Serialize;
 
@@ -9,7 +9,7 @@ pub(super) fn set(keys: &mut Keys, key: &str, value: impl Serialize) {
     keys.insert(key.into(), to_toml(value));
 }
 
-/// Sets a key of the table that `table` names, which is made if it is not there.
+/// Sets a key of the nested table called `table`, which is added if it is missing.
 pub(super) fn set_within(keys: &mut Keys, table: &str, key: &str, value: impl Serialize) {
     let mut inner = match keys.remove(table) {
         Some(toml::Value::Table(inner)) => inner,
@@ -19,8 +19,9 @@ pub(super) fn set_within(keys: &mut Keys, table: &str, key: &str, value: impl Se
     keys.insert(table.into(), inner.into());
 }
 
-/// What TOML cannot hold becomes its JSON text. That is how a bench file writes a `u64` above `i64::MAX`, and anything
-/// else is refused with the rest of the keys, by name.
+/// Converts a value to TOML, or to its JSON text if TOML cannot hold it. A bench file writes a `u64` above
+/// `i64::MAX` as such text. Any other such value is refused later, by the name of its key, when the keys are
+/// checked.
 fn to_toml(value: impl Serialize) -> toml::Value {
     match toml::Value::try_from(&value) {
         Ok(converted) => converted,

@@ -1,8 +1,8 @@
 //! Kernels tested and timed from Rust, on data that is in memory.
 //!
 //! An [`Experiment`] is plain data, and a bench file is its TOML form: whatever has no method here is one of that file's
-//! [`Keys`], as `docs/own-kernels.md` and `docs/data.md` list them. This one sweeps a parameter, and holds two arms
-//! against expected values:
+//! [`Keys`], as `docs/own-kernels.md` and `docs/data.md` list them. This one sweeps a parameter, and compares the two
+//! resulting arms with expected values:
 //!
 //! ```
 //! use vkarms::{Experiment, Kernel};

@@ -21,19 +21,21 @@ impl Experiment {
         self.run(None, &())
     }
 
-    /// As [`Self::verify`], and then times the arms that are right against each other.
+    /// Checks the arms as [`Self::verify`] does, and then times those that are right against each other.
     pub fn bench(&self) -> Result<Results> {
         self.run(Some(&self.timing), &())
     }
 
-    /// Either of those, with a `progress` that is told what is under way and can stop it.
+    /// Runs as [`Self::bench`] does if `timing` is given, and otherwise as [`Self::verify`] does. `progress`
+    /// is told what is under way, and can stop the run.
     pub fn run(&self, timing: Option<&Timing>, progress: &dyn Progress) -> Result<Results> {
         let file = self.to_bench_file()?;
         let selection = self.selection();
-        // By the case's text.
+
+        // The layouts of the outputs of each case, by the case's text. They are noted while the cases still exist.
         let mut layouts = HashMap::new();
         let request = BenchRequest { selection: &selection, timing, keeps_outputs: true, progress };
-        let (record, kept) = request.run(|cache| {
+        let (record, extras) = request.run(|cache| {
             let mut harness = selection.open_device(cache, progress)?;
             let lineups = selection.lineups_of(&file, &mut harness)?;
             for CaseArms { workload, .. } in &lineups {
@@ -41,13 +43,16 @@ impl Experiment {
             }
             Ok((harness, lineups.into_iter().map(CaseArms::into_dyn).collect()))
         })?;
+
         let mut outputs = Vec::new();
-        for (result, kept) in record.results.iter().zip(kept) {
-            outputs.push(arrays(&layouts[&result.case.to_string()], &kept.outputs.unwrap_or_default()));
+        for (result, extras) in record.results.iter().zip(extras) {
+            let case_layouts = &layouts[&result.case.to_string()];
+            outputs.push(to_arrays(case_layouts, &extras.outputs.unwrap_or_default()));
         }
         Ok(Results { record, outputs })
     }
 
+    /// The experiment's settings, in the form that the commands take.
     fn selection(&self) -> Selection {
         let mut selection = Selection {
             compilers: self.compilers.clone(),
@@ -62,7 +67,13 @@ impl Experiment {
     }
 }
 
-fn arrays(layouts: &[OutputLayout], outputs: &Outputs) -> IndexMap<String, Array> {
-    let array = |layout: &OutputLayout| Some((layout.name.clone(), Array(layout.values(outputs)?)));
-    layouts.iter().filter_map(array).collect()
+/// The outputs of one run as typed arrays. An output that was not read back in full is left out.
+fn to_arrays(layouts: &[OutputLayout], outputs: &Outputs) -> IndexMap<String, Array> {
+    let mut arrays = IndexMap::new();
+    for layout in layouts {
+        if let Some(values) = layout.values(outputs) {
+            arrays.insert(layout.name.clone(), Array(values));
+        }
+    }
+    arrays
 }

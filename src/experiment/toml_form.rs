@@ -1,4 +1,5 @@
-//! An experiment from a bench file, and as one. So one reader checks both, and gives the same errors.
+//! Converts between an experiment and a bench file. An experiment runs as a generated bench file, so one
+//! reader checks both and gives the same errors.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use super::kernel::Kernel;
 use super::keys::Keys;
 use crate::bench_file::{self, BenchFile};
 use crate::paths::file_name;
-use crate::toml_file::file::{Attachments, beside};
+use crate::toml_file::file::{Attachments, resolve_beside};
 use crate::{Error, Language, Result};
 
 impl Experiment {
@@ -24,10 +25,10 @@ impl Experiment {
         let images = take_data(&mut keys, "images");
         let mut arms = Vec::new();
         for mut keys in take_tables(&mut keys, "arm") {
-            let name = keys
-                .remove("name")
-                .and_then(|name| name.as_str().map(String::from))
-                .unwrap_or_default();
+            let name = match keys.remove("name") {
+                Some(Value::String(name)) => name,
+                _ => String::new(),
+            };
             let passes = take_tables(&mut keys, "pass")
                 .map(|keys| Kernel { keys, source: None })
                 .collect();
@@ -36,41 +37,63 @@ impl Experiment {
         Ok(Self { path: path.into(), buffers, images, arms, keys, ..Self::default() })
     }
 
+    /// Writes the experiment as TOML, with its arrays, shaders and closures attached, and parses that.
     pub(super) fn to_bench_file(&self) -> Result<BenchFile> {
         let mut writer = TomlWriter { path: &self.path, attached: Attachments::default() };
         let mut keys = self.keys.clone();
-        for (table, entries, is_image) in [("buffers", &self.buffers, false), ("images", &self.images, true)]
-        {
-            let written = entries
-                .iter()
-                .map(|(name, data)| (name.clone(), writer.data(name, data, is_image).into()));
-            keys.insert(table.into(), written.collect::<Keys>().into());
+        let mut buffers = Keys::new();
+        for (name, buffer) in &self.buffers {
+            buffers.insert(name.clone(), writer.attach_data(name, buffer, buffer_keys(buffer)).into());
         }
-        let mut text = lines(keys.iter().filter(|(_, value)| !value.is_table()));
-        for (name, table) in keys.iter().filter_map(|(name, value)| Some((name, value.as_table()?))) {
-            text += &format!("[{}]\n{}", Value::from(name.as_str()), lines(table));
+        let mut images = Keys::new();
+        for (name, image) in &self.images {
+            images.insert(name.clone(), writer.attach_data(name, image, image.keys.clone()).into());
+        }
+        keys.insert("buffers".into(), buffers.into());
+        keys.insert("images".into(), images.into());
+
+        // In TOML, the top-level keys must come before the first table.
+        let mut text = key_lines(keys.iter().filter(|(_, value)| !value.is_table()));
+        for (name, value) in &keys {
+            if let Value::Table(table) = value {
+                text += &format!("[{}]\n{}", Value::from(name.as_str()), key_lines(table));
+            }
         }
         for arm in &self.arms {
-            text += &writer.arm(arm)?;
+            text += &writer.arm_text(arm)?;
         }
         BenchFile::generated(&self.path, text, writer.attached)
     }
 }
 
-/// A line for each key, which an error can quote. A table's own `Display` would move the values that are tables to the
-/// end, and the order of parameters is that of an arm's name.
-fn lines<'a>(keys: impl IntoIterator<Item = (&'a String, &'a Value)>) -> String {
+/// Writes each key on a line of its own, which an error can quote. A table's own `Display` would move the
+/// values that are tables to the end, but the order of parameters must stay, since it is their order in a
+/// variant's name.
+fn key_lines<'a>(keys: impl IntoIterator<Item = (&'a String, &'a Value)>) -> String {
     keys.into_iter()
         .map(|(key, value)| format!("{} = {value}\n", Value::from(key.as_str())))
         .collect()
 }
 
+/// A buffer's keys. If they give neither a `type` nor a `format`, the buffer takes the type of its data.
+fn buffer_keys(buffer: &Data) -> Keys {
+    let mut keys = buffer.keys.clone();
+    if let Some(Array(values)) = buffer.contents.as_ref().or(buffer.expected.as_ref())
+        && !keys.contains_key("format")
+    {
+        keys.entry("type").or_insert(values.element.to_string().into());
+    }
+    keys
+}
+
+/// Removes `[buffers]` or `[images]` from the keys, and returns its entries.
 fn take_data(keys: &mut Keys, table: &str) -> IndexMap<String, Data> {
     let entries = keys.remove(table).and_then(into_table).unwrap_or_default();
     let data = |keys: Value| Data { keys: into_table(keys).unwrap_or_default(), ..Data::default() };
     entries.into_iter().map(|(name, keys)| (name, data(keys))).collect()
 }
 
+/// Removes a list of tables, such as `[[arm]]`, from the keys, and returns the tables.
 fn take_tables(keys: &mut Keys, list: &str) -> impl Iterator<Item = Keys> + use<> {
     let items = if let Some(Value::Array(items)) = keys.remove(list) { items } else { Vec::new() };
     items.into_iter().filter_map(into_table)
@@ -80,19 +103,16 @@ fn into_table(value: Value) -> Option<Keys> {
     if let Value::Table(keys) = value { Some(keys) } else { None }
 }
 
-/// Writes each part, and gives what is in memory the name of a file that stands for it.
+/// Writes the parts of an experiment as TOML. Data in memory is attached under a made-up file name, which the
+/// TOML then refers to.
 struct TomlWriter<'a> {
     path: &'a Path,
     attached: Attachments,
 }
 
 impl TomlWriter<'_> {
-    fn data(&mut self, name: &str, data: &Data, is_image: bool) -> Keys {
-        let mut keys = data.keys.clone();
-        let first_array = data.contents.as_ref().or(data.expected.as_ref());
-        if let Some(Array(values)) = first_array.filter(|_| !is_image && !keys.contains_key("format")) {
-            keys.entry("type").or_insert(values.element.to_string().into());
-        }
+    /// Attaches the arrays and the closure of a buffer or image, and returns its `keys` changed to refer to them.
+    fn attach_data(&mut self, name: &str, data: &Data, mut keys: Keys) -> Keys {
         if let Some(contents) = &data.contents {
             // An input of a loaded experiment may have had generated contents.
             for generated in ["fill", "range", "seed"] {
@@ -112,30 +132,32 @@ impl TomlWriter<'_> {
         keys
     }
 
-    fn arm(&mut self, arm: &Arm) -> Result<String> {
-        let mut text = format!("[[arm]]\nname = {}\n{}", Value::from(arm.name.as_str()), lines(&arm.keys));
+    fn arm_text(&mut self, arm: &Arm) -> Result<String> {
+        let mut text =
+            format!("[[arm]]\nname = {}\n{}", Value::from(arm.name.as_str()), key_lines(&arm.keys));
         if arm.passes.is_empty() {
             text += "pass = []\n";
         }
         for kernel in &arm.passes {
             let mut keys = kernel.keys.clone();
             if let Some((language, source)) = &kernel.source {
+                // `file` is another name for `shader`.
                 keys.remove("file");
                 keys.insert("shader".into(), self.attach_shader(&arm.name, *language, source)?);
             }
-            text += &format!("[[arm.pass]]\n{}", lines(&keys));
+            text += &format!("[[arm.pass]]\n{}", key_lines(&keys));
         }
         Ok(text)
     }
 
     fn attach_array(&mut self, stem: &str, Array(values): &Array) -> Value {
-        let (name, path) = self.free_name(stem, "npy");
+        let (name, path) = self.unused_file_name(stem, "npy");
         self.attached.arrays.insert(path, values.clone());
         name.into()
     }
 
     fn attach_shader(&mut self, arm: &str, language: Language, text: &str) -> Result<Value> {
-        let ending = match language {
+        let extension = match language {
             Language::Wgsl => "wgsl",
             Language::Glsl => "glsl",
             _ => {
@@ -144,27 +166,27 @@ impl TomlWriter<'_> {
                 return Err(Error::Input(problem).about(self.path.display()));
             }
         };
-        // One text is compiled once, however many passes have it.
+        // Passes with the same source share one file, so that it is compiled once.
         if let Some((path, _)) = self.attached.shaders.iter().find(|(_, known)| *known == text) {
             return Ok(path.file_name().unwrap_or_default().to_string_lossy().into_owned().into());
         }
-        let (name, path) = self.free_name(&format!("{arm}.inline"), ending);
+        let (name, path) = self.unused_file_name(&format!("{arm}.inline"), extension);
         self.attached.shaders.insert(path, text.into());
         Ok(name.into())
     }
 
-    /// A file's name that no attachment has, and its path.
-    fn free_name(&self, stem: &str, ending: &str) -> (String, PathBuf) {
+    /// A file name that no attachment has yet, and the path that it resolves to.
+    fn unused_file_name(&self, stem: &str, extension: &str) -> (String, PathBuf) {
         let stem = file_name(stem);
-        let mut name = format!("{stem}.{ending}");
+        let mut name = format!("{stem}.{extension}");
         let mut number = 1;
         loop {
-            let path = beside(self.path, &name);
+            let path = resolve_beside(self.path, &name);
             if !self.attached.arrays.contains_key(&path) && !self.attached.shaders.contains_key(&path) {
                 return (name, path);
             }
             number += 1;
-            name = format!("{stem}.{number}.{ending}");
+            name = format!("{stem}.{number}.{extension}");
         }
     }
 }

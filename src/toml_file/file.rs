@@ -12,11 +12,15 @@ use toml::Spanned;
 use crate::data::{OutputOracle, TypedValues};
 use crate::{Error, Result};
 
-/// A value whose form depends on its key: most take a number, an expression or a list of them.
+/// A value with its place in the file. Its form depends on its key: most keys take a number, an expression or
+/// a list of them.
 pub type SpannedValue = Spanned<toml::Value>;
+/// A name with its place in the file.
 pub type SpannedName = Spanned<String>;
+/// A table whose keys the user chooses, in the order of the file.
 pub type NamedEntries<T> = IndexMap<SpannedName, T>;
 
+/// A TOML file parsed into the schema `S`, with its text kept so that errors can quote a line.
 pub struct TomlFile<S> {
     pub path: PathBuf,
     text: FileText,
@@ -24,13 +28,14 @@ pub struct TomlFile<S> {
     pub attached: Attachments,
 }
 
-/// What an experiment holds in memory, for the bench file that is written from it.
+/// The data that an experiment holds in memory, which the bench file generated from it refers to.
 #[derive(Clone, Default)]
 pub struct Attachments {
-    /// By the path that stands for each in the file.
+    /// Shader sources, by the path that stands for each in the file.
     pub shaders: HashMap<PathBuf, String>,
+    /// Arrays, by the path that stands for each in the file.
     pub arrays: HashMap<PathBuf, TypedValues>,
-    /// By the name of the output that each one checks.
+    /// Checking closures, by the name of the output that each checks.
     pub oracles: HashMap<String, OutputOracle>,
 }
 
@@ -39,7 +44,7 @@ struct FileText {
     /// What errors call the file.
     title: String,
     body: String,
-    /// The user cannot look up a line in text that vkarms wrote and never saved.
+    /// False for text that vkarms generated and never saved, in which the user could not look up a line.
     has_line_numbers: bool,
 }
 
@@ -48,7 +53,8 @@ impl<S: DeserializeOwned> TomlFile<S> {
         Self::from_text(path, FileText { title: path.display().to_string(), body, has_line_numbers: true })
     }
 
-    /// Parses text that was written from an experiment. Its paths are taken as beside `path`.
+    /// Parses text that was generated from an experiment. Paths in the text are relative to the folder of
+    /// `path`.
     pub fn generated(path: &Path, body: String, attached: Attachments) -> Result<Self> {
         let text = FileText { title: path.display().to_string(), body, has_line_numbers: false };
         Ok(Self { attached, ..Self::from_text(path, text)? })
@@ -64,67 +70,79 @@ impl<S: DeserializeOwned> TomlFile<S> {
                 }
                 other => other.replacen("field `", "key `", 1),
             };
-            firm(text.misfit(error.span().unwrap_or_default(), problem))
+            into_input_error(text.misfit(error.span().unwrap_or_default(), problem))
         })?;
         Ok(Self { path: path.into(), text, schema, attached: Attachments::default() })
     }
 }
 
 impl<S> TomlFile<S> {
-    /// An error that names and shows the line of `place`.
+    /// An [`Error::Input`] that names and quotes the line of `place`.
     pub fn error<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
-        firm(self.misfit(place, problem))
+        into_input_error(self.misfit(place, problem))
     }
 
-    /// The same, for a problem that other values of the parameters might not have.
+    /// Like [`Self::error`], but an [`Error::Misfit`]: a problem that other values of the parameters might
+    /// not have, so that a sweep can skip this combination.
     pub fn misfit<T>(&self, place: &Spanned<T>, problem: impl Display) -> Error {
         self.text.misfit(place.span(), problem)
     }
 
-    /// Whether it is a file on the disk, which a command can be given.
+    /// Whether the file exists on the disk, so that a command line can name it.
     pub fn is_saved(&self) -> bool {
         self.text.has_line_numbers
     }
 
-    /// A path that the file gives, which is relative to the file.
-    pub fn beside(&self, path: &str) -> PathBuf {
-        beside(&self.path, path)
+    /// Resolves a path that the file gives, which is relative to the file's folder.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        resolve_beside(&self.path, path)
     }
 }
 
-pub fn beside(file: &Path, path: &str) -> PathBuf {
+/// Resolves `path` against the folder of `file`. Backslashes count as separators on every system.
+pub fn resolve_beside(file: &Path, path: &str) -> PathBuf {
     file.with_file_name("").join(path.replace('\\', "/"))
 }
 
 impl FileText {
+    /// An error that names and quotes the line on which `span` starts.
     fn misfit(&self, span: Range<usize>, problem: impl Display) -> Error {
         let lines_before = self.body.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
         let line = self.body.lines().nth(lines_before).unwrap_or_default().trim();
-        let number = if self.has_line_numbers { format!(":{}", lines_before + 1) } else { String::new() };
-        Error::Misfit { problem: format!("{}{number}: {problem}", self.title), line: format!("{line:.200}") }
+        let line_number =
+            if self.has_line_numbers { format!(":{}", lines_before + 1) } else { String::new() };
+        Error::Misfit {
+            problem: format!("{}{line_number}: {problem}", self.title),
+            line: format!("{line:.200}"),
+        }
     }
 }
 
-/// Makes bad input of a misfit, where no other values of the parameters are left to try.
-pub fn firm(error: Error) -> Error {
+/// Turns an [`Error::Misfit`] into an [`Error::Input`], for places where no other values of the parameters
+/// are left to try. Any other error passes through.
+pub fn into_input_error(error: Error) -> Error {
     match error {
         Error::Misfit { .. } => Error::Input(error.to_string()),
         other => other,
     }
 }
 
-/// A part of a value, which errors blame on the line of the whole.
+/// Gives a part of a value the span of the whole, so that an error about the part quotes the right line.
 pub fn part_of<T>(whole: &Spanned<T>, part: impl Into<toml::Value>) -> SpannedValue {
     Spanned::new(whole.span(), part.into())
 }
 
-/// The items of a list, or else the value alone.
+/// The items of a list. Any other value counts as a list of one.
 pub fn items(value: &SpannedValue) -> Vec<SpannedValue> {
-    let items = value
-        .get_ref()
-        .as_array()
-        .map_or(std::slice::from_ref(value.get_ref()), Vec::as_slice);
-    items.iter().map(|item| part_of(value, item.clone())).collect()
+    match value.get_ref() {
+        toml::Value::Array(items) => items.iter().map(|item| part_of(value, item.clone())).collect(),
+        _ => vec![value.clone()],
+    }
+}
+
+/// The [`items`] of a key that may be absent.
+pub fn optional_items(value: Option<&SpannedValue>) -> Vec<SpannedValue> {
+    value.map(items).unwrap_or_default()
 }
 
 /// The scalars of a value, with lists and tables flattened in order.

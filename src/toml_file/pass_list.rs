@@ -1,4 +1,5 @@
-//! A TOML file that lists dispatches over a suite's buffers, sized by the suite's case.
+//! A pass list: a TOML file of dispatches over a built-in suite's buffers, with which users run their own
+//! kernels on that suite's job. Its sizes are expressions of the parameters of the suite's case.
 
 use std::path::Path;
 
@@ -7,18 +8,18 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::file::firm;
-use super::file::{NamedEntries, SpannedName, SpannedValue, TomlFile};
+use super::file::{NamedEntries, SpannedName, SpannedValue, TomlFile, into_input_error, items};
 use super::formula::ParameterValues;
 use super::scope::ParameterScope;
-use super::shader_keys::{Dialect, shader_table};
+use super::shader_keys::{ShaderKeyDialect, shader_table};
 use crate::Result;
 use crate::plan::{Access, Draft, KernelSource, ResourceId, Stage};
 use crate::suggestion::suggest;
 
-/// As in a bench file.
-const MOST_PASSES: usize = 4096;
+/// The most passes in a list, which is the same as in an arm of a bench file.
+const PASS_LIMIT: usize = 4096;
 
+/// The keys of a pass list.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PassListSchema<O> {
@@ -26,15 +27,19 @@ struct PassListSchema<O> {
     output: O,
     #[serde(default)]
     params: NamedEntries<SpannedValue>,
+    /// The size in bytes of each scratch buffer.
     #[serde(default)]
     scratch: NamedEntries<SpannedValue>,
+    /// The size in bytes of each scratch buffer that starts as zeros.
     #[serde(default)]
     zeroed: NamedEntries<SpannedValue>,
-    pass: Spanned<Vec<Listed>>,
+    pass: Spanned<Vec<ListedPass>>,
 }
 
 shader_table! {
-    Listed {
+    /// One `[[pass]]` of a pass list.
+    #[serde(expecting = "a table such as { shader = \"a.wgsl\", bind = [], threads = 64 }")]
+    ListedPass {
         shader: SpannedValue,
         bind: Vec<SpannedName>,
         groups: Option<SpannedValue>,
@@ -44,114 +49,126 @@ shader_table! {
     }
 }
 
-/// `O` is the table `[output]`, in which the file says what it promises.
-pub struct PassList<O>(TomlFile<PassListSchema<O>>);
+/// A parsed pass list. `O` is the suite's schema for the table `[output]`, in which the file says what its
+/// output promises.
+pub struct PassList<O> {
+    file: TomlFile<PassListSchema<O>>,
+}
 
 /// What a suite gives the passes in one case.
 pub struct SuiteInputs<'a> {
     pub params: &'a [(&'a str, u32)],
     pub buffers: IndexMap<&'a str, (ResourceId, Access)>,
-    /// Each is defined as 1 in every shader.
+    /// Names that are defined as 1 in every shader.
     pub defines: &'a [&'a str],
 }
 
 impl<O: Default + DeserializeOwned> PassList<O> {
     pub fn parse(path: &Path, text: String) -> Result<Self> {
         let file = TomlFile::<PassListSchema<O>>::parse(path, text)?;
-        if !(1..=MOST_PASSES).contains(&file.schema.pass.get_ref().len()) {
-            return Err(file.error(&file.schema.pass, format!("give 1 to {MOST_PASSES} passes")));
+        if !(1..=PASS_LIMIT).contains(&file.schema.pass.get_ref().len()) {
+            return Err(file.error(&file.schema.pass, format!("give 1 to {PASS_LIMIT} passes")));
         }
-        Ok(Self(file))
+        Ok(Self { file })
     }
 
     pub fn output(&self) -> &O {
-        &self.0.schema.output
+        &self.file.schema.output
     }
 
-    /// Adds its scratch buffers and its passes to a plan.
-    pub fn add_to<'a>(&'a self, plan: &mut Draft, mut given: SuiteInputs<'a>) -> Result<()> {
-        let file = &self.0;
-        let point = self.point(given.params).map_err(firm)?;
-        let scope = ParameterScope { file, point: &point };
+    /// Adds the list's scratch buffers and passes to a plan.
+    pub fn add_to<'a>(&'a self, plan: &mut Draft, mut inputs: SuiteInputs<'a>) -> Result<()> {
+        let file = &self.file;
+        let params = self.evaluate_params(inputs.params).map_err(into_input_error)?;
+        let scope = ParameterScope { file, params: &params };
+
         for (table, is_zeroed) in [(&file.schema.scratch, false), (&file.schema.zeroed, true)] {
-            for (name, bytes) in table {
-                let text = name.get_ref().as_str();
-                let bytes = scope.whole(bytes, 0).map_err(firm)?;
+            for (key, bytes) in table {
+                let name = key.get_ref().as_str();
+                let bytes = scope.u64_at_least(bytes, 0).map_err(into_input_error)?;
                 let id =
-                    if is_zeroed { plan.zeroed::<u8>(text, bytes) } else { plan.scratch::<u8>(text, bytes) };
-                if given.buffers.insert(text, (id, Access::Write)).is_some() {
-                    return Err(
-                        file.error(name, format!("there is a buffer `{text}` already; choose another name"))
-                    );
+                    if is_zeroed { plan.zeroed::<u8>(name, bytes) } else { plan.scratch::<u8>(name, bytes) };
+                if inputs.buffers.insert(name, (id, Access::Write)).is_some() {
+                    let problem = format!("there is a buffer `{name}` already; choose another name");
+                    return Err(file.error(key, problem));
                 }
             }
         }
-        file.schema
-            .pass
-            .get_ref()
-            .iter()
-            .try_for_each(|pass| pass.add_to(plan, scope, &given))
-            .map_err(firm)
+
+        for pass in file.schema.pass.get_ref() {
+            pass.add_to(plan, scope, &inputs).map_err(into_input_error)?;
+        }
+        Ok(())
     }
 
-    /// The given parameters, and then the file's, each of which may use those before it.
-    fn point(&self, given: &[(&str, u32)]) -> Result<ParameterValues> {
-        let mut point: ParameterValues =
-            given.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        for (name, value) in &self.0.schema.params {
-            let value = ParameterScope { file: &self.0, point: &point }.small(value, 0)?;
-            if point.insert(name.get_ref().clone(), value.into()).is_some() {
-                return Err(self.0.error(name, format!("the case sets `{name}`; choose another name")));
+    /// The case's parameters followed by the file's, each of which may use those before it.
+    fn evaluate_params(&self, case_params: &[(&str, u32)]) -> Result<ParameterValues> {
+        let file = &self.file;
+        let mut params: ParameterValues =
+            case_params.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        for (name, value) in &file.schema.params {
+            let value = ParameterScope { file, params: &params }.u32_at_least(value, 0)?;
+            if params.insert(name.get_ref().clone(), value.into()).is_some() {
+                return Err(file.error(name, format!("the case sets `{name}`; choose another name")));
             }
         }
-        Ok(point)
+        Ok(params)
     }
 }
 
-impl Listed {
-    fn add_to<S>(&self, plan: &mut Draft, scope: ParameterScope<S>, given: &SuiteInputs) -> Result<()> {
-        let buffer = |name: &SpannedName| {
-            let known = || suggest(name.get_ref(), given.buffers.keys().copied());
-            let found = given.buffers.get(name.get_ref().as_str()).copied();
-            found.ok_or_else(|| scope.error(name, format!("unknown buffer `{name}`; {}", known())))
+impl ListedPass {
+    fn add_to<S>(&self, plan: &mut Draft, scope: ParameterScope<S>, inputs: &SuiteInputs) -> Result<()> {
+        let find_buffer = |name: &SpannedName| {
+            inputs.buffers.get(name.get_ref().as_str()).copied().ok_or_else(|| {
+                let suggestion = suggest(name.get_ref(), inputs.buffers.keys().copied());
+                scope.error(name, format!("unknown buffer `{name}`; {suggestion}"))
+            })
         };
+
+        let dialect = ShaderKeyDialect::BenchFile;
         let mut recipe =
-            self.read(scope, &self.shader, Dialect::BenchFile, Some(Stage::Compute), &NamedEntries::new())?;
+            self.shader_recipe(scope, &self.shader, dialect, Some(Stage::Compute), &NamedEntries::new())?;
         if let KernelSource::File(source) = &mut recipe.kernel {
-            source
-                .defines
-                .extend(given.defines.iter().map(|&name| (name.into(), "1".into())));
+            for &name in inputs.defines {
+                source.defines.insert(name.into(), "1".into());
+            }
         }
+
         let mut pass = plan.pass_of(recipe);
         for name in &self.bind {
-            let (id, access) = buffer(name)?;
+            let (id, access) = find_buffer(name)?;
             pass = pass.bind(name.get_ref(), id, access);
         }
+
         match (&self.groups, &self.threads, &self.indirect) {
-            (Some(groups), None, None) => pass.groups(three_counts(scope, groups)?),
-            (None, Some(threads), None) => pass.threads(three_counts(scope, threads)?),
+            (Some(groups), None, None) => pass.groups(dispatch_size(scope, groups)?),
+            (None, Some(threads), None) => pass.threads(dispatch_size(scope, threads)?),
             (None, None, Some(name)) => {
-                let offset = self.indirect_offset.as_ref().map_or(Ok(0), |offset| scope.whole(offset, 0))?;
-                pass.indirect(buffer(name)?.0, offset);
+                let offset = match &self.indirect_offset {
+                    Some(offset) => scope.u64_at_least(offset, 0)?,
+                    None => 0,
+                };
+                let (id, _) = find_buffer(name)?;
+                pass.indirect(id, offset);
             }
             _ => {
-                return Err(
-                    scope.error(&self.shader, "give this pass one of `groups`, `threads` and `indirect`")
-                );
+                let problem = "give this pass one of `groups`, `threads` and `indirect`";
+                return Err(scope.error(&self.shader, problem));
             }
         }
         Ok(())
     }
 }
 
-fn three_counts<S>(scope: ParameterScope<S>, value: &SpannedValue) -> Result<[u32; 3]> {
-    let given = super::file::items(value);
+/// Evaluates `groups` or `threads` as counts in x, y and z. An axis that is left out has 1.
+fn dispatch_size<S>(scope: ParameterScope<S>, value: &SpannedValue) -> Result<[u32; 3]> {
+    let given = items(value);
     if !(1..=3).contains(&given.len()) {
         return Err(scope.error(value, "give one number, or a list of up to three"));
     }
     let mut counts = [1; 3];
     for (count, given) in counts.iter_mut().zip(&given) {
-        *count = scope.small(given, 1)?;
+        *count = scope.u32_at_least(given, 1)?;
     }
     Ok(counts)
 }

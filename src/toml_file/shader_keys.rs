@@ -1,13 +1,17 @@
-//! The keys that say how to build a shader, which a bench file's passes and a list's variants share.
+//! The keys that say how to build a shader, such as `entry` and `defines`. The passes of a bench file, the passes of
+//! a pass list and the variants of a variant list all have them.
 
 use super::file::{SpannedName, SpannedValue};
 use super::scope::ParameterScope;
 use crate::Result;
-use crate::plan::Constants;
+use crate::plan::{Constants, SubgroupRequest};
 
-/// Declares a table that has those keys beside its own.
+/// Declares a struct with the shader keys beside the given fields, and its method `shader_recipe`.
+///
+/// This is a macro because `#[serde(flatten)]` works with neither spans nor `deny_unknown_fields`. The caller must
+/// import `NamedEntries`, `SpannedValue`, `ShaderKeyDialect` and `Result`.
 macro_rules! shader_table {
-    ($(#[$attribute:meta])* $name:ident { $($own:tt)* }) => {
+    ($(#[$attribute:meta])* $name:ident { $($own_fields:tt)* }) => {
         #[derive(Debug, serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         $(#[$attribute])*
@@ -24,57 +28,61 @@ macro_rules! shader_table {
             pub subgroup_size: Option<SpannedValue>,
             pub full_subgroups: Option<SpannedValue>,
             pub varying_subgroups: Option<SpannedValue>,
-            $($own)*
+            $($own_fields)*
         }
 
         impl $name {
-            /// `inherited` are definitions that its own may replace.
-            fn read<S>(
+            /// The recipe that builds the file `shader` with these keys. The table's own defines replace
+            /// inherited ones of the same name.
+            fn shader_recipe<S>(
                 &self,
                 scope: crate::toml_file::scope::ParameterScope<S>,
                 shader: &SpannedValue,
-                dialect: Dialect,
+                dialect: ShaderKeyDialect,
                 stage: Option<crate::plan::Stage>,
-                inherited: &NamedEntries<SpannedValue>,
+                inherited_defines: &NamedEntries<SpannedValue>,
             ) -> Result<crate::plan::PipelineRecipe> {
-                use crate::plan::{KernelSource, PipelineRecipe, ShaderFile, SubgroupRequest};
+                use crate::plan::{KernelSource, PipelineRecipe, ShaderFile};
+
                 let path = scope.path(shader)?;
                 let source = ShaderFile {
                     text: scope.file.attached.shaders.get(&path).cloned(),
                     path,
                     language: self.language,
                     stage,
-                    prefers_stage: dialect == Dialect::BenchFile,
+                    prefers_stage: dialect == ShaderKeyDialect::BenchFile,
                     entry: self.entry.clone(),
-                    defines: dialect.defines(scope, inherited.iter().chain(&self.defines))?,
-                    includes: self.includes.iter().map(|folder| scope.file.beside(folder)).collect(),
+                    defines: dialect.defines(scope, inherited_defines.iter().chain(&self.defines))?,
+                    includes: self.includes.iter().map(|folder| scope.file.resolve(folder)).collect(),
                 };
-                let size = self.subgroup_size.as_ref().map(|size| crate::toml_file::shader_keys::subgroup_size(scope, size));
-                let switch = |value: &Option<SpannedValue>| value.as_ref().map(|value| scope.switch(value)).transpose();
                 let constants = dialect.constants(scope, &self.constants)?;
-                let subgroups = SubgroupRequest {
-                    size: size.transpose()?,
-                    full: switch(&self.full_subgroups)?,
-                    varying: switch(&self.varying_subgroups)?,
-                    optional: false,
-                };
-                Ok(PipelineRecipe { kernel: KernelSource::File(source), constants, subgroups, ..PipelineRecipe::default() })
+                let subgroups = crate::toml_file::shader_keys::subgroup_request(
+                    scope,
+                    self.subgroup_size.as_ref(),
+                    self.full_subgroups.as_ref(),
+                    self.varying_subgroups.as_ref(),
+                )?;
+
+                let kernel = KernelSource::File(source);
+                Ok(PipelineRecipe { kernel, constants, subgroups, ..PipelineRecipe::default() })
             }
         }
     };
 }
 pub(crate) use shader_table;
 
-/// The two kinds of file differ in what `X = false` defines.
+/// The kind of file that the keys are in. The kinds differ mainly in what a define of `true` or `false` means.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    /// X as `false`, so that a sweep over true and false can test it with `if`.
+pub enum ShaderKeyDialect {
+    /// `X = false` defines X as `false`, so that a sweep over true and false can test X with `if`.
     BenchFile,
-    /// Nothing, and `true` is 1: engines test such names with #ifdef as often as with #if.
-    List,
+    /// `X = false` leaves X undefined, and `X = true` defines it as 1. Engines test such names with `#ifdef` as
+    /// often as with `#if`.
+    VariantList,
 }
 
-impl Dialect {
+impl ShaderKeyDialect {
+    /// Evaluates preprocessor definitions. A later one replaces an earlier one of the same name.
     pub fn defines<'v, S>(
         self,
         scope: ParameterScope<S>,
@@ -82,36 +90,57 @@ impl Dialect {
     ) -> Result<Constants> {
         let mut defines = Constants::new();
         for (name, value) in given {
-            match value.get_ref().as_bool().filter(|_| self == Self::List) {
-                Some(false) => defines.remove(name.get_ref()),
-                Some(true) => defines.insert(name.get_ref().clone(), "1".into()),
-                None => defines.insert(name.get_ref().clone(), self.text(scope, value)?),
+            let name = name.get_ref();
+            match (self, value.get_ref()) {
+                (Self::VariantList, toml::Value::Boolean(false)) => defines.remove(name),
+                (Self::VariantList, toml::Value::Boolean(true)) => defines.insert(name.clone(), "1".into()),
+                _ => defines.insert(name.clone(), self.text(scope, value)?),
             };
         }
         Ok(defines)
     }
 
+    /// Evaluates specialization constants or WGSL overrides.
     pub fn constants<'v, S>(
         self,
         scope: ParameterScope<S>,
         given: impl IntoIterator<Item = (&'v SpannedName, &'v SpannedValue)>,
     ) -> Result<Constants> {
-        given
-            .into_iter()
-            .map(|(name, value)| Ok((name.get_ref().clone(), self.text(scope, value)?)))
-            .collect()
+        let mut constants = Constants::new();
+        for (name, value) in given {
+            constants.insert(name.get_ref().clone(), self.text(scope, value)?);
+        }
+        Ok(constants)
     }
 
     fn text<S>(self, scope: ParameterScope<S>, value: &SpannedValue) -> Result<String> {
-        // A list's rows are named by this text, and saved results are matched by name.
-        let float = value.get_ref().as_float().filter(|_| self == Self::List);
-        float.map_or_else(|| scope.text(value), |number| Ok(format!("{number:?}")))
+        match (self, value.get_ref()) {
+            // A list's rows are named by this text and saved results are matched by name, so this form must stay.
+            (Self::VariantList, toml::Value::Float(number)) => Ok(format!("{number:?}")),
+            _ => scope.text(value),
+        }
     }
 }
 
-pub fn subgroup_size<S>(scope: ParameterScope<S>, value: &SpannedValue) -> Result<u32> {
-    match scope.whole(value, 1)? {
-        size @ ..=128 if size.is_power_of_two() => Ok(size as u32),
-        size => Err(scope.unfit(value, format!("no subgroup has {size} threads; use a power of two to 128"))),
+/// Evaluates the keys `subgroup_size`, `full_subgroups` and `varying_subgroups`.
+pub fn subgroup_request<S>(
+    scope: ParameterScope<S>,
+    size: Option<&SpannedValue>,
+    full: Option<&SpannedValue>,
+    varying: Option<&SpannedValue>,
+) -> Result<SubgroupRequest> {
+    Ok(SubgroupRequest {
+        size: size.map(|value| subgroup_size(scope, value)).transpose()?,
+        full: full.map(|value| scope.boolean(value)).transpose()?,
+        varying: varying.map(|value| scope.boolean(value)).transpose()?,
+        optional: false,
+    })
+}
+
+fn subgroup_size<S>(scope: ParameterScope<S>, value: &SpannedValue) -> Result<u32> {
+    let size = scope.u64_at_least(value, 1)?;
+    if size > 128 || !size.is_power_of_two() {
+        return Err(scope.misfit(value, format!("no subgroup has {size} threads; use a power of two to 128")));
     }
+    Ok(size as u32)
 }

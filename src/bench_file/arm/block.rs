@@ -1,4 +1,4 @@
-//! Uniform blocks and push constants, filled by member name at the offsets that the shaders declare.
+//! Fills uniform blocks and push constants by member name, at the offsets that the shaders declare.
 
 use std::collections::HashSet;
 
@@ -6,289 +6,326 @@ use indexmap::{IndexMap, IndexSet};
 use toml::Spanned;
 
 use super::PassAssembler;
+use super::store::DataKind;
 use crate::Result;
 use crate::data::ElementType;
 use crate::plan::reflection::{BlockLayout, ELEMENT_LIMIT, Member};
 use crate::plan::{Access, AddressPatch, Init, ResourceId, ResourceShape, ResourceView};
 use crate::suggestion::suggest;
-use crate::toml_file::file::{NamedEntries, SpannedValue, items, leaves, part_of};
+use crate::toml_file::file::{NamedEntries, SpannedValue, items, leaves, optional_items, part_of};
 
 /// The key that gives zero to every member that is not set. It is a keyword in every shading language.
-const DEFAULT: &str = "default";
+const DEFAULT_KEY: &str = "default";
 
-/// A block on its way to being filled.
+/// A block that is being filled.
 struct BlockFiller<'a> {
-    what: &'a str,
-    /// The resource that it will be, unless it is the push constants.
+    /// What messages call the block.
+    label: &'a str,
+    /// The block's resource, or `None` for the push constants.
     id: Option<ResourceId>,
     bytes: Vec<u8>,
     /// The offsets of the scalars that have been set.
-    set: HashSet<usize>,
+    set_offsets: HashSet<usize>,
+}
+
+/// A member of a block, in one element of any arrays of structs that it is in.
+struct MemberInstance<'m> {
+    /// The full name, such as `items[2].colour`.
+    name: String,
+    offset: usize,
+    member: &'m Member,
+}
+
+impl<'m> MemberInstance<'m> {
+    /// Every instance of these members, up to [`ELEMENT_LIMIT`].
+    fn list(members: impl Iterator<Item = &'m Member>) -> Vec<Self> {
+        let instances = members.flat_map(Member::elements).take(ELEMENT_LIMIT);
+        instances.map(|(name, offset, member)| Self { name, offset, member }).collect()
+    }
+
+    /// The offset in the block of each of the member's scalars.
+    fn scalar_offsets(&self) -> impl Iterator<Item = usize> {
+        self.member.components.iter().map(|&component| self.offset + component as usize)
+    }
 }
 
 impl PassAssembler<'_, '_, '_> {
-    /// Adds the entry of `[uniforms]` of that name, laid out for the stages that declare these `blocks`.
-    pub fn block(&mut self, name: &str, blocks: &[&BlockLayout], what: &str) -> Result<ResourceView> {
-        let (place, given) = self
-            .scope
-            .file
-            .schema
-            .uniforms
-            .get_key_value(name)
-            .expect("the caller has found it");
+    /// Adds the entry `name` of `[uniforms]` to the plan. `layouts` are the block as each stage declares it, and
+    /// `label` is what messages call it.
+    pub fn add_uniform_block(
+        &mut self,
+        name: &str,
+        layouts: &[&BlockLayout],
+        label: &str,
+    ) -> Result<ResourceView> {
+        let uniforms = &self.scope.file.schema.uniforms;
+        let (place, given) = uniforms.get_key_value(name).expect("the caller has found it");
+        // The resource is added before it is filled, because an address in it must name its block.
         let id = self.store.plan.add(name, ResourceShape::Buffer { bytes: 0 }, Init::Zero);
-        let bytes = self.fill(blocks, given, what, place, Some(id))?;
+        let bytes = self.fill_block(layouts, given, label, place, Some(id))?;
+
         let resource = &mut self.store.plan.resources[id.0];
         resource.shape = ResourceShape::Buffer { bytes: bytes.len().max(1).next_multiple_of(16) as u64 };
         resource.init = Init::Data(bytes.into());
         Ok(self.store.plan.whole(id))
     }
 
+    /// The bytes of the pass's push constants, filled from `push`.
     pub fn push_constants(&mut self) -> Result<Vec<u8>> {
         let scope = self.scope;
         let pass = self.pass;
-        let most = self.store.limits().push_constant_bytes;
-        let blocks: Vec<_> = self
+        let layouts: Vec<&BlockLayout> = self
             .stages
             .iter()
             .filter_map(|stage| stage.reflection.push_constants.as_ref())
             .collect();
-        let is_first = self.stages[0].reflection.push_constants.is_some() || blocks.is_empty();
-        let shader = pass.vertex_shader.as_ref().filter(|_| !is_first).unwrap_or(&pass.shader);
-        match (blocks.iter().map(|block| block.min_bytes).max(), pass.push.first()) {
-            (Some(bytes), _) if bytes > most.into() => {
-                let problem =
-                    format!("{shader} has {bytes} bytes of push constants, but this device allows {most}");
-                Err(scope.unfit(shader, format!("{problem}; use a uniform block")))
+        let Some(bytes) = layouts.iter().map(|layout| layout.min_bytes).max() else {
+            if let Some((name, _)) = pass.push.first() {
+                return Err(
+                    scope.error(name, format!("{} uses no push constants; remove `push`", pass.shader))
+                );
             }
-            (Some(_), first) => {
-                let place = first.map_or(shader, |(_, value)| value);
-                self.fill(&blocks, &pass.push, &format!("the `push` constants of {shader}"), place, None)
-            }
-            (None, Some((name, _))) => {
-                Err(scope.error(name, format!("{shader} uses no push constants; remove `push`")))
-            }
-            (None, None) => Ok(Vec::new()),
+            return Ok(Vec::new());
+        };
+
+        let is_in_first_stage = self.stages[0].reflection.push_constants.is_some();
+        let shader = if is_in_first_stage { &pass.shader } else { pass.vertex_file() };
+        let most = self.store.limits().push_constant_bytes;
+        if bytes > most.into() {
+            let problem =
+                format!("{shader} has {bytes} bytes of push constants, but this device allows {most}");
+            return Err(scope.misfit(shader, format!("{problem}; use a uniform block")));
         }
+
+        let place = pass.push.first().map_or(shader, |(_, value)| value);
+        self.fill_block(&layouts, &pass.push, &format!("the `push` constants of {shader}"), place, None)
     }
 
-    /// `what` is the block's name in messages, and `place` is blamed for unset members.
-    fn fill<T>(
+    /// The bytes of a block with the `given` values. An error about unset members quotes the line of `place`.
+    fn fill_block<T>(
         &mut self,
-        blocks: &[&BlockLayout],
+        layouts: &[&BlockLayout],
         given: &NamedEntries<SpannedValue>,
-        what: &str,
+        label: &str,
         place: &Spanned<T>,
         id: Option<ResourceId>,
     ) -> Result<Vec<u8>> {
         let scope = self.scope;
-        let mut values = IndexMap::new();
-        given
-            .iter()
-            .for_each(|(name, value)| flatten(name.get_ref().clone(), value.clone(), &mut values));
-        let members: Vec<_> = blocks
-            .iter()
-            .flat_map(|block| &block.members)
-            .flat_map(Member::elements)
-            .take(ELEMENT_LIMIT)
-            .collect();
-        let compiled: Vec<_> = blocks
-            .iter()
-            .flat_map(|block| &block.compiled)
-            .flat_map(Member::elements)
-            .take(ELEMENT_LIMIT)
-            .collect();
-        let known = HashSet::<_>::from_iter(members.iter().chain(&compiled).map(|(name, ..)| name.as_str()));
-        let default = if known.contains(DEFAULT) {
-            None
-        } else {
-            values.shift_remove_full(DEFAULT).map(|(.., value)| value)
-        };
-        if let Some(value) = default.as_ref().filter(|value| scope.number(value).ok() != Some(0.0)) {
+        // A member may be set by its name in the source, or by a name that the compiler gave it.
+        let members = MemberInstance::list(layouts.iter().flat_map(|layout| &layout.members));
+        let compiled = MemberInstance::list(layouts.iter().flat_map(|layout| &layout.compiled));
+        let known: HashSet<&str> =
+            members.iter().chain(&compiled).map(|instance| instance.name.as_str()).collect();
+
+        let mut flattened = IndexMap::new();
+        for (name, value) in given {
+            flatten(name.get_ref().clone(), value.clone(), &mut flattened);
+        }
+        let default = if known.contains(DEFAULT_KEY) { None } else { flattened.shift_remove(DEFAULT_KEY) };
+        if let Some(value) = &default
+            && scope.number(value).ok() != Some(0.0)
+        {
             return Err(scope.error(value, "the only `default` is 0; give other values by name"));
         }
-        let count = given.len() - usize::from(default.is_some());
-        let values = IndexMap::<_, _>::from_iter(
-            values
-                .into_iter()
-                .map(|(name, value)| (respelt(name, &members, &known, count), value)),
-        );
-        if let Some((name, value)) = values.iter().find(|(name, _)| !known.contains(name.as_str())) {
-            let known = suggest(
-                name,
-                IndexSet::<_>::from_iter(members.iter().map(|(.., member)| member.name.as_str())),
-            );
-            return Err(scope.error(value, format!("{what} has no member `{name}`; {known}")));
+
+        let is_only_key = given.len() - usize::from(default.is_some()) == 1;
+        let mut values = IndexMap::new();
+        for (name, value) in flattened {
+            values.insert(resolve_shorthand(name, &members, &known, is_only_key), value);
         }
-        let length = blocks
+        if let Some((name, value)) = values.iter().find(|(name, _)| !known.contains(name.as_str())) {
+            let names: IndexSet<&str> =
+                members.iter().map(|instance| instance.member.name.as_str()).collect();
+            return Err(
+                scope.error(value, format!("{label} has no member `{name}`; {}", suggest(name, names)))
+            );
+        }
+
+        let length = layouts
             .iter()
-            .map(|block| block.min_bytes)
+            .map(|layout| layout.min_bytes)
             .max()
             .unwrap_or(0)
             .next_multiple_of(4);
-        let mut filling = BlockFiller { what, id, bytes: vec![0; length as usize], set: HashSet::new() };
-        for (name, offset, member) in members.iter().chain(&compiled) {
-            values
-                .get(name)
-                .map_or(Ok(()), |value| self.set(&mut filling, name, *offset, member, value))?;
+        let mut filler =
+            BlockFiller { label, id, bytes: vec![0; length as usize], set_offsets: HashSet::new() };
+        for instance in members.iter().chain(&compiled) {
+            if let Some(value) = values.get(&instance.name) {
+                self.set_member(&mut filler, instance, value)?;
+            }
         }
-        let is_unset = |(_, offset, member): &&(String, usize, &Member)| {
-            default.is_none()
-                && member
-                    .components
-                    .iter()
-                    .any(|&at| !filling.set.contains(&(offset + at as usize)))
+
+        if default.is_some() {
+            return Ok(filler.bytes);
+        }
+        let problem = match &filler.unset_names(&members)[..] {
+            [] => return Ok(filler.bytes),
+            [name] => format!("member `{name}` of {label} is not set; give it a value"),
+            names => format!("members `{}` of {label} are not set; give each a value", names.join("`, `")),
         };
-        // Of an array of structs, only the first element that lacks a member is named.
-        let mut unset = IndexMap::new();
-        members
-            .iter()
-            .filter(is_unset)
-            .for_each(|(name, _, member)| _ = unset.entry(&member.name).or_insert(name.as_str()));
-        let problem = match unset.into_values().collect::<Vec<_>>()[..] {
-            [] => return Ok(filling.bytes),
-            [name] => format!("member `{name}` of {what} is not set; give it a value"),
-            ref names => format!("members `{}` of {what} are not set; give each a value", names.join("`, `")),
-        };
-        Err(scope.error(place, format!("{problem}, or add `{DEFAULT} = 0`")))
+        Err(scope.error(place, format!("{problem}, or add `{DEFAULT_KEY} = 0`")))
     }
 
-    fn set(
+    /// Writes one member, from a number or a buffer's name for each of its scalars.
+    fn set_member(
         &mut self,
-        filling: &mut BlockFiller,
-        name: &str,
-        offset: usize,
-        member: &Member,
+        filler: &mut BlockFiller,
+        instance: &MemberInstance,
         value: &SpannedValue,
     ) -> Result<()> {
         let scope = self.scope;
+        let MemberInstance { name, member, .. } = instance;
         let element = ElementType::from(member.scalar);
-        let places: Vec<_> = member.components.iter().map(|&at| offset + at as usize).collect();
-        let end = places.iter().max().map_or(0, |last| last + element.bytes(1));
-        if end > filling.bytes.len() {
-            return Err(scope
-                .error(value, format!("`{name}` lies past the end of {}; compile it again", filling.what)));
+        let offsets: Vec<usize> = instance.scalar_offsets().collect();
+        let end = offsets.iter().max().map_or(0, |last| last + element.bytes(1));
+        if end > filler.bytes.len() {
+            let problem = format!("`{name}` lies past the end of {}; compile it again", filler.label);
+            return Err(scope.error(value, problem));
         }
-        filling.set.extend(&places);
-        let given: Vec<_> = leaves(value.get_ref())
+        filler.set_offsets.extend(&offsets);
+
+        let scalars: Vec<SpannedValue> = leaves(value.get_ref())
             .into_iter()
             .map(|leaf| part_of(value, leaf.clone()))
             .collect();
-        if member.is_split_address() && given.len() == 1 && self.names_buffer(&given[0], member) {
-            return self.point(filling, places[0], member, &given[0]);
-        } else if given.len() != places.len() {
-            let problem = format!("`{name}` has {} components, not {}", places.len(), given.len());
+        if let [only] = &scalars[..]
+            && member.is_split_address()
+            && self.is_buffer_name(only, member)
+        {
+            return self.add_address(filler, offsets[0], member, only);
+        }
+        if scalars.len() != offsets.len() {
+            let problem = format!("`{name}` has {} components, not {}", offsets.len(), scalars.len());
             return Err(scope.error(value, format!("{problem}; give one number for each")));
         }
-        for (at, value) in places.into_iter().zip(&given) {
-            if element.is_long() && self.names_buffer(value, member) {
-                self.point(filling, at, member, value)?;
+
+        let is_in_range = element.range_check();
+        for (offset, scalar) in offsets.into_iter().zip(&scalars) {
+            if element.is_64_bit_integer() && self.is_buffer_name(scalar, member) {
+                self.add_address(filler, offset, member, scalar)?;
                 continue;
             }
-            let number = scope.exact_numbers(value)?[0];
-            if element.is_integer() && !element.holds()(number) {
-                return Err(scope.unfit(
-                    value,
-                    format!("`{name}` is {element}, which cannot hold {number}; change the value"),
-                ));
+            let number = scope.exact_numbers(scalar)?[0];
+            if element.is_integer() && !is_in_range(number) {
+                let problem = format!("`{name}` is {element}, which cannot hold {number}; change the value");
+                return Err(scope.misfit(scalar, problem));
             }
-            filling.bytes[at..][..element.bytes(1)].copy_from_slice(&element.encode([number]));
+            filler.bytes[offset..][..element.bytes(1)].copy_from_slice(&element.encode([number]));
         }
         Ok(())
     }
 
-    /// For a pointer any word does, and for an integer a buffer's name that is no parameter's too.
-    fn names_buffer(&self, value: &SpannedValue, member: &Member) -> bool {
-        let Some(name) = value.get_ref().as_str().map(|text| self.scope.file.reference(text).name) else {
-            return false;
-        };
-        let is_free = !self.scope.point.contains_key(name);
-        match self.scope.file.schema.buffers.contains_key(name) {
-            true => is_free || member.pointer.is_some(),
-            false => is_free && member.pointer.is_some() && name.starts_with(char::is_alphabetic),
+    /// Whether a member's value is meant as the name of a buffer, whose address it takes, and not as an expression.
+    fn is_buffer_name(&self, value: &SpannedValue, member: &Member) -> bool {
+        let Some(text) = value.get_ref().as_str() else { return false };
+        let name = self.scope.file.parse_ref(text).name;
+        let is_buffer = self.scope.file.schema.buffers.contains_key(name);
+        let is_parameter = self.scope.params.contains_key(name);
+        if member.pointer.is_some() {
+            // A pointer takes any other word as a buffer too, so that a misspelt name is reported as one.
+            is_buffer || (!is_parameter && name.starts_with(char::is_alphabetic))
+        } else {
+            is_buffer && !is_parameter
         }
     }
 
-    /// Has the executor put a buffer's address at this offset.
-    fn point(
+    /// Has the executor write the address of the buffer that `value` names at this offset of the block.
+    fn add_address(
         &mut self,
-        filling: &BlockFiller,
+        filler: &BlockFiller,
         offset: usize,
         member: &Member,
         value: &SpannedValue,
     ) -> Result<()> {
-        let (target, array) = self.view(value, false)?;
-        let is_declared = self
-            .pass
-            .reads
-            .iter()
-            .flat_map(items)
-            .any(|name| name.get_ref().as_str() == Some(&array.name));
-        let access = if is_declared { Access::Read } else { member.pointer.unwrap_or(Access::Write) };
+        let (target, array) = self.view(value, DataKind::Buffer)?;
+        let reads = optional_items(self.pass.reads.as_ref());
+        let is_listed_in_reads = reads.iter().any(|name| name.get_ref().as_str() == Some(&array.name));
+        let access = if is_listed_in_reads { Access::Read } else { member.pointer.unwrap_or(Access::Write) };
         if access == Access::Read {
-            self.check_written(value, &target, &self.pass.shader.to_string())?;
+            self.check_initialised(value, &target, &self.pass.shader.to_string())?;
         }
         self.addresses
-            .push(AddressPatch { block: filling.id, offset: offset as u32, target, access });
+            .push(AddressPatch { block: filler.id, offset: offset as u32, target, access });
         Ok(())
     }
 
-    /// Refuses a name in `reads` that the pass has no address of.
+    /// Refuses a name in `reads` that is not a buffer whose address the pass takes.
     pub fn check_reads(&self) -> Result<()> {
-        let names = self
-            .addresses
-            .iter()
-            .map(|address| self.store.plan.resource(address.target.resource).name.as_str());
-        for value in self.pass.reads.iter().flat_map(items) {
+        let name_of =
+            |address: &AddressPatch| self.store.plan.resource(address.target.resource).name.as_str();
+        let addressed: Vec<&str> = self.addresses.iter().map(name_of).collect();
+        for value in optional_items(self.pass.reads.as_ref()) {
             let name = value.get_ref().as_str().unwrap_or_default();
-            if !names.clone().any(|known| known == name) {
+            if !addressed.contains(&name) {
                 let problem =
                     format!("`reads` is for buffers whose address the pass takes, and {value} is none");
-                return Err(self.scope.error(&value, format!("{problem}; {}", suggest(name, names))));
+                return Err(self.scope.error(&value, format!("{problem}; {}", suggest(name, addressed))));
             }
         }
         Ok(())
     }
 }
 
-/// The member that a name stands for, in a block that has only one thing in it. A uniform that is not a struct has no
-/// name there, so any will do if it is the only one `given`. And the name of a lone struct may be left out.
-fn respelt(
-    name: String,
-    members: &[(String, usize, &Member)],
-    known: &HashSet<&str>,
-    given: usize,
-) -> String {
-    let Some((first, ..)) = members.first().filter(|_| !known.contains(&*name)) else { return name };
-    if given == 1 && (first.is_empty() || first.starts_with('[')) {
-        return name.find('[').map_or("", |at| &name[at..]).into();
-    }
-    let outer = first.split_inclusive('.').next().unwrap_or_default();
-    let within = format!("{outer}{name}");
-    if known.contains(&*within) && members.last().is_some_and(|(last, ..)| last.starts_with(outer)) {
-        within
-    } else {
-        name
+impl BlockFiller<'_> {
+    /// The names of the members that have a scalar which is not set. In an array of structs, only the first element
+    /// that lacks a member is named.
+    fn unset_names<'m>(&self, members: &'m [MemberInstance]) -> Vec<&'m str> {
+        let mut reported = HashSet::new();
+        let mut names = Vec::new();
+        for instance in members {
+            let is_set = instance.scalar_offsets().all(|offset| self.set_offsets.contains(&offset));
+            if !is_set && reported.insert(&instance.member.name) {
+                names.push(instance.name.as_str());
+            }
+        }
+        names
     }
 }
 
-/// Names the values in nested tables as members of nested structs are named: `outer.inner` and `array[1].inner`.
+/// The member that a key stands for. A block that holds only one thing allows two shorthands:
+///
+/// - A uniform that is not a struct has no member names, so any name will do if it is the block's only key.
+/// - The name of a lone struct may be left out: `width` stands for `params.width`.
+fn resolve_shorthand(
+    key: String,
+    members: &[MemberInstance],
+    known: &HashSet<&str>,
+    is_only_key: bool,
+) -> String {
+    let (Some(first), Some(last)) = (members.first(), members.last()) else { return key };
+    if known.contains(key.as_str()) {
+        return key;
+    }
+
+    let is_unnamed = first.name.is_empty() || first.name.starts_with('[');
+    if is_unnamed && is_only_key {
+        // Only what follows the name is kept, such as `[2].colour`.
+        let start = key.find('[').unwrap_or(key.len());
+        return key[start..].into();
+    }
+
+    let struct_prefix = first.name.split_inclusive('.').next().unwrap_or_default();
+    let qualified = format!("{struct_prefix}{key}");
+    let is_lone_struct = last.name.starts_with(struct_prefix);
+    if is_lone_struct && known.contains(qualified.as_str()) { qualified } else { key }
+}
+
+/// Adds the values in nested tables to `values`, under the names that members of nested structs have: `outer.inner`
+/// and `array[1].inner`.
 fn flatten(name: String, value: SpannedValue, values: &mut IndexMap<String, SpannedValue>) {
-    fn has_tables(value: &toml::Value) -> bool {
-        value.is_table() || value.as_array().is_some_and(|list| list.iter().any(has_tables))
-    }
-    match value.get_ref() {
-        toml::Value::Table(table) => {
-            table.iter().for_each(|(key, inner)| {
-                flatten(format!("{name}.{key}"), part_of(&value, inner.clone()), values);
-            });
+    if let toml::Value::Table(table) = value.get_ref() {
+        for (key, inner) in table {
+            flatten(format!("{name}.{key}"), part_of(&value, inner.clone()), values);
         }
-        list if has_tables(list) => {
-            items(&value)
-                .into_iter()
-                .enumerate()
-                .for_each(|(index, item)| flatten(format!("{name}[{index}]"), item, values));
+    } else if has_tables(value.get_ref()) {
+        for (index, item) in items(&value).into_iter().enumerate() {
+            flatten(format!("{name}[{index}]"), item, values);
         }
-        _ => drop(values.insert(name, value)),
+    } else {
+        values.insert(name, value);
     }
+}
+
+fn has_tables(value: &toml::Value) -> bool {
+    value.is_table() || value.as_array().is_some_and(|list| list.iter().any(has_tables))
 }

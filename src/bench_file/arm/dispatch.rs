@@ -1,114 +1,123 @@
-//! How many workgroups a pass starts.
+//! The number of workgroups that a pass starts: the keys `threads`, `groups` and `indirect`.
+
+use std::rc::Rc;
 
 use super::PassAssembler;
+use super::store::DataKind;
 use crate::Result;
 use crate::data::BenchArray;
 use crate::plan::{DispatchSize, PassKind, ResourceView};
 use crate::toml_file::file::{SpannedName, SpannedValue, part_of};
 
 impl PassAssembler<'_, '_, '_> {
+    /// The pass's dispatch, checked against the device's limits. Threads are rounded up to whole workgroups.
     pub fn dispatch(&mut self) -> Result<PassKind> {
         let scope = self.scope;
         let pass = self.pass;
-        let (value, workgroup) = match (&pass.threads, &pass.groups, &pass.indirect) {
-            (.., Some(name)) => return self.indirect_dispatch(name),
-            (Some(threads), ..) => (threads, self.stages[0].reflection.workgroup_size),
-            (None, groups, None) => {
-                (groups.as_ref().expect("a pass's keys are checked as it is read"), [1; 3])
-            }
+        if let Some(name) = &pass.indirect {
+            return self.indirect_dispatch(name);
+        }
+        // `per_group` is how many of what the key counts make one workgroup.
+        let (value, per_group) = match &pass.threads {
+            Some(threads) => (threads, self.stages[0].reflection.workgroup_size),
+            None => (pass.groups.as_ref().expect("a pass's keys are checked as it is read"), [1; 3]),
         };
-        let counts = self.counts(value)?;
+        let counts = self.dispatch_counts(value)?;
         if !(1..=3).contains(&counts.len()) {
             return Err(scope.error(value, "give one number, or a list of up to three"));
         }
+
         let mut groups = [1; 3];
         for (axis, count) in counts.into_iter().enumerate() {
-            let width = u64::from(workgroup[axis].max(1));
-            let name = ["x", "y", "z"][axis];
+            let axis_name = ["x", "y", "z"][axis];
+            let width = u64::from(per_group[axis].max(1));
             let needed = count.div_ceil(width);
             let most = self.store.limits().groups[axis];
             if needed > most.into() {
-                let problem = format!("{needed} workgroups in {name}, but this device allows {most}");
+                let problem = format!("{needed} workgroups in {axis_name}, but this device allows {most}");
                 return Err(
-                    scope.unfit(value, format!("{problem}; use a smaller size or spread it over more axes"))
+                    scope.misfit(value, format!("{problem}; use a smaller size or spread it over more axes"))
                 );
             }
-            if needed * width > count {
-                let surplus = || {
-                    format!(
-                        "{} runs {} threads in {name}, rounded up from {count}",
-                        pass.shader,
-                        needed * width
-                    )
-                };
-                self.surplus.get_or_insert_with(surplus);
-            }
             groups[axis] = needed as u32;
+
+            let threads = needed * width;
+            if threads > count && self.surplus_threads.is_none() {
+                let shader = &pass.shader;
+                *self.surplus_threads =
+                    Some(format!("{shader} runs {threads} threads in {axis_name}, rounded up from {count}"));
+            }
         }
         Ok(PassKind::Dispatch(DispatchSize::Groups(groups)))
     }
 
-    /// Numbers, or the sides of an image's level with its layers after them.
-    fn counts(&mut self, value: &SpannedValue) -> Result<Vec<u64>> {
-        let name = value.get_ref().as_str().map(|text| self.scope.file.reference(text).name);
-        if !name.is_some_and(|name| {
-            self.scope.file.schema.images.contains_key(name) && !self.scope.point.contains_key(name)
-        }) {
-            return self.scope.wholes(value, 1);
+    /// Evaluates `threads` or `groups`. The value is numbers, or names an image's level: then the counts are the
+    /// level's sides, followed by its number of layers.
+    fn dispatch_counts(&mut self, value: &SpannedValue) -> Result<Vec<u64>> {
+        let scope = self.scope;
+        let names_image = value.get_ref().as_str().is_some_and(|text| {
+            let name = scope.file.parse_ref(text).name;
+            scope.file.schema.images.contains_key(name) && !scope.params.contains_key(name)
+        });
+        if !names_image {
+            return scope.u64_list(value, 1);
         }
-        let (view, _) = self.view(value, true)?;
+
+        let (view, _) = self.view(value, DataKind::Image)?;
         let image = self.store.image(&view);
-        let sides = image.size_of(view.mips().start).into_iter().take(image.dimensions);
-        Ok(sides.chain([view.layers.len() as u32]).take(3).map(Into::into).collect())
+        let size = image.size_of(view.mips().start);
+        let mut counts: Vec<u64> = size[..image.dimensions].iter().map(|&side| side.into()).collect();
+        if counts.len() < 3 {
+            counts.push(view.layers.len() as u64);
+        }
+        Ok(counts)
     }
 
     fn indirect_dispatch(&mut self, name: &SpannedName) -> Result<PassKind> {
-        let (view, array) = self.arguments(name, 3)?;
-        let most = self.store.limits().groups;
-        let offset = view.span.start;
-        let mut groups = self.known_words(&view, &array).into_iter().zip(most);
-        if groups.any(|(groups, most)| groups > most) {
-            return Err(self.scope.unfit(
-                name,
-                format!("`{name}` asks for more workgroups than this device's {most:?}; use fewer"),
-            ));
+        let (view, array) = self.indirect_arguments(name, 3)?;
+        let limits = self.store.limits().groups;
+        let groups = self.known_words(&view, &array);
+        if groups.into_iter().zip(limits).any(|(count, most)| count > most) {
+            let problem =
+                format!("`{name}` asks for more workgroups than this device's {limits:?}; use fewer");
+            return Err(self.scope.misfit(name, problem));
         }
-        Ok(PassKind::IndirectDispatch { buffer: view.resource, offset })
+        Ok(PassKind::IndirectDispatch { buffer: view.resource, offset: view.span.start })
     }
 
-    /// The words that `indirect` names.
-    pub fn arguments(
+    /// The view of the `words` 32-bit arguments at `indirect` and `indirect_offset`, and the array that holds them.
+    pub fn indirect_arguments(
         &mut self,
         name: &SpannedName,
         words: u64,
-    ) -> Result<(ResourceView, std::rc::Rc<BenchArray>)> {
+    ) -> Result<(ResourceView, Rc<BenchArray>)> {
         let scope = self.scope;
-        let (whole, array) = self.view(&part_of(name, name.get_ref().as_str()), false)?;
-        let offset = whole.span.start
-            + self
-                .pass
-                .indirect_offset
-                .as_ref()
-                .map_or(Ok(0), |offset| scope.whole(offset, 0))?;
-        let view = ResourceView::bytes(whole.resource, offset..offset.saturating_add(4 * words));
-        if !offset.is_multiple_of(4) || view.span.end > whole.span.end {
+        let (buffer, array) = self.view(&part_of(name, name.get_ref().as_str()), DataKind::Buffer)?;
+        let mut offset = buffer.span.start;
+        if let Some(indirect_offset) = &self.pass.indirect_offset {
+            offset += scope.u64_at_least(indirect_offset, 0)?;
+        }
+
+        let view = ResourceView::bytes(buffer.resource, offset..offset.saturating_add(4 * words));
+        if !offset.is_multiple_of(4) || view.span.end > buffer.span.end {
             let problem = format!("`{name}` has no {words} aligned words at byte {offset}");
-            return Err(scope.unfit(name, format!("{problem}; change its `count` or `indirect_offset`")));
-        } else if !array.element.is_integer() {
+            return Err(scope.misfit(name, format!("{problem}; change its `count` or `indirect_offset`")));
+        }
+        if !array.element.is_integer() {
             return Err(scope.error(name, format!("`{name}` must hold counts; make it u32")));
         }
-        self.check_written(name, &view, "`indirect`").map(|()| (view, array))
+        self.check_initialised(name, &view, "`indirect`")?;
+        Ok((view, array))
     }
 
-    /// What a view holds when this pass starts, unless an earlier one writes it.
+    /// The words that a view holds when this pass starts. None are known if an earlier pass writes the view.
     fn known_words(&self, view: &ResourceView, array: &BenchArray) -> Vec<u32> {
         if self.store.is_written(view) {
             return Vec::new();
         }
         let bytes = array.contents.get(view.span.start as usize..).unwrap_or_default();
-        bytes
-            .as_chunks()
-            .0
+        let (words, _) = bytes.as_chunks();
+        words
             .iter()
             .take(view.length() as usize / 4)
             .map(|word| u32::from_le_bytes(*word))

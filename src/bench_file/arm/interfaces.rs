@@ -1,4 +1,4 @@
-//! What each shader of a bench file needs from its pass.
+//! Compiles the shaders of a bench file to learn their interfaces: what each needs from its pass.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -12,130 +12,141 @@ use crate::suggestion::suggest;
 use crate::toml_file::file::SpannedValue;
 use crate::{Error, Result};
 
+/// What one compiled stage declares, without its code.
 pub struct ShaderInterface {
     pub reflection: Reflection,
-    /// Every binding of the source, even those that the compiler dropped.
+    /// Every binding of the source, including those that the compiler dropped.
     pub placements: Vec<Placement>,
     entry: String,
-    /// Those of the pass's constants that it declares.
+    /// Those of the pass's constants that this stage declares.
     constants: Constants,
+    /// The stage's constants that the pass leaves at their defaults.
     unset_constants: Constants,
 }
 
 impl ShaderInterface {
-    fn of(Module { reflection, placements, entry, constants, default_constants, .. }: Module) -> Rc<Self> {
-        Self { reflection, placements, entry, constants, unset_constants: default_constants }.into()
+    fn of(module: Module) -> Rc<Self> {
+        let Module { reflection, placements, entry, constants, default_constants, .. } = module;
+        Rc::new(Self { reflection, placements, entry, constants, unset_constants: default_constants })
     }
 }
 
-/// With `is_shared`, the recipe is one of two, and need not declare every constant.
-fn request(recipe: &PipelineRecipe, is_shared: bool) -> CompileRequest {
+/// The request that compiles one stage. If the pass `has_two_stages`, each need declare only some of its constants.
+fn compile_request(stage: &PipelineRecipe, has_two_stages: bool) -> CompileRequest {
     let mut request =
-        CompileRequest { purpose: Purpose::Interface, ..CompileRequest::new(recipe, Toolchain::default()) };
-    if is_shared {
+        CompileRequest { purpose: Purpose::Interface, ..CompileRequest::new(stage, Toolchain::default()) };
+    if has_two_stages {
         request.shared_constants = std::mem::take(&mut request.constants);
     }
     request
 }
 
 /// A pass's recipe, and what each of its stages declares.
-type PassInterfaces = (PipelineRecipe, Vec<Rc<ShaderInterface>>);
+pub struct PassInterfaces {
+    pub recipe: PipelineRecipe,
+    /// The recipe's own stage, and then its vertex stage if it has one.
+    pub stages: Vec<Rc<ShaderInterface>>,
+}
 
+/// Compiles each distinct stage once, and remembers its interface or its error.
 pub struct InterfaceCache<'s> {
     shaders: &'s mut dyn Compile,
-    known: HashMap<CompileRequest, Result<Rc<ShaderInterface>, ErrorRecord>>,
+    compiled: HashMap<CompileRequest, Result<Rc<ShaderInterface>, ErrorRecord>>,
 }
 
 impl<'s> InterfaceCache<'s> {
     pub fn new(shaders: &'s mut dyn Compile) -> Self {
-        Self { shaders, known: HashMap::new() }
+        Self { shaders, compiled: HashMap::new() }
     }
 
-    /// Compiles the shaders of these recipes on every core, so that [`Self::of`] finds them ready.
-    pub fn prepare(&mut self, recipes: impl Iterator<Item = PipelineRecipe>) {
-        let requests = recipes.flat_map(|recipe| {
-            recipe
-                .stages()
-                .map(|stage| request(stage, recipe.vertex.is_some()))
-                .collect::<Vec<_>>()
-        });
-        let modules = self
-            .shaders
-            .modules(requests.filter(|request| !self.known.contains_key(request)).collect());
-        self.known.extend(
-            modules
-                .into_iter()
-                .map(|(request, module)| (request, module.map(ShaderInterface::of))),
-        );
+    /// Compiles the stages of these recipes in parallel, so that [`Self::of_pass`] finds them ready.
+    pub fn precompile(&mut self, recipes: &[PipelineRecipe]) {
+        let requests = recipes
+            .iter()
+            .flat_map(|recipe| recipe.stages().map(|stage| compile_request(stage, recipe.vertex.is_some())))
+            .filter(|request| !self.compiled.contains_key(request))
+            .collect();
+        for (request, module) in self.shaders.modules(requests) {
+            self.compiled.insert(request, module.map(ShaderInterface::of));
+        }
     }
 
-    /// The inner failure is a compiler's own, and no fault of the file.
-    pub fn of(&mut self, scope: BenchScope, pass: &Pass) -> Result<Result<PassInterfaces, ErrorRecord>> {
+    /// The interfaces of a pass's stages. The inner error is a failure of a compiler itself, and no fault of the file.
+    pub fn of_pass(&mut self, scope: BenchScope, pass: &Pass) -> Result<Result<PassInterfaces, ErrorRecord>> {
         let mut recipe = pass.recipe(scope)?;
         let mut vertex = recipe.vertex.take();
+        let given_constants = recipe.constants.clone();
+        let has_two_stages = vertex.is_some();
+
+        let mut stage_recipes = vec![(&mut recipe, &pass.shader)];
+        if let Some(vertex) = &mut vertex {
+            stage_recipes.push((vertex, pass.vertex_file()));
+        }
         let mut stages = Vec::new();
-        let given = recipe.constants.clone();
-        let is_shared = vertex.is_some();
-        let places = [&pass.shader, pass.vertex_shader.as_ref().unwrap_or(&pass.shader)];
-        for (stage, place) in [&mut recipe].into_iter().chain(vertex.as_deref_mut()).zip(places) {
-            match self.stage(scope, place, stage, is_shared)? {
+        for (stage, place) in stage_recipes {
+            match self.of_stage(scope, place, stage, has_two_stages)? {
                 Ok(interface) => stages.push(interface),
-                Err(fault) => return Ok(Err(fault)),
+                Err(failure) => return Ok(Err(failure)),
             }
         }
-        if let Some(key) = given
-            .keys()
-            .find(|key| stages.iter().all(|one| !one.constants.contains_key(*key)))
-        {
-            let known =
-                suggest(key, stages.iter().flat_map(|one| one.unset_constants.keys()).map(String::as_str));
-            return Err(scope
-                .error(&pass.shader, format!("neither shader has a constant or override `{key}`; {known}")));
+
+        let is_declared = |name: &String| stages.iter().any(|stage| stage.constants.contains_key(name));
+        if let Some(name) = given_constants.keys().find(|name| !is_declared(name)) {
+            let unset = stages.iter().flat_map(|stage| stage.unset_constants.keys());
+            let suggestion = suggest(name, unset.map(String::as_str));
+            let problem = format!("neither shader has a constant or override `{name}`; {suggestion}");
+            return Err(scope.error(&pass.shader, problem));
         }
-        Ok(Ok((PipelineRecipe { vertex, ..recipe }, stages)))
+        Ok(Ok(PassInterfaces { recipe: PipelineRecipe { vertex, ..recipe }, stages }))
     }
 
-    /// With `is_shared`, the recipe is one of two. It is left with only its own constants, and names its entry point.
-    fn stage(
+    /// The interface of one stage. If the pass `has_two_stages`, this also narrows `recipe` to the constants that the
+    /// stage declares, and names its entry point.
+    fn of_stage(
         &mut self,
         scope: BenchScope,
         place: &SpannedValue,
         recipe: &mut PipelineRecipe,
-        is_shared: bool,
+        has_two_stages: bool,
     ) -> Result<Result<Rc<ShaderInterface>, ErrorRecord>> {
-        let request = request(recipe, is_shared);
-        let reflect = |request: &CompileRequest| Ok(ShaderInterface::of(self.shaders.module(request)?));
+        let request = compile_request(recipe, has_two_stages);
+        let compile = |request: &CompileRequest| Ok(ShaderInterface::of(self.shaders.module(request)?));
         let KernelSource::File(source) = &mut recipe.kernel else { unreachable!("a pass names a file") };
-        let interface = match self.known.entry(request).or_insert_with_key(reflect).clone() {
+        let interface = match self.compiled.entry(request).or_insert_with_key(compile).clone() {
             Ok(interface) => interface,
-            Err(ErrorRecord::Input(why)) if source.text.is_some() || source.path.is_file() => {
-                return Err(scope.unfit(place, why));
+            // A shader that exists may compile with other values of the parameters, but a missing one is a mistake.
+            Err(ErrorRecord::Input(problem)) if source.text.is_some() || source.path.is_file() => {
+                return Err(scope.misfit(place, problem));
             }
-            Err(ErrorRecord::Input(why)) => return Err(scope.error(place, why)),
+            Err(ErrorRecord::Input(problem)) => return Err(scope.error(place, problem)),
             Err(ErrorRecord::Interrupted) => return Err(Error::Interrupted),
-            Err(fault) => return Ok(Err(fault)),
+            Err(failure) => return Ok(Err(failure)),
         };
-        let found = interface.reflection.stage;
-        let wanted = source.stage.unwrap_or(Stage::Compute);
-        if found != wanted {
-            let remedy = match (found, wanted) {
-                (Stage::Fragment, Stage::Compute) => {
-                    "give the pass a `target` to draw into, in place of its size"
-                }
-                (Stage::Compute, _) => "give the pass `threads` in place of its target",
-                (Stage::Fragment | Stage::Vertex, _) => {
-                    "name the fragment shader in `shader`, and the other in `vertex_shader`"
-                }
-                _ => "only compute, vertex and fragment shaders can be timed, so use `vkarms stats` for it",
-            };
-            return Err(scope.error(
-                place,
-                format!("{place} is a {} shader, not a {} one; {remedy}", found.words(), wanted.words()),
-            ));
-        }
-        if is_shared {
-            (source.entry, recipe.constants) = (Some(interface.entry.clone()), interface.constants.clone());
+
+        check_stage(scope, place, interface.reflection.stage, source.stage.unwrap_or(Stage::Compute))?;
+        if has_two_stages {
+            source.entry = Some(interface.entry.clone());
+            recipe.constants = interface.constants.clone();
         }
         Ok(Ok(interface))
     }
+}
+
+/// Refuses a shader of another stage than the pass's keys call for.
+fn check_stage(scope: BenchScope, place: &SpannedValue, found: Stage, wanted: Stage) -> Result<()> {
+    if found == wanted {
+        return Ok(());
+    }
+    let remedy = match found {
+        Stage::Fragment if wanted == Stage::Compute => {
+            "give the pass a `target` to draw into, in place of its size"
+        }
+        Stage::Compute => "give the pass `threads` in place of its target",
+        Stage::Fragment | Stage::Vertex => {
+            "name the fragment shader in `shader`, and the other in `vertex_shader`"
+        }
+        _ => "only compute, vertex and fragment shaders can be timed, so use `vkarms stats` for it",
+    };
+    let problem = format!("{place} is a {} shader, not a {} one", found.words(), wanted.words());
+    Err(scope.error(place, format!("{problem}; {remedy}")))
 }

@@ -1,162 +1,230 @@
-//! Matches a pass's `bind` with the bindings that its shaders declare.
+//! Matches the entries of a pass's `bind` with the slots that its shaders declare. A slot is `[set, binding]`.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use indexmap::IndexSet;
+
 use super::interfaces::ShaderInterface;
 use crate::Result;
-use crate::bench_file::reference::ResourceRef;
-use crate::bench_file::schema::{BenchScope, Pass};
+use crate::bench_file::resource_ref::ResourceRef;
+use crate::bench_file::schema::{BenchScope, BenchToml, Pass};
 use crate::plan::reflection::Descriptor;
 use crate::shader::compile::{source_name, usual_name};
 use crate::suggestion::suggest;
 use crate::toml_file::file::SpannedValue;
 
-/// A binding that the shaders use, and what the file gives for it.
+/// A slot that the shaders use, and what the file binds to it.
 pub struct ResolvedBinding<'a> {
-    /// More than one where variables alias a binding, or two stages have it.
+    /// The variables at the slot. There are several if variables alias it, or if two stages declare it.
     pub descriptors: Vec<&'a Descriptor>,
-    /// More than one only for an array of descriptors.
-    pub references: Vec<ResourceRef<'a>>,
+    /// There are several only for an array of descriptors.
+    pub resources: Vec<ResourceRef<'a>>,
 }
 
-pub fn of<'a>(
+/// A mistake in a pass's `bind`.
+#[derive(Debug, thiserror::Error)]
+enum BindKeyError {
+    #[error("give `bind` a list of names, or a table of them")]
+    NotListOrTable,
+    #[error("cannot bind {0}; give a name in quotes")]
+    NotAName(toml::Value),
+    #[error(
+        "unknown buffer, image, sampler or uniform `{name}`; {}",
+        suggest(name, known.iter().map(String::as_str))
+    )]
+    UnknownResource { name: String, known: Vec<String> },
+    #[error(
+        "the shader has no binding named `{key}`; {} (\"SET.BINDING\" also works)",
+        suggest(key, known.iter().map(String::as_str))
+    )]
+    UnknownKey { key: String, known: Vec<String> },
+    #[error("set {set} binding {binding} is bound twice; keep one")]
+    BoundTwice { set: u32, binding: u32 },
+}
+
+/// What `bind` gives for each slot that the pass's shaders use, in order of slot.
+pub fn resolve<'a>(
     scope: BenchScope,
     pass: &'a Pass,
     stages: &'a [Rc<ShaderInterface>],
 ) -> Result<Vec<ResolvedBinding<'a>>> {
-    let place = pass.bind.as_ref().unwrap_or(&pass.shader);
-    let refuse = |problem: String| scope.error(place, problem);
-    let entries: Vec<_> = match pass.bind.as_ref().map(toml::Spanned::get_ref) {
-        None => Vec::new(),
-        Some(toml::Value::Array(list)) => (0..).map(|binding| [0, binding]).zip(list).collect(),
-        Some(toml::Value::Table(table)) => by_key(table, stages).map_err(refuse)?,
-        Some(_) => return Err(refuse("give `bind` a list of names, or a table of them".into())),
+    let place = pass.bind_place();
+    let mut given = match &pass.bind {
+        Some(bind) => {
+            read_bind(scope.file, bind.get_ref(), stages).map_err(|problem| scope.error(place, problem))?
+        }
+        None => BTreeMap::new(),
     };
-    let mut given = BTreeMap::new();
-    for (slot @ [set, binding], value) in entries.into_iter().filter(|(_, value)| value.as_str() != Some(""))
-    {
-        // Two stages may have two names for one binding.
-        if given
-            .insert(slot, (value, references(scope, value).map_err(refuse)?))
-            .is_some_and(|(other, _)| other != value || stages.len() == 1)
+
+    let declared = stages.iter().flat_map(|stage| &stage.reflection.descriptors);
+    let mut used: Vec<&Descriptor> = declared.filter(|descriptor| descriptor.used).collect();
+    used.sort_by_key(|descriptor| slot_of(descriptor));
+
+    let mut resolved = Vec::new();
+    for aliases in used.chunk_by(|left, right| slot_of(left) == slot_of(right)) {
+        let first = aliases[0];
+        let Some(resources) = given.remove(&slot_of(first)) else {
+            let shader = declaring_file(pass, stages, first);
+            let problem = format!("{shader} uses {}, which is not bound", descriptor_label(first));
+            let key = match &first.name {
+                Some(name) => source_name(name).to_owned(),
+                None => format!("\"{}.{}\"", first.set, first.binding),
+            };
+            return Err(
+                scope.error(place, format!("{problem}; add it to `bind`, as in {{ {key} = \"NAME\" }}"))
+            );
+        };
+        resolved.push(ResolvedBinding { descriptors: aliases.to_vec(), resources });
+    }
+    Ok(resolved)
+}
+
+fn slot_of(descriptor: &Descriptor) -> [u32; 2] {
+    [descriptor.set, descriptor.binding]
+}
+
+/// The resources that `bind` gives for each slot.
+fn read_bind<'a>(
+    file: &BenchToml,
+    bind: &'a toml::Value,
+    stages: &[Rc<ShaderInterface>],
+) -> Result<BTreeMap<[u32; 2], Vec<ResourceRef<'a>>>, BindKeyError> {
+    let entries = match bind {
+        toml::Value::Array(list) => (0..).map(|binding| [0, binding]).zip(list).collect(),
+        toml::Value::Table(table) => table_entries(table, stages)?,
+        _ => return Err(BindKeyError::NotListOrTable),
+    };
+
+    let mut values = BTreeMap::new();
+    let mut resources = BTreeMap::new();
+    for (slot @ [set, binding], value) in entries {
+        let is_gap = value.as_str() == Some("");
+        if is_gap {
+            continue;
+        }
+        resources.insert(slot, parse_resources(file, value)?);
+        // Two stages may have two names for one slot, and both may be bound to the same thing.
+        if let Some(earlier) = values.insert(slot, value)
+            && (earlier != value || stages.len() == 1)
         {
-            return Err(refuse(format!("set {set} binding {binding} is bound twice; keep one")));
+            return Err(BindKeyError::BoundTwice { set, binding });
         }
     }
-    let mut used: Vec<_> = stages
-        .iter()
-        .flat_map(|stage| &stage.reflection.descriptors)
-        .filter(|one| one.used)
-        .collect();
-    used.sort_by_key(|descriptor| [descriptor.set, descriptor.binding]);
-    let bound = used.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding)).map(|aliases| {
-        let (_, references) = given.remove(&[aliases[0].set, aliases[0].binding]).ok_or_else(|| {
-            let shader = owner(pass, stages, aliases[0]);
-            let first = aliases[0];
-            let numbers = format!("\"{}.{}\"", first.set, first.binding);
-            let key = first.name.as_deref().map_or(numbers.as_str(), source_name);
-            refuse(format!(
-                "{shader} uses {}, which is not bound; add it to `bind`, as in {{ {key} = \"NAME\" }}",
-                label(first)
-            ))
-        })?;
-        Ok(ResolvedBinding { descriptors: aliases.to_vec(), references })
-    });
-    bound.collect()
+    Ok(resources)
 }
 
-/// One name or a list of them, all of which the file declares.
-fn references<'a>(scope: BenchScope, value: &'a toml::Value) -> Result<Vec<ResourceRef<'a>>, String> {
-    let items = value
-        .as_array()
-        .filter(|list| !list.is_empty())
-        .map_or(std::slice::from_ref(value), Vec::as_slice);
-    let reference = |item: &'a toml::Value| {
-        let text = item
-            .as_str()
-            .ok_or_else(|| format!("cannot bind {item}; give a name in quotes"))?;
-        let reference = scope.file.reference(text);
-        let Some(name) = reference
-            .sampler
-            .into_iter()
-            .chain([reference.name])
-            .find(|name| !scope.file.declares(name))
-        else {
-            return Ok(reference);
-        };
-        let known = suggest(name, scope.file.resources().map(|name| name.get_ref().as_str()));
-        Err(format!("unknown buffer, image, sampler or uniform `{name}`; {known}"))
+/// Parses one name or a list of names, all of which the file must declare.
+fn parse_resources<'a>(
+    file: &BenchToml,
+    value: &'a toml::Value,
+) -> Result<Vec<ResourceRef<'a>>, BindKeyError> {
+    let items = match value {
+        toml::Value::Array(list) if !list.is_empty() => list.as_slice(),
+        _ => std::slice::from_ref(value),
     };
-    items.iter().map(reference).collect()
+    let check_declared = |name: &str| {
+        if file.declares(name) {
+            return Ok(());
+        }
+        let known = file.resources().map(ToString::to_string).collect();
+        Err(BindKeyError::UnknownResource { name: name.into(), known })
+    };
+
+    let mut resources = Vec::new();
+    for item in items {
+        let text = item.as_str().ok_or_else(|| BindKeyError::NotAName(item.clone()))?;
+        let resource = file.parse_ref(text);
+        if let Some(sampler) = resource.sampler {
+            check_declared(sampler)?;
+        }
+        check_declared(resource.name)?;
+        resources.push(resource);
+    }
+    Ok(resources)
 }
 
-/// Keys are the shaders' names, binding numbers in set 0, or `set.binding`.
-fn by_key<'a>(
+/// The slot and the value of each entry of a `bind` table.
+fn table_entries<'a>(
     table: &'a toml::Table,
     stages: &[Rc<ShaderInterface>],
-) -> Result<Vec<([u32; 2], &'a toml::Value)>, String> {
-    let placements = stages.iter().flat_map(|stage| &stage.placements);
-    let linked: Vec<_> = placements
-        .filter_map(|one| Some((one.name.as_deref()?, one.declared)))
-        .collect();
-    let usual = |name| usual_name(name, linked.iter().map(|(other, _)| *other));
-    let names: Vec<_> = linked.iter().map(|&(name, slot)| (usual(name), slot)).collect();
-    let descriptors = stages.iter().flat_map(|stage| &stage.reflection.descriptors);
-    let aliases =
-        descriptors.flat_map(|one| one.aliases.iter().map(|alias| (alias.as_str(), [one.set, one.binding])));
+) -> Result<Vec<([u32; 2], &'a toml::Value)>, BindKeyError> {
+    let names = SlotNames::of(stages);
     let mut entries = Vec::new();
     for (key, value) in table {
         // Without quotes, TOML reads `1.0 = "name"` as a table in a table.
-        let keyed = match value.as_table() {
-            Some(inner) => inner
-                .iter()
-                .map(|(binding, value)| (format!("{key}.{binding}"), value))
-                .collect(),
-            None => vec![(key.clone(), value)],
-        };
-        for (key, value) in keyed {
-            let (set, binding) = key.split_once('.').unwrap_or(("0", &key));
-            let named = names
-                .iter()
-                .chain(&linked)
-                .copied()
-                .chain(aliases.clone())
-                .find(|(name, _)| *name == key);
-            let slot = match (named, set.parse(), binding.parse()) {
-                (Some((_, slot)), ..) => slot,
-                (None, Ok(set), Ok(binding)) => [set, binding],
-                _ => {
-                    let known = suggest(
-                        &key,
-                        indexmap::IndexSet::<_>::from_iter(names.iter().map(|(name, _)| *name)),
-                    );
-                    return Err(format!(
-                        "the shader has no binding named `{key}`; {known} (\"SET.BINDING\" also works)"
-                    ));
-                }
-            };
-            entries.push((slot, value));
+        if let toml::Value::Table(set) = value {
+            for (binding, value) in set {
+                entries.push((names.find_slot(&format!("{key}.{binding}"))?, value));
+            }
+        } else {
+            entries.push((names.find_slot(key)?, value));
         }
     }
     Ok(entries)
 }
 
-/// What messages call a binding.
-pub fn label(descriptor: &Descriptor) -> String {
-    let numbers = format!("set {} binding {}", descriptor.set, descriptor.binding);
-    descriptor
-        .name
-        .as_ref()
-        .map_or(numbers.clone(), |name| format!("`{}` ({numbers})", source_name(name)))
+/// The names by which a `bind` table may refer to slots.
+struct SlotNames<'s> {
+    /// The name that each variable usually goes by. These are tried first, and are suggested in messages.
+    usual: Vec<(&'s str, [u32; 2])>,
+    /// Each variable's full name after linking, and then its aliases, such as the name of its block.
+    others: Vec<(&'s str, [u32; 2])>,
 }
 
-/// The file of the stage that declares a binding.
-pub fn owner<'a>(
+impl<'s> SlotNames<'s> {
+    fn of(stages: &'s [Rc<ShaderInterface>]) -> Self {
+        let mut linked = Vec::new();
+        for placement in stages.iter().flat_map(|stage| &stage.placements) {
+            if let Some(name) = &placement.name {
+                linked.push((name.as_str(), placement.declared));
+            }
+        }
+        let linked_names = || linked.iter().map(|&(name, _)| name);
+        let usual = linked
+            .iter()
+            .map(|&(name, slot)| (usual_name(name, linked_names()), slot))
+            .collect();
+
+        let mut others = linked;
+        for descriptor in stages.iter().flat_map(|stage| &stage.reflection.descriptors) {
+            others.extend(descriptor.aliases.iter().map(|alias| (alias.as_str(), slot_of(descriptor))));
+        }
+        Self { usual, others }
+    }
+
+    /// The slot of a key, which is a name in a shader, `SET.BINDING`, or a binding number in set 0.
+    fn find_slot(&self, key: &str) -> Result<[u32; 2], BindKeyError> {
+        if let Some(&(_, slot)) = self.usual.iter().chain(&self.others).find(|(name, _)| *name == key) {
+            return Ok(slot);
+        }
+        let (set, binding) = key.split_once('.').unwrap_or(("0", key));
+        if let (Ok(set), Ok(binding)) = (set.parse(), binding.parse()) {
+            return Ok([set, binding]);
+        }
+        let distinct: IndexSet<&str> = self.usual.iter().map(|&(name, _)| name).collect();
+        Err(BindKeyError::UnknownKey {
+            key: key.into(),
+            known: distinct.into_iter().map(String::from).collect(),
+        })
+    }
+}
+
+/// What messages call a descriptor: its name, if it has one, and its slot.
+pub fn descriptor_label(descriptor: &Descriptor) -> String {
+    let slot = format!("set {} binding {}", descriptor.set, descriptor.binding);
+    match &descriptor.name {
+        Some(name) => format!("`{}` ({slot})", source_name(name)),
+        None => slot,
+    }
+}
+
+/// The file of the stage that declares a descriptor.
+pub fn declaring_file<'a>(
     pass: &'a Pass,
     stages: &[Rc<ShaderInterface>],
     descriptor: &Descriptor,
 ) -> &'a SpannedValue {
-    let is_first = stages[0].reflection.descriptors.iter().any(|own| std::ptr::eq(own, descriptor));
-    pass.vertex_shader.as_ref().filter(|_| !is_first).unwrap_or(&pass.shader)
+    let is_in_first_stage = stages[0].reflection.descriptors.iter().any(|own| std::ptr::eq(own, descriptor));
+    if is_in_first_stage { &pass.shader } else { pass.vertex_file() }
 }

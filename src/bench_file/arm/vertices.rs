@@ -1,25 +1,32 @@
-//! What a pass draws: its vertex and index buffers, and how many of each.
+//! The geometry of a draw: its vertex and index buffers, and how many vertices and instances it draws.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use serde::Deserialize;
 
 use super::PassAssembler;
+use super::store::DataKind;
 use crate::Result;
 use crate::data::{BenchArray, ElementType};
 use crate::plan::draw::{Attribute, DrawCount, Topology, VertexStream};
 use crate::plan::reflection::{Locations, Scalar, locations};
 use crate::plan::{Numeric, ResourceView, Stage, TexelFormat};
-use crate::toml_file::file::{SpannedValue, items, part_of};
+use crate::toml_file::file::{SpannedValue, optional_items, part_of};
 
+/// What a pass draws.
 pub struct Geometry {
+    /// The layout of each vertex buffer.
     pub streams: Vec<VertexStream>,
+    /// The vertex buffers, in the order of `streams`.
     pub buffers: Vec<ResourceView>,
+    /// The index buffer, and the bytes in one index.
     pub indices: Option<(ResourceView, u32)>,
     pub count: DrawCount,
 }
 
-/// An entry of `vertex_buffers`. A name alone stands for one with only `buffer`.
+/// An entry of `vertex_buffers`. A name alone stands for a table with only `buffer`.
 #[derive(Default, Deserialize)]
 #[serde(
     deny_unknown_fields,
@@ -33,8 +40,8 @@ struct VertexBufferEntry {
     attributes: Option<Vec<toml::Value>>,
 }
 
-/// An entry of its `attributes`. A number stands for one with only `location`.
-#[derive(Default, Deserialize)]
+/// An entry of a vertex buffer's `attributes`. A number alone stands for a table with only `location`.
+#[derive(Deserialize)]
 #[serde(
     deny_unknown_fields,
     expecting = "a location, or a table such as { location = 1, format = \"rg16float\" }"
@@ -45,229 +52,298 @@ struct AttributeEntry {
     offset: Option<u32>,
 }
 
+impl AttributeEntry {
+    fn at(location: u32) -> Self {
+        Self { location, format: None, offset: None }
+    }
+}
+
+/// The part of a buffer that `indices` names.
+struct IndexBufferView {
+    view: ResourceView,
+    array: Rc<BenchArray>,
+}
+
+impl IndexBufferView {
+    fn index_bytes(&self) -> u32 {
+        self.array.element.bytes(1) as u32
+    }
+
+    /// The elements of the buffer that the view covers.
+    fn elements(&self) -> Range<usize> {
+        let element = self.array.element;
+        element.count(self.view.span.start as usize)..element.count(self.view.span.end as usize)
+    }
+}
+
 impl PassAssembler<'_, '_, '_> {
     pub fn geometry(&mut self) -> Result<Geometry> {
-        let scope = self.scope;
         let pass = self.pass;
-        let (streams, buffers) = self.streams()?;
-        let indices = pass.indices.as_ref().map(|name| self.indices(name)).transpose()?;
-        let counts = |per_instance| {
+        let (streams, buffers) = self.vertex_buffers()?;
+        let indices = self.index_buffer()?;
+
+        let count = if !pass.has_geometry() {
+            // One triangle covers the target.
+            DrawCount::Direct { vertices: 3, instances: 1 }
+        } else if let Some(name) = &pass.indirect {
+            let words = if indices.is_some() { 5 } else { 4 };
+            let (arguments, _) = self.indirect_arguments(name, words)?;
+            DrawCount::Indirect(arguments)
+        } else {
+            self.direct_count(&streams, &buffers, indices.as_ref())?
+        };
+
+        let indices = indices.map(|indices| (indices.view.clone(), indices.index_bytes()));
+        Ok(Geometry { streams, buffers, indices, count })
+    }
+
+    /// The counts of a draw that is not indirect, checked against what its buffers hold.
+    fn direct_count(
+        &self,
+        streams: &[VertexStream],
+        buffers: &[ResourceView],
+        indices: Option<&IndexBufferView>,
+    ) -> Result<DrawCount> {
+        let pass = self.pass;
+        let least_capacity = |per_instance: bool| {
             let chosen = streams
                 .iter()
-                .zip(&buffers)
+                .zip(buffers)
                 .filter(|(stream, _)| stream.per_instance == per_instance);
-            chosen.filter_map(|(stream, view)| held(stream, view)).min()
+            chosen.filter_map(|(stream, view)| capacity(stream, view)).min()
         };
-        let vertices = counts(false);
-        let instances = counts(true);
-        let count = match &pass.indirect {
-            _ if !pass.has_geometry() => DrawCount::Direct { vertices: 3, instances: 1 },
-            Some(name) => DrawCount::Indirect(self.arguments(name, 4 + u64::from(indices.is_some()))?.0),
-            None => {
-                let listed = indices.as_ref().map(|(view, array)| index_range(view, array).len() as u64);
-                if pass.vertices.is_none() && listed.or(vertices).is_none() {
-                    return Err(scope
-                        .error(&pass.shader, "no buffer tells how many vertices to draw; add `vertices`"));
-                }
-                let drawn = self.count(&pass.vertices, listed.or(vertices))?;
-                if let Some(((view, array), most)) = indices.as_ref().zip(vertices) {
-                    self.check_indices(view, array, drawn, most)?;
-                }
-                DrawCount::Direct { vertices: drawn, instances: self.count(&pass.instances, instances)? }
-            }
-        };
-        Ok(Geometry {
-            streams,
-            buffers,
-            indices: indices.map(|(view, array)| (view, index_bytes(&array))),
-            count,
-        })
-    }
+        let vertex_capacity = least_capacity(false);
+        let instance_capacity = least_capacity(true);
 
-    /// The number that was given, which the buffers must hold; or else all that they hold, or 1.
-    fn count(&self, given: &Option<SpannedValue>, held: Option<u64>) -> Result<u32> {
-        let place = given.as_ref().unwrap_or(&self.pass.shader);
-        let count = given
-            .as_ref()
-            .map_or(Ok(held.unwrap_or(1).clamp(1, u32::MAX.into()) as u32), |value| {
-                self.scope.small(value, 1)
-            })?;
-        match held.filter(|&held| held < count.into()) {
-            Some(held) => Err(self.scope.unfit(
-                place,
-                format!("it draws {count}, but its buffers hold {held}; draw fewer, or raise their `count`"),
-            )),
-            None => Ok(count),
+        // In an indexed draw, `vertices` counts indices.
+        let drawable = match indices {
+            Some(indices) => Some(indices.elements().len() as u64),
+            None => vertex_capacity,
+        };
+        if pass.vertices.is_none() && drawable.is_none() {
+            return Err(self
+                .scope
+                .error(&pass.shader, "no buffer tells how many vertices to draw; add `vertices`"));
         }
+        let vertices = self.checked_count(pass.vertices.as_ref(), drawable)?;
+        if let (Some(indices), Some(vertex_capacity)) = (indices, vertex_capacity) {
+            self.check_indices(indices, vertices, vertex_capacity)?;
+        }
+
+        let instances = self.checked_count(pass.instances.as_ref(), instance_capacity)?;
+        Ok(DrawCount::Direct { vertices, instances })
     }
 
-    fn indices(&mut self, name: &SpannedValue) -> Result<(ResourceView, Rc<BenchArray>)> {
-        let (view, array) = self.view(name, false)?;
+    /// Evaluates `vertices` or `instances`, which may not exceed the buffers' `capacity`. The default is that
+    /// capacity, or 1 if there is none.
+    fn checked_count(&self, given: Option<&SpannedValue>, capacity: Option<u64>) -> Result<u32> {
+        let count = match given {
+            Some(value) => self.scope.u32_at_least(value, 1)?,
+            None => capacity.unwrap_or(1).clamp(1, u32::MAX.into()) as u32,
+        };
+        if let Some(capacity) = capacity
+            && capacity < count.into()
+        {
+            let place = given.unwrap_or(&self.pass.shader);
+            let problem = format!("it draws {count}, but its buffers hold {capacity}");
+            return Err(self
+                .scope
+                .misfit(place, format!("{problem}; draw fewer, or raise their `count`")));
+        }
+        Ok(count)
+    }
+
+    fn index_buffer(&mut self) -> Result<Option<IndexBufferView>> {
+        let Some(name) = &self.pass.indices else { return Ok(None) };
+        let (view, array) = self.view(name, DataKind::Buffer)?;
         if !matches!(array.element, ElementType::Plain(Numeric::Uint | Numeric::Sint, 16 | 32)) {
             return Err(self
                 .scope
                 .error(name, format!("{name} cannot hold indices; make it u16 or u32")));
         }
-        self.check_written(name, &view, "`indices`").map(|()| (view, array))
+        self.check_initialised(name, &view, "`indices`")?;
+        Ok(Some(IndexBufferView { view, array }))
     }
 
-    /// Refuses known indices that lead past the vertices.
-    fn check_indices(
-        &self,
-        view: &ResourceView,
-        array: &BenchArray,
-        drawn: u32,
-        vertices: u64,
-    ) -> Result<()> {
-        let Some(place) = self.pass.indices.as_ref().filter(|_| !self.store.is_written(view)) else {
+    /// Refuses any of the first `drawn` indices that lies past the last vertex. Indices that an earlier pass writes
+    /// are not known, and are not checked.
+    fn check_indices(&self, indices: &IndexBufferView, drawn: u32, vertices: u64) -> Result<()> {
+        let Some(place) = &self.pass.indices else { return Ok(()) };
+        if self.store.is_written(&indices.view) {
             return Ok(());
-        };
-        let unsigned = ElementType::Plain(Numeric::Uint, 8 * index_bytes(array));
-        let restart = self
-            .pass
-            .topology
-            .is_some_and(Topology::restarts)
-            .then(|| unsigned.bounds()[1].real());
-        let mut indices = index_range(view, array)
-            .take(drawn as usize)
-            .map(|at| unsigned.get(&array.contents, at));
-        indices.find(|&index| index >= vertices as f64 && Some(index) != restart).map_or(Ok(()), |index| {
-            Err(self.scope.unfit(place, format!("{place} has the index {index}, but there are {vertices} vertices; give it a `range`, or add vertices")))
-        })
+        }
+
+        let unsigned = ElementType::Plain(Numeric::Uint, 8 * indices.index_bytes());
+        let [_, restart_index] = unsigned.bounds();
+        let has_restart = self.pass.topology.is_some_and(Topology::restarts);
+        for element in indices.elements().take(drawn as usize) {
+            let index = unsigned.get(&indices.array.contents, element);
+            let is_restart = has_restart && index == restart_index.real();
+            if index >= vertices as f64 && !is_restart {
+                let problem = format!("{place} has the index {index}, but there are {vertices} vertices");
+                return Err(self
+                    .scope
+                    .misfit(place, format!("{problem}; give it a `range`, or add vertices")));
+            }
+        }
+        Ok(())
     }
 
-    /// A buffer that lists no attributes takes the next location, and the last such takes all that are left.
-    fn streams(&mut self) -> Result<(Vec<VertexStream>, Vec<ResourceView>)> {
-        let scope = self.scope;
+    /// The layout and the view of each entry of `vertex_buffers`.
+    fn vertex_buffers(&mut self) -> Result<(Vec<VertexStream>, Vec<ResourceView>)> {
         let pass = self.pass;
+        let place = pass.vertex_buffers.as_ref().unwrap_or(&pass.shader);
         let inputs = self
-            .stage(Stage::Vertex)
+            .reflection(Stage::Vertex)
             .map(|vertex| locations(&vertex.inputs))
             .unwrap_or_default();
-        let place = pass.vertex_buffers.as_ref().unwrap_or(&pass.shader);
-        let read = |item: SpannedValue| {
-            item.get_ref().as_str().map_or_else(
-                || scope.typed(&item),
-                |name| Ok(VertexBufferEntry { buffer: name.into(), ..VertexBufferEntry::default() }),
-            )
-        };
-        let listed = pass
-            .vertex_buffers
-            .iter()
-            .flat_map(items)
-            .map(read)
-            .collect::<Result<Vec<_>>>()?;
-        let placed = |item: &toml::Value| match item {
-            toml::Value::Integer(_) => Ok(AttributeEntry {
-                location: scope.small(&part_of(place, item.clone()), 0)?,
-                ..AttributeEntry::default()
-            }),
-            _ => scope.typed(&part_of(place, item.clone())),
-        };
-        let mut lists = listed
-            .iter()
-            .map(|one| one.attributes.iter().flatten().map(placed).collect())
-            .collect::<Result<Vec<Vec<_>>>>()?;
-        let taken: Vec<_> = lists.iter().flatten().map(|one| one.location).collect();
-        let mut free = inputs
-            .keys()
-            .filter(|location| !taken.contains(location))
-            .map(|&location| AttributeEntry { location, ..AttributeEntry::default() });
-        let open: Vec<_> = (0..listed.len()).filter(|&index| listed[index].attributes.is_none()).collect();
-        for &index in &open {
-            lists[index].extend(free.by_ref().take(if Some(&index) == open.last() { usize::MAX } else { 1 }));
+
+        let mut entries = Vec::new();
+        for item in optional_items(pass.vertex_buffers.as_ref()) {
+            entries.push(match item.get_ref().as_str() {
+                Some(name) => VertexBufferEntry { buffer: name.into(), ..VertexBufferEntry::default() },
+                None => self.scope.deserialize(&item)?,
+            });
         }
-        if let Some(AttributeEntry { location, .. }) = free.next() {
-            return Err(scope.error(place, format!("the vertex shader reads location {location}, which no buffer has; add one to `vertex_buffers`")));
-        } else if lists.iter().any(Vec::is_empty)
-            || std::collections::HashSet::<_>::from_iter(&taken).len() < taken.len()
-        {
-            return Err(scope.error(
-                place,
-                "a vertex buffer has no location of its own; remove it, or change its `attributes`",
-            ));
+        let attribute_lists = self.assign_locations(place, &entries, &inputs)?;
+
+        let mut streams = Vec::new();
+        let mut views = Vec::new();
+        for (entry, attributes) in entries.iter().zip(attribute_lists) {
+            let (stream, view) = self.vertex_buffer(place, entry, attributes, &inputs)?;
+            streams.push(stream);
+            views.push(view);
         }
-        listed
-            .iter()
-            .zip(lists)
-            .map(|(listed, placed)| self.stream(place, listed, placed, &inputs))
-            .collect()
+        Ok((streams, views))
     }
 
-    /// Attributes without an offset follow one another with no gaps, and so do vertices without a stride.
-    fn stream(
+    /// The attributes of each vertex buffer. A buffer that lists none takes the next of the shader's `inputs` that
+    /// no buffer lists, and the last such buffer takes all that are left.
+    fn assign_locations(
+        &self,
+        place: &SpannedValue,
+        entries: &[VertexBufferEntry],
+        inputs: &Locations,
+    ) -> Result<Vec<Vec<AttributeEntry>>> {
+        let mut lists = Vec::new();
+        for entry in entries {
+            let listed = entry.attributes.as_deref().unwrap_or_default();
+            let attributes: Result<Vec<_>> =
+                listed.iter().map(|item| self.read_attribute(place, item)).collect();
+            lists.push(attributes?);
+        }
+        let listed_count: usize = lists.iter().map(Vec::len).sum();
+        let listed: HashSet<u32> = lists.iter().flatten().map(|attribute| attribute.location).collect();
+
+        let mut unlisted = inputs.keys().copied().filter(|location| !listed.contains(location));
+        let last_without_list = entries.iter().rposition(|entry| entry.attributes.is_none());
+        for (index, entry) in entries.iter().enumerate() {
+            if entry.attributes.is_none() {
+                let count = if Some(index) == last_without_list { usize::MAX } else { 1 };
+                lists[index].extend(unlisted.by_ref().take(count).map(AttributeEntry::at));
+            }
+        }
+
+        if let Some(location) = unlisted.next() {
+            let problem = format!("the vertex shader reads location {location}, which no buffer has");
+            return Err(self.scope.error(place, format!("{problem}; add one to `vertex_buffers`")));
+        }
+        let is_any_listed_twice = listed.len() < listed_count;
+        if lists.iter().any(Vec::is_empty) || is_any_listed_twice {
+            let problem = "a vertex buffer has no location of its own; remove it, or change its `attributes`";
+            return Err(self.scope.error(place, problem));
+        }
+        Ok(lists)
+    }
+
+    fn read_attribute(&self, place: &SpannedValue, item: &toml::Value) -> Result<AttributeEntry> {
+        let value = part_of(place, item.clone());
+        if item.is_integer() {
+            return Ok(AttributeEntry::at(self.scope.u32_at_least(&value, 0)?));
+        }
+        self.scope.deserialize(&value)
+    }
+
+    /// The layout and the view of one vertex buffer. Attributes without an offset are tightly packed, and so are
+    /// vertices without a stride.
+    fn vertex_buffer(
         &mut self,
         place: &SpannedValue,
-        listed: &VertexBufferEntry,
-        placed: Vec<AttributeEntry>,
+        entry: &VertexBufferEntry,
+        attribute_entries: Vec<AttributeEntry>,
         inputs: &Locations,
     ) -> Result<(VertexStream, ResourceView)> {
         let scope = self.scope;
-        let name = &listed.buffer;
-        let (view, array) = self.view(&part_of(place, name.as_str()), false)?;
-        self.check_written(place, &view, "the vertex shader")?;
+        let name = &entry.buffer;
+        let (view, array) = self.view(&part_of(place, name.as_str()), DataKind::Buffer)?;
+        self.check_initialised(place, &view, "the vertex shader")?;
+
         let mut attributes = Vec::new();
-        let mut end = 0u32;
-        let mut widest = 0;
-        for AttributeEntry { location, format, offset } in placed {
-            let input = inputs.get(&location);
-            let format = format.or(array.format).or_else(|| implied_format(array.element, *input?));
-            let Some(format) =
-                format.filter(|format| input.is_none_or(|(scalar, _)| format.numeric.suits(*scalar)))
-            else {
-                let reads = input.map_or("nothing".into(), |(scalar, count)| format!("{count} of {scalar}"));
+        let mut next_offset = 0u32;
+        let mut packed_stride = 0;
+        for AttributeEntry { location, format, offset } in attribute_entries {
+            let input = inputs.get(&location).copied();
+            let Some(format) = attribute_format(format, &array, input) else {
+                let reads = match input {
+                    Some((scalar, count)) => format!("{count} of {scalar}"),
+                    None => "nothing".into(),
+                };
                 let problem = format!("location {location} takes {reads}, which `{name}` does not hold");
                 return Err(scope
                     .error(place, format!("{problem}; change its type, or give the attribute a `format`")));
             };
-            let offset = offset.unwrap_or(end);
-            end = offset.saturating_add(format.texel_bytes as u32);
-            widest = end.max(widest);
+            let offset = offset.unwrap_or(next_offset);
+            next_offset = offset.saturating_add(format.texel_bytes as u32);
+            packed_stride = packed_stride.max(next_offset);
             attributes.push(Attribute { location, format, offset });
         }
-        let stride = listed
-            .stride
-            .as_ref()
-            .map_or(Ok(widest), |stride| scope.small(&part_of(place, stride.clone()), 0))?;
-        let is_aligned = |one: &Attribute| {
-            let unit = ElementType::of(one.format).unit().0.min(4) as u64;
-            [view.span.start + u64::from(one.offset), stride.into()]
-                .iter()
-                .all(|bytes| bytes.is_multiple_of(unit))
+
+        let stride = match &entry.stride {
+            Some(stride) => scope.u32_at_least(&part_of(place, stride.clone()), 0)?,
+            None => packed_stride,
         };
-        if let Some(Attribute { location, .. }) = attributes.iter().find(|one| !is_aligned(one)) {
-            return Err(scope.unfit(place, format!("location {location} is not aligned in `{name}`; give it an `offset`, or the buffer a `stride`")));
+        for attribute in &attributes {
+            let alignment = ElementType::of(attribute.format).unit_bytes().min(4) as u64;
+            let start = view.span.start + u64::from(attribute.offset);
+            if !start.is_multiple_of(alignment) || !u64::from(stride).is_multiple_of(alignment) {
+                let problem = format!("location {} is not aligned in `{name}`", attribute.location);
+                return Err(
+                    scope.misfit(place, format!("{problem}; give it an `offset`, or the buffer a `stride`"))
+                );
+            }
         }
-        Ok((VertexStream { stride, per_instance: listed.per_instance, attributes }, view))
+        Ok((VertexStream { stride, per_instance: entry.per_instance, attributes }, view))
     }
 }
 
-/// As many of a buffer's elements as the shader reads. Plain bytes are what the shader takes them for.
-fn implied_format(element: ElementType, (scalar, count): (Scalar, u32)) -> Option<TexelFormat> {
-    match if element == ElementType::Bytes { scalar.into() } else { element } {
-        ElementType::Plain(numeric, bits) => TexelFormat::plain(numeric, bits, count as usize),
-        _ => None,
-    }
+/// An attribute's format: the `given` one, or else its buffer's, or else the one that the shader implies. `input` is
+/// the type and number of components that the shader reads there. `None` if there is no format that suits it.
+fn attribute_format(
+    given: Option<TexelFormat>,
+    array: &BenchArray,
+    input: Option<(Scalar, u32)>,
+) -> Option<TexelFormat> {
+    let stated = given.or(array.format);
+    let Some((scalar, components)) = input else { return stated };
+    let format = stated.or_else(|| implied_format(array.element, scalar, components))?;
+    format.numeric.suits(scalar).then_some(format)
 }
 
-/// How many vertices a buffer holds, unless all are the same one.
-fn held(stream: &VertexStream, view: &ResourceView) -> Option<u64> {
-    let end = stream
+/// The format with as many of a buffer's elements as the shader reads. A buffer of `bytes` holds whatever type the
+/// shader reads.
+fn implied_format(element: ElementType, scalar: Scalar, components: u32) -> Option<TexelFormat> {
+    let element = if element == ElementType::Bytes { scalar.into() } else { element };
+    let ElementType::Plain(numeric, bits) = element else { return None };
+    TexelFormat::plain(numeric, bits, components as usize)
+}
+
+/// The number of vertices that a buffer holds. `None` for a stride of 0, with which one vertex serves any number.
+fn capacity(stream: &VertexStream, view: &ResourceView) -> Option<u64> {
+    let ends = stream
         .attributes
         .iter()
-        .map(|one| u64::from(one.offset) + one.format.texel_bytes)
-        .max()?;
-    view.length()
-        .checked_sub(end)
-        .map_or(Some(0), |rest| Some(rest.checked_div(stream.stride.into())? + 1))
-}
-
-fn index_bytes(array: &BenchArray) -> u32 {
-    array.element.bytes(1) as u32
-}
-
-/// The places in its buffer of a view's indices.
-fn index_range(view: &ResourceView, array: &BenchArray) -> std::ops::Range<usize> {
-    let [start, end] = [view.span.start, view.span.end].map(|byte| array.element.count(byte as usize));
-    start..end
+        .map(|attribute| u64::from(attribute.offset) + attribute.format.texel_bytes);
+    let first_vertex_end = ends.max()?;
+    let Some(rest) = view.length().checked_sub(first_vertex_end) else { return Some(0) };
+    Some(rest.checked_div(stream.stride.into())? + 1)
 }

@@ -1,177 +1,201 @@
-//! Pairs the records of two lists, in any order, so that each pair is within the tolerance.
+//! Pairs the records of two lists, in any order, so that each pair is within the tolerance. *Ours* are the
+//! records of an arm's output, and *theirs* are the wanted records.
 //!
-//! That is a bipartite matching. A k-d tree finds each record's possible partners. Close pairs are taken first, which
-//! settles most. The rest move others aside, by Pothen and Fan's searches for augmenting paths, so a pairing is found
-//! whenever there is one.
+//! This is a bipartite matching. A k-d tree finds each record's candidate partners. A greedy phase takes the
+//! closest pairs first, which matches most records. The rest are matched by Pothen and Fan's search for
+//! augmenting paths, so a complete pairing is found whenever one exists.
 
 mod tree;
 
 use rayon::prelude::*;
 
-pub use self::tree::key;
+pub use self::tree::sort_key;
 use self::tree::{KdTree, UnmatchedSet};
 use crate::data::Tolerance;
 
-/// The shares of the tolerance within which pairs are taken, in turn.
-const CLOSENESS: [f64; 4] = [0.0, 1e-3, 3e-2, 1.0];
-/// The most partners that are listed for one record. One with as many is *crowded*, and asks the tree for the others.
-const LISTED: usize = 24;
-/// How many records' partners are listed in one task.
+/// The fractions of the tolerance within which the greedy phase takes pairs, one after another.
+const GREEDY_FRACTIONS: [f64; 4] = [0.0, 1e-3, 3e-2, 1.0];
+/// The most candidates that are listed for one record. A record with this many is *crowded*: it may have
+/// more, which are searched for in the tree when they are needed.
+const CANDIDATE_LIMIT: usize = 24;
+/// The number of records whose candidates one parallel task lists.
 const BATCH: usize = 1024;
 
-/// The greatest difference within a pair, or the index of a record of ours that is left with no partner.
-/// Each record has a value for each of the `columns`.
-pub fn pair(ours: &[f64], theirs: &[f64], columns: &[Tolerance]) -> Result<f64, usize> {
-    // Ours are put in a tree only for its order, in which one search finds in the cache what the last one read.
-    let (ours, theirs) = rayon::join(|| KdTree::new(ours, columns), || KdTree::new(theirs, columns));
-    let partners = MatchCandidates::list(&ours, &theirs, columns)?;
-    let everything = UnmatchedSet::new(theirs.len(), partners.any_is_crowded());
+/// Pairs two flat lists of records, each of which has one value for each of the `tolerances`.
+///
+/// Returns the greatest difference within any pair. The error is the index of a record of ours that has no partner.
+pub fn pair_records(ours: &[f64], theirs: &[f64], tolerances: &[Tolerance]) -> Result<f64, usize> {
+    // Ours go into a tree only for its order, in which each search finds in the CPU's cache what the last one read.
+    let (ours, theirs) = rayon::join(|| KdTree::new(ours, tolerances), || KdTree::new(theirs, tolerances));
+    let candidates = MatchCandidates::list(&ours, &theirs, tolerances)?;
+    let all_theirs = UnmatchedSet::new(theirs.len(), candidates.any_is_crowded());
     let owners = vec![0; theirs.len()];
-    let mut matching = Matching { ours, theirs, columns, partners, owners, free: everything.clone() };
+    let mut matching = Matching { ours, theirs, tolerances, candidates, owners, free: all_theirs.clone() };
 
-    let mut single: Vec<usize> = (0..matching.ours.len()).collect();
-    for share in CLOSENESS {
-        let close: Vec<Tolerance> = columns.iter().map(|tolerance| tolerance.scaled(share)).collect();
-        single.retain(|&our| !matching.take_close_partner(our, &close));
+    let mut unmatched: Vec<usize> = (0..matching.ours.len()).collect();
+    for fraction in GREEDY_FRACTIONS {
+        let tight: Vec<Tolerance> = tolerances.iter().map(|tolerance| tolerance.scaled(fraction)).collect();
+        unmatched.retain(|&our| !matching.match_greedily(our, &tight));
     }
-    // Within a round, no record of theirs is visited twice. Rounds read the lists in opposite directions by turns.
+
+    // Within a round, no record of theirs is visited twice. Rounds alternate the direction in which they read the
+    // lists of candidates.
     let mut is_backwards = false;
-    while let Some(&first) = single.first() {
-        let mut unvisited = everything.clone();
-        let before = single.len();
-        single.retain(|&our| !matching.make_room(our, &mut unvisited, is_backwards));
-        if single.len() == before {
-            return Err(matching.ours.origin(first));
+    while let Some(&first) = unmatched.first() {
+        let mut unvisited = all_theirs.clone();
+        let count_before = unmatched.len();
+        unmatched.retain(|&our| !matching.augment(our, &mut unvisited, is_backwards));
+        if unmatched.len() == count_before {
+            return Err(matching.ours.input_index(first));
         }
         is_backwards = !is_backwards;
     }
     Ok(matching.greatest_difference())
 }
 
-/// For each of our records, the places of those of theirs that it fits.
+/// For each of our records, the positions of their records that are within the tolerance, up to
+/// [`CANDIDATE_LIMIT`].
 struct MatchCandidates {
-    places: Vec<u32>,
+    /// All the lists, one after another.
+    positions: Vec<u32>,
     /// Where each record's list starts, and then where the last one ends.
     starts: Vec<usize>,
 }
 
 impl MatchCandidates {
-    /// Fails with a record that fits none.
-    fn list(ours: &KdTree, theirs: &KdTree, columns: &[Tolerance]) -> Result<Self, usize> {
+    /// Lists the candidates in parallel. The error is the index of our first record that has none.
+    fn list(ours: &KdTree, theirs: &KdTree, tolerances: &[Tolerance]) -> Result<Self, usize> {
         let list_batch = |batch: usize| {
-            let mut places = Vec::new();
+            let mut positions = Vec::new();
             let mut ends = Vec::new();
             for our in batch * BATCH..ours.len().min((batch + 1) * BATCH) {
-                let start = places.len();
-                theirs.search(ours.record(our), columns, None, |place| {
-                    places.push(place as u32);
-                    places.len() - start == LISTED
+                let start = positions.len();
+                theirs.search(ours.record(our), tolerances, None, |position| {
+                    positions.push(position as u32);
+                    positions.len() - start == CANDIDATE_LIMIT
                 });
-                ends.push(places.len());
+                ends.push(positions.len());
             }
-            (places, ends)
+            (positions, ends)
         };
         let batches: Vec<_> = (0..ours.len().div_ceil(BATCH)).into_par_iter().map(list_batch).collect();
-        let mut all = Self { places: Vec::new(), starts: vec![0] };
-        for (places, ends) in batches {
-            all.starts.extend(ends.iter().map(|end| all.places.len() + end));
-            all.places.extend(places);
+        let mut all = Self { positions: Vec::new(), starts: vec![0] };
+        for (positions, ends) in batches {
+            all.starts.extend(ends.iter().map(|end| all.positions.len() + end));
+            all.positions.extend(positions);
         }
-        let alone = (0..ours.len()).filter(|&our| all.of(our).is_empty());
-        alone.map(|our| ours.origin(our)).min().map_or(Ok(all), Err)
+
+        let without_candidates = (0..ours.len()).filter(|&our| all.of(our).is_empty());
+        match without_candidates.map(|our| ours.input_index(our)).min() {
+            Some(index) => Err(index),
+            None => Ok(all),
+        }
     }
 
     fn of(&self, our: usize) -> &[u32] {
-        &self.places[self.starts[our]..self.starts[our + 1]]
+        &self.positions[self.starts[our]..self.starts[our + 1]]
     }
 
     fn any_is_crowded(&self) -> bool {
-        self.starts.windows(2).any(|ends| ends[1] - ends[0] == LISTED)
+        self.starts.windows(2).any(|ends| ends[1] - ends[0] == CANDIDATE_LIMIT)
     }
 }
 
+/// A matching in progress. Records are known by their positions in the two trees.
 struct Matching<'a> {
     ours: KdTree,
     theirs: KdTree,
-    columns: &'a [Tolerance],
-    partners: MatchCandidates,
-    /// For each of their records that is not free, which of ours has it.
+    tolerances: &'a [Tolerance],
+    candidates: MatchCandidates,
+    /// For each of their records that is not free, the record of ours that it is matched with.
     owners: Vec<u32>,
+    /// Their records that are not yet matched.
     free: UnmatchedSet,
 }
 
 impl Matching<'_> {
-    /// A place in the stock that is among a record's partners.
-    fn find(&self, our: usize, stock: &UnmatchedSet, is_backwards: bool) -> Option<usize> {
+    /// Finds a candidate of our record among the `available` records of theirs.
+    fn find(&self, our: usize, available: &UnmatchedSet, is_backwards: bool) -> Option<usize> {
         let mut listed = self
-            .partners
+            .candidates
             .of(our)
             .iter()
-            .map(|&place| place as usize)
-            .filter(|&place| stock.has(place));
+            .map(|&position| position as usize)
+            .filter(|&position| available.contains(position));
         let found = if is_backwards { listed.next_back() } else { listed.next() };
-        found.or_else(|| self.find_unlisted(our, stock, self.columns))
+        found.or_else(|| self.find_unlisted(our, available, self.tolerances))
     }
 
-    fn find_unlisted(&self, our: usize, stock: &UnmatchedSet, columns: &[Tolerance]) -> Option<usize> {
+    /// Searches the tree for an available candidate, if our record is crowded and so may have unlisted ones.
+    fn find_unlisted(&self, our: usize, available: &UnmatchedSet, tolerances: &[Tolerance]) -> Option<usize> {
         let mut found = None;
-        if self.partners.of(our).len() == LISTED {
-            self.theirs.search(self.ours.record(our), columns, Some(stock), |place| {
-                found = Some(place);
-                true
-            });
+        if self.candidates.of(our).len() == CANDIDATE_LIMIT {
+            self.theirs
+                .search(self.ours.record(our), tolerances, Some(available), |position| {
+                    found = Some(position);
+                    true
+                });
         }
         found
     }
 
-    /// Pairs a record with a free one that is within these tolerances of it, if there is one.
-    fn take_close_partner(&mut self, our: usize, close: &[Tolerance]) -> bool {
-        let mut listed = self.partners.of(our).iter().map(|&place| place as usize);
+    /// Matches our record with a free record that is within the `tight` tolerances. Returns whether there was one.
+    fn match_greedily(&mut self, our: usize, tight: &[Tolerance]) -> bool {
+        let record = self.ours.record(our);
+        let mut listed = self.candidates.of(our).iter().map(|&position| position as usize);
         let found = listed
-            .find(|&place| self.free.has(place) && self.theirs.fits(place, self.ours.record(our), close));
-        let Some(place) = found.or_else(|| self.find_unlisted(our, &self.free, close)) else { return false };
-        self.free.remove(place);
-        self.owners[place] = our as u32;
+            .find(|&position| self.free.contains(position) && self.theirs.fits(position, record, tight));
+        let Some(position) = found.or_else(|| self.find_unlisted(our, &self.free, tight)) else {
+            return false;
+        };
+
+        self.free.remove(position);
+        self.owners[position] = our as u32;
         true
     }
 
-    /// Pairs a record by passing partners along a chain that ends in a free one, if there is such a chain.
-    fn make_room(&mut self, start: usize, unvisited: &mut UnmatchedSet, is_backwards: bool) -> bool {
-        // `start` would take the first of these from its owner, that owner the second, and so on.
-        let mut chain: Vec<usize> = Vec::new();
-        let mut is_new = true;
+    /// Matches our record `start` through an augmenting path, found by depth-first search. Returns whether there
+    /// was one.
+    fn augment(&mut self, start: usize, unvisited: &mut UnmatchedSet, is_backwards: bool) -> bool {
+        // Their records on the path. `start` would take the first from its owner, that owner the second, and so on.
+        let mut path: Vec<usize> = Vec::new();
+        let mut has_just_advanced = true;
         loop {
-            let our = chain.last().map_or(start, |&place| self.owners[place] as usize);
-            if let Some(place) = is_new.then(|| self.find(our, &self.free, is_backwards)).flatten() {
-                self.free.remove(place);
-                unvisited.remove(place);
-                chain.push(place);
+            let our = path.last().map_or(start, |&position| self.owners[position] as usize);
+            // On first reaching a record of ours, look ahead for a free partner, which ends the path.
+            if has_just_advanced && let Some(position) = self.find(our, &self.free, is_backwards) {
+                self.free.remove(position);
+                unvisited.remove(position);
+                path.push(position);
                 break;
             }
-            let next = self.find(our, unvisited, is_backwards);
-            is_new = next.is_some();
-            match next {
-                Some(place) => {
-                    unvisited.remove(place);
-                    chain.push(place);
-                }
-                None if chain.pop().is_none() => return false,
-                None => {}
+
+            if let Some(position) = self.find(our, unvisited, is_backwards) {
+                unvisited.remove(position);
+                path.push(position);
+                has_just_advanced = true;
+            } else if path.is_empty() {
+                return false;
+            } else {
+                path.pop();
+                has_just_advanced = false;
             }
         }
+
         let mut taker = start as u32;
-        for place in chain {
-            taker = std::mem::replace(&mut self.owners[place], taker);
+        for position in path {
+            taker = std::mem::replace(&mut self.owners[position], taker);
         }
         true
     }
 
+    /// The greatest difference between two paired values, once every record is matched.
     fn greatest_difference(&self) -> f64 {
         let mut greatest = 0f64;
-        for (place, &our) in self.owners.iter().enumerate() {
-            let values = self.ours.record(our as usize).iter().zip(self.theirs.record(place));
-            for ((&got, &want), tolerance) in values.zip(self.columns) {
-                greatest = greatest.max(tolerance.difference(got, want).unwrap_or(0.0));
+        for (position, &our) in self.owners.iter().enumerate() {
+            let values = self.ours.record(our as usize).iter().zip(self.theirs.record(position));
+            for ((&got, &want), tolerance) in values.zip(self.tolerances) {
+                greatest = greatest.max(tolerance.difference_within(got, want).unwrap_or(0.0));
             }
         }
         greatest
@@ -186,11 +210,12 @@ mod tests {
     use super::*;
 
     /// Tries every pairing.
-    fn can_pair(ours: &[[f64; 2]], theirs: &[[f64; 2]], check: Tolerance) -> bool {
+    fn can_pair(ours: &[[f64; 2]], theirs: &[[f64; 2]], tolerance: Tolerance) -> bool {
         let Some((first, rest)) = ours.split_first() else { return true };
         (0..theirs.len()).any(|index| {
-            let fits = (0..2).all(|column| check.difference(first[column], theirs[index][column]).is_some());
-            fits && can_pair(rest, &[&theirs[..index], &theirs[index + 1..]].concat(), check)
+            let fits = (0..2)
+                .all(|column| tolerance.difference_within(first[column], theirs[index][column]).is_some());
+            fits && can_pair(rest, &[&theirs[..index], &theirs[index + 1..]].concat(), tolerance)
         })
     }
 
@@ -209,23 +234,25 @@ mod tests {
             absolute in prop::sample::select(&[0.0, 1.0, 2.0]),
             relative in prop::sample::select(&[0.0, 0.5, 1.0]),
         ) {
-            let check = Tolerance { absolute, relative };
-            let theirs = Vec::from_iter(moved.iter().map(|(record, _)| *record));
-            let ours = Vec::from_iter(moved.iter().rev().map(|(record, by)| [0, 1].map(|i| record[i] + f64::from(by[i]))));
-            let found = pair(ours.as_flattened(), theirs.as_flattened(), &[check; 2]);
-            prop_assert_eq!(found.is_ok(), can_pair(&ours, &theirs, check));
+            let tolerance = Tolerance { absolute, relative };
+            let theirs: Vec<_> = moved.iter().map(|(record, _)| *record).collect();
+            let shift = |(record, by): &([f64; 2], [i32; 2])| [0, 1].map(|i| record[i] + f64::from(by[i]));
+            let ours: Vec<_> = moved.iter().rev().map(shift).collect();
+            let found = pair_records(ours.as_flattened(), theirs.as_flattened(), &[tolerance; 2]);
+            prop_assert_eq!(found.is_ok(), can_pair(&ours, &theirs, tolerance));
         }
 
         /// On a line, sorted lists pair up in order if they pair up at all.
         #[test]
         fn crowded_records_are_paired_exactly_when_they_can_be(values in prop::collection::vec((0..5, 0..5), 60..120)) {
-            let check = Tolerance { absolute: 1.0, relative: 0.0 };
+            let tolerance = Tolerance { absolute: 1.0, relative: 0.0 };
             let (mut ours, mut theirs): (Vec<f64>, Vec<f64>) =
                 values.iter().map(|&(our, their)| (f64::from(our), f64::from(their) * 1.2)).unzip();
-            let found = pair(&ours, &theirs, &[check]);
+            let found = pair_records(&ours, &theirs, &[tolerance]);
             ours.sort_by(f64::total_cmp);
             theirs.sort_by(f64::total_cmp);
-            let in_order = ours.iter().zip(&theirs).all(|(&got, &want)| check.difference(got, want).is_some());
+            let fits = |(&got, &want): (&f64, &f64)| tolerance.difference_within(got, want).is_some();
+            let in_order = ours.iter().zip(&theirs).all(fits);
             prop_assert_eq!(found.is_ok(), in_order);
         }
     }
@@ -238,8 +265,8 @@ mod tests {
                 .flat_map(|index| [7.0, f64::from(index) + shift])
                 .collect::<Vec<_>>()
         };
-        let columns = [Tolerance { absolute: 1.0, relative: 0.0 }; 2];
-        assert_eq!(pair(&list(1.0), &list(0.0), &columns), Ok(1.0));
-        assert!(pair(&list(1.5), &list(0.0), &columns).is_err());
+        let tolerances = [Tolerance { absolute: 1.0, relative: 0.0 }; 2];
+        assert_eq!(pair_records(&list(1.0), &list(0.0), &tolerances), Ok(1.0));
+        assert!(pair_records(&list(1.5), &list(0.0), &tolerances).is_err());
     }
 }

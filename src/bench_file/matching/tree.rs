@@ -1,41 +1,48 @@
-//! Finds the records that are within a tolerance of a given one.
+//! A k-d tree of records, which finds those that are within a tolerance of a given record.
 
 use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::data::Tolerance;
 
-/// A value as it is sorted: -0 is 0, and every NaN comes last.
-pub fn key(value: f64) -> f64 {
+/// Maps a value so that `total_cmp` treats -0 as 0, and puts every NaN last.
+pub fn sort_key(value: f64) -> f64 {
     if value.is_nan() { value.abs() } else { value + 0.0 }
 }
 
-/// How many records of a range are looked at to choose the column that splits it.
-const SAMPLE: usize = 16;
-/// A range of fewer records is split on one core.
-const SHARED_FROM: usize = 4096;
+/// The number of records of a subtree that are sampled to choose the column that splits it.
+const SPREAD_SAMPLE: usize = 16;
+/// A subtree with fewer records than this is built on one core.
+const PARALLEL_FROM: usize = 4096;
 
-/// A k-d tree in a list: the middle of each range splits the rest of it on one column. A record's *place* is its index
-/// in that list, so records that are near in value are mostly near in place.
+/// A k-d tree stored in a flat list. Each subtree is a range of the list, whose middle record splits the rest
+/// on one column.
+///
+/// A record's *position* is its index in that list, so records that are close in value are mostly close in
+/// position.
 pub struct KdTree {
+    /// The values of the records, in the order of their positions.
     values: Vec<f64>,
+    /// The number of values in a record.
     width: usize,
     nodes: Vec<KdNode>,
 }
 
 #[derive(Clone, Copy)]
 struct KdNode {
-    /// The record's index among those that were given.
-    origin: u32,
+    /// The record's index in the list that the tree was built from.
+    input_index: u32,
+    /// The column on which this record splits its subtree.
     column: u32,
 }
 
-/// Which places of a tree are still to be had.
+/// A set of a tree's positions, which starts full and only shrinks.
 #[derive(Clone)]
 pub struct UnmatchedSet {
     present: Vec<bool>,
-    /// For each place, how many are present in the range that it is the middle of. Only a search needs these.
-    below: Option<Vec<u32>>,
+    /// For each position, how many positions of its subtree are present. With these, a search skips empty
+    /// subtrees.
+    subtree_counts: Option<Vec<u32>>,
 }
 
 fn middle(range: &Range<usize>) -> usize {
@@ -43,13 +50,16 @@ fn middle(range: &Range<usize>) -> usize {
 }
 
 impl KdTree {
-    /// Each record has a value for each of the `columns`.
-    pub fn new(values: &[f64], columns: &[Tolerance]) -> Self {
-        let width = columns.len();
+    /// Builds a tree from a flat list of records. Each record has one value for each of the `tolerances`.
+    pub fn new(values: &[f64], tolerances: &[Tolerance]) -> Self {
+        let width = tolerances.len();
         let count = (values.len() / width) as u32;
-        let mut nodes: Vec<KdNode> = (0..count).map(|origin| KdNode { origin, column: 0 }).collect();
-        split(&mut nodes, values, columns);
-        let sorted = nodes.iter().flat_map(|node| &values[node.origin as usize * width..][..width]);
+        let mut nodes: Vec<KdNode> =
+            (0..count).map(|input_index| KdNode { input_index, column: 0 }).collect();
+        build_subtree(&mut nodes, values, tolerances);
+        let sorted = nodes
+            .iter()
+            .flat_map(|node| &values[node.input_index as usize * width..][..width]);
         Self { values: sorted.copied().collect(), width, nodes }
     }
 
@@ -57,49 +67,53 @@ impl KdTree {
         self.nodes.len()
     }
 
-    pub fn record(&self, place: usize) -> &[f64] {
-        &self.values[place * self.width..][..self.width]
+    pub fn record(&self, position: usize) -> &[f64] {
+        &self.values[position * self.width..][..self.width]
     }
 
-    /// The index that the record at this place was given under.
-    pub fn origin(&self, place: usize) -> usize {
-        self.nodes[place].origin as usize
+    /// The index of the record at this position in the list that the tree was built from.
+    pub fn input_index(&self, position: usize) -> usize {
+        self.nodes[position].input_index as usize
     }
 
-    /// Whether `ours` is within the tolerance of the record at this place.
-    pub fn fits(&self, place: usize, ours: &[f64], columns: &[Tolerance]) -> bool {
-        let theirs = self.record(place);
-        (0..self.width).all(|column| columns[column].difference(ours[column], theirs[column]).is_some())
+    /// Whether `query` is within the tolerances of the record at this position.
+    pub fn fits(&self, position: usize, query: &[f64], tolerances: &[Tolerance]) -> bool {
+        let record = self.record(position);
+        (0..self.width)
+            .all(|column| tolerances[column].difference_within(query[column], record[column]).is_some())
     }
 
-    /// Gives `is_enough` each place that `ours` fits, of those in the stock if there is one, until it says true.
+    /// Calls `visit` with the position of each record that `query` fits, until `visit` returns true. If
+    /// `available` is given, only its positions are visited.
     pub fn search(
         &self,
-        ours: &[f64],
-        columns: &[Tolerance],
-        stock: Option<&UnmatchedSet>,
-        mut is_enough: impl FnMut(usize) -> bool,
+        query: &[f64],
+        tolerances: &[Tolerance],
+        available: Option<&UnmatchedSet>,
+        mut visit: impl FnMut(usize) -> bool,
     ) {
         let mut pending = Vec::with_capacity(32);
         pending.push(0..self.len());
         while let Some(mut range) = pending.pop() {
             while !range.is_empty() {
-                let at = middle(&range);
-                if stock.is_some_and(|stock| stock.is_spent(at)) {
+                let node = middle(&range);
+                if available.is_some_and(|available| available.is_subtree_empty(node)) {
                     break;
                 }
-                let column = self.nodes[at].column as usize;
-                let got = key(ours[column]);
-                let pivot = key(self.record(at)[column]);
+
+                let column = self.nodes[node].column as usize;
+                let got = sort_key(query[column]);
+                let pivot = sort_key(self.record(node)[column]);
                 let order = got.total_cmp(&pivot);
-                let lower = range.start..at;
-                let upper = at + 1..range.end;
+                let lower = range.start..node;
+                let upper = node + 1..range.end;
                 let (near, far) = if order == Ordering::Less { (lower, upper) } else { (upper, lower) };
-                if order == Ordering::Equal
-                    || got.is_finite() && (got - pivot).abs() <= reach(columns[column], got)
-                {
-                    let is_wanted = stock.is_none_or(|stock| stock.has(at));
-                    if is_wanted && self.fits(at, ours, columns) && is_enough(at) {
+                // If the pivot is out of reach, then so is everything beyond it.
+                let is_pivot_in_reach = order == Ordering::Equal
+                    || (got.is_finite() && (got - pivot).abs() <= search_radius(tolerances[column], got));
+                if is_pivot_in_reach {
+                    let is_wanted = available.is_none_or(|available| available.contains(node));
+                    if is_wanted && self.fits(node, query, tolerances) && visit(node) {
                         return;
                     }
                     pending.push(far);
@@ -110,90 +124,103 @@ impl KdTree {
     }
 }
 
-/// How far from one of our values a value of theirs can be, and still have it within the tolerance.
-fn reach(tolerance: Tolerance, got: f64) -> f64 {
-    // A relative tolerance is a share of the wanted value, which may be larger than ours by that share.
+/// The furthest that a wanted value can be from `got`, while `got` is within its tolerance.
+fn search_radius(tolerance: Tolerance, got: f64) -> f64 {
+    // A relative tolerance is a share of the wanted value, which may exceed `got` by that share.
     if tolerance.relative < 1.0 {
-        tolerance.allowed(got) / (1.0 - tolerance.relative) * (1.0 + 1e-6)
+        tolerance.allowed_difference(got) / (1.0 - tolerance.relative) * (1.0 + 1e-6)
     } else {
         f64::INFINITY
     }
 }
 
-fn split(nodes: &mut [KdNode], values: &[f64], columns: &[Tolerance]) {
+/// Orders `nodes` as a k-d tree: the median on the best column goes to the middle, with a subtree on each
+/// side.
+fn build_subtree(nodes: &mut [KdNode], values: &[f64], tolerances: &[Tolerance]) {
     if nodes.len() < 2 {
         return;
     }
-    let value = |node: &KdNode, column: usize| key(values[node.origin as usize * columns.len() + column]);
-    // The column that spreads over the most tolerances parts the records best.
+    let value = |node: &KdNode, column: usize| {
+        sort_key(values[node.input_index as usize * tolerances.len() + column])
+    };
+    // The best column to split on is the one whose values span the most multiples of its tolerance.
     let spread = |column: usize| {
         let sample = nodes
             .iter()
-            .step_by(nodes.len().div_ceil(SAMPLE))
+            .step_by(nodes.len().div_ceil(SPREAD_SAMPLE))
             .map(|node| value(node, column));
         let least = sample.clone().min_by(f64::total_cmp).unwrap_or_default();
         let greatest = sample.max_by(f64::total_cmp).unwrap_or_default();
         if least.total_cmp(&greatest).is_eq() {
             return 0.0;
         }
-        let ratio = (greatest - least) / columns[column].allowed(least.abs().min(greatest.abs()));
+        let ratio =
+            (greatest - least) / tolerances[column].allowed_difference(least.abs().min(greatest.abs()));
         if ratio.is_nan() { f64::INFINITY } else { ratio }
     };
-    let spreads = (0..columns.len()).map(|column| (column, spread(column)));
-    let (column, _) = spreads.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+    let spreads = (0..tolerances.len()).map(|column| (column, spread(column)));
+    let (column, _) = spreads
+        .max_by(|(_, left), (_, right)| left.total_cmp(right))
+        .unwrap_or_default();
 
-    let is_large = nodes.len() >= SHARED_FROM;
+    let is_large = nodes.len() >= PARALLEL_FROM;
     let by_column = |a: &KdNode, b: &KdNode| value(a, column).total_cmp(&value(b, column));
     let (lower, node, upper) = nodes.select_nth_unstable_by(nodes.len() / 2, by_column);
     node.column = column as u32;
     if is_large {
-        rayon::join(|| split(lower, values, columns), || split(upper, values, columns));
+        rayon::join(|| build_subtree(lower, values, tolerances), || build_subtree(upper, values, tolerances));
     } else {
-        split(lower, values, columns);
-        split(upper, values, columns);
+        build_subtree(lower, values, tolerances);
+        build_subtree(upper, values, tolerances);
     }
 }
 
 impl UnmatchedSet {
-    /// Every one of so many places. Only a stock that `is_searched` can be given to [`KdTree::search`].
+    /// The set of all `count` positions. With `is_searched` it also counts each subtree, which
+    /// [`KdTree::search`] needs in order to be fast.
     pub fn new(count: usize, is_searched: bool) -> Self {
-        fn fill(below: &mut [u32]) {
-            let total = below.len();
+        fn count_subtrees(subtree_counts: &mut [u32]) {
+            let total = subtree_counts.len();
             if total > 0 {
-                let (lower, rest) = below.split_at_mut(total / 2);
+                let (lower, rest) = subtree_counts.split_at_mut(total / 2);
                 rest[0] = total as u32;
-                fill(lower);
-                fill(&mut rest[1..]);
+                count_subtrees(lower);
+                count_subtrees(&mut rest[1..]);
             }
         }
-        let mut below = is_searched.then(|| vec![0; count]);
-        if let Some(below) = &mut below {
-            fill(below);
+        let mut subtree_counts = is_searched.then(|| vec![0; count]);
+        if let Some(subtree_counts) = &mut subtree_counts {
+            count_subtrees(subtree_counts);
         }
-        Self { present: vec![true; count], below }
+        Self { present: vec![true; count], subtree_counts }
     }
 
-    pub fn has(&self, place: usize) -> bool {
-        self.present[place]
+    pub fn contains(&self, position: usize) -> bool {
+        self.present[position]
     }
 
-    /// Whether nothing is left in the range that this place is the middle of.
-    fn is_spent(&self, place: usize) -> bool {
-        self.below.as_ref().is_some_and(|below| below[place] == 0)
+    /// Whether the subtree at this position is known to have no positions left.
+    fn is_subtree_empty(&self, position: usize) -> bool {
+        self.subtree_counts
+            .as_ref()
+            .is_some_and(|subtree_counts| subtree_counts[position] == 0)
     }
 
-    pub fn remove(&mut self, place: usize) {
-        if !std::mem::replace(&mut self.present[place], false) {
+    pub fn remove(&mut self, position: usize) {
+        if !self.present[position] {
             return;
         }
-        let Some(below) = &mut self.below else { return };
-        let mut range = 0..below.len();
+        self.present[position] = false;
+
+        // Walk down from the root, and count the position out of each subtree that holds it.
+        let Some(subtree_counts) = &mut self.subtree_counts else { return };
+        let mut range = 0..subtree_counts.len();
         loop {
-            let at = middle(&range);
-            below[at] -= 1;
-            match place.cmp(&at) {
-                Ordering::Less => range.end = at,
-                Ordering::Greater => range.start = at + 1,
+            let node = middle(&range);
+            subtree_counts[node] -= 1;
+            match position.cmp(&node) {
+                Ordering::Less => range.end = node,
+                Ordering::Greater => range.start = node + 1,
                 Ordering::Equal => return,
             }
         }

@@ -1,33 +1,39 @@
-//! The parameters that a bench file mentions as text: in paths, and in defines.
+//! Finds the parameters whose values a bench file pastes as text, into paths and defines.
 
 use std::collections::BTreeSet;
 
 use crate::bench_file::schema::BenchToml;
 use crate::toml_file::file::{SpannedValue, leaves};
+use crate::toml_file::formula::parameter_of;
 use crate::toml_file::scope::placeholders;
 
 pub type ParameterNames = BTreeSet<String>;
 
-/// The names whose values go into a path or a define as text.
-pub fn spelt_out(file: &BenchToml) -> ParameterNames {
-    let passes = || file.schema.arm.iter().flat_map(|arm| &arm.pass);
-    let shaders = passes().flat_map(|pass| pass.vertex_shader.iter().chain([&pass.shader]));
-    let files = file.data().flat_map(|(_, data)| data.file.iter().chain(&data.expect));
-    let defines = texts(passes().flat_map(|pass| pass.defines.values())).map(|text| text.trim().to_owned());
-    paths(shaders.chain(files)).into_iter().chain(defines).collect()
+/// Every name that is a placeholder in a path, or the whole text of a define.
+pub fn pasted_names(file: &BenchToml) -> ParameterNames {
+    let mut names = ParameterNames::new();
+    for pass in file.passes() {
+        names.extend(names_in_paths([&pass.shader, pass.vertex_file()]));
+        names.extend(strings(pass.defines.values()).map(|text| text.trim().to_owned()));
+    }
+    for (_, data) in file.data() {
+        names.extend(names_in_paths([&data.file, &data.expect].into_iter().flatten()));
+    }
+    names
 }
 
-pub fn texts<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> impl Iterator<Item = &'v str> {
+/// Every string in these values, however deeply it is nested.
+pub fn strings<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> impl Iterator<Item = &'v str> {
     values
         .into_iter()
         .flat_map(|value| leaves(value.get_ref()))
         .filter_map(toml::Value::as_str)
 }
 
-pub fn paths<'v>(values: impl IntoIterator<Item = &'v SpannedValue>) -> ParameterNames {
-    texts(values)
+/// The parameters that the placeholders of these paths use: `tile` for `{tile.BM}`.
+pub fn names_in_paths<'v>(paths: impl IntoIterator<Item = &'v SpannedValue>) -> ParameterNames {
+    strings(paths)
         .flat_map(placeholders)
-        .filter_map(|variable| variable.split('.').next())
-        .map(String::from)
+        .map(|variable| parameter_of(variable).to_owned())
         .collect()
 }

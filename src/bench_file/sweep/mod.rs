@@ -1,24 +1,31 @@
-//! Parameters as axes. One that changes the job gives cases; one that only tunes an arm gives more
-//! arms, which are then interleaved and ranked within each case.
+//! Expands a bench file's parameters into cases and variants.
+//!
+//! Each parameter with listed values is an *axis*, and a *level* is the index of one of its values. An axis that
+//! changes the job, such as a buffer's size, gives *cases*. An axis that only tunes an arm, such as a tile size, gives
+//! *variants* of that arm, which are interleaved and ranked as arms within each case.
 
 mod mentions;
+mod name_error;
 mod naming;
+mod overrides;
 mod parameters;
 mod usage;
+mod values;
 mod walk;
 
-use self::parameters::{ParameterRole, Parameters, SweepAxis, WhereCondition};
+pub use self::name_error::VariantNameError;
+use self::parameters::{ParameterRole, Parameters, SweepAxis};
 use self::usage::ParameterUsage;
-use self::walk::{CombinationWalk, constants, has_all};
-use super::schema::{BenchScope, BenchToml};
+use self::walk::CombinationWalk;
+use super::schema::BenchToml;
 use crate::plan::ArmId;
 use crate::search::Subspace;
-use crate::toml_file::formula::ParameterValues;
+use crate::toml_file::formula::{Formula, ParameterValues};
 use crate::{Error, Result};
 
-/// The most arms times cases, where all of them are to run.
+/// The most variants times cases, in a sweep that is run in full.
 const PLAN_LIMIT: usize = 10_000;
-/// And the most combinations that are then held against the conditions.
+/// The most combinations that such a sweep may have before the `where` conditions prune it.
 const SPACE_LIMIT: usize = 2_000_000;
 
 /// One arm of the file, with a value for each parameter that tunes it.
@@ -27,206 +34,252 @@ pub struct ArmVariant {
     pub id: ArmId,
     /// An index into the file's arms.
     pub arm: usize,
-    /// The place of each value in its list.
+    /// For each parameter that tunes the arm, the index of its value in its list.
     pub levels: Vec<u32>,
+    /// The value of each parameter that tunes the arm.
     pub point: ParameterValues,
 }
 
+/// A bench file's parameters, sorted by their roles. The cases are listed at once, and the variants on demand.
 pub struct Sweep {
-    /// Only their own axes. [`Sweep::point`] adds the rest.
+    /// The values of the case axes in each case. [`Sweep::resolve_params`] adds the other parameters.
     pub cases: Vec<ParameterValues>,
-    /// The overrides that must be repeated to get the same arms again.
+    /// The `--param` settings that must be repeated to get the same variants again.
     pub tuning_overrides: Vec<String>,
+    /// The names of the parameters that nothing uses.
     pub unused: Vec<String>,
     parameters: Parameters,
     usage: ParameterUsage,
 }
 
 impl Sweep {
+    /// `overrides` are the values of `--param`, each as in `n=1024,4096`.
     pub fn new(file: &BenchToml, overrides: &[String]) -> Result<Self> {
         let parameters = Parameters::new(file, overrides)?;
         let usage = ParameterUsage::of(file, &parameters);
-        let role = |axis: &SweepAxis| axis.role(&usage);
-        let with_role = |wanted| parameters.axes.iter().filter(move |axis| role(axis) == wanted);
-        if let Some(SweepAxis { name, .. }) =
-            with_role(ParameterRole::Arms).find(|axis| usage.job.contains(axis.name.get_ref()))
-        {
-            let problem = "changes an input, an output or the declared work, which arms share; use `cases`";
-            return Err(file.error(name, format!("parameter `{name}` {problem}")));
-        }
-        let axes: Vec<_> = with_role(ParameterRole::Cases).collect();
-        check_size(file, [walk::size(&axes)], SPACE_LIMIT, "")?;
-        let part =
-            CombinationWalk::new(&parameters, &axes, None, &ParameterValues::new()).first(PLAN_LIMIT + 1);
-        if part.codes.len() > PLAN_LIMIT {
-            return Err(too_large(file, &format!("{PLAN_LIMIT} cases"), ""));
-        }
-        let cases = part.codes.iter().map(|&code| walk::point(&axes, &part.levels(code))).collect();
-        for condition in &parameters.conditions {
-            let needed = parameters.sources(condition.names());
-            let varying = || {
-                parameters
-                    .axes
-                    .iter()
-                    .filter(|axis| axis.values.len() > 1 && role(axis) != ParameterRole::Cases)
-            };
-            let varying: Vec<_> = varying()
-                .map(|axis| axis.name.get_ref().clone())
-                .filter(|name| needed.contains(name))
-                .collect();
-            let applies = |arm: usize| {
-                condition.is_for(Some(arm)) && varying.iter().all(|name| usage.arms[arm].contains(name))
-            };
-            if !(0..usage.arms.len()).any(applies) {
-                let problem = format!(
-                    "no arm uses all of `{}`, so no combination has a value for each",
-                    varying.join("`, `")
-                );
-                return Err(
-                    file.error(&condition.place, format!("{problem}; use them in one arm, or remove it"))
-                );
+
+        for axis in &parameters.axes {
+            if usage.role_of(axis) == ParameterRole::Arms && usage.job.contains(axis.name()) {
+                let problem =
+                    "changes an input, an output or the declared work, which arms share; use `cases`";
+                return Err(file.error(&axis.key, format!("parameter `{}` {problem}", axis.name())));
             }
         }
-        let ruled = parameters.sources(parameters.conditions.iter().flat_map(|one| one.names()).collect());
-        let unused = with_role(ParameterRole::Unused)
-            .map(|axis| &axis.name)
-            .chain(parameters.computed.iter().map(|(name, _)| name));
-        let unused = unused
-            .map(ToString::to_string)
-            .filter(|name| usage.role(name) == ParameterRole::Unused && !ruled.contains(name))
-            .collect();
-        let tuning_overrides = parameters
+        let cases = list_cases(file, &parameters, &usage)?;
+        check_conditions_apply(file, &parameters, &usage)?;
+
+        let unused = unused_names(&parameters, &usage);
+        let tuning_axes = parameters
             .axes
             .iter()
-            .filter(|axis| role(axis) != ParameterRole::Cases)
-            .filter_map(|axis| axis.setting.clone())
-            .collect();
+            .filter(|axis| usage.role_of(axis) != ParameterRole::Cases);
+        let tuning_overrides = tuning_axes.filter_map(|axis| axis.setting.clone()).collect();
         Ok(Self { cases, tuning_overrides, unused, parameters, usage })
     }
 
     /// The axes that tune an arm of the file.
-    fn tuning(&self, arm: usize) -> Vec<&SweepAxis> {
+    fn tuning_axes(&self, arm: usize) -> Vec<&SweepAxis> {
         let used = self
             .parameters
             .axes
             .iter()
-            .filter(|axis| self.usage.arms[arm].contains(axis.name.get_ref()));
-        used.filter(|axis| axis.role(&self.usage) == ParameterRole::Arms).collect()
+            .filter(|axis| self.usage.arms[arm].contains(axis.name()));
+        used.filter(|axis| self.usage.role_of(axis) == ParameterRole::Arms).collect()
     }
 
-    /// How many combinations an arm has before any condition.
-    pub fn size(&self, arm: usize) -> usize {
-        walk::size(&self.tuning(arm))
+    /// The number of combinations of an arm's tuning axes, before any condition prunes them.
+    pub fn combination_count(&self, arm: usize) -> usize {
+        walk::combination_count(&self.tuning_axes(arm))
     }
 
-    /// The first `most` combinations of an arm that the conditions allow in that case.
-    pub fn allowed(&self, arm: usize, case: &ParameterValues, most: usize) -> Subspace {
-        CombinationWalk::new(&self.parameters, &self.tuning(arm), Some(arm), case).first(most)
+    /// The first `most` variants of an arm that the conditions allow in a case.
+    pub fn first_allowed(&self, arm: usize, case: &ParameterValues, most: usize) -> Subspace {
+        CombinationWalk::new(&self.parameters, &self.tuning_axes(arm), Some(arm), case).first(most)
     }
 
-    /// All of them, unless `go_on` fails. That is asked now and then, with how many combinations have been passed.
+    /// All the variants of an arm that the conditions allow in a case. `on_progress` is called regularly with the
+    /// number of combinations passed so far, and can stop the walk with an error.
     pub fn all_allowed(
         &self,
         arm: usize,
         case: &ParameterValues,
-        go_on: &dyn Fn(usize) -> Result<()>,
+        on_progress: &dyn Fn(usize) -> Result<()>,
     ) -> Result<Subspace> {
-        CombinationWalk::new(&self.parameters, &self.tuning(arm), Some(arm), case).all(go_on)
+        CombinationWalk::new(&self.parameters, &self.tuning_axes(arm), Some(arm), case).all(on_progress)
     }
 
-    /// Every combination of every arm, in the file's order.
-    pub fn arms(&self, file: &BenchToml) -> Result<Vec<ArmVariant>> {
-        let all = 0..file.schema.arm.len();
-        let instead = ", or search it with `vkarms tune`";
-        check_size(file, all.clone().map(|arm| self.size(arm)), SPACE_LIMIT, instead)?;
-        let room = PLAN_LIMIT / self.cases.len().max(1);
-        let mut arms = Vec::new();
-        for arm in all {
-            let part = self.allowed(arm, &ParameterValues::new(), room + 1);
-            if arms.len() + part.codes.len() > room {
-                return Err(too_large(file, &format!("{PLAN_LIMIT} arms times cases"), instead));
+    /// Every variant of every arm, in the file's order. Conditions that depend on the case are not yet applied.
+    pub fn all_variants(&self, file: &BenchToml) -> Result<Vec<ArmVariant>> {
+        let arms = 0..file.schema.arm.len();
+        let other_remedy = ", or search it with `vkarms tune`";
+        check_size(file, arms.clone().map(|arm| self.combination_count(arm)), SPACE_LIMIT, other_remedy)?;
+
+        let most_variants = PLAN_LIMIT / self.cases.len().max(1);
+        let mut variants = Vec::new();
+        for arm in arms {
+            let allowed = self.first_allowed(arm, &ParameterValues::new(), most_variants + 1);
+            if variants.len() + allowed.codes.len() > most_variants {
+                return Err(too_large_error(file, &format!("{PLAN_LIMIT} arms times cases"), other_remedy));
             }
-            arms.extend(part.codes.iter().map(|&code| self.tuned(file, arm, part.levels(code))));
+            variants.extend(allowed.codes.iter().map(|&code| self.variant(file, arm, allowed.levels(code))));
         }
-        Ok(arms)
+        Ok(variants)
     }
 
-    /// Whether the file lists values for it, or the command line has given it some.
+    /// Whether a parameter has a list of values in the file, or was given values on the command line.
     pub fn is_labelled(&self, name: &str) -> bool {
-        self.parameters
-            .axes
-            .iter()
-            .any(|axis| axis.labelled && axis.name.get_ref() == name)
+        self.parameters.axes.iter().any(|axis| axis.is_labelled && axis.name() == name)
     }
 
-    /// Every parameter that a case has, or one arm in it. `None` if a condition rules that out.
-    pub fn point(
+    /// The value of every parameter, computed ones included, in a case or for one variant in that case. `None` if a
+    /// `where` condition rules the combination out.
+    pub fn resolve_params(
         &self,
         file: &BenchToml,
         case: &ParameterValues,
-        tuned: Option<&ArmVariant>,
+        variant: Option<&ArmVariant>,
     ) -> Result<Option<ParameterValues>> {
-        let mut point = constants(&self.parameters);
-        let mut failures = Vec::new();
-        point.extend(
-            case.clone()
-                .into_iter()
-                .chain(tuned.into_iter().flat_map(|tuned| tuned.point.clone())),
-        );
-        let used = tuned.map_or(&self.usage.job, |tuned| &self.usage.arms[tuned.arm]);
-        for (name, formula) in self.parameters.computed.iter() {
-            match has_all(&point, formula).then(|| formula.evaluate(&point)) {
-                Some(Ok(answer)) => _ = point.insert(name.get_ref().clone(), answer.into()),
-                Some(Err(problem)) if used.contains(name.get_ref()) => {
-                    failures.push(BenchScope { file, point: &point }.unfit(name, problem));
+        let mut params = self.parameters.constants();
+        params.extend(case.clone());
+        let mut used = &self.usage.job;
+        if let Some(variant) = variant {
+            params.extend(variant.point.clone());
+            used = &self.usage.arms[variant.arm];
+        }
+
+        // A failure is kept until the end, since it does not matter if a condition rules the combination out.
+        let mut first_failure = None;
+        for (name, formula) in &self.parameters.computed {
+            if !has_all_inputs(&params, formula) {
+                continue;
+            }
+            match formula.evaluate(&params) {
+                Ok(value) => {
+                    params.insert(name.get_ref().clone(), value.into());
                 }
-                _ => {}
+                Err(problem) if used.contains(name.get_ref()) => {
+                    first_failure.get_or_insert_with(|| file.misfit(name, problem));
+                }
+                Err(_) => {}
             }
         }
-        let conditions = self
-            .parameters
-            .conditions
-            .iter()
-            .filter(|one| one.is_for(tuned.map(|tuned| tuned.arm)));
-        for WhereCondition { place, formula, .. } in conditions.filter(|one| has_all(&point, &one.formula)) {
-            match formula.number(&point) {
+
+        let arm = variant.map(|variant| variant.arm);
+        for condition in &self.parameters.conditions {
+            if !condition.applies_to(arm) || !has_all_inputs(&params, &condition.formula) {
+                continue;
+            }
+            match condition.formula.number(&params) {
                 Ok(number) if number.real() == 0.0 => return Ok(None),
                 Ok(_) => {}
-                Err(problem) => failures.push(BenchScope { file, point: &point }.unfit(place, problem)),
+                Err(problem) => {
+                    first_failure.get_or_insert_with(|| file.misfit(&condition.place, problem));
+                }
             }
         }
-        failures.into_iter().next().map_or(Ok(Some(point)), Err)
+
+        match first_failure {
+            Some(failure) => Err(failure),
+            None => Ok(Some(params)),
+        }
     }
 }
 
-/// Refuses grids of these sizes if together they pass the limit. `instead` is a further remedy.
-pub fn check_size(
+fn has_all_inputs(params: &ParameterValues, formula: &Formula) -> bool {
+    formula.names().all(|name| params.contains_key(name))
+}
+
+/// The combinations of the case axes that the conditions allow.
+fn list_cases(
     file: &BenchToml,
-    sizes: impl IntoIterator<Item = usize>,
-    limit: usize,
-    instead: &str,
-) -> Result<()> {
-    if sizes.into_iter().fold(0, usize::saturating_add) > limit {
-        return Err(too_large(file, &format!("{limit} combinations before `where`"), instead));
+    parameters: &Parameters,
+    usage: &ParameterUsage,
+) -> Result<Vec<ParameterValues>> {
+    let axes: Vec<_> = parameters
+        .axes
+        .iter()
+        .filter(|axis| usage.role_of(axis) == ParameterRole::Cases)
+        .collect();
+    check_size(file, [walk::combination_count(&axes)], SPACE_LIMIT, "")?;
+
+    let allowed =
+        CombinationWalk::new(parameters, &axes, None, &ParameterValues::new()).first(PLAN_LIMIT + 1);
+    if allowed.codes.len() > PLAN_LIMIT {
+        return Err(too_large_error(file, &format!("{PLAN_LIMIT} cases"), ""));
+    }
+    Ok(allowed
+        .codes
+        .iter()
+        .map(|&code| walk::values_at(&axes, &allowed.levels(code)))
+        .collect())
+}
+
+/// Refuses a condition that could never be evaluated, because no one arm uses all the swept parameters in it.
+fn check_conditions_apply(file: &BenchToml, parameters: &Parameters, usage: &ParameterUsage) -> Result<()> {
+    for condition in &parameters.conditions {
+        let inputs = parameters.with_dependencies(condition.names());
+        let swept: Vec<&str> = parameters
+            .axes
+            .iter()
+            .filter(|axis| axis.values.len() > 1 && usage.role_of(axis) != ParameterRole::Cases)
+            .map(SweepAxis::name)
+            .filter(|name| inputs.contains(*name))
+            .collect();
+
+        let uses_all = |arm: usize| swept.iter().all(|name| usage.arms[arm].contains(*name));
+        if !(0..usage.arms.len()).any(|arm| condition.applies_to(Some(arm)) && uses_all(arm)) {
+            let names = swept.join("`, `");
+            let problem = format!("no arm uses all of `{names}`, so no combination has a value for each");
+            return Err(file.error(&condition.place, format!("{problem}; use them in one arm, or remove it")));
+        }
     }
     Ok(())
 }
 
-fn too_large(file: &BenchToml, limit: &str, instead: &str) -> Error {
-    let path = file.path.display();
-    Error::Input(format!("{path}: the sweep has more than the limit of {limit}; list fewer values{instead}"))
+/// The parameters that neither a key nor a condition uses.
+fn unused_names(parameters: &Parameters, usage: &ParameterUsage) -> Vec<String> {
+    let condition_names = parameters.conditions.iter().flat_map(|condition| condition.names()).collect();
+    let used_by_conditions = parameters.with_dependencies(condition_names);
+
+    let axes = parameters
+        .axes
+        .iter()
+        .filter(|axis| axis.stated_role.is_none())
+        .map(SweepAxis::name);
+    let computed = parameters.computed.iter().map(|(name, _)| name.get_ref().as_str());
+    axes.chain(computed)
+        .filter(|name| {
+            usage.inferred_role(name) == ParameterRole::Unused && !used_by_conditions.contains(*name)
+        })
+        .map(String::from)
+        .collect()
 }
 
-impl SweepAxis {
-    fn role(&self, usage: &ParameterUsage) -> ParameterRole {
-        self.stated.unwrap_or_else(|| usage.role(self.name.get_ref()))
+/// Refuses grids whose sizes add up to more than `limit`. `other_remedy` is appended to the message.
+pub fn check_size(
+    file: &BenchToml,
+    sizes: impl IntoIterator<Item = usize>,
+    limit: usize,
+    other_remedy: &str,
+) -> Result<()> {
+    if sizes.into_iter().fold(0, usize::saturating_add) > limit {
+        return Err(too_large_error(file, &format!("{limit} combinations before `where`"), other_remedy));
     }
+    Ok(())
+}
+
+fn too_large_error(file: &BenchToml, limit: &str, other_remedy: &str) -> Error {
+    let path = file.path.display();
+    Error::Input(format!(
+        "{path}: the sweep has more than the limit of {limit}; list fewer values{other_remedy}"
+    ))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// The number of cases and the names of the variants, in a file with these parameters.
     fn sweep(params: &str, overrides: &[&str]) -> Result<(usize, Vec<String>)> {
         let text = format!(
             r#"params = {{ {params} }}
@@ -240,7 +293,7 @@ mod tests {
         let overrides: Vec<_> = overrides.iter().map(ToString::to_string).collect();
         let file = BenchToml::parse("f.toml".as_ref(), text)?;
         let sweep = Sweep::new(&file, &overrides)?;
-        Ok((sweep.cases.len(), sweep.arms(&file)?.into_iter().map(|arm| arm.id.arm).collect()))
+        Ok((sweep.cases.len(), sweep.all_variants(&file)?.into_iter().map(|arm| arm.id.arm).collect()))
     }
 
     #[test]

@@ -1,126 +1,140 @@
-//! What `[params]` and `--param` say: the axes, the parameters that are computed, and the conditions on them.
+//! Reads `[params]`, `--param` and `where` into axes, computed parameters and conditions.
 
 use std::collections::BTreeSet;
 
+use super::mentions::{ParameterNames, pasted_names};
+use super::overrides;
+use super::values::check_values;
 use crate::bench_file::schema::BenchToml;
 use crate::suggestion::suggest;
-use crate::toml_file::file::{SpannedName, SpannedValue, items};
-use crate::toml_file::formula::{Formula, ParameterValues, is_variable, simplified, spell};
+use crate::toml_file::file::{SpannedName, SpannedValue, items, optional_items};
+use crate::toml_file::formula::{Formula, ParameterValues, fold_constants, is_variable};
 use crate::{Error, Result};
 
 /// The most parameters that a file may have.
 const PARAMETER_LIMIT: usize = 1000;
 
+/// What the values of a parameter give.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ParameterRole {
+    /// Each value is a different job.
     Cases,
+    /// Each value is a variant of the arms that use the parameter.
     Arms,
+    /// Nothing uses the parameter, so it is not swept.
     Unused,
 }
 
+/// A parameter whose values are given, as opposed to computed. It has at least one value.
 pub struct SweepAxis {
-    pub name: SpannedName,
+    /// The parameter's name, with its place in the file.
+    pub key: SpannedName,
     pub values: Vec<toml::Value>,
-    /// What the file says that its values are.
-    pub stated: Option<ParameterRole>,
-    /// Whether its value is part of the names of the arms that it tunes.
-    pub labelled: bool,
-    /// The `--param` that gave its values.
+    /// The role that the file states with `{ cases = [...] }` or `{ arms = [...] }`.
+    pub stated_role: Option<ParameterRole>,
+    /// Whether the value is part of the names of the variants. It is if the file gives a list, or `--param` sets it.
+    pub is_labelled: bool,
+    /// The `--param` that gave the values, if one did.
     pub setting: Option<String>,
 }
 
+impl SweepAxis {
+    pub fn name(&self) -> &str {
+        self.key.get_ref()
+    }
+
+    /// Level 0, if the axis has only one value.
+    pub fn only_level(&self) -> Option<u32> {
+        (self.values.len() == 1).then_some(0)
+    }
+}
+
+/// One condition of a `where`. A combination for which it is false is dropped.
 pub struct WhereCondition {
     pub place: SpannedValue,
     pub formula: Formula,
-    /// The index of the only arm that it is for.
+    /// The index of the arm whose `where` it is in. `None` for a condition of the whole file.
     pub arm: Option<usize>,
 }
 
 impl WhereCondition {
-    /// Whether it bears on that arm of the file, or with `None` on a whole case.
-    pub fn is_for(&self, arm: Option<usize>) -> bool {
+    /// Whether the condition applies to an arm of the file, or with `None` to a whole case.
+    pub fn applies_to(&self, arm: Option<usize>) -> bool {
         self.arm.is_none() || self.arm == arm
     }
 
-    /// The parameters that it uses.
-    pub fn names(&self) -> BTreeSet<String> {
+    /// The parameters that the condition mentions.
+    pub fn names(&self) -> ParameterNames {
         self.formula.names().map(String::from).collect()
     }
 }
 
+/// All the parameters and conditions of a bench file.
 pub struct Parameters {
     pub axes: Vec<SweepAxis>,
-    /// Each uses only axes and those before it.
+    /// The parameters that are expressions of others. Each uses only axes and the computed parameters before it.
     pub computed: Vec<(SpannedName, Formula)>,
     pub conditions: Vec<WhereCondition>,
-    /// A value for every name, which tells only whether it is a table.
+    /// The first value in the file of every parameter. It serves only to tell which names and members exist.
     pub sample: ParameterValues,
 }
 
 impl Parameters {
+    /// `settings` are the values of `--param`.
     pub fn new(file: &BenchToml, settings: &[String]) -> Result<Self> {
-        let mut declared: Vec<_> = file.schema.params.iter().collect();
-        if let Some((name, _)) = declared.get(PARAMETER_LIMIT) {
+        if let Some((name, _)) = file.schema.params.get_index(PARAMETER_LIMIT) {
             return Err(file.error(name, format!("there are over {PARAMETER_LIMIT} parameters; use fewer")));
         }
-        // Written after the parameters, as it reads best, `where` is one of them to TOML.
-        let is_rule = |value: &SpannedValue| value.get_ref().as_str().is_some_and(|text| !is_variable(text));
-        let below: Vec<_> = declared
-            .extract_if(.., |(name, value)| name.get_ref() == "where" && items(value).iter().any(is_rule))
-            .collect();
-        let mut axes = declared
-            .into_iter()
-            .map(|(name, value)| axis(file, name, value))
-            .collect::<Result<Vec<_>>>()?;
-        let sample: ParameterValues = axes
-            .iter()
-            .map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone()))
-            .collect();
-        let spelt = super::mentions::spelt_out(file);
-        let formula = |axis: &SweepAxis| {
-            let formula =
-                Formula::parse(axis.values[0].as_str().filter(|_| !axis.labelled && axis.stated.is_none())?)
-                    .ok()?;
-            // A word that names a file or is a define's text stays a word, though a parameter be called the same.
-            let is_word = formula.text == *axis.name.get_ref()
-                || is_variable(&formula.text) && spelt.contains(axis.name.get_ref());
-            let uses_others =
-                formula.names().count() > 0 && formula.names().all(|name| sample.contains_key(name));
-            (uses_others && !is_word && !formula.is_foreign(&sample)).then_some(formula)
-        };
-        for setting in settings {
-            apply(file, &mut axes, setting)?;
-        }
-        let mut computed = Vec::new();
-        axes.retain(|axis| {
-            formula(axis)
-                .map(|formula| computed.push((axis.name.clone(), formula)))
-                .is_none()
-        });
 
-        let general = file
-            .schema
-            .conditions
+        let mut declared = Vec::new();
+        let mut file_conditions = optional_items(file.schema.conditions.as_ref());
+        for (name, value) in &file.schema.params {
+            if is_condition_list(name, value) {
+                file_conditions.extend(items(value));
+            } else {
+                declared.push(read_axis(file, name, value)?);
+            }
+        }
+        let sample: ParameterValues = declared
             .iter()
-            .chain(below.into_iter().map(|(_, list)| list))
-            .map(|list| (None, list));
-        let own = file
-            .schema
-            .arm
-            .iter()
-            .enumerate()
-            .filter_map(|(index, arm)| Some((Some(index), arm.conditions.as_ref()?)));
-        let lists = general
-            .chain(own)
-            .flat_map(|(arm, list)| items(list).into_iter().map(move |place| (arm, place)));
-        let conditions = lists
-            .map(|(arm, place)| condition(file, &sample, arm, place))
-            .collect::<Result<_>>()?;
-        Ok(Self { computed: in_order(file, computed, &sample)?, axes, conditions, sample })
+            .map(|axis| (axis.name().to_owned(), axis.values[0].clone()))
+            .collect();
+        for setting in settings {
+            apply_setting(file, &mut declared, setting)?;
+        }
+
+        let pasted = pasted_names(file);
+        let mut axes = Vec::new();
+        let mut computed = Vec::new();
+        for axis in declared {
+            match computing_formula(&axis, &sample, &pasted) {
+                Some(formula) => computed.push((axis.key, formula)),
+                None => axes.push(axis),
+            }
+        }
+
+        let mut conditions = Vec::new();
+        for place in file_conditions {
+            conditions.push(read_condition(file, &sample, None, place)?);
+        }
+        for (index, arm) in file.schema.arm.iter().enumerate() {
+            for place in optional_items(arm.conditions.as_ref()) {
+                conditions.push(read_condition(file, &sample, Some(index), place)?);
+            }
+        }
+
+        let computed = sort_by_dependency(file, computed, &sample)?;
+        Ok(Self { axes, computed, conditions, sample })
     }
 
-    /// These names, with all that they are computed from.
-    pub fn sources(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
+    /// The parameters that have only one value.
+    pub fn constants(&self) -> ParameterValues {
+        let single = self.axes.iter().filter(|axis| axis.values.len() == 1);
+        single.map(|axis| (axis.name().to_owned(), axis.values[0].clone())).collect()
+    }
+
+    /// These names, together with every parameter that they are computed from, directly or not.
+    pub fn with_dependencies(&self, mut names: ParameterNames) -> ParameterNames {
         for (name, formula) in self.computed.iter().rev() {
             if names.contains(name.get_ref()) {
                 names.extend(formula.names().map(String::from));
@@ -130,135 +144,117 @@ impl Parameters {
     }
 }
 
-fn axis(file: &BenchToml, name: &SpannedName, value: &SpannedValue) -> Result<SweepAxis> {
-    let refuse = |problem: &str| Err(file.error(name, format!("parameter `{name}` {problem}")));
+/// Whether an entry of `[params]` is really the file's `where`. That key reads best after the parameters, where TOML
+/// takes it as one of them.
+fn is_condition_list(name: &SpannedName, value: &SpannedValue) -> bool {
+    let is_condition = |item: &SpannedValue| item.get_ref().as_str().is_some_and(|text| !is_variable(text));
+    name.get_ref() == "where" && items(value).iter().any(is_condition)
+}
+
+/// Reads one entry of `[params]`. A computed parameter comes out as an axis whose one value is its expression.
+fn read_axis(file: &BenchToml, name: &SpannedName, value: &SpannedValue) -> Result<SweepAxis> {
     if !is_variable(name.get_ref()) {
-        return refuse("cannot be used in expressions; rename it with letters, digits and `_`");
+        let problem = "cannot be used in expressions; rename it with letters, digits and `_`";
+        return Err(file.error(name, format!("parameter `{name}` {problem}")));
     }
-    let only = value
-        .get_ref()
-        .as_table()
-        .filter(|table| table.len() == 1)
-        .and_then(|table| table.iter().next());
-    let (stated, list) = match only {
-        Some((key, list)) if key == "cases" => (Some(ParameterRole::Cases), list),
-        Some((key, list)) if key == "arms" => (Some(ParameterRole::Arms), list),
+
+    let only_entry = match value.get_ref() {
+        toml::Value::Table(table) if table.len() == 1 => table.iter().next(),
+        _ => None,
+    };
+    let (stated_role, given) = match only_entry {
+        Some((key, given)) if key == "cases" => (Some(ParameterRole::Cases), given),
+        Some((key, given)) if key == "arms" => (Some(ParameterRole::Arms), given),
         _ => (None, value.get_ref()),
     };
-    let values = list.as_array().cloned().unwrap_or_else(|| vec![list.clone()]);
-    let values: Vec<_> = values.into_iter().map(simplified).collect();
-    // An expression may have a comma, as in `min(a, b)`.
-    let is_expression = stated.is_none() && list.as_str().is_some_and(|text| Formula::parse(text).is_ok());
-    if let Some(problem) = problem_with(&values).filter(|_| !is_expression) {
-        return refuse(problem);
+    let values: Vec<toml::Value> = match given {
+        toml::Value::Array(list) => list.iter().cloned().map(fold_constants).collect(),
+        single => vec![fold_constants(single.clone())],
+    };
+
+    // Unlike a word, an expression may have a comma, as in `min(a, b)`.
+    let is_expression =
+        stated_role.is_none() && given.as_str().is_some_and(|text| Formula::parse(text).is_ok());
+    if !is_expression {
+        check_values(&values).map_err(|problem| file.error(name, format!("parameter `{name}` {problem}")))?;
     }
-    Ok(SweepAxis { name: name.clone(), values, stated, labelled: list.is_array(), setting: None })
+    Ok(SweepAxis { key: name.clone(), values, stated_role, is_labelled: given.is_array(), setting: None })
 }
 
-fn problem_with(values: &[toml::Value]) -> Option<&'static str> {
-    let plain = |value: &toml::Value| match value {
-        toml::Value::Integer(_) | toml::Value::Boolean(_) => true,
-        toml::Value::Float(number) => number.is_finite(),
-        toml::Value::String(text) => !text.is_empty() && !text.contains(','),
-        _ => false,
-    };
-    let is_valid = |value: &toml::Value| {
-        value
-            .as_table()
-            .map_or(plain(value), |table| !table.is_empty() && table.values().all(plain))
-    };
-    let keys =
-        |value: &toml::Value| value.as_table().map(|table| table.keys().cloned().collect::<BTreeSet<_>>());
-    if values.is_empty() || !values.iter().all(is_valid) {
-        Some(
-            "needs a number, a word or a table of them; a list of those; or { cases = [...] } or { arms = [...] }",
-        )
-    } else if values.iter().any(|value| keys(value) != keys(&values[0])) {
-        Some("has tables that differ in their keys; give each the same")
-    } else {
-        (values.iter().map(spell).collect::<BTreeSet<_>>().len() < values.len())
-            .then_some("lists a value twice; remove one")
+/// The formula of a parameter whose one value is an expression of other parameters. `pasted` are the names whose
+/// values go into a path or a define as text.
+fn computing_formula(axis: &SweepAxis, sample: &ParameterValues, pasted: &ParameterNames) -> Option<Formula> {
+    if axis.is_labelled || axis.stated_role.is_some() {
+        return None;
     }
+    let formula = Formula::parse(axis.values[0].as_str()?).ok()?;
+
+    // Take `kind = "half"`, with the shader "{kind}.wgsl". The value stays the word `half`, even if there is also a
+    // parameter of that name.
+    let is_pasted_word = is_variable(&formula.text) && pasted.contains(axis.name());
+    let is_word = is_pasted_word || formula.text == axis.name();
+    let uses_others =
+        formula.names().next().is_some() && formula.names().all(|name| sample.contains_key(name));
+    let is_computed = uses_others && !is_word && !formula.has_member_of_non_table(sample);
+    is_computed.then_some(formula)
 }
 
-/// Applies one `--param NAME=A,B`.
-fn apply(file: &BenchToml, axes: &mut [SweepAxis], setting: &str) -> Result<()> {
-    let refuse = |problem: String| Error::Input(format!("--param {setting}: {problem}"));
-    let (name, list) = setting
-        .split_once('=')
-        .ok_or_else(|| refuse("write it as NAME=VALUE,VALUE".into()))?;
+/// Applies one `--param NAME=A,B` to the axis that it names.
+fn apply_setting(file: &BenchToml, axes: &mut [SweepAxis], setting: &str) -> Result<()> {
+    let refuse = |problem: &dyn std::fmt::Display| Error::Input(format!("--param {setting}: {problem}"));
+    let Some((name, list)) = setting.split_once('=') else {
+        return Err(refuse(&"write it as NAME=VALUE,VALUE"));
+    };
     let name = name.trim();
-    let known = suggest(name, axes.iter().map(|axis| axis.name.get_ref().as_str()));
-    let axis = axes.iter_mut().find(|axis| axis.name.get_ref() == name);
-    let axis =
-        axis.ok_or_else(|| refuse(format!("{} has no parameter `{name}`; {known}", file.path.display())))?;
-    let first = &axis.values[0];
-    let listed = |text: &str| {
-        axis.values
-            .iter()
-            .find(|value| value.is_table() && spell(value) == text)
-            .cloned()
+    let Some(axis) = axes.iter_mut().find(|axis| axis.name() == name) else {
+        let suggestion = suggest(name, axes.iter().map(SweepAxis::name));
+        return Err(refuse(&format!("{} has no parameter `{name}`; {suggestion}", file.path.display())));
     };
-    let value = |text: &str| listed(text).or(text.parse().ok()).unwrap_or_else(|| simplified(text.into()));
-    let values: Vec<toml::Value> = match format!("[{list}]").parse() {
-        Ok(toml::Value::Array(tables)) if list.contains('{') => tables,
-        _ => list.split(',').map(str::trim).map(value).collect(),
-    };
-    if first.is_table() && !values.iter().all(toml::Value::is_table) {
-        let labels = axis.values.iter().map(spell).collect::<Vec<_>>().join(", ");
-        return Err(refuse(format!("choose among {labels}, or write a table like {first}")));
-    }
-    let is_word = |value: &toml::Value| value.as_str().is_some_and(|text| text.parse::<u64>().is_err());
-    if let Some(odd) = values
-        .iter()
-        .find(|value| is_word(value) && !first.is_str() || value.is_table() && !first.is_table())
-    {
-        return Err(refuse(format!("{odd} is not a value like {first}; write it in full")));
-    }
-    if let Some(problem) = problem_with(&values) {
-        return Err(refuse(format!("`{name}` {problem}")));
-    }
-    (axis.values, axis.labelled, axis.setting) = (values, true, Some(setting.into()));
+
+    axis.values = overrides::parse_values(name, list, &axis.values).map_err(|problem| refuse(&problem))?;
+    axis.is_labelled = true;
+    axis.setting = Some(setting.into());
     Ok(())
 }
 
-fn condition(
+fn read_condition(
     file: &BenchToml,
     sample: &ParameterValues,
     arm: Option<usize>,
     place: SpannedValue,
 ) -> Result<WhereCondition> {
-    let text = place
-        .get_ref()
-        .as_str()
-        .ok_or_else(|| "give `where` a list of conditions in quotes".to_owned());
-    let formula = text
-        .and_then(Formula::parse)
-        .and_then(|formula| formula.check_names(sample).map(|()| formula));
-    Ok(WhereCondition { formula: formula.map_err(|problem| file.error(&place, problem))?, place, arm })
+    let Some(text) = place.get_ref().as_str() else {
+        return Err(file.error(&place, "give `where` a list of conditions in quotes"));
+    };
+    let formula = Formula::parse(text).map_err(|problem| file.error(&place, problem))?;
+    formula.check_names(sample).map_err(|problem| file.error(&place, problem))?;
+    Ok(WhereCondition { place, formula, arm })
 }
 
-/// Each after those that it uses.
-fn in_order(
+/// Orders computed parameters so that each comes after those that it uses, and refuses a cycle.
+fn sort_by_dependency(
     file: &BenchToml,
-    mut waiting: Vec<(SpannedName, Formula)>,
+    mut pending: Vec<(SpannedName, Formula)>,
     sample: &ParameterValues,
 ) -> Result<Vec<(SpannedName, Formula)>> {
-    for (name, formula) in &waiting {
+    for (name, formula) in &pending {
         formula.check_names(sample).map_err(|problem| file.error(name, problem))?;
     }
-    let mut ordered = Vec::new();
-    while let Some(first) = waiting.first().map(|(name, _)| name.clone()) {
-        let unknown: BTreeSet<_> = waiting.iter().map(|(name, _)| name.get_ref().clone()).collect();
-        let before = ordered.len();
-        ordered.extend(
-            waiting.extract_if(.., |(_, formula)| formula.names().all(|name| !unknown.contains(name))),
-        );
-        if ordered.len() == before {
-            let circle = unknown.into_iter().collect::<Vec<_>>().join("`, `");
-            return Err(file
-                .error(&first, format!("the parameters `{circle}` wait on one another; give one a value")));
+
+    let mut sorted = Vec::new();
+    while !pending.is_empty() {
+        let pending_names: BTreeSet<String> =
+            pending.iter().map(|(name, _)| name.get_ref().clone()).collect();
+        let is_ready = |formula: &Formula| formula.names().all(|name| !pending_names.contains(name));
+        let ready: Vec<_> = pending.extract_if(.., |(_, formula)| is_ready(formula)).collect();
+        if ready.is_empty() {
+            let (first, _) = &pending[0];
+            let names: Vec<String> = pending_names.into_iter().collect();
+            let problem =
+                format!("the parameters `{}` wait on one another; give one a value", names.join("`, `"));
+            return Err(file.error(first, problem));
         }
+        sorted.extend(ready);
     }
-    Ok(ordered)
+    Ok(sorted)
 }

@@ -1,169 +1,200 @@
-//! The combinations of some axes that the conditions allow.
+//! Lists the combinations of some axes that the `where` conditions allow. There may be millions, so this is a hot path.
 
 use super::parameters::{Parameters, SweepAxis, WhereCondition};
 use crate::Result;
 use crate::search::Subspace;
-use crate::toml_file::formula::{Formula, ParameterValues};
+use crate::toml_file::formula::{Formula, FormulaError, ParameterValues};
 
-/// A few milliseconds' worth.
-const STEPS_BETWEEN_ASKING: usize = 8192;
+/// The steps of a walk between two reports of progress, which take a few milliseconds.
+const STEPS_PER_REPORT: usize = 8192;
 
-pub fn has_all(point: &ParameterValues, formula: &Formula) -> bool {
-    formula.names().all(|name| point.contains_key(name))
-}
-
-/// The parameters that have one value.
-pub fn constants(parameters: &Parameters) -> ParameterValues {
-    let single = parameters.axes.iter().filter(|axis| axis.values.len() == 1);
-    single
-        .map(|axis| (axis.name.get_ref().clone(), axis.values[0].clone()))
-        .collect()
-}
-
-/// How many combinations there are before any condition.
-pub fn size(axes: &[&SweepAxis]) -> usize {
-    axes.iter().fold(1, |size, axis| size.saturating_mul(axis.values.len()))
+/// The number of combinations of these axes, before any condition prunes them.
+pub fn combination_count(axes: &[&SweepAxis]) -> usize {
+    axes.iter().fold(1, |count, axis| count.saturating_mul(axis.values.len()))
 }
 
 /// The value of each axis at its level.
-pub fn point<'a>(axes: impl IntoIterator<Item = &'a &'a SweepAxis>, levels: &[u32]) -> ParameterValues {
-    let value = |(axis, &level): (&&SweepAxis, &u32)| {
-        (axis.name.get_ref().clone(), axis.values[level as usize].clone())
-    };
-    axes.into_iter().zip(levels).map(value).collect()
+pub fn values_at(axes: &[&SweepAxis], levels: &[u32]) -> ParameterValues {
+    let mut params = ParameterValues::new();
+    for (axis, &level) in axes.iter().zip(levels) {
+        params.insert(axis.name().into(), axis.values[level as usize].clone());
+    }
+    params
 }
 
-/// A walk through the combinations of some axes, which leaves a branch as soon as a rule fails on it.
+/// A depth-first walk through the combinations of some axes. It prunes a branch as soon as a condition fails there.
 pub struct CombinationWalk<'a> {
-    part: Subspace,
-    rules: Vec<CachedCondition<'a>>,
+    /// The axes, and the allowed combinations found so far.
+    allowed: Subspace,
+    conditions: Vec<CachedCondition<'a>>,
     steps: usize,
 }
 
 impl<'a> CombinationWalk<'a> {
-    /// Through those that no condition on that arm rules out, given the values of a `case`. The caller has seen that
-    /// their [`size`] fits in 32 bits.
+    /// A walk under the conditions that apply to `arm`, or with `None` to a whole case. `case` fixes the values of
+    /// other axes. The caller must have checked that the axes' [`combination_count`] fits in 32 bits.
     pub fn new(
         parameters: &'a Parameters,
         axes: &[&'a SweepAxis],
         arm: Option<usize>,
         case: &ParameterValues,
     ) -> Self {
-        let number = |axis: &SweepAxis| parameters.axes.iter().position(|other| other.name == axis.name);
-        let numbered = axes
-            .iter()
-            .map(|axis| (number(axis).unwrap_or_default(), axis.values.len() as u32));
-        let mut fixed = constants(parameters);
+        let mut numbered_axes = Vec::new();
+        for axis in axes {
+            let number = parameters.axes.iter().position(|other| other.name() == axis.name());
+            numbered_axes.push((number.unwrap_or_default(), axis.values.len() as u32));
+        }
+
+        let mut fixed = parameters.constants();
         fixed.extend(case.clone());
-        let conditions = parameters.conditions.iter().filter(|condition| condition.is_for(arm));
-        let rules = conditions
+        let conditions = parameters
+            .conditions
+            .iter()
+            .filter(|condition| condition.applies_to(arm))
             .filter_map(|condition| CachedCondition::new(parameters, condition, axes, &fixed))
             .collect();
-        Self { part: Subspace { axes: numbered.collect(), codes: Vec::new() }, rules, steps: 0 }
+        Self { allowed: Subspace { axes: numbered_axes, codes: Vec::new() }, conditions, steps: 0 }
     }
 
+    /// The first `most` allowed combinations.
     pub fn first(mut self, most: usize) -> Subspace {
+        // Only the callback can make a walk fail.
         _ = self.descend(&mut Vec::new(), most, &|_| Ok(()));
-        self.part
+        self.allowed
     }
 
-    /// `go_on` is asked now and then, with how many combinations have been passed, allowed or not.
-    pub fn all(mut self, go_on: &dyn Fn(usize) -> Result<()>) -> Result<Subspace> {
-        self.descend(&mut Vec::new(), usize::MAX, go_on)?;
-        Ok(self.part)
+    /// All the allowed combinations. `on_progress` is called regularly with the number of combinations passed so
+    /// far, allowed or not, and can stop the walk with an error.
+    pub fn all(mut self, on_progress: &dyn Fn(usize) -> Result<()>) -> Result<Subspace> {
+        self.descend(&mut Vec::new(), usize::MAX, on_progress)?;
+        Ok(self.allowed)
     }
 
+    /// Walks the combinations that start with `levels`, until there are `most` in all.
     fn descend(
         &mut self,
         levels: &mut Vec<u32>,
         most: usize,
-        go_on: &dyn Fn(usize) -> Result<()>,
+        on_progress: &dyn Fn(usize) -> Result<()>,
     ) -> Result<()> {
         self.steps += 1;
-        if self.steps.is_multiple_of(STEPS_BETWEEN_ASKING) {
-            let axes = self.part.axes.iter().enumerate();
-            let level = |axis: usize| levels.get(axis).map_or(0, |&level| level as usize);
-            go_on(axes.fold(0, |passed, (axis, &(_, length))| passed * length as usize + level(axis)))?;
+        if self.steps.is_multiple_of(STEPS_PER_REPORT) {
+            on_progress(self.combinations_before(levels))?;
         }
-        let mut due = self.rules.iter_mut().filter(|rule| rule.depth == levels.len());
-        if self.part.codes.len() >= most || !due.all(|rule| rule.allows(levels)) {
+        if self.allowed.codes.len() >= most {
             return Ok(());
         }
-        let Some(&(_, count)) = self.part.axes.get(levels.len()) else {
-            self.part.codes.push(self.part.code(levels));
+        for condition in &mut self.conditions {
+            if condition.depth == levels.len() && !condition.allows(levels) {
+                return Ok(());
+            }
+        }
+
+        let Some(&(_, level_count)) = self.allowed.axes.get(levels.len()) else {
+            self.allowed.codes.push(self.allowed.code(levels));
             return Ok(());
         };
-        for level in 0..count {
+        for level in 0..level_count {
             levels.push(level);
-            self.descend(levels, most, go_on)?;
+            self.descend(levels, most, on_progress)?;
             levels.pop();
         }
         Ok(())
     }
+
+    /// The number of combinations that come before those that start with `levels`.
+    fn combinations_before(&self, levels: &[u32]) -> usize {
+        let mut count = 0;
+        for (axis, &(_, level_count)) in self.allowed.axes.iter().enumerate() {
+            let level = levels.get(axis).copied().unwrap_or(0);
+            count = count * level_count as usize + level as usize;
+        }
+        count
+    }
 }
 
-/// A condition, which is worked out once for each combination of the axes that it uses.
+/// A condition that is evaluated only once for each combination of the axes that it uses.
 struct CachedCondition<'a> {
     formula: &'a Formula,
-    /// Those axes, each with its place in the walk, and how many levels must be known to have them all.
+    /// The walked axes that the condition uses, each with its index in the walk.
     axes: Vec<(usize, &'a SweepAxis)>,
+    /// The number of levels that the walk must have chosen before all those axes have values.
     depth: usize,
-    /// What it needs: those axes, and then what is fixed and what is computed.
-    point: ParameterValues,
+    /// The inputs of the formula, which each evaluation updates in place. The used axes come first, in order, and
+    /// then the fixed and the computed parameters.
+    params: ParameterValues,
+    /// The computed parameters that the condition needs, each after those that it uses.
     computed: Vec<(&'a String, &'a Formula)>,
-    answers: Vec<Option<bool>>,
+    /// The known result for each combination of `axes`. Empty if no combination comes up twice.
+    cache: Vec<Option<bool>>,
 }
 
 impl<'a> CachedCondition<'a> {
-    /// `None` if it uses an axis that is neither walked nor fixed.
+    /// `None` if the condition uses an axis that is neither walked nor fixed, and so cannot be decided in this walk.
     fn new(
         parameters: &'a Parameters,
         condition: &'a WhereCondition,
-        axes: &[&'a SweepAxis],
+        walked: &[&'a SweepAxis],
         fixed: &ParameterValues,
     ) -> Option<Self> {
-        let sources = parameters.sources(condition.names());
-        let is_used = |axis: &SweepAxis| {
-            sources.contains(axis.name.get_ref()) && !fixed.contains_key(axis.name.get_ref())
-        };
-        let (places, used): (Vec<_>, Vec<_>) =
-            axes.iter().copied().enumerate().filter(|(_, axis)| is_used(axis)).unzip();
-        if used.len() < parameters.axes.iter().filter(|axis| is_used(axis)).count() {
+        let inputs = parameters.with_dependencies(condition.names());
+        let is_varying_input =
+            |axis: &SweepAxis| inputs.contains(axis.name()) && !fixed.contains_key(axis.name());
+        let axes: Vec<(usize, &SweepAxis)> = walked
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, axis)| is_varying_input(axis))
+            .collect();
+        if axes.len() < parameters.axes.iter().filter(|axis| is_varying_input(axis)).count() {
             return None;
         }
-        let mut point = point(&used, &vec![0; used.len()]);
-        point.extend(fixed.clone().into_iter().filter(|(name, _)| sources.contains(name)));
-        let computed = parameters.computed.iter().map(|(name, formula)| (name.get_ref(), formula));
-        let computed: Vec<_> = computed.filter(|(name, _)| sources.contains(*name)).collect();
-        point.extend(computed.iter().map(|(name, _)| ((*name).clone(), 0.into())));
-        let depth = places.last().map_or(0, |last| last + 1);
-        // One that uses every axis so far is never asked the same thing twice.
-        let answers = vec![None; if size(&used) < size(&axes[..depth]) { size(&used) } else { 0 }];
-        let axes = places.into_iter().zip(used).collect();
-        Some(Self { formula: &condition.formula, axes, depth, point, computed, answers })
+
+        let used: Vec<&SweepAxis> = axes.iter().map(|&(_, axis)| axis).collect();
+        let mut params = values_at(&used, &vec![0; used.len()]);
+        params.extend(fixed.clone().into_iter().filter(|(name, _)| inputs.contains(name)));
+        let mut computed = Vec::new();
+        for (name, formula) in &parameters.computed {
+            let name = name.get_ref();
+            if inputs.contains(name) {
+                // The value is a placeholder until the first evaluation.
+                params.insert(name.clone(), 0.into());
+                computed.push((name, formula));
+            }
+        }
+
+        let depth = axes.last().map_or(0, |(index, _)| index + 1);
+        // A condition that uses every axis down to its depth is never asked the same thing twice.
+        let distinct_queries = combination_count(&used);
+        let has_repeats = distinct_queries < combination_count(&walked[..depth]);
+        let cache = if has_repeats { vec![None; distinct_queries] } else { Vec::new() };
+        Some(Self { formula: &condition.formula, axes, depth, params, computed, cache })
     }
 
     fn allows(&mut self, levels: &[u32]) -> bool {
-        let key = self
-            .axes
-            .iter()
-            .fold(0, |key, &(place, axis)| key * axis.values.len() + levels[place] as usize);
-        if let Some(&Some(answer)) = self.answers.get(key) {
-            return answer;
+        let mut key = 0;
+        for &(index, axis) in &self.axes {
+            key = key * axis.values.len() + levels[index] as usize;
         }
-        // A formula that fails is reported when its combination is built.
-        let answer = self.evaluate(levels).unwrap_or(true);
-        self.answers.get_mut(key).into_iter().for_each(|known| *known = Some(answer));
-        answer
+        if let Some(&Some(is_allowed)) = self.cache.get(key) {
+            return is_allowed;
+        }
+
+        // A combination whose formula fails is kept, so that the failure is reported when it is built.
+        let is_allowed = self.evaluate(levels).unwrap_or(true);
+        if let Some(cached) = self.cache.get_mut(key) {
+            *cached = Some(is_allowed);
+        }
+        is_allowed
     }
 
-    fn evaluate(&mut self, levels: &[u32]) -> Result<bool, String> {
-        for (index, &(place, axis)) in self.axes.iter().enumerate() {
-            self.point[index] = axis.values[levels[place] as usize].clone();
+    fn evaluate(&mut self, levels: &[u32]) -> Result<bool, FormulaError> {
+        for (param_index, &(walk_index, axis)) in self.axes.iter().enumerate() {
+            self.params[param_index] = axis.values[levels[walk_index] as usize].clone();
         }
         for &(name, formula) in &self.computed {
-            self.point[name] = formula.evaluate(&self.point)?.into();
+            self.params[name] = formula.evaluate(&self.params)?.into();
         }
-        Ok(self.formula.number(&self.point)?.real() != 0.0)
+        Ok(self.formula.number(&self.params)?.real() != 0.0)
     }
 }
