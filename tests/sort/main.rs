@@ -47,12 +47,28 @@ fn assert_sorts(arm: &str, keys: Vec<u32>) {
     assert!(output["values"] == json!(arm.contains("--values").then_some(order)), "{arm}");
 }
 
-#[test]
-fn every_arm_is_right_on_every_distribution_at_every_subgroup_size() {
+/// Verifies every arm on every distribution at every subgroup size.
+fn assert_every_arm_sorts(counts: &str) {
+    let cases = counts.split(',').count() * DISTRIBUTIONS + 1;
     for size in subgroup_sizes() {
-        let arguments = "verify sort --count 0,1,2,1011,1023,1024,1025,16384";
-        assert_eq!(all_verified(&mut validated(arguments, size)).len(), 7 * (8 * DISTRIBUTIONS + 1));
+        let results = all_verified(&mut validated(&format!("verify sort --count {counts}"), size));
+        assert_eq!(results.len(), 7 * cases);
     }
+}
+
+#[test]
+fn every_arm_is_right_on_the_shortest_lists() {
+    assert_every_arm_sorts("0,1,2");
+}
+
+#[test]
+fn every_arm_is_right_around_one_key_for_each_thread() {
+    assert_every_arm_sorts("1011,1023,1024,1025");
+}
+
+#[test]
+fn every_arm_is_right_on_the_longest_list_of_one_workgroup() {
+    assert_every_arm_sorts("16384");
 }
 
 #[test]
