@@ -1,19 +1,21 @@
-//! Puts the instrumented module together, with an entry point that runs the old one between its own start and end.
+//! Puts the instrumented module together from the original's sections and what the [`CodeWriter`] has
+//! collected.
 
 use spirv::{Capability, FunctionControl, Op, StorageClass};
 
 use super::program::{Instruction, SpirvProgram};
-use super::writer::{CodeWriter, push};
+use super::writer::{CodeWriter, push_instruction};
 use crate::shader::reflect::{BOUND, HEADER_WORDS};
 
 /// Before SPIR-V 1.3, the storage class of the added buffers comes from this extension.
 const STORAGE_BUFFERS: &str = "SPV_KHR_storage_buffer_storage_class";
 
 /// Writes a function with no parameters and no result.
-pub fn procedure(code: &CodeWriter, id: u32, body: impl FnOnce()) {
-    let void = code.ty(Op::TypeVoid, &[]);
-    code.emit(Op::Function, &[void, id, FunctionControl::NONE.bits(), code.ty(Op::TypeFunction, &[void])]);
-    code.start_block(code.id());
+pub fn write_procedure(code: &CodeWriter, id: u32, body: impl FnOnce()) {
+    let void = code.declare_type(Op::TypeVoid, &[]);
+    let signature = code.declare_type(Op::TypeFunction, &[void]);
+    code.emit(Op::Function, &[void, id, FunctionControl::NONE.bits(), signature]);
+    code.start_block(code.new_id());
     body();
     code.emit(Op::Return, &[]);
     code.emit(Op::FunctionEnd, &[]);
@@ -30,8 +32,9 @@ pub fn new_capabilities(program: &SpirvProgram, code: &CodeWriter) -> Vec<Capabi
         .collect()
 }
 
-/// `main` is the new entry point's function. `is_moved` tells the globals that a function now defines.
-pub fn words(
+/// The words of the new module, in the order of sections that SPIR-V requires. `main` is the function of the
+/// new entry point. `is_moved` says which globals a function defines instead, and are left out.
+pub fn module_words(
     program: &SpirvProgram,
     code: &CodeWriter,
     main: u32,
@@ -39,18 +42,21 @@ pub fn words(
 ) -> Vec<u32> {
     let reflection = &program.module.reflection;
     let mut words = program.module.words[..HEADER_WORDS].to_vec();
-    words[BOUND] = code.id();
+    words[BOUND] = code.new_id();
+
     for capability in new_capabilities(program, code) {
-        push(&mut words, Op::Capability, &[capability as u32]);
+        push_instruction(&mut words, Op::Capability, &[capability as u32]);
     }
-    let (capabilities, rest): (Vec<&Instruction>, Vec<_>) =
-        program.preamble.iter().partition(|one| one.op == Op::Capability);
-    words.extend(capabilities.iter().flat_map(|one| one.words));
+    let (capabilities, rest_of_preamble): (Vec<&Instruction>, Vec<_>) = program
+        .preamble
+        .iter()
+        .partition(|instruction| instruction.op == Op::Capability);
+    words.extend(capabilities.iter().flat_map(|instruction| instruction.words));
     if reflection.version < (1, 3) && !reflection.extensions.iter().any(|name| name == STORAGE_BUFFERS) {
         let name: Vec<u32> = bytemuck::pod_collect_to_vec(format!("{STORAGE_BUFFERS}\0").as_bytes());
-        push(&mut words, Op::Extension, &name);
+        push_instruction(&mut words, Op::Extension, &name);
     }
-    words.extend(rest.iter().flat_map(|one| one.words));
+    words.extend(rest_of_preamble.iter().flat_map(|instruction| instruction.words));
 
     let mut entry = program.entry.operands.to_vec();
     entry[1] = main;
@@ -63,13 +69,20 @@ pub fn words(
             .filter(|(_, class)| is_listed(*class))
             .map(|(id, _)| id),
     );
-    push(&mut words, Op::EntryPoint, &entry);
+    push_instruction(&mut words, Op::EntryPoint, &entry);
     for mode in &program.modes {
-        push(&mut words, mode.op, &[&[main], &mode.operands[1..]].concat());
+        push_instruction(&mut words, mode.op, &[&[main], &mode.operands[1..]].concat());
     }
-    words.extend(program.decorations.iter().flat_map(|one| one.words));
+
+    words.extend(program.decorations.iter().flat_map(|instruction| instruction.words));
     words.extend(&*code.decorations.borrow());
-    words.extend(program.globals.iter().filter(|one| !is_moved(one.id)).flat_map(|one| one.words));
+    words.extend(
+        program
+            .globals
+            .iter()
+            .filter(|instruction| !is_moved(instruction.id))
+            .flat_map(|instruction| instruction.words),
+    );
     words.extend(&*code.globals.borrow());
     words.extend(&*code.code.borrow());
     words

@@ -1,7 +1,9 @@
-//! Keeps a workgroup from waiting at a barrier that only some of its threads reach.
+//! Rewrites barriers: logs them, and keeps a workgroup from waiting at a barrier that only some of its
+//! threads reach.
 //!
-//! Before each branch that decides whether a barrier runs, the threads are still together, so they can vote. If they
-//! disagree they are *apart* until the paths meet again. A thread that is apart reports a barrier instead of waiting.
+//! Before each branch that decides whether a barrier runs, the threads are still together, so they can *vote*
+//! on which way they go. If they disagree, they have *diverged* until the branch's paths reconverge. A thread
+//! that has diverged reports a barrier instead of waiting at it.
 
 use std::collections::HashSet;
 
@@ -9,169 +11,204 @@ use spirv::{MemorySemantics, Op, StorageClass};
 
 use super::program::{Instruction, SpirvProgram};
 use super::record::{VOTE_BYTES, VOTING_WORKGROUPS};
-use super::runtime::{EventDetails, FaultDetails, Runtime, buffer};
+use super::runtime::{EventDetails, FaultDetails, Runtime, declare_buffer};
 use super::site::{AccessTarget, Fence, MemoryScope, SiteRole};
 
-/// Set in `apart` once a thread is where the others probably are too.
-const LIKELY_TOGETHER: u32 = 1 << 31;
-/// What a thread adds to a tally: 1 for being there, and this for a yes.
+/// The flag that is set in [`BarrierChecks::divergence`] once a thread is where the others probably are too.
+const LIKELY_RECONVERGED: u32 = 1 << 31;
+/// A thread adds 1 to a tally for being there, and this as well for a yes.
 const YES: u32 = 1 << 16;
 /// The iterations that a thread may still make once it has skipped a barrier, since its data may then be nonsense.
 const ITERATIONS_AFTER_SKIPPING: u32 = 1 << 16;
 
+/// How sure it is that the threads which diverged at a branch are together again.
+#[derive(Clone, Copy)]
+pub enum Reconvergence {
+    /// Every path from the branch leads here.
+    Certain,
+    /// Every side of the branch can lead here, but some path does not.
+    Likely,
+}
+
+/// The variables with which a workgroup tracks whether its threads are together, and the code that uses them.
 pub struct BarrierChecks<'a> {
     runtime: &'a Runtime<'a>,
-    /// Whether any branch has a likely meeting.
-    has_roll_calls: bool,
-    /// Two tallies that take turns, so that one barrier serves a vote. They only grow.
+    /// Whether any branch has a point of likely reconvergence.
+    has_likely_reconvergence: bool,
+    /// The variable with the two tallies of votes. They take turns, so that one barrier is enough for a vote.
+    /// They only grow, so a vote's result is what was added since the last.
     tallies: u32,
+    /// Whether the tallies are in workgroup memory or in a buffer.
     class: StorageClass,
-    /// Which tally is next, and what this thread last read from that one and from the other.
+    /// The register that says which tally is next.
     turn: u32,
+    /// The registers with what this thread last read from the next tally, and from the other.
     last_seen: [u32; 2],
-    /// One more than the site at which the threads parted, or 0.
-    apart: u32,
-    /// How many went this thread's way.
-    companions: u32,
+    /// The register that holds one more than the site at which the threads diverged, or 0 while they are
+    /// together.
+    divergence: u32,
+    /// The register that holds how many threads voted as this one did, in the last vote.
+    agreeing_threads: u32,
 }
 
 impl<'a> BarrierChecks<'a> {
-    pub fn new(runtime: &'a Runtime<'a>, has_roll_calls: bool) -> Self {
+    pub fn new(runtime: &'a Runtime<'a>, has_likely_reconvergence: bool) -> Self {
         let code = runtime.code;
         let (class, tallies) = if runtime.options.has_spare_workgroup_memory {
             let pair = code.new_type(Op::TypeArray, &[code.uint(), code.number(2)]);
-            (StorageClass::Workgroup, code.variable(StorageClass::Workgroup, pair, None))
+            (StorageClass::Workgroup, code.new_variable(StorageClass::Workgroup, pair, None))
         } else {
-            let members = [(code.array(code.uint(), None, 4), 0)];
-            (StorageClass::StorageBuffer, buffer(code, runtime.options.votes_binding(), &members))
+            let members = [(code.array_type(code.uint(), None, 4), 0)];
+            (StorageClass::StorageBuffer, declare_buffer(code, runtime.options.votes_binding(), &members))
         };
         Self {
             runtime,
-            has_roll_calls,
+            has_likely_reconvergence,
             tallies,
             class,
-            turn: code.register(),
-            last_seen: [code.register(), code.register()],
-            apart: code.register(),
-            companions: code.register(),
+            turn: code.new_register(),
+            last_seen: [code.new_register(), code.new_register()],
+            divergence: code.new_register(),
+            agreeing_threads: code.new_register(),
         }
     }
 
+    /// A pointer to one of this workgroup's two tallies.
     fn tally(&self, turn: u32) -> u32 {
         let code = self.runtime.code;
         if self.class == StorageClass::Workgroup {
-            return code.part(self.class, code.uint(), &[self.tallies, turn]);
+            return code.access_chain(self.class, code.uint(), &[self.tallies, turn]);
         }
-        let own =
-            code.word(Op::UMod, code.load(self.runtime.registers.workgroup), code.number(VOTING_WORKGROUPS));
-        let index = code.add(code.multiply(own, code.number(VOTE_BYTES / 4)), turn);
-        code.part(self.class, code.uint(), &[self.tallies, code.number(0), index])
+        let workgroup = code.load(self.runtime.registers.workgroup);
+        let slot = code.arithmetic(Op::UMod, workgroup, code.number(VOTING_WORKGROUPS));
+        let index = code.add(code.multiply(slot, code.number(VOTE_BYTES / 4)), turn);
+        code.access_chain(self.class, code.uint(), &[self.tallies, code.number(0), index])
     }
 
-    fn barrier(&self) {
+    /// Writes a workgroup barrier that orders the memory of the tallies.
+    fn wait_for_tallies(&self) {
         self.runtime.workgroup_barrier(match self.class {
             StorageClass::Workgroup => MemorySemantics::WORKGROUP_MEMORY,
             _ => MemorySemantics::UNIFORM_MEMORY,
         });
     }
 
-    /// Zeroes the tallies.
+    /// Writes the code that zeroes the tallies as a workgroup starts.
     pub fn start(&self) {
         let code = self.runtime.code;
-        code.when(code.is(code.load(self.runtime.registers.thread), 0), || {
+        let is_first_thread = code.equals(code.load(self.runtime.registers.thread), 0);
+        code.if_then(is_first_thread, || {
             for turn in [0, 1] {
-                self.runtime
-                    .atomic(Op::AtomicExchange, self.tally(code.number(turn)), Some(code.number(0)));
+                let tally = self.tally(code.number(turn));
+                self.runtime.atomic(Op::AtomicExchange, tally, Some(code.number(0)));
             }
         });
-        self.barrier();
+        self.wait_for_tallies();
     }
 
-    /// Every thread says yes or no. Unless all say the same, `apart` becomes `mark`.
+    /// Writes a vote, in which every thread gives the boolean `answer`. Unless all the workgroup's threads
+    /// give the same, the `divergence` register becomes `mark`.
     fn vote(&self, answer: u32, mark: u32) {
         let code = self.runtime.code;
         let turn = code.load(self.turn);
         let tally = self.tally(turn);
         let ballot = code.select(answer, code.number(YES + 1), code.number(1));
         self.runtime.atomic(Op::AtomicIAdd, tally, Some(ballot));
-        self.barrier();
+        self.wait_for_tallies();
+
         let now = self.runtime.atomic(Op::AtomicLoad, tally, None);
-        let cast = code.subtract(now, code.load(self.last_seen[0]));
+        let added = code.subtract(now, code.load(self.last_seen[0]));
         code.store(self.last_seen[0], code.load(self.last_seen[1]));
         code.store(self.last_seen[1], now);
         code.store(self.turn, code.subtract(code.number(1), turn));
 
-        let ayes = code.word(Op::UDiv, cast, code.number(YES));
-        let present = code.word(Op::UMod, cast, code.number(YES));
-        let companions = code.select(answer, ayes, code.subtract(present, ayes));
-        let is_unanimous = code.is(companions, self.runtime.program.threads());
-        code.store(self.companions, companions);
-        code.store(self.apart, code.select(is_unanimous, code.number(0), mark));
+        let yes_votes = code.arithmetic(Op::UDiv, added, code.number(YES));
+        let voters = code.arithmetic(Op::UMod, added, code.number(YES));
+        let agreeing_threads = code.select(answer, yes_votes, code.subtract(voters, yes_votes));
+        let is_unanimous = code.equals(agreeing_threads, self.runtime.program.threads());
+        code.store(self.agreeing_threads, agreeing_threads);
+        code.store(self.divergence, code.select(is_unanimous, code.number(0), mark));
     }
 
-    /// Votes on each of the conditions that together say which way a thread goes at the branch of this site.
-    pub fn before_branch(&self, site: u32, conditions: &[u32]) {
+    /// Writes a vote on each of the conditions that together say which way a thread goes at the branch of
+    /// this site. Threads that have already diverged do not vote.
+    pub fn vote_on_branch(&self, site: u32, conditions: &[u32]) {
         let code = self.runtime.code;
         for &condition in conditions {
-            code.when(code.is(code.load(self.apart), 0), || self.vote(condition, code.number(site + 1)));
+            let are_together = code.equals(code.load(self.divergence), 0);
+            code.if_then(are_together, || self.vote(condition, code.number(site + 1)));
         }
     }
 
-    /// Where the paths from the branch of this site have met, or where they probably have.
-    pub fn meet(&self, site: u32, is_certain: bool) {
+    /// Writes the code for a point where the paths from the branch of this site have met, or probably have.
+    pub fn reconverge(&self, site: u32, reconvergence: Reconvergence) {
         let code = self.runtime.code;
-        let apart = code.load(self.apart);
-        let is_since_there = code.is(self.mark(apart), site + 1);
-        let after = if is_certain { 0 } else { (site + 1) | LIKELY_TOGETHER };
-        code.store(self.apart, code.select(is_since_there, code.number(after), apart));
-    }
-
-    fn mark(&self, apart: u32) -> u32 {
-        self.runtime
-            .code
-            .word(Op::BitwiseAnd, apart, self.runtime.code.number(!LIKELY_TOGETHER))
-    }
-
-    /// Writes a workgroup's barrier so that it runs only if the threads are together.
-    fn guard(&self, barrier: &Instruction, site: u32) {
-        let Runtime { code, registers, .. } = self.runtime;
-        if self.has_roll_calls {
-            // Nothing short of a barrier can tell whether they are, and the shader has one here anyway.
-            let apart = code.load(self.apart);
-            let is_likely = code.test(Op::UGreaterThan, apart, code.number(LIKELY_TOGETHER));
-            code.when(is_likely, || self.vote(code.truth(true), self.mark(apart)));
-        }
-        let apart = code.load(self.apart);
-        let skip = || {
-            let parting = code.subtract(apart, code.number(1));
-            let details =
-                FaultDetails { link: code.number(0), index: parting, limit: code.load(self.companions) };
-            self.runtime.report(code.number(site), details);
-            self.runtime.log(
-                barrier.place,
-                SiteRole::Skip,
-                &AccessTarget::default(),
-                EventDetails::blank(code),
-            );
-            let most = code.load(registers.most_iterations);
-            let soon = code.add(code.load(registers.iterations), code.number(ITERATIONS_AFTER_SKIPPING));
-            code.store(registers.most_iterations, code.select(code.is_below(soon, most), soon, most));
+        let divergence = code.load(self.divergence);
+        let diverged_there = code.equals(self.without_flag(divergence), site + 1);
+        let after = match reconvergence {
+            Reconvergence::Certain => 0,
+            Reconvergence::Likely => (site + 1) | LIKELY_RECONVERGED,
         };
-        code.either(code.is(apart, 0), || code.copy(barrier.words), skip);
+        code.store(self.divergence, code.select(diverged_there, code.number(after), divergence));
+    }
+
+    /// A value of the `divergence` register without [`LIKELY_RECONVERGED`].
+    fn without_flag(&self, divergence: u32) -> u32 {
+        let code = self.runtime.code;
+        code.arithmetic(Op::BitwiseAnd, divergence, code.number(!LIKELY_RECONVERGED))
+    }
+
+    /// Writes a workgroup barrier so that it runs only if the threads are together.
+    fn write_checked_barrier(&self, barrier: &Instruction, site: u32) {
+        let code = self.runtime.code;
+        if self.has_likely_reconvergence {
+            // Threads that are probably together again count themselves by a vote. Nothing short of a barrier can
+            // tell whether they are, and the shader has one here anyway.
+            let divergence = code.load(self.divergence);
+            let is_likely = code.predicate(Op::UGreaterThan, divergence, code.number(LIKELY_RECONVERGED));
+            code.if_then(is_likely, || self.vote(code.bool_constant(true), self.without_flag(divergence)));
+        }
+        let divergence = code.load(self.divergence);
+        let are_together = code.equals(divergence, 0);
+        code.if_else(
+            are_together,
+            || code.copy(barrier.words),
+            || self.skip_barrier(barrier, site, divergence),
+        );
+    }
+
+    /// Writes what a thread that has diverged does in place of a barrier: it reports the fault, logs the skip, and
+    /// lowers its limit on loop iterations.
+    fn skip_barrier(&self, barrier: &Instruction, site: u32, divergence: u32) {
+        let Runtime { code, registers, .. } = self.runtime;
+        let branch_site = code.subtract(divergence, code.number(1));
+        let details = FaultDetails {
+            step: code.number(0),
+            index: branch_site,
+            limit: code.load(self.agreeing_threads),
+        };
+        self.runtime.report_fault(code.number(site), details);
+        self.runtime
+            .log(barrier.place, SiteRole::Skip, &AccessTarget::default(), EventDetails::blank(code));
+
+        let old_limit = code.load(registers.max_iterations);
+        let new_limit = code.add(code.load(registers.iterations), code.number(ITERATIONS_AFTER_SKIPPING));
+        let lower_limit = code.select(code.is_below(new_limit, old_limit), new_limit, old_limit);
+        code.store(registers.max_iterations, lower_limit);
     }
 }
 
-/// Writes an `OpControlBarrier` or an `OpMemoryBarrier`, and logs it. `votes` are given if the threads may be apart there.
-pub fn write(runtime: &Runtime, votes: Option<&BarrierChecks>, barrier: &Instruction) {
+/// Writes an `OpControlBarrier` or an `OpMemoryBarrier`, and logs it. `checks` is `None` if the threads
+/// cannot have diverged at any barrier of the module.
+pub fn write(runtime: &Runtime, checks: Option<&BarrierChecks>, barrier: &Instruction) {
     let Runtime { code, program, .. } = runtime;
-    let log = |role, entry| runtime.log(barrier.place, role, &AccessTarget::default(), entry);
+    let log = |role, details| runtime.log(barrier.place, role, &AccessTarget::default(), details);
     if barrier.op == Op::MemoryBarrier {
-        log(
-            SiteRole::Fence(fence(program, barrier.operand(0), barrier.operand(1))),
-            EventDetails::blank(code),
-        );
+        let fence = fence(program, barrier.operand(0), barrier.operand(1));
+        log(SiteRole::Fence(fence), EventDetails::blank(code));
         return code.copy(barrier.words);
     }
+
     let fence = fence(program, barrier.operand(1), barrier.operand(2));
     if !is_workgroup_barrier(program, barrier) {
         let wait = || {
@@ -181,31 +218,34 @@ pub fn write(runtime: &Runtime, votes: Option<&BarrierChecks>, barrier: &Instruc
         };
         // Between two barriers, the event comes after all that the subgroup did before, and before all that follows.
         wait();
-        log(
-            SiteRole::Barrier(MemoryScope::Subgroup, fence),
-            EventDetails { value: runtime.subgroup(), ..EventDetails::blank(code) },
-        );
+        let details = EventDetails { value: runtime.subgroup(), ..EventDetails::blank(code) };
+        log(SiteRole::Barrier(MemoryScope::Subgroup, fence), details);
         return wait();
     }
+
     let site = log(SiteRole::Barrier(MemoryScope::Workgroup, fence), EventDetails::blank(code));
-    match votes {
-        Some(votes) => votes.guard(barrier, site),
+    match checks {
+        Some(checks) => checks.write_checked_barrier(barrier, site),
         None => code.copy(barrier.words),
     }
 }
 
+/// Whether an instruction is a control barrier at which the whole workgroup waits.
 pub fn is_workgroup_barrier(program: &SpirvProgram, instruction: &Instruction) -> bool {
     instruction.op == Op::ControlBarrier
         && scope(program, instruction.operand(0)) >= Some(MemoryScope::Workgroup)
 }
 
-/// The functions in which a workgroup may wait, themselves or in what they call.
+/// The functions that have a workgroup barrier, themselves or in a function that they call.
 pub fn waiting_functions(program: &SpirvProgram) -> HashSet<u32> {
     let mut waiting = HashSet::new();
     loop {
         let known = waiting.len();
         for (id, function) in program.reachable_functions() {
-            if function.instructions().any(|instruction| waits(program, &waiting, instruction)) {
+            if function
+                .instructions()
+                .any(|instruction| may_wait(program, &waiting, instruction))
+            {
                 waiting.insert(id);
             }
         }
@@ -215,11 +255,13 @@ pub fn waiting_functions(program: &SpirvProgram) -> HashSet<u32> {
     }
 }
 
-pub fn waits(program: &SpirvProgram, waiting_functions: &HashSet<u32>, instruction: &Instruction) -> bool {
+/// Whether an instruction is a workgroup barrier, or a call to a function that has one.
+pub fn may_wait(program: &SpirvProgram, waiting_functions: &HashSet<u32>, instruction: &Instruction) -> bool {
     is_workgroup_barrier(program, instruction)
         || (instruction.op == Op::FunctionCall && waiting_functions.contains(&instruction.operand(0)))
 }
 
+/// The scope that the constant with this id stands for. `None` if it is one invocation, or is not known.
 fn scope(program: &SpirvProgram, id: u32) -> Option<MemoryScope> {
     match spirv::Scope::from_u32(program.declarations.constant(id)? as u32)? {
         spirv::Scope::Subgroup => Some(MemoryScope::Subgroup),
@@ -229,12 +271,17 @@ fn scope(program: &SpirvProgram, id: u32) -> Option<MemoryScope> {
     }
 }
 
-/// What a memory scope and memory semantics release.
+/// What the memory scope and the memory semantics with these ids release.
 pub fn fence(program: &SpirvProgram, scope_id: u32, semantics_id: u32) -> Fence {
-    use MemorySemantics as Bits;
-    let semantics = Bits::from_bits_retain(program.declarations.constant(semantics_id).unwrap_or(0) as u32);
-    let releases =
-        semantics.intersects(Bits::RELEASE | Bits::ACQUIRE_RELEASE | Bits::SEQUENTIALLY_CONSISTENT);
-    let classes = [Bits::WORKGROUP_MEMORY, Bits::UNIFORM_MEMORY, Bits::IMAGE_MEMORY];
-    classes.map(|class| scope(program, scope_id).filter(|_| releases && semantics.contains(class)))
+    let bits = program.declarations.constant(semantics_id).unwrap_or(0);
+    let semantics = MemorySemantics::from_bits_retain(bits as u32);
+    let releases = semantics.intersects(
+        MemorySemantics::RELEASE
+            | MemorySemantics::ACQUIRE_RELEASE
+            | MemorySemantics::SEQUENTIALLY_CONSISTENT,
+    );
+    let classes =
+        [MemorySemantics::WORKGROUP_MEMORY, MemorySemantics::UNIFORM_MEMORY, MemorySemantics::IMAGE_MEMORY];
+    let scope = scope(program, scope_id);
+    classes.map(|class| if releases && semantics.contains(class) { scope } else { None })
 }

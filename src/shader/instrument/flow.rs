@@ -1,4 +1,5 @@
-//! The control flow of one function: what dominates what, where loops end, and where threads may part.
+//! The control flow of one function: which blocks dominate which, where loops end, and where threads may
+//! diverge and reconverge.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,48 +7,52 @@ use spirv::Op;
 
 use super::program::{Function, SpirvProgram};
 
-/// Blocks go by their places in the function.
+/// The control-flow graph of a function. Blocks go by their indices in the function, and one more node after
+/// them, the *exit*, stands for the return.
 pub struct ControlFlow {
     successors: Vec<Vec<usize>>,
     predecessors: Vec<Vec<usize>>,
-    /// The nearest block that every path from the start passes before each.
+    /// Each block's immediate dominator: the nearest block that every path from the start passes before it.
     dominators: Vec<Option<usize>>,
-    /// The nearest that every path to a return passes after each. The return itself comes after all the blocks.
+    /// Each block's immediate post-dominator: the nearest node that every path to the exit passes after it.
     post_dominators: Vec<Option<usize>>,
-    /// The successors of each without the edges that repeat a loop. In their place, the loop is left.
+    /// The successors of each block, with each loop's back edges replaced by edges to the loop's merge block.
     onward: Vec<Vec<usize>>,
 }
 
 /// A branch after which some threads may reach a barrier that others do not.
 pub struct DivergentBranch {
-    /// Where all its paths have met again, unless that is only at the function's return.
-    pub meeting: Option<usize>,
-    /// An earlier block that all its sides can reach, though some path avoids it. In `if (a) { if (b) return; }`, that is
-    /// what follows: the threads are all there unless `b` was true for one.
-    pub likely_meeting: Option<usize>,
+    /// The block in which all the branch's paths have met again. `None` if they meet only at the function's
+    /// return.
+    pub reconvergence: Option<usize>,
+    /// An earlier block that all the branch's sides can reach, though some path avoids it. In `if (a) { if
+    /// (b) return; }`, it is the block that follows: the threads are all there unless `b` was true for one.
+    pub likely_reconvergence: Option<usize>,
 }
 
 impl ControlFlow {
     pub fn new(program: &SpirvProgram, function: &Function) -> Self {
-        let places: HashMap<u32, usize> = function
+        let indices: HashMap<u32, usize> = function
             .blocks
             .iter()
             .enumerate()
-            .map(|(place, block)| (block.label, place))
+            .map(|(index, block)| (block.label, index))
             .collect();
         let exit = function.blocks.len();
         let mut successors = Vec::new();
         for block in &function.blocks {
-            let targets = program.targets(block.end());
-            let mut own: Vec<usize> = targets.iter().filter_map(|label| places.get(label).copied()).collect();
-            own.sort_unstable();
-            own.dedup();
-            if targets.is_empty() && block.end().op != Op::Unreachable {
-                own.push(exit);
+            let targets = program.targets(block.terminator());
+            let mut next_blocks: Vec<usize> =
+                targets.iter().filter_map(|label| indices.get(label).copied()).collect();
+            next_blocks.sort_unstable();
+            next_blocks.dedup();
+            if targets.is_empty() && block.terminator().op != Op::Unreachable {
+                next_blocks.push(exit);
             }
-            successors.push(own);
+            successors.push(next_blocks);
         }
         successors.push(Vec::new());
+
         let predecessors = reversed(&successors);
         let mut flow = Self {
             dominators: dominators(&successors, &predecessors, 0),
@@ -56,28 +61,32 @@ impl ControlFlow {
             successors,
             predecessors,
         };
+
         for (header, block) in function.blocks.iter().enumerate() {
             let merge = block.merge().filter(|merge| merge.op == Op::LoopMerge);
-            let Some(&after) = merge.and_then(|merge| places.get(&merge.operand(0))) else { continue };
+            let Some(&after) = merge.and_then(|merge| indices.get(&merge.operand(0))) else { continue };
             for latch in flow.latches(header) {
-                flow.onward[latch]
-                    .iter_mut()
-                    .filter(|next| **next == header)
-                    .for_each(|next| *next = after);
+                for next in &mut flow.onward[latch] {
+                    if *next == header {
+                        *next = after;
+                    }
+                }
             }
         }
         flow
     }
 
+    /// The node that stands for the function's return.
     fn exit(&self) -> usize {
         self.successors.len() - 1
     }
 
+    /// Whether every path to `later` passes `earlier`. A block dominates itself.
     pub fn dominates(&self, earlier: usize, later: usize) -> bool {
         std::iter::successors(Some(later), |&block| self.dominators[block]).any(|block| block == earlier)
     }
 
-    /// The blocks that branch back to this one.
+    /// The blocks that branch back to a loop's header.
     fn latches(&self, header: usize) -> Vec<usize> {
         self.predecessors[header]
             .iter()
@@ -89,13 +98,14 @@ impl ControlFlow {
     /// Each block that chooses between leaving its loop and staying, with the block to which it leaves.
     pub fn loop_exits(&self) -> HashMap<usize, usize> {
         let mut exits = HashMap::new();
-        // An inner loop's header comes after the outer one's, and so has the last word.
+        // An inner loop's header comes after the outer one's, so the inner loop decides for the blocks that
+        // it has.
         for header in 0..self.exit() {
             let latches = self.latches(header);
             if latches.is_empty() {
                 continue;
             }
-            let mut body = reach(&self.predecessors, latches, Some(header));
+            let mut body = reachable(&self.predecessors, latches, Some(header));
             body.insert(header);
             for &block in &body {
                 exits.remove(&block);
@@ -109,38 +119,48 @@ impl ControlFlow {
         exits
     }
 
-    /// What follows from the branch that ends a block, if it decides whether one of the `barriers` blocks runs.
-    pub fn parting(&self, block: usize, barriers: &HashSet<usize>) -> Option<DivergentBranch> {
-        let sides = Some(&self.successors[block]).filter(|sides| sides.len() > 1)?;
-        let meeting = self.post_dominators[block].filter(|&meeting| meeting != self.exit());
-        let between = reach(&self.successors, sides.clone(), meeting);
-        if between.is_disjoint(barriers) {
+    /// Where the paths from the branch that ends a block meet again, if that branch decides whether one of
+    /// the `barrier_blocks` runs.
+    pub fn divergence(&self, block: usize, barrier_blocks: &HashSet<usize>) -> Option<DivergentBranch> {
+        let sides = &self.successors[block];
+        if sides.len() < 2 {
             return None;
         }
-        let onward = self.onward[block].iter().map(|&side| reach(&self.onward, vec![side], meeting));
+        let reconvergence = self.post_dominators[block].filter(|&reconvergence| reconvergence != self.exit());
+        let between = reachable(&self.successors, sides.clone(), reconvergence);
+        if between.is_disjoint(barrier_blocks) {
+            return None;
+        }
+
+        let onward = self.onward[block]
+            .iter()
+            .map(|&side| reachable(&self.onward, vec![side], reconvergence));
         let common = onward.reduce(|common, side| &common & &side).unwrap_or_default();
         // All that the sides have in common follows from where they first meet.
         let followers: HashSet<usize> =
             common.iter().flat_map(|&block| &self.onward[block]).copied().collect();
-        let likely_meeting = common
+        let likely_reconvergence = common
             .difference(&followers)
             .copied()
             .filter(|&block| block != self.exit())
             .min();
-        Some(DivergentBranch { meeting, likely_meeting })
+        Some(DivergentBranch { reconvergence, likely_reconvergence })
     }
 }
 
+/// The same graph with every edge reversed.
 fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let mut reversed = vec![Vec::new(); edges.len()];
     for (from, targets) in edges.iter().enumerate() {
-        targets.iter().for_each(|&to| reversed[to].push(from));
+        for &to in targets {
+            reversed[to].push(from);
+        }
     }
     reversed
 }
 
 /// The nodes that can be reached from `pending` without entering `stop`.
-fn reach(edges: &[Vec<usize>], mut pending: Vec<usize>, stop: Option<usize>) -> HashSet<usize> {
+fn reachable(edges: &[Vec<usize>], mut pending: Vec<usize>, stop: Option<usize>) -> HashSet<usize> {
     let mut seen = HashSet::new();
     while let Some(node) = pending.pop() {
         if Some(node) != stop && seen.insert(node) {
@@ -156,12 +176,12 @@ fn post_order(edges: &[Vec<usize>], root: usize) -> Vec<usize> {
     let mut seen = HashSet::from([root]);
     let mut stack = vec![(root, edges[root].iter())];
     while let Some((node, rest)) = stack.last_mut() {
-        match rest.find(|&&next| seen.insert(next)) {
-            Some(&next) => stack.push((next, edges[next].iter())),
-            None => {
-                order.push(*node);
-                stack.pop();
-            }
+        if let Some(&next) = rest.find(|&&next| !seen.contains(&next)) {
+            seen.insert(next);
+            stack.push((next, edges[next].iter()));
+        } else {
+            order.push(*node);
+            stack.pop();
         }
     }
     order
@@ -171,10 +191,14 @@ fn post_order(edges: &[Vec<usize>], root: usize) -> Vec<usize> {
 fn dominators(forward: &[Vec<usize>], backward: &[Vec<usize>], root: usize) -> Vec<Option<usize>> {
     let order = post_order(forward, root);
     let mut rank = vec![0; forward.len()];
-    order.iter().enumerate().for_each(|(place, &node)| rank[node] = place);
+    for (index, &node) in order.iter().enumerate() {
+        rank[node] = index;
+    }
+
     let mut parents = vec![None; forward.len()];
     let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
+    while has_changed {
+        has_changed = false;
         for &node in order.iter().rev().skip(1) {
             let common_ancestor = |mut left: usize, mut right: usize| {
                 while left != right {
@@ -188,7 +212,8 @@ fn dominators(forward: &[Vec<usize>], backward: &[Vec<usize>], root: usize) -> V
                 .copied()
                 .filter(|&other| other == root || parents[other].is_some());
             let parent = known.reduce(common_ancestor);
-            has_changed |= std::mem::replace(&mut parents[node], parent) != parent;
+            has_changed |= parents[node] != parent;
+            parents[node] = parent;
         }
     }
     parents
@@ -208,9 +233,9 @@ mod tests {
             edges in prop::collection::vec(prop::collection::vec(0..8usize, 0..3), 8),
         ) {
             let parents = dominators(&edges, &reversed(&edges), 0);
-            for node in reach(&edges, vec![0], None) {
+            for node in reachable(&edges, vec![0], None) {
                 let found: HashSet<usize> = std::iter::successors(Some(node), |&node| parents[node]).collect();
-                let wanted = (0..8).filter(|&cut| !reach(&edges, vec![0], Some(cut)).contains(&node)).collect();
+                let wanted = (0..8).filter(|&cut| !reachable(&edges, vec![0], Some(cut)).contains(&node)).collect();
                 prop_assert_eq!(found, wanted);
             }
         }

@@ -1,8 +1,15 @@
-//! Rewrites a module so that it can be watched from inside, on any driver.
+//! Instruments a SPIR-V module: rewrites it so that it reports its own hazards, on any driver.
 //!
-//! In every workgroup, the new module checks the bounds of each access and skips one that is outside, does not wait at
-//! a barrier that only some threads reach, and starts its variables with a fill that the host chooses. In a sample of
-//! workgroups it also logs accesses and barriers. [`record`] has the formats, and `trace` reads them.
+//! In every workgroup, the new module checks the bounds of each access and skips any that is outside, does
+//! not wait at a barrier that only some threads reach, and starts its variables with a *fill*, a word that
+//! the host chooses. In a sample of workgroups it also logs accesses and barriers.
+//!
+//! `program` parses the module, `functions` rewrites each function with the help of `accesses`, `barriers`
+//! and `unwritten`, and `assemble` puts the result together. The added code is written with `writer`, and
+//! keeps its state in `runtime`. [`record`] has the formats that the shader and the host share.
+//! `measure::hazards` runs the module, and `trace` reads what it reports.
+//!
+//! Throughout, a `u32` that stands for a type, a value or a label of the shader is its SPIR-V id.
 
 mod accesses;
 mod assemble;
@@ -23,8 +30,6 @@ mod writer;
 
 use std::collections::{BTreeSet, HashMap};
 
-use spirv::Op;
-
 use self::accesses::Accesses;
 use self::barriers::BarrierChecks;
 use self::flow::ControlFlow;
@@ -39,28 +44,32 @@ pub use self::site::{
 use self::unwritten::UnwrittenTracker;
 use self::writer::CodeWriter;
 use crate::Result;
-use crate::plan::reflection::{Descriptor, DescriptorKind};
+use crate::plan::reflection::{Descriptor, DescriptorAccess, DescriptorKind};
 use crate::plan::{Module, Placement};
 
-/// Sets and bindings are those of the module.
+/// What to watch in a module, and where the added buffers go. Each `[u32; 2]` is a set and a binding in the
+/// module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct InstrumentOptions {
-    /// The buffers and images whose accesses are logged. Those to workgroup memory and through pointers always are.
+    /// The buffers and images whose accesses are logged. Accesses to workgroup memory and through pointers
+    /// always are.
     pub logged: BTreeSet<[u32; 2]>,
-    /// The buffers and images in which reads look out for poison. Reads through pointers always do.
+    /// The buffers and images whose reads are tested for poison. Reads through pointers always are.
     pub poisoned: BTreeSet<[u32; 2]>,
     /// How many buffers pointers may reach.
     pub regions: u32,
-    /// The first of [`Self::BINDINGS`] free bindings in set 0, which is the control block's.
+    /// The control block's binding in set 0. It is the first of [`Self::BINDINGS`] that must be free there.
     pub binding: u32,
-    /// Whether the votes can be held in workgroup memory.
+    /// Whether the tallies of the votes before branches fit in workgroup memory. Otherwise they go in a
+    /// buffer.
     pub has_spare_workgroup_memory: bool,
-    /// Whether a subgroup's threads run in step anyway, so that its barriers need only be logged. lavapipe's do, and it
-    /// takes such a barrier for one of the workgroup, which would upset the votes.
+    /// Whether a subgroup's threads run in step anyway, so that subgroup barriers need only be logged. They
+    /// do on lavapipe, which takes such a barrier for a workgroup barrier and would thereby upset the votes.
     pub subgroups_run_in_step: bool,
 }
 
 impl InstrumentOptions {
+    /// The bindings that instrumenting may add: the control block, the log and the votes.
     pub const BINDINGS: u32 = 3;
 
     pub fn log_binding(&self) -> u32 {
@@ -71,6 +80,7 @@ impl InstrumentOptions {
         self.binding + 2
     }
 
+    /// Whether accesses to this memory are logged.
     fn logs(&self, memory: MemoryKind) -> bool {
         match memory {
             MemoryKind::Private => false,
@@ -79,26 +89,33 @@ impl InstrumentOptions {
         }
     }
 
+    /// Whether reads from this memory are tested for poison.
     fn is_poisoned(&self, memory: MemoryKind) -> bool {
-        memory == MemoryKind::Pointer
-            || matches!(memory, MemoryKind::Buffer(slot) | MemoryKind::Image(slot) if self.poisoned.contains(&slot))
+        match memory {
+            MemoryKind::Private | MemoryKind::Workgroup(_) => false,
+            MemoryKind::Pointer => true,
+            MemoryKind::Buffer(slot) | MemoryKind::Image(slot) => self.poisoned.contains(&slot),
+        }
     }
 }
 
-/// What it takes to run an instrumented module, and to read what it writes.
+/// What the host needs to run an instrumented module, and to read what it reports.
 pub struct Instrumented {
+    /// The module's sites, by their numbers.
     pub sites: Vec<Site>,
-    pub gaps: Vec<UncheckedPart>,
-    /// Whether it needs a buffer for its votes.
+    /// The instructions that could not be followed.
+    pub unchecked: Vec<UncheckedPart>,
+    /// Whether the module needs a buffer for its votes.
     pub votes_in_buffer: bool,
 }
 
-/// The name by which an added buffer is bound. No shader can have it.
+/// The name by which an added buffer is bound. No shader's own binding can have such a name.
 pub fn slot_name(binding: u32) -> String {
     format!("(hazards {binding})")
 }
 
-/// A compute, vertex or fragment module. Its sites have places if it has a trace.
+/// Instruments a compute, vertex or fragment module. Its sites have source lines if the module has a line
+/// table.
 pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Module, Instrumented)> {
     let program = SpirvProgram::new(module)?;
     let code = CodeWriter::new(&program);
@@ -108,46 +125,61 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
         .map(|(id, function)| (id, ControlFlow::new(&program, function)))
         .collect();
     let unwritten = UnwrittenTracker::new(&runtime, &flows);
-    let waiting = barriers::waiting_functions(&program);
-    let mut partings = HashMap::new();
+
+    let waiting_functions = barriers::waiting_functions(&program);
+    let mut branches = HashMap::new();
     for (id, function) in program.reachable_functions() {
-        partings.insert(id, functions::partings(&runtime, function, &flows[&id], &waiting));
+        let voted = functions::find_voted_branches(&runtime, function, &flows[&id], &waiting_functions);
+        branches.insert(id, voted);
     }
-    let all_partings = || partings.values().flatten();
-    let has_roll_calls = all_partings().any(|(.., parting)| parting.likely_meeting.is_some());
-    let votes = all_partings().next().map(|_| BarrierChecks::new(&runtime, has_roll_calls));
+    let all_branches = || branches.values().flatten();
+    let mut barrier_checks = None;
+    if all_branches().next().is_some() {
+        let has_likely_reconvergence =
+            all_branches().any(|branch| branch.divergence.likely_reconvergence.is_some());
+        barrier_checks = Some(BarrierChecks::new(&runtime, has_likely_reconvergence));
+    }
 
     let accesses = Accesses { runtime: &runtime, unwritten: &unwritten };
     for (id, function) in &program.functions {
         match flows.get(id) {
-            Some(flow) => Rewriter::new(accesses, votes.as_ref(), function, flow, &partings[id]).write(),
+            Some(flow) => {
+                Rewriter::new(accesses, barrier_checks.as_ref(), function, flow, &branches[id]).write();
+            }
+            // The entry point never calls this function.
             None => functions::copy(&code, function),
         }
     }
-    let main = code.id();
-    assemble::procedure(&code, main, || {
-        runtime.start();
+
+    // The new entry point sets the thread up, calls the old one, and then reports.
+    let main = code.new_id();
+    assemble::write_procedure(&code, main, || {
+        runtime.start_thread();
         unwritten.start_thread();
-        if let Some(votes) = &votes {
-            votes.start();
+        if let Some(barrier_checks) = &barrier_checks {
+            barrier_checks.start();
         }
-        for callee in [program.main(), runtime.finish] {
-            code.value(Op::FunctionCall, code.ty(Op::TypeVoid, &[]), &[callee]);
+        for callee in [program.main(), runtime.finish_function] {
+            code.call(callee);
         }
     });
-    assemble::procedure(&code, runtime.finish, || runtime.end());
+    assemble::write_procedure(&code, runtime.finish_function, || runtime.finish_thread());
 
     let sites = runtime.sites.take();
+    // An event has one word for its site and its thread together.
     if sites.len() >= 1 << (32 - Event::THREAD_BITS) || program.threads() > 1 << Event::THREAD_BITS {
         return Err(malformed());
     }
-    let votes_in_buffer = votes.is_some() && !options.has_spare_workgroup_memory;
-    let words = assemble::words(&program, &code, main, |id| unwritten.replaces(id));
+
+    let votes_in_buffer = barrier_checks.is_some() && !options.has_spare_workgroup_memory;
+    let words = assemble::module_words(&program, &code, main, |id| unwritten.replaces(id));
+
     let mut module = Module { words, trace: None, relies_on_robustness: false, ..module.clone() };
     module
         .reflection
         .capabilities
         .extend(assemble::new_capabilities(&program, &code));
+
     add_buffer(&mut module, options.binding);
     if program.is_compute() {
         add_buffer(&mut module, options.log_binding());
@@ -155,10 +187,10 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
     if votes_in_buffer {
         add_buffer(&mut module, options.votes_binding());
     }
-    Ok((module, Instrumented { sites, gaps: runtime.gaps.take(), votes_in_buffer }))
+    Ok((module, Instrumented { sites, unchecked: runtime.unchecked.take(), votes_in_buffer }))
 }
 
-/// Tells a module's reflection of a storage buffer in set 0.
+/// Adds a storage buffer in set 0 to a module's reflection, so that a pass can bind it by name.
 fn add_buffer(module: &mut Module, binding: u32) {
     let name = Some(slot_name(binding));
     module.placements.push(Placement {
@@ -180,7 +212,7 @@ fn add_buffer(module: &mut Module, binding: u32) {
         image: None,
         attachment: None,
         id: 0,
-        uses: Default::default(),
+        uses: DescriptorAccess::default(),
     });
     descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
 }

@@ -1,31 +1,35 @@
-//! A module as functions, blocks and instructions. It keeps each instruction's words, so one that is newer than
-//! rspirv's grammar passes through unchanged.
+//! Parses a module into functions, blocks and instructions. Each instruction keeps its words, so one that is
+//! newer than rspirv's grammar passes through unchanged.
 
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
-use spirv::{Op, StorageClass};
+use spirv::{ExecutionModel, Op, StorageClass};
 
 use crate::plan::{Module, Stage};
 use crate::shader::reflect::{self, Declarations};
 use crate::{Error, Result};
 
+/// The error for a module that cannot be instrumented. Its arm is then listed as unchecked.
 pub fn malformed() -> Error {
     Error::Unsupported("its SPIR-V has a form that vkarms cannot instrument".into())
 }
 
+/// One SPIR-V instruction.
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
-    /// `Nop` if it is unknown.
+    /// The opcode, or `Nop` if rspirv does not know it.
     pub op: Op,
+    /// The whole instruction, from its first word.
     pub words: &'a [u32],
-    /// The type and the id of its result, or 0 for what it lacks.
+    /// The type of the result, or 0 if there is none.
     pub ty: u32,
+    /// The id of the result, or 0 if there is none.
     pub id: u32,
-    /// The words after those.
+    /// The words after the result's type and id.
     pub operands: &'a [u32],
-    /// The number of its place in the module's trace, or 0.
+    /// The number of the instruction's place in the module's line table, or 0.
     pub place: u32,
     pub grammar: &'static rspirv::grammar::Instruction<'static>,
 }
@@ -47,12 +51,13 @@ impl<'a> Instruction<'a> {
         instruction
     }
 
-    /// One that is missing reads as 0, which is no id.
+    /// One of the operands. A missing operand reads as 0, which is no id.
     pub fn operand(&self, index: usize) -> u32 {
         self.operands.get(index).copied().unwrap_or_default()
     }
 
-    /// The ids that it uses, up to its first operand of another kind. Of an unknown instruction, every word.
+    /// The ids that the instruction uses, up to its first operand of another kind. For an unknown
+    /// instruction, this is every word.
     pub fn inputs(&self) -> &'a [u32] {
         let kinds = self.grammar.operands.iter().map(|operand| operand.kind);
         let mut kinds =
@@ -61,13 +66,17 @@ impl<'a> Instruction<'a> {
             use OperandKind::{IdMemorySemantics, IdRef, IdScope, LiteralExtInstInteger, PairIdRefIdRef};
             !matches!(kind, IdRef | IdScope | IdMemorySemantics | LiteralExtInstInteger | PairIdRefIdRef)
         };
-        match (self.op, kinds.position(is_literal)) {
-            (Op::ExtInst, _) => self.operands.get(2..).unwrap_or_default(),
-            (_, Some(count)) => &self.operands[..count.min(self.operands.len())],
-            (_, None) => self.operands,
+        if self.op == Op::ExtInst {
+            // The first two operands name the instruction set and the instruction.
+            return self.operands.get(2..).unwrap_or_default();
+        }
+        match kinds.position(is_literal) {
+            Some(count) => &self.operands[..count.min(self.operands.len())],
+            None => self.operands,
         }
     }
 
+    /// The instruction's name for a message, such as `OpLoad`.
     pub fn name(&self) -> String {
         match self.op {
             Op::Nop => format!("the instruction with opcode {}", self.words[0] & 0xffff),
@@ -80,29 +89,32 @@ impl<'a> Instruction<'a> {
     }
 }
 
+/// A basic block of a function.
 pub struct BasicBlock<'a> {
     pub label: u32,
-    /// The last one ends the block.
+    /// The instructions after the label. The last is the terminator.
     pub instructions: Vec<Instruction<'a>>,
 }
 
 impl<'a> BasicBlock<'a> {
-    pub fn end(&self) -> &Instruction<'a> {
+    /// The branch or return that ends the block.
+    pub fn terminator(&self) -> &Instruction<'a> {
         self.instructions.last().expect("a program has no empty block")
     }
 
-    /// Its `OpLoopMerge` or `OpSelectionMerge`.
+    /// The block's `OpLoopMerge` or `OpSelectionMerge`, if it is the header of a construct.
     pub fn merge(&self) -> Option<&Instruction<'a>> {
         self.instructions
             .iter()
             .rev()
             .nth(1)
-            .filter(|one| matches!(one.op, Op::LoopMerge | Op::SelectionMerge))
+            .filter(|instruction| matches!(instruction.op, Op::LoopMerge | Op::SelectionMerge))
     }
 }
 
+/// A function of the module.
 pub struct Function<'a> {
-    /// Its `OpFunction`, and then its parameters.
+    /// The `OpFunction`, and then the parameters.
     pub head: Vec<Instruction<'a>>,
     pub blocks: Vec<BasicBlock<'a>>,
 }
@@ -112,41 +124,45 @@ impl<'a> Function<'a> {
         self.blocks.iter().flat_map(|block| &block.instructions)
     }
 
+    /// The id of the function that each call goes to.
     pub fn callees(&self) -> impl Iterator<Item = u32> {
         self.instructions()
-            .filter(|one| one.op == Op::FunctionCall)
+            .filter(|instruction| instruction.op == Op::FunctionCall)
             .map(|call| call.operand(0))
     }
 }
 
-/// Everything but the debug information.
+/// A parsed module, with everything but its debug information.
 pub struct SpirvProgram<'a> {
     pub module: &'a Module,
     pub declarations: Declarations,
     /// Capabilities, extensions, imports and the memory model.
     pub preamble: Vec<Instruction<'a>>,
-    /// The module's entry point, and its execution modes.
+    /// The `OpEntryPoint` that is instrumented. Any others are dropped.
     pub entry: Instruction<'a>,
+    /// The execution modes of that entry point.
     pub modes: Vec<Instruction<'a>>,
     pub decorations: Vec<Instruction<'a>>,
-    /// Types, constants and variables.
+    /// Types, constants and global variables.
     pub globals: Vec<Instruction<'a>>,
     pub functions: IndexMap<u32, Function<'a>>,
     /// The functions that the entry point can call, itself included.
     pub reachable: HashSet<u32>,
+    /// The instruction that defines each id.
     definitions: HashMap<u32, Instruction<'a>>,
 }
 
 impl<'a> SpirvProgram<'a> {
     pub fn new(module: &'a Module) -> Result<Self> {
         let declarations = Declarations::new(module)?;
-        let instructions = without_debugging(module)?;
-        let is_wanted = |one: &&Instruction| {
-            one.op == Op::EntryPoint
-                && reflect::text(&one.operands[2..]) == module.reflection.entry.as_bytes()
-                && is_of_stage(one.operand(0), module.reflection.stage)
+        let instructions = without_debug_info(module)?;
+        let is_wanted_entry = |instruction: &&Instruction| {
+            instruction.op == Op::EntryPoint
+                && reflect::text(&instruction.operands[2..]) == module.reflection.entry.as_bytes()
+                && is_of_stage(instruction.operand(0), module.reflection.stage)
         };
-        let entry = *instructions.iter().find(is_wanted).ok_or_else(malformed)?;
+        let entry = *instructions.iter().find(is_wanted_entry).ok_or_else(malformed)?;
+
         let mut program = Self {
             module,
             declarations,
@@ -159,27 +175,37 @@ impl<'a> SpirvProgram<'a> {
             reachable: HashSet::new(),
             definitions: instructions
                 .iter()
-                .filter(|one| one.id != 0)
-                .map(|one| (one.id, *one))
+                .filter(|instruction| instruction.id != 0)
+                .map(|instruction| (instruction.id, *instruction))
                 .collect(),
         };
-        instructions.into_iter().try_for_each(|instruction| program.add(instruction))?;
-        let blocks = program.functions.values().flat_map(|function| &function.blocks);
-        if blocks.into_iter().any(|block| block.instructions.is_empty()) {
+        for instruction in instructions {
+            program.add(instruction)?;
+        }
+
+        let mut blocks = program.functions.values().flat_map(|function| &function.blocks);
+        if blocks.any(|block| block.instructions.is_empty()) {
             return Err(malformed());
         }
-        let mut pending = vec![program.main()];
-        while let Some(id) = pending.pop() {
-            if program.reachable.insert(id) {
-                let function = program.functions.get(&id).filter(|function| !function.blocks.is_empty());
-                pending.extend(function.ok_or_else(malformed)?.callees());
-            }
-        }
+        program.find_reachable_functions()?;
         program.drop_unused_workgroup_variables();
         Ok(program)
     }
 
-    /// An optimiser would have dropped these, and they may count against the device's limit.
+    /// Follows the calls from the entry point. Fails if one goes to a function that has no body.
+    fn find_reachable_functions(&mut self) -> Result<()> {
+        let mut pending = vec![self.main()];
+        while let Some(id) = pending.pop() {
+            if self.reachable.insert(id) {
+                let function = self.functions.get(&id).filter(|function| !function.blocks.is_empty());
+                pending.extend(function.ok_or_else(malformed)?.callees());
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the workgroup variables that nothing uses. An optimiser would have dropped them, and they may
+    /// count against the device's limit.
     fn drop_unused_workgroup_variables(&mut self) {
         let instructions = self
             .functions
@@ -188,12 +214,14 @@ impl<'a> SpirvProgram<'a> {
             .chain(&self.decorations);
         let mut used: HashSet<u32> = instructions.flat_map(Instruction::inputs).copied().collect();
         used.extend(self.interface());
-        let is_workgroups =
-            |one: &Instruction| one.op == Op::Variable && one.operand(0) == StorageClass::Workgroup as u32;
+        let is_workgroup_variable = |instruction: &Instruction| {
+            instruction.op == Op::Variable && instruction.operand(0) == StorageClass::Workgroup as u32
+        };
         self.globals
-            .retain(|global| !is_workgroups(global) || used.contains(&global.id));
+            .retain(|global| !is_workgroup_variable(global) || used.contains(&global.id));
     }
 
+    /// Puts the next instruction of the module into its section, or into the function that is being read.
     fn add(&mut self, instruction: Instruction<'a>) -> Result<()> {
         let function = self.functions.last_mut().map(|(_, function)| function);
         match (instruction.op, function) {
@@ -252,36 +280,40 @@ impl<'a> SpirvProgram<'a> {
         self.definition(id).map_or(0, |definition| definition.ty)
     }
 
-    /// The storage class of a pointer, and the type that it points to. An untyped pointer has 0 for that.
+    /// The storage class of a pointer value, and the type that it points to, which is 0 for an untyped
+    /// pointer. `None` if the value is no pointer.
     pub fn pointee(&self, pointer: u32) -> Option<(StorageClass, u32)> {
         let ty = self.definition(self.type_of(pointer))?;
-        let is_pointer = matches!(ty.op, Op::TypePointer | Op::TypeUntypedPointerKHR);
-        Some((StorageClass::from_u32(ty.operand(0)).filter(|_| is_pointer)?, ty.operand(1)))
+        if !matches!(ty.op, Op::TypePointer | Op::TypeUntypedPointerKHR) {
+            return None;
+        }
+        Some((StorageClass::from_u32(ty.operand(0))?, ty.operand(1)))
     }
 
     pub fn is_compute(&self) -> bool {
         self.module.reflection.stage == Stage::Compute
     }
 
-    /// The threads of a workgroup.
+    /// The number of threads in a workgroup.
     pub fn threads(&self) -> u32 {
         self.module.reflection.workgroup_size.iter().product()
     }
 
-    /// The labels that a block's last instruction can go to. A switch has its default first.
-    pub fn targets(&self, end: &Instruction) -> Vec<u32> {
-        match end.op {
-            Op::Branch => vec![end.operand(0)],
-            Op::BranchConditional => vec![end.operand(1), end.operand(2)],
-            Op::Switch => [end.operand(1)]
-                .into_iter()
-                .chain(self.cases(end).map(|(_, label)| label))
-                .collect(),
+    /// The labels that a block's terminator can go to. A switch has its default first.
+    pub fn targets(&self, terminator: &Instruction) -> Vec<u32> {
+        match terminator.op {
+            Op::Branch => vec![terminator.operand(0)],
+            Op::BranchConditional => vec![terminator.operand(1), terminator.operand(2)],
+            Op::Switch => {
+                let mut labels = vec![terminator.operand(1)];
+                labels.extend(self.cases(terminator).map(|(_, label)| label));
+                labels
+            }
             _ => Vec::new(),
         }
     }
 
-    /// The words of each of a switch's values, with its label.
+    /// The cases of a switch: the words of each value, with its label.
     pub fn cases<'i>(&self, switch: &Instruction<'i>) -> impl Iterator<Item = (&'i [u32], u32)> + use<'i> {
         let bits = self.definition(self.type_of(switch.operand(0))).map_or(32, |ty| ty.operand(0));
         let width = if bits == 64 { 2 } else { 1 };
@@ -290,14 +322,19 @@ impl<'a> SpirvProgram<'a> {
     }
 }
 
+/// Whether an entry point's execution model is that of this stage.
 fn is_of_stage(model: u32, stage: Stage) -> bool {
-    use spirv::ExecutionModel::{Fragment, GLCompute, Vertex};
-    let known = [(Stage::Compute, GLCompute), (Stage::Vertex, Vertex), (Stage::Fragment, Fragment)];
-    known.into_iter().any(|(known, its)| known == stage && its as u32 == model)
+    let wanted = match stage {
+        Stage::Compute => ExecutionModel::GLCompute,
+        Stage::Vertex => ExecutionModel::Vertex,
+        Stage::Fragment => ExecutionModel::Fragment,
+        _ => return false,
+    };
+    model == wanted as u32
 }
 
-/// The module's instructions, each with its place, but for those that only describe the source.
-fn without_debugging(module: &Module) -> Result<Vec<Instruction<'_>>> {
+/// The module's instructions, each with its place in the source, without those that only describe the source.
+fn without_debug_info(module: &Module) -> Result<Vec<Instruction<'_>>> {
     let mut kept = Vec::new();
     let mut place = 0;
     let mut debugging_sets = HashSet::new();

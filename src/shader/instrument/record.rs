@@ -1,7 +1,9 @@
-//! What an instrumented shader is told before it runs, and what it writes down.
+//! The formats that the host and an instrumented shader share: the settings of a run, and what the shader
+//! reports.
 //!
-//! Each stage of each pass has a *control block*: a [`ControlHeader`], a [`Region`] for each buffer that a pointer may reach,
-//! and a [`Fault`] for each site. All passes share one *log* of [`Event`]s, in which each has its own part.
+//! Each stage of each pass has a *control block*: a [`ControlHeader`], a [`Region`] for each buffer that a
+//! pointer may reach, and a [`Fault`] for each site. All passes share one *log* of [`Event`]s, in which each
+//! has its own part.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -9,47 +11,61 @@ use bytemuck::{Pod, Zeroable};
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct ControlSettings {
-    /// What a suspect gives in place of zero: a read out of bounds, or a variable that nobody has written.
+    /// The word that a *suspect* gives in place of zero. A suspect is a site with an undefined value: a read
+    /// out of bounds, or a variable that nobody has written.
     pub fill: u32,
-    /// The sites that are suspects in this run.
+    /// The number of the first site that is a suspect in this run.
     pub first_suspect: u32,
+    /// How many sites, from that one on, are suspects.
     pub suspects: u32,
-    /// What outputs and scratch hold before the run.
+    /// The word that outputs and scratch hold before the run.
     pub poison: u32,
     /// A thread leaves every loop once it has made this many iterations in all.
-    pub most_iterations: u32,
+    pub max_iterations: u32,
     pub sample: WorkgroupSample,
-    /// This pass's part of the log, in events. The event after that part takes whatever does not fit.
+    /// The index of the first event of this pass's part of the log.
     pub log_start: u32,
+    /// How many events that part has room for. The event after it takes whatever does not fit.
     pub log_capacity: u32,
-    /// A thread logs this many plain accesses to workgroup memory, and as many other events.
+    /// A thread logs up to this many plain accesses to workgroup memory, and as many other events.
     pub budget: u32,
 }
 
-/// The workgroups that write to the log, by their numbers with x running fastest. The shader works them out, since
-/// only the device knows the size of an indirect dispatch.
+/// The workgroups that write to the log. Workgroups are numbered with x running fastest. The shader works out
+/// which are in the sample, since only the device knows the size of an indirect dispatch.
+///
+/// The sample has up to four parts, in this order: a range, the last workgroups from the end backwards, some
+/// from the middle, and the first of the second row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct WorkgroupSample {
-    /// A run of workgroups.
+    /// The first workgroup of the range.
     pub start: u32,
+    /// How many workgroups the range has.
     pub count: u32,
-    /// So many at the end of the dispatch.
+    /// How many workgroups are taken from the end of the dispatch.
     pub last: u32,
-    /// So many from its middle. With any of these comes the first workgroup of the second row.
+    /// How many workgroups are taken from its middle. If any are, so is the first of the second row.
     pub middle: u32,
 }
 
 impl WorkgroupSample {
-    /// An event has 16 bits for its workgroup's place in the sample.
-    pub const LONGEST_RUN: u32 = 65_000;
+    /// The longest range. An event has 16 bits for its workgroup's index in the sample.
+    pub const MAX_COUNT: u32 = 65_000;
 
-    /// The number of the workgroup that has this place in the sample.
-    pub fn workgroup(self, place: u32, totals: &Totals) -> u32 {
+    /// The number in the dispatch of the workgroup that has this index in the sample.
+    pub fn workgroup(self, sample_index: u32, totals: &Totals) -> u32 {
         let all = totals.workgroups();
-        let Some(place) = place.checked_sub(self.count) else { return self.start + place };
-        let Some(place) = place.checked_sub(self.last) else { return all.wrapping_sub(place + 1) };
-        if place < self.middle { all / 2 + place } else { totals.size[0] }
+        if sample_index < self.count {
+            return self.start + sample_index;
+        }
+        let from_end = sample_index - self.count;
+        if from_end < self.last {
+            return all.wrapping_sub(from_end + 1);
+        }
+        let from_middle = from_end - self.last;
+        let first_of_second_row = totals.size[0];
+        if from_middle < self.middle { all / 2 + from_middle } else { first_of_second_row }
     }
 }
 
@@ -57,17 +73,17 @@ impl WorkgroupSample {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Totals {
-    /// The events that were given to the log. It has overflowed if they are more than its capacity.
+    /// How many events were given to the log. The log has overflowed if this is more than its capacity.
     pub logged: u32,
-    /// The events of the sample that were past their threads' budgets.
+    /// How many events of the sample were left out, because their threads were past their budgets.
     pub dropped: u32,
-    /// The most iterations that one thread made.
+    /// The most loop iterations that one thread made.
     pub iterations: u32,
-    /// The workgroups in the sample.
+    /// How many workgroups were in the sample.
     pub sampled: u32,
-    /// The workgroups of the dispatch, on each axis.
+    /// The dispatch's number of workgroups on each axis.
     pub size: [u32; 3],
-    /// The reads from poisoned buffers that gave the poison.
+    /// How many reads from poisoned buffers gave the poison.
     pub poison_reads: u32,
     /// The sum of the digests of all that was read from poisoned images, whose formats disguise the poison.
     pub texels_read: u32,
@@ -75,11 +91,13 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// How many workgroups the dispatch had.
     pub fn workgroups(&self) -> u32 {
         self.size.into_iter().fold(1, u32::wrapping_mul)
     }
 }
 
+/// The start of a control block: what the host sets, and then what the shader adds up.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct ControlHeader {
@@ -91,33 +109,38 @@ pub struct ControlHeader {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Region {
+    /// The buffer's device address, with the low word first.
     pub address: [u32; 2],
     pub bytes: u32,
     pub padding: u32,
 }
 
-/// The threads for which a site was the first to go wrong in its way, and the earliest of them.
+/// What went wrong at one site. A thread reports only its first fault of each kind. This counts the threads
+/// that reported the site, and has the details of the earliest one.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Fault {
+    /// How many threads reported the site. With 0, the other fields mean nothing.
     pub threads: u32,
-    /// The complement of that thread's number, so that an atomic maximum finds the earliest.
+    /// The complement of the earliest thread's number, so that an atomic maximum finds that thread.
     pub earliest: u32,
     pub padding: [u32; 2],
-    /// Its workgroup's number. In a draw, its vertex or its fragment's y.
+    /// The number of that thread's workgroup. In a draw, it is the vertex's index or the fragment's y.
     pub workgroup: u32,
-    /// Its index in the workgroup, or its fragment's x.
+    /// The thread's index in its workgroup, or the fragment's x.
     pub thread: u16,
-    /// Which link of the site's path has an index out of bounds. For a pointer, which region it started from.
-    pub link: u16,
-    /// That index, or a byte's offset. At a barrier, the site at which the threads parted.
+    /// Which step of the site's path has an index out of bounds. For a pointer, the region that it started
+    /// from.
+    pub step: u16,
+    /// The index that is out of bounds, or a byte's offset. At a barrier, the site of the branch at which the
+    /// threads diverged.
     pub index: u32,
-    /// What that index must be below. At a barrier, how many threads went this one's way.
+    /// What that index must be below. At a barrier, how many threads went the same way as this one.
     pub limit: u32,
 }
 
 impl Fault {
-    /// The `link` of a pointer that points into no buffer.
+    /// The `step` of a pointer that points into no buffer.
     pub const NO_REGION: u16 = u16::MAX;
 }
 
@@ -125,15 +148,15 @@ impl Fault {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Event {
-    /// The thread's index in its workgroup, and above that the site.
+    /// The thread's index in its workgroup in the lowest [`Self::THREAD_BITS`], and the site's number above.
     site_and_thread: u32,
     /// The offset of the first byte, or the number of a texel.
     pub address: u32,
-    /// A digest of what is stored. At a subgroup's barrier, the subgroup.
+    /// A digest of what is stored. At a subgroup barrier, the number of the subgroup.
     pub value: u32,
-    /// The workgroup's place in the sample.
+    /// The workgroup's index in the sample.
     pub workgroup: u16,
-    /// Which descriptor of an array, or which region.
+    /// The index into an array of descriptors or, for a pointer, the region.
     pub element: u16,
 }
 
@@ -155,13 +178,15 @@ impl Event {
 }
 
 /// Where the regions start in a control block, in bytes.
-pub const REGIONS_AT: usize = size_of::<ControlHeader>();
+pub const REGIONS_OFFSET: usize = size_of::<ControlHeader>();
 
-/// Where the faults start. A block has room for at least one region.
-pub fn faults_at(regions: u32) -> usize {
-    REGIONS_AT + size_of::<Region>() * regions.max(1) as usize
+/// Where the faults start in a control block, in bytes. A block has room for at least one region.
+pub fn faults_offset(regions: u32) -> usize {
+    REGIONS_OFFSET + size_of::<Region>() * regions.max(1) as usize
 }
 
-/// How many workgroups have their own words to vote in, where workgroup memory has no room for those.
+/// How many workgroups have their own tallies in the buffer of votes, which is used if workgroup memory has
+/// no room for them.
 pub const VOTING_WORKGROUPS: u32 = 1 << 20;
+/// The size of one workgroup's two tallies.
 pub const VOTE_BYTES: u32 = 8;

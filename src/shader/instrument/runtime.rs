@@ -1,4 +1,6 @@
-//! The state that instrumented code adds to a thread, and the code that keeps it: settings, the log and faults.
+//! The state that instrumenting adds to a shader, and the code that uses it: the control block, the log, and
+//! each thread's registers. The other parts of the instrumenter log events and report faults through the
+//! [`Runtime`].
 
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
@@ -7,7 +9,7 @@ use spirv::{BuiltIn, Decoration, MemoryModel, MemorySemantics, Op, Scope, Storag
 
 use super::InstrumentOptions;
 use super::program::{Instruction, SpirvProgram};
-use super::record::{ControlHeader, Event, Fault, REGIONS_AT, Region, faults_at};
+use super::record::{ControlHeader, Event, Fault, REGIONS_OFFSET, Region, faults_offset};
 use super::site::{AccessTarget, MemoryKind, Site, SiteRole, UncheckedPart};
 use super::values::ValueBuilder;
 use super::writer::CodeWriter;
@@ -15,15 +17,18 @@ use crate::plan::Place;
 
 const BUFFER: StorageClass = StorageClass::StorageBuffer;
 
-/// The members of a control block, and those of a fault.
-const HEADER: u32 = 0;
-const REGIONS: u32 = 1;
-const FAULTS: u32 = 2;
-const THREADS: u32 = 0;
-const EARLIEST: u32 = 1;
-const DETAILS: u32 = 2;
+// The members of the shader's struct for a control block.
+const HEADER_MEMBER: u32 = 0;
+const REGIONS_MEMBER: u32 = 1;
+const FAULTS_MEMBER: u32 = 2;
 
-/// A thread holds its first fault of each of these kinds until it ends. That keeps the code at each access short.
+// The members of the shader's struct for a `Fault`. Its last four words are stored as one vector.
+const THREADS_MEMBER: u32 = 0;
+const EARLIEST_MEMBER: u32 = 1;
+const DETAILS_MEMBER: u32 = 2;
+
+/// The kinds of fault that a thread *holds*: it keeps its first fault of each kind in registers, and reports
+/// them as it ends. That keeps the code at each access short.
 #[derive(Clone, Copy)]
 pub enum HeldFaultKind {
     StrayWrite,
@@ -32,10 +37,10 @@ pub enum HeldFaultKind {
     Leftover,
 }
 
-/// What a [`Fault`] says beyond its thread, as ids.
+/// The ids of the values for the fields of a [`Fault`] that have the same names.
 #[derive(Clone, Copy)]
 pub struct FaultDetails {
-    pub link: u32,
+    pub step: u32,
     pub index: u32,
     pub limit: u32,
 }
@@ -43,66 +48,82 @@ pub struct FaultDetails {
 /// The registers of one held fault.
 #[derive(Clone, Copy)]
 pub struct HeldFault {
-    /// One more than the site, or 0.
+    /// Holds one more than the site's number, or 0 while the thread has had no such fault.
     pub site: u32,
     pub details: FaultDetails,
 }
 
-/// Each thread's copies of the settings, and its own counts.
+/// The registers of a thread: its copies of the [settings](super::record::ControlSettings), and its own
+/// counts. Each field is the id of a variable.
 pub struct ThreadState {
+    /// The workgroup's number. In a draw, this and `thread` hold what they do in a [`Fault`].
     pub workgroup: u32,
     pub thread: u32,
     pub fill: u32,
     pub poison: u32,
+    /// The loop iterations that the thread has made.
     pub iterations: u32,
-    pub most_iterations: u32,
+    pub max_iterations: u32,
     pub poison_reads: u32,
     pub texels_read: u32,
     pub first_suspect: u32,
     pub suspects: u32,
-    /// The workgroup's place in the sample.
-    pub place: u32,
+    /// The workgroup's index in the sample.
+    pub sample_index: u32,
+    /// 1 if the workgroup is in the sample, and else 0.
     pub is_sampled: u32,
     pub log_start: u32,
     pub log_capacity: u32,
-    /// The plain accesses to workgroup memory that it may still log, and the other events.
+    /// How many plain accesses to workgroup memory the thread may still log.
     pub plain_budget: u32,
+    /// How many other events the thread may still log.
     pub budget: u32,
+    /// How many events the thread did not log, for lack of budget.
     pub dropped: u32,
 }
 
+/// What the instrumenter has added to one module so far, and the writer of the code that uses it.
 pub struct Runtime<'a> {
     pub program: &'a SpirvProgram<'a>,
     pub options: &'a InstrumentOptions,
     pub code: &'a CodeWriter,
     pub values: ValueBuilder<'a>,
     pub registers: ThreadState,
+    /// The sites so far, by their numbers.
     pub sites: RefCell<Vec<Site>>,
-    pub gaps: RefCell<Vec<UncheckedPart>>,
+    /// The instructions that could not be followed.
+    pub unchecked: RefCell<Vec<UncheckedPart>>,
     /// The function that a thread calls as it ends.
-    pub finish: u32,
+    pub finish_function: u32,
+    /// The variable of the control block.
     control: u32,
+    /// The variable of the log. Only a compute shader has one.
     log: Option<u32>,
-    pub holders: [Cell<Option<HeldFault>>; 4],
+    /// The registers for each [`HeldFaultKind`], which are declared on their first use.
+    pub held_faults: [Cell<Option<HeldFault>>; 4],
     /// The built-in inputs that have been added, with their variables.
     pub built_ins: RefCell<Vec<(BuiltIn, u32)>>,
 }
 
 impl<'a> Runtime<'a> {
+    /// Declares the control block, the log and the registers.
     pub fn new(program: &'a SpirvProgram<'a>, options: &'a InstrumentOptions, code: &'a CodeWriter) -> Self {
-        let quad = code.vector(code.uint(), 4);
-        let fault = code.structure(&[
+        let quad = code.vector_type(code.uint(), 4);
+        let fault = code.struct_type(&[
             (code.uint(), offset_of!(Fault, threads)),
             (code.uint(), offset_of!(Fault, earliest)),
             (quad, offset_of!(Fault, workgroup)),
         ]);
         let control = [
-            (code.array(code.uint(), Some(size_of::<ControlHeader>() as u32 / 4), 4), 0),
-            (code.array(quad, Some(options.regions.max(1)), size_of::<Region>()), REGIONS_AT),
-            (code.array(fault, None, size_of::<Fault>()), faults_at(options.regions)),
+            (code.array_type(code.uint(), Some(size_of::<ControlHeader>() as u32 / 4), 4), 0),
+            (code.array_type(quad, Some(options.regions.max(1)), size_of::<Region>()), REGIONS_OFFSET),
+            (code.array_type(fault, None, size_of::<Fault>()), faults_offset(options.regions)),
         ];
-        let log = || buffer(code, options.log_binding(), &[(code.array(quad, None, size_of::<Event>()), 0)]);
-        let register = || code.register();
+        let declare_log = || {
+            let events = code.array_type(quad, None, size_of::<Event>());
+            declare_buffer(code, options.log_binding(), &[(events, 0)])
+        };
+        let register = || code.new_register();
         Self {
             program,
             options,
@@ -114,12 +135,12 @@ impl<'a> Runtime<'a> {
                 fill: register(),
                 poison: register(),
                 iterations: register(),
-                most_iterations: register(),
+                max_iterations: register(),
                 poison_reads: register(),
                 texels_read: register(),
                 first_suspect: register(),
                 suspects: register(),
-                place: register(),
+                sample_index: register(),
                 is_sampled: register(),
                 log_start: register(),
                 log_capacity: register(),
@@ -128,159 +149,190 @@ impl<'a> Runtime<'a> {
                 dropped: register(),
             },
             sites: RefCell::default(),
-            gaps: RefCell::default(),
-            finish: code.id(),
-            control: buffer(code, options.binding, &control),
-            log: program.is_compute().then(log),
-            holders: Default::default(),
+            unchecked: RefCell::default(),
+            finish_function: code.new_id(),
+            control: declare_buffer(code, options.binding, &control),
+            log: program.is_compute().then(declare_log),
+            held_faults: [const { Cell::new(None) }; 4],
             built_ins: RefCell::default(),
         }
     }
 
+    /// The place in the source that has this number in the module's line table, or else only the module's
+    /// file.
     fn place(&self, number: u32) -> Place {
         let module = self.program.module;
         let known = module.trace.as_ref().and_then(|trace| trace.place(number)).cloned();
         known.unwrap_or_else(|| Place { file: Some(module.kernel.to_string()), ..Place::default() })
     }
 
-    /// Adds a site at a place of the module's trace, and returns its number.
-    pub fn site(&self, place: u32, role: SiteRole, target: &AccessTarget) -> u32 {
+    /// Adds a site at a place of the module's line table, and returns the site's number.
+    pub fn add_site(&self, place: u32, role: SiteRole, target: &AccessTarget) -> u32 {
         let mut sites = self.sites.borrow_mut();
         sites.push(Site { place: self.place(place), role, target: target.clone() });
         sites.len() as u32 - 1
     }
 
-    /// Notes an instruction whose accesses are not checked.
-    pub fn gap(&self, instruction: &Instruction, how: &str) {
-        let gap = UncheckedPart { place: self.place(instruction.place), what: instruction.name() + how };
-        let mut gaps = self.gaps.borrow_mut();
-        if !gaps.contains(&gap) {
-            gaps.push(gap);
+    /// Lists an instruction whose accesses are not checked. `how` follows its name in the message.
+    pub fn leave_unchecked(&self, instruction: &Instruction, how: &str) {
+        let part = UncheckedPart { place: self.place(instruction.place), what: instruction.name() + how };
+        let mut unchecked = self.unchecked.borrow_mut();
+        if !unchecked.contains(&part) {
+            unchecked.push(part);
         }
     }
 
-    /// A relaxed atomic that every thread of the dispatch takes part in.
+    /// Writes a relaxed atomic on a word that every thread of the dispatch may use. Returns the word's old
+    /// value.
     pub fn atomic(&self, op: Op, pointer: u32, value: Option<u32>) -> u32 {
-        let is_vulkan =
-            |one: &Instruction| one.op == Op::MemoryModel && one.operand(1) == MemoryModel::Vulkan as u32;
+        let is_vulkan = |instruction: &Instruction| {
+            instruction.op == Op::MemoryModel && instruction.operand(1) == MemoryModel::Vulkan as u32
+        };
         // Vulkan's own memory model has the device's scope only as a feature.
         let scope =
             if self.program.preamble.iter().any(is_vulkan) { Scope::QueueFamily } else { Scope::Device };
         let mut operands = vec![pointer, self.code.number(scope as u32), self.code.number(0)];
-        operands.extend(value);
-        self.code.value(op, self.code.uint(), &operands)
+        if let Some(value) = value {
+            operands.push(value);
+        }
+        self.code.emit_value(op, self.code.uint(), &operands)
     }
 
+    /// Writes a control barrier for the workgroup that orders this memory.
     pub fn workgroup_barrier(&self, memory: MemorySemantics) {
         let scope = self.code.number(Scope::Workgroup as u32);
         let semantics = self.code.number((memory | MemorySemantics::ACQUIRE_RELEASE).bits());
         self.code.emit(Op::ControlBarrier, &[scope, scope, semantics]);
     }
 
-    /// A pointer to the word at this byte of the header.
-    pub fn header(&self, offset: usize) -> u32 {
+    /// A pointer to the word at this literal byte offset of the [`ControlHeader`].
+    pub fn header_word(&self, offset: usize) -> u32 {
         let code = self.code;
-        code.part(BUFFER, code.uint(), &[self.control, code.number(HEADER), code.number(offset as u32 / 4)])
+        let chain = [self.control, code.number(HEADER_MEMBER), code.number(offset as u32 / 4)];
+        code.access_chain(BUFFER, code.uint(), &chain)
     }
 
-    /// The words of a [`Region`].
+    /// Loads the four words of the [`Region`] whose index is the value `index`.
     pub fn region(&self, index: u32) -> u32 {
         let code = self.code;
-        let quad = code.vector(code.uint(), 4);
-        code.value(Op::Load, quad, &[code.part(BUFFER, quad, &[self.control, code.number(REGIONS), index])])
+        let quad = code.vector_type(code.uint(), 4);
+        let pointer = code.access_chain(BUFFER, quad, &[self.control, code.number(REGIONS_MEMBER), index]);
+        code.emit_value(Op::Load, quad, &[pointer])
     }
 
-    /// Whether a site is among this run's suspects.
+    /// Whether the site with this literal number is among this run's suspects.
     pub fn is_suspect(&self, site: u32) -> u32 {
         let code = self.code;
-        let place = code.subtract(code.number(site), code.load(self.registers.first_suspect));
-        code.is_below(place, code.load(self.registers.suspects))
+        let from_first = code.subtract(code.number(site), code.load(self.registers.first_suspect));
+        code.is_below(from_first, code.load(self.registers.suspects))
     }
 
-    /// What a suspect gives in this run.
+    /// The word that a site gives for an undefined value: the run's fill if it is a suspect, and else zero.
     pub fn fill_of(&self, site: u32) -> u32 {
-        self.code
-            .select(self.is_suspect(site), self.code.load(self.registers.fill), self.code.number(0))
+        let code = self.code;
+        let is_suspect = self.is_suspect(site);
+        code.select(is_suspect, code.load(self.registers.fill), code.number(0))
     }
 
-    /// Holds a fault if `condition` is true and the thread holds none of this kind.
-    pub fn hold(&self, kind: HeldFaultKind, condition: u32, site: u32, details: FaultDetails) {
+    /// Makes the thread hold a fault at a site, if `condition` is true and the thread holds no fault of this
+    /// kind yet.
+    pub fn hold_fault(&self, kind: HeldFaultKind, condition: u32, site: u32, details: FaultDetails) {
         let code = self.code;
-        let cell = &self.holders[kind as usize];
-        let holder = cell.get().unwrap_or_else(|| HeldFault {
-            site: code.register(),
-            details: FaultDetails { link: code.register(), index: code.register(), limit: code.register() },
+        let cell = &self.held_faults[kind as usize];
+        let held = cell.get().unwrap_or_else(|| HeldFault {
+            site: code.new_register(),
+            details: FaultDetails {
+                step: code.new_register(),
+                index: code.new_register(),
+                limit: code.new_register(),
+            },
         });
-        cell.set(Some(holder));
-        let is_first = code.and(condition, code.is(code.load(holder.site), 0));
+        cell.set(Some(held));
+
+        let is_first = code.and(condition, code.equals(code.load(held.site), 0));
         let changes = [
-            (holder.site, code.number(site + 1)),
-            (holder.details.link, details.link),
-            (holder.details.index, details.index),
-            (holder.details.limit, details.limit),
+            (held.site, code.number(site + 1)),
+            (held.details.step, details.step),
+            (held.details.index, details.index),
+            (held.details.limit, details.limit),
         ];
         for (register, value) in changes {
-            code.store(register, code.select(is_first, value, code.load(register)));
+            code.store_if(is_first, register, value);
         }
     }
 
-    /// Adds this thread to the fault of a site, which is given as an id.
-    pub fn report(&self, site: u32, details: FaultDetails) {
+    /// Counts this thread in the [`Fault`] of a site, and stores the details if it is the earliest thread so
+    /// far. `site` is the id of the site's number.
+    pub fn report_fault(&self, site: u32, details: FaultDetails) {
         let code = self.code;
-        let member =
-            |ty, index| code.part(BUFFER, ty, &[self.control, code.number(FAULTS), site, code.number(index)]);
+        let member = |ty, index| {
+            let chain = [self.control, code.number(FAULTS_MEMBER), site, code.number(index)];
+            code.access_chain(BUFFER, ty, &chain)
+        };
         let workgroup = code.load(self.registers.workgroup);
         let thread = code.load(self.registers.thread);
-        let threads = if self.program.is_compute() { self.program.threads() } else { 1 << 16 };
-        let number = code.add(code.multiply(workgroup, code.number(threads)), thread);
-        let key = code.value(Op::Not, code.uint(), &[number]);
-        self.atomic(Op::AtomicIAdd, member(code.uint(), THREADS), Some(code.number(1)));
-        let earliest = self.atomic(Op::AtomicUMax, member(code.uint(), EARLIEST), Some(key));
-        code.when(code.is_below(earliest, key), || {
-            let words =
-                code.words([workgroup, code.halves(thread, details.link), details.index, details.limit]);
-            code.store(member(code.vector(code.uint(), 4), DETAILS), words);
+        // In a draw, `workgroup` and `thread` are a fragment's y and x, and x has 16 bits.
+        let row_length = if self.program.is_compute() { self.program.threads() } else { 1 << 16 };
+        let number = code.add(code.multiply(workgroup, code.number(row_length)), thread);
+        let complement = code.emit_value(Op::Not, code.uint(), &[number]);
+
+        self.atomic(Op::AtomicIAdd, member(code.uint(), THREADS_MEMBER), Some(code.number(1)));
+        let earliest = self.atomic(Op::AtomicUMax, member(code.uint(), EARLIEST_MEMBER), Some(complement));
+        code.if_then(code.is_below(earliest, complement), || {
+            let thread_and_step = code.pack_halves(thread, details.step);
+            let words = code.word_vector([workgroup, thread_and_step, details.index, details.limit]);
+            code.store(member(code.vector_type(code.uint(), 4), DETAILS_MEMBER), words);
         });
     }
 
-    /// Logs an event, if the workgroup is in the sample and the thread has the budget for it.
-    pub fn log(&self, place: u32, role: SiteRole, target: &AccessTarget, entry: EventDetails) -> u32 {
-        let site = self.site(place, role, target);
+    /// Adds a site, and writes the code that logs an event there if the thread has the budget for it. A thread
+    /// outside the sample has no budget. Returns the site's number.
+    pub fn log(&self, place: u32, role: SiteRole, target: &AccessTarget, details: EventDetails) -> u32 {
+        let site = self.add_site(place, role, target);
         let Some(log) = self.log else { return site };
         let Self { code, registers, .. } = self;
-        let is_plain =
-            matches!((role, target.memory), (SiteRole::Read | SiteRole::Write, MemoryKind::Workgroup(_)));
-        // Without its barriers and atomics, a thread's later accesses would look like races.
-        let mut has_budget = code.is_set(code.load(registers.budget));
+        let is_plain = matches!(role, SiteRole::Read | SiteRole::Write)
+            && matches!(target.memory, MemoryKind::Workgroup(_));
+
+        // A plain access needs both budgets, since without its barriers and atomics, a thread's later accesses would
+        // look like races.
+        let mut has_budget = code.is_nonzero(code.load(registers.budget));
         if is_plain {
-            has_budget = code.and(has_budget, code.is_set(code.load(registers.plain_budget)));
+            has_budget = code.and(has_budget, code.is_nonzero(code.load(registers.plain_budget)));
         }
         let one = code.number(1);
-        let write = || {
-            let own = if is_plain { registers.plain_budget } else { registers.budget };
-            code.store(own, code.subtract(code.load(own), one));
-            let index =
-                self.atomic(Op::AtomicIAdd, self.header(offset_of!(ControlHeader, totals.logged)), Some(one));
-            let capacity = code.load(registers.log_capacity);
-            let fits = code.is_below(index, capacity);
-            code.store(registers.budget, code.select(fits, code.load(registers.budget), code.number(0)));
-            let at = code.add(code.load(registers.log_start), code.select(fits, index, capacity));
-            let event = code.words([
-                code.add(code.number(site << Event::THREAD_BITS), code.load(registers.thread)),
-                entry.address,
-                entry.value,
-                code.halves(code.load(registers.place), entry.element),
-            ]);
-            code.store(code.part(BUFFER, code.vector(code.uint(), 4), &[log, code.number(0), at]), event);
+        let spend_and_append = || {
+            let budget = if is_plain { registers.plain_budget } else { registers.budget };
+            code.store(budget, code.subtract(code.load(budget), one));
+            self.append_event(log, site, details);
         };
-        code.either(has_budget, write, || {
-            code.store(registers.dropped, code.add(code.load(registers.dropped), one));
-        });
+        code.if_else(has_budget, spend_and_append, || code.add_to(registers.dropped, one));
         site
+    }
+
+    /// Writes the code that stores an event in the next free slot of this pass's part of the log.
+    fn append_event(&self, log: u32, site: u32, details: EventDetails) {
+        let Self { code, registers, .. } = self;
+        let counter = self.header_word(offset_of!(ControlHeader, totals.logged));
+        let index = self.atomic(Op::AtomicIAdd, counter, Some(code.number(1)));
+
+        // Once the part is full, the event goes to the spare slot after it, and the thread stops logging.
+        let capacity = code.load(registers.log_capacity);
+        let fits = code.is_below(index, capacity);
+        code.store(registers.budget, code.select(fits, code.load(registers.budget), code.number(0)));
+        let slot = code.add(code.load(registers.log_start), code.select(fits, index, capacity));
+
+        let site_and_thread = code.add(code.number(site << Event::THREAD_BITS), code.load(registers.thread));
+        let workgroup_and_element = code.pack_halves(code.load(registers.sample_index), details.element);
+        let event =
+            code.word_vector([site_and_thread, details.address, details.value, workgroup_and_element]);
+        let pointer =
+            code.access_chain(BUFFER, code.vector_type(code.uint(), 4), &[log, code.number(0), slot]);
+        code.store(pointer, event);
     }
 }
 
-/// What an [`Event`] says beyond its site and thread, as ids.
+/// The ids of the values for the fields of an [`Event`] that have the same names.
 #[derive(Clone, Copy)]
 pub struct EventDetails {
     pub address: u32,
@@ -289,17 +341,18 @@ pub struct EventDetails {
 }
 
 impl EventDetails {
+    /// Details that are all zero.
     pub fn blank(code: &CodeWriter) -> Self {
         let zero = code.number(0);
         Self { address: zero, value: zero, element: zero }
     }
 }
 
-/// Declares a storage buffer in set 0.
-pub fn buffer(code: &CodeWriter, binding: u32, members: &[(u32, usize)]) -> u32 {
-    let block = code.structure(members);
+/// Declares a storage buffer in set 0, from each member's type and offset, and returns its variable.
+pub fn declare_buffer(code: &CodeWriter, binding: u32, members: &[(u32, usize)]) -> u32 {
+    let block = code.struct_type(members);
     code.decorate(block, Decoration::Block, &[]);
-    let variable = code.variable(BUFFER, block, None);
+    let variable = code.new_variable(BUFFER, block, None);
     code.decorate(variable, Decoration::DescriptorSet, &[0]);
     code.decorate(variable, Decoration::Binding, &[binding]);
     variable

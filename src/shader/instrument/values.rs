@@ -1,4 +1,5 @@
-//! Values of any type as words: a digest of one, and one whose every word is a given pattern.
+//! Treats values of any type as words: it takes a value apart into its scalars, makes a digest of it, and
+//! builds a value whose every scalar is a given bit pattern.
 
 use spirv::{Capability, Op, StorageClass};
 
@@ -6,18 +7,21 @@ use super::program::SpirvProgram;
 use super::writer::CodeWriter;
 
 /// How many scalars of one value are looked at.
-const MOST_SCALARS: usize = 64;
-/// A longer array is not made in one instruction.
-const LONGEST_MADE: u32 = 256;
-/// Odd, with its bits well mixed, so that a difference in one scalar cannot cancel one in another.
+const MAX_SCALARS: usize = 64;
+/// The longest array that is built in one instruction. A longer one is left undefined.
+const MAX_CONSTRUCTED_LENGTH: u32 = 256;
+/// The digest's multiplier. It is odd, with its bits well mixed, so that a difference in one scalar cannot
+/// cancel a difference in another.
 const MIXER: u32 = 0x9E37_79B1;
 
+/// Writes the code that converts between the shader's values and words.
 #[derive(Clone, Copy)]
 pub struct ValueBuilder<'a> {
     pub program: &'a SpirvProgram<'a>,
     pub code: &'a CodeWriter,
 }
 
+/// A type, as far as its bits are concerned.
 enum ValueForm {
     Boolean,
     Number {
@@ -36,22 +40,36 @@ enum ValueForm {
     Opaque,
 }
 
-/// The first scalars of a value, each as a word. One of under 32 bits is repeated to fill its word.
+/// One scalar of a value, as a word.
+#[derive(Clone, Copy)]
+struct ScalarWord {
+    /// The id of the word. A number of under 32 bits is repeated to fill it.
+    word: u32,
+    /// The scalar's width. A 64-bit number counts as two scalars of 32.
+    bits: u32,
+}
+
+/// The first scalars of a value.
 #[derive(Default)]
 pub struct Scalars {
-    /// Each with its width in bits.
-    words: Vec<(u32, u32)>,
+    words: Vec<ScalarWord>,
+    /// Whether the value has more scalars than [`MAX_SCALARS`], which were left out.
     pub has_more: bool,
 }
 
 impl Scalars {
-    pub fn word(&self, index: usize) -> Option<u32> {
-        self.words.get(index).map(|&(word, _)| word)
+    fn push(&mut self, word: u32, bits: u32) {
+        self.words.push(ScalarWord { word, bits });
     }
 
-    /// Whether they are wide enough that data is unlikely to match a pattern by chance.
+    /// The id of one scalar's word.
+    pub fn word(&self, index: usize) -> Option<u32> {
+        self.words.get(index).map(|scalar| scalar.word)
+    }
+
+    /// Whether the scalars are all there, and wide enough that data is unlikely to match a pattern by chance.
     pub fn are_wide(&self) -> bool {
-        !self.has_more && self.words.iter().all(|&(_, bits)| bits >= 32)
+        !self.has_more && self.words.iter().all(|scalar| scalar.bits >= 32)
     }
 }
 
@@ -75,155 +93,174 @@ impl ValueBuilder<'_> {
         }
     }
 
-    /// Whether a pattern can be put anywhere in a value of this type.
-    pub fn has_bits(self, ty: u32) -> bool {
+    /// Whether a pattern can be put into any part of a value of this type.
+    pub fn is_fillable(self, ty: u32) -> bool {
         match self.form(ty) {
-            ValueForm::Repeated { element, .. } => self.has_bits(element),
-            ValueForm::Struct(members) => members.into_iter().any(|member| self.has_bits(member)),
+            ValueForm::Repeated { element, .. } => self.is_fillable(element),
+            ValueForm::Struct(members) => members.into_iter().any(|member| self.is_fillable(member)),
             form => !matches!(form, ValueForm::Opaque),
         }
     }
 
-    /// The type of a vector of narrow numbers that is one word long. A module may have been allowed only to load and
-    /// store such numbers.
-    fn packed(self, ty: u32, bits: u32, is_float: bool) -> u32 {
-        self.code.require(match (bits, is_float) {
-            (8, _) => Capability::Int8,
-            (_, false) => Capability::Int16,
-            (_, true) => Capability::Float16,
-        });
-        self.code.vector(ty, 32 / bits)
+    /// The type of a vector of narrow numbers that is one word long. This requires the capability for
+    /// arithmetic on them, since the module may have been allowed only to load and store them.
+    fn packed_type(self, ty: u32, bits: u32, is_float: bool) -> u32 {
+        let capability = if bits == 8 {
+            Capability::Int8
+        } else if is_float {
+            Capability::Float16
+        } else {
+            Capability::Int16
+        };
+        self.code.require(capability);
+        self.code.vector_type(ty, 32 / bits)
     }
 
-    /// An integer of any width as a word. One that is too large for that gives the largest word.
+    /// Converts an integer of any width to a word. An integer that is too large for that gives the largest
+    /// word.
     pub fn index(self, value: u32) -> u32 {
         let code = self.code;
         let ty = self.program.type_of(value);
         let is_signed = self.program.definition(ty).is_some_and(|ty| ty.operand(1) == 1);
         match self.form(ty) {
             ValueForm::Number { bits: 64, .. } => {
-                let both = code.value(Op::Bitcast, code.vector(code.uint(), 2), &[value]);
-                code.select(
-                    code.is_set(code.component(both, 1)),
-                    code.number(u32::MAX),
-                    code.component(both, 0),
-                )
+                let halves = code.emit_value(Op::Bitcast, code.vector_type(code.uint(), 2), &[value]);
+                let is_too_large = code.is_nonzero(code.component(halves, 1));
+                code.select(is_too_large, code.number(u32::MAX), code.component(halves, 0))
             }
             ValueForm::Number { bits: 8 | 16, .. } => {
-                code.value(if is_signed { Op::SConvert } else { Op::UConvert }, code.uint(), &[value])
+                code.emit_value(if is_signed { Op::SConvert } else { Op::UConvert }, code.uint(), &[value])
             }
-            _ if is_signed => code.value(Op::Bitcast, code.uint(), &[value]),
+            _ if is_signed => code.emit_value(Op::Bitcast, code.uint(), &[value]),
             _ => value,
         }
     }
 
+    /// Takes a value of type `ty` apart into its first scalars.
     pub fn scalars(self, value: u32, ty: u32) -> Scalars {
         let mut scalars = Scalars::default();
-        self.collect(value, ty, &mut scalars);
+        self.add_scalars(value, ty, &mut scalars);
         scalars
     }
 
-    fn collect(self, value: u32, ty: u32, scalars: &mut Scalars) {
+    /// Adds the scalars of a value to those of the value that it is part of.
+    fn add_scalars(self, value: u32, ty: u32, scalars: &mut Scalars) {
         let code = self.code;
-        let parts = match self.form(ty) {
-            ValueForm::Opaque => return,
-            ValueForm::Repeated { element, length } => vec![element; (length as usize).min(MOST_SCALARS + 1)],
-            ValueForm::Struct(members) => members,
-            ValueForm::Boolean => {
-                return scalars.words.push((code.select(value, code.number(1), code.number(0)), 1));
+        match self.form(ty) {
+            ValueForm::Opaque => {}
+            ValueForm::Repeated { element, length } => {
+                // One part more than can be taken is enough to tell that there are more.
+                let part_types = vec![element; (length as usize).min(MAX_SCALARS + 1)];
+                self.add_scalars_of_parts(value, part_types, scalars);
             }
-            ValueForm::Number { bits: 32, .. } if ty == code.uint() => {
-                return scalars.words.push((value, 32));
-            }
+            ValueForm::Struct(members) => self.add_scalars_of_parts(value, members, scalars),
+            ValueForm::Boolean => scalars.push(code.bool_to_word(value), 1),
+            ValueForm::Number { bits: 32, .. } if ty == code.uint() => scalars.push(value, 32),
             ValueForm::Number { bits: 32, .. } => {
-                return scalars.words.push((code.value(Op::Bitcast, code.uint(), &[value]), 32));
+                scalars.push(code.emit_value(Op::Bitcast, code.uint(), &[value]), 32);
             }
             ValueForm::Number { bits: 64, .. } | ValueForm::Address => {
-                let both = code.value(Op::Bitcast, code.vector(code.uint(), 2), &[value]);
-                return scalars.words.extend([0, 1].map(|half| (code.component(both, half), 32)));
+                let halves = code.emit_value(Op::Bitcast, code.vector_type(code.uint(), 2), &[value]);
+                scalars.push(code.component(halves, 0), 32);
+                scalars.push(code.component(halves, 1), 32);
             }
             ValueForm::Number { bits, is_float } => {
                 let copies = vec![value; 32 / bits as usize];
-                let packed = code.value(Op::CompositeConstruct, self.packed(ty, bits, is_float), &copies);
-                return scalars.words.push((code.value(Op::Bitcast, code.uint(), &[packed]), bits));
+                let packed =
+                    code.emit_value(Op::CompositeConstruct, self.packed_type(ty, bits, is_float), &copies);
+                scalars.push(code.emit_value(Op::Bitcast, code.uint(), &[packed]), bits);
             }
-        };
-        for (index, part) in (0..).zip(parts) {
-            if scalars.words.len() >= MOST_SCALARS {
-                scalars.has_more = true;
-                return;
-            }
-            self.collect(code.value(Op::CompositeExtract, part, &[value, index]), part, scalars);
         }
     }
 
-    /// A word that is the same for equal values. A vector of one number has that number's, so the two can be compared.
+    fn add_scalars_of_parts(self, composite: u32, part_types: Vec<u32>, scalars: &mut Scalars) {
+        for (index, ty) in (0..).zip(part_types) {
+            if scalars.words.len() >= MAX_SCALARS {
+                scalars.has_more = true;
+                return;
+            }
+            let part = self.code.emit_value(Op::CompositeExtract, ty, &[composite, index]);
+            self.add_scalars(part, ty, scalars);
+        }
+    }
+
+    /// A word that is the same for equal values. A vector whose components are all one number has that
+    /// number's digest, so that a store of the vector can be compared with a store of the number.
     pub fn digest(self, value: u32, ty: u32) -> u32 {
         let code = self.code;
         let scalars = self.scalars(value, ty).words;
-        let Some((&(first, _), rest)) = scalars.split_first() else { return code.number(0) };
+        let Some((first, rest)) = scalars.split_first() else { return code.number(0) };
         let mut differences = code.number(0);
-        for &(word, _) in rest {
-            let sum = code.add(differences, code.word(Op::BitwiseXor, word, first));
+        for scalar in rest {
+            let sum = code.add(differences, code.arithmetic(Op::BitwiseXor, scalar.word, first.word));
             let mixed = code.multiply(sum, code.number(MIXER));
             // Floats often differ only in their highest bits, which a product alone would lose.
-            differences =
-                code.word(Op::BitwiseXor, mixed, code.word(Op::ShiftRightLogical, mixed, code.number(15)));
+            let high_bits = code.arithmetic(Op::ShiftRightLogical, mixed, code.number(15));
+            differences = code.arithmetic(Op::BitwiseXor, mixed, high_bits);
         }
-        code.add(first, differences)
+        code.add(first.word, differences)
     }
 
     /// Whether any of the scalars is what [`Self::make`] would make of this pattern.
     pub fn has_pattern(self, scalars: &Scalars, pattern: u32) -> u32 {
         let code = self.code;
-        let matches = scalars.words.iter().map(|&(word, bits)| {
-            let difference = code.word(Op::BitwiseXor, word, pattern);
-            code.is(code.word(Op::BitwiseAnd, difference, code.number(u32::MAX >> (32 - bits))), 0)
-        });
-        matches.reduce(|any, next| code.or(any, next)).unwrap_or(code.truth(false))
+        let mut any_matches = None;
+        for &ScalarWord { word, bits } in &scalars.words {
+            let difference = code.arithmetic(Op::BitwiseXor, word, pattern);
+            let mask = code.number(u32::MAX >> (32 - bits));
+            let matches = code.equals(code.arithmetic(Op::BitwiseAnd, difference, mask), 0);
+            any_matches = Some(match any_matches {
+                Some(earlier) => code.or(earlier, matches),
+                None => matches,
+            });
+        }
+        any_matches.unwrap_or(code.bool_constant(false))
     }
 
-    /// A value of which every scalar has the lowest bits of a pattern.
+    /// Builds a value of type `ty` in which every scalar has the lowest bits of the word `pattern`.
     pub fn make(self, ty: u32, pattern: u32) -> u32 {
         let code = self.code;
         match self.form(ty) {
-            ValueForm::Boolean => code.is_set(code.word(Op::BitwiseAnd, pattern, code.number(1))),
+            ValueForm::Boolean => code.is_nonzero(code.arithmetic(Op::BitwiseAnd, pattern, code.number(1))),
             ValueForm::Number { bits: 32, .. } if ty == code.uint() => pattern,
-            ValueForm::Number { bits: 32, .. } => code.value(Op::Bitcast, ty, &[pattern]),
+            ValueForm::Number { bits: 32, .. } => code.emit_value(Op::Bitcast, ty, &[pattern]),
             ValueForm::Number { bits: 64, .. } | ValueForm::Address => {
-                code.value(Op::Bitcast, ty, &[code.words([pattern; 2])])
+                code.emit_value(Op::Bitcast, ty, &[code.word_vector([pattern; 2])])
             }
             ValueForm::Number { bits, is_float } => {
-                let packed = code.value(Op::Bitcast, self.packed(ty, bits, is_float), &[pattern]);
-                code.value(Op::CompositeExtract, ty, &[packed, 0])
+                let packed = code.emit_value(Op::Bitcast, self.packed_type(ty, bits, is_float), &[pattern]);
+                code.emit_value(Op::CompositeExtract, ty, &[packed, 0])
             }
-            ValueForm::Repeated { element, length } if length <= LONGEST_MADE => {
-                code.value(Op::CompositeConstruct, ty, &vec![self.make(element, pattern); length as usize])
+            ValueForm::Repeated { element, length } if length <= MAX_CONSTRUCTED_LENGTH => {
+                let parts = vec![self.make(element, pattern); length as usize];
+                code.emit_value(Op::CompositeConstruct, ty, &parts)
             }
             ValueForm::Struct(members) => {
                 let parts: Vec<u32> = members.into_iter().map(|member| self.make(member, pattern)).collect();
-                code.value(Op::CompositeConstruct, ty, &parts)
+                code.emit_value(Op::CompositeConstruct, ty, &parts)
             }
-            ValueForm::Repeated { .. } | ValueForm::Opaque => code.value(Op::Undef, ty, &[]),
+            ValueForm::Repeated { .. } | ValueForm::Opaque => code.emit_value(Op::Undef, ty, &[]),
         }
     }
 
-    /// Stores a pattern in all of a variable. With `thread`, the threads of the workgroup share the work.
+    /// Stores a pattern in all of a variable. If `thread` is given, it is the thread's index, and the threads
+    /// of the workgroup share the elements of an array.
     pub fn fill(self, pointer: u32, class: StorageClass, ty: u32, pattern: u32, thread: Option<u32>) {
         let code = self.code;
         let is_array = self.program.definition(ty).is_some_and(|ty| ty.op == Op::TypeArray);
         match self.form(ty) {
-            _ if !self.has_bits(ty) => {}
+            _ if !self.is_fillable(ty) => {}
             ValueForm::Repeated { element, length } if is_array => {
                 let start = thread.unwrap_or(code.number(0));
                 let step = code.number(if thread.is_some() { self.program.threads() } else { 1 });
-                code.count(start, code.number(length), step, |index| {
-                    self.fill(code.part(class, element, &[pointer, index]), class, element, pattern, None);
+                code.for_range(start, code.number(length), step, |index| {
+                    let part = code.access_chain(class, element, &[pointer, index]);
+                    self.fill(part, class, element, pattern, None);
                 });
             }
             ValueForm::Struct(members) => {
                 for (index, member) in (0..).zip(members) {
-                    let part = code.part(class, member, &[pointer, code.number(index)]);
+                    let part = code.access_chain(class, member, &[pointer, code.number(index)]);
                     self.fill(part, class, member, pattern, thread);
                 }
             }
