@@ -1,4 +1,4 @@
-//! Puts faults and races into words.
+//! Puts faults and races into words, as the [`Hazard`]s and [`Location`]s that a record holds.
 
 use super::names::{self, AccessName};
 use super::races::{Race, RaceCause};
@@ -9,41 +9,57 @@ use crate::shader::instrument::record::{Event, Fault, Totals, WorkgroupSample};
 use crate::shader::instrument::{AccessTarget, Atomic, MemoryClass, MemoryKind, Site, SiteRole};
 use crate::words::counted;
 
-/// The most of a line that a record keeps. A generated shader may be all on one.
+/// The most characters of a source line that a record keeps. A generated shader may be all on one line.
 const LONGEST_LINE: usize = 400;
 
-/// For one stage of one pass.
+/// What can be said of two accesses that the log does not show to be ordered.
+pub enum RaceDescription {
+    /// They race.
+    Hazard(Box<Hazard>),
+    /// Atomics may order them in a way that the log does not show, so they are listed as unchecked.
+    Undecided(Box<Location>),
+}
+
+/// Describes the faults and races of one stage of one pass.
 pub struct Describer<'a> {
-    /// As it was before it was instrumented.
+    /// The stage's module as it was before it was instrumented.
     pub module: &'a Module,
     pub sites: &'a [Site],
     pub extents: &'a Extents,
-    /// Its place among the arm's passes.
+    /// The pass's index among the arm's timed passes.
     pub pass: usize,
+    /// What the stage's threads added up, which includes the size of the dispatch.
     pub totals: Totals,
 }
 
 impl Describer<'_> {
-    /// A place with its text, and no thread.
+    /// The location of a place in the source, with the text of its line and with no thread.
     pub fn location(&self, place: &Place, label: String) -> Location {
-        let line = || {
-            let text = self.module.trace.as_ref()?.sources.get(place.file.as_ref()?)?;
-            Some(
-                text.lines()
-                    .nth((place.line? as usize).checked_sub(1)?)?
-                    .chars()
-                    .take(LONGEST_LINE)
-                    .collect(),
-            )
-        };
-        Location { place: place.clone(), source: line(), label, thread: None, workgroup: None }
+        Location {
+            place: place.clone(),
+            source: self.source_line(place),
+            label,
+            thread: None,
+            workgroup: None,
+        }
     }
 
-    /// A site where a thread does something. The numbers are those of a [`Fault`].
-    fn act(&self, site: &Site, workgroup: u32, thread: u32, action: &str) -> Location {
+    /// The text of a place's line, if the module has its source.
+    fn source_line(&self, place: &Place) -> Option<String> {
+        let line_table = self.module.trace.as_ref()?;
+        let source = line_table.sources.get(place.file.as_ref()?)?;
+        let line_index = (place.line? as usize).checked_sub(1)?;
+        let line = source.lines().nth(line_index)?;
+        Some(line.chars().take(LONGEST_LINE).collect())
+    }
+
+    /// The location of a site, with a label which says that a thread does `action` there. `workgroup` and
+    /// `thread` mean what they do in a [`Fault`].
+    fn thread_location(&self, site: &Site, workgroup: u32, thread: u32, action: &str) -> Location {
         let [width, height, _] = self.totals.size.map(|side| side.max(1));
-        let coordinates @ [x, y, z] =
-            [workgroup % width, workgroup / width % height, workgroup / width / height];
+        let x = workgroup % width;
+        let y = workgroup / width % height;
+        let z = workgroup / width / height;
         let who = match self.module.reflection.stage {
             Stage::Compute if self.totals.size[1..] == [1, 1] => format!("thread {thread} of workgroup {x}"),
             Stage::Compute => format!("thread {thread} of workgroup ({x}, {y}, {z})"),
@@ -53,58 +69,65 @@ impl Describer<'_> {
         let is_compute = self.module.reflection.stage == Stage::Compute;
         Location {
             thread: is_compute.then_some(thread),
-            workgroup: is_compute.then_some(coordinates),
+            workgroup: is_compute.then_some([x, y, z]),
             ..self.location(&site.place, format!("{who} {action}"))
         }
     }
 
-    /// The same for the earliest thread of a fault.
-    fn act_of(&self, site: &Site, fault: &Fault, action: &str) -> Location {
+    /// The location of a fault's earliest thread, with a label that also counts the other threads.
+    fn fault_location(&self, site: &Site, fault: &Fault, action: &str) -> Location {
         let action = match fault.threads.saturating_sub(1) as usize {
             0 => action.into(),
             others => format!("(like {}) {action}", counted(others, "other")),
         };
-        self.act(site, fault.workgroup, fault.thread.into(), &action)
+        self.thread_location(site, fault.workgroup, fault.thread.into(), &action)
     }
 
+    /// The extent of one element of a target's array of descriptors, or of one region.
     fn extent(&self, target: &AccessTarget, element: u16) -> Option<&Extent> {
         self.extents.get(&target.memory)?.get(usize::from(element))
     }
 
-    /// What an access at this address of a target touches.
-    fn name(&self, target: &AccessTarget, address: u32, element: u16) -> AccessName {
+    /// Names what an access at this address of a target touches.
+    fn access_name(&self, target: &AccessTarget, address: u32, element: u16) -> AccessName {
         let extent = self.extent(target, element);
         let resource = extent.map(|extent| extent.name.as_str());
-        let whole = |what: String, index: u32| {
+        let part_of_resource = |part: String| {
             let name = resource.unwrap_or(&target.name);
             AccessName {
                 variable: Some(name.into()),
-                text: format!("{what} of `{name}`"),
-                index: Some(index.into()),
+                text: format!("{part} of `{name}`"),
+                index: Some(address.into()),
             }
         };
         match (target.memory, extent.and_then(|extent| extent.sides)) {
-            (MemoryKind::Pointer, _) => whole(format!("byte {address}"), address),
-            (MemoryKind::Image(_), None) => whole(format!("texel {address}"), address),
+            (MemoryKind::Pointer, _) => part_of_resource(format!("byte {address}")),
+            (MemoryKind::Image(_), None) => part_of_resource(format!("texel {address}")),
             (MemoryKind::Image(_), Some([width, height])) => {
-                let layer = Some(address / width / height).filter(|&layer| layer > 0);
-                let layer = layer.map_or(String::new(), |layer| format!(", {layer}"));
-                whole(format!("texel ({}, {}{layer})", address % width, address / width % height), address)
+                let x = address % width;
+                let y = address / width % height;
+                match address / width / height {
+                    0 => part_of_resource(format!("texel ({x}, {y})")),
+                    layer => part_of_resource(format!("texel ({x}, {y}, {layer})")),
+                }
             }
             _ => names::at_byte(target, resource, address, element),
         }
     }
 
+    /// A hazard of this pass with one location.
     fn hazard(
         &self,
         kind: HazardKind,
         message: String,
         location: Location,
-        named: Option<AccessName>,
+        name: Option<AccessName>,
         help: &str,
     ) -> Hazard {
-        let (variable, index) = named.map_or((None, None), |named| (named.variable, named.index));
-        let help = help.into();
+        let (variable, index) = match name {
+            Some(name) => (name.variable, name.index),
+            None => (None, None),
+        };
         Hazard {
             kind,
             message,
@@ -113,129 +136,126 @@ impl Describer<'_> {
             variable,
             index,
             pass: self.pass + 1,
-            help,
+            help: help.into(),
             accepted: false,
         }
     }
 
+    /// Describes a barrier that only some threads reach, and the branch at which the threads diverged.
     pub fn barrier(&self, site: &Site, fault: &Fault) -> Hazard {
-        let threads: u32 = self.module.reflection.workgroup_size.iter().product();
-        let location = self.act(site, fault.workgroup, fault.thread.into(), "reaches it");
-        let parting = format!("{} of its {threads} threads go that way, and the rest do not", fault.limit);
+        let location = self.thread_location(site, fault.workgroup, fault.thread.into(), "reaches it");
+        let message = "a barrier that only some threads reach".into();
         let help = "let every thread reach the barrier, and put only the work around it under the condition";
-        Hazard {
-            other: self
-                .sites
-                .get(fault.index as usize)
-                .map(|site| self.location(&site.place, parting)),
-            ..self.hazard(
-                HazardKind::Barrier,
-                "a barrier that only some threads reach".into(),
-                location,
-                None,
-                help,
-            )
-        }
+        let hazard = self.hazard(HazardKind::Barrier, message, location, None, help);
+
+        let threads: u32 = self.module.reflection.workgroup_size.iter().product();
+        let label = format!("{} of its {threads} threads go that way, and the rest do not", fault.limit);
+        let branch = self.sites.get(fault.index as usize);
+        Hazard { other: branch.map(|branch| self.location(&branch.place, label)), ..hazard }
     }
 
-    /// A write out of bounds, or a read. `reaches` says whether a read's value changes an output.
-    pub fn stray(&self, site: &Site, fault: &Fault, reaches: bool) -> Hazard {
-        let verb = if site.role == SiteRole::StrayWrite { "write" } else { "read" };
-        let (named, limit) = if site.target.memory != MemoryKind::Pointer {
-            let resource = self.extent(&site.target, 0).map(|extent| extent.name.as_str());
-            let named = names::at_link(&site.target, resource, fault.link, fault.index);
-            (named, format!("the length is {}", fault.limit))
-        } else if let Some(extent) = self.extent(&site.target, fault.link) {
-            let byte = i64::from(fault.index as i32);
-            let text = format!("byte {byte} of `{}`", extent.name);
-            let named = AccessName { variable: Some(extent.name.clone()), text, index: Some(byte) };
-            (named, format!("the buffer has {} bytes", fault.limit))
+    /// Describes a write or a read out of bounds. `reaches_output` says whether a read's value changes an output.
+    pub fn stray(&self, site: &Site, fault: &Fault, reaches_output: bool) -> Hazard {
+        let is_write = site.role == SiteRole::StrayWrite;
+        let verb = if is_write { "write" } else { "read" };
+        let (name, limit) = self.stray_name_and_limit(site, fault);
+        let location = self.fault_location(site, fault, &format!("{verb}s {}, and {limit}", name.text));
+        let message = match &name.variable {
+            Some(variable) => format!("a {verb} out of bounds of `{variable}`"),
+            None => format!("a {verb} out of bounds"),
+        };
+        let help = if is_write {
+            "test the index before the write, or make the array as long as the threads need"
+        } else if reaches_output {
+            "an output changes with the value that is read; test the index before the read"
         } else {
-            (
-                AccessName { variable: None, text: "an address".into(), index: None },
-                "it is in no buffer".into(),
-            )
+            "no output changes with the value that is read, but the read may fault without robust access"
         };
-        let location = self.act_of(site, fault, &format!("{verb}s {}, and {limit}", named.text));
-        let of = named.variable.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
-        let help = match (site.role, reaches) {
-            (SiteRole::StrayWrite, _) => {
-                "test the index before the write, or make the array as long as the threads need"
-            }
-            (_, true) => "an output changes with the value that is read; test the index before the read",
-            (_, false) => {
-                "no output changes with the value that is read, but the read may fault without robust access"
-            }
-        };
-        self.hazard(HazardKind::Bounds, format!("a {verb} out of bounds{of}"), location, Some(named), help)
+        self.hazard(HazardKind::Bounds, message, location, Some(name), help)
     }
 
-    /// A read of memory that nobody wrote.
-    pub fn unwritten(&self, site: &Site, fault: &Fault, reaches: bool) -> Hazard {
-        let named = self.name(&site.target, fault.index, 0);
-        let location = self.act_of(site, fault, &format!("reads {}, which nobody wrote", named.text));
-        let what = named.variable.as_ref().map_or("memory".into(), |name| format!("`{name}`"));
-        let help = match reaches {
-            true => {
-                "an output changes with what it starts with; write it first, or read only what was written"
-            }
-            false => "no output changes with what it starts with",
+    /// Names what an access out of bounds tried to touch, and says in words which limit it passed.
+    fn stray_name_and_limit(&self, site: &Site, fault: &Fault) -> (AccessName, String) {
+        if site.target.memory != MemoryKind::Pointer {
+            let resource = self.extent(&site.target, 0).map(|extent| extent.name.as_str());
+            let name = names::at_step(&site.target, resource, fault.step, fault.index);
+            return (name, format!("the length is {}", fault.limit));
+        }
+        // For a pointer, the fault has a region in place of a step, and a signed offset in place of an index.
+        let Some(region) = self.extent(&site.target, fault.step) else {
+            let name = AccessName { variable: None, text: "an address".into(), index: None };
+            return (name, "it is in no buffer".into());
         };
-        self.hazard(
-            HazardKind::Uninitialised,
-            format!("a read of uninitialised {what}"),
-            location,
-            Some(named),
-            help,
-        )
+        let byte = i64::from(fault.index as i32);
+        let text = format!("byte {byte} of `{}`", region.name);
+        let name = AccessName { variable: Some(region.name.clone()), text, index: Some(byte) };
+        (name, format!("the buffer has {} bytes", fault.limit))
     }
 
-    /// Where an arm reads what an earlier run may have left.
+    /// Describes a read of memory that nobody wrote. `reaches_output` says whether its value changes an output.
+    pub fn unwritten(&self, site: &Site, fault: &Fault, reaches_output: bool) -> Hazard {
+        let name = self.access_name(&site.target, fault.index, 0);
+        let location = self.fault_location(site, fault, &format!("reads {}, which nobody wrote", name.text));
+        let message = match &name.variable {
+            Some(variable) => format!("a read of uninitialised `{variable}`"),
+            None => "a read of uninitialised memory".into(),
+        };
+        let help = if reaches_output {
+            "an output changes with what it starts with; write it first, or read only what was written"
+        } else {
+            "no output changes with what it starts with"
+        };
+        self.hazard(HazardKind::Uninitialised, message, location, Some(name), help)
+    }
+
+    /// The location at which an arm reads what an earlier run may have left.
     pub fn leftover(&self, site: &Site, fault: &Fault) -> Location {
-        let named = self.name(&site.target, fault.index, fault.link);
-        self.act(
-            site,
-            fault.workgroup,
-            fault.thread.into(),
-            &format!("reads {} before writing it", named.text),
-        )
+        let name = self.access_name(&site.target, fault.index, fault.step);
+        let action = format!("reads {} before writing it", name.text);
+        self.thread_location(site, fault.workgroup, fault.thread.into(), &action)
     }
 
-    /// A race, or the place of two accesses of which the sample cannot tell.
-    pub fn race(&self, race: &Race, sample: WorkgroupSample) -> Result<Hazard, Box<Location>> {
-        let site = |event: Event| &self.sites[event.site()];
+    /// Describes the two accesses of a race that was found in this sample of workgroups.
+    pub fn race(&self, race: &Race, sample: WorkgroupSample) -> RaceDescription {
         // The order in time differs from run to run, so the reader comes first, or else the later line.
         let mut events = [race.earlier, race.later];
-        events.sort_by_key(|&event| {
-            (
-                site(event).role != SiteRole::Read,
-                std::cmp::Reverse(site(event).place.line),
-                event.workgroup,
-                event.thread(),
-            )
+        events.sort_by_key(|event| {
+            let site = &self.sites[event.site()];
+            (site.role != SiteRole::Read, std::cmp::Reverse(site.place.line), event.workgroup, event.thread())
         });
-        let [(named, location), (_, other)] = events.map(|event| {
-            let site = site(event);
-            let named = self.name(&site.target, event.address, event.element);
-            let action = match site.role {
-                SiteRole::Write => format!("writes {}", named.text),
-                SiteRole::Atomic(Atomic { writes: true, .. }) => format!("changes {} atomically", named.text),
-                SiteRole::Atomic(_) => format!("reads {} atomically", named.text),
-                _ => format!("reads {}", named.text),
-            };
-            let workgroup = sample.workgroup(event.workgroup.into(), &self.totals);
-            (named, self.act(site, workgroup, event.thread() as u32, &action))
-        });
-        let Some(help) = advice(race.cause, site(events[0]).target.memory.class()) else {
+        let [first, second] = events;
+        let (name, location) = self.racing_access(first, sample);
+        let (_, other) = self.racing_access(second, sample);
+
+        let class = self.sites[first.site()].target.memory.class();
+        let Some(help) = advice(race.cause, class) else {
             let label = format!("whether atomics order it and the access at {}", other.place.shortest());
-            return Err(self.location(&location.place, label).into());
+            return RaceDescription::Undecided(Box::new(self.location(&location.place, label)));
         };
-        let on = named.variable.as_ref().map(|name| format!(" on `{name}`")).unwrap_or_default();
-        let hazard = self.hazard(HazardKind::Race, format!("a race{on}"), location, Some(named), &help);
-        Ok(Hazard { other: Some(other), ..hazard })
+        let message = match &name.variable {
+            Some(variable) => format!("a race on `{variable}`"),
+            None => "a race".into(),
+        };
+        let hazard = self.hazard(HazardKind::Race, message, location, Some(name), &help);
+        RaceDescription::Hazard(Box::new(Hazard { other: Some(other), ..hazard }))
+    }
+
+    /// What one of a race's two accesses touches, and its location.
+    fn racing_access(&self, event: Event, sample: WorkgroupSample) -> (AccessName, Location) {
+        let site = &self.sites[event.site()];
+        let name = self.access_name(&site.target, event.address, event.element);
+        let action = match site.role {
+            SiteRole::Write => format!("writes {}", name.text),
+            SiteRole::Atomic(Atomic { writes: true, .. }) => format!("changes {} atomically", name.text),
+            SiteRole::Atomic(_) => format!("reads {} atomically", name.text),
+            _ => format!("reads {}", name.text),
+        };
+        let workgroup = sample.workgroup(event.workgroup.into(), &self.totals);
+        (name, self.thread_location(site, workgroup, event.thread() as u32, &action))
     }
 }
 
+/// How to mend a race with this cause in this class of memory. `None` if the accesses may not race at all.
 fn advice(cause: RaceCause, class: Option<MemoryClass>) -> Option<String> {
     let (memory, barrier) = match class {
         Some(MemoryClass::Buffer) => (

@@ -1,4 +1,4 @@
-//! The search for races, held against a comparison of every pair of accesses.
+//! Tests the search for races against a comparison of every pair of accesses.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -7,11 +7,13 @@ use super::*;
 use crate::shader::instrument::{AccessTarget, Atomic, MemoryScope, SiteRole};
 
 const THREADS: u32 = 6;
+/// Indices into [`sites`].
+const WRITE: u32 = 1;
 const BARRIER: u32 = 3;
 
 /// A read, a write and an atomic of one word of workgroup memory, and a barrier.
 fn sites() -> Vec<Site> {
-    let atomic = Atomic { writes: true, is_heeded: true, fence: [None; 3] };
+    let atomic = Atomic { writes: true, is_result_used: true, fence: [None; 3] };
     let target = AccessTarget { memory: MemoryKind::Workgroup(1), bytes: 4, ..AccessTarget::default() };
     let access = |role| Site { role, target: target.clone(), ..Site::default() };
     let role = SiteRole::Barrier(MemoryScope::Workgroup, [Some(MemoryScope::Workgroup), None, None]);
@@ -23,11 +25,23 @@ fn sites() -> Vec<Site> {
     ]
 }
 
-/// A site, a thread and a word.
-type TestAccess = (u32, u32, u32);
+/// One thread's access to one word.
+#[derive(Clone, Copy, Debug)]
+struct TestAccess {
+    site: u32,
+    thread: u32,
+    word: u32,
+}
 
+fn any_access() -> impl Strategy<Value = TestAccess> {
+    (0..BARRIER, 0..THREADS, 0..12u32).prop_map(|(site, thread, word)| TestAccess { site, thread, word })
+}
+
+/// Whether two threads touch one word, other than both by reads or both by atomics.
 fn has_race(accesses: &[TestAccess]) -> bool {
-    let conflict = |a: &TestAccess, b: &TestAccess| a.1 != b.1 && a.2 == b.2 && (a.0 != b.0 || a.0 == 1);
+    let conflict = |a: &TestAccess, b: &TestAccess| {
+        a.thread != b.thread && a.word == b.word && (a.site != b.site || a.site == WRITE)
+    };
     accesses.iter().any(|a| accesses.iter().any(|b| conflict(a, b)))
 }
 
@@ -37,11 +51,11 @@ proptest! {
     })]
     #[test]
     fn a_race_is_found_exactly_where_two_threads_conflict_between_two_barriers(
-        epochs in prop::collection::vec(prop::collection::vec((0..3u32, 0..THREADS, 0..12u32), 0..7), 1..4),
+        epochs in prop::collection::vec(prop::collection::vec(any_access(), 0..7), 1..4),
     ) {
         let mut events = Vec::new();
         for accesses in &epochs {
-            for &(site, thread, word) in accesses {
+            for &TestAccess { site, thread, word } in accesses {
                 let mut event = Event::new(site, thread);
                 event.address = 4 * word;
                 event.value = thread;
@@ -57,6 +71,6 @@ proptest! {
             is_whole: true,
             extents: &Extents::new(),
         };
-        prop_assert_eq!(!races(&log).is_empty(), epochs.iter().any(|accesses| has_race(accesses)));
+        prop_assert_eq!(!find_races(&log).is_empty(), epochs.iter().any(|accesses| has_race(accesses)));
     }
 }
