@@ -1,4 +1,4 @@
-//! One worker, seen from outside.
+//! The command's side of one worker: starting it, sending it requests, and explaining its death.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use crate::plan::Contents;
 use crate::process::{Process, ProcessFailure};
 use crate::{Error, Progress, Result};
 
-/// A slow compile is no hang: some real kernels take most of a minute.
+/// The default of `--timeout`. A slow compile is no hang: some real kernels take most of a minute.
 const DEFAULT_TIMEOUT_S: f64 = 120.0;
 /// Opening a device is no shader's doing, so a short `--timeout` does not apply to it.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(60);
@@ -20,18 +20,19 @@ const OPENING_TIMEOUT: Duration = Duration::from_secs(60);
 /// How workers are started.
 #[derive(Clone, Debug)]
 pub struct Launcher {
-    /// With none, the work is done in this process.
+    /// The `vkarms` program. With `None`, the work is done in this process.
     pub program: Option<PathBuf>,
     /// How long one compile or one run may take.
     pub timeout: Duration,
-    /// Variables to set, or with no value to remove.
+    /// The environment variables to set or, where the value is `None`, to remove.
     pub environment: Vec<(&'static str, Option<OsString>)>,
-    /// A program that starts it, with the arguments that come before its path.
+    /// A program through which the worker is started, with the arguments that come before the worker's path.
+    /// It is empty if there is none.
     pub wrapper: Vec<OsString>,
 }
 
 impl Launcher {
-    /// `seconds` is the value of `--timeout`.
+    /// A launcher with no changes to the environment. `seconds` is the value of `--timeout`.
     pub fn new(program: Option<PathBuf>, seconds: Option<f64>) -> Result<Self> {
         let seconds = seconds.unwrap_or(DEFAULT_TIMEOUT_S);
         match Duration::try_from_secs_f64(seconds) {
@@ -42,17 +43,27 @@ impl Launcher {
         }
     }
 
+    /// Sets an environment variable for the workers.
     pub fn set(&mut self, variable: &'static str, value: impl AsRef<OsStr>) {
         self.environment.push((variable, Some(value.as_ref().into())));
     }
 
+    /// Removes an environment variable for the workers.
+    pub fn unset(&mut self, variable: &'static str) {
+        self.environment.push((variable, None));
+    }
+
     fn start(&self) -> Result<Process> {
         let program = self.program.clone().unwrap_or_default();
-        let mut command = Command::new(self.wrapper.first().map_or(program.as_os_str(), |wrapper| wrapper));
-        if let [_, arguments @ ..] = &self.wrapper[..] {
-            // A wrapper need not search the PATH.
-            command.args(arguments).arg(which::which(&program).unwrap_or(program.clone()));
-        }
+        let mut command = match &self.wrapper[..] {
+            [] => Command::new(&program),
+            [wrapper, arguments @ ..] => {
+                let mut command = Command::new(wrapper);
+                // A wrapper need not search the PATH.
+                command.args(arguments).arg(which::which(&program).unwrap_or(program.clone()));
+                command
+            }
+        };
         command.args(["worker", env!("CARGO_PKG_VERSION")]);
         for (name, value) in &self.environment {
             match value {
@@ -60,16 +71,20 @@ impl Launcher {
                 None => command.env_remove(name),
             };
         }
-        // In a group of its own it is spared the terminal's Ctrl-C, and can be killed with all that it started.
+        // In a process group of its own, the worker is spared the terminal's Ctrl-C, and can be killed with
+        // all that it started.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         Process::start(command, MARKER).map_err(|error| {
-            Error::Environment(format!("cannot start the worker {}: {error}", program.display()))
+            Error::Environment(format!(
+                "cannot start the worker {}: {error}; see that the vkarms program is there, or on the PATH",
+                program.display()
+            ))
         })
     }
 }
 
-/// A worker is started when it is first asked for something, and again after it has died.
+/// One worker. Its process is started on the first request, and again on the next request after it has died.
 pub struct Worker<'a> {
     pub launcher: Launcher,
     progress: &'a dyn Progress,
@@ -85,7 +100,8 @@ impl<'a> Worker<'a> {
         self.process.is_some()
     }
 
-    /// The answer, and the raw bytes that came with it. `subject` is what to blame if there is none.
+    /// Sends a request with the raw bytes of `data`, and waits for the answer. Returns that, and the raw
+    /// bytes that came with it. `subject` names what to blame if the worker dies or times out.
     pub fn ask<T: DeserializeOwned>(
         &mut self,
         request: &WorkerRequest,
@@ -94,20 +110,25 @@ impl<'a> Worker<'a> {
     ) -> Result<(T, Vec<u8>)> {
         let json = serde_json::to_string(request)
             .map_err(|_| Error::Input(format!("{subject}: its path is not valid Unicode; rename it")))?;
-        let mut process = self.process.take().map_or_else(|| self.launcher.start(), Ok)?;
+        // The process is put back only if it can take another request. Otherwise it is dropped, which ends it.
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => self.launcher.start()?,
+        };
         let mut limit = self.launcher.timeout;
-        if let WorkerRequest::Open(..) = request {
+        if let WorkerRequest::Open { .. } = request {
             limit = limit.max(OPENING_TIMEOUT);
         }
+
         process.send(&json, data);
         loop {
             let message = process
                 .receive(limit, self.progress)
-                .map_err(|death| blame(death, request, subject, limit))?;
+                .map_err(|failure| explain_failure(failure, request, subject, limit))?;
             let answer = match message.parse()? {
                 WorkerReply::Done(answer) => Ok((answer, message.bytes)),
-                WorkerReply::Failed(fault) => Err(fault.into()),
-                WorkerReply::Broken(fault) => return Err(fault.into()),
+                WorkerReply::Failed(error) => Err(error.into()),
+                WorkerReply::Broken(error) => return Err(error.into()),
                 WorkerReply::Step if self.progress.cancelled() => return Err(Error::Interrupted),
                 WorkerReply::Step => continue,
                 WorkerReply::Notice(notice) => {
@@ -122,23 +143,28 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn blame(death: ProcessFailure, request: &WorkerRequest, subject: &str, limit: Duration) -> Error {
+/// The error for a worker that gave no answer to a request.
+fn explain_failure(
+    failure: ProcessFailure,
+    request: &WorkerRequest,
+    subject: &str,
+    limit: Duration,
+) -> Error {
     let (culprit, advice) = match request {
         WorkerRequest::Build(_) => ("the shader compiler", ""),
-        WorkerRequest::Inspect(..) | WorkerRequest::Load(..) => {
+        WorkerRequest::Inspect { .. } | WorkerRequest::Load { .. } => {
             ("the driver", "; see whether spirv-val accepts it")
         }
         _ => ("the driver", ""),
     };
-    match (death, request) {
-        (ProcessFailure::Cancelled, _) => Error::Interrupted,
-        (ProcessFailure::Crashed(how), _) => {
+    let was_running_kernels = matches!(request, WorkerRequest::Execute(..) | WorkerRequest::Time(_));
+    match failure {
+        ProcessFailure::Cancelled => Error::Interrupted,
+        ProcessFailure::Crashed(how) => {
             Error::Crashed(format!("{subject}: {culprit} crashed ({how}){advice}"))
         }
-        (ProcessFailure::TimedOut, WorkerRequest::Execute(..) | WorkerRequest::Time(_)) => {
-            Error::endless(subject, limit)
-        }
-        (ProcessFailure::TimedOut, _) => Error::TimedOut(format!(
+        ProcessFailure::TimedOut if was_running_kernels => Error::endless(subject, limit),
+        ProcessFailure::TimedOut => Error::TimedOut(format!(
             "{subject}: {culprit} timed out after {} s; raise --timeout",
             limit.as_secs_f64()
         )),

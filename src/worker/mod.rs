@@ -1,6 +1,10 @@
-//! Child processes for whatever compiles or runs a user's shader, so that a crash or a hang costs only that shader.
+//! Workers: child processes for whatever compiles or runs a user's shader, so that a crash or a hang costs
+//! only that shader.
 //!
-//! A worker is the `vkarms` program itself. [`ShaderCompiler`] has one compile, and [`open`] has one be an executor.
+//! A worker is the `vkarms` program itself, which answers one request at a time over a pipe. `client` is the
+//! parent's side, `serve` is the worker's, and `protocol` has their messages. [`ShaderCompiler`] compiles
+//! shaders in workers, [`open`] puts an executor in one, and [`pool`] has the drivers of several `targets`
+//! report on pipelines.
 
 mod client;
 pub mod pool;

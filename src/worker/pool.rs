@@ -1,4 +1,5 @@
-//! Shares jobs among threads, each with its own workers, for every target in turn.
+//! Runs jobs that need a driver's report on pipelines, for every target in turn. The jobs are shared among
+//! threads, each of which has its own workers.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::fmt::Display;
@@ -8,43 +9,125 @@ use std::time::Instant;
 
 use indexmap::IndexSet;
 
-use super::ShaderCompiler;
-use super::targets::{TargetChoice, TargetWorker, Targets};
+use super::targets::{TargetChoice, TargetError, TargetWorker, Targets};
+use super::{Launcher, ShaderCompiler};
 use crate::plan::{Module, PipelineState, StageFamily, SubgroupRequest};
 use crate::results::{Effort, Pipeline, Target};
 use crate::{Error, Progress, Result, hardware, shader};
 
-/// Each worker of a live device holds a context in the GPU's memory.
-const LIVE_WORKERS: usize = 8;
+/// The most threads that are used by default with a live device, since each of its workers holds a context in
+/// the GPU's memory.
+const MAX_LIVE_WORKERS: usize = 8;
 
+/// The answers of all jobs on all targets.
 pub struct PoolResults<A> {
     pub targets: Vec<FinishedTarget<A>>,
     pub effort: Effort,
 }
 
+/// The answers of all jobs on one target.
 pub struct FinishedTarget<A> {
-    /// As it was given.
+    /// The target's name as it was asked for.
     pub name: String,
-    /// Or why it did not open.
+    /// The target, or why it did not open.
     pub target: Result<Target, String>,
-    /// One for each job, unless the run was stopped before it.
+    /// Each job's answer. It is `None` if the target did not open, or the run was stopped before that job.
     pub answers: Vec<Option<A>>,
 }
 
-/// What one thread has to work with.
+/// One thread of the pool, with the workers that its jobs can use.
 pub struct PoolThread<'a> {
     pub shaders: ShaderCompiler<'a>,
-    /// For what is compiled meanwhile. It starts no worker until then.
-    second: Option<ShaderCompiler<'a>>,
+    /// A second compiler, which can work while the first does. It starts no worker until it is used.
+    spare_compiler: Option<ShaderCompiler<'a>>,
     options: &'a Targets,
     progress: &'a dyn Progress,
-    in_hand: TargetChoice,
-    /// That target and any chip that stands in for it, each also as it is opened to give source lines.
-    open: HashMap<(TargetChoice, bool), TargetWorker<'a>>,
+    /// The target of the current job.
+    current: TargetChoice,
+    /// The workers for the current target, and for any chip that stands in for it.
+    workers: HashMap<TargetWorkerKey, TargetWorker<'a>>,
     effort: Effort,
 }
 
-/// Has `work` do each job for each target. With no jobs it only opens the targets.
+/// Tells a thread's workers apart. A driver that is to keep source lines needs a worker of its own.
+#[derive(PartialEq, Eq, Hash)]
+struct TargetWorkerKey {
+    choice: TargetChoice,
+    keeps_lines: bool,
+}
+
+/// The work that the threads share. It has a *slot* for each job on each target, ordered by target.
+struct JobQueue<'a, J, A> {
+    jobs: &'a [J],
+    choices: &'a [TargetChoice],
+    /// The number of jobs, but at least 1, so that the targets are opened even if there are no jobs.
+    slots_per_target: usize,
+    /// The first slot that no thread has taken.
+    next_slot: AtomicUsize,
+    /// For each target, what came of the first attempt to open it.
+    opened: Vec<OnceLock<Result<Target, TargetError>>>,
+    /// The answer for each slot.
+    answers: Vec<OnceLock<A>>,
+}
+
+impl<'a, J: Display, A> JobQueue<'a, J, A> {
+    fn new(jobs: &'a [J], choices: &'a [TargetChoice]) -> Self {
+        let slots_per_target = jobs.len().max(1);
+        Self {
+            jobs,
+            choices,
+            slots_per_target,
+            next_slot: AtomicUsize::new(0),
+            opened: choices.iter().map(|_| OnceLock::new()).collect(),
+            answers: (0..choices.len() * slots_per_target).map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    /// Takes slots and does their jobs on one thread, until none is left or the run is cancelled.
+    fn work_through(&self, thread: &mut PoolThread, work: impl Fn(&mut PoolThread, &J) -> A) {
+        let slot_count = self.answers.len();
+        let mut current_target = None;
+        loop {
+            let slot = self.next_slot.fetch_add(1, Relaxed);
+            if slot >= slot_count || thread.progress.cancelled() {
+                return;
+            }
+            let target = slot / self.slots_per_target;
+            let opened = &self.opened[target];
+            if matches!(opened.get(), Some(Err(_))) {
+                continue;
+            }
+            if current_target != Some(target) {
+                current_target = Some(target);
+                // Another thread may have opened the target first, and then its result stands.
+                _ = opened.set(thread.switch_to(&self.choices[target]));
+            }
+
+            let is_open = matches!(opened.get(), Some(Ok(_)));
+            if is_open && let Some(job) = self.jobs.get(slot % self.slots_per_target) {
+                thread.progress.advance(slot as u64, slot_count as u64, &job.to_string());
+                _ = self.answers[slot].set(work(thread, job));
+            }
+        }
+    }
+
+    /// Groups the answers by target.
+    fn finish(self) -> Vec<FinishedTarget<A>> {
+        let mut answers = self.answers.into_iter().map(OnceLock::into_inner);
+        let mut targets = Vec::new();
+        for (choice, opened) in self.choices.iter().zip(self.opened) {
+            let target = opened.into_inner().unwrap_or(Err(TargetError::Worker(Error::Interrupted)));
+            targets.push(FinishedTarget {
+                name: choice.name().into(),
+                target: target.map_err(|error| error.to_string()),
+                answers: answers.by_ref().take(self.slots_per_target).collect(),
+            });
+        }
+        targets
+    }
+}
+
+/// Has `work` do each job on each target. With no jobs, this only opens the targets.
 pub fn run<J: Display + Sync, A: Send + Sync>(
     jobs: &[J],
     options: &Targets,
@@ -54,105 +137,97 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     let start = Instant::now();
     let choices = options.choices();
     let launcher = options.launcher()?;
-    let each = jobs.len().max(1);
-    let next = AtomicUsize::new(0);
-    let total = choices.len() * each;
-    let opened: Vec<_> = choices.iter().map(|_| OnceLock::<Result<Target, String>>::new()).collect();
-    let answers: Vec<_> = (0..total).map(|_| OnceLock::new()).collect();
-    let thread = || {
-        let shaders = ShaderCompiler::new(&launcher, progress);
-        let second = Some(ShaderCompiler::new(&launcher, progress));
-        let mut station = PoolThread {
-            shaders,
-            second,
-            options,
-            progress,
-            in_hand: TargetChoice::Live,
-            open: HashMap::new(),
-            effort: Effort::default(),
-        };
-        let mut in_hand = None;
-        while let index = next.fetch_add(1, Relaxed)
-            && index < total
-            && !progress.cancelled()
-        {
-            let target = index / each;
-            if matches!(opened[target].get(), Some(Err(_))) {
-                continue;
-            } else if in_hand.replace(target) != Some(target) {
-                station.open.clear();
-                station.in_hand = choices[target].clone();
-                _ = opened[target].set(station.started(&choices[target], false).map(|it| it.target.clone()));
-            }
-            if let Some(job) = jobs.get(index % each).filter(|_| matches!(opened[target].get(), Some(Ok(_))))
-            {
-                progress.advance(index as u64, total as u64, &job.to_string());
-                _ = answers[index].set(work(&mut station, job));
-            }
-        }
-        station.effort
-    };
+    let queue = JobQueue::new(jobs, &choices);
+
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let usual = if choices.contains(&TargetChoice::Live) { cores.min(LIVE_WORKERS) } else { cores };
-    let mut effort =
-        Effort { workers: options.jobs.map_or(usual, usize::from).clamp(1, total), ..Effort::default() };
+    let default_count =
+        if choices.contains(&TargetChoice::Live) { cores.min(MAX_LIVE_WORKERS) } else { cores };
+    let thread_count = options.jobs.map_or(default_count, usize::from).clamp(1, queue.answers.len());
+
+    let run_thread = || {
+        let mut thread = PoolThread::new(options, &launcher, progress);
+        queue.work_through(&mut thread, &work);
+        thread.effort
+    };
+    let mut effort = Effort { workers: thread_count, ..Effort::default() };
     std::thread::scope(|scope| {
-        for thread in (0..effort.workers).map(|_| scope.spawn(thread)).collect::<Vec<_>>() {
-            let own = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            effort.startup_ms += own.startup_ms / effort.workers as f64;
-            effort.driver_ms += own.driver_ms;
+        let handles: Vec<_> = (0..thread_count).map(|_| scope.spawn(run_thread)).collect();
+        for handle in handles {
+            let thread_effort = handle.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            effort.startup_ms += thread_effort.startup_ms / thread_count as f64;
+            effort.driver_ms += thread_effort.driver_ms;
         }
     });
     effort.wall_ms = start.elapsed().as_secs_f64() * 1e3 - effort.startup_ms;
-
-    let mut answers = answers.into_iter().map(OnceLock::into_inner);
-    let finish = |(choice, opened): (&TargetChoice, OnceLock<_>)| FinishedTarget {
-        name: choice.name().into(),
-        target: opened.into_inner().unwrap_or_else(|| Err(Error::Interrupted.to_string())),
-        answers: answers.by_ref().take(each).collect(),
-    };
-    Ok(PoolResults { targets: choices.iter().zip(opened).map(finish).collect(), effort })
+    Ok(PoolResults { targets: queue.finish(), effort })
 }
 
-/// A row, and the driver's internal representations for it by name, if they were wanted.
+/// A row of statistics, and the name and text of each of the driver's internal representations for it, if those
+/// were wanted.
 pub type InspectedRow = (Pipeline, Vec<(String, String)>);
 
 impl<'a> PoolThread<'a> {
-    fn started(&mut self, choice: &TargetChoice, lines: bool) -> Result<&mut TargetWorker<'a>, String> {
-        Ok(match self.open.entry((choice.clone(), lines)) {
-            Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(place) => {
-                let start = Instant::now();
-                let started = Targets { lines, ..self.options.clone() }.start(choice, self.progress);
-                self.effort.startup_ms += start.elapsed().as_secs_f64() * 1e3;
-                place.insert(started?)
-            }
-        })
+    fn new(options: &'a Targets, launcher: &Launcher, progress: &'a dyn Progress) -> Self {
+        Self {
+            shaders: ShaderCompiler::new(launcher, progress),
+            spare_compiler: Some(ShaderCompiler::new(launcher, progress)),
+            options,
+            progress,
+            current: TargetChoice::Live,
+            workers: HashMap::new(),
+            effort: Effort::default(),
+        }
     }
 
-    /// Does `own`, while another worker compiles for `aside`.
+    /// Ends the last target's workers, and opens the next target.
+    fn switch_to(&mut self, choice: &TargetChoice) -> Result<Target, TargetError> {
+        self.workers.clear();
+        self.current = choice.clone();
+        Ok(self.worker_for(choice, false)?.target.clone())
+    }
+
+    /// This thread's worker for a target, which is started on its first use.
+    fn worker_for(
+        &mut self,
+        choice: &TargetChoice,
+        keeps_lines: bool,
+    ) -> Result<&mut TargetWorker<'a>, TargetError> {
+        match self.workers.entry(TargetWorkerKey { choice: choice.clone(), keeps_lines }) {
+            Entry::Occupied(entry) => Ok(entry.into_mut()),
+            Entry::Vacant(entry) => {
+                let start = Instant::now();
+                let options = Targets { lines: keeps_lines, ..self.options.clone() };
+                let started = options.start(choice, self.progress);
+                self.effort.startup_ms += start.elapsed().as_secs_f64() * 1e3;
+                Ok(entry.insert(started?))
+            }
+        }
+    }
+
+    /// Runs `foreground` on this thread, while `background` compiles on another with the spare compiler.
     pub fn beside<A: Send, B>(
         &mut self,
-        aside: impl FnOnce(&mut ShaderCompiler) -> A + Send,
-        own: impl FnOnce(&mut Self) -> B,
+        background: impl FnOnce(&mut ShaderCompiler) -> A + Send,
+        foreground: impl FnOnce(&mut Self) -> B,
     ) -> (A, B) {
-        let mut second = self.second.take().expect("no caller nests");
+        let mut spare_compiler = self.spare_compiler.take().expect("no caller nests");
         let both = std::thread::scope(|scope| {
-            let thread = scope.spawn(|| aside(&mut second));
-            let own = own(self);
-            (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), own)
+            let thread = scope.spawn(|| background(&mut spare_compiler));
+            let foreground = foreground(self);
+            (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), foreground)
         });
-        self.second = Some(second);
+        self.spare_compiler = Some(spare_compiler);
         both
     }
 
-    /// The target in hand, unless it did not open.
+    /// The current target, unless it did not open.
     pub fn target(&self) -> Option<&Target> {
-        self.open.get(&(self.in_hand.clone(), false)).map(|started| &started.target)
+        let key = TargetWorkerKey { choice: self.current.clone(), keeps_lines: false };
+        self.workers.get(&key).map(|worker| &worker.target)
     }
 
-    /// The rows of one pipeline of these modules on the target in hand. Each module has at least one.
-    /// Modules with a trace go to a driver that keeps their lines.
+    /// Has the current target compile one pipeline of these modules, and returns its rows of statistics. Each
+    /// module has at least one row. Modules with a line table go to a driver that keeps their lines.
     pub fn inspect(
         &mut self,
         modules: Vec<Module>,
@@ -160,8 +235,9 @@ impl<'a> PoolThread<'a> {
         state: PipelineState,
         representations: bool,
     ) -> Result<Vec<InspectedRow>> {
-        let names = IndexSet::<_>::from_iter(modules.iter().map(|module| module.kernel.to_string()));
-        let name = names.into_iter().collect::<Vec<_>>().join(" + ");
+        let kernels: IndexSet<String> = modules.iter().map(|module| module.kernel.to_string()).collect();
+        let kernels: Vec<String> = kernels.into_iter().collect();
+        let name = kernels.join(" + ");
         self.compile(modules, subgroups, state, representations)
             .map_err(|error| match error {
                 Error::Environment(why) => Error::Environment(format!("{name}: {why}")),
@@ -169,6 +245,7 @@ impl<'a> PoolThread<'a> {
             })
     }
 
+    /// Does the work of [`Self::inspect`]. Its errors do not name the kernels yet.
     fn compile(
         &mut self,
         modules: Vec<Module>,
@@ -177,32 +254,42 @@ impl<'a> PoolThread<'a> {
         representations: bool,
     ) -> Result<Vec<InspectedRow>> {
         let pipeline = shader::pipeline(modules, subgroups, state)?;
-        let choice = self.in_hand.clone();
-        let lines = pipeline.module().trace.is_some();
-        let own = self.started(&choice, lines).map_err(Error::Environment)?;
-        let stand_in = own
-            .graphics_stand_in
-            .filter(|_| pipeline.module().reflection.stage.family() == StageFamily::Graphics);
-        let name = own.target.name.clone();
-        let choice = stand_in.map_or(choice, |chip| TargetChoice::Offline(chip.into()));
-        let used = self.started(&choice, lines).map_err(Error::Environment)?;
-        if stand_in.and(used.graphics_stand_in).is_some() {
+        let keeps_lines = pipeline.module().trace.is_some();
+        let is_graphics = pipeline.module().reflection.stage.family() == StageFamily::Graphics;
+
+        let mut choice = self.current.clone();
+        let asked_for = self.worker_for(&choice, keeps_lines)?;
+        let target_name = asked_for.target.name.clone();
+        let stand_in = if is_graphics { asked_for.graphics_stand_in } else { None };
+        if let Some(chip) = stand_in {
+            choice = TargetChoice::Offline(chip.into());
+        }
+        let worker = self.worker_for(&choice, keeps_lines)?;
+        if stand_in.is_some() && worker.graphics_stand_in.is_some() {
             return Err(Error::Unsupported("this RADV has no graphics pipelines for it".into()));
         }
-        let mut inspection = used.executor.inspect(&pipeline, representations)?;
-        inspection.notes.extend(used.note.clone());
-        inspection.notes.extend(stand_in.map(|chip| {
-            format!("this RADV has no graphics pipelines for {name}, so {chip}, with the same shader cores, stood in")
-        }));
-        let rows = hardware::describe(&used.target.device, &pipeline, &inspection);
+
+        let mut inspection = worker.executor.inspect(&pipeline, representations)?;
+        if let Some(note) = &worker.note {
+            inspection.notes.push(note.clone());
+        }
+        if let Some(chip) = stand_in {
+            inspection.notes.push(format!(
+                "this RADV has no graphics pipelines for {target_name}, so {chip}, with the same shader cores, stood in"
+            ));
+        }
+        let rows = hardware::describe(&worker.target.device, &pipeline, &inspection);
         self.effort.driver_ms += inspection.driver_ms;
-        let texts = hardware::parts(&pipeline, &inspection.executables).into_iter();
-        let texts = texts
-            .map(|(_, executable)| executable.map(|one| one.representations.clone()).unwrap_or_default());
-        Ok(rows
-            .into_iter()
-            .map(|row| Pipeline { target: name.clone(), ..row })
-            .zip(texts)
-            .collect())
+
+        let mut inspected = Vec::new();
+        for (row, (_, executable)) in
+            rows.into_iter().zip(hardware::parts(&pipeline, &inspection.executables))
+        {
+            let texts = executable
+                .map(|executable| executable.representations.clone())
+                .unwrap_or_default();
+            inspected.push((Pipeline { target: target_name.clone(), ..row }, texts));
+        }
+        Ok(inspected)
     }
 }

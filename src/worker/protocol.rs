@@ -1,4 +1,4 @@
-//! What a command and its workers say to each other.
+//! The messages between a command and its workers. Each is a line of JSON, which raw bytes may follow.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,36 +15,60 @@ use crate::shader::twin::TwinFinder;
 use crate::vulkan::{self, DeviceOptions, VulkanExecutor};
 use crate::{Progress, Result, shader};
 
+/// Starts every message, to tell it from whatever a driver or a compiler prints.
 pub const MARKER: &str = "\u{1}vkarms";
 
-/// Beside the first two, each stands for a method of [`Executor`].
+/// What a command asks of a worker. Each request after the first two stands for the method of [`Executor`] that
+/// has the same name.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerRequest {
+    /// Compiles a shader.
     Build(shader::CompileRequest),
-    Open(Box<ExecutorSetup>, Duration),
-    Inspect(PipelineSpec, bool),
+    /// Opens the executor that the later requests go to.
+    Open {
+        setup: Box<ExecutorSetup>,
+        timeout: Duration,
+    },
+    Inspect {
+        pipeline: PipelineSpec,
+        representations: bool,
+    },
     Age,
     Prepare(Vec<Arc<PipelineSpec>>),
-    /// With the length of each resource's contents, which follow as raw bytes.
-    Load(PlanId, Plan, Vec<usize>),
+    Load {
+        id: PlanId,
+        plan: Plan,
+        /// The length of each resource's contents, which follow as raw bytes.
+        content_lengths: Vec<usize>,
+    },
     Unload(PlanId),
     Relocate(Vec<PlanId>),
     Execute(PlanId, InitialFill),
-    /// The bytes follow.
+    /// The contents follow as raw bytes.
     Write(PlanId, ResourceId),
-    /// The words come back as raw bytes, unless they are the same as those last read under this name.
-    Read(PlanId, ResourceId, Range<u64>, Option<String>),
+    /// The answer says whether the words are the same as those last read under `cache_key`. If they are not, they
+    /// follow as raw bytes.
+    Read {
+        plan: PlanId,
+        resource: ResourceId,
+        words: Range<u64>,
+        cache_key: Option<String>,
+    },
     Time(Vec<Sample>),
     Close,
 }
 
+/// What a worker sends back.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerReply<T> {
+    /// The request succeeded, with this answer.
     Done(T),
+    /// The request failed, and the worker can take the next.
     Failed(ErrorRecord),
-    /// The worker can take no more requests.
+    /// The request failed, and the worker can take no more.
     Broken(ErrorRecord),
-    /// A download has started, which the user is to be told of. Another reply follows.
+    /// A download has started, which the user is to be told of. The time limit is lifted, and another reply
+    /// follows.
     Notice(String),
     /// One of several compiles is starting, so the time limit starts again. Another reply follows.
     Step,
@@ -54,38 +78,48 @@ pub enum WorkerReply<T> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ExecutorSetup {
     Vulkan(DeviceOptions),
-    /// Dawn, on this Vulkan device if it will have it.
+    /// Dawn, on this Vulkan device if Dawn offers it.
     Dawn(Box<Device>, Toggles, TwinFinder),
 }
 
+/// What is learnt of a device as its executor is opened.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct OpenedDevice {
     pub device: Device,
     /// The notable shader features that a Vulkan device does not have.
     pub lacks: Vec<String>,
+    /// The adapter that Dawn chose, if the executor is Dawn.
     pub adapter: Option<Adapter>,
 }
 
 impl ExecutorSetup {
-    /// Opens it in this process.
+    /// Opens the executor in this process.
     pub fn open(
         &self,
         timeout: Duration,
         progress: &dyn Progress,
     ) -> Result<(Box<dyn Executor>, OpenedDevice)> {
-        let (executor, lacks, adapter): (Box<dyn Executor>, _, _) = match self.clone() {
+        match self {
             Self::Vulkan(options) => {
-                let native = VulkanExecutor::open(&options, timeout)?;
-                let lacks = native.lacks();
-                (Box::new(native), lacks, None)
+                let executor = VulkanExecutor::open(options, timeout)?;
+                let opened = OpenedDevice {
+                    device: executor.device().clone(),
+                    lacks: executor.lacks(),
+                    adapter: None,
+                };
+                Ok((Box::new(executor), opened))
             }
             Self::Dawn(wanted, toggles, twins) => {
-                let (dawn, adapter) =
-                    DawnExecutor::open(&wanted, &vulkan::devices()?, toggles, twins, progress)?;
-                (Box::new(dawn), Vec::new(), Some(adapter))
+                let devices = vulkan::devices()?;
+                let (executor, adapter) =
+                    DawnExecutor::open(wanted, &devices, toggles.clone(), twins.clone(), progress)?;
+                let opened = OpenedDevice {
+                    device: executor.device().clone(),
+                    lacks: Vec::new(),
+                    adapter: Some(adapter),
+                };
+                Ok((Box::new(executor), opened))
             }
-        };
-        let opened = OpenedDevice { device: executor.device().clone(), lacks, adapter };
-        Ok((executor, opened))
+        }
     }
 }

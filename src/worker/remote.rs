@@ -1,4 +1,5 @@
-//! An executor in a worker. When the worker dies, the call fails, and the next one finds everything loaded again.
+//! An executor that runs in a worker. When the worker dies, the call fails, and the next call starts a new
+//! worker and loads the plans that it needs again.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -14,8 +15,9 @@ use crate::plan::{
 };
 use crate::{Error, Progress, Result};
 
-/// How many go into one request. Cores stand idle while the last of them compile, and all are in memory twice.
-const PIPELINES_FOR_EACH_CORE: usize = 16;
+/// How many pipelines go into one request, for each core. Cores stand idle while the last of a request
+/// compile, and all of them are in memory twice.
+const PIPELINES_PER_CORE: usize = 16;
 
 /// Opens an executor: in a worker if the launcher has a program, and else in this process.
 pub fn open<'a>(
@@ -26,51 +28,57 @@ pub fn open<'a>(
     if launcher.program.is_none() {
         return setup.open(launcher.timeout, progress);
     }
-    let (device, plans, resident, last_read) = Default::default();
     let mut remote = RemoteExecutor {
         worker: Worker::new(launcher, progress),
         setup,
-        device,
-        plans,
-        resident,
-        last_read,
-        usable: true,
+        device: Device::default(),
+        plans: HashMap::new(),
+        resident: HashSet::new(),
+        last_read: HashMap::new(),
+        is_usable: true,
         has_inspected: false,
     };
-    let opened = remote.start()?;
+    let opened = remote.start_worker()?;
     remote.device = opened.device.clone();
     Ok((Box::new(remote), opened))
 }
 
+/// Forwards each call of [`Executor`] to a worker.
 struct RemoteExecutor<'a> {
     worker: Worker<'a>,
     setup: ExecutorSetup,
     device: Device,
+    /// Every plan that is loaded, so that a new worker can be given it again.
     plans: HashMap<PlanId, Plan>,
-    /// Those that the present worker has.
+    /// The plans that the present worker has.
     resident: HashSet<PlanId>,
-    /// What was last read from each whole output, which the worker need not send again.
+    /// What was last read from each whole resource, by its name. The worker does not send the same words
+    /// again.
     last_read: HashMap<String, Words>,
     /// False once the device has failed to open again.
-    usable: bool,
+    is_usable: bool,
     /// Whether the present worker has been given a pipeline to inspect.
     has_inspected: bool,
 }
 
 impl RemoteExecutor<'_> {
-    fn start(&mut self) -> Result<OpenedDevice> {
+    /// Starts a worker, and has it open the device.
+    fn start_worker(&mut self) -> Result<OpenedDevice> {
         self.resident.clear();
         self.has_inspected = false;
-        let request = WorkerRequest::Open(self.setup.clone().into(), self.worker.launcher.timeout);
-        let opened = self.worker.ask(&request, Vec::new(), "opening the device");
-        self.usable = opened.is_ok();
-        Ok(opened?.0)
+        let request =
+            WorkerRequest::Open { setup: self.setup.clone().into(), timeout: self.worker.launcher.timeout };
+        let answer = self.worker.ask(&request, Vec::new(), "opening the device");
+        self.is_usable = answer.is_ok();
+        let (opened, _) = answer?;
+        Ok(opened)
     }
 
-    /// Makes sure of a worker that has these plans, each set up by one run.
-    fn restore(&mut self, plans: impl IntoIterator<Item = PlanId>) -> Result<()> {
+    /// Makes sure that a worker is running and has these plans. A plan that has to be loaded again is also
+    /// run once, to set it up.
+    fn ensure_loaded(&mut self, plans: impl IntoIterator<Item = PlanId>) -> Result<()> {
         if !self.worker.is_running() {
-            self.start()?;
+            self.start_worker()?;
         }
         for id in plans {
             if !self.resident.contains(&id) {
@@ -81,16 +89,22 @@ impl RemoteExecutor<'_> {
         Ok(())
     }
 
-    /// Makes a request that concerns these plans.
+    /// Makes a request that needs these plans, which are blamed if the worker dies.
     fn ask<T: DeserializeOwned>(
         &mut self,
         request: &WorkerRequest,
         plans: &[PlanId],
     ) -> Result<(T, Vec<u8>)> {
-        self.restore(plans.iter().copied())?;
+        self.ensure_loaded(plans.iter().copied())?;
         let plans: indexmap::IndexSet<_> = plans.iter().collect();
         let names: Vec<_> = plans.into_iter().map(|id| self.plans[id].name()).collect();
         self.worker.ask(request, Vec::new(), &names.join("; "))
+    }
+
+    /// The same as [`Self::ask`], for a request that has no answer.
+    fn tell(&mut self, request: &WorkerRequest, plans: &[PlanId]) -> Result<()> {
+        self.ask::<()>(request, plans)?;
+        Ok(())
     }
 }
 
@@ -100,39 +114,41 @@ impl Executor for RemoteExecutor<'_> {
     }
 
     fn is_usable(&self) -> bool {
-        self.usable
+        self.is_usable
     }
 
     fn inspect(&mut self, pipeline: &PipelineSpec, representations: bool) -> Result<Inspection> {
-        let request = WorkerRequest::Inspect(pipeline.clone(), representations);
+        let request = WorkerRequest::Inspect { pipeline: pipeline.clone(), representations };
         loop {
-            self.restore([])?;
-            let has_history = std::mem::replace(&mut self.has_inspected, true);
+            self.ensure_loaded([])?;
+            let has_history = self.has_inspected;
+            self.has_inspected = true;
             match self.worker.ask(&request, Vec::new(), &pipeline.to_string()) {
                 // An earlier shader may have done the harm, so only a crash of a new worker is held against this one.
                 Err(Error::Crashed(_)) if has_history => {}
-                answer => return Ok(answer?.0),
+                answer => return answer.map(|(inspection, _)| inspection),
             }
         }
     }
 
     fn age(&mut self) {
         if self.worker.is_running() {
-            _ = self.ask::<()>(&WorkerRequest::Age, &[]);
+            _ = self.tell(&WorkerRequest::Age, &[]);
         }
     }
 
     fn prepare(&mut self, pipelines: &[Arc<PipelineSpec>], may_start: &(dyn Fn() -> bool + Sync)) {
-        let messages = pipelines.chunks(PIPELINES_FOR_EACH_CORE * rayon::current_num_threads());
-        for some in messages.take_while(|_| may_start()) {
-            _ = self.ask::<()>(&WorkerRequest::Prepare(some.into()), &[]);
+        let batches = pipelines.chunks(PIPELINES_PER_CORE * rayon::current_num_threads());
+        for batch in batches.take_while(|_| may_start()) {
+            _ = self.tell(&WorkerRequest::Prepare(batch.into()), &[]);
         }
     }
 
     fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
-        self.restore(plan.resources.iter().filter_map(|resource| resource.borrowed))?;
+        self.ensure_loaded(plan.resources.iter().filter_map(|resource| resource.borrowed))?;
         let data = plan.contents();
-        let request = WorkerRequest::Load(id, plan.clone(), data.iter().map(|bytes| bytes.len()).collect());
+        let content_lengths = data.iter().map(|bytes| bytes.len()).collect();
+        let request = WorkerRequest::Load { id, plan: plan.clone(), content_lengths };
         let (inspections, _) = self.worker.ask(&request, data, &plan.name())?;
         self.plans.insert(id, plan.clone());
         self.resident.insert(id);
@@ -142,51 +158,59 @@ impl Executor for RemoteExecutor<'_> {
     fn unload(&mut self, plan: PlanId) {
         self.plans.remove(&plan);
         if self.resident.remove(&plan) && self.worker.is_running() {
-            _ = self.ask::<()>(&WorkerRequest::Unload(plan), &[]);
+            _ = self.tell(&WorkerRequest::Unload(plan), &[]);
         }
     }
 
     fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
-        self.ask::<()>(&WorkerRequest::Relocate(plans.into()), plans).map(drop)
+        self.tell(&WorkerRequest::Relocate(plans.into()), plans)
     }
 
     fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()> {
-        self.ask::<()>(&WorkerRequest::Execute(plan, start), &[plan]).map(drop)
+        self.tell(&WorkerRequest::Execute(plan, start), &[plan])
     }
 
     fn write(&mut self, plan: PlanId, resource: ResourceId, bytes: Contents) -> Result<()> {
-        self.restore([plan])?;
+        self.ensure_loaded([plan])?;
+        let subject = self.plans[&plan].name();
         self.worker
-            .ask::<()>(&WorkerRequest::Write(plan, resource), vec![bytes], &self.plans[&plan].name())
-            .map(drop)
+            .ask::<()>(&WorkerRequest::Write(plan, resource), vec![bytes], &subject)?;
+        Ok(())
     }
 
     fn read(&mut self, plan: PlanId, id: ResourceId, words: Range<u64>) -> Result<Words> {
         let resource = self.plans[&plan].resource(id);
-        let name = (words == (0..resource.shape.bytes() / 4)).then(|| resource.name.clone());
-        let (same, bytes): (bool, _) =
-            self.ask(&WorkerRequest::Read(plan, id, words, name.clone()), &[plan])?;
+        let is_whole = words == (0..resource.shape.bytes() / 4);
+        let cache_key = is_whole.then(|| resource.name.clone());
+        let request = WorkerRequest::Read { plan, resource: id, words, cache_key: cache_key.clone() };
+        let (is_unchanged, bytes): (bool, _) = self.ask(&request, &[plan])?;
+
         let words = Words::new(bytemuck::pod_collect_to_vec(&bytes));
-        let Some(name) = name else { return Ok(words) };
-        if !same {
+        let Some(name) = cache_key else { return Ok(words) };
+        if !is_unchanged {
             self.last_read.insert(name.clone(), words);
         }
         Ok(self.last_read[&name].clone())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
-        let plans: Vec<_> = samples
-            .iter()
-            .flat_map(|sample| sample.before.into_iter().chain([sample.plan]))
-            .collect();
-        Ok(self.ask(&WorkerRequest::Time(samples.into()), &plans)?.0)
+        let mut plans = Vec::new();
+        for sample in samples {
+            if let Some(before) = sample.before {
+                plans.push(before);
+            }
+            plans.push(sample.plan);
+        }
+        let (ticks, _) = self.ask(&WorkerRequest::Time(samples.into()), &plans)?;
+        Ok(ticks)
     }
 
-    /// Only the validation layer has anything to say about closing.
+    /// Asks the worker to close the device only under the validation layer, since nothing else can object to
+    /// how that goes.
     fn close(mut self: Box<Self>) -> Result<()> {
         match &self.setup {
             ExecutorSetup::Vulkan(options) if options.validate && self.worker.is_running() => {
-                self.ask::<()>(&WorkerRequest::Close, &[]).map(drop)
+                self.tell(&WorkerRequest::Close, &[])
             }
             _ => Ok(()),
         }

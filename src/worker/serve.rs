@@ -1,4 +1,4 @@
-//! The worker's own side.
+//! The worker's own side: it reads requests from standard input, and writes replies to standard output.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -8,46 +8,58 @@ use serde::Serialize;
 
 use super::protocol::{MARKER, WorkerReply, WorkerRequest};
 use crate::message::Message;
-use crate::plan::{Executor, Init, Words};
+use crate::plan::{Executor, Init, Plan, Words};
 use crate::process;
 use crate::{Error, Progress, Result, files, shader};
 
-/// Compilers recurse once for each level of an expression.
+/// The stack of the thread that answers requests. Compilers recurse once for each level of an expression.
 const STACK_BYTES: u64 = 64 * files::MIB;
 
-/// Answers requests on standard input. `version` is that of the crate that asks.
+/// Answers requests until standard input ends. `version` is the version of the crate that asks.
 pub fn serve(version: &str) -> Result<()> {
-    let own = env!("CARGO_PKG_VERSION");
-    if version != own {
-        return Err(Error::Environment(format!("the worker is vkarms {own}, not {version}")));
+    let own_version = env!("CARGO_PKG_VERSION");
+    if version != own_version {
+        return Err(Error::Environment(format!(
+            "the worker is vkarms {own_version}, not {version}; install version {version} of the vkarms program"
+        )));
     }
-    let (received, requests) = mpsc::channel();
+
+    // The input is read on a thread of its own, so that its end is seen even while a request is under way.
+    let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || {
-        Message::all(std::io::stdin().lock(), MARKER).for_each(|message| _ = received.send(message));
+        for message in Message::all(std::io::stdin().lock(), MARKER) {
+            _ = sender.send(message);
+        }
         // The command is gone, and a kernel that never ends must not outlive it.
         process::kill_group(std::process::id());
         std::process::exit(0);
     });
-    let serving = std::thread::Builder::new().stack_size(STACK_BYTES as usize).spawn(move || {
+
+    let spawned = std::thread::Builder::new().stack_size(STACK_BYTES as usize).spawn(move || {
         let mut server = Server::default();
         for message in requests {
-            match server.answer(message) {
-                Ok(()) => {}
-                Err(error) if server.executor.as_ref().is_some_and(|executor| !executor.is_usable()) => {
-                    send(&WorkerReply::<()>::Broken(error.into()), &[]);
-                }
-                Err(error) => send(&WorkerReply::<()>::Failed(error.into()), &[]),
+            if let Err(error) = server.answer(message) {
+                server.send_error(error);
             }
         }
     });
-    let served = serving.ok().and_then(|thread| thread.join().ok());
-    served.ok_or_else(|| Error::Environment("the worker cannot go on".into()))
+    let has_finished = spawned.is_ok_and(|thread| thread.join().is_ok());
+    if !has_finished {
+        return Err(Error::Environment(
+            "the worker cannot go on, because its thread failed to start or panicked".into(),
+        ));
+    }
+    Ok(())
 }
 
+/// What a worker keeps from one request to the next.
 #[derive(Default)]
 struct Server {
+    /// What was last read under each key of [`WorkerRequest::Read`].
     last_read: HashMap<String, Words>,
+    /// The executor, once one has been opened.
     executor: Option<Box<dyn Executor>>,
+    /// The cache of the shader compilers.
     memo: shader::Memo,
 }
 
@@ -58,64 +70,100 @@ impl Server {
             .ok_or_else(|| Error::Environment("the worker has no device open".into()))
     }
 
-    fn answer(&mut self, mut message: Message) -> Result<()> {
+    /// Carries out one request, and sends its answer.
+    fn answer(&mut self, message: Message) -> Result<()> {
         match message.parse()? {
-            WorkerRequest::Build(request) => done(shader::build(&request, &mut self.memo, &Notices)),
-            WorkerRequest::Open(setup, timeout) => {
+            WorkerRequest::Build(request) => send_answer(shader::build(&request, &mut self.memo, &Notices)),
+            WorkerRequest::Open { setup, timeout } => {
                 let (executor, opened) = setup.open(timeout, &Notices)?;
                 self.executor = Some(executor);
-                done(opened)
+                send_answer(opened);
             }
-            WorkerRequest::Inspect(pipeline, representations) => {
-                done(self.executor()?.inspect(&pipeline, representations)?)
+            WorkerRequest::Inspect { pipeline, representations } => {
+                send_answer(self.executor()?.inspect(&pipeline, representations)?);
             }
-            WorkerRequest::Age => self.executor().map(|executor| executor.age()).and_then(done),
+            WorkerRequest::Age => {
+                self.executor()?.age();
+                send_answer(());
+            }
             WorkerRequest::Prepare(pipelines) => {
-                let announce = || {
+                let may_start = || {
                     send(&WorkerReply::<()>::Step, &[]);
                     true
                 };
-                self.executor()
-                    .map(|executor| executor.prepare(&pipelines, &announce))
-                    .and_then(done)
+                self.executor()?.prepare(&pipelines, &may_start);
+                send_answer(());
             }
-            WorkerRequest::Load(id, mut plan, lengths) => {
-                for (resource, length) in plan.resources.iter_mut().zip(lengths).rev() {
-                    if let Init::Data(contents) = &mut resource.init {
-                        *contents = message.bytes.split_off(message.bytes.len() - length).into();
-                    }
-                }
-                drop(message);
-                done(self.executor()?.load(id, &plan)?)
+            WorkerRequest::Load { id, mut plan, content_lengths } => {
+                attach_contents(&mut plan, content_lengths, message);
+                send_answer(self.executor()?.load(id, &plan)?);
             }
             WorkerRequest::Unload(plan) => {
-                self.executor().map(|executor| executor.unload(plan)).and_then(done)
+                self.executor()?.unload(plan);
+                send_answer(());
             }
-            WorkerRequest::Relocate(plans) => self.executor()?.relocate(&plans).and_then(done),
-            WorkerRequest::Execute(plan, start) => self.executor()?.execute(plan, start).and_then(done),
+            WorkerRequest::Relocate(plans) => {
+                self.executor()?.relocate(&plans)?;
+                send_answer(());
+            }
+            WorkerRequest::Execute(plan, start) => {
+                self.executor()?.execute(plan, start)?;
+                send_answer(());
+            }
             WorkerRequest::Write(plan, resource) => {
-                self.executor()?.write(plan, resource, message.bytes.into()).and_then(done)
+                self.executor()?.write(plan, resource, message.bytes.into())?;
+                send_answer(());
             }
-            WorkerRequest::Read(plan, resource, words, name) => {
+            WorkerRequest::Read { plan, resource, words, cache_key } => {
                 let words = self.executor()?.read(plan, resource, words)?;
-                let same = name
-                    .and_then(|name| self.last_read.insert(name, words.clone()))
-                    .is_some_and(|last| last == words);
-                send(&WorkerReply::Done(same), if same { &[] } else { bytemuck::cast_slice(&words) });
-                Ok(())
+                self.send_words(&words, cache_key);
             }
-            WorkerRequest::Time(samples) => done(self.executor()?.time(&samples)?),
-            WorkerRequest::Close => self.executor.take().map_or(Ok(()), Executor::close).and_then(done),
+            WorkerRequest::Time(samples) => send_answer(self.executor()?.time(&samples)?),
+            WorkerRequest::Close => {
+                if let Some(executor) = self.executor.take() {
+                    executor.close()?;
+                }
+                send_answer(());
+            }
+        }
+        Ok(())
+    }
+
+    /// Answers a read. The words are left out if they are those that were last read under this key.
+    fn send_words(&mut self, words: &Words, cache_key: Option<String>) {
+        let mut is_unchanged = false;
+        if let Some(key) = cache_key {
+            let previous = self.last_read.insert(key, words.clone());
+            is_unchanged = previous.as_ref() == Some(words);
+        }
+        let bytes: &[u8] = if is_unchanged { &[] } else { bytemuck::cast_slice(words) };
+        send(&WorkerReply::Done(is_unchanged), bytes);
+    }
+
+    /// Reports a request that failed, and says whether the worker can take another.
+    fn send_error(&self, error: Error) {
+        let is_broken = self.executor.as_ref().is_some_and(|executor| !executor.is_usable());
+        let reply: WorkerReply<()> =
+            if is_broken { WorkerReply::Broken(error.into()) } else { WorkerReply::Failed(error.into()) };
+        send(&reply, &[]);
+    }
+}
+
+/// Gives a plan's resources their contents, which lie one after another in the raw bytes of its message.
+fn attach_contents(plan: &mut Plan, content_lengths: Vec<usize>, mut message: Message) {
+    for (resource, length) in plan.resources.iter_mut().zip(content_lengths).rev() {
+        if let Init::Data(contents) = &mut resource.init {
+            *contents = message.bytes.split_off(message.bytes.len() - length).into();
         }
     }
 }
 
-fn done(answer: impl Serialize) -> Result<()> {
+fn send_answer(answer: impl Serialize) {
     send(&WorkerReply::Done(answer), &[]);
-    Ok(())
 }
 
-/// A failure to write means that the command is gone, which the end of the input shows too.
+/// Writes a reply and its raw bytes. A failure to write is ignored: it means that the command is gone, which
+/// the end of the input shows too.
 fn send(reply: &WorkerReply<impl Serialize>, bytes: &[u8]) {
     let json = serde_json::to_string(reply).expect("replies hold only what came as JSON");
     // A driver may have left a line unfinished.
@@ -127,6 +175,7 @@ fn send(reply: &WorkerReply<impl Serialize>, bytes: &[u8]) {
         .and_then(|()| output.flush());
 }
 
+/// Passes notices on to the command, which shows them to the user.
 struct Notices;
 
 impl Progress for Notices {

@@ -1,4 +1,4 @@
-//! Has workers turn recipes into pipelines, and keeps those that are in use.
+//! Compiles pipelines' shaders in workers, on every core, and caches the pipelines that are in use.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,25 +13,34 @@ use crate::recent::RecentCache;
 use crate::shader::{self, Compile, CompileResult, Memo};
 use crate::{Error, Progress, Result};
 
-/// One worker takes up to this many requests that differ only in their constants, and compiles once for all of them.
-/// Each still has to be reflected, so more are shared out.
-const MOST_ALIKE: usize = 32;
+/// One worker takes up to this many requests that differ only in their constants, and runs the compiler once
+/// for all of them. Each still has to be reflected, so any more go to other workers.
+const MAX_BATCH: usize = 32;
 
-/// What to make a pipeline from: a request for each stage, and the rest.
-pub type PipelineOrder = (Vec<shader::CompileRequest>, SubgroupRequest, PipelineState);
+/// Everything that a pipeline is made from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PipelineOrder {
+    /// The request that compiles each stage.
+    pub stages: Vec<shader::CompileRequest>,
+    pub subgroups: SubgroupRequest,
+    pub state: PipelineState,
+}
 
+/// Turns requests into modules and pipelines.
 pub struct ShaderCompiler<'a> {
-    /// There is always one, and more once there has been work for more.
-    compilers: Vec<CompileWorker<'a>>,
-    /// Failures too, so that a compiler that hangs is waited for once.
+    /// There is always one worker, and up to one for each core once there has been work for more.
+    workers: Vec<CompileWorker<'a>>,
+    /// The pipelines that have been asked for lately. Failures are kept too, so that a compiler that hangs is
+    /// waited for only once.
     pipelines: RecentCache<PipelineOrder, Result<Arc<PipelineSpec>, ErrorRecord>>,
 }
 
-/// What compiles on one core.
+/// Compiles on one core. It does so in a worker, unless there is no worker program or the request only reads
+/// a committed module.
 struct CompileWorker<'a> {
     worker: Worker<'a>,
     progress: &'a dyn Progress,
-    /// For what is compiled in this process.
+    /// The cache for what is compiled in this process.
     memo: Memo,
 }
 
@@ -44,12 +53,12 @@ impl<'a> CompileWorker<'a> {
         if self.worker.launcher.program.is_none() || request.is_committed() {
             return Ok(shader::build(request, &mut self.memo, self.progress));
         }
-        Ok(self
-            .worker
-            .ask(&WorkerRequest::Build(request.clone()), Vec::new(), &request.kernel.to_string())?
-            .0)
+        let subject = request.kernel.to_string();
+        let (result, _) = self.worker.ask(&WorkerRequest::Build(request.clone()), Vec::new(), &subject)?;
+        Ok(result)
     }
 
+    /// Compiles a kernel that must give exactly one module.
     fn module(&mut self, request: &shader::CompileRequest) -> Result<Module> {
         if self.progress.cancelled() {
             return Err(Error::Interrupted);
@@ -60,48 +69,61 @@ impl<'a> CompileWorker<'a> {
 
 impl<'a> ShaderCompiler<'a> {
     pub fn new(launcher: &Launcher, progress: &'a dyn Progress) -> Self {
-        Self { compilers: vec![CompileWorker::new(launcher, progress)], pipelines: RecentCache::default() }
+        Self { workers: vec![CompileWorker::new(launcher, progress)], pipelines: RecentCache::default() }
     }
 
-    /// Every entry point of a kernel.
+    /// Compiles every entry point of a kernel.
     pub fn build(&mut self, request: &shader::CompileRequest) -> Result<CompileResult> {
-        self.compilers[0].build(request)
+        self.workers[0].build(request)
     }
 
-    /// Makes these pipelines, so that [`Self::pipeline`] finds them ready, and lets go of users' that are no longer asked for.
+    /// Makes these pipelines on every core, so that [`Self::pipeline`] finds them ready. Drops the cached pipelines
+    /// that are no longer asked for, unless they are built in.
     pub fn prepare(&mut self, orders: impl IntoIterator<Item = PipelineOrder>) {
         self.pipelines
-            .age(|(requests, ..), _| requests.iter().all(|request| request.kernel.is_built_in()));
-        let missing =
-            IndexSet::<_>::from_iter(orders.into_iter().filter(|order| self.pipelines.get(order).is_none()));
-        let modules = self.modules(missing.iter().flat_map(|(requests, ..)| requests.clone()).collect());
+            .age(|order, _| order.stages.iter().all(|request| request.kernel.is_built_in()));
+        let missing: IndexSet<PipelineOrder> =
+            orders.into_iter().filter(|order| self.pipelines.get(order).is_none()).collect();
+        let modules = self.modules(missing.iter().flat_map(|order| order.stages.clone()).collect());
         for order in missing {
-            let stages = order.0.iter().map(|request| Ok(modules[request].clone()?)).collect();
+            let stages = order.stages.iter().map(|request| Ok(modules[request].clone()?)).collect();
+            // A failure is cached, and reported when its pipeline is asked for.
             _ = self.link(order, stages);
         }
     }
 
+    /// Returns a pipeline from the cache, or compiles it.
     pub fn pipeline(&mut self, order: PipelineOrder) -> Result<Arc<PipelineSpec>> {
         if let Some(known) = self.pipelines.get(&order) {
             return Ok(known.clone()?);
         }
-        let stages = order.0.iter().map(|request| self.module(request)).collect();
+        let stages = order.stages.iter().map(|request| self.module(request)).collect();
         self.link(order, stages)
     }
 
+    /// Makes a pipeline of compiled stages, and caches the result unless the run was interrupted.
     fn link(&mut self, order: PipelineOrder, stages: Result<Vec<Module>>) -> Result<Arc<PipelineSpec>> {
-        let made = stages.and_then(|stages| shader::pipeline(stages, order.1, order.2.clone()));
-        let made = made.map(Arc::new).map_err(ErrorRecord::from);
-        if !matches!(made, Err(ErrorRecord::Interrupted)) {
-            self.pipelines.insert(order, made.clone());
+        let result = stages.and_then(|stages| shader::pipeline(stages, order.subgroups, order.state.clone()));
+        let result = result.map(Arc::new).map_err(ErrorRecord::from);
+        if !matches!(result, Err(ErrorRecord::Interrupted)) {
+            self.pipelines.insert(order, result.clone());
         }
-        Ok(made?)
+        Ok(result?)
+    }
+
+    /// The first `count` workers, of which those that are missing are added.
+    fn first_workers(&mut self, count: usize) -> &mut [CompileWorker<'a>] {
+        while self.workers.len() < count {
+            let CompileWorker { worker, progress, .. } = &self.workers[0];
+            self.workers.push(CompileWorker::new(&worker.launcher, *progress));
+        }
+        &mut self.workers[..count]
     }
 }
 
 impl Compile for ShaderCompiler<'_> {
     fn module(&mut self, request: &shader::CompileRequest) -> Result<Module> {
-        self.compilers[0].module(request)
+        self.workers[0].module(request)
     }
 
     fn modules(
@@ -110,32 +132,42 @@ impl Compile for ShaderCompiler<'_> {
     ) -> HashMap<shader::CompileRequest, Result<Module, ErrorRecord>> {
         let mut modules = HashMap::new();
         // Tint may have to be fetched, and one download serves all.
-        let first = requests
+        let first_for_tint = requests
             .iter()
             .position(|request| request.toolchain.compiler == shader::Compiler::Tint);
-        if let Some(request) = first.and_then(|place| requests.shift_remove_index(place)) {
-            modules.insert(request.clone(), self.module(&request).map_err(ErrorRecord::from));
+        if let Some(index) = first_for_tint
+            && let Some(request) = requests.shift_remove_index(index)
+        {
+            let module = self.module(&request).map_err(ErrorRecord::from);
+            modules.insert(request, module);
         }
-        let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
+
+        let mut by_compilation: IndexMap<_, Vec<_>> = IndexMap::new();
         for request in requests {
-            alike.entry(request.compilation()).or_default().push(request);
+            by_compilation.entry(request.compilation()).or_default().push(request);
         }
-        let jobs: Vec<_> = alike.values().flat_map(|requests| requests.chunks(MOST_ALIKE)).collect();
-        let count = jobs.len().clamp(1, rayon::current_num_threads());
-        while self.compilers.len() < count {
-            let CompileWorker { worker, progress, .. } = &self.compilers[0];
-            self.compilers.push(CompileWorker::new(&worker.launcher, *progress));
-        }
-        let jobs = Mutex::new(jobs.into_iter());
-        let work = |compiler: &mut CompileWorker| {
-            let taken = std::iter::from_fn(|| jobs.lock().expect("no holder panics").next()).flatten();
-            taken
-                .map(|request| (request.clone(), compiler.module(request).map_err(ErrorRecord::from)))
-                .collect::<Vec<_>>()
+        let batches: Vec<_> = by_compilation
+            .values()
+            .flat_map(|requests| requests.chunks(MAX_BATCH))
+            .collect();
+        let worker_count = batches.len().clamp(1, rayon::current_num_threads());
+
+        // Each worker takes batches from the queue until none is left.
+        let queue = Mutex::new(batches.into_iter());
+        let next_batch = || queue.lock().expect("no holder panics").next();
+        let work = |worker: &mut CompileWorker| {
+            let mut compiled = Vec::new();
+            while let Some(batch) = next_batch() {
+                for request in batch {
+                    compiled.push((request.clone(), worker.module(request).map_err(ErrorRecord::from)));
+                }
+            }
+            compiled
         };
-        let (first, others) = self.compilers[..count].split_first_mut().expect("there is always one");
+        let (first, others) =
+            self.first_workers(worker_count).split_first_mut().expect("there is always one");
         std::thread::scope(|scope| {
-            let threads: Vec<_> = others.iter_mut().map(|compiler| scope.spawn(|| work(compiler))).collect();
+            let threads: Vec<_> = others.iter_mut().map(|worker| scope.spawn(|| work(worker))).collect();
             modules.extend(work(first));
             for thread in threads {
                 modules.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

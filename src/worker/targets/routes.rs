@@ -1,13 +1,17 @@
-//! The ways in which an offline target can be opened here: which driver, and with a shim or as RADV's null device.
+//! Finds the *routes* to an offline target: the drivers here that may compile for it, each with a DRM shim or
+//! as RADV's null device.
 
 use std::path::{Path, PathBuf};
 
 use super::Targets;
+use super::error::TargetError;
 use super::table::{Driver, TargetEntry};
 use crate::drivers::{self, InstalledDrivers};
 use crate::hardware;
 
+/// The environment variable that names the manifest of the user's own RADV.
 pub const ICD_VARIABLE: &str = "VKARMS_RADV_ICD";
+/// Where systems keep their drivers' manifests.
 const ICD_FOLDERS: [&str; 4] = [
     "/usr/share/vulkan/icd.d",
     "/usr/local/share/vulkan/icd.d",
@@ -15,16 +19,18 @@ const ICD_FOLDERS: [&str; 4] = [
     "/run/opengl-driver/share/vulkan/icd.d",
 ];
 
+/// One way to open an offline target.
 pub struct Route {
+    /// The driver's manifest.
     pub manifest: PathBuf,
-    /// With none, it is RADV's null device.
+    /// The DRM shim. With `None`, the route is RADV's null device.
     pub shim: Option<PathBuf>,
     /// The chip to ask for.
     pub chip: &'static str,
 }
 
 impl Targets {
-    /// The driver manifest that the user named.
+    /// The driver manifest that the user named, by `--icd` or in the environment.
     pub(crate) fn manifest(&self) -> Option<PathBuf> {
         self.icd.clone().or_else(|| {
             std::env::var_os(ICD_VARIABLE)
@@ -38,7 +44,8 @@ impl Targets {
         self.shim.as_ref().filter(|shim| shim.ends_with(&driver.shim))
     }
 
-    /// The manifest that the user named, if it is for this driver: that of their shim, or else RADV.
+    /// The manifest that the user named, if it is for this driver. It is taken to be for the driver of their
+    /// shim, or for RADV if they named no shim.
     pub(super) fn own_manifest(&self, driver: &Driver) -> Option<PathBuf> {
         match self.shim {
             Some(_) => self.own_shim(driver).and(self.icd.clone()),
@@ -46,76 +53,87 @@ impl Targets {
         }
     }
 
-    /// In the order in which they are tried: the user's own, what `drivers install` unpacked, and the system's.
-    pub(super) fn routes(&self, name: &str, (driver, gpu): TargetEntry) -> Result<Vec<Route>, String> {
-        let own = self
-            .own_manifest(driver)
-            .map(|path| existing(&path, "driver manifest"))
-            .transpose()?;
-        let is_only = own.is_some() && self.icd.is_some();
+    /// The routes to a GPU of the table that was asked for by `name`, in the order in which they are tried.
+    pub(super) fn routes(&self, name: &str, entry: TargetEntry) -> Result<Vec<Route>, TargetError> {
+        let TargetEntry { driver, gpu } = entry;
         let installed = InstalledDrivers::find();
-        let found =
-            [installed.as_ref().and_then(|it| manifest_in(&it.manifests(), driver)), system_manifest(driver)];
-        let own_shim = self.own_shim(driver).map(|path| existing(path, "shim")).transpose()?;
+        let manifests = self.manifests(driver, installed.as_ref())?;
+        let own_shim = self.own_shim(driver).map(|path| existing_file(path, "shim")).transpose()?;
 
-        // Mesa has renamed some chips, and its null device aborts on a name that it does not know.
+        // Mesa has renamed some chips, and its null device aborts on a name that it does not know. So each
+        // spelling is a route, and the likeliest come first.
         let mut spellings: Vec<_> = gpu.names().filter(|name| hardware::chip(name).is_some()).collect();
-        spellings.sort_by_key(|spelling| !(gpu.null && *spelling == gpu.name) && *spelling != name);
+        let is_likely = |spelling: &str| (gpu.null && spelling == gpu.name) || spelling == name;
+        spellings.sort_by_key(|spelling| !is_likely(spelling));
+
         let mut routes = Vec::new();
-        for manifest in own.into_iter().chain(found.into_iter().flatten().filter(|_| !is_only)) {
-            let unpacked = installed.as_ref().filter(|installed| installed.holds(&manifest));
-            let folders = unpacked.map_or_else(|| library_folders(&manifest), |it| vec![it.libraries()]);
-            let mut beside = folders.into_iter().map(|folder| folder.join(&driver.shim));
-            let shim = own_shim.clone().or_else(|| beside.find(|path| path.is_file()));
-            routes.extend(shim.map(|shim| Route {
-                manifest: manifest.clone(),
-                shim: Some(shim),
-                chip: &gpu.chip,
-            }));
-            if driver.is_radv() && unpacked.is_none() && own_shim.is_none() {
-                routes.extend(spellings.iter().map(|chip| Route {
-                    manifest: manifest.clone(),
-                    shim: None,
-                    chip,
-                }));
+        for manifest in manifests {
+            let installation = installed.as_ref().filter(|installed| installed.holds(&manifest));
+            let folders = match installation {
+                Some(installation) => vec![installation.libraries()],
+                None => library_folders(&manifest),
+            };
+            let mut shims_beside = folders.into_iter().map(|folder| folder.join(&driver.shim));
+            let shim = own_shim.clone().or_else(|| shims_beside.find(|path| path.is_file()));
+            if shim.is_some() {
+                routes.push(Route { manifest: manifest.clone(), shim, chip: &gpu.chip });
+            }
+
+            let may_have_null_device = driver.is_radv() && installation.is_none() && own_shim.is_none();
+            if may_have_null_device {
+                for chip in &spellings {
+                    routes.push(Route { manifest: manifest.clone(), shim: None, chip });
+                }
             }
         }
         Ok(routes)
     }
 
-    /// The route to a GPU that the table does not have, if the user named both a driver and a shim.
-    pub(super) fn own_route(&self) -> Option<Result<Route, String>> {
-        let (manifest, shim) = self.icd.as_ref().zip(self.shim.as_ref())?;
-        let route = || {
-            Ok(Route {
-                manifest: existing(manifest, "driver manifest")?,
-                shim: Some(existing(shim, "shim")?),
-                chip: "",
-            })
+    /// The manifests of a driver: the user's own, what `drivers install` unpacked, and the system's. A manifest that
+    /// `--icd` names for this driver is the only one.
+    fn manifests(
+        &self,
+        driver: &Driver,
+        installed: Option<&InstalledDrivers>,
+    ) -> Result<Vec<PathBuf>, TargetError> {
+        let mut manifests = Vec::new();
+        if let Some(own) = self.own_manifest(driver) {
+            manifests.push(existing_file(&own, "driver manifest")?);
+            if self.icd.is_some() {
+                return Ok(manifests);
+            }
+        }
+        if let Some(installed) = installed
+            && let Some(manifest) = manifest_in(&installed.manifests(), driver)
+        {
+            manifests.push(manifest);
+        }
+        if let Some(manifest) = system_manifest(driver) {
+            manifests.push(manifest);
+        }
+        Ok(manifests)
+    }
+
+    /// The route to a GPU that the table does not have, for which the user must name both a driver and a shim.
+    pub(super) fn own_route(&self, name: &str) -> Result<Route, TargetError> {
+        let (Some(manifest), Some(shim)) = (&self.icd, &self.shim) else {
+            return Err(TargetError::Unknown { name: name.into() });
         };
-        Some(route())
+        Ok(Route {
+            manifest: existing_file(manifest, "driver manifest")?,
+            shim: Some(existing_file(shim, "shim")?),
+            chip: "",
+        })
     }
 }
 
-/// How to get a driver.
-pub fn remedy(driver: &Driver) -> String {
-    match driver.unpackaged {
-        true => format!("run `{}`, build Mesa's {} and name it with --shim", drivers::COMMAND, driver.shim),
-        false => format!("run `{}`", drivers::COMMAND),
-    }
-}
-
-fn existing(path: &Path, what: &str) -> Result<PathBuf, String> {
+/// The absolute path of a file that the user named. `what` says in the error what the file was meant to be.
+fn existing_file(path: &Path, what: &'static str) -> Result<PathBuf, TargetError> {
     let found = std::path::absolute(path).ok().filter(|path| path.is_file());
-    found.ok_or_else(|| {
-        format!(
-            "{}: no such {what}; correct its path, or leave it out and run `{}`",
-            path.display(),
-            drivers::COMMAND
-        )
-    })
+    found.ok_or_else(|| TargetError::MissingFile { path: path.into(), what })
 }
 
+/// A driver's manifest in a folder, by the name with this architecture or without any.
 fn manifest_in(folder: &Path, driver: &Driver) -> Option<PathBuf> {
     let names =
         [format!("{}.{}.json", driver.manifest, std::env::consts::ARCH), format!("{}.json", driver.manifest)];
@@ -132,9 +150,6 @@ fn library_folders(manifest: &Path) -> Vec<PathBuf> {
         .ancestors()
         .nth(4)
         .filter(|prefix| manifest.starts_with(prefix.join("share")));
-    let folders = [drivers::multiarch_folder(), "lib64".into(), "lib".into()];
-    prefix
-        .into_iter()
-        .flat_map(|prefix| folders.iter().map(|folder| prefix.join(folder)))
-        .collect()
+    let Some(prefix) = prefix else { return Vec::new() };
+    vec![prefix.join(drivers::multiarch_folder()), prefix.join("lib64"), prefix.join("lib")]
 }
