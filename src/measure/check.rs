@@ -1,4 +1,5 @@
-//! One arm's checked runs, and what it says of a wrong output that the runs differ.
+//! Checks one arm's outputs over several runs that start from different poisons. If a run is wrong, further
+//! runs tell whether the cause is a race, unwritten memory, or what earlier runs left.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -9,71 +10,85 @@ use crate::plan::{
     Reference, Workload,
 };
 
-/// What follows an arm's first run: the other poisons, the first again, and a run on what that one left.
+/// The runs that follow an arm's first: from each other poison, from the first poison again, and on the
+/// scratch that this last run left.
 const ROUND: [InitialFill; 4] = [
     InitialFill::Poisoned(POISONS[1]),
     InitialFill::Poisoned(POISONS[2]),
     InitialFill::FIRST,
     InitialFill::Carried,
 ];
-/// A race may show only now and then, so the round is repeated while that is quick.
-const MOST_ROUNDS: usize = 8;
-const REPEATING: Duration = Duration::from_millis(10);
-/// The further runs from each start that tell why an output is wrong.
-const REPEATS: usize = 3;
+/// A race may show only now and then, so the round is repeated up to this many times, within
+/// [`REPEAT_BUDGET`].
+const MAX_ROUNDS: usize = 8;
+const REPEAT_BUDGET: Duration = Duration::from_millis(10);
+/// How many further runs are made from each initial fill, to tell why an output is wrong.
+const DIAGNOSIS_REPEATS: usize = 3;
 
+/// Runs one loaded arm, and has the workload judge its outputs.
 pub struct Checker<'c> {
     pub executor: &'c mut dyn Executor,
     pub workload: &'c dyn Workload,
     pub arm: &'c str,
     pub plan: &'c Plan,
     pub loaded: PlanId,
-    /// What its outputs must match. An arm that needs one and has none is held against its own first run.
+    /// What the arm's outputs must match. An arm that needs a reference and has none is compared with its own
+    /// first run.
     pub reference: Option<Reference>,
-    /// Whether nothing is to be compared with it, so that its floats may vary.
-    pub lone: bool,
-    /// The first difference among those floats.
+    /// Whether no other arm is compared with this one, in which case its floats may vary from run to run.
+    pub is_alone: bool,
+    /// The first difference among those floats that was let pass.
     pub variation: Option<Mismatch>,
-    /// The last run that was right. The oracle is spared one that is the same word for word.
+    /// The last run that was correct. A later run with the very same words gets its finding, which spares the
+    /// oracle.
     pub accepted: Option<CheckedRun>,
-    /// The same for the last that was wrong.
+    /// The last run that was wrong, which is kept for the same reason.
     pub rejected: Option<CheckedRun>,
 }
 
 /// One checked run.
 #[derive(Clone)]
 pub struct CheckedRun {
+    /// What the buffers held when the run started.
     start: InitialFill,
     pub outputs: Outputs,
+    /// The workload's metrics if the outputs are correct, or else the first mismatch.
     pub finding: Result<Metrics, Mismatch>,
-    /// How far off its outputs are, once it is the wrong run that is reported.
+    /// How far off the outputs are. This is filled in only for the wrong run that is reported.
     pub deviations: Vec<Deviation>,
 }
 
 /// Why runs of one arm differ.
 #[derive(Clone, Copy, PartialEq)]
 enum DifferenceCause {
+    /// Runs from the same initial fill differ.
     Race,
+    /// Runs differ only between poisons.
     Poison,
+    /// Only runs on the scratch of earlier runs are wrong.
     Leftovers,
 }
 
 impl Checker<'_> {
-    /// Judges the run that has just ended, from [`InitialFill::FIRST`], and then several more. Returns the first that
-    /// is wrong, or else the first of all.
-    pub fn before_timing(&mut self) -> Result<CheckedRun> {
+    /// Judges the run that has just ended, which started from [`InitialFill::FIRST`], and then several more.
+    /// Returns the first wrong run, or the very first run if none is wrong.
+    pub fn check_before_timing(&mut self) -> Result<CheckedRun> {
         let began = Instant::now();
         let first = self.judge(InitialFill::FIRST)?;
         if first.finding.is_err() {
-            return self.explained(first);
+            return self.explain(first);
         }
         if self.workload.standard() == CheckBasis::Reference && self.reference.is_none() {
             self.reference =
                 Some(Reference { arm: self.arm.into(), outputs: first.outputs.clone(), is_own: true });
         }
-        for _ in (0..MOST_ROUNDS).take_while(|&round| round == 0 || began.elapsed() < REPEATING) {
+
+        for round in 0..MAX_ROUNDS {
+            if round > 0 && began.elapsed() >= REPEAT_BUDGET {
+                break;
+            }
             for start in ROUND {
-                if let Some(wrong) = self.again(start)? {
+                if let Some(wrong) = self.check_again(start)? {
                     return Ok(wrong);
                 }
             }
@@ -81,13 +96,15 @@ impl Checker<'_> {
         Ok(first)
     }
 
-    /// Runs it once more, and returns that run if it is wrong.
-    pub fn again(&mut self, start: InitialFill) -> Result<Option<CheckedRun>> {
+    /// Runs the arm once more, and returns that run if it is wrong.
+    pub fn check_again(&mut self, start: InitialFill) -> Result<Option<CheckedRun>> {
         let run = self.run(start)?;
         if run.finding.is_ok() {
             return Ok(None);
         }
-        Ok(Some(self.explained(run)?).filter(|run| run.finding.is_err()))
+        // A lone arm whose floats vary is forgiven here.
+        let run = self.explain(run)?;
+        Ok(run.finding.is_err().then_some(run))
     }
 
     fn run(&mut self, start: InitialFill) -> Result<CheckedRun> {
@@ -95,64 +112,78 @@ impl Checker<'_> {
         self.judge(start)
     }
 
+    /// Reads and judges the outputs of the run that has just ended, and remembers the finding.
     fn judge(&mut self, start: InitialFill) -> Result<CheckedRun> {
-        let outputs = outputs(self.executor, self.plan, self.loaded, start.poison())?;
-        let finding = match &self.accepted {
-            Some(accepted) if accepted.outputs.by_name == outputs.by_name => accepted.finding.clone(),
-            _ if let Some(rejected) =
-                self.rejected.as_ref().filter(|run| run.outputs.by_name == outputs.by_name) =>
-            {
-                rejected.finding.clone()
-            }
-            // Nothing bounds its error, so each later run is held against its first.
-            Some(first) if self.workload.is_approximate(self.arm) => self
-                .workload
-                .compare(self.arm, &outputs, &first.outputs)
-                .and(first.finding.clone()),
-            _ if self.variation.is_some() && self.only_floats_differ(&outputs) => {
-                self.workload.check(self.arm, &outputs, None)
-            }
-            _ => self.workload.check(self.arm, &outputs, self.reference.as_ref()),
-        };
+        let outputs = read_outputs(self.executor, self.plan, self.loaded, start.poison())?;
+        let finding = self.finding_for(&outputs);
         let run = CheckedRun { start, outputs, finding, deviations: Vec::new() };
         if run.finding.is_err() {
             self.rejected = Some(run.clone());
-        } else if !(self.accepted.is_some() && self.workload.is_approximate(self.arm)) {
+        } else if self.accepted.is_none() || !self.workload.is_approximate(self.arm) {
+            // An approximate arm keeps its first run here, for later runs to be compared with.
             self.accepted = Some(run.clone());
         }
         Ok(run)
     }
 
+    /// Whether these outputs are correct, with their metrics if they are.
+    fn finding_for(&self, outputs: &Outputs) -> Result<Metrics, Mismatch> {
+        for known in [&self.accepted, &self.rejected] {
+            if let Some(known) = known
+                && known.outputs.by_name == outputs.by_name
+            {
+                return known.finding.clone();
+            }
+        }
+        // Nothing bounds an approximate arm's error, so each later run is compared with its first.
+        if let Some(first) = &self.accepted
+            && self.workload.is_approximate(self.arm)
+        {
+            self.workload.compare(self.arm, outputs, &first.outputs)?;
+            return first.finding.clone();
+        }
+        if self.variation.is_some() && self.only_floats_differ(outputs) {
+            return self.workload.check(self.arm, outputs, None);
+        }
+        self.workload.check(self.arm, outputs, self.reference.as_ref())
+    }
+
+    /// Whether the arm is its own reference, and these outputs differ from its first run's only in floats.
     fn only_floats_differ(&self, outputs: &Outputs) -> bool {
         let own = self.reference.as_ref().filter(|reference| reference.is_own);
         own.is_some_and(|first| self.workload.only_floats_differ(outputs, &first.outputs))
     }
 
-    /// A wrong run with its cause and its errors added, or forgiven if it is only a lone arm's floats that vary.
-    fn explained(&mut self, wrong: CheckedRun) -> Result<CheckedRun> {
-        let mut run = self.with_cause(wrong)?;
+    /// Adds the cause and the size of the errors to a wrong run. The run is forgiven instead if the arm is
+    /// alone and only its floats vary.
+    fn explain(&mut self, wrong: CheckedRun) -> Result<CheckedRun> {
+        let mut run = self.add_cause(wrong)?;
         if let Err(Mismatch(problem)) = &mut run.finding
             && !self.workload.is_approximate(self.arm)
         {
             run.deviations = self.workload.deviations(&run.outputs, self.reference.as_ref());
-            problem.extend(run.deviations.iter().map(|deviation| format!(". {deviation}")));
+            for deviation in &run.deviations {
+                *problem += &format!(". {deviation}");
+            }
         }
         Ok(run)
     }
 
-    fn with_cause(&mut self, mut wrong: CheckedRun) -> Result<CheckedRun> {
-        let (Some(cause), Err(mismatch)) = (self.cause(&wrong)?, wrong.finding.clone()) else {
-            return Ok(wrong);
-        };
-        let floats = cause == DifferenceCause::Race && self.only_floats_differ(&wrong.outputs);
-        if floats && self.lone && self.variation.is_none() {
+    /// Adds a sentence on the cause to a wrong run's mismatch, or forgives a lone arm's varying floats.
+    fn add_cause(&mut self, mut wrong: CheckedRun) -> Result<CheckedRun> {
+        let Some(cause) = self.find_cause(&wrong)? else { return Ok(wrong) };
+        let Err(mismatch) = wrong.finding.clone() else { return Ok(wrong) };
+
+        let only_floats_vary = cause == DifferenceCause::Race && self.only_floats_differ(&wrong.outputs);
+        if only_floats_vary && self.is_alone && self.variation.is_none() {
             self.variation = Some(mismatch);
             self.rejected = None;
             wrong.finding = self.workload.check(self.arm, &wrong.outputs, None);
             return Ok(wrong);
         }
+
         let why = match cause {
-            DifferenceCause::Race if floats => {
+            DifferenceCause::Race if only_floats_vary => {
                 "It changes from run to run, so it has a race. If it only adds floats in a varying order, give the output a tolerance"
             }
             DifferenceCause::Race => "It changes from run to run, so it has a race",
@@ -167,33 +198,40 @@ impl Checker<'_> {
         Ok(wrong)
     }
 
-    /// Runs that differ from one start have a race, and those that differ only between starts depend on the start.
-    fn cause(&mut self, wrong: &CheckedRun) -> Result<Option<DifferenceCause>> {
-        let mut firsts = HashMap::new();
+    /// Makes further runs to find why a run was wrong. Runs that differ from the same initial fill have a
+    /// race, and runs that differ only between fills depend on the fill. Returns `None` if all runs are
+    /// alike.
+    fn find_cause(&mut self, wrong: &CheckedRun) -> Result<Option<DifferenceCause>> {
+        let mut first_runs = HashMap::new();
         let mut recurs = false;
         if wrong.start == InitialFill::Carried {
-            for _ in 0..REPEATS {
+            for _ in 0..DIAGNOSIS_REPEATS {
                 recurs |= self.run(InitialFill::Carried)?.finding.is_err();
             }
         } else {
-            firsts.insert(wrong.start, wrong.clone());
+            first_runs.insert(wrong.start, wrong.clone());
         }
-        for start in POISONS.map(InitialFill::Poisoned).repeat(REPEATS) {
+
+        for start in POISONS.map(InitialFill::Poisoned).repeat(DIAGNOSIS_REPEATS) {
             let run = self.run(start)?;
-            if self.differ(&run, firsts.entry(start).or_insert_with(|| run.clone())) {
+            let first = first_runs.entry(start).or_insert_with(|| run.clone());
+            if self.differ(&run, first) {
                 return Ok(Some(DifferenceCause::Race));
             }
         }
-        Ok(if firsts.values().any(|run| self.differ(run, &firsts[&InitialFill::FIRST])) {
-            Some(DifferenceCause::Poison)
-        } else if wrong.start == InitialFill::Carried {
-            Some(if recurs { DifferenceCause::Leftovers } else { DifferenceCause::Race })
-        } else {
-            None
-        })
+
+        let from_first_poison = &first_runs[&InitialFill::FIRST];
+        if first_runs.values().any(|run| self.differ(run, from_first_poison)) {
+            return Ok(Some(DifferenceCause::Poison));
+        }
+        if wrong.start != InitialFill::Carried {
+            return Ok(None);
+        }
+        Ok(Some(if recurs { DifferenceCause::Leftovers } else { DifferenceCause::Race }))
     }
 
-    /// By the oracle and not by bytes, since lists are allocated by atomics and have unused tails.
+    /// Whether two runs differ in meaning. Their bytes would not tell, since lists are allocated by atomics
+    /// and have unused tails.
     fn differ(&self, left: &CheckedRun, right: &CheckedRun) -> bool {
         match (&left.finding, &right.finding) {
             (Ok(_), Ok(_)) => false,
@@ -206,7 +244,12 @@ impl Checker<'_> {
 }
 
 /// Reads the outputs of a run that started from this poison.
-pub fn outputs(executor: &mut dyn Executor, plan: &Plan, loaded: PlanId, poison: u32) -> Result<Outputs> {
+pub fn read_outputs(
+    executor: &mut dyn Executor,
+    plan: &Plan,
+    loaded: PlanId,
+    poison: u32,
+) -> Result<Outputs> {
     let mut outputs = Outputs { poison, ..Outputs::default() };
     for (id, resource) in plan.entries().filter(|(_, resource)| resource.output) {
         let words = executor.read(loaded, id, 0..resource.shape.bytes() / 4)?;
@@ -215,8 +258,9 @@ pub fn outputs(executor: &mut dyn Executor, plan: &Plan, loaded: PlanId, poison:
     Ok(outputs)
 }
 
-/// The capacities that a run from [`InitialFill::FIRST`] found too small, with what each needed.
-pub fn overflows(
+/// Reads the counters of a run from [`InitialFill::FIRST`], and returns the name of each capacity that was
+/// too small, with the size that it needed. The inner error says that a counter was never reset.
+pub fn find_overflows(
     executor: &mut dyn Executor,
     plan: &Plan,
     loaded: PlanId,
@@ -226,7 +270,10 @@ pub fn overflows(
         let needed = executor.read(loaded, capacity.buffer, capacity.word..capacity.word + 1)?[0];
         // A counter that was never reset has counted on from the poison, and soon wraps.
         if needed >= POISON {
-            return Ok(Err(Mismatch(format!("the counter of `{}` still holds poison", capacity.name))));
+            return Ok(Err(Mismatch(format!(
+                "the counter of `{}` still holds poison; set it to zero at the start of each run",
+                capacity.name
+            ))));
         }
         if needed > capacity.available {
             needs.push((capacity.name.clone(), needed));

@@ -1,4 +1,4 @@
-//! The end of a trial: each arm gets its verdict and its figures, once nothing more can go wrong.
+//! The end of a trial, where each arm gets its verdict and its figures. Nothing runs on the device here.
 
 use super::estimate::{paired_ratio, summarise};
 use super::trial::Trial;
@@ -7,53 +7,60 @@ use crate::Error;
 use crate::plan::{CheckBasis, Workload};
 use crate::results::{Part, Verdict};
 
-/// The arms stay in the order in which they were checked. `place` is what its warnings are said to be about.
-pub fn conclude(mut trial: Trial, place: String) -> TaskResults {
+/// Turns a finished trial into results, with its arms in the order in which they were checked. `subject` is
+/// what its warnings are said to be about.
+pub fn conclude(mut trial: Trial, subject: String) -> TaskResults {
     let workload = trial.workload;
     let mut warnings = std::mem::take(&mut trial.warnings);
-    warnings.extend(doubts_of_reference(&trial));
-    let blindness = workload.blindness(trial.trusted_reference());
+    warnings.extend(reference_warnings(&trial));
+    let why_unchecked = workload.blindness(trial.trusted_reference());
     give_verdicts(&mut trial);
-    if let Some(cause) = blindness {
-        warnings.extend(leave_unchecked(&mut trial.arms, &cause));
+    if let Some(cause) = why_unchecked
+        && let Some(warning) = leave_unchecked(&mut trial.arms, &cause)
+    {
+        warnings.push(warning);
     }
 
     let floor_us = summarise(&trial.floor_us).p10_us;
-    for ran in trial.arms.iter_mut().filter_map(ArmResult::ran_mut) {
-        add_figures(ran, workload);
-        ran.measurement.floor_us = floor_us.filter(|_| !ran.samples().is_empty());
-        ran.measurement.subgroup_size = subgroup_size(ran, trial.rig.probed_subgroup_size);
-        ran.measurement.warnings.clone_from(&warnings);
+    for run in trial.arms.iter_mut().filter_map(ArmResult::ran_mut) {
+        add_figures(run, workload);
+        run.measurement.floor_us = if run.samples().is_empty() { None } else { floor_us };
+        run.measurement.subgroup_size = subgroup_size(run, trial.session.probed_subgroup_size);
+        run.measurement.warnings.clone_from(&warnings);
     }
-    let timer_step_us = trial.rig.timer_step_ns().unwrap_or_default() / 1e3;
+    let timer_step_us = trial.session.timer_step_ns().unwrap_or_default() / 1e3;
     add_ratios(&mut trial.arms, timer_step_us);
     TaskResults {
         arms: std::mem::take(&mut trial.arms),
         errors: std::mem::take(&mut trial.errors),
-        warnings: warnings.into_iter().map(|warning| (place.clone(), warning)).collect(),
+        warnings: warnings.into_iter().map(|warning| (subject.clone(), warning)).collect(),
         timer_step_us,
     }
 }
 
-/// What is suspect in the outputs of a reference that ran in this trial, since nothing else vouches for them.
-fn doubts_of_reference(trial: &Trial) -> Vec<String> {
-    let Some(reference) = trial.trusted_reference().filter(|_| trial.reference.index.is_some()) else {
+/// Warnings about whatever is suspect in the outputs of a reference that ran in this trial. Nothing else
+/// checks those outputs.
+fn reference_warnings(trial: &Trial) -> Vec<String> {
+    let Some(reference) = trial.trusted_reference() else { return Vec::new() };
+    if trial.reference.index.is_none() {
         return Vec::new();
-    };
-    let varies = trial.reference.variation.iter().map(|first| {
-        format!(
+    }
+    let mut doubts = Vec::new();
+    if let Some(first) = &trial.reference.variation {
+        doubts.push(format!(
             "its floats vary from run to run ({first}), from a race or the order of additions; if that is meant, \
              give the output a tolerance"
-        )
-    });
-    let doubts = varies.chain(trial.workload.doubts(&reference.outputs));
-    doubts.map(|doubt| format!("arm {}: {doubt}", reference.arm)).collect()
+        ));
+    }
+    doubts.extend(trial.workload.doubts(&reference.outputs));
+    doubts.iter().map(|doubt| format!("arm {}: {doubt}", reference.arm)).collect()
 }
 
-/// No arm keeps a result that nothing vouches for.
+/// Gives each arm that ran its verdict. An arm that nothing could check loses its result, and is skipped or
+/// failed.
 fn give_verdicts(trial: &mut Trial) {
-    let standard = trial.workload.standard();
-    let against = match standard {
+    let basis = trial.workload.standard();
+    let checked_against = match basis {
         CheckBasis::Oracle => Some("oracle".to_owned()),
         CheckBasis::Expect => Some("expect".to_owned()),
         CheckBasis::Reference => trial.trusted_reference().map(|reference| reference.arm.clone()),
@@ -63,25 +70,25 @@ fn give_verdicts(trial: &mut Trial) {
     let reference_ran = trial.reference_arm().and_then(ArmResult::ran).is_some();
     let has_rivals = trial.arms.iter().filter_map(ArmResult::ran).count() > 1;
 
-    for (index, tried) in trial.arms.iter_mut().enumerate() {
-        let ArmOutcome::Ran(ran) = &mut tried.outcome else { continue };
-        let is_reference = standard == CheckBasis::Reference && trial.reference.index == Some(index);
-        let measurement = &mut ran.measurement;
-        measurement.checked_against = against.clone().filter(|_| !is_reference);
+    for (index, result) in trial.arms.iter_mut().enumerate() {
+        let ArmOutcome::Ran(run) = &mut result.outcome else { continue };
+        let is_reference = basis == CheckBasis::Reference && trial.reference.index == Some(index);
+        let measurement = &mut run.measurement;
+        measurement.checked_against = if is_reference { None } else { checked_against.clone() };
         if measurement.failure.is_some() {
             measurement.verdict = Verdict::Wrong;
             measurement.metrics.clear();
-            ran.times.clear();
+            run.times.clear();
         } else if is_reference {
             measurement.verdict = if has_rivals { Verdict::Reference } else { Verdict::Unchecked };
-        } else if against.is_some() {
+        } else if checked_against.is_some() {
             let is_approximate = trial.workload.is_approximate(&measurement.arm);
             measurement.verdict = if is_approximate { Verdict::Approximate } else { Verdict::Verified };
         } else if reference_ran {
             let why = format!("nothing checked it, because the reference `{reference_name}` is wrong");
-            tried.outcome = ArmOutcome::Skipped(why);
+            result.outcome = ArmOutcome::Skipped(why);
         } else {
-            tried.outcome = ArmOutcome::Failed(Error::Input(format!(
+            result.outcome = ArmOutcome::Failed(Error::Input(format!(
                 "nothing checked it, because the reference `{reference_name}` cannot run; name another with \
                  `reference = \"ARM\"`, or give the outputs `expect`"
             )));
@@ -89,13 +96,18 @@ fn give_verdicts(trial: &mut Trial) {
     }
 }
 
-/// Takes back the verdict of each arm that passed a comparison which showed nothing. Returns a warning if any had.
+/// Marks each correct arm as unchecked, because the comparison that it passed could not have failed. Returns
+/// a warning if there was any such arm.
 fn leave_unchecked(arms: &mut [ArmResult], cause: &str) -> Option<String> {
     let mut warning = None;
-    for ran in arms.iter_mut().filter(|tried| tried.is_right()).filter_map(ArmResult::ran_mut) {
-        ran.measurement.verdict = Verdict::Unchecked;
-        ran.measurement.checked_against = None;
-        ran.measurement.unchecked_because = Some(cause.into());
+    for run in arms
+        .iter_mut()
+        .filter(|result| result.is_right())
+        .filter_map(ArmResult::ran_mut)
+    {
+        run.measurement.verdict = Verdict::Unchecked;
+        run.measurement.checked_against = None;
+        run.measurement.unchecked_because = Some(cause.into());
         warning.get_or_insert_with(|| {
             format!(
                 "the arms are unchecked, since one that computes nothing would pass: {cause}; use inputs that give \
@@ -106,56 +118,64 @@ fn leave_unchecked(arms: &mut [ArmResult], cause: &str) -> Option<String> {
     warning
 }
 
-fn add_figures(ran: &mut ArmRun, workload: &dyn Workload) {
+/// Fills in a measurement's times, and the work that the workload declares.
+fn add_figures(run: &mut ArmRun, workload: &dyn Workload) {
     let parts = |split: TimestampSplit| -> Vec<Part> {
-        let Some(times) = ran.times.get(&split) else { return Vec::new() };
-        let spans = split.spans(&ran.plan).into_iter().zip(times);
+        let Some(times) = run.times.get(&split) else { return Vec::new() };
+        let spans = split.spans(&run.plan).into_iter().zip(times);
         spans
             .map(|((name, _), samples)| Part { name, time: summarise(samples) })
             .collect()
     };
     let phases = parts(TimestampSplit::Phases);
     let steps = parts(TimestampSplit::Passes);
-    let samples = ran.samples().to_vec();
+    let samples = run.samples().to_vec();
     let work = workload.work();
-    let measurement = &mut ran.measurement;
+
+    let measurement = &mut run.measurement;
     measurement.time = summarise(&samples);
     measurement.samples_us = samples;
     measurement.phases = phases;
     measurement.steps = steps;
-    measurement.dispatches = ran.plan.timed.len();
+    measurement.dispatches = run.plan.timed.len();
     measurement.bytes = work.bytes;
     measurement.items = work.items;
     measurement.flops = work.flops;
 }
 
-/// A size that the arm requires, or that its driver reports, is surer than the probe's.
-fn subgroup_size(ran: &ArmRun, probed: Option<u32>) -> Option<u32> {
-    let mut modules = ran.plan.pipelines.iter().map(|pipeline| pipeline.module());
+/// The subgroup size that an arm ran with. A size that the arm requires, or that its driver reports, is surer
+/// than the `probed` one.
+fn subgroup_size(run: &ArmRun, probed: Option<u32>) -> Option<u32> {
+    let mut modules = run.plan.pipelines.iter().map(|pipeline| pipeline.module());
     let Some(module) = modules.find(|module| module.reflection.uses_subgroups()) else { return probed };
     let hash = Some(module.hash());
-    ran.rows
+    run.rows
         .iter()
         .find(|row| row.module_hash == hash)
         .map_or(probed, |row| row.subgroup_size)
 }
 
-/// Each arm's time against that of the baseline, which is the first in the task's order that was timed.
+/// Gives each arm its ratio to the baseline, which is the first timed arm in the task's order.
 fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
-    let has_samples = |tried: &ArmResult| tried.ran().is_some_and(|ran| !ran.samples().is_empty());
+    let has_samples = |result: &ArmResult| result.ran().is_some_and(|run| !run.samples().is_empty());
     let timed = (0..arms.len()).filter(|&index| has_samples(&arms[index]));
     let Some(first) = timed.min_by_key(|&index| arms[index].place) else { return };
-    let Some(baseline) = arms[first].ran().map(|ran| ran.measurement.clone()) else { return };
+    let Some(baseline) = arms[first].ran().map(|run| run.measurement.clone()) else { return };
+
     let has_several_compilers = arms
         .iter()
-        .any(|tried| tried.entrant.toolchain != arms[first].entrant.toolchain);
-    let name = match has_several_compilers {
-        true => format!("{} ({})", baseline.arm, baseline.compiler),
-        false => baseline.arm.clone(),
+        .any(|result| result.entrant.toolchain != arms[first].entrant.toolchain);
+    let name = if has_several_compilers {
+        format!("{} ({})", baseline.arm, baseline.compiler)
+    } else {
+        baseline.arm.clone()
     };
-    for (index, tried) in arms.iter_mut().enumerate() {
-        if let Some(ran) = tried.ran_mut().filter(|_| index != first) {
-            ran.measurement.ratio = paired_ratio(ran.samples(), &baseline.samples_us, &name, timer_step_us);
+
+    for (index, result) in arms.iter_mut().enumerate() {
+        if index != first
+            && let Some(run) = result.ran_mut()
+        {
+            run.measurement.ratio = paired_ratio(run.samples(), &baseline.samples_us, &name, timer_step_us);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! From ticks to times, and from samples to summaries.
+//! The statistics of timing: from ticks to times, and from samples to quantiles and ratios.
 
 use std::ops::Range;
 
@@ -7,8 +7,8 @@ use crate::results::{Device, Ratio, Time};
 
 /// The chance that an interval misses the truth on one side.
 const TAIL: f64 = 0.025;
-/// A sample is held against the baseline's from up to this many iterations before and after it. Times often have two
-/// modes, between which single pairs scatter; a wider window would let drift in.
+/// A sample is paired with the baseline's samples from up to this many iterations before and after it. Times
+/// often have two modes, between which single pairs scatter; a wider window would let drift in.
 const NEARBY: usize = 8;
 
 /// The microseconds between two timestamps of a counter that may have wrapped once.
@@ -17,15 +17,17 @@ pub fn elapsed_us(device: &Device, [begin, end]: [u64; 2]) -> f64 {
     (end.wrapping_sub(begin) & mask) as f64 * device.timestamp_period_ns.unwrap_or(1.0) / 1e3
 }
 
-/// The value below which a share `q` of the samples lie, interpolated between neighbours.
-pub fn quantile(samples: &[f64], q: f64) -> Option<f64> {
+/// The value below which this share of the samples lie, interpolated between neighbours. `None` if there are
+/// no samples.
+pub fn quantile(samples: &[f64], share: f64) -> Option<f64> {
     let sorted = sorted(samples.iter().copied());
-    let position = q * sorted.len().checked_sub(1)? as f64;
+    let position = share * sorted.len().checked_sub(1)? as f64;
     let below = sorted[position.floor() as usize];
     let above = sorted[position.ceil() as usize];
     Some(below + (above - below) * position.fract())
 }
 
+/// The p10, p50, p90 and mean of samples in µs.
 pub fn summarise(samples: &[f64]) -> Time {
     Time {
         p10_us: quantile(samples, 0.1),
@@ -35,11 +37,12 @@ pub fn summarise(samples: &[f64]) -> Time {
     }
 }
 
-/// The median of the ratios between nearby samples of one round. Pairing cancels drift, and the median ignores outliers.
+/// The ratio of an arm's time to the baseline's: the median of the ratios between nearby samples of one
+/// round. Pairing cancels drift, and the median ignores outliers.
 ///
-/// Samples of one round share a place in memory, and so err together. The interval is therefore the sign test's
-/// over the rounds' medians, which assumes nothing about their distribution. It also holds whatever one step of the
-/// timer in each time could change, since an error of that kind does not average out.
+/// Samples of one round share a place in memory, and so err together. The interval is therefore the sign
+/// test's over the rounds' medians, which assumes nothing about their distribution. It also covers whatever
+/// one step of the timer in each time could change, since an error of that kind does not average out.
 pub fn paired_ratio(
     samples: &[f64],
     baseline_samples: &[f64],
@@ -47,36 +50,49 @@ pub fn paired_ratio(
     step_us: f64,
 ) -> Option<Ratio> {
     let count = samples.len().min(baseline_samples.len());
-    let ratios = |round: Range<usize>| {
-        let nearby =
-            |index: usize| index.saturating_sub(NEARBY).max(round.start)..round.end.min(index + NEARBY + 1);
-        let ratios = round
-            .clone()
-            .flat_map(|index| nearby(index).map(move |other| samples[index] / baseline_samples[other]));
-        ratios.filter(|ratio| ratio.is_finite()).collect::<Vec<_>>()
+    let nearby_ratios = |round: Range<usize>| {
+        let mut ratios = Vec::new();
+        for index in round.clone() {
+            let first = index.saturating_sub(NEARBY).max(round.start);
+            let end = round.end.min(index + NEARBY + 1);
+            for baseline_us in &baseline_samples[first..end] {
+                ratios.push(samples[index] / baseline_us);
+            }
+        }
+        ratios.retain(|ratio| ratio.is_finite());
+        ratios
     };
-    let rounds: Vec<_> = schedule::rounds(count).map(ratios).collect();
-    let value = quantile(&rounds.concat(), 0.5)?;
-    let rounds = sorted(rounds.iter().filter_map(|ratios| quantile(ratios, 0.5)));
-    let grain =
-        step_us * (1.0 + value) / quantile(baseline_samples, 0.5)?.max(step_us).max(f64::MIN_POSITIVE);
-    let interval = interval_rank(rounds.len()).map(|rank| {
-        [rounds[rank].min(value - grain).max(0.0), rounds[rounds.len() - 1 - rank].max(value + grain)]
+    let ratios_by_round: Vec<Vec<f64>> = schedule::rounds(count).map(nearby_ratios).collect();
+    let value = quantile(&ratios_by_round.concat(), 0.5)?;
+
+    let medians = sorted(ratios_by_round.iter().filter_map(|ratios| quantile(ratios, 0.5)));
+    let baseline_us = quantile(baseline_samples, 0.5)?.max(step_us).max(f64::MIN_POSITIVE);
+    let timer_error = step_us * (1.0 + value) / baseline_us;
+    let interval = interval_rank(medians.len()).map(|rank| {
+        let low = medians[rank].min(value - timer_error).max(0.0);
+        let high = medians[medians.len() - 1 - rank].max(value + timer_error);
+        [low, high]
     });
     Some(Ratio { baseline: baseline.into(), value, interval })
 }
 
-/// The greatest k for which at most k of n fair coins fall heads with a chance of [`TAIL`] or less.
+/// How many of `n` sorted values the sign test's interval leaves out at each end, or `None` if there are too
+/// few for an interval. That is the greatest k for which at most k of n fair coins fall heads with a chance of
+/// [`TAIL`] or less.
 fn interval_rank(n: usize) -> Option<usize> {
-    // In logarithms, because 2^-n underflows for long runs.
+    // The chance of exactly k heads is kept as a logarithm, because 2^-n underflows for long runs.
     let mut log_chance = -(n as f64) * std::f64::consts::LN_2;
     let mut total = 0.0;
-    let within_tail = |&k: &usize| {
+    let mut rank = None;
+    for k in 0..n {
         total += log_chance.exp();
+        if total > TAIL {
+            break;
+        }
+        rank = Some(k);
         log_chance += ((n - k) as f64 / (k + 1) as f64).ln();
-        total <= TAIL
-    };
-    (0..n).take_while(within_tail).last()
+    }
+    rank
 }
 
 fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -145,7 +161,8 @@ mod tests {
             // A median of an odd number is one of them, so it inverts exactly.
             let pairs = &pairs[..if fewer { 7 } else { 27 }];
             let (a, b): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
-            let (forward, back) = (paired_ratio(&a, &b, "b", 0.0).unwrap(), paired_ratio(&b, &a, "a", 0.0).unwrap());
+            let forward = paired_ratio(&a, &b, "b", 0.0).unwrap();
+            let back = paired_ratio(&b, &a, "a", 0.0).unwrap();
             let [low, high] = forward.interval.unwrap();
             prop_assert!(low <= forward.value && forward.value <= high);
             prop_assert!((back.interval.unwrap()[1] * low - 1.0).abs() < 1e-9);

@@ -1,31 +1,35 @@
-//! Runs experiments: it checks arms, times the right ones against each other, and checks them again.
+//! Runs experiments: checks arms, times the correct ones against each other, and checks them again.
 //!
-//! A command describes one case as a [`Task`], and the [`Harness`] returns its [`TaskResults`]. The harness alone decides
-//! which arm is the reference, and when the buffers that arms share are made and freed.
+//! A command describes one case as a [`Task`], and the [`Harness`] returns its [`TaskResults`]. The harness
+//! alone decides which arm is the reference, and when the buffers that arms share are made and freed.
+//!
+//! For each task, the harness starts a `trial` on a [`DeviceSession`]. The trial builds each arm's plan
+//! (`planner`), runs its instrumented kernels (`hazards`), checks its outputs (`check`), and times the arms
+//! that passed (`stopwatch`). Then `conclusion` gives each arm its verdict and its figures.
 
 mod check;
 mod conclusion;
-mod entry;
 pub mod estimate;
-mod findings;
 mod harness;
 mod hazards;
 mod memory;
 mod planner;
 pub mod probes;
-mod rig;
 mod schedule;
 mod screening;
-mod second;
+mod second_trial;
+mod session;
 mod shared;
 mod stopwatch;
 mod task;
+mod task_results;
 pub mod ties;
+mod timed_plan;
 mod timer;
 mod trial;
 
-pub use self::findings::{ArmOutcome, ArmResult, ArmRun, SecondBackendRun, TaskResults};
 pub use self::harness::{Harness, TaskError};
-pub use self::rig::DeviceSession;
 pub use self::schedule::{Schedule, TimestampSplit};
+pub use self::session::DeviceSession;
 pub use self::task::{ArmBuild, Mode, Screening, Task};
+pub use self::task_results::{ArmOutcome, ArmResult, ArmRun, SecondBackendRun, TaskResults};

@@ -1,84 +1,104 @@
-//! From entrants to plans, with their shaders compiled on every core.
+//! Turns arms into plans: asks the workload for each arm's draft, and has its shaders compiled on every core.
 
 use std::sync::Arc;
 
 use super::ArmBuild;
 use crate::Result;
 use crate::plan::{PipelineRecipe, Plan, PlanContext, Workload};
-use crate::shader::{self, Compile, CompileRequest, Purpose};
+use crate::shader::{self, Compile, CompileRequest, Purpose, Toolchain};
 use crate::worker::{PipelineOrder, ShaderCompiler};
 
+/// Builds the plans of one workload's arms.
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub workload: &'a dyn Workload,
-    /// What arms may know.
-    pub planning: &'a PlanContext,
+    /// What an arm may know as it drafts its plan.
+    pub context: &'a PlanContext,
     /// The subgroup size to require of a pipeline that requires none.
-    pub wave: Option<u32>,
+    pub forced_subgroup_size: Option<u32>,
+}
+
+/// Which of an arm's pipelines are wanted, and so which compiler builds them.
+#[derive(Clone, Copy)]
+enum PipelineUse {
+    /// The pipelines that are checked and timed, from the build's own toolchain.
+    Run,
+    /// The pipelines that are instrumented, from the toolchain's preferred compiler for hazards.
+    Hazards,
+    /// The same from its fallback compiler, for a shader that the preferred one rejects: Tint, where naga
+    /// cannot read the WGSL. A toolchain with no fallback uses the preferred compiler again.
+    HazardsFallback,
+}
+
+impl PipelineUse {
+    /// The request that compiles one stage for this use.
+    fn request(self, stage: &PipelineRecipe, toolchain: Toolchain) -> CompileRequest {
+        let request = CompileRequest::new(stage, toolchain);
+        if matches!(self, Self::Run) {
+            return CompileRequest { purpose: Purpose::Driver, ..request };
+        }
+        let mut choices = request.toolchain.for_hazards().into_iter();
+        let preferred = choices.next().expect("every toolchain has a compiler for hazards");
+        let fallback = choices.next().unwrap_or(preferred);
+        let toolchain = if matches!(self, Self::HazardsFallback) { fallback } else { preferred };
+        CompileRequest { purpose: Purpose::Hazards, toolchain, ..request }
+    }
 }
 
 impl Planner<'_> {
-    /// Compiles the shaders of these arms all at once, for the driver, and those of `guarded` for their hazards too.
-    pub fn compile(self, shaders: &mut ShaderCompiler, entrants: &[&ArmBuild], guarded: &[&ArmBuild]) {
+    /// Compiles, all at once, the shaders that `builds` run and those that are instrumented for `hazard_builds`.
+    pub fn compile(self, shaders: &mut ShaderCompiler, builds: &[&ArmBuild], hazard_builds: &[&ArmBuild]) {
         let mut orders = Vec::new();
-        for (entrants, purpose) in [(entrants, Purpose::Driver), (guarded, Purpose::Hazards)] {
-            for entrant in entrants {
-                let recipes =
-                    self.workload.plan(&entrant.id.arm, self.planning).unwrap_or_default().pipelines;
-                let unswapped = recipes.iter().filter(|recipe| !has_swap(entrant, recipe));
-                orders.extend(unswapped.map(|recipe| self.order(entrant, recipe, purpose, 0)));
+        for (builds, usage) in [(builds, PipelineUse::Run), (hazard_builds, PipelineUse::Hazards)] {
+            for build in builds {
+                let draft = self.workload.plan(&build.id.arm, self.context).unwrap_or_default();
+                let unswapped = draft.pipelines.iter().filter(|recipe| !has_swap(build, recipe));
+                orders.extend(unswapped.map(|recipe| self.order(build, recipe, usage)));
             }
         }
         shaders.prepare(orders);
     }
 
-    /// An arm's plan with the modules that are to be instrumented.
-    pub fn plan_for_hazards(self, shaders: &mut ShaderCompiler, entrant: &ArmBuild) -> Result<Plan> {
-        self.workload.plan(&entrant.id.arm, self.planning)?.build(|recipe| {
-            let [first, second] = [0, 1].map(|choice| self.order(entrant, recipe, Purpose::Hazards, choice));
-            shaders.pipeline(first).or_else(|_| shaders.pipeline(second))
+    /// Builds an arm's plan with the modules that are to be instrumented.
+    pub fn plan_for_hazards(self, shaders: &mut ShaderCompiler, build: &ArmBuild) -> Result<Plan> {
+        let draft = self.workload.plan(&build.id.arm, self.context)?;
+        draft.build(|recipe| {
+            let preferred = self.order(build, recipe, PipelineUse::Hazards);
+            let fallback = self.order(build, recipe, PipelineUse::HazardsFallback);
+            shaders.pipeline(preferred).or_else(|_| shaders.pipeline(fallback))
         })
     }
 
-    pub fn plan(self, shaders: &mut ShaderCompiler, entrant: &ArmBuild) -> Result<Plan> {
-        self.workload.plan(&entrant.id.arm, self.planning)?.build(|recipe| {
-            let order = self.order(entrant, recipe, Purpose::Driver, 0);
-            if !has_swap(entrant, recipe) {
+    /// Builds the plan that an arm runs, with any swapped modules in their places.
+    pub fn plan(self, shaders: &mut ShaderCompiler, build: &ArmBuild) -> Result<Plan> {
+        let draft = self.workload.plan(&build.id.arm, self.context)?;
+        draft.build(|recipe| {
+            let order = self.order(build, recipe, PipelineUse::Run);
+            if !has_swap(build, recipe) {
                 return shaders.pipeline(order);
             }
-            let (requests, subgroups, state) = order;
             let mut modules = Vec::new();
-            for (stage, request) in recipe.stages().zip(&requests) {
-                modules.push(match entrant.swap(stage) {
+            for (stage, request) in recipe.stages().zip(&order.stages) {
+                modules.push(match build.swapped_module(stage) {
                     Some(module) => module.clone(),
                     None => shaders.module(request)?,
                 });
             }
-            shader::pipeline(modules, subgroups, state).map(Arc::new)
+            shader::pipeline(modules, order.subgroups, order.state).map(Arc::new)
         })
     }
 
-    /// For hazards, `choice` picks among the compilers that can serve.
-    fn order(
-        self,
-        entrant: &ArmBuild,
-        recipe: &PipelineRecipe,
-        purpose: Purpose,
-        choice: usize,
-    ) -> PipelineOrder {
-        let request = |stage| {
-            let mut request = CompileRequest { purpose, ..CompileRequest::new(stage, entrant.toolchain) };
-            if purpose == Purpose::Hazards {
-                let choices = request.toolchain.for_hazards();
-                request.toolchain = choices[choice.min(choices.len() - 1)];
-            }
-            request
-        };
-        let requests = recipe.stages().map(request).collect();
-        (requests, recipe.subgroups.or_size(self.wave), recipe.state.clone())
+    /// What to ask of the shader compiler for one of an arm's pipelines.
+    fn order(self, build: &ArmBuild, recipe: &PipelineRecipe, usage: PipelineUse) -> PipelineOrder {
+        PipelineOrder {
+            stages: recipe.stages().map(|stage| usage.request(stage, build.toolchain)).collect(),
+            subgroups: recipe.subgroups.or_size(self.forced_subgroup_size),
+            state: recipe.state.clone(),
+        }
     }
 }
 
-fn has_swap(entrant: &ArmBuild, recipe: &PipelineRecipe) -> bool {
-    recipe.stages().any(|stage| entrant.swap(stage).is_some())
+/// Whether a build replaces the module of any stage of this pipeline.
+fn has_swap(build: &ArmBuild, recipe: &PipelineRecipe) -> bool {
+    recipe.stages().any(|stage| build.swapped_module(stage).is_some())
 }

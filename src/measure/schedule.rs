@@ -1,4 +1,4 @@
-//! What is timed, in which order, and how often.
+//! The schedule of a timed run: where the timestamps go, in which order the arms run, and how often.
 
 use std::ops::Range;
 
@@ -6,30 +6,36 @@ use indexmap::IndexMap;
 
 use crate::plan::{Device, Module, Plan};
 
-/// The fewest whose 95% interval leaves out the lowest and the highest, so that one odd round does not widen it.
+/// The rounds of a run. Nine is the fewest whose 95% interval leaves out the lowest and the highest median,
+/// so that one odd round does not widen it.
 const ROUNDS: usize = 9;
 
 /// How a trial times its arms.
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
-    /// Without a number, their cost decides.
+    /// How many samples each arm gets. With `None`, the arms' cost decides.
     pub iterations: Option<usize>,
-    /// Each is a run of its own, because timestamps inside an arm slow it.
+    /// The ways in which the arms are timed. Each is a run of its own, because timestamps inside an arm slow
+    /// it.
     pub splits: Vec<TimestampSplit>,
-    /// Whether one tiny dispatch is timed among the whole arms.
+    /// Whether one tiny dispatch is timed along with the arms, to show the least time that any could take.
     pub floor: bool,
 }
 
-/// Where the timestamps go.
+/// Which parts of an arm get their own pair of timestamps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TimestampSplit {
+    /// All of its timed passes together.
     Whole,
+    /// Each of its named phases.
     Phases,
+    /// Each of its timed passes.
     Passes,
 }
 
 impl TimestampSplit {
-    /// The named runs of a plan's timed passes. A plan with one phase has no phases to time.
+    /// The ranges of a plan's timed passes that this split times, each with its name. A plan with one phase
+    /// has no phases to time.
     pub fn spans(self, plan: &Plan) -> Vec<(String, Range<usize>)> {
         match self {
             Self::Whole => vec![(String::new(), 0..plan.timed.len())],
@@ -37,13 +43,13 @@ impl TimestampSplit {
             Self::Passes => step_names(plan)
                 .into_iter()
                 .enumerate()
-                .map(|(i, name)| (name, i..i + 1))
+                .map(|(index, name)| (name, index..index + 1))
                 .collect(),
         }
     }
 }
 
-/// One for each timed pass. Many passes may share a pipeline, which is named only once.
+/// The name of each timed pass. Many passes may share a pipeline, whose name is worked out only once.
 fn step_names(plan: &Plan) -> Vec<String> {
     let modules: IndexMap<_, _> = plan
         .timed
@@ -57,16 +63,17 @@ fn step_names(plan: &Plan) -> Vec<String> {
     plan.timed.iter().map(|pass| names[&pass.pipeline].clone()).collect()
 }
 
-/// A module's kernel, with whatever tells it from the other timed modules of the same file.
+/// The name of a module's kernel, with the entry point, defines and constants that tell the module from the
+/// other timed modules of the same file.
 fn step_name<'a>(module: &Module, timed: impl Iterator<Item = &'a Module>) -> String {
     let mut name = module.kernel.to_string();
-    let kin: Vec<_> = timed.filter(|other| other.kernel.to_string() == name).collect();
-    if kin.iter().any(|other| other.entry != module.entry) {
+    let same_file: Vec<_> = timed.filter(|other| other.kernel.to_string() == name).collect();
+    if same_file.iter().any(|other| other.entry != module.entry) {
         name += &format!(" {}", module.entry);
     }
     for (key, value) in module.defines.iter().chain(&module.constants) {
         let differs = |other: &&Module| other.defines.get(key).or(other.constants.get(key)) != Some(value);
-        if kin.iter().any(differs) {
+        if same_file.iter().any(differs) {
             name += &format!(" {key}={value}");
         }
     }
@@ -85,7 +92,7 @@ pub fn order(count: usize, iteration: usize) -> Vec<usize> {
     order
 }
 
-/// The iterations of each round. Between rounds, the buffers move.
+/// Splits the iterations into rounds. Between rounds, the buffers move.
 pub fn rounds(iterations: usize) -> impl Iterator<Item = Range<usize>> {
     let count = iterations.min(ROUNDS);
     (0..count).map(move |round| round * iterations / count..(round + 1) * iterations / count)

@@ -1,4 +1,5 @@
-//! Rough times for a search: every candidate gets a few samples, and only those that may win get more.
+//! Screening takes rough times for a search: every candidate gets a few samples, and only those that may win
+//! get more.
 
 use super::estimate::quantile;
 use super::trial::Trial;
@@ -6,85 +7,98 @@ use super::{ArmResult, Schedule, Screening, TimestampSplit};
 use crate::Result;
 use crate::worker::ShaderCompiler;
 
-/// A candidate is dropped if the least of this many samples is this much slower than the best.
+/// The samples that every candidate gets in the first stage.
 const FIRST_SAMPLES: usize = 2;
-const HOPELESS: f64 = 1.15;
-/// A CPU driver shares its cores, so its samples scatter far more.
-const HOPELESS_ON_CPU: f64 = 1.5;
-/// The others get as many samples as fit in this time, within these bounds.
-const CAREFUL_US: f64 = 10e3;
-const LEAST_CAREFUL_SAMPLES: usize = 6;
-const MOST_CAREFUL_SAMPLES: usize = 45;
-/// Keeps a time that the timer cannot resolve from dividing by zero.
-const LEAST_US: f64 = 1e-3;
+/// A candidate is dropped if its first samples take more than this multiple of the best time.
+const DROP_RATIO: f64 = 1.15;
+/// The same limit on a CPU driver, which shares its cores, so that its samples scatter far more.
+const DROP_RATIO_ON_CPU: f64 = 1.5;
+/// In the second stage, the remaining candidates get as many samples as fit in this time, within the two
+/// bounds below.
+const SECOND_STAGE_US: f64 = 10e3;
+const MIN_SECOND_SAMPLES: usize = 6;
+const MAX_SECOND_SAMPLES: usize = 45;
+/// The least time that a candidate is given, so that one too quick for the timer causes no division by zero.
+const MIN_TIME_US: f64 = 1e-3;
 
+/// Times a trial's candidates in two stages, and gives each correct one its rough time.
 pub fn screen(trial: &mut Trial, shaders: &mut ShaderCompiler, screening: Screening) -> Result<()> {
-    trial.time(&schedule(FIRST_SAMPLES))?;
-    // A candidate that is quick by a fault must not set the bar for the rest.
-    examine_leaders(trial, shaders, screening)?;
-    let first = scaled_times(&trial.arms, screening);
-    let best_us = first.iter().flatten().copied().fold(screening.best_us, f64::min);
-    let bar_us = best_us * if trial.rig.device().is_cpu() { HOPELESS_ON_CPU } else { HOPELESS };
-    let is_hopeful = |index: usize| first[index].is_some_and(|time| time <= bar_us);
+    trial.time(&whole_arm_schedule(FIRST_SAMPLES))?;
+    // A candidate that is quick because of a bug must not set the limit for the rest.
+    check_leaders_for_hazards(trial, shaders, screening)?;
 
-    let candidates = (0..first.len()).filter(|&index| !is_yardstick(&trial.arms[index], screening));
-    let (hopeful, hopeless): (Vec<usize>, Vec<usize>) = candidates.partition(|&index| is_hopeful(index));
-    if !hopeful.is_empty() {
-        for index in hopeless {
+    let first_times = scaled_times(&trial.arms, screening);
+    let best_us = first_times.iter().flatten().copied().fold(screening.best_us, f64::min);
+    let drop_ratio = if trial.session.device().is_cpu() { DROP_RATIO_ON_CPU } else { DROP_RATIO };
+    let limit_us = best_us * drop_ratio;
+    let may_win = |index: usize| first_times[index].is_some_and(|time| time <= limit_us);
+
+    let candidates = (0..first_times.len()).filter(|&index| !is_yardstick(&trial.arms[index], screening));
+    let (kept, dropped): (Vec<usize>, Vec<usize>) = candidates.partition(|&index| may_win(index));
+    if !kept.is_empty() {
+        for index in dropped {
             trial.unload(index);
         }
-        let samples = (CAREFUL_US / best_us) as usize;
-        trial.time(&schedule(samples.clamp(LEAST_CAREFUL_SAMPLES, MOST_CAREFUL_SAMPLES)))?;
+        let samples = (SECOND_STAGE_US / best_us) as usize;
+        trial.time(&whole_arm_schedule(samples.clamp(MIN_SECOND_SAMPLES, MAX_SECOND_SAMPLES)))?;
     }
 
-    let careful = scaled_times(&trial.arms, screening);
-    for (index, tried) in trial.arms.iter_mut().enumerate().filter(|(_, tried)| tried.is_right()) {
-        if let Some(ran) = tried.ran_mut() {
-            ran.is_dropped = !is_hopeful(index);
-            ran.rough_us = if ran.is_dropped { first[index] } else { careful[index] };
+    let second_times = scaled_times(&trial.arms, screening);
+    for (index, result) in trial.arms.iter_mut().enumerate().filter(|(_, result)| result.is_right()) {
+        if let Some(run) = result.ran_mut() {
+            run.is_dropped = !may_win(index);
+            run.rough_us = if run.is_dropped { first_times[index] } else { second_times[index] };
         }
     }
     Ok(())
 }
 
-/// Makes the check for hazards that was put off, until the fastest arm has had it or is too slow to need it. An arm that
-/// turns out to live on leftovers is timed again without them.
-fn examine_leaders(trial: &mut Trial, shaders: &mut ShaderCompiler, screening: Screening) -> Result<()> {
-    while let Some(bar) = screening.hazards_below {
+/// Makes the deferred check for hazards on the fastest candidate, until the fastest one has had that check or
+/// is too slow to need it. An arm that turns out to use leftovers is timed again with them wiped.
+fn check_leaders_for_hazards(
+    trial: &mut Trial,
+    shaders: &mut ShaderCompiler,
+    screening: Screening,
+) -> Result<()> {
+    let Some(max_ratio) = screening.hazards_below else { return Ok(()) };
+    loop {
         let times = scaled_times(&trial.arms, screening).into_iter().enumerate();
         let candidates = times.filter(|(index, _)| !is_yardstick(&trial.arms[*index], screening));
-        let leaders = candidates
+        let fastest = candidates
             .filter_map(|(index, time)| Some((index, time?)))
-            .filter(|(_, time)| time / bar < screening.best_us);
-        let Some((leader, _)) = leaders.min_by(|a, b| a.1.total_cmp(&b.1)) else { break };
-        if trial.arms[leader].ran().is_some_and(|ran| ran.measurement.coverage.is_some()) {
-            break;
+            .filter(|(_, time)| time / max_ratio < screening.best_us)
+            .min_by(|(_, left), (_, right)| left.total_cmp(right));
+        let Some((leader, _)) = fastest else { return Ok(()) };
+
+        let is_checked = trial.arms[leader].ran().is_some_and(|run| run.measurement.coverage.is_some());
+        if is_checked {
+            return Ok(());
         }
-        if trial.examine_late(shaders, leader)? {
-            trial.time(&schedule(FIRST_SAMPLES))?;
+        let needs_new_times = trial.check_deferred_hazards(shaders, leader)?;
+        if needs_new_times {
+            trial.time(&whole_arm_schedule(FIRST_SAMPLES))?;
         }
     }
-    Ok(())
 }
 
-fn schedule(iterations: usize) -> Schedule {
+fn whole_arm_schedule(iterations: usize) -> Schedule {
     Schedule { iterations: Some(iterations), splits: vec![TimestampSplit::Whole], floor: false }
 }
 
-fn is_yardstick(tried: &ArmResult, screening: Screening) -> bool {
-    screening.yardstick.is_some_and(|(place, _)| tried.place == Some(place))
+fn is_yardstick(result: &ArmResult, screening: Screening) -> bool {
+    screening.yardstick.is_some_and(|(place, _)| result.place == Some(place))
 }
 
-/// Each right arm's time, on the yardstick's scale.
+/// The p10 of each correct arm, scaled so that the yardstick takes the time that it took before.
 fn scaled_times(arms: &[ArmResult], screening: Screening) -> Vec<Option<f64>> {
-    let p10 = |tried: &ArmResult| {
-        let ran = tried.ran().filter(|_| tried.is_right())?;
-        Some(quantile(ran.samples(), 0.1)?.max(LEAST_US))
+    let p10 = |result: &ArmResult| {
+        let run = result.ran().filter(|_| result.is_right())?;
+        Some(quantile(run.samples(), 0.1)?.max(MIN_TIME_US))
     };
-    let now_us = arms.iter().find(|tried| is_yardstick(tried, screening)).and_then(p10);
-    let scale = screening
-        .yardstick
-        .zip(now_us)
-        .map_or(1.0, |((_, then_us), now_us)| then_us / now_us);
-    arms.iter().map(|tried| Some(p10(tried)? * scale)).collect()
+    let yardstick_now_us = arms.iter().find(|result| is_yardstick(result, screening)).and_then(p10);
+    let scale = match (screening.yardstick, yardstick_now_us) {
+        (Some((_, before_us)), Some(now_us)) => before_us / now_us,
+        _ => 1.0,
+    };
+    arms.iter().map(|result| Some(p10(result)? * scale)).collect()
 }

@@ -1,37 +1,38 @@
-//! An executor, with the harness's state on it.
+//! An open device: an executor, and the state that the harness keeps on it from task to task.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::entry::TimedPlan;
 use super::estimate::quantile;
 use super::hazards::HazardChecker;
 use super::probes;
 use super::shared::SharedResources;
 use super::stopwatch::{RawSamples, RelocatedPlans, Stopwatch};
+use super::timed_plan::TimedPlan;
 use crate::plan::{Device, Draft, Executor, PipelineSpec, ResourceId};
 use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, ExecutorSetup, Launcher};
 use crate::{Error, Progress, Result};
 
+/// An executor with its shared buffers, its hazard checker and its stopwatch.
 pub struct DeviceSession<'a> {
     pub executor: Box<dyn Executor + 'a>,
     pub progress: &'a dyn Progress,
     /// The state of the caches at the start of each sample.
     pub cache: Cache,
     pub(super) backend: Backend,
-    /// The place of its device among the record's.
+    /// The device's index among the record's devices.
     pub(super) device_index: usize,
-    /// The inputs and outputs of the case in hand.
+    /// The inputs and outputs of the current case.
     pub(super) shared: SharedResources,
-    /// What checks arms for hazards, if they are.
-    pub(super) guard: Option<HazardChecker>,
+    /// `None` if arms are not checked for hazards.
+    pub(super) hazard_checker: Option<HazardChecker>,
     /// The subgroup size to require of a pipeline that requires none.
-    pub(super) wave: Option<u32>,
-    /// The subgroup size that a kernel is told of, if that was asked and the device has subgroups.
+    pub(super) forced_subgroup_size: Option<u32>,
+    /// The subgroup size that a kernel sees, if it was probed and the device has subgroup operations.
     pub(super) probed_subgroup_size: Option<u32>,
-    /// Made when something is first timed.
+    /// The stopwatch, which is made when something is first timed.
     stopwatch: Option<Stopwatch>,
 }
 
@@ -44,13 +45,14 @@ impl<'a> DeviceSession<'a> {
             backend,
             device_index: 0,
             shared: SharedResources::default(),
-            guard: None,
-            wave: None,
+            hazard_checker: None,
+            forced_subgroup_size: None,
             probed_subgroup_size: None,
             stopwatch: None,
         }
     }
 
+    /// Opens a Vulkan device, and refuses one that has no timestamps.
     pub fn vulkan(options: &DeviceOptions, launcher: &Launcher, progress: &'a dyn Progress) -> Result<Self> {
         let (executor, opened) = worker::open(ExecutorSetup::Vulkan(options.clone()), launcher, progress)?;
         if opened.device.timestamp_period_ns.is_none() {
@@ -59,44 +61,42 @@ impl<'a> DeviceSession<'a> {
                 opened.device.name
             )));
         }
-        Ok(Self { wave: options.wave, ..Self::new(Backend::Vulkan, executor, progress) })
+        Ok(Self { forced_subgroup_size: options.wave, ..Self::new(Backend::Vulkan, executor, progress) })
     }
 
-    /// From now on each arm is checked for hazards. With `is_thorough`, races are sought in every workgroup.
+    /// Turns on the check of each arm for hazards. With `is_thorough`, races are sought in every workgroup.
     pub fn check_hazards(&mut self, is_thorough: bool, options: &DeviceOptions) {
-        self.guard = Some(HazardChecker::new(is_thorough, !options.no_robust));
+        self.hazard_checker = Some(HazardChecker::new(is_thorough, !options.no_robust));
     }
 
     pub fn device(&self) -> &Device {
         self.executor.device()
     }
 
-    /// Known once something has been timed.
+    /// The resolution of the device's timer, which is known once something has been timed.
     pub fn timer_step_ns(&self) -> Option<f64> {
         self.stopwatch.as_ref()?.step_ns
     }
 
+    /// Runs a kernel to find the subgroup size. The size stays unknown if that fails.
     pub(super) fn probe_subgroup_size(&mut self) {
         if !self.device().limits.subgroup_operations {
             return;
         }
-        let mut draft = probes::lanes();
-        draft.pipelines[0].subgroups.size = self.wave;
-        let Ok(entry) = TimedPlan::probe(&mut *self.executor, &draft) else { return };
-        self.probed_subgroup_size =
-            self.executor.read(entry.plan, ResourceId(0), 0..1).ok().map(|lanes| lanes[0]);
-        self.executor.unload(entry.plan);
+        let mut draft = probes::subgroup_size();
+        draft.pipelines[0].subgroups.size = self.forced_subgroup_size;
+        let Ok(probe) = TimedPlan::load_probe(&mut *self.executor, &draft) else { return };
+        let words = self.executor.read(probe.plan, ResourceId(0), 0..1);
+        self.probed_subgroup_size = words.ok().map(|words| words[0]);
+        self.executor.unload(probe.plan);
     }
 
-    /// Has the driver compile these on every core, and free those that have not been needed lately.
+    /// Has the driver compile these pipelines on every core, and free those that have not been needed lately.
     pub(super) fn compile(&mut self, pipelines: &[Arc<PipelineSpec>]) {
         let mut seen = HashSet::new();
-        let mut distinct: Vec<_> = pipelines
-            .iter()
-            .filter(|pipeline| seen.insert(Arc::as_ptr(pipeline)))
-            .cloned()
-            .collect();
-        // The longest take longest, and should not be left to the end.
+        let mut distinct = pipelines.to_vec();
+        distinct.retain(|pipeline| seen.insert(Arc::as_ptr(pipeline)));
+        // The largest modules take longest to compile, and should not be left to the end.
         distinct.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.module().words.len()));
         let progress = self.progress;
         self.executor.age();
@@ -112,63 +112,72 @@ impl<'a> DeviceSession<'a> {
         self.shared.release(&mut *self.executor);
     }
 
-    /// Times loaded plans against each other. With `floor`, one tiny dispatch is timed too, and comes last.
+    /// Times loaded plans against each other. With `times_floor`, one tiny dispatch is timed too, and its samples
+    /// come last.
     pub(super) fn measure(
         &mut self,
-        mut entries: Vec<TimedPlan>,
-        moving: RelocatedPlans,
-        floor: bool,
+        mut plans: Vec<TimedPlan>,
+        relocated: RelocatedPlans,
+        times_floor: bool,
         iterations: Option<usize>,
     ) -> Result<RawSamples> {
-        let stopwatch = self
-            .stopwatch
-            .take()
-            .map_or_else(|| Stopwatch::new(&mut *self.executor, self.cache), Ok)?;
-        let stopwatch = self.stopwatch.insert(stopwatch);
-        entries.extend(floor.then(|| stopwatch.floor.clone()));
-        stopwatch.measure(&mut *self.executor, &entries, moving, iterations, self.progress)
+        let stopwatch = match &mut self.stopwatch {
+            Some(stopwatch) => stopwatch,
+            None => self.stopwatch.insert(Stopwatch::new(&mut *self.executor, self.cache)?),
+        };
+        if times_floor {
+            plans.push(stopwatch.floor.clone());
+        }
+        stopwatch.measure(&mut *self.executor, &plans, relocated, iterations, self.progress)
     }
 
-    /// The p10 time in µs of each of the harness's own plans, and the last word of its first output.
+    /// Times plans from [`probes`] against each other. Returns for each its p10 in µs, and the last word of its
+    /// first output, by which the caller can tell that it did its work.
     pub fn time_probes<const N: usize>(&mut self, drafts: &[Draft; N]) -> Result<[(f64, u32); N]> {
-        let entries = drafts
-            .iter()
-            .map(|draft| TimedPlan::probe(&mut *self.executor, draft))
-            .collect::<Result<Vec<_>>>()?;
-        let mut results = [(0.0, 0); N];
-        for ((draft, entry), (_, word)) in drafts.iter().zip(&entries).zip(&mut results) {
+        let mut plans = Vec::new();
+        for draft in drafts {
+            plans.push(TimedPlan::load_probe(&mut *self.executor, draft)?);
+        }
+        let mut last_words = Vec::new();
+        for (draft, probe) in drafts.iter().zip(&plans) {
             let (id, output) = draft
                 .entries()
                 .find(|(_, resource)| resource.output)
                 .expect("a probe has an output");
             let words = output.shape.bytes() / 4;
-            *word = self.executor.read(entry.plan, id, words - 1..words)?[0];
+            last_words.push(self.executor.read(probe.plan, id, words - 1..words)?[0]);
         }
-        let measured = self.measure(entries.clone(), RelocatedPlans::default(), false, None)?;
-        measured.warnings.iter().for_each(|warning| self.progress.notice(warning));
-        for ((entry, spans), (time, _)) in entries.iter().zip(measured.samples).zip(&mut results) {
-            *time = quantile(&spans[0], 0.1).unwrap_or(f64::NAN);
-            self.executor.unload(entry.plan);
+
+        let measured = self.measure(plans.clone(), RelocatedPlans::default(), false, None)?;
+        for warning in &measured.warnings {
+            self.progress.notice(warning);
         }
-        Ok(results)
+        for probe in &plans {
+            self.executor.unload(probe.plan);
+        }
+        Ok(std::array::from_fn(|index| {
+            let p10_us = quantile(&measured.samples[index][0], 0.1).unwrap_or(f64::NAN);
+            (p10_us, last_words[index])
+        }))
     }
 
-    /// The bytes read plus written by a copy far larger than the caches, in GB/s, at its p10 time.
+    /// Measures the memory bandwidth in GB/s: the bytes read plus written by a copy far larger than the
+    /// caches, over its p10 time.
     pub fn bandwidth(&mut self) -> Result<f64> {
         let copy = [probes::copy(self.device())];
         match self.time_probes(&copy)? {
             [(us, probes::STREAM_WORD)] => Ok(copy[0].bytes() as f64 / us / 1e3),
-            _ => Err(Error::Environment("the driver got the bandwidth probe's copy wrong".into())),
+            _ => Err(Error::Environment("the driver got the bandwidth probe's copy wrong; update the driver, or choose another device with --device".into())),
         }
     }
 
     /// Closes the device, and fails if the validation layer objects to how that went.
     pub fn close(mut self) -> Result<()> {
-        self.stopwatch
-            .into_iter()
-            .for_each(|stopwatch| stopwatch.release(&mut *self.executor));
-        if let Some(guard) = self.guard {
-            guard.release(&mut *self.executor);
+        if let Some(stopwatch) = self.stopwatch {
+            stopwatch.release(&mut *self.executor);
+        }
+        if let Some(hazard_checker) = self.hazard_checker {
+            hazard_checker.release(&mut *self.executor);
         }
         self.executor.close()
     }

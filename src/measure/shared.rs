@@ -10,23 +10,27 @@ use crate::shader::builtin;
 
 /// A shared resource up to this size moves between rounds, since where it lies can favour one arm: on Hopper it
 /// changes a one-workgroup sort's time by 11%. A larger one is spread over the whole memory system anyway.
-pub const MOST_MOVED_BYTES: u64 = 64 * MIB;
+pub const MAX_RELOCATED_BYTES: u64 = 64 * MIB;
 
-/// Each shared resource is the only one of a loaded plan, from which arms borrow it.
+/// The shared resources that are on the device. Each is the only resource of a loaded plan, from which arms
+/// borrow it.
 #[derive(Default)]
 pub struct SharedResources(Vec<SharedResource>);
 
 struct SharedResource {
     resource: Resource,
-    /// What one arm writes is never another's input, whatever they call it.
-    written: bool,
+    /// Whether arms write the resource. One arm's output is never another's input, even if both have the same
+    /// name.
+    is_written: bool,
+    /// The plan that lends the resource.
     loaded: PlanId,
     /// Whether an arm has borrowed it since [`SharedResources::trim`].
     in_use: bool,
 }
 
 impl SharedResources {
-    /// Loads a plan that borrows whatever it can. Returns the plan as it was loaded, and what the executor reports.
+    /// Loads a plan, which borrows every resource that can be shared. Returns the plan as it was loaded, and
+    /// what the executor reports of its pipelines.
     pub fn load(
         &mut self,
         executor: &mut dyn Executor,
@@ -34,44 +38,66 @@ impl SharedResources {
         mut plan: Plan,
     ) -> Result<(Plan, Vec<Inspection>)> {
         for index in 0..plan.resources.len() {
-            if plan.can_share(ResourceId(index)) {
-                plan.resources[index].borrowed =
-                    Some(self.holder(executor, &plan.resources[index], plan.writes(ResourceId(index)))?);
+            let resource = ResourceId(index);
+            if plan.can_share(resource) {
+                let lender = self.find_or_load(executor, &plan.resources[index], plan.writes(resource))?;
+                plan.resources[index].borrowed = Some(lender);
             }
         }
         plan.drop_contents(|resource| resource.borrowed.is_some());
-        executor.load(id, &plan).map(|inspections| (plan, inspections))
+        let inspections = executor.load(id, &plan)?;
+        Ok((plan, inspections))
     }
 
-    fn holder(&mut self, executor: &mut dyn Executor, wanted: &Resource, written: bool) -> Result<PlanId> {
-        let suits = |SharedResource { resource, written: is_written, .. }: &&mut SharedResource| {
-            (&resource.name, resource.shape, *is_written) == (&wanted.name, wanted.shape, written)
-                && resource.init == wanted.init
+    /// Returns the plan that lends a resource like `wanted`, and loads one if there is none yet.
+    fn find_or_load(
+        &mut self,
+        executor: &mut dyn Executor,
+        wanted: &Resource,
+        is_written: bool,
+    ) -> Result<PlanId> {
+        let is_match = |shared: &SharedResource| {
+            shared.resource.name == wanted.name
+                && shared.resource.shape == wanted.shape
+                && shared.is_written == is_written
+                && shared.resource.init == wanted.init
         };
-        if let Some(holder) = self.0.iter_mut().find(suits) {
-            holder.in_use = true;
-            return Ok(holder.loaded);
+        if let Some(shared) = self.0.iter_mut().find(|shared| is_match(shared)) {
+            shared.in_use = true;
+            return Ok(shared.loaded);
         }
+
         let loaded = PlanId::unused();
         let draft = Draft { resources: vec![wanted.clone()], ..Draft::default() };
         executor.load(loaded, &builtin::plan(&draft)?)?;
         self.0
-            .push(SharedResource { resource: wanted.clone(), written, loaded, in_use: true });
+            .push(SharedResource { resource: wanted.clone(), is_written, loaded, in_use: true });
         Ok(loaded)
     }
 
-    pub fn moving(&self) -> Vec<PlanId> {
-        let small = self.0.iter().filter(|holder| holder.resource.shape.bytes() <= MOST_MOVED_BYTES);
-        small.map(|holder| holder.loaded).collect()
+    /// The lending plans whose resources are small enough to move between rounds.
+    pub fn relocated_plans(&self) -> Vec<PlanId> {
+        let small = self
+            .0
+            .iter()
+            .filter(|shared| shared.resource.shape.bytes() <= MAX_RELOCATED_BYTES);
+        small.map(|shared| shared.loaded).collect()
     }
 
     /// Frees what no arm has borrowed since the last call, such as the uniforms of arms that are gone.
     pub fn trim(&mut self, executor: &mut dyn Executor) {
-        let idle = self.0.extract_if(.., |holder| !std::mem::take(&mut holder.in_use));
-        idle.for_each(|holder| executor.unload(holder.loaded));
+        for idle in self.0.extract_if(.., |shared| !shared.in_use) {
+            executor.unload(idle.loaded);
+        }
+        for shared in &mut self.0 {
+            shared.in_use = false;
+        }
     }
 
+    /// Frees every shared resource.
     pub fn release(&mut self, executor: &mut dyn Executor) {
-        self.0.drain(..).for_each(|holder| executor.unload(holder.loaded));
+        for shared in self.0.drain(..) {
+            executor.unload(shared.loaded);
+        }
     }
 }

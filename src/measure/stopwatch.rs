@@ -1,20 +1,22 @@
-//! Times loaded plans against each other: warm-up, interleaving, moving their buffers, and the watch for drift.
+//! Times loaded plans against each other. The stopwatch warms the device up, interleaves the plans' samples,
+//! relocates their buffers between rounds, and watches the ballast for drift.
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::entry::{TimedPlan, pilot, sample, time};
 use super::estimate::quantile;
+use super::timed_plan::{TimedPlan, time_samples};
 use super::{probes, schedule, timer};
 use crate::plan::{Executor, PlanId, Sample};
 use crate::results::Cache;
 use crate::{Error, Progress, Result};
 
-/// A submit is closed at this predicted length, far below a desktop's 2 s watchdog.
-const SUBMIT_US: f64 = 100e3;
-/// Or at this many samples, so that the device is not left idle while a long one is recorded.
-const SUBMIT_SAMPLES: usize = 512;
+/// A submit is closed once its predicted time reaches this, which is far below a desktop's 2 s watchdog.
+const MAX_SUBMIT_US: f64 = 100e3;
+/// A submit is also closed at this many samples, so that the device is not left idle while a long one is
+/// recorded.
+const MAX_SUBMIT_SAMPLES: usize = 512;
 /// One sample this long draws a warning about the watchdog.
 const LONG_SAMPLE_US: f64 = 1e6;
 /// An arm quicker than this runs once, untimed, before each warm sample. A slower one warms its
@@ -25,152 +27,213 @@ const PRIMING_US: f64 = 2e3;
 const BATCH_US: f64 = 20e3;
 /// An idle clock is steady too, so the ballast must hold its time under load for this long.
 const STEADY_US: f64 = 300e3;
-/// Or this long, if it is slower than after the last warm-up: a clock that sank during the checks is slow to rise.
+/// The ballast must hold its time for this long if it is slower than after the last warm-up, because a clock
+/// that sank during the checks is slow to rise.
 const STEADY_IF_SLOWER_US: f64 = 1.2e6;
+/// After this long, the warm-up gives up with a warning.
 const WARM_UP_LIMIT_US: f64 = 3e6;
 /// Ballast times within this share of each other count as the same.
-const STEADY: f64 = 0.03;
+const STEADY_TOLERANCE: f64 = 0.03;
 /// A change of this share between parts of a run draws a warning.
-const DRIFT: f64 = 0.05;
+const DRIFT_TOLERANCE: f64 = 0.05;
 
-/// The plans that move between rounds: those that lend, and then all that may borrow from them.
-pub type RelocatedPlans = [Vec<PlanId>; 2];
+/// The plans whose buffers move to other memory between rounds.
+#[derive(Default)]
+pub struct RelocatedPlans {
+    /// The plans that hold shared resources. They move first.
+    pub lenders: Vec<PlanId>,
+    /// Every plan that may borrow from the lenders.
+    pub borrowers: Vec<PlanId>,
+}
 
+impl RelocatedPlans {
+    /// Moves the plans in a random order. Each plan takes the memory that the one before it has left, so the
+    /// order decides which lies where.
+    fn relocate(&mut self, executor: &mut dyn Executor, random: &mut ChaCha8Rng) -> Result<()> {
+        self.lenders.shuffle(random);
+        self.borrowers.shuffle(random);
+        executor.relocate(&[&self.lenders[..], &self.borrowers[..]].concat())
+    }
+}
+
+/// The times of one interleaved run, and the warnings about it.
 pub struct RawSamples {
-    /// Microseconds, by entry, then span, then iteration.
+    /// The times in µs, by plan, then span, then iteration.
     pub samples: Vec<Vec<Vec<f64>>>,
     pub warnings: Vec<String>,
 }
 
-/// The harness's state on one executor.
+/// The probes and the state that timing needs on one executor.
 pub struct Stopwatch {
+    /// The fixed work that warms the device up and opens every iteration.
     ballast: TimedPlan,
+    /// The plan that flushes the caches before each sample, if they are to be cold.
     evictor: Option<TimedPlan>,
     /// One tiny dispatch. It also runs between a plan's reset and its time: on NVIDIA the first dispatch
     /// after a fill or a copy takes over a microsecond longer, which is not the arm's doing.
     pub floor: TimedPlan,
+    /// The resolution of the device's timer, if it could be measured.
     pub step_ns: Option<f64>,
     /// The ballast's time at the end of the last warm-up.
     steady_us: Option<f64>,
 }
 
 impl Stopwatch {
+    /// Loads the probes, and refuses a device whose timestamps are of no use.
     pub fn new(executor: &mut dyn Executor, cache: Cache) -> Result<Self> {
         let device = executor.device().clone();
-        let mut load = |draft| TimedPlan::probe(executor, &draft);
-        let ballast = load(probes::ballast(&device, 1))?;
-        let floor = load(probes::chain(1))?;
-        let evictor = (cache == Cache::Cold).then(|| load(probes::evict(&device))).transpose()?;
+        let ballast = TimedPlan::load_probe(executor, &probes::ballast(&device, 1))?;
+        let floor = TimedPlan::load_probe(executor, &probes::chain(1))?;
+        let mut evictor = None;
+        if cache == Cache::Cold {
+            evictor = Some(TimedPlan::load_probe(executor, &probes::evict(&device))?);
+        }
         timer::check_growth(executor)?;
         let step_ns = timer::step_ns(executor, &floor)?;
         Ok(Self { ballast, evictor, floor, step_ns, steady_us: None })
     }
 
-    /// Frees the harness's own plans.
+    /// Frees the probes.
     pub fn release(self, executor: &mut dyn Executor) {
-        [self.ballast, self.floor]
-            .into_iter()
-            .chain(self.evictor)
-            .for_each(|entry| executor.unload(entry.plan));
+        executor.unload(self.ballast.plan);
+        executor.unload(self.floor.plan);
+        if let Some(evictor) = self.evictor {
+            executor.unload(evictor.plan);
+        }
     }
 
-    /// Times plans that have been executed once. Without `iterations`, their cost decides.
+    /// Times plans that have been executed once. If `iterations` is `None`, the plans' cost decides how many.
     pub fn measure(
         &mut self,
         executor: &mut dyn Executor,
-        entries: &[TimedPlan],
-        mut moving: RelocatedPlans,
+        plans: &[TimedPlan],
+        mut relocated: RelocatedPlans,
         iterations: Option<usize>,
         progress: &dyn Progress,
     ) -> Result<RawSamples> {
-        let mut warnings: Vec<_> = self.warm_up(executor, progress)?.into_iter().collect();
-        let eviction_us = self.evictor.as_ref().map_or(Ok(0.0), |evictor| pilot(executor, evictor))?;
-        // The ballast takes the slot after the entries.
-        let mut turns = Vec::new();
-        for entry in entries {
-            let cost_us = pilot(executor, entry)?;
-            if cost_us > LONG_SAMPLE_US && !executor.device().is_cpu() {
+        let mut warnings = Vec::new();
+        let is_steady = self.warm_up(executor, progress)?;
+        if !is_steady {
+            warnings.push(
+                "the ballast's time never settled; close other programs that use the GPU, or lock its clocks"
+                    .into(),
+            );
+        }
+
+        let eviction_us = match &self.evictor {
+            Some(evictor) => evictor.time_once(executor)?,
+            None => 0.0,
+        };
+        let mut groups = Vec::new();
+        for plan in plans {
+            let sample_us = plan.time_once(executor)?;
+            if sample_us > LONG_SAMPLE_US && !executor.device().is_cpu() {
                 warnings.push("one sample takes over a second, so a desktop's watchdog may reset the GPU; use a smaller case".into());
             }
-            let before = self
-                .evictor
-                .as_ref()
-                .or((entry.resets || !entry.fills.is_empty()).then_some(&self.floor))
-                .map(|entry| entry.plan);
-            let primed = self.evictor.is_none() && cost_us < PRIMING_US;
-            let primer = primed.then(|| Sample { spans: Vec::new(), ..sample(entry) });
-            let samples: Vec<_> = primer.into_iter().chain([Sample { before, ..sample(entry) }]).collect();
-            turns.push(SampleGroup { cost_us: cost_us * samples.len() as f64 + eviction_us, samples });
+            groups.push(self.sample_group(plan, sample_us, eviction_us));
         }
-        turns.push(SampleGroup {
+        let ballast_index = groups.len();
+        groups.push(SampleGroup {
             cost_us: self.steady_us.unwrap_or_default(),
-            samples: vec![sample(&self.ballast)],
+            samples: vec![self.ballast.sample()],
         });
 
-        let iteration_us = turns.iter().map(|turn| turn.cost_us).sum();
+        let iteration_us = groups.iter().map(|group| group.cost_us).sum();
         let iterations = iterations.unwrap_or_else(|| schedule::iterations(executor.device(), iteration_us));
-        let count = entries.len();
-        let spans = |turn: &SampleGroup| turn.samples.last().map_or(0, |sample| sample.spans.len());
-        let mut samples: Vec<_> = turns.iter().map(|turn| vec![Vec::new(); spans(turn)]).collect();
+        let mut samples: Vec<_> = groups.iter().map(|group| vec![Vec::new(); group.span_count()]).collect();
         let mut random = ChaCha8Rng::seed_from_u64(iterations as u64);
         for round in schedule::rounds(iterations) {
-            // Each plan takes the memory that the one before it has left, so the order decides who lies where.
             if round.start > 0 {
-                moving.iter_mut().for_each(|plans| plans.shuffle(&mut random));
-                executor.relocate(&moving.concat())?;
+                relocated.relocate(executor, &mut random)?;
             }
-            let order =
-                round.flat_map(|iteration| [count].into_iter().chain(schedule::order(count, iteration)));
-            run(executor, &turns, order, &mut samples, progress)?;
+            // The ballast opens every iteration.
+            let order = round.flat_map(|iteration| {
+                std::iter::once(ballast_index).chain(schedule::order(plans.len(), iteration))
+            });
+            run_groups(executor, &groups, order, &mut samples, progress)?;
         }
-        let ballast = samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
+
+        let ballast_us = samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
         // A CPU driver shares its cores with everything else, and its times are marked already.
-        warnings.extend(drift(&ballast).filter(|_| !executor.device().is_cpu()));
+        if !executor.device().is_cpu()
+            && let Some(warning) = drift_warning(&ballast_us)
+        {
+            warnings.push(warning);
+        }
         Ok(RawSamples { samples, warnings })
     }
 
-    /// Runs ballast until its time holds, or is back where the last warm-up left it.
-    fn warm_up(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<Option<String>> {
-        let same = |a: f64, b: f64| (a - b).abs() <= STEADY * a.min(b);
-        let mut level = pilot(executor, &self.ballast)?;
+    /// What a plan runs in each iteration, given the rough time of one sample and of flushing the caches.
+    fn sample_group(&self, plan: &TimedPlan, sample_us: f64, eviction_us: f64) -> SampleGroup {
+        let before = match &self.evictor {
+            Some(evictor) => Some(evictor.plan),
+            None if plan.resets || !plan.fills.is_empty() => Some(self.floor.plan),
+            None => None,
+        };
+        let mut samples = Vec::new();
+        if self.evictor.is_none() && sample_us < PRIMING_US {
+            // With no spans, this run is not timed. It only warms the caches.
+            samples.push(Sample { spans: Vec::new(), ..plan.sample() });
+        }
+        samples.push(Sample { before, ..plan.sample() });
+        SampleGroup { cost_us: sample_us * samples.len() as f64 + eviction_us, samples }
+    }
+
+    /// Runs the ballast until its time holds, or is back where the last warm-up left it. Returns whether that
+    /// happened within the time limit.
+    fn warm_up(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<bool> {
+        let are_close = |left: f64, right: f64| (left - right).abs() <= STEADY_TOLERANCE * left.min(right);
+        // The ballast's present time, and for how long it has held.
+        let mut level_us = self.ballast.time_once(executor)?;
         let mut held_us = 0.0;
         let mut total_us = 0.0;
-        let mut steady = executor.device().is_cpu();
-        while !steady && total_us < WARM_UP_LIMIT_US {
+        let mut is_steady = executor.device().is_cpu();
+        while !is_steady && total_us < WARM_UP_LIMIT_US {
             if progress.cancelled() {
                 return Err(Error::Interrupted);
             }
-            let batch = vec![sample(&self.ballast); ((BATCH_US / level) as usize).clamp(3, SUBMIT_SAMPLES)];
-            let times = time(executor, &batch)?;
+            let batch_size = ((BATCH_US / level_us) as usize).clamp(3, MAX_SUBMIT_SAMPLES);
+            let times = time_samples(executor, &vec![self.ballast.sample(); batch_size])?;
             let median = quantile(&times, 0.5).unwrap_or_default();
+
             // A timer that stands still must not keep this loop going.
             let batch_us = times.iter().sum::<f64>().max(BATCH_US / 10.0);
             total_us += batch_us;
             held_us += batch_us;
-            if !same(median, level) {
-                (level, held_us) = (median, 0.0);
+            if !are_close(median, level_us) {
+                level_us = median;
+                held_us = 0.0;
             }
-            let slower = self.steady_us.is_some_and(|before| median > before);
-            steady = held_us >= if slower { STEADY_IF_SLOWER_US } else { STEADY_US }
-                || self.steady_us.is_some_and(|before| same(median, before));
+
+            let is_slower = self.steady_us.is_some_and(|before| median > before);
+            let is_as_before = self.steady_us.is_some_and(|before| are_close(median, before));
+            let needed_us = if is_slower { STEADY_IF_SLOWER_US } else { STEADY_US };
+            is_steady = held_us >= needed_us || is_as_before;
         }
-        self.steady_us = Some(level);
-        let warning =
-            "the ballast's time never settled; close other programs that use the GPU, or lock its clocks";
-        Ok((!steady).then(|| warning.into()))
+        self.steady_us = Some(level_us);
+        Ok(is_steady)
     }
 }
 
-/// What one entry does in one iteration. Only its last sample is timed.
+/// What one plan runs in one iteration. Only the last sample is timed.
 struct SampleGroup {
     samples: Vec<Sample>,
+    /// The predicted time of the whole group.
     cost_us: f64,
 }
 
-/// Runs turns in the given order, in short submits, and adds their times to the results by turn and span.
-fn run(
+impl SampleGroup {
+    /// How many times the group gives in each iteration.
+    fn span_count(&self) -> usize {
+        self.samples.last().map_or(0, |sample| sample.spans.len())
+    }
+}
+
+/// Runs the groups in the given order, in short submits, and adds their times to `results`, by group and
+/// span.
+fn run_groups(
     executor: &mut dyn Executor,
-    turns: &[SampleGroup],
+    groups: &[SampleGroup],
     order: impl Iterator<Item = usize>,
     results: &mut [Vec<Vec<f64>>],
     progress: &dyn Progress,
@@ -180,34 +243,44 @@ fn run(
         if progress.cancelled() {
             return Err(Error::Interrupted);
         }
+
         let mut taken = Vec::new();
         let mut submit = Vec::new();
         let mut cost_us = 0.0;
         while let Some(index) = order.next_if(|&next| {
-            submit.is_empty() || (cost_us + turns[next].cost_us <= SUBMIT_US && submit.len() < SUBMIT_SAMPLES)
+            submit.is_empty()
+                || (cost_us + groups[next].cost_us <= MAX_SUBMIT_US && submit.len() < MAX_SUBMIT_SAMPLES)
         }) {
             taken.push(index);
-            submit.extend_from_slice(&turns[index].samples);
-            cost_us += turns[index].cost_us;
+            submit.extend_from_slice(&groups[index].samples);
+            cost_us += groups[index].cost_us;
         }
-        let mut times = time(executor, &submit)?.into_iter();
+
+        let mut times = time_samples(executor, &submit)?.into_iter();
         for index in taken {
-            results[index].iter_mut().for_each(|span| span.extend(times.next()));
+            for (span_times, time) in results[index].iter_mut().zip(&mut times) {
+                span_times.push(time);
+            }
         }
     }
     Ok(())
 }
 
-/// A warning, if the ballast's median differs between the thirds of a run.
-fn drift(ballast: &[f64]) -> Option<String> {
-    let thirds = ballast
-        .chunks(ballast.len().div_ceil(3).max(1))
-        .filter_map(|third| quantile(third, 0.5));
-    let (least, most) = thirds.fold((f64::MAX, 0.0_f64), |(least, most), x| (least.min(x), most.max(x)));
-    (most > least * (1.0 + DRIFT)).then(|| {
-        format!(
-            "the ballast's time drifted by {:.0}%, so trust ratios over times; close other programs that use the GPU, or lock its clocks",
-            (most / least - 1.0) * 100.0
-        )
-    })
+/// A warning, if the ballast's median time differs between the thirds of a run.
+fn drift_warning(ballast_us: &[f64]) -> Option<String> {
+    let thirds = ballast_us.chunks(ballast_us.len().div_ceil(3).max(1));
+    let mut least = f64::MAX;
+    let mut most = 0.0_f64;
+    for median in thirds.filter_map(|third| quantile(third, 0.5)) {
+        least = least.min(median);
+        most = most.max(median);
+    }
+    let has_drifted = most > least * (1.0 + DRIFT_TOLERANCE);
+    if !has_drifted {
+        return None;
+    }
+    Some(format!(
+        "the ballast's time drifted by {:.0}%, so trust ratios over times; close other programs that use the GPU, or lock its clocks",
+        (most / least - 1.0) * 100.0
+    ))
 }

@@ -1,4 +1,4 @@
-//! One case of an experiment, as a command asks for it.
+//! The harness's input: one case of an experiment, as a command asks for it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,26 +6,28 @@ use super::Schedule;
 use crate::plan::{ArmId, CaseArms, Module, PipelineRecipe, PlanContext, Workload};
 use crate::shader::Toolchain;
 
+/// A workload, the arms to run on it, and what to do with those that are correct.
 pub struct Task<'a> {
     pub workload: &'a dyn Workload,
-    /// In the order of their results. The first that is timed is the baseline.
+    /// The arms, in the order of their results. The first that is timed is the baseline.
     pub arms: Vec<ArmBuild>,
-    /// The arms that may be the reference, in order. The first that can run is. One that is not among `arms` runs only
-    /// if it is that one, and then its result comes first.
+    /// The arms that may be the reference, in order. The first that can run becomes the reference. A
+    /// candidate that is not among `arms` runs only while no other arm has become the reference, and its
+    /// result comes first.
     pub references: Vec<ArmBuild>,
     pub mode: &'a Mode,
-    /// Whether each arm's outputs are to be kept in its findings.
+    /// Whether each arm's outputs are kept in its result.
     pub keeps_outputs: bool,
 }
 
-/// What is done with the arms that are right.
+/// What is done with the arms that pass their checks.
 #[derive(Clone, Debug)]
 pub enum Mode {
-    /// Nothing.
+    /// Nothing more is done.
     Check,
-    /// They are timed against each other.
+    /// The arms are timed against each other.
     Time(Schedule),
-    /// They get a few samples, and more only if they may be the fastest of a search.
+    /// The arms get a few samples each, and more only if they may be the fastest of a search.
     Screen(Screening),
 }
 
@@ -34,11 +36,13 @@ pub enum Mode {
 pub struct Screening {
     /// The best time so far.
     pub best_us: f64,
-    /// An arm of the task that was timed before, by its place in [`Task::arms`], and that time. All times are scaled so
-    /// that its own stays the same, which cancels what clocks and temperature do over a long search.
+    /// The *yardstick* is an arm of the task that was timed before. This is its index in [`Task::arms`] and
+    /// that earlier time. All times are scaled so that the yardstick's stays the same, which cancels what
+    /// clocks and temperature do over a long search.
     pub yardstick: Option<(usize, f64)>,
-    /// With `None`, every arm is checked for hazards before it runs. Otherwise only one that could harm others is, and
-    /// afterwards the fastest, if it takes less than this multiple of the best time so far.
+    /// With `None`, every arm is checked for hazards before it runs. Otherwise only an arm that could harm
+    /// others is checked first. The fastest arm is then checked after timing, if it takes less than this
+    /// multiple of the best time so far.
     pub hazards_below: Option<f64>,
 }
 
@@ -47,17 +51,17 @@ pub struct Screening {
 pub struct ArmBuild {
     pub id: ArmId,
     pub toolchain: Toolchain,
-    /// Modules that run in some recipes' places.
+    /// Ready-made modules, each of which runs in place of the module that its recipe would compile to.
     pub swaps: Vec<(PipelineRecipe, Module)>,
-    /// Whether it is timed, if anything is.
+    /// Whether this build is timed, in a task that times any.
     pub is_timed: bool,
 }
 
-/// An entrant, when its turn comes to be checked.
+/// A build's turn in the order of checking.
 pub(super) struct CheckTurn<'a> {
-    pub entrant: &'a ArmBuild,
-    /// Its place in [`Task::arms`], if it has one.
-    pub place: Option<usize>,
+    pub build: &'a ArmBuild,
+    /// The build's index in [`Task::arms`]. A reference that is not among them has none.
+    pub task_index: Option<usize>,
     pub may_be_reference: bool,
 }
 
@@ -66,8 +70,8 @@ impl ArmBuild {
         Self { id: id.clone(), toolchain, swaps: Vec::new(), is_timed: true }
     }
 
-    /// The module that runs in a stage's place, if any does.
-    pub(super) fn swap(&self, stage: &PipelineRecipe) -> Option<&Module> {
+    /// The module that replaces this stage's own, if any does.
+    pub(super) fn swapped_module(&self, stage: &PipelineRecipe) -> Option<&Module> {
         self.swaps
             .iter()
             .find(|(swapped, _)| swapped.is_code_of(stage))
@@ -76,67 +80,83 @@ impl ArmBuild {
 }
 
 impl<'a> Task<'a> {
-    /// One with no arms yet.
+    /// A task with no arms yet.
     pub fn new(workload: &'a dyn Workload, mode: &'a Mode) -> Self {
         Self { workload, arms: Vec::new(), references: Vec::new(), mode, keeps_outputs: false }
     }
 
-    /// Each arm of a lineup under each toolchain that gives it different code: a user's GLSL is the same under all.
-    /// The reference comes first, and so is the baseline.
-    pub(super) fn of(
-        lineup: &'a CaseArms,
+    /// The task that runs each arm of a case under each toolchain that gives it different code. A user's
+    /// GLSL, for example, is the same under all. A reference that was chosen comes first, and so is the
+    /// baseline.
+    pub(super) fn for_case(
+        case_arms: &'a CaseArms,
         toolchains: &[Toolchain],
-        planning: &PlanContext,
+        context: &PlanContext,
         mode: &'a Mode,
     ) -> Self {
-        let mut task = Self::new(&*lineup.workload, mode);
-        let mut chosen: HashSet<&String> = lineup.arms.iter().map(|id| &id.arm).collect();
+        let mut task = Self::new(&*case_arms.workload, mode);
+        let mut chosen: HashSet<&String> = case_arms.arms.iter().map(|id| &id.arm).collect();
         let mut moved_first = HashSet::new();
-        for id in &lineup.references {
-            let builds = task.builds_of(id, toolchains, planning);
+
+        for id in &case_arms.references {
+            let builds = task.distinct_builds(id, toolchains, context);
             if chosen.remove(&id.arm) {
                 moved_first.insert(&id.arm);
                 task.arms.extend(builds.clone());
             }
             task.references.extend(builds);
         }
-        // An arm that was chosen twice runs twice.
-        for id in lineup.arms.iter().filter(|id| !moved_first.remove(&id.arm)) {
-            let builds = task.builds_of(id, toolchains, planning);
+
+        // Only the first mention of a reference was moved. An arm that was chosen twice runs twice.
+        for id in &case_arms.arms {
+            if moved_first.remove(&id.arm) {
+                continue;
+            }
+            let builds = task.distinct_builds(id, toolchains, context);
             task.arms.extend(builds);
         }
         task
     }
 
-    fn builds_of(&self, id: &ArmId, toolchains: &[Toolchain], planning: &PlanContext) -> Vec<ArmBuild> {
+    /// One build of an arm for each toolchain, without those that would compile its stages as an earlier one
+    /// does.
+    fn distinct_builds(&self, id: &ArmId, toolchains: &[Toolchain], context: &PlanContext) -> Vec<ArmBuild> {
         let mut distinct = toolchains.to_vec();
         if toolchains.len() > 1
-            && let Ok(draft) = self.workload.plan(&id.arm, planning)
+            && let Ok(draft) = self.workload.plan(&id.arm, context)
         {
             let mut seen = HashSet::new();
             distinct.retain(|toolchain| {
                 let stages = draft.pipelines.iter().flat_map(PipelineRecipe::stages);
-                seen.insert(stages.map(|stage| toolchain.for_kernel(&stage.kernel)).collect::<Vec<_>>())
+                let used: Vec<Toolchain> = stages.map(|stage| toolchain.for_kernel(&stage.kernel)).collect();
+                seen.insert(used)
             });
         }
         distinct.into_iter().map(|toolchain| ArmBuild::new(id, toolchain)).collect()
     }
 
-    /// The order in which arms are checked: whatever may be the reference, and then the rest.
-    pub(super) fn turns(&self) -> Vec<CheckTurn<'_>> {
-        let mut places = HashMap::new();
-        for (place, entrant) in self.arms.iter().enumerate().filter(|(_, entrant)| entrant.swaps.is_empty()) {
-            places.entry((&entrant.id.arm, entrant.toolchain)).or_insert(place);
+    /// The order in which builds are checked: those that may be the reference, and then the rest.
+    pub(super) fn check_order(&self) -> Vec<CheckTurn<'_>> {
+        let mut task_indices = HashMap::new();
+        for (task_index, build) in self.arms.iter().enumerate().filter(|(_, build)| build.swaps.is_empty()) {
+            task_indices.entry((&build.id.arm, build.toolchain)).or_insert(task_index);
         }
+
         let mut turns = Vec::new();
         for reference in &self.references {
-            let place = places.remove(&(&reference.id.arm, reference.toolchain));
-            let entrant = place.map_or(reference, |place| &self.arms[place]);
-            turns.push(CheckTurn { entrant, place, may_be_reference: true });
+            let task_index = task_indices.remove(&(&reference.id.arm, reference.toolchain));
+            let build = task_index.map_or(reference, |task_index| &self.arms[task_index]);
+            turns.push(CheckTurn { build, task_index, may_be_reference: true });
         }
-        let taken: HashSet<usize> = turns.iter().filter_map(|turn| turn.place).collect();
-        for (place, entrant) in self.arms.iter().enumerate().filter(|(place, _)| !taken.contains(place)) {
-            turns.push(CheckTurn { entrant, place: Some(place), may_be_reference: false });
+
+        let taken: HashSet<usize> = turns.iter().filter_map(|turn| turn.task_index).collect();
+        for (task_index, build) in self
+            .arms
+            .iter()
+            .enumerate()
+            .filter(|(task_index, _)| !taken.contains(task_index))
+        {
+            turns.push(CheckTurn { build, task_index: Some(task_index), may_be_reference: false });
         }
         turns
     }

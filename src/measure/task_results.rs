@@ -1,4 +1,4 @@
-//! What came of one task.
+//! What the harness returns for one task: a measurement, or a reason, for each arm.
 
 use std::collections::HashMap;
 
@@ -7,60 +7,68 @@ use crate::Error;
 use crate::plan::{Outputs, Plan, ResourceId};
 use crate::results::{Identity, Measurement, Pipeline, Problem};
 
+/// The results of one [`Task`](super::Task).
 #[derive(Default)]
 pub struct TaskResults {
-    /// Any reference that was not among the task's arms, and then those arms.
+    /// A result for each of the task's arms, in order. A reference that was not among those arms comes first.
     pub arms: Vec<ArmResult>,
-    /// Trouble that took no result away on the first back end: an output that could not be saved, and whatever went
-    /// wrong on the second.
+    /// Errors that cost no result on the first back end: an output that could not be saved, and whatever went
+    /// wrong on the second back end.
     pub errors: Vec<Problem>,
-    /// Each with the place that it is about: the case, and the back end if there are two.
+    /// Pairs of a subject and a warning about it. The subject names the case, and the back end if there are
+    /// two.
     pub warnings: Vec<(String, String)>,
+    /// The resolution of the device's timer, or 0 if it is not known.
     pub timer_step_us: f64,
 }
 
-/// One entrant, and what came of it.
+/// One build of an arm, and what came of it.
 pub struct ArmResult {
     pub entrant: ArmBuild,
-    /// Its place in the task's arms, if it has one.
+    /// The build's index in the task's arms. A reference that is not among them has none.
     pub place: Option<usize>,
-    /// With the compiler that was asked for.
+    /// Names the arm and its case. Its compiler is the one that was asked for, which a user's file may not go
+    /// through.
     pub identity: Identity,
     pub outcome: ArmOutcome,
 }
 
+/// Whether an arm ran, and why not if it did not.
 pub enum ArmOutcome {
+    /// The arm ran. Its measurement says whether it was correct.
     Ran(Box<ArmRun>),
-    /// It cannot run here, or its reference is wrong. Neither is its own failure.
+    /// The arm cannot run here, or its reference is wrong. Neither is the arm's own failure.
     Skipped(String),
-    /// It did not compile, crashed, timed out, ran out of memory or had no reference.
+    /// The arm did not compile, crashed, timed out, ran out of memory or had no reference.
     Failed(Error),
 }
 
 /// An arm that has run and been judged.
 pub struct ArmRun {
-    /// Whole, but for what only a record knows: the places of its `pipelines`, and how to `reproduce` it.
+    /// The arm's measurement. The command that records it fills in `pipelines`, which are indices into the
+    /// record, and `reproduce`.
     pub measurement: Measurement,
+    /// The plan as it was loaded.
     pub plan: Plan,
-    /// The statistics of each pipeline of its timed passes.
+    /// The statistics of each pipeline that the timed passes use.
     pub rows: Vec<Pipeline>,
-    /// What is wiped before each of its samples, each with its word.
+    /// The resources that are wiped before each sample, each with the word to fill it with.
     pub fills: Vec<(ResourceId, u32)>,
-    /// The samples of each span in µs, unless it is wrong.
+    /// The times in µs, by split, then span, then iteration. A wrong arm has none.
     pub times: HashMap<TimestampSplit, Vec<Vec<f64>>>,
-    /// Those of its first run, or of the wrong run, if the task keeps them.
+    /// The outputs of the first run, or of the run that was wrong, if the task keeps outputs.
     pub outputs: Option<Outputs>,
-    /// Its time on the yardstick's scale, if it was screened and is right.
+    /// The time that screening found, on the yardstick's scale. Only a correct arm that was screened has one.
     pub rough_us: Option<f64>,
-    /// Whether screening stopped timing it, since it cannot be the fastest.
+    /// Whether screening stopped timing the arm, because it cannot be the fastest.
     pub is_dropped: bool,
     pub counterpart: SecondBackendRun,
 }
 
-/// The same arm on the second back end.
+/// What came of the same arm on the second back end.
 #[derive(Default)]
 pub struct SecondBackendRun {
-    /// Why that back end can never run it.
+    /// Why the second back end can never run the arm, if it cannot.
     pub exemption: Option<String>,
     pub measurement: Option<Measurement>,
     /// The first difference between the two back ends' outputs.
@@ -68,27 +76,28 @@ pub struct SecondBackendRun {
 }
 
 impl ArmResult {
+    /// The arm's run, unless it was skipped or failed.
     pub fn ran(&self) -> Option<&ArmRun> {
-        if let ArmOutcome::Ran(ran) = &self.outcome { Some(ran) } else { None }
+        if let ArmOutcome::Ran(run) = &self.outcome { Some(run) } else { None }
     }
 
     pub(super) fn ran_mut(&mut self) -> Option<&mut ArmRun> {
-        if let ArmOutcome::Ran(ran) = &mut self.outcome { Some(ran) } else { None }
+        if let ArmOutcome::Ran(run) = &mut self.outcome { Some(run) } else { None }
     }
 
-    /// Whether it ran, and no check has failed.
+    /// Whether the arm ran, and no check has failed.
     pub fn is_right(&self) -> bool {
-        self.ran().is_some_and(|ran| ran.measurement.failure.is_none())
+        self.ran().is_some_and(|run| run.measurement.failure.is_none())
     }
 }
 
 impl ArmRun {
-    /// Whether it has a hazard that it does not accept.
+    /// Whether the arm has a hazard that it does not accept.
     pub(super) fn has_hazards(&self) -> bool {
         self.measurement.hazards.iter().any(|hazard| !hazard.accepted)
     }
 
-    /// The samples of the whole arm, or none.
+    /// The times of the whole arm in µs. The slice is empty if the arm was not timed.
     pub(super) fn samples(&self) -> &[f64] {
         self.times.get(&TimestampSplit::Whole).map_or(&[], |spans| &spans[0])
     }

@@ -1,30 +1,35 @@
-//! Which arms of a case lead, and which cannot be told apart.
+//! Ranks the timed arms of a case: which of them lead, and which cannot be told apart. Reports use this, so
+//! it works from measurements alone.
 
 use super::estimate::{paired_ratio, quantile};
 use crate::results::{Measurement, Ratio, Standing};
 
-/// A smaller difference is a tie. Where its code lies in memory can change a kernel's time by nearly this much.
-const LEAST_LEAD: f64 = 1.01;
+/// A ratio closer to 1 than this is a tie. Where a kernel's code lies in memory can change its time by nearly
+/// this much.
+const MIN_LEAD: f64 = 1.01;
 /// Chance does not give a lead this large, so its interval need only leave out 1.
 const WIDE_LEAD: f64 = 1.5;
 
 /// Whether a ratio tells two arms apart.
 ///
 /// A 95% interval alone would not do. Among several identical arms in several cases, some pair's usually misses 1,
-/// and the fastest is picked after the fact. So it must clear 1 by half of its own width.
+/// and the fastest is picked after the fact. So the interval must clear 1 by half of its own width, on a
+/// logarithmic scale: `[1.10, 1.20]` does, and `[1.02, 1.20]` does not.
 pub fn is_decisive(ratio: &Ratio) -> bool {
     let Some([low, high]) = ratio.interval else { return false };
     let clearance = low.max(1.0 / high);
     let size = ratio.value.max(1.0 / ratio.value);
     let margin = if size < WIDE_LEAD { (high / low).sqrt() } else { 1.0 };
-    clearance > margin && size >= LEAST_LEAD
+    clearance > margin && size >= MIN_LEAD
 }
 
-/// A timed arm. The baseline has no ratio.
+/// The parts of an arm's measurement that ranking needs.
 #[derive(Clone, Copy)]
 pub struct RankedArm<'a> {
+    /// The arm's ratio to the baseline. The baseline itself has none.
     ratio: Option<&'a Ratio>,
     samples: &'a [f64],
+    /// The arm's ranking, if it was worked out earlier by [`standings`].
     standing: Option<&'a Standing>,
 }
 
@@ -33,54 +38,70 @@ impl<'a> RankedArm<'a> {
         Self { ratio: result.ratio.as_ref(), samples: &result.samples_us, standing: result.standing.as_ref() }
     }
 
-    /// Its time as a multiple of the baseline's.
+    /// The arm's time as a multiple of the baseline's.
     pub fn relative(self) -> f64 {
         self.ratio.map_or(1.0, |ratio| ratio.value)
     }
 
-    fn trails(self, fastest: Self, timer_step_us: f64) -> bool {
-        if let Some((own, its)) = self.standing.zip(fastest.standing) {
-            return own.trails.contains(&its.number);
+    /// The 95% interval of [`Self::relative`].
+    fn interval(self) -> Option<[f64; 2]> {
+        match self.ratio {
+            Some(ratio) => ratio.interval,
+            None => Some([1.0; 2]),
         }
-        let ends = |runner: Self| runner.ratio.map_or(Some([1.0; 2]), |ratio| ratio.interval);
-        let interval = ends(self)
-            .zip(ends(fastest))
-            .map(|(own, its)| [own[0] / its[1], own[1] / its[0]]);
-        let by_baseline = Ratio { value: self.relative() / fastest.relative(), interval, ..Ratio::default() };
-        // Disturbances that happen to fall on one arm move its median, but hardly its fastest runs.
-        let by_p10 = quantile(self.samples, 0.1)
-            .zip(quantile(fastest.samples, 0.1))
-            .map(|(own, its)| own / its);
-        let is_borne_out =
-            |value: f64| value >= WIDE_LEAD || by_p10.is_none_or(|by_p10| by_p10 > value.sqrt());
-        let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio) && is_borne_out(ratio.value);
+    }
+
+    /// The ratio of this arm's time to another's, worked out from their ratios to the baseline.
+    fn ratio_through_baseline(self, other: Self) -> Ratio {
+        let interval = match (self.interval(), other.interval()) {
+            (Some([low, high]), Some([other_low, other_high])) => Some([low / other_high, high / other_low]),
+            _ => None,
+        };
+        Ratio { value: self.relative() / other.relative(), interval, ..Ratio::default() }
+    }
+
+    /// Whether this arm is decisively slower than `fastest`.
+    fn trails(self, fastest: Self, timer_step_us: f64) -> bool {
+        if let (Some(standing), Some(fastest_standing)) = (self.standing, fastest.standing) {
+            return standing.trails.contains(&fastest_standing.number);
+        }
+
+        // Disturbances that happen to fall on one arm move its median, but hardly its fastest runs. So the p10s
+        // must show at least half of a narrow gap.
+        let p10s = quantile(self.samples, 0.1).zip(quantile(fastest.samples, 0.1));
+        let p10_ratio = p10s.map(|(p10, fastest_p10)| p10 / fastest_p10);
+        let p10s_agree =
+            |value: f64| value >= WIDE_LEAD || p10_ratio.is_none_or(|ratio| ratio > value.sqrt());
+        let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio) && p10s_agree(ratio.value);
+        if is_slower(&self.ratio_through_baseline(fastest)) {
+            return true;
+        }
+
         // Going through the baseline adds its noise twice, so a close pair is compared directly.
-        let direct = || paired_ratio(self.samples, fastest.samples, "", timer_step_us);
-        is_slower(&by_baseline)
-            || (self.ratio.and(fastest.ratio).is_some() && direct().is_some_and(|ratio| is_slower(&ratio)))
+        let neither_is_baseline = self.ratio.is_some() && fastest.ratio.is_some();
+        neither_is_baseline
+            && paired_ratio(self.samples, fastest.samples, "", timer_step_us)
+                .is_some_and(|ratio| is_slower(&ratio))
     }
 }
 
 /// For each arm of one case, whether it is the fastest or ties with it.
-pub fn leaders(runners: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<bool> {
-    let fastest = runners.iter().copied().min_by(|a, b| a.relative().total_cmp(&b.relative()));
+pub fn leaders(arms: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<bool> {
+    let fastest = arms.iter().copied().min_by(|a, b| a.relative().total_cmp(&b.relative()));
+    let Some(fastest) = fastest else { return Vec::new() };
     let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
-    fastest
-        .iter()
-        .flat_map(|&fastest| runners.iter().map(move |each| !each.trails(fastest, step_us)))
-        .collect()
+    arms.iter().map(|arm| !arm.trails(fastest, step_us)).collect()
 }
 
-/// All that [`leaders`] would learn from the samples of one case's arms, for any choice among them.
-pub fn standings(runners: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<Standing> {
+/// For each arm of one case, the arms that it trails. With these, [`leaders`] can rank any subset of the arms
+/// without their samples.
+pub fn standings(arms: &[RankedArm], timer_step_ns: Option<f64>) -> Vec<Standing> {
     let step_us = timer_step_ns.unwrap_or(0.0) / 1e3;
-    let standing = |(number, runner): (usize, &RankedArm)| Standing {
+    let standing = |(number, arm): (usize, &RankedArm)| Standing {
         number,
-        trails: (0..runners.len())
-            .filter(|&other| runner.trails(runners[other], step_us))
-            .collect(),
+        trails: (0..arms.len()).filter(|&other| arm.trails(arms[other], step_us)).collect(),
     };
-    runners.iter().enumerate().map(standing).collect()
+    arms.iter().enumerate().map(standing).collect()
 }
 
 #[cfg(test)]
@@ -90,20 +111,22 @@ mod tests {
     use super::*;
 
     /// In how many of 400 noisy runs the leaders among arms of these true times are `expected`.
-    fn share(times: &[f64], iterations: usize, expected: &[bool]) -> usize {
+    fn count_matches(times: &[f64], iterations: usize, expected: &[bool]) -> usize {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         let mut run = || {
             let mut sample = |time: f64| time * (1.0 - 0.1 * (1.0 - random.random::<f64>()).ln());
-            let samples = times
+            let samples: Vec<Vec<f64>> = times
                 .iter()
-                .map(|&time| (0..iterations).map(|_| sample(time)).collect::<Vec<_>>());
-            let samples: Vec<_> = samples.into_iter().collect();
+                .map(|&time| (0..iterations).map(|_| sample(time)).collect())
+                .collect();
             let ratio = |arm: usize| paired_ratio(&samples[arm], &samples[0], "", 0.0).filter(|_| arm > 0);
             let ratios: Vec<_> = (0..times.len()).map(ratio).collect();
-            let runners = ratios.iter().zip(&samples);
-            let runners =
-                runners.map(|(ratio, samples)| RankedArm { ratio: ratio.as_ref(), samples, standing: None });
-            leaders(&runners.into_iter().collect::<Vec<_>>(), None)
+            let arms: Vec<RankedArm> = ratios
+                .iter()
+                .zip(&samples)
+                .map(|(ratio, samples)| RankedArm { ratio: ratio.as_ref(), samples, standing: None })
+                .collect();
+            leaders(&arms, None)
         };
         (0..400).filter(|_| run() == expected).count()
     }
@@ -111,12 +134,12 @@ mod tests {
     #[test]
     fn identical_arms_tie_and_a_real_lead_shows() {
         for iterations in [6, 30, 200] {
-            let ties = share(&[10.0; 3], iterations, &[true; 3]);
+            let ties = count_matches(&[10.0; 3], iterations, &[true; 3]);
             assert!(ties >= 396, "{ties} with {iterations} iterations");
         }
-        let leads = share(&[30.0, 10.0, 13.0], 30, &[false, true, false]);
+        let leads = count_matches(&[30.0, 10.0, 13.0], 30, &[false, true, false]);
         assert!(leads >= 380, "{leads}");
-        assert!(share(&[30.0, 10.0, 10.0], 30, &[false, true, true]) >= 396);
+        assert!(count_matches(&[30.0, 10.0, 10.0], 30, &[false, true, true]) >= 396);
     }
 
     #[test]
@@ -144,6 +167,6 @@ mod tests {
 
     #[test]
     fn without_an_interval_nothing_leads_alone() {
-        assert_eq!(share(&[30.0, 10.0], 5, &[true; 2]), 400);
+        assert_eq!(count_matches(&[30.0, 10.0], 5, &[true; 2]), 400);
     }
 }

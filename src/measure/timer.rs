@@ -1,47 +1,55 @@
-//! What a device's timestamps are good for.
+//! Tests a device's timestamps before anything is timed: whether they follow the work, and how fine they are.
 
-use super::entry::{TimedPlan, sample, time};
 use super::probes;
+use super::timed_plan::{TimedPlan, time_samples};
 use crate::plan::Executor;
 use crate::{Error, Result};
 
-/// A chain of this many passes of ballast must take at least [`GROWTH`] times as long as one.
-const CHAIN: usize = 16;
-const GROWTH: f64 = 2.0;
-/// Disturbances only add time, so each is taken at its least over up to this many tries.
-const TRIES: usize = 20;
+/// A chain of this many passes of ballast must take more than [`MIN_GROWTH`] times as long as one pass.
+const CHAIN_PASSES: usize = 16;
+const MIN_GROWTH: f64 = 2.0;
+/// Disturbances only add time, so each of the two times is the least of up to this many tries.
+const MAX_TRIES: usize = 20;
+/// A single try could pass by luck, so at least this many are made.
+const MIN_TRIES: usize = 3;
+/// The samples from which the timer's step is worked out.
 const STEP_SAMPLES: usize = 64;
 
-/// Refuses a device whose timestamps do not follow its work. MoltenVK, for one, may take both after the work.
+/// Refuses a device whose timestamps do not follow its work. MoltenVK, for example, may take both timestamps
+/// after the work.
 pub fn check_growth(executor: &mut dyn Executor) -> Result<()> {
     let device = executor.device().clone();
-    let short = TimedPlan::probe(executor, &probes::ballast(&device, 1))?;
-    let long = TimedPlan::probe(executor, &probes::ballast(&device, CHAIN))?;
-    let mut least = [f64::MAX; 2];
+    let short = TimedPlan::load_probe(executor, &probes::ballast(&device, 1))?;
+    let long = TimedPlan::load_probe(executor, &probes::ballast(&device, CHAIN_PASSES))?;
+
+    let mut short_us = f64::MAX;
+    let mut long_us = f64::MAX;
     let mut grows = false;
-    // One try could pass by luck, so none counts before the third.
-    for tried in 1..=TRIES {
-        let times = time(executor, &[sample(&short), sample(&long)])?;
-        least = [0, 1].map(|index| least[index].min(times[index]));
-        grows = least[1] > GROWTH * least[0];
-        if grows && tried >= 3 {
+    for tries in 1..=MAX_TRIES {
+        let times = time_samples(executor, &[short.sample(), long.sample()])?;
+        short_us = short_us.min(times[0]);
+        long_us = long_us.min(times[1]);
+        grows = long_us > MIN_GROWTH * short_us;
+        if grows && tries >= MIN_TRIES {
             break;
         }
     }
-    [short, long].into_iter().for_each(|entry| executor.unload(entry.plan));
+    executor.unload(short.plan);
+    executor.unload(long.plan);
+
     if grows {
         return Ok(());
     }
     Err(Error::Environment(format!(
-        "the timestamps of {} do not grow with the work: one pass took {:.1} µs and {CHAIN} took {:.1} µs. \
+        "the timestamps of {} do not grow with the work: one pass took {short_us:.1} µs and {CHAIN_PASSES} took {long_us:.1} µs. \
          Nothing can be timed on it; use `vkarms verify`, or choose another with --device",
-        device.name, least[0], least[1]
+        device.name
     )))
 }
 
-/// The timer's real step, which may be many of its ticks.
+/// Measures the timer's real step, which may be many of its ticks, from repeated samples of a tiny plan.
 pub fn step_ns(executor: &mut dyn Executor, tiny: &TimedPlan) -> Result<Option<f64>> {
-    let ticks = executor.time(&vec![sample(tiny); STEP_SAMPLES])?;
+    let ticks = executor.time(&vec![tiny.sample(); STEP_SAMPLES])?;
     let device = executor.device();
     let step = common_step(ticks.as_flattened(), device.timestamp_bits.unwrap_or(64));
     Ok(step.zip(device.timestamp_period_ns).map(|(step, period)| step as f64 * period))
@@ -52,10 +60,10 @@ fn common_step(ticks: &[u64], bits: u32) -> Option<u64> {
     fn gcd(a: u64, b: u64) -> u64 {
         if b == 0 { a } else { gcd(b, a % b) }
     }
-    let gaps = ticks
-        .windows(2)
-        .map(|pair| pair[1].wrapping_sub(pair[0]) & (u64::MAX >> (64 - bits)));
-    Some(gaps.fold(0, gcd)).filter(|&step| step > 0)
+    let valid_bits = u64::MAX >> (64 - bits);
+    let gaps = ticks.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]) & valid_bits);
+    let step = gaps.fold(0, gcd);
+    (step > 0).then_some(step)
 }
 
 #[cfg(test)]

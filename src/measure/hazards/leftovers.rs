@@ -1,28 +1,36 @@
-//! What an arm could take from its earlier runs. That is wiped before each sample, so that it gains nothing by it.
+//! Finds *leftovers*: data that an arm could take from its earlier runs. Those buffers are wiped before each
+//! sample, so that the arm gains no time by them.
 
-use super::guarded::InstrumentedStage;
-use super::runner::{InstrumentedRunner, RunReport, RunSettings};
+use super::instrumented_plan::InstrumentedPlan;
+use super::runner::{FaultSite, InstrumentedRunner, RunReport, RunSettings};
 use crate::Result;
 use crate::plan::{Init, InitialFill, POISON, ResourceId};
 use crate::results::Location;
 use crate::shader::instrument::SiteRole;
 
+/// What has to be wiped before each of an arm's samples, and why.
 #[derive(Clone, Default)]
 pub struct Leftovers {
     /// The resources to fill before each sample, each with the word that it starts with.
     pub fills: Vec<(ResourceId, u32)>,
-    /// Why.
+    /// The first evidence that the arm uses leftovers.
     pub cause: Option<Location>,
 }
 
 impl Leftovers {
-    /// Scratch that starts as zero is the arm's to keep, if the run that has just ended left it so.
+    /// Finds the scratch buffers that start as zero, and that the run which has just ended left otherwise. An
+    /// arm that leaves such a buffer as zero may rely on it.
     pub(super) fn in_zeroed_scratch(runner: &mut InstrumentedRunner) -> Result<Self> {
-        let plan = &runner.guarded.plan;
+        let plan = &runner.instrumented.plan;
         let mut leftovers = Self::default();
-        for (id, resource) in plan.entries().take(runner.guarded.own_resources) {
-            let is_kept = resource.init == Init::Zero && resource.borrowed.is_none() && plan.writes(id);
-            if !is_kept || plan.reset.iter().any(|step| step.writes().contains(&id)) {
+        for (id, resource) in plan.entries().take(runner.instrumented.arm_resource_count) {
+            let is_zeroed_scratch =
+                resource.init == Init::Zero && resource.borrowed.is_none() && plan.writes(id);
+            if !is_zeroed_scratch {
+                continue;
+            }
+            let is_restored = plan.reset.iter().any(|step| step.writes().contains(&id));
+            if is_restored {
                 continue;
             }
             let words = runner.executor.read(runner.loaded, id, 0..resource.shape.bytes() / 4)?;
@@ -35,47 +43,58 @@ impl Leftovers {
         Ok(leftovers)
     }
 
-    /// An arm that reads poison has read what it has not written in this run. Many kernels load a little too much and
-    /// discard it, and data may equal the poison by chance. So this counts only if the arm finds less of it after a run of
-    /// its own, which shows that it writes there later. `first` is the report of a run on fresh buffers.
+    /// Adds the poisoned resources, if the arm reads something there that it writes later. `first` is the report of
+    /// a run on fresh buffers.
+    ///
+    /// An arm that reads poison has read what it has not written in this run. But many kernels load a little too
+    /// much and discard it, and data may equal the poison by chance. So such a read counts only if the arm finds
+    /// less poison after a run of its own.
     pub(super) fn add_poisoned(&mut self, runner: &mut InstrumentedRunner, first: &RunReport) -> Result<()> {
-        let guarded = runner.guarded;
-        let reads_texels = |stage: &InstrumentedStage| first.totals(stage).texels_read != 0;
-        if !first.faults.iter().any(|seen| seen.site.role == SiteRole::Leftover)
-            && !guarded.timed_stages().any(reads_texels)
-        {
+        let instrumented = runner.instrumented;
+        let reads_poison = first.faults.iter().any(|fault_site| fault_site.site.role == SiteRole::Leftover);
+        let reads_texels = instrumented.timed_stages().any(|stage| first.totals(stage).texels_read != 0);
+        if !reads_poison && !reads_texels {
             return Ok(());
         }
-        runner.run(&RunSettings::natural(Vec::new()))?;
-        let carried = runner.run(&RunSettings { is_carried: true, ..RunSettings::natural(Vec::new()) })?;
-        let in_buffer = first.faults.iter().find(|seen| {
-            seen.site.role == SiteRole::Leftover
-                && carried.totals(seen.stage).poison_reads < first.totals(seen.stage).poison_reads
-        });
-        let in_image = || {
-            let differs = |stage: &&InstrumentedStage| {
-                carried.totals(stage).texels_read != first.totals(stage).texels_read
-            };
-            let stage = guarded.timed_stages().find(differs)?;
-            let site = stage
-                .code(guarded)
-                .sites
-                .iter()
-                .find(|site| site.role == SiteRole::PoisonedTexel)?;
-            Some(
-                first
-                    .describer(stage)
-                    .location(&site.place, "it reads other texels in its second run".into()),
-            )
-        };
-        let cause = in_buffer
-            .map(|seen| first.describer(seen.stage).leftover(seen.site, &seen.fault))
-            .or_else(in_image);
+
+        runner.run(&RunSettings::zero_filled(Vec::new()))?;
+        let carried =
+            runner.run(&RunSettings { is_carried: true, ..RunSettings::zero_filled(Vec::new()) })?;
+        let cause =
+            read_from_buffer(first, &carried).or_else(|| read_from_image(instrumented, first, &carried));
         if cause.is_some() {
-            self.fills
-                .extend(guarded.plan.poisoned(InitialFill::FIRST).into_iter().map(|id| (id, POISON)));
+            for id in instrumented.plan.poisoned(InitialFill::FIRST) {
+                self.fills.push((id, POISON));
+            }
             self.cause = cause;
         }
         Ok(())
     }
+}
+
+/// A read of poison from a buffer, in a stage that finds less poison in the `carried` run than in the `first`.
+fn read_from_buffer(first: &RunReport, carried: &RunReport) -> Option<Location> {
+    let read = first.faults.iter().find(|FaultSite { site, stage, .. }| {
+        site.role == SiteRole::Leftover
+            && carried.totals(stage).poison_reads < first.totals(stage).poison_reads
+    })?;
+    Some(first.describer(read.stage).leftover(read.site, &read.fault))
+}
+
+/// A read from a poisoned image, in a stage that reads other texels in the `carried` run than in the `first`.
+fn read_from_image(
+    instrumented: &InstrumentedPlan,
+    first: &RunReport,
+    carried: &RunReport,
+) -> Option<Location> {
+    let stage = instrumented
+        .timed_stages()
+        .find(|stage| carried.totals(stage).texels_read != first.totals(stage).texels_read)?;
+    let sites = &stage.instrumentation(instrumented).sites;
+    let site = sites.iter().find(|site| site.role == SiteRole::PoisonedTexel)?;
+    Some(
+        first
+            .describer(stage)
+            .location(&site.place, "it reads other texels in its second run".into()),
+    )
 }

@@ -1,10 +1,15 @@
-//! Runs an arm's instrumented kernels before the arm itself runs, to find races, stray accesses, bad barriers, reads of
-//! memory that nobody wrote, and what it takes from its earlier runs.
+//! Checks an arm for hazards by running its instrumented kernels, before the arm itself runs. That finds
+//! races, accesses out of bounds, barriers that only some threads reach, reads of memory that nobody wrote,
+//! and data that the arm takes from its earlier runs.
+//!
+//! `instrumenter` rewrites the arm's pipelines, `instrumented_plan` adds the buffers that they report to, and
+//! `runner` makes one run. `tracing`, `suspects` and `leftovers` each make the runs that their own search
+//! needs.
 
-mod examination;
-mod guarded;
+mod instrumented_plan;
 mod instrumenter;
 mod leftovers;
+mod report;
 mod runner;
 mod suspects;
 mod tracing;
@@ -12,10 +17,10 @@ mod tracing;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use self::examination::HazardReport;
-use self::guarded::InstrumentedPlan;
+use self::instrumented_plan::InstrumentedPlan;
 use self::instrumenter::{InstrumentedPipeline, Instrumenter};
 use self::leftovers::Leftovers;
+pub use self::report::HazardReport;
 use self::runner::{InstrumentedRunner, RunReport, RunSettings};
 use super::check;
 use super::shared::SharedResources;
@@ -28,16 +33,17 @@ use crate::shader::instrument::SiteRole;
 use crate::shader::instrument::record::Event;
 use crate::{Progress, Result};
 
-/// The bytes of the log, when races are sought in a sample and when they are in every workgroup.
+/// The size of the log when races are sought in a sample of workgroups.
 const SAMPLE_LOG_BYTES: u64 = 32 << 20;
+/// The size of the log when races are sought in every workgroup.
 const FULL_LOG_BYTES: u64 = 128 << 20;
-/// Kernels that have been traced before, in another case, get this share of the log. Reading a full one takes a tenth of
-/// a second, which is more than timing a case may.
-const LATER_SHARE: u32 = 8;
-/// So do the variants of one file after this many, as in a sweep.
+/// Kernels that an earlier case has traced get the log's size divided by this. Reading a full log takes a
+/// tenth of a second, which is more than timing a case may take.
+const REPEAT_LOG_DIVISOR: u32 = 8;
+/// This many variants of one file get the full log. Later variants, as in a sweep, get the smaller one.
 const FULLY_TRACED_VARIANTS: usize = 16;
 
-/// The checker of one device.
+/// Checks arms for hazards on one device.
 pub struct HazardChecker {
     /// Whether races are sought in every workgroup.
     is_thorough: bool,
@@ -46,13 +52,13 @@ pub struct HazardChecker {
     instrumenter: Instrumenter,
     /// The plan that holds the log, which all arms borrow.
     log: Option<PlanId>,
-    /// How many tasks have begun.
-    task: usize,
-    /// How many kernels have been checked from each file.
-    variants: HashMap<String, usize>,
+    /// The number of the current task, which counts the calls of [`Self::prepare`].
+    task_number: usize,
+    /// How many pipelines have been checked from each file.
+    variants_by_file: HashMap<String, usize>,
 }
 
-/// One arm, and where it runs.
+/// The arm that is to be checked, and the executor that it runs on.
 pub struct CheckedArm<'a> {
     pub executor: &'a mut dyn Executor,
     pub shared: &'a mut SharedResources,
@@ -68,8 +74,8 @@ impl HazardChecker {
             is_robust,
             instrumenter: Instrumenter::default(),
             log: None,
-            task: 0,
-            variants: HashMap::new(),
+            task_number: 0,
+            variants_by_file: HashMap::new(),
         }
     }
 
@@ -84,93 +90,113 @@ impl HazardChecker {
 
     /// Begins a task. Instruments these plans' pipelines on every core, and returns them for the driver to compile.
     pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<PipelineSpec>> {
-        self.task += 1;
+        self.task_number += 1;
         self.instrumenter.prepare(plans, device)
     }
 
-    /// Checks an arm. `plan` has its modules as they are built for that purpose.
-    pub fn examine(&mut self, subject: CheckedArm, plan: &Plan) -> Result<HazardReport> {
-        let CheckedArm { executor, shared, progress, workload, arm } = subject;
-        let kernels = self.instrumenter.kernels(plan, executor.device())?;
-        let limits = &executor.device().limits;
-        let log_bytes =
-            if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES }.min(limits.storage_bytes);
-        let log = self.log(executor, log_bytes)?;
-        let new_kernels = kernels.iter().filter(|kernel| self.is_new(kernel)).count();
-        let share = if new_kernels > 0 || self.is_thorough { 1 } else { LATER_SHARE };
-        let mut guarded = InstrumentedPlan::new(plan, kernels, log, log_bytes);
+    /// Checks an arm. `plan` has the arm's modules as they are compiled for instrumenting.
+    pub fn check(&mut self, arm_to_check: CheckedArm, plan: &Plan) -> Result<HazardReport> {
+        let CheckedArm { executor, shared, progress, workload, arm } = arm_to_check;
+        let pipelines = self.instrumenter.pipelines(plan, executor.device())?;
+        let wanted_bytes = if self.is_thorough { FULL_LOG_BYTES } else { SAMPLE_LOG_BYTES };
+        let log_bytes = wanted_bytes.min(executor.device().limits.storage_bytes);
+        let log = self.load_log(executor, log_bytes)?;
+
+        let mut gets_full_log = self.is_thorough;
+        for pipeline in &pipelines {
+            gets_full_log |= self.register(pipeline);
+        }
+        let divisor = if gets_full_log { 1 } else { REPEAT_LOG_DIVISOR };
+        let log_events = (log_bytes / size_of::<Event>() as u64) as u32 / divisor;
+
+        let mut instrumented = InstrumentedPlan::new(plan, pipelines, log, log_bytes);
         let loaded = PlanId::unused();
-        guarded.plan = shared.load(executor, loaded, guarded.plan)?.0;
-        let log_events = (log_bytes / size_of::<Event>() as u64) as u32 / share;
-        let mut runner = InstrumentedRunner { executor, progress, guarded: &guarded, loaded, log_events };
-        let examined = self.search(&mut runner, workload, arm);
+        let (loaded_plan, _) = shared.load(executor, loaded, instrumented.plan)?;
+        instrumented.plan = loaded_plan;
+
+        let mut runner =
+            InstrumentedRunner { executor, progress, instrumented: &instrumented, loaded, log_events };
+        let checked = self.find_hazards(&mut runner, workload, arm);
         executor.unload(loaded);
-        examined
+        checked
     }
 
-    /// Whether a kernel is first checked in this task, and is not just one more variant of a file.
-    fn is_new(&mut self, kernel: &InstrumentedPipeline) -> bool {
-        let first_task = kernel.first_task.get_or_init(|| {
-            let variants = self.variants.entry(kernel.original.to_string()).or_default();
+    /// Counts a pipeline among its file's variants, the first time that it is seen. Returns whether it
+    /// deserves the full log: it is first checked in this task, and is not just one more variant of a file.
+    fn register(&mut self, pipeline: &InstrumentedPipeline) -> bool {
+        let first_task = pipeline.first_task.get_or_init(|| {
+            let variants = self.variants_by_file.entry(pipeline.original.to_string()).or_default();
             *variants += 1;
-            (*variants <= FULLY_TRACED_VARIANTS).then_some(self.task)
+            (*variants <= FULLY_TRACED_VARIANTS).then_some(self.task_number)
         });
-        *first_task == Some(self.task)
+        *first_task == Some(self.task_number)
     }
 
-    fn log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<PlanId> {
+    /// Returns the plan that lends the log, and loads that plan on the first call.
+    fn load_log(&mut self, executor: &mut dyn Executor, bytes: u64) -> Result<PlanId> {
         if let Some(log) = self.log {
             return Ok(log);
         }
         let mut draft = Draft::default();
-        draft.add(guarded::LOG, ResourceShape::Buffer { bytes }, Init::Undefined);
+        draft.add(instrumented_plan::LOG, ResourceShape::Buffer { bytes }, Init::Undefined);
         let log = PlanId::unused();
         executor.load(log, &builtin::plan(&draft)?)?;
         Ok(*self.log.insert(log))
     }
 
-    fn search(
+    /// Makes all the runs of one instrumented arm, and collects what they show.
+    fn find_hazards(
         &self,
         runner: &mut InstrumentedRunner,
         workload: &dyn Workload,
         arm: &str,
     ) -> Result<HazardReport> {
-        let guarded = runner.guarded;
-        let mut found = HazardReport::default();
-        let mut tracer = tracing::Tracer::new(guarded, self.is_thorough);
-        let first = runner.run(&RunSettings::natural(tracer.next_jobs(runner.log_events)))?;
-        add_faults(&first, &mut found);
-        for stage in guarded.timed_stages() {
-            for gap in &stage.code(guarded).gaps {
-                found.leave_unchecked(first.describer(stage).location(&gap.place, gap.what.clone()));
+        let instrumented = runner.instrumented;
+        let mut findings = HazardReport::default();
+        let mut tracer = tracing::Tracer::new(instrumented, self.is_thorough);
+        let first_jobs = tracer.next_jobs(runner.log_events);
+        let first = runner.run(&RunSettings::zero_filled(first_jobs))?;
+        add_certain_hazards(&first, &mut findings);
+        for stage in instrumented.timed_stages() {
+            for part in &stage.instrumentation(instrumented).unchecked {
+                findings.leave_unchecked(first.describer(stage).location(&part.place, part.what.clone()));
             }
         }
-        // Without room, what is dropped differs from run to run. The arm is then planned and checked again.
-        let needs = check::overflows(runner.executor, &guarded.plan, runner.loaded)?;
+
+        // If a buffer overflows, what is dropped differs from run to run, so outputs cannot be compared. The
+        // arm is then planned and checked again.
+        let needs = check::find_overflows(runner.executor, &instrumented.plan, runner.loaded)?;
         let has_room = needs.is_ok_and(|needs| needs.is_empty());
-        found.leftovers = Leftovers::in_zeroed_scratch(runner)?;
-        tracer.trace(runner, &first, &mut found)?;
+        findings.leftovers = Leftovers::in_zeroed_scratch(runner)?;
+        tracer.trace(runner, &first, &mut findings)?;
+
         // Once a barrier has been skipped, the outputs cannot be trusted. A race before it may be its cause.
-        if found.hazards.iter().any(|hazard| hazard.kind == HazardKind::Barrier) {
+        if findings.has(HazardKind::Barrier) {
             let label = "whatever follows a barrier that only some threads reach".into();
-            found.leave_unchecked(Location { label, ..Location::default() });
+            findings.leave_unchecked(Location { label, ..Location::default() });
         } else if has_room {
-            suspects::try_all(runner, &first, workload, arm, &mut found)?;
-            found.drop_effects_of_races();
+            suspects::check_suspects(runner, &first, workload, arm, &mut findings)?;
+            findings.drop_effects_of_races();
         }
-        for hazard in &mut found.hazards {
+
+        for hazard in &mut findings.hazards {
             hazard.accepted = workload.accepts(arm, hazard.kind);
         }
-        found.hazards.sort_by_key(|hazard| (hazard.accepted, hazard.kind));
-        if !found.is_wrong() {
-            found.leftovers.add_poisoned(runner, &first)?;
-        } else if has_room {
-            runner.run(&RunSettings::natural(Vec::new()))?;
-            found.outputs = Some(runner.outputs()?);
+        findings.hazards.sort_by_key(|hazard| (hazard.accepted, hazard.kind));
+
+        if findings.is_wrong() {
+            // The arm will not run as it is, so its outputs come from one more instrumented run.
+            if has_room {
+                runner.run(&RunSettings::zero_filled(Vec::new()))?;
+                findings.outputs = Some(runner.outputs()?);
+            }
+        } else {
+            findings.leftovers.add_poisoned(runner, &first)?;
         }
-        Ok(found)
+        Ok(findings)
     }
 
+    /// Frees the log.
     pub fn release(self, executor: &mut dyn Executor) {
         if let Some(log) = self.log {
             executor.unload(log);
@@ -178,13 +204,13 @@ impl HazardChecker {
     }
 }
 
-/// The faults that are hazards whatever comes of them.
-fn add_faults(report: &RunReport, found: &mut HazardReport) {
-    for seen in &report.faults {
-        let describer = report.describer(seen.stage);
-        match seen.site.role {
-            SiteRole::Barrier(..) => found.add(describer.barrier(seen.site, &seen.fault)),
-            SiteRole::StrayWrite => found.add(describer.stray(seen.site, &seen.fault, true)),
+/// Adds the faults that are hazards whether or not they change an output: bad barriers and stray writes.
+fn add_certain_hazards(report: &RunReport, findings: &mut HazardReport) {
+    for fault_site in &report.faults {
+        let describer = report.describer(fault_site.stage);
+        match fault_site.site.role {
+            SiteRole::Barrier(..) => findings.add(describer.barrier(fault_site.site, &fault_site.fault)),
+            SiteRole::StrayWrite => findings.add(describer.stray(fault_site.site, &fault_site.fault, true)),
             _ => {}
         }
     }

@@ -1,12 +1,13 @@
-//! What the check of one arm found.
+//! What the check of one arm for hazards found.
 
 use super::leftovers::Leftovers;
 use crate::plan::{HazardKind, Outputs};
 use crate::results::{Coverage, Hazard, Location};
 
-/// One mistake can make hundreds of lines race with each other.
-const MOST_HAZARDS: usize = 20;
+/// The most hazards of one kind that are kept. One mistake can make hundreds of lines race with each other.
+const MAX_HAZARDS: usize = 20;
 
+/// The hazards of one arm, and how much of the arm was checked.
 #[derive(Default)]
 pub struct HazardReport {
     pub hazards: Vec<Hazard>,
@@ -14,27 +15,35 @@ pub struct HazardReport {
     pub notes: Vec<Hazard>,
     pub coverage: Coverage,
     pub leftovers: Leftovers,
-    /// What a wrong arm computes with zero for whatever is undefined, and its stray writes skipped.
+    /// The outputs of a wrong arm, from a run with zero for whatever is undefined and with its stray writes
+    /// skipped.
     pub outputs: Option<Outputs>,
 }
 
 impl HazardReport {
-    /// That of an arm which could not be checked.
+    /// The report of an arm that could not be checked at all.
     pub fn failed(why: impl std::fmt::Display) -> Self {
-        let mut examination = Self::default();
-        examination.leave_unchecked(Location {
+        let mut report = Self::default();
+        report.leave_unchecked(Location {
             label: format!("the whole arm, since {why}"),
             ..Location::default()
         });
-        examination
+        report
     }
 
-    /// Such an arm never runs as it is, since it might spoil other arms' data or hang the device.
+    /// Whether the arm has a hazard that it does not accept. Such an arm never runs uninstrumented, since it
+    /// might spoil other arms' data or hang the device.
     pub fn is_wrong(&self) -> bool {
         self.hazards.iter().any(|hazard| !hazard.accepted)
     }
 
-    /// A read that races with a write may come before it, and then finds what nobody wrote.
+    /// Whether a hazard of this kind has been found.
+    pub(super) fn has(&self, kind: HazardKind) -> bool {
+        self.hazards.iter().any(|hazard| hazard.kind == kind)
+    }
+
+    /// Drops the uninitialised reads of variables that have a race. A read that races with a write may come before
+    /// it, and then finds what nobody wrote.
     pub(super) fn drop_effects_of_races(&mut self) {
         let races = self.hazards.iter().filter(|hazard| hazard.kind == HazardKind::Race);
         let racy: Vec<Option<String>> = races.map(|race| race.variable.clone()).collect();
@@ -45,7 +54,7 @@ impl HazardReport {
         }
     }
 
-    pub(super) fn note(&mut self, note: Hazard) {
+    pub(super) fn add_note(&mut self, note: Hazard) {
         add_once(&mut self.notes, note);
     }
 
@@ -53,9 +62,10 @@ impl HazardReport {
         add_once(&mut self.hazards, hazard);
     }
 
+    /// Lists something that could not be checked.
     pub(super) fn leave_unchecked(&mut self, location: Location) {
         let unchecked = &mut self.coverage.unchecked;
-        if unchecked.len() < MOST_HAZARDS && !unchecked.contains(&location) {
+        if unchecked.len() < MAX_HAZARDS && !unchecked.contains(&location) {
             unchecked.push(location);
         }
     }
@@ -64,16 +74,16 @@ impl HazardReport {
 /// Adds a hazard unless the list has one on the same lines, or enough of its kind.
 fn add_once(list: &mut Vec<Hazard>, hazard: Hazard) {
     let key = |hazard: &Hazard| {
-        let mut places = [Some(hazard.place.clone()), hazard.other.as_ref().map(|other| other.place.clone())];
-        // Every barrier behind one branch has the same cause.
-        if hazard.kind == HazardKind::Barrier {
-            places[0] = None;
-        }
+        // Every barrier behind one branch has the same cause, so only the branch's place counts.
+        let place = if hazard.kind == HazardKind::Barrier { None } else { Some(hazard.place.clone()) };
+        let other_place = hazard.other.as_ref().map(|other| other.place.clone());
+        let mut places = [place, other_place];
         places.sort();
         (hazard.message.clone(), places)
     };
-    let alike = || list.iter().filter(|known| known.kind == hazard.kind);
-    if alike().count() < MOST_HAZARDS && alike().all(|known| key(known) != key(&hazard)) {
+    let of_same_kind = || list.iter().filter(|known| known.kind == hazard.kind);
+    let has_room = of_same_kind().count() < MAX_HAZARDS;
+    if has_room && of_same_kind().all(|known| key(known) != key(&hazard)) {
         list.push(hazard);
     }
 }

@@ -1,11 +1,12 @@
-//! The first half of a trial: whether the arms fit, and each arm's checks before it is timed.
+//! The first half of a trial: checking that the arms fit in memory, compiling them, and checking each one
+//! before it is timed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Trial, guarding};
+use super::{Trial, hazard_checks};
 use crate::measure::check::{self, CheckedRun, Checker};
 use crate::measure::hazards::HazardReport;
 use crate::measure::memory::Footprint;
@@ -16,85 +17,95 @@ use crate::results::{Identity, Measurement, Pipeline};
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result, hardware};
 
-/// An arm has at most a few capacities, and each may hide the next one's need.
-const ATTEMPTS: usize = 6;
+/// How often an arm is planned with more room before it counts as wrong. An arm has at most a few capacities,
+/// and an overflow of each may hide the next one's need.
+const MAX_ATTEMPTS: usize = 6;
 
 /// An arm that is on the device. It has run once, unless it has a hazard.
 struct LoadedArm {
     plan: Plan,
     inspections: Vec<Inspection>,
-    examination: Option<HazardReport>,
-    /// Set if no size would do.
+    /// The hazard report, unless that check is off or deferred.
+    report: Option<HazardReport>,
+    /// Why the arm is wrong, if it overflowed every size or never reset a counter.
     overflow: Option<Mismatch>,
 }
 
+/// The result of compiling some arms' shaders.
+pub struct CompiledArms {
+    /// How many of the arms have a plan.
+    plan_count: usize,
+    /// Every pipeline that the arms and their checks for hazards will need.
+    pub pipelines: Vec<Arc<plan::PipelineSpec>>,
+}
+
 impl Trial<'_, '_> {
-    /// Refuses arms that cannot fit in memory in this many `copies`, and compiles the rest. It frees the pipelines that
-    /// neither this trial nor the last one has needed. Returns how many of the arms have a plan.
+    /// Refuses the arms unless `copies` of them fit in memory, and then compiles their shaders and pipelines.
+    /// Frees the pipelines that neither this trial nor the last one has needed. Returns how many of the arms
+    /// have a plan.
     pub fn prepare(
         &mut self,
         shaders: &mut ShaderCompiler,
-        entrants: &[&ArmBuild],
+        builds: &[&ArmBuild],
         is_timed: bool,
         copies: u64,
     ) -> Result<usize> {
         let mut footprint = Footprint::default();
-        for entrant in entrants {
-            match self.workload.plan(&entrant.id.arm, self.planning) {
+        for build in builds {
+            match self.workload.plan(&build.id.arm, self.context) {
                 Ok(draft) => {
-                    draft.validate(&self.rig.device().limits)?;
-                    footprint.add(&draft, is_timed && entrant.is_timed);
+                    draft.validate(&self.session.device().limits)?;
+                    footprint.add(&draft, is_timed && build.is_timed);
                 }
                 Err(error @ Error::Input(_)) => return Err(error),
+                // Any other error is reported when the arm's turn comes.
                 Err(_) => {}
             }
         }
-        footprint.check(self.rig.device(), copies)?;
-        let (planned, pipelines) = self.build(shaders, entrants);
-        self.rig.compile(&pipelines);
-        Ok(planned)
+        footprint.check(self.session.device(), copies)?;
+
+        let compiled = self.compile_shaders(shaders, builds);
+        self.session.compile(&compiled.pipelines);
+        Ok(compiled.plan_count)
     }
 
-    /// Returns how many of these arms have a plan, and all the pipelines that their checks will need.
-    pub fn build(
-        &mut self,
-        shaders: &mut ShaderCompiler,
-        entrants: &[&ArmBuild],
-    ) -> (usize, Vec<Arc<plan::PipelineSpec>>) {
-        let guarded: Vec<&ArmBuild> =
-            entrants.iter().copied().filter(|entrant| self.guards_first(entrant)).collect();
-        let planner = self.planner();
-        planner.compile(shaders, entrants, &guarded);
-        let plans: Vec<Plan> = entrants
+    /// Compiles and instruments the shaders of these arms. The driver does not see them yet.
+    pub fn compile_shaders(&mut self, shaders: &mut ShaderCompiler, builds: &[&ArmBuild]) -> CompiledArms {
+        let hazard_builds: Vec<&ArmBuild> = builds
             .iter()
-            .filter_map(|entrant| planner.plan(shaders, entrant).ok())
+            .copied()
+            .filter(|build| self.checks_hazards_first(build))
             .collect();
+        let planner = self.planner();
+        planner.compile(shaders, builds, &hazard_builds);
+        let plans: Vec<Plan> = builds.iter().filter_map(|build| planner.plan(shaders, build).ok()).collect();
+
         let mut pipelines = Vec::new();
-        if let Some(guard) = &mut self.rig.guard {
-            let guarded: Vec<Plan> = guarded
+        if let Some(hazard_checker) = &mut self.session.hazard_checker {
+            let hazard_plans: Vec<Plan> = hazard_builds
                 .iter()
-                .filter_map(|entrant| planner.plan_for_hazards(shaders, entrant).ok())
+                .filter_map(|build| planner.plan_for_hazards(shaders, build).ok())
                 .collect();
-            pipelines = guard.prepare(&guarded, self.rig.executor.device());
+            pipelines = hazard_checker.prepare(&hazard_plans, self.session.executor.device());
         }
         pipelines.extend(plans.iter().flat_map(|plan| plan.pipelines.clone()));
-        (plans.len(), pipelines)
+        CompiledArms { plan_count: plans.len(), pipelines }
     }
 
     /// Loads an arm, and makes every check that comes before timing.
     pub(super) fn check(
         &mut self,
         shaders: &mut ShaderCompiler,
-        entrant: &ArmBuild,
+        build: &ArmBuild,
         identity: &Identity,
         loaded: PlanId,
     ) -> Result<ArmRun> {
-        let LoadedArm { plan, inspections, mut examination, overflow } =
-            self.start(shaders, entrant, loaded)?;
+        let LoadedArm { plan, inspections, mut report, overflow } =
+            self.load_and_run(shaders, build, loaded)?;
         let identity = Identity { compiler: compilers_of(&plan), ..identity.clone() };
-        let mut ran = ArmRun {
+        let mut run = ArmRun {
             measurement: Measurement { identity, ..Measurement::default() },
-            rows: self.rows(&plan, &inspections),
+            rows: self.pipeline_statistics(&plan, &inspections),
             plan,
             fills: Vec::new(),
             times: HashMap::new(),
@@ -103,72 +114,83 @@ impl Trial<'_, '_> {
             is_dropped: false,
             counterpart: SecondBackendRun::default(),
         };
+
         if let Some(Mismatch(problem)) = overflow {
-            ran.measurement.failure = Some(problem);
-        } else if let Some(examination) = examination.as_mut().filter(|examination| examination.is_wrong()) {
-            ran.outputs = examination.outputs.take();
-            let judge = |outputs| {
-                self.workload
-                    .check(&entrant.id.arm, outputs, self.reference.outputs.as_ref())
-                    .err()
-            };
-            ran.measurement.failure = ran.outputs.as_ref().and_then(judge).map(|Mismatch(problem)| problem);
+            run.measurement.failure = Some(problem);
+        } else if let Some(report) = &mut report
+            && report.is_wrong()
+        {
+            // The arm never runs as it is, so the outputs of its instrumented run are judged instead.
+            run.outputs = report.outputs.take();
+            if let Some(outputs) = &run.outputs {
+                let finding = self.workload.check(&build.id.arm, outputs, self.reference.outputs.as_ref());
+                run.measurement.failure = finding.err().map(|Mismatch(problem)| problem);
+            }
         } else {
             let reference = self.reference.outputs.clone();
             let CheckedRun { finding, deviations, outputs, .. } =
-                self.with_checker(&entrant.id.arm, &ran.plan, loaded, reference, Checker::before_timing)?;
-            ran.outputs = Some(outputs);
-            ran.measurement.deviations = deviations;
+                self.with_checker(&build.id.arm, &run.plan, loaded, reference, Checker::check_before_timing)?;
+            run.outputs = Some(outputs);
+            run.measurement.deviations = deviations;
             match finding {
-                Ok(metrics) => ran.measurement.metrics = metrics,
-                Err(Mismatch(problem)) => ran.measurement.failure = Some(problem),
+                Ok(metrics) => run.measurement.metrics = metrics,
+                Err(Mismatch(problem)) => run.measurement.failure = Some(problem),
             }
         }
-        if let Some(examination) = examination {
-            guarding::record(&mut ran, examination);
+
+        if let Some(report) = report {
+            hazard_checks::add_report(&mut run, report);
         }
-        Ok(ran)
+        Ok(run)
     }
 
-    /// Checks an arm for hazards, loads it and runs it once, planning again until nothing overflows.
-    fn start(
+    /// Checks an arm for hazards, loads it and runs it once. If a buffer overflows, the arm is planned again
+    /// with the room that it asked for.
+    fn load_and_run(
         &mut self,
         shaders: &mut ShaderCompiler,
-        entrant: &ArmBuild,
+        build: &ArmBuild,
         loaded: PlanId,
     ) -> Result<LoadedArm> {
-        let mut planning = self.planning.clone();
+        let mut context = self.context.clone();
         let mut attempt = 1;
         loop {
-            let planner = Planner { planning: &planning, ..self.planner() };
-            let plan = planner.plan(shaders, entrant)?;
-            let examination = self
-                .guards_first(entrant)
-                .then(|| self.examine(shaders, entrant, &planning))
-                .transpose()?;
-            let executor = &mut *self.rig.executor;
-            let (plan, inspections) = self.rig.shared.load(executor, loaded, plan)?;
-            if examination.as_ref().is_some_and(HazardReport::is_wrong) {
-                return Ok(LoadedArm { plan, inspections, examination, overflow: None });
+            let planner = Planner { context: &context, ..self.planner() };
+            let plan = planner.plan(shaders, build)?;
+            let mut report = None;
+            if self.checks_hazards_first(build) {
+                report = Some(self.check_hazards(shaders, build, &context)?);
             }
+
+            let executor = &mut *self.session.executor;
+            let (plan, inspections) = self.session.shared.load(executor, loaded, plan)?;
+            if report.as_ref().is_some_and(HazardReport::is_wrong) {
+                return Ok(LoadedArm { plan, inspections, report, overflow: None });
+            }
+
             executor.execute(loaded, InitialFill::FIRST)?;
-            let overflow = match check::overflows(executor, &plan, loaded)? {
+            let overflow = match check::find_overflows(executor, &plan, loaded)? {
                 Ok(needs) if needs.is_empty() => None,
-                Ok(needs) if attempt < ATTEMPTS => {
-                    planning.needed.extend(needs);
+                Ok(needs) if attempt < MAX_ATTEMPTS => {
+                    context.needed.extend(needs);
                     executor.unload(loaded);
                     attempt += 1;
                     continue;
                 }
                 Ok(needs) => {
-                    Some(Mismatch(format!("`{}` overflowed every size that it asked for", needs[0].0)))
+                    let (capacity, _) = &needs[0];
+                    Some(Mismatch(format!(
+                        "`{capacity}` overflowed every size that it asked for; see that its counter holds the whole size that is needed"
+                    )))
                 }
                 Err(mismatch) => Some(mismatch),
             };
-            return Ok(LoadedArm { plan, inspections, examination, overflow });
+            return Ok(LoadedArm { plan, inspections, report, overflow });
         }
     }
 
+    /// Calls `check` with a checker for a loaded arm, and keeps any variation of floats that the checker lets
+    /// pass.
     pub(super) fn with_checker<'c, T>(
         &'c mut self,
         arm: &'c str,
@@ -178,13 +200,13 @@ impl Trial<'_, '_> {
         check: impl FnOnce(&mut Checker<'c>) -> Result<T>,
     ) -> Result<T> {
         let mut checker = Checker {
-            executor: &mut *self.rig.executor,
+            executor: &mut *self.session.executor,
             workload: self.workload,
             arm,
             plan,
             loaded,
             reference,
-            lone: self.reference.is_alone,
+            is_alone: self.reference.is_alone,
             variation: self.reference.variation.take(),
             accepted: None,
             rejected: None,
@@ -194,21 +216,23 @@ impl Trial<'_, '_> {
         checked
     }
 
-    fn rows(&self, plan: &Plan, inspections: &[Inspection]) -> Vec<Pipeline> {
+    /// The statistics of each pipeline that a plan's timed passes use.
+    fn pipeline_statistics(&self, plan: &Plan, inspections: &[Inspection]) -> Vec<Pipeline> {
         let timed: IndexSet<usize> = plan.timed.iter().map(|pass| pass.pipeline).collect();
         let mut rows = Vec::new();
         for index in timed {
             if let Some(inspection) = inspections.get(index) {
-                rows.extend(hardware::describe(self.rig.device(), &plan.pipelines[index], inspection));
+                rows.extend(hardware::describe(self.session.device(), &plan.pipelines[index], inspection));
             }
         }
         rows
     }
 }
 
-/// What compiled a plan's timed passes.
+/// Names the compilers of a plan's timed passes, such as `naga and shaderc`.
 fn compilers_of(plan: &Plan) -> String {
     let modules = plan.timed.iter().flat_map(|pass| &plan.pipeline(pass).stages);
     let compilers: BTreeSet<&str> = modules.map(|module| module.compiler.as_str()).collect();
-    compilers.into_iter().collect::<Vec<_>>().join(" and ")
+    let compilers: Vec<&str> = compilers.into_iter().collect();
+    compilers.join(" and ")
 }

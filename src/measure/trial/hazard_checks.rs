@@ -1,4 +1,4 @@
-//! An arm's check for hazards, and what follows from it for its result.
+//! When a trial checks an arm for hazards, and what the report changes in the arm's result.
 
 use super::Trial;
 use crate::measure::hazards::{CheckedArm, HazardReport};
@@ -9,52 +9,55 @@ use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
 
 impl Trial<'_, '_> {
-    /// Whether an arm is checked for hazards before it runs. A search puts that off for a candidate that can harm no other.
-    pub(super) fn guards_first(&self, entrant: &ArmBuild) -> bool {
-        let Some(guard) = &self.rig.guard else { return false };
+    /// Whether an arm is checked for hazards before it runs. A search defers that check for a candidate that
+    /// can harm no other arm.
+    pub(super) fn checks_hazards_first(&self, build: &ArmBuild) -> bool {
+        let Some(hazard_checker) = &self.session.hazard_checker else { return false };
         let could_harm = || {
             self.workload
-                .plan(&entrant.id.arm, self.planning)
-                .is_ok_and(|draft| guard.could_harm_others(&draft))
+                .plan(&build.id.arm, self.context)
+                .is_ok_and(|draft| hazard_checker.could_harm_others(&draft))
         };
-        !self.defers_hazards || guard.is_thorough() || could_harm()
+        !self.defers_hazards || hazard_checker.is_thorough() || could_harm()
     }
 
-    /// If its instrumented kernels cannot run, the arm is named as unchecked. Any fault of its own then shows as it runs.
-    pub(super) fn examine(
+    /// Checks an arm for hazards. If its instrumented kernels cannot run, the report lists the whole arm as
+    /// unchecked. Any error of the arm's own then shows when it runs uninstrumented.
+    pub(super) fn check_hazards(
         &mut self,
         shaders: &mut ShaderCompiler,
-        entrant: &ArmBuild,
-        planning: &PlanContext,
+        build: &ArmBuild,
+        context: &PlanContext,
     ) -> Result<HazardReport> {
-        let planner = Planner { planning, ..self.planner() };
-        let rig = &mut *self.rig;
-        let Some(guard) = &mut rig.guard else { return Ok(HazardReport::default()) };
-        let subject = CheckedArm {
-            executor: &mut *rig.executor,
-            shared: &mut rig.shared,
-            progress: rig.progress,
+        let planner = Planner { context, ..self.planner() };
+        let session = &mut *self.session;
+        let Some(hazard_checker) = &mut session.hazard_checker else { return Ok(HazardReport::default()) };
+        let arm = CheckedArm {
+            executor: &mut *session.executor,
+            shared: &mut session.shared,
+            progress: session.progress,
             workload: self.workload,
-            arm: &entrant.id.arm,
+            arm: &build.id.arm,
         };
-        match planner
-            .plan_for_hazards(shaders, entrant)
-            .and_then(|plan| guard.examine(subject, &plan))
-        {
-            Err(error) if rig.executor.is_usable() && !matches!(error, Error::Interrupted) => {
+        let checked = planner
+            .plan_for_hazards(shaders, build)
+            .and_then(|plan| hazard_checker.check(arm, &plan));
+        match checked {
+            Err(error) if session.executor.is_usable() && !matches!(error, Error::Interrupted) => {
                 Ok(HazardReport::failed(format_args!("its instrumented kernels could not run ({error})")))
             }
-            examined => examined,
+            checked => checked,
         }
     }
 
-    /// Makes the check that was put off for an arm. Returns whether it has to be timed again, with its leftovers wiped.
-    pub fn examine_late(&mut self, shaders: &mut ShaderCompiler, index: usize) -> Result<bool> {
-        let entrant = self.arms[index].entrant.clone();
-        let examination = self.examine(shaders, &entrant, self.planning)?;
-        let Some(ran) = self.arms[index].ran_mut() else { return Ok(false) };
-        record(ran, examination);
-        let needs_wiping = !ran.fills.is_empty();
+    /// Makes the check for hazards that was deferred for an arm. Returns whether the arm has to be timed
+    /// again, with its leftovers wiped.
+    pub fn check_deferred_hazards(&mut self, shaders: &mut ShaderCompiler, index: usize) -> Result<bool> {
+        let build = self.arms[index].entrant.clone();
+        let report = self.check_hazards(shaders, &build, self.context)?;
+        let Some(run) = self.arms[index].ran_mut() else { return Ok(false) };
+        add_report(run, report);
+        let needs_wiping = !run.fills.is_empty();
         if !self.arms[index].is_right() {
             self.unload(index);
         }
@@ -62,21 +65,26 @@ impl Trial<'_, '_> {
     }
 }
 
-/// Adds what was found to an arm's result. Its hazards come before any fault of its output, which they may explain.
-pub(super) fn record(ran: &mut ArmRun, examination: HazardReport) {
-    let measurement = &mut ran.measurement;
-    let mut errors = examination.hazards.iter().filter(|hazard| !hazard.accepted);
-    if let Some(first) = errors.next() {
+/// Adds a hazard report to an arm's result. In the failure's message, hazards come before any mismatch of the
+/// outputs, which they may explain.
+pub(super) fn add_report(run: &mut ArmRun, report: HazardReport) {
+    let measurement = &mut run.measurement;
+    let mut unaccepted = report.hazards.iter().filter(|hazard| !hazard.accepted);
+    if let Some(first) = unaccepted.next() {
         let mut failure = format!("it has {first}");
-        if let others @ 1.. = errors.count() {
+        let others = unaccepted.count();
+        if others > 0 {
             failure += &format!(", and {}", crate::words::counted(others, "more hazard"));
         }
-        failure.extend(measurement.failure.iter().map(|other| format!(". Also, {other}")));
+        if let Some(mismatch) = &measurement.failure {
+            failure += &format!(". Also, {mismatch}");
+        }
         measurement.failure = Some(failure);
     }
-    measurement.hazards = examination.hazards;
-    measurement.hazard_notes = examination.notes;
-    measurement.coverage = Some(examination.coverage);
-    measurement.leftovers = examination.leftovers.cause;
-    ran.fills = examination.leftovers.fills;
+
+    measurement.hazards = report.hazards;
+    measurement.hazard_notes = report.notes;
+    measurement.coverage = Some(report.coverage);
+    measurement.leftovers = report.leftovers.cause;
+    run.fills = report.leftovers.fills;
 }

@@ -1,7 +1,8 @@
-//! One case on one back end: arms are added and checked one by one, and then the right ones are timed together.
+//! A trial runs one case on one back end. Arms are added and checked one by one (`checking`,
+//! `hazard_checks`), and then the correct ones are timed together (`timing`).
 
 mod checking;
-mod guarding;
+mod hazard_checks;
 mod timing;
 
 use std::collections::BTreeMap;
@@ -14,48 +15,50 @@ use crate::results::{Identity, Problem};
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
 
+/// The arms of one case on one back end. Dropping the trial unloads them.
 pub struct Trial<'t, 'a> {
-    pub rig: &'t mut DeviceSession<'a>,
+    pub session: &'t mut DeviceSession<'a>,
     pub workload: &'t dyn Workload,
-    /// What arms may know, before any has overflowed.
-    planning: &'t PlanContext,
+    /// What an arm may know as it drafts its plan, before any of its buffers has overflowed.
+    context: &'t PlanContext,
     pub reference: ReferenceState,
     /// Whether the check for hazards waits until an arm turns out to be fast.
     pub defers_hazards: bool,
     /// The arms so far, in the order in which they were checked. They have no verdicts yet.
     pub arms: Vec<ArmResult>,
-    /// The right arms that wait on the device to be timed, by their indices in `arms`.
+    /// The correct arms that wait on the device to be timed, by their indices in `arms`.
     waiting: BTreeMap<usize, PlanId>,
     /// The times of one tiny dispatch, if the schedule asked for them.
     pub floor_us: Vec<f64>,
     pub warnings: Vec<String>,
-    /// Outputs that could not be saved.
+    /// The errors from saving outputs.
     pub errors: Vec<Problem>,
 }
 
-/// What a trial holds its arms against, where the workload has neither an oracle nor expected contents.
+/// The reference that a trial compares its arms with, if the workload has neither an oracle nor expected
+/// contents.
 #[derive(Default)]
 pub struct ReferenceState {
     /// The index of the arm that became the reference in this trial, right or wrong.
     pub index: Option<usize>,
-    /// Its outputs if its first checks passed, or those of a reference that ran elsewhere.
+    /// The outputs of that arm if its first checks passed, or those of a reference that ran in another trial.
     pub outputs: Option<Reference>,
-    /// Whether no other arm can run, so that its floats may vary from run to run.
+    /// Whether no other arm can run, in which case the reference's floats may vary from run to run.
     pub is_alone: bool,
-    /// The first difference that this has let pass.
+    /// The first difference among those floats that was let pass.
     pub variation: Option<Mismatch>,
 }
 
 impl<'t, 'a> Trial<'t, 'a> {
     pub fn new(
-        rig: &'t mut DeviceSession<'a>,
+        session: &'t mut DeviceSession<'a>,
         workload: &'t dyn Workload,
-        planning: &'t PlanContext,
+        context: &'t PlanContext,
     ) -> Self {
         Self {
-            rig,
+            session,
             workload,
-            planning,
+            context,
             reference: ReferenceState::default(),
             defers_hazards: false,
             arms: Vec::new(),
@@ -67,55 +70,67 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     pub fn planner(&self) -> Planner<'t> {
-        Planner { workload: self.workload, planning: self.planning, wave: self.rig.wave }
+        Planner {
+            workload: self.workload,
+            context: self.context,
+            forced_subgroup_size: self.session.forced_subgroup_size,
+        }
     }
 
-    /// Checks an arm, adds it to [`Self::arms`], and returns its outputs if it ran. With `is_timed`, an arm that is right
-    /// stays on the device.
+    /// Checks an arm, adds it to [`Self::arms`], and returns its outputs if it ran. With `is_timed`, a
+    /// correct arm stays on the device.
     pub fn add(
         &mut self,
         shaders: &mut ShaderCompiler,
         turn: &CheckTurn,
         is_timed: bool,
     ) -> Result<Option<Outputs>> {
-        if self.rig.progress.cancelled() {
+        if self.session.progress.cancelled() {
             return Err(Error::Interrupted);
         }
-        let entrant = turn.entrant;
+        let build = turn.build;
         let identity = Identity {
             suite: self.workload.suite().into(),
             case: self.workload.case(),
-            arm: entrant.id.arm.clone(),
-            name: entrant.id.name.clone(),
-            params: entrant.id.params.clone(),
-            compiler: entrant.toolchain.to_string(),
-            backend: Some(self.rig.backend),
-            device_index: Some(self.rig.device_index),
+            arm: build.id.arm.clone(),
+            name: build.id.name.clone(),
+            params: build.id.params.clone(),
+            compiler: build.toolchain.to_string(),
+            backend: Some(self.session.backend),
+            device_index: Some(self.session.device_index),
         };
+
         let index = self.arms.len();
         let loaded = PlanId::unused();
         self.waiting.insert(index, loaded);
         let mut outputs = None;
-        let outcome = match self.check(shaders, entrant, &identity, loaded) {
-            Ok(mut ran) => {
-                outputs = ran.outputs.take();
-                ArmOutcome::Ran(ran.into())
+        let outcome = match self.check(shaders, build, &identity, loaded) {
+            Ok(mut run) => {
+                outputs = run.outputs.take();
+                ArmOutcome::Ran(run.into())
             }
             Err(Error::Unsupported(why)) => ArmOutcome::Skipped(why),
-            Err(error) => ArmOutcome::Failed(self.survive(error, &identity.arm)?),
+            Err(error) => ArmOutcome::Failed(self.recover_from(error, &identity.arm)?),
         };
-        let tried = ArmResult { entrant: entrant.clone(), place: turn.place, identity, outcome };
-        let is_right = tried.is_right();
-        if turn.may_be_reference && self.reference.index.is_none() && tried.ran().is_some() {
-            let as_reference = |outputs| Reference { arm: entrant.id.arm.clone(), outputs, is_own: false };
+
+        let result = ArmResult { entrant: build.clone(), place: turn.task_index, identity, outcome };
+        let is_right = result.is_right();
+        if turn.may_be_reference && self.reference.index.is_none() && result.ran().is_some() {
             self.reference.index = Some(index);
-            self.reference.outputs = outputs.clone().filter(|_| is_right).map(as_reference);
+            self.reference.outputs = match &outputs {
+                Some(outputs) if is_right => {
+                    Some(Reference { arm: build.id.arm.clone(), outputs: outputs.clone(), is_own: false })
+                }
+                _ => None,
+            };
         }
-        self.arms.push(tried);
+        self.arms.push(result);
+
         if let Some(outputs) = &outputs {
             self.save(index, outputs);
         }
-        if !(is_timed && is_right && self.can_vouch()) {
+        let stays_loaded = is_timed && is_right && self.can_verify();
+        if !stays_loaded {
             self.unload(index);
         }
         Ok(outputs)
@@ -126,7 +141,7 @@ impl<'t, 'a> Trial<'t, 'a> {
         self.reference.index.map(|index| &self.arms[index])
     }
 
-    /// The reference's outputs, unless it has gone wrong since it gave them.
+    /// The reference's outputs, unless the reference has failed a check since it gave them.
     pub fn trusted_reference(&self) -> Option<&Reference> {
         self.reference
             .outputs
@@ -134,31 +149,32 @@ impl<'t, 'a> Trial<'t, 'a> {
             .filter(|_| self.reference_arm().is_none_or(ArmResult::is_right))
     }
 
-    /// Whether there is something to hold an arm's outputs against.
-    pub fn can_vouch(&self) -> bool {
+    /// Whether an arm's outputs can be checked: by an oracle, against expected contents, or against a
+    /// reference.
+    pub fn can_verify(&self) -> bool {
         self.workload.standard() != CheckBasis::Reference || self.reference.outputs.is_some()
     }
 
     /// Takes an arm off the device. It keeps the times that it has, and gets no more.
     pub fn unload(&mut self, index: usize) {
         if let Some(loaded) = self.waiting.remove(&index) {
-            self.rig.executor.unload(loaded);
+            self.session.executor.unload(loaded);
         }
     }
 
     /// Saves what the user asked for of an arm's outputs.
     fn save(&mut self, index: usize, outputs: &Outputs) {
-        let tried = &self.arms[index];
-        if let Err(error) = self.workload.save(&tried.identity.arm, outputs, tried.is_right()) {
-            self.errors.push(Problem::of_arm(&tried.identity, error));
+        let result = &self.arms[index];
+        if let Err(error) = self.workload.save(&result.identity.arm, outputs, result.is_right()) {
+            self.errors.push(Problem::of_arm(&result.identity, error));
         }
     }
 
-    /// Gives back an error that costs only this arm, and fails with one that ends the run.
-    fn survive(&self, error: Error, arm: &str) -> Result<Error> {
+    /// Sorts an arm's error by its reach: `Ok` if it costs only this arm, and `Err` if it ends the run.
+    fn recover_from(&self, error: Error, arm: &str) -> Result<Error> {
         match error {
             Error::Interrupted => Err(error),
-            _ if self.rig.executor.is_usable() => Ok(error),
+            _ if self.session.executor.is_usable() => Ok(error),
             Error::DeviceLost(kernels) => Err(Error::DeviceLost(format!("arm {arm} ({kernels})"))),
             _ => Err(error),
         }
@@ -168,7 +184,7 @@ impl<'t, 'a> Trial<'t, 'a> {
 impl Drop for Trial<'_, '_> {
     fn drop(&mut self) {
         for &loaded in self.waiting.values() {
-            self.rig.executor.unload(loaded);
+            self.session.executor.unload(loaded);
         }
     }
 }

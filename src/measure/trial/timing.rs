@@ -1,9 +1,11 @@
-//! The second half of a trial: timing, the check after it, and finding an arm that brings its worker down meanwhile.
+//! The second half of a trial: timing the arms, checking them again afterwards, and finding any arm that
+//! crashes its worker meanwhile.
 
 use super::Trial;
 use crate::error::ErrorRecord;
 use crate::measure::check::CheckedRun;
-use crate::measure::entry::TimedPlan;
+use crate::measure::stopwatch::RelocatedPlans;
+use crate::measure::timed_plan::TimedPlan;
 use crate::measure::{ArmOutcome, Schedule, TimestampSplit};
 use crate::plan::{Device, InitialFill, Mismatch, Reference};
 use crate::results::add_new;
@@ -15,29 +17,32 @@ impl Trial<'_, '_> {
         loop {
             let indices: Vec<usize> = self.waiting.keys().copied().collect();
             let Err(error) = self.time_together(&indices, schedule) else { return Ok(()) };
-            let is_an_arms_doing = matches!(
+            let may_be_an_arms_fault = matches!(
                 error,
                 Error::Crashed(_) | Error::TimedOut(_) | Error::DeviceLost(_) | Error::OutOfMemory(_)
             );
-            if !is_an_arms_doing || !self.rig.executor.is_usable() || indices.is_empty() {
+            if !may_be_an_arms_fault || !self.session.executor.is_usable() || indices.is_empty() {
                 return Err(error);
             }
             self.drop_culprits(&indices, schedule, error)?;
         }
     }
 
-    /// Arms are timed together, so the one that brought a worker down is found by timing each alone. If none does it
-    /// alone, all are lost.
+    /// Fails the arms that caused an error while all were timed together, which are found by timing each
+    /// alone. If no arm causes it alone, all of them fail with that error.
     fn drop_culprits(&mut self, indices: &[usize], schedule: &Schedule, error: Error) -> Result<()> {
         let mut culprits = Vec::new();
-        for &index in indices.iter().filter(|_| indices.len() > 1) {
-            if let Err(error) = self.time_together(&[index], schedule) {
-                culprits.push((index, self.survive(error, &self.arms[index].identity.arm)?));
+        if indices.len() > 1 {
+            for &index in indices {
+                if let Err(error) = self.time_together(&[index], schedule) {
+                    let error = self.recover_from(error, &self.arms[index].identity.arm)?;
+                    culprits.push((index, error));
+                }
             }
         }
         if culprits.is_empty() {
-            let fault = ErrorRecord::from(error);
-            culprits.extend(indices.iter().map(|&index| (index, fault.clone().into())));
+            let record = ErrorRecord::from(error);
+            culprits.extend(indices.iter().map(|&index| (index, record.clone().into())));
         }
         for (index, error) in culprits {
             self.unload(index);
@@ -46,28 +51,30 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
+    /// Times these arms against each other in each of the schedule's splits, and then checks them again.
     fn time_together(&mut self, indices: &[usize], schedule: &Schedule) -> Result<()> {
         // The later splits would only repeat the first one's warnings, with other figures.
         let mut warnings = None;
         for &split in &schedule.splits {
-            let own = self.time_split(indices, split, schedule)?;
-            warnings.get_or_insert(own);
+            let split_warnings = self.time_split(indices, split, schedule)?;
+            warnings.get_or_insert(split_warnings);
         }
         for &index in indices {
             self.check_after_timing(index)?;
         }
+
         add_new(&mut self.warnings, warnings.unwrap_or_default());
         let arms = indices.iter().filter_map(|&index| self.arms[index].ran());
         let draws: Vec<Vec<bool>> = arms
-            .map(|ran| ran.plan.timed.iter().map(|pass| pass.draw().is_some()).collect())
+            .map(|run| run.plan.timed.iter().map(|pass| pass.draw().is_some()).collect())
             .collect();
-        add_new(&mut self.warnings, unfair_to_draws(self.rig.device(), &draws));
+        add_new(&mut self.warnings, unfair_to_draws(self.session.device(), &draws));
         Ok(())
     }
 
     /// Checks an arm on its scratch as the timed runs left it.
     fn check_after_timing(&mut self, index: usize) -> Result<()> {
-        let Some(plan) = self.arms[index].ran().map(|ran| ran.plan.clone()) else { return Ok(()) };
+        let Some(plan) = self.arms[index].ran().map(|run| run.plan.clone()) else { return Ok(()) };
         let arm = self.arms[index].identity.arm.clone();
         let is_own = self.reference.index == Some(index);
         let reference = self
@@ -75,16 +82,19 @@ impl Trial<'_, '_> {
             .outputs
             .clone()
             .map(|reference| Reference { is_own, ..reference });
+
         let loaded = self.waiting[&index];
-        let run =
-            self.with_checker(&arm, &plan, loaded, reference, |checker| checker.again(InitialFill::Carried))?;
+        let run = self.with_checker(&arm, &plan, loaded, reference, |checker| {
+            checker.check_again(InitialFill::Carried)
+        })?;
         let Some(CheckedRun { finding: Err(Mismatch(problem)), outputs, deviations, .. }) = run else {
             return Ok(());
         };
-        if let Some(ran) = self.arms[index].ran_mut() {
-            ran.measurement.failure = Some(format!("after timing, {problem}"));
-            ran.measurement.deviations = deviations;
-            if let Some(kept) = &mut ran.outputs {
+
+        if let Some(run) = self.arms[index].ran_mut() {
+            run.measurement.failure = Some(format!("after timing, {problem}"));
+            run.measurement.deviations = deviations;
+            if let Some(kept) = &mut run.outputs {
                 kept.clone_from(&outputs);
             }
         }
@@ -93,7 +103,7 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
-    /// Returns the warnings.
+    /// Times these arms in one split, and stores their samples. Returns the stopwatch's warnings.
     fn time_split(
         &mut self,
         indices: &[usize],
@@ -101,39 +111,44 @@ impl Trial<'_, '_> {
         schedule: &Schedule,
     ) -> Result<Vec<String>> {
         let mut timed = Vec::new();
-        let mut entries = Vec::new();
+        let mut plans = Vec::new();
         for &index in indices {
-            let Some(ran) = self.arms[index].ran() else { continue };
-            let spans = split.spans(&ran.plan).into_iter().map(|(_, span)| span);
-            let entry = TimedPlan {
-                fills: ran.fills.clone(),
-                ..TimedPlan::arm(self.waiting[&index], &ran.plan, spans)
-            };
-            if !entry.spans.is_empty() {
+            let Some(run) = self.arms[index].ran() else { continue };
+            let spans = split.spans(&run.plan).into_iter().map(|(_, span)| span).collect();
+            let mut plan = TimedPlan::new(self.waiting[&index], &run.plan, spans);
+            plan.fills.clone_from(&run.fills);
+            if !plan.spans.is_empty() {
                 timed.push(index);
-                entries.push(entry);
+                plans.push(plan);
             }
         }
-        if entries.is_empty() {
+        if plans.is_empty() {
             return Ok(Vec::new());
         }
-        let moving = [self.rig.shared.moving(), self.waiting.values().copied().collect()];
-        let mut measured = self.rig.measure(entries, moving, schedule.floor, schedule.iterations)?;
+
+        let relocated = RelocatedPlans {
+            lenders: self.session.shared.relocated_plans(),
+            borrowers: self.waiting.values().copied().collect(),
+        };
+        let mut measured = self.session.measure(plans, relocated, schedule.floor, schedule.iterations)?;
+        // Any samples after the arms' are those of the tiny dispatch.
         self.floor_us = measured.samples.split_off(timed.len()).concat().concat();
         for (index, samples) in timed.into_iter().zip(measured.samples) {
-            if let Some(ran) = self.arms[index].ran_mut() {
-                ran.times.insert(split, samples);
+            if let Some(run) = self.arms[index].ran_mut() {
+                run.times.insert(split, samples);
             }
         }
         Ok(measured.warnings)
     }
 }
 
-/// A warning, if draws race dispatches on a GPU that was not built to draw. Each arm says which of its passes draw.
+/// A warning, if draws compete with dispatches on a GPU that was not built to draw. `arms` says for each pass of
+/// each arm whether it is a draw.
 fn unfair_to_draws(device: &Device, arms: &[Vec<bool>]) -> Option<String> {
-    let is_raced =
-        arms.len() > 1 && [true, false].iter().all(|kind| arms.iter().any(|arm| arm.contains(kind)));
-    (is_raced && hardware::draws_slowly(device)).then(|| {
+    let has_draws = arms.iter().flatten().any(|&is_draw| is_draw);
+    let has_dispatches = arms.iter().flatten().any(|&is_draw| !is_draw);
+    let is_unfair = arms.len() > 1 && has_draws && has_dispatches && hardware::draws_slowly(device);
+    is_unfair.then(|| {
         "this GPU draws on only a few of its cores, so a draw's time against a dispatch's says nothing of other GPUs; compare them on one that is built for graphics".into()
     })
 }
