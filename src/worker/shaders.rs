@@ -77,8 +77,10 @@ impl<'a> ShaderCompiler<'a> {
         self.workers[0].build(request)
     }
 
-    /// Makes these pipelines on every core, so that [`Self::pipeline`] finds them ready. Drops the cached pipelines
-    /// that are no longer asked for, unless they are built in.
+    /// Makes these pipelines on every core, so that [`Self::pipeline`] finds them ready.
+    ///
+    /// Each call, of which the harness makes one for each case, starts a new period of the cache. A pipeline
+    /// that nothing asked for in the whole of the last period is dropped, unless it is built in.
     pub fn prepare(&mut self, orders: impl IntoIterator<Item = PipelineOrder>) {
         self.pipelines
             .age(|order, _| order.stages.iter().all(|request| request.kernel.is_built_in()));
