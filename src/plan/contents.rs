@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, LazyLock};
 
+/// A function that makes the bytes.
 type ContentsMaker = Box<dyn FnOnce() -> Vec<u8> + Send>;
 
-/// Bytes that are shared, and may wait to be made until they are read. So a plan is cheap to make and to copy.
+/// A resource's initial bytes. Clones share them, and they may be made only when they are first read, so that a plan is
+/// cheap to make and to copy.
 #[derive(Clone, Debug)]
 pub struct Contents(Arc<LazyLock<Vec<u8>, ContentsMaker>>);
 
 impl Contents {
+    /// Contents that `make` produces when they are first read.
     pub fn later(make: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
         Self(Arc::new(LazyLock::new(Box::new(make))))
     }

@@ -2,34 +2,35 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The errors of one wrong output of floats or colours. The largest are among the elements that are finite in both.
+/// The errors of one wrong output of floats or colours. The largest errors are taken over the elements that are finite
+/// in both the output and the right answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Deviation {
-    /// The buffer or image.
+    /// The name of the buffer or image.
     pub output: String,
     /// The largest difference from a right value.
     pub max_absolute_error: f64,
-    /// The largest as a share of the right value, where that is not 0.
+    /// The largest difference as a fraction of the right value, where that is not 0.
     pub max_relative_error: f64,
-    /// The largest in steps between neighbouring floats. Colours have none.
+    /// The largest difference in units in the last place. Colours have none.
     pub max_ulp_error: Option<u64>,
     /// The failing element that is furthest off, such as `y[3, 17]`. A NaN or an infinity comes before any number.
     pub worst: String,
-    /// Its place in the output's shape, as NumPy orders the axes.
+    /// The worst element's place in the output's shape, as NumPy orders the axes.
     pub coordinates: Vec<u64>,
-    /// What the arm gave there. It is text, since JSON has no NaN.
+    /// The value that the arm gave for the worst element. It is text, since JSON has no NaN.
     pub got: String,
-    /// What is right there.
+    /// The right value of the worst element.
     pub wanted: String,
     /// A `tolerance` with which this output would pass, if there is one.
     pub tolerance: Option<f64>,
-    /// The same for a `relative_tolerance` alone.
+    /// A `relative_tolerance` with which alone this output would pass, if there is one.
     pub relative_tolerance: Option<f64>,
 }
 
-/// Two sentences, without the last full stop.
+/// Writes two sentences, without the last full stop.
 impl std::fmt::Display for Deviation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { output, max_absolute_error, max_relative_error, worst, got, wanted, .. } = self;

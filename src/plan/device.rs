@@ -1,4 +1,4 @@
-//! The device and driver behind a figure.
+//! The device and driver on which a result was measured.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +13,9 @@ pub struct Device {
     pub name: String,
     /// What kind of processor it is.
     pub kind: DeviceKind,
-    /// The PCI vendor.
+    /// The PCI vendor id.
     pub vendor_id: u32,
-    /// The PCI device.
+    /// The PCI device id.
     pub device_id: u32,
     /// The driver's name.
     pub driver: String,
@@ -27,7 +27,7 @@ pub struct Device {
     pub api_version: String,
     /// Nanoseconds in one timestamp tick, if it has timestamps.
     pub timestamp_period_ns: Option<f64>,
-    /// The bits of a timestamp that count.
+    /// How many bits of a timestamp are valid.
     pub timestamp_bits: Option<u32>,
     /// Whether the driver reports statistics for pipelines.
     pub statistics: bool,
@@ -60,14 +60,14 @@ pub enum DeviceKind {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Queue {
-    /// One that can also draw, as a renderer's main queue and Dawn's can.
+    /// A queue that can also draw, as a renderer's main queue and Dawn's can.
     Graphics,
-    /// One that cannot, as for asynchronous compute.
+    /// A queue that cannot draw, as is used for asynchronous compute.
     Compute,
 }
 
 impl Queue {
-    /// As `--queue` takes it.
+    /// The queue's name for `--queue`.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Graphics => "graphics",
@@ -77,7 +77,8 @@ impl Queue {
 }
 
 impl Device {
-    /// One that names no queue counts as on the graphics one.
+    /// Whether the device was opened with a compute queue. A device that names no queue counts as on the graphics
+    /// queue.
     pub(crate) fn is_on_compute_queue(&self) -> bool {
         self.queue == Some(Queue::Compute)
     }
@@ -87,6 +88,7 @@ impl Device {
         self.name == other.name && self.is_on_compute_queue() == other.is_on_compute_queue()
     }
 
+    /// The driver's name and version, as one phrase.
     pub(crate) fn driver_and_version(&self) -> String {
         // Turnip calls itself "turnip Mesa driver", and its version says Mesa again.
         format!("{} {}", self.driver.trim_end_matches(" Mesa driver"), self.driver_version)

@@ -1,12 +1,12 @@
-//! What a draw has that a dispatch has not: the state that its pipeline is compiled for, and what it draws with and into.
+//! What a draw has and a dispatch lacks: the fixed-function state of its pipeline, its vertices, and its attachments.
 //!
-//! Choices go by WebGPU's names, and stand in the order of Vulkan's numbers.
+//! The enums here have WebGPU's names, and their variants are in the order of Vulkan's numbers.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Access, CompareOp, ResourceView, TexelFormat};
 
-/// The fixed part of a graphics pipeline.
+/// The fixed-function state of a graphics pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RasterState {
     /// Whether a generated vertex shader covers the targets with one triangle.
@@ -15,7 +15,7 @@ pub struct RasterState {
     pub topology: Topology,
     pub cull: Cull,
     pub front_face: Winding,
-    /// By location. An output with none is dropped.
+    /// The colour targets, by location. A shader's output that has no target is dropped.
     pub targets: Vec<Option<ColourTarget>>,
     pub depth: Option<DepthTest>,
 }
@@ -24,10 +24,12 @@ pub struct RasterState {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct VertexStream {
     pub stride: u32,
+    /// Whether the buffer advances once for each instance, and not for each vertex.
     pub per_instance: bool,
     pub attributes: Vec<Attribute>,
 }
 
+/// One input of the vertex shader, at a byte offset in each element of a vertex buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Attribute {
     pub location: u32,
@@ -35,19 +37,23 @@ pub struct Attribute {
     pub offset: u32,
 }
 
+/// What a pipeline knows of one colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ColourTarget {
     pub format: TexelFormat,
-    /// A bit for each channel that the shader writes, from red up.
+    /// The write mask: a bit for each channel that the shader writes, from red up.
     pub written: u32,
-    /// For colour, and for alpha.
+    /// The blend equations for colour and for alpha, if blending is on.
     pub blend: Option<[BlendEquation; 2]>,
 }
 
-/// The factors of the new value and of the old, and what joins them.
+/// A blend equation: the factor of the new value, the factor of the old value, and the operation that combines them. A
+/// bench file gives it as a list in that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(expecting = "a list such as [\"src-alpha\", \"one-minus-src-alpha\", \"add\"]")]
 pub struct BlendEquation(pub BlendFactor, pub BlendFactor, #[serde(default)] pub BlendOperation);
 
+/// A `VkBlendFactor`. `Src` is the new value, and `Dst` the old.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum BlendFactor {
@@ -66,6 +72,7 @@ pub enum BlendFactor {
     SrcAlphaSaturated = 14,
 }
 
+/// A `VkBlendOp`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum BlendOperation {
@@ -77,6 +84,7 @@ pub enum BlendOperation {
     Max,
 }
 
+/// What a pipeline knows of its depth attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DepthTest {
     pub format: TexelFormat,
@@ -84,6 +92,7 @@ pub struct DepthTest {
     pub write: bool,
 }
 
+/// A `VkPrimitiveTopology`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Topology {
@@ -96,12 +105,14 @@ pub enum Topology {
 }
 
 impl Topology {
-    /// Whether the greatest index starts anew. As in WebGPU, it always does in a strip.
+    /// Whether primitive restart is on, so that the greatest index starts a new strip. As in WebGPU, it is on for every
+    /// strip.
     pub fn restarts(self) -> bool {
         matches!(self, Self::LineStrip | Self::TriangleStrip)
     }
 }
 
+/// Which faces of triangles are discarded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cull {
@@ -111,6 +122,7 @@ pub enum Cull {
     Back,
 }
 
+/// The order of a front face's vertices: counter-clockwise or clockwise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Winding {
@@ -122,14 +134,14 @@ pub enum Winding {
 /// One draw, in a render pass of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Draw {
-    /// One for each of the pipeline's.
+    /// One attachment for each of the pipeline's colour targets.
     pub targets: Vec<Option<Attachment>>,
     pub depth: Option<Attachment>,
-    /// The width and height of them all.
+    /// The width and height of every attachment.
     pub size: [u32; 2],
-    /// One for each of the pipeline's streams.
+    /// One buffer for each of the pipeline's vertex streams.
     pub vertex_buffers: Vec<ResourceView>,
-    /// With the bytes in one index.
+    /// The index buffer, and the bytes in one index.
     pub indices: Option<(ResourceView, u32)>,
     pub count: DrawCount,
     /// Whether clip space has y up, as in WebGPU, and not down, as in Vulkan.
@@ -137,21 +149,22 @@ pub struct Draw {
     pub blend_constant: [f32; 4],
 }
 
-/// One level of one layer of an image.
+/// One mip level of one layer of an image, which a draw renders into.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attachment {
     pub view: ResourceView,
-    /// What the pass first sets it to. Depth takes the first number.
+    /// The value to which the pass first clears the attachment, if it does. Depth takes the first number.
     pub clear: Option<[f64; 4]>,
-    /// Depth that is only tested is read, and so may be sampled too.
+    /// Whether the pass writes the attachment. Depth that is only tested is read, and so may be sampled too.
     pub access: Access,
 }
 
+/// How many vertices and instances a draw has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DrawCount {
-    /// With an index buffer, `vertices` counts indices.
+    /// Counts that the plan gives. With an index buffer, `vertices` counts indices.
     Direct { vertices: u32, instances: u32 },
-    /// The four words of a draw's arguments, or the five of an indexed one's.
+    /// Counts that the device reads: the four words of a draw's arguments, or the five of an indexed draw's.
     Indirect(ResourceView),
 }

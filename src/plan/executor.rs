@@ -10,18 +10,19 @@ use serde::{Deserialize, Serialize};
 use super::{Contents, Device, Inspection, POISON, PipelineSpec, Plan, ResourceId};
 use crate::{Error, Result};
 
-/// What an executor knows a loaded plan by.
+/// The id by which an executor knows a loaded plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PlanId(usize);
 
 impl PlanId {
+    /// An id that this process has not used before.
     pub fn unused() -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
-/// What a checked run finds in the poisoned resources.
+/// What a checked run finds in the poisoned resources when it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum InitialFill {
     /// This word in all of them, and then whatever the set-up steps put there.
@@ -31,22 +32,24 @@ pub enum InitialFill {
 }
 
 impl InitialFill {
+    /// The fill of an arm's first checked run.
     pub const FIRST: Self = Self::Poisoned(POISON);
 
+    /// The word that the outputs are filled with.
     pub fn poison(self) -> u32 {
         if let Self::Poisoned(word) = self { word } else { POISON }
     }
 }
 
-/// What was read from a resource. Equal reads may share their memory.
+/// The words that were read from a resource. Equal reads may share their memory.
 pub type Words = Arc<Vec<u32>>;
 
 /// One run of a plan's reset steps and then its timed steps, alone on the device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
     pub plan: PlanId,
-    /// Runs of timed steps that each get a pair of timestamps. Together they cover every timed
-    /// step, in order; with none, the steps run untimed.
+    /// The ranges of timed passes that each get a pair of timestamps. Together they cover every timed pass, in order.
+    /// With no ranges, the passes run untimed.
     pub spans: Vec<Range<usize>>,
     /// Resources that are filled with a word before the reset steps.
     pub fills: Vec<(ResourceId, u32)>,
@@ -54,11 +57,12 @@ pub struct Sample {
     pub before: Option<PlanId>,
 }
 
+/// Loads plans onto a device, runs them, and reads back their resources and times.
 pub trait Executor {
     /// The device. Its timestamp period and bits describe the ticks that [`Self::time`] returns.
     fn device(&self) -> &Device;
 
-    /// Whether it can take more work, as it may not after a lost device or a run that never ended.
+    /// Whether the executor can take more work. It may not after a lost device, or after a run that never ended.
     fn is_usable(&self) -> bool;
 
     /// Compiles a pipeline of any stage only to report on it, perhaps with the driver's internal representations.
@@ -66,28 +70,29 @@ pub trait Executor {
         Err(Error::Unsupported(format!("{pipeline}: only Vulkan reports on pipelines")))
     }
 
-    /// Frees the pipelines that have been neither prepared nor loaded since the last call, unless they are built in or a plan holds them.
+    /// Frees the cached pipelines that have been neither prepared nor loaded since the last call, unless they are built
+    /// in or a plan holds them.
     fn age(&mut self) {}
 
-    /// Compiles these on every core, so that loading finds them ready. What fails is left for loading to report.
-    /// `may_start` is asked before each.
+    /// Compiles pipelines on every core, so that loading finds them ready. A failure is left for loading to report.
+    /// `may_start` is asked before each compile.
     fn prepare(&mut self, _pipelines: &[Arc<PipelineSpec>], _may_start: &(dyn Fn() -> bool + Sync)) {}
 
-    /// Creates a plan's resources with their first contents, and its pipelines, on each of which it may report.
-    /// [`Error::Unsupported`] means that the arm is to be skipped.
+    /// Creates a plan's resources with their first contents, and its pipelines. Returns what the driver reported about
+    /// each pipeline, if anything. [`Error::Unsupported`] means that the arm is to be skipped.
     fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>>;
 
     /// Frees a plan's resources.
     fn unload(&mut self, plan: PlanId);
 
-    /// Takes these plans in order: moves what each owns to other memory, with its contents, and borrows the rest
-    /// anew. Every plan that borrows from one of them must follow it in the list.
+    /// For each of these plans in order, moves the resources that it owns to other memory, with their contents, and
+    /// borrows its other resources anew. Every plan that borrows from one of them must follow it in the list.
     fn relocate(&mut self, plans: &[PlanId]) -> Result<()>;
 
-    /// Poisons, then runs the reset, timed and inspection steps once, and waits.
+    /// Makes one checked run: poisons the resources, runs the reset, timed and inspection steps once, and waits.
     fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()>;
 
-    /// Replaces the start of a buffer, but for any addresses that the plan has there.
+    /// Overwrites the start of a buffer, except for any addresses that the plan keeps there.
     fn write(&mut self, _plan: PlanId, _resource: ResourceId, _bytes: Contents) -> Result<()> {
         Err(Error::Unsupported("only Vulkan runs instrumented kernels".into()))
     }
@@ -108,7 +113,7 @@ pub trait Executor {
 #[derive(Clone, Debug, Default)]
 pub struct Outputs {
     pub by_name: BTreeMap<String, Words>,
-    /// What they were filled with before it.
+    /// The word that the outputs were filled with before the run.
     pub poison: u32,
 }
 

@@ -1,21 +1,34 @@
-//! The uncompressed formats of texels and vertex attributes. Vulkan's name for each spells out its layout.
+//! The uncompressed formats of texels and vertex attributes.
+//!
+//! There is no table of them here: Vulkan's name for each format spells out its layout, so the layouts are parsed from
+//! those names.
 
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::reflection::Scalar;
+
 /// The values of `VkFormat` that are neither compressed nor in planes.
-const NUMBERS: [std::ops::RangeInclusive<i32>; 3] =
+const VULKAN_FORMATS: [std::ops::RangeInclusive<i32>; 3] =
     [1..=130, 1_000_340_000..=1_000_340_001, 1_000_470_000..=1_000_470_001];
 /// The order in which shaders and files have a texel's channels.
 const CHANNEL_ORDER: &str = "rgbads";
+/// WebGPU's texture formats whose channels are packed or out of order.
 const PACKED_IN_WEBGPU: [&str; 6] =
     ["bgra8unorm", "bgra8unorm-srgb", "rgb10a2unorm", "rgb10a2uint", "rg11b10ufloat", "rgb9e5ufloat"];
 
-static LAYOUTS: LazyLock<Vec<FormatLayout>> =
-    LazyLock::new(|| NUMBERS.into_iter().flatten().filter_map(FormatLayout::of).collect());
+/// The layout of each of the [`VULKAN_FORMATS`].
+static LAYOUTS: LazyLock<Vec<FormatLayout>> = LazyLock::new(|| {
+    VULKAN_FORMATS
+        .into_iter()
+        .flatten()
+        .filter_map(FormatLayout::from_vulkan)
+        .collect()
+});
 
-/// It goes by WebGPU's name, or by one made in the same way. Vulkan's is read too.
+/// An uncompressed format, which dereferences to its [`FormatLayout`]. It is written by WebGPU's name, or by one made
+/// in the same way. Vulkan's name is read too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct TexelFormat(usize);
@@ -25,8 +38,9 @@ pub struct TexelFormat(usize);
 pub enum Numeric {
     Unorm,
     Snorm,
-    /// Integers that a shader reads as floats.
+    /// Unsigned integers that a shader reads as floats.
     Uscaled,
+    /// Signed integers that a shader reads as floats.
     Sscaled,
     Uint,
     Sint,
@@ -37,60 +51,67 @@ pub enum Numeric {
 /// A run of bits in a little-endian texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Channel {
+    /// `r`, `g`, `b` or `a` for a colour, `d` for depth, `s` for stencil, or `e` for a shared exponent.
     pub letter: char,
+    /// The position of its lowest bit.
     pub shift: u32,
     pub bits: u32,
 }
 
+/// A format's names, and how its channels lie in a texel.
 #[derive(Debug)]
 pub struct FormatLayout {
+    /// WebGPU's name for the format, or one made in the same way.
     pub name: String,
+    /// Vulkan's name for the format, in lower case and without `VK_FORMAT_`.
     vulkan_name: String,
-    /// Its `VkFormat`.
+    /// The format's `VkFormat`.
     pub number: i32,
     pub numeric: Numeric,
-    /// Those that hold values. Of depth with a stencil, only the depth is read and written.
+    /// The channels that hold values, in [`CHANNEL_ORDER`]. Of depth with a stencil, only the depth is read and
+    /// written.
     pub channels: Vec<Channel>,
-    /// The exponent that they share.
+    /// The exponent that the channels share, if there is one.
     pub exponent: Option<Channel>,
     pub texel_bytes: u64,
     pub has_stencil: bool,
 }
 
 impl FormatLayout {
-    fn of(number: i32) -> Option<Self> {
+    /// Parses the layout of a `VkFormat` from its name, such as `R5G6B5_UNORM_PACK16`.
+    fn from_vulkan(number: i32) -> Option<Self> {
         let vulkan_name = format!("{:?}", ash::vk::Format::from_raw(number)).to_lowercase();
         let words: Vec<_> = vulkan_name.trim_end_matches("_khr").split('_').collect();
-        let (at, (numeric, ending)) = words
-            .iter()
-            .enumerate()
-            .find_map(|(at, word)| Some((at, Numeric::called(word)?)))?;
-        let mut fields = fields(&words[..at].concat())?;
+        let numeric_index = words.iter().position(|word| Numeric::from_vulkan_word(word).is_some())?;
+        let (numeric, webgpu_suffix) = Numeric::from_vulkan_word(words[numeric_index])?;
+        let has_stencil_after_depth = words.get(numeric_index + 1) == Some(&"s8");
+
+        let mut fields = parse_fields(&words[..numeric_index].concat())?;
         // A packed format is named from its highest bit.
         if vulkan_name.contains("_pack") {
             fields.reverse();
         }
-        let mut end = 0;
+        let mut total_bits = 0;
         for field in &mut fields {
-            (field.shift, end) = (end, end + field.bits);
+            field.shift = total_bits;
+            total_bits += field.bits;
         }
-        let stencil = words.get(at + 1) == Some(&"s8");
-        let name = match fields[0].letter {
-            'd' => format!("depth{}{ending}{}", fields[0].bits, if stencil { "-stencil8" } else { "" }),
+
+        let first = fields[0];
+        let name = match first.letter {
+            'd' if has_stencil_after_depth => format!("depth{}{webgpu_suffix}-stencil8", first.bits),
+            'd' => format!("depth{}{webgpu_suffix}", first.bits),
             's' => "stencil8".into(),
-            _ => fields
-                .chunk_by(|a, b| a.bits == b.bits)
-                .map(spell)
-                .chain([ending.into()])
-                .collect(),
+            _ => spell_fields(&fields) + webgpu_suffix,
         };
+        // A copy takes 24 bits of depth in a whole word.
+        let texel_bytes = if first.bits == 24 { 4 } else { total_bits / 8 };
         let find = |letter| fields.iter().copied().find(|field| field.letter == letter);
         Some(Self {
             channels: CHANNEL_ORDER.chars().filter_map(find).collect(),
             exponent: find('e'),
-            // A copy takes 24 bits of depth in a whole word.
-            texel_bytes: (if fields[0].bits == 24 { 4 } else { end / 8 }).into(),
-            has_stencil: stencil || find('s').is_some(),
+            texel_bytes: texel_bytes.into(),
+            has_stencil: has_stencil_after_depth || find('s').is_some(),
             name,
             vulkan_name,
             number,
@@ -99,20 +120,27 @@ impl FormatLayout {
     }
 }
 
-/// The channels of text such as `r5g6b5`.
-fn fields(text: &str) -> Option<Vec<Channel>> {
+/// The bit fields that text such as `r5g6b5` names, with their shifts left at 0.
+fn parse_fields(text: &str) -> Option<Vec<Channel>> {
     let widths = text.split(char::is_alphabetic).skip(1);
     let field = |(letter, bits): (char, &str)| Some(Channel { letter, shift: 0, bits: bits.parse().ok()? });
     text.chars().filter(char::is_ascii_alphabetic).zip(widths).map(field).collect()
 }
 
-fn spell(run: &[Channel]) -> String {
-    format!("{}{}", run.iter().map(|field| field.letter).collect::<String>(), run[0].bits)
+/// Bit fields as WebGPU spells them, where neighbours of equal width share its number: `rgb10a2`.
+fn spell_fields(fields: &[Channel]) -> String {
+    let mut text = String::new();
+    for equal_fields in fields.chunk_by(|a, b| a.bits == b.bits) {
+        text.extend(equal_fields.iter().map(|field| field.letter));
+        text += &equal_fields[0].bits.to_string();
+    }
+    text
 }
 
 impl Numeric {
-    /// The kind that Vulkan calls so, and WebGPU's word for it. sRGB is stored as any 8-bit colour is.
-    fn called(word: &str) -> Option<(Self, &str)> {
+    /// The kind that a word of Vulkan's format names stands for, and WebGPU's word for it. sRGB is stored as any 8-bit
+    /// colour is.
+    fn from_vulkan_word(word: &str) -> Option<(Self, &str)> {
         Some(match word {
             "sfloat" => (Self::Float, "float"),
             "srgb" => (Self::Unorm, "unorm-srgb"),
@@ -128,8 +156,7 @@ impl Numeric {
     }
 
     /// Whether a shader that declares this scalar can read and write such channels.
-    pub fn suits(self, scalar: super::reflection::Scalar) -> bool {
-        use super::reflection::Scalar;
+    pub fn suits(self, scalar: Scalar) -> bool {
         match scalar {
             Scalar::Unsigned(_) => self == Self::Uint,
             Scalar::Signed(_) => self == Self::Sint,
@@ -144,58 +171,68 @@ impl TexelFormat {
         (0..LAYOUTS.len()).map(Self)
     }
 
+    /// The format with this name, which may be WebGPU's or Vulkan's, in either case.
     pub fn called(name: &str) -> Option<Self> {
-        // WebGPU lets 32-bit floats stand for its 24 bits or more.
+        // WebGPU allows `depth24plus` to be a 32-bit float.
         let name = name.trim().to_lowercase().replace("depth24plus", "depth32float");
         let name = name.trim_start_matches("vk_format_");
         let found = LAYOUTS
             .iter()
             .find(|layout| layout.name == name || layout.vulkan_name == name)?;
-        // Two of Vulkan's formats may lie alike in memory, and then they are one here.
+        // Two of Vulkan's formats may lie alike in memory, and then the first stands for both.
         LAYOUTS.iter().position(|layout| layout.name == found.name).map(Self)
     }
 
-    /// The one with this `VkFormat`.
+    /// The format with this `VkFormat`.
     pub fn numbered(number: i32) -> Option<Self> {
-        Self::called(&LAYOUTS.iter().find(|layout| layout.number == number)?.name)
+        let layout = LAYOUTS.iter().find(|layout| layout.number == number)?;
+        Self::called(&layout.name)
     }
 
-    /// The format of up to four equal channels.
+    /// The format that has up to four colour channels of the same kind and width.
     pub fn plain(numeric: Numeric, bits: u32, channels: usize) -> Option<Self> {
-        Self::called(&format!("{}{bits}{numeric:?}", "rgba".get(..channels)?))
+        let letters = "rgba".get(..channels)?;
+        Self::called(&format!("{letters}{bits}{numeric:?}"))
     }
 
-    /// The one that a shader's qualifier names.
+    /// The format that a shader's qualifier names, such as `rgba16f`.
     pub fn declared(qualifier: spirv::ImageFormat) -> Option<Self> {
         let text = format!("{qualifier:?}").to_lowercase().replace("r11fg11fb10f", "rg11b10ufloat");
-        let (channels, ending) = text.split_at(text.rfind(|c: char| c.is_ascii_digit())? + 1);
-        let endings = [("", "unorm"), ("f", "float"), ("ui", "uint"), ("i", "sint")];
-        let ending = endings
-            .into_iter()
-            .find(|(short, _)| *short == ending)
-            .map_or(ending, |(_, long)| long);
-        Self::called(&format!("{channels}{ending}"))
+        let last_digit = text.rfind(|c: char| c.is_ascii_digit())?;
+        let (channels, suffix) = text.split_at(last_digit + 1);
+        let webgpu_suffix = match suffix {
+            "" => "unorm",
+            "f" => "float",
+            "ui" => "uint",
+            "i" => "sint",
+            other => other,
+        };
+        Self::called(&format!("{channels}{webgpu_suffix}"))
     }
 
     pub fn is_depth(self) -> bool {
         self.channels[0].letter == 'd'
     }
 
-    /// Whether its channels are equal, whole bytes, and in order with nothing between them.
+    /// Whether the channels have equal widths of whole bytes, and are in order with nothing between them.
     pub fn is_plain(self) -> bool {
         let bits = (self.texel_bytes * 8) as u32 / self.channels.len() as u32;
-        let in_place =
-            |(index, channel): (u32, &Channel)| (channel.shift, channel.bits) == (index * bits, bits);
-        bits.is_multiple_of(8) && (0..).zip(&self.channels).all(in_place)
+        let is_in_place =
+            |(index, channel): (u32, &Channel)| channel.shift == index * bits && channel.bits == bits;
+        bits.is_multiple_of(8) && (0..).zip(&self.channels).all(is_in_place)
     }
 
-    /// Whether WebGPU has textures of it whose texels can be copied.
+    /// Whether WebGPU has textures of this format whose texels can be copied.
     pub fn is_in_webgpu(self) -> bool {
+        if PACKED_IN_WEBGPU.contains(&self.name.as_str()) {
+            return true;
+        }
         let Channel { letter, bits, .. } = self.channels[0];
         let is_scaled = matches!(self.numeric, Numeric::Uscaled | Numeric::Sscaled);
-        let is_narrow_srgb = self.name.ends_with("srgb") && self.channels.len() < 4;
-        let odd = self.channels.len() == 3 || bits == 64 || letter == 'a' || self.has_stencil;
-        PACKED_IN_WEBGPU.contains(&&*self.name) || self.is_plain() && !(odd || is_scaled || is_narrow_srgb)
+        let is_srgb_without_alpha = self.name.ends_with("srgb") && self.channels.len() < 4;
+        let has_unsupported_channels =
+            self.channels.len() == 3 || bits == 64 || letter == 'a' || self.has_stencil;
+        self.is_plain() && !is_scaled && !is_srgb_without_alpha && !has_unsupported_channels
     }
 }
 
@@ -213,16 +250,21 @@ impl Default for TexelFormat {
     }
 }
 
-impl TryFrom<String> for TexelFormat {
-    type Error = String;
+/// The error for a name that no [`TexelFormat`] has.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "`{name:.60}` is no uncompressed format; use WebGPU's or Vulkan's name, such as \
+     rgba8unorm, rg16float, r32uint, depth32float or R5G6B5_UNORM_PACK16"
+)]
+pub struct UnknownTexelFormat {
+    name: String,
+}
 
-    fn try_from(name: String) -> Result<Self, String> {
-        Self::called(&name).ok_or_else(|| {
-            let examples = "rgba8unorm, rg16float, r32uint, depth32float or R5G6B5_UNORM_PACK16";
-            format!(
-                "`{name:.60}` is no uncompressed format; use WebGPU's or Vulkan's name, such as {examples}"
-            )
-        })
+impl TryFrom<String> for TexelFormat {
+    type Error = UnknownTexelFormat;
+
+    fn try_from(name: String) -> Result<Self, UnknownTexelFormat> {
+        Self::called(&name).ok_or(UnknownTexelFormat { name })
     }
 }
 
@@ -244,7 +286,7 @@ mod tests {
 
     #[test]
     fn both_names_give_one_format() {
-        assert_eq!(TexelFormat::all().count(), NUMBERS.into_iter().flatten().count());
+        assert_eq!(TexelFormat::all().count(), VULKAN_FORMATS.into_iter().flatten().count());
         for (vulkan, ours, bytes, in_webgpu) in [
             ("VK_FORMAT_R8G8B8A8_SRGB", "rgba8unorm-srgb", 4, true),
             ("A8B8G8R8_UNORM_PACK32", "rgba8unorm", 4, true),
@@ -265,7 +307,7 @@ mod tests {
     #[test]
     fn every_qualifier_of_a_shader_names_a_format() {
         let formats = (1..).map_while(spirv::ImageFormat::from_u32).map(TexelFormat::declared);
-        let distinct = std::collections::HashSet::<_>::from_iter(formats.map(Option::unwrap));
+        let distinct: std::collections::HashSet<_> = formats.map(Option::unwrap).collect();
         assert_eq!(distinct.len(), 41);
         assert_eq!(TexelFormat::declared(spirv::ImageFormat::Rg16Snorm), TexelFormat::called("rg16snorm"));
     }

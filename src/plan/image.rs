@@ -1,22 +1,26 @@
-//! Images and samplers.
+//! Describes a plan's images and samplers.
 
 use serde::{Deserialize, Serialize};
 
 use super::TexelFormat;
 
-/// Its contents, in and out, are its levels from the largest. Each has its layers in turn, as packed rows from the top.
+/// An image's format, size and usage. When it is written or read back, its bytes are its mip levels from the largest.
+/// Each level has its layers in turn, as packed rows from the top.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub format: TexelFormat,
-    /// How many of the three sides it has. The others are 1.
+    /// Whether the image is 1D, 2D or 3D. Its other sides are 1.
     pub dimensions: usize,
+    /// The width, height and depth of the largest mip level.
     pub size: [u32; 3],
+    /// The number of mip levels.
     pub mips: u32,
     pub layers: u32,
     pub usage: ImageUsage,
 }
 
-/// All that an arm does with an image, since a driver may compress one that shaders do not store to.
+/// Everything that an arm does with an image. It must be exact, since a driver may compress an image that no shader
+/// stores to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ImageUsage {
     pub sampled: bool,
@@ -27,43 +31,44 @@ pub struct ImageUsage {
 }
 
 impl Image {
+    /// The width, height and depth of a mip level.
     pub fn size_of(&self, mip: u32) -> [u32; 3] {
         self.size.map(|side| (side >> mip).max(1))
     }
 
-    /// The texels in all the levels before this one.
+    /// The number of texels in all the mip levels before this one, over all layers.
     pub fn texels_before(&self, mip: u32) -> u64 {
-        let texels = |mip| {
-            self.size_of(mip)
-                .into_iter()
-                .map(u64::from)
-                .fold(self.layers.into(), u64::saturating_mul)
+        let level_texels = |level| {
+            let sides = self.size_of(level).map(u64::from);
+            sides.into_iter().fold(self.layers.into(), u64::saturating_mul)
         };
-        (0..mip).map(texels).fold(0, u64::saturating_add)
+        (0..mip).map(level_texels).fold(0, u64::saturating_add)
     }
 
-    /// The levels of a chain that ends in one texel.
+    /// The number of mip levels in a full chain, which ends in one texel.
     pub fn most_mips(&self) -> u32 {
         self.size.into_iter().max().unwrap_or(1).ilog2() + 1
     }
 
-    /// Its sides, as in `640x480`.
+    /// The image's size as text, such as `640x480`.
     pub fn sides(&self) -> String {
-        self.size[..self.dimensions]
-            .iter()
-            .map(u32::to_string)
-            .collect::<Vec<_>>()
-            .join("x")
+        let sides: Vec<String> = self.size[..self.dimensions].iter().map(u32::to_string).collect();
+        sides.join("x")
     }
 }
 
+/// A sampler's settings, as a bench file gives them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table such as { filter = \"linear\" }")]
 pub struct Sampler {
+    /// The filter within a mip level.
     pub filter: Filter,
+    /// The filter between mip levels.
     pub mip_filter: Filter,
     pub address: Wrap,
+    /// The depth comparison, for a sampler that makes one.
     pub compare: Option<CompareOp>,
+    /// The greatest anisotropy, where 1 turns anisotropic filtering off.
     pub anisotropy: u8,
     pub reduction: Reduction,
     #[serde(skip_serializing_if = "Coordinates::is_normalised")]
@@ -85,11 +90,12 @@ impl Default for Sampler {
 }
 
 impl Sampler {
+    /// Whether coordinates outside the image give a border colour.
     pub fn has_border(self) -> bool {
         matches!(self.address, Wrap::Border | Wrap::WhiteBorder)
     }
 
-    /// Whether its other settings are ones that Vulkan allows beside [`Coordinates::Texels`].
+    /// Whether the sampler's other settings are ones that Vulkan allows with [`Coordinates::Texels`].
     pub fn can_take_texels(self) -> bool {
         let stops_at_the_edge = self.address == Wrap::Clamp || self.has_border();
         stops_at_the_edge
@@ -107,6 +113,7 @@ pub enum Coordinates {
     #[default]
     #[serde(alias = "normalized")]
     Normalised,
+    /// From 0 to the image's size.
     Texels,
 }
 
@@ -116,6 +123,7 @@ impl Coordinates {
     }
 }
 
+/// How a sampler interpolates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Filter {
@@ -124,6 +132,7 @@ pub enum Filter {
     Linear,
 }
 
+/// What a sampler does with coordinates outside the image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Wrap {
@@ -133,10 +142,11 @@ pub enum Wrap {
     Mirror,
     /// Zero in every channel outside the image.
     Border,
+    /// One in every channel outside the image.
     WhiteBorder,
 }
 
-/// How a filter joins its texels.
+/// How a filter combines its texels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reduction {
@@ -146,7 +156,7 @@ pub enum Reduction {
     Max,
 }
 
-/// Under WebGPU's names, in the order of `VkCompareOp`.
+/// A depth comparison. The variants have WebGPU's names, and are in the order of `VkCompareOp`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CompareOp {

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::Stage;
 use super::draw::RasterState;
 
-/// Values of specialization constants or WGSL overrides, as typed, by id or by name.
+/// The values of specialization constants or WGSL overrides, as the user typed them, by id or by name.
 pub type Constants = BTreeMap<String, String>;
 
-/// What to make a pipeline from.
+/// What to make a pipeline from. A draft has these in place of compiled pipelines.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PipelineRecipe {
     pub kernel: KernelSource,
-    /// Built-in kernels have none.
+    /// The kernel's constants. Built-in kernels have none.
     pub constants: Constants,
     pub subgroups: SubgroupRequest,
     /// The vertex shader that goes with a fragment shader, unless one is generated.
@@ -23,37 +23,41 @@ pub struct PipelineRecipe {
     pub state: PipelineState,
 }
 
-/// What a pass decides of its pipeline, beside the shaders.
+/// What a pass decides about its pipeline, beside the shaders.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PipelineState {
-    /// The length of each array of descriptors that declares none, by its set and binding.
+    /// The length of each runtime array of descriptors, by the set and binding that the source declares.
     pub lengths: Vec<([u32; 2], u32)>,
-    /// A graphics pipeline that is only reported on has none, and gets whatever keeps its shaders' work.
+    /// The fixed-function state of a draw. A graphics pipeline that is only reported on has none, and gets whatever
+    /// state keeps the driver from dropping its shaders' work.
     pub raster: Option<RasterState>,
 }
 
 /// What a compute pipeline asks of its subgroups.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SubgroupRequest {
-    /// The size that it requires.
+    /// The subgroup size that the pipeline requires.
     pub size: Option<u32>,
-    /// Whether it asks for every subgroup to be full. With `None` it asks if it uses subgroups and can.
+    /// Whether the pipeline asks for every subgroup to be full. With `None`, it asks if it uses subgroups and the
+    /// device can oblige.
     pub full: Option<bool>,
-    /// Whether it lets the driver vary their size. With `None` it does if it uses subgroups and they are not full.
+    /// Whether the pipeline lets the driver vary the subgroup size. With `None`, it does if it uses subgroups and they
+    /// are not full.
     pub varying: Option<bool>,
-    /// Whether a device that cannot give all this is asked for nothing instead.
+    /// Whether a device that cannot meet this request is asked for nothing instead.
     pub optional: bool,
 }
 
+/// Where a kernel's code comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum KernelSource {
-    /// `suite/file`, or `suite/file.variant` for a variant that `glsl/suite/file.comp` declares.
+    /// A built-in kernel: `suite/file`, or `suite/file.variant` for a variant that `glsl/suite/file.comp` declares.
     Builtin(String),
     /// A user's shader.
     File(ShaderFile),
 }
 
-/// A shader file and how to compile it. What is `None` follows from the file.
+/// A shader file and how to compile it. A setting that is `None` is inferred from the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ShaderFile {
     pub path: PathBuf,
@@ -63,8 +67,11 @@ pub struct ShaderFile {
     pub stage: Option<Stage>,
     /// Whether entry points of other stages are passed over, if there is one of `stage`.
     pub prefers_stage: bool,
+    /// The entry point to compile. With `None`, all of them are.
     pub entry: Option<String>,
+    /// The preprocessor definitions.
     pub defines: BTreeMap<String, String>,
+    /// The folders in which to look for included files.
     pub includes: Vec<PathBuf>,
 }
 
@@ -90,7 +97,7 @@ impl KernelSource {
         matches!(self, Self::Builtin(_))
     }
 
-    /// A user's file.
+    /// The user's file, unless the kernel is built in.
     pub fn source(&self) -> Option<&ShaderFile> {
         if let Self::File(source) = self { Some(source) } else { None }
     }
@@ -103,7 +110,7 @@ impl Default for KernelSource {
 }
 
 impl SubgroupRequest {
-    /// With the size that `--wave` gives, unless it has its own.
+    /// This request with `size`, which comes from `--wave`, unless it has a size of its own.
     pub fn or_size(mut self, size: Option<u32>) -> Self {
         self.size = self.size.or(size);
         self
@@ -111,19 +118,19 @@ impl SubgroupRequest {
 }
 
 impl PipelineRecipe {
-    /// Itself, and any vertex shader.
+    /// The recipe itself, and then its vertex shader's if it has one.
     pub fn stages(&self) -> impl Iterator<Item = &Self> {
-        [self].into_iter().chain(self.vertex.as_deref())
+        [Some(self), self.vertex.as_deref()].into_iter().flatten()
     }
 
-    /// Whether one of its stages is that module.
+    /// Whether one of this recipe's stages gives the same module as `code`.
     pub fn runs(&self, code: &Self) -> bool {
         self.stages().any(|stage| stage.is_code_of(code))
     }
 
-    /// Whether the two give one module, whatever they ask of subgroups.
+    /// Whether two recipes give the same module, whatever they ask of subgroups.
     pub fn is_code_of(&self, other: &Self) -> bool {
-        (&self.kernel, &self.constants) == (&other.kernel, &other.constants)
+        self.kernel == other.kernel && self.constants == other.constants
     }
 }
 

@@ -7,25 +7,25 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Threads in one workgroup.
+    /// The most threads in one workgroup.
     pub threads: u32,
-    /// Threads on each axis of a workgroup.
+    /// The most threads on each axis of a workgroup.
     pub workgroup_size: [u32; 3],
-    /// Workgroups on each axis of a dispatch.
+    /// The most workgroups on each axis of a dispatch.
     pub groups: [u32; 3],
-    /// Shared memory in one workgroup.
+    /// The most shared memory in one workgroup.
     pub shared_bytes: u32,
-    /// One storage buffer binding.
+    /// The largest storage buffer binding.
     pub storage_bytes: u64,
-    /// One uniform buffer binding.
+    /// The largest uniform buffer binding.
     pub uniform_bytes: u64,
-    /// Push constants.
+    /// The most bytes of push constants.
     pub push_constant_bytes: u32,
-    /// Storage buffers that one kernel can bind.
+    /// The most storage buffers that one kernel can bind.
     pub storage_buffers: u32,
-    /// The side of a 2D image.
+    /// The longest side of a 2D image.
     pub image_size: u32,
-    /// The largest heap of the device's own memory.
+    /// The size of the largest heap of the device's own memory.
     pub memory_bytes: u64,
     /// The default subgroup size.
     pub subgroup_size: u32,
@@ -37,7 +37,7 @@ pub struct Limits {
     pub full_subgroups: Option<bool>,
 }
 
-/// The least that Vulkan 1.1 guarantees.
+/// The default limits are the least that Vulkan 1.1 guarantees.
 impl Default for Limits {
     fn default() -> Self {
         Self {

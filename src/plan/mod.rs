@@ -1,7 +1,10 @@
 //! An arm as data: resources, pipelines, and passes that say what they read and write.
 //!
-//! Suites and bench files make drafts, whose pipelines are recipes. Once those are built, an executor runs the plan.
+//! Suites and bench files make a [`Draft`], whose pipelines are only recipes. Compiling each recipe turns the draft
+//! into a [`Plan`], which an [`Executor`] runs. This module also has the types that those stages share, such as
+//! [`Device`], [`Module`] and [`Workload`].
 
+mod arms;
 mod builder;
 mod case;
 mod contents;
@@ -14,21 +17,22 @@ mod hazard;
 mod image;
 mod kernel;
 mod limits;
-mod lineup;
+mod line_table;
 mod pass;
 mod pipeline;
 pub mod reflection;
-mod rules;
 mod stage;
-mod trace;
+mod validate;
 mod view;
 mod workload;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+pub use self::arms::{ArmId, CaseArms};
 pub use self::builder::PassBuilder;
 pub use self::case::{Case, Metrics};
 pub use self::contents::Contents;
@@ -42,11 +46,10 @@ pub use self::kernel::{
     Constants, KernelSource, Language, PipelineRecipe, PipelineState, ShaderFile, SubgroupRequest,
 };
 pub use self::limits::Limits;
-pub use self::lineup::{ArmId, CaseArms};
+pub use self::line_table::{LineTable, Place};
 pub use self::pass::{Access, AddressPatch, Binding, BindingSlot, DispatchSize, Pass, PassKind};
 pub use self::pipeline::{Executable, Inspection, Module, PipelineKey, PipelineSpec, Placement};
 pub use self::stage::{Stage, StageFamily};
-pub use self::trace::{LineTable, Place};
 pub use self::view::ResourceView;
 pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};
 use crate::Result;
@@ -54,29 +57,31 @@ use crate::Result;
 /// The seed of generated inputs when none is given.
 pub const DEFAULT_SEED: u64 = 1;
 
-/// Fills every poisoned resource before an arm's first checked run. It is a NaN as an f32 and as two f16s.
+/// The word that fills every poisoned resource before an arm's first checked run. It is a NaN as an f32 and as two
+/// f16s.
 pub const POISON: u32 = 0xFFC5_FEA5;
-/// That, and what later runs start from: a huge positive number in every type, and zero. So no bit is the same in
-/// all, and neither a `min` nor a `max` can hide them all.
+/// The fill words of an arm's checked runs, in order: [`POISON`], a huge positive number in every type, and zero. No
+/// bit is the same in all three, and neither a `min` nor a `max` can hide them all.
 pub const POISONS: [u32; 3] = [POISON, 0x7A3A_795A, 0];
 
-/// The most that devices allow a block of uniforms.
-const BLOCK_BYTES: u64 = 1 << 16;
+/// The most bytes that devices allow in a uniform block.
+const UNIFORM_BLOCK_LIMIT: u64 = 1 << 16;
 
-/// Everything that one arm does for one case.
+/// Everything that one arm does for one case. `P` is what stands for a pipeline.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan<P = Arc<PipelineSpec>> {
     pub resources: Vec<Resource>,
-    /// Each distinct pipeline that its passes run.
+    /// Each distinct pipeline that the passes run.
     pub pipelines: Vec<P>,
-    /// Runs after poisoning, before the first sample.
+    /// The steps that run after poisoning, before the first sample.
     pub setup: Vec<Step>,
-    /// Runs before every sample, outside its time.
+    /// The steps that run before every sample, outside its time.
     pub reset: Vec<Step>,
-    /// The arm itself. Passes only, because WebGPU cannot time a fill or a copy.
+    /// The arm's own work. It has only passes, because WebGPU cannot time a fill or a copy.
     pub timed: Vec<Pass>,
-    /// Runs after a checked run, to produce evidence for the oracle. Never timed.
+    /// The steps that run after a checked run, to produce evidence for the oracle. They are never timed.
     pub inspect: Vec<Step>,
+    /// The buffers that may turn out too small.
     pub capacities: Vec<Capacity>,
 }
 
@@ -87,6 +92,7 @@ pub type Draft = Plan<PipelineRecipe>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ResourceId(pub usize);
 
+/// A buffer, image or sampler of a plan.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resource {
     pub name: String,
@@ -94,14 +100,15 @@ pub struct Resource {
     pub init: Init,
     /// Whether a checked run reads it back for the oracle.
     pub output: bool,
-    /// The loaded plan whose only resource stands in for this one.
+    /// The loaded plan whose only resource is used in place of this one, if arms share it.
     pub borrowed: Option<PlanId>,
 }
 
+/// What kind of resource something is, and how large.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum ResourceShape {
-    /// `bytes` is a multiple of 4, and not 0.
+    /// A buffer. `bytes` is a multiple of 4, and not 0.
     Buffer {
         bytes: u64,
     },
@@ -109,19 +116,21 @@ pub enum ResourceShape {
     Sampler(Sampler),
 }
 
+/// What a resource holds at the start.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Init {
-    /// Poison before every checked run: the arm may not rely on the contents.
+    /// Poison, written before every checked run. The arm may not rely on the contents.
     Poison,
     /// Zero when the plan is loaded. What the arm leaves there carries into its next frame.
     Zero,
-    /// Whatever its memory held. For the harness's own buffers, which it writes before it reads.
+    /// Whatever the memory held. This is for the harness's own buffers, which it writes before it reads.
     Undefined,
-    /// These bytes when the plan is loaded, and zero after them. They travel beside the JSON.
+    /// These bytes when the plan is loaded, and zero after them. Between processes, they travel beside the plan's JSON.
     Data(#[serde(skip)] Contents),
 }
 
+/// One untimed piece of work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Step {
@@ -130,7 +139,7 @@ pub enum Step {
         target: ResourceId,
         word: u32,
     },
-    /// Copies as many bytes as the smaller holds. Either may be an image, but not both.
+    /// Copies as many bytes as the smaller resource holds. Either may be an image, but not both.
     Copy {
         from: ResourceId,
         to: ResourceId,
@@ -138,19 +147,20 @@ pub enum Step {
     Pass(Box<Pass>),
 }
 
-/// A buffer whose right size only a run can tell. On overflow the harness plans again.
+/// A buffer whose right size only a run can tell. If it overflows, the harness plans the arm again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Capacity {
     pub name: String,
     /// How many entries this plan has room for.
     pub available: u32,
-    /// The buffer, and the word in it, where the arm leaves how many it needed.
+    /// The buffer in which the arm leaves how many entries it needed.
     pub buffer: ResourceId,
+    /// The index of that count's word in `buffer`.
     pub word: u64,
 }
 
 impl<P> Plan<P> {
-    /// The same plan with something else in each pipeline's place.
+    /// The same plan, with `build` applied to each of its pipelines.
     pub fn build<Q>(&self, build: impl FnMut(&P) -> Result<Q>) -> Result<Plan<Q>> {
         Ok(Plan {
             pipelines: self.pipelines.iter().map(build).collect::<Result<_>>()?,
@@ -163,6 +173,7 @@ impl<P> Plan<P> {
         })
     }
 
+    /// The pipeline that a pass runs.
     pub fn pipeline(&self, pass: &Pass) -> &P {
         &self.pipelines[pass.pipeline]
     }
@@ -171,6 +182,7 @@ impl<P> Plan<P> {
         &self.resources[id.0]
     }
 
+    /// A view of the whole of a resource.
     pub fn whole(&self, id: ResourceId) -> ResourceView {
         ResourceView::whole(id, &self.resource(id).shape)
     }
@@ -183,71 +195,82 @@ impl<P> Plan<P> {
             .map(|(index, resource)| (ResourceId(index), resource))
     }
 
-    /// The bytes that each resource is given when it is loaded. Most get none.
+    /// The bytes that each resource is given when it is loaded. They are empty for all but those with [`Init::Data`].
     pub fn contents(&self) -> Vec<Contents> {
-        let contents = |resource: &Resource| {
-            if let Init::Data(data) = &resource.init { data.clone() } else { Contents::default() }
+        let contents = |resource: &Resource| match &resource.init {
+            Init::Data(data) => data.clone(),
+            _ => Contents::default(),
         };
         self.resources.iter().map(contents).collect()
     }
 
-    /// Lets go of those bytes, for the resources that already hold them on the device.
+    /// Frees the host's copy of the initial bytes of each resource that already holds them on the device.
     pub fn drop_contents(&mut self, is_loaded: impl Fn(&Resource) -> bool) {
-        for resource in self
-            .resources
-            .iter_mut()
-            .filter(|resource| matches!(resource.init, Init::Data(_)) && is_loaded(resource))
-        {
-            resource.init = Init::Zero;
+        for resource in &mut self.resources {
+            if matches!(resource.init, Init::Data(_)) && is_loaded(resource) {
+                resource.init = Init::Zero;
+            }
         }
     }
 
-    /// The resources that are filled with poison before a checked run.
-    pub fn poisoned(&self, start: InitialFill) -> Vec<ResourceId> {
-        let poisoned = self.entries().filter(|(_, resource)| matches!(resource.init, Init::Poison));
-        poisoned
-            .filter(|(_, resource)| resource.output || start != InitialFill::Carried)
+    /// The resources that are filled with poison before a checked run that starts from `fill`.
+    pub fn poisoned(&self, fill: InitialFill) -> Vec<ResourceId> {
+        let is_poisoned = |resource: &Resource| {
+            matches!(resource.init, Init::Poison) && (resource.output || fill != InitialFill::Carried)
+        };
+        self.entries()
+            .filter(|(_, resource)| is_poisoned(resource))
             .map(|(id, _)| id)
             .collect()
     }
 
+    /// The set-up, reset and inspection steps, in that order.
+    fn untimed_steps(&self) -> impl Iterator<Item = &Step> {
+        self.setup.iter().chain(&self.reset).chain(&self.inspect)
+    }
+
     /// Every pass: the timed ones, and then the rest.
     pub fn passes(&self) -> impl Iterator<Item = &Pass> {
-        let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect);
-        self.timed.iter().chain(untimed.filter_map(|step| match step {
+        let untimed = self.untimed_steps().filter_map(|step| match step {
             Step::Pass(pass) => Some(&**pass),
             _ => None,
-        }))
+        });
+        self.timed.iter().chain(untimed)
     }
 
-    /// Whether any step writes a resource.
+    /// Whether any step or pass writes a resource.
     pub fn writes(&self, id: ResourceId) -> bool {
-        let untimed = self.setup.iter().chain(&self.reset).chain(&self.inspect).flat_map(Step::writes);
-        untimed
-            .chain(self.timed.iter().flat_map(Pass::writes))
-            .any(|written| written == id)
+        self.untimed_steps().any(|step| step.writes().contains(&id))
+            || self.timed.iter().any(|pass| pass.writes().contains(&id))
     }
 
-    /// Whether a resource can carry nothing from one run to the next that the arm may rely on, so that other arms
-    /// can use it in between: an input, an output, or what is restored before every run.
+    /// Whether other arms can use a resource between this arm's runs, because it carries nothing from one run to the next
+    /// that the arm may rely on. That holds for an input, for an output, and for what is restored before every run.
     pub fn can_share(&self, id: ResourceId) -> bool {
         let Resource { shape, init, output, .. } = self.resource(id);
-        let restored = self.reset.iter().any(|step| step.writes().contains(&id));
+        let holds_addresses = self
+            .passes()
+            .flat_map(|pass| &pass.addresses)
+            .any(|patch| patch.block == Some(id));
+        if holds_addresses || matches!(shape, ResourceShape::Sampler(_)) {
+            return false;
+        }
+
         let is_output = *output && matches!(init, Init::Poison);
-        let holds_addresses = self.passes().flat_map(|pass| &pass.addresses).any(|one| one.block == Some(id));
-        !matches!(shape, ResourceShape::Sampler(_))
-            && !holds_addresses
-            && (is_output || restored || !self.writes(id))
+        let is_restored = self.reset.iter().any(|step| step.writes().contains(&id));
+        is_output || is_restored || !self.writes(id)
     }
 
-    /// The runs of timed passes that share a phase, or nothing if there is only one.
+    /// The name and the range of each run of timed passes that share a phase, or nothing if there is only one run.
     pub fn phases(&self) -> Vec<(String, Range<usize>)> {
+        let mut phases = Vec::new();
         let mut start = 0;
-        let runs = self.timed.chunk_by(|a, b| a.phase == b.phase).map(|run| {
-            start += run.len();
-            (run[0].phase.clone().unwrap_or_default(), start - run.len()..start)
-        });
-        Some(runs.collect::<Vec<_>>()).filter(|runs| runs.len() > 1).unwrap_or_default()
+        for passes in self.timed.chunk_by(|a, b| a.phase == b.phase) {
+            let end = start + passes.len();
+            phases.push((passes[0].phase.clone().unwrap_or_default(), start..end));
+            start = end;
+        }
+        if phases.len() > 1 { phases } else { Vec::new() }
     }
 
     /// The device memory that the resources take, before alignment.
@@ -257,40 +280,37 @@ impl<P> Plan<P> {
 }
 
 impl Plan {
-    /// A digest of its code, its passes and the contents of its blocks. No path or name of a file is in it.
+    /// A digest of the plan's code, its passes, and the contents of its resources that are small enough to be uniform
+    /// blocks. No file's path or name goes into it.
     pub fn digest(&self) -> String {
-        let bare = self.build(|pipeline| Ok(pipeline.identity())).ok();
-        let is_small = |resource: &Resource| resource.shape.bytes() <= BLOCK_BYTES;
-        let blocks = self
-            .resources
-            .iter()
-            .zip(self.contents())
-            .filter(|(resource, _)| is_small(resource));
-        let blocks: Vec<_> = blocks.map(|(_, contents)| crate::files::digest(contents)).collect();
-        crate::files::digest(serde_json::json!([bare, blocks]).to_string())
+        let with_pipeline_keys = self.build(|pipeline| Ok(pipeline.identity().to_json())).ok();
+        let mut block_digests = Vec::new();
+        for (resource, contents) in self.resources.iter().zip(self.contents()) {
+            if resource.shape.bytes() <= UNIFORM_BLOCK_LIMIT {
+                block_digests.push(crate::files::digest(contents));
+            }
+        }
+        crate::files::digest(serde_json::json!([with_pipeline_keys, block_digests]).to_string())
     }
 
-    /// Its timed kernels, for messages.
+    /// The names of the plan's timed kernels, for messages.
     pub fn name(&self) -> String {
-        let names = self.timed.iter().map(|pass| self.pipeline(pass).to_string());
-        indexmap::IndexSet::<String>::from_iter(names)
-            .into_iter()
-            .collect::<Vec<_>>()
-            .join(", ")
+        let distinct: IndexSet<String> =
+            self.timed.iter().map(|pass| self.pipeline(pass).to_string()).collect();
+        let names: Vec<String> = distinct.into_iter().collect();
+        names.join(", ")
     }
 }
 
 impl ResourceShape {
-    /// A multiple of 4.
+    /// The size of the resource's contents, which is a multiple of 4.
     pub fn bytes(self) -> u64 {
         match self {
             Self::Buffer { bytes } => bytes,
             Self::Image(image) => {
-                image
-                    .texels_before(image.mips)
-                    .saturating_mul(image.format.texel_bytes)
-                    .saturating_add(3)
-                    & !3
+                let bytes = image.texels_before(image.mips).saturating_mul(image.format.texel_bytes);
+                // This rounds up without overflowing.
+                bytes.saturating_add(3) & !3
             }
             Self::Sampler(_) => 0,
         }
@@ -302,6 +322,7 @@ impl ResourceShape {
 }
 
 impl Step {
+    /// The resources that the step writes.
     pub fn writes(&self) -> Vec<ResourceId> {
         match self {
             Self::Fill { target, .. } => vec![*target],

@@ -1,23 +1,30 @@
-//! One use of a pipeline: what it binds, and how much of it runs.
+//! A pass is one use of a pipeline: what it binds, and how much of it runs.
 
 use serde::{Deserialize, Serialize};
 
 use super::draw::{Draw, DrawCount};
 use super::{ResourceId, ResourceView, TexelFormat};
 
+/// The size of an indirect dispatch's arguments, which are three words.
+pub(super) const INDIRECT_DISPATCH_BYTES: u64 = 12;
+
+/// One dispatch or draw.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pass {
     /// An index into [`super::Plan::pipelines`].
     pub pipeline: usize,
     pub kind: PassKind,
-    /// The elements of an array of descriptors stand in order, with one slot.
+    /// What the pass binds. An array of descriptors has one entry for each element, in order, all with the same slot.
     pub bindings: Vec<Binding>,
     pub push_constants: Vec<u8>,
+    /// The buffer addresses that the shader is given.
     pub addresses: Vec<AddressPatch>,
-    /// When a plan has several phases, each run of passes with one name is also timed alone.
+    /// The name of the pass's phase. When a plan has several phases, each run of passes with one name is also timed
+    /// alone.
     pub phase: Option<String>,
 }
 
+/// Whether a pass dispatches or draws, and how much.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PassKind {
@@ -30,6 +37,7 @@ pub enum PassKind {
     Draw(Box<Draw>),
 }
 
+/// One descriptor of a pass: the shader's variable, and the part of a resource that is bound to it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Binding {
     pub slot: BindingSlot,
@@ -41,13 +49,16 @@ pub struct Binding {
     pub access: Access,
 }
 
-/// Eight bytes that the executor sets to where a buffer lies, again whenever that moves.
+/// Eight bytes that the executor sets to a buffer's device address, and sets again whenever the buffer moves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AddressPatch {
-    /// The buffer that has them, unless they are among the push constants.
+    /// The buffer that holds the eight bytes, or `None` if they are among the push constants.
     pub block: Option<ResourceId>,
+    /// The offset of the eight bytes there.
     pub offset: u32,
+    /// What the address points to.
     pub target: ResourceView,
+    /// What the shader does through the address.
     pub access: Access,
 }
 
@@ -59,6 +70,7 @@ pub enum BindingSlot {
     Number { set: u32, binding: u32 },
 }
 
+/// What a pass does with a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
@@ -73,6 +85,7 @@ pub enum Access {
 pub enum DispatchSize {
     /// Enough groups to cover this many threads on each axis.
     Threads([u32; 3]),
+    /// This many groups on each axis.
     Groups([u32; 3]),
     /// Enough groups for this many threads, folded into y past 65,535. The kernel flattens its
     /// group id and checks its bounds.
@@ -84,36 +97,48 @@ impl Pass {
         if let PassKind::Draw(draw) = &self.kind { Some(draw) } else { None }
     }
 
-    /// What its shaders reach.
+    /// The views that the pass's shaders reach, through descriptors and through addresses.
     pub fn shader_uses(&self) -> impl Iterator<Item = (ResourceView, Access)> {
         // Most of a long array of descriptors may be one view.
-        let distinct = self.bindings.chunk_by(|a, b| (&a.view, a.access) == (&b.view, b.access));
+        let distinct = self.bindings.chunk_by(|a, b| a.view == b.view && a.access == b.access);
         let bound = distinct.map(|run| (run[0].view.clone(), run[0].access));
         bound.chain(self.addresses.iter().map(|address| (address.target.clone(), address.access)))
     }
 
-    /// What the device itself reads and writes for it: arguments, vertices, indices and attachments.
-    pub fn fixed_uses(&self) -> Vec<(ResourceView, Access)> {
+    /// The views that the device's fixed-function parts use for the pass: vertices, indices, arguments and attachments.
+    pub fn fixed_function_uses(&self) -> Vec<(ResourceView, Access)> {
         match &self.kind {
             PassKind::Dispatch(_) => Vec::new(),
             &PassKind::IndirectDispatch { buffer, offset } => {
-                vec![(ResourceView::bytes(buffer, offset..offset.saturating_add(12)), Access::Read)]
+                let arguments = offset..offset.saturating_add(INDIRECT_DISPATCH_BYTES);
+                vec![(ResourceView::bytes(buffer, arguments), Access::Read)]
             }
             PassKind::Draw(draw) => {
-                let arguments = if let DrawCount::Indirect(view) = &draw.count { Some(view) } else { None };
-                let indices = draw.indices.iter().map(|(view, _)| view);
-                let read = draw.vertex_buffers.iter().chain(indices).chain(arguments);
-                let attached = draw.targets.iter().flatten().chain(&draw.depth);
-                let attached = attached.map(|attachment| (attachment.view.clone(), attachment.access));
-                read.map(|view| (view.clone(), Access::Read)).chain(attached).collect()
+                let mut uses: Vec<_> =
+                    draw.vertex_buffers.iter().map(|view| (view.clone(), Access::Read)).collect();
+                if let Some((indices, _)) = &draw.indices {
+                    uses.push((indices.clone(), Access::Read));
+                }
+                if let DrawCount::Indirect(arguments) = &draw.count {
+                    uses.push((arguments.clone(), Access::Read));
+                }
+                for target in draw.targets.iter().flatten() {
+                    uses.push((target.view.clone(), target.access));
+                }
+                if let Some(depth) = &draw.depth {
+                    uses.push((depth.view.clone(), depth.access));
+                }
+                uses
             }
         }
     }
 
+    /// Every view that the pass uses, through its shaders or otherwise.
     pub fn uses(&self) -> Vec<(ResourceView, Access)> {
-        self.shader_uses().chain(self.fixed_uses()).collect()
+        self.shader_uses().chain(self.fixed_function_uses()).collect()
     }
 
+    /// The resources that the pass writes.
     pub fn writes(&self) -> Vec<ResourceId> {
         let written = self.uses().into_iter().filter(|(_, access)| *access == Access::Write);
         written.map(|(view, _)| view.resource).collect()
@@ -127,12 +152,13 @@ impl DispatchSize {
     /// The groups to start, for a kernel with this workgroup size.
     pub fn groups(self, workgroup: [u32; 3]) -> [u32; 3] {
         match self {
-            Self::Threads(threads) => [0, 1, 2].map(|i| threads[i].div_ceil(workgroup[i])),
+            Self::Threads(threads) => [0, 1, 2].map(|axis| threads[axis].div_ceil(workgroup[axis])),
             Self::Groups(groups) => groups,
             Self::Folded(threads) => {
-                let groups = threads.div_ceil(workgroup.into_iter().map(u64::from).product());
+                let threads_per_group = workgroup.into_iter().map(u64::from).product();
+                let groups = threads.div_ceil(threads_per_group);
                 let rows = groups.div_ceil(Self::FOLD.into()).max(1);
-                [groups.div_ceil(rows), rows, 1].map(|n| n.try_into().unwrap_or(u32::MAX))
+                [groups.div_ceil(rows), rows, 1].map(|count| count.try_into().unwrap_or(u32::MAX))
             }
         }
     }

@@ -37,7 +37,7 @@ pub enum Stage {
     Callable,
 }
 
-/// The stages of a family can share a pipeline.
+/// The kind of pipeline that a stage belongs to. Only stages of one family can share a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StageFamily {
     Compute,
@@ -63,7 +63,8 @@ impl Stage {
         Self::Callable,
     ];
 
-    /// The order in which data passes through a graphics pipeline, which starts at a vertex shader or at a task or mesh one.
+    /// The graphics stages, in the order in which data passes through them. A pipeline starts either at a vertex
+    /// shader, or at a task or mesh shader.
     pub(crate) const GRAPHICS: [Self; 7] = [
         Self::Vertex,
         Self::TessellationControl,
@@ -86,16 +87,17 @@ impl Stage {
         matches!(self, Self::Compute | Self::Task | Self::Mesh)
     }
 
-    /// As in JSON, and as `--stage` takes it.
+    /// The stage's name in JSON, and for `--stage`.
     pub(crate) fn name(self) -> &'static str {
         self.spellings()[0]
     }
 
-    /// What else files and flags may call it.
+    /// The other names that files and flags may use.
     pub(crate) fn aliases(self) -> &'static [&'static str] {
         &self.spellings()[1..]
     }
 
+    /// The stage's name, and then its aliases.
     fn spellings(self) -> &'static [&'static str] {
         match self {
             Self::Compute => &["compute", "comp"],
@@ -115,19 +117,24 @@ impl Stage {
         }
     }
 
-    /// As in a sentence.
+    /// The stage's name in a sentence, such as `any hit`.
     pub(crate) fn words(self) -> String {
         self.name().replace('_', " ")
     }
 }
 
-impl TryFrom<String> for Stage {
-    type Error = String;
+/// The error for a name that no [`Stage`] has.
+#[derive(Debug, thiserror::Error)]
+#[error("unknown stage `{name:.60}`; use {}", Stage::ALL.map(Stage::name).join(", "))]
+pub struct UnknownStage {
+    name: String,
+}
 
-    fn try_from(name: String) -> Result<Self, String> {
+impl TryFrom<String> for Stage {
+    type Error = UnknownStage;
+
+    fn try_from(name: String) -> Result<Self, UnknownStage> {
         let found = Self::ALL.into_iter().find(|stage| stage.spellings().contains(&name.as_str()));
-        found.ok_or_else(|| {
-            format!("unknown stage `{name:.60}`; use {}", Self::ALL.map(Self::name).join(", "))
-        })
+        found.ok_or(UnknownStage { name })
     }
 }

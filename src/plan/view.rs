@@ -6,16 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{ResourceId, ResourceShape};
 
+/// A range of a buffer's bytes, or of an image's mip levels and layers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ResourceView {
     pub resource: ResourceId,
-    /// The bytes of a buffer, or the levels of an image.
+    /// The bytes of a buffer, or the mip levels of an image.
     pub span: Range<u64>,
-    /// The layers of an image.
+    /// The layers of an image. A buffer has the one layer `0..1`.
     pub layers: Range<u32>,
 }
 
 impl ResourceView {
+    /// A view of all of a resource.
     pub fn whole(resource: ResourceId, shape: &ResourceShape) -> Self {
         match shape {
             ResourceShape::Image(image) => {
@@ -25,15 +27,17 @@ impl ResourceView {
         }
     }
 
+    /// A view of some bytes of a buffer.
     pub fn bytes(resource: ResourceId, span: Range<u64>) -> Self {
         Self { resource, span, layers: 0..1 }
     }
 
+    /// The mip levels of a view of an image.
     pub fn mips(&self) -> Range<u32> {
         self.span.start as u32..self.span.end as u32
     }
 
-    /// Each layer of each level of an image.
+    /// A view of each single layer of each single mip level in a view of an image.
     pub fn parts(&self) -> impl Iterator<Item = Self> + use<> {
         let Self { resource, span, layers } = self.clone();
         span.flat_map(move |mip| {
@@ -43,15 +47,18 @@ impl ResourceView {
         })
     }
 
-    /// Its bytes, or its levels.
+    /// The number of bytes, or of mip levels.
     pub fn length(&self) -> u64 {
         self.span.end - self.span.start
     }
 
+    /// Whether two views have some part of one resource in common.
     pub fn overlaps(&self, other: &Self) -> bool {
-        fn meet<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {
+        fn intersect<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {
             a.start < b.end && b.start < a.end
         }
-        self.resource == other.resource && meet(&self.span, &other.span) && meet(&self.layers, &other.layers)
+        self.resource == other.resource
+            && intersect(&self.span, &other.span)
+            && intersect(&self.layers, &other.layers)
     }
 }

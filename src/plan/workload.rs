@@ -1,14 +1,16 @@
-//! One case of a job, as the harness sees it. Suites and bench files both make these.
+//! A workload is one case of a job, as the harness sees it. Suites and bench files both make workloads.
 
 use std::collections::BTreeMap;
 
 use super::{Case, Deviation, Device, Draft, HazardKind, Limits, Metrics, Outputs};
 use crate::{Error, Result};
 
+/// One case of a job: it plans each arm, and judges the arm's outputs.
 pub trait Workload {
     /// The suite's name, or the bench file's.
     fn suite(&self) -> &str;
 
+    /// The values that identify this case.
     fn case(&self) -> Case;
 
     /// The suite and the case, for messages.
@@ -19,26 +21,27 @@ pub trait Workload {
     /// The arm's plan. [`Error::Unsupported`] skips the arm with that reason.
     fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft>;
 
+    /// What outputs are checked against.
     fn standard(&self) -> CheckBasis {
         CheckBasis::Oracle
     }
 
-    /// The oracle. It must survive any output, poison included. Without a `reference` that its standard
-    /// calls for, it checks what it can.
+    /// The oracle: checks an arm's outputs, and returns figures about them. It must survive any output, poison
+    /// included. If its [`CheckBasis`] calls for a `reference` and there is none, it checks what it can.
     fn check(&self, arm: &str, outputs: &Outputs, reference: Option<&Reference>)
     -> Result<Metrics, Mismatch>;
 
-    /// How far off each output of floats is that fails its check.
+    /// How far off each output of floats is, among those that fail the check.
     fn deviations(&self, _outputs: &Outputs, _reference: Option<&Reference>) -> Vec<Deviation> {
         Vec::new()
     }
 
-    /// Why an arm that computes nothing would pass the check, if it would. Passing then verifies nothing.
+    /// The reason why an arm that computes nothing would pass the check, if it would. Passing then verifies nothing.
     fn blindness(&self, _reference: Option<&Reference>) -> Option<String> {
         None
     }
 
-    /// Whether an arm differs from the standard on purpose, so that its check only measures by how much.
+    /// Whether an arm differs from the right answer on purpose, so that its check only measures by how much.
     fn is_approximate(&self, _arm: &str) -> bool {
         false
     }
@@ -48,29 +51,29 @@ pub trait Workload {
         false
     }
 
-    /// Saves what the user asked for of an arm's outputs, which are `right` or not.
+    /// Saves those of an arm's outputs that the user asked for. `right` says whether they passed the check.
     fn save(&self, _arm: &str, _outputs: &Outputs, _right: bool) -> Result<()> {
         Ok(())
     }
 
-    /// Whether two runs of one arm mean the same, though they may differ in allocation order.
+    /// Checks that two runs of one arm mean the same, though they may differ in allocation order.
     fn compare(&self, arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch>;
 
-    /// The same, but any two finite floats count as equal.
+    /// Whether [`Self::compare`] would pass two runs if any two finite floats counted as equal.
     fn only_floats_differ(&self, _left: &Outputs, _right: &Outputs) -> bool {
         false
     }
 
-    /// What is suspect, though not wrong, in outputs that nothing else vouches for.
+    /// Warnings about what is suspect, though not wrong, in outputs that nothing else vouches for.
     fn doubts(&self, _outputs: &Outputs) -> Vec<String> {
         Vec::new()
     }
 
-    /// The arguments of `vkarms verify`, other than `--arms`, that run just this case, unquoted. There are none if
-    /// its data is only in memory.
+    /// The unquoted arguments of `vkarms verify`, other than `--arms`, that run just this case. There are none if the
+    /// case's data is only in memory.
     fn arguments(&self) -> Vec<String>;
 
-    /// What `vkarms run` prints.
+    /// An arm's outputs, decoded for `vkarms run` to print.
     fn present(&self, _arm: &str, _outputs: &Outputs) -> Result<DecodedOutput> {
         Err(Error::Input(format!("`run` cannot print the output of {}", self.suite())))
     }
@@ -86,7 +89,7 @@ pub trait Workload {
     }
 }
 
-/// What a workload holds outputs against.
+/// What a workload checks outputs against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckBasis {
     /// A suite's own computation.
@@ -100,9 +103,10 @@ pub enum CheckBasis {
 /// The outputs that other runs must match.
 #[derive(Clone, Debug)]
 pub struct Reference {
+    /// The arm that gave the outputs.
     pub arm: String,
     pub outputs: Outputs,
-    /// Whether they are from the first run of the very build that is being checked.
+    /// Whether the outputs are from the first run of the very build that is being checked.
     pub is_own: bool,
 }
 
@@ -110,22 +114,23 @@ pub struct Reference {
 #[derive(Clone, Debug, Default)]
 pub struct PlanContext {
     pub limits: Limits,
-    /// What earlier runs of this arm reported that they needed, by capacity name.
+    /// How many entries earlier runs of this arm reported that they needed, by the name of the capacity.
     pub needed: BTreeMap<String, u32>,
 }
 
 impl PlanContext {
+    /// The context for an arm's first plan on a device.
     pub fn new(device: &Device) -> Self {
         Self { limits: device.limits.clone(), needed: BTreeMap::new() }
     }
 
-    /// The room to give a capacity: what a run has shown it to need, or else `guess`.
+    /// How many entries to give a capacity: what a run has shown it to need, or else `guess`.
     pub fn capacity(&self, name: &str, guess: u32) -> u32 {
         self.needed.get(name).copied().unwrap_or(guess)
     }
 }
 
-/// The first thing wrong with an output, such as the cell and the light.
+/// A description of the first thing that is wrong with an output, such as an index and its value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Mismatch(pub String);
@@ -141,10 +146,11 @@ impl Mismatch {
 pub struct DecodedOutput {
     /// The fields that `--json` adds.
     pub fields: serde_json::Map<String, serde_json::Value>,
-    /// The same for a terminal.
+    /// The output as text for a terminal.
     pub text: String,
 }
 
+/// How much one run does, in each unit that the workload declares.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WorkAmount {
     pub bytes: Option<f64>,

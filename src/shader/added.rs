@@ -1,4 +1,4 @@
-//! Finds in SPIR-V the code that a WGSL compiler adds.
+//! Finds in SPIR-V the guards that a WGSL compiler adds: index clamps, loop counters, checked divisions and zeroing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -9,10 +9,11 @@ use crate::results::GuardKind;
 use crate::{Error, Result};
 
 /// What Tint and naga call the counter that bounds a loop.
-const LOOP_COUNTERS: [&str; 2] = ["tint_loop_idx", "loop_bound"];
-/// How the names of their checked division and remainder functions start.
-const DIVISIONS: [&str; 4] = ["tint_div_", "tint_mod_", "naga_div", "naga_mod"];
+const LOOP_COUNTER_NAMES: [&str; 2] = ["tint_loop_idx", "loop_bound"];
+/// The starts of the names that Tint and naga give their checked division and remainder functions.
+const DIVISION_PREFIXES: [&str; 4] = ["tint_div_", "tint_mod_", "naga_div", "naga_mod"];
 
+/// Parses SPIR-V into rspirv's data representation.
 pub fn load(words: &[u32]) -> Result<dr::Module> {
     dr::load_words(words).map_err(|error| Error::Input(format!("cannot read its SPIR-V: {error}")))
 }
@@ -22,7 +23,7 @@ pub fn ids(instruction: &Instruction) -> impl Iterator<Item = Word> {
     instruction.operands.iter().filter_map(Operand::id_ref_any)
 }
 
-fn is_minimum(instruction: &Instruction) -> bool {
+fn is_unsigned_minimum(instruction: &Instruction) -> bool {
     let minimum = Operand::LiteralExtInstInteger(GlslStd450Op::UMin as u32);
     instruction.class.opcode == Op::ExtInst && instruction.operands.contains(&minimum)
 }
@@ -50,17 +51,20 @@ impl<'a> ModuleIndex<'a> {
         }
     }
 
+    /// The instruction whose result is `id`.
     pub fn definition(&self, id: Word) -> Option<&'a Instruction> {
         self.definitions.get(&id).copied()
     }
 
+    /// The debug name of `id`.
     pub fn name(&self, id: Word) -> Option<&'a str> {
         self.names.get(&id).copied()
     }
 
-    /// The type that a pointer points to.
+    /// The type that a variable or other pointer points to.
     pub fn pointee(&self, pointer: &Instruction) -> Option<&'a Instruction> {
-        self.definition(ids(self.definition(pointer.result_type?)?).next()?)
+        let pointer_type = self.definition(pointer.result_type?)?;
+        self.definition(ids(pointer_type).next()?)
     }
 
     /// Every instruction inside a function.
@@ -72,52 +76,61 @@ impl<'a> ModuleIndex<'a> {
             .flat_map(|block| &block.instructions)
     }
 
+    /// Every instruction with this opcode inside a function.
     pub fn all(&self, opcode: Op) -> impl Iterator<Item = &'a Instruction> {
         self.code().filter(move |instruction| instruction.class.opcode == opcode)
     }
 
-    /// Each unsigned minimum whose result is an index.
+    /// The ids of the index clamps: each unsigned minimum whose result is used as an index.
     pub fn clamps(&self) -> BTreeSet<Word> {
-        // Tint reads a uniform buffer as an array of vectors. There a clamped index becomes part of
-        // a byte offset, which may pass through a function's parameter.
+        // The indices to trace back, each with whether it leads into a uniform buffer.
         let mut pending = Vec::new();
         for instruction in self.code() {
             match instruction.class.opcode {
                 Op::AccessChain => {
-                    let pointer = instruction.result_type.and_then(|ty| self.definition(ty));
-                    let uniform =
-                        pointer.is_some_and(|ty| ty.operands.contains(&StorageClass::Uniform.into()));
-                    pending.extend(ids(instruction).skip(1).map(|index| (index, uniform)));
+                    let pointer_type = instruction.result_type.and_then(|ty| self.definition(ty));
+                    let is_uniform =
+                        pointer_type.is_some_and(|ty| ty.operands.contains(&StorageClass::Uniform.into()));
+                    pending.extend(ids(instruction).skip(1).map(|index| (index, is_uniform)));
                 }
                 Op::VectorExtractDynamic | Op::VectorInsertDynamic => {
-                    pending.extend(ids(instruction).last().map(|index| (index, false)));
+                    if let Some(index) = ids(instruction).last() {
+                        pending.push((index, false));
+                    }
                 }
                 _ => {}
             }
         }
-        let arguments = self.arguments();
+
+        let arguments = self.arguments_by_parameter();
         let mut clamps = BTreeSet::new();
         let mut seen = HashSet::new();
-        while let Some((id, offset)) = pending.pop() {
-            let Some(definition) = self.definition(id).filter(|_| seen.insert((id, offset))) else {
+        while let Some((id, is_uniform)) = pending.pop() {
+            let Some(definition) = self.definition(id) else { continue };
+            if !seen.insert((id, is_uniform)) {
                 continue;
-            };
-            match definition.class.opcode {
-                _ if is_minimum(definition) => drop(clamps.insert(id)),
-                Op::IAdd | Op::IMul | Op::UDiv | Op::ShiftRightLogical if offset => {
-                    pending.extend(ids(definition).map(|part| (part, true)));
+            }
+            if is_unsigned_minimum(definition) {
+                clamps.insert(id);
+            } else if is_uniform {
+                // Tint reads a uniform buffer as an array of vectors. There a clamped index becomes part of a byte offset,
+                // which may pass through a function's parameter.
+                match definition.class.opcode {
+                    Op::IAdd | Op::IMul | Op::UDiv | Op::ShiftRightLogical => {
+                        pending.extend(ids(definition).map(|operand| (operand, true)));
+                    }
+                    Op::FunctionParameter if let Some(passed) = arguments.get(&id) => {
+                        pending.extend(passed.iter().map(|&argument| (argument, true)));
+                    }
+                    _ => {}
                 }
-                Op::FunctionParameter if offset => {
-                    pending.extend(arguments.get(&id).into_iter().flatten().map(|&part| (part, true)));
-                }
-                _ => {}
             }
         }
         clamps
     }
 
-    /// What the calls pass for each parameter.
-    fn arguments(&self) -> HashMap<Word, Vec<Word>> {
+    /// The ids that the module's calls pass for each function parameter.
+    fn arguments_by_parameter(&self) -> HashMap<Word, Vec<Word>> {
         let functions: HashMap<_, _> = self
             .module
             .functions
@@ -126,65 +139,68 @@ impl<'a> ModuleIndex<'a> {
             .collect();
         let mut arguments = HashMap::<_, Vec<_>>::new();
         for call in self.all(Op::FunctionCall) {
-            let parameters = functions
-                .get(&ids(call).next())
-                .into_iter()
-                .flat_map(|function| &function.parameters);
-            for (parameter, argument) in
-                parameters.filter_map(|parameter| parameter.result_id).zip(ids(call).skip(1))
-            {
+            let mut operands = ids(call);
+            let Some(callee) = functions.get(&operands.next()) else { continue };
+            let parameters = callee.parameters.iter().filter_map(|parameter| parameter.result_id);
+            for (parameter, argument) in parameters.zip(operands) {
                 arguments.entry(parameter).or_default().push(argument);
             }
         }
         arguments
     }
 
+    /// The number of loops.
     pub fn loops(&self) -> usize {
         self.all(Op::LoopMerge).count()
     }
 
     /// The variables that count a loop's iterations down, so that it must end.
     pub fn loop_counters(&self) -> Vec<Word> {
-        let counts = |id: &Word| self.name(*id).is_some_and(|name| LOOP_COUNTERS.contains(&name));
+        let is_counter = |id: &Word| self.name(*id).is_some_and(|name| LOOP_COUNTER_NAMES.contains(&name));
         self.all(Op::Variable)
             .filter_map(|variable| variable.result_id)
-            .filter(counts)
+            .filter(is_counter)
             .collect()
     }
 
-    /// The divisions and remainders that check their divisor.
+    /// The number of divisions and remainders that check their divisor.
     pub fn checked_divisions(&self) -> usize {
         self.all(Op::FunctionCall).filter(|call| self.is_checked_division(call)).count()
     }
 
     fn is_checked_division(&self, call: &Instruction) -> bool {
         let name = ids(call).next().and_then(|function| self.name(function)).unwrap_or_default();
-        DIVISIONS.iter().any(|start| name.starts_with(start))
+        DIVISION_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     }
 
-    /// Each loop counter, checked division and unsigned minimum, with the `OpLine` under which it stands.
+    /// Each loop counter, checked division and unsigned minimum, with the number of the `OpLine` in force there.
     pub fn guards_by_line(&self) -> Vec<(Option<u32>, GuardKind)> {
-        let mut counters = HashSet::<_>::from_iter(self.loop_counters());
+        let mut unset_counters: HashSet<Word> = self.loop_counters().into_iter().collect();
+        let mut guards = Vec::new();
         let mut line = None;
-        let guard = |instruction: &Instruction| {
-            let kind = match (instruction.class.opcode, &instruction.operands[..]) {
-                (Op::Line, [_, Operand::LiteralBit32(number), _]) => return line.replace(*number).and(None),
-                (Op::NoLine, _) => return line.take().and(None),
+        for instruction in self.code() {
+            match (instruction.class.opcode, &instruction.operands[..]) {
+                (Op::Line, [_, Operand::LiteralBit32(number), _]) => line = Some(*number),
+                (Op::NoLine, _) => line = None,
                 // A counter is declared at the top of its function, but first set where its loop starts.
-                (Op::Store, [Operand::IdRef(variable), ..]) if counters.remove(variable) => GuardKind::Loop,
-                (Op::FunctionCall, _) if self.is_checked_division(instruction) => GuardKind::Division,
-                _ if is_minimum(instruction) => GuardKind::Clamp,
-                _ => return None,
-            };
-            Some((line, kind))
-        };
-        self.code().filter_map(guard).collect()
+                (Op::Store, [Operand::IdRef(variable), ..]) if unset_counters.contains(variable) => {
+                    unset_counters.remove(variable);
+                    guards.push((line, GuardKind::Loop));
+                }
+                (Op::FunctionCall, _) if self.is_checked_division(instruction) => {
+                    guards.push((line, GuardKind::Division));
+                }
+                _ if is_unsigned_minimum(instruction) => guards.push((line, GuardKind::Clamp)),
+                _ => {}
+            }
+        }
+        guards
     }
 
-    /// The arrays that each thread sets to zero.
+    /// The number of private or local arrays that are set to zero, by an initialiser or by a store.
     pub fn zeroed_private_arrays(&self) -> usize {
         let is_null = |id| self.definition(id).is_some_and(|value| value.class.opcode == Op::ConstantNull);
-        let zeroed = |instruction: &'a Instruction| match instruction.class.opcode {
+        let zeroed_variable = |instruction: &'a Instruction| match instruction.class.opcode {
             Op::Variable if ids(instruction).any(is_null) => Some(instruction),
             Op::Store if ids(instruction).nth(1).is_some_and(is_null) => {
                 self.definition(ids(instruction).next()?)
@@ -192,15 +208,18 @@ impl<'a> ModuleIndex<'a> {
             _ => None,
         };
         let is_private_array = |variable: &&Instruction| {
-            matches!(
+            let is_private = matches!(
                 variable.operands.first(),
                 Some(Operand::StorageClass(StorageClass::Function | StorageClass::Private))
-            ) && self.pointee(variable).is_some_and(|ty| ty.class.opcode == Op::TypeArray)
+            );
+            is_private && self.pointee(variable).is_some_and(|ty| ty.class.opcode == Op::TypeArray)
         };
-        let variables = self.module.all_inst_iter().filter_map(zeroed).filter(is_private_array);
-        variables.map(|variable| variable.result_id).collect::<HashSet<_>>().len()
+        let variables = self.module.all_inst_iter().filter_map(zeroed_variable).filter(is_private_array);
+        let distinct: HashSet<_> = variables.map(|variable| variable.result_id).collect();
+        distinct.len()
     }
 
+    /// The number of atomic instructions.
     pub fn atomics(&self) -> usize {
         self.code()
             .filter(|instruction| instruction.class.opname.starts_with("Atomic"))

@@ -1,5 +1,7 @@
-//! The committed SPIR-V of the built-in kernels. Release builds embed it; debug builds read the
-//! checkout, so that a kernel can be regenerated and rerun without a rebuild.
+//! Reads the committed SPIR-V of the built-in kernels, which `generate` wrote.
+//!
+//! Release builds embed it. Debug builds read the checkout, so that a kernel can be regenerated and rerun without a
+//! rebuild.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -12,16 +14,17 @@ use crate::plan::{Constants, Draft, KernelSource, Module, PipelineSpec, Placemen
 use crate::results::source_of;
 use crate::{Error, Result, saving};
 
+/// The built-in kernels' modules and manifests.
 #[derive(rust_embed::Embed)]
 #[folder = "spirv/"]
 struct EmbeddedSpirv;
 
-/// Their GLSL, which is compiled again when its lines are wanted, and copied for users.
+/// The built-in kernels' GLSL, which is compiled again when its lines are wanted, and copied for users.
 #[derive(rust_embed::Embed)]
 #[folder = "glsl/"]
 pub(super) struct EmbeddedGlsl;
 
-/// Where that is in a checkout. Lines name the embedded files by this path too.
+/// Where that GLSL is in a checkout. Line tables name the embedded files by this path too.
 pub const GLSL_FOLDER: &str = "glsl";
 
 /// Preprocessor definitions.
@@ -34,9 +37,9 @@ pub struct Manifest {
     pub source_hash: String,
     /// The compiler's version and options.
     pub options: String,
-    /// By kernel name: `suite/file` or `suite/file.variant`.
+    /// The builds of the source file, by kernel name: `suite/file` or `suite/file.variant`.
     pub kernels: BTreeMap<String, ManifestVariant>,
-    /// Why WebGPU cannot express the kernel, if it cannot.
+    /// Why WebGPU cannot express the kernel, if it cannot. The kernel then has no twin, that is, no WGSL version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_twin: Option<String>,
 }
@@ -50,6 +53,7 @@ impl Manifest {
     }
 }
 
+/// One build of a source file: its definitions, and where the compiler put its bindings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ManifestVariant {
     pub defines: Defines,
@@ -64,24 +68,24 @@ pub fn names() -> Vec<String> {
     names
 }
 
-/// Whether a name is like a built-in kernel's. An old result may have one that is gone since.
+/// Whether a name starts with the folder of some built-in kernels. The kernel itself need not exist, since an old
+/// result may name one that has been removed.
 pub fn is_in_a_folder(name: &str) -> bool {
     static FOLDERS: LazyLock<HashSet<String>> = LazyLock::new(|| {
-        names()
-            .iter()
-            .filter_map(|name| Some(name.split_once('/')?.0.to_owned()))
-            .collect()
+        let folder_of = |name: &String| name.split_once('/').map(|(folder, _)| folder.to_owned());
+        names().iter().filter_map(folder_of).collect()
     });
     name.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(folder))
 }
 
-pub fn missing(kernel: &str) -> Error {
+/// The error for a name that no built-in kernel has.
+pub fn missing_kernel_error(kernel: &str) -> Error {
     Error::Environment(format!("no built-in kernel `{kernel}`; run `tools/run generate`"))
 }
 
 /// The manifest that declares a kernel, which is shaderc's.
 pub fn manifest(kernel: &str) -> Result<Manifest> {
-    manifest_of(Compiler::Shaderc, kernel).ok_or_else(|| missing(kernel))
+    manifest_of(Compiler::Shaderc, kernel).ok_or_else(|| missing_kernel_error(kernel))
 }
 
 /// One compiler's manifest for a kernel's source file.
@@ -92,43 +96,42 @@ pub fn manifest_of(compiler: Compiler, kernel: &str) -> Option<Manifest> {
 
 /// A built-in kernel as shaderc compiled it.
 pub fn module(name: &str) -> Result<Module> {
-    committed(Compiler::Shaderc, name, manifest(name)?)
+    committed_module(Compiler::Shaderc, name, manifest(name)?)
 }
 
-/// Writes the GLSL of every kernel under `folder`, and gives the source of this one there.
+/// Writes the GLSL of every built-in kernel under `folder`, and returns the named kernel's file there.
 pub fn unpack(name: &str, folder: &Path) -> Result<ShaderFile> {
-    for (path, file) in
-        EmbeddedGlsl::iter().filter_map(|path| Some((folder.join(&*path), EmbeddedGlsl::get(&path)?)))
-    {
-        saving::create(&path, file.data)?;
+    for path in EmbeddedGlsl::iter() {
+        if let Some(file) = EmbeddedGlsl::get(&path) {
+            saving::create(&folder.join(&*path), file.data)?;
+        }
     }
-    let defines = manifest(name)?.kernels.remove(name).ok_or_else(|| missing(name))?.defines;
+
+    let variant = manifest(name)?.kernels.remove(name).ok_or_else(|| missing_kernel_error(name))?;
     let path = folder.join(format!("{}.comp", source_of(name)));
-    Ok(ShaderFile { path, defines, includes: vec![folder.into()], ..ShaderFile::default() })
+    Ok(ShaderFile { path, defines: variant.defines, includes: vec![folder.into()], ..ShaderFile::default() })
 }
 
 /// The plan of a draft that has only built-in kernels, as shaderc compiled them.
 pub fn plan(draft: &Draft) -> Result<Plan> {
     draft.build(|recipe| {
-        Ok(PipelineSpec {
+        let pipeline = PipelineSpec {
             partners: Vec::new(),
             stages: vec![module(&recipe.to_string())?],
             subgroups: recipe.subgroups,
             state: recipe.state.clone(),
-        }
-        .into())
+        };
+        Ok(pipeline.into())
     })
 }
 
 /// The module that a compiler's manifest describes.
-pub fn committed(compiler: Compiler, name: &str, mut manifest: Manifest) -> Result<Module> {
+pub fn committed_module(compiler: Compiler, name: &str, mut manifest: Manifest) -> Result<Module> {
     let toolchain = Toolchain::from(compiler);
-    let variant = manifest.kernels.remove(name).ok_or_else(|| missing(name))?;
-    let words = reflect::words(
-        &EmbeddedSpirv::get(&format!("{toolchain}/{name}.spv"))
-            .ok_or_else(|| missing(name))?
-            .data,
-    )?;
+    let variant = manifest.kernels.remove(name).ok_or_else(|| missing_kernel_error(name))?;
+    let file =
+        EmbeddedSpirv::get(&format!("{toolchain}/{name}.spv")).ok_or_else(|| missing_kernel_error(name))?;
+    let words = reflect::words(&file.data)?;
     let reflection = reflect::reflect(&words, None, &Constants::new())?;
     Ok(Module {
         kernel: KernelSource::Builtin(name.into()),

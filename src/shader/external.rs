@@ -1,4 +1,4 @@
-//! Files that may be no shader at all, or are one only after the user's own preprocessor.
+//! Tells shaders from the other files in a user's folder, and runs the user's own preprocessor.
 
 use std::io::Read;
 use std::path::Path;
@@ -9,10 +9,11 @@ use crate::paths::has_ending;
 use crate::plan::{Language, ShaderFile};
 use crate::{Error, Result};
 
+/// The attributes that mark an entry point in WGSL.
 const WGSL_STAGES: [&str; 9] =
     ["compute", "vertex", "fragment", "mesh", "task", "ray_generation", "any_hit", "closest_hit", "miss"];
-/// The endings of shading languages that no compiler here reads.
-const FOREIGN: [(&str, &[&str]); 7] = [
+/// The shading languages that no compiler here reads, with their extensions.
+const FOREIGN_LANGUAGES: [(&str, &[&str]); 7] = [
     ("Metal", &["metal", "msl"]),
     ("CUDA", &["cu"]),
     ("OpenCL", &["cl"]),
@@ -24,99 +25,116 @@ const FOREIGN: [(&str, &[&str]); 7] = [
 /// How much of a file is read to tell what it is.
 const START_BYTES: u64 = 4096;
 
-fn start(path: &Path) -> Result<Vec<u8>> {
+/// The first [`START_BYTES`] of a file.
+fn read_start(path: &Path) -> Result<Vec<u8>> {
+    let file = std::fs::File::open(path).map_err(Error::io(path))?;
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(Error::io(path))
+    file.take(START_BYTES).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    Ok(bytes)
 }
 
-/// Why a file whose name tells no language that we read gets no row, if it looks like a shader all the same.
+/// Whether two tokens stand next to each other somewhere.
+fn has_pair(tokens: &[&str], wanted: [&str; 2]) -> bool {
+    tokens.windows(2).any(|pair| pair == wanted)
+}
+
+/// Why a file is skipped, if its extension is of no language that vkarms reads but it looks like a shader all the same.
 pub fn left_out(path: &Path) -> Option<String> {
-    let ending = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    if let Some((what, _)) = FOREIGN.iter().find(|(_, endings)| endings.contains(&&*ending)) {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let foreign = FOREIGN_LANGUAGES
+        .iter()
+        .find(|(_, extensions)| extensions.contains(&&*extension));
+    if let Some((language, _)) = foreign {
         return Some(format!(
-            "it is {what}, which vkarms does not read; --preprocess can turn it into SPIR-V"
+            "it is {language}, which vkarms does not read; --preprocess can turn it into SPIR-V"
         ));
-    } else if is_spirv(path).ok()? {
+    }
+    if is_spirv(path).ok()? {
         return Some("it is SPIR-V under another ending; name it, or add --language spirv".into());
     }
-    let is_glsl = compile::tokens(&String::from_utf8_lossy(&start(path).ok()?))
-        .windows(2)
-        .next()?
-        == ["#", "version"];
-    is_glsl.then(|| "it starts like GLSL, under another ending; name it with --language glsl".into())
+
+    let start = read_start(path).ok()?;
+    if compile::tokens(&String::from_utf8_lossy(&start)).starts_with(&["#", "version"]) {
+        return Some("it starts like GLSL, under another ending; name it with --language glsl".into());
+    }
+    None
 }
 
+/// Whether a file starts with SPIR-V's magic number.
 pub fn is_spirv(path: &Path) -> Result<bool> {
-    Ok(start(path)?.get(..4).is_some_and(|magic| reflect::words(magic).is_ok()))
+    Ok(read_start(path)?.get(..4).is_some_and(|magic| reflect::words(magic).is_ok()))
 }
 
-/// Tells shaders from includes, and from other files that only have a shader's extension.
-pub fn may_be_shader(source: &ShaderFile, preprocessed: bool) -> bool {
-    let by_name = compile::language(&ShaderFile { path: source.path.clone(), ..ShaderFile::default() });
-    let language = match compile::language(source) {
-        Some(Language::Spirv) | None => return by_name.is_some() || is_spirv(&source.path).unwrap_or(true),
+/// Whether a file that was found in a folder is worth compiling. This tells shaders from includes, and from other files
+/// that only have a shader's extension. `has_preprocessor` says that the user's preprocessor will see the file first.
+pub fn may_be_shader(file: &ShaderFile, has_preprocessor: bool) -> bool {
+    let has_shader_extension = compile::language_of_path(&file.path).is_some();
+    let language = match compile::language(file) {
+        Some(Language::Spirv) | None => return has_shader_extension || is_spirv(&file.path).unwrap_or(true),
         Some(language) => language,
     };
-    let extension = source.path.extension().unwrap_or_default();
-    let Ok(text) = compile::read_source(&source.path) else {
-        return by_name.is_some() && extension != "mesh";
+    let extension = file.path.extension().unwrap_or_default();
+    let Ok(text) = compile::read_source(&file.path) else {
+        // Compiling reports why the file cannot be read. But a binary `.mesh` is likely a model.
+        return has_shader_extension && extension != "mesh";
     };
+
     let tokens = compile::tokens(&text);
-    let has = |wanted: [&str; 2]| tokens.windows(2).any(|pair| pair == wanted);
-    let named = |entry: &String| has([entry, "("]);
+    let has = |wanted: [&str; 2]| has_pair(&tokens, wanted);
     match language {
         Language::Wgsl => has(["@", "workgroup_size"]) || WGSL_STAGES.iter().any(|stage| has(["@", stage])),
         Language::Slang => has(["shader", "("]) || has(["numthreads", "("]),
-        Language::Hlsl => source.entry.as_ref().is_none_or(named),
-        // GLSL that has a `main` but no version is the body of other files.
-        _ => has(["#", "version"]) || preprocessed || by_name.is_some() && extension != "glsl",
+        Language::Hlsl => file.entry.as_ref().is_none_or(|entry| has([entry, "("])),
+        // A `.glsl` file with no version is the body of other files, even if it has a `main`.
+        _ => has(["#", "version"]) || has_preprocessor || (has_shader_extension && extension != "glsl"),
     }
 }
 
-/// Whether a file's ending or text says that it is a whole shader, so that having no entry point is a mistake.
+/// Whether a file's extension or text says that it is a whole shader, so that having no entry point is a mistake.
 pub fn promises_an_entry_point(path: &Path) -> bool {
     let Ok(text) = compile::read_source(path) else { return false };
     let tokens = compile::tokens(&text);
-    let has = |wanted: [&str; 2]| tokens.windows(2).any(|pair| pair == wanted);
-    // F# and some formats of models have these endings too.
-    if ["fs", "vs", "mesh", "task"].iter().any(|ending| has_ending(path, ending)) {
-        return has(["#", "version"]);
+    // F# and some formats of models have these extensions too.
+    if ["fs", "vs", "mesh", "task"].iter().any(|extension| has_ending(path, extension)) {
+        return has_pair(&tokens, ["#", "version"]);
     }
-    compile::ends_in_a_stage(path) || has(["@", "workgroup_size"])
+    compile::ends_in_a_stage(path) || has_pair(&tokens, ["@", "workgroup_size"])
 }
 
-/// The last part of each path that a file's `#include` and `#import` lines name.
+/// The last component of each path that a file's `#include` and `#import` lines name.
 pub fn included_names(path: &Path) -> Vec<String> {
     let text = compile::read_source(path).unwrap_or_default();
-    let name = |line: &str| {
+    let included_name = |line: &str| {
         let directive = line.trim_start().strip_prefix('#')?.trim_start();
-        let rest = directive.strip_prefix("include").or(directive.strip_prefix("import"))?;
-        let named = rest.trim_start().trim_start_matches(['"', '<']).split(['"', '>']).next()?;
-        Some(named.rsplit(['/', '\\']).next()?.trim().to_owned())
+        let argument = directive.strip_prefix("include").or(directive.strip_prefix("import"))?;
+        let included = argument.trim_start().trim_start_matches(['"', '<']).split(['"', '>']).next()?;
+        Some(included.rsplit(['/', '\\']).next()?.trim().to_owned())
     };
-    text.lines().filter_map(name).collect()
+    text.lines().filter_map(included_name).collect()
 }
 
-pub fn run_preprocessor(words: &[String], path: &Path) -> Result<Vec<u8>> {
+/// Runs the user's preprocessor on a file, and returns what it prints. The file's path replaces each `{}` in the
+/// command's arguments, or else follows them.
+pub fn run_preprocessor(command_line: &[String], path: &Path) -> Result<Vec<u8>> {
+    let program = &command_line[0];
     // The leading `./` keeps a name from being read as a flag.
-    let argument = Path::new(".").join(path);
-    let mut command = Command::new(&words[0]);
-    command.args(words[1..].iter().map(|word| word.replace("{}", &argument.to_string_lossy())));
-    if !words.iter().any(|word| word.contains("{}")) {
-        command.arg(&argument);
+    let input = Path::new(".").join(path);
+    let mut command = Command::new(program);
+    command.args(
+        command_line[1..]
+            .iter()
+            .map(|argument| argument.replace("{}", &input.to_string_lossy())),
+    );
+    if !command_line.iter().any(|argument| argument.contains("{}")) {
+        command.arg(&input);
     }
-    let failed = |why: String| Error::Input(format!("{}: --preprocess `{}` {why}", path.display(), words[0]));
-    let output = command
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| failed(format!("did not start: {error}")))?;
+    command.stdin(Stdio::null());
+
+    let failed = |why: String| Error::Input(format!("{}: --preprocess `{program}` {why}", path.display()));
+    let output = command.output().map_err(|error| failed(format!("did not start: {error}")))?;
     if !output.status.success() {
-        return Err(failed(format!(
-            "failed ({}): {:.2000}",
-            output.status,
-            String::from_utf8_lossy(&output.stderr).trim()
-        )));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(failed(format!("failed ({}): {:.2000}", output.status, stderr.trim())));
     }
     Ok(output.stdout)
 }

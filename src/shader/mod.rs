@@ -1,5 +1,8 @@
-//! From a kernel's name to SPIR-V that is ready for a pipeline: compiling, reflecting, and the
-//! embedded modules of the built-in kernels.
+//! Turns a kernel's source, or the name of a built-in kernel, into SPIR-V that is ready for a pipeline.
+//!
+//! [`build()`] takes a [`CompileRequest`], has `compile` or `tint` make SPIR-V, and has `reflect` describe each entry
+//! point as a `Module`. [`pipeline`] then joins modules into a pipeline, generating any stage that is missing. The
+//! built-in kernels are compiled ahead of time by `generate`, and read by `builtin`.
 
 pub mod adapt;
 pub mod added;

@@ -1,4 +1,4 @@
-//! What a compiler is asked for, and what it answers.
+//! A request to compile a kernel, and its result. Both can be sent to and from a worker.
 
 use std::collections::HashMap;
 
@@ -20,40 +20,45 @@ pub struct CompileRequest {
     pub shared_constants: Constants,
     pub toolchain: Toolchain,
     pub purpose: Purpose,
-    /// The program and arguments of the user's preprocessor.
+    /// The program and arguments of the user's preprocessor, or nothing if there is none.
     pub preprocess: Vec<String>,
-    /// Whether it was only found in a folder, and so may be no shader at all.
+    /// Whether the file was only found in a folder, and so may be no shader at all.
     pub in_folder: bool,
     /// WGSL to compile in place of the kernel's own, after preprocessing.
     pub rewritten: Option<String>,
 }
 
+/// What the modules of a request are for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Purpose {
+    /// To be run, or given to a driver for its statistics.
     #[default]
     Driver,
-    /// To read its names, which an optimiser would strip. Its modules come without their code.
+    /// To read the shader's names, which an optimiser would strip. The modules come without their code.
     Interface,
-    /// To be instrumented. Its modules have a trace, and GLSL is not optimised, so that its variables keep their names.
+    /// To be instrumented. The modules have a line table, and GLSL is not optimised, so that variables keep their
+    /// names.
     Hazards,
-    /// To tell where its code comes from. Its modules have a trace.
+    /// To tell which source line each instruction comes from. The modules have a line table.
     Lines,
 }
 
+/// What compiling one request gave.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CompileResult {
-    /// Each entry point, or with no name the whole file if it could not be read that far.
+    /// Each entry point's name, with its module or its error. A built-in kernel has no name, nor has an error that
+    /// concerns the whole file.
     pub entries: Vec<(Option<String>, Result<Module, ErrorRecord>)>,
-    /// The shared constants that the shader declares.
+    /// The keys of the request's shared constants that the shader declares.
     pub applied: Vec<String>,
 }
 
 /// Whatever turns requests into modules: this process, or workers.
 pub trait Compile {
-    /// The shader's only entry point, or the one that the request names.
+    /// Compiles the shader's only entry point, or the one that the request names.
     fn module(&mut self, request: &CompileRequest) -> Result<Module>;
 
-    /// The same for many, on every core. Nothing is still compiling when it returns.
+    /// Does what [`Self::module`] does for many requests, on every core. Nothing is still compiling when it returns.
     fn modules(
         &mut self,
         requests: IndexSet<CompileRequest>,
@@ -61,29 +66,34 @@ pub trait Compile {
 }
 
 impl CompileRequest {
-    pub fn new(PipelineRecipe { kernel, constants, .. }: &PipelineRecipe, toolchain: Toolchain) -> Self {
-        let toolchain = toolchain.for_kernel(kernel);
-        Self { kernel: kernel.clone(), constants: constants.clone(), toolchain, ..Self::default() }
+    /// The request for a recipe's own kernel. A file goes through `toolchain` only if that can read its language.
+    pub fn new(recipe: &PipelineRecipe, toolchain: Toolchain) -> Self {
+        Self {
+            kernel: recipe.kernel.clone(),
+            constants: recipe.constants.clone(),
+            toolchain: toolchain.for_kernel(&recipe.kernel),
+            ..Self::default()
+        }
     }
 
     pub(super) fn wants_lines(&self) -> bool {
         matches!(self.purpose, Purpose::Lines | Purpose::Hazards)
     }
 
-    /// What a compiler is given of it. SPIR-V takes its constants later, but WGSL's compilers bake them in.
+    /// The part of the request that the compiler sees, so that requests with equal parts can share one compile.
+    /// SPIR-V takes its constants later, but WGSL's compilers bake them in.
     pub fn compilation(&self) -> Self {
         let language = self.kernel.source().and_then(compile::language);
-        match language.is_none_or(|language| language == Language::Wgsl) {
-            true => self.clone(),
-            false => Self { constants: Constants::new(), shared_constants: Constants::new(), ..self.clone() },
+        if language.is_none_or(|language| language == Language::Wgsl) {
+            return self.clone();
         }
+        Self { constants: Constants::new(), shared_constants: Constants::new(), ..self.clone() }
     }
 
-    /// Whether it only reads a committed module, and so runs no compiler.
+    /// Whether the request only reads a built-in kernel's committed module, and so runs no compiler.
     pub fn is_committed(&self) -> bool {
-        matches!(self.kernel, KernelSource::Builtin(_))
-            && self.toolchain.compiler == Compiler::Shaderc
-            && !(self.wants_lines() && cfg!(feature = "glsl"))
+        let is_recompiled_for_lines = self.wants_lines() && cfg!(feature = "glsl");
+        self.kernel.is_built_in() && self.toolchain.compiler == Compiler::Shaderc && !is_recompiled_for_lines
     }
 }
 
@@ -96,6 +106,7 @@ impl CompileResult {
             .map(|(name, _)| name.as_deref().unwrap_or_default())
             .collect();
         let index = reflect::choose_entry(&names, None).map_err(|error| error.about(kernel))?;
-        Ok(self.entries.swap_remove(index).1?)
+        let (_, module) = self.entries.swap_remove(index);
+        Ok(module?)
     }
 }

@@ -8,7 +8,7 @@ use crate::plan::{KernelSource, Language};
 use crate::results::GUARDS;
 use crate::{Error, Result};
 
-/// A maker of SPIR-V.
+/// A compiler that makes SPIR-V.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Compiler {
@@ -56,10 +56,12 @@ impl Default for Guards {
 impl Guards {
     pub(crate) const NONE: Self = Self { bounds: false, loops: false, zeroing: false, division: false };
 
-    /// The same with one guard off, if there is one of that name.
+    /// These guards with the named one turned off, or `None` if no guard has that name.
     pub(crate) fn without(mut self, name: &str) -> Option<Self> {
+        let index = GUARDS.iter().position(|known| *known == name)?;
+        // These are in the order of their names in `GUARDS`.
         let switches = [&mut self.bounds, &mut self.loops, &mut self.zeroing, &mut self.division];
-        *switches.into_iter().zip(GUARDS).find(|(_, known)| *known == name)?.0 = false;
+        *switches[index] = false;
         Some(self)
     }
 }
@@ -72,7 +74,7 @@ impl Guards {
 pub struct Toolchain {
     /// The compiler.
     pub compiler: Compiler,
-    /// What it adds to WGSL.
+    /// The safety code that the compiler adds to WGSL.
     pub guards: Guards,
     /// Whether Tint clamps indices into buffers too, as it does for a device without
     /// `robustBufferAccess2`.
@@ -86,8 +88,9 @@ impl From<Compiler> for Toolchain {
 }
 
 impl Toolchain {
-    /// What builds the code that is checked for hazards, in order of choice. It has no clamps, which would hide a stray
-    /// index. Hazards lie in the source, so naga stands in for Tint wherever it can, since it needs no node.
+    /// The toolchains with which to build code that is checked for hazards, in order of preference. They add no clamps,
+    /// which would hide a stray index. Hazards lie in the source, so naga replaces Tint wherever it can, since it needs
+    /// no node.
     pub(crate) fn for_hazards(self) -> Vec<Self> {
         let guards = Guards { bounds: false, loops: false, zeroing: self.guards.zeroing, division: true };
         let unclamped = |compiler| Self { compiler, guards, clamped: false };
@@ -98,8 +101,8 @@ impl Toolchain {
         }
     }
 
-    /// What compiles `kernel` when this toolchain is asked for. A user's file can only go through
-    /// a compiler that reads its language.
+    /// The toolchain that compiles `kernel` when this one is asked for. A user's file can only go through a compiler
+    /// that reads its language.
     pub(crate) fn for_kernel(self, kernel: &KernelSource) -> Self {
         let KernelSource::File(source) = kernel else { return self };
         match (super::compile::language(source), self.compiler) {
@@ -119,8 +122,13 @@ impl fmt::Display for Toolchain {
         if self.guards == Guards::NONE {
             return f.write_str("-unguarded");
         }
-        let mut off = GUARDS.into_iter().filter(|name| self.guards.without(name) == Some(self.guards));
-        off.try_for_each(|name| write!(f, "-no-{name}"))
+        for name in GUARDS {
+            let is_off = self.guards.without(name) == Some(self.guards);
+            if is_off {
+                write!(f, "-no-{name}")?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -131,38 +139,36 @@ impl std::str::FromStr for Toolchain {
         let lower = text.trim().to_ascii_lowercase();
         let mut words = lower.split('-');
         let name = words.next().unwrap_or_default();
-        let compiler =
-            Compiler::ALL
-                .into_iter()
-                .find(|compiler| compiler.name() == name)
-                .ok_or_else(|| {
-                    Error::Input(format!(
-                        "unknown compiler `{text}`; the compilers are shaderc, tint and naga"
-                    ))
-                })?;
-        let wrong = |why: &str| Error::Input(format!("compiler `{text}`: {why}"));
-        let unknown = || {
-            wrong(
+        let Some(compiler) = Compiler::ALL.into_iter().find(|compiler| compiler.name() == name) else {
+            return Err(Error::Input(format!(
+                "unknown compiler `{text}`; the compilers are shaderc, tint and naga"
+            )));
+        };
+
+        let refuse = |why: &str| Error::Input(format!("compiler `{text}`: {why}"));
+        let unknown_switch = || {
+            refuse(
                 "the switches are -no-bounds, -no-loops, -no-zeroing, -no-division, -unguarded and -clamped",
             )
         };
         let mut toolchain = Self::from(compiler);
         while let Some(word) = words.next() {
+            if compiler == Compiler::Shaderc {
+                return Err(refuse("shaderc adds no guards to switch"));
+            }
             match word {
-                _ if compiler == Compiler::Shaderc => return Err(wrong("shaderc adds no guards to switch")),
                 "no" => {
-                    toolchain.guards = words
-                        .next()
-                        .and_then(|name| toolchain.guards.without(name))
-                        .ok_or_else(unknown)?;
+                    let guard = words.next().ok_or_else(unknown_switch)?;
+                    toolchain.guards = toolchain.guards.without(guard).ok_or_else(unknown_switch)?;
                 }
                 "unguarded" => toolchain.guards = Guards::NONE,
                 "clamped" => toolchain.clamped = true,
-                _ => return Err(unknown()),
+                _ => return Err(unknown_switch()),
             }
         }
+
         if toolchain.clamped && (compiler != Compiler::Tint || !toolchain.guards.bounds) {
-            return Err(wrong("-clamped is for tint with its bounds checks on"));
+            return Err(refuse("-clamped is for tint with its bounds checks on"));
         }
         Ok(toolchain)
     }

@@ -1,4 +1,5 @@
-//! The WGSL twins of the built-in kernels.
+//! Finds and preprocesses the built-in kernels' *twins*: the WGSL versions of their GLSL, which Tint, naga and Dawn
+//! take.
 
 use std::path::{Path, PathBuf};
 
@@ -15,11 +16,13 @@ pub const FOLDER: &str = "tools/webgpu";
 /// Where to find twins: in a folder laid out like [`FOLDER`], and else among the embedded ones.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct TwinFinder {
+    /// A folder whose twins replace the embedded ones of the same name.
     pub folder: Option<PathBuf>,
 }
 
 impl TwinFinder {
-    /// A user's folder. One that replaces no twin is refused, since the embedded ones would run unnoticed.
+    /// A finder that looks in a user's folder first. A folder that replaces no twin is refused, since the embedded ones
+    /// would run unnoticed.
     pub fn overlay(folder: &Path) -> Result<Self> {
         if RunnerFiles::iter().any(|name| name.ends_with(".wgsl") && folder.join(&*name).is_file()) {
             return Ok(Self { folder: Some(folder.into()) });
@@ -35,56 +38,63 @@ impl TwinFinder {
         self.expand(kernel, &builtin::manifest(kernel)?, AS_WRITTEN)
     }
 
-    /// The same, given the shaderc manifest that declares the kernel, and with each file edited.
+    /// Does what [`Self::source`] does, with `edit` applied to each file. `manifest` is shaderc's, which declares the kernel.
     pub fn expand(&self, kernel: &str, manifest: &Manifest, edit: SourceEditor) -> Result<Expanded> {
         if let Some(reason) = manifest.exemption(kernel) {
             return Err(Error::Unsupported(reason));
         }
         let name = format!("{}.wgsl", crate::results::source_of(kernel));
-        let missing = || Error::Unsupported(format!("{kernel} has no twin; write {FOLDER}/{name}"));
-        let (path, text) = self.read(Path::new(&name))?.ok_or_else(missing)?;
-        let defines = &manifest.kernels.get(kernel).ok_or_else(|| builtin::missing(kernel))?.defines;
-        let load = |name: &str, from: &Path| {
-            self.import(name, from).map(|(path, text)| (path.clone(), edit(&path, text)))
+        let Some((path, text)) = self.read(Path::new(&name))? else {
+            return Err(Error::Unsupported(format!("{kernel} has no twin; write {FOLDER}/{name}")));
         };
-        compile::preprocess(&path, &edit(&path, text), defines, &load)
+        let variant = manifest
+            .kernels
+            .get(kernel)
+            .ok_or_else(|| builtin::missing_kernel_error(kernel))?;
+
+        let load = |name: &str, importer: &Path| {
+            let (path, text) = self.read_import(name, importer)?;
+            let edited = edit(&path, text);
+            Ok((path, edited))
+        };
+        compile::preprocess(&path, &edit(&path, text), &variant.defines, &load)
     }
 
-    /// Changes when Tint's output for any variant of a source could, and not with its comments.
+    /// A digest that changes whenever Tint's output for any variant of a source could. Comments and spacing do not count.
     pub fn hash(&self, manifest: &Manifest) -> Result<String> {
         let mut words = vec![DAWN_VERSION.to_owned()];
         for kernel in manifest.kernels.keys() {
+            let expanded = self.expand(kernel, manifest, AS_WRITTEN)?;
             words.push(kernel.clone());
-            words.extend(
-                self.expand(kernel, manifest, AS_WRITTEN)?
-                    .text
-                    .split_whitespace()
-                    .map(String::from),
-            );
+            words.extend(expanded.text.split_whitespace().map(String::from));
         }
         Ok(digest(words.join(" ")))
     }
 
-    /// Looks beside the importing file, and then at the top of the folder.
-    fn import(&self, name: &str, from: &Path) -> Result<(PathBuf, String)> {
-        let roots = self.folder.as_deref().into_iter().chain([Path::new(FOLDER)]);
-        let from = roots.filter_map(|root| from.strip_prefix(root).ok()).next().unwrap_or(from);
-        let beside = self.read(&tidy(&from.with_file_name(name)))?;
-        let found = if beside.is_some() { beside } else { self.read(Path::new(name))? };
-        found.ok_or_else(|| Error::Input(format!("cannot find `{name}` beside it or in {FOLDER}")))
+    /// Reads an imported file, from beside `importer` or else from the top of the folder.
+    fn read_import(&self, name: &str, importer: &Path) -> Result<(PathBuf, String)> {
+        let in_overlay = self.folder.as_ref().and_then(|folder| importer.strip_prefix(folder).ok());
+        let relative_importer = in_overlay.or(importer.strip_prefix(FOLDER).ok()).unwrap_or(importer);
+        if let Some(beside) = self.read(&tidy(&relative_importer.with_file_name(name)))? {
+            return Ok(beside);
+        }
+        let at_top = self.read(Path::new(name))?;
+        at_top.ok_or_else(|| Error::Input(format!("cannot find `{name}` beside it or in {FOLDER}")))
     }
 
+    /// The path to show and the text of a file, from the user's folder if it is there, and else from the embedded files.
     fn read(&self, name: &Path) -> Result<Option<(PathBuf, String)>> {
-        if let Some(path) = self
-            .folder
-            .as_ref()
-            .map(|folder| folder.join(name))
-            .filter(|path| path.is_file())
-        {
-            return compile::read_source(&path).map(|text| Some((path, text)));
+        if let Some(folder) = &self.folder {
+            let path = folder.join(name);
+            if path.is_file() {
+                let text = compile::read_source(&path)?;
+                return Ok(Some((path, text)));
+            }
         }
-        let file = RunnerFiles::get(&name.to_string_lossy().replace('\\', "/"));
-        Ok(file.map(|file| (Path::new(FOLDER).join(name), String::from_utf8_lossy(&file.data).into_owned())))
+        let Some(file) = RunnerFiles::get(&name.to_string_lossy().replace('\\', "/")) else {
+            return Ok(None);
+        };
+        Ok(Some((Path::new(FOLDER).join(name), String::from_utf8_lossy(&file.data).into_owned())))
     }
 }
 
@@ -94,7 +104,7 @@ mod tests {
 
     use super::*;
     use crate::plan::{KernelSource, Module};
-    use crate::shader::{CompileRequest, Compiler, build};
+    use crate::shader::{CompileRequest, Compiler, Memo, build};
 
     /// What a plan relies on: the workgroup size, and the names of the bindings.
     fn interface(module: &Module) -> ([u32; 3], BTreeSet<String>) {
@@ -114,10 +124,8 @@ mod tests {
             for compiler in [Compiler::Tint, Compiler::Naga] {
                 let request =
                     CompileRequest::new(&KernelSource::Builtin(name.clone()).into(), compiler.into());
-                match build(&request, &mut Default::default(), &())
-                    .only(&request.kernel)
-                    .map(|twin| interface(&twin))
-                {
+                let twin = build(&request, &mut Memo::default(), &()).only(&request.kernel);
+                match twin.map(|twin| interface(&twin)) {
                     Ok((size, names))
                         if size == glsl.reflection.workgroup_size && names.is_subset(&declared) => {}
                     Ok(twin) => {

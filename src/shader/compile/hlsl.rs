@@ -1,30 +1,39 @@
-//! What is particular to HLSL: finding entry points, register spaces, and `dxc`.
+//! What is particular to HLSL: finding entry points, keeping register classes apart, and running `dxc`.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 
-use super::{ResolvedSource, Spirv, names};
+use indexmap::IndexMap;
+
+use super::{ResolvedSource, Spirv, inference, run_compiler, tokens};
 use crate::Result;
 use crate::plan::{Stage, StageFamily};
 
 /// What is added to the numbers of `t`, `s` and `u` registers when they would share bindings.
-pub const SHIFTS: [(&str, u32); 3] = [("t", 128), ("s", 256), ("u", 384)];
+pub const REGISTER_SHIFTS: [(&str, u32); 3] = [("t", 128), ("s", 256), ("u", 384)];
 
-/// Whether one number is used in two register classes, as `t0` and `u0`, which Vulkan has no room for.
+/// Whether one number is used in two register classes of a space, as in `t0` and `u0`. Vulkan would give both the same
+/// binding.
 pub fn registers_collide(text: &str) -> bool {
-    let tokens = names::tokens(text);
-    let mut classes = HashMap::new();
-    let mut collides = |window: &[&str]| {
-        let ["register", "(", register, next, space] = window else { return None };
-        let (class, number) = register.split_at_checked(1)?;
-        let space = if *next == "," { space } else { "space0" };
-        Some(classes.insert(format!("{number} {space}"), class.to_owned())? != class)
-    };
-    !text.contains("vk::binding") && tokens.windows(5).any(|window| collides(window) == Some(true))
+    if text.contains("vk::binding") {
+        return false;
+    }
+
+    let mut class_by_slot = HashMap::new();
+    for window in tokens(text).windows(5) {
+        let &["register", "(", register, separator, space] = window else { continue };
+        let Some((class, number)) = register.split_at_checked(1) else { continue };
+        let space = if separator == "," { space } else { "space0" };
+        let earlier_class = class_by_slot.insert((number, space), class);
+        if earlier_class.is_some_and(|earlier| earlier != class) {
+            return true;
+        }
+    }
+    false
 }
 
-/// The text without its preprocessor's lines, whose conditions and macros would read as functions.
+/// The text without its preprocessor lines, whose conditions and macros would read as functions.
 fn without_directives(text: &str) -> String {
     let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
     joined
@@ -33,10 +42,11 @@ fn without_directives(text: &str) -> String {
         .collect()
 }
 
-/// The stage that an attribute implies. One that only sizes a workgroup suits three, so it gives way to any other.
-fn stage_of_attribute(name: &str, after: &[&str], so_far: Option<Stage>) -> Option<Stage> {
-    match (name, after) {
-        ("shader", ["\"", stage, ..]) => names::stage_called(stage),
+/// A function's stage once the attribute `name` has been read. `so_far` is what its earlier attributes implied.
+/// `numthreads` suits compute, task and mesh shaders alike, so it gives way to any other attribute.
+fn stage_of_attribute(name: &str, arguments: &[&str], so_far: Option<Stage>) -> Option<Stage> {
+    match (name, arguments) {
+        ("shader", ["\"", stage, ..]) => inference::stage_of_word(stage),
         ("maxvertexcount", _) => Some(Stage::Geometry),
         ("patchconstantfunc" | "outputcontrolpoints", _) => Some(Stage::TessellationControl),
         ("outputtopology", _) if so_far != Some(Stage::TessellationControl) => Some(Stage::Mesh),
@@ -46,32 +56,38 @@ fn stage_of_attribute(name: &str, after: &[&str], so_far: Option<Stage>) -> Opti
     }
 }
 
-/// The functions that an attribute or a usual name marks as entry points, with their stages.
+/// The stage that a function's name implies, as `VSMain` and `main_ps` do. It is never compute, since a helper may
+/// well be called `compute`.
+fn stage_of_function_name(name: &str) -> Option<Stage> {
+    let lower = name.to_ascii_lowercase();
+    let affix = lower.strip_prefix("main").or(lower.strip_suffix("main")).unwrap_or(&lower);
+    inference::stage_of_name_part(affix.trim_matches('_')).filter(|&stage| stage != Stage::Compute)
+}
+
+/// The functions that an attribute or a conventional name marks as entry points, with their stages where known.
 pub fn entry_points(text: &str) -> Vec<(String, Option<Stage>)> {
     let text = without_directives(text);
-    let tokens = names::tokens(&text);
-    let starts_meshes = tokens.contains(&"DispatchMesh");
-    let mut entries = indexmap::IndexMap::new();
+    let tokens = tokens(&text);
+    let dispatches_meshes = tokens.contains(&"DispatchMesh");
+
+    let mut entries = IndexMap::new();
     let mut depth = 0usize;
-    let mut marked = None;
+    let mut attribute_stage = None;
     for (index, token) in tokens.iter().enumerate() {
         match (*token, &tokens[index + 1..]) {
             ("{" | "(" | "[", _) => depth += 1,
             ("}" | ")" | "]", _) => depth = depth.saturating_sub(1),
-            (name, ["(", after @ ..]) if index > 0 && tokens[index - 1] == "[" => {
-                marked = stage_of_attribute(name, after, marked);
+            (attribute, ["(", arguments @ ..]) if index > 0 && tokens[index - 1] == "[" => {
+                attribute_stage = stage_of_attribute(attribute, arguments, attribute_stage);
             }
-            (name, ["(", ..]) if depth == 0 => {
-                let lower = name.to_ascii_lowercase();
-                let affix = lower.strip_prefix("main").or(lower.strip_suffix("main"));
-                let named = names::usual_stage_called(affix.unwrap_or(&lower).trim_matches('_'));
-                let stage = match marked.take() {
-                    Some(Stage::Compute) if starts_meshes => Some(Stage::Task),
-                    // A helper may well be called `compute`.
-                    marked => marked.or(named.filter(|&stage| stage != Stage::Compute)),
+            (function, ["(", ..]) if depth == 0 => {
+                let stage = match attribute_stage.take() {
+                    Some(Stage::Compute) if dispatches_meshes => Some(Stage::Task),
+                    Some(stage) => Some(stage),
+                    None => stage_of_function_name(function),
                 };
-                if stage.is_some() || name == "main" {
-                    entries.insert(name.to_owned(), stage);
+                if stage.is_some() || function == "main" {
+                    entries.insert(function.to_owned(), stage);
                 }
             }
             _ => {}
@@ -80,9 +96,9 @@ pub fn entry_points(text: &str) -> Vec<(String, Option<Stage>)> {
     entries.into_iter().collect()
 }
 
-/// dxc keeps names even when it optimises.
-pub fn dxc(program: &Path, unit: &ResolvedSource) -> Result<Spirv> {
-    let profile = match unit.stage {
+/// Compiles one entry point with dxc. One build is enough, since dxc keeps names even when it optimises.
+pub fn compile_with_dxc(program: &Path, source: &ResolvedSource) -> Result<Spirv> {
+    let profile = match source.stage {
         Stage::Compute => "cs",
         Stage::Vertex => "vs",
         Stage::Fragment => "ps",
@@ -93,27 +109,27 @@ pub fn dxc(program: &Path, unit: &ResolvedSource) -> Result<Spirv> {
         Stage::Mesh => "ms",
         _ => "lib",
     };
-    let vulkan = if needs_dxc(unit.stage) { "1.2" } else { "1.1" };
-    let mut flags = format!("-spirv -fspv-target-env=vulkan{vulkan} -T {profile}_6_6 -O3");
-    if unit.lines {
+    let vulkan_version = if needs_dxc(source.stage) { "1.2" } else { "1.1" };
+    let mut flags = format!("-spirv -fspv-target-env=vulkan{vulkan_version} -T {profile}_6_6 -O3");
+    if source.with_lines {
         flags += " -Zi";
     }
-    if unit.text.contains("16_t") {
+    if source.text.contains("16_t") {
         flags += " -enable-16bit-types";
     }
-    if registers_collide(unit.text) {
-        flags.extend(SHIFTS.map(|(class, shift)| format!(" -fvk-{class}-shift {shift} all")));
+    if registers_collide(source.text) {
+        for (class, shift) in REGISTER_SHIFTS {
+            flags += &format!(" -fvk-{class}-shift {shift} all");
+        }
     }
+
     let mut command = Command::new(program);
-    command.args(flags.split(' ')).args(["-E", unit.entry]);
-    Ok(Spirv {
-        compiler: "dxc",
-        options: format!("dxc {flags}"),
-        ..super::run_compiler(command, "-Fo", unit.source)?
-    })
+    command.args(flags.split(' ')).args(["-E", source.entry]);
+    let spirv = run_compiler(command, "-Fo", source.file)?;
+    Ok(Spirv { compiler: "dxc", options: format!("dxc {flags}"), ..spirv })
 }
 
-/// Whether shaderc's HLSL is too old for a stage.
+/// Whether a stage is too new for shaderc's HLSL front end.
 pub fn needs_dxc(stage: Stage) -> bool {
     matches!(stage, Stage::Task | Stage::Mesh) || stage.family() == StageFamily::RayTracing
 }

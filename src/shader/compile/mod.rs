@@ -1,49 +1,58 @@
-//! Users' shader files to SPIR-V.
+//! Compiles users' shader files to SPIR-V.
+//!
+//! This module works out a file's language, stage and entry points, and hands the file to that language's compiler.
+//! `build.rs` calls it, and then reflects the SPIR-V.
 
+mod expanded;
 #[cfg(feature = "glsl")]
 mod glsl;
 mod hlsl;
-mod layout;
+mod inference;
 mod linked_names;
-mod names;
 mod oil;
 mod preprocess;
 pub mod slang;
 mod undefined_macros;
 mod wesl;
 mod wgsl;
+mod workgroup_layout;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use self::expanded::Expanded;
+pub use self::inference::{ends_in_a_stage, is_hlsl, language_of_path, tokens};
 pub use self::linked_names::{source_name, usual_name};
-pub use self::names::{ends_in_a_stage, is_hlsl, tokens};
-pub use self::preprocess::{Expanded, preprocess};
+pub use self::preprocess::preprocess;
 pub use self::wgsl::Wgsl;
 use super::reflect;
 use crate::paths::{has_ending, tidy};
 use crate::plan::{Language, ShaderFile, Stage};
 use crate::{Error, Result, files};
 
-/// The most that one source file, or WGSL with its imports, may hold.
+/// The most bytes that one source file, or WGSL with its imports, may hold.
 pub const TEXT_LIMIT: u64 = 16 * files::MIB;
+/// The most bytes that a SPIR-V file may hold.
 pub const SPIRV_LIMIT: u64 = 64 * files::MIB;
-/// How many lines of a compiler's complaint are shown.
-const COMPLAINT_LINES: usize = 12;
+/// How many lines of a compiler's error message are shown.
+const SHOWN_ERROR_LINES: usize = 12;
 
-/// Most shaders of an engine compile only with some of the definitions that it gives them.
-const ENGINE_DEFINES: &str = "if its engine sets definitions for it, add them with -D";
+/// The default remedy for an error in linked WGSL. Most of an engine's shaders compile only with some of the
+/// definitions that the engine gives them.
+const ENGINE_DEFINES_REMEDY: &str = "if its engine sets definitions for it, add them with -D";
 
-/// SPIR-V, and what made it.
+/// A SPIR-V module, and how it was made.
 #[derive(Clone, Debug)]
 pub struct Spirv {
-    /// In the host's byte order.
+    /// The module, in the host's byte order.
     pub words: Vec<u32>,
     /// `shaderc`, `dxc`, `slangc`, or `spirv` for a binary that was only read.
     pub compiler: &'static str,
     /// The compiler's version and options.
     pub options: String,
+    /// Whether the module is final. Only shaderc makes an unoptimised build as well, to keep the names.
     pub optimised: bool,
+    /// What the user should know about how the module was compiled.
     pub notes: Vec<String>,
 }
 
@@ -54,30 +63,31 @@ pub enum Optimise {
     No,
 }
 
-/// What to make of a WGSL file's text as it is read.
+/// A function that rewrites each WGSL file as it is read. It takes the file's path and text, and returns the new text.
 pub type SourceEditor<'a> = &'a dyn Fn(&Path, String) -> String;
+/// The editor that changes nothing.
 pub const AS_WRITTEN: SourceEditor = &|_, text| text;
 
 /// One entry point of GLSL or HLSL, with nothing left to infer.
 pub struct ResolvedSource<'a> {
-    pub source: &'a ShaderFile,
+    pub file: &'a ShaderFile,
     pub text: &'a str,
     pub language: Language,
     pub stage: Stage,
     pub entry: &'a str,
     /// Whether the SPIR-V is to have source lines.
-    pub lines: bool,
+    pub with_lines: bool,
 }
 
 /// The language that was given, or else the one that the file's name implies.
-pub fn language(source: &ShaderFile) -> Option<Language> {
-    source.language.or_else(|| names::language_of(&source.path))
+pub fn language(file: &ShaderFile) -> Option<Language> {
+    file.language.or_else(|| language_of_path(&file.path))
 }
 
-/// The same, or an error that says how to give it.
-pub fn required_language(source: &ShaderFile) -> Result<Language> {
-    language(source).ok_or_else(|| {
-        let path = source.path.display();
+/// The file's language, or an error that says how to give it.
+pub fn required_language(file: &ShaderFile) -> Result<Language> {
+    language(file).ok_or_else(|| {
+        let path = file.path.display();
         Error::Input(format!(
             "{path}: its name does not tell its language; add --language glsl, hlsl, slang, wgsl or spirv"
         ))
@@ -85,96 +95,104 @@ pub fn required_language(source: &ShaderFile) -> Result<Language> {
 }
 
 /// Reads a SPIR-V file.
-pub fn binary(path: &Path) -> Result<Spirv> {
-    let words =
-        reflect::words(&files::read(path, SPIRV_LIMIT)?).map_err(|error| error.about(path.display()))?;
+pub fn read_spirv(path: &Path) -> Result<Spirv> {
+    let bytes = files::read(path, SPIRV_LIMIT)?;
+    let words = reflect::words(&bytes).map_err(|error| error.about(path.display()))?;
     Ok(Spirv { words, compiler: "spirv", options: String::new(), optimised: true, notes: Vec::new() })
 }
 
-/// The entry points of GLSL or HLSL text, each with its stage or why it has none. An include has
-/// no entry points.
-pub fn entry_points(source: &ShaderFile, language: Language, text: &str) -> Vec<(String, Result<Stage>)> {
-    let tokens = names::tokens(text);
-    let mut found = match language {
-        Language::Hlsl => hlsl_entry_points(source, text),
-        _ => {
-            // A stage's own file may take its `main` from an include.
-            let extension = source.path.extension().unwrap_or_default();
-            let whole = tokens.contains(&"version") && extension != "glsl";
-            let has_main = whole || tokens.windows(3).any(|window| window == ["void", "main", "("]);
-            has_main.then(|| ("main".to_owned(), None)).into_iter().collect::<Vec<_>>()
-        }
+/// The entry points of GLSL or HLSL text, each with its stage or with why it has none. An include has no entry points.
+pub fn entry_points(file: &ShaderFile, language: Language, text: &str) -> Vec<(String, Result<Stage>)> {
+    let tokens = tokens(text);
+    let mut entries = if language == Language::Hlsl {
+        hlsl_entry_points(file, text)
+    } else if has_glsl_main(&file.path, &tokens) {
+        vec![("main".to_owned(), None)]
+    } else {
+        Vec::new()
     };
-    if let Some(wanted) = &source.entry {
-        let marked = found.iter().find(|(name, _)| name == wanted).and_then(|(_, stage)| *stage);
-        found = vec![(wanted.clone(), marked)];
+
+    if let Some(wanted) = &file.entry {
+        let declared_stage = entries.iter().find(|(name, _)| name == wanted).and_then(|(_, stage)| *stage);
+        entries = vec![(wanted.clone(), declared_stage)];
     }
-    found
+    entries
         .into_iter()
-        .map(|(name, marked)| (name, stage(source, marked, &tokens)))
+        .map(|(name, declared_stage)| (name, infer_stage(file, declared_stage, &tokens)))
         .collect()
 }
 
-fn stage(source: &ShaderFile, marked: Option<Stage>, tokens: &[&str]) -> Result<Stage> {
-    let sized = || {
-        tokens
-            .iter()
-            .any(|token| token.starts_with("local_size_"))
-            .then_some(Stage::Compute)
-    };
-    (marked.or(source.stage))
-        .or_else(|| names::stage_of_pragma(tokens))
-        .or_else(|| names::stage_of_name(&source.path))
-        .or_else(sized)
-        .ok_or_else(|| {
-            Error::Input("its name does not tell its stage; add --stage, such as compute or fragment".into())
-        })
+/// Whether GLSL has a `main`. A file with a `#version` and a stage's own extension may take it from an include.
+fn has_glsl_main(path: &Path, tokens: &[&str]) -> bool {
+    let is_whole_shader = tokens.contains(&"version") && path.extension().unwrap_or_default() != "glsl";
+    is_whole_shader || tokens.windows(3).any(|window| window == ["void", "main", "("])
 }
 
-/// Those of the preprocessed text, where a macro may have made one, and else those of the text as it stands.
+/// An entry point's stage. `declared_stage` is the one that its attributes or its name give, which comes first.
+fn infer_stage(file: &ShaderFile, declared_stage: Option<Stage>, tokens: &[&str]) -> Result<Stage> {
+    let stage = declared_stage
+        .or(file.stage)
+        .or_else(|| inference::stage_of_pragma(tokens))
+        .or_else(|| inference::stage_of_file_name(&file.path));
+    match stage {
+        Some(stage) => Ok(stage),
+        None if tokens.iter().any(|token| token.starts_with("local_size_")) => Ok(Stage::Compute),
+        None => Err(Error::Input(
+            "its name does not tell its stage; add --stage, such as compute or fragment".into(),
+        )),
+    }
+}
+
+/// The entry points of HLSL. A macro may make one, so the text is preprocessed first if that is possible.
 fn hlsl_entry_points(
-    #[cfg_attr(not(feature = "glsl"), expect(unused_variables))] source: &ShaderFile,
+    #[cfg_attr(not(feature = "glsl"), expect(unused_variables))] file: &ShaderFile,
     text: &str,
 ) -> Vec<(String, Option<Stage>)> {
     #[cfg(feature = "glsl")]
-    if let Some(text) = glsl::preprocess(&ResolvedSource {
-        source,
-        text,
-        language: Language::Hlsl,
-        stage: Stage::Compute,
-        entry: "main",
-        lines: false,
-    }) {
-        return hlsl::entry_points(&text);
+    {
+        // The preprocessor ignores the stage and the entry point.
+        let source = ResolvedSource {
+            file,
+            text,
+            language: Language::Hlsl,
+            stage: Stage::Compute,
+            entry: "main",
+            with_lines: false,
+        };
+        if let Some(preprocessed) = glsl::preprocess(&source) {
+            return hlsl::entry_points(&preprocessed);
+        }
     }
     hlsl::entry_points(text)
 }
 
 impl ResolvedSource<'_> {
-    /// `None` if the preprocessor leaves no such entry point.
+    /// Compiles the entry point: HLSL with dxc if that is installed, and anything else with shaderc.
+    /// Returns `None` if the preprocessor leaves no such entry point.
     #[cfg_attr(not(feature = "glsl"), expect(unused_variables, reason = "only shaderc has the choice"))]
     pub fn compile(&self, optimise: Optimise) -> Result<Option<Spirv>> {
-        let path = self.source.path.display();
-        let defines = self.source.defines.iter().flat_map(|(name, value)| [name, value]);
-        if defines
-            .map(String::as_str)
-            .chain([self.entry])
-            .any(|text| text.contains(['\0', '\n']))
+        let path = self.file.path.display();
+        let is_malformed = |text: &str| text.contains(['\0', '\n']);
+        let mut defines = self.file.defines.iter();
+        if is_malformed(self.entry) || defines.any(|(name, value)| is_malformed(name) || is_malformed(value))
         {
             return Err(Error::Input(format!(
                 "{path}: a definition or entry point holds a line break or NUL; remove it"
             )));
         }
-        if self.language == Language::Hlsl
-            && let Ok(program) = which::which("dxc")
-        {
-            return hlsl::dxc(&program, self).map(Some);
-        } else if self.language == Language::Hlsl && hlsl::needs_dxc(self.stage) {
-            let stage = self.stage.words();
-            return Err(Error::Environment(format!(
-                "{path}: HLSL's {stage} shaders need dxc on PATH; it comes with the Vulkan SDK"
-            )));
+
+        if self.language == Language::Hlsl {
+            if let Ok(dxc) = which::which("dxc") {
+                return hlsl::compile_with_dxc(&dxc, self).map(Some);
+            }
+            if hlsl::needs_dxc(self.stage) {
+                let stage = self.stage.words();
+                return Err(Error::Environment(format!(
+                    "{path}: HLSL's {stage} shaders need dxc on PATH; it comes with the Vulkan SDK"
+                )));
+            }
         }
+
         #[cfg(feature = "glsl")]
         return glsl::compile(self, optimise);
         #[cfg(not(feature = "glsl"))]
@@ -184,42 +202,52 @@ impl ResolvedSource<'_> {
     }
 }
 
-/// Runs a compiler that takes `-D` and `-I`, and writes SPIR-V to the file that follows `output_flag`.
-fn run_compiler(mut command: Command, output_flag: &str, source: &ShaderFile) -> Result<Spirv> {
+/// Runs a compiler that takes `-D` and `-I`, and that writes SPIR-V to the file named after `output_flag`.
+fn run_compiler(mut command: Command, output_flag: &str, file: &ShaderFile) -> Result<Spirv> {
     let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-    let path = folder.path().join("out.spv");
-    command.arg(output_flag).arg(&path);
-    command.args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-    for folder in &source.includes {
-        command.arg("-I").arg(folder);
+    let output_path = folder.path().join("out.spv");
+    command.arg(output_flag).arg(&output_path);
+    command.args(file.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+    for include_folder in &file.includes {
+        command.arg("-I").arg(include_folder);
     }
     // The leading `./` keeps a name from being read as a flag.
-    let output = command.arg(Path::new(".").join(&source.path)).output();
-    let output = output.map_err(Error::io(Path::new(command.get_program())))?;
+    command.arg(Path::new(".").join(&file.path));
+
+    let output = command.output().map_err(Error::io(Path::new(command.get_program())))?;
     if !output.status.success() {
-        return Err(complaint(&source.path, &String::from_utf8_lossy(&output.stderr), None));
+        return Err(compile_error(&file.path, &String::from_utf8_lossy(&output.stderr), None));
     }
-    binary(&path)
+    read_spirv(&output_path)
 }
 
 /// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
-pub fn expand(source: &ShaderFile, edit: SourceEditor) -> Result<Expanded> {
-    let text = edit(&source.path, text_of(source)?);
-    if has_ending(&source.path, "wesl") {
-        return wesl::link(source, edit);
-    } else if oil::is_its_dialect(&text) {
-        return oil::compose(source, &text, edit);
+pub fn expand(file: &ShaderFile, edit: SourceEditor) -> Result<Expanded> {
+    let text = edit(&file.path, text_of(file)?);
+    if has_ending(&file.path, "wesl") {
+        return wesl::link(file, edit);
     }
-    let load = |name: &str, from: &Path| {
-        include(name, from, &source.includes).map(|(path, text)| (path.clone(), edit(&path, text)))
+    if oil::is_oil_dialect(&text) {
+        return oil::compose(file, &text, edit);
+    }
+
+    let load = |name: &str, includer: &Path| {
+        let (path, text) = read_include(name, includer, &file.includes)?;
+        let edited = edit(&path, text);
+        Ok((path, edited))
     };
-    preprocess(&source.path, &text, &source.defines, &load)
+    preprocess(&file.path, &text, &file.defines, &load)
 }
 
-pub fn text_of(source: &ShaderFile) -> Result<String> {
-    source.text.clone().map_or_else(|| read_source(&source.path), Ok)
+/// A shader's text: what was given in memory, or else its file's.
+pub fn text_of(file: &ShaderFile) -> Result<String> {
+    match &file.text {
+        Some(text) => Ok(text.clone()),
+        None => read_source(&file.path),
+    }
 }
 
+/// Reads a source file, and refuses a binary.
 pub fn read_source(path: &Path) -> Result<String> {
     let text = files::read_text(path, TEXT_LIMIT)?;
     if text.contains('\0') {
@@ -229,30 +257,40 @@ pub fn read_source(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-/// Finds an included file beside the one that names it, and then in each of `folders`.
-fn include(name: &str, from: &Path, folders: &[PathBuf]) -> Result<(PathBuf, String)> {
-    let beside = from.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
-    let found = beside
-        .map(|folder| folder.join(name.replace('\\', "/")))
-        .find(|path| path.is_file());
-    let found = found.ok_or_else(|| Error::Input(format!("cannot find `{name}`; add its folder with -I")))?;
-    Ok((tidy(&found), read_source(&found)?))
+/// Finds an included file beside `includer`, and then in each of `folders`. Returns its tidied path and its text.
+fn read_include(name: &str, includer: &Path, folders: &[PathBuf]) -> Result<(PathBuf, String)> {
+    let relative = name.replace('\\', "/");
+    let look_in = |folder: &Path| Some(folder.join(&relative)).filter(|path| path.is_file());
+    let beside = includer.parent().and_then(look_in);
+    let Some(path) = beside.or_else(|| folders.iter().find_map(|folder| look_in(folder))) else {
+        return Err(Error::Input(format!("cannot find `{name}`; add its folder with -I")));
+    };
+    Ok((tidy(&path), read_source(&path)?))
 }
 
-/// Why a shader and its imports did not make one module. `place` is a file and line, which may be an import's.
-fn unlinked(source: &ShaderFile, place: Option<String>, why: &str, remedy: Option<&str>) -> Error {
-    let root = source.path.display().to_string();
-    let remedy = remedy.unwrap_or(ENGINE_DEFINES);
-    let place =
-        place.map(|place| if place.starts_with(&root) { place } else { format!("{root}: in {place}") });
-    Error::Input(format!("{}: {why}; {remedy}", place.unwrap_or(root)))
+/// The error for a shader that could not be linked with its imports. `place` is a file and line, which may be an
+/// import's.
+fn link_error(file: &ShaderFile, place: Option<String>, why: &str, remedy: &str) -> Error {
+    let root = file.path.display().to_string();
+    let place = match place {
+        None => root,
+        Some(place) if place.starts_with(&root) => place,
+        Some(place) => format!("{root}: in {place}"),
+    };
+    Error::Input(format!("{place}: {why}; {remedy}"))
+}
+
+/// The error for linked WGSL that asks for the value of a definition that was not given.
+fn missing_value_error(file: &ShaderFile, name: &str) -> Error {
+    link_error(file, None, &format!("`{name}` has no value"), &undefined_macros::how_to_define(name))
 }
 
 /// The error for a failed compile: the start of the compiler's message, and advice on any undefined macro. It names
 /// the file if the compiler did not. `preprocessed` is the shader's preprocessed text, if the compiler can give it.
-fn complaint(path: &Path, message: &str, preprocessed: Option<&str>) -> Error {
-    let first_lines: Vec<&str> = message.trim().lines().take(COMPLAINT_LINES).collect();
-    let said = first_lines.join("\n") + &undefined_macros::advice(message, preprocessed);
-    let named = said.contains(&*path.to_string_lossy());
-    if named { Error::Input(said) } else { Error::Input(said).about(path.display()) }
+fn compile_error(path: &Path, message: &str, preprocessed: Option<&str>) -> Error {
+    let first_lines: Vec<&str> = message.trim().lines().take(SHOWN_ERROR_LINES).collect();
+    let shown = first_lines.join("\n");
+    let names_the_file = shown.contains(&*path.to_string_lossy());
+    let error = Error::Input(shown + &undefined_macros::advice(message, preprocessed));
+    if names_the_file { error } else { error.about(path.display()) }
 }

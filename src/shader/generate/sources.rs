@@ -1,4 +1,4 @@
-//! The kernel sources of a checkout, and what their head comments declare.
+//! Reads the built-in kernels' sources in a checkout, and what their head comments declare.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,35 +13,51 @@ const SOURCE_LIMIT: u64 = files::MIB;
 #[derive(Debug)]
 pub struct KernelFile {
     pub path: PathBuf,
-    /// Covers the file and everything that it includes.
+    /// A digest of the file and of everything that it includes.
     pub hash: String,
-    /// The plain build and each `// @variant`, by kernel name.
+    /// The definitions of the plain build and of each `// @variant`, by kernel name.
     pub kernels: BTreeMap<String, Defines>,
     /// The reason given by `// @no-twin`.
     pub no_twin: Option<String>,
 }
 
+/// What is wrong with a kernel's file name or head comment.
+#[derive(Debug, thiserror::Error)]
+enum KernelFileError {
+    #[error("a dot starts a variant's name; rename the file")]
+    DotInName,
+    #[error("`@no-twin` needs a reason; write after it why WebGPU cannot express the kernel")]
+    NoTwinWithoutReason,
+    #[error("cannot read `@variant {line}`; write `// @variant NAME A=1 B=2`")]
+    MalformedVariant { line: String },
+    #[error("variant `{name}` is declared twice; rename one")]
+    DuplicateVariant { name: String },
+}
+
 impl KernelFile {
+    /// Reads `NAME.comp` under the folder `glsl`.
     pub fn read(glsl: &Path, name: &str) -> Result<Self> {
         let path = glsl.join(format!("{name}.comp"));
-        let wrong = |why: String| Error::Input(format!("{}: {why}", path.display()));
+        let refuse = |error: KernelFileError| Error::Input(format!("{}: {error}", path.display()));
         if name.contains('.') {
-            return Err(wrong("a dot starts a variant's name; rename the file".into()));
+            return Err(refuse(KernelFileError::DotInName));
         }
+
         let text = files::read_text(&path, SOURCE_LIMIT)?;
-        let no_twin = declarations(&text, "@no-twin").next().map(str::to_owned);
+        let no_twin = tagged_comments(&text, "@no-twin").next().map(str::to_owned);
         if no_twin.as_deref() == Some("") {
-            return Err(wrong("`@no-twin` needs a reason".into()));
+            return Err(refuse(KernelFileError::NoTwinWithoutReason));
         }
-        let mut whole = String::new();
-        append_with_includes(&path, glsl, &mut BTreeSet::new(), &mut whole)?;
-        let kernels = variants(name, &text).map_err(wrong)?;
-        Ok(Self { hash: digest(&whole), kernels, no_twin, path })
+
+        let mut combined = String::new();
+        append_with_includes(&path, glsl, &mut BTreeSet::new(), &mut combined)?;
+        let kernels = variants(name, &text).map_err(refuse)?;
+        Ok(Self { hash: digest(&combined), kernels, no_twin, path })
     }
 }
 
 /// Every file under `folder`, as a sorted path from there with forward slashes.
-pub fn list(folder: &Path) -> Vec<String> {
+pub fn list_files(folder: &Path) -> Vec<String> {
     let relative = |entry: walkdir::DirEntry| {
         let path = entry.path().strip_prefix(folder).ok().filter(|_| entry.file_type().is_file())?;
         Some(path.to_str()?.replace('\\', "/"))
@@ -55,17 +71,18 @@ pub fn list(folder: &Path) -> Vec<String> {
 }
 
 /// What follows `tag` on each comment line that starts with it.
-fn declarations<'a>(text: &'a str, tag: &'a str) -> impl Iterator<Item = &'a str> {
+fn tagged_comments<'a>(text: &'a str, tag: &'a str) -> impl Iterator<Item = &'a str> {
     text.lines()
         .filter_map(move |line| Some(line.trim().strip_prefix("//")?.trim().strip_prefix(tag)?.trim()))
 }
 
-fn variants(file: &str, text: &str) -> Result<BTreeMap<String, Defines>, String> {
+/// The definitions of a file's plain build and of each variant that its text declares, by kernel name.
+fn variants(file: &str, text: &str) -> Result<BTreeMap<String, Defines>, KernelFileError> {
     let is_name =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let mut kernels = BTreeMap::from([(file.to_owned(), Defines::new())]);
-    for line in declarations(text, "@variant") {
-        let malformed = || format!("cannot read `@variant {line}`; write `// @variant NAME A=1 B=2`");
+    for line in tagged_comments(text, "@variant") {
+        let malformed = || KernelFileError::MalformedVariant { line: line.into() };
         let mut words = line.split_whitespace();
         let name = words.next().filter(|name| is_name(name)).ok_or_else(malformed)?;
         let define = |word: &str| {
@@ -74,36 +91,33 @@ fn variants(file: &str, text: &str) -> Result<BTreeMap<String, Defines>, String>
         };
         let defines = words.map(define).collect::<Option<Defines>>().ok_or_else(malformed)?;
         if kernels.insert(format!("{file}.{name}"), defines).is_some() {
-            return Err(format!("variant `{name}` is declared twice"));
+            return Err(KernelFileError::DuplicateVariant { name: name.into() });
         }
     }
     Ok(kernels)
 }
 
-/// Follows every `#include`, conditional or not, so that checking for staleness needs no compiler.
+/// Appends a file's lines to `combined`, with each included file after its directive. Every `#include` is followed,
+/// conditional or not, so that checking for staleness needs no compiler.
 fn append_with_includes(
     path: &Path,
     glsl: &Path,
     seen: &mut BTreeSet<PathBuf>,
-    whole: &mut String,
+    combined: &mut String,
 ) -> Result<()> {
     if !seen.insert(path.canonicalize().map_err(Error::io(path))?) {
         return Ok(());
     }
     for line in files::read_text(path, SOURCE_LIMIT)?.lines() {
-        whole.extend([line, "\n"]);
+        combined.extend([line, "\n"]);
         let directive = line
             .trim()
             .strip_prefix('#')
             .and_then(|rest| rest.trim().strip_prefix("include"));
         if let Some(name) = directive.and_then(|rest| rest.split(['"', '<', '>']).nth(1)) {
             let beside = path.with_file_name(name);
-            append_with_includes(
-                &if beside.is_file() { beside } else { glsl.join(name) },
-                glsl,
-                seen,
-                whole,
-            )?;
+            let included = if beside.is_file() { beside } else { glsl.join(name) };
+            append_with_includes(&included, glsl, seen, combined)?;
         }
     }
     Ok(())

@@ -1,6 +1,9 @@
-//! Gives a module a [`LineTable`], from its debug information, from markers in its WGSL, or else from its functions.
+//! Gives a module a [`LineTable`], so that a driver's listing or a hazard can be traced to the source.
+//!
+//! The places come from the module's debug information, from markers in its WGSL, or else from its functions' names.
+//! Whichever it is, the module is rewritten so that each `OpLine` holds the number of a place in the table.
 
-mod debugging;
+mod debug_info;
 mod markers;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,14 +12,14 @@ use std::path::Path;
 use indexmap::IndexSet;
 use spirv::Op;
 
-use self::debugging::DebugInfo;
-pub use self::markers::{MarkerPlaces, marked};
+use self::debug_info::{DebugInfo, LineDirective};
+pub use self::markers::{MarkerPlaces, expand_with_markers};
 use super::compile;
-use super::reflect::{self, BOUND};
-use crate::plan::{LineTable, Module, Place, ShaderFile};
+use super::reflect::{self, BOUND, HEADER_WORDS};
+use crate::plan::{LineTable, Module, Place};
 use crate::{Result, files, paths};
 
-/// What stands before a module's strings.
+/// The instructions that must stand before a module's `OpString`s.
 const PREAMBLE: [Op; 7] = [
     Op::Capability,
     Op::Extension,
@@ -27,99 +30,129 @@ const PREAMBLE: [Op; 7] = [
     Op::ExecutionModeId,
 ];
 
-/// Replaces a module's lines, or the markers of its WGSL, with the numbers of a trace.
-pub fn trace(module: &mut Module, marks: Option<&MarkerPlaces>) -> Result<()> {
+/// Replaces a module's own lines, or the `markers` of its WGSL, with the numbers of a new line table.
+pub fn add_line_table(module: &mut Module, markers: Option<&MarkerPlaces>) -> Result<()> {
     let instructions = reflect::instructions(&module.words)?;
-    let debugging = DebugInfo::new(&instructions);
-    let name = module.hash();
-    let mut writer = LineWriter {
-        words: module.words[..reflect::HEADER_WORDS].to_vec(),
-        file: module.words[BOUND],
-        ..LineWriter::default()
-    };
-    writer.words[BOUND] += 1;
-    let start = instructions
-        .iter()
-        .take_while(|one| reflect::opcode(one).is_some_and(|op| PREAMBLE.contains(&op)));
-    let (preamble, rest) = instructions.split_at(start.count());
-    writer.words.extend(preamble.concat());
-    writer.push(
-        Op::String,
-        &[&[writer.file], bytemuck::pod_collect_to_vec(name.as_bytes()).as_slice(), &[0]].concat(),
-    );
+    let debug_info = DebugInfo::new(&instructions);
+    let has_only_functions = markers.is_none() && !debug_info.has_lines;
+    let kernel_name = module.kernel.to_string();
+    let table_name = module.hash();
 
-    let mut loops = HashMap::new();
+    let is_in_preamble =
+        |instruction: &[u32]| reflect::opcode(instruction).is_some_and(|op| PREAMBLE.contains(&op));
+    let preamble_length = instructions
+        .iter()
+        .take_while(|instruction| is_in_preamble(instruction))
+        .count();
+    let (preamble, rest) = instructions.split_at(preamble_length);
+    let mut writer = LineWriter::new(&module.words[..HEADER_WORDS], preamble, &table_name);
+
+    // The place of each loop's head, by the label of its continue target.
+    let mut loop_heads = HashMap::new();
     for &instruction in rest {
-        let moved = match marks {
-            Some(marks) => debugging.marker(instruction).map(|number| marks.place(number).cloned()),
-            None => debugging.line(instruction),
-        };
-        if let Some(place) = moved {
-            writer.move_to(place);
+        if let Some(markers) = markers {
+            if let Some(number) = debug_info.marker_number(instruction) {
+                writer.move_to(markers.place(number).cloned());
+                continue;
+            }
+        } else if let Some(directive) = debug_info.line_directive(instruction) {
+            match directive {
+                LineDirective::At(place) => writer.move_to(Some(place)),
+                LineDirective::Unknown => writer.move_to(None),
+            }
             continue;
         }
+
         match (reflect::opcode(instruction), instruction) {
-            (Some(Op::Function), &[_, _, id, ..]) => {
-                let is_all_there_is = marks.is_none() && !debugging.has_lines;
-                let file = Some(module.kernel.to_string());
-                let function = Some(debugging.function(id));
-                writer.move_to(is_all_there_is.then_some(Place { file, line: None, function }));
+            (Some(Op::Function), &[_, _, id, ..]) if has_only_functions => {
+                let function = Some(debug_info.function_name(id));
+                writer.move_to(Some(Place { file: Some(kernel_name.clone()), line: None, function }));
             }
-            // A loop's step comes after its body's markers, but belongs to its head.
-            (Some(Op::LoopMerge), &[_, _, step, ..]) if marks.is_some() => {
-                _ = loops.insert(step, writer.current);
+            (Some(Op::Function), [_, _, _, ..]) => writer.move_to(None),
+            // A loop's step comes after the markers of its body, but belongs to its head.
+            (Some(Op::LoopMerge), &[_, _, continue_target, ..]) if markers.is_some() => {
+                loop_heads.insert(continue_target, writer.current);
             }
-            (Some(Op::Label), [_, label]) => writer.current = loops.remove(label).unwrap_or(writer.current),
+            (Some(Op::Label), [_, label]) if let Some(head) = loop_heads.remove(label) => {
+                writer.current = head;
+            }
             _ => {}
         }
         writer.copy(instruction);
     }
-    let mut trace = LineTable { name, places: writer.places.into_iter().collect(), ..LineTable::default() };
-    if let Some(marks) = marks {
-        trace.sources.clone_from(&marks.sources);
+
+    let places = writer.places.into_iter().collect();
+    let mut table = LineTable { name: table_name, places, ..LineTable::default() };
+    if let Some(markers) = markers {
+        table.sources.clone_from(&markers.sources);
     } else {
-        trace.sources = sources(&trace.places, debugging.texts);
-        let given = module.kernel.to_string();
-        trace.rename_files(|file| paths::like(Path::new(&given), Path::new(file)).display().to_string());
+        table.sources = source_texts(&table.places, debug_info.texts);
+        table
+            .rename_files(|file| paths::like(Path::new(&kernel_name), Path::new(file)).display().to_string());
     }
-    (module.words, module.trace) = (writer.words, Some(trace));
+    module.words = writer.words;
+    module.trace = Some(table);
     Ok(())
 }
 
-/// The text that the module holds, or else the file as it is now. A module may name any file, so only shaders are read.
-fn sources(places: &[Place], mut embedded: BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let on_disk = |path: &Path| {
-        compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() })
-            .filter(|_| path.is_file())?;
-        files::read_text(path, compile::TEXT_LIMIT).ok()
-    };
-    let files = places
-        .iter()
-        .filter(|place| place.line.is_some())
-        .filter_map(|place| place.file.as_ref());
-    let with_text =
-        |file: &String| Some((file.clone(), embedded.remove(file).or_else(|| on_disk(Path::new(file)))?));
-    IndexSet::<_>::from_iter(files).into_iter().filter_map(with_text).collect()
+/// The text of each file that the places have lines in: what the module has `embedded`, or else the file on disk.
+fn source_texts(places: &[Place], mut embedded: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let with_lines = places.iter().filter(|place| place.line.is_some());
+    let files: IndexSet<&String> = with_lines.filter_map(|place| place.file.as_ref()).collect();
+
+    let mut texts = BTreeMap::new();
+    for file in files {
+        if let Some(text) = embedded.remove(file).or_else(|| read_if_shader(Path::new(file))) {
+            texts.insert(file.clone(), text);
+        }
+    }
+    texts
+}
+
+/// Reads a file only if it has a shader's extension, since a module may name any file at all.
+fn read_if_shader(path: &Path) -> Option<String> {
+    let is_shader = compile::language_of_path(path).is_some() && path.is_file();
+    if is_shader { files::read_text(path, compile::TEXT_LIMIT).ok() } else { None }
 }
 
 /// Copies instructions, with an `OpLine` wherever a block starts or the place changes.
 #[derive(Default)]
 struct LineWriter {
     words: Vec<u32>,
-    /// The id of the made-up file's name.
-    file: u32,
+    /// The id of the `OpString` that every `OpLine` names as its file.
+    file_id: u32,
+    /// The places met so far. A place's number is its index plus 1.
     places: IndexSet<Place>,
-    /// The number of the place in force.
+    /// The number of the place in force, if there is one.
     current: Option<u32>,
-    /// The same, as it was last written in this block.
+    /// The value of `current` that was last written in this block, or `None` at the block's start.
     written: Option<Option<u32>>,
-    /// Whether an `OpLine` may stand here: in a block, and not between a merge and its branch.
-    is_open: bool,
+    /// Whether an `OpLine` may stand here: in a block, and not between a merge instruction and its branch.
+    may_write_line: bool,
 }
 
 impl LineWriter {
+    /// Starts a module with its header and preamble, and then an `OpString` of `file_name`. That name must fill whole
+    /// words, as a hash does.
+    fn new(header: &[u32], preamble: &[&[u32]], file_name: &str) -> Self {
+        let mut writer = Self { words: header.to_vec(), file_id: header[BOUND], ..Self::default() };
+        writer.words[BOUND] += 1;
+        writer.words.extend(preamble.concat());
+
+        let mut operands = vec![writer.file_id];
+        operands.extend(bytemuck::pod_collect_to_vec::<u8, u32>(file_name.as_bytes()));
+        operands.push(0);
+        writer.push(Op::String, &operands);
+        writer
+    }
+
+    /// Sets the place of the instructions that follow.
     fn move_to(&mut self, place: Option<Place>) {
-        self.current = place.map(|place| self.places.insert_full(place).0 as u32 + 1);
+        self.current = None;
+        if let Some(place) = place {
+            let (index, _) = self.places.insert_full(place);
+            self.current = Some(index as u32 + 1);
+        }
     }
 
     fn push(&mut self, op: Op, operands: &[u32]) {
@@ -127,19 +160,26 @@ impl LineWriter {
         self.words.extend(operands);
     }
 
+    /// Copies an instruction, after an `OpLine` or `OpNoLine` if one is needed and allowed.
     fn copy(&mut self, instruction: &[u32]) {
         match reflect::opcode(instruction) {
-            Some(Op::Label) => (self.is_open, self.written) = (true, None),
-            Some(Op::FunctionEnd) => self.is_open = false,
+            Some(Op::Label) => {
+                self.may_write_line = true;
+                self.written = None;
+            }
+            Some(Op::FunctionEnd) => self.may_write_line = false,
             Some(Op::Phi | Op::Variable) => {}
             op => {
-                if self.is_open && self.written.replace(self.current) != Some(self.current) {
+                if self.may_write_line && self.written != Some(self.current) {
                     match self.current {
-                        Some(number) => self.push(Op::Line, &[self.file, number, 0]),
+                        Some(number) => self.push(Op::Line, &[self.file_id, number, 0]),
                         None => self.push(Op::NoLine, &[]),
                     }
+                    self.written = Some(self.current);
                 }
-                self.is_open &= !matches!(op, Some(Op::LoopMerge | Op::SelectionMerge));
+                if matches!(op, Some(Op::LoopMerge | Op::SelectionMerge)) {
+                    self.may_write_line = false;
+                }
             }
         }
         self.words.extend(instruction);

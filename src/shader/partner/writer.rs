@@ -1,4 +1,4 @@
-//! Writes the SPIR-V of a generated stage.
+//! Writes the SPIR-V of a generated stage. Values and types are passed as their ids.
 
 use indexmap::IndexSet;
 use rspirv::binary::Assemble;
@@ -18,23 +18,29 @@ pub const UINT: Scalar = Scalar::Unsigned(32);
 /// A module whose one function is being written.
 pub struct PartnerWriter {
     pub builder: Builder,
-    /// The lengths of the inputs and of the outputs that are arrays over vertices.
-    pub lengths: [u32; 2],
+    /// The length of each input that is an array over vertices.
+    pub input_array_length: u32,
+    /// The length of each output that is an array over vertices or primitives.
+    pub output_array_length: u32,
     stage: Stage,
+    /// The id of the function.
     main: u32,
+    /// The ids of the global variables.
     interface: Vec<u32>,
     capabilities: IndexSet<Capability>,
 }
 
 /// An input or output: a scalar or vector, or an array of them over vertices.
 pub struct StageVariable {
-    pub variable: u32,
+    pub id: u32,
     pub scalar: Scalar,
+    /// The number of components.
     pub count: u32,
     is_arrayed: bool,
 }
 
 impl PartnerWriter {
+    /// Starts a module, and the first block of its function.
     pub fn new(stage: Stage) -> Result<Self, Error> {
         let mut builder = Builder::new();
         builder.set_version(1, 3);
@@ -43,40 +49,56 @@ impl PartnerWriter {
         let signature = builder.type_function(void, []);
         let main = builder.begin_function(void, None, FunctionControl::NONE, signature)?;
         builder.begin_block(None)?;
+
         let capabilities = [Capability::Shader].into();
-        let mut writer = Self { builder, lengths: [0; 2], stage, main, interface: Vec::new(), capabilities };
+        let mut writer = Self {
+            builder,
+            input_array_length: 0,
+            output_array_length: 0,
+            stage,
+            main,
+            interface: Vec::new(),
+            capabilities,
+        };
         if matches!(stage, Stage::Task | Stage::Mesh) {
-            writer.use_meshes(false);
+            writer.enable_mesh_shading(false);
         }
         Ok(writer)
     }
 
-    pub fn capability(&mut self, capability: Capability) {
+    pub fn add_capability(&mut self, capability: Capability) {
         self.capabilities.insert(capability);
     }
 
-    /// Declares the mesh extension, or with `older` NVIDIA's, which came before it.
-    pub fn use_meshes(&mut self, older: bool) {
+    /// Declares `SPV_EXT_mesh_shader`, or with `is_nvidia` the `SPV_NV_mesh_shader` that came before it.
+    pub fn enable_mesh_shading(&mut self, is_nvidia: bool) {
         self.builder.set_version(1, 4);
-        self.capability(if older { Capability::MeshShadingNV } else { Capability::MeshShadingEXT });
-        self.builder
-            .extension(if older { "SPV_NV_mesh_shader" } else { "SPV_EXT_mesh_shader" });
+        if is_nvidia {
+            self.add_capability(Capability::MeshShadingNV);
+            self.builder.extension("SPV_NV_mesh_shader");
+        } else {
+            self.add_capability(Capability::MeshShadingEXT);
+            self.builder.extension("SPV_EXT_mesh_shader");
+        }
     }
 
-    pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
+    pub fn add_mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
         self.builder.execution_mode(self.main, mode, operands);
     }
 
-    pub fn ty(&mut self, scalar: Scalar, count: u32) -> u32 {
+    /// The type of a scalar, or of a vector of `count` of them. The capabilities that it needs are added.
+    pub fn type_id(&mut self, scalar: Scalar, count: u32) -> u32 {
         if scalar.bits() == 16 {
-            self.capabilities.insert(Capability::StorageInputOutput16);
+            self.add_capability(Capability::StorageInputOutput16);
         }
-        self.capabilities.extend(match scalar {
-            Scalar::Float(64) => Some(Capability::Float64),
-            _ if scalar.bits() == 64 => Some(Capability::Int64),
-            Scalar::Float(16) => Some(Capability::Float16),
-            _ => (scalar.bits() == 16).then_some(Capability::Int16),
-        });
+        match scalar {
+            Scalar::Float(64) => self.add_capability(Capability::Float64),
+            Scalar::Float(16) => self.add_capability(Capability::Float16),
+            Scalar::Signed(64) | Scalar::Unsigned(64) => self.add_capability(Capability::Int64),
+            Scalar::Signed(16) | Scalar::Unsigned(16) => self.add_capability(Capability::Int16),
+            _ => {}
+        }
+
         let component = match scalar {
             Scalar::Float(bits) => self.builder.type_float(bits, None),
             Scalar::Signed(bits) => self.builder.type_int(bits, 1),
@@ -85,17 +107,18 @@ impl PartnerWriter {
         if count == 1 { component } else { self.builder.type_vector(component, count) }
     }
 
-    pub fn constant(&mut self, value: u32) -> u32 {
-        let uint = self.ty(UINT, 1);
+    pub fn uint_constant(&mut self, value: u32) -> u32 {
+        let uint = self.type_id(UINT, 1);
         self.builder.constant_bit32(uint, value)
     }
 
-    fn array(&mut self, element: u32, length: u32) -> u32 {
-        let length = self.constant(length);
+    fn array_type(&mut self, element: u32, length: u32) -> u32 {
+        let length = self.uint_constant(length);
         self.builder.type_array(element, length)
     }
 
-    fn variable(&mut self, class: StorageClass, ty: u32) -> u32 {
+    /// Declares a global variable, and adds it to the entry point's interface.
+    fn declare_variable(&mut self, class: StorageClass, ty: u32) -> u32 {
         let pointer = self.builder.type_pointer(None, class, ty);
         let id = self.builder.id();
         let variable =
@@ -105,63 +128,83 @@ impl PartnerWriter {
         id
     }
 
-    fn port(&mut self, class: StorageClass, per: VaryingRate, scalar: Scalar, count: u32) -> StageVariable {
-        let mut ty = self.ty(scalar, count);
-        let is_arrayed = per.is_arrayed(self.stage, class);
-        if is_arrayed {
-            ty = self.array(ty, self.lengths[usize::from(class == StorageClass::Output)]);
-        }
-        StageVariable { variable: self.variable(class, ty), scalar, count, is_arrayed }
-    }
-
-    fn mark(&mut self, variable: u32, which: BuiltIn) {
-        self.builder.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(which)]);
-    }
-
-    pub fn built_in(
+    /// Declares an input or output, as an array if the stage has one element for each vertex or primitive.
+    fn declare_stage_variable(
         &mut self,
         class: StorageClass,
-        which: BuiltIn,
+        per: VaryingRate,
         scalar: Scalar,
         count: u32,
     ) -> StageVariable {
-        let port = self.port(class, VaryingRate::Vertex, scalar, count);
-        self.mark(port.variable, which);
-        port
+        let mut ty = self.type_id(scalar, count);
+        let is_arrayed = per.is_arrayed(self.stage, class);
+        if is_arrayed {
+            let length = if class == StorageClass::Output {
+                self.output_array_length
+            } else {
+                self.input_array_length
+            };
+            ty = self.array_type(ty, length);
+        }
+        StageVariable { id: self.declare_variable(class, ty), scalar, count, is_arrayed }
     }
 
-    /// The value of a built-in that numbers the stage's threads.
-    pub fn index(&mut self, which: BuiltIn) -> Result<u32, Error> {
-        let int = self.ty(INT, 1);
-        let variable = self.variable(StorageClass::Input, int);
-        self.mark(variable, which);
+    fn decorate_built_in(&mut self, variable: u32, built_in: BuiltIn) {
+        self.builder
+            .decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(built_in)]);
+    }
+
+    pub fn declare_built_in(
+        &mut self,
+        class: StorageClass,
+        built_in: BuiltIn,
+        scalar: Scalar,
+        count: u32,
+    ) -> StageVariable {
+        let variable = self.declare_stage_variable(class, VaryingRate::Vertex, scalar, count);
+        self.decorate_built_in(variable.id, built_in);
+        variable
+    }
+
+    /// Declares and loads a built-in integer that numbers the stage's threads.
+    pub fn load_index(&mut self, built_in: BuiltIn) -> Result<u32, Error> {
+        let int = self.type_id(INT, 1);
+        let variable = self.declare_variable(StorageClass::Input, int);
+        self.decorate_built_in(variable, built_in);
         self.builder.load(int, None, variable, None, [])
     }
 
-    pub fn varying(&mut self, class: StorageClass, varying: &Varying) -> StageVariable {
-        let port = self.port(class, varying.per, varying.scalar, varying.count);
+    /// Declares an input or output that matches a neighbouring stage's.
+    pub fn declare_varying(&mut self, class: StorageClass, varying: &Varying) -> StageVariable {
+        let variable = self.declare_stage_variable(class, varying.per, varying.scalar, varying.count);
         self.builder
-            .decorate(port.variable, Decoration::Location, [Operand::LiteralBit32(varying.location)]);
+            .decorate(variable.id, Decoration::Location, [Operand::LiteralBit32(varying.location)]);
         if varying.component > 0 {
             self.builder.decorate(
-                port.variable,
+                variable.id,
                 Decoration::Component,
                 [Operand::LiteralBit32(varying.component)],
             );
         }
         match varying.per {
             VaryingRate::Vertex => {}
-            VaryingRate::Patch => self.builder.decorate(port.variable, Decoration::Patch, []),
-            VaryingRate::Primitive => self.builder.decorate(port.variable, Decoration::PerPrimitiveEXT, []),
+            VaryingRate::Patch => self.builder.decorate(variable.id, Decoration::Patch, []),
+            VaryingRate::Primitive => self.builder.decorate(variable.id, Decoration::PerPrimitiveEXT, []),
         }
-        port
+        variable
     }
 
-    pub fn tessellation_levels(&mut self, which: BuiltIn, count: u32, level: u32) -> Result<(), Error> {
-        let float = self.ty(FLOAT, 1);
-        let ty = self.array(float, count);
-        let variable = self.variable(StorageClass::Output, ty);
-        self.mark(variable, which);
+    /// Declares a built-in array of `count` tessellation levels, and sets them all to `level`.
+    pub fn write_tessellation_levels(
+        &mut self,
+        built_in: BuiltIn,
+        count: u32,
+        level: u32,
+    ) -> Result<(), Error> {
+        let float = self.type_id(FLOAT, 1);
+        let ty = self.array_type(float, count);
+        let variable = self.declare_variable(StorageClass::Output, ty);
+        self.decorate_built_in(variable, built_in);
         self.builder.decorate(variable, Decoration::Patch, []);
         let levels = self.builder.composite_construct(ty, None, vec![level; count as usize])?;
         self.builder.store(variable, levels, None, [])
@@ -169,15 +212,16 @@ impl PartnerWriter {
 
     /// Ends a task shader by starting one mesh workgroup, with a payload of this many words.
     pub fn emit_mesh(&mut self, words: u32) -> Result<(), Error> {
-        let uint = self.ty(UINT, 1);
-        let one = self.constant(1);
-        let ty = self.array(uint, words);
-        let payload = self.variable(StorageClass::TaskPayloadWorkgroupEXT, ty);
+        let uint = self.type_id(UINT, 1);
+        let one = self.uint_constant(1);
+        let ty = self.array_type(uint, words);
+        let payload = self.declare_variable(StorageClass::TaskPayloadWorkgroupEXT, ty);
         self.builder.emit_mesh_tasks_ext(one, one, one, Some(payload))
     }
 
+    /// Converts a scalar to another type. The result only has to depend on the value, so a float may be bit-cast.
     pub fn convert(&mut self, value: u32, from: Scalar, to: Scalar) -> Result<u32, Error> {
-        let ty = self.ty(to, 1);
+        let ty = self.type_id(to, 1);
         match (from, to) {
             _ if from == to => Ok(value),
             (Scalar::Float(_), Scalar::Float(_)) => self.builder.f_convert(ty, None, value),
@@ -189,48 +233,59 @@ impl PartnerWriter {
         }
     }
 
-    fn pointer(&mut self, port: &StageVariable, class: StorageClass, index: u32) -> Result<u32, Error> {
-        if !port.is_arrayed {
-            return Ok(port.variable);
+    /// A pointer to the element at `index` if the variable is an array, and else to the variable itself.
+    fn element_pointer(
+        &mut self,
+        variable: &StageVariable,
+        class: StorageClass,
+        index: u32,
+    ) -> Result<u32, Error> {
+        if !variable.is_arrayed {
+            return Ok(variable.id);
         }
-        let ty = self.ty(port.scalar, port.count);
+        let ty = self.type_id(variable.scalar, variable.count);
         let pointer = self.builder.type_pointer(None, class, ty);
-        self.builder.access_chain(pointer, None, port.variable, [index])
+        self.builder.access_chain(pointer, None, variable.id, [index])
     }
 
-    /// The components of an input, for its first vertex.
-    pub fn load(&mut self, port: &StageVariable) -> Result<Vec<u32>, Error> {
-        let [part_type, whole_type] = [1, port.count].map(|count| self.ty(port.scalar, count));
-        let first = self.constant(0);
-        let pointer = self.pointer(port, StorageClass::Input, first)?;
+    /// Loads the components of an input. Of an array, it loads the first vertex's.
+    pub fn load(&mut self, variable: &StageVariable) -> Result<Vec<u32>, Error> {
+        let part_type = self.type_id(variable.scalar, 1);
+        let whole_type = self.type_id(variable.scalar, variable.count);
+        let first = self.uint_constant(0);
+        let pointer = self.element_pointer(variable, StorageClass::Input, first)?;
         let whole = self.builder.load(whole_type, None, pointer, None, [])?;
-        match port.count {
-            1 => Ok(vec![whole]),
-            count => (0..count)
-                .map(|part| self.builder.composite_extract(part_type, None, whole, [part]))
-                .collect(),
+        if variable.count == 1 {
+            return Ok(vec![whole]);
         }
+
+        let mut parts = Vec::new();
+        for index in 0..variable.count {
+            parts.push(self.builder.composite_extract(part_type, None, whole, [index])?);
+        }
+        Ok(parts)
     }
 
-    /// `index` is used only if the output is an array.
-    pub fn store(&mut self, port: &StageVariable, index: u32, parts: &[u32]) -> Result<(), Error> {
-        let ty = self.ty(port.scalar, port.count);
+    /// Stores the components of an output. `index` is used only if the output is an array.
+    pub fn store(&mut self, variable: &StageVariable, index: u32, parts: &[u32]) -> Result<(), Error> {
+        let ty = self.type_id(variable.scalar, variable.count);
         let value = match parts {
             &[only] => only,
             _ => self.builder.composite_construct(ty, None, parts.iter().copied())?,
         };
-        let pointer = self.pointer(port, StorageClass::Output, index)?;
+        let pointer = self.element_pointer(variable, StorageClass::Output, index)?;
         self.builder.store(pointer, value, None, [])
     }
 
+    /// Ends the function, makes it the entry point `main`, and assembles the module.
     pub fn finish(mut self, model: ExecutionModel) -> Result<Vec<u32>, Error> {
         if self.builder.selected_block().is_some() {
             self.builder.ret()?;
         }
         self.builder.end_function()?;
-        self.capabilities
-            .iter()
-            .for_each(|&capability| self.builder.capability(capability));
+        for &capability in &self.capabilities {
+            self.builder.capability(capability);
+        }
         self.builder.entry_point(model, self.main, "main", &self.interface);
         Ok(self.builder.module().assemble())
     }

@@ -1,68 +1,96 @@
-//! The values of a module's constants once the user's are applied.
+//! Works out the values of a module's constants, once the user's specialization constants are applied.
+//!
+//! Reflection needs them for workgroup sizes, array lengths and the shapes of cooperative matrices.
 
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
 
-use super::parse::{ParsedModule, operand};
-use super::{Scalar, SpecConstant};
+use super::SpecConstant;
+use super::literals::{self, parse_scalar, sign_extend, spell, truncate};
+use super::parse::{ParsedModule, operand, operand_ids};
 use crate::plan::Constants;
+use crate::plan::reflection::Scalar;
 use crate::{Error, Result};
 
+/// The width in which Vulkan takes a boolean specialization constant.
+const BOOL_BITS: u32 = 32;
+
+/// The values of a module's scalar and vector constants.
 #[derive(Default)]
 pub struct ConstantValues {
-    /// The bits of each scalar, or of each component of a vector, that could be worked out.
-    bits: HashMap<u32, Vec<u64>>,
-    /// The ids that follow from a specialization constant that was not set.
+    /// The bits of each component of each constant that could be worked out, by its id. A scalar has one component.
+    components: HashMap<u32, Vec<u64>>,
+    /// The ids whose values depend on a specialization constant that was not set.
     pub defaulted: HashSet<u32>,
-    /// The names of the constants that have each id.
-    names: HashMap<u32, Vec<String>>,
+    /// The names of the constants that have each `SpecId`.
+    names_by_spec_id: HashMap<u32, Vec<String>>,
+    /// The specialization constants, in order of their `SpecId`.
     pub declared: Vec<SpecConstant>,
+    /// The `SpecId` and bytes of each constant that was set, as a pipeline takes them.
     pub specialization: Vec<(u32, Vec<u8>)>,
 }
 
+/// What evaluating one global instruction gave.
+#[derive(Default)]
+struct EvaluatedConstant {
+    /// The bits of each component, or `None` if the instruction is no constant or could not be worked out.
+    components: Option<Vec<u64>>,
+    /// The ids of the constants that the value depends on.
+    inputs: Vec<u32>,
+}
+
 impl ConstantValues {
+    /// Evaluates a module's constants. Each `given` one must be declared, and must suit its type.
     pub fn new(parsed: &ParsedModule, given: &Constants) -> Result<Self> {
         let mut values = Self::default();
         for &id in parsed.globals.keys() {
-            if let Some((spec_id, name)) =
-                parsed.decoration(id, None, Decoration::SpecId).zip(parsed.name(id, None))
+            if let Some(spec_id) = parsed.decoration(id, None, Decoration::SpecId)
+                && let Some(name) = parsed.name(id, None)
             {
-                values.names.entry(spec_id).or_default().push(name.into());
+                values.names_by_spec_id.entry(spec_id).or_default().push(name.into());
             }
         }
+
+        // A constant is defined after those that it depends on, so one pass is enough.
         for (&id, instruction) in &parsed.globals {
-            let (bits, inputs) = match parsed.operations.get(&id) {
-                Some(operation) => values.operate(parsed, instruction, operation),
-                None => values.literal(instruction),
+            let evaluated = match parsed.spec_constant_ops.get(&id) {
+                Some(operation) => values.evaluate_operation(parsed, instruction, operation),
+                None => values.evaluate_literal(instruction),
             };
-            if inputs.iter().any(|input| values.defaulted.contains(input)) {
+            if evaluated.inputs.iter().any(|input| values.defaulted.contains(input)) {
                 values.defaulted.insert(id);
             }
-            let Some(mut bits) = bits else { continue };
-            if let (Some(spec_id), [bits]) = (parsed.decoration(id, None, Decoration::SpecId), &mut bits[..])
+            let Some(mut components) = evaluated.components else { continue };
+            if let [bits] = &mut components[..]
+                && let Some(spec_id) = parsed.decoration(id, None, Decoration::SpecId)
             {
                 *bits = values.specialize(parsed, instruction, spec_id, *bits, given)?;
             }
-            values.bits.insert(id, bits);
+            values.components.insert(id, components);
         }
+
         values.declared.sort_by_key(|constant| constant.id);
-        values.declared.dedup_by(|a, b| (a.id, &a.name) == (b.id, &b.name));
+        values.declared.dedup_by(|a, b| a.id == b.id && a.name == b.name);
         // A pipeline must give each id once.
         values.specialization.sort();
         values.specialization.dedup_by_key(|(id, _)| *id);
-        SpecConstant::check_known(given, &values.declared).map(|()| values)
+        SpecConstant::check_known(given, &values.declared)?;
+        Ok(values)
     }
 
-    pub fn get(&self, id: u32) -> Option<&[u64]> {
-        self.bits.get(&id).map(Vec::as_slice)
+    /// The bits of each component of a constant.
+    pub fn components(&self, id: u32) -> Option<&[u64]> {
+        self.components.get(&id).map(Vec::as_slice)
     }
 
+    /// The bits of a scalar constant.
     pub fn scalar(&self, id: u32) -> Option<u64> {
-        self.get(id).filter(|bits| bits.len() == 1).map(|bits| bits[0])
+        if let &[bits] = self.components(id)? { Some(bits) } else { None }
     }
 
+    /// Records a specialization constant, and returns its bits: those of its `given` value, or else `default`.
     fn specialize(
         &mut self,
         parsed: &ParsedModule,
@@ -74,116 +102,130 @@ impl ConstantValues {
         let id = instruction.result_id.unwrap_or_default();
         // `None` is a boolean.
         let scalar = instruction.result_type.and_then(|ty| scalar_type(parsed, ty));
-        // Several constants may share an id, as `local_size_x_id` and a named one do. A name then sets them all.
-        let sharing = || self.names.get(&spec_id).into_iter().flatten();
-        let set = sharing().find(|name| given.contains_key(*name));
-        let name = set
-            .map(String::as_str)
-            .or(parsed.name(id, None))
-            .or(sharing().next().map(String::as_str))
-            .map(Into::into);
+
+        // Several constants may share a `SpecId`, as `local_size_x_id` and a named one do. A name then sets them all.
+        let shared_names = self.names_by_spec_id.get(&spec_id).map(Vec::as_slice).unwrap_or_default();
+        let given_name = shared_names.iter().find(|name| given.contains_key(*name));
+        let own_name = parsed.name(id, None).map(String::from);
         let constant = SpecConstant {
             id: Some(spec_id),
-            name,
+            name: given_name.cloned().or(own_name).or_else(|| shared_names.first().cloned()),
             linked_name: None,
             default: Some(spell(default, scalar)),
         };
-        let text = constant.given(given)?;
-        let bits = match text {
-            None => default,
-            Some(text) => read(text, scalar).ok_or_else(|| {
-                let wanted =
-                    scalar.map_or("true or false".into(), |scalar| format!("a value of type {scalar}"));
-                Error::Input(format!("constant {constant} cannot be `{text}`; give {wanted}"))
-            })?,
+
+        let Some(text) = constant.given(given)? else {
+            self.defaulted.insert(id);
+            self.declared.push(constant);
+            return Ok(default);
         };
-        match (text, scalar.map_or(32, Scalar::bits)) {
-            (None, _) => _ = self.defaulted.insert(id),
-            (_, 8) => self.specialization.push((spec_id, vec![bits as u8])),
-            (_, 16) => self.specialization.push((spec_id, (bits as u16).to_ne_bytes().into())),
-            (_, 64) => self.specialization.push((spec_id, bits.to_ne_bytes().into())),
-            _ => self.specialization.push((spec_id, (bits as u32).to_ne_bytes().into())),
-        }
+        let Some(bits) = parse_scalar(text, scalar) else {
+            let wanted = scalar.map_or("true or false".into(), |scalar| format!("a value of type {scalar}"));
+            return Err(Error::Input(format!("constant {constant} cannot be `{text}`; give {wanted}")));
+        };
+        let bytes = match scalar.map_or(BOOL_BITS, Scalar::bits) {
+            8 => vec![bits as u8],
+            16 => (bits as u16).to_ne_bytes().into(),
+            64 => bits.to_ne_bytes().into(),
+            _ => (bits as u32).to_ne_bytes().into(),
+        };
+        self.specialization.push((spec_id, bytes));
         self.declared.push(constant);
         Ok(bits)
     }
 
-    /// The value of a constant that is written out, and the ids that it is made of.
-    fn literal(&self, instruction: &Instruction) -> (Option<Vec<u64>>, Vec<u32>) {
+    /// Evaluates a constant that is written out, or that is a composite of others.
+    fn evaluate_literal(&self, instruction: &Instruction) -> EvaluatedConstant {
         let bits = match (instruction.class.opcode, &instruction.operands[..]) {
             (Op::ConstantTrue | Op::SpecConstantTrue, _) => 1,
             (Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull, _) => 0,
             (Op::Constant | Op::SpecConstant, [Operand::LiteralBit32(bits)]) => u64::from(*bits),
             (Op::Constant | Op::SpecConstant, [Operand::LiteralBit64(bits)]) => *bits,
-            (Op::ConstantComposite | Op::SpecConstantComposite, parts) => {
-                let parts: Vec<_> = parts.iter().filter_map(Operand::id_ref_any).collect();
-                return (parts.iter().map(|&part| self.scalar(part)).collect(), parts);
+            (Op::ConstantComposite | Op::SpecConstantComposite, _) => {
+                let inputs: Vec<u32> = operand_ids(instruction).collect();
+                let components = inputs.iter().map(|&input| self.scalar(input)).collect();
+                return EvaluatedConstant { components, inputs };
             }
-            _ => return (None, Vec::new()),
+            _ => return EvaluatedConstant::default(),
         };
-        (Some(vec![bits]), Vec::new())
+        EvaluatedConstant { components: Some(vec![bits]), inputs: Vec::new() }
     }
 
-    /// The same for an `OpSpecConstantOp`.
-    fn operate(
+    /// Evaluates an `OpSpecConstantOp`. `operation` is its opcode and then its operands, and `result` gives its type.
+    fn evaluate_operation(
         &self,
         parsed: &ParsedModule,
         result: &Instruction,
-        words: &[u32],
-    ) -> (Option<Vec<u64>>, Vec<u32>) {
-        let Some((Some(op), inputs)) = words.split_first().map(|(&op, rest)| (Op::from_u32(op), rest)) else {
-            return (None, Vec::new());
-        };
-        match (op, inputs) {
-            (Op::CompositeExtract, &[whole, index]) => {
-                let part = self.get(whole).and_then(|parts| parts.get(index as usize));
-                (part.map(|&part| vec![part]), vec![whole])
+        operation: &[u32],
+    ) -> EvaluatedConstant {
+        let Some((&opcode, operands)) = operation.split_first() else { return EvaluatedConstant::default() };
+        let Some(op) = Op::from_u32(opcode) else { return EvaluatedConstant::default() };
+        match (op, operands) {
+            (Op::CompositeExtract, &[composite, index]) => {
+                let component =
+                    self.components(composite).and_then(|components| components.get(index as usize));
+                EvaluatedConstant { components: component.map(|&bits| vec![bits]), inputs: vec![composite] }
             }
             (Op::VectorShuffle, [left, right, indices @ ..]) => {
-                let both = self
-                    .get(*left)
-                    .zip(self.get(*right))
-                    .map(|(left, right)| [left, right].concat());
-                let parts = indices.iter().map(|&index| both.as_ref()?.get(index as usize).copied());
-                (parts.collect(), vec![*left, *right])
+                let joined = self.joined_components(*left, *right);
+                let pick = |&index: &u32| joined.as_ref()?.get(index as usize).copied();
+                EvaluatedConstant {
+                    components: indices.iter().map(pick).collect(),
+                    inputs: vec![*left, *right],
+                }
             }
             _ => {
-                let width = |value: &Instruction| width(parsed, value.result_type?);
-                let lanes = inputs.iter().filter_map(|&id| self.get(id)).map(<[_]>::len).max().unwrap_or(1);
-                let lane = |lane: usize| {
-                    let input = |index: usize| {
-                        let bits = self.get(*inputs.get(index)?)?;
-                        let width = width(parsed.global(inputs[index]).ok()?)?;
-                        let bits = *bits.get(lane).or(bits.first())?;
-                        Some((truncate(bits, width), extend(bits, width)))
-                    };
-                    Some(truncate(arithmetic(op, input)?, width(result)?))
+                let lengths = operands.iter().filter_map(|&id| self.components(id)).map(<[u64]>::len);
+                let component = |index: usize| {
+                    let input =
+                        |position: usize| self.integer_component(parsed, *operands.get(position)?, index);
+                    Some(truncate(arithmetic(op, input)?, component_width(parsed, result)?))
                 };
-                ((0..lanes).map(lane).collect(), inputs.to_vec())
+                let components = (0..lengths.max().unwrap_or(1)).map(component).collect();
+                EvaluatedConstant { components, inputs: operands.to_vec() }
             }
         }
+    }
+
+    /// The components of one vector, followed by those of another.
+    fn joined_components(&self, left: u32, right: u32) -> Option<Vec<u64>> {
+        Some([self.components(left)?, self.components(right)?].concat())
+    }
+
+    /// One component of a constant, as unsigned and as signed. A scalar has the same value in every component.
+    fn integer_component(&self, parsed: &ParsedModule, id: u32, index: usize) -> Option<(u64, i64)> {
+        let components = self.components(id)?;
+        let width = component_width(parsed, parsed.global(id).ok()?)?;
+        let bits = *components.get(index).or(components.first())?;
+        Some((truncate(bits, width), sign_extend(bits, width)))
     }
 }
 
 impl ParsedModule {
-    /// The bytes that a pipeline was given for its constants, as text, by id. Those that the module lacks are left out.
-    pub fn spell_constants(&self, given: &[(u32, Vec<u8>)]) -> Constants {
-        let spell = |(&id, constant): (&u32, &Instruction)| {
-            let spec_id = self.decoration(id, None, Decoration::SpecId)?;
-            let (_, bytes) = given.iter().find(|(other, _)| *other == spec_id)?;
-            let scalar = constant.result_type.and_then(|ty| scalar_type(self, ty));
-            Some((spec_id.to_string(), spell(truncate(bits(bytes), scalar.map_or(32, Scalar::bits)), scalar)))
-        };
-        self.globals.iter().filter_map(spell).collect()
+    /// The specialization constants that the module declares, in order of their ids. `given` must suit them.
+    pub fn constants(&self, given: &Constants) -> Result<Vec<SpecConstant>> {
+        Ok(ConstantValues::new(self, given)?.declared)
+    }
+
+    /// Turns the ids and bytes with which a pipeline was specialized into text, by id. Constants that the module lacks
+    /// are left out.
+    pub fn spell_constants(&self, specialization: &[(u32, Vec<u8>)]) -> Constants {
+        let mut constants = Constants::new();
+        for (&id, constant) in &self.globals {
+            if let Some(spec_id) = self.decoration(id, None, Decoration::SpecId)
+                && let Some((_, bytes)) = specialization.iter().find(|(given_id, _)| *given_id == spec_id)
+            {
+                let scalar = constant.result_type.and_then(|ty| scalar_type(self, ty));
+                let bits = truncate(literals::bits(bytes), scalar.map_or(BOOL_BITS, Scalar::bits));
+                constants.insert(spec_id.to_string(), spell(bits, scalar));
+            }
+        }
+        constants
     }
 }
 
-/// The number in up to eight little-endian bytes.
-pub fn bits(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| (bits << 8) | u64::from(byte))
-}
-
-/// One scalar operation. `input` gives an operand as unsigned and as signed.
+/// Evaluates one operation on integers or booleans. `input` gives the operand at a position, as unsigned and as signed.
+/// Returns `None` for an unsupported operation or an undefined result.
 fn arithmetic(op: Op, input: impl Fn(usize) -> Option<(u64, i64)>) -> Option<u64> {
     let (a, signed_a) = input(0)?;
     match op {
@@ -191,7 +233,10 @@ fn arithmetic(op: Op, input: impl Fn(usize) -> Option<(u64, i64)>) -> Option<u64
         Op::SConvert => return Some(signed_a as u64),
         Op::SNegate => return Some(a.wrapping_neg()),
         Op::Not | Op::LogicalNot => return Some(!a),
-        Op::Select => return Some(input(if a != 0 { 1 } else { 2 })?.0),
+        Op::Select => {
+            let (chosen, _) = if a == 0 { input(2)? } else { input(1)? };
+            return Some(chosen);
+        }
         _ => {}
     }
     let (b, signed_b) = input(1)?;
@@ -224,6 +269,7 @@ fn arithmetic(op: Op, input: impl Fn(usize) -> Option<(u64, i64)>) -> Option<u64
     })
 }
 
+/// The scalar that a type is, if it is an integer or float of 8, 16, 32 or 64 bits.
 pub fn scalar_type(parsed: &ParsedModule, ty: u32) -> Option<Scalar> {
     let ty = parsed.global(ty).ok()?;
     let bits = operand(ty, 0).ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
@@ -235,82 +281,10 @@ pub fn scalar_type(parsed: &ParsedModule, ty: u32) -> Option<Scalar> {
     }
 }
 
-/// The bits in a scalar or in a vector's component; 1 for a boolean.
-fn width(parsed: &ParsedModule, id: u32) -> Option<u32> {
-    let ty = parsed.global(id).ok()?;
-    let component = if ty.class.opcode == Op::TypeVector { operand(ty, 0).ok()? } else { id };
-    Some(scalar_type(parsed, component).map_or(1, Scalar::bits))
-}
-
-fn truncate(bits: u64, width: u32) -> u64 {
-    bits & (u64::MAX >> (64 - width))
-}
-
-fn extend(bits: u64, width: u32) -> i64 {
-    ((bits << (64 - width)) as i64) >> (64 - width)
-}
-
-/// A whole number as shader languages write it: decimal or hexadecimal, perhaps with a suffix.
-fn integer(text: &str) -> Option<i128> {
-    let text = text.trim().to_ascii_lowercase();
-    let digits = text.trim_end_matches(['u', 'i', 'l']);
-    match digits.strip_prefix("0x") {
-        Some(hexadecimal) => i128::from_str_radix(hexadecimal, 16).ok(),
-        None => digits.parse().ok(),
-    }
-}
-
-/// Any number or boolean as shader languages write it.
-pub fn number(text: &str) -> Option<f64> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "true" => Some(1.0),
-        "false" => Some(0.0),
-        text => {
-            let float = || text.trim_end_matches(['f', 'h']).parse().ok();
-            integer(text)
-                .map(|value| value as f64)
-                .or_else(float)
-                .filter(|value| value.is_finite())
-        }
-    }
-}
-
-fn read(text: &str, scalar: Option<Scalar>) -> Option<u64> {
-    // Programs pass infinities, as the bounds of a clamp that is to do nothing.
-    let real = || {
-        number(text).or_else(|| {
-            text.trim_start_matches(['+', '-'])
-                .starts_with(char::is_alphabetic)
-                .then(|| text.parse().ok())?
-        })
-    };
-    match scalar {
-        None => number(text)
-            .filter(|value| [0.0, 1.0].contains(value))
-            .map(|value| value as u64),
-        Some(Scalar::Unsigned(bits)) => integer(text)
-            .filter(|value| (0..1 << bits).contains(value))
-            .map(|value| value as u64),
-        Some(Scalar::Signed(bits)) => {
-            let range = -(1 << (bits - 1))..1 << (bits - 1);
-            integer(text)
-                .filter(|value| range.contains(value))
-                .map(|value| truncate(value as u64, bits))
-        }
-        Some(Scalar::Float(16)) => Some(half::f16::from_f64(real()?).to_bits().into()),
-        Some(Scalar::Float(32)) => Some((real()? as f32).to_bits().into()),
-        Some(Scalar::Float(_)) => Some(real()?.to_bits()),
-    }
-}
-
-/// `scalar` is `None` for a boolean.
-pub fn spell(bits: u64, scalar: Option<Scalar>) -> String {
-    match scalar {
-        None => (bits != 0).to_string(),
-        Some(Scalar::Unsigned(_)) => bits.to_string(),
-        Some(Scalar::Signed(width)) => extend(bits, width).to_string(),
-        Some(Scalar::Float(16)) => half::f16::from_bits(bits as u16).to_string(),
-        Some(Scalar::Float(32)) => f32::from_bits(bits as u32).to_string(),
-        Some(Scalar::Float(_)) => f64::from_bits(bits).to_string(),
-    }
+/// The width in bits of a constant that is a scalar, or of each component of a vector. A boolean's is 1.
+fn component_width(parsed: &ParsedModule, constant: &Instruction) -> Option<u32> {
+    let type_id = constant.result_type?;
+    let ty = parsed.global(type_id).ok()?;
+    let component_type = if ty.class.opcode == Op::TypeVector { operand(ty, 0).ok()? } else { type_id };
+    Some(scalar_type(parsed, component_type).map_or(1, Scalar::bits))
 }

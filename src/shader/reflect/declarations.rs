@@ -1,4 +1,4 @@
-//! A module's types, constants, names and decorations by id, for code that rewrites it.
+//! Gives code that rewrites a module, such as the instrumenter, its types, constants, names and decorations by id.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -11,6 +11,7 @@ use super::types::{Type, Types};
 use crate::Result;
 use crate::plan::Module;
 
+/// What a module declares outside its functions.
 pub struct Declarations {
     parsed: ParsedModule,
     values: ConstantValues,
@@ -18,7 +19,7 @@ pub struct Declarations {
 }
 
 impl Declarations {
-    /// With the module's specialization constants applied.
+    /// Reads a module's declarations, with its specialization constants applied.
     pub fn new(module: &Module) -> Result<Self> {
         let parsed = ParsedModule::new(&module.words)?;
         let constants = parsed.spell_constants(&module.reflection.specialization);
@@ -27,6 +28,7 @@ impl Declarations {
         Ok(Self { parsed, values, types })
     }
 
+    /// The shape and size of the type with this id.
     pub fn layout(&self, ty: u32) -> Option<&Type> {
         self.types.get(&ty).map(Rc::as_ref)
     }
@@ -36,12 +38,13 @@ impl Declarations {
         self.values.scalar(id)
     }
 
+    /// The debug name of an id, or of a member of that struct.
     pub fn name(&self, id: u32, member: Option<u32>) -> Option<&str> {
         self.parsed.name(id, member)
     }
 
-    /// A decoration's first operand, or 0 if it has none.
-    pub fn decoration(&self, id: u32, which: Decoration) -> Option<u32> {
-        self.parsed.decoration(id, None, which)
+    /// If an id has the decoration: its first operand, or 0 if it has no operands.
+    pub fn decoration(&self, id: u32, decoration: Decoration) -> Option<u32> {
+        self.parsed.decoration(id, None, decoration)
     }
 }

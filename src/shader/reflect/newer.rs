@@ -1,4 +1,5 @@
-//! SPIR-V that is newer than rspirv's grammar. Reflection reads around it, and the driver gets it as it is.
+//! Lets reflection read SPIR-V that is newer than rspirv's grammar, by hiding the unknown parts from rspirv. The driver
+//! still gets the module as it is.
 
 use std::collections::HashSet;
 
@@ -6,34 +7,36 @@ use rspirv::binary::{Consumer, DecodeError, ParseAction, ParseState};
 use rspirv::dr::{Instruction, ModuleHeader};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 
-use super::parse::opcode;
+use super::binary::opcode;
 
-/// Any header will do for an instruction that is parsed alone.
-const HEADER: [u32; 5] = [MAGIC_NUMBER, 0x1_0000, 0, 1, 0];
-/// No instruction has more operands that it cannot do without.
-const LONGEST_REQUIRED: usize = 16;
-/// Where `OpFunction` has its hints to the compiler.
+/// A header for an instruction that is parsed alone. Any will do.
+const DUMMY_HEADER: [u32; 5] = [MAGIC_NUMBER, 0x1_0000, 0, 1, 0];
+/// The most words of an instruction that are kept when its end is unknown. No instruction has more required operands.
+const LONGEST_PREFIX: usize = 16;
+/// The index of the word in which `OpFunction` has its hints to the compiler.
 const FUNCTION_CONTROL: usize = 3;
 
-/// Reads a module's instructions in order, and gives what rspirv can take of each.
+/// Takes a module's instructions in order, and gives the part of each that rspirv can parse.
 #[derive(Default)]
 pub struct InstructionFilter {
     /// The number types whose constants rspirv cannot read, such as floats of 8 bits.
-    odd_types: HashSet<u32>,
+    unreadable_types: HashSet<u32>,
 }
 
 impl InstructionFilter {
-    /// The instruction without the operands that are unknown, or `None` if it cannot do without them.
+    /// The instruction without its unknown operands, or `None` if its opcode or a required operand is unknown.
     pub fn known_part(&mut self, instruction: &[u32]) -> Option<Vec<u32>> {
         let mut words = instruction.to_vec();
         match (opcode(instruction)?, instruction) {
             (Op::TypeInt, &[_, id, bits, ..]) if ![8, 16, 32, 64].contains(&bits) => {
-                self.odd_types.insert(id);
+                self.unreadable_types.insert(id);
             }
             (Op::TypeFloat, &[_, id, bits, ..]) if ![16, 32, 64].contains(&bits) => {
-                self.odd_types.insert(id);
+                self.unreadable_types.insert(id);
             }
-            (Op::Constant | Op::SpecConstant, [_, ty, ..]) if self.odd_types.contains(ty) => return None,
+            (Op::Constant | Op::SpecConstant, [_, ty, ..]) if self.unreadable_types.contains(ty) => {
+                return None;
+            }
             // The width of their literals follows from a type, so they cannot be judged alone.
             (Op::Constant | Op::SpecConstant | Op::Switch, _) => return Some(words),
             (Op::Function, [_, _, _, _, _]) => words[FUNCTION_CONTROL] = 0,
@@ -44,19 +47,20 @@ impl InstructionFilter {
             return Some(words);
         }
         // New flags and operands are added at the end, as an image's operands are.
-        let longest = LONGEST_REQUIRED.min(words.len() - 1);
-        let mut starts = (1..=longest).rev().map(|length| shortened(&words, length));
-        starts.find(|start| parse_alone(start).is_ok())
+        let longest = LONGEST_PREFIX.min(words.len() - 1);
+        let mut prefixes = (1..=longest).rev().map(|length| shortened(&words, length));
+        prefixes.find(|prefix| parse_alone(prefix).is_ok())
     }
 }
 
+/// The first `length` words of an instruction, with its word count corrected.
 fn shortened(instruction: &[u32], length: usize) -> Vec<u32> {
-    let mut start = instruction[..length].to_vec();
-    start[0] = (length as u32) << 16 | start[0] & 0xffff;
-    start
+    let mut prefix = instruction[..length].to_vec();
+    prefix[0] = ((length as u32) << 16) | (prefix[0] & 0xffff);
+    prefix
 }
 
-/// Whether a later grammar may explain the error.
+/// Whether a parse error may come from something that a later grammar has, and not from damage.
 fn is_unknown(error: &ParseState) -> bool {
     use DecodeError::{DecodeStringFailed, LimitReached, StreamExpected};
     match error {
@@ -67,12 +71,13 @@ fn is_unknown(error: &ParseState) -> bool {
 }
 
 fn parse_alone(instruction: &[u32]) -> Result<(), ParseState> {
-    rspirv::binary::parse_words([&HEADER, instruction].concat(), &mut Discard)
+    rspirv::binary::parse_words([&DUMMY_HEADER, instruction].concat(), &mut DiscardingConsumer)
 }
 
-struct Discard;
+/// A consumer for parsing only to see whether that succeeds.
+struct DiscardingConsumer;
 
-impl Consumer for Discard {
+impl Consumer for DiscardingConsumer {
     fn initialize(&mut self) -> ParseAction {
         ParseAction::Continue
     }

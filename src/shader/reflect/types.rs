@@ -1,4 +1,4 @@
-//! A module's types with their array lengths worked out, and how they lie in memory.
+//! A module's types, with their array lengths worked out, and their layouts in memory.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -6,28 +6,37 @@ use std::rc::Rc;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
 
+use super::binary::invalid_spirv;
 use super::constants::{ConstantValues, scalar_type};
-use super::members::{self, Naming};
-use super::parse::{ParsedModule, invalid, operand};
-use super::{BlockLayout, Scalar};
+use super::members::{Naming, list_members};
+use super::parse::{ParsedModule, operand};
+use crate::plan::reflection::{BlockLayout, Scalar};
 use crate::{Error, Result};
 
 /// SPIR-V allows structs to nest 255 deep.
 const DEPTH_LIMIT: u32 = 255;
 
+/// The scalar that a pointer counts as.
+const POINTER: Scalar = Scalar::Unsigned(64);
+
+/// One of a module's types.
 pub struct Type {
     pub id: u32,
     pub shape: TypeShape,
-    /// Its size and alignment under std430, which Vulkan uses to bound workgroup memory.
+    /// The type's size under std430, which Vulkan uses to bound workgroup memory.
     pub bytes: u64,
+    /// The type's alignment under std430.
     pub align: u64,
-    /// The end of its last scalar under its own offsets and strides.
+    /// The end of the type's last scalar. For a struct, this follows its own `Offset` and stride decorations.
     end: u64,
+    /// How deep arrays and structs nest in the type.
     depth: u32,
 }
 
+/// What a type is made of. Booleans and pointers count as unsigned scalars.
 pub enum TypeShape {
     Scalar(Scalar),
+    /// A vector, and its number of components.
     Vector(Scalar, u32),
     Matrix {
         scalar: Scalar,
@@ -45,13 +54,16 @@ pub enum TypeShape {
     Opaque,
 }
 
+/// A member of a struct.
 pub struct Field {
     pub ty: Rc<Type>,
     pub offset: u64,
-    /// The bytes between the columns and between the rows of its matrices.
+    /// If the member is a matrix or an array of them, the bytes from one column to the next, and from one row to the
+    /// next.
     pub matrix_steps: [u64; 2],
 }
 
+/// All the types of a module.
 pub struct Types<'a> {
     parsed: &'a ParsedModule,
     by_id: HashMap<u32, Rc<Type>>,
@@ -63,7 +75,7 @@ impl<'a> Types<'a> {
         for (&id, instruction) in parsed.globals.iter().filter(|(_, global)| global.result_type.is_none()) {
             let ty = Type::new(id, types.shape(id, instruction, values)?);
             if ty.depth > DEPTH_LIMIT {
-                return Err(invalid(format!("its types nest more than {DEPTH_LIMIT} deep")));
+                return Err(invalid_spirv(format!("its types nest more than {DEPTH_LIMIT} deep")));
             }
             types.by_id.insert(id, ty.into());
         }
@@ -74,6 +86,7 @@ impl<'a> Types<'a> {
         self.by_id
     }
 
+    /// The type with this id. It must have been defined already, unless it is a pointer.
     pub fn get(&self, id: u32) -> Result<Rc<Type>> {
         match self.by_id.get(&id) {
             Some(ty) => Ok(ty.clone()),
@@ -83,23 +96,25 @@ impl<'a> Types<'a> {
             }
             // Only a pointer may be used before it is defined.
             None if self.parsed.global(id)?.class.opcode == Op::TypePointer => {
-                Ok(Type::new(id, TypeShape::Scalar(Scalar::Unsigned(64))).into())
+                Ok(Type::new(id, TypeShape::Scalar(POINTER)).into())
             }
-            None => Err(invalid(format!("id {id} is used as a type before it is one"))),
+            None => Err(invalid_spirv(format!("id {id} is used as a type before it is one"))),
         }
     }
 
+    /// The shape of the type that `instruction` defines.
     fn shape(&self, id: u32, instruction: &Instruction, values: &ConstantValues) -> Result<TypeShape> {
-        let part = |index| self.get(operand(instruction, index)?);
+        let operand_type = |index| self.get(operand(instruction, index)?);
+        // The clamp keeps a damaged module from asking for a huge vector or matrix.
         let count = || Ok::<_, Error>(operand(instruction, 1)?.clamp(1, 16));
         let stride = self.parsed.decoration(id, None, Decoration::ArrayStride).unwrap_or(0).into();
         Ok(match instruction.class.opcode {
             Op::TypeBool => TypeShape::Scalar(Scalar::Unsigned(32)),
-            Op::TypePointer | Op::TypeUntypedPointerKHR => TypeShape::Scalar(Scalar::Unsigned(64)),
+            Op::TypePointer | Op::TypeUntypedPointerKHR => TypeShape::Scalar(POINTER),
             Op::TypeInt | Op::TypeFloat => {
                 scalar_type(self.parsed, id).map_or(TypeShape::Opaque, TypeShape::Scalar)
             }
-            Op::TypeVector | Op::TypeMatrix => match part(0)?.shape {
+            Op::TypeVector | Op::TypeMatrix => match operand_type(0)?.shape {
                 TypeShape::Scalar(scalar) => TypeShape::Vector(scalar, count()?),
                 TypeShape::Vector(scalar, rows) => TypeShape::Matrix { scalar, rows, columns: count()? },
                 _ => TypeShape::Opaque,
@@ -107,36 +122,44 @@ impl<'a> Types<'a> {
             Op::TypeArray => {
                 // The length of a cooperative matrix, for one, is known only to the driver.
                 let length = values.scalar(operand(instruction, 1)?).unwrap_or(1);
-                TypeShape::Array { element: part(0)?, length: Some(length), stride }
+                TypeShape::Array { element: operand_type(0)?, length: Some(length), stride }
             }
-            Op::TypeRuntimeArray => TypeShape::Array { element: part(0)?, length: None, stride },
+            Op::TypeRuntimeArray => TypeShape::Array { element: operand_type(0)?, length: None, stride },
             Op::TypeStruct => {
-                let field = |index| Ok(self.field(id, index as u32, part(index)?));
+                let field = |index| Ok(self.field(id, index as u32, operand_type(index)?));
                 TypeShape::Struct((0..instruction.operands.len()).map(field).collect::<Result<_>>()?)
             }
             _ => TypeShape::Opaque,
         })
     }
 
+    /// The member at `index` of the struct with the id `parent`.
     fn field(&self, parent: u32, index: u32, ty: Rc<Type>) -> Field {
-        let decoration = |which| self.parsed.decoration(parent, Some(index), which).map(u64::from);
+        let decoration = |decoration| self.parsed.decoration(parent, Some(index), decoration).map(u64::from);
         let scalar_bytes = match ty.innermost().shape {
             TypeShape::Matrix { scalar, .. } => scalar.bytes(),
             _ => 0,
         };
-        let mut matrix_steps = [decoration(Decoration::MatrixStride).unwrap_or(0), scalar_bytes];
-        if decoration(Decoration::RowMajor).is_some() {
-            matrix_steps.reverse();
-        }
+        let matrix_stride = decoration(Decoration::MatrixStride).unwrap_or(0);
+        let is_row_major = decoration(Decoration::RowMajor).is_some();
+        let matrix_steps =
+            if is_row_major { [scalar_bytes, matrix_stride] } else { [matrix_stride, scalar_bytes] };
         Field { ty, offset: decoration(Decoration::Offset).unwrap_or(0), matrix_steps }
     }
 
-    pub fn block(&self, ty: &Type) -> BlockLayout {
-        let members = members::list(self.parsed, ty, Naming::Source);
-        let mut compiled = members::list(self.parsed, ty, Naming::Compiled);
-        compiled.extend(members::list(self.parsed, ty, Naming::Numbers));
+    /// The layout of a buffer or of push constants of this type.
+    pub fn block_layout(&self, ty: &Type) -> BlockLayout {
+        let members = list_members(self.parsed, ty, Naming::Source);
         let mut names: HashSet<_> = members.iter().map(|member| member.name.clone()).collect();
-        compiled.retain(|member| names.insert(member.name.clone()));
+
+        let mut compiled = Vec::new();
+        for naming in [Naming::Compiled, Naming::Numbers] {
+            for member in list_members(self.parsed, ty, naming) {
+                if names.insert(member.name.clone()) {
+                    compiled.push(member);
+                }
+            }
+        }
         BlockLayout { min_bytes: ty.end, members, compiled, tail: ty.tail() }
     }
 }
@@ -144,38 +167,43 @@ impl<'a> Types<'a> {
 impl Type {
     fn new(id: u32, shape: TypeShape) -> Self {
         let vector_align = |scalar: Scalar, count: u32| scalar.bytes() * u64::from(count.next_power_of_two());
-        let (bytes, align, depth) = match &shape {
-            TypeShape::Scalar(scalar) => (scalar.bytes(), scalar.bytes(), 0),
-            &TypeShape::Vector(scalar, count) => {
-                (scalar.bytes() * u64::from(count), vector_align(scalar, count), 0)
-            }
-            &TypeShape::Matrix { scalar, rows, columns } => {
-                (vector_align(scalar, rows) * u64::from(columns), vector_align(scalar, rows), 0)
-            }
-            TypeShape::Array { element, length, .. } => {
-                let bytes = round_up(element.bytes, element.align).saturating_mul(length.unwrap_or(1));
-                (bytes, element.align, element.depth + 1)
-            }
-            TypeShape::Struct(fields) => {
-                let align = fields.iter().map(|field| field.ty.align).max().unwrap_or(1);
-                let depth = fields.iter().map(|field| field.ty.depth).max().unwrap_or(0);
-                (round_up(pack(fields.iter().map(|field| &*field.ty)), align), align, depth + 1)
-            }
-            TypeShape::Opaque => (0, 1, 0),
+        let align = match &shape {
+            TypeShape::Scalar(scalar) => scalar.bytes(),
+            &TypeShape::Vector(scalar, count) => vector_align(scalar, count),
+            &TypeShape::Matrix { scalar, rows, .. } => vector_align(scalar, rows),
+            TypeShape::Array { element, .. } => element.align,
+            TypeShape::Struct(fields) => fields.iter().map(|field| field.ty.align).max().unwrap_or(1),
+            TypeShape::Opaque => 1,
         };
-        let mut ty = Self { id, shape, bytes, align, end: bytes, depth };
-        if let TypeShape::Struct(fields) = &ty.shape {
-            let end = |field: &Field| field.offset.saturating_add(field.ty.end_with(field.matrix_steps));
-            ty.end = fields.iter().map(end).max().unwrap_or(0);
-        }
-        ty
+        let bytes = match &shape {
+            TypeShape::Scalar(scalar) => scalar.bytes(),
+            &TypeShape::Vector(scalar, count) => scalar.bytes() * u64::from(count),
+            &TypeShape::Matrix { columns, .. } => align * u64::from(columns),
+            TypeShape::Array { element, length, .. } => {
+                round_up(element.bytes, align).saturating_mul(length.unwrap_or(1))
+            }
+            TypeShape::Struct(fields) => round_up(packed_bytes(fields.iter().map(|field| &*field.ty)), align),
+            TypeShape::Opaque => 0,
+        };
+        let depth = match &shape {
+            TypeShape::Array { element, .. } => element.depth + 1,
+            TypeShape::Struct(fields) => fields.iter().map(|field| field.ty.depth).max().unwrap_or(0) + 1,
+            _ => 0,
+        };
+
+        let field_end = |field: &Field| field.offset.saturating_add(field.ty.end_with(field.matrix_steps));
+        let end = match &shape {
+            TypeShape::Struct(fields) => fields.iter().map(field_end).max().unwrap_or(0),
+            _ => bytes,
+        };
+        Self { id, shape, bytes, align, end, depth }
     }
 
     pub fn is_struct(&self) -> bool {
         matches!(self.shape, TypeShape::Struct(_))
     }
 
-    /// Itself, or the element inside all its array dimensions.
+    /// The type itself, or the element type inside all its array dimensions.
     pub fn innermost(&self) -> &Self {
         match &self.shape {
             TypeShape::Array { element, .. } => element.innermost(),
@@ -183,7 +211,7 @@ impl Type {
         }
     }
 
-    /// The offset and stride of the runtime array that it is, or ends in.
+    /// The offset and stride of the runtime array that the type is, or ends in.
     fn tail(&self) -> Option<[u64; 2]> {
         match &self.shape {
             &TypeShape::Array { length: None, stride, .. } => Some([0, stride]),
@@ -195,23 +223,24 @@ impl Type {
         }
     }
 
-    /// The end of its last scalar in a buffer, where the columns and rows of its matrices are `steps` apart.
-    pub fn end_with(&self, steps: [u64; 2]) -> u64 {
+    /// The end of the type's last scalar in a buffer. `matrix_steps` is as in [`Field::matrix_steps`].
+    pub fn end_with(&self, matrix_steps: [u64; 2]) -> u64 {
         match &self.shape {
             &TypeShape::Matrix { scalar, rows, columns } => {
-                u64::from(columns - 1) * steps[0] + u64::from(rows - 1) * steps[1] + scalar.bytes()
+                let [column_step, row_step] = matrix_steps;
+                u64::from(columns - 1) * column_step + u64::from(rows - 1) * row_step + scalar.bytes()
             }
             TypeShape::Array { element, length, stride } => {
-                let last = length.unwrap_or(1).saturating_sub(1);
-                stride.saturating_mul(last).saturating_add(element.end_with(steps))
+                let last_index = length.unwrap_or(1).saturating_sub(1);
+                stride.saturating_mul(last_index).saturating_add(element.end_with(matrix_steps))
             }
             _ => self.end,
         }
     }
 }
 
-/// The bytes that these take one after another, each at its alignment.
-pub fn pack<'a>(types: impl Iterator<Item = &'a Type>) -> u64 {
+/// The bytes that values of these types take one after another, each at its alignment.
+pub fn packed_bytes<'a>(types: impl Iterator<Item = &'a Type>) -> u64 {
     types.fold(0, |end, ty| round_up(end, ty.align).saturating_add(ty.bytes))
 }
 

@@ -1,54 +1,77 @@
-//! Real Tint SPIR-V. There is no Tint program to install, so Dawn makes a pipeline and logs it.
+//! Compiles WGSL to SPIR-V through Tint, Chrome's compiler.
+//!
+//! There is no Tint program to install. So Dawn, running under node, makes a pipeline and logs the disassembly of its
+//! SPIR-V, which this module assembles again.
 
 mod assemble;
+mod bindings;
 pub mod declarations;
 mod render;
 mod strip;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use rspirv::binary::Assemble;
 use serde_json::{Map, Value, json};
 
-use self::declarations::WgslDeclarations;
-use super::Toolchain;
-use super::added::{self, ModuleIndex};
+use self::assemble::DisassemblyError;
 use super::compile::{Expanded, Wgsl};
 use super::reflect::{choose_entry, reflect};
+use super::{Toolchain, added};
 use crate::node::{DAWN_VERSION, DawnDevice, DawnRefusal, NodeRunner, RefusalKind, Toggles};
-use crate::plan::reflection::Reflection;
-use crate::plan::{Constants, Module, Placement, Stage};
+use crate::plan::{Constants, Module, Stage};
 use crate::process::NO_DATA;
 use crate::{Error, Progress, Result};
 
-/// Tint gives every entry point this name. A browser adds the page's origin to it.
+/// The name that Tint gives every entry point. A browser adds the page's origin to it.
 pub const ENTRY: &str = "dawn_entry_point";
+/// The line that Dawn logs before each module.
+const DISASSEMBLY_HEADING: &str = "/* Dumped SPIRV disassembly */";
+/// The size of the least and greatest depth, which Tint adds to the push constants of a shader that writes depth.
+const DEPTH_RANGE_BYTES: u32 = 8;
 
-/// An entry point's name, without any such origin.
+/// An entry point's name, without the origin that a browser may have added to [`ENTRY`].
 pub fn plain_entry(name: &str) -> &str {
     if name.starts_with(ENTRY) { ENTRY } else { name }
 }
 
-/// Dawn logs this line before each module.
-const DUMP: &str = "/* Dumped SPIRV disassembly */";
-/// Tint splits a `texture_external` into bindings that have its name and these endings.
-const EXTERNAL_PARTS: [&str; 3] = ["plane0", "plane1", "params"];
-
 /// What Dawn made of one entry point.
 pub struct TintOutput {
     pub module: Module,
-    /// The runner's number for it, if it was asked to keep it.
+    /// The runner's number for the pipeline, if the runner was asked to keep it.
     pub kept: Option<usize>,
 }
 
-/// Runners that are not compiling, by their toggles. Starting one takes far longer than a compile,
-/// so they serve the whole process. They exit when it does, since their input closes.
-static IDLE: Mutex<Vec<(Toggles, NodeRunner, DawnDevice)>> = Mutex::new(Vec::new());
+/// A runner, and the device that it opened with certain toggles.
+struct TintRunner {
+    toggles: Toggles,
+    runner: NodeRunner,
+    device: DawnDevice,
+}
 
-/// Compiles with the toolchain's guards, for Dawn's default adapter, on an idle runner or a new one.
+/// The runners that are not compiling. Starting one takes far longer than a compile, so they serve the whole process.
+/// They exit when it does, since their input closes.
+fn idle_runners() -> MutexGuard<'static, Vec<TintRunner>> {
+    static IDLE: Mutex<Vec<TintRunner>> = Mutex::new(Vec::new());
+    IDLE.lock().expect("no holder panics")
+}
+
+impl TintRunner {
+    /// Takes an idle runner that has these toggles, or else starts one on Dawn's default adapter.
+    fn take_or_start(toggles: Toggles, progress: &dyn Progress) -> Result<Self> {
+        let idle = idle_runners().extract_if(.., |idle| idle.toggles == toggles).next();
+        if let Some(idle) = idle {
+            return Ok(idle);
+        }
+        let mut runner = NodeRunner::start(progress)?;
+        let device = runner.open(None, &toggles)?;
+        Ok(Self { toggles, runner, device })
+    }
+}
+
+/// Compiles one entry point with the toolchain's guards, for Dawn's default adapter.
 pub fn compile(
     text: &Expanded,
     entry: Option<&str>,
@@ -56,39 +79,40 @@ pub fn compile(
     toolchain: &Toolchain,
     progress: &dyn Progress,
 ) -> Result<Module> {
-    let toggles = toggles(toolchain);
-    let idle = || IDLE.lock().expect("no holder panics");
-    let found = idle().extract_if(.., |(known, ..)| *known == toggles).next();
-    let (mut runner, device) = match found {
-        Some((_, runner, device)) => (runner, device),
-        None => {
-            let mut runner = NodeRunner::start(progress)?;
-            let device = runner.open(None, &toggles)?;
-            (runner, device)
-        }
-    };
-    let made = make(&mut runner, &device, text, entry, constants, false);
-    if !runner.has_ended() {
-        idle().push((toggles, runner, device));
+    let mut tint = TintRunner::take_or_start(toggles_for(toolchain), progress)?;
+    let output = make(&mut tint.runner, &tint.device, text, entry, constants, false);
+    if !tint.runner.has_ended() {
+        idle_runners().push(tint);
     }
-    let mut module = made?.module;
+    let mut module = output?.module;
+
+    // One toggle of Dawn's covers both clamps and loop counters. If only one kind is wanted, the other is stripped.
     let guards = toolchain.guards;
     if guards.bounds != guards.loops {
         let mut edited = added::load(&module.words)?;
-        let (what, strip): (_, fn(&mut _)) =
-            if guards.bounds { ("loop counters", strip::loop_counters) } else { ("clamps", strip::clamps) };
-        strip(&mut edited);
+        if guards.bounds {
+            strip::remove_loop_counters(&mut edited);
+            module.options += "; loop counters then removed by vkarms";
+        } else {
+            strip::remove_clamps(&mut edited);
+            module.options += "; clamps then removed by vkarms";
+        }
         module.words = edited.assemble();
-        module.options += &format!("; {what} then removed by vkarms");
     }
     module.compiler = toolchain.to_string();
     module.relies_on_robustness = guards.bounds && !toolchain.clamped;
     Ok(module)
 }
 
-fn toggles(Toolchain { guards, clamped, .. }: &Toolchain) -> Toggles {
-    let chosen = |names: &[(bool, &str)]| {
-        names.iter().filter(|(on, _)| *on).map(|(_, name)| name.to_string()).collect()
+/// The toggles with which Dawn gives a toolchain's guards, or code from which the unwanted ones can be stripped.
+fn toggles_for(toolchain: &Toolchain) -> Toggles {
+    let Toolchain { guards, clamped, .. } = *toolchain;
+    let chosen = |candidates: &[(bool, &str)]| {
+        candidates
+            .iter()
+            .filter(|(is_chosen, _)| *is_chosen)
+            .map(|(_, name)| name.to_string())
+            .collect()
     };
     let strips_clamps = guards.loops && !guards.bounds;
     Toggles {
@@ -98,14 +122,14 @@ fn toggles(Toolchain { guards, clamped, .. }: &Toolchain) -> Toggles {
             (!guards.division, "disable_polyfills_on_integer_div_and_mod"),
         ]),
         disable: chosen(&[
-            (*clamped || strips_clamps, "vulkan_use_buffer_robust_access_2"),
-            (*clamped, "vulkan_use_image_robust_access_2"),
+            (clamped || strips_clamps, "vulkan_use_buffer_robust_access_2"),
+            (clamped, "vulkan_use_image_robust_access_2"),
             (strips_clamps, "enable_integer_range_analysis_in_robustness"),
         ]),
     }
 }
 
-/// Has `device` make a pipeline, and reads back its SPIR-V.
+/// Has `device` make a pipeline of one entry point, and reads back its SPIR-V. With `keep`, the runner keeps the pipeline.
 pub fn make(
     runner: &mut NodeRunner,
     device: &DawnDevice,
@@ -114,122 +138,95 @@ pub fn make(
     constants: &Constants,
     keep: bool,
 ) -> Result<TintOutput> {
-    let name = text.origin(None);
-    let here = |error: Error| error.about(&name);
+    let file_name = text.origin(None);
+    let about_file = |error: Error| error.about(&file_name);
     let declared = declarations::scan(&text.text);
     let names: Vec<_> = declared.entries.iter().map(|(name, _)| name.as_str()).collect();
-    let (entry, stage) = &declared.entries[choose_entry(&names, entry).map_err(here)?];
-    let overrides = if constants.is_empty() {
-        Vec::new()
-    } else {
-        Wgsl::parse(text)?.override_values(constants).map_err(here)?
+    let (entry, stage) = &declared.entries[choose_entry(&names, entry).map_err(about_file)?];
+
+    let mut overrides = Map::new();
+    if !constants.is_empty() {
+        for (key, value) in Wgsl::parse(text)?.override_values(constants).map_err(about_file)? {
+            overrides.insert(key, Value::from(value));
+        }
+    }
+    let render_state = match stage {
+        Stage::Compute => Ok(Value::Null),
+        _ => render::surroundings(&text.text, entry, *stage),
     };
-    let overrides: Map<_, _> = overrides.into_iter().map(|(key, value)| (key, Value::from(value))).collect();
-    let render = (*stage != Stage::Compute)
-        .then(|| render::surroundings(&text.text, entry, *stage))
-        .transpose();
-    // Even if naga cannot read it, Tint has the first word on what is wrong with it.
+
+    // The request is sent even if naga could not read a render shader, since Tint's own error is the one to show.
     let request = json!({
         "op": "compile", "device": device.device, "code": text.text, "entry": entry, "constants": overrides,
-        "render": render.as_ref().ok(), "keep": keep,
+        "render": render_state.as_ref().ok(), "keep": keep,
     });
-    let reply = runner.attempt(request, NO_DATA, &format!("compiling {name}"))?;
+    let reply = runner.attempt(request, NO_DATA, &format!("compiling {file_name}"))?;
     if !matches!(reply, Err(DawnRefusal { kind: RefusalKind::Shader | RefusalKind::Feature, .. })) {
-        render.map_err(here)?;
+        render_state.map_err(about_file)?;
     }
-    let is_sound = || Wgsl::parse(text)?.compile(Some(entry), constants, &Toolchain::default());
-    let reply = reply.map_err(|refusal| explain(refusal, text, || is_sound().is_ok()))?;
-
-    let unreadable =
-        |why: String| Error::Environment(format!("{name}: cannot read the SPIR-V that Dawn logged: {why}"));
-    let words =
-        assemble::assemble(dump(&reply.log, *stage).ok_or_else(|| unreadable("there is none".into()))?)
-            .map_err(unreadable)?;
-    let reflection = reflect(&words, None, &Constants::new()).map_err(here)?;
-    let switched = Some(device.toggles.signed().join(" "))
-        .filter(|list| !list.is_empty())
-        .unwrap_or("none".into());
-    let adapter = device.id.trim_matches('-');
-    let options = format!("Dawn {DAWN_VERSION} (npm webgpu) for {adapter}, names kept, toggles: {switched}");
-    let writes_depth = reflection.modes.contains(&spirv::ExecutionMode::DepthReplacing);
-    let module = Module {
-        placements: placements(&declared, &words, &reflection).map_err(here)?,
-        relies_on_robustness: true,
-        // They follow any immediates of the source.
-        depth_range_at: reflection.push_constant_bytes().checked_sub(8).filter(|_| writes_depth),
-        ..Module::new(words, reflection, "tint".into(), options)
+    let naga_compiles_it = || {
+        Wgsl::parse(text)
+            .is_ok_and(|wgsl| wgsl.compile(Some(entry), constants, &Toolchain::default()).is_ok())
     };
-    Ok(TintOutput { module, kept: reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize) })
+    let reply = reply.map_err(|refusal| explain(refusal, text, naga_compiles_it))?;
+
+    let words = find_disassembly(&reply.log, *stage)
+        .and_then(assemble::assemble)
+        .map_err(|why| {
+            Error::Environment(format!("{file_name}: cannot read the SPIR-V that Dawn logged: {why}"))
+        })?;
+    let reflection = reflect(&words, None, &Constants::new()).map_err(about_file)?;
+    // The depth range follows any immediates of the source.
+    let writes_depth = reflection.modes.contains(&spirv::ExecutionMode::DepthReplacing);
+    let depth_range_at =
+        if writes_depth { reflection.push_constant_bytes().checked_sub(DEPTH_RANGE_BYTES) } else { None };
+    let module = Module {
+        placements: bindings::placements(&declared, &words, &reflection).map_err(about_file)?,
+        relies_on_robustness: true,
+        depth_range_at,
+        ..Module::new(words, reflection, "tint".into(), describe_options(device))
+    };
+    let kept = reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize);
+    Ok(TintOutput { module, kept })
 }
 
-fn explain(refusal: DawnRefusal, text: &Expanded, is_sound: impl Fn() -> bool) -> Error {
+/// Dawn's version, adapter and toggles, as a module's `options`.
+fn describe_options(device: &DawnDevice) -> String {
+    let mut toggles = device.toggles.signed().join(" ");
+    if toggles.is_empty() {
+        toggles = "none".into();
+    }
+    let adapter = device.id.trim_matches('-');
+    format!("Dawn {DAWN_VERSION} (npm webgpu) for {adapter}, names kept, toggles: {toggles}")
+}
+
+/// The error for a pipeline that Dawn refused to make.
+fn explain(refusal: DawnRefusal, text: &Expanded, naga_compiles_it: impl Fn() -> bool) -> Error {
     let place = text.origin(refusal.line.filter(|line| *line > 0));
     match refusal.kind {
         RefusalKind::Shader => {
             Error::Input(format!("{place}: {}{}", refusal.message, text.macro_advice(&refusal.message)))
         }
-        // Tint took the module and naga the whole pipeline, so it is this adapter that cannot.
-        RefusalKind::Validation if is_sound() => Error::Unsupported(refusal.into_error(&place).to_string()),
+        // Tint accepted the module, and naga accepts the whole pipeline, so the fault lies with this adapter.
+        RefusalKind::Validation if naga_compiles_it() => {
+            Error::Unsupported(refusal.into_error(&place).to_string())
+        }
         _ => refusal.into_error(&place),
     }
 }
 
-/// The last module of this stage in Dawn's log. The WGSL is logged too, but before it.
-fn dump(log: &str, stage: Stage) -> Option<&str> {
-    let entry = match stage {
+/// The disassembly of the last module of this stage in Dawn's log. The WGSL is logged too, but before it.
+fn find_disassembly(log: &str, stage: Stage) -> Result<&str, DisassemblyError> {
+    const LAST_INSTRUCTION: &str = "OpFunctionEnd";
+    let entry_point = match stage {
         Stage::Compute => "OpEntryPoint GLCompute",
         Stage::Vertex => "OpEntryPoint Vertex",
         _ => "OpEntryPoint Fragment",
     };
-    let module = log.rsplit(DUMP).find(|part| part.contains(entry))?;
-    Some(&module[..module.rfind("OpFunctionEnd")? + "OpFunctionEnd".len()])
-}
-
-/// Dawn renumbers bindings, so each is found by its name. A buffer that Tint has wrapped in a
-/// struct loses its name to that struct, as `NAME_block` with a suffix.
-fn placements(declared: &WgslDeclarations, words: &[u32], reflection: &Reflection) -> Result<Vec<Placement>> {
-    let module = added::load(words)?;
-    let survey = ModuleIndex::new(&module);
-    let name = |id| {
-        let wrapper = || {
-            survey
-                .name(survey.pointee(survey.definition(id)?)?.result_id?)?
-                .rsplit_once("_block")
-        };
-        survey.name(id).or_else(|| Some(wrapper()?.0))
-    };
-    let mut actual: HashMap<_, _> = reflection
-        .descriptors
-        .iter()
-        .map(|d| (name(d.id), [d.set, d.binding]))
-        .collect();
-    let mut placements = Vec::new();
-    for (name, numbers) in &declared.bindings {
-        let computed =
-            || Error::Input(format!("the @group or @binding of `{name}` is computed; write it as a number"));
-        let actual = actual.remove(&Some(name.as_str()));
-        placements.push(Placement {
-            name: Some(name.clone()),
-            declared: numbers.ok_or_else(computed)?,
-            actual,
-        });
-    }
-    // Only now, so that a binding that the source itself calls `NAME_params` has been taken.
-    for whole in placements.clone().iter().filter(|placement| placement.actual.is_none()) {
-        for ending in EXTERNAL_PARTS {
-            let part = format!("{}_{ending}", whole.name.as_deref().unwrap_or_default());
-            let found = actual.extract_if(|name, _| name.is_some_and(|name| name.starts_with(&part)));
-            placements.extend(found.map(|(name, numbers)| Placement {
-                name: name.map(Into::into),
-                declared: whole.declared,
-                actual: Some(numbers),
-            }));
-        }
-    }
-    match actual.into_values().min() {
-        None => Ok(Placement::used_first(placements)),
-        Some([set, binding]) => Err(Error::Unsupported(format!(
-            "Tint made a binding (set {set}, number {binding}) that answers to none in the source"
-        ))),
-    }
+    let mut sections = log.rsplit(DISASSEMBLY_HEADING);
+    let section = sections
+        .find(|section| section.contains(entry_point))
+        .ok_or(DisassemblyError::Missing)?;
+    let last = section.rfind(LAST_INSTRUCTION).ok_or(DisassemblyError::Missing)?;
+    Ok(&section[..last + LAST_INSTRUCTION.len()])
 }

@@ -1,5 +1,6 @@
-//! These run Dawn, and hold its output against the SPIR-V tools.
+//! Tests that run Dawn, and check its output with the SPIR-V tools.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
@@ -7,6 +8,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::GlslStd450Op;
 
 use super::*;
+use crate::shader::added::ModuleIndex;
 use crate::shader::compile::preprocess;
 
 const GUARDED: &str = include_str!("../../../tests/webgpu/guarded.wgsl");
@@ -27,7 +29,7 @@ const VARIED: &str = "
     }";
 
 fn expanded(wgsl: &str) -> Expanded {
-    preprocess(Path::new("test.wgsl"), wgsl, &Default::default(), &|_, _| unreachable!()).unwrap()
+    preprocess(Path::new("test.wgsl"), wgsl, &BTreeMap::new(), &|_, _| unreachable!()).unwrap()
 }
 
 fn compiled(wgsl: &str, entry: Option<&str>, toolchain: &str) -> Result<Module> {
@@ -35,7 +37,7 @@ fn compiled(wgsl: &str, entry: Option<&str>, toolchain: &str) -> Result<Module> 
 }
 
 /// Runs a SPIR-V tool on `input`, and returns the file that it may have written.
-fn tool(command: &str, input: &[u8]) -> Vec<u8> {
+fn run_tool(command: &str, input: &[u8]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in"), input).unwrap();
     let mut words = command.split(' ');
@@ -57,11 +59,11 @@ fn the_assembler_gives_what_spirv_as_gives() {
         let request =
             json!({ "op": "compile", "device": device, "code": wgsl, "entry": "main", "constants": {} });
         let log = runner.call(request, NO_DATA, "testing").unwrap().log;
-        let text = dump(&log, Stage::Compute).unwrap();
-        let theirs = tool("spirv-as --preserve-numeric-ids --target-env spv1.4", text.as_bytes());
+        let text = find_disassembly(&log, Stage::Compute).unwrap();
+        let theirs = run_tool("spirv-as --preserve-numeric-ids --target-env spv1.4", text.as_bytes());
         let mut ours = assemble::assemble(text).unwrap();
         let theirs = bytemuck::pod_collect_to_vec::<_, u32>(&theirs);
-        // Each signs as the generator.
+        // Each assembler writes its own number as the generator.
         ours[2] = theirs[2];
         assert_eq!(ours, theirs);
     }
@@ -81,17 +83,17 @@ fn each_switch_removes_its_guard_and_no_other() {
         ("tint-clamped", (9, 1, true, 1)),
     ] {
         let module = compiled(GUARDED, None, toolchain).unwrap();
-        tool("spirv-val --target-env vulkan1.3", bytemuck::cast_slice(&module.words));
+        run_tool("spirv-val --target-env vulkan1.3", bytemuck::cast_slice(&module.words));
         let parsed = added::load(&module.words).unwrap();
-        let survey = ModuleIndex::new(&parsed);
+        let index = ModuleIndex::new(&parsed);
         let minimum = Operand::LiteralExtInstInteger(GlslStd450Op::UMin as u32);
-        let minimums = survey
+        let minimums = index
             .code()
             .filter(|instruction| instruction.operands.contains(&minimum))
             .count();
         let zeroed = module.reflection.zeroes_shared_memory;
         assert_eq!(
-            (minimums, survey.loop_counters().len(), zeroed, survey.checked_divisions()),
+            (minimums, index.loop_counters().len(), zeroed, index.checked_divisions()),
             wanted,
             "{toolchain}"
         );
@@ -117,7 +119,8 @@ fn bindings_are_followed_through_the_renumbering() {
         ]
     );
     let images = placed(VARIED);
-    assert_eq!(images.iter().map(|placement| placement.2.unwrap()[1]).collect::<Vec<_>>(), [3, 1, 2, 0]);
+    let bindings: Vec<u32> = images.iter().map(|(_, _, actual)| actual.unwrap()[1]).collect();
+    assert_eq!(bindings, [3, 1, 2, 0]);
 }
 
 #[test]

@@ -9,9 +9,9 @@ use super::{Case, Workload};
 #[serde(default)]
 #[non_exhaustive]
 pub struct ArmId {
-    /// Its name and parameters in one word, such as `tiled:tile=16`. No two arms of a case have the same.
+    /// The arm's name and parameters in one word, such as `tiled:tile=16`. No two arms of a case have the same word.
     pub arm: String,
-    /// Its name alone, such as `tiled`.
+    /// The arm's name alone, such as `tiled`.
     pub name: String,
     /// The value of each swept parameter.
     pub params: Case,
@@ -23,7 +23,7 @@ impl ArmId {
         Self { arm: name.into(), name: name.into(), params: Case::default() }
     }
 
-    /// Whether a user who types this means it. `tiled` means `tiled:tile=8` and every other combination.
+    /// Whether a user who types `typed` means this arm. `tiled` means `tiled:tile=8` and every other combination.
     pub(crate) fn answers_to(&self, typed: &str) -> bool {
         let typed = typed.trim().to_lowercase();
         self.arm.to_lowercase() == typed || self.name.to_lowercase() == typed
@@ -33,13 +33,14 @@ impl ArmId {
 /// One case, and the arms that were chosen for it.
 pub struct CaseArms<W: ?Sized = dyn Workload> {
     pub workload: Box<W>,
-    /// In the order in which they were chosen.
+    /// The arms, in the order in which they were chosen.
     pub arms: Vec<ArmId>,
-    /// The arms that may be the reference, chosen or not. The first that can run is.
+    /// The arms that may be the reference, whether they were chosen or not. The first one that can run is used.
     pub references: Vec<ArmId>,
 }
 
 impl<W: Workload + 'static> CaseArms<W> {
+    /// The same case, with its workload as a trait object.
     pub fn into_dyn(self) -> CaseArms {
         CaseArms { workload: self.workload, arms: self.arms, references: self.references }
     }

@@ -1,4 +1,4 @@
-//! What a file's name and text imply about its language and stage.
+//! Infers a shader's language and stage from its file's name and its text.
 
 use std::path::Path;
 
@@ -24,58 +24,66 @@ const STAGE_WORDS: [(Stage, &[&str]); 14] = [
 /// Words of HLSL that GLSL does not have.
 const HLSL_WORDS: [&str; 6] = ["cbuffer", "numthreads", "register", "SamplerState", "float4", "float3"];
 
-pub fn stage_called(word: &str) -> Option<Stage> {
+/// The stage that an extension or a keyword stands for.
+pub fn stage_of_word(word: &str) -> Option<Stage> {
     STAGE_WORDS
         .iter()
         .find(|(_, words)| words.contains(&word))
         .map(|(stage, _)| *stage)
 }
 
-/// For a part of a name, where the other stages' words mostly mean something else: `draw_mesh` need be no mesh shader.
-pub fn usual_stage_called(word: &str) -> Option<Stage> {
-    let is_usual = |stage: &Stage| matches!(stage, Stage::Compute | Stage::Vertex | Stage::Fragment);
-    stage_called(word).filter(|stage| is_usual(stage) || ["gs", "hs", "ds"].contains(&word))
+/// The stage that one part of a file's or function's name stands for, such as the `ps` of `blur_ps`.
+/// The words of most stages usually mean something else there: `draw_mesh` need not be a mesh shader.
+pub fn stage_of_name_part(word: &str) -> Option<Stage> {
+    let stage = stage_of_word(word)?;
+    let is_common_stage = matches!(stage, Stage::Compute | Stage::Vertex | Stage::Fragment);
+    if is_common_stage || ["gs", "hs", "ds"].contains(&word) { Some(stage) } else { None }
 }
 
-/// Whether text that only a stage's extension calls GLSL is HLSL, which some projects name in the same way.
+/// Whether text is HLSL and not GLSL. Some projects give their HLSL the same extensions, such as `.vert`.
 pub fn is_hlsl(text: &str) -> bool {
     let tokens = tokens(text);
-    let is_its_word = |token: &&str| HLSL_WORDS.contains(token) || token.starts_with("SV_");
-    !tokens.windows(2).any(|pair| pair == ["#", "version"]) && tokens.iter().any(is_its_word)
+    let is_hlsl_word = |token: &&str| HLSL_WORDS.contains(token) || token.starts_with("SV_");
+    let has_version = tokens.windows(2).any(|pair| pair == ["#", "version"]);
+    !has_version && tokens.iter().any(is_hlsl_word)
 }
 
-pub fn language_of(path: &Path) -> Option<Language> {
+/// The language that a file's extension implies.
+pub fn language_of_path(path: &Path) -> Option<Language> {
     match path.extension()?.to_ascii_lowercase().to_str()? {
         "spv" | "spirv" => Some(Language::Spirv),
         "wgsl" | "wesl" => Some(Language::Wgsl),
         "slang" => Some(Language::Slang),
         "hlsl" | "fx" => Some(Language::Hlsl),
         "glsl" | "vs" | "fs" => Some(Language::Glsl),
-        // These belong to other things too: C#, Haskell, PostScript, the C shell.
+        // These extensions belong to other languages too: C#, Haskell, PostScript, the C shell.
         other if other.len() == 2 || other == "csh" => None,
-        other => stage_called(other).map(|_| Language::Glsl),
+        other => stage_of_word(other).map(|_| Language::Glsl),
     }
 }
 
 /// The stage in a name such as `blur.comp`, `blur.cs.hlsl` or `blur_ps.hlsl`.
-pub fn stage_of_name(path: &Path) -> Option<Stage> {
+pub fn stage_of_file_name(path: &Path) -> Option<Stage> {
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-    let dotted = name.split('.').skip(1).filter_map(stage_called).last();
-    dotted.or_else(|| usual_stage_called(name.split('.').next()?.rsplit(['_', '-']).next()?))
+    if let Some(stage) = name.split('.').skip(1).filter_map(stage_of_word).last() {
+        return Some(stage);
+    }
+    let stem = name.split('.').next()?;
+    stage_of_name_part(stem.rsplit(['_', '-']).next()?)
 }
 
 /// Whether a name such as `blur.comp` or `blur.comp.glsl` says that the file is a whole shader.
 pub fn ends_in_a_stage(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    name.rsplit('.')
-        .take(name.matches('.').count().min(2))
-        .any(|ending| stage_called(ending).is_some())
+    let extension_count = name.matches('.').count();
+    let mut last_extensions = name.rsplit('.').take(extension_count.min(2));
+    last_extensions.any(|extension| stage_of_word(extension).is_some())
 }
 
 /// The stage that GLSL names in `#pragma shader_stage(...)`.
 pub fn stage_of_pragma(tokens: &[&str]) -> Option<Stage> {
     tokens.windows(4).find_map(|window| match window {
-        ["pragma", "shader_stage", "(", word] => stage_called(word),
+        ["pragma", "shader_stage", "(", word] => stage_of_word(word),
         _ => None,
     })
 }
@@ -91,8 +99,8 @@ pub fn tokens(text: &str) -> Vec<&str> {
         if let Some((start, end)) = comment {
             rest = rest[start.len()..].split_once(end).map_or("", |(_, after)| after);
         } else {
-            let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
-            let (token, after) = rest.split_at(word.max(first.len_utf8()));
+            let word_length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
+            let (token, after) = rest.split_at(word_length.max(first.len_utf8()));
             tokens.push(token);
             rest = after;
         }
@@ -107,7 +115,7 @@ mod tests {
 
     #[test]
     fn reads_the_usual_file_names() {
-        let stage = |name| stage_of_name(Path::new(name));
+        let stage = |name| stage_of_file_name(Path::new(name));
         assert_eq!(stage("a/Blur.COMP"), Some(Stage::Compute));
         assert_eq!(stage("blur.vert.glsl"), Some(Stage::Vertex));
         assert_eq!(stage("blur_ps.hlsl"), Some(Stage::Fragment));
@@ -115,7 +123,7 @@ mod tests {
         assert_eq!(stage("grass.mesh.glsl"), Some(Stage::Mesh));
         assert_eq!(stage("draw_mesh.glsl"), None);
         let languages =
-            ["a.rgen", "a.comp.spv", "Program.cs", "a.h"].map(|name| language_of(Path::new(name)));
+            ["a.rgen", "a.comp.spv", "Program.cs", "a.h"].map(|name| language_of_path(Path::new(name)));
         assert_eq!(languages, [Some(Language::Glsl), Some(Language::Spirv), None, None]);
     }
 }

@@ -1,10 +1,10 @@
-//! Where a module's instructions come from.
+//! Where in the source a module's instructions come from. `shader/lines/` makes these tables.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// A place in a shader's source. With no part known, it stands for what the compiler itself made.
+/// A place in a shader's source. A place with no known part stands for code that the compiler itself added.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -13,12 +13,12 @@ pub struct Place {
     pub file: Option<String>,
     /// The line, from 1.
     pub line: Option<u32>,
-    /// The function, in WGSL and where there is no line.
+    /// The function. It is known in WGSL, and in modules that have no lines.
     pub function: Option<String>,
 }
 
 impl Place {
-    /// The least that tells where it is: the file and line, or else the file and any function.
+    /// The shortest text that identifies the place: its file and line, or else its file and any function.
     pub(crate) fn shortest(&self) -> String {
         match (&self.file, self.line, &self.function) {
             (Some(file), None, Some(function)) => format!("{file}, function {function}"),
@@ -38,29 +38,31 @@ impl std::fmt::Display for Place {
     }
 }
 
-/// The key to a module whose every `OpLine` names one made-up file, and has the number of a place for its line.
-/// So a driver need only repeat a number, whatever form the module's own debug information had.
+/// The places of a module's instructions, by number. Every `OpLine` of the module names one made-up file, and has a
+/// place's number as its line. So a driver need only repeat a number, whatever form the module's own debug information
+/// had.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LineTable {
-    /// That file. It differs from module to module, since a driver may merge stages.
+    /// The name of the made-up file. It differs from module to module, since a driver may merge stages.
     pub name: String,
-    /// Line 1 is the first.
+    /// The places, in order. The first has the number 1.
     pub places: Vec<Place>,
-    /// The text of the places' files, where it is to be had.
+    /// The text of the places' files, where it could be found.
     pub sources: BTreeMap<String, String>,
 }
 
 impl LineTable {
+    /// The place that an `OpLine` with this line number stands for.
     pub fn place(&self, number: u32) -> Option<&Place> {
         self.places.get((number as usize).checked_sub(1)?)
     }
 
+    /// Applies `rename` to the name of every source file.
     pub fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
-        self.places
-            .iter_mut()
-            .filter_map(|place| place.file.as_mut())
-            .for_each(|file| *file = rename(file));
-        let sources = std::mem::take(&mut self.sources).into_iter();
-        self.sources = sources.map(|(file, text)| (rename(&file), text)).collect();
+        for place in &mut self.places {
+            place.file = place.file.as_deref().map(&rename);
+        }
+        let sources = std::mem::take(&mut self.sources);
+        self.sources = sources.into_iter().map(|(file, text)| (rename(&file), text)).collect();
     }
 }
