@@ -1,5 +1,6 @@
-//! The built-in jobs. A suite is its inputs, its CPU oracle and its arms, with any options, studies and commands of its
-//! own. It never sees a device.
+//! The built-in jobs. A suite consists of its inputs, an oracle that computes the right output on the CPU, and its
+//! arms, with any options, studies and commands of its own. A suite never runs anything on a device: it describes
+//! each arm's work as a plan, and judges the outputs that the harness brings back.
 //!
 //! ```
 //! use vkarms::bench::{Selection, Timing, bench};
@@ -35,7 +36,7 @@ macro_rules! register {
     ($($suite:ident),* $(,)?) => {
         $(pub mod $suite;)*
 
-        /// In the order in which a run of all of them goes.
+        /// Every suite, in the order in which they run when none is named.
         pub(crate) const SUITES: &[&Suite] = &[$(&$suite::SUITE),*];
 
         /// Which cases of the built-in suites to run.
@@ -52,11 +53,11 @@ macro_rules! register {
             /// Run every arm and case, not only the main ones
             #[arg(long)]
             pub all: bool,
-            /// Whether to leave out the odd cases that only test an arm, unless they are asked for.
+            /// Whether to leave out the edge cases, which exist only to test an arm, unless they are asked for.
             #[arg(skip)]
             pub(crate) only_typical: bool,
             $(
-                /// The options of the suite of this name.
+                /// The options of the suite that this field is named after.
                 #[command(flatten)]
                 pub $suite: $suite::Options,
             )*

@@ -1,4 +1,4 @@
-//! The arms of the lbvh suite.
+//! The arms of the lbvh suite, and the dispatches that each of them runs.
 
 use super::SUITE;
 use super::layout::{self, Aabb, Hit, LbvhParams, Ray};
@@ -9,14 +9,16 @@ use crate::suites::sort::{GROUP_CAPACITY, fast, require_one_group};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
-/// The workgroup size of lbvh/bounds, lbvh/keys, lbvh/codes and lbvh/refit.
+/// The workgroup size of `lbvh/bounds`, `lbvh/keys`, `lbvh/codes` and `lbvh/refit`.
 const THREADS: u32 = 256;
-/// Up to this many instances, it costs less for every workgroup of lbvh/keys to read them all than
-/// to dispatch lbvh/bounds.
+/// Up to this many instances, it costs less for every workgroup of `lbvh/keys` to find the scene's box from all
+/// the instances than to dispatch `lbvh/bounds` first.
 const FEW_INSTANCES: u32 = 2048;
-/// The most workgroups of lbvh/bounds: enough to fill a large GPU, and few for one workgroup to finish.
-const MOST_PARTS: u32 = 1024;
+/// The most workgroups of `lbvh/bounds`, each of which writes one partial box. They are enough to fill a large
+/// GPU, and few enough for one workgroup to unite their boxes.
+const MAX_PARTS: u32 = 1024;
 
+/// How an arm builds the tree. All but `Fast` do the whole build in one workgroup, and differ only in the sort.
 #[derive(Clone, Copy, PartialEq)]
 pub enum BuildMethod {
     Unsorted,
@@ -26,55 +28,86 @@ pub enum BuildMethod {
     Fast,
 }
 
-const ARMS: [(&str, BuildMethod, &str); 5] = [
-    ("bitonic", BuildMethod::Bitonic, "one workgroup builds it all, with a bitonic sort"),
-    ("radix", BuildMethod::Radix, "the same with an LSD radix sort"),
-    ("unsorted", BuildMethod::Unsorted, "the same with no sort, so the tree is a poor one"),
-    (
-        "radix-unstable",
-        BuildMethod::Unstable,
-        "the same with a radix sort that is not stable, and loses instances",
-    ),
-    ("fast", BuildMethod::Fast, "many workgroups, around the sort suite's `fast`"),
-];
-
-pub fn list() -> Vec<Arm> {
-    let arm = |(name, method, summary)| {
-        let set = if method == BuildMethod::Unstable { ArmSet::Control } else { ArmSet::Default };
-        Arm { suite: SUITE.name, name, summary, set }
-    };
-    ARMS.map(arm).into()
+/// A row of the table of arms.
+struct LbvhArm {
+    name: &'static str,
+    method: BuildMethod,
+    set: ArmSet,
+    summary: &'static str,
 }
 
-pub fn find(arm: &str) -> Result<BuildMethod> {
-    let found = ARMS.into_iter().find(|(name, ..)| *name == arm);
-    found
-        .map(|(_, method, _)| method)
-        .ok_or_else(|| Error::Input(format!("the lbvh suite has no arm `{arm}`")))
+const ARMS: [LbvhArm; 5] = [
+    LbvhArm {
+        name: "bitonic",
+        method: BuildMethod::Bitonic,
+        set: ArmSet::Default,
+        summary: "one workgroup builds it all, with a bitonic sort",
+    },
+    LbvhArm {
+        name: "radix",
+        method: BuildMethod::Radix,
+        set: ArmSet::Default,
+        summary: "the same with an LSD radix sort",
+    },
+    LbvhArm {
+        name: "unsorted",
+        method: BuildMethod::Unsorted,
+        set: ArmSet::Default,
+        summary: "the same with no sort, so the tree is a poor one",
+    },
+    LbvhArm {
+        name: "radix-unstable",
+        method: BuildMethod::Unstable,
+        set: ArmSet::Control,
+        summary: "the same with a radix sort that is not stable, and loses instances",
+    },
+    LbvhArm {
+        name: "fast",
+        method: BuildMethod::Fast,
+        set: ArmSet::Default,
+        summary: "many workgroups, around the sort suite's `fast`",
+    },
+];
+
+/// Lists the arms for the registry.
+pub fn list() -> Vec<Arm> {
+    ARMS.iter()
+        .map(|arm| Arm { suite: SUITE.name, name: arm.name, summary: arm.summary, set: arm.set })
+        .collect()
+}
+
+/// Finds the method of the arm with this name.
+pub fn find(name: &str) -> Result<BuildMethod> {
+    match ARMS.iter().find(|arm| arm.name == name) {
+        Some(arm) => Ok(arm.method),
+        None => Err(Error::Input(format!("the lbvh suite has no arm `{name}`; see `vkarms arms lbvh`"))),
+    }
 }
 
 impl BuildMethod {
+    /// Plans the build of a tree over `boxes`, followed by the untimed tracing of `rays` through it.
     pub fn plan(self, boxes: &[Aabb], rays: &[Ray], morton: Morton, limits: &Limits) -> Result<Draft> {
         let count = boxes.len() as u32;
-        let leaves = layout::leaves(boxes.len()) as u32;
+        let leaves = layout::leaf_count(boxes.len()) as u32;
         let parts = if count <= FEW_INSTANCES { count } else { count.div_ceil(THREADS) };
         let params = LbvhParams { count, leaves, parts, rays: rays.len() as u32 };
 
         let mut plan = Draft::default();
         let boxes = plan.input("boxes", boxes);
         let nodes = plan.output::<Aabb>("nodes", (2 * leaves).into());
-        let mut build = BuildPlanner { plan, params, boxes, nodes, morton, limits };
+        let mut planner = BuildPlanner { plan, params, boxes, nodes, morton, limits };
         match self {
-            Self::Unsorted => build.in_one_group("lbvh/build")?,
-            Self::Bitonic => build.in_one_group("lbvh/build.bitonic")?,
-            Self::Radix => build.in_one_group("lbvh/build.radix")?,
-            Self::Unstable => build.in_one_group("lbvh/build.unstable")?,
-            Self::Fast => build.fast(),
+            Self::Unsorted => planner.add_one_group_build("lbvh/build")?,
+            Self::Bitonic => planner.add_one_group_build("lbvh/build.bitonic")?,
+            Self::Radix => planner.add_one_group_build("lbvh/build.radix")?,
+            Self::Unstable => planner.add_one_group_build("lbvh/build.unstable")?,
+            Self::Fast => planner.add_fast_build(),
         }
-        Ok(build.traced(rays))
+        Ok(planner.finish_with_rays(rays))
     }
 }
 
+/// A plan under construction, with the buffers and parameters that its dispatches share.
 struct BuildPlanner<'a> {
     plan: Draft,
     params: LbvhParams,
@@ -85,11 +118,13 @@ struct BuildPlanner<'a> {
 }
 
 impl BuildPlanner<'_> {
-    fn in_one_group(&mut self, kernel: &str) -> Result<()> {
+    /// Adds the whole build as one dispatch of one workgroup.
+    fn add_one_group_build(&mut self, kernel: &str) -> Result<()> {
         require_one_group(self.params.count, "instances", self.limits)?;
         if self.morton != Morton::SHORT {
             return Err(Error::Unsupported("has only 16-bit Morton codes; use the arm `fast`".into()));
         }
+        // The sort alternates between the two halves of this buffer.
         let halves = self.plan.output::<u32>("keys", (2 * GROUP_CAPACITY).into());
         self.plan
             .pass(kernel)
@@ -101,29 +136,39 @@ impl BuildPlanner<'_> {
         Ok(())
     }
 
-    fn fast(&mut self) {
+    /// Adds the `fast` arm's build: make the keys, sort them, and refit the tree over the sorted instances.
+    fn add_fast_build(&mut self) {
         let count = self.params.count;
-        let (from, bits) = if self.morton.has_room_for(count) {
-            (self.indexed_keys(), u32::BITS)
+        let (input, key_bits) = if self.morton.leaves_room_for_indices(count) {
+            (self.add_indexed_keys(), u32::BITS)
         } else {
-            (self.codes_and_indices(), self.morton.bits)
+            (self.add_codes_and_indices(), self.morton.bits)
         };
-        let mut list = |name| self.plan.output::<u32>(name, count.into());
-        let to = SortBuffers { keys: list("keys"), values: from.values.map(|_| list("instances")) };
-        let job = SortJob { from, to, count, capacity: count, bits };
-        fast::sort(&mut self.plan, &job, self.limits);
-        self.refit(&job.variant("lbvh/refit"), to.values.unwrap_or(to.keys));
+
+        let keys = self.plan.output::<u32>("keys", count.into());
+        let mut values = None;
+        if input.values.is_some() {
+            values = Some(self.plan.output::<u32>("instances", count.into()));
+        }
+        let job = SortJob { input, output: SortBuffers { keys, values }, count, capacity: count, key_bits };
+        fast::add_sort(&mut self.plan, &job, self.limits);
+
+        // The instances' indices are the values, or else the low bits of the keys.
+        let order = values.unwrap_or(keys);
+        self.add_refit(&job.kernel_variant("lbvh/refit"), order);
     }
 
-    /// The workgroups that give each instance a thread.
-    fn groups(&self) -> u32 {
+    /// The number of workgroups that gives each instance a thread.
+    fn group_count(&self) -> u32 {
         self.params.count.div_ceil(THREADS).max(1)
     }
 
-    fn indexed_keys(&mut self) -> SortBuffers {
-        let groups = self.groups();
+    /// Adds the dispatches that make each instance's key from its Morton code and, below that, its index.
+    fn add_indexed_keys(&mut self) -> SortBuffers {
+        let groups = self.group_count();
         let Self { ref mut plan, ref params, boxes, .. } = *self;
 
+        // `lbvh/keys` unites `parts` to get the scene's box. A few instances can serve as the parts themselves.
         let mut parts = boxes;
         if params.count > FEW_INSTANCES {
             parts = plan.scratch::<Aabb>("parts", groups.into());
@@ -144,12 +189,14 @@ impl BuildPlanner<'_> {
         SortBuffers { keys: unsorted, values: None }
     }
 
-    fn codes_and_indices(&mut self) -> SortBuffers {
-        let groups = self.groups();
-        let scene = self.scene_box();
+    /// Adds the dispatches that make each instance's Morton code as a key, and its index as the key's value.
+    fn add_codes_and_indices(&mut self) -> SortBuffers {
+        let groups = self.group_count();
+        let scene = self.add_scene_box();
         let Self { ref mut plan, ref params, boxes, morton, .. } = *self;
-        let [keys, values] =
-            ["unsorted", "unsorted_values"].map(|name| plan.scratch::<u32>(name, (groups * THREADS).into()));
+
+        let keys = plan.scratch::<u32>("unsorted", (groups * THREADS).into());
+        let values = plan.scratch::<u32>("unsorted_values", (groups * THREADS).into());
         plan.pass("lbvh/codes")
             .uniform("params", params)
             .uniform("code", &morton.bits)
@@ -161,26 +208,34 @@ impl BuildPlanner<'_> {
         SortBuffers { keys, values: Some(values) }
     }
 
-    /// Unites the instances into parts if they are many, and what is left into one box.
-    fn scene_box(&mut self) -> ResourceId {
-        let parts = (self.params.count > FEW_INSTANCES).then(|| ("parts", self.groups().min(MOST_PARTS)));
-        let mut boxes = self.boxes;
-        let mut count = self.params.count;
-        for (name, groups) in parts.into_iter().chain([("scene", 1)]) {
-            let united = self.plan.scratch::<Aabb>(name, groups.into());
-            self.plan
-                .pass("lbvh/bounds")
-                .uniform("params", &LbvhParams { count, ..self.params })
-                .read("boxes", boxes)
-                .write("parts", united)
-                .groups([groups, 1, 1]);
-            (boxes, count) = (united, groups);
+    /// Adds the dispatches that compute the scene's box, and returns its buffer. Many instances are first united
+    /// into partial boxes.
+    fn add_scene_box(&mut self) -> ResourceId {
+        let count = self.params.count;
+        if count <= FEW_INSTANCES {
+            return self.add_unions("scene", self.boxes, count, 1);
         }
-        boxes
+        let part_count = self.group_count().min(MAX_PARTS);
+        let parts = self.add_unions("parts", self.boxes, count, part_count);
+        self.add_unions("scene", parts, part_count, 1)
     }
 
-    /// Each dispatch takes the tree up by as many levels as a workgroup spans.
-    fn refit(&mut self, kernel: &str, order: ResourceId) {
+    /// Adds a dispatch that unites `count` boxes into one box for each of its `groups` workgroups. It returns the
+    /// buffer of those unions, which is called `name`.
+    fn add_unions(&mut self, name: &str, boxes: ResourceId, count: u32, groups: u32) -> ResourceId {
+        let unions = self.plan.scratch::<Aabb>(name, groups.into());
+        self.plan
+            .pass("lbvh/bounds")
+            .uniform("params", &LbvhParams { count, ..self.params })
+            .read("boxes", boxes)
+            .write("parts", unions)
+            .groups([groups, 1, 1]);
+        unions
+    }
+
+    /// Adds the dispatches that write the leaves in the sorted `order`, and then their ancestors. Each dispatch
+    /// takes the tree up by as many levels as a workgroup spans.
+    fn add_refit(&mut self, kernel: &str, order: ResourceId) {
         let Self { ref mut plan, mut params, boxes, nodes, .. } = *self;
         plan.pass(kernel)
             .uniform("params", &params)
@@ -188,6 +243,8 @@ impl BuildPlanner<'_> {
             .read("keys", order)
             .write("nodes", nodes)
             .threads([params.leaves, 1, 1]);
+
+        // For `refit.top`, `params.leaves` is the width of the level that the previous dispatch started from.
         while params.leaves > THREADS {
             let width = params.leaves / THREADS;
             plan.pass("lbvh/refit.top")
@@ -198,8 +255,8 @@ impl BuildPlanner<'_> {
         }
     }
 
-    /// Adds the rays that the oracle reads.
-    fn traced(self, rays: &[Ray]) -> Draft {
+    /// Adds the untimed dispatch that traces the oracle's rays, and returns the finished plan.
+    fn finish_with_rays(self, rays: &[Ray]) -> Draft {
         let Self { mut plan, params, nodes, .. } = self;
         let rays = plan.input("rays", rays);
         let hits = plan.output::<Hit>("hits", params.rays.into());

@@ -1,26 +1,32 @@
-//! The structs that the host shares with glsl/lbvh.
+//! The structs and constants that the host shares with the kernels in `glsl/lbvh`.
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
-/// The rays that are traced through each tree.
-pub const RAYS: usize = 256;
+/// How many rays are traced through each tree.
+pub const RAY_COUNT: usize = 256;
 
-/// The instance of a node that is not an instance's leaf, and of a ray that hits nothing.
-pub const NONE: u32 = u32::MAX;
-/// Beyond every coordinate.
+/// The `instance` of a node that is not an instance's leaf, and of a ray that hits nothing: `NONE` in the
+/// kernels.
+pub const NO_INSTANCE: u32 = u32::MAX;
+/// A value beyond every coordinate. It is finite because shaders need not honour infinities.
 const FAR: f32 = 1e38;
 
+/// The kernels' uniform block: `Params` in `box.glsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct LbvhParams {
+    /// The number of instances.
     pub count: u32,
+    /// The number of leaves, which is a power of two.
     pub leaves: u32,
+    /// The number of boxes that `lbvh/keys` unites to get the scene's box.
     pub parts: u32,
+    /// The number of rays.
     pub rays: u32,
 }
 
-/// An instance or a node: `Box` in the kernels.
+/// The axis-aligned box of an instance or of a node: `Box` in the kernels.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 pub struct Aabb {
@@ -30,38 +36,47 @@ pub struct Aabb {
     unused: u32,
 }
 
+/// A ray as `lbvh/trace` reads it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct Ray {
     pub origin: Vec3,
     unused: u32,
+    /// The reciprocal of each component of the direction, which is what a slab test needs.
     pub reciprocal: Vec3,
     also_unused: u32,
 }
 
+/// What `lbvh/trace` reports for one ray.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct Hit {
     pub instance: u32,
+    /// How many nodes' boxes the ray was tested against.
     pub visited: u32,
 }
 
-/// The leaves of the tree over this many instances. The first of them has this number, too.
-pub fn leaves(count: usize) -> usize {
+/// The number of leaves in a tree over `count` instances. It is also the node number of the first leaf.
+pub fn leaf_count(count: usize) -> usize {
     count.next_power_of_two()
 }
 
 impl Aabb {
-    pub const EMPTY: Self = Self::new(Vec3::splat(FAR), Vec3::splat(-FAR), NONE);
+    /// The inverted box, which changes no union and which no ray hits.
+    pub const EMPTY: Self = Self::new(Vec3::splat(FAR), Vec3::splat(-FAR), NO_INSTANCE);
 
     pub const fn new(low: Vec3, high: Vec3, instance: u32) -> Self {
         Self { low, instance, high, unused: 0 }
     }
 
-    pub fn around(boxes: &[Self]) -> Self {
-        boxes
-            .iter()
-            .fold(Self::EMPTY, |all, each| Self::new(all.low.min(each.low), all.high.max(each.high), NONE))
+    /// The smallest box that contains all of `boxes`.
+    pub fn union_of(boxes: &[Self]) -> Self {
+        let mut union = Self::EMPTY;
+        for aabb in boxes {
+            union.low = union.low.min(aabb.low);
+            union.high = union.high.max(aabb.high);
+        }
+        union
     }
 
     pub fn is_empty(&self) -> bool {
@@ -94,7 +109,7 @@ mod tests {
 
     #[test]
     fn host_structs_match_the_kernels() {
-        let vector = |at: usize| vec![at, at + 4, at + 8];
+        let vector = |offset: usize| vec![offset, offset + 4, offset + 8];
         let params = [
             offset_of!(LbvhParams, count),
             offset_of!(LbvhParams, leaves),

@@ -1,59 +1,81 @@
-//! Morton codes. From the top, their bits halve the scene along x, y, z, x and so on.
+//! Morton codes on the CPU, for the oracle and the generated scenes. From the most significant bit down, the bits
+//! of a code halve the scene's box along x, y, z, x and so on.
 
 use glam::Vec3;
 
 use super::layout::Aabb;
-use crate::suites::sort::{INDEX_BITS, MOST_INDEXED};
+use crate::suites::sort::{INDEX_BITS, MAX_INDEXED_COUNT};
 use crate::{Error, Result};
 
-/// A length of code.
+/// The Morton encoding with codes of one length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Morton {
     pub bits: u32,
 }
 
 impl Morton {
+    /// Codes of 16 bits, which leave room in a 32-bit key for an index.
     pub const SHORT: Self = Self { bits: u32::BITS - INDEX_BITS };
+    /// Codes of 10 bits for each axis.
     pub const LONG: Self = Self { bits: 30 };
 
+    /// The encoding that a value of `--morton-bits` asks for.
     pub fn new(bits: u32) -> Result<Self> {
-        let known = [Self::SHORT, Self::LONG].into_iter().find(|known| known.bits == bits);
-        known.ok_or_else(|| Error::Input(format!("--morton-bits {bits}: give 16, 30 or 16,30")))
+        let morton = Self { bits };
+        if morton != Self::SHORT && morton != Self::LONG {
+            return Err(Error::Input(format!("--morton-bits {bits}: give 16, 30 or 16,30")));
+        }
+        Ok(morton)
     }
 
-    /// What this many instances get unless another is asked for.
-    pub fn usual(count: u32) -> Self {
-        if count <= MOST_INDEXED { Self::SHORT } else { Self::LONG }
+    /// The encoding that a scene of `count` instances gets unless another is asked for.
+    pub fn default_for(count: u32) -> Self {
+        if count <= MAX_INDEXED_COUNT { Self::SHORT } else { Self::LONG }
     }
 
-    /// Whether each of this many indices fits in a key below its code. If not, they are sorted as values.
-    pub fn has_room_for(self, count: u32) -> bool {
-        self == Self::SHORT && count <= MOST_INDEXED
+    /// Whether a key has room below its code for the index of any of `count` instances. If it has not, the indices
+    /// are sorted as values.
+    pub fn leaves_room_for_indices(self, count: u32) -> bool {
+        self == Self::SHORT && count <= MAX_INDEXED_COUNT
     }
 
+    /// The code of the point `centre` within the box `scene`.
     pub fn code(self, centre: Vec3, scene: &Aabb) -> u32 {
         let cells = [0, 1, 2].map(|axis| self.cell(centre[axis].into(), axis, scene));
-        let bit = |rank: u32| {
+        let mut code = 0;
+        // A bit's rank is its place in the code, counted from the most significant.
+        for rank in 0..self.bits {
             let axis = rank as usize % 3;
-            cells[axis] >> (self.axis_bits(axis) - 1 - rank / 3) & 1
-        };
-        (0..self.bits).fold(0, |code, rank| 2 * code + bit(rank))
+            let shift = self.axis_bits(axis) - 1 - rank / 3;
+            code = 2 * code + (cells[axis] >> shift & 1);
+        }
+        code
     }
 
-    /// Whether the code's cell holds the centre, allowing for the rounding of f32 at its boundaries.
+    /// Whether the cell of `code` holds `centre`, allowing for the rounding of f32 at the cell's boundaries.
     pub fn fits(self, code: u32, centre: Vec3, scene: &Aabb) -> bool {
         const ROUNDINGS: f32 = 8.0;
-        let slack = (scene.low.abs().max(scene.high.abs()) * f32::EPSILON + f32::MIN_POSITIVE) * ROUNDINGS;
+        let magnitude = scene.low.abs().max(scene.high.abs());
+        let slack = (magnitude * f32::EPSILON + f32::MIN_POSITIVE) * ROUNDINGS;
         let fits_along = |axis: usize| {
-            let ranks = (axis as u32..self.bits).step_by(3);
-            let found = ranks.fold(0, |cell, rank| 2 * cell + (code >> (self.bits - 1 - rank) & 1));
-            let nudged =
-                |sign: f32| self.cell(f64::from(centre[axis]) + f64::from(sign * slack[axis]), axis, scene);
-            (nudged(-1.0)..=nudged(1.0)).contains(&found)
+            let coordinate = f64::from(centre[axis]);
+            let lowest_cell = self.cell(coordinate - f64::from(slack[axis]), axis, scene);
+            let highest_cell = self.cell(coordinate + f64::from(slack[axis]), axis, scene);
+            (lowest_cell..=highest_cell).contains(&self.decode_cell(code, axis))
         };
         code >> self.bits == 0 && (0..3).all(fits_along)
     }
 
+    /// The cell along one axis that a code names: every third bit of the code.
+    fn decode_cell(self, code: u32, axis: usize) -> u32 {
+        let mut cell = 0;
+        for rank in (axis as u32..self.bits).step_by(3) {
+            cell = 2 * cell + (code >> (self.bits - 1 - rank) & 1);
+        }
+        cell
+    }
+
+    /// How many bits of a code belong to one axis. Of 16 bits, x has 6, and y and z have 5 each.
     fn axis_bits(self, axis: usize) -> u32 {
         (self.bits - axis as u32).div_ceil(3)
     }
@@ -62,9 +84,10 @@ impl Morton {
     fn cell(self, coordinate: f64, axis: usize, scene: &Aabb) -> u32 {
         let low = f64::from(scene.low[axis]);
         let high = f64::from(scene.high[axis]);
-        let cells = 1 << self.axis_bits(axis);
+        let cell_count = 1 << self.axis_bits(axis);
         // A flat axis gives NaN or an infinity here, which the cast takes to one end.
-        (((coordinate - low) / (high - low) * f64::from(cells)).ceil() as u32).clamp(1, cells) - 1
+        let in_cells = (coordinate - low) / (high - low) * f64::from(cell_count);
+        (in_cells.ceil() as u32).clamp(1, cell_count) - 1
     }
 }
 
@@ -75,14 +98,14 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::suites::lbvh::layout::NONE;
+    use crate::suites::lbvh::layout::NO_INSTANCE;
 
-    const UNIT: Aabb = Aabb::new(Vec3::ZERO, Vec3::ONE, NONE);
+    const UNIT: Aabb = Aabb::new(Vec3::ZERO, Vec3::ONE, NO_INSTANCE);
 
     #[test]
     fn codes_interleave_x_y_z_from_the_top() {
         let codes = |morton: Morton| {
-            [Vec3::X, Vec3::Y, Vec3::Z, vec3(0.5001, 0.0, 0.0)].map(|at| morton.code(at, &UNIT))
+            [Vec3::X, Vec3::Y, Vec3::Z, vec3(0.5001, 0.0, 0.0)].map(|point| morton.code(point, &UNIT))
         };
         assert_eq!(codes(Morton::SHORT), [0x9249, 0x4924, 0x2492, 0x8000]);
         assert_eq!(codes(Morton::LONG), [0o44444_44444, 0o22222_22222, 0o11111_11111, 0o40000_00000]);

@@ -1,57 +1,64 @@
-//! What a built tree must satisfy, whichever way it was built.
+//! The oracle's checks of a tree's structure, which hold whichever way the tree was built.
 
 use bytemuck::Pod;
 
-use super::layout::{self, Aabb, Hit, RAYS};
+use super::layout::{self, Aabb, Hit, RAY_COUNT};
 use super::morton::Morton;
 use crate::plan::{Mismatch, Outputs};
-use crate::suites::sort::{INDEX_BITS, MOST_INDEXED};
+use crate::suites::sort::{INDEX_BITS, MAX_INDEXED_COUNT};
 
-/// The outputs of one build.
+/// The outputs of one build, cut to the lengths that the scene calls for.
 pub struct BuiltTree<'a> {
-    /// By node number; the first is unused.
+    /// The nodes by number. Node 0 is unused, node 1 is the root, and node n has the children 2n and 2n + 1.
     pub nodes: &'a [Aabb],
+    /// The keys, in the order of the leaves.
     pub keys: &'a [u32],
-    /// The sort's values. With none, each key has its instance below its code.
+    /// The instance of each key, if the sort carried the instances as values. Otherwise each key holds its
+    /// instance below its Morton code.
     pub instances: Option<&'a [u32]>,
     pub morton: Morton,
     pub hits: &'a [Hit],
 }
 
+/// The first `count` elements of the output buffer `name`.
+fn leading_elements<'a, T: Pod>(outputs: &'a Outputs, name: &str, count: usize) -> Result<&'a [T], Mismatch> {
+    let elements = bytemuck::try_cast_slice(outputs.words(name)).unwrap_or_default();
+    elements
+        .get(..count)
+        .ok_or_else(|| Mismatch(format!("`{name}` has fewer than {count} elements")))
+}
+
 impl<'a> BuiltTree<'a> {
+    /// Reads the outputs of a build over `count` instances.
     pub fn new(outputs: &'a Outputs, count: usize, morton: Morton) -> Result<Self, Mismatch> {
-        fn first<'a, T: Pod>(outputs: &'a Outputs, name: &str, count: usize) -> Result<&'a [T], Mismatch> {
-            let all = bytemuck::try_cast_slice(outputs.words(name)).unwrap_or_default();
-            all.get(..count)
-                .ok_or_else(|| Mismatch(format!("`{name}` has fewer than {count} elements")))
-        }
-        Ok(Self {
-            nodes: first(outputs, "nodes", 2 * layout::leaves(count))?,
-            keys: first(outputs, "keys", count)?,
-            instances: (!morton.has_room_for(count as u32))
-                .then(|| first(outputs, "instances", count))
-                .transpose()?,
-            morton,
-            hits: first(outputs, "hits", RAYS)?,
-        })
+        let nodes = leading_elements(outputs, "nodes", 2 * layout::leaf_count(count))?;
+        let keys = leading_elements(outputs, "keys", count)?;
+        let instances = if morton.leaves_room_for_indices(count as u32) {
+            None
+        } else {
+            Some(leading_elements(outputs, "instances", count)?)
+        };
+        let hits = leading_elements(outputs, "hits", RAY_COUNT)?;
+        Ok(Self { nodes, keys, instances, morton, hits })
     }
 
-    pub fn leaves(&self) -> usize {
+    /// The number of leaves, which is also the node number of the first leaf.
+    pub fn leaf_count(&self) -> usize {
         self.nodes.len() / 2
     }
 
-    pub fn numbered(&self) -> impl DoubleEndedIterator<Item = (usize, &Aabb)> {
+    /// Every node with its number, from the root on.
+    pub fn numbered_nodes(&self) -> impl Iterator<Item = (usize, &Aabb)> {
         self.nodes.iter().enumerate().skip(1)
     }
 
-    /// Each instance is a leaf exactly once, with its own box, and the other leaves are empty.
+    /// Checks that each instance is a leaf exactly once, with its own box, and that the other leaves are empty.
     pub fn check_leaves(&self, boxes: &[Aabb]) -> Result<(), Mismatch> {
-        let mut homes = vec![None; boxes.len()];
-        for (node, leaf) in self
-            .numbered()
-            .skip(self.leaves() - 1)
-            .filter(|(_, leaf)| **leaf != Aabb::EMPTY)
-        {
+        let mut leaf_of_instance = vec![None; boxes.len()];
+        for (node, leaf) in self.nodes.iter().enumerate().skip(self.leaf_count()) {
+            if *leaf == Aabb::EMPTY {
+                continue;
+            }
             let instance = leaf.instance as usize;
             let Some(expected) = boxes.get(instance) else {
                 return Err(Mismatch(format!(
@@ -63,25 +70,28 @@ impl<'a> BuiltTree<'a> {
                     "leaf node {node} is {leaf}, but its instance {instance} is {expected}"
                 )));
             }
-            if let Some(other) = homes[instance].replace(node) {
+            if let Some(other) = leaf_of_instance[instance] {
                 return Err(Mismatch(format!(
                     "instance {instance} is in both leaf nodes {other} and {node}"
                 )));
             }
+            leaf_of_instance[instance] = Some(node);
         }
-        let Some(first) = homes.iter().position(Option::is_none) else { return Ok(()) };
-        let missing = homes.iter().filter(|home| home.is_none()).count();
+
+        let Some(first_missing) = leaf_of_instance.iter().position(Option::is_none) else { return Ok(()) };
+        let missing = leaf_of_instance.iter().filter(|leaf| leaf.is_none()).count();
         Err(Mismatch(format!(
-            "{missing} of {} instances are missing from the leaves, the first being {first}",
+            "{missing} of {} instances are missing from the leaves, the first being {first_missing}",
             boxes.len()
         )))
     }
 
-    /// Each parent is exactly its children's union. The lowest fault is the one reported.
+    /// Checks that each parent is exactly the union of its children. Of several wrong nodes, it reports the deepest.
     pub fn check_parents(&self) -> Result<(), Mismatch> {
-        for (node, parent) in self.numbered().rev().skip(self.leaves()) {
-            let union = Aabb::around(&self.nodes[2 * node..][..2]);
-            if *parent != union {
+        for node in (1..self.leaf_count()).rev() {
+            let parent = self.nodes[node];
+            let union = Aabb::union_of(&self.nodes[2 * node..][..2]);
+            if parent != union {
                 return Err(Mismatch(format!(
                     "node {node} is {parent}, but its children's union is {union}"
                 )));
@@ -90,46 +100,53 @@ impl<'a> BuiltTree<'a> {
         Ok(())
     }
 
-    /// The code and the instance of the key at this position.
-    fn entry(&self, at: usize) -> (u32, u32) {
-        let key = self.keys[at];
-        self.instances
-            .map_or((key >> INDEX_BITS, key % MOST_INDEXED), |instances| (key, instances[at]))
+    /// The Morton code and the instance of the key at this position.
+    fn code_and_instance(&self, position: usize) -> (u32, u32) {
+        let key = self.keys[position];
+        match self.instances {
+            Some(instances) => (key, instances[position]),
+            None => (key >> INDEX_BITS, key % MAX_INDEXED_COUNT),
+        }
     }
 
-    /// The leaves follow the keys, each key has its instance's Morton code, and they ascend by code and then by
-    /// instance. With no sort, their instances do.
-    pub fn check_keys(&self, boxes: &[Aabb], sorted: bool) -> Result<(), Mismatch> {
-        let scene = Aabb::around(boxes);
-        for (at, (&key, leaf)) in self.keys.iter().zip(&self.nodes[self.leaves()..]).enumerate() {
-            let fault = |why: String| Err(Mismatch(format!("key {at}, {key:#010x}, {why}")));
-            let (code, instance) = self.entry(at);
+    /// Checks that each key names the instance in the leaf at its position, and has that instance's Morton code.
+    /// If `is_sorted`, the keys must ascend by code and then by instance. Otherwise the instances must keep their
+    /// original order.
+    pub fn check_keys(&self, boxes: &[Aabb], is_sorted: bool) -> Result<(), Mismatch> {
+        let scene = Aabb::union_of(boxes);
+        let leaves = &self.nodes[self.leaf_count()..];
+        for (position, (&key, leaf)) in self.keys.iter().zip(leaves).enumerate() {
+            let wrong_key = |problem: &str| Mismatch(format!("key {position}, {key:#010x}, {problem}"));
+            let (code, instance) = self.code_and_instance(position);
+
             if boxes.get(instance as usize) != Some(leaf) {
-                return fault(format!("does not name the instance in leaf node {}", self.leaves() + at));
+                let node = self.leaf_count() + position;
+                return Err(wrong_key(&format!("does not name the instance in leaf node {node}")));
             }
             if !self.morton.fits(code, leaf.centre(), &scene) {
-                let right = self.morton.code(leaf.centre(), &scene);
-                return fault(format!("should have the Morton code {right:#06x}"));
+                let expected = self.morton.code(leaf.centre(), &scene);
+                return Err(wrong_key(&format!("should have the Morton code {expected:#06x}")));
             }
-            let in_order = if sorted {
-                at == 0 || self.entry(at - 1) < (code, instance)
+            let is_in_order = if is_sorted {
+                position == 0 || self.code_and_instance(position - 1) < (code, instance)
             } else {
-                instance as usize == at
+                instance as usize == position
             };
-            if !in_order {
-                return fault("is out of order".into());
+            if !is_in_order {
+                return Err(wrong_key("is out of order"));
             }
         }
         Ok(())
     }
 
-    pub fn same_tree(&self, other: &Self) -> Result<(), Mismatch> {
-        let Some(((node, left), (_, right))) =
-            self.numbered().zip(other.numbered()).find(|(left, right)| left != right)
-        else {
-            return Ok(());
-        };
-        Err(Mismatch(format!("node {node} is {left} against {right}")))
+    /// Checks that two runs built the same tree.
+    pub fn check_same_nodes(&self, other: &Self) -> Result<(), Mismatch> {
+        for ((node, left), (_, right)) in self.numbered_nodes().zip(other.numbered_nodes()) {
+            if left != right {
+                return Err(Mismatch(format!("node {node} is {left} against {right}")));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -141,16 +158,16 @@ mod tests {
 
     /// The verdict on a right tree over three boxes, after some damage to its nodes, codes and instances.
     fn verdict(morton: Morton, damage: impl FnOnce(&mut [Aabb], &mut [(u32, u32)])) -> Result<(), Mismatch> {
-        let cube = |centre: f32, half: f32, at| {
-            Aabb::new(Vec3::splat(centre - half), Vec3::splat(centre + half), at)
+        let cube = |centre: f32, half: f32, instance| {
+            Aabb::new(Vec3::splat(centre - half), Vec3::splat(centre + half), instance)
         };
         let boxes = [cube(0.0, 0.25, 0), cube(0.0, 0.5, 1), cube(2.0, 0.3, 2)];
-        let scene = Aabb::around(&boxes);
-        let mut entries = boxes.map(|each| (morton.code(each.centre(), &scene), each.instance));
-        let [left, right] = [&boxes[..2], &boxes[2..]].map(Aabb::around);
+        let scene = Aabb::union_of(&boxes);
+        let mut entries = boxes.map(|aabb| (morton.code(aabb.centre(), &scene), aabb.instance));
+        let [left, right] = [&boxes[..2], &boxes[2..]].map(Aabb::union_of);
         let mut nodes = [Aabb::EMPTY, scene, left, right, boxes[0], boxes[1], boxes[2], Aabb::EMPTY];
         damage(&mut nodes, &mut entries);
-        let is_packed = morton.has_room_for(3);
+        let is_packed = morton.leaves_room_for_indices(3);
         let keys =
             entries.map(|(code, instance)| if is_packed { code << INDEX_BITS | instance } else { code });
         let instances = entries.map(|(_, instance)| instance);
@@ -171,7 +188,7 @@ mod tests {
     fn each_kind_of_damage_is_named() {
         for morton in [Morton::SHORT, Morton::LONG] {
             assert_eq!(verdict(morton, |_, _| ()), Ok(()));
-            // The two have one code, so this is what an unstable sort does.
+            // The first two boxes have the same code, so swapping them is what an unstable sort does.
             let swap = |nodes: &mut [Aabb], entries: &mut [(u32, u32)]| {
                 nodes.swap(4, 5);
                 entries.swap(0, 1);

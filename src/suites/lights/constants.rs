@@ -1,8 +1,10 @@
 //! The constants that the host and the light kernels must agree on.
+//!
+//! The doc comments below are copied into the generated `constants.glsl` and `constants.wgsl`.
 
-use crate::suites::shared::shared;
+use crate::suites::shared::shared_constants;
 
-shared! {
+shared_constants! {
     "lights";
 
     /// An entry names a light or a decal: its id, plus this for a spot.

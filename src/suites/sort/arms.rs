@@ -1,9 +1,10 @@
-//! The arms of the sort suite.
+//! The arms of the sort suite, and the plan of each. The arms of many workgroups get their dispatches from
+//! [`fast`] and [`radix`].
 
 use super::input::SortInput;
 use super::job::{SortBuffers, SortJob};
 use super::layout::{GROUP_CAPACITY, GROUP_THREADS, SortParams};
-use super::oracle::Tail;
+use super::oracle::ExpectedTail;
 use super::radix::SweepKernel;
 use super::trace::{BUCKETS, KeyMove};
 use super::{ALL_PASSES, SENTINEL, SUITE, fast, radix};
@@ -11,9 +12,10 @@ use crate::plan::{Draft, Limits, ResourceId};
 use crate::suites::{Arm, ArmSet};
 use crate::{Error, Result};
 
-/// Poisoned words after the lists of an arm of many workgroups, which show a write past the end.
+/// How many poisoned words follow the output of an arm of many workgroups, to show a write past the end.
 const GUARD_WORDS: u32 = 128;
 
+/// How an arm sorts. The first six methods run in one workgroup. [`ARMS`] describes each.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SortMethod {
     Bitonic,
@@ -28,61 +30,105 @@ pub enum SortMethod {
     Withheld,
 }
 
-const ARMS: [(&str, SortMethod, &str); 10] = [
-    ("bitonic", SortMethod::Bitonic, "one workgroup, a bitonic network over 16,384 keys"),
-    ("radix", SortMethod::Radix, "one workgroup, 4-bit LSD radix, Hillis-Steele scan"),
-    ("radix-blelloch", SortMethod::Blelloch, "radix with an up-sweep and down-sweep scan"),
-    ("radix-subgroup", SortMethod::Subgroup, "radix with a scan made of subgroup sums"),
-    ("radix-serial", SortMethod::Serial, "radix in which one thread scatters every key"),
-    (
-        "radix-unstable",
-        SortMethod::Unstable,
-        "radix with keys owned at a stride, so that its scatter is not stable",
-    ),
-    (
-        "radix-tiled",
-        SortMethod::Tiled,
-        "many workgroups, 4-bit LSD radix: count, scan and scatter for each digit",
-    ),
-    ("fast", SortMethod::Fast, "many workgroups: ranking by counting up to 65,536 keys, and then Onesweep"),
-    ("onesweep", SortMethod::Onesweep, "Onesweep with decoupled fallback, at any count"),
-    (
-        "onesweep-withheld",
-        SortMethod::Withheld,
-        "Onesweep of pairs in which some tiles publish nothing, to force its fallback",
-    ),
+/// A row of the table of arms.
+struct SortArm {
+    name: &'static str,
+    method: SortMethod,
+    set: ArmSet,
+    summary: &'static str,
+}
+
+const ARMS: [SortArm; 10] = [
+    SortArm {
+        name: "bitonic",
+        method: SortMethod::Bitonic,
+        set: ArmSet::Default,
+        summary: "one workgroup, a bitonic network over 16,384 keys",
+    },
+    SortArm {
+        name: "radix",
+        method: SortMethod::Radix,
+        set: ArmSet::Default,
+        summary: "one workgroup, 4-bit LSD radix, Hillis-Steele scan",
+    },
+    SortArm {
+        name: "radix-blelloch",
+        method: SortMethod::Blelloch,
+        set: ArmSet::Default,
+        summary: "radix with an up-sweep and down-sweep scan",
+    },
+    SortArm {
+        name: "radix-subgroup",
+        method: SortMethod::Subgroup,
+        set: ArmSet::Default,
+        summary: "radix with a scan made of subgroup sums",
+    },
+    SortArm {
+        name: "radix-serial",
+        method: SortMethod::Serial,
+        set: ArmSet::Default,
+        summary: "radix in which one thread scatters every key",
+    },
+    SortArm {
+        name: "radix-unstable",
+        method: SortMethod::Unstable,
+        set: ArmSet::Control,
+        summary: "radix with keys owned at a stride, so that its scatter is not stable",
+    },
+    SortArm {
+        name: "radix-tiled",
+        method: SortMethod::Tiled,
+        set: ArmSet::Default,
+        summary: "many workgroups, 4-bit LSD radix: count, scan and scatter for each digit",
+    },
+    SortArm {
+        name: "fast",
+        method: SortMethod::Fast,
+        set: ArmSet::Default,
+        summary: "many workgroups: ranking by counting up to 65,536 keys, and then Onesweep",
+    },
+    SortArm {
+        name: "onesweep",
+        method: SortMethod::Onesweep,
+        set: ArmSet::All,
+        summary: "Onesweep with decoupled fallback, at any count",
+    },
+    SortArm {
+        name: "onesweep-withheld",
+        method: SortMethod::Withheld,
+        set: ArmSet::All,
+        summary: "Onesweep of pairs in which some tiles publish nothing, to force its fallback",
+    },
 ];
 
+/// Lists the arms for the registry.
 pub fn list() -> Vec<Arm> {
-    let arm = |(name, method, summary)| {
-        let set = match method {
-            SortMethod::Unstable => ArmSet::Control,
-            SortMethod::Onesweep | SortMethod::Withheld => ArmSet::All,
-            _ => ArmSet::Default,
-        };
-        Arm { suite: SUITE.name, name, summary, set }
-    };
-    ARMS.map(arm).into()
+    ARMS.iter()
+        .map(|arm| Arm { suite: SUITE.name, name: arm.name, summary: arm.summary, set: arm.set })
+        .collect()
 }
 
-pub fn find(arm: &str) -> Result<SortMethod> {
-    let found = ARMS.into_iter().find(|(name, ..)| *name == arm);
-    found
-        .map(|(_, method, _)| method)
-        .ok_or_else(|| Error::Input(format!("the sort suite has no arm `{arm}`")))
+/// Finds the method of the arm with this name.
+pub fn find(name: &str) -> Result<SortMethod> {
+    match ARMS.iter().find(|arm| arm.name == name) {
+        Some(arm) => Ok(arm.method),
+        None => Err(Error::Input(format!("the sort suite has no arm `{name}`; see `vkarms arms sort`"))),
+    }
 }
 
-/// Skips a one-workgroup arm that cannot take this many `things` or run on this device.
-pub fn require_one_group(count: u32, things: &str, limits: &Limits) -> Result<()> {
+/// Skips a one-workgroup arm that cannot take `count` items or cannot run on this device. `items` is what the
+/// message calls them, such as "keys".
+pub fn require_one_group(count: u32, items: &str, limits: &Limits) -> Result<()> {
     if count > GROUP_CAPACITY {
         return Err(Error::Unsupported(format!(
-            "one workgroup holds at most {GROUP_CAPACITY} {things}, and there are {count}; use the arm `fast`"
+            "one workgroup holds at most {GROUP_CAPACITY} {items}, and there are {count}; use the arm `fast`"
         )));
     }
     limits.require_threads(GROUP_THREADS)
 }
 
 impl SortMethod {
+    /// The kernel of a radix arm of one workgroup, or `None` for any other arm.
     fn radix_kernel(self) -> Option<&'static str> {
         match self {
             Self::Radix => Some("sort/radix"),
@@ -98,107 +144,126 @@ impl SortMethod {
         self == Self::Bitonic || self.radix_kernel().is_some()
     }
 
-    /// Whether it records a trace. The negative control exists for its trace, and always does.
-    pub fn traces(self, asked: bool) -> bool {
-        self == Self::Unstable || (asked && self.radix_kernel().is_some())
+    /// Whether the arm records a trace. The negative control exists for its trace, so it always records one.
+    pub fn records_trace(self, wants_trace: bool) -> bool {
+        self == Self::Unstable || (wants_trace && self.radix_kernel().is_some())
     }
 
-    /// Whether its trace has scan values.
-    pub fn scans(self) -> bool {
+    /// Whether the arm's trace includes scan values. The serial scatter has no scan.
+    pub fn traces_scans(self) -> bool {
         self != Self::Serial
     }
 
-    /// What must follow the sorted input in its output.
-    pub fn tail(self, input: &SortInput, poison: u32) -> Tail {
+    /// What must follow the sorted list in the arm's output: the padding that a one-workgroup arm sorts with the
+    /// keys, or else untouched poison.
+    pub fn expected_tail(self, input: &SortInput, poison: u32) -> ExpectedTail {
         let (word, end) = if self.is_one_group() {
             (SENTINEL, GROUP_CAPACITY)
         } else {
             (poison, input.capacity + GUARD_WORDS)
         };
-        Tail { word, length: end.saturating_sub(input.count) as usize }
+        ExpectedTail { word, length: end.saturating_sub(input.count) as usize }
     }
 
-    pub fn plan(self, input: &SortInput, passes: u32, trace: bool, limits: &Limits) -> Result<Draft> {
+    /// Plans the sort of `input`. `passes` and `wants_trace` are the values of `--passes` and `--trace`.
+    pub fn plan(self, input: &SortInput, passes: u32, wants_trace: bool, limits: &Limits) -> Result<Draft> {
         if passes != ALL_PASSES && self.radix_kernel().is_none() {
             return Err(Error::Unsupported(
-                "only the radix arms of one workgroup have passes to stop after".into(),
+                "only the radix arms of one workgroup have passes to stop after; leave out --passes".into(),
             ));
         }
-        let mut plan = Draft::default();
-        let from = input.add_to(&mut plan);
-        if !self.is_one_group() {
-            return self.in_many_groups(plan, from, input, limits);
+        if self.is_one_group() {
+            self.plan_one_group(input, passes, wants_trace, limits)
+        } else {
+            self.plan_many_groups(input, limits)
         }
+    }
+
+    fn plan_many_groups(self, input: &SortInput, limits: &Limits) -> Result<Draft> {
+        let mut plan = Draft::default();
+        let unsorted = input.add_to(&mut plan);
+        let output_length = u64::from(input.capacity + GUARD_WORDS);
+        let keys = plan.output::<u32>("keys", output_length);
+        let mut values = None;
+        if input.has_values() {
+            values = Some(plan.output::<u32>("values", output_length));
+        }
+        let job = SortJob {
+            input: unsorted,
+            output: SortBuffers { keys, values },
+            count: input.count,
+            capacity: input.capacity,
+            key_bits: u32::BITS,
+        };
+
+        match self {
+            Self::Fast => fast::add_sort(&mut plan, &job, limits),
+            Self::Tiled => radix::add_tiled(&mut plan, &job),
+            Self::Withheld => {
+                if !job.has_values() {
+                    return Err(Error::Unsupported("sorts pairs only; add --values".into()));
+                }
+                radix::require_onesweep(limits)?;
+                radix::add_onesweep(&mut plan, &job, &SweepKernel::withheld());
+            }
+            // `Onesweep` is the only other method of many workgroups.
+            _ => {
+                radix::require_onesweep(limits)?;
+                radix::add_onesweep(&mut plan, &job, &SweepKernel::fastest(&job, limits));
+            }
+        }
+        Ok(plan)
+    }
+
+    fn plan_one_group(
+        self,
+        input: &SortInput,
+        passes: u32,
+        wants_trace: bool,
+        limits: &Limits,
+    ) -> Result<Draft> {
         require_one_group(input.capacity, "keys", limits)?;
         if input.has_values() {
             return Err(Error::Unsupported("sorts keys alone; for --values, use the arm `fast`".into()));
         }
-        let params = SortParams { count: input.count, passes, trace: self.traces(trace).into(), run: 0 };
-        self.in_one_group(plan, from.keys, params, limits)
-    }
-
-    fn in_many_groups(
-        self,
-        mut plan: Draft,
-        from: SortBuffers,
-        input: &SortInput,
-        limits: &Limits,
-    ) -> Result<Draft> {
-        let mut list = |name| plan.output::<u32>(name, (input.capacity + GUARD_WORDS).into());
-        let to = SortBuffers { keys: list("keys"), values: input.has_values().then(|| list("values")) };
-        let job = SortJob { from, to, count: input.count, capacity: input.capacity, bits: u32::BITS };
-        match self {
-            Self::Fast => fast::sort(&mut plan, &job, limits),
-            Self::Tiled => radix::tiled(&mut plan, &job),
-            Self::Withheld if !job.has_values() => {
-                return Err(Error::Unsupported("sorts pairs only; add --values".into()));
-            }
-            _ => {
-                radix::require_onesweep(limits)?;
-                let sweep = if self == Self::Withheld {
-                    SweepKernel::withheld()
-                } else {
-                    SweepKernel::fastest(&job, limits)
-                };
-                radix::onesweep(&mut plan, &job, &sweep);
-            }
-        }
-        Ok(plan)
-    }
-
-    fn in_one_group(
-        self,
-        mut plan: Draft,
-        unsorted: ResourceId,
-        params: SortParams,
-        limits: &Limits,
-    ) -> Result<Draft> {
         if self == Self::Subgroup && !limits.subgroup_operations {
             return Err(Error::Unsupported("needs subgroup arithmetic, which this device lacks".into()));
         }
-        let Some(kernel) = self.radix_kernel() else {
-            let sorted = plan.output::<u32>("keys", GROUP_CAPACITY.into());
-            plan.pass("sort/bitonic")
-                .uniform("params", &params)
-                .read("unsorted", unsorted)
-                .write("keys", sorted)
-                .groups([1; 3]);
-            return Ok(plan);
-        };
 
-        let halves = plan.output::<u32>("keys", (2 * GROUP_CAPACITY).into());
-        let traced = u64::from(params.trace * params.passes);
-        let scans = plan.output::<u32>("scans", traced * BUCKETS as u64 * u64::from(GROUP_THREADS));
-        let moves = plan.output::<KeyMove>("moves", traced * u64::from(GROUP_CAPACITY));
-        plan.pass(kernel)
-            .uniform("params", &params)
-            .read("unsorted", unsorted)
-            .write("keys", halves)
-            .write("scans", scans)
-            .write("moves", moves)
-            .groups([1; 3]);
+        let mut plan = Draft::default();
+        let unsorted = input.add_to(&mut plan).keys;
+        let trace = self.records_trace(wants_trace).into();
+        let params = SortParams { count: input.count, passes, trace, run: 0 };
+        match self.radix_kernel() {
+            Some(kernel) => add_one_group_radix(&mut plan, kernel, unsorted, params),
+            None => add_bitonic(&mut plan, unsorted, params),
+        }
         Ok(plan)
     }
+}
+
+fn add_bitonic(plan: &mut Draft, unsorted: ResourceId, params: SortParams) {
+    let sorted = plan.output::<u32>("keys", GROUP_CAPACITY.into());
+    plan.pass("sort/bitonic")
+        .uniform("params", &params)
+        .read("unsorted", unsorted)
+        .write("keys", sorted)
+        .groups([1; 3]);
+}
+
+fn add_one_group_radix(plan: &mut Draft, kernel: &str, unsorted: ResourceId, params: SortParams) {
+    // The passes alternate between the two halves of this buffer, and the result is in the first.
+    let halves = plan.output::<u32>("keys", (2 * GROUP_CAPACITY).into());
+    let traced_passes = u64::from(params.trace * params.passes);
+    let scans = plan.output::<u32>("scans", traced_passes * BUCKETS as u64 * u64::from(GROUP_THREADS));
+    let moves = plan.output::<KeyMove>("moves", traced_passes * u64::from(GROUP_CAPACITY));
+    plan.pass(kernel)
+        .uniform("params", &params)
+        .read("unsorted", unsorted)
+        .write("keys", halves)
+        .write("scans", scans)
+        .write("moves", moves)
+        .groups([1; 3]);
 }
 
 #[cfg(test)]

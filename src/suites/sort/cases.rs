@@ -1,5 +1,6 @@
-//! Which inputs the sort and lbvh suites run on.
+//! The options that choose the cases of the sort and lbvh suites, and the source of each case's keys or boxes.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -12,19 +13,22 @@ use crate::suites::{self, DEFAULT_SEED, Flag};
 use crate::{Error, Result};
 
 /// The most keys or instances whose indices fit below a Morton code.
-pub const MOST_INDEXED: u32 = 1 << INDEX_BITS;
+pub const MAX_INDEXED_COUNT: u32 = 1 << INDEX_BITS;
 
-/// What a suite takes.
+/// The kind of item that a suite takes as input: keys or boxes.
 #[derive(Clone, Copy)]
 pub struct ItemKind {
+    /// What messages call the items, in the plural.
     pub name: &'static str,
-    pub most: u32,
+    pub max_count: u32,
 }
 
+/// The frames of the `moving` distribution are numbered below this.
 const MAX_FRAMES: u32 = 10_000;
 
 /// The size of the scene in which the one-workgroup radix sort was reported to fail.
 const REPORTED_COUNT: u32 = 1011;
+/// The counts that run when `--count` is not given.
 const MAIN_COUNTS: [u32; 3] = [1024, 4096, 16_384];
 
 /// Which cases of the sort and lbvh suites to run.
@@ -90,8 +94,8 @@ pub enum Distribution {
 }
 
 impl Distribution {
-    /// Those that have no frames.
-    pub(crate) const STILL: [Self; 11] = [
+    /// Every distribution but `Moving`.
+    pub(crate) const WITHOUT_FRAMES: [Self; 11] = [
         Self::Random,
         Self::Uniform,
         Self::OneBucket,
@@ -105,6 +109,7 @@ impl Distribution {
         Self::Empty,
     ];
 
+    /// The distribution's name on the command line and in a case.
     fn name(self) -> String {
         self.to_possible_value().expect("no variant is skipped").get_name().into()
     }
@@ -124,6 +129,7 @@ impl Options {
         ]
     }
 
+    /// The value of `--passes` or its default, if it is in range.
     pub(crate) fn checked_passes(&self) -> Result<u32> {
         match self.passes.unwrap_or(ALL_PASSES) {
             passes @ 1..=ALL_PASSES => Ok(passes),
@@ -135,6 +141,7 @@ impl Options {
         self.frames.is_some() || self.first_frame.is_some()
     }
 
+    /// The frames of the `moving` distribution to run, if the flags that choose them are valid.
     fn checked_frames(&self) -> Result<std::ops::Range<u32>> {
         let first = self.first_frame.unwrap_or(0);
         let frames = self.frames.unwrap_or(1);
@@ -155,69 +162,99 @@ impl Options {
         Ok(first..first + frames)
     }
 
-    /// Each count and distribution to run. `survey` is run at one small size when nothing is asked for.
-    fn pairs(&self, options: &suites::Options, survey: &[Distribution]) -> Vec<(u32, Distribution)> {
-        let all = options.all;
-        let cross = |counts: &[u32], distributions: &[Distribution]| -> Vec<_> {
-            counts
-                .iter()
-                .flat_map(|&count| distributions.iter().map(move |&each| (count, each)))
-                .collect()
+    /// Each count and distribution to run. When the options choose neither, that is `random` at the main counts, and
+    /// then each of `edge_cases` at one small count.
+    fn counts_and_distributions(
+        &self,
+        options: &suites::Options,
+        edge_cases: &[Distribution],
+    ) -> Vec<(u32, Distribution)> {
+        let distributions: &[Distribution] = if !self.distribution.is_empty() {
+            &self.distribution
+        } else if self.has_frames() {
+            &[Distribution::Moving]
+        } else if options.only_typical {
+            &[Distribution::Random]
+        } else if options.all || !self.count.is_empty() {
+            &Distribution::WITHOUT_FRAMES
+        } else {
+            return default_cases(edge_cases);
         };
-        let distributions = match self.distribution.as_slice() {
-            [] if self.has_frames() => &[Distribution::Moving],
-            [] if options.only_typical => &[Distribution::Random],
-            [] if self.count.is_empty() && !all => {
-                let small = survey.iter().filter(|&&each| each != Distribution::Random);
-                let small = small.map(|&each| (REPORTED_COUNT, each)).collect();
-                return [cross(&MAIN_COUNTS, &[Distribution::Random]), small].concat();
+
+        let counts = if !self.count.is_empty() {
+            self.count.clone()
+        } else if distributions == [Distribution::Moving] {
+            vec![REPORTED_COUNT]
+        } else if options.all {
+            [&MAIN_COUNTS[..], &[MAX_INDEXED_COUNT]].concat()
+        } else {
+            MAIN_COUNTS.to_vec()
+        };
+
+        let mut cases = Vec::new();
+        for count in counts {
+            for &distribution in distributions {
+                cases.push((count, distribution));
             }
-            [] => &Distribution::STILL[..],
-            given => given,
-        };
-        match self.count.as_slice() {
-            [] if distributions == [Distribution::Moving] => cross(&[REPORTED_COUNT], distributions),
-            [] if all => cross(&[&MAIN_COUNTS[..], &[MOST_INDEXED]].concat(), distributions),
-            [] => cross(&MAIN_COUNTS, distributions),
-            given => cross(given, distributions),
+        }
+        cases
+    }
+}
+
+/// The counts and distributions that run when the options choose none.
+fn default_cases(edge_cases: &[Distribution]) -> Vec<(u32, Distribution)> {
+    let mut cases = MAIN_COUNTS.map(|count| (count, Distribution::Random)).to_vec();
+    for &distribution in edge_cases {
+        if distribution != Distribution::Random {
+            cases.push((REPORTED_COUNT, distribution));
         }
     }
+    cases
 }
 
 /// Where the keys or boxes of one case come from.
 #[derive(Clone, Debug)]
-pub enum KeySource {
-    Generated(GeneratedKeys),
+pub enum InputSource {
+    Generated(GeneratorParams),
     File(PathBuf),
 }
 
+/// Everything that determines a generated list of keys or boxes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct GeneratedKeys {
+pub struct GeneratorParams {
     pub distribution: Distribution,
     pub count: u32,
-    /// 0 unless the distribution moves.
+    /// The frame of the `moving` distribution. It is 0 for any other.
     pub frame: u32,
     pub seed: u64,
 }
 
-impl GeneratedKeys {
-    pub fn random(&self) -> ChaCha8Rng {
+impl GeneratorParams {
+    pub fn seeded_rng(&self) -> ChaCha8Rng {
         ChaCha8Rng::seed_from_u64(self.seed)
     }
 
     /// How far round the cluster the moving object is, in radians.
-    pub fn angle(&self) -> f32 {
-        const FRAMES_A_TURN: f32 = 100.0;
-        self.frame as f32 / FRAMES_A_TURN * std::f32::consts::TAU
+    pub fn orbit_angle(&self) -> f32 {
+        const FRAMES_PER_TURN: f32 = 100.0;
+        self.frame as f32 / FRAMES_PER_TURN * std::f32::consts::TAU
     }
 }
 
-impl KeySource {
-    /// The cases that the options ask for.
-    pub fn all(options: &suites::Options, survey: &[Distribution], items: ItemKind) -> Result<Vec<Self>> {
-        let own = &options.sort;
+impl InputSource {
+    /// The source of each case that the options ask for. The distributions in `edge_cases` run at one small count
+    /// when the options ask for no case.
+    pub fn from_options(
+        options: &suites::Options,
+        edge_cases: &[Distribution],
+        items: ItemKind,
+    ) -> Result<Vec<Self>> {
+        let sort_options = &options.sort;
         if let Some(path) = &options.input {
-            if !own.count.is_empty() || !own.distribution.is_empty() || own.has_frames() {
+            if !sort_options.count.is_empty()
+                || !sort_options.distribution.is_empty()
+                || sort_options.has_frames()
+            {
                 return Err(Error::Input(format!(
                     "{}: --count, --distribution and --frames describe generated data; leave them out, or --input",
                     path.display()
@@ -225,59 +262,63 @@ impl KeySource {
             }
             return Ok(vec![Self::File(path.clone())]);
         }
-        let ItemKind { name, most } = items;
-        if let Some(count) = own.count.iter().find(|&&count| count > most) {
-            return Err(Error::Input(format!("--count {count}: give at most {most} {name}")));
+
+        let ItemKind { name, max_count } = items;
+        if let Some(count) = sort_options.count.iter().find(|&&count| count > max_count) {
+            return Err(Error::Input(format!("--count {count}: give at most {max_count} {name}")));
         }
-        let frames = own.checked_frames()?;
+        let moving_frames = sort_options.checked_frames()?;
         let seed = options.seed.unwrap_or(DEFAULT_SEED);
-        let mut seen = std::collections::BTreeSet::new();
+
+        let mut seen = BTreeSet::new();
         let mut sources = Vec::new();
-        for (count, distribution) in own.pairs(options, survey) {
+        for (count, distribution) in sort_options.counts_and_distributions(options, edge_cases) {
+            // `empty` is the same case at every count, so it runs once.
             let count = if distribution == Distribution::Empty { 0 } else { count };
-            if seen.insert((count, distribution as u8)) {
-                let frames = if distribution == Distribution::Moving { frames.clone() } else { 0..1 };
-                sources.extend(
-                    frames.map(|frame| Self::Generated(GeneratedKeys { distribution, count, frame, seed })),
-                );
+            let is_new = seen.insert((count, distribution as u8));
+            if !is_new {
+                continue;
+            }
+            let frames = if distribution == Distribution::Moving { moving_frames.clone() } else { 0..1 };
+            for frame in frames {
+                sources.push(Self::Generated(GeneratorParams { distribution, count, frame, seed }));
             }
         }
         Ok(sources)
     }
 
-    pub fn generated(&self) -> Option<&GeneratedKeys> {
+    pub fn generator_params(&self) -> Option<&GeneratorParams> {
         match self {
-            Self::Generated(generated) => Some(generated),
+            Self::Generated(params) => Some(params),
             Self::File(_) => None,
         }
     }
 
-    pub fn count(&self, in_file: impl FnOnce() -> usize) -> u32 {
-        self.generated().map_or_else(|| in_file() as u32, |generated| generated.count)
-    }
-
+    /// The axes that name this input in results. `count` is the number of its keys or boxes.
     pub fn case(&self, count: u32) -> Case {
+        let mut case = Case::default().with("count", count);
         match *self {
-            Self::File(ref path) => {
-                Case::default().with("count", count).with("input", path.display().to_string())
-            }
-            Self::Generated(GeneratedKeys { distribution, frame, seed, .. }) => {
-                let mut case = Case::default().with("count", count).with("distribution", distribution.name());
+            Self::File(ref path) => case = case.with("input", path.display().to_string()),
+            Self::Generated(GeneratorParams { distribution, frame, seed, .. }) => {
+                case = case.with("distribution", distribution.name());
                 if distribution == Distribution::Moving {
                     case = case.with("frame", frame);
                 }
-                if seed == DEFAULT_SEED { case } else { case.with("seed", seed) }
+                if seed != DEFAULT_SEED {
+                    case = case.with("seed", seed);
+                }
             }
         }
+        case
     }
 
-    /// The arguments that choose just this case.
+    /// The command-line arguments that choose just this input, starting with the suite's name.
     pub fn arguments(&self, suite: &str) -> Vec<String> {
         let mut arguments = vec![suite.to_owned()];
         let mut add = |flag: &str, value: String| arguments.extend([flag.into(), value]);
         match *self {
             Self::File(ref path) => add("--input", path.display().to_string()),
-            Self::Generated(GeneratedKeys { distribution, count, frame, seed }) => {
+            Self::Generated(GeneratorParams { distribution, count, frame, seed }) => {
                 add("--count", count.to_string());
                 add("--distribution", distribution.name());
                 if frame != 0 {

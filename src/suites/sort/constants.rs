@@ -1,8 +1,10 @@
 //! The constants that the host and the radix sorts of many workgroups must agree on.
+//!
+//! The doc comments below are copied into the generated `constants.glsl` and `constants.wgsl`.
 
-use crate::suites::shared::shared;
+use crate::suites::shared::shared_constants;
 
-shared! {
+shared_constants! {
     "sort";
 
     /// Onesweep: the bits of a digit.

@@ -1,20 +1,21 @@
-//! The `fast` sort's choice of method, which the lbvh suite shares.
+//! The `fast` sort, which chooses a method by the list's capacity and the device. The lbvh suite uses it too.
 
 use super::job::SortJob;
 use super::radix::{self, SweepKernel};
 use super::ranking;
 use crate::plan::{Draft, Limits};
 
-/// The longest list that is ranked. Twice as many keys would be four times the work.
-const MOST_RANKED: u32 = 1 << 16;
+/// The longest list that is sorted by ranking. Twice as many keys would be four times the work.
+const MAX_RANKED_COUNT: u32 = 1 << 16;
 
-pub fn sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
-    if job.capacity <= MOST_RANKED {
-        ranking::sort(plan, job, limits);
+/// Adds the dispatches of the fastest method that suits the job and the device.
+pub fn add_sort(plan: &mut Draft, job: &SortJob, limits: &Limits) {
+    if job.capacity <= MAX_RANKED_COUNT {
+        ranking::add_sort(plan, job, limits);
     } else if radix::require_onesweep(limits).is_ok() {
-        radix::onesweep(plan, job, &SweepKernel::fastest(job, limits));
+        radix::add_onesweep(plan, job, &SweepKernel::fastest(job, limits));
     } else {
-        radix::tiled(plan, job);
+        radix::add_tiled(plan, job);
     }
 }
 
@@ -27,22 +28,23 @@ mod tests {
     use crate::shader::builtin;
     use crate::suites::sort::arms::SortMethod;
     use crate::suites::sort::input::SortInput;
-    use crate::suites::sort::oracle::Sorted;
-    use crate::suites::sort::{ALL_PASSES, Distribution, GeneratedKeys, keys};
-    use crate::vulkan::VulkanExecutor;
+    use crate::suites::sort::oracle::ExpectedSort;
+    use crate::suites::sort::{ALL_PASSES, Distribution, GeneratorParams, keys};
+    use crate::vulkan::{DeviceOptions, VulkanExecutor};
 
     fn open() -> VulkanExecutor {
-        VulkanExecutor::open(&Default::default(), std::time::Duration::MAX).unwrap()
+        VulkanExecutor::open(&DeviceOptions::default(), std::time::Duration::MAX).unwrap()
     }
 
     fn plan(input: &SortInput, limits: &Limits) -> Plan {
         builtin::plan(&SortMethod::Fast.plan(input, ALL_PASSES, false, limits).unwrap()).unwrap()
     }
 
-    /// Runs it once, where `verify` takes five runs, and gives the plan that ran.
+    /// Asserts that `fast` sorts a case, and returns the plan that ran. It runs the plan once, where `verify`
+    /// takes five runs.
     fn assert_sorts(
         device: &mut VulkanExecutor,
-        case: GeneratedKeys,
+        case: GeneratorParams,
         has_values: bool,
         limits: &Limits,
     ) -> Plan {
@@ -58,13 +60,18 @@ mod tests {
             outputs.by_name.insert(list.name.clone(), words);
         }
         device.unload(loaded);
-        let sorted = Sorted::of(&keys, ALL_PASSES, has_values);
-        assert_eq!(sorted.check(SortMethod::Fast.tail(&input, POISON), &outputs), Ok(()), "{case:?}");
+        let expected = ExpectedSort::new(&keys, ALL_PASSES, has_values);
+        assert_eq!(
+            expected.check(SortMethod::Fast.expected_tail(&input, POISON), &outputs),
+            Ok(()),
+            "{case:?}"
+        );
         plan
     }
 
-    /// With one thread, lavapipe runs workgroups in order. With several, some start far ahead of those that they look
-    /// back on. It reads its settings once, so this runs itself again in a process for each.
+    /// With one thread, lavapipe runs workgroups in order. With several, some start far ahead of those that
+    /// they look back on. Lavapipe reads its settings once, so this test runs itself again in a new process for
+    /// each setting.
     #[test]
     fn every_distribution_of_pairs_is_sorted_around_each_change_and_past_a_million() {
         const NAME: &str = "every_distribution_of_pairs_is_sorted_around_each_change_and_past_a_million";
@@ -73,24 +80,27 @@ mod tests {
             let start = |(lanes, threads): (u32, u32)| {
                 let settings =
                     [(LANES, lanes), ("LP_NATIVE_VECTOR_WIDTH", 32 * lanes), ("LP_NUM_THREADS", threads)];
-                let mut again = Command::new(std::env::current_exe().unwrap());
-                again.envs(settings.map(|(name, value)| (name, value.to_string())));
-                (settings, again.arg(NAME).stdout(Stdio::piped()).spawn().unwrap())
+                let mut command = Command::new(std::env::current_exe().unwrap());
+                command.envs(settings.map(|(name, value)| (name, value.to_string())));
+                (settings, command.arg(NAME).stdout(Stdio::piped()).spawn().unwrap())
             };
             for (settings, child) in [(4, 1), (4, 4), (8, 1), (8, 4)].map(start) {
-                let said = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
-                assert!(said.contains("ok. 1 passed"), "{settings:?}: {said}");
+                let stdout = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+                assert!(stdout.contains("ok. 1 passed"), "{settings:?}: {stdout}");
             }
             return;
         };
         let mut device = open();
         let limits = device.device().limits.clone();
         assert_eq!(limits.subgroup_size.to_string(), lanes);
-        for distribution in Distribution::STILL.into_iter().filter(|&each| each != Distribution::Empty) {
+        for distribution in Distribution::WITHOUT_FRAMES
+            .into_iter()
+            .filter(|&kind| kind != Distribution::Empty)
+        {
             let kernels = [4096, 4097, 16_384, 16_385, 65_536, 65_537, 1_048_577].map(|count| {
                 assert_sorts(
                     &mut device,
-                    GeneratedKeys { distribution, count, frame: 0, seed: 3 },
+                    GeneratorParams { distribution, count, frame: 0, seed: 3 },
                     true,
                     &limits,
                 )
@@ -101,13 +111,13 @@ mod tests {
         }
     }
 
-    /// No flag makes a device report smaller limits.
+    /// No flag makes a device report smaller limits, so only a unit test can cover them.
     #[test]
     fn it_sorts_within_smaller_workgroup_limits_and_with_no_subgroup_operations() {
         let mut device = open();
         for (threads, count) in [(128, 8191), (128, 8193), (512, 5000), (128, 65_537)] {
             let limits = Limits { threads, workgroup_size: [threads; 3], ..Limits::default() };
-            let case = GeneratedKeys { distribution: Distribution::LowEntropy, count, frame: 0, seed: 1 };
+            let case = GeneratorParams { distribution: Distribution::LowEntropy, count, frame: 0, seed: 1 };
             let plans = [false, true].map(|has_values| assert_sorts(&mut device, case, has_values, &limits));
             for pipeline in plans.iter().flat_map(|plan| &plan.pipelines) {
                 let reflection = &pipeline.module().reflection;
@@ -136,8 +146,8 @@ mod tests {
             let limits = Limits { threads, workgroup_size: [threads; 3], shared_bytes, ..Limits::default() };
             let limits = Limits { subgroup_operations: true, subgroup_size: 32, ..limits };
             let plan = plan(&SortInput::new(&[], true, Some(capacity)), &limits);
-            let mut needs = plan.pipelines.iter().map(|pipeline| &pipeline.module().reflection);
-            assert!(needs.all(|needs| needs.shared_bytes <= shared_bytes.into()));
+            let mut reflections = plan.pipelines.iter().map(|pipeline| &pipeline.module().reflection);
+            assert!(reflections.all(|reflection| reflection.shared_bytes <= shared_bytes.into()));
             plan.name().contains("sweep.wide")
         };
         assert!(is_wide(1_048_577, 512, 24_576));

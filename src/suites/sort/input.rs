@@ -1,11 +1,12 @@
-//! What the arms of a case are given: its keys, and perhaps values.
+//! The input buffers that every arm of a case is given: the keys, and perhaps a value for each.
 
 use super::SENTINEL;
 use super::job::SortBuffers;
 use crate::plan::{Contents, Draft, Init, ResourceShape};
 
-// Odd, so that multiplying by them can be undone.
+/// The multiplier that scrambles a position into a value. It is odd, so the multiplication can be undone.
 const MIXER: u32 = 0x9E37_79B1;
+/// The inverse of [`MIXER`] modulo 2³².
 const UNMIXER: u32 = 0x0E8B_2F51;
 
 /// The value of the key that starts at this position. It looks random, so a sort must carry it and cannot make it up.
@@ -20,10 +21,12 @@ pub fn position_of(value: u32) -> u32 {
     !(mixed ^ mixed >> 16).wrapping_mul(UNMIXER)
 }
 
-/// Every plan of the case shares these bytes.
+/// The contents of a case's input buffers. Every plan of the case shares these bytes.
 pub struct SortInput {
     pub count: u32,
+    /// The number of keys that buffers and dispatches are sized for, which is at least `count`.
     pub capacity: u32,
+    /// The keys, padded with the sentinel to [`padded_length`].
     keys: Contents,
     values: Option<Contents>,
 }
@@ -31,14 +34,14 @@ pub struct SortInput {
 impl SortInput {
     pub fn new(keys: &[u32], has_values: bool, capacity: Option<u32>) -> Self {
         let count = keys.len() as u32;
-        let padding = vec![SENTINEL; (in_quads(count) - count) as usize];
+        let padding = vec![SENTINEL; (padded_length(count) - count) as usize];
         let keys = [keys, &padding].map(bytemuck::cast_slice::<_, u8>).concat().into();
-        let values = move || (0..count).map(value_at).flat_map(u32::to_le_bytes).collect();
+        let make_values = move || (0..count).map(value_at).flat_map(u32::to_le_bytes).collect();
         Self {
             count,
             capacity: capacity.unwrap_or(count),
             keys,
-            values: has_values.then(|| Contents::later(values)),
+            values: has_values.then(|| Contents::later(make_values)),
         }
     }
 
@@ -46,19 +49,20 @@ impl SortInput {
         self.values.is_some()
     }
 
-    /// Between the padding and the capacity lie zeros, which would come first if they were sorted.
+    /// Adds the input buffers to a plan. Between the padding and the capacity they hold zeros, which would come
+    /// first if an arm sorted them by mistake.
     pub fn add_to(&self, plan: &mut Draft) -> SortBuffers {
-        let shape = ResourceShape::Buffer { bytes: u64::from(in_quads(self.capacity)) * 4 };
-        let mut list = |name, contents: &Contents| plan.add(name, shape, Init::Data(contents.clone()));
+        let shape = ResourceShape::Buffer { bytes: u64::from(padded_length(self.capacity)) * 4 };
+        let mut add_buffer = |name, contents: &Contents| plan.add(name, shape, Init::Data(contents.clone()));
         SortBuffers {
-            keys: list("unsorted", &self.keys),
-            values: self.values.as_ref().map(|values| list("unsorted_values", values)),
+            keys: add_buffer("unsorted", &self.keys),
+            values: self.values.as_ref().map(|values| add_buffer("unsorted_values", values)),
         }
     }
 }
 
-/// The words that sort/rank reads: a whole number of quads, and at least one.
-fn in_quads(count: u32) -> u32 {
+/// The number of words that `sort/rank` reads for `count` keys: a multiple of four, and at least four.
+fn padded_length(count: u32) -> u32 {
     count.max(1).next_multiple_of(4)
 }
 

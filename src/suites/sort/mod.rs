@@ -1,4 +1,7 @@
-//! The sort suite: 32-bit keys into ascending order, alone or with values.
+//! The sort suite: sorts 32-bit keys into ascending order, alone or with values. `docs/sort.md` describes its
+//! cases and its arms.
+//!
+//! The lbvh suite shares this suite's case options, its file formats and its `fast` sort.
 
 mod arms;
 mod cases;
@@ -19,11 +22,11 @@ use std::cell::OnceCell;
 
 pub(super) use arms::require_one_group;
 pub use cases::{Distribution, Options};
-pub(super) use cases::{GeneratedKeys, ItemKind, KeySource, MOST_INDEXED};
+pub(super) use cases::{GeneratorParams, InputSource, ItemKind, MAX_INDEXED_COUNT};
 pub(super) use layout::GROUP_CAPACITY;
 
 use self::input::SortInput;
-use self::oracle::Sorted;
+use self::oracle::ExpectedSort;
 use super::{Study, Suite};
 use crate::plan::{DecodedOutput, Draft, Mismatch, Outputs, PlanContext, Reference, WorkAmount, Workload};
 use crate::results::{Case, Device, Metrics};
@@ -36,76 +39,97 @@ pub(crate) const SUITE: Suite = Suite {
     ..Suite::new("sort", arms::list, workloads)
 };
 
-/// Pads a list of keys. It is also an ordinary key.
+/// The word that pads a list of keys, since it sorts last. It is also an ordinary key.
 pub(super) const SENTINEL: u32 = u32::MAX;
-/// The bits below the Morton code in a key that carries its own index.
+/// The number of bits below the Morton code in a key that carries its own index.
 pub(super) const INDEX_BITS: u32 = 16;
 
 const MAX_KEYS: u32 = 1 << 24;
-const KEYS: ItemKind = ItemKind { name: "keys", most: MAX_KEYS };
+const KEYS: ItemKind = ItemKind { name: "keys", max_count: MAX_KEYS };
 
-/// Of the radix arms of one workgroup.
-const DIGIT_BITS: u32 = 4;
-const ALL_PASSES: u32 = u32::BITS / DIGIT_BITS;
+/// The bits of a digit in the radix arms of one workgroup.
+const GROUP_DIGIT_BITS: u32 = 4;
+/// The number of passes in which those arms sort by the whole key.
+const ALL_PASSES: u32 = u32::BITS / GROUP_DIGIT_BITS;
 
 fn workloads(options: &super::Options, _device: &Device) -> Result<Vec<Box<dyn Workload>>> {
     let passes = options.sort.checked_passes()?;
-    let Options { trace, values, capacity, .. } = options.sort.clone();
-    let workload = |source: KeySource| {
+    let mut workloads: Vec<Box<dyn Workload>> = Vec::new();
+    for source in InputSource::from_options(options, &Distribution::WITHOUT_FRAMES, KEYS)? {
         let keys = match &source {
-            KeySource::File(path) => OnceCell::from(keys::read(path)?),
-            KeySource::Generated(_) => OnceCell::new(),
+            InputSource::File(path) => OnceCell::from(keys::read(path)?),
+            InputSource::Generated(_) => OnceCell::new(),
         };
-        let (input, sorted) = Default::default();
-        let sorting = SortCase { source, keys, input, sorted, passes, trace, values, capacity };
-        sorting.check_capacity()?;
-        Ok(Box::new(sorting) as Box<dyn Workload>)
-    };
-    KeySource::all(options, &Distribution::STILL, KEYS)?
-        .into_iter()
-        .map(workload)
-        .collect()
+        let case = SortCase {
+            source,
+            keys,
+            input: OnceCell::new(),
+            expected: OnceCell::new(),
+            passes,
+            wants_trace: options.sort.trace,
+            has_values: options.sort.values,
+            capacity: options.sort.capacity,
+        };
+        case.check_capacity()?;
+        workloads.push(Box::new(case));
+    }
+    Ok(workloads)
 }
 
-/// One list of keys to sort.
+/// One case of the suite: a list of keys, and how to sort it.
 struct SortCase {
-    source: KeySource,
+    source: InputSource,
+    /// A file's keys are read at once, and generated ones are made on first use.
     keys: OnceCell<Vec<u32>>,
     input: OnceCell<SortInput>,
-    sorted: OnceCell<Sorted>,
+    expected: OnceCell<ExpectedSort>,
+    /// How many digits the radix arms of one workgroup sort by, from the lowest.
     passes: u32,
-    trace: bool,
-    values: bool,
+    /// Whether `--trace` was given.
+    wants_trace: bool,
+    has_values: bool,
+    /// The number of keys to size buffers and dispatches for, if `--capacity` was given.
     capacity: Option<u32>,
 }
 
 impl SortCase {
+    /// The number of keys. Asking for it does not generate them.
     fn count(&self) -> u32 {
-        self.source.count(|| self.keys().len())
+        match &self.source {
+            InputSource::Generated(params) => params.count,
+            InputSource::File(_) => self.keys().len() as u32,
+        }
     }
 
     fn check_capacity(&self) -> Result<()> {
         let count = self.count();
-        match self.capacity {
-            Some(capacity) if !(count..=MAX_KEYS).contains(&capacity) => Err(Error::Input(format!(
+        if let Some(capacity) = self.capacity
+            && !(count..=MAX_KEYS).contains(&capacity)
+        {
+            return Err(Error::Input(format!(
                 "--capacity {capacity}: there are {count} keys; give a number from that to {MAX_KEYS}"
-            ))),
-            _ => Ok(()),
+            )));
         }
+        Ok(())
     }
 
     fn keys(&self) -> &[u32] {
         self.keys
-            .get_or_init(|| self.source.generated().map(keys::generate).unwrap_or_default())
+            .get_or_init(|| self.source.generator_params().map(keys::generate).unwrap_or_default())
     }
 
     fn input(&self) -> &SortInput {
         self.input
-            .get_or_init(|| SortInput::new(self.keys(), self.values, self.capacity))
+            .get_or_init(|| SortInput::new(self.keys(), self.has_values, self.capacity))
     }
 
-    /// An arm's keys or values, without what follows them.
-    fn list<'a>(&self, outputs: &'a Outputs, name: &str) -> &'a [u32] {
+    fn expected(&self) -> &ExpectedSort {
+        self.expected
+            .get_or_init(|| ExpectedSort::new(self.keys(), self.passes, self.has_values))
+    }
+
+    /// An arm's output keys or values, without the padding or guard words that follow them.
+    fn output_list<'a>(&self, outputs: &'a Outputs, name: &str) -> &'a [u32] {
         let words = outputs.words(name);
         &words[..words.len().min(self.keys().len())]
     }
@@ -118,7 +142,7 @@ impl Workload for SortCase {
 
     fn case(&self) -> Case {
         let mut case = self.source.case(self.count());
-        if self.values {
+        if self.has_values {
             case = case.with("values", true);
         }
         if let Some(capacity) = self.capacity {
@@ -127,54 +151,66 @@ impl Workload for SortCase {
         if self.passes != ALL_PASSES {
             case = case.with("passes", self.passes);
         }
-        if self.trace { case.with("trace", true) } else { case }
+        if self.wants_trace {
+            case = case.with("trace", true);
+        }
+        case
     }
 
-    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
-        arms::find(arm)?.plan(self.input(), self.passes, self.trace, &planning.limits)
+    fn plan(&self, arm: &str, context: &PlanContext) -> Result<Draft> {
+        arms::find(arm)?.plan(self.input(), self.passes, self.wants_trace, &context.limits)
     }
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
         let method = arms::find(arm).map_err(Mismatch::of)?;
-        let sorted = self.sorted.get_or_init(|| Sorted::of(self.keys(), self.passes, self.values));
-        let output = sorted.check(method.tail(self.input(), outputs.poison), outputs);
-        let traced = method.traces(self.trace).then(|| {
-            let scans = method.scans().then(|| outputs.words("scans"));
-            trace::check(self.keys(), self.passes, scans, outputs.words("moves"))
-        });
-        match (output, traced) {
-            (Ok(()), None) => Ok(Metrics::new()),
-            (Ok(()), Some(Ok(()))) => Ok(Metrics::from([("passes_traced".into(), self.passes.into())])),
-            (Ok(()), Some(Err(finding))) => Err(Mismatch(format!("the keys are right. Trace: {finding}"))),
-            (Err(wrong), None) => Err(wrong),
-            (Err(wrong), Some(Ok(()))) => Err(Mismatch(format!("{wrong}. Trace: every step is right"))),
-            (Err(wrong), Some(Err(finding))) => Err(Mismatch(format!("{wrong}. Trace: {finding}"))),
+        let output_verdict = self
+            .expected()
+            .check(method.expected_tail(self.input(), outputs.poison), outputs);
+        if !method.records_trace(self.wants_trace) {
+            output_verdict?;
+            return Ok(Metrics::new());
+        }
+
+        let scans = if method.traces_scans() { Some(outputs.words("scans")) } else { None };
+        let trace_verdict = trace::check(self.keys(), self.passes, scans, outputs.words("moves"));
+        match (output_verdict, trace_verdict) {
+            (Ok(()), Ok(())) => Ok(Metrics::from([("passes_traced".into(), self.passes.into())])),
+            (Ok(()), Err(fault)) => Err(Mismatch(format!("the keys are right. Trace: {fault}"))),
+            (Err(mismatch), Ok(())) => Err(Mismatch(format!("{mismatch}. Trace: every step is right"))),
+            (Err(mismatch), Err(fault)) => Err(Mismatch(format!("{mismatch}. Trace: {fault}"))),
         }
     }
 
     fn compare(&self, _arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        oracle::same("key", self.list(left, "keys"), self.list(right, "keys"))?;
-        oracle::same("value", self.list(left, "values"), self.list(right, "values"))
+        oracle::check_same("key", self.output_list(left, "keys"), self.output_list(right, "keys"))?;
+        oracle::check_same("value", self.output_list(left, "values"), self.output_list(right, "values"))
     }
 
     fn arguments(&self) -> Vec<String> {
         let mut arguments = self.source.arguments(SUITE.name);
-        arguments.extend(self.values.then(|| "--values".into()));
+        if self.has_values {
+            arguments.push("--values".into());
+        }
         if let Some(capacity) = self.capacity {
             arguments.extend(["--capacity".into(), capacity.to_string()]);
         }
         if self.passes != ALL_PASSES {
             arguments.extend(["--passes".into(), self.passes.to_string()]);
         }
-        arguments.extend(self.trace.then(|| "--trace".into()));
+        if self.wants_trace {
+            arguments.push("--trace".into());
+        }
         arguments
     }
 
     fn present(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
-        let keys = self.list(outputs, "keys");
-        let mut fields = serde_json::Map::from_iter([("keys".into(), keys.into())]);
-        let text = if self.values {
-            let positions = self.list(outputs, "values").iter().copied().map(input::position_of);
+        let keys = self.output_list(outputs, "keys");
+        let mut fields = serde_json::Map::new();
+        fields.insert("keys".into(), keys.into());
+
+        let text = if self.has_values {
+            // A value is shown as the position that its key had in the input.
+            let positions = self.output_list(outputs, "values").iter().copied().map(input::position_of);
             fields.insert("values".into(), positions.clone().collect());
             keys.iter()
                 .zip(positions)
@@ -183,7 +219,8 @@ impl Workload for SortCase {
         } else {
             keys.iter().map(|key| format!("{key}\n")).collect()
         };
-        if self.source.generated().is_some() {
+
+        if matches!(self.source, InputSource::Generated(_)) {
             fields.insert("unsorted".into(), self.keys().into());
         }
         Ok(DecodedOutput { fields, text })
@@ -207,9 +244,9 @@ pub(super) fn offsets(kernel: &str, binding: &str) -> Vec<usize> {
         .reflection
         .descriptors
         .iter()
-        .find(|each| Some([each.set, each.binding]) == placement.actual);
+        .find(|descriptor| Some([descriptor.set, descriptor.binding]) == placement.actual);
     let members = descriptor.unwrap().block.iter().flat_map(|block| &block.members);
     members
-        .flat_map(|member| member.components.iter().map(|at| (member.offset + at) as usize))
+        .flat_map(|member| member.components.iter().map(|offset| (member.offset + offset) as usize))
         .collect()
 }

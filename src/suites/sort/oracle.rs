@@ -1,60 +1,69 @@
-//! Bit equality with a stable CPU sort.
+//! The sort suite's oracle: an arm's output must equal that of a stable sort on the CPU, bit for bit.
 
 use std::collections::HashSet;
 
 use rayon::prelude::*;
 
 use super::input::{position_of, value_at};
-use super::{ALL_PASSES, DIGIT_BITS, SENTINEL};
+use super::{ALL_PASSES, GROUP_DIGIT_BITS, SENTINEL};
 use crate::plan::{Mismatch, Outputs, POISON};
 
-/// What an arm leaves after its keys and values: padding, or the poison that was there.
+/// The words that must follow an arm's keys and values: its padding, or the poison that was there before it ran.
 #[derive(Clone, Copy)]
-pub struct Tail {
+pub struct ExpectedTail {
     pub word: u32,
     pub length: usize,
 }
 
-/// The right output.
-pub struct Sorted {
+/// The right output of a case.
+pub struct ExpectedSort {
     keys: Vec<u32>,
     values: Option<Vec<u32>>,
 }
 
-impl Sorted {
-    /// A stable sort of `keys` by their lowest `passes` digits.
-    pub fn of(keys: &[u32], passes: u32, has_values: bool) -> Self {
-        let unsorted_bits = (ALL_PASSES - passes) * DIGIT_BITS;
-        // With its position below it, no key equals another.
-        let numbered = |(key, position): (&u32, u64)| u64::from(key << unsorted_bits) << u32::BITS | position;
-        let mut order: Vec<_> = keys.iter().zip(0..).map(numbered).collect();
+impl ExpectedSort {
+    /// Sorts `keys` stably by their lowest `passes` digits.
+    pub fn new(keys: &[u32], passes: u32, has_values: bool) -> Self {
+        let ignored_high_bits = (ALL_PASSES - passes) * GROUP_DIGIT_BITS;
+        // With its position below it, no key equals another, so an unstable sort gives the stable order.
+        let with_position =
+            |(key, position): (&u32, u64)| u64::from(key << ignored_high_bits) << u32::BITS | position;
+        let mut order: Vec<u64> = keys.iter().zip(0..).map(with_position).collect();
         order.par_sort_unstable();
-        let positions = order.par_iter().map(|&numbered| numbered as u32);
+
+        let positions = order.par_iter().map(|&key_and_position| key_and_position as u32);
         Self {
             keys: positions.clone().map(|position| keys[position as usize]).collect(),
             values: has_values.then(|| positions.map(value_at).collect()),
         }
     }
 
-    pub fn check(&self, tail: Tail, outputs: &Outputs) -> Result<(), Mismatch> {
+    /// Checks an arm's keys, and then its values if the case has any.
+    pub fn check(&self, tail: ExpectedTail, outputs: &Outputs) -> Result<(), Mismatch> {
         self.check_keys(tail, outputs.words("keys"))?;
-        self.values
-            .as_ref()
-            .map_or(Ok(()), |values| self.check_values(values, tail, outputs.words("values")))
+        if let Some(values) = &self.values {
+            self.check_values(values, tail, outputs.words("values"))?;
+        }
+        Ok(())
     }
 
-    fn check_keys(&self, tail: Tail, output: &[u32]) -> Result<(), Mismatch> {
+    fn check_keys(&self, tail: ExpectedTail, output: &[u32]) -> Result<(), Mismatch> {
         let keys = &self.keys;
-        let Some(at) = first_fault(keys, tail, output)? else { return Ok(()) };
-        let mut message = match output[at] {
-            found if at >= keys.len() => format!("position {at}, after the last key, holds {found:#010x}"),
-            POISON => format!("position {at} was never written"),
-            found => format!("position {at} holds {found:#010x} where the CPU's sort has {:#010x}", keys[at]),
+        let Some(position) = first_wrong_position(keys, tail, output)? else { return Ok(()) };
+        let found = output[position];
+        let mut message = match keys.get(position) {
+            None => format!("position {position}, after the last key, holds {found:#010x}"),
+            Some(_) if found == POISON => format!("position {position} was never written"),
+            Some(expected) => {
+                format!("position {position} holds {found:#010x} where the CPU's sort has {expected:#010x}")
+            }
         };
+
+        // A radix sort that is not stable shuffles the highest keys into the padding.
         if tail.word == SENTINEL {
             let padding = &output[keys.len()..][..tail.length];
-            let behind: HashSet<_> = padding.iter().filter(|&&word| word != SENTINEL).collect();
-            let lost = keys.iter().filter(|key| behind.contains(key)).count();
+            let in_padding: HashSet<_> = padding.iter().filter(|&&word| word != SENTINEL).collect();
+            let lost = keys.iter().filter(|key| in_padding.contains(key)).count();
             if lost > 0 {
                 message += &format!("; {lost} of {} keys are lost behind the padding", keys.len());
             }
@@ -62,49 +71,62 @@ impl Sorted {
         Err(Mismatch(message))
     }
 
-    fn check_values(&self, values: &[u32], tail: Tail, output: &[u32]) -> Result<(), Mismatch> {
-        let Some(at) = first_fault(values, tail, output)? else { return Ok(()) };
-        let found = output[at];
-        let Some(&right) = values.get(at) else {
-            return Err(Mismatch(format!("position {at}, after the last value, holds {found:#010x}")));
+    /// Checks the values, given that the keys are right.
+    fn check_values(&self, values: &[u32], tail: ExpectedTail, output: &[u32]) -> Result<(), Mismatch> {
+        let Some(position) = first_wrong_position(values, tail, output)? else { return Ok(()) };
+        let found = output[position];
+        let Some(&expected) = values.get(position) else {
+            return Err(Mismatch(format!("position {position}, after the last value, holds {found:#010x}")));
         };
-        let fault = match values.iter().position(|&value| value == found) {
-            Some(owner) if owner > at && self.keys[owner] == self.keys[at] => format!(
-                "the sort is not stable: at position {at}, the key from {} has overtaken its equal from {}",
+
+        let belongs_at = values.iter().position(|&value| value == found);
+        let fault = match belongs_at {
+            Some(other) if other > position && self.keys[other] == self.keys[position] => format!(
+                "the sort is not stable: at position {position}, the key from {} has overtaken its equal from {}",
                 position_of(found),
-                position_of(right)
+                position_of(expected)
             ),
             Some(_) => format!(
-                "position {at} has the value of the key from {}, and should have that from {}",
+                "position {position} has the value of the key from {}, and should have that from {}",
                 position_of(found),
-                position_of(right)
+                position_of(expected)
             ),
-            None if found == POISON => format!("the value at position {at} was never written"),
-            None => format!("position {at} has the value {found:#010x}, which no key had"),
+            None if found == POISON => format!("the value at position {position} was never written"),
+            None => format!("position {position} has the value {found:#010x}, which no key had"),
         };
         Err(Mismatch(format!("the keys are right, but {fault}")))
     }
 }
 
-/// Where `output` first differs from `expected` and then the tail.
-fn first_fault(expected: &[u32], tail: Tail, output: &[u32]) -> Result<Option<usize>, Mismatch> {
+/// The first position at which `output` differs from `expected` followed by `tail`. It fails if `output` is too short.
+fn first_wrong_position(
+    expected: &[u32],
+    tail: ExpectedTail,
+    output: &[u32],
+) -> Result<Option<usize>, Mismatch> {
     let length = expected.len() + tail.length;
-    let Some(after) = output.get(expected.len()..length) else {
+    let Some(output_tail) = output.get(expected.len()..length) else {
         return Err(Mismatch(format!("the output has {} words instead of {length}", output.len())));
     };
-    let in_tail = || Some(expected.len() + after.iter().position(|&word| word != tail.word)?);
-    Ok(first_difference(output, expected).or_else(in_tail))
+    if let Some(position) = first_difference(output, expected) {
+        return Ok(Some(position));
+    }
+    let offset_in_tail = output_tail.iter().position(|&word| word != tail.word);
+    Ok(offset_in_tail.map(|offset| expected.len() + offset))
 }
 
-/// Checks that two runs gave the same list of keys or values. `thing` names one.
-pub fn same(thing: &str, left: &[u32], right: &[u32]) -> Result<(), Mismatch> {
-    match first_difference(left, right) {
-        Some(at) => Err(Mismatch(format!("{thing} {at} is {:#010x} against {:#010x}", left[at], right[at]))),
-        None if left.len() != right.len() => {
-            Err(Mismatch(format!("{} {thing}s against {}", left.len(), right.len())))
-        }
-        None => Ok(()),
+/// Checks that two runs gave the same list. `noun` is what the message calls an element: "key" or "value".
+pub fn check_same(noun: &str, left: &[u32], right: &[u32]) -> Result<(), Mismatch> {
+    if let Some(index) = first_difference(left, right) {
+        return Err(Mismatch(format!(
+            "{noun} {index} is {:#010x} against {:#010x}",
+            left[index], right[index]
+        )));
     }
+    if left.len() != right.len() {
+        return Err(Mismatch(format!("{} {noun}s against {}", left.len(), right.len())));
+    }
+    Ok(())
 }
 
 fn first_difference(left: &[u32], right: &[u32]) -> Option<usize> {
@@ -118,10 +140,10 @@ mod tests {
 
     use super::*;
 
-    const PADDING: Tail = Tail { word: SENTINEL, length: 2 };
+    const PADDING: ExpectedTail = ExpectedTail { word: SENTINEL, length: 2 };
 
     fn check(keys: &[u32], passes: u32, output: &[u32]) -> Result<(), Mismatch> {
-        Sorted::of(keys, passes, false).check_keys(PADDING, output)
+        ExpectedSort::new(keys, passes, false).check_keys(PADDING, output)
     }
 
     #[test]
@@ -144,8 +166,8 @@ mod tests {
         let verdict = |values: [u32; 4]| {
             let lists = [("keys", vec![3, 7, 7, POISON]), ("values", values.into())];
             let by_name = lists.map(|(name, words)| (name.into(), words.into())).into();
-            let tail = Tail { word: POISON, length: 1 };
-            Sorted::of(&[7, 3, 7], ALL_PASSES, true).check(tail, &Outputs { by_name, poison: POISON })
+            let tail = ExpectedTail { word: POISON, length: 1 };
+            ExpectedSort::new(&[7, 3, 7], ALL_PASSES, true).check(tail, &Outputs { by_name, poison: POISON })
         };
         let [a, b, c] = [0, 1, 2].map(value_at);
         assert_eq!(verdict([b, a, c, POISON]), Ok(()));
@@ -175,9 +197,9 @@ mod tests {
 
         #[test]
         fn values_go_as_in_the_standard_stable_sort(keys in prop::collection::vec(0..9_u32, 0..200)) {
-            let mut pairs = Vec::from_iter(keys.iter().copied().zip((0..).map(value_at)));
+            let mut pairs: Vec<_> = keys.iter().copied().zip((0..).map(value_at)).collect();
             pairs.sort_by_key(|&(key, _)| key);
-            let sorted = Sorted::of(&keys, ALL_PASSES, true);
+            let sorted = ExpectedSort::new(&keys, ALL_PASSES, true);
             prop_assert_eq!((sorted.keys, sorted.values.unwrap()), pairs.into_iter().unzip());
         }
     }

@@ -1,4 +1,5 @@
-//! The `fast` sort beside a peer library, across distributions, and inside the LBVH build.
+//! The tables of the study "Sorting against CUB": the `fast` sort beside a peer library, across distributions, and
+//! inside the LBVH build. They are made from saved results.
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -6,91 +7,126 @@ use crate::results::{Bench, Cache, Case, Document, Measurement, Peer, PeerMethod
 use crate::table::{Cell, Table, figure};
 use crate::words::{counted, peer_method, span};
 
-/// The axes that a case of generated data can have and still be compared.
-const AXES: [&str; 4] = ["count", "distribution", "values", "morton_bits"];
+/// The only axes that a case may have if the study is to compare it. Any other, such as `input` or `seed`, excludes it.
+const COMPARABLE_AXES: [&str; 4] = ["count", "distribution", "values", "morton_bits"];
 
+/// Makes the study's tables for each peer record among the documents.
 pub fn tables(documents: &[Document]) -> Vec<Table> {
-    let peers: Vec<_> = documents
-        .iter()
-        .filter_map(|document| if let Document::Peer(peer) = document { Some(peer) } else { None })
-        .collect();
+    let mut peers = Vec::new();
+    for document in documents {
+        if let Document::Peer(peer) = document {
+            peers.push(peer);
+        }
+    }
     let has_several_devices = peers.iter().any(|peer| peer.device != peers[0].device);
+
     let mut tables = Vec::new();
     for peer in peers {
-        let first = tables.len();
-        for on_compute_queue in [false, true] {
-            let fullest = |suite| SortRun::fullest(documents, peer, on_compute_queue, suite);
-            if let Some(sorts) = fullest("sort") {
-                tables.extend([against_peer(&sorts, peer), across_distributions(&sorts, peer)]);
+        for mut table in tables_for_peer(documents, peer) {
+            if has_several_devices {
+                table.title += &format!(", on {}", peer.device);
             }
-            tables.extend(fullest("lbvh").map(|timed| builds(&timed, peer)));
-        }
-        if has_several_devices {
-            tables[first..]
-                .iter_mut()
-                .for_each(|table| table.title += &format!(", on {}", peer.device));
+            tables.push(table);
         }
     }
     tables.retain(|table| !table.rows.is_empty());
     tables
 }
 
-/// Whether a case of the sort has values, or one of the LBVH sorts its instances as values.
+/// The tables for one peer record: those of the graphics queue, and then those of the compute queue.
+fn tables_for_peer(documents: &[Document], peer: &Peer) -> Vec<Table> {
+    let mut tables = Vec::new();
+    for on_compute_queue in [false, true] {
+        if let Some(sorts) = SortRun::fullest(documents, peer, on_compute_queue, "sort") {
+            tables.push(peer_table(&sorts, peer));
+            tables.push(distribution_table(&sorts, peer));
+        }
+        if let Some(builds) = SortRun::fullest(documents, peer, on_compute_queue, "lbvh") {
+            tables.push(build_table(&builds, peer));
+        }
+    }
+    tables
+}
+
+/// Whether a case sorts pairs: a sort with values, or an LBVH build that sorts its instances as values.
 fn has_pairs(case: &Case) -> bool {
-    case.get("values").or(case.get("morton_bits")).is_some()
+    case.get("values").is_some() || case.get("morton_bits").is_some()
 }
 
-/// What the peer sorted.
-fn items(peer: &Peer) -> &'static str {
-    if peer.results.iter().any(|each| has_pairs(&each.case)) { "pairs" } else { "keys" }
+/// What the peer sorted, as a column's name.
+fn sorted_items(peer: &Peer) -> &'static str {
+    if peer.results.iter().any(|result| has_pairs(&result.case)) { "pairs" } else { "keys" }
 }
 
-/// One run's timed results on generated data, from shaderc's code.
+/// The results of one `bench` run and one suite that can be compared with a peer's.
 struct SortRun<'a> {
     bench: &'a Bench,
+    /// Each timed result with its p10 in µs.
     results: Vec<(&'a Measurement, f64)>,
 }
 
 impl<'a> SortRun<'a> {
-    /// The run on the peer's device and this kind of queue, with warm caches, that has the most results of a
-    /// suite. A peer of pairs goes with pairs, and one of keys with keys.
+    /// Finds the run that has the most results of `fast` in a suite, among those with warm caches on the peer's
+    /// device and this kind of queue.
     fn fullest(documents: &'a [Document], peer: &Peer, on_compute_queue: bool, suite: &str) -> Option<Self> {
-        let wanted = |result: &&Measurement| {
-            let plain = result.case.iter().all(|(axis, _)| AXES.contains(&axis));
-            let is_alike = peer.results.iter().any(|each| has_pairs(&each.case) == has_pairs(&result.case));
-            plain && is_alike && result.suite == suite && result.compiler == "shaderc"
-        };
-        let timed = |document: &'a Document| match document {
-            Document::Bench(bench)
-                if bench.device.name == peer.device
-                    && bench.device.is_on_compute_queue() == on_compute_queue
-                    && bench.conditions.cache == Cache::Warm =>
+        let mut runs = Vec::new();
+        for document in documents {
+            if let Document::Bench(bench) = document
+                && bench.device.name == peer.device
+                && bench.device.is_on_compute_queue() == on_compute_queue
+                && bench.conditions.cache == Cache::Warm
             {
-                let results = bench.results.iter().filter(wanted);
-                Some(Self {
-                    bench,
-                    results: results.filter_map(|each| Some((each, each.time.p10_us?))).collect(),
-                })
+                runs.push(Self::new(bench, peer, suite));
             }
-            _ => None,
-        };
-        documents.iter().filter_map(timed).max_by_key(|timed| timed.fast().count())
+        }
+        runs.into_iter().max_by_key(|run| run.fast_times().count())
     }
 
-    fn fast(&self) -> impl Iterator<Item = (&'a Case, f64)> {
+    /// Keeps a suite's timed results on generated data, from shaderc's code. It keeps pairs only if the peer sorted
+    /// pairs, and keys alone only if the peer sorted keys alone.
+    fn new(bench: &'a Bench, peer: &Peer, suite: &str) -> Self {
+        let is_comparable = |result: &Measurement| {
+            let has_comparable_axes = result.case.iter().all(|(axis, _)| COMPARABLE_AXES.contains(&axis));
+            let sorts_same_items = peer
+                .results
+                .iter()
+                .any(|theirs| has_pairs(&theirs.case) == has_pairs(&result.case));
+            has_comparable_axes && sorts_same_items && result.suite == suite && result.compiler == "shaderc"
+        };
+        let results = bench
+            .results
+            .iter()
+            .filter(|result| is_comparable(result))
+            .filter_map(|result| Some((result, result.time.p10_us?)))
+            .collect();
+        Self { bench, results }
+    }
+
+    /// Each case that the arm `fast` ran, with its p10 in µs.
+    fn fast_times(&self) -> impl Iterator<Item = (&'a Case, f64)> {
         self.results
             .iter()
-            .filter(|(each, _)| each.arm == "fast")
-            .map(|(each, time)| (&each.case, *time))
+            .filter(|(result, _)| result.arm == "fast")
+            .map(|(result, time)| (&result.case, *time))
     }
 
-    /// A table's title, which tells apart those of one page.
-    fn title(&self, plain: &str) -> String {
-        let pairs = self.fast().any(|(case, _)| has_pairs(case)).then_some(", with pairs");
-        let queue = self.bench.device.is_on_compute_queue().then_some(", on the compute queue");
-        [plain].into_iter().chain(pairs).chain(queue).collect()
+    fn has_pairs(&self) -> bool {
+        self.fast_times().any(|(case, _)| has_pairs(case))
     }
 
+    /// A table's title, with what tells this run from the others on a page.
+    fn title(&self, subject: &str) -> String {
+        let mut title = subject.to_owned();
+        if self.has_pairs() {
+            title += ", with pairs";
+        }
+        if self.bench.device.is_on_compute_queue() {
+            title += ", on the compute queue";
+        }
+        title
+    }
+
+    /// The note that says where and how the run was measured.
     fn provenance(&self) -> String {
         format!(
             "Measured on {}, {}. Times are the p10 in µs, with warm caches.",
@@ -99,26 +135,33 @@ impl<'a> SortRun<'a> {
     }
 }
 
-/// The peer's quickest algorithm in a case.
-fn best<'a>(peer: &'a Peer, method: &PeerMethod, case: &Case) -> Option<(&'a str, f64)> {
-    let rivals = peer
-        .results
+/// The name and the p10 of the peer's quickest right algorithm in a case, when timed by `method`.
+fn peers_best<'a>(peer: &'a Peer, method: &PeerMethod, case: &Case) -> Option<(&'a str, f64)> {
+    peer.results
         .iter()
-        .filter(|each| !each.is_wrong() && each.method == method.name && each.case == *case);
-    rivals
-        .filter_map(|each| Some((each.arm.as_str(), each.time.p10_us?)))
-        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .filter(|result| !result.is_wrong() && result.method == method.name && result.case == *case)
+        .filter_map(|result| Some((result.arm.as_str(), result.time.p10_us?)))
+        .min_by(|(_, left), (_, right)| left.total_cmp(right))
 }
 
-fn against_peer(sorts: &SortRun, peer: &Peer) -> Table {
-    let counts = format!(">{}", items(peer));
-    let columns =
-        ["peer's method", &counts, "distribution", ">fast µs", "peer's best", ">its µs", ">fast ÷ best"];
+/// `fast` beside the peer's best, for each case and each of the peer's methods of timing.
+fn peer_table(sorts: &SortRun, peer: &Peer) -> Table {
+    let count_column = format!(">{}", sorted_items(peer));
+    let columns = [
+        "peer's method",
+        &count_column,
+        "distribution",
+        ">fast µs",
+        "peer's best",
+        ">its µs",
+        ">fast ÷ best",
+    ];
     let mut table = Table::new(sorts.title(&format!("fast against {}", peer.library)), &columns);
+
     for method in &peer.methods {
         let mut ratios = Vec::new();
-        for (case, time) in sorts.fast() {
-            let Some((rival, rival_time)) = best(peer, method, case) else { continue };
+        for (case, time) in sorts.fast_times() {
+            let Some((rival, rival_time)) = peers_best(peer, method, case) else { continue };
             let ratio = time / rival_time;
             table.rows.push(vec![
                 method.name.as_str().into(),
@@ -141,85 +184,91 @@ fn against_peer(sorts: &SortRun, peer: &Peer) -> Table {
         }
         table.notes.push(peer_method(method));
     }
+
     table
         .notes
         .push(format!("{} The peer: {}, {}.", sorts.provenance(), peer.toolchain, peer.date));
     table
 }
 
-fn across_distributions(sorts: &SortRun, peer: &Peer) -> Table {
-    let mut by_count: IndexMap<u64, IndexMap<&str, f64>> = IndexMap::new();
-    for (case, time) in sorts.fast() {
-        by_count
-            .entry(case.number("count").unwrap_or_default())
-            .or_default()
-            .insert(case.text("distribution"), time);
+/// The time of `fast` with a row for each count and a column for each distribution.
+fn distribution_table(sorts: &SortRun, peer: &Peer) -> Table {
+    let mut times_by_count: IndexMap<u64, IndexMap<&str, f64>> = IndexMap::new();
+    for (case, time) in sorts.fast_times() {
+        let count = case.number("count").unwrap_or_default();
+        times_by_count.entry(count).or_default().insert(case.text("distribution"), time);
     }
-    by_count.retain(|_, times| times.len() > 1 && times.contains_key("random"));
+    times_by_count.retain(|_, times| times.len() > 1 && times.contains_key("random"));
+    let distributions: IndexSet<&str> =
+        times_by_count.values().flat_map(|times| times.keys().copied()).collect();
 
-    let names: IndexSet<&str> = by_count.values().flat_map(|times| times.keys().copied()).collect();
-    let columns = [items(peer)]
-        .into_iter()
-        .chain(names.iter().copied())
-        .chain(["slowest ÷ random"]);
-    let columns = columns.map(|name| format!(">{name}"));
-    let mut table = Table::new(sorts.title("fast on each distribution"), &columns.collect::<Vec<_>>());
-    let mut worst = 0.0_f64;
-    for (keys, times) in &by_count {
-        let ratio = times.values().copied().fold(0.0, f64::max) / times["random"];
-        worst = worst.max(ratio);
-        let cells = names
-            .iter()
-            .map(|name| times.get(name).copied())
-            .chain([Some(ratio)])
-            .map(Cell::figure);
-        table.rows.push([Cell::count(Some(*keys))].into_iter().chain(cells).collect());
+    let mut columns = vec![format!(">{}", sorted_items(peer))];
+    columns.extend(distributions.iter().map(|name| format!(">{name}")));
+    columns.push(">slowest ÷ random".into());
+    let mut table = Table::new(sorts.title("fast on each distribution"), &columns);
+
+    let mut worst_ratio = 0.0_f64;
+    for (&count, times) in &times_by_count {
+        let slowest = times.values().copied().fold(0.0, f64::max);
+        let ratio = slowest / times["random"];
+        worst_ratio = worst_ratio.max(ratio);
+
+        let mut row = vec![Cell::count(Some(count))];
+        row.extend(distributions.iter().map(|name| Cell::figure(times.get(name).copied())));
+        row.push(Cell::figure(Some(ratio)));
+        table.rows.push(row);
     }
+
     table
         .lead
-        .push(format!("The slowest distribution takes {worst:.2} times as long as random keys."));
+        .push(format!("The slowest distribution takes {worst_ratio:.2} times as long as random keys."));
     table.notes.push(sorts.provenance());
     table
 }
 
-fn builds(builds: &SortRun, peer: &Peer) -> Table {
-    let columns = [">instances", "arm", ">dispatches", ">build µs", ">nodes visited per ray"];
-    let mut columns = Vec::from(columns.map(String::from));
-    let is_paired = builds.fast().any(|(case, _)| has_pairs(case));
-    if is_paired {
+/// Each arm's whole LBVH build over random instances. A build that sorts pairs is also set against the peer's sort
+/// of as many pairs.
+fn build_table(builds: &SortRun, peer: &Peer) -> Table {
+    let mut columns = [">instances", "arm", ">dispatches", ">build µs", ">nodes visited per ray"]
+        .map(String::from)
+        .to_vec();
+    let sorts_pairs = builds.has_pairs();
+    if sorts_pairs {
         columns.push(">Morton bits".into());
         columns.extend(peer.methods.iter().map(|method| format!(">÷ peer's sort, {}", method.name)));
     }
     let mut table = Table::new(builds.title("The whole LBVH build, and what its sort is worth"), &columns);
-    for (result, time) in builds
-        .results
-        .iter()
-        .filter(|(each, _)| each.case.text("distribution") == "random")
-    {
+
+    let is_random = |case: &Case| case.text("distribution") == "random";
+    for &(result, time) in builds.results.iter().filter(|(result, _)| is_random(&result.case)) {
         let mut row = vec![
             Cell::count(result.case.number("count")),
             result.arm.as_str().into(),
             Cell::count(Some(result.dispatches as u64)),
-            Cell::figure(Some(*time)),
+            Cell::figure(Some(time)),
             Cell::figure(result.metrics.get("nodes_per_ray").copied()),
         ];
-        if is_paired {
-            let sort = result.case.only(|axis| axis != "morton_bits").with("values", true);
-            let ratio = |method| Cell::figure(best(peer, method, &sort).map(|(_, theirs)| time / theirs));
+        if sorts_pairs {
             row.push(Cell::count(result.case.number("morton_bits")));
-            row.extend(peer.methods.iter().map(ratio));
+            let sort_case = result.case.only(|axis| axis != "morton_bits").with("values", true);
+            for method in &peer.methods {
+                let best = peers_best(peer, method, &sort_case);
+                row.push(Cell::figure(best.map(|(_, peer_time)| time / peer_time)));
+            }
         }
         table.rows.push(row);
     }
-    let random = builds.fast().filter(|(case, _)| case.text("distribution") == "random");
-    let largest = random
+
+    let largest = builds
+        .fast_times()
+        .filter(|(case, _)| is_random(case))
         .filter_map(|(case, time)| Some((case.number("count")?, time)))
         .max_by_key(|(count, _)| *count);
-    table.lead.extend(
-        largest.map(|(count, time)| {
-            format!("fast builds the tree over {count} instances in {} µs.", figure(time))
-        }),
-    );
+    if let Some((count, time)) = largest {
+        table
+            .lead
+            .push(format!("fast builds the tree over {count} instances in {} µs.", figure(time)));
+    }
     table
         .notes
         .push(format!("{} The instances are at random positions.", builds.provenance()));
@@ -262,7 +311,8 @@ mod tests {
         Document::Peer(Peer { device: device.into(), methods, results, ..Peer::default() })
     }
 
-    /// Made-up results of `fast` on a device called "GPU", and of a peer on `peer_device`.
+    /// The tables' lead sentences for made-up results of `fast` on a device called "GPU", and of a peer on
+    /// `peer_device`.
     fn leads(peer_device: &str) -> Vec<String> {
         let mut bench = Bench::default();
         bench.device.name = "GPU".into();
@@ -298,7 +348,8 @@ mod tests {
         let boxes = case(99, "random").with("morton_bits", 30);
         let run = |queue, results| {
             let mut bench = Bench { results, ..Bench::default() };
-            (bench.device.name, bench.device.queue) = ("GPU".into(), Some(queue));
+            bench.device.name = "GPU".into();
+            bench.device.queue = Some(queue);
             Document::Bench(bench)
         };
         let keys = [1, 2, 3].map(|count| ours("sort", case(count, "random"), 1.0));
