@@ -1,4 +1,5 @@
-//! One scene on one grid, as the harness sees it.
+//! The lights suite's [`Workload`]: one scene on one grid. It plans each arm, checks its output and saves any
+//! pictures.
 
 use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
@@ -8,27 +9,30 @@ use super::arms::{self, Declaration, FramePlanner};
 use super::constants::CAP;
 use super::oracle::image::Shading;
 use super::oracle::{LightsOracle, Promise};
-use super::origin::SceneSource;
 use super::port::Port;
+use super::source::SceneSource;
 use super::tiling::Tiling;
-use super::{Options, Visible, picture, present, spelling};
+use super::{Options, Visible, picture, present, value_name};
 use crate::plan::{DecodedOutput, Draft, Mismatch, Outputs, PlanContext, Reference, Workload};
 use crate::results::{Case, Metrics};
 use crate::{Error, Result};
 
-/// As many lights as a full cell of Format A holds.
+/// The default of `--light-budget`: as many lights as a full cell of Format A holds.
 const DEFAULT_BUDGET: u32 = 2 * CAP as u32;
 
+/// One case of the suite.
 pub struct LightsCase {
-    origin: SceneSource,
+    source: SceneSource,
     tiling: Tiling,
+    /// The user's own kernels, each of which runs as an arm.
     ports: Rc<[Port]>,
     seed: u64,
     visible: Visible,
-    /// The budget of Format B's shading loop, if the case shades.
-    budget: Option<u32>,
-    /// Pictures that are still to be saved.
+    /// The most lights that shading takes from Format B for a pixel, or `None` if the case does not shade.
+    shading_budget: Option<u32>,
+    /// Where to save the shaded image. The first right arm takes the path, so the picture is saved once.
     image: Cell<Option<PathBuf>>,
+    /// Where to save the heat map, which is taken in the same way.
     heat_map: Cell<Option<PathBuf>>,
     oracle: OnceCell<LightsOracle>,
     shading: OnceCell<Shading>,
@@ -36,7 +40,7 @@ pub struct LightsCase {
 
 impl LightsCase {
     pub fn new(
-        origin: SceneSource,
+        source: SceneSource,
         tiling: Tiling,
         ports: Rc<[Port]>,
         seed: u64,
@@ -44,12 +48,12 @@ impl LightsCase {
         options: &Options,
     ) -> Self {
         Self {
-            origin,
+            source,
             tiling,
             ports,
             seed,
             visible,
-            budget: options.shade.then(|| options.light_budget.unwrap_or(DEFAULT_BUDGET)),
+            shading_budget: options.shade.then(|| options.light_budget.unwrap_or(DEFAULT_BUDGET)),
             image: options.image.clone().filter(|_| options.shade).into(),
             heat_map: options.heat_map.clone().into(),
             oracle: OnceCell::new(),
@@ -57,41 +61,34 @@ impl LightsCase {
         }
     }
 
+    /// The oracle, which holds the scene and the grid. They are made on first use.
     fn oracle(&self) -> &LightsOracle {
         self.oracle.get_or_init(|| {
-            LightsOracle::new(self.origin.scene(self.tiling.resolution, self.seed), self.tiling)
+            let scene = self.source.scene(self.tiling.resolution, self.seed);
+            LightsOracle::new(scene, self.tiling)
         })
     }
 
+    /// The G-buffer and the expected image, which are computed on first use.
     fn shading(&self) -> &Shading {
         self.shading.get_or_init(|| Shading::new(self.oracle()))
     }
 
+    /// The port with this name, or `None` for a built-in arm.
     fn port(&self, arm: &str) -> Option<&Port> {
         self.ports.iter().find(|port| port.name == arm)
     }
 
     fn promise(&self, arm: &str) -> Result<Promise> {
-        self.port(arm)
-            .map_or_else(|| Ok(declaration(arm)?.promise), |port| Ok(port.promise()))
-    }
-
-    fn verdict(&self, promise: Promise, outputs: &Outputs) -> Result<Metrics, Mismatch> {
-        let oracle = self.oracle();
-        let mut metrics = oracle.check(promise, outputs)?;
-        if let Some(budget) = self.budget {
-            metrics.extend(self.shading().check(
-                oracle,
-                &oracle.decode(promise, outputs)?,
-                outputs,
-                budget,
-            )?);
+        match self.port(arm) {
+            Some(port) => Ok(port.promise()),
+            None => Ok(find_declaration(arm)?.promise),
         }
-        Ok(metrics)
     }
 }
 
-fn declaration(name: &str) -> Result<&'static Declaration> {
+/// Finds the built-in arm with this name, in any letter case.
+fn find_declaration(name: &str) -> Result<&'static Declaration> {
     let found = arms::declared().find(|arm| arm.name.eq_ignore_ascii_case(name));
     found.ok_or_else(|| {
         Error::Input(format!("the lights suite has no arm `{name}`; see `vkarms arms lights`"))
@@ -104,41 +101,48 @@ impl Workload for LightsCase {
     }
 
     fn case(&self) -> Case {
-        let case = self.origin.case(self.tiling);
-        let case = case.with("visible", spelling(&self.visible)).with("seed", self.seed);
-        match self.budget {
+        let case = self.source.case(self.tiling);
+        let case = case.with("visible", value_name(&self.visible)).with("seed", self.seed);
+        match self.shading_budget {
             Some(budget) => case.with("shade", true).with("light_budget", budget),
             None => case,
         }
     }
 
-    fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft> {
+    fn plan(&self, arm: &str, context: &PlanContext) -> Result<Draft> {
         let LightsOracle { grid, scene, .. } = self.oracle();
-        let mut frame = FramePlanner::new(grid, scene, self.visible, self.seed, planning);
+        let mut frame = FramePlanner::new(grid, scene, self.visible, self.seed, context);
         match self.port(arm) {
-            Some(port) => port.build(&mut frame)?,
-            None => declaration(arm)?.add_to(&mut frame)?,
+            Some(port) => port.add_to(&mut frame)?,
+            None => find_declaration(arm)?.add_to(&mut frame)?,
         }
-        if let Some(budget) = self.budget {
-            // Refuse an image that cannot fit before spending time and memory on its reference.
-            let mut image = Draft::default();
-            image.output::<[u16; 4]>("image", self.tiling.resolution.pixels().element_product().into());
-            image.validate(&planning.limits)?;
-            frame.shade(self.shading().depths.clone(), budget);
+        if let Some(budget) = self.shading_budget {
+            // Refuse an image that cannot fit before spending time and memory on computing the expected one.
+            let mut image_alone = Draft::default();
+            image_alone.output::<[u16; 4]>("image", self.tiling.resolution.pixels().element_product().into());
+            image_alone.validate(&context.limits)?;
+            frame.add_shading(self.shading().depths.clone(), budget);
         }
         Ok(frame.plan)
     }
 
     fn check(&self, arm: &str, outputs: &Outputs, _: Option<&Reference>) -> Result<Metrics, Mismatch> {
-        self.verdict(self.promise(arm).map_err(Mismatch::of)?, outputs)
+        let promise = self.promise(arm).map_err(Mismatch::of)?;
+        let oracle = self.oracle();
+        let mut metrics = oracle.check(promise, outputs)?;
+        if let Some(budget) = self.shading_budget {
+            let decoded = oracle.decode(promise, outputs)?;
+            metrics.extend(self.shading().check(oracle, &decoded, outputs, budget)?);
+        }
+        Ok(metrics)
     }
 
-    fn save(&self, arm: &str, outputs: &Outputs, right: bool) -> Result<()> {
+    fn save(&self, arm: &str, outputs: &Outputs, is_right: bool) -> Result<()> {
         let grid = &self.oracle().grid;
-        if right && let Some(path) = self.image.take() {
+        if is_right && let Some(path) = self.image.take() {
             picture::save_image(&path, grid, outputs)?;
         }
-        if right
+        if is_right
             && let Some(path) = self.heat_map.take()
             && let Ok(decoded) = self.oracle().decode(self.promise(arm)?, outputs)
         {
@@ -147,35 +151,43 @@ impl Workload for LightsCase {
         Ok(())
     }
 
-    /// The oracle leaves an arm no freedom but allocation, the order that it does not promise, and
-    /// pairs within the margin. So two outputs mean the same exactly when it accepts both.
+    /// The oracle leaves an arm free only in where it allocates, in any order that it does not promise, and in
+    /// pairs within the rounding margin. So two outputs mean the same exactly when the oracle accepts both.
     fn compare(&self, arm: &str, left: &Outputs, right: &Outputs) -> Result<(), Mismatch> {
-        [left, right]
-            .into_iter()
-            .try_for_each(|outputs| self.check(arm, outputs, None).map(drop))
+        self.check(arm, left, None)?;
+        self.check(arm, right, None)?;
+        Ok(())
     }
 
     fn arguments(&self) -> Vec<String> {
-        let mut flags = self.origin.flags(self.tiling);
-        flags.extend(self.ports.iter().map(|port| ("kernels", port.folder.display().to_string())));
-        flags.extend([("visible", spelling(&self.visible)), ("seed", self.seed.to_string())]);
-        flags.extend(self.budget.map(|budget| ("light-budget", budget.to_string())));
-        let flags = flags.into_iter().flat_map(|(flag, value)| [format!("--{flag}"), value]);
-        [self.suite().to_owned()]
-            .into_iter()
-            .chain(flags)
-            .chain(self.budget.map(|_| "--shade".into()))
-            .collect()
+        let mut flags = self.source.flags(self.tiling);
+        for port in self.ports.iter() {
+            flags.push(("kernels", port.folder.display().to_string()));
+        }
+        flags.push(("visible", value_name(&self.visible)));
+        flags.push(("seed", self.seed.to_string()));
+        if let Some(budget) = self.shading_budget {
+            flags.push(("light-budget", budget.to_string()));
+        }
+
+        let mut arguments = vec![self.suite().to_owned()];
+        for (flag, value) in flags {
+            arguments.extend([format!("--{flag}"), value]);
+        }
+        if self.shading_budget.is_some() {
+            arguments.push("--shade".into());
+        }
+        arguments
     }
 
     fn present(&self, arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let decoded = self.oracle().decode(self.promise(arm)?, outputs);
         let decoded = decoded
             .map_err(|mismatch| Error::Environment(format!("{arm}'s output cannot be read: {mismatch}")))?;
-        Ok(present::cells(self.oracle(), &decoded))
+        Ok(present::list_cells(self.oracle(), &decoded))
     }
 
     fn notices(&self) -> Vec<String> {
-        self.origin.notices().to_vec()
+        self.source.notices().to_vec()
     }
 }

@@ -1,4 +1,5 @@
-//! What the host and the kernels share: structs as `glsl/lights` declares them, and the buffers that hold them.
+//! The data that the host shares with the kernels: the structs that `glsl/lights` declares, and the contents of
+//! the input buffers.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{UVec2, Vec3};
@@ -8,14 +9,15 @@ use rand_chacha::ChaCha8Rng;
 
 use super::constants::{DECAL_BIT, SPOT_BIT};
 use super::grid::Grid;
-use super::scene::{Decal, Light, LightKind, MAX_LIGHTS, Scene};
+use super::scene::{Decal, Light, LightId, LightKind, MAX_LIGHTS, Scene};
 
-/// The words of Format B's `order` before its entries: count, words in a tile, the bins' range, and a spare.
+/// The number of words in Format B's `order` before its entries: the count of lights, the words in a tile's
+/// mask, the bins' range, and a spare.
 pub const ORDER_HEADER: usize = 4;
-/// The words in a mask of visible lights, however few there are.
+/// The number of words in the mask of visible lights, however few lights there are.
 pub const MASK_WORDS: usize = MAX_LIGHTS as usize / 32;
 
-/// `Grid` in `grid.glsl`.
+/// The kernels' uniform block: `Grid` in `grid.glsl`. `docs/engines.md` defines each member.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct GridUniform {
@@ -40,7 +42,7 @@ pub struct GridUniform {
     pub mask_words: u32,
 }
 
-/// `PointRow` in `tables.glsl`.
+/// A row of the table of point lights: `PointRow` in `tables.glsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct PointRow {
@@ -52,7 +54,7 @@ pub struct PointRow {
     pub reserved: [u32; 3],
 }
 
-/// `SpotRow` in `tables.glsl`.
+/// A row of the table of spot lights: `SpotRow` in `tables.glsl`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct SpotRow {
@@ -62,7 +64,7 @@ pub struct SpotRow {
     pub inner_cosine: f32,
 }
 
-/// `DecalRow` in `decal.glsl`. Each vector's fourth number is padding.
+/// A row of the table of decals: `DecalRow` in `decal.glsl`. Each vector's fourth number is padding.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct DecalRow {
@@ -75,7 +77,7 @@ pub type LightRecord = [u32; 16];
 
 impl GridUniform {
     pub fn new(grid: &Grid, scene: &Scene) -> Self {
-        let first_edge = grid.edge(UVec2::ZERO);
+        let first_edge = grid.tile_corner(UVec2::ZERO);
         Self {
             eye: grid.eye.as_vec3().into(),
             slice_start: grid.slice_start as f32,
@@ -88,7 +90,7 @@ impl GridUniform {
             size: grid.size.into(),
             light_count: scene.lights().len() as u32,
             first_edge: first_edge.as_vec2().into(),
-            edge_step: (grid.edge(UVec2::ONE) - first_edge).as_vec2().into(),
+            edge_step: (grid.tile_corner(UVec2::ONE) - first_edge).as_vec2().into(),
             resolution: grid.resolution.pixels().into(),
             point_count: scene.point_count() as u32,
             decal_count: scene.decals().len() as u32,
@@ -100,30 +102,30 @@ impl GridUniform {
     }
 }
 
-/// The words that hold a bit for each row of the longest table.
+/// The number of words that hold a bit for each row of the longest table. It is at least 1.
 pub fn mask_words(scene: &Scene) -> u32 {
-    LightKind::ALL
-        .map(|kind| scene.slots(kind).len() as u32)
-        .into_iter()
-        .fold(1, u32::max)
-        .div_ceil(32)
+    let table_lengths = LightKind::ALL.map(|kind| scene.slots(kind).len() as u32);
+    let longest = table_lengths.into_iter().fold(1, u32::max);
+    longest.div_ceil(32)
 }
 
-/// A colour of its own for each light, so that shading with the wrong light shows.
+/// The colour of the light in a slot. Each light has its own, so that shading with the wrong light shows.
 pub fn colour(slot: usize) -> Vec3 {
     const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
-    let channel =
-        |third: f64| 0.6 + 0.4 * (slot as f64 * GOLDEN_ANGLE + third * std::f64::consts::TAU / 3.0).cos();
+    // The three channels are a third of a turn apart on the colour wheel.
+    let hue = slot as f64 * GOLDEN_ANGLE;
+    let channel = |third: f64| 0.6 + 0.4 * (hue + third * std::f64::consts::TAU / 3.0).cos();
     Vec3::from([0.0, 1.0, 2.0].map(|third| channel(third) as f32))
 }
 
-/// The cosine at which a spot reaches full strength. The ramp is never so steep that rounding shows.
+/// The cosine of the angle within which a spot has its full strength, given the cosine of its half-angle. The
+/// ramp between the two is never so steep that rounding shows.
 pub fn inner_cosine(cosine: f32) -> f32 {
     cosine + (0.5 * (1.0 - cosine)).max(0.01)
 }
 
 /// The world-space tables of points and of spots.
-pub fn tables(scene: &Scene) -> (Vec<PointRow>, Vec<SpotRow>) {
+pub fn light_tables(scene: &Scene) -> (Vec<PointRow>, Vec<SpotRow>) {
     let mut points = Vec::new();
     let mut spots = Vec::new();
     for (slot, &Light { position, range, source_radius, cone, .. }) in scene.lights().iter().enumerate() {
@@ -143,6 +145,7 @@ pub fn tables(scene: &Scene) -> (Vec<PointRow>, Vec<SpotRow>) {
     (points, spots)
 }
 
+/// The world-space table of decals.
 pub fn decal_table(scene: &Scene) -> Vec<DecalRow> {
     let row = |decal: &Decal| DecalRow {
         position: decal.position.extend(0.0).into(),
@@ -151,36 +154,42 @@ pub fn decal_table(scene: &Scene) -> Vec<DecalRow> {
     scene.decals().iter().map(row).collect()
 }
 
+/// The *entry* of a slot, which is how the kernels name a light or a decal: its id, with a bit for its kind.
 pub fn entry_of(scene: &Scene, slot: usize) -> u32 {
-    match scene.identify(slot) {
-        (LightKind::Point, id) => id as u32,
-        (LightKind::Spot, id) => id as u32 | SPOT_BIT,
-        (LightKind::Decal, id) => id as u32 | DECAL_BIT,
+    let LightId { kind, id } = scene.identify(slot);
+    match kind {
+        LightKind::Point => id as u32,
+        LightKind::Spot => id as u32 | SPOT_BIT,
+        LightKind::Decal => id as u32 | DECAL_BIT,
     }
 }
 
-/// The slot of an entry, if the scene has that light.
+/// The slot of the light that an entry names, if the scene has that light. It undoes [`entry_of`] for lights.
 pub fn slot_of(scene: &Scene, entry: u32) -> Option<usize> {
-    match entry.checked_sub(SPOT_BIT) {
-        Some(id) => Some(scene.point_count() + id as usize).filter(|&slot| slot < scene.lights().len()),
-        None => Some(entry as usize).filter(|&slot| slot < scene.point_count()),
-    }
+    let (kind, id) =
+        if entry >= SPOT_BIT { (LightKind::Spot, entry - SPOT_BIT) } else { (LightKind::Point, entry) };
+    let slots = scene.slots(kind);
+    let slot = slots.start + id as usize;
+    slots.contains(&slot).then_some(slot)
 }
 
-/// The count, and then the entries in a seeded order, as a cull pass's atomics would leave them.
+/// The visible set as a list: the count, and then the entries in a seeded random order, as a cull pass's
+/// atomics would leave them.
 pub fn visible_list(scene: &Scene, seed: u64) -> Vec<u32> {
     let mut entries: Vec<_> = scene.visible_slots().map(|slot| entry_of(scene, slot)).collect();
     entries.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
     entries.insert(0, entries.len() as u32);
-    // WebGPU binds no buffer that lacks room for one element of its array.
+    // WebGPU refuses to bind a buffer that lacks room for one element of its array.
     entries.resize(entries.len().max(2), 0);
     entries
 }
 
-/// A bit for each slot.
+/// The visible set as a mask with a bit for each slot.
 pub fn visible_bits(scene: &Scene) -> Vec<u32> {
     let mut words = vec![0; MASK_WORDS];
-    scene.visible_slots().for_each(|slot| words[slot / 32] |= 1 << (slot % 32));
+    for slot in scene.visible_slots() {
+        words[slot / 32] |= 1 << (slot % 32);
+    }
     words
 }
 

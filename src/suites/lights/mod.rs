@@ -1,6 +1,11 @@
-//! Clustered light assignment: which lights reach each cell of a grid over the camera's view.
+//! The lights suite, whose job is clustered light assignment: finding the lights that reach each cell of a grid
+//! over the camera's view. `docs/lights.md` defines the grid, the culling tests, the output formats and the
+//! arms.
 //!
-//! `docs/lights.md` defines the grid, the tests, the output formats and the arms.
+//! An arm writes one of two formats. *Format A* is a list of ids for each cell. *Format B* ranks the lights by
+//! depth, and has a range of ranks for each depth bin and a mask of ranks for each tile. *The proposal* is the
+//! cluster light assignment proposal in meep-engine 3.50, from which the grid, the formats and most of the arms
+//! come.
 
 mod arms;
 mod case;
@@ -9,12 +14,12 @@ mod gbuffer;
 mod grid;
 mod layout;
 mod oracle;
-mod origin;
 mod picture;
 mod port;
 mod present;
 mod resolution;
 mod scene;
+mod source;
 mod studies;
 mod tightness;
 mod tiling;
@@ -22,7 +27,7 @@ mod tiling;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use resolution::Resolution;
+pub use resolution::{Resolution, ResolutionError};
 pub use scene::SceneKind;
 pub use tightness::{Admitted, Tightness, TightnessOptions, tightness};
 
@@ -32,32 +37,35 @@ use crate::results::Device;
 use crate::saving::Inputs;
 use crate::{Error, Result, paths};
 use case::LightsCase;
-use origin::{SceneOptions, SceneSource};
+use port::Port;
 use scene::MAX_LIGHTS;
+use source::{SceneOptions, SceneSource};
+use tiling::Tiling;
 
 pub(crate) const SUITE: Suite = Suite {
     flags: |options| options.lights.flags(),
     flags_of_a_case: "--resolution and --lights",
     flag_of_own_arms: "--kernels",
-    own_arms: |options| port::names(&options.lights.kernels),
+    own_arms: |options| port::arm_names(&options.lights.kernels),
     allowances: &[
         ("rounded_pairs", "pair(s) lay within rounding of a boundary and went the other way than in f64"),
         ("dimmed_pixels", "pixel(s) were darkened by the cap or the light budget"),
     ],
     studies: studies::STUDIES,
     commands: &[port::COMMAND, tightness::COMMAND],
-    ..Suite::new("lights", arms::listed, workloads)
+    ..Suite::new("lights", arms::list, workloads)
 };
 
 const SMALL: Resolution = Resolution { width: 640, height: 360 };
 /// The browser window in which the proposal's headline figures were measured.
 const WINDOW: Resolution = Resolution { width: 1898, height: 982 };
 const UHD: Resolution = Resolution { width: 3840, height: 2160 };
+/// The number of lights in a single case that the options leave open.
 const TYPICAL_LIGHTS: u32 = 1024;
-/// Enough to fill a cell of the varied scene.
+/// The decals that the varied scene gets, to check a port that assigns decals. They are enough to fill a cell.
 const CHECKING_DECALS: u32 = 512;
 
-/// Which cases to run.
+/// Which cases of the lights suite to run.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "lights-options")]
 #[command(next_help_heading = "Suite lights")]
@@ -133,19 +141,44 @@ pub enum Visible {
 
 fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dyn Workload>>> {
     let options = &all_options.lights;
-    let pictures: Vec<_> = options.image.iter().chain(&options.heat_map).collect();
-    let (resolutions, counts): (&[_], &[_]) = match (device.is_cpu(), all_options.all) {
-        _ if !pictures.is_empty() => (&[WINDOW], &[TYPICAL_LIGHTS]),
-        (true, _) => (&[SMALL], &[0, 16, TYPICAL_LIGHTS]),
-        (false, false) => (&[SMALL, WINDOW, UHD], &[0, 16, TYPICAL_LIGHTS, 4096]),
-        (false, true) => (&[SMALL, WINDOW, UHD], &[0, 16, 64, 256, TYPICAL_LIGHTS, 4096, MAX_LIGHTS]),
-    };
-    // A count that the user did not ask for must leave room for the decals.
-    let room = MAX_LIGHTS.saturating_sub(options.decals.iter().copied().max().unwrap_or(0));
-    let counts = &counts[..counts.partition_point(|&count| count <= room).max(1)];
     let seed = all_options.seed.unwrap_or(DEFAULT_SEED);
+    let ports: Rc<[Port]> = port::read_all(&options.kernels)?.into();
 
-    let choice = SceneOptions {
+    let mut cases = Vec::new();
+    for (source, tiling) in choose_scenes(all_options, device, &ports)? {
+        for &visible in given_or(&options.visible, &[Visible::List]) {
+            cases.push(LightsCase::new(source.clone(), tiling, Rc::clone(&ports), seed, visible, options));
+        }
+    }
+    check_picture_paths(all_options, cases.len())?;
+    Ok(cases.into_iter().map(|case| Box::new(case) as Box<dyn Workload>).collect())
+}
+
+/// Each scene to run with its tiling: those that the options ask for, or else the defaults for this device.
+fn choose_scenes(
+    all_options: &super::Options,
+    device: &Device,
+    ports: &[Port],
+) -> Result<Vec<(SceneSource, Tiling)>> {
+    let options = &all_options.lights;
+    let saves_picture = options.image.is_some() || options.heat_map.is_some();
+    let (default_resolutions, default_counts): (&[Resolution], &[u32]) = if saves_picture {
+        (&[WINDOW], &[TYPICAL_LIGHTS])
+    } else if device.is_cpu() {
+        (&[SMALL], &[0, 16, TYPICAL_LIGHTS])
+    } else if all_options.all {
+        (&[SMALL, WINDOW, UHD], &[0, 16, 64, 256, TYPICAL_LIGHTS, 4096, MAX_LIGHTS])
+    } else {
+        (&[SMALL, WINDOW, UHD], &[0, 16, TYPICAL_LIGHTS, 4096])
+    };
+
+    // A default count of lights must leave room for the decals. The smallest is kept in any case.
+    let most_decals = options.decals.iter().copied().max().unwrap_or(0);
+    let room_for_lights = MAX_LIGHTS.saturating_sub(most_decals);
+    let fitting_counts = default_counts.partition_point(|&count| count <= room_for_lights);
+    let default_counts = &default_counts[..fitting_counts.max(1)];
+
+    let scene_options = SceneOptions {
         input: all_options.input.as_deref(),
         scenes: &options.scene,
         resolutions: &options.resolution,
@@ -154,58 +187,60 @@ fn workloads(all_options: &super::Options, device: &Device) -> Result<Vec<Box<dy
         lights: &options.lights,
         decals: &options.decals,
     };
-    let ports = Rc::<[_]>::from(port::read_all(&options.kernels)?);
-    let mut cases = Vec::new();
-    let mut scenes = choice.resolve(resolutions, counts)?;
-    let is_default = choice.input.is_none() && options.scene.is_empty() && options.lights.is_empty();
-    if is_default && pictures.is_empty() {
-        // The proposal's scene has a camera at the origin and only plain lights, so many wrong kernels pass on it.
-        let decals =
-            if ports.iter().any(port::Port::assigns_decals) { &[0, CHECKING_DECALS][..] } else { &[0] };
-        let origins = given_or(&options.decals, decals).iter().map(|&decals| SceneSource::Generated {
-            kind: SceneKind::Varied,
-            lights: TYPICAL_LIGHTS.min(room),
-            decals,
-        });
+    let mut scenes = scene_options.resolve(default_resolutions, default_counts)?;
+
+    // The proposal's scene has a camera at the origin and only plain lights, so many wrong kernels pass on it.
+    // A run with the default scenes therefore includes the varied scene, on the first tiling.
+    let has_default_scenes =
+        all_options.input.is_none() && options.scene.is_empty() && options.lights.is_empty();
+    if has_default_scenes && !saves_picture {
         let (_, tiling) = scenes[0];
-        scenes.extend(origins.map(|origin| (origin, tiling)));
-    }
-    for (origin, tiling) in scenes {
-        for &visible in given_or(&options.visible, &[Visible::List]) {
-            cases.push(LightsCase::new(origin.clone(), tiling, ports.clone(), seed, visible, options));
+        let lights = TYPICAL_LIGHTS.min(room_for_lights);
+        let default_decals: &[u32] =
+            if ports.iter().any(Port::assigns_decals) { &[0, CHECKING_DECALS] } else { &[0] };
+        for &decals in given_or(&options.decals, default_decals) {
+            scenes.push((SceneSource::Generated { kind: SceneKind::Varied, lights, decals }, tiling));
         }
     }
+    Ok(scenes)
+}
 
-    if let [image, heat_map] = pictures[..]
+/// Checks, before anything runs, that the pictures of `--image` and `--heat-map` can be saved.
+fn check_picture_paths(all_options: &super::Options, case_count: usize) -> Result<()> {
+    let image = all_options.lights.image.as_deref();
+    let heat_map = all_options.lights.heat_map.as_deref();
+    if let Some(image) = image
+        && let Some(heat_map) = heat_map
         && paths::absolute(image) == paths::absolute(heat_map)
     {
         let name = image.display();
         return Err(Error::Input(format!("{name}: --image and --heat-map both name it; give each its own")));
     }
-    for path in pictures {
+
+    for path in [image, heat_map].into_iter().flatten() {
         let name = path.display();
-        if cases.len() > 1 {
+        if case_count > 1 {
             return Err(Error::Input(format!(
-                "{name} can show only one case, and these options give {}; give each of them one value",
-                cases.len()
+                "{name} can show only one case, and these options give {case_count}; give each of them one value"
             )));
         }
         if !paths::has_ending(path, "png") {
             return Err(Error::Input(format!("{name}: pictures are saved as PNG; end the name in .png")));
         }
-        picture::KIND.check(path, &Inputs::new(&all_options.input))?;
+        picture::OUTPUT_KIND.check(path, &Inputs::new(&all_options.input))?;
     }
-    Ok(cases.into_iter().map(|case| Box::new(case) as _).collect())
+    Ok(())
 }
 
+/// The values that the user gave for a list option, or `default` if there are none.
 fn given_or<'a, T>(given: &'a [T], default: &'a [T]) -> &'a [T] {
     if given.is_empty() { default } else { given }
 }
 
-/// A choice as it is typed on the command line.
-fn spelling(choice: &impl clap::ValueEnum) -> String {
-    choice
+/// The name of an enum's value, as it is typed on the command line.
+fn value_name(value: &impl clap::ValueEnum) -> String {
+    value
         .to_possible_value()
-        .map(|value| value.get_name().to_owned())
+        .map(|possible| possible.get_name().to_owned())
         .unwrap_or_default()
 }

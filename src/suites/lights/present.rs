@@ -8,14 +8,13 @@ use super::picture;
 use super::scene::LightKind;
 use crate::plan::DecodedOutput;
 
-pub fn cells(oracle: &LightsOracle, decoded: &Decoded) -> DecodedOutput {
+/// Lists the ids in each cell that holds any, as text and as JSON fields.
+pub fn list_cells(oracle: &LightsOracle, decoded: &Decoded) -> DecodedOutput {
     let grid = &oracle.grid;
     let scene = &oracle.scene;
-    let kinds = if scene.decals().is_empty() {
-        &LightKind::ALL[..LightKind::Decal as usize]
-    } else {
-        &LightKind::ALL[..]
-    };
+    let has_decals = !scene.decals().is_empty();
+    let kinds: &[LightKind] = if has_decals { &LightKind::ALL } else { &[LightKind::Point, LightKind::Spot] };
+
     let mut cells = Vec::new();
     let mut lines = String::new();
     let mut pairs = 0;
@@ -25,29 +24,38 @@ pub fn cells(oracle: &LightsOracle, decoded: &Decoded) -> DecodedOutput {
             continue;
         }
         pairs += slots.len();
-        let UVec3 { x, y, z } = grid.position(index);
+        let UVec3 { x, y, z } = grid.cell_position(index);
         lines += &format!("{index:>7} {x:>6} {y:>4} {z:>5} ");
         let mut cell = json!({ "index": index });
         for &kind in kinds {
-            let identified = slots.iter().map(|&slot| scene.identify(slot));
-            let ids: Vec<_> = identified.filter_map(|(its, id)| (its == kind).then_some(id)).collect();
+            let ids: Vec<usize> = slots
+                .iter()
+                .map(|&slot| scene.identify(slot))
+                .filter(|light| light.kind == kind)
+                .map(|light| light.id)
+                .collect();
             lines += &format!(" {kind}s {ids:?}");
             cell[format!("{kind}s")] = ids.into();
         }
         lines.push('\n');
         cells.push(cell);
     }
-    let held = if scene.decals().is_empty() { "lights" } else { "lights or decals" };
-    let most = picture::lights_per_tile(grid, decoded).into_iter().max().unwrap_or(0);
+
+    let contents = if has_decals { "lights or decals" } else { "lights" };
+    let most_in_a_tile = picture::lights_per_tile(grid, decoded).into_iter().max().unwrap_or(0);
     let UVec3 { x, y, z } = grid.size;
     let mut text = format!(
-        "Grid of {x}x{y}x{z} cells: {} hold {held}, {pairs} pairs in all. The fullest tile has {most} {held}.\n",
+        "Grid of {x}x{y}x{z} cells: {} hold {contents}, {pairs} pairs in all. \
+         The fullest tile has {most_in_a_tile} {contents}.\n",
         cells.len()
     );
     if !cells.is_empty() {
         text += &format!("\n   cell column  row slice  ids\n{lines}");
     }
-    let fields =
-        [("grid", json!([x, y, z])), ("most_lights_in_a_tile", most.into()), ("cells", cells.into())];
-    DecodedOutput { fields: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(), text }
+
+    let mut fields = serde_json::Map::new();
+    fields.insert("grid".into(), json!([x, y, z]));
+    fields.insert("most_lights_in_a_tile".into(), most_in_a_tile.into());
+    fields.insert("cells".into(), cells.into());
+    DecodedOutput { fields, text }
 }

@@ -7,7 +7,8 @@ use crate::results::{Bench, Cache, Case, Document, Measurement, Peer, PeerMethod
 use crate::table::{Cell, Table, figure};
 use crate::words::{counted, peer_method, span};
 
-/// The only axes that a case may have if the study is to compare it. Any other, such as `input` or `seed`, excludes it.
+/// The only axes that a case may have if the study is to compare it. Any other, such as `input` or `seed`,
+/// excludes it.
 const COMPARABLE_AXES: [&str; 4] = ["count", "distribution", "values", "morton_bits"];
 
 /// Makes the study's tables for each peer record among the documents.

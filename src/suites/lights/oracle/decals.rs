@@ -1,4 +1,5 @@
-//! Which cells a decal must and may be listed in.
+//! The oracle's geometry for decals: the cells to which the planes test admits a decal, and the cells that it
+//! is known to reach.
 
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
@@ -11,14 +12,14 @@ use crate::suites::lights::grid::Grid;
 use crate::suites::lights::scene::{Decal, Light};
 
 /// A box is sampled at these shares of its half-extents, on each axis.
-const SHARES: [f64; 5] = [-1.0, -0.5, 0.0, 0.5, 1.0];
+const SAMPLE_SHARES: [f64; 5] = [-1.0, -0.5, 0.0, 0.5, 1.0];
 
 /// A decal in view space.
 #[derive(Clone, Copy, Debug)]
 pub struct ViewDecal {
-    /// The sphere through its corners, which has its slot, its centre and its margin.
+    /// The sphere through the box's corners, as a point light. It also holds the decal's slot, centre and margin.
     pub bound: ViewLight,
-    /// Its columns lead from the centre to three faces.
+    /// The vectors from the box's centre to three of its faces, as columns.
     half_axes: DMat3,
 }
 
@@ -31,39 +32,50 @@ impl ViewDecal {
         }
     }
 
-    /// As [`CullingTest::clearance`], for the box against the cell's planes.
+    /// The clearance of the box against the cell's six planes, as [`CullingTest::clearance`] gives one for a light.
     pub fn clearance(&self, cell: &CellBounds) -> f64 {
-        let past = |(normal, offset): (DVec3, f64)| {
-            normal.dot(self.bound.centre) - offset + (self.half_axes.transpose() * normal).abs().element_sum()
-        };
-        cell.inward_planes().into_iter().map(past).fold(f64::INFINITY, f64::min) / self.bound.margin
+        let mut least_inside = f64::INFINITY;
+        for (normal, offset) in cell.inward_planes() {
+            let centre_inside = normal.dot(self.bound.centre) - offset;
+            let extent_along_normal = (self.half_axes.transpose() * normal).abs().element_sum();
+            least_inside = least_inside.min(centre_inside + extent_along_normal);
+        }
+        least_inside / self.bound.margin
     }
 
-    /// The cells that hold a point of the box by more than rounding could hide. No plane comes into it.
+    /// The cells that hold a sample point of the box by more than rounding could hide, in ascending order. This uses
+    /// no plane, so it is independent of the arms' test.
     fn sampled_cells(&self, grid: &Grid) -> Vec<usize> {
-        let shares = SHARES
-            .iter()
-            .flat_map(|&x| SHARES.iter().flat_map(move |&y| SHARES.map(|z| DVec3::new(x, y, z))));
-        let well_inside = |point: DVec3| {
-            let cell = grid.cell_of(point)?;
-            let corner =
-                |index: u32| DVec3::from([1, 2, 4].map(|bit| if index & bit > 0 { 2.0 } else { -2.0 }));
-            (0..8)
-                .all(|index| grid.cell_of(point + corner(index) * self.bound.margin) == Some(cell))
-                .then_some(cell)
-        };
-        let mut cells: Vec<_> = shares
-            .filter_map(|shares| well_inside(self.bound.centre + self.half_axes * shares))
-            .collect();
+        let mut cells = Vec::new();
+        for x in SAMPLE_SHARES {
+            for y in SAMPLE_SHARES {
+                for z in SAMPLE_SHARES {
+                    let point = self.bound.centre + self.half_axes * DVec3::new(x, y, z);
+                    if let Some(cell) = cell_well_around(grid, point, self.bound.margin) {
+                        cells.push(cell);
+                    }
+                }
+            }
+        }
         cells.sort_unstable();
         cells.dedup();
         cells
     }
 }
 
-/// What the test admits.
+/// The cell that holds `point`, if it still does when the point moves by two margins either way on each axis.
+fn cell_well_around(grid: &Grid, point: DVec3, margin: f64) -> Option<usize> {
+    let cell = grid.cell_of(point)?;
+    let holds_corner = |corner: u32| {
+        let offset = DVec3::from([1, 2, 4].map(|bit| if corner & bit > 0 { 2.0 } else { -2.0 }));
+        grid.cell_of(point + offset * margin) == Some(cell)
+    };
+    (0..8).all(holds_corner).then_some(cell)
+}
+
+/// The decals that the planes test admits to each cell.
 pub fn admitted(oracle: &LightsOracle) -> CellLists {
-    reference::by_blocks(
+    reference::cull_by_blocks(
         &oracle.grid,
         &oracle.decals,
         |block, decal| CullingTest::PlanesAndCone.may_admit(block, &decal.bound),
@@ -71,26 +83,29 @@ pub fn admitted(oracle: &LightsOracle) -> CellLists {
     )
 }
 
-/// What it admits to one cell, out of decals in ascending slots: the last, up to the cap's worth of sure ones.
+/// The decals that the planes test admits to one cell, out of `decals` in ascending slots. A full cell keeps the
+/// largest ids, so the search runs backwards until it has a cap's worth of sure ones.
 pub fn candidates(cell: &CellBounds, decals: &[&ViewDecal]) -> Vec<Candidate> {
-    let tested = decals.iter().rev().map(|decal| (decal.bound.slot, decal.clearance(cell)));
-    let mut list: Vec<_> = reference::until_full(tested, DECAL_CAP).collect();
+    let clearances = decals.iter().rev().map(|decal| (decal.bound.slot, decal.clearance(cell)));
+    let mut list = Vec::new();
+    reference::push_until_full(&mut list, clearances, DECAL_CAP);
     list.reverse();
     list
 }
 
-/// What is known to be in each cell.
-pub fn reached(oracle: &LightsOracle) -> CellLists {
-    let mut lists = vec![Vec::new(); oracle.grid.cell_count()];
-    let sampled: Vec<_> = oracle
+/// The decals that are known to reach each cell.
+pub fn reaching(oracle: &LightsOracle) -> CellLists {
+    let cells_by_decal: Vec<Vec<usize>> = oracle
         .decals
         .par_iter()
         .map(|decal| decal.sampled_cells(&oracle.grid))
         .collect();
-    for (decal, cells) in oracle.decals.iter().zip(sampled) {
-        cells
-            .into_iter()
-            .for_each(|cell| lists[cell].push(Candidate::new(decal.bound.slot, f64::INFINITY)));
+
+    let mut lists = vec![Vec::new(); oracle.grid.cell_count()];
+    for (decal, cells) in oracle.decals.iter().zip(cells_by_decal) {
+        for cell in cells {
+            lists[cell].push(Candidate::sure(decal.bound.slot));
+        }
     }
     lists
 }

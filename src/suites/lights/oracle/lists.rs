@@ -1,30 +1,65 @@
-//! Reads and checks Format A.
+//! Reads and checks an output in Format A: a list of ids for each cell.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::criteria::{CellBounds, CullingTest};
 use super::reference::Candidate;
-use super::{LightsOracle, ListOrder};
+use super::{ExpectedLists, LightsOracle, ListOrder};
 use crate::plan::{Mismatch, Outputs};
 use crate::results::Metrics;
 use crate::suites::lights::constants::{CAP, DECAL_CAP};
-use crate::suites::lights::scene::LightKind;
+use crate::suites::lights::scene::{LightId, LightKind};
 
+/// The two words of a cell that lists nothing.
 const EMPTY_CELL: [u32; 2] = [0, 1];
-/// For each [`LightKind`].
+/// The most ids of each [`LightKind`] that a cell can list.
 const CAPS: [usize; 3] = [CAP, CAP, DECAL_CAP];
 
-/// Cells whose counts and offsets are in range, and whose ids name lights and decals of the scene.
+/// An output in Format A whose counts and offsets are in range, and whose ids name lights and decals of the scene.
 pub struct DecodedLists<'a> {
+    /// For each cell, its packed counts and its offset into `list`.
     cells: &'a [[u32; 2]],
+    /// The number of entries that were allocated, and then the entries.
     list: &'a [u32],
-    /// The slot of the first of each [`LightKind`].
+    /// For each [`LightKind`], the slot of id 0.
     first_slots: [usize; 3],
 }
 
+/// What is wrong with one cell. The message follows the cell's name.
+#[derive(Debug, thiserror::Error)]
+enum CellListFault {
+    #[error("holds {{{counts:#x}, {offset:#x}}}, which is no cell of Format A")]
+    Malformed { counts: u32, offset: u32 },
+    #[error("has offset {offset}, outside the {allocated} entries that were allocated")]
+    OutsideAllocation { offset: u32, allocated: usize },
+    #[error("lists {0}, which does not exist")]
+    ListsUnknown(LightId),
+    #[error("lists {first} before {second}, but its ids should ascend")]
+    OutOfOrder { first: LightId, second: LightId },
+    #[error("lists {0} twice")]
+    ListsTwice(LightId),
+    #[error("lists {0}, which the arm's test rejects")]
+    ListsRejected(LightId),
+    #[error("lists {0}, which is not visible")]
+    ListsHidden(LightId),
+    #[error("lacks {0}, which reaches it")]
+    LacksReaching(LightId),
+    #[error("lacks {0}, which the arm's test admits")]
+    LacksAdmitted(LightId),
+}
+
+impl CellListFault {
+    fn in_cell(self, oracle: &LightsOracle, cell: usize) -> Mismatch {
+        Mismatch(format!("{} {self}", oracle.grid.describe_cell(cell)))
+    }
+}
+
 impl<'a> DecodedLists<'a> {
+    /// Checks the structure of an output. Of several malformed cells, it names the first.
     pub fn decode(oracle: &LightsOracle, outputs: &'a Outputs) -> Result<Self, Mismatch> {
-        let cells = outputs.words("cells").as_chunks().0;
+        let (cells, _) = outputs.words("cells").as_chunks();
         let list = outputs.words("list");
         if cells.len() != oracle.grid.cell_count() || list.is_empty() {
             return Err(Mismatch("the cells or the list are missing".into()));
@@ -36,205 +71,277 @@ impl<'a> DecodedLists<'a> {
                 "the list's allocator reads {allocated}, but it has room for {room} entries"
             )));
         }
-        let lists =
-            Self { cells, list, first_slots: LightKind::ALL.map(|kind| oracle.scene.slots(kind).start) };
-        let problem = |index: usize| {
-            let [counts, offset] = cells[index];
-            let is_over = lists.counts(index).into_iter().zip(CAPS).any(|(count, cap)| count > cap);
-            if is_over || (counts == 0 && cells[index] != EMPTY_CELL) {
-                return Some(format!("holds {{{counts:#x}, {offset:#x}}}, which is no cell of Format A"));
-            }
-            if offset == 0 || offset as usize + lists.counts(index).iter().sum::<usize>() > allocated + 1 {
-                return Some(format!(
-                    "has offset {offset}, outside the {allocated} entries that were allocated"
-                ));
-            }
-            lists.ids(index).into_iter().zip(LightKind::ALL).find_map(|(ids, kind)| {
-                ids.iter()
-                    .find(|&&id| id as usize >= oracle.scene.slots(kind).len())
-                    .map(|id| format!("lists {kind} {id}, which does not exist"))
-            })
-        };
-        match (0..cells.len())
-            .into_par_iter()
-            .find_map_first(|index| Some((index, problem(index)?)))
-        {
-            Some((index, problem)) => Err(Mismatch(format!("{} {problem}", oracle.grid.describe(index)))),
+
+        let first_slots = LightKind::ALL.map(|kind| oracle.scene.slots(kind).start);
+        let lists = Self { cells, list, first_slots };
+        let first_fault = (0..cells.len()).into_par_iter().find_map_first(|cell| {
+            let fault = lists.check_structure(oracle, cell, allocated).err()?;
+            Some((cell, fault))
+        });
+        match first_fault {
+            Some((cell, fault)) => Err(fault.in_cell(oracle, cell)),
             None => Ok(lists),
         }
     }
 
-    /// For each [`LightKind`].
+    /// Checks that a cell's counts are within the caps, that its ids lie in the `allocated` entries of the list, and
+    /// that the scene has each of those ids.
+    fn check_structure(
+        &self,
+        oracle: &LightsOracle,
+        cell: usize,
+        allocated: usize,
+    ) -> Result<(), CellListFault> {
+        let [packed_counts, offset] = self.cells[cell];
+        let counts = self.counts(cell);
+        let is_over_cap = counts.into_iter().zip(CAPS).any(|(count, cap)| count > cap);
+        if is_over_cap || (packed_counts == 0 && self.cells[cell] != EMPTY_CELL) {
+            return Err(CellListFault::Malformed { counts: packed_counts, offset });
+        }
+
+        let end = offset as usize + counts.iter().sum::<usize>();
+        if offset == 0 || end > allocated + 1 {
+            return Err(CellListFault::OutsideAllocation { offset, allocated });
+        }
+
+        for (ids, kind) in self.ids(cell).into_iter().zip(LightKind::ALL) {
+            let id_count = oracle.scene.slots(kind).len();
+            if let Some(&id) = ids.iter().find(|&&id| id as usize >= id_count) {
+                return Err(CellListFault::ListsUnknown(LightId { kind, id: id as usize }));
+            }
+        }
+        Ok(())
+    }
+
+    /// How many ids of each [`LightKind`] a cell lists.
     fn counts(&self, cell: usize) -> [usize; 3] {
-        let counts = self.cells[cell][0] as usize;
+        let [packed_counts, _] = self.cells[cell];
+        let counts = packed_counts as usize;
         [counts & 0xFF, (counts >> 8) & 0xFF, counts >> 16]
     }
 
     /// A cell's ids of each [`LightKind`], in stored order.
     fn ids(&self, cell: usize) -> [&'a [u32]; 3] {
-        let [points, spots, decals] = self.counts(cell);
-        let (points, rest) = self.list[self.cells[cell][1] as usize..].split_at(points);
-        let (spots, rest) = rest.split_at(spots);
-        [points, spots, &rest[..decals]]
+        let [_, offset] = self.cells[cell];
+        let [point_count, spot_count, decal_count] = self.counts(cell);
+        let (points, rest) = self.list[offset as usize..].split_at(point_count);
+        let (spots, rest) = rest.split_at(spot_count);
+        [points, spots, &rest[..decal_count]]
     }
 
-    fn slots_of(&self, cell: usize, kind: LightKind) -> impl Iterator<Item = usize> {
-        self.ids(cell)[kind as usize]
-            .iter()
-            .map(move |&id| self.first_slots[kind as usize] + id as usize)
+    /// The slots of a cell's ids of one kind, in stored order.
+    fn slots_of_kind(&self, cell: usize, kind: LightKind) -> impl Iterator<Item = usize> {
+        let first_slot = self.first_slots[kind as usize];
+        self.ids(cell)[kind as usize].iter().map(move |&id| first_slot + id as usize)
     }
 
+    /// The slots of all that a cell lists, in stored order.
     pub fn slots(&self, cell: usize) -> impl Iterator<Item = usize> {
-        LightKind::ALL.into_iter().flat_map(move |kind| self.slots_of(cell, kind))
+        LightKind::ALL.into_iter().flat_map(move |kind| self.slots_of_kind(cell, kind))
     }
 
     /// Whether the cap may have dropped a light from a cell.
     pub fn is_full_of_lights(&self, cell: usize) -> bool {
-        self.counts(cell)[..LightKind::Decal as usize].contains(&CAP)
+        let [points, spots, _] = self.counts(cell);
+        points == CAP || spots == CAP
     }
 
+    /// Whether a cell is at the cap for any kind, decals included.
     fn is_full(&self, cell: usize) -> bool {
         self.counts(cell).into_iter().zip(CAPS).any(|(count, cap)| count == cap)
     }
 
+    /// Checks what every cell lists, and returns the output's metrics. `test` is `None` for an arm with a test of its
+    /// own.
     pub fn check(
         &self,
         oracle: &LightsOracle,
         test: Option<CullingTest>,
         order: ListOrder,
     ) -> Result<Metrics, Mismatch> {
-        let cells = 0..self.cells.len();
-        let lights = oracle.standards(test);
-        let decals = oracle.decal_standards();
-        let check = |cell: usize| -> Result<usize, String> {
-            let run = |kind, order, [admitted, reached]: [&[Candidate]; 2]| {
-                let stored: Vec<_> = self.slots_of(cell, kind).collect();
-                CellCheck { oracle, test, order, cell, kind }.check(&stored, admitted, reached)
-            };
-            let is_point = |candidate: &Candidate| candidate.slot() < oracle.scene.point_count();
-            let [admitted, reached] =
-                lights.map(|lists| lists[cell].split_at(lists[cell].partition_point(is_point)));
-            let rounded = run(LightKind::Point, order, [admitted.0, reached.0])?
-                + run(LightKind::Spot, order, [admitted.1, reached.1])?;
-            let Some([admitted, reached]) = decals else { return Ok(rounded) };
-            // Decals are drawn over each other, so no arm may leave their order open.
-            Ok(rounded + run(LightKind::Decal, ListOrder::Ascending, [&admitted[cell], &reached[cell]])?)
+        let checker = ListChecker {
+            oracle,
+            lists: self,
+            test,
+            order,
+            lights: oracle.expected_lights(test),
+            decals: oracle.expected_decals(),
         };
-        let rounded = cells
-            .clone()
+        // The reduction prefers its left error, so of several wrong cells it always names the first.
+        let rounded_pairs = (0..self.cells.len())
             .into_par_iter()
-            .map(|cell| check(cell).map_err(|problem| (cell, problem)));
-        // Of several wrong cells, always name the first.
-        let rounded = rounded.reduce(|| Ok(0), |left, right| Ok(left? + right?));
-        let rounded = rounded
-            .map_err(|(cell, problem)| Mismatch(format!("{} {problem}", oracle.grid.describe(cell))))?;
+            .map(|cell| checker.check_cell(cell).map_err(|fault| (cell, fault)))
+            .reduce(|| Ok(0), |left, right| Ok(left? + right?))
+            .map_err(|(cell, fault)| fault.in_cell(oracle, cell))?;
+        Ok(self.metrics(oracle, rounded_pairs))
+    }
 
-        let [points, spots, decals] =
-            [0, 1, 2].map(|kind| cells.clone().map(|cell| self.counts(cell)[kind]).sum::<usize>());
-        let metrics = [
-            ("pairs", points + spots + decals),
-            ("point_pairs", points),
-            ("spot_pairs", spots),
-            ("output_bytes", 4 * (2 * cells.len() + 1 + points + spots + decals)),
-            ("full_cells", cells.filter(|&cell| self.is_full(cell)).count()),
-            ("rounded_pairs", rounded),
+    fn metrics(&self, oracle: &LightsOracle, rounded_pairs: usize) -> Metrics {
+        let cell_count = self.cells.len();
+        let total =
+            |kind: LightKind| -> usize { (0..cell_count).map(|cell| self.counts(cell)[kind as usize]).sum() };
+        let [point_pairs, spot_pairs, decal_pairs] = LightKind::ALL.map(total);
+        let pairs = point_pairs + spot_pairs + decal_pairs;
+        let output_words = 2 * cell_count + 1 + pairs;
+
+        let mut counts = vec![
+            ("pairs", pairs),
+            ("point_pairs", point_pairs),
+            ("spot_pairs", spot_pairs),
+            ("output_bytes", 4 * output_words),
+            ("full_cells", (0..cell_count).filter(|&cell| self.is_full(cell)).count()),
+            ("rounded_pairs", rounded_pairs),
         ];
-        let of_decals = oracle.decal_standards().map(|_| ("decal_pairs", decals));
-        Ok(metrics
-            .into_iter()
-            .chain(of_decals)
-            .map(|(name, count)| (name.into(), count as f64))
-            .collect())
+        if !oracle.scene.decals().is_empty() {
+            counts.push(("decal_pairs", decal_pairs));
+        }
+        counts.into_iter().map(|(name, count)| (name.into(), count as f64)).collect()
     }
 }
 
-/// The check of one cell's ids of one kind.
-struct CellCheck<'a> {
+/// Checks the cells of one output against one promise.
+struct ListChecker<'a> {
     oracle: &'a LightsOracle,
+    lists: &'a DecodedLists<'a>,
     test: Option<CullingTest>,
     order: ListOrder,
-    cell: usize,
-    kind: LightKind,
+    lights: ExpectedLists<'a>,
+    decals: Option<ExpectedLists<'a>>,
 }
 
-impl CellCheck<'_> {
-    /// Returns how many pairs went the other way than in f64, within the margin.
-    fn check(
+/// What the ids of one kind in one cell are checked against. Both lists are in ascending order of slot.
+#[derive(Clone, Copy)]
+struct ExpectedIds<'a> {
+    kind: LightKind,
+    admitted: &'a [Candidate],
+    reaching: &'a [Candidate],
+}
+
+impl ListChecker<'_> {
+    /// Checks one cell, and returns how many of its pairs went the other way than in f64, within the margin.
+    fn check_cell(&self, cell: usize) -> Result<usize, CellListFault> {
+        let (admitted_points, admitted_spots) = self.split_points_from_spots(&self.lights.admitted[cell]);
+        let (reaching_points, reaching_spots) = self.split_points_from_spots(&self.lights.reaching[cell]);
+        let points =
+            ExpectedIds { kind: LightKind::Point, admitted: admitted_points, reaching: reaching_points };
+        let spots = ExpectedIds { kind: LightKind::Spot, admitted: admitted_spots, reaching: reaching_spots };
+
+        let mut rounded_pairs = self.check_ids(cell, self.order, points)?;
+        rounded_pairs += self.check_ids(cell, self.order, spots)?;
+        if let Some(ExpectedLists { admitted, reaching }) = self.decals {
+            let decals =
+                ExpectedIds { kind: LightKind::Decal, admitted: &admitted[cell], reaching: &reaching[cell] };
+            // Decals are drawn over each other, so no arm may leave their order open.
+            rounded_pairs += self.check_ids(cell, ListOrder::Ascending, decals)?;
+        }
+        Ok(rounded_pairs)
+    }
+
+    fn split_points_from_spots<'c>(&self, lights: &'c [Candidate]) -> (&'c [Candidate], &'c [Candidate]) {
+        let point_count = self.oracle.scene.point_count();
+        lights.split_at(lights.partition_point(|light| light.slot() < point_count))
+    }
+
+    /// Checks a cell's ids of one kind, and returns how many went the other way than in f64, within the margin.
+    fn check_ids(
         &self,
-        stored: &[usize],
-        admitted: &[Candidate],
-        reached: &[Candidate],
-    ) -> Result<usize, String> {
-        let name = |slot| self.oracle.scene.describe(slot);
-        if self.order == ListOrder::Ascending
-            && let Some(pair) = stored.windows(2).find(|pair| pair[0] > pair[1])
-        {
-            return Err(format!(
-                "lists {} before {}, but its ids should ascend",
-                name(pair[0]),
-                name(pair[1])
-            ));
-        }
-        let mut listed = stored.to_vec();
-        listed.sort_unstable();
-        if let Some(pair) = listed.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(format!("lists {} twice", name(pair[0])));
-        }
-        let rejected = |slot| format!("lists {}, which {}", name(slot), self.why_not(slot));
-        if self.order == ListOrder::Racy && listed.len() == CAP {
-            return listed
-                .into_iter()
-                .find(|&slot| !self.admits(slot))
-                .map_or(Ok(0), |slot| Err(rejected(slot)));
+        cell: usize,
+        order: ListOrder,
+        expected: ExpectedIds,
+    ) -> Result<usize, CellListFault> {
+        let identify = |slot| self.oracle.scene.identify(slot);
+        let listed = self.sorted_slots(cell, expected.kind, order)?;
+
+        // A full cell of a racy arm may have kept any of the lights that its test admits.
+        if order == ListOrder::Racy && listed.len() == CAP {
+            return match listed.iter().find(|&&slot| !self.test_may_admit(cell, slot)) {
+                Some(&slot) => Err(self.wrongly_listed(slot)),
+                None => Ok(0),
+            };
         }
 
-        // A full cell answers only for the lights up to its last, and for the decals from its first.
-        let answered = match (listed.get(CAPS[self.kind as usize] - 1), self.kind) {
-            (None, _) => 0..usize::MAX,
-            (Some(_), LightKind::Decal) => listed[0]..usize::MAX,
-            (Some(&last), _) => 0..last,
+        let required_slots = slots_not_dropped_by_cap(&listed, expected.kind);
+        let is_lacking = |candidate: &&Candidate| {
+            required_slots.contains(&candidate.slot()) && listed.binary_search(&candidate.slot()).is_err()
         };
-        let lacks = |candidate: &&Candidate| {
-            answered.contains(&candidate.slot()) && listed.binary_search(&candidate.slot()).is_err()
-        };
-        if let Some(lost) = reached.iter().find(lacks) {
-            return Err(format!("lacks {}, which reaches it", name(lost.slot())));
+        if let Some(lost) = expected.reaching.iter().find(is_lacking) {
+            return Err(CellListFault::LacksReaching(identify(lost.slot())));
         }
+
+        // An arm with a test of its own may list anything visible.
         if self.test.is_none() {
-            return listed
-                .into_iter()
-                .find(|&slot| !self.is_visible(slot))
-                .map_or(Ok(0), |slot| Err(rejected(slot)));
+            return match listed.iter().find(|&&slot| !self.oracle.is_visible(slot)) {
+                Some(&slot) => Err(self.wrongly_listed(slot)),
+                None => Ok(0),
+            };
         }
-        let mut rounded = 0;
-        for candidate in admitted.iter().filter(lacks) {
-            if candidate.sure() {
-                return Err(format!("lacks {}, which the arm's test admits", name(candidate.slot())));
+
+        let mut rounded_pairs = 0;
+        for candidate in expected.admitted.iter().filter(is_lacking) {
+            if candidate.is_sure() {
+                return Err(CellListFault::LacksAdmitted(identify(candidate.slot())));
             }
-            rounded += usize::from(candidate.passes());
+            rounded_pairs += usize::from(candidate.passes());
         }
         for &slot in &listed {
-            let found = admitted
-                .binary_search_by_key(&slot, |candidate| candidate.slot())
-                .map_err(|_| rejected(slot))?;
-            rounded += usize::from(!admitted[found].passes());
+            let Ok(index) = expected.admitted.binary_search_by_key(&slot, |candidate| candidate.slot())
+            else {
+                return Err(self.wrongly_listed(slot));
+            };
+            rounded_pairs += usize::from(!expected.admitted[index].passes());
         }
-        Ok(rounded)
+        Ok(rounded_pairs)
     }
 
-    fn admits(&self, slot: usize) -> bool {
-        let cell = CellBounds::at(&self.oracle.grid, self.cell);
-        self.oracle
-            .light(slot)
-            .is_some_and(|light| self.test.is_none_or(|test| test.clearance(&cell, light) >= -1.0))
+    /// A cell's slots of one kind in ascending order, if they are stored as `order` demands and none is repeated.
+    fn sorted_slots(
+        &self,
+        cell: usize,
+        kind: LightKind,
+        order: ListOrder,
+    ) -> Result<Vec<usize>, CellListFault> {
+        let identify = |slot| self.oracle.scene.identify(slot);
+        let mut slots: Vec<usize> = self.lists.slots_of_kind(cell, kind).collect();
+        if order == ListOrder::Ascending
+            && let Some(pair) = slots.windows(2).find(|pair| pair[0] > pair[1])
+        {
+            return Err(CellListFault::OutOfOrder { first: identify(pair[0]), second: identify(pair[1]) });
+        }
+        slots.sort_unstable();
+        if let Some(pair) = slots.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(CellListFault::ListsTwice(identify(pair[0])));
+        }
+        Ok(slots)
     }
 
-    fn is_visible(&self, slot: usize) -> bool {
-        let is_decal = || self.oracle.decals.binary_search_by_key(&slot, |decal| decal.bound.slot).is_ok();
-        self.oracle.light(slot).is_some() || is_decal()
+    /// Whether a slot holds a visible light that the arm's test admits to a cell, if only by rounding.
+    fn test_may_admit(&self, cell: usize, slot: usize) -> bool {
+        let Some(light) = self.oracle.visible_light(slot) else { return false };
+        let bounds = CellBounds::of_cell(&self.oracle.grid, cell);
+        self.test.is_none_or(|test| test.clearance(&bounds, light) >= -1.0)
     }
 
-    fn why_not(&self, slot: usize) -> &'static str {
-        if self.is_visible(slot) { "the arm's test rejects" } else { "is not visible" }
+    /// The fault of a cell that lists a slot which it should not.
+    fn wrongly_listed(&self, slot: usize) -> CellListFault {
+        let light = self.oracle.scene.identify(slot);
+        if self.oracle.is_visible(slot) {
+            CellListFault::ListsRejected(light)
+        } else {
+            CellListFault::ListsHidden(light)
+        }
+    }
+}
+
+/// The slots whose absence the cap cannot explain, given the ascending slots that a cell lists. A full cell keeps the
+/// lights with the smallest ids, so it may lack those after its last. It keeps the decals with the largest ids, so it
+/// may lack those before its first.
+fn slots_not_dropped_by_cap(listed: &[usize], kind: LightKind) -> Range<usize> {
+    let cap = CAPS[kind as usize];
+    if listed.len() < cap {
+        0..usize::MAX
+    } else if kind == LightKind::Decal {
+        listed[0]..usize::MAX
+    } else {
+        0..listed[cap - 1]
     }
 }

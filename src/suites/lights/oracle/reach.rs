@@ -1,19 +1,23 @@
-//! Where a light really goes, by geometry that shares nothing with the arms' tests: the exact
-//! distance from a sphere to a cell, and points of a spot's sector projected onto the grid.
+//! Finds the cells that a light really reaches, for the oracle's rule that nothing is lost. Its geometry shares
+//! nothing with the arms' tests: it takes the exact distance from a sphere to a cell, and projects sample
+//! points of a spot's sector onto the grid.
 
 use glam::{DVec2, DVec3, UVec2, Vec3Swizzles};
 
 use super::criteria::{ViewCone, ViewLight};
 use crate::suites::lights::grid::{Grid, ViewRay};
 
-/// A sector is sampled at these shares of its reach and of its half-angle, in this many directions.
+/// A spot's sector is sampled at these shares of its reach.
 const SHELLS: [f64; 5] = [0.15, 0.4, 0.6, 0.8, 1.0];
+/// At each distance, it is sampled at these shares of its half-angle.
 const RINGS: [f64; 3] = [0.3, 0.7, 1.0];
+/// At each angle, it is sampled in this many directions around its axis.
 const SPOKES: u32 = 12;
 
-/// The part of space that a cell is.
+/// The part of view space that one tile covers between two depths.
 #[derive(Clone, Copy)]
 pub struct Frustum {
+    /// The lines of sight along the lower left and the upper right edge.
     low: ViewRay,
     high: ViewRay,
     near: f64,
@@ -21,38 +25,40 @@ pub struct Frustum {
 }
 
 impl Frustum {
-    pub fn new(grid: &Grid, tile: UVec2, depths: [f64; 2]) -> Self {
-        let [low, high] = [tile, tile + 1].map(|corner| grid.ray(grid.edge(corner)));
-        Self { low, high, near: depths[0], far: depths[1] }
+    pub fn new(grid: &Grid, tile: UVec2, near: f64, far: f64) -> Self {
+        let low = grid.ray(grid.tile_corner(tile));
+        let high = grid.ray(grid.tile_corner(tile + 1));
+        Self { low, high, near, far }
     }
 
-    /// The exact distance from a point.
+    /// The exact distance from a point to the frustum.
     ///
-    /// At each depth the cell is a rectangle, and the squared distance to it is convex in that depth,
-    /// and quadratic while the same sides are the nearest. So the least is at the least of one of the
-    /// nine quadratics, or at an end. In an orthographic grid the nine have the same least.
+    /// At each depth the frustum is a rectangle. The squared distance to that rectangle is convex in the depth,
+    /// and quadratic as long as the same sides are the nearest, which makes nine quadratics. So the minimum
+    /// lies at the minimum of one of those, or at the near or far end. In an orthographic grid, all nine have
+    /// their minimum at the same depth.
     pub fn distance(&self, point: DVec3) -> f64 {
-        let mut least = f64::INFINITY;
+        let mut least_squared = f64::INFINITY;
         for x in [0.0, self.low.slopes.x, self.high.slopes.x] {
             for y in [0.0, self.low.slopes.y, self.high.slopes.y] {
                 let edge = DVec3::new(x, y, 1.0);
                 let depth = (point.dot(edge) / edge.length_squared()).clamp(self.near, self.far);
                 let nearest = point.clamp(self.low.at(depth), self.high.at(depth));
-                least = least.min(point.distance_squared(nearest));
+                least_squared = least_squared.min(point.distance_squared(nearest));
             }
         }
-        least.sqrt()
+        least_squared.sqrt()
     }
 
-    /// The point at these shares of its width, height and depth.
+    /// The point at these shares of the frustum's width, height and depth.
     pub fn point(&self, shares: DVec3) -> DVec3 {
         let depth = self.near + (self.far - self.near) * shares.z;
         self.low.at(depth) + (self.high.at(depth) - self.low.at(depth)) * shares
     }
 }
 
-/// Whether a point is in the light's sphere, or in its sector or source.
-pub fn lights_point(light: &ViewLight, point: DVec3) -> bool {
+/// Whether a point is lit: it is in a point light's sphere, or in a spot's sector or source.
+pub fn illuminates_point(light: &ViewLight, point: DVec3) -> bool {
     let offset = point - light.apex;
     let distance = offset.length();
     let in_cone = light
@@ -61,53 +67,67 @@ pub fn lights_point(light: &ViewLight, point: DVec3) -> bool {
     distance < light.source_radius || (distance < light.reach && in_cone)
 }
 
-/// The tiles of a slice in which the box about a sphere shows.
+/// The tiles of a slice that the axis-aligned box around a sphere covers. They include every tile that the
+/// sphere reaches.
 pub fn tiles_near(grid: &Grid, slice: u32, centre: DVec3, radius: f64) -> impl Iterator<Item = UVec2> {
-    let near = grid.depth(slice).max(centre.z - radius).max(f64::MIN_POSITIVE);
-    let far = grid.depth(slice + 1).min(centre.z + radius);
+    let near = grid.slice_depth(slice).max(centre.z - radius).max(f64::MIN_POSITIVE);
+    let far = grid.slice_depth(slice + 1).min(centre.z + radius);
     let low = centre.xy() - radius;
     let high = centre.xy() + radius;
-    let tile = |across: DVec2, depth| grid.in_tiles(across.extend(depth));
-    let first = tile(low, near).min(tile(low, far)).as_uvec2();
-    let end = (tile(high, near).max(tile(high, far)) + 1.0).as_uvec2().min(grid.size.xy());
+
+    let project = |across: DVec2, depth| grid.project_to_tiles(across.extend(depth));
+    let first = project(low, near).min(project(low, far)).as_uvec2();
+    let end = (project(high, near).max(project(high, far)) + 1.0)
+        .as_uvec2()
+        .min(grid.size.xy());
     let rows = if near <= far { first.y..end.y } else { 0..0 };
     rows.flat_map(move |y| (first.x..end.x).map(move |x| UVec2::new(x, y)))
 }
 
-/// Adds to `found` the tiles of a slice that the light reaches by more than rounding could hide, some
-/// more than once: all of them for a point, and those that sampling finds for a spot. Tiles for
-/// which `wanted` is false are left out.
-pub fn find(
+/// Adds to `found` the tiles of a slice that the light reaches by more than rounding could hide. For a point it
+/// finds them all, and for a spot those that sampling hits, some more than once. It leaves out the tiles for
+/// which `is_wanted` is false.
+pub fn find_reached_tiles(
     grid: &Grid,
     slice: u32,
     light: &ViewLight,
-    wanted: impl Fn(UVec2) -> bool,
+    is_wanted: impl Fn(UVec2) -> bool,
     found: &mut Vec<UVec2>,
 ) {
-    let depths = [grid.depth(slice), grid.depth(slice + 1)];
-    if light.apex.z + light.reach < depths[0] || light.apex.z - light.reach > depths[1] {
+    let near = grid.slice_depth(slice);
+    let far = grid.slice_depth(slice + 1);
+    if light.apex.z + light.reach < near || light.apex.z - light.reach > far {
         return;
     }
     let inset = 2.0 * light.margin;
-    let radius = if light.cone.is_some() { light.source_radius } else { light.reach } - inset;
+
+    // A point lights the whole sphere of its reach, and a spot the sphere of its source.
+    let lit_radius = if light.cone.is_some() { light.source_radius } else { light.reach };
+    let radius = lit_radius - inset;
     if radius > 0.0 {
-        let reached =
-            |&tile: &UVec2| wanted(tile) && Frustum::new(grid, tile, depths).distance(light.apex) < radius;
-        found.extend(tiles_near(grid, slice, light.apex, radius).filter(reached));
+        for tile in tiles_near(grid, slice, light.apex, radius) {
+            if is_wanted(tile) && Frustum::new(grid, tile, near, far).distance(light.apex) < radius {
+                found.push(tile);
+            }
+        }
     }
-    let Some(cone) = light.cone else { return };
-    let in_slice =
-        sector_points(light, cone, inset).filter(|point| point.z > depths[0] && point.z < depths[1]);
-    found.extend(in_slice.filter_map(|point| grid.tile_of(point)).filter(|&tile| wanted(tile)));
+
+    if let Some(cone) = light.cone {
+        let in_slice = sector_points(light, cone, inset).filter(|point| point.z > near && point.z < far);
+        let tiles = in_slice.filter_map(|point| grid.tile_of(point));
+        found.extend(tiles.filter(|&tile| is_wanted(tile)));
+    }
 }
 
-/// Points of a sector, each at least `inset` from its surface.
+/// Sample points of a spot's sector, each at least `inset` inside its surface.
 fn sector_points(light: &ViewLight, cone: ViewCone, inset: f64) -> impl Iterator<Item = DVec3> {
-    let (u, v) = cone.direction.any_orthonormal_pair();
+    let (tangent, bitangent) = cone.direction.any_orthonormal_pair();
     let spokes: [DVec3; SPOKES as usize] = std::array::from_fn(|spoke| {
         let (sine, cosine) = (spoke as f64 / f64::from(SPOKES) * std::f64::consts::TAU).sin_cos();
-        u * cosine + v * sine
+        tangent * cosine + bitangent * sine
     });
+
+    // Each shell is a distance from the apex, with the widest angle that stays `inset` inside the cone there.
     let apex = light.apex;
     let reach = light.reach - inset;
     let shells = SHELLS.into_iter().filter_map(move |shell| {

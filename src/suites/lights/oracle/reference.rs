@@ -1,4 +1,4 @@
-//! The lights that each cell should hold, worked out once for all the arms that share a test.
+//! Computes the lights that each cell should hold, once for all the arms that share a culling test.
 
 use glam::{UVec2, Vec3Swizzles};
 use rayon::prelude::*;
@@ -8,47 +8,51 @@ use super::{LightsOracle, reach};
 use crate::suites::lights::constants::CAP;
 use crate::suites::lights::grid::Grid;
 
-/// Tiles on each side of a block, whose cells share one culled list of lights.
+/// The number of tiles on each side of a block, whose cells share one culled list of lights.
 const BLOCK_SIDE: u32 = 8;
 
-/// For each cell, lights in ascending slots. Each type ends at the cap's worth of sure ones.
+/// For each cell, its candidates in ascending slots. Those of one kind stop once a cap's worth of them are sure.
 pub type CellLists = Vec<Vec<Candidate>>;
 
-/// A light that a cell must or may list. Large cases have millions, so it is packed: a slot takes
-/// 14 bits, and two flags the rest.
+/// A light or decal that a cell must or may list. Large cases have millions, so it is packed: the slot takes the low
+/// 14 bits, and two flags take the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Candidate(u16);
 
 impl Candidate {
     const SURE: u16 = 1 << 15;
     const PASSES: u16 = 1 << 14;
+    const SLOT_MASK: u16 = Self::PASSES - 1;
 
     pub fn new(slot: usize, clearance: f64) -> Self {
-        Self(
-            slot as u16
-                | if clearance > 1.0 { Self::SURE } else { 0 }
-                | if clearance > 0.0 { Self::PASSES } else { 0 },
-        )
+        let sure = if clearance > 1.0 { Self::SURE } else { 0 };
+        let passes = if clearance > 0.0 { Self::PASSES } else { 0 };
+        Self(slot as u16 | sure | passes)
+    }
+
+    /// A candidate that no rounding can remove.
+    pub fn sure(slot: usize) -> Self {
+        Self::new(slot, f64::INFINITY)
     }
 
     pub fn slot(self) -> usize {
-        (self.0 % Self::PASSES).into()
+        (self.0 & Self::SLOT_MASK).into()
     }
 
-    /// Whether it passes by more than the margin.
-    pub fn sure(self) -> bool {
+    /// Whether the pair passes by more than the rounding margin.
+    pub fn is_sure(self) -> bool {
         self.0 & Self::SURE != 0
     }
 
-    /// Whether it passes in f64.
+    /// Whether the pair passes in f64.
     pub fn passes(self) -> bool {
         self.0 & Self::PASSES != 0
     }
 }
 
-/// What a test admits.
+/// The lights that a test admits to each cell.
 pub fn admitted(oracle: &LightsOracle, test: CullingTest) -> CellLists {
-    by_blocks(
+    cull_by_blocks(
         &oracle.grid,
         &oracle.lights,
         |block, light| test.may_admit(block, light),
@@ -56,89 +60,101 @@ pub fn admitted(oracle: &LightsOracle, test: CullingTest) -> CellLists {
     )
 }
 
-/// Each cell's `candidates`, out of the items that its block `may_admit`.
-pub fn by_blocks<T: Sync>(
+/// Computes each cell's `candidates`. To save work, it first keeps only the items that the cell's block `may_admit`.
+pub fn cull_by_blocks<T: Sync>(
     grid: &Grid,
     items: &[T],
     may_admit: impl Fn(&CellBounds, &T) -> bool + Sync,
     candidates: impl Fn(&CellBounds, &[&T]) -> Vec<Candidate> + Sync,
 ) -> CellLists {
-    let mut lists = vec![Vec::new(); grid.cell_count()];
-    let strips = lists
-        .par_chunks_mut(grid.tile_count())
-        .zip(0..grid.size.z)
-        .flat_map(|(lists, slice)| {
-            let strips = lists.par_chunks_mut((grid.size.x * BLOCK_SIDE) as usize).enumerate();
-            strips.map(move |(strip, lists)| (lists, strip as u32 * BLOCK_SIDE, slice))
-        });
-    strips.for_each(|(lists, first_row, slice)| {
+    // A strip is one row of blocks in one slice. Its cells are contiguous, so each strip can have a thread.
+    let fill_strip = |strip_lists: &mut [Vec<Candidate>], first_row: u32, slice: u32| {
         for first_column in (0..grid.size.x).step_by(BLOCK_SIDE as usize) {
             let first = UVec2::new(first_column, first_row);
             let end = (first + BLOCK_SIDE).min(grid.size.xy());
             let tiles = (first.y..end.y).flat_map(|y| (first.x..end.x).map(move |x| UVec2::new(x, y)));
-            let cells: Vec<_> = tiles
+            let cells: Vec<(UVec2, CellBounds)> = tiles
                 .map(|tile| (tile, CellBounds::spanning(grid, tile, tile + 1, slice)))
                 .collect();
+
             let mut block = CellBounds::spanning(grid, first, end, slice);
-            cells.iter().for_each(|(_, cell)| block.enclose(cell));
-            let items: Vec<_> = items.iter().filter(|item| may_admit(&block, item)).collect();
+            for (_, cell) in &cells {
+                block.enclose(cell);
+            }
+            let nearby_items: Vec<&T> = items.iter().filter(|item| may_admit(&block, item)).collect();
+
             for (tile, cell) in cells {
-                lists[(tile.x + grid.size.x * (tile.y - first_row)) as usize] = candidates(&cell, &items);
+                let index_in_strip = tile.x + grid.size.x * (tile.y - first_row);
+                strip_lists[index_in_strip as usize] = candidates(&cell, &nearby_items);
             }
         }
+    };
+
+    let mut lists = vec![Vec::new(); grid.cell_count()];
+    let slices = lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z);
+    slices.for_each(|(slice_lists, slice)| {
+        let strips = slice_lists.par_chunks_mut((grid.size.x * BLOCK_SIDE) as usize).enumerate();
+        strips.for_each(|(strip, strip_lists)| fill_strip(strip_lists, strip as u32 * BLOCK_SIDE, slice));
     });
     lists
 }
 
-/// What a test admits to one cell, out of lights in ascending slots.
+/// The lights that a test admits to one cell, out of `lights` in ascending slots.
 pub fn candidates(test: CullingTest, cell: &CellBounds, lights: &[&ViewLight]) -> Vec<Candidate> {
-    let mut list = Vec::new();
+    let clearance = |light: &&ViewLight| (light.slot, test.clearance(cell, light));
     let (points, spots) = lights.split_at(lights.partition_point(|light| light.cone.is_none()));
-    for lights in [points, spots] {
-        list.extend(until_full(lights.iter().map(|light| (light.slot, test.clearance(cell, light))), CAP));
-    }
+    let mut list = Vec::new();
+    push_until_full(&mut list, points.iter().map(clearance), CAP);
+    push_until_full(&mut list, spots.iter().map(clearance), CAP);
     list.shrink_to_fit();
     list
 }
 
-/// Of slots with their clearances, those that may pass, until `cap` of them surely have.
-pub fn until_full(
-    mut tested: impl Iterator<Item = (usize, f64)>,
+/// Takes slots with their clearances, and adds to `list` those that may pass. It stops once `cap` of them are sure.
+pub fn push_until_full(
+    list: &mut Vec<Candidate>,
+    clearances: impl Iterator<Item = (usize, f64)>,
     cap: usize,
-) -> impl Iterator<Item = Candidate> {
-    let mut sure = 0;
-    std::iter::from_fn(move || {
-        if sure == cap {
-            return None;
+) {
+    let mut sure_count = 0;
+    for (slot, clearance) in clearances.filter(|&(_, clearance)| clearance >= -1.0) {
+        let candidate = Candidate::new(slot, clearance);
+        list.push(candidate);
+        sure_count += usize::from(candidate.is_sure());
+        if sure_count == cap {
+            break;
         }
-        let (slot, clearance) = tested.find(|&(_, clearance)| clearance >= -1.0)?;
-        sure += usize::from(clearance > 1.0);
-        Some(Candidate::new(slot, clearance))
-    })
+    }
 }
 
-/// What is known to reach each cell, whatever the test.
-pub fn reached(oracle: &LightsOracle) -> CellLists {
+/// The lights that are known to reach each cell, whatever the test.
+pub fn reaching(oracle: &LightsOracle) -> CellLists {
     let grid = &oracle.grid;
     let mut lists = vec![Vec::new(); grid.cell_count()];
+    let slices = lists.par_chunks_mut(grid.tile_count()).zip(0..grid.size.z);
+    slices.for_each(|(slice_lists, slice)| fill_reaching_in_slice(oracle, slice, slice_lists));
     lists
-        .par_chunks_mut(grid.tile_count())
-        .zip(0..grid.size.z)
-        .for_each(|(lists, slice)| {
-            let index = |tile: UVec2| grid.index(tile.extend(0));
-            let mut counts = vec![[0; 2]; lists.len()];
-            let mut found = Vec::new();
-            for light in &oracle.lights {
-                let kind = usize::from(light.cone.is_some());
-                let candidate = Candidate::new(light.slot, f64::INFINITY);
-                reach::find(grid, slice, light, |tile| counts[index(tile)][kind] < CAP, &mut found);
-                for tile in found.drain(..).map(index) {
-                    if lists[tile].last() != Some(&candidate) {
-                        lists[tile].push(candidate);
-                        counts[tile][kind] += 1;
-                    }
-                }
+}
+
+/// Fills the list of each tile with the lights that reach it in one slice, up to the cap for each kind.
+fn fill_reaching_in_slice(oracle: &LightsOracle, slice: u32, lists: &mut [Vec<Candidate>]) {
+    let grid = &oracle.grid;
+    let tile_index = |tile: UVec2| grid.cell_index(tile.extend(0));
+    // For each tile, how many points and how many spots its list has.
+    let mut counts = vec![[0; 2]; lists.len()];
+    let mut reached_tiles = Vec::new();
+    for light in &oracle.lights {
+        let kind = light.kind() as usize;
+        let has_room = |tile| counts[tile_index(tile)][kind] < CAP;
+        reach::find_reached_tiles(grid, slice, light, has_room, &mut reached_tiles);
+
+        let candidate = Candidate::sure(light.slot);
+        for tile in reached_tiles.drain(..).map(tile_index) {
+            // A light can be found in one tile several times.
+            if lists[tile].last() != Some(&candidate) {
+                lists[tile].push(candidate);
+                counts[tile][kind] += 1;
             }
-        });
-    lists
+        }
+    }
 }

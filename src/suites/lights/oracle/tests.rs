@@ -1,4 +1,4 @@
-//! The geometry holds on random scenes, and the checks reject each way of being wrong.
+//! Tests that the oracle's geometry holds on random scenes, and that its checks reject each way of being wrong.
 
 use glam::{DVec3, Quat, UVec2, Vec3};
 use proptest::prelude::*;
@@ -18,22 +18,23 @@ fn vector(limit: f32) -> impl Strategy<Value = Vec3> {
     prop::array::uniform3(-limit..limit).prop_map(Vec3::from)
 }
 
-/// Near the eye or far from it, on any side, and from tiny to larger than its distance.
+/// A light near the eye or far from it, on any side, and from tiny to larger than its distance.
 fn light() -> impl Strategy<Value = Light> {
     let cone = prop::option::of((vector(1.0), prop_oneof![1f32..90.0, Just(90.0)]));
     (vector(1.0), 0f32..8.0, 0.01f32..1.5, prop_oneof![Just(0.0), 0f32..0.5], cone).prop_map(
         |(position, octaves, size, source_radius, cone)| {
             let position = position * octaves.exp2();
             let range = size * octaves.exp2();
-            let light = cone.map_or(Light::point(position, range), |(direction, angle)| {
-                Light::spot(position, range, direction, angle)
-            });
+            let light = match cone {
+                Some((direction, angle)) => Light::spot(position, range, direction, angle),
+                None => Light::point(position, range),
+            };
             Light { source_radius, ..light }
         },
     )
 }
 
-/// Placed and sized as a light is, and sometimes flat.
+/// A decal that is placed and sized as a light is, and is sometimes flat.
 fn decal() -> impl Strategy<Value = Decal> {
     let shares = prop::array::uniform3(prop_oneof![4 => 0f32..1.0, 1 => Just(0.0)]);
     (light(), shares, prop::array::uniform4(-1f32..1.0)).prop_map(|(light, shares, rotation)| Decal {
@@ -83,27 +84,31 @@ proptest! {
         let lights: Vec<_> = oracle.lights.iter().collect();
         for test in CullingTest::ALL {
             for (cell, list) in reference::admitted(&oracle, test).iter().enumerate() {
-                prop_assert_eq!(list, &reference::candidates(test, &CellBounds::at(&oracle.grid, cell), &lights));
+                prop_assert_eq!(list, &reference::candidates(test, &CellBounds::of_cell(&oracle.grid, cell), &lights));
             }
         }
     }
 
     #[test]
     fn every_test_admits_every_light_that_reaches_a_cell(oracle in random_oracle()) {
-        for (cell, reached) in reference::reached(&oracle).iter().enumerate() {
-            for (test, candidate) in CullingTest::ALL.into_iter().flat_map(|test| reached.iter().map(move |c| (test, c))) {
-                let clearance = test.clearance(&CellBounds::at(&oracle.grid, cell), &oracle.lights[candidate.slot()]);
-                prop_assert!(clearance >= 0.0, "{test:?} loses slot {} in cell {cell}", candidate.slot());
+        for (cell, reaching) in reference::reaching(&oracle).iter().enumerate() {
+            let bounds = CellBounds::of_cell(&oracle.grid, cell);
+            for test in CullingTest::ALL {
+                for candidate in reaching {
+                    let clearance = test.clearance(&bounds, &oracle.lights[candidate.slot()]);
+                    prop_assert!(clearance >= 0.0, "{test:?} loses slot {} in cell {cell}", candidate.slot());
+                }
             }
         }
     }
 
     #[test]
     fn a_decal_is_admitted_wherever_a_point_of_it_lies_and_blocks_cull_none(oracle in random_oracle()) {
-        let (all, admitted) = (Vec::from_iter(&oracle.decals), decals::admitted(&oracle));
-        for (cell, reached) in decals::reached(&oracle).iter().enumerate() {
-            prop_assert_eq!(&admitted[cell], &decals::candidates(&CellBounds::at(&oracle.grid, cell), &all));
-            prop_assert!(reached.iter().all(|sampled| admitted[cell].contains(sampled)), "cell {cell}");
+        let all: Vec<_> = oracle.decals.iter().collect();
+        let admitted = decals::admitted(&oracle);
+        for (cell, reaching) in decals::reaching(&oracle).iter().enumerate() {
+            prop_assert_eq!(&admitted[cell], &decals::candidates(&CellBounds::of_cell(&oracle.grid, cell), &all));
+            prop_assert!(reaching.iter().all(|sampled| admitted[cell].contains(sampled)), "cell {cell}");
         }
     }
 
@@ -111,7 +116,8 @@ proptest! {
     fn the_exact_distance_is_that_of_the_nearest_sample(point in vector(30.0), tile in [0..4u32, 0..3u32]) {
         const STEPS: u32 = 24;
         let grid = Grid::new(&Camera::default(), tiling("128x96"));
-        let (frustum, point) = (Frustum::new(&grid, UVec2::from(tile), [5.0, 12.0]), point.as_dvec3());
+        let frustum = Frustum::new(&grid, UVec2::from(tile), 5.0, 12.0);
+        let point = point.as_dvec3();
         let shares = || (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS));
         let samples = shares().flat_map(|x| shares().flat_map(move |y| shares().map(move |z| DVec3::new(x, y, z))));
         let nearest = samples.map(|shares| frustum.point(shares).distance(point)).fold(f64::INFINITY, f64::min);
@@ -125,11 +131,16 @@ fn proposal_oracle() -> LightsOracle {
 }
 
 /// The slots of each cell, as an arm should list them.
-fn right_cells(oracle: &LightsOracle) -> Vec<Vec<usize>> {
+fn correct_cells(oracle: &LightsOracle) -> Vec<Vec<usize>> {
     let lists = reference::admitted(oracle, CullingTest::PlanesAndCone);
     lists
         .iter()
-        .map(|list| list.iter().filter(|c| c.passes()).map(|c| c.slot()).collect())
+        .map(|list| {
+            list.iter()
+                .filter(|candidate| candidate.passes())
+                .map(|candidate| candidate.slot())
+                .collect()
+        })
         .collect()
 }
 
@@ -141,14 +152,17 @@ fn words_of<'a>(outputs: &'a mut Outputs, name: &str) -> &'a mut Vec<u32> {
     std::sync::Arc::make_mut(outputs.by_name.get_mut(name).unwrap())
 }
 
-fn format_a(oracle: &LightsOracle, cells: &[Vec<usize>]) -> Outputs {
+/// The output in Format A that lists these slots in each cell.
+fn encode_format_a(oracle: &LightsOracle, cells: &[Vec<usize>]) -> Outputs {
     let mut words = Vec::new();
     let mut list = vec![0];
     for slots in cells {
-        words.extend([
-            slots.iter().map(|&slot| 1 << (8 * oracle.scene.identify(slot).0 as u32)).sum(),
-            if slots.is_empty() { 1 } else { list.len() as u32 },
-        ]);
+        let counts = slots
+            .iter()
+            .map(|&slot| 1 << (8 * oracle.scene.identify(slot).kind as u32))
+            .sum();
+        let offset = if slots.is_empty() { 1 } else { list.len() as u32 };
+        words.extend([counts, offset]);
         list.extend(slots.iter().map(|&slot| layout::entry_of(&oracle.scene, slot) % SPOT_BIT));
     }
     list[0] = list.len() as u32 - 1;
@@ -156,7 +170,7 @@ fn format_a(oracle: &LightsOracle, cells: &[Vec<usize>]) -> Outputs {
 }
 
 #[track_caller]
-fn rejects(verdict: Result<Metrics, Mismatch>, phrase: &str) {
+fn assert_rejected(verdict: Result<Metrics, Mismatch>, phrase: &str) {
     let Mismatch(message) = verdict.unwrap_err();
     assert!(message.contains(phrase), "{message}");
 }
@@ -164,37 +178,42 @@ fn rejects(verdict: Result<Metrics, Mismatch>, phrase: &str) {
 #[test]
 fn format_a_is_rejected_for_each_fault() {
     let oracle = proposal_oracle();
-    let right = right_cells(&oracle);
-    let reached = reference::reached(&oracle);
-    let is_reached =
-        |cell: usize, slot: usize| reached[cell].iter().any(|candidate| candidate.slot() == slot);
+    let right = correct_cells(&oracle);
+    let reaching = reference::reaching(&oracle);
+    let reaches = |cell: usize, slot: usize| reaching[cell].iter().any(|candidate| candidate.slot() == slot);
     let edited = |cell: usize, edit: &dyn Fn(&mut Vec<usize>)| {
         let mut cells = right.clone();
         edit(&mut cells[cell]);
-        format_a(&oracle, &cells)
+        encode_format_a(&oracle, &cells)
     };
-    assert_eq!(oracle.check(SORTED, &format_a(&oracle, &right)).unwrap()["rounded_pairs"], 0.0);
+    assert_eq!(oracle.check(SORTED, &encode_format_a(&oracle, &right)).unwrap()["rounded_pairs"], 0.0);
 
+    // `busy` is a cell with two points, of which the first reaches it. `loose` is one whose last light is admitted,
+    // but is not known to reach it.
     let two_points = |slots: &Vec<usize>| slots.get(1).is_some_and(|&slot| slot < oracle.scene.point_count());
     let busy = (0..right.len())
-        .find(|&cell| two_points(&right[cell]) && is_reached(cell, right[cell][0]))
+        .find(|&cell| two_points(&right[cell]) && reaches(cell, right[cell][0]))
         .unwrap();
     let loose = (0..right.len())
-        .find(|&cell| right[cell].last().is_some_and(|&slot| !is_reached(cell, slot)))
+        .find(|&cell| right[cell].last().is_some_and(|&slot| !reaches(cell, slot)))
         .unwrap();
-    rejects(oracle.check(SORTED, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
-    rejects(oracle.check(SORTED, &edited(loose, &|slots| _ = slots.pop())), "which the arm's test admits");
-    rejects(
+    assert_rejected(oracle.check(SORTED, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
+    assert_rejected(
+        oracle.check(SORTED, &edited(loose, &|slots| _ = slots.pop())),
+        "which the arm's test admits",
+    );
+    assert_rejected(
         oracle.check(SORTED, &edited(right.len() - 1, &|slots| slots.push(7))),
         "lists point 7, which the arm's test rejects",
     );
+
     let own_test = Promise::AnyLists(ListOrder::Ascending);
     assert!(oracle.check(own_test, &edited(loose, &|slots| _ = slots.pop())).is_ok());
     assert!(oracle.check(own_test, &edited(right.len() - 1, &|slots| slots.push(7))).is_ok());
-    rejects(oracle.check(own_test, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
-    rejects(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
+    assert_rejected(oracle.check(own_test, &edited(busy, &|slots| _ = slots.remove(0))), "which reaches it");
+    assert_rejected(oracle.check(SORTED, &edited(busy, &|slots| slots.insert(0, slots[0]))), "twice");
     let swapped = edited(busy, &|slots| slots.swap(0, 1));
-    rejects(oracle.check(SORTED, &swapped), "should ascend");
+    assert_rejected(oracle.check(SORTED, &swapped), "should ascend");
     assert!(
         oracle
             .check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &swapped)
@@ -204,24 +223,27 @@ fn format_a_is_rejected_for_each_fault() {
     for (name, word, phrase) in
         [("cells", 0, "no cell of Format A"), ("list", 0, "allocator"), ("list", 1, "does not exist")]
     {
-        let mut outputs = format_a(&oracle, &right);
+        let mut outputs = encode_format_a(&oracle, &right);
         words_of(&mut outputs, name)[word] = crate::plan::POISON;
-        rejects(oracle.check(SORTED, &outputs), phrase);
+        assert_rejected(oracle.check(SORTED, &outputs), phrase);
     }
-    rejects(oracle.check(SORTED, &Outputs::default()), "missing");
+    assert_rejected(oracle.check(SORTED, &Outputs::default()), "missing");
 }
 
 #[test]
 fn a_full_cell_must_keep_its_smallest_ids() {
     let lights = vec![Light::point(Vec3::new(0.0, 0.0, -3.0), 1.0); CAP + 1];
     let oracle = LightsOracle::new(Scene::new(Camera::default(), lights, vec![]).unwrap(), tiling("32x32"));
-    let mut cells = right_cells(&oracle);
-    assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["full_cells"], 1.0);
+    let mut cells = correct_cells(&oracle);
+    assert_eq!(oracle.check(SORTED, &encode_format_a(&oracle, &cells)).unwrap()["full_cells"], 1.0);
     cells[0] = (1..=CAP).collect();
-    rejects(oracle.check(SORTED, &format_a(&oracle, &cells)), "lacks point 0");
+    assert_rejected(oracle.check(SORTED, &encode_format_a(&oracle, &cells)), "lacks point 0");
     assert!(
         oracle
-            .check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Racy), &format_a(&oracle, &cells))
+            .check(
+                Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Racy),
+                &encode_format_a(&oracle, &cells)
+            )
             .is_ok()
     );
 }
@@ -241,34 +263,39 @@ fn decals_are_rejected_for_each_fault() {
     let oracle = LightsOracle::new(scene, tiling("32x32"));
     let verdict = |near: Vec<usize>, far: Vec<usize>| {
         let mut cells = vec![Vec::new(); oracle.grid.cell_count()];
-        [cells[0], cells[1]] = [near, far].map(|ids| ids.into_iter().map(|id| first + id).collect());
-        oracle.check(Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any), &format_a(&oracle, &cells))
+        cells[0] = near.into_iter().map(|id| first + id).collect();
+        cells[1] = far.into_iter().map(|id| first + id).collect();
+        oracle.check(
+            Promise::Lists(CullingTest::PlanesAndCone, ListOrder::Any),
+            &encode_format_a(&oracle, &cells),
+        )
     };
     let largest = || (1..=32).collect::<Vec<_>>();
     let metrics = verdict(largest(), vec![33]).unwrap();
     assert_eq!([metrics["decal_pairs"], metrics["full_cells"]], [33.0, 1.0]);
-    rejects(verdict((0..32).collect(), vec![33]), "lacks decal 32, which reaches it");
-    rejects(verdict((2..=32).collect(), vec![33]), "lacks decal 0");
-    rejects(verdict((0..=32).collect(), vec![33]), "no cell of Format A");
-    rejects(verdict((1..=32).rev().collect(), vec![33]), "should ascend");
-    rejects(verdict(largest(), vec![]), "lacks decal 33");
-    rejects(verdict(largest(), vec![5, 33]), "lists decal 5, which the arm's test rejects");
-    rejects(verdict(largest(), vec![33, 34]), "lists decal 34, which is not visible");
-    rejects(verdict(largest(), vec![33, 35]), "lists decal 35, which does not exist");
+    assert_rejected(verdict((0..32).collect(), vec![33]), "lacks decal 32, which reaches it");
+    assert_rejected(verdict((2..=32).collect(), vec![33]), "lacks decal 0");
+    assert_rejected(verdict((0..=32).collect(), vec![33]), "no cell of Format A");
+    assert_rejected(verdict((1..=32).rev().collect(), vec![33]), "should ascend");
+    assert_rejected(verdict(largest(), vec![]), "lacks decal 33");
+    assert_rejected(verdict(largest(), vec![5, 33]), "lists decal 5, which the arm's test rejects");
+    assert_rejected(verdict(largest(), vec![33, 34]), "lists decal 34, which is not visible");
+    assert_rejected(verdict(largest(), vec![33, 35]), "lists decal 35, which does not exist");
 }
 
 #[test]
 fn a_pair_on_the_boundary_may_go_either_way_and_is_counted() {
     let grid = Grid::new(&Camera::default(), tiling("32x32"));
-    let grazing = Light::point(Vec3::new(0.0, 0.0, -(grid.depth(1) as f32 - 1.0 + 1e-5)), 1.0);
+    let grazing = Light::point(Vec3::new(0.0, 0.0, -(grid.slice_depth(1) as f32 - 1.0 + 1e-5)), 1.0);
     let oracle =
         LightsOracle::new(Scene::new(Camera::default(), vec![grazing], vec![]).unwrap(), tiling("32x32"));
-    let mut cells = right_cells(&oracle);
+    let mut cells = correct_cells(&oracle);
     assert_eq!(cells[1].pop(), Some(0));
-    assert_eq!(oracle.check(SORTED, &format_a(&oracle, &cells)).unwrap()["rounded_pairs"], 1.0);
+    assert_eq!(oracle.check(SORTED, &encode_format_a(&oracle, &cells)).unwrap()["rounded_pairs"], 1.0);
 }
 
-fn format_b(oracle: &LightsOracle, ranked: &[ViewLight]) -> Outputs {
+/// The right output in Format B for lights that are ranked in this order.
+fn encode_format_b(oracle: &LightsOracle, ranked: &[ViewLight]) -> Outputs {
     let range = ranked.iter().map(|light| light.centre.z + light.radius).fold(0.0, f64::max);
     let words = ranked.len().div_ceil(32);
     let mut order = vec![ranked.len() as u32, words as u32, (range as f32).to_bits(), 0];
@@ -279,11 +306,12 @@ fn format_b(oracle: &LightsOracle, ranked: &[ViewLight]) -> Outputs {
         let bin = |side: f64| {
             (((light.centre.z + side * light.radius) / range * BINS as f64) as usize).min(BINS - 1)
         };
-        bins[bin(-1.0)..=bin(1.0)]
-            .iter_mut()
-            .for_each(|bin| *bin = [bin[0].min(rank as u32), rank as u32]);
+        for [least, greatest] in &mut bins[bin(-1.0)..=bin(1.0)] {
+            *least = (*least).min(rank as u32);
+            *greatest = rank as u32;
+        }
         for tile in 0..oracle.grid.tile_count() {
-            let passes = CellBounds::at(&oracle.grid, tile).sides(light).min_element() > 0.0;
+            let passes = CellBounds::of_cell(&oracle.grid, tile).side_clearances(light).min_element() > 0.0;
             masks[tile * words + rank / 32] |= u32::from(passes) << (rank % 32);
         }
     }
@@ -296,28 +324,28 @@ fn format_b_is_rejected_for_each_fault() {
     let mut ranked = oracle.lights.clone();
     ranked.sort_by(|a, b| a.centre.z.total_cmp(&b.centre.z));
     let edited = |name: &str, edit: &dyn Fn(&mut Vec<u32>)| {
-        let mut outputs = format_b(&oracle, &ranked);
+        let mut outputs = encode_format_b(&oracle, &ranked);
         edit(words_of(&mut outputs, name));
         oracle.check(Promise::Tiles, &outputs)
     };
     assert!(edited("order", &|_| {}).is_ok());
-    rejects(edited("order", &|order| order[0] -= 1), "counts 199 lights");
-    rejects(edited("order", &|order| order[2] = 50f32.to_bits()), "range");
-    rejects(edited("order", &|order| order[5] = order[4]), "already ranked");
-    rejects(edited("order", &|order| order.swap(4, 100)), "should come before");
-    rejects(edited("bins", &|bins| bins[1000] += 1), "touches it");
-    rejects(edited("bins", &|bins| bins[1000] = 0), "does not touch it");
-    rejects(edited("bins", &|bins| bins[1001] = 200), "there are 200 lights");
-    rejects(edited("tiles", &|tiles| tiles.fill(0)), "which reaches it");
-    rejects(edited("tiles", &|tiles| tiles[0] = u32::MAX), "set");
-    rejects(edited("tiles", &|tiles| tiles[6] |= 1 << 31), "no light");
+    assert_rejected(edited("order", &|order| order[0] -= 1), "counts 199 lights");
+    assert_rejected(edited("order", &|order| order[2] = 50f32.to_bits()), "range");
+    assert_rejected(edited("order", &|order| order[5] = order[4]), "already ranked");
+    assert_rejected(edited("order", &|order| order.swap(4, 100)), "should come before");
+    assert_rejected(edited("bins", &|bins| bins[1000] += 1), "touches it");
+    assert_rejected(edited("bins", &|bins| bins[1000] = 0), "does not touch it");
+    assert_rejected(edited("bins", &|bins| bins[1001] = 200), "there are 200 lights");
+    assert_rejected(edited("tiles", &|tiles| tiles.fill(0)), "which reaches it");
+    assert_rejected(edited("tiles", &|tiles| tiles[0] = u32::MAX), "set");
+    assert_rejected(edited("tiles", &|tiles| tiles[6] |= 1 << 31), "no light");
 }
 
 #[test]
 fn an_unlit_image_is_rejected() {
     let oracle = proposal_oracle();
-    let mut outputs = format_a(&oracle, &right_cells(&oracle));
+    let mut outputs = encode_format_a(&oracle, &correct_cells(&oracle));
     outputs.by_name.insert("image".into(), vec![0; 2 * 200 * 120].into());
     let decoded = oracle.decode(SORTED, &outputs).unwrap();
-    rejects(Shading::new(&oracle).check(&oracle, &decoded, &outputs, 256), "but all lights give");
+    assert_rejected(Shading::new(&oracle).check(&oracle, &decoded, &outputs, 256), "but all lights give");
 }

@@ -1,10 +1,10 @@
-//! `vkarms kernels`: a copy of an arm's kernels, for a user to edit.
+//! The command `vkarms kernels`, which writes a copy of an arm's kernels for a user to edit and run as a port.
 
 use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args};
 
-use super::LIST_NAME;
+use super::PASS_LIST_NAME;
 use crate::plan::Language;
 use crate::suites::{SuiteAction, SuiteCommand, parsed};
 use crate::{Error, Result, paths, saving, shader};
@@ -32,8 +32,8 @@ fn run(matches: &ArgMatches) -> Result<String> {
     let KernelsArgs { folder, arm, language } = parsed(matches);
     let written = write_copy(arm, language, &folder)?;
     let names: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
-    let check = format!("vkarms verify lights --kernels {}", paths::as_quoted_argument(&folder));
-    Ok(format!("Wrote {}. Edit them, and check them with:\n\n    {check}\n", names.join(", ")))
+    let verify_command = format!("vkarms verify lights --kernels {}", paths::as_quoted_argument(&folder));
+    Ok(format!("Wrote {}. Edit them, and check them with:\n\n    {verify_command}\n", names.join(", ")))
 }
 
 /// An arm that can be copied.
@@ -45,9 +45,11 @@ pub enum CopyableArm {
     Z3,
 }
 
+/// Each language that the kernels are written in, with the ending of its files.
 const ENDINGS: [(Language, &str); 2] = [(Language::Glsl, "comp"), (Language::Wgsl, "wgsl")];
 
 impl CopyableArm {
+    /// The file names of the arm's kernels, without their endings.
     fn kernels(self) -> &'static [&'static str] {
         match self {
             Self::M1 => &["mask_lines", "mask_cells"],
@@ -55,8 +57,9 @@ impl CopyableArm {
         }
     }
 
-    /// Its dispatches, for files with this ending. A test holds them to the arm's own.
-    fn list(self, ending: &str) -> String {
+    /// The text of the arm's `kernels.toml`, for kernel files with this ending. A test checks that it lists the
+    /// arm's own dispatches.
+    fn pass_list(self, ending: &str) -> String {
         let text = match self {
             Self::M1 => include_str!("M1.toml"),
             Self::Z3 => include_str!("Z3.toml"),
@@ -65,25 +68,26 @@ impl CopyableArm {
     }
 }
 
-/// The list of the first arm whose kernels are all in a folder.
-pub fn list_for_files_in(folder: &Path) -> Option<String> {
-    let mut choices = [CopyableArm::M1, CopyableArm::Z3]
-        .into_iter()
-        .flat_map(|arm| ENDINGS.map(|(_, ending)| (arm, ending)));
-    let is_there = |&(arm, ending): &(CopyableArm, &str)| {
-        arm.kernels()
-            .iter()
-            .all(|kernel| folder.join(kernel).with_extension(ending).is_file())
-    };
-    choices.find(is_there).map(|(arm, ending)| arm.list(ending))
+/// The text of the `kernels.toml` of the first arm whose kernels are all in `folder`, in either language.
+pub fn pass_list_for_kernels_in(folder: &Path) -> Option<String> {
+    for arm in [CopyableArm::M1, CopyableArm::Z3] {
+        for (_, ending) in ENDINGS {
+            let is_present = |kernel: &&str| folder.join(kernel).with_extension(ending).is_file();
+            if arm.kernels().iter().all(is_present) {
+                return Some(arm.pass_list(ending));
+            }
+        }
+    }
+    None
 }
 
-/// Writes each kernel as one file, and their list. If any of those files exists, nothing is written.
+/// Writes each kernel as one file with its includes joined, and their `kernels.toml`. It returns the files'
+/// paths. If any of those files exists, nothing is written.
 pub fn write_copy(arm: CopyableArm, language: Language, folder: &Path) -> Result<Vec<PathBuf>> {
     let Some((_, ending)) = ENDINGS.into_iter().find(|&(known, _)| known == language) else {
         return Err(Error::Input("the kernels are written in GLSL and WGSL; choose one of those".into()));
     };
-    let mut written = vec![(folder.join(LIST_NAME), arm.list(ending))];
+    let mut written = vec![(folder.join(PASS_LIST_NAME), arm.pass_list(ending))];
     for kernel in arm.kernels() {
         let name = format!("{kernel}.{ending}");
         written.push((folder.join(&name), shader::joined(&format!("lights/{name}"))?));
@@ -94,6 +98,8 @@ pub fn write_copy(arm: CopyableArm, language: Language, folder: &Path) -> Result
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::plan::{Access, Draft, Pass, PlanContext};
     use crate::suites::lights::arms::{self, FramePlanner};
@@ -103,19 +109,19 @@ mod tests {
 
     /// Each pass's kernel and size, with the size of each buffer that it writes or that an earlier pass wrote.
     fn outline(plan: &Draft) -> Vec<String> {
-        let outline = |pass: &Pass| {
+        let outline_pass = |pass: &Pass| {
             let kernel = plan.pipeline(pass).to_string();
             let kernel = Path::new(&kernel).file_stem().unwrap().to_string_lossy();
             let written = pass
                 .bindings
                 .iter()
                 .filter(|bound| bound.access == Access::Write || plan.writes(bound.view.resource));
-            let sizes = std::collections::BTreeSet::from_iter(
-                written.map(|bound| format!("{:?} {}", bound.slot, bound.view.length())),
-            );
+            let sizes: BTreeSet<String> = written
+                .map(|bound| format!("{:?} {}", bound.slot, bound.view.length()))
+                .collect();
             format!("{kernel} {:?} {sizes:?}", pass.kind)
         };
-        plan.timed.iter().map(outline).collect()
+        plan.timed.iter().map(outline_pass).collect()
     }
 
     #[test]
@@ -138,14 +144,14 @@ mod tests {
                 let tiling = Tiling::new(resolution.parse().unwrap(), tile, slices).unwrap();
                 let scene = scene::generate(SceneKind::Proposal, lights, decals, tiling.resolution, 1);
                 let grid = Grid::new(scene.camera(), tiling);
-                let planning = PlanContext::default();
+                let context = PlanContext::default();
                 let planned = |build: &dyn Fn(&mut FramePlanner) -> Result<()>| {
-                    let mut frame = FramePlanner::new(&grid, &scene, visible, 1, &planning);
+                    let mut frame = FramePlanner::new(&grid, &scene, visible, 1, &context);
                     build(&mut frame).ok().map(|()| outline(&frame.plan))
                 };
-                let own = planned(&|frame| arm.add_to(frame));
-                assert_eq!(own.is_some(), name == "M1" || decals == 0);
-                assert_eq!(planned(&|frame| port.build(frame)), own, "{name} at {resolution}");
+                let original_outline = planned(&|frame| arm.add_to(frame));
+                assert_eq!(original_outline.is_some(), name == "M1" || decals == 0);
+                assert_eq!(planned(&|frame| port.add_to(frame)), original_outline, "{name} at {resolution}");
             }
         }
     }

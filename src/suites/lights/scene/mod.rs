@@ -1,8 +1,13 @@
-//! A camera, its lights and its decals, in right-handed world space and metres.
+//! A scene: a camera, its lights and its decals, in right-handed world space and metres. A scene is generated
+//! from a seed, or read from a JSON or glTF file.
+//!
+//! A light or a decal has two numbers. Its *id* is its position among those of its kind, which is what an arm's
+//! output lists. Its *slot* is its position among all of them: the points, then the spots, then the decals.
 
 mod file;
 mod generated;
 mod gltf;
+mod validation;
 mod varied;
 
 use std::ops::Range;
@@ -11,24 +16,23 @@ use std::path::Path;
 use glam::{DMat3, Quat, Vec3};
 
 pub use generated::{SceneKind, generate};
+pub use validation::{SceneError, check_count};
 
 use super::resolution::Resolution;
 use crate::Result;
 
-/// The prepass sorts this many in one workgroup. Decals count towards it.
+/// The most lights and decals that a scene can have together. The prepass sorts this many in one workgroup.
 pub const MAX_LIGHTS: u32 = 16_384;
 /// How far beyond the near plane the slices' curve starts, in metres.
 pub const SLICE_OFFSET: f64 = 0.2;
+/// The vertical field of view of the default camera.
 const DEFAULT_FOV_DEGREES: f32 = 45.0;
-/// No orthographic view is less high, in metres, so that its tiles' squares stay inside f32's range.
-const LEAST_HEIGHT: f32 = 1e-6;
-/// No length is greater, so that the kernels' squares stay far inside f32's range.
-const MAX_METRES: f32 = 1e9;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {
     pub position: Vec3,
-    /// Neither direction need be of unit length, and they need not be at a right angle.
+    /// The direction of view. Neither it nor `up` need be of unit length, and they need not be at a right
+    /// angle.
     pub forward: Vec3,
     pub up: Vec3,
     pub projection: Projection,
@@ -47,36 +51,40 @@ pub enum Projection {
     },
 }
 
+/// A point light, or a spot light if it has a cone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Light {
     pub position: Vec3,
+    /// How far the light shines beyond its source.
     pub range: f32,
+    /// The radius of the sphere that emits the light. Even a spot lights all of that sphere.
     pub source_radius: f32,
     /// A spot's cone. A point has none.
     pub cone: Option<Cone>,
-    /// Whether the engine's cull pass kept it. A hidden light keeps its id and its row in the table.
+    /// Whether the engine's cull pass kept the light. A hidden light keeps its id and its row in the table.
     pub visible: bool,
 }
 
+/// The cone within which a spot light shines.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cone {
-    /// Of any length but 0.
+    /// The cone's axis, which may have any length but 0.
     pub direction: Vec3,
     pub half_angle_degrees: f32,
 }
 
-/// A box, as for a decal or a reflection probe.
+/// An oriented box, which stands for a decal or a reflection probe.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decal {
     pub position: Vec3,
     pub half_extents: Vec3,
-    /// Turns its axes into the world's. Of any length but 0.
+    /// The rotation from the box's axes to the world's. It may have any length but 0.
     pub rotation: Quat,
-    /// As [`Light::visible`].
+    /// Whether the engine's cull pass kept the decal, as for [`Light::visible`].
     pub visible: bool,
 }
 
-/// What a cell lists, in the order in which it does.
+/// The kinds of thing that a cell lists, in the order in which it lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LightKind {
     Point,
@@ -84,18 +92,26 @@ pub enum LightKind {
     Decal,
 }
 
-/// A camera that gives a grid, and lights and decals that the kernels can take.
+/// Names a light or a decal as an arm's output does. It prints as `spot 3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LightId {
+    pub kind: LightKind,
+    /// The position among the scene's lights or decals of that kind.
+    pub id: usize,
+}
+
+/// A camera, lights and decals, all within the limits that the kernels can take.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
     camera: Camera,
-    /// The points by id and then the spots by id. A light's place here is its *slot*.
+    /// The lights by slot: the points by id, and then the spots by id.
     lights: Vec<Light>,
     point_count: usize,
-    /// By id. Their slots follow the lights'.
+    /// The decals by id. Their slots follow those of the lights.
     decals: Vec<Decal>,
 }
 
-/// What a scene file gave.
+/// The contents of a scene file: the scene, and any defaults that the file gives for its tiling.
 #[derive(Clone, Debug)]
 pub struct SceneFile {
     pub scene: Scene,
@@ -106,31 +122,19 @@ pub struct SceneFile {
     pub notices: Vec<String>,
 }
 
-/// Reads a glTF file, or else a JSON scene file.
+/// Reads a glTF file if the name ends in `.gltf` or `.glb`, and otherwise a JSON scene file.
 pub fn load(path: &Path) -> Result<SceneFile> {
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("gltf" | "glb") => gltf::load(path).map(|(scene, notices)| SceneFile {
-            scene,
-            resolution: None,
-            tile: None,
-            slices: None,
-            notices,
-        }),
+        Some("gltf" | "glb") => gltf::load(path),
         _ => file::load(path),
     }
 }
 
-pub fn check_count(lights: usize, decals: usize) -> Result<(), String> {
-    require(lights + decals <= MAX_LIGHTS as usize, || {
-        let decals = if decals > 0 { format!(" and {decals} decals") } else { String::new() };
-        format!("{lights} lights{decals} are more than the limit of {MAX_LIGHTS}; use fewer")
-    })
-}
-
 impl Scene {
-    /// Each light and decal must have passed its own check, where the caller could still name it.
-    pub fn new(camera: Camera, mut lights: Vec<Light>, decals: Vec<Decal>) -> Result<Self, String> {
-        camera.check().map_err(|problem| format!("camera: {problem}"))?;
+    /// Checks the camera and the counts, and puts the lights in order of slot. The caller must have checked each
+    /// light and decal, since only the caller can say where in a file a bad one stands.
+    pub fn new(camera: Camera, mut lights: Vec<Light>, decals: Vec<Decal>) -> Result<Self, SceneError> {
+        camera.check().map_err(SceneError::Camera)?;
         check_count(lights.len(), decals.len())?;
         lights.sort_by_key(|light| light.cone.is_some());
         let point_count = lights.partition_point(|light| light.cone.is_none());
@@ -151,7 +155,7 @@ impl Scene {
     }
 
     /// The visible lights with their slots, in order.
-    pub fn visible(&self) -> impl Iterator<Item = (usize, &Light)> {
+    pub fn visible_lights(&self) -> impl Iterator<Item = (usize, &Light)> {
         self.lights.iter().enumerate().filter(|(_, light)| light.visible)
     }
 
@@ -166,35 +170,37 @@ impl Scene {
             .filter(|(_, decal)| decal.visible)
     }
 
-    /// Those of the visible lights, and then of the visible decals.
+    /// The slots of the visible lights and decals, in ascending order.
     pub fn visible_slots(&self) -> impl Iterator<Item = usize> {
-        self.visible()
-            .map(|(slot, _)| slot)
-            .chain(self.visible_decals().map(|(slot, _)| slot))
+        let lights = self.visible_lights().map(|(slot, _)| slot);
+        let decals = self.visible_decals().map(|(slot, _)| slot);
+        lights.chain(decals)
     }
 
+    /// The slots of everything of one kind, visible or not.
     pub fn slots(&self, kind: LightKind) -> Range<usize> {
-        let starts = [0, self.point_count, self.lights.len(), self.lights.len() + self.decals.len()];
-        starts[kind as usize]..starts[kind as usize + 1]
+        let light_count = self.lights.len();
+        match kind {
+            LightKind::Point => 0..self.point_count,
+            LightKind::Spot => self.point_count..light_count,
+            LightKind::Decal => light_count..light_count + self.decals.len(),
+        }
     }
 
-    /// The kind and the id of what is in a slot.
-    pub fn identify(&self, slot: usize) -> (LightKind, usize) {
-        let kind = LightKind::ALL
-            .into_iter()
-            .find(|&kind| slot < self.slots(kind).end)
-            .unwrap_or(LightKind::Decal);
-        (kind, slot - self.slots(kind).start)
-    }
-
-    /// Names a light or a decal in a message.
-    pub fn describe(&self, slot: usize) -> String {
-        let (kind, id) = self.identify(slot);
-        format!("{kind} {id}")
+    /// The kind and the id of the light or decal in a slot.
+    pub fn identify(&self, slot: usize) -> LightId {
+        let kind = if slot < self.point_count {
+            LightKind::Point
+        } else if slot < self.lights.len() {
+            LightKind::Spot
+        } else {
+            LightKind::Decal
+        };
+        LightId { kind, id: slot - self.slots(kind).start }
     }
 }
 
-/// The proposal's: at the origin, looking level along −z.
+/// The proposal's camera: at the origin, looking level along −z.
 impl Default for Camera {
     fn default() -> Self {
         Self {
@@ -208,45 +214,6 @@ impl Default for Camera {
     }
 }
 
-impl Camera {
-    fn check(&self) -> Result<(), String> {
-        let Self { projection, near, far, .. } = *self;
-        check_position(self.position)?;
-        check_direction("forward", self.forward)?;
-        check_direction("up", self.up)?;
-        let sine = self
-            .forward
-            .as_dvec3()
-            .normalize()
-            .cross(self.up.as_dvec3().normalize())
-            .length();
-        require(sine > 1e-6, || {
-            "`up` is parallel to `forward`; give an `up` that points another way".into()
-        })?;
-        match projection {
-            Projection::Perspective { fov_y_degrees } => {
-                require(fov_y_degrees > 0.0 && fov_y_degrees < 180.0, || {
-                    format!("`fov_y_degrees` is {fov_y_degrees}; it must be above 0 and below 180")
-                })?;
-            }
-            Projection::Orthographic { height } => {
-                require((LEAST_HEIGHT..=MAX_METRES).contains(&height), || {
-                    format!(
-                        "`orthographic_height` is {height}; it must be {LEAST_HEIGHT:e} to {MAX_METRES:e} metres"
-                    )
-                })?;
-            }
-        }
-        check_length("near", near)?;
-        check_length("far", far)?;
-        require(far > near + SLICE_OFFSET as f32, || {
-            format!(
-                "`far` is {far}, which gives no slices; it must be more than {SLICE_OFFSET} beyond `near` ({near})"
-            )
-        })
-    }
-}
-
 impl Light {
     pub fn point(position: Vec3, range: f32) -> Self {
         Self { position, range, source_radius: 0.0, cone: None, visible: true }
@@ -256,42 +223,17 @@ impl Light {
         Self { cone: Some(Cone { direction, half_angle_degrees }), ..Self::point(position, range) }
     }
 
-    /// How far its light goes.
+    /// How far from its position the light shines.
     pub fn reach(&self) -> f64 {
         f64::from(self.range) + f64::from(self.source_radius)
-    }
-
-    fn check(&self) -> Result<(), String> {
-        check_position(self.position)?;
-        check_length("range", self.range)?;
-        check_length("source_radius", self.source_radius)?;
-        let Some(Cone { direction, half_angle_degrees }) = self.cone else { return Ok(()) };
-        check_direction("direction", direction)?;
-        require(half_angle_degrees > 0.0 && half_angle_degrees <= 90.0, || {
-            format!("`half_angle_degrees` is {half_angle_degrees}; it must be above 0 and at most 90")
-        })
     }
 }
 
 impl Decal {
-    /// Its columns lead from the centre to three faces, in the world.
+    /// The vectors from the box's centre to three of its faces, in the world, as columns.
     pub fn half_axes(&self) -> DMat3 {
         DMat3::from_quat(self.rotation.as_dquat().normalize())
             * DMat3::from_diagonal(self.half_extents.as_dvec3())
-    }
-
-    fn check(&self) -> Result<(), String> {
-        check_position(self.position)?;
-        self.half_extents
-            .to_array()
-            .into_iter()
-            .try_for_each(|side| check_length("half_extents", side))?;
-        require(self.rotation.is_finite() && self.rotation.to_array() != [0.0; 4], || {
-            format!(
-                "`rotation` is {}; give a quaternion [x, y, z, w], such as [0, 0, 0, 1] for none",
-                self.rotation
-            )
-        })
     }
 }
 
@@ -301,36 +243,23 @@ impl LightKind {
 
 impl std::fmt::Display for LightKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(["point", "spot", "decal"][*self as usize])
+        f.write_str(match self {
+            Self::Point => "point",
+            Self::Spot => "spot",
+            Self::Decal => "decal",
+        })
+    }
+}
+
+impl std::fmt::Display for LightId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, self.id)
     }
 }
 
 impl Cone {
-    /// The cosine of the half-angle as the light table holds it. That value defines the cone.
+    /// The cosine of the half-angle, rounded as the light table holds it. This rounded value defines the cone.
     pub fn cosine(&self) -> f32 {
         f64::from(self.half_angle_degrees).to_radians().cos() as f32
     }
-}
-
-fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(problem()) }
-}
-
-fn check_position(position: Vec3) -> Result<(), String> {
-    require(position.abs().cmple(Vec3::splat(MAX_METRES)).all(), || {
-        format!("`position` is {position}; each coordinate must be within {MAX_METRES:e} metres of 0")
-    })
-}
-
-fn check_length(name: &str, metres: f32) -> Result<(), String> {
-    require(metres >= 0.0, || format!("`{name}` is {metres}; it must not be negative"))?;
-    require(metres <= MAX_METRES, || {
-        format!("`{name}` is {metres}; it must be at most {MAX_METRES:e} metres")
-    })
-}
-
-fn check_direction(name: &str, direction: Vec3) -> Result<(), String> {
-    require(direction.is_finite() && direction != Vec3::ZERO, || {
-        format!("`{name}` is {direction}; a direction must be finite and not zero")
-    })
 }

@@ -1,77 +1,103 @@
-//! The mask arms beside their rivals, and each time beside the least that the hardware allows.
+//! The tables of the study "Light assignment against its floor": the mask arms beside their rivals, and each time
+//! beside its *floor*. A floor is the least time that the hardware allows for an arm's dispatches and output, as the
+//! device's calibration predicts it.
 
 use std::collections::BTreeMap;
 
-use super::contest::{RivalComparison, find};
+use super::rivals::{RivalComparison, find_timed};
 use crate::results::{Bench, Cache, Calibration, Case, CrossResult, Document, Measurement};
 use crate::table::{Cell, Table, figure};
 
+/// The columns that [`case_cells`] fills.
 const CASE_COLUMNS: [&str; 3] = ["scene", "resolution", ">lights"];
 
+/// Makes the study's tables for each calibration of a GPU among the documents.
 pub fn tables(documents: &[Document]) -> Vec<Table> {
-    let calibrations = documents.iter().filter_map(|document| match document {
-        Document::Calibrate(calibration) if !calibration.device.is_cpu() => Some(calibration),
-        _ => None,
-    });
-    let studies = calibrations.flat_map(|calibration| {
-        let study = FloorStudy::gather(documents, calibration);
-        let contests = [("M1", &["A2", "A3", "L1", "UE"][..]), ("Z3", &["Z1", "Z2"])];
-        let contests = contests.map(|(arm, rivals)| RivalComparison::new(arm, rivals, &study.cases));
-        let summaries = contests.iter().map(|contest| contest.summary(&calibration.device));
-        summaries
-            .chain([study.bounds(&contests[0])])
-            .chain(contests.iter().map(|contest| study.details(contest)))
-            .chain([study.paths()])
-            .collect::<Vec<_>>()
-    });
-    studies.filter(|table| !table.rows.is_empty()).collect()
+    let mut tables = Vec::new();
+    for document in documents {
+        if let Document::Calibrate(calibration) = document
+            && !calibration.device.is_cpu()
+        {
+            tables.extend(FloorStudy::gather(documents, calibration).tables());
+        }
+    }
+    tables.retain(|table| !table.rows.is_empty());
+    tables
 }
 
-/// What one device measured with the visible set as a mask.
+/// The results of one calibrated device.
 struct FloorStudy<'a> {
     calibration: &'a Calibration,
-    /// The timed results of each case of each run.
+    /// For each case of each run, the results that [`is_studied`] accepts. The proposal's scene comes first.
     cases: Vec<Vec<&'a Measurement>>,
-    crossed: Vec<&'a CrossResult>,
+    /// The results of `vkarms cross`, which have the times in Dawn.
+    cross_results: Vec<&'a CrossResult>,
+}
+
+/// Whether a result is a time of this suite on the proposal's grid, with the visible set as a mask and no shading.
+fn is_studied(result: &Measurement) -> bool {
+    result.suite == "lights"
+        && result.time.p10_us.is_some()
+        && result.case.text("visible") == "bits"
+        && result.case.get("shade").is_none()
+        && super::has_proposal_grid_and_no_decals(&result.case)
 }
 
 impl<'a> FloorStudy<'a> {
+    /// Collects the results of the calibration's device. Of `bench` runs, it takes those with warm caches.
     fn gather(documents: &'a [Document], calibration: &'a Calibration) -> Self {
-        let mut study = Self { calibration, cases: Vec::new(), crossed: Vec::new() };
-        let wanted = |result: &&Measurement| {
-            let plain = result.case.text("visible") == "bits" && result.case.get("shade").is_none();
-            plain
-                && super::has_the_proposals_job(&result.case)
-                && result.suite == "lights"
-                && result.time.p10_us.is_some()
-        };
+        let mut cases: Vec<Vec<&Measurement>> = Vec::new();
+        let mut cross_results = Vec::new();
         for document in documents {
             match document {
                 Document::Bench(Bench { device, results, conditions, .. })
                     if device.is_like(&calibration.device) && conditions.cache == Cache::Warm =>
                 {
-                    let cases = results.chunk_by(|a, b| a.case == b.case);
-                    study.cases.extend(cases.map(|case| case.iter().filter(wanted).collect()));
+                    for case_results in results.chunk_by(|left, right| left.case == right.case) {
+                        cases.push(case_results.iter().filter(|result| is_studied(result)).collect());
+                    }
                 }
                 Document::Cross(cross) if cross.device.is_like(&calibration.device) => {
-                    study.crossed.extend(&cross.results);
+                    cross_results.extend(&cross.results);
                 }
                 _ => {}
             }
         }
-        study
-            .cases
-            .sort_by_key(|case| case.first().is_none_or(|each| each.case.text("scene") != "proposal"));
-        study
+        cases.sort_by_key(|results| {
+            results.first().is_none_or(|result| result.case.text("scene") != "proposal")
+        });
+        Self { calibration, cases, cross_results }
     }
 
-    fn floor(&self, result: &Measurement) -> Option<f64> {
+    fn tables(&self) -> Vec<Table> {
+        let format_a = RivalComparison::new("M1", &["A2", "A3", "L1", "UE"], &self.cases);
+        let format_b = RivalComparison::new("Z3", &["Z1", "Z2"], &self.cases);
+        let device = &self.calibration.device;
+        vec![
+            format_a.summary(device),
+            format_b.summary(device),
+            self.worst_case_table(&format_a),
+            self.every_run_table(&format_a),
+            self.every_run_table(&format_b),
+            self.compiler_table(),
+        ]
+    }
+
+    /// The floor of a result in µs: the fixed cost of its dispatches, and the time to write its output.
+    fn floor_us(&self, result: &Measurement) -> Option<f64> {
         let Calibration { dispatch_us, further_dispatch_us, bandwidth_gb_per_s, .. } = *self.calibration;
-        let writing = result.metrics.get("output_bytes")? / bandwidth_gb_per_s? / 1e3;
-        Some(dispatch_us? + result.dispatches.saturating_sub(1) as f64 * further_dispatch_us? + writing)
+        let writing_us = result.metrics.get("output_bytes")? / bandwidth_gb_per_s? / 1e3;
+        let further_dispatches = result.dispatches.saturating_sub(1) as f64;
+        Some(dispatch_us? + further_dispatches * further_dispatch_us? + writing_us)
     }
 
-    fn method(&self) -> String {
+    /// A result's p10 as a multiple of its floor.
+    fn times_floor(&self, result: &Measurement) -> Option<f64> {
+        Some(result.time.p10_us? / self.floor_us(result)?)
+    }
+
+    /// The note that says how the times were measured and the floors predicted.
+    fn method_note(&self) -> String {
         let Calibration { device, dispatch_us, further_dispatch_us, bandwidth_gb_per_s, .. } =
             self.calibration;
         let [first, further, bandwidth] =
@@ -82,51 +108,63 @@ impl<'a> FloorStudy<'a> {
         )
     }
 
-    /// The worst and the mean over every scene and screen, which is what an engine budgets for.
-    fn bounds(&self, contest: &RivalComparison) -> Table {
-        let mut by_lights = BTreeMap::<u64, Vec<(f64, f64)>>::new();
-        for bout in &contest.bouts {
-            let multiple = bout.own.time.p10_us.zip(self.floor(bout.own)).map(|(time, floor)| time / floor);
-            let lights = bout.own.case.number("lights").unwrap_or_default();
-            by_lights
-                .entry(lights)
-                .or_default()
-                .extend(multiple.map(|multiple| (bout.speed_up, multiple)));
+    /// For each number of lights, the arm's worst and mean figures over every scene and screen. Those are what an
+    /// engine budgets for.
+    fn worst_case_table(&self, comparison: &RivalComparison) -> Table {
+        // Each case's speed-up, with its time as a multiple of its floor.
+        let mut by_lights: BTreeMap<u64, Vec<(f64, f64)>> = BTreeMap::new();
+        for case in &comparison.cases {
+            if let Some(multiple) = self.times_floor(case.own) {
+                let lights = case.own.case.number("lights").unwrap_or_default();
+                by_lights.entry(lights).or_default().push((case.speed_up, multiple));
+            }
         }
+
         let columns = [">lights", ">cases", ">least speed-up", ">× floor, geometric mean", ">× floor, worst"];
-        let mut table = Table::new(format!("{} at its worst", contest.arm), &columns);
-        for (lights, cases) in by_lights.into_iter().filter(|(_, cases)| !cases.is_empty()) {
+        let mut table = Table::new(format!("{} at its worst", comparison.arm), &columns);
+        for (lights, cases) in by_lights {
             let (speed_ups, multiples): (Vec<f64>, Vec<f64>) = cases.iter().copied().unzip();
-            let mean =
-                (multiples.iter().map(|multiple| multiple.ln()).sum::<f64>() / cases.len() as f64).exp();
-            let figures =
-                [speed_ups.into_iter().reduce(f64::min), Some(mean), multiples.into_iter().reduce(f64::max)];
-            let counts = [lights, cases.len() as u64].map(|count| Cell::count(Some(count)));
-            table.rows.push(counts.into_iter().chain(figures.map(Cell::figure)).collect());
+            let sum_of_logs: f64 = multiples.iter().map(|multiple| multiple.ln()).sum();
+            let geometric_mean = (sum_of_logs / cases.len() as f64).exp();
+            table.rows.push(vec![
+                Cell::count(Some(lights)),
+                Cell::count(Some(cases.len() as u64)),
+                Cell::figure(speed_ups.into_iter().reduce(f64::min)),
+                Cell::figure(Some(geometric_mean)),
+                Cell::figure(multiples.into_iter().reduce(f64::max)),
+            ]);
         }
-        table.notes.push(self.method());
+        table.notes.push(self.method_note());
         table
     }
 
-    fn details(&self, contest: &RivalComparison) -> Table {
-        let (arm, own) = (contest.arm, format!(">{} µs", contest.arm));
-        let rest = [&own, ">floor µs", "best rival", ">its µs", ">speed-up"];
-        let mut table =
-            Table::new(format!("{arm} beside its floor, in every run"), &[&CASE_COLUMNS[..], &rest].concat());
-        for bout in &contest.bouts {
-            let mut row = case_cells(&bout.own.case);
-            row.extend([bout.own.time.p10_us, self.floor(bout.own)].map(Cell::figure));
-            row.push(Cell::from(&bout.rival.arm));
-            row.extend([bout.rival.time.p10_us, Some(bout.speed_up)].map(Cell::figure));
+    /// The arm beside its floor and its best rival, with a row for each case of each run.
+    fn every_run_table(&self, comparison: &RivalComparison) -> Table {
+        let arm = comparison.arm;
+        let time_column = format!(">{arm} µs");
+        let mut columns = CASE_COLUMNS.to_vec();
+        columns.extend([&time_column, ">floor µs", "best rival", ">its µs", ">speed-up"]);
+        let mut table = Table::new(format!("{arm} beside its floor, in every run"), &columns);
+
+        for case in &comparison.cases {
+            let mut row = case_cells(&case.own.case);
+            row.extend([
+                Cell::figure(case.own.time.p10_us),
+                Cell::figure(self.floor_us(case.own)),
+                Cell::from(&case.rival.arm),
+                Cell::figure(case.rival.time.p10_us),
+                Cell::figure(Some(case.speed_up)),
+            ]);
             table.rows.push(row);
         }
-        table.notes.push(self.method());
+        table.notes.push(self.method_note());
         table
     }
 
-    /// Every arm that ran from both shaderc's and Tint's code.
-    fn paths(&self) -> Table {
-        let rest = [
+    /// Every arm that ran from both shaderc's and Tint's code, beside its floor and its time in Dawn.
+    fn compiler_table(&self) -> Table {
+        let mut columns = CASE_COLUMNS.to_vec();
+        columns.extend([
             "arm",
             ">dispatches",
             ">output MB",
@@ -135,39 +173,46 @@ impl<'a> FloorStudy<'a> {
             ">× floor",
             ">Tint µs",
             ">Dawn µs",
-        ];
-        let mut table = Table::new(
-            "Each arm beside its floor, and through Tint and Dawn",
-            &[&CASE_COLUMNS[..], &rest].concat(),
-        );
-        let mut dawn_floor = None;
-        for case in &self.cases {
-            for result in case.iter().filter(|result| result.compiler == "shaderc") {
-                let Some((_, tint)) = find(case, &result.arm, "tint") else { continue };
-                let crossed = self
-                    .crossed
+        ]);
+        let mut table = Table::new("Each arm beside its floor, and through Tint and Dawn", &columns);
+
+        let mut dawn_floor_us = None;
+        for results in &self.cases {
+            for result in results.iter().filter(|result| result.compiler == "shaderc") {
+                let Some((_, tint_us)) = find_timed(results, &result.arm, "tint") else { continue };
+                let in_dawn = self
+                    .cross_results
                     .iter()
-                    .find(|each| each.arm == result.arm && each.case == result.case);
-                let dawn = crossed.and_then(|crossed| crossed.dawn.as_ref());
-                dawn_floor = dawn_floor.or(dawn.and_then(|dawn| dawn.floor_us));
-                let time = result.time.p10_us;
-                let floor = self.floor(result);
-                let megabytes = result.metrics.get("output_bytes").map(|bytes| bytes / 1e6);
-                let multiple = time.zip(floor).map(|(time, floor)| time / floor);
+                    .find(|cross| cross.arm == result.arm && cross.case == result.case)
+                    .and_then(|cross| cross.dawn.as_ref());
+                if dawn_floor_us.is_none() {
+                    dawn_floor_us = in_dawn.and_then(|dawn| dawn.floor_us);
+                }
+
                 let mut row = case_cells(&result.case);
-                row.extend([Cell::from(&result.arm), Cell::count(Some(result.dispatches as u64))]);
-                let dawn = dawn.and_then(|dawn| dawn.time.p10_us);
-                row.extend([megabytes, floor, time, multiple, Some(tint), dawn].map(Cell::figure));
+                row.extend([
+                    Cell::from(&result.arm),
+                    Cell::count(Some(result.dispatches as u64)),
+                    Cell::figure(result.metrics.get("output_bytes").map(|bytes| bytes / 1e6)),
+                    Cell::figure(self.floor_us(result)),
+                    Cell::figure(result.time.p10_us),
+                    Cell::figure(self.times_floor(result)),
+                    Cell::figure(Some(tint_us)),
+                    Cell::figure(in_dawn.and_then(|dawn| dawn.time.p10_us)),
+                ]);
                 table.rows.push(row);
             }
         }
-        table.notes.push(self.method());
+
+        table.notes.push(self.method_note());
         table
             .notes
             .push("shaderc's and Tint's code ran natively, in one run. Dawn ran in a run of its own.".into());
-        table
-            .notes
-            .extend(dawn_floor.map(|floor| format!("One tiny dispatch takes {} µs in Dawn.", figure(floor))));
+        if let Some(floor) = dawn_floor_us {
+            table
+                .notes
+                .push(format!("One tiny dispatch takes {} µs in Dawn.", figure(floor)));
+        }
         table
     }
 }

@@ -1,8 +1,8 @@
-//! What a page says of this suite, from several saved results.
+//! The suite's studies: the sections that a report page makes from several saved results.
 
-mod contest;
 mod floors;
 mod proposal;
+mod rivals;
 
 use crate::results::Case;
 use crate::suites::Study;
@@ -13,6 +13,6 @@ pub const STUDIES: &[Study] = &[
 ];
 
 /// Whether a case has the proposal's tiles and slices, and no decals, as the studies' tables assume.
-fn has_the_proposals_job(case: &Case) -> bool {
+fn has_proposal_grid_and_no_decals(case: &Case) -> bool {
     ["tile", "slices", "decals"].iter().all(|axis| case.get(axis).is_none())
 }

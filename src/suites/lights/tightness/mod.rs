@@ -1,13 +1,15 @@
-//! `vkarms tightness`: how many pairs each light test admits.
+//! The command `vkarms tightness`, which measures how tight each culling test is: how many pairs of a light and
+//! a cell it admits, against how many are really lit.
 
 mod count;
 mod record;
+mod run;
 mod table;
 
 use clap::{ArgMatches, Args};
 
-pub use self::count::{TightnessOptions, tightness};
 pub use self::record::{Admitted, Tightness};
+pub use self::run::{TightnessOptions, tightness};
 use crate::results::{Document, SuiteRecord};
 use crate::suites::{Presentation, RecordingCommand, SuiteAction, SuiteCommand, parsed};
 use crate::{Progress, Result};
@@ -19,8 +21,8 @@ pub const COMMAND: SuiteCommand = SuiteCommand {
     about: "Count the pairs that each light test admits",
     add_arguments: TightnessOptions::augment_args,
     action: SuiteAction::Record(RecordingCommand {
-        inputs: |matches| parsed::<TightnessOptions>(matches).input.into_iter().collect(),
-        run,
+        inputs: |matches| parsed::<TightnessOptions>(matches).input.as_slice().to_vec(),
+        run: run_command,
         present,
         title: "Tightness of the light tests",
         summary: "the pairs that each light test admits",
@@ -28,8 +30,9 @@ pub const COMMAND: SuiteCommand = SuiteCommand {
     }),
 };
 
-fn run(matches: &ArgMatches, progress: &dyn Progress) -> Result<SuiteRecord> {
-    Ok(SuiteRecord::new(NAME, &tightness(&parsed(matches), progress)?))
+fn run_command(matches: &ArgMatches, progress: &dyn Progress) -> Result<SuiteRecord> {
+    let record = tightness(&parsed(matches), progress)?;
+    Ok(SuiteRecord::new(NAME, &record))
 }
 
 fn present(saved: &SuiteRecord) -> Result<Presentation> {
@@ -43,7 +46,7 @@ fn present(saved: &SuiteRecord) -> Result<Presentation> {
 }
 
 impl Tightness {
-    /// The record in a document, if it is a whole one of `tightness`.
+    /// The record that a document holds, if the document is an undamaged record of `tightness`.
     pub fn of(document: &Document) -> Option<Self> {
         match document {
             Document::Suite(saved) if saved.command == NAME => saved.parse().ok(),

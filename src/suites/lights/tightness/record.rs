@@ -1,4 +1,4 @@
-//! What `tightness` records.
+//! The record that `vkarms tightness` prints and saves.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +8,10 @@ use crate::results::{Case, Envelope};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tightness {
-    /// Its date and its problems.
+    /// The run's date and its problems.
     #[serde(flatten)]
     pub envelope: Envelope,
-    /// For each case, a row for each test and then the exact one.
+    /// For each case, a row for each test and then a row for the exact count.
     pub results: Vec<Admitted>,
 }
 
@@ -29,7 +29,7 @@ impl Tightness {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Admitted {
-    /// The scenes.
+    /// The case, which names the scenes and their grid.
     pub case: Case,
     /// The first arm that uses the test, or `exact`.
     pub test: String,
@@ -41,7 +41,7 @@ pub struct Admitted {
     pub spot_pairs: f64,
     /// All pairs.
     pub pairs: f64,
-    /// The fewest and the most in any scene.
+    /// The fewest and the most pairs in any scene.
     pub pairs_range: [f64; 2],
     /// `pairs` as a multiple of the exact count, if anything is lit.
     pub times_exact: Option<f64>,

@@ -1,4 +1,4 @@
-//! What each light test admits, as a table and as a sentence.
+//! Shows a record of `tightness` as a table, and as a sentence that sums it up.
 
 use super::record::{Admitted, Tightness};
 use crate::table::{Cell, Table};
@@ -11,25 +11,28 @@ pub fn tables(record: &Tightness) -> Vec<Table> {
     table
         .lead
         .push("Counted on the CPU with Format A's cap; medians over the seeds of a case.".into());
-    let cases: Vec<_> = record.results.chunk_by(|a, b| a.case == b.case).collect();
-    let whole = |pairs: f64| Cell::number(Some(pairs), |pairs| format!("{pairs:.0}"));
-    let row = |row: &Admitted| {
+
+    let cases: Vec<_> = record.results.chunk_by(|left, right| left.case == right.case).collect();
+    let whole_number = |pairs: f64| Cell::number(Some(pairs), |pairs| format!("{pairs:.0}"));
+    let cells_of = |row: &Admitted| {
         vec![
             if cases.len() > 1 { row.case.to_string().into() } else { Cell::default() },
             row.test.as_str().into(),
-            whole(row.point_pairs),
-            whole(row.spot_pairs),
-            whole(row.pairs),
+            whole_number(row.point_pairs),
+            whole_number(row.spot_pairs),
+            whole_number(row.pairs),
             Cell::figure(row.times_exact),
             Cell::figure(row.lights_per_pixel),
             Cell::count(Some(row.missed_pairs)),
         ]
     };
-    table.rows = record.results.iter().map(row).collect();
+    table.rows = record.results.iter().map(cells_of).collect();
     table.drop_empty_columns(&[]);
-    if let [only] = cases[..] {
-        table.lead.push(only[0].case.to_string());
+
+    if let [only_case] = cases[..] {
+        table.lead.push(only_case[0].case.to_string());
     }
+    // Every case has the same tests.
     let tests = cases.first().copied().unwrap_or_default();
     table
         .notes
@@ -42,17 +45,21 @@ pub fn tables(record: &Tightness) -> Vec<Table> {
     vec![table]
 }
 
+/// The sentence that says how many times the exact pairs the tests admit, and whether any misses a lit pair.
 pub fn answer(record: &Tightness) -> String {
     let tests = record.results.iter().filter(|row| row.test != Admitted::EXACT);
     let multiples: Vec<_> = tests.filter_map(|row| row.times_exact).collect();
-    let admitted = match multiples.is_empty() {
-        true => "No light reaches a cell".into(),
-        false => format!("The tests admit {} times the exact pairs", span(multiples, factor)),
+    let admitted = if multiples.is_empty() {
+        "No light reaches a cell".into()
+    } else {
+        format!("The tests admit {} times the exact pairs", span(multiples, factor))
     };
-    let missing = listed(record.results.iter().filter(|row| row.missed_pairs > 0).map(|row| &row.test));
-    let missed = match missing.is_empty() {
-        true => "none misses a lit pair".into(),
-        false => format!("lit pairs are MISSED by {missing}"),
+
+    let faulty_tests = listed(record.results.iter().filter(|row| row.missed_pairs > 0).map(|row| &row.test));
+    let missed = if faulty_tests.is_empty() {
+        "none misses a lit pair".into()
+    } else {
+        format!("lit pairs are MISSED by {faulty_tests}")
     };
     sentence([admitted, missed], &record.stopped)
 }

@@ -5,27 +5,35 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// A place in one of the file's lists. The format allows `1.0` and `1e0` for `1`.
+/// An index into one of the file's lists. The format allows `1.0` and `1e0` for `1`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct GltfIndex(pub usize);
 
-impl TryFrom<f64> for GltfIndex {
-    type Error = String;
+/// A number that cannot be a [`GltfIndex`].
+#[derive(Debug, thiserror::Error)]
+#[error("the index {0} is not a whole number from 0 up")]
+pub struct GltfIndexError(f64);
 
-    fn try_from(number: f64) -> Result<Self, String> {
+impl TryFrom<f64> for GltfIndex {
+    type Error = GltfIndexError;
+
+    fn try_from(number: f64) -> Result<Self, GltfIndexError> {
         if number < 0.0 || number.fract() != 0.0 {
-            return Err(format!("the index {number} is not a whole number from 0 up"));
+            return Err(GltfIndexError(number));
         }
         Ok(Self(number as usize))
     }
 }
 
+/// The top-level object of a file.
 #[derive(Deserialize)]
+#[serde(expecting = "an object with `asset`")]
 pub struct GltfRoot {
     /// The one field that every file has, which tells it from other JSON.
     #[serde(rename = "asset")]
     _asset: IgnoredAny,
+    /// The default scene.
     pub scene: Option<GltfIndex>,
     #[serde(default)]
     pub scenes: Vec<GltfScene>,
@@ -37,27 +45,31 @@ pub struct GltfRoot {
     pub extensions: RootExtensions,
 }
 
+/// The file's `extensions`.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object of extensions")]
 pub struct RootExtensions {
     #[serde(rename = "KHR_lights_punctual")]
     pub punctual: GltfLights,
 }
 
+/// The file's `KHR_lights_punctual`, which defines the lights that nodes refer to.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object with `lights`")]
 pub struct GltfLights {
     pub lights: Vec<GltfLight>,
 }
 
+/// An element of `scenes`, which lists its top nodes.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "a scene: an object with `nodes`")]
 pub struct GltfScene {
     pub nodes: Vec<GltfIndex>,
 }
 
+/// An element of `nodes`. It is placed by `matrix`, or else by `translation`, `rotation` and `scale`.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "a node: an object")]
 pub struct GltfNode {
     pub children: Vec<GltfIndex>,
     pub camera: Option<GltfIndex>,
@@ -68,47 +80,59 @@ pub struct GltfNode {
     pub extensions: NodeExtensions,
 }
 
+/// A node's `extensions`.
 #[derive(Default, Deserialize)]
+#[serde(expecting = "an object of extensions")]
 pub struct NodeExtensions {
     #[serde(rename = "KHR_lights_punctual")]
     pub punctual: Option<GltfLightRef>,
     #[serde(rename = "KHR_node_visibility")]
-    pub visibility: Option<Visibility>,
+    pub visibility: Option<GltfVisibility>,
 }
 
+/// A node's `KHR_lights_punctual`, which attaches one of the file's lights to the node.
 #[derive(Deserialize)]
+#[serde(expecting = "an object with `light`")]
 pub struct GltfLightRef {
     pub light: GltfIndex,
 }
 
+/// A node's `KHR_node_visibility`.
 #[derive(Deserialize)]
-pub struct Visibility {
+#[serde(expecting = "an object with `visible`")]
+pub struct GltfVisibility {
     pub visible: Option<bool>,
 }
 
+/// An element of `cameras`.
 #[derive(Deserialize)]
+#[serde(expecting = "a camera: an object with `perspective` or `orthographic`")]
 pub struct GltfCamera {
-    pub perspective: Option<Perspective>,
-    pub orthographic: Option<Orthographic>,
+    pub perspective: Option<GltfPerspective>,
+    pub orthographic: Option<GltfOrthographic>,
 }
 
+/// A camera's `orthographic`. `ymag` is half the height of its view.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Orthographic {
+#[serde(default, expecting = "an object with `ymag`, `znear` and `zfar`")]
+pub struct GltfOrthographic {
     pub ymag: f32,
     pub znear: f32,
     pub zfar: Option<f32>,
 }
 
+/// A camera's `perspective`. `yfov` is in radians, and with no `zfar` the projection is infinite.
 #[derive(Deserialize)]
-pub struct Perspective {
+#[serde(expecting = "an object with `yfov` and `znear`")]
+pub struct GltfPerspective {
     pub yfov: f32,
     pub znear: f32,
     pub zfar: Option<f32>,
 }
 
+/// The definition of a light. A point's or a spot's `intensity` is in candela.
 #[derive(Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "a light: an object with `type`")]
 pub struct GltfLight {
     #[serde(rename = "type")]
     pub kind: String,
@@ -124,8 +148,9 @@ impl Default for GltfLight {
     }
 }
 
+/// A light's `spot`. `outer_cone_angle` is the half-angle, in radians.
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", expecting = "an object with `outerConeAngle`")]
 pub struct GltfSpot {
     pub outer_cone_angle: Option<f32>,
 }
