@@ -1,6 +1,6 @@
-//! Unpacks the layer that the program carries, and enables it for one command.
+//! Unpacks the layer that is embedded in vkarms, and enables it for the program that is to be captured.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
@@ -13,19 +13,31 @@ const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
 /// The first loader that reads `VK_ADD_LAYER_PATH`.
 const OLDEST_LOADER: u32 = ash::vk::make_api_version(0, 1, 3, 207);
 
-/// Why the system's loader cannot have found the layer, if its age is the cause.
-pub fn old_loader() -> Option<String> {
-    let version = vulkan::loader_version().filter(|_| std::env::var_os("VK_LAYER_PATH").is_none())?;
-    (version < OLDEST_LOADER).then(|| {
-        let [found, oldest] = [version, OLDEST_LOADER].map(vulkan::queries::version);
-        format!(
-            "the Vulkan loader is {found}, and one before {oldest} cannot be given a further layer; \
-             install a newer one, or set VK_LAYER_PATH to the folder of your other layers"
-        )
-    })
+/// The system's Vulkan loader is too old to find a layer through `VK_ADD_LAYER_PATH`.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the Vulkan loader is {}, and one before {} cannot be given a further layer; \
+     install a newer one, or set VK_LAYER_PATH to the folder of your other layers",
+    vulkan::queries::version(*.version),
+    vulkan::queries::version(OLDEST_LOADER)
+)]
+pub struct LoaderTooOld {
+    version: u32,
 }
 
-/// `folder` must be an absolute path, and last as long as the command runs.
+/// Checks whether the loader's age explains why a program ran without the layer.
+pub fn check_loader() -> Result<(), LoaderTooOld> {
+    match vulkan::loader_version() {
+        Some(version) if version < OLDEST_LOADER && std::env::var_os("VK_LAYER_PATH").is_none() => {
+            Err(LoaderTooOld { version })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes the layer and its manifest into `folder`, and sets the environment variables that make `command` load it.
+///
+/// `folder` must be an absolute path, and must exist for as long as the command runs.
 pub fn enable(command: &mut Command, folder: &Path) -> Result<()> {
     let manifest = serde_json::json!({
         "file_format_version": "1.2.1",
@@ -34,7 +46,8 @@ pub fn enable(command: &mut Command, folder: &Path) -> Result<()> {
             "type": "GLOBAL",
             "library_path": "./layer.so",
             "library_arch": usize::BITS.to_string(),
-            // It passes on what it does not know, and the loader warns of a layer that is older than the program.
+            // The layer passes on calls that it does not know, so it can claim a new version. The loader warns of a
+            // layer that is older than the program.
             "api_version": "1.4.0",
             "implementation_version": "1",
             "description": "vkarms capture",
@@ -42,13 +55,16 @@ pub fn enable(command: &mut Command, folder: &Path) -> Result<()> {
     });
     saving::create(&folder.join("layer.so"), LIBRARY)?;
     saving::create(&folder.join("layer.json"), manifest.to_string())?;
-    // The loader ignores the second variable when the first is set.
-    let is_set = std::env::var_os("VK_LAYER_PATH").is_some();
-    prepend(command, if is_set { "VK_LAYER_PATH" } else { "VK_ADD_LAYER_PATH" }, folder.as_os_str());
-    // The first is nearest to the program, so a validation layer also checks what ours adds.
+
+    // The loader ignores `VK_ADD_LAYER_PATH` when `VK_LAYER_PATH` is set.
+    let has_layer_path = std::env::var_os("VK_LAYER_PATH").is_some();
+    let path_variable = if has_layer_path { "VK_LAYER_PATH" } else { "VK_ADD_LAYER_PATH" };
+    prepend(command, path_variable, folder.as_os_str());
+    // The first layer in the list is nearest to the program, so a validation layer also checks what this one adds.
     prepend(command, "VK_INSTANCE_LAYERS", NAME.as_ref());
-    // If one of these names a single file, ncnn opens that driver itself, past the loader and every layer. It leaves a
-    // list to the loader.
+
+    // If one of these variables names a single file, ncnn opens that driver itself, bypassing the loader and every
+    // layer. A trailing colon makes the value a list, which ncnn leaves to the loader.
     for variable in ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"] {
         if let Some(mut files) = std::env::var_os(variable).filter(|files| !files.is_empty()) {
             files.push(":");
@@ -59,8 +75,12 @@ pub fn enable(command: &mut Command, folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Puts `first` at the front of the colon-separated list that `command` would inherit in `variable`.
 fn prepend(command: &mut Command, variable: &str, first: &OsStr) {
-    let rest = std::env::var_os(variable).filter(|rest| !rest.is_empty());
-    command
-        .env(variable, Vec::<OsString>::from_iter([first.into()].into_iter().chain(rest)).join(":".as_ref()));
+    let mut list = first.to_owned();
+    if let Some(rest) = std::env::var_os(variable).filter(|rest| !rest.is_empty()) {
+        list.push(":");
+        list.push(rest);
+    }
+    command.env(variable, list);
 }

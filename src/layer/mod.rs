@@ -1,13 +1,16 @@
 //! The Vulkan layer of `vkarms capture`.
 //!
-//! `library` runs inside the captured program. It watches calls and records commands, and leaves every decision
-//! that needs a module's reflection to the command, which it asks by the `protocol`.
+//! `library` runs inside the captured program, where it watches Vulkan calls and adds commands of its own. It
+//! leaves every decision that needs a module's reflection to *the command*, which is the `vkarms capture` process
+//! that started the program. The two talk by the `protocol`, and `install` enables the layer for the program.
 
 #[cfg(all(capture, not(layer)))]
 pub mod install;
-// The program itself only lints and tests it.
+// vkarms itself compiles `library` only in order to lint and test it.
 #[cfg(any(layer, all(capture, test)))]
 #[allow(unsafe_code, reason = "Vulkan is a C interface")]
 mod library;
 #[cfg(any(layer, capture))]
 pub mod protocol;
+#[cfg(any(layer, capture))]
+pub mod refusal;

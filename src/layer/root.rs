@@ -1,4 +1,6 @@
-//! The root of the layer's own crate, which `build.rs` builds. Each file keeps the path that it has in the program.
+//! The root of the layer's own crate, which `build.rs` builds.
+//!
+//! Each shared file keeps the module path that it has in vkarms, so its `crate::` imports work in both crates.
 #![allow(dead_code, reason = "the layer uses only part of the files that it shares")]
 
 #[path = "../message.rs"]

@@ -3,8 +3,8 @@
 //! ```no_run
 //! let mut options = vkarms::capture::Options::default();
 //! options.command = vec!["vkcube".into(), "--c".into(), "100".into()];
-//! for one in vkarms::capture::capture(&options, &())?.pipelines {
-//!     println!("{} {}: {} calls", one.row.name, one.row.stage, one.cost.calls);
+//! for pipeline in vkarms::capture::capture(&options, &())?.pipelines {
+//!     println!("{} {}: {} calls", pipeline.row.name, pipeline.row.stage, pipeline.cost.calls);
 //! }
 //! # Ok::<(), vkarms::Error>(())
 //! ```
@@ -19,8 +19,10 @@ pub use self::options::Options;
 use crate::results::Capture;
 use crate::{Progress, Result};
 
-/// Runs the program, with this process's streams, until it and all its children that use Vulkan have ended.
-/// If it fails, the record's `stopped` says so, and what it did until then is recorded.
+/// Runs a program under the capture layer, until the program and all its children that use Vulkan have ended.
+///
+/// The program inherits this process's standard streams. If the program fails, the record's `stopped` says so, and
+/// the record holds what the program did until then.
 #[cfg_attr(not(capture), expect(unused_variables, reason = "there is nothing to run"))]
 pub fn capture(options: &Options, progress: &dyn Progress) -> Result<Capture> {
     #[cfg(capture)]

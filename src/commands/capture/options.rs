@@ -1,4 +1,4 @@
-//! What `capture` is asked.
+//! The options of `capture`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -9,11 +9,14 @@ use std::path::PathBuf;
 pub struct Options {
     /// The program and its arguments.
     pub command: Vec<OsString>,
-    /// Write every pipeline's modules there, with a variants.toml for `stats` and `explain`.
+    /// A folder in which to save every pipeline's modules, with a `variants.toml` for `stats` and `explain`.
     pub save: Option<PathBuf>,
-    /// Write a dispatch as DIR/NAME/bench.toml: a pipeline's first or numbered call, or with `all` the first of each.
+    /// The dispatches to write as bench files, each as `NAME/bench.toml` under `save`, or else under `captured`.
+    ///
+    /// `"blur"` means the first call of the pipeline `blur`, `"blur#20"` its twentieth call, and `"all"` the first
+    /// call of every compute pipeline.
     pub lift: Vec<String>,
-    /// The most data to lift, in all.
+    /// The most data to lift for all dispatches together, in MiB.
     pub lift_limit: u32,
 }
 

@@ -15,19 +15,21 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::options::Options;
 use super::session::Session;
 use crate::layer::install;
-use crate::layer::protocol::{MARKER, SOCKET, TALLIES, TALLY_BYTES};
+use crate::layer::protocol::{COUNTER_FILE, COUNTER_FILE_BYTES, MARKER, SOCKET};
 use crate::message::Message;
 use crate::results::{Capture, Envelope};
 use crate::{Error, Progress, Result};
 
+/// How often to check whether the program has ended.
 const POLL: Duration = Duration::from_millis(10);
-/// Ctrl-C reaches the program too. If it is still there after this long it gets SIGTERM, and as long again.
+/// How long the program gets to end after Ctrl-C, which reaches it too. It then gets SIGTERM, and as long again.
 const GRACE: Duration = Duration::from_secs(2);
-/// How long its children may outlive it before the user is told why nothing is printed.
+/// How long the program's children may outlive it before the user is told why nothing is printed yet.
 const LINGER: Duration = Duration::from_secs(1);
-/// A process that is stopped in the middle of a request keeps the others waiting for no longer than this.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for the rest of a request. A process that is stopped in mid-request holds up all the others.
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Runs the program to its end, and builds the record of what it did.
 pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
     let (program, arguments) = options
         .command
@@ -35,6 +37,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
         .ok_or_else(|| Error::Input("no program was named; give one after `--`".into()))?;
     let words = options.command.iter().map(|word| word.to_string_lossy().into_owned());
     let mut record = Capture { envelope: Envelope::new([]), program: words.collect(), ..Capture::default() };
+
     let temporary = tempfile::Builder::new()
         .prefix("vkarms-")
         .permissions(Permissions::from_mode(0o700))
@@ -44,12 +47,15 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
     let mut session = Session::new(options, &folder)?;
 
     let socket = folder.join(SOCKET);
-    let tallies = folder.join(TALLIES);
+    let counter_path = folder.join(COUNTER_FILE);
     let listener = UnixListener::bind(&socket).map_err(|error| {
         Error::Environment(format!("{}: {error}; set TMPDIR to another, short path", socket.display()))
     })?;
-    let lock = File::create(&tallies).and_then(|file| file.set_len(TALLY_BYTES as u64).map(|()| file));
-    let lock = lock.map_err(Error::io(&tallies))?;
+    let counter_file = File::create(&counter_path).map_err(Error::io(&counter_path))?;
+    counter_file
+        .set_len(COUNTER_FILE_BYTES as u64)
+        .map_err(Error::io(&counter_path))?;
+
     let mut command = Command::new(program);
     install::enable(command.args(arguments), &folder)?;
     let mut child = command.spawn().map_err(|error| {
@@ -62,24 +68,28 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Capture> {
     let is_over = AtomicBool::new(false);
     let status = std::thread::scope(|scope| {
         scope.spawn(|| serve(listener, &mut session, &is_over));
-        let status = wait(&mut child, &lock, progress);
+        let status = wait(&mut child, &counter_file, progress);
         is_over.store(true, Ordering::Relaxed);
+        // This connection wakes the server, which then sees that it is over.
         _ = UnixStream::connect(&socket);
         status
     });
-    (record.exit_code, record.signal) =
-        status.map(|status| (status.code(), status.signal())).unwrap_or_default();
+
+    record.exit_code = status.and_then(|status| status.code());
+    record.signal = status.and_then(|status| status.signal());
     record.stopped = match status.filter(|_| !progress.cancelled()) {
         None => Some(Error::Interrupted.to_string()),
-        Some(status) => (!status.success()).then(|| format!("{} failed ({status})", record.program_name())),
+        Some(status) if status.success() => None,
+        Some(status) => Some(format!("{} failed ({status})", record.program_name())),
     };
-    session.finish(&mut record, &read_tallies(&tallies)?);
+    session.finish(&mut record, &read_counters(&counter_path)?);
     Ok(record)
 }
 
+/// Answers the layer's requests one at a time, until `is_over` is set.
 fn serve(listener: UnixListener, session: &mut Session, is_over: &AtomicBool) {
     for mut stream in listener.incoming().take_while(|_| !is_over.load(Ordering::Relaxed)).flatten() {
-        _ = stream.set_read_timeout(Some(PATIENCE));
+        _ = stream.set_read_timeout(Some(READ_TIMEOUT));
         let Some(message) = Message::all(BufReader::new(&stream), MARKER).next() else { continue };
         if let Ok(request) = message.parse() {
             let reply = session.answer(request, message.bytes).to_string();
@@ -88,27 +98,42 @@ fn serve(listener: UnixListener, session: &mut Session, is_over: &AtomicBool) {
     }
 }
 
-/// How the program ended, unless it outlasted an interruption. `lock` is free once no process has the layer.
-fn wait(child: &mut Child, lock: &File, progress: &dyn Progress) -> Option<ExitStatus> {
-    let mut ended = None;
-    let mut interrupted = None;
-    let mut is_told = false;
-    let mut is_signalled = false;
+/// Waits for the program and for every other process that uses the layer, each of which locks `counter_file`.
+///
+/// Returns the program's exit status, or `None` if it was interrupted and did not end.
+fn wait(child: &mut Child, counter_file: &File, progress: &dyn Progress) -> Option<ExitStatus> {
+    let mut ended_at = None;
+    let mut interrupted_at = None;
+    let mut has_told_user = false;
+    let mut has_sent_sigterm = false;
     loop {
         let status = child.try_wait().ok()?;
-        let since = |moment: &mut Option<Instant>| moment.get_or_insert_with(Instant::now).elapsed();
-        let waited = progress.cancelled().then(|| since(&mut interrupted));
-        if status.is_some() && (waited.is_some() || lock.try_lock().is_ok()) || waited > Some(2 * GRACE) {
-            return status;
-        } else if waited > Some(GRACE) && !std::mem::replace(&mut is_signalled, true) {
-            _ = kill_process(Pid::from_child(child), Signal::TERM);
-        } else if status.is_some() && since(&mut ended) > LINGER && !std::mem::replace(&mut is_told, true) {
-            progress.notice("The program has ended, but a process that it started still uses Vulkan. Ctrl-C stops waiting.");
+        if progress.cancelled() {
+            let waited = interrupted_at.get_or_insert_with(Instant::now).elapsed();
+            if status.is_some() || waited > 2 * GRACE {
+                return status;
+            }
+            if waited > GRACE && !has_sent_sigterm {
+                has_sent_sigterm = true;
+                _ = kill_process(Pid::from_child(child), Signal::TERM);
+            }
+        } else if status.is_some() {
+            if counter_file.try_lock().is_ok() {
+                return status;
+            }
+            let waited = ended_at.get_or_insert_with(Instant::now).elapsed();
+            if waited > LINGER && !has_told_user {
+                has_told_user = true;
+                progress.notice(
+                    "The program has ended, but a process that it started still uses Vulkan. Ctrl-C stops waiting.",
+                );
+            }
         }
         std::thread::sleep(POLL);
     }
 }
 
-fn read_tallies(path: &Path) -> Result<Vec<u64>> {
-    Ok(bytemuck::pod_collect_to_vec(&std::fs::read(path).map_err(Error::io(path))?))
+fn read_counters(path: &Path) -> Result<Vec<u64>> {
+    let bytes = std::fs::read(path).map_err(Error::io(path))?;
+    Ok(bytemuck::pod_collect_to_vec(&bytes))
 }

@@ -1,4 +1,4 @@
-//! The loader's side of a layer's interface. The structs are those of Khronos's `vk_layer.h`.
+//! The C interface between the Vulkan loader and a layer. The structs are those of Khronos's `vk_layer.h`.
 
 use std::ffi::c_void;
 
@@ -40,12 +40,15 @@ pub struct LayerLink {
     pub device_function: Option<vk::PFN_vkGetDeviceProcAddr>,
 }
 
-/// Makes an object that the layer has created fit to be dispatched on.
+/// `PFN_vkSetDeviceLoaderData`. It stores the loader's dispatch table in a command buffer that the layer itself has
+/// allocated, which is needed before the command buffer can be used.
 pub type SetLoaderData = unsafe extern "system" fn(vk::Device, vk::CommandBuffer) -> vk::Result;
 
 pub type VoidFunction = unsafe extern "system" fn();
 
+/// A Vulkan instance, as seen from this layer's place in the chain.
 pub struct LayerInstance {
     pub raw: ash::Instance,
+    /// The next layer's `vkGetInstanceProcAddr`.
     pub next: vk::PFN_vkGetInstanceProcAddr,
 }

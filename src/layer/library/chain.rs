@@ -1,4 +1,4 @@
-//! Reading `pNext` chains, and changing one without writing to the program's memory.
+//! Reads `pNext` chains, and edits a chain without writing to the program's memory.
 
 use std::ffi::c_void;
 
@@ -6,11 +6,15 @@ use ash::vk::{self, TaggedStructure};
 
 use super::abi::{DEVICE_INFO, LinkInfo};
 
+/// Lists the `sType` and size of each of these structs of ash's, and of the loader's own struct in a device's
+/// chain.
 macro_rules! sizes {
-    ($($name:ident),*) => { [$((vk::$name::STRUCTURE_TYPE, size_of::<vk::$name>()),)* (DEVICE_INFO, size_of::<LinkInfo>())] };
+    ($($name:ident),*) => {
+        [$((vk::$name::STRUCTURE_TYPE, size_of::<vk::$name>()),)* (DEVICE_INFO, size_of::<LinkInfo>())]
+    };
 }
 
-/// The structs that can be copied, to get at one that comes after them.
+/// The structs whose sizes are known, so that they can be copied in order to edit a struct that follows them.
 const SIZES: &[(vk::StructureType, usize)] = &sizes![
     PipelineRenderingCreateInfo,
     PipelineRobustnessCreateInfoEXT,
@@ -26,24 +30,30 @@ const SIZES: &[(vk::StructureType, usize)] = &sizes![
     PhysicalDeviceVulkan13Features
 ];
 
+/// Iterates over the structs of a chain.
 pub unsafe fn links<'a>(first: *const c_void) -> impl Iterator<Item = *const vk::BaseInStructure<'a>> {
-    let link = |pointer: *const vk::BaseInStructure<'a>| (!pointer.is_null()).then_some(pointer);
-    std::iter::successors(link(first.cast()), move |&pointer| link((*pointer).p_next))
+    let non_null = |pointer: *const vk::BaseInStructure<'a>| (!pointer.is_null()).then_some(pointer);
+    std::iter::successors(non_null(first.cast()), move |&pointer| non_null((*pointer).p_next))
 }
 
+/// Finds the first struct of type `T` in a chain.
 pub unsafe fn find<'a, T: TaggedStructure>(first: *const c_void) -> Option<&'a T> {
     links(first)
         .find(|&link| (*link).s_type == T::STRUCTURE_TYPE)
         .map(|link| &*link.cast())
 }
 
-/// Copies of the first structs of a chain, which lead on to the rest. Words keep them aligned.
+/// Owns copies of the first structs of a chain. The last copy points on to the rest of the program's chain.
+///
+/// Each copy is stored as `u64`s, which keeps it aligned.
 #[derive(Default)]
 pub struct ChainCopy(Vec<Box<[u64]>>);
 
 impl ChainCopy {
-    /// Makes `first` lead to a chain whose `T` has been edited, which lasts as long as `self`.
-    /// Says whether it could, which it cannot past a struct of unknown size.
+    /// Copies the chain up to its `T`, edits the copy of `T`, and points `first` at the new chain, which lives as
+    /// long as `self`.
+    ///
+    /// Returns false, and leaves `first` alone, if there is no `T` or a struct of unknown size comes before it.
     pub unsafe fn edit<T: TaggedStructure>(
         &mut self,
         first: &mut *const c_void,
@@ -53,9 +63,15 @@ impl ChainCopy {
         let mut pointer_to_next = &raw mut head;
         for link in links(*first) {
             let is_wanted = (*link).s_type == T::STRUCTURE_TYPE;
-            let known = SIZES.iter().find(|(tag, _)| *tag == (*link).s_type).map(|&(_, bytes)| bytes);
-            let Some(bytes) = known.or(is_wanted.then_some(size_of::<T>())) else { break };
-            let copy = self.0.push_mut(vec![0; bytes.div_ceil(8)].into()).as_mut_ptr().cast::<u8>();
+            let listed = SIZES.iter().find(|(tag, _)| *tag == (*link).s_type);
+            let bytes = match listed {
+                Some(&(_, bytes)) => bytes,
+                None if is_wanted => size_of::<T>(),
+                None => break,
+            };
+
+            let storage = self.0.push_mut(vec![0; bytes.div_ceil(8)].into());
+            let copy = storage.as_mut_ptr().cast::<u8>();
             copy.copy_from_nonoverlapping(link.cast(), bytes);
             *pointer_to_next = copy.cast();
             pointer_to_next = (&raw mut (*copy.cast::<vk::BaseInStructure>()).p_next).cast();
@@ -73,21 +89,22 @@ impl ChainCopy {
 mod tests {
     use super::*;
 
-    type Flags = vk::PipelineCreateFlags2CreateInfoKHR<'static>;
+    type ChainedFlags = vk::PipelineCreateFlags2CreateInfoKHR<'static>;
 
     #[test]
     fn an_edit_leaves_the_programs_chain_alone() {
-        let flags = Flags::default();
+        let flags = ChainedFlags::default();
         let p_next = (&raw const flags).cast();
         let known = vk::PipelineRenderingCreateInfo { p_next, view_mask: 5, ..Default::default() };
         let unknown = vk::ApplicationInfo { p_next, ..Default::default() };
         let mut copies = ChainCopy::default();
-        let edit = |own: &mut Flags| own.flags = vk::PipelineCreateFlags2KHR::LIBRARY;
-        let [mut past_known, mut past_unknown] = [(&raw const known).cast(), (&raw const unknown).cast()];
+        let edit = |own: &mut ChainedFlags| own.flags = vk::PipelineCreateFlags2KHR::LIBRARY;
+        let mut past_known = (&raw const known).cast();
+        let mut past_unknown = (&raw const unknown).cast();
         // SAFETY: both chains are valid, and outlive their use.
         unsafe {
             assert!(copies.edit(&mut past_known, edit) && !copies.edit(&mut past_unknown, edit));
-            assert!(!find::<Flags>(past_known).unwrap().flags.is_empty());
+            assert!(!find::<ChainedFlags>(past_known).unwrap().flags.is_empty());
             assert_eq!(find::<vk::PipelineRenderingCreateInfo>(past_known).unwrap().view_mask, 5);
         }
         assert!(

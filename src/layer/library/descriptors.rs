@@ -1,70 +1,78 @@
-//! What each descriptor set holds, however it was written.
+//! Follows the contents of each descriptor set through writes, copies and update templates.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ash::vk::{self, DescriptorType as Kind};
+use ash::vk::{self, DescriptorType};
 
 use super::chain;
 use super::support::slice;
 
+/// A device's descriptor sets, and the objects that describe them.
 #[derive(Default)]
 pub struct Descriptors {
     pub layouts: HashMap<vk::DescriptorSetLayout, Arc<SetLayout>>,
     pub pipeline_layouts: HashMap<vk::PipelineLayout, Vec<Arc<SetLayout>>>,
     pub templates: HashMap<vk::DescriptorUpdateTemplate, UpdateTemplate>,
     pub sets: HashMap<vk::DescriptorSet, DescriptorSet>,
+    /// The sets that were allocated from each pool.
     pools: HashMap<vk::DescriptorPool, HashSet<vk::DescriptorSet>>,
 }
 
+/// The bindings of a descriptor set layout, by binding number.
 pub type SetLayout = BTreeMap<u32, LayoutBinding>;
 
 pub struct LayoutBinding {
-    pub kind: Kind,
-    /// Its descriptors, or the bytes of an inline uniform block.
+    pub kind: DescriptorType,
+    /// The number of descriptors, or of bytes for an inline uniform block.
     pub count: u32,
     pub flags: vk::DescriptorBindingFlags,
-    pub samplers: Vec<vk::Sampler>,
+    pub immutable_samplers: Vec<vk::Sampler>,
 }
 
 pub struct UpdateTemplate {
     entries: Vec<vk::DescriptorUpdateTemplateEntry>,
-    pub point: vk::PipelineBindPoint,
+    pub bind_point: vk::PipelineBindPoint,
 }
 
 pub struct DescriptorSet {
     pub layout: Arc<SetLayout>,
-    /// By binding and element, with the type that it was written as.
-    pub written: BTreeMap<(u32, u32), (Kind, DescriptorWrite)>,
+    /// What was last written to each binding and array element, and the descriptor type of that write.
+    pub written: BTreeMap<(u32, u32), (DescriptorType, DescriptorWrite)>,
 }
 
-/// Only the fields that its type uses mean anything.
+/// One descriptor as the program wrote it. Only the fields that its descriptor type uses are meaningful.
 #[derive(Clone, Copy)]
 pub enum DescriptorWrite {
     Buffer(vk::DescriptorBufferInfo),
     Image(vk::DescriptorImageInfo),
     Texels(vk::BufferView),
+    /// One byte of an inline uniform block.
     Byte(u8),
+    /// A descriptor that the layer does not read.
     Other,
 }
 
-/// Reads one descriptor, in the form that a write and a template share.
-unsafe fn read(kind: Kind, pointer: *const c_void) -> DescriptorWrite {
+/// Reads one descriptor, which has the same form in a write as in a template's data.
+unsafe fn read(kind: DescriptorType, pointer: *const c_void) -> DescriptorWrite {
     match kind {
-        Kind::UNIFORM_BUFFER
-        | Kind::STORAGE_BUFFER
-        | Kind::UNIFORM_BUFFER_DYNAMIC
-        | Kind::STORAGE_BUFFER_DYNAMIC => {
+        DescriptorType::UNIFORM_BUFFER
+        | DescriptorType::STORAGE_BUFFER
+        | DescriptorType::UNIFORM_BUFFER_DYNAMIC
+        | DescriptorType::STORAGE_BUFFER_DYNAMIC => {
             DescriptorWrite::Buffer(pointer.cast::<vk::DescriptorBufferInfo>().read_unaligned())
         }
-        Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER | Kind::SAMPLED_IMAGE | Kind::STORAGE_IMAGE => {
+        DescriptorType::SAMPLER
+        | DescriptorType::COMBINED_IMAGE_SAMPLER
+        | DescriptorType::SAMPLED_IMAGE
+        | DescriptorType::STORAGE_IMAGE => {
             DescriptorWrite::Image(pointer.cast::<vk::DescriptorImageInfo>().read_unaligned())
         }
-        Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => {
+        DescriptorType::UNIFORM_TEXEL_BUFFER | DescriptorType::STORAGE_TEXEL_BUFFER => {
             DescriptorWrite::Texels(pointer.cast::<vk::BufferView>().read_unaligned())
         }
-        Kind::INLINE_UNIFORM_BLOCK => DescriptorWrite::Byte(*pointer.cast()),
+        DescriptorType::INLINE_UNIFORM_BLOCK => DescriptorWrite::Byte(*pointer.cast()),
         _ => DescriptorWrite::Other,
     }
 }
@@ -74,44 +82,56 @@ impl DescriptorSet {
         Self { layout, written: BTreeMap::new() }
     }
 
-    /// Where an update goes. One that runs past the end of a binding carries on in the next.
-    fn places(&self, binding: u32, element: u32, count: u32) -> Vec<(u32, u32)> {
-        let all = self.layout.range(binding..).scan(element, |skipped, (&number, binding)| {
-            let first = (*skipped).min(binding.count);
-            *skipped -= first;
-            Some((first..binding.count).map(move |element| (number, element)))
-        });
-        all.flatten().take(count as usize).collect()
+    /// The binding and array element of each descriptor in an update.
+    ///
+    /// An update that runs past the end of a binding carries on in the next binding.
+    fn slots(&self, first_binding: u32, first_element: u32, count: u32) -> Vec<(u32, u32)> {
+        let mut slots = Vec::new();
+        let mut to_skip = first_element;
+        for (&number, binding) in self.layout.range(first_binding..) {
+            let missing = count as usize - slots.len();
+            if missing == 0 {
+                break;
+            }
+            let first = to_skip.min(binding.count);
+            to_skip -= first;
+            slots.extend((first..binding.count).take(missing).map(|element| (number, element)));
+        }
+        slots
     }
 
-    /// The entry's offset and stride say where in `data` its descriptors are.
+    /// Writes the descriptors of one update. The entry's offset and stride say where they are in `data`.
     unsafe fn update(&mut self, entry: &vk::DescriptorUpdateTemplateEntry, data: *const c_void) {
         let kind = entry.descriptor_type;
-        let stride = if kind == Kind::INLINE_UNIFORM_BLOCK { 1 } else { entry.stride };
-        for (index, place) in self
-            .places(entry.dst_binding, entry.dst_array_element, entry.descriptor_count)
-            .into_iter()
-            .enumerate()
-        {
-            // A write to a sampler that is immutable may point nowhere.
-            let is_fixed = kind == Kind::SAMPLER && !self.layout[&place.0].samplers.is_empty();
-            let written = if is_fixed {
+        let stride = if kind == DescriptorType::INLINE_UNIFORM_BLOCK { 1 } else { entry.stride };
+        let slots = self.slots(entry.dst_binding, entry.dst_array_element, entry.descriptor_count);
+        for (index, (binding, element)) in slots.into_iter().enumerate() {
+            // A write to an immutable sampler may point nowhere.
+            let is_immutable =
+                kind == DescriptorType::SAMPLER && !self.layout[&binding].immutable_samplers.is_empty();
+            let written = if is_immutable {
                 DescriptorWrite::Other
             } else {
                 read(kind, data.wrapping_byte_add(entry.offset + index * stride))
             };
-            self.written.insert(place, (kind, written));
+            self.written.insert((binding, element), (kind, written));
         }
     }
 
+    /// Applies a `VkWriteDescriptorSet`, by treating it as a template with one entry.
     pub unsafe fn write(&mut self, write: &vk::WriteDescriptorSet) {
         let inline = chain::find::<vk::WriteDescriptorSetInlineUniformBlock>(write.p_next);
         let (data, stride) = match write.descriptor_type {
-            Kind::INLINE_UNIFORM_BLOCK => (inline.map_or(std::ptr::null(), |block| block.p_data), 1),
-            Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => {
+            DescriptorType::INLINE_UNIFORM_BLOCK => {
+                (inline.map_or(std::ptr::null(), |block| block.p_data), 1)
+            }
+            DescriptorType::UNIFORM_TEXEL_BUFFER | DescriptorType::STORAGE_TEXEL_BUFFER => {
                 (write.p_texel_buffer_view.cast(), size_of::<vk::BufferView>())
             }
-            Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER | Kind::SAMPLED_IMAGE | Kind::STORAGE_IMAGE => {
+            DescriptorType::SAMPLER
+            | DescriptorType::COMBINED_IMAGE_SAMPLER
+            | DescriptorType::SAMPLED_IMAGE
+            | DescriptorType::STORAGE_IMAGE => {
                 (write.p_image_info.cast(), size_of::<vk::DescriptorImageInfo>())
             }
             _ => (write.p_buffer_info.cast(), size_of::<vk::DescriptorBufferInfo>()),
@@ -130,8 +150,10 @@ impl DescriptorSet {
         self.update(&entry, data);
     }
 
-    pub unsafe fn apply(&mut self, template: &UpdateTemplate, data: *const c_void) {
-        template.entries.iter().for_each(|entry| self.update(entry, data));
+    pub unsafe fn update_with_template(&mut self, template: &UpdateTemplate, data: *const c_void) {
+        for entry in &template.entries {
+            self.update(entry, data);
+        }
     }
 }
 
@@ -143,26 +165,23 @@ impl Descriptors {
     ) {
         let flags = chain::find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>(info.p_next);
         let flags = flags.map_or(&[][..], |flags| slice(flags.p_binding_flags, flags.binding_count));
-        let binding = |(index, given): (usize, &vk::DescriptorSetLayoutBinding)| {
+        let mut layout = SetLayout::new();
+        for (index, given) in slice(info.p_bindings, info.binding_count).iter().enumerate() {
             let kind = given.descriptor_type;
             let count = given.descriptor_count;
-            let has_samplers = matches!(kind, Kind::SAMPLER | Kind::COMBINED_IMAGE_SAMPLER);
-            let samplers = slice(given.p_immutable_samplers, if has_samplers { count } else { 0 }).to_vec();
-            (
-                given.binding,
-                LayoutBinding { kind, count, flags: flags.get(index).copied().unwrap_or_default(), samplers },
-            )
-        };
-        self.layouts.insert(
-            handle,
-            Arc::new(
-                slice(info.p_bindings, info.binding_count)
-                    .iter()
-                    .enumerate()
-                    .map(binding)
-                    .collect(),
-            ),
-        );
+            let flags = flags.get(index).copied().unwrap_or_default();
+            let has_samplers =
+                matches!(kind, DescriptorType::SAMPLER | DescriptorType::COMBINED_IMAGE_SAMPLER);
+            let immutable_samplers =
+                slice(given.p_immutable_samplers, if has_samplers { count } else { 0 }).to_vec();
+            layout.insert(given.binding, LayoutBinding { kind, count, flags, immutable_samplers });
+        }
+        self.layouts.insert(handle, Arc::new(layout));
+    }
+
+    /// The set layout of a handle, or an empty one if the handle is null or unknown.
+    fn layout_or_empty(&self, handle: vk::DescriptorSetLayout) -> Arc<SetLayout> {
+        self.layouts.get(&handle).cloned().unwrap_or_default()
     }
 
     pub unsafe fn add_pipeline_layout(
@@ -170,9 +189,9 @@ impl Descriptors {
         handle: vk::PipelineLayout,
         info: &vk::PipelineLayoutCreateInfo,
     ) {
-        let sets = slice(info.p_set_layouts, info.set_layout_count).iter();
-        self.pipeline_layouts
-            .insert(handle, sets.map(|set| self.layouts.get(set).cloned().unwrap_or_default()).collect());
+        let handles = slice(info.p_set_layouts, info.set_layout_count);
+        let layouts = handles.iter().map(|&layout| self.layout_or_empty(layout)).collect();
+        self.pipeline_layouts.insert(handle, layouts);
     }
 
     pub unsafe fn add_template(
@@ -182,16 +201,18 @@ impl Descriptors {
     ) {
         let entries = slice(info.p_descriptor_update_entries, info.descriptor_update_entry_count).to_vec();
         self.templates
-            .insert(handle, UpdateTemplate { entries, point: info.pipeline_bind_point });
+            .insert(handle, UpdateTemplate { entries, bind_point: info.pipeline_bind_point });
     }
 
-    pub unsafe fn add_sets(&mut self, info: &vk::DescriptorSetAllocateInfo, made: *const vk::DescriptorSet) {
-        for (&set, layout) in slice(made, info.descriptor_set_count)
-            .iter()
-            .zip(slice(info.p_set_layouts, info.descriptor_set_count))
-        {
-            self.sets
-                .insert(set, DescriptorSet::new(self.layouts.get(layout).cloned().unwrap_or_default()));
+    pub unsafe fn add_sets(
+        &mut self,
+        info: &vk::DescriptorSetAllocateInfo,
+        created: *const vk::DescriptorSet,
+    ) {
+        let sets = slice(created, info.descriptor_set_count);
+        let layouts = slice(info.p_set_layouts, info.descriptor_set_count);
+        for (&set, &layout) in sets.iter().zip(layouts) {
+            self.sets.insert(set, DescriptorSet::new(self.layout_or_empty(layout)));
             self.pools.entry(info.descriptor_pool).or_default().insert(set);
         }
     }
@@ -203,45 +224,49 @@ impl Descriptors {
         }
     }
 
+    /// Forgets all the sets of a pool that is being reset or destroyed.
     pub fn empty_pool(&mut self, pool: vk::DescriptorPool) {
-        self.pools
-            .remove(&pool)
-            .into_iter()
-            .flatten()
-            .for_each(|set| _ = self.sets.remove(&set));
-    }
-
-    pub unsafe fn update(&mut self, writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
-        writes
-            .iter()
-            .for_each(|write| _ = self.sets.entry(write.dst_set).and_modify(|set| set.write(write)));
-        copies.iter().for_each(|copy| _ = self.copy(copy));
-    }
-
-    fn copy(&mut self, copy: &vk::CopyDescriptorSet) -> Option<()> {
-        let from = self.sets.get(&copy.src_set)?;
-        let places = from.places(copy.src_binding, copy.src_array_element, copy.descriptor_count);
-        let copied: Vec<_> = places.iter().map(|place| from.written.get(place).copied()).collect();
-        let to = self.sets.get_mut(&copy.dst_set)?;
-        for (place, written) in to
-            .places(copy.dst_binding, copy.dst_array_element, copy.descriptor_count)
-            .into_iter()
-            .zip(copied)
-        {
-            to.written
-                .insert(place, written.unwrap_or((Kind::MUTABLE_EXT, DescriptorWrite::Other)));
+        let Some(sets) = self.pools.remove(&pool) else { return };
+        for set in sets {
+            self.sets.remove(&set);
         }
-        Some(())
     }
 
-    pub unsafe fn apply(
+    /// Follows `vkUpdateDescriptorSets`.
+    pub unsafe fn update(&mut self, writes: &[vk::WriteDescriptorSet], copies: &[vk::CopyDescriptorSet]) {
+        for write in writes {
+            if let Some(set) = self.sets.get_mut(&write.dst_set) {
+                set.write(write);
+            }
+        }
+        for copy in copies {
+            self.copy(copy);
+        }
+    }
+
+    fn copy(&mut self, copy: &vk::CopyDescriptorSet) {
+        let Some(source) = self.sets.get(&copy.src_set) else { return };
+        let source_slots = source.slots(copy.src_binding, copy.src_array_element, copy.descriptor_count);
+        let copied: Vec<_> = source_slots.iter().map(|slot| source.written.get(slot).copied()).collect();
+
+        let Some(target) = self.sets.get_mut(&copy.dst_set) else { return };
+        let target_slots = target.slots(copy.dst_binding, copy.dst_array_element, copy.descriptor_count);
+        let unwritten = (DescriptorType::MUTABLE_EXT, DescriptorWrite::Other);
+        for (slot, written) in target_slots.into_iter().zip(copied) {
+            target.written.insert(slot, written.unwrap_or(unwritten));
+        }
+    }
+
+    pub unsafe fn update_with_template(
         &mut self,
         set: vk::DescriptorSet,
         template: vk::DescriptorUpdateTemplate,
         data: *const c_void,
     ) {
-        if let Some((set, template)) = self.sets.get_mut(&set).zip(self.templates.get(&template)) {
-            set.apply(template, data);
+        if let Some(set) = self.sets.get_mut(&set)
+            && let Some(template) = self.templates.get(&template)
+        {
+            set.update_with_template(template, data);
         }
     }
 }

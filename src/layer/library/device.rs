@@ -1,9 +1,9 @@
-//! What the layer keeps of each device, whether or not it is being captured.
+//! What the layer keeps for each `VkDevice`, whether or not the device is being captured.
 
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::mem::transmute;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
@@ -11,23 +11,26 @@ use ash::vk;
 use super::abi::{LayerInstance, SetLoaderData, VoidFunction};
 use super::link;
 use super::memory::MemoryPool;
+use super::properties::{DeviceProperties, QueueFamily};
+use super::state::DeviceState;
 use super::tracker::CommandTracker;
-use super::traits::{DeviceProperties, QueueFamily};
-use super::watch::DeviceState;
 use crate::layer::protocol::LayerRequest;
 use crate::vulkan::queries::PhysicalDevice;
 
+/// A Vulkan device, as seen from this layer's place in the chain.
 pub struct LayerDevice {
     pub raw: ash::Device,
+    /// The next layer's `vkGetDeviceProcAddr`.
     pub next_function: vk::PFN_vkGetDeviceProcAddr,
-    /// The next layer's function for each hook.
+    /// The next layer's version of each hooked function, by name.
     pub next: HashMap<&'static str, VoidFunction>,
-    /// `None` if its calls are only passed on.
+    /// `None` if the device is not being captured, in which case its calls are only passed on.
     pub tracker: Option<CommandTracker>,
     instance: Arc<LayerInstance>,
 }
 
 impl LayerDevice {
+    /// Loads the next layer's functions for a device that has just been created.
     pub unsafe fn new(
         instance: Arc<LayerInstance>,
         handle: vk::Device,
@@ -35,20 +38,26 @@ impl LayerDevice {
         hooked: impl Iterator<Item = &'static CStr>,
     ) -> Self {
         let raw = ash::Device::load_with(|name| transmute(next_function(handle, name.as_ptr())), handle);
-        let find = |name: &'static CStr| {
-            let text = name.to_str().ok()?;
-            // Some layers give the device functions of an instance's extension only through the instance. Asking that
-            // for any other, while a device is half made, can crash the loader.
-            let of_instance = || {
-                text.contains("DebugUtils")
-                    .then(|| (instance.next)(instance.raw.handle(), name.as_ptr()))?
-            };
-            Some((text, next_function(handle, name.as_ptr()).or_else(of_instance)?))
-        };
-        Self { raw, next_function, next: hooked.filter_map(find).collect(), tracker: None, instance }
+        let mut next = HashMap::new();
+        for name in hooked {
+            let Ok(text) = name.to_str() else { continue };
+            let mut function = next_function(handle, name.as_ptr());
+            // Some layers give the device functions of an instance extension only through the instance. Asking the
+            // instance for any other function, while a device is half created, can crash the loader.
+            if function.is_none() && text.contains("DebugUtils") {
+                function = (instance.next)(instance.raw.handle(), name.as_ptr());
+            }
+            if let Some(function) = function {
+                next.insert(text, function);
+            }
+        }
+        Self { raw, next_function, next, tracker: None, instance }
     }
 
-    /// ash finds an extension's functions through an instance, whose own way to them starts above this layer.
+    /// Loads the functions of `VK_KHR_pipeline_executable_properties` from the next layer.
+    ///
+    /// ash loads them through an instance's `vkGetDeviceProcAddr`, and the real instance's would start above this
+    /// layer. So ash gets a stand-in instance, whose only function is the next layer's `vkGetDeviceProcAddr`.
     unsafe fn statistics(&self) -> statistics::Device {
         let find = |name: &CStr| {
             if name == c"vkGetDeviceProcAddr" { self.next_function as _ } else { std::ptr::null() }
@@ -56,35 +65,37 @@ impl LayerDevice {
         statistics::Device::new(&ash::Instance::load_with(find, self.instance.raw.handle()), &self.raw)
     }
 
-    /// Tells the command of the device.
-    pub unsafe fn start(
+    /// Starts capturing the device, and reports it to the command. Returns `None` if it cannot be captured.
+    pub unsafe fn start_capture(
         &self,
         physical: Option<PhysicalDevice>,
         info: &vk::DeviceCreateInfo,
-        adopt: Option<SetLoaderData>,
+        set_loader_data: Option<SetLoaderData>,
     ) -> Option<CommandTracker> {
         let instance = &self.instance.raw;
-        let limit = link::settings()?.lift_limit;
-        let Some((physical, adopt)) = physical.zip(adopt) else {
+        let lift_limit = link::settings()?.lift_limit;
+        let Some((physical, set_loader_data)) = physical.zip(set_loader_data) else {
             link::warn("a device that is older than Vulkan 1.1, or cannot compute, was left out");
             return None;
         };
         let families = instance.get_physical_device_queue_family_properties(physical.handle);
         let memory = instance.get_physical_device_memory_properties(physical.handle);
-        let watch = DeviceState {
+
+        let state = DeviceState {
             raw: self.raw.clone(),
             number: link::ask(&LayerRequest::Device(physical.info.clone().into()), &[])?,
-            traits: DeviceProperties::of(info),
-            adopt,
+            properties: DeviceProperties::new(info),
+            set_loader_data,
             statistics: physical.info.statistics.then(|| self.statistics()),
             picoseconds_per_tick: f64::from(physical.limits.timestamp_period) * 1e3,
-            stock: MemoryPool::new(self.raw.clone(), memory, limit.unwrap_or(0)).into(),
-            pipelines: Default::default(),
-            resources: Default::default(),
-            descriptors: Default::default(),
+            memory_pool: MemoryPool::new(self.raw.clone(), memory, lift_limit.unwrap_or(0)).into(),
+            pipelines: Mutex::default(),
+            resources: Mutex::default(),
+            descriptors: Mutex::default(),
             instance: Arc::clone(&self.instance),
             physical: physical.handle,
         };
-        Some(CommandTracker::new(watch, (0..).zip(&families).map(QueueFamily::new).collect()))
+        let families = (0..).zip(&families).map(|(index, family)| QueueFamily::new(index, family));
+        Some(CommandTracker::new(state, families.collect()))
     }
 }

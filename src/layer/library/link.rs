@@ -1,4 +1,6 @@
-//! The way to the command. If that has gone, every request gives `None` and the program runs on.
+//! The layer's connection to the command: requests over the socket, and the counters in the mapped file.
+//!
+//! If the command has gone, every request returns `None` and the program runs on.
 
 use std::collections::BTreeSet;
 use std::ffi::{c_int, c_long, c_void};
@@ -13,12 +15,15 @@ use std::sync::{LazyLock, Mutex};
 use serde::de::DeserializeOwned;
 
 use super::support::lock;
-use crate::layer::protocol::{self, COUNTERS, Counter, LayerRequest, LayerSettings, MARKER, TALLY_BYTES};
+use crate::layer::protocol::{
+    self, COUNTER_FILE_BYTES, COUNTERS_PER_ROW, Counter, LayerRequest, LayerSettings, MARKER,
+};
 use crate::message::Message;
 
-const READ_AND_WRITE: c_int = 3;
-const SHARED: c_int = 1;
-
+// The layer's crate has no libc, so `mmap` and its constants are declared here.
+const PROT_READ_WRITE: c_int = 3;
+const MAP_SHARED: c_int = 1;
+const MAP_FAILED: isize = -1;
 unsafe extern "C" {
     fn mmap(
         at: *mut c_void,
@@ -32,32 +37,52 @@ unsafe extern "C" {
 
 static FOLDER: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| std::env::var_os(protocol::FOLDER_VARIABLE).map(Into::into));
-static SESSION: LazyLock<Option<(LayerSettings, &[AtomicU64])>> = LazyLock::new(|| {
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .open(FOLDER.as_ref()?.join(protocol::TALLIES))
-        .ok()?;
+static CONNECTION: LazyLock<Option<CommandConnection>> = LazyLock::new(connect);
+
+/// What a process gets from the command when it first uses the layer.
+#[derive(Clone, Copy)]
+struct CommandConnection {
+    settings: LayerSettings,
+    /// The mapped file of counters.
+    counters: &'static [AtomicU64],
+}
+
+/// Locks and maps the file of counters, and asks the command for its settings.
+fn connect() -> Option<CommandConnection> {
+    let path = FOLDER.as_ref()?.join(protocol::COUNTER_FILE);
+    let file = File::options().read(true).write(true).open(path).ok()?;
     file.lock_shared().ok()?;
     let settings = ask(&LayerRequest::Start, &[])?;
+
     // SAFETY: the command gave the file this length. It is never unmapped or closed, so the lock lasts too.
     unsafe {
-        let start = mmap(std::ptr::null_mut(), TALLY_BYTES, READ_AND_WRITE, SHARED, file.into_raw_fd(), 0);
-        (start as isize != -1).then(|| (settings, std::slice::from_raw_parts(start.cast(), TALLY_BYTES / 8)))
+        let start = mmap(
+            std::ptr::null_mut(),
+            COUNTER_FILE_BYTES,
+            PROT_READ_WRITE,
+            MAP_SHARED,
+            file.into_raw_fd(),
+            0,
+        );
+        if start as isize == MAP_FAILED {
+            return None;
+        }
+        let counters = std::slice::from_raw_parts(start.cast(), COUNTER_FILE_BYTES / size_of::<u64>());
+        Some(CommandConnection { settings, counters })
     }
-});
+}
 
-/// `None` if no command is listening.
+/// The command's settings, or `None` if no command is listening.
 pub fn settings() -> Option<LayerSettings> {
-    SESSION.map(|(settings, _)| settings)
+    CONNECTION.map(|connection| connection.settings)
 }
 
 pub fn counter(row: u32, which: Counter) -> &'static AtomicU64 {
-    let (_, counters) = SESSION.expect("only a command gives out rows");
-    &counters[row as usize * COUNTERS + which as usize]
+    let counters = CONNECTION.expect("only a command gives out rows").counters;
+    &counters[row as usize * COUNTERS_PER_ROW + which as usize]
 }
 
-/// Returns the sum.
+/// Adds to one of a row's counters, and returns the new value.
 pub fn add(row: u32, which: Counter, amount: u64) -> u64 {
     counter(row, which).fetch_add(amount, Ordering::Relaxed).wrapping_add(amount)
 }
@@ -66,24 +91,29 @@ pub fn read(row: u32, which: Counter) -> u64 {
     counter(row, which).load(Ordering::Relaxed)
 }
 
+/// Sends a request, followed by `bytes`, and waits for the reply.
 pub fn ask<T: DeserializeOwned>(request: &LayerRequest, bytes: &[u8]) -> Option<T> {
     // A write to a `UnixStream` raises no SIGPIPE.
     let mut stream = UnixStream::connect(FOLDER.as_ref()?.join(protocol::SOCKET)).ok()?;
     let head = Message::head(MARKER, &serde_json::to_string(request).ok()?, bytes.len());
-    stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(bytes)).ok()?;
-    serde_json::from_slice(&Message::all(BufReader::new(stream), MARKER).next()?.json).ok()?
+    stream.write_all(head.as_bytes()).ok()?;
+    stream.write_all(bytes).ok()?;
+
+    let reply = Message::all(BufReader::new(stream), MARKER).next()?;
+    serde_json::from_slice(&reply.json).ok()
 }
 
+/// Sends a request whose reply holds nothing.
 pub fn tell(request: &LayerRequest, bytes: &[u8]) {
     ask::<()>(request, bytes);
 }
 
-/// Says it once, so it may be called for every dispatch.
+/// Sends the user a warning. Each distinct text is sent only once, so this may be called for every dispatch.
 pub fn warn(message: impl AsRef<str>) {
-    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    static SENT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let message = message.as_ref();
-    if !lock(&SAID).contains(message) {
-        lock(&SAID).insert(message.into());
+    if !lock(&SENT).contains(message) {
+        lock(&SENT).insert(message.into());
         tell(&LayerRequest::Warning(message.into()), &[]);
     }
 }

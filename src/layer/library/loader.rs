@@ -1,4 +1,4 @@
-//! The layer's entry points, by which it takes a place in the loader's chains of instances and devices.
+//! The layer's entry points, by which it takes its place in the loader's call chains for instances and devices.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::transmute;
@@ -18,6 +18,7 @@ use super::support::{guard, slice};
 use super::{hooks, link};
 use crate::vulkan::queries::{self, PhysicalDevice};
 
+/// The library's only exported symbol, which the loader calls first.
 #[unsafe(no_mangle)]
 unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     interface: &mut NegotiateLayerInterface,
@@ -25,57 +26,71 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     if interface.version < INTERFACE_VERSION {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     }
-    // This library has its own standard library, so the hook is not the program's, whose streams it must not use.
+    // The default hook would print to the program's standard error. This library has its own copy of Rust's standard
+    // library, so replacing the hook does not affect a program that is written in Rust.
     #[cfg(layer)]
     std::panic::set_hook(Box::new(|panic| {
         link::warn(format!("the layer failed, and recorded nothing from then on ({panic})"));
     }));
     interface.version = INTERFACE_VERSION;
-    interface.instance_function = Some(instance_function);
-    interface.device_function = Some(device_function);
+    interface.instance_function = Some(get_instance_proc_addr);
+    interface.device_function = Some(get_device_proc_addr);
     vk::Result::SUCCESS
 }
 
-unsafe extern "system" fn instance_function(
+/// The layer's `vkGetInstanceProcAddr`. A hook is handed out only if the next layer has the function too.
+unsafe extern "system" fn get_instance_proc_addr(
     instance: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
     let wanted = CStr::from_ptr(name);
-    function(wanted).or_else(|| {
-        let next = (registry::instance(instance)?.next)(instance, name)?;
-        hooks::named(wanted).or(Some(next))
-    })
+    if let Some(function) = entry_point(wanted) {
+        return Some(function);
+    }
+    let next = (registry::instance(instance)?.next)(instance, name)?;
+    hooks::named(wanted).or(Some(next))
 }
 
-unsafe extern "system" fn device_function(device: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+/// The layer's `vkGetDeviceProcAddr`.
+unsafe extern "system" fn get_device_proc_addr(
+    device: vk::Device,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
     let wanted = CStr::from_ptr(name);
     let next = (registry::device(device)?.next_function)(device, name)?;
-    function(wanted).or_else(|| hooks::named(wanted)).or(Some(next))
+    entry_point(wanted).or_else(|| hooks::named(wanted)).or(Some(next))
 }
 
-/// The functions that the layer has whether or not it is capturing.
-unsafe fn function(name: &CStr) -> vk::PFN_vkVoidFunction {
-    Some(transmute::<*const (), VoidFunction>(match name.to_bytes() {
-        b"vkGetInstanceProcAddr" => instance_function as _,
-        b"vkGetDeviceProcAddr" => device_function as _,
+/// Finds one of the functions that the layer intercepts whether or not it is capturing.
+unsafe fn entry_point(name: &CStr) -> vk::PFN_vkVoidFunction {
+    let address: *const () = match name.to_bytes() {
+        b"vkGetInstanceProcAddr" => get_instance_proc_addr as _,
+        b"vkGetDeviceProcAddr" => get_device_proc_addr as _,
         b"vkCreateInstance" => create_instance as _,
         b"vkDestroyInstance" => destroy_instance as _,
         b"vkCreateDevice" => create_device as _,
         b"vkDestroyDevice" => destroy_device as _,
         _ => return None,
-    }))
+    };
+    Some(transmute::<*const (), VoidFunction>(address))
 }
 
-unsafe fn info(chain: *const c_void, tag: vk::StructureType, function: u32) -> Option<*mut LinkInfo> {
-    let ours = chain::links(chain)
+/// Finds the struct that the loader has put into a create info's chain for this `VkLayerFunction`.
+unsafe fn find_loader_info(
+    chain: *const c_void,
+    tag: vk::StructureType,
+    function: u32,
+) -> Option<*mut LinkInfo> {
+    chain::links(chain)
         .filter(|&link| (*link).s_type == tag)
-        .map(|link| link.cast::<LinkInfo>());
-    ours.map(<*const _>::cast_mut).find(|&info| (*info).function == function)
+        .map(|link| link.cast::<LinkInfo>().cast_mut())
+        .find(|&info| (*info).function == function)
 }
 
-/// The next layer's functions. The chain moves on, so that this one finds those of the layer after it.
+/// Takes the next layer's functions from the loader's list, and advances the list for the next layer to do the
+/// same.
 unsafe fn advance(chain: *const c_void, tag: vk::StructureType) -> Option<LayerLink> {
-    let info = info(chain, tag, LINK)?;
+    let info = find_loader_info(chain, tag, LINK)?;
     let link = *(*info).value.cast::<LayerLink>().as_ref()?;
     (*info).value = link.next;
     Some(link)
@@ -84,28 +99,30 @@ unsafe fn advance(chain: *const c_void, tag: vk::StructureType) -> Option<LayerL
 unsafe extern "system" fn create_instance(
     given: &vk::InstanceCreateInfo,
     allocator: *const vk::AllocationCallbacks,
-    made: *mut vk::Instance,
+    created: *mut vk::Instance,
 ) -> vk::Result {
     let Some(LayerLink { instance_function: next, .. }) = advance(given.p_next, INSTANCE_INFO) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     let load = |instance, name: &CStr| transmute(next(instance, name.as_ptr()));
-    // A device is described by queries of Vulkan 1.1, which takes nothing from a program written for 1.0.
+
+    // Describing a device takes queries of Vulkan 1.1. A program that was written for 1.0 loses nothing by the change.
     let mut application = given.p_application_info.as_ref().copied().unwrap_or_default();
     if guard(link::settings).is_some() {
         application.api_version = application.api_version.max(vk::API_VERSION_1_1);
     }
+
     let create = ash::EntryFnV1_0::load(|name| load(vk::Instance::null(), name)).create_instance;
-    let result = create(&given.application_info(&application), allocator, made);
+    let result = create(&given.application_info(&application), allocator, created);
     if result == vk::Result::SUCCESS {
-        let raw = ash::Instance::load_with(|name| load(*made, name), *made);
-        INSTANCES.set(*made, Some(LayerInstance { raw, next }));
+        let raw = ash::Instance::load_with(|name| load(*created, name), *created);
+        INSTANCES.insert(*created, LayerInstance { raw, next });
     }
     result
 }
 
 unsafe extern "system" fn destroy_instance(handle: vk::Instance, allocator: *const vk::AllocationCallbacks) {
-    if let Some(instance) = INSTANCES.set(handle, None) {
+    if let Some(instance) = INSTANCES.remove(handle) {
         (instance.raw.fp_v1_0().destroy_instance)(handle, allocator);
     }
 }
@@ -114,39 +131,49 @@ unsafe extern "system" fn create_device(
     physical: vk::PhysicalDevice,
     given: &vk::DeviceCreateInfo,
     allocator: *const vk::AllocationCallbacks,
-    made: *mut vk::Device,
+    created: *mut vk::Device,
 ) -> vk::Result {
     let (Some(instance), Some(LayerLink { device_function: Some(next), .. })) =
         (registry::instance(physical), advance(given.p_next, DEVICE_INFO))
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
-    let adopt = info(given.p_next, DEVICE_INFO, DATA_CALLBACK)
+    let set_loader_data = find_loader_info(given.p_next, DEVICE_INFO, DATA_CALLBACK)
         .map(|info| transmute::<*mut c_void, SetLoaderData>((*info).value));
-    let mut described =
-        guard(|| link::settings().and_then(|_| queries::describe(&instance.raw, physical, None)));
+
+    let mut description = guard(|| {
+        link::settings()?;
+        queries::describe(&instance.raw, physical, None)
+    });
+
     let mut changed = *given;
     let mut additions = DeviceInfoAdditions::default();
-    if let Some(PhysicalDevice { info, .. }) = described.as_mut().filter(|physical| physical.info.statistics)
+    if let Some(PhysicalDevice { info, .. }) = &mut description
+        && info.statistics
     {
         info.statistics = additions.ask_for_statistics(&mut changed);
     }
-    let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, made);
+
+    let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, created);
     if result == vk::Result::SUCCESS {
-        let mut device = LayerDevice::new(instance, *made, next, hooks::all().map(|(name, _)| name));
-        device.tracker = guard(|| device.start(described, given, adopt));
-        DEVICES.set(*made, Some(device));
+        let mut device = LayerDevice::new(instance, *created, next, hooks::all().map(|(name, _)| name));
+        device.tracker = guard(|| device.start_capture(description, given, set_loader_data));
+        DEVICES.insert(*created, device);
     }
     result
 }
 
 unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: *const vk::AllocationCallbacks) {
-    if let Some(device) = DEVICES.set(handle, None) {
-        // What the layer could not destroy now must not be destroyed after the device.
-        if guard(|| device.tracker.as_ref().map(|tracker| tracker.finish())).is_none()
-            && device.tracker.is_some()
-        {
-            std::mem::forget(Arc::clone(&device));
+    if let Some(device) = DEVICES.remove(handle) {
+        if let Some(tracker) = &device.tracker {
+            let finished = guard(|| {
+                tracker.finish();
+                Some(())
+            });
+            if finished.is_none() {
+                // Leak the objects that the layer could not destroy. They must not be destroyed after the device.
+                std::mem::forget(Arc::clone(&device));
+            }
         }
         (device.raw.fp_v1_0().destroy_device)(handle, allocator);
     }
@@ -154,7 +181,8 @@ unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: *const v
 
 type StatisticsFeature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>;
 
-/// What a changed `VkDeviceCreateInfo` points to.
+/// Owns what the layer's changed `VkDeviceCreateInfo` points to. It must not move until the device has been
+/// created.
 #[derive(Default)]
 struct DeviceInfoAdditions {
     extensions: Vec<*const c_char>,
@@ -163,7 +191,7 @@ struct DeviceInfoAdditions {
 }
 
 impl DeviceInfoAdditions {
-    /// Says whether the device will have them.
+    /// Adds the extension and the feature for pipeline statistics to `info`. Returns false if that is not possible.
     unsafe fn ask_for_statistics(&mut self, info: &mut vk::DeviceCreateInfo) -> bool {
         match chain::find::<StatisticsFeature>(info.p_next).map(|feature| feature.pipeline_executable_info) {
             None => {
@@ -175,17 +203,18 @@ impl DeviceInfoAdditions {
                 let enable = |feature: &mut StatisticsFeature| feature.pipeline_executable_info = vk::TRUE;
                 if !self.copies.edit(&mut info.p_next, enable) {
                     link::warn(
-                        "the program turns the feature pipelineExecutableInfo off, so there are no statistics",
+                        "the program turns the feature pipelineExecutableInfo off, so there are no statistics; \
+                         use --save, and give the saved list to `stats`",
                     );
                     return false;
                 }
             }
             Some(_) => {}
         }
-        let own = slice(info.pp_enabled_extension_names, info.enabled_extension_count)
-            .iter()
-            .copied();
-        self.extensions = own.filter(|&name| CStr::from_ptr(name) != statistics::NAME).collect();
+
+        let requested = slice(info.pp_enabled_extension_names, info.enabled_extension_count);
+        self.extensions = requested.to_vec();
+        self.extensions.retain(|&name| CStr::from_ptr(name) != statistics::NAME);
         self.extensions.push(statistics::NAME.as_ptr());
         info.pp_enabled_extension_names = self.extensions.as_ptr();
         info.enabled_extension_count = self.extensions.len() as u32;

@@ -1,4 +1,4 @@
-//! The layer's own queries and memory, into which the device writes what the host then reads.
+//! The layer's own query pools and mapped memory, into which the device writes results for the host to read.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -8,21 +8,25 @@ use ash::vk;
 use super::link;
 use super::support::lock;
 
-/// The timestamps in one block, a power of two. A command buffer takes whole blocks.
+/// The number of timestamp queries in a block, a power of two. A command buffer leases whole blocks.
 pub const BLOCK_QUERIES: u32 = 64;
 const BLOCK_BYTES: u64 = BLOCK_QUERIES as u64 * 8;
-/// A lease ends in the word that marks it as written. This much keeps the next on a cache line of its own.
+/// The room after each lease for its mark, the word that says that the device has filled it. This much room keeps
+/// the next lease on a cache line of its own.
 const MARK_BYTES: u64 = 64;
-/// Blocks are made this many at a time, since a device may allow only 4,096 allocations.
+/// The number of blocks that share an allocation, since a device may allow only 4,096 allocations.
 const SLAB_BLOCKS: u32 = 256;
 
+/// Hands out [`Lease`]s of host-visible memory: small blocks for timestamps, and whole buffers for lifted data.
 pub struct MemoryPool {
     device: ash::Device,
     types: vk::PhysicalDeviceMemoryProperties,
-    free: Mutex<Vec<PoolSlot>>,
-    pools: Mutex<Vec<vk::QueryPool>>,
-    /// The bytes that are leased for lifted data, and the most that may be.
-    held: AtomicU64,
+    /// The timestamp blocks that are not leased.
+    free_blocks: Mutex<Vec<PoolSlot>>,
+    query_pools: Mutex<Vec<vk::QueryPool>>,
+    /// The bytes that are leased for lifted data.
+    leased_bytes: AtomicU64,
+    /// The most bytes that may be leased for lifted data.
     limit: u64,
 }
 
@@ -31,39 +35,50 @@ struct MappedBuffer {
     device: ash::Device,
     buffer: vk::Buffer,
     memory: vk::DeviceMemory,
+    /// The host address of its first byte.
     address: usize,
 }
 
+/// Where a lease's memory is.
 #[derive(Clone)]
 struct PoolSlot {
     mapped: Arc<MappedBuffer>,
     offset: u64,
-    /// A block's pool, and its first query there.
+    /// For a timestamp block, its query pool and its first query in that pool.
     queries: Option<(vk::QueryPool, u32)>,
 }
 
-/// Memory that goes back when it is dropped, so whatever may still use it must hold it.
+/// Mapped memory, followed by a mark. Dropping a lease gives the memory back, so the lease must be kept for as long
+/// as a command buffer may use it.
 pub struct Lease {
-    place: PoolSlot,
+    slot: PoolSlot,
     pub bytes: u64,
-    stock: Arc<MemoryPool>,
+    owner: Arc<MemoryPool>,
 }
 
 impl MemoryPool {
     pub fn new(device: ash::Device, types: vk::PhysicalDeviceMemoryProperties, limit: u64) -> Self {
-        Self { device, types, free: Mutex::default(), pools: Mutex::default(), held: 0.into(), limit }
+        Self {
+            device,
+            types,
+            free_blocks: Mutex::default(),
+            query_pools: Mutex::default(),
+            leased_bytes: 0.into(),
+            limit,
+        }
     }
 
-    /// Timestamps, and room for their values.
-    pub unsafe fn block(self: &Arc<Self>) -> Option<Lease> {
-        let mut free = lock(&self.free);
-        if free.is_empty() && self.add_slab(&mut free).is_none() {
+    /// Leases a block of timestamp queries, with memory for their results.
+    pub unsafe fn lease_timestamps(self: &Arc<Self>) -> Option<Lease> {
+        let mut free_blocks = lock(&self.free_blocks);
+        if free_blocks.is_empty() && self.add_slab(&mut free_blocks).is_none() {
             link::warn("the device had no memory for timestamps, so some calls have no time");
         }
-        Some(Lease { place: free.pop()?, bytes: BLOCK_BYTES, stock: Arc::clone(self) })
+        Some(Lease { slot: free_blocks.pop()?, bytes: BLOCK_BYTES, owner: Arc::clone(self) })
     }
 
-    unsafe fn add_slab(&self, free: &mut Vec<PoolSlot>) -> Option<()> {
+    /// Creates [`SLAB_BLOCKS`] more timestamp blocks.
+    unsafe fn add_slab(&self, free_blocks: &mut Vec<PoolSlot>) -> Option<()> {
         let stride = BLOCK_BYTES + MARK_BYTES;
         let mapped = Arc::new(self.map(stride * u64::from(SLAB_BLOCKS))?);
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
@@ -71,8 +86,8 @@ impl MemoryPool {
             .device
             .create_query_pool(&info.query_count(SLAB_BLOCKS * BLOCK_QUERIES), None)
             .ok()?;
-        lock(&self.pools).push(pool);
-        free.extend((0..SLAB_BLOCKS).map(|index| PoolSlot {
+        lock(&self.query_pools).push(pool);
+        free_blocks.extend((0..SLAB_BLOCKS).map(|index| PoolSlot {
             mapped: Arc::clone(&mapped),
             offset: stride * u64::from(index),
             queries: Some((pool, index * BLOCK_QUERIES)),
@@ -80,136 +95,150 @@ impl MemoryPool {
         Some(())
     }
 
-    /// Room for lifted data.
-    pub unsafe fn room(self: &Arc<Self>, bytes: u64) -> Option<Lease> {
+    /// Leases memory for lifted data. Returns `None` if that would pass the limit, or if the allocation fails.
+    pub unsafe fn lease_data(self: &Arc<Self>, bytes: u64) -> Option<Lease> {
         let bytes = bytes.next_multiple_of(MARK_BYTES);
-        if self.held.load(Ordering::Relaxed) + bytes > self.limit {
+        if self.leased_bytes.load(Ordering::Relaxed) + bytes > self.limit {
             return None;
         }
-        let place = PoolSlot { mapped: self.map(bytes + MARK_BYTES)?.into(), offset: 0, queries: None };
-        self.held.fetch_add(bytes, Ordering::Relaxed);
-        Some(Lease { place, bytes, stock: Arc::clone(self) })
+        let slot = PoolSlot { mapped: self.map(bytes + MARK_BYTES)?.into(), offset: 0, queries: None };
+        self.leased_bytes.fetch_add(bytes, Ordering::Relaxed);
+        Some(Lease { slot, bytes, owner: Arc::clone(self) })
     }
 
-    /// Whether there is room to spare for data that may not be needed.
-    pub fn is_ample(&self) -> bool {
-        self.held.load(Ordering::Relaxed) < self.limit / 4
+    /// Whether there is room to spare for data that may turn out not to be wanted.
+    pub fn has_spare_room(&self) -> bool {
+        self.leased_bytes.load(Ordering::Relaxed) < self.limit / 4
     }
 
+    /// Creates and maps a buffer in coherent host-visible memory, which is also cached if possible.
     unsafe fn map(&self, bytes: u64) -> Option<MappedBuffer> {
-        use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Has};
         let device = &self.device;
         let info = vk::BufferCreateInfo::default()
             .size(bytes)
-            .usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+            .usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST);
         let buffer = device.create_buffer(&info, None).ok()?;
         let mut mapped =
             MappedBuffer { device: device.clone(), buffer, memory: vk::DeviceMemory::null(), address: 0 };
-        let needs = device.get_buffer_memory_requirements(buffer);
-        let find = |wanted: Has| {
+
+        let requirements = device.get_buffer_memory_requirements(buffer);
+        let find = |wanted: vk::MemoryPropertyFlags| {
             let mut types = (0..).zip(self.types.memory_types_as_slice());
             types.find(|(index, kind)| {
-                needs.memory_type_bits & (1 << index) != 0 && kind.property_flags.contains(wanted)
+                requirements.memory_type_bits & (1 << index) != 0 && kind.property_flags.contains(wanted)
             })
         };
-        let visible = Has::HOST_VISIBLE | Has::HOST_COHERENT;
-        let (index, _) = find(visible | Has::HOST_CACHED).or(find(visible))?;
+        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let (index, _) = find(visible | vk::MemoryPropertyFlags::HOST_CACHED).or(find(visible))?;
+
         let info = vk::MemoryAllocateInfo::default()
-            .allocation_size(needs.size)
+            .allocation_size(requirements.size)
             .memory_type_index(index);
         mapped.memory = device.allocate_memory(&info, None).ok()?;
         device.bind_buffer_memory(buffer, mapped.memory, 0).ok()?;
-        mapped.address =
-            device.map_memory(mapped.memory, 0, vk::WHOLE_SIZE, Default::default()).ok()? as usize;
+        mapped.address = device
+            .map_memory(mapped.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
+            .ok()? as usize;
         Some(mapped)
     }
 
-    /// Every lease must have come back.
+    /// Destroys the timestamp blocks and their query pools. Every lease must have been dropped.
     pub unsafe fn clear(&self) {
-        lock(&self.free).clear();
-        lock(&self.pools)
-            .drain(..)
-            .for_each(|pool| self.device.destroy_query_pool(pool, None));
+        lock(&self.free_blocks).clear();
+        for query_pool in lock(&self.query_pools).drain(..) {
+            self.device.destroy_query_pool(query_pool, None);
+        }
     }
 }
 
 impl Lease {
-    /// Its buffer, and where it starts there.
+    /// The lease's buffer, and its offset in that buffer.
     pub fn buffer(&self) -> (vk::Buffer, u64) {
-        (self.place.mapped.buffer, self.place.offset)
+        (self.slot.mapped.buffer, self.slot.offset)
     }
 
-    /// A block's pool, and its first query there.
+    /// A timestamp block's query pool, and its first query in that pool.
     pub fn queries(&self) -> (vk::QueryPool, u32) {
-        self.place.queries.unwrap_or_default()
+        self.slot.queries.unwrap_or_default()
     }
 
     fn start(&self) -> *mut u8 {
-        (self.place.mapped.address + self.place.offset as usize) as *mut u8
+        (self.slot.mapped.address + self.slot.offset as usize) as *mut u8
     }
 
-    /// The device must have finished with it.
+    /// The lease's bytes. The device must have finished writing them.
     pub unsafe fn contents(&self) -> &[u8] {
         std::slice::from_raw_parts(self.start(), self.bytes as usize)
     }
 
-    /// Zero until the device has passed [`Self::write_mark`].
+    /// The word after the lease's bytes, which the commands of [`Self::write_mark`] set.
     pub fn mark(&self) -> &AtomicU32 {
         // SAFETY: the word is aligned, and mapped for as long as the lease.
         unsafe { AtomicU32::from_ptr(self.start().add(self.bytes as usize).cast()) }
     }
 
-    /// Has the device set the mark, once the host can see all that it wrote before.
+    /// Records commands that set the mark to `value`, once all earlier transfers are visible to the host.
     pub unsafe fn write_mark(&self, commands: vk::CommandBuffer, value: u32) {
-        let device = &self.stock.device;
+        let device = &self.owner.device;
         let (buffer, offset) = self.buffer();
-        let show = || {
+        let make_visible = || {
             let stages = vk::PipelineStageFlags::TRANSFER;
             let access = vk::AccessFlags::TRANSFER_WRITE;
             let barrier = vk::MemoryBarrier::default()
                 .src_access_mask(access)
                 .dst_access_mask(access | vk::AccessFlags::HOST_READ);
             let after = stages | vk::PipelineStageFlags::HOST;
-            device.cmd_pipeline_barrier(commands, stages, after, Default::default(), &[barrier], &[], &[]);
+            device.cmd_pipeline_barrier(
+                commands,
+                stages,
+                after,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            );
         };
-        show();
+        make_visible();
         device.cmd_fill_buffer(commands, buffer, offset + self.bytes, 4, value);
-        show();
+        make_visible();
     }
 
-    /// Has the device copy it to a new lease, before something writes it again.
-    pub unsafe fn twin(&self, commands: vk::CommandBuffer) -> Option<Self> {
-        let stock = &self.stock;
-        let device = &self.stock.device;
-        let twin = if self.place.queries.is_some() { stock.block() } else { stock.room(self.bytes) }?;
-        let [(from, src_offset), (to, dst_offset)] = [self.buffer(), twin.buffer()];
+    /// Records a copy of the contents into a new lease, to save them before something overwrites them.
+    pub unsafe fn record_copy(&self, commands: vk::CommandBuffer) -> Option<Self> {
+        let device = &self.owner.device;
+        let is_timestamp_block = self.slot.queries.is_some();
+        let copy = if is_timestamp_block {
+            self.owner.lease_timestamps()?
+        } else {
+            self.owner.lease_data(self.bytes)?
+        };
+
+        let (source, src_offset) = self.buffer();
+        let (target, dst_offset) = copy.buffer();
+        let region = vk::BufferCopy { src_offset, dst_offset, size: self.bytes };
         barrier(device, commands, &[]);
-        device.cmd_copy_buffer(
-            commands,
-            from,
-            to,
-            &[vk::BufferCopy { src_offset, dst_offset, size: self.bytes }],
-        );
+        device.cmd_copy_buffer(commands, source, target, &[region]);
         barrier(device, commands, &[]);
-        Some(twin)
+        Some(copy)
     }
 }
 
-/// Makes every later command wait for every earlier one, and see what it wrote.
+/// Records a barrier that makes every later command wait for every earlier one, and see what it wrote.
 pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, images: &[vk::ImageMemoryBarrier]) {
     let all = vk::PipelineStageFlags::ALL_COMMANDS;
     let written = vk::AccessFlags::MEMORY_WRITE;
     let memory = vk::MemoryBarrier::default()
         .src_access_mask(written)
         .dst_access_mask(written | vk::AccessFlags::MEMORY_READ);
-    device.cmd_pipeline_barrier(commands, all, all, Default::default(), &[memory], &[], images);
+    device.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[memory], &[], images);
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        match self.place.queries {
-            Some(_) => lock(&self.stock.free).push(self.place.clone()),
-            None => _ = self.stock.held.fetch_sub(self.bytes, Ordering::Relaxed),
+        if self.slot.queries.is_some() {
+            lock(&self.owner.free_blocks).push(self.slot.clone());
+        } else {
+            self.owner.leased_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
         }
     }
 }

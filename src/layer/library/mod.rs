@@ -1,4 +1,9 @@
-//! The layer itself, which runs inside the captured program. `loader` has its entry points.
+//! The layer itself, which runs inside the captured program.
+//!
+//! - `loader` has the entry points, and `hooks` the Vulkan functions that the layer intercepts.
+//! - `state` holds a device's pipelines, resources and descriptors, and `tracker` follows its command buffers.
+//! - `recording` adds timestamps to a command buffer, and `snapshot` adds the copies that lift a dispatch.
+//! - `submissions` reads the results once the device has written them, and `link` passes them to the command.
 //!
 //! Every `unsafe fn` in here has one contract: its arguments are those of a valid Vulkan call that is under way.
 #![allow(unsafe_op_in_unsafe_fn, reason = "that contract is all that any block could say")]
@@ -8,20 +13,20 @@ mod bindings;
 mod chain;
 mod descriptors;
 mod device;
-mod flights;
-mod holds;
 mod hooks;
+mod keep_alive;
 mod link;
 mod loader;
 mod memory;
 mod objects;
 mod pipelines;
-mod receipts;
+mod properties;
+mod readback;
 mod recording;
 mod registry;
 mod resources;
 mod snapshot;
+mod state;
+mod submissions;
 mod support;
 mod tracker;
-mod traits;
-mod watch;

@@ -1,6 +1,8 @@
-//! One command buffer of the program's: the calls in it, and the commands that the layer adds to time them.
+//! Follows one of the program's command buffers: the calls in it, and the commands that the layer adds to time
+//! them.
 //!
-//! It carries its own resets and copies, so it can be submitted any number of times and needs nothing beside it.
+//! The command buffer resets its own queries and copies its own results into mapped memory. So it can be submitted
+//! any number of times, and needs no other command buffer beside it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,22 +12,26 @@ use ash::vk;
 use super::bindings::Bindings;
 use super::link;
 use super::memory::{BLOCK_QUERIES, Lease};
-use super::receipts::{Readback, ReadbackKind, TimedCall};
+use super::properties::QueueFamily;
+use super::readback::{Readback, ReadbackKind, TimedCall};
 use super::snapshot::{Launch, LiftCandidates, RecordingContext, Snapshot};
+use super::state::DeviceState;
 use super::support::lock;
-use super::traits::QueueFamily;
-use super::watch::DeviceState;
 use crate::layer::protocol::RowAssignment;
 
-/// Labels may be opened in one command buffer and closed in another, so only the innermost are kept.
+/// How many open debug labels are remembered. A label may be closed in another command buffer than the one that
+/// opened it, so without a limit the stack could grow for ever.
 const LABEL_DEPTH: usize = 64;
+const TIMESTAMP_STAGE: vk::PipelineStageFlags = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
 
+/// A number of consecutive calls of one row.
 #[derive(Clone, Copy)]
 pub struct CallCount {
     pub row: u32,
     pub count: u64,
 }
 
+/// A render pass that has begun and not yet ended.
 struct OpenRenderPass {
     label: Option<String>,
     is_timed: bool,
@@ -39,30 +45,45 @@ pub struct OpenLaunch {
     snapshot: Option<Snapshot>,
 }
 
+/// The query block that is being filled with timestamps.
+struct TimestampBlock {
+    lease: Lease,
+    /// The calls that have been timed so far. Each has used two queries.
+    calls: Vec<Option<TimedCall>>,
+}
+
+impl TimestampBlock {
+    fn used_queries(&self) -> u32 {
+        2 * self.calls.len() as u32
+    }
+}
+
+/// What has been recorded in one command buffer since it was last begun or reset.
 pub struct Recording {
     pub commands: vk::CommandBuffer,
     pub family: QueueFamily,
     is_primary: bool,
     pub usage: vk::CommandBufferUsageFlags,
-    /// In order, each with the index of the receipt that has its data.
+    /// The calls in order. A dispatch that has copies for lifting comes with their index in `readbacks`.
     pub calls: Vec<(CallCount, Option<usize>)>,
-    pub receipts: Vec<Readback>,
-    /// How many receipts come before the last mark.
+    pub readbacks: Vec<Readback>,
+    /// How many of the readbacks are filled before the last mark is set.
     pub marked: usize,
-    /// Its runs that have not been read hold this too.
+    /// A token that the recording shares with its unread submissions. Its count of references shows if there are any.
     pub identity: Arc<()>,
     pub bindings: Bindings,
-    pub lookout: LiftCandidates,
-    /// The block of timestamps that is being filled.
-    block: Option<(Lease, Vec<Option<TimedCall>>)>,
+    pub lift_candidates: LiftCandidates,
+    block: Option<TimestampBlock>,
+    /// The row of the pipeline at each bind point, if that has one.
     pipelines: HashMap<vk::PipelineBindPoint, Option<Arc<RowAssignment>>>,
+    /// The open debug labels, with the innermost last.
     labels: Vec<String>,
     pass: Option<OpenRenderPass>,
-    /// The draws in that pass, or in the one that it continues.
+    /// The draws in the open render pass, or in the one that a secondary command buffer continues.
     drawn: Vec<CallCount>,
-    /// No command may come between a suspended pass and its resumption.
+    /// Whether a render pass is suspended. No command may be added until it is resumed.
     is_suspended: bool,
-    /// Whether it resumes one that another command buffer suspended.
+    /// Whether the command buffer resumes a render pass that another one suspended.
     pub resumes: bool,
 }
 
@@ -72,13 +93,13 @@ impl Recording {
             commands,
             family,
             is_primary,
-            usage: Default::default(),
+            usage: vk::CommandBufferUsageFlags::empty(),
             calls: Vec::new(),
-            receipts: Vec::new(),
+            readbacks: Vec::new(),
             marked: 0,
             identity: Arc::default(),
             bindings: Bindings::default(),
-            lookout: LiftCandidates::default(),
+            lift_candidates: LiftCandidates::default(),
             block: None,
             pipelines: HashMap::new(),
             labels: Vec::new(),
@@ -89,6 +110,7 @@ impl Recording {
         }
     }
 
+    /// Forgets all that was recorded, when the command buffer is reset or begun again.
     pub fn restart(&mut self, usage: vk::CommandBufferUsageFlags) {
         *self = Self { usage, ..Self::new(self.commands, self.family, self.is_primary) };
     }
@@ -99,8 +121,10 @@ impl Recording {
 
     pub fn open_label(&mut self, label: String) {
         self.labels.drain(..self.labels.len().saturating_sub(LABEL_DEPTH));
-        // Some programs label a pass from its inside.
-        if let Some(pass) = self.pass.as_mut().filter(|_| self.drawn.is_empty()) {
+        // Some programs label a render pass from inside it, before its first draw.
+        if let Some(pass) = &mut self.pass
+            && self.drawn.is_empty()
+        {
             pass.label.get_or_insert_with(|| label.clone());
         }
         self.labels.push(label);
@@ -110,39 +134,45 @@ impl Recording {
         self.labels.pop();
     }
 
-    /// Before a dispatch, or before rays are traced.
-    pub unsafe fn begin_launch(&mut self, watch: &DeviceState, launch: Launch) -> Option<OpenLaunch> {
-        let row = self.pipelines.get(&launch.point()).cloned()??;
-        // Only a tile shader is dispatched inside a pass, where the layer's commands may not stand.
-        let is_free = self.pass.is_none();
-        let is_reusable =
-            self.is_shared() || !self.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let site = RecordingContext {
+    /// Adds the layer's commands before a dispatch or a tracing of rays. Returns `None` if the bound pipeline has
+    /// no row.
+    pub unsafe fn begin_launch(&mut self, state: &DeviceState, launch: Launch) -> Option<OpenLaunch> {
+        let row = self.pipelines.get(&launch.bind_point())?.clone()?;
+        // Only a tile shader is dispatched inside a render pass, where the layer's commands are not allowed.
+        if self.pass.is_some() {
+            return Some(OpenLaunch { row, is_timed: false, snapshot: None });
+        }
+
+        let is_one_time = self.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let context = RecordingContext {
             commands: self.commands,
             family: self.family,
             bindings: &self.bindings,
-            is_reusable,
+            is_reusable: self.is_simultaneous() || !is_one_time,
         };
-        let snapshot = is_free
-            .then(|| Snapshot::begin(watch, &site, &mut self.lookout, &row, launch))
-            .flatten();
-        Some(OpenLaunch { is_timed: is_free && self.start_clock(watch).is_some(), row, snapshot })
+        let snapshot = Snapshot::begin(state, &context, &mut self.lift_candidates, &row, launch);
+        let is_timed = self.start_clock(state);
+        Some(OpenLaunch { row, is_timed, snapshot })
     }
 
-    pub unsafe fn end_launch(
-        &mut self,
-        watch: &DeviceState,
-        OpenLaunch { row, is_timed, snapshot }: OpenLaunch,
-    ) {
-        let calls = CallCount { row: row.number, count: 1 };
+    /// Adds the layer's commands after a dispatch or a tracing of rays, and notes the call.
+    pub unsafe fn end_launch(&mut self, state: &DeviceState, launch: OpenLaunch) {
+        let OpenLaunch { row, is_timed, snapshot } = launch;
         if is_timed {
-            self.stop_clock(watch, Some(TimedCall { row: row.number, draws: 0 }));
+            self.stop_clock(state, Some(TimedCall { row: row.number, draws: 0 }));
         }
-        self.calls.push((calls, snapshot.is_some().then_some(self.receipts.len())));
-        self.receipts
-            .extend(snapshot.map(|snapshot| snapshot.end(watch, self.commands, row)));
+
+        let call = CallCount { row: row.number, count: 1 };
+        match snapshot {
+            Some(snapshot) => {
+                self.calls.push((call, Some(self.readbacks.len())));
+                self.readbacks.push(snapshot.end(state, self.commands, row));
+            }
+            None => self.calls.push((call, None)),
+        }
     }
 
+    /// Notes a draw with the bound graphics pipeline.
     pub fn draw(&mut self) {
         if let Some(Some(row)) = self.pipelines.get(&vk::PipelineBindPoint::GRAPHICS) {
             self.add_draws(CallCount { row: row.number, count: 1 });
@@ -156,26 +186,29 @@ impl Recording {
         }
     }
 
+    /// Starts timing a render pass, unless it is suspended or resumed. `handle` is null for dynamic rendering.
     pub unsafe fn begin_pass(
         &mut self,
-        watch: &DeviceState,
+        state: &DeviceState,
         handle: vk::RenderPass,
         flags: vk::RenderingFlags,
     ) {
-        let [will_suspend, resumes] =
-            [vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING].map(|flag| flags.contains(flag));
+        let will_suspend = flags.contains(vk::RenderingFlags::SUSPENDING);
+        let resumes = flags.contains(vk::RenderingFlags::RESUMING);
         if will_suspend && !resumes {
             link::warn("render passes that are suspended and resumed have no time");
-            self.close(watch);
+            self.close(state);
         }
         self.resumes |= resumes && !self.is_suspended;
-        let name = lock(&watch.pipelines).pass_names.get(&handle).cloned();
-        let is_timed = !will_suspend && !resumes && self.start_clock(watch).is_some();
+
+        let name = lock(&state.pipelines).pass_names.get(&handle).cloned();
+        let is_timed = !will_suspend && !resumes && self.start_clock(state);
         self.pass =
             Some(OpenRenderPass { label: name.or(self.labels.last().cloned()), is_timed, will_suspend });
     }
 
-    pub unsafe fn end_pass(&mut self, watch: &DeviceState) {
+    /// Notes the draws of the render pass that has just ended, and stops timing it.
+    pub unsafe fn end_pass(&mut self, state: &DeviceState) {
         let Some(OpenRenderPass { label, is_timed, will_suspend }) = self.pass.take() else { return };
         let drawn = std::mem::take(&mut self.drawn);
         self.calls.extend(drawn.iter().map(|&draws| (draws, None)));
@@ -183,113 +216,144 @@ impl Recording {
         if !is_timed {
             return;
         }
-        let row = watch.pass_row(label, drawn.iter().map(|draws| draws.row).collect());
-        self.calls.extend(row.map(|row| (CallCount { row, count: 1 }, None)));
+
+        let row = state.pass_row(label, drawn.iter().map(|draws| draws.row).collect());
+        if let Some(row) = row {
+            self.calls.push((CallCount { row, count: 1 }, None));
+        }
         let draws = drawn.iter().map(|draws| draws.count).sum();
-        self.stop_clock(watch, row.map(|row| TimedCall { row, draws }));
+        self.stop_clock(state, row.map(|row| TimedCall { row, draws }));
     }
 
-    /// Waits for all earlier work, so that none of it is in the time.
-    unsafe fn start_clock(&mut self, watch: &DeviceState) -> Option<()> {
+    /// Records a barrier and a call's first timestamp. The barrier keeps all earlier work out of the time.
+    ///
+    /// Returns false if the call cannot be timed.
+    unsafe fn start_clock(&mut self, state: &DeviceState) -> bool {
         if self.family.timestamp_bits == 0 {
             link::warn("a queue has no timestamps, so its calls have no time");
-            return None;
-        } else if self.block.is_none() {
-            self.block = Some((watch.stock.block()?, Vec::new()));
+            return false;
         }
-        // A reset costs by the query, and many command buffers use few. So each resets as many again as came before.
-        let (lease, spans) = self.block.as_ref()?;
-        let (pool, first) = lease.queries();
-        let used = 2 * spans.len() as u32;
+
+        if self.block.is_none() {
+            let lease = state.memory_pool.lease_timestamps();
+            self.block = lease.map(|lease| TimestampBlock { lease, calls: Vec::new() });
+        }
+
+        let Some(block) = &self.block else { return false };
+
+        // A reset costs time for each query, and many command buffers use only a few. So queries are reset in batches
+        // that double: 2, then 2, 4, 8 and so on.
+        let (pool, first) = block.lease.queries();
+        let used = block.used_queries();
         if used == 0 || used.is_power_of_two() {
-            watch.raw.cmd_reset_query_pool(self.commands, pool, first + used, used.max(2));
+            state.raw.cmd_reset_query_pool(self.commands, pool, first + used, used.max(2));
         }
+
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        watch
+        state
             .raw
-            .cmd_pipeline_barrier(self.commands, all, all, Default::default(), &[], &[], &[]);
-        self.write_timestamp(watch, 0)
+            .cmd_pipeline_barrier(self.commands, all, all, vk::DependencyFlags::empty(), &[], &[], &[]);
+        state
+            .raw
+            .cmd_write_timestamp(self.commands, TIMESTAMP_STAGE, pool, first + used);
+        true
     }
 
-    unsafe fn stop_clock(&mut self, watch: &DeviceState, timed: Option<TimedCall>) {
-        self.write_timestamp(watch, 1);
-        let Some((_, spans)) = &mut self.block else { return };
-        spans.push(timed);
-        if spans.len() == BLOCK_QUERIES as usize / 2 {
-            self.close_block(watch);
+    /// Records a call's second timestamp. `call` is `None` if the time is to be ignored.
+    unsafe fn stop_clock(&mut self, state: &DeviceState, call: Option<TimedCall>) {
+        let Some(block) = &mut self.block else { return };
+        let (pool, first) = block.lease.queries();
+        state
+            .raw
+            .cmd_write_timestamp(self.commands, TIMESTAMP_STAGE, pool, first + block.used_queries() + 1);
+        block.calls.push(call);
+        if block.used_queries() == BLOCK_QUERIES {
+            self.close_block(state);
         }
     }
 
-    unsafe fn write_timestamp(&self, watch: &DeviceState, end: u32) -> Option<()> {
-        let (lease, spans) = self.block.as_ref()?;
-        let (pool, first) = lease.queries();
-        let query = first + 2 * spans.len() as u32 + end;
-        watch
-            .raw
-            .cmd_write_timestamp(self.commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, query);
-        Some(())
-    }
-
-    unsafe fn close_block(&mut self, watch: &DeviceState) {
-        let Some((lease, spans)) = self.block.take() else { return };
-        let (pool, first) = lease.queries();
-        let (buffer, offset) = lease.buffer();
-        let count = 2 * spans.len() as u32;
+    /// Records a copy of the current block's timestamps into its mapped memory, which becomes a readback.
+    unsafe fn close_block(&mut self, state: &DeviceState) {
+        let Some(block) = self.block.take() else { return };
+        let (pool, first) = block.lease.queries();
+        let (buffer, offset) = block.lease.buffer();
+        let count = block.used_queries();
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-        // Whatever last used this memory ended in a barrier.
-        watch
+        // No barrier is needed first, since whatever last used this memory ended in one.
+        state
             .raw
             .cmd_copy_query_pool_results(self.commands, pool, first, count, buffer, offset, 8, flags);
-        self.receipts
-            .push(Readback { lease: lease.into(), holds: ReadbackKind::Times(spans.into()) });
+        self.readbacks
+            .push(Readback { lease: block.lease.into(), kind: ReadbackKind::Times(block.calls.into()) });
     }
 
-    /// Has the device fill every receipt so far. In a primary command buffer, it then marks the last.
-    pub unsafe fn close(&mut self, watch: &DeviceState) {
+    /// Records the commands that fill every readback so far. A primary command buffer then sets the last one's
+    /// mark.
+    pub unsafe fn close(&mut self, state: &DeviceState) {
         if self.is_suspended {
             return;
         }
-        self.close_block(watch);
-        if let Some(last) = self.receipts[self.marked..].last().filter(|_| self.is_primary) {
+        self.close_block(state);
+        if self.is_primary
+            && let Some(last) = self.readbacks[self.marked..].last()
+        {
             last.lease.write_mark(self.commands, 1);
-            self.marked = self.receipts.len();
+            self.marked = self.readbacks.len();
         }
     }
 
-    /// Takes on what a secondary command buffer holds, which has just been executed.
-    pub unsafe fn absorb(&mut self, secondary: &mut Self) {
-        secondary.drawn.iter().for_each(|&draws| self.add_draws(draws));
-        self.lookout.absorb(&mut secondary.lookout);
+    /// Takes over the draws, calls and readbacks of a secondary command buffer that has just been executed.
+    pub unsafe fn after_secondary(&mut self, secondary: &mut Self) {
+        for &draws in &secondary.drawn {
+            self.add_draws(draws);
+        }
+        self.lift_candidates.take_from(&mut secondary.lift_candidates);
         self.resumes |= secondary.resumes && !self.is_suspended;
         if !secondary.calls.is_empty() {
             self.is_suspended = secondary.is_suspended;
         }
-        let is_shared = secondary.is_shared();
-        let first = self.receipts.len();
-        let own = |receipt: &Readback| match is_shared {
-            true => Some(Readback {
-                lease: receipt.lease.twin(self.commands)?.into(),
-                holds: receipt.holds.clone(),
-            }),
-            false => Some(receipt.clone()),
-        };
-        let receipts: Option<Vec<_>> =
-            if self.is_suspended { None } else { secondary.receipts.iter().map(own).collect() };
-        let moved = |data: Option<usize>| data.filter(|_| receipts.is_some()).map(|index| first + index);
-        self.calls
-            .extend(secondary.calls.iter().map(|&(calls, data)| (calls, moved(data))));
-        self.receipts.extend(receipts.into_iter().flatten());
+
+        match self.readbacks_of_secondary(secondary) {
+            Some(readbacks) => {
+                let first = self.readbacks.len();
+                for &(calls, index) in &secondary.calls {
+                    self.calls.push((calls, index.map(|index| first + index)));
+                }
+                self.readbacks.extend(readbacks);
+            }
+            None => self.calls.extend(secondary.calls.iter().map(|&(calls, _)| (calls, None))),
+        }
     }
 
-    /// Whether it may run again before its receipts have been read.
-    pub fn is_shared(&self) -> bool {
+    /// The readbacks that hold a secondary command buffer's results for this execution, or `None` if they are lost.
+    ///
+    /// If the secondary may run again before they are read, this records copies of them.
+    unsafe fn readbacks_of_secondary(&self, secondary: &Self) -> Option<Vec<Readback>> {
+        if self.is_suspended {
+            return None;
+        }
+        if !secondary.is_simultaneous() {
+            return Some(secondary.readbacks.clone());
+        }
+        let mut copies = Vec::new();
+        for readback in &secondary.readbacks {
+            let lease = readback.lease.record_copy(self.commands)?.into();
+            copies.push(Readback { lease, kind: readback.kind.clone() });
+        }
+        Some(copies)
+    }
+
+    /// Whether the command buffer is for simultaneous use, and so may run again before its readbacks have been
+    /// read.
+    pub fn is_simultaneous(&self) -> bool {
         self.usage.contains(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
     }
 
-    /// Before secondary command buffers, which may suspend a pass and so leave no room for the layer's commands.
-    pub unsafe fn make_way(&mut self, watch: &DeviceState, secondary: &Self) {
+    /// Closes the readbacks so far if a secondary command buffer is about to suspend a render pass, after which the
+    /// layer could add no commands.
+    pub unsafe fn before_secondary(&mut self, state: &DeviceState, secondary: &Self) {
         if secondary.is_suspended && self.pass.is_none() {
-            self.close(watch);
+            self.close(state);
         }
     }
 }

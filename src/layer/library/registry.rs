@@ -8,7 +8,10 @@ use ash::vk::Handle;
 use super::abi::LayerInstance;
 use super::device::LayerDevice;
 
-/// By the loader's table, to which every handle that belongs to one of them points.
+/// A map whose key is the address of the loader's dispatch table.
+///
+/// Every dispatchable handle starts with a pointer to that table. A device shares its table with its queues and
+/// command buffers, and an instance with its physical devices, so any of those handles finds the same entry.
 pub struct DispatchMap<T>(RwLock<BTreeMap<usize, Arc<T>>>);
 
 pub static INSTANCES: DispatchMap<LayerInstance> = DispatchMap(RwLock::new(BTreeMap::new()));
@@ -20,30 +23,30 @@ impl<T> DispatchMap<T> {
     }
 
     unsafe fn get(&self, handle: impl Handle) -> Option<Arc<T>> {
-        self.0
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&Self::key(handle)?)
-            .cloned()
+        let entries = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        entries.get(&Self::key(handle)?).cloned()
     }
 
-    /// Returns the one that it had.
-    pub unsafe fn set(&self, handle: impl Handle, value: Option<T>) -> Option<Arc<T>> {
-        let key = Self::key(handle)?;
-        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        match value {
-            Some(value) => all.insert(key, value.into()),
-            None => all.remove(&key),
+    pub unsafe fn insert(&self, handle: impl Handle, value: T) {
+        if let Some(key) = Self::key(handle) {
+            let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            entries.insert(key, value.into());
         }
+    }
+
+    pub unsafe fn remove(&self, handle: impl Handle) -> Option<Arc<T>> {
+        let key = Self::key(handle)?;
+        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        entries.remove(&key)
     }
 }
 
-/// That of an instance or a physical device.
+/// Finds the instance of a `VkInstance` or a `VkPhysicalDevice`.
 pub unsafe fn instance(handle: impl Handle) -> Option<Arc<LayerInstance>> {
     INSTANCES.get(handle)
 }
 
-/// That of a device, a queue or a command buffer.
+/// Finds the device of a `VkDevice`, a `VkQueue` or a `VkCommandBuffer`.
 pub unsafe fn device(handle: impl Handle) -> Option<Arc<LayerDevice>> {
     DEVICES.get(handle)
 }

@@ -1,4 +1,4 @@
-//! Buffers, images and samplers, as far as lifting needs them. Each is made so that it can be copied from.
+//! Follows the buffers, images and samplers of a device, as far as lifting needs them.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -6,49 +6,56 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 
 use super::chain::{self, ChainCopy};
-use super::holds::{HeldHandle, HeldObjects, KeepAlive};
+use super::keep_alive::{HeldHandle, HeldObjects, KeepAlive};
 use crate::layer::protocol::{BufferSpan, ImageViewDescription, SamplerDescription};
+use crate::layer::refusal::{LayerRefusal, LiftObstacle};
 
-/// Why something cannot be lifted, as it would follow the name of a binding.
-pub type LiftObstacle = &'static str;
-
-const UNKNOWN: LiftObstacle =
-    "is null, or something that the program did not create itself, such as a swapchain's image";
-
+/// The resources that the program has created on one device. A view or a sampler that cannot be lifted has the
+/// reason in place of its description.
 #[derive(Default)]
 pub struct TrackedResources {
     buffers: HashMap<vk::Buffer, TrackedBuffer>,
-    /// The buffers that are bound to each allocation.
+    /// The buffers that are bound to each allocation, by its raw handle.
     bound: HashMap<u64, HashSet<vk::Buffer>>,
     held: HeldObjects,
-    /// Each one's buffer, offset, range and format.
-    pub texels: HashMap<vk::BufferView, (vk::Buffer, u64, u64, vk::Format)>,
+    pub texel_views: HashMap<vk::BufferView, TexelView>,
     pub images: HashMap<vk::Image, TrackedImage>,
     pub views: HashMap<vk::ImageView, Result<ImageViewDescription, LiftObstacle>>,
     pub samplers: HashMap<vk::Sampler, Result<SamplerDescription, LiftObstacle>>,
 }
 
+/// A `VkBufferView`.
+pub struct TexelView {
+    pub buffer: vk::Buffer,
+    pub offset: u64,
+    pub range: u64,
+    pub format: vk::Format,
+}
+
 pub struct TrackedBuffer {
     whole: BufferSpan,
     can_be_copied: bool,
-    /// Whether its bytes last for as long as it and its allocation do.
+    /// Whether keeping the buffer and its allocation alive keeps its bytes. That is not so for a sparse buffer, or
+    /// for memory that was imported from the host.
     can_be_held: bool,
+    /// Its device address, once the program has asked for that.
     address: Option<u64>,
 }
 
 pub struct TrackedImage {
-    /// As it was created. Its pointers are stale.
+    /// The create info that the driver was given. Its pointers are stale.
     info: vk::ImageCreateInfo<'static>,
-    /// As the program asked for it.
+    /// The usage that the program asked for, before the layer added to it.
     usage: vk::ImageUsageFlags,
 }
 
-// SAFETY: nothing follows those pointers.
+// SAFETY: nothing follows the pointers in `info`.
 unsafe impl Send for TrackedImage {}
 
+/// The struct that gives a buffer's usage in 64 bits, and overrides the `usage` field.
 type WideUsage = vk::BufferUsageFlags2CreateInfoKHR<'static>;
 
-/// Its description, with leave to copy from it. The result points into `copies`.
+/// Adds `TRANSFER_SRC` to a buffer's usage, so that the layer can copy from it. The result may point into `copies`.
 pub unsafe fn copyable_buffer<'a>(
     mut info: vk::BufferCreateInfo<'a>,
     copies: &mut ChainCopy,
@@ -68,7 +75,8 @@ impl TrackedResources {
         let usage = chain::find::<WideUsage>(info.p_next)
             .map_or(info.usage.as_raw().into(), |wide| wide.usage.as_raw());
         let can_be_copied = usage & vk::BufferUsageFlags2KHR::TRANSFER_SRC.as_raw() != 0;
-        // A sparse buffer is never bound, and so stands for its own memory.
+
+        // A sparse buffer is never bound to an allocation. Until a buffer is bound, its inverted handle stands in.
         let whole = BufferSpan {
             buffer: handle.as_raw(),
             offset: 0,
@@ -76,19 +84,16 @@ impl TrackedResources {
             memory: !handle.as_raw(),
             memory_offset: 0,
         };
-        use vk::ExternalMemoryHandleTypeFlags as Origin;
-        let is_the_hosts =
-            chain::find::<vk::ExternalMemoryBufferCreateInfo>(info.p_next).is_some_and(|external| {
-                external
-                    .handle_types
-                    .intersects(Origin::HOST_ALLOCATION_EXT | Origin::HOST_MAPPED_FOREIGN_MEMORY_EXT)
-            });
-        let can_be_held = !is_the_hosts && !info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
+        let host_types = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT
+            | vk::ExternalMemoryHandleTypeFlags::HOST_MAPPED_FOREIGN_MEMORY_EXT;
+        let external = chain::find::<vk::ExternalMemoryBufferCreateInfo>(info.p_next);
+        let is_host_memory = external.is_some_and(|external| external.handle_types.intersects(host_types));
+        let can_be_held = !is_host_memory && !info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
         self.buffers
             .insert(handle, TrackedBuffer { whole, can_be_copied, can_be_held, address: None });
     }
 
-    /// Returns its hold, if a copy may still read it.
+    /// Forgets a buffer that the program is destroying. Returns its [`KeepAlive`] if a copy may still read it.
     pub fn remove_buffer(&mut self, handle: vk::Buffer) -> Option<Arc<KeepAlive>> {
         let buffer = self.buffers.remove(&handle)?;
         if let Some(neighbours) = self.bound.get_mut(&buffer.whole.memory) {
@@ -97,7 +102,9 @@ impl TrackedResources {
         self.held.remove(HeldHandle::Buffer(handle.as_raw()))
     }
 
-    /// The same for an allocation, whose buffers may outlive it.
+    /// Forgets an allocation that the program is freeing. Returns its [`KeepAlive`] if a copy may still read it.
+    ///
+    /// The allocation's buffers may outlive it, but cannot be copied any more.
     pub fn remove_memory(&mut self, memory: vk::DeviceMemory) -> Option<Arc<KeepAlive>> {
         for handle in self.bound.remove(&memory.as_raw())? {
             self.buffers.entry(handle).and_modify(|buffer| buffer.can_be_copied = false);
@@ -105,20 +112,21 @@ impl TrackedResources {
         self.held.remove(HeldHandle::Memory(memory.as_raw()))
     }
 
-    pub fn hold(&mut self, span: &BufferSpan) -> Result<[Arc<KeepAlive>; 2], LiftObstacle> {
+    /// Keeps a span's buffer and allocation alive for as long as the results live.
+    pub fn hold(&mut self, span: &BufferSpan) -> Result<[Arc<KeepAlive>; 2], LayerRefusal> {
         let buffer = self.buffers.get(&vk::Buffer::from_raw(span.buffer));
         if !buffer.is_some_and(|buffer| buffer.can_be_copied && buffer.can_be_held) {
-            return Err(
-                "the program may take away the memory of a buffer that its shader does not have to use",
-            );
+            return Err(LayerRefusal::MemoryCannotBeKept);
         }
-        Ok([HeldHandle::Buffer(span.buffer), HeldHandle::Memory(span.memory)]
-            .map(|object| self.held.hold(object)))
+        let buffer = self.held.hold(HeldHandle::Buffer(span.buffer));
+        let memory = self.held.hold(HeldHandle::Memory(span.memory));
+        Ok([buffer, memory])
     }
 
     pub fn bind_memory(&mut self, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) {
         if let Some(TrackedBuffer { whole, .. }) = self.buffers.get_mut(&buffer) {
-            (whole.memory, whole.memory_offset) = (memory.as_raw(), offset);
+            whole.memory = memory.as_raw();
+            whole.memory_offset = offset;
             self.bound.entry(memory.as_raw()).or_default().insert(buffer);
         }
     }
@@ -127,34 +135,43 @@ impl TrackedResources {
         self.buffers.entry(buffer).and_modify(|buffer| buffer.address = Some(address));
     }
 
+    /// Every buffer that can be copied and whose device address is known, with that address.
     pub fn addressed(&self) -> Vec<(u64, BufferSpan)> {
         let copyable = self.buffers.values().filter(|buffer| buffer.can_be_copied);
         copyable.filter_map(|buffer| Some((buffer.address?, buffer.whole))).collect()
     }
 
+    /// Describes a range of a buffer. The range is cut off at the buffer's end, so it may be `VK_WHOLE_SIZE`.
     pub fn span(&self, buffer: vk::Buffer, offset: u64, range: u64) -> Result<BufferSpan, LiftObstacle> {
-        let TrackedBuffer { whole, can_be_copied, .. } = self.buffers.get(&buffer).ok_or(UNKNOWN)?;
+        let TrackedBuffer { whole, can_be_copied, .. } =
+            self.buffers.get(&buffer).ok_or(LiftObstacle::UnknownHandle)?;
         let bytes = range.min(whole.bytes.saturating_sub(offset));
-        let span = BufferSpan { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole };
-        (*can_be_copied && bytes > 0)
-            .then_some(span)
-            .ok_or("is a buffer that cannot be copied from")
+        if !can_be_copied || bytes == 0 {
+            return Err(LiftObstacle::UncopyableBuffer);
+        }
+        Ok(BufferSpan { offset, bytes, memory_offset: whole.memory_offset + offset, ..*whole })
     }
 
+    /// Describes the `range` bytes at a device address.
     pub fn span_at(&self, address: u64, range: u64) -> Result<BufferSpan, LiftObstacle> {
-        let within = |(start, whole): (u64, BufferSpan)| {
-            let offset = address.checked_sub(start).filter(|offset| offset + range <= whole.bytes)?;
-            Some((vk::Buffer::from_raw(whole.buffer), offset))
-        };
-        let (buffer, offset) = self.addressed().into_iter().find_map(within).ok_or(UNKNOWN)?;
-        self.span(buffer, offset, range)
+        for (start, whole) in self.addressed() {
+            if let Some(offset) = address.checked_sub(start)
+                && offset + range <= whole.bytes
+            {
+                return self.span(vk::Buffer::from_raw(whole.buffer), offset, range);
+            }
+        }
+        Err(LiftObstacle::UnknownHandle)
     }
 
+    /// The range and the `VkFormat` of a buffer view.
     pub fn texels(&self, view: vk::BufferView) -> Result<(BufferSpan, i32), LiftObstacle> {
-        let &(buffer, offset, range, format) = self.texels.get(&view).ok_or(UNKNOWN)?;
+        let &TexelView { buffer, offset, range, format } =
+            self.texel_views.get(&view).ok_or(LiftObstacle::UnknownHandle)?;
         Ok((self.span(buffer, offset, range)?, format.as_raw()))
     }
 
+    /// Notes a new image. `info` is what the driver was given, and `usage` is what the program asked for.
     pub unsafe fn add_image(
         &mut self,
         handle: vk::Image,
@@ -166,7 +183,7 @@ impl TrackedResources {
     }
 
     /// The usage that the program gave an image, if the layer has added to it.
-    pub fn own_usage(&self, image: vk::Image) -> Option<vk::ImageUsageFlags> {
+    pub fn original_usage(&self, image: vk::Image) -> Option<vk::ImageUsageFlags> {
         self.images
             .get(&image)
             .filter(|image| image.usage != image.info.usage)
@@ -174,24 +191,21 @@ impl TrackedResources {
     }
 
     pub unsafe fn add_view(&mut self, handle: vk::ImageView, info: &vk::ImageViewCreateInfo) {
-        self.views.insert(
-            handle,
-            self.images
-                .get(&info.image)
-                .ok_or(UNKNOWN)
-                .and_then(|image| view(&image.info, info)),
-        );
+        let description = match self.images.get(&info.image) {
+            Some(image) => describe_view(&image.info, info),
+            None => Err(LiftObstacle::UnknownHandle),
+        };
+        self.views.insert(handle, description);
     }
 
+    /// Describes an image view that is bound in this layout.
     pub fn view(
         &self,
         handle: vk::ImageView,
         layout: vk::ImageLayout,
     ) -> Result<ImageViewDescription, LiftObstacle> {
-        Ok(ImageViewDescription {
-            layout: layout.as_raw(),
-            ..self.views.get(&handle).ok_or(UNKNOWN)?.clone()?
-        })
+        let view = self.views.get(&handle).ok_or(LiftObstacle::UnknownHandle)?.clone()?;
+        Ok(ImageViewDescription { layout: layout.as_raw(), ..view })
     }
 
     pub unsafe fn add_sampler(&mut self, handle: vk::Sampler, info: &vk::SamplerCreateInfo) {
@@ -210,7 +224,7 @@ impl TrackedResources {
             counts_texels: info.unnormalized_coordinates == vk::TRUE,
         };
         let sampler = if chain::find::<vk::SamplerYcbcrConversionInfo>(info.p_next).is_some() {
-            Err("is a sampler that converts YCbCr, which a bench file cannot declare")
+            Err(LiftObstacle::YcbcrSampler)
         } else {
             Ok(sampler)
         };
@@ -218,7 +232,7 @@ impl TrackedResources {
     }
 
     pub fn sampler(&self, handle: vk::Sampler) -> Result<SamplerDescription, LiftObstacle> {
-        self.samplers.get(&handle).ok_or(UNKNOWN)?.clone()
+        self.samplers.get(&handle).ok_or(LiftObstacle::UnknownHandle)?.clone()
     }
 }
 
@@ -228,39 +242,36 @@ unsafe fn check_extensions(info: &vk::ImageViewCreateInfo) -> Result<(), LiftObs
         match (*link).s_type {
             vk::StructureType::IMAGE_VIEW_USAGE_CREATE_INFO => {}
             vk::StructureType::IMAGE_VIEW_SLICED_CREATE_INFO_EXT => {
-                return Err("is a sliced view of a 3D image, which a bench file cannot declare");
+                return Err(LiftObstacle::SlicedView);
             }
-            _ => return Err("is a view with a struct in its pNext that a bench file cannot declare"),
+            _ => return Err(LiftObstacle::ExtendedView),
         }
     }
     Ok(())
 }
 
-unsafe fn view(
+/// Describes a view of an image, or says why a bench file cannot declare it. The layout is filled in when it is
+/// bound.
+unsafe fn describe_view(
     image: &vk::ImageCreateInfo,
     info: &vk::ImageViewCreateInfo,
 ) -> Result<ImageViewDescription, LiftObstacle> {
     check_extensions(info)?;
-    use vk::{ComponentSwizzle as Swizzle, ImageAspectFlags as Aspect};
     let range = info.subresource_range;
-    let vk::ComponentMapping { r, g, b, a } = info.components;
-    let mut channels = [r, g, b, a].into_iter().zip([Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A]);
+    let is_slice = image.image_type == vk::ImageType::TYPE_3D && info.view_type != vk::ImageViewType::TYPE_3D;
     if image.samples != vk::SampleCountFlags::TYPE_1 {
-        return Err("is multisampled, which no image of a bench file is");
+        return Err(LiftObstacle::Multisampled);
     } else if !image.usage.contains(vk::ImageUsageFlags::TRANSFER_SRC) {
-        return Err("is an image that is shared with another program, or otherwise cannot be copied from");
-    } else if !channels.all(|(given, own)| given == own || given == Swizzle::IDENTITY) {
-        return Err("swizzles its channels, which a bench file cannot declare");
-    } else if ![Aspect::COLOR, Aspect::DEPTH].contains(&range.aspect_mask) {
-        return Err("is a stencil or a plane, which a bench file cannot declare");
-    } else if image.image_type == vk::ImageType::TYPE_3D && info.view_type != vk::ImageViewType::TYPE_3D
-        || image.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE)
-    {
-        return Err(
-            "is a slice of a 3D image or the blocks of a compressed one, which a bench file cannot declare",
-        );
+        return Err(LiftObstacle::UncopyableImage);
+    } else if !is_identity(info.components) {
+        return Err(LiftObstacle::Swizzled);
+    } else if ![vk::ImageAspectFlags::COLOR, vk::ImageAspectFlags::DEPTH].contains(&range.aspect_mask) {
+        return Err(LiftObstacle::StencilOrPlane);
+    } else if is_slice || image.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE) {
+        return Err(LiftObstacle::SliceOrBlockView);
     }
-    // The greatest count stands for all that remain.
+
+    // A count may be `u32::MAX`, which stands for all the remaining levels or layers.
     let part = |first: u32, count: u32, all: u32| first..first.saturating_add(count).min(all);
     Ok(ImageViewDescription {
         image: info.image.as_raw(),
@@ -273,4 +284,13 @@ unsafe fn view(
         layers: part(range.base_array_layer, range.layer_count, image.array_layers),
         is_concurrent: image.sharing_mode == vk::SharingMode::CONCURRENT,
     })
+}
+
+/// Whether a view leaves every channel where it is.
+fn is_identity(mapping: vk::ComponentMapping) -> bool {
+    let keeps = |swizzle, channel| swizzle == channel || swizzle == vk::ComponentSwizzle::IDENTITY;
+    keeps(mapping.r, vk::ComponentSwizzle::R)
+        && keeps(mapping.g, vk::ComponentSwizzle::G)
+        && keeps(mapping.b, vk::ComponentSwizzle::B)
+        && keeps(mapping.a, vk::ComponentSwizzle::A)
 }

@@ -1,14 +1,17 @@
-//! What every part of the layer uses: the line that no panic crosses, and readers of the program's pointers.
+//! Helpers for every part of the layer: a guard that keeps panics from the program, and readers of raw pointers.
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Set by a panic. What the layer knows may then be wrong, so it only passes calls on.
+/// Set after a panic. The layer's records may then be wrong, so from then on it only passes calls on.
 static BROKEN: AtomicBool = AtomicBool::new(false);
 
-/// Does the layer's own part of a call. The program's part is never inside it.
+/// Runs the layer's own part of a call, and catches any panic in it. After a panic, it runs nothing and returns
+/// `None`.
+///
+/// The call to the next layer must never be inside `work`, since the program needs that call even then.
 pub fn guard<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
     guard_with(&BROKEN, work)
 }
@@ -23,11 +26,12 @@ fn guard_with<T>(broken: &AtomicBool, work: impl FnOnce() -> Option<T>) -> Optio
     })
 }
 
+/// Locks a mutex, even if a panic has poisoned it.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Vulkan lets the pointer be anything when the count is 0.
+/// Makes a slice from a pointer and a count. Vulkan lets the pointer be anything when the count is 0.
 pub unsafe fn slice<'a, T>(pointer: *const T, count: impl TryInto<usize>) -> &'a [T] {
     match count.try_into() {
         Ok(count @ 1..) if !pointer.is_null() => std::slice::from_raw_parts(pointer, count),
@@ -35,8 +39,12 @@ pub unsafe fn slice<'a, T>(pointer: *const T, count: impl TryInto<usize>) -> &'a
     }
 }
 
+/// Copies a C string, unless the pointer is null.
 pub unsafe fn text(pointer: *const c_char) -> Option<String> {
-    (!pointer.is_null()).then(|| CStr::from_ptr(pointer).to_string_lossy().into_owned())
+    if pointer.is_null() {
+        return None;
+    }
+    Some(CStr::from_ptr(pointer).to_string_lossy().into_owned())
 }
 
 #[cfg(test)]

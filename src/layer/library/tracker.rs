@@ -1,4 +1,4 @@
-//! Follows a device's command buffers, from their pools to the queues.
+//! Follows a device's command buffers, from their allocation to their submission.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::c_void;
@@ -6,20 +6,21 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
-use super::flights::{ResultsBackup, Submissions};
+use super::properties::QueueFamily;
 use super::recording::Recording;
+use super::state::DeviceState;
+use super::submissions::{ResultsBackup, Submissions};
 use super::support::{guard, lock, slice};
-use super::traits::QueueFamily;
-use super::watch::DeviceState;
 use super::{chain, link};
 
+/// A captured device's state, with its command buffers and the submissions whose results are still unread.
 pub struct CommandTracker {
-    pub watch: DeviceState,
+    pub state: DeviceState,
     families: Vec<QueueFamily>,
-    /// Those whose command buffers can run shaders and take the layer's commands.
+    /// The pools whose command buffers can run shaders and may take the layer's commands.
     pools: Mutex<HashMap<vk::CommandPool, CommandPool>>,
     recordings: Mutex<HashMap<vk::CommandBuffer, Arc<Mutex<Recording>>>>,
-    flights: Mutex<Submissions>,
+    submissions: Mutex<Submissions>,
 }
 
 struct CommandPool {
@@ -29,11 +30,14 @@ struct CommandPool {
 
 /// `VkSubmitInfo` or `VkSubmitInfo2`.
 pub trait SubmitBatch: Copy {
+    /// How the batch lists a command buffer.
     type Item: Copy;
 
     fn item(commands: vk::CommandBuffer) -> Self::Item;
     fn commands(item: Self::Item) -> vk::CommandBuffer;
-    fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32);
+    fn chain(&self) -> *const c_void;
+    /// The pointer and the count of the batch's list of command buffers.
+    fn list_mut(&mut self) -> (&mut *const Self::Item, &mut u32);
 }
 
 impl SubmitBatch for vk::SubmitInfo<'_> {
@@ -47,8 +51,12 @@ impl SubmitBatch for vk::SubmitInfo<'_> {
         item
     }
 
-    fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32) {
-        (self.p_next, &mut self.p_command_buffers, &mut self.command_buffer_count)
+    fn chain(&self) -> *const c_void {
+        self.p_next
+    }
+
+    fn list_mut(&mut self) -> (&mut *const Self::Item, &mut u32) {
+        (&mut self.p_command_buffers, &mut self.command_buffer_count)
     }
 }
 
@@ -63,19 +71,23 @@ impl<'a> SubmitBatch for vk::SubmitInfo2<'a> {
         item.command_buffer
     }
 
-    fn parts(&mut self) -> (*const c_void, &mut *const Self::Item, &mut u32) {
-        (self.p_next, &mut self.p_command_buffer_infos, &mut self.command_buffer_info_count)
+    fn chain(&self) -> *const c_void {
+        self.p_next
+    }
+
+    fn list_mut(&mut self) -> (&mut *const Self::Item, &mut u32) {
+        (&mut self.p_command_buffer_infos, &mut self.command_buffer_info_count)
     }
 }
 
 impl CommandTracker {
-    pub fn new(watch: DeviceState, families: Vec<QueueFamily>) -> Self {
+    pub fn new(state: DeviceState, families: Vec<QueueFamily>) -> Self {
         Self {
-            watch,
+            state,
             families,
-            pools: Default::default(),
-            recordings: Default::default(),
-            flights: Default::default(),
+            pools: Mutex::default(),
+            recordings: Mutex::default(),
+            submissions: Mutex::default(),
         }
     }
 
@@ -83,7 +95,8 @@ impl CommandTracker {
         lock(&self.recordings).get(&commands).cloned()
     }
 
-    /// Does something with a command buffer that the layer follows.
+    /// Runs `work` on a command buffer's recording. Returns `None` if the layer does not follow that command
+    /// buffer.
     pub fn record<T>(
         &self,
         commands: vk::CommandBuffer,
@@ -97,14 +110,18 @@ impl CommandTracker {
         if info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED) {
             link::warn("protected command buffers were left out, since nothing may time them");
         } else if family.runs_shaders {
-            lock(&self.pools).insert(pool, CommandPool { family, buffers: Default::default() });
+            lock(&self.pools).insert(pool, CommandPool { family, buffers: HashSet::new() });
         }
     }
 
-    pub unsafe fn add_buffers(&self, info: &vk::CommandBufferAllocateInfo, made: *const vk::CommandBuffer) {
+    pub unsafe fn add_buffers(
+        &self,
+        info: &vk::CommandBufferAllocateInfo,
+        created: *const vk::CommandBuffer,
+    ) {
         let mut pools = lock(&self.pools);
         let Some(pool) = pools.get_mut(&info.command_pool) else { return };
-        for &commands in slice(made, info.command_buffer_count) {
+        for &commands in slice(created, info.command_buffer_count) {
             let recording =
                 Recording::new(commands, pool.family, info.level == vk::CommandBufferLevel::PRIMARY);
             pool.buffers.insert(commands);
@@ -115,26 +132,30 @@ impl CommandTracker {
     pub fn free_buffers(&self, pool: vk::CommandPool, buffers: &[vk::CommandBuffer]) {
         let mut pools = lock(&self.pools);
         let Some(pool) = pools.get_mut(&pool) else { return };
-        buffers
-            .iter()
-            .filter(|commands| pool.buffers.remove(commands))
-            .for_each(|commands| {
+        for commands in buffers {
+            if pool.buffers.remove(commands) {
                 lock(&self.recordings).remove(commands);
-            });
+            }
+        }
     }
 
     pub fn reset_pool(&self, pool: vk::CommandPool) {
-        for &commands in lock(&self.pools).get(&pool).into_iter().flat_map(|pool| &pool.buffers) {
-            self.record(commands, |recording| recording.restart(Default::default()));
+        let pools = lock(&self.pools);
+        let Some(pool) = pools.get(&pool) else { return };
+        for &commands in &pool.buffers {
+            self.record(commands, |recording| recording.restart(vk::CommandBufferUsageFlags::empty()));
         }
     }
 
     pub fn remove_pool(&self, pool: vk::CommandPool) {
-        for commands in lock(&self.pools).remove(&pool).into_iter().flat_map(|pool| pool.buffers) {
+        let mut pools = lock(&self.pools);
+        let Some(pool) = pools.remove(&pool) else { return };
+        for commands in pool.buffers {
             lock(&self.recordings).remove(&commands);
         }
     }
 
+    /// Submits the program's batches by calling `submit`, after counting their calls and inserting any backups.
     pub unsafe fn submit<B: SubmitBatch>(
         &self,
         queue: vk::Queue,
@@ -142,61 +163,71 @@ impl CommandTracker {
         submit: impl FnOnce(*const B) -> vk::Result,
     ) -> vk::Result {
         let mut lists = Vec::new();
-        let mut rescues = Vec::new();
+        let mut backups = Vec::new();
         let batches = guard(|| {
             self.poll();
-            Some(
-                given
-                    .iter()
-                    .map(|&batch| self.take_off(queue, batch, &mut lists, &mut rescues))
-                    .collect::<Vec<_>>(),
-            )
-        });
-        let result = submit(batches.as_deref().unwrap_or(given).as_ptr());
-        guard(|| {
-            for rescue in rescues {
-                _ = self.watch.raw.queue_submit(queue, &[], rescue.fence);
-                lock(&self.flights).await_rescue(rescue);
+            let mut batches = Vec::with_capacity(given.len());
+            for &batch in given {
+                batches.push(self.prepare_batch(queue, batch, &mut lists, &mut backups));
             }
-            // Marks that will never be set would hold up every later one.
-            (result != vk::Result::SUCCESS).then(|| lock(&self.flights).give_up(queue))
+            Some(batches)
+        });
+
+        let result = submit(batches.as_deref().unwrap_or(given).as_ptr());
+
+        guard(|| {
+            for backup in backups {
+                // An empty submission signals the fence once all earlier work on the queue has finished.
+                _ = self.state.raw.queue_submit(queue, &[], backup.fence);
+                lock(&self.submissions).add_pending_backup(backup);
+            }
+            if result != vk::Result::SUCCESS {
+                // A mark that will never be set would hold up the reading of every later submission.
+                lock(&self.submissions).give_up(queue);
+            }
+            Some(())
         });
         result
     }
 
-    /// The batch with any rescues in it. `lists` keeps what it points to.
-    unsafe fn take_off<B: SubmitBatch>(
+    /// Registers each command buffer of a batch as submitted, and returns the batch with any backups inserted.
+    ///
+    /// The new batch points to a list that is added to `lists`. The inserted backups are added to `backups`.
+    unsafe fn prepare_batch<B: SubmitBatch>(
         &self,
         queue: vk::Queue,
         mut batch: B,
         lists: &mut Vec<Vec<B::Item>>,
-        rescues: &mut Vec<ResultsBackup>,
+        backups: &mut Vec<ResultsBackup>,
     ) -> B {
-        let (next, items, count) = batch.parts();
+        // A batch for a device group has a mask for each command buffer, so no command buffer can be added to it.
+        let can_grow = chain::find::<vk::DeviceGroupSubmitInfo>(batch.chain()).is_none();
+        let (items, count) = batch.list_mut();
         let list = lists.push_mut(Vec::new());
-        // A batch for a group of devices has a mask for each command buffer.
-        let can_grow = chain::find::<vk::DeviceGroupSubmitInfo>(next).is_none();
         for &item in slice(*items, *count) {
             let start = |recording: &mut Recording| {
-                lock(&self.flights).start(&self.watch, queue, recording, can_grow)
+                lock(&self.submissions).start(&self.state, queue, recording, can_grow)
             };
-            if let Some(rescue) = self.record(B::commands(item), start).flatten() {
-                list.push(B::item(rescues.push_mut(rescue).commands));
+            if let Some(backup) = self.record(B::commands(item), start).flatten() {
+                list.push(B::item(backup.commands));
+                backups.push(backup);
             }
             list.push(item);
         }
-        (*items, *count) = (list.as_ptr(), list.len() as u32);
+        *items = list.as_ptr();
+        *count = list.len() as u32;
         batch
     }
 
+    /// Reads the results of every submission that has finished.
     pub unsafe fn poll(&self) {
-        lock(&self.flights).poll(&self.watch);
+        lock(&self.submissions).poll(&self.state);
     }
 
-    /// Reads the last results, and destroys all that the layer made.
+    /// Reads the last results, and destroys every Vulkan object that the layer created.
     pub unsafe fn finish(&self) {
-        lock(&self.flights).finish(&self.watch);
+        lock(&self.submissions).finish(&self.state);
         lock(&self.recordings).clear();
-        self.watch.stock.clear();
+        self.state.memory_pool.clear();
     }
 }

@@ -1,13 +1,14 @@
-//! All that the layer has told of one program, and the answers that it needs.
+//! The command's side of a capture. A [`Session`] answers the layer's requests and keeps what they tell. Once the
+//! program has ended, it fills in the record.
 
+mod counters;
 mod lift;
 mod modules;
+mod observations;
 mod passes;
 mod record;
 mod rows;
 mod save;
-mod seen;
-mod tallies;
 mod writing;
 
 use std::path::{Path, PathBuf};
@@ -17,12 +18,12 @@ use serde_json::{Value, json};
 
 use self::lift::Lifter;
 use self::modules::{ModuleStore, stage_of};
+use self::observations::Observations;
 use self::rows::CaptureRows;
-use self::seen::Observations;
 use super::options::Options;
 use crate::layer::install;
-use crate::layer::protocol::{LayerRequest, LayerSettings, ROW_LIMIT, RowAssignment};
-use crate::plan::Stage;
+use crate::layer::protocol::{LayerRequest, LayerSettings, PipelineDescription, ROW_LIMIT, RowAssignment};
+use crate::plan::{Device, Stage};
 use crate::results::{Capture, Problem};
 use crate::saving::OutputFolder;
 use crate::{Result, files};
@@ -30,69 +31,70 @@ use crate::{Result, files};
 /// Where lifted dispatches go without `--save`.
 const DEFAULT_FOLDER: &str = "captured";
 
+/// All that is known about one captured program and its child processes.
 pub struct Session {
     /// Whether any process has loaded the layer.
     has_started: bool,
+    /// The folder of `--save`.
     save: Option<PathBuf>,
-    seen: Observations,
+    observed: Observations,
     lifter: Lifter,
     warnings: IndexSet<String>,
 }
 
 impl Session {
-    /// Refuses what could not be done afterwards. `scratch` is a folder that lasts as long as the session.
+    /// Checks the options and the output folder, so that a mistake shows before the program runs.
+    ///
+    /// `scratch` is a folder that lasts as long as the session.
     pub fn new(options: &Options, scratch: &Path) -> Result<Self> {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
         let lifter = Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB)?;
         if options.save.is_some() || !options.lift.is_empty() {
             OutputFolder::open(&folder)?.check_writable()?;
         }
-        let seen = Observations {
+        let observed = Observations {
             devices: Vec::new(),
             modules: ModuleStore::new(scratch),
             rows: CaptureRows::default(),
         };
-        Ok(Self { has_started: false, save: options.save.clone(), seen, lifter, warnings: IndexSet::new() })
+        Ok(Self {
+            has_started: false,
+            save: options.save.clone(),
+            observed,
+            lifter,
+            warnings: IndexSet::new(),
+        })
     }
 
+    /// Handles one request from the layer, and returns the reply. `bytes` are those that followed the request.
     pub fn answer(&mut self, request: LayerRequest, bytes: Vec<u8>) -> Value {
-        let Observations { devices, modules, rows } = &mut self.seen;
         match request {
             LayerRequest::Start => {
                 self.has_started = true;
                 json!(LayerSettings { lift_limit: self.lifter.limit() })
             }
-            LayerRequest::Device(device) => {
-                let device = *device;
-                let known = devices.iter().position(|known| *known == device);
-                devices.extend(known.is_none().then_some(device));
-                json!(known.unwrap_or(devices.len() - 1))
-            }
-            LayerRequest::Module => {
-                json!(
-                    modules
-                        .add(&bytes)
-                        .map_err(|error| self.warnings.insert(error.to_string()))
-                        .ok()
-                )
-            }
-            LayerRequest::Pipeline(mut description) => {
-                description.stages.sort_by_key(|stage| {
-                    Stage::GRAPHICS.iter().position(|&one| Some(one) == stage_of(stage))
-                });
-                description.label = modules.name_before_tint(&description).or(description.label);
-                let number = rows.create(description);
-                json!(self.row(number))
-            }
+            LayerRequest::Device(device) => json!(self.add_device(*device)),
+            LayerRequest::Module => match self.observed.modules.add(&bytes) {
+                Ok(number) => json!(number),
+                Err(error) => {
+                    self.warnings.insert(error.to_string());
+                    Value::Null
+                }
+            },
+            LayerRequest::Pipeline(description) => json!(self.add_pipeline(description)),
             LayerRequest::Name { row, name, was_used } => {
-                let number = rows.rename(row, &name, was_used);
-                json!(self.row(number))
+                let number = self.observed.rows.rename(row, &name, was_used);
+                json!(self.assign_row(number))
             }
-            LayerRequest::Pass { key, pipelines } => json!(rows.pass(key, pipelines)),
-            LayerRequest::Plan(dispatch) => json!(self.lifter.plan(&self.seen, &dispatch)),
-            LayerRequest::Refusal(row, why) => json!(self.lifter.refuse(row, why)),
-            LayerRequest::Lifted(dispatch, call) => {
-                json!(self.lifter.lift(&self.seen, &dispatch, call, &bytes))
+            LayerRequest::Pass { key, pipelines } => json!(self.observed.rows.add_pass(key, pipelines)),
+            LayerRequest::Plan(dispatch) => json!(self.lifter.plan(&self.observed, &dispatch)),
+            LayerRequest::Refusal { row, reason } => {
+                self.lifter.note_layer_refusal(row, reason);
+                Value::Null
+            }
+            LayerRequest::Lifted { dispatch, call } => {
+                self.lifter.lift(&self.observed, &dispatch, call, &bytes);
+                Value::Null
             }
             LayerRequest::Warning(warning) => {
                 self.warnings.insert(warning);
@@ -101,34 +103,54 @@ impl Session {
         }
     }
 
-    fn row(&mut self, number: Option<u32>) -> Option<RowAssignment> {
-        if number.is_none() {
-            self.warnings.insert(format!("the program has over {ROW_LIMIT} pipelines, names and passes, and the later ones are left out"));
+    /// Returns a device's number. Devices with equal descriptions share a number.
+    fn add_device(&mut self, device: Device) -> usize {
+        let devices = &mut self.observed.devices;
+        if let Some(number) = devices.iter().position(|known| *known == device) {
+            return number;
         }
-        Some(self.lifter.row(&self.seen, number?))
+        devices.push(device);
+        devices.len() - 1
     }
 
-    /// `tallies` are the layer's counters.
-    pub fn finish(self, record: &mut Capture, tallies: &[u64]) {
+    fn add_pipeline(&mut self, mut description: PipelineDescription) -> Option<RowAssignment> {
+        // A program may list the stages of a graphics pipeline in any order.
+        description
+            .stages
+            .sort_by_key(|stage| Stage::GRAPHICS.iter().position(|&kind| Some(kind) == stage_of(stage)));
+        if let Some(name) = self.observed.modules.name_before_tint(&description) {
+            description.label = Some(name);
+        }
+        let number = self.observed.rows.create(description);
+        self.assign_row(number)
+    }
+
+    /// Builds the reply that gives a pipeline its row. `number` is `None` if the rows have run out.
+    fn assign_row(&mut self, number: Option<u32>) -> Option<RowAssignment> {
+        let Some(number) = number else {
+            self.warnings.insert(format!(
+                "the program has over {ROW_LIMIT} pipelines, names and passes, and the later ones are left out"
+            ));
+            return None;
+        };
+        Some(self.lifter.assign_row(&self.observed, number))
+    }
+
+    /// Fills in the record once the program has ended, and saves its modules if `--save` was given.
+    pub fn finish(self, record: &mut Capture, counters: &[u64]) {
         if !self.has_started {
-            if let Some(why) = install::old_loader() {
-                let message = format!("{} ran without the layer, since {why}", record.program_name());
-                record.errors.push(Problem::new(message));
-                return;
-            }
-            let message = format!(
-                "{} never used Vulkan, so there is nothing to show; if it should have, see that it has a driver, is built for \
-                 this processor, keeps its environment, and can load libraries from TMPDIR",
-                record.program_name()
-            );
-            record.errors.push(Problem::new(message));
+            let problem = layer_never_loaded(record);
+            record.errors.push(problem);
             return;
         }
-        record::fill(record, &self.seen, tallies);
+
+        record::fill(record, &self.observed, counters);
         record.warnings = self.warnings.into_iter().collect();
-        self.lifter.finish(record, &self.seen, tallies);
-        match self.save.map(|folder| save::save(&folder, &self.seen)) {
-            Some(Ok(list)) => {
+        self.lifter.finish(record, &self.observed, counters);
+
+        let Some(folder) = self.save else { return };
+        match save::save(&folder, &self.observed) {
+            Ok(list) => {
                 if !list.ends_with(save::LIST) {
                     let kept = list.with_file_name(save::LIST);
                     record.warnings.push(format!(
@@ -139,8 +161,19 @@ impl Session {
                 }
                 record.variants = Some(list.display().to_string());
             }
-            Some(Err(error)) => record.errors.push(Problem::new(error)),
-            None => {}
+            Err(error) => record.errors.push(Problem::new(error)),
         }
     }
+}
+
+/// The error for a program in which no process loaded the layer.
+fn layer_never_loaded(record: &Capture) -> Problem {
+    let program = record.program_name();
+    Problem::new(match install::check_loader() {
+        Err(cause) => format!("{program} ran without the layer, since {cause}"),
+        Ok(()) => format!(
+            "{program} never used Vulkan, so there is nothing to show; if it should have, see that it has a driver, \
+             is built for this processor, keeps its environment, and can load libraries from TMPDIR"
+        ),
+    })
 }

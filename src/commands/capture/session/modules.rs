@@ -1,4 +1,4 @@
-//! The program's modules, kept on disk, and each stage as the rest of vkarms knows one.
+//! Keeps the program's shader modules on disk, and reflects a captured stage into a [`Module`] like any other.
 
 use std::path::{Path, PathBuf};
 
@@ -11,11 +11,13 @@ use crate::shader::reflect::{self, EntryPoint, ParsedModule};
 use crate::shader::tint;
 use crate::{Error, Result, files, saving, vulkan};
 
-/// What a row has for its compiler.
+/// What a captured pipeline's row shows as its compiler.
 const COMPILER: &str = "captured";
 
+/// The distinct modules of a program, each in a file named after its number.
 pub struct ModuleStore {
     folder: PathBuf,
+    /// The digest of each module. Its index is the module's number.
     digests: IndexSet<String>,
 }
 
@@ -26,6 +28,7 @@ pub struct CapturedShader {
     pub entry: EntryPoint,
 }
 
+/// The kind of a captured stage, if vkarms knows it.
 pub fn stage_of(given: &protocol::StageDescription) -> Option<Stage> {
     vulkan::stages(vk::ShaderStageFlags::from_raw(given.stage)).next()
 }
@@ -39,30 +42,33 @@ impl ModuleStore {
         self.folder.join(format!("{number}.spv"))
     }
 
+    /// Stores a module unless an identical one is stored already, and returns its number.
     pub fn add(&mut self, code: &[u8]) -> Result<u32> {
         let digest = files::digest(code);
         if !self.digests.contains(&digest) {
             saving::create(&self.path(self.digests.len()), code)?;
         }
-        Ok(self.digests.insert_full(digest).0 as u32)
+        let (number, _) = self.digests.insert_full(digest);
+        Ok(number as u32)
     }
 
-    /// The module as the program gave it.
+    /// A stage's module, exactly as the program gave it to the driver.
     pub fn code(&self, stage: &protocol::StageDescription) -> Result<Vec<u8>> {
-        let unseen =
+        let only_identifier =
             || Error::Unsupported("the program gave the driver an identifier in place of its module".into());
-        let path = self.path(stage.module.ok_or_else(unseen)? as usize);
+        let path = self.path(stage.module.ok_or_else(only_identifier)? as usize);
         std::fs::read(&path).map_err(Error::io(&path))
     }
 
-    /// What the source called a pipeline's last entry point, if Tint has renamed that but kept its function's name.
+    /// The name that a pipeline's last entry point had in its WGSL source, if Tint has renamed the entry point but
+    /// kept the name of its function.
     pub fn name_before_tint(&self, description: &protocol::PipelineDescription) -> Option<String> {
         let stage = description.stages.last().filter(|stage| stage.entry.starts_with(tint::ENTRY))?;
         let CapturedShader { parsed, entry, .. } = self.shader("", stage).ok()?;
         parsed.function_name(&entry).map(Into::into)
     }
 
-    /// Its constants go by their ids. `name` is its pipeline's.
+    /// Reflects one stage of the pipeline called `name`. The result's specialization constants are keyed by id.
     pub fn shader(&self, name: &str, stage: &protocol::StageDescription) -> Result<CapturedShader> {
         let words = reflect::words(&self.code(stage)?)?;
         let parsed = ParsedModule::new(&words)?;
@@ -74,14 +80,20 @@ impl ModuleStore {
             .cloned()
             .ok_or_else(|| Error::Input(format!("its module has no entry point `{}`", stage.entry)))?;
         let constants = parsed.spell_constants(&stage.constants);
-        let unset = parsed.constants(&Constants::new())?.into_iter().filter_map(|constant| {
-            let id = constant.id.map(|id| id.to_string()).filter(|id| !constants.contains_key(id))?;
-            Some((id, constant.default?))
-        });
+        let mut default_constants = Constants::new();
+        for constant in parsed.constants(&Constants::new())? {
+            if let Some(id) = constant.id
+                && !constants.contains_key(&id.to_string())
+                && let Some(default) = constant.default
+            {
+                default_constants.insert(id.to_string(), default);
+            }
+        }
+
         let module = Module {
             kernel: KernelSource::File(ShaderFile { path: name.into(), ..ShaderFile::default() }),
             entry: tint::plain_entry(&stage.entry).into(),
-            default_constants: unset.collect(),
+            default_constants,
             ..Module::new(words, parsed.reflect(&entry, &constants)?, COMPILER.into(), String::new())
         };
         Ok(CapturedShader { module: Module { constants, ..module }, parsed, entry })

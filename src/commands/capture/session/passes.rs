@@ -1,25 +1,28 @@
-//! Decides whose row the time of a render pass goes to.
+//! Decides which row gets the time of each render pass.
 //!
-//! A pipeline that always has a pass to itself gets that pass's time. One that ever shares a pass gets none, or its
-//! row would have all its calls and the time of only some.
+//! A pipeline that always has its passes to itself gets their time. A pipeline that ever shares a pass gets no
+//! time, because its row would otherwise show all its calls with the time of only some. Such passes get rows of
+//! their own.
 
 use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::counters::{cost, count};
 use super::rows::CaptureRows;
-use super::tallies::{cost, count};
 use crate::layer::protocol::{Counter, PassKey};
 use crate::results::{Cost, RenderPass};
 
+/// The time of every render pass, divided between pipelines' rows and the passes' own rows.
 #[derive(Default)]
 pub struct AttributedTimes {
-    /// The timed draws and the time of each pipeline that had its passes to itself. `calls` is not used.
+    /// The timed draws and the time of each pipeline that had its passes to itself, by row. `calls` is always 0.
     pub of_pipelines: HashMap<u32, Cost>,
+    /// The passes that get rows of their own.
     pub passes: Vec<RenderPass>,
 }
 
-pub fn add(total: &mut Cost, more: Cost) {
+pub fn add_cost(total: &mut Cost, more: Cost) {
     total.calls += more.calls;
     total.timed_calls += more.timed_calls;
     if let Some(time) = more.total_us {
@@ -27,10 +30,13 @@ pub fn add(total: &mut Cost, more: Cost) {
     }
 }
 
-pub fn share_out(rows: &CaptureRows, tallies: &[u64]) -> AttributedTimes {
-    let ran = || rows.passes().filter(|(number, _)| count(tallies, *number, Counter::Calls) > 0);
+/// Attributes the time of every render pass that ran.
+pub fn attribute_times(rows: &CaptureRows, counters: &[u64]) -> AttributedTimes {
+    let ran = || rows.passes().filter(|(number, _)| count(counters, *number, Counter::Calls) > 0);
+
+    // The pipelines that shared a pass with another pipeline.
     let mut sharing = HashSet::new();
-    // The first pass with no label that each of those was seen in.
+    // For each of those, the first unlabelled pass that it shared.
     let mut unlabelled = HashMap::new();
     for (_, pass) in ran().filter(|(_, pass)| !matches!(pass.key, PassKey::Alone(..))) {
         for &pipeline in &pass.pipelines {
@@ -44,13 +50,17 @@ pub fn share_out(rows: &CaptureRows, tallies: &[u64]) -> AttributedTimes {
     let mut times = AttributedTimes::default();
     let mut passes = IndexMap::<PassKey, (IndexSet<u32>, Cost)>::new();
     for (number, pass) in ran() {
-        let cost = cost(tallies, number);
+        let cost = cost(counters, number);
         let key = match &pass.key {
             PassKey::Alone(_, pipeline) if !sharing.contains(pipeline) => {
-                let timed_calls = count(tallies, number, Counter::TimedDraws);
-                add(times.of_pipelines.entry(*pipeline).or_default(), Cost { calls: 0, timed_calls, ..cost });
+                let timed_calls = count(counters, number, Counter::TimedDraws);
+                add_cost(
+                    times.of_pipelines.entry(*pipeline).or_default(),
+                    Cost { calls: 0, timed_calls, ..cost },
+                );
                 continue;
             }
+            // A pipeline that shares other passes gets no time, so this pass joins the row of a similar one.
             PassKey::Alone(Some(label), _) => PassKey::Label(label.clone()),
             PassKey::Alone(None, pipeline) => match unlabelled.get(pipeline) {
                 Some(&key) => key.clone(),
@@ -60,7 +70,7 @@ pub fn share_out(rows: &CaptureRows, tallies: &[u64]) -> AttributedTimes {
         };
         let (pipelines, total) = passes.entry(key).or_default();
         pipelines.extend(&pass.pipelines);
-        add(total, cost);
+        add_cost(total, cost);
     }
 
     let name_of = |number: u32| rows.get(number).map(|(name, _)| name.to_owned());

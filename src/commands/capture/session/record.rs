@@ -1,21 +1,26 @@
-//! From what the layer told and counted to the rows of the record.
+//! Turns what the layer reported and counted into the rows of the [`Capture`] record.
 
+use std::cmp::Ordering;
+
+use super::counters::{cost, count};
 use super::modules::stage_of;
+use super::observations::Observations;
 use super::passes;
-use super::seen::Observations;
-use super::tallies::{cost, count};
+use super::rows::PipelineRow;
 use crate::layer::protocol::{Counter, PipelineDescription};
-use crate::plan::{self, Device, Inspection, Queue, Stage};
+use crate::plan::{self, Device, Inspection, PipelineState, Queue, Stage, SubgroupRequest};
 use crate::results::{Capture, Captured, Cost, Pipeline, Target};
 use crate::{Result, hardware, vulkan};
 
-pub fn fill(record: &mut Capture, seen: &Observations, tallies: &[u64]) {
-    let times = passes::share_out(&seen.rows, tallies);
-    record.devices.clone_from(&seen.devices);
+/// Fills in the record's devices, targets, pipelines and render passes, with the costliest first.
+pub fn fill(record: &mut Capture, observed: &Observations, counters: &[u64]) {
+    let times = passes::attribute_times(&observed.rows, counters);
+    record.devices.clone_from(&observed.devices);
     record.passes = times.passes;
     record.robust_buffer_access = true;
-    for (number, name, description) in seen.rows.pipelines() {
-        let device = &seen.devices[description.device as usize];
+
+    for PipelineRow { number, name, description } in observed.rows.pipelines() {
+        let device = &observed.devices[description.device as usize];
         record.robust_buffer_access &= description.stages.iter().all(|stage| stage.is_robust);
         if record.targets.iter().all(|target| target.name != device.name) {
             let architecture = hardware::of(device).map(|hardware| hardware.name.into());
@@ -26,32 +31,39 @@ pub fn fill(record: &mut Capture, seen: &Observations, tallies: &[u64]) {
                 ..Target::default()
             });
         }
-        let mut cost = cost(tallies, number);
-        passes::add(&mut cost, times.of_pipelines.get(&number).copied().unwrap_or_default());
-        // The queue can decide how much shared memory there is.
-        let is_apart = 2 * count(tallies, number, Counter::OnComputeQueue) > cost.calls;
-        let device =
-            Device { queue: if is_apart { Some(Queue::Compute) } else { device.queue }, ..device.clone() };
-        let rows = rows(seen, &device, name, description)
-            .unwrap_or_else(|why| vec![unread(&device, name, description, why.to_string())]);
-        // A constant that the program left at its default is as it is used.
-        record.pipelines.extend(rows.into_iter().map(|row| Captured {
-            row: Pipeline { compile_ms: description.compile_ms, default_workgroup_size: false, ..row },
-            cost,
-        }));
+        let mut cost = cost(counters, number);
+        if let Some(&pass_time) = times.of_pipelines.get(&number) {
+            passes::add_cost(&mut cost, pass_time);
+        }
+
+        // The queue can decide how much shared memory there is, so use the one that most of the calls went to.
+        let mut device = device.clone();
+        if 2 * count(counters, number, Counter::OnComputeQueue) > cost.calls {
+            device.queue = Some(Queue::Compute);
+        }
+
+        let rows = statistics_rows(observed, &device, name, description)
+            .unwrap_or_else(|error| vec![unreadable_row(&device, name, description, error.to_string())]);
+        for row in rows {
+            // A workgroup size that the program left at its default is the real one, so it needs no caveat.
+            let row = Pipeline { compile_ms: description.compile_ms, default_workgroup_size: false, ..row };
+            record.pipelines.push(Captured { row, cost });
+        }
     }
-    let order = |a: &Cost, b: &Cost| {
-        b.total_us
-            .unwrap_or(0.0)
-            .total_cmp(&a.total_us.unwrap_or(0.0))
-            .then(b.calls.cmp(&a.calls))
-    };
-    record.pipelines.sort_by(|a, b| order(&a.cost, &b.cost));
-    record.passes.sort_by(|a, b| order(&a.cost, &b.cost));
+
+    record.pipelines.sort_by(|a, b| costliest_first(&a.cost, &b.cost));
+    record.passes.sort_by(|a, b| costliest_first(&a.cost, &b.cost));
 }
 
-fn rows(
-    seen: &Observations,
+/// Orders by total time, and then by the number of calls.
+fn costliest_first(a: &Cost, b: &Cost) -> Ordering {
+    let time = |cost: &Cost| cost.total_us.unwrap_or(0.0);
+    time(b).total_cmp(&time(a)).then(b.calls.cmp(&a.calls))
+}
+
+/// The rows that `stats` would show for a pipeline, from the statistics that the program's own driver gave.
+fn statistics_rows(
+    observed: &Observations,
     device: &Device,
     name: &str,
     description: &PipelineDescription,
@@ -59,16 +71,16 @@ fn rows(
     let stages = description
         .stages
         .iter()
-        .map(|stage| Ok(seen.modules.shader(name, stage)?.module))
+        .map(|stage| Ok(observed.modules.shader(name, stage)?.module))
         .collect::<Result<_>>()?;
     let pipeline = plan::PipelineSpec {
         stages,
         partners: Vec::new(),
-        subgroups: Default::default(),
-        state: Default::default(),
+        subgroups: SubgroupRequest::default(),
+        state: PipelineState::default(),
     };
     let Some(first) = description.stages.first() else {
-        return Ok(vec![unread(device, name, description, "it has no shaders".into())]);
+        return Ok(vec![unreadable_row(device, name, description, "it has no shaders".into())]);
     };
     let varies =
         first.varying_subgroups && device.limits.subgroup_sizes.is_some_and(|[least, most]| least != most);
@@ -82,8 +94,8 @@ fn rows(
     Ok(hardware::describe(device, &pipeline, &inspection))
 }
 
-/// The row of a pipeline whose modules cannot be read, which still has its time.
-fn unread(device: &Device, name: &str, description: &PipelineDescription, why: String) -> Pipeline {
+/// The row of a pipeline whose modules cannot be read. It has no statistics, but still shows the pipeline's time.
+fn unreadable_row(device: &Device, name: &str, description: &PipelineDescription, note: String) -> Pipeline {
     let first = description.stages.first();
     Pipeline {
         name: name.into(),
@@ -91,7 +103,7 @@ fn unread(device: &Device, name: &str, description: &PipelineDescription, why: S
         stage: first.and_then(stage_of).map(Stage::name).unwrap_or_default().into(),
         target: device.name.clone(),
         driver: Some(device.driver_and_version()),
-        notes: vec![why],
+        notes: vec![note],
         ..Pipeline::default()
     }
 }

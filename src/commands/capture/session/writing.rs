@@ -1,4 +1,4 @@
-//! What a list of variants and a lifted bench file both need: TOML's spellings, and names for files.
+//! Helpers for writing both a list of variants and a lifted bench file: TOML values, and names for files.
 
 use std::collections::HashSet;
 
@@ -9,21 +9,36 @@ use crate::layer::protocol;
 use crate::paths::file_name;
 use crate::plan::Constants;
 use crate::saving;
-use crate::shader::reflect::SpecConstant;
 
-/// The most characters of a pipeline's name that go into a file's, which may have 255 bytes.
+/// The most bytes of a pipeline's name that go into a file name, which may have only 255 in all.
 const NAME_LIMIT: usize = 200;
 
-/// A number or boolean as text, as the value that reads back the same.
+/// Converts the text of a number or a boolean to the TOML value that reads back as the same.
+///
+/// An integer above `i64::MAX` stays a string, since TOML cannot hold it. `-0` becomes a float, which keeps its
+/// sign.
 pub fn scalar(text: &str) -> Value {
-    match (text.parse::<bool>(), text.parse::<i64>(), text.parse::<f64>()) {
-        (Ok(truth), ..) => truth.into(),
-        (_, Ok(whole), _) if text != "-0" => whole.into(),
-        (.., Ok(real)) if text.parse::<u64>().is_err() => real.into(),
-        _ => text.into(),
+    if let Ok(boolean) = text.parse::<bool>() {
+        boolean.into()
+    } else if let Ok(integer) = text.parse::<i64>()
+        && text != "-0"
+    {
+        integer.into()
+    } else if let Ok(float) = text.parse::<f64>()
+        && text.parse::<u64>().is_err()
+    {
+        float.into()
+    } else {
+        text.into()
     }
 }
 
+/// A table with these keys and values.
+pub fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
+    entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}
+
+/// A table of specialization constants. Those with names come first, and then the others in the order of their ids.
 pub fn constants(constants: &Constants) -> Value {
     let mut ordered: Vec<_> = constants.iter().collect();
     ordered.sort_by_key(|(key, _)| key.parse::<u32>().ok());
@@ -34,43 +49,45 @@ pub fn constants(constants: &Constants) -> Value {
         .into()
 }
 
-/// A shader's constants, by name where it has one that is theirs alone.
-pub fn named_constants(CapturedShader { module, parsed, .. }: &CapturedShader) -> Constants {
-    let declared = parsed.constants(&Constants::new()).unwrap_or_default();
-    let name = |id: &String| {
+/// A shader's specialization constants, each keyed by its name if that is unambiguous, and otherwise by its id.
+pub fn named_constants(shader: &CapturedShader) -> Constants {
+    let declared = shader.parsed.constants(&Constants::new()).unwrap_or_default();
+    let unique_name = |id: &String| {
         let own = declared.iter().find(|constant| constant.answers_to(id))?;
-        let is_shared = |other: &SpecConstant| other.name == own.name && other.id != own.id;
-        own.name
-            .clone()
-            .filter(|name| name.parse::<u32>().is_err() && !declared.iter().any(is_shared))
+        let name = own.name.clone()?;
+        let looks_like_id = name.parse::<u32>().is_ok();
+        let is_shared = declared.iter().any(|other| other.name == own.name && other.id != own.id);
+        (!looks_like_id && !is_shared).then_some(name)
     };
-    module
-        .constants
-        .iter()
-        .map(|(id, value)| (name(id).unwrap_or(id.clone()), value.clone()))
+    let constants = shader.module.constants.iter();
+    constants
+        .map(|(id, value)| (unique_name(id).unwrap_or(id.clone()), value.clone()))
         .collect()
 }
 
-/// The keys that make a compute pipeline ask what the program's did.
+/// The keys that give a compute pipeline the subgroup settings that the program asked for.
 pub fn subgroups(stage: &protocol::StageDescription) -> Table {
-    let size = stage.subgroup_size.map(|size| ("subgroup_size", size.into()));
-    let flags = [
-        ("full_subgroups", stage.full_subgroups.into()),
-        ("varying_subgroups", stage.varying_subgroups.into()),
-    ];
-    size.into_iter().chain(flags).map(|(key, value)| (key.into(), value)).collect()
+    let mut keys = Table::new();
+    if let Some(size) = stage.subgroup_size {
+        keys.insert("subgroup_size".into(), size.into());
+    }
+    keys.insert("full_subgroups".into(), stage.full_subgroups.into());
+    keys.insert("varying_subgroups".into(), stage.varying_subgroups.into());
+    keys
 }
 
-/// A line for each key, with tables inline. An empty one is left out.
+/// Writes a table as one `key = value` line for each key. A nested table is inline, or left out if it is empty.
 pub fn lines(table: &Table) -> String {
-    let filled = table
-        .iter()
-        .filter(|(_, value)| value.as_table().is_none_or(|table| !table.is_empty()));
-    let line = |(key, value): (&String, &Value)| {
+    let mut text = String::new();
+    for (key, value) in table {
+        if value.as_table().is_some_and(Table::is_empty) {
+            continue;
+        }
         let is_bare = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        format!("{} = {value}\n", if is_bare { key.clone() } else { Value::from(key.as_str()).to_string() })
-    };
-    filled.map(line).collect()
+        let key = if is_bare { key.clone() } else { Value::from(key.as_str()).to_string() };
+        text += &format!("{key} = {value}\n");
+    }
+    text
 }
 
 /// Gives out names for files, no two of them the same even where case is ignored.
@@ -78,6 +95,7 @@ pub fn lines(table: &Table) -> String {
 pub struct FileNames(HashSet<String>);
 
 impl FileNames {
+    /// Takes a free file name that is as close to `name` as possible.
     pub fn take(&mut self, name: &str) -> String {
         let mut base = file_name(&name.replace(' ', "_"));
         base.truncate(base.floor_char_boundary(NAME_LIMIT));
@@ -99,7 +117,7 @@ mod tests {
 
         #[test]
         fn a_float_keeps_its_bits_through_toml(real in any::<f32>()) {
-            let table: Table = lines(&Table::from_iter([("a b".into(), scalar(&real.to_string()))])).parse().unwrap();
+            let table: Table = lines(&table([("a b", scalar(&real.to_string()))])).parse().unwrap();
             let read = table["a b"].to_string().trim_matches('"').parse::<f64>().unwrap() as f32;
             prop_assert_eq!(read.to_bits(), real.to_bits());
         }

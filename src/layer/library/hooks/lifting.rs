@@ -1,4 +1,4 @@
-//! The hooks that only a capture with `--lift` has: resources, descriptors and what is bound.
+//! The hooks that only a capture with `--lift` has. They follow resources, descriptors and what is bound.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -8,151 +8,206 @@ use ash::vk::{self, CommandBuffer, Device, PipelineLayout};
 use super::super::bindings::Bindings;
 use super::super::chain::{self, ChainCopy};
 use super::super::descriptors::Descriptors;
-use super::super::holds::KeepAlive;
-use super::super::resources::copyable_buffer;
+use super::super::keep_alive::KeepAlive;
+use super::super::resources::{TexelView, copyable_buffer};
 use super::super::support::{guard, lock, slice};
-use super::call::{HookCall, hooks, then};
+use super::call::{Allocator, HookCall, hooks, on_success};
 
-type Allocator = *const c_void;
 type Callbacks = vk::AllocationCallbacks<'static>;
 type TemplateHandle = vk::DescriptorUpdateTemplate;
 
 const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
 
 hooks! {
-    "vkCreateBuffer" (device: Device, info: *const vk::BufferCreateInfo, allocator: Allocator, made: *mut vk::Buffer)
-        -> vk::Result => |call| {
-        let mut copies = ChainCopy::default();
-        let info = copyable_buffer(*info, &mut copies);
-        then((call.next)(device, &info, allocator, made), || lock(&call.watch.resources).add_buffer(*made, &info))
-    };
+    "vkCreateBuffer" (
+        device: Device, info: *const vk::BufferCreateInfo, allocator: Allocator, created: *mut vk::Buffer
+    ) -> vk::Result
+        => |call| {
+            let mut copies = ChainCopy::default();
+            let info = copyable_buffer(*info, &mut copies);
+            let result = (call.next)(device, &info, allocator, created);
+            on_success(result, || lock(&call.state.resources).add_buffer(*created, &info))
+        };
     "vkGetDeviceBufferMemoryRequirements" | "vkGetDeviceBufferMemoryRequirementsKHR"
-        (device: Device, query: *const vk::DeviceBufferMemoryRequirements, needs: *mut c_void) => |call| {
-        let mut copies = ChainCopy::default();
-        (call.next)(device, &(*query).create_info(&copyable_buffer(*(*query).p_create_info, &mut copies)), needs);
-    };
-    "vkDestroyBuffer" (device: Device, buffer: vk::Buffer, allocator: Option<&Callbacks>) => |call| {
-        let hold = guard(|| lock(&call.watch.resources).remove_buffer(buffer));
-        destroy(hold, call.next, device, buffer, allocator);
-    };
-    "vkFreeMemory" (device: Device, memory: vk::DeviceMemory, allocator: Option<&Callbacks>) => |call| {
-        let hold = guard(|| lock(&call.watch.resources).remove_memory(memory));
-        destroy(hold, call.next, device, memory, allocator);
-    };
+        (device: Device, query: *const vk::DeviceBufferMemoryRequirements, requirements: *mut c_void)
+        => |call| {
+            let mut copies = ChainCopy::default();
+            let info = copyable_buffer(*(*query).p_create_info, &mut copies);
+            (call.next)(device, &(*query).create_info(&info), requirements);
+        };
+    "vkDestroyBuffer" (device: Device, buffer: vk::Buffer, allocator: Option<&Callbacks>)
+        => |call| {
+            let keep_alive = guard(|| lock(&call.state.resources).remove_buffer(buffer));
+            destroy(keep_alive, call.next, device, buffer, allocator);
+        };
+    "vkFreeMemory" (device: Device, memory: vk::DeviceMemory, allocator: Option<&Callbacks>)
+        => |call| {
+            let keep_alive = guard(|| lock(&call.state.resources).remove_memory(memory));
+            destroy(keep_alive, call.next, device, memory, allocator);
+        };
     "vkBindBufferMemory" (device: Device, buffer: vk::Buffer, memory: vk::DeviceMemory, offset: u64) -> vk::Result
-        => |call| call.after(|watch| lock(&watch.resources).bind_memory(buffer, memory, offset));
-    "vkBindBufferMemory2" | "vkBindBufferMemory2KHR" (device: Device, count: u32, infos: *const vk::BindBufferMemoryInfo)
-        -> vk::Result => |call| call.after(|watch| for info in slice(infos, count) {
-            lock(&watch.resources).bind_memory(info.buffer, info.memory, info.memory_offset);
+        => |call| call.after(|state| lock(&state.resources).bind_memory(buffer, memory, offset));
+    "vkBindBufferMemory2" | "vkBindBufferMemory2KHR"
+        (device: Device, count: u32, infos: *const vk::BindBufferMemoryInfo) -> vk::Result
+        => |call| call.after(|state| for info in slice(infos, count) {
+            lock(&state.resources).bind_memory(info.buffer, info.memory, info.memory_offset);
         });
     "vkGetBufferDeviceAddress" | "vkGetBufferDeviceAddressKHR" | "vkGetBufferDeviceAddressEXT"
-        (device: Device, info: &vk::BufferDeviceAddressInfo) -> u64 => |call| {
-        let address = (call.pass)();
-        then((), || lock(&call.watch.resources).set_address(info.buffer, address));
-        address
-    };
-    "vkCreateBufferView" (device: Device, info: &vk::BufferViewCreateInfo, allocator: Allocator, made: *mut vk::BufferView)
-        -> vk::Result
-        => |call| call.after(|watch| lock(&watch.resources).texels.insert(*made, (info.buffer, info.offset, info.range, info.format)));
+        (device: Device, info: &vk::BufferDeviceAddressInfo) -> u64
+        => |call| {
+            let address = (call.forward)();
+            on_success((), || lock(&call.state.resources).set_address(info.buffer, address));
+            address
+        };
+    "vkCreateBufferView" (
+        device: Device, info: &vk::BufferViewCreateInfo, allocator: Allocator, created: *mut vk::BufferView
+    ) -> vk::Result
+        => |call| call.after(|state| {
+            let view = TexelView { buffer: info.buffer, offset: info.offset, range: info.range, format: info.format };
+            lock(&state.resources).texel_views.insert(*created, view);
+        });
     "vkDestroyBufferView" (device: Device, view: vk::BufferView, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.resources).texels.remove(&view));
+        => |call| call.before(|state| lock(&state.resources).texel_views.remove(&view));
 
-    "vkCreateImage" (device: Device, given: *const vk::ImageCreateInfo, allocator: Allocator, made: *mut vk::Image)
-        -> vk::Result => |call| {
-        let info = call.watch.copyable_image(*given);
-        then((call.next)(device, &info, allocator, made), || lock(&call.watch.resources).add_image(*made, &info, (*given).usage))
-    };
+    "vkCreateImage" (
+        device: Device, given: *const vk::ImageCreateInfo, allocator: Allocator, created: *mut vk::Image
+    ) -> vk::Result
+        => |call| {
+            let info = call.state.copyable_image(*given);
+            let result = (call.next)(device, &info, allocator, created);
+            on_success(result, || lock(&call.state.resources).add_image(*created, &info, (*given).usage))
+        };
     "vkGetDeviceImageMemoryRequirements" | "vkGetDeviceImageMemoryRequirementsKHR"
-        (device: Device, query: *const vk::DeviceImageMemoryRequirements, needs: *mut c_void)
-        => |call| (call.next)(device, &(*query).create_info(&call.watch.copyable_image(*(*query).p_create_info)), needs);
+        (device: Device, query: *const vk::DeviceImageMemoryRequirements, requirements: *mut c_void)
+        => |call| {
+            let info = call.state.copyable_image(*(*query).p_create_info);
+            (call.next)(device, &(*query).create_info(&info), requirements);
+        };
     "vkDestroyImage" (device: Device, image: vk::Image, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.resources).images.remove(&image));
-    // A view keeps the usage that the program expects of it, which a framebuffer with no images has to match.
-    "vkCreateImageView" (device: Device, given: *const vk::ImageViewCreateInfo, allocator: Allocator, made: *mut vk::ImageView)
-        -> vk::Result => |call| {
-        let (mut info, mut usage) = (*given, vk::ImageViewUsageCreateInfo::default());
-        let own = guard(|| lock(&call.watch.resources).own_usage(info.image));
-        if let Some(own) = own.filter(|_| chain::find::<vk::ImageViewUsageCreateInfo>(info.p_next).is_none()) {
-            (usage.usage, usage.p_next) = (own, info.p_next);
-            info.p_next = (&raw const usage).cast();
-        }
-        then((call.next)(device, &info, allocator, made), || lock(&call.watch.resources).add_view(*made, &info))
-    };
+        => |call| call.before(|state| lock(&state.resources).images.remove(&image));
+    // A view would inherit the usage that the layer added to its image. It is given the program's original usage
+    // instead, because an imageless framebuffer has to match that.
+    "vkCreateImageView" (
+        device: Device, given: *const vk::ImageViewCreateInfo, allocator: Allocator, created: *mut vk::ImageView
+    ) -> vk::Result
+        => |call| {
+            let mut info = *given;
+            let mut usage_info = vk::ImageViewUsageCreateInfo::default();
+            let original_usage = guard(|| lock(&call.state.resources).original_usage(info.image));
+            if let Some(original_usage) = original_usage
+                && chain::find::<vk::ImageViewUsageCreateInfo>(info.p_next).is_none()
+            {
+                usage_info.usage = original_usage;
+                usage_info.p_next = info.p_next;
+                info.p_next = (&raw const usage_info).cast();
+            }
+            let result = (call.next)(device, &info, allocator, created);
+            on_success(result, || lock(&call.state.resources).add_view(*created, &info))
+        };
     "vkDestroyImageView" (device: Device, view: vk::ImageView, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.resources).views.remove(&view));
-    "vkCreateSampler" (device: Device, info: &vk::SamplerCreateInfo, allocator: Allocator, made: *mut vk::Sampler) -> vk::Result
-        => |call| call.after(|watch| lock(&watch.resources).add_sampler(*made, info));
+        => |call| call.before(|state| lock(&state.resources).views.remove(&view));
+    "vkCreateSampler" (
+        device: Device, info: &vk::SamplerCreateInfo, allocator: Allocator, created: *mut vk::Sampler
+    ) -> vk::Result
+        => |call| call.after(|state| lock(&state.resources).add_sampler(*created, info));
     "vkDestroySampler" (device: Device, sampler: vk::Sampler, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.resources).samplers.remove(&sampler));
+        => |call| call.before(|state| lock(&state.resources).samplers.remove(&sampler));
 
-    "vkCreateDescriptorSetLayout"
-        (device: Device, info: &vk::DescriptorSetLayoutCreateInfo, allocator: Allocator, made: *mut vk::DescriptorSetLayout)
-        -> vk::Result => |call| call.after(|watch| lock(&watch.descriptors).add_layout(*made, info));
+    "vkCreateDescriptorSetLayout" (
+        device: Device, info: &vk::DescriptorSetLayoutCreateInfo, allocator: Allocator,
+        created: *mut vk::DescriptorSetLayout
+    ) -> vk::Result
+        => |call| call.after(|state| lock(&state.descriptors).add_layout(*created, info));
     "vkDestroyDescriptorSetLayout" (device: Device, layout: vk::DescriptorSetLayout, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.descriptors).layouts.remove(&layout));
-    "vkCreatePipelineLayout" (device: Device, info: &vk::PipelineLayoutCreateInfo, allocator: Allocator, made: *mut PipelineLayout)
-        -> vk::Result => |call| call.after(|watch| lock(&watch.descriptors).add_pipeline_layout(*made, info));
+        => |call| call.before(|state| lock(&state.descriptors).layouts.remove(&layout));
+    "vkCreatePipelineLayout" (
+        device: Device, info: &vk::PipelineLayoutCreateInfo, allocator: Allocator, created: *mut PipelineLayout
+    ) -> vk::Result
+        => |call| call.after(|state| lock(&state.descriptors).add_pipeline_layout(*created, info));
     "vkDestroyPipelineLayout" (device: Device, layout: PipelineLayout, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.descriptors).pipeline_layouts.remove(&layout));
-    "vkCreateDescriptorUpdateTemplate" | "vkCreateDescriptorUpdateTemplateKHR"
-        (device: Device, info: &vk::DescriptorUpdateTemplateCreateInfo, allocator: Allocator, made: *mut TemplateHandle)
-        -> vk::Result => |call| call.after(|watch| lock(&watch.descriptors).add_template(*made, info));
-    "vkDestroyDescriptorUpdateTemplate" | "vkDestroyDescriptorUpdateTemplateKHR" (device: Device, template: TemplateHandle, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.descriptors).templates.remove(&template));
-    "vkAllocateDescriptorSets" (device: Device, info: &vk::DescriptorSetAllocateInfo, made: *mut vk::DescriptorSet) -> vk::Result
-        => |call| call.after(|watch| lock(&watch.descriptors).add_sets(info, made));
-    "vkFreeDescriptorSets" (device: Device, pool: vk::DescriptorPool, count: u32, sets: *const vk::DescriptorSet) -> vk::Result
-        => |call| call.before(|watch| lock(&watch.descriptors).free_sets(pool, slice(sets, count)));
+        => |call| call.before(|state| lock(&state.descriptors).pipeline_layouts.remove(&layout));
+    "vkCreateDescriptorUpdateTemplate" | "vkCreateDescriptorUpdateTemplateKHR" (
+        device: Device, info: &vk::DescriptorUpdateTemplateCreateInfo, allocator: Allocator,
+        created: *mut TemplateHandle
+    ) -> vk::Result
+        => |call| call.after(|state| lock(&state.descriptors).add_template(*created, info));
+    "vkDestroyDescriptorUpdateTemplate" | "vkDestroyDescriptorUpdateTemplateKHR"
+        (device: Device, template: TemplateHandle, allocator: Allocator)
+        => |call| call.before(|state| lock(&state.descriptors).templates.remove(&template));
+    "vkAllocateDescriptorSets"
+        (device: Device, info: &vk::DescriptorSetAllocateInfo, created: *mut vk::DescriptorSet) -> vk::Result
+        => |call| call.after(|state| lock(&state.descriptors).add_sets(info, created));
+    "vkFreeDescriptorSets"
+        (device: Device, pool: vk::DescriptorPool, count: u32, sets: *const vk::DescriptorSet) -> vk::Result
+        => |call| call.before(|state| lock(&state.descriptors).free_sets(pool, slice(sets, count)));
     "vkResetDescriptorPool" (device: Device, pool: vk::DescriptorPool, flags: u32) -> vk::Result
-        => |call| call.before(|watch| lock(&watch.descriptors).empty_pool(pool));
+        => |call| call.before(|state| lock(&state.descriptors).empty_pool(pool));
     "vkDestroyDescriptorPool" (device: Device, pool: vk::DescriptorPool, allocator: Allocator)
-        => |call| call.before(|watch| lock(&watch.descriptors).empty_pool(pool));
-    "vkUpdateDescriptorSets"
-        (device: Device, written: u32, writes: *const vk::WriteDescriptorSet, copied: u32, copies: *const vk::CopyDescriptorSet)
-        => |call| call.after(|watch| lock(&watch.descriptors).update(slice(writes, written), slice(copies, copied)));
+        => |call| call.before(|state| lock(&state.descriptors).empty_pool(pool));
+    "vkUpdateDescriptorSets" (
+        device: Device, write_count: u32, writes: *const vk::WriteDescriptorSet, copy_count: u32,
+        copies: *const vk::CopyDescriptorSet
+    )
+        => |call| call.after(|state| {
+            lock(&state.descriptors).update(slice(writes, write_count), slice(copies, copy_count));
+        });
     "vkUpdateDescriptorSetWithTemplate" | "vkUpdateDescriptorSetWithTemplateKHR"
         (device: Device, set: vk::DescriptorSet, template: TemplateHandle, data: *const c_void)
-        => |call| call.after(|watch| lock(&watch.descriptors).apply(set, template, data));
+        => |call| call.after(|state| lock(&state.descriptors).update_with_template(set, template, data));
 
     "vkCmdBindDescriptorSets" (
         commands: CommandBuffer, point: vk::PipelineBindPoint, layout: PipelineLayout, first: u32, count: u32,
-        sets: *const vk::DescriptorSet, moved: u32, offsets: *const u32
-    ) => |call| bind(call, commands, point == COMPUTE, |bound, known| {
-        bound.bind(known, first, slice(sets, count), slice(offsets, moved));
-    });
-    "vkCmdBindDescriptorSets2" | "vkCmdBindDescriptorSets2KHR" (commands: CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR)
-        => |call| bind(call, commands, has_compute(info.stage_flags), |bound, known| {
+        sets: *const vk::DescriptorSet, offset_count: u32, offsets: *const u32
+    )
+        => |call| bind(call, commands, point == COMPUTE, |bindings, descriptors| {
+            bindings.bind(descriptors, first, slice(sets, count), slice(offsets, offset_count));
+        });
+    "vkCmdBindDescriptorSets2" | "vkCmdBindDescriptorSets2KHR"
+        (commands: CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR)
+        => |call| bind(call, commands, has_compute(info.stage_flags), |bindings, descriptors| {
             let offsets = slice(info.p_dynamic_offsets, info.dynamic_offset_count);
-            bound.bind(known, info.first_set, slice(info.p_descriptor_sets, info.descriptor_set_count), offsets);
+            let sets = slice(info.p_descriptor_sets, info.descriptor_set_count);
+            bindings.bind(descriptors, info.first_set, sets, offsets);
         });
     "vkCmdPushDescriptorSet" | "vkCmdPushDescriptorSetKHR" (
         commands: CommandBuffer, point: vk::PipelineBindPoint, layout: PipelineLayout, set: u32, count: u32,
         writes: *const vk::WriteDescriptorSet
-    ) => |call| bind(call, commands, point == COMPUTE, |bound, known| bound.push(known, layout, set, slice(writes, count)));
-    "vkCmdPushDescriptorSet2" | "vkCmdPushDescriptorSet2KHR" (commands: CommandBuffer, info: &vk::PushDescriptorSetInfoKHR)
-        => |call| bind(call, commands, has_compute(info.stage_flags), |bound, known| {
-            bound.push(known, info.layout, info.set, slice(info.p_descriptor_writes, info.descriptor_write_count));
+    )
+        => |call| bind(call, commands, point == COMPUTE, |bindings, descriptors| {
+            bindings.push(descriptors, layout, set, slice(writes, count));
+        });
+    "vkCmdPushDescriptorSet2" | "vkCmdPushDescriptorSet2KHR"
+        (commands: CommandBuffer, info: &vk::PushDescriptorSetInfoKHR)
+        => |call| bind(call, commands, has_compute(info.stage_flags), |bindings, descriptors| {
+            let writes = slice(info.p_descriptor_writes, info.descriptor_write_count);
+            bindings.push(descriptors, info.layout, info.set, writes);
         });
     "vkCmdPushDescriptorSetWithTemplate" | "vkCmdPushDescriptorSetWithTemplateKHR"
         (commands: CommandBuffer, template: TemplateHandle, layout: PipelineLayout, set: u32, data: *const c_void)
-        => |call| bind(call, commands, true, |bound, known| bound.push_template(known, template, (layout, set), data));
+        => |call| bind(call, commands, true, |bindings, descriptors| {
+            bindings.push_template(descriptors, template, layout, set, data);
+        });
     "vkCmdPushDescriptorSetWithTemplate2" | "vkCmdPushDescriptorSetWithTemplate2KHR"
         (commands: CommandBuffer, info: &vk::PushDescriptorSetWithTemplateInfoKHR)
-        => |call| bind(call, commands, true, |bound, known| {
-            bound.push_template(known, info.descriptor_update_template, (info.layout, info.set), info.p_data);
+        => |call| bind(call, commands, true, |bindings, descriptors| {
+            bindings.push_template(descriptors, info.descriptor_update_template, info.layout, info.set, info.p_data);
         });
-    "vkCmdPushConstants"
-        (commands: CommandBuffer, layout: PipelineLayout, stages: vk::ShaderStageFlags, offset: u32, size: u32, values: *const u8)
-        => |call| bind(call, commands, has_compute(stages), |bound, _| bound.set_push_constants(offset, slice(values, size)));
+    "vkCmdPushConstants" (
+        commands: CommandBuffer, layout: PipelineLayout, stages: vk::ShaderStageFlags, offset: u32, size: u32,
+        values: *const u8
+    )
+        => |call| bind(call, commands, has_compute(stages), |bindings, _| {
+            bindings.set_push_constants(offset, slice(values, size));
+        });
     "vkCmdPushConstants2" | "vkCmdPushConstants2KHR" (commands: CommandBuffer, info: &vk::PushConstantsInfoKHR)
-        => |call| bind(call, commands, has_compute(info.stage_flags), |bound, _| {
-            bound.set_push_constants(info.offset, slice(info.p_values.cast(), info.size));
+        => |call| bind(call, commands, has_compute(info.stage_flags), |bindings, _| {
+            bindings.set_push_constants(info.offset, slice(info.p_values.cast(), info.size));
         });
 }
 
-/// Destroys an object now, or else when its hold ends.
+/// Destroys an object at once, or defers that until its [`KeepAlive`] is dropped.
 unsafe fn destroy<T: Copy + Send + Sync + 'static>(
-    hold: Option<Arc<KeepAlive>>,
+    keep_alive: Option<Arc<KeepAlive>>,
     next: unsafe extern "system" fn(Device, T, Option<&Callbacks>),
     device: Device,
     object: T,
@@ -160,8 +215,8 @@ unsafe fn destroy<T: Copy + Send + Sync + 'static>(
 ) {
     let allocator = allocator.copied();
     let destroy = move || next(device, object, allocator.as_ref());
-    match hold {
-        Some(hold) => hold.when_dropped(destroy),
+    match keep_alive {
+        Some(keep_alive) => keep_alive.when_dropped(destroy),
         None => destroy(),
     }
 }
@@ -170,13 +225,16 @@ fn has_compute(stages: vk::ShaderStageFlags) -> bool {
     stages.contains(vk::ShaderStageFlags::COMPUTE)
 }
 
+/// Runs `work` on a command buffer's bindings, if the command affects dispatches, and passes the command on.
 fn bind<N>(
     call: HookCall<N, impl FnOnce()>,
     commands: CommandBuffer,
     is_for_dispatches: bool,
     work: impl FnOnce(&mut Bindings, &Descriptors),
 ) {
-    call.record(commands, |watch, recording| {
-        is_for_dispatches.then(|| work(&mut recording.bindings, &lock(&watch.descriptors)))
+    call.record(commands, |state, recording| {
+        if is_for_dispatches {
+            work(&mut recording.bindings, &lock(&state.descriptors));
+        }
     });
 }

@@ -1,4 +1,4 @@
-//! The functions that the layer stands in front of. Any other goes straight to the next layer.
+//! The Vulkan functions that the layer intercepts. A call of any other function goes straight to the next layer.
 
 mod call;
 mod lifting;
@@ -10,21 +10,21 @@ use super::abi::VoidFunction;
 use super::link;
 use super::support::guard;
 
-/// The hooks that this capture needs.
+/// The name and address of each hook that this capture needs. There are none if no command is listening.
 pub fn all() -> impl Iterator<Item = (&'static CStr, VoidFunction)> {
     let settings = guard(link::settings);
-    let timing = settings.map_or(&[][..], |_| timing::HOOKS);
-    let lifting = settings
-        .and_then(|settings| settings.lift_limit)
-        .map_or(&[][..], |_| lifting::HOOKS);
-    timing.iter().chain(lifting).filter_map(|&(name, function)| {
+    let is_lifting = settings.is_some_and(|settings| settings.lift_limit.is_some());
+    let timing = if settings.is_some() { timing::HOOKS } else { &[] };
+    let lifting = if is_lifting { lifting::HOOKS } else { &[] };
+    timing.iter().chain(lifting).filter_map(|&(name, address)| {
+        let name = CStr::from_bytes_with_nul(name.as_bytes()).ok()?;
         // SAFETY: it is a function, and whoever asks for it by this name knows its true type.
-        Some((CStr::from_bytes_with_nul(name.as_bytes()).ok()?, unsafe {
-            std::mem::transmute::<*const (), VoidFunction>(function)
-        }))
+        let function = unsafe { std::mem::transmute::<*const (), VoidFunction>(address) };
+        Some((name, function))
     })
 }
 
+/// Finds the hook for a Vulkan function, if this capture needs one.
 pub fn named(wanted: &CStr) -> Option<VoidFunction> {
     all().find(|(name, _)| *name == wanted).map(|(_, function)| function)
 }

@@ -1,48 +1,49 @@
-//! The bench file of a lifted dispatch, with its module and data beside it.
+//! Builds the files of a lifted dispatch: its bench file, its module and its data.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use toml::{Table, Value};
 
-use super::super::writing::{self, lines};
+use super::super::writing::{self, lines, table};
+use super::buffers::BufferElement;
 use super::folder::{BENCH, MODULE};
 use super::layout::LiftLayout;
 use super::members::MemberList;
-use super::room::LiftRefusal;
+use super::refusal::LiftRefusal;
 use crate::commands::capture::session::modules::CapturedShader;
 use crate::layer::protocol::{self, DispatchDescription, GroupCount};
+use crate::plan::Sampler;
 use crate::table::printable;
 
-const ORDERED: &str = "its atomics can make its output depend on the order of threads; if it does not verify, give the output \
-                       `ignore_order` or a `tolerance`";
-const IDLE: &str =
+const ORDER_NOTICE: &str = "its atomics can make its output depend on the order of threads; if it does not verify, \
+                            give the output `ignore_order` or a `tolerance`";
+const UNCHANGED_NOTICE: &str =
     "it left its outputs as they were, so an arm that does nothing would pass; lift another call";
 
-/// Which dispatch it was.
+/// Which dispatch a lift comes from.
 pub struct LiftOrigin<'a> {
     pub name: &'a str,
     pub call: u64,
     pub stage: &'a protocol::StageDescription,
-    /// Those that open the device as the program did.
+    /// The flags of `vkarms bench` that open the device as the program did, each after a space.
     pub flags: &'a str,
 }
 
+/// The contents of a lift's files, ready to be written.
 pub struct LiftedFiles<'a> {
+    /// The bench file.
     text: String,
     module: &'a [u8],
     /// Each data file's name and bytes.
     data: Vec<(String, Cow<'a, [u8]>)>,
+    /// Whether the dispatch changed any of its outputs.
     changes_something: bool,
     pub notices: Vec<String>,
 }
 
-fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
-    entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
-}
-
 impl<'a> LiftedFiles<'a> {
-    /// `copied` holds the layout's copies.
+    /// `copied` is the readback buffer, which holds the layout's copies.
     pub fn new(
         origin: &LiftOrigin,
         shader: &'a CapturedShader,
@@ -61,21 +62,19 @@ impl<'a> LiftedFiles<'a> {
         if !dispatch.addressed.is_empty() && shader.parsed.may_store_addresses() {
             check_addresses(dispatch, layout, copied)?;
         }
+
         let sections = [
-            ("buffers", file.buffers(layout, copied)),
-            ("images", file.images(layout, copied)),
-            (
-                "samplers",
-                layout
-                    .samplers
-                    .iter()
-                    .filter_map(|(name, one)| Some((name.clone(), Value::try_from(one).ok()?)))
-                    .collect(),
-            ),
+            ("buffers", file.add_buffers(layout, copied)),
+            ("images", file.add_images(layout, copied)),
+            ("samplers", samplers(layout)),
         ];
-        file.notices
-            .extend(shader.parsed.depends_on_order(&shader.entry).then(|| ORDERED.into()));
-        file.notices.extend((!file.changes_something).then(|| IDLE.into()));
+        if shader.parsed.depends_on_order(&shader.entry) {
+            file.notices.push(ORDER_NOTICE.into());
+        }
+
+        if !file.changes_something {
+            file.notices.push(UNCHANGED_NOTICE.into());
+        }
 
         let LiftOrigin { name, call, flags, .. } = origin;
         file.text = format!(
@@ -84,13 +83,16 @@ impl<'a> LiftedFiles<'a> {
              # An arm that rounds differently needs a `tolerance` on the outputs.\n",
             printable(name)
         );
-        file.text
-            .extend(file.notices.iter().map(|notice| format!("# Note: {notice}.\n")));
+        for notice in &file.notices {
+            file.text += &format!("# Note: {notice}.\n");
+        }
         file.text += &lines(&table([("name", (*name).into())]));
         for (title, entries) in sections.iter().filter(|(_, entries)| !entries.is_empty()) {
             file.text += &format!("\n[{title}]\n{}", lines(entries));
         }
-        let pass = pass(origin, shader, layout, groups(dispatch, layout, copied)?);
+
+        let groups = group_counts(dispatch, layout, copied)?;
+        let pass = pass_table(origin, shader, layout, groups);
         file.text += "\n[[arm]]\nname = \"captured\"\n";
         if origin.stage.is_robust {
             file.text += "accept = [\"bounds\"] # the program ran with robust buffer access\n";
@@ -99,92 +101,119 @@ impl<'a> LiftedFiles<'a> {
         Ok(file)
     }
 
-    fn buffers(&mut self, layout: &'a LiftLayout, copied: &'a [u8]) -> Table {
+    /// Adds the data files of the buffers and inline uniform blocks, and returns the `[buffers]` table.
+    fn add_buffers(&mut self, layout: &'a LiftLayout, copied: &'a [u8]) -> Table {
         let mut entries = Table::new();
         for buffer in &layout.buffers {
-            let contents = |place: u64| {
-                let own = &copied[place as usize..][..buffer.bytes as usize];
-                let [lead, tail] = buffer.padding.map(|bytes| vec![0; bytes as usize]);
-                if buffer.padding == [0; 2] { own.into() } else { [&lead, own, &tail].concat().into() }
+            let mut keys = match buffer.element {
+                BufferElement::Scalar(scalar) => table([("type", scalar.to_string().into())]),
+                BufferElement::Texel(format) => table([("format", format.to_string().into())]),
             };
-            let element = buffer
-                .element
-                .map_or_else(|scalar| ("type", scalar.to_string()), |format| ("format", format.to_string()));
-            let mut shape = table([(element.0, element.1.into()), ("count", (buffer.count as i64).into())]);
+            keys.insert("count".into(), (buffer.count as i64).into());
             if let Some(MemberList { header, members }) = buffer.members.clone() {
                 if !header.is_empty() {
-                    shape.insert("header".into(), header.into());
+                    keys.insert("header".into(), header.into());
                 }
-                shape.insert("members".into(), members.into());
+                keys.insert("members".into(), members.into());
             }
-            entries.extend([self.entry(
-                &buffer.name,
-                shape,
-                contents(buffer.before),
-                buffer.after.map(contents),
-            )]);
+
+            let contents = |offset: u64| {
+                let bytes = &copied[offset as usize..][..buffer.bytes as usize];
+                let [lead, tail] = buffer.padding.map(|length| vec![0; length as usize]);
+                if buffer.padding == [0; 2] { bytes.into() } else { [&lead, bytes, &tail].concat().into() }
+            };
+            self.add_data(&buffer.name, &mut keys, contents(buffer.before), buffer.after.map(contents));
+            entries.insert(buffer.name.clone(), keys.into());
         }
+
         for (name, bytes) in &layout.inline {
-            entries.extend([self.entry(name, table([("type", "bytes".into())]), bytes.into(), None)]);
+            let mut keys = table([("type", "bytes".into())]);
+            self.add_data(name, &mut keys, bytes.into(), None);
+            entries.insert(name.clone(), keys.into());
         }
         entries
     }
 
-    fn images(&mut self, layout: &LiftLayout, copied: &[u8]) -> Table {
-        let contents = |levels: &Vec<Range<u64>>| {
-            levels
+    /// Adds the data files of the images, and returns the `[images]` table.
+    fn add_images(&mut self, layout: &LiftLayout, copied: &[u8]) -> Table {
+        let contents = |levels: &[Range<u64>]| {
+            let levels: Vec<_> = levels
                 .iter()
                 .map(|level| &copied[level.start as usize..level.end as usize])
-                .collect::<Vec<_>>()
-                .concat()
-                .into()
+                .collect();
+            levels.concat().into()
         };
-        let entries = layout.images.iter().map(|image| {
+
+        let mut entries = Table::new();
+        for image in &layout.images {
             let shape = image.shape;
             let mut keys = table([
                 ("format", shape.format.to_string().into()),
                 ("size", shape.size[..shape.dimensions].to_vec().into()),
             ]);
-            let counts = [("mips", shape.mips), ("layers", shape.layers)]
-                .into_iter()
-                .filter(|(_, count)| *count > 1);
-            keys.extend(counts.map(|(key, count)| (key.into(), count.into())));
-            self.entry(&image.name, keys, contents(&image.before), image.after.as_ref().map(contents))
-        });
-        entries.collect()
+            if shape.mips > 1 {
+                keys.insert("mips".into(), shape.mips.into());
+            }
+            if shape.layers > 1 {
+                keys.insert("layers".into(), shape.layers.into());
+            }
+            self.add_data(
+                &image.name,
+                &mut keys,
+                contents(&image.before),
+                image.after.as_deref().map(contents),
+            );
+            entries.insert(image.name.clone(), keys.into());
+        }
+        entries
     }
 
-    /// Adds the files of a buffer or image, and the keys that name them. What can be written is an output.
-    fn entry(
+    /// Adds the data files of a buffer or image, and adds the keys that name them to `keys`.
+    ///
+    /// A resource that has contents `after` the dispatch is an output. If those equal `before`, one file serves for
+    /// both.
+    fn add_data(
         &mut self,
         name: &str,
-        mut keys: Table,
+        keys: &mut Table,
         before: Cow<'a, [u8]>,
         after: Option<Cow<'a, [u8]>>,
-    ) -> (String, Value) {
-        let given = format!("{name}.bin");
-        let is_output = after.is_some();
-        let changed = after
-            .filter(|after| *after != before)
-            .map(|after| (format!("{name}.expect.bin"), after));
-        keys.insert("file".into(), given.as_str().into());
-        if is_output {
-            let expected = changed.as_ref().map_or(&given, |(file, _)| file);
-            keys.extend(table([("output", true.into()), ("expect", expected.as_str().into())]));
+    ) {
+        let input_file = format!("{name}.bin");
+        keys.insert("file".into(), input_file.as_str().into());
+        let Some(after) = after else {
+            self.data.push((input_file, before));
+            return;
+        };
+
+        keys.insert("output".into(), true.into());
+        if after == before {
+            keys.insert("expect".into(), input_file.as_str().into());
+            self.data.push((input_file, before));
+        } else {
+            let expected_file = format!("{name}.expect.bin");
+            keys.insert("expect".into(), expected_file.as_str().into());
+            self.data.push((input_file, before));
+            self.data.push((expected_file, after));
+            self.changes_something = true;
         }
-        self.changes_something |= changed.is_some();
-        self.data.extend([(given, before)].into_iter().chain(changed));
-        (name.into(), keys.into())
     }
 
-    /// The name and bytes of each of its files. The bench file is last, so that one that is there is whole.
+    /// The name and bytes of each file. The bench file is written last, so that a lift that has one is complete.
     pub fn files(&self) -> Vec<(&str, &[u8])> {
         let data = self.data.iter().map(|(name, bytes)| (name.as_str(), &**bytes));
         data.chain([(MODULE, self.module), (BENCH, self.text.as_bytes())]).collect()
     }
 }
 
-fn groups(
+/// The `[samplers]` table.
+fn samplers(layout: &LiftLayout) -> Table {
+    let entry = |(name, sampler): &(String, Sampler)| Some((name.clone(), Value::try_from(sampler).ok()?));
+    layout.samplers.iter().filter_map(entry).collect()
+}
+
+/// The dispatch's workgroup counts. Those of an indirect dispatch are read from the copies.
+fn group_counts(
     dispatch: &DispatchDescription,
     layout: &LiftLayout,
     copied: &[u8],
@@ -195,34 +224,31 @@ fn groups(
             bytemuck::pod_read_unaligned(&copied[layout.counts_at.unwrap_or(0) as usize..][..12])
         }
     };
-    if groups.contains(&0) { Err("it ran no workgroups; lift another call".into()) } else { Ok(groups) }
+    if groups.contains(&0) { Err(LiftRefusal::NoWorkgroups) } else { Ok(groups) }
 }
 
-fn pass(origin: &LiftOrigin, shader: &CapturedShader, layout: &LiftLayout, groups: [u32; 3]) -> Table {
-    let bound = |names: &Vec<String>| {
-        if let [only] = &names[..] { only.as_str().into() } else { names.clone().into() }
-    };
+/// The keys of the bench file's `[[arm.pass]]`.
+fn pass_table(origin: &LiftOrigin, shader: &CapturedShader, layout: &LiftLayout, groups: [u32; 3]) -> Table {
+    let mut bind = Table::new();
+    for (slot, references) in &layout.bind {
+        let value =
+            if let [only] = &references[..] { only.as_str().into() } else { references.clone().into() };
+        bind.insert(slot.clone(), value);
+    }
+    let push: Table = layout.push.iter().cloned().collect();
     let mut pass = table([
         ("shader", MODULE.into()),
         ("entry", origin.stage.entry.as_str().into()),
         ("constants", writing::constants(&writing::named_constants(shader))),
-        (
-            "bind",
-            layout
-                .bind
-                .iter()
-                .map(|(slot, names)| (slot.clone(), bound(names)))
-                .collect::<Table>()
-                .into(),
-        ),
-        ("push", layout.push.iter().cloned().collect::<Table>().into()),
+        ("bind", bind.into()),
+        ("push", push.into()),
         ("groups", groups.to_vec().into()),
     ]);
     pass.extend(writing::subgroups(origin.stage));
     pass
 }
 
-/// Refuses data that holds an address of one of the program's buffers, which would lead nowhere in a bench.
+/// Refuses data that holds the device address of one of the program's buffers, which would be invalid in a bench.
 fn check_addresses(
     dispatch: &DispatchDescription,
     layout: &LiftLayout,
@@ -231,26 +257,36 @@ fn check_addresses(
     let mut ranges: Vec<_> = dispatch
         .addressed
         .iter()
-        .map(|(start, span)| [*start, start.saturating_add(span.bytes)])
+        .map(|(start, span)| *start..start.saturating_add(span.bytes))
         .collect();
-    ranges.sort_unstable();
-    // With the greatest end so far, one search serves buffers that overlap.
-    (1..ranges.len()).for_each(|index| ranges[index][1] = ranges[index][1].max(ranges[index - 1][1]));
-    let is_address = |word: &[u8]| {
-        let address = bytemuck::pod_read_unaligned::<u64>(word);
-        ranges[..ranges.partition_point(|[start, _]| *start <= address)]
-            .last()
-            .is_some_and(|[_, end]| address < *end)
-    };
-    let buffers = layout.buffers.iter().flat_map(|buffer| {
-        let contents = move |place: u64| (&buffer.name, &copied[place as usize..][..buffer.bytes as usize]);
-        [buffer.before].into_iter().chain(buffer.after).map(contents)
-    });
-    let mut all = buffers.chain(layout.inline.iter().map(|(name, bytes)| (name, &bytes[..])));
-    match all.find(|(_, bytes)| bytes.windows(8).step_by(4).any(is_address)) {
-        Some((name, _)) => Err(format!(
-            "`{name}` has pointers stored inside it, and only those in push constants can be followed"
-        )),
-        None => Ok(()),
+    ranges.sort_unstable_by_key(|range| (range.start, range.end));
+    // Extend each range to the greatest end so far, so that one binary search works even if buffers overlap.
+    for index in 1..ranges.len() {
+        ranges[index].end = ranges[index].end.max(ranges[index - 1].end);
     }
+
+    let is_address = |bytes: &[u8]| {
+        let address = bytemuck::pod_read_unaligned::<u64>(bytes);
+        let starting_before = &ranges[..ranges.partition_point(|range| range.start <= address)];
+        starting_before.last().is_some_and(|range| address < range.end)
+    };
+    let check = |name: &str, bytes: &[u8]| {
+        if bytes.windows(8).step_by(4).any(is_address) {
+            return Err(LiftRefusal::StoredPointers { name: name.into() });
+        }
+        Ok(())
+    };
+
+    for buffer in &layout.buffers {
+        let contents = |offset: u64| &copied[offset as usize..][..buffer.bytes as usize];
+        check(&buffer.name, contents(buffer.before))?;
+        if let Some(after) = buffer.after {
+            check(&buffer.name, contents(after))?;
+        }
+    }
+
+    for (name, bytes) in &layout.inline {
+        check(name, bytes)?;
+    }
+    Ok(())
 }

@@ -1,4 +1,7 @@
 //! The folder of one lifted dispatch, which is replaced as a whole or not at all.
+//!
+//! An [`OutputFolder`]'s receipt says which files vkarms wrote. A lift by an older vkarms has no receipt, but its
+//! bench file ends in a *seal*: a comment with a digest.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,14 +12,17 @@ use crate::{Result, files};
 pub const BENCH: &str = "bench.toml";
 pub const MODULE: &str = "kernel.spv";
 
-/// A lift with no receipt ends in this, and in a digest of the rest of its bench file and of its module.
+/// The start of a seal. A digest of the rest of the bench file and of the module follows.
 const SEAL: &str =
     "# Another capture replaces this folder only while this file and the module are unchanged: ";
 const SEAL_DIGITS: usize = 12;
-/// Such a lift's bench file was written last. Copying the folder may reorder the times, but by less than this.
-const COPYING: Duration = Duration::from_secs(2);
+/// How much newer than its bench file a sealed lift's data may be, and still count as unedited. The bench file was
+/// written last, but copying the folder may reorder the modification times.
+const TIME_TOLERANCE: Duration = Duration::from_secs(2);
 
-/// The folder, unless the user has changed a lift in it, or has a file there under one of these names.
+/// Opens the folder at `path` for writing `files`.
+///
+/// Returns `None` if the user has changed a lift in the folder, or has a file there under one of the same names.
 pub fn open_if_free(path: &Path, files: &[(&str, &[u8])]) -> Option<OutputFolder> {
     if path.symlink_metadata().is_ok() && !path.is_dir() {
         return None;
@@ -33,7 +39,7 @@ pub fn open_if_free(path: &Path, files: &[(&str, &[u8])]) -> Option<OutputFolder
     is_free.then_some(folder)
 }
 
-/// Returns the path of the bench file.
+/// Writes a lift's files, and removes what is left of an earlier lift. Returns the path of the bench file.
 pub fn write(mut folder: OutputFolder, files: &[(&str, &[u8])]) -> Result<PathBuf> {
     folder.write(files)?;
     folder.remove_all_but(files)?;
@@ -48,7 +54,8 @@ fn sealed_files(folder: &Path) -> Option<Vec<String>> {
     if seal != format!("{:.SEAL_DIGITS$}\n", files::digest([body.as_bytes(), &module].concat())) {
         return None;
     }
-    // The seal does not cover the data, whose files are the quoted words that end in `.bin`.
+
+    // The seal does not cover the data files, so their times are checked. They are the quoted words that end in `.bin`.
     let mut names: Vec<String> = body
         .split('"')
         .filter(|word| word.ends_with(".bin"))
@@ -56,7 +63,7 @@ fn sealed_files(folder: &Path) -> Option<Vec<String>> {
         .collect();
     names.retain(|name| !name.contains(['/', '\n']));
     let changed_at = |name: &str| folder.join(name).metadata().and_then(|metadata| metadata.modified()).ok();
-    let lifted_at = changed_at(BENCH)? + COPYING;
+    let lifted_at = changed_at(BENCH)? + TIME_TOLERANCE;
     if names.iter().any(|name| changed_at(name) > Some(lifted_at)) {
         return None;
     }

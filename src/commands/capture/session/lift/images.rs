@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use ash::vk;
 
-use super::room::{CopyPlanner, LiftRefusal};
+use super::planner::CopyPlanner;
+use super::refusal::LiftRefusal;
 use crate::layer::protocol::{self, ImageViewDescription, Transfer};
 use crate::plan::{self, CompareOp, Coordinates, Filter, Reduction, Sampler, TexelFormat, Wrap};
 
-/// One descriptor.
+/// An image view that the shader reaches through one descriptor.
 pub struct ImageUse {
     pub name: String,
     pub view: ImageViewDescription,
@@ -16,16 +17,18 @@ pub struct ImageUse {
     pub writes: bool,
 }
 
+/// An image as the bench file declares it.
 pub struct LiftedImage {
     pub name: String,
     pub shape: plan::Image,
-    /// Where each of its levels is among the copies. The second are there if it can be written.
+    /// Where each mip level is in the readback buffer, as copied before the dispatch.
     pub before: Vec<Range<u64>>,
+    /// The same for the copy made after the dispatch, if the shader may write the image.
     pub after: Option<Vec<Range<u64>>>,
 }
 
-/// Whether one view can be named as a part of another.
-fn holds(outer: &ImageViewDescription, inner: &ImageViewDescription) -> bool {
+/// Whether a bench file can refer to `inner` as a part of `outer`.
+fn contains(outer: &ImageViewDescription, inner: &ImageViewDescription) -> bool {
     let within =
         |outer: &Range<u32>, inner: &Range<u32>| outer.start <= inner.start && inner.end <= outer.end;
     (outer.image, outer.format, outer.layout) == (inner.image, inner.format, inner.layout)
@@ -33,54 +36,61 @@ fn holds(outer: &ImageViewDescription, inner: &ImageViewDescription) -> bool {
         && within(&outer.layers, &inner.layers)
 }
 
+/// Whether two views have a mip level of a layer in common.
 fn overlap(a: &ImageViewDescription, b: &ImageViewDescription) -> bool {
     let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
     a.image == b.image && meet(&a.mips, &b.mips) && meet(&a.layers, &b.layers)
 }
 
-/// Adds an image and its copies for each view that is no part of another. Returns how each use is named.
+/// Adds an image for each view that is not part of another, and plans its copies.
+///
+/// Returns the text by which the bench file refers to each use, such as `depth` or `depth[1:2, 0:1]`.
 pub fn join(
-    room: &mut CopyPlanner,
+    planner: &mut CopyPlanner,
     images: &mut Vec<LiftedImage>,
     uses: &[ImageUse],
 ) -> Result<Vec<String>, LiftRefusal> {
+    // The largest views come first, so that each takes in the views that it contains.
     let mut order: Vec<_> = (0..uses.len()).collect();
-    let mut references = vec![None; uses.len()];
     order
         .sort_by_key(|&index| std::cmp::Reverse(uses[index].view.mips.len() * uses[index].view.layers.len()));
+
+    let mut references = vec![None; uses.len()];
     for outer in order {
-        let ImageUse { name, view, format, .. } = &uses[outer];
         if references[outer].is_some() {
             continue;
         }
+        let ImageUse { name, view, format, .. } = &uses[outer];
         let (parts, others): (Vec<_>, Vec<_>) =
-            (0..uses.len()).partition(|&index| holds(view, &uses[index].view));
+            (0..uses.len()).partition(|&index| contains(view, &uses[index].view));
         let writes = parts.iter().any(|&index| uses[index].writes);
-        if others
-            .iter()
-            .any(|&index| overlap(view, &uses[index].view) && (writes || uses[index].writes))
-        {
-            return Err(format!(
-                "`{name}` is written, and is also seen through a view that a bench file cannot tie to it"
-            ));
+        let conflicts = |other: &ImageUse| overlap(view, &other.view) && (writes || other.writes);
+        if others.iter().any(|&index| conflicts(&uses[index])) {
+            return Err(LiftRefusal::OverlappingViews { name: name.clone() });
         }
-        let name = add(room, images, name, view, *format, writes);
+
+        let name = add_image(planner, images, name, view, *format, writes);
         for index in parts {
-            let part = |own: &Range<u32>, of: &Range<u32>| {
-                format!("{}:{}", own.start - of.start, own.end - of.start)
-            };
-            let ImageViewDescription { mips, layers, .. } = &uses[index].view;
-            references[index] = Some(match (mips, layers) == (&view.mips, &view.layers) {
-                true => name.clone(),
-                false => format!("{name}[{}, {}]", part(mips, &view.mips), part(layers, &view.layers)),
-            });
+            references[index] = Some(reference(&name, view, &uses[index].view));
         }
     }
     Ok(references.into_iter().flatten().collect())
 }
 
-fn add(
-    room: &mut CopyPlanner,
+/// The text that refers to `part` of the image called `name`, which is made from the view `whole`.
+fn reference(name: &str, whole: &ImageViewDescription, part: &ImageViewDescription) -> String {
+    if part.mips == whole.mips && part.layers == whole.layers {
+        return name.into();
+    }
+    let slice = |part: &Range<u32>, whole: &Range<u32>| {
+        format!("{}:{}", part.start - whole.start, part.end - whole.start)
+    };
+    format!("{name}[{}, {}]", slice(&part.mips, &whole.mips), slice(&part.layers, &whole.layers))
+}
+
+/// Adds an image with the mip levels and layers of a view, and plans its copies. Returns the name that it got.
+fn add_image(
+    planner: &mut CopyPlanner,
     images: &mut Vec<LiftedImage>,
     name: &str,
     view: &ImageViewDescription,
@@ -92,49 +102,70 @@ fn add(
     let layers = view.layers.len() as u32;
     let shape =
         plan::Image { format, dimensions: view.dimensions, size, mips, layers, usage: Default::default() };
-    let aspects = view.aspects | if format.has_stencil { vk::ImageAspectFlags::STENCIL.as_raw() } else { 0 };
-    let mut levels = || {
-        (0..mips)
-            .map(|mip| {
-                let bytes = (shape.texels_before(mip + 1) - shape.texels_before(mip)) * format.texel_bytes;
-                let place = room.reserve(bytes);
-                place..place + bytes
-            })
-            .collect::<Vec<_>>()
+    let mut format_aspects = view.aspects;
+    if format.has_stencil {
+        format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();
+    }
+
+    let transfer = |levels: &[Range<u64>]| Transfer::Image {
+        view: view.clone(),
+        destinations: levels.iter().map(|level| level.start).collect(),
+        format_aspects,
     };
-    let before = levels();
-    let after = writes.then(levels);
-    let transfer = |levels: &Vec<Range<u64>>| {
-        Transfer::Image(view.clone(), levels.iter().map(|level| level.start).collect(), aspects)
-    };
-    room.copies.before.push(transfer(&before));
-    room.copies.after.extend(after.as_ref().map(transfer));
-    let name = room.name(name);
+
+    let before = reserve_levels(planner, &shape);
+    planner.copies.before.push(transfer(&before));
+    let mut after = None;
+    if writes {
+        let levels = reserve_levels(planner, &shape);
+        planner.copies.after.push(transfer(&levels));
+        after = Some(levels);
+    }
+
+    let name = planner.take_name(name);
     images.push(LiftedImage { name: name.clone(), shape, before, after });
     name
 }
 
-/// The nearest sampler of a bench file, and a setting that it lacks and that may matter to one of these views.
-pub fn sampler(
+/// Reserves a range of the readback buffer for each mip level of an image.
+fn reserve_levels(planner: &mut CopyPlanner, shape: &plan::Image) -> Vec<Range<u64>> {
+    let mut levels = Vec::new();
+    for mip in 0..shape.mips {
+        let texels = shape.texels_before(mip + 1) - shape.texels_before(mip);
+        let bytes = texels * shape.format.texel_bytes;
+        let offset = planner.reserve(bytes);
+        levels.push(offset..offset + bytes);
+    }
+    levels
+}
+
+/// The closest sampler that a bench file can declare.
+///
+/// Also names a setting that this sampler lacks, if that may matter for one of `views`.
+pub fn nearest_sampler(
     given: &protocol::SamplerDescription,
     views: &[&ImageViewDescription],
 ) -> (Sampler, Option<&'static str>) {
     use CompareOp::{Always, Equal, Greater, GreaterEqual, Less, LessEqual, Never, NotEqual};
-    use vk::{BorderColor as Colour, SamplerAddressMode as Mode};
+    use vk::{BorderColor, SamplerAddressMode};
     let filter =
         |number| if number == vk::Filter::NEAREST.as_raw() { Filter::Nearest } else { Filter::Linear };
-    let address = match (Mode::from_raw(given.address[0]), Colour::from_raw(given.border)) {
-        (Mode::REPEAT, _) => Some(Wrap::Repeat),
-        (Mode::MIRRORED_REPEAT, _) => Some(Wrap::Mirror),
-        (Mode::CLAMP_TO_EDGE, _) => Some(Wrap::Clamp),
-        (Mode::CLAMP_TO_BORDER, Colour::FLOAT_TRANSPARENT_BLACK | Colour::INT_TRANSPARENT_BLACK) => {
-            Some(Wrap::Border)
-        }
-        (Mode::CLAMP_TO_BORDER, Colour::FLOAT_OPAQUE_WHITE | Colour::INT_OPAQUE_WHITE) => {
-            Some(Wrap::WhiteBorder)
-        }
+    let address = match (SamplerAddressMode::from_raw(given.address[0]), BorderColor::from_raw(given.border))
+    {
+        (SamplerAddressMode::REPEAT, _) => Some(Wrap::Repeat),
+        (SamplerAddressMode::MIRRORED_REPEAT, _) => Some(Wrap::Mirror),
+        (SamplerAddressMode::CLAMP_TO_EDGE, _) => Some(Wrap::Clamp),
+        (
+            SamplerAddressMode::CLAMP_TO_BORDER,
+            BorderColor::FLOAT_TRANSPARENT_BLACK | BorderColor::INT_TRANSPARENT_BLACK,
+        ) => Some(Wrap::Border),
+        (
+            SamplerAddressMode::CLAMP_TO_BORDER,
+            BorderColor::FLOAT_OPAQUE_WHITE | BorderColor::INT_OPAQUE_WHITE,
+        ) => Some(Wrap::WhiteBorder),
         _ => None,
     };
+    // These two lists are in the order of `VkCompareOp` and of `VkSamplerReductionMode`.
     let comparisons = [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always];
     let reductions = [Reduction::Average, Reduction::Min, Reduction::Max];
     let sampler = Sampler {
@@ -148,18 +179,21 @@ pub fn sampler(
     };
     let axes = views.iter().map(|view| view.dimensions).max().unwrap_or(1);
     let last_level = views.iter().map(|view| view.mips.len() - 1).max().unwrap_or(0);
-    let [bias, least, most] = given.levels;
-    let lost = [
-        (address.is_none(), "such border"),
-        (given.address[..axes].iter().any(|&mode| mode != given.address[0]), "address mode for each axis"),
-        (given.filters[0] != given.filters[1], "second filter for minifying"),
-        (given.filters[0] > vk::Filter::LINEAR.as_raw(), "cubic filter"),
-        (
-            last_level > 0
-                && !given.counts_texels
-                && (bias != 0.0 || least > 0.0 || most < last_level as f32),
-            "bias or bounds for levels",
-        ),
-    ];
-    (sampler, lost.into_iter().find_map(|(applies, what)| applies.then_some(what)))
+    let [mag_filter, min_filter] = given.filters;
+    let [bias, min_lod, max_lod] = given.levels;
+    let alters_levels = bias != 0.0 || min_lod > 0.0 || max_lod < last_level as f32;
+    let lost_setting = if address.is_none() {
+        Some("such border")
+    } else if given.address[..axes].iter().any(|&mode| mode != given.address[0]) {
+        Some("address mode for each axis")
+    } else if mag_filter != min_filter {
+        Some("second filter for minifying")
+    } else if mag_filter > vk::Filter::LINEAR.as_raw() {
+        Some("cubic filter")
+    } else if last_level > 0 && !given.counts_texels && alters_levels {
+        Some("bias or bounds for levels")
+    } else {
+        None
+    };
+    (sampler, lost_setting)
 }

@@ -1,6 +1,7 @@
-//! From what a dispatch was given to what a bench file declares and binds, and the copies that get their contents.
+//! Works out what a lifted dispatch's bench file declares and binds, and which copies get the contents.
 //!
-//! It follows from the shader and the dispatch alone, so it is worked out again when the bytes arrive.
+//! The layout follows from the shader and the dispatch alone. So it is not kept between planning the copies and
+//! receiving their bytes, but worked out both times.
 
 use ash::vk;
 use indexmap::IndexMap;
@@ -8,205 +9,232 @@ use indexmap::IndexMap;
 use super::buffers::{self, BufferUse, LiftedBuffer};
 use super::images::{self, LiftedImage};
 use super::members::MemberList;
-use super::push::{self, PushConstant};
-use super::room::{CopyPlanner, LiftRefusal};
+use super::planner::CopyPlanner;
+use super::push;
+use super::refusal::{DescriptorObstacle, LiftRefusal};
 use crate::commands::capture::session::modules::CapturedShader;
-use crate::layer::protocol::{self, DescriptorContents as Given, DispatchDescription, GroupCount, Transfer};
-use crate::plan::reflection::{Descriptor, DescriptorKind as Kind};
+use crate::layer::protocol::{
+    self, BufferSpan, DescriptorContents, DispatchDescription, GroupCount, Transfer,
+};
+use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::plan::{Sampler, TexelFormat};
 
+/// The resources and bindings of one lifted dispatch, without their contents.
 #[derive(Default)]
 pub struct LiftLayout {
-    pub room: CopyPlanner,
+    pub planner: CopyPlanner,
     pub buffers: Vec<LiftedBuffer>,
     pub images: Vec<LiftedImage>,
     pub samplers: Vec<(String, Sampler)>,
     /// Each inline uniform block's name and bytes.
     pub inline: Vec<(String, Vec<u8>)>,
-    /// What each binding is given, by `SET.BINDING`.
+    /// The references for each binding's descriptors, by `SET.BINDING`.
     pub bind: IndexMap<String, Vec<String>>,
+    /// The name and value of each push constant.
     pub push: Vec<(String, toml::Value)>,
-    /// Where an indirect dispatch's counts are among the copies.
+    /// For an indirect dispatch, the offset of its workgroup counts in the readback buffer.
     pub counts_at: Option<u64>,
+    /// Warnings about ways in which the bench file differs from the program.
     pub notices: Vec<String>,
 }
 
 /// What one descriptor refers to, before the buffers and images that overlap have been joined.
 enum PendingDescriptor {
-    /// The index of a use.
+    /// An index into [`DescriptorUses::buffers`].
     Buffer(usize),
-    /// The index of a view, and the name of any sampler.
+    /// An index into [`DescriptorUses::images`], and the name of its sampler if it has one.
     Image(usize, Option<String>),
+    /// A sampler or an inline uniform block, which has its name already.
     Name(String),
 }
 
+/// Every range of a buffer and every image view that the shader reaches.
 #[derive(Default)]
 struct DescriptorUses {
-    uses: Vec<BufferUse>,
-    views: Vec<images::ImageUse>,
+    buffers: Vec<BufferUse>,
+    images: Vec<images::ImageUse>,
 }
 
 impl LiftLayout {
     pub fn new(shader: &CapturedShader, dispatch: &DispatchDescription) -> Result<Self, LiftRefusal> {
         let mut layout = Self::default();
-        let mut gathered = DescriptorUses::default();
+        let mut uses = DescriptorUses::default();
         let mut pending = Vec::new();
         let reflection = &shader.module.reflection;
-        for (slot @ [set, binding], given) in &dispatch.bound {
+        for &([set, binding], ref bound) in &dispatch.bound {
             let aliases: Vec<_> = reflection
                 .descriptors
                 .iter()
-                .filter(|one| one.used && [one.set, one.binding] == *slot)
+                .filter(|descriptor| {
+                    descriptor.used && descriptor.set == set && descriptor.binding == binding
+                })
                 .collect();
-            let length = aliases
+            // The program may bind more descriptors than the shader declares. An array with no length takes them all.
+            let lengths = aliases
                 .iter()
-                .map(|one| one.count.map_or(usize::MAX, |count| count as usize))
-                .max()
-                .unwrap_or(0);
-            let elements = given
-                .iter()
-                .take(length)
-                .map(|given| layout.gather(&mut gathered, dispatch, &aliases, given));
-            let elements = elements
-                .collect::<Result<Vec<_>, _>>()
-                .map_err(|why| format!("set {set} binding {binding} {why}"))?;
+                .map(|alias| alias.count.map_or(usize::MAX, |count| count as usize));
+            let length = lengths.max().unwrap_or(0);
+
+            let mut elements = Vec::new();
+            for contents in bound.iter().take(length) {
+                let element = layout.gather(&mut uses, dispatch, &aliases, contents);
+                elements.push(element.map_err(|obstacle| LiftRefusal::Binding { set, binding, obstacle })?);
+            }
             pending.push((format!("{set}.{binding}"), elements));
         }
-        let constants = push::read(reflection, dispatch, &mut gathered.uses);
-        let buffers = buffers::join(&mut layout.room, &mut layout.buffers, &gathered.uses)?;
-        let images = images::join(&mut layout.room, &mut layout.images, &gathered.views)?;
-        let spell = |element| match element {
+
+        let constants = push::read(reflection, dispatch, &mut uses.buffers);
+
+        let buffers = buffers::join(&mut layout.planner, &mut layout.buffers, &uses.buffers)?;
+        let images = images::join(&mut layout.planner, &mut layout.images, &uses.images)?;
+        let reference = |element| match element {
             PendingDescriptor::Buffer(index) => buffers[index].clone(),
             PendingDescriptor::Image(index, None) => images[index].clone(),
             PendingDescriptor::Image(index, Some(sampler)) => format!("{} + {sampler}", images[index]),
             PendingDescriptor::Name(name) => name,
         };
-        layout.bind = pending
-            .into_iter()
-            .map(|(key, elements)| (key, elements.into_iter().map(spell).collect()))
-            .collect();
-        layout.push = constants
-            .into_iter()
-            .map(|constant: PushConstant| constant.spell(&buffers))
-            .collect();
-        if let GroupCount::Indirect(span) = dispatch.size {
-            let place = layout.room.reserve(span.bytes);
-            layout.room.copies.before.push(Transfer::Buffer(span, place));
-            layout.counts_at = Some(place);
+        for (key, elements) in pending {
+            layout.bind.insert(key, elements.into_iter().map(reference).collect());
         }
-        if layout.room.copies.after.is_empty() {
-            return Err("it can write nothing that a bench file could check".into());
+        layout.push = constants.into_iter().map(|constant| constant.into_entry(&buffers)).collect();
+
+        if let GroupCount::Indirect(span) = dispatch.size {
+            let destination = layout.planner.reserve(span.bytes);
+            layout.planner.copies.before.push(Transfer::Buffer { span, destination });
+            layout.counts_at = Some(destination);
+        }
+
+        if layout.planner.copies.after.is_empty() {
+            return Err(LiftRefusal::NoOutputs);
         }
         Ok(layout)
     }
 
-    /// `aliases` are the variables at its binding. Its errors follow the binding's name.
+    /// Adds one descriptor to `uses`, or to the layout itself if it cannot overlap another.
+    ///
+    /// `aliases` are the shader's variables at the descriptor's binding.
     fn gather(
         &mut self,
-        gathered: &mut DescriptorUses,
+        uses: &mut DescriptorUses,
         dispatch: &DispatchDescription,
         aliases: &[&Descriptor],
-        given: &Given,
-    ) -> Result<PendingDescriptor, LiftRefusal> {
+        contents: &DescriptorContents,
+    ) -> Result<PendingDescriptor, DescriptorObstacle> {
         let first = aliases[0];
         let kind = aliases.iter().try_fold(first.kind, |kind, other| kind.common(other.kind));
         let name =
             source_name(first).map_or_else(|| format!("set{}_{}", first.set, first.binding), Into::into);
-        let writes = aliases.iter().any(|one| one.writable);
-        let mut sampler =
-            |given: &protocol::SamplerDescription, name: &str| self.sampler(dispatch, given, name);
-        Ok(match (kind, given) {
-            (Some(Kind::Sampler), Given::Sampler(given) | Given::Image(_, Some(given))) => {
-                PendingDescriptor::Name(sampler(given, &name))
-            }
+        let writes = aliases.iter().any(|alias| alias.writable);
+
+        match (kind, contents) {
             (
-                Some(Kind::SampledImage | Kind::StorageImage | Kind::CombinedImageSampler),
-                Given::Image(view, given),
+                Some(DescriptorKind::Sampler),
+                DescriptorContents::Sampler(sampler) | DescriptorContents::Image(_, Some(sampler)),
+            ) => Ok(PendingDescriptor::Name(self.add_sampler(dispatch, sampler, &name))),
+            (
+                Some(
+                    DescriptorKind::SampledImage
+                    | DescriptorKind::StorageImage
+                    | DescriptorKind::CombinedImageSampler,
+                ),
+                DescriptorContents::Image(view, sampler),
             ) => {
-                let combined = given.as_ref().filter(|_| kind == Some(Kind::CombinedImageSampler));
-                let sampler = combined.map(|given| sampler(given, &format!("{name}_sampler")));
-                let (mut view, format) = (view.clone(), format(view.format)?);
-                if kind == Some(Kind::StorageImage) {
+                let sampler_name = match sampler {
+                    Some(sampler) if kind == Some(DescriptorKind::CombinedImageSampler) => {
+                        Some(self.add_sampler(dispatch, sampler, &format!("{name}_sampler")))
+                    }
+                    _ => None,
+                };
+                let format = texel_format(view.format)?;
+                let mut view = view.clone();
+                if kind == Some(DescriptorKind::StorageImage) {
+                    // A shader reaches only the first mip level of a storage image.
                     view.mips.end = view.mips.start + 1;
                 } else if format.is_depth() && dispatch.on_compute_queue {
-                    return Err("is a depth image, which a compute queue may not copy".into());
+                    return Err(DescriptorObstacle::DepthOnComputeQueue);
                 }
-                gathered.views.push(images::ImageUse { name, view, format, writes });
-                PendingDescriptor::Image(gathered.views.len() - 1, sampler)
+                uses.images.push(images::ImageUse { name, view, format, writes });
+                Ok(PendingDescriptor::Image(uses.images.len() - 1, sampler_name))
             }
-            (_, Given::Buffer(span) | Given::Texels(span, _)) => {
-                let blocks = aliases.iter().filter_map(|one| one.block.as_ref());
-                let scalars: Vec<_> = blocks
-                    .clone()
-                    .flat_map(|block| &block.members)
-                    .map(|member| member.scalar)
-                    .collect();
-                let mut layouts = blocks.clone().map(MemberList::of);
-                let members = layouts
-                    .next()
-                    .flatten()
-                    .filter(|first| layouts.all(|other| other.as_ref() == Some(first)));
-                gathered.uses.push(BufferUse {
-                    members,
-                    name,
-                    span: *span,
-                    skipped: 0,
-                    least: blocks.map(|block| block.min_bytes).max().unwrap_or(0),
-                    writes,
-                    scalar: scalars
-                        .first()
-                        .copied()
-                        .filter(|first| scalars.iter().all(|other| other == first)),
-                    format: if let Given::Texels(_, number) = given { Some(format(*number)?) } else { None },
-                });
-                PendingDescriptor::Buffer(gathered.uses.len() - 1)
+            (_, DescriptorContents::Buffer(span) | DescriptorContents::Texels(span, _)) => {
+                let mut usage = buffer_use(name, *span, writes, aliases);
+                if let DescriptorContents::Texels(_, format) = contents {
+                    usage.format = Some(texel_format(*format)?);
+                }
+                uses.buffers.push(usage);
+                Ok(PendingDescriptor::Buffer(uses.buffers.len() - 1))
             }
-            (_, Given::Inline(bytes)) => {
-                let name = self.room.name(&name);
+            (_, DescriptorContents::Inline(bytes)) => {
+                let name = self.planner.take_name(&name);
                 self.inline.push((name.clone(), bytes.clone()));
-                PendingDescriptor::Name(name)
+                Ok(PendingDescriptor::Name(name))
             }
-            _ => return Err("has something other than what its shader declares".into()),
-        })
+            _ => Err(DescriptorObstacle::WrongKind),
+        }
     }
 
-    fn sampler(
+    /// Adds a sampler with a name like `name`, and returns the name that it got.
+    fn add_sampler(
         &mut self,
         dispatch: &DispatchDescription,
-        given: &protocol::SamplerDescription,
+        description: &protocol::SamplerDescription,
         name: &str,
     ) -> String {
-        let views = dispatch.bound.iter().flat_map(|(_, given)| given);
-        let views: Vec<_> = views
-            .filter_map(|given| if let Given::Image(view, _) = given { Some(view) } else { None })
-            .collect();
-        let (sampler, lost) = images::sampler(given, &views);
-        let name = self.room.name(name);
-        self.notices.extend(
-            lost.map(|what| format!("a bench file's sampler has no {what}, so the output may differ")),
-        );
+        let mut views = Vec::new();
+        for contents in dispatch.bound.iter().flat_map(|(_, bound)| bound) {
+            if let DescriptorContents::Image(view, _) = contents {
+                views.push(view);
+            }
+        }
+
+        let (sampler, lost_setting) = images::nearest_sampler(description, &views);
+        if let Some(setting) = lost_setting {
+            self.notices
+                .push(format!("a bench file's sampler has no {setting}, so the output may differ"));
+        }
+        let name = self.planner.take_name(name);
         self.samplers.push((name.clone(), sampler));
         name
     }
 }
 
-/// Tint names no buffer, but wraps each in a struct that it names after it.
-fn source_name(descriptor: &Descriptor) -> Option<&str> {
-    let mut names = descriptor.name.iter().chain(&descriptor.aliases);
-    let wrapped =
-        names.find_map(|name| name.trim_end_matches("_tint_explicit_layout").strip_suffix("_block"));
-    wrapped
-        .filter(|_| {
-            descriptor
-                .name
-                .as_ref()
-                .is_some_and(|name| name == "inner" || name.contains("_block"))
-        })
-        .or(descriptor.name.as_deref())
+/// Describes a buffer descriptor, with whatever the shader's `aliases` for it agree on.
+fn buffer_use(name: String, span: BufferSpan, writes: bool, aliases: &[&Descriptor]) -> BufferUse {
+    let blocks: Vec<_> = aliases.iter().filter_map(|alias| alias.block.as_ref()).collect();
+    let scalars = blocks.iter().flat_map(|block| &block.members).map(|member| member.scalar);
+    let member_lists = blocks.iter().map(|block| MemberList::of(block));
+    BufferUse {
+        name,
+        span,
+        skipped: 0,
+        declared_bytes: blocks.iter().map(|block| block.min_bytes).max().unwrap_or(0),
+        writes,
+        scalar: common_value(scalars),
+        members: common_value(member_lists).flatten(),
+        format: None,
+    }
 }
 
-fn format(number: i32) -> Result<TexelFormat, LiftRefusal> {
-    TexelFormat::numbered(number).ok_or_else(|| {
-        format!("has the format {:?}, and a bench file takes no compressed one", vk::Format::from_raw(number))
-    })
+/// The value that all the items have. Returns `None` if they differ, or if there are none.
+fn common_value<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.all(|item| item == first).then_some(first)
+}
+
+/// The name that a descriptor had in the shader's source.
+///
+/// Tint gives a buffer no name of its own, but wraps it in a struct that is named after it, such as `bins_block`.
+fn source_name(descriptor: &Descriptor) -> Option<&str> {
+    let name = descriptor.name.as_ref()?;
+    if name != "inner" && !name.contains("_block") {
+        return Some(name);
+    }
+    let mut candidates = std::iter::once(name).chain(&descriptor.aliases);
+    let unwrapped =
+        candidates.find_map(|name| name.trim_end_matches("_tint_explicit_layout").strip_suffix("_block"));
+    unwrapped.or(Some(name))
+}
+
+fn texel_format(number: i32) -> Result<TexelFormat, DescriptorObstacle> {
+    TexelFormat::numbered(number).ok_or(DescriptorObstacle::UnknownFormat(vk::Format::from_raw(number)))
 }

@@ -1,4 +1,8 @@
-//! Which dispatches are to be lifted, and what became of each.
+//! `--lift`: decides which dispatches are wanted, writes each as a bench file, and reports what became of it.
+//!
+//! A lift takes three requests from the layer. When a pipeline is created, [`Lifter::assign_row`] says which of its
+//! calls are wanted. When such a call is recorded, [`Lifter::plan`] says what to copy. Once it has run,
+//! [`Lifter::lift`] gets the copied bytes and writes the files.
 
 mod buffers;
 mod file;
@@ -6,8 +10,9 @@ mod folder;
 mod images;
 mod layout;
 mod members;
+mod planner;
 mod push;
-mod room;
+mod refusal;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -15,14 +20,16 @@ use std::path::PathBuf;
 use spirv::Capability;
 
 use self::layout::LiftLayout;
-use self::room::LiftRefusal;
+use self::refusal::LiftRefusal;
+use super::counters::count;
 use super::modules::{CapturedShader, stage_of};
+use super::observations::Observations;
+use super::rows::PipelineRow;
 use super::save;
-use super::seen::Observations;
-use super::tallies::count;
 use super::writing::FileNames;
-use crate::files::MIB;
+
 use crate::layer::protocol::{CopyPlan, Counter, DispatchDescription, PipelineDescription, RowAssignment};
+use crate::layer::refusal::LayerRefusal;
 use crate::plan::Stage;
 use crate::results::{Capture, Lifted, Problem};
 use crate::saving::OutputFolder;
@@ -32,201 +39,297 @@ use crate::{Error, Result, paths};
 /// The name that stands for every compute pipeline.
 const ALL: &str = "all";
 
+/// One value of `--lift`.
+struct WantedCall {
+    /// The name of a pipeline, or [`ALL`].
+    name: String,
+    /// The number of the call, from 1.
+    call: u64,
+}
+
+impl WantedCall {
+    /// Parses `NAME` or `NAME#CALL`.
+    fn parse(text: &str) -> Result<Self> {
+        let numbered = text
+            .rsplit_once('#')
+            .filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
+        let (name, call) = numbered.unwrap_or((text, "1"));
+        match call.trim().parse() {
+            Ok(call @ 1..) if !name.trim().is_empty() => Ok(Self { name: name.trim().into(), call }),
+            _ => Err(Error::Input(format!(
+                "--lift `{text}`: write it as NAME, NAME#CALL with calls counted from 1, or {ALL}"
+            ))),
+        }
+    }
+}
+
+/// Lifts the wanted dispatches of one capture.
 pub struct Lifter {
-    /// Each name, with a call from 1.
-    wishes: Vec<(String, u64)>,
+    wanted: Vec<WantedCall>,
+    /// The folder in which each lift gets a subfolder.
     folder: PathBuf,
-    /// The most bytes to write, and those written.
+    /// The most bytes of data to write in all.
     limit: u64,
+    /// The bytes of data that have been written.
     written: u64,
-    /// By row and call.
+    /// The outcome of each dispatch whose data has arrived, by row and call.
     done: BTreeMap<(u32, u64), Lifted>,
-    /// Those of them whose files could not be written.
+    /// The entries of `done` whose files could not be written.
     unwritten: BTreeSet<(u32, u64)>,
-    /// The last reason why a row's dispatch got no copies.
+    /// The last reason why a dispatch got no copies, by row.
     refusals: HashMap<u32, LiftRefusal>,
-    folders: FileNames,
+    folder_names: FileNames,
 }
 
 fn is_compute(description: &PipelineDescription) -> bool {
     description.stages.first().and_then(stage_of) == Some(Stage::Compute)
 }
 
-fn wish(text: &String) -> Result<(String, u64)> {
-    let numbered = text
-        .rsplit_once('#')
-        .filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
-    let (name, call) = numbered.unwrap_or((text, "1"));
-    match call.trim().parse() {
-        Ok(call @ 1..) if !name.trim().is_empty() => Ok((name.trim().into(), call)),
-        _ => Err(Error::Input(format!(
-            "--lift `{text}`: write it as NAME, NAME#CALL with calls counted from 1, or {ALL}"
-        ))),
-    }
-}
-
 impl Lifter {
-    pub fn new(wishes: &[String], folder: PathBuf, limit: u64) -> Result<Self> {
-        // `--save` writes into the same folder.
-        let mut folders = FileNames::default();
-        folders.take(save::MODULES);
-        folders.take(save::LIST);
+    /// `wanted` holds the values of `--lift`, and `limit` is in bytes.
+    pub fn new(wanted: &[String], folder: PathBuf, limit: u64) -> Result<Self> {
+        // `--save` writes into the same folder, so no lift may take its names.
+        let mut folder_names = FileNames::default();
+        folder_names.take(save::MODULES);
+        folder_names.take(save::LIST);
         Ok(Self {
-            wishes: wishes.iter().map(wish).collect::<Result<_>>()?,
+            wanted: wanted.iter().map(|text| WantedCall::parse(text)).collect::<Result<_>>()?,
             folder,
             limit,
             written: 0,
             done: BTreeMap::new(),
             unwritten: BTreeSet::new(),
             refusals: HashMap::new(),
-            folders,
+            folder_names,
         })
     }
 
-    /// `None` if nothing is to be lifted.
+    /// The most bytes to lift, or `None` if nothing is to be lifted.
     pub fn limit(&self) -> Option<u64> {
-        (!self.wishes.is_empty()).then_some(self.limit)
+        (!self.wanted.is_empty()).then_some(self.limit)
     }
 
-    fn calls(&self, name: &str) -> BTreeSet<u64> {
-        self.wishes
-            .iter()
-            .filter(|(wanted, _)| wanted == name || wanted == ALL)
-            .map(|&(_, call)| call)
-            .collect()
+    /// The numbers of the wanted calls of the pipeline that has this name.
+    fn wanted_calls(&self, name: &str) -> BTreeSet<u64> {
+        let matching = self.wanted.iter().filter(|wanted| wanted.name == name || wanted.name == ALL);
+        matching.map(|wanted| wanted.call).collect()
     }
 
-    /// What the layer has to know of a row.
-    pub fn row(&mut self, seen: &Observations, number: u32) -> RowAssignment {
-        let found = seen.rows.get(number).filter(|(_, description)| is_compute(description));
-        let wanted: Vec<_> = found.into_iter().flat_map(|(name, _)| self.calls(name)).collect();
-        let shader =
-            (!wanted.is_empty()).then(|| shader(seen, number).map_err(|why| self.refuse(number, why)).ok());
-        let Some(reflection) = shader.flatten().map(|shader| shader.module.reflection) else {
-            return RowAssignment { number, ..RowAssignment::default() };
+    /// Tells the layer which calls of a row are wanted, and what their shader uses.
+    pub fn assign_row(&mut self, observed: &Observations, number: u32) -> RowAssignment {
+        let nothing_wanted = RowAssignment { number, ..RowAssignment::default() };
+        let wanted: Vec<u64> = match observed.rows.get(number) {
+            Some((name, description)) if is_compute(description) => {
+                self.wanted_calls(name).into_iter().collect()
+            }
+            _ => Vec::new(),
         };
-        let bindings = reflection.used_descriptors().iter().map(|one| [one.set, one.binding]).collect();
+        if wanted.is_empty() {
+            return nothing_wanted;
+        }
+
+        let reflection = match compute_shader(observed, number) {
+            Ok(shader) => shader.module.reflection,
+            Err(refusal) => {
+                self.refusals.insert(number, refusal);
+                return nothing_wanted;
+            }
+        };
+        let bindings = reflection
+            .used_descriptors()
+            .iter()
+            .map(|descriptor| [descriptor.set, descriptor.binding])
+            .collect();
         let uses_addresses = reflection.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
         RowAssignment { number, wanted, bindings, uses_addresses }
     }
 
-    pub fn refuse(&mut self, row: u32, why: LiftRefusal) {
-        self.refusals.insert(row, why);
+    pub fn note_layer_refusal(&mut self, row: u32, reason: LayerRefusal) {
+        self.refusals.insert(row, LiftRefusal::Layer(reason));
     }
 
-    pub fn plan(&mut self, seen: &Observations, dispatch: &DispatchDescription) -> Option<CopyPlan> {
-        let layout = shader(seen, dispatch.row).and_then(|shader| LiftLayout::new(&shader, dispatch));
-        let copies =
-            layout.and_then(|layout| self.check_room(layout.room.copies.bytes).map(|()| layout.room.copies));
-        copies.map_err(|why| self.refuse(dispatch.row, why)).ok()
-    }
-
-    fn check_room(&self, bytes: u64) -> Result<(), LiftRefusal> {
-        if self.written + bytes <= self.limit {
-            return Ok(());
+    /// Tells the layer what to copy around a dispatch. If the dispatch cannot be lifted, the reason is kept for the
+    /// end.
+    pub fn plan(&mut self, observed: &Observations, dispatch: &DispatchDescription) -> Option<CopyPlan> {
+        match self.lay_out(observed, dispatch) {
+            Ok((_, layout)) => Some(layout.planner.copies),
+            Err(refusal) => {
+                self.refusals.insert(dispatch.row, refusal);
+                None
+            }
         }
-        let needed = bytes.div_ceil(MIB);
-        let limit = self.limit / MIB;
-        let others = if bytes <= self.limit { "lift it alone, or " } else { "" };
-        Err(format!(
-            "its {needed} MiB of data would pass the limit of {limit} MiB; {others}raise --lift-limit"
-        ))
     }
 
-    /// `bytes` are those of its copies.
-    pub fn lift(&mut self, seen: &Observations, dispatch: &DispatchDescription, call: u64, bytes: &[u8]) {
-        let Some((name, description)) = seen.rows.get(dispatch.row) else { return };
+    /// Reflects a dispatch's shader and works out its bench file's layout, whose data must fit within the limit.
+    fn lay_out(
+        &self,
+        observed: &Observations,
+        dispatch: &DispatchDescription,
+    ) -> Result<(CapturedShader, LiftLayout), LiftRefusal> {
+        let shader = compute_shader(observed, dispatch.row)?;
+        let layout = LiftLayout::new(&shader, dispatch)?;
+        let bytes = layout.planner.copies.bytes;
+        if self.written + bytes > self.limit {
+            return Err(LiftRefusal::OverLimit { bytes, limit: self.limit });
+        }
+        Ok((shader, layout))
+    }
+
+    /// Writes the bench file of a dispatch that ran as this call of its row. `copied` holds the bytes of its
+    /// copies.
+    pub fn lift(
+        &mut self,
+        observed: &Observations,
+        dispatch: &DispatchDescription,
+        call: u64,
+        copied: &[u8],
+    ) {
+        let Some((name, description)) = observed.rows.get(dispatch.row) else { return };
+        let stage = &description.stages[0];
+        let mut flags = String::new();
+        if !stage.is_robust {
+            flags += " --no-robust";
+        }
+
+        if dispatch.on_compute_queue {
+            flags += " --queue compute";
+        }
+
+        let origin = file::LiftOrigin { name, call, stage, flags: &flags };
         let mut lifted = Lifted { name: name.into(), call, ..Lifted::default() };
-        let is_robust = description.stages[0].is_robust;
-        let flags = [(!is_robust, " --no-robust"), (dispatch.on_compute_queue, " --queue compute")];
-        let flags: String = flags
-            .into_iter()
-            .filter_map(|(applies, flag)| applies.then_some(flag))
-            .collect();
-        let mut write = || {
-            let shader = shader(seen, dispatch.row)?;
-            let layout = LiftLayout::new(&shader, dispatch)?;
-            self.check_room(layout.room.copies.bytes)?;
-            let origin = file::LiftOrigin { name, call, stage: &description.stages[0], flags: &flags };
-            let bench = file::LiftedFiles::new(&origin, &shader, dispatch, &layout, bytes)?;
-            let files = bench.files();
-            let path = folder::write(self.free_folder(name, call, &files), &files).map_err(|error| {
-                self.unwritten.insert((dispatch.row, call));
-                format!("its files could not be written ({error})")
-            })?;
-            self.written += layout.room.copies.bytes;
-            Ok((path.display().to_string(), bench.notices))
-        };
-        match write() {
+        match self.write(observed, dispatch, &origin, copied) {
             Ok((path, notices)) => {
                 lifted.command =
                     Some(format!("vkarms bench {}{flags}", paths::as_quoted_argument(path.as_ref())));
-                (lifted.path, lifted.notices) = (Some(path), notices);
+                lifted.path = Some(path);
+                lifted.notices = notices;
             }
-            Err(why) => lifted.reason = Some(why),
+            Err(refusal) => {
+                if matches!(refusal, LiftRefusal::Unwritable(_)) {
+                    self.unwritten.insert((dispatch.row, call));
+                }
+                lifted.reason = Some(refusal.to_string());
+            }
         }
         self.done.insert((dispatch.row, call), lifted);
     }
 
-    /// One that holds nothing that the user has worked on. A pipeline's first wanted call gets its plain name.
+    /// Writes a lift's files. Returns the path of its bench file, and the notices about it.
+    fn write(
+        &mut self,
+        observed: &Observations,
+        dispatch: &DispatchDescription,
+        origin: &file::LiftOrigin,
+        copied: &[u8],
+    ) -> Result<(String, Vec<String>), LiftRefusal> {
+        let (shader, layout) = self.lay_out(observed, dispatch)?;
+        let bench = file::LiftedFiles::new(origin, &shader, dispatch, &layout, copied)?;
+        let files = bench.files();
+        let folder = self.free_folder(origin.name, origin.call, &files);
+        let path = folder::write(folder, &files).map_err(LiftRefusal::Unwritable)?;
+        self.written += layout.planner.copies.bytes;
+        Ok((path.display().to_string(), bench.notices))
+    }
+
+    /// Finds a folder for a lift that holds nothing that the user has worked on.
+    ///
+    /// The folder of a pipeline's first wanted call has the pipeline's name. Later ones are named like
+    /// `blur.call20`.
     fn free_folder(&mut self, name: &str, call: u64, files: &[(&str, &[u8])]) -> OutputFolder {
-        let name =
-            if self.calls(name).first() == Some(&call) { name.into() } else { format!("{name}.call{call}") };
+        let name = if self.wanted_calls(name).first() == Some(&call) {
+            name.into()
+        } else {
+            format!("{name}.call{call}")
+        };
         loop {
-            let path = self.folder.join(self.folders.take(&name));
+            let path = self.folder.join(self.folder_names.take(&name));
             if let Some(folder) = folder::open_if_free(&path, files) {
                 return folder;
             }
         }
     }
 
-    /// A dispatch that was not lifted is an error if it was asked for by name, or if writing it failed.
-    pub fn finish(mut self, record: &mut Capture, seen: &Observations, tallies: &[u64]) {
-        for (number, name, _) in seen.rows.pipelines().filter(|(.., description)| is_compute(description)) {
-            let [made, timed] = [Counter::Calls, Counter::Timed].map(|which| count(tallies, number, which));
-            for call in self.calls(name) {
-                let is_named = self.wishes.contains(&(name.into(), call));
-                let reason = match self.refusals.get(&number) {
-                    _ if made < call && !is_named => continue,
-                    _ if made == 0 => "it was never dispatched".into(),
-                    _ if made < call => format!("its last call was number {made}"),
-                    Some(why) => why.clone(),
-                    None if timed < call => "the program ended before it was seen to finish".into(),
-                    None => "it was recorded before anything showed that it would be that call; try an earlier one".into(),
-                };
-                let missed = || Lifted { name: name.into(), call, reason: Some(reason), ..Lifted::default() };
-                let lifted = record.lifted.push_mut(self.done.remove(&(number, call)).unwrap_or_else(missed));
-                let is_error = is_named || self.unwritten.contains(&(number, call));
-                let failure = lifted.reason.as_ref().filter(|_| is_error);
-                let message = failure.map(|why| format!("--lift {name}#{call}: not lifted, since {why}"));
-                record.errors.extend(message.map(Problem::new));
+    /// Lists every wanted dispatch in the record, with the reason for each that was not lifted.
+    ///
+    /// A dispatch that was not lifted is an error if it was asked for by name, or if writing its files failed.
+    pub fn finish(mut self, record: &mut Capture, observed: &Observations, counters: &[u64]) {
+        for PipelineRow { number, name, description } in observed.rows.pipelines() {
+            if !is_compute(description) {
+                continue;
+            }
+            for call in self.wanted_calls(name) {
+                let is_named = self.wanted.iter().any(|wanted| wanted.name == name && wanted.call == call);
+                if !is_named && count(counters, number, Counter::Calls) < call {
+                    continue;
+                }
+
+                let lifted = self.done.remove(&(number, call)).unwrap_or_else(|| {
+                    let reason = self.why_no_data_arrived(counters, number, call);
+                    Lifted { name: name.into(), call, reason: Some(reason), ..Lifted::default() }
+                });
+                if let Some(reason) = &lifted.reason
+                    && (is_named || self.unwritten.contains(&(number, call)))
+                {
+                    record
+                        .errors
+                        .push(Problem::new(format!("--lift {name}#{call}: not lifted, since {reason}")));
+                }
+                record.lifted.push(lifted);
             }
         }
-        let places =
-            HashMap::<_, _>::from_iter(record.pipelines.iter().map(|one| one.row.name.clone()).zip(0..));
-        record.lifted.sort_by_key(|lifted| places.get(&lifted.name));
-        let compute = record.pipelines.iter().filter(|one| one.row.stage == Stage::Compute.name());
-        let known = Some(listed(compute.map(|one| &one.row.name))).filter(|known| !known.is_empty());
-        let known = known.map_or("the program has none".into(), |known| format!("the program's are {known}"));
-        let unknown = self
-            .wishes
+
+        // List the lifts in the order of the table of pipelines.
+        let names = record.pipelines.iter().map(|pipeline| pipeline.row.name.clone());
+        let positions: HashMap<String, usize> = names.zip(0..).collect();
+        record.lifted.sort_by_key(|lifted| positions.get(&lifted.name));
+        self.report_unknown_names(record);
+    }
+
+    /// Explains why the layer sent no data for a wanted call. The text completes "not lifted, since …".
+    fn why_no_data_arrived(&self, counters: &[u64], row: u32, call: u64) -> String {
+        let submitted = count(counters, row, Counter::Calls);
+        if submitted == 0 {
+            "it was never dispatched".into()
+        } else if submitted < call {
+            format!("its last call was number {submitted}")
+        } else if let Some(refusal) = self.refusals.get(&row) {
+            refusal.to_string()
+        } else if count(counters, row, Counter::Timed) < call {
+            "the program ended before it was seen to finish".into()
+        } else {
+            "it was recorded before anything showed that it would be that call; try an earlier one".into()
+        }
+    }
+
+    /// Adds an error for each value of `--lift` that names no compute pipeline.
+    fn report_unknown_names(&self, record: &mut Capture) {
+        let compute = record
+            .pipelines
             .iter()
-            .filter(|(name, _)| name != ALL && record.lifted.iter().all(|one| one.name != *name));
-        for (name, _) in unknown {
-            let message = format!("--lift {name}: no compute pipeline has that name; {known}");
-            record.envelope.errors.push(Problem::new(message));
+            .filter(|pipeline| pipeline.row.stage == Stage::Compute.name());
+        let names = listed(compute.map(|pipeline| &pipeline.row.name));
+        let hint = if names.is_empty() {
+            "the program has none".into()
+        } else {
+            format!("the program's are {names}")
+        };
+        for WantedCall { name, .. } in &self.wanted {
+            if name != ALL && record.lifted.iter().all(|lifted| lifted.name != *name) {
+                let message = format!("--lift {name}: no compute pipeline has that name; {hint}");
+                record.envelope.errors.push(Problem::new(message));
+            }
         }
     }
 }
 
-fn shader(seen: &Observations, row: u32) -> Result<CapturedShader, LiftRefusal> {
-    let (name, description) = seen.rows.get(row).ok_or("it was renamed")?;
+/// Reflects the shader of a compute pipeline's row.
+fn compute_shader(observed: &Observations, row: u32) -> Result<CapturedShader, LiftRefusal> {
+    let (name, description) = observed.rows.get(row).ok_or(LiftRefusal::Renamed)?;
     if !description.uses_sets {
-        return Err(
-            "it takes its descriptors from a buffer or heap, whose bytes only the driver can read".into()
-        );
+        return Err(LiftRefusal::NoDescriptorSets);
     }
-    seen.modules
+    observed
+        .modules
         .shader(name, &description.stages[0])
-        .map_err(|error| error.to_string())
+        .map_err(LiftRefusal::Shader)
 }

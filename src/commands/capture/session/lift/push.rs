@@ -1,4 +1,5 @@
-//! A dispatch's push constants by member, with each address as the buffer that it points into.
+//! Reads a dispatch's push constants member by member, and replaces each device address by the buffer that it
+//! points into.
 
 use toml::Value;
 
@@ -9,75 +10,102 @@ use crate::plan::Access;
 use crate::plan::reflection::{ELEMENT_LIMIT, Member, Reflection, Scalar};
 use crate::shader::reflect::{bits, spell};
 
+/// One member of the block of push constants.
 pub struct PushConstant {
     name: String,
-    /// Each is a value, or the index of a use.
-    components: Vec<Result<Value, usize>>,
+    components: Vec<PushComponent>,
+}
+
+/// One component of a scalar, vector or matrix among the push constants.
+enum PushComponent {
+    Plain(Value),
+    /// A device address, as the index of its [`BufferUse`].
+    Pointer(usize),
 }
 
 impl PushConstant {
-    /// `references` are how the uses are named.
-    pub fn spell(self, references: &[String]) -> (String, Value) {
-        let spell =
-            |component: Result<_, usize>| component.unwrap_or_else(|index| references[index].as_str().into());
-        let mut values: Vec<_> = self.components.into_iter().map(spell).collect();
+    /// The constant's key and value in the bench file. `references` holds the text that refers to each
+    /// [`BufferUse`].
+    pub fn into_entry(self, references: &[String]) -> (String, Value) {
+        let value = |component| match component {
+            PushComponent::Plain(value) => value,
+            PushComponent::Pointer(index) => references[index].as_str().into(),
+        };
+        let mut values: Vec<_> = self.components.into_iter().map(value).collect();
         (self.name, if values.len() == 1 { values.remove(0) } else { values.into() })
     }
 }
 
-/// The buffer that holds an address, and how far into it that is.
-pub fn target(addressed: &[(u64, BufferSpan)], address: u64) -> Option<(BufferSpan, u64)> {
-    let within = addressed
-        .iter()
-        .filter_map(|&(start, span)| Some((span, address.checked_sub(start).filter(|&at| at < span.bytes)?)));
-    // Buffers that alias may have one address.
-    within.max_by_key(|(span, at)| span.bytes - at)
+/// Finds the buffer that holds a device address, and the address's offset in that buffer.
+fn buffer_at(addressed: &[(u64, BufferSpan)], address: u64) -> Option<(BufferSpan, u64)> {
+    let containing = addressed.iter().filter_map(|&(start, span)| {
+        let offset = address.checked_sub(start)?;
+        (offset < span.bytes).then_some((span, offset))
+    });
+    // Buffers that alias may have the same address. The one that reaches furthest is taken.
+    containing.max_by_key(|(span, offset)| span.bytes - offset)
 }
 
-/// Adds a use for each address.
+/// The `bytes` bytes of push constants at `offset`, as an integer. What was never pushed is undefined, so 0 will do.
+fn pushed_bits(dispatch: &DispatchDescription, offset: usize, bytes: u64) -> u64 {
+    let rest = dispatch.push_constants.get(offset..).unwrap_or_default();
+    bits(&rest[..rest.len().min(bytes as usize)])
+}
+
+/// Reads all the push constants, and adds a use to `uses` for each device address among them.
 pub fn read(
     reflection: &Reflection,
     dispatch: &DispatchDescription,
     uses: &mut Vec<BufferUse>,
 ) -> Vec<PushConstant> {
-    let members = reflection
-        .push_constants
-        .iter()
-        .flat_map(|block| &block.members)
-        .flat_map(Member::elements);
-    // What was never pushed is undefined, so zero will do.
-    let number = |at: usize, bytes: u64| {
-        let rest = dispatch.push_constants.get(at..).unwrap_or_default();
-        bits(&rest[..rest.len().min(bytes as usize)])
+    let Some(block) = &reflection.push_constants else { return Vec::new() };
+    let mut constants = Vec::new();
+    for (name, offset, member) in block.members.iter().flat_map(Member::elements).take(ELEMENT_LIMIT) {
+        let components = read_components(dispatch, &name, offset, member, uses);
+        constants.push(PushConstant { name, components });
+    }
+    constants
+}
+
+/// Reads the member at `offset`. A 64-bit integer counts as a pointer if it lies within one of the program's buffers.
+fn read_components(
+    dispatch: &DispatchDescription,
+    name: &str,
+    offset: usize,
+    member: &Member,
+    uses: &mut Vec<BufferUse>,
+) -> Vec<PushComponent> {
+    let mut add_pointer = |offset: usize| {
+        let (span, skipped) = buffer_at(&dispatch.addressed, pushed_bits(dispatch, offset, 8))?;
+        uses.push(BufferUse {
+            name: name.rsplit('.').next().unwrap_or_default().into(),
+            span,
+            skipped,
+            declared_bytes: 0,
+            writes: member.pointer != Some(Access::Read),
+            scalar: None,
+            members: None,
+            format: None,
+        });
+        Some(PushComponent::Pointer(uses.len() - 1))
     };
-    let constant = |(name, offset, member): (String, usize, &Member)| {
-        let places: Vec<_> = member.components.iter().map(|&at| offset + at as usize).collect();
-        let mut pointer = |at: usize| {
-            let (span, skipped) = target(&dispatch.addressed, number(at, 8))?;
-            let name = name.rsplit('.').next().unwrap_or_default().into();
-            let writes = member.pointer != Some(Access::Read);
-            uses.push(BufferUse {
-                name,
-                span,
-                skipped,
-                least: 0,
-                writes,
-                scalar: None,
-                members: None,
-                format: None,
-            });
-            Some(Err(uses.len() - 1))
-        };
-        let is_long = matches!(member.scalar, Scalar::Unsigned(64) | Scalar::Signed(64));
-        let plain = |at| Ok(writing::scalar(&spell(number(at, member.scalar.bytes()), Some(member.scalar))));
-        let components = match member.is_split_address().then(|| pointer(places[0])).flatten() {
-            Some(address) => vec![address],
-            None => places
-                .into_iter()
-                .map(|at| is_long.then(|| pointer(at)).flatten().unwrap_or_else(|| plain(at)))
-                .collect(),
-        };
-        PushConstant { name, components }
-    };
-    members.take(ELEMENT_LIMIT).map(constant).collect()
+
+    let offsets: Vec<_> = member.components.iter().map(|&component| offset + component as usize).collect();
+    if member.is_split_address()
+        && let Some(pointer) = add_pointer(offsets[0])
+    {
+        return vec![pointer];
+    }
+
+    let may_be_pointer = matches!(member.scalar, Scalar::Unsigned(64) | Scalar::Signed(64));
+    let mut components = Vec::new();
+    for offset in offsets {
+        if may_be_pointer && let Some(pointer) = add_pointer(offset) {
+            components.push(pointer);
+        } else {
+            let text = spell(pushed_bits(dispatch, offset, member.scalar.bytes()), Some(member.scalar));
+            components.push(PushComponent::Plain(writing::scalar(&text)));
+        }
+    }
+    components
 }

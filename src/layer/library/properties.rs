@@ -1,4 +1,4 @@
-//! How the program opened its device, as far as that decides what the layer may do.
+//! The features and queues with which the program created its device, as far as they decide what the layer may do.
 
 use std::collections::HashMap;
 
@@ -7,38 +7,60 @@ use ash::vk;
 use super::chain;
 use super::support::slice;
 
+/// What the layer needs to know from a `VkDeviceCreateInfo`.
 pub struct DeviceProperties {
-    /// Whether buffer access is robust in a pipeline that does not say.
+    /// Whether buffer access is robust in a pipeline that has no setting of its own.
     pub is_robust: bool,
     /// Whether an image's depth and stencil can be in different layouts.
     pub has_separate_stencil: bool,
-    /// How many queues it has of each family.
+    /// The number of queues that were created in each family.
     queues: HashMap<u32, u32>,
 }
 
 impl DeviceProperties {
-    pub unsafe fn of(info: &vk::DeviceCreateInfo) -> Self {
+    pub unsafe fn new(info: &vk::DeviceCreateInfo) -> Self {
         let chained = chain::find::<vk::PhysicalDeviceFeatures2>(info.p_next).map(|all| &all.features);
         let core = chained.or(info.p_enabled_features.as_ref());
-        let of_version = chain::find::<vk::PhysicalDeviceVulkan12Features>(info.p_next)
+        let separate_in_core = chain::find::<vk::PhysicalDeviceVulkan12Features>(info.p_next)
             .map(|features| features.separate_depth_stencil_layouts);
-        let of_extension = chain::find::<vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures>(info.p_next)
-            .map(|features| features.separate_depth_stencil_layouts);
+        let separate_by_extension =
+            chain::find::<vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures>(info.p_next)
+                .map(|features| features.separate_depth_stencil_layouts);
+
         let mut queues = HashMap::new();
         for family in slice(info.p_queue_create_infos, info.queue_create_info_count) {
             *queues.entry(family.queue_family_index).or_default() += family.queue_count;
         }
         Self {
             is_robust: core.is_some_and(|core| core.robust_buffer_access == vk::TRUE),
-            has_separate_stencil: of_version.or(of_extension) == Some(vk::TRUE),
+            has_separate_stencil: separate_in_core.or(separate_by_extension) == Some(vk::TRUE),
             queues,
         }
     }
 
-    /// Whether another queue may read an image while one of this family does.
+    /// Whether another queue may read an image while a queue of `family` does. `is_concurrent` is the image's
+    /// sharing mode: a concurrent image is open to every family.
     pub fn has_other_readers(&self, family: u32, is_concurrent: bool) -> bool {
         let readers = self.queues.iter().filter(|(other, _)| is_concurrent || **other == family);
         readers.map(|(_, count)| count).sum::<u32>() > 1
+    }
+}
+
+/// What the queues of one family can do.
+#[derive(Clone, Copy)]
+pub struct QueueFamily {
+    pub index: u32,
+    pub runs_shaders: bool,
+    pub draws: bool,
+    /// The valid bits of a timestamp, or 0 if the family has no timestamps.
+    pub timestamp_bits: u32,
+}
+
+impl QueueFamily {
+    pub fn new(index: u32, properties: &vk::QueueFamilyProperties) -> Self {
+        let draws = properties.queue_flags.contains(vk::QueueFlags::GRAPHICS);
+        let runs_shaders = draws || properties.queue_flags.contains(vk::QueueFlags::COMPUTE);
+        Self { index, runs_shaders, draws, timestamp_bits: properties.timestamp_valid_bits }
     }
 }
 
@@ -56,28 +78,11 @@ mod tests {
         let families = [family(0, &[1.0]), family(2, &[1.0, 1.0])];
         // SAFETY: both descriptions are valid.
         let [one_queue, three_queues] = [&families[..1], &families].map(|queues| unsafe {
-            DeviceProperties::of(&vk::DeviceCreateInfo::default().queue_create_infos(queues))
+            DeviceProperties::new(&vk::DeviceCreateInfo::default().queue_create_infos(queues))
         });
         assert!(!one_queue.has_other_readers(0, true));
         assert!(!three_queues.has_other_readers(0, false));
         assert!(three_queues.has_other_readers(0, true));
         assert!(three_queues.has_other_readers(2, false));
-    }
-}
-
-/// A family of queues.
-#[derive(Clone, Copy)]
-pub struct QueueFamily {
-    pub index: u32,
-    pub runs_shaders: bool,
-    pub draws: bool,
-    pub timestamp_bits: u32,
-}
-
-impl QueueFamily {
-    pub fn new((index, properties): (u32, &vk::QueueFamilyProperties)) -> Self {
-        let draws = properties.queue_flags.contains(vk::QueueFlags::GRAPHICS);
-        let runs_shaders = draws || properties.queue_flags.contains(vk::QueueFlags::COMPUTE);
-        Self { index, runs_shaders, draws, timestamp_bits: properties.timestamp_valid_bits }
     }
 }

@@ -1,0 +1,62 @@
+//! A device that is being captured, and the objects that the program has made on it.
+
+use std::sync::{Arc, Mutex};
+
+use ash::khr::pipeline_executable_properties as statistics;
+use ash::vk;
+
+use super::abi::{LayerInstance, SetLoaderData};
+use super::chain;
+use super::descriptors::Descriptors;
+use super::memory::MemoryPool;
+use super::objects::Pipelines;
+use super::properties::DeviceProperties;
+use super::resources::TrackedResources;
+
+/// All that the layer knows about a captured device, apart from its command buffers.
+pub struct DeviceState {
+    pub raw: ash::Device,
+    /// The number that the command gave the device.
+    pub number: u32,
+    pub properties: DeviceProperties,
+    pub set_loader_data: SetLoaderData,
+    /// The functions that read a pipeline's statistics, if the device has them enabled.
+    pub statistics: Option<statistics::Device>,
+    pub picoseconds_per_tick: f64,
+    pub memory_pool: Arc<MemoryPool>,
+    pub pipelines: Mutex<Pipelines>,
+    /// Empty unless something is to be lifted.
+    pub resources: Mutex<TrackedResources>,
+    /// Empty unless something is to be lifted.
+    pub descriptors: Mutex<Descriptors>,
+    pub instance: Arc<LayerInstance>,
+    pub physical: vk::PhysicalDevice,
+}
+
+impl DeviceState {
+    /// Adds `TRANSFER_SRC` to the usage of an image that a shader can read, so that the layer can copy from it.
+    ///
+    /// `info` is returned unchanged if the image is multisampled, if the device does not support the new usage, or
+    /// if the image's memory layout may have been agreed with someone else, as that of an external image is.
+    pub unsafe fn copyable_image<'a>(&self, info: vk::ImageCreateInfo<'a>) -> vk::ImageCreateInfo<'a> {
+        let is_private = chain::links(info.p_next)
+            .all(|link| (*link).s_type == vk::StructureType::IMAGE_FORMAT_LIST_CREATE_INFO);
+        let is_for_shaders = info
+            .usage
+            .intersects(vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE);
+        if !is_private || !is_for_shaders || info.samples != vk::SampleCountFlags::TYPE_1 {
+            return info;
+        }
+
+        let usage = info.usage | vk::ImageUsageFlags::TRANSFER_SRC;
+        let support = self.instance.raw.get_physical_device_image_format_properties(
+            self.physical,
+            info.format,
+            info.image_type,
+            info.tiling,
+            usage,
+            info.flags,
+        );
+        if support.is_ok() { info.usage(usage) } else { info }
+    }
+}

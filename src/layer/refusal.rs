@@ -1,0 +1,93 @@
+//! The reasons for which the layer cannot lift a dispatch. The layer sends them to the command, which reports them.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+
+/// Why the layer recorded no copies around a dispatch. The text completes "not lifted, since …".
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum LayerRefusal {
+    /// What is bound at this set and binding cannot be lifted.
+    Binding { set: u32, binding: u32, obstacle: LiftObstacle },
+    /// The buffer with an indirect dispatch's workgroup counts cannot be read.
+    IndirectBuffer(LiftObstacle),
+    /// The dispatch has a base workgroup other than zero, or is not a plain compute dispatch.
+    BaseWorkgroup,
+    /// A buffer has to be kept alive for the copies, but is sparse, imported from the host, or already without memory.
+    MemoryCannotBeKept,
+    /// The layer could not get memory for the copies.
+    NoRoom,
+}
+
+impl Display for LayerRefusal {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Binding { set, binding, obstacle } => write!(f, "set {set} binding {binding} {obstacle}"),
+            Self::IndirectBuffer(obstacle) => write!(f, "the source of its workgroup counts {obstacle}"),
+            Self::BaseWorkgroup => f.write_str("its workgroups do not start at 0, as a bench file's do"),
+            Self::MemoryCannotBeKept => f.write_str(
+                "the program may take away the memory of a buffer that its shader does not have to use",
+            ),
+            Self::NoRoom => f.write_str(
+                "there was no room for its data beside the others'; lift it alone, or raise --lift-limit",
+            ),
+        }
+    }
+}
+
+/// Why a descriptor or a resource cannot be lifted. The text follows a subject such as "set 0 binding 1".
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum LiftObstacle {
+    /// No descriptor was written there, or it is of a type that the layer does not follow.
+    Unwritten,
+    /// The layer did not see the handle being created.
+    UnknownHandle,
+    UpdateAfterBind,
+    PartlyBoundArray,
+    PartlyBoundImage,
+    UncopyableBuffer,
+    UncopyableImage,
+    ImageReadByOtherQueue,
+    Multisampled,
+    Swizzled,
+    StencilOrPlane,
+    /// A 2D view of a 3D image, or a view of an image whose compressed blocks may be viewed as texels.
+    SliceOrBlockView,
+    /// A view with `VkImageViewSlicedCreateInfoEXT`.
+    SlicedView,
+    /// A view with another struct in its `pNext` chain.
+    ExtendedView,
+    YcbcrSampler,
+}
+
+impl Display for LiftObstacle {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unwritten => "has nothing in it that a bench file can declare",
+            Self::UnknownHandle => {
+                "is null, or something that the program did not create itself, such as a swapchain's image"
+            }
+            Self::UpdateAfterBind => "may be updated after it is bound, so what it will hold is not known",
+            Self::PartlyBoundArray => "is a partly bound array, of which only the shader knows what it uses",
+            Self::PartlyBoundImage => {
+                "is a partly bound image, which may be in any layout if the shader does not use it"
+            }
+            Self::UncopyableBuffer => "is a buffer that cannot be copied from",
+            Self::UncopyableImage => {
+                "is an image that is shared with another program, or otherwise cannot be copied from"
+            }
+            Self::ImageReadByOtherQueue => {
+                "is an image that another queue may be reading, and copying it would change its layout"
+            }
+            Self::Multisampled => "is multisampled, which no image of a bench file is",
+            Self::Swizzled => "swizzles its channels, which a bench file cannot declare",
+            Self::StencilOrPlane => "is a stencil or a plane, which a bench file cannot declare",
+            Self::SliceOrBlockView => {
+                "is a slice of a 3D image or the blocks of a compressed one, which a bench file cannot declare"
+            }
+            Self::SlicedView => "is a sliced view of a 3D image, which a bench file cannot declare",
+            Self::ExtendedView => "is a view with a struct in its pNext that a bench file cannot declare",
+            Self::YcbcrSampler => "is a sampler that converts YCbCr, which a bench file cannot declare",
+        })
+    }
+}
