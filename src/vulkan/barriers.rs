@@ -1,23 +1,25 @@
-//! The barriers and layouts that a run of passes needs, derived from what each reads and writes.
+//! Derives the barriers and image layout transitions that a sequence of passes needs, from what each pass reads and
+//! writes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use ash::vk::{AccessFlags, ImageLayout, PipelineStageFlags as Stage};
+use ash::vk::{AccessFlags, ImageLayout, PipelineStageFlags};
 
 use super::image::RESTING;
-use super::program::BoundPass;
+use super::loaded_plan::BoundPass;
 use crate::plan::{Access, Pass, PassKind, ResourceId, ResourceView};
 
-/// Passes that follow one another.
+/// Passes that run one after another, with the barriers between them.
 ///
-/// Each part of an image enters in the layout of its first use, as it would in a renderer's next frame. So only
-/// the changes between passes are in their time.
+/// Each part of an image enters the sequence in the layout of its first use, as it would in a renderer's next
+/// frame. So only the transitions between passes count towards their time.
 pub struct PassSequence {
-    pub calls: Vec<BoundPass>,
-    /// For each call that must wait for those before it, the layouts to change meanwhile.
+    pub passes: Vec<BoundPass>,
+    /// For each pass, `Some` if it needs a barrier before it, with the layout transitions that go into that barrier.
     pub waits: Vec<Option<Vec<Transition>>>,
-    /// From the resting layout, and back to it.
+    /// The transitions from the resting layout, before the first pass.
     pub enter: Vec<Transition>,
+    /// The transitions back to the resting layout, after the last pass.
     pub leave: Vec<Transition>,
     pub scope: BarrierScope,
 }
@@ -25,123 +27,143 @@ pub struct PassSequence {
 /// A part of an image, with its old layout and its new.
 pub type Transition = (ResourceView, [ImageLayout; 2]);
 
-/// The stages and accesses that the calls use, so that their barriers are no wider.
+/// The stages and accesses that a sequence's passes use. Its barriers cover no more than these.
 #[derive(Clone, Copy, Default)]
 pub struct BarrierScope {
-    pub stages: Stage,
+    pub stages: PipelineStageFlags,
+    /// The source access mask of a barrier.
     pub writes: AccessFlags,
+    /// The destination access mask, which has both the reads and the writes.
     pub accesses: AccessFlags,
 }
 
-/// An image, a level and a layer.
-type Subresource = (ResourceId, u32, u32);
+/// One layer of one mip level of an image. Consecutive layers of a level sort next to each other.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Subresource {
+    resource: ResourceId,
+    mip: u32,
+    layer: u32,
+}
 
 impl PassSequence {
-    pub fn new(passes: &[Pass], calls: Vec<BoundPass>) -> Self {
-        let mut first = BTreeMap::new();
-        let mut present = BTreeMap::new();
+    /// `bound` has a [`BoundPass`] for each of `passes`.
+    pub fn new(passes: &[Pass], bound: Vec<BoundPass>) -> Self {
+        let mut entering = BTreeMap::new();
+        let mut current = BTreeMap::new();
         let mut changes = Vec::new();
-        for call in &calls {
+        for pass in &bound {
             let mut changed = BTreeMap::new();
-            for (view, layout) in call.layouts() {
-                for part in view.parts().map(|part| (part.resource, part.mips().start, part.layers.start)) {
-                    first.entry(part).or_insert([RESTING, layout]);
-                    changed.extend(
-                        present
-                            .insert(part, layout)
-                            .map(|old| (part, [old, layout]))
-                            .filter(|(_, [old, new])| old != new),
-                    );
+            for (view, layout) in pass.layouts() {
+                for part in view.parts() {
+                    let part = Subresource {
+                        resource: part.resource,
+                        mip: part.mips().start,
+                        layer: part.layers.start,
+                    };
+                    entering.entry(part).or_insert([RESTING, layout]);
+                    if let Some(old) = current.insert(part, layout)
+                        && old != layout
+                    {
+                        changed.insert(part, [old, layout]);
+                    }
                 }
             }
             changes.push(transitions(changed));
         }
-        let last = present.into_iter().map(|(part, layout)| (part, [layout, RESTING]));
-        let scope = scope(passes, &calls);
+
+        let leaving = current.into_iter().map(|(part, layout)| (part, [layout, RESTING]));
+        let scope = scope(passes, &bound);
         let waits = waits(passes, changes);
-        Self { calls, waits, enter: transitions(first), leave: transitions(last), scope }
+        Self { passes: bound, waits, enter: transitions(entering), leave: transitions(leaving), scope }
     }
 }
 
-/// One for each run of layers that change alike.
+/// Makes one transition for each run of consecutive layers that have the same old and new layout. `parts` are
+/// sorted.
 fn transitions(parts: impl IntoIterator<Item = (Subresource, [ImageLayout; 2])>) -> Vec<Transition> {
     let mut runs = Vec::<Transition>::new();
-    for ((resource, mip, layer), layouts) in parts.into_iter().filter(|(_, [old, new])| old != new) {
-        match runs.last_mut() {
-            Some((run, its))
-                if (run.resource, run.mips().start, run.layers.end, *its)
-                    == (resource, mip, layer, layouts) =>
-            {
-                run.layers.end += 1;
-            }
-            _ => runs.push((
-                ResourceView { resource, span: mip.into()..(mip + 1).into(), layers: layer..layer + 1 },
-                layouts,
-            )),
+    for (Subresource { resource, mip, layer }, layouts) in parts {
+        let [old, new] = layouts;
+        if old == new {
+            continue;
+        }
+        if let Some((run, run_layouts)) = runs.last_mut()
+            && run.resource == resource
+            && run.mips().start == mip
+            && run.layers.end == layer
+            && *run_layouts == layouts
+        {
+            run.layers.end += 1;
+        } else {
+            let view =
+                ResourceView { resource, span: mip.into()..(mip + 1).into(), layers: layer..layer + 1 };
+            runs.push((view, layouts));
         }
     }
     runs
 }
 
-/// A pass waits if it changes a layout, or conflicts with one since the last barrier.
+/// Decides which passes need a barrier before them, given each pass's layout transitions.
+///
+/// A pass needs one if it has a transition, or if it conflicts with any pass since the last barrier.
 fn waits(passes: &[Pass], changes: Vec<Vec<Transition>>) -> Vec<Option<Vec<Transition>>> {
+    // What has been read and written since the last barrier.
     let mut pending = HashMap::<(ResourceId, Access), Vec<ResourceView>>::new();
-    let wait = |(pass, changes): (&Pass, Vec<Transition>)| {
-        let meets = |view: &ResourceView, access| {
+    let mut waits = Vec::new();
+    for (pass, changes) in passes.iter().zip(changes) {
+        let overlaps_pending = |view: &ResourceView, access| {
             pending
                 .get(&(view.resource, access))
                 .is_some_and(|earlier| earlier.iter().any(|other| view.overlaps(other)))
         };
         let conflicts = |(view, access): &(ResourceView, Access)| {
-            meets(view, Access::Write) || *access == Access::Write && meets(view, Access::Read)
+            overlaps_pending(view, Access::Write)
+                || (*access == Access::Write && overlaps_pending(view, Access::Read))
         };
-        let waits = !changes.is_empty() || pass.uses().iter().any(conflicts);
-        if waits {
+        if !changes.is_empty() || pass.uses().iter().any(conflicts) {
             pending.clear();
+            waits.push(Some(changes));
+        } else {
+            waits.push(None);
         }
         for (view, access) in pass.uses() {
             pending.entry((view.resource, access)).or_default().push(view);
         }
-        waits.then_some(changes)
-    };
-    passes.iter().zip(changes).map(wait).collect()
+    }
+    waits
 }
 
-fn scope(passes: &[Pass], calls: &[BoundPass]) -> BarrierScope {
-    use AccessFlags as Flags;
-    let mut scope =
-        BarrierScope { writes: Flags::SHADER_WRITE, accesses: Flags::SHADER_READ, ..BarrierScope::default() };
+/// The narrowest scope that covers all the passes.
+fn scope(passes: &[Pass], bound: &[BoundPass]) -> BarrierScope {
+    let mut stages = PipelineStageFlags::empty();
+    let mut reads = AccessFlags::SHADER_READ;
+    let mut writes = AccessFlags::SHADER_WRITE;
     for pass in passes {
-        let (stages, reads, writes) = match pass.kind {
-            PassKind::Dispatch(_) => (Stage::COMPUTE_SHADER, Flags::empty(), Flags::empty()),
+        match pass.kind {
+            PassKind::Dispatch(_) => stages |= PipelineStageFlags::COMPUTE_SHADER,
             PassKind::IndirectDispatch { .. } => {
-                (Stage::COMPUTE_SHADER | Stage::DRAW_INDIRECT, Flags::INDIRECT_COMMAND_READ, Flags::empty())
+                stages |= PipelineStageFlags::COMPUTE_SHADER | PipelineStageFlags::DRAW_INDIRECT;
+                reads |= AccessFlags::INDIRECT_COMMAND_READ;
             }
-            PassKind::Draw(_) => (
-                Stage::ALL_GRAPHICS,
-                Flags::INDIRECT_COMMAND_READ
-                    | Flags::INDEX_READ
-                    | Flags::VERTEX_ATTRIBUTE_READ
-                    | Flags::COLOR_ATTACHMENT_READ
-                    | Flags::DEPTH_STENCIL_ATTACHMENT_READ,
-                Flags::COLOR_ATTACHMENT_WRITE | Flags::DEPTH_STENCIL_ATTACHMENT_WRITE,
-            ),
-        };
-        scope = BarrierScope {
-            stages: scope.stages | stages,
-            writes: scope.writes | writes,
-            accesses: scope.accesses | reads,
-        };
+            PassKind::Draw(_) => {
+                stages |= PipelineStageFlags::ALL_GRAPHICS;
+                reads |= AccessFlags::INDIRECT_COMMAND_READ
+                    | AccessFlags::INDEX_READ
+                    | AccessFlags::VERTEX_ATTRIBUTE_READ
+                    | AccessFlags::COLOR_ATTACHMENT_READ
+                    | AccessFlags::DEPTH_STENCIL_ATTACHMENT_READ;
+                writes |= AccessFlags::COLOR_ATTACHMENT_WRITE | AccessFlags::DEPTH_STENCIL_ATTACHMENT_WRITE;
+            }
+        }
     }
-    let written = std::collections::HashSet::<_>::from_iter(passes.iter().flat_map(Pass::writes));
-    if calls
-        .iter()
-        .flat_map(|call| &call.sets.uniforms)
-        .any(|view| written.contains(&view.resource))
-    {
-        scope.accesses |= Flags::UNIFORM_READ;
+
+    // Uniform reads matter only if a pass writes a buffer that is bound as a uniform block.
+    let written: HashSet<_> = passes.iter().flat_map(Pass::writes).collect();
+    let mut uniforms = bound.iter().flat_map(|pass| &pass.sets.uniforms);
+    if uniforms.any(|view| written.contains(&view.resource)) {
+        reads |= AccessFlags::UNIFORM_READ;
     }
-    BarrierScope { accesses: scope.accesses | scope.writes, ..scope }
+    BarrierScope { stages, writes, accesses: reads | writes }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Recording one command buffer, and running it.
+//! Records one command buffer, submits it, and waits for it.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -10,14 +10,16 @@ use super::barriers::{BarrierScope, PassSequence, Transition};
 use super::context::{Context, Owned};
 use super::failed;
 use super::image::RESTING;
+use super::loaded_plan::{AddressWrite, BoundPass, LoadedPlan, PassWork, RecordedStep};
 use super::memory::{DeviceBuffer, DeviceObject};
-use super::program::{BoundPass, LoadedPlan, PassWork, RecordedStep};
 use crate::plan::{Numeric, ResourceId, ResourceShape, ResourceView};
 use crate::{Error, Result};
 
+/// How an error names the objects of this module.
 const WHAT: &str = "a command buffer";
-/// Clears the bits that would put a float outside 0 to 1, where depth may not be.
+/// A mask that keeps the bits of a float within 0 to 1, as a depth value must be.
 const DEPTH_BITS: u32 = 0x3EFF_FFFF;
+/// The scope of a barrier that covers all stages and all accesses.
 const EVERYTHING: BarrierScope = BarrierScope {
     stages: vk::PipelineStageFlags::ALL_COMMANDS,
     writes: vk::AccessFlags::MEMORY_WRITE,
@@ -26,7 +28,7 @@ const EVERYTHING: BarrierScope = BarrierScope {
     ),
 };
 
-/// What every recording uses again, since making these can take longer than a small submit.
+/// The objects that every recording reuses, since creating them can take longer than a small submit.
 pub struct CommandResources {
     pool: Owned<vk::CommandPool>,
     buffer: vk::CommandBuffer,
@@ -50,7 +52,7 @@ impl CommandResources {
             let buffer = device.allocate_command_buffers(&info).map_err(failed(WHAT))?[0];
             let fence = context.own(
                 WHAT,
-                device.create_fence(&Default::default(), None),
+                device.create_fence(&vk::FenceCreateInfo::default(), None),
                 ash::Device::destroy_fence,
             )?;
             Ok(Self { pool, buffer, fence })
@@ -63,7 +65,7 @@ pub struct CommandRecorder<'a> {
     context: &'a Arc<Context>,
     raw: vk::CommandBuffer,
     timestamps: Option<Owned<vk::QueryPool>>,
-    /// The queries that are still to be written.
+    /// The timestamp queries that are still to be written.
     unwritten: Range<u32>,
     fence: vk::Fence,
     /// Keeps `'a` from shrinking to a single call.
@@ -71,21 +73,26 @@ pub struct CommandRecorder<'a> {
 }
 
 impl<'a> CommandRecorder<'a> {
-    /// Starts a recording with room for this many timestamps. The first makes the `commands`, which a device that
-    /// only compiles cannot.
+    /// Starts a recording with room for this many timestamps.
+    ///
+    /// `commands` are created on first use, because a device that only compiles cannot create them.
     pub fn new(
         context: &'a Arc<Context>,
         commands: &'a mut Option<CommandResources>,
         timestamps: u32,
     ) -> Result<Self> {
-        let made = commands.take().map_or_else(|| CommandResources::new(context), Ok)?;
-        let CommandResources { pool, buffer, fence } = commands.insert(made);
+        let CommandResources { pool, buffer, fence } = match commands {
+            Some(resources) => resources,
+            None => commands.insert(CommandResources::new(context)?),
+        };
         let device = &context.device;
         let raw = *buffer;
-        if let Some(why) = context.abandoned.get() {
-            return Err(why.clone().into());
+        if let Some(cause) = context.abandoned.get() {
+            return Err(cause.clone().into());
         }
-        // SAFETY: the commands are borrowed exclusively, and their last submit is over, or the device would be abandoned.
+
+        // SAFETY: the commands are borrowed exclusively, and their last submit is over, or else the device would
+        // have been abandoned.
         unsafe {
             device
                 .reset_command_pool(pool.raw, vk::CommandPoolResetFlags::empty())
@@ -118,10 +125,14 @@ impl<'a> CommandRecorder<'a> {
         }
     }
 
-    /// Runs it, waits, and returns the timestamps. `what` names the work if it does not finish.
+    /// Submits the commands, waits for them, and returns the timestamps. `what` names the work in an error.
     pub fn submit(self, what: &str) -> Result<Vec<u64>> {
-        use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        self.barrier((Stage::TRANSFER, Access::TRANSFER_WRITE), (Stage::HOST, Access::HOST_READ), &[]);
+        // Let the host read what was copied into staging buffers.
+        let to_host = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .dst_access_mask(vk::AccessFlags::HOST_READ);
+        self.barrier(vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST, to_host, &[]);
+
         let context = self.context;
         let device = &self.context.device;
         let buffers = [self.raw];
@@ -132,156 +143,174 @@ impl<'a> CommandRecorder<'a> {
         unsafe {
             device.end_command_buffer(self.raw).map_err(failed(what))?;
             let submit = vk::SubmitInfo::default().command_buffers(&buffers);
-            let limit = context.timeout.as_nanos().try_into().unwrap_or(u64::MAX);
+            let timeout_ns = context.timeout.as_nanos().try_into().unwrap_or(u64::MAX);
             let submitted = device.queue_submit(*queue, &[submit], self.fence);
-            match submitted.and_then(|()| device.wait_for_fences(&[self.fence], true, limit)) {
+            match submitted.and_then(|()| device.wait_for_fences(&[self.fence], true, timeout_ns)) {
                 Ok(()) => {}
                 Err(vk::Result::TIMEOUT) => {
                     return Err(context.abandon(Error::endless(what, context.timeout)));
                 }
                 Err(code) => return Err(context.abandon(failed(what)(code))),
             }
-            if let Some(queries) = self.timestamps.as_ref().filter(|_| !ticks.is_empty()) {
+            if let Some(queries) = &self.timestamps
+                && !ticks.is_empty()
+            {
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                 device
                     .get_query_pool_results(queries.raw, 0, &mut ticks, flags)
                     .map_err(failed(what))?;
             }
         }
-        self.context.instance.check_log().map(|()| ticks)
+        self.context.instance.check_log()?;
+        Ok(ticks)
     }
 
-    /// Takes a timestamp once everything before it has finished.
-    fn timestamp(&mut self) {
-        let next = self.timestamps.as_ref().zip(self.unwritten.next());
-        let (queries, index) = next.expect("the recorder was given room for every timestamp");
+    /// Records a timestamp that is taken once all earlier commands have finished.
+    fn write_timestamp(&mut self) {
+        let index = self.unwritten.next().expect("the recorder was given room for every timestamp");
+        let queries = self
+            .timestamps
+            .as_ref()
+            .expect("a recorder with room for timestamps has a query pool");
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
         // SAFETY: the pool was reset in `new`, and this query is in it and unwritten.
         unsafe { self.context.device.cmd_write_timestamp(self.raw, stage, queries.raw, index) };
     }
 
-    /// Makes everything after it wait for everything before it.
-    pub fn drain(&self) {
-        self.wait(EVERYTHING, Vec::new());
+    /// Records a barrier that makes all later commands wait for all earlier ones.
+    pub fn full_barrier(&self) {
+        self.scoped_barrier(EVERYTHING, Vec::new());
     }
 
-    fn wait(
-        &self,
-        BarrierScope { stages, writes, accesses }: BarrierScope,
-        images: Vec<vk::ImageMemoryBarrier>,
-    ) {
+    /// Records a barrier over `scope`, with these image transitions in it.
+    fn scoped_barrier(&self, scope: BarrierScope, images: Vec<vk::ImageMemoryBarrier>) {
+        let BarrierScope { stages, writes, accesses } = scope;
+        let memory = vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(accesses);
         let images: Vec<_> = images
             .into_iter()
-            .map(|one| one.src_access_mask(writes).dst_access_mask(accesses))
+            .map(|image| image.src_access_mask(writes).dst_access_mask(accesses))
             .collect();
-        self.barrier((stages, writes), (stages, accesses), &images);
+        self.barrier(stages, stages, memory, &images);
     }
 
     fn barrier(
         &self,
-        from: (vk::PipelineStageFlags, vk::AccessFlags),
-        to: (vk::PipelineStageFlags, vk::AccessFlags),
+        source: vk::PipelineStageFlags,
+        destination: vk::PipelineStageFlags,
+        memory: vk::MemoryBarrier,
         images: &[vk::ImageMemoryBarrier],
     ) {
-        let barrier = vk::MemoryBarrier::default().src_access_mask(from.1).dst_access_mask(to.1);
+        let device = &self.context.device;
         let flags = vk::DependencyFlags::empty();
         // SAFETY: the buffer is recording, and each caller's accesses belong to its stages.
-        unsafe {
-            self.context
-                .device
-                .cmd_pipeline_barrier(self.raw, from.0, to.0, flags, &[barrier], &[], images);
-        };
+        unsafe { device.cmd_pipeline_barrier(self.raw, source, destination, flags, &[memory], &[], images) };
     }
 
-    fn change_layouts(&self, program: &'a LoadedPlan, scope: BarrierScope, changes: &[Transition]) {
-        let barrier = |(view, layouts): &Transition| match &*program.objects[view.resource.0] {
+    /// Records a barrier over `scope` that also makes these transitions, of which there may be none.
+    fn change_layouts(&self, loaded: &'a LoadedPlan, scope: BarrierScope, changes: &[Transition]) {
+        let barrier = |(view, layouts): &Transition| match &*loaded.objects[view.resource.0] {
             DeviceObject::Image(image) => Some(image.transition(view, *layouts)),
             _ => None,
         };
-        self.wait(scope, changes.iter().filter_map(barrier).collect());
+        self.scoped_barrier(scope, changes.iter().filter_map(barrier).collect());
     }
 
-    /// All of a sequence, after all that came before it. Each of the `spans` of its calls lies between two timestamps.
-    pub fn run(&mut self, program: &'a LoadedPlan, sequence: &'a PassSequence, spans: &[Range<usize>]) {
-        self.change_layouts(program, EVERYTHING, &sequence.enter);
+    /// Records a sequence of passes, after a full barrier.
+    ///
+    /// With no `spans`, all its passes are recorded. Otherwise each span of passes is recorded between two
+    /// timestamps.
+    pub fn run(&mut self, loaded: &'a LoadedPlan, sequence: &'a PassSequence, spans: &[Range<usize>]) {
+        self.change_layouts(loaded, EVERYTHING, &sequence.enter);
         if spans.is_empty() {
-            self.calls(program, sequence, 0..sequence.calls.len());
+            self.record_passes(loaded, sequence, 0..sequence.passes.len());
         }
         for span in spans {
-            self.timestamp();
-            // lavapipe would take it with the next draw, in each tile, and report the last tile's.
-            if self.context.physical.info.is_cpu() && sequence.calls.iter().any(BoundPass::is_draw) {
-                self.drain();
+            self.write_timestamp();
+            // Without a barrier, lavapipe would take this timestamp with the next draw in each tile, and report the
+            // last tile's.
+            if self.context.physical.info.is_cpu() && sequence.passes.iter().any(BoundPass::is_draw) {
+                self.full_barrier();
             }
-            self.calls(program, sequence, span.clone());
-            self.timestamp();
+            self.record_passes(loaded, sequence, span.clone());
+            self.write_timestamp();
         }
         if !sequence.leave.is_empty() {
-            self.change_layouts(program, EVERYTHING, &sequence.leave);
+            self.change_layouts(loaded, EVERYTHING, &sequence.leave);
         }
     }
 
-    fn calls(&self, program: &'a LoadedPlan, sequence: &'a PassSequence, calls: Range<usize>) {
-        for index in calls {
+    /// Records a range of a sequence's passes, each after the barrier that it needs.
+    fn record_passes(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence, range: Range<usize>) {
+        for index in range {
             if let Some(changes) = &sequence.waits[index] {
-                self.change_layouts(program, sequence.scope, changes);
+                self.change_layouts(loaded, sequence.scope, changes);
             }
-            self.call(program, &sequence.calls[index]);
+            self.record_pass(loaded, &sequence.passes[index]);
         }
     }
 
-    /// Untimed commands. Each waits for all before it.
-    pub fn untimed(&mut self, program: &'a LoadedPlan, commands: &'a [RecordedStep]) {
-        for command in commands {
-            match *command {
+    /// Records untimed steps, each after a full barrier.
+    pub fn run_untimed(&mut self, loaded: &'a LoadedPlan, steps: &'a [RecordedStep]) {
+        for step in steps {
+            match *step {
                 RecordedStep::Fill { target, word } => {
-                    self.drain();
-                    self.fill(&program.objects[target.0], word);
+                    self.full_barrier();
+                    self.fill(&loaded.objects[target.0], word);
                 }
                 RecordedStep::Copy { from, to } => {
-                    self.drain();
-                    self.transfer(&program.objects[from.0], &program.objects[to.0]);
+                    self.full_barrier();
+                    self.transfer(&loaded.objects[from.0], &loaded.objects[to.0]);
                 }
-                RecordedStep::Run(ref sequence) => self.run(program, sequence, &[]),
+                RecordedStep::Run(ref sequence) => self.run(loaded, sequence, &[]),
             }
         }
     }
 
-    fn call(&self, program: &'a LoadedPlan, call: &'a BoundPass) {
+    /// Records one dispatch or draw, with its pipeline, descriptor sets and push constants.
+    fn record_pass(&self, loaded: &'a LoadedPlan, pass: &'a BoundPass) {
         let device = &self.context.device;
-        let layout = &call.compiled.layout;
-        let point =
-            if call.is_draw() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
-        // SAFETY: `Call::new` filled the sets and constants for this layout, and checked the size. Its sequence has
-        // put its images in their layouts.
+        let layout = &pass.compiled.layout;
+        let bind_point =
+            if pass.is_draw() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        // SAFETY: `BoundPass::new` filled the sets and constants for this layout, and checked the size. The pass's
+        // sequence has put its images in their layouts.
         unsafe {
-            device.cmd_bind_pipeline(self.raw, point, call.compiled.handle.raw);
-            if !call.sets.raw.is_empty() {
-                device.cmd_bind_descriptor_sets(self.raw, point, layout.handle.raw, 0, &call.sets.raw, &[]);
+            device.cmd_bind_pipeline(self.raw, bind_point, pass.compiled.handle.raw);
+            if !pass.sets.raw.is_empty() {
+                device.cmd_bind_descriptor_sets(
+                    self.raw,
+                    bind_point,
+                    layout.handle.raw,
+                    0,
+                    &pass.sets.raw,
+                    &[],
+                );
             }
-            if !call.push_constants.is_empty() {
+            if !pass.push_constants.is_empty() {
                 let stages = layout.push_constants.stage_flags;
-                device.cmd_push_constants(self.raw, layout.handle.raw, stages, 0, &call.push_constants);
+                device.cmd_push_constants(self.raw, layout.handle.raw, stages, 0, &pass.push_constants);
             }
-            match call.work {
+            match pass.work {
                 PassWork::Dispatch([x, y, z]) => device.cmd_dispatch(self.raw, x, y, z),
                 PassWork::IndirectDispatch { buffer, offset } => {
-                    device.cmd_dispatch_indirect(self.raw, program.buffer(buffer).handle.raw, offset);
+                    device.cmd_dispatch_indirect(self.raw, loaded.buffer(buffer).handle.raw, offset);
                 }
-                PassWork::Draw(ref frame) => frame.record(device, self.raw, program),
+                PassWork::Draw(ref draw) => draw.record(device, self.raw, loaded),
             }
         }
     }
 
-    /// Writes into a program's blocks where the buffers that they point to now lie.
-    pub fn write_addresses(&self, program: &'a LoadedPlan) {
-        for &(block, offset, bytes) in program.timed.calls.iter().flat_map(|call| &call.addresses) {
-            self.drain();
+    /// Records writes of the current device addresses into the buffers in which the timed passes expect them.
+    pub fn write_addresses(&self, loaded: &'a LoadedPlan) {
+        for &AddressWrite { block, offset, bytes } in
+            loaded.timed.passes.iter().flat_map(|pass| &pass.addresses)
+        {
+            self.full_barrier();
             // SAFETY: a block has room for its members, which are aligned.
             unsafe {
                 self.context.device.cmd_update_buffer(
                     self.raw,
-                    program.buffer(block).handle.raw,
+                    loaded.buffer(block).handle.raw,
                     offset,
                     &bytes,
                 );
@@ -289,8 +318,9 @@ impl<'a> CommandRecorder<'a> {
         }
     }
 
+    /// Records a fill of a buffer or an image with a repeated word.
     pub fn fill(&self, object: &'a DeviceObject, word: u32) {
-        let Some(buffer) = object.bytes() else { return };
+        let Some(buffer) = object.buffer() else { return };
         let word = match object {
             DeviceObject::Image(image)
                 if image.shape.format.is_depth() && image.shape.format.numeric == Numeric::Float =>
@@ -305,23 +335,24 @@ impl<'a> CommandRecorder<'a> {
                 .device
                 .cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word);
         };
-        self.publish(object);
+        self.update_image(object);
     }
 
-    /// Copies as much of a buffer or an image as fits into another.
+    /// Records a copy between two buffers or images, of as many bytes as the smaller has.
     pub fn transfer(&self, from: &'a DeviceObject, to: &'a DeviceObject) {
-        if let Some(bytes) = self.expose(from) {
+        if let Some(bytes) = self.current_contents(from) {
             self.store(bytes, to);
         }
     }
 
-    /// Copies as much of a buffer as fits into a buffer or an image.
+    /// Records a copy from a buffer into a buffer or an image, of as many bytes as the smaller has.
     pub fn store(&self, from: &'a DeviceBuffer, to: &'a DeviceObject) {
-        let Some(target) = to.bytes() else { return };
+        let Some(target) = to.buffer() else { return };
         self.copy(from, 0, target, from.bytes.min(target.bytes));
-        self.publish(to);
+        self.update_image(to);
     }
 
+    /// Records a copy of `size` bytes from an offset in one buffer to the start of another.
     pub fn copy(&self, from: &'a DeviceBuffer, src_offset: u64, to: &'a DeviceBuffer, size: u64) {
         assert!(src_offset + size <= from.bytes && size <= to.bytes, "a copy must stay inside its buffers");
         let region = vk::BufferCopy { src_offset, dst_offset: 0, size };
@@ -333,25 +364,30 @@ impl<'a> CommandRecorder<'a> {
         };
     }
 
-    /// A buffer that holds the object's present contents.
-    pub fn expose(&self, object: &'a DeviceObject) -> Option<&'a DeviceBuffer> {
+    /// Returns a buffer that will hold the object's current contents. For an image, it records a copy into its
+    /// rows.
+    pub fn current_contents(&self, object: &'a DeviceObject) -> Option<&'a DeviceBuffer> {
         if let DeviceObject::Image(image) = object {
             let device = &self.context.device;
             let rows = image.rows.handle.raw;
-            // SAFETY: `rows` is as large as the image, which `publish` left in this layout.
+            // SAFETY: `rows` is as large as the image, which `update_image` left in this layout.
             unsafe {
                 device.cmd_copy_image_to_buffer(self.raw, image.handle.raw, RESTING, rows, &image.regions());
             };
-            self.drain();
+            self.full_barrier();
         }
-        object.bytes()
+        object.buffer()
     }
 
-    /// Replaces an image's texels with its rows. Every image goes through this before its first use.
-    fn publish(&self, object: &'a DeviceObject) {
+    /// If the object is an image, records a copy of its rows into it. Every image goes through this before its
+    /// first use.
+    fn update_image(&self, object: &'a DeviceObject) {
         let DeviceObject::Image(image) = object else { return };
         let whole = ResourceView::whole(ResourceId(0), &ResourceShape::Image(image.shape));
-        self.wait(EVERYTHING, vec![image.transition(&whole, [vk::ImageLayout::UNDEFINED, RESTING])]);
+        self.scoped_barrier(
+            EVERYTHING,
+            vec![image.transition(&whole, [vk::ImageLayout::UNDEFINED, RESTING])],
+        );
         let device = &self.context.device;
         let rows = image.rows.handle.raw;
         // SAFETY: the old texels are not needed, and `rows` is as large as the image.

@@ -1,4 +1,4 @@
-//! An open device, and ownership of the objects made on it.
+//! An open device, and ownership of the objects that are created on it.
 
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use ash::{khr, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use gpu_allocator::{AllocationSizes, AllocatorDebugSettings};
 
 use super::features::Features;
 use super::instance::{Instance, UNKNOWN_TO_THE_LAYER};
@@ -14,31 +15,36 @@ use super::{DeviceOptions, failed};
 use crate::error::ErrorRecord;
 use crate::{Error, Result};
 
+/// The size of the allocator's memory blocks on a CPU driver.
 const CPU_BLOCK_BYTES: u64 = 64 << 20;
 
+/// An open Vulkan device, with its one queue and its allocator. Every object on the device holds an `Arc` of it.
 pub struct Context {
     pub device: ash::Device,
     pub physical: PhysicalDevice,
     pub features: Features,
-    /// Present where the driver reports statistics.
+    /// The functions that read a pipeline's statistics, if the driver has them.
     pub statistics: Option<khr::pipeline_executable_properties::Device>,
-    /// Present where buffers have addresses.
+    /// The function that gives a buffer's device address, if the device has those.
     pub addresses: Option<khr::buffer_device_address::Device>,
-    /// Vulkan leaves it to us to keep two threads from submitting at once.
+    /// The queue, behind a lock because Vulkan does not let two threads submit to it at once.
     pub queue: Mutex<vk::Queue>,
     /// How long one submit may take.
     pub timeout: Duration,
-    /// What ended its use, if work was submitted and never seen to finish. Nothing is freed after that.
+    /// The error with which the device was abandoned, because work was submitted and never seen to finish. Nothing
+    /// is freed after that, since the device may still be using it.
     pub abandoned: OnceLock<ErrorRecord>,
     allocator: ManuallyDrop<Mutex<Allocator>>,
     pub instance: Arc<Instance>,
 }
 
 impl Context {
+    /// Opens the device that `options` choose. `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Arc<Self>> {
         let instance = Instance::new(options)?;
         let physical = physical::choose(&instance, options.device.as_deref(), options.queue)?;
         let mut features = Features::query(&instance, &physical, options);
+
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(physical.family)
             .queue_priorities(&[1.0])];
@@ -53,23 +59,27 @@ impl Context {
         let device = device.map_err(failed("opening the device"))?;
         instance.forget(&UNKNOWN_TO_THE_LAYER);
         let has_addresses = features.has("BufferDeviceAddress.bufferDeviceAddress");
-        // A CPU driver's blocks count against the process's limit on memory, and a large buffer would waste half of one.
-        let allocation_sizes = match physical.info.is_cpu() {
-            true => gpu_allocator::AllocationSizes::new(CPU_BLOCK_BYTES, CPU_BLOCK_BYTES),
-            false => Default::default(),
+        // A CPU driver's blocks count against the process's limit on memory, and a large buffer would waste half
+        // of a block.
+        let allocation_sizes = if physical.info.is_cpu() {
+            AllocationSizes::new(CPU_BLOCK_BYTES, CPU_BLOCK_BYTES)
+        } else {
+            AllocationSizes::default()
         };
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: device.clone(),
             physical_device: physical.handle,
-            debug_settings: Default::default(),
+            debug_settings: AllocatorDebugSettings::default(),
             buffer_device_address: has_addresses,
             allocation_sizes,
         });
         let allocator = allocator.map_err(|error| {
             // SAFETY: nothing has been made on the device.
             unsafe { device.destroy_device(None) };
-            Error::Environment(format!("no allocator: {error}"))
+            Error::Environment(format!(
+                "the device's memory allocator could not be set up ({error}); try another --device"
+            ))
         })?;
         Ok(Arc::new(Self {
             statistics: (physical.info.statistics)
@@ -91,13 +101,15 @@ impl Context {
         self.allocator.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives up on work that may still be running, and so leaks the device with all that is on it.
-    pub fn abandon(self: &Arc<Self>, why: Error) -> Error {
+    /// Gives up on work that may still be running, and leaks the device with everything on it.
+    ///
+    /// Returns the error with which the device was first abandoned.
+    pub fn abandon(self: &Arc<Self>, cause: Error) -> Error {
         std::mem::forget(Arc::clone(self));
-        self.abandoned.get_or_init(|| why.into()).clone().into()
+        self.abandoned.get_or_init(|| cause.into()).clone().into()
     }
 
-    /// Takes charge of what a `create_*` call on this device returned.
+    /// Takes ownership of what a `create_*` call on this device returned. `what` names the object in an error.
     ///
     /// # Safety
     /// Nothing else may own the object, and `destroy` must be the function for its type.

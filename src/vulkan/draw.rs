@@ -1,20 +1,22 @@
-//! One draw's render pass and framebuffer, and the commands that draw it.
+//! The render pass and framebuffer of one draw, and the commands that record it.
 
 use ash::vk;
 
 use super::context::Owned;
+use super::loaded_plan::{LoadedPlan, PassResources};
 use super::memory::DeviceObject;
-use super::program::{LoadedPlan, PassResources};
 use super::render_pass::{self, AttachmentSlot, AttachmentSlots};
 use super::{check_needs, image};
 use crate::plan::draw::{Attachment, Draw, DrawCount};
 use crate::plan::{Access, Numeric, ResourceView, TexelFormat};
 use crate::{Error, Result};
 
+/// A draw with its own render pass and framebuffer.
 pub struct PreparedDraw {
     draw: Draw,
     /// Its attachments, each with the layout that it must be in.
     pub layouts: Vec<(ResourceView, vk::ImageLayout)>,
+    /// A clear value for each attachment.
     clears: Vec<vk::ClearValue>,
     framebuffer: Owned<vk::Framebuffer>,
     pass: Owned<vk::RenderPass>,
@@ -30,6 +32,7 @@ impl PreparedDraw {
             ("texels across a target", width.into(), limits.max_framebuffer_width),
             ("texels down a target", height.into(), limits.max_framebuffer_height),
         ])?;
+
         let mut layouts = Vec::new();
         let mut clears = Vec::new();
         let mut views = Vec::new();
@@ -38,10 +41,12 @@ impl PreparedDraw {
                 return Err(Error::Input("only an image can be drawn into".into()));
             };
             let format = image.shape.format;
-            let layout = match format.is_depth() {
-                true if *access == Access::Read => vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
-                true => vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
-                false => vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
+            let layout = if !format.is_depth() {
+                vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL
+            } else if *access == Access::Read {
+                vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+            } else {
+                vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
             };
             layouts.push((view.clone(), layout));
             clears.push(clear_value(format, clear.unwrap_or_default()));
@@ -49,14 +54,18 @@ impl PreparedDraw {
             Ok(AttachmentSlot {
                 layout,
                 clears: clear.is_some(),
-                ..AttachmentSlot::of(image::number(format))
+                ..AttachmentSlot::of(image::vk_format(format))
             })
         };
-        let colours = draw.targets.iter().map(|target| target.as_ref().map(&mut attach).transpose());
-        let colours = colours.collect::<Result<_>>()?;
+        let mut colours = Vec::new();
+        for target in &draw.targets {
+            colours.push(target.as_ref().map(&mut attach).transpose()?);
+        }
+
         let depth = draw.depth.as_ref().map(attach).transpose()?;
         let pass =
             render_pass::create(context, &AttachmentSlots { colours, depth, ..AttachmentSlots::default() })?;
+
         let raw_views: Vec<_> = views.iter().map(|view| view.raw).collect();
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(pass.raw)
@@ -71,9 +80,11 @@ impl PreparedDraw {
         Ok(Self { draw: draw.clone(), layouts, clears, framebuffer, pass, _views: views })
     }
 
+    /// Records the render pass with the draw in it.
+    ///
     /// # Safety
     /// `commands` must be recording, with the draw's pipeline bound and its attachments in their layouts.
-    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, program: &LoadedPlan) {
+    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, loaded: &LoadedPlan) {
         let Draw { size: [width, height], vertex_buffers, indices, count, .. } = &self.draw;
         let area = vk::Rect2D::from(vk::Extent2D { width: *width, height: *height });
         let mut viewport = vk::Viewport::default()
@@ -83,10 +94,12 @@ impl PreparedDraw {
         if self.draw.y_up {
             viewport = viewport.y(viewport.height).height(-viewport.height);
         }
+
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(self.pass.raw)
             .framebuffer(self.framebuffer.raw);
-        let place = |view: &ResourceView| (program.buffer(view.resource).handle.raw, view.span.start);
+        let buffer_and_offset =
+            |view: &ResourceView| (loaded.buffer(view.resource).handle.raw, view.span.start);
         // SAFETY: the plan's ranges hold all that the draw reads of them.
         unsafe {
             let begin = begin.render_area(area).clear_values(&self.clears);
@@ -94,25 +107,29 @@ impl PreparedDraw {
             device.cmd_set_viewport(commands, 0, &[viewport]);
             device.cmd_set_scissor(commands, 0, &[area]);
             device.cmd_set_blend_constants(commands, &self.draw.blend_constant);
-            for (binding, (buffer, offset)) in (0..).zip(vertex_buffers.iter().map(place)) {
+            for (binding, (buffer, offset)) in (0..).zip(vertex_buffers.iter().map(buffer_and_offset)) {
                 device.cmd_bind_vertex_buffers(commands, binding, &[buffer], &[offset]);
             }
-            if let Some((view, bytes)) = indices {
-                let kind = if *bytes == 2 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
-                device.cmd_bind_index_buffer(commands, place(view).0, place(view).1, kind);
+            if let Some((view, index_bytes)) = indices {
+                let (buffer, offset) = buffer_and_offset(view);
+                let kind = if *index_bytes == 2 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
+                device.cmd_bind_index_buffer(commands, buffer, offset, kind);
             }
-            match (count, indices.is_some()) {
-                (&DrawCount::Direct { vertices, instances }, false) => {
-                    device.cmd_draw(commands, vertices, instances, 0, 0);
+            match *count {
+                DrawCount::Direct { vertices, instances } => {
+                    if indices.is_some() {
+                        device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0);
+                    } else {
+                        device.cmd_draw(commands, vertices, instances, 0, 0);
+                    }
                 }
-                (&DrawCount::Direct { vertices, instances }, true) => {
-                    device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0);
-                }
-                (DrawCount::Indirect(view), false) => {
-                    device.cmd_draw_indirect(commands, place(view).0, place(view).1, 1, 0);
-                }
-                (DrawCount::Indirect(view), true) => {
-                    device.cmd_draw_indexed_indirect(commands, place(view).0, place(view).1, 1, 0);
+                DrawCount::Indirect(ref view) => {
+                    let (buffer, offset) = buffer_and_offset(view);
+                    if indices.is_some() {
+                        device.cmd_draw_indexed_indirect(commands, buffer, offset, 1, 0);
+                    } else {
+                        device.cmd_draw_indirect(commands, buffer, offset, 1, 0);
+                    }
                 }
             }
             device.cmd_end_render_pass(commands);
@@ -120,7 +137,7 @@ impl PreparedDraw {
     }
 }
 
-/// Depth is the first float of the union, too.
+/// The clear value for a format. It serves for depth too, since that is the first float of the union.
 fn clear_value(format: TexelFormat, numbers: [f64; 4]) -> vk::ClearValue {
     let color = match format.numeric {
         Numeric::Uint => vk::ClearColorValue { uint32: numbers.map(|number| number as u32) },

@@ -1,4 +1,4 @@
-//! Runs plans on Vulkan.
+//! The [`Executor`] that runs plans on Vulkan.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -13,51 +13,60 @@ use spirv::Capability::{DescriptorHeapEXT, FragmentDensityEXT};
 use super::DeviceOptions;
 use super::commands::{CommandRecorder, CommandResources};
 use super::context::Context;
+use super::loaded_plan::LoadedPlan;
 use super::memory::{DeviceBuffer, DeviceObject};
 use super::pipeline::{self, CompiledPipeline};
-use super::program::LoadedPlan;
 use crate::Result;
 use crate::plan::{
     Contents, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan, PlanId,
-    Resource, ResourceId, Sample, Words,
+    ResourceId, Sample, Words,
 };
 use crate::recent::RecentCache;
 use crate::shader::adapt;
 
-/// A read passes through a staging buffer of at most this many words, which the allocator keeps at hand.
+/// A read passes through a staging buffer of at most this many words, a size for which the allocator keeps memory
+/// ready.
 const STAGED_WORDS: u64 = 8 << 20;
-/// What one core compares at a time.
+/// How many words one core compares at a time.
 const COMPARED_WORDS: usize = 1 << 18;
 
-/// Old layers want a block of varyings to meet a block, where a generated stage has a variable for each location.
+/// A rule of old validation layers, which want a block of varyings to be matched by a block. A generated partner
+/// stage has a variable for each location instead.
 const BLOCKS_MUST_MATCH: &str = "UNASSIGNED-CoreValidation-Shader-InterfaceTypeMismatch";
 
-/// These follow from a feature that we enable, and that the shader's own program need not.
+/// Validation rules that apply only because of a feature that vkarms enables, and that the shader's own program
+/// need not.
 const POINTS_NEED_SIZES: [&str; 2] = [
     "VUID-VkGraphicsPipelineCreateInfo-shaderTessellationAndGeometryPointSize-08776",
     "VUID-VkGraphicsPipelineCreateInfo-TessellationEvaluation-07723",
 ];
 
+/// Compiles pipelines and runs plans on one Vulkan device.
 pub struct VulkanExecutor {
     context: Arc<Context>,
     options: DeviceOptions,
+    /// `None` until the first command buffer is recorded.
     commands: Option<CommandResources>,
-    /// Kept from one case to the next, since most share their pipelines.
+    /// Compiled pipelines, which are kept from one case to the next since most cases share them.
     compiled: RecentCache<PipelineKey, Arc<CompiledPipeline>>,
-    /// With no pipeline alive RADV frees its memory for code, which the shim leaks until some 500 compiles crash it.
+    /// Keeps one pipeline alive. With none alive, RADV frees its memory for code, which the DRM shim of an offline
+    /// target leaks. That crashes after some 500 compiles.
     last_inspected: Option<CompiledPipeline>,
-    programs: HashMap<PlanId, LoadedPlan>,
-    /// By the resource's name. Most reads find the same again, and then need no new memory.
+    loaded_plans: HashMap<PlanId, LoadedPlan>,
+    /// The result of the last read of each resource, by name. Most reads find the same words again, and then need
+    /// no new memory.
     last_read: HashMap<String, Words>,
+    /// Chooses the offsets of buffers in their memory.
     random: ChaCha8Rng,
 }
 
-/// A buffer starts a random number of pages into its memory, so that one that moves does not just go back and forth.
+/// A buffer starts a random number of pages into its memory, fewer than this. Otherwise a buffer that is relocated
+/// again and again would only alternate between two addresses.
 const PAGES: u64 = 16;
 const PAGE_BYTES: u64 = 4096;
 
 impl VulkanExecutor {
-    /// `timeout` is how long one submit may take.
+    /// Opens a device. `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Self> {
         Ok(Self {
             context: Context::open(options, timeout)?,
@@ -66,7 +75,7 @@ impl VulkanExecutor {
             last_read: HashMap::new(),
             compiled: RecentCache::default(),
             last_inspected: None,
-            programs: HashMap::new(),
+            loaded_plans: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(0),
         })
     }
@@ -76,6 +85,7 @@ impl VulkanExecutor {
         self.context.features.lacks()
     }
 
+    /// Compiles a pipeline, or takes it from the cache.
     fn compile(&mut self, pipeline: &PipelineSpec) -> Result<Arc<CompiledPipeline>> {
         let identity = pipeline.identity();
         if let Some(compiled) = self.compiled.get(&identity) {
@@ -85,31 +95,37 @@ impl VulkanExecutor {
                 "{pipeline}: it reads a descriptor heap, and none can be bound"
             )));
         }
-        let compiled = Arc::new(
-            CompiledPipeline::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?,
-        );
+
+        let compiled =
+            CompiledPipeline::new(&self.context, pipeline, false).map_err(|error| error.about(pipeline))?;
+        let compiled = Arc::new(compiled);
         self.compiled.insert(identity, Arc::clone(&compiled));
         Ok(compiled)
     }
 
-    /// An object for each resource: a new one, unless it is borrowed.
-    fn objects(&mut self, plan: &Plan) -> Result<Vec<Arc<DeviceObject>>> {
-        let object = |resource: &Resource| match resource.borrowed {
-            Some(holder) => Ok(Arc::clone(&self.programs[&holder].objects[0])),
-            None => {
-                DeviceObject::new(&self.context, resource, PAGE_BYTES * self.random.random_range(0..PAGES))
-                    .map(Arc::new)
+    /// Creates a buffer, image or sampler for each of a plan's resources. A borrowed resource shares its holder's.
+    fn create_objects(&mut self, plan: &Plan) -> Result<Vec<Arc<DeviceObject>>> {
+        let mut objects = Vec::new();
+        for resource in &plan.resources {
+            if let Some(holder) = resource.borrowed {
+                objects.push(Arc::clone(&self.loaded_plans[&holder].objects[0]));
+            } else {
+                let offset = PAGE_BYTES * self.random.random_range(0..PAGES);
+                objects.push(Arc::new(DeviceObject::new(&self.context, resource, offset)?));
             }
-        };
-        plan.resources.iter().map(object).collect()
+        }
+        Ok(objects)
     }
 
-    /// Gives the new resources that are not poisoned their first contents.
-    fn upload(&mut self, program: &LoadedPlan) -> Result<()> {
+    /// Writes the initial data or zeros into a new plan's resources. Poisoned, undefined and borrowed ones are left
+    /// alone.
+    fn upload(&mut self, loaded: &LoadedPlan) -> Result<()> {
         let mut contents = Vec::new();
-        for (resource, object) in program.plan.resources.iter().zip(&program.objects) {
+        for (resource, object) in loaded.plan.resources.iter().zip(&loaded.objects) {
+            if resource.borrowed.is_some() {
+                continue;
+            }
             match &resource.init {
-                _ if resource.borrowed.is_some() => {}
                 Init::Data(data) if !data.is_empty() => {
                     let mut staging = DeviceBuffer::staging(&self.context, data.len() as u64)?;
                     staging.mapped().copy_from_slice(data);
@@ -119,19 +135,21 @@ impl VulkanExecutor {
                 Init::Poison | Init::Undefined => {}
             }
         }
+
         if contents.is_empty() {
             return Ok(());
         }
+
         let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
         for (object, staging) in &contents {
-            recorder.drain();
+            recorder.full_barrier();
             recorder.fill(object, 0);
             if let Some(staging) = staging {
-                recorder.drain();
+                recorder.full_barrier();
                 recorder.store(staging, object);
             }
         }
-        recorder.write_addresses(program);
+        recorder.write_addresses(loaded);
         recorder.submit("an upload").map(drop)
     }
 }
@@ -148,31 +166,36 @@ impl Executor for VulkanExecutor {
     fn inspect(&mut self, pipeline: &PipelineSpec, representations: bool) -> Result<Inspection> {
         let mut pipeline = pipeline.clone();
         let mut notes = Vec::new();
-        notes.extend(pipeline::drop_reconvergence(&self.context, &mut pipeline.stages)?);
+        if let Some(note) = pipeline::drop_reconvergence(&self.context, &mut pipeline.stages)? {
+            notes.push(note);
+        }
+
         if adapt::separate_clashes(&mut pipeline.stages)? {
             notes.push("descriptors of different types shared a binding, and were moved apart".into());
         }
-        // No device can have density maps and shading rates on at once, so such a shader gets one of its own.
-        let context = match pipeline.declares(FragmentDensityEXT) {
-            true => Context::open(
-                &DeviceOptions { density_maps: true, ..self.options.clone() },
-                self.context.timeout,
-            )?,
-            false => Arc::clone(&self.context),
+
+        // No device can have density maps and shading rates on at once, so such a shader gets a device of its own.
+        let context = if pipeline.declares(FragmentDensityEXT) {
+            let options = DeviceOptions { density_maps: true, ..self.options.clone() };
+            Context::open(&options, self.context.timeout)?
+        } else {
+            Arc::clone(&self.context)
         };
-        let compiled =
-            self.last_inspected
-                .insert(CompiledPipeline::new(&context, &pipeline, representations)?);
+
+        let compiled = CompiledPipeline::new(&context, &pipeline, representations)?;
+        let compiled = self.last_inspected.insert(compiled);
         let inspection = std::mem::take(&mut compiled.inspection);
         if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
             notes.push("this driver offers no internal representations to save".into());
         }
+
         context.instance.forget(&POINTS_NEED_SIZES);
         if !pipeline.partners.is_empty() {
             context.instance.forget(&[BLOCKS_MUST_MATCH]);
         }
         notes.extend(inspection.notes.iter().cloned());
-        context.instance.check_log().map(|()| Inspection { notes, ..inspection })
+        context.instance.check_log()?;
+        Ok(Inspection { notes, ..inspection })
     }
 
     fn age(&mut self) {
@@ -183,23 +206,24 @@ impl Executor for VulkanExecutor {
         let mut new: indexmap::IndexMap<_, _> =
             pipelines.iter().map(|pipeline| (pipeline.identity(), pipeline)).collect();
         new.retain(|identity, _| self.compiled.get(identity).is_none());
+        let new: Vec<_> = new.into_iter().collect();
+
+        // A pipeline that fails here is compiled again by `load`, which reports the error.
         let compile = |(identity, pipeline): (_, &Arc<_>)| {
-            let compiled = may_start().then(|| CompiledPipeline::new(&self.context, pipeline, false))?;
-            Some((identity, Arc::new(compiled.ok()?)))
+            if !may_start() {
+                return None;
+            }
+            let compiled = CompiledPipeline::new(&self.context, pipeline, false).ok()?;
+            Some((identity, Arc::new(compiled)))
         };
-        // Their times differ tenfold, so a core takes one at a time.
-        let compiled: Vec<_> = new
-            .into_iter()
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .with_max_len(1)
-            .filter_map(compile)
-            .collect();
-        // A message from the validation layer must be laid at its own pipeline, so loading compiles them again.
+        // Compile times differ tenfold, so each core takes one pipeline at a time.
+        let compiled: Vec<_> = new.into_par_iter().with_max_len(1).filter_map(compile).collect();
+
+        // A validation message has to be blamed on its own pipeline. If there is one, `load` compiles them all again.
         if self.context.instance.check_log().is_ok() {
-            compiled
-                .into_iter()
-                .for_each(|(identity, compiled)| self.compiled.insert(identity, compiled));
+            for (identity, compiled) in compiled {
+                self.compiled.insert(identity, compiled);
+            }
         }
     }
 
@@ -211,95 +235,103 @@ impl Executor for VulkanExecutor {
             .map(|pipeline| self.compile(pipeline))
             .collect::<Result<Vec<_>>>()?;
         let inspections = compiled.iter().map(|compiled| compiled.inspection.clone()).collect();
-        let objects = self.objects(plan)?;
-        let mut program = LoadedPlan::new(&self.context, plan.clone(), compiled, objects)?;
-        self.upload(&program)?;
-        program.plan.drop_contents(|_| true);
-        self.programs.insert(id, program);
+        let objects = self.create_objects(plan)?;
+        let mut loaded = LoadedPlan::new(&self.context, plan.clone(), compiled, objects)?;
+        self.upload(&loaded)?;
+        loaded.plan.drop_contents(|_| true);
+        self.loaded_plans.insert(id, loaded);
         Ok(inspections)
     }
 
     fn unload(&mut self, plan: PlanId) {
-        self.programs.remove(&plan);
+        self.loaded_plans.remove(&plan);
     }
 
     fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
         for id in plans {
             // The old objects are freed only once the new ones exist, and so make room for the next plan's.
-            let plan = self.programs[id].plan.clone();
-            let objects = self.objects(&plan)?;
-            let old = &self.programs[id];
+            let plan = self.loaded_plans[id].plan.clone();
+            let objects = self.create_objects(&plan)?;
+            let old = &self.loaded_plans[id];
             let new = LoadedPlan::new(&self.context, plan, old.compiled.clone(), objects)?;
-            let own: Vec<_> =
+            let owned: Vec<_> =
                 new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).collect();
-            if !own.is_empty() {
+            if !owned.is_empty() {
                 let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
-                recorder.drain();
-                for (ResourceId(index), _) in own {
+                recorder.full_barrier();
+                for (ResourceId(index), _) in owned {
                     recorder.transfer(&old.objects[index], &new.objects[index]);
                 }
                 recorder.write_addresses(&new);
                 recorder.submit("moving buffers")?;
             }
-            self.programs.insert(*id, new);
+            self.loaded_plans.insert(*id, new);
         }
         Ok(())
     }
 
     fn execute(&mut self, plan: PlanId, start: InitialFill) -> Result<()> {
-        let program = &self.programs[&plan];
+        let loaded = &self.loaded_plans[&plan];
         let mut recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
-        recorder.drain();
-        for ResourceId(index) in program.plan.poisoned(start) {
-            recorder.fill(&program.objects[index], start.poison());
+        recorder.full_barrier();
+        for ResourceId(index) in loaded.plan.poisoned(start) {
+            recorder.fill(&loaded.objects[index], start.poison());
         }
         if start != InitialFill::Carried {
-            recorder.untimed(program, &program.setup);
+            recorder.run_untimed(loaded, &loaded.setup);
         }
-        recorder.untimed(program, &program.reset);
-        recorder.run(program, &program.timed, &[]);
-        recorder.untimed(program, &program.inspect);
-        recorder.submit(&program.plan.name()).map(drop)
+        recorder.run_untimed(loaded, &loaded.reset);
+        recorder.run(loaded, &loaded.timed, &[]);
+        recorder.run_untimed(loaded, &loaded.inspect);
+        recorder.submit(&loaded.plan.name()).map(drop)
     }
 
     fn write(&mut self, plan: PlanId, resource: ResourceId, bytes: Contents) -> Result<()> {
-        let program = &self.programs[&plan];
+        let loaded = &self.loaded_plans[&plan];
         let mut staging = DeviceBuffer::staging(&self.context, bytes.len() as u64)?;
         staging.mapped().copy_from_slice(&bytes);
         let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
-        recorder.drain();
-        recorder.store(&staging, &program.objects[resource.0]);
-        recorder.write_addresses(program);
+        recorder.full_barrier();
+        recorder.store(&staging, &loaded.objects[resource.0]);
+        recorder.write_addresses(loaded);
         recorder.submit("an upload").map(drop)
     }
 
     fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words> {
-        let program = &self.programs[&plan];
+        let loaded = &self.loaded_plans[&plan];
         let length = (words.end - words.start) as usize;
-        let read = self.last_read.entry(program.plan.resource(resource).name.clone()).or_default();
-        if read.len() != length {
-            *read = vec![0; length].into();
+        let name = loaded.plan.resource(resource).name.clone();
+        let result = self.last_read.entry(name).or_default();
+        if result.len() != length {
+            *result = vec![0; length].into();
         }
+
+        let object = &loaded.objects[resource.0];
         for start in words.clone().step_by(STAGED_WORDS as usize) {
-            let mut staging =
-                DeviceBuffer::staging(&self.context, (words.end - start).min(STAGED_WORDS) * 4)?;
+            let staged_words = (words.end - start).min(STAGED_WORDS);
+            let mut staging = DeviceBuffer::staging(&self.context, staged_words * 4)?;
             let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
-            recorder.drain();
-            let object = &program.objects[resource.0];
-            // An image's rows are still there from the first part.
-            if let Some(bytes) = if start == words.start { recorder.expose(object) } else { object.bytes() } {
-                recorder.copy(bytes, start * 4, &staging, staging.bytes);
+            recorder.full_barrier();
+            // An image is copied to its rows for the first part only. The rows are still there for the later parts.
+            let source =
+                if start == words.start { recorder.current_contents(object) } else { object.buffer() };
+            if let Some(source) = source {
+                recorder.copy(source, start * 4, &staging, staging.bytes);
             }
             recorder.submit("a read-back")?;
+
+            // Write the part only if it differs from the last read, since a write may have to clone the result first.
+            // The comparison is parallel, because one core compares more slowly than a GPU runs and copies.
             let found: &[u32] = bytemuck::cast_slice(staging.mapped());
-            let at = (start - words.start) as usize;
-            // One core compares more slowly than a GPU runs and copies.
-            let parts = found.par_chunks(COMPARED_WORDS).zip(read[at..].par_chunks(COMPARED_WORDS));
+            let offset = (start - words.start) as usize;
+            let parts = found
+                .par_chunks(COMPARED_WORDS)
+                .zip(result[offset..].par_chunks(COMPARED_WORDS));
             if parts.any(|(found, last)| !last.starts_with(found)) {
-                Arc::make_mut(read)[at..][..found.len()].copy_from_slice(found);
+                Arc::make_mut(result)[offset..][..found.len()].copy_from_slice(found);
             }
         }
-        Ok(Arc::clone(read))
+        Ok(Arc::clone(result))
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
@@ -307,21 +339,22 @@ impl Executor for VulkanExecutor {
         let mut recorder = CommandRecorder::new(&self.context, &mut self.commands, 2 * spans as u32)?;
         let mut plans = indexmap::IndexSet::new();
         for sample in samples {
-            let program = &self.programs[&sample.plan];
+            let loaded = &self.loaded_plans[&sample.plan];
             plans.insert(sample.plan);
             for &(ResourceId(index), word) in &sample.fills {
-                recorder.drain();
-                recorder.fill(&program.objects[index], word);
+                recorder.full_barrier();
+                recorder.fill(&loaded.objects[index], word);
             }
-            recorder.untimed(program, &program.reset);
-            if let Some(before) = sample.before.map(|before| &self.programs[&before]) {
+            recorder.run_untimed(loaded, &loaded.reset);
+            if let Some(before) = sample.before.map(|before| &self.loaded_plans[&before]) {
                 recorder.run(before, &before.timed, &[]);
             }
-            recorder.run(program, &program.timed, &sample.spans);
+            recorder.run(loaded, &loaded.timed, &sample.spans);
         }
-        let names = plans.iter().map(|plan| self.programs[plan].plan.name());
-        let ticks = recorder.submit(&names.into_iter().collect::<Vec<_>>().join("; "))?;
-        Ok(ticks.as_chunks().0.to_vec())
+        let names: Vec<_> = plans.iter().map(|plan| self.loaded_plans[plan].plan.name()).collect();
+        let ticks = recorder.submit(&names.join("; "))?;
+        let (pairs, _) = ticks.as_chunks();
+        Ok(pairs.to_vec())
     }
 
     fn close(self: Box<Self>) -> Result<()> {
@@ -340,18 +373,18 @@ mod tests {
     #[test]
     fn validation_passes_derived_barriers_and_catches_a_missing_one() {
         let options = DeviceOptions { validate: true, ..DeviceOptions::default() };
-        let mut native = VulkanExecutor::open(&options, Duration::MAX).unwrap();
+        let mut executor = VulkanExecutor::open(&options, Duration::MAX).unwrap();
         let copies = PlanId::unused();
-        // The layer passes over two dispatches that both write, so the second of these only reads.
+        // The validation layer overlooks two dispatches that both write, so the second of these only reads.
         let mut plan = Draft::default();
         let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<[u32; 4]>(name, 1));
         for [source, copy] in [[a, b], [b, c]] {
             plan.pass("harness/stream").read("source", source).write("copy", copy).folded(1);
         }
-        native.load(copies, &builtin::plan(&plan).unwrap()).unwrap();
-        native.execute(copies, InitialFill::FIRST).unwrap();
-        native.programs.get_mut(&copies).unwrap().timed.waits[1] = None;
-        let error = native.execute(copies, InitialFill::FIRST).unwrap_err().to_string();
+        executor.load(copies, &builtin::plan(&plan).unwrap()).unwrap();
+        executor.execute(copies, InitialFill::FIRST).unwrap();
+        executor.loaded_plans.get_mut(&copies).unwrap().timed.waits[1] = None;
+        let error = executor.execute(copies, InitialFill::FIRST).unwrap_err().to_string();
         assert!(error.contains("hazard"), "{error}");
     }
 }

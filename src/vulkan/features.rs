@@ -1,7 +1,7 @@
 //! The optional features and extensions that a device is opened with.
 //!
-//! Every one that a shader may declare is enabled where the device has it, so that one device
-//! serves any module. The extensions' own structs are used, since they are valid from Vulkan 1.1 on.
+//! Every feature that a shader may declare is enabled if the device has it, so that one open device serves any
+//! module. The chain uses the extensions' own feature structs, since those are valid from Vulkan 1.1 on.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::{CString, c_char};
@@ -14,50 +14,61 @@ use super::physical::PhysicalDevice;
 use super::registry::{FeatureStruct, REGISTRY};
 
 const ROBUSTNESS: &str = "VK_EXT_robustness2";
-/// Parts of the names of features for capture tools, device groups and queries, which can constrain the driver.
+/// Features whose names contain one of these stay off. They are for capture tools, device groups and queries, and
+/// can constrain the driver.
 const UNWANTED: [&str; 3] = ["CaptureReplay", "MultiDevice", "meshShaderQueries"];
-/// The same for two groups of features, of which a device may be opened with only one.
+/// Parts of the names of two groups of features that exclude each other. A device is opened with one of the groups.
 const SHADING_RATES: [&str; 1] = ["FragmentShadingRate"];
 const DENSITY_MAPS: [&str; 2] = ["FragmentDensityMap", "ShadingRateImage"];
+/// The size of the `sType` and `pNext` with which every feature struct starts.
 const HEADER_BYTES: usize = size_of::<vk::BaseOutStructure>();
 
+/// The features and extensions to enable on one device, and the `pNext` chain that asks for them.
 pub struct Features {
-    /// All that is enabled, by the registry's names.
+    /// Everything that is enabled, by the names that `registry` uses.
     names: HashSet<String>,
+    /// The stages that support subgroup operations.
     pub subgroup_stages: vk::ShaderStageFlags,
     core: vk::PhysicalDeviceFeatures,
     extensions: Vec<CString>,
-    /// Each holds one struct of the chain. Words keep it aligned, and the heap keeps it in place.
+    /// The structs of the chain. Storing each as `u64`s keeps it aligned, and the heap keeps it in place.
     structs: Vec<Vec<u64>>,
 }
 
 impl Features {
+    /// Finds what the device supports, and keeps all that is wanted of it.
     pub fn query(instance: &Instance, physical: &PhysicalDevice, options: &DeviceOptions) -> Self {
         let robust = !options.no_robust;
         let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
         // SAFETY: every Vulkan 1.1 device knows this struct.
         unsafe { instance.raw.get_physical_device_properties2(physical.handle, &mut properties) };
-        let extensions = extensions(physical, robust);
+
+        let extensions = wanted_extensions(physical, robust);
         let versions = (0..=vk::api_version_minor(physical.api)).map(|minor| format!("VK_VERSION_1_{minor}"));
         let operations = (0..32).filter(|bit| subgroup.supported_operations.as_raw() & (1 << bit) != 0);
         let mut this = Self {
             names: versions.chain(operations.map(|bit| format!("subgroup.{bit}"))).collect(),
             subgroup_stages: subgroup.supported_stages,
-            core: Default::default(),
+            core: vk::PhysicalDeviceFeatures::default(),
             extensions: extensions.iter().filter_map(|&name| CString::new(name).ok()).collect(),
             structs: Vec::new(),
         };
         this.names.extend(extensions.into_iter().map(String::from));
 
+        // Chain every feature struct that the device knows, and have the driver fill them in.
         let is_defined = |(_, layout): &(_, &FeatureStruct)| layout.from.iter().any(|name| this.has(name));
         let defined: Vec<_> = REGISTRY.structs.iter().filter(is_defined).collect();
-        defined.iter().for_each(|(_, layout)| this.link(layout));
+        for (_, layout) in &defined {
+            this.link(layout);
+        }
+
         let mut head = this.head();
         // SAFETY: the chain holds only structs that the device knows, all owned by `this`.
         unsafe { instance.raw.get_physical_device_features2(physical.handle, &mut head) };
         this.core = head.features.robust_buffer_access(robust);
 
+        // Turn off the features that are not wanted, and note the names of the others.
         let excluded: &[_] = if options.density_maps { &SHADING_RATES } else { &DENSITY_MAPS };
         let mut linked = this.structs.iter_mut();
         for (name, layout) in defined {
@@ -70,7 +81,9 @@ impl Features {
                 if UNWANTED.iter().chain(excluded).any(|part| feature.contains(part)) {
                     *value = vk::FALSE;
                 }
-                this.names.extend((*value == vk::TRUE).then_some(feature));
+                if *value == vk::TRUE {
+                    this.names.insert(feature);
+                }
             }
         }
         this
@@ -81,6 +94,7 @@ impl Features {
         self.names.contains(name)
     }
 
+    /// The enabled features of Vulkan 1.0.
     pub fn core(&self) -> &vk::PhysicalDeviceFeatures {
         &self.core
     }
@@ -95,6 +109,7 @@ impl Features {
         }
     }
 
+    /// The names of the extensions to enable, as pointers into `self`.
     pub fn extension_pointers(&self) -> Vec<*const c_char> {
         self.extensions.iter().map(|name| name.as_ptr()).collect()
     }
@@ -111,16 +126,20 @@ impl Features {
 }
 
 /// The registry's extensions that the device has, and those that they depend on.
-fn extensions(physical: &PhysicalDevice, robust: bool) -> BTreeSet<&'static str> {
-    let is_present = |name: &&str| physical.extensions.contains(*name) && (robust || *name != ROBUSTNESS);
-    let wanted = REGISTRY.extensions.iter().filter(|(name, _)| is_present(name));
+fn wanted_extensions(physical: &PhysicalDevice, robust: bool) -> BTreeSet<&'static str> {
+    let is_usable = |name: &str| physical.extensions.contains(name) && (robust || name != ROBUSTNESS);
+    let mut wanted = BTreeSet::new();
+    for (&name, dependencies) in &REGISTRY.extensions {
+        if is_usable(name) {
+            wanted.insert(name);
+            wanted.extend(dependencies.iter().copied().filter(|dependency| is_usable(dependency)));
+        }
+    }
     wanted
-        .flat_map(|(name, needs)| needs.iter().chain([name]).copied())
-        .filter(is_present)
-        .collect()
 }
 
+/// The features of Vulkan 1.0 as an array, in the order of their declaration.
 fn booleans(core: &mut vk::PhysicalDeviceFeatures) -> &mut [vk::Bool32] {
-    // SAFETY: it is a C struct of nothing but these.
+    // SAFETY: it is a C struct of nothing but `VkBool32`s.
     unsafe { std::slice::from_raw_parts_mut(std::ptr::from_mut(core).cast(), size_of_val(core) / 4) }
 }

@@ -1,8 +1,8 @@
-//! Images and their views.
+//! Images and their views, and checks of what the device can do with a format.
 
 use std::sync::Arc;
 
-use ash::vk::{self, FormatFeatureFlags as Feature, ImageUsageFlags as Usage};
+use ash::vk::{self, FormatFeatureFlags, ImageUsageFlags};
 use gpu_allocator::MemoryLocation;
 
 use super::context::{Context, Owned};
@@ -15,16 +15,17 @@ use crate::{Error, Result};
 /// The layout of every image between runs.
 pub const RESTING: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
+/// An image with its memory, and a buffer through which its texels are read and written.
 pub struct DeviceImage {
     pub handle: Owned<vk::Image>,
-    /// Its texels as packed rows. Fills and copies pass through here, so they are bit-exact.
+    /// The texels as tightly packed rows. Fills and copies pass through this buffer, which makes them bit-exact.
     pub rows: DeviceBuffer,
     pub shape: plan::Image,
     _memory: DeviceMemory,
 }
 
 impl DeviceImage {
-    /// `rows` makes a buffer as large as it.
+    /// Creates an image. `rows` creates a buffer that is as large as the image, and `what` names it in an error.
     pub fn new(
         context: &Arc<Context>,
         what: &str,
@@ -32,17 +33,22 @@ impl DeviceImage {
         rows: impl FnOnce() -> Result<DeviceBuffer>,
     ) -> Result<Self> {
         let [width, height, depth] = shape.size;
-        let cube = if shape.usage.cube { vk::ImageCreateFlags::CUBE_COMPATIBLE } else { Default::default() };
+        let cube = if shape.usage.cube {
+            vk::ImageCreateFlags::CUBE_COMPATIBLE
+        } else {
+            vk::ImageCreateFlags::empty()
+        };
         let info = vk::ImageCreateInfo::default()
             .flags(cube)
             .image_type(vk::ImageType::from_raw(shape.dimensions as i32 - 1))
-            .format(number(shape.format))
+            .format(vk_format(shape.format))
             .extent(vk::Extent3D { width, height, depth })
             .mip_levels(shape.mips)
             .array_layers(shape.layers)
             .samples(vk::SampleCountFlags::TYPE_1);
-        let info = usage(context, &shape).and_then(|usage| fitting(context, &shape, info.usage(usage)));
-        let info = info.map_err(|error| error.about(what))?;
+        let usage = usage_flags(context, &shape).map_err(|error| error.about(what))?;
+        let info = info.usage(usage);
+        check_shape(context, &shape, &info).map_err(|error| error.about(what))?;
         let device = &context.device;
         // SAFETY: the device has just said that it can make it, and the memory meets the new image's own requirements.
         unsafe {
@@ -57,7 +63,7 @@ impl DeviceImage {
         }
     }
 
-    /// The aspect that holds its values.
+    /// The aspect that holds the image's values.
     fn aspect(&self) -> vk::ImageAspectFlags {
         match self.shape.format.channels[0].letter {
             'd' => vk::ImageAspectFlags::DEPTH,
@@ -76,6 +82,7 @@ impl DeviceImage {
         }
     }
 
+    /// Creates a Vulkan view of a part of the image.
     pub fn view(
         &self,
         context: &Arc<Context>,
@@ -85,7 +92,7 @@ impl DeviceImage {
         let info = vk::ImageViewCreateInfo::default()
             .image(self.handle.raw)
             .view_type(kind)
-            .format(number(self.shape.format))
+            .format(vk_format(self.shape.format))
             .subresource_range(self.range(view));
         // SAFETY: plans keep their views inside their images, and of a kind that suits them.
         unsafe {
@@ -97,7 +104,7 @@ impl DeviceImage {
         }
     }
 
-    /// The barrier that takes a part of it from one layout to another, without its accesses.
+    /// A barrier that takes a part of the image from one layout to another. The caller adds the access masks.
     pub fn transition(
         &self,
         view: &ResourceView,
@@ -116,7 +123,7 @@ impl DeviceImage {
             .subresource_range(range)
     }
 
-    /// The copies between it and its rows.
+    /// The regions of a copy between the image and its rows: one for each mip level.
     pub fn regions(&self) -> Vec<vk::BufferImageCopy> {
         let region = |mip| {
             let [width, height, depth] = self.shape.size_of(mip);
@@ -130,13 +137,13 @@ impl DeviceImage {
     }
 }
 
-pub fn number(format: TexelFormat) -> vk::Format {
+pub fn vk_format(format: TexelFormat) -> vk::Format {
     vk::Format::from_raw(format.number)
 }
 
 /// What the device can do with images and buffers of a format.
 pub fn support(context: &Context, format: TexelFormat) -> vk::FormatProperties {
-    let is_defined = match number(format) {
+    let is_defined = match vk_format(format) {
         vk::Format::A4R4G4B4_UNORM_PACK16 | vk::Format::A4B4G4R4_UNORM_PACK16 => {
             context.features.has("VK_VERSION_1_3")
         }
@@ -146,18 +153,18 @@ pub fn support(context: &Context, format: TexelFormat) -> vk::FormatProperties {
         _ => true,
     };
     if !is_defined {
-        return Default::default();
+        return vk::FormatProperties::default();
     }
     // SAFETY: a query about the context's own device, and a format that it knows.
     unsafe {
         context
             .instance
             .raw
-            .get_physical_device_format_properties(context.physical.handle, number(format))
+            .get_physical_device_format_properties(context.physical.handle, vk_format(format))
     }
 }
 
-/// The features of its images that only the newer query tells. `None` on a device without that query.
+/// A format's 64-bit feature flags for images, or `None` on a device that cannot report those.
 pub fn wide_support(context: &Context, format: TexelFormat) -> Option<vk::FormatFeatureFlags2> {
     let physical = &context.physical;
     if physical.api < vk::API_VERSION_1_3 && !physical.has(ash::khr::format_feature_flags2::NAME) {
@@ -169,15 +176,18 @@ pub fn wide_support(context: &Context, format: TexelFormat) -> Option<vk::Format
     unsafe {
         context.instance.raw.get_physical_device_format_properties2(
             physical.handle,
-            number(format),
+            vk_format(format),
             &mut chain,
         );
     };
     Some(wide.optimal_tiling_features)
 }
 
-/// Refuses what a shader does with a storage image that it gives no format, unless [`wide_support`] allows it.
-/// A device without that query allows it for every format or for none, which the module's capabilities settle.
+/// Refuses a shader's reads or writes of a storage image that it declares with no format, unless `support`, from
+/// [`wide_support`], allows them.
+///
+/// A device that cannot report such support allows them for every format or for none. The check of the module's
+/// capabilities covers that.
 pub fn check_formatless(
     support: Option<vk::FormatFeatureFlags2>,
     format: TexelFormat,
@@ -197,46 +207,56 @@ pub fn check_formatless(
     Ok(())
 }
 
-/// Refuses a format of whose images the device cannot do this. `doing` is a verb that takes the format.
-pub fn require(context: &Context, format: TexelFormat, feature: Feature, doing: &str) -> Result<()> {
-    match support(context, format).optimal_tiling_features.contains(feature) {
-        true => Ok(()),
-        false => Err(Error::Unsupported(format!("this device cannot {doing} {format}"))),
-    }
-}
-
-fn usage(context: &Context, &plan::Image { format, usage, .. }: &plan::Image) -> Result<Usage> {
-    let copies = Feature::TRANSFER_SRC | Feature::TRANSFER_DST;
-    let is_depth = format.is_depth();
-    let uses = [
-        (true, copies, Usage::TRANSFER_SRC | Usage::TRANSFER_DST, "make images of"),
-        (usage.sampled, Feature::SAMPLED_IMAGE, Usage::SAMPLED, "sample"),
-        (usage.storage, Feature::STORAGE_IMAGE, Usage::STORAGE, "have storage images of"),
-        (usage.attachment && !is_depth, Feature::COLOR_ATTACHMENT, Usage::COLOR_ATTACHMENT, "draw into"),
-        (
-            usage.attachment && is_depth,
-            Feature::DEPTH_STENCIL_ATTACHMENT,
-            Usage::DEPTH_STENCIL_ATTACHMENT,
-            "draw into",
-        ),
-    ];
-    let mut wanted = uses.into_iter().filter(|(is_wanted, ..)| *is_wanted);
-    wanted.try_fold(Usage::empty(), |all, (_, feature, usage, doing)| {
-        require(context, format, feature, doing).map(|()| all | usage)
-    })
-}
-
-/// The description, if the device has such images.
-fn fitting<'a>(
+/// Refuses a format whose images lack a feature. `doing` completes "this device cannot … FORMAT", as "sample" does.
+pub fn require(
     context: &Context,
-    shape: &plan::Image,
-    info: vk::ImageCreateInfo<'a>,
-) -> Result<vk::ImageCreateInfo<'a>> {
-    let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = info;
+    format: TexelFormat,
+    feature: FormatFeatureFlags,
+    doing: &str,
+) -> Result<()> {
+    if !support(context, format).optimal_tiling_features.contains(feature) {
+        return Err(Error::Unsupported(format!("this device cannot {doing} {format}")));
+    }
+    Ok(())
+}
+
+/// The usage flags for an image, after checking that its format supports each of them.
+fn usage_flags(context: &Context, shape: &plan::Image) -> Result<ImageUsageFlags> {
+    let plan::Image { format, usage, .. } = *shape;
+    require(
+        context,
+        format,
+        FormatFeatureFlags::TRANSFER_SRC | FormatFeatureFlags::TRANSFER_DST,
+        "make images of",
+    )?;
+    let mut flags = ImageUsageFlags::TRANSFER_SRC | ImageUsageFlags::TRANSFER_DST;
+    if usage.sampled {
+        require(context, format, FormatFeatureFlags::SAMPLED_IMAGE, "sample")?;
+        flags |= ImageUsageFlags::SAMPLED;
+    }
+
+    if usage.storage {
+        require(context, format, FormatFeatureFlags::STORAGE_IMAGE, "have storage images of")?;
+        flags |= ImageUsageFlags::STORAGE;
+    }
+
+    if usage.attachment && format.is_depth() {
+        require(context, format, FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT, "draw into")?;
+        flags |= ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
+    } else if usage.attachment {
+        require(context, format, FormatFeatureFlags::COLOR_ATTACHMENT, "draw into")?;
+        flags |= ImageUsageFlags::COLOR_ATTACHMENT;
+    }
+    Ok(flags)
+}
+
+/// Refuses an image that is too large for the device, or that cannot be copied to and from its rows.
+fn check_shape(context: &Context, shape: &plan::Image, info: &vk::ImageCreateInfo) -> Result<()> {
+    let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = *info;
     let instance = &context.instance.raw;
     let physical = &context.physical;
     // SAFETY: a query about the context's own device.
-    let most = unsafe {
+    let limits = unsafe {
         instance.get_physical_device_image_format_properties(
             physical.handle,
             format,
@@ -247,12 +267,12 @@ fn fitting<'a>(
         )
     };
     let vk::ImageFormatProperties { max_extent: sides, max_mip_levels, max_array_layers, .. } =
-        most.unwrap_or_default();
+        limits.unwrap_or_default();
     let sides_fit = shape
         .size
         .into_iter()
         .zip([sides.width, sides.height, sides.depth])
-        .all(|(side, most)| side <= most);
+        .all(|(side, limit)| side <= limit);
     if !sides_fit || shape.mips > max_mip_levels || shape.layers > max_array_layers {
         let plan::Image { format, layers, mips, .. } = shape;
         return Err(lacking(&format!(
@@ -260,16 +280,17 @@ fn fitting<'a>(
             shape.sides()
         )));
     }
+
     let is_colour = !shape.format.is_depth() && !shape.format.has_stencil;
     let starts_on_a_word = |mip| (shape.texels_before(mip) * shape.format.texel_bytes).is_multiple_of(4);
     if !is_colour && physical.info.queue != Some(plan::Queue::Graphics) {
-        return Err(Error::Unsupported("only a graphics queue can copy depth".into()));
+        return Err(Error::Unsupported("only a graphics queue can copy depth; use --queue graphics".into()));
     } else if !is_colour && !(0..shape.mips).all(starts_on_a_word) {
         return Err(Error::Unsupported(
             "Vulkan copies levels of depth only if each starts on a whole word".into(),
         ));
     }
-    Ok(info)
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The loader, the instance and the validation layer.
+//! Loads Vulkan, creates the instance, and collects the validation layer's messages.
 
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,11 +11,12 @@ use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-/// The layer's settings for `--validate`. The second makes synchronization validation see what shaders read and write.
-const VALIDATING: &[(&CStr, bool)] =
-    &[(c"validate_sync", true), (c"syncval_shader_accesses_heuristic", true)];
+/// The validation layer's settings that `--validate` turns on. The second makes synchronization validation see what
+/// shaders read and write.
+const VALIDATION_SETTINGS: [&CStr; 2] = [c"validate_sync", c"syncval_shader_accesses_heuristic"];
 
-/// The rules that a layer cites, as a device opens, when the driver is newer than itself.
+/// The rules that a validation layer cites when a device is opened, if the driver has features that are newer than
+/// the layer.
 pub const UNKNOWN_TO_THE_LAYER: [&str; 5] = [
     "VUID-VkDeviceCreateInfo-pNext-pNext",
     "VUID-VkPhysicalDeviceFeatures2-pNext-pNext",
@@ -23,21 +24,22 @@ pub const UNKNOWN_TO_THE_LAYER: [&str; 5] = [
     "WARNING-CreateDevice-extension-not-found",
     "UNASSIGNED-GeneralParameterError-UnrecognizedValue",
 ];
-/// The first layer that reads settings.
-const READS_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
+/// The first version of the validation layer that reads `VkLayerSettingsCreateInfoEXT`.
+const FIRST_LAYER_WITH_SETTINGS: u32 = vk::make_api_version(0, 1, 3, 272);
 
-/// What the validation layer said.
+/// A warning or an error from the validation layer.
 struct ValidationMessage {
     /// The name of the rule.
     id: String,
     text: String,
 }
 
+/// A Vulkan instance, with a log of validation messages if `--validate` was given.
 pub struct Instance {
     pub raw: ash::Instance,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     log: Arc<Mutex<Vec<ValidationMessage>>>,
-    /// The loader, whose library it keeps mapped.
+    /// The loader. Holding it keeps its library mapped.
     pub entry: ash::Entry,
 }
 
@@ -52,11 +54,16 @@ impl Instance {
         let raw = create(&entry, options)?;
         let mut instance = Self { raw, messenger: None, log: Arc::default(), entry: entry.clone() };
         if options.validate {
-            use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Kind};
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-                .message_severity(Severity::WARNING | Severity::ERROR)
-                .message_type(Kind::VALIDATION | Kind::PERFORMANCE)
-                .pfn_user_callback(Some(record))
+                .message_severity(
+                    vk::DebugUtilsMessageSeverityFlagsEXT::WARNING
+                        | vk::DebugUtilsMessageSeverityFlagsEXT::ERROR,
+                )
+                .message_type(
+                    vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION
+                        | vk::DebugUtilsMessageTypeFlagsEXT::PERFORMANCE,
+                )
+                .pfn_user_callback(Some(log_message))
                 .user_data(Arc::as_ptr(&instance.log).cast_mut().cast());
             let utils = ext::debug_utils::Instance::new(&entry, &instance.raw);
             // SAFETY: the extension is enabled, and `drop` destroys the messenger before the log.
@@ -66,7 +73,7 @@ impl Instance {
         Ok(Arc::new(instance))
     }
 
-    /// Drops what it has said under these rules.
+    /// Drops the logged validation messages that cite these rules.
     pub fn forget(&self, rules: &[&str]) {
         self.log
             .lock()
@@ -74,7 +81,7 @@ impl Instance {
             .retain(|message| !rules.contains(&&*message.id));
     }
 
-    /// Fails if it has said anything against our use of Vulkan.
+    /// Empties the log of validation messages, and fails if it had any.
     pub fn check_log(&self) -> Result<()> {
         let messages = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
         let Some(ValidationMessage { text: first, .. }) = messages.first() else { return Ok(()) };
@@ -83,6 +90,7 @@ impl Instance {
     }
 }
 
+/// Creates the instance, with the validation layer if `options` ask for it.
 fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> {
     // SAFETY: a query with no preconditions.
     let available = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
@@ -91,22 +99,21 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
     // Without this the loader hides MoltenVK.
     if available
         .iter()
-        .any(|e| e.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME))
+        .any(|extension| extension.extension_name_as_c_str() == Ok(khr::portability_enumeration::NAME))
     {
         extensions.push(khr::portability_enumeration::NAME.as_ptr());
         flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
     }
-    let settings: Vec<_> = VALIDATING
-        .iter()
-        .map(|&(name, on)| vk::LayerSettingEXT {
-            value_count: 1,
-            p_values: std::ptr::from_ref(if on { &vk::TRUE } else { &vk::FALSE }).cast(),
-            ..vk::LayerSettingEXT::default()
-                .layer_name(VALIDATION_LAYER)
-                .setting_name(name)
-                .ty(vk::LayerSettingTypeEXT::BOOL32)
-        })
-        .collect();
+
+    let settings = VALIDATION_SETTINGS.map(|name| vk::LayerSettingEXT {
+        value_count: 1,
+        // A reference to a constant is `'static`, so this pointer outlives the closure.
+        p_values: std::ptr::from_ref::<vk::Bool32>(&vk::TRUE).cast(),
+        ..vk::LayerSettingEXT::default()
+            .layer_name(VALIDATION_LAYER)
+            .setting_name(name)
+            .ty(vk::LayerSettingTypeEXT::BOOL32)
+    });
     let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
     let mut older_settings = vk::ValidationFeaturesEXT::default()
         .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
@@ -121,35 +128,42 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
         // SAFETY: a query with no preconditions.
         let found = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
         info = match found.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER)) {
-            Some(layer) if layer.spec_version < READS_SETTINGS => info.push_next(&mut older_settings),
+            Some(layer) if layer.spec_version < FIRST_LAYER_WITH_SETTINGS => {
+                info.push_next(&mut older_settings)
+            }
             _ => info.push_next(&mut settings),
         };
     }
+
+    let info = info.enabled_extension_names(&extensions);
+
     // SAFETY: everything that `info` points to lives until the call returns.
-    unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) }.map_err(|code| {
-        match code {
-            vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Environment(
-"--validate needs the Khronos validation layer; install vulkan-validationlayers or the Vulkan SDK".into()),
-            vk::Result::ERROR_INCOMPATIBLE_DRIVER => no_device(),
-            _ => failed("creating an instance")(code),
-        }
+    let created = unsafe { entry.create_instance(&info, None) };
+    created.map_err(|code| match code {
+        vk::Result::ERROR_LAYER_NOT_PRESENT => Error::Environment(
+            "--validate needs the Khronos validation layer; install vulkan-validationlayers or the Vulkan SDK".into(),
+        ),
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER => no_device(),
+        _ => failed("creating an instance")(code),
     })
 }
 
-/// `None` if the system has no loader.
+/// The version of the system's Vulkan loader, or `None` if it has none.
 pub fn loader_version() -> Option<u32> {
     // SAFETY: the library is the system's Vulkan loader, and the query has no preconditions.
     let version = unsafe { ash::Entry::load().ok()?.try_enumerate_instance_version() };
     Some(version.ok()?.unwrap_or(vk::API_VERSION_1_0))
 }
 
+/// The error for a machine with no usable Vulkan device.
 pub fn no_device() -> Error {
     Error::Environment(
         "no Vulkan 1.1 device; install your GPU's driver, or lavapipe (mesa-vulkan-drivers) to run on the CPU".into(),
     )
 }
 
-unsafe extern "system" fn record(
+/// The debug messenger's callback, which adds a message to the instance's log.
+unsafe extern "system" fn log_message(
     _severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _kind: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,

@@ -1,7 +1,8 @@
-//! Whether a device has the shapes of a module's cooperative matrices. A driver may crash on any other.
+//! Checks that a device supports the shapes of a module's cooperative matrices. A driver may crash on any other
+//! shape.
 
 use ash::{khr, vk};
-use spirv::CooperativeMatrixUse as Role;
+use spirv::CooperativeMatrixUse;
 
 use super::context::Context;
 use crate::plan::Module;
@@ -11,13 +12,15 @@ use crate::{Error, Result};
 /// With this feature a matrix may also be a multiple of the shapes that another query lists.
 const FLEXIBLE: &str = "CooperativeMatrix2NV.cooperativeMatrixFlexibleDimensions";
 
-/// Refuses a module with a matrix of another shape, on a device whose shapes are all known.
+/// Refuses a module that has a matrix of an unsupported shape. A device with flexible dimensions is not checked,
+/// since not all its shapes are known here.
 pub fn check(context: &Context, module: &Module) -> Result<()> {
     if context.features.has(FLEXIBLE) { Ok(()) } else { check_shapes(context, module) }
 }
 
-/// The likely cause of a driver's failure, on a device whose shapes are not all known.
-pub fn blame(context: &Context, module: &Module) -> Option<Error> {
+/// Explains a failed compile by a matrix's shape, if one is suspect. This is for the devices that [`check`] lets
+/// pass.
+pub fn likely_cause_of_failure(context: &Context, module: &Module) -> Option<Error> {
     check_shapes(context, module).err()
 }
 
@@ -25,6 +28,7 @@ fn check_shapes(context: &Context, module: &Module) -> Result<()> {
     if module.reflection.matrices.is_empty() || !context.features.has("VK_KHR_cooperative_matrix") {
         return Ok(());
     }
+
     let is_flexible = context.features.has(FLEXIBLE);
     let extension = khr::cooperative_matrix::Instance::new(&context.instance.entry, &context.instance.raw);
     // SAFETY: a query about the context's own device, which has the extension.
@@ -36,9 +40,10 @@ fn check_shapes(context: &Context, module: &Module) -> Result<()> {
     let Some(matrix) = module.reflection.matrices.iter().find(|matrix| !is_offered(matrix)) else {
         return Ok(());
     };
+
     let products = offered
         .iter()
-        .map(|one| format!("{}x{}x{}", one.m_size, one.n_size, one.k_size));
+        .map(|product| format!("{}x{}x{}", product.m_size, product.n_size, product.k_size));
     let products: indexmap::IndexSet<_> = products.collect();
     let products: Vec<_> = products.into_iter().collect();
     let mut message = format!(
@@ -57,15 +62,16 @@ fn check_shapes(context: &Context, module: &Module) -> Result<()> {
     Err(Error::Unsupported(message))
 }
 
+/// Whether a matrix has the shape of its operand in one of the products that the device can compute.
 fn suits(
     product: &vk::CooperativeMatrixPropertiesKHR,
     matrix: &CooperativeMatrix,
     is_flexible: bool,
 ) -> bool {
     let [rows, columns] = match matrix.role {
-        Role::MatrixAKHR => [product.m_size, product.k_size],
-        Role::MatrixBKHR => [product.k_size, product.n_size],
-        Role::MatrixAccumulatorKHR => [product.m_size, product.n_size],
+        CooperativeMatrixUse::MatrixAKHR => [product.m_size, product.k_size],
+        CooperativeMatrixUse::MatrixBKHR => [product.k_size, product.n_size],
+        CooperativeMatrixUse::MatrixAccumulatorKHR => [product.m_size, product.n_size],
     };
     if is_flexible {
         return matrix.rows.is_multiple_of(rows) && matrix.columns.is_multiple_of(columns);

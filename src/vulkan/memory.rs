@@ -19,25 +19,27 @@ pub enum DeviceObject {
     Sampler(sampler::DeviceSampler),
 }
 
+/// A buffer with its memory, which can be used in any way that a plan may need.
 pub struct DeviceBuffer {
     pub handle: Owned<vk::Buffer>,
     pub bytes: u64,
-    /// Where shaders find it, on a device that tells.
+    /// Its device address, if the device has those.
     pub address: Option<u64>,
     memory: DeviceMemory,
 }
 
+/// An allocation that is freed when dropped.
 pub struct DeviceMemory {
     pub allocation: Allocation,
     context: Arc<Context>,
 }
 
 impl DeviceObject {
-    /// A buffer starts at least `lead` bytes into its memory.
-    pub fn new(context: &Arc<Context>, resource: &Resource, lead: u64) -> Result<Self> {
+    /// Creates the object for a resource. Its buffer starts at least `padding` bytes into its allocation.
+    pub fn new(context: &Arc<Context>, resource: &Resource, padding: u64) -> Result<Self> {
         let what = format!("`{}`", resource.name);
         let buffer =
-            || DeviceBuffer::new(context, &what, resource.shape.bytes(), lead, MemoryLocation::GpuOnly);
+            || DeviceBuffer::new(context, &what, resource.shape.bytes(), padding, MemoryLocation::GpuOnly);
         Ok(match resource.shape {
             ResourceShape::Buffer { .. } => Self::Buffer(buffer()?),
             ResourceShape::Image(shape) => Self::Image(DeviceImage::new(context, &what, shape, buffer)?),
@@ -47,8 +49,8 @@ impl DeviceObject {
         })
     }
 
-    /// The buffer through which its bytes are filled, copied and read.
-    pub fn bytes(&self) -> Option<&DeviceBuffer> {
+    /// The buffer through which the object is filled, copied and read. A sampler has none.
+    pub fn buffer(&self) -> Option<&DeviceBuffer> {
         match self {
             Self::Buffer(buffer) => Some(buffer),
             Self::Image(image) => Some(&image.rows),
@@ -62,31 +64,34 @@ impl DeviceBuffer {
         context: &Arc<Context>,
         what: &str,
         bytes: u64,
-        lead: u64,
+        padding: u64,
         location: MemoryLocation,
     ) -> Result<Self> {
-        use vk::BufferUsageFlags as Usage;
-        let mut usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER;
-        usage |= Usage::STORAGE_TEXEL_BUFFER
-            | Usage::UNIFORM_TEXEL_BUFFER
-            | Usage::VERTEX_BUFFER
-            | Usage::INDEX_BUFFER;
+        let mut usage = vk::BufferUsageFlags::TRANSFER_SRC
+            | vk::BufferUsageFlags::TRANSFER_DST
+            | vk::BufferUsageFlags::STORAGE_BUFFER
+            | vk::BufferUsageFlags::UNIFORM_BUFFER
+            | vk::BufferUsageFlags::INDIRECT_BUFFER
+            | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER
+            | vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER
+            | vk::BufferUsageFlags::VERTEX_BUFFER
+            | vk::BufferUsageFlags::INDEX_BUFFER;
         if context.addresses.is_some() {
-            usage |= Usage::SHADER_DEVICE_ADDRESS;
+            usage |= vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         }
-        let info = vk::BufferCreateInfo::default()
-            .size(bytes)
-            .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+
+        let info = vk::BufferCreateInfo::default().size(bytes).usage(usage);
         let device = &context.device;
         // SAFETY: the size is not 0, and the memory meets the new buffer's own requirements.
         unsafe {
             let handle = context.own(what, device.create_buffer(&info, None), ash::Device::destroy_buffer)?;
-            let needs = device.get_buffer_memory_requirements(handle.raw);
-            let lead = lead.next_multiple_of(needs.alignment);
-            let memory = DeviceMemory::new(context, what, needs.size(lead + needs.size), location, true)?;
+            let requirements = device.get_buffer_memory_requirements(handle.raw);
+            let padding = padding.next_multiple_of(requirements.alignment);
+            let padded = requirements.size(padding + requirements.size);
+            let memory = DeviceMemory::new(context, what, padded, location, true)?;
             let DeviceMemory { allocation, .. } = &memory;
             device
-                .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset() + lead)
+                .bind_buffer_memory(handle.raw, allocation.memory(), allocation.offset() + padding)
                 .map_err(failed(what))?;
             let query = vk::BufferDeviceAddressInfo::default().buffer(handle.raw);
             let address = context
@@ -97,8 +102,10 @@ impl DeviceBuffer {
         }
     }
 
-    /// A buffer that the host can read and write. It asks for cached system memory both ways,
-    /// which leaves the small host-visible heap of a discrete GPU alone.
+    /// Creates a buffer that the host can read and write.
+    ///
+    /// It asks for cached system memory for uploads too, which leaves the small host-visible heap of a discrete GPU
+    /// alone.
     pub fn staging(context: &Arc<Context>, bytes: u64) -> Result<Self> {
         Self::new(context, "a staging buffer", bytes, 0, MemoryLocation::GpuToCpu)
     }
@@ -115,6 +122,7 @@ impl DeviceBuffer {
 }
 
 impl DeviceMemory {
+    /// Allocates memory. `linear` is true for a buffer, and false for an image with optimal tiling.
     pub fn new(
         context: &Arc<Context>,
         name: &str,

@@ -1,4 +1,10 @@
-//! The thin runtime on ash, and the native executor. All of the program's own `unsafe` is here.
+//! A thin runtime on ash, and the executor that runs plans on Vulkan. Apart from the capture layer, all of vkarms's
+//! `unsafe` code is here.
+//!
+//! - `instance`, `physical`, `features` and `context` open a device.
+//! - `pipeline` compiles shaders, once `needs` has checked that the device supports them.
+//! - `loaded_plan` binds a plan's passes to buffers and images, and `barriers` works out the barriers between them.
+//! - `commands` records and submits that work, and `executor` drives all of it.
 
 mod barriers;
 mod commands;
@@ -11,12 +17,12 @@ mod graphics;
 mod image;
 mod instance;
 mod layout;
+mod loaded_plan;
 mod matrices;
 mod memory;
 mod needs;
 mod physical;
 mod pipeline;
-mod program;
 pub mod queries;
 mod ray_tracing;
 mod registry;
@@ -61,7 +67,7 @@ pub fn devices() -> Result<Vec<Device>> {
         .collect())
 }
 
-/// For `map_err`: says what the driver was doing when it failed.
+/// For `map_err`: converts a Vulkan error code. `doing` names what the driver was working on, such as "a view".
 fn failed(doing: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
     move |code| match code {
         vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost(doing.into()),
@@ -72,16 +78,19 @@ fn failed(doing: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
     }
 }
 
+/// The error for a shader or plan that needs something that the device does not have.
 fn lacking(what: &str) -> Error {
     Error::Unsupported(format!("it needs {what}, which this device lacks"))
 }
 
-/// Refuses the first need that is past its limit. Each comes with its name.
+/// Refuses the first need that is past the device's limit.
+///
+/// Each entry has what is counted, how many are needed and the limit, such as `("samplers", 20, 16)`.
 fn check_needs<const N: usize>(needs: [(&str, u64, u32); N]) -> Result<()> {
-    needs
-        .into_iter()
-        .find(|&(_, need, limit)| need > limit.into())
-        .map_or(Ok(()), |(what, need, limit)| {
-            Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")))
-        })
+    for (what, need, limit) in needs {
+        if need > limit.into() {
+            return Err(Error::Unsupported(format!("it needs {need} {what}; this device allows {limit}")));
+        }
+    }
+    Ok(())
 }

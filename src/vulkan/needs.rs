@@ -1,4 +1,4 @@
-//! Whether a device has what a SPIR-V module declares. A driver may crash on a module that asks for more.
+//! Checks that a device has what a SPIR-V module declares. A driver may crash on a module that asks for more.
 
 use ash::vk;
 use rspirv::spirv::Capability;
@@ -11,23 +11,24 @@ use crate::plan::{Module, Stage, StageFamily};
 use crate::shader::adapt::RECONVERGENCE;
 use crate::{Error, Result};
 
-/// SPIR-V extensions that drivers accept, whatever the registry asks for them.
-const ALWAYS: [&str; 4] = [
-    // Its capability stands guard.
+/// SPIR-V extensions that drivers accept, whatever the registry requires for them.
+const ALWAYS_ACCEPTED: [&str; 4] = [
+    // A module that really uses it also declares a capability, which is checked.
     "SPV_EXT_physical_storage_buffer",
     // DXC's annotations for reflection.
     "SPV_GOOGLE_decorate_string",
     "SPV_GOOGLE_hlsl_functionality1",
     "SPV_GOOGLE_user_type",
 ];
-/// Compilers declare the first of each pair for code that the second Vulkan extension serves as well.
+/// Pairs of a SPIR-V extension and a further Vulkan extension that allows it. Compilers declare the first for code
+/// that needs only the second.
 const ALSO_SERVED_BY: [(&str, &str); 3] = [
     ("SPV_KHR_ray_tracing", "VK_KHR_ray_query"),
     ("SPV_NV_fragment_shader_barycentric", "VK_KHR_fragment_shader_barycentric"),
     ("SPV_KHR_compute_shader_derivatives", "VK_NV_compute_shader_derivatives"),
 ];
 
-/// What `devices` says that a target lacks.
+/// The capabilities that `vkarms devices` mentions when a target lacks them.
 const NOTABLE: [(&str, Capability); 11] = [
     ("16-bit floats", Capability::Float16),
     ("64-bit floats", Capability::Float64),
@@ -45,13 +46,16 @@ const NOTABLE: [(&str, Capability); 11] = [
 impl Features {
     /// The notable shader features that the device does not have.
     pub fn lacks(&self) -> Vec<String> {
-        let capabilities = NOTABLE.into_iter().filter(|&(_, capability)| !self.has_capability(capability));
-        let reconvergence = (!self.has_spirv(RECONVERGENCE)).then_some("maximal reconvergence");
-        capabilities
-            .map(|(name, _)| name)
-            .chain(reconvergence)
-            .map(Into::into)
-            .collect()
+        let mut lacked = Vec::new();
+        for (name, capability) in NOTABLE {
+            if !self.has_capability(capability) {
+                lacked.push(name.into());
+            }
+        }
+        if !self.has_spirv(RECONVERGENCE) {
+            lacked.push("maximal reconvergence".into());
+        }
+        lacked
     }
 
     /// Refuses a module that needs what the device was not opened with.
@@ -59,12 +63,15 @@ impl Features {
         if module.relies_on_robustness && !self.has("Robustness2.robustBufferAccess2") {
             return Err(Error::Unsupported("it needs robustBufferAccess2, which is off or absent".into()));
         }
-        self.first_unmet(physical, &module.reflection)
-            .map_or(Ok(()), |what| Err(super::lacking(&what)))
+        match self.first_unmet(physical, &module.reflection) {
+            Some(what) => Err(super::lacking(&what)),
+            None => Ok(()),
+        }
     }
 
-    /// The first thing that a module declares and the device lacks.
+    /// Names the first thing that a module declares and the device lacks.
     fn first_unmet(&self, physical: &PhysicalDevice, reflection: &Reflection) -> Option<String> {
+        // The newest version of SPIR-V that each version of Vulkan takes.
         let newest = match vk::api_version_minor(physical.api) {
             1 if self.has("VK_KHR_spirv_1_4") => (1, 4),
             1 => (1, 3),
@@ -74,10 +81,12 @@ impl Features {
         if reflection.version > newest {
             return Some(format!("SPIR-V {}.{}", reflection.version.0, reflection.version.1));
         }
+
         if !self.has_stage(reflection.stage) {
             return Some(format!("{} shaders", reflection.stage.words()));
         }
-        // Only the driver can judge an extension that is newer than our registry.
+
+        // Only the driver can judge an extension that is newer than the registry.
         let mut known = reflection
             .extensions
             .iter()
@@ -85,24 +94,33 @@ impl Features {
         if let Some(extension) = known.find(|name| !self.has_spirv(name)) {
             return Some(format!("the extension {extension}"));
         }
+
         if let Some(capability) = reflection.capabilities.iter().find(|&&needed| !self.has_capability(needed))
         {
             return Some(format!("the capability {capability:?}"));
         }
-        let subgroups = reflection.capabilities.contains(&Capability::GroupNonUniform);
-        if subgroups && !self.subgroup_stages.contains(stage_flag(reflection.stage)) {
+
+        let uses_subgroups = reflection.capabilities.contains(&Capability::GroupNonUniform);
+        if uses_subgroups && !self.subgroup_stages.contains(stage_flag(reflection.stage)) {
             return Some("subgroup operations in its stage".into());
         }
+
         let can_store = match reflection.stage {
             Stage::Vertex => self.core().vertex_pipeline_stores_and_atomics,
             Stage::Fragment => self.core().fragment_stores_and_atomics,
             _ => vk::TRUE,
         };
-        if can_store == vk::FALSE && reflection.descriptors.iter().any(|one| one.used && one.writable) {
+        if can_store == vk::FALSE
+            && reflection
+                .descriptors
+                .iter()
+                .any(|descriptor| descriptor.used && descriptor.writable)
+        {
             return Some("stores in its stage".into());
         }
-        let zeroing = self.has("ZeroInitializeWorkgroupMemory.shaderZeroInitializeWorkgroupMemory");
-        (reflection.zeroes_shared_memory && !zeroing).then(|| "zero-initialised workgroup memory".into())
+
+        let can_zero = self.has("ZeroInitializeWorkgroupMemory.shaderZeroInitializeWorkgroupMemory");
+        (reflection.zeroes_shared_memory && !can_zero).then(|| "zero-initialised workgroup memory".into())
     }
 
     fn has_stage(&self, stage: Stage) -> bool {
@@ -117,13 +135,14 @@ impl Features {
         }
     }
 
+    /// Whether a module may declare this SPIR-V extension.
     pub fn has_spirv(&self, extension: &str) -> bool {
         let listed = REGISTRY.spirv.get(extension).into_iter().flatten();
         let others = ALSO_SERVED_BY
             .iter()
             .filter(|(spirv, _)| *spirv == extension)
             .map(|(_, vulkan)| vulkan);
-        ALWAYS.contains(&extension) || listed.chain(others).any(|name| self.has(name))
+        ALWAYS_ACCEPTED.contains(&extension) || listed.chain(others).any(|name| self.has(name))
     }
 
     fn has_capability(&self, capability: Capability) -> bool {
@@ -132,21 +151,20 @@ impl Features {
 }
 
 pub fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
-    use vk::ShaderStageFlags as Flags;
     match stage {
-        Stage::Compute => Flags::COMPUTE,
-        Stage::Vertex => Flags::VERTEX,
-        Stage::Fragment => Flags::FRAGMENT,
-        Stage::Geometry => Flags::GEOMETRY,
-        Stage::TessellationControl => Flags::TESSELLATION_CONTROL,
-        Stage::TessellationEvaluation => Flags::TESSELLATION_EVALUATION,
-        Stage::Task => Flags::TASK_EXT,
-        Stage::Mesh => Flags::MESH_EXT,
-        Stage::RayGeneration => Flags::RAYGEN_KHR,
-        Stage::Intersection => Flags::INTERSECTION_KHR,
-        Stage::AnyHit => Flags::ANY_HIT_KHR,
-        Stage::ClosestHit => Flags::CLOSEST_HIT_KHR,
-        Stage::Miss => Flags::MISS_KHR,
-        Stage::Callable => Flags::CALLABLE_KHR,
+        Stage::Compute => vk::ShaderStageFlags::COMPUTE,
+        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
+        Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
+        Stage::TessellationControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+        Stage::TessellationEvaluation => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+        Stage::Task => vk::ShaderStageFlags::TASK_EXT,
+        Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,
+        Stage::RayGeneration => vk::ShaderStageFlags::RAYGEN_KHR,
+        Stage::Intersection => vk::ShaderStageFlags::INTERSECTION_KHR,
+        Stage::AnyHit => vk::ShaderStageFlags::ANY_HIT_KHR,
+        Stage::ClosestHit => vk::ShaderStageFlags::CLOSEST_HIT_KHR,
+        Stage::Miss => vk::ShaderStageFlags::MISS_KHR,
+        Stage::Callable => vk::ShaderStageFlags::CALLABLE_KHR,
     }
 }

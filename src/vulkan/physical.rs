@@ -1,4 +1,4 @@
-//! Listing the devices, and choosing one.
+//! Lists the physical devices, and chooses one.
 
 use super::instance::{Instance, no_device};
 pub use super::queries::PhysicalDevice;
@@ -6,8 +6,9 @@ use super::queries::describe;
 use crate::plan::Queue;
 use crate::{Error, Result};
 
-/// Every Vulkan 1.1 device that can compute, discrete GPUs first. There is at least one.
-/// Each has a queue of this kind if it can, and else its first for compute work.
+/// Lists every Vulkan 1.1 device that can compute, with discrete GPUs first. It is an error if there is none.
+///
+/// Each is described with a queue of the kind `queue` if it has one, and otherwise with its first that can compute.
 pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<PhysicalDevice>> {
     // SAFETY: the instance is alive. Loaders report "no driver found a device" as a failure.
     let handles = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
@@ -20,7 +21,7 @@ pub fn enumerate(instance: &Instance, queue: Option<Queue>) -> Result<Vec<Physic
     if devices.is_empty() { Err(no_device()) } else { Ok(devices) }
 }
 
-/// The device with this index or with this text in its name, or else the first.
+/// Chooses the device whose index is `wanted`, or whose name contains it. The default is the first device.
 pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -> Result<PhysicalDevice> {
     let mut devices = enumerate(instance, queue)?;
     let wanted = wanted.unwrap_or("0");
@@ -30,19 +31,24 @@ pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -
         Ok(index) if index < 100 => Some(index).filter(|&index| index < devices.len()),
         _ => devices.iter().position(named),
     };
-    let device = index.map(|index| devices.swap_remove(index)).ok_or_else(|| {
+    let Some(index) = index else {
         let known: Vec<_> = devices
             .iter()
             .enumerate()
-            .map(|(i, d)| format!("{i}: {}", d.info.name))
+            .map(|(index, device)| format!("{index}: {}", device.info.name))
             .collect();
-        Error::Input(format!("no device matches `{wanted}`; the devices are {}", known.join("; ")))
-    })?;
-    match queue.filter(|&queue| device.info.queue != Some(queue)) {
-        None => Ok(device),
-        Some(queue) => {
-            let kind = if queue == Queue::Compute { "compute-only" } else { "graphics" };
-            Err(Error::Input(format!("{} has no {kind} queue; leave out --queue", device.info.name)))
-        }
+        return Err(Error::Input(format!(
+            "no device matches `{wanted}`; the devices are {}",
+            known.join("; ")
+        )));
+    };
+
+    let device = devices.swap_remove(index);
+    if let Some(queue) = queue
+        && device.info.queue != Some(queue)
+    {
+        let kind = if queue == Queue::Compute { "compute-only" } else { "graphics" };
+        return Err(Error::Input(format!("{} has no {kind} queue; leave out --queue", device.info.name)));
     }
+    Ok(device)
 }

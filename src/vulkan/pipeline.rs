@@ -1,4 +1,4 @@
-//! The driver's pipeline for a [`PipelineSpec`].
+//! Compiles a [`PipelineSpec`] into a Vulkan pipeline, after checking that the device supports its shaders.
 
 use std::ffi::CString;
 use std::sync::Arc;
@@ -14,18 +14,20 @@ use super::physical::PhysicalDevice;
 use super::subgroups::{SubgroupSettings, SubgroupSupport};
 use super::{graphics, matrices, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
-use crate::plan::{Inspection, Module, PipelineSpec, StageFamily};
+use crate::plan::{Inspection, Module, PipelineSpec, StageFamily, SubgroupRequest};
 use crate::shader::adapt;
 use crate::{Error, Result};
 
 /// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
 const DESCRIPTOR_HEAP_BIT: u64 = 1 << 36;
 
+/// A Vulkan pipeline with its layout.
 pub struct CompiledPipeline {
     pub handle: Owned<vk::Pipeline>,
     pub layout: PipelineLayout,
-    /// What the driver made of this very pipeline.
+    /// What the driver reported about this very pipeline.
     pub inspection: Inspection,
+    /// Whether its shader is one of vkarms's own.
     pub is_built_in: bool,
 }
 
@@ -33,7 +35,9 @@ pub struct CompiledPipeline {
 pub type CreatedPipeline = (ash::prelude::VkResult<vk::Pipeline>, Duration);
 
 impl CompiledPipeline {
-    /// Its errors do not name the shader. `representations` asks for the driver's internal ones.
+    /// Compiles a pipeline. `representations` also asks for the driver's internal representations of its code.
+    ///
+    /// The errors do not name the shader, so the caller should.
     pub fn new(context: &Arc<Context>, pipeline: &PipelineSpec, representations: bool) -> Result<Self> {
         let start = Instant::now();
         let module = pipeline.module();
@@ -44,26 +48,27 @@ impl CompiledPipeline {
                 context.features.has_spirv(adapt::FORWARD_REFERENCES),
             )?;
         }
-        // Our own GLSL asks for it where it is to be had. A user's shader that asks is taken at its word.
-        let is_our_glsl = module.kernel.is_built_in() && module.compiler == "shaderc";
-        let dropped = if is_our_glsl { drop_reconvergence(context, &mut pipeline.stages)? } else { None };
+
+        // The built-in GLSL asks for maximal reconvergence, but can do without. A user's shader that asks for it is
+        // taken at its word.
+        let is_built_in_glsl = module.kernel.is_built_in() && module.compiler == "shaderc";
+        let reconvergence_note =
+            if is_built_in_glsl { drop_reconvergence(context, &mut pipeline.stages)? } else { None };
         let pipeline = &pipeline;
         for module in pipeline.modules() {
             context.features.check(&context.physical, module)?;
             check_limits(&context.physical, module)?;
             matrices::check(context, module)?;
         }
-        let demand =
-            |wanted| SubgroupSettings::new(&SubgroupSupport::of(context), &module.reflection, wanted);
-        let (demand, mut notes) = match demand(pipeline.subgroups) {
-            Err(why) if pipeline.subgroups.optional => {
-                (demand(Default::default())?, vec![format!("{why}, so it has the usual subgroups")])
-            }
-            found => (found?, Vec::new()),
-        };
-        notes.extend(dropped);
+
+        let mut notes = Vec::new();
+        let subgroups = choose_subgroups(context, &module.reflection, pipeline.subgroups, &mut notes)?;
+        if let Some(note) = reconvergence_note {
+            notes.push(note);
+        }
+
         let layout = PipelineLayout::new(context, pipeline)?;
-        let mut basis =
+        let mut common =
             CommonCreateInfo::new(pipeline, &layout, statistics::flags(context, representations))?;
 
         let shaders = pipeline
@@ -77,43 +82,36 @@ impl CompiledPipeline {
             .map(|(shader, constants)| shader.stage(constants))
             .collect();
         let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        stages[0].flags = demand.flags;
-        if let Some(required) = demand.required {
+        stages[0].flags = subgroups.flags;
+        if let Some(required) = subgroups.required {
             size.required_subgroup_size = required;
             stages[0] = stages[0].push_next(&mut size);
         }
+
         let (created, time) = match module.reflection.stage.family() {
-            StageFamily::Compute => {
-                let mut info = vk::ComputePipelineCreateInfo::default()
-                    .flags(basis.flags)
-                    .stage(stages[0])
-                    .layout(basis.layout);
-                info.p_next = basis.next();
-                // SAFETY: the module's needs and limits were checked, and the layout is its own.
-                timed(|| unsafe {
-                    context
-                        .device
-                        .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-                })
-            }
-            StageFamily::Graphics => graphics::create(context, pipeline, &stages, &mut basis)?,
-            StageFamily::RayTracing => ray_tracing::create(context, pipeline, &stages, &mut basis),
+            StageFamily::Compute => create_compute(context, stages[0], &mut common),
+            StageFamily::Graphics => graphics::create(context, pipeline, &stages, &mut common)?,
+            StageFamily::RayTracing => ray_tracing::create(context, pipeline, &stages, &mut common),
         };
         if created.is_err()
-            && let Some(cause) = pipeline.modules().find_map(|module| matrices::blame(context, module))
+            && let Some(cause) = pipeline
+                .modules()
+                .find_map(|module| matrices::likely_cause_of_failure(context, module))
         {
             return Err(cause);
         }
+
         // SAFETY: it has just been created.
         let handle =
             unsafe { context.own(&format!("compiling {pipeline}"), created, ash::Device::destroy_pipeline) }?;
-        // SAFETY: `handle` keeps it alive, and the flags of `basis` came from `statistics::flags` for these representations.
+        // SAFETY: `handle` keeps it alive, and the flags of `common` came from `statistics::flags` for these
+        // representations.
         let executables = unsafe { statistics::read(context, handle.raw, representations) }?;
         let inspection = Inspection {
             executables,
-            subgroup_size: demand.size,
-            required_subgroup_size: demand.required,
-            full_subgroups: demand.is_full(),
+            subgroup_size: subgroups.size,
+            required_subgroup_size: subgroups.required,
+            full_subgroups: subgroups.is_full(),
             compile_ms: time.as_secs_f64() * 1e3,
             driver_ms: start.elapsed().as_secs_f64() * 1e3,
             notes,
@@ -122,18 +120,55 @@ impl CompiledPipeline {
     }
 }
 
-/// Removes the request for maximal reconvergence if the device lacks that, and then returns a note.
+/// The subgroup settings for a request. If the device cannot meet an optional request, the pipeline gets the default
+/// settings and a note.
+fn choose_subgroups(
+    context: &Context,
+    reflection: &Reflection,
+    request: SubgroupRequest,
+    notes: &mut Vec<String>,
+) -> Result<SubgroupSettings> {
+    let support = SubgroupSupport::of(context);
+    match SubgroupSettings::new(&support, reflection, request) {
+        Err(error) if request.optional => {
+            notes.push(format!("{error}, so it has the usual subgroups"));
+            SubgroupSettings::new(&support, reflection, SubgroupRequest::default())
+        }
+        settings => settings,
+    }
+}
+
+fn create_compute(
+    context: &Context,
+    stage: vk::PipelineShaderStageCreateInfo,
+    common: &mut CommonCreateInfo,
+) -> CreatedPipeline {
+    let mut info = vk::ComputePipelineCreateInfo::default()
+        .flags(common.flags)
+        .stage(stage)
+        .layout(common.layout);
+    info.p_next = common.next();
+    // SAFETY: the module's needs and limits were checked, and the layout is its own.
+    timed(|| unsafe {
+        context
+            .device
+            .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+    })
+}
+
+/// Removes the modules' request for maximal reconvergence if the device lacks that. Returns a note if it did.
 pub fn drop_reconvergence(context: &Context, modules: &mut [Module]) -> Result<Option<String>> {
     let is_dropped =
         !context.features.has_spirv(adapt::RECONVERGENCE) && adapt::remove_reconvergence(modules)?;
     Ok(is_dropped.then(|| "compiled without MaximallyReconvergesKHR, which this driver lacks".into()))
 }
 
-/// What the description of every kind of pipeline has.
+/// What the create infos of compute, graphics and ray tracing pipelines have in common.
 pub struct CommonCreateInfo {
     pub flags: vk::PipelineCreateFlags,
     pub layout: vk::PipelineLayout,
-    /// The same flags and one more, for shaders that read descriptor heaps and so have no layout.
+    /// The flags in 64 bits with the descriptor heap bit, for shaders that read descriptor heaps and so have no
+    /// layout.
     heap_flags: Option<vk::PipelineCreateFlags2CreateInfoKHR<'static>>,
 }
 
@@ -146,10 +181,11 @@ impl CommonCreateInfo {
                 "it has both heaps and bindings, and only its program knows how they map".into(),
             ));
         }
-        Ok(Self { flags, layout: vk::PipelineLayout::null(), heap_flags: Some(Default::default()) })
+        let heap_flags = Some(vk::PipelineCreateFlags2CreateInfoKHR::default());
+        Ok(Self { flags, layout: vk::PipelineLayout::null(), heap_flags })
     }
 
-    /// The description's `pNext`, which points into `self`.
+    /// The create info's `pNext`, which points into `self`. Call this after the last change to `flags`.
     pub fn next(&mut self) -> *const std::ffi::c_void {
         let Some(wide) = &mut self.heap_flags else { return std::ptr::null() };
         wide.flags =
@@ -158,18 +194,21 @@ impl CommonCreateInfo {
     }
 }
 
+/// Times a call that creates one pipeline.
 pub fn timed(
     create: impl FnOnce() -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
 ) -> CreatedPipeline {
     let start = Instant::now();
-    (create().map(|pipelines| pipelines[0]).map_err(|(_, code)| code), start.elapsed())
+    let created = create().map(|pipelines| pipelines[0]).map_err(|(_, code)| code);
+    (created, start.elapsed())
 }
 
-/// What the description of one stage points to.
+/// Owns what one stage's `VkPipelineShaderStageCreateInfo` points to.
 struct StageInfo<'a> {
     reflection: &'a Reflection,
     handle: Owned<vk::ShaderModule>,
     entry: CString,
+    /// Where each specialization constant is in `data`.
     map: Vec<vk::SpecializationMapEntry>,
     data: Vec<u8>,
 }
@@ -217,6 +256,7 @@ impl<'a> StageInfo<'a> {
     }
 }
 
+/// Refuses a module that passes one of the device's limits on workgroups and resources.
 fn check_limits(physical: &PhysicalDevice, module: &Module) -> Result<()> {
     let limits = &physical.info.limits;
     let reflection = &module.reflection;

@@ -1,4 +1,5 @@
-//! What a driver says of a device and of a pipeline. The capture layer is built with this file too.
+//! Queries a driver about a physical device and about a pipeline. This file is also part of the capture layer's
+//! crate.
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char};
@@ -11,11 +12,14 @@ use crate::plan::{Device, DeviceKind, Limits, Queue};
 /// The newest version whose rules the runtime was written against.
 pub const NEWEST_API: u32 = vk::API_VERSION_1_3;
 
+/// NVIDIA's PCI vendor id.
 const NVIDIA: u32 = 0x10DE;
 
+/// A physical device, with what has been queried about it.
 #[derive(Clone)]
 pub struct PhysicalDevice {
     pub handle: vk::PhysicalDevice,
+    /// The description that goes into records.
     pub info: Device,
     /// The Vulkan version that the runtime may use on it.
     pub api: u32,
@@ -30,6 +34,7 @@ pub struct PhysicalDevice {
 }
 
 impl PhysicalDevice {
+    /// Whether the device supports an extension, enabled or not.
     pub fn has(&self, extension: &CStr) -> bool {
         extension.to_str().is_ok_and(|name| self.extensions.contains(name))
     }
@@ -45,7 +50,9 @@ pub struct ReportedExecutable {
     pub statistics: Vec<(String, serde_json::Value)>,
 }
 
-/// With a queue of this kind if it has one. `None` if it cannot compute, or is older than Vulkan 1.1.
+/// Queries a physical device, and chooses its queue family: one of the kind `queue` if it has one.
+///
+/// Returns `None` if the device cannot compute, or is older than Vulkan 1.1.
 ///
 /// # Safety
 /// The instance must be alive and of Vulkan 1.1 or later, and `handle` must be one of its devices.
@@ -63,20 +70,11 @@ pub unsafe fn describe(
             raw.enumerate_device_extension_properties(handle).ok()?,
         )
     };
-    let kind = |family: &vk::QueueFamilyProperties| {
-        let kind = if family.queue_flags.contains(vk::QueueFlags::GRAPHICS) {
-            Queue::Graphics
-        } else {
-            Queue::Compute
-        };
-        family.queue_flags.contains(vk::QueueFlags::COMPUTE).then_some(kind)
-    };
-    let kinds: Vec<_> = families.iter().map(kind).collect();
-    let wanted = kinds.iter().position(|&kind| kind == queue.or(Some(Queue::Graphics)));
-    let family = wanted.or(kinds.iter().position(Option::is_some))?;
+    let family = choose_family(&families, queue)?;
     if properties.api_version < vk::API_VERSION_1_1 {
         return None;
     }
+
     let mut physical = PhysicalDevice {
         handle,
         info: Device::default(),
@@ -96,6 +94,7 @@ pub unsafe fn describe(
     if has_driver {
         chain = chain.push_next(&mut driver);
     }
+
     let mut control_features = vk::PhysicalDeviceSubgroupSizeControlFeatures::default();
     if physical.has(ext::subgroup_size_control::NAME) {
         chain = chain.push_next(&mut control);
@@ -103,6 +102,7 @@ pub unsafe fn describe(
         // SAFETY: the device has the struct's extension.
         unsafe { raw.get_physical_device_features2(handle, &mut features) };
     }
+
     // SAFETY: the chain holds only structs that the device knows.
     unsafe { raw.get_physical_device_properties2(handle, &mut chain) };
 
@@ -115,30 +115,51 @@ pub unsafe fn describe(
     physical.max_subgroups = control.max_compute_workgroup_subgroups;
     physical.info = Device {
         name: text(&properties.device_name),
-        kind: match properties.device_type {
-            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
-            vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::Integrated,
-            vk::PhysicalDeviceType::VIRTUAL_GPU => DeviceKind::Virtual,
-            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
-            _ => DeviceKind::Other,
-        },
+        kind: device_kind(properties.device_type),
         vendor_id: properties.vendor_id,
         device_id: properties.device_id,
         driver: text(&driver.driver_name),
         driver_id: has_driver.then_some(driver.driver_id.as_raw()),
-        driver_version: Some(text(&driver.driver_info))
-            .filter(|info| !info.is_empty())
-            .unwrap_or_else(|| driver_version(&properties)),
+        driver_version: driver_version(&properties, &driver),
         api_version: version(properties.api_version),
         timestamp_period_ns: has_timestamps.then_some(period),
         timestamp_bits: has_timestamps.then_some(bits),
         statistics: physical.has(khr::pipeline_executable_properties::NAME),
-        queue: kinds[family],
+        queue: queue_kind(&families[family]),
         limits: limits(&properties.limits, &memory, &subgroup, &control, &control_features),
     };
     Some(physical)
 }
 
+/// The kind of a queue family, or `None` if it cannot compute.
+fn queue_kind(family: &vk::QueueFamilyProperties) -> Option<Queue> {
+    if !family.queue_flags.contains(vk::QueueFlags::COMPUTE) {
+        None
+    } else if family.queue_flags.contains(vk::QueueFlags::GRAPHICS) {
+        Some(Queue::Graphics)
+    } else {
+        Some(Queue::Compute)
+    }
+}
+
+/// The index of the first family of the wanted kind, which is graphics by default, or else of any that can compute.
+fn choose_family(families: &[vk::QueueFamilyProperties], wanted: Option<Queue>) -> Option<usize> {
+    let wanted = wanted.unwrap_or(Queue::Graphics);
+    let of_wanted_kind = families.iter().position(|family| queue_kind(family) == Some(wanted));
+    of_wanted_kind.or_else(|| families.iter().position(|family| queue_kind(family).is_some()))
+}
+
+fn device_kind(device_type: vk::PhysicalDeviceType) -> DeviceKind {
+    match device_type {
+        vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
+        vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::Integrated,
+        vk::PhysicalDeviceType::VIRTUAL_GPU => DeviceKind::Virtual,
+        vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+        _ => DeviceKind::Other,
+    }
+}
+
+/// Gathers the limits that plans are checked against.
 fn limits(
     limits: &vk::PhysicalDeviceLimits,
     memory: &vk::PhysicalDeviceMemoryProperties,
@@ -146,10 +167,15 @@ fn limits(
     control: &vk::PhysicalDeviceSubgroupSizeControlProperties,
     control_features: &vk::PhysicalDeviceSubgroupSizeControlFeatures,
 ) -> Limits {
-    use vk::SubgroupFeatureFlags as Op;
-    let operations = Op::BASIC | Op::VOTE | Op::BALLOT | Op::ARITHMETIC | Op::SHUFFLE | Op::SHUFFLE_RELATIVE;
+    use vk::SubgroupFeatureFlags;
+    let operations = SubgroupFeatureFlags::BASIC
+        | SubgroupFeatureFlags::VOTE
+        | SubgroupFeatureFlags::BALLOT
+        | SubgroupFeatureFlags::ARITHMETIC
+        | SubgroupFeatureFlags::SHUFFLE
+        | SubgroupFeatureFlags::SHUFFLE_RELATIVE;
     let heaps = memory.memory_heaps_as_slice().iter();
-    let own = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    let device_local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
     Limits {
         threads: limits.max_compute_work_group_invocations,
         workgroup_size: limits.max_compute_work_group_size,
@@ -160,7 +186,7 @@ fn limits(
         push_constant_bytes: limits.max_push_constants_size,
         storage_buffers: limits.max_per_stage_descriptor_storage_buffers,
         image_size: limits.max_image_dimension2_d,
-        memory_bytes: own.map(|heap| heap.size).max().unwrap_or(0),
+        memory_bytes: device_local.map(|heap| heap.size).max().unwrap_or(0),
         subgroup_size: subgroup.subgroup_size,
         subgroup_sizes: (control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE))
             .then_some([control.min_subgroup_size, control.max_subgroup_size]),
@@ -170,7 +196,15 @@ fn limits(
     }
 }
 
-fn driver_version(properties: &vk::PhysicalDeviceProperties) -> String {
+/// The driver's own text for its version, or else its version number, which NVIDIA packs in a way of its own.
+fn driver_version(
+    properties: &vk::PhysicalDeviceProperties,
+    driver: &vk::PhysicalDeviceDriverProperties,
+) -> String {
+    let info = text(&driver.driver_info);
+    if !info.is_empty() {
+        return info;
+    }
     let packed = properties.driver_version;
     match properties.vendor_id {
         NVIDIA => format!("{}.{}.{}", packed >> 22, (packed >> 14) & 0xFF, (packed >> 6) & 0xFF),
@@ -178,11 +212,16 @@ fn driver_version(properties: &vk::PhysicalDeviceProperties) -> String {
     }
 }
 
+/// Formats one of Vulkan's packed version numbers, as in `1.3.207`.
 pub fn version(packed: u32) -> String {
-    let [major, minor, patch] = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
-    format!("{}.{}.{}", major(packed), minor(packed), patch(packed))
+    let major = vk::api_version_major(packed);
+    let minor = vk::api_version_minor(packed);
+    let patch = vk::api_version_patch(packed);
+    format!("{major}.{minor}.{patch}")
 }
 
+/// Lists a pipeline's executables with their statistics.
+///
 /// # Safety
 /// The pipeline must be alive, be of the extension's device, and have been created to capture its statistics. That
 /// device must have the feature `pipelineExecutableInfo` on.
@@ -213,17 +252,18 @@ pub unsafe fn executables(
     (0..).zip(listed).map(report).collect()
 }
 
+/// Reads a statistic's value out of its union.
+///
 /// # Safety
-/// Its `format` must name the field of its `value` that was written.
+/// The statistic's `format` must name the field of its `value` that was written.
 unsafe fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::Value {
-    use vk::PipelineExecutableStatisticFormatKHR as Format;
     // SAFETY: the caller's promise.
     unsafe {
         match statistic.format {
-            Format::BOOL32 => (statistic.value.b32 != vk::FALSE).into(),
-            Format::INT64 => statistic.value.i64.into(),
-            Format::FLOAT64 => statistic.value.f64.into(),
-            Format::UINT64 => statistic.value.u64.into(),
+            vk::PipelineExecutableStatisticFormatKHR::BOOL32 => (statistic.value.b32 != vk::FALSE).into(),
+            vk::PipelineExecutableStatisticFormatKHR::INT64 => statistic.value.i64.into(),
+            vk::PipelineExecutableStatisticFormatKHR::FLOAT64 => statistic.value.f64.into(),
+            vk::PipelineExecutableStatisticFormatKHR::UINT64 => statistic.value.u64.into(),
             // A newer format may be narrower than any of the fields that are known.
             _ => serde_json::Value::Null,
         }
@@ -232,9 +272,10 @@ unsafe fn value(statistic: &vk::PipelineExecutableStatisticKHR) -> serde_json::V
 
 /// A string that the driver wrote into a fixed array.
 pub fn text(characters: &[c_char]) -> String {
-    let bytes = characters
+    let bytes: Vec<u8> = characters
         .iter()
         .map(|character| character.to_ne_bytes()[0])
-        .take_while(|&byte| byte != 0);
-    String::from_utf8_lossy(&bytes.into_iter().collect::<Vec<_>>()).into_owned()
+        .take_while(|&byte| byte != 0)
+        .collect();
+    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,4 +1,4 @@
-//! A ray-tracing pipeline that holds a shader group for each of its stages.
+//! Creates a ray tracing pipeline, with shader groups that hold all its stages.
 
 use ash::{khr, vk};
 
@@ -9,19 +9,21 @@ use crate::plan::{PipelineSpec, Stage};
 /// The size of a hit's attributes that every device allows.
 const ATTRIBUTE_BYTES: u32 = 32;
 
-/// Stages that have no ray generation shader among them become a library, in which each is compiled by itself.
+/// Creates the pipeline. Stages with no ray generation shader among them become a library, in which each is
+/// compiled by itself.
 pub fn create(
     context: &Context,
     pipeline: &PipelineSpec,
     stages: &[vk::PipelineShaderStageCreateInfo],
-    basis: &mut CommonCreateInfo,
+    common: &mut CommonCreateInfo,
 ) -> CreatedPipeline {
-    let groups = groups(&pipeline.modules().map(|module| module.reflection.stage).collect::<Vec<_>>());
+    let kinds: Vec<_> = pipeline.modules().map(|module| module.reflection.stage).collect();
+    let groups = shader_groups(&kinds);
     let mut info = vk::RayTracingPipelineCreateInfoKHR::default()
         .stages(stages)
         .groups(&groups)
         .max_pipeline_ray_recursion_depth(1)
-        .layout(basis.layout);
+        .layout(common.layout);
     let payload = pipeline
         .modules()
         .map(|module| module.reflection.payload_bytes)
@@ -31,44 +33,62 @@ pub fn create(
         .max_pipeline_ray_payload_size(payload.try_into().unwrap_or(u32::MAX))
         .max_pipeline_ray_hit_attribute_size(ATTRIBUTE_BYTES);
     if pipeline.stage(Stage::RayGeneration).is_none() {
-        basis.flags |= vk::PipelineCreateFlags::LIBRARY_KHR;
+        common.flags |= vk::PipelineCreateFlags::LIBRARY_KHR;
         info = info.library_interface(&interface);
     }
-    (info.flags, info.p_next) = (basis.flags, basis.next());
+    info.flags = common.flags;
+    info.p_next = common.next();
     let extension = khr::ray_tracing_pipeline::Device::new(&context.instance.raw, &context.device);
     // SAFETY: the device was checked for these stages, and each group names stages of the right kinds.
     timed(|| unsafe {
-        extension.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None)
+        extension.create_ray_tracing_pipelines(
+            vk::DeferredOperationKHR::null(),
+            vk::PipelineCache::null(),
+            &[info],
+            None,
+        )
     })
 }
 
-/// The first intersection, any-hit and closest-hit shaders make one hit group, the second of each another, and so on.
-fn groups(stages: &[Stage]) -> Vec<vk::RayTracingShaderGroupCreateInfoKHR<'static>> {
-    use vk::RayTracingShaderGroupTypeKHR as Kind;
-    const NONE: u32 = vk::SHADER_UNUSED_KHR;
-    let group = |kind, general, [intersection, any_hit, closest_hit]: [u32; 3]| {
-        vk::RayTracingShaderGroupCreateInfoKHR::default()
-            .ty(kind)
-            .general_shader(general)
-            .intersection_shader(intersection)
-            .any_hit_shader(any_hit)
-            .closest_hit_shader(closest_hit)
-    };
+/// Puts each stage into a shader group.
+///
+/// The first intersection, any-hit and closest-hit shaders make one hit group, the second of each make another, and
+/// so on. Every other stage gets a general group of its own.
+fn shader_groups(stages: &[Stage]) -> Vec<vk::RayTracingShaderGroupCreateInfoKHR<'static>> {
+    const UNUSED: u32 = vk::SHADER_UNUSED_KHR;
+    let empty = vk::RayTracingShaderGroupCreateInfoKHR::default()
+        .general_shader(UNUSED)
+        .intersection_shader(UNUSED)
+        .any_hit_shader(UNUSED)
+        .closest_hit_shader(UNUSED);
+
     let mut groups = Vec::new();
-    let mut hits = [const { Vec::new() }; 3];
+    let mut intersections = Vec::new();
+    let mut any_hits = Vec::new();
+    let mut closest_hits = Vec::new();
     for (index, stage) in (0..).zip(stages) {
-        match [Stage::Intersection, Stage::AnyHit, Stage::ClosestHit]
-            .iter()
-            .position(|hit| hit == stage)
-        {
-            Some(part) => hits[part].push(index),
-            None => groups.push(group(Kind::GENERAL, index, [NONE; 3])),
+        match stage {
+            Stage::Intersection => intersections.push(index),
+            Stage::AnyHit => any_hits.push(index),
+            Stage::ClosestHit => closest_hits.push(index),
+            _ => groups.push(empty.ty(vk::RayTracingShaderGroupTypeKHR::GENERAL).general_shader(index)),
         }
     }
-    for place in 0..hits.iter().map(Vec::len).max().unwrap_or(0) {
-        let parts = hits.each_ref().map(|shaders| shaders.get(place).copied().unwrap_or(NONE));
-        let kind = if parts[0] == NONE { Kind::TRIANGLES_HIT_GROUP } else { Kind::PROCEDURAL_HIT_GROUP };
-        groups.push(group(kind, NONE, parts));
+
+    let hit_groups = intersections.len().max(any_hits.len()).max(closest_hits.len());
+    for position in 0..hit_groups {
+        let shader = |shaders: &[u32]| shaders.get(position).copied().unwrap_or(UNUSED);
+        let kind = if position < intersections.len() {
+            vk::RayTracingShaderGroupTypeKHR::PROCEDURAL_HIT_GROUP
+        } else {
+            vk::RayTracingShaderGroupTypeKHR::TRIANGLES_HIT_GROUP
+        };
+        let group = empty
+            .ty(kind)
+            .intersection_shader(shader(&intersections))
+            .any_hit_shader(shader(&any_hits))
+            .closest_hit_shader(shader(&closest_hits));
+        groups.push(group);
     }
     groups
 }

@@ -13,7 +13,7 @@ use spirv::Capability;
 pub static REGISTRY: LazyLock<Registry> =
     LazyLock::new(|| serde_json::from_str(include_str!("registry.json")).expect("a test generates it"));
 
-/// The registry spells some capabilities by their aliases, and some in two ways.
+/// The enablers of each capability. The registry lists some capabilities by an alias, and some under two names.
 static CAPABILITIES: LazyLock<HashMap<Capability, Vec<&str>>> = LazyLock::new(|| {
     let mut capabilities = HashMap::<_, Vec<_>>::new();
     for (name, enablers) in &REGISTRY.spirv {
@@ -26,20 +26,23 @@ static CAPABILITIES: LazyLock<HashMap<Capability, Vec<&str>>> = LazyLock::new(||
 
 type NameList = Vec<&'static str>;
 
+/// The contents of `registry.json`.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
 pub struct Registry {
-    /// The device extensions that bear on shaders, each with all that it depends on.
+    /// The device extensions that affect shaders, each with all the extensions that it depends on.
     pub extensions: BTreeMap<&'static str, NameList>,
+    /// The feature structs by their short names, such as `MeshShader` for `VkPhysicalDeviceMeshShaderFeaturesEXT`.
     pub structs: BTreeMap<&'static str, FeatureStruct>,
-    /// SPIR-V's extensions and capabilities, each with the names of which a device needs one.
+    /// SPIR-V's extensions and capabilities, each with its *enablers*: the names of which a device needs any one.
     pub spirv: BTreeMap<&'static str, NameList>,
 }
 
+/// The layout of one `VkPhysicalDevice…Features` struct.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
 pub struct FeatureStruct {
-    /// Its `VkStructureType`. The features of Vulkan 1.0 have none, as they are no link of the chain.
+    /// Its `VkStructureType`. The features of Vulkan 1.0 have none, since they are not a link of the `pNext` chain.
     pub tag: Option<i32>,
     /// The versions and extensions that define it.
     pub from: NameList,
@@ -47,7 +50,8 @@ pub struct FeatureStruct {
     pub features: NameList,
 }
 
-/// The names of which a device needs one. There are none for a capability that Vulkan forbids.
+/// The names of which a device needs any one for this capability. There are none for a capability that Vulkan
+/// forbids.
 pub fn enablers(capability: Capability) -> &'static [&'static str] {
     CAPABILITIES.get(&capability).map_or(&[], Vec::as_slice)
 }

@@ -1,4 +1,6 @@
-//! Render passes of one subpass. Those for a pipeline and for its draws differ only in ways that keep them compatible.
+//! Creates render passes with one subpass.
+//!
+//! A pipeline and each of its draws get their own render pass. Those differ only in ways that keep them compatible.
 
 use std::sync::Arc;
 
@@ -7,17 +9,18 @@ use ash::vk;
 use super::context::{Context, Owned};
 use crate::Result;
 
-/// One attachment, which stays in its layout.
+/// One attachment, which stays in the same layout throughout the render pass.
 #[derive(Clone, Copy)]
 pub struct AttachmentSlot {
     pub format: vk::Format,
     pub samples: vk::SampleCountFlags,
     pub layout: vk::ImageLayout,
-    /// Whether it is cleared first, and not loaded.
+    /// Whether it is cleared at the start, instead of being loaded.
     pub clears: bool,
 }
 
-/// Attachments are numbered in this order, leaving out the gaps.
+/// All the attachments of a render pass. They are numbered in the order of these fields, and `None` takes no
+/// number.
 #[derive(Default)]
 pub struct AttachmentSlots {
     pub inputs: Vec<Option<AttachmentSlot>>,
@@ -27,6 +30,7 @@ pub struct AttachmentSlots {
 }
 
 impl AttachmentSlot {
+    /// An attachment with one sample, which is loaded and is in the general layout.
     pub fn of(format: vk::Format) -> Self {
         Self {
             format,
@@ -51,7 +55,7 @@ pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<v
             .format(format)
             .samples(samples)
             .load_op(load);
-        // Storing counts as a write, which Vulkan 1.3 can do without.
+        // Storing counts as a write. Vulkan 1.3 can leave it out for a read-only attachment.
         let is_read_only = layout == vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
             && context.features.has("VK_VERSION_1_3");
         let store = if is_read_only { vk::AttachmentStoreOp::NONE } else { vk::AttachmentStoreOp::STORE };
@@ -64,6 +68,7 @@ pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<v
         );
         vk::AttachmentReference { attachment: attachments.len() as u32 - 1, layout }
     };
+
     let inputs: Vec<_> = slots.inputs.iter().map(&mut attach).collect();
     let colours: Vec<_> = slots.colours.iter().map(&mut attach).collect();
     let depth = attach(&slots.depth);
@@ -74,11 +79,12 @@ pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<v
     let mut info = vk::RenderPassCreateInfo::default()
         .attachments(&attachments)
         .subpasses(&subpass);
-    // With one view its index is a constant.
+    // With only one view, the driver would treat the view index as a constant.
     let mut two_views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&[0b11]);
     if slots.multiview {
         info = info.push_next(&mut two_views);
     }
+
     // SAFETY: every reference is to an attachment in the list, or is unused.
     unsafe {
         context.own(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ash::vk::{self, FormatFeatureFlags as Feature};
+use ash::vk::{self, FormatFeatureFlags};
 
 use super::context::{Context, Owned};
 use super::image::require;
@@ -11,11 +11,12 @@ use crate::plan::reflection::{ImageType, Scalar};
 use crate::plan::{Coordinates, Filter, Reduction, ResourceView, Sampler, TexelFormat, Wrap};
 use crate::{Error, Result};
 
-/// One sampler of a plan. Vulkan needs a border to be of the same kind as the image's texels.
+/// One sampler of a plan. It may take two Vulkan samplers, because a border colour must be an integer or a float,
+/// as the sampled image's texels are.
 pub struct DeviceSampler {
     wanted: Sampler,
     for_floats: Owned<vk::Sampler>,
-    /// Only a sampler with a border has this one.
+    /// Present only if the sampler has a border.
     for_integers: Option<Owned<vk::Sampler>>,
 }
 
@@ -26,8 +27,8 @@ impl DeviceSampler {
         Ok(Self { wanted, for_floats, for_integers })
     }
 
-    /// The one that suits all the images that a shader samples with it.
-    pub fn suiting(&self, images: &[(ImageType, &ResourceView)]) -> Result<vk::Sampler> {
+    /// The Vulkan sampler that suits all the `images` that a shader samples with this one.
+    pub fn handle_for(&self, images: &[(ImageType, &ResourceView)]) -> Result<vk::Sampler> {
         if self.wanted.coordinates == Coordinates::Texels && !images.iter().all(can_count_texels) {
             return Err(Error::Input(
                 "coordinates in texels are for one level and layer of a 1D or 2D image; bind such a part"
@@ -51,28 +52,31 @@ impl DeviceSampler {
     }
 }
 
+/// Whether Vulkan allows unnormalised coordinates for an image view.
 fn can_count_texels((image, view): &(ImageType, &ResourceView)) -> bool {
     let is_flat = matches!(image.dimension, spirv::Dim::Dim1D | spirv::Dim::Dim2D) && !image.arrayed;
     is_flat && view.mips().len() == 1
 }
 
+/// Creates a Vulkan sampler, if the device supports its settings. `for_integers` chooses the type of its border.
 fn create(
     context: &Arc<Context>,
     what: &str,
     wanted: Sampler,
     for_integers: bool,
 ) -> Result<Owned<vk::Sampler>> {
-    let most = if context.features.core().sampler_anisotropy == vk::TRUE {
+    let max_anisotropy = if context.features.core().sampler_anisotropy == vk::TRUE {
         context.physical.limits.max_sampler_anisotropy
     } else {
         1.0
     };
-    if f32::from(wanted.anisotropy) > most {
+    if f32::from(wanted.anisotropy) > max_anisotropy {
         return Err(lacking(&format!("an anisotropy of {}", wanted.anisotropy)).about(what));
     } else if wanted.reduction != Reduction::Average && !context.features.has("VK_EXT_sampler_filter_minmax")
     {
         return Err(lacking("min and max reduction").about(what));
     }
+
     let address = match wanted.address {
         Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
         Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
@@ -85,6 +89,8 @@ fn create(
         (_, true) => vk::BorderColor::INT_TRANSPARENT_BLACK,
         (_, false) => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
     };
+
+    // The plan's enumerations have the same numbers as Vulkan's.
     let counts_texels = wanted.coordinates == Coordinates::Texels;
     let filter = vk::Filter::from_raw(wanted.filter as i32);
     let mut reduction = vk::SamplerReductionModeCreateInfo::default()
@@ -106,6 +112,7 @@ fn create(
     if wanted.reduction != Reduction::Average {
         info = info.push_next(&mut reduction);
     }
+
     // SAFETY: the optional features that it uses were just checked, and it is new.
     unsafe { context.own(what, context.device.create_sampler(&info, None), ash::Device::destroy_sampler) }
 }
@@ -115,8 +122,13 @@ pub fn check_filtering(context: &Context, sampler: Sampler, format: TexelFormat)
     if ![sampler.filter, sampler.mip_filter].contains(&Filter::Linear) || sampler.compare.is_some() {
         Ok(())
     } else if sampler.reduction == Reduction::Average {
-        require(context, format, Feature::SAMPLED_IMAGE_FILTER_LINEAR, "filter")
+        require(context, format, FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR, "filter")
     } else {
-        require(context, format, Feature::SAMPLED_IMAGE_FILTER_MINMAX, "take the least or greatest of")
+        require(
+            context,
+            format,
+            FormatFeatureFlags::SAMPLED_IMAGE_FILTER_MINMAX,
+            "take the least or greatest of",
+        )
     }
 }

@@ -1,6 +1,6 @@
-//! What a driver says of a pipeline, through `VK_KHR_pipeline_executable_properties`.
+//! Reads a pipeline's statistics and internal representations, through `VK_KHR_pipeline_executable_properties`.
 
-use ash::khr::pipeline_executable_properties::Device as Extension;
+use ash::khr::pipeline_executable_properties;
 use ash::vk;
 
 use super::context::Context;
@@ -10,17 +10,19 @@ use super::queries::{self, ReportedExecutable, text};
 use crate::Result;
 use crate::plan::{Executable, Stage};
 
-/// What makes a driver keep its statistics, and perhaps its internal representations.
+/// The pipeline flags that make a driver keep its statistics, and its internal representations if those are wanted.
 pub fn flags(context: &Context, representations: bool) -> vk::PipelineCreateFlags {
-    use vk::PipelineCreateFlags as Flags;
-    match (&context.statistics, representations) {
-        (None, _) => Flags::empty(),
-        (_, false) => Flags::CAPTURE_STATISTICS_KHR,
-        (_, true) => Flags::CAPTURE_STATISTICS_KHR | Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR,
+    let mut flags = vk::PipelineCreateFlags::empty();
+    if context.statistics.is_some() {
+        flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
+        if representations {
+            flags |= vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR;
+        }
     }
+    flags
 }
 
-/// Every executable of a pipeline.
+/// Reads every executable of a pipeline. There are none if the driver lacks the extension.
 ///
 /// # Safety
 /// The pipeline must be alive, and have been created on this context with [`flags`] for the same
@@ -35,7 +37,11 @@ pub unsafe fn read(
     let reported = unsafe { queries::executables(extension, pipeline) };
     let mut executables: Vec<_> =
         reported.map_err(failed("reading statistics"))?.iter().map(executable).collect();
-    for (index, executable) in (0..).zip(&mut executables).filter(|_| with_representations) {
+    if !with_representations {
+        return Ok(executables);
+    }
+
+    for (index, executable) in (0..).zip(&mut executables) {
         let info = vk::PipelineExecutableInfoKHR::default()
             .pipeline(pipeline)
             .executable_index(index);
@@ -45,10 +51,12 @@ pub unsafe fn read(
     Ok(executables)
 }
 
+/// The stages in a set of Vulkan's flags.
 pub fn stages(flags: vk::ShaderStageFlags) -> impl Iterator<Item = Stage> {
     Stage::ALL.into_iter().filter(move |&stage| flags.contains(stage_flag(stage)))
 }
 
+/// Converts what the driver reported into the form that the rest of vkarms uses.
 pub fn executable(reported: &ReportedExecutable) -> Executable {
     Executable {
         name: reported.name.clone(),
@@ -59,23 +67,27 @@ pub fn executable(reported: &ReportedExecutable) -> Executable {
     }
 }
 
+/// Reads the name and text of each internal representation of an executable. Binary ones are left out.
+///
 /// # Safety
 /// `info` must name an executable of a live pipeline of the extension's device, which captured its representations.
 unsafe fn representations(
-    extension: &Extension,
+    extension: &pipeline_executable_properties::Device,
     info: &vk::PipelineExecutableInfoKHR,
 ) -> Result<Vec<(String, String)>> {
     // SAFETY: the caller's promise. With no buffers given, this call only tells their sizes.
     let found = unsafe { extension.get_pipeline_executable_internal_representations(info) };
     let mut found = found.map_err(failed("listing representations"))?;
-    let mut buffers: Vec<Vec<std::ffi::c_char>> = found.iter().map(|one| vec![0; one.data_size]).collect();
-    for (one, buffer) in found.iter_mut().zip(&mut buffers) {
-        one.p_data = buffer.as_mut_ptr().cast();
+    let mut buffers: Vec<Vec<std::ffi::c_char>> =
+        found.iter().map(|entry| vec![0; entry.data_size]).collect();
+    for (entry, buffer) in found.iter_mut().zip(&mut buffers) {
+        entry.p_data = buffer.as_mut_ptr().cast();
     }
+
     let fill = extension.fp().get_pipeline_executable_internal_representations_khr;
     // SAFETY: the count is the array's, and each buffer has the size that its entry states.
     let code = unsafe { fill(extension.device(), info, &mut (found.len() as u32), found.as_mut_ptr()) };
     code.result().map_err(failed("reading representations"))?;
-    let texts = found.iter().zip(&buffers).filter(|(one, _)| one.is_text == vk::TRUE);
-    Ok(texts.map(|(one, buffer)| (text(&one.name), text(buffer))).collect())
+    let texts = found.iter().zip(&buffers).filter(|(entry, _)| entry.is_text == vk::TRUE);
+    Ok(texts.map(|(entry, buffer)| (text(&entry.name), text(buffer))).collect())
 }

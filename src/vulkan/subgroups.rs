@@ -1,25 +1,34 @@
-//! What a pipeline tells the driver about its subgroups.
+//! Chooses the subgroup flags and the required subgroup size of a compute pipeline.
 //!
 //! With no flag, a driver may run subgroups narrower than `gl_SubgroupSize` says, as Intel's and Adreno's do. So a
-//! module that uses subgroups asks for full ones where its width allows that, and elsewhere for their true size.
+//! module that uses subgroups asks for full ones if the width of its workgroup allows that. Otherwise it allows a
+//! varying size, which makes `gl_SubgroupSize` the true size.
 
-use ash::vk::PipelineShaderStageCreateFlags as Flags;
+use ash::vk::PipelineShaderStageCreateFlags;
 
 use super::context::Context;
 use crate::plan::reflection::Reflection;
 use crate::plan::{Stage, SubgroupRequest};
 use crate::{Error, Result};
 
+const NO_FLAGS: PipelineShaderStageCreateFlags = PipelineShaderStageCreateFlags::empty();
+const FULL: PipelineShaderStageCreateFlags = PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+const VARYING: PipelineShaderStageCreateFlags = PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE;
+
 /// What a device lets a compute pipeline ask for.
 #[derive(Clone, Copy)]
 pub struct SubgroupSupport {
+    /// The device's default subgroup size.
     usual: u32,
-    /// The least and greatest size that it may choose.
+    /// The least and greatest size that the driver may choose.
     range: [u32; 2],
-    /// Whether a pipeline can require one of those, and the most subgroups that a workgroup may then have.
+    /// Whether a pipeline can require a size in that range.
     can_require: bool,
+    /// The most subgroups that a workgroup may have when a size is required.
     most_subgroups: u32,
+    /// Whether a pipeline can allow a varying size.
     can_vary: bool,
+    /// Whether a pipeline can require full subgroups.
     can_fill: bool,
 }
 
@@ -43,66 +52,83 @@ impl SubgroupSupport {
     }
 }
 
+/// What a compute pipeline is created with, and the subgroup size that follows from it.
 #[derive(Debug, PartialEq)]
 pub struct SubgroupSettings {
-    pub flags: Flags,
-    /// The size to put in the pipeline, if the device has a choice.
+    pub flags: PipelineShaderStageCreateFlags,
+    /// The size that the pipeline requires. `None` if none was asked for, or if the device has only one.
     pub required: Option<u32>,
-    /// The size that it will have, unless that is left to the driver.
+    /// The size that its subgroups will have, unless that is left to the driver.
     pub size: Option<u32>,
 }
 
 impl SubgroupSettings {
-    pub fn new(offer: &SubgroupSupport, module: &Reflection, wanted: SubgroupRequest) -> Result<Self> {
+    /// Chooses the settings that give a module what it wants, or fails if the device cannot.
+    pub fn new(support: &SubgroupSupport, module: &Reflection, wanted: SubgroupRequest) -> Result<Self> {
         if module.stage != Stage::Compute {
-            return Ok(Self { flags: Flags::empty(), required: None, size: Some(offer.usual) });
+            return Ok(Self { flags: NO_FLAGS, required: None, size: Some(support.usual) });
         }
-        let width = module.workgroup_size[0];
-        let [least, most] = offer.sizes();
-        // From SPIR-V 1.6 on, a driver may choose any of its sizes without being told so.
-        let varies_anyway = module.version >= (1, 6);
-        let unasked =
-            if varies_anyway || wanted.varying == Some(true) { offer.range[1] } else { offer.usual };
-        // A pass that insists on full subgroups gets narrower ones, if only those divide its width.
-        let narrower = (wanted.full == Some(true) && !width.is_multiple_of(unasked))
-            .then(|| 1 << width.trailing_zeros());
-        let size = wanted.size.or(narrower.filter(|size| (least..=most).contains(size)));
-        let required = size.map(|size| require(offer, module, size)).transpose()?.flatten();
 
-        let lanes = size.unwrap_or(unasked);
-        let obstacle = if !offer.can_fill {
-            Some("this device cannot promise them".into())
-        } else {
-            (!width.is_multiple_of(lanes))
-                .then(|| format!("its workgroups are {width} wide, and a subgroup has {lanes} threads"))
-        };
-        let mut flags = match (wanted.full, obstacle) {
-            (Some(true), Some(why)) => {
-                return Err(Error::Unsupported(format!("it asks for full subgroups, but {why}")));
+        let width = module.workgroup_size[0];
+        let [smallest, largest] = support.range;
+        // From SPIR-V 1.6 on, a driver may choose any of its sizes without being allowed to.
+        let may_vary = module.version >= (1, 6) || wanted.varying == Some(true);
+        let size_if_unset = if may_vary { largest } else { support.usual };
+
+        // A pass that insists on full subgroups gets narrower ones, if only those divide its width.
+        let mut size = wanted.size;
+        if wanted.full == Some(true) && !width.is_multiple_of(size_if_unset) {
+            let narrower = 1 << width.trailing_zeros();
+            let [least, most] = support.sizes();
+            if size.is_none() && (least..=most).contains(&narrower) {
+                size = Some(narrower);
             }
-            (Some(true), None) => Flags::REQUIRE_FULL_SUBGROUPS,
-            _ if !module.uses_subgroups() => Flags::empty(),
-            (None, None) => Flags::REQUIRE_FULL_SUBGROUPS,
-            _ if size.is_none() && offer.can_vary => Flags::ALLOW_VARYING_SUBGROUP_SIZE,
-            _ => Flags::empty(),
-        };
-        match wanted.varying {
-            Some(false) => flags &= !Flags::ALLOW_VARYING_SUBGROUP_SIZE,
-            // A size that is required cannot vary, and nor can any on a device with no control over them.
-            Some(true) if size.is_none() && offer.can_vary => flags |= Flags::ALLOW_VARYING_SUBGROUP_SIZE,
-            _ => {}
         }
-        let varies = flags.contains(Flags::ALLOW_VARYING_SUBGROUP_SIZE) && offer.range[0] != offer.range[1];
-        Ok(Self { flags, required, size: size.or((!varies).then_some(offer.usual)) })
+
+        let required = match size {
+            Some(size) => required_size(support, module, size)?,
+            None => None,
+        };
+
+        let lanes = size.unwrap_or(size_if_unset);
+        let can_be_full = support.can_fill && width.is_multiple_of(lanes);
+        if wanted.full == Some(true) && !can_be_full {
+            let cause = if support.can_fill {
+                format!("its workgroups are {width} wide, and a subgroup has {lanes} threads")
+            } else {
+                "this device cannot promise them".into()
+            };
+            return Err(Error::Unsupported(format!("it asks for full subgroups, but {cause}")));
+        }
+
+        // Unless told otherwise, a module that uses subgroups asks for full ones, or else for a varying size.
+        let is_full = wanted.full.unwrap_or(module.uses_subgroups() && can_be_full);
+        let wants_varying = wanted.varying.unwrap_or(module.uses_subgroups() && !is_full);
+        // A size that is required cannot vary, and nor can any on a device with no control over sizes.
+        let is_varying = wants_varying && size.is_none() && support.can_vary;
+        let mut flags = NO_FLAGS;
+        if is_full {
+            flags |= FULL;
+        }
+
+        if is_varying {
+            flags |= VARYING;
+        }
+
+        let driver_chooses = is_varying && smallest != largest;
+        let size = if driver_chooses { None } else { Some(size.unwrap_or(support.usual)) };
+        Ok(Self { flags, required, size })
     }
 
     pub fn is_full(&self) -> bool {
-        self.flags.contains(Flags::REQUIRE_FULL_SUBGROUPS)
+        self.flags.contains(FULL)
     }
 }
 
-fn require(offer: &SubgroupSupport, module: &Reflection, size: u32) -> Result<Option<u32>> {
-    let [least, most] = offer.sizes();
+/// Checks that the device can run a module at this subgroup size. Returns the size to require in the pipeline, or
+/// `None` if the device has no other.
+fn required_size(support: &SubgroupSupport, module: &Reflection, size: u32) -> Result<Option<u32>> {
+    let [least, most] = support.sizes();
     if !size.is_power_of_two() || !(least..=most).contains(&size) {
         let offered = if least == most {
             format!("only {least}")
@@ -113,11 +139,12 @@ fn require(offer: &SubgroupSupport, module: &Reflection, size: u32) -> Result<Op
             "subgroup size {size} was asked for; this device has {offered}"
         )));
     }
+
     let threads = module.workgroup_size.into_iter().fold(1, u32::saturating_mul);
-    if least != most && threads.div_ceil(size) > offer.most_subgroups {
+    if least != most && threads.div_ceil(size) > support.most_subgroups {
         return Err(Error::Unsupported(format!(
             "it would have more than {} subgroups of {size}",
-            offer.most_subgroups
+            support.most_subgroups
         )));
     }
     Ok((least != most).then_some(size))
@@ -136,19 +163,17 @@ mod tests {
         can_vary: true,
         can_fill: true,
     };
-    const FULL: Flags = Flags::REQUIRE_FULL_SUBGROUPS;
-    const VARYING: Flags = Flags::ALLOW_VARYING_SUBGROUP_SIZE;
 
-    fn demand(
-        offer: SubgroupSupport,
+    fn settings(
+        support: SubgroupSupport,
         kernel: &str,
         width: Option<u32>,
         wanted: SubgroupRequest,
-    ) -> Result<(Flags, Option<u32>, Option<u32>)> {
+    ) -> Result<(PipelineShaderStageCreateFlags, Option<u32>, Option<u32>)> {
         let mut module = builtin::module(kernel).unwrap().reflection;
         module.workgroup_size[0] = width.unwrap_or(module.workgroup_size[0]);
-        SubgroupSettings::new(&offer, &module, wanted)
-            .map(|demand| (demand.flags, demand.required, demand.size))
+        SubgroupSettings::new(&support, &module, wanted)
+            .map(|settings| (settings.flags, settings.required, settings.size))
     }
 
     #[test]
@@ -162,15 +187,15 @@ mod tests {
             })
             .collect();
         assert!(kernels.len() >= 7);
-        for offer in [
+        for support in [
             INTEL,
             SubgroupSupport { usual: 64, range: [32, 64], ..INTEL },
             SubgroupSupport { usual: 128, range: [64, 128], ..INTEL },
         ] {
             for kernel in &kernels {
                 assert_eq!(
-                    demand(offer, kernel, None, SubgroupRequest::default()).unwrap(),
-                    (FULL, None, Some(offer.usual)),
+                    settings(support, kernel, None, SubgroupRequest::default()).unwrap(),
+                    (FULL, None, Some(support.usual)),
                     "{kernel}"
                 );
             }
@@ -183,7 +208,7 @@ mod tests {
             let wanted =
                 SubgroupRequest { full: Some(full), varying: Some(varying), ..SubgroupRequest::default() };
             for kernel in ["harness/lanes", "harness/touch"] {
-                let (flags, ..) = demand(INTEL, kernel, Some(64), wanted).unwrap();
+                let (flags, ..) = settings(INTEL, kernel, Some(64), wanted).unwrap();
                 assert_eq!((flags.contains(FULL), flags.contains(VARYING)), (full, varying), "{kernel}");
             }
         }
@@ -193,19 +218,19 @@ mod tests {
     fn a_module_asks_for_the_most_that_its_width_allows() {
         let old =
             SubgroupSupport { range: [32; 2], can_require: false, can_vary: false, can_fill: false, ..INTEL };
-        for (offer, kernel, width, size, full, wanted) in [
+        for (support, kernel, width, size, full, wanted) in [
             (INTEL, "harness/lanes", 4, None, None, (VARYING, None, None)),
             (INTEL, "harness/lanes", 48, Some(16), None, (FULL, Some(16), Some(16))),
-            (INTEL, "harness/lanes", 4, Some(16), None, (Flags::empty(), Some(16), Some(16))),
+            (INTEL, "harness/lanes", 4, Some(16), None, (NO_FLAGS, Some(16), Some(16))),
             (INTEL, "harness/lanes", 64, None, Some(false), (VARYING, None, None)),
             (INTEL, "harness/lanes", 48, None, Some(true), (FULL, Some(16), Some(16))),
-            (INTEL, "harness/touch", 64, None, None, (Flags::empty(), None, Some(32))),
+            (INTEL, "harness/touch", 64, None, None, (NO_FLAGS, None, Some(32))),
             (INTEL, "harness/touch", 64, None, Some(true), (FULL, None, Some(32))),
-            (old, "harness/lanes", 64, None, None, (Flags::empty(), None, Some(32))),
+            (old, "harness/lanes", 64, None, None, (NO_FLAGS, None, Some(32))),
         ] {
             assert_eq!(
-                demand(
-                    offer,
+                settings(
+                    support,
                     kernel,
                     Some(width),
                     SubgroupRequest { size, full, ..SubgroupRequest::default() }
@@ -215,9 +240,10 @@ mod tests {
                 "{kernel} {width}"
             );
         }
-        for (offer, width, why) in [(INTEL, 4, "are 4 wide"), (old, 64, "cannot promise")] {
-            let refusal = demand(
-                offer,
+
+        for (support, width, why) in [(INTEL, 4, "are 4 wide"), (old, 64, "cannot promise")] {
+            let refusal = settings(
+                support,
                 "harness/lanes",
                 Some(width),
                 SubgroupRequest { full: Some(true), ..SubgroupRequest::default() },

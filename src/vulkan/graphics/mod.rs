@@ -1,4 +1,5 @@
-//! Graphics pipelines, with the state that a draw gives them or that their stages imply.
+//! Creates graphics pipelines. Their fixed-function state is `given` by a draw, or else `assumed` from their
+//! shaders.
 
 mod assumed;
 mod given;
@@ -13,7 +14,7 @@ use super::render_pass::{self, AttachmentSlots};
 use crate::Result;
 use crate::plan::{PipelineSpec, Stage};
 
-/// All of a pipeline that is not its shaders.
+/// Everything about a graphics pipeline apart from its shaders.
 struct FixedFunctionState {
     bindings: Vec<vk::VertexInputBindingDescription>,
     attributes: Vec<vk::VertexInputAttributeDescription>,
@@ -25,11 +26,12 @@ struct FixedFunctionState {
     slots: AttachmentSlots,
 }
 
+/// Creates a graphics pipeline, for a render pass that is compatible with those of its draws.
 pub fn create(
     context: &Arc<Context>,
     pipeline: &PipelineSpec,
     stages: &[vk::PipelineShaderStageCreateInfo],
-    basis: &mut CommonCreateInfo,
+    common: &mut CommonCreateInfo,
 ) -> Result<CreatedPipeline> {
     assumed::check_limits(context, pipeline)?;
     let fixed = match &pipeline.state.raster {
@@ -39,15 +41,16 @@ pub fn create(
         None => assumed::state(pipeline),
     };
     let pass = render_pass::create(context, &fixed.slots)?;
+
     let input = vk::PipelineVertexInputStateCreateInfo::default()
         .vertex_binding_descriptions(&fixed.bindings)
         .vertex_attribute_descriptions(&fixed.attributes);
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&fixed.blends);
-    let patch = pipeline
+    let patch_vertices = pipeline
         .stage(Stage::TessellationControl)
         .and_then(|control| control.patch_vertices);
     let tessellation =
-        vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch.unwrap_or(3));
+        vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch_vertices.unwrap_or(3));
     let viewport = vk::PipelineViewportStateCreateInfo::default()
         .viewport_count(1)
         .scissor_count(1);
@@ -55,8 +58,9 @@ pub fn create(
     let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(fixed.samples);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::BLEND_CONSTANTS];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
-    let info = vk::GraphicsPipelineCreateInfo { p_next: basis.next(), ..Default::default() }
-        .flags(basis.flags)
+
+    let info = vk::GraphicsPipelineCreateInfo { p_next: common.next(), ..Default::default() }
+        .flags(common.flags)
         .stages(stages)
         .vertex_input_state(&input)
         .input_assembly_state(&fixed.topology)
@@ -67,7 +71,7 @@ pub fn create(
         .depth_stencil_state(&fixed.depth)
         .color_blend_state(&blend)
         .dynamic_state(&dynamic)
-        .layout(basis.layout)
+        .layout(common.layout)
         .render_pass(pass.raw);
     // SAFETY: the modules' needs and limits were checked, and all the state was checked or made to fit them.
     Ok(timed(|| unsafe {
