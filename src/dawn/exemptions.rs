@@ -1,76 +1,108 @@
-//! What a plan may say and WebGPU cannot.
+//! Finds the features of a plan that WebGPU cannot express, and that therefore exempt an arm from running on Dawn.
 
 use crate::plan::draw::{ColourTarget, RasterState};
 use crate::plan::{
     Access, Binding, Coordinates, Draft, Filter, Init, KernelSource, Language, Numeric, Pass, PipelineRecipe,
-    Reduction, ResourceId, ResourceShape, Sampler, Step, TexelFormat,
+    Reduction, ResourceId, ResourceShape, ResourceView, Sampler, Step, TexelFormat,
 };
 use crate::shader::{builtin, compile};
 
-/// Why WebGPU can never run an arm, if it cannot.
+/// The first reason why WebGPU can never run an arm, or `None` if it can.
 pub fn exemption(draft: &Draft) -> Option<String> {
-    let of_code = draft.pipelines.iter().flat_map(PipelineRecipe::stages).filter_map(code);
-    let of_passes = draft
-        .passes()
-        .filter_map(|pass| Some(format!("{} {}", draft.pipeline(pass), use_of(draft, pass)?)));
-    let of_resources = draft
-        .entries()
-        .filter_map(|(id, one)| Some(format!("`{}` {}", one.name, resource(draft, id)?)));
-    of_code.chain(of_passes).chain(of_resources).next()
+    for stage in draft.pipelines.iter().flat_map(PipelineRecipe::stages) {
+        if let Some(reason) = shader_exemption(stage) {
+            return Some(reason);
+        }
+    }
+    for pass in draft.passes() {
+        if let Some(reason) = pass_exemption(draft, pass) {
+            return Some(format!("{} {reason}, which WebGPU does not allow", draft.pipeline(pass)));
+        }
+    }
+    for (id, resource) in draft.entries() {
+        if let Some(reason) = resource_exemption(draft, id) {
+            return Some(format!("`{}` {reason}", resource.name));
+        }
+    }
+    None
 }
 
-fn code(PipelineRecipe { kernel, subgroups, .. }: &PipelineRecipe) -> Option<String> {
+/// Why WebGPU cannot run one shader stage, as a whole sentence.
+fn shader_exemption(stage: &PipelineRecipe) -> Option<String> {
+    let PipelineRecipe { kernel, subgroups, .. } = stage;
+    if subgroups.size.is_some() {
+        return Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"));
+    }
+    if subgroups.full == Some(true) {
+        return Some(format!("{kernel} asks for full subgroups, which a WebGPU pipeline cannot"));
+    }
     match kernel {
-        _ if subgroups.size.is_some() => {
-            Some(format!("{kernel} requires a subgroup size, which a WebGPU pipeline cannot"))
-        }
-        _ if subgroups.full == Some(true) => {
-            Some(format!("{kernel} asks for full subgroups, which a WebGPU pipeline cannot"))
-        }
         KernelSource::Builtin(name) => builtin::manifest(name).ok()?.exemption(name),
         KernelSource::File(source) if compile::language(source) == Some(Language::Wgsl) => None,
         KernelSource::File(_) => Some(format!("{kernel} is not WGSL, which is all that WebGPU runs")),
     }
 }
 
-fn use_of(draft: &Draft, pass: &Pass) -> Option<String> {
-    let writes = pass.writes();
-    let raster = &draft.pipeline(pass).state.raster;
-    let is_written_too = |(view, access): &(crate::plan::ResourceView, Access)| {
-        let is_buffer = draft.resource(view.resource).shape.image().is_none();
-        let meets_a_write = || {
-            pass.uses()
-                .iter()
-                .any(|(other, its)| *its == Access::Write && other.overlaps(view))
-        };
-        *access == Access::Read && writes.contains(&view.resource) && (is_buffer || meets_a_write())
-    };
-    let what = if !pass.addresses.is_empty() {
-        "takes a buffer's address".into()
-    } else if pass.bindings.windows(2).any(|pair| pair[0].slot == pair[1].slot) {
-        "binds an array of descriptors".into()
-    } else if let Some(binding) = pass.bindings.iter().find(|binding| ends_inside_a_word(draft, binding))
-        && draft.pipeline(pass).stages().any(asks_for_a_length)
+/// What a pass does that WebGPU forbids. The text follows the name of the pass's pipeline.
+fn pass_exemption(draft: &Draft, pass: &Pass) -> Option<String> {
+    let pipeline = draft.pipeline(pass);
+    if !pass.addresses.is_empty() {
+        return Some("takes a buffer's address".into());
+    }
+
+    if pass.bindings.windows(2).any(|pair| pair[0].slot == pair[1].slot) {
+        return Some("binds an array of descriptors".into());
+    }
+
+    if let Some(binding) = pass.bindings.iter().find(|binding| ends_inside_a_word(draft, binding))
+        && pipeline.stages().any(uses_array_length)
     {
-        format!("takes a length while `{}` ends inside a word", draft.resource(binding.view.resource).name)
-    } else if let Some((view, _)) = pass.uses().into_iter().find(is_written_too) {
-        format!("has `{}` both as writable and as read-only", draft.resource(view.resource).name)
-    } else if raster.as_ref().is_some_and(|raster| !raster.covers)
-        && pass.draw().is_some_and(|draw| !draw.y_up)
-    {
-        "draws with y down".into()
-    } else {
-        raster.as_ref().and_then(state)?
-    };
-    Some(format!("{what}, which WebGPU does not allow"))
+        let name = &draft.resource(binding.view.resource).name;
+        return Some(format!("takes a length while `{name}` ends inside a word"));
+    }
+
+    if let Some(view) = read_only_but_written(draft, pass) {
+        let name = &draft.resource(view.resource).name;
+        return Some(format!("has `{name}` both as writable and as read-only"));
+    }
+
+    let raster = pipeline.state.raster.as_ref()?;
+    if !raster.covers && pass.draw().is_some_and(|draw| !draw.y_up) {
+        return Some("draws with y down".into());
+    }
+    raster_exemption(raster)
 }
 
+/// Finds a view that a pass has as read-only although it also writes the resource.
+///
+/// Any write to the same buffer counts, but a write to an image counts only if the parts overlap.
+fn read_only_but_written(draft: &Draft, pass: &Pass) -> Option<ResourceView> {
+    let writes = pass.writes();
+    let uses = pass.uses();
+    for (view, access) in &uses {
+        if *access != Access::Read || !writes.contains(&view.resource) {
+            continue;
+        }
+        let is_buffer = draft.resource(view.resource).shape.image().is_none();
+        if is_buffer
+            || uses
+                .iter()
+                .any(|(other, access)| *access == Access::Write && other.overlaps(view))
+        {
+            return Some(view.clone());
+        }
+    }
+    None
+}
+
+/// Whether a binding is a range of a buffer whose length is not a multiple of 4 bytes.
 fn ends_inside_a_word(draft: &Draft, binding: &Binding) -> bool {
     let is_buffer = matches!(draft.resource(binding.view.resource).shape, ResourceShape::Buffer { .. });
     is_buffer && !binding.view.length().is_multiple_of(4)
 }
 
-fn asks_for_a_length(recipe: &PipelineRecipe) -> bool {
+/// Whether a stage's WGSL calls `arrayLength`.
+fn uses_array_length(recipe: &PipelineRecipe) -> bool {
     let wgsl = recipe
         .kernel
         .source()
@@ -78,7 +110,8 @@ fn asks_for_a_length(recipe: &PipelineRecipe) -> bool {
     wgsl.is_some_and(|wgsl| compile::tokens(&wgsl.text).contains(&"arrayLength"))
 }
 
-fn state(raster: &RasterState) -> Option<String> {
+/// What a draw's fixed-function state has that WebGPU forbids. The text follows the name of the pipeline.
+fn raster_exemption(raster: &RasterState) -> Option<String> {
     let is_partial =
         |target: &&ColourTarget| (target.written.trailing_ones() as usize) < target.format.channels.len();
     if let Some(target) = raster.targets.iter().flatten().find(is_partial) {
@@ -86,6 +119,7 @@ fn state(raster: &RasterState) -> Option<String> {
     } else if let Some(stream) = raster.streams.iter().find(|stream| !stream.stride.is_multiple_of(4)) {
         return Some(format!("has vertices with a stride of {}", stream.stride));
     }
+
     let is_known = |format: &TexelFormat| match format.channels[0].bits {
         32 => format.is_plain(),
         _ => format.is_in_webgpu() && format.numeric != Numeric::Ufloat,
@@ -97,7 +131,8 @@ fn state(raster: &RasterState) -> Option<String> {
         .map(|format| format!("has vertices of {format}"))
 }
 
-fn resource(draft: &Draft, id: ResourceId) -> Option<String> {
+/// Why WebGPU cannot have a resource. The text follows the resource's name.
+fn resource_exemption(draft: &Draft, id: ResourceId) -> Option<String> {
     let is_restored = draft
         .reset
         .iter()

@@ -1,6 +1,7 @@
-//! The WebGPU executor: plans run through Dawn, in node. It knows no suite.
+//! The WebGPU executor, which runs plans through Dawn in a Node.js process.
 //!
-//! WebGPU takes no SPIR-V, so Dawn compiles the WGSL of each module's kernel.
+//! WebGPU takes no SPIR-V, so Dawn compiles each kernel's WGSL: its own source, or the WGSL twin of a built-in
+//! kernel.
 
 mod exemptions;
 
@@ -24,19 +25,24 @@ use crate::shader::tint::{self, TintOutput};
 use crate::shader::twin::TwinFinder;
 use crate::{Error, Progress, Result};
 
-/// Dawn rounds timestamps to tens of microseconds unless this is off.
+/// A toggle of Dawn's. Unless it is off, Dawn rounds timestamps to tens of microseconds.
 const QUANTIZATION: &str = "timestamp_quantization";
 
+/// An [`Executor`] that sends each request on to the Node.js runner.
 pub struct DawnExecutor {
     runner: NodeRunner,
+    /// The device as the runner describes it.
     opened: DawnDevice,
+    /// The same device as it goes into records, with WebGPU's limits.
     device: Device,
     twins: TwinFinder,
+    /// The kernels that the runner has compiled and keeps.
     kernels: HashMap<(KernelSource, Constants), Rc<TintOutput>>,
 }
 
 impl DawnExecutor {
     /// Opens the adapter that is the Vulkan device `wanted`, or failing that Dawn's own choice.
+    ///
     /// `devices` are all the Vulkan devices, among which the adapter is identified.
     pub fn open(
         wanted: &Device,
@@ -48,8 +54,10 @@ impl DawnExecutor {
         if !toggles.enable.iter().chain(&toggles.disable).any(|name| name == QUANTIZATION) {
             toggles.disable.push(QUANTIZATION.into());
         }
+
         let mut runner = NodeRunner::start(progress)?;
         let opened = runner.open(Some(&wanted.name), &toggles)?;
+
         let unknown =
             Device { name: opened.id.clone(), driver: opened.description.clone(), ..Device::default() };
         let found = [wanted].into_iter().chain(devices).find(|device| is_adapter(device, &opened));
@@ -61,22 +69,33 @@ impl DawnExecutor {
             limits: limits(&opened, found.unwrap_or(wanted).limits.clone()),
             ..found.cloned().unwrap_or(unknown)
         };
-        let alike = devices.iter().filter(|device| is_adapter(device, &opened)).count();
+        // If several devices look like the adapter, it is not known which of them Dawn chose.
+        let lookalikes = devices.iter().filter(|device| is_adapter(device, &opened)).count();
+        let same_device = if !is_adapter(wanted, &opened) {
+            Some(false)
+        } else if lookalikes <= 1 {
+            Some(true)
+        } else {
+            None
+        };
         let adapter = Adapter {
             version: DAWN_VERSION.into(),
             device: device.clone(),
-            same_device: Some(is_adapter(wanted, &opened)).filter(|same| !same || alike <= 1),
+            same_device,
             toggles: toggles.signed(),
         };
         Ok((Self { runner, opened, device, twins, kernels: HashMap::new() }, adapter))
     }
 
+    /// Sends the runner a request for the operation `op` on this device. `doing` names it in errors.
     fn call(&mut self, op: &str, mut request: Value, data: Vec<Contents>, doing: &str) -> Result<Message> {
-        (request["op"], request["device"]) = (op.into(), self.opened.device.into());
+        request["op"] = op.into();
+        request["device"] = self.opened.device.into();
         self.runner.call(request, data, doing)
     }
 
-    fn kernel(&mut self, Module { kernel, constants, entry, .. }: &Module) -> Result<Rc<TintOutput>> {
+    /// Has the runner compile a module's WGSL, unless it has done so already.
+    fn compile_kernel(&mut self, Module { kernel, constants, entry, .. }: &Module) -> Result<Rc<TintOutput>> {
         let key = (kernel.clone(), constants.clone());
         if let Some(built) = self.kernels.get(&key) {
             return Ok(Rc::clone(built));
@@ -92,60 +111,61 @@ impl DawnExecutor {
         Ok(built)
     }
 
-    /// The `Launch` of `tools/webgpu/runner/passes.js`.
+    /// Describes how to run a pass, as the `Launch` of `tools/webgpu/runner/passes.js`.
     fn launch(&mut self, plan: &Plan, pass: &Pass) -> Result<Value> {
-        let kernel = plan.pipeline(pass);
-        let stages = kernel
+        let pipeline = plan.pipeline(pass);
+        let stages = pipeline
             .stages
             .iter()
-            .map(|module| self.kernel(module))
+            .map(|module| self.compile_kernel(module))
             .collect::<Result<Vec<_>>>()?;
-        let mut entries = BTreeMap::new();
-        for placement in stages
-            .iter()
-            .flat_map(|made| &made.module.placements)
-            .filter(|one| one.actual.is_some())
-        {
-            let bound = pass
-                .bindings
-                .iter()
-                .find(|binding| placement.answers_to(&binding.slot))
-                .ok_or_else(|| {
-                    let name = placement.name.as_deref().unwrap_or_default();
-                    Error::Input(format!("{kernel} uses `{name}`, but the plan binds nothing to it"))
-                })?;
-            let declares = |made: &&Rc<TintOutput>| made.module.placements.contains(placement);
-            let descriptors = stages
-                .iter()
-                .filter(declares)
-                .flat_map(|made| &made.module.reflection.descriptors);
-            let image = descriptors
-                .filter(|one| placement.actual == Some([one.set, one.binding]))
-                .find_map(|one| one.image);
-            let [group, binding] = placement.declared;
-            let entry = json!({ "group": group, "binding": binding, "view": bound.view, "dimension": image.map(dimension) });
-            entries.insert(placement.declared, entry);
-        }
+        let entries = bind_group_entries(plan, pass, &stages)?;
+
         let groups = match pass.kind {
             PassKind::Dispatch(size) => Some(size.groups(stages[0].module.reflection.workgroup_size)),
             _ => None,
         };
-        let most = self.device.limits.groups[0];
-        if groups.is_some_and(|groups| groups.iter().any(|&count| count > most)) {
+        let max_groups = self.device.limits.groups[0];
+        if groups.is_some_and(|groups| groups.iter().any(|&count| count > max_groups)) {
             return Err(Error::Unsupported(format!(
-                "{kernel} starts more than the {most} workgroups that WebGPU allows on an axis"
+                "{pipeline} starts more than the {max_groups} workgroups that WebGPU allows on an axis"
             )));
         }
+
         let kept: Map<_, _> = stages
             .iter()
-            .map(|made| (made.module.reflection.stage.name().into(), made.kept.into()))
+            .map(|stage| (stage.module.reflection.stage.name().into(), stage.kept.into()))
             .collect();
-        let entries: Vec<_> = entries.into_values().collect();
-        Ok(json!({ "stages": kept, "raster": kernel.state.raster, "groups": groups, "entries": entries }))
+        Ok(json!({ "stages": kept, "raster": pipeline.state.raster, "groups": groups, "entries": entries }))
     }
 }
 
-/// A `GPUTextureViewDimension`.
+/// An entry for each binding that a pass's compiled `stages` use, in the order of group and binding numbers.
+fn bind_group_entries(plan: &Plan, pass: &Pass, stages: &[Rc<TintOutput>]) -> Result<Vec<Value>> {
+    let mut entries = BTreeMap::new();
+    for placement in stages.iter().flat_map(|stage| &stage.module.placements) {
+        // Tint drops the bindings that an entry point does not use, and renumbers the others.
+        let Some(actual) = placement.actual else { continue };
+        let Some(bound) = pass.bindings.iter().find(|binding| placement.answers_to(&binding.slot)) else {
+            let pipeline = plan.pipeline(pass);
+            let name = placement.name.as_deref().unwrap_or_default();
+            return Err(Error::Input(format!("{pipeline} uses `{name}`, but the plan binds nothing to it")));
+        };
+
+        let image = stages
+            .iter()
+            .filter(|stage| stage.module.placements.contains(placement))
+            .flat_map(|stage| &stage.module.reflection.descriptors)
+            .filter(|descriptor| [descriptor.set, descriptor.binding] == actual)
+            .find_map(|descriptor| descriptor.image);
+        let [group, binding] = placement.declared;
+        let entry = json!({ "group": group, "binding": binding, "view": bound.view, "dimension": image.map(dimension) });
+        entries.insert(placement.declared, entry);
+    }
+    Ok(entries.into_values().collect())
+}
+
+/// The `GPUTextureViewDimension` of an image, such as `2d` or `cube-array`.
 fn dimension(image: ImageType) -> String {
     let name = format!("{:?}", image.dimension).replace("Dim", "").to_lowercase();
     if image.arrayed { name + "-array" } else { name }
@@ -164,19 +184,23 @@ impl Executor for DawnExecutor {
         plan.validate(&self.device.limits)
             .map_err(|error| Error::Unsupported(format!("in WebGPU, {error}")))?;
         let launches = plan.passes().map(|pass| self.launch(plan, pass)).collect::<Result<Vec<_>>>()?;
+
+        // Send the plan without its pipelines, which the launches stand for, and with the sizes of its resources.
         let mut serialised = json!(plan.build(|_| Ok(()))?);
         let data = plan.contents();
         for ((index, resource), bytes) in plan.resources.iter().enumerate().zip(&data) {
             let declared = &mut serialised["resources"][index];
-            (declared["bytes"], declared["data_bytes"]) = (resource.shape.bytes().into(), bytes.len().into());
+            declared["bytes"] = resource.shape.bytes().into();
+            declared["data_bytes"] = bytes.len().into();
             declared["texel_bytes"] = resource.shape.image().map(|image| image.format.texel_bytes).into();
         }
         let request = json!({ "id": id, "plan": serialised, "launches": launches });
-        self.call("load", request, data, "loading a plan").map(|_| Vec::new())
+        self.call("load", request, data, "loading a plan")?;
+        Ok(Vec::new())
     }
 
     fn unload(&mut self, plan: PlanId) {
-        // Whatever stops this stops the next request too, which reports it.
+        // Whatever makes this request fail will make the next one fail too, and that reports it.
         let _ = self.call("unload", json!({ "plan": plan }), Vec::new(), "freeing a plan");
     }
 
@@ -194,43 +218,44 @@ impl Executor for DawnExecutor {
     fn read(&mut self, plan: PlanId, resource: ResourceId, words: Range<u64>) -> Result<Words> {
         let request =
             json!({ "plan": plan, "resource": resource, "start": words.start * 4, "end": words.end * 4 });
-        Ok(bytemuck::pod_collect_to_vec(&self.call("read", request, Vec::new(), "reading an output")?.bytes)
-            .into())
+        let reply = self.call("read", request, Vec::new(), "reading an output")?;
+        Ok(bytemuck::pod_collect_to_vec(&reply.bytes).into())
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
-        Ok(bytemuck::pod_collect_to_vec(
-            &self.call("time", json!({ "samples": samples }), Vec::new(), "timing")?.bytes,
-        ))
+        let reply = self.call("time", json!({ "samples": samples }), Vec::new(), "timing")?;
+        Ok(bytemuck::pod_collect_to_vec(&reply.bytes))
     }
 }
 
-/// WebGPU tells only an adapter's name, respelt, and its driver's description.
+/// Whether a Vulkan device looks like the adapter that Dawn opened.
+///
+/// WebGPU gives only the adapter's name, in another spelling, and a description of its driver.
 fn is_adapter(device: &Device, opened: &DawnDevice) -> bool {
-    let letters = |text: &str| {
+    let normalised = |text: &str| {
         text.chars()
             .filter(char::is_ascii_alphanumeric)
             .collect::<String>()
             .to_lowercase()
     };
-    letters(&device.name) == letters(&opened.id)
-        && letters(&opened.description).contains(&letters(&device.driver))
+    normalised(&device.name) == normalised(&opened.id)
+        && normalised(&opened.description).contains(&normalised(&device.driver))
 }
 
-/// WebGPU's limits, over those of the same device natively.
+/// The adapter's limits in WebGPU. Those that WebGPU does not report are taken from `native`.
 fn limits(opened: &DawnDevice, native: Limits) -> Limits {
-    let wide = |name: &str| opened.limits.get(name).copied().unwrap_or_default();
-    let limit = |name: &str| wide(name).try_into().unwrap_or(u32::MAX);
+    let limit_u64 = |name: &str| opened.limits.get(name).copied().unwrap_or_default();
+    let limit_u32 = |name: &str| limit_u64(name).try_into().unwrap_or(u32::MAX);
     Limits {
-        threads: limit("maxComputeInvocationsPerWorkgroup"),
-        workgroup_size: ["X", "Y", "Z"].map(|axis| limit(&format!("maxComputeWorkgroupSize{axis}"))),
-        groups: [limit("maxComputeWorkgroupsPerDimension"); 3],
-        shared_bytes: limit("maxComputeWorkgroupStorageSize"),
-        storage_bytes: wide("maxStorageBufferBindingSize").min(wide("maxBufferSize")),
-        uniform_bytes: wide("maxUniformBufferBindingSize"),
-        push_constant_bytes: limit("maxImmediateSize"),
-        storage_buffers: limit("maxStorageBuffersPerShaderStage"),
-        image_size: limit("maxTextureDimension2D"),
+        threads: limit_u32("maxComputeInvocationsPerWorkgroup"),
+        workgroup_size: ["X", "Y", "Z"].map(|axis| limit_u32(&format!("maxComputeWorkgroupSize{axis}"))),
+        groups: [limit_u32("maxComputeWorkgroupsPerDimension"); 3],
+        shared_bytes: limit_u32("maxComputeWorkgroupStorageSize"),
+        storage_bytes: limit_u64("maxStorageBufferBindingSize").min(limit_u64("maxBufferSize")),
+        uniform_bytes: limit_u64("maxUniformBufferBindingSize"),
+        push_constant_bytes: limit_u32("maxImmediateSize"),
+        storage_buffers: limit_u32("maxStorageBuffersPerShaderStage"),
+        image_size: limit_u32("maxTextureDimension2D"),
         subgroup_operations: opened.features.iter().any(|name| name == "subgroups"),
         ..native
     }

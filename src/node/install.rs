@@ -11,7 +11,11 @@ pub const DAWN_VERSION: &str = "0.6.2";
 
 const OLDEST_NODE: u32 = 20;
 
-/// The runner, the package's pin and the WGSL twins. Debug builds read the checkout instead.
+/// Held while the package is looked for and fetched. Several runners may start at once, and one fetch serves them all.
+static FETCHING: Mutex<()> = Mutex::new(());
+
+/// The embedded files for Dawn: the runner's scripts, the lock file that pins the package, and the WGSL twins of
+/// the built-in kernels. Debug builds read them from the checkout instead.
 #[derive(rust_embed::Embed)]
 #[folder = "tools/webgpu/"]
 #[include = "runner/*"]
@@ -23,56 +27,53 @@ pub struct RunnerFiles;
 
 /// Writes the embedded files that `wanted` accepts under `folder`.
 pub fn unpack(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<()> {
-    let mut files = RunnerFiles::iter()
-        .filter(|name| wanted(name))
-        .filter_map(|name| Some((RunnerFiles::get(&name)?, name)));
-    files.try_for_each(|(file, name)| saving::create(&folder.join(&*name), file.data))
+    for name in RunnerFiles::iter().filter(|name| wanted(name)) {
+        if let Some(file) = RunnerFiles::get(&name) {
+            saving::create(&folder.join(&*name), file.data)?;
+        }
+    }
+    Ok(())
 }
 
-/// The node program: `VKARMS_NODE`, or the one on `PATH`.
+/// Finds the `node` program, by `VKARMS_NODE` or else on `PATH`, and checks its version.
 pub fn node() -> Result<PathBuf> {
     let name = std::env::var_os("VKARMS_NODE")
         .filter(|name| !name.is_empty())
         .unwrap_or("node".into());
-    let lacking = |what: String| {
+    let unusable = |problem: String| {
         Error::Environment(format!(
-            "{what}; Dawn and Tint need Node.js {OLDEST_NODE} or later on PATH, or its path in VKARMS_NODE"
+            "{problem}; Dawn and Tint need Node.js {OLDEST_NODE} or later on PATH, or its path in VKARMS_NODE"
         ))
     };
-    let path = which::which(&name).map_err(|_| lacking(format!("cannot find `{}`", name.display())))?;
+
+    let path = which::which(&name).map_err(|_| unusable(format!("cannot find `{}`", name.display())))?;
     let output = Command::new(&path)
         .arg("--version")
         .stdin(Stdio::null())
         .output()
         .map_err(Error::io(&path))?;
     let version = String::from_utf8_lossy(&output.stdout);
-    match version
-        .trim_start_matches('v')
-        .split('.')
-        .next()
-        .and_then(|major| major.parse::<u32>().ok())
-    {
+    let major = version.trim_start_matches('v').split('.').next();
+    match major.and_then(|major| major.parse::<u32>().ok()) {
         Some(OLDEST_NODE..) => Ok(path),
-        _ => Err(lacking(format!("{} gives its version as `{}`", path.display(), version.trim()))),
+        _ => Err(unusable(format!("{} gives its version as `{}`", path.display(), version.trim()))),
     }
 }
 
-/// The folder of the package `webgpu`, fetched if the cache does not hold it.
+/// Returns the folder of the npm package `webgpu`, after fetching the package if the cache does not have it.
 pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
     let cache = files::cache()?;
     let folder = cache.join(format!("webgpu-{DAWN_VERSION}"));
     let package = folder.join("node_modules/webgpu");
-    let present = || package.join("index.js").is_file();
-    // Several runners may start at once, and one fetch serves them all.
-    static FETCHING: Mutex<()> = Mutex::new(());
-    let _alone = FETCHING.lock();
-    if present() {
+    let is_present = || package.join("index.js").is_file();
+    let _fetching = FETCHING.lock();
+    if is_present() {
         return Ok(package);
     }
 
-    let failed = |why: String| {
+    let failed = |cause: String| {
         Error::Environment(format!(
-            "cannot fetch Dawn (npm package webgpu@{DAWN_VERSION}) into {}: {why}",
+            "cannot fetch Dawn (npm package webgpu@{DAWN_VERSION}) into {}: {cause}",
             folder.display()
         ))
     };
@@ -82,6 +83,7 @@ pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
         "Fetching Dawn (npm package webgpu@{DAWN_VERSION}, 51 MB) into {}",
         folder.display()
     ));
+
     // The folder gets its name only when it is complete, so a failed or a concurrent fetch does no harm.
     let staging = std::fs::create_dir_all(&cache)
         .and_then(|()| tempfile::tempdir_in(&cache))
@@ -96,11 +98,13 @@ pub fn package(progress: &dyn Progress) -> Result<PathBuf> {
         .output()
         .map_err(Error::io(&npm))?;
     if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(failed(format!("npm failed; check the network and npm's settings\n{}", said.trim())));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(failed(format!("npm failed; check the network and npm's settings\n{}", stderr.trim())));
     }
+
+    // The rename fails if another process has fetched the package meanwhile, which is no error.
     match saving::create_folder(staging.path(), &folder) {
-        Err(error) if !present() => {
+        Err(error) if !is_present() => {
             Err(failed(format!("{error}; move that folder, or name another in VKARMS_CACHE")))
         }
         _ => Ok(package),

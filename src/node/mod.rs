@@ -1,4 +1,6 @@
-//! Finds, installs and starts the script that drives Dawn, and talks to it.
+//! Starts the *runner*, the Node.js script in `tools/webgpu/runner` that drives Dawn, and sends it requests.
+//!
+//! Both the WebGPU executor and compiling with Tint go through the runner.
 
 mod install;
 
@@ -15,9 +17,10 @@ use crate::message::Message;
 use crate::process::{NO_DATA, Process, ProcessFailure};
 use crate::{Error, Progress, Result};
 
+/// How long the runner may take over one request, unless `VKARMS_DAWN_TIMEOUT` is set.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Dawn's switches, by its names.
+/// The toggles to turn on and off in Dawn, by Dawn's own names for them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Toggles {
     pub enable: Vec<String>,
@@ -25,13 +28,11 @@ pub struct Toggles {
 }
 
 impl Toggles {
-    /// Each as `+name` or `-name`.
+    /// Lists each toggle as `+name` or `-name`.
     pub fn signed(&self) -> Vec<String> {
-        let on = self.enable.iter();
-        let off = self.disable.iter();
-        on.map(|name| format!("+{name}"))
-            .chain(off.map(|name| format!("-{name}")))
-            .collect()
+        let on = self.enable.iter().map(|name| format!("+{name}"));
+        let off = self.disable.iter().map(|name| format!("-{name}"));
+        on.chain(off).collect()
     }
 }
 
@@ -42,16 +43,17 @@ pub struct DawnDevice {
     pub device: usize,
     /// The Vulkan device's name, in lower case with hyphens between its words.
     pub id: String,
-    /// The driver.
+    /// The description of its driver.
     pub description: String,
     pub features: Vec<String>,
     pub limits: BTreeMap<String, u64>,
-    /// What it was opened with.
+    /// The toggles that it was opened with.
     #[serde(skip)]
     pub toggles: Toggles,
 }
 
-/// A request that WebGPU turned down. The runner can take others.
+/// A request that the runner or WebGPU turned down. Unless the device was lost, the runner can take further
+/// requests.
 #[derive(Clone, Debug, Deserialize)]
 pub struct DawnRefusal {
     pub kind: RefusalKind,
@@ -60,20 +62,30 @@ pub struct DawnRefusal {
     pub line: Option<usize>,
 }
 
+/// The kinds of failure that the runner tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RefusalKind {
+    /// A toggle's name is unknown.
     Toggle,
+    /// There is no adapter.
     Adapter,
+    /// The adapter lacks a WebGPU feature.
     Feature,
+    /// The WGSL did not compile.
     Shader,
+    /// WebGPU raised a validation error.
     Validation,
+    /// WebGPU ran out of memory.
     Memory,
+    /// The device was lost.
     Lost,
+    /// The runner's own code failed.
     Runner,
 }
 
 impl DawnRefusal {
+    /// Words the refusal for the user. `doing` names the request, as in "loading a plan".
     pub fn into_error(self, doing: &str) -> Error {
         // Dawn follows the cause with a line for each call that led to it.
         let message = self.message.split("\n - While").next().unwrap_or_default().trim();
@@ -83,37 +95,54 @@ impl DawnRefusal {
                  the names are in Dawn's src/dawn/native/Toggles.cpp"
             )),
             RefusalKind::Adapter => Error::Environment(
-                "Dawn found no adapter; it needs a Vulkan driver that it accepts, and refuses old ones such as lavapipe 22"
+                "Dawn found no adapter; it needs a Vulkan driver that it accepts, \
+                 and refuses old ones such as lavapipe 22"
                     .into(),
             ),
             RefusalKind::Feature => {
                 Error::Unsupported(format!("Dawn's adapter lacks a WebGPU feature for {doing}: {message}"))
             }
-            RefusalKind::Memory => Error::Unsupported(format!("Dawn ran out of memory while {doing}; use a smaller case")),
-            RefusalKind::Shader | RefusalKind::Validation => Error::Input(format!("Dawn refused {doing}: {message}")),
+            RefusalKind::Memory => {
+                Error::Unsupported(format!("Dawn ran out of memory while {doing}; use a smaller case"))
+            }
+            RefusalKind::Shader | RefusalKind::Validation => {
+                Error::Input(format!("Dawn refused {doing}: {message}"))
+            }
             RefusalKind::Lost => Error::Crashed(format!("Dawn lost the device while {doing}: {message}")),
-            RefusalKind::Runner => Error::Environment(format!("the Dawn runner failed while {doing}: {message}")),
+            RefusalKind::Runner => {
+                Error::Environment(format!("the Dawn runner failed while {doing}: {message}"))
+            }
         }
     }
 }
 
+/// The runner's process, or what became of it.
+enum RunnerState {
+    Running(Process),
+    /// It died, was stopped or lost its device. Every later request fails with the message of that error.
+    Ended {
+        message: String,
+    },
+}
+
 /// A running copy of `tools/webgpu/runner`.
 pub struct NodeRunner {
-    /// Or why it can take no more requests.
-    process: Result<Process, String>,
+    state: RunnerState,
     timeout: Duration,
     /// The unpacked scripts, until node has loaded them.
     scripts: Option<tempfile::TempDir>,
 }
 
 impl NodeRunner {
+    /// Starts the runner, after fetching Dawn if that is needed.
     pub fn start(progress: &dyn Progress) -> Result<Self> {
         let timeout = timeout()?;
         let node = install::node()?;
         let package = install::package(progress)?;
         let scripts = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
         install::unpack(scripts.path(), |name| name.starts_with("runner/") || name == "package.json")?;
-        // Dawn logs users' WGSL, which cannot hold a random name.
+
+        // The runner marks its replies with a word. Dawn's log quotes users' WGSL, so the word has to be random.
         let marker = format!("reply{}", scripts.path().file_name().unwrap_or_default().display());
         let mut command = Command::new(&node);
         command
@@ -121,12 +150,12 @@ impl NodeRunner {
             .arg(package)
             .arg(&marker);
         let process = Process::start(command, &marker).map_err(Error::io(&node))?;
-        Ok(Self { process: Ok(process), timeout, scripts: Some(scripts) })
+        Ok(Self { state: RunnerState::Running(process), timeout, scripts: Some(scripts) })
     }
 
-    /// Whether it has died, been stopped or lost its device.
+    /// Whether the runner has died, been stopped or lost its device.
     pub fn has_ended(&self) -> bool {
-        self.process.is_err()
+        matches!(self.state, RunnerState::Ended { .. })
     }
 
     /// Opens the adapter that has this Vulkan device's name, or failing that Dawn's own choice.
@@ -136,13 +165,12 @@ impl NodeRunner {
         let enable = [&toggles.enable[..], &logging].concat();
         let request =
             json!({ "op": "open", "adapter": adapter, "enable": enable, "disable": toggles.disable });
-        Ok(DawnDevice {
-            toggles: toggles.clone(),
-            ..self.call(request, NO_DATA, "opening a device")?.parse()?
-        })
+        let device: DawnDevice = self.call(request, NO_DATA, "opening a device")?.parse()?;
+        Ok(DawnDevice { toggles: toggles.clone(), ..device })
     }
 
-    /// Makes a request. `doing` names it in errors, as in "loading a plan".
+    /// Sends a request, followed by `data`, and waits for the reply. `doing` names it in errors, as in "loading a
+    /// plan".
     pub fn call(
         &mut self,
         request: Value,
@@ -152,7 +180,7 @@ impl NodeRunner {
         self.attempt(request, data, doing)?.map_err(|refusal| refusal.into_error(doing))
     }
 
-    /// The same, for a caller that words refusals itself.
+    /// Like [`Self::call`], but returns a refusal as it is, for a caller that words refusals itself.
     pub fn attempt(
         &mut self,
         request: Value,
@@ -163,14 +191,21 @@ impl NodeRunner {
         struct RunnerReply {
             failure: Option<DawnRefusal>,
         }
-        let process = self.process.as_mut().map_err(|why| Error::Environment(why.clone()))?;
+
+        let process = match &mut self.state {
+            RunnerState::Running(process) => process,
+            RunnerState::Ended { message } => return Err(Error::Environment(message.clone())),
+        };
         process.send(&request.to_string(), data);
         let reply = process.receive(self.timeout, &());
         self.scripts = None;
+
+        // Only a failure that ends the runner gets past this `match`.
         let error = match reply {
             Ok(message) => match message.parse::<RunnerReply>()?.failure {
                 Some(refusal) if refusal.kind == RefusalKind::Lost => refusal.into_error(doing),
-                failure => return Ok(failure.map_or(Ok(message), Err)),
+                Some(refusal) => return Ok(Err(refusal)),
+                None => return Ok(Ok(message)),
             },
             Err(ProcessFailure::Crashed(how)) => {
                 Error::Crashed(format!("the Dawn runner died while {doing} ({how})"))
@@ -181,11 +216,12 @@ impl NodeRunner {
                 self.timeout.as_secs_f64()
             )),
         };
-        self.process = Err(error.to_string());
+        self.state = RunnerState::Ended { message: error.to_string() };
         Err(error)
     }
 }
 
+/// How long the runner may take over one request.
 fn timeout() -> Result<Duration> {
     let Some(text) = std::env::var("VKARMS_DAWN_TIMEOUT").ok().filter(|text| !text.is_empty()) else {
         return Ok(DEFAULT_TIMEOUT);
