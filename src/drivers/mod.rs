@@ -1,4 +1,5 @@
-//! Mesa's drivers and DRM shims in the cache folder, which compile for GPUs that are not here.
+//! Installs Mesa's drivers and DRM shims into the cache folder, and finds them there. A shim makes a driver see a
+//! GPU that the machine does not have, so that it can compile for that GPU.
 
 #[cfg(target_os = "linux")]
 mod debian;
@@ -9,9 +10,11 @@ use serde::Serialize;
 
 use crate::{Progress, Result, files};
 
-/// What every error for a missing driver tells its reader to run.
+/// The command that installs the drivers, which every error about a missing driver names.
 pub(crate) const COMMAND: &str = "vkarms drivers install";
+/// The drivers' folder in the cache.
 const FOLDER: &str = "mesa";
+/// Where the drivers' Vulkan manifests are in that folder.
 const MANIFESTS: &str = "usr/share/vulkan/icd.d";
 
 /// Where to get the drivers.
@@ -50,23 +53,29 @@ pub fn install(options: &Options, progress: &dyn Progress) -> Result<Installatio
 pub(crate) struct InstalledDrivers(PathBuf);
 
 impl InstalledDrivers {
+    /// Finds the installed drivers, if there are any.
     pub fn find() -> Option<Self> {
-        Some(Self(files::cache().ok()?.join(FOLDER))).filter(|installed| installed.manifests().is_dir())
+        let installed = Self(files::cache().ok()?.join(FOLDER));
+        installed.manifests().is_dir().then_some(installed)
     }
 
+    /// Whether a path lies inside the installed tree.
     pub fn holds(&self, path: &Path) -> bool {
         path.starts_with(&self.0)
     }
 
+    /// The folder of the drivers' Vulkan manifests.
     pub fn manifests(&self) -> PathBuf {
         self.0.join(MANIFESTS)
     }
 
+    /// The folder of the drivers, the shims and the libraries that they need.
     pub fn libraries(&self) -> PathBuf {
         self.0.join("usr").join(multiarch_folder())
     }
 
-    /// The drivers may need a newer C library than the system's, so a worker is started by their own dynamic linker.
+    /// The tree's own dynamic linker. A worker is started through it, since the drivers may need a newer C library
+    /// than the system's.
     pub fn linker(&self) -> PathBuf {
         let name =
             if cfg!(target_arch = "aarch64") { "ld-linux-aarch64.so.1" } else { "ld-linux-x86-64.so.2" };

@@ -1,7 +1,7 @@
-//! Files that vkarms names, in a folder that the user may keep files in too.
+//! Writes files that vkarms names, into a folder where the user may keep files too.
 //!
-//! The folder has a receipt: a hidden file that lists what vkarms wrote there, as `sha256sum` would. A file whose
-//! digest is still the listed one is ours. Any other is the user's.
+//! The folder has a *receipt*: a hidden file that lists what vkarms wrote there, in the format of `sha256sum`. A
+//! file whose digest is still the listed one is *ours*. Any other file is the user's.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -18,29 +18,32 @@ const RECEIPT_HEAD: &str =
 const RECEIPT_LIMIT: u64 = 256 * files::MIB;
 const REMEDY: &str = "move it, or name another folder";
 
-/// A folder that need not exist yet.
+/// A folder for output files, with its receipt. The folder need not exist yet.
 pub struct OutputFolder {
     path: PathBuf,
     /// The digest of each file that was written here, by its name.
     digests: BTreeMap<String, String>,
-    /// The lines of the receipt after its head. A later line for one name outdates an earlier one.
+    /// The number of lines in the receipt after its head. A later line for a name overrides an earlier one.
     lines: usize,
 }
 
 impl OutputFolder {
+    /// Reads the folder's receipt, if it has one. Nothing is created.
     pub fn open(path: &Path) -> Result<Self> {
         let mut folder = Self { path: path.into(), digests: BTreeMap::new(), lines: 0 };
         let receipt = path.join(RECEIPT);
         if receipt.symlink_metadata().is_err() {
             return Ok(folder);
         }
+
         let text = files::read_text(&receipt, RECEIPT_LIMIT)?;
         let mut lines = text.lines();
         if lines.next().is_some_and(|head| head != RECEIPT_HEAD.trim_end()) {
             return Err(not_ours(&receipt));
         }
+
         for (digest, name) in lines.filter_map(|line| line.split_once("  ")) {
-            // A receipt may come with someone else's folder, and must not speak for files outside it.
+            // A receipt may come with someone else's folder, so it must not be able to claim files outside that.
             let stays_inside = Path::new(name)
                 .components()
                 .all(|part| matches!(part, std::path::Component::Normal(_)));
@@ -52,17 +55,18 @@ impl OutputFolder {
         Ok(folder)
     }
 
-    /// Where it is.
+    /// The folder's path.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Whether a receipt lists anything.
+    /// Whether the folder has a receipt that lists anything.
     pub fn has_receipt(&self) -> bool {
         self.lines > 0
     }
 
-    /// Counts a file as ours, as it is now, in a folder with no receipt. The caller knows that vkarms wrote it.
+    /// Counts a file with its current contents as ours. This is for a folder with no receipt, when the caller knows
+    /// that vkarms wrote the file.
     pub fn adopt(&mut self, name: &str) {
         if let Some(digest) = digest_of(&self.path.join(name)) {
             self.digests.insert(name.into(), digest);
@@ -81,15 +85,16 @@ impl OutputFolder {
             .is_some_and(|written| digest_of(&self.path.join(name)).as_ref() == Some(written))
     }
 
-    /// Whether nothing would be lost by writing any bytes under this name.
+    /// Whether a file of this name can be written without loss: it does not exist, is empty, or is ours.
     pub fn is_free(&self, name: &str) -> bool {
         match self.path.join(name).symlink_metadata() {
-            Ok(metadata) => metadata.is_file() && metadata.len() == 0 || self.is_ours(name),
+            Ok(metadata) => (metadata.is_file() && metadata.len() == 0) || self.is_ours(name),
             Err(_) => true,
         }
     }
 
-    /// The same for these bytes, which may be what the file holds anyway.
+    /// Whether these bytes can be written under this name without loss: the name is free, or the file has them
+    /// already.
     pub fn can_take(&self, name: &str, bytes: &[u8]) -> bool {
         self.is_free(name) || digest_of(&self.path.join(name)) == Some(files::digest(bytes))
     }
@@ -103,15 +108,15 @@ impl OutputFolder {
 
     /// Creates the folder, and fails if no file can be written in it.
     pub fn check_writable(&self) -> Result<()> {
-        StagedFile::new(&self.path.join(RECEIPT), &[])
-            .map(drop)
-            .map_err(|error| match error {
-                Error::Io { source, .. } => Error::io(&self.path)(source),
-                other => other,
-            })
+        match StagedFile::new(&self.path.join(RECEIPT), &[]) {
+            Ok(_) => Ok(()),
+            // Name the folder in the error, and not the receipt, which the user has not heard of.
+            Err(Error::Io { source, .. }) => Err(Error::io(&self.path)(source)),
+            Err(other) => Err(other),
+        }
     }
 
-    /// Writes all of these files, or none: each is complete before the first takes its name.
+    /// Writes files, each given by its name and bytes. All are checked and staged before the first takes its name.
     pub fn write(&mut self, files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<()> {
         let mut staged = Vec::new();
         let mut digests = BTreeMap::new();
@@ -128,7 +133,7 @@ impl OutputFolder {
         staged.into_iter().try_for_each(StagedFile::replace)
     }
 
-    /// Deletes every file of ours but these, which are the ones that the last [`Self::write`] was given.
+    /// Deletes every file of ours except `kept`, which is what the last [`Self::write`] was given.
     pub fn remove_all_but(&mut self, kept: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Result<()> {
         let is_kept = |name: &str| kept.iter().any(|(kept, _)| kept.as_ref() == name);
         let stale: Vec<String> = self.written().filter(|name| !is_kept(name)).map(String::from).collect();
@@ -153,7 +158,9 @@ impl OutputFolder {
         Ok(())
     }
 
-    /// Appends where it can, so that writing a folder file by file takes time in proportion to its files.
+    /// Records the digests of newly written files in the receipt.
+    ///
+    /// It appends to the receipt where it can, so that writing a folder file by file does not take quadratic time.
     fn add_to_receipt(&mut self, mut digests: BTreeMap<String, String>) -> Result<()> {
         let is_mostly_outdated = self.lines >= 2 * self.digests.len();
         if !self.has_receipt() || is_mostly_outdated {
@@ -173,14 +180,18 @@ fn receipt_lines(digests: &BTreeMap<String, String>) -> String {
     digests.iter().map(|(name, digest)| format!("{digest}  {name}\n")).collect()
 }
 
-/// Adds all of the text to a file, or none of it.
+/// Appends all of the text to a file, or none of it.
 fn append(path: &Path, text: &str) -> std::io::Result<()> {
     let mut file = File::options().append(true).open(path)?;
     let length = file.metadata()?.len();
-    file.write_all(text.as_bytes()).inspect_err(|_| _ = file.set_len(length))
+    let outcome = file.write_all(text.as_bytes());
+    if outcome.is_err() {
+        _ = file.set_len(length);
+    }
+    outcome
 }
 
-/// The digest of a file's contents, or of where a link leads. `None` for anything else.
+/// The digest of a file's contents, or of a symbolic link's target path. `None` for anything else.
 fn digest_of(path: &Path) -> Option<String> {
     if let Ok(target) = path.read_link() {
         return Some(files::digest(format!("a link to {}", target.display())));
@@ -191,6 +202,7 @@ fn digest_of(path: &Path) -> Option<String> {
     files::digest_of(File::open(path).ok()?).ok()
 }
 
+/// The error for a file of the user's that is in the way.
 fn not_ours(path: &Path) -> Error {
     let path = path.display();
     Error::Input(format!(

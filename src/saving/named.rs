@@ -1,4 +1,7 @@
-//! Files whose names the user gave.
+//! Writes files whose names the user gave, as with `-o`.
+//!
+//! An existing file is replaced only if it looks like the same kind of output, so a mistyped name destroys nothing
+//! else.
 
 use std::path::{Path, PathBuf};
 
@@ -11,17 +14,18 @@ const OUTPUT_LIMIT: u64 = 512 * files::MIB;
 /// As many links as Linux follows in one path.
 const LINK_LIMIT: usize = 40;
 
-/// A kind of output. Each stands beside the code that makes it.
+/// A kind of output file, and how to recognise one. Each kind is defined beside the code that produces it.
 #[derive(Clone, Copy)]
 pub struct OutputKind {
-    /// As it follows "does not look like", such as "a patch from vkarms".
+    /// What the kind is called after "does not look like", such as "a patch from vkarms".
     pub name: &'static str,
     /// Whether a file with these bytes is of this kind.
     pub recognises: fn(&[u8]) -> bool,
 }
 
 impl OutputKind {
-    /// Fails now if [`Self::write`] would fail later, so that a long run is not wasted, or if the path is an input.
+    /// Fails if the path is an input, or if [`Self::write`] would fail. Calling this first avoids wasting a long
+    /// run.
     pub fn check(self, path: &Path, inputs: &Inputs) -> Result<()> {
         if is_stream(path) {
             return Ok(());
@@ -31,7 +35,8 @@ impl OutputKind {
         StagedFile::new(&follow_links(path), &[]).map(drop)
     }
 
-    /// Replaces a file of this kind in one step, so that a failure leaves it whole. Creates its folder.
+    /// Writes the file, and creates its folder. An existing file is replaced in one step, so a failure leaves it
+    /// whole.
     pub fn write(self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         if is_stream(path) {
             return std::fs::write(path, bytes).map_err(Error::io(path));
@@ -46,6 +51,7 @@ impl OutputKind {
         std::fs::remove_file(path).map_err(Error::io(path))
     }
 
+    /// Refuses a path at which there is anything other than an empty file or a file of this kind.
     fn check_contents(self, path: &Path) -> Result<()> {
         let Ok(metadata) = path.metadata() else { return Ok(()) };
         if metadata.is_dir() {
@@ -72,7 +78,7 @@ pub fn is_stream(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
-/// Where a link leads, whether or not a file is there yet. Writing there leaves the link as it is.
+/// Follows symbolic links to their final target, which need not exist. Writing there leaves the links as they are.
 fn follow_links(path: &Path) -> PathBuf {
     let mut path = path.to_path_buf();
     for _ in 0..LINK_LIMIT {

@@ -1,4 +1,7 @@
-//! The SVG files beside a page. They are published with it, so each carries its own proof in place of a receipt.
+//! Writes the SVG plots that go beside a page.
+//!
+//! The plots are published with the page, so their folder gets no receipt. Instead each plot's first line has a
+//! digest, which shows that vkarms wrote it and that nobody has changed it.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -6,12 +9,14 @@ use std::path::{Path, PathBuf};
 use super::staged::StagedFile;
 use crate::{Error, Result, files};
 
+/// How the first line of a plot starts.
 const CREDIT: &str = "<!-- Drawn by vkarms report.";
 const PLOT_LIMIT: u64 = 64 * files::MIB;
 
 /// A folder of plots, which need not exist yet.
 pub struct PlotFolder {
     folder: PathBuf,
+    /// The names of the current page's plots.
     written: HashSet<String>,
 }
 
@@ -20,7 +25,8 @@ impl PlotFolder {
         Self { folder: folder.into(), written: HashSet::new() }
     }
 
-    /// Writes `STEM.svg`, or where that is the user's, `STEM.2.svg` and so on. Returns the name.
+    /// Writes a plot as `STEM.svg`, or as `STEM.2.svg` and so on if a file of the user's is in the way. Returns the
+    /// name.
     pub fn write(&mut self, stem: &str, svg: &str) -> Result<String> {
         let mut names = super::numbered(stem).map(|stem| format!("{stem}.svg"));
         let name = names.find(|name| self.can_take(name, svg)).unwrap_or_default();
@@ -30,9 +36,10 @@ impl PlotFolder {
         Ok(name)
     }
 
-    /// Deletes the plots of earlier pages.
+    /// Deletes the unchanged plots of earlier pages that this page has not written again.
     pub fn remove_stale(self) -> Result<()> {
-        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
+        let Ok(entries) = self.folder.read_dir() else { return Ok(()) };
+        for entry in entries.flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if self.written.contains(&name) {
                 continue;
@@ -44,7 +51,8 @@ impl PlotFolder {
         Ok(())
     }
 
-    /// Whether there is no such file, or it is ours, or it shows this very plot.
+    /// Whether a plot can be written under this name: there is no such file, or it is unchanged, or it shows the
+    /// same plot.
     fn can_take(&self, name: &str, new_svg: &str) -> bool {
         if self.folder.join(name).symlink_metadata().is_err() {
             return true;
@@ -65,7 +73,8 @@ impl PlotFolder {
     }
 }
 
-/// Its digest covers the file's name too, so a copy under another name is the user's.
+/// The first line of a plot. Its digest covers the file's name too, so a copy under another name counts as the
+/// user's.
 fn first_line(name: &str, svg: &str) -> String {
     format!("{CREDIT} {:.16} -->", files::digest(format!("{name}\n{svg}")))
 }

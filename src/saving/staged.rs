@@ -8,27 +8,27 @@ use tempfile::TempPath;
 
 use crate::{Error, Result};
 
-/// Dropping it removes the temporary file.
+/// A complete file under a temporary name, beside its final path. Dropping it removes the temporary file.
 pub struct StagedFile {
     temporary: TempPath,
     path: PathBuf,
 }
 
 impl StagedFile {
-    /// Creates the folder of `path` too.
+    /// Writes `bytes` to a temporary file in the folder of `path`, and creates that folder if necessary.
     pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
         let temporary = write_beside(path, bytes).map_err(Error::io(path))?;
         Ok(Self { temporary, path: path.into() })
     }
 
-    /// Takes the place of any file that has its name.
+    /// Gives the file its final name, in place of any file that has it.
     pub fn replace(self) -> Result<()> {
         self.temporary
             .persist(&self.path)
             .map_err(|failure| Error::io(&self.path)(failure.error))
     }
 
-    /// Fails if a file has its name.
+    /// Gives the file its final name, and fails if another file has it.
     pub fn create(self) -> Result<()> {
         self.temporary
             .persist_noclobber(&self.path)

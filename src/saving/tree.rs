@@ -1,4 +1,6 @@
-//! A folder in the cache that is replaced as a whole.
+//! Replaces a folder in the cache as a whole.
+//!
+//! The new tree is built in a staging folder beside the old one, and then the two are swapped by renaming.
 
 use std::path::{Path, PathBuf};
 
@@ -6,15 +8,18 @@ use super::OutputFolder;
 use super::folder::RECEIPT;
 use crate::{Error, Result};
 
-/// The first file in a staging folder, and the last to go. It shows that a folder which a killed run left is ours.
+/// The first file to be created in a staging folder, and the last to be removed. It shows that a staging folder
+/// that a killed run left behind is ours.
 const MARKER: &str = ".vkarms-staging";
+/// The staging folder's subfolders for the new tree, and for the old one once it has been moved aside.
 const NEW: &str = "new";
 const OLD: &str = "old";
 
-/// Says whether a release from before there were receipts wrote a file, given the tree and the file's path in it.
+/// Decides whether vkarms wrote a file in a tree that has no receipt, as older versions left them. The arguments
+/// are the tree and the file's path within it.
 pub type WrittenEarlier = fn(&Path, &Path) -> bool;
 
-/// A new tree in the making, beside the one that it is to replace. Dropping it removes whichever was not kept.
+/// A new tree that is being built to replace another. Dropping it removes whichever of the two was not kept.
 pub struct Replacement {
     tree: PathBuf,
     staging: PathBuf,
@@ -22,7 +27,9 @@ pub struct Replacement {
 }
 
 impl Replacement {
-    /// Refuses a tree with a file of the user's in it. The caller holds a lock, so no other run is at work on it.
+    /// Creates the staging folder. Refuses to replace a tree that has a file of the user's in it.
+    ///
+    /// The caller must hold a lock, so that no other run is at work on the tree.
     pub fn begin(tree: &Path, written_earlier: WrittenEarlier) -> Result<Self> {
         check(tree, written_earlier)?;
         let staging = tree.with_extension(NEW);
@@ -54,10 +61,12 @@ impl Replacement {
         if self.tree.exists() {
             std::fs::rename(&self.tree, &old).map_err(Error::io(&self.tree))?;
         }
-        std::fs::rename(&new, &self.tree).map_err(|error| {
+        if let Err(error) = std::fs::rename(&new, &self.tree) {
+            // Put the old tree back.
             _ = std::fs::rename(&old, &self.tree);
-            Error::io(&self.tree)(error)
-        })
+            return Err(Error::io(&self.tree)(error));
+        }
+        Ok(())
     }
 }
 
@@ -88,6 +97,7 @@ fn check(tree: &Path, written_earlier: WrittenEarlier) -> Result<()> {
     if !metadata.is_dir() {
         return refuse(tree);
     }
+
     let folder = OutputFolder::open(tree)?;
     for file in files_in(tree)? {
         let is_ours = if folder.has_receipt() {
@@ -102,7 +112,7 @@ fn check(tree: &Path, written_earlier: WrittenEarlier) -> Result<()> {
     Ok(())
 }
 
-/// The paths, from the root of a tree, of all in it but its folders and its receipt.
+/// The relative path of everything in a tree, apart from its folders and its receipt.
 fn files_in(tree: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(tree).sort_by_file_name() {

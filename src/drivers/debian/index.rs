@@ -1,29 +1,34 @@
-//! Debian's lists: a release's hashes, and its packages with what each needs.
+//! Parses Debian's two kinds of index: a `Release` file with its hashes, and a `Packages` list with dependencies.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use crate::{Error, Result};
 
+/// The hash and size that a file must have.
 #[derive(Debug, PartialEq)]
 pub struct Checksum {
     pub sha256: String,
     pub bytes: u64,
 }
 
+/// One entry of a `Packages` list.
 pub struct Package {
     pub name: String,
     pub version: String,
-    /// From the mirror's root.
+    /// The path of its `.deb` file, from the mirror's root.
     pub path: String,
     pub checksum: Checksum,
+    /// Its `Depends` field, unparsed.
     depends: String,
 }
 
+/// The packages of one or more suites, by name.
 pub struct PackageIndex(HashMap<String, Package>);
 
+/// The value of a stanza's line `NAME: value`.
 fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
     stanza
         .lines()
@@ -31,15 +36,15 @@ fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
         .map(str::trim)
 }
 
-/// Refuses a release that is past its `Valid-Until`. Its signature is still good, so whoever stands between us and
-/// Debian could serve it for ever, with packages whose faults have long been mended.
+/// Refuses a release that is past its `Valid-Until`.
+///
+/// Such a release still has a good signature. Without this check, whoever stands between this machine and Debian
+/// could serve it for ever, with packages whose flaws have long been fixed.
 pub fn check_is_current(release: &str, now: Timestamp) -> Result<()> {
     let Some(date) = field(release, "Valid-Until") else { return Ok(()) };
     let remedy = "check this machine's clock, or name a mirror that you trust with --mirror URL";
-    match jiff::fmt::rfc2822::DateTimeParser::new()
-        .relaxed_weekday(true)
-        .parse_timestamp(date.replace("UTC", "GMT"))
-    {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
+    match parser.parse_timestamp(date.replace("UTC", "GMT")) {
         Ok(end) if now <= end => Ok(()),
         Ok(_) => Err(Error::Input(format!("its release expired on {date} (Valid-Until); {remedy}"))),
         Err(_) => {
@@ -48,14 +53,15 @@ pub fn check_is_current(release: &str, now: Timestamp) -> Result<()> {
     }
 }
 
-/// The path and checksum of a suite's list of packages, from the text of its release.
+/// Finds the path and checksum of a suite's list of packages, in the text of the suite's release.
 pub fn locate(release: &str, suite: &str, architecture: &str) -> Result<(String, Checksum)> {
-    // The same keys sign every suite.
+    // The same keys sign every suite, so a good signature does not show that this is the right one.
     if field(release, "Codename") != Some(suite) {
         return Err(Error::Input(format!(
             "its release for {suite} is another suite's; use another --mirror"
         )));
     }
+
     let list = format!("main/binary-{architecture}/Packages.xz");
     let hashes = release.lines().skip_while(|line| line.trim_end() != "SHA256:").skip(1);
     let read = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -71,7 +77,8 @@ pub fn locate(release: &str, suite: &str, architecture: &str) -> Result<(String,
 }
 
 impl PackageIndex {
-    /// A package in an earlier list hides its like in a later one. Within a list the last is the newest.
+    /// Parses `Packages` lists. A package in an earlier list hides one of the same name in a later list. Within a
+    /// list the last entry wins, since that is the newest.
     pub fn new(lists: &[String]) -> Self {
         let read = |stanza| {
             let get = |name| field(stanza, name).map(String::from);
@@ -89,19 +96,21 @@ impl PackageIndex {
         Self(packages.map(|package| (package.name.clone(), package)).collect())
     }
 
-    /// These packages, and then all that they need.
+    /// The named packages, followed by all that they depend on, directly or not.
     pub fn closure(&self, names: &[&str]) -> Result<Vec<&Package>> {
-        let mut needs = std::collections::VecDeque::from(names.to_vec());
+        let mut pending = VecDeque::from(names.to_vec());
         let mut found = IndexMap::new();
-        while let Some(need) = needs.pop_front() {
-            // As in `a:any (>= 1) | b`.
-            let mut choices = need.split('|').filter_map(|choice| choice.trim().split([' ', ':']).next());
+        while let Some(dependency) = pending.pop_front() {
+            // A dependency lists alternatives, as in `a:any (>= 1) | b`. The first that exists is taken.
+            let mut choices = dependency
+                .split('|')
+                .filter_map(|choice| choice.trim().split([' ', ':']).next());
             let package = choices.find_map(|name| self.0.get(name));
             let package = package.ok_or_else(|| {
-                Error::Input(format!("it has no package {}; use another --mirror", need.trim()))
+                Error::Input(format!("it has no package {}; use another --mirror", dependency.trim()))
             })?;
             if found.insert(&package.name, package).is_none() {
-                needs.extend(package.depends.split_terminator(','));
+                pending.extend(package.depends.split_terminator(','));
             }
         }
         Ok(found.into_values().collect())
@@ -131,12 +140,12 @@ mod tests {
             ("odd", "1", "gone (= 1)"),
         ]);
         let index = PackageIndex::new(&[backports, stable]);
-        let found = index
-            .closure(&["mesa"])
-            .unwrap()
-            .into_iter()
-            .map(|it| format!("{} {}", it.name, it.version));
-        assert_eq!(found.into_iter().collect::<Vec<_>>(), ["mesa 26", "libc 1", "libdrm 2"]);
+        let packages = index.closure(&["mesa"]).unwrap();
+        let found: Vec<_> = packages
+            .iter()
+            .map(|package| format!("{} {}", package.name, package.version))
+            .collect();
+        assert_eq!(found, ["mesa 26", "libc 1", "libdrm 2"]);
         assert!(
             index
                 .closure(&["odd"])

@@ -11,16 +11,19 @@ use ureq::tls::{RootCerts, TlsConfig};
 use super::index::Checksum;
 use crate::{Error, Progress, Result, files};
 
-/// The releases by which an apt source is known for Debian's own. Ubuntu's have other names.
+/// The names of releases by which an apt source is recognised as Debian's own. Ubuntu's have other names.
 const CODENAMES: [&str; 6] = ["bullseye", "bookworm", "trixie", "forky", "duke", "sid"];
-/// Other archives use these names too.
+/// Debian's other names for its releases. Other archives use these too, so the source's URL has to show that it is
+/// Debian.
 const ROLES: [&str; 4] = ["oldstable", "stable", "testing", "unstable"];
-/// The most that is read of a file whose size nothing has vouched for.
+/// The most that is read of a file whose size is not known from a signed index.
 const UNSIGNED_LIMIT: u64 = 16 * files::MIB;
+/// How much is read between two checks for an interruption.
 const CHUNK_BYTES: u64 = 64 << 10;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const FILE_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
+/// A copy of Debian's archive, on a server or in a folder.
 pub struct Mirror {
     /// A URL or a folder, with no slash at its end.
     root: String,
@@ -29,30 +32,32 @@ pub struct Mirror {
     pub was_named: bool,
 }
 
-/// Without any password in it.
+/// Shows the mirror's root, without any user name and password.
 impl std::fmt::Display for Mirror {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self
-            .root
-            .split_once("://")
-            .and_then(|(scheme, rest)| Some((scheme, rest.split_once('@')?.1)))
+        if let Some((scheme, rest)) = self.root.split_once("://")
+            && let Some((_credentials, location)) = rest.split_once('@')
         {
-            Some((scheme, rest)) => write!(f, "{scheme}://{rest}"),
-            None => f.write_str(&self.root),
+            return write!(f, "{scheme}://{location}");
         }
+        f.write_str(&self.root)
     }
 }
 
 impl Mirror {
-    /// The one that was given, or else those of the system. There is at least one.
+    /// The mirrors to try: the one that was given, or else those in apt's sources. It is an error if there is none.
     pub fn candidates(given: Option<&str>) -> Result<Vec<Self>> {
-        let roots = given.map_or_else(of_apt, |root| [root.trim().to_owned()].into());
+        let roots = match given {
+            Some(root) => IndexSet::from([root.trim().to_owned()]),
+            None => apt_mirrors(),
+        };
         if roots.is_empty() {
             let remedy = "name one with --mirror URL, which usually ends in /debian";
             return Err(Error::Environment(format!(
                 "this system's apt sources name no Debian mirror; {remedy}"
             )));
         }
+
         #[expect(
             deprecated,
             reason = "its successor is a large C build, and only signatures are trusted here"
@@ -77,9 +82,9 @@ impl Mirror {
             .collect())
     }
 
-    /// A whole file, which must match any checksum.
+    /// Fetches a whole file, and checks it against `checksum` if there is one.
     pub fn get(&self, path: &str, checksum: Option<&Checksum>, progress: &dyn Progress) -> Result<Vec<u8>> {
-        let failed = |why: String| Error::Environment(format!("{self}/{path}: {why}"));
+        let failed = |cause: String| Error::Environment(format!("{self}/{path}: {cause}"));
         let unreachable =
             |error| failed(format!("{error}; check the network, or name a Debian mirror with --mirror URL"));
         let limit = checksum.map_or(UNSIGNED_LIMIT, |checksum| checksum.bytes + 1);
@@ -90,6 +95,7 @@ impl Mirror {
                 return Err(Error::Interrupted);
             }
         }
+
         if checksum.is_some_and(|checksum| checksum.sha256 != files::digest(&bytes)) {
             return Err(failed(
                 "it is not the file that Debian signed; if the mirror is being updated, try again later"
@@ -100,34 +106,40 @@ impl Mirror {
     }
 
     fn open(&self, path: &str) -> std::io::Result<Box<dyn Read>> {
-        let place = format!("{}/{path}", self.root);
-        if place.starts_with("http://") || place.starts_with("https://") {
-            let response = self.agent.get(&place).call().map_err(ureq::Error::into_io)?;
+        let location = format!("{}/{path}", self.root);
+        if location.starts_with("http://") || location.starts_with("https://") {
+            let response = self.agent.get(&location).call().map_err(ureq::Error::into_io)?;
             return Ok(Box::new(response.into_body().into_reader()));
         }
-        Ok(Box::new(std::fs::File::open(place.trim_start_matches("file:"))?))
+        Ok(Box::new(std::fs::File::open(location.trim_start_matches("file:"))?))
     }
 }
 
-/// The Debian archives among apt's sources, whether or not their lists have been fetched.
-fn of_apt() -> IndexSet<String> {
+/// The roots of the Debian archives among apt's sources, whether or not apt has fetched their lists.
+fn apt_mirrors() -> IndexSet<String> {
     let format = "$(RELEASE) $(COMPONENT) $(REPO_URI)";
-    let listed = Command::new("apt-get")
+    let output = Command::new("apt-get")
         .args(["indextargets", "--no-release-info", "--format", format])
         .output();
-    let listed = listed
-        .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-        .unwrap_or_default();
-    let root = |line: &str| {
-        let [release, "main", uri] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
-        let is_debian = CODENAMES.contains(&release) || ROLES.contains(&release) && uri.ends_with("/debian/");
-        // Debian's cloud images keep a list of mirrors in a file.
-        let Some(list) = uri.strip_prefix("mirror+file:") else { return is_debian.then(|| uri.to_owned()) };
-        let list = std::fs::read_to_string(list.trim_end_matches('/')).ok().filter(|_| is_debian)?;
-        list.lines()
-            .filter(|line| !line.starts_with('#'))
-            .find_map(|line| line.split_whitespace().next())
-            .map(Into::into)
-    };
-    listed.lines().filter_map(root).collect()
+    let Ok(output) = output else { return IndexSet::new() };
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(debian_root)
+        .collect()
+}
+
+/// The root of the archive in a line `RELEASE COMPONENT URI`, if that is the `main` component of Debian.
+fn debian_root(line: &str) -> Option<String> {
+    let words: Vec<_> = line.split(' ').collect();
+    let [release, "main", uri] = words[..] else { return None };
+    let is_debian = CODENAMES.contains(&release) || (ROLES.contains(&release) && uri.ends_with("/debian/"));
+    if !is_debian {
+        return None;
+    }
+
+    // Debian's cloud images keep a list of mirrors in a file. The first of them is taken.
+    let Some(path) = uri.strip_prefix("mirror+file:") else { return Some(uri.to_owned()) };
+    let list = std::fs::read_to_string(path.trim_end_matches('/')).ok()?;
+    let mut entries = list.lines().filter(|line| !line.starts_with('#'));
+    entries.find_map(|line| line.split_whitespace().next()).map(Into::into)
 }
