@@ -199,6 +199,7 @@ impl Executor for VulkanExecutor {
     }
 
     fn age(&mut self) {
+        // This frees the pipelines that have not been used since the last call. Built-in kernels are always kept.
         self.compiled.age(|_, compiled| compiled.is_built_in);
     }
 
