@@ -1,4 +1,4 @@
-//! `vkarms arms`.
+//! `vkarms arms`, which lists the arms of the built-in suites.
 
 use super::CommandStatus;
 use super::output::print;
@@ -15,14 +15,17 @@ pub struct ArmsArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    layout: ScreenArgs,
+    screen: ScreenArgs,
 }
 
 pub fn run(args: ArmsArgs) -> Result<CommandStatus> {
     let arms = suites::arms(args.suite.as_deref())?;
     if args.json {
-        return print(&results::to_json(&serde_json::json!({ "arms": arms }))).map(|()| CommandStatus::Fine);
+        let document = serde_json::json!({ "arms": arms });
+        print(&results::to_json(&document))?;
+        return Ok(CommandStatus::Success);
     }
+
     let mut table = Table::new("", &["suite", "arm", "runs", "idea"]);
     for arm in arms {
         let runs = match arm.set {
@@ -32,5 +35,5 @@ pub fn run(args: ArmsArgs) -> Result<CommandStatus> {
         };
         table.rows.push([arm.suite, arm.name, runs, arm.summary].map(Into::into).into());
     }
-    print(&args.layout.stdout().tables(&[table])).map(|()| CommandStatus::Fine)
+    print(&args.screen.stdout().tables(&[table])).map(|()| CommandStatus::Success)
 }

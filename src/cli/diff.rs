@@ -1,4 +1,4 @@
-//! `vkarms diff`.
+//! `vkarms diff`, which compares two saved results and exits with 1 on a regression.
 
 use std::path::{Path, PathBuf};
 
@@ -6,30 +6,32 @@ use clap::builder::ArgPredicate;
 
 use super::CommandStatus;
 use super::output::print;
+use super::progress::print_to_stderr;
 use super::screen::{self, ScreenArgs};
-use super::terminal::say;
 use crate::diff::{Diff, Thresholds, diff};
 use crate::report::tables;
 use crate::results::{self, Document};
 use crate::saving::{self, Inputs, OutputKind};
 use crate::{Error, Result, files};
 
-const NAME: &str = "a comparison from vkarms";
-const JSON: OutputKind =
-    OutputKind { name: NAME, recognises: |bytes| results::is_json_with(bytes, &["compared", "changes"]) };
-const TEXT: OutputKind = OutputKind { name: NAME, recognises: is_text };
+const KIND_NAME: &str = "a comparison from vkarms";
+const JSON: OutputKind = OutputKind {
+    name: KIND_NAME,
+    recognises: |bytes| results::is_json_with(bytes, &["compared", "changes"]),
+};
+const TEXT: OutputKind = OutputKind { name: KIND_NAME, recognises: is_text };
 
-/// A way to save a comparison.
+/// A format in which a comparison can be saved.
 struct DiffFormat {
     kind: OutputKind,
-    text: fn(&Diff) -> String,
+    render: fn(&Diff) -> String,
 }
 
 #[derive(clap::Args)]
 pub struct DiffArgs {
-    /// The result to compare with, from `stats`, `capture` or `bench` with `-o FILE.json`
+    /// The earlier result, saved by `stats`, `capture`, `bench` or `verify` with `-o FILE.json`
     old: PathBuf,
-    /// The result to judge
+    /// The later result, which is checked for regressions
     new: PathBuf,
     /// Print Markdown instead of text
     #[arg(long, conflicts_with = "json")]
@@ -41,7 +43,7 @@ pub struct DiffArgs {
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
     #[command(flatten)]
-    layout: ScreenArgs,
+    screen: ScreenArgs,
     #[command(flatten)]
     thresholds: ThresholdArgs,
 }
@@ -49,26 +51,26 @@ pub struct DiffArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Thresholds")]
 pub struct ThresholdArgs {
-    /// Fail if a row's registers grow by more than this [default: no limit]
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    /// Fail if a shader's registers grow by more than this [default: no limit]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     pub max_register_growth: Option<f64>,
-    /// Fail if a row's code grows by more than this [default: no limit]
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    /// Fail if a shader's machine code grows by more than this [default: no limit]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     pub max_code_growth: Option<f64>,
-    /// Fail if a row's scratch for each thread grows by more than this
+    /// Fail if a shader's scratch memory per thread grows by more than this
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     pub max_scratch_growth: u64,
-    /// Fail if a row spills more than this many further registers
+    /// Fail if a shader's spilled registers grow by more than this
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub max_spill_growth: u64,
-    /// Fail if a row's occupancy falls by more than this many percentage points
-    #[arg(long, value_name = "POINTS", value_parser = percent, default_value_t = 0.0)]
+    /// Fail if a shader's occupancy falls by more than this many percentage points
+    #[arg(long, value_name = "POINTS", value_parser = parse_percent, default_value_t = 0.0)]
     pub max_occupancy_drop: f64,
-    /// Fail on a CPU driver's times too, as giving --max-slowdown does
+    /// Let times from a CPU driver fail the comparison too. Giving --max-slowdown also turns this on
     #[arg(long, default_value_if("max_slowdown", ArgPredicate::IsPresent, "true"))]
     pub cpu_times: bool,
     /// Fail if an arm slows by more than this, and by more than the noise
-    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value_t = Thresholds::default().max_slowdown)]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value_t = Thresholds::default().max_slowdown)]
     pub max_slowdown: f64,
 }
 
@@ -86,37 +88,55 @@ impl From<ThresholdArgs> for Thresholds {
     }
 }
 
-fn percent(text: &str) -> Result<f64, &'static str> {
-    let value = text.trim().trim_end_matches('%').parse().ok();
-    value
-        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
-        .ok_or("give a percentage from 0 up, such as 2.5")
+/// The error for a threshold that is negative or not a number. clap adds the flag and the value.
+#[derive(Debug, thiserror::Error)]
+#[error("give a percentage from 0 up, such as 2.5")]
+struct InvalidPercent;
+
+/// Parses a number from 0 up, with or without `%`.
+fn parse_percent(text: &str) -> Result<f64, InvalidPercent> {
+    match text.trim().trim_end_matches('%').parse::<f64>() {
+        Ok(value) if value.is_finite() && value >= 0.0 => Ok(value),
+        _ => Err(InvalidPercent),
+    }
 }
 
 pub fn run(args: DiffArgs) -> Result<CommandStatus> {
     let inputs = Inputs::new([&args.old, &args.new]);
-    args.output
-        .iter()
-        .try_for_each(|path| format(path)?.kind.check(path, &inputs))?;
+    for path in &args.output {
+        DiffFormat::of(path)?.kind.check(path, &inputs)?;
+    }
+
     let old = Document::load(&args.old)?;
     let new = Document::load(&args.new)?;
-    let named = |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
-    let diff = diff(&old, &new, &args.thresholds.into()).map_err(named)?;
-    // Output that goes to a file or a program would hide them from whoever is watching.
-    if !screen::is_watched() {
-        diff.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+    let name_both_files =
+        |error| Error::Input(format!("{} and {}: {error}", args.old.display(), args.new.display()));
+    let diff = diff(&old, &new, &args.thresholds.into()).map_err(name_both_files)?;
+
+    // Output that goes to a file or a program would hide the warnings from whoever is watching.
+    if !screen::stdout_is_terminal() {
+        for warning in &diff.warnings {
+            print_to_stderr(&format!("warning: {warning}"));
+        }
     }
-    let printed = print(&match (args.json, args.markdown) {
-        (true, _) => diff.to_json(),
-        (_, true) => diff.to_markdown(),
-        _ => args.layout.stdout().tables(&tables::diff::tables(&diff)),
-    });
-    let saved = args.output.iter().map(|path| {
-        let format = format(path)?;
-        format.kind.write(path, (format.text)(&diff))
-    });
-    saving::all(saved.chain([printed]))?;
-    Ok(if diff.regressions() == 0 { CommandStatus::Fine } else { CommandStatus::Wrong })
+    let text = if args.json {
+        diff.to_json()
+    } else if args.markdown {
+        diff.to_markdown()
+    } else {
+        args.screen.stdout().tables(&tables::diff::tables(&diff))
+    };
+    let printed = print(&text);
+
+    let mut outcomes: Vec<_> = args.output.iter().map(|path| save(&diff, path)).collect();
+    outcomes.push(printed);
+    saving::all(outcomes)?;
+    Ok(if diff.regressions() == 0 { CommandStatus::Success } else { CommandStatus::Wrong })
+}
+
+fn save(diff: &Diff, path: &Path) -> Result<()> {
+    let format = DiffFormat::of(path)?;
+    format.kind.write(path, (format.render)(diff))
 }
 
 /// Whether a file is a comparison as text or as Markdown. It starts with a title, then a line of regressions if there
@@ -131,14 +151,17 @@ fn is_text(bytes: &[u8]) -> bool {
     has_title && has_counts
 }
 
-fn format(path: &Path) -> Result<DiffFormat> {
-    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("md") => Ok(DiffFormat { kind: TEXT, text: Diff::to_markdown }),
-        Some("json") => Ok(DiffFormat { kind: JSON, text: Diff::to_json }),
-        Some("txt") => Ok(DiffFormat { kind: TEXT, text: Diff::to_text }),
-        _ => Err(Error::Input(format!(
-            "{}: cannot tell the format; end the name in .md, .json or .txt",
-            path.display()
-        ))),
+impl DiffFormat {
+    /// The format that a path's ending asks for.
+    fn of(path: &Path) -> Result<Self> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("md") => Ok(Self { kind: TEXT, render: Diff::to_markdown }),
+            Some("json") => Ok(Self { kind: JSON, render: Diff::to_json }),
+            Some("txt") => Ok(Self { kind: TEXT, render: Diff::to_text }),
+            _ => Err(Error::Input(format!(
+                "{}: cannot tell the format; end the name in .md, .json or .txt",
+                path.display()
+            ))),
+        }
     }
 }

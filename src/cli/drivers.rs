@@ -1,17 +1,17 @@
-//! `vkarms drivers`.
+//! `vkarms drivers`, which installs the Mesa drivers that compile for offline targets.
 
 use std::path::PathBuf;
 
 use super::CommandStatus;
 use super::output::print;
-use super::screen;
-use super::terminal::TerminalProgress;
+use super::progress::TerminalProgress;
+use super::screen::ScreenArgs;
 use crate::drivers::{Options, install};
 use crate::{Result, results};
 
 #[derive(clap::Subcommand)]
 pub enum DriversCommand {
-    /// Unpack current Mesa and its shims into the cache folder, or bring them up to date. Needs no root
+    /// Install or update Debian's Mesa drivers and DRM shims in vkarms's cache folder. This does not need root
     Install {
         #[command(flatten)]
         options: MirrorArgs,
@@ -38,12 +38,17 @@ impl From<MirrorArgs> for Options {
 }
 
 pub fn run(DriversCommand::Install { options, json }: DriversCommand) -> Result<CommandStatus> {
-    let done = install(&options.into(), &TerminalProgress::start())?;
-    let state = if done.downloaded_bytes == 0 { "is current" } else { "is installed" };
-    let version = &done.version;
-    let folder = done.folder.display();
-    let text =
-        format!("Mesa {version} {state} in {folder}\n`vkarms devices` lists the GPUs that it compiles for.");
-    print(&if json { results::to_json(&done) } else { screen::ScreenArgs::default().stdout().text(&text) })?;
-    Ok(CommandStatus::Fine)
+    let installed = install(&options.into(), &TerminalProgress::start())?;
+    if json {
+        print(&results::to_json(&installed))?;
+    } else {
+        let state = if installed.downloaded_bytes == 0 { "is current" } else { "is installed" };
+        let version = &installed.version;
+        let folder = installed.folder.display();
+        let text = format!(
+            "Mesa {version} {state} in {folder}\n`vkarms devices` lists the GPUs that it compiles for."
+        );
+        print(&ScreenArgs::default().stdout().text(&text))?;
+    }
+    Ok(CommandStatus::Success)
 }

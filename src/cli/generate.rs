@@ -1,16 +1,16 @@
-//! `vkarms generate`.
+//! `vkarms generate`, a hidden command that recompiles the built-in kernels into `spirv/`.
 
-use super::terminal::{TerminalProgress, say};
+use super::progress::{TerminalProgress, print_to_stderr};
 use super::{CommandStatus, output};
 use crate::Result;
 use crate::shader::generate::{GenerateOptions, generate};
 
 #[derive(clap::Args)]
 pub struct GenerateArgs {
-    /// Only kernels whose names start with one of these, such as `lights/`
+    /// Regenerate only the kernels whose names start with one of these, such as `lights/`
     #[arg(value_name = "PREFIX")]
     pub prefixes: Vec<String>,
-    /// Also regenerate Tint's SPIR-V of the WGSL twins, which needs node
+    /// Also regenerate Tint's SPIR-V for the kernels' WGSL versions, which needs Node.js
     #[arg(long)]
     pub tint: bool,
     /// Rebuild files that are up to date too
@@ -30,14 +30,19 @@ impl From<GenerateArgs> for GenerateOptions {
 pub fn run(args: GenerateArgs) -> Result<CommandStatus> {
     let options = GenerateOptions::from(args);
     let changes = generate(&options, &TerminalProgress::start())?;
-    output::print(&changes.stale.iter().map(|line| format!("{line}\n")).collect::<String>())?;
-    changes.errors.iter().for_each(|error| say(&format!("error: {error}")));
+
+    let stale: String = changes.stale.iter().map(|line| format!("{line}\n")).collect();
+    output::print(&stale)?;
+    for error in &changes.errors {
+        print_to_stderr(&format!("error: {error}"));
+    }
+
     Ok(if !changes.errors.is_empty() {
-        CommandStatus::Trouble
+        CommandStatus::Error
     } else if options.check && !changes.stale.is_empty() {
-        say("spirv/ does not match the sources; run `tools/run generate --tint`");
+        print_to_stderr("spirv/ does not match the sources; run `tools/run generate --tint`");
         CommandStatus::Wrong
     } else {
-        CommandStatus::Fine
+        CommandStatus::Success
     })
 }

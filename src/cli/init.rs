@@ -1,4 +1,4 @@
-//! `vkarms init`.
+//! `vkarms init`, which writes an example bench file.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use crate::{Result, bench_file, paths};
 
 #[derive(clap::Args)]
 pub struct InitArgs {
-    /// Where to write it; nothing there is overwritten
+    /// The folder to write the example to; no existing file is overwritten
     #[arg(default_value = ".")]
     folder: PathBuf,
 }
@@ -15,5 +15,5 @@ pub struct InitArgs {
 pub fn run(args: InitArgs) -> Result<CommandStatus> {
     let path = paths::as_quoted_argument(&bench_file::init(&args.folder)?);
     output::print(&format!("Wrote {path} and its shaders. Run it with:\n\n    vkarms bench {path}\n"))?;
-    Ok(CommandStatus::Fine)
+    Ok(CommandStatus::Success)
 }

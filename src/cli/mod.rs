@@ -1,4 +1,7 @@
-//! The command line: arguments, progress and exit codes. It is no part of the library's interface.
+//! The command line: arguments, progress and exit codes. It is not part of the library's interface.
+//!
+//! Each command turns its flags into the library's options, calls the library, and prints the result. The doc comments
+//! on commands and flags are their help texts. A struct of flags has a plain comment, which clap does not show.
 
 mod arguments;
 mod arms;
@@ -8,13 +11,13 @@ mod drivers;
 mod generate;
 mod init;
 mod output;
+mod progress;
 mod records;
 mod report;
 mod run;
 mod screen;
 mod suite_commands;
 mod summarise;
-mod terminal;
 mod tune;
 
 use std::process::ExitCode;
@@ -30,46 +33,49 @@ use crate::Result;
 
 /// Verify, time and profile rival GPU kernels on Vulkan.
 ///
-/// Exit codes: 0 fine; 1 a wrong output or a regression; 2 bad input or environment.
+/// An arm is one of several implementations of the same job. The arms come from a built-in suite or from your own
+/// bench file, which `vkarms init` starts for you.
+///
+/// Exit codes: 0 success; 1 a wrong output or a regression; 2 an error in the input or the environment.
 #[derive(Parser)]
 #[command(name = "vkarms", version, max_term_width = 110)]
 enum Command {
-    /// Verify arms, time them against each other, and capture their statistics
+    /// Check each arm's output, time the arms against each other, and show their registers and occupancy
     Bench(RecordArgs<records::BenchArgs>),
-    /// Check each arm's output against the oracle, without timing
+    /// Check each arm's output, without timing it
     Verify(RecordArgs<SelectionArgs>),
-    /// Search a bench file's parameters for the fastest right configuration
+    /// Search a bench file's parameters for the fastest configuration that gives correct output
     Tune(tune::TuneCommandArgs),
     /// Run one arm on your data and print its output
     Run(run::RunArgs),
     /// Show registers, scratch and occupancy for any shader
     Stats(RecordArgs<StatsArgs>),
-    /// Show which source lines hold a shader's registers; given two, where the pressure moved
+    /// Show which source lines use a shader's registers, or how that differs between two shaders
     Explain(RecordArgs<ExplainArgs>),
-    /// Profile the pipelines of any Vulkan program, and lift its dispatches into bench files
+    /// Profile the pipelines of any Vulkan program, and extract its dispatches as bench files
     Capture(RecordArgs<CaptureArgs>),
     /// Compare two saved results; exit 1 on a regression
     Diff(diff::DiffArgs),
     /// Make an HTML or Markdown page from saved results
     Report(report::ReportArgs),
-    /// Write a working bench file and its shaders, to start from
+    /// Write an example bench file and its shaders, as a starting point for your own
     Init(init::InitArgs),
-    /// Run each arm natively and through Dawn, and compare outputs and times
+    /// Run each arm natively and through Dawn (WebGPU), and compare outputs and times
     Cross(RecordArgs<CrossArgs>),
-    /// Show what Tint and naga add to a kernel, and what it costs
+    /// Show the checks that the WGSL compilers Tint and naga add to a kernel, and what they cost
     Lowering(RecordArgs<LoweringArgs>),
     /// Measure the device's timer step, dispatch cost, bandwidth and occupancy
     Calibrate(RecordArgs<CalibrateArgs>),
-    /// List devices, what each supports, and the offline targets
+    /// List the Vulkan devices with their features, and the GPUs that can be compiled for offline
     Devices(devices::DevicesArgs),
-    /// Get the drivers that compile for GPUs that are not here
+    /// Install drivers that compile for GPUs which this machine does not have
     #[command(subcommand)]
     Drivers(drivers::DriversCommand),
     /// List the built-in arms
     Arms(arms::ArmsArgs),
     /// Print a completion script for a shell
     Completions {
-        /// The shell
+        /// The shell to write the script for
         shell: clap_complete::Shell,
     },
     /// Regenerate spirv/ in a checkout
@@ -83,37 +89,39 @@ enum Command {
     Worker { version: String },
 }
 
-/// How a command that printed its results ended. The greater is the worse.
+/// How a command ended. The values are the exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum CommandStatus {
-    Fine = 0,
+    Success = 0,
     /// A wrong output, a disagreement or a regression.
     Wrong = 1,
-    /// Bad input or environment.
-    Trouble = 2,
+    /// An error in the input or the environment kept the command from finishing its work.
+    Error = 2,
 }
 
-/// The program to start as a worker.
-fn this_program() -> Option<std::path::PathBuf> {
+/// The program to start as a worker process, which is this same executable.
+fn worker_program() -> Option<std::path::PathBuf> {
     std::env::current_exe().ok()
 }
 
-/// Every command: the program's own, and then those that suites add.
-fn program() -> clap::Command {
+/// The definition of the whole command line: the program's own commands, and then those that suites add.
+fn command_line() -> clap::Command {
     Command::command().subcommands(suite_commands::all())
 }
 
-/// Runs the program.
+/// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let matches = program().get_matches();
-    let ended = suite_commands::run(&matches).unwrap_or_else(|| {
-        dispatch(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+    let matches = command_line().get_matches();
+    let result = suite_commands::run(&matches).unwrap_or_else(|| {
+        let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        dispatch(command)
     });
-    let outcome = ended.unwrap_or_else(|error| {
-        terminal::say(&format!("error: {error}"));
-        CommandStatus::Trouble
+
+    let status = result.unwrap_or_else(|error| {
+        progress::print_to_stderr(&format!("error: {error}"));
+        CommandStatus::Error
     });
-    ExitCode::from(outcome as u8)
+    ExitCode::from(status as u8)
 }
 
 fn dispatch(command: Command) -> Result<CommandStatus> {
@@ -136,11 +144,11 @@ fn dispatch(command: Command) -> Result<CommandStatus> {
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Summarise(args) => summarise::run(args),
-        Command::Worker { version } => crate::worker::serve(&version).map(|()| CommandStatus::Fine),
+        Command::Worker { version } => crate::worker::serve(&version).map(|()| CommandStatus::Success),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut program(), "vkarms", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| CommandStatus::Fine)
+            clap_complete::generate(shell, &mut command_line(), "vkarms", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| CommandStatus::Success)
         }
     }
 }

@@ -1,18 +1,19 @@
-//! Where a command's results go: standard output, and a file if one is named.
+//! Delivers a command's results: saves them to the files that `-o` names, prints them, and chooses the exit status.
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::CommandStatus;
+use super::progress::print_to_stderr;
 use super::screen::{self, ScreenArgs};
-use super::terminal::say;
 use crate::report::answer::RunAnswer;
-use crate::report::{self, diagnostics, problems, tables};
+use crate::report::{self, pressure_diagnostics, problems, tables};
 use crate::results::Document;
 use crate::saving::{self, Inputs};
 use crate::table::Table;
 use crate::{Error, Result, results};
 
+// The output flags of every command that makes a record.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Destination {
@@ -23,96 +24,123 @@ pub struct Destination {
     #[arg(short, long, value_name = "FILE")]
     pub output: Vec<PathBuf>,
     #[command(flatten)]
-    pub layout: ScreenArgs,
+    pub screen: ScreenArgs,
 }
 
-/// How many of a record's results are wrong, and what to call them.
+/// How many of a record's results are wrong. Any makes the command exit with 1. The default is none.
 #[derive(Default)]
-pub struct WrongCount(pub usize, pub &'static str);
+pub struct WrongCount {
+    pub count: usize,
+    /// The words that follow the count in a message, such as `wrong output(s)`.
+    pub description: &'static str,
+}
 
+/// A format in which a record can be saved.
 enum OutputFormat {
     Json,
     Csv,
+    /// HTML or Markdown.
     Page,
 }
 
+impl OutputFormat {
+    /// The format that a path's ending asks for.
+    fn of(path: &Path) -> Result<Self> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("json") => Ok(Self::Json),
+            Some("csv") => Ok(Self::Csv),
+            Some("md" | "html") => Ok(Self::Page),
+            _ => Err(Error::Input(format!(
+                "{}: cannot tell the format; end the name in .json, .csv, .md or .html",
+                path.display()
+            ))),
+        }
+    }
+}
+
 impl Destination {
-    /// Refuses a file that could not be saved, or is one of the inputs. Call it before the work starts.
-    /// Listing the inputs may mean reading a bench file, so it is done only if a file is to be saved.
+    /// Refuses an output file that could not be saved, or that is one of the inputs. Call this before the work starts.
+    ///
+    /// Listing the inputs may mean reading a bench file, so `list_inputs` is called only if a file is to be saved.
     pub fn check<I: IntoIterator<Item = PathBuf>>(&self, list_inputs: impl FnOnce() -> I) -> Result<()> {
         if self.output.is_empty() {
             return Ok(());
         }
         let inputs = Inputs::new(list_inputs());
-        self.output.iter().try_for_each(|path| match format(path)? {
-            OutputFormat::Json => results::JSON.check(path, &inputs),
-            OutputFormat::Csv => tables::CSV.check(path, &inputs),
-            OutputFormat::Page => report::check(path, &inputs),
-        })
+        for path in &self.output {
+            match OutputFormat::of(path)? {
+                OutputFormat::Json => results::JSON.check(path, &inputs)?,
+                OutputFormat::Csv => tables::CSV.check(path, &inputs)?,
+                OutputFormat::Page => report::check(path, &inputs)?,
+            }
+        }
+        Ok(())
     }
 
-    /// The first file that is to hold the whole record, and can be written more than once.
+    /// The first JSON output that can be written more than once, which a pipe cannot.
     pub fn json_file(&self) -> Option<&PathBuf> {
-        self.output
-            .iter()
-            .find(|path| matches!(format(path), Ok(OutputFormat::Json)) && !saving::is_stream(path))
+        let is_json = |path: &Path| matches!(OutputFormat::of(path), Ok(OutputFormat::Json));
+        self.output.iter().find(|path| is_json(path) && !saving::is_stream(path))
     }
 
+    /// Saves and prints a record, with its usual tables.
     pub fn emit(&self, document: &Document, wrong: WrongCount) -> Result<CommandStatus> {
-        self.emit_as(document, || tables::of(document), wrong)
+        self.emit_with_tables(document, || tables::of(document), wrong)
     }
 
-    /// Saves, and prints the tables, the errors and then the answer. Whichever fail, the others still happen.
-    pub fn emit_as(
+    /// Saves a record, and prints its tables, then its errors, and last its summary. If one step fails, the others
+    /// still happen.
+    pub fn emit_with_tables(
         &self,
         document: &Document,
-        tables: impl FnOnce() -> Vec<Table>,
-        WrongCount(wrong, what): WrongCount,
+        make_tables: impl FnOnce() -> Vec<Table>,
+        wrong: WrongCount,
     ) -> Result<CommandStatus> {
-        let mut steps: Vec<_> = self
-            .output
-            .iter()
-            .map(|path| match format(path)? {
-                OutputFormat::Json => document.save(path),
-                OutputFormat::Csv => tables::CSV.write(path, tables::flat(document).to_csv()),
-                OutputFormat::Page => report::write(std::slice::from_ref(document), path),
-            })
-            .collect();
-        let screen = self.layout.stdout();
-        let body = if self.json {
-            document.to_json()
-        } else {
-            diagnostics::of(document, screen) + &screen.tables(&tables())
-        };
-        let gap = if self.json || body.is_empty() { "" } else { "\n" };
-        steps.push(print(&(body + gap)));
+        let mut outcomes = Vec::new();
+        for path in &self.output {
+            outcomes.push(save(document, path));
+        }
 
-        let troubles = problems::errors(document);
-        troubles.iter().for_each(|trouble| say(&format!("error: {trouble}")));
-        if wrong > 0 && (self.json || !screen::is_watched()) {
-            say(&format!("error: {wrong} {what}"));
+        let screen = self.screen.stdout();
+        if self.json {
+            outcomes.push(print(&document.to_json()));
+        } else {
+            let mut text = pressure_diagnostics::render(document, screen) + &screen.tables(&make_tables());
+            if !text.is_empty() {
+                text.push('\n');
+            }
+            outcomes.push(print(&text));
+        }
+
+        let errors = problems::errors(document);
+        for error in &errors {
+            print_to_stderr(&format!("error: {error}"));
+        }
+        let summary_is_seen = !self.json && screen::stdout_is_terminal();
+        if wrong.count > 0 && !summary_is_seen {
+            print_to_stderr(&format!("error: {} {}", wrong.count, wrong.description));
         }
         if !self.json {
-            steps.push(print(&screen.emphasis(&RunAnswer::of(document).into_lines().join("\n"))));
+            let summary = RunAnswer::of(document).into_lines().join("\n");
+            outcomes.push(print(&screen.emphasis(&summary)));
         }
-        saving::all(steps)?;
-        Ok(match (troubles.len(), wrong) {
-            (0, 0) => CommandStatus::Fine,
-            (0, _) => CommandStatus::Wrong,
-            _ => CommandStatus::Trouble,
+
+        saving::all(outcomes)?;
+        Ok(if !errors.is_empty() {
+            CommandStatus::Error
+        } else if wrong.count > 0 {
+            CommandStatus::Wrong
+        } else {
+            CommandStatus::Success
         })
     }
 }
 
-fn format(path: &Path) -> Result<OutputFormat> {
-    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("json") => Ok(OutputFormat::Json),
-        Some("csv") => Ok(OutputFormat::Csv),
-        Some("md" | "html") => Ok(OutputFormat::Page),
-        _ => Err(Error::Input(format!(
-            "{}: cannot tell the format; end the name in .json, .csv, .md or .html",
-            path.display()
-        ))),
+fn save(document: &Document, path: &Path) -> Result<()> {
+    match OutputFormat::of(path)? {
+        OutputFormat::Json => document.save(path),
+        OutputFormat::Csv => tables::CSV.write(path, tables::csv_table(document).to_csv()),
+        OutputFormat::Page => report::write(std::slice::from_ref(document), path),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The commands that make a record: each checks where it is to go, runs, and then saves and prints it.
+//! The commands that make a record. Each checks its output files, runs, and then saves and prints the record.
 
 use std::path::PathBuf;
 
@@ -7,14 +7,15 @@ use super::arguments::device::CalibrateArgs;
 use super::arguments::running::{CrossArgs, SelectionArgs, TimingArgs};
 use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
 use super::output::{Destination, WrongCount};
-use super::terminal::TerminalProgress;
-use super::{CommandStatus, this_program};
+use super::progress::TerminalProgress;
+use super::{CommandStatus, worker_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
-use crate::report::tables::bench::tour;
+use crate::report::tables::bench::first_run_tables;
 use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, stats, suites};
 
+// A command's own flags, followed by the output flags.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct RecordArgs<O: clap::Args> {
@@ -35,96 +36,111 @@ pub struct BenchArgs {
 pub fn bench(RecordArgs { options, output }: RecordArgs<BenchArgs>) -> Result<CommandStatus> {
     let selection = Selection::from(options.selection);
     let timing = Timing::from(options.timing);
+    // A plain `vkarms bench` is taken for a newcomer's first run, and gets shorter tables.
     let is_first_run =
-        selection.leaves_all_open() && !timing.steps && timing.targets.is_empty() && !output.layout.wide;
-    let record = crate::bench::bench(&apart(selection, &output)?, &timing, &TerminalProgress::start())?;
+        selection.leaves_all_open() && !timing.steps && timing.targets.is_empty() && !output.screen.wide;
+    let selection = prepare_selection(selection, &output)?;
+
+    let record = crate::bench::bench(&selection, &timing, &TerminalProgress::start())?;
     let wrong = wrong_outputs(&record);
     if !is_first_run {
         return output.emit(&Document::Bench(record), wrong);
     }
+
     let arms = suites::arms(None)?;
-    let idea = |result: &Measurement| {
+    let describe_arm = |result: &Measurement| {
         let arm = arms.iter().find(|arm| arm.suite == result.suite && arm.name == result.arm);
         arm.map_or("", |arm| arm.summary)
     };
-    let tables = tour(&record, &idea);
-    output.emit_as(&Document::Bench(record), || tables, wrong)
+    let tables = first_run_tables(&record, &describe_arm);
+    output.emit_with_tables(&Document::Bench(record), || tables, wrong)
 }
 
 pub fn verify(RecordArgs { options, output }: RecordArgs<SelectionArgs>) -> Result<CommandStatus> {
-    let record = crate::bench::verify(&apart(options.into(), &output)?, &TerminalProgress::start())?;
+    let selection = prepare_selection(options.into(), &output)?;
+    let record = crate::bench::verify(&selection, &TerminalProgress::start())?;
     let wrong = wrong_outputs(&record);
     output.emit(&Document::Verify(record), wrong)
 }
 
-/// The selection, to be run in workers, if its results can be saved.
-fn apart(selection: Selection, output: &Destination) -> Result<Selection> {
+/// Checks that the results can be saved, and sets the arms to run in worker processes.
+fn prepare_selection(selection: Selection, output: &Destination) -> Result<Selection> {
     output.check(|| selection.inputs())?;
-    Ok(Selection { worker: this_program(), ..selection })
+    Ok(Selection { worker: worker_program(), ..selection })
 }
 
 fn wrong_outputs(record: &Bench) -> WrongCount {
-    WrongCount(record.results.iter().filter(|result| result.is_wrong()).count(), "wrong output(s)")
+    let count = record.results.iter().filter(|result| result.is_wrong()).count();
+    WrongCount { count, description: "wrong output(s)" }
 }
 
 pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<CommandStatus> {
-    let options = cross::Options::from(options);
-    let options = cross::Options { selection: apart(options.selection, &output)?, ..options };
+    let mut options = cross::Options::from(options);
+    options.selection = prepare_selection(options.selection, &output)?;
+
     let record = cross::cross(&options, &TerminalProgress::start())?;
-    let wrong = record.results.iter().filter(|result| result.agree == Some(false)).count();
-    output.emit(&Document::Cross(record), WrongCount(wrong, "disagreement(s)"))
+    let count = record.results.iter().filter(|result| result.agree == Some(false)).count();
+    output.emit(&Document::Cross(record), WrongCount { count, description: "disagreement(s)" })
 }
 
 pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Result<CommandStatus> {
     let mut options = lowering::Options::from(options);
     output.check(|| options.inputs())?;
-    if let Some(path) = output
-        .output
-        .iter()
-        .find(|path| options.patch.as_deref().map(absolute) == Some(absolute(path)))
+    if let Some(patch) = &options.patch
+        && let Some(path) = output.output.iter().find(|path| absolute(path) == absolute(patch))
     {
         return Err(Error::Input(format!(
             "{}: --patch and --output both name it; give each its own",
             path.display()
         )));
     }
-    options.targets.worker = this_program();
+    options.targets.worker = worker_program();
+
     let record = lowering::lowering(&options, &TerminalProgress::start())?;
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);
-    let wrong = builds.filter(|build| build.is_wrong()).count();
-    output.emit(&Document::Lowering(record), WrongCount(wrong, "build(s) gave a wrong output"))
+    let count = builds.filter(|build| build.is_wrong()).count();
+    output
+        .emit(&Document::Lowering(record), WrongCount { count, description: "build(s) gave a wrong output" })
 }
 
 pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<CommandStatus> {
     let mut options = stats::Options::from(options);
-    output.check(|| options.paths.iter().cloned().chain(options.targets.manifest()))?;
-    options.targets.worker = this_program();
-    output.emit(&Document::Stats(stats::stats(&options, &TerminalProgress::start())?), WrongCount::default())
+    output.check(|| stats_inputs(&options))?;
+    options.targets.worker = worker_program();
+
+    let record = stats::stats(&options, &TerminalProgress::start())?;
+    output.emit(&Document::Stats(record), WrongCount::default())
 }
 
 pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Result<CommandStatus> {
     let mut options = explain::Options::from(options);
-    output.check(|| options.shaders.paths.iter().cloned().chain(options.shaders.targets.manifest()))?;
-    options.shaders.targets.worker = this_program();
-    output.emit(
-        &Document::Explain(explain::explain(&options, &TerminalProgress::start())?),
-        WrongCount::default(),
-    )
+    output.check(|| stats_inputs(&options.shaders))?;
+    options.shaders.targets.worker = worker_program();
+
+    let record = explain::explain(&options, &TerminalProgress::start())?;
+    output.emit(&Document::Explain(record), WrongCount::default())
+}
+
+/// The files that `stats` and `explain` are given: the shaders, and the user's own driver manifest.
+fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
+    options.paths.iter().cloned().chain(options.targets.manifest())
 }
 
 pub fn capture(RecordArgs { options, output }: RecordArgs<CaptureArgs>) -> Result<CommandStatus> {
     let options = capture::Options::from(options);
+    // Any word of the program's command line may name a file that it reads.
     output.check(|| options.command.iter().map(PathBuf::from))?;
-    output.emit(
-        &Document::Capture(capture::capture(&options, &TerminalProgress::start())?),
-        WrongCount::default(),
-    )
+
+    let record = capture::capture(&options, &TerminalProgress::start())?;
+    output.emit(&Document::Capture(record), WrongCount::default())
 }
 
 pub fn calibrate(RecordArgs { options, output }: RecordArgs<CalibrateArgs>) -> Result<CommandStatus> {
     let options = calibrate::Options::from(options);
     output.check(|| [])?;
+
     let record = calibrate::calibrate(&options, &TerminalProgress::start())?;
-    let wrong = usize::from(!record.agrees());
-    output.emit(&Document::Calibrate(record), WrongCount(wrong, "model differs from the measured residency"))
+    let count = usize::from(!record.agrees());
+    let description = "occupancy model differs from the measured residency";
+    output.emit(&Document::Calibrate(record), WrongCount { count, description })
 }

@@ -1,4 +1,4 @@
-//! `vkarms report`.
+//! `vkarms report`, which makes pages of saved results.
 
 use std::path::PathBuf;
 
@@ -10,11 +10,11 @@ pub struct ReportArgs {
     /// Results saved with `-o FILE.json`, from any commands and devices
     #[arg(required = true, value_name = "RESULTS.json")]
     results: Vec<PathBuf>,
-    /// The page: .html, or .md with SVG plots in a folder beside it; may be repeated
+    /// The page to write: .html, or .md with SVG plots in a folder beside it; may be repeated
     #[arg(short, long, required = true, value_name = "FILE")]
     output: Vec<PathBuf>,
 }
 
 pub fn run(args: ReportArgs) -> Result<CommandStatus> {
-    report::from_files(&args.results, &args.output).map(|()| CommandStatus::Fine)
+    report::from_files(&args.results, &args.output).map(|()| CommandStatus::Success)
 }

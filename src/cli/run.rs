@@ -1,11 +1,11 @@
-//! `vkarms run`.
+//! `vkarms run`, which runs one arm of a built-in suite on one case and prints its output.
 
 use std::path::PathBuf;
 
 use super::arguments::device::DeviceArgs;
 use super::output::print;
-use super::terminal::{TerminalProgress, say};
-use super::{CommandStatus, this_program};
+use super::progress::{TerminalProgress, print_to_stderr};
+use super::{CommandStatus, worker_program};
 use crate::bench::{self, Selection};
 use crate::saving::{self, Inputs, OutputKind};
 use crate::{Result, Toolchain, results, suites};
@@ -19,16 +19,16 @@ const JSON: OutputKind = OutputKind {
 pub struct RunArgs {
     #[arg(help = format!("The suite: {}", suites::names().join(", ")))]
     suite: String,
-    /// The arm, unless --kernels gives your own; `vkarms arms` lists them
+    /// The arm to run, unless --kernels gives your own; `vkarms arms` lists the arms
     #[arg(long, value_name = "NAME", required_unless_present = "kernels")]
     arm: Option<String>,
-    /// The compiler of its kernels: shaderc, tint or naga [default: shaderc]
+    /// The compiler for the arm's kernels: shaderc, tint or naga [default: shaderc]
     #[arg(long, value_name = "NAME")]
     compiler: Option<Toolchain>,
     /// Print one JSON document instead of text
     #[arg(long)]
     json: bool,
-    /// Also save the JSON
+    /// Also save the output as JSON
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -44,23 +44,34 @@ pub fn run(args: RunArgs) -> Result<CommandStatus> {
     if let Some(path) = &args.output {
         JSON.check(path, &Inputs::new(&args.cases.input))?;
     }
-    let own_arms = || suites::SUITES.iter().flat_map(|suite| (suite.own_arms)(&args.cases)).collect();
+
+    let arms = match args.arm {
+        Some(arm) => vec![arm],
+        None => suites::SUITES.iter().flat_map(|suite| (suite.own_arms)(&args.cases)).collect(),
+    };
     let selection = Selection {
         suite: Some(args.suite),
-        arms: args.arm.map_or_else(own_arms, |arm| vec![arm]),
+        arms,
         compilers: args.compiler.into_iter().collect(),
         cases: args.cases,
         device: args.device.into(),
         timeout: args.timeout,
-        worker: this_program(),
+        worker: worker_program(),
         ..Selection::default()
     };
     let output = bench::run(&selection, &TerminalProgress::start())?;
-    output.warnings.iter().for_each(|warning| say(warning));
-    let saved = args.output.map(|path| JSON.write(&path, results::to_json(&output)));
-    let printed = if args.json { print(&results::to_json(&output)) } else { print(&output.text) };
-    saving::all(saved.into_iter().chain([printed]))?;
-    let Some(failure) = &output.failure else { return Ok(CommandStatus::Fine) };
-    say(&format!("error: the output of {} is wrong: {failure}", output.arm));
+    for warning in &output.warnings {
+        print_to_stderr(warning);
+    }
+
+    let mut outcomes = Vec::new();
+    if let Some(path) = &args.output {
+        outcomes.push(JSON.write(path, results::to_json(&output)));
+    }
+    outcomes.push(if args.json { print(&results::to_json(&output)) } else { print(&output.text) });
+    saving::all(outcomes)?;
+
+    let Some(failure) = &output.failure else { return Ok(CommandStatus::Success) };
+    print_to_stderr(&format!("error: the output of {} is wrong: {failure}", output.arm));
     Ok(CommandStatus::Wrong)
 }

@@ -1,147 +1,160 @@
-//! What a report says of hazards: diagnostics, and how much was checked.
-
-use indexmap::IndexSet;
+//! Presents the hazards that were found inside kernels, such as races, and says how much of each arm was checked.
 
 use super::grouped;
 use crate::results::{Coverage, Hazard, Location, Measurement, add_new};
 use crate::suites;
-use crate::table::{Diagnostic, Quote, Severity, Table};
+use crate::table::{Diagnostic, Quote, QuotedLine, Severity, Table};
 use crate::words::{counted, listed};
 
-/// How many of an arm's hazards are quoted, and how many notes of a whole run.
-const QUOTED: usize = 3;
+/// How many diagnostics of one kind are shown: errors for each arm, and warnings or notes for a whole run.
+const MAX_DIAGNOSTICS: usize = 3;
 
-fn diagnostic(hazard: &Hazard, severity: Severity, title: String) -> Diagnostic {
-    let quote = |location: &Location| Quote {
-        place: location.place.shortest(),
-        line: (location.file.clone().zip(location.line).zip(location.source.clone()))
-            .map(|((file, number), text)| (file, number as usize, text)),
-        label: location.label.clone(),
-    };
-    let quotes = [&hazard.location].into_iter().chain(&hazard.other).map(quote).collect();
-    Diagnostic { severity, title, quotes, help: hazard.help.clone() }
-}
-
-/// The first of the hazards that make an arm wrong.
+/// Diagnostics for the first few of the hazards that make an arm wrong.
 pub fn errors(hazards: &[Hazard]) -> Vec<Diagnostic> {
-    let errors = hazards.iter().filter(|hazard| !hazard.accepted).take(QUOTED);
+    let errors = hazards.iter().filter(|hazard| !hazard.accepted).take(MAX_DIAGNOSTICS);
     errors
         .map(|hazard| diagnostic(hazard, Severity::Error, hazard.message.clone()))
         .collect()
 }
 
-/// Adds to a table all that did not make these arms wrong.
+/// Adds to a table the findings that make no arm wrong: accepted hazards, notes, reads of what an earlier run left,
+/// and what was not checked.
 pub fn add_remarks<'a>(table: &mut Table, results: impl IntoIterator<Item = &'a Measurement>) {
     let results: Vec<&Measurement> = results.into_iter().collect();
-    add_diagnostics(table, &results);
-    for (cause, group) in grouped(&results, |result| result.leftovers.as_ref().map(sentence)) {
-        if let Some(cause) = cause {
-            table.notes.push(format!(
-                "Outputs and scratch were wiped before each run of {}, so that it gains nothing from an earlier one: {cause}.",
-                names(group.into_iter().copied())
-            ));
-        }
+    add_accepted_hazards_and_notes(table, &results);
+    add_leftovers(table, &results);
+
+    let checked: Vec<(&Measurement, &Coverage)> = results
+        .iter()
+        .filter_map(|&result| Some((result, result.coverage.as_ref()?)))
+        .collect();
+    add_unchecked_parts(table, &checked);
+    add_trace_coverage(table, &checked);
+}
+
+fn diagnostic(hazard: &Hazard, severity: Severity, title: String) -> Diagnostic {
+    let mut quotes = vec![quote(&hazard.location)];
+    if let Some(other) = &hazard.other {
+        quotes.push(quote(other));
     }
-    add_coverage(table, &results);
+    Diagnostic { severity, title, quotes, help: hazard.help.clone() }
 }
 
-fn names<'a>(results: impl IntoIterator<Item = &'a Measurement>) -> String {
-    listed(results.into_iter().map(|result| &result.name))
+fn quote(location: &Location) -> Quote {
+    Quote { place: location.place.shortest(), line: quoted_line(location), label: location.label.clone() }
 }
 
-fn sentence(location: &Location) -> String {
-    match location.file {
-        Some(_) => format!("{} at {}", location.label, location.place.shortest()),
-        None => location.label.clone(),
-    }
+fn quoted_line(location: &Location) -> Option<QuotedLine> {
+    Some(QuotedLine {
+        file: location.file.clone()?,
+        number: location.line? as usize,
+        text: location.source.clone()?,
+    })
 }
 
-/// Accepted hazards, and then notes. Each is said once, however many arms and cases have it.
-fn add_diagnostics(table: &mut Table, results: &[&Measurement]) {
+/// Lists the arms of some pairs of an arm and a finding.
+fn arm_names<'a, T: 'a>(findings: impl IntoIterator<Item = &'a (&'a Measurement, T)>) -> String {
+    listed(findings.into_iter().map(|(result, _)| &result.name))
+}
+
+fn add_accepted_hazards_and_notes(table: &mut Table, results: &[&Measurement]) {
     let mut accepted = Vec::new();
     let mut notes = Vec::new();
     for &result in results {
-        accepted.extend(
-            result
-                .hazards
-                .iter()
-                .filter(|hazard| hazard.accepted)
-                .map(|hazard| (result, hazard)),
-        );
-        // Users cannot act on the notes of a built-in suite, which would stand below every run of it.
+        for hazard in result.hazards.iter().filter(|hazard| hazard.accepted) {
+            accepted.push((result, hazard));
+        }
         if suites::is_built_in(&result.suite) {
+            // Users cannot act on the notes of a built-in suite, which would stand below every run of it.
             let line = |note| format!("{} has {note}, which reaches no output.", result.name);
             add_new(&mut table.fine_print, result.hazard_notes.iter().map(line));
         } else {
             notes.extend(result.hazard_notes.iter().map(|note| (result, note)));
         }
     }
-    let kinds = [
-        (accepted, Severity::Warning, "accepted in", "accepted hazard"),
-        (notes, Severity::Note, "in", "note"),
-    ];
-    for (found, severity, link, noun) in kinds {
-        let alike = grouped(found, |(_, hazard)| hazard.to_string());
-        for group in alike.values().take(QUOTED) {
-            let hazard = group[0].1;
-            let title =
-                format!("{}, {link} {}", hazard.message, names(group.iter().map(|(result, _)| *result)));
-            table.diagnostics.push(diagnostic(hazard, severity, title));
-        }
-        if alike.len() > QUOTED {
-            let others = counted(alike.len() - QUOTED, &format!("more {noun}"));
-            table
-                .notes
-                .push(format!("{others}, which --json gives: {}.", listed(alike.keys().skip(QUOTED))));
-        }
+    add_diagnostics(table, accepted, Severity::Warning);
+    add_diagnostics(table, notes, Severity::Note);
+}
+
+/// Adds accepted hazards as warnings, or notes as notes. Each is shown once, however many arms and cases have it.
+fn add_diagnostics(table: &mut Table, findings: Vec<(&Measurement, &Hazard)>, severity: Severity) {
+    let (preposition, noun) = match severity {
+        Severity::Note => ("in", "more note"),
+        _ => ("accepted in", "more accepted hazard"),
+    };
+
+    let by_description = grouped(findings, |(_, hazard)| hazard.to_string());
+    for group in by_description.values().take(MAX_DIAGNOSTICS) {
+        let (_, hazard) = group[0];
+        let title = format!("{}, {preposition} {}", hazard.message, arm_names(group));
+        table.diagnostics.push(diagnostic(hazard, severity, title));
+    }
+    if by_description.len() > MAX_DIAGNOSTICS {
+        let count = counted(by_description.len() - MAX_DIAGNOSTICS, noun);
+        let descriptions = listed(by_description.keys().skip(MAX_DIAGNOSTICS));
+        table.notes.push(format!("{count}, which --json gives: {descriptions}."));
     }
 }
 
-fn add_coverage(table: &mut Table, results: &[&Measurement]) {
-    let checked: Vec<(&Measurement, &Coverage)> = results
-        .iter()
-        .filter_map(|result| Some((*result, result.coverage.as_ref()?)))
-        .collect();
-    let unchecked = checked.iter().filter(|(result, _)| !result.is_wrong());
-    let unchecked =
-        unchecked.flat_map(|(result, coverage)| coverage.unchecked.iter().map(move |one| (*result, one)));
-    for (label, group) in grouped(unchecked, |(_, location)| location.label.as_str()) {
-        let places: IndexSet<String> = group
-            .iter()
-            .filter(|(_, one)| one.file.is_some())
-            .map(|(_, one)| one.place.shortest())
-            .collect();
-        let places = if places.is_empty() { String::new() } else { format!(", at {}", listed(places)) };
-        let arms = names(group.iter().map(|(result, _)| *result));
-        table.notes.push(format!("Not checked for hazards in {arms}: {label}{places}."));
+/// Notes the arms that read what an earlier run left, and whose buffers were therefore wiped between samples.
+fn add_leftovers(table: &mut Table, results: &[&Measurement]) {
+    let describe = |location: &Location| match location.file {
+        Some(_) => format!("{} at {}", location.label, location.place.shortest()),
+        None => location.label.clone(),
+    };
+    let reads = results.iter().filter_map(|&result| Some((result, result.leftovers.as_ref()?)));
+    for (cause, group) in grouped(reads, |(_, location)| describe(location)) {
+        let arms = arm_names(&group);
+        table.notes.push(format!(
+            "Outputs and scratch were wiped before each run of {arms}, so that it gains nothing from an earlier one: {cause}."
+        ));
+    }
+}
+
+/// Notes what could not be checked in the arms that are not wrong, once for each reason.
+fn add_unchecked_parts(table: &mut Table, checked: &[(&Measurement, &Coverage)]) {
+    let mut parts: Vec<(&Measurement, &Location)> = Vec::new();
+    for &(result, coverage) in checked.iter().filter(|(result, _)| !result.is_wrong()) {
+        parts.extend(coverage.unchecked.iter().map(|location| (result, location)));
     }
 
-    let share =
-        |coverage: &Coverage| coverage.events as f64 / (coverage.events + coverage.dropped_events) as f64;
-    let overflowed = || checked.iter().filter(|(_, coverage)| coverage.dropped_events > 0);
-    if let Some(least) = overflowed().map(|(_, coverage)| share(coverage)).min_by(f64::total_cmp) {
+    for (reason, group) in grouped(parts, |&(_, location)| location.label.as_str()) {
+        let in_files = group.iter().filter(|(_, location)| location.file.is_some());
+        let places = listed(in_files.map(|(_, location)| location.place.shortest()));
+        let places = if places.is_empty() { places } else { format!(", at {places}") };
+        table
+            .notes
+            .push(format!("Not checked for hazards in {}: {reason}{places}.", arm_names(&group)));
+    }
+}
+
+/// Notes where the search for races saw less than everything.
+fn add_trace_coverage(table: &mut Table, checked: &[(&Measurement, &Coverage)]) {
+    let overflowed: Vec<_> = checked.iter().filter(|(_, coverage)| coverage.dropped_events > 0).collect();
+    let recorded_shares = overflowed
+        .iter()
+        .map(|(_, coverage)| coverage.events as f64 / (coverage.events + coverage.dropped_events) as f64);
+    if let Some(least_share) = recorded_shares.min_by(f64::total_cmp) {
+        let arms = arm_names(overflowed);
+        let percent = (100.0 * least_share).floor();
         table.notes.push(format!(
-            "The trace overflowed for {}, so races were sought in only part of the work: at worst, in the first {:.0}% of what the traced workgroups did. A smaller case or --sanitize checks more.",
-            names(overflowed().map(|(result, _)| *result)),
-            (100.0 * least).floor(),
+            "The trace overflowed for {arms}, so races were sought in only part of the work: at worst, in the first \
+             {percent:.0}% of what the traced workgroups did. A smaller case or --sanitize checks more."
         ));
     }
-    let in_parts = names(
-        checked
-            .iter()
-            .filter(|(_, coverage)| coverage.in_parts)
-            .map(|(result, _)| *result),
-    );
-    if !in_parts.is_empty() {
+
+    let traced_in_parts = arm_names(checked.iter().filter(|(_, coverage)| coverage.in_parts));
+    if !traced_in_parts.is_empty() {
         table.notes.push(format!(
-            "{in_parts}: traced in parts, so distant workgroups were not compared with each other."
+            "{traced_in_parts}: traced in parts, so distant workgroups were not compared with each other."
         ));
     }
+
     let traced: u64 = checked.iter().map(|(_, coverage)| coverage.traced_workgroups).sum();
-    let all: u64 = checked.iter().map(|(_, coverage)| coverage.workgroups).sum();
-    if traced < all {
+    let total: u64 = checked.iter().map(|(_, coverage)| coverage.workgroups).sum();
+    if traced < total {
         table.fine_print.push(format!(
-            "Races were sought in {traced} of {all} workgroups, and the other hazards in all. --sanitize traces every one."
+            "Races were sought in {traced} of {total} workgroups, and the other hazards in all. --sanitize traces every one."
         ));
     }
 }

@@ -1,16 +1,17 @@
-//! What a report says about its results as a whole.
+//! What a page says about its results as a whole: its title, its glossary, a line on each run, and tables that
+//! compare devices.
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::suite_records::recording;
-use crate::results::{Bench, Cache, Document, Tune};
+use crate::results::{Bench, Cache, Capture, Document, Explanation, Lowering, Stats, Tune};
 use crate::suites;
 use crate::table::{Cell, Table};
 use crate::words::{counted, listed, short_name};
 
-/// Whether a line of a page is a [`summary`].
+/// Whether a line of a page is a [`summary`]. This is how a Markdown page from vkarms is recognised.
 pub fn is_summary(line: &str) -> bool {
-    const STARTS: [&str; 7] = [
+    const OPENINGS: [&str; 7] = [
         "registers and occupancy on",
         "live registers by line on",
         "capture of ",
@@ -21,11 +22,17 @@ pub fn is_summary(line: &str) -> bool {
     ];
     let names_a_run = ["bench ", "verify ", "tune "].iter().any(|command| line.starts_with(command));
     let counts_cases = line.contains(" case, ") || line.contains(" cases, ");
-    let of_suites = suites::recordings().map(|(_, recording)| recording.summary);
-    names_a_run && counts_cases || STARTS.into_iter().chain(of_suites).any(|start| line.starts_with(start))
+    let suite_openings = suites::recordings().map(|(_, recording)| recording.summary);
+    let has_known_opening = OPENINGS
+        .into_iter()
+        .chain(suite_openings)
+        .any(|opening| line.starts_with(opening));
+    (names_a_run && counts_cases) || has_known_opening
 }
 
-/// One line that tells a document from the others.
+/// One line that says what was run. [`is_summary`] must recognise every form of it.
+///
+/// `{:.10}` keeps the day of an RFC 3339 date.
 pub fn summary(document: &Document) -> String {
     match document {
         Document::Bench(record) | Document::Verify(record) => {
@@ -62,45 +69,50 @@ pub fn summary(document: &Document) -> String {
     }
 }
 
-/// What a page of these results is called.
+/// The title of a page of these results, such as `blur on NVIDIA H200`.
 pub fn title(documents: &[Document]) -> String {
-    let mut subjects = Vec::new();
-    let mut places = Vec::new();
-    for document in documents {
-        let (subject, device) = match document {
-            Document::Bench(record) | Document::Verify(record) => {
-                let ran = record.results.iter().map(|result| &result.suite);
-                (listed(ran.chain(record.failed_arms().map(|arm| &arm.suite))), Some(&record.device))
-            }
-            Document::Stats(record) => {
-                places.extend(record.targets.iter().map(|target| short_name(&target.name)));
-                ("Registers and occupancy".into(), None)
-            }
-            Document::Explain(record) => {
-                places.extend(record.targets.iter().map(|target| short_name(&target.name)));
-                ("Live registers by line".into(), None)
-            }
-            Document::Capture(record) => {
-                places.extend(record.targets.iter().map(|target| short_name(&target.name)));
-                (format!("The pipelines of {}", record.program_name()), None)
-            }
-            Document::Calibrate(record) => ("Fixed costs".into(), Some(&record.device)),
-            Document::Cross(record) => ("Native against Dawn".into(), Some(&record.device)),
-            Document::Lowering(record) => ("The cost of lowering WGSL".into(), record.device.as_ref()),
-            Document::Suite(record) => {
-                (recording(record).map_or("", |recording| recording.title).into(), None)
-            }
-            Document::Peer(record) => (record.library.clone(), None),
-            Document::Tune(record) => (format!("Tuning {}", record.search.suite), Some(&record.bench.device)),
-        };
-        subjects.push(subject);
-        places.extend(device.map(|device| short_name(&device.name)));
-    }
-    let on = if places.is_empty() { "" } else { " on " };
-    format!("{}{on}{}", listed(subjects), listed(places))
+    let subjects = listed(documents.iter().map(subject));
+    let devices: Vec<&str> = documents.iter().flat_map(device_names).map(short_name).collect();
+    if devices.is_empty() { subjects } else { format!("{subjects} on {}", listed(devices)) }
 }
 
-/// The words that a newcomer needs for these results.
+/// What a document is about, for the page's title.
+fn subject(document: &Document) -> String {
+    match document {
+        Document::Bench(record) | Document::Verify(record) => {
+            let suites_that_ran = record.results.iter().map(|result| &result.suite);
+            listed(suites_that_ran.chain(record.failed_arms().map(|arm| &arm.suite)))
+        }
+        Document::Stats(_) => "Registers and occupancy".into(),
+        Document::Explain(_) => "Live registers by line".into(),
+        Document::Capture(record) => format!("The pipelines of {}", record.program_name()),
+        Document::Calibrate(_) => "Fixed costs".into(),
+        Document::Cross(_) => "Native against Dawn".into(),
+        Document::Lowering(_) => "The cost of lowering WGSL".into(),
+        Document::Suite(record) => recording(record).map_or("", |recording| recording.title).into(),
+        Document::Peer(record) => record.library.clone(),
+        Document::Tune(record) => format!("Tuning {}", record.search.suite),
+    }
+}
+
+/// The devices or targets of a document, for the page's title.
+fn device_names(document: &Document) -> Vec<&str> {
+    match document {
+        Document::Bench(record) | Document::Verify(record) => vec![&record.device.name],
+        Document::Stats(Stats { targets, .. })
+        | Document::Explain(Explanation { targets, .. })
+        | Document::Capture(Capture { targets, .. }) => {
+            targets.iter().map(|target| target.name.as_str()).collect()
+        }
+        Document::Calibrate(record) => vec![&record.device.name],
+        Document::Cross(record) => vec![&record.device.name],
+        Document::Lowering(Lowering { device: Some(device), .. }) => vec![&device.name],
+        Document::Tune(record) => vec![&record.bench.device.name],
+        Document::Lowering(_) | Document::Suite(_) | Document::Peer(_) => Vec::new(),
+    }
+}
+
+/// Defines the terms that a newcomer needs, if any of these results has arms.
 pub fn glossary(documents: &[Document]) -> Option<&'static str> {
     let has_arms = |document: &Document| {
         matches!(
@@ -118,53 +130,72 @@ pub fn glossary(documents: &[Document]) -> Option<&'static str> {
     )
 }
 
-/// For each suite, the arms and cases that more than one device ran, with a column for each device.
-pub fn devices(documents: &[Document]) -> Vec<Table> {
-    // By suite; by case, arm and compiler; by device.
-    type Times = IndexMap<[String; 3], IndexMap<String, f64>>;
-    let mut suites: IndexMap<&str, Times> = IndexMap::new();
-    for document in documents {
-        let Document::Bench(record) = document else { continue };
-        for result in record.results.iter() {
-            let Some(time) = result.time.p10_us else { continue };
-            let case = format!("{}{}", result.case, unusual(record));
-            let key = [case, result.arm.clone(), result.compiler.clone()];
-            let device = format!("{}{}", record.device, if record.device.is_cpu() { " (CPU)" } else { "" });
-            suites
-                .entry(&result.suite)
-                .or_default()
-                .entry(key)
-                .or_default()
-                .entry(device)
-                .or_insert(time);
-        }
-    }
-    let table = |(suite, mut times): (&str, Times)| {
-        times.retain(|_, devices| devices.len() > 1);
-        let devices: IndexSet<_> = times.values().flat_map(IndexMap::keys).collect();
-        let columns = ["case", "arm", "compiler"].map(String::from).into_iter();
-        let mut table = Table::new(
-            suite,
-            &columns.chain(devices.iter().map(|name| format!(">{name}"))).collect::<Vec<_>>(),
-        );
-        table.lead.push(
-            "Measured p10 in µs, from each device's own run. A CPU driver's times say nothing about GPUs."
-                .into(),
-        );
-        for (key, row) in &times {
-            let figures = devices.iter().map(|device| Cell::figure(row.get(*device).copied()));
-            table.rows.push(key.iter().map(Cell::from).chain(figures).collect());
-        }
-        table
-    };
-    suites.into_iter().map(table).filter(|table| !table.rows.is_empty()).collect()
+/// What must be the same for two devices' times to share a row.
+#[derive(PartialEq, Eq, Hash)]
+struct ComparedArm<'a> {
+    /// The case, with any unusual conditions of its run.
+    case: String,
+    arm: &'a str,
+    compiler: &'a str,
 }
 
-/// The conditions that keep a run from being set beside a default one.
-fn unusual(record: &Bench) -> String {
+/// The p10 times in µs of one suite: for each arm, by the device's label.
+type TimesByDevice<'a> = IndexMap<ComparedArm<'a>, IndexMap<String, f64>>;
+
+/// A table for each suite, of the arms and cases that more than one device ran, with a column for each device.
+pub fn devices(documents: &[Document]) -> Vec<Table> {
+    let mut suites: IndexMap<&str, TimesByDevice> = IndexMap::new();
+    for document in documents {
+        let Document::Bench(record) = document else { continue };
+        let device = format!("{}{}", record.device, if record.device.is_cpu() { " (CPU)" } else { "" });
+        for result in &record.results {
+            let Some(time) = result.time.p10_us else { continue };
+            let case = format!("{}{}", result.case, unusual_conditions(record));
+            let arm = ComparedArm { case, arm: &result.arm, compiler: &result.compiler };
+            let times = suites.entry(&result.suite).or_default().entry(arm).or_default();
+            times.entry(device.clone()).or_insert(time);
+        }
+    }
+
+    let mut tables = Vec::new();
+    for (suite, mut arms) in suites {
+        arms.retain(|_, times| times.len() > 1);
+        if !arms.is_empty() {
+            tables.push(devices_table(suite, &arms));
+        }
+    }
+    tables
+}
+
+fn devices_table(suite: &str, arms: &TimesByDevice) -> Table {
+    let devices: IndexSet<&String> = arms.values().flat_map(IndexMap::keys).collect();
+    let mut columns = vec!["case".to_owned(), "arm".into(), "compiler".into()];
+    columns.extend(devices.iter().map(|device| format!(">{device}")));
+
+    let mut table = Table::new(suite, &columns);
+    table.lead.push(
+        "Measured p10 in µs, from each device's own run. A CPU driver's times say nothing about GPUs.".into(),
+    );
+    for (arm, times) in arms {
+        let mut row = vec![Cell::from(&arm.case), arm.arm.into(), arm.compiler.into()];
+        row.extend(devices.iter().map(|&device| Cell::figure(times.get(device).copied())));
+        table.rows.push(row);
+    }
+    table
+}
+
+/// Lists the conditions in which a run differs from a default run, each after a comma.
+fn unusual_conditions(record: &Bench) -> String {
     let conditions = &record.conditions;
-    let cold = (conditions.cache == Cache::Cold).then(|| ", cold caches".to_owned());
-    let subgroup = conditions.subgroup_size.map(|size| format!(", subgroup size {size}"));
-    let robust = (!conditions.robust_buffer_access).then(|| ", not robust".to_owned());
-    [cold, subgroup, robust].into_iter().flatten().collect()
+    let mut text = String::new();
+    if conditions.cache == Cache::Cold {
+        text += ", cold caches";
+    }
+    if let Some(size) = conditions.subgroup_size {
+        text += &format!(", subgroup size {size}");
+    }
+    if !conditions.robust_buffer_access {
+        text += ", not robust";
+    }
+    text
 }

@@ -1,110 +1,103 @@
-//! What there is to say of one explained shader, whether on a terminal or on a page.
+//! The register pressure of one shader from `explain`, and the words for it that the terminal and pages share.
 
 use std::collections::HashMap;
 
 use super::grouped;
-use super::tables::stats::spilled;
+use super::tables::stats::spills_cell;
 use crate::results::{Explained, Explanation, Limiter, Line, Peak, Pipeline, Place};
 use crate::table::Cell;
-use crate::table::diagnostic::shown;
+use crate::table::diagnostic::printable_source;
 use crate::words::counted;
 
-/// Stands for the source of values that have no line.
+/// What is shown in place of source text, for values that no source line made.
 pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";
 
+/// A shader whose live registers are known, with its source text.
 pub struct ShaderPressure<'a> {
     pub explained: &'a Explained,
     pub peak: &'a Peak,
-    /// The lines of each file.
+    /// The lines of each source file, by the file's name.
     pub files: HashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'a> ShaderPressure<'a> {
-    /// Unless its registers are not known by line.
-    pub fn new(record: &'a Explanation, found: &'a Explained) -> Option<Self> {
-        let lines =
-            |(file, key): (&'a String, _)| Some((file.as_str(), record.sources.get(key)?.lines().collect()));
-        Some(Self {
-            explained: found,
-            peak: found.pressure.peak.as_ref()?,
-            files: found.files.iter().filter_map(lines).collect(),
-        })
+    /// Returns `None` if the shader's driver gave no live registers.
+    pub fn new(record: &'a Explanation, explained: &'a Explained) -> Option<Self> {
+        let peak = explained.pressure.peak.as_ref()?;
+        let mut files = HashMap::new();
+        for (name, hash) in &explained.files {
+            if let Some(text) = record.sources.get(hash) {
+                files.insert(name.as_str(), text.lines().collect());
+            }
+        }
+        Some(Self { explained, peak, files })
     }
 
+    /// Every shader of a record whose live registers are known.
     pub fn all(record: &'a Explanation) -> impl Iterator<Item = Self> {
-        record.pipelines.iter().filter_map(|found| Self::new(record, found))
+        record.pipelines.iter().filter_map(|explained| Self::new(record, explained))
     }
 
+    /// The shader's name and target, such as `blur.comp on gfx1201`.
     pub fn title(&self) -> String {
-        format!("{} on {}", name(&self.explained.row), self.explained.row.target)
+        format!("{} on {}", shader_name(&self.explained.row), self.explained.row.target)
     }
 
-    /// A place's line as it is written.
-    pub fn text(&self, place: &Place) -> Option<&'a str> {
-        self.files
-            .get(place.file.as_deref()?)?
-            .get((place.line? as usize).checked_sub(1)?)
-            .copied()
+    /// The source line at a place, as it is written.
+    pub fn source_line(&self, place: &Place) -> Option<&'a str> {
+        let lines = self.files.get(place.file.as_deref()?)?;
+        let index = (place.line? as usize).checked_sub(1)?;
+        lines.get(index).copied()
     }
 
-    /// The same for a cell.
-    pub fn quote(&self, place: &Place) -> String {
+    /// The source line at a place, trimmed and printable, for a table's cell.
+    pub fn source_excerpt(&self, place: &Place) -> String {
         if *place == Place::default() {
             NO_LINE.into()
         } else {
-            shown(self.text(place).unwrap_or_default().trim())
+            printable_source(self.source_line(place).unwrap_or_default().trim())
         }
     }
 
-    pub fn passes(&self, line: &Line) -> bool {
+    /// Whether a line needs more registers than the next step of occupancy allows.
+    pub fn exceeds_limit(&self, line: &Line) -> bool {
         self.explained.register_limit.is_some_and(|limit| u64::from(line.live) > limit)
     }
 
-    /// Whether anything about it is worth a change.
+    /// Whether the shader is worth changing: fewer registers would raise its occupancy, or it spills or uses scratch.
     pub fn is_held_back(&self) -> bool {
         let row = &self.explained.row;
         self.explained.register_limit.is_some() || row.spills() > Some(0) || row.uses_scratch()
     }
 
-    /// How the peak stands to what the driver did, in sentences without their capital and full stop.
+    /// Relates the peak to what the driver did. Each remark is a sentence without its capital and its full stop.
     pub fn remarks(&self) -> Vec<String> {
         let Explained { row, register_limit, registers_with_lines, driver_peak, pressure, .. } =
             self.explained;
-        let registers = row.registers.unwrap_or(0);
         let live = u64::from(self.peak.live);
-        let occupancy = row
-            .occupancy
-            .map(|_| format!(", for {} occupancy", Cell::percent(row.occupancy).text));
-        let step = match (row.limiter.filter(|&limiter| limiter != Limiter::None), register_limit) {
-            (Some(limiter), None) if limiter != Limiter::Registers => {
-                format!("; the limit is {limiter}, not registers")
-            }
-            _ => String::new(),
-        } + &row.next_step.as_ref().map(|step| format!("; {step}")).unwrap_or_default();
-        let mut remarks =
-            vec![format!("the driver allocates {registers}{}{step}", occupancy.unwrap_or_default())];
+        let mut remarks = vec![self.describe_allocation()];
+
         if let Some(limit) = register_limit.filter(|&limit| live <= limit) {
             remarks.push(format!(
                 "no line needs more than {limit}: ACO takes more to start loads sooner, or where shared memory \
                  leaves them free anyway"
             ));
         }
-        if let Some(lined) = registers_with_lines.filter(|&lined| lined != registers) {
+        if let Some(with_lines) = registers_with_lines.filter(|&count| count != row.registers.unwrap_or(0)) {
             remarks.push(format!(
-                "the compile that has lines, and that these figures are from, was allocated {lined}"
+                "the compile that has lines, and that these figures are from, was allocated {with_lines}"
             ));
         }
         if row.spills() > Some(0) {
-            let before = driver_peak
-                .filter(|&before| before > live)
-                .map(|before| format!(", of the {before} that it wanted"));
-            remarks.push(format!(
-                "it spills {}, and the peak is what is left{}",
-                spilled(row).text,
-                before.unwrap_or_default()
-            ));
+            let mut remark = format!("it spills {}, and the peak is what is left", spills_cell(row).text);
+            if let Some(before_spilling) = driver_peak.filter(|&peak| peak > live) {
+                remark += &format!(", of the {before_spilling} that it wanted");
+            }
+            remarks.push(remark);
         }
-        if pressure.lines.iter().all(|line| line.place.line.is_none()) && self.peak.place.function.is_some() {
+
+        let has_no_lines = pressure.lines.iter().all(|line| line.place.line.is_none());
+        if has_no_lines && self.peak.place.function.is_some() {
             remarks
                 .push(format!("it has no lines, so it is explained by function; {}", how_to_get_lines(row)));
         }
@@ -113,54 +106,91 @@ impl<'a> ShaderPressure<'a> {
         }
         remarks
     }
-}
 
-fn how_to_get_lines(row: &Pipeline) -> &'static str {
-    match row.relative_path {
-        Some(_) => "build it with `glslc -g`, `dxc -Zi` or `slangc -g1`, and do not strip it",
-        None => "build vkarms with `--features glsl`, or add `--compiler naga` for its WGSL twin",
+    /// Gives the registers that the driver allocated, the occupancy that follows, and what would raise it.
+    fn describe_allocation(&self) -> String {
+        let row = &self.explained.row;
+        let mut remark = format!("the driver allocates {}", row.registers.unwrap_or(0));
+        if row.occupancy.is_some() {
+            remark += &format!(", for {} occupancy", Cell::percent(row.occupancy).text);
+        }
+        if let Some(limiter) = row.limiting_resource()
+            && limiter != Limiter::Registers
+            && self.explained.register_limit.is_none()
+        {
+            remark += &format!("; the limit is {limiter}, not registers");
+        }
+        if let Some(next_step) = &row.next_step {
+            remark += &format!("; {next_step}");
+        }
+        remark
     }
 }
 
-/// A shader, with whatever usually tells it from others.
-pub fn name(row: &Pipeline) -> String {
-    let entry = Some(row.entry.as_str()).filter(|entry| *entry != "main");
-    let is_usual = ["shaderc", "spirv", "dxc", "slangc"].contains(&&*row.compiler)
-        || (row.compiler == "naga" && row.relative_path.is_some());
-    let compiler = (!is_usual).then(|| format!("({})", row.compiler));
-    let parts = [Some(row.name.as_str()), entry, row.variant.as_deref(), compiler.as_deref()];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+fn how_to_get_lines(row: &Pipeline) -> &'static str {
+    if row.is_users_file() {
+        "build it with `glslc -g`, `dxc -Zi` or `slangc -g1`, and do not strip it"
+    } else {
+        "build vkarms with `--features glsl`, or add `--compiler naga` for its WGSL twin"
+    }
 }
 
-/// What a line does with private memory, such as `2 spills or reloads`.
-pub fn memory(line: &Line) -> String {
-    let kinds = [(line.spills, "spill"), (line.scalar_spills, "SGPR spill"), (line.scratch, "scratch")];
-    let used = kinds.into_iter().filter(|(count, _)| *count > 0);
-    used.map(|(count, kind)| counted(count as usize, &format!("{kind} instruction")))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
+/// A shader's name, with its variant, and with its entry point and compiler unless they are the usual ones.
+pub fn shader_name(row: &Pipeline) -> String {
+    let mut name = row.name.clone();
+    if row.entry != "main" {
+        name += &format!(" {}", row.entry);
+    }
+    if let Some(variant) = &row.variant {
+        name += &format!(" {variant}");
+    }
 
-/// Those of a shader's lines that are `wanted`, as `a.glsl:3-9, 14; b.glsl:2`. A range has no other line with code.
-pub fn ranges(lines: &[Line], wanted: impl Fn(&Line) -> bool) -> String {
-    let of_file = |(file, lines): (Option<&str>, Vec<&Line>)| {
-        let runs = lines
-            .chunk_by(|a, b| a.place.line.is_some() && wanted(a) == wanted(b))
-            .filter(|run| wanted(run[0]));
-        let run = |run: &[&Line]| match (run[0].place.line, run[run.len() - 1].place.line) {
-            (Some(first), Some(last)) if first < last => format!("{first}-{last}"),
-            (Some(only), _) => only.to_string(),
-            _ => format!(" {}", run[0].place),
-        };
-        Some(format!(
-            "{}:{}",
-            file?,
-            Some(runs.map(run).collect::<Vec<_>>().join(", ")).filter(|runs| !runs.is_empty())?
-        ))
+    let is_usual_compiler = match row.compiler.as_str() {
+        "shaderc" | "spirv" | "dxc" | "slangc" => true,
+        "naga" => row.is_users_file(),
+        _ => false,
     };
-    grouped(lines, |&line| line.place.file.as_deref())
-        .into_iter()
-        .filter_map(of_file)
-        .collect::<Vec<_>>()
-        .join("; ")
+    if !is_usual_compiler {
+        name += &format!(" ({})", row.compiler);
+    }
+    name
+}
+
+/// Counts a line's accesses to private memory, such as `2 spill instructions, 1 scratch instruction`.
+pub fn describe_private_memory(line: &Line) -> String {
+    let mut parts = Vec::new();
+    for (count, noun) in [
+        (line.spills, "spill instruction"),
+        (line.scalar_spills, "SGPR spill instruction"),
+        (line.scratch, "scratch instruction"),
+    ] {
+        if count > 0 {
+            parts.push(counted(count as usize, noun));
+        }
+    }
+    parts.join(", ")
+}
+
+/// Lists the lines for which `is_wanted` holds, as in `a.glsl:3-9, 14; b.glsl:2`. A range may include lines without
+/// code, but no unwanted line that has code.
+pub fn line_ranges(lines: &[Line], is_wanted: impl Fn(&Line) -> bool) -> String {
+    let mut files = Vec::new();
+    for (file, lines) in grouped(lines, |&line| line.place.file.as_deref()) {
+        let Some(file) = file else { continue };
+        let runs = lines.chunk_by(|a, b| a.place.line.is_some() && is_wanted(a) == is_wanted(b));
+        let ranges: Vec<String> = runs.filter(|run| is_wanted(run[0])).map(format_range).collect();
+        if !ranges.is_empty() {
+            files.push(format!("{file}:{}", ranges.join(", ")));
+        }
+    }
+    files.join("; ")
+}
+
+/// Names consecutive lines as `3-9`, or one line as `14`. Code with no line number is named by its place.
+fn format_range(run: &[&Line]) -> String {
+    match (run[0].place.line, run[run.len() - 1].place.line) {
+        (Some(first), Some(last)) if first < last => format!("{first}-{last}"),
+        (Some(only), _) => only.to_string(),
+        (None, _) => format!(" {}", run[0].place),
+    }
 }

@@ -1,95 +1,105 @@
-//! Every built-in kernel's registers, with the targets side by side.
+//! A study for pages: the registers of every built-in kernel, with the targets of all `stats` results side by side.
 
 use indexmap::IndexMap;
 
-use crate::report::tables::stats::occupancy;
+use crate::report::grouped;
+use crate::report::tables::stats::occupancy_cell;
 use crate::results::{Document, Pipeline, Target};
 use crate::table::{Cell, Table};
+use crate::words::joined;
 
+/// A table for each compiler, or none if the built-in kernels have statistics on fewer than two targets.
 pub fn tables(documents: &[Document]) -> Vec<Table> {
-    let mut targets = IndexMap::<&str, &Target>::new();
-    let mut compilers = IndexMap::<&str, IndexMap<&str, Vec<&Pipeline>>>::new();
-    let mut robust = true;
+    let mut targets: IndexMap<&str, &Target> = IndexMap::new();
+    let mut rows: Vec<&Pipeline> = Vec::new();
+    let mut all_robust = true;
     for document in documents {
         let Document::Stats(record) = document else { continue };
-        // Only a user's file has a path.
         for row in record
             .pipelines
             .iter()
-            .filter(|row| row.relative_path.is_none() && row.registers.is_some())
+            .filter(|row| !row.is_users_file() && row.registers.is_some())
         {
-            targets.extend(
-                record
-                    .targets
-                    .iter()
-                    .find(|target| target.name == row.target)
-                    .map(|target| (&*target.name, target)),
-            );
-            compilers
-                .entry(&row.compiler)
-                .or_default()
-                .entry(&row.name)
-                .or_default()
-                .push(row);
-            robust &= record.robust_buffer_access;
+            if let Some(target) = record.targets.iter().find(|target| target.name == row.target) {
+                targets.insert(&target.name, target);
+            }
+            rows.push(row);
+            all_robust &= record.robust_buffer_access;
         }
     }
+
     let mut targets: Vec<_> = targets.into_values().collect();
     if targets.len() < 2 {
         return Vec::new();
     }
+    // Live devices come first.
     targets.sort_by_key(|target| target.offline);
-    compilers
+
+    let by_compiler = grouped(rows, |&row| row.compiler.as_str());
+    by_compiler
         .iter()
-        .map(|(compiler, kernels)| side_by_side(compiler, kernels, &targets, robust))
+        .map(|(compiler, rows)| compiler_table(compiler, rows, &targets, all_robust))
         .collect()
 }
 
-fn side_by_side(
-    compiler: &str,
-    kernels: &IndexMap<&str, Vec<&Pipeline>>,
-    targets: &[&Target],
-    robust: bool,
-) -> Table {
+/// A row for each kernel, and five columns for each target.
+fn compiler_table(compiler: &str, rows: &[&Pipeline], targets: &[&Target], all_robust: bool) -> Table {
     let mut columns = vec!["pipeline".to_owned(), ">threads".into()];
-    let mut lead = Vec::new();
     for target in targets {
-        let device = &target.device;
-        let generation = target.architecture.as_deref();
-        let short = generation.filter(|_| !target.offline).unwrap_or(&target.name);
-        let amd = kernels
-            .values()
-            .flatten()
+        let is_amd = rows
+            .iter()
             .any(|row| row.target == target.name && row.scalar_registers.is_some());
-        let [registers, scratch, shared] =
-            if amd { ["VGPR", "scratch", "LDS"] } else { ["regs", "local", "shared"] };
-        columns
-            .extend([registers, "SGPR", scratch, shared, "occupancy"].map(|name| format!(">{short} {name}")));
-        let what = if target.offline {
-            format!("{} without the card", generation.unwrap_or("AMD"))
+        let headings = if is_amd {
+            ["VGPR", "SGPR", "scratch", "LDS", "occupancy"]
         } else {
-            device.name.clone()
+            ["regs", "SGPR", "local", "shared", "occupancy"]
         };
-        lead.push(format!("{short}: {what}, {}", device.driver_and_version()));
+        columns.extend(headings.map(|heading| format!(">{} {heading}", target_label(target))));
     }
+
     let mut table = Table::new(format!("Registers and scratch, from {compiler}'s SPIR-V"), &columns);
-    for (&name, rows) in kernels {
-        let mut cells = vec![name.into(), Cell::count(rows[0].threads)];
+    let blank = Pipeline::default();
+    for (kernel, kernel_rows) in grouped(rows.iter().copied(), |&row| row.name.as_str()) {
+        let mut cells = vec![kernel.into(), Cell::count(kernel_rows[0].threads)];
         for target in targets {
-            let absent = Pipeline::default();
-            let row = rows.iter().copied().find(|row| row.target == target.name).unwrap_or(&absent);
+            let row = kernel_rows
+                .iter()
+                .copied()
+                .find(|row| row.target == target.name)
+                .unwrap_or(&blank);
             cells.extend(
                 [row.registers, row.scalar_registers, row.scratch_bytes, row.shared_bytes].map(Cell::count),
             );
-            cells.push(occupancy(row));
+            cells.push(occupancy_cell(row));
         }
         table.rows.push(cells);
     }
-    table.lead = vec![lead.join("; ") + "."];
-    let robust = if robust { "on, as in Chrome" } else { "off for some" };
+
+    table
+        .lead
+        .push(joined(targets.iter().map(|target| explain_label(target)), "; ") + ".");
+    let robust = if all_robust { "on, as in Chrome" } else { "off for some" };
     table.notes.push(format!(
         "Scratch (local) is in bytes for each thread, and shared memory (LDS) for each workgroup. Occupancy is predicted; \
          the rest is the driver's. Robust buffer access is {robust}."
     ));
     table
+}
+
+/// A short name for the headings: a live device's architecture, or else the target's own name.
+fn target_label(target: &Target) -> &str {
+    match &target.architecture {
+        Some(architecture) if !target.offline => architecture,
+        _ => &target.name,
+    }
+}
+
+/// Says which GPU and driver a target's label stands for.
+fn explain_label(target: &Target) -> String {
+    let gpu = if target.offline {
+        format!("{} without the card", target.architecture.as_deref().unwrap_or("AMD"))
+    } else {
+        target.device.name.clone()
+    };
+    format!("{}: {gpu}, {}", target_label(target), target.device.driver_and_version())
 }

@@ -1,9 +1,11 @@
-//! The records of suites' own commands, which each suite presents itself.
+//! Presents the records of commands that suites add. Only the suite knows such a record's fields, so this module
+//! finds the suite and asks it.
 
-use crate::results::{Document, SuiteRecord, not_ours};
+use crate::Result;
+use crate::results::{Document, SuiteRecord, unrecognised_results};
 use crate::suites::{self, Presentation, RecordingCommand};
-use crate::{Error, Result};
 
+/// The suite's command that wrote a record, if this build has it.
 pub fn recording(record: &SuiteRecord) -> Option<&'static RecordingCommand> {
     suites::recordings()
         .find(|(command, _)| *command == record.command)
@@ -18,12 +20,14 @@ pub fn check(document: &Document) -> Result<()> {
     Ok(())
 }
 
-/// It is blank for a record that [`check`] refuses.
+/// The record's tables and answer. They are blank for a record that [`check`] refuses.
 pub fn present(record: &SuiteRecord) -> Presentation {
     try_present(record).unwrap_or_default()
 }
 
 fn try_present(record: &SuiteRecord) -> Result<Presentation> {
-    let unknown = || Error::Input(not_ours(format!("there is no command `{:.60}`", record.command)));
-    (recording(record).ok_or_else(unknown)?.present)(record)
+    let Some(recording) = recording(record) else {
+        return Err(unrecognised_results(format!("there is no command `{:.60}`", record.command)));
+    };
+    (recording.present)(record)
 }

@@ -4,22 +4,22 @@ use serde::{Deserialize, Serialize};
 
 use super::{Device, Envelope, Measurement, Pipeline, Target};
 
-/// One run of the harness. Every time in it is measured.
+/// One run of `bench` or `verify`. Every time in it is measured, not predicted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bench {
-    /// Where it ran.
+    /// The device on which the run took place.
     pub device: Device,
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// The options that bear on every figure.
     pub conditions: Conditions,
     /// One entry for each arm that ran in each case.
     pub results: Vec<Measurement>,
-    /// The driver's statistics for the very pipelines that ran, and then the same modules' on any other targets.
+    /// The driver's statistics for the pipelines that ran, followed by those for the same modules on each of `targets`.
     pub pipelines: Vec<Pipeline>,
-    /// Those other targets.
+    /// The offline targets for which `--target` also compiled the arms.
     #[serde(default)]
     pub targets: Vec<Target>,
 }
@@ -28,8 +28,8 @@ super::reads_as!(Bench, envelope: Envelope);
 
 impl Bench {
     /// Whether the run finished with no errors, and something vouches for the output of every arm that ran: an
-    /// oracle, expected contents, or another arm that gave the same. An arm that is unchecked or approximate makes it
-    /// false. One that was skipped does not.
+    /// oracle, expected contents, or another arm that gave the same. An unchecked or approximate arm makes this
+    /// false, but a skipped arm does not.
     pub fn all_verified(&self) -> bool {
         let is_complete = self.errors.is_empty() && self.stopped.is_none() && !self.results.is_empty();
         is_complete && self.results.iter().all(Measurement::is_verified)

@@ -9,9 +9,9 @@ use super::{Device, Envelope, Limiter, Pipeline};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Calibration {
-    /// Where it ran.
+    /// The device on which the run took place.
     pub device: Device,
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// The generation whose occupancy model applies.
@@ -22,9 +22,9 @@ pub struct Calibration {
     pub dispatch_us: Option<f64>,
     /// What each further dispatch adds when it has to wait for the one before.
     pub further_dispatch_us: Option<f64>,
-    /// The bytes read plus written by a copy far larger than the caches.
+    /// The bandwidth of a copy far larger than the caches, counting the bytes both read and written.
     pub bandwidth_gb_per_s: Option<f64>,
-    /// The SMs on which workgroups were seen.
+    /// The number of streaming multiprocessors (SMs) on which workgroups were seen.
     pub sms: Option<u32>,
     /// Resident workgroups, for kernels with different limits.
     pub residency: Vec<Residency>,
@@ -48,10 +48,10 @@ impl Calibration {
 pub struct Residency {
     /// The kernel as the driver compiled it.
     pub pipeline: Pipeline,
-    /// What the model says holds it back, even at full occupancy.
+    /// The resource that the model says limits the workgroups, which it names even at full occupancy.
     pub limiter: Option<Limiter>,
     /// The workgroups that the model allows, if the GPU has a model.
     pub predicted: Option<u32>,
-    /// The most that were alive at once on any SM.
+    /// The most workgroups that were resident at once on any SM.
     pub measured: u32,
 }

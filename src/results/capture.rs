@@ -9,7 +9,7 @@ use super::{Envelope, Pipeline, Stats, Target};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Capture {
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// The program and its arguments.
@@ -20,7 +20,7 @@ pub struct Capture {
     pub signal: Option<i32>,
     /// The devices on which it created pipelines.
     pub targets: Vec<Target>,
-    /// Whether it opened them all with robust buffer access.
+    /// Whether the program opened all those devices with robust buffer access.
     pub robust_buffer_access: bool,
     /// One row for each stage of each pipeline, costliest first.
     pub pipelines: Vec<Captured>,
@@ -42,7 +42,7 @@ pub struct Captured {
     /// Its row of `stats`. The `name` is the pipeline's.
     #[serde(flatten)]
     pub row: Pipeline,
-    /// That of the whole pipeline, so its stages all have the same.
+    /// The cost of the whole pipeline, which is repeated in each of its stages.
     #[serde(flatten)]
     pub cost: Cost,
 }
@@ -54,7 +54,7 @@ pub struct Captured {
 pub struct Cost {
     /// The dispatches, draws or passes that were submitted.
     pub calls: u64,
-    /// Those that are in `total_us`. A draw is only if its pass drew with no other pipeline.
+    /// The calls that `total_us` covers. A draw is among them only if its render pass drew with no other pipeline.
     pub timed_calls: u64,
     /// Their time on the GPU, each with the device to itself.
     pub total_us: Option<f64>,
@@ -74,14 +74,14 @@ pub struct RenderPass {
     pub cost: Cost,
 }
 
-/// One dispatch as a bench file, or why there is none.
+/// A dispatch that `--lift` was asked to extract as a bench file, with the file or the reason why there is none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Lifted {
     /// Its pipeline.
     pub name: String,
-    /// Which of that one's calls it was, from 1.
+    /// Which of the pipeline's calls it was, from 1.
     pub call: u64,
     /// The bench file.
     pub path: Option<String>,
@@ -114,21 +114,19 @@ impl Capture {
             .map(|stages| &stages[0])
     }
 
-    /// All the time that was measured.
+    /// The GPU time of all pipelines and render passes, in microseconds.
     pub(crate) fn total_us(&self) -> f64 {
-        let costs = self
-            .whole_pipelines()
-            .map(|one| one.cost)
-            .chain(self.passes.iter().map(|pass| pass.cost));
+        let pipeline_costs = self.whole_pipelines().map(|pipeline| pipeline.cost);
+        let costs = pipeline_costs.chain(self.passes.iter().map(|pass| pass.cost));
         costs.filter_map(|cost| cost.total_us).sum()
     }
 
-    /// Its statistics alone.
+    /// The pipelines' statistics, as a record of `stats`.
     pub(crate) fn stats(&self) -> Stats {
         Stats {
             targets: self.targets.clone(),
             robust_buffer_access: self.robust_buffer_access,
-            pipelines: self.pipelines.iter().map(|one| one.row.clone()).collect(),
+            pipelines: self.pipelines.iter().map(|stage| stage.row.clone()).collect(),
             ..Stats::default()
         }
     }

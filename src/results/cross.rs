@@ -8,12 +8,12 @@ use super::{Conditions, Device, Envelope, Identity, Measurement, Pipeline};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cross {
-    /// Where the native path ran.
+    /// The device of the native runs.
     pub device: Device,
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
-    /// Where the WebGPU path ran, unless it could not start.
+    /// The adapter of the runs through Dawn, unless Dawn could not start.
     pub dawn: Option<Adapter>,
     /// The options that bear on every figure. Only `cache` bears on Dawn's.
     pub conditions: Conditions,
@@ -27,7 +27,7 @@ pub struct Cross {
 super::reads_as!(Cross, envelope: Envelope);
 
 impl Cross {
-    /// Whether every arm ran on both paths, and all their outputs were right and the same.
+    /// Whether every arm ran on both back ends, and all their outputs were right and the same.
     pub fn all_agree(&self) -> bool {
         self.stopped.is_none() && self.results.iter().all(|result| result.agree == Some(true))
     }
@@ -41,24 +41,24 @@ pub struct Adapter {
     pub version: String,
     /// The adapter, with WebGPU's limits.
     pub device: Device,
-    /// Whether it is the native run's device. Unknown where several devices have one name.
+    /// Whether it is the native run's device. `None` where several devices have one name.
     pub same_device: Option<bool>,
     /// The toggles that differ from Dawn's defaults, as `+name` or `-name`.
     pub toggles: Vec<String>,
 }
 
-/// One arm in one case, on both paths.
+/// One arm in one case, on both back ends.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CrossResult {
-    /// Which arm it is, with the compiler and the device of the native path.
+    /// Which arm it is, with the compiler and the device of the native run.
     #[serde(flatten)]
     pub identity: Identity,
-    /// Whether the two outputs and the oracle all agree. Unknown if Dawn could not run the arm.
+    /// Whether the two outputs and the oracle all agree. `None` if Dawn could not run the arm.
     pub agree: Option<bool>,
     /// The first difference between the native output and Dawn's.
     pub difference: Option<String>,
-    /// A command that shows a disagreement again.
+    /// A command that reproduces a disagreement.
     pub reproduce: Option<String>,
     /// The native run.
     pub native: Measurement,

@@ -6,9 +6,9 @@ use serde::Serialize;
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
-    /// The pipelines and arms that are in both.
+    /// The number of rows, which are pipelines and arms, that both results have.
     pub compared: usize,
-    /// Those of them that changed, and whatever else fails the gate. Regressions come first.
+    /// The rows that changed, and anything else that fails the comparison. Regressions come first.
     pub changes: Vec<Change>,
     /// The arms that were wrong or failed in the old result, and pass their checks in the new.
     pub fixed: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// The rows that got worse by more than a threshold, and the other reasons to fail the gate.
+    /// Counts the rows that got worse by more than a threshold, and the other reasons to fail the comparison.
     pub fn regressions(&self) -> usize {
         self.changes.iter().filter(|change| change.regression).count()
     }
@@ -38,15 +38,15 @@ impl Diff {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Change {
-    /// The row.
+    /// The name of the row.
     pub name: String,
-    /// Whether any of it is past a threshold.
+    /// Whether the change fails the comparison.
     pub regression: bool,
     /// The figures that changed.
     pub figures: Vec<Figure>,
     /// Why it fails with no figures to show, as when it became an error.
     pub error: Option<String>,
-    /// Whether that error is of something that the old result has no row for.
+    /// Whether the error concerns something that the old result has no row for.
     #[serde(skip)]
     pub(crate) is_new: bool,
 }
@@ -57,9 +57,9 @@ pub struct Change {
 pub struct Figure {
     /// Its name in the results' JSON, or `spills`.
     pub name: &'static str,
-    /// Before.
+    /// The value in the old result.
     pub old: f64,
-    /// After.
+    /// The value in the new result.
     pub new: f64,
     /// Whether it got worse.
     pub hurt: bool,

@@ -11,16 +11,17 @@ use super::{
 use crate::saving::OutputKind;
 use crate::{Error, Result, files};
 
-/// The version of the JSON that this build writes. It reads this and every earlier one.
+/// The version of the JSON that this build writes. It reads this version and every earlier one.
 pub const FORMAT: u64 = 2;
 
+/// The largest file that is read as results.
 const FILE_LIMIT: u64 = 512 * files::MIB;
 
 /// A saved [`Document`], as a kind of output.
 pub(crate) const JSON: OutputKind =
     OutputKind { name: "results from vkarms", recognises: |bytes| is_json_with(bytes, &["command", "date"]) };
 
-/// Whether a file is a JSON document of ours that has these fields.
+/// Whether a file is a JSON document from vkarms that has these fields.
 pub(crate) fn is_json_with(bytes: &[u8], fields: &[&str]) -> bool {
     type Fields = std::collections::HashMap<String, serde::de::IgnoredAny>;
     let Ok(present) = serde_json::from_str::<Fields>(&files::decode(bytes)) else { return false };
@@ -58,7 +59,7 @@ pub enum Document {
     Suite(SuiteRecord),
 }
 
-/// What `command` may be in a document of any other variant than [`Document::Suite`].
+/// The values of `command` that have a variant of their own. Any other is read as [`Document::Suite`].
 const COMMANDS: [&str; 10] =
     ["bench", "verify", "stats", "calibrate", "cross", "lowering", "peer", "tune", "explain", "capture"];
 
@@ -66,45 +67,51 @@ const COMMANDS: [&str; 10] =
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SuiteRecord {
-    /// The command.
+    /// The command's name.
     pub command: String,
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
-    /// All else that it has.
+    /// The record's other fields.
     #[serde(flatten)]
     pub fields: Map<String, Value>,
 }
 
 impl SuiteRecord {
+    /// Wraps a suite's own record, which must have an [`Envelope`] flattened into it.
     pub(crate) fn new(command: &str, record: &impl Serialize) -> Self {
         let mut fields = serde_json::to_value(record).expect("records have only string keys");
         fields["command"] = command.into();
         serde_json::from_value(fields).expect("a record has an envelope")
     }
 
-    /// The record in its suite's own type.
+    /// Converts the record to its suite's own type.
     pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
         let typed = serde_json::to_value(self).and_then(serde_json::from_value);
-        typed.map_err(|error| Error::Input(not_ours(error)))
+        typed.map_err(unrecognised_results)
     }
 }
 
-pub(crate) fn not_ours(why: impl std::fmt::Display) -> String {
-    format!("not vkarms results ({why}); give a file saved with `-o FILE.json`")
+/// The error for a file or a record that cannot be read as results.
+pub(crate) fn unrecognised_results(cause: impl std::fmt::Display) -> Error {
+    Error::Input(format!("not vkarms results ({cause}); give a file saved with `-o FILE.json`"))
+}
+
+/// The fields that say how to read the rest of a document.
+#[derive(Deserialize)]
+#[serde(expecting = "a JSON object with the fields `format` and `command`")]
+struct DocumentHeader {
+    format: u64,
+    command: Option<String>,
 }
 
 impl Document {
     /// Reads a saved result, of this format or an earlier one.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct DocumentHeader {
-            format: u64,
-            command: Option<String>,
-        }
         let path = path.as_ref();
         let text = files::read_text(path, FILE_LIMIT)?;
-        let refuse = |error| Error::Input(not_ours(error)).about(path.display());
+        let refuse = |error| unrecognised_results(error).about(path.display());
+
         let DocumentHeader { format, command } = serde_json::from_str(&text).map_err(refuse)?;
         if format > FORMAT {
             return Err(Error::Input(format!(
@@ -112,25 +119,26 @@ impl Document {
                 path.display()
             )));
         }
-        let is_of_suite = command.is_some_and(|command| !COMMANDS.contains(&command.as_str()));
-        if format == FORMAT && !is_of_suite {
+        let is_suite_record = command.is_some_and(|command| !COMMANDS.contains(&command.as_str()));
+        if format == FORMAT && !is_suite_record {
             return serde_json::from_str(&text).map_err(refuse);
         }
+
         let mut fields: Map<String, Value> = serde_json::from_str(&text).map_err(refuse)?;
         if format < FORMAT {
             format_1::migrate(&mut fields);
         }
-        // Saving writes these two anew.
+        // A suite's record would keep these two among its fields, and saving writes them again.
         fields.shift_remove("format");
         fields.shift_remove("version");
-        let document = match is_of_suite {
-            true => serde_json::from_value(fields.into()).map(Self::Suite),
-            false => serde_json::from_value(fields.into()),
-        };
-        document.map_err(refuse)
+        if is_suite_record {
+            serde_json::from_value(fields.into()).map(Self::Suite).map_err(refuse)
+        } else {
+            serde_json::from_value(fields.into()).map_err(refuse)
+        }
     }
 
-    /// The command that made it.
+    /// The name of the command that made the record.
     pub fn command(&self) -> &str {
         match self {
             Self::Bench(_) => "bench",
@@ -147,7 +155,7 @@ impl Document {
         }
     }
 
-    /// Its date, devices and problems.
+    /// The record's date, devices and problems.
     pub fn envelope(&self) -> &Envelope {
         match self {
             Self::Bench(record) | Self::Verify(record) => &record.envelope,
@@ -163,7 +171,7 @@ impl Document {
         }
     }
 
-    /// Writes it as JSON, atomically. A file that is there is replaced only if it is empty or holds results too.
+    /// Writes the record as JSON, atomically. An existing file is replaced only if it is empty or holds results too.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         JSON.write(path.as_ref(), self.to_json())
     }
@@ -183,6 +191,6 @@ pub(crate) fn to_json(body: &impl Serialize) -> String {
         #[serde(flatten)]
         body: T,
     }
-    let headed = VersionedDocument { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
-    serde_json::to_string(&headed).expect("records have only string keys") + "\n"
+    let document = VersionedDocument { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
+    serde_json::to_string(&document).expect("records have only string keys") + "\n"
 }

@@ -13,38 +13,39 @@ pub struct Envelope {
     pub date: String,
     /// Each device on which something ran. A command that only compiles has none.
     pub devices: Vec<Device>,
-    /// What should have given a result and did not: it did not compile, crashed, timed out, ran out of memory or had
-    /// no reference. Also what could not be saved. The other results are kept.
+    /// The arms and shaders that should have given a result, but did not compile, crashed, timed out, ran out of memory
+    /// or had no reference. Files that could not be saved are here too. The other results are kept.
     pub errors: Vec<Problem>,
-    /// What cannot run or be compiled here, which is no failure.
+    /// The arms and shaders that cannot run or be compiled on this device. They are not failures.
     pub skipped: Vec<Problem>,
-    /// Things that should make a reader careful, each with its remedy.
+    /// Reasons to read the results with care, each with its remedy.
     pub warnings: Vec<String>,
     /// Why the run stopped early, if it did. What had finished is kept.
     pub stopped: Option<String>,
 }
 
 impl Envelope {
-    /// For a run that starts now.
+    /// An envelope dated at the present moment, for a run that is starting.
     pub(crate) fn new(devices: impl IntoIterator<Item = Device>) -> Self {
         let date = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
         Self { date, devices: devices.into_iter().collect(), ..Self::default() }
     }
 
-    /// The arms among its errors.
+    /// The arm of each error that concerns an arm.
     pub(crate) fn failed_arms(&self) -> impl Iterator<Item = &Identity> {
         self.errors.iter().filter_map(|error| error.identity.as_ref())
     }
 }
 
-/// Something that has no result, and why. Of the fields that say what it is, only those that apply are set.
+/// An error or a skip: something that has no result, and why. The optional fields say what it concerns, and only those
+/// that apply are set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Problem {
     /// The cause and the remedy.
     pub message: String,
-    /// The arm, if it is about one.
+    /// The arm, if the problem concerns one.
     #[serde(flatten, with = "nullable")]
     pub identity: Option<Identity>,
     /// The shader's file, or the built-in kernel. For a target that could not be opened, it is the target.
@@ -60,7 +61,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// One that its message alone describes.
+    /// A problem that concerns no particular arm, file or target.
     pub(crate) fn new(message: impl ToString) -> Self {
         Self { message: message.to_string(), ..Self::default() }
     }
@@ -73,23 +74,25 @@ impl Problem {
         Self { path: Some(path.to_string()), ..Self::new(message) }
     }
 
-    /// A target that could not be opened.
+    /// The problem of a target that could not be opened.
     pub(crate) fn of_target(name: String, message: String) -> Self {
         Self { target: Some(name.clone()), ..Self::of_file(name, message) }
     }
 
+    /// Whether the problem is that a target could not be opened.
     pub(crate) fn is_of_target(&self) -> bool {
         self.target.is_some() && self.target == self.path
     }
 }
 
-/// The message, and what it leaves unsaid of the arm, entry point, variant and target.
+/// Shows the message, with the arm before it and the entry point, variant and target after it.
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if let Some(Identity { suite, case, arm, .. }) = &self.identity {
             write!(f, "{}, arm {arm}: ", format!("{suite} {case}").trim_end())?;
         }
         f.write_str(&self.message)?;
+
         let mut details = Vec::new();
         if let Some(entry) = self.entry.as_ref().filter(|entry| *entry != "main") {
             details.push(format!("entry point {entry}"));

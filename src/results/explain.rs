@@ -11,7 +11,7 @@ use super::{Envelope, Pipeline, Place, Target};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// What the shaders were compiled for.
@@ -20,9 +20,10 @@ pub struct Explanation {
     pub robust_buffer_access: bool,
     /// The subgroup size that `--wave` required.
     pub subgroup_size: Option<u32>,
-    /// One for each row that `stats` would give.
+    /// One entry for each row that `stats` would give.
     pub pipelines: Vec<Explained>,
-    /// If two paths were given: the indices in `pipelines` of each shader under the first, and of its like under the second.
+    /// If two paths were given: pairs of indices into `pipelines`, for a shader under the first path and its counterpart
+    /// under the second.
     pub compared: Vec<[usize; 2]>,
     /// The text of the source files, by its SHA-256.
     pub sources: BTreeMap<String, String>,
@@ -37,15 +38,15 @@ super::reads_as!(Explanation, envelope: Envelope);
 #[serde(default)]
 #[non_exhaustive]
 pub struct Explained {
-    /// Its row of `stats`, compiled without lines.
+    /// Its row of `stats`, compiled without line information.
     #[serde(flatten)]
     pub row: Pipeline,
-    /// Its live registers. Only RADV tells them.
+    /// Its live registers. They are known only on RADV.
     #[serde(flatten)]
     pub pressure: Pressure,
-    /// The most registers with which it would take its next step of occupancy, if that needs fewer than it has.
+    /// The register count at or below which its occupancy would rise, if fewer registers would raise it.
     pub register_limit: Option<u64>,
-    /// The registers that it was given when it was compiled with lines.
+    /// The registers that it was given when it was compiled with line information.
     pub registers_with_lines: Option<u64>,
     /// The driver's own figure for the peak in that compile, from before any spilling.
     pub driver_peak: Option<u64>,
@@ -60,9 +61,9 @@ pub struct Explained {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Pressure {
-    /// Where most are live.
+    /// The point at which most registers are live.
     pub peak: Option<Peak>,
-    /// What is live there, by the line that made it, largest first. It adds up to the peak.
+    /// The registers that are live at the peak, by the line that made their values, largest first. They add up to the peak.
     pub held: Vec<Holder>,
     /// Each line that has code, by file and number.
     pub lines: Vec<Line>,
@@ -72,9 +73,9 @@ pub struct Pressure {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Peak {
-    /// How many.
+    /// The number of registers.
     pub live: u32,
-    /// Where that is first reached.
+    /// Where that number is first reached.
     #[serde(flatten)]
     pub place: Place,
 }
@@ -83,7 +84,7 @@ pub struct Peak {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Holder {
-    /// The line. With none, they are the stage's inputs or the driver's own.
+    /// The line that made the values. If the place is blank, they are the stage's inputs or the driver's own.
     #[serde(flatten)]
     pub place: Place,
     /// The vector registers that they take.
@@ -102,16 +103,16 @@ pub struct Line {
     pub live: u32,
     /// Its instructions in the IR.
     pub instructions: u32,
-    /// Those of them that spill vector registers to memory, or reload them.
+    /// The instructions that spill vector registers to memory, or reload them.
     pub spills: u32,
-    /// Those that spill scalar registers, or reload them.
+    /// The instructions that spill scalar registers, or reload them.
     pub scalar_spills: u32,
-    /// Those that load or store other private memory, such as an array that is indexed by a variable.
+    /// The instructions that load or store other private memory, such as an array that is indexed by a variable.
     pub scratch: u32,
 }
 
 impl Line {
-    /// Takes in more code of the same place.
+    /// Merges in the figures of more code from the same source line.
     pub(crate) fn absorb(&mut self, other: &Self) {
         self.live = self.live.max(other.live);
         self.instructions += other.instructions;

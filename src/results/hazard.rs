@@ -1,4 +1,4 @@
-//! What was found inside an arm's kernels, and how much of them was looked at.
+//! The hazards that were found inside an arm's kernels, and how much of the kernels' work was checked.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,18 +10,18 @@ use super::{HazardKind, Place};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hazard {
-    /// What kind it is.
+    /// The kind of hazard.
     pub kind: HazardKind,
     /// What happens, such as ``a race on `s[3]` ``.
     pub message: String,
     /// Where it happens.
     #[serde(flatten)]
     pub location: Location,
-    /// For a race, the other access. For a barrier, the branch at which the threads part.
+    /// For a race, the other access. For a barrier, the branch at which the threads diverge.
     pub other: Option<Location>,
     /// The variable, as the shader names it.
     pub variable: Option<String>,
-    /// The innermost index into it, or the one that is out of bounds.
+    /// The innermost index into the variable, or the index that is out of bounds.
     pub index: Option<i64>,
     /// The pass in which it was seen, from 1.
     pub pass: usize,
@@ -55,11 +55,11 @@ pub struct Location {
     pub place: Place,
     /// The text of that line.
     pub source: Option<String>,
-    /// Who does what there, such as `thread 3 of workgroup (0, 0, 0) reads it`.
+    /// Which thread does what on that line, such as `thread 3 of workgroup (0, 0, 0) reads it`.
     pub label: String,
     /// That thread's index in its workgroup.
     pub thread: Option<u32>,
-    /// That workgroup.
+    /// The ID of that thread's workgroup.
     pub workgroup: Option<[u32; 3]>,
 }
 
@@ -72,11 +72,11 @@ super::reads_as!(Location, place: Place);
 pub struct Coverage {
     /// The workgroups of all its dispatches.
     pub workgroups: u64,
-    /// Those that were traced.
+    /// The workgroups that were traced.
     pub traced_workgroups: u64,
-    /// Their accesses and barriers that were recorded.
+    /// The traced workgroups' accesses and barriers that were recorded.
     pub events: u64,
-    /// Those for which the trace had no room.
+    /// The accesses and barriers for which the trace had no room.
     pub dropped_events: u64,
     /// Whether a dispatch had to be traced in parts, whose workgroups were not compared with each other.
     pub in_parts: bool,

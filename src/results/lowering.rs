@@ -1,4 +1,7 @@
 //! What `lowering` records.
+//!
+//! A guard is a check that WGSL requires a compiler to add, such as a clamp on an index. A switch, as in
+//! `tint-no-loops`, turns a kind of guard off. A remedy is a change to the source that makes a guard unnecessary.
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -6,17 +9,18 @@ use super::{Case, Device, Envelope, Measurement, Pipeline, Place, Ratio, Time, n
 
 /// The guards that a WGSL compiler adds, as its switches name them.
 pub(crate) const GUARDS: [&str; 4] = ["bounds", "loops", "zeroing", "division"];
-/// The name of the remedy of a build that has all that `--patch` writes.
+/// The remedy's name in the build that has every change that `--patch` writes.
 pub(crate) const PATCH: &str = "patch";
 
-/// Code can shrink to this share of its size by the luck of scheduling and register allocation.
+/// Code is clearly smaller only below this share of another build's size. It can shrink that far by the luck of
+/// scheduling and register allocation.
 const CLEARLY_SMALLER: f64 = 0.9;
 
 /// The same kernels as shaderc, Tint and naga compile them, with each guard switched in turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Lowering {
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// The device that the times were measured on, with warm caches.
@@ -25,7 +29,7 @@ pub struct Lowering {
     pub robust_buffer_access: bool,
     /// One entry for each kernel, or each entry point of a file.
     pub kernels: Vec<LoweredKernel>,
-    /// What `--patch` came to.
+    /// The outcome of `--patch`, if it was given.
     #[serde(default)]
     pub patch: Option<Patch>,
 }
@@ -55,24 +59,30 @@ impl LoweredKernel {
             .find(|build| build.compiler == compiler && build.remedy.is_none())
     }
 
-    /// Whether one of its builds is smaller on a target only because a loop is no longer unrolled.
+    /// Whether one of its builds is smaller on a target only because the driver did not unroll a loop.
     ///
     /// A guard or a second exit adds code. So a build with one can be clearly smaller than the same kernel without it
     /// only if the driver has stopped copying some loop's body, which is a cost.
     pub(crate) fn stops_unrolling(&self, build: &Build, target: &str) -> bool {
-        let code = |build: &Build| build.pipelines.iter().find(|row| row.target == target)?.code_bytes;
-        let without = |switch: &str| self.build(&format!("{}{switch}", build.compiler)).and_then(code);
-        let unrolled = match build.remedy {
-            // A remedy cannot take away more than all the guards.
-            Some(_) => without("").into_iter().chain(without("-unguarded")).min(),
-            None => without("-no-loops"),
+        let size_with_switch =
+            |switch: &str| self.build(&format!("{}{switch}", build.compiler))?.code_bytes_on(target);
+        let unrolled_size = if build.remedy.is_some() {
+            // A remedy cannot take away more code than switching off all the guards does.
+            [size_with_switch(""), size_with_switch("-unguarded")]
+                .into_iter()
+                .flatten()
+                .min()
+        } else {
+            size_with_switch("-no-loops")
         };
-        code(build)
-            .zip(unrolled)
-            .is_some_and(|(own, unrolled)| (own as f64) < CLEARLY_SMALLER * unrolled as f64)
+
+        let (Some(size), Some(unrolled_size)) = (build.code_bytes_on(target), unrolled_size) else {
+            return false;
+        };
+        (size as f64) < CLEARLY_SMALLER * unrolled_size as f64
     }
 
-    /// The same on any of the build's targets.
+    /// Whether [`stops_unrolling`](Self::stops_unrolling) holds on any of the build's targets.
     pub(crate) fn stops_unrolling_anywhere(&self, build: &Build) -> bool {
         build.pipelines.iter().any(|row| self.stops_unrolling(build, &row.target))
     }
@@ -89,12 +99,12 @@ impl LoweredKernel {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Guard {
-    /// What they guard.
+    /// The kind of guard.
     pub kind: GuardKind,
     /// The line on which the statement starts, if that can be told.
     #[serde(flatten)]
     pub place: Place,
-    /// How many there are.
+    /// The number of guards.
     pub count: u64,
     /// The start of that line.
     pub source: Option<String>,
@@ -118,15 +128,16 @@ pub enum GuardKind {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Patch {
-    /// Where it was written. One that makes an output wrong is not.
+    /// The file to which the patch was written. A patch that makes an output wrong is not written.
     pub path: Option<String>,
-    /// By what a remedy was taken to help.
+    /// The measure by which the remedies were judged.
     pub basis: PatchBasis,
-    /// The names of those in it, from the one that helped most.
+    /// The names of the remedies in the patch, starting with the one that helped most.
     pub remedies: Vec<String>,
     /// The files that it changes.
     pub files: Vec<String>,
-    /// A command that applies it from the working folder. Those files are named from the folder that it gives.
+    /// A command that applies it from the working folder. The paths in `files` are relative to the folder
+    /// that the command names.
     pub command: Option<String>,
 }
 
@@ -135,7 +146,7 @@ pub struct Patch {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PatchBasis {
-    /// Its time on a GPU.
+    /// The kernel's time on a GPU.
     Time,
     /// The size of its machine code, over all targets.
     CodeSize,
@@ -152,7 +163,7 @@ pub struct TimedIn {
     pub suite: String,
     /// The arm.
     pub arm: String,
-    /// The workload.
+    /// The case: the value of each axis of the workload, such as its size.
     pub case: Case,
 }
 
@@ -172,7 +183,11 @@ pub struct Build {
     pub pipelines: Vec<Pipeline>,
     /// The arm that ran with this build, if one did. Its time is that of this kernel's dispatches alone. The build's
     /// own `compiler` and `pipelines` stand for the measurement's.
-    #[serde(flatten, serialize_with = "beside_build", deserialize_with = "nullable::deserialize")]
+    #[serde(
+        flatten,
+        serialize_with = "serialize_build_measurement",
+        deserialize_with = "nullable::deserialize"
+    )]
     pub measurement: Option<Measurement>,
     /// Its time as a multiple of shaderc's.
     pub to_shaderc: Option<Ratio>,
@@ -180,15 +195,19 @@ pub struct Build {
     pub to_default: Option<Ratio>,
 }
 
-fn beside_build<S: Serializer>(measurement: &Option<Measurement>, to: S) -> Result<S::Ok, S::Error> {
+/// Flattens a measurement into its build, without the two fields that the build has of its own.
+fn serialize_build_measurement<S: Serializer>(
+    measurement: &Option<Measurement>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let mut fields = nullable::fields(measurement.as_ref()).map_err(serde::ser::Error::custom)?;
     fields.shift_remove("compiler");
     fields.shift_remove("pipelines");
-    fields.serialize(to)
+    fields.serialize(serializer)
 }
 
 impl Build {
-    /// Whether it ran, and a check failed.
+    /// Whether the build ran, and a check failed.
     pub fn is_wrong(&self) -> bool {
         self.measurement.as_ref().is_some_and(Measurement::is_wrong)
     }
@@ -198,7 +217,7 @@ impl Build {
         self.pipelines.iter().find(|pipeline| pipeline.target == target)?.code_bytes
     }
 
-    /// Its time, which is all `None` unless it was timed.
+    /// The build's time. Every field is `None` unless it was timed.
     pub fn time(&self) -> Time {
         self.measurement
             .as_ref()
@@ -211,13 +230,13 @@ impl Build {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Remedy {
-    /// Its name.
+    /// The remedy's name.
     pub name: String,
-    /// What to write.
+    /// A sentence that tells the author what to write.
     pub advice: String,
 }
 
-/// What a module's SPIR-V holds, counted where it stands in the code and not each time it runs.
+/// What a module's SPIR-V holds, counted statically: once for each place in the code, and not each time it runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counts {

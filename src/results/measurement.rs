@@ -1,25 +1,25 @@
-//! What was found of one arm in one case. Every command that runs arms records this shape.
+//! The result of one arm in one case. Every command that runs arms records it in this form.
 
 use serde::{Deserialize, Serialize};
 
 use super::{ArmId, Case, Coverage, Deviation, Hazard, Location, Metrics};
 
-/// The ends of the names of a bench file's metrics, each of which starts with an output's name.
+// The suffixes of the names of a bench file's error metrics. Each name starts with an output's name.
 pub(crate) const MAX_ERROR: &str = "max error";
 pub(crate) const RMS_ERROR: &str = "RMS error";
 pub(crate) const PSNR: &str = "PSNR dB";
 
-/// Which arm ran, or should have run: on what, built how, and where.
+/// Identifies a run of an arm, or one that should have taken place: its suite, case, parameters, compiler and device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Identity {
     /// The suite, or the bench file's name.
     pub suite: String,
-    /// The workload.
+    /// The case: the value of each axis of the workload, such as its size.
     pub case: Case,
     /// The arm with its parameters, such as `tiled:tile=16`, as `--arms` takes it.
     pub arm: String,
-    /// The arm without them, such as `tiled`.
+    /// The arm without its parameters, such as `tiled`.
     #[serde(default)]
     pub name: String,
     /// The value of each of its swept parameters.
@@ -28,31 +28,32 @@ pub struct Identity {
     /// The compiler of its SPIR-V. For an arm that did not run, it is the one that was asked for.
     #[serde(default)]
     pub compiler: String,
-    /// What ran it. Another library's results have none.
+    /// The back end that ran the arm. Another library's results have none.
     pub backend: Option<Backend>,
-    /// Where it ran, as an index into [`Envelope::devices`](super::Envelope::devices).
+    /// The device on which the arm ran, as an index into [`Envelope::devices`](super::Envelope::devices).
     pub device_index: Option<usize>,
 }
 
 impl Identity {
+    /// The arm's name and parameters alone.
     pub(crate) fn id(&self) -> ArmId {
         ArmId { arm: self.arm.clone(), name: self.name.clone(), params: self.params.clone() }
     }
 }
 
-/// What runs plans.
+/// The API through which an arm is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
-    /// The native one.
+    /// Vulkan, used directly.
     Vulkan,
     /// WebGPU, through Dawn.
     Dawn,
 }
 
 impl Backend {
-    /// As in `the run failed in Dawn`.
+    /// The phrase for this back end in a sentence such as `the run failed in Dawn`.
     pub(crate) fn adverb(self) -> &'static str {
         match self {
             Self::Vulkan => "natively",
@@ -71,46 +72,48 @@ pub struct Measurement {
     /// Which arm it is.
     #[serde(flatten)]
     pub identity: Identity,
-    /// What the checks came to.
+    /// The outcome of the checks.
     pub verdict: Verdict,
-    /// `oracle`, `expect` or the reference arm's name. None if it was held only against its own other runs.
+    /// What the outputs were compared with: `oracle`, `expect` or the reference arm's name. `None` if they were compared
+    /// only with the arm's own other runs.
     pub checked_against: Option<String>,
-    /// Why it is unchecked, if that is because an arm that computes nothing would have passed too.
+    /// Why the comparison proves nothing, if an arm that computes nothing would have passed it too.
     pub unchecked_because: Option<String>,
-    /// Why it is wrong: its first hazard, and the first thing that the oracle found.
+    /// Why the arm is wrong: its first hazard, and the first difference that the oracle found.
     pub failure: Option<String>,
-    /// Its races, stray accesses, bad barriers and uses of uninitialised memory. Any that it does not accept makes it wrong.
+    /// The arm's data races, out-of-bounds accesses, divergent barriers and uses of uninitialised memory. Any of a kind
+    /// that the arm does not accept makes it wrong.
     pub hazards: Vec<Hazard>,
     /// Its reads out of bounds, or of uninitialised memory, that reach no output.
     pub hazard_notes: Vec<Hazard>,
-    /// How much of it was checked for hazards. None if it was not checked for any.
+    /// How much of the arm was checked for hazards. `None` if it was not checked for any.
     pub coverage: Option<Coverage>,
-    /// Where it reads what an earlier run may have left. Its outputs and scratch are then wiped before each sample.
+    /// Where the arm reads memory that an earlier run may have written. Its outputs and scratch are then wiped before each sample.
     pub leftovers: Option<Location>,
     /// How far off each wrong output of floats or colours is.
     pub deviations: Vec<Deviation>,
-    /// A command that shows that failure again.
+    /// A command that reproduces the failure.
     pub reproduce: Option<String>,
-    /// Its time.
+    /// The summary of the timed samples.
     #[serde(flatten)]
     pub time: Time,
     /// Its time as a multiple of the baseline's. The baseline itself has none.
     pub ratio: Option<Ratio>,
     /// Every sample in microseconds, in iteration order, so that two arms' samples pair up.
     pub samples_us: Vec<f64>,
-    /// What the samples said of ties, in a summary that has none.
+    /// Which arms of the case beat this one. It is set only where `vkarms summarise` has removed the samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
     /// The p10 time of one tiny dispatch that took turns with the arms. Only `cross` measures it.
     pub floor_us: Option<f64>,
     /// The subgroup size of its first kernel that uses subgroups, where the driver says. Otherwise `cross` gives the
-    /// one that a probe kernel is told of.
+    /// size that a probe kernel sees.
     pub subgroup_size: Option<u32>,
-    /// What should make a reader careful about its case.
+    /// Reasons to read the results of this case with care.
     pub warnings: Vec<String>,
-    /// What the oracle counted.
+    /// Figures from the check of the outputs, such as an approximate arm's error.
     pub metrics: Metrics,
-    /// The dispatches and draws inside its time.
+    /// The number of dispatches and draws that the time covers.
     pub dispatches: usize,
     /// The bytes that one run is declared to move.
     pub bytes: Option<f64>,
@@ -120,19 +123,19 @@ pub struct Measurement {
     pub flops: Option<f64>,
     /// Its pipelines, as indices into the record's `pipelines`.
     pub pipelines: Vec<usize>,
-    /// The same on the record's `targets`.
+    /// Its pipelines as compiled for the record's offline `targets`, also as indices into `pipelines`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub target_pipelines: Vec<usize>,
-    /// The time of each phase, such as build and shade, from a run of its own.
+    /// The time of each phase, such as build and shade, from a separate run.
     pub phases: Vec<Part>,
-    /// The time of each dispatch, from a run of its own.
+    /// The time of each dispatch, from a separate run.
     pub steps: Vec<Part>,
 }
 
 super::reads_as!(Measurement, identity: Identity);
 
 impl Measurement {
-    /// Whether something vouches for its outputs: an oracle, expected contents, or another arm that was held against it.
+    /// Whether something vouches for its outputs: an oracle, expected contents, or another arm that matched it.
     pub fn is_verified(&self) -> bool {
         matches!(self.verdict, Verdict::Verified | Verdict::Reference)
     }
@@ -143,21 +146,21 @@ impl Measurement {
     }
 }
 
-/// What the checks of an arm came to.
+/// The outcome of checking an arm.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It matches an oracle, expected contents or the reference arm, in every checked run.
+    /// The arm matches an oracle, expected contents or the reference arm, in every checked run.
     Verified,
-    /// It is what the other arms were held against. It wrote its outputs, the same in every run.
+    /// The arm is the one that the others were compared with. It wrote its outputs, and they were the same in every run.
     Reference,
     /// Nothing says that its outputs are right: no other arm ran, or one that computes nothing would have passed too.
     #[default]
     Unchecked,
     /// A check failed.
     Wrong,
-    /// It differs on purpose. It wrote its outputs, the same in every run, and its metrics say how far off they are.
+    /// The arm differs on purpose. Its outputs were the same in every run, and its metrics say how far off they are.
     Approximate,
 }
 
@@ -193,7 +196,7 @@ pub struct Time {
 pub struct Ratio {
     /// The baseline arm: the first that was timed.
     pub baseline: String,
-    /// Below 1 is faster than the baseline.
+    /// The ratio. A value below 1 means that the arm is faster than the baseline.
     pub value: f64,
     /// Its 95% interval, which takes at least 6 iterations. It covers noise, where the buffers lie,
     /// and the timer's step.
@@ -201,19 +204,19 @@ pub struct Ratio {
 }
 
 impl Ratio {
-    /// Whether the interval leaves out 1.
+    /// Whether the interval excludes 1.
     pub fn shows_difference(&self) -> bool {
         self.interval.is_some_and(|[low, high]| low > 1.0 || high < 1.0)
     }
 }
 
-/// An arm among the timed arms of its case.
+/// How an arm compares with the other timed arms of its case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Standing {
-    /// Its place among them, from 0.
+    /// The arm's index among those arms, from 0.
     pub number: usize,
-    /// The numbers of those that are faster beyond a tie.
+    /// The indices of the arms that are faster than this one by more than a tie.
     pub trails: Vec<usize>,
 }
 
@@ -223,7 +226,7 @@ pub struct Standing {
 pub struct Part {
     /// The phase or the kernel.
     pub name: String,
-    /// Its time.
+    /// The summary of the timed samples.
     #[serde(flatten)]
     pub time: Time,
 }

@@ -1,7 +1,7 @@
-//! The versioned records that commands write. An unknown value is `None`, never 0.
+//! The records that commands return and save as versioned JSON. An unknown value is `None`, never 0.
 //!
-//! Every record has an [`Envelope`], with its date, its devices and its [`Problem`]s. Whatever a command finds of an
-//! arm is a [`Measurement`].
+//! Every record has an [`Envelope`], with its date, its devices and its [`Problem`]s. Each run of an arm in a
+//! case is a [`Measurement`], whichever command made it. A [`Document`] holds any record, and loads and saves it.
 
 mod bench;
 mod calibration;
@@ -39,7 +39,8 @@ pub use crate::plan::{
     ArmId, Case, Deviation, Device, DeviceKind, HazardKind, Limits, Metrics, Place, Queue,
 };
 
-/// Lets the fields of a part be used as its owner's, which is where JSON has them: `record.date`, `result.arm`.
+/// Implements `Deref` from a struct to a part that serde flattens into it. The part's fields then read as the struct's
+/// own, as they do in JSON: `record.date`, `result.arm`.
 macro_rules! reads_as {
     ($owner:ty, $field:ident: $part:ty) => {
         impl std::ops::Deref for $owner {
@@ -59,7 +60,7 @@ macro_rules! reads_as {
 }
 pub(crate) use reads_as;
 
-/// Adds to a list what it does not hold yet.
+/// Appends each of the items that the list does not hold yet.
 pub(crate) fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
     for item in items {
         if !list.contains(&item) {

@@ -8,7 +8,7 @@ use super::{Envelope, Measurement, Time};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Peer {
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// The library and its version.
@@ -29,11 +29,11 @@ super::reads_as!(Peer, envelope: Envelope);
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PeerMethod {
-    /// What results call it.
+    /// The name by which results refer to the method.
     pub name: String,
     /// What lies between the timestamps, and how that differs from vkarms.
     pub description: String,
-    /// What it gives for a kernel that does nothing.
+    /// The time that the method gives for a kernel that does nothing.
     pub floor: Time,
 }
 

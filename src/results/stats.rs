@@ -1,4 +1,4 @@
-//! What drivers say about pipelines.
+//! What `stats` records: the statistics that drivers give for compiled pipelines. Other records share these types.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use super::{Device, Envelope};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Its date and its problems.
+    /// The run's date, devices and problems.
     #[serde(flatten)]
     pub envelope: Envelope,
     /// What the shaders were compiled for.
@@ -26,7 +26,7 @@ pub struct Stats {
     pub pipelines: Vec<Pipeline>,
     /// Files in a folder that have a shader's ending but no entry point, and were taken for includes.
     pub includes: Vec<String>,
-    /// The same files, each as in [`Pipeline::relative_path`].
+    /// The files of `includes`, each named as in [`Pipeline::relative_path`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relative_includes: Vec<String>,
     /// How long the run took.
@@ -57,11 +57,11 @@ pub struct Target {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Effort {
-    /// The processes that compiled at once.
+    /// The number of processes that compiled in parallel.
     pub workers: usize,
     /// Wall time until the workers had their devices, over all targets.
     pub startup_ms: f64,
-    /// Wall time after that.
+    /// Wall time from then until the end.
     pub wall_ms: f64,
     /// Time inside drivers' calls, over all workers.
     pub driver_ms: f64,
@@ -87,7 +87,7 @@ pub enum Limiter {
 }
 
 impl Limiter {
-    /// The real limits, in the order in which ties are named.
+    /// Every limiter but `None`. If several limit occupancy equally, the first in this order is named.
     pub(crate) const ALL: [Self; 5] =
         [Self::Registers, Self::ScalarRegisters, Self::SharedMemory, Self::Workgroups, Self::WorkgroupSize];
 }
@@ -124,7 +124,7 @@ pub struct Pipeline {
     pub driver: Option<String>,
     /// The driver's name for this piece of machine code.
     pub executable: Option<String>,
-    /// What made its SPIR-V.
+    /// The compiler that made its SPIR-V.
     pub compiler: String,
     /// That compiler's version and options.
     pub compiler_options: String,
@@ -136,7 +136,7 @@ pub struct Pipeline {
     pub defines: BTreeMap<String, String>,
     /// The specialization constants or overrides that were set.
     pub constants: BTreeMap<String, String>,
-    /// Those that were not, with their defaults.
+    /// The specialization constants or overrides that were not set, with their defaults.
     pub default_constants: BTreeMap<String, String>,
     /// Threads in a workgroup.
     pub threads: Option<u32>,
@@ -168,17 +168,17 @@ pub struct Pipeline {
     pub instructions: Option<u64>,
     /// The driver's estimate of the cycles that one subgroup takes.
     pub cycles: Option<u64>,
-    /// Its estimate of the cycles for each subgroup when many hide each other's waiting.
+    /// The driver's estimate of the cycles for each subgroup when enough are resident to hide latency.
     pub throughput_cycles: Option<u64>,
-    /// Its estimate of the cycles that one subgroup waits.
+    /// The driver's estimate of the cycles for which one subgroup stalls.
     pub stall_cycles: Option<u64>,
     /// The predicted share of the hardware's thread slots that it can fill, from 0 to 1. With no model, the driver's figure.
     pub occupancy: Option<f64>,
-    /// The same as a count: warps on an NVIDIA SM, or waves on an AMD SIMD.
+    /// Occupancy as a count: warps on an NVIDIA SM, or waves on an AMD SIMD.
     pub resident_subgroups: Option<u64>,
-    /// The resource that holds occupancy there.
+    /// The resource that limits occupancy.
     pub limiter: Option<Limiter>,
-    /// The least change that would raise it, such as `64 registers would give 50%`.
+    /// The least change that would raise occupancy, such as `64 registers would give 50%`.
     pub next_step: Option<String>,
     /// The driver's own figure for occupancy, where it gives one.
     pub driver_occupancy: Option<f64>,
@@ -209,20 +209,29 @@ impl Pipeline {
         self.limiter.filter(|&limiter| limiter != Limiter::None)
     }
 
-    /// Whether the shader keeps any data in private memory.
-    pub(crate) fn uses_scratch(&self) -> bool {
-        self.scratch_bytes.or(self.scratch_stores) > Some(0)
+    /// Whether the shader is a user's file, and not a built-in kernel. Only a user's file has a path.
+    pub(crate) fn is_users_file(&self) -> bool {
+        self.relative_path.is_some()
     }
 
-    /// Orders by spills, then scratch, then low occupancy, then registers.
+    /// Whether the shader keeps any data in private memory.
+    pub(crate) fn uses_scratch(&self) -> bool {
+        self.scratch_use() > 0
+    }
+
+    /// The bytes of scratch, or the stores to it where the driver gives only those.
+    fn scratch_use(&self) -> u64 {
+        self.scratch_bytes.or(self.scratch_stores).unwrap_or(0)
+    }
+
+    /// Orders the worse row first: by most spills, then most scratch, then lowest occupancy, then most registers.
     pub(crate) fn worst_first(&self, other: &Self) -> Ordering {
-        let memory = |row: &Self| {
-            [row.spills(), row.scratch_bytes.or(row.scratch_stores)].map(Option::unwrap_or_default)
-        };
+        let spills = |row: &Self| row.spills().unwrap_or(0);
         let occupancy = |row: &Self| row.occupancy.unwrap_or(f64::MAX);
-        let order = memory(other)
-            .cmp(&memory(self))
-            .then(occupancy(self).total_cmp(&occupancy(other)));
-        order.then(other.registers.cmp(&self.registers))
+        spills(other)
+            .cmp(&spills(self))
+            .then(other.scratch_use().cmp(&self.scratch_use()))
+            .then(occupancy(self).total_cmp(&occupancy(other)))
+            .then(other.registers.cmp(&self.registers))
     }
 }

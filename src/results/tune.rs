@@ -11,11 +11,11 @@ pub struct Tune {
     /// Each case's baseline and finalists, timed together after the search. Only these times are fit to quote.
     #[serde(flatten)]
     pub bench: Bench,
-    /// How they were found.
+    /// The search that found the finalists.
     pub search: Search,
 }
 
-/// A search, with all that is needed to go on from it.
+/// A search, with everything that is needed to resume it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -34,37 +34,38 @@ pub struct Search {
     pub cases: Vec<CaseSearch>,
 }
 
-/// The fastest right combination that was found for one case.
+/// The fastest correct combination that was found for one case.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Best {
-    /// The workload.
+    /// The case: the value of each axis of the workload, such as its size.
     pub case: Case,
     /// The arm with its swept parameters, such as `tiled:tile=16`.
     pub arm: String,
-    /// The arm without them.
+    /// The arm without its parameters.
     pub name: String,
     /// The value of each parameter that tunes it, swept or not.
     pub params: Case,
     /// A command that times it again.
     pub command: String,
-    /// Its place in [`Bench::results`]. It has none if the run ended before the finalists were timed.
+    /// The winner's index in [`Bench::results`]. `None` if the run ended before the finalists were timed.
     pub result: Option<usize>,
-    /// The finalists that could not be told from it, and the baseline if that could not.
+    /// The finalists that tie with the winner, including the baseline if it does.
     pub ties: Vec<String>,
     /// Each parameter of its arm that was tried at several values, with the one that matters most first.
     pub importance: Vec<Importance>,
 }
 
-/// How much one parameter matters: by the finalists' times, and for other candidates by the search's rough ones.
+/// How much one parameter affects the time. It uses the finalists' final times, and the search's rough times for the
+/// other candidates.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Importance {
     /// The parameter.
     pub parameter: String,
-    /// Each value that a right candidate had, in the order of its list.
+    /// Each value that a correct candidate had, in the order in which the parameter lists its values.
     pub values: Vec<ValueCost>,
 }
 
@@ -73,18 +74,18 @@ pub struct Importance {
 #[serde(default)]
 #[non_exhaustive]
 pub struct ValueCost {
-    /// The value, as an arm's name has it.
+    /// The value, as it is written in an arm's name.
     pub value: String,
-    /// The right candidates that had it.
+    /// The number of correct candidates that had this value.
     pub tried: u64,
-    /// The fastest of them, as a multiple of the winner. An untried candidate may do better.
+    /// The time of the fastest of them, as a multiple of the winner's. An untried candidate may do better.
     pub slowdown: f64,
-    /// Whether so few had it that their other parameters may be what made them slow.
+    /// Whether so few candidates had this value that their other parameters may be what made them slow.
     pub too_few_trials: bool,
 }
 
 impl ValueCost {
-    /// A value that costs less than this is as good as the best, as far as the search's rough times can tell.
+    /// A value whose slowdown is less than this is as good as the best, as far as the search's rough times can tell.
     pub(crate) const ROUGHNESS: f64 = 1.02;
 }
 
@@ -103,25 +104,25 @@ impl Importance {
 #[serde(default)]
 #[non_exhaustive]
 pub struct CaseSearch {
-    /// The workload.
+    /// The case: the value of each axis of the workload, such as its size.
     pub case: Case,
     /// The combinations that `where` allows in it.
     pub space: u64,
     /// The seconds that were spent searching it.
     pub seconds: f64,
-    /// What the finalists are timed against.
+    /// The arm that the finalists are timed against.
     pub baseline: Option<String>,
-    /// What the candidates were checked against, unless every output has `expect`.
+    /// The arm that the candidates were checked against, unless every output has `expect`.
     pub reference: Option<String>,
-    /// The name and parameters of those two, which need not be among the candidates.
+    /// The names and parameters of the baseline and the reference, which need not be among the candidates.
     pub arms: Vec<ArmId>,
-    /// Whether the reference is only another combination of a swept arm, so that a mistake which they share gets past.
+    /// Whether the reference is only another combination of a swept arm, so that a mistake which all share goes unseen.
     pub reference_is_candidate: bool,
-    /// Why comparing the outputs showed nothing, if it did not. The case then has no winner.
+    /// Why comparing the outputs proved nothing, if that is so. The case then has no winner.
     pub unchecked_because: Option<String>,
-    /// A digest of the inputs and of what the outputs are held against, once the search has begun.
+    /// A digest of the inputs and of what the outputs are compared with, once the search has begun.
     pub inputs: Option<String>,
-    /// In the order in which they were tried.
+    /// The candidates, in the order in which they were tried.
     pub trials: Vec<Attempt>,
 }
 
@@ -134,19 +135,23 @@ impl CaseSearch {
             .find(|id| id.arm == arm)
     }
 
-    /// The candidates that came to this.
+    /// The candidates that had this fate.
     pub fn with(&self, fate: Fate) -> impl Iterator<Item = &Attempt> {
         self.trials.iter().filter(move |attempt| attempt.fate == fate)
     }
 
-    /// The right candidates with their rough times in microseconds, fastest first.
+    /// The correct candidates with their rough times in microseconds, fastest first.
     pub fn ranked(&self) -> Vec<(&Attempt, f64)> {
-        let mut ranked: Vec<_> = self.trials.iter().filter_map(|one| Some((one, one.time_us?))).collect();
-        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut ranked: Vec<_> = self
+            .trials
+            .iter()
+            .filter_map(|attempt| Some((attempt, attempt.time_us?)))
+            .collect();
+        ranked.sort_by(|(_, a), (_, b)| a.total_cmp(b));
         ranked
     }
 
-    /// Whether the reference is a candidate, and most of those that ran differ from it.
+    /// Whether the reference is a candidate, and most of the candidates that ran differ from it.
     pub fn doubts_reference(&self) -> bool {
         self.reference_is_candidate && self.with(Fate::Wrong).count() > self.ranked().len()
     }
@@ -160,27 +165,27 @@ pub struct Attempt {
     /// Which candidate it is.
     #[serde(flatten)]
     pub id: ArmId,
-    /// What came of it.
+    /// The outcome of trying it.
     pub fate: Fate,
-    /// Its time if it is right. That is rough, and the least of many is flattered.
+    /// Its time, if it is correct. The time is rough, so the lowest of many such times is likely to be too low.
     pub time_us: Option<f64>,
-    /// How many samples that rests on.
+    /// The number of samples behind that time.
     pub samples: usize,
-    /// The seconds into its case's search at which this was known.
+    /// The seconds into its case's search at which its fate was known.
     pub at_s: f64,
-    /// The most among its kernels.
+    /// The most registers that any of its kernels uses.
     pub registers: Option<u64>,
-    /// The least among its kernels, as predicted.
+    /// The lowest predicted occupancy among its kernels.
     pub occupancy: Option<f64>,
     /// Why it has no time.
     pub message: Option<String>,
     /// Its hazards, if it was checked for them and has any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hazards: Vec<super::Hazard>,
-    /// Where it reads what an earlier run left, if that was wiped for its time.
+    /// Where it reads memory that an earlier run wrote, if that memory was wiped before each sample.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leftovers: Option<super::Location>,
-    /// A command that shows a wrong output again.
+    /// A command that reproduces a wrong output.
     pub reproduce: Option<String>,
     /// The start of a digest of its code and passes, if it could be built.
     pub digest: Option<String>,
@@ -188,21 +193,21 @@ pub struct Attempt {
 
 super::reads_as!(Attempt, id: ArmId);
 
-/// What came of a candidate.
+/// The outcome of trying a candidate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Fate {
-    /// It is right, and was near enough to the best to be timed with care.
+    /// The candidate is correct, and was near enough to the best to get more samples.
     Timed,
-    /// It is right, and a few samples showed that it cannot win.
+    /// The candidate is correct, but a few samples showed that it cannot win.
     Dropped,
     /// A check failed.
     Wrong,
-    /// It does not compile, or cannot run on the device.
+    /// The candidate does not compile, or cannot run on the device.
     #[default]
     Skipped,
-    /// It crashed a compiler or the driver, timed out or ran out of memory.
+    /// The candidate crashed a compiler or the driver, timed out or ran out of memory.
     Failed,
 }
 

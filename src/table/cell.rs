@@ -1,16 +1,17 @@
-//! One cell: its text, and what lies behind it.
+//! One cell of a table, and the ways to make one from a number.
 
 use serde::Serialize;
 
 use super::figure;
 
+/// The text of a cell, with the number behind it. The default cell is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Cell {
-    /// Empty for an unknown value.
+    /// What the reader sees. It is empty for an unknown value.
     pub text: String,
-    /// The number that the text spells, for sorting and for CSV.
+    /// The exact number that the text shows, for sorting and for CSV.
     pub value: Option<f64>,
-    /// Where text that is more than a number sorts, such as an interval.
+    /// The key by which a page sorts a cell that is not a plain number, such as an interval. CSV gets the text.
     pub order: Option<f64>,
     pub tone: Option<Tone>,
 }
@@ -25,9 +26,9 @@ pub enum Tone {
 }
 
 impl Cell {
-    /// A number with its own spelling, or an empty cell.
-    pub fn number(value: Option<f64>, spell: impl FnOnce(f64) -> String) -> Self {
-        Self { text: value.map(spell).unwrap_or_default(), value, ..Self::default() }
+    /// A number in the given format, or an empty cell for `None`.
+    pub fn number(value: Option<f64>, format: impl FnOnce(f64) -> String) -> Self {
+        Self { text: value.map(format).unwrap_or_default(), value, ..Self::default() }
     }
 
     /// A whole number.
@@ -52,11 +53,13 @@ impl Cell {
 
     /// Text that may be a number.
     pub fn parsed(text: String) -> Self {
-        Self { value: text.parse().ok().filter(|value: &f64| value.is_finite()), text, ..Self::default() }
+        let value = text.parse().ok().filter(|value: &f64| value.is_finite());
+        Self { value, text, ..Self::default() }
     }
 
+    /// Gives the cell a tone if `applies` is true, and otherwise leaves it as it is.
     pub fn toned(self, tone: Tone, applies: bool) -> Self {
-        Self { tone: applies.then_some(tone).or(self.tone), ..self }
+        if applies { Self { tone: Some(tone), ..self } } else { self }
     }
 }
 

@@ -1,20 +1,26 @@
-//! A finding in a shader's source, in the form of a compiler's diagnostic.
+//! Renders a finding in a shader's source as a compiler would: a title, the lines underlined and labelled, and advice.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use std::ops::Range;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::{Serialize, Serializer};
 
 use super::printable;
 use super::terminal::Screen;
 
-/// The columns that a margin and a word such as `warning` may take.
+/// The width that is kept free for a diagnostic's margin and a word such as `warning`.
 pub const MARGIN: usize = 14;
+/// The most blank lines that stand in for unknown source. It bounds the memory that an absurd line number takes.
+const MAX_SKIPPED_LINES: usize = 1 << 20;
 
+/// One finding, such as a race, with the places in the source that it concerns.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     pub severity: Severity,
     pub title: String,
-    /// The first is the main one.
+    /// The places. The first is the primary one.
     pub quotes: Vec<Quote>,
+    /// What to do about the finding.
     pub help: String,
 }
 
@@ -25,107 +31,151 @@ pub enum Severity {
     Note,
 }
 
-/// A place in a shader, and what to say of it.
+/// A place in a shader, with its label.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quote {
-    /// How it is named if it cannot be quoted.
+    /// The name of the place, which is shown if its source line is not known.
     pub place: String,
-    /// Its file, its line's number, and that line.
-    pub line: Option<(String, usize, String)>,
+    pub line: Option<QuotedLine>,
     pub label: String,
 }
 
-/// A line of source as it can be printed.
-pub fn shown(text: &str) -> String {
-    printable(&text.trim_end().replace('\t', "    "))
+/// One line of a source file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct QuotedLine {
+    pub file: String,
+    /// The line's number, from 1.
+    pub number: usize,
+    pub text: String,
 }
 
-/// Text with `…` for what follows this many characters.
-pub fn cut(text: &str, length: usize) -> String {
-    text.char_indices()
-        .nth(length)
-        .map_or(text.into(), |(at, _)| format!("{}…", &text[..at]))
+/// A quote whose source line is known.
+struct LabelledLine<'a> {
+    line: &'a QuotedLine,
+    label: &'a str,
+    kind: AnnotationKind,
+}
+
+/// Makes a line of source printable, with tabs as spaces and no trailing space.
+pub fn printable_source(line: &str) -> String {
+    printable(&line.trim_end().replace('\t', "    "))
+}
+
+/// Cuts text after `length` characters, and puts `…` in place of the rest.
+pub fn truncate(text: &str, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+/// The bytes of indentation at the start of a line.
+pub fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// Appends a line to a snippet's source. Returns the bytes to underline: from the end of the line's indentation, up to
+/// its character `underline_end` at most.
+pub fn append_line(source: &mut String, line: &str, underline_end: usize) -> Range<usize> {
+    let line_start = source.len();
+    let end = line.char_indices().nth(underline_end).map_or(line.len(), |(offset, _)| offset);
+    source.push_str(line);
+    source.push('\n');
+    line_start + indent_of(line)..line_start + end
 }
 
 impl Screen {
+    /// A renderer of diagnostics with this screen's width and colour.
     pub fn renderer(self) -> Renderer {
-        if self.colour { Renderer::styled() } else { Renderer::plain() }.term_width(self.width())
+        let renderer = if self.colour { Renderer::styled() } else { Renderer::plain() };
+        renderer.term_width(self.width())
     }
 
-    /// A title or a note of a diagnostic, wrapped to fit beside its margin.
-    pub fn beside_margin(self, text: &str) -> String {
-        Screen { columns: Some(self.width() - MARGIN), ..Screen::default() }
-            .text(&printable(text))
-            .trim_end()
-            .into()
+    /// Wraps a diagnostic's title or note to fit beside the margin. The result has no final line break.
+    pub fn wrap_beside_margin(self, text: &str) -> String {
+        let narrower = Screen { columns: Some(self.width() - MARGIN), ..Screen::default() };
+        narrower.text(&printable(text)).trim_end().into()
     }
 }
 
 impl Diagnostic {
-    /// With no line break at its end.
+    /// Renders the diagnostic, with no final line break.
     pub fn render(&self, screen: Screen) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
             Severity::Note => Level::NOTE,
         };
-        let mut group = Group::with_title(level.secondary_title(screen.beside_margin(&self.title)));
-        let mut quoted: Vec<(usize, &(String, usize, String))> = self
-            .quotes
-            .iter()
-            .enumerate()
-            .filter_map(|(index, quote)| Some((index, quote.line.as_ref()?)))
-            .collect();
-        quoted.sort_by_key(|(_, (file, number, _))| (file, number));
-        let mut unsaid = Vec::new();
-        for in_file in quoted.chunk_by(|(_, a), (_, b)| a.0 == b.0) {
-            let (file, first, _) = in_file[0].1;
-            let room = screen.width() - MARGIN;
-            let mut source = String::new();
-            let mut annotations = Vec::new();
-            let mut next = *first;
-            let mut span = 0..0;
-            for &(index, (_, number, text)) in in_file {
-                let label = printable(&self.quotes[index].label);
-                let text = cut(&shown(text), room);
-                let indent = text.len() - text.trim_start().len();
-                // The renderer does not wrap a label, so one that is too long becomes a note.
-                let length = label.chars().count();
-                let fits = indent + length < room;
-                if let Some(between) = number.checked_sub(next) {
-                    // Lines that are not known must be folded away, which the renderer does only for more than one.
-                    source += &if between == 1 { "…\n".into() } else { "\n".repeat(between.min(1 << 20)) };
-                    let underlined = if fits { room - length } else { room };
-                    let end = text.char_indices().nth(underlined).map_or(text.len(), |(at, _)| at);
-                    span = source.len() + indent..source.len() + end;
-                    source += &format!("{text}\n");
-                    next = number + 1;
-                }
-                let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-                if fits {
-                    annotations.push(kind.span(span.clone()).label(label));
-                } else {
-                    annotations.push(kind.span(span.clone()));
-                    unsaid.push(format!("line {number}: {label}"));
-                }
-            }
-            group = group.element(
-                Snippet::source(source)
-                    .path(printable(file))
-                    .line_start(*first)
-                    .annotations(annotations),
-            );
+        let mut group = Group::with_title(level.secondary_title(screen.wrap_beside_margin(&self.title)));
+
+        let mut notes = Vec::new();
+        for lines in self.labelled_lines().chunk_by(|a, b| a.line.file == b.line.file) {
+            group = group.element(snippet(lines, screen.width() - MARGIN, &mut notes));
         }
-        let unquoted = self.quotes.iter().filter(|quote| quote.line.is_none());
-        unsaid.extend(unquoted.map(|quote| format!("{}: {}", quote.place, quote.label)));
-        group = group.elements(unsaid.iter().map(|note| Level::NOTE.message(screen.beside_margin(note))));
-        screen
-            .renderer()
-            .render(&[group.element(Level::HELP.message(screen.beside_margin(&self.help)))])
+        for quote in self.quotes.iter().filter(|quote| quote.line.is_none()) {
+            notes.push(format!("{}: {}", quote.place, quote.label));
+        }
+
+        group = group.elements(notes.iter().map(|note| Level::NOTE.message(screen.wrap_beside_margin(note))));
+        group = group.element(Level::HELP.message(screen.wrap_beside_margin(&self.help)));
+        screen.renderer().render(&[group])
+    }
+
+    /// The quotes whose source is known, ordered by file and line.
+    fn labelled_lines(&self) -> Vec<LabelledLine<'_>> {
+        let mut lines = Vec::new();
+        for (index, quote) in self.quotes.iter().enumerate() {
+            let Some(line) = &quote.line else { continue };
+            let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            lines.push(LabelledLine { line, label: &quote.label, kind });
+        }
+        lines.sort_by_key(|labelled| (&labelled.line.file, labelled.line.number));
+        lines
     }
 }
 
-/// A page shows the text.
+/// Quotes lines of one file, which are in ascending order, in `room` characters. The renderer does not wrap a label, so
+/// a label that is too long goes into `notes` instead.
+fn snippet<'a>(lines: &[LabelledLine], room: usize, notes: &mut Vec<String>) -> Snippet<'a, Annotation<'a>> {
+    let first = lines[0].line;
+    let mut source = String::new();
+    let mut annotations = Vec::new();
+    let mut next_number = first.number;
+    let mut underline = 0..0;
+    for labelled in lines {
+        let number = labelled.line.number;
+        let text = truncate(&printable_source(&labelled.line.text), room);
+        let label = printable(labelled.label);
+        let label_width = label.chars().count();
+        let label_fits = indent_of(&text) + label_width < room;
+
+        // A second label on the same line shares the first one's underline.
+        if number >= next_number {
+            // The lines in between are not known. The renderer folds several blank lines away, but not a single one.
+            match number - next_number {
+                1 => source += "…\n",
+                skipped => source += &"\n".repeat(skipped.min(MAX_SKIPPED_LINES)),
+            }
+            let underline_end = if label_fits { room - label_width } else { room };
+            underline = append_line(&mut source, &text, underline_end);
+            next_number = number + 1;
+        }
+
+        let annotation = labelled.kind.span(underline.clone());
+        if label_fits {
+            annotations.push(annotation.label(label));
+        } else {
+            annotations.push(annotation);
+            notes.push(format!("line {number}: {label}"));
+        }
+    }
+    Snippet::source(source)
+        .path(printable(&first.file))
+        .line_start(first.number)
+        .annotations(annotations)
+}
+
+/// A page's template gets a diagnostic as rendered text.
 impl Serialize for Diagnostic {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.render(Screen::default()))

@@ -1,78 +1,104 @@
-//! A table as Markdown and as CSV, and how text stays text in each format.
+//! Writes a table as Markdown and as CSV, and escapes text for each format.
 
-use super::{Cell, Column, Diagnostic, FailedArm, Table};
+use super::{Cell, Diagnostic, Table};
 use crate::table::terminal::Screen;
 
-/// Indented, so that nothing in a shader's line can end it.
-fn code_block(diagnostic: &Diagnostic) -> String {
-    textwrap::indent(&diagnostic.render(Screen::default()), "    ")
-}
-
 impl Table {
+    /// The table with its title, as a section of a Markdown document.
     pub fn to_markdown(&self) -> String {
-        let title = (!self.title.is_empty()).then(|| format!("## {}", markdown(&self.title)));
-        let blocks = title.into_iter().chain(self.markdown_blocks(|grid| grid));
-        blocks.into_iter().collect::<Vec<_>>().join("\n\n") + "\n"
+        let mut blocks = Vec::new();
+        if !self.title.is_empty() {
+            blocks.push(format!("## {}", markdown(&self.title)));
+        }
+        blocks.extend(self.markdown_blocks(|grid| grid));
+        blocks.join("\n\n") + "\n"
     }
 
-    /// Everything below the title. `frame` may put something around the rows.
-    pub fn markdown_blocks(&self, frame: impl FnOnce(String) -> String) -> Vec<String> {
-        let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    /// The paragraphs of Markdown below the title. `wrap_grid` can put something around the rows, such as a fold.
+    pub fn markdown_blocks(&self, wrap_grid: impl FnOnce(String) -> String) -> Vec<String> {
         let mut blocks: Vec<_> = self.lead.iter().map(|text| markdown(text)).collect();
         if !self.rows.is_empty() {
-            let rule = |column: &Column| if column.numeric { "---:" } else { "---" }.to_owned();
-            let mut lines = vec![
-                line(self.columns.iter().map(|column| markdown(&column.name)).collect()),
-                line(self.columns.iter().map(rule).collect()),
-            ];
-            lines.extend(
-                self.rows
-                    .iter()
-                    .map(|row| line(row.iter().map(|cell| markdown(&cell.text)).collect())),
-            );
-            blocks.push(frame(lines.join("\n")));
+            blocks.push(wrap_grid(self.markdown_grid()));
         }
-        for FailedArm { text, diagnostics, command } in &self.failures {
-            blocks.extend(text.lines().map(markdown));
-            blocks.extend(diagnostics.iter().map(code_block));
-            blocks.extend(
-                command
-                    .iter()
-                    .map(|command| format!("Reproduce it with: {}", markdown(command))),
-            );
+
+        for failure in &self.failures {
+            blocks.extend(failure.text.lines().map(markdown));
+            blocks.extend(failure.diagnostics.iter().map(code_block));
+            if let Some(command) = &failure.command {
+                blocks.push(format!("Reproduce it with: {}", markdown(command)));
+            }
         }
         blocks.extend(self.diagnostics.iter().map(code_block));
-        blocks.extend(self.snippets.iter().map(|(what, text)| markdown(&format!("{what}: {text}"))));
+        blocks.extend(self.snippets.iter().map(|(label, text)| markdown(&format!("{label}: {text}"))));
         blocks.extend(self.notes.iter().map(|text| markdown(text)));
         blocks
     }
 
-    /// The header and rows alone, with numbers in full.
-    pub fn to_csv(&self) -> String {
-        let field = |cell: &Cell| cell.value.map_or_else(|| inert(&cell.text), |value| value.to_string());
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let header = self.columns.iter().map(|column| inert(&column.name)).collect();
-        for record in [header]
-            .into_iter()
-            .chain(self.rows.iter().map(|row| row.iter().map(field).collect::<Vec<_>>()))
-        {
-            writer.write_record(record).expect("every row has a cell for each column");
+    fn markdown_grid(&self) -> String {
+        let headings: Vec<_> = self.columns.iter().map(|column| markdown(&column.name)).collect();
+        let alignments: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| if column.numeric { "---:" } else { "---" })
+            .collect();
+
+        let mut lines =
+            vec![format!("| {} |", headings.join(" | ")), format!("| {} |", alignments.join(" | "))];
+        for row in &self.rows {
+            let cells: Vec<_> = row.iter().map(|cell| markdown(&cell.text)).collect();
+            lines.push(format!("| {} |", cells.join(" | ")));
         }
-        String::from_utf8_lossy(&writer.into_inner().expect("writing to memory cannot fail")).into_owned()
+        lines.join("\n")
+    }
+
+    /// The headings and rows alone, with numbers at full precision.
+    pub fn to_csv(&self) -> String {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let headings = self.columns.iter().map(|column| escape_formula(&column.name));
+        writer.write_record(headings).expect("writing to memory cannot fail");
+        for row in &self.rows {
+            writer
+                .write_record(row.iter().map(csv_field))
+                .expect("every row has a cell for each column");
+        }
+
+        let bytes = writer.into_inner().expect("writing to memory cannot fail");
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 }
 
-/// Spells out control characters, which a terminal would obey.
+/// A diagnostic as a block of Markdown code. It is indented and not fenced, so that no line of a shader can end it.
+fn code_block(diagnostic: &Diagnostic) -> String {
+    textwrap::indent(&diagnostic.render(Screen::default()), "    ")
+}
+
+fn csv_field(cell: &Cell) -> String {
+    match cell.value {
+        Some(value) => value.to_string(),
+        None => escape_formula(&cell.text),
+    }
+}
+
+/// Escapes control characters, which a terminal would obey: a line break becomes `\n`.
 pub fn printable(text: &str) -> String {
-    let spell = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    text.chars().map(spell).collect()
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_control() {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 /// Escapes what Markdown would take for markup.
 pub fn markdown(text: &str) -> String {
     let mut escaped = String::new();
     for (index, c) in printable(text).chars().enumerate() {
-        if r"\`*_[]<>|&~$".contains(c) || (index == 0 && "#+-".contains(c)) {
+        let is_inline_markup = r"\`*_[]<>|&~$".contains(c);
+        let starts_heading_or_list = index == 0 && "#+-".contains(c);
+        if is_inline_markup || starts_heading_or_list {
             escaped.push('\\');
         }
         escaped.push(c);
@@ -80,10 +106,10 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
-/// Keeps a spreadsheet from running text as a formula.
-fn inert(text: &str) -> String {
-    let formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']);
-    if formula { format!("'{text}") } else { text.to_owned() }
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn escape_formula(text: &str) -> String {
+    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']);
+    if is_formula { format!("'{text}") } else { text.to_owned() }
 }
 
 #[cfg(test)]
@@ -91,7 +117,7 @@ mod tests {
     use super::*;
     use crate::table::terminal::Screen;
 
-    fn holding(text: &str) -> Table {
+    fn table_with_name(text: &str) -> Table {
         let mut table = Table::new("", &["name", ">time"]);
         table.rows.push(vec![text.into(), Cell::figure(Some(1.23456))]);
         table
@@ -99,8 +125,12 @@ mod tests {
 
     #[test]
     fn names_stay_text_in_every_format() {
-        assert_eq!(holding("=cmd(),\"x\"").to_csv(), "name,time\n\"'=cmd(),\"\"x\"\"\",1.23456\n");
-        assert!(holding("a|<b>*c*\nd").to_markdown().contains(r"| a\|\<b\>\*c\*\\nd | 1.23 |"));
-        assert!(!Screen::default().tables(&[holding("\x1b[2J")]).contains('\x1b'));
+        assert_eq!(table_with_name("=cmd(),\"x\"").to_csv(), "name,time\n\"'=cmd(),\"\"x\"\"\",1.23456\n");
+        assert!(
+            table_with_name("a|<b>*c*\nd")
+                .to_markdown()
+                .contains(r"| a\|\<b\>\*c\*\\nd | 1.23 |")
+        );
+        assert!(!Screen::default().tables(&[table_with_name("\x1b[2J")]).contains('\x1b'));
     }
 }

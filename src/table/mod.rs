@@ -1,4 +1,7 @@
-//! A table that every output format can show. Its cells are text, and stay text in each format.
+//! A table with the sentences around it, independent of any output format.
+//!
+//! Reports fill a [`Table`], row by row or through a [`TableBuilder`]. [`terminal`] prints it, and `formats` writes it
+//! as Markdown or CSV. Every format escapes the cells, so that a user's names cannot become markup or commands.
 
 mod cell;
 pub mod diagnostic;
@@ -10,10 +13,11 @@ mod units;
 use serde::Serialize;
 
 pub use self::cell::{Cell, Tone};
-pub use self::diagnostic::{Diagnostic, Quote, Severity};
+pub use self::diagnostic::{Diagnostic, Quote, QuotedLine, Severity};
 pub use self::formats::{markdown, printable};
 pub use self::units::{Unit, figure};
 
+/// Rows and columns, with what is said above and below them. A table may have only sentences, and no rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Table {
     pub title: String,
@@ -21,16 +25,17 @@ pub struct Table {
     pub lead: Vec<String>,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
-    /// The rows that start a new group, such as the next case.
+    /// The indices of the rows that start a new group, such as the next case, in ascending order.
     pub breaks: Vec<usize>,
+    /// The wrong arms, which are described below the rows.
     pub failures: Vec<FailedArm>,
-    /// Findings in shaders that are no failure.
+    /// Findings in shaders that make no arm wrong, such as accepted hazards.
     pub diagnostics: Vec<Diagnostic>,
-    /// Text to paste into a shell or a build, each with what it is.
+    /// Pairs of a label and some text to paste into a shell or a build.
     pub snippets: Vec<(String, String)>,
-    /// Sentences below it.
+    /// Sentences below the table.
     pub notes: Vec<String>,
-    /// More of them, for pages and `--wide`.
+    /// Further notes, which only pages and `--wide` show.
     pub fine_print: Vec<String>,
     pub weight: Weight,
 }
@@ -38,24 +43,27 @@ pub struct Table {
 /// How much a reader needs a table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub enum Weight {
-    /// It holds the conclusion or the advice, so a page never folds it.
+    /// The table holds the conclusion or the advice, so a page never folds it.
     Main,
+    /// A terminal prints the table, and a page folds it if it is long.
     #[default]
     Usual,
-    /// It is for looking things up, so a terminal shows it only with `--wide`.
+    /// The table is for looking things up, so a terminal shows it only with `--wide`.
     Reference,
 }
 
+/// The heading of a column, and how its cells are shown.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Column {
     pub name: String,
+    /// Whether the cells are numbers, which are aligned to the right.
     pub numeric: bool,
     pub role: ColumnRole,
     /// The unit of its values, if a larger one may take its place.
     pub unit: Option<Unit>,
 }
 
-/// What a column is to its table, which decides where it is shown.
+/// The purpose of a column, which decides where it is shown. The variants go from most to least important.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ColumnRole {
@@ -63,40 +71,41 @@ pub enum ColumnRole {
     Name,
     /// What the reader came for.
     Answer,
-    /// It tells apart the rows of one name. If they all share it, it is said once above the table.
+    /// A column that tells apart rows of the same name. A value that all rows share is said once above the table.
     Key,
-    /// Shown on a terminal if it varies and there is room. The first have the first claim.
+    /// Shown on a terminal if it varies and there is room. Earlier columns get the room first.
     Detail,
     /// Shown on a terminal only with `--wide`.
     Extra,
 }
 
-/// A wrong arm.
+/// The description of an arm that gave a wrong output or failed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FailedArm {
     pub text: String,
-    /// The lines that it comes from.
+    /// The hazards behind the failure, with their source lines.
     pub diagnostics: Vec<Diagnostic>,
-    /// A command that shows it again.
+    /// A command that reproduces the failure.
     pub command: Option<String>,
 }
 
 impl Column {
-    /// A name that starts with `>` is that of a column of numbers, which is aligned to the right.
-    fn new(role: ColumnRole, name: &str) -> Self {
-        let bare = name.strip_prefix('>');
-        Self { name: bare.unwrap_or(name).into(), numeric: bare.is_some(), role, unit: None }
+    /// A `>` before the name, as in `>registers`, marks a column of numbers. It is not shown.
+    pub fn new(role: ColumnRole, name: &str) -> Self {
+        let unmarked = name.strip_prefix('>');
+        Self { name: unmarked.unwrap_or(name).into(), numeric: unmarked.is_some(), role, unit: None }
     }
 }
 
 impl Table {
-    /// A table to be filled row by row. Its first column is the name, and the others are answers.
-    pub fn new(title: impl Into<String>, columns: &[impl AsRef<str>]) -> Self {
-        let roles = [ColumnRole::Name].into_iter().chain(std::iter::repeat(ColumnRole::Answer));
-        let columns = roles
-            .zip(columns)
-            .map(|(role, name)| Column::new(role, name.as_ref()))
-            .collect();
+    /// A table to be filled row by row. Its first column has the role `Name`, and the others `Answer`. A `>` before a
+    /// column's name marks it as numeric.
+    pub fn new(title: impl Into<String>, column_names: &[impl AsRef<str>]) -> Self {
+        let mut columns = Vec::new();
+        for name in column_names {
+            let role = if columns.is_empty() { ColumnRole::Name } else { ColumnRole::Answer };
+            columns.push(Column::new(role, name.as_ref()));
+        }
         Self { title: title.into(), columns, ..Self::default() }
     }
 
@@ -108,47 +117,58 @@ impl Table {
 
     /// Removes the columns that have nothing in any row, except those named in `keep`.
     pub fn drop_empty_columns(&mut self, keep: &[&str]) {
-        let wanted = |&index: &usize| {
+        let is_wanted = |&index: &usize| {
             keep.contains(&self.columns[index].name.as_str())
                 || self.cells(index).any(|cell| !cell.text.is_empty())
         };
-        self.select(&(0..self.columns.len()).filter(wanted).collect::<Vec<_>>());
+        let wanted: Vec<usize> = (0..self.columns.len()).filter(is_wanted).collect();
+        self.select_columns(&wanted);
     }
 
-    /// As a person reads it: in units that suit its figures, and with no empty column. What every row shares in
-    /// the columns of these roles is said once above it.
-    pub fn for_reading(&self, said_once: &[ColumnRole]) -> Self {
+    /// A copy for people to read, with no empty columns and in units that suit the figures. A column that has one of
+    /// the roles `said_once`, and the same text in every row, is replaced by a sentence above the table.
+    fn for_reading(&self, said_once: &[ColumnRole]) -> Self {
         let mut table = self.clone();
         table.drop_empty_columns(&[]);
         units::rescale(&mut table);
-        let (shared, varying): (Vec<_>, Vec<_>) = (0..table.columns.len()).partition(|&index| {
-            said_once.contains(&table.columns[index].role)
-                && table.cells(index).all(|cell| cell.text == table.rows[0][index].text)
-        });
-        let pair = |&index: &usize| format!("{}={}", table.columns[index].name, table.rows[0][index].text);
-        let pairs = shared.iter().map(pair).collect::<Vec<_>>().join(", ");
-        let opening = if table.rows.len() > 1 { "Every row has" } else { "With" };
-        table.lead.extend((!shared.is_empty()).then(|| format!("{opening} {pairs}.")));
-        table.select(&varying);
+
+        let mut shared_values = Vec::new();
+        let mut kept = Vec::new();
+        for (index, column) in table.columns.iter().enumerate() {
+            // A table with no rows has no columns left, so there is a first row.
+            let first = &table.rows[0][index].text;
+            if said_once.contains(&column.role) && table.cells(index).all(|cell| cell.text == *first) {
+                shared_values.push(format!("{}={first}", column.name));
+            } else {
+                kept.push(index);
+            }
+        }
+
+        if !shared_values.is_empty() {
+            let opening = if table.rows.len() > 1 { "Every row has" } else { "With" };
+            table.lead.push(format!("{opening} {}.", shared_values.join(", ")));
+        }
+        table.select_columns(&kept);
         table
     }
 
-    /// As a page shows it: with the answers beside the name, and the fine print among the notes.
+    /// A copy for a page, with its columns in the order of their roles and its fine print among the notes.
     pub fn for_page(&self) -> Self {
         let mut table = self.for_reading(&[ColumnRole::Key]);
         let mut order: Vec<_> = (0..table.columns.len()).collect();
         order.sort_by_key(|&index| table.columns[index].role);
-        table.select(&order);
+        table.select_columns(&order);
         table.notes.append(&mut table.fine_print);
         table
     }
 
+    /// The cells of one column, from the top.
     fn cells(&self, column: usize) -> impl Iterator<Item = &Cell> {
         self.rows.iter().map(move |row| &row[column])
     }
 
-    /// Keeps these columns, in this order.
-    fn select(&mut self, columns: &[usize]) {
+    /// Keeps the columns with these indices, in this order.
+    fn select_columns(&mut self, columns: &[usize]) {
         self.columns = columns.iter().map(|&index| self.columns[index].clone()).collect();
         for row in &mut self.rows {
             *row = columns.iter().map(|&index| std::mem::take(&mut row[index])).collect();
@@ -156,21 +176,24 @@ impl Table {
     }
 }
 
+/// Fills a table column by column. Each column is a function from an item to its cell.
 pub struct TableBuilder<'a, T> {
     items: &'a [T],
     table: Table,
 }
 
 impl<'a, T> TableBuilder<'a, T> {
+    /// The items, one for each row.
     pub fn items(&self) -> &'a [T] {
         self.items
     }
 
+    /// Adds a column. A `>` before its name marks it as numeric.
     pub fn column<C: Into<Cell>>(&mut self, role: ColumnRole, name: &str, cell: impl Fn(&'a T) -> C) {
         self.push(Column::new(role, name), self.items.iter().map(|item| cell(item).into()));
     }
 
-    /// A column of measurements in `unit`.
+    /// Adds a column of measurements in `unit`. Readers may be shown them in a larger unit.
     pub fn measure(
         &mut self,
         role: ColumnRole,
@@ -182,7 +205,7 @@ impl<'a, T> TableBuilder<'a, T> {
         self.push(column, self.items.iter().map(value).map(Cell::figure));
     }
 
-    /// A column for one parameter, which holds numbers if every value is one.
+    /// Adds a column for one parameter. It is numeric if every value is a number.
     pub fn parameter(&mut self, role: ColumnRole, name: &str, value: impl Fn(&'a T) -> Option<String>) {
         let cells: Vec<_> = self
             .items
@@ -195,10 +218,12 @@ impl<'a, T> TableBuilder<'a, T> {
 
     fn push(&mut self, column: Column, cells: impl IntoIterator<Item = Cell>) {
         self.table.columns.push(column);
-        self.table.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+        for (row, cell) in self.table.rows.iter_mut().zip(cells) {
+            row.push(cell);
+        }
     }
 
-    /// Starts a new group of rows wherever two neighbours are not `together`.
+    /// Starts a new group of rows wherever two adjacent items are not `together`.
     pub fn group(&mut self, together: impl Fn(&T, &T) -> bool) {
         let starts = (1..self.items.len()).filter(|&row| !together(&self.items[row - 1], &self.items[row]));
         self.table.breaks = starts.collect();

@@ -1,4 +1,4 @@
-//! Tables and sentences as lines that fit a terminal.
+//! Prints tables, sentences and commands as lines that fit a terminal, in colour if it takes colour.
 
 use anstyle::{AnsiColor, Style};
 use textwrap::core::{Word, display_width};
@@ -9,12 +9,13 @@ use super::{Cell, ColumnRole, Diagnostic, FailedArm, Table, Tone, Weight, printa
 use crate::files::quote;
 
 /// A terminal narrower than this is taken to be this wide.
-const NARROWEST: usize = 40;
-/// The width of output that has none, such as a file's.
-const ENDLESS: usize = 1 << 20;
+const MIN_WIDTH: usize = 40;
+/// The width that stands for no limit, as when the output is a file.
+const UNLIMITED_WIDTH: usize = 1 << 20;
 
-/// In a sentence a path stays whole, so that it can be copied. In a cell it may break after a folder or an underscore.
-const WITHIN_NAMES: WordSeparator =
+/// Where a cell may wrap: after a space, a folder or an underscore. A sentence wraps only at spaces, so that a path in
+/// it can be copied.
+const CELL_SEPARATOR: WordSeparator =
     WordSeparator::Custom(|line| Box::new(line.split_inclusive([' ', '/', '_']).map(Word::from)));
 
 const PLAIN: Style = Style::new();
@@ -22,41 +23,63 @@ const BOLD: Style = Style::new().bold();
 const HEADING: Style = Style::new().underline();
 const FAINT: Style = Style::new().dimmed();
 
-/// Where text is printed. The default is a file: endless, and without colour.
+/// The properties of the place where text is printed. The default is a file, which has no width limit and no colour.
+///
+/// Its methods return text that ends with a line break, unless they say otherwise.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Screen {
+    /// The width in characters, if there is a limit.
     pub columns: Option<usize>,
     pub colour: bool,
     /// Whether to show every table, column and note, however wide the tables become.
     pub wide: bool,
 }
 
+/// A cell, broken into lines that fit its column.
+struct WrappedCell {
+    lines: Vec<String>,
+    width: usize,
+    is_right_aligned: bool,
+    style: Style,
+}
+
+/// Where the lines of a short cell go in a row that a longer cell has made tall.
+#[derive(Clone, Copy)]
+enum VerticalAlignment {
+    Top,
+    Bottom,
+}
+
 impl Screen {
+    /// Renders tables with blank lines between them, and names those that only `--wide` shows.
     pub fn tables(self, tables: &[Table]) -> String {
-        let (shown, passed): (Vec<_>, Vec<_>) =
+        let (shown, hidden): (Vec<_>, Vec<_>) =
             tables.iter().partition(|table| self.wide || table.weight != Weight::Reference);
         let mut blocks: Vec<_> = shown.into_iter().map(|table| self.table(table)).collect();
-        if !passed.is_empty() {
-            let titles: Vec<_> = passed.iter().map(|table| format!("\"{}\"", table.title)).collect();
+        if !hidden.is_empty() {
+            let titles: Vec<_> = hidden.iter().map(|table| format!("\"{}\"", table.title)).collect();
             blocks.push(self.styled(&format!("--wide adds the tables {}.", titles.join(", ")), FAINT));
         }
-        blocks.retain(|block| !block.is_empty());
-        blocks.join("\n")
+        join_blocks(blocks)
     }
 
-    /// Text of any number of lines, each wrapped.
+    /// Wraps each line of some text.
     pub fn text(self, text: &str) -> String {
         self.styled(text, PLAIN)
     }
 
+    /// Like [`text`](Self::text), in bold.
     pub fn emphasis(self, text: &str) -> String {
         self.styled(text, BOLD)
     }
 
+    /// The width at which lines wrap.
     pub fn width(self) -> usize {
-        self.columns.map_or(ENDLESS, |columns| columns.clamp(NARROWEST, ENDLESS))
+        self.columns
+            .map_or(UNLIMITED_WIDTH, |columns| columns.clamp(MIN_WIDTH, UNLIMITED_WIDTH))
     }
 
+    /// Puts a style's escape codes around text, if the screen takes colour. It adds no line break.
     fn paint(self, text: &str, style: Style) -> String {
         if self.colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.into() }
     }
@@ -69,110 +92,135 @@ impl Screen {
     }
 
     fn table(self, table: &Table) -> String {
-        // In a single row, every detail is shared.
-        let said_once: &[_] = match table.rows.len() {
-            _ if self.wide => &[],
-            1 => &[ColumnRole::Key],
-            _ => &[ColumnRole::Key, ColumnRole::Detail],
+        let said_once: &[ColumnRole] = if self.wide {
+            &[]
+        } else if table.rows.len() == 1 {
+            // Every detail of a single row would count as shared, and leave the table.
+            &[ColumnRole::Key]
+        } else {
+            &[ColumnRole::Key, ColumnRole::Detail]
         };
         let table = table.for_reading(said_once);
         let mut above = self.emphasis(&printable(&table.title));
         above.extend(table.lead.iter().map(|line| self.text(&printable(line))));
 
-        let numbers = table.rows.len().to_string().len();
-        let fit = fit(&table, if self.wide { ENDLESS } else { self.width() }, numbers, self.wide);
-        let numbers = (fit.panels.len() > 1).then_some(numbers);
+        let room = if self.wide { UNLIMITED_WIDTH } else { self.width() };
+        let number_width = table.rows.len().to_string().len();
+        let fit = fit(&table, room, number_width, self.wide);
+        // Rows are numbered only if they continue in a second panel.
+        let number_width = (fit.panels.len() > 1).then_some(number_width);
         let panels = fit.panels.iter().filter(|panel| !panel.is_empty());
-        let panels: Vec<_> = panels.map(|panel| self.panel(&table, panel, numbers)).collect();
+        let panels: Vec<_> = panels.map(|panel| self.panel(&table, panel, number_width)).collect();
 
-        let mut below: String = table.failures.iter().map(|failure| self.failure(failure)).collect();
-        below += &self.diagnostics(&table.diagnostics);
-        below.extend(
-            table
-                .snippets
-                .iter()
-                .map(|(what, text)| self.command(&format!("{what}: "), text)),
-        );
-        let notes = table.notes.iter().chain(table.fine_print.iter().filter(|_| self.wide));
-        below.extend(notes.map(|note| self.text(&printable(note))));
-        let crowded_out = fit.left_out.iter().map(|&index| &table.columns[index]);
-        let names: Vec<_> = crowded_out.map(|column| printable(&column.name)).collect();
-        if !names.is_empty() {
-            below += &self.styled(&format!("--wide adds {}.", names.join(", ")), FAINT);
-        }
-        let blocks = [above + &panels.join("\n"), below];
-        blocks
-            .into_iter()
-            .filter(|block| !block.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
+        let below = self.text_below(&table, &fit.left_out);
+        join_blocks(vec![above + &panels.join("\n"), below])
     }
 
-    /// `numbers` is the width of a column of row numbers, if there is one.
-    fn panel(self, table: &Table, panel: &Panel, numbers: Option<usize>) -> String {
-        let row = |number: &str, cells: &[Cell], is_heading: bool| {
-            let mut columns: Vec<_> = numbers
-                .map(|width| (vec![number.to_owned()], width, true, FAINT))
-                .into_iter()
-                .collect();
-            for &(index, width) in panel {
-                let style = if is_heading { HEADING } else { style(cells[index].tone) };
-                columns.push((
-                    wrap(&cells[index].text, width, WITHIN_NAMES),
-                    width,
-                    table.columns[index].numeric,
-                    style,
-                ));
+    /// Renders what follows a table's rows. `left_out` has the indices of the columns that were not shown.
+    fn text_below(self, table: &Table, left_out: &[usize]) -> String {
+        let mut text: String = table.failures.iter().map(|failure| self.failure(failure)).collect();
+        text += &self.diagnostics(&table.diagnostics);
+        for (label, snippet) in &table.snippets {
+            text += &self.command(&format!("{label}: "), snippet);
+        }
+
+        let fine_print = if self.wide { table.fine_print.as_slice() } else { &[] };
+        for note in table.notes.iter().chain(fine_print) {
+            text += &self.text(&printable(note));
+        }
+        if !left_out.is_empty() {
+            let names: Vec<_> = left_out.iter().map(|&index| printable(&table.columns[index].name)).collect();
+            text += &self.styled(&format!("--wide adds {}.", names.join(", ")), FAINT);
+        }
+        text
+    }
+
+    /// Renders the headings and rows of some columns. With a `number_width`, each row starts with its number.
+    fn panel(self, table: &Table, panel: &Panel, number_width: Option<usize>) -> String {
+        let wrap_row = |number: String, cells: &[Cell], style_of: fn(&Cell) -> Style| {
+            let mut row = Vec::new();
+            if let Some(width) = number_width {
+                row.push(WrappedCell { lines: vec![number], width, is_right_aligned: true, style: FAINT });
             }
-            let height = columns.iter().map(|(lines, ..)| lines.len()).max().unwrap_or(0);
-            let mut text = String::new();
-            for line in 0..height {
-                for (lines, width, right, style) in &columns {
-                    // A heading sits on its column, and a cell hangs from its row.
-                    let at = line.checked_sub(if is_heading { height - lines.len() } else { 0 });
-                    let piece = at.and_then(|at| lines.get(at)).map_or("", String::as_str);
-                    let padding = " ".repeat(width.saturating_sub(display_width(piece)));
-                    let piece = self.paint(piece, *style);
-                    text += &if *right { padding + &piece } else { piece + &padding };
-                    text += &" ".repeat(GAP);
-                }
-                text.truncate(text.trim_end_matches(' ').len());
-                text.push('\n');
+            for column in panel {
+                let cell = &cells[column.index];
+                row.push(WrappedCell {
+                    lines: wrap(&cell.text, column.width, CELL_SEPARATOR),
+                    width: column.width,
+                    is_right_aligned: table.columns[column.index].numeric,
+                    style: style_of(cell),
+                });
             }
-            text
+            row
         };
+
         let headings: Vec<_> = table.columns.iter().map(|column| Cell::from(&column.name)).collect();
-        let mut text = row("#", &headings, true);
+        let mut text = self.row(&wrap_row("#".into(), &headings, |_| HEADING), VerticalAlignment::Bottom);
+
+        // If every row is a group of its own, blank lines between the groups would show nothing.
         let has_groups = table.breaks.len() + 1 < table.rows.len();
         for (index, cells) in table.rows.iter().enumerate() {
             if has_groups && table.breaks.binary_search(&index).is_ok() {
                 text.push('\n');
             }
-            text += &row(&(index + 1).to_string(), cells, false);
+            text += &self.row(&wrap_row((index + 1).to_string(), cells, cell_style), VerticalAlignment::Top);
         }
         text
     }
 
-    fn failure(self, FailedArm { text, diagnostics, command }: &FailedArm) -> String {
-        let command = command.iter().map(|command| self.command("Reproduce it with: ", command));
-        let opening = self.styled(text, AnsiColor::Red.on_default());
-        let end = if diagnostics.is_empty() { "" } else { "\n" };
-        opening + &self.diagnostics(diagnostics) + &command.into_iter().collect::<String>() + end
+    /// Sets cells side by side, on as many lines as the tallest needs.
+    fn row(self, cells: &[WrappedCell], alignment: VerticalAlignment) -> String {
+        let height = cells.iter().map(|cell| cell.lines.len()).max().unwrap_or(0);
+        let mut text = String::new();
+        for line_index in 0..height {
+            let mut line = String::new();
+            for cell in cells {
+                let blank_lines_above = match alignment {
+                    VerticalAlignment::Top => 0,
+                    VerticalAlignment::Bottom => height - cell.lines.len(),
+                };
+                let own_index = line_index.checked_sub(blank_lines_above);
+                let piece = own_index.and_then(|index| cell.lines.get(index)).map_or("", String::as_str);
+                let padding = " ".repeat(cell.width.saturating_sub(display_width(piece)));
+                let piece = self.paint(piece, cell.style);
+                line += &if cell.is_right_aligned { padding + &piece } else { piece + &padding };
+                line += &" ".repeat(GAP);
+            }
+            text += line.trim_end_matches(' ');
+            text.push('\n');
+        }
+        text
+    }
+
+    fn failure(self, failure: &FailedArm) -> String {
+        let mut text = self.styled(&failure.text, AnsiColor::Red.on_default());
+        text += &self.diagnostics(&failure.diagnostics);
+        if let Some(command) = &failure.command {
+            text += &self.command("Reproduce it with: ", command);
+        }
+        if !failure.diagnostics.is_empty() {
+            text.push('\n');
+        }
+        text
     }
 
     fn diagnostics(self, diagnostics: &[Diagnostic]) -> String {
         diagnostics.iter().map(|diagnostic| diagnostic.render(self) + "\n").collect()
     }
 
-    /// A command that can still be pasted into a shell after it is wrapped.
-    fn command(self, opening: &str, command: &str) -> String {
-        let whole = printable(&format!("{opening}{command}"));
-        let Some(words) = shlex::split(&printable(command)).filter(|_| display_width(&whole) > self.width())
-        else {
-            return self.text(&whole);
+    /// Renders a command after its label. A long one is wrapped with backslashes, so that it can still be pasted into
+    /// a shell.
+    fn command(self, label: &str, command: &str) -> String {
+        let one_line = printable(&format!("{label}{command}"));
+        if display_width(&one_line) <= self.width() {
+            return self.text(&one_line);
+        }
+        let Some(words) = shlex::split(&printable(command)) else {
+            return self.text(&one_line);
         };
+
         let room = self.width() - r" \".len();
-        let mut lines = vec![opening.trim_end().to_owned(), String::new()];
+        let mut lines = vec![String::new()];
         for word in words {
             let line = lines.last_mut().expect("there is a line");
             let quoted = quote(&word);
@@ -180,22 +228,31 @@ impl Screen {
                 *line += &format!("{quoted} ");
                 continue;
             }
-            // The shell joins the pieces of a word, since no space parts them.
+
+            // The word starts a new line, and is cut into pieces if it is longer than a line. The shell joins the
+            // pieces again, since no space separates them.
             let mut piece = String::new();
             for c in word.chars() {
                 if display_width(&quote(&format!("{piece}{c}"))) > room {
-                    lines.push(quote(&std::mem::take(&mut piece)));
+                    lines.push(quote(&piece));
+                    piece.clear();
                 }
                 piece.push(c);
             }
             lines.push(quote(&piece) + " ");
         }
-        format!("{}\n{}\n", lines[0], lines[1..].join("\\\n").trim_end())
+        format!("{}\n{}\n", label.trim_end(), lines.join("\\\n").trim_end())
     }
 }
 
-fn style(tone: Option<Tone>) -> Style {
-    match tone {
+/// Joins the blocks that are not empty. Each ends with a line break, so a blank line separates them.
+fn join_blocks(mut blocks: Vec<String>) -> String {
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+fn cell_style(cell: &Cell) -> Style {
+    match cell.tone {
         None => PLAIN,
         Some(Tone::Good) => AnsiColor::Green.on_default().bold(),
         Some(Tone::Poor) => AnsiColor::Yellow.on_default(),
@@ -203,10 +260,10 @@ fn style(tone: Option<Tone>) -> Style {
     }
 }
 
-/// Printable lines, broken between words where that is enough.
-fn wrap(text: &str, width: usize, words: WordSeparator) -> Vec<String> {
+/// Makes text printable and breaks it into lines. A word is cut only if it is longer than a line.
+fn wrap(text: &str, width: usize, separator: WordSeparator) -> Vec<String> {
     let options = textwrap::Options::new(width)
-        .word_separator(words)
+        .word_separator(separator)
         .word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
 }
@@ -250,13 +307,14 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
-        /// Cells are upper-case, and everything else is not.
+        /// Only the cells that must be shown have upper-case letters, so counting those shows whether any was lost.
         #[test]
         fn any_table_fits_and_loses_no_name_answer_or_key(
             columns in prop::collection::vec((0..4usize, "[a-z ]{1,40}", ["[A-Z漢/ ]{0,70}", "[A-Z]{1,9}"]), 1..20),
             width in 40..130usize,
         ) {
-            let (mut table, mut letters) = (Table::over("", &[0, 1]), 0);
+            let mut table = Table::over("", &[0, 1]);
+            let mut letters = 0;
             for (index, (role, name, cells)) in columns.iter().enumerate() {
                 let role = if index == 0 { ColumnRole::Name } else { ROLES[*role] };
                 let cells = cells.clone().map(|cell| if role <= ColumnRole::Key { cell } else { cell.to_lowercase() });
@@ -271,7 +329,8 @@ mod tests {
 
         #[test]
         fn a_wrapped_command_means_the_same(words in prop::collection::vec("[a-z:= '$]{1,90}", 1..8)) {
-            let command = Vec::from_iter(words.iter().map(|word| quote(word))).join(" ");
+            let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
+            let command = quoted.join(" ");
             let printed = screen(50).command("", &command);
             prop_assert!(printed.lines().all(|line| line.len() <= 50), "{printed}");
             prop_assert_eq!(shlex::split(&printed), Some(words));

@@ -1,9 +1,10 @@
-//! Figures, in units that suit their size.
+//! Formats measurements, and chooses the unit in which readers see them.
 
 use serde::Serialize;
 
 use super::Table;
 
+/// A unit in which measurements are stored. They may be shown in a larger one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Unit {
     Microseconds,
@@ -16,7 +17,7 @@ impl Unit {
     const ALL: [Self; 4] =
         [Self::Microseconds, Self::GigabytesPerSecond, Self::MegaitemsPerSecond, Self::GigaflopsPerSecond];
 
-    /// Its own name, and then names that are each 1,000 times larger.
+    /// The unit's own name, and then the names of larger units, each 1,000 times the one before.
     fn names(self) -> &'static [&'static str] {
         match self {
             Self::Microseconds => &["µs", "ms", "s"],
@@ -27,38 +28,46 @@ impl Unit {
         }
     }
 
-    /// The name and size of the unit that suits the middle of these values.
+    /// Chooses the unit that suits the geometric middle of the positive values. Returns its name, and its size in
+    /// this unit: microseconds around 2,500 give `("ms", 1000.0)`.
     pub fn suiting(self, values: impl IntoIterator<Item = f64>) -> (&'static str, f64) {
-        let powers: Vec<_> = values.into_iter().filter(|value| *value > 0.0).map(f64::log10).collect();
-        let ends = [f64::min, f64::max].map(|end| powers.iter().copied().reduce(end).unwrap_or(0.0));
-        let step = ((ends[0].midpoint(ends[1]) / 3.0) as usize).min(self.names().len() - 1);
-        (self.names()[step], 1000f64.powi(step as i32))
+        let exponents: Vec<f64> = values.into_iter().filter(|value| *value > 0.0).map(f64::log10).collect();
+        let lowest = exponents.iter().copied().reduce(f64::min).unwrap_or(0.0);
+        let highest = exponents.iter().copied().reduce(f64::max).unwrap_or(0.0);
+
+        let thousands = (lowest.midpoint(highest) / 3.0) as usize;
+        let index = thousands.min(self.names().len() - 1);
+        (self.names()[index], 1000f64.powi(index as i32))
     }
 }
 
-/// A measurement to three significant digits, or to the unit if it has more.
+/// Formats a measurement to three significant digits, or as a whole number if it has more digits than that.
 pub fn figure(value: f64) -> String {
     let decimals = if value == 0.0 { 0.0 } else { 2.0 - value.abs().log10().floor() };
     if decimals > 6.0 { format!("{value:.2e}") } else { format!("{value:.*}", decimals.max(0.0) as usize) }
 }
 
-/// Gives all the columns of one kind the same unit, so that they can be compared.
+/// Shows each column of measurements in a unit that suits it. All the columns of one quantity get the same unit, so
+/// that they can be compared. Only headings and texts change, not the cells' values.
 pub(super) fn rescale(table: &mut Table) {
     for unit in Unit::ALL {
-        let columns = (0..table.columns.len()).filter(|&index| table.columns[index].unit == Some(unit));
-        let columns: Vec<_> = columns.into_iter().collect();
-        let values = columns
+        let indices: Vec<usize> = (0..table.columns.len())
+            .filter(|&index| table.columns[index].unit == Some(unit))
+            .collect();
+        let values = indices
             .iter()
             .flat_map(|&index| table.cells(index))
             .filter_map(|cell| cell.value);
-        let (name, size) = unit.suiting(values);
-        for index in columns {
+        let (unit_name, unit_size) = unit.suiting(values);
+
+        for index in indices {
             let column = &mut table.columns[index];
             if let Some(quantity) = column.name.strip_suffix(unit.names()[0]) {
-                column.name = format!("{quantity}{name}");
+                column.name = format!("{quantity}{unit_name}");
             }
-            for cell in table.rows.iter_mut().map(|row| &mut row[index]) {
-                cell.text = cell.value.map(|value| figure(value / size)).unwrap_or_default();
+            for row in &mut table.rows {
+                let cell = &mut row[index];
+                cell.text = cell.value.map(|value| figure(value / unit_size)).unwrap_or_default();
             }
         }
     }

@@ -7,17 +7,17 @@ use crate::capture;
 
 #[derive(clap::Args)]
 pub struct CaptureArgs {
-    /// The program and its arguments
+    /// The program to run, and its arguments
     #[arg(value_name = "COMMAND", last = true, required = true)]
     pub command: Vec<OsString>,
-    /// Write every pipeline's modules there, with a variants.toml for `stats` and `explain`
+    /// Save every pipeline's SPIR-V modules in this folder, with a variants.toml for `stats` and `explain`
     #[arg(long, value_name = "DIR")]
     pub save: Option<PathBuf>,
-    /// Write a dispatch as DIR/NAME/bench.toml: a pipeline's first or numbered call, or with `all` the first of each;
-    /// may be repeated [default DIR: captured]
+    /// Extract a dispatch and its data as the bench file DIR/NAME/bench.toml. NAME is a pipeline's first call, NAME#3 its
+    /// third, and `all` the first call of every pipeline. DIR is the --save folder, or else `captured`; may be repeated
     #[arg(long, value_name = "NAME[#CALL]|all")]
     pub lift: Vec<String>,
-    /// The most data to lift, in all
+    /// The most data that --lift may copy, over all dispatches
     #[arg(long, value_name = "MIB", default_value_t = capture::Options::default().lift_limit)]
     pub lift_limit: u32,
 }

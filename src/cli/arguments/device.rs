@@ -9,10 +9,10 @@ use crate::{DeviceOptions, calibrate};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceArgs {
-    /// Part of a device's name, or its index in `vkarms devices` [default: a discrete GPU first]
+    /// The device to use: part of its name, or its index in `vkarms devices` [default: a discrete GPU if there is one]
     #[arg(long, value_name = "NAME|INDEX")]
     pub device: Option<String>,
-    /// Require this subgroup size of every compute pipeline
+    /// Make every compute pipeline use this subgroup size
     #[arg(long, value_name = "N", visible_alias = "subgroup-size")]
     pub wave: Option<u32>,
     /// Turn off robust buffer access, which is on by default as in Chrome
@@ -42,21 +42,22 @@ impl From<DeviceArgs> for DeviceOptions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Targets")]
 pub struct TargetArgs {
-    /// What to compile for: `live` (the device here), GPUs that are not here, such as gfx1201, steamdeck,
-    /// nvk-ampere, adreno750 or apple-m1, or `all` that `vkarms devices` lists [default: live]
+    /// What to compile for: `live` for this machine's device; offline targets, which need no GPU, such as gfx1201, steamdeck,
+    /// nvk-ampere, adreno750 or apple-m1; or `all` for every target that `vkarms devices` lists [default: live]
     #[arg(long = "target", value_name = "NAME,...", value_delimiter = ',')]
     pub names: Vec<String>,
-    /// The manifest of your own RADV, or of the driver for --shim [default: $VKARMS_RADV_ICD, then the
+    /// The ICD manifest of your own build of RADV, or of the driver that goes with --shim [default: $VKARMS_RADV_ICD, then the
     /// drivers of `vkarms drivers install`, then the system's]
     #[arg(long, value_name = "FILE.json")]
     pub icd: Option<PathBuf>,
-    /// Your own DRM shim. With --icd too, a target may have any name
+    /// Your own DRM shim: the library that lets a Mesa driver start without its GPU. Together with --icd, it allows
+    /// any name for --target
     #[arg(long, value_name = "FILE.so")]
     pub shim: Option<PathBuf>,
     /// Give up on a compile or a run after this long [default: 120]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<f64>,
-    /// Modules to compile at once [default: one for each core]
+    /// How many shaders to compile in parallel [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub jobs: Option<u16>,
     #[command(flatten)]

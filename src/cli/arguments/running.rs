@@ -32,7 +32,8 @@ pub struct SelectionArgs {
         help = format!("A suite ({}) or a bench file [default: every suite]", suites::names().join(", "))
     )]
     pub suite: Option<String>,
-    /// The arms to run. The first is the baseline, unless a bench file has a reference arm [default: the main ones]
+    /// The arms to run. The others are timed against the first, or against a bench file's reference arm [default: a
+    /// suite's main arms, or all of a bench file's]
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub arms: Vec<String>,
     /// Run each arm once for each compiler: shaderc, tint, naga [default: shaderc, and naga for your WGSL]
@@ -44,7 +45,7 @@ pub struct SelectionArgs {
     pub file: BenchFileArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// Look for races in every workgroup, and not only in a sample
+    /// Look for data races in every workgroup, instead of in a sample of them
     #[arg(long, help_heading = "Device")]
     pub sanitize: bool,
     /// Give up on an arm if one compile or one run of it takes this long [default: 120]
@@ -71,22 +72,22 @@ impl From<SelectionArgs> for Selection {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Timing")]
 pub struct TimingArgs {
-    /// Samples of each arm [default: 20 to 500 on a GPU, by the case's cost]
+    /// How many times to time each arm [default: 20 to 500 on a GPU, fewer for slower cases]
     #[arg(long, value_name = "N")]
     pub iterations: Option<u32>,
     /// The state of the caches at the start of each sample
     #[arg(long, value_enum, value_name = "STATE", default_value_t)]
     pub cache: Cache,
-    /// Also time each dispatch, in a run of its own
+    /// Also time each dispatch of an arm, in a separate run
     #[arg(long)]
     pub steps: bool,
-    /// Also compile each arm for these GPUs that are not here, as `stats` does, and show that beside its time
+    /// Also compile each arm for these offline targets, as `stats` does, and show its statistics beside its time
     #[arg(long = "target", value_name = "NAME,...", value_delimiter = ',', help_heading = "Targets")]
     pub targets: Vec<String>,
-    /// The manifest of your own RADV, or of the driver for --shim
+    /// The ICD manifest of your own build of RADV, or of the driver that goes with --shim
     #[arg(long, value_name = "FILE.json", help_heading = "Targets", requires = "targets")]
     pub icd: Option<PathBuf>,
-    /// Your own DRM shim
+    /// Your own DRM shim: the library that lets a Mesa driver start without its GPU
     #[arg(long, value_name = "FILE.so", help_heading = "Targets", requires = "targets")]
     pub shim: Option<PathBuf>,
 }
@@ -108,16 +109,16 @@ impl From<TimingArgs> for Timing {
 pub struct CrossArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
-    /// Samples of each arm on each path [default: 20 to 500 on a GPU, by the case's cost]
+    /// How many times to time each arm, both natively and in Dawn [default: 20 to 500 on a GPU, fewer for slower cases]
     #[arg(long, value_name = "N", help_heading = "Timing")]
     pub iterations: Option<u32>,
     /// The state of the caches at the start of each sample
     #[arg(long, value_enum, value_name = "STATE", default_value_t, help_heading = "Timing")]
     pub cache: Cache,
-    /// Compare outputs only
+    /// Compare the outputs, without timing
     #[arg(long, conflicts_with = "iterations", help_heading = "Timing")]
     pub untimed: bool,
-    /// Give Dawn your copy of any twin that is in this folder, such as DIR/lights/NAME.wgsl
+    /// Make Dawn use your own WGSL for each built-in kernel that has a file in this folder, such as DIR/lights/NAME.wgsl
     #[arg(long, value_name = "DIR", help_heading = "Dawn")]
     pub twins: Option<PathBuf>,
     /// Turn on Dawn toggles, such as disable_robustness
@@ -144,19 +145,20 @@ impl From<CrossArgs> for cross::Options {
 
 #[derive(clap::Args)]
 pub struct TuneArgs {
-    /// A bench file, whose parameters span the space
+    /// The bench file. Each combination of its parameters' values is a candidate
     #[arg(value_name = "FILE.toml")]
     pub file: PathBuf,
     /// Stop after this long, such as 90s or 10m [default: 60s, unless --trials is given]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub budget: Option<Duration>,
     /// Stop after trying this many candidates, over all cases
     #[arg(long, value_name = "N")]
     pub trials: Option<u64>,
-    /// The configuration in use today, as ARM or ARM:NAME=VALUE,... [default: the reference, or the first]
+    /// The configuration to compare the winner with, such as the one you use today: ARM or ARM:NAME=VALUE,... [default:
+    /// the reference arm, or the first]
     #[arg(long, value_name = "CONFIGURATION", allow_hyphen_values = true)]
     pub baseline: Option<String>,
-    /// Go on from a search that was saved with -o FILE.json
+    /// Continue a search that was saved with -o FILE.json
     #[arg(long, value_name = "FILE.json")]
     pub resume: Option<PathBuf>,
     /// The seed of the search and of the random data [default: 1]
@@ -168,10 +170,10 @@ pub struct TuneArgs {
     /// Replace a parameter's values, as in tile=8,16,32; may be repeated
     #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
     pub params: Vec<String>,
-    /// The compiler of WGSL: naga or tint [default: naga]
+    /// The compiler for WGSL: naga or tint [default: naga]
     #[arg(long, value_name = "NAME")]
     pub compiler: Option<Toolchain>,
-    /// Samples of each finalist [default: 20 to 500 on a GPU, by the case's cost]
+    /// How many times to time each of the best candidates after the search [default: 20 to 500 on a GPU, fewer for slower cases]
     #[arg(long, value_name = "N", help_heading = "Timing")]
     pub iterations: Option<u32>,
     /// The state of the caches at the start of each sample
@@ -179,7 +181,7 @@ pub struct TuneArgs {
     pub cache: Cache,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// Check every candidate for hazards, and look for races in every workgroup
+    /// Check every candidate for hazards such as out-of-bounds accesses, and look for data races in every workgroup
     #[arg(long, help_heading = "Device")]
     pub sanitize: bool,
     /// Give up on a candidate if one compile or one run of it takes this long [default: a quarter of the budget,
@@ -210,10 +212,17 @@ impl From<TuneArgs> for tune::Options {
     }
 }
 
-/// A bare number is seconds, as for `--timeout`.
-fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds
-        .or(humantime::parse_duration(text).ok())
-        .ok_or_else(|| "write it as 90s, 10m or 1h30m".into())
+/// The error for a duration that cannot be parsed. clap adds the flag and the value.
+#[derive(Debug, thiserror::Error)]
+#[error("write it as 90s, 10m or 1h30m")]
+struct InvalidDuration;
+
+/// Parses a duration such as `1h30m`. A bare number is seconds, as for `--timeout`.
+fn parse_duration(text: &str) -> Result<Duration, InvalidDuration> {
+    if let Ok(seconds) = text.parse()
+        && let Ok(duration) = Duration::try_from_secs_f64(seconds)
+    {
+        return Ok(duration);
+    }
+    humantime::parse_duration(text).map_err(|_| InvalidDuration)
 }

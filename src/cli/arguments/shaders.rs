@@ -7,8 +7,9 @@ use super::running::BenchFileArgs;
 use crate::stats::Order;
 use crate::{Language, Stage, Toolchain, explain, lowering, stats, suites};
 
-const TARGET_HELP: &str = "What to compile for: AMD GPUs that are not here, such as gfx1201 or steamdeck, or `live` \
-                           on RADV. Other targets get only their statistics [default: gfx1201]";
+/// Replaces the help of `--target` for `explain`, which needs an AMD target.
+const EXPLAIN_TARGET_HELP: &str = "What to compile for: offline AMD targets, such as gfx1201 or steamdeck, or `live` if \
+    this machine's driver is RADV. Other targets give statistics, but no registers by line [default: gfx1201]";
 
 #[derive(clap::Args)]
 pub struct StatsArgs {
@@ -16,13 +17,13 @@ pub struct StatsArgs {
     /// `sort` and `sort/radix` [default: every built-in kernel]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Pass over files and folders that match, by name or by path; may be repeated
+    /// Skip files and folders whose name or path matches; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
     /// Search this folder for includes and imports; may be repeated
     #[arg(short = 'I', long = "include", value_name = "FOLDER")]
     pub includes: Vec<PathBuf>,
-    /// Define a name for the preprocessor, in WGSL too; may be repeated
+    /// Define a preprocessor macro, which works for WGSL too; may be repeated
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
     /// Set a specialization constant or WGSL override, by id or by name; may be repeated
@@ -31,22 +32,23 @@ pub struct StatsArgs {
     /// Replace the values of a bench file's parameter, as in tile=8,16; may be repeated
     #[arg(long = "param", short = 'p', value_name = "NAME=VALUES")]
     pub params: Vec<String>,
-    /// The stage of GLSL and HLSL [default: from the file's name or text]
+    /// The shader stage of GLSL and HLSL files [default: from the file's name or text]
     #[arg(long, value_enum, ignore_case = true)]
     pub stage: Option<Stage>,
     /// Compile only this entry point [default: all]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// The language [default: from the file's name]
+    /// The language of the files [default: from the file's name]
     #[arg(long, value_enum, ignore_case = true)]
     pub language: Option<Language>,
-    /// Compile what this command prints for each file, whose path replaces {} or is appended
+    /// Run this command on each file and compile what it prints. The file's path replaces {}, or else is appended
     #[arg(long, value_name = "CMD")]
     pub preprocess: Option<String>,
-    /// What compiles WGSL and the built-in kernels: shaderc, tint or naga, with any switches
+    /// The compilers for WGSL and the built-in kernels: shaderc, tint or naga. A suffix turns off checks that the
+    /// compiler adds, as in tint-no-loops or naga-unguarded
     #[arg(long = "compiler", value_name = "NAME,...", value_delimiter = ',')]
     pub compilers: Vec<Toolchain>,
-    /// Order the rows, worst first [default: as the paths were given]
+    /// Sort the rows, with the worst first [default: as the paths were given]
     #[arg(long, value_enum, value_name = "BY", num_args = 0..=1, default_missing_value = "worst")]
     pub sort: Option<Order>,
     /// Save the driver's internal representations, such as its assembly, under this folder
@@ -78,7 +80,7 @@ impl From<StatsArgs> for stats::Options {
 }
 
 #[derive(clap::Args)]
-#[command(mut_arg("names", |target| target.help(TARGET_HELP)))]
+#[command(mut_arg("names", |target| target.help(EXPLAIN_TARGET_HELP)))]
 pub struct ExplainArgs {
     #[command(flatten)]
     pub shaders: StatsArgs,
@@ -92,14 +94,14 @@ impl From<ExplainArgs> for explain::Options {
 
 #[derive(clap::Args)]
 pub struct LoweringArgs {
-    /// WGSL files or folders, their GLSL twins, a bench file, or the starts of built-in kernels'
+    /// WGSL files or folders, GLSL versions of them to compare with, a bench file, or prefixes of built-in kernels'
     /// names [default: every built-in kernel]
     #[arg(value_name = "PATH|KERNEL")]
     pub paths: Vec<PathBuf>,
-    /// Only this entry point of each WGSL file
+    /// Compile only this entry point of each WGSL file
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// Define a name for the preprocessor; may be repeated
+    /// Define a preprocessor macro; may be repeated
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
     /// Look for imports in this folder too; may be repeated
@@ -108,16 +110,16 @@ pub struct LoweringArgs {
     /// Set a WGSL override; may be repeated
     #[arg(long = "spec", value_name = "NAME=VALUE")]
     pub constants: Vec<String>,
-    /// Write the remedies that helped to this file, as a unified diff of the WGSL
+    /// Write the changes to the WGSL that lowered the cost to this file, as a unified diff
     #[arg(long, value_name = "FILE")]
     pub patch: Option<PathBuf>,
-    /// Only the kernels of these arms [default: all kernels, and the main arms' are timed]
+    /// Use only the kernels of these arms [default: compile all kernels, and time those of the main arms]
     #[arg(long, value_delimiter = ',', value_name = "A,B", help_heading = "Timing")]
     pub arms: Vec<String>,
-    /// Samples of each build [default: 50; a CPU driver is timed only if this is given]
+    /// How many times to time each build of a kernel [default: 50; a CPU driver is timed only if this is given]
     #[arg(long, value_name = "N", help_heading = "Timing")]
     pub iterations: Option<u32>,
-    /// Compile only
+    /// Compile the kernels, without running them
     #[arg(long, conflicts_with = "iterations", help_heading = "Timing")]
     pub untimed: bool,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! The words that flags take for the library's enums.
+//! The values that flags take for the library's enums. They are defined here, since only the command line uses clap.
 
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
@@ -8,8 +8,8 @@ use crate::results::Cache;
 use crate::stats::Order;
 use crate::{Language, Stage};
 
-/// Gives each variant its word and its line of help.
-macro_rules! words {
+/// Implements `ValueEnum`, giving each variant its spelling on the command line and its line of help.
+macro_rules! flag_values {
     ($enum:ident { $($variant:ident => $word:literal, $help:literal;)* }) => {
         impl ValueEnum for $enum {
             fn value_variants<'a>() -> &'a [Self] {
@@ -25,25 +25,25 @@ macro_rules! words {
     };
 }
 
-words!(Cache {
-    Warm => "warm", "The arm has just run";
+flag_values!(Cache {
+    Warm => "warm", "The arm has just run, so its data may be cached";
     Cold => "cold", "A pass through a large buffer has evicted the arm's data";
 });
 
-words!(Queue {
-    Graphics => "graphics", "One that can also draw, as a renderer's main queue and Dawn's can";
-    Compute => "compute", "One that cannot, as for asynchronous compute";
+flag_values!(Queue {
+    Graphics => "graphics", "A queue that can also draw, like a renderer's main queue and Dawn's";
+    Compute => "compute", "A queue that cannot draw, as used for asynchronous compute";
 });
 
-words!(Language {
+flag_values!(Language {
     Glsl => "glsl", "Vulkan GLSL";
     Hlsl => "hlsl", "HLSL";
-    Wgsl => "wgsl", "WGSL, or in a `.wesl` file WESL";
+    Wgsl => "wgsl", "WGSL, or WESL if the file ends in .wesl";
     Spirv => "spirv", "A SPIR-V binary";
     Slang => "slang", "Slang";
 });
 
-words!(Order {
+flag_values!(Order {
     Worst => "worst", "Spills, then scratch, then low occupancy, then registers";
     Occupancy => "occupancy", "Lowest occupancy";
     Registers => "registers", "Most registers";

@@ -1,7 +1,7 @@
 //! The finding of `cross`: whether the native outputs, times and ranking hold in Dawn.
 
 use super::on_device;
-use crate::report::tables::cross::{leaders, slowdown};
+use crate::report::tables::cross::{leaders_by_case, slowdown};
 use crate::results::{Cross, Verdict};
 use crate::words::{counted, factor, join_clauses, listed, span};
 
@@ -34,9 +34,9 @@ pub fn finding(record: &Cross) -> String {
         clauses.push(format!("Dawn takes {}× as long", span(slowdowns, factor)));
     }
 
-    let cases = leaders(record);
+    let cases = leaders_by_case(record);
     if !cases.is_empty() {
-        let same = cases.iter().filter(|case| case.overlap()).count();
+        let same = cases.iter().filter(|case| case.share_a_leader()).count();
         clauses.push(format!("one arm leads or ties on both in {same} of {}", counted(cases.len(), "case")));
     }
     join_clauses(&clauses)

@@ -1,12 +1,12 @@
 //! The finding of `explain`: where the registers of the worst shader go, or how they changed between two shaders.
 
-use crate::report::pressure::{ShaderPressure, name};
-use crate::report::tables::explain::compared;
+use crate::report::pressure::{ShaderPressure, shader_name};
+use crate::report::tables::explain::compared_pairs;
 use crate::results::Explanation;
 use crate::table::Cell;
 
 pub fn finding(record: &Explanation) -> String {
-    let pairs: Vec<_> = compared(record).collect();
+    let pairs: Vec<_> = compared_pairs(record).collect();
     let most_changed = pairs.iter().max_by_key(|[old, new]| old.peak.live.abs_diff(new.peak.live));
     if let Some([old, new]) = most_changed {
         let change = describe_change(old, new);
@@ -62,7 +62,7 @@ fn describe_change(old: &ShaderPressure, new: &ShaderPressure) -> String {
     let allocation = change_of(|shader| Cell::count(shader.explained.row.registers));
     let mut text = format!(
         "{} to {}: the peak {peak}, the allocation {allocation}",
-        name(&old.explained.row),
+        shader_name(&old.explained.row),
         new.title()
     );
     if old.explained.row.occupancy.is_some() {

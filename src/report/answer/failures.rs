@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::report::suite_results::suites;
 use crate::report::tables::at_case;
-use crate::report::tables::lowering::builds;
+use crate::report::tables::lowering::rows::builds;
 use crate::report::tables::tune::case_label;
 use crate::report::{problems, suite_records};
 use crate::results::{

@@ -3,10 +3,10 @@
 use super::on_device;
 use crate::measure::estimate::quantile;
 use crate::measure::ties::is_decisive;
-use crate::report::tables::lowering::guards::{patched, standard};
-use crate::report::tables::lowering::{builds, rolled_loops};
+use crate::report::tables::lowering::patch::patched_kernels;
+use crate::report::tables::lowering::rows::{builds, plain_rows};
 use crate::results::{Build, LoweredKernel, Lowering, Patch, Ratio};
-use crate::words::{change, counted, join_clauses, span};
+use crate::words::{change, counted, join_clauses, listed, span};
 
 /// Each WGSL compiler with a build to compare it with, in order of preference.
 const COMPARISONS: [(&str, &str); 4] =
@@ -27,7 +27,7 @@ pub fn finding(record: &Lowering) -> String {
     if let Some(cost) = describe_by_best_measure(record) {
         clauses.push(cost);
     }
-    clauses.extend(rolled_loops(record));
+    clauses.extend(describe_rolled_loops(record));
     if clauses.is_empty() {
         clauses.push(match record.kernels.len() {
             0 => "No kernel was compiled".into(),
@@ -57,6 +57,28 @@ fn describe_by_best_measure(record: &Lowering) -> Option<String> {
     })
 }
 
+/// A clause for each compiler whose loop guards keep a driver from unrolling a loop. A build that has a time on a
+/// target is left out there, since its time shows the cost.
+fn describe_rolled_loops(record: &Lowering) -> Vec<String> {
+    let mut clauses = Vec::new();
+    for (compiler, name) in [("tint", "Tint"), ("naga", "naga")] {
+        let mut rolled = plain_rows(record);
+        rolled.retain(|row| row.build.compiler == compiler && row.time().is_none());
+        rolled.retain(|row| row.kernel.stops_unrolling(row.build, row.view.target));
+        if rolled.is_empty() {
+            continue;
+        }
+
+        let kernels = listed(rolled.iter().map(|row| &row.kernel.name));
+        let targets = listed(rolled.iter().map(|row| row.view.target));
+        clauses.push(format!(
+            "{name}'s loop guards stop a loop of {kernels} from unrolling on {targets}, which is a cost though the \
+             code is smaller"
+        ));
+    }
+    clauses
+}
+
 /// Says what the patch gains, and whether the patched kernels were verified.
 fn describe_patch(record: &Lowering, patch: &Patch) -> String {
     let Some(path) = &patch.path else {
@@ -66,10 +88,10 @@ fn describe_patch(record: &Lowering, patch: &Patch) -> String {
         return "no remedy helped, so the patch is empty".into();
     }
 
-    let builds: Vec<&Build> = patched(record).map(|(_, [_, new])| new).collect();
-    let ratios: Vec<f64> = builds
+    let kernels = patched_kernels(record);
+    let ratios: Vec<f64> = kernels
         .iter()
-        .filter_map(|build| Some(build.to_default.as_ref()?.value))
+        .filter_map(|kernel| Some(kernel.new.to_default.as_ref()?.value))
         .collect();
     let gain = if ratios.is_empty() {
         String::new()
@@ -77,13 +99,13 @@ fn describe_patch(record: &Lowering, patch: &Patch) -> String {
         format!(" gives {} in time, and", span(ratios, change))
     };
 
-    let verified = builds.iter().filter(|build| standard(build).is_some()).count();
+    let verified = kernels.iter().filter(|kernel| kernel.verified_against().is_some()).count();
     let checks = if verified == 0 {
         "was NOT checked".into()
-    } else if verified == builds.len() {
+    } else if verified == kernels.len() {
         "is verified".into()
     } else {
-        format!("is verified for only {verified} of {}", counted(builds.len(), "kernel"))
+        format!("is verified for only {verified} of {}", counted(kernels.len(), "kernel"))
     };
     format!("the patch in {path}{gain} {checks}")
 }

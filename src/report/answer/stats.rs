@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::report::tables::stats::{names, spilled};
+use crate::report::tables::stats::{rows_with_short_names, spills_cell};
 use crate::results::{Pipeline, Stats};
 use crate::table::Cell;
 use crate::words::{counted, listed};
@@ -11,8 +11,7 @@ use crate::words::{counted, listed};
 const MAX_NAMED_SHADERS: usize = 3;
 
 pub fn finding(record: &Stats) -> String {
-    let (_, short_names) = names(&record.pipelines);
-    let mut rows: Vec<(&Pipeline, String)> = record.pipelines.iter().zip(short_names).collect();
+    let mut rows = rows_with_short_names(&record.pipelines);
     rows.retain(|(row, _)| row.registers.is_some());
     if rows.is_empty() {
         return explain_missing_statistics(record);
@@ -64,7 +63,7 @@ fn describe_row(row: &Pipeline, short_name: &str, names_target: bool) -> String 
 /// Lists what holds a shader back: spills, scratch and low occupancy. If nothing does, it gives the registers.
 pub fn describe_limits(row: &Pipeline) -> String {
     let mut facts = Vec::new();
-    let spilled = spilled(row).text;
+    let spilled = spills_cell(row).text;
     if !spilled.is_empty() {
         facts.push(format!("spills {spilled}"));
     }

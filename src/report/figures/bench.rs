@@ -1,22 +1,26 @@
-//! The plots of a bench: time against size, ratios, and sample distributions.
+//! The plots of `bench`: time against size, ratios to the baseline, and the distributions of the samples.
+//!
+//! The size axis is the axis of the cases that goes along x. A sweep is a set of cases that differ only on that axis.
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::{Gallery, Plot};
-use crate::report::grouped;
-use crate::report::plot::{self, Caption, PlotMarks, lines, rows, tell_apart};
+use crate::report::plot::lines::{self, PlotLine};
+use crate::report::plot::{self, Caption, PlotMarks, TimePoint, fit_labels, rows};
 use crate::report::suite_results::{ArmEntry, suites};
+use crate::report::{distinct, grouped};
 use crate::results::{Bench, Cache, Case};
-use crate::words::listed;
+use crate::words::{joined, listed};
 
-/// The most lines that one plot can keep apart.
-const LINES: usize = 12;
+/// The most lines that a reader can tell apart in one plot.
+const MAX_LINES: usize = 12;
 /// The most sweeps of one suite that get a plot of time against size.
-const SWEEPS: usize = 36;
+const MAX_SWEEPS: usize = 36;
 /// The most cases of one suite that get plots of their own.
-const CASES: usize = 12;
+const MAX_CASES: usize = 12;
 
+/// Three galleries for each suite that has times.
 pub fn galleries(record: &Bench, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
     let suites = suites(record);
     let mut galleries = Vec::new();
@@ -26,33 +30,43 @@ pub fn galleries(record: &Bench, name: &str, marks: &mut PlotMarks) -> Vec<Galle
             .iter()
             .filter(|entry| entry.result.time.p10_us > Some(0.0))
             .collect();
-        let name = if suites.len() > 1 { format!("{name} {}", suite.name) } else { name.into() };
         if !timed.is_empty() {
+            let name = if suites.len() > 1 { format!("{name} {}", suite.name) } else { name.into() };
             galleries.extend(BenchPlotter::new(record, name, &timed).galleries(marks));
         }
     }
     galleries
 }
 
-/// A value of an axis as a size: a number, or the area of `WxH`.
-fn size(value: &Value) -> Option<f64> {
-    let area = |(width, height): (&str, &str)| {
-        Some(width.parse::<u32>().ok()? as f64 * height.parse::<u32>().ok()? as f64)
-    };
-    value
-        .as_f64()
-        .or_else(|| area(value.as_str()?.split_once('x')?))
-        .filter(|size| *size >= 0.0)
+/// Reads an axis's value as a size: a number that is not negative, or the area of a resolution such as `640x360`.
+fn as_size(value: &Value) -> Option<f64> {
+    if let Some(number) = value.as_f64() {
+        return (number >= 0.0).then_some(number);
+    }
+    let (width, height) = value.as_str()?.split_once('x')?;
+    let width: u32 = width.parse().ok()?;
+    let height: u32 = height.parse().ok()?;
+    Some(f64::from(width) * f64::from(height))
+}
+
+/// Adds to a gallery's lead that only some of its sweeps or cases are plotted, if that is so.
+fn lead_with_count(lead: &str, plotted: usize, total: usize) -> String {
+    if plotted < total {
+        format!("{lead} {plotted} of {total} are plotted; the table has them all.")
+    } else {
+        lead.into()
+    }
 }
 
 /// Plots the timed results of one suite in one run.
 struct BenchPlotter<'a> {
     record: &'a Bench,
+    /// The start of every plot's name.
     name: String,
     entries: &'a [&'a ArmEntry<'a>],
     /// The axes that have several values.
-    varying: Vec<&'a str>,
-    /// The one among them that goes along x.
+    varying_axes: Vec<&'a str>,
+    /// The varying axis that goes along x, if any is a size.
     size_axis: Option<&'a str>,
 }
 
@@ -63,161 +77,192 @@ impl<'a> BenchPlotter<'a> {
             axes.entry(axis).or_default().insert(value);
         }
         axes.retain(|_, values| values.len() > 1);
-        let sizes = axes
+
+        // Prefer plain numbers to resolutions, then the axis with most values, and then the first.
+        let size_axes = axes
             .iter()
-            .filter(|(axis, values)| **axis != "seed" && values.iter().all(|v| size(v).is_some()));
-        // Plain numbers before resolutions; then the axis with most values; then the first.
-        let size_axis = sizes.rev().max_by_key(|(_, values)| (values[0].is_number(), values.len()));
-        let varying = axes.keys().copied().collect();
-        let size_axis = size_axis.map(|(axis, _)| *axis);
-        Self { record, name, entries, varying, size_axis }
+            .filter(|(axis, values)| **axis != "seed" && values.iter().all(|value| as_size(value).is_some()));
+        let preferred = size_axes.rev().max_by_key(|(_, values)| (values[0].is_number(), values.len()));
+        let size_axis = preferred.map(|(axis, _)| *axis);
+        Self { record, name, entries, varying_axes: axes.keys().copied().collect(), size_axis }
     }
 
     fn galleries(&self, marks: &mut PlotMarks) -> Vec<Gallery> {
-        let suite = &self.entries[0].result.suite;
-        let sweeps = grouped(self.entries.iter().copied(), |entry| self.held(&entry.result.case).to_string());
-        let mut cases = grouped(self.entries.iter().copied(), |entry| entry.result.case.to_string());
-        let all_cases = cases.len();
-        if all_cases > CASES {
+        let entries = || self.entries.iter().copied();
+        let sweeps = grouped(entries(), |entry| self.without_size(&entry.result.case).to_string());
+        let mut cases = grouped(entries(), |entry| entry.result.case.to_string());
+        let case_count = cases.len();
+        if case_count > MAX_CASES {
+            // Keep only the largest case of each of the first sweeps.
             let largest = sweeps
                 .values()
-                .flat_map(|sweep| sweep.iter().max_by(|a, b| self.x(a).total_cmp(&self.x(b))));
-            let kept: IndexSet<_> = largest.take(CASES).map(|entry| entry.result.case.to_string()).collect();
+                .filter_map(|sweep| sweep.iter().max_by(|a, b| self.size(a).total_cmp(&self.size(b))));
+            let kept = distinct(largest.take(MAX_CASES).map(|entry| entry.result.case.to_string()));
             cases.retain(|case, _| kept.contains(case));
         }
-        // The largest cases say most, and only the first few plots are unfolded.
-        cases.sort_by(|_, a, _, b| self.x(b[0]).total_cmp(&self.x(a[0])));
-        let share = |shown, all| match shown < all {
-            true => format!(" {shown} of {all} are plotted; the table has them all."),
-            false => String::new(),
-        };
-        let some_cases = share(cases.len(), all_cases);
+        // The largest cases come first, since they say most and only the first few plots are unfolded.
+        cases.sort_by(|_, a, _, b| self.size(b[0]).total_cmp(&self.size(a[0])));
+
+        let suite = &self.entries[0].result.suite;
+        let times_lead =
+            "Lower is faster. Each key lists the arms from fastest to slowest at the right-hand edge.";
+        let ratios_lead =
+            "Left of the line is faster than the baseline. Whiskers are 95% intervals. One plot is one case.";
+        let samples_lead = "Each arm's samples around its own median, with ticks at p10 and p90. Samples past the edge \
+                            are counted at the edge. One plot is one case.";
         vec![
             Gallery {
                 title: format!("{suite}: time against {}", self.size_axis.unwrap_or_default()),
-                lead: "Lower is faster. Each key lists the arms from fastest to slowest at the right-hand edge.".to_owned()
-                    + &share(SWEEPS, sweeps.len()),
-                figures: sweeps.values().take(SWEEPS).flat_map(|sweep| self.times(sweep, marks)).collect(),
+                lead: lead_with_count(times_lead, MAX_SWEEPS, sweeps.len()),
+                figures: sweeps
+                    .values()
+                    .take(MAX_SWEEPS)
+                    .flat_map(|sweep| self.plot_times(sweep, marks))
+                    .collect(),
             },
             Gallery {
                 title: format!("{suite}: ratios to the baseline"),
-                lead: "Left of the line is faster than the baseline. Whiskers are 95% intervals. One plot is one case."
-                    .to_owned()
-                    + &some_cases,
-                figures: cases.values().filter_map(|case| self.ratios(case)).collect(),
+                lead: lead_with_count(ratios_lead, cases.len(), case_count),
+                figures: cases.values().filter_map(|case| self.plot_ratios(case)).collect(),
             },
             Gallery {
                 title: format!("{suite}: sample distributions"),
-                lead: "Each arm's samples around its own median, with ticks at p10 and p90. Samples past the edge \
-                       are counted at the edge. One plot is one case."
-                    .to_owned()
-                    + &some_cases,
-                figures: cases.values().filter_map(|case| self.distributions(case)).collect(),
+                lead: lead_with_count(samples_lead, cases.len(), case_count),
+                figures: cases.values().filter_map(|case| self.plot_distributions(case)).collect(),
             },
         ]
     }
 
-    /// What a sweep along the size axis holds still.
-    fn held(&self, case: &Case) -> Case {
+    /// A case without its size axis, which is what all the cases of its sweep share.
+    fn without_size(&self, case: &Case) -> Case {
         case.only(|axis| Some(axis) != self.size_axis)
     }
 
-    fn x(&self, entry: &ArmEntry) -> f64 {
+    /// An entry's value on the size axis, or 0 if it has none.
+    fn size(&self, entry: &ArmEntry) -> f64 {
         self.size_axis
-            .and_then(|axis| size(entry.result.case.get(axis)?))
+            .and_then(|axis| as_size(entry.result.case.get(axis)?))
             .unwrap_or_default()
     }
 
+    /// A caption with the varying axes in its title, and the other axes and the conditions in its notes.
     fn caption(&self, case: &Case, entries: &[&ArmEntry]) -> Caption {
-        let [varying, constant] =
-            [true, false].map(|varies| case.only(|axis| self.varying.contains(&axis) == varies));
+        let varying = case.only(|axis| self.varying_axes.contains(&axis));
+        let constant = case.only(|axis| !self.varying_axes.contains(&axis));
         let compilers = listed(entries.iter().map(|entry| &entry.result.compiler));
         let cache = if self.record.conditions.cache == Cache::Cold { "cold" } else { "warm" };
-        let conditions = format!("Compiled by {compilers}; {cache} caches. {constant}");
+
         let title = format!("{} {varying}", entries[0].result.suite).trim_end().into();
+        let conditions = format!("Compiled by {compilers}; {cache} caches. {constant}");
         Caption { title, notes: vec![super::measured_on(&self.record.device), conditions] }
     }
 
-    fn figure(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Plot {
-        let values = self
-            .varying
-            .iter()
-            .filter_map(|axis| case.spelt(axis))
-            .collect::<Vec<_>>()
-            .join(" ");
+    /// Names and describes a drawn plot.
+    fn finish_plot(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Plot {
+        let values = joined(self.varying_axes.iter().filter_map(|axis| case.spelt(axis)), " ");
         let description = format!("Plot of {kind}: {}", caption.title);
         Plot { name: format!("{} {kind} {values}", self.name), description, svg, key }
     }
 
-    fn times(&self, sweep: &[&ArmEntry], marks: &mut PlotMarks) -> Vec<Plot> {
+    /// Plots time against size for one sweep. Many arms are split evenly over several plots with the same axes.
+    fn plot_times(&self, sweep: &[&ArmEntry], marks: &mut PlotMarks) -> Vec<Plot> {
         let Some(axis) = self.size_axis else { return Vec::new() };
-        let tick = |entry: &&ArmEntry| {
-            let case = &entry.result.case;
-            let text = case.get(axis)?.as_f64().map(plot::size_text).or(case.spelt(axis))?;
-            Some((text, self.x(entry)))
-        };
-        let ticks = IndexMap::<_, _>::from_iter(sweep.iter().filter_map(tick));
-        let ticks: Vec<_> = ticks.into_iter().map(|(text, size)| (size, text)).collect();
-        let mut arms: Vec<_> = grouped(sweep, |entry| entry.label())
-            .into_iter()
-            .map(|(name, entries)| {
-                let mut points: Vec<_> = entries
-                    .iter()
-                    .filter_map(|entry| Some((self.x(entry), entry.result.time.p10_us?)))
-                    .collect();
-                points.sort_by(|a, b| a.0.total_cmp(&b.0));
-                lines::PlotLine { mark: marks.of(&name), label: name, points }
-            })
-            .collect();
+        let mut arms = self.lines_of(sweep, marks);
         if arms.iter().all(|arm| arm.points.len() < 2) {
             return Vec::new();
         }
-        let end = |arm: &lines::PlotLine| arm.points.last().copied().unwrap_or_default();
-        arms.sort_by(|a, b| end(b).0.total_cmp(&end(a).0).then(end(a).1.total_cmp(&end(b).1)));
-        let times: Vec<_> = arms.iter().flat_map(|arm| &arm.points).map(|(_, time)| *time).collect();
-        let case = self.held(&sweep[0].result.case);
-        let all = arms.len();
-        let parts = all.div_ceil(LINES);
-        let each = all.div_ceil(parts);
-        let figure = |(index, arms): (usize, &mut [lines::PlotLine])| {
+
+        let ticks = self.size_ticks(sweep, axis);
+        let all_times: Vec<f64> =
+            arms.iter().flat_map(|arm| &arm.points).map(|point| point.time_us).collect();
+        let case = self.without_size(&sweep[0].result.case);
+        let arm_count = arms.len();
+        let part_count = arm_count.div_ceil(MAX_LINES);
+        let arms_per_part = arm_count.div_ceil(part_count);
+
+        let mut plots = Vec::new();
+        for (index, part) in arms.chunks_mut(arms_per_part).enumerate() {
             let mut caption = self.caption(&case, sweep);
-            if parts > 1 {
-                let first = index * each + 1;
-                let last = index * each + arms.len();
-                caption.title +=
-                    &format!(", part {} of {parts}: places {first} to {last} of {all} arms", index + 1);
+            if part_count > 1 {
+                let first = index * arms_per_part + 1;
+                let last = index * arms_per_part + part.len();
+                caption.title += &format!(
+                    ", part {} of {part_count}: places {first} to {last} of {arm_count} arms",
+                    index + 1
+                );
             }
-            let (labels, key) = tell_apart(arms.iter().map(|arm| arm.label.clone()).collect(), lines::LABEL);
-            arms.iter_mut().zip(labels).for_each(|(arm, label)| arm.label = label);
-            self.figure("time", &case, &caption, lines::draw(&caption, axis, &ticks, &times, arms), key)
-        };
-        arms.chunks_mut(each).enumerate().map(figure).collect()
+
+            let names: Vec<String> = part.iter().map(|arm| arm.label.clone()).collect();
+            let (labels, key) = fit_labels(&names, lines::MAX_LABEL_LENGTH);
+            for (arm, label) in part.iter_mut().zip(labels) {
+                arm.label = label;
+            }
+            let svg = lines::draw(&caption, axis, &ticks, &all_times, part);
+            plots.push(self.finish_plot("time", &case, &caption, svg, key));
+        }
+        plots
     }
 
-    fn ratios(&self, entries: &[&ArmEntry]) -> Option<Plot> {
+    /// A line for each arm of a sweep. Those that reach the greatest size come first, from fastest to slowest there.
+    fn lines_of(&self, sweep: &[&ArmEntry], marks: &mut PlotMarks) -> Vec<PlotLine> {
+        let mut arms = Vec::new();
+        for (label, entries) in grouped(sweep.iter().copied(), |entry| entry.label()) {
+            let point = |entry: &ArmEntry| {
+                Some(TimePoint { x: self.size(entry), time_us: entry.result.time.p10_us? })
+            };
+            let mut points: Vec<_> = entries.into_iter().filter_map(point).collect();
+            points.sort_by(|a, b| a.x.total_cmp(&b.x));
+            arms.push(PlotLine { mark: marks.of(&label), label, points });
+        }
+
+        let end = |arm: &PlotLine| arm.points.last().copied().unwrap_or_default();
+        arms.sort_by(|a, b| end(b).x.total_cmp(&end(a).x).then(end(a).time_us.total_cmp(&end(b).time_us)));
+        arms
+    }
+
+    /// Each size of a sweep, with its label.
+    fn size_ticks(&self, sweep: &[&ArmEntry], axis: &str) -> Vec<(f64, String)> {
+        let mut sizes_by_label = IndexMap::new();
+        for entry in sweep {
+            let case = &entry.result.case;
+            let number = case.get(axis).and_then(Value::as_f64);
+            if let Some(label) = number.map(plot::format_size).or(case.spelt(axis)) {
+                sizes_by_label.insert(label, self.size(entry));
+            }
+        }
+        sizes_by_label.into_iter().map(|(label, size)| (size, label)).collect()
+    }
+
+    /// Plots the ratios of one case's arms to its baseline, if it has any.
+    fn plot_ratios(&self, entries: &[&ArmEntry]) -> Option<Plot> {
+        let baseline = entries.iter().find(|entry| entry.result.ratio.is_none())?;
         let compared = entries
             .iter()
             .filter_map(|entry| Some((entry.label(), entry.result.ratio.as_ref()?)));
         let (names, ratios): (Vec<_>, Vec<_>) = compared.unzip();
-        let baseline = entries
-            .iter()
-            .find(|entry| entry.result.ratio.is_none() && !ratios.is_empty())?;
-        let (labels, key) = tell_apart(names, rows::LABEL);
+        if ratios.is_empty() {
+            return None;
+        }
+
+        let (labels, key) = fit_labels(&names, rows::MAX_LABEL_LENGTH);
+        let arms: Vec<_> = labels.into_iter().zip(ratios).collect();
         let case = &baseline.result.case;
         let mut caption = self.caption(case, entries);
         caption.notes.insert(0, format!("The baseline is {}.", baseline.label()));
-        let svg =
-            rows::ratios(&caption, "the baseline's", &labels.into_iter().zip(ratios).collect::<Vec<_>>());
-        Some(self.figure("ratios", case, &caption, svg, key))
+        let svg = rows::draw_ratios(&caption, "the baseline's", &arms);
+        Some(self.finish_plot("ratios", case, &caption, svg, key))
     }
 
-    fn distributions(&self, entries: &[&ArmEntry]) -> Option<Plot> {
+    /// Plots the samples of one case's arms, if any arm has several.
+    fn plot_distributions(&self, entries: &[&ArmEntry]) -> Option<Plot> {
         let sampled = entries.iter().filter(|entry| entry.result.samples_us.len() > 1);
         let (names, results): (Vec<_>, Vec<_>) = sampled.map(|entry| (entry.label(), entry.result)).unzip();
-        let (labels, key) = tell_apart(names, rows::LABEL);
         let case = &results.first()?.case;
+
+        let (labels, key) = fit_labels(&names, rows::MAX_LABEL_LENGTH);
+        let arms: Vec<_> = labels.into_iter().zip(results).collect();
         let caption = self.caption(case, entries);
-        let svg = rows::distributions(&caption, &labels.into_iter().zip(results).collect::<Vec<_>>());
-        Some(self.figure("samples", case, &caption, svg, key))
+        let svg = rows::draw_distributions(&caption, &arms);
+        Some(self.finish_plot("samples", case, &caption, svg, key))
     }
 }

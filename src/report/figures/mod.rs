@@ -1,4 +1,4 @@
-//! Chooses which plots to draw from saved results. `plot` draws them.
+//! Chooses which plots a page shows of saved results, and prepares their data. The `plot` module draws them.
 
 mod bench;
 mod lowering;
@@ -11,27 +11,28 @@ pub use self::occupancy::galleries as occupancy;
 use super::plot::PlotMarks;
 use crate::results::{Device, Document};
 
-/// Plots of one kind.
+/// Plots of one kind, under one heading.
 #[derive(Serialize)]
 pub struct Gallery {
     pub title: String,
-    /// How to read them.
+    /// A paragraph on how to read the plots.
     pub lead: String,
     pub figures: Vec<Plot>,
 }
 
+/// One drawn plot.
 #[derive(Serialize)]
 pub struct Plot {
-    /// Becomes its file's name, so it depends on what is plotted and not on any figure.
+    /// The basis of the plot's file name. It says what is plotted, and holds no measured value, so that it is stable.
     pub name: String,
-    /// For readers who cannot see it.
+    /// The alternative text, for readers who cannot see the plot.
     pub description: String,
     pub svg: String,
-    /// What its numbers stand for, from 1.
+    /// What each numbered label in the plot stands for, from number 1. It is empty if no label is numbered.
     pub key: Vec<String>,
 }
 
-/// The plots of one document, whose names all start with `name`.
+/// The plots of one document. Their names all start with `name`.
 pub fn of(document: &Document, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
     match document {
         Document::Bench(record) => bench::galleries(record, name, marks),
@@ -41,6 +42,7 @@ pub fn of(document: &Document, name: &str, marks: &mut PlotMarks) -> Vec<Gallery
     }
 }
 
+/// The note under a plot that names its device.
 fn measured_on(device: &Device) -> String {
     let caveat = if device.is_cpu() { " A CPU driver says nothing about GPUs." } else { "" };
     format!("Measured on {device}.{caveat}")

@@ -1,4 +1,4 @@
-//! One HTML file with its style, script and plots inside it.
+//! Renders an outline through the template `page.html`, as one file with its style, script and plots inside it.
 
 use std::path::Path;
 
@@ -11,7 +11,8 @@ use crate::{Result, files};
 
 pub const KIND: OutputKind = OutputKind { name: "a page from vkarms", recognises: is_page };
 
-/// Every page has these two lines of `page.html` in its head.
+/// Whether a file is a page from vkarms, which may be replaced. Every such page has these two lines of `page.html` in
+/// its head.
 fn is_page(bytes: &[u8]) -> bool {
     let text = files::decode(bytes);
     let Some((head, _)) = text.split_once("</head>") else { return false };
@@ -25,7 +26,7 @@ pub fn write(outline: &Outline, path: &Path) -> Result<()> {
         style => include_str!("page.css"),
         script => include_str!("page.js"),
     };
-    // The name's ending is what turns escaping on.
+    // minijinja escapes the values for HTML because the template's name ends in `.html`.
     let page = Environment::new().render_named_str("page.html", include_str!("page.html"), values);
     KIND.write(path, page.expect("the template is valid") + "\n")
 }

@@ -1,4 +1,4 @@
-//! An outline in each format.
+//! Renders a page's outline as HTML or as Markdown, and saves it.
 
 pub mod html;
 pub mod markdown;

@@ -1,4 +1,4 @@
-//! The mark of each series. On one page, a mark means the same in every plot.
+//! The marks, each a colour and a shape, that tell series apart. A mark means the same in every plot of a page.
 
 use indexmap::IndexSet;
 use plotters::prelude::*;
@@ -15,7 +15,8 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(0xCC, 0x79, 0xA7),
     INK,
 ];
-/// With five shapes to seven colours, filled and then hollow, no two of 70 series look alike.
+/// The corners of each shape, in pixels from its centre. Five shapes and seven colours, first filled and then hollow,
+/// give 70 different marks.
 const SHAPES: [&[(i32, i32)]; 5] = [
     &[(-2, -4), (2, -4), (4, -2), (4, 2), (2, 4), (-2, 4), (-4, 2), (-4, -2)],
     &[(0, -5), (5, 4), (-5, 4)],
@@ -24,16 +25,19 @@ const SHAPES: [&[(i32, i32)]; 5] = [
     &[(0, 5), (5, -4), (-5, -4)],
 ];
 
-/// What each mark of a page stands for.
+/// Hands out the marks of one page. It holds what each mark so far stands for.
 #[derive(Default)]
 pub struct PlotMarks(IndexSet<String>);
 
+/// A mark, by its number on the page.
 #[derive(Clone, Copy)]
 pub struct PlotMark(usize);
 
 impl PlotMarks {
+    /// The mark for a meaning, such as an arm's name. A new meaning gets the next unused mark.
     pub fn of(&mut self, meaning: &str) -> PlotMark {
-        PlotMark(self.0.insert_full(meaning.into()).0)
+        let (number, _) = self.0.insert_full(meaning.into());
+        PlotMark(number)
     }
 }
 
@@ -44,14 +48,14 @@ impl PlotMark {
 
     pub(super) fn draw(self, area: &Area, (x, y): (i32, i32)) -> DrawResult {
         let shape = SHAPES[self.0 % SHAPES.len()];
-        let corners = |halves| {
-            shape
-                .iter()
-                .map(|(dx, dy)| (x + dx * halves / 2, y + dy * halves / 2))
-                .collect::<Vec<_>>()
-        };
+        let outline: Vec<_> = shape.iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
+        area.draw(&Polygon::new(outline, self.colour().filled()))?;
+
         let is_hollow = self.0 / (COLOURS.len() * SHAPES.len()) % 2 == 1;
-        area.draw(&Polygon::new(corners(2), self.colour().filled()))?;
-        if is_hollow { area.draw(&Polygon::new(corners(1), WHITE.filled())) } else { Ok(()) }
+        if is_hollow {
+            let hole: Vec<_> = shape.iter().map(|(dx, dy)| (x + dx / 2, y + dy / 2)).collect();
+            area.draw(&Polygon::new(hole, WHITE.filled()))?;
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,13 @@
-//! Draws plots as SVG. They are narrow enough to read on a phone, and stand side by side on a laptop.
+//! Draws plots as SVG, with the `plotters` crate. This module has what all kinds of plot share: the caption, the axes'
+//! frame, the legend and the colours. Lengths are in pixels.
+//!
+//! A plot is narrow enough to read on a phone, and several stand side by side on a laptop.
 
 mod axis;
 pub mod cloud;
+mod labels;
 pub mod lines;
 mod marks;
-mod names;
 pub mod rows;
 pub mod scatter;
 
@@ -13,26 +16,33 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use self::axis::PlotAxis;
-pub use self::axis::size_text;
+pub use self::axis::format_size;
+pub use self::labels::fit_labels;
+use self::labels::shorten;
 pub use self::marks::{PlotMark, PlotMarks};
-use self::names::shorten;
-pub use self::names::tell_apart;
 use crate::table::printable;
 
 const WIDTH: i32 = 420;
 const MARGIN: i32 = 10;
-/// The height of a line of text, and the mean width of its characters.
-const LINE: i32 = 17;
-const CHARACTER: f64 = 7.0;
+/// The height of a line of a title or a legend.
+const LINE_HEIGHT: i32 = 17;
+const NOTE_LINE_HEIGHT: i32 = 14;
+/// The characters on a line of a title, and on a line of a note.
+const TITLE_COLUMNS: usize = 48;
+const NOTE_COLUMNS: usize = 70;
+/// The mean width of a character, by which the width of text is estimated.
+const CHARACTER_WIDTH: f64 = 7.0;
 /// The room under a chart for its ticks and the name of its axis.
-const X_LABELS: i32 = 40;
+const X_AXIS_HEIGHT: i32 = 40;
+/// The same to the left of a chart that has a y axis.
+const Y_AXIS_WIDTH: i32 = 62;
 
 const INK: RGBColor = RGBColor(0x1F, 0x23, 0x28);
 const MUTED: RGBColor = RGBColor(0x59, 0x63, 0x6E);
 const GRID: RGBColor = RGBColor(0xE4, 0xE7, 0xEB);
 const BAR: RGBColor = RGBColor(0xB4, 0xBD, 0xC7);
 /// What each neutral colour becomes on a dark screen.
-const DARK: [(RGBColor, &str); 5] =
+const DARK_COLOURS: [(RGBColor, &str); 5] =
     [(WHITE, "#14171b"), (INK, "#e4e8ec"), (MUTED, "#a0aab5"), (GRID, "#2b323a"), (BAR, "#4d5864")];
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -45,45 +55,75 @@ pub struct Caption {
     pub notes: Vec<String>,
 }
 
-/// Draws the caption around `body`, which gets the whole picture and the y at which it starts.
-fn render(caption: &Caption, height: i32, body: impl FnOnce(&Area, i32) -> DrawResult) -> String {
-    let title = wrap(&caption.title, 48);
-    let notes: Vec<_> = caption.notes.iter().flat_map(|note| wrap(note, 70)).collect();
-    let top = MARGIN + LINE * title.len() as i32 + 4;
-    let total = top + height + 14 * notes.len() as i32 + MARGIN;
-    let mut svg = String::new();
+/// A time at some position along x.
+#[derive(Clone, Copy, Default)]
+pub struct TimePoint {
+    pub x: f64,
+    pub time_us: f64,
+}
+
+impl TimePoint {
+    /// The point's coordinates on a chart whose unit of time is `unit_size` microseconds.
+    fn in_unit(self, unit_size: f64) -> (f64, f64) {
+        (self.x, self.time_us / unit_size)
+    }
+}
+
+/// The edges of the plotted region, in pixels from the picture's top left corner. The axes' labels lie outside it.
+struct PlotFrame {
+    left: i32,
+    top: i32,
+    right: i32,
+    bottom: i32,
+}
+
+/// Makes an SVG picture with the caption's title above a body of this height, and its notes below. `draw_body` gets the
+/// whole picture, and the y at which the body starts.
+fn render(caption: &Caption, body_height: i32, draw_body: impl FnOnce(&Area, i32) -> DrawResult) -> String {
+    let title_lines = wrap(&caption.title, TITLE_COLUMNS);
+    let note_lines: Vec<_> = caption.notes.iter().flat_map(|note| wrap(note, NOTE_COLUMNS)).collect();
+    let body_top = MARGIN + LINE_HEIGHT * title_lines.len() as i32 + 4;
+    let notes_top = body_top + body_height;
+    let height = notes_top + NOTE_LINE_HEIGHT * note_lines.len() as i32 + MARGIN;
+
     let draw = |area: Area| -> DrawResult {
         area.fill(&WHITE)?;
-        let bold = style(14.0, INK, HPos::Left);
-        let bold = TextStyle { font: bold.font.style(FontStyle::Bold), ..bold };
-        for (line, text) in (0..).zip(&title) {
-            area.draw_text(text, &bold, (MARGIN, MARGIN + 8 + LINE * line))?;
+        let regular = text_style(14.0, INK, HPos::Left);
+        let bold = TextStyle { font: regular.font.style(FontStyle::Bold), ..regular };
+        for (index, line) in (0..).zip(&title_lines) {
+            area.draw_text(line, &bold, (MARGIN, MARGIN + 8 + LINE_HEIGHT * index))?;
         }
-        body(&area, top)?;
-        for (line, text) in (0..).zip(&notes) {
-            area.draw_text(text, &style(11.0, MUTED, HPos::Left), (MARGIN, top + height + 8 + 14 * line))?;
+        draw_body(&area, body_top)?;
+        let muted = text_style(11.0, MUTED, HPos::Left);
+        for (index, line) in (0..).zip(&note_lines) {
+            area.draw_text(line, &muted, (MARGIN, notes_top + 8 + NOTE_LINE_HEIGHT * index))?;
         }
         area.present()
     };
-    let area = SVGBackend::with_string(&mut svg, (WIDTH as u32, total as u32)).into_drawing_area();
+    let mut svg = String::new();
+    let area = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
     draw(area).expect("drawing to a string cannot fail");
-    svg.replace(" opacity=\"1\"", "")
-        .replace("</svg>", &format!("<style>{}</style>\n</svg>", dark_style()))
+
+    // plotters writes the default opacity on every element, which only takes space.
+    let svg = svg.replace(" opacity=\"1\"", "");
+    svg.replace("</svg>", &format!("<style>{}</style>\n</svg>", dark_mode_css()))
 }
 
-/// It stands in the picture, so that it also works where the picture is a file of its own.
-fn dark_style() -> String {
-    let rules = DARK.map(|(RGBColor(red, green, blue), dark)| {
+/// The CSS that recolours a plot on a dark screen. It goes inside the SVG, so that it also works where the plot is a
+/// file of its own.
+fn dark_mode_css() -> String {
+    let mut rules = String::new();
+    for (RGBColor(red, green, blue), dark) in DARK_COLOURS {
         let light = format!("#{red:02X}{green:02X}{blue:02X}");
-        ["fill", "stroke"]
-            .map(|part| format!("[{part}=\"{light}\"]{{{part}:{dark}}}"))
-            .concat()
-    });
-    format!("@media screen and (prefers-color-scheme:dark){{{}}}", rules.concat())
+        for property in ["fill", "stroke"] {
+            rules += &format!("[{property}=\"{light}\"]{{{property}:{dark}}}");
+        }
+    }
+    format!("@media screen and (prefers-color-scheme:dark){{{rules}}}")
 }
 
-/// Text of this many pixels, centred on its y.
-fn style(pixels: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
+/// The style of text that is this many pixels high, and centred vertically on its position.
+fn text_style(pixels: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
     // plotters divides a size by this on its way into SVG.
     const SCALE: f64 = 1.24;
     ("sans-serif", pixels * SCALE)
@@ -92,20 +132,21 @@ fn style(pixels: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
         .pos(Pos::new(anchor, VPos::Center))
 }
 
-/// A chart with its grid and ticks. `frame` is the left, top, right and bottom of the plotted region.
-fn chart<'a, 'b>(
+/// Draws the axes with their grid and ticks, and returns the chart on which to draw the data.
+fn draw_axes<'a, 'b>(
     area: &'a Area<'b>,
-    frame: [i32; 4],
+    frame: &PlotFrame,
     x: &PlotAxis,
     y: &PlotAxis,
 ) -> DrawResult<Chart<'a, 'b>> {
-    let [left, top, right, bottom] = frame;
+    let PlotFrame { left, top, right, bottom } = *frame;
+    let (_, picture_height) = area.dim_in_pixel();
     let mut chart = ChartBuilder::on(area)
         .margin_top(top)
         .margin_left(MARGIN / 2)
         .margin_right(WIDTH - right)
-        .margin_bottom(area.dim_in_pixel().1 as i32 - bottom - X_LABELS)
-        .x_label_area_size(X_LABELS)
+        .margin_bottom(picture_height as i32 - bottom - X_AXIS_HEIGHT)
+        .x_label_area_size(X_AXIS_HEIGHT)
         .y_label_area_size(left - MARGIN / 2)
         .build_cartesian_2d(x.clone(), y.clone())?;
     chart
@@ -113,7 +154,7 @@ fn chart<'a, 'b>(
         .bold_line_style(GRID)
         .light_line_style(TRANSPARENT)
         .axis_style(MUTED)
-        .label_style(style(12.0, INK, HPos::Left))
+        .label_style(text_style(12.0, INK, HPos::Left))
         .x_label_formatter(&|value| x.label(*value))
         .y_label_formatter(&|value| y.label(*value))
         .x_desc(shorten(&x.title, 50))
@@ -122,40 +163,45 @@ fn chart<'a, 'b>(
     Ok(chart)
 }
 
-/// Names with their marks, in as many columns as fit.
+/// The legend under a chart: names with their marks, in as many columns as fit.
 struct Legend {
     entries: Vec<(PlotMark, String)>,
     columns: i32,
 }
 
 impl Legend {
-    const SWATCH: i32 = 20;
+    const MARK_WIDTH: i32 = 20;
 
     fn new(entries: Vec<(PlotMark, String)>) -> Self {
         let widest = entries.iter().map(|(_, name)| text_width(name)).max().unwrap_or_default();
-        Self { entries, columns: ((WIDTH - 2 * MARGIN) / (widest + Self::SWATCH + 6)).clamp(1, 4) }
+        let column_width = Self::MARK_WIDTH + widest + 6;
+        let columns = ((WIDTH - 2 * MARGIN) / column_width).clamp(1, 4);
+        Self { entries, columns }
     }
 
     fn height(&self) -> i32 {
-        LINE * self.entries.len().div_ceil(self.columns as usize) as i32 + 8
+        LINE_HEIGHT * self.entries.len().div_ceil(self.columns as usize) as i32 + 8
     }
 
     fn draw(&self, area: &Area, top: i32) -> DrawResult {
         for (index, (mark, name)) in (0..).zip(&self.entries) {
-            let x = MARGIN + index % self.columns * (WIDTH - 2 * MARGIN) / self.columns;
-            let y = top + 12 + index / self.columns * LINE;
+            let column = index % self.columns;
+            let row = index / self.columns;
+            let x = MARGIN + column * (WIDTH - 2 * MARGIN) / self.columns;
+            let y = top + 12 + row * LINE_HEIGHT;
             mark.draw(area, (x + 7, y))?;
-            area.draw_text(name, &style(12.0, INK, HPos::Left), (x + Self::SWATCH - 2, y))?;
+            area.draw_text(name, &text_style(12.0, INK, HPos::Left), (x + Self::MARK_WIDTH - 2, y))?;
         }
         Ok(())
     }
 }
 
+/// Estimates the width of a label.
 fn text_width(text: &str) -> i32 {
-    (text.chars().count() as f64 * CHARACTER) as i32
+    (text.chars().count() as f64 * CHARACTER_WIDTH) as i32
 }
 
-/// Printable lines of at most `most` characters, broken at spaces.
-fn wrap(text: &str, most: usize) -> Vec<String> {
-    textwrap::wrap(&printable(text), most).into_iter().map(Into::into).collect()
+/// Makes text printable, and breaks it into lines of at most `columns` characters.
+fn wrap(text: &str, columns: usize) -> Vec<String> {
+    textwrap::wrap(&printable(text), columns).into_iter().map(Into::into).collect()
 }

@@ -1,9 +1,17 @@
-//! Tables of a device's fixed costs, and of measured against predicted residency.
+//! The tables of `calibrate`: a device's fixed costs, and its resident workgroups as measured and as predicted.
 
 use crate::results::Calibration;
 use crate::table::{Cell, Table};
 
 pub fn tables(record: &Calibration) -> Vec<Table> {
+    let mut tables = vec![costs_table(record)];
+    if !record.residency.is_empty() {
+        tables.push(residency_table(record));
+    }
+    tables
+}
+
+fn costs_table(record: &Calibration) -> Table {
     let mut costs = Table::new("Fixed costs", &["quantity", ">measured", "unit"]);
     costs
         .lead
@@ -20,19 +28,22 @@ pub fn tables(record: &Calibration) -> Vec<Table> {
         costs.rows.push(vec![quantity.into(), Cell::figure(value), unit.into()]);
     }
     costs.notes.extend(record.skipped.iter().map(ToString::to_string));
-    [costs]
-        .into_iter()
-        .chain((!record.residency.is_empty()).then(|| residency(record)))
-        .collect()
+    costs
 }
 
-fn residency(record: &Calibration) -> Table {
+fn residency_table(record: &Calibration) -> Table {
     let columns = ["limited by", ">threads", ">registers", ">shared B", ">predicted", ">measured", "agrees"];
     let mut table = Table::new("Resident workgroups on one SM", &columns);
     let mut agreed = 0;
     for case in &record.residency {
-        let agrees = case.predicted.map(|predicted| predicted == case.measured);
-        agreed += usize::from(agrees == Some(true));
+        let agreement = match case.predicted {
+            None => "",
+            Some(predicted) if predicted == case.measured => {
+                agreed += 1;
+                "yes"
+            }
+            Some(_) => "NO",
+        };
         table.rows.push(vec![
             case.limiter.map(|limiter| limiter.to_string()).unwrap_or_default().into(),
             Cell::count(case.pipeline.threads),
@@ -40,9 +51,10 @@ fn residency(record: &Calibration) -> Table {
             Cell::count(case.pipeline.shared_bytes),
             Cell::count(case.predicted),
             Cell::count(Some(case.measured)),
-            agrees.map_or("", |agrees| if agrees { "yes" } else { "NO" }).into(),
+            agreement.into(),
         ]);
     }
+
     let cases = record.residency.len();
     let sms = record.sms.unwrap_or(0);
     table.lead.push(match &record.architecture {

@@ -1,59 +1,82 @@
-//! A program's pipelines by their cost, and what was lifted.
+//! The tables of `capture`: a program's pipelines by their cost, and the dispatches that were lifted into bench files.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
 
 use super::CPU_CAVEAT;
-use super::stats::{self, add_answers, add_details, introduce};
+use super::stats::{self, StatsRow, add_details, add_limits, describe_target, shader_notes};
 use crate::paths::as_quoted_argument;
-use crate::report::{grouped, problems};
-use crate::results::{Capture, Cost, Pipeline};
-use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
-use crate::words::{counted, listed};
+use crate::report::problems;
+use crate::results::{Capture, Captured, Cost, Pipeline, Stats};
+use crate::table::{Cell, Column, ColumnRole, Table, Unit, Weight};
+use crate::words::{counted, joined, listed};
 
-/// What a render pass has in place of a stage.
-const PASS: &str = "pass";
+/// What a render pass has in the column of stages.
+const PASS_STAGE: &str = "pass";
 
 pub fn tables(record: &Capture) -> Vec<Table> {
-    let passes = passes(record);
-    let pipelines = record.pipelines.iter().map(|one| (&one.row, one.cost));
-    let mut all: Vec<_> = pipelines.chain(passes.iter().map(|(row, cost)| (row, *cost))).collect();
-    all.sort_by(|a, b| b.1.total_us.unwrap_or(0.0).total_cmp(&a.1.total_us.unwrap_or(0.0)));
-    // Programs make many more pipelines than one run uses.
-    let any_ran = all.iter().any(|(_, cost)| cost.calls > 0);
-    let (shown, idle): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, cost)| cost.calls > 0 || !any_ran);
-    let save = record
-        .variants
-        .iter()
-        .map(|path| format!("vkarms stats {} --target all", as_quoted_argument(path.as_ref())));
-    let main = (!shown.is_empty()).then(|| Table {
-        weight: Weight::Main,
-        lead: lead(record),
-        snippets: save.map(|command| ("On other GPUs".into(), command)).collect(),
-        ..costs(record, "Pipelines, costliest first", &shown)
-    });
-    let idle = (!idle.is_empty())
-        .then(|| Table { weight: Weight::Reference, ..costs(record, "Pipelines that never ran", &idle) });
-    let mut tables: Vec<_> = main.into_iter().chain(lifted(record)).chain(idle).collect();
-    match tables.first_mut() {
-        Some(first) => drop(first.notes.splice(..0, notes(record))),
-        None => tables.extend(
-            (!record.warnings.is_empty()).then(|| Table { notes: notes(record), ..Table::default() }),
-        ),
+    let time = |row: &Captured| row.cost.total_us.unwrap_or(0.0);
+    let mut rows = stages_and_passes(record);
+    rows.sort_by(|a, b| time(b).total_cmp(&time(a)));
+    // Programs create many more pipelines than one run uses, so the idle ones get a table of their own.
+    let any_ran = rows.iter().any(|row| row.cost.calls > 0);
+    let (shown, idle): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.cost.calls > 0 || !any_ran);
+
+    let mut tables = Vec::new();
+    if !shown.is_empty() {
+        let mut table = costs_table(record, "Pipelines, costliest first", &shown);
+        table.weight = Weight::Main;
+        table.lead = describe_conditions(record);
+        if let Some(path) = &record.variants {
+            let command = format!("vkarms stats {} --target all", as_quoted_argument(path.as_ref()));
+            table.snippets.push(("On other GPUs".into(), command));
+        }
+        tables.push(table);
+    }
+    if !record.lifted.is_empty() {
+        tables.push(lifted_table(record));
+    }
+    if !idle.is_empty() {
+        tables.push(Table {
+            weight: Weight::Reference,
+            ..costs_table(record, "Pipelines that never ran", &idle)
+        });
+    }
+
+    if tables.is_empty() && !record.warnings.is_empty() {
+        tables.push(Table::default());
+    }
+    if let Some(first) = tables.first_mut() {
+        first.notes.splice(..0, notes(record));
     }
     tables
 }
 
-fn passes(record: &Capture) -> Vec<(Pipeline, Cost)> {
-    let row = |name: &String| Pipeline { name: name.clone(), stage: PASS.into(), ..Pipeline::default() };
-    record.passes.iter().map(|pass| (row(&pass.name), pass.cost)).collect()
+/// A row for each stage of each pipeline, and then a row without statistics for each render pass.
+fn stages_and_passes(record: &Capture) -> Vec<Captured> {
+    let mut rows = record.pipelines.clone();
+    for pass in &record.passes {
+        let row = Pipeline { name: pass.name.clone(), stage: PASS_STAGE.into(), ..Pipeline::default() };
+        rows.push(Captured { row, cost: pass.cost });
+    }
+    rows
 }
 
-fn costs(record: &Capture, title: &str, all: &[(&Pipeline, Cost)]) -> Table {
-    // Only a pipeline's first row shows its cost, so that the column adds up.
-    let stages =
-        all.chunk_by(|a, b| a.0.name == b.0.name && ![a, b].iter().any(|(row, _)| row.stage == PASS));
-    let rows = stages
-        .flat_map(|rows| (0..).zip(rows).map(|(place, &(row, cost))| (row, (place == 0).then_some(cost))));
-    let rows: Vec<_> = rows.into_iter().collect();
-    let total = record.total_us();
+fn costs_table(record: &Capture, title: &str, captured: &[Captured]) -> Table {
+    // Only a pipeline's first stage shows its cost, so that the column adds up.
+    let in_same_pipeline = |a: &Captured, b: &Captured| {
+        a.row.name == b.row.name && a.row.stage != PASS_STAGE && b.row.stage != PASS_STAGE
+    };
+    let mut rows: Vec<(&Pipeline, Option<Cost>)> = Vec::new();
+    for stages in captured.chunk_by(in_same_pipeline) {
+        rows.push((&stages[0].row, Some(stages[0].cost)));
+        rows.extend(stages[1..].iter().map(|stage| (&stage.row, None)));
+    }
+    let total_us = record.total_us();
+    let share = |cost: Cost| if total_us > 0.0 { Some(cost.total_us? / total_us) } else { None };
+    let mean_us =
+        |cost: Cost| if cost.timed_calls > 0 { Some(cost.total_us? / cost.timed_calls as f64) } else { None };
 
     let mut table = Table::over(title, &rows);
     table.column(ColumnRole::Name, "pipeline", |(row, _)| &row.name);
@@ -65,110 +88,104 @@ fn costs(record: &Capture, title: &str, all: &[(&Pipeline, Cost)]) -> Table {
     }
     table.column(ColumnRole::Answer, ">calls", |(_, cost)| Cell::count(cost.map(|cost| cost.calls)));
     table.measure(ColumnRole::Answer, "total µs", Unit::Microseconds, |(_, cost)| cost.as_ref()?.total_us);
-    table.column(ColumnRole::Answer, ">share", |(_, cost)| {
-        Cell::percent(
-            cost.and_then(|cost| cost.total_us)
-                .filter(|_| total > 0.0)
-                .map(|time| time / total),
-        )
-    });
-    add_answers(&mut table);
-    table.measure(ColumnRole::Detail, "each µs", Unit::Microseconds, |(_, cost)| {
-        cost.filter(|cost| cost.timed_calls > 0)
-            .and_then(|cost| Some(cost.total_us? / cost.timed_calls as f64))
-    });
+    table.column(ColumnRole::Answer, ">share", |(_, cost)| Cell::percent(cost.and_then(share)));
+    add_limits(&mut table);
+    table.measure(ColumnRole::Detail, "each µs", Unit::Microseconds, |(_, cost)| cost.and_then(mean_us));
     add_details(&mut table, ColumnRole::Answer);
     table.column(ColumnRole::Extra, "entry", |(row, _)| &row.entry);
     table.column(ColumnRole::Extra, "executable", |(row, _)| row.executable.clone().unwrap_or_default());
 
-    Table {
-        notes: stats::notes(&all.iter().map(|&(row, _)| (row, row.name.clone())).collect::<Vec<_>>()),
-        ..table.finish()
-    }
+    let named_rows: Vec<StatsRow> = rows.iter().map(|&(row, _)| (row, row.name.clone())).collect();
+    Table { notes: shader_notes(&named_rows), ..table.finish() }
 }
 
-fn lead(record: &Capture) -> Vec<String> {
-    let mut lead: Vec<_> = record.targets.iter().map(introduce).collect();
+/// Names the devices, and says how the times were taken.
+fn describe_conditions(record: &Capture) -> Vec<String> {
+    let mut lines: Vec<_> = record.targets.iter().map(describe_target).collect();
     if record.total_us() > 0.0 {
-        lead.push("Each dispatch and render pass was timed alone, which removes their overlap: the program's own GPU time can be less than the sum.".into());
-        lead.extend(
-            record
-                .targets
-                .iter()
-                .any(|target| target.device.is_cpu())
-                .then(|| CPU_CAVEAT.into()),
+        lines.push(
+            "Each dispatch and render pass was timed alone, which removes their overlap: the program's own GPU time \
+             can be less than the sum."
+                .into(),
         );
+        if record.targets.iter().any(|target| target.device.is_cpu()) {
+            lines.push(CPU_CAVEAT.into());
+        }
     }
-    lead
+    lines
 }
 
+/// Accounts for the calls that have no time of their own, and gives the warnings.
 fn notes(record: &Capture) -> Vec<String> {
-    let mut notes: Vec<_> = record
-        .passes
-        .iter()
-        .filter(|pass| !pass.pipelines.is_empty())
-        .map(|pass| format!("{} holds the time of its draws with {}.", pass.name, listed(&pass.pipelines)))
-        .collect();
-    let in_passes =
-        std::collections::HashSet::<_>::from_iter(record.passes.iter().flat_map(|pass| &pass.pipelines));
-    let short: Vec<_> = record
-        .whole_pipelines()
-        .filter(|one| one.cost.timed_calls < one.cost.calls && !in_passes.contains(&one.row.name))
-        .collect();
-    if !short.is_empty() {
-        let missing =
-            counted(short.iter().map(|one| (one.cost.calls - one.cost.timed_calls) as usize).sum(), "call");
-        notes.push(format!(
-            "No time came back for {missing} of {}.",
-            listed(short.iter().map(|one| &one.row.name))
-        ));
+    let mut notes = Vec::new();
+    for pass in record.passes.iter().filter(|pass| !pass.pipelines.is_empty()) {
+        notes.push(format!("{} holds the time of its draws with {}.", pass.name, listed(&pass.pipelines)));
     }
+
+    let timed_in_passes: HashSet<&String> = record.passes.iter().flat_map(|pass| &pass.pipelines).collect();
+    let mut untimed_calls = 0;
+    let mut names = Vec::new();
+    for Captured { row, cost } in record.whole_pipelines() {
+        if cost.timed_calls < cost.calls && !timed_in_passes.contains(&row.name) {
+            untimed_calls += (cost.calls - cost.timed_calls) as usize;
+            names.push(&row.name);
+        }
+    }
+    if !names.is_empty() {
+        notes.push(format!("No time came back for {} of {}.", counted(untimed_calls, "call"), listed(names)));
+    }
+
     notes.extend(problems::warnings(&record.warnings));
     notes
 }
 
-fn lifted(record: &Capture) -> Option<Table> {
-    let written: Vec<_> = record.lifted.iter().filter(|one| one.path.is_some()).collect();
+/// Lists the bench files that were written, with notes on the dispatches that could not be lifted or need care.
+fn lifted_table(record: &Capture) -> Table {
+    let written: Vec<_> = record.lifted.iter().filter(|dispatch| dispatch.path.is_some()).collect();
     let mut table = Table::over("Lifted dispatches", &written);
-    table.column(ColumnRole::Name, "pipeline", |one| &one.name);
-    table.column(ColumnRole::Answer, ">call", |one| Cell::count(Some(one.call)));
-    table.column(ColumnRole::Answer, "bench file", |one| one.path.clone().unwrap_or_default());
-    let remarks = record.lifted.iter().flat_map(|one| {
-        let reason = one.reason.iter().map(|why| format!("not lifted, since {why}"));
-        reason.chain(one.notices.iter().cloned()).map(|remark| (remark, &one.name))
-    });
-    // Every name is given, since these are the ones that the user has to know.
-    let note = |(remark, names): (String, Vec<(String, &String)>)| {
-        let names = indexmap::IndexSet::<_>::from_iter(names.into_iter().map(|(_, name)| name.as_str()));
-        format!("{}: {remark}.", names.into_iter().collect::<Vec<_>>().join(", "))
-    };
-    let notes = grouped(remarks, |(remark, _)| remark.clone()).into_iter().map(note).collect();
-    let first = written
-        .first()
-        .and_then(|one| Some((format!("To time {}", one.name), one.command.clone()?)));
-    (!record.lifted.is_empty()).then(|| Table {
-        notes,
-        snippets: first.into_iter().collect(),
-        ..table.finish()
-    })
+    table.column(ColumnRole::Name, "pipeline", |dispatch| &dispatch.name);
+    table.column(ColumnRole::Answer, ">call", |dispatch| Cell::count(Some(dispatch.call)));
+    table.column(ColumnRole::Answer, "bench file", |dispatch| dispatch.path.clone().unwrap_or_default());
+    let mut table = table.finish();
+
+    let mut names_by_remark: IndexMap<String, IndexSet<&str>> = IndexMap::new();
+    for dispatch in &record.lifted {
+        let mut add_remark =
+            |remark: String| names_by_remark.entry(remark).or_default().insert(&dispatch.name);
+        if let Some(reason) = &dispatch.reason {
+            add_remark(format!("not lifted, since {reason}"));
+        }
+        for notice in &dispatch.notices {
+            add_remark(notice.clone());
+        }
+    }
+    // These lists are never cut short, since the user has to know every dispatch that is affected.
+    for (remark, names) in names_by_remark {
+        table.notes.push(format!("{}: {remark}.", joined(names, ", ")));
+    }
+
+    if let Some(first) = written.first()
+        && let Some(command) = &first.command
+    {
+        table.snippets.push((format!("To time {}", first.name), command.clone()));
+    }
+    table
 }
 
-/// As for `stats`, with the costs after each name.
-pub fn flat(record: &Capture) -> Table {
-    let own = record.pipelines.iter().map(|one| (one.row.clone(), one.cost));
-    let (pipelines, costs): (_, Vec<_>) = own.chain(passes(record)).unzip();
-    let mut table = stats::flat(&crate::results::Stats { pipelines, ..Default::default() });
-    table.columns.splice(
-        1..1,
-        Table::new("", &["", ">calls", ">timed_calls", ">total_us"])
-            .columns
-            .split_off(1),
-    );
+/// The same table as for `stats`, with each row's cost after its name.
+pub fn csv_table(record: &Capture) -> Table {
+    let rows = stages_and_passes(record).into_iter();
+    let (pipelines, costs): (Vec<Pipeline>, Vec<Cost>) =
+        rows.map(|captured| (captured.row, captured.cost)).unzip();
+    let mut table = stats::csv_table(&Stats { pipelines, ..Stats::default() });
+
+    let cost_columns =
+        [">calls", ">timed_calls", ">total_us"].map(|name| Column::new(ColumnRole::Answer, name));
+    table.columns.splice(1..1, cost_columns);
     for (row, cost) in table.rows.iter_mut().zip(costs) {
-        row.splice(
-            1..1,
-            [Cell::count(Some(cost.calls)), Cell::count(Some(cost.timed_calls)), Cell::figure(cost.total_us)],
-        );
+        let cells =
+            [Cell::count(Some(cost.calls)), Cell::count(Some(cost.timed_calls)), Cell::figure(cost.total_us)];
+        row.splice(1..1, cells);
     }
     table
 }

@@ -1,4 +1,7 @@
-//! The tables of each kind of result, as the terminal and saved pages show them.
+//! Builds the tables of each kind of result.
+//!
+//! A command's module has `tables`, which gives what the terminal and pages show, and most have `csv_table`, which
+//! gives one table for a spreadsheet.
 
 pub mod bench;
 mod calibration;
@@ -12,9 +15,7 @@ mod peer;
 pub mod stats;
 pub mod tune;
 
-use indexmap::IndexSet;
-
-use super::suite_records;
+use super::{distinct, suite_records};
 use crate::results::{Case, Document};
 use crate::saving::OutputKind;
 use crate::suites;
@@ -22,7 +23,7 @@ use crate::table::{ColumnRole, Table, TableBuilder};
 
 const CPU_CAVEAT: &str = "This is a CPU driver: its times say nothing about GPUs.";
 
-/// A document's tables, with the most telling first.
+/// A document's tables, with the most important first.
 pub fn of(document: &Document) -> Vec<Table> {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::tables(record),
@@ -38,11 +39,11 @@ pub fn of(document: &Document) -> Vec<Table> {
     }
 }
 
-/// A saved [`flat`] table.
+/// A saved [`csv_table`], as a kind of output.
 pub const CSV: OutputKind = OutputKind { name: "a table from vkarms", recognises: is_csv };
 
-/// For each command, columns that its [`flat`] table always has.
-const TELLING_COLUMNS: [&[&str]; 7] = [
+/// For each command, columns that its [`csv_table`] always has, and by which a saved one is recognised.
+const IDENTIFYING_COLUMNS: [&[&str]; 7] = [
     &["suite", "arm", "compiler", "output"],
     &["suite", "arm", "compiler", "outputs"],
     &["name", "relative_path", "entry"],
@@ -52,49 +53,47 @@ const TELLING_COLUMNS: [&[&str]; 7] = [
     &["quantity", "measured", "unit"],
 ];
 
+/// Whether a file is a CSV table from vkarms, which may be replaced.
 fn is_csv(bytes: &[u8]) -> bool {
     let mut reader = csv::Reader::from_reader(bytes);
     let Ok(header) = reader.headers().cloned() else { return false };
-    let has = |column: &&str| header.iter().any(|name| name == *column);
     // A table with no rows may have lost all its columns.
-    let is_blank = header.as_slice().is_empty() && reader.records().next().is_none();
-    let of_suites = suites::recordings().map(|(_, recording)| recording.telling_columns);
-    is_blank
-        || TELLING_COLUMNS
-            .into_iter()
-            .chain(of_suites)
-            .any(|columns| columns.iter().all(has))
+    if header.as_slice().is_empty() && reader.records().next().is_none() {
+        return true;
+    }
+
+    let has_column = |column: &&str| header.iter().any(|name| name == *column);
+    let suite_columns = suites::recordings().map(|(_, recording)| recording.telling_columns);
+    IDENTIFYING_COLUMNS
+        .into_iter()
+        .chain(suite_columns)
+        .any(|columns| columns.iter().all(has_column))
 }
 
 /// The one table that CSV output holds.
-pub fn flat(document: &Document) -> Table {
+pub fn csv_table(document: &Document) -> Table {
     match document {
-        Document::Bench(record) | Document::Verify(record) => bench::flat(record),
-        Document::Stats(record) => stats::flat(record),
-        Document::Cross(record) => cross::flat(record),
-        Document::Lowering(record) => lowering::flat(record),
-        Document::Tune(record) => tune::flat(record),
-        Document::Explain(record) => explain::flat(record),
-        Document::Capture(record) => capture::flat(record),
+        Document::Bench(record) | Document::Verify(record) => bench::csv_table(record),
+        Document::Stats(record) => stats::csv_table(record),
+        Document::Cross(record) => cross::csv_table(record),
+        Document::Lowering(record) => lowering::csv_table(record),
+        Document::Tune(record) => tune::csv_table(record),
+        Document::Explain(record) => explain::csv_table(record),
+        Document::Capture(record) => capture::csv_table(record),
         _ => of(document).into_iter().next().unwrap_or_default(),
     }
 }
 
-/// ` at PLACE`, or nothing for a case with no parameters.
-pub fn at_case(place: impl ToString) -> String {
-    let place = place.to_string();
-    if place.is_empty() { place } else { format!(" at {place}") }
+/// A phrase such as ` at n=1024`, with its leading space, or nothing for a case with no parameters.
+pub fn at_case(case: impl ToString) -> String {
+    let case = case.to_string();
+    if case.is_empty() { case } else { format!(" at {case}") }
 }
 
-/// A column for each axis of the rows' cases, or for each parameter of their arms.
-fn add_axes<'a, T>(table: &mut TableBuilder<'a, T>, case: impl Fn(&'a T) -> &'a Case) {
-    let axes: IndexSet<_> = table
-        .items()
-        .iter()
-        .flat_map(|row| case(row).iter())
-        .map(|(axis, _)| axis)
-        .collect();
-    for axis in axes {
-        table.parameter(ColumnRole::Key, axis, |row| case(row).spelt(axis));
+/// Adds a key column for each axis that `axes_of` gives for any row. It gives a row's case, or its arm's parameters.
+fn add_axes<'a, T>(table: &mut TableBuilder<'a, T>, axes_of: impl Fn(&'a T) -> &'a Case) {
+    let all_values = table.items().iter().flat_map(|row| axes_of(row).iter());
+    for axis in distinct(all_values.map(|(axis, _)| axis)) {
+        table.parameter(ColumnRole::Key, axis, |row| axes_of(row).spelt(axis));
     }
 }

@@ -1,4 +1,4 @@
-//! Tables of a peer program's times.
+//! The table of a peer program's record: another library's times for the same job.
 
 use crate::results::{Peer, PeerResult};
 use crate::table::{Cell, Table};

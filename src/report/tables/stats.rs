@@ -1,102 +1,119 @@
-//! Tables of registers and occupancy.
+//! The tables of `stats`: registers and occupancy. Other commands that show a driver's statistics share its cells.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
-use indexmap::{IndexMap, IndexSet};
-use serde_json::Value;
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
 
-use crate::report::{grouped, problems};
-use crate::results::{Limiter, Pipeline, Problem, Stats, Target};
+use crate::report::{distinct, grouped, problems};
+use crate::results::{Pipeline, Problem, Stats, Target};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Weight};
-use crate::words::{counted, in_numeric_order, listed};
+use crate::words::{counted, in_numeric_order, joined, listed};
 
-/// Names longer than this lose the folder that they all share.
-const SHORT_NAME: usize = 24;
-/// Occupancy below this stands out.
+/// If any shader's name is longer than this, all names lose the folder that they share.
+const MAX_FULL_NAME: usize = 24;
+/// Occupancy below this is highlighted.
 const LOW_OCCUPANCY: f64 = 0.5;
 
+/// A shader stage's statistics, and the name that the table shows for it.
+pub type StatsRow<'a> = (&'a Pipeline, String);
+
 pub fn tables(record: &Stats) -> Vec<Table> {
-    let (folder, names) = names(&record.pipelines);
-    let mut main = pipelines(&record.pipelines.iter().zip(names).collect::<Vec<_>>());
+    let mut main = statistics_table(&rows_with_short_names(&record.pipelines));
     main.weight = Weight::Main;
-    main.lead = record.targets.iter().map(introduce).collect();
+    main.lead = record.targets.iter().map(describe_target).collect();
     if !main.rows.is_empty() {
         let robust = if record.robust_buffer_access { "on" } else { "off" };
         main.lead.push(format!(
             "Occupancy is predicted; the rest is the driver's. Robust buffer access is {robust}."
         ));
     }
-    main.lead
-        .extend((!folder.is_empty()).then(|| format!("Every shader is in {folder}")));
-    main.notes.extend(omitted(&record.skipped, &record.includes));
-    [main].into_iter().chain(raw(&record.pipelines)).collect()
+    let folder = shared_folder(&record.pipelines);
+    if !folder.is_empty() {
+        main.lead.push(format!("Every shader is in {folder}"));
+    }
+    main.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
+
+    let mut tables = vec![main];
+    if let Some(raw) = raw_statistics_table(&record.pipelines) {
+        tables.push(raw);
+    }
+    tables
 }
 
-/// Notes on the files of a folder that have no row, through no fault of theirs.
-pub fn omitted(skipped: &[Problem], includes: &[String]) -> Vec<String> {
-    let skipped = problems::skipped_files(skipped)
-        .into_iter()
-        .map(|why| format!("Skipped {why}."));
-    let taken = format!("Taken for includes, having no entry point: {}.", listed(includes));
-    skipped.chain((!includes.is_empty()).then_some(taken)).collect()
+/// Notes on the files that have no row although they had no error: those that were skipped, and the includes.
+pub fn omitted_file_notes(skipped: &[Problem], includes: &[String]) -> Vec<String> {
+    let reasons = problems::skipped_files(skipped);
+    let mut notes: Vec<_> = reasons.iter().map(|reason| format!("Skipped {reason}.")).collect();
+    if !includes.is_empty() {
+        notes.push(format!("Taken for includes, having no entry point: {}.", listed(includes)));
+    }
+    notes
 }
 
-pub fn introduce(target: &Target) -> String {
-    let name = &target.name;
+/// Names a target's architecture and driver, and says if it lacks statistics or an occupancy model.
+pub fn describe_target(target: &Target) -> String {
     let device = &target.device;
-    let model = target.architecture.as_ref().map_or(String::new(), |name| format!(" ({name})"));
+    let architecture = target.architecture.as_ref().map_or(String::new(), |name| format!(" ({name})"));
     let how = if target.offline { "compiled without the card by" } else { "driver" };
-    let lacking = match (device.statistics, &target.architecture) {
-        (false, _) => " It reports no statistics.",
-        (true, None) => " It has no occupancy model, so any occupancy is the driver's figure.",
-        _ => "",
+    let caveat = if !device.statistics {
+        " It reports no statistics."
+    } else if target.architecture.is_none() {
+        " It has no occupancy model, so any occupancy is the driver's figure."
+    } else {
+        ""
     };
-    format!("{name}{model}: {how} {}.{lacking}", device.driver_and_version())
+    format!("{}{architecture}: {how} {}.{caveat}", target.name, device.driver_and_version())
 }
 
-/// The folder that long names share, and each row's name without it.
-pub fn names(rows: &[Pipeline]) -> (&str, Vec<String>) {
+/// The deepest folder that all the names share, with its final slash. It is empty if the names are short anyway.
+fn shared_folder(rows: &[Pipeline]) -> &str {
     let longest = rows
         .iter()
         .map(|row| row.name.as_str())
         .max_by_key(|name| name.len())
         .unwrap_or_default();
-    let mut folders = longest.rmatch_indices(['/', '\\']).map(|(at, _)| &longest[..=at]);
-    let shared = folders.find(|folder| rows.iter().all(|row| row.name.starts_with(folder)));
-    let folder = shared.filter(|_| longest.len() > SHORT_NAME).unwrap_or_default();
-    (folder, rows.iter().map(|row| row.name[folder.len()..].to_owned()).collect())
+    if longest.len() <= MAX_FULL_NAME {
+        return "";
+    }
+    let mut folders = longest.rmatch_indices(['/', '\\']).map(|(slash, _)| &longest[..=slash]);
+    folders
+        .find(|folder| rows.iter().all(|row| row.name.starts_with(folder)))
+        .unwrap_or_default()
 }
 
-type StatsRow<'a> = (&'a Pipeline, String);
+/// Pairs each row with its name, less the folder that all the names share.
+pub fn rows_with_short_names(rows: &[Pipeline]) -> Vec<StatsRow<'_>> {
+    let folder = shared_folder(rows);
+    rows.iter().map(|row| (row, row.name[folder.len()..].to_owned())).collect()
+}
 
-fn pipelines(rows: &[StatsRow]) -> Table {
+fn statistics_table(rows: &[StatsRow]) -> Table {
     let mut table = Table::over("Registers and occupancy", rows);
     table.column(ColumnRole::Name, "shader", |(_, name)| name);
     add_identity(&mut table);
-    add_answers(&mut table);
+    add_limits(&mut table);
     add_settings(&mut table);
     add_details(&mut table, ColumnRole::Detail);
-    Table { notes: notes(rows), ..table.finish() }
+    Table { notes: shader_notes(rows), ..table.finish() }
 }
 
-/// What limits each row.
-pub fn add_answers<T>(table: &mut TableBuilder<(&Pipeline, T)>) {
+/// Adds the columns that say what limits each row: occupancy, its limiter, registers and spills.
+pub fn add_limits<T>(table: &mut TableBuilder<(&Pipeline, T)>) {
     table.column(ColumnRole::Answer, ">occupancy", |(row, _)| {
-        occupancy(row).toned(Tone::Poor, row.occupancy.is_some_and(|share| share < LOW_OCCUPANCY))
+        occupancy_cell(row).toned(Tone::Poor, row.occupancy.is_some_and(|share| share < LOW_OCCUPANCY))
     });
     table.column(ColumnRole::Answer, "limiter", |(row, _)| {
-        row.limiter
-            .filter(|&limiter| limiter != Limiter::None)
-            .map(|limiter| limiter.to_string())
-            .unwrap_or_default()
+        row.limiting_resource().map(|limiter| limiter.to_string()).unwrap_or_default()
     });
     table.column(ColumnRole::Answer, ">registers", |(row, _)| Cell::count(row.registers));
-    table.column(ColumnRole::Answer, "spilled", |(row, _)| spilled(row));
+    table.column(ColumnRole::Answer, "spilled", |(row, _)| spills_cell(row));
 }
 
-/// The rest of its figures. Scratch has the role `of_scratch`.
-pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, of_scratch: ColumnRole) {
-    table.column(of_scratch, ">scratch B", |(row, _)| scratch(row));
+/// Adds the statistics that [`add_limits`] leaves out.
+pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, scratch_role: ColumnRole) {
+    table.column(scratch_role, ">scratch B", |(row, _)| scratch_cell(row));
     table.column(ColumnRole::Detail, "next step", |(row, _)| {
         row.next_step.as_deref().unwrap_or_default().replace(" would give ", " → ")
     });
@@ -104,9 +121,8 @@ pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, of_scratch: Colu
         Cell::count(row.shared_bytes.or(row.declared_shared_bytes))
     });
     table.column(ColumnRole::Detail, ">threads", |(row, _)| {
-        Cell::number(row.threads.map(f64::from), |threads| {
-            format!("{threads}{}", if row.default_workgroup_size { " (default)" } else { "" })
-        })
+        let suffix = if row.default_workgroup_size { " (default)" } else { "" };
+        Cell::number(row.threads.map(f64::from), |threads| format!("{threads}{suffix}"))
     });
     table.column(ColumnRole::Detail, ">subgroup", |(row, _)| Cell::count(row.subgroup_size));
     table.column(ColumnRole::Detail, ">code B", |(row, _)| Cell::count(row.code_bytes));
@@ -117,105 +133,125 @@ pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, of_scratch: Colu
     table.column(ColumnRole::Extra, ">compile ms", |(row, _)| Cell::figure(row.compile_ms));
 }
 
-/// The columns that tell a shader's rows apart. One that has its usual value throughout is left out.
+/// Adds the columns that tell apart the rows of one shader.
 fn add_identity(table: &mut TableBuilder<StatsRow>) {
-    let rows = table.items();
-    let mut add = |name, usual: Option<&str>, field: fn(&Pipeline) -> &str| {
-        let usual = usual.or(rows.first().map(|(row, _)| field(row)));
-        let mut of_shader = IndexMap::<&str, IndexSet<&str>>::new();
-        rows.iter()
-            .for_each(|(row, _)| _ = of_shader.entry(&row.name).or_default().insert(field(row)));
-        // The lines above the table name each target's driver.
-        let role = if name != "driver" && of_shader.values().any(|values| values.len() > 1) {
-            ColumnRole::Key
-        } else {
-            ColumnRole::Extra
-        };
-        if rows.iter().any(|(row, _)| Some(field(row)) != usual) {
-            table.column(role, name, |(row, _)| field(row));
-        }
-    };
-    add("entry", Some("main"), |row| &row.entry);
-    add("variant", Some(""), own_name);
-    add("compiler", None, |row| &row.compiler);
-    add("target", None, |row| &row.target);
-    add("stage", Some("compute"), |row| &row.stage);
-    add("driver", None, |row| row.driver.as_deref().unwrap_or_default());
-    fn source(row: &Pipeline) -> impl Eq + std::hash::Hash {
-        (&row.name, &row.entry, &row.variant, &row.compiler, &row.target, &row.stage)
-    }
-    let executables = grouped(rows, |&(row, _)| source(row));
-    if executables.values().any(|alike| alike.len() > 1) {
-        table.column(ColumnRole::Key, "executable", |(row, _)| {
-            row.executable
-                .clone()
-                .filter(|_| executables[&source(row)].len() > 1)
-                .unwrap_or_default()
+    add_identity_column(table, "entry", Some("main"), |row| &row.entry);
+    add_identity_column(table, "variant", Some(""), variant_without_settings);
+    add_identity_column(table, "compiler", None, |row| &row.compiler);
+    add_identity_column(table, "target", None, |row| &row.target);
+    add_identity_column(table, "stage", Some("compute"), |row| &row.stage);
+    add_identity_column(table, "driver", None, |row| row.driver.as_deref().unwrap_or_default());
+
+    // A driver can make several executables of one stage, which only their names tell apart.
+    let executables = grouped(table.items(), |&(row, _)| stage_key(row));
+    if executables.values().any(|rows| rows.len() > 1) {
+        table.column(ColumnRole::Key, "executable", |(row, _)| match &row.executable {
+            Some(name) if executables[&stage_key(row)].len() > 1 => name.as_str(),
+            _ => "",
         });
     }
 }
 
-/// Its variant's name, without the defines and constants with which a made-up name starts.
-fn own_name(row: &Pipeline) -> &str {
+/// What is the same for all the executables of one compiled stage.
+fn stage_key(row: &Pipeline) -> impl Eq + Hash {
+    (&row.name, &row.entry, &row.variant, &row.compiler, &row.target, &row.stage)
+}
+
+/// Adds a column for a field, unless every row has its `usual` value, which defaults to the first row's.
+fn add_identity_column(
+    table: &mut TableBuilder<StatsRow>,
+    name: &str,
+    usual: Option<&str>,
+    field: fn(&Pipeline) -> &str,
+) {
+    let rows = table.items();
+    let Some((first, _)) = rows.first() else { return };
+    let usual = usual.unwrap_or(field(first));
+    if rows.iter().all(|(row, _)| field(row) == usual) {
+        return;
+    }
+
+    let by_shader = grouped(rows.iter().map(|&(row, _)| row), |&row| &row.name);
+    let varies_within_a_shader = by_shader
+        .values()
+        .any(|rows| rows.iter().any(|row| field(row) != field(rows[0])));
+    // The driver is never a key, since the lines above the table name each target's driver.
+    let role = if varies_within_a_shader && name != "driver" { ColumnRole::Key } else { ColumnRole::Extra };
+    table.column(role, name, |(row, _)| field(row));
+}
+
+/// A row's variant name, without the `NAME=value` settings with which a generated name starts. Those have columns of
+/// their own.
+fn variant_without_settings(row: &Pipeline) -> &str {
     let mut name = row.variant.as_deref().unwrap_or_default();
     for (key, value) in row.defines.iter().chain(&row.constants) {
-        name = name.strip_prefix(&format!("{key}={value}")).map_or(name, str::trim_start);
+        if let Some(rest) = name.strip_prefix(&format!("{key}={value}")) {
+            name = rest.trim_start();
+        }
     }
     name
 }
 
-/// Whether its settings are what tell it from other variants, as in a bench file's sweep.
-fn is_swept(row: &Pipeline) -> bool {
-    row.variant.as_ref().is_none_or(|name| name != own_name(row))
+/// Whether only its settings tell a row from other variants, as in a bench file's sweep, and no name that a user gave.
+fn is_told_by_settings(row: &Pipeline) -> bool {
+    row.variant.as_ref().is_none_or(|name| name != variant_without_settings(row))
 }
 
-/// A column for each define and constant of the user's shaders.
-fn add_settings(table: &mut TableBuilder<StatsRow>) {
-    fn given(row: &Pipeline) -> impl Iterator<Item = (&String, &String)> {
-        row.defines
-            .iter()
-            .filter(|_| row.relative_path.is_some())
-            .chain(in_numeric_order(&row.constants))
+/// A row's defines and specialization constants. The defines of a built-in kernel are left out.
+fn shown_settings(row: &Pipeline) -> Vec<(&String, &String)> {
+    let mut settings = Vec::new();
+    if row.is_users_file() {
+        settings.extend(&row.defines);
     }
+    settings.extend(in_numeric_order(&row.constants));
+    settings
+}
+
+/// Adds a column for each define and specialization constant.
+fn add_settings(table: &mut TableBuilder<StatsRow>) {
     let rows = table.items();
-    let role = if rows.iter().all(|(row, _)| is_swept(row)) { ColumnRole::Key } else { ColumnRole::Extra };
-    for name in rows
-        .iter()
-        .flat_map(|(row, _)| given(row))
-        .map(|(name, _)| name)
-        .collect::<IndexSet<_>>()
-    {
-        let is_id = name.chars().all(|c| c.is_ascii_digit());
-        table.parameter(role, &if is_id { format!("constant {name}") } else { name.clone() }, |(row, _)| {
-            let value = given(row).find(|(other, _)| *other == name)?.1;
+    let role = if rows.iter().all(|(row, _)| is_told_by_settings(row)) {
+        ColumnRole::Key
+    } else {
+        ColumnRole::Extra
+    };
+
+    let all_settings = rows.iter().flat_map(|(row, _)| shown_settings(row));
+    for name in distinct(all_settings.map(|(name, _)| name)) {
+        let is_constant_id = name.chars().all(|c| c.is_ascii_digit());
+        let heading = if is_constant_id { format!("constant {name}") } else { name.clone() };
+        table.parameter(role, &heading, |(row, _)| {
+            let (_, value) = shown_settings(row).into_iter().find(|(other, _)| *other == name)?;
             Some(if value.is_empty() { "defined".into() } else { value.clone() })
         });
     }
 }
 
-pub fn scratch(row: &Pipeline) -> Cell {
-    let cell = match (row.scratch_bytes, row.scratch_stores) {
-        (None, Some(stores)) => Cell::ordered("some", stores as f64),
-        (bytes, _) => Cell::count(bytes),
+/// The bytes of scratch, or `some` where the driver counts only the stores to it.
+pub fn scratch_cell(row: &Pipeline) -> Cell {
+    let cell = match row.scratch_stores {
+        Some(stores) if row.scratch_bytes.is_none() => Cell::ordered("some", stores as f64),
+        _ => Cell::count(row.scratch_bytes),
     };
     cell.toned(Tone::Poor, row.uses_scratch())
 }
 
-/// Which registers spilled, and how many. Only AMD has two kinds.
-pub fn spilled(row: &Pipeline) -> Cell {
-    let vector = if row.scalar_registers.is_some() { "VGPR" } else { "register" };
-    let kinds = [(row.spilled_registers, vector), (row.spilled_scalar_registers, "SGPR")];
-    let some =
-        |(count, kind): (Option<u64>, _)| Some(counted(count.filter(|&count| count > 0)? as usize, kind));
-    let text = kinds.into_iter().filter_map(some).collect::<Vec<_>>().join(" + ");
-    let total = row.spills().filter(|&total| total > 0);
-    total
-        .map(|total| Cell::ordered(text, total as f64).toned(Tone::Poor, true))
-        .unwrap_or_default()
+/// The spilled registers, such as `12 VGPRs + 3 SGPRs`, or nothing. Only AMD has two kinds of register.
+pub fn spills_cell(row: &Pipeline) -> Cell {
+    let Some(total @ 1..) = row.spills() else { return Cell::default() };
+    let vector_kind = if row.scalar_registers.is_some() { "VGPR" } else { "register" };
+
+    let mut parts = Vec::new();
+    for (count, kind) in [(row.spilled_registers, vector_kind), (row.spilled_scalar_registers, "SGPR")] {
+        if let Some(count @ 1..) = count {
+            parts.push(counted(count as usize, kind));
+        }
+    }
+    Cell::ordered(parts.join(" + "), total as f64).toned(Tone::Poor, true)
 }
 
-/// The model's figure, and the driver's beside it where that differs.
-pub fn occupancy(row: &Pipeline) -> Cell {
+/// The predicted occupancy, with the driver's own figure beside it where that differs.
+pub fn occupancy_cell(row: &Pipeline) -> Cell {
     let mut cell = Cell::percent(row.occupancy);
     let driver = Cell::percent(row.driver_occupancy);
     if driver.value.is_some() && driver.text != cell.text {
@@ -224,99 +260,94 @@ pub fn occupancy(row: &Pipeline) -> Cell {
     cell
 }
 
-fn settings(settings: &BTreeMap<String, String>) -> String {
-    let words = in_numeric_order(settings)
-        .into_iter()
-        .map(|(name, value)| format!("{name}={value}"));
-    words.collect::<Vec<_>>().join(" ")
-}
-
-/// Each distinct remark once, with the shaders that it concerns.
-pub fn notes(rows: &[StatsRow]) -> Vec<String> {
-    let mut remarks = IndexMap::<&str, Vec<&str>>::new();
+/// A note for each distinct remark on the rows, with the shaders that it concerns.
+pub fn shader_notes(rows: &[StatsRow]) -> Vec<String> {
+    let mut shaders_by_remark: IndexMap<&str, Vec<&str>> = IndexMap::new();
     for (row, name) in rows {
-        let default =
-            "the workgroup size follows a constant that was left at its default; set it with --spec";
-        let declared = "shared bytes are as the module declares them, since the driver does not say";
-        let declared =
-            (row.shared_bytes.is_none() && row.declared_shared_bytes > Some(0)).then_some(declared);
-        for remark in row
-            .notes
-            .iter()
-            .map(String::as_str)
-            .chain(row.default_workgroup_size.then_some(default))
-            .chain(declared)
-        {
-            remarks.entry(remark).or_default().push(name);
+        let mut remarks: Vec<&str> = row.notes.iter().map(String::as_str).collect();
+        if row.default_workgroup_size {
+            remarks.push(
+                "the workgroup size follows a constant that was left at its default; set it with --spec",
+            );
+        }
+        if row.shared_bytes.is_none() && row.declared_shared_bytes > Some(0) {
+            remarks.push("shared bytes are as the module declares them, since the driver does not say");
+        }
+        for remark in remarks {
+            shaders_by_remark.entry(remark).or_default().push(name);
         }
     }
-    remarks
+    shaders_by_remark
         .into_iter()
         .map(|(remark, names)| format!("{}: {remark}.", listed(names)))
         .collect()
 }
 
-fn raw_cell(value: Option<&Value>) -> Cell {
+/// A JSON value as a cell.
+fn json_cell(value: Option<&Value>) -> Cell {
     match value {
         None | Some(Value::Null) => Cell::default(),
         Some(Value::String(text)) => text.as_str().into(),
-        // A hash has more digits than a float keeps.
-        Some(whole) if whole.as_u64() > Some(1 << f64::MANTISSA_DIGITS) => whole.to_string().into(),
+        // A hash has more digits than a float keeps, so it stays text.
+        Some(integer) if integer.as_u64() > Some(1 << f64::MANTISSA_DIGITS) => integer.to_string().into(),
         Some(other) => Cell::parsed(other.to_string()),
     }
 }
 
-/// The driver's own table, for the rows whose statistics have no common names.
-fn raw(rows: &[Pipeline]) -> Option<Table> {
-    let unknown: Vec<_> = rows
+/// The statistics as the driver gave them, for the rows whose statistics vkarms cannot interpret.
+fn raw_statistics_table(rows: &[Pipeline]) -> Option<Table> {
+    let rows: Vec<_> = rows
         .iter()
         .filter(|row| row.registers.is_none() && !row.raw.is_empty())
         .collect();
-    let names: IndexSet<_> = unknown.iter().flat_map(|row| row.raw.keys()).collect();
-    let columns = ["shader".into(), "entry".into()]
-        .into_iter()
-        .chain(names.iter().map(|name| format!(">{name}")));
-    let mut table =
-        Table::new("Statistics in the driver's own names and units", &columns.collect::<Vec<String>>());
-    for row in unknown {
-        let own = [&row.name, &row.entry].map(|text| text.as_str().into());
-        table.rows.push(
-            own.into_iter()
-                .chain(names.iter().map(|&name| raw_cell(row.raw.get(name))))
-                .collect(),
-        );
+    if rows.is_empty() {
+        return None;
     }
-    (!table.rows.is_empty()).then_some(table)
+
+    let statistics = distinct(rows.iter().flat_map(|row| row.raw.keys()));
+    let mut columns = vec!["shader".to_owned(), "entry".into()];
+    columns.extend(statistics.iter().map(|name| format!(">{name}")));
+    let mut table = Table::new("Statistics in the driver's own names and units", &columns);
+    for row in rows {
+        let mut cells = vec![Cell::from(&row.name), Cell::from(&row.entry)];
+        cells.extend(statistics.iter().map(|&name| json_cell(row.raw.get(name))));
+        table.rows.push(cells);
+    }
+    Some(table)
 }
 
-/// Every field under its JSON name, and then every raw statistic, for a spreadsheet.
-pub fn flat(record: &Stats) -> Table {
-    let fields = |row: &Pipeline| {
-        let Ok(Value::Object(mut fields)) = serde_json::to_value(row) else { return serde_json::Map::new() };
-        fields.shift_remove("raw");
-        for (name, given) in [
-            ("defines", &row.defines),
-            ("constants", &row.constants),
-            ("default_constants", &row.default_constants),
-        ] {
-            fields.insert(name.into(), settings(given).into());
-        }
-        fields.insert("notes".into(), row.notes.join("; ").into());
-        fields
-    };
-    let raw_names: IndexSet<_> = record.pipelines.iter().flat_map(|row| row.raw.keys()).collect();
-    let names = fields(&Pipeline::default()).into_iter().map(|(name, _)| name);
-    let mut table = Table::new(
-        "",
-        &names
-            .chain(raw_names.iter().map(|name| format!("raw {name}")))
-            .collect::<Vec<_>>(),
-    );
+/// Every field under its JSON name, and then every raw statistic.
+pub fn csv_table(record: &Stats) -> Table {
+    let raw_statistics = distinct(record.pipelines.iter().flat_map(|row| row.raw.keys()));
+    let mut columns: Vec<String> = csv_fields(&Pipeline::default()).keys().cloned().collect();
+    columns.extend(raw_statistics.iter().map(|name| format!("raw {name}")));
+
+    let mut table = Table::new("", &columns);
     for row in &record.pipelines {
-        let raw = raw_names.iter().map(|&name| raw_cell(row.raw.get(name)));
-        table
-            .rows
-            .push(fields(row).values().map(|value| raw_cell(Some(value))).chain(raw).collect());
+        let mut cells: Vec<_> = csv_fields(row).values().map(|value| json_cell(Some(value))).collect();
+        cells.extend(raw_statistics.iter().map(|&name| json_cell(row.raw.get(name))));
+        table.rows.push(cells);
     }
     table
+}
+
+/// A row's JSON fields without its raw statistics, and with its maps and lists written as text.
+fn csv_fields(row: &Pipeline) -> Map<String, Value> {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(row) else { return Map::new() };
+    fields.shift_remove("raw");
+    fields.insert("defines".into(), settings_text(&row.defines).into());
+    fields.insert("constants".into(), settings_text(&row.constants).into());
+    fields.insert("default_constants".into(), settings_text(&row.default_constants).into());
+    fields.insert("notes".into(), row.notes.join("; ").into());
+    fields
+}
+
+/// Such as `TILE=16 UNROLL=2`.
+fn settings_text(settings: &BTreeMap<String, String>) -> String {
+    joined(
+        in_numeric_order(settings)
+            .into_iter()
+            .map(|(name, value)| format!("{name}={value}")),
+        " ",
+    )
 }

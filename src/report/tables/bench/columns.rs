@@ -1,139 +1,159 @@
-//! The columns of a table of arms.
+//! The columns of a table of arms, which `bench`, `verify` and `tune` share.
 
-use indexmap::IndexSet;
-
-use crate::report::ranking::{comparison, interval_cell, ratio_cell};
+use crate::report::distinct;
+use crate::report::ratios::{comparison_cell, interval_cell, ratio_cell};
 use crate::report::suite_results::ArmEntry;
-use crate::results::{Bench, Measurement, Pipeline, Verdict};
+use crate::results::{Bench, Pipeline, Verdict};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Unit, figure};
 
-/// A baseline with a longer name would widen its column, so the heading does not name it.
-const SHORT_NAME: usize = 13;
+/// The longest name of a baseline that a heading may hold. A longer one would widen its column.
+const MAX_BASELINE_NAME: usize = 13;
 
-pub type Columns<'a> = TableBuilder<'a, &'a ArmEntry<'a>>;
+/// A table under construction that has a row for each arm in each case.
+pub type ArmTable<'a> = TableBuilder<'a, &'a ArmEntry<'a>>;
 
-/// The columns that every table of arms leads with: name, verdict, time and comparison.
-pub fn leading<'a>(title: &str, entries: &'a [&'a ArmEntry<'a>]) -> Columns<'a> {
-    let contested = entries.iter().any(|entry| entry.result.ratio.is_some());
-    let baselines: IndexSet<_> = entries
-        .iter()
-        .filter_map(|entry| Some(&entry.result.ratio.as_ref()?.baseline))
-        .collect();
-    let is_swept = |name: &str| {
-        entries
-            .iter()
-            .any(|entry| entry.result.arm == name && !entry.result.params.is_empty())
-    };
-    let baseline = baselines
-        .first()
-        .filter(|name| baselines.len() == 1 && name.len() <= SHORT_NAME && !is_swept(name));
+/// Starts a table with the columns that every table of arms has: name, verdict, time and comparison.
+pub fn start_arm_table<'a>(title: &str, entries: &'a [&'a ArmEntry<'a>]) -> ArmTable<'a> {
+    let has_ratios = entries.iter().any(|entry| entry.result.ratio.is_some());
     let mut table = Table::over(title, entries);
     table.column(ColumnRole::Name, "arm", |entry| {
-        Cell::from(entry.result.name.as_str()).toned(Tone::Good, contested && entry.leads)
+        Cell::from(entry.result.name.as_str()).toned(Tone::Good, has_ratios && entry.leads)
     });
-    table.column(ColumnRole::Answer, "output", |entry| verdict(entry));
+    table.column(ColumnRole::Answer, "output", |entry| verdict_cell(entry));
     table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |entry| entry.result.time.p10_us);
-    if contested {
-        let heading = format!("against {}", baseline.map_or("baseline", |name| name));
+    if has_ratios {
+        let heading = format!("against {}", baseline_name(entries));
         table.column(ColumnRole::Answer, &heading, |entry| {
-            against_baseline(entry).toned(Tone::Good, entry.leads)
+            against_baseline_cell(entry).toned(Tone::Good, entry.leads)
         });
     }
     table
 }
 
-pub fn verdict(entry: &ArmEntry) -> Cell {
-    let verdict = entry.result.verdict;
-    let cell = Cell::from(verdict.to_string()).toned(Tone::Wrong, verdict == Verdict::Wrong);
-    cell.toned(Tone::Poor, verdict == Verdict::Unchecked)
+/// What a heading calls the baseline: its name if every row has the same one and that is short, or else `baseline`.
+fn baseline_name<'a>(entries: &[&ArmEntry<'a>]) -> &'a str {
+    let baselines = distinct(
+        entries
+            .iter()
+            .filter_map(|entry| Some(entry.result.ratio.as_ref()?.baseline.as_str())),
+    );
+    let is_swept = |name: &str| {
+        entries
+            .iter()
+            .any(|entry| entry.result.arm == name && !entry.result.params.is_empty())
+    };
+    match baselines.first() {
+        Some(name) if baselines.len() == 1 && name.len() <= MAX_BASELINE_NAME && !is_swept(name) => name,
+        _ => "baseline",
+    }
 }
 
-pub fn against_baseline(entry: &ArmEntry) -> Cell {
+pub fn verdict_cell(entry: &ArmEntry) -> Cell {
+    let verdict = entry.result.verdict;
+    Cell::from(verdict.to_string())
+        .toned(Tone::Wrong, verdict == Verdict::Wrong)
+        .toned(Tone::Poor, verdict == Verdict::Unchecked)
+}
+
+/// Compares an arm with the baseline in words. If both are among the leaders they tie, whatever their own ratio says.
+pub fn against_baseline_cell(entry: &ArmEntry) -> Cell {
     match entry.result.ratio.as_ref() {
         Some(ratio) if entry.leads && entry.baseline_leads && ratio.interval.is_some() => {
             Cell::ordered("tie", ratio.value)
         }
-        ratio => entry.relative_time().map(|_| comparison(ratio)).unwrap_or_default(),
+        ratio if entry.is_timed() => comparison_cell(ratio),
+        _ => Cell::default(),
     }
 }
 
-pub fn add_spread(table: &mut Columns) {
+/// Adds the median, the 90th percentile and the mean.
+pub fn add_spread(table: &mut ArmTable) {
     table.measure(ColumnRole::Extra, "p50", Unit::Microseconds, |entry| entry.result.time.p50_us);
     table.measure(ColumnRole::Extra, "p90", Unit::Microseconds, |entry| entry.result.time.p90_us);
     table.measure(ColumnRole::Extra, "mean", Unit::Microseconds, |entry| entry.result.time.mean_us);
 }
 
-pub fn add_ratio(table: &mut Columns) {
+/// Adds the ratio to the baseline, and its interval.
+pub fn add_ratio(table: &mut ArmTable) {
     table.column(ColumnRole::Extra, ">ratio", |entry| ratio_cell(entry.result.ratio.as_ref()));
     table.column(ColumnRole::Extra, "95% interval", |entry| interval_cell(entry.result.ratio.as_ref()));
 }
 
-pub fn add_phases(table: &mut Columns) {
+/// Adds the time of each phase that any arm has.
+pub fn add_phases(table: &mut ArmTable) {
     let phases = table.items().iter().flat_map(|entry| &entry.result.phases);
-    for name in phases.map(|phase| &phase.name).collect::<IndexSet<_>>() {
+    for name in distinct(phases.map(|phase| &phase.name)) {
         table.measure(ColumnRole::Detail, &format!("{name} µs"), Unit::Microseconds, |entry| {
             entry.result.phases.iter().find(|phase| phase.name == *name)?.time.p10_us
         });
     }
 }
 
-pub fn add_rates(table: &mut Columns, record: &Bench) {
-    let per_us = |entry: &ArmEntry, amount: fn(&Measurement) -> Option<f64>| {
-        Some(amount(entry.result)? / entry.result.time.p10_us?)
+/// Adds the throughputs that follow from the declared work and the p10 time.
+pub fn add_rates(table: &mut ArmTable, record: &Bench) {
+    // An amount for each microsecond is the same as millions for each second.
+    let millions_per_s = |entry: &ArmEntry, amount: Option<f64>| Some(amount? / entry.result.time.p10_us?);
+    let billions_per_s = |entry: &ArmEntry, amount: Option<f64>| Some(millions_per_s(entry, amount)? / 1e3);
+    let share_of_bandwidth = |entry: &ArmEntry| {
+        Some(billions_per_s(entry, entry.result.bytes)? / record.conditions.bandwidth_gb_per_s?)
     };
-    let gb_per_s = |entry: &ArmEntry| Some(per_us(entry, |result| result.bytes)? / 1e3);
+
     table.measure(ColumnRole::Detail, "GFLOP/s", Unit::GigaflopsPerSecond, |entry| {
-        Some(per_us(entry, |result| result.flops)? / 1e3)
+        billions_per_s(entry, entry.result.flops)
     });
-    table.measure(ColumnRole::Detail, "GB/s", Unit::GigabytesPerSecond, |entry| gb_per_s(entry));
-    table.column(ColumnRole::Detail, ">of bandwidth", |entry| {
-        Cell::percent(
-            gb_per_s(entry)
-                .zip(record.conditions.bandwidth_gb_per_s)
-                .map(|(rate, most)| rate / most),
-        )
+    table.measure(ColumnRole::Detail, "GB/s", Unit::GigabytesPerSecond, |entry| {
+        billions_per_s(entry, entry.result.bytes)
     });
+    table.column(ColumnRole::Detail, ">of bandwidth", |entry| Cell::percent(share_of_bandwidth(entry)));
     table.measure(ColumnRole::Detail, "M items/s", Unit::MegaitemsPerSecond, |entry| {
-        per_us(entry, |result| result.items)
+        millions_per_s(entry, entry.result.items)
     });
 }
 
-/// The worst of each statistic among an arm's kernels.
-pub fn add_statistics(table: &mut Columns, record: &Bench) {
-    let pipelines = |entry: &ArmEntry| {
-        let rows = entry.result.pipelines.iter().filter_map(|&index| record.pipelines.get(index));
-        rows.filter(|_| record.device.statistics).collect::<Vec<_>>()
+/// Adds the driver's statistics. Each is the worst among the arm's kernels.
+pub fn add_statistics(table: &mut ArmTable, record: &Bench) {
+    let pipelines = |entry: &ArmEntry| -> Vec<&Pipeline> {
+        if !record.device.statistics {
+            return Vec::new();
+        }
+        entry
+            .result
+            .pipelines
+            .iter()
+            .filter_map(|&index| record.pipelines.get(index))
+            .collect()
     };
-    let most = |entry: &ArmEntry, field: fn(&Pipeline) -> Option<u64>| {
-        pipelines(entry).into_iter().filter_map(field).max()
+    let highest = |entry: &ArmEntry, statistic: fn(&Pipeline) -> Option<u64>| {
+        pipelines(entry).into_iter().filter_map(statistic).max()
     };
-    table.column(ColumnRole::Detail, ">registers", |entry| Cell::count(most(entry, |row| row.registers)));
+
+    table.column(ColumnRole::Detail, ">registers", |entry| Cell::count(highest(entry, |row| row.registers)));
     table.column(ColumnRole::Detail, ">scratch B", |entry| {
-        let bytes = most(entry, |row| row.scratch_bytes);
+        let bytes = highest(entry, |row| row.scratch_bytes);
         Cell::count(bytes).toned(Tone::Poor, bytes > Some(0))
     });
-    table.column(ColumnRole::Detail, ">shared B", |entry| Cell::count(most(entry, |row| row.shared_bytes)));
+    table
+        .column(ColumnRole::Detail, ">shared B", |entry| Cell::count(highest(entry, |row| row.shared_bytes)));
     table.column(ColumnRole::Detail, ">occupancy", |entry| {
         Cell::percent(pipelines(entry).iter().filter_map(|row| row.occupancy).min_by(f64::total_cmp))
     });
 }
 
-/// What the oracles counted. Beside times, that is for those who ask, unless it is the price of an approximate arm's time.
-pub fn add_metrics(table: &mut Columns) {
+/// Adds a column for each metric that the oracles counted.
+pub fn add_metrics(table: &mut ArmTable) {
     let entries = table.items();
-    let role = match entries.iter().any(|entry| entry.relative_time().is_some()) {
-        _ if entries.iter().any(|entry| entry.result.verdict == Verdict::Approximate) => ColumnRole::Answer,
-        true => ColumnRole::Extra,
-        false => ColumnRole::Detail,
+    let role = if entries.iter().any(|entry| entry.result.verdict == Verdict::Approximate) {
+        // The metrics say how much error an approximate arm's speed costs.
+        ColumnRole::Answer
+    } else if entries.iter().any(|entry| entry.is_timed()) {
+        ColumnRole::Extra
+    } else {
+        ColumnRole::Detail
     };
-    let spell = |value: f64| if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) };
-    for name in entries
-        .iter()
-        .flat_map(|entry| entry.result.metrics.keys())
-        .collect::<IndexSet<_>>()
-    {
-        table.column(role, &format!(">{}", name.replace('_', " ")), |entry| {
-            Cell::number(entry.result.metrics.get(name).copied(), spell)
-        });
+
+    let format = |value: f64| if value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) };
+    for name in distinct(entries.iter().flat_map(|entry| entry.result.metrics.keys())) {
+        let heading = format!(">{}", name.replace('_', " "));
+        table.column(role, &heading, |entry| Cell::number(entry.result.metrics.get(name).copied(), format));
     }
 }

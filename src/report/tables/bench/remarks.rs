@@ -1,123 +1,145 @@
-//! The sentences around a table of arms.
-
-use indexmap::IndexSet;
+//! The sentences above and below a table of arms: the run's conditions, the leaders, the failures and other notes.
 
 use crate::report::suite_results::{ArmEntry, SuiteResults};
 use crate::report::tables::{CPU_CAVEAT, at_case};
-use crate::report::{grouped, hazards, problems};
-use crate::results::{Bench, Cache, Identity, Measurement, Verdict};
+use crate::report::{distinct, grouped, hazards, problems};
+use crate::results::{Bench, Cache, Measurement, Verdict};
 use crate::suites::SUITES;
 use crate::table::{FailedArm, Table, figure};
-use crate::words::{counted, listed};
+use crate::words::{counted, joined, listed};
 
-/// Puts the run's conditions above its tables, and its remarks below them.
-pub fn frame(record: &Bench, tables: &mut Vec<Table>) {
+/// Puts the run's conditions above its first table, and its notes below the last. If there is no table, it adds a
+/// blank one to hold them.
+pub fn add_conditions_and_notes(record: &Bench, tables: &mut Vec<Table>) {
     if tables.is_empty() {
         tables.push(Table::default());
     }
-    tables[0].lead.insert(0, conditions(record));
+    tables[0].lead.insert(0, describe_conditions(record));
+
     let last = tables.last_mut().expect("there is a table");
-    last.notes.extend(remarks(record));
+    last.notes.extend(notes(record));
     last.fine_print.extend(fine_print(record));
     hazards::add_remarks(last, &record.results);
 }
 
+/// Whether any arm of the run has a time.
 pub fn is_timed(record: &Bench) -> bool {
     record.results.iter().any(|result| result.time.p10_us.is_some())
 }
 
-/// Who leads each case, unless one arm leads them all or all arms always tie, which the answer says.
-pub fn leaders(suite: &SuiteResults) -> Vec<String> {
+/// A note for each ranked case that names its leaders. There are none if one arm leads every case or all arms always
+/// tie, since the run's answer says so.
+pub fn leader_notes(suite: &SuiteResults) -> Vec<String> {
     let has_interval =
         |entry: &ArmEntry| entry.result.ratio.as_ref().is_some_and(|ratio| ratio.interval.is_some());
-    let cases: Vec<_> = suite.cases().filter(|case| case.iter().any(has_interval)).collect();
-    let timed = || cases.iter().copied().flatten().filter(|entry| entry.relative_time().is_some());
-    let distinct: IndexSet<_> = timed().filter(|entry| entry.leads).map(ArmEntry::label).collect();
-    if distinct.len() == 1 || timed().all(|entry| entry.leads) {
+    let ranked_cases: Vec<_> = suite.cases().filter(|case| case.iter().any(has_interval)).collect();
+    let timed: Vec<&ArmEntry> = ranked_cases
+        .iter()
+        .copied()
+        .flatten()
+        .filter(|entry| entry.is_timed())
+        .collect();
+    let all_leaders = distinct(timed.iter().filter(|entry| entry.leads).map(|entry| entry.label()));
+    if all_leaders.len() == 1 || timed.iter().all(|entry| entry.leads) {
         return Vec::new();
     }
-    let line = |case: &&[ArmEntry]| {
-        let names: Vec<_> = case.iter().filter(|entry| entry.leads).map(ArmEntry::label).collect();
-        let opening = if names.len() > 1 { "Tied for fastest" } else { "Fastest" };
-        format!("{opening}{}: {}.", at_case(suite.case_label(&case[0].result.case)), listed(names))
-    };
-    cases.iter().map(line).collect()
+
+    let mut notes = Vec::new();
+    for case in ranked_cases {
+        let leaders: Vec<_> = case.iter().filter(|entry| entry.leads).map(ArmEntry::label).collect();
+        let opening = if leaders.len() > 1 { "Tied for fastest" } else { "Fastest" };
+        let place = at_case(suite.case_label(&case[0].result.case));
+        notes.push(format!("{opening}{place}: {}.", listed(leaders)));
+    }
+    notes
 }
 
-/// What the oracles let pass, summed over every row.
-pub fn allowances(suite: &SuiteResults) -> Vec<String> {
-    let line = |(metric, what): (&str, &str)| {
+/// A note for each kind of difference that a built-in suite's oracle tolerated, with its count over all rows.
+pub fn allowance_notes(suite: &SuiteResults) -> Vec<String> {
+    let Some(built_in) = SUITES.iter().find(|built_in| built_in.name == suite.name) else {
+        return Vec::new();
+    };
+    let mut notes = Vec::new();
+    for &(metric, description) in built_in.allowances {
         let total: f64 = suite.entries.iter().filter_map(|entry| entry.result.metrics.get(metric)).sum();
-        (total > 0.0).then(|| format!("Over all rows, {total} {what}."))
-    };
-    let own = SUITES.iter().filter(|known| known.name == suite.name);
-    own.flat_map(|known| known.allowances).copied().filter_map(line).collect()
+        if total > 0.0 {
+            notes.push(format!("Over all rows, {total} {description}."));
+        }
+    }
+    notes
 }
 
-/// Each wrong arm's first failure. Its other settings and cases most often have the same cause.
-pub fn failures(suite: &SuiteResults) -> Vec<FailedArm> {
+/// Describes each wrong arm's first failure. Its other settings and cases most often have the same cause.
+pub fn failed_arms(suite: &SuiteResults) -> Vec<FailedArm> {
     let wrong = suite.entries.iter().filter(|entry| entry.result.failure.is_some());
-    let arms = grouped(wrong, |&entry| &entry.family);
-    let failure = |rows: Vec<&ArmEntry>| {
-        let Measurement { identity: Identity { arm, compiler, case, .. }, failure, reproduce, .. } =
-            rows[0].result;
-        let mut text = format!(
-            "{arm} ({compiler}) is wrong{}: {}",
-            at_case(case),
-            failure.as_deref().unwrap_or_default()
-        );
+    let mut failures = Vec::new();
+    for rows in grouped(wrong, |&entry| &entry.family).into_values() {
+        let first = rows[0].result;
+        let cause = first.failure.as_deref().unwrap_or_default();
+        let mut text =
+            format!("{} ({}) is wrong{}: {cause}", first.arm, first.compiler, at_case(&first.case));
         if rows.len() > 1 {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
         }
-        FailedArm { text, diagnostics: hazards::errors(&rows[0].result.hazards), command: reproduce.clone() }
-    };
-    arms.into_values().map(failure).collect()
+        failures.push(FailedArm {
+            text,
+            diagnostics: hazards::errors(&first.hazards),
+            command: first.reproduce.clone(),
+        });
+    }
+    failures
 }
 
-fn conditions(record: &Bench) -> String {
+/// Names the device and the options that bear on every figure.
+fn describe_conditions(record: &Bench) -> String {
     let conditions = &record.conditions;
     let robust = if conditions.robust_buffer_access { "on" } else { "off" };
     let mut facts = vec![format!("robust buffer access {robust}")];
-    facts.extend(conditions.sanitized.then(|| "sanitized".into()));
-    let cache = if conditions.cache == Cache::Cold { "cold caches" } else { "warm caches" };
-    facts.extend(is_timed(record).then(|| cache.into()));
-    facts.extend(conditions.subgroup_size.map(|size| format!("subgroup size {size}")));
-    facts.extend(
-        conditions
-            .bandwidth_gb_per_s
-            .map(|rate| format!("measured bandwidth {} GB/s", figure(rate))),
-    );
-    let cpu = if is_timed(record) && record.device.is_cpu() { CPU_CAVEAT } else { "" };
-    format!("Measured on {}; {}. {cpu}", record.device, facts.join(", "))
-        .trim_end()
-        .into()
+    if conditions.sanitized {
+        facts.push("sanitized".into());
+    }
+    if is_timed(record) {
+        let caches = if conditions.cache == Cache::Cold { "cold caches" } else { "warm caches" };
+        facts.push(caches.into());
+    }
+    if let Some(size) = conditions.subgroup_size {
+        facts.push(format!("subgroup size {size}"));
+    }
+    if let Some(bandwidth) = conditions.bandwidth_gb_per_s {
+        facts.push(format!("measured bandwidth {} GB/s", figure(bandwidth)));
+    }
+
+    let sentence = format!("Measured on {}; {}.", record.device, facts.join(", "));
+    if is_timed(record) && record.device.is_cpu() { format!("{sentence} {CPU_CAVEAT}") } else { sentence }
 }
 
-fn remarks(record: &Bench) -> Vec<String> {
+fn notes(record: &Bench) -> Vec<String> {
+    let mut notes = Vec::new();
     let ran_alone =
         |result: &Measurement| result.verdict == Verdict::Unchecked && result.unchecked_because.is_none();
-    let unchecked = record.results.iter().any(ran_alone);
-    let unchecked =
-        unchecked.then(|| "An unchecked arm ran alone, so nothing says that its output is right.".into());
-    let skips = problems::skipped_arms(&record.skipped).map(|(arms, why)| format!("Skipped {arms}: {why}."));
-    unchecked
-        .into_iter()
-        .chain(skips)
-        .chain(problems::warnings(&record.warnings))
-        .collect()
+    if record.results.iter().any(ran_alone) {
+        notes.push("An unchecked arm ran alone, so nothing says that its output is right.".into());
+    }
+    for (arms, reason) in problems::skipped_arms(&record.skipped) {
+        notes.push(format!("Skipped {arms}: {reason}."));
+    }
+    notes.extend(problems::warnings(&record.warnings));
+    notes
 }
 
 fn fine_print(record: &Bench) -> Vec<String> {
-    let compilers: IndexSet<_> = record.pipelines.iter().map(|row| row.compiler_options.as_str()).collect();
-    let compilers = compilers.into_iter().collect::<Vec<_>>().join("; ");
-    let statistics = match record.device.statistics {
-        true => {
-            Some("Statistics are the worst among an arm's kernels. Occupancy is predicted from the others.")
-        }
-        false => is_timed(record)
-            .then_some("No statistics: this driver lacks VK_KHR_pipeline_executable_properties."),
-    };
-    let compiled = (!compilers.is_empty()).then(|| format!("Compiled by {compilers}."));
-    compiled.into_iter().chain(statistics.map(Into::into)).collect()
+    let mut notes = Vec::new();
+    let compilers = joined(distinct(record.pipelines.iter().map(|row| &row.compiler_options)), "; ");
+    if !compilers.is_empty() {
+        notes.push(format!("Compiled by {compilers}."));
+    }
+    if record.device.statistics {
+        notes.push(
+            "Statistics are the worst among an arm's kernels. Occupancy is predicted from the others.".into(),
+        );
+    } else if is_timed(record) {
+        notes.push("No statistics: this driver lacks VK_KHR_pipeline_executable_properties.".into());
+    }
+    notes
 }

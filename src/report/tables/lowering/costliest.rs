@@ -1,205 +1,269 @@
-//! The kernels that Tint's lowering costs most on each target, with the cause and the remedies.
-//! Every sentence is computed from the record.
+//! For each target, a table of the kernels that Tint's lowering costs most, with sentences on the cause and the
+//! remedies. Every sentence is computed from the record.
 
 use indexmap::IndexSet;
 
-use super::{BuildRow, TargetView, add_statistics, build_name, guards};
+use super::guards::describe_guarded_loops;
+use super::rows::{BuildRow, TargetView, add_statistics, build_name};
 use crate::measure::ties::is_decisive;
-use crate::report::ranking::interval_cell;
+use crate::report::ratios::interval_cell;
 use crate::report::tables::at_case;
-use crate::results::{Build, LoweredKernel, Lowering, source_of};
+use crate::results::{Build, LoweredKernel, Lowering, Ratio, source_of};
 use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
 use crate::words::change;
 
-const SHOWN: usize = 3;
+/// How many kernels each table shows.
+const MAX_KERNELS: usize = 3;
 
-/// Each guard's switch, and what it removes.
-const GUARDS: [(&str, &str); 4] = [
+/// The build that has each kind of guard switched off, and the name of that kind.
+const GUARD_SWITCHES: [(&str, &str); 4] = [
     ("tint-no-bounds", "index clamps"),
     ("tint-no-loops", "loop guards"),
     ("tint-no-zeroing", "zeroing of workgroup memory"),
     ("tint-no-division", "division guards"),
 ];
 
-/// One kernel's cost on one target: in time where that was measured, else in code size, and else in instructions.
+/// What Tint's lowering costs one kernel on one target. The cost is in time where that was measured, or else in code
+/// size, or else in SPIR-V instructions.
 struct KernelCost<'a> {
     view: TargetView<'a>,
     kernel: &'a LoweredKernel,
+    /// Tint's plain build.
     tint: &'a Build,
-    /// Its GLSL twin's build, or with no twin Tint's own with every guard off.
+    /// What Tint's build is compared with: shaderc's build of the kernel's GLSL twin or, if there is no twin, Tint's own
+    /// build with every guard off.
     base: &'a Build,
-    /// Tint's cost as a multiple of that.
+    /// The cost of `tint` as a multiple of the cost of `base`.
     factor: f64,
 }
 
+/// A table for each target on which Tint costs any kernel anything.
 pub fn tables(record: &Lowering) -> Vec<Table> {
-    TargetView::all(record)
-        .into_iter()
-        .filter_map(|view| table(record, view))
-        .collect()
+    let mut tables = Vec::new();
+    for view in TargetView::all(record) {
+        let costs = costliest_kernels(record, view);
+        if !costs.is_empty() {
+            tables.push(table(view, &costs));
+        }
+    }
+    tables
 }
 
-fn table(record: &Lowering, view: TargetView) -> Option<Table> {
+/// The kernels that cost most on a target, with only the costliest variant of each.
+fn costliest_kernels<'a>(record: &'a Lowering, view: TargetView<'a>) -> Vec<KernelCost<'a>> {
     let mut costs: Vec<_> = record
         .kernels
         .iter()
         .filter_map(|kernel| KernelCost::new(view, kernel))
         .collect();
+    costs.retain(|cost| cost.factor > 1.0);
     costs.sort_by(|a, b| b.factor.total_cmp(&a.factor));
-    let mut sources = IndexSet::new();
-    costs.retain(|cost| cost.factor > 1.0 && sources.insert(family(&cost.kernel.name)));
-    costs.truncate(SHOWN);
 
-    let builds = costs.iter().flat_map(|&KernelCost { kernel, .. }| {
-        kernel.builds.iter().map(move |build| BuildRow { view, kernel, build })
-    });
-    let rows: Vec<_> = builds.filter(|row| !row.build.compiler.starts_with("naga")).collect();
+    let mut families = IndexSet::new();
+    let mut costliest = Vec::new();
+    for cost in costs {
+        let is_first_of_family = families.insert(family(&cost.kernel.name));
+        if is_first_of_family && costliest.len() < MAX_KERNELS {
+            costliest.push(cost);
+        }
+    }
+    costliest
+}
+
+/// The name that a built-in kernel's variants share, which is the part before the dot. A user's file is a family of its
+/// own. Its name is known by its ending, which an entry point or a setting may follow.
+fn family(kernel: &str) -> &str {
+    let lower_case = kernel.to_ascii_lowercase();
+    let is_users_file = lower_case.contains(".wgsl") || lower_case.contains(".wesl");
+    if is_users_file { kernel } else { source_of(kernel) }
+}
+
+fn table(view: TargetView, costs: &[KernelCost]) -> Table {
+    let mut rows = Vec::new();
+    for &KernelCost { kernel, .. } in costs {
+        let builds = kernel.builds.iter().filter(|build| !build.compiler.starts_with("naga"));
+        rows.extend(builds.map(|build| BuildRow { view, kernel, build }));
+    }
+
     let mut table = Table::over(format!("Where Tint's lowering costs most on {}", view.target), &rows);
     table.column(ColumnRole::Name, "kernel", |row| &row.kernel.name);
     table.column(ColumnRole::Key, "build", |row| build_name(row.build));
     table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |row| row.time());
-    table.column(ColumnRole::Answer, "against tint", |row| row.against(&row.build.to_default));
+    table.column(ColumnRole::Answer, "against tint", |row| row.comparison_cell(&row.build.to_default));
     add_statistics(&mut table);
     table.column(ColumnRole::Detail, ">clamps", |row| Cell::count(Some(row.build.counts.clamps)));
     table.column(ColumnRole::Detail, ">loop guards", |row| Cell::count(Some(row.build.counts.loop_guards)));
     table.column(ColumnRole::Extra, "95% interval", |row| interval_cell(view.ratio(&row.build.to_default)));
     table.group(|a, b| a.kernel.name == b.kernel.name);
+
     let mut table = Table { weight: Weight::Main, ..table.finish() };
-    let finding = |(rank, cost): (u32, &KernelCost)| {
-        format!("({rank}) {} {}{} {}", cost.size(), cost.cause(), guards::loops(cost.kernel), cost.remedies())
-    };
-    table.lead.extend((1..).zip(&costs).map(finding));
+    for (index, cost) in costs.iter().enumerate() {
+        table.lead.push(format!("({}) {}", index + 1, cost.describe()));
+    }
     table.notes.push(
         "A browser allows only changes to the source. The switches are for a program that embeds Dawn."
             .into(),
     );
-    (!costs.is_empty()).then_some(table)
+    table
 }
 
-/// The variants of a built-in kernel count as one. A file's name has its ending before any entry point or setting.
-fn family(kernel: &str) -> &str {
-    let is_file = [".wgsl", ".wesl"]
-        .iter()
-        .any(|ending| kernel.to_ascii_lowercase().contains(ending));
-    if is_file { kernel } else { source_of(kernel) }
+/// A ratio of times, or 1 if it shows no difference.
+fn value_unless_tied(ratio: &Ratio) -> f64 {
+    if is_decisive(ratio) { ratio.value } else { 1.0 }
 }
 
 impl<'a> KernelCost<'a> {
+    /// Returns `None` if the kernel lacks the builds or the figures for a comparison on this target.
     fn new(view: TargetView<'a>, kernel: &'a LoweredKernel) -> Option<Self> {
         let tint = kernel.build("tint")?;
         let base = kernel.build("shaderc").or(kernel.build("tint-unguarded"))?;
-        let cost = Self { view, kernel, tint, base, factor: 1.0 };
-        let factor = match view.timed && cost.has_twin() {
-            true => Some(tint.to_shaderc.as_ref()?)
-                .filter(|ratio| is_decisive(ratio))
-                .map_or(1.0, |it| it.value),
-            false => 1.0 / cost.relative(base)?,
+        let mut cost = Self { view, kernel, tint, base, factor: 1.0 };
+        cost.factor = if view.is_timed && cost.has_twin() {
+            value_unless_tied(tint.to_shaderc.as_ref()?)
+        } else {
+            1.0 / cost.relative_to_tint(base)?
         };
-        Some(Self { factor, ..cost })
+        Some(cost)
     }
 
     fn has_twin(&self) -> bool {
         self.base.compiler == "shaderc"
     }
 
-    fn measure(&self) -> &'static str {
-        match self.view.code(self.tint) {
-            _ if self.view.timed => "time",
-            Some(_) => "code size",
-            None => "SPIR-V instructions",
+    /// What the cost is measured in.
+    fn measure_name(&self) -> &'static str {
+        if self.view.is_timed {
+            "time"
+        } else if self.view.code_size(self.tint).is_some() {
+            "code size"
+        } else {
+            "SPIR-V instructions"
         }
     }
 
-    /// A build's cost as a multiple of plain Tint's: 1 where no difference is shown.
-    fn relative(&self, build: &Build) -> Option<f64> {
-        match self.view.code(self.tint) {
-            _ if self.view.timed => {
-                build.to_default.as_ref().map(|it| if is_decisive(it) { it.value } else { 1.0 })
-            }
-            Some(plain) => Some(self.view.code(build)? / plain),
-            // shaderc inlines and Tint does not, so their counts tell nothing of each other.
-            None if self.has_twin() => None,
-            None => Some(build.counts.instructions as f64 / self.tint.counts.instructions as f64),
+    /// A build's cost as a multiple of the cost of Tint's plain build. A tie in time gives 1.
+    fn relative_to_tint(&self, build: &Build) -> Option<f64> {
+        if self.view.is_timed {
+            build.to_default.as_ref().map(value_unless_tied)
+        } else if let Some(tint_size) = self.view.code_size(self.tint) {
+            Some(self.view.code_size(build)? / tint_size)
+        } else if self.has_twin() {
+            // shaderc inlines functions and Tint does not, so their counts of instructions cannot be compared.
+            None
+        } else {
+            Some(build.counts.instructions as f64 / self.tint.counts.instructions as f64)
         }
     }
 
-    fn size(&self) -> String {
-        let mut facts: Vec<_> = (!self.has_twin())
-            .then(|| "against Tint with no guards".to_owned())
-            .into_iter()
-            .collect();
-        if let Some(place) = self.kernel.timed_in.as_ref().filter(|_| self.view.timed) {
-            let [before, after] = [self.base, self.tint].map(|build| Cell::figure(build.time().p10_us).text);
-            facts.push(format!("{before} to {after} µs in {}{}", place.arm, at_case(&place.case)));
+    /// A paragraph on the size of the cost, its cause, the guarded loops and the remedies.
+    fn describe(&self) -> String {
+        let mut sentences = vec![self.describe_size(), self.describe_cause()];
+        if let Some(loops) = describe_guarded_loops(self.kernel) {
+            sentences.push(loops);
+        }
+        sentences.push(self.describe_remedies());
+        sentences.join(" ")
+    }
+
+    fn describe_size(&self) -> String {
+        let mut facts = Vec::new();
+        if !self.has_twin() {
+            facts.push("against Tint with no guards".to_owned());
+        }
+        if self.view.is_timed
+            && let Some(run) = &self.kernel.timed_in
+        {
+            let before = Cell::figure(self.base.time().p10_us).text;
+            let after = Cell::figure(self.tint.time().p10_us).text;
+            facts.push(format!("{before} to {after} µs in {}{}", run.arm, at_case(&run.case)));
         }
         let registers = |build| self.view.pipeline(build)?.registers;
-        facts.extend(
-            registers(self.base)
-                .zip(registers(self.tint))
-                .map(|(before, after)| format!("{before} to {after} registers")),
-        );
-        format!("{}: {} {} ({}).", self.kernel.name, change(self.factor), self.measure(), facts.join("; "))
-    }
-
-    /// The guard whose removal saves most, unless more of the cost is left with all of them off.
-    fn cause(&self) -> String {
-        let without = |compiler| self.kernel.build(compiler).and_then(|build| self.relative(build));
-        let savings = GUARDS
-            .into_iter()
-            .filter_map(|(compiler, guard)| Some((without(compiler)?, guard)));
-        let best = savings.filter(|(left, _)| *left < 1.0).min_by(|a, b| a.0.total_cmp(&b.0));
-        let unguarded = without("tint-unguarded").unwrap_or(1.0);
-        let rest = format!("with every guard off it is {} against shaderc", change(self.factor * unguarded));
-        match best {
-            Some((left, guard)) if !self.has_twin() => {
-                format!("Cause: {guard}. Switching that off alone gives {}.", change(left))
-            }
-            None if !self.has_twin() => "Cause: the guards together, since none shows a cost alone.".into(),
-            Some((left, guard)) if 1.0 - unguarded >= unguarded - 1.0 / self.factor => {
-                format!("Cause: {guard}. Switching that off alone gives {}, and {rest}.", change(left))
-            }
-            _ => {
-                let guard = best.map(|(left, guard)| {
-                    format!(" The costliest guard is {guard} ({} without).", change(left))
-                });
-                format!(
-                    "Cause: mostly not a guard, since {rest}{}.{}",
-                    self.other_differences(),
-                    guard.unwrap_or_default()
-                )
-            }
+        if let (Some(before), Some(after)) = (registers(self.base), registers(self.tint)) {
+            facts.push(format!("{before} to {after} registers"));
         }
+        format!(
+            "{}: {} {} ({}).",
+            self.kernel.name,
+            change(self.factor),
+            self.measure_name(),
+            facts.join("; ")
+        )
     }
 
-    /// What WGSL itself demands of this kernel, and GLSL does not.
-    fn other_differences(&self) -> String {
+    /// Blames the guard whose removal saves most, unless most of the cost remains with every guard off.
+    fn describe_cause(&self) -> String {
+        // Every cost here is a multiple of the cost of Tint's plain build.
+        let cost_of = |compiler| self.relative_to_tint(self.kernel.build(compiler)?);
+        let costliest_guard = GUARD_SWITCHES
+            .into_iter()
+            .filter_map(|(compiler, guard)| Some((guard, cost_of(compiler)?)))
+            .filter(|(_, cost_without)| *cost_without < 1.0)
+            .min_by(|(_, a), (_, b)| a.total_cmp(b));
+        if !self.has_twin() {
+            return match costliest_guard {
+                Some((guard, cost_without)) => {
+                    format!("Cause: {guard}. Switching that off alone gives {}.", change(cost_without))
+                }
+                None => "Cause: the guards together, since none shows a cost alone.".into(),
+            };
+        }
+
+        let unguarded_cost = cost_of("tint-unguarded").unwrap_or(1.0);
+        let shaderc_cost = 1.0 / self.factor;
+        let is_mostly_guards = 1.0 - unguarded_cost >= unguarded_cost - shaderc_cost;
+        let remainder =
+            format!("with every guard off it is {} against shaderc", change(self.factor * unguarded_cost));
+        if is_mostly_guards && let Some((guard, cost_without)) = costliest_guard {
+            return format!(
+                "Cause: {guard}. Switching that off alone gives {}, and {remainder}.",
+                change(cost_without)
+            );
+        }
+
+        let mut text =
+            format!("Cause: mostly not a guard, since {remainder}{}.", self.describe_other_differences());
+        if let Some((guard, cost_without)) = costliest_guard {
+            text += &format!(" The costliest guard is {guard} ({} without).", change(cost_without));
+        }
+        text
+    }
+
+    /// A clause, after a semicolon, for each thing that WGSL itself demands of this kernel and GLSL does not.
+    fn describe_other_differences(&self) -> String {
         let tint = self.tint.counts;
         let shaderc = self.base.counts;
-        let extra = [
+        let mut text = String::new();
+        for (in_tint, in_shaderc, what) in [
             (tint.zeroed_private_arrays, shaderc.zeroed_private_arrays, "zeroed private array(s)"),
             (tint.atomics, shaderc.atomics, "atomic instruction(s)"),
-        ];
-        let more = extra.iter().filter(|(tint, shaderc, _)| tint > shaderc);
-        more.map(|(tint, shaderc, what)| format!("; it has {tint} {what} to shaderc's {shaderc}"))
-            .collect()
+        ] {
+            if in_tint > in_shaderc {
+                text += &format!("; it has {in_tint} {what} to shaderc's {in_shaderc}");
+            }
+        }
+        text
     }
 
-    fn remedies(&self) -> String {
-        let outcome = |build: &Build| {
-            let name = &build.remedy.as_ref()?.name;
-            Some(match self.relative(build)? {
-                _ if !self.view.timed && self.kernel.stops_unrolling(build, self.view.target) => {
-                    format!("{name} stops a loop from unrolling")
-                }
-                1.0 => format!("{name} shows no difference"),
-                left => format!("{name} gives {} {}", change(left), self.measure()),
-            })
-        };
-        let tried: Vec<_> = self.kernel.builds.iter().filter_map(outcome).collect();
-        if tried.is_empty() {
+    /// Says what each change to the WGSL that was tried gives.
+    fn describe_remedies(&self) -> String {
+        let mut outcomes = Vec::new();
+        for build in &self.kernel.builds {
+            let Some(remedy) = &build.remedy else { continue };
+            let Some(cost) = self.relative_to_tint(build) else { continue };
+            let outcome = if !self.view.is_timed && self.kernel.stops_unrolling(build, self.view.target) {
+                "stops a loop from unrolling".into()
+            } else if cost == 1.0 {
+                "shows no difference".into()
+            } else {
+                format!("gives {} {}", change(cost), self.measure_name())
+            };
+            outcomes.push(format!("{} {outcome}", remedy.name));
+        }
+
+        if outcomes.is_empty() {
             "No known change to the WGSL applies.".into()
         } else {
-            format!("In the WGSL: {}.", tried.join("; "))
+            format!("In the WGSL: {}.", outcomes.join("; "))
         }
     }
 }
@@ -263,7 +327,9 @@ mod tests {
                 &[("tint-no-bounds", 140.0), ("tint-no-loops", 90.0), ("tint-unguarded", 75.0)],
             ),
         ];
-        kernels.iter_mut().for_each(|kernel| _ = kernel.builds.remove(0));
+        for kernel in &mut kernels {
+            kernel.builds.retain(|build| build.compiler != "shaderc");
+        }
         let record = Lowering { device: Some(Device::default()), kernels, ..Lowering::default() };
         let [first, second] = &tables(&record)[0].lead[..] else { panic!("two kernels show a cost") };
         assert!(first.contains("./b.wgsl: +100% time") && first.contains("Cause: loop guards"), "{first}");

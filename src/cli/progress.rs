@@ -1,4 +1,4 @@
-//! Progress and notices on standard error, and the signals that stop a command.
+//! Shows progress and notices on standard error, and catches the signals that stop a command.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,29 +13,31 @@ use super::{CommandStatus, screen};
 use crate::Progress;
 use crate::table::printable;
 
-/// Signals this close together count as one, since `timeout` and its kin send two.
-const ONE_SIGNAL: Duration = Duration::from_millis(500);
+/// Signals this close together count as one, since programs such as `timeout` send two.
+const SIGNAL_MERGE_TIME: Duration = Duration::from_millis(500);
 
-/// Set by Ctrl-C or SIGTERM, which ask the command to stop and keep its results. A later one exits at once.
+/// Set by Ctrl-C or SIGTERM, which ask the command to stop and keep its results. A later signal ends it at once.
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let interrupted = Arc::<AtomicBool>::default();
-    let insisting = Arc::<AtomicBool>::default();
+    let exits_on_signal = Arc::<AtomicBool>::default();
     for signal in [SIGINT, SIGTERM] {
         // These fail only for a signal that cannot be caught.
         _ = flag::register_conditional_shutdown(
             signal,
-            CommandStatus::Trouble as i32,
-            Arc::clone(&insisting),
+            CommandStatus::Error as i32,
+            Arc::clone(&exits_on_signal),
         );
         _ = flag::register(signal, Arc::clone(&interrupted));
     }
-    let seen = Arc::clone(&interrupted);
+
+    // This thread arms the immediate exit, a short while after the first signal.
+    let first_signal = Arc::clone(&interrupted);
     std::thread::spawn(move || {
-        while !seen.load(Ordering::Relaxed) {
-            std::thread::sleep(ONE_SIGNAL / 5);
+        while !first_signal.load(Ordering::Relaxed) {
+            std::thread::sleep(SIGNAL_MERGE_TIME / 5);
         }
-        std::thread::sleep(ONE_SIGNAL);
-        insisting.store(true, Ordering::Relaxed);
+        std::thread::sleep(SIGNAL_MERGE_TIME);
+        exits_on_signal.store(true, Ordering::Relaxed);
     });
     interrupted
 });
@@ -44,7 +46,7 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 pub struct TerminalProgress(ProgressBar);
 
 impl TerminalProgress {
-    /// From here on, signals are caught.
+    /// Creates the bar, and starts catching signals.
     pub fn start() -> Self {
         LazyLock::force(&INTERRUPTED);
         let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed} {wide_msg}");
@@ -61,7 +63,7 @@ impl Progress for TerminalProgress {
     }
 
     fn notice(&self, message: &str) {
-        self.0.suspend(|| say(message));
+        self.0.suspend(|| print_to_stderr(message));
     }
 
     fn cancelled(&self) -> bool {
@@ -69,7 +71,7 @@ impl Progress for TerminalProgress {
     }
 }
 
-/// Writes a message to standard error, which may be closed.
-pub fn say(message: &str) {
+/// Writes a message to standard error, wrapped to its width. A failure is ignored, since the stream may be closed.
+pub fn print_to_stderr(message: &str) {
     _ = std::io::stderr().write_all(screen::stderr().text(message).as_bytes());
 }
