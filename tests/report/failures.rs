@@ -67,6 +67,7 @@ fn each_command_leads_with_its_own_kind_of_failure() {
         ("tune", "/search/cases/0/trials/0/fate", json!("wrong"), " WRONG."),
         ("tune", "/search/cases/0/trials/0/fate", json!("failed"), " crashed or timed out."),
         ("cross", "/results/0/agree", json!(false), "Outputs DISAGREE for "),
+        ("lowering-timed", "/kernels/0/builds/0/verdict", json!("wrong"), "A build of "),
         ("capture", "/exit_code", json!(7), " exited with code 7."),
         ("calibrate", "/residency", residency, "The occupancy model is WRONG in 1 of 2 cases."),
     ] {
