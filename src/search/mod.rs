@@ -1,4 +1,7 @@
-//! Which candidates of a large space to try next. It knows nothing of kernels, so it is judged on recorded spaces.
+//! Decides which candidates of a large parameter space `tune` tries next.
+//!
+//! `grid` numbers the candidates, `forest` is a model that predicts their cost, and `strategy` uses the model to
+//! choose each batch. The module knows nothing of kernels or devices, so `replay` can test it on recorded spaces.
 
 mod forest;
 mod grid;
